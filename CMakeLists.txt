@@ -1,0 +1,40 @@
+cmake_minimum_required(VERSION 3.25)
+project(trailhub VERSION 0.1.0 LANGUAGES C)
+
+option(TRAILHUB_WERROR "Treat warnings as errors" OFF)
+option(TRAILHUB_TESTS "Build the unit tests (needs Criterion)" OFF)
+set(TRAILHUB_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+add_compile_definitions(_GNU_SOURCE TRAILHUB_VERSION="${PROJECT_VERSION}")
+add_compile_options(-Wall -Wextra -Wconversion -Wshadow -fstack-protector-strong $<$<BOOL:${TRAILHUB_WERROR}>:-Werror>)
+if(TRAILHUB_SANITIZE)
+    add_compile_options(-fsanitize=${TRAILHUB_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+    add_link_options(-fsanitize=${TRAILHUB_SANITIZE})
+endif()
+include_directories(${PROJECT_SOURCE_DIR})
+include_directories(SYSTEM ${PROJECT_BINARY_DIR}/generated)
+
+find_package(PkgConfig REQUIRED)
+foreach(package glib-2.0 libevent libevent_pthreads libevent_openssl openssl libpq libprotobuf-c yaml-0.1 jansson
+        libzstd libxxhash lmdb)
+    pkg_check_modules(${package} REQUIRED IMPORTED_TARGET ${package})
+endforeach()
+
+include(cmake/folder.cmake)
+
+# From the bottom layer up: a folder may use only those before it.
+trailhub_folder(base PkgConfig::glib-2.0 PkgConfig::libevent PkgConfig::libevent_pthreads m)
+trailhub_folder(config base PkgConfig::yaml-0.1)
+trailhub_folder(certs base PkgConfig::openssl)
+trailhub_folder(proto certs config PkgConfig::libprotobuf-c PkgConfig::libevent_openssl PkgConfig::libxxhash)
+trailhub_folder(postgres proto PkgConfig::libpq)
+trailhub_folder(trail proto PkgConfig::libzstd)
+trailhub_folder(routing proto)

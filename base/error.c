@@ -1,0 +1,68 @@
+#include "base/error.h"
+
+#include "base/text.h"
+
+#include <errno.h>
+
+/* Declares `text`, the printable form of the enclosing function's format and arguments. */
+#define FORMATTED(text)                                         \
+    va_list arguments;                                          \
+    va_start(arguments, format);                                \
+    g_autofree char *raw = g_strdup_vprintf(format, arguments); \
+    va_end(arguments);                                          \
+    g_autofree char *text = text_printable(raw, strlen(raw))
+
+GQuark error_domain(void)
+{
+    return g_quark_from_static_string("trailhub");
+}
+
+bool error_set(GError **error, ErrorCode code, const char *format, ...)
+{
+    FORMATTED(text);
+    g_set_error_literal(error, TRAILHUB_ERROR, (int)code, text);
+    return false;
+}
+
+bool error_from_errno(GError **error, const char *format, ...)
+{
+    const int cause = errno;
+    FORMATTED(text);
+    g_set_error(error, TRAILHUB_ERROR, ERROR_PROBLEM, "%s: %s", text, g_strerror(cause));
+    return false;
+}
+
+bool error_prefix(GError **error, const char *format, ...)
+{
+    FORMATTED(text);
+    g_prefix_error(error, "%s", text);
+    return false;
+}
+
+bool error_hint(GError **error, const char *format, ...)
+{
+    FORMATTED(text);
+    if (error != NULL && *error != NULL) {
+        g_autofree char *message = (*error)->message;
+        (*error)->message = g_strconcat(message, "\nhint: ", text, NULL);
+    }
+    return false;
+}
+
+bool error_pass(GError **error, GError **failure)
+{
+    g_propagate_error(error, g_steal_pointer(failure));
+    return false;
+}
+
+bool error_adopt(GError **error, ErrorCode code, GError **failure)
+{
+    error_set(error, code, "%s", (*failure)->message);
+    g_clear_error(failure);
+    return false;
+}
+
+bool error_is(const GError *error, ErrorCode code)
+{
+    return g_error_matches(error, TRAILHUB_ERROR, (int)code);
+}

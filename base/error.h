@@ -1,0 +1,35 @@
+/* Errors are GErrors whose code names the reaction. A message is one line, and may be followed by "hint: " lines. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+#define MUST_CHECK __attribute__((warn_unused_result))
+#define TRAILHUB_ERROR (error_domain())
+
+typedef enum {
+    ERROR_RETRY,    /* passes by itself: a lost connection, a deadlock */
+    ERROR_CONFIG,   /* the command line or the file is wrong: exit status 2 */
+    ERROR_PROBLEM,  /* an operator must mend something outside the file */
+    ERROR_CONFLICT, /* the target refused a change, or lacks its row */
+    ERROR_CORRUPT,  /* stored or received bytes are not what was written */
+} ErrorCode;
+
+GQuark error_domain(void);
+
+/* These format through text_printable(), so that users' text cannot add lines. `error` may be NULL.
+ * All return false, for `return error_set(...)`. */
+bool error_set(GError **error, ErrorCode code, const char *format, ...) G_GNUC_PRINTF(3, 4);
+/* Appends ": " and the text of errno to the message; the code is ERROR_PROBLEM. */
+bool error_from_errno(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* Puts context before the message of an error that is set. */
+bool error_prefix(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* Adds a line that says how to mend an error that is set. */
+bool error_hint(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* Moves `*failure` into `*error`. */
+bool error_pass(GError **error, GError **failure);
+/* Takes over `*failure`, a library's own error, under one of our codes. */
+bool error_adopt(GError **error, ErrorCode code, GError **failure);
+
+/* False for NULL. */
+bool error_is(const GError *error, ErrorCode code);

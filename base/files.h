@@ -1,0 +1,18 @@
+/* Files and directories that survive a power cut and that only their owner can read. All calls block. */
+#pragma once
+
+#include "base/error.h"
+
+/* Makes `path` and its missing parents, and syncs the entry of each. */
+MUST_CHECK bool directory_make(const char *path, GError **error);
+/* Makes the creation, renaming and removal of the entries of `path` durable. */
+MUST_CHECK bool directory_sync(const char *path, GError **error);
+/* Removes `path` and all below it, if it exists. */
+MUST_CHECK bool directory_remove(const char *path, GError **error);
+/* The names in `path`, sorted. */
+GPtrArray *directory_list(const char *path, GError **error);
+/* Makes `path` and takes it for this process, until the returned descriptor is closed. -1 if another has it. */
+int directory_lock(const char *path, GError **error);
+
+/* Replaces `path` atomically and durably. */
+MUST_CHECK bool file_replace(const char *path, const void *data, size_t length, GError **error);

@@ -1,0 +1,19 @@
+#include "base/text.h"
+
+char *text_printable(const char *text, size_t length)
+{
+    g_autofree char *valid = g_utf8_make_valid(text, (gssize)length);
+    GString *printable = g_string_sized_new(length);
+
+    for (const char *at = valid; *at != '\0'; at = g_utf8_next_char(at)) {
+        const gunichar character = g_utf8_get_char(at);
+        if (character == '\n') {
+            g_string_append(printable, "\\n");
+        } else if (g_unichar_iscntrl(character)) {
+            g_string_append_printf(printable, "\\x%02x", character);
+        } else {
+            g_string_append_unichar(printable, character);
+        }
+    }
+    return g_string_free(printable, FALSE);
+}

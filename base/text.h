@@ -1,0 +1,12 @@
+/* Text for people to read. */
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+
+/* printf format and arguments for a PostgreSQL WAL location. */
+#define LSN_FORMAT "%X/%X"
+#define LSN_ARGUMENTS(lsn) (unsigned)((lsn) >> 32), (unsigned)(lsn)
+
+/* A copy that is valid UTF-8 on one line: control characters are spelled out, so that a terminal does not obey them. */
+char *text_printable(const char *text, size_t length);

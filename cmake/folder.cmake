@@ -1,0 +1,46 @@
+find_program(PROTOC_C protoc-c REQUIRED)
+if(TRAILHUB_TESTS)
+    pkg_check_modules(criterion REQUIRED IMPORTED_TARGET criterion)
+    enable_testing()
+    add_custom_target(unit_tests)
+endif()
+
+# Makes the library `name` from the folder of that name: its C files, the code for its .proto files, and a header
+# "name/file.sql.h" that defines FILE_SQL for each file.sql. tests/unit/name becomes the program unit_name.
+function(trailhub_folder name)
+    set(generated ${PROJECT_BINARY_DIR}/generated)
+    file(MAKE_DIRECTORY ${generated}/${name})
+    file(GLOB sources CONFIGURE_DEPENDS ${name}/*.c)
+    list(FILTER sources EXCLUDE REGEX "/main\\.c$")
+
+    file(GLOB protos CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${name}/*.proto)
+    list(TRANSFORM protos PREPEND ${PROJECT_SOURCE_DIR}/ OUTPUT_VARIABLE proto_paths)
+    foreach(proto ${protos})
+        string(REGEX REPLACE "proto$" "pb-c" stem ${generated}/${proto})
+        add_custom_command(OUTPUT ${stem}.c ${stem}.h DEPENDS ${proto_paths} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+                           COMMAND ${PROTOC_C} --c_out=${generated} ${proto})
+        list(APPEND sources ${stem}.c)
+    endforeach()
+
+    file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${name}/*.sql)
+    foreach(script ${scripts})
+        add_custom_command(OUTPUT ${generated}/${script}.h DEPENDS ${script} cmake/embed.cmake
+                           COMMAND ${CMAKE_COMMAND} -DINPUT=${PROJECT_SOURCE_DIR}/${script}
+                                   -DOUTPUT=${generated}/${script}.h -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
+        list(APPEND sources ${generated}/${script}.h)
+    endforeach()
+
+    if(NOT sources)
+        return()
+    endif()
+    add_library(${name} STATIC ${sources})
+    target_link_libraries(${name} PUBLIC ${ARGN})
+
+    file(GLOB tests CONFIGURE_DEPENDS tests/unit/${name}/*.c)
+    if(TRAILHUB_TESTS AND tests)
+        add_executable(unit_${name} ${tests})
+        target_link_libraries(unit_${name} ${name} PkgConfig::criterion)
+        add_dependencies(unit_tests unit_${name})
+        add_test(NAME unit_${name} COMMAND unit_${name})
+    endif()
+endfunction()

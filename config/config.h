@@ -1,0 +1,95 @@
+/* The configuration file, checked for form. Rules stay text; DSNs stay unexpanded until a role asks for its own. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdint.h>
+
+/* A `host:port`, or `[address]:port`. */
+typedef struct {
+    char *host; /* NULL where the file gives no such address */
+    uint16_t port;
+    unsigned line;
+} ConfigAddress;
+
+typedef struct {
+    char *text; /* NULL where the file gives none, as for a remote agent in the hub's file */
+    unsigned line;
+} ConfigDsn;
+
+/* A name as SQL spells it, unquoted and folded. */
+typedef struct {
+    char *schema;
+    char *name; /* NULL for `schema.*` */
+} TableName;
+
+typedef struct {
+    TableName name;
+    char *where; /* NULL: every row */
+    bool skip;
+    unsigned line;
+    unsigned where_line;
+} ConfigTable;
+
+typedef struct {
+    char *name;
+    ConfigDsn dsn;
+    GPtrArray *tables; /* of ConfigTable; empty in a remote capture's file */
+    unsigned line;
+} ConfigSource;
+
+typedef struct {
+    char *name;
+    bool is_list;
+    GPtrArray *values; /* of text as it was spelled, NULL for a YAML null; exactly one unless `is_list` */
+    unsigned line;
+} ConfigVar;
+
+/* What a spoke does with a target table that has rows which trailhub did not put there. */
+typedef enum {
+    LOAD_REFUSE,
+    LOAD_REPLACE,
+    LOAD_NONE,
+} LoadPolicy;
+
+typedef struct {
+    char *name;
+    ConfigDsn dsn;
+    GPtrArray *vars; /* of ConfigVar */
+    LoadPolicy load;
+    unsigned line;
+} ConfigSpoke;
+
+typedef struct {
+    uint64_t segment_bytes; /* trail.segment_size */
+    uint64_t retain_ms;     /* trail.retain */
+} ConfigTrail;
+
+typedef struct {
+    char *path;            /* as given, for messages */
+    char *data_dir;        /* absolute */
+    ConfigAddress listen;  /* always set */
+    ConfigAddress address; /* always set */
+    ConfigAddress http;    /* optional */
+    ConfigTrail trail;
+    GPtrArray *sources; /* of ConfigSource, in the file's order */
+    GPtrArray *spokes;  /* of ConfigSpoke, in the file's order */
+} Config;
+
+/* Fails with ERROR_CONFIG and a message that starts with "path:line: ". */
+Config *config_load(const char *path, GError **error);
+void config_free(Config *config);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Config, config_free)
+
+/* Fail with ERROR_CONFIG, and suggest the nearest name. */
+const ConfigSource *config_source(const Config *config, const char *name, GError **error);
+const ConfigSpoke *config_spoke(const Config *config, const char *name, GError **error);
+
+/* The DSN with each ${VARIABLE} filled in from the environment. Fails with ERROR_CONFIG if the file gives no DSN or a
+ * variable is unset. No message holds any part of the DSN but a variable's name. */
+char *config_expand_dsn(const Config *config, const ConfigDsn *dsn, GError **error);
+
+/* Reads `schema.table` or `schema.*` as SQL would. Fails with ERROR_CONFIG. */
+MUST_CHECK bool table_name_parse(const char *text, TableName *name, GError **error);
+void table_name_clear(TableName *name);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TableName, table_name_clear)

@@ -1,0 +1,46 @@
+/* One table's rule, compiled for all spokes at once: from a row to the spokes that it belongs on. No I/O. */
+#pragma once
+
+#include "base/error.h"
+#include "proto/plan.pb-c.h"
+#include "proto/value.h"
+
+/* Gives the text that the source prints for `spelling` read as `type` (a name that can follow `::` under an empty
+ * search_path), or NULL and an error. The text is borrowed, and lives at least until routes_compile() returns. */
+typedef struct {
+    const char *(*read)(void *context, const char *type, const char *spelling, GError **error);
+    void *context;
+} ConstantReader;
+
+/* Not thread-safe. Keeps no pointer to what it was compiled from. */
+typedef struct Routes Routes;
+
+/* Indexes into the spokes that the routes were compiled for: ascending, and each once. */
+typedef struct {
+    const uint32_t *spokes;
+    uint32_t count;
+} SpokeSet;
+
+/* What can be told without the source: that `rule` parses, and that each spoke has the vars that it names, as lists or
+ * single values as it uses them. Fails with ERROR_CONFIG. */
+MUST_CHECK bool rule_check(const char *rule, Pb__Spoke *const *spokes, size_t spoke_count, GError **error);
+
+/* Fills `hashes`, one for each spoke, with a hash of the rule's words and of that spoke's values for the vars that it
+ * names. White space, the letter case of keywords and other spokes' vars do not change it, and neither does a later
+ * release: targets store it. An empty rule is allowed. */
+void rule_hashes(const char *rule, Pb__Spoke *const *spokes, size_t spoke_count, uint64_t *hashes);
+
+/* Compiles `table->where`; an empty one sends every row to every spoke. Fails with ERROR_CONFIG for a rule that is
+ * wrong or cannot be evaluated exactly, or with the reader's error. */
+Routes *routes_compile(const Pb__Table *table, Pb__Spoke *const *spokes, size_t spoke_count,
+                       const ConstantReader *reader, GError **error);
+void routes_free(Routes *routes);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Routes, routes_free)
+
+/* The indexes of the columns that the rule reads, ascending. */
+const uint32_t *routes_columns(const Routes *routes, size_t *count);
+
+/* Finds the spokes of `row`, of which only routes_columns() are read. The set is valid until the second call after
+ * this one, so that an update's old and new sets can be compared. Allocates nothing. Returns false, rather than guess,
+ * if a value is absent or not in canonical form, or PostgreSQL would raise an error (a remainder by zero). */
+MUST_CHECK bool routes_match(Routes *routes, const Value *row, SpokeSet *set);
