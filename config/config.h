@@ -76,7 +76,7 @@ typedef struct {
     GPtrArray *spokes;  /* of ConfigSpoke, in the file's order */
 } Config;
 
-/* Fails with ERROR_CONFIG and a message that starts with "path:line: ". */
+/* Fails with ERROR_CONFIG and a message that starts with "path:line: ", or "path: " if the file cannot be read. */
 Config *config_load(const char *path, GError **error);
 void config_free(Config *config);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Config, config_free)

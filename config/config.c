@@ -1,0 +1,197 @@
+#include "config/config.h"
+
+#include "config/message.h"
+#include "config/nodes.h"
+#include "config/values.h"
+
+#include <arpa/inet.h>
+#include <errno.h>
+#include <stdio.h>
+
+#define DEFAULT_DATA_DIR "data"
+#define LOOPBACK_V4 "127.0.0.1"
+#define LOOPBACK_V6 "::1"
+
+enum {
+    FILE_MAX_MB = 16,
+    FILE_MAX_BYTES = FILE_MAX_MB << 20,
+    DEFAULT_PORT = 7809,
+    DEFAULT_SEGMENT_BYTES = 16 << 20,
+    DEFAULT_RETAIN_MS = 60 * 60 * 1000,
+};
+
+static bool read_hub(const Entry *entry, void *config, GError **error)
+{
+    static const Key keys[] = {
+        {"listen", value_read_address, offsetof(Config, listen)},
+        {"address", value_read_address, offsetof(Config, address)},
+        {"http", value_read_address, offsetof(Config, http)},
+        {0},
+    };
+    return section_read_keys(entry, keys, config, error);
+}
+
+static bool read_trail(const Entry *entry, void *trail, GError **error)
+{
+    static const Key keys[] = {
+        {"segment_size", value_read_segment_size, offsetof(ConfigTrail, segment_bytes)},
+        {"retain", value_read_duration, offsetof(ConfigTrail, retain_ms)},
+        {0},
+    };
+    return section_read_keys(entry, keys, trail, error);
+}
+
+static bool read_document(const GString *input, Config *config, GError **error)
+{
+    static const Key keys[] = {
+        {"data_dir", value_read_directory, offsetof(Config, data_dir)},
+        {"hub", read_hub, 0},
+        {"trail", read_trail, offsetof(Config, trail)},
+        {"sources", nodes_read_sources, offsetof(Config, sources)},
+        {"spokes", nodes_read_spokes, offsetof(Config, spokes)},
+        {"x-", NULL, 0},
+        {0},
+    };
+    g_autoptr(Document) document = document_parse(input, error);
+
+    if (document == NULL) {
+        return false;
+    }
+    const Node *root = document->root;
+    if (root == NULL || root->kind == NODE_NULL || (root->kind == NODE_MAP && root->entries->len == 0)) {
+        message_at(error, 1, "the file is empty");
+        return error_hint(error, "name the databases under sources: and spokes:");
+    }
+    return section_read_keys(&(Entry){.label = "the file", .line = root->line, .value = root}, keys, config, error);
+}
+
+static bool refuse_file(int cause, GError **error)
+{
+    error_set(error, ERROR_CONFIG, " cannot read the configuration: %s", g_strerror(cause));
+    return error_hint(error, "name the file with -c FILE or TRAILHUB_CONFIG");
+}
+
+/* Reads in pieces, because a pipe or a device has no size to check beforehand. */
+static bool read_file(const char *path, GString *input, GError **error)
+{
+    FILE *file = fopen(path, "rbe");
+    char piece[BUFSIZ];
+
+    if (file == NULL) {
+        return refuse_file(errno, error);
+    }
+    while (input->len <= FILE_MAX_BYTES && !feof(file) && !ferror(file)) {
+        g_string_append_len(input, piece, (gssize)fread(piece, 1, sizeof piece, file));
+    }
+    const bool complete = !ferror(file) || refuse_file(errno, error);
+    (void)fclose(file);
+    return complete && (input->len <= FILE_MAX_BYTES || message_at(error, 1, "the file is over %d MB", FILE_MAX_MB));
+}
+
+static const char *host_to_dial(const char *listen_host)
+{
+    struct in_addr v4;
+    struct in6_addr v6;
+
+    if (inet_pton(AF_INET, listen_host, &v4) == 1 && v4.s_addr == INADDR_ANY) {
+        return LOOPBACK_V4;
+    }
+    if (inet_pton(AF_INET6, listen_host, &v6) == 1 && IN6_IS_ADDR_UNSPECIFIED(&v6)) {
+        return LOOPBACK_V6;
+    }
+    return listen_host;
+}
+
+static void default_addresses(Config *config)
+{
+    if (config->listen.host == NULL) {
+        config->listen = (ConfigAddress){g_strdup(LOOPBACK_V4), DEFAULT_PORT, 1};
+    }
+    if (config->address.host == NULL) {
+        config->address = config->listen;
+        config->address.host = g_strdup(host_to_dial(config->listen.host));
+    }
+}
+
+/* Follows links first, so that ../data is one place by whichever path the file's directory was reached. */
+static bool resolve_data_dir(Config *config, GError **error)
+{
+    g_autofree char *directory = g_path_get_dirname(config->path);
+    g_autofree char *real = realpath(directory, NULL);
+
+    if (real == NULL) {
+        return refuse_file(errno, error);
+    }
+    g_autofree char *written = config->data_dir;
+    config->data_dir = g_canonicalize_filename(written, real);
+    return true;
+}
+
+Config *config_load(const char *path, GError **error)
+{
+    g_autoptr(GString) input = g_string_new(NULL);
+    g_autoptr(Config) config = g_new(Config, 1);
+
+    *config = (Config){
+        .path = g_strdup(path),
+        .data_dir = g_strdup(DEFAULT_DATA_DIR),
+        .trail = {DEFAULT_SEGMENT_BYTES, DEFAULT_RETAIN_MS},
+        .sources = nodes_new_sources(),
+        .spokes = nodes_new_spokes(),
+    };
+    if (!read_file(path, input, error) || !read_document(input, config, error) || !resolve_data_dir(config, error)) {
+        error_prefix(error, "%s:", path);
+        return NULL;
+    }
+    default_addresses(config);
+    return g_steal_pointer(&config);
+}
+
+void config_free(Config *config)
+{
+    if (config == NULL) {
+        return;
+    }
+    g_free(config->path);
+    g_free(config->data_dir);
+    g_free(config->listen.host);
+    g_free(config->address.host);
+    g_free(config->http.host);
+    g_ptr_array_unref(config->sources);
+    g_ptr_array_unref(config->spokes);
+    g_free(config);
+}
+
+G_STATIC_ASSERT(offsetof(ConfigSource, name) == 0 && offsetof(ConfigSpoke, name) == 0);
+
+static char *node_name(const GPtrArray *nodes, unsigned index)
+{
+    return *(char **)nodes->pdata[index];
+}
+
+static const void *find_node(const Config *config, const GPtrArray *nodes, const char *section, const char *name,
+                             GError **error)
+{
+    for (unsigned i = 0; i < nodes->len; i++) {
+        if (g_str_equal(node_name(nodes, i), name)) {
+            return nodes->pdata[i];
+        }
+    }
+    g_autoptr(GPtrArray) names = g_ptr_array_sized_new(nodes->len);
+    for (unsigned i = 0; i < nodes->len; i++) {
+        g_ptr_array_add(names, node_name(nodes, i));
+    }
+    error_set(error, ERROR_CONFIG, "%s: %s is not one of the %s", config->path, message_name(name), section);
+    message_suggest(error, name, names, section);
+    return NULL;
+}
+
+const ConfigSource *config_source(const Config *config, const char *name, GError **error)
+{
+    return find_node(config, config->sources, "sources", name, error);
+}
+
+const ConfigSpoke *config_spoke(const Config *config, const char *name, GError **error)
+{
+    return find_node(config, config->spokes, "spokes", name, error);
+}

@@ -1,0 +1,15 @@
+/* Messages about the file. They name keys, and never quote a value or a line: either may be a DSN. */
+#pragma once
+
+#include "base/error.h"
+
+#define HIDDEN_NAME "(not shown: it may be part of a DSN)"
+
+/* Sets ERROR_CONFIG with a message that starts with "line: ", for the caller to put the path before. Returns false. */
+bool message_at(GError **error, unsigned line, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+/* `name`, unless it looks like a DSN that was written where a name belongs. */
+const char *message_name(const char *name);
+
+/* Hints at the one of `names` nearest to `name`, or else lists the first few as "the `plural` are ...". */
+bool message_suggest(GError **error, const char *name, const GPtrArray *names, const char *plural);

@@ -1,0 +1,232 @@
+#include "config/nodes.h"
+
+#include "config/config.h"
+#include "config/identifier.h"
+#include "config/message.h"
+#include "config/node_name.h"
+#include "config/values.h"
+
+#define HINT_CASE "names must differ in more than case"
+
+static void table_free(void *data)
+{
+    ConfigTable *table = data;
+
+    table_name_clear(&table->name);
+    g_free(table->where);
+    g_free(table);
+}
+
+static void source_free(void *data)
+{
+    ConfigSource *source = data;
+
+    g_free(source->name);
+    g_free(source->dsn.text);
+    g_ptr_array_unref(source->tables);
+    g_free(source);
+}
+
+static void var_free(void *data)
+{
+    ConfigVar *var = data;
+
+    g_free(var->name);
+    g_ptr_array_unref(var->values);
+    g_free(var);
+}
+
+static void spoke_free(void *data)
+{
+    ConfigSpoke *spoke = data;
+
+    g_free(spoke->name);
+    g_free(spoke->dsn.text);
+    g_ptr_array_unref(spoke->vars);
+    g_free(spoke);
+}
+
+static char *fold_case(const char *name)
+{
+    return g_utf8_casefold(name, -1);
+}
+
+static bool check_node_name(const Entry *entry, size_t max_bytes, GError **error)
+{
+    if (node_name_is_valid(entry->key, max_bytes)) {
+        return true;
+    }
+    message_at(error, entry->line, "%s is not a valid name", entry->label);
+    return error_hint(error, "use up to %zu of A-Z a-z 0-9 _ . - and start with neither . nor -", max_bytes);
+}
+
+static bool read_where(const Entry *entry, void *target, GError **error)
+{
+    ConfigTable *table = target;
+
+    table->where = g_strdup(value_text(entry, error));
+    table->where_line = entry->value->line;
+    return table->where != NULL;
+}
+
+static bool read_table(const Entry *entry, void *tables, GError **error)
+{
+    static const Key keys[] = {
+        {"where", read_where, 0},
+        {"skip", value_read_boolean, offsetof(ConfigTable, skip)},
+        {0},
+    };
+    ConfigTable *table = g_new0(ConfigTable, 1);
+
+    g_ptr_array_add(tables, table);
+    table->line = entry->line;
+    /* The name comes second, so that a `where` with too little indentation is not told to name its schema. */
+    if (!section_read_keys(entry, keys, table, error)) {
+        return false;
+    }
+    if (!table_name_parse(entry->key, &table->name, error)) {
+        return error_prefix(error, "%u: ", entry->line);
+    }
+    if (table->skip && table->where != NULL) {
+        message_at(error, entry->line, "%s has both skip and where", entry->label);
+        return error_hint(error, "a skipped table sends no rows; remove one of the two");
+    }
+    return true;
+}
+
+static char *canonical_table(const char *key)
+{
+    g_auto(TableName) name = {0};
+
+    if (!table_name_parse(key, &name, NULL)) {
+        return g_strdup(key);
+    }
+    return g_strdup_printf("%zu %s%s", strlen(name.schema), name.schema, name.name != NULL ? name.name : "");
+}
+
+static bool read_tables(const Entry *entry, void *target, GError **error)
+{
+    static const NameKind kind = {"public.customer", read_table, canonical_table,
+                                  "SQL folds names to lower case unless they are in double quotes; keep one entry"};
+    return section_read_names(entry, &kind, *(GPtrArray **)target, error);
+}
+
+static bool read_source(const Entry *entry, void *sources, GError **error)
+{
+    static const Key keys[] = {
+        {"dsn", value_read_dsn, offsetof(ConfigSource, dsn)},
+        {"tables", read_tables, offsetof(ConfigSource, tables)},
+        {0},
+    };
+    ConfigSource *source = g_new(ConfigSource, 1);
+
+    *source = (ConfigSource){
+        .name = g_strdup(entry->key),
+        .dsn.line = entry->line,
+        .tables = g_ptr_array_new_with_free_func(table_free),
+        .line = entry->line,
+    };
+    g_ptr_array_add(sources, source);
+    return check_node_name(entry, SOURCE_NAME_MAX_BYTES, error) && section_read_keys(entry, keys, source, error);
+}
+
+static bool check_var_name(const Entry *entry, GError **error)
+{
+    const size_t length = identifier_span(entry->key);
+
+    if (length == 0 || length > IDENTIFIER_MAX_BYTES || entry->key[length] != '\0') {
+        message_at(error, entry->line, "%s is not a valid name for a var", entry->label);
+        return error_hint(error, "use up to %d letters, digits and underscores, and do not start with a digit",
+                          IDENTIFIER_MAX_BYTES);
+    }
+    if (g_ascii_strcasecmp(entry->key, "name") == 0) {
+        message_at(error, entry->line, "a var cannot be called name");
+        return error_hint(error, "spoke.name is always the spoke's own name; call the var something else");
+    }
+    return true;
+}
+
+static bool add_var_value(const Entry *entry, ConfigVar *var, const Node *value, GError **error)
+{
+    if (value->text == NULL) {
+        message_at(error, value->line, "the var %s must be one value or a flat list of values", entry->label);
+        return error_hint(error, "write [a, b], with quotes around a value that has brackets or \": \"");
+    }
+    g_ptr_array_add(var->values, value->kind == NODE_NULL ? NULL : g_strdup(value->text));
+    return true;
+}
+
+static bool read_var(const Entry *entry, void *vars, GError **error)
+{
+    const Node *value = entry->value;
+    ConfigVar *var = g_new(ConfigVar, 1);
+
+    *var = (ConfigVar){
+        .name = g_strdup(entry->key),
+        .is_list = value->kind == NODE_LIST,
+        .values = g_ptr_array_new_with_free_func(g_free),
+        .line = entry->line,
+    };
+    g_ptr_array_add(vars, var);
+    if (!check_var_name(entry, error)) {
+        return false;
+    }
+    if (!var->is_list) {
+        return add_var_value(entry, var, value, error);
+    }
+    for (unsigned i = 0; i < value->items->len; i++) {
+        if (!add_var_value(entry, var, value->items->pdata[i], error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool read_vars(const Entry *entry, void *target, GError **error)
+{
+    static const NameKind kind = {"country", read_var, fold_case, HINT_CASE};
+    return section_read_names(entry, &kind, *(GPtrArray **)target, error);
+}
+
+static bool read_spoke(const Entry *entry, void *spokes, GError **error)
+{
+    static const Key keys[] = {
+        {"dsn", value_read_dsn, offsetof(ConfigSpoke, dsn)},
+        {"vars", read_vars, offsetof(ConfigSpoke, vars)},
+        {"load", value_read_load, offsetof(ConfigSpoke, load)},
+        {0},
+    };
+    ConfigSpoke *spoke = g_new(ConfigSpoke, 1);
+
+    *spoke = (ConfigSpoke){
+        .name = g_strdup(entry->key),
+        .dsn.line = entry->line,
+        .vars = g_ptr_array_new_with_free_func(var_free),
+        .load = LOAD_REFUSE,
+        .line = entry->line,
+    };
+    g_ptr_array_add(spokes, spoke);
+    return check_node_name(entry, SPOKE_NAME_MAX_BYTES, error) && section_read_keys(entry, keys, spoke, error);
+}
+
+GPtrArray *nodes_new_sources(void)
+{
+    return g_ptr_array_new_with_free_func(source_free);
+}
+
+GPtrArray *nodes_new_spokes(void)
+{
+    return g_ptr_array_new_with_free_func(spoke_free);
+}
+
+bool nodes_read_sources(const Entry *entry, void *target, GError **error)
+{
+    static const NameKind kind = {"hq", read_source, fold_case, HINT_CASE};
+    return section_read_names(entry, &kind, *(GPtrArray **)target, error);
+}
+
+bool nodes_read_spokes(const Entry *entry, void *target, GError **error)
+{
+    static const NameKind kind = {"eu", read_spoke, fold_case, HINT_CASE};
+    return section_read_names(entry, &kind, *(GPtrArray **)target, error);
+}

@@ -1,0 +1,86 @@
+#include "config/config.h"
+#include "config/identifier.h"
+#include "config/message.h"
+
+static const char *skip_spaces(const char *at)
+{
+    return at + strspn(at, " \t");
+}
+
+static char *take_quoted(const char **at)
+{
+    g_autoptr(GString) part = g_string_new(NULL);
+
+    for (const char *next = *at + 1; *next != '\0'; next++) {
+        if (*next == '"' && *++next != '"') {
+            *at = next;
+            return part->len > 0 ? g_strdup(part->str) : NULL;
+        }
+        g_string_append_c(part, *next);
+    }
+    return NULL;
+}
+
+static char *take_unquoted(const char **at)
+{
+    const size_t length = identifier_span(*at);
+
+    *at += length;
+    return length > 0 ? g_ascii_strdown(*at - length, (gssize)length) : NULL;
+}
+
+/* Moves past an identifier and the spaces around it. NULL if there is none. */
+static char *take_part(const char **at)
+{
+    *at = skip_spaces(*at);
+    char *part = **at == '"' ? take_quoted(at) : take_unquoted(at);
+    *at = skip_spaces(*at);
+    return part;
+}
+
+/* Reads `.table` or `.*`, which must end the text. */
+static bool take_table(const char *at, TableName *name)
+{
+    if (*at != '.') {
+        return false;
+    }
+    at = skip_spaces(at + 1);
+    if (*at == '*') {
+        return *skip_spaces(at + 1) == '\0';
+    }
+    name->name = take_part(&at);
+    return name->name != NULL && *at == '\0';
+}
+
+bool table_name_parse(const char *text, TableName *name, GError **error)
+{
+    const char *shown = message_name(text);
+    const char *at = text;
+    g_auto(TableName) parsed = {0};
+
+    *name = parsed;
+    parsed.schema = take_part(&at);
+    if ((parsed.schema != NULL && *at == '\0') || g_str_equal(text, "*")) {
+        error_set(error, ERROR_CONFIG, "the table %s has no schema", shown);
+        return error_hint(error, "write public.%s", shown);
+    }
+    if (parsed.schema == NULL || !take_table(at, &parsed)) {
+        error_set(error, ERROR_CONFIG, "%s is not a table's name", shown);
+        return error_hint(error, "write schema.table or schema.*, with double quotes where SQL needs them, as in "
+                                 "public.\"Order Lines\"");
+    }
+    if (strlen(parsed.schema) > IDENTIFIER_MAX_BYTES ||
+        (parsed.name != NULL && strlen(parsed.name) > IDENTIFIER_MAX_BYTES)) {
+        error_set(error, ERROR_CONFIG, "a part of %s is longer than %d bytes", shown, IDENTIFIER_MAX_BYTES);
+        return error_hint(error, "PostgreSQL cuts such names short; write the name that its catalog has");
+    }
+    *name = parsed;
+    parsed = (TableName){0};
+    return true;
+}
+
+void table_name_clear(TableName *name)
+{
+    g_clear_pointer(&name->schema, g_free);
+    g_clear_pointer(&name->name, g_free);
+}

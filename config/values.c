@@ -1,0 +1,207 @@
+#include "config/values.h"
+
+#include "config/config.h"
+#include "config/message.h"
+
+enum {
+    KB = 1 << 10,
+    MB = 1 << 20,
+    GB = 1 << 30,
+    SEGMENT_MIN_BYTES = 64 * KB,
+    SECOND_MS = 1000,
+    MINUTE_MS = 60 * SECOND_MS,
+    HOUR_MS = 60 * MINUTE_MS,
+    DAY_MS = 24 * HOUR_MS,
+    DURATION_MAX_DAYS = 3650,
+};
+
+/* A table of words ends with an empty one. */
+typedef struct {
+    const char *text;
+    uint64_t value;
+} Word;
+
+typedef int Comparison(const char *left, const char *right);
+
+typedef struct {
+    const Word *units;
+    Comparison *compare;
+    uint64_t min;
+    uint64_t max;
+    const char *range;
+    const char *hint;
+} Quantity;
+
+static const Word BOOLEANS[] = {{"true", 1}, {"yes", 1}, {"on", 1}, {"false", 0}, {"no", 0}, {"off", 0}, {0}};
+static const Word LOAD_POLICIES[] = {{"replace", LOAD_REPLACE}, {"none", LOAD_NONE}, {0}};
+static const Word SIZE_UNITS[] = {{"kB", KB}, {"KiB", KB}, {"MB", MB}, {"MiB", MB}, {"GB", GB}, {"GiB", GB}, {0}};
+static const Word TIME_UNITS[] = {
+    {"ms", 1}, {"s", SECOND_MS}, {"m", MINUTE_MS}, {"min", MINUTE_MS}, {"h", HOUR_MS}, {"d", DAY_MS}, {0}};
+
+static const Quantity SEGMENT_SIZE = {
+    .units = SIZE_UNITS,
+    .compare = g_ascii_strcasecmp,
+    .min = SEGMENT_MIN_BYTES,
+    .max = GB,
+    .range = "64kB to 1GB",
+    .hint = "write kB, MB or GB, as in 16MB",
+};
+
+static const Quantity DURATION = {
+    .units = TIME_UNITS,
+    .compare = strcmp, /* whoever writes 1M may mean a month */
+    .max = (uint64_t)DURATION_MAX_DAYS * DAY_MS,
+    .range = "0 to 3650d",
+    .hint = "write ms, s, min, h or d, as in 90min",
+};
+
+static const Word *find_word(const Word *words, const char *text, Comparison *compare)
+{
+    for (const Word *word = words; word->text != NULL; word++) {
+        if (compare(word->text, text) == 0) {
+            return word;
+        }
+    }
+    return NULL;
+}
+
+const char *value_text(const Entry *entry, GError **error)
+{
+    const Node *value = entry->value;
+
+    if (value->text == NULL) {
+        message_at(error, entry->line, "%s must be text, not a %s", entry->label,
+                   value->kind == NODE_LIST ? "list" : "map");
+        error_hint(error, "write one value, in quotes if it starts with [ or { or has \": \"");
+        return NULL;
+    }
+    if (value->kind == NODE_NULL || value->text[strspn(value->text, " \t\r\n")] == '\0') {
+        message_at(error, entry->line, "%s is empty", entry->label);
+        error_hint(error, "give it a value, or leave the key out");
+        return NULL;
+    }
+    return value->text;
+}
+
+static bool read_choice(const Entry *entry, const Word *words, const char *choices, uint64_t *value, GError **error)
+{
+    const char *text = value_text(entry, error);
+    if (text == NULL) {
+        return false;
+    }
+    const Word *word = find_word(words, text, g_ascii_strcasecmp);
+    if (word == NULL) {
+        return message_at(error, entry->line, "%s must be %s", entry->label, choices);
+    }
+    *value = word->value;
+    return true;
+}
+
+bool value_read_boolean(const Entry *entry, void *target, GError **error)
+{
+    uint64_t value = 0;
+    const bool known = read_choice(entry, BOOLEANS, "true or false", &value, error);
+
+    *(bool *)target = value != 0;
+    return known;
+}
+
+bool value_read_load(const Entry *entry, void *target, GError **error)
+{
+    uint64_t value = LOAD_REFUSE;
+    const bool known = read_choice(entry, LOAD_POLICIES, "replace or none", &value, error);
+
+    *(LoadPolicy *)target = (LoadPolicy)value;
+    return known;
+}
+
+static bool read_quantity(const Entry *entry, const Quantity *quantity, uint64_t *value, GError **error)
+{
+    const char *text = value_text(entry, error);
+    if (text == NULL) {
+        return false;
+    }
+    char *end = NULL;
+    const uint64_t count = g_ascii_strtoull(text, &end, 10);
+    const Word *unit = g_str_equal(text, "0") ? quantity->units
+                                              : find_word(quantity->units, end + strspn(end, " "), quantity->compare);
+
+    if (!g_ascii_isdigit(text[0]) || unit == NULL) {
+        message_at(error, entry->line, "%s must be a whole number and a unit", entry->label);
+        return error_hint(error, "%s", quantity->hint);
+    }
+    if (!g_uint64_checked_mul(value, count, unit->value) || *value < quantity->min || *value > quantity->max) {
+        return message_at(error, entry->line, "%s must be from %s", entry->label, quantity->range);
+    }
+    return true;
+}
+
+bool value_read_segment_size(const Entry *entry, void *target, GError **error)
+{
+    return read_quantity(entry, &SEGMENT_SIZE, target, error);
+}
+
+bool value_read_duration(const Entry *entry, void *target, GError **error)
+{
+    return read_quantity(entry, &DURATION, target, error);
+}
+
+bool value_read_directory(const Entry *entry, void *target, GError **error)
+{
+    char **directory = target;
+    const char *text = value_text(entry, error);
+
+    if (text == NULL) {
+        return false;
+    }
+    if (text[0] == '~' || text[0] == '$' || strstr(text, "${") != NULL) {
+        message_at(error, entry->line, "~ and variables are not expanded in %s", entry->label);
+        return error_hint(error, "write the whole path, or one relative to this file");
+    }
+    g_free(*directory);
+    *directory = g_strdup(text);
+    return true;
+}
+
+/* The host that `text` spells in its first `length` bytes, or NULL. */
+static char *parse_host(const char *text, size_t length)
+{
+    if (length > 2 && text[0] == '[' && text[length - 1] == ']') {
+        g_autofree char *host = g_strndup(text + 1, length - 2);
+        return g_hostname_is_ip_address(host) ? g_steal_pointer(&host) : NULL;
+    }
+    const bool is_name = length > 0 && strspn(text, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_.-") == length;
+    return is_name ? g_strndup(text, length) : NULL;
+}
+
+bool value_read_address(const Entry *entry, void *target, GError **error)
+{
+    ConfigAddress *address = target;
+    const char *text = value_text(entry, error);
+    if (text == NULL) {
+        return false;
+    }
+    const char *colon = strrchr(text, ':');
+    guint64 port = 0;
+
+    address->host = colon != NULL ? parse_host(text, (size_t)(colon - text)) : NULL;
+    if (address->host == NULL || !g_ascii_string_to_unsigned(colon + 1, 10, 1, UINT16_MAX, &port, NULL)) {
+        message_at(error, entry->line, "%s must be host:port, with a port from 1 to 65535", entry->label);
+        return error_hint(error, "as in 127.0.0.1:7809 or '[::1]:7809'; 0.0.0.0 listens on every interface");
+    }
+    address->port = (uint16_t)port;
+    address->line = entry->line;
+    return true;
+}
+
+bool value_read_dsn(const Entry *entry, void *target, GError **error)
+{
+    const char *text = value_text(entry, error);
+    if (text == NULL) {
+        return false;
+    }
+    /* `dsn: >` ends in a line break, which libpq would take for a part of a URI. */
+    const size_t length = strlen(text) - (g_str_has_suffix(text, "\n") ? 1 : 0);
+    *(ConfigDsn *)target = (ConfigDsn){g_strndup(text, length), entry->line};
+    return true;
+}

@@ -1,0 +1,15 @@
+/* Readers of single values. Each names the type of its target. */
+#pragma once
+
+#include "config/section.h"
+
+/* The text of a value that is neither blank, a list nor a map. It lives as long as the document. */
+const char *value_text(const Entry *entry, GError **error);
+
+EntryReader value_read_boolean;      /* bool */
+EntryReader value_read_directory;    /* char *, which it replaces */
+EntryReader value_read_address;      /* ConfigAddress */
+EntryReader value_read_dsn;          /* ConfigDsn */
+EntryReader value_read_load;         /* LoadPolicy */
+EntryReader value_read_segment_size; /* uint64_t, in bytes */
+EntryReader value_read_duration;     /* uint64_t, in milliseconds */
