@@ -1,0 +1,13 @@
+/* Certificates and keys in PEM files. Reading fails with ERROR_RETRY if the file is not there, and otherwise with
+ * ERROR_PROBLEM. Writing is as file_replace() does it. */
+#pragma once
+
+#include "certs/openssl.h"
+
+/* All that the file holds, in its order; at least one. */
+Certificates *pem_read_certificates(const char *directory, const char *file, GError **error);
+/* Fails unless the key is that of `certificate`. Never asks for a passphrase. */
+EVP_PKEY *pem_read_key(const char *directory, const char *file, const X509 *certificate, GError **error);
+
+MUST_CHECK bool pem_write_certificate(const char *directory, const char *file, const X509 *certificate, GError **error);
+MUST_CHECK bool pem_write_key(const char *directory, const char *file, const EVP_PKEY *key, GError **error);

@@ -1,0 +1,134 @@
+#include "certs/tls.h"
+
+#include "certs/certificate.h"
+#include "certs/layout.h"
+#include "certs/pem.h"
+
+#define HINT_MISSING "run trailhub certs init, or copy this node's directory from the hub's host"
+#define HINT_REISSUE "remove this node's directory, then " HINT_MISSING
+
+/* The hub is known by its role, so that it can be dialled by any name or address. */
+static int verify_hub(int trusted, X509_STORE_CTX *check)
+{
+    Identity peer;
+
+    if (!trusted || X509_STORE_CTX_get_error_depth(check) > 0) {
+        return trusted;
+    }
+    if (!certificate_identity(X509_STORE_CTX_get_current_cert(check), &peer, NULL) || peer.role != ROLE_HUB) {
+        X509_STORE_CTX_set_error(check, X509_V_ERR_INVALID_PURPOSE);
+        return 0;
+    }
+    return 1;
+}
+
+static SSL_CTX *context_new(Role role, GError **error)
+{
+    const bool is_server = role == ROLE_HUB;
+    g_autoptr(SSL_CTX) context = SSL_CTX_new(is_server ? TLS_server_method() : TLS_client_method());
+
+    if (context == NULL || !SSL_CTX_set_min_proto_version(context, TLS1_3_VERSION) ||
+        !SSL_CTX_set_num_tickets(context, 0)) {
+        openssl_error(error, "cannot set up TLS");
+        return NULL;
+    }
+    SSL_CTX_set_options(context, SSL_OP_NO_TICKET);
+    SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
+    /* The peer has the CA's certificate already, and would only spend time parsing it again. */
+    SSL_CTX_set_mode(context, SSL_MODE_RELEASE_BUFFERS | SSL_MODE_NO_AUTO_CHAIN);
+    SSL_CTX_set_verify(context, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, is_server ? NULL : verify_hub);
+    return g_steal_pointer(&context);
+}
+
+static bool load_trust(SSL_CTX *context, const char *directory, GError **error)
+{
+    g_autoptr(Certificates) authorities = pem_read_certificates(directory, AUTHORITY_CERTIFICATE_FILE, error);
+    X509_STORE *store = SSL_CTX_get_cert_store(context);
+
+    if (authorities == NULL) {
+        return false;
+    }
+    /* An organisation's own CA is seldom a root. */
+    X509_STORE_set_flags(store, X509_V_FLAG_PARTIAL_CHAIN);
+    for (int i = 0; i < sk_X509_num(authorities); i++) {
+        if (!X509_STORE_add_cert(store, sk_X509_value(authorities, i))) {
+            return openssl_error(error, "cannot trust %s/" AUTHORITY_CERTIFICATE_FILE, directory);
+        }
+    }
+    return true;
+}
+
+static bool check_holder(const X509 *certificate, const Identity *identity, GError **error)
+{
+    Identity holder;
+
+    if (!certificate_identity(certificate, &holder, error)) {
+        return false;
+    }
+    if (holder.role != identity->role || !g_str_equal(holder.name, identity->name)) {
+        error_set(error, ERROR_PROBLEM, "the certificate is for OU=%s, CN=%s, not OU=%s, CN=%s", role_name(holder.role),
+                  holder.name, role_name(identity->role), identity->name);
+        return error_hint(error, HINT_REISSUE);
+    }
+    return true;
+}
+
+/* Judges our own certificate as the peer will, whose refusal would come as a bare alert. */
+static bool check_trusted(const SSL_CTX *context, X509 *certificate, Certificates *chain, Role role, GError **error)
+{
+    g_autoptr(X509_STORE_CTX) check = X509_STORE_CTX_new();
+
+    if (check == NULL || !X509_STORE_CTX_init(check, SSL_CTX_get_cert_store(context), certificate, chain) ||
+        !X509_STORE_CTX_set_default(check, role == ROLE_HUB ? "ssl_server" : "ssl_client")) {
+        return openssl_error(error, "cannot check the certificate");
+    }
+    if (X509_verify_cert(check) == 1) {
+        return true;
+    }
+    const int cause = X509_STORE_CTX_get_error(check);
+    openssl_error(error, "%s", X509_verify_cert_error_string(cause));
+    return error_hint(error, "%s", cause == X509_V_ERR_CERT_NOT_YET_VALID ? "check this host's clock" : HINT_REISSUE);
+}
+
+static bool load_own(SSL_CTX *context, const char *directory, const Identity *identity, GError **error)
+{
+    g_autoptr(Certificates) chain = pem_read_certificates(directory, NODE_CERTIFICATE_FILE, error);
+    if (chain == NULL) {
+        return false;
+    }
+    g_autoptr(X509) certificate = sk_X509_shift(chain);
+    if (!check_holder(certificate, identity, error) ||
+        !check_trusted(context, certificate, chain, identity->role, error)) {
+        return error_prefix(error, "%s/" NODE_CERTIFICATE_FILE ": ", directory);
+    }
+    g_autoptr(EVP_PKEY) key = pem_read_key(directory, NODE_KEY_FILE, certificate, error);
+    return key != NULL && (SSL_CTX_use_cert_and_key(context, certificate, key, chain, 1) ||
+                           openssl_error(error, "cannot use %s/" NODE_CERTIFICATE_FILE, directory));
+}
+
+SSL_CTX *tls_context_new(const char *data_dir, const Identity *identity, GError **error)
+{
+    g_autofree char *directory = identity_directory(data_dir, identity);
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(SSL_CTX) context = context_new(identity->role, &failure);
+
+    if (context != NULL && load_trust(context, directory, &failure) &&
+        load_own(context, directory, identity, &failure)) {
+        return g_steal_pointer(&context);
+    }
+    if (error_is(failure, ERROR_RETRY)) {
+        error_hint(&failure, HINT_MISSING);
+    }
+    error_pass(error, &failure);
+    return NULL;
+}
+
+bool tls_peer_identity(const SSL *ssl, Identity *identity, GError **error)
+{
+    const X509 *certificate = SSL_get0_peer_certificate(ssl);
+
+    if (certificate == NULL || SSL_get_verify_result(ssl) != X509_V_OK) {
+        return error_set(error, ERROR_PROBLEM, "the peer has shown no certificate from our CA");
+    }
+    return certificate_identity(certificate, identity, error);
+}
