@@ -64,8 +64,10 @@ static bool expects_keyword(const Expansion *dsn)
     if (dsn->place != IN_URI) {
         return dsn->place == IN_KEYWORD;
     }
-    const char *query = strchr(dsn->text->str, '?');
-    return query != NULL && (query[1] == '\0' || (g_str_has_suffix(query, "&") && strchr(query, '=') != NULL));
+    /* Before the path, a ? or & may belong to a password. */
+    const char *path = strchr(strstr(dsn->text->str, "//") + strlen("//"), '/');
+    const char *query = path != NULL ? strchr(path, '?') : NULL;
+    return query != NULL && (query[1] == '\0' || g_str_has_suffix(query, "&"));
 }
 
 static void add_value(Expansion *dsn, const char *value)

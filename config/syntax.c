@@ -49,9 +49,17 @@ static bool explain_encoding(const yaml_parser_t *parser, const GString *input, 
 
 static bool text_follows_quotes(const yaml_parser_t *parser, const yaml_event_t *previous)
 {
-    return parser->error == YAML_PARSER_ERROR && previous->type == YAML_SCALAR_EVENT &&
-           previous->data.scalar.style != YAML_PLAIN_SCALAR_STYLE && previous->end_mark.column > 0 &&
-           previous->end_mark.line == parser->problem_mark.line;
+    if (parser->error != YAML_PARSER_ERROR || previous->type != YAML_SCALAR_EVENT) {
+        return false;
+    }
+    switch (previous->data.scalar.style) {
+    case YAML_SINGLE_QUOTED_SCALAR_STYLE:
+    case YAML_DOUBLE_QUOTED_SCALAR_STYLE:
+        return previous->end_mark.line == parser->problem_mark.line;
+    default:
+        /* When it happens in a key, libyaml first makes up an empty value where the text goes on. */
+        return previous->start_mark.index == parser->problem_mark.index;
+    }
 }
 
 bool syntax_explain(const yaml_parser_t *parser, const GString *input, const yaml_event_t *previous, GError **error)

@@ -1,0 +1,160 @@
+#include "tests/unit/config/support.h"
+
+Test(config, has_defaults_for_everything)
+{
+    g_autoptr(Config) config = load("hub:\n");
+
+    cr_assert_str_eq(config->listen.host, "127.0.0.1");
+    cr_assert_eq(config->listen.port, 7809);
+    cr_assert_str_eq(config->address.host, "127.0.0.1");
+    cr_assert_eq(config->address.port, 7809);
+    cr_assert_null(config->http.host);
+    cr_assert_eq(config->trail.segment_bytes, 16 << 20);
+    cr_assert_eq(config->trail.retain_ms, 3600000);
+    cr_assert_eq(config->sources->len + config->spokes->len, 0);
+    cr_assert(g_str_has_suffix(config->data_dir, "/data"));
+}
+
+Test(config, finds_data_dir_relative_to_the_file)
+{
+    g_autoptr(Config) relative = load("data_dir: ./a/../state/\n");
+    g_autoptr(Config) absolute = load("data_dir: /var/lib/trailhub\n");
+
+    cr_assert(g_pattern_match_simple("/*trailhub-config-?????\?/state", relative->data_dir));
+    cr_assert_str_eq(absolute->data_dir, "/var/lib/trailhub");
+}
+
+Test(config, refuses_a_data_dir_that_expects_a_shell)
+{
+    assert_refused("data_dir: ~/data\n", 1, "not expanded");
+    assert_refused("data_dir: /srv/${SITE}\n", 1, "not expanded");
+}
+
+Test(config, dials_loopback_when_the_hub_listens_everywhere)
+{
+    g_autoptr(Config) v4 = load("hub: {listen: '0.0.0.0:1'}");
+    g_autoptr(Config) v6 = load("hub: {listen: '[::]:65535'}");
+
+    cr_assert_str_eq(v4->listen.host, "0.0.0.0");
+    cr_assert_str_eq(v4->address.host, "127.0.0.1");
+    cr_assert_str_eq(v6->address.host, "::1");
+    cr_assert_eq(v6->address.port, 65535);
+}
+
+Test(config, keeps_the_three_addresses_apart)
+{
+    g_autoptr(Config) config = load("hub:\n  listen: 0.0.0.0:1\n  address: hub.example.com:2\n  http: localhost:3\n");
+
+    cr_assert_str_eq(config->address.host, "hub.example.com");
+    cr_assert_eq(config->address.port, 2);
+    cr_assert_eq(config->http.port, 3);
+    cr_assert_eq(config->http.line, 4);
+}
+
+Test(config, refuses_an_address_that_is_not_host_and_port)
+{
+    const char *const addresses[] = {"7809", ":7809", "hub", "hub:0", "hub:65536", "::1:7809", "[x]:1", "http://a:1"};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(addresses); i++) {
+        g_autofree char *text = g_strdup_printf("hub:\n  listen: '%s'\n", addresses[i]);
+        assert_refused(text, 2, "host:port");
+    }
+}
+
+static void assert_trail(const char *size, const char *retain, uint64_t bytes, uint64_t ms)
+{
+    g_autofree char *text = g_strdup_printf("trail: {segment_size: %s, retain: %s}", size, retain);
+    g_autoptr(Config) config = load(text);
+
+    cr_assert_eq(config->trail.segment_bytes, bytes, "%s", size);
+    cr_assert_eq(config->trail.retain_ms, ms, "%s", retain);
+}
+
+Test(config, reads_sizes_and_durations_in_their_units)
+{
+    assert_trail("64kB", "0", 64 << 10, 0);
+    assert_trail("100 kb", "250ms", 100 << 10, 250);
+    assert_trail("8MiB", "30 s", 8 << 20, 30000);
+    assert_trail("8mb", "5m", 8 << 20, 300000);
+    assert_trail("1GB", "90min", 1 << 30, 5400000);
+    assert_trail("1gib", "100d", 1 << 30, 8640000000);
+}
+
+Test(config, refuses_a_quantity_that_is_unclear_or_out_of_range)
+{
+    assert_refused("trail: {segment_size: 16}", 1, "unit");
+    assert_refused("trail: {segment_size: 63kB}", 1, "64kB to 1GB");
+    assert_refused("trail: {segment_size: 1025MB}", 1, "64kB to 1GB");
+    assert_refused("trail: {segment_size: 18014398509482048kB}", 1, "64kB to 1GB");
+    assert_refused("trail: {retain: 60}", 1, "unit");
+    assert_refused("trail: {retain: 1M}", 1, "unit");
+    assert_refused("trail: {retain: -1h}", 1, "whole number");
+    assert_refused("trail: {retain: 1.5h}", 1, "whole number");
+    assert_refused("trail: {retain: 99999999999999999999999ms}", 1, "0 to 3650d");
+}
+
+Test(config, refuses_an_empty_file)
+{
+    assert_refused("", 1, "empty");
+    assert_refused("# nothing\n---\n", 1, "empty");
+    assert_refused("{}", 1, "empty");
+}
+
+Test(config, refuses_a_file_that_it_cannot_read_or_that_has_no_end)
+{
+    const char *const cases[][2] = {
+        {"/nonexistent/a.yaml", "/nonexistent/a.yaml: cannot read"},
+        {"/", "/: cannot read"},
+        {"/dev/zero", "/dev/zero:1: the file is over 16 MB"},
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(GError) error = NULL;
+        cr_assert_null(config_load(cases[i][0], &error));
+        cr_assert(error_is(error, ERROR_CONFIG));
+        cr_assert(g_str_has_prefix(error->message, cases[i][1]), "%s", error->message);
+    }
+}
+
+Test(config, suggests_the_nearest_key_or_lists_them)
+{
+    assert_refused("hub:\n  lisen: a:1\n", 2, "unknown key lisen in hub\nhint: did you mean listen?");
+    assert_refused("spokes:\nretain: 1h\n", 2, "data_dir, hub, trail, sources, spokes");
+    assert_refused("hub:\n  x-note: a\n", 2, "unknown key x-note");
+}
+
+Test(config, refuses_planned_keys_by_name)
+{
+    assert_refused("sources: {hq: {tables: {a.b: {exclude: [c]}}}}", 1, "exclude is not supported yet");
+    assert_refused("spokes: {eu: {dsn: host=a, workers: 2}}", 1, "workers is not supported yet");
+}
+
+Test(config, finds_a_node_by_name_or_suggests_one)
+{
+    g_autoptr(Config) config = load("spokes: {europe: {}, asia: {}}");
+    g_autoptr(GError) misspelt = NULL;
+    g_autoptr(GError) absent = NULL;
+
+    cr_assert_eq(config_spoke(config, "asia", NULL), spoke_at(config, 1));
+    cr_assert_null(config_spoke(config, "Europa", &misspelt));
+    cr_assert(error_is(misspelt, ERROR_CONFIG));
+    cr_assert(g_str_has_suffix(misspelt->message, "did you mean europe?"));
+    cr_assert_null(config_source(config, "asia", &absent));
+    cr_assert(g_str_has_suffix(absent->message, "the file has no sources"));
+}
+
+Test(config, loads_thousands_of_spokes_and_tables)
+{
+    g_autoptr(GString) text = g_string_new("sources:\n  hq:\n    tables:\n");
+
+    for (int i = 0; i < 20000; i++) {
+        g_string_append_printf(text, "      public.t%d: {where: site = spoke.site}\n", i);
+    }
+    g_string_append(text, "spokes:\n");
+    for (int i = 0; i < 10000; i++) {
+        g_string_append_printf(text, "  s%d: &s%d {dsn: host=a, vars: {site: %d}}\n", i, i, i);
+    }
+    g_autoptr(Config) config = load(text->str);
+    cr_assert_str_eq(table_at(config, 19999)->name.name, "t19999");
+    cr_assert_str_eq(spoke_at(config, 9999)->name, "s9999");
+}

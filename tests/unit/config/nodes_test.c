@@ -1,0 +1,123 @@
+#include "tests/unit/config/support.h"
+
+#define TABLES "sources:\n  hq:\n    tables:\n      "
+#define VARS "spokes:\n  eu:\n    vars:\n      "
+
+static const ConfigVar *var_at(const Config *config, unsigned index)
+{
+    return spoke_at(config, 0)->vars->pdata[index];
+}
+
+Test(nodes, keeps_tables_in_order_with_their_lines)
+{
+    g_autoptr(Config) config = load(TABLES "Public.Customer:\n"
+                                           "        where: country = ANY(spoke.countries)\n"
+                                           "      catalog.*:\n"
+                                           "      catalog.draft: {skip: yes}\n");
+
+    cr_assert_str_eq(table_at(config, 0)->name.name, "customer");
+    cr_assert_str_eq(table_at(config, 0)->where, "country = ANY(spoke.countries)");
+    cr_assert_eq(table_at(config, 0)->line, 4);
+    cr_assert_eq(table_at(config, 0)->where_line, 5);
+    cr_assert_null(table_at(config, 1)->name.name);
+    cr_assert_null(table_at(config, 1)->where);
+    cr_assert_not(table_at(config, 1)->skip);
+    cr_assert(table_at(config, 2)->skip);
+}
+
+Test(nodes, never_takes_an_empty_rule_for_every_row)
+{
+    assert_refused(TABLES "a.b:\n        where:\n", 5, "where is empty");
+    assert_refused(TABLES "a.b: {where: ' '}", 4, "where is empty");
+    assert_refused(TABLES "a.b: {where: null}", 4, "where is empty");
+    assert_refused(TABLES "a.b:\n      where: c = 1", 5, "check the indentation");
+    assert_refused(TABLES "a.b: c = 1", 4, "where: ...");
+}
+
+Test(nodes, refuses_a_skip_that_is_unclear)
+{
+    assert_refused(TABLES "a.b: {skip: true, where: c = 1}", 4, "both skip and where");
+    assert_refused(TABLES "a.b: {skip: maybe}", 4, "true or false");
+}
+
+Test(nodes, refuses_a_list_of_tables)
+{
+    assert_refused(TABLES "- public.a\n", 3, "no dashes");
+}
+
+Test(nodes, refuses_a_table_without_a_schema)
+{
+    assert_refused(TABLES "customer:\n", 4, "write public.customer");
+}
+
+Test(nodes, refuses_two_spellings_of_one_name)
+{
+    assert_refused(TABLES "public.T:\n      public.\"t\":\n", 5, "another spelling of public.T on line 4");
+    assert_refused("spokes:\n  eu:\n  EU:\n", 3, "more than case");
+    assert_refused("sources:\n  hq:\n  Hq:\n", 3, "more than case");
+    assert_refused(VARS "site: 1\n      Site: 2\n", 5, "more than case");
+}
+
+Test(nodes, tells_apart_tables_that_sql_tells_apart)
+{
+    g_autoptr(Config) config = load(TABLES "{a.t, a.\"T\", a.*, a.\"*\", ab.c, a.bc}");
+
+    cr_assert_str_eq(table_at(config, 5)->name.name, "bc");
+}
+
+Test(nodes, limits_the_characters_and_length_of_names)
+{
+    g_autofree char *longest = g_strdup_printf("sources: {%032d: {}}\nspokes: {%063d: {}, _a.b-c: {}}", 0, 0);
+    g_autofree char *long_source = g_strdup_printf("sources: {%033d: {}}", 0);
+    g_autofree char *long_spoke = g_strdup_printf("spokes: {%064d: {}}", 0);
+
+    config_free(load(longest));
+    assert_refused(long_source, 1, "up to 32");
+    assert_refused(long_spoke, 1, "up to 63");
+    assert_refused("spokes: {..: {}}", 1, "not a valid name");
+    assert_refused("spokes: {a/b: {}}", 1, "not a valid name");
+    assert_refused("spokes: {'': {}}", 1, "not a valid name");
+}
+
+Test(nodes, reads_the_load_policy)
+{
+    g_autoptr(Config) config = load("spokes: {a: {}, b: {load: replace}, c: {load: none}}");
+
+    cr_assert_eq(spoke_at(config, 0)->load, LOAD_REFUSE);
+    cr_assert_eq(spoke_at(config, 1)->load, LOAD_REPLACE);
+    cr_assert_eq(spoke_at(config, 2)->load, LOAD_NONE);
+    assert_refused("spokes: {a: {load: no}}", 1, "replace or none");
+}
+
+Test(nodes, keeps_the_spelling_of_values)
+{
+    g_autoptr(Config) config = load(VARS "région: [NO, 01234, 1.10, 'null', '', !!str ~, nULL]");
+    const char *const expected[] = {"NO", "01234", "1.10", "null", "", "~", "nULL"};
+
+    cr_assert(var_at(config, 0)->is_list);
+    cr_assert_eq(var_at(config, 0)->values->len, G_N_ELEMENTS(expected));
+    for (size_t i = 0; i < G_N_ELEMENTS(expected); i++) {
+        cr_assert_str_eq(var_at(config, 0)->values->pdata[i], expected[i]);
+    }
+}
+
+Test(nodes, reads_only_unquoted_nulls_as_null)
+{
+    g_autoptr(Config) config = load(VARS "{a: null, b: ~, c: Null, d: NULL, e: , f: [~], g: []}");
+
+    for (unsigned i = 0; i < 6; i++) {
+        cr_assert_eq(var_at(config, i)->values->len, 1);
+        cr_assert_null(var_at(config, i)->values->pdata[0]);
+        cr_assert_eq(var_at(config, i)->is_list, i == 5);
+    }
+    cr_assert_eq(var_at(config, 6)->values->len, 0);
+}
+
+Test(nodes, refuses_a_var_that_no_rule_could_use)
+{
+    assert_refused(VARS "Name: a", 4, "spoke.name");
+    assert_refused(VARS "site-id: 1", 4, "not a valid name");
+    assert_refused(VARS "1st: 1", 4, "not a valid name");
+    assert_refused(VARS "a: [[1]]", 4, "flat list");
+    assert_refused(VARS "a: {b: 1}", 4, "flat list");
+}
