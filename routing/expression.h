@@ -1,0 +1,60 @@
+/* A rule with its columns, types and constants settled, and its evaluation for one row and one spoke.
+ *
+ * PostgreSQL does not fix the order in which it evaluates AND and OR. So here an operand that would raise an error
+ * fails the whole only if no other operand decides it, whichever comes first. */
+#pragma once
+
+#include "routing/functions.h"
+#include "routing/pool.h"
+
+typedef enum {
+    EXPRESSION_COLUMN,
+    EXPRESSION_CONSTANT,
+    EXPRESSION_LIST, /* only as the second operand of EXPRESSION_MEMBER */
+    EXPRESSION_CALL,
+    EXPRESSION_COMPARE, /* if only one operand reads the row, it is the first */
+    EXPRESSION_MEMBER,
+    EXPRESSION_AND,
+    EXPRESSION_OR,
+} ExpressionKind;
+
+typedef struct Expression Expression;
+struct Expression {
+    ExpressionKind kind;
+    bool reads_row;
+    bool reads_spoke;
+    const ValueType *type;
+    union {
+        uint32_t column;
+        const Datum *constants; /* one for each spoke if reads_spoke, or else one for all */
+        const DatumSet *lists;  /* likewise */
+        const Function *function;
+        Order accepted;
+    };
+    const Expression **operands;
+    uint32_t count;
+};
+
+/* Copies the array of operands, and reads whatever they read. */
+Expression *expression_new(Pool *pool, ExpressionKind kind, const ValueType *type, const Expression *const *operands,
+                           uint32_t count);
+/* The AND or the OR of one or more `terms`. Those of the same kind are spliced in. */
+const Expression *expression_join(Pool *pool, ExpressionKind kind, const GPtrArray *terms);
+
+static inline const Datum *expression_constant(const Expression *constant, uint32_t spoke)
+{
+    return &constant->constants[constant->reads_spoke ? spoke : 0];
+}
+
+static inline DatumSet expression_list(const Expression *list, uint32_t spoke)
+{
+    return list->lists[list->reads_spoke ? spoke : 0];
+}
+
+/* `row` is indexed by column. */
+Datum expression_value(const Expression *expression, const Datum *row, uint32_t spoke);
+/* The value of a condition in a WHERE clause, where null decides as false does. */
+Datum expression_holds(const Expression *condition, const Datum *row, uint32_t spoke);
+
+/* Whether two expressions that read no spoke are certain to have the same value. */
+bool expression_same(const Expression *left, const Expression *right);

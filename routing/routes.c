@@ -1,0 +1,118 @@
+#include "routing/routes.h"
+
+#include "routing/binder.h"
+#include "routing/planner.h"
+#include "routing/vars.h"
+
+struct Routes {
+    Pool *pool;
+    const Selector *planned;
+    const Selector *exhaustive; /* evaluates the whole rule for every spoke */
+    uint32_t *columns;
+    size_t column_count;
+    const ValueType **types; /* by the table's columns; NULL for those that are not read */
+    Datum *row;              /* likewise */
+    uint32_t turn;
+};
+
+static const Syntax *parse_checked(Pool *pool, const char *rule, Pb__Spoke *const *spokes, size_t spoke_count,
+                                   GError **error)
+{
+    const Syntax *syntax = syntax_parse(pool, rule, error);
+
+    return syntax != NULL && vars_check(syntax, spokes, spoke_count, error) ? syntax : NULL;
+}
+
+bool rule_check(const char *rule, Pb__Spoke *const *spokes, size_t spoke_count, GError **error)
+{
+    g_autoptr(Pool) pool = pool_new();
+
+    return parse_checked(pool, rule, spokes, spoke_count, error) != NULL;
+}
+
+static Routes *routes_new(const Pb__Table *table)
+{
+    Routes *routes = g_new0(Routes, 1);
+
+    routes->pool = pool_new();
+    routes->columns = POOL_ARRAY(routes->pool, uint32_t, table->n_columns);
+    routes->types = POOL_ARRAY(routes->pool, const ValueType *, table->n_columns);
+    routes->row = POOL_ARRAY(routes->pool, Datum, table->n_columns);
+    return routes;
+}
+
+static SpokeSet every_spoke(Pool *pool, uint32_t count)
+{
+    uint32_t *spokes = POOL_ARRAY(pool, uint32_t, count);
+
+    for (uint32_t i = 0; i < count; i++) {
+        spokes[i] = i;
+    }
+    return (SpokeSet){spokes, count};
+}
+
+Routes *routes_compile(const Pb__Table *table, Pb__Spoke *const *spokes, size_t spoke_count,
+                       const ConstantReader *reader, GError **error)
+{
+    g_autoptr(Pool) scratch = pool_new();
+    g_autoptr(Routes) routes = routes_new(table);
+    const Constants constants = {routes->pool, spokes, (uint32_t)spoke_count, reader, error};
+    const Syntax *syntax = parse_checked(scratch, table->where, spokes, spoke_count, error);
+    const Expression *rule = syntax != NULL ? binder_bind(syntax, table, &constants, routes->types) : NULL;
+
+    if (rule == NULL) {
+        return NULL;
+    }
+    for (uint32_t i = 0; i < table->n_columns; i++) {
+        if (routes->types[i] != NULL) {
+            routes->columns[routes->column_count++] = i;
+        }
+    }
+    const SpokeSet all = every_spoke(routes->pool, constants.spoke_count);
+    routes->planned = planner_plan(routes->pool, rule, all);
+    routes->exhaustive = selector_filter(routes->pool, rule, selector_fixed(routes->pool, all));
+    return g_steal_pointer(&routes);
+}
+
+void routes_free(Routes *routes)
+{
+    if (routes != NULL) {
+        pool_free(routes->pool);
+        g_free(routes);
+    }
+}
+
+const uint32_t *routes_columns(const Routes *routes, size_t *count)
+{
+    *count = routes->column_count;
+    return routes->columns;
+}
+
+static Datum read_value(const ValueType *type, const Value *value)
+{
+    if (value->kind == VALUE_TEXT) {
+        return type->parse(type, value->text, value->length);
+    }
+    return datum_without_value(value->kind == VALUE_NULL ? DATUM_NULL : DATUM_FAILED);
+}
+
+bool routes_match(Routes *routes, const Value *row, SpokeSet *set)
+{
+    routes->turn ^= 1;
+    for (size_t i = 0; i < routes->column_count; i++) {
+        const uint32_t column = routes->columns[i];
+
+        routes->row[column] = read_value(routes->types[column], &row[column]);
+        if (routes->row[column].state == DATUM_FAILED) {
+            return false;
+        }
+    }
+    Search search = {routes->row, routes->turn, false};
+    *set = selector_run(routes->planned, &search);
+    if (G_UNLIKELY(search.failed)) {
+        /* The plan may have evaluated a term that another one protects, as in `n > spoke.least AND id % n = 0`. */
+        search.failed = false;
+        *set = selector_run(routes->exhaustive, &search);
+    }
+    return !search.failed;
+}

@@ -1,0 +1,40 @@
+/* A selector yields a set of spokes for a row. A rule compiles to a tree of them, which lives in a pool. */
+#pragma once
+
+#include "routing/expression.h"
+#include "routing/intervals.h"
+#include "routing/routes.h"
+
+typedef struct Selector Selector;
+
+/* The spokes that want one value of a key. */
+typedef struct {
+    Datum key; /* first, so that a bucket is its own key in a table */
+    uint32_t *spokes;
+    uint32_t count;
+    const Selector *narrower; /* chooses among them; NULL to take them all */
+} Bucket;
+
+typedef struct {
+    const Datum *row;
+    uint32_t turn; /* 0 or 1: a set stays valid until the next search with the same turn */
+    bool failed;   /* set if anything evaluated would raise an error; the result then means nothing */
+} Search;
+
+/* Always `spokes`, which are not copied. */
+const Selector *selector_fixed(Pool *pool, SpokeSet spokes);
+/* Those of `inner` if `condition`, which reads no spoke, holds; otherwise none. */
+const Selector *selector_guard(Pool *pool, const Expression *condition, const Selector *inner);
+/* Those of `inner` for which `condition` holds. */
+const Selector *selector_filter(Pool *pool, const Expression *condition, const Selector *inner);
+/* Those of any of `parts`, which are not copied. */
+const Selector *selector_union(Pool *pool, const Selector *const *parts, uint32_t count, uint32_t spoke_count);
+/* Those in the bucket of `key`'s value. `buckets` is a set of Bucket. */
+const Selector *selector_lookup(Pool *pool, const Expression *key, GHashTable *buckets);
+/* Those whose interval holds `key`'s value. */
+const Selector *selector_range(Pool *pool, const Expression *key, const Interval *list, uint32_t count);
+
+/* No row yields more spokes than this. */
+uint32_t selector_breadth(const Selector *selector);
+/* Allocates nothing. */
+SpokeSet selector_run(const Selector *selector, Search *search);
