@@ -1,0 +1,71 @@
+"""What a spoke should hold: the rows that PostgreSQL itself selects on the source with the spoke's rule."""
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from support.deployment import Deployment, Tables
+from support.postgres import Database
+
+
+def _literal(value: Any) -> str:
+    """An untyped literal, which takes the type of what it is compared with, as a var does."""
+    if value is None:
+        return "null"
+    if isinstance(value, list):
+        items = ("null" if item is None else '"' + re.sub(r'["\\]', r"\\\g<0>", str(item)) + '"' for item in value)
+        value = "{" + ",".join(items) + "}"
+    return "'" + str(value).replace("'", "''") + "'"
+
+
+def _rules(source: Database, tables: Tables) -> dict[str, str]:
+    """The rule of each replicated table, with wildcards expanded."""
+    by_wildcard, by_name = {}, {}
+    for name, settings in tables.items():
+        if name.endswith(".*"):
+            for table in source.column("select oid::regclass::text from pg_class where relkind in ('r', 'p') "
+                                       "and not relispartition and relnamespace = %s::regnamespace", name[:-2]):
+                by_wildcard[table] = settings
+        else:
+            by_name[source.value("select %s::regclass::text", name)] = settings
+    return {table: settings.get("where", "true") for table, settings in (by_wildcard | by_name).items()
+            if not settings.get("skip")}
+
+
+def _rows_query(database: Database, table: str, columns: str, condition: str) -> str:
+    is_partitioned = database.value("select relkind = 'p' from pg_class where oid = %s::regclass", table)
+    return f"select row({columns})::text from {'' if is_partitioned else 'only'} {table} where {condition}"
+
+
+def _sample(rows: Counter[str]) -> str:
+    return f"{rows.total()} {[row[:100] for row in sorted(rows)[:3]]}"
+
+
+def difference(source: Database, target: Database, table: str, condition: str) -> str | None:
+    """How `table` on the target differs from the source's rows that meet `condition`. Duplicates count."""
+    if not target.has_table(table):
+        return f"{table} does not exist"
+    columns = ", ".join(source.column("select quote_ident(attname) from pg_attribute where attrelid = %s::regclass "
+                                      "and attnum > 0 and not attisdropped order by attnum", table))
+    sides = [(source, _rows_query(source, table, columns, condition)),
+             (target, _rows_query(target, table, columns, "true"))]
+    # Digests spare fetching a large table that is right.
+    expected, found = (database.query(f"select count(*), sum(hashtextextended(line, 0)) from ({rows}) t (line)")
+                       for database, rows in sides)
+    if expected == found:
+        return None
+    wanted, held = (Counter(database.column(rows)) for database, rows in sides)
+    if wanted == held:
+        return None
+    return f"{table} lacks {_sample(wanted - held)} and should not have {_sample(held - wanted)}"
+
+
+def differences(deployment: Deployment, *spokes: str) -> Iterator[str]:
+    """A line for each table that is not exactly its subset, on those spokes or on all."""
+    for spoke in spokes or deployment.spokes:
+        variables = {"name": spoke, **deployment.config["spokes"][spoke]["vars"]}
+        for name, source in deployment.sources.items():
+            for table, rule in _rules(source, deployment.config["sources"][name]["tables"]).items():
+                condition = re.sub(r"\bspoke\.(\w+)", lambda match: _literal(variables[match[1]]), rule)
+                if problem := difference(source, deployment.spokes[spoke], table, condition):
+                    yield f"spoke {spoke}: {problem}"

@@ -1,0 +1,169 @@
+"""Throwaway PostgreSQL clusters on loopback, and the databases in them."""
+import contextlib
+import os
+import secrets
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import psycopg2
+import psycopg2.extensions
+
+from support.host import LOOPBACK, Failure, Port, cpu_seconds, wait_until
+
+# PostgreSQL refuses to run as root.
+SERVER_USER = "postgres" if os.geteuid() == 0 else None
+
+# Our own sessions print a value one way, whatever a database's defaults are.
+SESSION_OPTIONS = ("-c DateStyle=ISO -c IntervalStyle=postgres -c TimeZone=UTC -c extra_float_digits=3 "
+                   "-c bytea_output=hex -c array_nulls=on -c standard_conforming_strings=on -c xmloption=content "
+                   "-c search_path=public -c statement_timeout=0 -c idle_in_transaction_session_timeout=0")
+
+Row = tuple[Any, ...]
+
+
+def program(name: str) -> str:
+    """The path of a PostgreSQL program: in $PG_BIN, or of the newest server that Debian has installed."""
+    if os.environ.get("PG_BIN"):
+        return str(Path(os.environ["PG_BIN"], name).absolute())
+    servers = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"), key=lambda path: float(path.parts[-3]))
+    if not servers:
+        raise Failure("found no PostgreSQL server: install one, or set PG_BIN to the directory that holds initdb")
+    return str(servers[-1].with_name(name))
+
+
+def _run(name: str, *arguments: str, user: str | None = None, script: str = "") -> str:
+    done = subprocess.run([program(name), *arguments], user=user, cwd="/", input=script, text=True,
+                          capture_output=True, env={**os.environ, "PGOPTIONS": SESSION_OPTIONS})
+    if done.returncode != 0:
+        raise Failure(f"{name} exited {done.returncode}: {done.stderr.strip()}")
+    return done.stdout
+
+
+class Database:
+    """One session with a database, opened at its first use. Each statement commits by itself."""
+
+    def __init__(self, cluster: "Cluster", name: str) -> None:
+        self.cluster = cluster
+        self.name = name
+        self._connection: psycopg2.extensions.connection | None = None
+
+    @property
+    def dsn(self) -> str:
+        return self.dsn_at(self.cluster.port)
+
+    def dsn_at(self, port: Port) -> str:
+        return f"host={LOOPBACK} port={port.number} dbname={self.name} user=postgres password={self.cluster.password}"
+
+    def query(self, sql: str, *parameters: object) -> list[Row]:
+        if self._connection is None:
+            self._connection = psycopg2.connect(self.dsn, options=SESSION_OPTIONS, client_encoding="UTF8")
+            self._connection.autocommit = True
+        with self._connection.cursor() as cursor:
+            cursor.execute(sql, parameters or None)
+            return cursor.fetchall() if cursor.description else []
+
+    def column(self, sql: str, *parameters: object) -> list[Any]:
+        return [row[0] for row in self.query(sql, *parameters)]
+
+    def value(self, sql: str, *parameters: object) -> Any:
+        (only,) = self.column(sql, *parameters)
+        return only
+
+    def script(self, text: str) -> str:
+        """Feeds `text` to psql, which stops at the first error, and returns what psql prints."""
+        return _run("psql", "--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=1", self.dsn, script=text)
+
+    def has_table(self, table: str) -> bool:
+        return bool(self.value("select to_regclass(%s) is not null", table))
+
+    def set_defaults(self, **settings: object) -> None:
+        """Changes the settings with which new sessions start."""
+        for name, value in settings.items():
+            self.query(f"alter database {self.name} set {name} = %s", str(value))
+
+    @contextlib.contextmanager
+    def session(self) -> Iterator["Database"]:
+        """Another session with the same database."""
+        with contextlib.closing(Database(self.cluster, self.name)) as other:
+            yield other
+
+    def close(self) -> None:
+        """Ends the session; the next query opens another."""
+        if self._connection is not None:
+            self._connection.close()
+            self._connection = None
+
+
+class Cluster:
+    """A running server in a temporary directory, which close() removes."""
+
+    def __init__(self, **settings: object) -> None:
+        self.port = Port()
+        self.password = secrets.token_hex(8)
+        self._directory = Path(tempfile.mkdtemp(prefix="trailhub-postgres-"))
+        self._data = self._directory / "data"
+        self.log_path = self._directory / "log"
+        self.admin = Database(self, "postgres")
+        self._databases: list[Database] = []
+        try:
+            self._initialise({"listen_addresses": LOOPBACK, "port": self.port.number, "unix_socket_directories": "",
+                              "wal_level": "logical", "log_line_prefix": "%m [%p] %d ", **settings})
+            self.start()
+        except BaseException:
+            self.close()
+            raise
+
+    def _initialise(self, settings: dict[str, object]) -> None:
+        password_file = self._directory / "password"
+        password_file.write_text(self.password)
+        if SERVER_USER:
+            shutil.chown(self._directory, SERVER_USER)
+            shutil.chown(password_file, SERVER_USER)
+        # The password keeps this machine's other users out; md5, unlike SCRAM, adds nothing to a connection's cost.
+        _run("initdb", "--no-sync", "--auth=md5", f"--pwfile={password_file}", "--username=postgres",
+             "--encoding=UTF8", "--locale=C", str(self._data), user=SERVER_USER)
+        with open(self._data / "postgresql.conf", "a") as file:
+            file.writelines(f"{name} = '{value}'\n" for name, value in settings.items())
+
+    def _control(self, *arguments: str) -> None:
+        _run("pg_ctl", "--wait", f"--pgdata={self._data}", f"--log={self.log_path}", *arguments, user=SERVER_USER)
+
+    def start(self) -> None:
+        try:
+            self._control("start")
+        except Failure as failure:
+            raise Failure(f"{failure}\n{self.log_path.read_text()}") from None
+
+    def stop(self, mode: str = "fast") -> None:
+        for database in (self.admin, *self._databases):
+            database.close()
+        self._control("stop", f"--mode={mode}")
+
+    def crash(self) -> None:
+        self.stop("immediate")
+
+    def cpu_seconds(self) -> float:
+        return cpu_seconds(int((self._data / "postmaster.pid").read_text().split()[0]))
+
+    def create_database(self, name: str, options: str = "") -> Database:
+        self.admin.query(f"create database {name} {options}")
+        self._databases.append(Database(self, name))
+        return self._databases[-1]
+
+    def drop_database(self, database: Database) -> None:
+        """Drops it with its slots, whoever is connected."""
+        database.close()
+        self._databases.remove(database)
+        wait_until(lambda: not self.admin.query("select pg_terminate_backend(pid) from pg_stat_activity "
+                                                "where datname = %s", database.name), "the database is unused")
+        self.admin.query(f"drop database {database.name} with (force)")
+
+    def close(self) -> None:
+        if (self._data / "postmaster.pid").exists():
+            self.crash()
+        shutil.rmtree(self._directory)
+        self.port.close()

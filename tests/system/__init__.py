@@ -1,0 +1,1 @@
+"""The real binary against real PostgreSQL, through the command line alone."""

@@ -1,0 +1,80 @@
+import os
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from support.deployment import default_binary
+from support.postgres import Cluster
+from system.faults import Disk, Proxy
+from system.rig import Rig
+
+# A server that is killed loses nothing that it has written, so even the crash tests can do without fsync.
+SETTINGS = {"fsync": "off", "max_wal_senders": 20, "max_replication_slots": 20}
+
+
+@pytest.fixture(scope="session")
+def shared_source():
+    with closing(Cluster(**SETTINGS)) as cluster:
+        yield cluster
+
+
+@pytest.fixture(scope="session")
+def shared_target():
+    with closing(Cluster(**SETTINGS, wal_level="replica")) as cluster:
+        yield cluster
+
+
+def closed_afterwards(request, resource):
+    request.addfinalizer(resource.close)
+    return resource
+
+
+def cluster_for(request, side):
+    if marker := request.node.get_closest_marker(f"own_{side}"):
+        return closed_afterwards(request, Cluster(**SETTINGS | marker.kwargs))
+    return request.getfixturevalue(f"shared_{side}")
+
+
+@pytest.fixture
+def rig(request):
+    binary = default_binary()
+    if request.node.get_closest_marker("optimised"):
+        binary = Path(os.environ.get("TRAILHUB_OPTIMISED", binary)).absolute()
+    return closed_afterwards(request, Rig(binary, cluster_for(request, "source"), cluster_for(request, "target")))
+
+
+@pytest.fixture(params=["live", "backlog"])
+def mode(request):
+    """For Rig.deliver()."""
+    return request.param
+
+
+@pytest.fixture
+def proxy_to(request):
+    return lambda port: closed_afterwards(request, Proxy(port))
+
+
+@pytest.fixture
+def disk(tmp_path):
+    return Disk(tmp_path)
+
+
+def rig_of(item):
+    return getattr(item, "funcargs", {}).get("rig")
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_runtest_call(item):
+    """Follows a test that has passed so far: every role must stop cleanly, with no sanitizer report in any log."""
+    if rig := rig_of(item):
+        rig.stop()
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item, call):
+    report = (yield).get_result()
+    if report.failed and call.when == "call" and (rig := rig_of(item)):
+        report.sections.append(("trailhub's logs", rig.logs()))
+        for side, cluster in (("source", rig.source_cluster), ("target", rig.target_cluster)):
+            report.sections.append((f"the end of the {side}'s log", cluster.log_path.read_text("latin-1")[-1500:]))

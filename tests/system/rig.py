@@ -1,0 +1,130 @@
+"""The deployment that tests start from: source `hq`, and spokes `n` and `s`."""
+from support.deployment import Deployment
+from support.host import wait_until
+from support.oracle import differences
+
+VARS = {"n": {"zone": "n", "zones": ["n", "ne"], "shard": 0, "low": 0, "high": 999},
+        "s": {"zone": "s", "zones": ["s", "ne"], "shard": 1, "low": 1000, "high": 1999}}
+BY_ZONE = {"where": "zone = spoke.zone"}
+ROLES = ("hub", "capture hq", "spoke n", "spoke s")
+
+ITEM_TABLE = "create table item (id int primary key, zone text, qty int);"
+ITEMS = ITEM_TABLE + "insert into item values (1, 'n', 10), (2, 'n', 20), (3, 's', 30), (4, 's', 40);"
+
+# With no key, a change that is applied twice leaves a row too many.
+PINGS = "create table ping (zone text, n int);"
+
+
+class Rig(Deployment):
+    def __init__(self, binary, source_cluster, target_cluster):
+        super().__init__(binary)
+        self.source_cluster = source_cluster
+        self.target_cluster = target_cluster
+        self.roles = {}
+        self._databases = []
+        self.source = self.new_database(source_cluster, "hq")
+        self.add_source("hq", self.source, {})
+        for name, variables in VARS.items():
+            self.add_spoke(name, self.new_database(target_cluster, name), variables)
+        self.north, self.south = self.spokes.values()
+
+    @property
+    def tables(self):
+        return self.config["sources"]["hq"]["tables"]
+
+    def new_database(self, cluster, name, options=""):
+        self._databases.append(cluster.create_database(name, options))
+        return self._databases[-1]
+
+    def define(self, schema, **tables):
+        """Runs `schema` on the source, and lists `tables`, of schema public, in the file."""
+        self.source.script(schema)
+        self.tables.update({f"public.{name}": dict(settings) for name, settings in tables.items()})
+
+    def on_targets(self, script):
+        for target in self.spokes.values():
+            target.script(script)
+
+    def use_small_segments(self, retain):
+        self.config["trail"] = {"segment_size": "64kB", "retain": retain}
+
+    def prepare(self):
+        self.command("prepare")
+        self.command("certs", "init")
+
+    def start_role(self, *roles, **options):
+        for role in roles:
+            self.roles[role] = self.start(*role.split(), **options)
+
+    def replicate(self, roles=("run",)):
+        """Prepares, starts the roles and waits for the first load."""
+        self.prepare()
+        self.start_role(*roles)
+        self.wait()
+
+    def restart(self, role="run"):
+        self.roles[role].stop()
+        self.start_role(role)
+
+    def deliver(self, changes, mode):
+        """Makes changes while `run` is up ("live"), or while it is down, so that they form one batch ("backlog")."""
+        if mode == "backlog":
+            self.roles["run"].stop()
+        self.source.script(changes)
+        if mode == "backlog":
+            self.start_role("run")
+
+    def assert_exact(self, *spokes):
+        self.wait(*spokes)
+        problems = list(differences(self, *spokes))
+        assert not problems, "\n".join(problems)
+
+    def wait_for_log(self, role, text):
+        wait_until(lambda: text in self.roles[role].stderr, f"`{role}` logs {text!r}")
+
+    def wait_for_state(self, kind, name, state):
+        wait_until(lambda: getattr(self.status(), kind).get(name, {}).get("state") == state, f"{name} is {state}")
+
+    def segments(self, trail):
+        """The files of the trail of "capture", the hub's "inbound" one, or a spoke's."""
+        pattern = {"capture": "capture/hq/trail", "inbound": "hub/trails/hq/*/inbound"}.get(
+            trail, f"hub/trails/hq/*/spokes/{trail}")
+        return set(self.data.glob(f"{pattern}/*.trail"))
+
+    def slot_has_passed(self, lsn):
+        return self.source.value("select confirmed_flush_lsn >= %s from pg_replication_slots "
+                                 "where database = current_database() and not temporary", lsn)
+
+    def close(self):
+        super().close()
+        for database in self._databases:
+            database.cluster.drop_database(database)
+
+
+def row_versions(database, table, condition="true"):
+    """Stays the same for as long as those rows are neither changed nor loaded again."""
+    versions = database.column(f"select xmin::text from {table} where {condition} order by 1")
+    assert versions
+    return versions
+
+
+def commit_and_locate(database, statement):
+    """Commits `statement`, and returns a log position after its changes and before its commit."""
+    database.query(f"begin; {statement}")
+    lsn = database.value("select pg_current_wal_insert_lsn()")
+    database.query("commit")
+    return lsn
+
+
+def noise(characters):
+    """SQL for a text of about that length which compression can only halve."""
+    return f"(select string_agg(md5(random()::text), '') from generate_series(1, {characters // 32}))"
+
+
+def footprint(source):
+    """All that `prepare` may change."""
+    return {"slots": source.column("select slot_name from pg_replication_slots where not temporary order by 1"),
+            "publications": source.column("select pubname from pg_publication order by 1"),
+            "published": source.query("select prpubid, prrelid from pg_publication_rel order by 1, 2"),
+            "schemas": source.column("select nspname from pg_namespace order by 1"),
+            "identities": source.query("select relname, relreplident from pg_class where relkind = 'r' order by 1, 2")}

@@ -1,0 +1,59 @@
+"""Runs each file in cases/ three ways, and compares the spokes with PostgreSQL's own reading of the rules.
+
+A case is a comment that says what must hold, and then sections, each opened by a line `--- name`:
+
+    options   optional YAML: `since` (lowest major version), `modes`, `vars` (more of them, by spoke)
+    tables    the `tables:` map of the configuration
+    source    psql script: the schema and the first rows
+    target    optional psql script, run on each spoke beforehand
+    changes   psql script: what the application does
+    check     optional query that must return true on each spoke afterwards
+
+The changes are made while replication runs (live), while it is stopped (backlog), or before it first starts (load).
+The spokes and their vars are in rig.py.
+"""
+from pathlib import Path
+
+import pytest
+import yaml
+
+CASES = Path(__file__).with_name("cases")
+MODES = ("live", "backlog", "load")
+
+
+def read_case(path):
+    sections = {}
+    for section in path.read_text(encoding="utf-8").split("\n--- ")[1:]:
+        name, _, text = section.partition("\n")
+        sections[name] = yaml.safe_load(text) if name in ("options", "tables") else text
+    return {"options": {}, **sections}
+
+
+def every_run():
+    for path in sorted(CASES.rglob("*.sql")):
+        case = read_case(path)
+        for mode in case["options"].get("modes", MODES):
+            yield pytest.param(case, mode, id=f"{path.stem}-{mode}")
+
+
+@pytest.mark.parametrize("case, when", every_run())
+def test_each_spoke_holds_exactly_its_subset(rig, case, when):
+    if int(rig.source.value("show server_version_num")) // 10000 < case["options"].get("since", 0):
+        pytest.skip(f"needs PostgreSQL {case['options']['since']}")
+    rig.tables.update(case["tables"])
+    for spoke, variables in case["options"].get("vars", {}).items():
+        rig.config["spokes"][spoke]["vars"].update(variables)
+    rig.source.script(case["source"])
+    if "target" in case:
+        rig.on_targets(case["target"])
+
+    if when == "load":
+        rig.source.script(case["changes"])
+        rig.replicate()
+    else:
+        rig.replicate()
+        rig.deliver(case["changes"], when)
+
+    rig.assert_exact()
+    if "check" in case:
+        assert [name for name, target in rig.spokes.items() if not target.value(case["check"])] == []

@@ -1,0 +1,40 @@
+"""Memory and idle CPU, of the binary that users run."""
+import os
+import time
+
+import pytest
+
+from support.host import cpu_seconds, peak_memory_bytes
+from system.rig import BY_ZONE, ITEMS, ROLES
+
+pytestmark = pytest.mark.optimised
+
+LARGE_ROWS = int(os.environ.get("TRAILHUB_TEST_ROWS", 1_000_000))
+MEMORY_LIMIT_BYTES = 256 << 20
+IDLE_WINDOW_SECONDS = 8
+
+
+def test_a_large_transaction_arrives_whole_in_bounded_memory(rig):
+    """Even a million of these rows are more than any role may hold, so it has to pass through in pieces."""
+    rig.define("create table scan (id int primary key, zone text, image text);", scan=BY_ZONE)
+    rig.replicate(ROLES)
+    rig.source.query("insert into scan select g, case when g %% 100 = 0 then 's' else 'n' end, repeat(md5(g::text), 9) "
+                     "from generate_series(1, %s) g", LARGE_ROWS)
+    rig.wait(seconds=max(120, LARGE_ROWS // 3000))
+
+    peaks = {role: peak_memory_bytes(process.pid) for role, process in rig.roles.items()}
+    print("peak memory in MB:", {role: peak >> 20 for role, peak in peaks.items()})
+    assert max(peaks.values()) < MEMORY_LIMIT_BYTES
+    assert rig.north.value("select min(xmin::text) = max(xmin::text) from scan"), "it took several transactions"
+    rig.assert_exact()
+
+
+def test_an_idle_role_uses_under_one_percent_of_a_core(rig):
+    rig.define(ITEMS, item=BY_ZONE)
+    rig.replicate(ROLES)
+    before = {role: cpu_seconds(process.pid) for role, process in rig.roles.items()}
+    time.sleep(IDLE_WINDOW_SECONDS)
+    shares = {role: (cpu_seconds(process.pid) - before[role]) / IDLE_WINDOW_SECONDS
+              for role, process in rig.roles.items()}
+    print("share of a core:", shares)
+    assert max(shares.values()) < 0.01

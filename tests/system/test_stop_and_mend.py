@@ -1,0 +1,144 @@
+"""What cannot be applied exactly stops that spoke with a cause, and goes on after the mend."""
+import re
+
+import pytest
+
+from support.host import wait_until
+from system.rig import BY_ZONE, ITEM_TABLE, ITEMS, PINGS, ROLES, commit_and_locate
+
+LSN = r"[0-9A-F]+/[0-9A-F]+"
+
+
+def test_a_missing_row_stops_that_spoke_alone_until_a_resync(rig):
+    rig.define(ITEMS, item=BY_ZONE)
+    rig.replicate()
+    rig.north.query("delete from item where id = 2")
+    rig.deliver("""insert into item values (5, 'n', 50);
+                   update item set qty = 0 where id in (2, 3);
+                   insert into item values (6, 'n', 60), (7, 's', 70);""", "backlog")
+
+    cause = rf"UPDATE of public\.item at {LSN} matched no row \(id = 2\)"
+    assert re.search(cause, rig.wait(expect=1).output)
+    assert re.search(rf"spoke n stopped: {cause}\nhint: .*resync", rig.roles["run"].stderr)
+    assert rig.north.column("select id from item order by id") == [1, 5]
+    rig.assert_exact("s")
+    report = rig.status()
+    assert (report.exit_status, report.spokes["n"]["state"], report.spokes["s"]["state"]) == (1, "stopped", "streaming")
+    assert re.search(cause, report.spokes["n"]["error"])
+
+    rig.command("resync", "n", "public.item")
+    rig.assert_exact()
+    assert rig.status().exit_status == 0
+
+
+def test_a_refused_row_is_tried_again_without_being_asked(rig):
+    rig.define(ITEMS, item=BY_ZONE)
+    rig.replicate()
+    rig.north.query("insert into item values (5, 'n', 0)")
+    rig.source.query("insert into item values (5, 'n', 50)")
+    rig.wait_for_log("run", "spoke n stopped")
+    assert re.search(rf"INSERT \w+ public\.item at {LSN} failed \(id = 5\): .*duplicate key", rig.roles["run"].stderr)
+
+    rig.north.query("delete from item where id = 5")
+    wait_until(lambda: rig.north.query("select 1 from item where qty = 50"), "the spoke has tried again")
+    rig.assert_exact()
+
+
+def test_a_batch_that_is_rolled_back_leaves_the_position_where_it_was(rig):
+    """From PostgreSQL 16 on, a rollback advances a replication origin; a position kept there would skip the batch at
+    the next start."""
+    rig.define(PINGS, ping=BY_ZONE)
+    rig.north.script(PINGS + "alter table ping add constraint small check (n < 100);")
+    rig.replicate(ROLES)
+    lsn = commit_and_locate(rig.source, "insert into ping values ('n', 1), ('n', 100)")
+    assert "small" in rig.wait(expect=1).output
+    assert rig.north.value("select lsn::pg_lsn <= %s from trailhub.positions", lsn)
+
+    rig.restart("spoke n")
+    assert "small" in rig.wait(expect=1).output
+    assert not rig.north.query("select * from ping")
+    rig.north.query("alter table ping drop constraint small")
+    rig.assert_exact()
+
+
+def test_an_error_amid_a_flood_of_notices_neither_hangs_nor_is_overtaken(rig):
+    """A client that writes without reading deadlocks with a talkative server, and in a pipeline an unread error lets
+    later transactions commit past the failed one."""
+    rig.define(ITEM_TABLE, item=BY_ZONE)
+    rig.north.script(ITEM_TABLE + """
+        alter table item add constraint lucky check (id <> 1000);
+        create function chatter() returns trigger language plpgsql as
+            $$ begin raise notice '%', repeat('n', 1000); return new; end $$;
+        create trigger chatter before insert on item for each row execute function chatter();
+        alter table item enable always trigger chatter;""")
+    rig.replicate()
+    rig.deliver("""insert into item values (0, 'n', 0);
+                   insert into item select g, 'n', g from generate_series(1, 30000) g;
+                   insert into item values (30001, 'n', 0);""", "backlog")
+    message = rig.wait(expect=1).output
+    assert "id = 1000" in message and "lucky" in message
+    assert rig.north.column("select id from item") == [0]
+
+    rig.north.query("alter table item drop constraint lucky")
+    rig.assert_exact()
+
+
+def test_a_batch_that_breaks_a_unique_index_is_replayed_in_source_order(rig):
+    rig.define(ITEMS + "create unique index on item (qty);", item=BY_ZONE)
+    rig.replicate()
+    rig.source.query("update item set qty = -1 where id = 1; update item set qty = 10 where id = 2;"
+                     "update item set qty = 20 where id = 1")
+    rig.assert_exact()
+
+
+@pytest.mark.parametrize("has_next_row", [True, False], ids=["at-next-row", "at-wait"])
+@pytest.mark.parametrize("change", [
+    "add colour text default 'red'",
+    "drop qty",
+    "rename qty to amount",
+    "alter qty type bigint",
+    "alter qty type int using qty * 100",
+], ids=["added", "dropped", "renamed", "retyped", "rewritten"])
+def test_a_changed_column_stops_the_spokes_until_they_are_altered_and_resynced(rig, change, has_next_row):
+    rig.define(ITEMS, item=BY_ZONE)
+    rig.replicate()
+    rig.source.query(f"alter table item {change}")
+    if has_next_row:
+        rig.source.query("insert into item (id, zone) values (5, 'n')")
+        rig.wait_for_log("run", "spoke n stopped")
+    assert "public.item" in rig.wait(expect=1).output
+    assert rig.north.column("select id from item order by id") == [1, 2]
+
+    rig.on_targets(f"alter table item {change}")
+    for spoke in rig.spokes:
+        rig.command("resync", spoke, "public.item")
+    rig.source.query("update item set zone = 's' where id = 1")
+    rig.assert_exact()
+
+
+@pytest.mark.parametrize("change", [
+    "alter table item replica identity default",
+    "alter publication {publication} drop table item",
+], ids=["identity-lowered", "unpublished"])
+def test_undoing_prepare_stops_the_spokes_until_prepare_and_resync(rig, change):
+    """Without the old row a move cannot be seen, and without the publication nothing can; neither is an error to
+    PostgreSQL."""
+    rig.define(ITEMS, item=BY_ZONE)
+    rig.replicate()
+    publication = rig.source.value("select pubname from pg_publication_tables where tablename = 'item'")
+    rig.source.query(change.format(publication=publication))
+    rig.source.query("update item set zone = 's' where id = 1")
+    assert "public.item" in rig.wait(expect=1).output
+
+    rig.command("prepare")
+    for spoke in rig.spokes:
+        rig.command("resync", spoke)
+    rig.assert_exact()
+
+
+def test_a_dropped_table_stops_the_spokes_and_keeps_its_rows_there(rig):
+    rig.define(ITEMS + PINGS, item=BY_ZONE, ping=BY_ZONE)
+    rig.replicate()
+    rig.source.query("drop table item")
+    assert "public.item" in rig.wait(expect=1).output
+    assert rig.north.value("select count(*) from item") == 2
