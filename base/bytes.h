@@ -23,6 +23,11 @@ static inline Cursor cursor_over(const void *data, size_t length)
     return (Cursor){start, start + length, false};
 }
 
+static inline Cursor cursor_over_bytes(GBytes *bytes)
+{
+    return cursor_over(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+}
+
 static inline size_t cursor_left(const Cursor *cursor)
 {
     return (size_t)(cursor->end - cursor->at);

@@ -49,9 +49,26 @@ bool error_hint(GError **error, const char *format, ...)
     return false;
 }
 
+bool error_from_peer(GError **error, ErrorCode code, const char *message)
+{
+    g_auto(GStrv) lines = g_strsplit(message, "\nhint: ", -1);
+
+    error_set(error, code, "%s", lines[0] != NULL ? lines[0] : "");
+    for (size_t i = 1; lines[0] != NULL && lines[i] != NULL; i++) {
+        error_hint(error, "%s", lines[i]);
+    }
+    return false;
+}
+
 bool error_pass(GError **error, GError **failure)
 {
     g_propagate_error(error, g_steal_pointer(failure));
+    return false;
+}
+
+bool error_copy(GError **error, const GError *failure)
+{
+    g_propagate_error(error, g_error_copy(failure));
     return false;
 }
 

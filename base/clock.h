@@ -1,0 +1,31 @@
+/* Monotonic time, and delays that grow between tries. */
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+#include <sys/time.h>
+
+static inline int64_t clock_ms(void)
+{
+    return g_get_monotonic_time() / 1000;
+}
+
+/* Milliseconds from now to `deadline_ms`; 0 once it has passed. */
+static inline int64_t clock_until(int64_t deadline_ms)
+{
+    const int64_t left_ms = deadline_ms - clock_ms();
+    return MAX(left_ms, 0);
+}
+
+static inline struct timeval clock_interval(int64_t duration_ms)
+{
+    return (struct timeval){.tv_sec = duration_ms / 1000, .tv_usec = duration_ms % 1000 * 1000};
+}
+
+/* The delay after `failures` tries in a row: doubling from `first_ms` to `longest_ms`, less up to a quarter by chance
+ * so that many agents do not return together. */
+static inline int64_t clock_backoff(unsigned failures, int64_t first_ms, int64_t longest_ms)
+{
+    const int64_t doubled_ms = first_ms << MIN(failures, 20U);
+    return (int64_t)((double)MIN(doubled_ms, longest_ms) * g_random_double_range(0.75, 1));
+}

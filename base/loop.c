@@ -1,0 +1,69 @@
+#include "base/loop.h"
+
+#include "base/clock.h"
+
+#include <event2/thread.h>
+
+struct Alarm {
+    struct event *event;
+    void (*callback)(void *context);
+    void *context;
+};
+
+Loop *loop_new(void)
+{
+    Loop *loop = evthread_use_pthreads() == 0 ? event_base_new() : NULL;
+
+    if (loop == NULL) {
+        g_error("cannot make an event loop");
+    }
+    return loop;
+}
+
+void loop_free(Loop *loop)
+{
+    /* libevent frees closed connections on a later turn. */
+    event_base_loop(loop, EVLOOP_NONBLOCK);
+    event_base_free(loop);
+}
+
+void loop_run(Loop *loop)
+{
+    event_base_loop(loop, EVLOOP_NO_EXIT_ON_EMPTY);
+}
+
+void loop_quit(Loop *loop)
+{
+    event_base_loopexit(loop, NULL);
+}
+
+static void ring(evutil_socket_t fd G_GNUC_UNUSED, short events G_GNUC_UNUSED, void *context)
+{
+    const Alarm *alarm = context;
+    alarm->callback(alarm->context);
+}
+
+Alarm *alarm_new(Loop *loop, void (*callback)(void *context), void *context)
+{
+    Alarm *alarm = g_new(Alarm, 1);
+
+    *alarm = (Alarm){evtimer_new(loop, ring, alarm), callback, context};
+    return alarm;
+}
+
+void alarm_free(Alarm *alarm)
+{
+    event_free(alarm->event);
+    g_free(alarm);
+}
+
+void alarm_wake(Alarm *alarm)
+{
+    event_active(alarm->event, EV_READ, 0);
+}
+
+void alarm_set(Alarm *alarm, int64_t delay_ms)
+{
+    const struct timeval delay = clock_interval(delay_ms);
+    evtimer_add(alarm->event, &delay);
+}

@@ -1,0 +1,145 @@
+#include "capture/capture.h"
+
+#include "base/files.h"
+#include "capture/session.h"
+#include "proto/dialer.h"
+#include "trail/sender.h"
+
+#include <unistd.h>
+
+struct Capture {
+    Loop *loop;
+    CaptureSite site;
+    int lock_fd;
+    Desk *desk;
+    TrailWriter *writer; /* the runner's */
+    Runner *runner;
+    Dialer *dialer;
+    TrailSender *sender; /* while there is a link */
+};
+
+static bool work(void *context, Runner *runner, GError **error)
+{
+    Capture *capture = context;
+
+    if (capture->writer == NULL) {
+        g_autofree char *directory = g_build_filename(capture->site.directory, "trail", NULL);
+        capture->writer = trail_writer_open(directory, &capture->site.trail, error);
+        if (capture->writer == NULL) {
+            return false;
+        }
+        desk_offer(capture->desk, 0, trail_writer_trail(capture->writer));
+        /* So that the hub takes what the trail holds, even while the source is away. */
+        const Position end = trail_writer_position(capture->writer);
+        position_to_message(&end, runner_edit(runner)->position);
+        runner_publish(runner);
+    }
+    return capture_session(&capture->site, runner, capture->desk, capture->writer, error);
+}
+
+static bool find_trail(void *context, const Pb__Subscribe *wanted, Trail **trail, GError **error)
+{
+    const Capture *capture = context;
+
+    *trail = desk_take_trail(capture->desk, wanted->snapshot);
+    return *trail != NULL || error_set(error, ERROR_RETRY, "capture has no such trail");
+}
+
+static void on_opened(void *context, Link *link)
+{
+    Capture *capture = context;
+
+    capture->sender = trail_sender_new(capture->loop, link, capture->site.who, find_trail, capture);
+    runner_set_link(capture->runner, link);
+}
+
+static bool on_received(void *context, Link *link G_GNUC_UNUSED, Pb__Frame *frame, GError **error)
+{
+    Capture *capture = context;
+
+    switch (frame->body_case) {
+    case PB__FRAME__BODY_WELCOME:
+        if (frame->welcome->spec == NULL) {
+            return link_unexpected(frame, error);
+        }
+        desk_set_spec(capture->desk, frame->welcome->spec);
+        return true;
+    case PB__FRAME__BODY_MARK:
+        desk_ask_mark(capture->desk, frame->mark->token);
+        return true;
+    case PB__FRAME__BODY_CUT:
+        desk_ask_cut(capture->desk, frame->cut);
+        return true;
+    case PB__FRAME__BODY_RETRY:
+        runner_retry(capture->runner, frame->retry->token);
+        return true;
+    default:
+        return trail_sender_take(capture->sender, frame, error);
+    }
+}
+
+static void on_drained(void *context, Link *link G_GNUC_UNUSED)
+{
+    trail_sender_pump(((Capture *)context)->sender);
+}
+
+static void on_closed(void *context, Link *link G_GNUC_UNUSED, const GError *cause G_GNUC_UNUSED)
+{
+    Capture *capture = context;
+
+    g_clear_pointer(&capture->sender, trail_sender_free);
+    runner_set_link(capture->runner, NULL);
+    desk_forget(capture->desk);
+}
+
+static bool set_site_up(Capture *capture, const Config *config, const ConfigSource *source, GError **error)
+{
+    CaptureSite *site = &capture->site;
+    g_autofree char *secret = g_uuid_string_random();
+
+    site->name = g_strdup(source->name);
+    site->who = g_strconcat("capture ", source->name, NULL);
+    site->directory = g_build_filename(config->data_dir, "capture", source->name, NULL);
+    site->snapshots_directory = g_build_filename(site->directory, "snapshots", NULL);
+    site->trail = config->trail;
+    site->mark_prefix = g_strconcat("trailhub ", secret, NULL);
+    site->dsn = dsn_resolve(config, &source->dsn, error);
+    capture->lock_fd = site->dsn != NULL ? directory_lock(site->directory, error) : -1;
+    return capture->lock_fd >= 0 && directory_remove(site->snapshots_directory, error);
+}
+
+Capture *capture_start(Loop *loop, const Config *config, const ConfigSource *source, GError **error)
+{
+    static const LinkHandlers handlers = {on_opened, on_received, on_drained, on_closed};
+    const Identity identity = identity_of(ROLE_CAPTURE, source->name);
+    Capture *capture = g_new0(Capture, 1);
+
+    capture->loop = loop;
+    capture->desk = desk_new();
+    if (!set_site_up(capture, config, source, error)) {
+        capture_free(capture);
+        return NULL;
+    }
+    capture->runner = runner_start(capture->site.who, source->name, work, capture);
+    capture->dialer = dialer_new(loop, config, &identity, &handlers, capture);
+    return capture;
+}
+
+void capture_free(Capture *capture)
+{
+    g_clear_pointer(&capture->runner, runner_free);
+    g_clear_pointer(&capture->sender, trail_sender_free);
+    g_clear_pointer(&capture->dialer, dialer_free);
+    g_clear_pointer(&capture->writer, trail_writer_close);
+    desk_free(capture->desk);
+    if (capture->lock_fd >= 0) {
+        close(capture->lock_fd);
+    }
+    g_clear_pointer(&capture->site.dsn, dsn_free);
+    g_free(capture->site.mark_prefix);
+    g_free(capture->site.snapshots_directory);
+    g_free(capture->site.directory);
+    g_free(capture->site.who);
+    g_free(capture->site.name);
+    g_free(capture);
+}

@@ -1,0 +1,224 @@
+#include "capture/cutter.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "capture/planner.h"
+#include "capture/slot.h"
+#include "capture/snapshot.h"
+#include "postgres/quote.h"
+
+#include <inttypes.h>
+
+enum { FIRST_PAUSE_MS = 500, LONGEST_PAUSE_MS = 600000, NAME_WRITERS_AFTER_MS = 1000 };
+
+struct Cutter {
+    CutterContext context;
+    Pb__Plan *plan;
+    Pb__CutRequest *request; /* that has no snapshot yet */
+    int64_t requested_ms;
+    unsigned tries;
+    char *writers; /* the transactions that the request waits for */
+    Snapshot *snapshot;
+};
+
+Cutter *cutter_new(const CutterContext *context, const Pb__Plan *plan)
+{
+    Cutter *cutter = g_new0(Cutter, 1);
+
+    cutter->context = *context;
+    cutter->plan = plan != NULL ? message_copy(plan) : NULL;
+    return cutter;
+}
+
+void cutter_free(Cutter *cutter)
+{
+    cutter_request(cutter, NULL);
+    message_free(cutter->plan);
+    g_free(cutter);
+}
+
+static Pb__Plan *read_plan(const Cutter *cutter, Database *catalog, const Pb__Spec *spec, GError **error)
+{
+    return planner_make(&(SurveyInput){catalog, cutter->context.database, spec, cutter->context.slot, cutter->plan}, error);
+}
+
+static void report_problems(const Cutter *cutter)
+{
+    Pb__Report *report = runner_edit(cutter->context.runner);
+    g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
+    for (size_t i = 0; i < report->n_problems; i++) {
+        g_hash_table_add(known, g_strdup(report->problems[i]));
+    }
+    message_clear_texts(&report->problems, &report->n_problems);
+    for (size_t i = 0; i < cutter->plan->n_tables; i++) {
+        char *problem = cutter->plan->tables[i]->problem;
+        if (problem[0] != '\0') {
+            MESSAGE_APPEND(report, problems, g_strdup(problem));
+        }
+        if (problem[0] != '\0' && !g_hash_table_contains(known, problem)) {
+            log_error(cutter->context.site->who, "leaves a table out", &(GError){.message = problem});
+        }
+    }
+    runner_publish(cutter->context.runner);
+}
+
+/* Takes over the plan. */
+static Pb__Cut *make_cut(Cutter *cutter, Pb__Plan *plan)
+{
+    Pb__Cut *cut = MESSAGE_NEW(cut);
+
+    cut->plan = message_copy(plan);
+    cut->server = g_strdup(cutter->context.server);
+    cut->follows_prepare = cutter->plan == NULL && cutter->context.slot_is_as_prepared;
+    message_free(cutter->plan);
+    cutter->plan = plan;
+    return cut;
+}
+
+bool cutter_refresh(Cutter *cutter, const Pb__Spec *spec, GError **error)
+{
+    Database *database = cutter->context.database;
+    g_autoptr(Pb__Plan) plan = read_plan(cutter, database, spec, error);
+
+    if (plan == NULL) {
+        return false;
+    }
+    if (cutter->plan == NULL) {
+        gate_add(cutter->context.gate, make_cut(cutter, g_steal_pointer(&plan)), 0);
+    } else if (!message_equal(plan, cutter->plan)) {
+        /* The catalog is ahead of the stream, whose backlog still belongs to the old plan. */
+        g_autoptr(PGresult) now = database_query(database, "SELECT pg_current_wal_flush_lsn()", NULL, error);
+        if (now == NULL) {
+            return false;
+        }
+        gate_add(cutter->context.gate, make_cut(cutter, g_steal_pointer(&plan)), result_lsn(now, 0, 0));
+    }
+    report_problems(cutter);
+    return true;
+}
+
+static void report_waiting(const Cutter *cutter, const char *cause)
+{
+    Pb__Report *report = runner_edit(cutter->context.runner);
+
+    if (cause != NULL && strcmp(report->waiting_for, cause) != 0) {
+        log_info(cutter->context.site->who, "cannot begin a load before the end of %s", cause);
+    }
+    message_take_text(&report->waiting_for, g_strdup(cause));
+    runner_publish(cutter->context.runner);
+}
+
+void cutter_request(Cutter *cutter, Pb__CutRequest *request)
+{
+    g_clear_pointer(&cutter->snapshot, snapshot_free);
+    g_clear_pointer(&cutter->writers, g_free);
+    message_free(cutter->request);
+    cutter->request = request;
+    cutter->requested_ms = clock_ms();
+    cutter->tries = 0;
+    report_waiting(cutter, NULL);
+}
+
+bool cutter_is_busy(const Cutter *cutter)
+{
+    return cutter->request != NULL || cutter->snapshot != NULL;
+}
+
+/* Closes the gate, and has `reader` enter a snapshot that equals the log at `*lsn`. Only a slot gives such a pair. */
+static bool enter_snapshot(Cutter *cutter, Database *reader, uint64_t *lsn, GError **error)
+{
+    const CaptureSite *site = cutter->context.site;
+    g_autoptr(Database) exporter = database_connect(site->dsn, CONNECT_REPLICATION, site->who, reader->latch, error);
+    g_autofree char *command = g_strdup_printf(
+        "CREATE_REPLICATION_SLOT trailhub_cut_%016" PRIx64 " TEMPORARY LOGICAL pgoutput EXPORT_SNAPSHOT", token_new());
+    g_autoptr(GString) sql = g_string_new("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET TRANSACTION SNAPSHOT ");
+
+    if (exporter == NULL) {
+        return false;
+    }
+    gate_close(cutter->context.gate);
+    exporter->deadline_ms = clock_ms() + clock_backoff(cutter->tries++, FIRST_PAUSE_MS, LONGEST_PAUSE_MS);
+    g_autoptr(PGresult) slot = database_query(exporter, command, NULL, error);
+    if (slot == NULL) {
+        return error_prefix(error, "cannot take a snapshot of the source: ");
+    }
+    *lsn = result_lsn(slot, 0, 1);
+    quote_literal(sql, PQgetvalue(slot, 0, 2));
+    return database_execute(reader, sql->str, NULL, error);
+}
+
+/* Takes over the plan and the connection. A load that cannot be had still gets its cut, which tells the spokes why. */
+static bool begin_load(Cutter *cutter, Pb__Plan *plan, Database *reader, uint64_t lsn, const GError *failure, GError **error)
+{
+    const CutterContext *context = &cutter->context;
+    g_autoptr(Pb__Cut) cut = make_cut(cutter, plan);
+    g_autoptr(Pb__CutRequest) request = g_steal_pointer(&cutter->request);
+
+    cut->snapshot = request->snapshot;
+    cut->n_loads = request->n_loads;
+    cut->loads = g_steal_pointer(&request->loads);
+    request->n_loads = 0;
+    cutter->snapshot = snapshot_start(context->site, cut, reader, failure, desk_latch(context->desk), error);
+    if (cutter->snapshot == NULL) {
+        return false;
+    }
+    desk_offer(context->desk, cut->snapshot, snapshot_trail(cutter->snapshot));
+    gate_add(context->gate, g_steal_pointer(&cut), lsn);
+    report_problems(cutter);
+    return true;
+}
+
+static bool try_load(Cutter *cutter, const Pb__Spec *spec, GError **error)
+{
+    const CutterContext *context = &cutter->context;
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(Database) reader = database_connect(context->site->dsn, CONNECT_SQL, context->site->who, context->database->latch, &failure);
+    uint64_t lsn = 0;
+    Pb__Plan *plan = reader != NULL && enter_snapshot(cutter, reader, &lsn, &failure) ? read_plan(cutter, reader, spec, &failure) : NULL;
+    bool sound = true;
+
+    if (plan != NULL) {
+        sound = begin_load(cutter, plan, g_steal_pointer(&reader), lsn, NULL, error);
+    } else if (!error_is(failure, ERROR_RETRY)) {
+        sound = begin_load(cutter, message_copy(cutter->plan), NULL, 0, failure, error);
+    } else if (cutter->tries != 1) {
+        log_error(context->site->who, "will try a load again", failure);
+    }
+    gate_open(context->gate);
+    return sound;
+}
+
+/* The stream pauses while a slot is made, and that takes as long as any open writer does: let those end first. */
+static bool await_writers(Cutter *cutter, const Pb__Spec *spec, GError **error)
+{
+    g_autofree char *oldest = NULL;
+
+    if (!slot_find_writers(cutter->context.database, &cutter->writers, &oldest, error)) {
+        return false;
+    }
+    report_waiting(cutter, clock_ms() - cutter->requested_ms >= NAME_WRITERS_AFTER_MS ? oldest : NULL);
+    return oldest != NULL || try_load(cutter, spec, error);
+}
+
+bool cutter_step(Cutter *cutter, const Pb__Spec *spec, GError **error)
+{
+    bool in_the_way = false;
+
+    if (cutter->request != NULL) {
+        return await_writers(cutter, spec, error);
+    }
+    if (cutter->snapshot == NULL) {
+        return true;
+    }
+    if (!snapshot_is_in_the_way(cutter->snapshot, cutter->context.database, &in_the_way, error)) {
+        return false;
+    }
+    if (in_the_way) {
+        log_info(cutter->context.site->who, "makes way for a statement that waits for a table that is being loaded");
+    }
+    if (in_the_way || snapshot_has_ended(cutter->snapshot)) {
+        g_clear_pointer(&cutter->snapshot, snapshot_free);
+    }
+    return true;
+}

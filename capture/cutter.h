@@ -1,0 +1,36 @@
+/* Makes the cuts: one whenever the plan changes, and one with a snapshot for each load that the hub asks for.
+ * It lives on the control thread, so that cuts reach the gate in the order in which the catalog was read. */
+#pragma once
+
+#include "capture/desk.h"
+#include "capture/gate.h"
+#include "capture/site.h"
+#include "postgres/database.h"
+#include "proto/runner.h"
+
+typedef struct Cutter Cutter;
+
+/* All borrowed. */
+typedef struct {
+    const CaptureSite *site;
+    Runner *runner;
+    Desk *desk;
+    Gate *gate;
+    Database *database;
+    const char *slot;
+    const char *server;
+    bool slot_is_as_prepared;
+} CutterContext;
+
+/* Copies `plan`, the trail's last, which is NULL in a new epoch. */
+Cutter *cutter_new(const CutterContext *context, const Pb__Plan *plan);
+void cutter_free(Cutter *cutter);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Cutter, cutter_free)
+
+/* Reads the catalog, cuts if the plan has changed, and reports the tables that have a problem. */
+MUST_CHECK bool cutter_refresh(Cutter *cutter, const Pb__Spec *spec, GError **error);
+/* Takes over the request, and gives up any earlier load. */
+void cutter_request(Cutter *cutter, Pb__CutRequest *request);
+/* Whether a load is waiting or being copied; if so, call cutter_step() ten times a second. */
+bool cutter_is_busy(const Cutter *cutter);
+MUST_CHECK bool cutter_step(Cutter *cutter, const Pb__Spec *spec, GError **error);

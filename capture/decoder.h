@@ -1,0 +1,23 @@
+/* Turns pgoutput's messages into the records of a trail, and numbers its commits, cuts and marks. No I/O. */
+#pragma once
+
+#include "capture/pgoutput.h"
+#include "trail/packer.h"
+
+typedef struct Decoder Decoder;
+
+/* Goes on from where `packer` stands, under `cut`, which it takes over; that is NULL in a new epoch. Logical messages
+ * with the prefix `mark_prefix` are marks. Borrows both. */
+Decoder *decoder_new(Packer *packer, Pb__Cut *cut, const char *mark_prefix);
+void decoder_free(Decoder *decoder);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Decoder, decoder_free)
+
+bool decoder_has_plan(const Decoder *decoder);
+bool decoder_in_transaction(const Decoder *decoder);
+
+/* Needs a plan. A transaction with nothing to replicate leaves no trace. */
+MUST_CHECK bool decoder_take(Decoder *decoder, const PgoutputMessage *message, GError **error);
+/* Between transactions: writes the cut, and takes it over. */
+MUST_CHECK bool decoder_cut(Decoder *decoder, Pb__Cut *cut, int64_t time_us, GError **error);
+/* Between transactions: writes an empty one, which records that there is nothing more to read before `lsn`. */
+MUST_CHECK bool decoder_advance(Decoder *decoder, uint64_t lsn, int64_t time_us, GError **error);

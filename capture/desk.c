@@ -1,0 +1,137 @@
+#include "capture/desk.h"
+
+#include "proto/message.h"
+
+struct Desk {
+    Latch *latch;
+    GMutex lock;
+    Requests requests;
+    Trail *changes;
+    Trail *snapshot;
+    uint64_t snapshot_name;
+};
+
+void requests_clear(Requests *requests)
+{
+    message_free(requests->spec);
+    message_free(requests->cut);
+    g_clear_pointer(&requests->marks, g_array_unref);
+}
+
+Desk *desk_new(void)
+{
+    Desk *desk = g_new0(Desk, 1);
+
+    desk->latch = latch_new();
+    g_mutex_init(&desk->lock);
+    return desk;
+}
+
+static void withdraw_snapshot(Desk *desk)
+{
+    if (desk->snapshot != NULL) {
+        trail_discard(desk->snapshot);
+        g_clear_pointer(&desk->snapshot, trail_unref);
+    }
+}
+
+void desk_free(Desk *desk)
+{
+    withdraw_snapshot(desk);
+    g_clear_pointer(&desk->changes, trail_unref);
+    requests_clear(&desk->requests);
+    g_mutex_clear(&desk->lock);
+    latch_free(desk->latch);
+    g_free(desk);
+}
+
+Latch *desk_latch(Desk *desk)
+{
+    return desk->latch;
+}
+
+void desk_set_spec(Desk *desk, const Pb__Spec *spec)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&desk->lock);
+
+    message_free(desk->requests.spec);
+    desk->requests.spec = message_copy(spec);
+    desk->requests.spec_number++;
+    latch_wake(desk->latch);
+}
+
+void desk_ask_mark(Desk *desk, uint64_t token)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&desk->lock);
+
+    if (desk->requests.marks == NULL) {
+        desk->requests.marks = g_array_new(FALSE, FALSE, sizeof token);
+    }
+    g_array_append_val(desk->requests.marks, token);
+    latch_wake(desk->latch);
+}
+
+void desk_ask_cut(Desk *desk, const Pb__CutRequest *request)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&desk->lock);
+
+    message_free(desk->requests.cut);
+    desk->requests.cut = message_copy(request);
+    latch_wake(desk->latch);
+}
+
+void desk_forget(Desk *desk)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&desk->lock);
+
+    g_clear_pointer(&desk->requests.cut, message_free);
+    g_clear_pointer(&desk->requests.marks, g_array_unref);
+    withdraw_snapshot(desk);
+}
+
+bool desk_collect(Desk *desk, Requests *requests)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&desk->lock);
+    const bool spec_is_new = requests->spec_number != desk->requests.spec_number;
+
+    if (spec_is_new) {
+        message_free(requests->spec);
+        requests->spec = message_copy(desk->requests.spec);
+        requests->spec_number = desk->requests.spec_number;
+    }
+    g_clear_pointer(&requests->marks, g_array_unref);
+    message_free(requests->cut);
+    requests->marks = g_steal_pointer(&desk->requests.marks);
+    requests->cut = g_steal_pointer(&desk->requests.cut);
+    return spec_is_new;
+}
+
+bool desk_has_news(Desk *desk, const Requests *requests)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&desk->lock);
+    return requests->spec_number != desk->requests.spec_number || desk->requests.marks != NULL || desk->requests.cut != NULL;
+}
+
+void desk_offer(Desk *desk, uint64_t snapshot, Trail *trail)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&desk->lock);
+
+    if (snapshot == 0) {
+        g_clear_pointer(&desk->changes, trail_unref);
+        desk->changes = trail_ref(trail);
+    } else {
+        withdraw_snapshot(desk);
+        desk->snapshot = trail_ref(trail);
+        desk->snapshot_name = snapshot;
+    }
+}
+
+Trail *desk_take_trail(Desk *desk, uint64_t snapshot)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&desk->lock);
+
+    if (snapshot == 0) {
+        return desk->changes != NULL ? trail_ref(desk->changes) : NULL;
+    }
+    return snapshot == desk->snapshot_name ? g_steal_pointer(&desk->snapshot) : NULL;
+}

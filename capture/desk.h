@@ -1,0 +1,39 @@
+/* Where the loop leaves the hub's requests for the control thread, and finds the trails to ship. Thread-safe. */
+#pragma once
+
+#include "base/latch.h"
+#include "proto/link.pb-c.h"
+#include "trail/trail.h"
+
+typedef struct Desk Desk;
+
+Desk *desk_new(void);
+void desk_free(Desk *desk);
+/* Woken for each request. */
+Latch *desk_latch(Desk *desk);
+
+/* These copy. A request for a cut replaces any earlier one. */
+void desk_set_spec(Desk *desk, const Pb__Spec *spec);
+void desk_ask_mark(Desk *desk, uint64_t token);
+void desk_ask_cut(Desk *desk, const Pb__CutRequest *request);
+/* Forgets the requests, and discards a snapshot that nobody has taken. The hub will ask again. */
+void desk_forget(Desk *desk);
+
+typedef struct {
+    Pb__Spec *spec; /* NULL until the hub has sent one */
+    unsigned spec_number;
+    GArray *marks; /* of tokens */
+    Pb__CutRequest *cut;
+} Requests;
+
+/* Moves what has come into `requests`, which starts zeroed and is kept between calls. True if the spec is new. */
+bool desk_collect(Desk *desk, Requests *requests);
+/* Whether desk_collect() would find anything. */
+bool desk_has_news(Desk *desk, const Requests *requests);
+void requests_clear(Requests *requests);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Requests, requests_clear)
+
+/* `snapshot` is 0 for the trail of changes. */
+void desk_offer(Desk *desk, uint64_t snapshot, Trail *trail);
+/* A reference, or NULL. A snapshot can be taken once. */
+Trail *desk_take_trail(Desk *desk, uint64_t snapshot);

@@ -1,0 +1,75 @@
+#include "capture/planner.h"
+
+#include "proto/message.h"
+
+#include <xxhash.h>
+
+static bool check_prepared(const CatalogTable *table, GError **error)
+{
+    for (guint i = 0; i < table->leaves->len; i++) {
+        const CatalogLeaf *leaf = &g_array_index(table->leaves, CatalogLeaf, i);
+        if (leaf->publication_entry == 0 || !catalog_identity_suffices(table, leaf)) {
+            error_set(error, ERROR_PROBLEM, "%s: %s is not prepared: %s", table->spec->place, leaf->label,
+                      leaf->publication_entry == 0 ? "its changes are not published" : "its replica identity logs too little");
+            return error_hint(error, "trailhub prepare");
+        }
+    }
+    return true;
+}
+
+/* Targets store this hash: what goes into it must not change between releases. */
+static uint64_t hash_shape(const CatalogTable *described)
+{
+    const Pb__Table *table = described->table;
+    g_autoptr(GString) text = g_string_new(NULL);
+
+    g_string_append_printf(text, "table %u %u", described->oid, table->rewrites);
+    for (size_t i = 0; i < table->n_columns; i++) {
+        const Pb__Column *column = table->columns[i];
+        g_string_append_printf(text, " column %u %u %d %s", column->attnum, column->type_oid, column->typmod, column->name);
+    }
+    for (size_t i = 0; i < table->n_unsent; i++) {
+        g_string_append_printf(text, " unsent %s", table->unsent[i]);
+    }
+    for (size_t i = 0; i < table->n_key; i++) {
+        g_string_append_printf(text, " key %u", table->key[i]);
+    }
+    for (guint i = 0; i < described->leaves->len; i++) {
+        const CatalogLeaf *leaf = &g_array_index(described->leaves, CatalogLeaf, i);
+        g_string_append_printf(text, " leaf %u %u", leaf->leaf->oid, leaf->publication_entry);
+    }
+    return XXH3_64bits(text->str, text->len);
+}
+
+/* ALTER TYPE ... USING can change every value and leave the columns as they were. It shows as new files together with
+ * new catalog rows; TRUNCATE and VACUUM FULL make only the former, and harmless alterations only the latter. */
+static void count_rewrites(Pb__Table *table, const Pb__Table *before)
+{
+    if (before != NULL) {
+        table->rewrites = before->rewrites + (table->files != before->files && table->attributes != before->attributes);
+    }
+}
+
+Pb__Plan *planner_make(const SurveyInput *input, GError **error)
+{
+    g_autoptr(Survey) survey = survey_take(input, error);
+    g_autoptr(GHashTable) before = g_hash_table_new(g_str_hash, g_str_equal);
+
+    if (survey == NULL) {
+        return NULL;
+    }
+    for (size_t i = 0; input->previous != NULL && i < input->previous->n_tables; i++) {
+        g_hash_table_insert(before, input->previous->tables[i]->label, input->previous->tables[i]);
+    }
+    for (guint i = 0; i < survey->tables->len; i++) {
+        CatalogTable *described = survey->tables->pdata[i];
+        Pb__Table *table = described->table;
+        if (survey->faults[i] != NULL || !check_prepared(described, &survey->faults[i])) {
+            table->problem = g_strdup(survey->faults[i]->message);
+        }
+        count_rewrites(table, g_hash_table_lookup(before, table->label));
+        table->shape = hash_shape(described);
+        MESSAGE_APPEND(survey->plan, tables, (Pb__Table *)g_steal_pointer(&described->table));
+    }
+    return g_steal_pointer(&survey->plan);
+}

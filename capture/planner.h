@@ -1,0 +1,8 @@
+/* Makes the plan that a cut carries. */
+#pragma once
+
+#include "capture/survey.h"
+
+/* A table that is at fault, or not prepared, is in the plan with its problem. While nothing changes on the source or in
+ * the spec, each plan equals the one before. */
+Pb__Plan *planner_make(const SurveyInput *input, GError **error);

@@ -1,0 +1,228 @@
+#include "capture/pump.h"
+
+#include "base/clock.h"
+#include "capture/decoder.h"
+#include "capture/syncer.h"
+
+enum {
+    /* The server makes a system call for each message, and a costlier one if we are waiting for it. So once the
+     * commits that come are this old, we nap between gulps. */
+    PACE_FROM_US = 5000,
+    NAP_MS = 2,
+    /* And once they are this old, everyone downstream does better with large blocks than with early ones. */
+    BACKLOG_FROM_US = 100000,
+    BACKLOG_FLUSH_MS = 50,
+
+    ACKNOWLEDGE_MS = 100, /* at most this often, unless the server asks */
+    ALIVE_MS = 500,       /* while we are not reading, and would miss its asking */
+    ADVANCE_MS = 1000,    /* an idle source's position is recorded at most this often */
+    EVENTS_PER_ROUND = 4096,
+};
+
+typedef struct {
+    PumpContext context;
+    Latch *latch;
+    Syncer *syncer;
+    Press press;
+    Packer packer;
+    Decoder *decoder;
+
+    int64_t source_now_us;
+    int64_t commit_us;  /* of the transaction being read, or the last */
+    int64_t behind_us;  /* how old that is; 0 once the server has caught up */
+    uint64_t read_lsn;  /* every commit that starts before this has been read */
+    uint64_t acknowledged_lsn;
+    int64_t acknowledged_ms;
+    int64_t flushed_ms;
+    int64_t reported_ms;
+    int64_t reported_lag_us;
+    bool has_recovered;
+} Pump;
+
+static bool check_threads(const Pump *pump, GError **error)
+{
+    return syncer_check(pump->syncer, error) && worker_check(pump->context.control, error);
+}
+
+static uint64_t synced_lsn(const Pump *pump)
+{
+    const Position synced = trail_readable(trail_writer_trail(pump->context.writer));
+    return MAX(synced.lsn, pump->context.start.lsn);
+}
+
+static bool acknowledge(Pump *pump, GError **error)
+{
+    pump->acknowledged_lsn = synced_lsn(pump);
+    pump->acknowledged_ms = clock_ms();
+    return stream_acknowledge(pump->context.stream, pump->acknowledged_lsn, error);
+}
+
+/* One turn of waiting without reading. */
+static bool stall(Pump *pump, GError **error)
+{
+    return check_threads(pump, error) && (clock_ms() - pump->acknowledged_ms < ALIVE_MS || acknowledge(pump, error)) &&
+           latch_wait(pump->latch, ACKNOWLEDGE_MS, error);
+}
+
+static bool take_block(void *context, const Block *block, GError **error)
+{
+    Pump *pump = context;
+
+    while (!syncer_has_room(pump->syncer)) {
+        if (!stall(pump, error)) {
+            return false;
+        }
+    }
+    syncer_add(pump->syncer, block);
+    pump->flushed_ms = clock_ms();
+    return true;
+}
+
+static bool place_cuts(Pump *pump, uint64_t lsn, GError **error)
+{
+    for (Pb__Cut *cut = NULL; (cut = gate_take(pump->context.gate, lsn)) != NULL;) {
+        if (!decoder_cut(pump->decoder, cut, MAX(pump->source_now_us - pump->behind_us, pump->commit_us), error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool pass_gate(Pump *pump, uint64_t commit_lsn, GError **error)
+{
+    for (;;) {
+        const bool is_open = gate_is_open(pump->context.gate);
+        if (!place_cuts(pump, commit_lsn, error)) {
+            return false;
+        }
+        if (is_open && decoder_has_plan(pump->decoder)) {
+            return true;
+        }
+        if (!packer_flush(&pump->packer, error) || !stall(pump, error)) {
+            return false;
+        }
+    }
+}
+
+static bool take_data(Pump *pump, const StreamEvent *event, GError **error)
+{
+    PgoutputMessage message;
+
+    if (!pgoutput_parse(event->data, &message, error)) {
+        return false;
+    }
+    if (message.kind == PGOUTPUT_BEGIN) {
+        if (!pass_gate(pump, message.lsn, error)) {
+            return false;
+        }
+        pump->commit_us = message.time_us;
+    } else if (message.kind == PGOUTPUT_COMMIT) {
+        pump->read_lsn = MAX(pump->read_lsn, message.lsn);
+    }
+    if (decoder_in_transaction(pump->decoder)) {
+        pump->behind_us = event->sent_us - pump->commit_us;
+        pump->press.backlog = pump->behind_us >= BACKLOG_FROM_US;
+    }
+    return decoder_take(pump->decoder, &message, error);
+}
+
+/* The slot may move past changes that are not ours only once the trail says so, or it would seem to be ahead of us. */
+static bool advance(Pump *pump, GError **error)
+{
+    return decoder_in_transaction(pump->decoder) || !decoder_has_plan(pump->decoder) ||
+           pump->read_lsn <= pump->packer.committed.lsn ||
+           (decoder_advance(pump->decoder, pump->read_lsn, pump->source_now_us - pump->behind_us, error) &&
+            packer_flush(&pump->packer, error));
+}
+
+static bool take_keepalive(Pump *pump, const StreamEvent *event, GError **error)
+{
+    if (!decoder_in_transaction(pump->decoder)) {
+        pump->read_lsn = MAX(pump->read_lsn, event->lsn);
+        pump->behind_us = 0;
+        pump->press.backlog = false;
+    }
+    /* A server that is shutting down asks until we have confirmed all that it sent. */
+    return !event->wants_reply || (advance(pump, error) && acknowledge(pump, error));
+}
+
+static void report(Pump *pump)
+{
+    const int64_t lag_us = pump->press.backlog ? pump->behind_us : 0;
+
+    if (lag_us != pump->reported_lag_us && (lag_us == 0 || clock_ms() - pump->reported_ms >= ALIVE_MS)) {
+        runner_edit(pump->context.runner)->lag_us = pump->reported_lag_us = lag_us;
+        runner_publish(pump->context.runner);
+        pump->reported_ms = clock_ms();
+    }
+    /* Not at the start: a stream that fails at some change would seem to recover with every try. */
+    if (!pump->has_recovered && (pump->read_lsn > pump->context.start.lsn || pump->read_lsn >= stream_server_lsn(pump->context.stream))) {
+        pump->has_recovered = true;
+        runner_recovered(pump->context.runner);
+    }
+}
+
+/* What is done between gulps. */
+static bool tend(Pump *pump, GError **error)
+{
+    const int64_t now_ms = clock_ms();
+
+    report(pump);
+    return check_threads(pump, error) && (decoder_in_transaction(pump->decoder) || place_cuts(pump, pump->read_lsn, error)) &&
+           ((pump->press.backlog && now_ms - pump->flushed_ms < BACKLOG_FLUSH_MS) || packer_flush(&pump->packer, error)) &&
+           (now_ms - pump->flushed_ms < ADVANCE_MS || advance(pump, error)) &&
+           (now_ms - pump->acknowledged_ms < ACKNOWLEDGE_MS ||
+            (synced_lsn(pump) == pump->acknowledged_lsn && now_ms - pump->acknowledged_ms < ALIVE_MS) || acknowledge(pump, error));
+}
+
+static bool rest(Pump *pump, size_t gulp_events, GError **error)
+{
+    if (gulp_events > 0 && pump->behind_us >= PACE_FROM_US) {
+        return latch_wait(pump->latch, NAP_MS, error);
+    }
+    const bool is_settled = pump->acknowledged_lsn >= pump->read_lsn;
+    return stream_wait(pump->context.stream, packer_has_commits(&pump->packer) ? BACKLOG_FLUSH_MS : is_settled ? ADVANCE_MS : ACKNOWLEDGE_MS, error);
+}
+
+static bool pump_events(Pump *pump, GError **error)
+{
+    StreamEvent event;
+    size_t gulp_events = 0;
+
+    while (stream_next(pump->context.stream, &event, error)) {
+        if (event.kind == STREAM_NOTHING) {
+            if (!tend(pump, error) || !rest(pump, gulp_events, error)) {
+                return false;
+            }
+            gulp_events = 0;
+            continue;
+        }
+        pump->source_now_us = event.sent_us;
+        if (!(event.kind == STREAM_DATA ? take_data(pump, &event, error) : take_keepalive(pump, &event, error)) ||
+            (++gulp_events % EVENTS_PER_ROUND == 0 && !tend(pump, error))) {
+            return false;
+        }
+    }
+    return false;
+}
+
+bool pump_run(const PumpContext *context, Pb__Cut *cut, GError **error)
+{
+    Pump pump = {
+        .context = *context,
+        .latch = runner_latch(context->runner),
+        .press = press_new(),
+        .source_now_us = g_get_real_time(),
+        .read_lsn = context->start.lsn,
+    };
+
+    pump.packer = packer_new(&pump.press, &context->start, take_block, &pump);
+    pump.decoder = decoder_new(&pump.packer, cut, context->site->mark_prefix);
+    pump.syncer = syncer_start(context->writer, pump.latch);
+    pump_events(&pump, error);
+    syncer_free(pump.syncer);
+    decoder_free(pump.decoder);
+    packer_clear(&pump.packer);
+    press_clear(&pump.press);
+    return false;
+}

@@ -1,0 +1,14 @@
+/* What all parts of one capture know from the start, and never change. */
+#pragma once
+
+#include "postgres/dsn.h"
+
+typedef struct {
+    char *name;
+    char *who; /* for the log */
+    Dsn *dsn;
+    char *directory;
+    char *snapshots_directory;
+    ConfigTrail trail;
+    char *mark_prefix; /* secret, since any user can emit a logical message */
+} CaptureSite;

@@ -1,0 +1,254 @@
+#include "capture/snapshot.h"
+
+#include "base/log.h"
+#include "base/worker.h"
+#include "capture/snapshot_check.sql.h"
+#include "postgres/copy.h"
+#include "postgres/definition.h"
+#include "postgres/quote.h"
+#include "proto/message.h"
+#include "proto/record.h"
+#include "routing/router_plan.h"
+#include "trail/packer.h"
+#include "trail/writer.h"
+
+#include <inttypes.h>
+
+struct Snapshot {
+    const CaptureSite *site;
+    Pb__Cut *cut;
+    GArray *tables; /* indexes into the plan */
+    Database *database;
+    char *backend; /* its process id */
+    GError *failure;
+    TrailWriter *writer;
+    Press press;
+    Packer packer;
+    Latch *latch;
+    Worker *worker;
+    uint64_t rows;
+    Value row[MAX_COLUMNS];
+};
+
+static const Pb__Table *table_at(const Snapshot *snapshot, guint i)
+{
+    return snapshot->cut->plan->tables[g_array_index(snapshot->tables, uint32_t, i)];
+}
+
+static void begin_block(Snapshot *snapshot)
+{
+    const Position next = {snapshot->cut->snapshot, snapshot->packer.committed.sequence + 1, 0, 0};
+    packer_begin(&snapshot->packer, &next);
+}
+
+/* Each block is a transaction of its own, so that it can be shipped and purged while the rest is copied. */
+static bool end_block(Snapshot *snapshot, GError **error)
+{
+    const Position position = snapshot->packer.current;
+
+    if (!packer_commit(&snapshot->packer, &position, error) || !packer_flush(&snapshot->packer, error)) {
+        return false;
+    }
+    begin_block(snapshot);
+    return !trail_is_discarded(snapshot_trail(snapshot)) || error_set(error, ERROR_RETRY, "the hub no longer wants it");
+}
+
+static bool lock_tables(Snapshot *snapshot, GError **error)
+{
+    g_autoptr(GString) locks = g_string_new("SELECT");
+    g_autoptr(GString) oids = array_new();
+    g_autoptr(GString) names = array_new();
+    Pb__SnapshotStart start = PB__SNAPSHOT_START__INIT;
+
+    for (guint i = 0; i < snapshot->tables->len; i++) {
+        const Pb__Table *table = table_at(snapshot, i);
+        for (size_t k = 0; k < table->n_leaves; k++) {
+            g_autoptr(GString) name = g_string_new(NULL);
+            quote_table(name, table->leaves[k]->schema, table->leaves[k]->name);
+            g_string_append_printf(locks, "; LOCK TABLE ONLY %s IN ACCESS SHARE MODE", name->str);
+            array_add(names, name->str);
+            array_add_number(oids, table->leaves[k]->oid);
+        }
+    }
+    if (!database_execute(snapshot->database, locks->str, NULL, error)) {
+        return false;
+    }
+    g_autoptr(PGresult) check = database_query(snapshot->database, SNAPSHOT_CHECK_SQL, PARAMETERS(oids->str, names->str), error);
+    if (check == NULL || !result_bool(check, 0, 0)) {
+        return check != NULL && error_set(error, ERROR_RETRY, "a table was rewritten before it could be locked");
+    }
+    start.estimated_rows = (uint64_t)result_integer(check, 0, 1);
+    record_write_message(snapshot->packer.records, RECORD_SNAPSHOT_START, 0, &start);
+    return true;
+}
+
+static char *copy_sql(const Pb__Table *table, const Pb__Leaf *leaf)
+{
+    GString *sql = g_string_new("COPY (SELECT ");
+
+    for (size_t i = 0; i < table->n_columns; i++) {
+        g_string_append(sql, i > 0 ? ", " : "");
+        quote_identifier(sql, table->columns[i]->name);
+    }
+    g_string_append(sql, " FROM ONLY ");
+    quote_table(sql, leaf->schema, leaf->name);
+    g_string_append(sql, ") TO STDOUT");
+    return g_string_free(sql, FALSE);
+}
+
+static bool copy_leaf(Snapshot *snapshot, uint32_t index, const Pb__Leaf *leaf, GError **error)
+{
+    const Pb__Table *table = snapshot->cut->plan->tables[index];
+    g_autofree char *sql = copy_sql(table, leaf);
+    bool copying = database_execute(snapshot->database, sql, NULL, error);
+
+    while (copying) {
+        char *line = NULL;
+        size_t length = 0;
+        copying = copy_receive(snapshot->database, &line, &length, error);
+        if (line == NULL) {
+            return copying;
+        }
+        copying = copy_parse_row(line, length, snapshot->row, table->n_columns, error);
+        if (copying) {
+            record_write_row(snapshot->packer.records, RECORD_INSERT, index, snapshot->row, table->n_columns);
+            snapshot->rows++;
+            copying = snapshot->packer.records->len < snapshot->press.full_bytes || end_block(snapshot, error);
+        }
+        PQfreemem(line);
+    }
+    return false;
+}
+
+static bool copy_table(Snapshot *snapshot, uint32_t index, GError **error)
+{
+    const Pb__Table *table = snapshot->cut->plan->tables[index];
+    g_autoptr(Pb__TableDefinition) definition = definition_read(snapshot->database, table, error);
+    bool copied = definition != NULL;
+
+    if (copied) {
+        record_write_message(snapshot->packer.records, RECORD_DEFINITION, index, definition);
+    }
+    for (size_t i = 0; copied && i < table->n_leaves; i++) {
+        copied = copy_leaf(snapshot, index, table->leaves[i], error);
+    }
+    return copied || error_prefix(error, "reading %s on the source: ", table->label);
+}
+
+static bool copy_tables(Snapshot *snapshot, GError **error)
+{
+    bool copied = lock_tables(snapshot, error);
+
+    for (guint i = 0; copied && i < snapshot->tables->len; i++) {
+        copied = copy_table(snapshot, g_array_index(snapshot->tables, uint32_t, i), error);
+    }
+    return copied;
+}
+
+/* A table or column that was dropped or renamed since the snapshot will be gone from the next plan too. */
+static bool will_pass(const Snapshot *snapshot)
+{
+    return error_is(snapshot->failure, ERROR_RETRY) ||
+           (snapshot->database != NULL &&
+            (database_failed_with(snapshot->database, "42P01") || database_failed_with(snapshot->database, "42703")));
+}
+
+static bool run(void *context, Latch *latch G_GNUC_UNUSED, GError **error)
+{
+    Snapshot *snapshot = context;
+    Pb__SnapshotEnd end = PB__SNAPSHOT_END__INIT;
+
+    begin_block(snapshot);
+    if (snapshot->failure == NULL && copy_tables(snapshot, &snapshot->failure)) {
+        end.outcome = PB__SNAPSHOT_END__OUTCOME__COMPLETE;
+        log_info(snapshot->site->who, "copied %" PRIu64 " rows of %u tables", snapshot->rows, snapshot->tables->len);
+    } else {
+        end.outcome = will_pass(snapshot) ? PB__SNAPSHOT_END__OUTCOME__ABORTED : PB__SNAPSHOT_END__OUTCOME__FAILED;
+        end.cause = snapshot->failure->message;
+        log_error(snapshot->site->who, "gave up a load", snapshot->failure);
+    }
+    g_clear_pointer(&snapshot->database, database_close);
+    record_write_message(snapshot->packer.records, RECORD_SNAPSHOT_END, 0, &end);
+    if (!end_block(snapshot, error)) {
+        trail_discard(snapshot_trail(snapshot));
+        return false;
+    }
+    return true;
+}
+
+static GArray *choose_tables(const Pb__Cut *cut)
+{
+    g_autoptr(GHashTable) wanted = cut_loaded_tables(cut, NULL);
+    GArray *tables = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+
+    for (uint32_t i = 0; i < cut->plan->n_tables; i++) {
+        if (cut->plan->tables[i]->problem[0] == '\0' && g_hash_table_contains(wanted, cut->plan->tables[i]->label)) {
+            g_array_append_val(tables, i);
+        }
+    }
+    return tables;
+}
+
+Snapshot *snapshot_start(const CaptureSite *site, const Pb__Cut *cut, Database *database, const GError *failure,
+                         Latch *parent, GError **error)
+{
+    g_autofree char *directory = g_strdup_printf("%s/%016" PRIx64, site->snapshots_directory, cut->snapshot);
+    g_autoptr(Database) owned = database;
+    TrailWriter *writer = trail_writer_open_temporary(directory, &site->trail, error);
+
+    if (writer == NULL) {
+        return NULL;
+    }
+    Snapshot *snapshot = g_new0(Snapshot, 1);
+    snapshot->site = site;
+    snapshot->cut = message_copy(cut);
+    snapshot->tables = choose_tables(cut);
+    snapshot->latch = latch_new();
+    snapshot->failure = failure != NULL ? g_error_copy(failure) : NULL;
+    snapshot->backend = g_strdup_printf("%d", database != NULL ? PQbackendPID(database->connection) : 0);
+    if (database != NULL) {
+        snapshot->database = g_steal_pointer(&owned);
+        snapshot->database->latch = snapshot->latch;
+    }
+    snapshot->writer = writer;
+    snapshot->press = press_new();
+    snapshot->packer = packer_new(&snapshot->press, &(Position){0}, trail_writer_sink, writer);
+    snapshot->worker = worker_start("snapshot", run, snapshot, snapshot->latch, parent);
+    return snapshot;
+}
+
+void snapshot_free(Snapshot *snapshot)
+{
+    worker_free(snapshot->worker);
+    packer_clear(&snapshot->packer);
+    press_clear(&snapshot->press);
+    trail_writer_close(snapshot->writer);
+    latch_free(snapshot->latch);
+    g_array_unref(snapshot->tables);
+    message_free(snapshot->cut);
+    g_clear_error(&snapshot->failure);
+    g_free(snapshot->backend);
+    g_free(snapshot);
+}
+
+Trail *snapshot_trail(const Snapshot *snapshot)
+{
+    return trail_writer_trail(snapshot->writer);
+}
+
+bool snapshot_has_ended(const Snapshot *snapshot)
+{
+    return worker_has_ended(snapshot->worker);
+}
+
+bool snapshot_is_in_the_way(const Snapshot *snapshot, Database *watcher, bool *in_the_way, GError **error)
+{
+    g_autoptr(PGresult) waiters = database_query(
+        watcher,
+        "SELECT FROM pg_locks WHERE NOT granted AND locktype = 'relation' AND CASE WHEN "
+        "waitstart < clock_timestamp() - interval '400 ms' THEN $1::int = ANY (pg_blocking_pids(pid)) END",
+        PARAMETERS(snapshot->backend), error);
+
+    *in_the_way = PQntuples(waiters) > 0;
+    return waiters != NULL;
+}

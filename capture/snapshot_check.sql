@@ -1,0 +1,8 @@
+-- With the relations $1 locked under the names $2: whether the snapshot still sees their rows, and about how many there
+-- are. A table that was rewritten or truncated since would read as empty, and a name may have passed to another table.
+SELECT coalesce(bool_and(coalesce(c.relfilenode = pg_relation_filenode(c.oid) AND to_regclass(l.name) = c.oid, false)),
+                true),
+       coalesce(sum(pg_relation_size(c.oid) / current_setting('block_size')::float8 *
+                    CASE WHEN c.reltuples > 0 AND c.relpages > 0 THEN c.reltuples / c.relpages
+                         ELSE 8000 / (28 + 12 * c.relnatts) END), 0)::int8
+  FROM ROWS FROM (unnest($1::oid[]), unnest($2::text[])) AS l(oid, name) LEFT JOIN pg_class c USING (oid)

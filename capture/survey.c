@@ -1,0 +1,147 @@
+#include "capture/survey.h"
+
+#include "proto/message.h"
+#include "routing/router_plan.h"
+
+typedef struct {
+    const SurveyInput *input;
+    Pb__Plan *plan;
+    GHashTable *earlier; /* constants of the previous plan */
+    GHashTable *used;    /* and of this one */
+    GHashTable *owners;  /* from a leaf's OID to its table */
+} Surveyor;
+
+static char *ask_source(Database *database, const char *type, const char *spelling, GError **error)
+{
+    g_autofree char *sql = g_strdup_printf("SELECT $1::%s", type);
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(PGresult) result = database_query(database, sql, PARAMETERS(spelling), &failure);
+
+    if (result == NULL) {
+        error_adopt(error, error_is(failure, ERROR_RETRY) ? ERROR_RETRY : ERROR_CONFIG, &failure);
+        return NULL;
+    }
+    return result_copy(result, 0, 0);
+}
+
+static const char *read_constant(void *context, const char *type, const char *spelling, GError **error)
+{
+    Surveyor *surveyor = context;
+    g_autofree char *key = constant_key(type, spelling);
+    char *canonical = g_hash_table_lookup(surveyor->used, key);
+
+    if (canonical != NULL) {
+        return canonical;
+    }
+    canonical = g_strdup(g_hash_table_lookup(surveyor->earlier, key));
+    canonical = canonical != NULL ? canonical : ask_source(surveyor->input->constants, type, spelling, error);
+    if (canonical != NULL) {
+        Pb__Constant *constant = MESSAGE_NEW(constant);
+        constant->type = g_strdup(type);
+        constant->spelling = g_strdup(spelling);
+        constant->canonical = canonical;
+        MESSAGE_APPEND(surveyor->plan, constants, constant);
+        g_hash_table_insert(surveyor->used, g_steal_pointer(&key), canonical);
+    }
+    return canonical;
+}
+
+static bool check_leaves(Surveyor *surveyor, const CatalogTable *table, GError **error)
+{
+    for (guint i = 0; i < table->leaves->len; i++) {
+        const CatalogLeaf *leaf = &g_array_index(table->leaves, CatalogLeaf, i);
+        const Pb__Table *owner = g_hash_table_lookup(surveyor->owners, GUINT_TO_POINTER(leaf->leaf->oid));
+        if (!leaf->is_logged_table) {
+            return error_set(error, ERROR_CONFIG, "the partition %s of %s is foreign or unlogged, so that its changes are not logged",
+                             leaf->label, table->table->label);
+        }
+        if (owner != NULL) {
+            error_set(error, ERROR_CONFIG, "%s and %s share the partition %s", owner->label, table->table->label, leaf->label);
+            return error_hint(error, "list a partitioned table or its partitions, not both");
+        }
+        g_hash_table_insert(surveyor->owners, GUINT_TO_POINTER(leaf->leaf->oid), table->table);
+    }
+    return true;
+}
+
+static bool check_relation(Surveyor *surveyor, const CatalogTable *table, GError **error)
+{
+    const char *label = table->table->label;
+
+    if (table->oid == 0) {
+        error_set(error, ERROR_CONFIG, "the source has no %s %s", table->spec->name[0] == '\0' ? "schema for" : "table", label);
+        return error_hint(error, "names are spelled as in SQL, so one with capitals needs double quotes");
+    }
+    if (table->spec->skip) {
+        error_set(error, ERROR_CONFIG, "%s is a partition, which cannot be skipped apart from its table", label);
+        return error_hint(error, "leave its rows out with a `where` on the partitioned table");
+    }
+    if (!table->is_logged_table) {
+        return error_set(error, ERROR_CONFIG, "%s is not an ordinary logged table, so it has no changes to read", label);
+    }
+    if (table->has_virtual_column && table->table->whole_old_rows) {
+        return error_set(error, ERROR_CONFIG, "%s has a virtual generated column: routing such a table, or "
+                         "replicating one without a primary key, is not supported yet", label);
+    }
+    return check_leaves(surveyor, table, error);
+}
+
+static bool check_table(Surveyor *surveyor, const CatalogTable *table, GError **error)
+{
+    const Pb__Spec *spec = surveyor->input->spec;
+    const ConstantReader reader = {read_constant, surveyor};
+
+    if (!check_relation(surveyor, table, error)) {
+        return error_prefix(error, "%s: ", table->spec->place);
+    }
+    g_autoptr(Routes) routes = routes_compile(table->table, spec->spokes, spec->n_spokes, &reader, error);
+    return routes != NULL || error_prefix(error, "%s: rule of %s: ", table->spec->where_place, table->table->label);
+}
+
+static void drop_skipped(GPtrArray *tables)
+{
+    for (guint i = tables->len; i-- > 0;) {
+        const CatalogTable *table = tables->pdata[i];
+        if (table->spec->skip && table->oid != 0 && !table->is_partition) {
+            g_ptr_array_remove_index(tables, i);
+        }
+    }
+}
+
+Survey *survey_take(const SurveyInput *input, GError **error)
+{
+    GPtrArray *tables = catalog_read(input->catalog, input->spec, input->publication, error);
+
+    if (tables == NULL) {
+        return NULL;
+    }
+    drop_skipped(tables);
+    g_autoptr(Survey) survey = g_new(Survey, 1);
+    *survey = (Survey){tables, g_new0(GError *, tables->len + 1), MESSAGE_NEW(plan)};
+    for (size_t i = 0; i < input->spec->n_spokes; i++) {
+        MESSAGE_APPEND(survey->plan, spokes, (Pb__Spoke *)message_copy(input->spec->spokes[i]));
+    }
+
+    g_autoptr(GHashTable) earlier = plan_constants(input->previous);
+    g_autoptr(GHashTable) used = plan_constants(NULL);
+    g_autoptr(GHashTable) owners = g_hash_table_new(NULL, NULL);
+    Surveyor surveyor = {input, survey->plan, earlier, used, owners};
+    for (guint i = 0; i < tables->len; i++) {
+        if (!check_table(&surveyor, tables->pdata[i], &survey->faults[i]) && error_is(survey->faults[i], ERROR_RETRY)) {
+            error_pass(error, &survey->faults[i]);
+            return NULL;
+        }
+    }
+    return g_steal_pointer(&survey);
+}
+
+void survey_free(Survey *survey)
+{
+    for (guint i = 0; i < survey->tables->len; i++) {
+        g_clear_error(&survey->faults[i]);
+    }
+    g_free(survey->faults);
+    g_ptr_array_unref(survey->tables);
+    message_free(survey->plan);
+    g_free(survey);
+}

@@ -1,0 +1,130 @@
+#include "hub/estate.h"
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "proto/spec.h"
+
+HubSource *estate_source(const Estate *estate, const char *name)
+{
+    for (size_t i = 0; i < estate->source_count; i++) {
+        if (strcmp(estate->sources[i].config->name, name) == 0) {
+            return &estate->sources[i];
+        }
+    }
+    return NULL;
+}
+
+HubSpoke *estate_spoke(const Estate *estate, const char *name)
+{
+    return g_hash_table_lookup(estate->spokes_by_name, name);
+}
+
+bool source_is_streaming(const HubSource *source)
+{
+    return source->report != NULL && source->report->state == PB__STATE__STREAMING;
+}
+
+bool feed_has_reached(const HubSource *source, const Feed *feed, uint64_t sequence)
+{
+    const Position position = position_from_message(feed->report->position);
+    return position.epoch == source->epoch && position.epoch != 0 && position.sequence >= sequence;
+}
+
+void feed_drop_snapshot(Feed *feed)
+{
+    if (feed->snapshot != NULL) {
+        trail_discard(feed->snapshot);
+        g_clear_pointer(&feed->snapshot, trail_unref);
+    }
+}
+
+void source_begin_epoch(HubSource *source, uint64_t epoch)
+{
+    const Estate *estate = source->estate;
+
+    g_clear_pointer(&source->loading.relay, relay_free);
+    g_clear_pointer(&source->intake, intake_free);
+    g_clear_pointer(&source->trails, g_hash_table_unref);
+    g_clear_pointer(&source->cut, message_free);
+    g_clear_error(&source->failure);
+    for (size_t i = 0; i < estate->spoke_count; i++) {
+        feed_drop_snapshot(&source->feeds[i]);
+        source->feeds[i].snapshot_sequence = 0;
+    }
+    source->loading = (Loading){0};
+    source->epoch = epoch;
+    if (epoch != 0) {
+        const JunctionOptions options = {source->config->name, source->directory, &estate->config->trail, estate->store, .epoch = epoch};
+        source->intake = intake_start(&options, estate->review);
+    }
+}
+
+static bool open_source(Estate *estate, const ConfigSource *config, const char *directory, GError **error)
+{
+    HubSource *source = &estate->sources[estate->source_count++];
+    g_autoptr(Pb__Checkpoint) checkpoint = store_read(estate->store, config->name, error);
+
+    source->estate = estate;
+    source->config = config;
+    source->directory = g_build_filename(directory, "trails", config->name, NULL);
+    source->spec = spec_from_config(estate->config, config);
+    source->last_streamed_ms = clock_ms();
+    source->feeds = g_new0(Feed, estate->spoke_count);
+    for (size_t i = 0; i < estate->spoke_count; i++) {
+        source->feeds[i].report = MESSAGE_NEW(report);
+    }
+    if (checkpoint != NULL) {
+        source_begin_epoch(source, checkpoint->position->epoch);
+    }
+    return checkpoint != NULL;
+}
+
+Estate *estate_open(Loop *loop, const Config *config, const char *directory, void (*review)(void *estate), GError **error)
+{
+    Estate *estate = g_new0(Estate, 1);
+    g_autofree char *state = g_build_filename(directory, "state", NULL);
+
+    estate->loop = loop;
+    estate->config = config;
+    estate->snapshots_directory = g_build_filename(directory, "snapshots", NULL);
+    estate->review = alarm_new(loop, review, estate);
+    estate->last_retry_token = (uint64_t)g_get_real_time();
+    estate->sources = g_new0(HubSource, config->sources->len);
+    estate->spokes = g_new0(HubSpoke, config->spokes->len);
+    estate->spoke_count = config->spokes->len;
+    estate->spokes_by_name = g_hash_table_new(g_str_hash, g_str_equal);
+    for (size_t i = 0; i < estate->spoke_count; i++) {
+        estate->spokes[i] = (HubSpoke){.config = config->spokes->pdata[i], .index = i};
+        g_hash_table_insert(estate->spokes_by_name, estate->spokes[i].config->name, &estate->spokes[i]);
+    }
+    estate->store = store_open(state, error);
+    bool opened = estate->store != NULL && directory_remove(estate->snapshots_directory, error);
+    for (guint i = 0; opened && i < config->sources->len; i++) {
+        opened = open_source(estate, config->sources->pdata[i], directory, error);
+    }
+    if (!opened) {
+        g_clear_pointer(&estate, estate_close);
+    }
+    return estate;
+}
+
+void estate_close(Estate *estate)
+{
+    for (size_t i = 0; i < estate->source_count; i++) {
+        HubSource *source = &estate->sources[i];
+        source_begin_epoch(source, 0);
+        for (size_t k = 0; k < estate->spoke_count; k++) {
+            message_free(source->feeds[k].report);
+        }
+        g_free(source->feeds);
+        message_free(source->spec);
+        g_free(source->directory);
+    }
+    g_clear_pointer(&estate->store, store_close);
+    alarm_free(estate->review);
+    g_hash_table_unref(estate->spokes_by_name);
+    g_free(estate->spokes);
+    g_free(estate->sources);
+    g_free(estate->snapshots_directory);
+    g_free(estate);
+}

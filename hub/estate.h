@@ -1,0 +1,92 @@
+/* What the hub knows of its sources and spokes. It belongs to the loop's thread, and is private to hub/. */
+#pragma once
+
+#include "hub/intake.h"
+#include "hub/relay.h"
+#include "trail/sender.h"
+
+typedef struct Estate Estate;
+
+typedef struct {
+    const ConfigSpoke *config;
+    size_t index;
+    Link *link; /* borrowed, like the sender; NULL while it is away */
+    TrailSender *sender;
+} HubSpoke;
+
+/* One source's way to one spoke. */
+typedef struct {
+    Pb__Report *report;     /* the last, which outlives its link; never NULL */
+    bool report_is_current; /* it came over the present link */
+    uint64_t snapshot_name; /* the last that was made for it */
+    uint64_t snapshot_sequence; /* of that snapshot's cut, up to which the spoke needs no other */
+    Trail *snapshot;        /* until the spoke takes it */
+} Feed;
+
+/* A source's present or last load. */
+typedef struct {
+    uint64_t snapshot;
+    bool is_requested; /* and its cut has not come yet */
+    uint64_t asked_turn;
+    Relay *relay;
+    uint64_t expected_rows;
+    int64_t wanted_since_ms; /* 0 if no spoke wants one */
+    int64_t not_before_ms;
+    unsigned failures;
+} Loading;
+
+typedef struct {
+    Estate *estate;
+    const ConfigSource *config;
+    char *directory;
+    Pb__Spec *spec;
+
+    Link *link; /* borrowed; NULL while capture is away */
+    Pb__Report *report; /* over that link, or NULL */
+    uint64_t turn; /* counts capture's links and attempts; what it was asked in an earlier one is lost */
+    int64_t last_streamed_ms;
+
+    uint64_t epoch; /* 0 until there is one, and with it an intake */
+    Intake *intake;
+    GError *failure; /* of the intake */
+    Pb__Cut *cut;    /* the last that was routed, or NULL */
+    uint64_t cut_sequence;
+    GHashTable *trails; /* from a spoke's name to its Trail, or NULL */
+
+    Feed *feeds; /* for each spoke */
+    Loading loading;
+} HubSource;
+
+struct Estate {
+    Loop *loop;
+    const Config *config;
+    Store *store;
+    char *snapshots_directory;
+    HubSource *sources;
+    size_t source_count;
+    HubSpoke *spokes;
+    size_t spoke_count;
+    GHashTable *spokes_by_name;
+    GQueue waiters;
+    uint64_t last_retry_token;
+    Alarm *review; /* wake it when anything has changed that a load or a waiter may depend on */
+};
+
+/* Opens the hub's state in `directory`, and starts each source's intake. `review` is called with the estate. */
+Estate *estate_open(Loop *loop, const Config *config, const char *directory, void (*review)(void *estate), GError **error);
+/* Once no link or waiter is left. */
+void estate_close(Estate *estate);
+
+/* NULL if the file has none of that name. */
+HubSource *estate_source(const Estate *estate, const char *name);
+HubSpoke *estate_spoke(const Estate *estate, const char *name);
+
+/* Drops all that is known of the source's epoch, and starts on this one unless it is 0. */
+void source_begin_epoch(HubSource *source, uint64_t epoch);
+/* Whether capture is connected and reads its source, so that it can be asked for marks and cuts. */
+bool source_is_streaming(const HubSource *source);
+
+/* Whether the spoke's last report is of this epoch, and at or past `sequence`. */
+bool feed_has_reached(const HubSource *source, const Feed *feed, uint64_t sequence);
+/* Discards the snapshot that the spoke has not taken. */
+void feed_drop_snapshot(Feed *feed);

@@ -1,0 +1,149 @@
+#include "hub/hub.h"
+
+#include "base/files.h"
+#include "base/log.h"
+#include "hub/http.h"
+#include "hub/listener.h"
+#include "hub/loads.h"
+#include "hub/peer.h"
+#include "hub/waiter.h"
+
+#include <netdb.h>
+#include <unistd.h>
+
+struct Hub {
+    int lock_fd;
+    Estate *estate;
+    SSL_CTX *tls;
+    GPtrArray *listeners;
+    struct evhttp *http;
+    GHashTable *peers;
+};
+
+static void take_event(HubSource *source, IntakeEvent *event)
+{
+    switch (event->kind) {
+    case INTAKE_CUT:
+        message_free(source->cut);
+        g_clear_pointer(&source->trails, g_hash_table_unref);
+        source->cut = g_steal_pointer(&event->cut);
+        source->trails = g_steal_pointer(&event->trails);
+        source->cut_sequence = event->sequence;
+        loads_take_cut(source);
+        break;
+    case INTAKE_MARK:
+        waiters_take_mark(source, event->token, event->sequence);
+        break;
+    case INTAKE_FAILED:
+        if (source->failure == NULL || strcmp(source->failure->message, event->failure->message) != 0) {
+            g_autofree char *what = g_strconcat("stopped routing ", source->config->name, NULL);
+            log_error("hub", what, event->failure);
+        }
+        g_clear_pointer(&source->trails, g_hash_table_unref);
+        g_clear_error(&source->failure);
+        source->failure = g_steal_pointer(&event->failure);
+        break;
+    case INTAKE_RECOVERED:
+        log_info("hub", "goes on routing %s", source->config->name);
+        g_clear_error(&source->failure);
+        break;
+    }
+}
+
+/* Returns whether a spoke's waiting subscription may now find its trail, or learn that it never will. */
+static bool review_source(HubSource *source, int64_t *delay_ms)
+{
+    const bool was_requested = source->loading.is_requested;
+    bool has_cut = false;
+
+    for (IntakeEvent *event = NULL; source->intake != NULL && (event = intake_next_event(source->intake)) != NULL;) {
+        has_cut = has_cut || event->kind == INTAKE_CUT;
+        take_event(source, event);
+        intake_event_free(event);
+    }
+    const int64_t next_ms = loads_review(source);
+    *delay_ms = next_ms != WAIT_FOREVER ? MIN(*delay_ms, next_ms) : *delay_ms;
+    return has_cut || was_requested != source->loading.is_requested;
+}
+
+static void review(void *context)
+{
+    Estate *estate = context;
+    int64_t delay_ms = INT64_MAX;
+    bool trails_changed = false;
+
+    for (size_t i = 0; i < estate->source_count; i++) {
+        trails_changed = review_source(&estate->sources[i], &delay_ms) || trails_changed;
+    }
+    for (size_t i = 0; trails_changed && i < estate->spoke_count; i++) {
+        if (estate->spokes[i].sender != NULL) {
+            trail_sender_pump(estate->spokes[i].sender);
+        }
+    }
+    waiters_review(estate);
+    if (delay_ms != INT64_MAX) {
+        alarm_set(estate->review, delay_ms);
+    }
+}
+
+static void on_accept(struct evconnlistener *listener G_GNUC_UNUSED, evutil_socket_t fd, struct sockaddr *address,
+                      int length, void *context)
+{
+    Hub *hub = context;
+    char host[NI_MAXHOST] = "an unknown address";
+
+    getnameinfo(address, (socklen_t)length, host, sizeof host, NULL, 0, NI_NUMERICHOST);
+    peer_accept(hub->estate, hub->tls, fd, host, hub->peers);
+}
+
+static bool open_ports(Hub *hub, Loop *loop, const Config *config, GError **error)
+{
+    hub->listeners = listeners_open(loop, config, &config->listen, "hub.listen", error);
+    if (hub->listeners == NULL) {
+        return false;
+    }
+    for (guint i = 0; i < hub->listeners->len; i++) {
+        evconnlistener_set_cb(hub->listeners->pdata[i], on_accept, hub);
+    }
+    hub->http = config->http.host != NULL ? http_open(loop, config, error) : NULL;
+    return config->http.host == NULL || hub->http != NULL;
+}
+
+Hub *hub_start(Loop *loop, const Config *config, GError **error)
+{
+    const Identity identity = identity_of(ROLE_HUB, NULL);
+    g_autofree char *directory = g_build_filename(config->data_dir, "hub", NULL);
+    Hub *hub = g_new0(Hub, 1);
+
+    hub->peers = g_hash_table_new(NULL, NULL);
+    hub->tls = tls_context_new(config->data_dir, &identity, error);
+    hub->lock_fd = hub->tls != NULL ? directory_lock(directory, error) : -1;
+    if (hub->lock_fd >= 0 && open_ports(hub, loop, config, error)) {
+        hub->estate = estate_open(loop, config, directory, review, error);
+    }
+    if (hub->estate == NULL) {
+        hub_free(hub);
+        return NULL;
+    }
+    log_info("hub", "listens on %s:%u", config->listen.host, config->listen.port);
+    return hub;
+}
+
+void hub_free(Hub *hub)
+{
+    g_clear_pointer(&hub->http, evhttp_free);
+    g_clear_pointer(&hub->listeners, g_ptr_array_unref);
+    g_list_free_full(g_hash_table_get_keys(hub->peers), (GDestroyNotify)peer_free);
+    g_hash_table_unref(hub->peers);
+    g_clear_pointer(&hub->estate, estate_close);
+    SSL_CTX_free(hub->tls);
+    if (hub->lock_fd >= 0) {
+        close(hub->lock_fd);
+    }
+    g_free(hub);
+}
+
+Pb__LoadProgress hub_load_progress(const Hub *hub)
+{
+    return loads_progress(hub->estate);
+}

@@ -1,0 +1,14 @@
+/* The hub role: takes each source's trail, routes it, and serves each spoke its own. On the loop's thread. */
+#pragma once
+
+#include "base/loop.h"
+#include "config/config.h"
+#include "proto/link.pb-c.h"
+
+typedef struct Hub Hub;
+
+/* Borrows the configuration. */
+Hub *hub_start(Loop *loop, const Config *config, GError **error);
+void hub_free(Hub *hub);
+
+Pb__LoadProgress hub_load_progress(const Hub *hub);

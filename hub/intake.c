@@ -1,0 +1,221 @@
+#include "hub/intake.h"
+
+#include "base/clock.h"
+#include "base/worker.h"
+#include "trail/receiver.h"
+
+enum {
+    LINGER_MS = 100,       /* how long spokes' blocks may fill while more is known to come */
+    QUIET_MS = 1000,       /* a checkpoint delays nobody once nothing has come for this long */
+    CHECKPOINT_MS = 10000, /* and is taken at least this often */
+    RESUBSCRIBE_MS = 100,
+    FIRST_RETRY_MS = 500,
+    LONGEST_RETRY_MS = 10000,
+};
+
+struct Intake {
+    JunctionOptions options;
+    Alarm *news;
+    Latch *latch;
+    Worker *worker;
+    GAsyncQueue *events;
+    unsigned failures;
+
+    GMutex lock; /* guards the rest */
+    Link *link;
+    Position position;
+};
+
+/* One opening of the junction. */
+typedef struct {
+    Intake *intake;
+    Junction *junction;
+    TrailReceiver *receiver; /* NULL while there is no link */
+    int64_t flush_due_ms;    /* 0 if nothing waits */
+    int64_t checkpoint_due_ms;
+} Shift;
+
+void intake_event_free(IntakeEvent *event)
+{
+    message_free(event->cut);
+    g_clear_pointer(&event->trails, g_hash_table_unref);
+    g_clear_error(&event->failure);
+    g_free(event);
+}
+
+static void post(Intake *intake, IntakeEvent event)
+{
+    g_async_queue_push(intake->events, g_memdup2(&event, sizeof event));
+    alarm_wake(intake->news);
+}
+
+static void on_cut(void *context, const Pb__Cut *cut, uint64_t sequence, GHashTable *trails)
+{
+    post(context, (IntakeEvent){INTAKE_CUT, sequence, .cut = message_copy(cut), .trails = trails});
+}
+
+static void on_mark(void *context, uint64_t token, uint64_t sequence)
+{
+    post(context, (IntakeEvent){INTAKE_MARK, sequence, .token = token});
+}
+
+static bool route(Shift *shift, GError **error)
+{
+    Intake *intake = shift->intake;
+
+    if (!junction_route(shift->junction, intake->latch, error)) {
+        return false;
+    }
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&intake->lock);
+    intake->position = junction_position(shift->junction);
+    return true;
+}
+
+static bool subscribe(Shift *shift, GError **error)
+{
+    Intake *intake = shift->intake;
+    Position position;
+
+    g_mutex_lock(&intake->lock);
+    g_autoptr(Link) link = intake->link != NULL ? link_ref(intake->link) : NULL;
+    g_mutex_unlock(&intake->lock);
+    if (link == NULL) {
+        return true;
+    }
+    if (!junction_resume(shift->junction, &position, error)) {
+        return false;
+    }
+    shift->receiver = trail_receiver_open(link, intake->latch, intake->options.source, &position);
+    return true;
+}
+
+/* Leaves `*block` NULL if none came in time. A lost link is no failure. */
+static bool receive(Shift *shift, int64_t timeout_ms, const Block **block, GError **error)
+{
+    Latch *latch = shift->intake->latch;
+    g_autoptr(GError) failure = NULL;
+
+    if (shift->receiver == NULL && !subscribe(shift, error)) {
+        return false;
+    }
+    if (shift->receiver == NULL) {
+        return latch_wait(latch, timeout_ms, error);
+    }
+    if (trail_receiver_next(shift->receiver, timeout_ms, block, &failure)) {
+        return true;
+    }
+    *block = NULL;
+    g_clear_pointer(&shift->receiver, trail_receiver_close);
+    return error_is(failure, ERROR_RETRY) ? latch_sleep(latch, RESUBSCRIBE_MS, error) : error_pass(error, &failure);
+}
+
+static bool checkpoint(Shift *shift, GError **error)
+{
+    const Position position = junction_position(shift->junction);
+
+    if (!junction_checkpoint(shift->junction, error)) {
+        return false;
+    }
+    if (shift->receiver != NULL) {
+        trail_receiver_acknowledge(shift->receiver, &position);
+    }
+    if (shift->intake->failures > 0) {
+        shift->intake->failures = 0;
+        post(shift->intake, (IntakeEvent){.kind = INTAKE_RECOVERED});
+    }
+    shift->checkpoint_due_ms = clock_ms() + CHECKPOINT_MS;
+    return true;
+}
+
+static bool take_turn(Shift *shift, GError **error)
+{
+    const int64_t quiet_at_ms = clock_ms() + QUIET_MS;
+    const Block *block = NULL;
+
+    if (!receive(shift, clock_until(shift->flush_due_ms != 0 ? shift->flush_due_ms : quiet_at_ms), &block, error)) {
+        return false;
+    }
+    if (block != NULL) {
+        const bool lingers = block->head.backlog;
+        if (!junction_receive(shift->junction, block, error) || !route(shift, error)) {
+            return false;
+        }
+        shift->flush_due_ms = !lingers ? clock_ms() : shift->flush_due_ms != 0 ? shift->flush_due_ms : clock_ms() + LINGER_MS;
+    }
+    if (shift->flush_due_ms != 0 && clock_ms() >= shift->flush_due_ms) {
+        shift->flush_due_ms = 0;
+        if (!junction_flush(shift->junction, error)) {
+            return false;
+        }
+    }
+    return clock_ms() < MIN(shift->checkpoint_due_ms, block == NULL ? quiet_at_ms : INT64_MAX) || checkpoint(shift, error);
+}
+
+static void work_shift(Intake *intake, GError **error)
+{
+    g_autoptr(Junction) junction = junction_open(&intake->options, error);
+    Shift shift = {.intake = intake, .junction = junction, .checkpoint_due_ms = clock_ms() + CHECKPOINT_MS};
+
+    for (bool sound = junction != NULL && route(&shift, error); sound;) {
+        sound = take_turn(&shift, error);
+    }
+    g_clear_pointer(&shift.receiver, trail_receiver_close);
+}
+
+static bool run(void *context, Latch *latch, GError **error)
+{
+    Intake *intake = context;
+
+    do {
+        g_autoptr(GError) failure = NULL;
+        work_shift(intake, &failure);
+        if (!latch_is_cancelled(latch)) {
+            post(intake, (IntakeEvent){INTAKE_FAILED, .failure = g_steal_pointer(&failure)});
+        }
+    } while (latch_sleep(latch, clock_backoff(intake->failures++, FIRST_RETRY_MS, LONGEST_RETRY_MS), error));
+    return false;
+}
+
+Intake *intake_start(const JunctionOptions *options, Alarm *news)
+{
+    Intake *intake = g_new(Intake, 1);
+
+    *intake = (Intake){.options = *options, .news = news, .latch = latch_new()};
+    g_mutex_init(&intake->lock);
+    intake->options.observer = (JunctionObserver){on_cut, on_mark, intake};
+    intake->events = g_async_queue_new_full((GDestroyNotify)intake_event_free);
+    intake->worker = worker_start("intake", run, intake, intake->latch, NULL);
+    return intake;
+}
+
+void intake_free(Intake *intake)
+{
+    worker_free(intake->worker);
+    g_clear_pointer(&intake->link, link_unref);
+    g_async_queue_unref(intake->events);
+    g_mutex_clear(&intake->lock);
+    latch_free(intake->latch);
+    g_free(intake);
+}
+
+void intake_set_link(Intake *intake, Link *link)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&intake->lock);
+
+    if (link != intake->link) {
+        g_clear_pointer(&intake->link, link_unref);
+        intake->link = link != NULL ? link_ref(link) : NULL;
+        latch_wake(intake->latch);
+    }
+}
+
+Position intake_position(Intake *intake)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&intake->lock);
+    return intake->position;
+}
+
+IntakeEvent *intake_next_event(Intake *intake)
+{
+    return g_async_queue_try_pop(intake->events);
+}

@@ -1,0 +1,37 @@
+/* The thread that takes one epoch of one source from its capture and drives its junction. It starts over from the
+ * checkpoint after any failure. These functions are for the loop's thread. */
+#pragma once
+
+#include "hub/junction.h"
+#include "proto/link.h"
+
+typedef struct Intake Intake;
+
+typedef enum {
+    INTAKE_CUT,
+    INTAKE_MARK,
+    INTAKE_FAILED,
+    INTAKE_RECOVERED,
+} IntakeEventKind;
+
+typedef struct {
+    IntakeEventKind kind;
+    uint64_t sequence;  /* cut and mark */
+    uint64_t token;     /* mark */
+    Pb__Cut *cut;       /* cut */
+    GHashTable *trails; /* cut: from each spoke's name to its Trail */
+    GError *failure;    /* failed */
+} IntakeEvent;
+
+/* Wakes `news` for each event. The options' observer is not used. */
+Intake *intake_start(const JunctionOptions *options, Alarm *news);
+void intake_free(Intake *intake);
+
+/* The link to capture, or NULL. */
+void intake_set_link(Intake *intake, Link *link);
+Position intake_position(Intake *intake);
+
+/* The oldest, or NULL. The caller may steal its fields. */
+IntakeEvent *intake_next_event(Intake *intake);
+void intake_event_free(IntakeEvent *event);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(IntakeEvent, intake_event_free)

@@ -1,0 +1,245 @@
+#include "hub/junction.h"
+
+#include "base/files.h"
+#include "base/log.h"
+#include "hub/outbound.h"
+#include "proto/message.h"
+#include "routing/router.h"
+#include "trail/reader.h"
+#include "trail/writer.h"
+
+#include <inttypes.h>
+
+enum { READ_BYTES = 256 << 10 };
+
+struct Junction {
+    JunctionOptions options;
+    Pb__Checkpoint *checkpoint;
+    TrailWriter *inbound;
+    TrailReader *reader;
+    BlockStream blocks;
+    ZSTD_DCtx *decompressor;
+    Press press;
+    Outbound *outbound;
+    Pb__Cut *cut;
+    Router *router;
+    Position routed;
+};
+
+static void close_trails(Junction *junction)
+{
+    g_clear_pointer(&junction->outbound, outbound_close);
+    g_clear_pointer(&junction->inbound, trail_writer_close);
+}
+
+static bool open_trails(Junction *junction, GError **error)
+{
+    const JunctionOptions *options = &junction->options;
+    g_autofree char *inbound = g_strdup_printf("%s/%016" PRIx64 "/inbound", options->directory, options->epoch);
+    g_autofree char *spokes = g_strdup_printf("%s/%016" PRIx64 "/spokes", options->directory, options->epoch);
+
+    junction->routed = position_from_message(junction->checkpoint->position);
+    junction->inbound = trail_writer_open_at(inbound, options->trail, junction->routed.sequence, error);
+    if (junction->inbound != NULL) {
+        junction->outbound = outbound_open(spokes, options->trail, &junction->press, junction->checkpoint, error);
+    }
+    return junction->outbound != NULL;
+}
+
+static Pb__Checkpoint *checkpoint_new(const Position *position)
+{
+    Pb__Checkpoint *checkpoint = MESSAGE_NEW(checkpoint);
+
+    checkpoint->position = MESSAGE_NEW(position);
+    position_to_message(position, checkpoint->position);
+    return checkpoint;
+}
+
+/* All here can be had again: from what capture retains, and past that by loads, since the spokes will see the gap. */
+static bool start_afresh(Junction *junction, GError **error)
+{
+    const JunctionOptions *options = &junction->options;
+
+    close_trails(junction);
+    message_free(junction->checkpoint);
+    junction->checkpoint = checkpoint_new(&(Position){.epoch = options->epoch});
+    return store_write(options->store, options->source, junction->checkpoint, error) &&
+           directory_remove(options->directory, error) && open_trails(junction, error);
+}
+
+static bool recover(Junction *junction, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+
+    if (junction->checkpoint->position->epoch != junction->options.epoch) {
+        return start_afresh(junction, error);
+    }
+    if (open_trails(junction, &failure)) {
+        return true;
+    }
+    if (!error_is(failure, ERROR_CORRUPT)) {
+        return error_pass(error, &failure);
+    }
+    log_error("hub", "takes a source's changes from its capture again", failure);
+    return start_afresh(junction, error);
+}
+
+Junction *junction_open(const JunctionOptions *options, GError **error)
+{
+    g_autoptr(Junction) junction = g_new0(Junction, 1);
+
+    junction->options = *options;
+    junction->blocks = block_stream_new();
+    junction->decompressor = ZSTD_createDCtx();
+    junction->press = press_new();
+    junction->checkpoint = store_read(options->store, options->source, error);
+    if (junction->checkpoint == NULL || !recover(junction, error)) {
+        return NULL;
+    }
+    junction->reader = trail_reader_new(trail_writer_trail(junction->inbound), &junction->routed);
+    return g_steal_pointer(&junction);
+}
+
+void junction_close(Junction *junction)
+{
+    g_clear_pointer(&junction->router, router_free);
+    g_clear_pointer(&junction->reader, trail_reader_free);
+    close_trails(junction);
+    message_free(junction->cut);
+    message_free(junction->checkpoint);
+    press_clear(&junction->press);
+    ZSTD_freeDCtx(junction->decompressor);
+    block_stream_clear(&junction->blocks);
+    g_free(junction);
+}
+
+bool junction_resume(Junction *junction, Position *position, GError **error)
+{
+    *position = trail_writer_position(junction->inbound);
+    return trail_writer_sync(junction->inbound, error) && trail_writer_revert(junction->inbound, error);
+}
+
+bool junction_receive(Junction *junction, const Block *block, GError **error)
+{
+    const uint64_t end = trail_writer_position(junction->inbound).sequence;
+
+    if (block->head.through.epoch != junction->options.epoch) {
+        return error_set(error, ERROR_RETRY, "capture has begun another epoch");
+    }
+    if (block->head.through.sequence <= end) {
+        return true;
+    }
+    if (block->head.after < end) {
+        return error_set(error, ERROR_CORRUPT, "capture sent a block that overlaps what the hub has, up to sequence %" PRIu64, end);
+    }
+    return trail_writer_sink(junction->inbound, block, error);
+}
+
+static bool notice_mark(void *context, const Record *record, const Position *position, GError **error)
+{
+    const JunctionObserver *observer = context;
+    Cursor body = record->body;
+
+    if (record->kind != RECORD_MARK) {
+        return error_set(error, ERROR_CORRUPT, "a part of a snapshot is among the changes");
+    }
+    observer->mark(observer->context, cursor_u64(&body), position->sequence);
+    return true;
+}
+
+static bool take_cut(Junction *junction, const Block *block, GError **error)
+{
+    JunctionObserver *observer = &junction->options.observer;
+    const BlockHead *head = &block->head;
+
+    g_clear_pointer(&junction->router, router_free);
+    message_free(junction->cut);
+    junction->cut = block_cut(block, error);
+    Packer *const *outputs = junction->cut != NULL ? outbound_serve(junction->outbound, junction->cut->plan, head->after, error) : NULL;
+    if (outputs != NULL) {
+        junction->router = router_new(junction->cut, ROUTE_CHANGES, outputs, &(RouterObserver){notice_mark, observer}, error);
+    }
+    if (junction->router == NULL) {
+        return false;
+    }
+    observer->cut(observer->context, junction->cut, head->through.sequence, outbound_trails(junction->outbound));
+    return head->through.sequence <= junction->routed.sequence || router_send_cut(junction->router, &head->through, error);
+}
+
+static bool take_changes(Junction *junction, const Block *block, GError **error)
+{
+    if (junction->router == NULL) {
+        return error_set(error, ERROR_CORRUPT, "the inbound trail has changes before its first cut");
+    }
+    g_autoptr(GBytes) records = block_records(block, junction->decompressor, error);
+    return records != NULL && router_route(junction->router, &block->head, cursor_over_bytes(records), error);
+}
+
+static bool route_block(Junction *junction, const Block *block, GError **error)
+{
+    const BlockHead *head = &block->head;
+
+    junction->press.backlog = head->backlog;
+    if (head->part == 0 && head->after > junction->routed.sequence && !outbound_gap(junction->outbound, head->after, error)) {
+        return false;
+    }
+    if (!(head->describes ? take_cut(junction, block, error) : take_changes(junction, block, error))) {
+        return false;
+    }
+    if (!head->open && head->through.sequence > junction->routed.sequence) {
+        junction->routed = head->through;
+    }
+    return true;
+}
+
+bool junction_route(Junction *junction, const Latch *latch, GError **error)
+{
+    const Block *block = NULL;
+
+    while (latch_check(latch, error) && block_stream_next(&junction->blocks, &block, error)) {
+        if (block != NULL) {
+            if (!route_block(junction, block, error)) {
+                return false;
+            }
+            continue;
+        }
+        GString *input = block_stream_input(&junction->blocks);
+        const size_t before = input->len;
+        if (!trail_reader_read(junction->reader, READ_BYTES, input, error)) {
+            return false;
+        }
+        if (input->len == before) {
+            return before == 0 || error_set(error, ERROR_CORRUPT, "the inbound trail ends in the middle of a block");
+        }
+    }
+    return false;
+}
+
+bool junction_flush(Junction *junction, GError **error)
+{
+    return outbound_flush(junction->outbound, error);
+}
+
+Position junction_position(const Junction *junction)
+{
+    return junction->routed;
+}
+
+bool junction_checkpoint(Junction *junction, GError **error)
+{
+    g_autoptr(Pb__Checkpoint) checkpoint = checkpoint_new(&junction->routed);
+
+    if (!trail_writer_sync(junction->inbound, error) || !outbound_sync(junction->outbound, checkpoint, error)) {
+        return false;
+    }
+    checkpoint->format = junction->checkpoint->format;
+    if (!message_equal(checkpoint, junction->checkpoint) &&
+        !store_write(junction->options.store, junction->options.source, checkpoint, error)) {
+        return false;
+    }
+    message_free(junction->checkpoint);
+    junction->checkpoint = g_steal_pointer(&checkpoint);
+    trail_acknowledge(trail_writer_trail(junction->inbound), &junction->routed);
+    return trail_writer_purge(junction->inbound, error) && outbound_drop_unserved(junction->outbound, error) &&
+           outbound_purge(junction->outbound, error);
+}

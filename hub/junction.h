@@ -1,0 +1,48 @@
+/* One epoch of one source on the hub's disk: the inbound trail, the router, the outbound trails, and the checkpoint
+ * that ties them together. One thread; blocks. After a failure, close it and open it again.
+ *
+ * Nothing is trusted that the last checkpoint does not cover: opening cuts every trail back to it, and capture, which
+ * has been told of nothing later, sends the rest again. */
+#pragma once
+
+#include "base/latch.h"
+#include "config/config.h"
+#include "hub/store.h"
+#include "trail/block.h"
+
+typedef struct Junction Junction;
+
+typedef struct {
+    /* A cut is in force: told before any spoke can see it, and once at opening. Takes over the table of trails, which
+     * is as from outbound_trails(). */
+    void (*cut)(void *context, const Pb__Cut *cut, uint64_t sequence, GHashTable *trails);
+    void (*mark)(void *context, uint64_t token, uint64_t sequence);
+    void *context;
+} JunctionObserver;
+
+/* All borrowed. */
+typedef struct {
+    const char *source;
+    const char *directory; /* the source's own, with one for the epoch below it */
+    const ConfigTrail *trail;
+    Store *store;
+    uint64_t epoch;
+    JunctionObserver observer;
+} JunctionOptions;
+
+/* Starts afresh if the checkpoint is of another epoch, or the trails do not reach it. */
+Junction *junction_open(const JunctionOptions *options, GError **error);
+void junction_close(Junction *junction);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Junction, junction_close)
+
+/* Cuts away a transaction that came only in part, and tells from where capture should send. */
+MUST_CHECK bool junction_resume(Junction *junction, Position *position, GError **error);
+/* Drops a block that the inbound trail already has. */
+MUST_CHECK bool junction_receive(Junction *junction, const Block *block, GError **error);
+/* Routes every whole transaction received so far. Spokes see them as their blocks fill, or after junction_flush(). */
+MUST_CHECK bool junction_route(Junction *junction, const Latch *latch, GError **error);
+MUST_CHECK bool junction_flush(Junction *junction, GError **error);
+/* The last transaction that was routed. */
+Position junction_position(const Junction *junction);
+/* Makes all up to junction_position() durable, and purges. */
+MUST_CHECK bool junction_checkpoint(Junction *junction, GError **error);

@@ -1,0 +1,149 @@
+#include "hub/loads.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+
+enum { GATHER_MS = 1000, FIRST_RETRY_MS = 200, LONGEST_RETRY_MS = 30000 };
+
+bool loads_are_active(const HubSource *source)
+{
+    return source->loading.is_requested || source->loading.relay != NULL;
+}
+
+static void end_load(Loading *loading, bool is_complete)
+{
+    loading->is_requested = false;
+    loading->failures = is_complete ? 0 : loading->failures + 1;
+    loading->not_before_ms = is_complete ? 0 : clock_ms() + clock_backoff(loading->failures - 1, FIRST_RETRY_MS, LONGEST_RETRY_MS);
+}
+
+static void notice_end(HubSource *source)
+{
+    Loading *loading = &source->loading;
+
+    if (loading->relay != NULL && relay_has_ended(loading->relay)) {
+        end_load(loading, relay_is_complete(loading->relay));
+        loading->expected_rows = relay_expected_rows(loading->relay);
+        g_clear_pointer(&loading->relay, relay_free);
+    }
+    if (loading->is_requested && (source->report == NULL || source->turn != loading->asked_turn)) {
+        end_load(loading, false);
+    }
+}
+
+static bool wants_load(const HubSource *source, const Feed *feed)
+{
+    return feed->report_is_current && feed->report->n_awaiting > 0 && feed_has_reached(source, feed, feed->snapshot_sequence);
+}
+
+static void request_cut(HubSource *source)
+{
+    const Estate *estate = source->estate;
+    g_autoptr(Pb__CutRequest) request = MESSAGE_NEW(cut_request);
+
+    for (size_t i = 0; i < estate->spoke_count; i++) {
+        const Pb__Report *report = source->feeds[i].report;
+        if (!wants_load(source, &source->feeds[i])) {
+            continue;
+        }
+        Pb__Load *load = MESSAGE_NEW(load);
+        load->spoke = g_strdup(estate->spokes[i].config->name);
+        for (size_t k = 0; k < report->n_awaiting; k++) {
+            MESSAGE_APPEND(load, tables, g_strdup(report->awaiting[k]));
+        }
+        MESSAGE_APPEND(request, loads, load);
+    }
+    request->snapshot = token_new();
+    source->loading = (Loading){.snapshot = request->snapshot, .is_requested = true, .asked_turn = source->turn,
+                                .failures = source->loading.failures};
+    LINK_SEND(source->link, CUT, cut, request);
+}
+
+int64_t loads_review(HubSource *source)
+{
+    Loading *loading = &source->loading;
+    bool is_wanted = false;
+    bool all_have_spoken = true;
+
+    notice_end(source);
+    for (size_t i = 0; i < source->estate->spoke_count; i++) {
+        Feed *feed = &source->feeds[i];
+        if (!feed->report_is_current || feed_has_reached(source, feed, feed->snapshot_sequence)) {
+            feed_drop_snapshot(feed);
+        }
+        is_wanted = is_wanted || wants_load(source, feed);
+        all_have_spoken = all_have_spoken && feed->report_is_current &&
+                          (feed->report->state == PB__STATE__STOPPED || feed_has_reached(source, feed, source->cut_sequence));
+    }
+    if (!is_wanted || loads_are_active(source) || !source_is_streaming(source)) {
+        loading->wanted_since_ms = 0;
+        return WAIT_FOREVER;
+    }
+    /* Spokes that start together should share one scan of the source. */
+    loading->wanted_since_ms = loading->wanted_since_ms != 0 ? loading->wanted_since_ms : clock_ms();
+    const int64_t delay_ms = clock_until(MAX(loading->not_before_ms, all_have_spoken ? 0 : loading->wanted_since_ms + GATHER_MS));
+    if (delay_ms > 0) {
+        return delay_ms;
+    }
+    request_cut(source);
+    return WAIT_FOREVER;
+}
+
+void loads_take_cut(HubSource *source)
+{
+    const Estate *estate = source->estate;
+    const Pb__Cut *cut = source->cut;
+    Loading *loading = &source->loading;
+    g_autoptr(GError) failure = NULL;
+
+    if (!loading->is_requested || cut->snapshot != loading->snapshot || source->link == NULL) {
+        return;
+    }
+    const RelayOptions options = {source->config->name, estate->snapshots_directory, &estate->config->trail, source->link, estate->review};
+    loading->is_requested = false;
+    loading->relay = relay_start(&options, cut, &failure);
+    if (loading->relay == NULL) {
+        log_error("hub", "cannot begin a load", failure);
+        end_load(loading, false);
+        return;
+    }
+    for (size_t i = 0; i < cut->plan->n_spokes; i++) {
+        const HubSpoke *spoke = estate_spoke(estate, cut->plan->spokes[i]->name);
+        if (spoke != NULL && relay_trail(loading->relay, i) != NULL) {
+            Feed *feed = &source->feeds[spoke->index];
+            feed_drop_snapshot(feed);
+            feed->snapshot = trail_ref(relay_trail(loading->relay, i));
+            feed->snapshot_name = cut->snapshot;
+            feed->snapshot_sequence = source->cut_sequence;
+        }
+    }
+}
+
+static void add_progress(const HubSource *source, Pb__LoadProgress *progress)
+{
+    const Loading *loading = &source->loading;
+    bool is_under_way = loading->relay != NULL;
+    uint64_t rows = 0;
+
+    for (size_t i = 0; loading->snapshot != 0 && i < source->estate->spoke_count; i++) {
+        const Feed *feed = &source->feeds[i];
+        rows += feed->report->snapshot == loading->snapshot ? feed->report->loaded_rows : 0;
+        is_under_way = is_under_way || (feed->snapshot_name == loading->snapshot && feed->report_is_current &&
+                                        feed->report->error[0] == '\0' && !feed_has_reached(source, feed, feed->snapshot_sequence));
+    }
+    if (is_under_way) {
+        const uint64_t expected = loading->relay != NULL ? relay_expected_rows(loading->relay) : loading->expected_rows;
+        progress->rows += rows;
+        progress->estimated_rows += MAX(expected, rows);
+    }
+}
+
+Pb__LoadProgress loads_progress(const Estate *estate)
+{
+    Pb__LoadProgress progress = PB__LOAD_PROGRESS__INIT;
+
+    for (size_t i = 0; i < estate->source_count; i++) {
+        add_progress(&estate->sources[i], &progress);
+    }
+    return progress;
+}

@@ -1,0 +1,33 @@
+/* One source's trails to its spokes. They are derived from the inbound trail, so readers may see what is not synced:
+ * after a crash they are cut back to the checkpoint and written again with the same transactions. One thread; blocks. */
+#pragma once
+
+#include "config/config.h"
+#include "proto/link.pb-c.h"
+#include "trail/packer.h"
+
+typedef struct Outbound Outbound;
+
+/* Opens the trails that the checkpoint lists, at their ends there, and removes any others. Borrows `press`. */
+Outbound *outbound_open(const char *directory, const ConfigTrail *config, Press *press, const Pb__Checkpoint *checkpoint,
+                        GError **error);
+void outbound_close(Outbound *outbound);
+
+/* Makes the plan's spokes the ones that are served; a new one's trail begins after `sequence`. Returns their packers, in
+ * the plan's order, valid until the next call. */
+Packer *const *outbound_serve(Outbound *outbound, const Pb__Plan *plan, uint64_t sequence, GError **error);
+/* A table from each served spoke's name to its Trail, which owns both. */
+GHashTable *outbound_trails(const Outbound *outbound);
+
+/* Lets the spokes see every whole transaction. */
+MUST_CHECK bool outbound_flush(Outbound *outbound, GError **error);
+/* Tells every spoke that what lies before `sequence` is missing. */
+MUST_CHECK bool outbound_gap(Outbound *outbound, uint64_t sequence, GError **error);
+/* Between transactions: flushes, syncs, and adds the trails' ends to `checkpoint`. */
+MUST_CHECK bool outbound_sync(Outbound *outbound, Pb__Checkpoint *checkpoint, GError **error);
+/* Once that checkpoint is durable: removes the trails that it does not list. */
+MUST_CHECK bool outbound_drop_unserved(Outbound *outbound, GError **error);
+MUST_CHECK bool outbound_purge(Outbound *outbound, GError **error);
+
+/* The size of a block at which the packers of this many spokes together stay within the hub's memory. */
+size_t outbound_block_bytes(size_t spoke_count);

@@ -1,0 +1,255 @@
+#include "hub/peer.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "hub/status.h"
+#include "hub/waiter.h"
+
+struct Peer {
+    Estate *estate;
+    GHashTable *peers;
+    Link *link;
+    char *who;         /* its address, and its role and name once they are known */
+    HubSource *source; /* for a capture */
+    HubSpoke *spoke;   /* for a spoke, with its sender */
+    TrailSender *sender;
+    Waiter *waiter; /* for the operator */
+};
+
+static void forget_capture(HubSource *source)
+{
+    if (source_is_streaming(source)) {
+        source->last_streamed_ms = clock_ms();
+    }
+    source->link = NULL;
+    g_clear_pointer(&source->report, message_free);
+    if (source->intake != NULL) {
+        intake_set_link(source->intake, NULL);
+    }
+}
+
+static void forget_spoke(const Estate *estate, HubSpoke *spoke)
+{
+    spoke->link = NULL;
+    spoke->sender = NULL;
+    for (size_t i = 0; i < estate->source_count; i++) {
+        estate->sources[i].feeds[spoke->index].report_is_current = false;
+    }
+}
+
+/* The newer link wins, since the older is most often one whose other end has vanished. */
+static void displace(Link *older)
+{
+    g_autoptr(GError) cause = NULL;
+
+    if (older != NULL) {
+        error_set(&cause, ERROR_PROBLEM, "another %s has connected under the name %s", role_name(link_peer(older)->role),
+                  link_peer(older)->name);
+        error_hint(&cause, "run one agent for each name");
+        link_refuse(older, cause);
+    }
+}
+
+static bool find_trail(void *context, const Pb__Subscribe *wanted, Trail **trail, GError **error)
+{
+    const Peer *peer = context;
+    HubSource *source = estate_source(peer->estate, wanted->source);
+
+    if (source == NULL) {
+        return error_set(error, ERROR_RETRY, "the hub has no source %s", wanted->source);
+    }
+    if (wanted->snapshot == 0) {
+        Trail *found = source->trails != NULL ? g_hash_table_lookup(source->trails, peer->spoke->config->name) : NULL;
+        *trail = found != NULL ? trail_ref(found) : NULL;
+        return true;
+    }
+    Feed *feed = &source->feeds[peer->spoke->index];
+    if (feed->snapshot != NULL && feed->snapshot_name == wanted->snapshot) {
+        *trail = g_steal_pointer(&feed->snapshot);
+        return true;
+    }
+    /* A spoke can see a cut a moment before the loop hears of it. */
+    return (source->loading.is_requested && source->loading.snapshot == wanted->snapshot) ||
+           error_set(error, ERROR_RETRY, "the snapshot is gone");
+}
+
+static void welcome_capture(Peer *peer)
+{
+    Pb__Welcome welcome = PB__WELCOME__INIT;
+
+    displace(peer->source->link);
+    forget_capture(peer->source);
+    peer->source->link = peer->link;
+    welcome.spec = peer->source->spec;
+    LINK_SEND(peer->link, WELCOME, welcome, &welcome);
+}
+
+static void welcome_spoke(Peer *peer)
+{
+    static const Pb__LoadPolicy policies[] = {[LOAD_REFUSE] = PB__LOAD_POLICY__REFUSE,
+                                              [LOAD_REPLACE] = PB__LOAD_POLICY__REPLACE,
+                                              [LOAD_NONE] = PB__LOAD_POLICY__NONE};
+    const Estate *estate = peer->estate;
+    g_autofree char **sources = g_new(char *, estate->source_count);
+    Pb__Welcome welcome = PB__WELCOME__INIT;
+
+    displace(peer->spoke->link);
+    forget_spoke(estate, peer->spoke);
+    peer->spoke->link = peer->link;
+    peer->spoke->sender = peer->sender = trail_sender_new(estate->loop, peer->link, "hub", find_trail, peer);
+    for (size_t i = 0; i < estate->source_count; i++) {
+        sources[i] = estate->sources[i].config->name;
+    }
+    welcome.n_sources = estate->source_count;
+    welcome.sources = sources;
+    welcome.load = policies[peer->spoke->config->load];
+    LINK_SEND(peer->link, WELCOME, welcome, &welcome);
+}
+
+static void on_opened(void *context, Link *link)
+{
+    Peer *peer = context;
+    const Identity *identity = link_peer(link);
+    g_autofree char *address = peer->who;
+    g_autoptr(GError) failure = NULL;
+
+    peer->who = g_strdup_printf("%s %s at %s", role_name(identity->role), identity->name, address);
+    peer->source = identity->role == ROLE_CAPTURE ? estate_source(peer->estate, identity->name) : NULL;
+    peer->spoke = identity->role == ROLE_SPOKE ? estate_spoke(peer->estate, identity->name) : NULL;
+    if (identity->role == ROLE_OPERATOR) {
+        return;
+    }
+    if (peer->source == NULL && peer->spoke == NULL) {
+        error_set(&failure, ERROR_PROBLEM, "the hub's file has no %s %s", role_name(identity->role), identity->name);
+        error_hint(&failure, "add it there, and restart the hub");
+        link_refuse(link, failure);
+        return;
+    }
+    log_info("hub", "has a link to %s", peer->who);
+    (peer->source != NULL ? welcome_capture : welcome_spoke)(peer);
+    alarm_wake(peer->estate->review);
+}
+
+static void take_capture_report(HubSource *source, Pb__Report **report)
+{
+    const uint64_t epoch = position_from_message((*report)->position).epoch;
+
+    if (source->report == NULL || source->report->attempt != (*report)->attempt) {
+        source->turn++;
+    }
+    if (source_is_streaming(source)) {
+        source->last_streamed_ms = clock_ms();
+    }
+    message_free(source->report);
+    source->report = g_steal_pointer(report);
+    if (epoch != 0 && epoch != source->epoch) {
+        if (source->epoch != 0) {
+            log_info("hub", "drops the trails of %s, whose capture has started afresh", source->config->name);
+        }
+        source_begin_epoch(source, epoch);
+    }
+    if (epoch != 0) {
+        intake_set_link(source->intake, source->link);
+    }
+    alarm_wake(source->estate->review);
+}
+
+static void take_spoke_report(const Peer *peer, Pb__Report **report)
+{
+    Estate *estate = peer->estate;
+    const HubSource *source = estate_source(estate, (*report)->source);
+
+    if (source == NULL) {
+        return;
+    }
+    Feed *feed = &source->feeds[peer->spoke->index];
+    message_free(feed->report);
+    feed->report = g_steal_pointer(report);
+    feed->report_is_current = true;
+    /* A review looks at every spoke, and nearly all reports are of just one more commit. */
+    if (estate->waiters.length > 0 || feed->report->n_awaiting > 0 || feed->snapshot != NULL || source->loading.wanted_since_ms != 0) {
+        alarm_wake(estate->review);
+    }
+}
+
+static bool take_command(Peer *peer, const Pb__Frame *frame, GError **error)
+{
+    if (frame->body_case == PB__FRAME__BODY_STATUS_REQUEST) {
+        g_autoptr(Pb__Status) status = status_make(peer->estate);
+        LINK_SEND(peer->link, STATUS, status, status);
+        return true;
+    }
+    if (frame->body_case == PB__FRAME__BODY_WAIT && peer->waiter == NULL) {
+        peer->waiter = waiter_new(peer->estate, peer->link, frame->wait);
+        return true;
+    }
+    return link_unexpected(frame, error);
+}
+
+static bool on_received(void *context, Link *link, Pb__Frame *frame, GError **error)
+{
+    Peer *peer = context;
+    const Role role = link_peer(link)->role;
+
+    if (role == ROLE_OPERATOR) {
+        return take_command(peer, frame, error);
+    }
+    if (frame->body_case != PB__FRAME__BODY_REPORT) {
+        return role == ROLE_SPOKE ? trail_sender_take(peer->sender, frame, error) : link_unexpected(frame, error);
+    }
+    if (role == ROLE_SPOKE) {
+        take_spoke_report(peer, &frame->report);
+    } else {
+        take_capture_report(peer->source, &frame->report);
+    }
+    return true;
+}
+
+static void on_drained(void *context, Link *link G_GNUC_UNUSED)
+{
+    const Peer *peer = context;
+
+    if (peer->sender != NULL) {
+        trail_sender_pump(peer->sender);
+    }
+}
+
+static void on_closed(void *context, Link *link G_GNUC_UNUSED, const GError *cause)
+{
+    Peer *peer = context;
+    const bool was_agent = peer->source != NULL || peer->spoke != NULL;
+
+    if (was_agent || !error_is(cause, ERROR_RETRY)) {
+        g_autofree char *what = g_strdup_printf("%s %s", was_agent ? "has lost its link to" : "refused", peer->who);
+        log_error("hub", what, cause);
+    }
+    peer_free(peer);
+}
+
+void peer_accept(Estate *estate, SSL_CTX *tls, evutil_socket_t fd, const char *address, GHashTable *peers)
+{
+    static const LinkHandlers handlers = {on_opened, on_received, on_drained, on_closed};
+    Peer *peer = g_new(Peer, 1);
+
+    *peer = (Peer){.estate = estate, .peers = peers, .who = g_strdup(address)};
+    peer->link = link_accept(estate->loop, tls, fd, &handlers, peer);
+    g_hash_table_add(peers, peer);
+}
+
+void peer_free(Peer *peer)
+{
+    if (peer->source != NULL && peer->source->link == peer->link) {
+        forget_capture(peer->source);
+    }
+    if (peer->spoke != NULL && peer->spoke->link == peer->link) {
+        forget_spoke(peer->estate, peer->spoke);
+    }
+    g_clear_pointer(&peer->sender, trail_sender_free);
+    g_clear_pointer(&peer->waiter, waiter_free);
+    alarm_wake(peer->estate->review);
+    g_hash_table_remove(peer->peers, peer);
+    link_close(peer->link);
+    link_unref(peer->link);
+    g_free(peer->who);
+    g_free(peer);
+}

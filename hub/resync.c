@@ -1,0 +1,60 @@
+#include "hub/resync.h"
+
+bool resync_is_possible(const Estate *estate, const GPtrArray *spokes)
+{
+    bool possible = true;
+
+    for (size_t i = 0; i < estate->source_count; i++) {
+        possible = possible && estate->sources[i].cut != NULL;
+    }
+    for (guint i = 0; i < spokes->len; i++) {
+        possible = possible && ((const HubSpoke *)spokes->pdata[i])->link != NULL;
+    }
+    return possible;
+}
+
+static const Pb__Table *find_table(const HubSource *source, const Pb__TableName *name)
+{
+    const Pb__Plan *plan = source->cut->plan;
+
+    for (size_t i = 0; i < plan->n_tables; i++) {
+        if (strcmp(plan->tables[i]->schema, name->schema) == 0 && strcmp(plan->tables[i]->name, name->name) == 0) {
+            return plan->tables[i];
+        }
+    }
+    return NULL;
+}
+
+static bool check_known(const Estate *estate, const Pb__TableName *name, GError **error)
+{
+    for (size_t i = 0; i < estate->source_count; i++) {
+        if (find_table(&estate->sources[i], name) != NULL) {
+            return true;
+        }
+    }
+    error_set(error, ERROR_CONFIG, "the table %s.%s is not replicated", name->schema, name->name);
+    return error_hint(error, "name tables as the file does, or name none to load all");
+}
+
+bool resync_ask(const Estate *estate, const GPtrArray *spokes, const Pb__Wait *request, GError **error)
+{
+    for (size_t k = 0; k < request->n_tables; k++) {
+        if (!check_known(estate, request->tables[k], error)) {
+            return false;
+        }
+    }
+    for (size_t i = 0; i < estate->source_count; i++) {
+        g_autoptr(Pb__ResyncTables) resync = MESSAGE_NEW(resync_tables);
+        resync->source = g_strdup(estate->sources[i].config->name);
+        for (size_t k = 0; k < request->n_tables; k++) {
+            const Pb__Table *table = find_table(&estate->sources[i], request->tables[k]);
+            if (table != NULL) {
+                MESSAGE_APPEND(resync, tables, g_strdup(table->label));
+            }
+        }
+        for (guint k = 0; (request->n_tables == 0 || resync->n_tables > 0) && k < spokes->len; k++) {
+            LINK_SEND(((const HubSpoke *)spokes->pdata[k])->link, RESYNC, resync, resync);
+        }
+    }
+    return true;
+}

@@ -1,0 +1,72 @@
+#include "hub/status.h"
+
+#include "base/clock.h"
+#include "hub/loads.h"
+
+static Pb__FeedStatus *status_new(const HubSource *source, const Pb__Report *report, const Position *position)
+{
+    Pb__FeedStatus *status = MESSAGE_NEW(feed_status);
+
+    status->report = report != NULL ? message_copy(report) : MESSAGE_NEW(report);
+    message_take_text(&status->report->source, g_strdup(source->config->name));
+    message_free(status->report->position);
+    status->report->position = MESSAGE_NEW(position);
+    position_to_message(position, status->report->position);
+    return status;
+}
+
+static void overrule(Pb__Report *report, Pb__State state, const char *error)
+{
+    report->state = state;
+    message_take_text(&report->error, g_strdup(error));
+}
+
+static Pb__FeedStatus *describe_source(const HubSource *source)
+{
+    const Position position = source->intake != NULL ? intake_position(source->intake) : (Position){0};
+    Pb__FeedStatus *status = status_new(source, source->report, &position);
+
+    /* Of a source that is not being read, we know only since when. */
+    status->lag_us = source_is_streaming(source) ? source->report->lag_us : (clock_ms() - source->last_streamed_ms) * 1000;
+    if (source->failure != NULL) {
+        overrule(status->report, PB__STATE__STOPPED, source->failure->message);
+    } else if (source->report == NULL) {
+        overrule(status->report, PB__STATE__OFFLINE, NULL);
+    } else if (source_is_streaming(source) && loads_are_active(source)) {
+        overrule(status->report, PB__STATE__LOADING, NULL);
+    }
+    return status;
+}
+
+static Pb__FeedStatus *describe_feed(const HubSource *source, const HubSpoke *spoke, int64_t source_lag_us)
+{
+    const Feed *feed = &source->feeds[spoke->index];
+    Trail *trail = source->trails != NULL ? g_hash_table_lookup(source->trails, spoke->config->name) : NULL;
+    const TrailProgress progress = trail != NULL ? trail_progress(trail) : (TrailProgress){0};
+    Pb__FeedStatus *status = status_new(source, feed->report, &progress.acknowledged);
+    const int64_t own_lag_us = progress.pending_us != 0 ? g_get_real_time() - progress.pending_us : 0;
+
+    status->lag_us = MAX(own_lag_us, source_lag_us);
+    if (!feed->report_is_current) {
+        overrule(status->report, PB__STATE__OFFLINE, NULL);
+    }
+    return status;
+}
+
+Pb__Status *status_make(const Estate *estate)
+{
+    Pb__Status *status = MESSAGE_NEW(status);
+
+    for (size_t i = 0; i < estate->source_count; i++) {
+        MESSAGE_APPEND(status, sources, describe_source(&estate->sources[i]));
+    }
+    for (size_t k = 0; k < estate->spoke_count; k++) {
+        Pb__SpokeStatus *spoke = MESSAGE_NEW(spoke_status);
+        spoke->name = g_strdup(estate->spokes[k].config->name);
+        for (size_t i = 0; i < estate->source_count; i++) {
+            MESSAGE_APPEND(spoke, feeds, describe_feed(&estate->sources[i], &estate->spokes[k], status->sources[i]->lag_us));
+        }
+        MESSAGE_APPEND(status, spokes, spoke);
+    }
+    return status;
+}

@@ -1,0 +1,6 @@
+/* The state, position and lag of every source and spoke. */
+#pragma once
+
+#include "hub/estate.h"
+
+Pb__Status *status_make(const Estate *estate);

@@ -1,0 +1,94 @@
+#include "hub/store.h"
+
+#include "base/files.h"
+#include "proto/message.h"
+
+#include <lmdb.h>
+#include <sys/stat.h>
+
+enum { STATE_FORMAT = 1, MAP_BYTES = 1 << 30 };
+
+struct Store {
+    char *directory;
+    MDB_env *environment;
+    MDB_dbi checkpoints;
+};
+
+static bool check(const Store *store, int status, GError **error)
+{
+    return status == MDB_SUCCESS ||
+           error_set(error, ERROR_PROBLEM, "cannot use the hub's state in %s: %s", store->directory, mdb_strerror(status));
+}
+
+/* Commits if `status` is a success, and else aborts. */
+static int finish(MDB_txn *transaction, int status)
+{
+    if (status == MDB_SUCCESS) {
+        return mdb_txn_commit(transaction);
+    }
+    mdb_txn_abort(transaction);
+    return status;
+}
+
+Store *store_open(const char *directory, GError **error)
+{
+    Store *store = g_new0(Store, 1);
+    MDB_txn *transaction = NULL;
+
+    store->directory = g_strdup(directory);
+    if (directory_make(directory, error) && check(store, mdb_env_create(&store->environment), error) &&
+        check(store, mdb_env_set_mapsize(store->environment, MAP_BYTES), error) &&
+        check(store, mdb_env_set_maxdbs(store->environment, 1), error) &&
+        check(store, mdb_env_open(store->environment, directory, MDB_NOTLS, S_IRUSR | S_IWUSR), error) &&
+        check(store, mdb_txn_begin(store->environment, NULL, 0, &transaction), error) &&
+        check(store, finish(transaction, mdb_dbi_open(transaction, "checkpoints", MDB_CREATE, &store->checkpoints)), error) &&
+        directory_sync(directory, error)) {
+        return store;
+    }
+    store_close(store);
+    return NULL;
+}
+
+void store_close(Store *store)
+{
+    mdb_env_close(store->environment);
+    g_free(store->directory);
+    g_free(store);
+}
+
+Pb__Checkpoint *store_read(Store *store, const char *source, GError **error)
+{
+    MDB_val key = {strlen(source), (void *)source};
+    MDB_val value = {0};
+    MDB_txn *transaction = NULL;
+
+    if (!check(store, mdb_txn_begin(store->environment, NULL, MDB_RDONLY, &transaction), error)) {
+        return NULL;
+    }
+    const int status = mdb_get(transaction, store->checkpoints, &key, &value);
+    g_autoptr(Pb__Checkpoint) checkpoint = status == MDB_NOTFOUND || check(store, status, error)
+                                               ? message_unpack(&pb__checkpoint__descriptor, value.mv_data, value.mv_size, error)
+                                               : NULL;
+    mdb_txn_abort(transaction);
+    if (checkpoint != NULL && checkpoint->format > STATE_FORMAT) {
+        error_set(error, ERROR_PROBLEM, "the hub's state in %s has format %u, and this release reads %d", store->directory,
+                  checkpoint->format, STATE_FORMAT);
+        return NULL;
+    }
+    if (checkpoint != NULL && checkpoint->position == NULL) {
+        checkpoint->position = MESSAGE_NEW(position);
+    }
+    return g_steal_pointer(&checkpoint);
+}
+
+bool store_write(Store *store, const char *source, Pb__Checkpoint *checkpoint, GError **error)
+{
+    checkpoint->format = STATE_FORMAT;
+    g_autoptr(GBytes) packed = message_pack(checkpoint);
+    MDB_val key = {strlen(source), (void *)source};
+    MDB_val value = {g_bytes_get_size(packed), (void *)g_bytes_get_data(packed, NULL)};
+    MDB_txn *transaction = NULL;
+
+    return check(store, mdb_txn_begin(store->environment, NULL, 0, &transaction), error) &&
+           check(store, finish(transaction, mdb_put(transaction, store->checkpoints, &key, &value, 0)), error);
+}

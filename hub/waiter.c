@@ -1,0 +1,237 @@
+#include "hub/waiter.h"
+
+#include "hub/loads.h"
+#include "hub/resync.h"
+
+enum { PROGRESS_MS = 200 };
+
+typedef struct {
+    uint64_t asked_turn; /* of the source, in which the mark was last asked for */
+    uint64_t epoch;
+    uint64_t sequence; /* of the mark; 0 until it has come */
+} Mark;
+
+struct Waiter {
+    Estate *estate;
+    Link *link;
+    Pb__Wait *resync; /* until it has been asked for */
+    GPtrArray *spokes;
+    uint64_t token;
+    uint64_t retry_token;
+    GHashTable *retried; /* references to the links that were told to retry */
+    Mark *marks;         /* for each source */
+    GString *waiting_for;
+    Alarm *progress;
+    bool has_answered;
+};
+
+static void answer(Waiter *waiter, const GError *failure)
+{
+    Pb__Verdict verdict = PB__VERDICT__INIT;
+
+    if (failure != NULL) {
+        verdict.exit_status = error_is(failure, ERROR_CONFIG) ? 2 : 1;
+        verdict.message = failure->message;
+    }
+    LINK_SEND(waiter->link, VERDICT, verdict, &verdict);
+    waiter->has_answered = true;
+}
+
+/* Fails if the agent has stopped again since it was asked to retry. */
+static bool check_agent(Waiter *waiter, Link *link, const Pb__Report *report, GError **error)
+{
+    if (link == NULL || report == NULL || report->state != PB__STATE__STOPPED) {
+        return true;
+    }
+    if (report->failed_try >= waiter->retry_token && g_hash_table_contains(waiter->retried, link)) {
+        error_from_peer(error, ERROR_PROBLEM, report->error);
+        return error_prefix(error, "%s %s stopped: ", role_name(link_peer(link)->role), link_peer(link)->name);
+    }
+    if (!g_hash_table_contains(waiter->retried, link)) {
+        Pb__Token retry = PB__TOKEN__INIT;
+        retry.token = ++waiter->estate->last_retry_token;
+        LINK_SEND(link, RETRY, retry, &retry);
+        g_hash_table_add(waiter->retried, link_ref(link));
+    }
+    return true;
+}
+
+/* Notes the first thing that is still missing. */
+static void note_missing(Waiter *waiter, const char *role, const char *name, const char *activity, const char *cause)
+{
+    if (waiter->waiting_for->len == 0) {
+        g_string_printf(waiter->waiting_for, "%s %s %s%s%s", role, name, activity, cause[0] != '\0' ? ": " : "", cause);
+    }
+}
+
+static void ask_for_mark(Waiter *waiter, const HubSource *source, Mark *mark)
+{
+    const Pb__Report *report = source->report;
+
+    if (source_is_streaming(source) && mark->asked_turn != source->turn) {
+        Pb__Token request = PB__TOKEN__INIT;
+        request.token = waiter->token;
+        LINK_SEND(source->link, MARK, mark, &request);
+        mark->asked_turn = source->turn;
+    }
+    note_missing(waiter, "capture", source->config->name, source_is_streaming(source) ? "is catching up" : "is offline",
+                 report != NULL ? report->error : "");
+}
+
+static bool review_spoke(Waiter *waiter, const HubSource *source, const HubSpoke *spoke, uint64_t sequence, GError **error)
+{
+    const Feed *feed = &source->feeds[spoke->index];
+    const Pb__Report *report = feed->report_is_current ? feed->report : NULL;
+
+    if (sequence != 0 && feed_has_reached(source, feed, sequence) && feed->report->n_awaiting == 0) {
+        return true;
+    }
+    if (report == NULL || report->state == PB__STATE__OFFLINE) {
+        note_missing(waiter, "spoke", spoke->config->name, "is offline", report != NULL ? report->error : "");
+    } else if (report->n_awaiting > 0 && source->report != NULL && source->report->waiting_for[0] != '\0') {
+        note_missing(waiter, "spoke", spoke->config->name, "awaits a load, which waits for", source->report->waiting_for);
+    } else {
+        note_missing(waiter, "spoke", spoke->config->name, report->n_awaiting > 0 ? "is loading" : "is catching up", "");
+    }
+    return check_agent(waiter, spoke->link, report, error);
+}
+
+static bool review_source(Waiter *waiter, const HubSource *source, Mark *mark, GError **error)
+{
+    const uint64_t sequence = mark->epoch == source->epoch ? mark->sequence : 0;
+
+    if (source->failure != NULL && !error_is(source->failure, ERROR_RETRY)) {
+        error_copy(error, source->failure);
+        return error_prefix(error, "the hub has stopped routing %s: ", source->config->name);
+    }
+    if (sequence == 0) {
+        ask_for_mark(waiter, source, mark);
+    } else if (source->report != NULL && source->report->n_problems > 0) {
+        return error_from_peer(error, ERROR_PROBLEM, source->report->problems[0]);
+    }
+    for (guint i = 0; i < waiter->spokes->len; i++) {
+        if (!review_spoke(waiter, source, waiter->spokes->pdata[i], sequence, error)) {
+            return false;
+        }
+    }
+    return waiter->waiting_for->len == 0 || check_agent(waiter, source->link, source->report, error);
+}
+
+/* Leaves `waiting_for` empty once the wait is over. */
+static bool review_all(Waiter *waiter, GError **error)
+{
+    const Estate *estate = waiter->estate;
+
+    g_string_truncate(waiter->waiting_for, 0);
+    if (waiter->resync != NULL) {
+        if (!resync_is_possible(estate, waiter->spokes)) {
+            g_string_assign(waiter->waiting_for, "the spoke or a capture is offline, so the load has not been asked for");
+            return true;
+        }
+        g_autoptr(Pb__Wait) request = g_steal_pointer(&waiter->resync);
+        if (!resync_ask(estate, waiter->spokes, request, error)) {
+            return false;
+        }
+    }
+    for (size_t i = 0; i < estate->source_count; i++) {
+        if (!review_source(waiter, &estate->sources[i], &waiter->marks[i], error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void review(Waiter *waiter)
+{
+    g_autoptr(GError) failure = NULL;
+
+    if (!waiter->has_answered && (!review_all(waiter, &failure) || waiter->waiting_for->len == 0)) {
+        answer(waiter, failure);
+    }
+}
+
+static void send_progress(void *context)
+{
+    Waiter *waiter = context;
+    Pb__LoadProgress load = loads_progress(waiter->estate);
+    Pb__WaitProgress progress = PB__WAIT_PROGRESS__INIT;
+
+    progress.load = &load;
+    progress.waiting_for = waiter->waiting_for->str;
+    if (!waiter->has_answered && link_has_room(waiter->link)) {
+        LINK_SEND(waiter->link, PROGRESS, progress, &progress);
+    }
+    alarm_set(waiter->progress, PROGRESS_MS);
+}
+
+static bool choose_spokes(Waiter *waiter, const Pb__Wait *request, GError **error)
+{
+    const Estate *estate = waiter->estate;
+
+    for (size_t i = 0; i < (request->n_spokes > 0 ? request->n_spokes : estate->spoke_count); i++) {
+        if (request->n_spokes > 0 && config_spoke(estate->config, request->spokes[i], error) == NULL) {
+            return false;
+        }
+        g_ptr_array_add(waiter->spokes, request->n_spokes > 0 ? estate_spoke(estate, request->spokes[i]) : &estate->spokes[i]);
+    }
+    return true;
+}
+
+Waiter *waiter_new(Estate *estate, Link *link, const Pb__Wait *request)
+{
+    Waiter *waiter = g_new(Waiter, 1);
+    g_autoptr(GError) failure = NULL;
+
+    *waiter = (Waiter){
+        .estate = estate,
+        .link = link,
+        .resync = request->resync ? message_copy(request) : NULL,
+        .spokes = g_ptr_array_new(),
+        .token = token_new(),
+        .retry_token = estate->last_retry_token + 1,
+        .retried = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)link_unref, NULL),
+        .marks = g_new0(Mark, estate->source_count),
+        .waiting_for = g_string_new(NULL),
+        .progress = alarm_new(estate->loop, send_progress, waiter),
+    };
+    g_queue_push_tail(&estate->waiters, waiter);
+    if (!choose_spokes(waiter, request, &failure)) {
+        answer(waiter, failure);
+    }
+    review(waiter);
+    send_progress(waiter);
+    return waiter;
+}
+
+void waiter_free(Waiter *waiter)
+{
+    g_queue_remove(&waiter->estate->waiters, waiter);
+    alarm_free(waiter->progress);
+    g_string_free(waiter->waiting_for, TRUE);
+    g_free(waiter->marks);
+    g_hash_table_unref(waiter->retried);
+    g_ptr_array_unref(waiter->spokes);
+    message_free(waiter->resync);
+    g_free(waiter);
+}
+
+void waiters_take_mark(const HubSource *source, uint64_t token, uint64_t sequence)
+{
+    const Estate *estate = source->estate;
+
+    for (const GList *each = estate->waiters.head; each != NULL; each = each->next) {
+        const Waiter *waiter = each->data;
+        Mark *mark = &waiter->marks[source - estate->sources];
+        if (waiter->token == token && (mark->sequence == 0 || mark->epoch != source->epoch)) {
+            mark->epoch = source->epoch;
+            mark->sequence = sequence;
+        }
+    }
+}
+
+void waiters_review(const Estate *estate)
+{
+    for (const GList *each = estate->waiters.head; each != NULL; each = each->next) {
+        review(each->data);
+    }
+}

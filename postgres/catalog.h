@@ -1,0 +1,35 @@
+/* The source's tables that a configuration names, as its catalog describes them. Reading takes no locks. */
+#pragma once
+
+#include "postgres/database.h"
+#include "proto/plan.pb-c.h"
+
+/* What capture knows of a Pb__Leaf, but does not pass on. */
+typedef struct {
+    const Pb__Leaf *leaf;
+    char *label;
+    bool is_logged_table;
+    char identity; /* pg_class.relreplident */
+    bool identity_has_key;
+    uint32_t publication_entry; /* 0 unless all its changes are published */
+    bool is_owned;
+    bool is_readable;
+    bool has_row_security;
+} CatalogLeaf;
+
+typedef struct {
+    const Pb__TableSpec *spec;
+    Pb__Table *table;  /* without the shape, the problem and the count of rewrites */
+    uint32_t oid;      /* 0 if the entry names nothing */
+    bool is_logged_table;
+    bool is_partition;
+    bool has_virtual_column;
+    GArray *leaves; /* of CatalogLeaf */
+} CatalogTable;
+
+/* An array that owns its CatalogTables, in order of name, the skipped ones among them. They borrow from `spec`.
+ * All is read in one snapshot: that of the connection's transaction, if it is in one. */
+GPtrArray *catalog_read(Database *database, const Pb__Spec *spec, const char *publication, GError **error);
+
+/* Whether the leaf's replica identity logs all that the table's key and rule need. */
+bool catalog_identity_suffices(const CatalogTable *table, const CatalogLeaf *leaf);

@@ -1,0 +1,29 @@
+-- The columns of the tables whose OIDs are $1, in order. Takes no locks.
+WITH RECURSIVE base AS (
+    SELECT oid AS domain, typbasetype AS type FROM pg_type WHERE typtype = 'd'
+     UNION ALL
+    SELECT base.domain, t.typbasetype FROM base JOIN pg_type t ON t.oid = base.type AND t.typtype = 'd'
+), collations AS (
+    -- The locale columns differ between versions; as JSON, one that is missing reads as NULL.
+    SELECT c.oid, c.collname, c.collisdeterministic,
+           CASE WHEN c.collprovider = 'd' THEN coalesce(d.fields->>'datlocprovider', 'c')
+                ELSE c.collprovider::text END AS provider,
+           CASE WHEN c.collprovider = 'd' THEN d.fields->>'datcollate' ELSE c.collcollate::text END AS locale
+      FROM pg_collation c,
+           (SELECT to_jsonb(d) FROM pg_database d WHERE datname = current_database()) AS d(fields)
+)
+SELECT a.attrelid, a.attname, a.attnum, a.atttypid, a.atttypmod, format_type(a.atttypid, a.atttypmod),
+       coalesce(b.type, a.atttypid),
+       CASE WHEN c.collname = 'default' AND c.provider = 'c' THEN c.locale ELSE c.collname END,
+       c.collisdeterministic,
+       (c.provider = 'b' OR c.provider = 'c' AND c.locale IN ('C', 'POSIX'))
+           AND current_setting('server_encoding') IN ('UTF8', 'LATIN1', 'SQL_ASCII'),
+       a.attgenerated,
+       array_position((k.indkey::int2[])[0:k.indnkeyatts - 1], a.attnum) IS NOT NULL,
+       a.xmin
+  FROM unnest($1::oid[]) WITH ORDINALITY AS t(oid, number)
+  JOIN pg_attribute a ON a.attrelid = t.oid AND a.attnum > 0 AND NOT a.attisdropped
+  LEFT JOIN (base b JOIN pg_type bt ON bt.oid = b.type AND bt.typtype <> 'd') ON b.domain = a.atttypid
+  LEFT JOIN collations c ON c.oid = a.attcollation
+  LEFT JOIN pg_index k ON k.indrelid = t.oid AND k.indisprimary AND k.indimmediate AND k.indisvalid
+ ORDER BY t.number, a.attnum

@@ -1,0 +1,70 @@
+/* A connection to PostgreSQL, with pinned settings. One thread. Calls block, until the latch is cancelled.
+ *
+ * A lost connection, a deadlock, a lock timeout or a lack of resources fails with ERROR_RETRY, data that the server
+ * refuses with ERROR_CONFLICT, and all else with ERROR_PROBLEM. After ERROR_RETRY the connection may be in any state:
+ * close it, unless database_failed_with() says what happened. */
+#pragma once
+
+#include "base/latch.h"
+#include "postgres/dsn.h"
+
+#include <libpq-fe.h>
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PGresult, PQclear)
+
+typedef enum {
+    CONNECT_SQL,
+    CONNECT_REPLICATION,
+} ConnectMode;
+
+typedef struct {
+    PGconn *connection;
+    Latch *latch;
+    int64_t deadline_ms; /* if not 0, waiting past it fails with ERROR_RETRY */
+    char sqlstate[6];    /* of the last failure */
+} Database;
+
+/* `who` is the application name. A server that answers but lets us not in is an ERROR_PROBLEM. */
+Database *database_connect(const Dsn *dsn, ConnectMode mode, const char *who, Latch *latch, GError **error);
+/* Cancels a statement that is still running, and rolls back. */
+void database_close(Database *database);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Database, database_close)
+
+/* A statement's parameters, as text. None can be NULL. */
+#define PARAMETERS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+/* Without parameters, `sql` may be several statements; the result is the last one's. */
+PGresult *database_query(Database *database, const char *sql, const char *const *parameters, GError **error);
+MUST_CHECK bool database_execute(Database *database, const char *sql, const char *const *parameters, GError **error);
+bool database_failed_with(const Database *database, const char *sqlstate);
+
+/* --- For pipelines and COPY */
+
+/* Sends all that libpq has buffered, reading meanwhile so that neither end can block the other. */
+MUST_CHECK bool database_flush(Database *database, GError **error);
+/* Waits for input, or the latch, and reads what has come. */
+MUST_CHECK bool database_receive(Database *database, GError **error);
+/* PQgetResult(), whatever its status. */
+MUST_CHECK bool database_next_result(Database *database, PGresult **result, GError **error);
+/* Reads the results of what was sent, and returns the last. */
+PGresult *database_finish(Database *database, GError **error);
+/* Sets the error from a failed result, or from the connection if that is NULL. */
+bool database_fail(Database *database, const PGresult *result, GError **error);
+
+static inline bool result_bool(const PGresult *result, int row, int column)
+{
+    return PQgetvalue(result, row, column)[0] == 't';
+}
+
+static inline int64_t result_integer(const PGresult *result, int row, int column)
+{
+    return g_ascii_strtoll(PQgetvalue(result, row, column), NULL, 10);
+}
+
+static inline char *result_copy(const PGresult *result, int row, int column)
+{
+    return g_strdup(PQgetvalue(result, row, column));
+}
+
+/* 0 for NULL. */
+uint64_t result_lsn(const PGresult *result, int row, int column);

@@ -1,0 +1,187 @@
+#include "postgres/pipeline.h"
+
+#include <inttypes.h>
+
+enum { MAX_PENDING = 1000, MAX_PENDING_BYTES = 4 << 20, MAX_PREPARED = 2000 };
+
+typedef struct {
+    int64_t rows;
+    char *subject;
+    char *detail;
+    uint64_t tag;
+} Pending;
+
+struct Pipeline {
+    Database *database;
+    GHashTable *prepared; /* from a statement's text to its name */
+    GArray *pending;
+    size_t pending_bytes;
+    GArray *binary_formats;
+    uint64_t failed_tag;
+};
+
+static void pending_clear(void *data)
+{
+    Pending *pending = data;
+
+    g_free(pending->subject);
+    g_free(pending->detail);
+}
+
+Pipeline *pipeline_new(Database *database)
+{
+    Pipeline *pipeline = g_new0(Pipeline, 1);
+
+    pipeline->database = database;
+    pipeline->prepared = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    pipeline->pending = g_array_new(FALSE, FALSE, sizeof(Pending));
+    pipeline->binary_formats = g_array_new(FALSE, FALSE, sizeof(int));
+    g_array_set_clear_func(pipeline->pending, pending_clear);
+    return pipeline;
+}
+
+void pipeline_free(Pipeline *pipeline)
+{
+    g_hash_table_unref(pipeline->prepared);
+    g_array_unref(pipeline->pending);
+    g_array_unref(pipeline->binary_formats);
+    g_free(pipeline);
+}
+
+uint64_t pipeline_failed_tag(const Pipeline *pipeline)
+{
+    return pipeline->failed_tag;
+}
+
+static bool check_rows(const Pending *pending, PGresult *result, GError **error)
+{
+    const int64_t hit = g_ascii_strtoll(PQcmdTuples(result), NULL, 10);
+
+    if (pending->rows == ANY_ROWS || hit == pending->rows) {
+        return true;
+    }
+    if (hit == 0) {
+        return error_set(error, ERROR_CONFLICT, "%s matched no row%s", pending->subject, pending->detail);
+    }
+    return error_set(error, ERROR_CONFLICT, "%s matched %" PRId64 " rows in place of %" PRId64 "%s", pending->subject,
+                     hit, pending->rows, pending->detail);
+}
+
+static bool take_result(Pipeline *pipeline, const Pending *pending, GError **error)
+{
+    g_autoptr(PGresult) result = NULL;
+    g_autoptr(PGresult) end = NULL;
+
+    if (!database_next_result(pipeline->database, &result, error)) {
+        return false;
+    }
+    if (PQresultStatus(result) != PGRES_COMMAND_OK && PQresultStatus(result) != PGRES_TUPLES_OK) {
+        database_fail(pipeline->database, result, error);
+        return error_prefix(error, "%s failed%s: ", pending->subject, pending->detail);
+    }
+    return check_rows(pending, result, error) && database_next_result(pipeline->database, &end, error);
+}
+
+Database *pipeline_drain(Pipeline *pipeline, GError **error)
+{
+    Database *database = pipeline->database;
+    g_autoptr(PGresult) sync = NULL;
+
+    if (pipeline->pending->len == 0) {
+        return database;
+    }
+    if ((PQpipelineSync(database->connection) != 1 && !database_fail(database, NULL, error)) ||
+        !database_flush(database, error)) {
+        return NULL;
+    }
+    for (guint i = 0; i < pipeline->pending->len; i++) {
+        const Pending *pending = &g_array_index(pipeline->pending, Pending, i);
+        if (!take_result(pipeline, pending, error)) {
+            pipeline->failed_tag = pending->tag;
+            return NULL;
+        }
+    }
+    g_array_set_size(pipeline->pending, 0);
+    pipeline->pending_bytes = 0;
+    return database_next_result(database, &sync, error) &&
+                   (PQexitPipelineMode(database->connection) == 1 || database_fail(database, sync, error))
+               ? database
+               : NULL;
+}
+
+static void expect_result(Pipeline *pipeline, const Statement *statement, int64_t rows)
+{
+    const Pending pending = {rows, g_strdup(statement->subject != NULL ? statement->subject : "a statement"),
+                             g_strdup(statement->detail != NULL ? statement->detail : ""), statement->tag};
+
+    g_array_append_val(pipeline->pending, pending);
+}
+
+static bool make_room(Pipeline *pipeline, GError **error)
+{
+    const bool forgets = g_hash_table_size(pipeline->prepared) >= MAX_PREPARED;
+
+    if ((forgets || pipeline->pending->len >= MAX_PENDING || pipeline->pending_bytes >= MAX_PENDING_BYTES) &&
+        pipeline_drain(pipeline, error) == NULL) {
+        return false;
+    }
+    if (forgets) {
+        g_hash_table_remove_all(pipeline->prepared);
+        return database_execute(pipeline->database, "DEALLOCATE ALL", NULL, error);
+    }
+    return true;
+}
+
+/* NULL if the connection has failed. */
+static const char *prepare(Pipeline *pipeline, const Statement *statement)
+{
+    char *name = g_hash_table_lookup(pipeline->prepared, statement->sql);
+
+    if (name != NULL) {
+        return name;
+    }
+    name = g_strdup_printf("trailhub_%u", g_hash_table_size(pipeline->prepared));
+    g_hash_table_insert(pipeline->prepared, g_strdup(statement->sql), name);
+    expect_result(pipeline, statement, ANY_ROWS);
+    return PQsendPrepare(pipeline->database->connection, name, statement->sql, 0, NULL) == 1 ? name : NULL;
+}
+
+static const int *binary_formats(Pipeline *pipeline, const Statement *statement)
+{
+    const int binary = 1;
+
+    for (int i = 0; i < statement->parameter_count; i++) {
+        pipeline->pending_bytes += (size_t)statement->lengths[i];
+    }
+    while (pipeline->binary_formats->len < (guint)statement->parameter_count) {
+        g_array_append_val(pipeline->binary_formats, binary);
+    }
+    return (const int *)(void *)pipeline->binary_formats->data;
+}
+
+bool pipeline_send(Pipeline *pipeline, const Statement *statement, GError **error)
+{
+    PGconn *connection = pipeline->database->connection;
+
+    if (!make_room(pipeline, error)) {
+        return false;
+    }
+    const char *name = PQenterPipelineMode(connection) == 1 ? prepare(pipeline, statement) : NULL;
+    expect_result(pipeline, statement, statement->rows);
+    return (name != NULL &&
+            PQsendQueryPrepared(connection, name, statement->parameter_count, statement->values, statement->lengths,
+                                statement->lengths != NULL ? binary_formats(pipeline, statement) : NULL, 0) == 1) ||
+           database_fail(pipeline->database, NULL, error);
+}
+
+bool pipeline_execute(Pipeline *pipeline, const char *sql, const char *const *parameters, GError **error)
+{
+    const Statement statement = {
+        .sql = sql,
+        .parameter_count = parameters != NULL ? (int)g_strv_length((char **)parameters) : 0,
+        .values = parameters,
+        .rows = ANY_ROWS,
+    };
+
+    return pipeline_send(pipeline, &statement, error);
+}

@@ -1,0 +1,36 @@
+/* Statements that are sent without waiting for each other, each checked against the rows that it must hit.
+ * They are prepared once, and known again by their text. After a failure, close the connection. */
+#pragma once
+
+#include "postgres/database.h"
+
+enum { ANY_ROWS = -1 };
+
+typedef struct Pipeline Pipeline;
+
+typedef struct {
+    const char *sql;
+    int parameter_count;
+    const char *const *values;
+    const int *lengths; /* NULL if the values are text; else they are all binary */
+    int64_t rows;       /* that it must hit, or ANY_ROWS */
+
+    /* For an error: "<subject> matched no row<detail>", "<subject> failed<detail>: ...". Either may be NULL. */
+    const char *subject;
+    const char *detail;
+    uint64_t tag; /* for pipeline_failed_tag() */
+} Statement;
+
+/* Borrows the connection. */
+Pipeline *pipeline_new(Database *database);
+void pipeline_free(Pipeline *pipeline);
+
+/* Copies the statement. It may wait for earlier ones, and then fail for them. */
+MUST_CHECK bool pipeline_send(Pipeline *pipeline, const Statement *statement, GError **error);
+/* The same for one that may hit any number of rows. `parameters` may be NULL. */
+MUST_CHECK bool pipeline_execute(Pipeline *pipeline, const char *sql, const char *const *parameters, GError **error);
+/* Waits for all that was sent. A wrong row count is an ERROR_CONFLICT. Returns the connection, which is free for any
+ * other use until the next statement is sent. */
+Database *pipeline_drain(Pipeline *pipeline, GError **error);
+/* The tag of the statement that failed; 0 if none has. */
+uint64_t pipeline_failed_tag(const Pipeline *pipeline);

@@ -1,0 +1,52 @@
+#include "postgres/quote.h"
+
+/* Puts `escape` before each quote and each `escape`. */
+static void append_quoted(GString *out, const char *text, char quote, char escape)
+{
+    g_string_append_c(out, quote);
+    for (const char *at = text; *at != '\0'; at++) {
+        if (*at == quote || *at == escape) {
+            g_string_append_c(out, escape);
+        }
+        g_string_append_c(out, *at);
+    }
+    g_string_append_c(out, quote);
+}
+
+void quote_identifier(GString *sql, const char *name)
+{
+    append_quoted(sql, name, '"', '"');
+}
+
+void quote_table(GString *sql, const char *schema, const char *name)
+{
+    quote_identifier(sql, schema);
+    g_string_append_c(sql, '.');
+    quote_identifier(sql, name);
+}
+
+void quote_literal(GString *sql, const char *text)
+{
+    append_quoted(sql, text, '\'', '\'');
+}
+
+GString *array_new(void)
+{
+    return g_string_new("{}");
+}
+
+void array_add(GString *array, const char *item)
+{
+    g_string_truncate(array, array->len - 1);
+    if (array->len > 1) {
+        g_string_append_c(array, ',');
+    }
+    append_quoted(array, item, '"', '\\');
+    g_string_append_c(array, '}');
+}
+
+void array_add_number(GString *array, guint64 number)
+{
+    g_autofree char *text = g_strdup_printf("%" G_GUINT64_FORMAT, number);
+    array_add(array, text);
+}

@@ -1,0 +1,15 @@
+/* Putting names and values into SQL. */
+#pragma once
+
+#include <glib.h>
+
+void quote_identifier(GString *sql, const char *name);
+/* "schema"."name" */
+void quote_table(GString *sql, const char *schema, const char *name);
+/* For the few commands that take no parameters. Relies on standard_conforming_strings, which is pinned. */
+void quote_literal(GString *sql, const char *text);
+
+/* The text of an array parameter: begin with array_new(), add items, and pass the result's `str`. */
+GString *array_new(void);
+void array_add(GString *array, const char *item);
+void array_add_number(GString *array, guint64 number);

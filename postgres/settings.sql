@@ -1,0 +1,14 @@
+-- Pins every setting that changes how values are printed or read, and lifts those that would end long work.
+SET search_path = '';
+SELECT set_config(name, value, false)
+  FROM (VALUES ('DateStyle', 'ISO, YMD'), ('IntervalStyle', 'postgres'), ('TimeZone', 'UTC'),
+               ('extra_float_digits', '3'), ('bytea_output', 'hex'), ('lc_monetary', 'C'), ('array_nulls', 'on'),
+               ('xmloption', 'content'), ('standard_conforming_strings', 'on'), ('quote_all_identifiers', 'off'),
+               ('row_security', 'off'), ('default_transaction_isolation', 'read committed'),
+               ('default_transaction_read_only', 'off'), ('statement_timeout', '0'), ('lock_timeout', '0'),
+               ('idle_in_transaction_session_timeout', '0'), ('idle_session_timeout', '0'),
+               ('transaction_timeout', '0'), ('jit', 'off'), ('client_min_messages', 'warning'),
+               -- SQL_ASCII holds bytes of no known encoding, which no conversion may touch.
+               ('client_encoding', CASE current_setting('server_encoding') WHEN 'SQL_ASCII' THEN 'SQL_ASCII'
+                                                                           ELSE 'UTF8' END)) AS pinned(name, value)
+ WHERE current_setting(name, true) IS NOT NULL

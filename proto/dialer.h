@@ -1,0 +1,13 @@
+/* Keeps one link to the hub: dials, and dials again with back-off for as long as it lives. On the loop's thread. */
+#pragma once
+
+#include "config/config.h"
+#include "proto/link.h"
+
+typedef struct Dialer Dialer;
+
+/* `handlers->closed` is called for each try that ends, with a NULL link if none could be begun; its cause names the
+ * hub. An agent's dialer logs each new cause; the operator's logs nothing, and tries more often. The
+ * configuration and the handlers must outlive the dialer. No handler may free it. */
+Dialer *dialer_new(Loop *loop, const Config *config, const Identity *identity, const LinkHandlers *handlers, void *context);
+void dialer_free(Dialer *dialer);

@@ -1,0 +1,43 @@
+/* Protobuf messages on the heap. One that is built here owns its strings and parts, as an unpacked one does. */
+#pragma once
+
+#include "base/error.h"
+#include "proto/link.pb-c.h"
+
+/* An empty message: MESSAGE_NEW(table) is a Pb__Table. */
+#define MESSAGE_NEW(name) message_new(&pb__##name##__descriptor)
+
+/* Adds `item` to a repeated field, which takes it over. */
+#define MESSAGE_APPEND(message, field, item)                                                               \
+    ((message)->field = message_grow((message)->field, (message)->n_##field, sizeof(__typeof__(item))), \
+     (message)->field[(message)->n_##field++] = (item))
+
+void *message_new(const ProtobufCMessageDescriptor *descriptor);
+/* Takes NULL too. */
+void message_free(void *message);
+void *message_copy(const void *message);
+/* Replaces a string field with `text`, which it takes over. NULL means empty. */
+void message_take_text(char **field, char *text);
+/* Empties a repeated string field. */
+void message_clear_texts(char ***field, size_t *count);
+/* The room for one more item behind `count`, for MESSAGE_APPEND. */
+void *message_grow(void *items, size_t count, size_t item_bytes);
+
+GBytes *message_pack(const void *message);
+/* Fails with ERROR_CORRUPT. */
+void *message_unpack(const ProtobufCMessageDescriptor *descriptor, const void *data, size_t length, GError **error);
+bool message_equal(const void *left, const void *right);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pb__Checkpoint, message_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pb__Cut, message_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pb__CutRequest, message_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pb__Envelope, message_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pb__Frame, message_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pb__Plan, message_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pb__ResyncTables, message_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pb__SnapshotEnd, message_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pb__SnapshotStart, message_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pb__Spec, message_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pb__Status, message_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pb__TableDefinition, message_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pb__Wait, message_free)

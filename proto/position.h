@@ -1,0 +1,32 @@
+/* A place in one source's history. */
+#pragma once
+
+#include "proto/trail.pb-c.h"
+
+#include <glib.h>
+
+typedef struct {
+    uint64_t epoch;    /* one unbroken reading of the source; random, and 0 for none */
+    uint64_t sequence; /* numbers each commit, cut and mark of the epoch, from 1 */
+    uint64_t lsn;
+    int64_t time_us; /* of the commit, by the source's clock, since 1970 */
+} Position;
+
+/* A random name for an epoch, a snapshot or a request. Never 0. */
+static inline uint64_t token_new(void)
+{
+    return (uint64_t)g_random_int() << 32 | g_random_int() | 1;
+}
+
+static inline Position position_from_message(const Pb__Position *message)
+{
+    return message == NULL ? (Position){0} : (Position){message->epoch, message->sequence, message->lsn, message->time_us};
+}
+
+static inline void position_to_message(const Position *position, Pb__Position *message)
+{
+    message->epoch = position->epoch;
+    message->sequence = position->sequence;
+    message->lsn = position->lsn;
+    message->time_us = position->time_us;
+}

@@ -1,0 +1,70 @@
+/* Change records: the flat bytes inside a trail's blocks. Reading allocates nothing.
+ *
+ *   record = kind:byte table:varint length:varint body
+ *   row    = for each column, a varint (0 NULL, 1 absent, or the text's length plus 2) and the text
+ *
+ * A transaction runs from its BEGIN to the next, or to the end of a block that is not open. */
+#pragma once
+
+#include "base/bytes.h"
+#include "base/error.h"
+#include "proto/plan.pb-c.h"
+#include "proto/position.h"
+#include "proto/value.h"
+
+typedef enum {
+    RECORD_BEGIN = 'B',          /* sequence, commit LSN and time, as varints */
+    RECORD_INSERT = 'I',         /* a row */
+    RECORD_UPDATE = 'U',         /* the new row, then the old values that differ from it, as a row */
+    RECORD_DELETE = 'D',         /* the old row, or just its key */
+    RECORD_TRUNCATE = 'T',       /* nothing */
+    RECORD_MARK = 'M',           /* a token, in eight bytes */
+    RECORD_CUT = 'C',            /* a Pb__Cut, alone in its block */
+    RECORD_RESHAPED = 'R',       /* text: how the table no longer fits its description; its changes are left out */
+    RECORD_NEEDS_LOAD = 'L',     /* text: why a change to the table cannot be told exactly */
+    RECORD_SNAPSHOT_START = 'S', /* a Pb__SnapshotStart */
+    RECORD_DEFINITION = 'F',     /* a Pb__TableDefinition; the table's rows follow as inserts */
+    RECORD_SNAPSHOT_END = 'E',   /* a Pb__SnapshotEnd */
+} RecordKind;
+
+typedef struct {
+    RecordKind kind;
+    uint32_t table; /* index into the plan's tables, where the kind has one */
+    Cursor body;
+    Cursor whole; /* to copy the record as it is */
+} Record;
+
+/* PostgreSQL allows 1,600 columns. */
+enum { MAX_COLUMNS = 1600 };
+
+/* The rows of an insert, update or delete, as far as the kind has them. Large: keep one and use it again. */
+typedef struct {
+    Value new_row[MAX_COLUMNS];
+    Value old_row[MAX_COLUMNS];
+} Change;
+
+/* All readers fail with ERROR_CORRUPT, and borrow from the bytes that they are given. */
+MUST_CHECK bool record_read(Cursor *records, Record *record, GError **error);
+/* Sets all but the epoch. */
+MUST_CHECK bool record_read_begin(const Record *record, Position *position, GError **error);
+/* An update's old row comes with its gaps filled in from the new, wherever the table's description vouches for that. */
+MUST_CHECK bool record_read_change(const Record *record, const Pb__Table *table, Change *change, GError **error);
+void *record_read_message(const Record *record, const ProtobufCMessageDescriptor *descriptor, GError **error);
+/* Also checks that the plan is one that the functions here can work with. */
+Pb__Cut *record_read_cut(const Record *record, GError **error);
+/* The description of the table that the record names. `plan` is NULL before the first cut. */
+const Pb__Table *record_table(const Record *record, const Pb__Plan *plan, GError **error);
+/* "INSERT", "UPDATE", "DELETE" or "TRUNCATE". */
+const char *record_verb(RecordKind kind);
+
+void record_write(GString *out, RecordKind kind, uint32_t table, const void *body, size_t length);
+void record_write_begin(GString *out, const Position *position);
+void record_write_message(GString *out, RecordKind kind, uint32_t table, const void *message);
+/* An insert or a delete. */
+void record_write_row(GString *out, RecordKind kind, uint32_t table, const Value *row, size_t columns);
+/* Takes the rows as the source gave them, and changes both: fills the new one's absent values from the old, and
+ * leaves out the old values that are the same. */
+void record_write_update(GString *out, uint32_t table, Change *change, size_t columns);
+
+/* Makes every value absent that is not part of the key. A keyless row is its own identity, and stays whole. */
+void row_keep_identity(const Pb__Table *table, Value *row);

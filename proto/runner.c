@@ -1,0 +1,201 @@
+#include "proto/runner.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "proto/position.h"
+
+enum {
+    OFFLINE_FIRST_MS = 50,
+    OFFLINE_LONGEST_MS = 3000,
+    STOPPED_FIRST_MS = 1000,
+    STOPPED_LONGEST_MS = 10000,
+    REST_FACTOR = 10,
+    REST_LONGEST_MS = 3600000,
+};
+
+struct Runner {
+    char *who;
+    RunnerWork work;
+    void *context;
+    Latch *latch;
+    GThread *thread;
+
+    GMutex lock; /* guards the rest */
+    Link *link;
+    Pb__Report *report;
+    GError *failure;
+    unsigned failures;
+    uint64_t retry_token;
+    bool stopping;
+};
+
+static void send_report(Runner *runner)
+{
+    Pb__Report report = *runner->report;
+
+    if (runner->failure != NULL) {
+        report.state = error_is(runner->failure, ERROR_RETRY) ? PB__STATE__OFFLINE : PB__STATE__STOPPED;
+        report.error = runner->failure->message;
+    }
+    if (runner->link != NULL) {
+        LINK_SEND(runner->link, REPORT, report, &report);
+    }
+}
+
+Pb__Report *runner_edit(Runner *runner)
+{
+    g_mutex_lock(&runner->lock);
+    return runner->report;
+}
+
+void runner_publish(Runner *runner)
+{
+    send_report(runner);
+    g_mutex_unlock(&runner->lock);
+}
+
+void runner_recovered(Runner *runner)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&runner->lock);
+
+    if (runner->failure != NULL) {
+        g_clear_error(&runner->failure);
+        runner->failures = 0;
+        log_info(runner->who, "goes on");
+        send_report(runner);
+    }
+}
+
+/* Returns how long to back off. */
+static int64_t note_failure(Runner *runner, const GError *failure, uint64_t token, int64_t took_ms)
+{
+    const bool passing = error_is(failure, ERROR_RETRY);
+    Pb__Report *report = runner_edit(runner);
+
+    if (runner->failure == NULL || strcmp(runner->failure->message, failure->message) != 0) {
+        log_error(runner->who, passing ? "will try again" : "stopped", failure);
+    }
+    if (runner->failure == NULL || runner->failure->code != failure->code) {
+        runner->failures = 0;
+    }
+    g_clear_error(&runner->failure);
+    runner->failure = g_error_copy(failure);
+    report->failed_try = token;
+    const unsigned failures = runner->failures++;
+    runner_publish(runner);
+    if (passing) {
+        return clock_backoff(failures, OFFLINE_FIRST_MS, OFFLINE_LONGEST_MS);
+    }
+    /* A load that fails at its end, again and again, must not keep the databases busy. */
+    const int64_t rest_ms = failures > 0 ? MIN(took_ms * REST_FACTOR, REST_LONGEST_MS) : 0;
+    return rest_ms + clock_backoff(failures, STOPPED_FIRST_MS, STOPPED_LONGEST_MS);
+}
+
+static bool retry_is_due(Runner *runner, uint64_t token)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&runner->lock);
+    return runner->retry_token != token;
+}
+
+static bool begin_try(Runner *runner, uint64_t *token)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&runner->lock);
+
+    latch_resume(runner->latch);
+    *token = runner->retry_token;
+    return !runner->stopping;
+}
+
+static void *run(void *context)
+{
+    Runner *runner = context;
+    uint64_t token = 0;
+
+    while (begin_try(runner, &token)) {
+        g_autoptr(GError) failure = NULL;
+        const int64_t began_ms = clock_ms();
+        if (runner->work(runner->context, runner, &failure) || latch_is_cancelled(runner->latch)) {
+            continue;
+        }
+        const int64_t deadline_ms = clock_ms() + note_failure(runner, failure, token, clock_ms() - began_ms);
+        while (clock_ms() < deadline_ms && !retry_is_due(runner, token) &&
+               latch_wait(runner->latch, clock_until(deadline_ms), NULL)) {
+        }
+    }
+    return NULL;
+}
+
+Runner *runner_start(const char *who, const char *source, RunnerWork work, void *context)
+{
+    Runner *runner = g_new(Runner, 1);
+
+    *runner = (Runner){.who = g_strdup(who), .work = work, .context = context, .latch = latch_new()};
+    g_mutex_init(&runner->lock);
+    runner->report = MESSAGE_NEW(report);
+    runner->report->source = g_strdup(source);
+    runner->report->state = PB__STATE__OFFLINE;
+    runner->report->position = MESSAGE_NEW(position);
+    runner->thread = g_thread_new(who, run, runner);
+    return runner;
+}
+
+void runner_stop(Runner *runner)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&runner->lock);
+
+    runner->stopping = true;
+    latch_cancel(runner->latch);
+}
+
+void runner_free(Runner *runner)
+{
+    runner_stop(runner);
+    g_thread_join(runner->thread);
+    g_clear_pointer(&runner->link, link_unref);
+    g_clear_error(&runner->failure);
+    message_free(runner->report);
+    latch_free(runner->latch);
+    g_mutex_clear(&runner->lock);
+    g_free(runner->who);
+    g_free(runner);
+}
+
+void runner_set_link(Runner *runner, Link *link)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&runner->lock);
+
+    g_clear_pointer(&runner->link, link_unref);
+    runner->link = link != NULL ? link_ref(link) : NULL;
+    send_report(runner);
+    latch_wake(runner->latch);
+}
+
+void runner_retry(Runner *runner, uint64_t token)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&runner->lock);
+
+    runner->retry_token = token;
+    latch_wake(runner->latch);
+}
+
+void runner_restart(Runner *runner)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&runner->lock);
+    latch_cancel(runner->latch);
+}
+
+const char *runner_who(const Runner *runner)
+{
+    return runner->who;
+}
+
+Latch *runner_latch(Runner *runner)
+{
+    return runner->latch;
+}
+
+Link *runner_link(Runner *runner)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&runner->lock);
+    return runner->link != NULL ? link_ref(runner->link) : NULL;
+}

@@ -1,0 +1,37 @@
+/* An agent's work on one source: a thread that tries it again after each failure, and the report that tells the hub
+ * how it stands. A passing failure (ERROR_RETRY) makes the agent offline, and any other makes it stopped; either
+ * stands, through further tries, until the work says that it has recovered. */
+#pragma once
+
+#include "proto/link.h"
+
+typedef struct Runner Runner;
+
+/* One try. It goes on until it fails, as it must once runner_latch() is cancelled; true asks for a new try at once. */
+typedef bool (*RunnerWork)(void *context, Runner *runner, GError **error);
+
+/* --- On the loop's thread */
+
+Runner *runner_start(const char *who, const char *source, RunnerWork work, void *context);
+/* Cancels the work for good, without waiting. */
+void runner_stop(Runner *runner);
+/* Stops, and waits for the thread. */
+void runner_free(Runner *runner);
+/* Says where reports go from now on, and sends the latest. NULL while there is no link. */
+void runner_set_link(Runner *runner, Link *link);
+/* Cuts a back-off short. The next failure's report bears the token. */
+void runner_retry(Runner *runner, uint64_t token);
+/* Cancels the present try, or back-off, and begins another. */
+void runner_restart(Runner *runner);
+
+/* --- From any thread */
+
+const char *runner_who(const Runner *runner);
+Latch *runner_latch(Runner *runner);
+/* A reference to the link, or NULL. */
+Link *runner_link(Runner *runner);
+/* Locks the report for a change; runner_publish() sends it and unlocks. `state` is what holds but for a failure. */
+Pb__Report *runner_edit(Runner *runner);
+void runner_publish(Runner *runner);
+/* The work has got past what it last failed on. */
+void runner_recovered(Runner *runner);

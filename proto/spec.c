@@ -1,0 +1,55 @@
+#include "proto/spec.h"
+
+#include "proto/message.h"
+
+static Pb__TableSpec *describe_table(const Config *config, const ConfigTable *table)
+{
+    Pb__TableSpec *spec = MESSAGE_NEW(table_spec);
+
+    message_take_text(&spec->schema, g_strdup(table->name.schema));
+    message_take_text(&spec->name, g_strdup(table->name.name));
+    message_take_text(&spec->where, g_strdup(table->where));
+    spec->skip = table->skip;
+    spec->place = g_strdup_printf("%s:%u", config->path, table->line);
+    spec->where_place = g_strdup_printf("%s:%u", config->path, table->where_line);
+    return spec;
+}
+
+static Pb__Var *describe_var(const ConfigVar *config)
+{
+    Pb__Var *var = MESSAGE_NEW(var);
+
+    var->name = g_strdup(config->name);
+    var->is_list = config->is_list;
+    for (guint i = 0; i < config->values->len; i++) {
+        Pb__Scalar *value = MESSAGE_NEW(scalar);
+        value->is_null = config->values->pdata[i] == NULL;
+        message_take_text(&value->text, g_strdup(config->values->pdata[i]));
+        MESSAGE_APPEND(var, values, value);
+    }
+    return var;
+}
+
+static Pb__Spoke *describe_spoke(const ConfigSpoke *config)
+{
+    Pb__Spoke *spoke = MESSAGE_NEW(spoke);
+
+    spoke->name = g_strdup(config->name);
+    for (guint i = 0; i < config->vars->len; i++) {
+        MESSAGE_APPEND(spoke, vars, describe_var(config->vars->pdata[i]));
+    }
+    return spoke;
+}
+
+Pb__Spec *spec_from_config(const Config *config, const ConfigSource *source)
+{
+    Pb__Spec *spec = MESSAGE_NEW(spec);
+
+    for (guint i = 0; i < source->tables->len; i++) {
+        MESSAGE_APPEND(spec, tables, describe_table(config, source->tables->pdata[i]));
+    }
+    for (guint i = 0; i < config->spokes->len; i++) {
+        MESSAGE_APPEND(spec, spokes, describe_spoke(config->spokes->pdata[i]));
+    }
+    return spec;
+}

@@ -1,0 +1,62 @@
+/* A block: the unit in which a trail is checksummed, compressed, stored and shipped.
+ *
+ *   checksum:8 length:4 envelope-length:1 envelope payload
+ *
+ * `length` counts the whole block, and the XXH3 checksum covers all behind itself. A block holds whole transactions,
+ * or one part of a single transaction that is too large for one. No I/O. */
+#pragma once
+
+#include "base/bytes.h"
+#include "base/error.h"
+#include "proto/plan.pb-c.h"
+#include "proto/position.h"
+
+#include <zstd.h>
+
+/* PostgreSQL sends no change of more than 1 GB, and a block takes in no more once it is full. */
+enum { BLOCK_MAX_BYTES = (1 << 30) + (16 << 20) };
+
+typedef struct {
+    uint64_t after;   /* the sequence that precedes the block in its trail; a reader short of it has a gap */
+    Position through; /* its last transaction */
+    uint32_t part;    /* how many blocks of that transaction came before */
+    bool open;        /* the transaction goes on in the next block */
+    bool describes;   /* it holds a cut, which describes the tables for all blocks up to the next such */
+    bool backlog;     /* more is about to follow, so that it pays to wait for it */
+} BlockHead;
+
+/* Borrows its bytes. */
+typedef struct {
+    BlockHead head;
+    Cursor whole;
+    Cursor payload;
+    uint32_t uncompressed_bytes; /* 0 if the payload is not compressed */
+} Block;
+
+/* Replaces the contents of `out` with a block of `records`, compressed unless `compressor` is NULL or that saves
+ * nothing. The result points into `out`. */
+Block block_encode(const BlockHead *head, const void *records, size_t length, ZSTD_CCtx *compressor, GString *out);
+/* Reads the block at the start of `bytes`, and moves past it. Leaves `*found` false if it is not all there yet.
+ * Fails with ERROR_CORRUPT. */
+MUST_CHECK bool block_parse(Cursor *bytes, Block *block, bool *found, GError **error);
+/* A copy of the records. Fails with ERROR_CORRUPT. */
+GBytes *block_records(const Block *block, ZSTD_DCtx *decompressor, GError **error);
+
+/* Gathers bytes that come in pieces, and hands out the blocks in them. */
+typedef struct {
+    GString *buffer;
+    size_t start;
+    Block block;
+} BlockStream;
+
+BlockStream block_stream_new(void);
+void block_stream_clear(BlockStream *stream);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(BlockStream, block_stream_clear)
+
+/* Where to append more bytes. Ends the life of the blocks handed out so far. */
+GString *block_stream_input(BlockStream *stream);
+/* Sets `*block` to NULL if more bytes are needed. */
+MUST_CHECK bool block_stream_next(BlockStream *stream, const Block **block, GError **error);
+
+/* The cut in a block that describes. Fails with ERROR_CORRUPT. */
+Pb__Cut *block_cut(const Block *block, GError **error);

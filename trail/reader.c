@@ -1,0 +1,132 @@
+#include "trail/reader.h"
+
+#include <sys/stat.h>
+
+struct TrailReader {
+    Trail *trail;
+    Position after;
+    SegmentScan *scan;
+    bool positioned;
+    GBytes *description; /* what is left to hand out of it */
+};
+
+TrailReader *trail_reader_new(Trail *trail, const Position *after)
+{
+    TrailReader *reader = g_new0(TrailReader, 1);
+
+    reader->trail = trail_ref(trail);
+    reader->after = *after;
+    return reader;
+}
+
+void trail_reader_free(TrailReader *reader)
+{
+    g_clear_pointer(&reader->scan, segment_scan_close);
+    g_clear_pointer(&reader->description, g_bytes_unref);
+    trail_unref(reader->trail);
+    g_free(reader);
+}
+
+static bool open_segment(TrailReader *reader, uint64_t number, GError **error)
+{
+    SegmentScan *scan = segment_scan_open(trail_directory(reader->trail), number, error);
+
+    if (scan != NULL) {
+        g_clear_pointer(&reader->scan, segment_scan_close);
+        reader->scan = scan;
+    }
+    return scan != NULL;
+}
+
+/* Moves on from segments that are read to their end, and finds how far the present one may be read. */
+static bool find_limit(TrailReader *reader, const TrailEnd *end, uint64_t *limit, GError **error)
+{
+    while (reader->scan->segment.number < end->segment) {
+        struct stat status;
+        if (fstat(reader->scan->fd, &status) != 0) {
+            return error_from_errno(error, "cannot read %s", reader->scan->path);
+        }
+        *limit = (uint64_t)status.st_size;
+        if (reader->scan->offset < *limit) {
+            return true;
+        }
+        if (!open_segment(reader, reader->scan->segment.number + 1, error)) {
+            return false;
+        }
+    }
+    *limit = end->offset;
+    return true;
+}
+
+static bool cut_short(const TrailReader *reader, GError **error)
+{
+    return error_set(error, ERROR_CORRUPT, "%s ends in the middle of a block", reader->scan->path);
+}
+
+/* Passes the blocks that the reader does not want. Call it only once the trail has reached the reader's position. */
+static bool seek(TrailReader *reader, const TrailEnd *end, GError **error)
+{
+    const uint64_t sequence = reader->after.epoch == end->position.epoch ? reader->after.sequence : 0;
+    uint64_t limit = 0;
+
+    if (!open_segment(reader, MIN(trail_find_segment(reader->trail, sequence), end->segment), error)) {
+        return false;
+    }
+    for (;;) {
+        const Block *block = NULL;
+        if (!find_limit(reader, end, &limit, error) || !segment_scan_peek(reader->scan, limit, &block, error)) {
+            return false;
+        }
+        if (block == NULL && reader->scan->offset < limit) {
+            return cut_short(reader, error);
+        }
+        if (block == NULL || (block->head.through.sequence > sequence && block->head.part == 0)) {
+            const bool superseded = block != NULL && block->head.describes;
+            reader->description = superseded ? NULL : g_steal_pointer(&reader->scan->description);
+            reader->positioned = true;
+            return true;
+        }
+        segment_scan_pass(reader->scan, block);
+    }
+}
+
+static void hand_out_description(TrailReader *reader, size_t length, GString *out)
+{
+    g_autoptr(GBytes) bytes = g_steal_pointer(&reader->description);
+    const size_t size = g_bytes_get_size(bytes);
+
+    g_string_append_len(out, g_bytes_get_data(bytes, NULL), (gssize)MIN(length, size));
+    if (length < size) {
+        reader->description = g_bytes_new_from_bytes(bytes, length, size - length);
+    }
+}
+
+bool trail_reader_read(TrailReader *reader, size_t length, GString *out, GError **error)
+{
+    const TrailEnd end = trail_end(reader->trail);
+    const size_t before = out->len;
+    uint64_t limit = 0;
+
+    if (trail_is_finished(reader->trail)) {
+        return error_set(error, ERROR_RETRY, "the trail was closed");
+    }
+    if (!reader->positioned) {
+        if (end.position.sequence == 0 ||
+            (reader->after.epoch == end.position.epoch && reader->after.sequence > end.position.sequence)) {
+            return true;
+        }
+        if (!seek(reader, &end, error)) {
+            return false;
+        }
+    }
+    if (reader->description != NULL) {
+        hand_out_description(reader, length, out);
+        return true;
+    }
+    if (!find_limit(reader, &end, &limit, error)) {
+        return false;
+    }
+    return reader->scan->offset >= limit ||
+           (segment_scan_copy(reader->scan, MIN(length, limit - reader->scan->offset), out, error) &&
+            (out->len > before || cut_short(reader, error)));
+}

@@ -1,0 +1,17 @@
+/* Reads a trail's blocks as bytes, from a position on, as far as its readable end. One thread. */
+#pragma once
+
+#include "trail/trail.h"
+
+typedef struct TrailReader TrailReader;
+
+/* The bytes begin with the block that describes the tables at that point, which may well lie before `after`. Then come
+ * the blocks that hold a later transaction; the first may hold earlier ones too. A position of another epoch, or one
+ * that was purged, reads from the trail's start. One that the trail has not reached reads nothing until it has. */
+TrailReader *trail_reader_new(Trail *trail, const Position *after);
+void trail_reader_free(TrailReader *reader);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TrailReader, trail_reader_free)
+
+/* Appends at most `length` bytes to `out`, and none only at the readable end. Checksums are for whoever parses them.
+ * Fails with ERROR_RETRY once the trail is discarded, or closed by its writer. */
+MUST_CHECK bool trail_reader_read(TrailReader *reader, size_t length, GString *out, GError **error);

@@ -1,0 +1,133 @@
+#include "trail/receiver.h"
+
+#include "base/clock.h"
+
+/* Enough to keep 300 Mbit/s of compressed blocks in flight over a round trip of 100 ms. */
+enum { WINDOW_BYTES = 4 << 20 };
+
+struct TrailReceiver {
+    Link *link;
+    Latch *latch;
+    uint32_t channel;
+    bool is_snapshot;
+    BlockStream stream;
+    BlockHead last;
+    uint32_t owed_bytes;
+    Position acknowledged;
+};
+
+static TrailReceiver *subscribe(Link *link, Latch *latch, Pb__Subscribe *wanted)
+{
+    TrailReceiver *receiver = g_new0(TrailReceiver, 1);
+
+    receiver->link = link_ref(link);
+    receiver->latch = latch;
+    receiver->is_snapshot = wanted->snapshot != 0;
+    receiver->stream = block_stream_new();
+    receiver->channel = wanted->channel = link_channel_open(link, latch, WINDOW_BYTES);
+    wanted->credit_bytes = WINDOW_BYTES;
+    LINK_SEND(link, SUBSCRIBE, subscribe, wanted);
+    return receiver;
+}
+
+TrailReceiver *trail_receiver_open(Link *link, Latch *latch, const char *source, const Position *after)
+{
+    Pb__Subscribe wanted = PB__SUBSCRIBE__INIT;
+    Pb__Position position = PB__POSITION__INIT;
+
+    position_to_message(after, &position);
+    wanted.source = (char *)source;
+    wanted.after = &position;
+    return subscribe(link, latch, &wanted);
+}
+
+TrailReceiver *trail_receiver_open_snapshot(Link *link, Latch *latch, const char *source, uint64_t snapshot)
+{
+    Pb__Subscribe wanted = PB__SUBSCRIBE__INIT;
+
+    wanted.source = (char *)source;
+    wanted.snapshot = snapshot;
+    return subscribe(link, latch, &wanted);
+}
+
+void trail_receiver_close(TrailReceiver *receiver)
+{
+    Pb__Cancel cancel = PB__CANCEL__INIT;
+
+    cancel.channel = receiver->channel;
+    LINK_SEND(receiver->link, UNSUBSCRIBE, unsubscribe, &cancel);
+    link_channel_close(receiver->link, receiver->channel);
+    link_unref(receiver->link);
+    block_stream_clear(&receiver->stream);
+    g_free(receiver);
+}
+
+static void send_credit(TrailReceiver *receiver)
+{
+    Pb__Credit credit = PB__CREDIT__INIT;
+    Pb__Position acknowledged = PB__POSITION__INIT;
+
+    position_to_message(&receiver->acknowledged, &acknowledged);
+    credit.channel = receiver->channel;
+    credit.bytes = receiver->owed_bytes;
+    credit.acknowledged = &acknowledged;
+    LINK_SEND(receiver->link, CREDIT, credit, &credit);
+    receiver->owed_bytes = 0;
+}
+
+void trail_receiver_acknowledge(TrailReceiver *receiver, const Position *position)
+{
+    if (position->sequence != receiver->acknowledged.sequence) {
+        receiver->acknowledged = *position;
+        send_credit(receiver);
+    }
+}
+
+static bool accept_block(TrailReceiver *receiver, const BlockHead *head, GError **error)
+{
+    const BlockHead last = receiver->last;
+
+    receiver->last = *head;
+    if (last.open ? head->part != last.part + 1 || head->through.sequence != last.through.sequence : head->part != 0) {
+        return error_set(error, ERROR_CORRUPT, "a part of a transaction is missing from the trail");
+    }
+    if (receiver->is_snapshot && !last.open) {
+        receiver->acknowledged = last.through;
+        return head->after == last.through.sequence || error_set(error, ERROR_RETRY, "a part of the snapshot is gone");
+    }
+    return true;
+}
+
+static void take_piece(TrailReceiver *receiver, GBytes *piece)
+{
+    const size_t length = g_bytes_get_size(piece);
+
+    g_string_append_len(block_stream_input(&receiver->stream), g_bytes_get_data(piece, NULL), (gssize)length);
+    receiver->owed_bytes += (uint32_t)length;
+    if (receiver->owed_bytes >= WINDOW_BYTES / 8) {
+        send_credit(receiver);
+    }
+}
+
+bool trail_receiver_next(TrailReceiver *receiver, int64_t timeout_ms, const Block **block, GError **error)
+{
+    const int64_t deadline_ms = timeout_ms == WAIT_FOREVER ? INT64_MAX : clock_ms() + timeout_ms;
+
+    while (latch_check(receiver->latch, error) && block_stream_next(&receiver->stream, block, error)) {
+        g_autoptr(GBytes) piece = NULL;
+        if (*block != NULL) {
+            return accept_block(receiver, &(*block)->head, error);
+        }
+        if (!link_channel_take(receiver->link, receiver->channel, &piece, error)) {
+            return false;
+        }
+        if (piece != NULL) {
+            take_piece(receiver, piece);
+        } else if (clock_ms() >= deadline_ms) {
+            return true;
+        } else if (!latch_wait(receiver->latch, clock_until(deadline_ms), error)) {
+            return false;
+        }
+    }
+    return false;
+}

@@ -1,0 +1,179 @@
+#include "trail/segment.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define MAGIC "TRAILHUB"
+#define SUFFIX ".trail"
+
+enum { MAGIC_BYTES = sizeof MAGIC - 1, FORMAT_BYTES = 4, HEADER_BYTES = MAGIC_BYTES + FORMAT_BYTES, READ_BYTES = 64 << 10 };
+
+char *segment_path(const char *directory, uint64_t number)
+{
+    return g_strdup_printf("%s/%012" PRIu64 SUFFIX, directory, number);
+}
+
+bool segment_number(const char *name, uint64_t *number)
+{
+    char *rest = NULL;
+
+    *number = g_ascii_strtoull(name, &rest, 10);
+    return g_ascii_isdigit(name[0]) && strcmp(rest, SUFFIX) == 0;
+}
+
+bool segment_write(int fd, Cursor bytes, uint64_t offset, const char *directory, GError **error)
+{
+    while (cursor_left(&bytes) > 0) {
+        const ssize_t written = pwrite(fd, bytes.at, cursor_left(&bytes), (off_t)offset);
+        if (written < 0 && errno != EINTR) {
+            return error_from_errno(error, "cannot write to the trail in %s", directory);
+        }
+        bytes.at += MAX(written, 0);
+        offset += (uint64_t)MAX(written, 0);
+    }
+    return true;
+}
+
+int segment_create(const char *directory, const Segment *segment, GBytes *description, uint64_t *size, GError **error)
+{
+    const BlockHead head = {.through = segment->start, .open = segment->mid_transaction};
+    const Cursor payload = description != NULL ? cursor_over_bytes(description) : cursor_over(NULL, 0);
+    g_autoptr(GString) bytes = g_string_new(NULL);
+    g_autofree char *path = segment_path(directory, segment->number);
+    uint8_t header[HEADER_BYTES];
+
+    block_encode(&head, payload.at, cursor_left(&payload), NULL, bytes);
+    put_integer(put_bytes(header, MAGIC, MAGIC_BYTES), TRAIL_FORMAT, FORMAT_BYTES);
+    g_string_prepend_len(bytes, (const char *)header, sizeof header);
+    *size = bytes->len;
+
+    const int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (fd < 0) {
+        error_from_errno(error, "cannot create %s", path);
+    } else if (!segment_write(fd, cursor_over(bytes->str, bytes->len), 0, directory, error)) {
+        close(fd);
+        return -1;
+    }
+    return fd;
+}
+
+/* Appends what the file has of `length` bytes at `*offset`, and moves that on. */
+static bool read_bytes(const SegmentScan *scan, uint64_t *offset, size_t length, GString *out, GError **error)
+{
+    uint8_t *room = bytes_reserve(out, length);
+    const ssize_t count = pread(scan->fd, room, length, (off_t)*offset);
+
+    if (count < 0) {
+        return error_from_errno(error, "cannot read %s", scan->path);
+    }
+    bytes_advance(out, room + count);
+    *offset += (uint64_t)count;
+    return true;
+}
+
+static bool read_header(SegmentScan *scan, GError **error)
+{
+    g_autoptr(GString) header = g_string_new(NULL);
+
+    if (!read_bytes(scan, &scan->offset, HEADER_BYTES, header, error)) {
+        return false;
+    }
+    scan->read_offset = scan->offset;
+    Cursor cursor = cursor_over(header->str, header->len);
+    const Cursor magic = cursor_take(&cursor, MAGIC_BYTES);
+    const uint32_t format = cursor_u32(&cursor);
+    if (cursor.failed || memcmp(magic.at, MAGIC, MAGIC_BYTES) != 0) {
+        return error_set(error, ERROR_CORRUPT, "%s does not begin as a trail does", scan->path);
+    }
+    if (format != TRAIL_FORMAT) {
+        error_set(error, ERROR_PROBLEM, "%s has format %u, and this release reads %d", scan->path, format, TRAIL_FORMAT);
+        return error_hint(error, "run the release that wrote it, or a later one");
+    }
+    return true;
+}
+
+static bool read_opening(SegmentScan *scan, GError **error)
+{
+    const Block *opening = NULL;
+
+    if (!read_header(scan, error) || !segment_scan_peek(scan, UINT64_MAX, &opening, error)) {
+        return false;
+    }
+    if (opening == NULL) {
+        return error_set(error, ERROR_CORRUPT, "%s ends before its first block", scan->path);
+    }
+    scan->segment.start = opening->head.through;
+    scan->segment.mid_transaction = opening->head.open;
+    if (cursor_left(&opening->payload) > 0) {
+        scan->description = g_bytes_new(opening->payload.at, cursor_left(&opening->payload));
+    }
+    segment_scan_pass(scan, opening);
+    return true;
+}
+
+SegmentScan *segment_scan_open(const char *directory, uint64_t number, GError **error)
+{
+    g_autoptr(SegmentScan) scan = g_new0(SegmentScan, 1);
+
+    scan->segment.number = number;
+    scan->path = segment_path(directory, number);
+    scan->stream = block_stream_new();
+    scan->fd = open(scan->path, O_RDONLY | O_CLOEXEC);
+    if (scan->fd < 0) {
+        error_from_errno(error, "cannot open %s", scan->path);
+        return NULL;
+    }
+    return read_opening(scan, error) ? g_steal_pointer(&scan) : NULL;
+}
+
+void segment_scan_close(SegmentScan *scan)
+{
+    if (scan->fd >= 0) {
+        close(scan->fd);
+    }
+    g_clear_pointer(&scan->description, g_bytes_unref);
+    block_stream_clear(&scan->stream);
+    g_free(scan->path);
+    g_free(scan);
+}
+
+bool segment_scan_peek(SegmentScan *scan, uint64_t limit, const Block **block, GError **error)
+{
+    for (;;) {
+        if (!block_stream_next(&scan->stream, block, error)) {
+            return error_prefix(error, "%s is damaged at byte %" PRIu64 ": ", scan->path, scan->offset);
+        }
+        const uint64_t before = scan->read_offset;
+        if (*block != NULL || before >= limit) {
+            return true;
+        }
+        if (!read_bytes(scan, &scan->read_offset, MIN(limit - before, READ_BYTES), block_stream_input(&scan->stream),
+                        error)) {
+            return false;
+        }
+        if (scan->read_offset == before) {
+            return true;
+        }
+    }
+}
+
+void segment_scan_pass(SegmentScan *scan, const Block *block)
+{
+    scan->offset += cursor_left(&block->whole);
+    if (block->head.describes) {
+        g_clear_pointer(&scan->description, g_bytes_unref);
+        scan->description = g_bytes_new(block->whole.at, cursor_left(&block->whole));
+    }
+}
+
+bool segment_scan_copy(SegmentScan *scan, size_t length, GString *out, GError **error)
+{
+    if (scan->stream.buffer->len > 0) {
+        block_stream_clear(&scan->stream);
+        scan->stream = block_stream_new();
+    }
+    return read_bytes(scan, &scan->offset, length, out, error);
+}

@@ -1,0 +1,54 @@
+/* One file of a trail. Private to trail/.
+ *
+ *   "TRAILHUB" format:4 opening-block block...
+ *
+ * The opening block says where the trail stood when the file was begun, and its payload is the last block that
+ * described the tables, so that a reader can start at any segment. */
+#pragma once
+
+#include "trail/block.h"
+
+enum { TRAIL_FORMAT = 1 };
+
+typedef struct {
+    uint64_t number;
+    Position start;       /* the last whole transaction before it */
+    bool mid_transaction; /* its first block goes on with one from the segment before */
+} Segment;
+
+/* Whether all that follows `sequence` lies in this segment and later ones. */
+static inline bool segment_can_start(const Segment *segment, uint64_t sequence)
+{
+    return segment->mid_transaction ? segment->start.sequence < sequence : segment->start.sequence <= sequence;
+}
+
+char *segment_path(const char *directory, uint64_t number);
+/* False if `name` is not that of a segment. */
+bool segment_number(const char *name, uint64_t *number);
+
+/* Makes the file, unsynced, and returns it open for appending, or -1. `description` may be NULL. */
+int segment_create(const char *directory, const Segment *segment, GBytes *description, uint64_t *size, GError **error);
+MUST_CHECK bool segment_write(int fd, Cursor bytes, uint64_t offset, const char *directory, GError **error);
+
+/* Reads a segment from its start. */
+typedef struct {
+    Segment segment;
+    char *path;
+    int fd;
+    uint64_t offset;     /* of the next block */
+    GBytes *description; /* the last block before `offset` that describes, or NULL */
+    BlockStream stream;
+    uint64_t read_offset;
+} SegmentScan;
+
+/* Reads the opening. Fails with ERROR_CORRUPT if that is torn or damaged, and otherwise with ERROR_PROBLEM. */
+SegmentScan *segment_scan_open(const char *directory, uint64_t number, GError **error);
+void segment_scan_close(SegmentScan *scan);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SegmentScan, segment_scan_close)
+
+/* Looks at the block at `offset`, reading no further than `limit`. Sets `*block` to NULL if none lies whole there. */
+MUST_CHECK bool segment_scan_peek(SegmentScan *scan, uint64_t limit, const Block **block, GError **error);
+/* Moves past the block just looked at. */
+void segment_scan_pass(SegmentScan *scan, const Block *block);
+/* Appends up to `length` bytes from `offset` on to `out`, whatever they are, and moves past them. Ends peeking. */
+MUST_CHECK bool segment_scan_copy(SegmentScan *scan, size_t length, GString *out, GError **error);

@@ -1,0 +1,39 @@
+/* Appends blocks to a trail. One writer a trail; not thread-safe; all calls block.
+ * After a failure only trail_writer_revert() works, since a failed sync may have dropped what it was to write. */
+#pragma once
+
+#include "config/config.h"
+#include "trail/trail.h"
+
+typedef struct TrailWriter TrailWriter;
+
+/* Opens or makes the trail in `directory`, cuts away what a crash left unfinished, and syncs the rest. */
+TrailWriter *trail_writer_open(const char *directory, const ConfigTrail *config, GError **error);
+/* The same, but cuts back to `sequence`, at which it was once synced. Fails with ERROR_CORRUPT, and changes nothing, if
+ * it does not reach that far. */
+TrailWriter *trail_writer_open_at(const char *directory, const ConfigTrail *config, uint64_t sequence, GError **error);
+/* A trail in a new directory that need not survive the process: it is never synced, and retains nothing. */
+TrailWriter *trail_writer_open_temporary(const char *directory, const ConfigTrail *config, GError **error);
+/* Does not sync. Ends the trail for its readers, unless it is temporary. */
+void trail_writer_close(TrailWriter *writer);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TrailWriter, trail_writer_close)
+
+/* Borrowed. */
+Trail *trail_writer_trail(const TrailWriter *writer);
+/* The last whole transaction that was appended. */
+Position trail_writer_position(const TrailWriter *writer);
+/* Sets `*cut` to the last cut that was appended, or to NULL if there is none. */
+MUST_CHECK bool trail_writer_last_cut(const TrailWriter *writer, Pb__Cut **cut, GError **error);
+
+MUST_CHECK bool trail_writer_append(TrailWriter *writer, const Block *block, GError **error);
+/* Cuts away all that was appended since the last sync. None of it may have been published. */
+MUST_CHECK bool trail_writer_revert(TrailWriter *writer, GError **error);
+/* Returns once every whole transaction is on disk. */
+MUST_CHECK bool trail_writer_sync(TrailWriter *writer, GError **error);
+/* Lets readers see every whole transaction, synced or not. */
+void trail_writer_publish(TrailWriter *writer);
+/* Removes the segments that are synced, acknowledged and old enough. */
+MUST_CHECK bool trail_writer_purge(TrailWriter *writer, GError **error);
+
+/* A BlockSink that appends and publishes; a temporary trail is purged on the way. */
+bool trail_writer_sink(void *writer, const Block *block, GError **error);
