@@ -42,3 +42,6 @@ trailhub_folder(capture routing postgres)
 trailhub_folder(hub routing PkgConfig::lmdb)
 trailhub_folder(spoke trail postgres)
 trailhub_folder(cli capture hub spoke PkgConfig::jansson)
+
+add_executable(trailhub cli/main.c)
+target_link_libraries(trailhub cli)

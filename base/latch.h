@@ -6,7 +6,9 @@
 
 #include <stdint.h>
 
-enum { WAIT_FOREVER = -1 };
+enum {
+    WAIT_FOREVER = -1
+};
 
 typedef struct Latch Latch;
 

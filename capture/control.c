@@ -4,7 +4,10 @@
 
 #include <inttypes.h>
 
-enum { POLL_MS = 30000, BUSY_MS = 100 };
+enum {
+    POLL_MS = 30000,
+    BUSY_MS = 100
+};
 
 /* A mark is a commit of its own: whoever has it has all that was committed before, asynchronously or not. */
 static bool emit_marks(const CutterContext *context, const GArray *tokens, GError **error)
@@ -42,7 +45,8 @@ bool control_run(void *data, Latch *latch, GError **error)
                 return false;
             }
         }
-        if (requests.spec != NULL && (!emit_marks(context, requests.marks, error) || !cutter_step(control->cutter, requests.spec, error))) {
+        if (requests.spec != NULL &&
+            (!emit_marks(context, requests.marks, error) || !cutter_step(control->cutter, requests.spec, error))) {
             return false;
         }
         /* A query takes the wake-ups that come while it runs, so look once more before sleeping. */

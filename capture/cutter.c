@@ -9,7 +9,11 @@
 
 #include <inttypes.h>
 
-enum { FIRST_PAUSE_MS = 500, LONGEST_PAUSE_MS = 600000, NAME_WRITERS_AFTER_MS = 1000 };
+enum {
+    FIRST_PAUSE_MS = 500,
+    LONGEST_PAUSE_MS = 600000,
+    NAME_WRITERS_AFTER_MS = 1000
+};
 
 struct Cutter {
     CutterContext context;
@@ -39,7 +43,8 @@ void cutter_free(Cutter *cutter)
 
 static Pb__Plan *read_plan(const Cutter *cutter, Database *catalog, const Pb__Spec *spec, GError **error)
 {
-    return planner_make(&(SurveyInput){catalog, cutter->context.database, spec, cutter->context.slot, cutter->plan}, error);
+    return planner_make(&(SurveyInput){catalog, cutter->context.database, spec, cutter->context.slot, cutter->plan},
+                        error);
 }
 
 static void report_problems(const Cutter *cutter)
@@ -149,7 +154,8 @@ static bool enter_snapshot(Cutter *cutter, Database *reader, uint64_t *lsn, GErr
 }
 
 /* Takes over the plan and the connection. A load that cannot be had still gets its cut, which tells the spokes why. */
-static bool begin_load(Cutter *cutter, Pb__Plan *plan, Database *reader, uint64_t lsn, const GError *failure, GError **error)
+static bool begin_load(Cutter *cutter, Pb__Plan *plan, Database *reader, uint64_t lsn, const GError *failure,
+                       GError **error)
 {
     const CutterContext *context = &cutter->context;
     g_autoptr(Pb__Cut) cut = make_cut(cutter, plan);
@@ -173,9 +179,12 @@ static bool try_load(Cutter *cutter, const Pb__Spec *spec, GError **error)
 {
     const CutterContext *context = &cutter->context;
     g_autoptr(GError) failure = NULL;
-    g_autoptr(Database) reader = database_connect(context->site->dsn, CONNECT_SQL, context->site->who, context->database->latch, &failure);
+    g_autoptr(Database) reader =
+        database_connect(context->site->dsn, CONNECT_SQL, context->site->who, context->database->latch, &failure);
     uint64_t lsn = 0;
-    Pb__Plan *plan = reader != NULL && enter_snapshot(cutter, reader, &lsn, &failure) ? read_plan(cutter, reader, spec, &failure) : NULL;
+    Pb__Plan *plan = reader != NULL && enter_snapshot(cutter, reader, &lsn, &failure)
+                         ? read_plan(cutter, reader, spec, &failure)
+                         : NULL;
     bool sound = true;
 
     if (plan != NULL) {

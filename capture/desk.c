@@ -109,7 +109,8 @@ bool desk_collect(Desk *desk, Requests *requests)
 bool desk_has_news(Desk *desk, const Requests *requests)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&desk->lock);
-    return requests->spec_number != desk->requests.spec_number || desk->requests.marks != NULL || desk->requests.cut != NULL;
+    return requests->spec_number != desk->requests.spec_number || desk->requests.marks != NULL ||
+           desk->requests.cut != NULL;
 }
 
 void desk_offer(Desk *desk, uint64_t snapshot, Trail *trail)

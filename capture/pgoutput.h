@@ -41,8 +41,8 @@ MUST_CHECK bool pgoutput_read_relation(Cursor description, GArray *columns, char
 
 /* Reads a change's tuples, of `count` columns; the i-th goes to index `order[i]`. Without an old tuple, an update's old
  * values are absent. `*has_whole_old_row` tells whether the old tuple is more than a key. */
-MUST_CHECK bool pgoutput_read_change(const PgoutputMessage *message, const uint32_t *order, size_t count, Change *change,
-                                     bool *has_whole_old_row, GError **error);
+MUST_CHECK bool pgoutput_read_change(const PgoutputMessage *message, const uint32_t *order, size_t count,
+                                     Change *change, bool *has_whole_old_row, GError **error);
 
 /* PostgreSQL counts microseconds from 2000. */
 static inline int64_t pgoutput_time(uint64_t postgres_us)

@@ -10,7 +10,8 @@ static bool check_prepared(const CatalogTable *table, GError **error)
         const CatalogLeaf *leaf = &g_array_index(table->leaves, CatalogLeaf, i);
         if (leaf->publication_entry == 0 || !catalog_identity_suffices(table, leaf)) {
             error_set(error, ERROR_PROBLEM, "%s: %s is not prepared: %s", table->spec->place, leaf->label,
-                      leaf->publication_entry == 0 ? "its changes are not published" : "its replica identity logs too little");
+                      leaf->publication_entry == 0 ? "its changes are not published"
+                                                   : "its replica identity logs too little");
             return error_hint(error, "trailhub prepare");
         }
     }
@@ -26,7 +27,8 @@ static uint64_t hash_shape(const CatalogTable *described)
     g_string_append_printf(text, "table %u %u", described->oid, table->rewrites);
     for (size_t i = 0; i < table->n_columns; i++) {
         const Pb__Column *column = table->columns[i];
-        g_string_append_printf(text, " column %u %u %d %s", column->attnum, column->type_oid, column->typmod, column->name);
+        g_string_append_printf(text, " column %u %u %d %s", column->attnum, column->type_oid, column->typmod,
+                               column->name);
     }
     for (size_t i = 0; i < table->n_unsent; i++) {
         g_string_append_printf(text, " unsent %s", table->unsent[i]);

@@ -8,7 +8,12 @@
 
 #define LOCK_NOT_AVAILABLE "55P03"
 
-enum { TABLE_LOCK_MS = 300, PAUSE_MS = 700, SLOT_PATIENCE_MS = 2000, PUBLISHES_GENERATED_COLUMNS = 180000 };
+enum {
+    TABLE_LOCK_MS = 300,
+    PAUSE_MS = 700,
+    SLOT_PATIENCE_MS = 2000,
+    PUBLISHES_GENERATED_COLUMNS = 180000
+};
 
 typedef struct {
     char *sql;
@@ -36,7 +41,8 @@ static void step_clear(void *data)
 
 static void add_step(Preparation *preparation, const char *sql, const char *table)
 {
-    const Step step = {g_strdup_printf("BEGIN;\nSET LOCAL lock_timeout = %d;\n%sCOMMIT;\n", TABLE_LOCK_MS, sql), g_strdup(table)};
+    const Step step = {g_strdup_printf("BEGIN;\nSET LOCAL lock_timeout = %d;\n%sCOMMIT;\n", TABLE_LOCK_MS, sql),
+                       g_strdup(table)};
     g_array_append_val(preparation->steps, step);
 }
 
@@ -61,11 +67,11 @@ static void plan_publication(Preparation *preparation, const SourceState *state)
 /* Unpublishes what is no longer listed, or is published only in part. `kept` lists the entries that stay. */
 static bool plan_removals(Preparation *preparation, const char *kept, GError **error)
 {
-    g_autoptr(PGresult) surplus = database_query(
-        preparation->database,
-        "SELECT prrelid::regclass FROM pg_publication_rel r JOIN pg_publication p ON p.oid = r.prpubid "
-        "WHERE p.pubname = $1 AND r.oid <> ALL ($2::oid[]) ORDER BY 1",
-        PARAMETERS(preparation->slot, kept), error);
+    g_autoptr(PGresult) surplus =
+        database_query(preparation->database,
+                       "SELECT prrelid::regclass FROM pg_publication_rel r JOIN pg_publication p ON p.oid = r.prpubid "
+                       "WHERE p.pubname = $1 AND r.oid <> ALL ($2::oid[]) ORDER BY 1",
+                       PARAMETERS(preparation->slot, kept), error);
 
     for (int row = 0; row < PQntuples(surplus); row++) {
         const char *label = PQgetvalue(surplus, row, 0);
@@ -130,12 +136,15 @@ static char *plan_slot(const Preparation *preparation)
     GString *sql = g_string_new("INSERT INTO trailhub.prepared_slots SELECT slot_name, ");
 
     quote_literal(sql, preparation->source);
-    g_string_append_printf(sql, ", lsn\n  FROM pg_create_logical_replication_slot('%s', 'pgoutput')\n"
-                           "  ON CONFLICT (slot) DO UPDATE SET lsn = excluded.lsn;\n", preparation->slot);
+    g_string_append_printf(sql,
+                           ", lsn\n  FROM pg_create_logical_replication_slot('%s', 'pgoutput')\n"
+                           "  ON CONFLICT (slot) DO UPDATE SET lsn = excluded.lsn;\n",
+                           preparation->slot);
     return g_string_free(sql, FALSE);
 }
 
-static bool plan_steps(Preparation *preparation, const Dsn *dsn, const Pb__Spec *spec, SourceState *state, GError **error)
+static bool plan_steps(Preparation *preparation, const Dsn *dsn, const Pb__Spec *spec, SourceState *state,
+                       GError **error)
 {
     Database *database = preparation->database;
 
@@ -218,7 +227,8 @@ static bool take_step(Preparation *preparation, const Step *step, GError **error
     }
 }
 
-/* Making a slot blocks nobody, but waits for every open writer. Each try is longer, and names one that is in the way. */
+/* Making a slot blocks nobody, but waits for every open writer. Each try is longer, and names one that is in the way.
+ */
 static bool make_slot(Preparation *preparation, GError **error)
 {
     Database *database = preparation->database;
@@ -228,7 +238,8 @@ static bool make_slot(Preparation *preparation, GError **error)
         g_autofree char *writers = NULL;
         g_autofree char *oldest = NULL;
         g_autoptr(GError) failure = NULL;
-        if (database_execute(database, limit, NULL, &failure) && database_execute(database, preparation->slot_sql, NULL, &failure)) {
+        if (database_execute(database, limit, NULL, &failure) &&
+            database_execute(database, preparation->slot_sql, NULL, &failure)) {
             return true;
         }
         if (!database_failed_with(database, LOCK_NOT_AVAILABLE)) {

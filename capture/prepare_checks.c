@@ -3,7 +3,9 @@
 #include "capture/prepare_state.sql.h"
 
 /* One for the stream, and one that a load takes for a moment. */
-enum { SLOTS_NEEDED = 2 };
+enum {
+    SLOTS_NEEDED = 2
+};
 
 enum {
     WAL_LEVEL,
@@ -30,8 +32,10 @@ static bool check_settings(const PGresult *facts, GError **error)
         return error_hint(error, "point the dsn at the primary");
     }
     if (result_integer(facts, 0, FREE_SLOTS) < SLOTS_NEEDED || result_integer(facts, 0, WAL_SENDERS) < SLOTS_NEEDED) {
-        const char *setting = result_integer(facts, 0, FREE_SLOTS) < SLOTS_NEEDED ? "max_replication_slots" : "max_wal_senders";
-        error_set(error, ERROR_PROBLEM, "%s is too low: trailhub needs one for its stream and one while it loads", setting);
+        const char *setting =
+            result_integer(facts, 0, FREE_SLOTS) < SLOTS_NEEDED ? "max_replication_slots" : "max_wal_senders";
+        error_set(error, ERROR_PROBLEM, "%s is too low: trailhub needs one for its stream and one while it loads",
+                  setting);
         return error_hint(error, "raise %s by %d, and restart PostgreSQL", setting, SLOTS_NEEDED);
     }
     return true;

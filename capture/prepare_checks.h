@@ -12,5 +12,6 @@ typedef struct {
 } SourceState;
 
 /* Each failure names the setting to change or the right to grant. The caller frees `state->user`. */
-MUST_CHECK bool prepare_check_server(Database *database, const Dsn *dsn, const char *slot, SourceState *state, GError **error);
+MUST_CHECK bool prepare_check_server(Database *database, const Dsn *dsn, const char *slot, SourceState *state,
+                                     GError **error);
 MUST_CHECK bool prepare_check_tables(const Survey *survey, const SourceState *state, GError **error);

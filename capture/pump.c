@@ -28,9 +28,9 @@ typedef struct {
     Decoder *decoder;
 
     int64_t source_now_us;
-    int64_t commit_us;  /* of the transaction being read, or the last */
-    int64_t behind_us;  /* how old that is; 0 once the server has caught up */
-    uint64_t read_lsn;  /* every commit that starts before this has been read */
+    int64_t commit_us; /* of the transaction being read, or the last */
+    int64_t behind_us; /* how old that is; 0 once the server has caught up */
+    uint64_t read_lsn; /* every commit that starts before this has been read */
     uint64_t acknowledged_lsn;
     int64_t acknowledged_ms;
     int64_t flushed_ms;
@@ -156,7 +156,8 @@ static void report(Pump *pump)
         pump->reported_ms = clock_ms();
     }
     /* Not at the start: a stream that fails at some change would seem to recover with every try. */
-    if (!pump->has_recovered && (pump->read_lsn > pump->context.start.lsn || pump->read_lsn >= stream_server_lsn(pump->context.stream))) {
+    if (!pump->has_recovered &&
+        (pump->read_lsn > pump->context.start.lsn || pump->read_lsn >= stream_server_lsn(pump->context.stream))) {
         pump->has_recovered = true;
         runner_recovered(pump->context.runner);
     }
@@ -168,11 +169,14 @@ static bool tend(Pump *pump, GError **error)
     const int64_t now_ms = clock_ms();
 
     report(pump);
-    return check_threads(pump, error) && (decoder_in_transaction(pump->decoder) || place_cuts(pump, pump->read_lsn, error)) &&
-           ((pump->press.backlog && now_ms - pump->flushed_ms < BACKLOG_FLUSH_MS) || packer_flush(&pump->packer, error)) &&
+    return check_threads(pump, error) &&
+           (decoder_in_transaction(pump->decoder) || place_cuts(pump, pump->read_lsn, error)) &&
+           ((pump->press.backlog && now_ms - pump->flushed_ms < BACKLOG_FLUSH_MS) ||
+            packer_flush(&pump->packer, error)) &&
            (now_ms - pump->flushed_ms < ADVANCE_MS || advance(pump, error)) &&
            (now_ms - pump->acknowledged_ms < ACKNOWLEDGE_MS ||
-            (synced_lsn(pump) == pump->acknowledged_lsn && now_ms - pump->acknowledged_ms < ALIVE_MS) || acknowledge(pump, error));
+            (synced_lsn(pump) == pump->acknowledged_lsn && now_ms - pump->acknowledged_ms < ALIVE_MS) ||
+            acknowledge(pump, error));
 }
 
 static bool rest(Pump *pump, size_t gulp_events, GError **error)
@@ -181,7 +185,11 @@ static bool rest(Pump *pump, size_t gulp_events, GError **error)
         return latch_wait(pump->latch, NAP_MS, error);
     }
     const bool is_settled = pump->acknowledged_lsn >= pump->read_lsn;
-    return stream_wait(pump->context.stream, packer_has_commits(&pump->packer) ? BACKLOG_FLUSH_MS : is_settled ? ADVANCE_MS : ACKNOWLEDGE_MS, error);
+    return stream_wait(pump->context.stream,
+                       packer_has_commits(&pump->packer) ? BACKLOG_FLUSH_MS
+                       : is_settled                      ? ADVANCE_MS
+                                                         : ACKNOWLEDGE_MS,
+                       error);
 }
 
 static bool pump_events(Pump *pump, GError **error)

@@ -85,7 +85,8 @@ static const char *match_columns(const Pb__Table *table, const GArray *columns, 
         if (tried == columns->len) {
             return "a column was renamed or replaced";
         }
-        if (table->columns[order[i]]->type_oid != column->type_oid || table->columns[order[i]]->typmod != column->typmod) {
+        if (table->columns[order[i]]->type_oid != column->type_oid ||
+            table->columns[order[i]]->typmod != column->typmod) {
             return "a column has another type";
         }
         if (table->whole_old_rows ? identity != 'f' : !column->is_identity && in_key(table, order[i])) {
@@ -125,5 +126,6 @@ const Relation *relations_find(Relations *relations, uint32_t oid, GError **erro
         error_set(error, ERROR_CORRUPT, "the source sent a change to relation %u without describing it", oid);
         return NULL;
     }
-    return known->plan_number == relations->plan_number || work_out(relations, oid, known, error) ? &known->relation : NULL;
+    return known->plan_number == relations->plan_number || work_out(relations, oid, known, error) ? &known->relation
+                                                                                                  : NULL;
 }

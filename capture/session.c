@@ -9,11 +9,14 @@
 static bool check_history(const Stream *stream, const Pb__Cut *cut, const Position *end, GError **error)
 {
     if (cut != NULL && strcmp(cut->server, stream_server(stream)) != 0) {
-        return error_set(error, ERROR_PROBLEM, "the source is %s, and the trail was read from %s; following a failover or a "
-                         "restore is not supported yet", stream_server(stream), cut->server);
+        return error_set(error, ERROR_PROBLEM,
+                         "the source is %s, and the trail was read from %s; following a failover or a "
+                         "restore is not supported yet",
+                         stream_server(stream), cut->server);
     }
     if (end->lsn > stream_server_lsn(stream)) {
-        return error_set(error, ERROR_PROBLEM, "the source has gone back to " LSN_FORMAT ", and the trail has reached " LSN_FORMAT,
+        return error_set(error, ERROR_PROBLEM,
+                         "the source has gone back to " LSN_FORMAT ", and the trail has reached " LSN_FORMAT,
                          LSN_ARGUMENTS(stream_server_lsn(stream)), LSN_ARGUMENTS(end->lsn));
     }
     return true;
@@ -27,14 +30,16 @@ static bool start_stream(CutterContext *context, Stream *stream, const Pb__Cut *
     if (!check_history(stream, cut, start, error)) {
         return slot_hint_restart(context->site, context->slot, error);
     }
-    if (!stream_start(stream, context->slot, start->lsn, error) || !slot_read(context->database, context->slot, &state, error)) {
+    if (!stream_start(stream, context->slot, start->lsn, error) ||
+        !slot_read(context->database, context->slot, &state, error)) {
         return false;
     }
     context->slot_is_as_prepared = state.is_as_prepared;
     if (cut == NULL) {
         *start = (Position){.epoch = token_new(), .lsn = state.confirmed_lsn};
     } else if (state.confirmed_lsn > start->lsn) {
-        error_set(error, ERROR_PROBLEM, "the slot is at " LSN_FORMAT " and the trail at " LSN_FORMAT ": the changes between them are lost",
+        error_set(error, ERROR_PROBLEM,
+                  "the slot is at " LSN_FORMAT " and the trail at " LSN_FORMAT ": the changes between them are lost",
                   LSN_ARGUMENTS(state.confirmed_lsn), LSN_ARGUMENTS(start->lsn));
         return slot_hint_restart(context->site, context->slot, error);
     }
@@ -69,7 +74,8 @@ static bool run_threads(CutterContext *context, Stream *stream, TrailWriter *wri
     g_autoptr(Cutter) cutter = cutter_new(context, cut != NULL ? cut->plan : NULL);
     Control control = {context, cutter};
     g_autoptr(Worker) worker = worker_start("control", control_run, &control, desk_latch(context->desk), latch);
-    return pump_run(&(PumpContext){context->site, context->runner, stream, gate, worker, writer, start}, g_steal_pointer(&cut), error);
+    return pump_run(&(PumpContext){context->site, context->runner, stream, gate, worker, writer, start},
+                    g_steal_pointer(&cut), error);
 }
 
 bool capture_session(const CaptureSite *site, Runner *runner, Desk *desk, TrailWriter *writer, GError **error)
@@ -83,8 +89,11 @@ bool capture_session(const CaptureSite *site, Runner *runner, Desk *desk, TrailW
     g_autoptr(Database) database = database_connect(site->dsn, CONNECT_SQL, site->who, latch, error);
     g_autofree char *slot = database != NULL ? slot_name(database, site->name, error) : NULL;
     g_autoptr(Stream) stream = slot != NULL ? stream_open(site, latch, error) : NULL;
-    return stream != NULL &&
-           run_threads(&(CutterContext){.site = site, .runner = runner, .desk = desk, .database = database, .slot = slot,
-                                        .server = stream_server(stream)},
-                       stream, writer, error);
+    return stream != NULL && run_threads(&(CutterContext){.site = site,
+                                                          .runner = runner,
+                                                          .desk = desk,
+                                                          .database = database,
+                                                          .slot = slot,
+                                                          .server = stream_server(stream)},
+                                         stream, writer, error);
 }

@@ -73,7 +73,8 @@ static bool lock_tables(Snapshot *snapshot, GError **error)
     if (!database_execute(snapshot->database, locks->str, NULL, error)) {
         return false;
     }
-    g_autoptr(PGresult) check = database_query(snapshot->database, SNAPSHOT_CHECK_SQL, PARAMETERS(oids->str, names->str), error);
+    g_autoptr(PGresult) check =
+        database_query(snapshot->database, SNAPSHOT_CHECK_SQL, PARAMETERS(oids->str, names->str), error);
     if (check == NULL || !result_bool(check, 0, 0)) {
         return check != NULL && error_set(error, ERROR_RETRY, "a table was rewritten before it could be locked");
     }
@@ -84,16 +85,19 @@ static bool lock_tables(Snapshot *snapshot, GError **error)
 
 static char *copy_sql(const Pb__Table *table, const Pb__Leaf *leaf)
 {
-    GString *sql = g_string_new("COPY (SELECT ");
+    g_autoptr(GString) columns = g_string_new(NULL);
+    g_autoptr(GString) name = g_string_new(NULL);
+    /* A query is slower, and locks the indexes too, but a column list can be neither empty nor of generated columns. */
+    bool needs_query = table->n_columns == 0;
 
+    quote_table(name, leaf->schema, leaf->name);
     for (size_t i = 0; i < table->n_columns; i++) {
-        g_string_append(sql, i > 0 ? ", " : "");
-        quote_identifier(sql, table->columns[i]->name);
+        g_string_append(columns, i > 0 ? ", " : "");
+        quote_identifier(columns, table->columns[i]->name);
+        needs_query = needs_query || table->columns[i]->is_generated;
     }
-    g_string_append(sql, " FROM ONLY ");
-    quote_table(sql, leaf->schema, leaf->name);
-    g_string_append(sql, ") TO STDOUT");
-    return g_string_free(sql, FALSE);
+    return needs_query ? g_strdup_printf("COPY (SELECT %s FROM ONLY %s) TO STDOUT", columns->str, name->str)
+                       : g_strdup_printf("COPY %s (%s) TO STDOUT", name->str, columns->str);
 }
 
 static bool copy_leaf(Snapshot *snapshot, uint32_t index, const Pb__Leaf *leaf, GError **error)

@@ -8,8 +8,8 @@
 
 typedef struct Snapshot Snapshot;
 
-/* Copies `cut`. Takes over `database`, which is in a transaction that sees the cut's snapshot; if that could not be had,
- * it is NULL and `failure` says why. Wakes `parent` when it ends. */
+/* Copies `cut`. Takes over `database`, which is in a transaction that sees the cut's snapshot; if that could not be
+ * had, it is NULL and `failure` says why. Wakes `parent` when it ends. */
 Snapshot *snapshot_start(const CaptureSite *site, const Pb__Cut *cut, Database *database, const GError *failure,
                          Latch *parent, GError **error);
 /* Aborts it if it has not ended, and so frees its locks. */

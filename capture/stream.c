@@ -24,7 +24,8 @@ static void on_notice(void *context, const PGresult *notice)
 {
     Stream *stream = context;
 
-    if (stream->warning == NULL && g_strcmp0(PQresultErrorField(notice, PG_DIAG_SQLSTATE), NOT_IN_PREREQUISITE_STATE) == 0) {
+    if (stream->warning == NULL &&
+        g_strcmp0(PQresultErrorField(notice, PG_DIAG_SQLSTATE), NOT_IN_PREREQUISITE_STATE) == 0) {
         database_fail(stream->database, notice, &stream->warning);
     }
 }
@@ -35,7 +36,8 @@ Stream *stream_open(const CaptureSite *site, Latch *latch, GError **error)
 
     stream->site = site;
     stream->database = database_connect(site->dsn, CONNECT_REPLICATION, site->who, latch, error);
-    g_autoptr(PGresult) system = stream->database != NULL ? database_query(stream->database, "IDENTIFY_SYSTEM", NULL, error) : NULL;
+    g_autoptr(PGresult) system =
+        stream->database != NULL ? database_query(stream->database, "IDENTIFY_SYSTEM", NULL, error) : NULL;
     if (system == NULL) {
         return NULL;
     }
@@ -68,7 +70,8 @@ uint64_t stream_server_lsn(const Stream *stream)
 /* A slot or a publication that is gone takes changes with it. */
 static bool explain_loss(const Stream *stream, GError **error)
 {
-    if (database_failed_with(stream->database, UNDEFINED_OBJECT) || database_failed_with(stream->database, NOT_IN_PREREQUISITE_STATE)) {
+    if (database_failed_with(stream->database, UNDEFINED_OBJECT) ||
+        database_failed_with(stream->database, NOT_IN_PREREQUISITE_STATE)) {
         slot_hint_restart(stream->site, stream->slot, error);
     }
     return false;
@@ -76,15 +79,16 @@ static bool explain_loss(const Stream *stream, GError **error)
 
 bool stream_start(Stream *stream, const char *slot, uint64_t lsn, GError **error)
 {
-    g_autofree char *command = g_strdup_printf(
-        "START_REPLICATION SLOT %s LOGICAL " LSN_FORMAT " (proto_version '1', publication_names '%s', messages 'true')",
-        slot, LSN_ARGUMENTS(lsn), slot);
+    g_autofree char *command = g_strdup_printf("START_REPLICATION SLOT %s LOGICAL " LSN_FORMAT
+                                               " (proto_version '1', publication_names '%s', messages 'true')",
+                                               slot, LSN_ARGUMENTS(lsn), slot);
 
     stream->slot = g_strdup(slot);
     if (database_execute(stream->database, command, NULL, error)) {
         return true;
     }
-    return lsn == 0 && error_is(*error, ERROR_PROBLEM) ? error_hint(error, "trailhub prepare") : explain_loss(stream, error);
+    return lsn == 0 && error_is(*error, ERROR_PROBLEM) ? error_hint(error, "trailhub prepare")
+                                                       : explain_loss(stream, error);
 }
 
 static bool read_event(Cursor bytes, StreamEvent *event, GError **error)
@@ -100,7 +104,8 @@ static bool read_event(Cursor bytes, StreamEvent *event, GError **error)
     event->wants_reply = kind == 'k' && cursor_u8(&bytes) != 0;
     event->data = bytes;
     return ((kind == 'w' || kind == 'k') && !bytes.failed) ||
-           error_set(error, ERROR_CORRUPT, "the source sent a replication message of kind %u that cannot be read", kind);
+           error_set(error, ERROR_CORRUPT, "the source sent a replication message of kind %u that cannot be read",
+                     kind);
 }
 
 static bool explain_end(Stream *stream, GError **error)
@@ -137,7 +142,8 @@ bool stream_next(Stream *stream, StreamEvent *event, GError **error)
 
 bool stream_wait(Stream *stream, int64_t timeout_ms, GError **error)
 {
-    return latch_wait_socket(stream->database->latch, PQsocket(stream->database->connection), POLLIN, timeout_ms, error);
+    return latch_wait_socket(stream->database->latch, PQsocket(stream->database->connection), POLLIN, timeout_ms,
+                             error);
 }
 
 bool stream_acknowledge(Stream *stream, uint64_t lsn, GError **error)

@@ -52,11 +52,13 @@ static bool check_leaves(Surveyor *surveyor, const CatalogTable *table, GError *
         const CatalogLeaf *leaf = &g_array_index(table->leaves, CatalogLeaf, i);
         const Pb__Table *owner = g_hash_table_lookup(surveyor->owners, GUINT_TO_POINTER(leaf->leaf->oid));
         if (!leaf->is_logged_table) {
-            return error_set(error, ERROR_CONFIG, "the partition %s of %s is foreign or unlogged, so that its changes are not logged",
+            return error_set(error, ERROR_CONFIG,
+                             "the partition %s of %s is foreign or unlogged, so that its changes are not logged",
                              leaf->label, table->table->label);
         }
         if (owner != NULL) {
-            error_set(error, ERROR_CONFIG, "%s and %s share the partition %s", owner->label, table->table->label, leaf->label);
+            error_set(error, ERROR_CONFIG, "%s and %s share the partition %s", owner->label, table->table->label,
+                      leaf->label);
             return error_hint(error, "list a partitioned table or its partitions, not both");
         }
         g_hash_table_insert(surveyor->owners, GUINT_TO_POINTER(leaf->leaf->oid), table->table);
@@ -69,7 +71,8 @@ static bool check_relation(Surveyor *surveyor, const CatalogTable *table, GError
     const char *label = table->table->label;
 
     if (table->oid == 0) {
-        error_set(error, ERROR_CONFIG, "the source has no %s %s", table->spec->name[0] == '\0' ? "schema for" : "table", label);
+        error_set(error, ERROR_CONFIG, "the source has no %s %s", table->spec->name[0] == '\0' ? "schema for" : "table",
+                  label);
         return error_hint(error, "names are spelled as in SQL, so one with capitals needs double quotes");
     }
     if (table->spec->skip) {
@@ -77,11 +80,14 @@ static bool check_relation(Surveyor *surveyor, const CatalogTable *table, GError
         return error_hint(error, "leave its rows out with a `where` on the partitioned table");
     }
     if (!table->is_logged_table) {
-        return error_set(error, ERROR_CONFIG, "%s is not an ordinary logged table, so it has no changes to read", label);
+        return error_set(error, ERROR_CONFIG, "%s is not an ordinary logged table, so it has no changes to read",
+                         label);
     }
     if (table->has_virtual_column && table->table->whole_old_rows) {
-        return error_set(error, ERROR_CONFIG, "%s has a virtual generated column: routing such a table, or "
-                         "replicating one without a primary key, is not supported yet", label);
+        return error_set(error, ERROR_CONFIG,
+                         "%s has a virtual generated column: routing such a table, or "
+                         "replicating one without a primary key, is not supported yet",
+                         label);
     }
     return check_leaves(surveyor, table, error);
 }

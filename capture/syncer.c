@@ -5,7 +5,10 @@
 
 #include <stdatomic.h>
 
-enum { ROOM_BYTES = 16 << 20, PURGE_MS = 1000 };
+enum {
+    ROOM_BYTES = 16 << 20,
+    PURGE_MS = 1000
+};
 
 struct Syncer {
     TrailWriter *writer;
@@ -55,7 +58,8 @@ Syncer *syncer_start(TrailWriter *writer, Latch *producer)
 {
     Syncer *syncer = g_new(Syncer, 1);
 
-    *syncer = (Syncer){.writer = writer, .latch = latch_new(), .producer = producer, .blocks = g_async_queue_new_full(g_free)};
+    *syncer = (Syncer){
+        .writer = writer, .latch = latch_new(), .producer = producer, .blocks = g_async_queue_new_full(g_free)};
     syncer->worker = worker_start("syncer", run, syncer, syncer->latch, producer);
     return syncer;
 }

@@ -54,7 +54,8 @@ void source_begin_epoch(HubSource *source, uint64_t epoch)
     source->loading = (Loading){0};
     source->epoch = epoch;
     if (epoch != 0) {
-        const JunctionOptions options = {source->config->name, source->directory, &estate->config->trail, estate->store, .epoch = epoch};
+        const JunctionOptions options = {source->config->name, source->directory, &estate->config->trail, estate->store,
+                                         .epoch = epoch};
         source->intake = intake_start(&options, estate->review);
     }
 }
@@ -79,7 +80,8 @@ static bool open_source(Estate *estate, const ConfigSource *config, const char *
     return checkpoint != NULL;
 }
 
-Estate *estate_open(Loop *loop, const Config *config, const char *directory, void (*review)(void *estate), GError **error)
+Estate *estate_open(Loop *loop, const Config *config, const char *directory, void (*review)(void *estate),
+                    GError **error)
 {
     Estate *estate = g_new0(Estate, 1);
     g_autofree char *state = g_build_filename(directory, "state", NULL);

@@ -16,11 +16,11 @@ typedef struct {
 
 /* One source's way to one spoke. */
 typedef struct {
-    Pb__Report *report;     /* the last, which outlives its link; never NULL */
-    bool report_is_current; /* it came over the present link */
-    uint64_t snapshot_name; /* the last that was made for it */
+    Pb__Report *report;         /* the last, which outlives its link; never NULL */
+    bool report_is_current;     /* it came over the present link */
+    uint64_t snapshot_name;     /* the last that was made for it */
     uint64_t snapshot_sequence; /* of that snapshot's cut, up to which the spoke needs no other */
-    Trail *snapshot;        /* until the spoke takes it */
+    Trail *snapshot;            /* until the spoke takes it */
 } Feed;
 
 /* A source's present or last load. */
@@ -41,9 +41,9 @@ typedef struct {
     char *directory;
     Pb__Spec *spec;
 
-    Link *link; /* borrowed; NULL while capture is away */
+    Link *link;         /* borrowed; NULL while capture is away */
     Pb__Report *report; /* over that link, or NULL */
-    uint64_t turn; /* counts capture's links and attempts; what it was asked in an earlier one is lost */
+    uint64_t turn;      /* counts capture's links and attempts; what it was asked in an earlier one is lost */
     int64_t last_streamed_ms;
 
     uint64_t epoch; /* 0 until there is one, and with it an intake */
@@ -73,7 +73,8 @@ struct Estate {
 };
 
 /* Opens the hub's state in `directory`, and starts each source's intake. `review` is called with the estate. */
-Estate *estate_open(Loop *loop, const Config *config, const char *directory, void (*review)(void *estate), GError **error);
+Estate *estate_open(Loop *loop, const Config *config, const char *directory, void (*review)(void *estate),
+                    GError **error);
 /* Once no link or waiter is left. */
 void estate_close(Estate *estate);
 

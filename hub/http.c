@@ -4,7 +4,10 @@
 
 #include <event2/buffer.h>
 
-enum { HEADERS_BYTES = 16 << 10, TIMEOUT_SECONDS = 10 };
+enum {
+    HEADERS_BYTES = 16 << 10,
+    TIMEOUT_SECONDS = 10
+};
 
 static void reply(struct evhttp_request *request, int status, const char *text)
 {
@@ -22,7 +25,8 @@ static void on_probe(struct evhttp_request *request, void *context G_GNUC_UNUSED
 
 static void on_other(struct evhttp_request *request, void *context G_GNUC_UNUSED)
 {
-    reply(request, HTTP_NOTFOUND, "This port serves /healthz and /readyz. The dashboard and /metrics are not supported yet.\n");
+    reply(request, HTTP_NOTFOUND,
+          "This port serves /healthz and /readyz. The dashboard and /metrics are not supported yet.\n");
 }
 
 struct evhttp *http_open(Loop *loop, const Config *config, GError **error)

@@ -140,7 +140,9 @@ static bool take_turn(Shift *shift, GError **error)
         if (!junction_receive(shift->junction, block, error) || !route(shift, error)) {
             return false;
         }
-        shift->flush_due_ms = !lingers ? clock_ms() : shift->flush_due_ms != 0 ? shift->flush_due_ms : clock_ms() + LINGER_MS;
+        shift->flush_due_ms = !lingers                   ? clock_ms()
+                              : shift->flush_due_ms != 0 ? shift->flush_due_ms
+                                                         : clock_ms() + LINGER_MS;
     }
     if (shift->flush_due_ms != 0 && clock_ms() >= shift->flush_due_ms) {
         shift->flush_due_ms = 0;
@@ -148,7 +150,8 @@ static bool take_turn(Shift *shift, GError **error)
             return false;
         }
     }
-    return clock_ms() < MIN(shift->checkpoint_due_ms, block == NULL ? quiet_at_ms : INT64_MAX) || checkpoint(shift, error);
+    return clock_ms() < MIN(shift->checkpoint_due_ms, block == NULL ? quiet_at_ms : INT64_MAX) ||
+           checkpoint(shift, error);
 }
 
 static void work_shift(Intake *intake, GError **error)

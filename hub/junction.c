@@ -10,7 +10,9 @@
 
 #include <inttypes.h>
 
-enum { READ_BYTES = 256 << 10 };
+enum {
+    READ_BYTES = 256 << 10
+};
 
 struct Junction {
     JunctionOptions options;
@@ -130,7 +132,8 @@ bool junction_receive(Junction *junction, const Block *block, GError **error)
         return true;
     }
     if (block->head.after < end) {
-        return error_set(error, ERROR_CORRUPT, "capture sent a block that overlaps what the hub has, up to sequence %" PRIu64, end);
+        return error_set(error, ERROR_CORRUPT,
+                         "capture sent a block that overlaps what the hub has, up to sequence %" PRIu64, end);
     }
     return trail_writer_sink(junction->inbound, block, error);
 }
@@ -155,15 +158,18 @@ static bool take_cut(Junction *junction, const Block *block, GError **error)
     g_clear_pointer(&junction->router, router_free);
     message_free(junction->cut);
     junction->cut = block_cut(block, error);
-    Packer *const *outputs = junction->cut != NULL ? outbound_serve(junction->outbound, junction->cut->plan, head->after, error) : NULL;
+    Packer *const *outputs =
+        junction->cut != NULL ? outbound_serve(junction->outbound, junction->cut->plan, head->after, error) : NULL;
     if (outputs != NULL) {
-        junction->router = router_new(junction->cut, ROUTE_CHANGES, outputs, &(RouterObserver){notice_mark, observer}, error);
+        junction->router =
+            router_new(junction->cut, ROUTE_CHANGES, outputs, &(RouterObserver){notice_mark, observer}, error);
     }
     if (junction->router == NULL) {
         return false;
     }
     observer->cut(observer->context, junction->cut, head->through.sequence, outbound_trails(junction->outbound));
-    return head->through.sequence <= junction->routed.sequence || router_send_cut(junction->router, &head->through, error);
+    return head->through.sequence <= junction->routed.sequence ||
+           router_send_cut(junction->router, &head->through, error);
 }
 
 static bool take_changes(Junction *junction, const Block *block, GError **error)
@@ -180,7 +186,8 @@ static bool route_block(Junction *junction, const Block *block, GError **error)
     const BlockHead *head = &block->head;
 
     junction->press.backlog = head->backlog;
-    if (head->part == 0 && head->after > junction->routed.sequence && !outbound_gap(junction->outbound, head->after, error)) {
+    if (head->part == 0 && head->after > junction->routed.sequence &&
+        !outbound_gap(junction->outbound, head->after, error)) {
         return false;
     }
     if (!(head->describes ? take_cut(junction, block, error) : take_changes(junction, block, error))) {

@@ -5,7 +5,10 @@
 
 #include <errno.h>
 
-enum { BACKLOG = 4096, PAUSE_US = 100000 };
+enum {
+    BACKLOG = 4096,
+    PAUSE_US = 100000
+};
 
 /* The connection stays queued, so returning at once would spin. */
 static void on_accept_error(struct evconnlistener *listener G_GNUC_UNUSED, void *context G_GNUC_UNUSED)
@@ -14,7 +17,8 @@ static void on_accept_error(struct evconnlistener *listener G_GNUC_UNUSED, void 
     g_usleep(PAUSE_US);
 }
 
-GPtrArray *listeners_open(Loop *loop, const Config *config, const ConfigAddress *address, const char *key, GError **error)
+GPtrArray *listeners_open(Loop *loop, const Config *config, const ConfigAddress *address, const char *key,
+                          GError **error)
 {
     g_autoptr(Addresses) addresses = address_resolve(address, error);
     g_autoptr(GPtrArray) listeners = g_ptr_array_new_with_free_func((GDestroyNotify)evconnlistener_free);

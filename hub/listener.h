@@ -8,4 +8,5 @@
 
 /* Returns an array that owns its evconnlisteners, which accept nothing until they are given a callback. `key` names the
  * setting, for messages. */
-GPtrArray *listeners_open(Loop *loop, const Config *config, const ConfigAddress *address, const char *key, GError **error);
+GPtrArray *listeners_open(Loop *loop, const Config *config, const ConfigAddress *address, const char *key,
+                          GError **error);

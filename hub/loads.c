@@ -3,7 +3,16 @@
 #include "base/clock.h"
 #include "base/log.h"
 
-enum { GATHER_MS = 1000, FIRST_RETRY_MS = 200, LONGEST_RETRY_MS = 30000 };
+/* A snapshot locks all its tables at once, in a lock table that the application needs too. */
+enum {
+    TABLES_PER_LOAD = 1000
+};
+
+enum {
+    GATHER_MS = 1000,
+    FIRST_RETRY_MS = 200,
+    LONGEST_RETRY_MS = 30000
+};
 
 bool loads_are_active(const HubSource *source)
 {
@@ -14,7 +23,8 @@ static void end_load(Loading *loading, bool is_complete)
 {
     loading->is_requested = false;
     loading->failures = is_complete ? 0 : loading->failures + 1;
-    loading->not_before_ms = is_complete ? 0 : clock_ms() + clock_backoff(loading->failures - 1, FIRST_RETRY_MS, LONGEST_RETRY_MS);
+    loading->not_before_ms =
+        is_complete ? 0 : clock_ms() + clock_backoff(loading->failures - 1, FIRST_RETRY_MS, LONGEST_RETRY_MS);
 }
 
 static void notice_end(HubSource *source)
@@ -33,7 +43,8 @@ static void notice_end(HubSource *source)
 
 static bool wants_load(const HubSource *source, const Feed *feed)
 {
-    return feed->report_is_current && feed->report->n_awaiting > 0 && feed_has_reached(source, feed, feed->snapshot_sequence);
+    return feed->report_is_current && feed->report->n_awaiting > 0 &&
+           feed_has_reached(source, feed, feed->snapshot_sequence);
 }
 
 static void request_cut(HubSource *source)
@@ -48,13 +59,15 @@ static void request_cut(HubSource *source)
         }
         Pb__Load *load = MESSAGE_NEW(load);
         load->spoke = g_strdup(estate->spokes[i].config->name);
-        for (size_t k = 0; k < report->n_awaiting; k++) {
+        for (size_t k = 0; k < MIN(report->n_awaiting, TABLES_PER_LOAD); k++) {
             MESSAGE_APPEND(load, tables, g_strdup(report->awaiting[k]));
         }
         MESSAGE_APPEND(request, loads, load);
     }
     request->snapshot = token_new();
-    source->loading = (Loading){.snapshot = request->snapshot, .is_requested = true, .asked_turn = source->turn,
+    source->loading = (Loading){.snapshot = request->snapshot,
+                                .is_requested = true,
+                                .asked_turn = source->turn,
                                 .failures = source->loading.failures};
     LINK_SEND(source->link, CUT, cut, request);
 }
@@ -72,8 +85,9 @@ int64_t loads_review(HubSource *source)
             feed_drop_snapshot(feed);
         }
         is_wanted = is_wanted || wants_load(source, feed);
-        all_have_spoken = all_have_spoken && feed->report_is_current &&
-                          (feed->report->state == PB__STATE__STOPPED || feed_has_reached(source, feed, source->cut_sequence));
+        all_have_spoken =
+            all_have_spoken && feed->report_is_current &&
+            (feed->report->state == PB__STATE__STOPPED || feed_has_reached(source, feed, source->cut_sequence));
     }
     if (!is_wanted || loads_are_active(source) || !source_is_streaming(source)) {
         loading->wanted_since_ms = 0;
@@ -81,7 +95,8 @@ int64_t loads_review(HubSource *source)
     }
     /* Spokes that start together should share one scan of the source. */
     loading->wanted_since_ms = loading->wanted_since_ms != 0 ? loading->wanted_since_ms : clock_ms();
-    const int64_t delay_ms = clock_until(MAX(loading->not_before_ms, all_have_spoken ? 0 : loading->wanted_since_ms + GATHER_MS));
+    const int64_t delay_ms =
+        clock_until(MAX(loading->not_before_ms, all_have_spoken ? 0 : loading->wanted_since_ms + GATHER_MS));
     if (delay_ms > 0) {
         return delay_ms;
     }
@@ -99,7 +114,8 @@ void loads_take_cut(HubSource *source)
     if (!loading->is_requested || cut->snapshot != loading->snapshot || source->link == NULL) {
         return;
     }
-    const RelayOptions options = {source->config->name, estate->snapshots_directory, &estate->config->trail, source->link, estate->review};
+    const RelayOptions options = {source->config->name, estate->snapshots_directory, &estate->config->trail,
+                                  source->link, estate->review};
     loading->is_requested = false;
     loading->relay = relay_start(&options, cut, &failure);
     if (loading->relay == NULL) {
@@ -128,8 +144,9 @@ static void add_progress(const HubSource *source, Pb__LoadProgress *progress)
     for (size_t i = 0; loading->snapshot != 0 && i < source->estate->spoke_count; i++) {
         const Feed *feed = &source->feeds[i];
         rows += feed->report->snapshot == loading->snapshot ? feed->report->loaded_rows : 0;
-        is_under_way = is_under_way || (feed->snapshot_name == loading->snapshot && feed->report_is_current &&
-                                        feed->report->error[0] == '\0' && !feed_has_reached(source, feed, feed->snapshot_sequence));
+        is_under_way = is_under_way ||
+                       (feed->snapshot_name == loading->snapshot && feed->report_is_current &&
+                        feed->report->error[0] == '\0' && !feed_has_reached(source, feed, feed->snapshot_sequence));
     }
     if (is_under_way) {
         const uint64_t expected = loading->relay != NULL ? relay_expected_rows(loading->relay) : loading->expected_rows;

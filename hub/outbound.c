@@ -4,7 +4,11 @@
 #include "proto/message.h"
 #include "trail/writer.h"
 
-enum { ALL_BLOCKS_BYTES = 32 << 20, SMALLEST_BLOCK_BYTES = 32 << 10, LARGEST_BLOCK_BYTES = 256 << 10 };
+enum {
+    ALL_BLOCKS_BYTES = 32 << 20,
+    SMALLEST_BLOCK_BYTES = 32 << 10,
+    LARGEST_BLOCK_BYTES = 256 << 10
+};
 
 typedef struct {
     char *spoke;
@@ -85,14 +89,19 @@ static bool restore_lanes(Outbound *outbound, const Pb__Checkpoint *checkpoint, 
     return true;
 }
 
-Outbound *outbound_open(const char *directory, const ConfigTrail *config, Press *press, const Pb__Checkpoint *checkpoint,
-                        GError **error)
+Outbound *outbound_open(const char *directory, const ConfigTrail *config, Press *press,
+                        const Pb__Checkpoint *checkpoint, GError **error)
 {
     Outbound *outbound = g_new(Outbound, 1);
 
-    *outbound = (Outbound){g_strdup(directory), config, press, g_ptr_array_new_with_free_func(lane_free),
-                           g_hash_table_new(g_str_hash, g_str_equal), g_ptr_array_new_null_terminated(1, NULL, TRUE)};
-    if (directory_make(directory, error) && restore_lanes(outbound, checkpoint, error) && remove_strays(outbound, error)) {
+    *outbound = (Outbound){g_strdup(directory),
+                           config,
+                           press,
+                           g_ptr_array_new_with_free_func(lane_free),
+                           g_hash_table_new(g_str_hash, g_str_equal),
+                           g_ptr_array_new_null_terminated(1, NULL, TRUE)};
+    if (directory_make(directory, error) && restore_lanes(outbound, checkpoint, error) &&
+        remove_strays(outbound, error)) {
         return outbound;
     }
     outbound_close(outbound);

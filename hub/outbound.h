@@ -1,5 +1,6 @@
 /* One source's trails to its spokes. They are derived from the inbound trail, so readers may see what is not synced:
- * after a crash they are cut back to the checkpoint and written again with the same transactions. One thread; blocks. */
+ * after a crash they are cut back to the checkpoint and written again with the same transactions. One thread; blocks.
+ */
 #pragma once
 
 #include "config/config.h"
@@ -9,12 +10,12 @@
 typedef struct Outbound Outbound;
 
 /* Opens the trails that the checkpoint lists, at their ends there, and removes any others. Borrows `press`. */
-Outbound *outbound_open(const char *directory, const ConfigTrail *config, Press *press, const Pb__Checkpoint *checkpoint,
-                        GError **error);
+Outbound *outbound_open(const char *directory, const ConfigTrail *config, Press *press,
+                        const Pb__Checkpoint *checkpoint, GError **error);
 void outbound_close(Outbound *outbound);
 
-/* Makes the plan's spokes the ones that are served; a new one's trail begins after `sequence`. Returns their packers, in
- * the plan's order, valid until the next call. */
+/* Makes the plan's spokes the ones that are served; a new one's trail begins after `sequence`. Returns their packers,
+ * in the plan's order, valid until the next call. */
 Packer *const *outbound_serve(Outbound *outbound, const Pb__Plan *plan, uint64_t sequence, GError **error);
 /* A table from each served spoke's name to its Trail, which owns both. */
 GHashTable *outbound_trails(const Outbound *outbound);

@@ -43,8 +43,8 @@ static void displace(Link *older)
     g_autoptr(GError) cause = NULL;
 
     if (older != NULL) {
-        error_set(&cause, ERROR_PROBLEM, "another %s has connected under the name %s", role_name(link_peer(older)->role),
-                  link_peer(older)->name);
+        error_set(&cause, ERROR_PROBLEM, "another %s has connected under the name %s",
+                  role_name(link_peer(older)->role), link_peer(older)->name);
         error_hint(&cause, "run one agent for each name");
         link_refuse(older, cause);
     }
@@ -167,7 +167,8 @@ static void take_spoke_report(const Peer *peer, Pb__Report **report)
     feed->report = g_steal_pointer(report);
     feed->report_is_current = true;
     /* A review looks at every spoke, and nearly all reports are of just one more commit. */
-    if (estate->waiters.length > 0 || feed->report->n_awaiting > 0 || feed->snapshot != NULL || source->loading.wanted_since_ms != 0) {
+    if (estate->waiters.length > 0 || feed->report->n_awaiting > 0 || feed->snapshot != NULL ||
+        source->loading.wanted_since_ms != 0) {
         alarm_wake(estate->review);
     }
 }

@@ -52,7 +52,8 @@ static void estimate(Relay *relay, RowCounts rows)
 {
     const bool extrapolates = !relay->has_end && rows.read > 0 && rows.read < relay->estimated_rows;
 
-    relay->expected_rows = extrapolates ? (uint64_t)((double)rows.sent * (double)relay->estimated_rows / (double)rows.read) : rows.sent;
+    relay->expected_rows =
+        extrapolates ? (uint64_t)((double)rows.sent * (double)relay->estimated_rows / (double)rows.read) : rows.sent;
 }
 
 static bool is_wanted(const Relay *relay)
@@ -99,7 +100,8 @@ static bool flush(Relay *relay, GError **error)
 
 static bool relay_snapshot(Relay *relay, GError **error)
 {
-    g_autoptr(Router) router = router_new(relay->cut, ROUTE_SNAPSHOT, relay->packers, &(RouterObserver){notice, relay}, error);
+    g_autoptr(Router) router =
+        router_new(relay->cut, ROUTE_SNAPSHOT, relay->packers, &(RouterObserver){notice, relay}, error);
     g_autoptr(GError) failure = NULL;
     Pb__SnapshotEnd end = PB__SNAPSHOT_END__INIT;
 

@@ -27,7 +27,8 @@ static Pb__FeedStatus *describe_source(const HubSource *source)
     Pb__FeedStatus *status = status_new(source, source->report, &position);
 
     /* Of a source that is not being read, we know only since when. */
-    status->lag_us = source_is_streaming(source) ? source->report->lag_us : (clock_ms() - source->last_streamed_ms) * 1000;
+    status->lag_us =
+        source_is_streaming(source) ? source->report->lag_us : (clock_ms() - source->last_streamed_ms) * 1000;
     if (source->failure != NULL) {
         overrule(status->report, PB__STATE__STOPPED, source->failure->message);
     } else if (source->report == NULL) {
@@ -64,7 +65,8 @@ Pb__Status *status_make(const Estate *estate)
         Pb__SpokeStatus *spoke = MESSAGE_NEW(spoke_status);
         spoke->name = g_strdup(estate->spokes[k].config->name);
         for (size_t i = 0; i < estate->source_count; i++) {
-            MESSAGE_APPEND(spoke, feeds, describe_feed(&estate->sources[i], &estate->spokes[k], status->sources[i]->lag_us));
+            MESSAGE_APPEND(spoke, feeds,
+                           describe_feed(&estate->sources[i], &estate->spokes[k], status->sources[i]->lag_us));
         }
         MESSAGE_APPEND(status, spokes, spoke);
     }

@@ -6,7 +6,10 @@
 #include <lmdb.h>
 #include <sys/stat.h>
 
-enum { STATE_FORMAT = 1, MAP_BYTES = 1 << 30 };
+enum {
+    STATE_FORMAT = 1,
+    MAP_BYTES = 1 << 30
+};
 
 struct Store {
     char *directory;
@@ -16,8 +19,8 @@ struct Store {
 
 static bool check(const Store *store, int status, GError **error)
 {
-    return status == MDB_SUCCESS ||
-           error_set(error, ERROR_PROBLEM, "cannot use the hub's state in %s: %s", store->directory, mdb_strerror(status));
+    return status == MDB_SUCCESS || error_set(error, ERROR_PROBLEM, "cannot use the hub's state in %s: %s",
+                                              store->directory, mdb_strerror(status));
 }
 
 /* Commits if `status` is a success, and else aborts. */
@@ -41,7 +44,8 @@ Store *store_open(const char *directory, GError **error)
         check(store, mdb_env_set_maxdbs(store->environment, 1), error) &&
         check(store, mdb_env_open(store->environment, directory, MDB_NOTLS, S_IRUSR | S_IWUSR), error) &&
         check(store, mdb_txn_begin(store->environment, NULL, 0, &transaction), error) &&
-        check(store, finish(transaction, mdb_dbi_open(transaction, "checkpoints", MDB_CREATE, &store->checkpoints)), error) &&
+        check(store, finish(transaction, mdb_dbi_open(transaction, "checkpoints", MDB_CREATE, &store->checkpoints)),
+              error) &&
         directory_sync(directory, error)) {
         return store;
     }
@@ -66,13 +70,14 @@ Pb__Checkpoint *store_read(Store *store, const char *source, GError **error)
         return NULL;
     }
     const int status = mdb_get(transaction, store->checkpoints, &key, &value);
-    g_autoptr(Pb__Checkpoint) checkpoint = status == MDB_NOTFOUND || check(store, status, error)
-                                               ? message_unpack(&pb__checkpoint__descriptor, value.mv_data, value.mv_size, error)
-                                               : NULL;
+    g_autoptr(Pb__Checkpoint) checkpoint =
+        status == MDB_NOTFOUND || check(store, status, error)
+            ? message_unpack(&pb__checkpoint__descriptor, value.mv_data, value.mv_size, error)
+            : NULL;
     mdb_txn_abort(transaction);
     if (checkpoint != NULL && checkpoint->format > STATE_FORMAT) {
-        error_set(error, ERROR_PROBLEM, "the hub's state in %s has format %u, and this release reads %d", store->directory,
-                  checkpoint->format, STATE_FORMAT);
+        error_set(error, ERROR_PROBLEM, "the hub's state in %s has format %u, and this release reads %d",
+                  store->directory, checkpoint->format, STATE_FORMAT);
         return NULL;
     }
     if (checkpoint != NULL && checkpoint->position == NULL) {

@@ -3,7 +3,9 @@
 #include "hub/loads.h"
 #include "hub/resync.h"
 
-enum { PROGRESS_MS = 200 };
+enum {
+    PROGRESS_MS = 200
+};
 
 typedef struct {
     uint64_t asked_turn; /* of the source, in which the mark was last asked for */
@@ -78,7 +80,8 @@ static void ask_for_mark(Waiter *waiter, const HubSource *source, Mark *mark)
                  report != NULL ? report->error : "");
 }
 
-static bool review_spoke(Waiter *waiter, const HubSource *source, const HubSpoke *spoke, uint64_t sequence, GError **error)
+static bool review_spoke(Waiter *waiter, const HubSource *source, const HubSpoke *spoke, uint64_t sequence,
+                         GError **error)
 {
     const Feed *feed = &source->feeds[spoke->index];
     const Pb__Report *report = feed->report_is_current ? feed->report : NULL;
@@ -89,9 +92,11 @@ static bool review_spoke(Waiter *waiter, const HubSource *source, const HubSpoke
     if (report == NULL || report->state == PB__STATE__OFFLINE) {
         note_missing(waiter, "spoke", spoke->config->name, "is offline", report != NULL ? report->error : "");
     } else if (report->n_awaiting > 0 && source->report != NULL && source->report->waiting_for[0] != '\0') {
-        note_missing(waiter, "spoke", spoke->config->name, "awaits a load, which waits for", source->report->waiting_for);
+        note_missing(waiter, "spoke", spoke->config->name, "awaits a load, which waits for",
+                     source->report->waiting_for);
     } else {
-        note_missing(waiter, "spoke", spoke->config->name, report->n_awaiting > 0 ? "is loading" : "is catching up", "");
+        note_missing(waiter, "spoke", spoke->config->name, report->n_awaiting > 0 ? "is loading" : "is catching up",
+                     "");
     }
     return check_agent(waiter, spoke->link, report, error);
 }
@@ -125,7 +130,8 @@ static bool review_all(Waiter *waiter, GError **error)
     g_string_truncate(waiter->waiting_for, 0);
     if (waiter->resync != NULL) {
         if (!resync_is_possible(estate, waiter->spokes)) {
-            g_string_assign(waiter->waiting_for, "the spoke or a capture is offline, so the load has not been asked for");
+            g_string_assign(waiter->waiting_for,
+                            "the spoke or a capture is offline, so the load has not been asked for");
             return true;
         }
         g_autoptr(Pb__Wait) request = g_steal_pointer(&waiter->resync);
@@ -172,7 +178,8 @@ static bool choose_spokes(Waiter *waiter, const Pb__Wait *request, GError **erro
         if (request->n_spokes > 0 && config_spoke(estate->config, request->spokes[i], error) == NULL) {
             return false;
         }
-        g_ptr_array_add(waiter->spokes, request->n_spokes > 0 ? estate_spoke(estate, request->spokes[i]) : &estate->spokes[i]);
+        g_ptr_array_add(waiter->spokes,
+                        request->n_spokes > 0 ? estate_spoke(estate, request->spokes[i]) : &estate->spokes[i]);
     }
     return true;
 }

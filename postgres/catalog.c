@@ -8,7 +8,9 @@
 
 #include <xxhash.h>
 
-enum { SENDS_GENERATED_COLUMNS = 180000 };
+enum {
+    SENDS_GENERATED_COLUMNS = 180000
+};
 
 static void leaf_clear(void *data)
 {
@@ -31,7 +33,15 @@ static uint64_t hash_field(uint64_t seed, const PGresult *result, int row, int c
 
 static CatalogTable *read_table(const PGresult *result, int row, const Pb__Spec *spec)
 {
-    enum { ENTRY, SCHEMA, NAME, LABEL, OID, IS_LOGGED_TABLE, IS_PARTITION };
+    enum {
+        ENTRY,
+        SCHEMA,
+        NAME,
+        LABEL,
+        OID,
+        IS_LOGGED_TABLE,
+        IS_PARTITION
+    };
     CatalogTable *table = g_new0(CatalogTable, 1);
 
     table->spec = spec->tables[result_integer(result, row, ENTRY)];
@@ -51,7 +61,20 @@ static CatalogTable *read_table(const PGresult *result, int row, const Pb__Spec 
 /* Returns false for a key column that rows do not carry. */
 static bool read_column(const PGresult *result, int row, int server_version, CatalogTable *owner)
 {
-    enum { NAME = 1, ATTNUM, TYPE_OID, TYPMOD, TYPE, BASE_TYPE, COLLATION, EQUAL, ORDERED, GENERATED, IN_KEY, VERSION };
+    enum {
+        NAME = 1,
+        ATTNUM,
+        TYPE_OID,
+        TYPMOD,
+        TYPE,
+        BASE_TYPE,
+        COLLATION,
+        EQUAL,
+        ORDERED,
+        GENERATED,
+        IN_KEY,
+        VERSION
+    };
     const char generated = PQgetvalue(result, row, GENERATED)[0];
     Pb__Table *table = owner->table;
 
@@ -71,6 +94,7 @@ static bool read_column(const PGresult *result, int row, int server_version, Cat
     column->collation = result_copy(result, row, COLLATION);
     column->equal_by_bytes = result_bool(result, row, EQUAL);
     column->ordered_by_bytes = result_bool(result, row, ORDERED);
+    column->is_generated = generated != '\0';
     if (result_bool(result, row, IN_KEY)) {
         MESSAGE_APPEND(table, key, (uint32_t)table->n_columns);
     }
@@ -80,7 +104,20 @@ static bool read_column(const PGresult *result, int row, int server_version, Cat
 
 static void read_leaf(const PGresult *result, int row, CatalogTable *owner)
 {
-    enum { OID = 1, SCHEMA, NAME, LABEL, IS_LOGGED, FILE_NUMBER, IDENTITY, HAS_KEY, ENTRY, OWNED, READABLE, SECURED };
+    enum {
+        OID = 1,
+        SCHEMA,
+        NAME,
+        LABEL,
+        IS_LOGGED,
+        FILE_NUMBER,
+        IDENTITY,
+        HAS_KEY,
+        ENTRY,
+        OWNED,
+        READABLE,
+        SECURED
+    };
     Pb__Leaf *leaf = MESSAGE_NEW(leaf);
 
     leaf->oid = (uint32_t)result_integer(result, row, OID);

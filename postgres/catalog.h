@@ -19,8 +19,8 @@ typedef struct {
 
 typedef struct {
     const Pb__TableSpec *spec;
-    Pb__Table *table;  /* without the shape, the problem and the count of rewrites */
-    uint32_t oid;      /* 0 if the entry names nothing */
+    Pb__Table *table; /* without the shape, the problem and the count of rewrites */
+    uint32_t oid;     /* 0 if the entry names nothing */
     bool is_logged_table;
     bool is_partition;
     bool has_virtual_column;

@@ -4,7 +4,9 @@
 
 #include <inttypes.h>
 
-enum { PIECE_BYTES = 64 << 10 };
+enum {
+    PIECE_BYTES = 64 << 10
+};
 
 /* By a byte, the letter that follows a backslash to stand for it. */
 static const char ESCAPES[256] = {['\\'] = '\\', ['\t'] = 't', ['\n'] = 'n', ['\r'] = 'r'};

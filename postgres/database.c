@@ -5,7 +5,9 @@
 
 #include <poll.h>
 
-enum { OLDEST_SERVER = 140000 };
+enum {
+    OLDEST_SERVER = 140000
+};
 
 static ErrorCode classify(const char *sqlstate)
 {
@@ -49,6 +51,17 @@ bool database_fail(Database *database, const PGresult *result, GError **error)
 bool database_failed_with(const Database *database, const char *sqlstate)
 {
     return strcmp(database->sqlstate, sqlstate) == 0;
+}
+
+bool database_check_idle(Database *database, GError **error)
+{
+    /* The first read may find only the server's farewell. */
+    for (int i = 0; i < 2; i++) {
+        if (PQconsumeInput(database->connection) != 1) {
+            return database_fail(database, NULL, error);
+        }
+    }
+    return true;
 }
 
 static bool await(Database *database, short events, GError **error)
@@ -123,10 +136,10 @@ PGresult *database_finish(Database *database, GError **error)
 
 PGresult *database_query(Database *database, const char *sql, const char *const *parameters, GError **error)
 {
-    const int sent = parameters == NULL ? PQsendQuery(database->connection, sql)
-                                        : PQsendQueryParams(database->connection, sql,
-                                                            (int)g_strv_length((char **)parameters), NULL, parameters,
-                                                            NULL, NULL, 0);
+    const int sent = parameters == NULL
+                         ? PQsendQuery(database->connection, sql)
+                         : PQsendQueryParams(database->connection, sql, (int)g_strv_length((char **)parameters), NULL,
+                                             parameters, NULL, NULL, 0);
 
     return sent == 1 || database_fail(database, NULL, error) ? database_finish(database, error) : NULL;
 }
@@ -153,8 +166,9 @@ static PGconn *open_connection(const Dsn *dsn, ConnectMode mode, const char *who
 {
     g_autofree char *application = g_strconcat("trailhub ", who, NULL);
     /* What stands before `dbname` is a default that the DSN may override. */
-    const char *const keywords[] = {"connect_timeout", "keepalives_idle", "keepalives_interval", "keepalives_count",
-                                    "application_name", "dbname", "replication", "client_encoding", NULL};
+    const char *const keywords[] = {"connect_timeout",  "keepalives_idle",  "keepalives_interval",
+                                    "keepalives_count", "application_name", "dbname",
+                                    "replication",      "client_encoding",  NULL};
     const char *const values[] = {
         "5", "20", "5", "4", application, dsn->text, mode == CONNECT_REPLICATION ? "database" : "false", "UTF8", NULL};
 

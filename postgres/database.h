@@ -38,6 +38,9 @@ PGresult *database_query(Database *database, const char *sql, const char *const 
 MUST_CHECK bool database_execute(Database *database, const char *sql, const char *const *parameters, GError **error);
 bool database_failed_with(const Database *database, const char *sqlstate);
 
+/* Between statements: fails if the server has hung up. Sends nothing, and does not wait. */
+MUST_CHECK bool database_check_idle(Database *database, GError **error);
+
 /* --- For pipelines and COPY */
 
 /* Sends all that libpq has buffered, reading meanwhile so that neither end can block the other. */

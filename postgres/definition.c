@@ -7,7 +7,13 @@
 
 static Pb__ColumnDefinition *read_column(const PGresult *result, int row)
 {
-    enum { NAME, TYPE, COLLATION, NOT_NULL, GENERATION };
+    enum {
+        NAME,
+        TYPE,
+        COLLATION,
+        NOT_NULL,
+        GENERATION
+    };
     Pb__ColumnDefinition *column = MESSAGE_NEW(column_definition);
 
     column->name = result_copy(result, row, NAME);
@@ -20,7 +26,12 @@ static Pb__ColumnDefinition *read_column(const PGresult *result, int row)
 
 static Pb__IndexDefinition *read_index(const PGresult *result, int row)
 {
-    enum { NAME, IS_CONSTRAINT, IS_UNIQUE, DEFINITION };
+    enum {
+        NAME,
+        IS_CONSTRAINT,
+        IS_UNIQUE,
+        DEFINITION
+    };
     Pb__IndexDefinition *index = MESSAGE_NEW(index_definition);
 
     index->name = result_copy(result, row, NAME);

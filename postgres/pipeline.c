@@ -2,7 +2,11 @@
 
 #include <inttypes.h>
 
-enum { MAX_PENDING = 1000, MAX_PENDING_BYTES = 4 << 20, MAX_PREPARED = 2000 };
+enum {
+    MAX_PENDING = 1000,
+    MAX_PENDING_BYTES = 4 << 20,
+    MAX_PREPARED = 2000
+};
 
 typedef struct {
     int64_t rows;

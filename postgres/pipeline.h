@@ -4,7 +4,9 @@
 
 #include "postgres/database.h"
 
-enum { ANY_ROWS = -1 };
+enum {
+    ANY_ROWS = -1
+};
 
 typedef struct Pipeline Pipeline;
 

@@ -4,7 +4,12 @@
 #include "base/log.h"
 #include "proto/address.h"
 
-enum { FIRST_DELAY_MS = 10, AGENT_DELAY_MS = 3000, OPERATOR_DELAY_MS = 100, STEADY_MS = 2000 };
+enum {
+    FIRST_DELAY_MS = 10,
+    AGENT_DELAY_MS = 3000,
+    OPERATOR_DELAY_MS = 100,
+    STEADY_MS = 2000
+};
 
 struct Dialer {
     Loop *loop;
@@ -69,7 +74,8 @@ static void on_closed(void *context, Link *link, const GError *cause)
         dialer->failures = 0;
     }
     dialer->opened_ms = 0;
-    alarm_set(dialer->redial, clock_backoff(dialer->failures++, FIRST_DELAY_MS, dialer->who != NULL ? AGENT_DELAY_MS : OPERATOR_DELAY_MS));
+    alarm_set(dialer->redial, clock_backoff(dialer->failures++, FIRST_DELAY_MS,
+                                            dialer->who != NULL ? AGENT_DELAY_MS : OPERATOR_DELAY_MS));
 }
 
 static bool dial(Dialer *dialer, GError **error)
@@ -101,7 +107,8 @@ static void on_redial(void *context)
     }
 }
 
-Dialer *dialer_new(Loop *loop, const Config *config, const Identity *identity, const LinkHandlers *handlers, void *context)
+Dialer *dialer_new(Loop *loop, const Config *config, const Identity *identity, const LinkHandlers *handlers,
+                   void *context)
 {
     Dialer *dialer = g_new(Dialer, 1);
 

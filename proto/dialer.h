@@ -9,5 +9,6 @@ typedef struct Dialer Dialer;
 /* `handlers->closed` is called for each try that ends, with a NULL link if none could be begun; its cause names the
  * hub. An agent's dialer logs each new cause; the operator's logs nothing, and tries more often. The
  * configuration and the handlers must outlive the dialer. No handler may free it. */
-Dialer *dialer_new(Loop *loop, const Config *config, const Identity *identity, const LinkHandlers *handlers, void *context);
+Dialer *dialer_new(Loop *loop, const Config *config, const Identity *identity, const LinkHandlers *handlers,
+                   void *context);
 void dialer_free(Dialer *dialer);

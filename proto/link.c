@@ -83,7 +83,8 @@ void link_send(Link *link, const Pb__Frame *frame)
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&link->lock);
     struct evbuffer_iovec room;
 
-    if (link->flush != NULL && evbuffer_reserve_space(link->outbox, (ev_ssize_t)(LENGTH_BYTES + length), &room, 1) == 1) {
+    if (link->flush != NULL &&
+        evbuffer_reserve_space(link->outbox, (ev_ssize_t)(LENGTH_BYTES + length), &room, 1) == 1) {
         room.iov_len = LENGTH_BYTES + pb__frame__pack(frame, put_integer(room.iov_base, length, LENGTH_BYTES));
         evbuffer_commit_space(link->outbox, &room, 1);
         alarm_wake(link->flush);
@@ -103,7 +104,8 @@ bool link_has_room(Link *link)
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&link->lock);
 
     return link->connection != NULL &&
-           evbuffer_get_length(link->outbox) + evbuffer_get_length(bufferevent_get_output(link->connection)) < ROOM_BYTES;
+           evbuffer_get_length(link->outbox) + evbuffer_get_length(bufferevent_get_output(link->connection)) <
+               ROOM_BYTES;
 }
 
 void link_refuse(Link *link, const GError *cause)
@@ -229,7 +231,8 @@ static void describe_failure(struct bufferevent *connection, GError **cause)
     const long verdict = SSL_get_verify_result(bufferevent_openssl_get_ssl(connection));
 
     if (verdict != X509_V_OK) {
-        error_set(cause, ERROR_PROBLEM, "the peer's certificate is refused: %s", X509_verify_cert_error_string(verdict));
+        error_set(cause, ERROR_PROBLEM, "the peer's certificate is refused: %s",
+                  X509_verify_cert_error_string(verdict));
         return;
     }
     for (unsigned long code = 0; (code = bufferevent_get_openssl_error(connection)) != 0;) {
@@ -295,9 +298,9 @@ static Link *link_new(Loop *loop, SSL_CTX *tls, evutil_socket_t fd, const LinkHa
     link->tick = alarm_new(loop, on_tick, link);
     link->deadline_ms = clock_ms() + GREETING_MS;
     alarm_set(link->tick, PING_MS);
-    link->connection =
-        bufferevent_openssl_socket_new(loop, fd, SSL_new(tls), fd < 0 ? BUFFEREVENT_SSL_CONNECTING : BUFFEREVENT_SSL_ACCEPTING,
-                                       BEV_OPT_CLOSE_ON_FREE | BEV_OPT_DEFER_CALLBACKS);
+    link->connection = bufferevent_openssl_socket_new(loop, fd, SSL_new(tls),
+                                                      fd < 0 ? BUFFEREVENT_SSL_CONNECTING : BUFFEREVENT_SSL_ACCEPTING,
+                                                      BEV_OPT_CLOSE_ON_FREE | BEV_OPT_DEFER_CALLBACKS);
     bufferevent_setcb(link->connection, on_readable, on_drained, on_event, link);
     bufferevent_setwatermark(link->connection, EV_WRITE, ROOM_BYTES / 2, 0);
     bufferevent_enable(link->connection, EV_READ | EV_WRITE);

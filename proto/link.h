@@ -53,9 +53,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Link, link_unref)
 
 /* Never blocks. LINK_SEND(link, CREDIT, credit, &message) sends a frame with that body. */
 void link_send(Link *link, const Pb__Frame *frame);
-#define LINK_SEND(link, CASE, field, message) \
+#define LINK_SEND(link, CASE, field, message)                                               \
     link_send((link), &(Pb__Frame){.base = PROTOBUF_C_MESSAGE_INIT(&pb__frame__descriptor), \
-                                   .body_case = PB__FRAME__BODY_##CASE, .field = (message)})
+                                   .body_case = PB__FRAME__BODY_##CASE,                     \
+                                   .field = (message)})
 
 /* A channel hands the Data frames that bear its number to a worker, and wakes `latch` for each. A peer that sends more
  * than `capacity_bytes` ahead of link_channel_take() is refused. */

@@ -8,7 +8,7 @@
 #define MESSAGE_NEW(name) message_new(&pb__##name##__descriptor)
 
 /* Adds `item` to a repeated field, which takes it over. */
-#define MESSAGE_APPEND(message, field, item)                                                               \
+#define MESSAGE_APPEND(message, field, item)                                                            \
     ((message)->field = message_grow((message)->field, (message)->n_##field, sizeof(__typeof__(item))), \
      (message)->field[(message)->n_##field++] = (item))
 

@@ -20,7 +20,8 @@ static inline uint64_t token_new(void)
 
 static inline Position position_from_message(const Pb__Position *message)
 {
-    return message == NULL ? (Position){0} : (Position){message->epoch, message->sequence, message->lsn, message->time_us};
+    return message == NULL ? (Position){0}
+                           : (Position){message->epoch, message->sequence, message->lsn, message->time_us};
 }
 
 static inline void position_to_message(const Position *position, Pb__Position *message)

@@ -2,7 +2,9 @@
 
 #include "proto/message.h"
 
-enum { HEADER_MAX_BYTES = 1 + 2 * VARINT_MAX_BYTES };
+enum {
+    HEADER_MAX_BYTES = 1 + 2 * VARINT_MAX_BYTES
+};
 
 static bool malformed(const Record *record, GError **error)
 {

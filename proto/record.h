@@ -35,7 +35,9 @@ typedef struct {
 } Record;
 
 /* PostgreSQL allows 1,600 columns. */
-enum { MAX_COLUMNS = 1600 };
+enum {
+    MAX_COLUMNS = 1600
+};
 
 /* The rows of an insert, update or delete, as far as the kind has them. Large: keep one and use it again. */
 typedef struct {

@@ -8,8 +8,8 @@ struct Router {
     RouterInput input;
     RouterObserver observer;
     Packer **outputs;
-    GPtrArray *routes; /* of Routes, for each table; NULL for one with a problem */
-    GArray *everyone;  /* the indexes of the spokes that have an output */
+    GPtrArray *routes;  /* of Routes, for each table; NULL for one with a problem */
+    GArray *everyone;   /* the indexes of the spokes that have an output */
     GHashTable **loads; /* for a snapshot: for each spoke, the labels of its tables */
     bool *loads_table;  /* and whether it loads the table that is being copied */
     Position position;
@@ -106,8 +106,8 @@ static bool forward(Router *router, uint32_t spoke, const Record *record, GError
 
 static bool forward_to(Router *router, SpokeSet set, const Record *record, GError **error)
 {
-    const bool to_loaders = router->input == ROUTE_SNAPSHOT &&
-                            (record->kind == RECORD_INSERT || record->kind == RECORD_DEFINITION);
+    const bool to_loaders =
+        router->input == ROUTE_SNAPSHOT && (record->kind == RECORD_INSERT || record->kind == RECORD_DEFINITION);
 
     for (uint32_t i = 0; i < set.count; i++) {
         if (to_loaders && !router->loads_table[set.spokes[i]]) {
@@ -219,7 +219,8 @@ static bool route_change(Router *router, const Record *record, GError **error)
     if (!record_read_change(record, table, change, error)) {
         return false;
     }
-    const bool may_leave = record->kind == RECORD_DELETE || (record->kind == RECORD_UPDATE && changes_routing(routes, change));
+    const bool may_leave =
+        record->kind == RECORD_DELETE || (record->kind == RECORD_UPDATE && changes_routing(routes, change));
     if ((may_leave && !routes_match(routes, change->old_row, &before)) ||
         (record->kind != RECORD_DELETE && !routes_match(routes, change->new_row, &after))) {
         return give_up_on_row(router, record, table, error);
@@ -232,7 +233,8 @@ static bool open_table(Router *router, const Record *record, GError **error)
     const Pb__Table *table = record_table(record, router->cut->plan, error);
 
     for (size_t spoke = 0; table != NULL && spoke < spoke_count(router); spoke++) {
-        router->loads_table[spoke] = router->loads[spoke] != NULL && g_hash_table_contains(router->loads[spoke], table->label);
+        router->loads_table[spoke] =
+            router->loads[spoke] != NULL && g_hash_table_contains(router->loads[spoke], table->label);
     }
     return table != NULL && forward_to(router, everyone(router), record, error);
 }

@@ -31,7 +31,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Router, router_free)
 /* Routes the records of a block that does not describe. Where a change cannot be judged, its table is told to await a
  * load; where a snapshot's row cannot, this fails with ERROR_PROBLEM. */
 MUST_CHECK bool router_route(Router *router, const BlockHead *head, Cursor records, GError **error);
-/* Gives each spoke its own view of the cut: the tables, the snapshot if it loads from it, and nothing of rules or other spokes. */
+/* Gives each spoke its own view of the cut: the tables, the snapshot if it loads from it, and nothing of rules or other
+ * spokes. */
 MUST_CHECK bool router_send_cut(Router *router, const Position *position, GError **error);
 /* Ends a snapshot early. */
 MUST_CHECK bool router_send_end(Router *router, const Pb__SnapshotEnd *end, GError **error);

@@ -14,7 +14,9 @@
 #include <zstd.h>
 
 /* PostgreSQL sends no change of more than 1 GB, and a block takes in no more once it is full. */
-enum { BLOCK_MAX_BYTES = (1 << 30) + (16 << 20) };
+enum {
+    BLOCK_MAX_BYTES = (1 << 30) + (16 << 20)
+};
 
 typedef struct {
     uint64_t after;   /* the sequence that precedes the block in its trail; a reader short of it has a gap */

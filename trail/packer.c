@@ -2,7 +2,9 @@
 
 #include "proto/record.h"
 
-enum { FULL_BYTES = 256 << 10 };
+enum {
+    FULL_BYTES = 256 << 10
+};
 
 Press press_new(void)
 {

@@ -3,7 +3,9 @@
 #include "base/clock.h"
 
 /* Enough to keep 300 Mbit/s of compressed blocks in flight over a round trip of 100 ms. */
-enum { WINDOW_BYTES = 4 << 20 };
+enum {
+    WINDOW_BYTES = 4 << 20
+};
 
 struct TrailReceiver {
     Link *link;

@@ -90,6 +90,7 @@ bool trail_recover(const char *directory, uint64_t floor, uint64_t limit, Recove
         }
     }
     return recovery->end.position.sequence >= floor ||
-           error_set(error, ERROR_CORRUPT, "the trail in %s is damaged: it ends at sequence %" PRIu64 ", but was synced up to %" PRIu64,
+           error_set(error, ERROR_CORRUPT,
+                     "the trail in %s is damaged: it ends at sequence %" PRIu64 ", but was synced up to %" PRIu64,
                      directory, recovery->end.position.sequence, floor);
 }

@@ -12,6 +12,7 @@ typedef struct {
 
 /* The end is that of the last whole, undamaged transaction whose sequence is at most `limit`. Fails with ERROR_CORRUPT
  * if that falls short of `floor`, the sequence up to which the trail is known to have been synced. */
-MUST_CHECK bool trail_recover(const char *directory, uint64_t floor, uint64_t limit, Recovery *recovery, GError **error);
+MUST_CHECK bool trail_recover(const char *directory, uint64_t floor, uint64_t limit, Recovery *recovery,
+                              GError **error);
 void recovery_clear(Recovery *recovery);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Recovery, recovery_clear)

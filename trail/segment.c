@@ -9,7 +9,12 @@
 #define MAGIC "TRAILHUB"
 #define SUFFIX ".trail"
 
-enum { MAGIC_BYTES = sizeof MAGIC - 1, FORMAT_BYTES = 4, HEADER_BYTES = MAGIC_BYTES + FORMAT_BYTES, READ_BYTES = 64 << 10 };
+enum {
+    MAGIC_BYTES = sizeof MAGIC - 1,
+    FORMAT_BYTES = 4,
+    HEADER_BYTES = MAGIC_BYTES + FORMAT_BYTES,
+    READ_BYTES = 64 << 10
+};
 
 char *segment_path(const char *directory, uint64_t number)
 {
@@ -89,7 +94,8 @@ static bool read_header(SegmentScan *scan, GError **error)
         return error_set(error, ERROR_CORRUPT, "%s does not begin as a trail does", scan->path);
     }
     if (format != TRAIL_FORMAT) {
-        error_set(error, ERROR_PROBLEM, "%s has format %u, and this release reads %d", scan->path, format, TRAIL_FORMAT);
+        error_set(error, ERROR_PROBLEM, "%s has format %u, and this release reads %d", scan->path, format,
+                  TRAIL_FORMAT);
         return error_hint(error, "run the release that wrote it, or a later one");
     }
     return true;

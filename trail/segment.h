@@ -8,7 +8,9 @@
 
 #include "trail/block.h"
 
-enum { TRAIL_FORMAT = 1 };
+enum {
+    TRAIL_FORMAT = 1
+};
 
 typedef struct {
     uint64_t number;

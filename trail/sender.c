@@ -3,7 +3,10 @@
 #include "base/log.h"
 #include "trail/reader.h"
 
-enum { PIECE_BYTES = 64 << 10, MAX_SUBSCRIPTIONS = 1024 };
+enum {
+    PIECE_BYTES = 64 << 10,
+    MAX_SUBSCRIPTIONS = 1024
+};
 
 typedef struct {
     TrailSender *sender;
@@ -154,7 +157,8 @@ static bool subscribe(TrailSender *sender, const Pb__Subscribe *wanted, GError *
         return error_set(error, ERROR_PROBLEM, "a link may have at most %d subscriptions", MAX_SUBSCRIPTIONS);
     }
     Subscription *subscription = g_new(Subscription, 1);
-    *subscription = (Subscription){.sender = sender, .wanted = message_copy(wanted), .credit_bytes = wanted->credit_bytes};
+    *subscription =
+        (Subscription){.sender = sender, .wanted = message_copy(wanted), .credit_bytes = wanted->credit_bytes};
     g_queue_push_tail(&sender->subscriptions, subscription);
     trail_sender_pump(sender);
     return true;

@@ -149,7 +149,8 @@ TrailWriter *trail_writer_open_temporary(const char *directory, const ConfigTrai
         error_from_errno(error, "cannot make the directory %s", directory);
         return NULL;
     }
-    TrailWriter *writer = writer_new(directory, config, &(Recovery){.segments = g_array_new(FALSE, FALSE, sizeof(Segment))});
+    TrailWriter *writer =
+        writer_new(directory, config, &(Recovery){.segments = g_array_new(FALSE, FALSE, sizeof(Segment))});
     writer->temporary = true;
     return writer;
 }
@@ -189,7 +190,8 @@ bool trail_writer_last_cut(const TrailWriter *writer, Pb__Cut **cut, GError **er
         return false;
     }
     *cut = found ? block_cut(&block, error) : NULL;
-    return *cut != NULL || (!found && error_set(error, ERROR_CORRUPT, "the last cut in %s is torn", directory_of(writer)));
+    return *cut != NULL ||
+           (!found && error_set(error, ERROR_CORRUPT, "the last cut in %s is torn", directory_of(writer)));
 }
 
 static bool begin_segment(TrailWriter *writer, GError **error)
@@ -263,8 +265,7 @@ bool trail_writer_purge(TrailWriter *writer, GError **error)
         return trail_purge(writer->trail, acknowledged, 0, error);
     }
     /* One short of what is synced, so that the segment which holds that end stays: the next may not be on disk. */
-    return synced == 0 ||
-           trail_purge(writer->trail, MIN(acknowledged, synced - 1), writer->config.retain_ms, error);
+    return synced == 0 || trail_purge(writer->trail, MIN(acknowledged, synced - 1), writer->config.retain_ms, error);
 }
 
 bool trail_writer_sink(void *writer, const Block *block, GError **error)

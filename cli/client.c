@@ -1,0 +1,102 @@
+#include "cli/client.h"
+
+#include "base/clock.h"
+#include "cli/progress.h"
+#include "proto/dialer.h"
+
+enum {
+    QUIET_MS = 1000
+};
+
+typedef struct {
+    const Exchange *exchange;
+    Loop *loop;
+    int64_t started_ms;
+    ProgressBar bar;
+    char *missing;
+    Pb__Frame *answer;
+    GError *failure;
+} Client;
+
+static bool is_over(const Client *client)
+{
+    return client->answer != NULL || client->failure != NULL;
+}
+
+static void show(Client *client, const Pb__LoadProgress *load, const char *missing)
+{
+    g_autofree char *note =
+        clock_ms() - client->started_ms >= QUIET_MS ? g_strconcat("waiting: ", missing, NULL) : g_strdup("");
+
+    g_free(client->missing);
+    client->missing = g_strdup(missing);
+    progress_show(&client->bar, load, note);
+}
+
+static void on_opened(void *context, Link *link)
+{
+    link_send(link, ((const Client *)context)->exchange->request);
+}
+
+static bool on_received(void *context, Link *link G_GNUC_UNUSED, Pb__Frame *frame, GError **error)
+{
+    Client *client = context;
+
+    if (frame->body_case == PB__FRAME__BODY_PROGRESS) {
+        show(client, frame->progress->load, frame->progress->waiting_for);
+        return true;
+    }
+    if (frame->body_case != client->exchange->answer || is_over(client)) {
+        return link_unexpected(frame, error);
+    }
+    client->answer = message_copy(frame);
+    loop_quit(client->loop);
+    return true;
+}
+
+static void on_closed(void *context, Link *link G_GNUC_UNUSED, const GError *cause)
+{
+    Client *client = context;
+
+    if (client->exchange->is_patient && error_is(cause, ERROR_RETRY)) {
+        show(client, NULL, cause->message);
+    } else if (!is_over(client)) {
+        error_copy(&client->failure, cause);
+        loop_quit(client->loop);
+    }
+}
+
+static void on_timeout(void *context)
+{
+    Client *client = context;
+
+    if (!is_over(client)) {
+        error_from_peer(&client->failure, ERROR_PROBLEM,
+                        client->missing != NULL ? client->missing : "the hub has not answered");
+        error_prefix(&client->failure, "timed out after %g s: ", (double)client->exchange->timeout_ms / 1000);
+        loop_quit(client->loop);
+    }
+}
+
+Pb__Frame *client_ask(const Config *config, const Exchange *exchange, GError **error)
+{
+    static const LinkHandlers handlers = {on_opened, on_received, NULL, on_closed};
+    const Identity identity = identity_of(ROLE_OPERATOR, NULL);
+    Client client = {.exchange = exchange, .loop = loop_new(), .started_ms = clock_ms()};
+    Dialer *dialer = dialer_new(client.loop, config, &identity, &handlers, &client);
+    Alarm *timeout = alarm_new(client.loop, on_timeout, &client);
+
+    if (exchange->timeout_ms >= 0) {
+        alarm_set(timeout, exchange->timeout_ms);
+    }
+    loop_run(client.loop);
+    progress_erase(&client.bar);
+    alarm_free(timeout);
+    dialer_free(dialer);
+    loop_free(client.loop);
+    g_free(client.missing);
+    if (client.failure != NULL) {
+        error_pass(error, &client.failure);
+    }
+    return client.answer;
+}

@@ -1,0 +1,47 @@
+#include "cli/command.h"
+
+const Option OPTIONS[] = {
+    {OPTION_CONFIG, "config", 'c', "FILE", "the configuration (default: $TRAILHUB_CONFIG, or else trailhub.yaml)"},
+    {OPTION_DRY_RUN, "dry-run", 0, NULL, "print the SQL, and change nothing"},
+    {OPTION_JSON, "json", 0, NULL, "print JSON"},
+    {OPTION_TIMEOUT, "timeout", 0, "SECONDS", "give up after this long (default: never)"},
+    {0},
+};
+
+const Command COMMANDS[] = {
+    {"prepare", "[SOURCE...]", 0, SIZE_MAX, OPTION_CONFIG | OPTION_DRY_RUN,
+     "set the sources up: replica identity, publication, slot",
+     "Checks every table and rule first, and changes nothing if one is wrong. Safe to repeat: run it again\n"
+     "after adding a table or a rule. From now on the slot holds WAL until a capture reads it.",
+     "trailhub prepare --dry-run", command_prepare},
+    {"run", "", 0, 0, OPTION_CONFIG, "run the hub, every capture and every spoke in one process",
+     "Makes the certificates that are missing. Stays in the foreground, logs to stderr, and stops on SIGTERM.",
+     "trailhub run -c shop.yaml", command_run},
+    {"wait", "[SPOKE...]", 0, SIZE_MAX, OPTION_CONFIG | OPTION_TIMEOUT,
+     "wait until spokes have all that is committed now",
+     "Loads count too. Exits with 1 at the timeout, or at once if one of the spokes or a capture has stopped\n"
+     "and stops again when asked to retry. Keeps trying while the hub or an agent is not there yet.",
+     "trailhub wait --timeout 60 eu us", command_wait},
+    {"status", "", 0, 0, OPTION_CONFIG | OPTION_JSON, "show each role's state, position and lag",
+     "Exits with 1 if a role is stopped or offline, or a table cannot be replicated.", "trailhub status --json",
+     command_status},
+    {"resync", "SPOKE [TABLE...]", 1, SIZE_MAX, OPTION_CONFIG | OPTION_TIMEOUT, "load a spoke's tables afresh",
+     "Loads the tables named, or all, and waits as `wait` does. Readers see the old rows until the new ones\n"
+     "are in. A spoke that had stopped on one of those tables goes on.",
+     "trailhub resync eu public.invoice", command_resync},
+    {"certs", "init", 1, 1, OPTION_CONFIG, "make a CA, and a certificate for each node that lacks one",
+     "They go into certs/ under data_dir. A node on another host needs a copy of its own directory, and no other.",
+     "trailhub certs init", command_certs},
+    {"hub", "", 0, 0, OPTION_CONFIG, "run the hub alone",
+     "Routes each source's changes to the spokes. Needs the certificates from `certs init`, and no DSN.",
+     "trailhub hub -c /etc/trailhub.yaml", command_hub},
+    {"capture", "NAME", 1, 1, OPTION_CONFIG, "run one source's capture",
+     "Reads the source into a local trail, and ships that to the hub. Needs only the hub's address, its own\n"
+     "certificate and its own DSN.",
+     "trailhub capture hq", command_capture},
+    {"spoke", "NAME", 1, 1, OPTION_CONFIG, "run one spoke",
+     "Applies its trail from the hub to its database. Needs only the hub's address, its own certificate and\n"
+     "its own DSN.",
+     "trailhub spoke eu", command_spoke},
+    {0},
+};

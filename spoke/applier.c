@@ -1,0 +1,172 @@
+#include "spoke/applier.h"
+
+#include "base/text.h"
+#include "spoke/inserter.h"
+#include "spoke/set_sql.h"
+
+/* COPY is faster by the row, but cannot be pipelined. */
+enum {
+    COPY_FROM_ROWS = 64
+};
+
+enum {
+    SHOWN_COLUMNS = 8,
+    SHOWN_BYTES = 60
+};
+
+struct Applier {
+    Ledger *ledger;
+    Batch *batch;
+    SetSql *builder;
+    GPtrArray *effects;
+    bool was_full;
+    Change change;
+};
+
+/* How to name a statement in an error. */
+typedef struct {
+    const char *subject;
+    const char *detail;
+    uint64_t tag;
+} Naming;
+
+Applier *applier_new(Ledger *ledger, size_t batch_bytes)
+{
+    Applier *applier = g_new0(Applier, 1);
+
+    applier->ledger = ledger;
+    applier->batch = batch_new(batch_bytes);
+    applier->builder = set_sql_new();
+    applier->effects = g_ptr_array_new();
+    return applier;
+}
+
+void applier_free(Applier *applier)
+{
+    g_ptr_array_unref(applier->effects);
+    set_sql_free(applier->builder);
+    batch_free(applier->batch);
+    g_free(applier);
+}
+
+static bool send_statement(Applier *applier, Statement statement, const Naming *naming, GError **error)
+{
+    statement.subject = naming->subject;
+    statement.detail = naming->detail;
+    statement.tag = naming->tag;
+    return pipeline_send(applier->ledger->pipeline, &statement, error);
+}
+
+static bool copy_effects(Applier *applier, const Target *target, GError **error)
+{
+    g_auto(Inserter) inserter = {0};
+    bool copied = inserter_start(&inserter, applier->ledger, target, INTO_ANY_TABLE, error);
+
+    for (guint i = 0; copied && i < applier->effects->len; i++) {
+        copied = inserter_add(&inserter, ((const Effect *)applier->effects->pdata[i])->row, error);
+    }
+    return copied && inserter_end(&inserter, error);
+}
+
+static bool send_effects(Applier *applier, const TableBatch *table, RecordKind kind, const Naming *naming,
+                         GError **error)
+{
+    batch_select(table, kind, applier->effects);
+    if (kind == RECORD_INSERT && applier->effects->len >= COPY_FROM_ROWS) {
+        return copy_effects(applier, table->target, error);
+    }
+    return applier->effects->len == 0 ||
+           send_statement(applier, set_sql_build(applier->builder, table, applier->effects), naming, error);
+}
+
+static bool send_batch(Applier *applier, const Naming *naming, GError **error)
+{
+    /* Keys that are given up come free before others take them. */
+    static const RecordKind order[] = {RECORD_DELETE, RECORD_UPDATE, RECORD_INSERT};
+    const GPtrArray *tables = batch_tables(applier->batch);
+    bool sent = tables->len == 0 || ledger_begin(applier->ledger, error);
+
+    for (size_t step = 0; step < G_N_ELEMENTS(order); step++) {
+        for (guint i = 0; sent && i < tables->len; i++) {
+            sent = send_effects(applier, tables->pdata[i], order[step], naming, error);
+        }
+    }
+    batch_clear(applier->batch);
+    return sent;
+}
+
+bool applier_flush(Applier *applier, GError **error)
+{
+    return send_batch(applier, &(Naming){.subject = "a batch"}, error);
+}
+
+bool applier_was_full(Applier *applier)
+{
+    const bool was_full = applier->was_full;
+
+    applier->was_full = false;
+    return was_full;
+}
+
+static char *describe_identity(const Target *target, const Value *row)
+{
+    GString *text = g_string_new(NULL);
+
+    for (guint i = 0; i < MIN(target->identity->len, SHOWN_COLUMNS); i++) {
+        const uint32_t column = index_at(target->identity, i);
+        const Value *value = &row[column];
+        g_string_append_printf(text, "%s%s = %.*s%s", i > 0 ? ", " : " (", target->table->columns[column]->name,
+                               (int)MIN(value->kind == VALUE_TEXT ? value->length : UINT32_MAX, SHOWN_BYTES),
+                               value->kind == VALUE_TEXT ? value->text : "NULL",
+                               value->length > SHOWN_BYTES ? "..." : "");
+    }
+    g_string_append(text, target->identity->len > SHOWN_COLUMNS ? ", ...)" : text->len > 0 ? ")" : "");
+    return g_string_free(text, FALSE);
+}
+
+static char *describe_change(const Target *target, RecordKind kind, const Position *position)
+{
+    return g_strdup_printf("%s of %s at " LSN_FORMAT, record_verb(kind), target->table->label,
+                           LSN_ARGUMENTS(position->lsn));
+}
+
+/* TRUNCATE would show a reader with an older snapshot an empty table beside others that are not, wait for every reader,
+ * and be refused for a foreign key. It is kept for tables whose triggers should see what the source's saw. */
+static bool empty_table(Applier *applier, const Target *target, const Position *position, GError **error)
+{
+    g_autofree char *subject = describe_change(target, RECORD_TRUNCATE, position);
+    g_autofree char *sql =
+        g_strdup_printf("%s %s%s", target->keeps_order && !target->is_referenced ? "TRUNCATE" : "DELETE FROM",
+                        target->only, target->name);
+
+    return applier_flush(applier, error) && ledger_begin(applier->ledger, error) &&
+           send_statement(applier, (Statement){.sql = sql, .rows = ANY_ROWS},
+                          &(Naming){subject, NULL, position->sequence}, error);
+}
+
+bool applier_take(Applier *applier, const Target *target, const Record *record, GBytes *records,
+                  const Position *position, ApplyMode mode, GError **error)
+{
+    const Change *change = &applier->change;
+    const bool is_alone = mode == APPLY_IN_ORDER || target->keeps_order;
+
+    if (record->kind == RECORD_TRUNCATE) {
+        return empty_table(applier, target, position, error);
+    }
+    if (!record_read_change(record, target->table, &applier->change, error) ||
+        (is_alone && !applier_flush(applier, error))) {
+        return false;
+    }
+    batch_add(applier->batch, target, record->kind, change, records);
+    if (is_alone) {
+        g_autofree char *subject = describe_change(target, record->kind, position);
+        g_autofree char *detail =
+            describe_identity(target, record->kind == RECORD_INSERT ? change->new_row : change->old_row);
+        return send_batch(applier, &(Naming){subject, detail, position->sequence}, error);
+    }
+    if (!batch_is_full(applier->batch)) {
+        return true;
+    }
+    applier->was_full = true;
+    return applier_flush(applier, error);
+}

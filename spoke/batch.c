@@ -1,0 +1,260 @@
+#include "spoke/batch.h"
+
+#include <xxhash.h>
+
+/* Room for the effect that makes the batch full. */
+enum {
+    SPARE_BYTES = sizeof(Effect) + 2 * sizeof(Value[MAX_COLUMNS])
+};
+
+struct Batch {
+    size_t limit_bytes;
+    char *slab; /* effects and their values */
+    size_t used_bytes;
+    GPtrArray *held; /* of GBytes */
+    size_t held_bytes;
+    GPtrArray *tables;
+    GHashTable *by_target;
+};
+
+static guint effect_hash(const void *effect)
+{
+    return ((const Effect *)effect)->hash;
+}
+
+static bool same_identity(const Target *target, const Value *left, const Value *right)
+{
+    for (guint i = 0; i < target->identity->len; i++) {
+        if (!value_equal(&left[index_at(target->identity, i)], &right[index_at(target->identity, i)])) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static gboolean effect_equal(const void *left, const void *right)
+{
+    const Effect *effect = left;
+    return same_identity(effect->owner->target, effect->row, ((const Effect *)right)->row);
+}
+
+static guint hash_identity(const Target *target, const Value *row)
+{
+    uint64_t hash = 0;
+
+    for (guint i = 0; i < target->identity->len; i++) {
+        const Value *value = &row[index_at(target->identity, i)];
+        hash = XXH3_64bits_withSeed(value->text, value->length, hash + value->kind);
+    }
+    return (guint)hash;
+}
+
+static void table_batch_free(void *data)
+{
+    TableBatch *table = data;
+
+    g_hash_table_unref(table->by_identity);
+    g_ptr_array_unref(table->effects);
+    g_free(table->is_changed);
+    g_free(table);
+}
+
+Batch *batch_new(size_t limit_bytes)
+{
+    Batch *batch = g_new0(Batch, 1);
+
+    batch->limit_bytes = limit_bytes;
+    batch->slab = g_malloc(limit_bytes + SPARE_BYTES);
+    batch->held = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+    batch->tables = g_ptr_array_new_with_free_func(table_batch_free);
+    batch->by_target = g_hash_table_new(NULL, NULL);
+    return batch;
+}
+
+void batch_free(Batch *batch)
+{
+    g_hash_table_unref(batch->by_target);
+    g_ptr_array_unref(batch->tables);
+    g_ptr_array_unref(batch->held);
+    g_free(batch->slab);
+    g_free(batch);
+}
+
+void batch_clear(Batch *batch)
+{
+    g_hash_table_remove_all(batch->by_target);
+    g_ptr_array_set_size(batch->tables, 0);
+    g_ptr_array_set_size(batch->held, 0);
+    batch->used_bytes = batch->held_bytes = 0;
+}
+
+bool batch_is_full(const Batch *batch)
+{
+    return batch->used_bytes + batch->held_bytes >= batch->limit_bytes;
+}
+
+const GPtrArray *batch_tables(const Batch *batch)
+{
+    return batch->tables;
+}
+
+static void *allocate(Batch *batch, size_t bytes)
+{
+    batch->used_bytes += bytes;
+    return batch->slab + batch->used_bytes - bytes;
+}
+
+static TableBatch *table_for(Batch *batch, const Target *target)
+{
+    TableBatch *table = g_hash_table_lookup(batch->by_target, target);
+
+    if (table == NULL) {
+        table = g_new(TableBatch, 1);
+        *table = (TableBatch){target, g_ptr_array_new(), g_new0(bool, target->table->n_columns),
+                              g_hash_table_new(effect_hash, effect_equal), 0};
+        g_hash_table_insert(batch->by_target, (void *)target, table);
+        g_ptr_array_add(batch->tables, table);
+    }
+    return table;
+}
+
+static Effect *add_effect(Batch *batch, TableBatch *table, RecordKind kind, const Change *change)
+{
+    const GArray *identity = table->target->identity;
+    const size_t row_bytes = table->target->table->n_columns * sizeof(Value);
+    Effect *effect = allocate(batch, sizeof(Effect));
+
+    *effect = (Effect){.kind = kind, .owner = table};
+    if (kind != RECORD_DELETE) {
+        effect->row = memcpy(allocate(batch, row_bytes), change->new_row, row_bytes);
+    }
+    if (kind != RECORD_INSERT) {
+        effect->origin = allocate(batch, identity->len * sizeof(Value));
+        for (guint i = 0; i < identity->len; i++) {
+            effect->origin[i] = change->old_row[index_at(identity, i)];
+        }
+    }
+    g_ptr_array_add(table->effects, effect);
+    return effect;
+}
+
+static void enter(TableBatch *table, Effect *effect)
+{
+    effect->hash = hash_identity(table->target, effect->row);
+    effect->twin = table->target->table->n_key == 0 ? g_hash_table_lookup(table->by_identity, effect) : NULL;
+    g_hash_table_add(table->by_identity, effect);
+}
+
+static void leave(TableBatch *table, Effect *effect)
+{
+    if (effect->twin != NULL) {
+        g_hash_table_add(table->by_identity, effect->twin);
+    } else {
+        g_hash_table_remove(table->by_identity, effect);
+    }
+}
+
+/* An effect whose row now has the identity of `old_row`, or NULL. */
+static Effect *find(TableBatch *table, const Value *old_row)
+{
+    const Effect probe = {.hash = hash_identity(table->target, old_row), .owner = table, .row = (Value *)old_row};
+
+    for (; table->indexed < table->effects->len; table->indexed++) {
+        Effect *effect = table->effects->pdata[table->indexed];
+        if (effect->kind != RECORD_DELETE) {
+            enter(table, effect);
+        }
+    }
+    return g_hash_table_lookup(table->by_identity, &probe);
+}
+
+static void add_update(Batch *batch, TableBatch *table, const Change *change)
+{
+    const size_t columns = table->target->table->n_columns;
+    Effect *effect = find(table, change->old_row);
+
+    for (size_t i = 0; (effect == NULL || effect->kind == RECORD_UPDATE) && i < columns; i++) {
+        table->is_changed[i] = table->is_changed[i] || (change->new_row[i].kind != VALUE_ABSENT &&
+                                                        !value_equal(&change->old_row[i], &change->new_row[i]));
+    }
+    if (effect == NULL) {
+        add_effect(batch, table, RECORD_UPDATE, change);
+        return;
+    }
+    const bool moves = !same_identity(table->target, change->old_row, change->new_row);
+    if (moves) {
+        leave(table, effect);
+    }
+    for (size_t i = 0; i < columns; i++) {
+        if (change->new_row[i].kind != VALUE_ABSENT) {
+            effect->row[i] = change->new_row[i];
+        }
+    }
+    if (moves) {
+        enter(table, effect);
+    }
+}
+
+static void add_delete(Batch *batch, TableBatch *table, const Change *change)
+{
+    Effect *effect = find(table, change->old_row);
+
+    if (effect == NULL) {
+        add_effect(batch, table, RECORD_DELETE, change);
+    } else {
+        leave(table, effect);
+        effect->kind = effect->kind == RECORD_UPDATE ? RECORD_DELETE : 0;
+    }
+}
+
+void batch_add(Batch *batch, const Target *target, RecordKind kind, const Change *change, GBytes *records)
+{
+    TableBatch *table = table_for(batch, target);
+
+    if (batch->held->len == 0 || batch->held->pdata[batch->held->len - 1] != records) {
+        /* The first counts only so far: if it were larger than the limit, each of its rows would fill a batch. */
+        batch->held_bytes +=
+            batch->held->len > 0 ? g_bytes_get_size(records) : MIN(g_bytes_get_size(records), batch->limit_bytes / 2);
+        g_ptr_array_add(batch->held, g_bytes_ref(records));
+    }
+    if (kind == RECORD_INSERT) {
+        add_effect(batch, table, kind, change);
+    } else if (kind == RECORD_UPDATE) {
+        add_update(batch, table, change);
+    } else {
+        add_delete(batch, table, change);
+    }
+}
+
+static int compare_origins(const void *left, const void *right)
+{
+    const Effect *first = *(Effect *const *)left;
+    const Effect *second = *(Effect *const *)right;
+    const Target *target = first->owner->target;
+
+    for (guint i = 0; i < target->identity->len; i++) {
+        const Value *a = &first->origin[i];
+        const Value *b = &second->origin[i];
+        const bool by_length = a->length != b->length && target->columns[index_at(target->identity, i)].is_integer;
+        const int order =
+            by_length || a->length == 0 || b->length == 0 ? 0 : memcmp(a->text, b->text, MIN(a->length, b->length));
+        if (order != 0 || a->length != b->length) {
+            return order != 0 ? order : a->length < b->length ? -1 : 1;
+        }
+    }
+    return 0;
+}
+
+void batch_select(const TableBatch *table, RecordKind kind, GPtrArray *effects)
+{
+    g_ptr_array_set_size(effects, 0);
+    for (guint i = 0; i < table->effects->len; i++) {
+        if (((const Effect *)table->effects->pdata[i])->kind == kind) {
+            g_ptr_array_add(effects, table->effects->pdata[i]);
+        }
+    }
+    /* Neighbours in the index share its pages, and most often the table's too. */
+    if (kind != RECORD_INSERT && table->target->has_key_index) {
+        g_ptr_array_sort(effects, compare_origins);
+    }
+}

@@ -1,0 +1,46 @@
+/* Collapses many changes into a net effect for each row. No I/O.
+ *
+ * An effect remembers the identity that its row has on the target, and follows the row through changes of key, so that
+ * deleting, then updating, then inserting gives what the changes would have given one by one. Rows of a keyless table
+ * that are alike stand for each other. */
+#pragma once
+
+#include "proto/record.h"
+#include "spoke/target.h"
+
+typedef struct TableBatch TableBatch;
+
+typedef struct Effect {
+    RecordKind kind; /* insert, update or delete; 0 for a row that came and went */
+    guint hash;
+    const TableBatch *owner;
+    struct Effect *twin; /* another with the same identity */
+    Value *origin;       /* update and delete: the identity on the target, in the order of Target.identity */
+    Value *row;          /* insert and update: the columns as they are now; absent if no update has told them */
+} Effect;
+
+struct TableBatch {
+    const Target *target;
+    GPtrArray *effects;
+    bool *is_changed; /* for each column: by some update */
+
+    GHashTable *by_identity;
+    guint indexed; /* how many effects are in it; inserts join only when something has to be looked up */
+};
+
+typedef struct Batch Batch;
+
+/* It is full once it takes `limit_bytes`, with the records that it holds. */
+Batch *batch_new(size_t limit_bytes);
+void batch_free(Batch *batch);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Batch, batch_free)
+
+/* `change` points into `records`, which the batch keeps until it is cleared, as it does the pointer to `target`.
+ * The batch must not be full. */
+void batch_add(Batch *batch, const Target *target, RecordKind kind, const Change *change, GBytes *records);
+bool batch_is_full(const Batch *batch);
+/* The tables that have effects: an array of TableBatch. */
+const GPtrArray *batch_tables(const Batch *batch);
+/* Fills `effects` with the table's of one kind: inserts in their order, and the others about as an index has them. */
+void batch_select(const TableBatch *table, RecordKind kind, GPtrArray *effects);
+void batch_clear(Batch *batch);

@@ -1,0 +1,326 @@
+#include "spoke/follower.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "spoke/applier.h"
+#include "spoke/loader.h"
+#include "trail/receiver.h"
+
+enum {
+    LINGER_MS = 250,   /* how long a batch may wait for what is known to be coming */
+    LONGEST_MS = 1000, /* and how long it may grow on what is there already */
+    IDLE_MS = 1000,
+};
+
+typedef struct {
+    FollowerContext context;
+    Ledger *ledger;
+    Setback *setback;
+    TrailReceiver *receiver;
+    ZSTD_DCtx *decompressor;
+    Applier *applier;
+    Roster *roster; /* NULL before the first cut */
+
+    Position current;     /* the last transaction that was begun; all before it are taken */
+    bool is_skipping;     /* the target has it already */
+    uint64_t first_taken; /* the first sequence since the last commit, or 0 */
+    int64_t first_taken_ms;
+    bool roster_changed;
+    uint64_t blamed; /* the transaction that a failure outside the pipeline belongs to */
+} Follower;
+
+static void report(Follower *follower)
+{
+    Setback *setback = follower->setback;
+    Pb__Report *report = runner_edit(follower->context.runner);
+
+    position_to_message(&follower->ledger->position, report->position);
+    if (follower->roster_changed) {
+        roster_report(follower->roster, report);
+        follower->roster_changed = false;
+    }
+    const bool is_past =
+        follower->ledger->position.sequence >= setback->failed_at && !(setback->load_failed && report->n_awaiting > 0);
+    runner_publish(follower->context.runner);
+    trail_receiver_acknowledge(follower->receiver, &follower->ledger->position);
+    if (is_past) {
+        setback->failed_at = 0;
+        setback->load_failed = false;
+        runner_recovered(follower->context.runner);
+    }
+}
+
+/* Between transactions. */
+static bool commit(Follower *follower, GError **error)
+{
+    if (follower->first_taken == 0) {
+        return true;
+    }
+    if (!applier_flush(follower->applier, error) || !ledger_commit(follower->ledger, &follower->current, error)) {
+        return false;
+    }
+    follower->first_taken = 0;
+    report(follower);
+    return true;
+}
+
+static bool read_roster(Follower *follower, const Pb__Cut *cut, GError **error)
+{
+    Roster *roster = roster_read(follower->ledger, follower->context.policy, cut, error);
+
+    if (roster != NULL) {
+        g_clear_pointer(&follower->roster, roster_free);
+        follower->roster = roster;
+        follower->roster_changed = true;
+    }
+    return roster != NULL;
+}
+
+/* Changes that the target lacks are no longer to be had, so every table awaits a load. */
+static bool bridge_gap(Follower *follower, const BlockHead *head, GError **error)
+{
+    const Position before = {.epoch = head->through.epoch, .sequence = head->after};
+
+    if (follower->ledger->position.epoch != 0 && follower->ledger->position.sequence != 0) {
+        log_info(runner_who(follower->context.runner),
+                 "loads the tables of %s afresh: the trail no longer has what follows " LSN_FORMAT,
+                 follower->ledger->source, LSN_ARGUMENTS(follower->ledger->position.lsn));
+    }
+    *follower->setback = (Setback){0};
+    follower->current = before;
+    return ledger_await(follower->ledger, NULL, error) && ledger_commit(follower->ledger, &before, error) &&
+           (follower->roster == NULL || read_roster(follower, follower->roster->cut, error));
+}
+
+static bool load(Follower *follower, const Pb__Cut *cut, GError **error)
+{
+    const Position before = follower->ledger->position;
+    bool is_complete = false;
+
+    /* What the cut itself changes must hold even if the load does not come about. */
+    if (follower->ledger->in_transaction && !ledger_commit(follower->ledger, &before, error)) {
+        return false;
+    }
+    report(follower);
+    follower->roster_changed = true;
+    if (!loader_run(follower->roster, follower->context.runner, follower->context.link, &is_complete, error)) {
+        follower->setback->load_failed = true;
+        return false;
+    }
+    return is_complete || read_roster(follower, cut, error);
+}
+
+static bool take_cut(Follower *follower, const Block *block, GError **error)
+{
+    const Position *position = &block->head.through;
+    g_autoptr(Pb__Cut) cut = block_cut(block, error);
+
+    follower->blamed = position->sequence;
+    if (cut == NULL || !read_roster(follower, cut, error)) {
+        return false;
+    }
+    if (position->sequence > follower->ledger->position.sequence) {
+        follower->current = *position;
+        if (!roster_reconcile(follower->roster, error) || (cut->snapshot != 0 && !load(follower, cut, error)) ||
+            !ledger_commit(follower->ledger, position, error)) {
+            return false;
+        }
+    }
+    follower->blamed = 0;
+    report(follower);
+    return true;
+}
+
+static bool begin_transaction(Follower *follower, const Record *record, GError **error)
+{
+    Position next = follower->current;
+
+    if (!record_read_begin(record, &next, error) ||
+        (next.sequence == follower->setback->commit_before && !commit(follower, error))) {
+        return false;
+    }
+    follower->is_skipping = next.sequence <= follower->current.sequence;
+    if (follower->is_skipping) {
+        return true;
+    }
+    follower->current = next;
+    if (follower->first_taken == 0) {
+        follower->first_taken = next.sequence;
+        follower->first_taken_ms = clock_ms();
+    }
+    return true;
+}
+
+static bool take_notice(Follower *follower, const Record *record, const Pb__Table *table, GError **error)
+{
+    g_autofree char *text = g_strndup((const char *)record->body.at, cursor_left(&record->body));
+
+    if (record->kind == RECORD_RESHAPED) {
+        g_autofree char *how = g_strdup_printf("at " LSN_FORMAT ": %s", LSN_ARGUMENTS(follower->current.lsn), text);
+        follower->blamed = follower->current.sequence;
+        return roster_refuse_change(follower->roster, table, how, error);
+    }
+    log_info(runner_who(follower->context.runner), "loads %s afresh: %s", table->label, text);
+    follower->roster_changed = true;
+    return roster_set_state(follower->roster, record->table, TABLE_AWAITING, error);
+}
+
+static const Target *find_target(Follower *follower, uint32_t index, GError **error)
+{
+    const char *label = follower->roster->cut->plan->tables[index]->label;
+    const Target *target = NULL;
+
+    /* So that an earlier statement's failure is not taken for this table's. */
+    if (pipeline_drain(follower->ledger->pipeline, error) == NULL) {
+        return NULL;
+    }
+    if (roster_find_target(follower->roster, index, &target, error) && target == NULL) {
+        error_set(error, ERROR_PROBLEM, "%s is gone from the target", label);
+        error_hint(error, "trailhub resync %s %s", follower->ledger->spoke, label);
+    }
+    follower->blamed = target == NULL ? follower->current.sequence : 0;
+    return target;
+}
+
+static bool take_record(Follower *follower, const Record *record, GBytes *records, GError **error)
+{
+    if (record->kind == RECORD_BEGIN) {
+        return begin_transaction(follower, record, error);
+    }
+    if (follower->is_skipping || record->kind == RECORD_MARK) {
+        return true;
+    }
+    const Pb__Table *table = record_table(record, follower->roster->cut->plan, error);
+    if (table == NULL || follower->roster->entries[record->table].state != TABLE_LIVE) {
+        return table != NULL;
+    }
+    if (record->kind == RECORD_RESHAPED || record->kind == RECORD_NEEDS_LOAD) {
+        return take_notice(follower, record, table, error);
+    }
+    if (record->kind != RECORD_INSERT && record->kind != RECORD_UPDATE && record->kind != RECORD_DELETE &&
+        record->kind != RECORD_TRUNCATE) {
+        return error_set(error, ERROR_CORRUPT, "a record of kind %u is out of place among changes", record->kind);
+    }
+    const Target *target = follower->roster->entries[record->table].target;
+    target = target != NULL ? target : find_target(follower, record->table, error);
+    return target != NULL &&
+           applier_take(follower->applier, target, record, records, &follower->current,
+                        follower->current.sequence <= follower->setback->in_order_until ? APPLY_IN_ORDER
+                                                                                        : APPLY_COLLAPSED,
+                        error);
+}
+
+static bool take_changes(Follower *follower, const Block *block, GError **error)
+{
+    if (follower->roster == NULL) {
+        return error_set(error, ERROR_CORRUPT, "the trail has changes before its first cut");
+    }
+    g_autoptr(GBytes) bytes = block_records(block, follower->decompressor, error);
+    if (bytes == NULL) {
+        return false;
+    }
+    for (Cursor records = cursor_over_bytes(bytes); cursor_left(&records) > 0;) {
+        Record record;
+        if (!record_read(&records, &record, error) || !take_record(follower, &record, bytes, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool take_block(Follower *follower, const Block *block, GError **error)
+{
+    const BlockHead *head = &block->head;
+    const bool has_gap = head->through.epoch != follower->current.epoch || head->after > follower->current.sequence;
+
+    if (((has_gap || head->describes) && !commit(follower, error)) || (has_gap && !bridge_gap(follower, head, error))) {
+        return false;
+    }
+    return head->describes ? take_cut(follower, block, error) : take_changes(follower, block, error);
+}
+
+/* How long to wait for the next block before committing what has been taken. */
+static int64_t patience_ms(const Follower *follower, const BlockHead *last)
+{
+    if (follower->first_taken == 0 || last->open) {
+        return IDLE_MS;
+    }
+    return last->backlog ? clock_until(follower->first_taken_ms + LINGER_MS) : 0;
+}
+
+static bool follow(Follower *follower, GError **error)
+{
+    BlockHead last = {0};
+
+    for (;;) {
+        const Block *block = NULL;
+        if (!trail_receiver_next(follower->receiver, patience_ms(follower, &last), &block, error) ||
+            (block != NULL && !take_block(follower, block, error))) {
+            return false;
+        }
+        last = block != NULL ? block->head : last;
+        if (block == NULL && follower->first_taken == 0 && !database_check_idle(follower->ledger->database, error)) {
+            return false;
+        }
+        if (!last.open &&
+            (applier_was_full(follower->applier) || block == NULL ||
+             clock_ms() - follower->first_taken_ms >= LONGEST_MS) &&
+            !commit(follower, error)) {
+            return false;
+        }
+    }
+}
+
+/* Decides between another try that is more careful, and stopping. */
+static bool take_setback(Follower *follower, GError **failure, GError **error)
+{
+    Setback *setback = follower->setback;
+    const uint64_t tag = pipeline_failed_tag(follower->ledger->pipeline);
+    const bool is_single_change = tag != 0 && tag <= follower->current.sequence;
+    const uint64_t blamed = is_single_change ? tag : follower->blamed;
+
+    if (error_is(*failure, ERROR_RETRY)) {
+        return error_pass(error, failure);
+    }
+    if (follower->first_taken != 0 && blamed == 0 && setback->in_order_until < follower->current.sequence) {
+        setback->in_order_until = follower->current.sequence;
+        return true;
+    }
+    if (follower->first_taken != 0 && blamed > follower->first_taken && setback->commit_before != blamed) {
+        setback->commit_before = blamed;
+        return true;
+    }
+    setback->failed_at =
+        blamed != 0 ? blamed : MAX(follower->current.sequence, follower->ledger->position.sequence + 1);
+    if (is_single_change) {
+        error_hint(failure,
+                   "mend the target, and the spoke goes on from here; or load it afresh: trailhub resync %s [TABLE]",
+                   follower->ledger->spoke);
+    }
+    return error_pass(error, failure);
+}
+
+bool follower_run(const FollowerContext *context, GError **error)
+{
+    Ledger *ledger = context->ledger;
+    g_autoptr(GError) failure = NULL;
+    Follower follower = {
+        .context = *context,
+        .ledger = ledger,
+        .setback = context->setback,
+        .receiver =
+            trail_receiver_open(context->link, runner_latch(context->runner), ledger->source, &ledger->position),
+        .decompressor = ZSTD_createDCtx(),
+        .applier = applier_new(ledger, context->batch_bytes),
+        .current = ledger->position,
+    };
+
+    follow(&follower, &failure);
+    const bool goes_on = take_setback(&follower, &failure, error);
+    applier_free(follower.applier);
+    g_clear_pointer(&follower.roster, roster_free);
+    ZSTD_freeDCtx(follower.decompressor);
+    trail_receiver_close(follower.receiver);
+    return goes_on;
+}

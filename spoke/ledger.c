@@ -1,0 +1,255 @@
+#include "spoke/ledger.h"
+
+#include "base/text.h"
+#include "spoke/apply_settings.sql.h"
+#include "spoke/ledger_schema.sql.h"
+
+#include <inttypes.h>
+
+#define INSUFFICIENT_PRIVILEGE "42501"
+#define UNDEFINED_TABLE "42P01"
+#define FENCE_TAG UINT64_MAX
+
+enum {
+    LEDGER_FORMAT = 1
+};
+
+static const char *const STATE_NAMES[] = {
+    [TABLE_AWAITING] = "awaiting", [TABLE_LIVE] = "live", [TABLE_RETIRED] = "retired"};
+
+typedef struct {
+    char text[24];
+} Number;
+
+/* As a bigint has it. */
+static Number number(uint64_t value)
+{
+    Number result;
+
+    g_snprintf(result.text, sizeof result.text, "%" PRId64, (int64_t)value);
+    return result;
+}
+
+static bool apply_settings(Ledger *ledger, GError **error)
+{
+    if (database_execute(ledger->database, APPLY_SETTINGS_SQL, NULL, error)) {
+        return true;
+    }
+    return database_failed_with(ledger->database, INSUFFICIENT_PRIVILEGE) &&
+           error_hint(error,
+                      "GRANT SET ON PARAMETER session_replication_role TO the spoke's user; before PostgreSQL 15 "
+                      "it must be a superuser");
+}
+
+static bool ensure_schema(Ledger *ledger, GError **error)
+{
+    g_autoptr(PGresult) present =
+        database_query(ledger->database, "SELECT to_regclass('trailhub.ledger_format')", NULL, error);
+
+    if (present == NULL) {
+        return false;
+    }
+    if (PQgetisnull(present, 0, 0) && !database_execute(ledger->database, LEDGER_SCHEMA_SQL, NULL, error)) {
+        return error_prefix(error, "cannot make the schema trailhub on the target: ");
+    }
+    g_autoptr(PGresult) format =
+        database_query(ledger->database, "SELECT max(version) FROM trailhub.ledger_format", NULL, error);
+    return format != NULL &&
+           (result_integer(format, 0, 0) == LEDGER_FORMAT ||
+            error_set(error, ERROR_PROBLEM, "the target's schema trailhub has format %s, and this release reads %d",
+                      PQgetvalue(format, 0, 0), LEDGER_FORMAT));
+}
+
+static bool read_position(Ledger *ledger, GError **error)
+{
+    enum {
+        SPOKE,
+        EPOCH,
+        SEQUENCE,
+        LSN,
+        TIME
+    };
+    g_autoptr(PGresult) row = NULL;
+
+    if (database_execute(ledger->database,
+                         "INSERT INTO trailhub.positions (source, spoke) VALUES ($1, $2) ON CONFLICT DO NOTHING",
+                         PARAMETERS(ledger->source, ledger->spoke), error)) {
+        /* The insert has waited for any transaction that was updating the row. */
+        row = database_query(ledger->database,
+                             "SELECT spoke, epoch, sequence, lsn, (extract(epoch FROM committed_at) * 1000000)::int8 "
+                             "FROM trailhub.positions WHERE source = $1",
+                             PARAMETERS(ledger->source), error);
+    }
+    if (row == NULL || PQntuples(row) == 0) {
+        return row != NULL && error_set(error, ERROR_RETRY, "the position has just been deleted");
+    }
+    if (strcmp(PQgetvalue(row, 0, SPOKE), ledger->spoke) != 0) {
+        error_set(error, ERROR_PROBLEM, "the target belongs to spoke %s", PQgetvalue(row, 0, SPOKE));
+        return error_hint(error, "give each spoke a database of its own; if this one was renamed or copied, run DELETE "
+                                 "FROM trailhub.positions there, and its tables are loaded afresh");
+    }
+    ledger->position = (Position){(uint64_t)result_integer(row, 0, EPOCH), (uint64_t)result_integer(row, 0, SEQUENCE),
+                                  result_lsn(row, 0, LSN), result_integer(row, 0, TIME)};
+    return true;
+}
+
+Ledger *ledger_open(const Dsn *dsn, const char *spoke, const char *source, Latch *latch, GError **error)
+{
+    g_autofree char *who = g_strconcat("spoke ", spoke, NULL);
+    Database *database = database_connect(dsn, CONNECT_SQL, who, latch, error);
+
+    if (database == NULL) {
+        return NULL;
+    }
+    g_autoptr(Ledger) ledger = g_new(Ledger, 1);
+    *ledger = (Ledger){.spoke = spoke, .source = source, .database = database, .pipeline = pipeline_new(database)};
+    return apply_settings(ledger, error) && ensure_schema(ledger, error) && read_position(ledger, error)
+               ? g_steal_pointer(&ledger)
+               : NULL;
+}
+
+void ledger_close(Ledger *ledger)
+{
+    pipeline_free(ledger->pipeline);
+    database_close(ledger->database);
+    g_free(ledger);
+}
+
+PGresult *ledger_query(Ledger *ledger, const char *sql, const char *const *parameters, GError **error)
+{
+    return pipeline_drain(ledger->pipeline, error) != NULL ? database_query(ledger->database, sql, parameters, error)
+                                                           : NULL;
+}
+
+bool ledger_execute(Ledger *ledger, const char *sql, const char *const *parameters, GError **error)
+{
+    g_autoptr(PGresult) result = ledger_query(ledger, sql, parameters, error);
+    return result != NULL;
+}
+
+bool ledger_begin(Ledger *ledger, GError **error)
+{
+    const bool is_due = !ledger->in_transaction;
+
+    ledger->in_transaction = true;
+    return !is_due || pipeline_execute(ledger->pipeline, "BEGIN", NULL, error);
+}
+
+bool ledger_commit(Ledger *ledger, const Position *position, GError **error)
+{
+    const Number numbers[] = {number(ledger->position.epoch), number(ledger->position.sequence),
+                              number(position->epoch), number(position->sequence), number((uint64_t)position->time_us)};
+    g_autofree char *lsn = g_strdup_printf(LSN_FORMAT, LSN_ARGUMENTS(position->lsn));
+    const char *const values[] = {
+        ledger->source, numbers[0].text, numbers[1].text, numbers[2].text, numbers[3].text, numbers[4].text, lsn};
+    const Statement fence = {
+        .sql = "UPDATE trailhub.positions SET epoch = $4, sequence = $5, lsn = $7, "
+               "committed_at = timestamptz 'epoch' + $6::int8 * interval '1 microsecond' "
+               "WHERE source = $1 AND epoch = $2 AND sequence = $3",
+        .parameter_count = G_N_ELEMENTS(values),
+        .values = values,
+        .rows = 1,
+        .subject = "UPDATE of trailhub.positions",
+        .tag = FENCE_TAG,
+    };
+    g_autoptr(GError) failure = NULL;
+
+    if (!ledger_begin(ledger, error) || !pipeline_send(ledger->pipeline, &fence, error)) {
+        return false;
+    }
+    if (!ledger_execute(ledger, "COMMIT", NULL, &failure)) {
+        return pipeline_failed_tag(ledger->pipeline) == FENCE_TAG &&
+                       (error_is(failure, ERROR_CONFLICT) || database_failed_with(ledger->database, UNDEFINED_TABLE))
+                   ? error_set(error, ERROR_RETRY, "someone else has moved the target's position")
+                   : error_pass(error, &failure);
+    }
+    ledger->in_transaction = false;
+    ledger->position = *position;
+    return true;
+}
+
+bool ledger_rollback(Ledger *ledger, GError **error)
+{
+    ledger->in_transaction = false;
+    return ledger_execute(ledger, "ROLLBACK", NULL, error);
+}
+
+static void ledger_table_free(void *data)
+{
+    g_free(((LedgerTable *)data)->source);
+    g_free(data);
+}
+
+GHashTable *ledger_read_tables(Ledger *ledger, GError **error)
+{
+    enum {
+        LABEL,
+        SOURCE,
+        STATE,
+        RULE_HASH,
+        SHAPE
+    };
+    g_autoptr(PGresult) rows =
+        ledger_query(ledger, "SELECT label, source, state, rule_hash, shape FROM trailhub.tables", NULL, error);
+    GHashTable *tables =
+        rows != NULL ? g_hash_table_new_full(g_str_hash, g_str_equal, g_free, ledger_table_free) : NULL;
+
+    for (int row = 0; row < PQntuples(rows); row++) {
+        LedgerTable *table = g_new(LedgerTable, 1);
+        *table =
+            (LedgerTable){result_copy(rows, row, SOURCE), TABLE_AWAITING,
+                          (uint64_t)result_integer(rows, row, RULE_HASH), (uint64_t)result_integer(rows, row, SHAPE)};
+        while (table->state < TABLE_RETIRED && strcmp(STATE_NAMES[table->state], PQgetvalue(rows, row, STATE)) != 0) {
+            table->state++;
+        }
+        g_hash_table_insert(tables, result_copy(rows, row, LABEL), table);
+    }
+    return tables;
+}
+
+static bool write_entry(Ledger *ledger, const char *sql, const char *const *parameters, GError **error)
+{
+    return ledger_begin(ledger, error) && pipeline_execute(ledger->pipeline, sql, parameters, error);
+}
+
+bool ledger_set_table(Ledger *ledger, const Pb__Table *table, TableState state, GError **error)
+{
+    const Number rule_hash = number(table->rule_hash);
+    const Number shape = number(table->shape);
+    const char *const values[] = {table->schema,      table->name,    table->label, ledger->source,
+                                  STATE_NAMES[state], rule_hash.text, shape.text};
+    g_autofree char *subject = g_strconcat("claiming ", table->label, NULL);
+    const Statement claim = {
+        .sql = "INSERT INTO trailhub.tables AS t VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT (schema_name, "
+               "table_name) "
+               "DO UPDATE SET label = $3, source = $4, state = $5, rule_hash = $6, shape = $7 "
+               "WHERE t.source = $4 OR t.state = 'retired'",
+        .parameter_count = G_N_ELEMENTS(values),
+        .values = values,
+        .rows = 1,
+        .subject = subject,
+        .detail = " (a target table has one source)",
+    };
+
+    return ledger_begin(ledger, error) && pipeline_send(ledger->pipeline, &claim, error);
+}
+
+bool ledger_retire(Ledger *ledger, const char *label, GError **error)
+{
+    return write_entry(ledger, "UPDATE trailhub.tables SET state = 'retired' WHERE source = $1 AND label = $2",
+                       PARAMETERS(ledger->source, label), error);
+}
+
+bool ledger_await(Ledger *ledger, const char *label, GError **error)
+{
+    return write_entry(
+        ledger,
+        "UPDATE trailhub.tables SET state = 'awaiting' WHERE source = $1 AND state = 'live' AND $2 IN (label, '')",
+        PARAMETERS(ledger->source, label != NULL ? label : ""), error);
+}
+
+bool ledger_note_created(Ledger *ledger, const char *kind, const char *schema, const char *name, GError **error)
+{
+    return write_entry(ledger, "INSERT INTO trailhub.created_objects VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING",
+                       PARAMETERS(kind, schema, name, ledger->source), error);
+}

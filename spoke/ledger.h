@@ -1,0 +1,59 @@
+/* A spoke's own state for one source, in the target's schema `trailhub`, and the transactions that change it together
+ * with the data. One thread; blocks. After a failure, close it. */
+#pragma once
+
+#include "postgres/pipeline.h"
+#include "proto/plan.pb-c.h"
+#include "proto/position.h"
+
+typedef struct {
+    const char *spoke;
+    const char *source;
+    Database *database;
+    Pipeline *pipeline;
+    Position position; /* as committed */
+    bool in_transaction;
+} Ledger;
+
+/* Connects, makes the schema if it is missing, and reads the position, once any commit of an earlier connection whose
+ * outcome is unknown has landed. Borrows the names. */
+Ledger *ledger_open(const Dsn *dsn, const char *spoke, const char *source, Latch *latch, GError **error);
+void ledger_close(Ledger *ledger);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Ledger, ledger_close)
+
+/* Does nothing within a transaction. */
+MUST_CHECK bool ledger_begin(Ledger *ledger, GError **error);
+/* Moves the position and commits. Fails with ERROR_RETRY if someone else has moved it since it was read. */
+MUST_CHECK bool ledger_commit(Ledger *ledger, const Position *position, GError **error);
+MUST_CHECK bool ledger_rollback(Ledger *ledger, GError **error);
+/* A statement that is waited for, after all that were sent before it. */
+PGresult *ledger_query(Ledger *ledger, const char *sql, const char *const *parameters, GError **error);
+MUST_CHECK bool ledger_execute(Ledger *ledger, const char *sql, const char *const *parameters, GError **error);
+
+typedef enum {
+    TABLE_UNCLAIMED, /* it has no entry: any rows that it has are not ours */
+    TABLE_AWAITING,  /* it skips changes until it is loaded */
+    TABLE_LIVE,
+    TABLE_RETIRED, /* it is no longer in the file, and keeps its rows */
+} TableState;
+
+typedef struct {
+    char *source;
+    TableState state;
+    uint64_t rule_hash;
+    uint64_t shape;
+} LedgerTable;
+
+/* A table from label to LedgerTable, of all sources. */
+GHashTable *ledger_read_tables(Ledger *ledger, GError **error);
+
+/* These begin a transaction if there is none. */
+
+/* Claims the table for this source, and records its rule and shape. */
+MUST_CHECK bool ledger_set_table(Ledger *ledger, const Pb__Table *table, TableState state, GError **error);
+MUST_CHECK bool ledger_retire(Ledger *ledger, const char *label, GError **error);
+/* Makes a live table await a load; with a NULL label, every one. */
+MUST_CHECK bool ledger_await(Ledger *ledger, const char *label, GError **error);
+/* `kind` is "schema", "table" or "index". */
+MUST_CHECK bool ledger_note_created(Ledger *ledger, const char *kind, const char *schema, const char *name,
+                                    GError **error);

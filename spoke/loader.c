@@ -1,0 +1,191 @@
+#include "spoke/loader.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "proto/record.h"
+#include "spoke/creator.h"
+#include "spoke/inserter.h"
+#include "trail/receiver.h"
+
+#include <inttypes.h>
+
+/* A transaction holds a lock for each table and index, and a server has room for some thousands in all. */
+enum {
+    TABLES_PER_TRANSACTION = 100
+};
+
+enum {
+    REPORT_MS = 200
+};
+
+typedef struct {
+    Roster *roster;
+    Runner *runner;
+    const Pb__Table *table; /* that is being filled, or NULL */
+    uint32_t index;
+    Pb__TableDefinition *definition; /* if we have created it */
+    Inserter inserter;
+    unsigned tables;
+    uint64_t rows;
+    int64_t reported_ms;
+    Pb__SnapshotEnd *end;
+    Change change;
+} Loader;
+
+static void report_rows(Loader *loader)
+{
+    Pb__Report *report = runner_edit(loader->runner);
+
+    report->snapshot = loader->roster->cut->snapshot;
+    report->loaded_rows = loader->rows;
+    runner_publish(loader->runner);
+    loader->reported_ms = clock_ms();
+}
+
+static bool finish_table(Loader *loader, GError **error)
+{
+    Roster *roster = loader->roster;
+    Ledger *ledger = roster->ledger;
+
+    if (loader->table == NULL) {
+        return true;
+    }
+    if (!inserter_end(&loader->inserter, error) ||
+        (loader->definition != NULL && !creator_make_indexes(ledger, loader->table, loader->definition, error))) {
+        return false;
+    }
+    if (loader->definition != NULL) {
+        /* It was described without its key. */
+        g_clear_pointer(&roster->entries[loader->index].target, target_free);
+        g_clear_pointer(&loader->definition, message_free);
+    }
+    loader->table = NULL;
+    const Position position = ledger->position;
+    return ++loader->tables % TABLES_PER_TRANSACTION != 0 || ledger_commit(ledger, &position, error);
+}
+
+/* Not TRUNCATE, which would show readers an empty table. */
+static bool empty_table(Loader *loader, const Target *target, GError **error)
+{
+    g_autofree char *sql = g_strdup_printf("DELETE FROM %s%s", target->only, target->name);
+    return ledger_execute(loader->roster->ledger, sql, NULL, error);
+}
+
+static bool create_table(Loader *loader, const Record *record, const Target **target, GError **error)
+{
+    loader->definition = record_read_message(record, &pb__table_definition__descriptor, error);
+    return loader->definition != NULL &&
+           creator_make_table(loader->roster->ledger, loader->table, loader->definition, error) &&
+           roster_find_target(loader->roster, loader->index, target, error) &&
+           (*target != NULL ||
+            error_set(error, ERROR_PROBLEM, "it cannot be found under the name that it was created with"));
+}
+
+static bool start_table(Loader *loader, const Record *record, GError **error)
+{
+    Roster *roster = loader->roster;
+    const Target *target = NULL;
+
+    loader->index = record->table;
+    loader->table = record_table(record, roster->cut->plan, error);
+    if (loader->table == NULL || !roster_find_target(roster, loader->index, &target, error) ||
+        (target != NULL && !roster_check_replaceable(roster, loader->index, target, error)) ||
+        !roster_set_state(roster, loader->index, TABLE_LIVE, error) ||
+        !(target != NULL ? empty_table(loader, target, error) : create_table(loader, record, &target, error))) {
+        return false;
+    }
+    return inserter_start(&loader->inserter, roster->ledger, target,
+                          loader->definition != NULL ? INTO_NEW_TABLE : INTO_ANY_TABLE, error);
+}
+
+static bool take_record(Loader *loader, const Record *record, GError **error)
+{
+    if (record->kind == RECORD_INSERT && loader->table != NULL && record->table == loader->index) {
+        loader->rows++;
+        return record_read_change(record, loader->table, &loader->change, error) &&
+               inserter_add(&loader->inserter, loader->change.new_row, error);
+    }
+    if (record->kind == RECORD_DEFINITION) {
+        return finish_table(loader, error) && start_table(loader, record, error);
+    }
+    if (record->kind == RECORD_SNAPSHOT_END) {
+        loader->end = record_read_message(record, &pb__snapshot_end__descriptor, error);
+        return loader->end != NULL;
+    }
+    return record->kind == RECORD_BEGIN || record->kind == RECORD_SNAPSHOT_START ||
+           error_set(error, ERROR_CORRUPT, "a record of kind %u is out of place in a snapshot", record->kind);
+}
+
+static bool take_block(Loader *loader, const Block *block, ZSTD_DCtx *decompressor, GError **error)
+{
+    g_autoptr(GBytes) bytes = block_records(block, decompressor, error);
+
+    if (bytes == NULL) {
+        return false;
+    }
+    for (Cursor records = cursor_over_bytes(bytes); cursor_left(&records) > 0 && loader->end == NULL;) {
+        Record record;
+        if (!record_read(&records, &record, error) || !take_record(loader, &record, error)) {
+            return false;
+        }
+    }
+    if (loader->end != NULL || clock_ms() - loader->reported_ms >= REPORT_MS) {
+        report_rows(loader);
+    }
+    return true;
+}
+
+/* Leaves the end unset if the snapshot breaks off. */
+static bool take_snapshot(Loader *loader, Link *link, ZSTD_DCtx *decompressor, GError **error)
+{
+    const Roster *roster = loader->roster;
+    Latch *latch = runner_latch(loader->runner);
+    g_autoptr(TrailReceiver) receiver =
+        trail_receiver_open_snapshot(link, latch, roster->ledger->source, roster->cut->snapshot);
+    const Block *block = NULL;
+
+    while (loader->end == NULL && trail_receiver_next(receiver, WAIT_FOREVER, &block, NULL)) {
+        if (!take_block(loader, block, decompressor, error)) {
+            return false;
+        }
+    }
+    return latch_check(latch, error);
+}
+
+static bool conclude(Loader *loader, bool *is_complete, GError **error)
+{
+    const Pb__SnapshotEnd__Outcome outcome =
+        loader->end != NULL ? loader->end->outcome : PB__SNAPSHOT_END__OUTCOME__ABORTED;
+
+    if (outcome == PB__SNAPSHOT_END__OUTCOME__FAILED) {
+        loader->table = NULL;
+        return error_from_peer(error, ERROR_PROBLEM, loader->end->cause);
+    }
+    if (outcome == PB__SNAPSHOT_END__OUTCOME__COMPLETE) {
+        *is_complete = finish_table(loader, error);
+        return *is_complete;
+    }
+    return (loader->table == NULL || inserter_end(&loader->inserter, error)) &&
+           ledger_rollback(loader->roster->ledger, error);
+}
+
+bool loader_run(Roster *roster, Runner *runner, Link *link, bool *is_complete, GError **error)
+{
+    g_autofree Loader *loader = g_new0(Loader, 1);
+    ZSTD_DCtx *decompressor = ZSTD_createDCtx();
+
+    loader->roster = roster;
+    loader->runner = runner;
+    const bool sound = take_snapshot(loader, link, decompressor, error) && conclude(loader, is_complete, error);
+    if (!sound) {
+        error_prefix(error, "load%s%s failed: ", loader->table != NULL ? " of " : "",
+                     loader->table != NULL ? loader->table->label : "");
+    } else if (*is_complete) {
+        log_info(runner_who(runner), "loaded %" PRIu64 " rows into %u tables", loader->rows, loader->tables);
+    }
+    ZSTD_freeDCtx(decompressor);
+    inserter_clear(&loader->inserter);
+    message_free(loader->definition);
+    message_free(loader->end);
+    return sound;
+}

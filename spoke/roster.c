@@ -1,0 +1,205 @@
+#include "spoke/roster.h"
+
+#include "proto/message.h"
+
+static const Pb__Table *table_at(const Roster *roster, uint32_t index)
+{
+    return roster->cut->plan->tables[index];
+}
+
+static bool is_ours(const Roster *roster, const LedgerTable *stored)
+{
+    return strcmp(stored->source, roster->ledger->source) == 0;
+}
+
+static bool read_state(Roster *roster, uint32_t index, GError **error)
+{
+    const char *label = table_at(roster, index)->label;
+    const LedgerTable *stored = g_hash_table_lookup(roster->stored, label);
+
+    if (stored != NULL && stored->state != TABLE_RETIRED && !is_ours(roster, stored)) {
+        error_set(error, ERROR_PROBLEM, "%s on the target is fed by source %s, and a table has one source", label,
+                  stored->source);
+        return error_hint(error,
+                          "take it out of one source's tables; if %s is gone for good, run UPDATE trailhub.tables "
+                          "SET state = 'retired' WHERE source = '%s' on the target",
+                          stored->source, stored->source);
+    }
+    roster->entries[index].state = stored == NULL                ? TABLE_UNCLAIMED
+                                   : stored->state == TABLE_LIVE ? TABLE_LIVE
+                                                                 : TABLE_AWAITING;
+    return true;
+}
+
+Roster *roster_read(Ledger *ledger, Pb__LoadPolicy policy, const Pb__Cut *cut, GError **error)
+{
+    g_autoptr(Roster) roster = g_new(Roster, 1);
+
+    *roster = (Roster){ledger, policy, message_copy(cut), g_new0(RosterEntry, cut->plan->n_tables),
+                       ledger_read_tables(ledger, error)};
+    bool sound = roster->stored != NULL;
+    for (uint32_t i = 0; sound && i < cut->plan->n_tables; i++) {
+        sound = read_state(roster, i, error);
+    }
+    return sound ? g_steal_pointer(&roster) : NULL;
+}
+
+void roster_free(Roster *roster)
+{
+    for (size_t i = 0; i < roster->cut->plan->n_tables; i++) {
+        g_clear_pointer(&roster->entries[i].target, target_free);
+    }
+    g_clear_pointer(&roster->stored, g_hash_table_unref);
+    g_free(roster->entries);
+    message_free(roster->cut);
+    g_free(roster);
+}
+
+bool roster_set_state(Roster *roster, uint32_t index, TableState state, GError **error)
+{
+    roster->entries[index].state = state;
+    return ledger_set_table(roster->ledger, table_at(roster, index), state, error);
+}
+
+bool roster_find_target(Roster *roster, uint32_t index, const Target **target, GError **error)
+{
+    RosterEntry *entry = &roster->entries[index];
+    const bool found = entry->target != NULL ||
+                       (pipeline_drain(roster->ledger->pipeline, error) != NULL &&
+                        target_describe(roster->ledger->database, table_at(roster, index), &entry->target, error));
+
+    *target = entry->target;
+    return found;
+}
+
+static bool has_rows(const Roster *roster, const Target *target, bool *answer, GError **error)
+{
+    g_autofree char *sql = g_strdup_printf("SELECT FROM %s%s LIMIT 1", target->only, target->name);
+    g_autoptr(PGresult) rows = ledger_query(roster->ledger, sql, NULL, error);
+
+    *answer = PQntuples(rows) > 0;
+    return rows != NULL || error_prefix(error, "reading %s on the target: ", target->table->label);
+}
+
+bool roster_check_replaceable(Roster *roster, uint32_t index, const Target *target, GError **error)
+{
+    bool is_occupied = false;
+
+    if (roster->entries[index].state != TABLE_UNCLAIMED || roster->policy == PB__LOAD_POLICY__REPLACE) {
+        return true;
+    }
+    const bool asked = has_rows(roster, target, &is_occupied, error);
+    if (!is_occupied) {
+        return asked;
+    }
+    error_set(error, ERROR_PROBLEM, "%s on the target has rows that trailhub did not put there", target->table->label);
+    if (roster->policy == PB__LOAD_POLICY__NONE) {
+        return error_hint(error,
+                          "`load: none` holds only for the spokes and tables of the first start, since the changes "
+                          "since `prepare` are not at hand for others; set `load: replace`, or empty the table");
+    }
+    return error_hint(error,
+                      "set `load: replace` on spoke %s to load it afresh, or `load: none` if it already matches the "
+                      "source as of `prepare`; then restart the hub",
+                      roster->ledger->spoke);
+}
+
+bool roster_refuse_change(const Roster *roster, const Pb__Table *table, const char *how, GError **error)
+{
+    error_set(error, ERROR_PROBLEM,
+              "the schema of %s has changed on the source (%s), and following schema changes is not supported yet",
+              table->label, how);
+    return error_hint(error, "alter the target's table to match, or drop it; then: trailhub resync %s %s",
+                      roster->ledger->spoke, table->label);
+}
+
+/* A table that is missing or empty stays unclaimed until it is loaded. */
+static bool meet_table(Roster *roster, uint32_t index, GError **error)
+{
+    const Target *target = NULL;
+    bool is_occupied = false;
+
+    if (!roster_find_target(roster, index, &target, error)) {
+        return false;
+    }
+    if (target == NULL) {
+        return true;
+    }
+    if (roster->policy != PB__LOAD_POLICY__NONE || !roster->cut->follows_prepare) {
+        return roster_check_replaceable(roster, index, target, error);
+    }
+    return has_rows(roster, target, &is_occupied, error) &&
+           (!is_occupied || roster_set_state(roster, index, TABLE_LIVE, error));
+}
+
+static bool reconcile_table(Roster *roster, uint32_t index, GError **error)
+{
+    const Pb__Table *table = table_at(roster, index);
+    const LedgerTable *stored = g_hash_table_lookup(roster->stored, table->label);
+    const bool has_problem = table->problem[0] != '\0';
+
+    if (stored == NULL) {
+        return has_problem || meet_table(roster, index, error);
+    }
+    if (stored->state == TABLE_RETIRED ||
+        (stored->state == TABLE_LIVE && (has_problem || stored->rule_hash != table->rule_hash))) {
+        return roster_set_state(roster, index, TABLE_AWAITING, error);
+    }
+    return stored->state != TABLE_LIVE || stored->shape == table->shape ||
+           roster_refuse_change(roster, table,
+                                "its columns, key or partitions differ, or it was rewritten or published anew", error);
+}
+
+/* Our stored tables that the plan lacks: an array that borrows their labels. */
+static GPtrArray *find_unplanned(const Roster *roster)
+{
+    g_autoptr(GHashTable) planned = g_hash_table_new(g_str_hash, g_str_equal);
+    GPtrArray *labels = g_ptr_array_new();
+    GHashTableIter each;
+    void *label = NULL;
+    void *stored = NULL;
+
+    for (uint32_t i = 0; i < roster->cut->plan->n_tables; i++) {
+        g_hash_table_add(planned, table_at(roster, i)->label);
+    }
+    g_hash_table_iter_init(&each, roster->stored);
+    while (g_hash_table_iter_next(&each, &label, &stored)) {
+        if (is_ours(roster, stored) && !g_hash_table_contains(planned, label)) {
+            g_ptr_array_add(labels, label);
+        }
+    }
+    return labels;
+}
+
+bool roster_reconcile(Roster *roster, GError **error)
+{
+    g_autoptr(GPtrArray) unplanned = find_unplanned(roster);
+    bool sound = true;
+
+    for (guint i = 0; sound && i < unplanned->len; i++) {
+        const LedgerTable *stored = g_hash_table_lookup(roster->stored, unplanned->pdata[i]);
+        sound = stored->state == TABLE_RETIRED || ledger_retire(roster->ledger, unplanned->pdata[i], error);
+    }
+    for (uint32_t i = 0; sound && i < roster->cut->plan->n_tables; i++) {
+        sound = reconcile_table(roster, i, error);
+    }
+    return sound;
+}
+
+void roster_report(const Roster *roster, Pb__Report *report)
+{
+    g_autoptr(GPtrArray) unplanned = find_unplanned(roster);
+
+    message_clear_texts(&report->awaiting, &report->n_awaiting);
+    message_clear_texts(&report->retired, &report->n_retired);
+    for (uint32_t i = 0; i < roster->cut->plan->n_tables; i++) {
+        /* One that has a problem cannot be loaded; capture reports it. */
+        if (roster->entries[i].state != TABLE_LIVE && table_at(roster, i)->problem[0] == '\0') {
+            MESSAGE_APPEND(report, awaiting, g_strdup(table_at(roster, i)->label));
+        }
+    }
+    for (guint i = 0; i < unplanned->len; i++) {
+        MESSAGE_APPEND(report, retired, g_strdup(unplanned->pdata[i]));
+    }
+    report->state = report->n_awaiting > 0 ? PB__STATE__LOADING : PB__STATE__STREAMING;
+}

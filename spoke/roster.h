@@ -1,0 +1,41 @@
+/* The tables of the plan in force, and how each stands on the target. It mirrors the ledger's entries: after a
+ * transaction that changed it is rolled back, read it again. */
+#pragma once
+
+#include "proto/link.pb-c.h"
+#include "spoke/ledger.h"
+#include "spoke/target.h"
+
+typedef struct {
+    TableState state; /* never retired */
+    Target *target;   /* once it has been needed */
+} RosterEntry;
+
+typedef struct {
+    Ledger *ledger;
+    Pb__LoadPolicy policy;
+    Pb__Cut *cut;
+    RosterEntry *entries; /* for each table of the plan */
+    GHashTable *stored;   /* as from ledger_read_tables() */
+} Roster;
+
+/* Copies a cut that the target has passed or is about to, and takes the states as they are stored. */
+Roster *roster_read(Ledger *ledger, Pb__LoadPolicy policy, const Pb__Cut *cut, GError **error);
+void roster_free(Roster *roster);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Roster, roster_free)
+
+/* Brings the stored states into line with a cut that is new to the target, in the ledger's transaction. Fails with
+ * ERROR_PROBLEM for a table whose schema has changed, or that has rows which may not be replaced. */
+MUST_CHECK bool roster_reconcile(Roster *roster, GError **error);
+/* Records the table's new state, in the ledger's transaction. */
+MUST_CHECK bool roster_set_state(Roster *roster, uint32_t index, TableState state, GError **error);
+
+/* Sets `*target` to a borrowed description, or leaves it NULL if the target has no such table. */
+MUST_CHECK bool roster_find_target(Roster *roster, uint32_t index, const Target **target, GError **error);
+/* Fails if loading the table would remove rows that are not ours to remove. */
+MUST_CHECK bool roster_check_replaceable(Roster *roster, uint32_t index, const Target *target, GError **error);
+/* Sets the error for a live table whose schema has changed on the source. */
+bool roster_refuse_change(const Roster *roster, const Pb__Table *table, const char *how, GError **error);
+
+/* Fills in the tables that await a load and those that are retired. */
+void roster_report(const Roster *roster, Pb__Report *report);

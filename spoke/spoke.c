@@ -1,0 +1,212 @@
+#include "spoke/spoke.h"
+
+#include "base/log.h"
+#include "proto/dialer.h"
+#include "spoke/follower.h"
+
+#include <stdatomic.h>
+
+enum {
+    ALL_BATCHES_BYTES = 96 << 20,
+    SMALLEST_BATCH_BYTES = 2 << 20,
+    LARGEST_BATCH_BYTES = 32 << 20
+};
+
+/* The spoke's work on one source. */
+typedef struct {
+    Spoke *spoke;
+    char *source;
+    Runner *runner;
+    Setback setback;      /* the runner's */
+    GAsyncQueue *resyncs; /* of Pb__ResyncTables */
+} SourceFeed;
+
+struct Spoke {
+    const ConfigSpoke *config;
+    char *who;
+    Dsn *dsn;
+    size_t neighbours;
+    Dialer *dialer;
+    GHashTable *feeds; /* by source */
+    _Atomic Pb__LoadPolicy policy;
+    atomic_size_t batch_bytes;
+};
+
+static bool take_resyncs(SourceFeed *feed, Ledger *ledger, GError **error)
+{
+    for (Pb__ResyncTables *resync = NULL; (resync = g_async_queue_try_pop(feed->resyncs)) != NULL;) {
+        const Position position = ledger->position;
+        bool sound = resync->n_tables > 0 || ledger_await(ledger, NULL, error);
+        for (size_t i = 0; sound && i < resync->n_tables; i++) {
+            sound = ledger_await(ledger, resync->tables[i], error);
+        }
+        if (!sound || !ledger_commit(ledger, &position, error)) {
+            g_async_queue_push_front(feed->resyncs, resync);
+            return false;
+        }
+        message_free(resync);
+    }
+    return true;
+}
+
+static void report_connected(const SourceFeed *feed, Runner *runner)
+{
+    Pb__Report *report = runner_edit(runner);
+
+    report->state = report->state == PB__STATE__OFFLINE ? PB__STATE__LOADING : report->state;
+    runner_publish(runner);
+    if (feed->setback.failed_at == 0 && !feed->setback.load_failed) {
+        runner_recovered(runner);
+    }
+}
+
+static bool work(void *context, Runner *runner, GError **error)
+{
+    SourceFeed *feed = context;
+    Spoke *spoke = feed->spoke;
+    g_autoptr(Link) link = NULL;
+
+    while ((link = runner_link(runner)) == NULL) {
+        if (!latch_wait(runner_latch(runner), WAIT_FOREVER, error)) {
+            return false;
+        }
+    }
+    g_autoptr(Ledger) ledger = ledger_open(spoke->dsn, spoke->config->name, feed->source, runner_latch(runner), error);
+    if (ledger == NULL || !take_resyncs(feed, ledger, error)) {
+        return false;
+    }
+    report_connected(feed, runner);
+    return follower_run(&(FollowerContext){runner, link, ledger, spoke->policy, spoke->batch_bytes, &feed->setback},
+                        error);
+}
+
+static SourceFeed *feed_start(Spoke *spoke, const char *source)
+{
+    SourceFeed *feed = g_new(SourceFeed, 1);
+
+    *feed = (SourceFeed){.spoke = spoke, .source = g_strdup(source), .resyncs = g_async_queue_new_full(message_free)};
+    feed->runner = runner_start(spoke->who, source, work, feed);
+    return feed;
+}
+
+static void feed_free(void *data)
+{
+    SourceFeed *feed = data;
+
+    runner_free(feed->runner);
+    g_async_queue_unref(feed->resyncs);
+    g_free(feed->source);
+    g_free(feed);
+}
+
+static GHashTable *feeds_new(void)
+{
+    return g_hash_table_new_full(g_str_hash, g_str_equal, NULL, feed_free);
+}
+
+static void take_welcome(Spoke *spoke, Link *link, const Pb__Welcome *welcome)
+{
+    g_autoptr(GHashTable) earlier = spoke->feeds;
+
+    spoke->policy = welcome->load;
+    spoke->batch_bytes = CLAMP(ALL_BATCHES_BYTES / MAX(spoke->neighbours * welcome->n_sources, 1), SMALLEST_BATCH_BYTES,
+                               LARGEST_BATCH_BYTES);
+    spoke->feeds = feeds_new();
+    for (size_t i = 0; i < welcome->n_sources; i++) {
+        void *found = NULL;
+        SourceFeed *feed = g_hash_table_steal_extended(earlier, welcome->sources[i], NULL, &found)
+                               ? found
+                               : feed_start(spoke, welcome->sources[i]);
+        g_hash_table_replace(spoke->feeds, feed->source, feed);
+        runner_set_link(feed->runner, link);
+    }
+}
+
+static void take_resync(const Spoke *spoke, Pb__ResyncTables **resync)
+{
+    const SourceFeed *feed = g_hash_table_lookup(spoke->feeds, (*resync)->source);
+
+    if (feed != NULL) {
+        g_async_queue_push(feed->resyncs, g_steal_pointer(resync));
+        runner_restart(feed->runner);
+    }
+}
+
+static void retry_feed(void *source G_GNUC_UNUSED, void *feed, void *retry)
+{
+    runner_retry(((SourceFeed *)feed)->runner, ((const Pb__Token *)retry)->token);
+}
+
+static void unlink_feed(void *source G_GNUC_UNUSED, void *feed, void *context G_GNUC_UNUSED)
+{
+    runner_set_link(((SourceFeed *)feed)->runner, NULL);
+    runner_restart(((SourceFeed *)feed)->runner);
+}
+
+static void stop_feed(void *source G_GNUC_UNUSED, void *feed, void *context G_GNUC_UNUSED)
+{
+    runner_stop(((SourceFeed *)feed)->runner);
+}
+
+static void on_opened(void *context G_GNUC_UNUSED, Link *link G_GNUC_UNUSED)
+{
+}
+
+static bool on_received(void *context, Link *link, Pb__Frame *frame, GError **error)
+{
+    Spoke *spoke = context;
+
+    switch (frame->body_case) {
+    case PB__FRAME__BODY_WELCOME:
+        take_welcome(spoke, link, frame->welcome);
+        return true;
+    case PB__FRAME__BODY_RETRY:
+        g_hash_table_foreach(spoke->feeds, retry_feed, frame->retry);
+        return true;
+    case PB__FRAME__BODY_RESYNC:
+        take_resync(spoke, &frame->resync);
+        return true;
+    default:
+        return link_unexpected(frame, error);
+    }
+}
+
+static void on_closed(void *context, Link *link G_GNUC_UNUSED, const GError *cause G_GNUC_UNUSED)
+{
+    g_hash_table_foreach(((Spoke *)context)->feeds, unlink_feed, NULL);
+}
+
+Spoke *spoke_start(Loop *loop, const Config *config, const ConfigSpoke *own, size_t neighbours, GError **error)
+{
+    static const LinkHandlers handlers = {on_opened, on_received, NULL, on_closed};
+    const Identity identity = identity_of(ROLE_SPOKE, own->name);
+    Dsn *dsn = dsn_resolve(config, &own->dsn, error);
+
+    if (dsn == NULL) {
+        return NULL;
+    }
+    Spoke *spoke = g_new(Spoke, 1);
+    *spoke = (Spoke){.config = own,
+                     .who = g_strconcat("spoke ", own->name, NULL),
+                     .dsn = dsn,
+                     .neighbours = neighbours,
+                     .feeds = feeds_new()};
+    spoke->dialer = dialer_new(loop, config, &identity, &handlers, spoke);
+    log_info(spoke->who, "starts");
+    return spoke;
+}
+
+void spoke_stop(Spoke *spoke)
+{
+    g_hash_table_foreach(spoke->feeds, stop_feed, NULL);
+}
+
+void spoke_free(Spoke *spoke)
+{
+    spoke_stop(spoke);
+    g_hash_table_unref(spoke->feeds);
+    dialer_free(spoke->dialer);
+    dsn_free(spoke->dsn);
+    g_free(spoke->who);
+    g_free(spoke);
+}
