@@ -4,8 +4,11 @@
 
 #include <inttypes.h>
 
+/* The catalog is polled as often as keeps its cost under one part in POLL_FACTOR. */
 enum {
-    POLL_MS = 30000,
+    SHORTEST_POLL_MS = 3000,
+    LONGEST_POLL_MS = 60000,
+    POLL_FACTOR = 300,
     BUSY_MS = 100
 };
 
@@ -40,10 +43,12 @@ bool control_run(void *data, Latch *latch, GError **error)
         }
         /* Before a mark, so that nobody who waits for it misses a schema change. */
         if (spec_is_new || requests.marks != NULL || clock_ms() >= poll_due_ms) {
-            poll_due_ms = clock_ms() + POLL_MS;
+            const int64_t began_ms = clock_ms();
             if (requests.spec != NULL && !cutter_refresh(control->cutter, requests.spec, error)) {
                 return false;
             }
+            const int64_t rest_ms = (clock_ms() - began_ms) * POLL_FACTOR;
+            poll_due_ms = began_ms + CLAMP(rest_ms, SHORTEST_POLL_MS, LONGEST_POLL_MS);
         }
         if (requests.spec != NULL &&
             (!emit_marks(context, requests.marks, error) || !cutter_step(control->cutter, requests.spec, error))) {

@@ -43,8 +43,8 @@ void cutter_free(Cutter *cutter)
 
 static Pb__Plan *read_plan(const Cutter *cutter, Database *catalog, const Pb__Spec *spec, GError **error)
 {
-    return planner_make(&(SurveyInput){catalog, cutter->context.database, spec, cutter->context.slot, cutter->plan},
-                        error);
+    return planner_make(
+        &(SurveyInput){catalog, cutter->context.database, spec, cutter->context.slot->name, cutter->plan}, error);
 }
 
 static void report_problems(const Cutter *cutter)

@@ -4,8 +4,7 @@
 
 #include "capture/desk.h"
 #include "capture/gate.h"
-#include "capture/site.h"
-#include "postgres/database.h"
+#include "capture/slot.h"
 #include "proto/runner.h"
 
 typedef struct Cutter Cutter;
@@ -17,7 +16,7 @@ typedef struct {
     Desk *desk;
     Gate *gate;
     Database *database;
-    const char *slot;
+    const Slot *slot;
     const char *server;
     bool slot_is_as_prepared;
 } CutterContext;

@@ -174,6 +174,9 @@ Preparation *preparation_new(const char *source, const Dsn *dsn, const Pb__Spec 
     preparation->slot = preparation->database != NULL ? slot_name(preparation->database, source, error) : NULL;
     const bool planned = preparation->slot != NULL && plan_steps(preparation, dsn, spec, &state, error);
     g_free(state.user);
+    if (preparation->slot == NULL) {
+        error_prefix(error, "source %s: ", source);
+    }
     return planned ? g_steal_pointer(&preparation) : NULL;
 }
 

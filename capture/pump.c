@@ -5,17 +5,16 @@
 #include "capture/syncer.h"
 
 enum {
-    /* The server makes a system call for each message, and a costlier one if we are waiting for it. So once the
-     * commits that come are this old, we nap between gulps. */
+    /* Once the commits that come are this old, we nap between gulps. */
     PACE_FROM_US = 5000,
-    NAP_MS = 2,
     /* And once they are this old, everyone downstream does better with large blocks than with early ones. */
     BACKLOG_FROM_US = 100000,
-    BACKLOG_FLUSH_MS = 50,
+    BACKLOG_FLUSH_MS = 200,
 
     ACKNOWLEDGE_MS = 100, /* at most this often, unless the server asks */
-    ALIVE_MS = 500,       /* while we are not reading, and would miss its asking */
-    ADVANCE_MS = 1000,    /* an idle source's position is recorded at most this often */
+    AWAITED_MS = 5,
+    ALIVE_MS = 500,    /* while we are not reading, and would miss its asking */
+    ADVANCE_MS = 1000, /* an idle source's position is recorded at most this often */
     EVENTS_PER_ROUND = 4096,
 };
 
@@ -32,12 +31,18 @@ typedef struct {
     int64_t behind_us; /* how old that is; 0 once the server has caught up */
     uint64_t read_lsn; /* every commit that starts before this has been read */
     uint64_t acknowledged_lsn;
+    uint64_t awaited_lsn; /* the source waits to hear that this is synced */
     int64_t acknowledged_ms;
     int64_t flushed_ms;
     int64_t reported_ms;
     int64_t reported_lag_us;
     bool has_recovered;
 } Pump;
+
+static bool has_backlog(const Pump *pump)
+{
+    return pump->behind_us >= BACKLOG_FROM_US;
+}
 
 static bool check_threads(const Pump *pump, GError **error)
 {
@@ -121,7 +126,6 @@ static bool take_data(Pump *pump, const StreamEvent *event, GError **error)
     }
     if (decoder_in_transaction(pump->decoder)) {
         pump->behind_us = event->sent_us - pump->commit_us;
-        pump->press.backlog = pump->behind_us >= BACKLOG_FROM_US;
     }
     return decoder_take(pump->decoder, &message, error);
 }
@@ -140,15 +144,19 @@ static bool take_keepalive(Pump *pump, const StreamEvent *event, GError **error)
     if (!decoder_in_transaction(pump->decoder)) {
         pump->read_lsn = MAX(pump->read_lsn, event->lsn);
         pump->behind_us = 0;
-        pump->press.backlog = false;
     }
-    /* A server that is shutting down asks until we have confirmed all that it sent. */
-    return !event->wants_reply || (advance(pump, error) && acknowledge(pump, error));
+    /* A round of catching up, and a server that is shutting down, wait until we have confirmed all that was sent. */
+    if (!event->wants_reply) {
+        return true;
+    }
+    const bool replied = advance(pump, error) && packer_flush(&pump->packer, error) && acknowledge(pump, error);
+    pump->awaited_lsn = pump->packer.committed.lsn;
+    return replied;
 }
 
 static void report(Pump *pump)
 {
-    const int64_t lag_us = pump->press.backlog ? pump->behind_us : 0;
+    const int64_t lag_us = has_backlog(pump) ? pump->behind_us : 0;
 
     if (lag_us != pump->reported_lag_us && (lag_us == 0 || clock_ms() - pump->reported_ms >= ALIVE_MS)) {
         runner_edit(pump->context.runner)->lag_us = pump->reported_lag_us = lag_us;
@@ -157,39 +165,52 @@ static void report(Pump *pump)
     }
     /* Not at the start: a stream that fails at some change would seem to recover with every try. */
     if (!pump->has_recovered &&
-        (pump->read_lsn > pump->context.start.lsn || pump->read_lsn >= stream_server_lsn(pump->context.stream))) {
+        (pump->read_lsn > pump->context.start.lsn || pump->read_lsn >= pump->context.server_lsn)) {
         pump->has_recovered = true;
         runner_recovered(pump->context.runner);
     }
+}
+
+static bool acknowledgement_is_due(const Pump *pump, int64_t now_ms)
+{
+    const int64_t silent_ms = now_ms - pump->acknowledged_ms;
+
+    return silent_ms >= ALIVE_MS || (synced_lsn(pump) > pump->acknowledged_lsn &&
+                                     (silent_ms >= ACKNOWLEDGE_MS || pump->acknowledged_lsn < pump->awaited_lsn));
 }
 
 /* What is done between gulps. */
 static bool tend(Pump *pump, GError **error)
 {
     const int64_t now_ms = clock_ms();
+    const bool lingers = has_backlog(pump) && now_ms - pump->flushed_ms < BACKLOG_FLUSH_MS;
 
     report(pump);
     return check_threads(pump, error) &&
            (decoder_in_transaction(pump->decoder) || place_cuts(pump, pump->read_lsn, error)) &&
-           ((pump->press.backlog && now_ms - pump->flushed_ms < BACKLOG_FLUSH_MS) ||
-            packer_flush(&pump->packer, error)) &&
+           (lingers || packer_flush(&pump->packer, error)) &&
            (now_ms - pump->flushed_ms < ADVANCE_MS || advance(pump, error)) &&
-           (now_ms - pump->acknowledged_ms < ACKNOWLEDGE_MS ||
-            (synced_lsn(pump) == pump->acknowledged_lsn && now_ms - pump->acknowledged_ms < ALIVE_MS) ||
-            acknowledge(pump, error));
+           (!acknowledgement_is_due(pump, now_ms) || acknowledge(pump, error));
+}
+
+static int64_t rest_ms(const Pump *pump)
+{
+    if (pump->acknowledged_lsn < pump->awaited_lsn) {
+        return AWAITED_MS;
+    }
+    if (packer_has_commits(&pump->packer)) {
+        return BACKLOG_FLUSH_MS;
+    }
+    return pump->acknowledged_lsn < pump->read_lsn ? ACKNOWLEDGE_MS : ADVANCE_MS;
 }
 
 static bool rest(Pump *pump, size_t gulp_events, GError **error)
 {
     if (gulp_events > 0 && pump->behind_us >= PACE_FROM_US) {
-        return latch_wait(pump->latch, NAP_MS, error);
+        stream_nap(pump->context.stream);
+        return true;
     }
-    const bool is_settled = pump->acknowledged_lsn >= pump->read_lsn;
-    return stream_wait(pump->context.stream,
-                       packer_has_commits(&pump->packer) ? BACKLOG_FLUSH_MS
-                       : is_settled                      ? ADVANCE_MS
-                                                         : ACKNOWLEDGE_MS,
-                       error);
+    return stream_wait(pump->context.stream, rest_ms(pump), error);
 }
 
 static bool pump_events(Pump *pump, GError **error)
@@ -219,7 +240,7 @@ bool pump_run(const PumpContext *context, Pb__Cut *cut, GError **error)
     Pump pump = {
         .context = *context,
         .latch = runner_latch(context->runner),
-        .press = press_new(),
+        .press = press_new(PRESS_FAST),
         .source_now_us = g_get_real_time(),
         .read_lsn = context->start.lsn,
     };

@@ -16,6 +16,7 @@ typedef struct {
     const Worker *control;
     TrailWriter *writer;
     Position start;
+    uint64_t server_lsn; /* where the log ended then */
 } PumpContext;
 
 /* Takes over `cut`, the trail's last, which is NULL in a new epoch. Ends only by failing, for itself or for the control

@@ -1,5 +1,6 @@
 #include "capture/slot.h"
 
+#include "base/text.h"
 #include "capture/writers.sql.h"
 
 char *slot_name(Database *database, const char *source, GError **error)
@@ -12,28 +13,60 @@ char *slot_name(Database *database, const char *source, GError **error)
                           : g_strdup_printf("trailhub_%s_%s", g_strdelimit(lower, ".-", '_'), PQgetvalue(result, 0, 0));
 }
 
-bool slot_read(Database *database, const char *slot, SlotState *state, GError **error)
+bool slot_check(const Slot *slot, Database *database, uint64_t lsn, SlotState *state, GError **error)
 {
-    g_autoptr(PGresult) result = database_query(
-        database, "SELECT confirmed_flush_lsn FROM pg_replication_slots WHERE slot_name = $1", PARAMETERS(slot), error);
+    enum {
+        CONFIRMED,
+        RESTART,
+        SERVER,
+        NOW,
+        IS_ACTIVE,
+        IS_LOST
+    };
+    /* No parameter, since a replication connection takes none. The name has only letters, digits and underscores. */
+    g_autofree char *sql = g_strdup_printf("SELECT confirmed_flush_lsn, restart_lsn, pg_current_wal_flush_lsn(), "
+                                           "(extract(epoch FROM now()) * 1000000)::int8, active, "
+                                           "wal_status = 'lost' FROM pg_replication_slots WHERE slot_name = '%s'",
+                                           slot->name);
+    g_autoptr(PGresult) row = database_query(database, sql, NULL, error);
 
-    if (result == NULL || PQntuples(result) == 0) {
-        return result != NULL && error_set(error, ERROR_RETRY, "the slot %s has just been dropped", slot);
+    if (row == NULL) {
+        return false;
     }
-    /* Without this record, which someone may have removed, a spoke merely cannot take its rows on trust. */
-    g_autoptr(PGresult) made =
-        database_query(database, "SELECT lsn FROM trailhub.prepared_slots WHERE slot = $1", PARAMETERS(slot), NULL);
-    state->confirmed_lsn = result_lsn(result, 0, 0);
-    state->is_as_prepared = PQntuples(made) == 1 && result_lsn(made, 0, 0) == state->confirmed_lsn;
+    if (PQntuples(row) == 0 && lsn == 0) {
+        error_set(error, ERROR_PROBLEM, "the source is not prepared: it has no slot %s", slot->name);
+        return error_hint(error, "trailhub prepare");
+    }
+    if (PQntuples(row) == 0 || result_bool(row, 0, IS_LOST)) {
+        error_set(error, ERROR_PROBLEM, "the slot %s has been %s, and changes are lost with it", slot->name,
+                  PQntuples(row) == 0 ? "dropped" : "invalidated");
+        return slot_hint_restart(slot, error);
+    }
+    *state = (SlotState){result_lsn(row, 0, CONFIRMED), result_lsn(row, 0, RESTART), result_lsn(row, 0, SERVER),
+                         result_integer(row, 0, NOW), result_bool(row, 0, IS_ACTIVE)};
+    if (lsn != 0 && state->confirmed_lsn > lsn) {
+        error_set(error, ERROR_PROBLEM,
+                  "the slot is at " LSN_FORMAT " and the trail at " LSN_FORMAT ": the changes between them are lost",
+                  LSN_ARGUMENTS(state->confirmed_lsn), LSN_ARGUMENTS(lsn));
+        return slot_hint_restart(slot, error);
+    }
     return true;
 }
 
-bool slot_hint_restart(const CaptureSite *site, const char *slot, GError **error)
+bool slot_is_as_prepared(const Slot *slot, Database *database, const SlotState *state)
+{
+    g_autoptr(PGresult) made = database_query(database, "SELECT lsn FROM trailhub.prepared_slots WHERE slot = $1",
+                                              PARAMETERS(slot->name), NULL);
+
+    return PQntuples(made) == 1 && result_lsn(made, 0, 0) == state->confirmed_lsn;
+}
+
+bool slot_hint_restart(const Slot *slot, GError **error)
 {
     return error_hint(error,
                       "to start afresh, which reloads every spoke: stop this capture, remove %s, drop the slot %s if "
                       "it exists, and run trailhub prepare",
-                      site->directory, slot);
+                      slot->site->directory, slot->name);
 }
 
 bool slot_find_writers(Database *database, char **transactions, char **description, GError **error)

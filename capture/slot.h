@@ -8,14 +8,26 @@
 char *slot_name(Database *database, const char *source, GError **error);
 
 typedef struct {
+    const CaptureSite *site;
+    const char *name;
+} Slot;
+
+typedef struct {
     uint64_t confirmed_lsn;
-    bool is_as_prepared; /* nothing has been consumed since `prepare` made it */
+    uint64_t restart_lsn;
+    uint64_t server_lsn; /* how far the log is flushed */
+    int64_t now_us;
+    bool is_active;
 } SlotState;
 
-MUST_CHECK bool slot_read(Database *database, const char *slot, SlotState *state, GError **error);
+/* Fails with ERROR_PROBLEM if the slot is missing, or has moved past `lsn`, where the trail ends; that is 0 for a trail
+ * that has not begun. The server would skip to the slot's position without a word, so check after taking the slot. */
+MUST_CHECK bool slot_check(const Slot *slot, Database *database, uint64_t lsn, SlotState *state, GError **error);
+/* Whether nothing has been consumed since `prepare` made the slot. False if that cannot be told. */
+bool slot_is_as_prepared(const Slot *slot, Database *database, const SlotState *state);
 
 /* Adds to an error how to give up the trail and begin a new epoch. */
-bool slot_hint_restart(const CaptureSite *site, const char *slot, GError **error);
+bool slot_hint_restart(const Slot *slot, GError **error);
 
 /* Finds the open transactions that have written, since a slot cannot be made until they end. `*transactions` is NULL
  * at first, and afterwards narrows the search to those found before. `*description` becomes NULL if there are none. */

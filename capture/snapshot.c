@@ -100,28 +100,33 @@ static char *copy_sql(const Pb__Table *table, const Pb__Leaf *leaf)
                        : g_strdup_printf("COPY %s (%s) TO STDOUT", name->str, columns->str);
 }
 
+static bool take_row(Snapshot *snapshot, uint32_t index, char *line, size_t length, GError **error)
+{
+    const size_t columns = snapshot->cut->plan->tables[index]->n_columns;
+
+    if (!copy_parse_row(line, length, snapshot->row, columns, error)) {
+        return false;
+    }
+    record_write_row(snapshot->packer.records, RECORD_INSERT, index, snapshot->row, columns);
+    snapshot->rows++;
+    return snapshot->packer.records->len < snapshot->press.full_bytes || end_block(snapshot, error);
+}
+
 static bool copy_leaf(Snapshot *snapshot, uint32_t index, const Pb__Leaf *leaf, GError **error)
 {
     const Pb__Table *table = snapshot->cut->plan->tables[index];
     g_autofree char *sql = copy_sql(table, leaf);
-    bool copying = database_execute(snapshot->database, sql, NULL, error);
+    char *line = NULL;
+    size_t length = 0;
+    bool sound = database_execute(snapshot->database, sql, NULL, error) &&
+                 copy_receive(snapshot->database, &line, &length, error);
 
-    while (copying) {
-        char *line = NULL;
-        size_t length = 0;
-        copying = copy_receive(snapshot->database, &line, &length, error);
-        if (line == NULL) {
-            return copying;
-        }
-        copying = copy_parse_row(line, length, snapshot->row, table->n_columns, error);
-        if (copying) {
-            record_write_row(snapshot->packer.records, RECORD_INSERT, index, snapshot->row, table->n_columns);
-            snapshot->rows++;
-            copying = snapshot->packer.records->len < snapshot->press.full_bytes || end_block(snapshot, error);
-        }
-        PQfreemem(line);
+    while (sound && line != NULL) {
+        sound =
+            take_row(snapshot, index, line, length, error) && copy_receive(snapshot->database, &line, &length, error);
     }
-    return false;
+    PQfreemem(line);
+    return sound;
 }
 
 static bool copy_table(Snapshot *snapshot, uint32_t index, GError **error)
@@ -215,7 +220,7 @@ Snapshot *snapshot_start(const CaptureSite *site, const Pb__Cut *cut, Database *
         snapshot->database->latch = snapshot->latch;
     }
     snapshot->writer = writer;
-    snapshot->press = press_new();
+    snapshot->press = press_new(PRESS_FAST);
     snapshot->packer = packer_new(&snapshot->press, &(Position){0}, trail_writer_sink, writer);
     snapshot->worker = worker_start("snapshot", run, snapshot, snapshot->latch, parent);
     return snapshot;

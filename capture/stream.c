@@ -1,20 +1,26 @@
 #include "capture/stream.h"
 
 #include "base/text.h"
+#include "capture/catch_up.h"
 #include "capture/pgoutput.h"
-#include "capture/slot.h"
 
 #include <poll.h>
 
 #define UNDEFINED_OBJECT "42704"
 #define NOT_IN_PREREQUISITE_STATE "55000"
 
+/* A Unix socket holds only a few hundred messages, and the server would wait out a longer nap. */
+enum {
+    TCP_NAP_US = 4000,
+    UNIX_NAP_US = 200
+};
+
 struct Stream {
-    const CaptureSite *site;
-    Database *database;
+    const Slot *slot;
+    Database *database; /* for replication */
+    Database *rounds;   /* for SQL, until streaming has begun */
+    CatchUp *catch_up;  /* likewise */
     char *server;
-    uint64_t server_lsn;
-    char *slot;
     char *message;
     GError *warning;
 };
@@ -30,29 +36,39 @@ static void on_notice(void *context, const PGresult *notice)
     }
 }
 
-Stream *stream_open(const CaptureSite *site, Latch *latch, GError **error)
+static Database *connect_to(Stream *stream, ConnectMode mode, Latch *latch, GError **error)
+{
+    Database *database = database_connect(stream->slot->site->dsn, mode, stream->slot->site->who, latch, error);
+
+    if (database != NULL) {
+        PQsetNoticeReceiver(database->connection, on_notice, stream);
+    }
+    return database;
+}
+
+Stream *stream_open(const Slot *slot, Latch *latch, GError **error)
 {
     g_autoptr(Stream) stream = g_new0(Stream, 1);
 
-    stream->site = site;
-    stream->database = database_connect(site->dsn, CONNECT_REPLICATION, site->who, latch, error);
+    stream->slot = slot;
+    stream->database = connect_to(stream, CONNECT_REPLICATION, latch, error);
+    stream->rounds = stream->database != NULL ? connect_to(stream, CONNECT_SQL, latch, error) : NULL;
     g_autoptr(PGresult) system =
-        stream->database != NULL ? database_query(stream->database, "IDENTIFY_SYSTEM", NULL, error) : NULL;
+        stream->rounds != NULL ? database_query(stream->database, "IDENTIFY_SYSTEM", NULL, error) : NULL;
     if (system == NULL) {
         return NULL;
     }
     stream->server = g_strdup_printf("system %s on timeline %s", PQgetvalue(system, 0, 0), PQgetvalue(system, 0, 1));
-    stream->server_lsn = result_lsn(system, 0, 2);
-    PQsetNoticeReceiver(stream->database->connection, on_notice, stream);
     return g_steal_pointer(&stream);
 }
 
 void stream_close(Stream *stream)
 {
     PQfreemem(stream->message);
+    g_clear_pointer(&stream->catch_up, catch_up_free);
+    g_clear_pointer(&stream->rounds, database_close);
     g_clear_pointer(&stream->database, database_close);
     g_clear_error(&stream->warning);
-    g_free(stream->slot);
     g_free(stream->server);
     g_free(stream);
 }
@@ -62,33 +78,31 @@ const char *stream_server(const Stream *stream)
     return stream->server;
 }
 
-uint64_t stream_server_lsn(const Stream *stream)
-{
-    return stream->server_lsn;
-}
-
 /* A slot or a publication that is gone takes changes with it. */
 static bool explain_loss(const Stream *stream, GError **error)
 {
-    if (database_failed_with(stream->database, UNDEFINED_OBJECT) ||
-        database_failed_with(stream->database, NOT_IN_PREREQUISITE_STATE)) {
-        slot_hint_restart(stream->site, stream->slot, error);
-    }
-    return false;
+    return (database_failed_with(stream->database, UNDEFINED_OBJECT) ||
+            database_failed_with(stream->database, NOT_IN_PREREQUISITE_STATE)) &&
+           slot_hint_restart(stream->slot, error);
 }
 
-bool stream_start(Stream *stream, const char *slot, uint64_t lsn, GError **error)
+void stream_start(Stream *stream, uint64_t lsn)
 {
+    stream->catch_up = catch_up_new(stream->slot, stream->rounds, stream->database, lsn);
+}
+
+static bool start_replication(Stream *stream, uint64_t lsn, GError **error)
+{
+    const char *name = stream->slot->name;
     g_autofree char *command = g_strdup_printf("START_REPLICATION SLOT %s LOGICAL " LSN_FORMAT
                                                " (proto_version '1', publication_names '%s', messages 'true')",
-                                               slot, LSN_ARGUMENTS(lsn), slot);
+                                               name, LSN_ARGUMENTS(lsn), name);
+    g_autoptr(Database) aside = g_steal_pointer(&stream->rounds);
+    SlotState state;
 
-    stream->slot = g_strdup(slot);
-    if (database_execute(stream->database, command, NULL, error)) {
-        return true;
-    }
-    return lsn == 0 && error_is(*error, ERROR_PROBLEM) ? error_hint(error, "trailhub prepare")
-                                                       : explain_loss(stream, error);
+    g_clear_pointer(&stream->catch_up, catch_up_free);
+    return (database_execute(stream->database, command, NULL, error) || explain_loss(stream, error)) &&
+           slot_check(stream->slot, aside, lsn, &state, error);
 }
 
 static bool read_event(Cursor bytes, StreamEvent *event, GError **error)
@@ -114,46 +128,60 @@ static bool explain_end(Stream *stream, GError **error)
     return result == NULL ? explain_loss(stream, error) : error_set(error, ERROR_RETRY, "the source ended the stream");
 }
 
+static bool next_streamed(Stream *stream, StreamEvent *event, GError **error)
+{
+    int length = 0;
+
+    event->kind = STREAM_NOTHING;
+    return database_poll_copy(stream->database, &stream->message, &length, error) &&
+           (length == 0 || (length < 0 ? explain_end(stream, error)
+                                       : read_event(cursor_over(stream->message, (size_t)length), event, error)));
+}
+
+static bool next_caught_up(Stream *stream, StreamEvent *event, GError **error)
+{
+    uint64_t lsn = 0;
+
+    return catch_up_next(stream->catch_up, event, error) &&
+           (!catch_up_is_over(stream->catch_up, &lsn) ||
+            (start_replication(stream, lsn, error) && next_streamed(stream, event, error)));
+}
+
 bool stream_next(Stream *stream, StreamEvent *event, GError **error)
 {
-    PGconn *connection = stream->database->connection;
-
-    PQfreemem(g_steal_pointer(&stream->message));
-    int length = PQgetCopyData(connection, &stream->message, 1);
-    if (length == 0) {
-        if (!latch_check(stream->database->latch, error)) {
-            return false;
-        }
-        if (PQconsumeInput(connection) != 1) {
-            return database_fail(stream->database, NULL, error);
-        }
-        length = PQgetCopyData(connection, &stream->message, 1);
+    if (!(stream->catch_up != NULL ? next_caught_up(stream, event, error) : next_streamed(stream, event, error))) {
+        return false;
     }
-    if (stream->warning != NULL) {
-        error_pass(error, &stream->warning);
-        return explain_loss(stream, error);
-    }
-    if (length < 0) {
-        return explain_end(stream, error);
-    }
-    event->kind = STREAM_NOTHING;
-    return length == 0 || read_event(cursor_over(stream->message, (size_t)length), event, error);
+    return stream->warning == NULL || error_pass(error, &stream->warning) || slot_hint_restart(stream->slot, error);
 }
 
 bool stream_wait(Stream *stream, int64_t timeout_ms, GError **error)
 {
-    return latch_wait_socket(stream->database->latch, PQsocket(stream->database->connection), POLLIN, timeout_ms,
-                             error);
+    const Database *database = stream->catch_up != NULL ? stream->rounds : stream->database;
+
+    return (stream->catch_up != NULL && catch_up_is_ready(stream->catch_up)) ||
+           latch_wait_socket(database->latch, PQsocket(database->connection), POLLIN, timeout_ms, error);
+}
+
+void stream_nap(const Stream *stream)
+{
+    const char first = PQhost(stream->database->connection)[0];
+
+    g_usleep(stream->catch_up != NULL || first == '/' || first == '@' ? UNIX_NAP_US : TCP_NAP_US);
 }
 
 bool stream_acknowledge(Stream *stream, uint64_t lsn, GError **error)
 {
-    /* The written, flushed and applied positions; then a time and a wish for a reply, both of which stay zero. */
-    uint8_t status[1 + 4 * sizeof(uint64_t) + 1] = {'r'};
-    uint8_t *at = status + 1;
+    /* The written, flushed and applied positions, the time, and no wish for a reply. */
+    const uint64_t fields[] = {lsn, lsn, lsn, (uint64_t)(g_get_real_time() - pgoutput_time(0))};
+    uint8_t status[1 + sizeof fields + 1] = {'r'};
 
-    for (int i = 0; i < 3; i++) {
-        at = put_integer(at, lsn, sizeof lsn);
+    if (stream->catch_up != NULL) {
+        catch_up_acknowledge(stream->catch_up, lsn);
+        return true;
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) {
+        put_integer(status + 1 + i * sizeof lsn, fields[i], sizeof lsn);
     }
     /* Not database_flush(), which would read on while the trail is stalled. What is left goes with the next. */
     return (PQputCopyData(stream->database->connection, (const char *)status, sizeof status) >= 0 &&

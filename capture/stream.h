@@ -1,42 +1,28 @@
-/* The replication connection: pgoutput's messages in, acknowledgements out. One thread. */
+/* Reads the slot: pgoutput's messages in, acknowledgements out. A backlog is caught up with first (catch_up.h), and the
+ * rest streamed by the replication protocol. One thread. */
 #pragma once
 
-#include "base/bytes.h"
-#include "capture/site.h"
-#include "postgres/database.h"
+#include "capture/slot.h"
+#include "capture/stream_event.h"
 
 typedef struct Stream Stream;
 
-typedef enum {
-    STREAM_NOTHING, /* all that has come is read */
-    STREAM_DATA,
-    STREAM_KEEPALIVE,
-} StreamEventKind;
-
-typedef struct {
-    StreamEventKind kind;
-    int64_t sent_us; /* by the source's clock */
-    Cursor data;     /* a pgoutput message, which lives until the next event */
-    uint64_t lsn;    /* keepalive: every commit that ends at or before this has been sent */
-    bool wants_reply;
-} StreamEvent;
-
-/* Connects, and asks who the server is. */
-Stream *stream_open(const CaptureSite *site, Latch *latch, GError **error);
+/* Connects, and asks who the server is. Borrows the slot. */
+Stream *stream_open(const Slot *slot, Latch *latch, GError **error);
 void stream_close(Stream *stream);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Stream, stream_close)
 
 /* The system identifier and the timeline. */
 const char *stream_server(const Stream *stream);
-/* Where the server's log ended when the stream was opened. */
-uint64_t stream_server_lsn(const Stream *stream);
 
-/* Starts with the first commit at or after `lsn`, or where the slot stands if that is later. A slot that is missing or
- * unusable is an ERROR_PROBLEM. */
-MUST_CHECK bool stream_start(Stream *stream, const char *slot, uint64_t lsn, GError **error);
-/* Never waits. */
+/* Starts with the first commit at or after `lsn`. stream_next() then also fails as slot_check() does. */
+void stream_start(Stream *stream, uint64_t lsn);
+/* Does not wait for the source to have something. */
 MUST_CHECK bool stream_next(Stream *stream, StreamEvent *event, GError **error);
 /* Until there is more to read, the latch is woken, or the time is up. */
 MUST_CHECK bool stream_wait(Stream *stream, int64_t timeout_ms, GError **error);
+/* Lets a little of a backlog gather. The server makes a system call for each message, and a costlier one if we are
+ * waiting for it. */
+void stream_nap(const Stream *stream);
 /* Lets the slot forget all before `lsn`. It also tells the server that we are alive. */
 MUST_CHECK bool stream_acknowledge(Stream *stream, uint64_t lsn, GError **error);

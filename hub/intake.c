@@ -5,7 +5,7 @@
 #include "trail/receiver.h"
 
 enum {
-    LINGER_MS = 100,       /* how long spokes' blocks may fill while more is known to come */
+    LINGER_MS = 1000,      /* how long spokes' blocks may fill while more is known to come */
     QUIET_MS = 1000,       /* a checkpoint delays nobody once nothing has come for this long */
     CHECKPOINT_MS = 10000, /* and is taken at least this often */
     RESUBSCRIBE_MS = 100,
@@ -32,6 +32,7 @@ typedef struct {
     Junction *junction;
     TrailReceiver *receiver; /* NULL while there is no link */
     int64_t flush_due_ms;    /* 0 if nothing waits */
+    bool has_sequel;         /* the last block said so */
     int64_t checkpoint_due_ms;
 } Shift;
 
@@ -130,28 +131,27 @@ static bool checkpoint(Shift *shift, GError **error)
 static bool take_turn(Shift *shift, GError **error)
 {
     const int64_t quiet_at_ms = clock_ms() + QUIET_MS;
+    const int64_t flush_in_ms = shift->has_sequel ? clock_until(shift->flush_due_ms) : 0;
     const Block *block = NULL;
 
-    if (!receive(shift, clock_until(shift->flush_due_ms != 0 ? shift->flush_due_ms : quiet_at_ms), &block, error)) {
+    if (!receive(shift, shift->flush_due_ms != 0 ? flush_in_ms : QUIET_MS, &block, error)) {
         return false;
     }
     if (block != NULL) {
-        const bool lingers = block->head.backlog;
+        shift->has_sequel = block->head.has_sequel;
+        shift->flush_due_ms = shift->flush_due_ms != 0 ? shift->flush_due_ms : clock_ms() + LINGER_MS;
         if (!junction_receive(shift->junction, block, error) || !route(shift, error)) {
             return false;
         }
-        shift->flush_due_ms = !lingers                   ? clock_ms()
-                              : shift->flush_due_ms != 0 ? shift->flush_due_ms
-                                                         : clock_ms() + LINGER_MS;
     }
-    if (shift->flush_due_ms != 0 && clock_ms() >= shift->flush_due_ms) {
+    if (block == NULL || clock_ms() >= shift->flush_due_ms) {
         shift->flush_due_ms = 0;
         if (!junction_flush(shift->junction, error)) {
             return false;
         }
     }
-    return clock_ms() < MIN(shift->checkpoint_due_ms, block == NULL ? quiet_at_ms : INT64_MAX) ||
-           checkpoint(shift, error);
+    const bool is_quiet = block == NULL && clock_ms() >= quiet_at_ms;
+    return (!is_quiet && clock_ms() < shift->checkpoint_due_ms) || checkpoint(shift, error);
 }
 
 static void work_shift(Intake *intake, GError **error)

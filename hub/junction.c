@@ -93,7 +93,7 @@ Junction *junction_open(const JunctionOptions *options, GError **error)
     junction->options = *options;
     junction->blocks = block_stream_new();
     junction->decompressor = ZSTD_createDCtx();
-    junction->press = press_new();
+    junction->press = press_new(PRESS_SMALL);
     junction->checkpoint = store_read(options->store, options->source, error);
     if (junction->checkpoint == NULL || !recover(junction, error)) {
         return NULL;
@@ -185,7 +185,6 @@ static bool route_block(Junction *junction, const Block *block, GError **error)
 {
     const BlockHead *head = &block->head;
 
-    junction->press.backlog = head->backlog;
     if (head->part == 0 && head->after > junction->routed.sequence &&
         !outbound_gap(junction->outbound, head->after, error)) {
         return false;

@@ -143,7 +143,7 @@ Relay *relay_start(const RelayOptions *options, const Pb__Cut *cut, GError **err
     relay->options = *options;
     link_ref(options->link);
     relay->cut = message_copy(cut);
-    relay->press = press_new();
+    relay->press = press_new(PRESS_SMALL);
     relay->press.full_bytes = outbound_block_bytes(cut->n_loads);
     relay->writers = g_new0(TrailWriter *, spoke_count(relay) + 1);
     relay->packers = g_new0(Packer *, spoke_count(relay) + 1);

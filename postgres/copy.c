@@ -117,12 +117,11 @@ bool copy_receive(Database *database, char **line, size_t *length, GError **erro
 {
     int count = 0;
 
-    *line = NULL;
-    while ((count = PQgetCopyData(database->connection, line, 1)) == 0) {
-        if (!database_receive(database, error)) {
+    do {
+        if (!database_poll_copy(database, line, &count, error) || (count == 0 && !database_receive(database, error))) {
             return false;
         }
-    }
+    } while (count == 0);
     *length = (size_t)MAX(count, 0);
     if (count > 0) {
         return true;

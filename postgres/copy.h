@@ -14,5 +14,6 @@ MUST_CHECK bool copy_send(Database *database, GString *lines, GError **error);
 /* Sends the rest, and fails with ERROR_CONFLICT unless the server took `rows` rows in all. */
 MUST_CHECK bool copy_end(Database *database, GString *lines, uint64_t rows, GError **error);
 
-/* After COPY TO STDOUT: sets `*line`, to be freed with PQfreemem(), or leaves it NULL at the end. */
+/* After COPY TO STDOUT: frees `*line`, and sets it to the next, or to NULL at the end. Free the last with PQfreemem().
+ */
 MUST_CHECK bool copy_receive(Database *database, char **line, size_t *length, GError **error);

@@ -107,6 +107,23 @@ bool database_next_result(Database *database, PGresult **result, GError **error)
     return true;
 }
 
+bool database_poll_copy(Database *database, char **data, int *length, GError **error)
+{
+    PQfreemem(g_steal_pointer(data));
+    *length = PQgetCopyData(database->connection, data, 1);
+    if (*length != 0) {
+        return true;
+    }
+    if (!latch_check(database->latch, error)) {
+        return false;
+    }
+    if (PQconsumeInput(database->connection) != 1) {
+        return database_fail(database, NULL, error);
+    }
+    *length = PQgetCopyData(database->connection, data, 1);
+    return true;
+}
+
 PGresult *database_finish(Database *database, GError **error)
 {
     g_autoptr(PGresult) last = NULL;

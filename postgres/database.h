@@ -49,6 +49,9 @@ MUST_CHECK bool database_flush(Database *database, GError **error);
 MUST_CHECK bool database_receive(Database *database, GError **error);
 /* PQgetResult(), whatever its status. */
 MUST_CHECK bool database_next_result(Database *database, PGresult **result, GError **error);
+/* Frees `*data`, and sets it to the next CopyData message if a whole one has come. `*length` is 0 if none has, and
+ * negative once the COPY has ended. Never waits. */
+MUST_CHECK bool database_poll_copy(Database *database, char **data, int *length, GError **error);
 /* Reads the results of what was sent, and returns the last. */
 PGresult *database_finish(Database *database, GError **error);
 /* Sets the error from a failed result, or from the connection if that is NULL. */

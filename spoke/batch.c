@@ -7,6 +7,10 @@ enum {
     SPARE_BYTES = sizeof(Effect) + 2 * sizeof(Value[MAX_COLUMNS])
 };
 
+enum {
+    RANKED_COLUMNS = 3
+};
+
 struct Batch {
     size_t limit_bytes;
     char *slab; /* effects and their values */
@@ -226,23 +230,52 @@ void batch_add(Batch *batch, const Target *target, RecordKind kind, const Change
     }
 }
 
-static int compare_origins(const void *left, const void *right)
-{
-    const Effect *first = *(Effect *const *)left;
-    const Effect *second = *(Effect *const *)right;
-    const Target *target = first->owner->target;
+/* An effect with the start of its identity, as numbers that order about as the values do. */
+typedef struct {
+    uint64_t ranks[RANKED_COLUMNS];
+    Effect *effect;
+} Ranked;
 
-    for (guint i = 0; i < target->identity->len; i++) {
-        const Value *a = &first->origin[i];
-        const Value *b = &second->origin[i];
-        const bool by_length = a->length != b->length && target->columns[index_at(target->identity, i)].is_integer;
-        const int order =
-            by_length || a->length == 0 || b->length == 0 ? 0 : memcmp(a->text, b->text, MIN(a->length, b->length));
-        if (order != 0 || a->length != b->length) {
-            return order != 0 ? order : a->length < b->length ? -1 : 1;
+static uint64_t rank_value(const Value *value, const TargetColumn *column)
+{
+    uint64_t rank = 0;
+
+    for (uint32_t i = 0; i < (column->is_integer ? value->length : sizeof rank); i++) {
+        const uint8_t byte = i < value->length ? (uint8_t)value->text[i] : 0;
+        rank = column->is_integer ? rank * 10 + (byte & 0xF) : rank << 8 | byte;
+    }
+    return rank;
+}
+
+static int compare_ranks(const void *left, const void *right)
+{
+    const Ranked *first = left;
+    const Ranked *second = right;
+
+    for (size_t i = 0; i < RANKED_COLUMNS; i++) {
+        if (first->ranks[i] != second->ranks[i]) {
+            return first->ranks[i] < second->ranks[i] ? -1 : 1;
         }
     }
     return 0;
+}
+
+/* Neighbours in the index share its pages, and most often the table's too. */
+static void sort_by_origin(const Target *target, GPtrArray *effects)
+{
+    g_autofree Ranked *ranked = g_new0(Ranked, effects->len);
+
+    for (guint i = 0; i < effects->len; i++) {
+        ranked[i].effect = effects->pdata[i];
+        for (guint k = 0; k < MIN(target->identity->len, RANKED_COLUMNS); k++) {
+            ranked[i].ranks[k] =
+                rank_value(&ranked[i].effect->origin[k], &target->columns[index_at(target->identity, k)]);
+        }
+    }
+    qsort(ranked, effects->len, sizeof *ranked, compare_ranks);
+    for (guint i = 0; i < effects->len; i++) {
+        effects->pdata[i] = ranked[i].effect;
+    }
 }
 
 void batch_select(const TableBatch *table, RecordKind kind, GPtrArray *effects)
@@ -253,8 +286,7 @@ void batch_select(const TableBatch *table, RecordKind kind, GPtrArray *effects)
             g_ptr_array_add(effects, table->effects->pdata[i]);
         }
     }
-    /* Neighbours in the index share its pages, and most often the table's too. */
-    if (kind != RECORD_INSERT && table->target->has_key_index) {
-        g_ptr_array_sort(effects, compare_origins);
+    if (kind != RECORD_INSERT && table->target->has_key_index && effects->len > 1) {
+        sort_by_origin(table->target, effects);
     }
 }

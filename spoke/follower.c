@@ -8,8 +8,7 @@
 #include "trail/receiver.h"
 
 enum {
-    LINGER_MS = 250,   /* how long a batch may wait for what is known to be coming */
-    LONGEST_MS = 1000, /* and how long it may grow on what is there already */
+    LINGER_MS = 1000, /* how long a batch may grow, on what is there or is known to be coming */
     IDLE_MS = 1000,
 };
 
@@ -246,7 +245,7 @@ static int64_t patience_ms(const Follower *follower, const BlockHead *last)
     if (follower->first_taken == 0 || last->open) {
         return IDLE_MS;
     }
-    return last->backlog ? clock_until(follower->first_taken_ms + LINGER_MS) : 0;
+    return last->has_sequel ? clock_until(follower->first_taken_ms + LINGER_MS) : 0;
 }
 
 static bool follow(Follower *follower, GError **error)
@@ -265,7 +264,7 @@ static bool follow(Follower *follower, GError **error)
         }
         if (!last.open &&
             (applier_was_full(follower->applier) || block == NULL ||
-             clock_ms() - follower->first_taken_ms >= LONGEST_MS) &&
+             clock_ms() - follower->first_taken_ms >= LINGER_MS) &&
             !commit(follower, error)) {
             return false;
         }

@@ -10,7 +10,6 @@ enum {
     LENGTH_BYTES = 4,
     HEADER_BYTES = CHECKSUM_BYTES + LENGTH_BYTES + 1,
     WORTH_COMPRESSING_BYTES = 512,
-    COMPRESSION_LEVEL = 1,
 };
 
 /* Writes all but the checksum and the length, and returns where the payload goes. */
@@ -26,13 +25,14 @@ static uint8_t *put_envelope(uint8_t *start, const BlockHead *head, uint32_t unc
     envelope.part = head->part;
     envelope.open = head->open;
     envelope.describes = head->describes;
-    envelope.backlog = head->backlog;
+    envelope.has_sequel = head->has_sequel;
     envelope.uncompressed_bytes = uncompressed_bytes;
     start[HEADER_BYTES - 1] = (uint8_t)pb__envelope__pack(&envelope, start + HEADER_BYTES);
     return start + HEADER_BYTES + start[HEADER_BYTES - 1];
 }
 
-Block block_encode(const BlockHead *head, const void *records, size_t length, ZSTD_CCtx *compressor, GString *out)
+Block block_encode(const BlockHead *head, const void *records, size_t length, const Compressor *compressor,
+                   GString *out)
 {
     g_string_truncate(out, 0);
     uint8_t *start = bytes_reserve(out, HEADER_BYTES + UINT8_MAX + length);
@@ -40,7 +40,8 @@ Block block_encode(const BlockHead *head, const void *records, size_t length, ZS
 
     if (compressor != NULL && length >= WORTH_COMPRESSING_BYTES) {
         uint8_t *payload = put_envelope(start, head, (uint32_t)length);
-        const size_t compressed = ZSTD_compressCCtx(compressor, payload, length, records, length, COMPRESSION_LEVEL);
+        const size_t compressed =
+            ZSTD_compressCCtx(compressor->context, payload, length, records, length, compressor->level);
         if (!ZSTD_isError(compressed)) {
             block.uncompressed_bytes = (uint32_t)length;
             block.payload = cursor_over(payload, compressed);
@@ -70,7 +71,7 @@ static bool read_envelope(Cursor bytes, Block *block, GError **error)
         .part = envelope->part,
         .open = envelope->open,
         .describes = envelope->describes,
-        .backlog = envelope->backlog,
+        .has_sequel = envelope->has_sequel,
     };
     block->uncompressed_bytes = envelope->uncompressed_bytes;
     return block->uncompressed_bytes <= BLOCK_MAX_BYTES ||

@@ -24,7 +24,7 @@ typedef struct {
     uint32_t part;    /* how many blocks of that transaction came before */
     bool open;        /* the transaction goes on in the next block */
     bool describes;   /* it holds a cut, which describes the tables for all blocks up to the next such */
-    bool backlog;     /* more is about to follow, so that it pays to wait for it */
+    bool has_sequel;  /* it was ended for being full, so that it pays to wait for the next */
 } BlockHead;
 
 /* Borrows its bytes. */
@@ -35,9 +35,15 @@ typedef struct {
     uint32_t uncompressed_bytes; /* 0 if the payload is not compressed */
 } Block;
 
+typedef struct {
+    ZSTD_CCtx *context;
+    int level;
+} Compressor;
+
 /* Replaces the contents of `out` with a block of `records`, compressed unless `compressor` is NULL or that saves
  * nothing. The result points into `out`. */
-Block block_encode(const BlockHead *head, const void *records, size_t length, ZSTD_CCtx *compressor, GString *out);
+Block block_encode(const BlockHead *head, const void *records, size_t length, const Compressor *compressor,
+                   GString *out);
 /* Reads the block at the start of `bytes`, and moves past it. Leaves `*found` false if it is not all there yet.
  * Fails with ERROR_CORRUPT. */
 MUST_CHECK bool block_parse(Cursor *bytes, Block *block, bool *found, GError **error);

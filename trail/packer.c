@@ -6,14 +6,14 @@ enum {
     FULL_BYTES = 256 << 10
 };
 
-Press press_new(void)
+Press press_new(PressAim aim)
 {
-    return (Press){.compressor = ZSTD_createCCtx(), .encoded = g_string_new(NULL), .full_bytes = FULL_BYTES};
+    return (Press){.compressor = {ZSTD_createCCtx(), aim}, .encoded = g_string_new(NULL), .full_bytes = FULL_BYTES};
 }
 
 void press_clear(Press *press)
 {
-    ZSTD_freeCCtx(press->compressor);
+    ZSTD_freeCCtx(press->compressor.context);
     g_string_free(press->encoded, TRUE);
 }
 
@@ -40,8 +40,8 @@ static bool emit(Packer *packer, BlockHead head, size_t length, GError **error)
 
     head.after = packer->after;
     head.part = packer->part;
-    head.backlog = press->backlog;
-    const Block block = block_encode(&head, packer->records->str, length, press->compressor, press->encoded);
+
+    const Block block = block_encode(&head, packer->records->str, length, &press->compressor, press->encoded);
 
     packer->part = head.open ? packer->part + 1 : 0;
     packer->after = head.open ? packer->after : head.through.sequence;
@@ -64,20 +64,29 @@ void packer_begin(Packer *packer, const Position *position)
     record_write_begin(packer->records, position);
 }
 
-bool packer_flush(Packer *packer, GError **error)
+static bool emit_commits(Packer *packer, bool has_sequel, GError **error)
 {
     return packer->committed_bytes == 0 ||
-           emit(packer, (BlockHead){.through = packer->committed}, packer->committed_bytes, error);
+           emit(packer, (BlockHead){.through = packer->committed, .has_sequel = has_sequel}, packer->committed_bytes,
+                error);
+}
+
+bool packer_flush(Packer *packer, GError **error)
+{
+    return emit_commits(packer, false, error);
 }
 
 bool packer_spill(Packer *packer, GError **error)
 {
     const size_t full_bytes = packer->press->full_bytes;
 
-    return packer->records->len < full_bytes ||
-           (packer_flush(packer, error) &&
-            (packer->records->len < full_bytes ||
-             emit(packer, (BlockHead){.through = packer->current, .open = true}, packer->records->len, error)));
+    if (packer->records->len < full_bytes) {
+        return true;
+    }
+    return emit_commits(packer, true, error) &&
+           (packer->records->len < full_bytes ||
+            emit(packer, (BlockHead){.through = packer->current, .open = true, .has_sequel = true},
+                 packer->records->len, error));
 }
 
 bool packer_commit(Packer *packer, const Position *position, GError **error)

@@ -9,13 +9,19 @@ typedef bool (*BlockSink)(void *context, const Block *block, GError **error);
 
 /* What the packers of one thread share. */
 typedef struct {
-    ZSTD_CCtx *compressor;
+    Compressor compressor;
     GString *encoded;
     size_t full_bytes; /* of records, at which a block is handed over */
-    bool backlog;      /* for the heads of the next blocks */
+
 } Press;
 
-Press press_new(void);
+/* The values are zstd's levels. */
+typedef enum {
+    PRESS_FAST = -3, /* for a trail that stays near the source */
+    PRESS_SMALL = 1, /* for one that goes to a distant site */
+} PressAim;
+
+Press press_new(PressAim aim);
 void press_clear(Press *press);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Press, press_clear)
 

@@ -1,0 +1,201 @@
+#include "capture/catch_up.h"
+
+#include "base/text.h"
+
+/* All in bytes of WAL. */
+enum {
+    WORTHWHILE_BYTES = 8 << 20,
+    ROUND_BYTES = 256 << 20,
+};
+
+enum {
+    COPY_HEADER_BYTES = 19,
+    COPY_TRAILER = 0xFFFF
+};
+
+typedef enum {
+    DECIDING,
+    DECODING, /* the round's statement is sent */
+    COPYING,
+    SYNCING, /* the round is read, but not yet acknowledged */
+    OVER,
+} Phase;
+
+struct CatchUp {
+    const Slot *slot;
+    Database *rounds;
+    Database *aside;
+    Phase phase;
+    uint64_t lsn; /* acknowledged */
+    uint64_t round_start_lsn;
+    uint64_t round_end_lsn;
+    int64_t source_now_us; /* 0 until the round's first row */
+    char *row;
+};
+
+/* Before the releases of May 2025, advancing a slot could let VACUUM remove catalog rows that decoding still needed. */
+static bool advances_safely(int version)
+{
+    static const int first_safe[] = {140018, 150013, 160009, 170005};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(first_safe); i++) {
+        if (version / 10000 == first_safe[i] / 10000) {
+            return version >= first_safe[i];
+        }
+    }
+    return true;
+}
+
+CatchUp *catch_up_new(const Slot *slot, Database *rounds, Database *aside, uint64_t lsn)
+{
+    CatchUp *catch_up = g_new(CatchUp, 1);
+
+    *catch_up = (CatchUp){slot, rounds, aside, advances_safely(PQserverVersion(rounds->connection)) ? DECIDING : OVER,
+                          .lsn = lsn};
+    return catch_up;
+}
+
+void catch_up_free(CatchUp *catch_up)
+{
+    PQfreemem(catch_up->row);
+    g_free(catch_up);
+}
+
+bool catch_up_is_over(const CatchUp *catch_up, uint64_t *lsn)
+{
+    *lsn = catch_up->lsn;
+    return catch_up->phase == OVER;
+}
+
+bool catch_up_is_ready(const CatchUp *catch_up)
+{
+    return catch_up->phase == DECIDING;
+}
+
+void catch_up_acknowledge(CatchUp *catch_up, uint64_t lsn)
+{
+    catch_up->lsn = lsn;
+    if (catch_up->phase == SYNCING && lsn >= catch_up->round_end_lsn) {
+        catch_up->phase = DECIDING;
+    }
+}
+
+static uint64_t round_bytes(const CatchUp *catch_up, const SlotState *state)
+{
+    const uint64_t backlog = state->server_lsn > catch_up->lsn ? state->server_lsn - catch_up->lsn : 0;
+    /* The targets have nothing to do until the first round is in. Each keeps them busy while one twice its size is
+     * read. */
+    const uint64_t first = CLAMP(backlog / 7 + 1, WORTHWHILE_BYTES, ROUND_BYTES / 4);
+    const uint64_t doubled = 2 * (catch_up->round_end_lsn - catch_up->round_start_lsn);
+
+    return MIN(backlog, doubled == 0 ? first : MIN(doubled, ROUND_BYTES));
+}
+
+/* A transaction that is open for long holds the restart point back; that also bounds how large one in a round can be.
+ */
+static bool pays(const CatchUp *catch_up, const SlotState *state)
+{
+    return round_bytes(catch_up, state) >= WORTHWHILE_BYTES &&
+           state->confirmed_lsn - state->restart_lsn <= 2 * round_bytes(catch_up, state);
+}
+
+/* The function starts where the slot stands. */
+static bool move_slot(CatchUp *catch_up, SlotState *state, GError **error)
+{
+    g_autofree char *sql = g_strdup_printf("SELECT FROM pg_replication_slot_advance('%s', '" LSN_FORMAT "')",
+                                           catch_up->slot->name, LSN_ARGUMENTS(catch_up->lsn));
+
+    return state->confirmed_lsn == catch_up->lsn ||
+           (database_execute(catch_up->aside, sql, NULL, error) &&
+            slot_check(catch_up->slot, catch_up->aside, catch_up->lsn, state, error));
+}
+
+static bool begin_round(CatchUp *catch_up, GError **error)
+{
+    /* The messages spill to a file past work_mem. */
+    static const char memory[] =
+        "SELECT set_config('work_mem', least(256 * 1024, greatest(4096, setting::int8 * 2))::text, false) "
+        "FROM pg_settings WHERE name = 'shared_buffers'";
+    SlotState state;
+
+    catch_up->phase = OVER;
+    if (!slot_check(catch_up->slot, catch_up->aside, catch_up->lsn, &state, error) ||
+        (pays(catch_up, &state) && !move_slot(catch_up, &state, error))) {
+        return false;
+    }
+    if (!pays(catch_up, &state) || state.confirmed_lsn != catch_up->lsn) {
+        return true;
+    }
+    catch_up->phase = DECODING;
+    catch_up->round_end_lsn = catch_up->lsn + round_bytes(catch_up, &state);
+    catch_up->round_start_lsn = catch_up->lsn;
+    catch_up->source_now_us = 0;
+    g_autofree char *sql =
+        g_strdup_printf("COPY (SELECT data FROM pg_logical_slot_peek_binary_changes('%s', '" LSN_FORMAT
+                        "', NULL, 'proto_version', '1', "
+                        "'publication_names', '%s', 'messages', 'true')) TO STDOUT (FORMAT binary)",
+                        catch_up->slot->name, LSN_ARGUMENTS(catch_up->round_end_lsn), catch_up->slot->name);
+    return database_execute(catch_up->rounds, memory, NULL, error) &&
+           (PQsendQuery(catch_up->rounds->connection, sql) == 1 || database_fail(catch_up->rounds, NULL, error)) &&
+           database_flush(catch_up->rounds, error);
+}
+
+static bool await_copy(CatchUp *catch_up, GError **error)
+{
+    if (PQconsumeInput(catch_up->rounds->connection) != 1) {
+        return database_fail(catch_up->rounds, NULL, error);
+    }
+    if (!PQisBusy(catch_up->rounds->connection)) {
+        g_autoptr(PGresult) result = database_finish(catch_up->rounds, NULL);
+        catch_up->phase = result != NULL ? COPYING : OVER;
+    }
+    return true;
+}
+
+static bool end_round(CatchUp *catch_up, StreamEvent *event, GError **error)
+{
+    const bool has_rows = catch_up->source_now_us != 0;
+    g_autoptr(PGresult) result = database_finish(catch_up->rounds, has_rows ? error : NULL);
+
+    catch_up->phase = result != NULL ? SYNCING : OVER;
+    if (result != NULL) {
+        *event = (StreamEvent){STREAM_KEEPALIVE, catch_up->source_now_us, .lsn = catch_up->round_end_lsn,
+                               .wants_reply = true};
+    }
+    return result != NULL || !has_rows;
+}
+
+static bool read_row(CatchUp *catch_up, Cursor row, StreamEvent *event, GError **error)
+{
+    if (catch_up->source_now_us == 0) {
+        SlotState state;
+        /* The slot was nobody's until the function took it; now that has run, make sure that it began where we did. */
+        if (!slot_check(catch_up->slot, catch_up->aside, catch_up->round_start_lsn, &state, error)) {
+            return false;
+        }
+        catch_up->source_now_us = state.now_us;
+        cursor_take(&row, COPY_HEADER_BYTES);
+    }
+    if (cursor_u16(&row) != COPY_TRAILER) {
+        const Cursor message = cursor_take(&row, cursor_u32(&row));
+        *event = (StreamEvent){STREAM_DATA, catch_up->source_now_us, .data = message};
+    }
+    return !row.failed || error_set(error, ERROR_CORRUPT, "the source sent a COPY row that cannot be read");
+}
+
+bool catch_up_next(CatchUp *catch_up, StreamEvent *event, GError **error)
+{
+    event->kind = STREAM_NOTHING;
+    if ((catch_up->phase == DECIDING && !begin_round(catch_up, error)) ||
+        (catch_up->phase == DECODING && !await_copy(catch_up, error))) {
+        return false;
+    }
+    for (int length = 1; catch_up->phase == COPYING && event->kind == STREAM_NOTHING && length != 0;) {
+        if (!database_poll_copy(catch_up->rounds, &catch_up->row, &length, error) ||
+            (length > 0 && !read_row(catch_up, cursor_over(catch_up->row, (size_t)length), event, error)) ||
+            (length < 0 && !end_round(catch_up, event, error))) {
+            return false;
+        }
+    }
+    return true;
+}
