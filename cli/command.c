@@ -1,10 +1,10 @@
 #include "cli/command.h"
 
 const Option OPTIONS[] = {
-    {OPTION_CONFIG, "config", 'c', "FILE", "the configuration (default: $TRAILHUB_CONFIG, or else trailhub.yaml)"},
-    {OPTION_DRY_RUN, "dry-run", 0, NULL, "print the SQL, and change nothing"},
-    {OPTION_JSON, "json", 0, NULL, "print JSON"},
-    {OPTION_TIMEOUT, "timeout", 0, "SECONDS", "give up after this long (default: never)"},
+    {OPTION_CONFIG, 'c', "config", "FILE", "the configuration (default: $TRAILHUB_CONFIG, or else trailhub.yaml)"},
+    {OPTION_DRY_RUN, 0, "dry-run", NULL, "print the SQL, and change nothing"},
+    {OPTION_JSON, 0, "json", NULL, "print JSON"},
+    {OPTION_TIMEOUT, 0, "timeout", "SECONDS", "give up after this long (default: never)"},
     {0},
 };
 

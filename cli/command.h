@@ -37,8 +37,8 @@ typedef struct {
 
 typedef struct {
     OptionSet bit;
-    const char *name;
     char letter;
+    const char *name;
     const char *value; /* NULL for a flag */
     const char *summary;
 } Option;

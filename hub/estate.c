@@ -62,10 +62,11 @@ void source_begin_epoch(HubSource *source, uint64_t epoch)
 
 static bool open_source(Estate *estate, const ConfigSource *config, const char *directory, GError **error)
 {
-    HubSource *source = &estate->sources[estate->source_count++];
+    HubSource *source = &estate->sources[estate->source_count];
     g_autoptr(Pb__Checkpoint) checkpoint = store_read(estate->store, config->name, error);
 
     source->estate = estate;
+    estate->source_count++;
     source->config = config;
     source->directory = g_build_filename(directory, "trails", config->name, NULL);
     source->spec = spec_from_config(estate->config, config);

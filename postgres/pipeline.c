@@ -12,6 +12,7 @@ typedef struct {
     int64_t rows;
     char *subject;
     char *detail;
+    char *hint;
     uint64_t tag;
 } Pending;
 
@@ -30,6 +31,7 @@ static void pending_clear(void *data)
 
     g_free(pending->subject);
     g_free(pending->detail);
+    g_free(pending->hint);
 }
 
 Pipeline *pipeline_new(Database *database)
@@ -102,6 +104,9 @@ Database *pipeline_drain(Pipeline *pipeline, GError **error)
         const Pending *pending = &g_array_index(pipeline->pending, Pending, i);
         if (!take_result(pipeline, pending, error)) {
             pipeline->failed_tag = pending->tag;
+            if (pending->hint != NULL && !error_is(*error, ERROR_RETRY)) {
+                error_hint(error, "%s", pending->hint);
+            }
             return NULL;
         }
     }
@@ -116,7 +121,8 @@ Database *pipeline_drain(Pipeline *pipeline, GError **error)
 static void expect_result(Pipeline *pipeline, const Statement *statement, int64_t rows)
 {
     const Pending pending = {rows, g_strdup(statement->subject != NULL ? statement->subject : "a statement"),
-                             g_strdup(statement->detail != NULL ? statement->detail : ""), statement->tag};
+                             g_strdup(statement->detail != NULL ? statement->detail : ""), g_strdup(statement->hint),
+                             statement->tag};
 
     g_array_append_val(pipeline->pending, pending);
 }

@@ -17,9 +17,10 @@ typedef struct {
     const int *lengths; /* NULL if the values are text; else they are all binary */
     int64_t rows;       /* that it must hit, or ANY_ROWS */
 
-    /* For an error: "<subject> matched no row<detail>", "<subject> failed<detail>: ...". Either may be NULL. */
+    /* For an error: "<subject> matched no row<detail>", "<subject> failed<detail>: ...". Each may be NULL. */
     const char *subject;
     const char *detail;
+    const char *hint;
     uint64_t tag; /* for pipeline_failed_tag() */
 } Statement;
 

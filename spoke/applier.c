@@ -1,6 +1,7 @@
 #include "spoke/applier.h"
 
 #include "base/text.h"
+#include "spoke/hints.h"
 #include "spoke/inserter.h"
 #include "spoke/set_sql.h"
 
@@ -25,10 +26,20 @@ struct Applier {
 
 /* How to name a statement in an error. */
 typedef struct {
-    const char *subject;
-    const char *detail;
+    char *subject;
+    char *detail;
+    char *hint;
     uint64_t tag;
 } Naming;
+
+static void naming_clear(Naming *naming)
+{
+    g_free(naming->subject);
+    g_free(naming->detail);
+    g_free(naming->hint);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Naming, naming_clear)
 
 Applier *applier_new(Ledger *ledger, size_t batch_bytes)
 {
@@ -53,6 +64,7 @@ static bool send_statement(Applier *applier, Statement statement, const Naming *
 {
     statement.subject = naming->subject;
     statement.detail = naming->detail;
+    statement.hint = naming->hint;
     statement.tag = naming->tag;
     return pipeline_send(applier->ledger->pipeline, &statement, error);
 }
@@ -124,24 +136,31 @@ static char *describe_identity(const Target *target, const Value *row)
     return g_string_free(text, FALSE);
 }
 
-static char *describe_change(const Target *target, RecordKind kind, const Position *position)
+static Naming name_change(const Applier *applier, const Target *target, RecordKind kind, const Position *position)
 {
-    return g_strdup_printf("%s of %s at " LSN_FORMAT, record_verb(kind), target->table->label,
-                           LSN_ARGUMENTS(position->lsn));
+    const char *label = target->table->label;
+    const Value *row = kind == RECORD_INSERT ? applier->change.new_row : applier->change.old_row;
+    g_autofree char *command = resync_command(applier->ledger->spoke, label);
+
+    return (Naming){
+        .subject = g_strdup_printf("%s of %s at " LSN_FORMAT, record_verb(kind), label, LSN_ARGUMENTS(position->lsn)),
+        .detail = kind != RECORD_TRUNCATE ? describe_identity(target, row) : NULL,
+        .hint = g_strconcat("mend the target, and the spoke goes on from here; or load it afresh: ", command, NULL),
+        .tag = position->sequence,
+    };
 }
 
 /* TRUNCATE would show a reader with an older snapshot an empty table beside others that are not, wait for every reader,
  * and be refused for a foreign key. It is kept for tables whose triggers should see what the source's saw. */
 static bool empty_table(Applier *applier, const Target *target, const Position *position, GError **error)
 {
-    g_autofree char *subject = describe_change(target, RECORD_TRUNCATE, position);
+    g_auto(Naming) naming = name_change(applier, target, RECORD_TRUNCATE, position);
     g_autofree char *sql =
         g_strdup_printf("%s %s%s", target->keeps_order && !target->is_referenced ? "TRUNCATE" : "DELETE FROM",
                         target->only, target->name);
 
     return applier_flush(applier, error) && ledger_begin(applier->ledger, error) &&
-           send_statement(applier, (Statement){.sql = sql, .rows = ANY_ROWS},
-                          &(Naming){subject, NULL, position->sequence}, error);
+           send_statement(applier, (Statement){.sql = sql, .rows = ANY_ROWS}, &naming, error);
 }
 
 bool applier_take(Applier *applier, const Target *target, const Record *record, GBytes *records,
@@ -159,10 +178,8 @@ bool applier_take(Applier *applier, const Target *target, const Record *record, 
     }
     batch_add(applier->batch, target, record->kind, change, records);
     if (is_alone) {
-        g_autofree char *subject = describe_change(target, record->kind, position);
-        g_autofree char *detail =
-            describe_identity(target, record->kind == RECORD_INSERT ? change->new_row : change->old_row);
-        return send_batch(applier, &(Naming){subject, detail, position->sequence}, error);
+        g_auto(Naming) naming = name_change(applier, target, record->kind, position);
+        return send_batch(applier, &naming, error);
     }
     if (!batch_is_full(applier->batch)) {
         return true;

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "spoke/applier.h"
+#include "spoke/hints.h"
 #include "spoke/loader.h"
 #include "trail/receiver.h"
 
@@ -176,7 +177,8 @@ static const Target *find_target(Follower *follower, uint32_t index, GError **er
     }
     if (roster_find_target(follower->roster, index, &target, error) && target == NULL) {
         error_set(error, ERROR_PROBLEM, "%s is gone from the target", label);
-        error_hint(error, "trailhub resync %s %s", follower->ledger->spoke, label);
+        g_autofree char *command = resync_command(follower->ledger->spoke, label);
+        error_hint(error, "%s", command);
     }
     follower->blamed = target == NULL ? follower->current.sequence : 0;
     return target;
@@ -292,11 +294,6 @@ static bool take_setback(Follower *follower, GError **failure, GError **error)
     }
     setback->failed_at =
         blamed != 0 ? blamed : MAX(follower->current.sequence, follower->ledger->position.sequence + 1);
-    if (is_single_change) {
-        error_hint(failure,
-                   "mend the target, and the spoke goes on from here; or load it afresh: trailhub resync %s [TABLE]",
-                   follower->ledger->spoke);
-    }
     return error_pass(error, failure);
 }
 

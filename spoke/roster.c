@@ -1,6 +1,7 @@
 #include "spoke/roster.h"
 
 #include "proto/message.h"
+#include "spoke/hints.h"
 
 static const Pb__Table *table_at(const Roster *roster, uint32_t index)
 {
@@ -109,8 +110,8 @@ bool roster_refuse_change(const Roster *roster, const Pb__Table *table, const ch
     error_set(error, ERROR_PROBLEM,
               "the schema of %s has changed on the source (%s), and following schema changes is not supported yet",
               table->label, how);
-    return error_hint(error, "alter the target's table to match, or drop it; then: trailhub resync %s %s",
-                      roster->ledger->spoke, table->label);
+    g_autofree char *command = resync_command(roster->ledger->spoke, table->label);
+    return error_hint(error, "alter the target's table to match, or drop it; then: %s", command);
 }
 
 /* A table that is missing or empty stays unclaimed until it is loaded. */

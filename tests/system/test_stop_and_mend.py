@@ -91,14 +91,16 @@ def test_a_batch_that_breaks_a_unique_index_is_replayed_in_source_order(rig):
     rig.assert_exact()
 
 
-@pytest.mark.parametrize("has_next_row", [True, False], ids=["at-next-row", "at-wait"])
-@pytest.mark.parametrize("change", [
-    "add colour text default 'red'",
-    "drop qty",
-    "rename qty to amount",
-    "alter qty type bigint",
-    "alter qty type int using qty * 100",
-], ids=["added", "dropped", "renamed", "retyped", "rewritten"])
+COLUMN_CHANGES = {"added": "add colour text default 'red'", "dropped": "drop qty", "renamed": "rename qty to amount",
+                  "retyped": "alter qty type bigint"}
+
+
+@pytest.mark.parametrize("change, has_next_row", [
+    *(pytest.param(change, True, id=f"{name}-at-next-row") for name, change in COLUMN_CHANGES.items()),
+    *(pytest.param(change, False, id=f"{name}-at-wait") for name, change in COLUMN_CHANGES.items()),
+    # The stream does not show a rewrite that keeps the type: only the catalog does.
+    pytest.param("alter qty type int using qty * 100", False, id="rewritten-at-wait"),
+])
 def test_a_changed_column_stops_the_spokes_until_they_are_altered_and_resynced(rig, change, has_next_row):
     rig.define(ITEMS, item=BY_ZONE)
     rig.replicate()
@@ -107,8 +109,7 @@ def test_a_changed_column_stops_the_spokes_until_they_are_altered_and_resynced(r
         rig.source.query("insert into item (id, zone) values (5, 'n')")
         rig.wait_for_log("run", "spoke n stopped")
     assert "public.item" in rig.wait(expect=1).output
-    # The stream does not show a rewrite that keeps the type, so a row can pass before the catalog is next read.
-    assert rig.north.column("select id from item order by id") == [1, 2] or "using" in change
+    assert rig.north.column("select id from item order by id") == [1, 2]
 
     rig.on_targets(f"alter table item {change}")
     for spoke in rig.spokes:

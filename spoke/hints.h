@@ -1,0 +1,13 @@
+/* Commands for hints, fit to paste into a shell. */
+#pragma once
+
+#include <glib.h>
+#include <string.h>
+
+static inline char *resync_command(const char *spoke, const char *label)
+{
+    /* A label with anything but letters, digits, underscores and its dot has SQL's quotes. */
+    g_autofree char *word = strchr(label, '"') != NULL ? g_shell_quote(label) : g_strdup(label);
+
+    return g_strdup_printf("trailhub resync %s %s", spoke, word);
+}
