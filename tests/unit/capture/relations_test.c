@@ -1,0 +1,75 @@
+#include "capture/relations.h"
+
+#include "tests/unit/capture/wire.h"
+
+static Pb__Cut *cut;
+static Relations *relations;
+
+static void set_up(void)
+{
+    cut = sample_cut();
+    add_leaf(cut->plan->tables[1], 20);
+    relations = relations_new();
+    relations_set_plan(relations, cut->plan);
+}
+
+static void tear_down(void)
+{
+    relations_free(relations);
+    message_free(cut);
+}
+
+TestSuite(relations, .init = set_up, .fini = tear_down);
+
+static const Relation *describe(uint32_t oid, char identity, const char *columns)
+{
+    g_autoptr(GString) bytes = wire_relation(oid, identity, columns);
+
+    relations_describe(relations, oid, wire_parse(bytes).rest);
+    return relations_find(relations, oid, NULL);
+}
+
+Test(relations, match_columns_by_name_in_any_order)
+{
+    const Relation *relation = describe(20, 'f', "body,id,zone");
+
+    cr_assert(relation->table == cut->plan->tables[1] && relation->index == 1 && relation->misfit == NULL);
+    cr_assert(relation->order[0] == 2 && relation->order[1] == 0 && relation->order[2] == 1);
+}
+
+Test(relations, name_each_way_of_not_fitting)
+{
+    assert_text(describe(20, 'f', COLUMNS ",more")->misfit, "a column was added");
+    assert_text(describe(20, 'f', "id,zone")->misfit, "a column was dropped");
+    assert_text(describe(20, 'f', "id,area,body")->misfit, "a column was renamed or replaced");
+    assert_text(describe(20, 'f', "id,zone:23,body")->misfit, "a column has another type");
+    assert_text(describe(20, 'f', "id,zone:25:14,body")->misfit, "a column has another type");
+    assert_text(describe(20, 'd', COLUMNS)->misfit, "its replica identity logs too little");
+    cr_assert_null(describe(20, 'f', COLUMNS)->misfit);
+}
+
+Test(relations, need_only_the_key_logged_where_old_rows_are_not_whole)
+{
+    cut->plan->tables[1]->whole_old_rows = false;
+    cr_assert_null(describe(20, 'd', "zone,*id,body")->misfit);
+    assert_text(describe(20, 'i', "*zone,id,body")->misfit, "its replica identity logs too little");
+}
+
+Test(relations, are_judged_again_under_each_plan)
+{
+    cr_assert_null(describe(10, 'f', COLUMNS)->table);
+    add_leaf(cut->plan->tables[0], 10);
+    relations_set_plan(relations, cut->plan);
+    cr_assert_eq(relations_find(relations, 10, NULL)->table, cut->plan->tables[0]);
+    message_take_text(&cut->plan->tables[0]->problem, g_strdup("unlogged"));
+    relations_set_plan(relations, cut->plan);
+    cr_assert_null(relations_find(relations, 10, NULL)->table);
+}
+
+Test(relations, must_be_described_first)
+{
+    GError *error = NULL;
+
+    cr_assert_null(relations_find(relations, 20, &error));
+    assert_error(&error, ERROR_CORRUPT, "relation 20");
+}

@@ -1,0 +1,136 @@
+/* Blocks in memory, written and read in the notation of notation.h. All inline, for the tests of several folders. */
+#pragma once
+
+#include "tests/unit/proto/notation.h"
+#include "trail/packer.h"
+#include "trail/reader.h"
+
+/* A packer, and the blocks that it has handed over. */
+typedef struct {
+    Press press;
+    Packer packer;
+    GString *blocks;
+} Tape;
+
+static inline bool tape_sink(void *blocks, const Block *block, GError **error)
+{
+    (void)error;
+    g_string_append_len(blocks, (const char *)block->whole.at, (gssize)cursor_left(&block->whole));
+    return true;
+}
+
+static inline Tape *tape_new(uint64_t after)
+{
+    const Position end = position_at(after);
+    Tape *tape = g_new(Tape, 1);
+
+    tape->press = press_new(PRESS_FAST);
+    tape->blocks = g_string_new(NULL);
+    tape->packer = packer_new(&tape->press, &end, tape_sink, tape->blocks);
+    return tape;
+}
+
+static inline void tape_free(Tape *tape)
+{
+    packer_clear(&tape->packer);
+    press_clear(&tape->press);
+    g_string_free(tape->blocks, TRUE);
+    g_free(tape);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tape, tape_free)
+
+/* Besides records, "." commits, "|" flushes, and "C5" is `cut` at sequence 5. */
+static inline void pack(Packer *packer, const Pb__Cut *cut, const char *script)
+{
+    g_auto(GStrv) words = g_strsplit(script, " ", -1);
+
+    for (char **word = words; *word != NULL; word++) {
+        const Position position = position_at(g_ascii_strtoull(*word + 1, NULL, 10));
+        if (**word == 'B') {
+            packer_begin(packer, &position);
+        } else if (**word == 'C') {
+            cr_assert(packer_cut(packer, &position, cut, NULL));
+        } else if (**word == '.') {
+            cr_assert(packer_commit(packer, &packer->current, NULL));
+        } else if (**word == '|') {
+            cr_assert(packer_flush(packer, NULL));
+        } else {
+            write_record(packer->records, *word);
+            cr_assert(packer_spill(packer, NULL));
+        }
+    }
+}
+
+static inline Block next_block(Cursor *bytes)
+{
+    Block block;
+    bool found = false;
+
+    cr_assert(block_parse(bytes, &block, &found, NULL) && found);
+    return block;
+}
+
+/* The records of all the blocks. A cut shows its sequence, as "C5". */
+static inline const char *records_in(const GString *blocks)
+{
+    ZSTD_DCtx *decompressor = ZSTD_createDCtx();
+    GString *text = g_string_new(NULL);
+
+    for (Cursor bytes = cursor_over(blocks->str, blocks->len); cursor_left(&bytes) > 0;) {
+        const Block block = next_block(&bytes);
+        g_autoptr(GBytes) records = block_records(&block, decompressor, NULL);
+        describe_records(text, cursor_over_bytes(records));
+        if (block.head.describes) {
+            g_string_append_printf(text, "%" PRIu64, block.head.through.sequence);
+        }
+    }
+    ZSTD_freeDCtx(decompressor);
+    return lasting(text);
+}
+
+/* Each block as "after>through", then ".part" unless that is 0, "+" if it is open and "c" if it describes. */
+static inline const char *heads_in(const GString *blocks)
+{
+    GString *text = g_string_new(NULL);
+
+    for (Cursor bytes = cursor_over(blocks->str, blocks->len); cursor_left(&bytes) > 0;) {
+        const BlockHead head = next_block(&bytes).head;
+        g_string_append_printf(next_word(text), "%" PRIu64 ">%" PRIu64, head.after, head.through.sequence);
+        if (head.part > 0) {
+            g_string_append_printf(text, ".%u", head.part);
+        }
+        g_string_append(text, head.open ? "+" : head.describes ? "c" : "");
+    }
+    return lasting(text);
+}
+
+/* Flushes, and takes the records off the tape. */
+static inline const char *tape_take(Tape *tape)
+{
+    cr_assert(packer_flush(&tape->packer, NULL));
+    const char *text = records_in(tape->blocks);
+    g_string_truncate(tape->blocks, 0);
+    return text;
+}
+
+/* Reads to the readable end, in pieces smaller than any block, and passes the bytes through `describe`. */
+static inline const char *drain(TrailReader *reader, const char *(*describe)(const GString *blocks))
+{
+    g_autoptr(GString) blocks = g_string_new(NULL);
+    bool read = true;
+
+    for (size_t before = SIZE_MAX; read && before != blocks->len;) {
+        before = blocks->len;
+        read = trail_reader_read(reader, 29, blocks, NULL);
+    }
+    cr_assert(read);
+    return describe(blocks);
+}
+
+static inline const char *records_after(Trail *trail, uint64_t sequence)
+{
+    const Position after = position_at(sequence);
+    g_autoptr(TrailReader) reader = trail_reader_new(trail, &after);
+
+    return drain(reader, records_in);
+}

@@ -1,0 +1,189 @@
+#include "tests/unit/trail/disk.h"
+
+#include <utime.h>
+
+TestSuite(writer, .init = disk_set_up, .fini = disk_tear_down);
+
+static const char *everything(void)
+{
+    return records_after(disk_trail(), 0);
+}
+
+static void assert_last_cut(const char *script)
+{
+    g_autoptr(Pb__Cut) cut = NULL;
+
+    cr_assert(trail_writer_last_cut(disk.writer, &cut, NULL));
+    assert_text(cut->server, script);
+}
+
+Test(writer, begins_a_segment_once_the_last_is_full)
+{
+    disk_open(ONE_SEGMENT);
+    disk_commit("C1 B2 . | B3 .");
+    assert_text(disk_segments(), "1");
+    disk_open(BLOCK_PER_SEGMENT);
+    disk_commit("B4 . | B5 .");
+    assert_text(disk_segments(), "1 2 3");
+    assert_text(everything(), "C1 B2 B3 B4 B5");
+}
+
+Test(writer, keeps_exactly_the_whole_transactions_of_a_trail_cut_at_any_byte)
+{
+    static const char *const scripts[] = {"C1", "B2 I0:a .", "B3 " WIDE " I0:b .", "B4 ."};
+    static const char *const kept[] = {"", "C1", "C1 B2 I0:a", "C1 B2 I0:a B3 " WIDE " I0:b",
+                                       "C1 B2 I0:a B3 " WIDE " I0:b B4"};
+    uint64_t ends[G_N_ELEMENTS(scripts)];
+
+    disk_open(ONE_SEGMENT);
+    for (size_t i = 0; i < G_N_ELEMENTS(scripts); i++) {
+        disk_commit(scripts[i]);
+        ends[i] = trail_end(disk_trail()).offset;
+    }
+    g_autoptr(GString) file = disk_load(1);
+    cr_assert_eq(file->len, ends[3]);
+    for (size_t length = 0, whole = 0; length <= file->len; length++) {
+        whole += length == ends[whole];
+        disk_close();
+        disk_store(1, file->str, length);
+        disk_open(ONE_SEGMENT);
+        cr_assert_eq(trail_writer_position(disk.writer).sequence, whole, "at byte %zu", length);
+        assert_text(everything(), kept[whole]);
+
+        disk_append("B9 .");
+        trail_writer_publish(disk.writer);
+        g_autoptr(GString) continued = g_string_new(kept[whole]);
+        assert_text(everything(), g_string_append(next_word(continued), "B9")->str);
+        g_autoptr(GString) after = disk_load(1);
+        cr_assert_eq(after->len, trail_end(disk_trail()).offset, "a torn tail is left at byte %zu", length);
+    }
+}
+
+Test(writer, falls_back_to_the_segment_before_one_that_is_torn_at_any_byte)
+{
+    disk_open(BLOCK_PER_SEGMENT);
+    disk_commit("C1");
+    disk_commit("B2 . | B3 .");
+    g_autoptr(GString) file = disk_load(3);
+    for (size_t length = 0; length < file->len; length++) {
+        disk_close();
+        disk_store(3, file->str, length);
+        disk_open(BLOCK_PER_SEGMENT);
+        assert_text(everything(), "C1 B2");
+        assert_last_cut("C1");
+    }
+}
+
+Test(writer, cuts_away_an_unfinished_transaction_across_segments)
+{
+    disk_open(BLOCK_PER_SEGMENT);
+    disk_commit("C1 B2 . B3 " WIDE " " WIDE " " WIDE);
+    assert_text(disk_segments(), "1 2 3 4 5");
+    disk_open(BLOCK_PER_SEGMENT);
+    cr_assert_eq(trail_writer_position(disk.writer).sequence, 2);
+    disk_commit("B3 I0:again .");
+    disk_open(BLOCK_PER_SEGMENT);
+    assert_text(everything(), "C1 B2 B3 I0:again");
+}
+
+Test(writer, cuts_back_to_a_given_sequence_and_its_cut)
+{
+    disk_open(BLOCK_PER_SEGMENT);
+    disk_commit("C1 B2 .");
+    disk_commit("B3 " WIDE " . C4 B5 .");
+    disk_close();
+    disk.writer = trail_writer_open_at(disk.directory, &disk.config, 2, NULL);
+    assert_text(everything(), "C1 B2");
+    assert_last_cut("C1 B2 .");
+    disk_open(BLOCK_PER_SEGMENT);
+    assert_text(everything(), "C1 B2");
+}
+
+Test(writer, reports_damage_to_what_was_synced_and_changes_nothing)
+{
+    disk_open(ONE_SEGMENT);
+    disk_commit("C1 B2 I0:a . | B3 .");
+    disk_close();
+    g_autoptr(GString) file = disk_load(1);
+    for (size_t i = 0; i < file->len; i++) {
+        const bool is_format = i >= 8 && i < 12;
+        GError *error = NULL;
+        file->str[i] ^= 0x10;
+        disk_store(1, file->str, file->len);
+        cr_assert_null(trail_writer_open_at(disk.directory, &disk.config, 3, &error), "at byte %zu", i);
+        assert_error(&error, is_format ? ERROR_PROBLEM : ERROR_CORRUPT, disk.directory);
+        g_autoptr(GString) after = disk_load(1);
+        cr_assert(g_string_equal(after, file));
+        file->str[i] ^= 0x10;
+    }
+}
+
+Test(writer, refuses_another_format_and_leaves_it_alone)
+{
+    GError *error = NULL;
+
+    disk_open(ONE_SEGMENT);
+    disk_commit("C1");
+    disk_close();
+    g_autoptr(GString) file = disk_load(1);
+    file->str[11] = 99;
+    disk_store(1, file->str, file->len);
+    cr_assert_null(trail_writer_open(disk.directory, &disk.config, &error));
+    assert_error(&error, ERROR_PROBLEM, "format 99");
+    g_autoptr(GString) after = disk_load(1);
+    cr_assert(g_string_equal(after, file));
+}
+
+Test(writer, reverts_to_the_last_sync)
+{
+    disk_open(BLOCK_PER_SEGMENT);
+    disk_commit("C1 B2 .");
+    disk_append("B3 . C4 B5 " WIDE);
+    cr_assert(trail_writer_revert(disk.writer, NULL));
+    assert_text(disk_segments(), "1 2");
+    assert_last_cut("C1 B2 .");
+    disk_commit("B3 I0:again .");
+    assert_text(everything(), "C1 B2 B3 I0:again");
+}
+
+Test(writer, shows_readers_only_whole_transactions_that_are_published)
+{
+    disk_open(ONE_SEGMENT);
+    g_autoptr(TrailReader) reader = trail_reader_new(disk_trail(), &(Position){0});
+
+    disk_append("C1 B2 .");
+    cr_assert(trail_writer_sync(disk.writer, NULL));
+    assert_text(drain(reader, records_in), "");
+    trail_writer_publish(disk.writer);
+    disk_append("B3 . B4 " WIDE);
+    assert_text(drain(reader, records_in), "C1 B2");
+    trail_writer_publish(disk.writer);
+    assert_text(drain(reader, records_in), "B3");
+}
+
+Test(writer, purges_only_what_is_both_acknowledged_and_old)
+{
+    disk.config.retain_ms = 3600 * 1000;
+    disk_open(BLOCK_PER_SEGMENT);
+    disk_commit("C1 B2 . | B3 . | B4 . | B5 .");
+    disk_purge(1);
+    assert_text(disk_segments(), "1 2 3 4 5");
+    for (uint64_t segment = 1; segment <= 3; segment++) {
+        g_autofree char *path = segment_path(disk.directory, segment);
+        cr_assert_eq(utime(path, &(struct utimbuf){0, 0}), 0);
+    }
+    disk_purge(1);
+    assert_text(disk_segments(), "2 3 4 5");
+    disk_purge(5);
+    assert_text(disk_segments(), "4 5");
+}
+
+Test(writer, never_purges_the_end_of_what_is_synced)
+{
+    disk_open(BLOCK_PER_SEGMENT);
+    disk_commit("C1 B2 .");
+    disk_append("B3 . | B4 .");
+    trail_writer_publish(disk.writer);
+    disk_purge(4);
+    assert_text(disk_segments(), "2 3 4");
+}
