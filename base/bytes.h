@@ -47,7 +47,7 @@ static inline Cursor cursor_take(Cursor *cursor, uint64_t length)
         return *cursor;
     }
     cursor->at += length;
-    return (Cursor){cursor->at - length, cursor->at, false};
+    return (Cursor){cursor->at - length, cursor->at, cursor->failed};
 }
 
 /* A big-endian unsigned integer of `width` bytes. */

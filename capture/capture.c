@@ -42,7 +42,19 @@ static bool find_trail(void *context, const Pb__Subscribe *wanted, Trail **trail
     const Capture *capture = context;
 
     *trail = desk_take_trail(capture->desk, wanted->snapshot);
-    return *trail != NULL || error_set(error, ERROR_RETRY, "capture has no such trail");
+    if (*trail == NULL) {
+        return error_set(error, ERROR_RETRY, "capture has no such trail");
+    }
+    const Position after = position_from_message(wanted->after);
+    const Position end = trail_readable(*trail);
+    if (after.epoch == end.epoch && after.sequence > end.sequence) {
+        g_clear_pointer(trail, trail_unref);
+        error_set(error, ERROR_PROBLEM,
+                  "the hub has more than capture's trail: that was restored from a backup, or is damaged");
+        return error_hint(error, "stop capture, remove %s, and start it again; every spoke is then loaded afresh",
+                          capture->site.directory);
+    }
+    return true;
 }
 
 static void on_opened(void *context, Link *link)

@@ -1,5 +1,6 @@
 #include "capture/catch_up.h"
 
+#include "base/log.h"
 #include "base/text.h"
 
 /* All in bytes of WAL. */
@@ -112,10 +113,12 @@ static bool move_slot(CatchUp *catch_up, SlotState *state, GError **error)
 
 static bool begin_round(CatchUp *catch_up, GError **error)
 {
-    /* The messages spill to a file past work_mem. */
-    static const char memory[] =
+    /* The messages spill to a file past work_mem, and compressed values can make them far larger than their WAL. */
+    static const char limits[] =
         "SELECT set_config('work_mem', least(256 * 1024, greatest(4096, setting::int8 * 2))::text, false) "
-        "FROM pg_settings WHERE name = 'shared_buffers'";
+        "FROM pg_settings WHERE name = 'shared_buffers'; "
+        "SELECT set_config('temp_file_limit', '512MB', false) FROM pg_settings "
+        "WHERE name = 'temp_file_limit' AND setting::int8 NOT BETWEEN 0 AND 512 * 1024";
     SlotState state;
 
     catch_up->phase = OVER;
@@ -123,7 +126,8 @@ static bool begin_round(CatchUp *catch_up, GError **error)
         (pays(catch_up, &state) && !move_slot(catch_up, &state, error))) {
         return false;
     }
-    if (!pays(catch_up, &state) || state.confirmed_lsn != catch_up->lsn) {
+    if (!pays(catch_up, &state) || state.confirmed_lsn != catch_up->lsn ||
+        !database_execute(catch_up->rounds, limits, NULL, NULL)) {
         return true;
     }
     catch_up->phase = DECODING;
@@ -135,9 +139,20 @@ static bool begin_round(CatchUp *catch_up, GError **error)
                         "', NULL, 'proto_version', '1', "
                         "'publication_names', '%s', 'messages', 'true')) TO STDOUT (FORMAT binary)",
                         catch_up->slot->name, LSN_ARGUMENTS(catch_up->round_end_lsn), catch_up->slot->name);
-    return database_execute(catch_up->rounds, memory, NULL, error) &&
-           (PQsendQuery(catch_up->rounds->connection, sql) == 1 || database_fail(catch_up->rounds, NULL, error)) &&
+    return (PQsendQuery(catch_up->rounds->connection, sql) == 1 || database_fail(catch_up->rounds, NULL, error)) &&
            database_flush(catch_up->rounds, error);
+}
+
+/* Reads the result of the round's statement, before any row. Streaming will tell if the cause is more than a limit. */
+static bool goes_on(CatchUp *catch_up)
+{
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(PGresult) result = database_finish(catch_up->rounds, &failure);
+
+    if (result == NULL) {
+        log_error(catch_up->slot->site->who, "streams the rest of its backlog", failure);
+    }
+    return result != NULL;
 }
 
 static bool await_copy(CatchUp *catch_up, GError **error)
@@ -146,23 +161,23 @@ static bool await_copy(CatchUp *catch_up, GError **error)
         return database_fail(catch_up->rounds, NULL, error);
     }
     if (!PQisBusy(catch_up->rounds->connection)) {
-        g_autoptr(PGresult) result = database_finish(catch_up->rounds, NULL);
-        catch_up->phase = result != NULL ? COPYING : OVER;
+        catch_up->phase = goes_on(catch_up) ? COPYING : OVER;
     }
     return true;
 }
 
 static bool end_round(CatchUp *catch_up, StreamEvent *event, GError **error)
 {
-    const bool has_rows = catch_up->source_now_us != 0;
-    g_autoptr(PGresult) result = database_finish(catch_up->rounds, has_rows ? error : NULL);
-
-    catch_up->phase = result != NULL ? SYNCING : OVER;
-    if (result != NULL) {
-        *event = (StreamEvent){STREAM_KEEPALIVE, catch_up->source_now_us, .lsn = catch_up->round_end_lsn,
-                               .wants_reply = true};
+    /* A COPY that succeeds has at least its trailer. */
+    if (catch_up->source_now_us == 0) {
+        catch_up->phase = OVER;
+        return !goes_on(catch_up) || error_set(error, ERROR_CORRUPT, "the source sent a COPY without its trailer");
     }
-    return result != NULL || !has_rows;
+    g_autoptr(PGresult) result = database_finish(catch_up->rounds, error);
+    catch_up->phase = SYNCING;
+    *event =
+        (StreamEvent){STREAM_KEEPALIVE, catch_up->source_now_us, .lsn = catch_up->round_end_lsn, .wants_reply = true};
+    return result != NULL;
 }
 
 static bool read_row(CatchUp *catch_up, Cursor row, StreamEvent *event, GError **error)

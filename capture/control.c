@@ -38,7 +38,11 @@ bool control_run(void *data, Latch *latch, GError **error)
     }
     for (;;) {
         const bool spec_is_new = desk_collect(context->desk, &requests);
-        if (requests.cut != NULL) {
+        /* A source that is shutting down ends this connection first, and then waits for the stream. */
+        if (!database_check_idle(context->database, error)) {
+            return false;
+        }
+        if (requests.cut != NULL || requests.are_forgotten) {
             cutter_request(control->cutter, g_steal_pointer(&requests.cut));
         }
         /* Before a mark, so that nobody who waits for it misses a schema change. */

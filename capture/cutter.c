@@ -47,25 +47,19 @@ static Pb__Plan *read_plan(const Cutter *cutter, Database *catalog, const Pb__Sp
         &(SurveyInput){catalog, cutter->context.database, spec, cutter->context.slot->name, cutter->plan}, error);
 }
 
-static void report_problems(const Cutter *cutter)
+static void log_new_problems(const Cutter *cutter, const Pb__Plan *plan)
 {
-    Pb__Report *report = runner_edit(cutter->context.runner);
-    g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) known = g_hash_table_new(g_str_hash, g_str_equal);
 
-    for (size_t i = 0; i < report->n_problems; i++) {
-        g_hash_table_add(known, g_strdup(report->problems[i]));
+    for (size_t i = 0; cutter->plan != NULL && i < cutter->plan->n_tables; i++) {
+        g_hash_table_add(known, cutter->plan->tables[i]->problem);
     }
-    message_clear_texts(&report->problems, &report->n_problems);
-    for (size_t i = 0; i < cutter->plan->n_tables; i++) {
-        char *problem = cutter->plan->tables[i]->problem;
-        if (problem[0] != '\0') {
-            MESSAGE_APPEND(report, problems, g_strdup(problem));
-        }
+    for (size_t i = 0; i < plan->n_tables; i++) {
+        char *problem = plan->tables[i]->problem;
         if (problem[0] != '\0' && !g_hash_table_contains(known, problem)) {
             log_error(cutter->context.site->who, "leaves a table out", &(GError){.message = problem});
         }
     }
-    runner_publish(cutter->context.runner);
 }
 
 /* Takes over the plan. */
@@ -73,6 +67,7 @@ static Pb__Cut *make_cut(Cutter *cutter, Pb__Plan *plan)
 {
     Pb__Cut *cut = MESSAGE_NEW(cut);
 
+    log_new_problems(cutter, plan);
     cut->plan = message_copy(plan);
     cut->server = g_strdup(cutter->context.server);
     cut->follows_prepare = cutter->plan == NULL && cutter->context.slot_is_as_prepared;
@@ -99,7 +94,6 @@ bool cutter_refresh(Cutter *cutter, const Pb__Spec *spec, GError **error)
         }
         gate_add(cutter->context.gate, make_cut(cutter, g_steal_pointer(&plan)), result_lsn(now, 0, 0));
     }
-    report_problems(cutter);
     return true;
 }
 
@@ -171,7 +165,6 @@ static bool begin_load(Cutter *cutter, Pb__Plan *plan, Database *reader, uint64_
     }
     desk_offer(context->desk, cut->snapshot, snapshot_trail(cutter->snapshot));
     gate_add(context->gate, g_steal_pointer(&cut), lsn);
-    report_problems(cutter);
     return true;
 }
 

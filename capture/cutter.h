@@ -26,9 +26,9 @@ Cutter *cutter_new(const CutterContext *context, const Pb__Plan *plan);
 void cutter_free(Cutter *cutter);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Cutter, cutter_free)
 
-/* Reads the catalog, cuts if the plan has changed, and reports the tables that have a problem. */
+/* Reads the catalog, and cuts if the plan has changed. */
 MUST_CHECK bool cutter_refresh(Cutter *cutter, const Pb__Spec *spec, GError **error);
-/* Takes over the request, and gives up any earlier load. */
+/* Takes over the request, which may be NULL, and gives up any earlier load. */
 void cutter_request(Cutter *cutter, Pb__CutRequest *request);
 /* Whether a load is waiting or being copied; if so, call cutter_step() ten times a second. */
 bool cutter_is_busy(const Cutter *cutter);

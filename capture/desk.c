@@ -86,7 +86,9 @@ void desk_forget(Desk *desk)
 
     g_clear_pointer(&desk->requests.cut, message_free);
     g_clear_pointer(&desk->requests.marks, g_array_unref);
+    desk->requests.are_forgotten = true;
     withdraw_snapshot(desk);
+    latch_wake(desk->latch);
 }
 
 bool desk_collect(Desk *desk, Requests *requests)
@@ -103,6 +105,8 @@ bool desk_collect(Desk *desk, Requests *requests)
     message_free(requests->cut);
     requests->marks = g_steal_pointer(&desk->requests.marks);
     requests->cut = g_steal_pointer(&desk->requests.cut);
+    requests->are_forgotten = desk->requests.are_forgotten;
+    desk->requests.are_forgotten = false;
     return spec_is_new;
 }
 
@@ -110,7 +114,7 @@ bool desk_has_news(Desk *desk, const Requests *requests)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&desk->lock);
     return requests->spec_number != desk->requests.spec_number || desk->requests.marks != NULL ||
-           desk->requests.cut != NULL;
+           desk->requests.cut != NULL || desk->requests.are_forgotten;
 }
 
 void desk_offer(Desk *desk, uint64_t snapshot, Trail *trail)

@@ -22,7 +22,8 @@ void desk_forget(Desk *desk);
 typedef struct {
     Pb__Spec *spec; /* NULL until the hub has sent one */
     unsigned spec_number;
-    GArray *marks; /* of tokens */
+    GArray *marks;      /* of tokens */
+    bool are_forgotten; /* the earlier ones, by desk_forget() */
     Pb__CutRequest *cut;
 } Requests;
 

@@ -17,6 +17,7 @@ bool pgoutput_parse(Cursor bytes, PgoutputMessage *message, GError **error)
     case PGOUTPUT_BEGIN:
         message->lsn = cursor_u64(&bytes);
         message->time_us = pgoutput_time(cursor_u64(&bytes));
+        cursor_take(&bytes, kind == PGOUTPUT_BEGIN ? sizeof(uint32_t) : 0); /* the transaction's id */
         break;
     case PGOUTPUT_RELATION:
     case PGOUTPUT_INSERT:
@@ -33,7 +34,7 @@ bool pgoutput_parse(Cursor bytes, PgoutputMessage *message, GError **error)
     case PGOUTPUT_MESSAGE:
         cursor_take(&bytes, 1 + sizeof(uint64_t)); /* flags and LSN */
         message->prefix = cursor_string(&bytes);
-        bytes = bytes.failed ? bytes : cursor_take(&bytes, cursor_u32(&bytes));
+        bytes = cursor_take(&bytes, cursor_u32(&bytes));
         break;
     case 'O': /* origin */
     case 'Y': /* type */

@@ -18,13 +18,11 @@ static bool check_prepared(const CatalogTable *table, GError **error)
     return true;
 }
 
-/* Targets store this hash: what goes into it must not change between releases. */
-static uint64_t hash_shape(const CatalogTable *described)
+/* Targets store this hash and the next: what goes into them must not change between releases. */
+static uint64_t hash_shape(const Pb__Table *table)
 {
-    const Pb__Table *table = described->table;
     g_autoptr(GString) text = g_string_new(NULL);
 
-    g_string_append_printf(text, "table %u %u", described->oid, table->rewrites);
     for (size_t i = 0; i < table->n_columns; i++) {
         const Pb__Column *column = table->columns[i];
         g_string_append_printf(text, " column %u %u %d %s", column->attnum, column->type_oid, column->typmod,
@@ -36,19 +34,41 @@ static uint64_t hash_shape(const CatalogTable *described)
     for (size_t i = 0; i < table->n_key; i++) {
         g_string_append_printf(text, " key %u", table->key[i]);
     }
+    return XXH3_64bits(text->str, text->len);
+}
+
+static uint64_t hash_lineage(const CatalogTable *described)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+
+    g_string_append_printf(text, "table %u %u", described->oid, described->table->rewrites);
     for (guint i = 0; i < described->leaves->len; i++) {
         const CatalogLeaf *leaf = &g_array_index(described->leaves, CatalogLeaf, i);
-        g_string_append_printf(text, " leaf %u %u", leaf->leaf->oid, leaf->publication_entry);
+        g_string_append_printf(text, " leaf %u %u %" G_GUINT64_FORMAT, leaf->leaf->oid, leaf->publication_entry,
+                               leaf->versions);
     }
     return XXH3_64bits(text->str, text->len);
 }
 
+static bool keeps_labels(const Pb__Table *table, const Pb__Table *before)
+{
+    /* Each column's are in the order of their OIDs, so the old ones come in their old order. */
+    size_t kept = 0;
+
+    for (size_t i = 0; i < table->n_labels && kept < before->n_labels; i++) {
+        kept += table->labels[i] == before->labels[kept];
+    }
+    return kept == before->n_labels;
+}
+
 /* ALTER TYPE ... USING can change every value and leave the columns as they were. It shows as new files together with
- * new catalog rows; TRUNCATE and VACUUM FULL make only the former, and harmless alterations only the latter. */
+ * new catalog rows. TRUNCATE and VACUUM FULL seldom make the latter, and then cost a load that was not needed. */
 static void count_rewrites(Pb__Table *table, const Pb__Table *before)
 {
     if (before != NULL) {
-        table->rewrites = before->rewrites + (table->files != before->files && table->attributes != before->attributes);
+        table->rewrites =
+            before->rewrites + ((table->files != before->files && table->attributes != before->attributes) ||
+                                !keeps_labels(table, before));
     }
 }
 
@@ -70,7 +90,8 @@ Pb__Plan *planner_make(const SurveyInput *input, GError **error)
             table->problem = g_strdup(survey->faults[i]->message);
         }
         count_rewrites(table, g_hash_table_lookup(before, table->label));
-        table->shape = hash_shape(described);
+        table->shape = hash_shape(table);
+        table->lineage = hash_lineage(described);
         MESSAGE_APPEND(survey->plan, tables, (Pb__Table *)g_steal_pointer(&described->table));
     }
     return g_steal_pointer(&survey->plan);

@@ -6,13 +6,10 @@
 #include "capture/slot.h"
 #include "postgres/quote.h"
 
-#define LOCK_NOT_AVAILABLE "55P03"
-
 enum {
     TABLE_LOCK_MS = 300,
     PAUSE_MS = 700,
-    SLOT_PATIENCE_MS = 2000,
-    PUBLISHES_GENERATED_COLUMNS = 180000
+    SLOT_PATIENCE_MS = 2000
 };
 
 typedef struct {
@@ -52,12 +49,10 @@ static void plan_publication(Preparation *preparation, const SourceState *state)
 
     if (!state->publishes_everything) {
         /* From 18 on, an update fails if the replica identity has a generated column that is not published. */
-        g_string_append_printf(sql, "%s PUBLICATION %s %s (publish = 'insert, update, delete, truncate'%s);\n",
-                               state->has_publication ? "ALTER" : "CREATE", preparation->slot,
-                               state->has_publication ? "SET" : "WITH",
-                               PQserverVersion(preparation->database->connection) >= PUBLISHES_GENERATED_COLUMNS
-                                   ? ", publish_generated_columns = stored"
-                                   : "");
+        g_string_append_printf(
+            sql, "%s PUBLICATION %s %s (publish = 'insert, update, delete, truncate'%s);\n",
+            state->has_publication ? "ALTER" : "CREATE", preparation->slot, state->has_publication ? "SET" : "WITH",
+            database_sends_generated(preparation->database) ? ", publish_generated_columns = stored" : "");
     }
     if (sql->len > 0) {
         add_step(preparation, sql->str, NULL);
@@ -95,9 +90,9 @@ static void plan_leaf(Preparation *preparation, const CatalogTable *table, const
     quote_literal(sql, leaf->label);
     g_string_append(sql, "::regclass ON CONFLICT DO NOTHING;\n");
     if (alters) {
-        /* An index that the owner chose may serve another subscriber, whom FULL serves too. */
+
         g_string_append_printf(sql, "ALTER TABLE ONLY %s REPLICA IDENTITY %s;\n", leaf->label,
-                               table->table->whole_old_rows || leaf->identity == 'i' ? "FULL" : "DEFAULT");
+                               catalog_needs_full(table, leaf) ? "FULL" : "DEFAULT");
     } else {
         /* Older servers lose the changes of a transaction that is writing while its table is published. */
         g_string_append_printf(sql, "LOCK TABLE ONLY %s IN SHARE ROW EXCLUSIVE MODE;\n", leaf->label);
@@ -152,7 +147,8 @@ static bool plan_steps(Preparation *preparation, const Dsn *dsn, const Pb__Spec 
         return error_prefix(error, "source %s: ", preparation->source);
     }
     g_autoptr(Survey) survey = survey_take(&(SurveyInput){database, database, spec, preparation->slot, NULL}, error);
-    if (survey == NULL || !prepare_check_tables(survey, state, error)) {
+    if (survey == NULL || !prepare_check_tables(survey, state, error) ||
+        !prepare_check_publications(database, survey, preparation->slot, error)) {
         return false;
     }
     plan_publication(preparation, state);

@@ -1,6 +1,8 @@
 #include "capture/prepare_checks.h"
 
 #include "capture/prepare_state.sql.h"
+#include "capture/rival_publications.sql.h"
+#include "postgres/quote.h"
 
 /* One for the stream, and one that a load takes for a moment. */
 enum {
@@ -45,7 +47,8 @@ static bool check_replication(const Database *database, const Dsn *dsn, const ch
 {
     /* Managed services grant this right in ways of their own, so the only test is to try. */
     g_autoptr(Database) replication = database_connect(dsn, CONNECT_REPLICATION, "prepare", database->latch, error);
-    return replication != NULL || error_hint(error, "ALTER ROLE %s REPLICATION", user);
+    return replication != NULL ||
+           error_hint(error, "if it is the right that is missing: ALTER ROLE %s REPLICATION", user);
 }
 
 bool prepare_check_server(Database *database, const Dsn *dsn, const char *slot, SourceState *state, GError **error)
@@ -100,4 +103,30 @@ bool prepare_check_tables(const Survey *survey, const SourceState *state, GError
         }
     }
     return true;
+}
+
+bool prepare_check_publications(Database *database, const Survey *survey, const char *publication, GError **error)
+{
+    g_autoptr(GString) altered = array_new();
+
+    for (guint i = 0; i < survey->tables->len; i++) {
+        const CatalogTable *table = survey->tables->pdata[i];
+        for (guint k = 0; k < table->leaves->len; k++) {
+            const CatalogLeaf *leaf = &g_array_index(table->leaves, CatalogLeaf, k);
+            if (catalog_needs_full(table, leaf)) {
+                array_add_number(altered, leaf->leaf->oid);
+            }
+        }
+    }
+    g_autoptr(PGresult) rival =
+        database_query(database, RIVAL_PUBLICATIONS_SQL, PARAMETERS(altered->str, publication), error);
+    if (PQntuples(rival) == 0) {
+        return rival != NULL;
+    }
+    error_set(error, ERROR_PROBLEM,
+              "%s needs REPLICA IDENTITY FULL, under which its updates would fail, since the publication %s leaves "
+              "some of its columns out",
+              PQgetvalue(rival, 0, 0), PQgetvalue(rival, 0, 1));
+    return error_hint(error, "publish all its columns there: drop the column list, and from PostgreSQL 18 on set "
+                             "publish_generated_columns = stored");
 }

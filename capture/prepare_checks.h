@@ -15,3 +15,6 @@ typedef struct {
 MUST_CHECK bool prepare_check_server(Database *database, const Dsn *dsn, const char *slot, SourceState *state,
                                      GError **error);
 MUST_CHECK bool prepare_check_tables(const Survey *survey, const SourceState *state, GError **error);
+/* That no other publication would make the application's statements fail once we have changed a replica identity. */
+MUST_CHECK bool prepare_check_publications(Database *database, const Survey *survey, const char *publication,
+                                           GError **error);

@@ -21,6 +21,7 @@ struct Snapshot {
     Database *database;
     char *backend; /* its process id */
     GError *failure;
+    char *failed_table; /* borrowed */
     TrailWriter *writer;
     Press press;
     Packer packer;
@@ -141,6 +142,7 @@ static bool copy_table(Snapshot *snapshot, uint32_t index, GError **error)
     for (size_t i = 0; copied && i < table->n_leaves; i++) {
         copied = copy_leaf(snapshot, index, table->leaves[i], error);
     }
+    snapshot->failed_table = copied ? "" : table->label;
     return copied || error_prefix(error, "reading %s on the source: ", table->label);
 }
 
@@ -158,8 +160,8 @@ static bool copy_tables(Snapshot *snapshot, GError **error)
 static bool will_pass(const Snapshot *snapshot)
 {
     return error_is(snapshot->failure, ERROR_RETRY) ||
-           (snapshot->database != NULL &&
-            (database_failed_with(snapshot->database, "42P01") || database_failed_with(snapshot->database, "42703")));
+           (snapshot->database != NULL && (database_failed_with(snapshot->database, UNDEFINED_TABLE) ||
+                                           database_failed_with(snapshot->database, UNDEFINED_COLUMN)));
 }
 
 static bool run(void *context, Latch *latch G_GNUC_UNUSED, GError **error)
@@ -174,6 +176,7 @@ static bool run(void *context, Latch *latch G_GNUC_UNUSED, GError **error)
     } else {
         end.outcome = will_pass(snapshot) ? PB__SNAPSHOT_END__OUTCOME__ABORTED : PB__SNAPSHOT_END__OUTCOME__FAILED;
         end.cause = snapshot->failure->message;
+        end.table = snapshot->failed_table;
         log_error(snapshot->site->who, "gave up a load", snapshot->failure);
     }
     g_clear_pointer(&snapshot->database, database_close);
@@ -210,6 +213,7 @@ Snapshot *snapshot_start(const CaptureSite *site, const Pb__Cut *cut, Database *
     }
     Snapshot *snapshot = g_new0(Snapshot, 1);
     snapshot->site = site;
+    snapshot->failed_table = "";
     snapshot->cut = message_copy(cut);
     snapshot->tables = choose_tables(cut);
     snapshot->latch = latch_new();

@@ -6,9 +6,6 @@
 
 #include <poll.h>
 
-#define UNDEFINED_OBJECT "42704"
-#define NOT_IN_PREREQUISITE_STATE "55000"
-
 /* A Unix socket holds only a few hundred messages, and the server would wait out a longer nap. */
 enum {
     TCP_NAP_US = 4000,

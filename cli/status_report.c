@@ -33,7 +33,7 @@ static double lag_seconds(const Pb__FeedStatus *feed)
 
 static bool feed_is_well(const Pb__FeedStatus *feed)
 {
-    return feed->report->state < PB__STATE__OFFLINE && feed->report->n_problems == 0;
+    return feed->report->state < PB__STATE__OFFLINE && feed->n_problems == 0;
 }
 
 bool status_is_well(const Pb__Status *status)
@@ -98,8 +98,8 @@ static void add_feed(const Page *page, const char *role, const char *name, const
     if (report->error[0] != '\0') {
         note_message(page->notes, who, state_name(report->state), report->error);
     }
-    for (size_t i = 0; i < report->n_problems; i++) {
-        note_message(page->notes, who, "leaves a table out", report->problems[i]);
+    for (size_t i = 0; i < feed->n_problems; i++) {
+        note_message(page->notes, who, "leaves a table out", feed->problems[i]);
     }
     if (report->waiting_for[0] != '\0') {
         note_message(page->notes, who, "cannot begin a load before the end of", report->waiting_for);
@@ -189,7 +189,8 @@ char *status_as_json(const Pb__Status *status)
     for (size_t i = 0; i < status->n_sources; i++) {
         const Pb__Report *report = status->sources[i]->report;
         json_t *source = json_role(report->source, status->sources[i], lag_seconds(status->sources[i]));
-        json_object_set_new(source, "problems", json_texts(report->problems, report->n_problems));
+        json_object_set_new(source, "problems",
+                            json_texts(status->sources[i]->problems, status->sources[i]->n_problems));
         if (report->waiting_for[0] != '\0') {
             json_object_set_new(source, "load_waits_for", json_text(report->waiting_for));
         }

@@ -18,9 +18,21 @@ static void reply(struct evhttp_request *request, int status, const char *text)
     evhttp_send_reply(request, status, NULL, NULL);
 }
 
-static void on_probe(struct evhttp_request *request, void *context G_GNUC_UNUSED)
+static void on_health(struct evhttp_request *request, void *context G_GNUC_UNUSED)
 {
     reply(request, HTTP_OK, "ok\n");
+}
+
+static void on_ready(struct evhttp_request *request, void *context)
+{
+    const Estate *estate = context;
+    bool is_ready = true;
+
+    for (size_t i = 0; i < estate->source_count; i++) {
+        is_ready = is_ready && estate->sources[i].failure == NULL;
+    }
+    reply(request, is_ready ? HTTP_OK : HTTP_SERVUNAVAIL,
+          is_ready ? "ok\n" : "a source cannot be routed: see trailhub status\n");
 }
 
 static void on_other(struct evhttp_request *request, void *context G_GNUC_UNUSED)
@@ -29,20 +41,21 @@ static void on_other(struct evhttp_request *request, void *context G_GNUC_UNUSED
           "This port serves /healthz and /readyz. The dashboard and /metrics are not supported yet.\n");
 }
 
-struct evhttp *http_open(Loop *loop, const Config *config, GError **error)
+struct evhttp *http_open(Estate *estate, GError **error)
 {
-    g_autoptr(GPtrArray) listeners = listeners_open(loop, config, &config->http, "hub.http", error);
+    g_autoptr(GPtrArray) listeners =
+        listeners_open(estate->loop, estate->config, &estate->config->http, "hub.http", error);
 
     if (listeners == NULL) {
         return NULL;
     }
-    struct evhttp *http = evhttp_new(loop);
+    struct evhttp *http = evhttp_new(estate->loop);
     evhttp_set_allowed_methods(http, EVHTTP_REQ_GET | EVHTTP_REQ_HEAD);
     evhttp_set_max_headers_size(http, HEADERS_BYTES);
     evhttp_set_max_body_size(http, 0);
     evhttp_set_timeout(http, TIMEOUT_SECONDS);
-    evhttp_set_cb(http, "/healthz", on_probe, NULL);
-    evhttp_set_cb(http, "/readyz", on_probe, NULL);
+    evhttp_set_cb(http, "/healthz", on_health, NULL);
+    evhttp_set_cb(http, "/readyz", on_ready, estate);
     evhttp_set_gencb(http, on_other, NULL);
     while (listeners->len > 0) {
         evhttp_bind_listener(http, g_ptr_array_steal_index(listeners, 0));

@@ -1,10 +1,9 @@
 /* The hub's read-only HTTP port. */
 #pragma once
 
-#include "base/loop.h"
-#include "config/config.h"
+#include "hub/estate.h"
 
 #include <event2/http.h>
 
-/* Serves /healthz and /readyz, from the loop. Open it once the hub accepts links; free it with evhttp_free(). */
-struct evhttp *http_open(Loop *loop, const Config *config, GError **error);
+/* Serves /healthz, and /readyz, which fails while a source cannot be routed. Free it with evhttp_free(). */
+struct evhttp *http_open(Estate *estate, GError **error);

@@ -96,16 +96,17 @@ static void on_accept(struct evconnlistener *listener G_GNUC_UNUSED, evutil_sock
     peer_accept(hub->estate, hub->tls, fd, host, hub->peers);
 }
 
-static bool open_ports(Hub *hub, Loop *loop, const Config *config, GError **error)
+static bool open_ports(Hub *hub, GError **error)
 {
-    hub->listeners = listeners_open(loop, config, &config->listen, "hub.listen", error);
+    const Config *config = hub->estate->config;
+    hub->listeners = listeners_open(hub->estate->loop, config, &config->listen, "hub.listen", error);
     if (hub->listeners == NULL) {
         return false;
     }
     for (guint i = 0; i < hub->listeners->len; i++) {
         evconnlistener_set_cb(hub->listeners->pdata[i], on_accept, hub);
     }
-    hub->http = config->http.host != NULL ? http_open(loop, config, error) : NULL;
+    hub->http = config->http.host != NULL ? http_open(hub->estate, error) : NULL;
     return config->http.host == NULL || hub->http != NULL;
 }
 
@@ -118,10 +119,8 @@ Hub *hub_start(Loop *loop, const Config *config, GError **error)
     hub->peers = g_hash_table_new(NULL, NULL);
     hub->tls = tls_context_new(config->data_dir, &identity, error);
     hub->lock_fd = hub->tls != NULL ? directory_lock(directory, error) : -1;
-    if (hub->lock_fd >= 0 && open_ports(hub, loop, config, error)) {
-        hub->estate = estate_open(loop, config, directory, review, error);
-    }
-    if (hub->estate == NULL) {
+    hub->estate = hub->lock_fd >= 0 ? estate_open(loop, config, directory, review, error) : NULL;
+    if (hub->estate == NULL || !open_ports(hub, error)) {
         hub_free(hub);
         return NULL;
     }

@@ -65,8 +65,8 @@ static bool start_afresh(Junction *junction, GError **error)
     close_trails(junction);
     message_free(junction->checkpoint);
     junction->checkpoint = checkpoint_new(&(Position){.epoch = options->epoch});
-    return store_write(options->store, options->source, junction->checkpoint, error) &&
-           directory_remove(options->directory, error) && open_trails(junction, error);
+    return directory_remove(options->directory, error) &&
+           store_write(options->store, options->source, junction->checkpoint, error) && open_trails(junction, error);
 }
 
 static bool recover(Junction *junction, GError **error)
@@ -117,23 +117,27 @@ void junction_close(Junction *junction)
 
 bool junction_resume(Junction *junction, Position *position, GError **error)
 {
+    /* Capture takes the position as acknowledged. */
     *position = trail_writer_position(junction->inbound);
-    return trail_writer_sync(junction->inbound, error) && trail_writer_revert(junction->inbound, error);
+    return junction_checkpoint(junction, error) && trail_writer_revert(junction->inbound, error);
 }
 
 bool junction_receive(Junction *junction, const Block *block, GError **error)
 {
-    const uint64_t end = trail_writer_position(junction->inbound).sequence;
+    const BlockHead *head = &block->head;
+    const Position end = trail_writer_position(junction->inbound);
 
-    if (block->head.through.epoch != junction->options.epoch) {
+    if (head->through.epoch != junction->options.epoch) {
         return error_set(error, ERROR_RETRY, "capture has begun another epoch");
     }
-    if (block->head.through.sequence <= end) {
+    if (head->through.sequence <= end.sequence) {
         return true;
     }
-    if (block->head.after < end) {
-        return error_set(error, ERROR_CORRUPT,
-                         "capture sent a block that overlaps what the hub has, up to sequence %" PRIu64, end);
+    if (head->after < end.sequence || position_is_contradicted(&end, head->after, head->after_time_us)) {
+        error_set(error, ERROR_PROBLEM,
+                  "capture's trail is no longer the one that the hub has taken: it was restored from a backup");
+        return error_hint(error,
+                          "stop capture, remove its directory, and start it again; every spoke is then loaded afresh");
     }
     return trail_writer_sink(junction->inbound, block, error);
 }

@@ -35,7 +35,8 @@ Junction *junction_open(const JunctionOptions *options, GError **error);
 void junction_close(Junction *junction);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Junction, junction_close)
 
-/* Cuts away a transaction that came only in part, and tells from where capture should send. */
+/* Once all whole transactions are routed: takes a checkpoint, cuts away one that came only in part, and tells from
+ * where capture should send. */
 MUST_CHECK bool junction_resume(Junction *junction, Position *position, GError **error);
 /* Drops a block that the inbound trail already has. */
 MUST_CHECK bool junction_receive(Junction *junction, const Block *block, GError **error);

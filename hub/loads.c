@@ -11,7 +11,7 @@ enum {
 enum {
     GATHER_MS = 1000,
     FIRST_RETRY_MS = 200,
-    LONGEST_RETRY_MS = 30000
+    LONGEST_RETRY_MS = 10000
 };
 
 bool loads_are_active(const HubSource *source)
@@ -50,6 +50,7 @@ static bool wants_load(const HubSource *source, const Feed *feed)
 static void request_cut(HubSource *source)
 {
     const Estate *estate = source->estate;
+    const unsigned failures = source->loading.failures;
     g_autoptr(Pb__CutRequest) request = MESSAGE_NEW(cut_request);
 
     for (size_t i = 0; i < estate->spoke_count; i++) {
@@ -59,16 +60,16 @@ static void request_cut(HubSource *source)
         }
         Pb__Load *load = MESSAGE_NEW(load);
         load->spoke = g_strdup(estate->spokes[i].config->name);
-        for (size_t k = 0; k < MIN(report->n_awaiting, TABLES_PER_LOAD); k++) {
-            MESSAGE_APPEND(load, tables, g_strdup(report->awaiting[k]));
+        /* A table whose loads keep giving way must not hold the others up: try ever fewer, and each time others. */
+        const size_t count = MAX(MIN(report->n_awaiting, TABLES_PER_LOAD) >> MIN(failures, 10), 1);
+        for (size_t k = 0; k < count; k++) {
+            MESSAGE_APPEND(load, tables, g_strdup(report->awaiting[(failures * count + k) % report->n_awaiting]));
         }
         MESSAGE_APPEND(request, loads, load);
     }
     request->snapshot = token_new();
-    source->loading = (Loading){.snapshot = request->snapshot,
-                                .is_requested = true,
-                                .asked_turn = source->turn,
-                                .failures = source->loading.failures};
+    source->loading = (Loading){
+        .snapshot = request->snapshot, .is_requested = true, .asked_turn = source->turn, .failures = failures};
     LINK_SEND(source->link, CUT, cut, request);
 }
 

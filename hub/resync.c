@@ -1,14 +1,11 @@
 #include "hub/resync.h"
 
-bool resync_is_possible(const Estate *estate, const GPtrArray *spokes)
+bool resync_is_possible(const Estate *estate)
 {
     bool possible = true;
 
     for (size_t i = 0; i < estate->source_count; i++) {
         possible = possible && estate->sources[i].cut != NULL;
-    }
-    for (guint i = 0; i < spokes->len; i++) {
-        possible = possible && ((const HubSpoke *)spokes->pdata[i])->link != NULL;
     }
     return possible;
 }
@@ -36,7 +33,7 @@ static bool check_known(const Estate *estate, const Pb__TableName *name, GError 
     return error_hint(error, "name tables as the file does, or name none to load all");
 }
 
-bool resync_ask(const Estate *estate, const GPtrArray *spokes, const Pb__Wait *request, GError **error)
+bool resync_ask(const Estate *estate, Link *link, const Pb__Wait *request, GError **error)
 {
     for (size_t k = 0; k < request->n_tables; k++) {
         if (!check_known(estate, request->tables[k], error)) {
@@ -52,8 +49,8 @@ bool resync_ask(const Estate *estate, const GPtrArray *spokes, const Pb__Wait *r
                 MESSAGE_APPEND(resync, tables, g_strdup(table->label));
             }
         }
-        for (guint k = 0; (request->n_tables == 0 || resync->n_tables > 0) && k < spokes->len; k++) {
-            LINK_SEND(((const HubSpoke *)spokes->pdata[k])->link, RESYNC, resync, resync);
+        if (request->n_tables == 0 || resync->n_tables > 0) {
+            LINK_SEND(link, RESYNC, resync, resync);
         }
     }
     return true;

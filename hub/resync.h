@@ -1,10 +1,10 @@
-/* Has spokes load tables afresh. */
+/* Has a spoke load tables afresh. */
 #pragma once
 
 #include "hub/estate.h"
 
-/* Whether the hub knows enough to ask: each source's tables, and a link to each of `spokes`, an array of HubSpoke. */
-bool resync_is_possible(const Estate *estate, const GPtrArray *spokes);
-/* Asks for the tables that `request` names, or for all. Fails with ERROR_CONFIG, and asks nothing, if one is unknown.
- */
-MUST_CHECK bool resync_ask(const Estate *estate, const GPtrArray *spokes, const Pb__Wait *request, GError **error);
+/* Whether the hub knows each source's tables. */
+bool resync_is_possible(const Estate *estate);
+/* Asks the spoke at the other end of `link` for the tables that `request` names, or for all. Fails with ERROR_CONFIG,
+ * and asks nothing, if one is unknown. */
+MUST_CHECK bool resync_ask(const Estate *estate, Link *link, const Pb__Wait *request, GError **error);

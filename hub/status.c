@@ -29,6 +29,11 @@ static Pb__FeedStatus *describe_source(const HubSource *source)
     /* Of a source that is not being read, we know only since when. */
     status->lag_us =
         source_is_streaming(source) ? source->report->lag_us : (clock_ms() - source->last_streamed_ms) * 1000;
+    for (size_t i = 0; source->cut != NULL && i < source->cut->plan->n_tables; i++) {
+        if (source->cut->plan->tables[i]->problem[0] != '\0') {
+            MESSAGE_APPEND(status, problems, g_strdup(source->cut->plan->tables[i]->problem));
+        }
+    }
     if (source->failure != NULL) {
         overrule(status->report, PB__STATE__STOPPED, source->failure->message);
     } else if (source->report == NULL) {

@@ -16,7 +16,8 @@ typedef struct {
 struct Waiter {
     Estate *estate;
     Link *link;
-    Pb__Wait *resync; /* until it has been asked for */
+    Pb__Wait *resync;  /* if that is what was asked */
+    Link *resync_link; /* a reference to the spoke's link that the request went over */
     GPtrArray *spokes;
     uint64_t token;
     uint64_t retry_token;
@@ -103,7 +104,7 @@ static bool review_spoke(Waiter *waiter, const HubSource *source, const HubSpoke
 
 static bool review_source(Waiter *waiter, const HubSource *source, Mark *mark, GError **error)
 {
-    const uint64_t sequence = mark->epoch == source->epoch ? mark->sequence : 0;
+    const uint64_t sequence = mark->epoch == source->epoch && source->cut != NULL ? mark->sequence : 0;
 
     if (source->failure != NULL && !error_is(source->failure, ERROR_RETRY)) {
         error_copy(error, source->failure);
@@ -111,8 +112,11 @@ static bool review_source(Waiter *waiter, const HubSource *source, Mark *mark, G
     }
     if (sequence == 0) {
         ask_for_mark(waiter, source, mark);
-    } else if (source->report != NULL && source->report->n_problems > 0) {
-        return error_from_peer(error, ERROR_PROBLEM, source->report->problems[0]);
+    }
+    for (size_t i = 0; sequence != 0 && i < source->cut->plan->n_tables; i++) {
+        if (source->cut->plan->tables[i]->problem[0] != '\0') {
+            return error_from_peer(error, ERROR_PROBLEM, source->cut->plan->tables[i]->problem);
+        }
     }
     for (guint i = 0; i < waiter->spokes->len; i++) {
         if (!review_spoke(waiter, source, waiter->spokes->pdata[i], sequence, error)) {
@@ -122,22 +126,38 @@ static bool review_source(Waiter *waiter, const HubSource *source, Mark *mark, G
     return waiter->waiting_for->len == 0 || check_agent(waiter, source->link, source->report, error);
 }
 
+/* The spoke holds the request in memory until its target has recorded it, so over a new link it is asked again. Only
+ * marks that come after the request prove that it was carried out. */
+static bool ask_for_resync(Waiter *waiter, GError **error)
+{
+    const HubSpoke *spoke = waiter->spokes->pdata[0];
+
+    if (spoke->link == NULL || !resync_is_possible(waiter->estate)) {
+        g_string_assign(waiter->waiting_for,
+                        spoke->link == NULL ? "the spoke is offline" : "a capture has yet to start");
+        return true;
+    }
+    if (spoke->link == waiter->resync_link) {
+        return true;
+    }
+    g_clear_pointer(&waiter->resync_link, link_unref);
+    waiter->resync_link = link_ref(spoke->link);
+    waiter->token = token_new();
+    memset(waiter->marks, 0, waiter->estate->source_count * sizeof(Mark));
+    return resync_ask(waiter->estate, spoke->link, waiter->resync, error);
+}
+
 /* Leaves `waiting_for` empty once the wait is over. */
 static bool review_all(Waiter *waiter, GError **error)
 {
     const Estate *estate = waiter->estate;
 
     g_string_truncate(waiter->waiting_for, 0);
-    if (waiter->resync != NULL) {
-        if (!resync_is_possible(estate, waiter->spokes)) {
-            g_string_assign(waiter->waiting_for,
-                            "the spoke or a capture is offline, so the load has not been asked for");
-            return true;
-        }
-        g_autoptr(Pb__Wait) request = g_steal_pointer(&waiter->resync);
-        if (!resync_ask(estate, waiter->spokes, request, error)) {
-            return false;
-        }
+    if (waiter->resync != NULL && !ask_for_resync(waiter, error)) {
+        return false;
+    }
+    if (waiter->waiting_for->len > 0) {
+        return true;
     }
     for (size_t i = 0; i < estate->source_count; i++) {
         if (!review_source(waiter, &estate->sources[i], &waiter->marks[i], error)) {
@@ -174,6 +194,9 @@ static bool choose_spokes(Waiter *waiter, const Pb__Wait *request, GError **erro
 {
     const Estate *estate = waiter->estate;
 
+    if (request->resync && request->n_spokes != 1) {
+        return error_set(error, ERROR_CONFIG, "resync takes one spoke");
+    }
     for (size_t i = 0; i < (request->n_spokes > 0 ? request->n_spokes : estate->spoke_count); i++) {
         if (request->n_spokes > 0 && config_spoke(estate->config, request->spokes[i], error) == NULL) {
             return false;
@@ -218,6 +241,7 @@ void waiter_free(Waiter *waiter)
     g_free(waiter->marks);
     g_hash_table_unref(waiter->retried);
     g_ptr_array_unref(waiter->spokes);
+    g_clear_pointer(&waiter->resync_link, link_unref);
     message_free(waiter->resync);
     g_free(waiter);
 }

@@ -8,10 +8,6 @@
 
 #include <xxhash.h>
 
-enum {
-    SENDS_GENERATED_COLUMNS = 180000
-};
-
 static void leaf_clear(void *data)
 {
     g_free(((CatalogLeaf *)data)->label);
@@ -59,7 +55,7 @@ static CatalogTable *read_table(const PGresult *result, int row, const Pb__Spec 
 }
 
 /* Returns false for a key column that rows do not carry. */
-static bool read_column(const PGresult *result, int row, int server_version, CatalogTable *owner)
+static bool read_column(const PGresult *result, int row, const Database *database, CatalogTable *owner)
 {
     enum {
         NAME = 1,
@@ -67,20 +63,26 @@ static bool read_column(const PGresult *result, int row, int server_version, Cat
         TYPE_OID,
         TYPMOD,
         TYPE,
-        BASE_TYPE,
+        BASE_TYPE_OID,
         COLLATION,
         EQUAL,
         ORDERED,
         GENERATED,
         IN_KEY,
-        VERSION
+        VERSION,
+        BASE_TYPE,
+        BASE_TYPMOD,
+        LABELS
     };
     const char generated = PQgetvalue(result, row, GENERATED)[0];
     Pb__Table *table = owner->table;
 
     table->attributes = hash_field(table->attributes, result, row, VERSION);
+    for (char *labels = PQgetvalue(result, row, LABELS); *labels != '\0';) {
+        MESSAGE_APPEND(table, labels, (uint64_t)g_ascii_strtoll(labels, &labels, 10));
+    }
     owner->has_virtual_column = owner->has_virtual_column || generated == 'v';
-    if (generated == 'v' || (generated == 's' && server_version < SENDS_GENERATED_COLUMNS)) {
+    if (generated == 'v' || (generated == 's' && !database_sends_generated(database))) {
         MESSAGE_APPEND(table, unsent, result_copy(result, row, NAME));
         return !result_bool(result, row, IN_KEY);
     }
@@ -90,7 +92,9 @@ static bool read_column(const PGresult *result, int row, int server_version, Cat
     column->type_oid = (uint32_t)result_integer(result, row, TYPE_OID);
     column->typmod = (int32_t)result_integer(result, row, TYPMOD);
     column->type = result_copy(result, row, TYPE);
-    column->base_type_oid = (uint32_t)result_integer(result, row, BASE_TYPE);
+    column->base_type_oid = (uint32_t)result_integer(result, row, BASE_TYPE_OID);
+    column->base_type = result_copy(result, row, BASE_TYPE);
+    column->base_typmod = (int32_t)result_integer(result, row, BASE_TYPMOD);
     column->collation = result_copy(result, row, COLLATION);
     column->equal_by_bytes = result_bool(result, row, EQUAL);
     column->ordered_by_bytes = result_bool(result, row, ORDERED);
@@ -116,7 +120,8 @@ static void read_leaf(const PGresult *result, int row, CatalogTable *owner)
         ENTRY,
         OWNED,
         READABLE,
-        SECURED
+        SECURED,
+        VERSIONS
     };
     Pb__Leaf *leaf = MESSAGE_NEW(leaf);
 
@@ -133,6 +138,7 @@ static void read_leaf(const PGresult *result, int row, CatalogTable *owner)
         .identity = PQgetvalue(result, row, IDENTITY)[0],
         .identity_has_key = result_bool(result, row, HAS_KEY),
         .publication_entry = (uint32_t)result_integer(result, row, ENTRY),
+        .versions = hash_field(0, result, row, VERSIONS),
         .is_owned = result_bool(result, row, OWNED),
         .is_readable = result_bool(result, row, READABLE),
         .has_row_security = result_bool(result, row, SECURED),
@@ -163,7 +169,7 @@ static bool read_parts(Database *database, GPtrArray *tables, const char *public
         columns != NULL ? database_query(database, LEAVES_SQL, PARAMETERS(oids->str, publication), error) : NULL;
     for (int row = 0; row < PQntuples(columns); row++) {
         CatalogTable *owner = owner_of(by_oid, columns, row);
-        if (!read_column(columns, row, PQserverVersion(database->connection), owner)) {
+        if (!read_column(columns, row, database, owner)) {
             g_hash_table_add(keyless, owner->table);
         }
     }
@@ -210,4 +216,10 @@ GPtrArray *catalog_read(Database *database, const Pb__Spec *spec, const char *pu
 bool catalog_identity_suffices(const CatalogTable *table, const CatalogLeaf *leaf)
 {
     return table->table->whole_old_rows ? leaf->identity == 'f' : leaf->identity_has_key;
+}
+
+bool catalog_needs_full(const CatalogTable *table, const CatalogLeaf *leaf)
+{
+    /* An index that the owner chose may serve another subscriber, whom FULL serves too. */
+    return !catalog_identity_suffices(table, leaf) && (table->table->whole_old_rows || leaf->identity == 'i');
 }

@@ -12,6 +12,7 @@ typedef struct {
     char identity; /* pg_class.relreplident */
     bool identity_has_key;
     uint32_t publication_entry; /* 0 unless all its changes are published */
+    uint64_t versions;          /* of its place among the partitions, and of the publication */
     bool is_owned;
     bool is_readable;
     bool has_row_security;
@@ -19,7 +20,7 @@ typedef struct {
 
 typedef struct {
     const Pb__TableSpec *spec;
-    Pb__Table *table; /* without the shape, the problem and the count of rewrites */
+    Pb__Table *table; /* without the shape, the lineage, the problem and the count of rewrites */
     uint32_t oid;     /* 0 if the entry names nothing */
     bool is_logged_table;
     bool is_partition;
@@ -33,3 +34,5 @@ GPtrArray *catalog_read(Database *database, const Pb__Spec *spec, const char *pu
 
 /* Whether the leaf's replica identity logs all that the table's key and rule need. */
 bool catalog_identity_suffices(const CatalogTable *table, const CatalogLeaf *leaf);
+/* If it does not: whether FULL is the mend, rather than the primary key. */
+bool catalog_needs_full(const CatalogTable *table, const CatalogLeaf *leaf);

@@ -1,8 +1,8 @@
 -- The columns of the tables whose OIDs are $1, in order. Takes no locks.
 WITH RECURSIVE base AS (
-    SELECT oid AS domain, typbasetype AS type FROM pg_type WHERE typtype = 'd'
+    SELECT oid AS domain, typbasetype AS type, typtypmod AS typmod FROM pg_type WHERE typtype = 'd'
      UNION ALL
-    SELECT base.domain, t.typbasetype FROM base JOIN pg_type t ON t.oid = base.type AND t.typtype = 'd'
+    SELECT base.domain, t.typbasetype, t.typtypmod FROM base JOIN pg_type t ON t.oid = base.type AND t.typtype = 'd'
 ), collations AS (
     -- The locale columns differ between versions; as JSON, one that is missing reads as NULL.
     SELECT c.oid, c.collname, c.collisdeterministic,
@@ -20,10 +20,15 @@ SELECT a.attrelid, a.attname, a.attnum, a.atttypid, a.atttypmod, format_type(a.a
            AND current_setting('server_encoding') IN ('UTF8', 'LATIN1', 'SQL_ASCII'),
        a.attgenerated,
        array_position((k.indkey::int2[])[0:k.indnkeyatts - 1], a.attnum) IS NOT NULL,
-       a.xmin
+       a.xmin, format_type(u.oid, coalesce(b.typmod, a.atttypmod)), coalesce(b.typmod, a.atttypmod),
+       CASE WHEN u.oid >= 16384 THEN
+           (SELECT string_agg(hashtextextended(e.enumlabel, e.oid::int8)::text, ' ' ORDER BY e.oid)
+              FROM pg_enum e WHERE e.enumtypid IN (u.oid, u.typelem))
+       END
   FROM unnest($1::oid[]) WITH ORDINALITY AS t(oid, number)
   JOIN pg_attribute a ON a.attrelid = t.oid AND a.attnum > 0 AND NOT a.attisdropped
   LEFT JOIN (base b JOIN pg_type bt ON bt.oid = b.type AND bt.typtype <> 'd') ON b.domain = a.atttypid
+  JOIN pg_type u ON u.oid = coalesce(b.type, a.atttypid)
   LEFT JOIN collations c ON c.oid = a.attcollation
   LEFT JOIN pg_index k ON k.indrelid = t.oid AND k.indisprimary AND k.indimmediate AND k.indisvalid
  ORDER BY t.number, a.attnum

@@ -36,6 +36,21 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Database, database_close)
 /* Without parameters, `sql` may be several statements; the result is the last one's. */
 PGresult *database_query(Database *database, const char *sql, const char *const *parameters, GError **error);
 MUST_CHECK bool database_execute(Database *database, const char *sql, const char *const *parameters, GError **error);
+#define INSUFFICIENT_PRIVILEGE "42501"
+#define LOCK_NOT_AVAILABLE "55P03"
+#define NOT_IN_PREREQUISITE_STATE "55000"
+#define UNDEFINED_COLUMN "42703"
+#define UNDEFINED_FUNCTION "42883"
+#define UNDEFINED_OBJECT "42704"
+#define UNDEFINED_SCHEMA "3F000"
+#define UNDEFINED_TABLE "42P01"
+
+/* Whether the server is one that can publish stored generated columns. */
+static inline bool database_sends_generated(const Database *database)
+{
+    return PQserverVersion(database->connection) >= 180000;
+}
+
 bool database_failed_with(const Database *database, const char *sqlstate);
 
 /* Between statements: fails if the server has hung up. Sends nothing, and does not wait. */

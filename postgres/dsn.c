@@ -2,28 +2,27 @@
 
 #include <libpq-fe.h>
 
-/* An unescaped @ or / in a URI's password turns the rest of it into a host, port or database, which libpq would
- * quote in its errors. */
-static bool holds_stray_password(const char *text, const PQconninfoOption *option)
+/* An unescaped @ or / in a URI's password turns the rest of it into a host, port or database. */
+static bool has_stray_at_sign(const char *text)
 {
-    if (option->val == NULL || option->val[0] == '\0') {
+    if (!g_str_has_prefix(text, "postgres://") && !g_str_has_prefix(text, "postgresql://")) {
         return false;
     }
-    if (strcmp(option->keyword, "port") == 0) {
-        return option->val[strspn(option->val, "0123456789, ")] != '\0';
-    }
-    const bool is_place = strcmp(option->keyword, "host") == 0 || strcmp(option->keyword, "dbname") == 0;
-    return is_place && g_str_has_prefix(text, "postgres") && strchr(option->val + 1, '@') != NULL &&
-           strstr(text, option->val) != NULL;
+    const char *authority = strstr(text, "//") + 2;
+    const char *after_user = authority + strcspn(authority, "@/");
+    return *after_user != '\0' && memchr(after_user + 1, '@', strcspn(after_user + 1, "=")) != NULL;
 }
 
+/* libpq quotes every value but the password in its errors, so none may have swallowed the password. */
 static bool is_well_formed(const char *text)
 {
     PQconninfoOption *options = PQconninfoParse(text, NULL);
-    bool sound = options != NULL;
+    bool sound = options != NULL && !has_stray_at_sign(text);
 
     for (const PQconninfoOption *option = options; sound && option->keyword != NULL; option++) {
-        sound = !holds_stray_password(text, option);
+        const char *value = option->val != NULL && !g_str_has_suffix(option->keyword, "password") ? option->val : "";
+        sound = strcasestr(value, "password=") == NULL &&
+                (strcmp(option->keyword, "port") != 0 || value[strspn(value, "0123456789, ")] == '\0');
     }
     PQconninfoFree(options);
     return sound;

@@ -23,7 +23,10 @@ SELECT tree.root, c.oid, n.nspname, c.relname, format('%I.%I', n.nspname, c.reln
            AND to_jsonb(pr)->>'prqual' IS NULL AND to_jsonb(pr)->>'prattrs' IS NULL),
        pg_has_role(c.relowner, 'USAGE'),
        has_table_privilege(c.oid, 'SELECT') AND has_schema_privilege(n.oid, 'USAGE'),
-       row_security_active(c.oid)
+       row_security_active(c.oid),
+       -- While it was detached, or the publication was narrower, its changes were not published.
+       concat((SELECT xmin FROM pg_inherits WHERE inhrelid = c.oid AND c.relispartition), ' ',
+              (SELECT xmin FROM pg_publication WHERE pubname = $2))
   FROM tree
   JOIN pg_class c ON c.oid = tree.oid AND c.relkind <> 'p'
   JOIN pg_namespace n ON n.oid = c.relnamespace

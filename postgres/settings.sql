@@ -8,6 +8,9 @@ SELECT set_config(name, value, false)
                ('default_transaction_read_only', 'off'), ('statement_timeout', '0'), ('lock_timeout', '0'),
                ('idle_in_transaction_session_timeout', '0'), ('idle_session_timeout', '0'),
                ('transaction_timeout', '0'), ('jit', 'off'), ('client_min_messages', 'warning'),
+               -- So that the statement of a client that is gone does not run on, holding its locks.
+               ('tcp_keepalives_idle', '20'), ('tcp_keepalives_interval', '5'),
+               ('client_connection_check_interval', CASE WHEN version() ~* 'linux' THEN '2s' ELSE '0' END),
                -- SQL_ASCII holds bytes of no known encoding, which no conversion may touch.
                ('client_encoding', CASE current_setting('server_encoding') WHEN 'SQL_ASCII' THEN 'SQL_ASCII'
                                                                            ELSE 'UTF8' END)) AS pinned(name, value)

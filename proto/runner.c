@@ -184,11 +184,6 @@ void runner_restart(Runner *runner)
     latch_cancel(runner->latch);
 }
 
-const char *runner_who(const Runner *runner)
-{
-    return runner->who;
-}
-
 Latch *runner_latch(Runner *runner)
 {
     return runner->latch;

@@ -26,7 +26,6 @@ void runner_restart(Runner *runner);
 
 /* --- From any thread */
 
-const char *runner_who(const Runner *runner);
 Latch *runner_latch(Runner *runner);
 /* A reference to the link, or NULL. */
 Link *runner_link(Runner *runner);

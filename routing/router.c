@@ -13,7 +13,8 @@ struct Router {
     GHashTable **loads; /* for a snapshot: for each spoke, the labels of its tables */
     bool *loads_table;  /* and whether it loads the table that is being copied */
     Position position;
-    GPtrArray *begun; /* the outputs that the present transaction has reached */
+    GPtrArray *begun;          /* the outputs that the present transaction has reached */
+    const Pb__Table *unjudged; /* the table of a snapshot's row that could not be routed */
     RowCounts inserts;
     Change change;
 };
@@ -121,26 +122,20 @@ static bool forward_to(Router *router, SpokeSet set, const Record *record, GErro
     return true;
 }
 
-/* Sends everyone the one record in `bytes`. */
-static bool broadcast(Router *router, const GString *bytes, GError **error)
-{
-    Cursor cursor = cursor_over(bytes->str, bytes->len);
-    Record record;
-
-    return record_read(&cursor, &record, error) && forward_to(router, everyone(router), &record, error);
-}
-
 static bool give_up_on_row(Router *router, const Record *record, const Pb__Table *table, GError **error)
 {
     static const char reason[] = "its rule cannot be evaluated for a row";
     g_autoptr(GString) notice = g_string_new(NULL);
 
     if (router->input == ROUTE_SNAPSHOT) {
+        router->unjudged = table;
         error_set(error, ERROR_PROBLEM, "%s: %s", table->label, reason);
         return error_hint(error, "run the rule on the source, as a WHERE clause, to see the error");
     }
     record_write(notice, RECORD_NEEDS_LOAD, record->table, reason, strlen(reason));
-    return broadcast(router, notice, error);
+    Cursor cursor = cursor_over(notice->str, notice->len);
+    Record written;
+    return record_read(&cursor, &written, error) && forward_to(router, everyone(router), &written, error);
 }
 
 static bool send_row(Router *router, uint32_t spoke, RecordKind kind, uint32_t table, const Value *row, GError **error)
@@ -239,6 +234,32 @@ static bool open_table(Router *router, const Record *record, GError **error)
     return table != NULL && forward_to(router, everyone(router), record, error);
 }
 
+/* A table that failed concerns only the spokes that load it. The others ask for another snapshot. */
+static bool route_end(Router *router, const Pb__SnapshotEnd *end, GError **error)
+{
+    const Pb__SnapshotEnd aborted = PB__SNAPSHOT_END__INIT;
+    const SpokeSet set = everyone(router);
+
+    for (uint32_t i = 0; i < set.count; i++) {
+        GHashTable *loads = router->loads[set.spokes[i]];
+        const bool is_concerned = end->table[0] == '\0' || (loads != NULL && g_hash_table_contains(loads, end->table));
+        Packer *output = output_for(router, set.spokes[i]);
+        record_write_message(output->records, RECORD_SNAPSHOT_END, 0, is_concerned ? end : &aborted);
+        if (!packer_spill(output, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool take_end(Router *router, const Record *record, GError **error)
+{
+    g_autoptr(Pb__SnapshotEnd) end = record_read_message(record, &pb__snapshot_end__descriptor, error);
+
+    return end != NULL && router->observer.notice(router->observer.context, record, &router->position, error) &&
+           route_end(router, end, error);
+}
+
 static bool route_record(Router *router, const Record *record, GError **error)
 {
     switch (record->kind) {
@@ -254,9 +275,10 @@ static bool route_record(Router *router, const Record *record, GError **error)
     case RECORD_RESHAPED:
     case RECORD_NEEDS_LOAD:
         return forward_to(router, everyone(router), record, error);
+    case RECORD_SNAPSHOT_END:
+        return take_end(router, record, error);
     case RECORD_MARK:
     case RECORD_SNAPSHOT_START:
-    case RECORD_SNAPSHOT_END:
         return router->observer.notice(router->observer.context, record, &router->position, error) &&
                forward_to(router, everyone(router), record, error);
     default:
@@ -290,12 +312,12 @@ bool router_send_cut(Router *router, const Position *position, GError **error)
 
 bool router_send_end(Router *router, const Pb__SnapshotEnd *end, GError **error)
 {
-    g_autoptr(GString) bytes = g_string_new(NULL);
+    Pb__SnapshotEnd own = *end;
 
     if (!commit(router, error)) {
         return false;
     }
     router->position.sequence++;
-    record_write_message(bytes, RECORD_SNAPSHOT_END, 0, end);
-    return broadcast(router, bytes, error) && commit(router, error);
+    own.table = router->unjudged != NULL ? router->unjudged->label : end->table;
+    return route_end(router, &own, error) && commit(router, error);
 }

@@ -91,7 +91,7 @@ static Pb__Table *public_part(const Pb__Table *table)
     Pb__Table part = *table;
 
     part.where = "";
-    part.n_leaves = 0;
+    part.n_leaves = part.n_labels = 0;
     part.files = part.attributes = 0;
     part.rewrites = 0;
     /* The cause may quote another spoke's var. */

@@ -1,17 +1,10 @@
 #include "routing/types.h"
 
+#include "proto/type_oids.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <xxhash.h>
-
-enum {
-    OID_BOOLEAN = 16,
-    OID_BIGINT = 20,
-    OID_SMALLINT = 21,
-    OID_INTEGER = 23,
-    OID_TEXT = 25,
-    OID_VARCHAR = 1043,
-};
 
 enum {
     BIGINT_MAX_DIGITS = 19
@@ -145,10 +138,10 @@ static const TypeFamily TEXTS = {
     .rank = text_rank,
 };
 
-const ValueType TYPE_BOOLEAN = {OID_BOOLEAN, "boolean", &BOOLEANS, boolean_parse, 0};
-static const ValueType TYPE_SMALLINT = {OID_SMALLINT, "smallint", &INTEGERS, integer_parse, INT16_MAX};
-static const ValueType TYPE_INTEGER = {OID_INTEGER, "integer", &INTEGERS, integer_parse, INT32_MAX};
-const ValueType TYPE_BIGINT = {OID_BIGINT, "bigint", &INTEGERS, integer_parse, INT64_MAX};
+const ValueType TYPE_BOOLEAN = {OID_BOOL, "boolean", &BOOLEANS, boolean_parse, 0};
+static const ValueType TYPE_SMALLINT = {OID_INT2, "smallint", &INTEGERS, integer_parse, INT16_MAX};
+static const ValueType TYPE_INTEGER = {OID_INT4, "integer", &INTEGERS, integer_parse, INT32_MAX};
+const ValueType TYPE_BIGINT = {OID_INT8, "bigint", &INTEGERS, integer_parse, INT64_MAX};
 const ValueType TYPE_TEXT = {OID_TEXT, "text", &TEXTS, text_parse, 0};
 static const ValueType TYPE_VARCHAR = {OID_VARCHAR, "varchar", &TEXTS, text_parse, 0};
 

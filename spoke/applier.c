@@ -18,6 +18,7 @@ enum {
 struct Applier {
     Ledger *ledger;
     Batch *batch;
+    Batch *single; /* for a change that goes alone */
     SetSql *builder;
     GPtrArray *effects;
     bool was_full;
@@ -47,6 +48,7 @@ Applier *applier_new(Ledger *ledger, size_t batch_bytes)
 
     applier->ledger = ledger;
     applier->batch = batch_new(batch_bytes);
+    applier->single = batch_new(1);
     applier->builder = set_sql_new();
     applier->effects = g_ptr_array_new();
     return applier;
@@ -56,6 +58,7 @@ void applier_free(Applier *applier)
 {
     g_ptr_array_unref(applier->effects);
     set_sql_free(applier->builder);
+    batch_free(applier->single);
     batch_free(applier->batch);
     g_free(applier);
 }
@@ -91,11 +94,11 @@ static bool send_effects(Applier *applier, const TableBatch *table, RecordKind k
            send_statement(applier, set_sql_build(applier->builder, table, applier->effects), naming, error);
 }
 
-static bool send_batch(Applier *applier, const Naming *naming, GError **error)
+static bool send_batch(Applier *applier, Batch *batch, const Naming *naming, GError **error)
 {
     /* Keys that are given up come free before others take them. */
     static const RecordKind order[] = {RECORD_DELETE, RECORD_UPDATE, RECORD_INSERT};
-    const GPtrArray *tables = batch_tables(applier->batch);
+    const GPtrArray *tables = batch_tables(batch);
     bool sent = tables->len == 0 || ledger_begin(applier->ledger, error);
 
     for (size_t step = 0; step < G_N_ELEMENTS(order); step++) {
@@ -103,13 +106,13 @@ static bool send_batch(Applier *applier, const Naming *naming, GError **error)
             sent = send_effects(applier, tables->pdata[i], order[step], naming, error);
         }
     }
-    batch_clear(applier->batch);
+    batch_clear(batch);
     return sent;
 }
 
 bool applier_flush(Applier *applier, GError **error)
 {
-    return send_batch(applier, &(Naming){.subject = "a batch"}, error);
+    return send_batch(applier, applier->batch, &(Naming){.subject = "a batch"}, error);
 }
 
 bool applier_was_full(Applier *applier)
@@ -167,20 +170,22 @@ bool applier_take(Applier *applier, const Target *target, const Record *record, 
                   const Position *position, ApplyMode mode, GError **error)
 {
     const Change *change = &applier->change;
-    const bool is_alone = mode == APPLY_IN_ORDER || target->keeps_order;
+    const bool keeps_place = mode == APPLY_IN_ORDER || target->keeps_order;
 
     if (record->kind == RECORD_TRUNCATE) {
         return empty_table(applier, target, position, error);
     }
     if (!record_read_change(record, target->table, &applier->change, error) ||
-        (is_alone && !applier_flush(applier, error))) {
+        (record->kind != RECORD_DELETE && !target_check_row(target, change->new_row, error)) ||
+        (keeps_place && !applier_flush(applier, error))) {
         return false;
     }
-    batch_add(applier->batch, target, record->kind, change, records);
-    if (is_alone) {
+    if (keeps_place || (mode == APPLY_INDEXED_IN_ORDER && target->has_key_index)) {
         g_auto(Naming) naming = name_change(applier, target, record->kind, position);
-        return send_batch(applier, &naming, error);
+        batch_add(applier->single, target, record->kind, change, records);
+        return send_batch(applier, applier->single, &naming, error);
     }
+    batch_add(applier->batch, target, record->kind, change, records);
     if (!batch_is_full(applier->batch)) {
         return true;
     }

@@ -11,7 +11,8 @@
 typedef struct Applier Applier;
 
 typedef enum {
-    APPLY_COLLAPSED, /* unless the table keeps its order */
+    APPLY_COLLAPSED,        /* unless the table keeps its order */
+    APPLY_INDEXED_IN_ORDER, /* but for tables in which each change would cost a scan */
     APPLY_IN_ORDER,
 } ApplyMode;
 

@@ -4,6 +4,8 @@ SET session_replication_role = replica;
 SET enable_seqscan = off;
 SET enable_bitmapscan = off;
 SET enable_memoize = off;
+SET enable_sort = off;
+SET enable_incremental_sort = off;
 SET plan_cache_mode = force_generic_plan;
 SET work_mem = '32MB';
 -- What we acknowledge, the hub may purge.

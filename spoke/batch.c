@@ -2,9 +2,9 @@
 
 #include <xxhash.h>
 
-/* Room for the effect that makes the batch full. */
+/* Room for the change that makes the batch full. */
 enum {
-    SPARE_BYTES = sizeof(Effect) + 2 * sizeof(Value[MAX_COLUMNS])
+    SPARE_BYTES = 2 * sizeof(Effect) + 2 * sizeof(Value[MAX_COLUMNS])
 };
 
 enum {
@@ -223,6 +223,10 @@ void batch_add(Batch *batch, const Target *target, RecordKind kind, const Change
     }
     if (kind == RECORD_INSERT) {
         add_effect(batch, table, kind, change);
+    } else if (kind == RECORD_UPDATE && target->table->n_key == 0 && 2 * target->table->n_columns > MAX_COLUMNS) {
+        /* No statement can select both its old and its new values. */
+        add_delete(batch, table, change);
+        add_effect(batch, table, RECORD_INSERT, change);
     } else if (kind == RECORD_UPDATE) {
         add_update(batch, table, change);
     } else {

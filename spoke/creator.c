@@ -1,9 +1,8 @@
 #include "spoke/creator.h"
 
+#include "base/log.h"
 #include "postgres/definition.h"
 #include "postgres/quote.h"
-
-#define UNDEFINED_OBJECT "42704"
 
 static bool make_schema(Ledger *ledger, const char *schema, GError **error)
 {
@@ -46,7 +45,22 @@ static bool make_index(Ledger *ledger, const Pb__Table *table, const Pb__IndexDe
         return false;
     }
     g_autofree char *sql = definition_index_sql(table, index, result_bool(taken, 0, 0));
-    return run_ddl(ledger, sql, error) || error_prefix(error, "building %s: ", index->name);
+    g_autoptr(GError) failure = NULL;
+    if (!ledger_execute(ledger, "SAVEPOINT index", NULL, error)) {
+        return false;
+    }
+    if (run_ddl(ledger, sql, &failure)) {
+        return ledger_execute(ledger, "RELEASE index", NULL, error);
+    }
+    /* The rows are the same without it. */
+    if (!database_failed_with(ledger->database, UNDEFINED_OBJECT) &&
+        !database_failed_with(ledger->database, UNDEFINED_FUNCTION) &&
+        !database_failed_with(ledger->database, UNDEFINED_SCHEMA)) {
+        error_pass(error, &failure);
+        return error_prefix(error, "building %s: ", index->name);
+    }
+    log_info(ledger->who, "does without the index %s of %s: %s", index->name, table->label, failure->message);
+    return ledger_execute(ledger, "ROLLBACK TO index; RELEASE index", NULL, error);
 }
 
 bool creator_make_indexes(Ledger *ledger, const Pb__Table *table, const Pb__TableDefinition *definition, GError **error)

@@ -6,6 +6,7 @@
 /* The table, and its schema if need be, without keys and indexes. */
 MUST_CHECK bool creator_make_table(Ledger *ledger, const Pb__Table *table, const Pb__TableDefinition *definition,
                                    GError **error);
-/* Its keys and indexes, which are faster to build once the rows are in. */
+/* Its keys and indexes, which are faster to build once the rows are in. One that needs a function or an
+ * operator class which the target lacks is logged and left out. */
 MUST_CHECK bool creator_make_indexes(Ledger *ledger, const Pb__Table *table, const Pb__TableDefinition *definition,
                                      GError **error);

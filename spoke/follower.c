@@ -3,8 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "spoke/applier.h"
-#include "spoke/hints.h"
+
 #include "spoke/loader.h"
 #include "trail/receiver.h"
 
@@ -24,6 +23,7 @@ typedef struct {
 
     Position current;     /* the last transaction that was begun; all before it are taken */
     bool is_skipping;     /* the target has it already */
+    bool is_confirmed;    /* the trail has been seen to contain the target's position */
     uint64_t first_taken; /* the first sequence since the last commit, or 0 */
     int64_t first_taken_ms;
     bool roster_changed;
@@ -32,7 +32,6 @@ typedef struct {
 
 static void report(Follower *follower)
 {
-    Setback *setback = follower->setback;
     Pb__Report *report = runner_edit(follower->context.runner);
 
     position_to_message(&follower->ledger->position, report->position);
@@ -41,12 +40,11 @@ static void report(Follower *follower)
         follower->roster_changed = false;
     }
     const bool is_past =
-        follower->ledger->position.sequence >= setback->failed_at && !(setback->load_failed && report->n_awaiting > 0);
+        setback_is_overcome(follower->setback, follower->ledger->position.sequence, report->n_awaiting > 0);
     runner_publish(follower->context.runner);
     trail_receiver_acknowledge(follower->receiver, &follower->ledger->position);
     if (is_past) {
-        setback->failed_at = 0;
-        setback->load_failed = false;
+
         runner_recovered(follower->context.runner);
     }
 }
@@ -83,23 +81,41 @@ static bool bridge_gap(Follower *follower, const BlockHead *head, GError **error
     const Position before = {.epoch = head->through.epoch, .sequence = head->after};
 
     if (follower->ledger->position.epoch != 0 && follower->ledger->position.sequence != 0) {
-        log_info(runner_who(follower->context.runner),
+        log_info(follower->ledger->who,
                  "loads the tables of %s afresh: the trail no longer has what follows " LSN_FORMAT,
                  follower->ledger->source, LSN_ARGUMENTS(follower->ledger->position.lsn));
     }
     *follower->setback = (Setback){0};
     follower->current = before;
+    follower->is_confirmed = true;
     return ledger_await(follower->ledger, NULL, error) && ledger_commit(follower->ledger, &before, error) &&
            (follower->roster == NULL || read_roster(follower, follower->roster->cut, error));
 }
 
+/* Called for each transaction that the trail names, until it names the target's last. If it passes over that, or has
+ * another under its sequence, the source was restored together with its trails, and the target holds a past that is no
+ * longer true: it starts over. */
+static bool confirm_history(Follower *follower, uint64_t sequence, int64_t time_us, GError **error)
+{
+    const Position *last = &follower->current;
+
+    if (follower->is_confirmed || sequence < last->sequence) {
+        return true;
+    }
+    follower->is_confirmed =
+        last->time_us == 0 || (sequence == last->sequence && !position_is_contradicted(last, sequence, time_us));
+    return follower->is_confirmed ||
+           (ledger_commit(follower->ledger, &(Position){0}, error) &&
+            error_set(error, ERROR_RETRY, "the target has changes that source %s no longer has, and is loaded afresh",
+                      follower->ledger->source));
+}
+
 static bool load(Follower *follower, const Pb__Cut *cut, GError **error)
 {
-    const Position before = follower->ledger->position;
     bool is_complete = false;
 
     /* What the cut itself changes must hold even if the load does not come about. */
-    if (follower->ledger->in_transaction && !ledger_commit(follower->ledger, &before, error)) {
+    if (follower->ledger->in_transaction && !ledger_commit_in_place(follower->ledger, error)) {
         return false;
     }
     report(follower);
@@ -117,7 +133,8 @@ static bool take_cut(Follower *follower, const Block *block, GError **error)
     g_autoptr(Pb__Cut) cut = block_cut(block, error);
 
     follower->blamed = position->sequence;
-    if (cut == NULL || !read_roster(follower, cut, error)) {
+    if (cut == NULL || !confirm_history(follower, position->sequence, position->time_us, error) ||
+        !read_roster(follower, cut, error)) {
         return false;
     }
     if (position->sequence > follower->ledger->position.sequence) {
@@ -136,7 +153,7 @@ static bool begin_transaction(Follower *follower, const Record *record, GError *
 {
     Position next = follower->current;
 
-    if (!record_read_begin(record, &next, error) ||
+    if (!record_read_begin(record, &next, error) || !confirm_history(follower, next.sequence, next.time_us, error) ||
         (next.sequence == follower->setback->commit_before && !commit(follower, error))) {
         return false;
     }
@@ -161,7 +178,7 @@ static bool take_notice(Follower *follower, const Record *record, const Pb__Tabl
         follower->blamed = follower->current.sequence;
         return roster_refuse_change(follower->roster, table, how, error);
     }
-    log_info(runner_who(follower->context.runner), "loads %s afresh: %s", table->label, text);
+    log_info(follower->ledger->who, "loads %s afresh: %s", table->label, text);
     follower->roster_changed = true;
     return roster_set_state(follower->roster, record->table, TABLE_AWAITING, error);
 }
@@ -176,21 +193,25 @@ static const Target *find_target(Follower *follower, uint32_t index, GError **er
         return NULL;
     }
     if (roster_find_target(follower->roster, index, &target, error) && target == NULL) {
-        error_set(error, ERROR_PROBLEM, "%s is gone from the target", label);
-        g_autofree char *command = resync_command(follower->ledger->spoke, label);
-        error_hint(error, "%s", command);
+        error_set(error, ERROR_RETRY, "%s is gone from the target", label);
     }
     follower->blamed = target == NULL ? follower->current.sequence : 0;
     return target;
 }
 
-static bool take_record(Follower *follower, const Record *record, GBytes *records, GError **error)
+static bool take_record(void *context, const Record *record, GBytes *records, GError **error)
 {
+    Follower *follower = context;
+
     if (record->kind == RECORD_BEGIN) {
         return begin_transaction(follower, record, error);
     }
-    if (follower->is_skipping || record->kind == RECORD_MARK) {
+    if (follower->is_skipping) {
         return true;
+    }
+    if (record->kind == RECORD_MARK) {
+        /* Someone waits to hear that all is well: look at the target's tables afresh. */
+        return applier_flush(follower->applier, error) && read_roster(follower, follower->roster->cut, error);
     }
     const Pb__Table *table = record_table(record, follower->roster->cut->plan, error);
     if (table == NULL || follower->roster->entries[record->table].state != TABLE_LIVE) {
@@ -205,29 +226,8 @@ static bool take_record(Follower *follower, const Record *record, GBytes *record
     }
     const Target *target = follower->roster->entries[record->table].target;
     target = target != NULL ? target : find_target(follower, record->table, error);
-    return target != NULL &&
-           applier_take(follower->applier, target, record, records, &follower->current,
-                        follower->current.sequence <= follower->setback->in_order_until ? APPLY_IN_ORDER
-                                                                                        : APPLY_COLLAPSED,
-                        error);
-}
-
-static bool take_changes(Follower *follower, const Block *block, GError **error)
-{
-    if (follower->roster == NULL) {
-        return error_set(error, ERROR_CORRUPT, "the trail has changes before its first cut");
-    }
-    g_autoptr(GBytes) bytes = block_records(block, follower->decompressor, error);
-    if (bytes == NULL) {
-        return false;
-    }
-    for (Cursor records = cursor_over_bytes(bytes); cursor_left(&records) > 0;) {
-        Record record;
-        if (!record_read(&records, &record, error) || !take_record(follower, &record, bytes, error)) {
-            return false;
-        }
-    }
-    return true;
+    return target != NULL && applier_take(follower->applier, target, record, records, &follower->current,
+                                          setback_mode(follower->setback, follower->current.sequence), error);
 }
 
 static bool take_block(Follower *follower, const Block *block, GError **error)
@@ -235,10 +235,15 @@ static bool take_block(Follower *follower, const Block *block, GError **error)
     const BlockHead *head = &block->head;
     const bool has_gap = head->through.epoch != follower->current.epoch || head->after > follower->current.sequence;
 
-    if (((has_gap || head->describes) && !commit(follower, error)) || (has_gap && !bridge_gap(follower, head, error))) {
+    if (((has_gap || head->describes) && !commit(follower, error)) || (has_gap && !bridge_gap(follower, head, error)) ||
+        !confirm_history(follower, head->after, head->after_time_us, error)) {
         return false;
     }
-    return head->describes ? take_cut(follower, block, error) : take_changes(follower, block, error);
+    if (head->describes) {
+        return take_cut(follower, block, error);
+    }
+    return follower->roster != NULL ? block_visit(block, follower->decompressor, take_record, follower, error)
+                                    : error_set(error, ERROR_CORRUPT, "the trail has changes before its first cut");
 }
 
 /* How long to wait for the next block before committing what has been taken. */
@@ -273,28 +278,13 @@ static bool follow(Follower *follower, GError **error)
     }
 }
 
-/* Decides between another try that is more careful, and stopping. */
-static bool take_setback(Follower *follower, GError **failure, GError **error)
+static Standstill standstill_of(const Follower *follower)
 {
-    Setback *setback = follower->setback;
     const uint64_t tag = pipeline_failed_tag(follower->ledger->pipeline);
     const bool is_single_change = tag != 0 && tag <= follower->current.sequence;
-    const uint64_t blamed = is_single_change ? tag : follower->blamed;
 
-    if (error_is(*failure, ERROR_RETRY)) {
-        return error_pass(error, failure);
-    }
-    if (follower->first_taken != 0 && blamed == 0 && setback->in_order_until < follower->current.sequence) {
-        setback->in_order_until = follower->current.sequence;
-        return true;
-    }
-    if (follower->first_taken != 0 && blamed > follower->first_taken && setback->commit_before != blamed) {
-        setback->commit_before = blamed;
-        return true;
-    }
-    setback->failed_at =
-        blamed != 0 ? blamed : MAX(follower->current.sequence, follower->ledger->position.sequence + 1);
-    return error_pass(error, failure);
+    return (Standstill){follower->ledger->position.sequence, follower->first_taken, follower->current.sequence,
+                        is_single_change ? tag : follower->blamed};
 }
 
 bool follower_run(const FollowerContext *context, GError **error)
@@ -313,7 +303,9 @@ bool follower_run(const FollowerContext *context, GError **error)
     };
 
     follow(&follower, &failure);
-    const bool goes_on = take_setback(&follower, &failure, error);
+    const Standstill standstill = standstill_of(&follower);
+    const bool goes_on =
+        (!error_is(failure, ERROR_RETRY) && setback_take(context->setback, &standstill)) || error_pass(error, &failure);
     applier_free(follower.applier);
     g_clear_pointer(&follower.roster, roster_free);
     ZSTD_freeDCtx(follower.decompressor);

@@ -6,8 +6,6 @@
 
 #include <inttypes.h>
 
-#define INSUFFICIENT_PRIVILEGE "42501"
-#define UNDEFINED_TABLE "42P01"
 #define FENCE_TAG UINT64_MAX
 
 enum {
@@ -102,7 +100,11 @@ Ledger *ledger_open(const Dsn *dsn, const char *spoke, const char *source, Latch
         return NULL;
     }
     g_autoptr(Ledger) ledger = g_new(Ledger, 1);
-    *ledger = (Ledger){.spoke = spoke, .source = source, .database = database, .pipeline = pipeline_new(database)};
+    *ledger = (Ledger){.spoke = spoke,
+                       .source = source,
+                       .who = g_steal_pointer(&who),
+                       .database = database,
+                       .pipeline = pipeline_new(database)};
     return apply_settings(ledger, error) && ensure_schema(ledger, error) && read_position(ledger, error)
                ? g_steal_pointer(&ledger)
                : NULL;
@@ -112,6 +114,7 @@ void ledger_close(Ledger *ledger)
 {
     pipeline_free(ledger->pipeline);
     database_close(ledger->database);
+    g_free(ledger->who);
     g_free(ledger);
 }
 
@@ -168,6 +171,12 @@ bool ledger_commit(Ledger *ledger, const Position *position, GError **error)
     return true;
 }
 
+bool ledger_commit_in_place(Ledger *ledger, GError **error)
+{
+    const Position position = ledger->position;
+    return ledger_commit(ledger, &position, error);
+}
+
 bool ledger_rollback(Ledger *ledger, GError **error)
 {
     ledger->in_transaction = false;
@@ -187,18 +196,25 @@ GHashTable *ledger_read_tables(Ledger *ledger, GError **error)
         SOURCE,
         STATE,
         RULE_HASH,
-        SHAPE
+        SHAPE,
+        LINEAGE
     };
-    g_autoptr(PGresult) rows =
-        ledger_query(ledger, "SELECT label, source, state, rule_hash, shape FROM trailhub.tables", NULL, error);
+
+    if (!ledger_execute(
+            ledger, "DELETE FROM trailhub.tables WHERE source = $1 AND relation IS DISTINCT FROM to_regclass(label)",
+            PARAMETERS(ledger->source), error)) {
+        return NULL;
+    }
+    g_autoptr(PGresult) rows = ledger_query(
+        ledger, "SELECT label, source, state, rule_hash, shape, lineage FROM trailhub.tables", NULL, error);
     GHashTable *tables =
         rows != NULL ? g_hash_table_new_full(g_str_hash, g_str_equal, g_free, ledger_table_free) : NULL;
 
     for (int row = 0; row < PQntuples(rows); row++) {
         LedgerTable *table = g_new(LedgerTable, 1);
-        *table =
-            (LedgerTable){result_copy(rows, row, SOURCE), TABLE_AWAITING,
-                          (uint64_t)result_integer(rows, row, RULE_HASH), (uint64_t)result_integer(rows, row, SHAPE)};
+        *table = (LedgerTable){
+            result_copy(rows, row, SOURCE), TABLE_AWAITING, (uint64_t)result_integer(rows, row, RULE_HASH),
+            (uint64_t)result_integer(rows, row, SHAPE), (uint64_t)result_integer(rows, row, LINEAGE)};
         while (table->state < TABLE_RETIRED && strcmp(STATE_NAMES[table->state], PQgetvalue(rows, row, STATE)) != 0) {
             table->state++;
         }
@@ -216,14 +232,14 @@ bool ledger_set_table(Ledger *ledger, const Pb__Table *table, TableState state, 
 {
     const Number rule_hash = number(table->rule_hash);
     const Number shape = number(table->shape);
+    const Number lineage = number(table->lineage);
     const char *const values[] = {table->schema,      table->name,    table->label, ledger->source,
-                                  STATE_NAMES[state], rule_hash.text, shape.text};
+                                  STATE_NAMES[state], rule_hash.text, shape.text,   lineage.text};
     g_autofree char *subject = g_strconcat("claiming ", table->label, NULL);
     const Statement claim = {
-        .sql = "INSERT INTO trailhub.tables AS t VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT (schema_name, "
-               "table_name) "
-               "DO UPDATE SET label = $3, source = $4, state = $5, rule_hash = $6, shape = $7 "
-               "WHERE t.source = $4 OR t.state = 'retired'",
+        .sql = "INSERT INTO trailhub.tables AS t VALUES ($1, $2, $3, to_regclass($3), $4, $5, $6, $7, $8) "
+               "ON CONFLICT (schema_name, table_name) DO UPDATE SET relation = excluded.relation, source = $4, "
+               "state = $5, rule_hash = $6, shape = $7, lineage = $8 WHERE t.source = $4 OR t.state = 'retired'",
         .parameter_count = G_N_ELEMENTS(values),
         .values = values,
         .rows = 1,
@@ -242,10 +258,9 @@ bool ledger_retire(Ledger *ledger, const char *label, GError **error)
 
 bool ledger_await(Ledger *ledger, const char *label, GError **error)
 {
-    return write_entry(
-        ledger,
-        "UPDATE trailhub.tables SET state = 'awaiting' WHERE source = $1 AND state = 'live' AND $2 IN (label, '')",
-        PARAMETERS(ledger->source, label != NULL ? label : ""), error);
+#define AWAIT_SQL "UPDATE trailhub.tables SET state = 'awaiting' WHERE source = $1 AND state = 'live'"
+    return write_entry(ledger, label != NULL ? AWAIT_SQL " AND label = $2" : AWAIT_SQL,
+                       PARAMETERS(ledger->source, label), error);
 }
 
 bool ledger_note_created(Ledger *ledger, const char *kind, const char *schema, const char *name, GError **error)

@@ -9,6 +9,7 @@
 typedef struct {
     const char *spoke;
     const char *source;
+    char *who; /* for the log */
     Database *database;
     Pipeline *pipeline;
     Position position; /* as committed */
@@ -25,6 +26,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Ledger, ledger_close)
 MUST_CHECK bool ledger_begin(Ledger *ledger, GError **error);
 /* Moves the position and commits. Fails with ERROR_RETRY if someone else has moved it since it was read. */
 MUST_CHECK bool ledger_commit(Ledger *ledger, const Position *position, GError **error);
+/* The same, with the position left where it is. */
+MUST_CHECK bool ledger_commit_in_place(Ledger *ledger, GError **error);
 MUST_CHECK bool ledger_rollback(Ledger *ledger, GError **error);
 /* A statement that is waited for, after all that were sent before it. */
 PGresult *ledger_query(Ledger *ledger, const char *sql, const char *const *parameters, GError **error);
@@ -42,14 +45,16 @@ typedef struct {
     TableState state;
     uint64_t rule_hash;
     uint64_t shape;
+    uint64_t lineage;
 } LedgerTable;
 
-/* A table from label to LedgerTable, of all sources. */
+/* A table from label to LedgerTable, of all sources. First forgets those of this source that were dropped or
+ * replaced on the target. */
 GHashTable *ledger_read_tables(Ledger *ledger, GError **error);
 
 /* These begin a transaction if there is none. */
 
-/* Claims the table for this source, and records its rule and shape. */
+/* Claims the table, which exists, for this source, and records its hashes. */
 MUST_CHECK bool ledger_set_table(Ledger *ledger, const Pb__Table *table, TableState state, GError **error);
 MUST_CHECK bool ledger_retire(Ledger *ledger, const char *label, GError **error);
 /* Makes a live table await a load; with a NULL label, every one. */

@@ -17,10 +17,12 @@ CREATE TABLE IF NOT EXISTS trailhub.tables (
     schema_name name,
     table_name name,
     label text NOT NULL,
+    relation regclass, -- which a dump and its restore keep right
     source text NOT NULL,
     state text NOT NULL CHECK (state IN ('live', 'awaiting', 'retired')),
     rule_hash bigint NOT NULL,
     shape bigint NOT NULL,
+    lineage bigint NOT NULL,
     PRIMARY KEY (schema_name, table_name)
 );
 CREATE TABLE IF NOT EXISTS trailhub.created_objects (

@@ -60,15 +60,16 @@ static bool finish_table(Loader *loader, GError **error)
         g_clear_pointer(&loader->definition, message_free);
     }
     loader->table = NULL;
-    const Position position = ledger->position;
-    return ++loader->tables % TABLES_PER_TRANSACTION != 0 || ledger_commit(ledger, &position, error);
+    return ++loader->tables % TABLES_PER_TRANSACTION != 0 || ledger_commit_in_place(ledger, error);
 }
 
 /* Not TRUNCATE, which would show readers an empty table. */
 static bool empty_table(Loader *loader, const Target *target, GError **error)
 {
     g_autofree char *sql = g_strdup_printf("DELETE FROM %s%s", target->only, target->name);
-    return ledger_execute(loader->roster->ledger, sql, NULL, error);
+
+    return roster_check_replaceable(loader->roster, loader->index, target, error) &&
+           ledger_execute(loader->roster->ledger, sql, NULL, error);
 }
 
 static bool create_table(Loader *loader, const Record *record, const Target **target, GError **error)
@@ -88,21 +89,27 @@ static bool start_table(Loader *loader, const Record *record, GError **error)
 
     loader->index = record->table;
     loader->table = record_table(record, roster->cut->plan, error);
-    if (loader->table == NULL || !roster_find_target(roster, loader->index, &target, error) ||
-        (target != NULL && !roster_check_replaceable(roster, loader->index, target, error)) ||
-        !roster_set_state(roster, loader->index, TABLE_LIVE, error) ||
-        !(target != NULL ? empty_table(loader, target, error) : create_table(loader, record, &target, error))) {
+    if (loader->table == NULL || !ledger_begin(roster->ledger, error) ||
+        !roster_find_target(roster, loader->index, &target, error) ||
+        !(target != NULL ? empty_table(loader, target, error) : create_table(loader, record, &target, error)) ||
+        !roster_set_state(roster, loader->index, TABLE_LIVE, error)) {
         return false;
     }
     return inserter_start(&loader->inserter, roster->ledger, target,
                           loader->definition != NULL ? INTO_NEW_TABLE : INTO_ANY_TABLE, error);
 }
 
-static bool take_record(Loader *loader, const Record *record, GError **error)
+static bool take_record(void *context, const Record *record, GBytes *bytes G_GNUC_UNUSED, GError **error)
 {
+    Loader *loader = context;
+
+    if (loader->end != NULL) {
+        return true;
+    }
     if (record->kind == RECORD_INSERT && loader->table != NULL && record->table == loader->index) {
         loader->rows++;
         return record_read_change(record, loader->table, &loader->change, error) &&
+               target_check_row(loader->inserter.target, loader->change.new_row, error) &&
                inserter_add(&loader->inserter, loader->change.new_row, error);
     }
     if (record->kind == RECORD_DEFINITION) {
@@ -116,25 +123,6 @@ static bool take_record(Loader *loader, const Record *record, GError **error)
            error_set(error, ERROR_CORRUPT, "a record of kind %u is out of place in a snapshot", record->kind);
 }
 
-static bool take_block(Loader *loader, const Block *block, ZSTD_DCtx *decompressor, GError **error)
-{
-    g_autoptr(GBytes) bytes = block_records(block, decompressor, error);
-
-    if (bytes == NULL) {
-        return false;
-    }
-    for (Cursor records = cursor_over_bytes(bytes); cursor_left(&records) > 0 && loader->end == NULL;) {
-        Record record;
-        if (!record_read(&records, &record, error) || !take_record(loader, &record, error)) {
-            return false;
-        }
-    }
-    if (loader->end != NULL || clock_ms() - loader->reported_ms >= REPORT_MS) {
-        report_rows(loader);
-    }
-    return true;
-}
-
 /* Leaves the end unset if the snapshot breaks off. */
 static bool take_snapshot(Loader *loader, Link *link, ZSTD_DCtx *decompressor, GError **error)
 {
@@ -145,8 +133,11 @@ static bool take_snapshot(Loader *loader, Link *link, ZSTD_DCtx *decompressor, G
     const Block *block = NULL;
 
     while (loader->end == NULL && trail_receiver_next(receiver, WAIT_FOREVER, &block, NULL)) {
-        if (!take_block(loader, block, decompressor, error)) {
+        if (!block_visit(block, decompressor, take_record, loader, error)) {
             return false;
+        }
+        if (loader->end != NULL || clock_ms() - loader->reported_ms >= REPORT_MS) {
+            report_rows(loader);
         }
     }
     return latch_check(latch, error);
@@ -180,8 +171,12 @@ bool loader_run(Roster *roster, Runner *runner, Link *link, bool *is_complete, G
     if (!sound) {
         error_prefix(error, "load%s%s failed: ", loader->table != NULL ? " of " : "",
                      loader->table != NULL ? loader->table->label : "");
+        if (error_is(*error, ERROR_CONFLICT)) {
+            error_hint(error,
+                       "mend the constraint or index on the target, or the row on the source; the load is tried again");
+        }
     } else if (*is_complete) {
-        log_info(runner_who(runner), "loaded %" PRIu64 " rows into %u tables", loader->rows, loader->tables);
+        log_info(roster->ledger->who, "loaded %" PRIu64 " rows into %u tables", loader->rows, loader->tables);
     }
     ZSTD_freeDCtx(decompressor);
     inserter_clear(&loader->inserter);

@@ -1,5 +1,6 @@
 #include "spoke/roster.h"
 
+#include "base/log.h"
 #include "proto/message.h"
 #include "spoke/hints.h"
 
@@ -146,9 +147,15 @@ static bool reconcile_table(Roster *roster, uint32_t index, GError **error)
         (stored->state == TABLE_LIVE && (has_problem || stored->rule_hash != table->rule_hash))) {
         return roster_set_state(roster, index, TABLE_AWAITING, error);
     }
-    return stored->state != TABLE_LIVE || stored->shape == table->shape ||
-           roster_refuse_change(roster, table,
-                                "its columns, key or partitions differ, or it was rewritten or published anew", error);
+    if (stored->state == TABLE_LIVE && stored->shape != table->shape) {
+        return roster_refuse_change(roster, table, "its columns or its key differ", error);
+    }
+    if (stored->state == TABLE_LIVE && stored->lineage != table->lineage) {
+        log_info(roster->ledger->who, "loads %s afresh: it was rewritten, repartitioned or published anew",
+                 table->label);
+        return roster_set_state(roster, index, TABLE_AWAITING, error);
+    }
+    return true;
 }
 
 /* Our stored tables that the plan lacks: an array that borrows their labels. */

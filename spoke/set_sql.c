@@ -1,6 +1,6 @@
 #include "spoke/set_sql.h"
 
-#include "postgres/type_oids.h"
+#include "proto/type_oids.h"
 
 enum {
     SIFTING_COLUMNS = 3
@@ -130,26 +130,67 @@ static void build_assignments(SetSql *builder, const TableBatch *table)
         }
     }
     /* An update that changed nothing must still find its row. */
-    if (sql->len == 0 && target->written->len > 0) {
-        const char *name = target->columns[index_at(target->written, target->written->len - 1)].name;
-        g_string_append_printf(sql, "%s = t.%s", name, name);
+    for (guint i = target->written->len; sql->len == 0 && i-- > 0;) {
+        const TargetColumn *column = &target->columns[index_at(target->written, i)];
+        if (!column->is_identity || i == 0) {
+            g_string_append_printf(sql, "%s = t.%s", column->name, column->name);
+        }
     }
 }
 
+static void append_key_column(GString *sql, const char *alias, const TargetColumn *column)
+{
+    /* A domain over an enum has no operators until it is cast. */
+    g_string_append_printf(sql, "%s.%s%s%s ", alias, column->name, column->is_domain ? "::" : "",
+                           column->is_domain ? column->loose_type : "");
+}
+
 /* With a plain `=`, a planner that takes the table for empty scans its whole index once, and all effects for each of
- * its rows. `= ANY` leaves it no way but to look each effect up. */
+ * its rows. `= ANY` on the leading column leaves it only lookups. */
 static void match_by_index(SetSql *builder)
 {
     append_rows(builder);
-    g_string_append(builder->sql, " u WHERE ");
     for (guint i = 0; i < builder->target->identity->len; i++) {
         const TargetColumn *column = identity_column(builder->target, i);
-        g_string_append_printf(builder->sql, "%st.%s%s%s %s ", i > 0 ? " AND " : "", column->name,
-                               column->is_domain ? "::" : "", column->is_domain ? column->loose_type : "",
-                               column->equality);
-        g_string_append_printf(builder->sql, column->has_array_type ? "ANY (ARRAY[u.c%u::%s])" : "u.c%u::%s", i + 1,
-                               column->loose_type);
+        g_string_append(builder->sql, i > 0 ? " AND " : " u WHERE ");
+        append_key_column(builder->sql, "t", column);
+        g_string_append_printf(builder->sql,
+                               i == 0 && column->has_array_type ? "%s ANY (ARRAY[u.c%u::%s])" : "%s u.c%u::%s",
+                               column->equality, i + 1, column->loose_type);
     }
+}
+
+/* Such a planner may also take another index that has only a part of the key, and read all rows with that part for each
+ * effect. So this asks for the first row, in the order that only the key's index has, that is not before the key. */
+static void match_by_order(SetSql *builder)
+{
+    const Target *target = builder->target;
+    GString *sql = builder->sql;
+
+    append_rows(builder);
+    g_string_append(sql, " u WHERE t.ctid = (SELECT place FROM (SELECT x.ctid place");
+    for (guint i = 0; i < target->identity->len; i++) {
+        g_string_append(sql, ", ");
+        append_key_column(sql, "x", identity_column(target, i));
+        g_string_append_printf(sql, "k%u", i + 1);
+    }
+    g_string_append_printf(sql, " FROM ONLY %s x", target->name);
+    for (guint i = 0; i < target->identity->len; i++) {
+        const TargetColumn *column = identity_column(target, i);
+        g_string_append(sql, i > 0 ? " AND " : " WHERE ");
+        append_key_column(sql, "x", column);
+        g_string_append_printf(sql, "%s u.c%u::%s", column->not_before, i + 1, column->loose_type);
+    }
+    for (guint i = 0; i < target->identity->len; i++) {
+        g_string_append_printf(sql, "%s%u %s", i > 0 ? ", " : " ORDER BY ", i + 2,
+                               identity_column(target, i)->ordering);
+    }
+    for (guint i = 0; i < target->identity->len; i++) {
+        const TargetColumn *column = identity_column(target, i);
+        g_string_append_printf(sql, "%sk%u %s u.c%u::%s", i > 0 ? " AND " : " LIMIT 1) x WHERE ", i + 1,
+                               column->equality, i + 1, column->loose_type);
+    }
+    g_string_append_c(sql, ')');
 }
 
 /* Spares most of the table's rows being printed. */
@@ -210,7 +251,13 @@ static void build_change(SetSql *builder, const TableBatch *table, RecordKind ki
     } else {
         g_string_append_printf(builder->sql, "DELETE FROM %s%s t USING ", target->only, target->name);
     }
-    (target->has_key_index ? match_by_index : match_by_scan)(builder);
+    if (!target->has_key_index) {
+        match_by_scan(builder);
+    } else if (target->only[0] != '\0' && (target->has_rival_index || !identity_column(target, 0)->has_array_type)) {
+        match_by_order(builder);
+    } else {
+        match_by_index(builder);
+    }
 }
 
 static Value value_for(const Effect *effect, const Parameter *parameter)
@@ -230,7 +277,7 @@ static Value value_for(const Effect *effect, const Parameter *parameter)
 /* In the binary form, which needs no escaping. */
 static void append_array(SetSql *builder, const Parameter *parameter)
 {
-    const uint32_t header[] = {1 /* dimension */, 0 /* flags */, TYPE_TEXT, builder->effects->len, 1 /* lower bound */};
+    const uint32_t header[] = {1 /* dimension */, 0 /* flags */, OID_TEXT, builder->effects->len, 1 /* lower bound */};
     GString *out = builder->arrays;
 
     for (size_t i = 0; i < G_N_ELEMENTS(header); i++) {

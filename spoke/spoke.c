@@ -35,12 +35,12 @@ struct Spoke {
 static bool take_resyncs(SourceFeed *feed, Ledger *ledger, GError **error)
 {
     for (Pb__ResyncTables *resync = NULL; (resync = g_async_queue_try_pop(feed->resyncs)) != NULL;) {
-        const Position position = ledger->position;
+
         bool sound = resync->n_tables > 0 || ledger_await(ledger, NULL, error);
         for (size_t i = 0; sound && i < resync->n_tables; i++) {
             sound = ledger_await(ledger, resync->tables[i], error);
         }
-        if (!sound || !ledger_commit(ledger, &position, error)) {
+        if (!sound || !ledger_commit_in_place(ledger, error)) {
             g_async_queue_push_front(feed->resyncs, resync);
             return false;
         }
@@ -66,6 +66,9 @@ static bool work(void *context, Runner *runner, GError **error)
     Spoke *spoke = feed->spoke;
     g_autoptr(Link) link = NULL;
 
+    /* Until the trail is seen to agree with the target, nobody may rely on an earlier try's position. */
+    position_to_message(&(Position){0}, runner_edit(runner)->position);
+    runner_publish(runner);
     while ((link = runner_link(runner)) == NULL) {
         if (!latch_wait(runner_latch(runner), WAIT_FOREVER, error)) {
             return false;

@@ -1,7 +1,7 @@
 #include "spoke/target.h"
 
 #include "postgres/quote.h"
-#include "postgres/type_oids.h"
+#include "proto/type_oids.h"
 #include "spoke/target_columns.sql.h"
 #include "spoke/target_table.sql.h"
 
@@ -15,7 +15,11 @@ enum {
     IS_DOMAIN,
     HAS_ARRAY_TYPE,
     IS_GENERATED,
-    EQUALITY
+    IS_IDENTITY,
+    PLACE,
+    EQUALITY,
+    NOT_BEFORE,
+    ORDERING
 };
 
 void target_free(Target *target)
@@ -25,9 +29,12 @@ void target_free(Target *target)
         g_free(target->columns[i].loose_type);
         g_free(target->columns[i].exact_type);
         g_free(target->columns[i].equality);
+        g_free(target->columns[i].not_before);
+        g_free(target->columns[i].ordering);
     }
     g_array_unref(target->written);
     g_array_unref(target->identity);
+    g_array_unref(target->limited);
     g_free(target->columns);
     g_free(target->name);
     g_free(target);
@@ -35,7 +42,7 @@ void target_free(Target *target)
 
 static bool is_integer(uint32_t type)
 {
-    return type == TYPE_INT2 || type == TYPE_INT4 || type == TYPE_INT8;
+    return type == OID_INT2 || type == OID_INT4 || type == OID_INT8;
 }
 
 static int numeric_scale(int32_t typmod)
@@ -43,45 +50,60 @@ static int numeric_scale(int32_t typmod)
     return (((typmod - 4) & 0x7FF) ^ 0x400) - 0x400;
 }
 
-/* Whether the target's type either keeps a value as it is or refuses it. One that could round it does not fit. */
+/* Whether the target's type either keeps a value as it is or refuses it, given target_check_row(). */
 static bool type_fits(const Pb__Column *source, const PGresult *columns, int row)
 {
     const uint32_t from = source->base_type_oid;
     const uint32_t to = (uint32_t)result_integer(columns, row, BASE_OID);
     const int32_t typmod = (int32_t)result_integer(columns, row, TYPMOD);
+    const bool is_same = from == to && to < FIRST_USER_OID;
 
-    if (strcmp(source->type, PQgetvalue(columns, row, TYPE)) == 0 ||
-        strcmp(source->type, PQgetvalue(columns, row, EXACT_TYPE)) == 0 || to == TYPE_TEXT ||
-        (to == TYPE_VARCHAR && typmod < 0) || (from == to && typmod < 0) || (is_integer(from) && is_integer(to)) ||
-        (from == TYPE_FLOAT4 && to == TYPE_FLOAT8)) {
+    if (strcmp(source->base_type, PQgetvalue(columns, row, EXACT_TYPE)) == 0 || to == OID_TEXT || to == OID_VARCHAR ||
+        (is_same && typmod < 0) || (is_integer(from) && is_integer(to)) || (from == OID_FLOAT4 && to == OID_FLOAT8)) {
         return true;
     }
-    if (to == TYPE_NUMERIC) {
+    if (to == OID_NUMERIC) {
         return is_integer(from)
                    ? typmod < 0 || numeric_scale(typmod) >= 0
-                   : from == to && source->typmod >= 0 && numeric_scale(typmod) >= numeric_scale(source->typmod);
+                   : is_same && source->base_typmod >= 0 && numeric_scale(typmod) >= numeric_scale(source->base_typmod);
     }
-    if (to == TYPE_VARCHAR) {
-        return from == TYPE_VARCHAR || from == TYPE_TEXT;
+    return is_same && (to == OID_TIMESTAMP || to == OID_TIMESTAMPTZ) &&
+           typmod >= (source->base_typmod < 0 ? 6 : source->base_typmod);
+}
+
+bool target_check_row(const Target *target, const Value *row, GError **error)
+{
+    for (guint i = 0; i < target->limited->len; i++) {
+        const TargetColumn *column = &target->columns[index_at(target->limited, i)];
+        const Value *value = &row[index_at(target->limited, i)];
+        if (value->length > column->length_limit && value->text[value->length - 1] == ' ' &&
+            g_utf8_strlen(value->text, value->length) > column->length_limit) {
+            error_set(error, ERROR_CONFLICT, "a value is too long for the column %s of %s, which is %s on the target",
+                      column->name, target->table->label, column->exact_type);
+            return error_hint(error, "widen that column");
+        }
     }
-    return from == to && (to == TYPE_TIMESTAMP || to == TYPE_TIMESTAMPTZ) &&
-           typmod >= (source->typmod < 0 ? 6 : source->typmod);
+    return true;
 }
 
 static void read_column(TargetColumn *column, const PGresult *columns, int row)
 {
     const uint32_t type = (uint32_t)result_integer(columns, row, BASE_OID);
 
-    column->loose_type = result_copy(columns, row, LOOSE_TYPE);
+    /* The cast from text to regclass is not its input function, and refuses some of what that reads. */
+    column->loose_type = type == OID_REGCLASS ? g_strdup("bpchar::regclass") : result_copy(columns, row, LOOSE_TYPE);
     column->exact_type = result_copy(columns, row, EXACT_TYPE);
     column->equality = PQgetisnull(columns, row, EQUALITY) ? NULL : result_copy(columns, row, EQUALITY);
+    column->not_before = result_copy(columns, row, NOT_BEFORE);
+    column->ordering = result_copy(columns, row, ORDERING);
+    column->is_identity = result_bool(columns, row, IS_IDENTITY);
     column->is_domain = result_bool(columns, row, IS_DOMAIN);
     column->has_array_type = result_bool(columns, row, HAS_ARRAY_TYPE);
     column->is_generated = result_bool(columns, row, IS_GENERATED);
     column->is_integer = is_integer(type);
-    column->is_cheap_to_compare = column->is_integer || type == TYPE_TEXT || type == TYPE_VARCHAR ||
-                                  type == TYPE_UUID || type == TYPE_DATE || type == TYPE_TIMESTAMP ||
-                                  type == TYPE_TIMESTAMPTZ || type == TYPE_NUMERIC;
+    column->is_cheap_to_compare = column->is_integer || type == OID_TEXT || type == OID_VARCHAR || type == OID_UUID ||
+                                  type == OID_DATE || type == OID_TIMESTAMP || type == OID_TIMESTAMPTZ ||
+                                  type == OID_NUMERIC;
 }
 
 /* -1 if the target has no such column. */
@@ -116,6 +138,14 @@ static bool match_column(Target *target, uint32_t index, const PGresult *columns
         error_set(error, ERROR_PROBLEM, "the column %s of %s is generated on the target, but not on the source",
                   column->name, label);
         return error_hint(error, "on the target: ALTER TABLE %s ALTER COLUMN %s DROP EXPRESSION", label, column->name);
+    }
+    if (result_integer(columns, row, BASE_OID) == OID_VARCHAR && result_integer(columns, row, TYPMOD) >= 0 &&
+        strcmp(source->base_type, column->exact_type) != 0) {
+        column->length_limit = (uint32_t)result_integer(columns, row, TYPMOD) - 4;
+        g_array_append_val(target->limited, index);
+    }
+    if (column->equality != NULL) {
+        g_array_index(target->identity, uint32_t, result_integer(columns, row, PLACE)) = index;
     }
     if (!column->is_generated) {
         g_array_append_val(target->written, index);
@@ -159,6 +189,7 @@ static Target *target_new(const Pb__Table *table)
     target->columns = g_new0(TargetColumn, table->n_columns);
     target->written = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     target->identity = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    target->limited = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     g_array_append_vals(target->identity, table->key, (guint)table->n_key);
     for (uint32_t i = 0; table->n_key == 0 && i < table->n_columns; i++) {
         g_array_append_val(target->identity, i);
@@ -171,9 +202,11 @@ bool target_describe(Database *database, const Pb__Table *table, Target **target
     enum {
         OID,
         KIND,
+        IS_LOGGED,
         HAS_TRIGGERS,
         IS_REFERENCED,
-        KEY_INDEX
+        KEY_INDEX,
+        HAS_RIVAL
     };
     g_autoptr(GString) key = array_new();
 
@@ -190,7 +223,15 @@ bool target_describe(Database *database, const Pb__Table *table, Target **target
         error_set(error, ERROR_PROBLEM, "%s on the target is not a table", table->label);
         return error_hint(error, "drop or rename it there");
     }
+    if (!result_bool(facts, 0, IS_LOGGED)) {
+        error_set(error, ERROR_PROBLEM,
+                  "%s on the target, or a partition of it, is unlogged or foreign, and could lose rows that trailhub "
+                  "takes to be there",
+                  table->label);
+        return error_hint(error, "ALTER TABLE ... SET LOGGED");
+    }
     g_autoptr(Target) found = target_new(table);
+    found->has_rival_index = result_bool(facts, 0, HAS_RIVAL);
     found->only = kind == 'r' ? "ONLY " : "";
     found->keeps_order = result_bool(facts, 0, HAS_TRIGGERS);
     found->is_referenced = result_bool(facts, 0, IS_REFERENCED);

@@ -3,15 +3,20 @@
 
 #include "postgres/database.h"
 #include "proto/plan.pb-c.h"
+#include "proto/value.h"
 
 typedef struct {
-    char *name;       /* quoted */
-    char *loose_type; /* under any domain and without a modifier: a cast to it never cuts a value short */
-    char *exact_type; /* under any domain, with its modifier */
-    char *equality;   /* the key index's operator; NULL outside that index */
+    char *name;            /* quoted */
+    char *loose_type;      /* under any domain and without a modifier: a cast to it never cuts a value short */
+    char *exact_type;      /* under any domain, with its modifier */
+    char *equality;        /* the key index's operator; NULL outside that index */
+    char *not_before;      /* its operator for a value and all that the index has behind it */
+    char *ordering;        /* and its order, for ORDER BY */
+    uint32_t length_limit; /* of a varchar that is narrower than the source's column; else 0 */
     bool is_domain;
     bool has_array_type;
     bool is_generated;
+    bool is_identity; /* GENERATED ALWAYS, which an UPDATE cannot set */
     bool is_integer;
     bool is_cheap_to_compare; /* by a hashable = that holds wherever the text is equal */
 } TargetColumn;
@@ -22,10 +27,12 @@ typedef struct {
     const char *only;      /* "ONLY ", or "" for a partitioned table */
     TargetColumn *columns; /* for each of the source's */
     GArray *written;       /* indexes of the columns that the target does not generate */
-    GArray *identity;      /* indexes of the columns that find a row: the key, or all */
+    GArray *identity;      /* indexes of the columns that find a row: the key, in its index's order, or all */
+    GArray *limited;       /* indexes of the columns with a length limit */
     bool has_key_index;
-    bool keeps_order;   /* it has triggers that fire for replicas, and would see a collapsed batch */
-    bool is_referenced; /* by a foreign key */
+    bool has_rival_index; /* that the planner might take for the key's columns */
+    bool keeps_order;     /* it has triggers that fire for replicas, and would see a collapsed batch */
+    bool is_referenced;   /* by a foreign key */
 } Target;
 
 /* Leaves `*target` NULL if there is no such table. Fails with ERROR_PROBLEM if it could not hold the source's rows
@@ -33,6 +40,10 @@ typedef struct {
 MUST_CHECK bool target_describe(Database *database, const Pb__Table *table, Target **target, GError **error);
 void target_free(Target *target);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Target, target_free)
+
+/* Fails with ERROR_CONFLICT for a value that the target would take, but change: it drops spaces that overrun a varchar.
+ */
+MUST_CHECK bool target_check_row(const Target *target, const Value *row, GError **error);
 
 static inline uint32_t index_at(const GArray *indexes, guint i)
 {

@@ -1,10 +1,19 @@
 -- The target's table $1.$2, and the unique index, if it has one, that finds a row by exactly the columns $3.
 SELECT c.oid, c.relkind,
+       c.relpersistence = 'p' AND NOT EXISTS (SELECT FROM pg_partition_tree(c.oid) JOIN pg_class l ON l.oid = relid
+                                               WHERE l.relpersistence <> 'p' OR l.relkind = 'f'),
        EXISTS (SELECT FROM pg_trigger g
                 WHERE g.tgenabled IN ('A', 'R')
                   AND (g.tgrelid = c.oid OR g.tgrelid IN (SELECT relid FROM pg_partition_tree(c.oid)))),
        EXISTS (SELECT FROM pg_constraint k WHERE k.confrelid = c.oid),
-       (SELECT i.indexrelid
+       key.indexrelid,
+       -- Whether another index has one of those columns too.
+       EXISTS (SELECT FROM pg_index o WHERE o.indrelid = c.oid AND o.indexrelid <> key.indexrelid
+                                        AND o.indkey::int2[] && (key.indkey::int2[])[0:key.indnkeyatts - 1])
+  FROM pg_class c
+  JOIN pg_namespace s ON s.oid = c.relnamespace
+  LEFT JOIN LATERAL (
+        SELECT i.*
           FROM pg_index i
           JOIN pg_class x ON x.oid = i.indexrelid
           JOIN pg_am m ON m.oid = x.relam AND m.amname = 'btree'
@@ -13,6 +22,5 @@ SELECT c.oid, c.relkind,
            AND $3::name[] <@ ARRAY(SELECT a.attname FROM pg_attribute a, generate_series(0, i.indnkeyatts - 1) AS n
                                     WHERE a.attrelid = c.oid AND a.attnum = i.indkey[n]
                                       AND a.attcollation = i.indcollation[n])
-         ORDER BY NOT i.indisprimary, x.relname LIMIT 1)
-  FROM pg_class c JOIN pg_namespace s ON s.oid = c.relnamespace
+         ORDER BY NOT i.indisprimary, x.relname LIMIT 1) AS key ON true
  WHERE s.nspname = $1 AND c.relname = $2

@@ -18,6 +18,7 @@ static uint8_t *put_envelope(uint8_t *start, const BlockHead *head, uint32_t unc
     Pb__Envelope envelope = PB__ENVELOPE__INIT;
 
     envelope.after = head->after;
+    envelope.after_time_us = head->after_time_us;
     envelope.epoch = head->through.epoch;
     envelope.sequence = head->through.sequence;
     envelope.lsn = head->through.lsn;
@@ -67,6 +68,7 @@ static bool read_envelope(Cursor bytes, Block *block, GError **error)
     }
     block->head = (BlockHead){
         .after = envelope->after,
+        .after_time_us = envelope->after_time_us,
         .through = {envelope->epoch, envelope->sequence, envelope->lsn, envelope->time_us},
         .part = envelope->part,
         .open = envelope->open,
@@ -163,4 +165,20 @@ Pb__Cut *block_cut(const Block *block, GError **error)
     }
     Cursor cursor = cursor_over_bytes(records);
     return record_read(&cursor, &record, error) ? record_read_cut(&record, error) : NULL;
+}
+
+bool block_visit(const Block *block, ZSTD_DCtx *decompressor, RecordVisitor visit, void *context, GError **error)
+{
+    g_autoptr(GBytes) bytes = block_records(block, decompressor, error);
+
+    if (bytes == NULL) {
+        return false;
+    }
+    for (Cursor records = cursor_over_bytes(bytes); cursor_left(&records) > 0;) {
+        Record record;
+        if (!record_read(&records, &record, error) || !visit(context, &record, bytes, error)) {
+            return false;
+        }
+    }
+    return true;
 }

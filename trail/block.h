@@ -8,8 +8,7 @@
 
 #include "base/bytes.h"
 #include "base/error.h"
-#include "proto/plan.pb-c.h"
-#include "proto/position.h"
+#include "proto/record.h"
 
 #include <zstd.h>
 
@@ -19,13 +18,21 @@ enum {
 };
 
 typedef struct {
-    uint64_t after;   /* the sequence that precedes the block in its trail; a reader short of it has a gap */
-    Position through; /* its last transaction */
-    uint32_t part;    /* how many blocks of that transaction came before */
-    bool open;        /* the transaction goes on in the next block */
-    bool describes;   /* it holds a cut, which describes the tables for all blocks up to the next such */
-    bool has_sequel;  /* it was ended for being full, so that it pays to wait for the next */
+    uint64_t after;        /* the sequence that precedes the block in its trail; a reader short of it has a gap */
+    int64_t after_time_us; /* that transaction's time, or 0 if unknown */
+    Position through;      /* its last transaction */
+    uint32_t part;         /* how many blocks of that transaction came before */
+    bool open;             /* the transaction goes on in the next block */
+    bool describes;        /* it holds a cut, which describes the tables for all blocks up to the next such */
+    bool has_sequel;       /* it was ended for being full, so that it pays to wait for the next */
 } BlockHead;
+
+/* Whether a transaction that has the sequence of `position` is another one: after a restore of the source together with
+ * its trails, sequences are handed out again. */
+static inline bool position_is_contradicted(const Position *position, uint64_t sequence, int64_t time_us)
+{
+    return sequence == position->sequence && time_us != 0 && position->time_us != 0 && time_us != position->time_us;
+}
 
 /* Borrows its bytes. */
 typedef struct {
@@ -68,3 +75,9 @@ MUST_CHECK bool block_stream_next(BlockStream *stream, const Block **block, GErr
 
 /* The cut in a block that describes. Fails with ERROR_CORRUPT. */
 Pb__Cut *block_cut(const Block *block, GError **error);
+
+/* Borrows the record, and the bytes that it lies in. */
+typedef bool (*RecordVisitor)(void *context, const Record *record, GBytes *bytes, GError **error);
+
+MUST_CHECK bool block_visit(const Block *block, ZSTD_DCtx *decompressor, RecordVisitor visit, void *context,
+                            GError **error);

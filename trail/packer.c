@@ -24,6 +24,7 @@ Packer packer_new(Press *press, const Position *end, BlockSink sink, void *conte
                     .sink = sink,
                     .context = context,
                     .after = end->sequence,
+                    .after_time_us = end->time_us,
                     .committed = *end,
                     .current = *end};
 }
@@ -39,12 +40,16 @@ static bool emit(Packer *packer, BlockHead head, size_t length, GError **error)
     Press *press = packer->press;
 
     head.after = packer->after;
+    head.after_time_us = packer->after_time_us;
     head.part = packer->part;
 
     const Block block = block_encode(&head, packer->records->str, length, &press->compressor, press->encoded);
 
     packer->part = head.open ? packer->part + 1 : 0;
-    packer->after = head.open ? packer->after : head.through.sequence;
+    if (!head.open) {
+        packer->after = head.through.sequence;
+        packer->after_time_us = head.through.time_us;
+    }
     packer->committed_bytes = 0;
     if (packer->records->allocated_len > 4 * press->full_bytes && length == packer->records->len) {
         /* A hub has a packer for each spoke, and one large row must not leave each of them large. */
@@ -111,6 +116,7 @@ bool packer_gap(Packer *packer, uint64_t sequence, GError **error)
 {
     const bool flushed = packer_flush(packer, error);
 
+    packer->after_time_us = sequence == packer->after ? packer->after_time_us : 0;
     packer->after = sequence;
     return flushed;
 }

@@ -31,7 +31,8 @@ typedef struct {
     Press *press;
     BlockSink sink;
     void *context;
-    uint64_t after;         /* what the next block names as its predecessor */
+    uint64_t after; /* what the next block names as its predecessor */
+    int64_t after_time_us;
     Position committed;     /* the last whole transaction */
     size_t committed_bytes; /* how much of `records` is whole transactions */
     Position current;       /* the last transaction that was begun */

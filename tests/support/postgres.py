@@ -143,6 +143,14 @@ class Cluster:
             database.close()
         self._control("stop", f"--mode={mode}")
 
+    def back_up(self) -> None:
+        """Copies the files of a server that is stopped."""
+        subprocess.run(["cp", "--archive", self._data, self._directory / "backup"], check=True)
+
+    def restore(self) -> None:
+        shutil.rmtree(self._data)
+        (self._directory / "backup").rename(self._data)
+
     def crash(self) -> None:
         self.stop("immediate")
 

@@ -179,3 +179,13 @@ def test_an_inheritance_parent_is_loaded_without_its_childrens_rows(rig):
                item=BY_ZONE, special=BY_ZONE)
     rig.replicate()
     rig.assert_exact()
+
+
+def test_a_row_on_which_the_rule_fails_stops_the_spokes_until_it_is_gone(rig):
+    rig.define(ITEMS + "create table odd (id int primary key, divisor int); insert into odd values (1, 1);",
+               item=BY_ZONE, odd={"where": "id % divisor = spoke.shard"})
+    rig.replicate()
+    rig.source.query("insert into odd values (2, 0)")
+    assert "public.odd" in rig.wait(expect=1).stderr
+    rig.source.query("delete from odd where id = 2")
+    rig.assert_exact()

@@ -77,3 +77,17 @@ def test_a_wrong_wal_level_is_named_and_nothing_is_touched(rig):
     message = rig.command("prepare", expect=1).stderr
     assert "wal_level" in message and "logical" in message
     assert footprint(rig.source) == before
+
+
+@pytest.mark.parametrize("since, schema", [
+    (15, "create publication other for table item (id, zone)"),
+    (18, "alter table item add twice int generated always as (qty * 2) stored; create publication other for all tables"),
+], ids=["column-list", "generated-column"])
+def test_a_replica_identity_that_another_publication_could_not_bear_is_refused(rig, since, schema):
+    if int(rig.source.value("show server_version_num")) < since * 10000:
+        pytest.skip(f"needs PostgreSQL {since}")
+    rig.define(f"{ITEMS} {schema};", item=BY_ZONE)
+    before = footprint(rig.source)
+    assert "publication other" in rig.command("prepare", expect=1).stderr
+    assert footprint(rig.source) == before
+    rig.source.query("update item set qty = 0")

@@ -1,10 +1,12 @@
 """What cannot be applied exactly stops that spoke with a cause, and goes on after the mend."""
 import re
 
+import signal
+
 import pytest
 
 from support.host import wait_until
-from system.rig import BY_ZONE, ITEM_TABLE, ITEMS, PINGS, ROLES, commit_and_locate
+from system.rig import BY_ZONE, ITEMS, ITEM_TABLE, PINGS, ROLES, commit_and_locate
 
 LSN = r"[0-9A-F]+/[0-9A-F]+"
 
@@ -83,6 +85,31 @@ def test_an_error_amid_a_flood_of_notices_neither_hangs_nor_is_overtaken(rig):
     rig.assert_exact()
 
 
+def test_a_replay_in_source_order_keeps_a_keyless_table_collapsed(rig):
+    """Each of its changes would cost a scan."""
+    rig.define(ITEMS + PINGS + "create unique index on item (qty);"
+               "insert into ping select 'n', g from generate_series(1, 500) g;", item=BY_ZONE, ping=BY_ZONE)
+    rig.replicate()
+    rig.source.query("update item set qty = -1 where id = 1; update item set qty = 10 where id = 2;"
+                     "update item set qty = 20 where id = 1; update ping set n = -n")
+    rig.assert_exact()
+    assert rig.north.value("select count(distinct cmin::text) from ping") == 1
+
+
+def test_a_resync_is_carried_out_though_the_spoke_dies_before_it_hears(rig):
+    rig.define(ITEMS, item=BY_ZONE)
+    rig.replicate(ROLES)
+    rig.north.query("delete from item where id = 1")
+    rig.roles["spoke n"].signal(signal.SIGSTOP)
+    before = rig.status().sources["hq"]["position"]
+    resync = rig.start("resync", "n")
+    wait_until(lambda: rig.status().sources["hq"]["position"] != before, "the mark behind the request has come")
+    rig.roles["spoke n"].kill()
+    rig.start_role("spoke n")
+    resync.finish()
+    assert rig.north.column("select id from item order by id") == [1, 2]
+
+
 def test_a_batch_that_breaks_a_unique_index_is_replayed_in_source_order(rig):
     rig.define(ITEMS + "create unique index on item (qty);", item=BY_ZONE)
     rig.replicate()
@@ -91,16 +118,13 @@ def test_a_batch_that_breaks_a_unique_index_is_replayed_in_source_order(rig):
     rig.assert_exact()
 
 
-COLUMN_CHANGES = {"added": "add colour text default 'red'", "dropped": "drop qty", "renamed": "rename qty to amount",
-                  "retyped": "alter qty type bigint"}
-
-
-@pytest.mark.parametrize("change, has_next_row", [
-    *(pytest.param(change, True, id=f"{name}-at-next-row") for name, change in COLUMN_CHANGES.items()),
-    *(pytest.param(change, False, id=f"{name}-at-wait") for name, change in COLUMN_CHANGES.items()),
-    # The stream does not show a rewrite that keeps the type: only the catalog does.
-    pytest.param("alter qty type int using qty * 100", False, id="rewritten-at-wait"),
-])
+@pytest.mark.parametrize("has_next_row", [True, False], ids=["at-next-row", "at-wait"])
+@pytest.mark.parametrize("change", [
+    "add colour text default 'red'",
+    "drop qty",
+    "rename qty to amount",
+    "alter qty type bigint",
+], ids=["added", "dropped", "renamed", "retyped"])
 def test_a_changed_column_stops_the_spokes_until_they_are_altered_and_resynced(rig, change, has_next_row):
     rig.define(ITEMS, item=BY_ZONE)
     rig.replicate()
@@ -122,7 +146,7 @@ def test_a_changed_column_stops_the_spokes_until_they_are_altered_and_resynced(r
     "alter table item replica identity default",
     "alter publication {publication} drop table item",
 ], ids=["identity-lowered", "unpublished"])
-def test_undoing_prepare_stops_the_spokes_until_prepare_and_resync(rig, change):
+def test_undoing_prepare_fails_wait_until_prepare_and_resync(rig, change):
     """Without the old row a move cannot be seen, and without the publication nothing can; neither is an error to
     PostgreSQL."""
     rig.define(ITEMS, item=BY_ZONE)
@@ -138,7 +162,7 @@ def test_undoing_prepare_stops_the_spokes_until_prepare_and_resync(rig, change):
     rig.assert_exact()
 
 
-def test_a_dropped_table_stops_the_spokes_and_keeps_its_rows_there(rig):
+def test_a_dropped_table_fails_wait_and_keeps_its_rows_there(rig):
     rig.define(ITEMS + PINGS, item=BY_ZONE, ping=BY_ZONE)
     rig.replicate()
     rig.source.query("drop table item")

@@ -156,3 +156,15 @@ def test_a_frozen_role_holds_no_wal_on_the_source(rig, role):
     wait_until(lambda: rig.slot_has_passed(lsn), "the slot has passed the rows")
     rig.roles[role].signal(signal.SIGCONT)
     rig.assert_exact()
+
+
+@pytest.mark.own_source
+def test_the_source_can_shut_down_before_capture_has_ever_reached_the_hub(rig):
+    rig.prepare()
+    rig.start_role("capture hq")
+    wait_until(lambda: rig.source.column(f"select pid {WALSENDER}"), "capture streams")
+    rig.source.query("insert into ping values ('n', 1)")
+    rig.source_cluster.stop()
+    rig.source_cluster.start()
+    rig.start_role("hub", "spoke n", "spoke s")
+    rig.assert_exact()

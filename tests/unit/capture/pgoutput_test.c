@@ -140,3 +140,18 @@ Test(pgoutput, refuses_a_commit_relation_or_change_that_is_cut_short_anywhere)
     assert_needs_every_byte(wire_change('U', 1, "O1,n,body N1,s,?"));
     assert_needs_every_byte(wire_change('D', 1, "K1,~,~"));
 }
+
+Test(pgoutput, refuses_a_begin_that_is_cut_short_anywhere)
+{
+    assert_needs_every_byte(wire_begin(9));
+}
+
+Test(pgoutput, refuses_a_truncation_that_is_cut_short_anywhere)
+{
+    assert_needs_every_byte(wire_truncate((uint32_t[]){7, 8, 0}));
+}
+
+Test(pgoutput, refuses_a_logical_message_that_is_cut_short_anywhere)
+{
+    assert_needs_every_byte(wire_message("prefix", 9));
+}

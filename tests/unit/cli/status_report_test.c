@@ -93,13 +93,13 @@ Test(status, is_well_while_loading_but_not_offline_or_with_a_problem)
     spoke->state = PB__STATE__OFFLINE;
     cr_assert_not(status_is_well(status));
     spoke->state = PB__STATE__STREAMING;
-    MESSAGE_APPEND(capture, problems, g_strdup("public.t is unlogged"));
+    MESSAGE_APPEND(status->sources[0], problems, g_strdup("public.t is unlogged"));
     cr_assert_not(status_is_well(status));
 }
 
 Test(status, is_valid_json_whatever_bytes_a_problem_holds)
 {
-    MESSAGE_APPEND(capture, problems, g_strdup("a\xff\n"));
+    MESSAGE_APPEND(status->sources[0], problems, g_strdup("a\xff\n"));
     assert_json("sources", "[{'name': 'shop', 'state': 'streaming', 'position': '1/A0', 'lag_seconds': 0.0,"
                            "  'problems': ['a\\ufffd\\n']}]");
 }

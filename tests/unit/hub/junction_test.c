@@ -150,7 +150,7 @@ Test(junction, drops_blocks_that_it_has_and_refuses_an_overlap)
     receive(0, "C1 B2 I0:1,n,a . | B3 I0:2,n,a .");
     assert_text(records_for("north"), "C1 B2 I0:1,n,a B3 I0:2,n,a");
     cr_assert_not(offer(2, "B3 . B4 .", &error));
-    assert_error(&error, ERROR_CORRUPT, "overlaps");
+    assert_error(&error, ERROR_PROBLEM, "restored from a backup");
 }
 
 Test(junction, forgets_a_transaction_that_came_in_part)

@@ -41,3 +41,19 @@ Test(dsn, is_refused_if_a_password_would_pass_for_a_host_port_or_database)
     assert_refused("postgresql://u:sekret/x@a/db");
     assert_refused("postgresql://u:12/sekret@a/db");
 }
+
+Test(dsn, is_refused_if_the_stray_part_of_a_password_begins_with_an_at_sign)
+{
+    assert_refused("postgresql://u:sekret@@a/db");
+}
+
+Test(dsn, is_refused_if_the_stray_part_of_a_password_holds_an_escape)
+{
+    assert_refused("postgresql://u:a@sekret%21@a/db");
+}
+
+Test(dsn, is_refused_if_another_value_has_swallowed_the_password)
+{
+    assert_refused("user= password=sekret");
+    assert_refused("dbname=shop;password=sekret");
+}

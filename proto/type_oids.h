@@ -1,0 +1,21 @@
+/* The OIDs of built-in types, which are the same on every server. */
+#pragma once
+
+enum {
+    OID_BOOL = 16,
+    OID_INT8 = 20,
+    OID_INT2 = 21,
+    OID_INT4 = 23,
+    OID_TEXT = 25,
+
+    OID_FLOAT4 = 700,
+    OID_FLOAT8 = 701,
+    OID_VARCHAR = 1043,
+    OID_DATE = 1082,
+    OID_TIMESTAMP = 1114,
+    OID_TIMESTAMPTZ = 1184,
+    OID_NUMERIC = 1700,
+    OID_REGCLASS = 2205,
+    OID_UUID = 2950,
+    FIRST_USER_OID = 16384,
+};

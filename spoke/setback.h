@@ -1,0 +1,35 @@
+/* What one try at applying leaves for the next. No I/O.
+ *
+ * Changes are first applied collapsed. If that fails, the next try replays the same stretch in source order, which
+ * either works or finds the change to blame; the one after commits all that came before that change, and the spoke
+ * stops. */
+#pragma once
+
+#include "spoke/applier.h"
+
+/* Starts zeroed. */
+typedef struct {
+    ApplyMode mode; /* for the transactions up to `mode_until` */
+    uint64_t mode_until;
+    uint64_t commit_before; /* the transaction that is known to fail */
+    uint64_t failed_at;     /* the spoke has recovered once it is past this */
+    bool load_failed;       /* and, if this is set, awaits no load */
+} Setback;
+
+/* Where a try stood when it failed, in sequences. */
+typedef struct {
+    uint64_t committed;
+    uint64_t first_taken; /* since that commit; 0 for none */
+    uint64_t last_taken;
+    uint64_t blamed; /* 0 if unknown */
+} Standstill;
+
+static inline ApplyMode setback_mode(const Setback *setback, uint64_t sequence)
+{
+    return sequence <= setback->mode_until ? setback->mode : APPLY_COLLAPSED;
+}
+
+/* Returns whether a more careful try may get further. If not, the spoke stops. */
+bool setback_take(Setback *setback, const Standstill *standstill);
+/* Returns whether the spoke has got past what it stopped on, if anything, and then forgets that. */
+bool setback_is_overcome(Setback *setback, uint64_t committed, bool awaits_load);
