@@ -42,5 +42,7 @@ function(trailhub_folder name)
         target_link_libraries(unit_${name} ${name} PkgConfig::criterion)
         add_dependencies(unit_tests unit_${name})
         add_test(NAME unit_${name} COMMAND unit_${name})
+        # Criterion runs each test in a process whose exit status, and so a leak, it does not count.
+        set_tests_properties(unit_${name} PROPERTIES FAIL_REGULAR_EXPRESSION "Sanitizer;runtime error: ")
     endif()
 endfunction()

@@ -81,7 +81,8 @@ def test_a_wrong_wal_level_is_named_and_nothing_is_touched(rig):
 
 @pytest.mark.parametrize("since, schema", [
     (15, "create publication other for table item (id, zone)"),
-    (18, "alter table item add twice int generated always as (qty * 2) stored; create publication other for all tables"),
+    (18, "alter table item add twice int generated always as (qty * 2) stored; "
+         "create publication other for all tables"),
 ], ids=["column-list", "generated-column"])
 def test_a_replica_identity_that_another_publication_could_not_bear_is_refused(rig, since, schema):
     if int(rig.source.value("show server_version_num")) < since * 10000:
