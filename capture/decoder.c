@@ -103,8 +103,8 @@ static bool take_change(Decoder *decoder, const PgoutputMessage *message, GError
     if (!table->whole_old_rows) {
         row_keep_identity(table, change->old_row);
     }
-    if (table->whole_old_rows && !has_whole_old_row) {
-        notice(decoder, RECORD_NEEDS_LOAD, relation, "a change came without its old row");
+    if (relation->logs_too_little || (table->whole_old_rows && !has_whole_old_row)) {
+        notice(decoder, RECORD_NEEDS_LOAD, relation, "its replica identity has logged too little of a row");
     } else if (message->kind == PGOUTPUT_UPDATE) {
         record_write_update(output(decoder), relation->index, change, table->n_columns);
     } else {

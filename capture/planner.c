@@ -8,7 +8,7 @@ static bool check_prepared(const CatalogTable *table, GError **error)
 {
     for (guint i = 0; i < table->leaves->len; i++) {
         const CatalogLeaf *leaf = &g_array_index(table->leaves, CatalogLeaf, i);
-        if (leaf->publication_entry == 0 || !catalog_identity_suffices(table, leaf)) {
+        if (leaf->publication_entry == 0 || !leaf->logging.is_in_place) {
             error_set(error, ERROR_PROBLEM, "%s: %s is not prepared: %s", table->spec->place, leaf->label,
                       leaf->publication_entry == 0 ? "its changes are not published"
                                                    : "its replica identity logs too little");
@@ -31,9 +31,6 @@ static uint64_t hash_shape(const Pb__Table *table)
     for (size_t i = 0; i < table->n_unsent; i++) {
         g_string_append_printf(text, " unsent %s", table->unsent[i]);
     }
-    for (size_t i = 0; i < table->n_key; i++) {
-        g_string_append_printf(text, " key %u", table->key[i]);
-    }
     return XXH3_64bits(text->str, text->len);
 }
 
@@ -42,6 +39,10 @@ static uint64_t hash_lineage(const CatalogTable *described)
     g_autoptr(GString) text = g_string_new(NULL);
 
     g_string_append_printf(text, "table %u %u", described->oid, described->table->rewrites);
+    /* Until the catalog was read, changes were collapsed by a key that may no longer have been one. */
+    for (size_t i = 0; i < described->table->n_key; i++) {
+        g_string_append_printf(text, " key %u %d", described->table->key[i], described->table->key_is_loose);
+    }
     for (guint i = 0; i < described->leaves->len; i++) {
         const CatalogLeaf *leaf = &g_array_index(described->leaves, CatalogLeaf, i);
         g_string_append_printf(text, " leaf %u %u %" G_GUINT64_FORMAT, leaf->leaf->oid, leaf->publication_entry,

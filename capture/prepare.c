@@ -76,9 +76,9 @@ static bool plan_removals(Preparation *preparation, const char *kept, GError **e
     return surplus != NULL;
 }
 
-static void plan_leaf(Preparation *preparation, const CatalogTable *table, const CatalogLeaf *leaf)
+static void plan_leaf(Preparation *preparation, const CatalogLeaf *leaf)
 {
-    const bool alters = !catalog_identity_suffices(table, leaf);
+    const bool alters = !leaf->logging.is_in_place;
     g_autoptr(GString) sql = g_string_new("INSERT INTO trailhub.prepared_tables SELECT ");
 
     if (!alters && leaf->publication_entry != 0) {
@@ -90,9 +90,8 @@ static void plan_leaf(Preparation *preparation, const CatalogTable *table, const
     quote_literal(sql, leaf->label);
     g_string_append(sql, "::regclass ON CONFLICT DO NOTHING;\n");
     if (alters) {
-
-        g_string_append_printf(sql, "ALTER TABLE ONLY %s REPLICA IDENTITY %s;\n", leaf->label,
-                               catalog_needs_full(table, leaf) ? "FULL" : "DEFAULT");
+        g_autofree char *clause = logging_clause(&leaf->logging);
+        g_string_append_printf(sql, "ALTER TABLE ONLY %s REPLICA IDENTITY %s;\n", leaf->label, clause);
     } else {
         /* Older servers lose the changes of a transaction that is writing while its table is published. */
         g_string_append_printf(sql, "LOCK TABLE ONLY %s IN SHARE ROW EXCLUSIVE MODE;\n", leaf->label);
@@ -119,7 +118,7 @@ static bool plan_tables(Preparation *preparation, const GPtrArray *tables, GErro
     for (guint i = 0; i < tables->len; i++) {
         const CatalogTable *table = tables->pdata[i];
         for (guint k = 0; k < table->leaves->len; k++) {
-            plan_leaf(preparation, table, &g_array_index(table->leaves, CatalogLeaf, k));
+            plan_leaf(preparation, &g_array_index(table->leaves, CatalogLeaf, k));
         }
     }
     preparation->table_count = tables->len;

@@ -72,7 +72,7 @@ bool prepare_check_server(Database *database, const Dsn *dsn, const char *slot, 
     return check_replication(database, dsn, state->user, error);
 }
 
-static bool check_leaf(const CatalogTable *table, const CatalogLeaf *leaf, const char *user, GError **error)
+static bool check_leaf(const CatalogLeaf *leaf, const char *user, GError **error)
 {
     if (!leaf->is_readable) {
         error_set(error, ERROR_PROBLEM, "%s may not read %s", user, leaf->label);
@@ -82,7 +82,7 @@ static bool check_leaf(const CatalogTable *table, const CatalogLeaf *leaf, const
         error_set(error, ERROR_PROBLEM, "row security hides rows of %s from %s", leaf->label, user);
         return error_hint(error, "ALTER ROLE %s BYPASSRLS", user);
     }
-    if (!leaf->is_owned && (leaf->publication_entry == 0 || !catalog_identity_suffices(table, leaf))) {
+    if (!leaf->is_owned && (leaf->publication_entry == 0 || !leaf->logging.is_in_place)) {
         error_set(error, ERROR_PROBLEM, "only its owner may publish %s", leaf->label);
         return error_hint(error, "grant the owner's role to %s", user);
     }
@@ -97,7 +97,7 @@ bool prepare_check_tables(const Survey *survey, const SourceState *state, GError
             return error_copy(error, survey->faults[i]);
         }
         for (guint k = 0; k < table->leaves->len; k++) {
-            if (!check_leaf(table, &g_array_index(table->leaves, CatalogLeaf, k), state->user, error)) {
+            if (!check_leaf(&g_array_index(table->leaves, CatalogLeaf, k), state->user, error)) {
                 return error_prefix(error, "%s: ", table->spec->place);
             }
         }
@@ -113,7 +113,7 @@ bool prepare_check_publications(Database *database, const Survey *survey, const 
         const CatalogTable *table = survey->tables->pdata[i];
         for (guint k = 0; k < table->leaves->len; k++) {
             const CatalogLeaf *leaf = &g_array_index(table->leaves, CatalogLeaf, k);
-            if (catalog_needs_full(table, leaf)) {
+            if (!leaf->logging.is_in_place && leaf->logging.index == NULL) {
                 array_add_number(altered, leaf->leaf->oid);
             }
         }

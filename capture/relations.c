@@ -59,26 +59,19 @@ void relations_describe(Relations *relations, uint32_t oid, Cursor description)
     g_hash_table_insert(relations->known, GUINT_TO_POINTER(oid), known);
 }
 
-static bool in_key(const Pb__Table *table, uint32_t column)
-{
-    for (size_t i = 0; i < table->n_key; i++) {
-        if (table->key[i] == column) {
-            return true;
-        }
-    }
-    return false;
-}
-
 /* Returns the misfit, if there is one. */
-static const char *match_columns(const Pb__Table *table, const GArray *columns, char identity, uint32_t *order)
+static const char *match_columns(Relation *relation, const GArray *columns, char identity)
 {
+    const Pb__Table *table = relation->table;
+    uint32_t *order = relation->order;
     if (columns->len != table->n_columns) {
         return columns->len > table->n_columns ? "a column was added" : "a column was dropped";
     }
     for (guint i = 0; i < columns->len; i++) {
         const PgoutputColumn *column = &g_array_index(columns, PgoutputColumn, i);
         guint tried = 0;
-        while (tried < columns->len && strcmp(table->columns[(i + tried) % columns->len]->name, column->name) != 0) {
+        while (tried < columns->len &&
+               strcmp(table->columns[(i + tried) % columns->len]->logged_name, column->name) != 0) {
             tried++;
         }
         order[i] = (i + tried) % columns->len;
@@ -89,9 +82,9 @@ static const char *match_columns(const Pb__Table *table, const GArray *columns, 
             table->columns[order[i]]->typmod != column->typmod) {
             return "a column has another type";
         }
-        if (table->whole_old_rows ? identity != 'f' : !column->is_identity && in_key(table, order[i])) {
-            return "its replica identity logs too little";
-        }
+        relation->logs_too_little =
+            relation->logs_too_little ||
+            (table->whole_old_rows ? identity != 'f' : !column->is_identity && table_has_in_key(table, order[i]));
     }
     return NULL;
 }
@@ -112,7 +105,7 @@ static bool work_out(const Relations *relations, uint32_t oid, Known *known, GEr
         relation->table = *place;
         relation->index = (uint32_t)(place - relations->plan->tables);
         relation->order = g_new(uint32_t, columns->len);
-        relation->misfit = match_columns(*place, columns, identity, relation->order);
+        relation->misfit = match_columns(relation, columns, identity);
     }
     known->plan_number = relations->plan_number;
     return true;

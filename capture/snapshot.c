@@ -97,8 +97,9 @@ static char *copy_sql(const Pb__Table *table, const Pb__Leaf *leaf)
         quote_identifier(columns, table->columns[i]->name);
         needs_query = needs_query || table->columns[i]->is_generated;
     }
-    return needs_query ? g_strdup_printf("COPY (SELECT %s FROM ONLY %s) TO STDOUT", columns->str, name->str)
-                       : g_strdup_printf("COPY %s (%s) TO STDOUT", name->str, columns->str);
+    g_autofree char *rows = needs_query ? g_strdup_printf("(SELECT %s FROM ONLY %s)", columns->str, name->str)
+                                        : g_strdup_printf("%s (%s)", name->str, columns->str);
+    return g_strdup_printf("COPY %s TO STDOUT (ENCODING '%s')", rows, table->encoding);
 }
 
 static bool take_row(Snapshot *snapshot, uint32_t index, char *line, size_t length, GError **error)

@@ -35,12 +35,17 @@ static void on_notice(void *context, const PGresult *notice)
 
 static Database *connect_to(Stream *stream, ConnectMode mode, Latch *latch, GError **error)
 {
-    Database *database = database_connect(stream->slot->site->dsn, mode, stream->slot->site->who, latch, error);
+    g_autoptr(Database) database =
+        database_connect(stream->slot->site->dsn, mode, stream->slot->site->who, latch, error);
 
-    if (database != NULL) {
-        PQsetNoticeReceiver(database->connection, on_notice, stream);
+    /* One value that cannot be converted would block the slot for good. */
+    if (database == NULL ||
+        !database_execute(database, "SELECT set_config('client_encoding', getdatabaseencoding(), false)", NULL,
+                          error)) {
+        return NULL;
     }
-    return database;
+    PQsetNoticeReceiver(database->connection, on_notice, stream);
+    return g_steal_pointer(&database);
 }
 
 Stream *stream_open(const Slot *slot, Latch *latch, GError **error)

@@ -11,9 +11,10 @@ typedef struct {
     GHashTable *owners;  /* from a leaf's OID to its table */
 } Surveyor;
 
+/* concat() prints a value as the log does, which a cast to text may not. */
 static char *ask_source(Database *database, const char *type, const char *spelling, GError **error)
 {
-    g_autofree char *sql = g_strdup_printf("SELECT $1::%s", type);
+    g_autofree char *sql = g_strdup_printf("SELECT convert_to(concat($1::%s), getdatabaseencoding())", type);
     g_autoptr(GError) failure = NULL;
     g_autoptr(PGresult) result = database_query(database, sql, PARAMETERS(spelling), &failure);
 
@@ -21,7 +22,7 @@ static char *ask_source(Database *database, const char *type, const char *spelli
         error_adopt(error, error_is(failure, ERROR_RETRY) ? ERROR_RETRY : ERROR_CONFIG, &failure);
         return NULL;
     }
-    return result_copy(result, 0, 0);
+    return result_bytes(result, 0, 0);
 }
 
 static const char *read_constant(void *context, const char *type, const char *spelling, GError **error)
@@ -83,13 +84,30 @@ static bool check_relation(Surveyor *surveyor, const CatalogTable *table, GError
         return error_set(error, ERROR_CONFIG, "%s is not an ordinary logged table, so it has no changes to read",
                          label);
     }
-    if (table->has_virtual_column && table->table->whole_old_rows) {
-        return error_set(error, ERROR_CONFIG,
-                         "%s has a virtual generated column: routing such a table, or "
-                         "replicating one without a primary key, is not supported yet",
-                         label);
-    }
     return check_leaves(surveyor, table, error);
+}
+
+/* Once such a table is published with REPLICA IDENTITY FULL, PostgreSQL refuses its updates and deletes. */
+static bool check_virtual_column(const CatalogTable *table, GError **error)
+{
+    bool is_full = table->table->whole_old_rows;
+
+    for (guint i = 0; i < table->leaves->len; i++) {
+        is_full = is_full || g_array_index(table->leaves, CatalogLeaf, i).logging.index == NULL;
+    }
+    if (!table->has_virtual_column || !is_full) {
+        return true;
+    }
+    if (table->table->where[0] != '\0') {
+        error_set(error, ERROR_CONFIG,
+                  "%s has a virtual generated column, and routing such a table is not supported yet",
+                  table->table->label);
+        return error_hint(error, "make that column STORED, or send every row to every spoke");
+    }
+    error_set(error, ERROR_CONFIG,
+              "%s has a virtual generated column, so its updates would fail under REPLICA IDENTITY FULL, which it %s",
+              table->table->label, table->table->whole_old_rows ? "needs for want of a key" : "has or needs");
+    return error_hint(error, "make that column STORED, or give the table a primary key and REPLICA IDENTITY DEFAULT");
 }
 
 static bool check_table(Surveyor *surveyor, const CatalogTable *table, GError **error)
@@ -97,7 +115,11 @@ static bool check_table(Surveyor *surveyor, const CatalogTable *table, GError **
     const Pb__Spec *spec = surveyor->input->spec;
     const ConstantReader reader = {read_constant, surveyor};
 
-    if (!check_relation(surveyor, table, error)) {
+    if (table->key_fault != NULL) {
+        error_copy(error, table->key_fault);
+        return error_prefix(error, "%s: key of %s: ", table->spec->key_place, table->table->label);
+    }
+    if (!check_relation(surveyor, table, error) || !check_virtual_column(table, error)) {
         return error_prefix(error, "%s: ", table->spec->place);
     }
     g_autoptr(Routes) routes = routes_compile(table->table, spec->spokes, spec->n_spokes, &reader, error);

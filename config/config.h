@@ -25,10 +25,12 @@ typedef struct {
 
 typedef struct {
     TableName name;
-    char *where; /* NULL: every row */
+    char *where;    /* NULL: every row */
+    GPtrArray *key; /* of column names, unquoted and folded; empty unless declared */
     bool skip;
     unsigned line;
     unsigned where_line;
+    unsigned key_line;
 } ConfigTable;
 
 typedef struct {

@@ -2,6 +2,7 @@
 
 #include <glib.h>
 #include <stdbool.h>
+#include <string.h>
 
 static bool is_letter(const char *at)
 {
@@ -20,4 +21,39 @@ size_t identifier_span(const char *text)
         at++;
     }
     return (size_t)(at - text);
+}
+
+static const char *skip_spaces(const char *at)
+{
+    return at + strspn(at, IDENTIFIER_SPACES);
+}
+
+static char *take_quoted(const char **at)
+{
+    g_autoptr(GString) part = g_string_new(NULL);
+
+    for (const char *next = *at + 1; *next != '\0'; next++) {
+        if (*next == '"' && *++next != '"') {
+            *at = next;
+            return part->len > 0 ? g_strdup(part->str) : NULL;
+        }
+        g_string_append_c(part, *next);
+    }
+    return NULL;
+}
+
+static char *take_unquoted(const char **at)
+{
+    const size_t length = identifier_span(*at);
+
+    *at += length;
+    return length > 0 ? g_ascii_strdown(*at - length, (gssize)length) : NULL;
+}
+
+char *identifier_take(const char **at)
+{
+    *at = skip_spaces(*at);
+    char *part = **at == '"' ? take_quoted(at) : take_unquoted(at);
+    *at = skip_spaces(*at);
+    return part;
 }

@@ -14,6 +14,7 @@ static void table_free(void *data)
 
     table_name_clear(&table->name);
     g_free(table->where);
+    g_ptr_array_unref(table->key);
     g_free(table);
 }
 
@@ -69,10 +70,19 @@ static bool read_where(const Entry *entry, void *target, GError **error)
     return table->where != NULL;
 }
 
+static bool read_key(const Entry *entry, void *target, GError **error)
+{
+    ConfigTable *table = target;
+
+    table->key_line = entry->line;
+    return value_read_columns(entry, &table->key, error);
+}
+
 static bool read_table(const Entry *entry, void *tables, GError **error)
 {
     static const Key keys[] = {
         {"where", read_where, 0},
+        {"key", read_key, 0},
         {"skip", value_read_boolean, offsetof(ConfigTable, skip)},
         {0},
     };
@@ -80,6 +90,7 @@ static bool read_table(const Entry *entry, void *tables, GError **error)
 
     g_ptr_array_add(tables, table);
     table->line = entry->line;
+    table->key = g_ptr_array_new_with_free_func(g_free);
     /* The name comes second, so that a `where` with too little indentation is not told to name its schema. */
     if (!section_read_keys(entry, keys, table, error)) {
         return false;
@@ -87,8 +98,8 @@ static bool read_table(const Entry *entry, void *tables, GError **error)
     if (!table_name_parse(entry->key, &table->name, error)) {
         return error_prefix(error, "%u: ", entry->line);
     }
-    if (table->skip && table->where != NULL) {
-        message_at(error, entry->line, "%s has both skip and where", entry->label);
+    if (table->skip && (table->where != NULL || table->key->len > 0)) {
+        message_at(error, entry->line, "%s has both skip and %s", entry->label, table->where != NULL ? "where" : "key");
         return error_hint(error, "a skipped table sends no rows; remove one of the two");
     }
     return true;

@@ -2,53 +2,17 @@
 #include "config/identifier.h"
 #include "config/message.h"
 
-static const char *skip_spaces(const char *at)
-{
-    return at + strspn(at, " \t");
-}
-
-static char *take_quoted(const char **at)
-{
-    g_autoptr(GString) part = g_string_new(NULL);
-
-    for (const char *next = *at + 1; *next != '\0'; next++) {
-        if (*next == '"' && *++next != '"') {
-            *at = next;
-            return part->len > 0 ? g_strdup(part->str) : NULL;
-        }
-        g_string_append_c(part, *next);
-    }
-    return NULL;
-}
-
-static char *take_unquoted(const char **at)
-{
-    const size_t length = identifier_span(*at);
-
-    *at += length;
-    return length > 0 ? g_ascii_strdown(*at - length, (gssize)length) : NULL;
-}
-
-/* Moves past an identifier and the spaces around it. NULL if there is none. */
-static char *take_part(const char **at)
-{
-    *at = skip_spaces(*at);
-    char *part = **at == '"' ? take_quoted(at) : take_unquoted(at);
-    *at = skip_spaces(*at);
-    return part;
-}
-
 /* Reads `.table` or `.*`, which must end the text. */
 static bool take_table(const char *at, TableName *name)
 {
     if (*at != '.') {
         return false;
     }
-    at = skip_spaces(at + 1);
+    at += 1 + strspn(at + 1, IDENTIFIER_SPACES);
     if (*at == '*') {
-        return *skip_spaces(at + 1) == '\0';
+        return at[1 + strspn(at + 1, IDENTIFIER_SPACES)] == '\0';
     }
-    name->name = take_part(&at);
+    name->name = identifier_take(&at);
     return name->name != NULL && *at == '\0';
 }
 
@@ -59,7 +23,7 @@ bool table_name_parse(const char *text, TableName *name, GError **error)
     g_auto(TableName) parsed = {0};
 
     *name = parsed;
-    parsed.schema = take_part(&at);
+    parsed.schema = identifier_take(&at);
     if ((parsed.schema != NULL && *at == '\0') || g_str_equal(text, "*")) {
         error_set(error, ERROR_CONFIG, "the table %s has no schema", shown);
         return error_hint(error, "write public.%s", shown);

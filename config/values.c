@@ -1,7 +1,12 @@
 #include "config/values.h"
 
 #include "config/config.h"
+#include "config/identifier.h"
 #include "config/message.h"
+
+enum {
+    LISTED_COLUMNS_MAX = 1600 /* as many as a table can have */
+};
 
 enum {
     KB = 1 << 10,
@@ -104,6 +109,43 @@ bool value_read_boolean(const Entry *entry, void *target, GError **error)
 
     *(bool *)target = value != 0;
     return known;
+}
+
+static bool add_column(const Entry *entry, const Node *item, GPtrArray *names, GError **error)
+{
+    const char *at = item->text != NULL ? item->text : "";
+    g_autofree char *name = identifier_take(&at);
+
+    if (name == NULL || *at != '\0') {
+        message_at(error, item->line, "%s must be a list of column names", entry->label);
+        return error_hint(error, "write [site, seq]; a name with capitals or spaces needs SQL's quotes inside YAML's, "
+                                 "as in ['\"Order No\"']");
+    }
+    if (g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL)) {
+        message_at(error, item->line, "%s names %s twice", entry->label, message_name(item->text));
+        return error_hint(error, "SQL folds names to lower case unless they are in double quotes");
+    }
+    g_ptr_array_add(names, g_steal_pointer(&name));
+    return true;
+}
+
+bool value_read_columns(const Entry *entry, void *target, GError **error)
+{
+    const Node *value = entry->value;
+    GPtrArray *names = *(GPtrArray **)target;
+
+    if (value->kind != NODE_LIST) {
+        return value_text(entry, error) != NULL && add_column(entry, value, names, error);
+    }
+    if (value->items->len == 0 || value->items->len > LISTED_COLUMNS_MAX) {
+        return message_at(error, entry->line, "%s must list from 1 to %d columns", entry->label, LISTED_COLUMNS_MAX);
+    }
+    for (guint i = 0; i < value->items->len; i++) {
+        if (!add_column(entry, value->items->pdata[i], names, error)) {
+            return false;
+        }
+    }
+    return true;
 }
 
 bool value_read_load(const Entry *entry, void *target, GError **error)

@@ -7,6 +7,7 @@
 const char *value_text(const Entry *entry, GError **error);
 
 EntryReader value_read_boolean;      /* bool */
+EntryReader value_read_columns;      /* GPtrArray *, to which it adds names that are unquoted and folded */
 EntryReader value_read_directory;    /* char *, which it replaces */
 EntryReader value_read_address;      /* ConfigAddress */
 EntryReader value_read_dsn;          /* ConfigDsn */

@@ -4,13 +4,26 @@
 #include "postgres/leaves.sql.h"
 #include "postgres/quote.h"
 #include "postgres/tables.sql.h"
+#include "postgres/unique_indexes.sql.h"
 #include "proto/message.h"
 
 #include <xxhash.h>
 
+static void index_free(void *data)
+{
+    UniqueIndex *index = data;
+
+    g_free(index->name);
+    g_ptr_array_unref(index->columns);
+    g_free(index);
+}
+
 static void leaf_clear(void *data)
 {
-    g_free(((CatalogLeaf *)data)->label);
+    CatalogLeaf *leaf = data;
+
+    g_free(leaf->label);
+    g_ptr_array_unref(leaf->indexes);
 }
 
 static void table_free(void *data)
@@ -18,6 +31,8 @@ static void table_free(void *data)
     CatalogTable *table = data;
 
     g_array_unref(table->leaves);
+    g_clear_pointer(&table->indexes, g_ptr_array_unref);
+    g_clear_error(&table->key_fault);
     message_free(table->table);
     g_free(table);
 }
@@ -27,7 +42,7 @@ static uint64_t hash_field(uint64_t seed, const PGresult *result, int row, int c
     return XXH3_64bits_withSeed(PQgetvalue(result, row, column), (size_t)PQgetlength(result, row, column), seed);
 }
 
-static CatalogTable *read_table(const PGresult *result, int row, const Pb__Spec *spec)
+static CatalogTable *read_table(const PGresult *result, int row, const Database *database, const Pb__Spec *spec)
 {
     enum {
         ENTRY,
@@ -36,7 +51,8 @@ static CatalogTable *read_table(const PGresult *result, int row, const Pb__Spec 
         LABEL,
         OID,
         IS_LOGGED_TABLE,
-        IS_PARTITION
+        IS_PARTITION,
+        IS_MULTIBYTE
     };
     CatalogTable *table = g_new0(CatalogTable, 1);
 
@@ -51,11 +67,13 @@ static CatalogTable *read_table(const PGresult *result, int row, const Pb__Spec 
     table->table->name = result_copy(result, row, NAME);
     table->table->label = result_copy(result, row, LABEL);
     table->table->where = g_strdup(table->spec->where);
+    table->table->encoding = g_strdup(database_encoding(database));
+    table->table->is_multibyte = result_bool(result, row, IS_MULTIBYTE);
+    table->identity.kind = ROW_IDENTITY_ALL_COLUMNS;
     return table;
 }
 
-/* Returns false for a key column that rows do not carry. */
-static bool read_column(const PGresult *result, int row, const Database *database, CatalogTable *owner)
+static void read_column(const PGresult *result, int row, const Database *database, CatalogTable *owner)
 {
     enum {
         NAME = 1,
@@ -68,7 +86,8 @@ static bool read_column(const PGresult *result, int row, const Database *databas
         EQUAL,
         ORDERED,
         GENERATED,
-        IN_KEY,
+        LOGGED_NAME,
+        IS_ENUM,
         VERSION,
         BASE_TYPE,
         BASE_TYPMOD,
@@ -84,7 +103,7 @@ static bool read_column(const PGresult *result, int row, const Database *databas
     owner->has_virtual_column = owner->has_virtual_column || generated == 'v';
     if (generated == 'v' || (generated == 's' && !database_sends_generated(database))) {
         MESSAGE_APPEND(table, unsent, result_copy(result, row, NAME));
-        return !result_bool(result, row, IN_KEY);
+        return;
     }
     Pb__Column *column = MESSAGE_NEW(column);
     column->name = result_copy(result, row, NAME);
@@ -99,14 +118,23 @@ static bool read_column(const PGresult *result, int row, const Database *databas
     column->equal_by_bytes = result_bool(result, row, EQUAL);
     column->ordered_by_bytes = result_bool(result, row, ORDERED);
     column->is_generated = generated != '\0';
-    if (result_bool(result, row, IN_KEY)) {
-        MESSAGE_APPEND(table, key, (uint32_t)table->n_columns);
-    }
+    column->logged_name = result_bytes(result, row, LOGGED_NAME);
+    column->is_enum = result_bool(result, row, IS_ENUM);
     MESSAGE_APPEND(table, columns, column);
-    return true;
 }
 
-static void read_leaf(const PGresult *result, int row, CatalogTable *owner)
+static GPtrArray *indexes_of(GHashTable *indexes, uint32_t relation)
+{
+    GPtrArray *found = g_hash_table_lookup(indexes, GUINT_TO_POINTER(relation));
+
+    if (found == NULL) {
+        found = g_ptr_array_new_with_free_func(index_free);
+        g_hash_table_insert(indexes, GUINT_TO_POINTER(relation), found);
+    }
+    return found;
+}
+
+static void read_leaf(const PGresult *result, int row, GHashTable *indexes, CatalogTable *owner)
 {
     enum {
         OID = 1,
@@ -116,7 +144,6 @@ static void read_leaf(const PGresult *result, int row, CatalogTable *owner)
         IS_LOGGED,
         FILE_NUMBER,
         IDENTITY,
-        HAS_KEY,
         ENTRY,
         OWNED,
         READABLE,
@@ -135,8 +162,8 @@ static void read_leaf(const PGresult *result, int row, CatalogTable *owner)
         .leaf = leaf,
         .label = result_copy(result, row, LABEL),
         .is_logged_table = result_bool(result, row, IS_LOGGED),
-        .identity = PQgetvalue(result, row, IDENTITY)[0],
-        .identity_has_key = result_bool(result, row, HAS_KEY),
+        .replica_identity = PQgetvalue(result, row, IDENTITY)[0],
+        .indexes = g_ptr_array_ref(indexes_of(indexes, leaf->oid)),
         .publication_entry = (uint32_t)result_integer(result, row, ENTRY),
         .versions = hash_field(0, result, row, VERSIONS),
         .is_owned = result_bool(result, row, OWNED),
@@ -151,10 +178,84 @@ static CatalogTable *owner_of(GHashTable *by_oid, const PGresult *result, int ro
     return g_hash_table_lookup(by_oid, GUINT_TO_POINTER((uint32_t)result_integer(result, row, 0)));
 }
 
+/* Fills the arrays of `indexes`, which has one for each relation. */
+static bool read_indexes(Database *database, GHashTable *indexes, GError **error)
+{
+    enum {
+        RELATION,
+        IS_FIRST,
+        NAME,
+        IS_PRIMARY,
+        IS_REPLICA_IDENTITY,
+        COLUMN,
+        IS_NOT_NULL
+    };
+    g_autoptr(GList) relations = g_hash_table_get_keys(indexes);
+    g_autoptr(GString) oids = array_new();
+
+    for (const GList *relation = relations; relation != NULL; relation = relation->next) {
+        array_add_number(oids, GPOINTER_TO_UINT(relation->data));
+    }
+    g_autoptr(PGresult) result = database_query(database, UNIQUE_INDEXES_SQL, PARAMETERS(oids->str), error);
+    for (int row = 0; row < PQntuples(result); row++) {
+        GPtrArray *own = indexes_of(indexes, (uint32_t)result_integer(result, row, RELATION));
+        if (result_bool(result, row, IS_FIRST)) {
+            const UniqueIndex index = {result_copy(result, row, NAME), g_ptr_array_new_with_free_func(g_free),
+                                       result_bool(result, row, IS_PRIMARY),
+                                       result_bool(result, row, IS_REPLICA_IDENTITY), true};
+            g_ptr_array_add(own, g_memdup2(&index, sizeof index));
+        }
+        UniqueIndex *index = own->pdata[own->len - 1];
+        g_ptr_array_add(index->columns, result_copy(result, row, COLUMN));
+        index->is_not_null = index->is_not_null && result_bool(result, row, IS_NOT_NULL);
+    }
+    return result != NULL;
+}
+
+/* A rule may compare an enum by the order of its labels. */
+static bool read_enum_labels(Database *database, const GPtrArray *tables, GError **error)
+{
+    g_autoptr(GPtrArray) columns = g_ptr_array_new();
+    g_autoptr(GString) types = array_new();
+
+    for (guint i = 0; i < tables->len; i++) {
+        const Pb__Table *table = ((CatalogTable *)tables->pdata[i])->table;
+        for (size_t k = 0; table->where[0] != '\0' && k < table->n_columns; k++) {
+            if (table->columns[k]->is_enum) {
+                g_ptr_array_add(columns, table->columns[k]);
+                array_add_number(types, table->columns[k]->base_type_oid);
+            }
+        }
+    }
+    g_autoptr(PGresult) labels = database_query(
+        database,
+        "SELECT place - 1, convert_to(enumlabel, getdatabaseencoding()) FROM unnest($1::oid[]) WITH ORDINALITY "
+        "AS t(type, place) JOIN pg_enum ON enumtypid = type ORDER BY place, enumsortorder",
+        PARAMETERS(types->str), error);
+    for (int row = 0; row < PQntuples(labels); row++) {
+        Pb__Column *column = columns->pdata[result_integer(labels, row, 0)];
+        MESSAGE_APPEND(column, enum_labels, result_bytes(labels, row, 1));
+    }
+    return labels != NULL;
+}
+
+static void choose_identity(void *oid G_GNUC_UNUSED, void *data, void *context G_GNUC_UNUSED)
+{
+    CatalogTable *table = data;
+    const bool is_chosen =
+        row_identity_choose(table->table, table->spec, table->indexes, &table->identity, &table->key_fault);
+
+    for (guint i = 0; is_chosen && i < table->leaves->len; i++) {
+        CatalogLeaf *leaf = &g_array_index(table->leaves, CatalogLeaf, i);
+        leaf->logging =
+            row_identity_plan_logging(table->table, &table->identity, leaf->replica_identity, leaf->indexes);
+    }
+}
+
 static bool read_parts(Database *database, GPtrArray *tables, const char *publication, GError **error)
 {
     g_autoptr(GHashTable) by_oid = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) keyless = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) indexes = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
     g_autoptr(GString) oids = array_new();
 
     for (guint i = 0; i < tables->len; i++) {
@@ -162,26 +263,23 @@ static bool read_parts(Database *database, GPtrArray *tables, const char *public
         if (table->is_logged_table && !table->spec->skip) {
             g_hash_table_insert(by_oid, GUINT_TO_POINTER(table->oid), table);
             array_add_number(oids, table->oid);
+            table->indexes = g_ptr_array_ref(indexes_of(indexes, table->oid));
         }
     }
     g_autoptr(PGresult) columns = database_query(database, COLUMNS_SQL, PARAMETERS(oids->str), error);
     g_autoptr(PGresult) leaves =
         columns != NULL ? database_query(database, LEAVES_SQL, PARAMETERS(oids->str, publication), error) : NULL;
     for (int row = 0; row < PQntuples(columns); row++) {
-        CatalogTable *owner = owner_of(by_oid, columns, row);
-        if (!read_column(columns, row, database, owner)) {
-            g_hash_table_add(keyless, owner->table);
-        }
+        read_column(columns, row, database, owner_of(by_oid, columns, row));
     }
     for (int row = 0; row < PQntuples(leaves); row++) {
-        read_leaf(leaves, row, owner_of(by_oid, leaves, row));
+        read_leaf(leaves, row, indexes, owner_of(by_oid, leaves, row));
     }
-    for (guint i = 0; i < tables->len; i++) {
-        Pb__Table *table = ((CatalogTable *)tables->pdata[i])->table;
-        table->n_key = g_hash_table_contains(keyless, table) ? 0 : table->n_key;
-        table->whole_old_rows = table->n_key == 0 || table->where[0] != '\0';
+    if (leaves == NULL || !read_indexes(database, indexes, error) || !read_enum_labels(database, tables, error)) {
+        return false;
     }
-    return leaves != NULL;
+    g_hash_table_foreach(by_oid, choose_identity, NULL);
+    return true;
 }
 
 static GPtrArray *read_tables(Database *database, const Pb__Spec *spec, const char *publication, GError **error)
@@ -196,7 +294,7 @@ static GPtrArray *read_tables(Database *database, const Pb__Spec *spec, const ch
     }
     g_autoptr(PGresult) result = database_query(database, TABLES_SQL, PARAMETERS(schemas->str, names->str), error);
     for (int row = 0; row < PQntuples(result); row++) {
-        g_ptr_array_add(tables, read_table(result, row, spec));
+        g_ptr_array_add(tables, read_table(result, row, database, spec));
     }
     return result != NULL && read_parts(database, tables, publication, error) ? g_steal_pointer(&tables) : NULL;
 }
@@ -211,15 +309,4 @@ GPtrArray *catalog_read(Database *database, const Pb__Spec *spec, const char *pu
     }
     g_autoptr(GPtrArray) tables = read_tables(database, spec, publication, error);
     return tables != NULL && database_execute(database, "COMMIT", NULL, error) ? g_steal_pointer(&tables) : NULL;
-}
-
-bool catalog_identity_suffices(const CatalogTable *table, const CatalogLeaf *leaf)
-{
-    return table->table->whole_old_rows ? leaf->identity == 'f' : leaf->identity_has_key;
-}
-
-bool catalog_needs_full(const CatalogTable *table, const CatalogLeaf *leaf)
-{
-    /* An index that the owner chose may serve another subscriber, whom FULL serves too. */
-    return !catalog_identity_suffices(table, leaf) && (table->table->whole_old_rows || leaf->identity == 'i');
 }

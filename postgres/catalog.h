@@ -2,15 +2,16 @@
 #pragma once
 
 #include "postgres/database.h"
-#include "proto/plan.pb-c.h"
+#include "postgres/row_identity.h"
 
 /* What capture knows of a Pb__Leaf, but does not pass on. */
 typedef struct {
     const Pb__Leaf *leaf;
     char *label;
     bool is_logged_table;
-    char identity; /* pg_class.relreplident */
-    bool identity_has_key;
+    char replica_identity;      /* pg_class.relreplident */
+    GPtrArray *indexes;         /* of UniqueIndex */
+    Logging logging;            /* that the table needs of it */
     uint32_t publication_entry; /* 0 unless all its changes are published */
     uint64_t versions;          /* of its place among the partitions, and of the publication */
     bool is_owned;
@@ -25,14 +26,12 @@ typedef struct {
     bool is_logged_table;
     bool is_partition;
     bool has_virtual_column;
-    GArray *leaves; /* of CatalogLeaf */
+    GArray *leaves;     /* of CatalogLeaf */
+    GPtrArray *indexes; /* of UniqueIndex; NULL unless it is a logged table that is not skipped */
+    RowIdentity identity;
+    GError *key_fault; /* why the declared key cannot be used, or NULL */
 } CatalogTable;
 
 /* An array that owns its CatalogTables, in order of name, the skipped ones among them. They borrow from `spec`.
  * All is read in one snapshot: that of the connection's transaction, if it is in one. */
 GPtrArray *catalog_read(Database *database, const Pb__Spec *spec, const char *publication, GError **error);
-
-/* Whether the leaf's replica identity logs all that the table's key and rule need. */
-bool catalog_identity_suffices(const CatalogTable *table, const CatalogLeaf *leaf);
-/* If it does not: whether FULL is the mend, rather than the primary key. */
-bool catalog_needs_full(const CatalogTable *table, const CatalogLeaf *leaf);

@@ -16,10 +16,8 @@ SELECT a.attrelid, a.attname, a.attnum, a.atttypid, a.atttypmod, format_type(a.a
        coalesce(b.type, a.atttypid),
        CASE WHEN c.collname = 'default' AND c.provider = 'c' THEN c.locale ELSE c.collname END,
        c.collisdeterministic,
-       (c.provider = 'b' OR c.provider = 'c' AND c.locale IN ('C', 'POSIX'))
-           AND current_setting('server_encoding') IN ('UTF8', 'LATIN1', 'SQL_ASCII'),
-       a.attgenerated,
-       array_position((k.indkey::int2[])[0:k.indnkeyatts - 1], a.attnum) IS NOT NULL,
+       c.provider = 'b' OR c.provider = 'c' AND c.locale IN ('C', 'POSIX'),
+       a.attgenerated, convert_to(a.attname, getdatabaseencoding()), u.typtype = 'e',
        a.xmin, format_type(u.oid, coalesce(b.typmod, a.atttypmod)), coalesce(b.typmod, a.atttypmod),
        CASE WHEN u.oid >= 16384 THEN
            (SELECT string_agg(hashtextextended(e.enumlabel, e.oid::int8)::text, ' ' ORDER BY e.oid)
@@ -30,5 +28,4 @@ SELECT a.attrelid, a.attname, a.attnum, a.atttypid, a.atttypmod, format_type(a.a
   LEFT JOIN (base b JOIN pg_type bt ON bt.oid = b.type AND bt.typtype <> 'd') ON b.domain = a.atttypid
   JOIN pg_type u ON u.oid = coalesce(b.type, a.atttypid)
   LEFT JOIN collations c ON c.oid = a.attcollation
-  LEFT JOIN pg_index k ON k.indrelid = t.oid AND k.indisprimary AND k.indimmediate AND k.indisvalid
  ORDER BY t.number, a.attnum

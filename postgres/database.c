@@ -167,6 +167,16 @@ bool database_execute(Database *database, const char *sql, const char *const *pa
     return result != NULL;
 }
 
+char *result_bytes(const PGresult *result, int row, int column)
+{
+    size_t length = 0;
+    unsigned char *bytes = PQunescapeBytea((const unsigned char *)PQgetvalue(result, row, column), &length);
+    char *text = g_strndup((const char *)bytes, length);
+
+    PQfreemem(bytes);
+    return text;
+}
+
 uint64_t result_lsn(const PGresult *result, int row, int column)
 {
     char *slash = NULL;

@@ -51,6 +51,11 @@ static inline bool database_sends_generated(const Database *database)
     return PQserverVersion(database->connection) >= 180000;
 }
 
+static inline const char *database_encoding(const Database *database)
+{
+    return PQparameterStatus(database->connection, "server_encoding");
+}
+
 bool database_failed_with(const Database *database, const char *sqlstate);
 
 /* Between statements: fails if the server has hung up. Sends nothing, and does not wait. */
@@ -87,5 +92,7 @@ static inline char *result_copy(const PGresult *result, int row, int column)
     return g_strdup(PQgetvalue(result, row, column));
 }
 
+/* A bytea that holds no NUL, as a string. */
+char *result_bytes(const PGresult *result, int row, int column);
 /* 0 for NULL. */
 uint64_t result_lsn(const PGresult *result, int row, int column);

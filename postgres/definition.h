@@ -2,6 +2,7 @@
 #pragma once
 
 #include "postgres/database.h"
+#include "proto/definition.pb-c.h"
 #include "proto/plan.pb-c.h"
 
 /* Waits for a lock that keeps the table from being read. */

@@ -9,13 +9,6 @@ WITH RECURSIVE tree AS (
 )
 SELECT tree.root, c.oid, n.nspname, c.relname, format('%I.%I', n.nspname, c.relname),
        c.relkind = 'r' AND c.relpersistence = 'p', c.relfilenode, c.relreplident,
-       -- Whether the replica identity has all of the primary key.
-       CASE c.relreplident
-           WHEN 'd' THEN k.indrelid IS NOT NULL
-           WHEN 'i' THEN (SELECT (r.indkey::int2[])[0:r.indnkeyatts - 1] @> (k.indkey::int2[])[0:k.indnkeyatts - 1]
-                            FROM pg_index r WHERE r.indrelid = c.oid AND r.indisreplident AND r.indisvalid)
-           ELSE c.relreplident = 'f'
-       END,
        -- Its row in the publication, unless that has a row filter or a column list.
        (SELECT pr.oid FROM pg_publication p JOIN pg_publication_rel pr ON pr.prpubid = p.oid
          WHERE p.pubname = $2 AND pr.prrelid = c.oid
@@ -30,5 +23,4 @@ SELECT tree.root, c.oid, n.nspname, c.relname, format('%I.%I', n.nspname, c.reln
   FROM tree
   JOIN pg_class c ON c.oid = tree.oid AND c.relkind <> 'p'
   JOIN pg_namespace n ON n.oid = c.relnamespace
-  LEFT JOIN pg_index k ON k.indrelid = c.oid AND k.indisprimary AND k.indimmediate AND k.indisvalid
  ORDER BY tree.root, c.oid

@@ -18,6 +18,7 @@ WITH entry AS (
 )
 SELECT m.number, m.schema, m.name,
        quote_ident(m.schema) || '.' || CASE m.name WHEN '' THEN '*' ELSE quote_ident(m.name) END,
-       m.oid, c.relkind IN ('r', 'p') AND c.relpersistence = 'p', c.relispartition
+       m.oid, c.relkind IN ('r', 'p') AND c.relpersistence = 'p', c.relispartition,
+       pg_encoding_max_length(pg_char_to_encoding(getdatabaseencoding())) > 1
   FROM matched m LEFT JOIN pg_class c USING (oid)
  ORDER BY m.schema, m.name

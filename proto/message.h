@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "proto/definition.pb-c.h"
 #include "proto/link.pb-c.h"
 
 /* An empty message: MESSAGE_NEW(table) is a Pb__Table. */

@@ -205,9 +205,19 @@ void record_write_update(GString *out, uint32_t table, Change *change, size_t co
     bytes_advance(out, put_row(put_row(at, change->new_row, columns), change->old_row, columns));
 }
 
+bool table_has_in_key(const Pb__Table *table, uint32_t column)
+{
+    for (size_t i = 0; i < table->n_key; i++) {
+        if (table->key[i] == column) {
+            return true;
+        }
+    }
+    return false;
+}
+
 void row_keep_identity(const Pb__Table *table, Value *row)
 {
-    for (size_t column = 0, next_key = 0; table->n_key > 0 && column < table->n_columns; column++) {
+    for (size_t column = 0, next_key = 0; table_has_firm_key(table) && column < table->n_columns; column++) {
         if (next_key < table->n_key && table->key[next_key] == column) {
             next_key++;
         } else {

@@ -68,5 +68,12 @@ void record_write_row(GString *out, RecordKind kind, uint32_t table, const Value
  * leaves out the old values that are the same. */
 void record_write_update(GString *out, uint32_t table, Change *change, size_t columns);
 
-/* Makes every value absent that is not part of the key. A keyless row is its own identity, and stays whole. */
+/* Whether the key alone tells rows apart. If not, a row is its own identity. */
+static inline bool table_has_firm_key(const Pb__Table *table)
+{
+    return table->n_key > 0 && !table->key_is_loose;
+}
+
+bool table_has_in_key(const Pb__Table *table, uint32_t column);
+/* Makes every value absent that is not part of the row's identity. */
 void row_keep_identity(const Pb__Table *table, Value *row);

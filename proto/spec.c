@@ -10,6 +10,10 @@ static Pb__TableSpec *describe_table(const Config *config, const ConfigTable *ta
     message_take_text(&spec->name, g_strdup(table->name.name));
     message_take_text(&spec->where, g_strdup(table->where));
     spec->skip = table->skip;
+    for (guint i = 0; i < table->key->len; i++) {
+        MESSAGE_APPEND(spec, key, g_strdup(table->key->pdata[i]));
+    }
+    spec->key_place = g_strdup_printf("%s:%u", config->path, table->key_line);
     spec->place = g_strdup_printf("%s:%u", config->path, table->line);
     spec->where_place = g_strdup_printf("%s:%u", config->path, table->where_line);
     return spec;

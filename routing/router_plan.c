@@ -96,7 +96,11 @@ static Pb__Table *public_part(const Pb__Table *table)
     part.rewrites = 0;
     /* The cause may quote another spoke's var. */
     part.problem = table->problem[0] != '\0' ? "cannot be replicated as it is now" : "";
-    return message_copy(&part);
+    Pb__Table *copy = message_copy(&part);
+    for (size_t i = 0; i < copy->n_columns; i++) {
+        message_clear_texts(&copy->columns[i]->enum_labels, &copy->columns[i]->n_enum_labels);
+    }
+    return copy;
 }
 
 CutViews *cut_views_new(const Pb__Cut *cut)

@@ -90,8 +90,14 @@ static bool send_effects(Applier *applier, const TableBatch *table, RecordKind k
     if (kind == RECORD_INSERT && applier->effects->len >= COPY_FROM_ROWS) {
         return copy_effects(applier, table->target, error);
     }
-    return applier->effects->len == 0 ||
-           send_statement(applier, set_sql_build(applier->builder, table, applier->effects), naming, error);
+    for (guint start = 0; start < applier->effects->len;) {
+        const GPtrArray alike = {applier->effects->pdata + start, batch_count_alike(applier->effects, start)};
+        if (!send_statement(applier, set_sql_build(applier->builder, table, &alike), naming, error)) {
+            return false;
+        }
+        start += alike.len;
+    }
+    return true;
 }
 
 static bool send_batch(Applier *applier, Batch *batch, const Naming *naming, GError **error)
@@ -125,9 +131,10 @@ bool applier_was_full(Applier *applier)
 
 static char *describe_identity(const Target *target, const Value *row)
 {
+    const size_t count = target->table->n_key > 0 ? target->table->n_key : target->identity->len;
     GString *text = g_string_new(NULL);
 
-    for (guint i = 0; i < MIN(target->identity->len, SHOWN_COLUMNS); i++) {
+    for (guint i = 0; i < MIN(count, SHOWN_COLUMNS); i++) {
         const uint32_t column = index_at(target->identity, i);
         const Value *value = &row[column];
         g_string_append_printf(text, "%s%s = %.*s%s", i > 0 ? ", " : " (", target->table->columns[column]->name,
@@ -135,7 +142,7 @@ static char *describe_identity(const Target *target, const Value *row)
                                value->kind == VALUE_TEXT ? value->text : "NULL",
                                value->length > SHOWN_BYTES ? "..." : "");
     }
-    g_string_append(text, target->identity->len > SHOWN_COLUMNS ? ", ...)" : text->len > 0 ? ")" : "");
+    g_string_append(text, count > SHOWN_COLUMNS ? ", ...)" : text->len > 0 ? ")" : "");
     return g_string_free(text, FALSE);
 }
 

@@ -145,7 +145,7 @@ static Effect *add_effect(Batch *batch, TableBatch *table, RecordKind kind, cons
 static void enter(TableBatch *table, Effect *effect)
 {
     effect->hash = hash_identity(table->target, effect->row);
-    effect->twin = table->target->table->n_key == 0 ? g_hash_table_lookup(table->by_identity, effect) : NULL;
+    effect->twin = table_has_firm_key(table->target->table) ? NULL : g_hash_table_lookup(table->by_identity, effect);
     g_hash_table_add(table->by_identity, effect);
 }
 
@@ -223,7 +223,8 @@ void batch_add(Batch *batch, const Target *target, RecordKind kind, const Change
     }
     if (kind == RECORD_INSERT) {
         add_effect(batch, table, kind, change);
-    } else if (kind == RECORD_UPDATE && target->table->n_key == 0 && 2 * target->table->n_columns > MAX_COLUMNS) {
+    } else if (kind == RECORD_UPDATE && !table_has_firm_key(target->table) &&
+               2 * target->table->n_columns > MAX_COLUMNS) {
         /* No statement can select both its old and its new values. */
         add_delete(batch, table, change);
         add_effect(batch, table, RECORD_INSERT, change);
@@ -282,6 +283,43 @@ static void sort_by_origin(const Target *target, GPtrArray *effects)
     }
 }
 
+bool effect_has_whole_key(const Effect *effect)
+{
+    const size_t count = effect->owner->target->table->n_key;
+
+    for (size_t i = 0; i < count; i++) {
+        if (effect->origin[i].kind != VALUE_TEXT) {
+            return false;
+        }
+    }
+    return count > 0;
+}
+
+/* Orders effects by where their keys have NULLs, as far as that calls for another statement. */
+static int compare_nulls(const void *left, const void *right)
+{
+    const Effect *first = *(Effect *const *)left;
+    const Effect *second = *(Effect *const *)right;
+    const Target *target = first->owner->target;
+    int order = effect_has_whole_key(second) - effect_has_whole_key(first);
+
+    for (size_t i = 0; order == 0 && target->has_key_index && i < target->table->n_key; i++) {
+        order = (int)second->origin[i].kind - (int)first->origin[i].kind;
+    }
+    return order;
+}
+
+guint batch_count_alike(const GPtrArray *effects, guint start)
+{
+    const Effect *first = effects->pdata[start];
+    guint end = first->kind == RECORD_INSERT || !first->owner->target->table->key_is_loose ? effects->len : start + 1;
+
+    while (end < effects->len && compare_nulls(&effects->pdata[start], &effects->pdata[end]) == 0) {
+        end++;
+    }
+    return end - start;
+}
+
 void batch_select(const TableBatch *table, RecordKind kind, GPtrArray *effects)
 {
     g_ptr_array_set_size(effects, 0);
@@ -292,5 +330,8 @@ void batch_select(const TableBatch *table, RecordKind kind, GPtrArray *effects)
     }
     if (kind != RECORD_INSERT && table->target->has_key_index && effects->len > 1) {
         sort_by_origin(table->target, effects);
+    }
+    if (kind != RECORD_INSERT && table->target->table->key_is_loose) {
+        g_ptr_array_sort(effects, compare_nulls);
     }
 }

@@ -1,8 +1,8 @@
 /* Collapses many changes into a net effect for each row. No I/O.
  *
  * An effect remembers the identity that its row has on the target, and follows the row through changes of key, so that
- * deleting, then updating, then inserting gives what the changes would have given one by one. Rows of a keyless table
- * that are alike stand for each other. */
+ * deleting, then updating, then inserting gives what the changes would have given one by one. Without a firm key, a row
+ * is known by all its columns, and rows that are alike stand for each other. */
 #pragma once
 
 #include "proto/record.h"
@@ -43,4 +43,8 @@ bool batch_is_full(const Batch *batch);
 const GPtrArray *batch_tables(const Batch *batch);
 /* Fills `effects` with the table's of one kind: inserts in their order, and the others about as an index has them. */
 void batch_select(const TableBatch *table, RecordKind kind, GPtrArray *effects);
+/* How many of those effects, from `start` on, one statement can take: their rows are found in the same way. */
+guint batch_count_alike(const GPtrArray *effects, guint start);
+/* Whether the row of an update or delete has a key, and no NULL in it. */
+bool effect_has_whole_key(const Effect *effect);
 void batch_clear(Batch *batch);

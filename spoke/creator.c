@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "postgres/definition.h"
 #include "postgres/quote.h"
+#include "spoke/target.h"
 
 static bool make_schema(Ledger *ledger, const char *schema, GError **error)
 {
@@ -63,12 +64,37 @@ static bool make_index(Ledger *ledger, const Pb__Table *table, const Pb__IndexDe
     return ledger_execute(ledger, "ROLLBACK TO index; RELEASE index", NULL, error);
 }
 
+/* A declared key may have no index on the source, and without one each batch would scan the table. */
+static bool make_key_index(Ledger *ledger, const Pb__Table *table, GError **error)
+{
+    g_autoptr(Target) target = NULL;
+    g_autofree char *name = g_strconcat(table->name, "_trailhub_key", NULL);
+    g_autoptr(GString) columns = g_string_new(NULL);
+    Pb__IndexDefinition index = PB__INDEX_DEFINITION__INIT;
+
+    if (pipeline_drain(ledger->pipeline, error) == NULL || !target_describe(ledger->database, table, &target, error)) {
+        return false;
+    }
+    if (target == NULL || target->has_key_index) {
+        return true;
+    }
+    for (guint i = 0; i < table->n_key; i++) {
+        g_string_append_printf(columns, "%s%s", i > 0 ? ", " : "(", target->columns[table->key[i]].name);
+    }
+    index.name = name;
+    index.definition = g_string_append_c(columns, ')')->str;
+    return make_index(ledger, table, &index, error);
+}
+
 bool creator_make_indexes(Ledger *ledger, const Pb__Table *table, const Pb__TableDefinition *definition, GError **error)
 {
     for (size_t i = 0; i < definition->n_indexes; i++) {
         if (!make_index(ledger, table, definition->indexes[i], error)) {
             return false;
         }
+    }
+    if (table->key_is_loose && !make_key_index(ledger, table, error)) {
+        return false;
     }
     g_autoptr(PGresult) made = ledger_query(
         ledger, "SELECT x.relname FROM pg_index JOIN pg_class x ON x.oid = indexrelid WHERE indrelid = $1::regclass",

@@ -1,6 +1,7 @@
 /* Creates on the target what it lacks, in the ledger's transaction, and records each object there. */
 #pragma once
 
+#include "proto/definition.pb-c.h"
 #include "spoke/ledger.h"
 
 /* The table, and its schema if need be, without keys and indexes. */

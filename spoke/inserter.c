@@ -20,7 +20,8 @@ bool inserter_start(Inserter *inserter, Ledger *ledger, const Target *target, In
     for (guint i = 0; i < target->written->len; i++) {
         g_string_append_printf(sql, "%s%s", i > 0 ? ", " : "", target->columns[index_at(target->written, i)].name);
     }
-    g_string_append(sql, mode == INTO_NEW_TABLE ? ") FROM STDIN (FREEZE)" : ") FROM STDIN");
+    g_string_append_printf(sql, ") FROM STDIN (ENCODING %s%s)", target->encoding,
+                           mode == INTO_NEW_TABLE ? ", FREEZE" : "");
     return !uses_copy(inserter) || ledger_execute(ledger, sql->str, NULL, error);
 }
 

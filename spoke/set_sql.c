@@ -1,10 +1,7 @@
 #include "spoke/set_sql.h"
 
 #include "proto/type_oids.h"
-
-enum {
-    SIFTING_COLUMNS = 3
-};
+#include "spoke/match_sql.h"
 
 typedef enum {
     FROM_ORIGIN,  /* by the place in the identity */
@@ -22,7 +19,8 @@ struct SetSql {
     const Target *target;
     const GPtrArray *effects;
     GString *sql;
-    GString *assignments;
+    GString *rows;
+    GString *new_values;
     GArray *parameters;
     GString *arrays; /* all parameters, one behind the other */
     GPtrArray *values;
@@ -34,7 +32,8 @@ SetSql *set_sql_new(void)
     SetSql *builder = g_new0(SetSql, 1);
 
     builder->sql = g_string_new(NULL);
-    builder->assignments = g_string_new(NULL);
+    builder->rows = g_string_new(NULL);
+    builder->new_values = g_string_new(NULL);
     builder->parameters = g_array_new(FALSE, FALSE, sizeof(Parameter));
     builder->arrays = g_string_new(NULL);
     builder->values = g_ptr_array_new();
@@ -45,7 +44,8 @@ SetSql *set_sql_new(void)
 void set_sql_free(SetSql *builder)
 {
     g_string_free(builder->sql, TRUE);
-    g_string_free(builder->assignments, TRUE);
+    g_string_free(builder->rows, TRUE);
+    g_string_free(builder->new_values, TRUE);
     g_string_free(builder->arrays, TRUE);
     g_array_unref(builder->parameters);
     g_ptr_array_unref(builder->values);
@@ -60,42 +60,64 @@ static guint add_parameter(SetSql *builder, ParameterSource source, uint32_t ind
     return g_array_append_val(builder->parameters, parameter)->len;
 }
 
-static const TargetColumn *identity_column(const Target *target, guint i)
+/* The connection speaks UTF-8, so text in any other encoding goes as bytes. */
+static bool goes_as_bytes(const Target *target)
 {
-    return &target->columns[index_at(target->identity, i)];
+    return strcmp(target->table->encoding, "UTF8") != 0;
 }
 
 /* A subquery with a row for each effect. */
-static void append_rows(SetSql *builder)
+static const char *build_rows(SetSql *builder)
 {
+    GString *sql = g_string_assign(builder->rows, "(SELECT ");
+
     if (builder->parameters->len == 0) {
         add_parameter(builder, FROM_NOTHING, 0);
     }
     for (guint number = 1; number <= builder->parameters->len; number++) {
-        g_string_append_printf(builder->sql, "%sunnest($%u::text[]) c%u", number > 1 ? ", " : "(SELECT ", number,
-                               number);
+        g_string_append(sql, number > 1 ? ", " : "");
+        if (goes_as_bytes(builder->target)) {
+            g_string_append_printf(sql, "convert_from(unnest($%u::bytea[]), %s) COLLATE \"default\" c%u", number,
+                                   builder->target->encoding, number);
+        } else {
+            g_string_append_printf(sql, "unnest($%u::text[]) c%u", number, number);
+        }
     }
-    g_string_append_c(builder->sql, ')');
+    return g_string_append_c(sql, ')')->str;
 }
 
-static void build_insert(SetSql *builder)
+static const TargetColumn *written_column(const Target *target, guint i)
+{
+    return &target->columns[index_at(target->written, i)];
+}
+
+/* Up to the values. `more` names columns to fill besides the source's. */
+static void append_insert(SetSql *builder, const GPtrArray *more)
 {
     const Target *target = builder->target;
     GString *sql = builder->sql;
 
     g_string_append_printf(sql, "INSERT INTO %s ", target->name);
     for (guint i = 0; i < target->written->len; i++) {
-        g_string_append_printf(sql, "%s%s", i > 0 ? ", " : "(", target->columns[index_at(target->written, i)].name);
+        g_string_append_printf(sql, "%s%s", i > 0 ? ", " : "(", written_column(target, i)->name);
+    }
+    for (guint i = 0; more != NULL && i < more->len; i++) {
+        g_string_append_printf(sql, ", %s", (const char *)more->pdata[i]);
     }
     g_string_append(sql, target->written->len > 0 ? ") OVERRIDING SYSTEM VALUE SELECT " : "SELECT ");
+}
+
+static void build_insert(SetSql *builder)
+{
+    const Target *target = builder->target;
+
+    append_insert(builder, NULL);
     for (guint i = 0; i < target->written->len; i++) {
-        const uint32_t column = index_at(target->written, i);
-        g_string_append_printf(sql, "%sc%u::%s", i > 0 ? ", " : "", add_parameter(builder, FROM_ROW, column),
-                               target->columns[column].loose_type);
+        g_string_append_printf(builder->sql, "%sc%u::%s", i > 0 ? ", " : "",
+                               add_parameter(builder, FROM_ROW, index_at(target->written, i)),
+                               written_column(target, i)->loose_type);
     }
-    g_string_append(sql, " FROM ");
-    append_rows(builder);
-    g_string_append(sql, " u");
+    g_string_append_printf(builder->sql, " FROM %s u", build_rows(builder));
 }
 
 static bool is_ever_absent(const GPtrArray *effects, uint32_t column)
@@ -108,155 +130,101 @@ static bool is_ever_absent(const GPtrArray *effects, uint32_t column)
     return false;
 }
 
-static void build_assignments(SetSql *builder, const TableBatch *table)
+/* What an update leaves in a column. */
+static void append_new_value(SetSql *builder, const TableBatch *table, uint32_t index)
+{
+    const TargetColumn *column = &builder->target->columns[index];
+    GString *sql = builder->new_values;
+
+    if (!table->is_changed[index]) {
+        g_string_append_printf(sql, "t.%s", column->name);
+        return;
+    }
+    const guint value = add_parameter(builder, FROM_ROW, index);
+    if (!builder->target->table->whole_old_rows && is_ever_absent(builder->effects, index)) {
+        g_string_append_printf(sql, "CASE WHEN u.c%u IS NULL THEN u.c%u::%s ELSE t.%s END",
+                               add_parameter(builder, FROM_ABSENCE, index), value, column->loose_type, column->name);
+    } else {
+        g_string_append_printf(sql, "u.c%u::%s", value, column->loose_type);
+    }
+}
+
+/* Whether an UPDATE has a column that it may set, and none to set that it may not. */
+static bool updates_in_place(const TableBatch *table)
+{
+    bool has_plain_column = false;
+
+    for (guint i = 0; i < table->target->written->len; i++) {
+        const bool is_identity = written_column(table->target, i)->is_identity;
+        if (is_identity && table->is_changed[index_at(table->target->written, i)]) {
+            return false;
+        }
+        has_plain_column = has_plain_column || !is_identity;
+    }
+    return has_plain_column;
+}
+
+static void build_update(SetSql *builder, const TableBatch *table)
 {
     const Target *target = builder->target;
-    GString *sql = g_string_truncate(builder->assignments, 0);
+    GString *assignments = builder->new_values;
 
     for (guint i = 0; i < target->written->len; i++) {
-        const uint32_t index = index_at(target->written, i);
-        const TargetColumn *column = &target->columns[index];
-        if (!table->is_changed[index]) {
-            continue;
-        }
-        g_string_append_printf(sql, "%s%s = ", sql->len > 0 ? ", " : "", column->name);
-        const guint value = add_parameter(builder, FROM_ROW, index);
-        if (!target->table->whole_old_rows && is_ever_absent(builder->effects, index)) {
-            g_string_append_printf(sql, "CASE WHEN u.c%u IS NULL THEN u.c%u::%s ELSE t.%s END",
-                                   add_parameter(builder, FROM_ABSENCE, index), value, column->loose_type,
-                                   column->name);
-        } else {
-            g_string_append_printf(sql, "u.c%u::%s", value, column->loose_type);
+        if (table->is_changed[index_at(target->written, i)]) {
+            g_string_append_printf(assignments, "%s%s = ", assignments->len > 0 ? ", " : "",
+                                   written_column(target, i)->name);
+            append_new_value(builder, table, index_at(target->written, i));
         }
     }
     /* An update that changed nothing must still find its row. */
-    for (guint i = target->written->len; sql->len == 0 && i-- > 0;) {
-        const TargetColumn *column = &target->columns[index_at(target->written, i)];
-        if (!column->is_identity || i == 0) {
-            g_string_append_printf(sql, "%s = t.%s", column->name, column->name);
+    for (guint i = target->written->len; assignments->len == 0 && i-- > 0;) {
+        const TargetColumn *column = written_column(target, i);
+        if (!column->is_identity) {
+            g_string_append_printf(assignments, "%s = t.%s", column->name, column->name);
         }
     }
+    g_string_append_printf(builder->sql, "UPDATE %s%s t SET %s FROM ", target->only, target->name, assignments->str);
+    match_sql_append(builder->sql, builder->effects, build_rows(builder));
 }
 
-static void append_key_column(GString *sql, const char *alias, const TargetColumn *column)
+static void build_delete(SetSql *builder)
 {
-    /* A domain over an enum has no operators until it is cast. */
-    g_string_append_printf(sql, "%s.%s%s%s ", alias, column->name, column->is_domain ? "::" : "",
-                           column->is_domain ? column->loose_type : "");
+    g_string_append_printf(builder->sql, "DELETE FROM %s%s t USING ", builder->target->only, builder->target->name);
+    match_sql_append(builder->sql, builder->effects, build_rows(builder));
 }
 
-/* With a plain `=`, a planner that takes the table for empty scans its whole index once, and all effects for each of
- * its rows. `= ANY` on the leading column leaves it only lookups. */
-static void match_by_index(SetSql *builder)
-{
-    append_rows(builder);
-    for (guint i = 0; i < builder->target->identity->len; i++) {
-        const TargetColumn *column = identity_column(builder->target, i);
-        g_string_append(builder->sql, i > 0 ? " AND " : " u WHERE ");
-        append_key_column(builder->sql, "t", column);
-        g_string_append_printf(builder->sql,
-                               i == 0 && column->has_array_type ? "%s ANY (ARRAY[u.c%u::%s])" : "%s u.c%u::%s",
-                               column->equality, i + 1, column->loose_type);
-    }
-}
-
-/* Such a planner may also take another index that has only a part of the key, and read all rows with that part for each
- * effect. So this asks for the first row, in the order that only the key's index has, that is not before the key. */
-static void match_by_order(SetSql *builder)
+/* Only an INSERT can choose the value of a GENERATED ALWAYS identity. It keeps all that the update would have kept. */
+static void build_replacement(SetSql *builder, const TableBatch *table)
 {
     const Target *target = builder->target;
-    GString *sql = builder->sql;
+    const GPtrArray *own = target->written->len > 0 ? target->own_columns : NULL;
 
-    append_rows(builder);
-    g_string_append(sql, " u WHERE t.ctid = (SELECT place FROM (SELECT x.ctid place");
-    for (guint i = 0; i < target->identity->len; i++) {
-        g_string_append(sql, ", ");
-        append_key_column(sql, "x", identity_column(target, i));
-        g_string_append_printf(sql, "k%u", i + 1);
+    for (guint i = 0; i < target->written->len; i++) {
+        g_string_append(builder->new_values, i > 0 ? ", " : "");
+        append_new_value(builder, table, index_at(target->written, i));
     }
-    g_string_append_printf(sql, " FROM ONLY %s x", target->name);
-    for (guint i = 0; i < target->identity->len; i++) {
-        const TargetColumn *column = identity_column(target, i);
-        g_string_append(sql, i > 0 ? " AND " : " WHERE ");
-        append_key_column(sql, "x", column);
-        g_string_append_printf(sql, "%s u.c%u::%s", column->not_before, i + 1, column->loose_type);
+    for (guint i = 0; own != NULL && i < own->len; i++) {
+        g_string_append_printf(builder->new_values, ", t.%s", (const char *)own->pdata[i]);
     }
-    for (guint i = 0; i < target->identity->len; i++) {
-        g_string_append_printf(sql, "%s%u %s", i > 0 ? ", " : " ORDER BY ", i + 2,
-                               identity_column(target, i)->ordering);
-    }
-    for (guint i = 0; i < target->identity->len; i++) {
-        const TargetColumn *column = identity_column(target, i);
-        g_string_append_printf(sql, "%sk%u %s u.c%u::%s", i > 0 ? " AND " : " LIMIT 1) x WHERE ", i + 1,
-                               column->equality, i + 1, column->loose_type);
-    }
-    g_string_append_c(sql, ')');
+    g_string_append(builder->sql, "WITH gone AS (");
+    build_delete(builder);
+    g_string_append_printf(builder->sql, " RETURNING %s) ", own != NULL ? builder->new_values->str : "1");
+    append_insert(builder, own);
+    g_string_append(builder->sql, own != NULL ? "* FROM gone" : "FROM gone");
 }
 
-/* Spares most of the table's rows being printed. */
-static void append_sieve(SetSql *builder)
+static void build_change(SetSql *builder, const TableBatch *table, const Effect *first)
 {
-    for (guint i = 0, used = 0; i < builder->target->identity->len && used < SIFTING_COLUMNS; i++) {
-        const TargetColumn *column = identity_column(builder->target, i);
-        if (column->is_cheap_to_compare) {
-            g_string_append_printf(builder->sql, "%s (t.%s IS NULL OR t.%s IN (SELECT c%u::%s FROM wanted))",
-                                   used++ > 0 ? " AND" : " WHERE", column->name, column->name, i + 1,
-                                   column->exact_type);
-        }
-    }
-}
-
-/* One scan of the table for all effects. Rows are compared as text, since a type may lack an = or have one that calls
- * different values equal; the n-th effect on rows that are alike takes the n-th of them. The subqueries are written so
- * that the planner can only hash them, and the full join so that it cannot loop. */
-static void match_by_scan(SetSql *builder)
-{
-    const Target *target = builder->target;
-    GString *sql = builder->sql;
-
-    g_string_append(
-        sql, "(WITH wanted AS MATERIALIZED (SELECT *, row_number() OVER (PARTITION BY image) n FROM (SELECT *, ROW(");
-    for (guint i = 0; i < target->identity->len; i++) {
-        g_string_append_printf(sql, "%sc%u::%s", i > 0 ? ", " : "", i + 1, identity_column(target, i)->exact_type);
-    }
-    g_string_append(sql, ")::text COLLATE \"C\" image FROM ");
-    append_rows(builder);
-    g_string_append(sql, " u) u), found AS (SELECT *, row_number() OVER (PARTITION BY image) n FROM (SELECT t.tableoid "
-                         "leaf, t.ctid place, ROW(");
-    for (guint i = 0; i < target->identity->len; i++) {
-        g_string_append_printf(sql, "%st.%s", i > 0 ? ", " : "", identity_column(target, i)->name);
-    }
-    g_string_append_printf(sql, ")::text COLLATE \"C\" image FROM %s%s t", target->only, target->name);
-    append_sieve(builder);
-    /* Where there is a key, a second row with it must be hit too, and so be noticed. */
-    g_string_append_printf(sql,
-                           " OFFSET 0) t WHERE (image IN (SELECT image FROM wanted)) IS TRUE) "
-                           "SELECT wanted.*, leaf, CASE WHEN wanted.n > 0 THEN place END place FROM wanted FULL JOIN "
-                           "found USING (%s) OFFSET 0) u "
-                           "WHERE t.ctid = u.place AND t.tableoid = u.leaf",
-                           target->table->n_key == 0 ? "image, n" : "image");
-}
-
-static void build_change(SetSql *builder, const TableBatch *table, RecordKind kind)
-{
-    const Target *target = builder->target;
-
-    for (guint i = 0; i < target->identity->len; i++) {
+    for (guint i = 0, count = match_sql_columns(first); i < count; i++) {
         add_parameter(builder, FROM_ORIGIN, i);
     }
-    if (kind == RECORD_UPDATE) {
-        build_assignments(builder, table);
-        g_string_append_printf(builder->sql, "UPDATE %s%s t SET %s FROM ", target->only, target->name,
-                               builder->assignments->str);
+    g_string_truncate(builder->new_values, 0);
+    if (first->kind == RECORD_DELETE) {
+        build_delete(builder);
+    } else if (updates_in_place(table)) {
+        build_update(builder, table);
     } else {
-        g_string_append_printf(builder->sql, "DELETE FROM %s%s t USING ", target->only, target->name);
-    }
-    if (!target->has_key_index) {
-        match_by_scan(builder);
-    } else if (target->only[0] != '\0' && (target->has_rival_index || !identity_column(target, 0)->has_array_type)) {
-        match_by_order(builder);
-    } else {
-        match_by_index(builder);
+        build_replacement(builder, table);
     }
 }
 
@@ -277,7 +245,8 @@ static Value value_for(const Effect *effect, const Parameter *parameter)
 /* In the binary form, which needs no escaping. */
 static void append_array(SetSql *builder, const Parameter *parameter)
 {
-    const uint32_t header[] = {1 /* dimension */, 0 /* flags */, OID_TEXT, builder->effects->len, 1 /* lower bound */};
+    const uint32_t type = goes_as_bytes(builder->target) ? OID_BYTEA : OID_TEXT;
+    const uint32_t header[] = {1 /* dimension */, 0 /* flags */, type, builder->effects->len, 1 /* lower bound */};
     GString *out = builder->arrays;
 
     for (size_t i = 0; i < G_N_ELEMENTS(header); i++) {
@@ -312,16 +281,16 @@ static void build_values(SetSql *builder)
 
 Statement set_sql_build(SetSql *builder, const TableBatch *table, const GPtrArray *effects)
 {
-    const RecordKind kind = ((const Effect *)effects->pdata[0])->kind;
+    const Effect *first = effects->pdata[0];
 
     builder->target = table->target;
     builder->effects = effects;
     g_string_truncate(builder->sql, 0);
     g_array_set_size(builder->parameters, 0);
-    if (kind == RECORD_INSERT) {
+    if (first->kind == RECORD_INSERT) {
         build_insert(builder);
     } else {
-        build_change(builder, table, kind);
+        build_change(builder, table, first);
     }
     build_values(builder);
     return (Statement){

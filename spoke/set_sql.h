@@ -1,5 +1,5 @@
-/* One set-based statement for all of a table's effects of one kind. Each parameter is an array of text, with an
- * element for each effect. No I/O. */
+/* One set-based statement for effects that are alike. Each parameter is an array of text, with an element
+ * for each effect. No I/O. */
 #pragma once
 
 #include "postgres/pipeline.h"
@@ -12,6 +12,6 @@ SetSql *set_sql_new(void);
 void set_sql_free(SetSql *builder);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SetSql, set_sql_free)
 
-/* `effects` are from batch_select(), and not empty. The statement must hit a row for each, and lives until the next
+/* `effects` are a run that batch_count_alike() gave. The statement must hit a row for each, and lives until the next
  * call. It has no subject yet. */
 Statement set_sql_build(SetSql *builder, const TableBatch *table, const GPtrArray *effects);

@@ -1,6 +1,7 @@
 #include "spoke/target.h"
 
 #include "postgres/quote.h"
+#include "proto/record.h"
 #include "proto/type_oids.h"
 #include "spoke/target_columns.sql.h"
 #include "spoke/target_table.sql.h"
@@ -35,6 +36,8 @@ void target_free(Target *target)
     g_array_unref(target->written);
     g_array_unref(target->identity);
     g_array_unref(target->limited);
+    g_ptr_array_unref(target->own_columns);
+    g_free(target->encoding);
     g_free(target->columns);
     g_free(target->name);
     g_free(target);
@@ -71,13 +74,24 @@ static bool type_fits(const Pb__Column *source, const PGresult *columns, int row
            typmod >= (source->base_typmod < 0 ? 6 : source->base_typmod);
 }
 
+static uint32_t count_characters(const Value *value, const char *encoding)
+{
+    const int number = pg_char_to_encoding(encoding);
+    uint32_t count = 0;
+
+    for (uint32_t at = 0; at < value->length; at += (uint32_t)PQmblen(value->text + at, number)) {
+        count++;
+    }
+    return count;
+}
+
 bool target_check_row(const Target *target, const Value *row, GError **error)
 {
     for (guint i = 0; i < target->limited->len; i++) {
         const TargetColumn *column = &target->columns[index_at(target->limited, i)];
         const Value *value = &row[index_at(target->limited, i)];
         if (value->length > column->length_limit && value->text[value->length - 1] == ' ' &&
-            g_utf8_strlen(value->text, value->length) > column->length_limit) {
+            count_characters(value, target->table->encoding) > column->length_limit) {
             error_set(error, ERROR_CONFLICT, "a value is too long for the column %s of %s, which is %s on the target",
                       column->name, target->table->label, column->exact_type);
             return error_hint(error, "widen that column");
@@ -106,22 +120,31 @@ static void read_column(TargetColumn *column, const PGresult *columns, int row)
                                   type == OID_NUMERIC;
 }
 
-/* -1 if the target has no such column. */
-static int row_of(GHashTable *rows, const char *name)
+/* Takes the column out of `rows`. -1 if the target has none of that name. */
+static int take_row(GHashTable *rows, const char *name)
 {
-    return GPOINTER_TO_INT(g_hash_table_lookup(rows, name)) - 1;
+    const int row = GPOINTER_TO_INT(g_hash_table_lookup(rows, name)) - 1;
+
+    g_hash_table_remove(rows, name);
+    return row;
+}
+
+static char *quoted(const char *name)
+{
+    GString *text = g_string_new(NULL);
+
+    quote_identifier(text, name);
+    return g_string_free(text, FALSE);
 }
 
 static bool match_column(Target *target, uint32_t index, const PGresult *columns, GHashTable *rows, GError **error)
 {
     const Pb__Column *source = target->table->columns[index];
     const char *label = target->table->label;
-    const int row = row_of(rows, source->name);
+    const int row = take_row(rows, source->name);
     TargetColumn *column = &target->columns[index];
-    GString *name = g_string_new(NULL);
 
-    quote_identifier(name, source->name);
-    column->name = g_string_free(name, FALSE);
+    column->name = quoted(source->name);
     if (row < 0) {
         error_set(error, ERROR_PROBLEM, "%s on the target has no column %s", label, column->name);
         return error_hint(error, "on the target: ALTER TABLE %s ADD COLUMN %s %s", label, column->name, source->type);
@@ -167,12 +190,17 @@ static bool match_columns(Target *target, const PGresult *columns, GError **erro
         }
     }
     for (size_t i = 0; i < table->n_unsent; i++) {
-        const int row = row_of(rows, table->unsent[i]);
+        const int row = take_row(rows, table->unsent[i]);
         if (row >= 0 && !result_bool(columns, row, IS_GENERATED)) {
             error_set(error, ERROR_PROBLEM,
                       "the source does not log its generated column %s of %s, and the target does not generate it",
                       table->unsent[i], table->label);
             return error_hint(error, "on the target, drop that column, or add it again with the source's expression");
+        }
+    }
+    for (int row = 0; row < PQntuples(columns); row++) {
+        if (g_hash_table_contains(rows, PQgetvalue(columns, row, NAME)) && !result_bool(columns, row, IS_GENERATED)) {
+            g_ptr_array_add(target->own_columns, quoted(PQgetvalue(columns, row, NAME)));
         }
     }
     return true;
@@ -182,8 +210,12 @@ static Target *target_new(const Pb__Table *table)
 {
     Target *target = g_new0(Target, 1);
     GString *name = g_string_new(NULL);
+    GString *encoding = g_string_new(NULL);
 
     quote_table(name, table->schema, table->name);
+    quote_literal(encoding, table->encoding);
+    target->encoding = g_string_free(encoding, FALSE);
+    target->own_columns = g_ptr_array_new_with_free_func(g_free);
     target->table = table;
     target->name = g_string_free(name, FALSE);
     target->columns = g_new0(TargetColumn, table->n_columns);
@@ -191,8 +223,10 @@ static Target *target_new(const Pb__Table *table)
     target->identity = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     target->limited = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     g_array_append_vals(target->identity, table->key, (guint)table->n_key);
-    for (uint32_t i = 0; table->n_key == 0 && i < table->n_columns; i++) {
-        g_array_append_val(target->identity, i);
+    for (uint32_t i = 0; !table_has_firm_key(table) && i < table->n_columns; i++) {
+        if (!table_has_in_key(table, i)) {
+            g_array_append_val(target->identity, i);
+        }
     }
     return target;
 }
@@ -206,15 +240,17 @@ bool target_describe(Database *database, const Pb__Table *table, Target **target
         HAS_TRIGGERS,
         IS_REFERENCED,
         KEY_INDEX,
-        HAS_RIVAL
+        IS_UNIQUE,
+        HAS_RIVAL,
+        CONVERTS
     };
     g_autoptr(GString) key = array_new();
 
     for (size_t i = 0; i < table->n_key; i++) {
         array_add(key, table->columns[table->key[i]]->name);
     }
-    g_autoptr(PGresult) facts =
-        database_query(database, TARGET_TABLE_SQL, PARAMETERS(table->schema, table->name, key->str), error);
+    g_autoptr(PGresult) facts = database_query(
+        database, TARGET_TABLE_SQL, PARAMETERS(table->schema, table->name, key->str, table->encoding), error);
     if (facts == NULL || PQntuples(facts) == 0) {
         return facts != NULL;
     }
@@ -230,7 +266,13 @@ bool target_describe(Database *database, const Pb__Table *table, Target **target
                   table->label);
         return error_hint(error, "ALTER TABLE ... SET LOGGED");
     }
+    if (!result_bool(facts, 0, CONVERTS)) {
+        error_set(error, ERROR_PROBLEM, "PostgreSQL cannot convert the source's encoding %s to the target's %s",
+                  table->encoding, database_encoding(database));
+        return error_hint(error, "create the target's database with ENCODING 'UTF8'");
+    }
     g_autoptr(Target) found = target_new(table);
+    found->key_index_is_unique = result_bool(facts, 0, IS_UNIQUE);
     found->has_rival_index = result_bool(facts, 0, HAS_RIVAL);
     found->only = kind == 'r' ? "ONLY " : "";
     found->keeps_order = result_bool(facts, 0, HAS_TRIGGERS);

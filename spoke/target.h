@@ -27,9 +27,12 @@ typedef struct {
     const char *only;      /* "ONLY ", or "" for a partitioned table */
     TargetColumn *columns; /* for each of the source's */
     GArray *written;       /* indexes of the columns that the target does not generate */
-    GArray *identity;      /* indexes of the columns that find a row: the key, in its index's order, or all */
-    GArray *limited;       /* indexes of the columns with a length limit */
-    bool has_key_index;
+    GArray *identity; /* indexes of the key's columns, in its index's order; unless the key is firm, then of the rest */
+    GPtrArray *own_columns; /* quoted names of those that only the target has, and does not generate */
+    char *encoding;         /* of the source's values, as a literal */
+    GArray *limited;        /* indexes of the columns with a length limit */
+    bool has_key_index;     /* a B-tree on just the key's columns */
+    bool key_index_is_unique;
     bool has_rival_index; /* that the planner might take for the key's columns */
     bool keeps_order;     /* it has triggers that fire for replicas, and would see a collapsed batch */
     bool is_referenced;   /* by a foreign key */

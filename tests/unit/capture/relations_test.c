@@ -44,15 +44,15 @@ Test(relations, name_each_way_of_not_fitting)
     assert_text(describe(20, 'f', "id,area,body")->misfit, "a column was renamed or replaced");
     assert_text(describe(20, 'f', "id,zone:23,body")->misfit, "a column has another type");
     assert_text(describe(20, 'f', "id,zone:25:14,body")->misfit, "a column has another type");
-    assert_text(describe(20, 'd', COLUMNS)->misfit, "its replica identity logs too little");
     cr_assert_null(describe(20, 'f', COLUMNS)->misfit);
 }
 
 Test(relations, need_only_the_key_logged_where_old_rows_are_not_whole)
 {
+    cr_assert(describe(20, 'd', "zone,*id,body")->logs_too_little);
     cut->plan->tables[1]->whole_old_rows = false;
-    cr_assert_null(describe(20, 'd', "zone,*id,body")->misfit);
-    assert_text(describe(20, 'i', "*zone,id,body")->misfit, "its replica identity logs too little");
+    cr_assert_not(describe(20, 'd', "zone,*id,body")->logs_too_little);
+    cr_assert(describe(20, 'i', "*zone,id,body")->logs_too_little);
 }
 
 Test(relations, are_judged_again_under_each_plan)

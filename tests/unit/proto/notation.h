@@ -165,6 +165,7 @@ static inline Pb__Table *add_table(Pb__Cut *cut, const char *label, const char *
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
         Pb__Column *column = MESSAGE_NEW(column);
         column->name = g_strdup(names[i]);
+        column->logged_name = g_strdup(names[i]);
         column->type_oid = column->base_type_oid = 25;
         column->typmod = -1;
         column->equal_by_bytes = true;

@@ -1,0 +1,162 @@
+#include "postgres/row_identity.h"
+
+#include "base/suggest.h"
+#include "proto/message.h"
+
+static bool lists(char *const *names, size_t count, const char *name)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (strcmp(names[i], name) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool index_has(const UniqueIndex *index, const char *name)
+{
+    return lists((char *const *)index->columns->pdata, index->columns->len, name);
+}
+
+static bool index_covers(const UniqueIndex *index, const RowIdentity *identity)
+{
+    for (size_t i = 0; i < identity->column_count; i++) {
+        if (!index_has(index, identity->columns[i])) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* An index on just the identity's columns, none of which can be NULL. */
+static const UniqueIndex *find_enforcer(const GPtrArray *indexes, const RowIdentity *identity)
+{
+    const UniqueIndex *found = NULL;
+
+    for (guint i = 0; i < indexes->len; i++) {
+        const UniqueIndex *index = indexes->pdata[i];
+        if (index->is_not_null && index->columns->len == identity->column_count && index_covers(index, identity) &&
+            (found == NULL || index->is_primary)) {
+            found = index;
+        }
+    }
+    return found;
+}
+
+static RowIdentity identity_by(const UniqueIndex *index)
+{
+    const RowIdentityKind kind = index->is_primary    ? ROW_IDENTITY_PRIMARY_KEY
+                                 : index->is_not_null ? ROW_IDENTITY_UNIQUE_INDEX
+                                                      : ROW_IDENTITY_NULLABLE_INDEX;
+    return (RowIdentity){kind, index, (char *const *)index->columns->pdata, index->columns->len};
+}
+
+static bool is_carried(const Pb__Table *table, const UniqueIndex *index)
+{
+    for (size_t i = 0; i < table->n_unsent; i++) {
+        if (index_has(index, table->unsent[i])) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static RowIdentity best_index(const Pb__Table *table, const GPtrArray *indexes)
+{
+    RowIdentity best = {.kind = ROW_IDENTITY_ALL_COLUMNS};
+
+    for (guint i = 0; i < indexes->len; i++) {
+        const UniqueIndex *index = indexes->pdata[i];
+        if (!is_carried(table, index)) {
+            continue;
+        }
+        /* The log has only this index's old values, and they suffice unless a rule needs the whole row. */
+        if (index->is_replica_identity && index->is_not_null && table->where[0] == '\0') {
+            return identity_by(index);
+        }
+        best = identity_by(index).kind < best.kind ? identity_by(index) : best;
+    }
+    return best;
+}
+
+static bool check_declared(const Pb__Table *table, const Pb__TableSpec *spec, GError **error)
+{
+    g_autofree char **names = g_new(char *, table->n_columns + 1);
+
+    for (size_t i = 0; i < table->n_columns; i++) {
+        names[i] = table->columns[i]->name;
+    }
+    for (size_t i = 0; i < spec->n_key; i++) {
+        if (lists(table->unsent, table->n_unsent, spec->key[i])) {
+            error_set(error, ERROR_CONFIG, "the column %s is generated, and the source does not log it", spec->key[i]);
+            return error_hint(error, "name the columns that it is made from; only a stored one is logged, and only "
+                                     "from PostgreSQL 18 on");
+        }
+        if (!lists(names, table->n_columns, spec->key[i])) {
+            const char *nearest = suggest_nearest(spec->key[i], (const char *const *)names, table->n_columns);
+            error_set(error, ERROR_CONFIG, "there is no column %s", spec->key[i]);
+            if (nearest != NULL && g_ascii_strcasecmp(nearest, spec->key[i]) == 0) {
+                return error_hint(error, "SQL folds names to lower case; write '\"%s\"'", nearest);
+            }
+            return nearest != NULL && error_hint(error, "did you mean %s?", nearest);
+        }
+    }
+    return true;
+}
+
+bool row_identity_choose(Pb__Table *table, const Pb__TableSpec *spec, const GPtrArray *indexes, RowIdentity *identity,
+                         GError **error)
+{
+    const bool is_sound = check_declared(table, spec, error);
+
+    if (!is_sound) {
+        *identity = (RowIdentity){.kind = ROW_IDENTITY_ALL_COLUMNS};
+    } else if (spec->n_key > 0) {
+        *identity = (RowIdentity){ROW_IDENTITY_DECLARED, NULL, spec->key, spec->n_key};
+        identity->index = find_enforcer(indexes, identity);
+    } else {
+        *identity = best_index(table, indexes);
+    }
+    for (uint32_t i = 0; i < table->n_columns; i++) {
+        if (lists(identity->columns, identity->column_count, table->columns[i]->name)) {
+            MESSAGE_APPEND(table, key, i);
+        }
+    }
+    table->key_is_loose = table->n_key > 0 && (identity->index == NULL || !identity->index->is_not_null);
+    table->whole_old_rows = table->n_key == 0 || table->key_is_loose || table->where[0] != '\0';
+    return is_sound;
+}
+
+static const UniqueIndex *find_logged(char present, const GPtrArray *indexes)
+{
+    for (guint i = 0; i < indexes->len; i++) {
+        const UniqueIndex *index = indexes->pdata[i];
+        if ((present == 'd' && index->is_primary) || (present == 'i' && index->is_replica_identity)) {
+            return index;
+        }
+    }
+    return NULL;
+}
+
+Logging row_identity_plan_logging(const Pb__Table *table, const RowIdentity *identity, char present,
+                                  const GPtrArray *indexes)
+{
+    const UniqueIndex *logged = find_logged(present, indexes);
+
+    if (present == 'f' || table->whole_old_rows) {
+        return (Logging){NULL, present == 'f'};
+    }
+    if (logged != NULL) {
+        /* What is logged now may serve another subscriber, whom FULL serves too. */
+        return index_covers(logged, identity) ? (Logging){logged, true} : (Logging){NULL, false};
+    }
+    return (Logging){find_enforcer(indexes, identity), false};
+}
+
+char *logging_clause(const Logging *logging)
+{
+    if (logging->index == NULL || logging->index->is_primary) {
+        return g_strdup(logging->index == NULL ? "FULL" : "DEFAULT");
+    }
+    return g_strconcat("USING INDEX ", logging->index->name, NULL);
+}

@@ -1,0 +1,47 @@
+/* Chooses what finds a table's rows, and the replica identity that logs it. No I/O; results borrow their inputs. */
+#pragma once
+
+#include "base/error.h"
+#include "proto/plan.pb-c.h"
+
+/* A unique index that counts: it is valid, checked at once, and has neither a predicate nor an expression. */
+typedef struct {
+    char *name;         /* as SQL spells it */
+    GPtrArray *columns; /* names, in the index's order */
+    bool is_primary;
+    bool is_replica_identity; /* by USING INDEX */
+    bool is_not_null;
+} UniqueIndex;
+
+typedef enum {
+    ROW_IDENTITY_DECLARED,
+    ROW_IDENTITY_PRIMARY_KEY,
+    ROW_IDENTITY_UNIQUE_INDEX,
+    ROW_IDENTITY_NULLABLE_INDEX, /* finds candidates; all columns decide where one of its own is NULL */
+    ROW_IDENTITY_ALL_COLUMNS,
+} RowIdentityKind;
+
+typedef struct {
+    RowIdentityKind kind;
+    const UniqueIndex *index; /* the chosen one, or one that enforces a declared key; else NULL */
+    char *const *columns;     /* names; none for all columns */
+    size_t column_count;
+} RowIdentity;
+
+/* Chooses among `indexes`, the table's UniqueIndexes in order of name, and sets its key, key_is_loose and
+ * whole_old_rows. A declared key with a column that rows do not carry is an ERROR_CONFIG, and leaves the table keyless.
+ */
+MUST_CHECK bool row_identity_choose(Pb__Table *table, const Pb__TableSpec *spec, const GPtrArray *indexes,
+                                    RowIdentity *identity, GError **error);
+
+/* A replica identity for one of the relations that hold a table's rows. */
+typedef struct {
+    const UniqueIndex *index; /* whose columns are logged; NULL for FULL */
+    bool is_in_place;
+} Logging;
+
+/* `present` is the relation's pg_class.relreplident, and `indexes` are its own. One that suffices is left alone. */
+Logging row_identity_plan_logging(const Pb__Table *table, const RowIdentity *identity, char present,
+                                  const GPtrArray *indexes);
+/* What follows REPLICA IDENTITY in ALTER TABLE. */
+char *logging_clause(const Logging *logging);
