@@ -1,13 +1,8 @@
 #include "postgres/database.h"
 
 #include "base/clock.h"
-#include "postgres/settings.sql.h"
 
 #include <poll.h>
-
-enum {
-    OLDEST_SERVER = 140000
-};
 
 static ErrorCode classify(const char *sqlstate)
 {
@@ -28,7 +23,7 @@ static ErrorCode classify(const char *sqlstate)
     return ERROR_PROBLEM;
 }
 
-static char *connection_message(const PGconn *connection)
+char *connection_message(const PGconn *connection)
 {
     const char *message = PQerrorMessage(connection);
     return *message != '\0' ? g_strndup(message, strcspn(message, "\n")) : g_strdup("the server ended the connection");
@@ -44,8 +39,11 @@ bool database_fail(Database *database, const PGresult *result, GError **error)
         g_autofree char *message = connection_message(database->connection);
         return error_set(error, ERROR_RETRY, "%s", message);
     }
-    return error_set(error, classify(sqlstate), "%s%s%.500s", PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY),
-                     detail != NULL ? ": " : "", detail != NULL ? detail : "");
+    /* PgBouncer has one code for all that befalls it or its server, and unlike PostgreSQL names no source file. */
+    const bool is_poolers = strcmp(sqlstate, "08P01") == 0 && PQresultErrorField(result, PG_DIAG_SOURCE_FILE) == NULL;
+    return error_set(error, is_poolers ? ERROR_RETRY : classify(sqlstate), "%s%s%.500s",
+                     PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY), detail != NULL ? ": " : "",
+                     detail != NULL ? detail : "");
 }
 
 bool database_failed_with(const Database *database, const char *sqlstate)
@@ -151,7 +149,7 @@ PGresult *database_finish(Database *database, GError **error)
                                                                                              : NULL;
 }
 
-PGresult *database_query(Database *database, const char *sql, const char *const *parameters, GError **error)
+static PGresult *run(Database *database, const char *sql, const char *const *parameters, GError **error)
 {
     const int sent = parameters == NULL
                          ? PQsendQuery(database->connection, sql)
@@ -159,6 +157,52 @@ PGresult *database_query(Database *database, const char *sql, const char *const 
                                              parameters, NULL, NULL, 0);
 
     return sent == 1 || database_fail(database, NULL, error) ? database_finish(database, error) : NULL;
+}
+
+/* The role's default reaches only those of a pooler's connections that were opened while it held. */
+static bool check_default_role(Database *database, GError **error)
+{
+    g_autoptr(PGresult) role = run(database, "SHOW session_replication_role", NULL, error);
+
+    if (role == NULL || strcmp(PQgetvalue(role, 0, 0), "replica") == 0) {
+        return role != NULL;
+    }
+    error_set(error, ERROR_RETRY, "session_replication_role is replica on only some of the pooler's connections");
+    return error_hint(error, "have the pooler open them anew: RECONNECT, in PgBouncer's console");
+}
+
+bool database_begin(Database *database, Access access, GError **error)
+{
+    /* A pooled session's defaults are anyone's, and setting them within the transaction would come too late. */
+    g_autofree char *sql = g_strdup_printf("BEGIN ISOLATION LEVEL READ COMMITTED, %s; %s",
+                                           access == READ_ONLY ? "READ ONLY" : "READ WRITE",
+                                           database_is_pooled(database) ? database->local_settings : "");
+    g_autoptr(PGresult) result = run(database, sql, NULL, error);
+
+    return result != NULL && (!database_is_pooled(database) || database->replica_role != REPLICA_BY_DEFAULT ||
+                              check_default_role(database, error));
+}
+
+/* Leaves the connection idle, as a statement without a transaction would, and the pooler's free for others. */
+static PGresult *run_in_transaction(Database *database, const char *sql, const char *const *parameters, GError **error)
+{
+    g_autoptr(PGresult) result =
+        database_begin(database, READ_WRITE, error) ? run(database, sql, parameters, error) : NULL;
+    const PGTransactionStatusType status = PQtransactionStatus(database->connection);
+
+    if (status != PQTRANS_INTRANS && status != PQTRANS_INERROR) {
+        return g_steal_pointer(&result);
+    }
+    g_autoptr(PGresult) end =
+        run(database, result != NULL ? "COMMIT" : "ROLLBACK", NULL, result != NULL ? error : NULL);
+    return end != NULL ? g_steal_pointer(&result) : NULL;
+}
+
+PGresult *database_query(Database *database, const char *sql, const char *const *parameters, GError **error)
+{
+    return database_is_pooled(database) && PQtransactionStatus(database->connection) == PQTRANS_IDLE
+               ? run_in_transaction(database, sql, parameters, error)
+               : run(database, sql, parameters, error);
 }
 
 bool database_execute(Database *database, const char *sql, const char *const *parameters, GError **error)
@@ -183,81 +227,4 @@ uint64_t result_lsn(const PGresult *result, int row, int column)
     const uint64_t high = g_ascii_strtoull(PQgetvalue(result, row, column), &slash, 16);
 
     return *slash == '/' ? high << 32 | g_ascii_strtoull(slash + 1, NULL, 16) : 0;
-}
-
-static void ignore_notice(void *context G_GNUC_UNUSED, const PGresult *notice G_GNUC_UNUSED)
-{
-}
-
-static PGconn *open_connection(const Dsn *dsn, ConnectMode mode, const char *who, GError **error)
-{
-    g_autofree char *application = g_strconcat("trailhub ", who, NULL);
-    /* What stands before `dbname` is a default that the DSN may override. */
-    const char *const keywords[] = {"connect_timeout",  "keepalives_idle",  "keepalives_interval",
-                                    "keepalives_count", "application_name", "dbname",
-                                    "replication",      "client_encoding",  NULL};
-    const char *const values[] = {
-        "5", "20", "5", "4", application, dsn->text, mode == CONNECT_REPLICATION ? "database" : "false", "UTF8", NULL};
-
-    /* libpq gives no SQLSTATE for a refusal. One that is repeated while the server is up will not pass by itself. */
-    for (bool server_is_up = false;; server_is_up = true) {
-        PGconn *connection = PQconnectdbParams(keywords, values, 1);
-        if (PQstatus(connection) == CONNECTION_OK) {
-            return connection;
-        }
-        g_autofree char *message = connection_message(connection);
-        PQfinish(connection);
-        const PGPing ping = PQpingParams(keywords, values, 1);
-        if (server_is_up || ping != PQPING_OK) {
-            const bool lasts = ping == PQPING_OK || ping == PQPING_NO_ATTEMPT;
-            error_set(error, lasts ? ERROR_PROBLEM : ERROR_RETRY, "%s: cannot connect: %s", dsn->place, message);
-            error_hint(error, "check that dsn, and that the server is running and lets this user in from here");
-            return NULL;
-        }
-    }
-}
-
-static bool check_server(Database *database, const Dsn *dsn, GError **error)
-{
-    if (PQserverVersion(database->connection) < OLDEST_SERVER) {
-        return error_set(error, ERROR_PROBLEM, "%s: the server is PostgreSQL %s, and trailhub needs 14 or later",
-                         dsn->place, PQparameterStatus(database->connection, "server_version"));
-    }
-    /* A pooler makes up the process id. Ask before setting anything: the settings would reach its other clients. */
-    g_autoptr(PGresult) pid = database_query(database, "SELECT pg_catalog.pg_backend_pid()", NULL, error);
-    if (pid != NULL && result_integer(pid, 0, 0) != PQbackendPID(database->connection)) {
-        error_set(error, ERROR_PROBLEM, "%s: connecting through a pooler such as PgBouncer is not supported yet",
-                  dsn->place);
-        return error_hint(error, "point the dsn at PostgreSQL itself");
-    }
-    return pid != NULL;
-}
-
-Database *database_connect(const Dsn *dsn, ConnectMode mode, const char *who, Latch *latch, GError **error)
-{
-    g_autoptr(Database) database = g_new0(Database, 1);
-
-    database->latch = latch;
-    database->connection = open_connection(dsn, mode, who, error);
-    if (database->connection == NULL) {
-        return NULL;
-    }
-    PQsetnonblocking(database->connection, 1);
-    PQsetNoticeReceiver(database->connection, ignore_notice, NULL);
-    return check_server(database, dsn, error) && database_execute(database, SETTINGS_SQL, NULL, error)
-               ? g_steal_pointer(&database)
-               : NULL;
-}
-
-void database_close(Database *database)
-{
-    /* A backend that waits for a lock does not notice that its client has gone. */
-    if (PQtransactionStatus(database->connection) == PQTRANS_ACTIVE && PQisBusy(database->connection)) {
-        char ignored[256];
-        PGcancel *cancel = PQgetCancel(database->connection);
-        PQcancel(cancel, ignored, sizeof ignored);
-        PQfreeCancel(cancel);
-    }
-    PQfinish(database->connection);
-    g_free(database);
 }

@@ -2,7 +2,12 @@
  *
  * A lost connection, a deadlock, a lock timeout or a lack of resources fails with ERROR_RETRY, data that the server
  * refuses with ERROR_CONFLICT, and all else with ERROR_PROBLEM. After ERROR_RETRY the connection may be in any state:
- * close it, unless database_failed_with() says what happened. */
+ * close it, unless database_failed_with() says what happened.
+ *
+ * Behind a pooler each transaction may get another session, which others use before and after. So there the settings
+ * are made at the start of each transaction and end with it, and a statement outside one is given its own. Whoever may
+ * have a target's connection begins transactions only with database_begin() or a pipeline, runs COPY only within one,
+ * and leaves nothing in the session. */
 #pragma once
 
 #include "base/latch.h"
@@ -15,13 +20,28 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(PGresult, PQclear)
 typedef enum {
     CONNECT_SQL,
     CONNECT_REPLICATION,
+    CONNECT_TARGET, /* may go through a pooler, and acts as a replica if the user may */
 } ConnectMode;
+
+/* How session_replication_role comes to be `replica`, under which foreign keys and ordinary triggers do not fire. */
+typedef enum {
+    NOT_REPLICA,
+    REPLICA_PINNED,
+    REPLICA_BY_DEFAULT, /* of the user or the database */
+} ReplicaRole;
+
+typedef enum {
+    READ_ONLY,
+    READ_WRITE,
+} Access;
 
 typedef struct {
     PGconn *connection;
     Latch *latch;
     int64_t deadline_ms; /* if not 0, waiting past it fails with ERROR_RETRY */
     char sqlstate[6];    /* of the last failure */
+    ReplicaRole replica_role;
+    char *local_settings; /* the statements that each transaction starts with; NULL unless behind a pooler */
 } Database;
 
 /* `who` is the application name. A server that answers but lets us not in is an ERROR_PROBLEM. */
@@ -29,6 +49,17 @@ Database *database_connect(const Dsn *dsn, ConnectMode mode, const char *who, La
 /* Cancels a statement that is still running, and rolls back. */
 void database_close(Database *database);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Database, database_close)
+
+static inline bool database_is_pooled(const Database *database)
+{
+    return database->local_settings != NULL;
+}
+
+/* Between transactions: makes settings hold for all later statements, or changes nothing. `settings` is a query for
+ * names and values, in which NULL is the default. */
+MUST_CHECK bool database_pin(Database *database, const char *settings, GError **error);
+/* Begins a transaction, which a COMMIT or ROLLBACK statement ends. */
+MUST_CHECK bool database_begin(Database *database, Access access, GError **error);
 
 /* A statement's parameters, as text. None can be NULL. */
 #define PARAMETERS(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -74,6 +105,8 @@ MUST_CHECK bool database_next_result(Database *database, PGresult **result, GErr
 MUST_CHECK bool database_poll_copy(Database *database, char **data, int *length, GError **error);
 /* Reads the results of what was sent, and returns the last. */
 PGresult *database_finish(Database *database, GError **error);
+/* The first line of libpq's last error. */
+char *connection_message(const PGconn *connection);
 /* Sets the error from a failed result, or from the connection if that is NULL. */
 bool database_fail(Database *database, const PGresult *result, GError **error);
 

@@ -169,19 +169,37 @@ static const int *binary_formats(Pipeline *pipeline, const Statement *statement)
     return (const int *)(void *)pipeline->binary_formats->data;
 }
 
-bool pipeline_send(Pipeline *pipeline, const Statement *statement, GError **error)
+static bool send_statement(Pipeline *pipeline, const Statement *statement, GError **error)
 {
     PGconn *connection = pipeline->database->connection;
+    const int *formats = statement->lengths != NULL ? binary_formats(pipeline, statement) : NULL;
+    bool sent = PQenterPipelineMode(connection) == 1;
 
-    if (!make_room(pipeline, error)) {
-        return false;
+    if (database_is_pooled(pipeline->database)) {
+        sent = sent && PQsendQueryParams(connection, statement->sql, statement->parameter_count, NULL,
+                                         statement->values, statement->lengths, formats, 0) == 1;
+    } else {
+        const char *name = sent ? prepare(pipeline, statement) : NULL;
+        sent = name != NULL && PQsendQueryPrepared(connection, name, statement->parameter_count, statement->values,
+                                                   statement->lengths, formats, 0) == 1;
     }
-    const char *name = PQenterPipelineMode(connection) == 1 ? prepare(pipeline, statement) : NULL;
     expect_result(pipeline, statement, statement->rows);
-    return (name != NULL &&
-            PQsendQueryPrepared(connection, name, statement->parameter_count, statement->values, statement->lengths,
-                                statement->lengths != NULL ? binary_formats(pipeline, statement) : NULL, 0) == 1) ||
-           database_fail(pipeline->database, NULL, error);
+    return sent || database_fail(pipeline->database, NULL, error);
+}
+
+bool pipeline_begin(Pipeline *pipeline, GError **error)
+{
+    if (PQtransactionStatus(pipeline->database->connection) != PQTRANS_IDLE) {
+        return true;
+    }
+    return database_is_pooled(pipeline->database)
+               ? database_begin(pipeline->database, READ_WRITE, error)
+               : send_statement(pipeline, &(Statement){.sql = "BEGIN", .rows = ANY_ROWS}, error);
+}
+
+bool pipeline_send(Pipeline *pipeline, const Statement *statement, GError **error)
+{
+    return make_room(pipeline, error) && pipeline_begin(pipeline, error) && send_statement(pipeline, statement, error);
 }
 
 bool pipeline_execute(Pipeline *pipeline, const char *sql, const char *const *parameters, GError **error)

@@ -1,5 +1,6 @@
 /* Statements that are sent without waiting for each other, each checked against the rows that it must hit.
- * They are prepared once, and known again by their text. After a failure, close the connection. */
+ * Unless behind a pooler, they are prepared once, and known again by their text. After a failure, close the connection.
+ */
 #pragma once
 
 #include "postgres/database.h"
@@ -28,7 +29,10 @@ typedef struct {
 Pipeline *pipeline_new(Database *database);
 void pipeline_free(Pipeline *pipeline);
 
-/* Copies the statement. It may wait for earlier ones, and then fail for them. */
+/* Begins a transaction if there is none. */
+MUST_CHECK bool pipeline_begin(Pipeline *pipeline, GError **error);
+/* Copies the statement, and begins a transaction if there is none. It may wait for earlier ones, and then fail for
+ * them. */
 MUST_CHECK bool pipeline_send(Pipeline *pipeline, const Statement *statement, GError **error);
 /* The same for one that may hit any number of rows. `parameters` may be NULL. */
 MUST_CHECK bool pipeline_execute(Pipeline *pipeline, const char *sql, const char *const *parameters, GError **error);

@@ -30,11 +30,11 @@ static Number number(uint64_t value)
 
 static bool apply_settings(Ledger *ledger, GError **error)
 {
-    if (database_execute(ledger->database, APPLY_SETTINGS_SQL, NULL, error)) {
-        return true;
+    if (ledger->database->replica_role != NOT_REPLICA) {
+        return database_pin(ledger->database, APPLY_SETTINGS_SQL, error);
     }
-    return database_failed_with(ledger->database, INSUFFICIENT_PRIVILEGE) &&
-           error_hint(error,
+    error_set(error, ERROR_PROBLEM, "permission denied to set session_replication_role");
+    return error_hint(error,
                       "GRANT SET ON PARAMETER session_replication_role TO the spoke's user; before PostgreSQL 15 "
                       "it must be a superuser");
 }
@@ -94,7 +94,7 @@ static bool read_position(Ledger *ledger, GError **error)
 Ledger *ledger_open(const Dsn *dsn, const char *spoke, const char *source, Latch *latch, GError **error)
 {
     g_autofree char *who = g_strconcat("spoke ", spoke, NULL);
-    Database *database = database_connect(dsn, CONNECT_SQL, who, latch, error);
+    Database *database = database_connect(dsn, CONNECT_TARGET, who, latch, error);
 
     if (database == NULL) {
         return NULL;
@@ -132,10 +132,8 @@ bool ledger_execute(Ledger *ledger, const char *sql, const char *const *paramete
 
 bool ledger_begin(Ledger *ledger, GError **error)
 {
-    const bool is_due = !ledger->in_transaction;
-
     ledger->in_transaction = true;
-    return !is_due || pipeline_execute(ledger->pipeline, "BEGIN", NULL, error);
+    return pipeline_begin(ledger->pipeline, error);
 }
 
 bool ledger_commit(Ledger *ledger, const Position *position, GError **error)

@@ -1,4 +1,3 @@
-BEGIN;
 -- Each source has a connection of its own, and all may start at once.
 SELECT pg_advisory_xact_lock(hashtext('trailhub'));
 DO $$ BEGIN
@@ -32,5 +31,4 @@ CREATE TABLE IF NOT EXISTS trailhub.created_objects (
     source text NOT NULL,
     PRIMARY KEY (kind, schema_name, object_name)
 );
-CREATE TABLE IF NOT EXISTS trailhub.ledger_format AS SELECT 1 AS version;
-COMMIT
+CREATE TABLE IF NOT EXISTS trailhub.ledger_format AS SELECT 1 AS version

@@ -25,42 +25,56 @@ SESSION_OPTIONS = ("-c DateStyle=ISO -c IntervalStyle=postgres -c TimeZone=UTC -
 Row = tuple[Any, ...]
 
 
-def program(name: str) -> str:
-    """The path of a PostgreSQL program: in $PG_BIN, or of the newest server that Debian has installed."""
+def source_programs() -> Path:
+    """The directory of a server's programs: $PG_BIN, or that of the newest server that Debian has installed."""
     if os.environ.get("PG_BIN"):
-        return str(Path(os.environ["PG_BIN"], name).absolute())
+        return Path(os.environ["PG_BIN"]).absolute()
     servers = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"), key=lambda path: float(path.parts[-3]))
     if not servers:
         raise Failure("found no PostgreSQL server: install one, or set PG_BIN to the directory that holds initdb")
-    return str(servers[-1].with_name(name))
+    return servers[-1].parent
 
 
-def _run(name: str, *arguments: str, user: str | None = None, script: str = "") -> str:
-    done = subprocess.run([program(name), *arguments], user=user, cwd="/", input=script, text=True,
+def target_programs() -> Path:
+    return Path(os.environ.get("TARGET_PG_BIN") or source_programs()).absolute()
+
+
+def program(name: str) -> str:
+    return str(source_programs() / name)
+
+
+def _run(path: Path, *arguments: str, user: str | None = None, script: str = "") -> str:
+    done = subprocess.run([path, *arguments], user=user, cwd="/", input=script, text=True,
                           capture_output=True, env={**os.environ, "PGOPTIONS": SESSION_OPTIONS})
     if done.returncode != 0:
-        raise Failure(f"{name} exited {done.returncode}: {done.stderr.strip()}")
+        raise Failure(f"{path.name} exited {done.returncode}: {done.stderr.strip()}")
     return done.stdout
 
 
 class Database:
     """One session with a database, opened at its first use. Each statement commits by itself."""
 
-    def __init__(self, cluster: "Cluster", name: str) -> None:
+    def __init__(self, cluster: "Cluster", name: str, plain_dsn: str | None = None) -> None:
+        """With `plain_dsn`, queries connect by that, and take the settings as they find them."""
         self.cluster = cluster
         self.name = name
+        self._plain_dsn = plain_dsn
         self._connection: psycopg2.extensions.connection | None = None
 
     @property
     def dsn(self) -> str:
         return self.dsn_at(self.cluster.port)
 
-    def dsn_at(self, port: Port) -> str:
-        return f"host={LOOPBACK} port={port.number} dbname={self.name} user=postgres password={self.cluster.password}"
+    def dsn_at(self, port: Port, user: str = "postgres") -> str:
+        return f"host={LOOPBACK} port={port.number} dbname={self.name} user={user} password={self.cluster.password}"
+
+    def dsn_as(self, user: str) -> str:
+        return self.dsn_at(self.cluster.port, user)
 
     def query(self, sql: str, *parameters: object) -> list[Row]:
         if self._connection is None:
-            self._connection = psycopg2.connect(self.dsn, options=SESSION_OPTIONS, client_encoding="UTF8")
+            self._connection = (psycopg2.connect(self._plain_dsn) if self._plain_dsn else
+                                psycopg2.connect(self.dsn, options=SESSION_OPTIONS, client_encoding="UTF8"))
             self._connection.autocommit = True
         with self._connection.cursor() as cursor:
             cursor.execute(sql, parameters or None)
@@ -75,7 +89,8 @@ class Database:
 
     def script(self, text: str) -> str:
         """Feeds `text` to psql, which stops at the first error, and returns what psql prints."""
-        return _run("psql", "--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=1", self.dsn, script=text)
+        return _run(self.cluster.programs / "psql", "--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=1", self.dsn,
+                    script=text)
 
     def has_table(self, table: str) -> bool:
         return bool(self.value("select to_regclass(%s) is not null", table))
@@ -101,7 +116,8 @@ class Database:
 class Cluster:
     """A running server in a temporary directory, which close() removes."""
 
-    def __init__(self, **settings: object) -> None:
+    def __init__(self, programs: Path | None = None, /, **settings: object) -> None:
+        self.programs = programs or source_programs()
         self.port = Port()
         self.password = secrets.token_hex(8)
         self._directory = Path(tempfile.mkdtemp(prefix="trailhub-postgres-"))
@@ -124,13 +140,19 @@ class Cluster:
             shutil.chown(self._directory, SERVER_USER)
             shutil.chown(password_file, SERVER_USER)
         # The password keeps this machine's other users out; md5, unlike SCRAM, adds nothing to a connection's cost.
-        _run("initdb", "--no-sync", "--auth=md5", f"--pwfile={password_file}", "--username=postgres",
+        _run(self.programs / "initdb", "--no-sync", "--auth=md5", f"--pwfile={password_file}", "--username=postgres",
              "--encoding=UTF8", "--locale=C", str(self._data), user=SERVER_USER)
         with open(self._data / "postgresql.conf", "a") as file:
             file.writelines(f"{name} = '{value}'\n" for name, value in settings.items())
 
     def _control(self, *arguments: str) -> None:
-        _run("pg_ctl", "--wait", f"--pgdata={self._data}", f"--log={self.log_path}", *arguments, user=SERVER_USER)
+        _run(self.programs / "pg_ctl", "--wait", f"--pgdata={self._data}", f"--log={self.log_path}", *arguments,
+             user=SERVER_USER)
+
+    @property
+    def version(self) -> int:
+        """The major one."""
+        return int((self._data / "PG_VERSION").read_text())
 
     def start(self) -> None:
         try:

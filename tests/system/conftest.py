@@ -5,12 +5,14 @@ from pathlib import Path
 import pytest
 
 from support.deployment import default_binary
-from support.postgres import Cluster
+from support.pooler import Pooler
+from support.postgres import Cluster, source_programs, target_programs
 from system.faults import Disk, Proxy
 from system.rig import Rig
 
 # A server that is killed loses nothing that it has written, so even the crash tests can do without fsync.
 SETTINGS = {"fsync": "off", "max_wal_senders": 20, "max_replication_slots": 20}
+PROGRAMS = {"source": source_programs, "target": target_programs}
 
 
 @pytest.fixture(scope="session")
@@ -21,7 +23,7 @@ def shared_source():
 
 @pytest.fixture(scope="session")
 def shared_target():
-    with closing(Cluster(**SETTINGS, wal_level="replica")) as cluster:
+    with closing(Cluster(target_programs(), **SETTINGS, wal_level="replica")) as cluster:
         yield cluster
 
 
@@ -32,7 +34,7 @@ def closed_afterwards(request, resource):
 
 def cluster_for(request, side):
     if marker := request.node.get_closest_marker(f"own_{side}"):
-        return closed_afterwards(request, Cluster(**SETTINGS | marker.kwargs))
+        return closed_afterwards(request, Cluster(PROGRAMS[side](), **SETTINGS | marker.kwargs))
     return request.getfixturevalue(f"shared_{side}")
 
 
@@ -53,6 +55,11 @@ def mode(request):
 @pytest.fixture
 def proxy_to(request):
     return lambda port: closed_afterwards(request, Proxy(port))
+
+
+@pytest.fixture
+def pooler_to(request):
+    return lambda cluster, **settings: closed_afterwards(request, Pooler(cluster, **settings))
 
 
 @pytest.fixture
