@@ -80,9 +80,20 @@ const char *stream_server(const Stream *stream)
     return stream->server;
 }
 
-/* A slot or a publication that is gone takes changes with it. */
+static bool is_too_large(const Database *database, const GError *failure)
+{
+    return database_failed_with(database, PROGRAM_LIMIT_EXCEEDED) ||
+           (database_failed_with(database, INTERNAL_ERROR) && strstr(failure->message, "alloc request size") != NULL);
+}
+
+/* The stream cannot get past such a change, nor past a slot or a publication that is gone. */
 static bool explain_loss(const Stream *stream, GError **error)
 {
+    if (is_too_large(stream->database, *error)) {
+        error_prefix(error, "a change is too large for PostgreSQL to send, at over 1 GB as text: ");
+        error_hint(error, "shrink or delete the value on the source, or skip its table; then start afresh");
+        return slot_hint_restart(stream->slot, error);
+    }
     return (database_failed_with(stream->database, UNDEFINED_OBJECT) ||
             database_failed_with(stream->database, NOT_IN_PREREQUISITE_STATE)) &&
            slot_hint_restart(stream->slot, error);

@@ -68,6 +68,8 @@ MUST_CHECK bool database_begin(Database *database, Access access, GError **error
 PGresult *database_query(Database *database, const char *sql, const char *const *parameters, GError **error);
 MUST_CHECK bool database_execute(Database *database, const char *sql, const char *const *parameters, GError **error);
 #define INSUFFICIENT_PRIVILEGE "42501"
+#define INTERNAL_ERROR "XX000"
+#define PROGRAM_LIMIT_EXCEEDED "54000"
 #define LOCK_NOT_AVAILABLE "55P03"
 #define NOT_IN_PREREQUISITE_STATE "55000"
 #define UNDEFINED_COLUMN "42703"

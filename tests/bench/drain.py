@@ -41,8 +41,9 @@ def fresh_course(workload: Workload, regions: int) -> Iterator[Course]:
         spokes = [targets.create_database(f"region{region}") for region in range(regions)]
         subsets = {source: "true"} | {spoke: f"region = {region}" for region, spoke in enumerate(spokes)}
         for database, condition in subsets.items():
-            database.script(f"{SCHEMA} create table finish (lap int primary key); "
+            database.script(f"{SCHEMA} {workload.on_all} create table finish (lap int primary key); "
                             f"{workload.seed(regions, condition)}; vacuum analyze account;")
+        source.script(workload.on_source)
         yield Course(source, spokes, ROUTED_TABLES, ("finish",))
 
 

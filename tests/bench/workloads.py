@@ -18,6 +18,8 @@ class Workload:
     transactions: int
     changes_each: int
     body: str  # of one transaction; it may use `turn` (its number), `pick` (a random account) and `regions`
+    on_all: str = ""  # changes to the schema
+    on_source: str = ""
 
     @property
     def changes(self) -> int:
@@ -52,4 +54,8 @@ WORKLOADS = (
     Workload("move", accounts=400_000, transactions=300_000, changes_each=1, body="""
         update account set region = (region + 1) % greatest(regions, 2), changed_at = clock_timestamp()
         where region = turn % regions and id = turn"""),
+    Workload("keyless", accounts=1_000_000, transactions=10_000, changes_each=1,
+             on_all="alter table account drop constraint account_pkey;",
+             on_source="create index on account (id); alter table account replica identity full;",
+             body="update account set balance = balance + turn where id = pick"),
 )

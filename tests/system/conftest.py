@@ -43,7 +43,10 @@ def rig(request):
     binary = default_binary()
     if request.node.get_closest_marker("optimised"):
         binary = Path(os.environ.get("TRAILHUB_OPTIMISED", binary)).absolute()
-    return closed_afterwards(request, Rig(binary, cluster_for(request, "source"), cluster_for(request, "target")))
+    rig = closed_afterwards(request, Rig(binary, cluster_for(request, "source"), cluster_for(request, "target")))
+    if (since := request.node.get_closest_marker("since")) and rig.source_version < since.args[0]:
+        pytest.skip(f"needs PostgreSQL {since.args[0]}")
+    return rig
 
 
 @pytest.fixture(params=["live", "backlog"])

@@ -32,6 +32,19 @@ class Rig(Deployment):
     def tables(self):
         return self.config["sources"]["hq"]["tables"]
 
+    @property
+    def source_version(self):
+        return int(self.source.value("show server_version_num")) // 10000
+
+    def replace_source(self, options):
+        """With a database that CREATE DATABASE makes under those options."""
+        self.source = self.new_database(self.source_cluster, "hq_anew", options)
+        self.add_source("hq", self.source, self.tables)
+
+    def replace_target(self, spoke, options):
+        self.add_spoke(spoke, self.new_database(self.target_cluster, f"{spoke}_anew", options), VARS[spoke])
+        self.north, self.south = self.spokes["n"], self.spokes["s"]
+
     def new_database(self, cluster, name, options=""):
         self._databases.append(cluster.create_database(name, options))
         return self._databases[-1]
@@ -84,6 +97,10 @@ class Rig(Deployment):
 
     def wait_for_state(self, kind, name, state):
         wait_until(lambda: getattr(self.status(), kind).get(name, {}).get("state") == state, f"{name} is {state}")
+
+    def wait_until_alone(self, database):
+        wait_until(lambda: not database.query("select from pg_stat_activity where datname = current_database() "
+                                              "and pid <> pg_backend_pid()"), "the other sessions have ended")
 
     def segments(self, trail):
         """The files of the trail of "capture", the hub's "inbound" one, or a spoke's."""

@@ -2,7 +2,8 @@
 
 A case is a comment that says what must hold, and then sections, each opened by a line `--- name`:
 
-    options   optional YAML: `since` (lowest major version), `modes`, `vars` (more of them, by spoke)
+    options   optional YAML: `since` (lowest major version), `modes`, `vars` (more of them, by spoke),
+              `database` (options for the source's CREATE DATABASE)
     tables    the `tables:` map of the configuration
     source    psql script: the schema and the first rows
     target    optional psql script, run on each spoke beforehand
@@ -33,13 +34,14 @@ def every_run():
     for path in sorted(CASES.rglob("*.sql")):
         case = read_case(path)
         for mode in case["options"].get("modes", MODES):
-            yield pytest.param(case, mode, id=f"{path.stem}-{mode}")
+            yield pytest.param(case, mode, id=f"{path.stem}-{mode}",
+                               marks=pytest.mark.since(case["options"].get("since", 0)))
 
 
 @pytest.mark.parametrize("case, when", every_run())
 def test_each_spoke_holds_exactly_its_subset(rig, case, when):
-    if int(rig.source.value("show server_version_num")) // 10000 < case["options"].get("since", 0):
-        pytest.skip(f"needs PostgreSQL {case['options']['since']}")
+    if "database" in case["options"]:
+        rig.replace_source(case["options"]["database"])
     rig.tables.update(case["tables"])
     for spoke, variables in case["options"].get("vars", {}).items():
         rig.config["spokes"][spoke]["vars"].update(variables)

@@ -71,3 +71,12 @@ def test_the_configuration_page_puts_a_spoke_on_a_host_of_its_own(rig, tmp_path)
 def test_links_lead_to_files(page):
     targets = re.findall(r"\]\(([^)#]+)[^)]*\)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_row_identity_page_declares_a_key(rig):
+    rig.source.script("create table reading (site text, seq int, n int); insert into reading values ('n', 1, 0);")
+    rig.tables.update(yaml.safe_load(examples("docs/row-identity.md", "yaml")[0]))
+    rig.replicate()
+    rig.source.query("update reading set n = 1")
+    rig.assert_exact()
+    assert rig.north.has_table("reading_trailhub_key")
