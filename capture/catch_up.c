@@ -111,7 +111,7 @@ static bool move_slot(CatchUp *catch_up, SlotState *state, GError **error)
             slot_check(catch_up->slot, catch_up->aside, catch_up->lsn, state, error));
 }
 
-static bool begin_round(CatchUp *catch_up, GError **error)
+static bool limit_rounds(CatchUp *catch_up)
 {
     /* The messages spill to a file past work_mem, and compressed values can make them far larger than their WAL. */
     static const char limits[] =
@@ -119,6 +119,21 @@ static bool begin_round(CatchUp *catch_up, GError **error)
         "FROM pg_settings WHERE name = 'shared_buffers'; "
         "SELECT set_config('temp_file_limit', '512MB', false) FROM pg_settings "
         "WHERE name = 'temp_file_limit' AND setting::int8 NOT BETWEEN 0 AND 512 * 1024";
+    g_autoptr(GError) failure = NULL;
+
+    if (database_execute(catch_up->rounds, limits, NULL, &failure)) {
+        return true;
+    }
+    if (database_failed_with(catch_up->rounds, INSUFFICIENT_PRIVILEGE)) {
+        error_hint(&failure, "to read it faster: ALTER ROLE %s SET temp_file_limit = '512MB'",
+                   PQuser(catch_up->rounds->connection));
+    }
+    log_error(catch_up->slot->site->who, "streams its backlog", failure);
+    return false;
+}
+
+static bool begin_round(CatchUp *catch_up, GError **error)
+{
     SlotState state;
 
     catch_up->phase = OVER;
@@ -126,8 +141,7 @@ static bool begin_round(CatchUp *catch_up, GError **error)
         (pays(catch_up, &state) && !move_slot(catch_up, &state, error))) {
         return false;
     }
-    if (!pays(catch_up, &state) || state.confirmed_lsn != catch_up->lsn ||
-        !database_execute(catch_up->rounds, limits, NULL, NULL)) {
+    if (!pays(catch_up, &state) || state.confirmed_lsn != catch_up->lsn || !limit_rounds(catch_up)) {
         return true;
     }
     catch_up->phase = DECODING;

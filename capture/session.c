@@ -54,7 +54,9 @@ static bool run_threads(CutterContext *context, Stream *stream, TrailWriter *wri
     }
     if (cut == NULL) {
         start = (Position){.epoch = token_new(), .lsn = state.confirmed_lsn};
-        context->slot_is_as_prepared = slot_is_as_prepared(context->slot, context->database, &state);
+        if (!slot_is_as_prepared(context->slot, context->database, &state, &context->slot_is_as_prepared, error)) {
+            return false;
+        }
     }
     stream_start(stream, start.lsn);
     announce(context, &start);
@@ -81,7 +83,10 @@ bool capture_session(const CaptureSite *site, Runner *runner, Desk *desk, TrailW
     const Slot slot = {site, name};
     g_autoptr(Stream) stream = name != NULL ? stream_open(&slot, latch, error) : NULL;
     if (stream == NULL) {
-        return false;
+        /* The same user has just been let in for SQL. */
+        return name != NULL && error_is(*error, ERROR_PROBLEM) &&
+               error_hint(error, "if it is the right that is missing: ALTER ROLE %s REPLICATION",
+                          PQuser(database->connection));
     }
     CutterContext context = {site, runner, desk, .database = database, .slot = &slot, .server = stream_server(stream)};
     return run_threads(&context, stream, writer, error);

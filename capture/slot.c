@@ -58,12 +58,19 @@ bool slot_check(const Slot *slot, Database *database, uint64_t lsn, SlotState *s
     return true;
 }
 
-bool slot_is_as_prepared(const Slot *slot, Database *database, const SlotState *state)
+bool slot_is_as_prepared(const Slot *slot, Database *database, const SlotState *state, bool *answer, GError **error)
 {
+    g_autoptr(GError) failure = NULL;
     g_autoptr(PGresult) made = database_query(database, "SELECT lsn FROM trailhub.prepared_slots WHERE slot = $1",
-                                              PARAMETERS(slot->name), NULL);
+                                              PARAMETERS(slot->name), &failure);
 
-    return PQntuples(made) == 1 && result_lsn(made, 0, 0) == state->confirmed_lsn;
+    *answer = PQntuples(made) == 1 && result_lsn(made, 0, 0) == state->confirmed_lsn;
+    if (made != NULL || database_failed_with(database, UNDEFINED_TABLE)) {
+        return true;
+    }
+    error_pass(error, &failure);
+    database_hint_grant(database, "USAGE ON SCHEMA trailhub", error);
+    return database_hint_grant(database, "SELECT ON ALL TABLES IN SCHEMA trailhub", error);
 }
 
 bool slot_hint_restart(const Slot *slot, GError **error)

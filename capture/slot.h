@@ -24,7 +24,8 @@ typedef struct {
  * that has not begun. The server would skip to the slot's position without a word, so check after taking the slot. */
 MUST_CHECK bool slot_check(const Slot *slot, Database *database, uint64_t lsn, SlotState *state, GError **error);
 /* Whether nothing has been consumed since `prepare` made the slot. False if that cannot be told. */
-bool slot_is_as_prepared(const Slot *slot, Database *database, const SlotState *state);
+MUST_CHECK bool slot_is_as_prepared(const Slot *slot, Database *database, const SlotState *state, bool *answer,
+                                    GError **error);
 
 /* Adds to an error how to give up the trail and begin a new epoch. */
 bool slot_hint_restart(const Slot *slot, GError **error);

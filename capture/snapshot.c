@@ -175,6 +175,12 @@ static bool run(void *context, Latch *latch G_GNUC_UNUSED, GError **error)
         end.outcome = PB__SNAPSHOT_END__OUTCOME__COMPLETE;
         log_info(snapshot->site->who, "copied %" PRIu64 " rows of %u tables", snapshot->rows, snapshot->tables->len);
     } else {
+        if (snapshot->database != NULL && database_failed_with(snapshot->database, INSUFFICIENT_PRIVILEGE)) {
+            error_hint(&snapshot->failure,
+                       "%s needs SELECT on each table and partition, USAGE on its schema, and BYPASSRLS if it has row "
+                       "security",
+                       PQuser(snapshot->database->connection));
+        }
         end.outcome = will_pass(snapshot) ? PB__SNAPSHOT_END__OUTCOME__ABORTED : PB__SNAPSHOT_END__OUTCOME__FAILED;
         end.cause = snapshot->failure->message;
         end.table = snapshot->failed_table;

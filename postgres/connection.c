@@ -160,7 +160,11 @@ static bool become_replica(Database *database, GError **error)
     } else if (database_pin(database, "VALUES ('session_replication_role', 'replica')", &failure)) {
         database->replica_role = REPLICA_PINNED;
     }
-    return failure == NULL || database_failed_with(database, INSUFFICIENT_PRIVILEGE) || error_pass(error, &failure);
+    if (failure != NULL && !database_failed_with(database, INSUFFICIENT_PRIVILEGE)) {
+        return error_pass(error, &failure);
+    }
+    database->sqlstate[0] = '\0';
+    return true;
 }
 
 Database *database_connect(const Dsn *dsn, ConnectMode mode, const char *who, Latch *latch, GError **error)

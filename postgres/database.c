@@ -1,6 +1,7 @@
 #include "postgres/database.h"
 
 #include "base/clock.h"
+#include "postgres/quote.h"
 
 #include <poll.h>
 
@@ -49,6 +50,15 @@ bool database_fail(Database *database, const PGresult *result, GError **error)
 bool database_failed_with(const Database *database, const char *sqlstate)
 {
     return strcmp(database->sqlstate, sqlstate) == 0;
+}
+
+bool database_hint_grant(const Database *database, const char *what, GError **error)
+{
+    g_autoptr(GString) user = g_string_new(NULL);
+
+    quote_identifier(user, PQuser(database->connection));
+    return database_failed_with(database, INSUFFICIENT_PRIVILEGE) &&
+           error_hint(error, "GRANT %s TO %s", what, user->str);
 }
 
 bool database_check_idle(Database *database, GError **error)

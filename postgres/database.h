@@ -84,12 +84,20 @@ static inline bool database_sends_generated(const Database *database)
     return PQserverVersion(database->connection) >= 180000;
 }
 
+/* Whether the server has GRANT SET ON PARAMETER. */
+static inline bool database_grants_settings(const Database *database)
+{
+    return PQserverVersion(database->connection) >= 150000;
+}
+
 static inline const char *database_encoding(const Database *database)
 {
     return PQparameterStatus(database->connection, "server_encoding");
 }
 
 bool database_failed_with(const Database *database, const char *sqlstate);
+/* Right after a failure: if it was for want of a right, adds the hint "GRANT <what> TO <the user>". Returns false. */
+bool database_hint_grant(const Database *database, const char *what, GError **error);
 
 /* Between statements: fails if the server has hung up. Sends nothing, and does not wait. */
 MUST_CHECK bool database_check_idle(Database *database, GError **error);

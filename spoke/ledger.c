@@ -3,10 +3,12 @@
 #include "base/text.h"
 #include "spoke/apply_settings.sql.h"
 #include "spoke/ledger_schema.sql.h"
+#include "spoke/rights.h"
 
 #include <inttypes.h>
 
 #define FENCE_TAG UINT64_MAX
+#define LEDGER_RIGHTS "SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA trailhub"
 
 enum {
     LEDGER_FORMAT = 1
@@ -28,23 +30,15 @@ static Number number(uint64_t value)
     return result;
 }
 
-static bool apply_settings(Ledger *ledger, GError **error)
-{
-    if (ledger->database->replica_role != NOT_REPLICA) {
-        return database_pin(ledger->database, APPLY_SETTINGS_SQL, error);
-    }
-    error_set(error, ERROR_PROBLEM, "permission denied to set session_replication_role");
-    return error_hint(error,
-                      "GRANT SET ON PARAMETER session_replication_role TO the spoke's user; before PostgreSQL 15 "
-                      "it must be a superuser");
-}
-
 static bool ensure_schema(Ledger *ledger, GError **error)
 {
     g_autoptr(PGresult) present =
         database_query(ledger->database, "SELECT to_regclass('trailhub.ledger_format')", NULL, error);
 
     if (present == NULL) {
+        return database_hint_grant(ledger->database, "USAGE ON SCHEMA trailhub", error);
+    }
+    if (PQgetisnull(present, 0, 0) && !rights_check_schema(ledger->database, "trailhub", error)) {
         return false;
     }
     if (PQgetisnull(present, 0, 0) && !database_execute(ledger->database, LEDGER_SCHEMA_SQL, NULL, error)) {
@@ -52,10 +46,12 @@ static bool ensure_schema(Ledger *ledger, GError **error)
     }
     g_autoptr(PGresult) format =
         database_query(ledger->database, "SELECT max(version) FROM trailhub.ledger_format", NULL, error);
-    return format != NULL &&
-           (result_integer(format, 0, 0) == LEDGER_FORMAT ||
-            error_set(error, ERROR_PROBLEM, "the target's schema trailhub has format %s, and this release reads %d",
-                      PQgetvalue(format, 0, 0), LEDGER_FORMAT));
+    if (format == NULL) {
+        return database_hint_grant(ledger->database, LEDGER_RIGHTS, error);
+    }
+    return result_integer(format, 0, 0) == LEDGER_FORMAT ||
+           error_set(error, ERROR_PROBLEM, "the target's schema trailhub has format %s, and this release reads %d",
+                     PQgetvalue(format, 0, 0), LEDGER_FORMAT);
 }
 
 static bool read_position(Ledger *ledger, GError **error)
@@ -79,7 +75,8 @@ static bool read_position(Ledger *ledger, GError **error)
                              PARAMETERS(ledger->source), error);
     }
     if (row == NULL || PQntuples(row) == 0) {
-        return row != NULL && error_set(error, ERROR_RETRY, "the position has just been deleted");
+        return row != NULL ? error_set(error, ERROR_RETRY, "the position has just been deleted")
+                           : database_hint_grant(ledger->database, LEDGER_RIGHTS, error);
     }
     if (strcmp(PQgetvalue(row, 0, SPOKE), ledger->spoke) != 0) {
         error_set(error, ERROR_PROBLEM, "the target belongs to spoke %s", PQgetvalue(row, 0, SPOKE));
@@ -105,7 +102,8 @@ Ledger *ledger_open(const Dsn *dsn, const char *spoke, const char *source, Latch
                        .who = g_steal_pointer(&who),
                        .database = database,
                        .pipeline = pipeline_new(database)};
-    return apply_settings(ledger, error) && ensure_schema(ledger, error) && read_position(ledger, error)
+    return database_pin(database, APPLY_SETTINGS_SQL, error) && ensure_schema(ledger, error) &&
+                   read_position(ledger, error)
                ? g_steal_pointer(&ledger)
                : NULL;
 }
@@ -132,8 +130,13 @@ bool ledger_execute(Ledger *ledger, const char *sql, const char *const *paramete
 
 bool ledger_begin(Ledger *ledger, GError **error)
 {
+    /* A replica does not check deferrable keys at all, and the source's rows are sure to fit them only at its commits.
+     */
+    const bool defers = !ledger->in_transaction && ledger->database->replica_role == NOT_REPLICA;
+
     ledger->in_transaction = true;
-    return pipeline_begin(ledger->pipeline, error);
+    return pipeline_begin(ledger->pipeline, error) &&
+           (!defers || pipeline_execute(ledger->pipeline, "SET CONSTRAINTS ALL DEFERRED", NULL, error));
 }
 
 bool ledger_commit(Ledger *ledger, const Position *position, GError **error)
@@ -158,11 +161,15 @@ bool ledger_commit(Ledger *ledger, const Position *position, GError **error)
     if (!ledger_begin(ledger, error) || !pipeline_send(ledger->pipeline, &fence, error)) {
         return false;
     }
-    if (!ledger_execute(ledger, "COMMIT", NULL, &failure)) {
+    if (pipeline_drain(ledger->pipeline, &failure) == NULL) {
         return pipeline_failed_tag(ledger->pipeline) == FENCE_TAG &&
                        (error_is(failure, ERROR_CONFLICT) || database_failed_with(ledger->database, UNDEFINED_TABLE))
                    ? error_set(error, ERROR_RETRY, "someone else has moved the target's position")
                    : error_pass(error, &failure);
+    }
+    if (!rights_check_live_tables(ledger->database, ledger->source, error) ||
+        !ledger_execute(ledger, "COMMIT", NULL, error)) {
+        return false;
     }
     ledger->in_transaction = false;
     ledger->position = *position;
@@ -198,9 +205,13 @@ GHashTable *ledger_read_tables(Ledger *ledger, GError **error)
         LINEAGE
     };
 
-    if (!ledger_execute(
-            ledger, "DELETE FROM trailhub.tables WHERE source = $1 AND relation IS DISTINCT FROM to_regclass(label)",
-            PARAMETERS(ledger->source), error)) {
+    /* Not to_regclass(), which fails for a schema that the user may not use before the grant can be named. */
+    if (!ledger_execute(ledger,
+                        "DELETE FROM trailhub.tables WHERE source = $1 AND NOT EXISTS (SELECT FROM pg_class c "
+                        "JOIN pg_namespace s ON s.oid = c.relnamespace WHERE c.oid = relation AND c.relname = "
+                        "table_name AND s.nspname = schema_name)",
+                        PARAMETERS(ledger->source), error)) {
+        database_hint_grant(ledger->database, LEDGER_RIGHTS, error);
         return NULL;
     }
     g_autoptr(PGresult) rows = ledger_query(

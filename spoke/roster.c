@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "proto/message.h"
 #include "spoke/hints.h"
+#include "spoke/rights.h"
 
 static const Pb__Table *table_at(const Roster *roster, uint32_t index)
 {
@@ -125,7 +126,7 @@ static bool meet_table(Roster *roster, uint32_t index, GError **error)
         return false;
     }
     if (target == NULL) {
-        return true;
+        return rights_check_schema(roster->ledger->database, table_at(roster, index)->schema, error);
     }
     if (roster->policy != PB__LOAD_POLICY__NONE || !roster->cut->follows_prepare) {
         return roster_check_replaceable(roster, index, target, error);

@@ -3,6 +3,7 @@
 #include "postgres/quote.h"
 #include "proto/record.h"
 #include "proto/type_oids.h"
+#include "spoke/rights.h"
 #include "spoke/target_columns.sql.h"
 #include "spoke/target_table.sql.h"
 
@@ -281,6 +282,9 @@ bool target_describe(Database *database, const Pb__Table *table, Target **target
     g_autoptr(PGresult) columns = database_query(
         database, TARGET_COLUMNS_SQL,
         PARAMETERS(PQgetvalue(facts, 0, OID), found->has_key_index ? PQgetvalue(facts, 0, KEY_INDEX) : "0"), error);
-    *target = columns != NULL && match_columns(found, columns, error) ? g_steal_pointer(&found) : NULL;
+    *target = columns != NULL && match_columns(found, columns, error) &&
+                      rights_check_table(database, found, PQgetvalue(facts, 0, OID), error)
+                  ? g_steal_pointer(&found)
+                  : NULL;
     return *target != NULL;
 }

@@ -39,7 +39,7 @@ typedef struct {
 } Target;
 
 /* Leaves `*target` NULL if there is no such table. Fails with ERROR_PROBLEM if it could not hold the source's rows
- * exactly. The result borrows `table`. */
+ * exactly, or the user may not write it. The result borrows `table`. */
 MUST_CHECK bool target_describe(Database *database, const Pb__Table *table, Target **target, GError **error);
 void target_free(Target *target);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Target, target_free)

@@ -184,6 +184,12 @@ class Cluster:
         self._databases.append(Database(self, name))
         return self._databases[-1]
 
+    def create_user(self, name: str) -> None:
+        """With no rights. It replaces one of that name, whose databases must be gone."""
+        if self.admin.query("select 1 from pg_roles where rolname = %s", name):
+            self.admin.query(f"drop owned by {name}; drop role {name}")
+        self.admin.query(f"create user {name} password %s", self.password)
+
     def drop_database(self, database: Database) -> None:
         """Drops it with its slots, whoever is connected."""
         database.close()
