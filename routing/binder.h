@@ -3,7 +3,14 @@
 
 #include "routing/constants.h"
 
+/* A column, read as its own type or as the text that it arrives in. */
+typedef struct {
+    uint32_t column;
+    const ValueType *type;
+} Reading;
+
 /* The result lives in the constants' pool and points to nothing else. Whatever does not read the row is a constant,
- * and no NOT stands above an AND, an OR or a comparison. Sets `column_types[i]` for each column i that is read. */
+ * and a NOT that the rule puts above an AND, an OR or a comparison is moved into it. Appends to `readings` each Reading
+ * that the result needs. */
 const Expression *binder_bind(const Syntax *syntax, const Pb__Table *table, const Constants *constants,
-                              const ValueType **column_types);
+                              GArray *readings);

@@ -1,5 +1,6 @@
 #include "routing/constants.h"
 
+#include "base/suggest.h"
 #include "routing/vars.h"
 
 static uint32_t variant_count(const Constants *constants, bool reads_spoke)
@@ -38,35 +39,82 @@ static const Expression *list_new(const Constants *constants, const ValueType *t
     return list;
 }
 
-static bool read_spelling(const Constants *constants, const Node *leaf, const ValueType *type, const char *spelling,
-                          Datum *datum)
+static bool check_timeless(const char *spelling, GError **error)
 {
-    if (spelling == NULL) {
-        *datum = datum_without_value(DATUM_NULL);
+    static const char *const moving[] = {"now", "today", "tomorrow", "yesterday"};
+    g_autofree char *folded = g_ascii_strdown(spelling, -1);
+
+    for (size_t i = 0; i < G_N_ELEMENTS(moving); i++) {
+        if (strstr(folded, moving[i]) != NULL) {
+            error_set(error, ERROR_CONFIG, "\"%s\" depends on the moment", spelling);
+            return error_hint(error, "write a fixed date: a row moves only when it changes");
+        }
+    }
+    return true;
+}
+
+static bool check_label(const ValueType *type, const Datum *label, const char *spelling, GError **error)
+{
+    if (g_hash_table_contains(type->labels, label)) {
         return true;
     }
-    const char *canonical = constants->reader->read(constants->reader->context, type->name, spelling, constants->error);
-    if (canonical != NULL) {
-        const size_t length = strlen(canonical);
+    const guint count = g_hash_table_size(type->labels);
+    g_autofree const char **labels = g_new(const char *, count + 1);
+    for (guint i = 0; i < count; i++) {
+        labels[i] = type->first_label[i].text;
+    }
+    const char *nearest = suggest_nearest(label->text, labels, count);
+    error_set(error, ERROR_CONFIG, "it has no label \"%s\"", spelling);
+    return nearest != NULL && error_hint(error, "did you mean '%s'?", nearest);
+}
 
-        *datum = type->parse(type, pool_copy(constants->pool, canonical, length), (uint32_t)length);
-        if (datum->state == DATUM_PRESENT) {
-            return true;
-        }
-        error_set(constants->error, ERROR_CONFIG, "the source prints it as \"%s\"", canonical);
+/* A label is read as text, which needs no right to the enum's schema. */
+static const char *sql_name(Target target)
+{
+    if (target.sql != NULL) {
+        return target.sql;
+    }
+    return type_is(target.type, CATEGORY_ENUM) || target.type == &TYPE_VARCHAR ? TYPE_TEXT.name : target.type->name;
+}
+
+static bool ask_reader(const Constants *constants, Target target, const char *spelling, Datum *datum)
+{
+    const ValueType *type = target.type;
+    const ConstantReader *reader = constants->reader;
+
+    if (type_is(type, CATEGORY_TIME) && !check_timeless(spelling, constants->error)) {
+        return false;
+    }
+    const char *canonical = reader->read(reader->context, sql_name(target), spelling, constants->error);
+    if (canonical == NULL) {
+        return false;
+    }
+    const size_t length = strlen(canonical);
+    *datum = type->parse(type, pool_copy(constants->pool, canonical, length), (uint32_t)length);
+    if (datum->state != DATUM_PRESENT) {
+        return error_set(constants->error, ERROR_CONFIG, "the source prints it as \"%s\"", canonical);
+    }
+    return !type_is(type, CATEGORY_ENUM) || check_label(type, datum, spelling, constants->error);
+}
+
+static bool read_spelling(const Constants *constants, const Node *leaf, Target target, const char *spelling,
+                          Datum *datum)
+{
+    *datum = datum_without_value(DATUM_NULL);
+    if (spelling == NULL || ask_reader(constants, target, spelling, datum)) {
+        return true;
     }
     g_autofree char *place = token_place(&leaf->token);
-    return error_prefix(constants->error, "cannot read a value as %s %s: ", type->name, place);
+    return error_prefix(constants->error, "cannot read a value as %s %s: ", target.type->name, place);
 }
 
 /* Fills `values` with all that one spoke has for a var. */
-static bool read_values(const Constants *constants, const Node *var, const ValueType *type, uint32_t spoke,
-                        Datum *values)
+static bool read_values(const Constants *constants, const Node *var, Target target, uint32_t spoke, Datum *values)
 {
     const size_t count = var_count(var, constants->spokes[spoke]);
 
     for (size_t i = 0; i < count; i++) {
-        if (!read_spelling(constants, var, type, var_value(var, constants->spokes[spoke], i), &values[i])) {
+        if (!read_spelling(constants, var, target, var_value(var, constants->spokes[spoke], i), &values[i])) {
             blame_spoke(constants, true, spoke);
             return false;
         }
@@ -74,19 +122,19 @@ static bool read_values(const Constants *constants, const Node *var, const Value
     return true;
 }
 
-static const Expression *read_var(const Constants *constants, const Node *var, const ValueType *type)
+static const Expression *read_var(const Constants *constants, const Node *var, Target target)
 {
     Datum *values = POOL_ARRAY(constants->pool, Datum, constants->spoke_count);
 
     for (uint32_t spoke = 0; spoke < constants->spoke_count; spoke++) {
-        if (!read_values(constants, var, type, spoke, &values[spoke])) {
+        if (!read_values(constants, var, target, spoke, &values[spoke])) {
             return NULL;
         }
     }
-    return constant_new(constants, type, values, constants->spoke_count);
+    return constant_new(constants, target.type, values, constants->spoke_count);
 }
 
-static const Expression *read_list_var(const Constants *constants, const Node *var, const ValueType *type)
+static const Expression *read_list_var(const Constants *constants, const Node *var, Target target)
 {
     DatumSet *lists = POOL_ARRAY(constants->pool, DatumSet, constants->spoke_count);
 
@@ -94,41 +142,43 @@ static const Expression *read_list_var(const Constants *constants, const Node *v
         const size_t count = var_count(var, constants->spokes[spoke]);
         Datum *values = POOL_ARRAY(constants->pool, Datum, count);
 
-        if (!read_values(constants, var, type, spoke, values)) {
+        if (!read_values(constants, var, target, spoke, values)) {
             return NULL;
         }
-        lists[spoke] = datum_set_make(type->family, values, count);
+        lists[spoke] = datum_set_make(target.type->family, values, count);
     }
-    return list_new(constants, type, lists, true);
+    return list_new(constants, target.type, lists, true);
+}
+
+const Expression *constants_read(const Constants *constants, const Node *leaf, Target target)
+{
+    if (leaf->kind == NODE_VAR) {
+        return read_var(constants, leaf, target);
+    }
+    if (leaf->kind == NODE_LIST_VAR) {
+        return read_list_var(constants, leaf, target);
+    }
+    Datum *value = POOL_ARRAY(constants->pool, Datum, 1);
+    const char *spelling = leaf->kind == NODE_NULL ? NULL : leaf->token.text;
+    return read_spelling(constants, leaf, target, spelling, value) ? constant_new(constants, target.type, value, 1)
+                                                                   : NULL;
 }
 
 /* Bare digits and keywords mean the same on every server, which spares a long list its round trips. */
-static bool read_literal(const Constants *constants, const Node *leaf, const ValueType *type, Datum *datum)
+const Expression *constants_literal(const Constants *constants, const Node *leaf)
 {
     gint64 integer = token_is(&leaf->token, "true");
+    const ValueType *type = &TYPE_BOOLEAN;
 
-    if (leaf->kind != NODE_NUMBER && leaf->kind != NODE_BOOLEAN) {
-        return read_spelling(constants, leaf, type, leaf->kind == NODE_NULL ? NULL : leaf->token.text, datum);
-    }
-    if (leaf->kind == NODE_NUMBER &&
-        !g_ascii_string_to_signed(leaf->token.text, 10, INT64_MIN, INT64_MAX, &integer, NULL)) {
-        token_error(constants->error, &leaf->token, "numbers that are not a bigint are not supported in rules yet");
-        return false;
-    }
-    *datum = datum_integer(integer);
-    return true;
-}
-
-const Expression *constants_read(const Constants *constants, const Node *leaf, const ValueType *type)
-{
-    if (leaf->kind == NODE_VAR) {
-        return read_var(constants, leaf, type);
-    }
-    if (leaf->kind == NODE_LIST_VAR) {
-        return read_list_var(constants, leaf, type);
+    if (leaf->kind == NODE_NUMBER) {
+        if (!g_ascii_string_to_signed(leaf->token.text, 10, INT64_MIN, INT64_MAX, &integer, NULL)) {
+            return constants_read(constants, leaf, (Target){.type = &TYPE_NUMERIC});
+        }
+        type = integer >= INT32_MIN && integer <= INT32_MAX ? &TYPE_INTEGER : &TYPE_BIGINT;
     }
     Datum *value = POOL_ARRAY(constants->pool, Datum, 1);
-    return read_literal(constants, leaf, type, value) ? constant_new(constants, type, value, 1) : NULL;
+    *value = datum_integer(integer);
+    return constant_new(constants, type, value, 1);
 }
 
 const Expression *constants_gather(const Constants *constants, const GPtrArray *items, const ValueType *type)
@@ -152,10 +202,42 @@ const Expression *constants_gather(const Constants *constants, const GPtrArray *
     return list_new(constants, type, lists, reads_spoke);
 }
 
+static void *refuse_result(const Constants *constants, const Expression *expression, uint32_t spoke, const Token *token)
+{
+    token_error(constants->error, token, "the result is out of range for %s", expression->type->name);
+    blame_spoke(constants, expression->reads_spoke, spoke);
+    return NULL;
+}
+
+/* The only calls on lists are conversions, which compute no text. */
+static const Expression *fold_list(const Constants *constants, const Expression *call, const Token *token)
+{
+    const uint32_t count = variant_count(constants, call->reads_spoke);
+    DatumSet *lists = POOL_ARRAY(constants->pool, DatumSet, count);
+
+    for (uint32_t spoke = 0; spoke < count; spoke++) {
+        const DatumSet list = expression_list(call->operands[0], spoke);
+        Datum *values = POOL_ARRAY(constants->pool, Datum, list.count);
+
+        for (uint32_t i = 0; i < list.count; i++) {
+            values[i] = call->call.function->apply(&list.members[i], &call->call);
+            if (values[i].state == DATUM_FAILED) {
+                return refuse_result(constants, call, spoke, token);
+            }
+        }
+        lists[spoke] = datum_set_make(call->type->family, values, list.count);
+        lists[spoke].has_null = list.has_null;
+    }
+    return list_new(constants, call->type, lists, call->reads_spoke);
+}
+
 const Expression *constants_fold(const Constants *constants, const Expression *expression, const Token *token)
 {
     if (expression->reads_row) {
         return expression;
+    }
+    if (expression->kind == EXPRESSION_CALL && expression->operands[0]->kind == EXPRESSION_LIST) {
+        return fold_list(constants, expression, token);
     }
     const uint32_t count = variant_count(constants, expression->reads_spoke);
     Datum *values = POOL_ARRAY(constants->pool, Datum, count);
@@ -163,27 +245,29 @@ const Expression *constants_fold(const Constants *constants, const Expression *e
     for (uint32_t spoke = 0; spoke < count; spoke++) {
         values[spoke] = expression_value(expression, NULL, spoke);
         if (values[spoke].state == DATUM_FAILED) {
-            token_error(constants->error, token, "the result is out of range for %s", expression->type->name);
-            blame_spoke(constants, expression->reads_spoke, spoke);
-            return NULL;
+            return refuse_result(constants, expression, spoke, token);
+        }
+        /* The next spoke's result may take the place of this one. */
+        if (values[spoke].length > 0) {
+            values[spoke].text = pool_copy(constants->pool, values[spoke].text, values[spoke].length);
         }
     }
     return constant_new(constants, expression->type, values, count);
 }
 
-bool constants_check(const Constants *constants, const Parameter *parameter, const Expression *argument,
-                     const Token *token)
+bool constants_check(const Constants *constants, const Expression *call, const Node *node)
 {
-    if (parameter->objection == NULL || argument->kind != EXPRESSION_CONSTANT) {
-        return true;
-    }
-    for (uint32_t spoke = 0; spoke < variant_count(constants, argument->reads_spoke); spoke++) {
-        const Datum *value = expression_constant(argument, spoke);
-        const char *objection = value->state == DATUM_PRESENT ? parameter->objection(*value) : NULL;
+    const Function *function = call->call.function;
 
-        if (objection != NULL) {
-            token_error(constants->error, token, "%s", objection);
-            blame_spoke(constants, argument->reads_spoke, spoke);
+    for (uint32_t spoke = 0; function->objection != NULL && spoke < variant_count(constants, call->reads_spoke);
+         spoke++) {
+        Datum arguments[FUNCTION_MAX_ARGUMENTS] = {0};
+        const Objection objection =
+            expression_settings(call, spoke, arguments) ? function->objection(arguments, &call->call) : (Objection){0};
+
+        if (objection.message != NULL) {
+            token_error(constants->error, &node->operands[objection.argument]->token, "%s", objection.message);
+            blame_spoke(constants, call->operands[objection.argument]->reads_spoke, spoke);
             return false;
         }
     }

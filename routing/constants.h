@@ -14,15 +14,23 @@ typedef struct {
     GError **error;
 } Constants;
 
-/* A literal or a var as a constant of `type`, or a list var as a list. */
-const Expression *constants_read(const Constants *constants, const Node *leaf, const ValueType *type);
+/* How the source reads a constant. */
+typedef struct {
+    const ValueType *type;
+    const char *sql; /* its name with a modifier, or a domain's name; NULL for the plain type. Never a rule's text */
+} Target;
+
+/* A literal or a var as a constant, or a list var as a list. */
+const Expression *constants_read(const Constants *constants, const Node *leaf, Target target);
+/* A number or a boolean, of the type that PostgreSQL gives it. */
+const Expression *constants_literal(const Constants *constants, const Node *leaf);
 
 /* The list of `items`, which are constants of `type`'s family. Never fails. */
 const Expression *constants_gather(const Constants *constants, const GPtrArray *items, const ValueType *type);
 
-/* `expression` if it reads the row, and otherwise its value. `token` is blamed if it has none. */
+/* `expression` if it reads the row, and otherwise its value; a call on a list gives the list of its results. `token` is
+ * blamed if there is none. */
 const Expression *constants_fold(const Constants *constants, const Expression *expression, const Token *token);
 
-/* Fails if `argument` is a constant to which `parameter` objects. */
-MUST_CHECK bool constants_check(const Constants *constants, const Parameter *parameter, const Expression *argument,
-                                const Token *token);
+/* Fails if the function of `call` objects to its constants. `node` has an operand for each argument. */
+MUST_CHECK bool constants_check(const Constants *constants, const Expression *call, const Node *node);

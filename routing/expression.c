@@ -58,9 +58,19 @@ static Datum call_value(const Expression *call, const Datum *row, uint32_t spoke
     for (uint32_t i = 0; i < call->count; i++) {
         arguments[i] = expression_value(call->operands[i], row, spoke);
         usable &=
-            arguments[i].state == DATUM_PRESENT || (arguments[i].state == DATUM_NULL && call->function->sees_null);
+            arguments[i].state == DATUM_PRESENT || (arguments[i].state == DATUM_NULL && call->call.function->sees_null);
     }
-    return usable ? call->function->apply(arguments, call->type) : missing_value(call, arguments);
+    return usable ? call->call.function->apply(arguments, &call->call) : missing_value(call, arguments);
+}
+
+static Datum coalesce_value(const Expression *coalesce, const Datum *row, uint32_t spoke)
+{
+    Datum value = datum_without_value(DATUM_NULL);
+
+    for (uint32_t i = 0; i < coalesce->count && value.state == DATUM_NULL; i++) {
+        value = expression_value(coalesce->operands[i], row, spoke);
+    }
+    return value;
 }
 
 static Datum compare_value(const Expression *compare, const Datum *row, uint32_t spoke)
@@ -116,11 +126,13 @@ Datum expression_value(const Expression *expression, const Datum *row, uint32_t 
 {
     switch (expression->kind) {
     case EXPRESSION_COLUMN:
-        return row[expression->column];
+        return row[expression->reading];
     case EXPRESSION_CONSTANT:
         return *expression_constant(expression, spoke);
     case EXPRESSION_CALL:
         return call_value(expression, row, spoke);
+    case EXPRESSION_COALESCE:
+        return coalesce_value(expression, row, spoke);
     case EXPRESSION_COMPARE:
         return compare_value(expression, row, spoke);
     case EXPRESSION_MEMBER:
@@ -143,9 +155,23 @@ Datum expression_holds(const Expression *condition, const Datum *row, uint32_t s
     return value.state == DATUM_NULL ? datum_integer(false) : value;
 }
 
+bool expression_settings(const Expression *call, uint32_t spoke, Datum *arguments)
+{
+    for (uint32_t i = 1; i < call->count; i++) {
+        if (call->operands[i]->kind != EXPRESSION_CONSTANT) {
+            return false;
+        }
+        arguments[i] = *expression_constant(call->operands[i], spoke);
+        if (arguments[i].state != DATUM_PRESENT) {
+            return false;
+        }
+    }
+    return true;
+}
+
 bool expression_same(const Expression *left, const Expression *right)
 {
-    if (left->kind != right->kind || left->type != right->type || left->count != right->count) {
+    if (left->kind != right->kind || left->type->family != right->type->family || left->count != right->count) {
         return false;
     }
     for (uint32_t i = 0; i < left->count; i++) {
@@ -155,11 +181,13 @@ bool expression_same(const Expression *left, const Expression *right)
     }
     switch (left->kind) {
     case EXPRESSION_COLUMN:
-        return left->column == right->column;
+        return left->reading == right->reading;
     case EXPRESSION_CONSTANT:
         return datum_same(left->type->family, left->constants, right->constants);
     case EXPRESSION_CALL:
-        return left->function == right->function;
+        return left->call.function == right->call.function && left->call.result == right->call.result;
+    case EXPRESSION_COALESCE:
+        return true;
     default:
         return false;
     }

@@ -12,6 +12,7 @@ typedef enum {
     EXPRESSION_CONSTANT,
     EXPRESSION_LIST, /* only as the second operand of EXPRESSION_MEMBER */
     EXPRESSION_CALL,
+    EXPRESSION_COALESCE,
     EXPRESSION_COMPARE, /* if only one operand reads the row, it is the first */
     EXPRESSION_MEMBER,
     EXPRESSION_AND,
@@ -25,10 +26,10 @@ struct Expression {
     bool reads_spoke;
     const ValueType *type;
     union {
-        uint32_t column;
+        uint32_t reading;       /* an index into the row */
         const Datum *constants; /* one for each spoke if reads_spoke, or else one for all */
         const DatumSet *lists;  /* likewise */
-        const Function *function;
+        Call call;
         Order accepted;
     };
     const Expression **operands;
@@ -51,10 +52,13 @@ static inline DatumSet expression_list(const Expression *list, uint32_t spoke)
     return list->lists[list->reads_spoke ? spoke : 0];
 }
 
-/* `row` is indexed by column. */
+/* `row` has a datum for each reading. A computed text is valid until that expression is evaluated again. */
 Datum expression_value(const Expression *expression, const Datum *row, uint32_t spoke);
 /* The value of a condition in a WHERE clause, where null decides as false does. */
 Datum expression_holds(const Expression *condition, const Datum *row, uint32_t spoke);
+
+/* Fills in all but the first of a call's `arguments` for one spoke. False unless they are constants and not null. */
+bool expression_settings(const Expression *call, uint32_t spoke, Datum *arguments);
 
 /* Whether two expressions that read no spoke are certain to have the same value. */
 bool expression_same(const Expression *left, const Expression *right);

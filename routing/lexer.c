@@ -233,6 +233,11 @@ bool token_is(const Token *token, const char *text)
     return (token->kind == TOKEN_WORD || token->kind == TOKEN_SYMBOL) && strcmp(token->text, text) == 0;
 }
 
+bool token_is_name(const Token *token)
+{
+    return token->kind == TOKEN_WORD || token->kind == TOKEN_QUOTED_NAME;
+}
+
 bool word_is_reserved(const char *word)
 {
     static const char reserved[] =

@@ -32,6 +32,7 @@ const Token *lexer_split(Pool *pool, const char *rule, GError **error);
 
 /* Whether `token` is this keyword, given in lower case, or this symbol. */
 bool token_is(const Token *token, const char *text);
+bool token_is_name(const Token *token);
 /* Whether PostgreSQL takes `word` for a column's name only in quotes. */
 bool word_is_reserved(const char *word);
 /* `name` as a rule must spell it. */

@@ -1,7 +1,7 @@
 /* A condition is taken as an AND of terms. Those that do not read the row are settled now, and those that read only
  * the row guard the rest. Of the terms that read both:
  *  - each `key = var` splits the spokes into buckets, and each bucket is planned again without that term;
- *  - then the list, range or OR that leaves the fewest spokes is looked up;
+ *  - then the list, range, prefix or OR that leaves the fewest spokes is looked up;
  *  - whatever remains is evaluated for each spoke that is left.
  * A key is any expression that reads only the row. */
 #include "routing/planner.h"
@@ -18,7 +18,7 @@ typedef struct {
     uint32_t splits; /* above this scope */
 } Scope;
 
-/* A selector for one term, or for two that make a range. */
+/* A selector, and the terms that it settles: one, two that make a range, or none if it only finds candidates. */
 typedef struct {
     const Selector *selector;
     const Expression *term;
@@ -30,7 +30,12 @@ static const Selector *plan_terms(Scope scope, const GPtrArray *terms);
 
 static bool tests_key(const Expression *term, ExpressionKind kind)
 {
-    return term->kind == kind && !term->operands[0]->reads_spoke && !term->operands[1]->reads_row;
+    bool tests = term->kind == kind && !term->operands[0]->reads_spoke;
+
+    for (uint32_t i = 1; tests && i < term->count; i++) {
+        tests = !term->operands[i]->reads_row;
+    }
+    return tests;
 }
 
 static bool is_equality(const Expression *term)
@@ -166,6 +171,80 @@ static const Expression *opposite_limit(const GPtrArray *terms, const Expression
     return NULL;
 }
 
+/* The least text above all that start with `prefix`; NULL if there is none. */
+static const Datum *prefix_end(Pool *pool, const GString *prefix)
+{
+    size_t length = prefix->len;
+
+    while (length > 0 && (uint8_t)prefix->str[length - 1] == UINT8_MAX) {
+        length--;
+    }
+    if (length == 0) {
+        return NULL;
+    }
+    Datum *end = POOL_ARRAY(pool, Datum, 1);
+    uint8_t *bytes = pool_adopt(pool, g_memdup2(prefix->str, length), g_free);
+    bytes[length - 1]++;
+    *end = datum_text((const char *)bytes, length);
+    return end;
+}
+
+/* The texts that start alike are a range of bytes, whatever their collation. */
+static const Selector *plan_prefix(Scope scope, const Expression *term)
+{
+    g_autofree Interval *list = g_new(Interval, scope.spokes.count);
+    g_autofree Datum *starts = g_new(Datum, scope.spokes.count);
+    g_autoptr(GString) prefix = g_string_new(NULL);
+    uint32_t count = 0;
+
+    for (uint32_t i = 0; i < scope.spokes.count; i++) {
+        const uint32_t spoke = scope.spokes.spokes[i];
+        Datum arguments[FUNCTION_MAX_ARGUMENTS] = {0};
+
+        if (expression_settings(term, spoke, arguments)) {
+            term->call.function->prefix(arguments, &term->call, g_string_truncate(prefix, 0));
+            starts[count] = datum_text(pool_copy(scope.pool, prefix->str, prefix->len), prefix->len);
+            list[count] = (Interval){spoke, {&starts[count], true}, {prefix_end(scope.pool, prefix), false}};
+            count++;
+        }
+    }
+    return selector_range(scope.pool, term->operands[0], list, count);
+}
+
+/* IS NOT DISTINCT FROM is an equality, but for the spokes that want a null. */
+static const Selector *plan_sameness(Scope scope, const Expression *term)
+{
+    const Selector **parts = POOL_ARRAY(scope.pool, const Selector *, 2);
+    uint32_t *spokes = POOL_ARRAY(scope.pool, uint32_t, scope.spokes.count);
+    Expression *is_null = expression_new(scope.pool, EXPRESSION_CALL, &TYPE_BOOLEAN, term->operands, 1);
+    uint32_t count = 0;
+
+    for (uint32_t i = 0; i < scope.spokes.count; i++) {
+        spokes[count] = scope.spokes.spokes[i];
+        count += wanted_keys(term, spokes[count]).count == 0;
+    }
+    is_null->call = (Call){.function = &FUNCTION_IS_NULL};
+    parts[0] = plan_lookup(scope, term, NULL);
+    parts[1] = selector_guard(scope.pool, is_null, selector_fixed(scope.pool, (SpokeSet){spokes, count}));
+    return selector_union(scope.pool, parts, 2, scope.spokes.count);
+}
+
+static Trial try_call(Scope scope, const Expression *term)
+{
+    const Function *function = term->call.function;
+
+    if (function == &FUNCTION_IS_TRUE) {
+        return (Trial){plan_condition(scope, term->operands[0]), term, NULL};
+    }
+    if (!tests_key(term, EXPRESSION_CALL)) {
+        return (Trial){0};
+    }
+    if (function == &FUNCTION_SAME) {
+        return (Trial){plan_sameness(scope, term), term, NULL};
+    }
+    return (Trial){.selector = function->prefix != NULL ? plan_prefix(scope, term) : NULL};
+}
+
 static const Selector *plan_union(Scope scope, const Expression *alternatives)
 {
     const Selector **parts = POOL_ARRAY(scope.pool, const Selector *, alternatives->count);
@@ -188,6 +267,8 @@ static Trial try_term(Scope scope, const GPtrArray *terms, const Expression *ter
         trial.selector = plan_range(scope, term, trial.partner);
     } else if (term->kind == EXPRESSION_OR) {
         trial.selector = plan_union(scope, term);
+    } else if (term->kind == EXPRESSION_CALL) {
+        trial = try_call(scope, term);
     }
     return trial;
 }

@@ -10,8 +10,8 @@ struct Routes {
     const Selector *exhaustive; /* evaluates the whole rule for every spoke */
     uint32_t *columns;
     size_t column_count;
-    const ValueType **types; /* by the table's columns; NULL for those that are not read */
-    Datum *row;              /* likewise */
+    GArray *readings;
+    Datum *row; /* a datum for each reading */
     uint32_t turn;
 };
 
@@ -36,8 +36,8 @@ static Routes *routes_new(const Pb__Table *table)
 
     routes->pool = pool_new();
     routes->columns = POOL_ARRAY(routes->pool, uint32_t, table->n_columns);
-    routes->types = POOL_ARRAY(routes->pool, const ValueType *, table->n_columns);
-    routes->row = POOL_ARRAY(routes->pool, Datum, table->n_columns);
+    routes->readings =
+        pool_adopt(routes->pool, g_array_new(FALSE, FALSE, sizeof(Reading)), (GDestroyNotify)g_array_unref);
     return routes;
 }
 
@@ -51,6 +51,20 @@ static SpokeSet every_spoke(Pool *pool, uint32_t count)
     return (SpokeSet){spokes, count};
 }
 
+static void list_columns(Routes *routes, const Pb__Table *table)
+{
+    g_autofree bool *is_read = g_new0(bool, table->n_columns + 1);
+
+    for (guint i = 0; i < routes->readings->len; i++) {
+        is_read[g_array_index(routes->readings, Reading, i).column] = true;
+    }
+    for (uint32_t i = 0; i < table->n_columns; i++) {
+        if (is_read[i]) {
+            routes->columns[routes->column_count++] = i;
+        }
+    }
+}
+
 Routes *routes_compile(const Pb__Table *table, Pb__Spoke *const *spokes, size_t spoke_count,
                        const ConstantReader *reader, GError **error)
 {
@@ -58,16 +72,13 @@ Routes *routes_compile(const Pb__Table *table, Pb__Spoke *const *spokes, size_t 
     g_autoptr(Routes) routes = routes_new(table);
     const Constants constants = {routes->pool, spokes, (uint32_t)spoke_count, reader, error};
     const Syntax *syntax = parse_checked(scratch, table->where, spokes, spoke_count, error);
-    const Expression *rule = syntax != NULL ? binder_bind(syntax, table, &constants, routes->types) : NULL;
+    const Expression *rule = syntax != NULL ? binder_bind(syntax, table, &constants, routes->readings) : NULL;
 
     if (rule == NULL) {
         return NULL;
     }
-    for (uint32_t i = 0; i < table->n_columns; i++) {
-        if (routes->types[i] != NULL) {
-            routes->columns[routes->column_count++] = i;
-        }
-    }
+    list_columns(routes, table);
+    routes->row = POOL_ARRAY(routes->pool, Datum, routes->readings->len);
     const SpokeSet all = every_spoke(routes->pool, constants.spoke_count);
     routes->planned = planner_plan(routes->pool, rule, all);
     routes->exhaustive = selector_filter(routes->pool, rule, selector_fixed(routes->pool, all));
@@ -99,11 +110,11 @@ static Datum read_value(const ValueType *type, const Value *value)
 bool routes_match(Routes *routes, const Value *row, SpokeSet *set)
 {
     routes->turn ^= 1;
-    for (size_t i = 0; i < routes->column_count; i++) {
-        const uint32_t column = routes->columns[i];
+    for (guint i = 0; i < routes->readings->len; i++) {
+        const Reading reading = g_array_index(routes->readings, Reading, i);
 
-        routes->row[column] = read_value(routes->types[column], &row[column]);
-        if (routes->row[column].state == DATUM_FAILED) {
+        routes->row[i] = read_value(reading.type, &row[reading.column]);
+        if (routes->row[i].state == DATUM_FAILED) {
             return false;
         }
     }

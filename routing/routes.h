@@ -41,6 +41,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Routes, routes_free)
 const uint32_t *routes_columns(const Routes *routes, size_t *count);
 
 /* Finds the spokes of `row`, of which only routes_columns() are read. The set is valid until the second call after
- * this one, so that an update's old and new sets can be compared. Allocates nothing. Returns false, rather than guess,
- * if a value is absent or not in canonical form, or PostgreSQL would raise an error (a remainder by zero). */
+ * this one, so that an update's old and new sets can be compared. Allocates only to compute a longer numeric than ever
+ * before. Returns false, rather than guess, if a value is absent or not in canonical form, if PostgreSQL would raise an
+ * error (a remainder by zero), or if the rule needs the order of an enum label that the table's description lacks. */
 MUST_CHECK bool routes_match(Routes *routes, const Value *row, SpokeSet *set);

@@ -36,5 +36,4 @@ const Selector *selector_range(Pool *pool, const Expression *key, const Interval
 
 /* No row yields more spokes than this. */
 uint32_t selector_breadth(const Selector *selector);
-/* Allocates nothing. */
 SpokeSet selector_run(const Selector *selector, Search *search);

@@ -1,35 +1,41 @@
 #include "routing/types.h"
 
 #include "proto/type_oids.h"
+#include "routing/calendar.h"
+#include "routing/decimal.h"
+#include "routing/floats.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <xxhash.h>
 
 enum {
-    BIGINT_MAX_DIGITS = 19
+    UUID_BYTES = 36
 };
 
 static Datum integer_parse(const ValueType *type, const char *text, uint32_t length)
 {
-    const uint32_t sign_bytes = length > 0 && text[0] == '-' ? 1 : 0;
-    const uint32_t digits = length - sign_bytes;
-    uint64_t magnitude = 0;
+    return decimal_parse_integer(text, length, type->largest);
+}
 
-    if (digits == 0 || digits > BIGINT_MAX_DIGITS || (text[sign_bytes] == '0' && length > 1)) {
-        return datum_without_value(DATUM_FAILED);
-    }
-    for (uint32_t i = sign_bytes; i < length; i++) {
-        const unsigned digit = (unsigned)(text[i] - '0');
-        if (digit > 9) {
-            return datum_without_value(DATUM_FAILED);
-        }
-        magnitude = magnitude * 10 + digit;
-    }
-    if (magnitude > (uint64_t)type->largest + sign_bytes) {
-        return datum_without_value(DATUM_FAILED);
-    }
-    return datum_integer((int64_t)(sign_bytes > 0 ? -magnitude : magnitude));
+static Datum numeric_parse(G_GNUC_UNUSED const ValueType *type, const char *text, uint32_t length)
+{
+    return decimal_parse(text, length);
+}
+
+static Datum real_parse(const ValueType *type, const char *text, uint32_t length)
+{
+    return float_parse(text, length, type == &TYPE_REAL ? FLOAT_SINGLE : FLOAT_DOUBLE);
+}
+
+static Datum date_parse(G_GNUC_UNUSED const ValueType *type, const char *text, uint32_t length)
+{
+    return calendar_parse_date(text, length);
+}
+
+static Datum timestamp_parse(const ValueType *type, const char *text, uint32_t length)
+{
+    return calendar_parse_timestamp(text, length, type == &TYPE_TIMESTAMPTZ ? "+00" : "");
 }
 
 static int integer_compare(const void *left, const void *right)
@@ -59,7 +65,13 @@ static guint integer_hash(const void *datum)
 
 static Datum text_parse(G_GNUC_UNUSED const ValueType *type, const char *text, uint32_t length)
 {
-    return (Datum){.text = text, .length = length, .state = DATUM_PRESENT};
+    return datum_text(text, length);
+}
+
+/* As PostgreSQL prints them, uuids are in the order of their texts. */
+static Datum uuid_parse(G_GNUC_UNUSED const ValueType *type, const char *text, uint32_t length)
+{
+    return length == UUID_BYTES ? datum_text(text, length) : datum_without_value(DATUM_FAILED);
 }
 
 static int text_compare(const void *left, const void *right)
@@ -96,65 +108,92 @@ static guint text_hash(const void *datum)
     return (guint)XXH3_64bits(text->text, text->length);
 }
 
-static bool spells(const char *text, uint32_t length, const char *word)
+static gboolean numeric_equal(const void *left, const void *right)
 {
-    return length == strlen(word) && memcmp(text, word, length) == 0;
+    return decimal_is_integer(left) && decimal_is_integer(right) ? integer_equal(left, right)
+                                                                 : !decimal_is_integer(left) && text_equal(left, right);
+}
+
+static guint numeric_hash(const void *datum)
+{
+    return decimal_is_integer(datum) ? integer_hash(datum) : text_hash(datum);
+}
+
+static uint64_t numeric_rank(const Datum *datum)
+{
+    const Datum millionths = datum_integer(decimal_millionths(datum));
+
+    return integer_rank(&millionths);
 }
 
 /* The type's output function prints a letter, and its cast to text a word. */
 static Datum boolean_parse(G_GNUC_UNUSED const ValueType *type, const char *text, uint32_t length)
 {
-    const bool is_true = spells(text, length, "t") || spells(text, length, "true");
-    const bool is_false = spells(text, length, "f") || spells(text, length, "false");
+    const bool is_true = text_spells(text, length, "t") || text_spells(text, length, "true");
+    const bool is_false = text_spells(text, length, "f") || text_spells(text, length, "false");
 
     return is_true || is_false ? datum_integer(is_true) : datum_without_value(DATUM_FAILED);
 }
 
-static const TypeFamily BOOLEANS = {
-    .noun = "a condition",
-    .constant = &TYPE_BOOLEAN,
-    .compare = integer_compare,
-    .equal = integer_equal,
-    .hash = integer_hash,
-    .rank = integer_rank,
-};
+#define AS_INTEGERS integer_compare, integer_equal, integer_hash, integer_rank
+#define AS_BYTES text_compare, text_equal, text_hash, text_rank
 
-static const TypeFamily INTEGERS = {
-    .noun = "an integer",
-    .constant = &TYPE_BIGINT,
-    .compare = integer_compare,
-    .equal = integer_equal,
-    .hash = integer_hash,
-    .rank = integer_rank,
-};
+static const TypeFamily BOOLEANS = {"a condition", CATEGORY_BOOLEAN, AS_INTEGERS};
+static const TypeFamily INTEGERS = {"an integer", CATEGORY_NUMBER, AS_INTEGERS};
+static const TypeFamily NUMERICS = {"a numeric",   CATEGORY_NUMBER, decimal_compare,
+                                    numeric_equal, numeric_hash,    numeric_rank};
+static const TypeFamily FLOATS = {"a float", CATEGORY_NUMBER, AS_INTEGERS};
+static const TypeFamily STRINGS = {"text", CATEGORY_STRING, AS_BYTES};
+static const TypeFamily UUIDS = {"a uuid", CATEGORY_UUID, AS_BYTES};
+static const TypeFamily DATES = {"a date", CATEGORY_TIME, AS_INTEGERS};
+static const TypeFamily TIMESTAMPS = {"a timestamp", CATEGORY_TIME, AS_INTEGERS};
 
-static const TypeFamily TEXTS = {
-    .noun = "text",
-    .constant = &TYPE_TEXT,
-    .collated = true,
-    .compare = text_compare,
-    .equal = text_equal,
-    .hash = text_hash,
-    .rank = text_rank,
-};
+const ValueType TYPE_BOOLEAN = {OID_BOOL, "boolean", &BOOLEANS, .parse = boolean_parse};
+const ValueType TYPE_SMALLINT = {OID_INT2, "smallint", &INTEGERS, integer_parse, .promotion = 1, .largest = INT16_MAX};
+const ValueType TYPE_INTEGER = {OID_INT4, "integer", &INTEGERS, integer_parse, .promotion = 2, .largest = INT32_MAX};
+const ValueType TYPE_BIGINT = {OID_INT8, "bigint", &INTEGERS, integer_parse, .promotion = 3, .largest = INT64_MAX};
+const ValueType TYPE_NUMERIC = {OID_NUMERIC, "numeric", &NUMERICS, numeric_parse, .promotion = 4};
+const ValueType TYPE_REAL = {OID_FLOAT4, "real", &FLOATS, real_parse, .promotion = 5};
+const ValueType TYPE_DOUBLE = {OID_FLOAT8, "double precision", &FLOATS, real_parse, .promotion = 6};
+const ValueType TYPE_TEXT = {OID_TEXT, "text", &STRINGS, .parse = text_parse};
+const ValueType TYPE_VARCHAR = {OID_VARCHAR, "varchar", &STRINGS, .parse = text_parse};
+const ValueType TYPE_CHAR = {OID_BPCHAR, "bpchar", &STRINGS, .parse = text_parse};
+const ValueType TYPE_UUID = {OID_UUID, "uuid", &UUIDS, .parse = uuid_parse};
+const ValueType TYPE_DATE = {OID_DATE, "date", &DATES, date_parse, .promotion = 1};
+const ValueType TYPE_TIMESTAMP = {OID_TIMESTAMP, "timestamp", &TIMESTAMPS, timestamp_parse, .promotion = 2};
+const ValueType TYPE_TIMESTAMPTZ = {OID_TIMESTAMPTZ, "timestamptz", &TIMESTAMPS, timestamp_parse, .promotion = 3};
 
-const ValueType TYPE_BOOLEAN = {OID_BOOL, "boolean", &BOOLEANS, boolean_parse, 0};
-static const ValueType TYPE_SMALLINT = {OID_INT2, "smallint", &INTEGERS, integer_parse, INT16_MAX};
-static const ValueType TYPE_INTEGER = {OID_INT4, "integer", &INTEGERS, integer_parse, INT32_MAX};
-const ValueType TYPE_BIGINT = {OID_INT8, "bigint", &INTEGERS, integer_parse, INT64_MAX};
-const ValueType TYPE_TEXT = {OID_TEXT, "text", &TEXTS, text_parse, 0};
-static const ValueType TYPE_VARCHAR = {OID_VARCHAR, "varchar", &TEXTS, text_parse, 0};
-
-const ValueType *type_of_column(uint32_t base_type_oid)
+const ValueType *type_built_in(uint32_t oid)
 {
-    static const ValueType *const types[] = {&TYPE_SMALLINT, &TYPE_INTEGER, &TYPE_BIGINT, &TYPE_TEXT, &TYPE_VARCHAR};
+    static const ValueType *const types[] = {
+        &TYPE_BOOLEAN, &TYPE_SMALLINT, &TYPE_INTEGER, &TYPE_BIGINT, &TYPE_NUMERIC, &TYPE_REAL,      &TYPE_DOUBLE,
+        &TYPE_TEXT,    &TYPE_VARCHAR,  &TYPE_CHAR,    &TYPE_UUID,   &TYPE_DATE,    &TYPE_TIMESTAMP, &TYPE_TIMESTAMPTZ,
+    };
 
     for (size_t i = 0; i < G_N_ELEMENTS(types); i++) {
-        if (types[i]->oid == base_type_oid) {
+        if (types[i]->oid == oid) {
             return types[i];
         }
     }
     return NULL;
+}
+
+/* Each enum is a family of its own, since no two can be compared. */
+const ValueType *type_enum_new(Pool *pool, uint32_t oid, const char *name, char *const *labels, size_t count)
+{
+    TypeFamily *family = POOL_ARRAY(pool, TypeFamily, 1);
+    ValueType *type = POOL_ARRAY(pool, ValueType, 1);
+    Datum *keys = POOL_ARRAY(pool, Datum, count);
+
+    *family = (TypeFamily){pool_text(pool, g_strconcat("a label of ", name, NULL)), CATEGORY_ENUM, AS_BYTES};
+    *type = (ValueType){oid, pool_copy(pool, name, strlen(name)), family, .parse = text_parse};
+    type->labels = pool_adopt(pool, g_hash_table_new(text_hash, text_equal), (GDestroyNotify)g_hash_table_unref);
+    for (size_t i = 0; i < count; i++) {
+        keys[i] = datum_text(pool_copy(pool, labels[i], strlen(labels[i])), strlen(labels[i]));
+        g_hash_table_add(type->labels, &keys[i]);
+    }
+    type->first_label = keys;
+    return type;
 }
 
 DatumSet datum_set_make(const TypeFamily *family, Datum *datums, size_t count)

@@ -1,25 +1,8 @@
-/* The values that rules compute with, and the PostgreSQL types that they stand for. */
+/* The PostgreSQL types that rules know, and how their values compare. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-
-typedef enum {
-    DATUM_NULL,
-    DATUM_PRESENT,
-    DATUM_FAILED, /* PostgreSQL would raise an error */
-} DatumState;
-
-typedef struct {
-    union {
-        int64_t integer;  /* also a boolean, as 0 or 1 */
-        const char *text; /* borrowed and not terminated */
-    };
-    uint32_t length;
-    DatumState state;
-} Datum;
+#include "routing/datum.h"
+#include "routing/pool.h"
 
 /* The outcomes of a comparison. An operator is the set of those that it accepts. */
 typedef enum {
@@ -29,14 +12,29 @@ typedef enum {
     ORDER_ANY = ORDER_LESS | ORDER_EQUAL | ORDER_GREATER,
 } Order;
 
+/* Whether an operator asks more than whether two values are equal. */
+static inline bool order_is_needed(Order accepted)
+{
+    return ((accepted & ORDER_LESS) != 0) != ((accepted & ORDER_GREATER) != 0);
+}
+
 typedef struct ValueType ValueType;
 
-/* Types that compare with one another. The functions take pointers to datums that are present. */
+/* Types of one category can be compared, once they are converted to one family. */
+typedef enum {
+    CATEGORY_BOOLEAN,
+    CATEGORY_NUMBER,
+    CATEGORY_STRING,
+    CATEGORY_UUID,
+    CATEGORY_TIME,
+    CATEGORY_ENUM,
+} TypeCategory;
+
+/* Types whose datums have one form. The functions take pointers to datums that are present. */
 typedef struct {
-    const char *noun;          /* for messages */
-    const ValueType *constant; /* what literals and vars are read as: the widest member */
-    bool collated;
-    GCompareFunc compare;
+    const char *noun; /* for messages */
+    TypeCategory category;
+    GCompareFunc compare; /* by bytes for strings, padding included, and for an enum's labels */
     GEqualFunc equal;
     GHashFunc hash;
     uint64_t (*rank)(const Datum *datum); /* never less for a greater datum, but unequal ones may tie */
@@ -48,29 +46,45 @@ struct ValueType {
     const TypeFamily *family;
     /* DATUM_FAILED unless `text` is as PostgreSQL prints it. The datum may point into `text`. */
     Datum (*parse)(const ValueType *type, const char *text, uint32_t length);
-    int64_t largest; /* of an integer type */
+    int promotion;      /* in a category, PostgreSQL converts the lower to the higher unasked */
+    int64_t largest;    /* of an integer type */
+    GHashTable *labels; /* of an enum: a set of Datum, which lie side by side in their order */
+    const Datum *first_label;
 };
 
 extern const ValueType TYPE_BOOLEAN;
+extern const ValueType TYPE_SMALLINT;
+extern const ValueType TYPE_INTEGER;
 extern const ValueType TYPE_BIGINT;
+extern const ValueType TYPE_NUMERIC;
+extern const ValueType TYPE_REAL;
+extern const ValueType TYPE_DOUBLE;
 extern const ValueType TYPE_TEXT;
+extern const ValueType TYPE_VARCHAR;
+extern const ValueType TYPE_CHAR;
+extern const ValueType TYPE_UUID;
+extern const ValueType TYPE_DATE;
+extern const ValueType TYPE_TIMESTAMP;
+extern const ValueType TYPE_TIMESTAMPTZ;
 
-/* NULL if rules cannot read columns of that type. */
-const ValueType *type_of_column(uint32_t base_type_oid);
+/* NULL unless it is one of the above. */
+const ValueType *type_built_in(uint32_t oid);
+/* Keeps copies of its arguments. Its datums are labels, which need not be among `labels`. */
+const ValueType *type_enum_new(Pool *pool, uint32_t oid, const char *name, char *const *labels, size_t count);
 
-static inline Datum datum_integer(int64_t integer)
+static inline bool type_is(const ValueType *type, TypeCategory category)
 {
-    return (Datum){.integer = integer, .state = DATUM_PRESENT};
+    return type->family->category == category;
 }
 
-static inline Datum datum_without_value(DatumState state)
+static inline bool type_is_integer(const ValueType *type)
 {
-    return (Datum){.state = state};
+    return type->family == TYPE_BIGINT.family;
 }
 
-static inline bool datum_is_true(Datum datum)
+static inline bool type_is_float(const ValueType *type)
 {
-    return datum.state == DATUM_PRESENT && datum.integer != 0;
+    return type->family == TYPE_DOUBLE.family;
 }
 
 /* Unlike in SQL, two nulls are the same. */

@@ -1,5 +1,7 @@
 #include "routing/unexpected.h"
 
+#include "base/suggest.h"
+
 #include <string.h>
 
 typedef struct {
@@ -8,18 +10,32 @@ typedef struct {
 } Refusal;
 
 static const Refusal CONSTRUCTS[] = {
-    {"like", "LIKE is not supported in rules yet"},
-    {"distinct", "IS DISTINCT FROM is not supported in rules yet"},
     {"ilike", "ILIKE is not supported in rules"},
     {"similar", "SIMILAR TO is not supported in rules"},
-    {"symmetric", "BETWEEN SYMMETRIC is not supported in rules"},
     {"case", "CASE is not supported in rules"},
     {"collate", "COLLATE is not supported in rules"},
     {"select", "subqueries are not supported in rules"},
-    {"::", "casts are not supported in rules"},
+    {"at", "AT TIME ZONE is not supported in rules"},
+    {"[", "arrays are supported in rules only after ANY and ALL"},
 };
 
-static const char *const PLANNED_FUNCTIONS[] = {"left", "starts_with", "coalesce", "bucket", NULL};
+static const char *const CLOCKS[] = {"now",
+                                     "current_date",
+                                     "current_time",
+                                     "current_timestamp",
+                                     "localtime",
+                                     "localtimestamp",
+                                     "clock_timestamp",
+                                     "statement_timestamp",
+                                     "transaction_timestamp",
+                                     NULL};
+
+static void *refuse_clock(GError **error, const Token *token)
+{
+    token_error(error, token, "%s depends on the moment", token->text);
+    error_hint(error, "write a fixed date: a row moves only when it changes");
+    return NULL;
+}
 
 static bool is_foreign_operator(const Token *token)
 {
@@ -53,8 +69,28 @@ void *unexpected_token(GError **error, const Token *token, const char *expected)
     return token_error(error, token, "expected %s", expected);
 }
 
-void *unexpected_function(GError **error, const Token *name)
+void *unexpected_keyword(GError **error, const Token *keyword)
 {
-    return token_error(error, name, "%s() is not supported in rules%s", name->text,
-                       g_strv_contains(PLANNED_FUNCTIONS, name->text) ? " yet" : "");
+    if (g_strv_contains(CLOCKS, keyword->text)) {
+        return refuse_clock(error, keyword);
+    }
+    unexpected_token(error, keyword, "a value, not a keyword");
+    error_hint(error, "a column of that name is written \"%s\"", keyword->text);
+    return NULL;
+}
+
+void *unexpected_function(GError **error, const Token *name, const char *const *known, size_t count)
+{
+    if (g_strv_contains(CLOCKS, name->text)) {
+        return refuse_clock(error, name);
+    }
+    const char *nearest = suggest_nearest(name->text, known, count);
+
+    token_error(error, name, "%s() is not supported in rules", name->text);
+    if (nearest != NULL) {
+        error_hint(error, "did you mean %s()?", nearest);
+    } else {
+        error_hint(error, "compute the value in a stored generated column, and route by that");
+    }
+    return NULL;
 }

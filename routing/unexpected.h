@@ -5,4 +5,6 @@
 
 /* These set ERROR_CONFIG and return NULL. */
 void *unexpected_token(GError **error, const Token *token, const char *expected);
-void *unexpected_function(GError **error, const Token *name);
+/* For a reserved word where a value should stand. */
+void *unexpected_keyword(GError **error, const Token *keyword);
+void *unexpected_function(GError **error, const Token *name, const char *const *known, size_t count);

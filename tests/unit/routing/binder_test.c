@@ -22,14 +22,18 @@ Test(binder, refuses_to_mix_types)
 {
     assert_rule_refused("zone = 1", "",
                         "expected text, but this is an integer (at \"1\", character 8)\nhint: write '1'");
-    assert_rule_refused("zone % 2 = 0", "", "expected an integer, but this is text");
+    assert_rule_refused("zone % 2 = 0", "", "expected an integer or a numeric, but this is text");
+    assert_rule_refused("weight % 2 = 0", "", "but this is a float");
+    assert_rule_refused("day = 20300101", "", "expected a date, but this is an integer");
+    assert_rule_refused("coalesce(level, zone) IS NULL", "", "expected a label of public.grade, but this is text");
+    assert_rule_refused("uuid IN (zone)", "", "expected a uuid");
     assert_rule_refused("NOT NOT id", "", "expected a condition");
     assert_rule_refused("id = ANY(ARRAY['1'])", "", "an ARRAY[...] of strings is text");
 }
 
 Test(binder, refuses_other_column_types_by_name)
 {
-    assert_rule_refused("price > 1", "", "columns of type numeric(8,2) are not supported in rules yet");
+    assert_rule_refused("json IS NULL", "", "columns of type jsonb are not supported in rules");
 }
 
 Test(binder, compares_text_only_as_far_as_the_collation_goes_by_bytes)
@@ -39,6 +43,12 @@ Test(binder, compares_text_only_as_far_as_the_collation_goes_by_bytes)
     assert_rule_refused("town NOT BETWEEN 'a' AND 'b'", "", "cannot be ordered exactly");
     assert_rule_refused("spoke.name < 'm'", ";", "without a column's collation");
     assert_rule_refused("loose IN ('a')", "", "nondeterministic collation ignore_case");
+    assert_rule_refused("left(coalesce(zone, town), 1) < 'a'", "", "under the collation en_US");
+    assert_rule_refused("id::text < '5'", "", "without a column's collation");
+    assert_rule_refused("zone < 'a'::title", "", "under the collation en_US");
+    assert_rule_refused("loose LIKE 'a'", "", "nondeterministic");
+    assert_rule_refused("starts_with(zone, loose)", "", "nondeterministic");
+    assert_rule_refused("bucket(loose, 2) = 0", "", "nondeterministic");
 }
 
 Test(binder, names_the_spoke_whose_var_cannot_be_read)

@@ -79,3 +79,18 @@ Test(expression, does_not_fail_when_another_term_decides)
     assert_truth("id % n = 0 OR n = 0", "id=1 n=0", "true");
     assert_routed("n > spoke.least AND id % n = 0", "least=0; least=1; least=2", "id=1 n=0", "");
 }
+
+Test(expression, takes_the_ends_of_a_symmetric_range_in_either_order)
+{
+    assert_truth("id BETWEEN SYMMETRIC 2 AND 0 AND id NOT BETWEEN ASYMMETRIC 2 AND 0", "id=1", "true");
+    assert_truth("id BETWEEN SYMMETRIC 2 AND NULL", "id=1", "null");
+}
+
+Test(expression, sees_nulls_with_is_and_coalesce)
+{
+    assert_truth("flag IS UNKNOWN AND flag IS NOT TRUE AND flag IS NOT FALSE AND flag ISNULL", "", "true");
+    assert_truth("flag IS FALSE AND NOT flag AND flag < TRUE AND flag NOTNULL", "flag=f", "true");
+    assert_truth("id IS NOT DISTINCT FROM n AND id IS DISTINCT FROM 1", "", "true");
+    assert_truth("coalesce(id, n, 1.5) = 1.5 AND coalesce(id, small, 3) = 2", "small=2", "true");
+    assert_truth("coalesce(id, id % n) = 1", "id=1 n=0", "true");
+}

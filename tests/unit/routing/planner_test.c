@@ -11,6 +11,8 @@ enum {
 #define PICK(random, ...) pick(random, (const char *const[]){__VA_ARGS__, NULL})
 #define INTEGERS \
     "~", "-9223372036854775807", "-3", "-1", "0", "1", "2", "3", "4", "5", "8", "900", "9223372036854775807"
+#define NUMERICS \
+    "~", "-Infinity", "-1.5", "0", "0.0000001", "0.0000002", "1.0", "1.50", "1.5", "10000000000000.5", "NaN"
 #define TEXTS "~", "a", "ab", "b", "é", "long-prefix-1", "long-prefix-2"
 
 static const char *pick(GRand *random, const char *const *choices)
@@ -24,7 +26,7 @@ static void append_test(GString *rule, GRand *random)
     const char *comparison = PICK(random, "=", "=", "=", "<>", "<", "<=", ">", ">=");
     const char *value = PICK(random, "spoke.a", "spoke.a", "spoke.b", "-spoke.b", "2", "n");
 
-    switch (g_rand_int_range(random, 0, 7)) {
+    switch (g_rand_int_range(random, 0, 10)) {
     case 0:
         g_string_append_printf(rule, "%s %s %s", value, comparison, key);
         break;
@@ -39,6 +41,18 @@ static void append_test(GString *rule, GRand *random)
         break;
     case 4:
         g_string_append(rule, PICK(random, "spoke.a > 0", "n IS NULL", "spoke.a IN (id, n, 1)", "spoke.b IS NULL"));
+        break;
+    case 5:
+        g_string_append(rule, PICK(random, "zone LIKE spoke.pattern", "starts_with(zone, spoke.zone)",
+                                   "left(zone, 1) = spoke.zone", "bucket(zone, 3) = spoke.a",
+                                   "(zone = spoke.zone OR n < spoke.b) IS TRUE"));
+        break;
+    case 6:
+        g_string_append(rule, PICK(random, "n IS NOT DISTINCT FROM spoke.a", "spoke.b IS NOT DISTINCT FROM id"));
+        break;
+    case 7:
+        g_string_append_printf(rule, "%s %s spoke.price",
+                               PICK(random, "price", "price::float8", "-price", "price % 1.5"), comparison);
         break;
     default:
         g_string_append_printf(rule, "%s %s %s", key, comparison, value);
@@ -64,16 +78,21 @@ static char *random_spoke(GRand *random)
     const char *a = PICK(random, "~", "0", "1", "1", "2");
     const char *b = PICK(random, INTEGERS);
     const char *ids = PICK(random, "", "1", "0,1,1", "2,~", "-1,3,900");
+    const char *pattern = PICK(random, TEXTS, "a%", "%b", "a_", "long-prefix-1%", "\xff%", "a\xff%");
+    const char *price = PICK(random, NUMERICS);
 
-    return g_strdup_printf("a=%s b=%s ids=[%s] shards=2 zone=%s", a, b, ids, PICK(random, TEXTS));
+    return g_strdup_printf("a=%s b=%s ids=[%s] shards=2 pattern=%s price=%s zone=%s", a, b, ids, pattern, price,
+                           PICK(random, TEXTS));
 }
 
 static char *random_row(GRand *random)
 {
     const char *id = PICK(random, INTEGERS, "6", "-9223372036854775808");
     const char *n = PICK(random, "~", "-1", "0", "1", "2", "3");
+    const char *price = PICK(random, NUMERICS, "1", "2");
 
-    return g_strdup_printf("id=%s n=%s zone=%s", id, n, PICK(random, TEXTS, "aa", "long-prefix-11"));
+    return g_strdup_printf("id=%s n=%s price=%s zone=%s", id, n, price,
+                           PICK(random, TEXTS, "aa", "long-prefix-11", "\xff\xff", "a\xff"));
 }
 
 /* A spoke that is compiled alone has nothing to look up. NULL if the row fails for any. */

@@ -2,15 +2,43 @@
 
 #include <criterion/criterion.h>
 
+static char *LABELS[] = {"low", "mid", "high"};
+
 static const Pb__Column COLUMNS[] = {
     {.name = "id", .type = "bigint", .base_type_oid = 20},
     {.name = "n", .type = "integer", .base_type_oid = 23},
     {.name = "small", .type = "smallint", .base_type_oid = 21},
-    {.name = "zone", .base_type_oid = 25, .collation = "C", .equal_by_bytes = true, .ordered_by_bytes = true},
-    {.name = "town", .base_type_oid = 1043, .collation = "en_US", .equal_by_bytes = true},
-    {.name = "Mixed Case", .type_oid = 70000, .base_type_oid = 25, .collation = "en_US", .equal_by_bytes = true},
-    {.name = "loose", .base_type_oid = 25, .collation = "ignore_case"},
+    {.name = "zone",
+     .type = "text",
+     .base_type_oid = 25,
+     .collation = "C",
+     .equal_by_bytes = true,
+     .ordered_by_bytes = true},
+    {.name = "town", .type = "character varying", .base_type_oid = 1043, .collation = "en_US", .equal_by_bytes = true},
+    {.name = "Mixed Case",
+     .type = "public.title",
+     .type_oid = 70000,
+     .base_type_oid = 25,
+     .collation = "en_US",
+     .equal_by_bytes = true},
+    {.name = "loose", .type = "text", .base_type_oid = 25, .collation = "ignore_case"},
     {.name = "price", .type = "numeric(8,2)", .base_type_oid = 1700},
+    {.name = "ratio", .type = "real", .base_type_oid = 700},
+    {.name = "weight", .type = "double precision", .base_type_oid = 701},
+    {.name = "code", .type = "character(4)", .base_type_oid = 1042, .equal_by_bytes = true, .ordered_by_bytes = true},
+    {.name = "flag", .type = "boolean", .base_type_oid = 16},
+    {.name = "uuid", .type = "uuid", .base_type_oid = 2950},
+    {.name = "day", .type = "date", .base_type_oid = 1082},
+    {.name = "stamp", .type = "timestamp", .base_type_oid = 1114},
+    {.name = "instant", .type = "timestamptz", .base_type_oid = 1184},
+    {.name = "level",
+     .type = "public.grade",
+     .base_type = "public.grade",
+     .base_type_oid = 70001,
+     .is_enum = true,
+     .enum_labels = LABELS,
+     .n_enum_labels = 3},
+    {.name = "json", .type = "jsonb", .base_type_oid = 3802},
 };
 
 static void *keep(GPtrArray *parts, void *part)
@@ -89,6 +117,8 @@ Routes *test_rule_compile(const char *rule, const char *spokes, GError **error)
     Pb__Column *columns[G_N_ELEMENTS(COLUMNS)];
     const Pb__Table table = {
         .label = "public.item",
+        .encoding = "UTF8",
+        .is_multibyte = true,
         .where = keep(made->parts, g_strdup(rule)),
         .columns = columns,
         .n_columns = G_N_ELEMENTS(columns),
@@ -118,7 +148,7 @@ bool test_rule_match(Routes *routes, const char *row, SpokeSet *set)
 
         for (size_t i = 0; i < G_N_ELEMENTS(COLUMNS); i++) {
             if (strncmp(COLUMNS[i].name, *assignment, name_bytes) == 0) {
-                values[i] = make_value(*assignment + name_bytes + 1);
+                values[i] = make_value(g_strdelimit(*assignment + name_bytes + 1, "^", ' '));
             }
         }
     }

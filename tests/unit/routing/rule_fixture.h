@@ -1,9 +1,11 @@
 /* A table, spokes and rows for tests of rules, written as short strings.
  *
  * The table has the columns id (bigint), n (integer), small (smallint), zone (text, ordered by bytes), town (varchar,
- * linguistic), "Mixed Case" (a domain over text), loose (nondeterministic) and price (numeric).
+ * linguistic), "Mixed Case" (a domain over text), loose (nondeterministic), price (numeric), ratio (real), weight
+ * (double precision), code (char(4)), flag, uuid, day, stamp, instant (timestamptz), level (the enum grade: low, mid,
+ * high) and json. Constants other than bigints must be written as PostgreSQL prints them.
  * Spokes are written "shard=0 zones=[n,s]; shard=1 zones=[]" and are named s0, s1 and so on. A row is written
- * "id=1 zone=n"; other columns are null. A value of ~ is null, and one of ? is absent. */
+ * "id=1 zone=n"; other columns are null. A value of ~ is null, and one of ? is absent. In a row, ^ is a space. */
 #pragma once
 
 #include "routing/routes.h"

@@ -80,17 +80,18 @@ Test(syntax, points_at_the_offending_word_counting_characters)
 
 Test(syntax, names_what_it_does_not_support)
 {
-    assert_rule_refused("zone NOT LIKE 'n%'", "", "LIKE is not supported in rules yet");
-    assert_rule_refused("zone IS NOT DISTINCT FROM 'n'", "", "IS DISTINCT FROM is not supported in rules yet");
-    assert_rule_refused("left(zone, 1) = 'n'", "", "left() is not supported in rules yet");
+    assert_rule_refused("zone NOT ILIKE 'n%'", "", "ILIKE is not supported in rules");
+    assert_rule_refused("zone LIKE ANY('{n%}')", "", "LIKE with a list is not supported");
+    assert_rule_refused("startswith(zone, 'n')", "", "did you mean starts_with()?");
+    assert_rule_refused("left(zone) = 'n'", "", "left() takes 2 arguments");
+    assert_rule_refused("day < now()", "", "now depends on the moment");
+    assert_rule_refused("day < CURRENT_DATE", "", "current_date depends on the moment");
+    assert_rule_refused("day < interval '1 day'", "", "the type interval is not supported");
     assert_rule_refused("lower(zone) = 'n'", "", "lower() is not supported in rules (");
     assert_rule_refused("id + 1 = 2", "", "the operator + is not supported");
-    assert_rule_refused("id::text = '2'", "", "casts are not supported");
     assert_rule_refused("id IN (SELECT 1)", "", "subqueries are not supported");
     assert_rule_refused("id < ANY('{1}')", "", "< ANY is not supported");
     assert_rule_refused("zone = E'n'", "", "strings with a prefix");
-    assert_rule_refused("id = 1.5", "", "not a bigint");
-    assert_rule_refused("id < 9223372036854775808", "", "not a bigint");
 }
 
 Test(syntax, does_not_take_a_reserved_word_for_a_column)
@@ -117,8 +118,9 @@ Test(syntax, accepts_long_chains_and_lists)
 Test(syntax, refuses_every_kind_of_deep_nesting)
 {
     const char *const shapes[][3] = {
-        {"(", "TRUE", ")"},  {"NOT ", "TRUE", ""},   {"- ", "id", ""},
-        {"", "id", " % id"}, {"", "id", " IS NULL"}, {"id IN (", "1", ")"},
+        {"(", "TRUE", ")"},  {"NOT ", "TRUE", ""},     {"- ", "id", ""},
+        {"", "id", " % id"}, {"", "id", " IS NULL"},   {"id IN (", "1", ")"},
+        {"", "id", "::int"}, {"coalesce(", "id", ")"}, {"CAST(", "id", " AS int)"},
     };
     g_autofree char *deep = repeated("(id = spoke.a OR ", "FALSE", ")", 150);
 
@@ -129,11 +131,20 @@ Test(syntax, refuses_every_kind_of_deep_nesting)
     }
 }
 
+Test(syntax, refuses_an_array_in_endless_parentheses)
+{
+    g_autofree char *array = repeated("(", "'{}'", ")", 20000);
+    g_autofree char *rule = g_strconcat("id = ANY", array, NULL);
+
+    assert_rule_refused(rule, "", "nested more than 200 levels deep");
+}
+
 Test(syntax, refuses_tests_of_tests_that_would_multiply)
 {
     g_autofree char *rule = repeated("(", "id = 1", ") BETWEEN FALSE AND TRUE", 60);
 
     assert_rule_refused(rule, "", "only a value can be tested");
+    assert_rule_refused("flag BETWEEN SYMMETRIC (id = 1) AND TRUE", "", "only a value can be tested");
 }
 
 Test(syntax, refuses_a_rule_of_more_than_a_mebibyte)
@@ -145,8 +156,11 @@ Test(syntax, refuses_a_rule_of_more_than_a_mebibyte)
 
 Test(syntax, survives_a_rule_cut_off_anywhere)
 {
-    const char rule[] = "NOT (\"zone\" = ANY(ARRAY['é', spoke.name]) /* c */ OR -id % 2 NOT BETWEEN 1e1 AND .5) "
-                        "AND n <> ALL('{1}') AND id NOT IN (1, 2) IS NOT NULL OR zone = ANY(spoke.zones)";
+    const char rule[] =
+        "NOT (\"zone\" = ANY(ARRAY['é', spoke.name]) /* c */ OR -id % 2 NOT BETWEEN 1e1 AND .5) "
+        "AND n <> ALL('{1}') AND id NOT IN (1, 2) IS NOT NULL OR zone = ANY(spoke.zones) "
+        "OR CAST(left(code, 1) AS pg_catalog.text) NOT LIKE char(2) 'a' ESCAPE '!' IS NOT DISTINCT FROM flag "
+        "OR stamp = ANY(CAST(('{}'::timestamp(0) with time zone[]) AS date[])) OR price > '1'::numeric(3, 1)";
 
     for (size_t length = 0; length < sizeof rule; length++) {
         g_autofree char *start = g_strndup(rule, length);
