@@ -35,7 +35,7 @@ const Expression *bind_apply(const Binder *binder, const Function *function, con
 const Expression *bind_apply_all(const Binder *binder, const Function *function, const ValueType *result,
                                  const Expression *const *arguments, const Node *node)
 {
-    const Expression *call = make_call(binder, function, result, arguments, node->count);
+    const Expression *call = make_call(binder, function, result, arguments, MIN(node->count, FUNCTION_MAX_ARGUMENTS));
 
     return call != NULL && constants_check(binder->constants, call, node)
                ? constants_fold(binder->constants, call, &node->token)

@@ -10,7 +10,8 @@ struct Routes {
     const Selector *exhaustive; /* evaluates the whole rule for every spoke */
     uint32_t *columns;
     size_t column_count;
-    GArray *readings;
+    const Reading *readings;
+    size_t reading_count;
     Datum *row; /* a datum for each reading */
     uint32_t turn;
 };
@@ -36,8 +37,6 @@ static Routes *routes_new(const Pb__Table *table)
 
     routes->pool = pool_new();
     routes->columns = POOL_ARRAY(routes->pool, uint32_t, table->n_columns);
-    routes->readings =
-        pool_adopt(routes->pool, g_array_new(FALSE, FALSE, sizeof(Reading)), (GDestroyNotify)g_array_unref);
     return routes;
 }
 
@@ -51,13 +50,18 @@ static SpokeSet every_spoke(Pool *pool, uint32_t count)
     return (SpokeSet){spokes, count};
 }
 
-static void list_columns(Routes *routes, const Pb__Table *table)
+static void keep_readings(Routes *routes, const Pb__Table *table, const GArray *found)
 {
     g_autofree bool *is_read = g_new0(bool, table->n_columns + 1);
+    Reading *readings = POOL_ARRAY(routes->pool, Reading, found->len);
 
-    for (guint i = 0; i < routes->readings->len; i++) {
-        is_read[g_array_index(routes->readings, Reading, i).column] = true;
+    for (guint i = 0; i < found->len; i++) {
+        readings[i] = g_array_index(found, Reading, i);
+        is_read[readings[i].column] = true;
     }
+    routes->readings = readings;
+    routes->reading_count = found->len;
+    routes->row = POOL_ARRAY(routes->pool, Datum, found->len);
     for (uint32_t i = 0; i < table->n_columns; i++) {
         if (is_read[i]) {
             routes->columns[routes->column_count++] = i;
@@ -70,15 +74,15 @@ Routes *routes_compile(const Pb__Table *table, Pb__Spoke *const *spokes, size_t 
 {
     g_autoptr(Pool) scratch = pool_new();
     g_autoptr(Routes) routes = routes_new(table);
+    g_autoptr(GArray) readings = g_array_new(FALSE, FALSE, sizeof(Reading));
     const Constants constants = {routes->pool, spokes, (uint32_t)spoke_count, reader, error};
     const Syntax *syntax = parse_checked(scratch, table->where, spokes, spoke_count, error);
-    const Expression *rule = syntax != NULL ? binder_bind(syntax, table, &constants, routes->readings) : NULL;
+    const Expression *rule = syntax != NULL ? binder_bind(syntax, table, &constants, readings) : NULL;
 
     if (rule == NULL) {
         return NULL;
     }
-    list_columns(routes, table);
-    routes->row = POOL_ARRAY(routes->pool, Datum, routes->readings->len);
+    keep_readings(routes, table, readings);
     const SpokeSet all = every_spoke(routes->pool, constants.spoke_count);
     routes->planned = planner_plan(routes->pool, rule, all);
     routes->exhaustive = selector_filter(routes->pool, rule, selector_fixed(routes->pool, all));
@@ -110,8 +114,8 @@ static Datum read_value(const ValueType *type, const Value *value)
 bool routes_match(Routes *routes, const Value *row, SpokeSet *set)
 {
     routes->turn ^= 1;
-    for (guint i = 0; i < routes->readings->len; i++) {
-        const Reading reading = g_array_index(routes->readings, Reading, i);
+    for (size_t i = 0; i < routes->reading_count; i++) {
+        const Reading reading = routes->readings[i];
 
         routes->row[i] = read_value(reading.type, &row[reading.column]);
         if (routes->row[i].state == DATUM_FAILED) {

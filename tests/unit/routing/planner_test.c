@@ -175,3 +175,30 @@ Test(planner, tells_open_limits_from_closed_ones)
     assert_routed("spoke.low < id AND spoke.high >= id", spokes, "id=10", "0");
     assert_routed("id NOT BETWEEN spoke.low AND spoke.high", spokes, "id=31", "0 1 2 3 4");
 }
+
+Test(planner, looks_up_every_kind_of_key)
+{
+    const char *spokes = "n=1 ns=[1,4] text=a pattern=a%x day=2030-01-01 level=low; "
+                         "n=2 ns=[2] text=b pattern=b_ day=2030-01-02 level=mid; "
+                         "n=3 ns=[3] text=c pattern=c day=2030-01-03 level=high";
+    const char *const rules[] = {
+        "price = ANY(spoke.ns)",
+        "ratio BETWEEN spoke.n AND spoke.n",
+        "code = spoke.text",
+        "level BETWEEN spoke.level AND spoke.level",
+        "stamp >= spoke.day::date AND stamp <= spoke.day::date",
+        "instant::date = spoke.day",
+        "left(town, 1) = spoke.text",
+        "town LIKE spoke.pattern",
+        "starts_with(code, spoke.text)",
+        "bucket(uuid, 4) = ANY(spoke.ns)",
+        "coalesce(zone, 'a') = spoke.text",
+        "spoke.text IS NOT DISTINCT FROM zone",
+        "(level = spoke.level) IS TRUE",
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(rules); i++) {
+        cr_assert_eq(test_rule_breadth(rules[i], spokes), 1, "%s", rules[i]);
+    }
+    cr_assert_eq(test_rule_breadth("zone <> spoke.text", spokes), 3);
+}

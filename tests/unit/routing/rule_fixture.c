@@ -1,5 +1,8 @@
 #include "tests/unit/routing/rule_fixture.h"
 
+#include "routing/binder.h"
+#include "routing/planner.h"
+
 #include <criterion/criterion.h>
 
 static char *LABELS[] = {"low", "mid", "high"};
@@ -110,24 +113,48 @@ static const char *read_constant(void *parts, const char *type, const char *spel
     return keep(parts, g_strdup_printf("%" G_GINT64_FORMAT, integer));
 }
 
-/* Everything that the routes were compiled from is gone on return. */
-Routes *test_rule_compile(const char *rule, const char *spokes, GError **error)
+static Pb__Table make_table(GPtrArray *parts, const char *rule)
 {
-    g_autoptr(TestSpokes) made = test_spokes_new(spokes);
-    Pb__Column *columns[G_N_ELEMENTS(COLUMNS)];
     const Pb__Table table = {
         .label = "public.item",
         .encoding = "UTF8",
         .is_multibyte = true,
-        .where = keep(made->parts, g_strdup(rule)),
-        .columns = columns,
-        .n_columns = G_N_ELEMENTS(columns),
+        .where = keep(parts, g_strdup(rule)),
+        .columns = keep(parts, g_new(Pb__Column *, G_N_ELEMENTS(COLUMNS))),
+        .n_columns = G_N_ELEMENTS(COLUMNS),
     };
 
     for (size_t i = 0; i < table.n_columns; i++) {
-        columns[i] = keep(made->parts, g_memdup2(&COLUMNS[i], sizeof COLUMNS[i]));
+        table.columns[i] = keep(parts, g_memdup2(&COLUMNS[i], sizeof COLUMNS[i]));
     }
+    return table;
+}
+
+/* Everything that the routes were compiled from is gone on return. */
+Routes *test_rule_compile(const char *rule, const char *spokes, GError **error)
+{
+    g_autoptr(TestSpokes) made = test_spokes_new(spokes);
+    const Pb__Table table = make_table(made->parts, rule);
+
     return routes_compile(&table, made->spokes, made->count, &(ConstantReader){read_constant, made->parts}, error);
+}
+
+uint32_t test_rule_breadth(const char *rule, const char *spokes)
+{
+    g_autoptr(TestSpokes) made = test_spokes_new(spokes);
+    g_autoptr(Pool) pool = pool_new();
+    g_autoptr(GArray) readings = g_array_new(FALSE, FALSE, sizeof(Reading));
+    const Pb__Table table = make_table(made->parts, rule);
+    const ConstantReader reader = {read_constant, made->parts};
+    const Constants constants = {pool, made->spokes, (uint32_t)made->count, &reader, NULL};
+    const Expression *condition = binder_bind(syntax_parse(pool, rule, NULL), &table, &constants, readings);
+    uint32_t *all = POOL_ARRAY(pool, uint32_t, made->count);
+
+    cr_assert_not_null(condition, "%s", rule);
+    for (uint32_t i = 0; i < constants.spoke_count; i++) {
+        all[i] = i;
+    }
+    return selector_breadth(planner_plan(pool, condition, (SpokeSet){all, constants.spoke_count}));
 }
 
 static Value make_value(const char *text)
