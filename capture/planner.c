@@ -8,7 +8,7 @@ static bool check_prepared(const CatalogTable *table, GError **error)
 {
     for (guint i = 0; i < table->leaves->len; i++) {
         const CatalogLeaf *leaf = &g_array_index(table->leaves, CatalogLeaf, i);
-        if (leaf->publication_entry == 0 || !leaf->logging.is_in_place) {
+        if (!leaf_is_prepared(leaf)) {
             error_set(error, ERROR_PROBLEM, "%s: %s is not prepared: %s", table->spec->place, leaf->label,
                       leaf->publication_entry == 0 ? "its changes are not published"
                                                    : "its replica identity logs too little");
@@ -87,8 +87,10 @@ Pb__Plan *planner_make(const SurveyInput *input, GError **error)
     for (guint i = 0; i < survey->tables->len; i++) {
         CatalogTable *described = survey->tables->pdata[i];
         Pb__Table *table = described->table;
-        if (survey->faults[i] != NULL || !check_prepared(described, &survey->faults[i])) {
-            table->problem = g_strdup(survey->faults[i]->message);
+        const GPtrArray *faults = survey->faults->pdata[i];
+        g_autoptr(GError) problem = NULL;
+        if (!(faults->len > 0 ? finding_to_error(faults->pdata[0], &problem) : check_prepared(described, &problem))) {
+            table->problem = g_strdup(problem->message);
         }
         count_rewrites(table, g_hash_table_lookup(before, table->label));
         table->shape = hash_shape(table);

@@ -1,243 +1,228 @@
 #include "capture/prepare.h"
 
 #include "base/log.h"
-#include "capture/prepare_checks.h"
 #include "capture/prepare_schema.sql.h"
 #include "capture/slot.h"
 #include "postgres/quote.h"
 
+/* A commit for each table would take most of the time, so many share one. While it waits for one lock it holds the
+ * others, so it hardly waits at all; if that fails, each of its tables gets a transaction of its own. */
 enum {
+    TABLES_PER_BATCH = 50,
+    BATCH_LOCK_MS = 1,
     TABLE_LOCK_MS = 300,
     PAUSE_MS = 700,
     SLOT_PATIENCE_MS = 2000
 };
 
+/* What is to be done to one relation. */
 typedef struct {
-    char *sql;
-    char *table; /* that it locks, or NULL */
+    const char *label;
+    const CatalogLeaf *leaf; /* NULL for one that is taken out of the publication */
 } Step;
 
-struct Preparation {
-    char *source;
-    char *who;
-    Latch *latch;
+typedef struct {
+    const Inspection *inspection;
+    const char *who;
     Database *database;
-    char *slot;
-    size_t table_count;
-    GArray *steps;
-    char *slot_sql; /* NULL if the slot is there */
-};
+} Preparation;
 
-static void step_clear(void *data)
+static GArray *plan_steps(const Inspection *inspection)
 {
-    Step *step = data;
+    GArray *steps = g_array_new(FALSE, FALSE, sizeof(Step));
 
-    g_free(step->sql);
-    g_free(step->table);
+    for (guint i = 0; i < inspection->state.surplus->len; i++) {
+        g_array_append_vals(steps, &(Step){inspection->state.surplus->pdata[i], NULL}, 1);
+    }
+    for (guint i = 0; i < inspection->tables->len; i++) {
+        const GArray *leaves = inspected_table(inspection, i)->table->leaves;
+        for (guint k = 0; k < leaves->len; k++) {
+            const CatalogLeaf *leaf = &g_array_index(leaves, CatalogLeaf, k);
+            if (!leaf_is_prepared(leaf)) {
+                g_array_append_vals(steps, &(Step){leaf->label, leaf}, 1);
+            }
+        }
+    }
+    return steps;
 }
 
-static void add_step(Preparation *preparation, const char *sql, const char *table)
+static bool needs_setup(const Inspection *inspection)
 {
-    const Step step = {g_strdup_printf("BEGIN;\nSET LOCAL lock_timeout = %d;\n%sCOMMIT;\n", TABLE_LOCK_MS, sql),
-                       g_strdup(table)};
-    g_array_append_val(preparation->steps, step);
+    return !inspection->state.has_schema || !inspection->state.publishes_everything;
 }
 
-static void plan_publication(Preparation *preparation, const SourceState *state)
+bool prepare_has_work(const Inspection *inspection)
 {
-    g_autoptr(GString) sql = g_string_new(state->has_schema ? "" : PREPARE_SCHEMA_SQL);
+    g_autoptr(GArray) steps = plan_steps(inspection);
 
+    return needs_setup(inspection) || steps->len > 0 || !inspection->state.has_slot;
+}
+
+static GString *begin_transaction(int lock_ms)
+{
+    GString *sql = g_string_new(NULL);
+
+    g_string_printf(sql, "BEGIN;\nSET LOCAL lock_timeout = %d;\n", lock_ms);
+    return sql;
+}
+
+static char *end_transaction(GString *sql)
+{
+    return g_string_free(g_string_append(sql, "COMMIT;\n"), FALSE);
+}
+
+static char *setup_sql(const Inspection *inspection)
+{
+    const SourceState *state = &inspection->state;
+    GString *sql = begin_transaction(TABLE_LOCK_MS);
+
+    g_string_append(sql, state->has_schema ? "" : PREPARE_SCHEMA_SQL);
     if (!state->publishes_everything) {
         /* From 18 on, an update fails if the replica identity has a generated column that is not published. */
+        g_string_append_printf(sql, "%s PUBLICATION %s %s (publish = 'insert, update, delete, truncate'%s);\n",
+                               state->has_publication ? "ALTER" : "CREATE", inspection->slot,
+                               state->has_publication ? "SET" : "WITH",
+                               inspection->sends_generated ? ", publish_generated_columns = stored" : "");
+    }
+    return end_transaction(sql);
+}
+
+static void record_identities(GString *sql, const char *source, const Step *steps, guint count)
+{
+    g_autoptr(GString) relations = g_string_new(NULL);
+
+    for (guint i = 0; i < count; i++) {
+        if (steps[i].leaf != NULL) {
+            g_string_append(relations, relations->len > 0 ? ", " : "");
+            quote_literal(relations, steps[i].label);
+            g_string_append(relations, "::regclass");
+        }
+    }
+    if (relations->len > 0) {
+        g_string_append(sql, "INSERT INTO trailhub.prepared_tables SELECT ");
+        quote_literal(sql, source);
         g_string_append_printf(
-            sql, "%s PUBLICATION %s %s (publish = 'insert, update, delete, truncate'%s);\n",
-            state->has_publication ? "ALTER" : "CREATE", preparation->slot, state->has_publication ? "SET" : "WITH",
-            database_sends_generated(preparation->database) ? ", publish_generated_columns = stored" : "");
-    }
-    if (sql->len > 0) {
-        add_step(preparation, sql->str, NULL);
+            sql,
+            ", c.oid, c.relreplident, x.relname\n"
+            "  FROM pg_class c LEFT JOIN pg_index i ON i.indrelid = c.oid AND i.indisreplident\n"
+            "  LEFT JOIN pg_class x ON x.oid = i.indexrelid WHERE c.oid IN (%s) ON CONFLICT DO NOTHING;\n",
+            relations->str);
     }
 }
 
-/* Unpublishes what is no longer listed, or is published only in part. `kept` lists the entries that stay. */
-static bool plan_removals(Preparation *preparation, const char *kept, GError **error)
+static void append_step(GString *sql, const char *publication, const Step *step)
 {
-    g_autoptr(PGresult) surplus =
-        database_query(preparation->database,
-                       "SELECT prrelid::regclass FROM pg_publication_rel r JOIN pg_publication p ON p.oid = r.prpubid "
-                       "WHERE p.pubname = $1 AND r.oid <> ALL ($2::oid[]) ORDER BY 1",
-                       PARAMETERS(preparation->slot, kept), error);
+    const CatalogLeaf *leaf = step->leaf;
 
-    for (int row = 0; row < PQntuples(surplus); row++) {
-        const char *label = PQgetvalue(surplus, row, 0);
-        g_autofree char *sql = g_strdup_printf("ALTER PUBLICATION %s DROP TABLE ONLY %s;\n", preparation->slot, label);
-        add_step(preparation, sql, label);
-    }
-    return surplus != NULL;
-}
-
-static void plan_leaf(Preparation *preparation, const CatalogLeaf *leaf)
-{
-    const bool alters = !leaf->logging.is_in_place;
-    g_autoptr(GString) sql = g_string_new("INSERT INTO trailhub.prepared_tables SELECT ");
-
-    if (!alters && leaf->publication_entry != 0) {
+    if (leaf == NULL) {
+        g_string_append_printf(sql, "ALTER PUBLICATION %s DROP TABLE ONLY %s;\n", publication, step->label);
         return;
     }
-    quote_literal(sql, preparation->source);
-    g_string_append(sql, ", c.oid, c.relreplident, x.relname\n  FROM pg_class c LEFT JOIN pg_index i ON i.indrelid = "
-                         "c.oid AND i.indisreplident\n  LEFT JOIN pg_class x ON x.oid = i.indexrelid WHERE c.oid = ");
-    quote_literal(sql, leaf->label);
-    g_string_append(sql, "::regclass ON CONFLICT DO NOTHING;\n");
-    if (alters) {
+    if (!leaf->logging.is_in_place) {
         g_autofree char *clause = logging_clause(&leaf->logging);
-        g_string_append_printf(sql, "ALTER TABLE ONLY %s REPLICA IDENTITY %s;\n", leaf->label, clause);
+        g_string_append_printf(sql, "ALTER TABLE ONLY %s REPLICA IDENTITY %s;\n", step->label, clause);
     } else {
         /* Older servers lose the changes of a transaction that is writing while its table is published. */
-        g_string_append_printf(sql, "LOCK TABLE ONLY %s IN SHARE ROW EXCLUSIVE MODE;\n", leaf->label);
+        g_string_append_printf(sql, "LOCK TABLE ONLY %s IN SHARE ROW EXCLUSIVE MODE;\n", step->label);
     }
     if (leaf->publication_entry == 0) {
-        g_string_append_printf(sql, "ALTER PUBLICATION %s ADD TABLE ONLY %s;\n", preparation->slot, leaf->label);
+        g_string_append_printf(sql, "ALTER PUBLICATION %s ADD TABLE ONLY %s;\n", publication, step->label);
     }
-    add_step(preparation, sql->str, leaf->label);
 }
 
-static bool plan_tables(Preparation *preparation, const GPtrArray *tables, GError **error)
+static char *steps_sql(const Inspection *inspection, const Step *steps, guint count)
 {
-    g_autoptr(GString) kept = array_new();
+    GString *sql = begin_transaction(count > 1 ? BATCH_LOCK_MS : TABLE_LOCK_MS);
 
-    for (guint i = 0; i < tables->len; i++) {
-        const GArray *leaves = ((CatalogTable *)tables->pdata[i])->leaves;
-        for (guint k = 0; k < leaves->len; k++) {
-            array_add_number(kept, g_array_index(leaves, CatalogLeaf, k).publication_entry);
-        }
+    record_identities(sql, inspection->source, steps, count);
+    for (guint i = 0; i < count; i++) {
+        append_step(sql, inspection->slot, &steps[i]);
     }
-    if (!plan_removals(preparation, kept->str, error)) {
-        return false;
-    }
-    for (guint i = 0; i < tables->len; i++) {
-        const CatalogTable *table = tables->pdata[i];
-        for (guint k = 0; k < table->leaves->len; k++) {
-            plan_leaf(preparation, &g_array_index(table->leaves, CatalogLeaf, k));
-        }
-    }
-    preparation->table_count = tables->len;
-    return true;
+    return end_transaction(sql);
 }
 
-static char *plan_slot(const Preparation *preparation)
+static char *slot_sql(const Inspection *inspection)
 {
     GString *sql = g_string_new("INSERT INTO trailhub.prepared_slots SELECT slot_name, ");
 
-    quote_literal(sql, preparation->source);
+    quote_literal(sql, inspection->source);
     g_string_append_printf(sql,
                            ", lsn\n  FROM pg_create_logical_replication_slot('%s', 'pgoutput')\n"
                            "  ON CONFLICT (slot) DO UPDATE SET lsn = excluded.lsn;\n",
-                           preparation->slot);
+                           inspection->slot);
     return g_string_free(sql, FALSE);
 }
 
-static bool plan_steps(Preparation *preparation, const Dsn *dsn, const Pb__Spec *spec, SourceState *state,
-                       GError **error)
+char *prepare_script(const Inspection *inspection)
 {
-    Database *database = preparation->database;
+    g_autoptr(GArray) steps = plan_steps(inspection);
+    g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func(g_free);
 
-    if (!prepare_check_server(database, dsn, preparation->slot, state, error)) {
-        return error_prefix(error, "source %s: ", preparation->source);
+    if (needs_setup(inspection)) {
+        g_ptr_array_add(parts, setup_sql(inspection));
     }
-    g_autoptr(Survey) survey = survey_take(&(SurveyInput){database, database, spec, preparation->slot, NULL}, error);
-    if (survey == NULL || !prepare_check_tables(survey, state, error) ||
-        !prepare_check_publications(database, survey, preparation->slot, error)) {
-        return false;
+    for (guint i = 0; i < steps->len; i++) {
+        g_ptr_array_add(parts, steps_sql(inspection, &g_array_index(steps, Step, i), 1));
     }
-    plan_publication(preparation, state);
-    preparation->slot_sql = state->has_slot ? NULL : plan_slot(preparation);
-    return plan_tables(preparation, survey->tables, error);
+    if (!inspection->state.has_slot) {
+        g_ptr_array_add(parts, slot_sql(inspection));
+    }
+    g_ptr_array_add(parts, NULL);
+    return g_strjoinv("\n", (char **)parts->pdata);
 }
 
-Preparation *preparation_new(const char *source, const Dsn *dsn, const Pb__Spec *spec, GError **error)
+/* Rolls back, and leaves `*is_done` false, if a lock was not to be had. */
+static bool try_transaction(Database *database, const char *sql, bool *is_done, GError **error)
 {
-    g_autoptr(Preparation) preparation = g_new0(Preparation, 1);
-    SourceState state = {0};
+    g_autoptr(GError) failure = NULL;
 
-    preparation->source = g_strdup(source);
-    preparation->who = g_strconcat("prepare ", source, NULL);
-    preparation->latch = latch_new();
-    preparation->steps = g_array_new(FALSE, FALSE, sizeof(Step));
-    g_array_set_clear_func(preparation->steps, step_clear);
-    preparation->database = database_connect(dsn, CONNECT_SQL, preparation->who, preparation->latch, error);
-    preparation->slot = preparation->database != NULL ? slot_name(preparation->database, source, error) : NULL;
-    const bool planned = preparation->slot != NULL && plan_steps(preparation, dsn, spec, &state, error);
-    g_free(state.user);
-    if (preparation->slot == NULL) {
-        error_prefix(error, "source %s: ", source);
+    *is_done = database_execute(database, sql, NULL, &failure);
+    return *is_done ||
+           (database_failed_with(database, LOCK_NOT_AVAILABLE) ? database_execute(database, "ROLLBACK", NULL, error)
+                                                               : error_pass(error, &failure));
+}
+
+static bool insist(const Preparation *preparation, const char *sql, const char *locked, GError **error)
+{
+    bool is_done = false;
+    bool sound = try_transaction(preparation->database, sql, &is_done, error);
+
+    if (sound && !is_done) {
+        log_info(preparation->who, "waits for a lock on %s, which an open transaction holds", locked);
     }
-    return planned ? g_steal_pointer(&preparation) : NULL;
-}
-
-void preparation_free(Preparation *preparation)
-{
-    g_clear_pointer(&preparation->database, database_close);
-    g_array_unref(preparation->steps);
-    latch_free(preparation->latch);
-    g_free(preparation->slot_sql);
-    g_free(preparation->slot);
-    g_free(preparation->who);
-    g_free(preparation->source);
-    g_free(preparation);
-}
-
-size_t preparation_table_count(const Preparation *preparation)
-{
-    return preparation->table_count;
-}
-
-char *preparation_script(const Preparation *preparation)
-{
-    GString *script = g_string_new(NULL);
-
-    for (guint i = 0; i < preparation->steps->len; i++) {
-        g_string_append_printf(script, "%s\n", g_array_index(preparation->steps, Step, i).sql);
+    while (sound && !is_done) {
+        sound = latch_sleep(preparation->database->latch, PAUSE_MS, error) &&
+                try_transaction(preparation->database, sql, &is_done, error);
     }
-    g_string_append(script, preparation->slot_sql != NULL ? preparation->slot_sql : "");
-    return g_string_free(script, FALSE);
+    return sound;
 }
 
-static bool take_step(Preparation *preparation, const Step *step, GError **error)
+static bool take_batch(const Preparation *preparation, const Step *steps, guint count, GError **error)
 {
-    Database *database = preparation->database;
+    g_autofree char *together = steps_sql(preparation->inspection, steps, count);
+    bool is_done = false;
+    bool sound = count == 1 || try_transaction(preparation->database, together, &is_done, error);
 
-    for (bool is_first_try = true;; is_first_try = false) {
-        g_autoptr(GError) failure = NULL;
-        if (database_execute(database, step->sql, NULL, &failure)) {
-            return true;
-        }
-        if (!database_failed_with(database, LOCK_NOT_AVAILABLE)) {
-            return error_pass(error, &failure);
-        }
-        if (is_first_try) {
-            log_info(preparation->who, "waits for a lock on %s, which an open transaction holds",
-                     step->table != NULL ? step->table : "the publication");
-        }
-        if (!database_execute(database, "ROLLBACK", NULL, error) || !latch_sleep(preparation->latch, PAUSE_MS, error)) {
-            return false;
-        }
+    for (guint i = 0; sound && !is_done && i < count; i++) {
+        g_autofree char *alone = steps_sql(preparation->inspection, &steps[i], 1);
+        sound = insist(preparation, alone, steps[i].label, error);
     }
+    return sound;
 }
 
 /* Making a slot blocks nobody, but waits for every open writer. Each try is longer, and names one that is in the way.
  */
-static bool make_slot(Preparation *preparation, GError **error)
+static bool make_slot(const Preparation *preparation, GError **error)
 {
     Database *database = preparation->database;
+    g_autofree char *sql = slot_sql(preparation->inspection);
 
     for (int patience_ms = SLOT_PATIENCE_MS;; patience_ms = MIN(patience_ms, INT_MAX / 4) * 2) {
         g_autofree char *limit = g_strdup_printf("SET lock_timeout = %d", patience_ms);
         g_autofree char *writers = NULL;
         g_autofree char *oldest = NULL;
         g_autoptr(GError) failure = NULL;
-        if (database_execute(database, limit, NULL, &failure) &&
-            database_execute(database, preparation->slot_sql, NULL, &failure)) {
+        if (database_execute(database, limit, NULL, &failure) && database_execute(database, sql, NULL, &failure)) {
             return true;
         }
         if (!database_failed_with(database, LOCK_NOT_AVAILABLE)) {
@@ -252,13 +237,19 @@ static bool make_slot(Preparation *preparation, GError **error)
     }
 }
 
-bool preparation_run(Preparation *preparation, GError **error)
+bool prepare_run(const Inspection *inspection, const Dsn *dsn, GError **error)
 {
-    bool done = true;
+    g_autofree char *who = g_strconcat("prepare ", inspection->source, NULL);
+    g_autofree char *setup = setup_sql(inspection);
+    g_autoptr(GArray) steps = plan_steps(inspection);
+    g_autoptr(Latch) latch = latch_new();
+    g_autoptr(Database) database = database_connect(dsn, CONNECT_SQL, who, latch, error);
+    const Preparation preparation = {inspection, who, database};
+    bool done = database != NULL && (!needs_setup(inspection) || insist(&preparation, setup, "the publication", error));
 
-    for (guint i = 0; done && i < preparation->steps->len; i++) {
-        done = take_step(preparation, &g_array_index(preparation->steps, Step, i), error);
+    for (guint i = 0; done && i < steps->len; i += TABLES_PER_BATCH) {
+        done = take_batch(&preparation, &g_array_index(steps, Step, i), MIN(steps->len - i, TABLES_PER_BATCH), error);
     }
-    return (done && (preparation->slot_sql == NULL || make_slot(preparation, error))) ||
-           error_prefix(error, "source %s: ", preparation->source);
+    return (done && (inspection->state.has_slot || make_slot(&preparation, error))) ||
+           error_prefix(error, "source %s: ", inspection->source);
 }

@@ -2,8 +2,9 @@
 
 #include "base/log.h"
 #include "base/worker.h"
+#include "capture/leaf_reader.h"
+#include "capture/lookout.h"
 #include "capture/snapshot_check.sql.h"
-#include "postgres/copy.h"
 #include "postgres/definition.h"
 #include "postgres/quote.h"
 #include "proto/message.h"
@@ -19,7 +20,7 @@ struct Snapshot {
     Pb__Cut *cut;
     GArray *tables; /* indexes into the plan */
     Database *database;
-    char *backend; /* its process id */
+    int backend; /* its process id */
     GError *failure;
     char *failed_table; /* borrowed */
     TrailWriter *writer;
@@ -28,7 +29,7 @@ struct Snapshot {
     Latch *latch;
     Worker *worker;
     uint64_t rows;
-    Value row[MAX_COLUMNS];
+    uint32_t index; /* of the table that is being copied */
 };
 
 static const Pb__Table *table_at(const Snapshot *snapshot, guint i)
@@ -84,51 +85,14 @@ static bool lock_tables(Snapshot *snapshot, GError **error)
     return true;
 }
 
-static char *copy_sql(const Pb__Table *table, const Pb__Leaf *leaf)
+static bool take_row(void *context, const Value *row, GError **error)
 {
-    g_autoptr(GString) columns = g_string_new(NULL);
-    g_autoptr(GString) name = g_string_new(NULL);
-    /* A query is slower, and locks the indexes too, but a column list can be neither empty nor of generated columns. */
-    bool needs_query = table->n_columns == 0;
+    Snapshot *snapshot = context;
 
-    quote_table(name, leaf->schema, leaf->name);
-    for (size_t i = 0; i < table->n_columns; i++) {
-        g_string_append(columns, i > 0 ? ", " : "");
-        quote_identifier(columns, table->columns[i]->name);
-        needs_query = needs_query || table->columns[i]->is_generated;
-    }
-    g_autofree char *rows = needs_query ? g_strdup_printf("(SELECT %s FROM ONLY %s)", columns->str, name->str)
-                                        : g_strdup_printf("%s (%s)", name->str, columns->str);
-    return g_strdup_printf("COPY %s TO STDOUT (ENCODING '%s')", rows, table->encoding);
-}
-
-static bool take_row(Snapshot *snapshot, uint32_t index, char *line, size_t length, GError **error)
-{
-    const size_t columns = snapshot->cut->plan->tables[index]->n_columns;
-
-    if (!copy_parse_row(line, length, snapshot->row, columns, error)) {
-        return false;
-    }
-    record_write_row(snapshot->packer.records, RECORD_INSERT, index, snapshot->row, columns);
+    record_write_row(snapshot->packer.records, RECORD_INSERT, snapshot->index, row,
+                     snapshot->cut->plan->tables[snapshot->index]->n_columns);
     snapshot->rows++;
     return snapshot->packer.records->len < snapshot->press.full_bytes || end_block(snapshot, error);
-}
-
-static bool copy_leaf(Snapshot *snapshot, uint32_t index, const Pb__Leaf *leaf, GError **error)
-{
-    const Pb__Table *table = snapshot->cut->plan->tables[index];
-    g_autofree char *sql = copy_sql(table, leaf);
-    char *line = NULL;
-    size_t length = 0;
-    bool sound = database_execute(snapshot->database, sql, NULL, error) &&
-                 copy_receive(snapshot->database, &line, &length, error);
-
-    while (sound && line != NULL) {
-        sound =
-            take_row(snapshot, index, line, length, error) && copy_receive(snapshot->database, &line, &length, error);
-    }
-    PQfreemem(line);
-    return sound;
 }
 
 static bool copy_table(Snapshot *snapshot, uint32_t index, GError **error)
@@ -140,8 +104,10 @@ static bool copy_table(Snapshot *snapshot, uint32_t index, GError **error)
     if (copied) {
         record_write_message(snapshot->packer.records, RECORD_DEFINITION, index, definition);
     }
+    snapshot->index = index;
     for (size_t i = 0; copied && i < table->n_leaves; i++) {
-        copied = copy_leaf(snapshot, index, table->leaves[i], error);
+        const LeafRead read = {table, table->leaves[i], NULL, table->n_columns, 1};
+        copied = leaf_read(snapshot->database, &read, take_row, snapshot, error);
     }
     snapshot->failed_table = copied ? "" : table->label;
     return copied || error_prefix(error, "reading %s on the source: ", table->label);
@@ -225,7 +191,7 @@ Snapshot *snapshot_start(const CaptureSite *site, const Pb__Cut *cut, Database *
     snapshot->tables = choose_tables(cut);
     snapshot->latch = latch_new();
     snapshot->failure = failure != NULL ? g_error_copy(failure) : NULL;
-    snapshot->backend = g_strdup_printf("%d", database != NULL ? PQbackendPID(database->connection) : 0);
+    snapshot->backend = database != NULL ? PQbackendPID(database->connection) : 0;
     if (database != NULL) {
         snapshot->database = g_steal_pointer(&owned);
         snapshot->database->latch = snapshot->latch;
@@ -247,7 +213,6 @@ void snapshot_free(Snapshot *snapshot)
     g_array_unref(snapshot->tables);
     message_free(snapshot->cut);
     g_clear_error(&snapshot->failure);
-    g_free(snapshot->backend);
     g_free(snapshot);
 }
 
@@ -263,12 +228,5 @@ bool snapshot_has_ended(const Snapshot *snapshot)
 
 bool snapshot_is_in_the_way(const Snapshot *snapshot, Database *watcher, bool *in_the_way, GError **error)
 {
-    g_autoptr(PGresult) waiters = database_query(
-        watcher,
-        "SELECT FROM pg_locks WHERE NOT granted AND locktype = 'relation' AND CASE WHEN "
-        "waitstart < clock_timestamp() - interval '400 ms' THEN $1::int = ANY (pg_blocking_pids(pid)) END",
-        PARAMETERS(snapshot->backend), error);
-
-    *in_the_way = PQntuples(waiters) > 0;
-    return waiters != NULL;
+    return lookout_ask(watcher, snapshot->backend, in_the_way, error);
 }

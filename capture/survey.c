@@ -1,7 +1,13 @@
 #include "capture/survey.h"
 
+#include "capture/nearest_table.h"
 #include "proto/message.h"
 #include "routing/router_plan.h"
+
+/* With the wrong database every name is missing, and each suggestion reads the catalog. */
+enum {
+    MOST_SUGGESTIONS = 20
+};
 
 typedef struct {
     const SurveyInput *input;
@@ -9,6 +15,7 @@ typedef struct {
     GHashTable *earlier; /* constants of the previous plan */
     GHashTable *used;    /* and of this one */
     GHashTable *owners;  /* from a leaf's OID to its table */
+    unsigned suggestions;
 } Surveyor;
 
 /* concat() prints a value as the log does, which a cast to text may not. */
@@ -53,9 +60,10 @@ static bool check_leaves(Surveyor *surveyor, const CatalogTable *table, GError *
         const CatalogLeaf *leaf = &g_array_index(table->leaves, CatalogLeaf, i);
         const Pb__Table *owner = g_hash_table_lookup(surveyor->owners, GUINT_TO_POINTER(leaf->leaf->oid));
         if (!leaf->is_logged_table) {
-            return error_set(error, ERROR_CONFIG,
-                             "the partition %s of %s is foreign or unlogged, so that its changes are not logged",
-                             leaf->label, table->table->label);
+            error_set(error, ERROR_CONFIG,
+                      "the partition %s of %s is foreign or unlogged, so that its changes are not logged", leaf->label,
+                      table->table->label);
+            return error_hint(error, "detach it or SET LOGGED, or list the other partitions in place of the table");
         }
         if (owner != NULL) {
             error_set(error, ERROR_CONFIG, "%s and %s share the partition %s", owner->label, table->table->label,
@@ -71,18 +79,14 @@ static bool check_relation(Surveyor *surveyor, const CatalogTable *table, GError
 {
     const char *label = table->table->label;
 
-    if (table->oid == 0) {
-        error_set(error, ERROR_CONFIG, "the source has no %s %s", table->spec->name[0] == '\0' ? "schema for" : "table",
-                  label);
-        return error_hint(error, "names are spelled as in SQL, so one with capitals needs double quotes");
-    }
     if (table->spec->skip) {
         error_set(error, ERROR_CONFIG, "%s is a partition, which cannot be skipped apart from its table", label);
         return error_hint(error, "leave its rows out with a `where` on the partitioned table");
     }
     if (!table->is_logged_table) {
-        return error_set(error, ERROR_CONFIG, "%s is not an ordinary logged table, so it has no changes to read",
-                         label);
+        error_set(error, ERROR_CONFIG, "%s is not an ordinary logged table, so it has no changes to read", label);
+        return error_hint(
+            error, "for a view, list the tables that it reads; for an unlogged table, ALTER TABLE ... SET LOGGED");
     }
     return check_leaves(surveyor, table, error);
 }
@@ -110,20 +114,78 @@ static bool check_virtual_column(const CatalogTable *table, GError **error)
     return error_hint(error, "make that column STORED, or give the table a primary key and REPLICA IDENTITY DEFAULT");
 }
 
-static bool check_table(Surveyor *surveyor, const CatalogTable *table, GError **error)
+static bool report_missing(Surveyor *surveyor, const CatalogTable *table, GPtrArray *faults, GError **error)
+{
+    const Pb__TableSpec *entry = table->spec;
+    Finding *finding = findings_add(faults, SEVERITY_MISTAKE, "table", entry->place, "the source has no %s %s",
+                                    entry->name[0] == '\0' ? "schema for" : "table", table->table->label);
+
+    if (surveyor->suggestions++ < MOST_SUGGESTIONS &&
+        !nearest_table_suggest(surveyor->input->catalog, entry, finding, error)) {
+        return false;
+    }
+    if (finding->remedies->len == 0) {
+        finding_remedy(
+            finding, "check the dsn's database; names are spelled as in SQL, so one with capitals needs double quotes");
+    }
+    return true;
+}
+
+static bool check_rule_text(const Pb__Spec *spec, const Pb__TableSpec *entry, GPtrArray *findings)
+{
+    g_autoptr(GError) failure = NULL;
+
+    if (entry->where[0] == '\0' || rule_check(entry->where, spec->spokes, spec->n_spokes, &failure)) {
+        return true;
+    }
+    error_prefix(&failure, "rule of %s.%s: ", entry->schema, entry->name[0] != '\0' ? entry->name : "*");
+    findings_add_error(findings, SEVERITY_MISTAKE, "rule", entry->where_place, failure);
+    return false;
+}
+
+void survey_check_rules(const Pb__Spec *spec, GPtrArray *findings)
+{
+    for (size_t i = 0; i < spec->n_tables; i++) {
+        check_rule_text(spec, spec->tables[i], findings);
+    }
+}
+
+static bool check_rule(Surveyor *surveyor, const CatalogTable *table, GPtrArray *faults, GError **error)
 {
     const Pb__Spec *spec = surveyor->input->spec;
     const ConstantReader reader = {read_constant, surveyor};
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(Routes) routes = routes_compile(table->table, spec->spokes, spec->n_spokes, &reader, &failure);
 
+    if (error_is(failure, ERROR_RETRY)) {
+        return error_pass(error, &failure);
+    }
+    if (routes == NULL && check_rule_text(spec, table->spec, faults)) {
+        error_prefix(&failure, "rule of %s: ", table->table->label);
+        findings_add_error(faults, SEVERITY_MISTAKE, "rule", table->spec->where_place, failure);
+    }
+    return true;
+}
+
+/* Fails only if the source cannot be asked. */
+static bool check_table(Surveyor *surveyor, const CatalogTable *table, GPtrArray *faults, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+
+    if (table->oid == 0) {
+        return report_missing(surveyor, table, faults, error);
+    }
     if (table->key_fault != NULL) {
-        error_copy(error, table->key_fault);
-        return error_prefix(error, "%s: key of %s: ", table->spec->key_place, table->table->label);
+        g_autoptr(GError) fault = g_error_copy(table->key_fault);
+        error_prefix(&fault, "key of %s: ", table->table->label);
+        findings_add_error(faults, SEVERITY_MISTAKE, "key", table->spec->key_place, fault);
     }
-    if (!check_relation(surveyor, table, error) || !check_virtual_column(table, error)) {
-        return error_prefix(error, "%s: ", table->spec->place);
+    /* A key that is at fault leaves the table keyless only until it is mended. */
+    if (!check_relation(surveyor, table, &failure) ||
+        (table->key_fault == NULL && !check_virtual_column(table, &failure))) {
+        findings_add_error(faults, SEVERITY_MISTAKE, "table", table->spec->place, failure);
     }
-    g_autoptr(Routes) routes = routes_compile(table->table, spec->spokes, spec->n_spokes, &reader, error);
-    return routes != NULL || error_prefix(error, "%s: rule of %s: ", table->spec->where_place, table->table->label);
+    return !table->is_logged_table || table->spec->skip || check_rule(surveyor, table, faults, error);
 }
 
 static void drop_skipped(GPtrArray *tables)
@@ -145,18 +207,18 @@ Survey *survey_take(const SurveyInput *input, GError **error)
     }
     drop_skipped(tables);
     g_autoptr(Survey) survey = g_new(Survey, 1);
-    *survey = (Survey){tables, g_new0(GError *, tables->len + 1), MESSAGE_NEW(plan)};
+    *survey = (Survey){tables, g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref), MESSAGE_NEW(plan),
+                       plan_constants(NULL)};
     for (size_t i = 0; i < input->spec->n_spokes; i++) {
         MESSAGE_APPEND(survey->plan, spokes, (Pb__Spoke *)message_copy(input->spec->spokes[i]));
     }
 
     g_autoptr(GHashTable) earlier = plan_constants(input->previous);
-    g_autoptr(GHashTable) used = plan_constants(NULL);
     g_autoptr(GHashTable) owners = g_hash_table_new(NULL, NULL);
-    Surveyor surveyor = {input, survey->plan, earlier, used, owners};
+    Surveyor surveyor = {input, survey->plan, earlier, survey->constants, owners, 0};
     for (guint i = 0; i < tables->len; i++) {
-        if (!check_table(&surveyor, tables->pdata[i], &survey->faults[i]) && error_is(survey->faults[i], ERROR_RETRY)) {
-            error_pass(error, &survey->faults[i]);
+        g_ptr_array_add(survey->faults, findings_new());
+        if (!check_table(&surveyor, tables->pdata[i], survey->faults->pdata[i], error)) {
             return NULL;
         }
     }
@@ -165,11 +227,18 @@ Survey *survey_take(const SurveyInput *input, GError **error)
 
 void survey_free(Survey *survey)
 {
-    for (guint i = 0; i < survey->tables->len; i++) {
-        g_clear_error(&survey->faults[i]);
-    }
-    g_free(survey->faults);
+    g_hash_table_unref(survey->constants);
+    g_ptr_array_unref(survey->faults);
     g_ptr_array_unref(survey->tables);
     message_free(survey->plan);
     g_free(survey);
+}
+
+Routes *survey_compile(const Survey *survey, const Pb__Table *table, GError **error)
+{
+    /* Every constant is among those used, so nothing else of a surveyor is needed. */
+    Surveyor surveyor = {.used = survey->constants};
+
+    return routes_compile(table, survey->plan->spokes, survey->plan->n_spokes,
+                          &(ConstantReader){read_constant, &surveyor}, error);
 }

@@ -1,12 +1,15 @@
 /* Holds the file's tables and rules against the source: what they come to, and what is wrong with each. Read-only. */
 #pragma once
 
+#include "base/findings.h"
 #include "postgres/catalog.h"
+#include "routing/routes.h"
 
 typedef struct {
-    GPtrArray *tables; /* of CatalogTable: those to replicate, and entries that name nothing */
-    GError **faults;   /* for each: why `prepare` cannot make it fit, with its place in the file, or NULL */
-    Pb__Plan *plan;    /* with the spokes and the constants, and no tables yet */
+    GPtrArray *tables;     /* of CatalogTable: those to replicate, and entries that name nothing */
+    GPtrArray *faults;     /* for each, the findings that say why `prepare` cannot make it fit */
+    Pb__Plan *plan;        /* with the spokes and the constants, and no tables yet */
+    GHashTable *constants; /* the plan's, as plan_constants() has them */
 } Survey;
 
 typedef struct {
@@ -20,3 +23,9 @@ typedef struct {
 Survey *survey_take(const SurveyInput *input, GError **error);
 void survey_free(Survey *survey);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Survey, survey_free)
+
+/* Compiles the rule of one of its tables that has no fault, without asking the source again. */
+Routes *survey_compile(const Survey *survey, const Pb__Table *table, GError **error);
+
+/* What needs no source: adds a finding for each rule that does not parse, or lacks a var. */
+void survey_check_rules(const Pb__Spec *spec, GPtrArray *findings);

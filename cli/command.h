@@ -8,6 +8,7 @@ typedef enum {
     OPTION_DRY_RUN = 1 << 1,
     OPTION_JSON = 1 << 2,
     OPTION_TIMEOUT = 1 << 3,
+    OPTION_EXACT = 1 << 4,
 } OptionSet;
 
 /* A parsed command line. */
@@ -17,6 +18,7 @@ typedef struct {
     size_t argument_count;
     bool dry_run;
     bool json;
+    bool exact;
     int64_t timeout_ms; /* negative for none */
 } Invocation;
 
@@ -47,6 +49,7 @@ typedef struct {
 extern const Command COMMANDS[];
 extern const Option OPTIONS[];
 
+bool command_check(const Invocation *invocation, GError **error);
 bool command_prepare(const Invocation *invocation, GError **error);
 bool command_run(const Invocation *invocation, GError **error);
 bool command_certs(const Invocation *invocation, GError **error);

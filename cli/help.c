@@ -10,7 +10,7 @@ void help_print_overview(FILE *out)
         g_autofree char *words = g_strjoin(" ", command->name, command->arguments, NULL);
         g_string_append_printf(text, "  %-25s%s\n", words, command->summary);
     }
-    g_string_append(text, "\nexample:\n  trailhub prepare\n  trailhub run &\n  trailhub wait\n\n"
+    g_string_append(text, "\nexample:\n  trailhub check\n  trailhub prepare\n  trailhub run &\n  trailhub wait\n\n"
                           "`trailhub COMMAND --help` says more, and `trailhub --version` names the release.\n"
                           "Exit status: 0 done, 1 a problem was found, 2 bad usage or configuration.\n");
     (void)fputs(text->str, out);

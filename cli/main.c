@@ -16,6 +16,7 @@ typedef struct {
     char *timeout;
     gboolean dry_run;
     gboolean json;
+    gboolean exact;
     gboolean help;
 } OptionValues;
 
@@ -29,7 +30,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(OptionValues, option_values_clear)
 
 static const Command *find_command(const char *name, GError **error)
 {
-    static const char *const planned[] = {"check", "reload", "verify", NULL};
+    static const char *const planned[] = {"reload", "verify", NULL};
     g_autoptr(GPtrArray) names = g_ptr_array_new();
 
     for (const Command *command = COMMANDS; command->name != NULL; command++) {
@@ -60,6 +61,8 @@ static void *place_of(OptionValues *values, OptionSet bit)
         return &values->timeout;
     case OPTION_DRY_RUN:
         return &values->dry_run;
+    case OPTION_EXACT:
+        return &values->exact;
     default:
         return &values->json;
     }
@@ -95,7 +98,8 @@ static bool read_invocation(const Command *command, char **words, const OptionVa
     *invocation = (Invocation){.arguments = words + 1,
                                .argument_count = g_strv_length(words + 1),
                                .dry_run = values->dry_run,
-                               .json = values->json};
+                               .json = values->json,
+                               .exact = values->exact};
     if (values->timeout != NULL && (rest == values->timeout || *rest != '\0' || isnan(seconds) || seconds < 0)) {
         return error_set(error, ERROR_CONFIG, "--timeout takes a number of seconds, and not \"%s\"", values->timeout);
     }

@@ -2,10 +2,9 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "cli/json.h"
 #include "cli/progress.h"
 #include "proto/position.h"
-
-#include <jansson.h>
 
 enum {
     LISTED_TABLES = 5
@@ -134,22 +133,6 @@ char *status_as_text(const Pb__Status *status)
     return g_string_free(page.rows, FALSE);
 }
 
-static json_t *json_text(const char *text)
-{
-    g_autofree char *valid = g_utf8_make_valid(text, -1);
-    return json_string(valid);
-}
-
-static json_t *json_texts(char *const *texts, size_t count)
-{
-    json_t *array = json_array();
-
-    for (size_t i = 0; i < count; i++) {
-        json_array_append_new(array, json_text(texts[i]));
-    }
-    return array;
-}
-
 static json_t *json_role(const char *name, const Pb__FeedStatus *feed, double lag)
 {
     const Pb__Report *report = feed->report;
@@ -199,8 +182,6 @@ char *status_as_json(const Pb__Status *status)
     for (size_t i = 0; i < status->n_spokes; i++) {
         json_array_append_new(spokes, json_spoke(status->spokes[i]));
     }
-    json_t *root = json_pack("{s:o, s:o}", "sources", sources, "spokes", spokes);
-    g_autofree char *text = json_dumps(root, JSON_INDENT(2) | JSON_REAL_PRECISION(12));
-    json_decref(root);
-    return g_strconcat(text, "\n", NULL);
+    g_autoptr(json_t) root = json_pack("{s:o, s:o}", "sources", sources, "spokes", spokes);
+    return json_document(root);
 }

@@ -145,9 +145,6 @@ static void read_leaf(const PGresult *result, int row, GHashTable *indexes, Cata
         FILE_NUMBER,
         IDENTITY,
         ENTRY,
-        OWNED,
-        READABLE,
-        SECURED,
         VERSIONS
     };
     Pb__Leaf *leaf = MESSAGE_NEW(leaf);
@@ -166,9 +163,6 @@ static void read_leaf(const PGresult *result, int row, GHashTable *indexes, Cata
         .indexes = g_ptr_array_ref(indexes_of(indexes, leaf->oid)),
         .publication_entry = (uint32_t)result_integer(result, row, ENTRY),
         .versions = hash_field(0, result, row, VERSIONS),
-        .is_owned = result_bool(result, row, OWNED),
-        .is_readable = result_bool(result, row, READABLE),
-        .has_row_security = result_bool(result, row, SECURED),
     };
     g_array_append_val(owner->leaves, facts);
 }

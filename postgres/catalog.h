@@ -14,10 +14,12 @@ typedef struct {
     Logging logging;            /* that the table needs of it */
     uint32_t publication_entry; /* 0 unless all its changes are published */
     uint64_t versions;          /* of its place among the partitions, and of the publication */
-    bool is_owned;
-    bool is_readable;
-    bool has_row_security;
 } CatalogLeaf;
+
+static inline bool leaf_is_prepared(const CatalogLeaf *leaf)
+{
+    return leaf->publication_entry != 0 && leaf->logging.is_in_place;
+}
 
 typedef struct {
     const Pb__TableSpec *spec;
@@ -31,6 +33,12 @@ typedef struct {
     RowIdentity identity;
     GError *key_fault; /* why the declared key cannot be used, or NULL */
 } CatalogTable;
+
+/* It has no primary key, no NOT NULL unique index and no declared key. */
+static inline bool table_is_not_unique(const CatalogTable *table)
+{
+    return table->identity.kind >= ROW_IDENTITY_NULLABLE_INDEX && table->key_fault == NULL;
+}
 
 /* An array that owns its CatalogTables, in order of name, the skipped ones among them. They borrow from `spec`.
  * All is read in one snapshot: that of the connection's transaction, if it is in one. */

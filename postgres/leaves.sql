@@ -14,9 +14,6 @@ SELECT tree.root, c.oid, n.nspname, c.relname, format('%I.%I', n.nspname, c.reln
          WHERE p.pubname = $2 AND pr.prrelid = c.oid
            AND p.pubinsert AND p.pubupdate AND p.pubdelete AND p.pubtruncate
            AND to_jsonb(pr)->>'prqual' IS NULL AND to_jsonb(pr)->>'prattrs' IS NULL),
-       pg_has_role(c.relowner, 'USAGE'),
-       has_table_privilege(c.oid, 'SELECT') AND has_schema_privilege(n.oid, 'USAGE'),
-       row_security_active(c.oid),
        -- While it was detached, or the publication was narrower, its changes were not published.
        concat((SELECT xmin FROM pg_inherits WHERE inhrelid = c.oid AND c.relispartition), ' ',
               (SELECT xmin FROM pg_publication WHERE pubname = $2))

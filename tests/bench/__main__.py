@@ -4,7 +4,7 @@ import functools
 import sys
 from collections.abc import Callable
 
-from bench import drain
+from bench import catalog, drain
 from bench.contenders import CONTENDERS, Contender
 from bench.workloads import WORKLOADS
 from support.host import Failure, unwind_on_signals
@@ -12,6 +12,7 @@ from support.host import Failure, unwind_on_signals
 # A benchmark takes the contenders, a number of spokes and a number of runs, and prints its results.
 Benchmark = Callable[[list[type[Contender]], int, int], None]
 BENCHMARKS: dict[str, Benchmark] = {workload.name: functools.partial(drain.race, workload) for workload in WORKLOADS}
+BENCHMARKS["catalog"] = catalog.run
 
 
 def positive(text: str) -> int:

@@ -15,7 +15,7 @@ from support.host import LOOPBACK, wait_until
 from system.bank import open_bank, trading
 from system.rig import BY_ZONE, ITEMS, PINGS, ROLES, commit_and_locate
 
-COMMANDS = ("prepare", "certs init", "run", "hub", "capture", "spoke", "wait", "status", "resync")
+COMMANDS = ("check", "prepare", "certs init", "run", "hub", "capture", "spoke", "wait", "status", "resync")
 
 
 @pytest.fixture(autouse=True)

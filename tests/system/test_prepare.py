@@ -92,3 +92,17 @@ def test_a_replica_identity_that_another_publication_could_not_bear_is_refused(r
     assert "publication other" in rig.command("prepare", expect=1).stderr
     assert footprint(rig.source) == before
     rig.source.query("update item set qty = 0")
+
+
+def test_a_locked_table_holds_up_none_of_those_that_are_prepared_with_it(rig):
+    rig.define("".join(f"create table t{number:03} (id int primary key, zone text);" for number in range(120)))
+    rig.tables["public.*"] = BY_ZONE
+    with rig.source.session() as reader:
+        reader.query("begin; select from t070")
+        prepare = rig.start("prepare")
+        wait_until(lambda: "waits for a lock on public.t070" in prepare.stderr, "prepare names the table")
+        rig.source.script("set lock_timeout = '5s'; update t069 set zone = 'n'; update t071 set zone = 'n';")
+    prepare.finish()
+    assert rig.source.query("select count(*), min(earlier_identity::text), max(earlier_identity::text) "
+                            "from trailhub.prepared_tables") == [(120, "d", "d")]
+    assert "already prepared" in rig.command("prepare").stdout

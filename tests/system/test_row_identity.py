@@ -147,9 +147,11 @@ def test_a_loose_key_spares_the_target_a_scan(rig, index, settings, condition):
         return rig.north.value("select seq_tup_read + idx_tup_fetch from pg_stat_user_tables where relname = 'reading'")
 
     rig.define(f"""create table reading (zone text, seq int, level int); {index}
-                   insert into reading select 'n', g, g from generate_series(1, 5000) g;
-                   insert into reading values ('n', null, -1);""", reading=settings)
-    rig.replicate()
+                   insert into reading select 'n', g, g from generate_series(1, 5000) g;""", reading=settings)
+    rig.prepare()  # which would refuse a NULL in a declared key
+    rig.source.query("insert into reading values ('n', null, -1)")
+    rig.start_role("run")
+    rig.wait()
     before = rows_read()
     rig.source.query(f"update reading set level = 0 where {condition}")
     rig.start_role("run")

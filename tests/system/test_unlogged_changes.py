@@ -90,8 +90,8 @@ def test_a_target_table_that_was_replaced_by_one_with_rows_stops_its_spoke(rig):
 ], ids=["unlogged", "scale", "domain", "precision", "spaces"])
 def test_a_target_that_would_not_keep_a_value_stops_its_spoke(rig, source, target, value, cause):
     rig.define(source + ";", t={})
-    rig.north.script(target + ";")
     rig.prepare()
+    rig.north.script(target + ";")
     rig.start_role("run")
     rig.source.query(f"insert into t values ({value})")
     assert cause in rig.wait("n", expect=1).stderr

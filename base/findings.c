@@ -1,0 +1,112 @@
+#include "base/findings.h"
+
+static void finding_free(void *data)
+{
+    Finding *finding = data;
+
+    g_free(finding->place);
+    g_free(finding->message);
+    g_ptr_array_unref(finding->remedies);
+    g_ptr_array_unref(finding->sql);
+    g_free(finding);
+}
+
+GPtrArray *findings_new(void)
+{
+    return g_ptr_array_new_with_free_func(finding_free);
+}
+
+Finding *findings_add(GPtrArray *findings, Severity severity, const char *kind, const char *place, const char *format,
+                      ...)
+{
+    Finding *finding = g_new(Finding, 1);
+    va_list arguments;
+
+    va_start(arguments, format);
+    *finding = (Finding){.severity = severity,
+                         .kind = kind,
+                         .place = g_strdup(place),
+                         .message = g_strdup_vprintf(format, arguments),
+                         .remedies = g_ptr_array_new_with_free_func(g_free),
+                         .sql = g_ptr_array_new_with_free_func(g_free)};
+    va_end(arguments);
+    g_ptr_array_add(findings, finding);
+    return finding;
+}
+
+Finding *findings_add_error(GPtrArray *findings, Severity severity, const char *kind, const char *place,
+                            const GError *error)
+{
+    g_autofree char *prefix = g_strconcat(place, ": ", NULL);
+    const size_t start = g_str_has_prefix(error->message, prefix) ? strlen(prefix) : 0;
+    g_auto(GStrv) lines = g_strsplit(error->message + start, "\nhint: ", -1);
+    Finding *finding = findings_add(findings, severity, kind, place, "%s", lines[0] != NULL ? lines[0] : "");
+
+    for (size_t i = 1; lines[0] != NULL && lines[i] != NULL; i++) {
+        finding_remedy(finding, "%s", lines[i]);
+    }
+    return finding;
+}
+
+void finding_remedy(Finding *finding, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    g_ptr_array_add(finding->remedies, g_strdup_vprintf(format, arguments));
+    va_end(arguments);
+}
+
+void finding_sql(Finding *finding, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    g_autofree char *statement = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_ptr_array_add(finding->sql, g_strconcat(statement, ";", NULL));
+}
+
+bool findings_have_errors(const GPtrArray *findings)
+{
+    for (guint i = 0; i < findings->len; i++) {
+        if (((const Finding *)findings->pdata[i])->severity != SEVERITY_WARNING) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void findings_take(GPtrArray *findings, GPtrArray *from)
+{
+    size_t count = 0;
+    g_autofree void **taken = g_ptr_array_steal(from, &count);
+
+    for (size_t i = 0; i < count; i++) {
+        g_ptr_array_add(findings, taken[i]);
+    }
+}
+
+void findings_drop_repeats(GPtrArray *findings)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
+    for (guint i = 0; i < findings->len;) {
+        const Finding *finding = findings->pdata[i];
+        if (g_hash_table_add(seen, g_strjoin(" ", finding->place, finding->message, NULL))) {
+            i++;
+        } else {
+            g_ptr_array_remove_index(findings, i);
+        }
+    }
+}
+
+bool finding_to_error(const Finding *finding, GError **error)
+{
+    error_set(error, finding->severity == SEVERITY_MISTAKE ? ERROR_CONFIG : ERROR_PROBLEM, "%s: %s", finding->place,
+              finding->message);
+    for (guint i = 0; i < finding->remedies->len; i++) {
+        error_hint(error, "%s", (const char *)finding->remedies->pdata[i]);
+    }
+    return false;
+}

@@ -1,0 +1,98 @@
+#include "capture/inspect_rows.h"
+
+#include "capture/key_check.h"
+#include "capture/lookout.h"
+#include "capture/row_count.h"
+
+enum {
+    TRIES = 4,
+    PAUSE_MS = 500
+};
+
+typedef struct {
+    InspectedTable *table;
+    bool is_key_check; /* else a count */
+} Scan;
+
+typedef struct {
+    Inspection *inspection;
+    Database *database;
+    CountDepth depth;
+} Scanner;
+
+static GArray *list_scans(const Inspection *inspection)
+{
+    GArray *scans = g_array_new(FALSE, FALSE, sizeof(Scan));
+
+    for (guint i = 0; i < inspection->tables->len; i++) {
+        InspectedTable *table = inspected_table(inspection, i);
+        if (key_needs_check(table->table)) {
+            g_array_append_vals(scans, &(Scan){table, true}, 1);
+        }
+        if (table->is_sound) {
+            g_array_append_vals(scans, &(Scan){table, false}, 1);
+        }
+    }
+    return scans;
+}
+
+/* A key that could not be checked is an error, since `prepare` would otherwise let it through. */
+static void report_unread(const Scanner *scanner, const Scan *scan, const char *reason)
+{
+    const CatalogTable *table = scan->table->table;
+    GPtrArray *findings = scanner->inspection->findings;
+
+    finding_remedy(scan->is_key_check
+                       ? findings_add(findings, SEVERITY_PROBLEM, "unread", table->spec->key_place,
+                                      "the key of %s was not checked: %s", table->table->label, reason)
+                       : findings_add(findings, SEVERITY_WARNING, "unread", table->spec->place,
+                                      "the rows of %s were not counted: %s", table->table->label, reason),
+                   "try again later");
+}
+
+/* Adds the scan to `deferred` if the table is busy. Fails only if the connection does. */
+static bool try_scan(const Scanner *scanner, const Scan *scan, GArray *deferred, GError **error)
+{
+    Database *database = scanner->database;
+    Inspection *inspection = scanner->inspection;
+    g_autoptr(GError) failure = NULL;
+
+    database->sqlstate[0] = '\0';
+    if (scan->is_key_check
+            ? key_check(database, scan->table->table, inspection->findings, &failure)
+            : row_count(database, inspection->survey, scan->table, scanner->depth, inspection->findings, &failure)) {
+        return true;
+    }
+    if (PQtransactionStatus(database->connection) != PQTRANS_IDLE) {
+        return error_pass(error, &failure);
+    }
+    if (database_failed_with(database, LOCK_NOT_AVAILABLE) || database_failed_with(database, QUERY_CANCELED)) {
+        g_array_append_vals(deferred, scan, 1);
+    } else if (!database_failed_with(database, INSUFFICIENT_PRIVILEGE)) {
+        /* A missing right has a finding of its own. */
+        report_unread(scanner, scan, failure->message);
+    }
+    return true;
+}
+
+bool inspect_rows(Inspection *inspection, Database *database, Database *watcher, CountDepth depth, GError **error)
+{
+    const Scanner scanner = {inspection, database, depth};
+    g_autoptr(GArray) scans = list_scans(inspection);
+    g_autoptr(Lookout) lookout = lookout_start(database, watcher);
+    /* A migration may have locked thousands of tables, so the waiting is done between rounds, once for all. */
+    bool sound = database_execute(database, "SET lock_timeout = 1", NULL, error);
+
+    for (int round = 0; sound && scans->len > 0 && round < TRIES; round++) {
+        g_autoptr(GArray) due = scans;
+        scans = g_array_new(FALSE, FALSE, sizeof(Scan));
+        sound = round == 0 || latch_sleep(database->latch, PAUSE_MS, error);
+        for (guint i = 0; sound && i < due->len; i++) {
+            sound = try_scan(&scanner, &g_array_index(due, Scan, i), scans, error);
+        }
+    }
+    for (guint i = 0; sound && i < scans->len; i++) {
+        report_unread(&scanner, &g_array_index(scans, Scan, i), "another session holds or needs a lock on it");
+    }
+    return sound;
+}

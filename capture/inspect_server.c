@@ -1,0 +1,116 @@
+#include "capture/inspect_server.h"
+
+#include "capture/server_state.sql.h"
+
+#include <inttypes.h>
+
+/* One for the stream, and one that a load takes for a moment. */
+enum {
+    SLOTS_NEEDED = 2
+};
+
+enum {
+    WAL_LEVEL,
+    IN_RECOVERY,
+    MAX_SLOTS,
+    OTHER_SLOTS,
+    MAX_SENDERS,
+    LC_MONETARY,
+    USER,
+    MAY_REPLICATE,
+    HAS_SCHEMA,
+    HAS_PUBLICATION,
+    PUBLISHES_EVERYTHING,
+    HAS_SLOT,
+};
+
+int server_minor_due(int version)
+{
+    static const int august_2025[] = {140019, 150014, 160010, 170006};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(august_2025); i++) {
+        if (version / 10000 == august_2025[i] / 10000 && version < august_2025[i]) {
+            return august_2025[i] % 10000;
+        }
+    }
+    return 0;
+}
+
+static void check_release(int version, const char *place, GPtrArray *findings)
+{
+    if (server_minor_due(version) != 0) {
+        Finding *finding =
+            findings_add(findings, SEVERITY_WARNING, "old_release", place,
+                         "PostgreSQL %d.%d has faults in logical decoding that can lose changes or stop the stream",
+                         version / 10000, version % 10000);
+        finding_remedy(finding, "update it to %d.%d or later", version / 10000, server_minor_due(version));
+    }
+}
+
+static void check_room(const char *setting, int64_t present, int64_t needed, const char *place, GPtrArray *findings)
+{
+    if (present < needed) {
+        Finding *finding =
+            findings_add(findings, SEVERITY_PROBLEM, "setting", place,
+                         "%s is too low: trailhub needs one for its stream and one while it loads", setting);
+        finding_remedy(finding, "raise it, and restart PostgreSQL:");
+        finding_sql(finding, "ALTER SYSTEM SET %s = %" PRId64, setting, needed);
+    }
+}
+
+static void check_settings(const PGresult *facts, const char *place, GPtrArray *findings)
+{
+    if (strcmp(PQgetvalue(facts, 0, WAL_LEVEL), "logical") != 0) {
+        Finding *finding = findings_add(findings, SEVERITY_PROBLEM, "setting", place,
+                                        "wal_level is %s, and must be logical", PQgetvalue(facts, 0, WAL_LEVEL));
+        finding_remedy(finding, "set it, and restart PostgreSQL:");
+        finding_sql(finding, "ALTER SYSTEM SET wal_level = logical");
+    }
+    if (result_bool(facts, 0, IN_RECOVERY)) {
+        finding_remedy(findings_add(findings, SEVERITY_PROBLEM, "standby", place, "the server is a standby"),
+                       "point the dsn at the primary");
+    }
+    check_room("max_replication_slots", result_integer(facts, 0, MAX_SLOTS),
+               result_integer(facts, 0, OTHER_SLOTS) + SLOTS_NEEDED, place, findings);
+    check_room("max_wal_senders", result_integer(facts, 0, MAX_SENDERS), SLOTS_NEEDED, place, findings);
+}
+
+/* Managed services grant this right in ways of their own, so the only test is to try. */
+static void check_replication(const PGresult *facts, const Dsn *dsn, Latch *latch, GPtrArray *findings)
+{
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(Database) replication = database_connect(dsn, CONNECT_REPLICATION, "check", latch, &failure);
+
+    if (replication != NULL) {
+        return;
+    }
+    if (!result_bool(facts, 0, MAY_REPLICATE)) {
+        Finding *finding = findings_add(findings, SEVERITY_PROBLEM, "grant", dsn->place,
+                                        "%s may not open a replication connection", PQgetvalue(facts, 0, USER));
+        finding_remedy(finding, "on a managed service, grant its replication role; elsewhere have a superuser run:");
+        finding_sql(finding, "ALTER ROLE %s REPLICATION", PQgetvalue(facts, 0, USER));
+    } else if (result_integer(facts, 0, MAX_SENDERS) > 0) {
+        findings_add_error(findings, SEVERITY_PROBLEM, "unreachable", dsn->place, failure);
+    }
+}
+
+bool inspect_server(Inspection *inspection, Database *database, const Dsn *dsn, GError **error)
+{
+    g_autoptr(PGresult) facts = database_query(database, SERVER_STATE_SQL, PARAMETERS(inspection->slot), error);
+    const int version = PQserverVersion(database->connection);
+
+    if (facts == NULL) {
+        return false;
+    }
+    inspection->version = g_strdup_printf("%d.%d", version / 10000, version % 10000);
+    inspection->sends_generated = database_sends_generated(database);
+    inspection->lc_monetary = result_copy(facts, 0, LC_MONETARY);
+    inspection->state.has_schema = result_bool(facts, 0, HAS_SCHEMA);
+    inspection->state.has_publication = result_bool(facts, 0, HAS_PUBLICATION);
+    inspection->state.publishes_everything = result_bool(facts, 0, PUBLISHES_EVERYTHING);
+    inspection->state.has_slot = result_bool(facts, 0, HAS_SLOT);
+    check_settings(facts, dsn->place, inspection->findings);
+    check_replication(facts, dsn, database->latch, inspection->findings);
+    check_release(version, dsn->place, inspection->findings);
+    return true;
+}

@@ -1,0 +1,223 @@
+#include "capture/inspect_tables.h"
+
+#include "base/listing.h"
+#include "capture/column_traits.sql.h"
+#include "capture/passed_over.sql.h"
+#include "capture/prepare.h"
+#include "capture/rival_publications.sql.h"
+#include "capture/source_grants.sql.h"
+#include "capture/unlisted_children.sql.h"
+#include "postgres/grants.h"
+#include "postgres/quote.h"
+
+static bool is_wildcard(const Pb__TableSpec *entry)
+{
+    return entry->name[0] == '\0';
+}
+
+static void check_wildcard(Inspection *inspection, const Pb__TableSpec *entry)
+{
+    for (guint i = 0; i < inspection->survey->tables->len; i++) {
+        if (((const CatalogTable *)inspection->survey->tables->pdata[i])->spec == entry) {
+            return;
+        }
+    }
+    finding_remedy(findings_add(inspection->findings, SEVERITY_WARNING, "empty_wildcard", entry->place,
+                                "%s.* matches no table", entry->schema),
+                   "check the schema and the database; a wildcard takes the logged tables that no other entry names");
+}
+
+static bool check_wildcards(Inspection *inspection, Database *database, GError **error)
+{
+    g_autoptr(GString) schemas = array_new();
+
+    for (size_t i = 0; i < inspection->spec->n_tables; i++) {
+        const Pb__TableSpec *entry = inspection->spec->tables[i];
+        if (is_wildcard(entry) && !entry->skip) {
+            array_add(schemas, entry->schema);
+            check_wildcard(inspection, entry);
+        }
+    }
+    g_autoptr(PGresult) result = database_query(database, PASSED_OVER_SQL, PARAMETERS(schemas->str), error);
+    for (int row = 0; row < PQntuples(result); row++) {
+        const PassedOver relation = {result_copy(result, row, 0), result_copy(result, row, 1)};
+        g_array_append_val(inspection->passed_over, relation);
+    }
+    return result != NULL;
+}
+
+static bool is_mentioned(const Pb__Spec *spec, const char *schema, const char *name)
+{
+    for (size_t i = 0; i < spec->n_tables; i++) {
+        const Pb__TableSpec *entry = spec->tables[i];
+        if (strcmp(entry->schema, schema) == 0 && (is_wildcard(entry) || strcmp(entry->name, name) == 0)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool check_children(Inspection *inspection, Database *database, const char *oids, GError **error)
+{
+    enum {
+        PARENT,
+        SCHEMA,
+        NAME,
+        LABEL
+    };
+    g_autoptr(PGresult) children = database_query(database, UNLISTED_CHILDREN_SQL, PARAMETERS(oids), error);
+
+    for (int row = 0; row < PQntuples(children); row++) {
+        const CatalogTable *parent = inspected_table(inspection, (guint)result_integer(children, row, PARENT))->table;
+        if (!is_mentioned(inspection->spec, PQgetvalue(children, row, SCHEMA), PQgetvalue(children, row, NAME))) {
+            finding_remedy(findings_add(inspection->findings, SEVERITY_WARNING, "unlisted_child", parent->spec->place,
+                                        "%s inherits from %s but is not listed, so its rows reach no spoke",
+                                        PQgetvalue(children, row, LABEL), parent->table->label),
+                           "list it too, with `skip: true` if that is meant");
+        }
+    }
+    return children != NULL;
+}
+
+static bool read_traits(Inspection *inspection, Database *database, const char *oids, GError **error)
+{
+    enum {
+        TABLE,
+        COLUMN,
+        IS_BAD,
+        IS_MONEY
+    };
+    g_autoptr(PGresult) columns = database_query(database, COLUMN_TRAITS_SQL, PARAMETERS(oids), error);
+
+    for (int row = 0; row < PQntuples(columns); row++) {
+        const InspectedTable *owner = inspected_table(inspection, (guint)result_integer(columns, row, TABLE));
+        if (result_bool(columns, row, IS_BAD)) {
+            g_ptr_array_add(owner->bad_columns, result_copy(columns, row, COLUMN));
+        }
+        if (result_bool(columns, row, IS_MONEY) && inspection->money_column == NULL) {
+            inspection->money_column =
+                g_strdup_printf("%s of %s", PQgetvalue(columns, row, COLUMN), owner->table->table->label);
+        }
+    }
+    return columns != NULL;
+}
+
+static void grade_keyless(const InspectedTable *inspected, GPtrArray *findings)
+{
+    const CatalogTable *table = inspected->table;
+    g_autofree char *columns = listing_of(inspected->bad_columns, G_MAXUINT);
+    g_autofree char *grade =
+        inspected->bad_columns->len > 0 ? g_strdup_printf("Y: large or without equality: %s", columns) : g_strdup("N");
+    Finding *finding =
+        findings_add(findings, SEVERITY_WARNING, "no_key", table->spec->place,
+                     "%s has no primary key and no NOT NULL unique index (bad_column %s)", table->table->label, grade);
+
+    finding_remedy(finding, "add a primary key, or a unique index on NOT NULL columns");
+    finding_remedy(finding, "or declare `key: [COLUMN, ...]`, if some columns are unique and never NULL");
+    finding_remedy(finding, "or accept it: the copy stays exact, but updates and deletes %s%s",
+                   table->identity.index != NULL ? "log and compare whole rows" : "scan the target's table",
+                   inspected->bad_columns->len > 0 ? ", and compare those columns as text" : "");
+}
+
+/* The OIDs of leaves, as array parameters. */
+typedef struct {
+    GString *all;
+    GString *due;       /* that `prepare` will alter or publish */
+    GString *made_full; /* among those */
+    GString *entries;   /* not their own, but of their rows in the publication */
+    GHashTable *places; /* from an OID to its table's place in the file */
+} Leaves;
+
+static Leaves list_leaves(const Inspection *inspection)
+{
+    const Leaves leaves = {array_new(), array_new(), array_new(), array_new(), g_hash_table_new(NULL, NULL)};
+
+    for (guint i = 0; i < inspection->tables->len; i++) {
+        const InspectedTable *owner = inspected_table(inspection, i);
+        for (guint k = 0; k < owner->table->leaves->len; k++) {
+            const CatalogLeaf *leaf = &g_array_index(owner->table->leaves, CatalogLeaf, k);
+            array_add_number(leaves.all, leaf->leaf->oid);
+            array_add_number(leaves.entries, leaf->publication_entry);
+            g_hash_table_insert(leaves.places, GUINT_TO_POINTER(leaf->leaf->oid), owner->table->spec->place);
+            if (!leaf_is_prepared(leaf)) {
+                array_add_number(leaves.due, leaf->leaf->oid);
+            }
+            if (owner->table->key_fault == NULL && !leaf->logging.is_in_place && leaf->logging.index == NULL) {
+                array_add_number(leaves.made_full, leaf->leaf->oid);
+            }
+        }
+    }
+    return leaves;
+}
+
+static void leaves_clear(Leaves *leaves)
+{
+    g_string_free(leaves->all, TRUE);
+    g_string_free(leaves->due, TRUE);
+    g_string_free(leaves->made_full, TRUE);
+    g_string_free(leaves->entries, TRUE);
+    g_hash_table_unref(leaves->places);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Leaves, leaves_clear)
+
+static bool find_surplus(Inspection *inspection, Database *database, const Leaves *leaves, GError **error)
+{
+    g_autoptr(PGresult) surplus =
+        database_query(database,
+                       "SELECT prrelid::regclass FROM pg_publication_rel r JOIN pg_publication p ON p.oid = r.prpubid "
+                       "WHERE p.pubname = $1 AND r.oid <> ALL ($2::oid[]) ORDER BY 1",
+                       PARAMETERS(inspection->slot, leaves->entries->str), error);
+
+    for (int row = 0; row < PQntuples(surplus); row++) {
+        g_ptr_array_add(inspection->state.surplus, result_copy(surplus, row, 0));
+    }
+    return surplus != NULL;
+}
+
+static bool check_rivals(Inspection *inspection, Database *database, const Leaves *leaves, GError **error)
+{
+    /* Until then a publication could not leave columns out. */
+    if (PQserverVersion(database->connection) < 150000) {
+        return true;
+    }
+    g_autoptr(PGresult) rivals =
+        database_query(database, RIVAL_PUBLICATIONS_SQL, PARAMETERS(leaves->made_full->str, inspection->slot), error);
+    for (int row = 0; row < PQntuples(rivals); row++) {
+        const char *place =
+            g_hash_table_lookup(leaves->places, GUINT_TO_POINTER((uint32_t)result_integer(rivals, row, 0)));
+        finding_remedy(findings_add(inspection->findings, SEVERITY_PROBLEM, "other_publication", place,
+                                    "%s needs REPLICA IDENTITY FULL, under which its updates would fail, since the "
+                                    "publication %s leaves some of its columns out",
+                                    PQgetvalue(rivals, row, 1), PQgetvalue(rivals, row, 2)),
+                       "publish all its columns there: drop the column list, and from PostgreSQL 18 on set "
+                       "publish_generated_columns = stored");
+    }
+    return rivals != NULL;
+}
+
+bool inspect_tables(Inspection *inspection, Database *database, const char *place, GError **error)
+{
+    g_auto(Leaves) leaves = list_leaves(inspection);
+    g_autoptr(GString) oids = array_new();
+
+    for (guint i = 0; i < inspection->tables->len; i++) {
+        array_add_number(oids, inspected_table(inspection, i)->table->oid);
+    }
+    if (!find_surplus(inspection, database, &leaves, error) ||
+        !grants_check(database, SOURCE_GRANTS_SQL,
+                      PARAMETERS(leaves.all->str, leaves.due->str, inspection->slot,
+                                 prepare_has_work(inspection) ? "true" : "false"),
+                      place, inspection->findings, error) ||
+        !check_rivals(inspection, database, &leaves, error) || !check_wildcards(inspection, database, error) ||
+        !check_children(inspection, database, oids->str, error) ||
+        !read_traits(inspection, database, oids->str, error)) {
+        return false;
+    }
+    for (guint i = 0; i < inspection->tables->len; i++) {
+        if (table_is_not_unique(inspected_table(inspection, i)->table)) {
+            grade_keyless(inspected_table(inspection, i), inspection->findings);
+        }
+    }
+    return true;
+}

@@ -1,0 +1,111 @@
+#include "capture/inspection.h"
+
+#include "capture/inspect_rows.h"
+#include "capture/inspect_server.h"
+#include "capture/inspect_tables.h"
+#include "capture/slot.h"
+
+static void table_clear(void *data)
+{
+    InspectedTable *table = data;
+
+    g_ptr_array_unref(table->bad_columns);
+    g_free(table->counts);
+}
+
+static void passed_over_clear(void *data)
+{
+    PassedOver *relation = data;
+
+    g_free(relation->label);
+    g_free(relation->kind);
+}
+
+Inspection *inspection_new(const char *source, const Pb__Spec *spec)
+{
+    Inspection *inspection = g_new(Inspection, 1);
+
+    *inspection = (Inspection){.source = source,
+                               .spec = spec,
+                               .findings = findings_new(),
+                               .state.surplus = g_ptr_array_new_with_free_func(g_free),
+                               .tables = g_array_new(FALSE, FALSE, sizeof(InspectedTable)),
+                               .passed_over = g_array_new(FALSE, FALSE, sizeof(PassedOver))};
+    g_array_set_clear_func(inspection->tables, table_clear);
+    g_array_set_clear_func(inspection->passed_over, passed_over_clear);
+    survey_check_rules(spec, inspection->findings);
+    return inspection;
+}
+
+void inspection_free(Inspection *inspection)
+{
+    g_array_unref(inspection->passed_over);
+    g_array_unref(inspection->tables);
+    g_ptr_array_unref(inspection->state.surplus);
+    g_ptr_array_unref(inspection->findings);
+    g_clear_pointer(&inspection->survey, survey_free);
+    g_free(inspection->money_column);
+    g_free(inspection->lc_monetary);
+    g_free(inspection->version);
+    g_free(inspection->slot);
+    g_free(inspection);
+}
+
+static Database *connect_read_only(const Dsn *dsn, Latch *latch, GError **error)
+{
+    g_autoptr(Database) database = database_connect(dsn, CONNECT_SQL, "check", latch, error);
+
+    /* Even the catalog can be locked, by VACUUM FULL. */
+    return database != NULL &&
+                   database_execute(database, "SET default_transaction_read_only = on; SET lock_timeout = '2s'", NULL,
+                                    error)
+               ? g_steal_pointer(&database)
+               : NULL;
+}
+
+static bool take_survey(Inspection *inspection, Database *database, GError **error)
+{
+    Survey *survey = survey_take(&(SurveyInput){database, database, inspection->spec, inspection->slot, NULL}, error);
+
+    for (guint i = 0; survey != NULL && i < survey->tables->len; i++) {
+        const CatalogTable *table = survey->tables->pdata[i];
+        GPtrArray *faults = survey->faults->pdata[i];
+        if (table->is_logged_table && !table->spec->skip) {
+            const InspectedTable inspected = {table, faults->len == 0, g_ptr_array_new_with_free_func(g_free), NULL};
+            g_array_append_val(inspection->tables, inspected);
+        }
+        findings_take(inspection->findings, faults);
+    }
+    inspection->survey = survey;
+    return survey != NULL;
+}
+
+static bool inspect(Inspection *inspection, const Dsn *dsn, CountDepth depth, GError **error)
+{
+    g_autoptr(Latch) latch = latch_new();
+    g_autoptr(Latch) watcher_latch = latch_new();
+    g_autoptr(Database) database = connect_read_only(dsn, latch, error);
+
+    inspection->slot = database != NULL ? slot_name(database, inspection->source, error) : NULL;
+    if (inspection->slot == NULL || !inspect_server(inspection, database, dsn, error) ||
+        !take_survey(inspection, database, error) || !inspect_tables(inspection, database, dsn->place, error)) {
+        return false;
+    }
+    g_autoptr(Database) watcher = connect_read_only(dsn, watcher_latch, error);
+    return watcher != NULL && inspect_rows(inspection, database, watcher, depth, error);
+}
+
+void inspection_run(Inspection *inspection, const Dsn *dsn, CountDepth depth)
+{
+    g_autoptr(GError) failure = NULL;
+
+    if (!inspect(inspection, dsn, depth, &failure)) {
+        Finding *finding =
+            findings_add_error(inspection->findings, SEVERITY_PROBLEM, "unreachable", dsn->place, failure);
+        if (finding->remedies->len == 0) {
+            finding_remedy(finding, "the source was not checked to the end; try again");
+        }
+    }
+    /* A rule that does not parse is a fault of each table that it is for. */
+    findings_drop_repeats(inspection->findings);
+}

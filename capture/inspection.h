@@ -1,0 +1,70 @@
+/* How one source and each of its tables will fare: what `check` shows, and what `prepare` works from. Read-only. It
+ * keeps no other statement waiting for a second, and gives up on a lock after a few. */
+#pragma once
+
+#include "capture/survey.h"
+
+typedef enum {
+    COUNT_FOR_ERRORS, /* a sample, of only the tables that have a rule */
+    COUNT_SAMPLE,
+    COUNT_EXACTLY,
+} CountDepth;
+
+/* Where a table's rows go. */
+typedef struct {
+    bool is_estimate;
+    double rows;
+    double on_no_spoke;
+    double on_several;
+    double unjudged;   /* for which the rule cannot be evaluated */
+    double by_spoke[]; /* in the order of the spec */
+} RowCounts;
+
+typedef struct {
+    const CatalogTable *table;
+    bool is_sound;          /* the survey found no fault with it */
+    GPtrArray *bad_columns; /* names of those that are like large objects or lack equality */
+    RowCounts *counts;      /* NULL unless its rows were counted */
+} InspectedTable;
+
+/* A relation that a wildcard does not match. */
+typedef struct {
+    char *label;
+    char *kind; /* such as "view" */
+} PassedOver;
+
+/* What `prepare` has already made. */
+typedef struct {
+    bool has_schema;
+    bool has_publication;
+    bool publishes_everything;
+    bool has_slot;
+    GPtrArray *surplus; /* labels of the tables that are published but not listed, or are published only in part */
+} SourceState;
+
+typedef struct {
+    const char *source;
+    const Pb__Spec *spec;
+    GPtrArray *findings;
+    Survey *survey; /* NULL if the source could not be read, and then what follows says nothing */
+    char *slot;     /* which also names the publication */
+    char *version;
+    bool sends_generated;
+    char *lc_monetary;  /* the database's own */
+    char *money_column; /* one of those that hold money, for people; NULL if none does */
+    SourceState state;
+    GArray *tables;      /* of InspectedTable: the survey's that exist and hold rows */
+    GArray *passed_over; /* of PassedOver */
+} Inspection;
+
+/* Borrows `source` and `spec`, and checks what needs no server. */
+Inspection *inspection_new(const char *source, const Pb__Spec *spec);
+void inspection_free(Inspection *inspection);
+
+/* Checks the rest. Whatever goes wrong becomes a finding. */
+void inspection_run(Inspection *inspection, const Dsn *dsn, CountDepth depth);
+
+static inline InspectedTable *inspected_table(const Inspection *inspection, guint i)
+{
+    return &g_array_index(inspection->tables, InspectedTable, i);
+}

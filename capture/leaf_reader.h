@@ -1,0 +1,21 @@
+/* Streams the rows of one relation, with their values as the log has them: in the source's encoding. */
+#pragma once
+
+#include "postgres/database.h"
+#include "proto/plan.pb-c.h"
+#include "proto/value.h"
+
+typedef struct {
+    const Pb__Table *table;
+    const Pb__Leaf *leaf;
+    const uint32_t *columns; /* indexes into the table's; NULL for all */
+    size_t column_count;
+    double fraction; /* of its pages, the same ones each time; 1 for all */
+} LeafRead;
+
+/* `values` are those of the columns that were asked for, and last until it returns. */
+typedef bool (*RowVisitor)(void *context, const Value *values, GError **error);
+
+MUST_CHECK bool leaf_read(Database *database, const LeafRead *read, RowVisitor visit, void *context, GError **error);
+/* Appends what follows FROM in a query for those rows. */
+void leaf_append_from(GString *sql, const Pb__Leaf *leaf, double fraction);

@@ -1,0 +1,9 @@
+/* "Did you mean ...?" for an entry of the file that names nothing on the source. */
+#pragma once
+
+#include "base/findings.h"
+#include "postgres/database.h"
+#include "proto/plan.pb-c.h"
+
+/* Adds a remedy to `finding`. */
+MUST_CHECK bool nearest_table_suggest(Database *database, const Pb__TableSpec *entry, Finding *finding, GError **error);

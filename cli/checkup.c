@@ -1,0 +1,155 @@
+#include "cli/checkup.h"
+
+#include "cli/vetting.h"
+#include "proto/message.h"
+#include "proto/spec.h"
+
+static void source_clear(void *data)
+{
+    CheckedSource *source = data;
+
+    inspection_free(source->inspection);
+    g_clear_pointer(&source->dsn, dsn_free);
+    message_free(source->spec);
+}
+
+static CheckedSource check_source(const Config *config, const ConfigSource *source, CountDepth depth)
+{
+    g_autoptr(GError) failure = NULL;
+    Pb__Spec *spec = spec_from_config(config, source);
+    const CheckedSource checked = {spec, dsn_resolve(config, &source->dsn, &failure),
+                                   inspection_new(source->name, spec)};
+
+    vet_tables(config, source, checked.inspection->findings);
+    if (checked.dsn != NULL) {
+        inspection_run(checked.inspection, checked.dsn, depth);
+    } else {
+        g_autofree char *place = g_strdup_printf("%s:%u", config->path, source->dsn.line);
+        findings_add_error(checked.inspection->findings, SEVERITY_MISTAKE, "dsn", place, failure);
+    }
+    return checked;
+}
+
+static char *feeder_key(const char *schema, const char *name)
+{
+    return g_strdup_printf("%zu:%s%s", strlen(schema), schema, name);
+}
+
+/* Of a source that is not checked, only the tables that the file names are known. */
+static void note_named_tables(GHashTable *feeders, const ConfigSource *source)
+{
+    for (guint i = 0; i < source->tables->len; i++) {
+        const ConfigTable *table = source->tables->pdata[i];
+        if (table->name.name != NULL && !table->skip) {
+            g_hash_table_insert(feeders, feeder_key(table->name.schema, table->name.name), source->name);
+        }
+    }
+}
+
+static void check_feeders(GHashTable *feeders, Inspection *inspection)
+{
+    for (guint i = 0; i < inspection->tables->len; i++) {
+        const CatalogTable *table = inspected_table(inspection, i)->table;
+        g_autofree char *key = feeder_key(table->table->schema, table->table->name);
+        const char *rival = g_hash_table_lookup(feeders, key);
+        if (rival == NULL) {
+            g_hash_table_insert(feeders, g_steal_pointer(&key), (void *)inspection->source);
+            continue;
+        }
+        finding_remedy(findings_add(inspection->findings, SEVERITY_MISTAKE, "two_sources", table->spec->place,
+                                    "%s is also a table of source %s, and a target table has one source",
+                                    table->table->label, rival),
+                       "take it out of one source's tables, or give it `skip: true` there");
+    }
+}
+
+static void offer_clear(void *offer)
+{
+    g_ptr_array_unref(((Offer *)offer)->tables);
+}
+
+static GArray *list_offers(const GArray *sources)
+{
+    GArray *offers = g_array_new(FALSE, FALSE, sizeof(Offer));
+
+    g_array_set_clear_func(offers, offer_clear);
+    for (guint i = 0; i < sources->len; i++) {
+        const Inspection *inspection = g_array_index(sources, CheckedSource, i).inspection;
+        if (inspection->survey == NULL) {
+            continue;
+        }
+        const Offer offer = {inspection->source, g_ptr_array_new(), inspection->lc_monetary, inspection->money_column};
+        for (guint k = 0; k < inspection->tables->len; k++) {
+            g_ptr_array_add(offer.tables, inspected_table(inspection, k)->table->table);
+        }
+        g_array_append_val(offers, offer);
+    }
+    return offers;
+}
+
+static void count_findings(Checkup *checkup, const GPtrArray *findings)
+{
+    for (guint i = 0; i < findings->len; i++) {
+        checkup->counts[((const Finding *)findings->pdata[i])->severity]++;
+    }
+}
+
+static void check_sources(Checkup *checkup, const Invocation *invocation, CountDepth depth)
+{
+    const Config *config = invocation->config;
+    g_autoptr(GHashTable) feeders = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
+    for (guint i = 0; i < config->sources->len; i++) {
+        const ConfigSource *source = config->sources->pdata[i];
+        if (invocation->argument_count == 0 ||
+            g_strv_contains((const char *const *)invocation->arguments, source->name)) {
+            const CheckedSource checked = check_source(config, source, depth);
+            g_array_append_val(checkup->sources, checked);
+        } else {
+            note_named_tables(feeders, source);
+        }
+    }
+    for (guint i = 0; i < checkup->sources->len; i++) {
+        Inspection *inspection = g_array_index(checkup->sources, CheckedSource, i).inspection;
+        check_feeders(feeders, inspection);
+        count_findings(checkup, inspection->findings);
+    }
+}
+
+Checkup *checkup_run(const Invocation *invocation, CountDepth depth, GError **error)
+{
+    bool sound = vet_has_sources(invocation->config, error);
+
+    for (size_t i = 0; sound && i < invocation->argument_count; i++) {
+        sound = config_source(invocation->config, invocation->arguments[i], error) != NULL;
+    }
+    if (!sound) {
+        return NULL;
+    }
+    Checkup *checkup = g_new0(Checkup, 1);
+    checkup->sources = g_array_new(FALSE, FALSE, sizeof(CheckedSource));
+    g_array_set_clear_func(checkup->sources, source_clear);
+    check_sources(checkup, invocation, depth);
+
+    g_autoptr(GArray) offers = list_offers(checkup->sources);
+    checkup->visits = visit_targets(invocation->config, offers);
+    for (guint i = 0; i < checkup->visits->len; i++) {
+        count_findings(checkup, g_array_index(checkup->visits, Visit, i).findings);
+    }
+    return checkup;
+}
+
+void checkup_free(Checkup *checkup)
+{
+    g_array_unref(checkup->visits);
+    g_array_unref(checkup->sources);
+    g_free(checkup);
+}
+
+bool checkup_pass(const Checkup *checkup, const char *consequence, GError **error)
+{
+    const unsigned errors = checkup->counts[SEVERITY_PROBLEM] + checkup->counts[SEVERITY_MISTAKE];
+
+    return errors == 0 || error_set(error, checkup->counts[SEVERITY_MISTAKE] > 0 ? ERROR_CONFIG : ERROR_PROBLEM,
+                                    "%s: %u error%s", consequence, errors, errors == 1 ? "" : "s");
+}

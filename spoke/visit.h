@@ -1,0 +1,14 @@
+/* Checks the spokes' targets from the host of the hub's file, before anything runs. Read-only. */
+#pragma once
+
+#include "spoke/fitting.h"
+
+typedef struct {
+    const ConfigSpoke *spoke;
+    bool is_checked; /* if not, a finding says why */
+    GPtrArray *findings;
+} Visit;
+
+/* An array that owns a Visit for each of the file's spokes, in order. Servers are visited at the same time, on other
+ * threads. `offers` is an array of Offer. */
+GArray *visit_targets(const Config *config, const GArray *offers);
