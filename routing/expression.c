@@ -93,8 +93,12 @@ static Datum member_value(const Expression *member, const Datum *row, uint32_t s
     const Datum subject = expression_value(member->operands[0], row, spoke);
     const DatumSet list = expression_list(member->operands[1], spoke);
 
+    /* To PostgreSQL, IN (NULL) is an operator with a null constant. */
+    if (list.count == 0 && list.has_null) {
+        return datum_without_value(DATUM_NULL);
+    }
     /* Not even null is in an empty list. */
-    if (subject.state == DATUM_NULL && list.count == 0 && !list.has_null) {
+    if (subject.state == DATUM_NULL && list.count == 0) {
         return datum_integer(false);
     }
     if (subject.state != DATUM_PRESENT) {

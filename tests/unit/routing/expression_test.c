@@ -68,6 +68,7 @@ Test(expression, fails_where_postgres_raises_an_error)
     assert_truth("id % n = 0", "id=1 n=0", "fails");
     assert_truth("id % n = 0", "n=0", "null");
     assert_truth("id % n = NULL", "id=1 n=0", "null");
+    assert_truth("id % n IN (NULL)", "id=1 n=0", "null");
     assert_truth("-small > 0", "small=-32768", "fails");
     assert_truth("-n > 0", "n=-32768", "true");
     assert_truth("-id > 0", "id=-9223372036854775808", "fails");
