@@ -7,6 +7,8 @@
 #include "spoke/target_grants.sql.h"
 #include "spoke/target_state.sql.h"
 
+#include <stdatomic.h>
+
 /* One server may hold hundreds of targets, and its connections are the application's. */
 enum {
     MOST_THREADS = 256,
@@ -164,9 +166,8 @@ static void report_unchecked(Visit *visit, const char *place, const GError *caus
 }
 
 /* The calls are to one server. Once that has not answered, the rest need not wait for it again. */
-static void make_calls(void *data, void *offers)
+static void make_calls(const GArray *calls, const GArray *offers)
 {
-    const GArray *calls = data;
     g_autoptr(Latch) latch = latch_new();
     g_autoptr(GError) silence = NULL;
 
@@ -243,9 +244,42 @@ static void queue_call(GHashTable *queues, guint number, const Call *call)
     g_array_append_vals(calls, call, 1);
 }
 
-static void start_calls(void *key G_GNUC_UNUSED, void *calls, void *pool)
+typedef struct {
+    GPtrArray *queues;
+    const GArray *offers;
+    atomic_uint next;
+} Round;
+
+static void *work_through(void *context)
 {
-    g_thread_pool_push(pool, calls, NULL);
+    Round *round = context;
+
+    for (guint i = round->next++; i < round->queues->len; i = round->next++) {
+        make_calls(round->queues->pdata[i], round->offers);
+    }
+    return NULL;
+}
+
+static void list_queue(void *key G_GNUC_UNUSED, void *calls, void *queues)
+{
+    g_ptr_array_add(queues, calls);
+}
+
+/* Not a GThreadPool, whose threads cannot be joined: they would still be ending while OpenSSL cleans up at exit. */
+static void make_all_calls(GHashTable *by_server, const GArray *offers)
+{
+    g_autoptr(GPtrArray) queues = g_ptr_array_new();
+    Round round = {queues, offers, 0};
+    GThread *threads[MOST_THREADS];
+
+    g_hash_table_foreach(by_server, list_queue, queues);
+    const guint count = MIN(queues->len, MOST_THREADS);
+    for (guint i = 0; i < count; i++) {
+        threads[i] = g_thread_new("visit", work_through, &round);
+    }
+    for (guint i = 0; i < count; i++) {
+        g_thread_join(threads[i]);
+    }
 }
 
 static void visit_clear(void *visit)
@@ -258,7 +292,6 @@ GArray *visit_targets(const Config *config, const GArray *offers)
     GArray *visits = g_array_new(FALSE, TRUE, sizeof(Visit));
     g_autoptr(GHashTable) queues =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_array_unref);
-    GThreadPool *pool = g_thread_pool_new(make_calls, (void *)offers, MOST_THREADS, FALSE, NULL);
 
     g_array_set_clear_func(visits, visit_clear);
     g_array_set_size(visits, config->spokes->len);
@@ -270,7 +303,6 @@ GArray *visit_targets(const Config *config, const GArray *offers)
             queue_call(queues, i, &call);
         }
     }
-    g_hash_table_foreach(queues, start_calls, pool);
-    g_thread_pool_free(pool, FALSE, TRUE);
+    make_all_calls(queues, offers);
     return visits;
 }
