@@ -101,7 +101,7 @@ static bool choose_fractions(Database *database, const Pb__Table *table, double 
 static bool count_leaves(Database *database, Tally *tally, CountDepth depth, GError **error)
 {
     const Pb__Table *table = tally->table;
-    g_autofree double *fractions = g_new(double, table->n_leaves + 1);
+    g_autofree double *fractions = g_new0(double, table->n_leaves + 1);
 
     for (size_t i = 0; i < table->n_leaves; i++) {
         fractions[i] = 1;

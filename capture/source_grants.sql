@@ -28,7 +28,8 @@ WITH me AS (
      WHERE (n.oid IN (SELECT relnamespace FROM relation) OR n.nspname = 'trailhub')
        AND NOT has_schema_privilege(n.oid, 'USAGE')
      UNION ALL
-    SELECT 3, 'may not create tables in the schema', 'trailhub', format('GRANT CREATE ON SCHEMA trailhub TO %s', me.name)
+    SELECT 3, 'may not create tables in the schema', 'trailhub',
+           format('GRANT CREATE ON SCHEMA trailhub TO %s', me.name)
       FROM me
      WHERE (SELECT count(*) FROM record) < 2 AND NOT has_schema_privilege(to_regnamespace('trailhub'), 'CREATE')
      UNION ALL
