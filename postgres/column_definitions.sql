@@ -1,9 +1,20 @@
--- How to create the columns of the table $1.
+-- How to create the columns of the relation $1, and whether each may need something that a new database lacks.
 SELECT a.attname, format_type(a.atttypid, a.atttypmod),
        CASE WHEN a.attcollation <> t.typcollation THEN a.attcollation::regcollation::text END,
-       a.attnotnull, CASE WHEN a.attgenerated <> '' THEN pg_get_expr(d.adbin, d.adrelid) END
+       -- From 18 on, NOT NULL can be NOT VALID.
+       a.attnotnull AND NOT EXISTS (SELECT FROM pg_constraint k WHERE k.conrelid = a.attrelid AND k.contype = 'n'
+                                                                  AND k.conkey[1] = a.attnum AND NOT k.convalidated),
+       pg_get_expr(d.adbin, d.adrelid), a.attgenerated = 'v', d.adbin,
+       CASE WHEN d.adbin IS NOT NULL THEN
+           EXISTS (SELECT FROM pg_partition_tree(a.attrelid) p
+                     JOIN pg_attribute pa ON pa.attrelid = p.relid AND pa.attname = a.attname
+                     JOIN pg_attrdef pd ON pd.adrelid = p.relid AND pd.adnum = pa.attnum
+                    WHERE pg_get_expr(pd.adbin, pd.adrelid) <> pg_get_expr(d.adbin, d.adrelid))
+       END,
+       -- The collations are none, "default", "C" and "POSIX". An OID that is not built in has five digits or more.
+       a.atttypid >= 16384 OR a.attcollation NOT IN (0, 100, 950, 951) OR d.adbin::text ~ '\d{5}'
   FROM pg_attribute a
   JOIN pg_type t ON t.oid = a.atttypid
-  LEFT JOIN pg_attrdef d ON d.adrelid = a.attrelid AND d.adnum = a.attnum
+  LEFT JOIN pg_attrdef d ON d.adrelid = a.attrelid AND d.adnum = a.attnum AND a.attgenerated <> ''
  WHERE a.attrelid = $1::regclass AND a.attnum > 0 AND NOT a.attisdropped
  ORDER BY a.attnum

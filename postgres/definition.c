@@ -1,108 +1,306 @@
 #include "postgres/definition.h"
 
+#include "postgres/collation_definitions.sql.h"
 #include "postgres/column_definitions.sql.h"
+#include "postgres/derived_type_definitions.sql.h"
 #include "postgres/index_definitions.sql.h"
+#include "postgres/locale.h"
+#include "postgres/need_definitions.sql.h"
 #include "postgres/quote.h"
 #include "proto/message.h"
 
-static Pb__ColumnDefinition *read_column(const PGresult *result, int row)
+typedef struct {
+    Database *database;
+    Pb__TableDefinition *definition;
+    bool may_have_needs;
+    uint32_t locale_use; /* of all that has been read */
+} Reader;
+
+/* The type with the domains in it replaced by their bases. Those have been read, since needs come in order. */
+static char *strip_domains(const Reader *reader, const char *type)
+{
+    for (size_t i = 0; i < reader->definition->n_needs; i++) {
+        const Pb__Need *need = reader->definition->needs[i];
+        if (need->kind == PB__NEED__KIND__DOMAIN && g_str_has_prefix(type, need->label)) {
+            const char *rest = type + strlen(need->label);
+            if (*rest == '\0' || *rest == '[') {
+                return g_strconcat(need->base_type, rest, NULL);
+            }
+        }
+    }
+    return g_strdup(type);
+}
+
+static bool read_column(Reader *reader, const PGresult *result, int row, Pb__ColumnDefinition *column, GError **error)
 {
     enum {
         NAME,
         TYPE,
         COLLATION,
         NOT_NULL,
-        GENERATION
+        GENERATION,
+        IS_VIRTUAL,
+        TREE,
+        VARIES,
+        MAY_HAVE_NEEDS
     };
-    Pb__ColumnDefinition *column = MESSAGE_NEW(column_definition);
 
     column->name = result_copy(result, row, NAME);
     column->type = result_copy(result, row, TYPE);
     column->collation = result_copy(result, row, COLLATION);
     column->not_null = result_bool(result, row, NOT_NULL);
     column->generation = result_copy(result, row, GENERATION);
-    return column;
+    column->is_virtual = result_bool(result, row, IS_VIRTUAL);
+    if (result_bool(result, row, VARIES)) {
+        column->obstacle = g_strdup("the source's partitions generate it in different ways");
+    }
+    const bool found = locale_find_use(reader->database, PQgetvalue(result, row, TREE), &column->locale_use, error);
+    reader->may_have_needs |= result_bool(result, row, MAY_HAVE_NEEDS);
+    reader->locale_use |= column->locale_use;
+    return found;
 }
 
-static Pb__IndexDefinition *read_index(const PGresult *result, int row)
+static bool read_columns(Reader *reader, const char *relation, Pb__ColumnDefinition ***columns, size_t *count,
+                         GError **error)
+{
+    g_autoptr(PGresult) result = database_query(reader->database, COLUMN_DEFINITIONS_SQL, PARAMETERS(relation), error);
+    bool sound = result != NULL;
+
+    *columns = g_new(Pb__ColumnDefinition *, PQntuples(result));
+    for (int row = 0; sound && row < PQntuples(result); row++) {
+        (*columns)[(*count)++] = MESSAGE_NEW(column_definition);
+        sound = read_column(reader, result, row, (*columns)[row], error);
+    }
+    return sound;
+}
+
+static bool read_index(Reader *reader, const PGresult *result, int row, GError **error)
 {
     enum {
         NAME,
         IS_CONSTRAINT,
         IS_UNIQUE,
-        DEFINITION
+        DEFINITION,
+        LENIENT,
+        TREE,
+        FOLDS_CASE,
+        MAY_HAVE_NEEDS
     };
     Pb__IndexDefinition *index = MESSAGE_NEW(index_definition);
 
+    MESSAGE_APPEND(reader->definition, indexes, index);
     index->name = result_copy(result, row, NAME);
     index->is_constraint = result_bool(result, row, IS_CONSTRAINT);
     index->is_unique = result_bool(result, row, IS_UNIQUE);
     index->definition = result_copy(result, row, DEFINITION);
-    return index;
+    index->lenient = result_copy(result, row, LENIENT);
+    reader->may_have_needs |= result_bool(result, row, MAY_HAVE_NEEDS);
+    if (index->lenient[0] == '\0') {
+        return true;
+    }
+    index->locale_use = (result_bool(result, row, FOLDS_CASE) ? USES_CASING : 0) |
+                        (strstr(index->lenient, " COLLATE ") != NULL ? USES_COLLATION : 0);
+    const bool found = locale_find_use(reader->database, PQgetvalue(result, row, TREE), &index->locale_use, error);
+    reader->locale_use |= index->locale_use;
+    return found;
+}
+
+static bool read_indexes(Reader *reader, const char *label, GError **error)
+{
+    g_autoptr(PGresult) result = database_query(reader->database, INDEX_DEFINITIONS_SQL, PARAMETERS(label), error);
+    bool sound = result != NULL;
+
+    for (int row = 0; sound && row < PQntuples(result); row++) {
+        sound = read_index(reader, result, row, error);
+    }
+    return sound;
+}
+
+static bool read_labels(Reader *reader, const char *oid, Pb__Need *need, GError **error)
+{
+    g_autoptr(PGresult) result =
+        database_query(reader->database, "SELECT enumlabel FROM pg_enum WHERE enumtypid = $1 ORDER BY enumsortorder",
+                       PARAMETERS(oid), error);
+
+    for (int row = 0; row < PQntuples(result); row++) {
+        MESSAGE_APPEND(need, labels, result_copy(result, row, 0));
+    }
+    return result != NULL;
+}
+
+/* The one row that `sql` has for an object. */
+static PGresult *query_object(Reader *reader, const char *sql, const char *oid, GError **error)
+{
+    g_autoptr(PGresult) result = database_query(reader->database, sql, PARAMETERS(oid), error);
+
+    if (result != NULL && PQntuples(result) == 0) {
+        error_set(error, ERROR_RETRY, "a type or collation was dropped while it was read");
+        return NULL;
+    }
+    return g_steal_pointer(&result);
+}
+
+static bool read_attributes(Reader *reader, const char *oid, Pb__Need *need, GError **error)
+{
+    g_autoptr(PGresult) relation = query_object(reader, "SELECT typrelid FROM pg_type WHERE oid = $1", oid, error);
+
+    if (relation == NULL ||
+        !read_columns(reader, PQgetvalue(relation, 0, 0), &need->columns, &need->n_columns, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < need->n_columns; i++) {
+        need->columns[i]->base_type = strip_domains(reader, need->columns[i]->type);
+    }
+    return true;
+}
+
+static bool read_derived_type(Reader *reader, const char *oid, Pb__Need *need, GError **error)
+{
+    enum {
+        INNER_TYPE,
+        COLLATION,
+        MULTIRANGE,
+        MULTIRANGE_SCHEMA,
+        OPERATOR_CLASS,
+        DIFFERENCE,
+        CANONICAL,
+        ORDERS_BY_DEFAULT
+    };
+    g_autoptr(PGresult) result = query_object(reader, DERIVED_TYPE_DEFINITIONS_SQL, oid, error);
+
+    if (result == NULL) {
+        return false;
+    }
+    need->inner_type = result_copy(result, 0, INNER_TYPE);
+    need->base_type = strip_domains(reader, need->inner_type);
+    need->collation = result_copy(result, 0, COLLATION);
+    need->multirange = result_copy(result, 0, MULTIRANGE);
+    need->multirange_schema = result_copy(result, 0, MULTIRANGE_SCHEMA);
+    need->operator_class = result_copy(result, 0, OPERATOR_CLASS);
+    need->difference = result_copy(result, 0, DIFFERENCE);
+    need->canonical = result_copy(result, 0, CANONICAL);
+    need->locale_use = result_bool(result, 0, ORDERS_BY_DEFAULT) ? USES_ORDERING : 0;
+    reader->locale_use |= need->locale_use;
+    return true;
+}
+
+static bool read_collation(Reader *reader, const char *oid, Pb__Need *need, GError **error)
+{
+    enum {
+        PROVIDER,
+        LOCALE,
+        CTYPE,
+        RULES,
+        IS_DETERMINISTIC
+    };
+    g_autoptr(PGresult) result = query_object(reader, COLLATION_DEFINITIONS_SQL, oid, error);
+
+    if (result == NULL) {
+        return false;
+    }
+    need->provider = result_copy(result, 0, PROVIDER);
+    need->locale = result_copy(result, 0, LOCALE);
+    need->ctype = result_copy(result, 0, CTYPE);
+    need->rules = result_copy(result, 0, RULES);
+    need->is_deterministic = result_bool(result, 0, IS_DETERMINISTIC);
+    return true;
+}
+
+static bool read_details(Reader *reader, const char *oid, Pb__Need *need, GError **error)
+{
+    switch (need->kind) {
+    case PB__NEED__KIND__ENUM:
+        return read_labels(reader, oid, need, error);
+    case PB__NEED__KIND__COMPOSITE:
+    case PB__NEED__KIND__ROW_TYPE:
+        return read_attributes(reader, oid, need, error);
+    case PB__NEED__KIND__DOMAIN:
+    case PB__NEED__KIND__RANGE:
+    case PB__NEED__KIND__MULTIRANGE:
+        return read_derived_type(reader, oid, need, error);
+    case PB__NEED__KIND__COLLATION:
+        return read_collation(reader, oid, need, error);
+    default:
+        return true;
+    }
+}
+
+static bool read_needs(Reader *reader, const char *const *parameters, GError **error)
+{
+    enum {
+        KIND,
+        OID,
+        SCHEMA,
+        NAME,
+        LABEL,
+        QUALIFIER,
+        EXTENSION,
+        HOLDS_VALUES
+    };
+    g_autoptr(PGresult) result = database_query(reader->database, NEED_DEFINITIONS_SQL, parameters, error);
+    bool sound = result != NULL;
+
+    for (int row = 0; sound && row < PQntuples(result); row++) {
+        Pb__Need *need = MESSAGE_NEW(need);
+        need->kind =
+            protobuf_c_enum_descriptor_get_value_by_name(&pb__need__kind__descriptor, PQgetvalue(result, row, KIND))
+                ->value;
+        need->schema = result_copy(result, row, SCHEMA);
+        need->name = result_copy(result, row, NAME);
+        need->label = result_copy(result, row, LABEL);
+        need->qualifier = result_copy(result, row, QUALIFIER);
+        need->extension = result_copy(result, row, EXTENSION);
+        need->holds_values = result_bool(result, row, HOLDS_VALUES);
+        sound = read_details(reader, PQgetvalue(result, row, OID), need, error);
+        MESSAGE_APPEND(reader->definition, needs, need);
+    }
+    return sound;
 }
 
 Pb__TableDefinition *definition_read(Database *database, const Pb__Table *table, GError **error)
 {
-    g_autoptr(PGresult) columns = database_query(database, COLUMN_DEFINITIONS_SQL, PARAMETERS(table->label), error);
-    g_autoptr(PGresult) indexes =
-        columns != NULL ? database_query(database, INDEX_DEFINITIONS_SQL, PARAMETERS(table->label), error) : NULL;
+    g_autoptr(Pb__TableDefinition) definition = MESSAGE_NEW(table_definition);
+    Reader reader = {.database = database, .definition = definition};
 
-    if (indexes == NULL) {
+    if (!read_columns(&reader, table->label, &definition->columns, &definition->n_columns, error) ||
+        !read_indexes(&reader, table->label, error) ||
+        (reader.may_have_needs && !read_needs(&reader, PARAMETERS(table->label, "{}", "{}", "{}"), error))) {
         return NULL;
     }
-    Pb__TableDefinition *definition = MESSAGE_NEW(table_definition);
-    for (int row = 0; row < PQntuples(columns); row++) {
-        MESSAGE_APPEND(definition, columns, read_column(columns, row));
+    if (reader.locale_use != 0) {
+        definition->locale = locale_read(database, error);
     }
-    for (int row = 0; row < PQntuples(indexes); row++) {
-        MESSAGE_APPEND(definition, indexes, read_index(indexes, row));
-    }
-    return definition;
+    return reader.locale_use == 0 || definition->locale != NULL ? g_steal_pointer(&definition) : NULL;
 }
 
-static void append_column(GString *sql, const Pb__ColumnDefinition *column)
+static Pb__TableDefinition *read_only_needs(Database *database, const char *const *parameters, GError **error)
 {
-    quote_identifier(sql, column->name);
-    g_string_append_printf(sql, " %s", column->type);
-    if (column->collation[0] != '\0') {
-        g_string_append_printf(sql, " COLLATE %s", column->collation);
-    }
-    if (column->generation[0] != '\0') {
-        /* Servers before 18 have no virtual columns, and a stored one reads the same. */
-        g_string_append_printf(sql, " GENERATED ALWAYS AS (%s) STORED", column->generation);
-    }
-    if (column->not_null) {
-        g_string_append(sql, " NOT NULL");
-    }
+    g_autoptr(Pb__TableDefinition) definition = MESSAGE_NEW(table_definition);
+    Reader reader = {.database = database, .definition = definition};
+
+    return read_needs(&reader, parameters, error) ? g_steal_pointer(&definition) : NULL;
 }
 
-char *definition_table_sql(const Pb__Table *table, const Pb__TableDefinition *definition)
+Pb__TableDefinition *definition_read_needs(Database *database, const char *label, GError **error)
 {
-    GString *sql = g_string_new("CREATE TABLE ");
-
-    quote_table(sql, table->schema, table->name);
-    g_string_append(sql, " (");
-    for (size_t i = 0; i < definition->n_columns; i++) {
-        g_string_append(sql, i > 0 ? ", " : "");
-        append_column(sql, definition->columns[i]);
-    }
-    g_string_append_c(sql, ')');
-    return g_string_free(sql, FALSE);
+    return read_only_needs(database, PARAMETERS(label, "{}", "{}", "{}"), error);
 }
 
-char *definition_index_sql(const Pb__Table *table, const Pb__IndexDefinition *index, bool name_is_taken)
+Pb__TableDefinition *definition_read_namesakes(Database *database, const Pb__TableDefinition *wanted, GError **error)
 {
-    g_autoptr(GString) target = g_string_new(NULL);
-    g_autoptr(GString) name = g_string_new(NULL);
+    g_autoptr(GString) types = array_new();
+    g_autoptr(GString) collations = array_new();
+    g_autoptr(GString) extensions = array_new();
 
-    quote_table(target, table->schema, table->name);
-    if (!name_is_taken) {
-        g_string_append(name, index->is_constraint ? "CONSTRAINT " : "");
-        quote_identifier(name, index->name);
+    for (size_t i = 0; i < wanted->n_needs; i++) {
+        const Pb__Need *need = wanted->needs[i];
+        g_autoptr(GString) name = g_string_new(NULL);
+        quote_table(name, need->schema, need->name);
+        if (need->kind == PB__NEED__KIND__EXTENSION) {
+            array_add(extensions, need->name);
+        } else if (need->extension[0] == '\0') {
+            array_add(need_is_type(need) ? types : collations, name->str);
+        }
     }
-    if (index->is_constraint) {
-        return g_strdup_printf("ALTER TABLE %s ADD %s %s", target->str, name->str, index->definition);
-    }
-    return g_strdup_printf("CREATE %sINDEX %s ON %s %s", index->is_unique ? "UNIQUE " : "", name->str, target->str,
-                           index->definition);
+    return read_only_needs(database, PARAMETERS("", types->str, collations->str, extensions->str), error);
 }

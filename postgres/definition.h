@@ -1,4 +1,5 @@
-/* What a spoke needs to create a source's table: its columns, keys and indexes. */
+/* Reads what a spoke needs to create a table: its columns, keys and indexes, and the types, collations and extensions
+ * that those need. */
 #pragma once
 
 #include "postgres/database.h"
@@ -8,7 +9,15 @@
 /* Waits for a lock that keeps the table from being read. */
 Pb__TableDefinition *definition_read(Database *database, const Pb__Table *table, GError **error);
 
-/* CREATE TABLE, without keys and indexes. No I/O. */
-char *definition_table_sql(const Pb__Table *table, const Pb__TableDefinition *definition);
-/* The statement that adds one of them, under its own name unless that is taken. No I/O. */
-char *definition_index_sql(const Pb__Table *table, const Pb__IndexDefinition *index, bool name_is_taken);
+/* These give a definition that has only needs, to compare with another database's. */
+
+/* The needs of the table `label`. */
+Pb__TableDefinition *definition_read_needs(Database *database, const char *label, GError **error);
+/* The objects that have the names of `wanted`'s needs, and their own needs. */
+Pb__TableDefinition *definition_read_namesakes(Database *database, const Pb__TableDefinition *wanted, GError **error);
+
+static inline bool need_is_type(const Pb__Need *need)
+{
+    return need->kind != PB__NEED__KIND__COLLATION && need->kind != PB__NEED__KIND__EXTENSION &&
+           need->kind != PB__NEED__KIND__ROUTINE;
+}

@@ -1,41 +1,149 @@
 #include "spoke/creator.h"
 
 #include "base/log.h"
-#include "postgres/definition.h"
+#include "postgres/definition_sql.h"
 #include "postgres/quote.h"
+#include "proto/message.h"
+#include "spoke/ddl.h"
 #include "spoke/target.h"
 
-static bool make_schema(Ledger *ledger, const char *schema, GError **error)
+#define STAND_IN "row type"
+#define CREATED_OBJECT "FROM trailhub.created_objects WHERE (kind, schema_name, object_name) = ($1, $2, $3)"
+
+enum {
+    FIRST_WITH_VIRTUAL_COLUMNS = 180000
+};
+
+static bool is_unsent(const Pb__Table *table, const char *column)
 {
-    g_autoptr(PGresult) found =
-        ledger_query(ledger, "SELECT FROM pg_namespace WHERE nspname = $1", PARAMETERS(schema), error);
-    g_autoptr(GString) sql = g_string_new("CREATE SCHEMA ");
-
-    quote_identifier(sql, schema);
-    return found != NULL && (PQntuples(found) > 0 || (ledger_execute(ledger, sql->str, NULL, error) &&
-                                                      ledger_note_created(ledger, "schema", schema, schema, error)));
-}
-
-/* Parameters, even none, keep text from the source to one statement. */
-static bool run_ddl(Ledger *ledger, const char *sql, GError **error)
-{
-    return ledger_execute(ledger, sql, (const char *const[]){NULL}, error);
-}
-
-bool creator_make_table(Ledger *ledger, const Pb__Table *table, const Pb__TableDefinition *definition, GError **error)
-{
-    g_autofree char *sql = definition_table_sql(table, definition);
-
-    if (make_schema(ledger, table->schema, error) && run_ddl(ledger, sql, error)) {
-        return ledger_note_created(ledger, "table", table->schema, table->name, error);
-    }
-    if (database_failed_with(ledger->database, UNDEFINED_OBJECT)) {
-        error_hint(error, "create it on the target; creating types and collations is not supported yet");
+    for (size_t i = 0; i < table->n_unsent; i++) {
+        if (strcmp(table->unsent[i], column) == 0) {
+            return true;
+        }
     }
     return false;
 }
 
-static bool make_index(Ledger *ledger, const Pb__Table *table, const Pb__IndexDefinition *index, GError **error)
+static bool make_plain(Ledger *ledger, const Pb__Table *table, Pb__ColumnDefinition *column, const char *why,
+                       GError **error)
+{
+    if (is_unsent(table, column->name)) {
+        error_set(error, ERROR_PROBLEM,
+                  "the source does not send the column %s, and the target cannot generate it as %s: %s", column->name,
+                  column->generation, why);
+        return error_hint(error, "create on the target what that expression needs; or create the table there, with an "
+                                 "expression that gives the same values or without that column");
+    }
+    log_info(ledger->who, "makes %s of %s a plain column, not one generated as %s: %s", column->name, table->label,
+             column->generation, why);
+    message_take_text(&column->generation, NULL);
+    return true;
+}
+
+/* Tries the table with no generated column but `kept`, which may be NULL. */
+static bool rehearse_table(Ledger *ledger, const Pb__Table *table, const Pb__TableDefinition *definition,
+                           const Pb__ColumnDefinition *kept, GError **refusal, GError **error)
+{
+    g_autoptr(Pb__TableDefinition) trial = message_copy(definition);
+
+    for (size_t i = 0; i < trial->n_columns; i++) {
+        if (definition->columns[i] != kept) {
+            message_take_text(&trial->columns[i]->generation, NULL);
+        }
+    }
+    g_autofree char *sql = definition_table_sql(table, trial);
+    return ddl_rehearse(ledger, sql, refusal, error);
+}
+
+/* Finds the generation expressions that the target refuses, unless it refuses the table even without any. */
+static bool drop_refused_expressions(Ledger *ledger, const Pb__Table *table, Pb__TableDefinition *definition,
+                                     GError **error)
+{
+    g_autoptr(GError) of_table = NULL;
+    bool sound = rehearse_table(ledger, table, definition, NULL, &of_table, error);
+
+    for (size_t i = 0; sound && of_table == NULL && i < definition->n_columns; i++) {
+        Pb__ColumnDefinition *column = definition->columns[i];
+        g_autoptr(GError) refusal = NULL;
+        sound = column->generation[0] == '\0' ||
+                (rehearse_table(ledger, table, definition, column, &refusal, error) &&
+                 (refusal == NULL || make_plain(ledger, table, column, refusal->message, error)));
+    }
+    return sound;
+}
+
+static bool make_table(Ledger *ledger, const Pb__Table *table, Pb__TableDefinition *definition, GError **error)
+{
+    g_autoptr(GError) refusal = NULL;
+    bool generates = false;
+
+    for (size_t i = 0; i < definition->n_columns; i++) {
+        Pb__ColumnDefinition *column = definition->columns[i];
+        if (column->obstacle[0] != '\0' && !make_plain(ledger, table, column, column->obstacle, error)) {
+            return false;
+        }
+        if (column->is_virtual && PQserverVersion(ledger->database->connection) < FIRST_WITH_VIRTUAL_COLUMNS) {
+            log_info(ledger->who, "stores the virtual column %s of %s", column->name, table->label);
+            column->is_virtual = false;
+        }
+        generates = generates || column->generation[0] != '\0';
+    }
+    g_autofree char *sql = definition_table_sql(table, definition);
+    if (!(generates ? ddl_try(ledger, sql, &refusal, error) : ddl_run(ledger, sql, error))) {
+        return false;
+    }
+    if (refusal == NULL) {
+        return true;
+    }
+    if (!drop_refused_expressions(ledger, table, definition, error)) {
+        return false;
+    }
+    g_autofree char *plainer = definition_table_sql(table, definition);
+    return ddl_run(ledger, plainer, error);
+}
+
+bool creator_make_table(Ledger *ledger, const Pb__Table *table, Pb__TableDefinition *definition, GError **error)
+{
+    return make_table(ledger, table, definition, error) &&
+           ledger_note_created(ledger, "table", table->schema, table->name, error);
+}
+
+bool creator_make_stand_in(Ledger *ledger, Pb__Need *row_type, GError **error)
+{
+    Pb__Table table = PB__TABLE__INIT;
+    Pb__TableDefinition definition = PB__TABLE_DEFINITION__INIT;
+
+    table.schema = row_type->schema;
+    table.name = row_type->name;
+    table.label = row_type->label;
+    definition.columns = row_type->columns;
+    definition.n_columns = row_type->n_columns;
+    return make_table(ledger, &table, &definition, error) &&
+           ledger_note_created(ledger, STAND_IN, table.schema, table.name, error);
+}
+
+bool creator_has_made(Ledger *ledger, const char *kind, const char *schema, const char *name, bool *has_made,
+                      GError **error)
+{
+    g_autoptr(PGresult) found = ledger_query(ledger, "SELECT " CREATED_OBJECT, PARAMETERS(kind, schema, name), error);
+
+    *has_made = PQntuples(found) > 0;
+    return found != NULL;
+}
+
+bool creator_is_stand_in(Ledger *ledger, const Pb__Table *table, bool *is_stand_in, GError **error)
+{
+    return creator_has_made(ledger, STAND_IN, table->schema, table->name, is_stand_in, error);
+}
+
+bool creator_adopt_stand_in(Ledger *ledger, const Pb__Table *table, GError **error)
+{
+    return ledger_execute(ledger, "DELETE " CREATED_OBJECT, PARAMETERS(STAND_IN, table->schema, table->name), error) &&
+           ledger_note_created(ledger, "table", table->schema, table->name, error);
+}
+
+static bool try_index(Ledger *ledger, const Pb__Table *table, const Pb__IndexDefinition *index, GError **refusal,
+                      GError **error)
 {
     g_autoptr(GString) name = g_string_new(NULL);
 
@@ -46,31 +154,44 @@ static bool make_index(Ledger *ledger, const Pb__Table *table, const Pb__IndexDe
         return false;
     }
     g_autofree char *sql = definition_index_sql(table, index, result_bool(taken, 0, 0));
-    g_autoptr(GError) failure = NULL;
-    if (!ledger_execute(ledger, "SAVEPOINT index", NULL, error)) {
-        return false;
-    }
-    if (run_ddl(ledger, sql, &failure)) {
-        return ledger_execute(ledger, "RELEASE index", NULL, error);
-    }
-    /* The rows are the same without it. */
-    if (!database_failed_with(ledger->database, UNDEFINED_OBJECT) &&
-        !database_failed_with(ledger->database, UNDEFINED_FUNCTION) &&
-        !database_failed_with(ledger->database, UNDEFINED_SCHEMA)) {
-        error_pass(error, &failure);
-        return error_prefix(error, "building %s: ", index->name);
-    }
-    log_info(ledger->who, "does without the index %s of %s: %s", index->name, table->label, failure->message);
-    return ledger_execute(ledger, "ROLLBACK TO index; RELEASE index", NULL, error);
+    return ddl_try(ledger, sql, refusal, error) || error_prefix(error, "building %s: ", index->name);
 }
 
-/* A declared key may have no index on the source, and without one each batch would scan the table. */
+/* The rows are the same without it, so this settles for less, and then clears `*is_faithful`. */
+static bool make_index(Ledger *ledger, const Pb__Table *table, const Pb__IndexDefinition *index, bool *is_faithful,
+                       GError **error)
+{
+    g_autoptr(GError) refusal = NULL;
+    g_autoptr(GError) second_refusal = NULL;
+    Pb__IndexDefinition lenient = PB__INDEX_DEFINITION__INIT;
+
+    if (index->obstacle[0] == '\0' && !try_index(ledger, table, index, &refusal, error)) {
+        return false;
+    }
+    const char *why = refusal != NULL ? refusal->message : index->obstacle;
+    if (why[0] == '\0') {
+        return true;
+    }
+    *is_faithful = false;
+    lenient.name = index->name;
+    lenient.definition = index->lenient;
+    if (index->lenient[0] != '\0' && !try_index(ledger, table, &lenient, &second_refusal, error)) {
+        return false;
+    }
+    log_info(ledger->who, "%s the index %s of %s: %s",
+             index->lenient[0] != '\0' && second_refusal == NULL ? "enforces nothing with" : "does without",
+             index->name, table->label, why);
+    return true;
+}
+
+/* Without a B-tree on the key, each batch would scan the table. */
 static bool make_key_index(Ledger *ledger, const Pb__Table *table, GError **error)
 {
     g_autoptr(Target) target = NULL;
     g_autofree char *name = g_strconcat(table->name, "_trailhub_key", NULL);
     g_autoptr(GString) columns = g_string_new(NULL);
     Pb__IndexDefinition index = PB__INDEX_DEFINITION__INIT;
+    bool is_made = true;
 
     if (pipeline_drain(ledger->pipeline, error) == NULL || !target_describe(ledger->database, table, &target, error)) {
         return false;
@@ -83,17 +204,22 @@ static bool make_key_index(Ledger *ledger, const Pb__Table *table, GError **erro
     }
     index.name = name;
     index.definition = g_string_append_c(columns, ')')->str;
-    return make_index(ledger, table, &index, error);
+    return make_index(ledger, table, &index, &is_made, error);
 }
 
 bool creator_make_indexes(Ledger *ledger, const Pb__Table *table, const Pb__TableDefinition *definition, GError **error)
 {
+    /* A declared key may have no index on the source, and one WITHOUT OVERLAPS has a GiST. */
+    bool key_is_indexed = !table->key_is_loose;
+
     for (size_t i = 0; i < definition->n_indexes; i++) {
-        if (!make_index(ledger, table, definition->indexes[i], error)) {
+        const Pb__IndexDefinition *index = definition->indexes[i];
+        key_is_indexed = key_is_indexed && (!index->is_unique || g_str_has_prefix(index->lenient, "USING btree "));
+        if (!make_index(ledger, table, index, &key_is_indexed, error)) {
             return false;
         }
     }
-    if (table->key_is_loose && !make_key_index(ledger, table, error)) {
+    if (table->n_key > 0 && !key_is_indexed && !make_key_index(ledger, table, error)) {
         return false;
     }
     g_autoptr(PGresult) made = ledger_query(

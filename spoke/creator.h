@@ -1,13 +1,26 @@
-/* Creates on the target what it lacks, in the ledger's transaction, and records each object there. */
+/* Creates tables on the target, in the ledger's transaction, and records each object there. What they need must be
+ * there first: see provider.h. */
 #pragma once
 
 #include "proto/definition.pb-c.h"
 #include "spoke/ledger.h"
 
-/* The table, and its schema if need be, without keys and indexes. */
-MUST_CHECK bool creator_make_table(Ledger *ledger, const Pb__Table *table, const Pb__TableDefinition *definition,
+/* The table, without keys and indexes. A column that the target cannot generate as the source does is made a plain one,
+ * in `definition` too; that fails if the source does not send its values. */
+MUST_CHECK bool creator_make_table(Ledger *ledger, const Pb__Table *table, Pb__TableDefinition *definition,
                                    GError **error);
-/* Its keys and indexes, which are faster to build once the rows are in. One that needs a function or an
- * operator class which the target lacks is logged and left out. */
+/* Its keys and indexes, which are faster to build once the rows are in. One that the target cannot build, or that might
+ * refuse the source's rows there, is logged, and either enforces nothing or is left out. */
 MUST_CHECK bool creator_make_indexes(Ledger *ledger, const Pb__Table *table, const Pb__TableDefinition *definition,
                                      GError **error);
+
+/* A stand-in is an empty table that is there for its row type. A composite type would do as well, but would be in the
+ * way if that table came to be replicated. */
+MUST_CHECK bool creator_make_stand_in(Ledger *ledger, Pb__Need *row_type, GError **error);
+MUST_CHECK bool creator_is_stand_in(Ledger *ledger, const Pb__Table *table, bool *is_stand_in, GError **error);
+/* Records a stand-in as a table that was created. It still lacks its indexes. */
+MUST_CHECK bool creator_adopt_stand_in(Ledger *ledger, const Pb__Table *table, GError **error);
+
+/* Whether ledger_note_created() has recorded that object, for any source. */
+MUST_CHECK bool creator_has_made(Ledger *ledger, const char *kind, const char *schema, const char *name, bool *has_made,
+                                 GError **error);

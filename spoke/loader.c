@@ -5,6 +5,7 @@
 #include "proto/record.h"
 #include "spoke/creator.h"
 #include "spoke/inserter.h"
+#include "spoke/provider.h"
 #include "trail/receiver.h"
 
 #include <inttypes.h>
@@ -23,7 +24,9 @@ typedef struct {
     Runner *runner;
     const Pb__Table *table; /* that is being filled, or NULL */
     uint32_t index;
-    Pb__TableDefinition *definition; /* if we have created it */
+    Pb__TableDefinition *definition;
+    bool lacks_indexes; /* because we have created it */
+    Stock *stock;
     Inserter inserter;
     unsigned tables;
     uint64_t rows;
@@ -51,32 +54,44 @@ static bool finish_table(Loader *loader, GError **error)
         return true;
     }
     if (!inserter_end(&loader->inserter, error) ||
-        (loader->definition != NULL && !creator_make_indexes(ledger, loader->table, loader->definition, error))) {
+        (loader->lacks_indexes && !creator_make_indexes(ledger, loader->table, loader->definition, error))) {
         return false;
     }
-    if (loader->definition != NULL) {
+    if (loader->lacks_indexes) {
         /* It was described without its key. */
         g_clear_pointer(&roster->entries[loader->index].target, target_free);
-        g_clear_pointer(&loader->definition, message_free);
     }
+    g_clear_pointer(&loader->definition, message_free);
     loader->table = NULL;
     return ++loader->tables % TABLES_PER_TRANSACTION != 0 || ledger_commit_in_place(ledger, error);
 }
 
-/* Not TRUNCATE, which would show readers an empty table. */
-static bool empty_table(Loader *loader, const Target *target, GError **error)
+static bool reuse_table(Loader *loader, const Target *target, GError **error)
 {
+    Roster *roster = loader->roster;
+    Ledger *ledger = roster->ledger;
+    /* Not TRUNCATE, which would show readers an empty table. */
     g_autofree char *sql = g_strdup_printf("DELETE FROM %s%s", target->only, target->name);
 
-    return roster_check_replaceable(loader->roster, loader->index, target, error) &&
-           ledger_execute(loader->roster->ledger, sql, NULL, error);
+    loader->lacks_indexes = false;
+    if (!roster_check_replaceable(roster, loader->index, target, error) ||
+        (roster->entries[loader->index].state == TABLE_UNCLAIMED &&
+         !creator_is_stand_in(ledger, loader->table, &loader->lacks_indexes, error))) {
+        return false;
+    }
+    return (loader->lacks_indexes ? provider_supply(loader->stock, ledger, loader->table, loader->definition, error) &&
+                                        creator_adopt_stand_in(ledger, loader->table, error)
+                                  : provider_check(loader->stock, ledger, loader->table, loader->definition, error)) &&
+           ledger_execute(ledger, sql, NULL, error);
 }
 
-static bool create_table(Loader *loader, const Record *record, const Target **target, GError **error)
+static bool create_table(Loader *loader, const Target **target, GError **error)
 {
-    loader->definition = record_read_message(record, &pb__table_definition__descriptor, error);
-    return loader->definition != NULL &&
-           creator_make_table(loader->roster->ledger, loader->table, loader->definition, error) &&
+    Ledger *ledger = loader->roster->ledger;
+
+    loader->lacks_indexes = true;
+    return provider_supply(loader->stock, ledger, loader->table, loader->definition, error) &&
+           creator_make_table(ledger, loader->table, loader->definition, error) &&
            roster_find_target(loader->roster, loader->index, target, error) &&
            (*target != NULL ||
             error_set(error, ERROR_PROBLEM, "it cannot be found under the name that it was created with"));
@@ -89,14 +104,16 @@ static bool start_table(Loader *loader, const Record *record, GError **error)
 
     loader->index = record->table;
     loader->table = record_table(record, roster->cut->plan, error);
-    if (loader->table == NULL || !ledger_begin(roster->ledger, error) ||
-        !roster_find_target(roster, loader->index, &target, error) ||
-        !(target != NULL ? empty_table(loader, target, error) : create_table(loader, record, &target, error)) ||
-        !roster_set_state(roster, loader->index, TABLE_LIVE, error)) {
+    loader->definition =
+        loader->table != NULL ? record_read_message(record, &pb__table_definition__descriptor, error) : NULL;
+    if (loader->definition == NULL || !ledger_begin(roster->ledger, error) ||
+        !roster_find_target(roster, loader->index, &target, error)) {
         return false;
     }
-    return inserter_start(&loader->inserter, roster->ledger, target,
-                          loader->definition != NULL ? INTO_NEW_TABLE : INTO_ANY_TABLE, error);
+    const InsertMode mode = target != NULL ? INTO_ANY_TABLE : INTO_NEW_TABLE;
+    return (target != NULL ? reuse_table(loader, target, error) : create_table(loader, &target, error)) &&
+           roster_set_state(roster, loader->index, TABLE_LIVE, error) &&
+           inserter_start(&loader->inserter, roster->ledger, target, mode, error);
 }
 
 static bool take_record(void *context, const Record *record, GBytes *bytes G_GNUC_UNUSED, GError **error)
@@ -167,6 +184,7 @@ bool loader_run(Roster *roster, Runner *runner, Link *link, bool *is_complete, G
 
     loader->roster = roster;
     loader->runner = runner;
+    loader->stock = stock_new(roster->ledger);
     const bool sound = take_snapshot(loader, link, decompressor, error) && conclude(loader, is_complete, error);
     if (!sound) {
         error_prefix(error, "load%s%s failed: ", loader->table != NULL ? " of " : "",
@@ -180,6 +198,7 @@ bool loader_run(Roster *roster, Runner *runner, Link *link, bool *is_complete, G
     }
     ZSTD_freeDCtx(decompressor);
     inserter_clear(&loader->inserter);
+    stock_free(loader->stock);
     message_free(loader->definition);
     message_free(loader->end);
     return sound;

@@ -1,0 +1,223 @@
+#include "postgres/definition_fit.h"
+
+#include "postgres/definition_sql.h"
+#include "postgres/quote.h"
+
+/* A type's spelling, with its modifier taken out. */
+typedef struct {
+    char *name;
+    int64_t size; /* a length or a precision; -1 if there is no modifier */
+    int64_t scale;
+} Spelling;
+
+static void spelling_clear(Spelling *spelling)
+{
+    g_free(spelling->name);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Spelling, spelling_clear)
+
+/* Only a built-in type's modifier is understood, and only those have no schema. */
+static Spelling parse_spelling(const char *type)
+{
+    const char *open = strchr(type, '.') == NULL ? strchr(type, '(') : NULL;
+    const char *close = open != NULL ? strchr(open, ')') : NULL;
+    char *rest = NULL;
+
+    if (close == NULL) {
+        return (Spelling){g_strdup(type), -1, 0};
+    }
+    const int64_t size = g_ascii_strtoll(open + 1, &rest, 10);
+    return (Spelling){g_strdup_printf("%.*s%s", (int)(open - type), type, close + 1), size,
+                      *rest == ',' ? g_ascii_strtoll(rest + 1, NULL, 10) : 0};
+}
+
+static bool is_wider_number(const char *source, const char *target)
+{
+    static const char *const widenings[][2] = {
+        {"smallint", "integer"}, {"smallint", "bigint"}, {"smallint", "numeric"},      {"integer", "bigint"},
+        {"integer", "numeric"},  {"bigint", "numeric"},  {"real", "double precision"},
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(widenings); i++) {
+        if (strcmp(source, widenings[i][0]) == 0 && strcmp(target, widenings[i][1]) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool element_holds(const char *source, const char *target)
+{
+    g_auto(Spelling) from = parse_spelling(source);
+    g_auto(Spelling) to = parse_spelling(target);
+
+    if (strcmp(source, target) == 0 || strcmp(target, "text") == 0 || strcmp(target, "character varying") == 0 ||
+        is_wider_number(source, target)) {
+        return true;
+    }
+    /* These two pad a value to their length. */
+    if (strcmp(from.name, to.name) != 0 || strcmp(to.name, "character") == 0 || strcmp(to.name, "bit") == 0) {
+        return false;
+    }
+    return to.size < 0 || (from.size >= 0 && to.size >= from.size && to.scale == from.scale);
+}
+
+bool definition_type_holds(const char *source, const char *target)
+{
+    g_autofree char *from = g_strdup(source);
+    g_autofree char *to = g_strdup(target);
+
+    /* An array of boxes has a delimiter of its own. */
+    while (g_str_has_suffix(from, "[]") && g_str_has_suffix(to, "[]") && strcmp(from, "box[]") != 0) {
+        from[strlen(from) - 2] = '\0';
+        to[strlen(to) - 2] = '\0';
+    }
+    return element_holds(from, to);
+}
+
+static GString *begin_alter(const Pb__Need *own)
+{
+    GString *sql = g_string_new(own->kind == PB__NEED__KIND__ROW_TYPE ? "ALTER TABLE " : "ALTER TYPE ");
+
+    quote_table(sql, own->schema, own->name);
+    return sql;
+}
+
+GPtrArray *definition_label_statements(const Pb__Need *wanted, const Pb__Need *own)
+{
+    GPtrArray *statements = g_ptr_array_new_null_terminated(0, g_free, TRUE);
+    g_autoptr(GHashTable) present = g_hash_table_new(g_str_hash, g_str_equal);
+
+    for (size_t i = 0; i < own->n_labels; i++) {
+        g_hash_table_add(present, own->labels[i]);
+    }
+    for (size_t i = 0; i < wanted->n_labels; i++) {
+        if (g_hash_table_contains(present, wanted->labels[i])) {
+            continue;
+        }
+        GString *sql = g_string_append(begin_alter(own), " ADD VALUE ");
+        quote_literal(sql, wanted->labels[i]);
+        if (i > 0 || own->n_labels > 0) {
+            g_string_append(sql, i > 0 ? " AFTER " : " BEFORE ");
+            quote_literal(sql, i > 0 ? wanted->labels[i - 1] : own->labels[0]);
+        }
+        g_ptr_array_add(statements, g_string_free(sql, FALSE));
+    }
+    return statements;
+}
+
+static bool refuse(const Pb__Need *own, const char *why, GError **error)
+{
+    return error_set(error, ERROR_PROBLEM, "the type %s on the target may not hold the source's values exactly: %s",
+                     own->label, why);
+}
+
+/* PostgreSQL cannot change most of a type that is in use, so the mend is to put it aside. A range has to go, since its
+ * constructors would keep their names. */
+static bool refuse_as_other(const Pb__Need *wanted, const Pb__Need *own, const char *why, GError **error)
+{
+    g_autoptr(GString) sql = begin_alter(own);
+    g_autofree char *aside = g_strconcat("old_", own->name, NULL);
+    g_autofree char *creation =
+        wanted->kind != PB__NEED__KIND__ROW_TYPE && wanted->extension[0] == '\0' ? definition_need_sql(wanted) : NULL;
+
+    if (own->kind == PB__NEED__KIND__RANGE) {
+        g_string_printf(sql, "DROP TYPE %s", own->label);
+    } else {
+        quote_identifier(g_string_append(sql, " RENAME TO "), aside);
+    }
+    refuse(own, why, error);
+    error_hint(error, "on the target: %s%s%s", sql->str, creation != NULL ? "; " : "",
+               creation != NULL ? creation : "");
+    return error_hint(error,
+                      "if a replicated table there uses the old type, drop that table first, or convert its column");
+}
+
+static bool check_labels(const Pb__Need *wanted, const Pb__Need *own, GError **error)
+{
+    g_autoptr(GPtrArray) statements = definition_label_statements(wanted, own);
+
+    if (statements->len == 0) {
+        return true;
+    }
+    g_autofree char *sql = g_strjoinv("; ", (char **)statements->pdata);
+    refuse(own, "it lacks labels", error);
+    return error_hint(error, "on the target: %s", sql);
+}
+
+static bool refuse_as_short(const Pb__Need *wanted, const Pb__Need *own, GError **error)
+{
+    g_autoptr(GString) sql = begin_alter(own);
+
+    for (size_t i = own->n_columns; i < wanted->n_columns; i++) {
+        g_string_append_printf(sql, "%s ADD %s ", i > own->n_columns ? "," : "",
+                               own->kind == PB__NEED__KIND__ROW_TYPE ? "COLUMN" : "ATTRIBUTE");
+        quote_identifier(sql, wanted->columns[i]->name);
+        g_string_append_printf(sql, " %s", wanted->columns[i]->type);
+    }
+    refuse(own, "it lacks attributes", error);
+    return error_hint(error, "on the target: %s", sql->str);
+}
+
+/* A composite's text has its attributes by position. */
+static bool check_attributes(const Pb__Need *wanted, const Pb__Need *own, GError **error)
+{
+    for (size_t i = 0; i < own->n_columns; i++) {
+        const Pb__ColumnDefinition *has = own->columns[i];
+        const Pb__ColumnDefinition *wants = i < wanted->n_columns ? wanted->columns[i] : NULL;
+        if (wants == NULL || strcmp(wants->name, has->name) != 0 ||
+            !definition_type_holds(wants->base_type, has->base_type)) {
+            g_autofree char *why =
+                g_strdup_printf("its attribute %zu is %s %s, where the source has %s %s", i + 1, has->name, has->type,
+                                wants != NULL ? wants->name : "no", wants != NULL ? wants->type : "attribute");
+            return refuse_as_other(wanted, own, why, error);
+        }
+    }
+    return own->n_columns == wanted->n_columns || refuse_as_short(wanted, own, error);
+}
+
+/* Bounds are checked, and a multirange's members merged, by the subtype's order. Where the source's default locale is
+ * not to be had, the operator's choice of a collation is trusted. */
+static bool ranges_match(const Pb__Need *wanted, const Pb__Need *own, uint32_t foreign_locale)
+{
+    const bool orders_alike = (wanted->locale_use & foreign_locale) != 0
+                                  ? own->locale_use == 0
+                                  : strcmp(wanted->collation, own->collation) == 0;
+
+    return orders_alike && strcmp(wanted->base_type, own->base_type) == 0 &&
+           strcmp(wanted->operator_class, own->operator_class) == 0 &&
+           (own->canonical[0] == '\0' || strcmp(wanted->canonical, own->canonical) == 0);
+}
+
+static Pb__Need__Kind family(const Pb__Need *need)
+{
+    return need->kind == PB__NEED__KIND__ROW_TYPE ? PB__NEED__KIND__COMPOSITE : need->kind;
+}
+
+static const char *underlying(const Pb__Need *need)
+{
+    return need->kind == PB__NEED__KIND__DOMAIN ? need->base_type : need->label;
+}
+
+bool definition_check_fit(const Pb__Need *wanted, const Pb__Need *own, uint32_t foreign_locale, GError **error)
+{
+    if (wanted->kind == PB__NEED__KIND__DOMAIN || own->kind == PB__NEED__KIND__DOMAIN) {
+        g_autofree char *why = g_strdup_printf("it holds %s, and the source's %s", underlying(own), underlying(wanted));
+        return definition_type_holds(underlying(wanted), underlying(own)) || refuse_as_other(wanted, own, why, error);
+    }
+    if (family(wanted) != family(own)) {
+        return refuse_as_other(wanted, own, "it is another kind of type", error);
+    }
+    switch (family(wanted)) {
+    case PB__NEED__KIND__ENUM:
+        return check_labels(wanted, own, error);
+    case PB__NEED__KIND__COMPOSITE:
+        return check_attributes(wanted, own, error);
+    case PB__NEED__KIND__RANGE:
+    case PB__NEED__KIND__MULTIRANGE:
+        return ranges_match(wanted, own, foreign_locale) ||
+               refuse_as_other(wanted, own, "its subtype, or the order of that, differs", error);
+    default:
+        return true;
+    }
+}

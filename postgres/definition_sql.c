@@ -1,0 +1,242 @@
+#include "postgres/definition_sql.h"
+
+#include "postgres/quote.h"
+#include "proto/message.h"
+
+static void append_clause(GString *sql, const char *words, const char *value)
+{
+    if (value[0] != '\0') {
+        g_string_append_printf(sql, "%s%s", words, value);
+    }
+}
+
+static void append_option(GString *sql, const char *option, const char *value)
+{
+    if (value[0] != '\0') {
+        g_string_append_printf(sql, ", %s = ", option);
+        quote_literal(sql, value);
+    }
+}
+
+static void append_attribute(GString *sql, const Pb__ColumnDefinition *column)
+{
+    quote_identifier(sql, column->name);
+    g_string_append_printf(sql, " %s", column->type);
+    append_clause(sql, " COLLATE ", column->collation);
+}
+
+static void append_column(GString *sql, const Pb__ColumnDefinition *column)
+{
+    append_attribute(sql, column);
+    if (column->generation[0] != '\0') {
+        g_string_append_printf(sql, " GENERATED ALWAYS AS (%s) %s", column->generation,
+                               column->is_virtual ? "VIRTUAL" : "STORED");
+    }
+    if (column->not_null) {
+        g_string_append(sql, " NOT NULL");
+    }
+}
+
+char *definition_table_sql(const Pb__Table *table, const Pb__TableDefinition *definition)
+{
+    GString *sql = g_string_new("CREATE TABLE ");
+
+    quote_table(sql, table->schema, table->name);
+    g_string_append(sql, " (");
+    for (size_t i = 0; i < definition->n_columns; i++) {
+        g_string_append(sql, i > 0 ? ", " : "");
+        append_column(sql, definition->columns[i]);
+    }
+    g_string_append_c(sql, ')');
+    return g_string_free(sql, FALSE);
+}
+
+char *definition_index_sql(const Pb__Table *table, const Pb__IndexDefinition *index, bool name_is_taken)
+{
+    g_autoptr(GString) target = g_string_new(NULL);
+    g_autoptr(GString) name = g_string_new(NULL);
+
+    quote_table(target, table->schema, table->name);
+    if (!name_is_taken) {
+        g_string_append(name, index->is_constraint ? "CONSTRAINT " : "");
+        quote_identifier(name, index->name);
+    }
+    if (index->is_constraint) {
+        return g_strdup_printf("ALTER TABLE %s ADD %s %s", target->str, name->str, index->definition);
+    }
+    return g_strdup_printf("CREATE %sINDEX %s ON %s %s", index->is_unique ? "UNIQUE " : "", name->str, target->str,
+                           index->definition);
+}
+
+static GString *begin_create(const char *kind, const Pb__Need *need, const char *then)
+{
+    GString *sql = g_string_new(NULL);
+
+    g_string_printf(sql, "CREATE %s ", kind);
+    quote_table(sql, need->schema, need->name);
+    return g_string_append(sql, then);
+}
+
+static GString *enum_sql(const Pb__Need *need)
+{
+    GString *sql = begin_create("TYPE", need, " AS ENUM (");
+
+    for (size_t i = 0; i < need->n_labels; i++) {
+        g_string_append(sql, i > 0 ? ", " : "");
+        quote_literal(sql, need->labels[i]);
+    }
+    return g_string_append_c(sql, ')');
+}
+
+static GString *domain_sql(const Pb__Need *need)
+{
+    GString *sql = begin_create("DOMAIN", need, " AS ");
+
+    g_string_append(sql, need->inner_type);
+    append_clause(sql, " COLLATE ", need->collation);
+    return sql;
+}
+
+static GString *composite_sql(const Pb__Need *need)
+{
+    GString *sql = begin_create("TYPE", need, " AS (");
+
+    for (size_t i = 0; i < need->n_columns; i++) {
+        g_string_append(sql, i > 0 ? ", " : "");
+        append_attribute(sql, need->columns[i]);
+    }
+    return g_string_append_c(sql, ')');
+}
+
+/* It needs no canonical function, since the source's values have been through that. */
+static GString *range_sql(const Pb__Need *need)
+{
+    GString *sql = begin_create("TYPE", need, " AS RANGE (SUBTYPE = ");
+
+    g_string_append(sql, need->inner_type);
+    append_clause(sql, ", SUBTYPE_OPCLASS = ", need->operator_class);
+    append_clause(sql, ", COLLATION = ", need->collation);
+    append_clause(sql, ", SUBTYPE_DIFF = ", need->difference);
+    append_clause(sql, ", MULTIRANGE_TYPE_NAME = ", need->multirange);
+    return g_string_append_c(sql, ')');
+}
+
+static GString *collation_sql(const Pb__Need *need)
+{
+    GString *sql = begin_create("COLLATION", need, " (DETERMINISTIC = ");
+
+    g_string_append(sql, need->is_deterministic ? "true" : "false");
+    append_option(sql, "PROVIDER", need->provider);
+    /* ICU's root locale may be empty. */
+    g_string_append(sql, need->ctype[0] != '\0' ? ", LC_COLLATE = " : ", LOCALE = ");
+    quote_literal(sql, need->locale);
+    append_option(sql, "LC_CTYPE", need->ctype);
+    append_option(sql, "RULES", need->rules);
+    return g_string_append_c(sql, ')');
+}
+
+static GString *extension_sql(const Pb__Need *need)
+{
+    GString *sql = g_string_new("CREATE EXTENSION ");
+
+    quote_identifier(sql, need->name);
+    g_string_append(sql, " SCHEMA ");
+    quote_identifier(sql, need->schema);
+    return sql;
+}
+
+char *definition_need_sql(const Pb__Need *need)
+{
+    static GString *(*const builders[])(const Pb__Need *) = {
+        [PB__NEED__KIND__ENUM] = enum_sql,           [PB__NEED__KIND__DOMAIN] = domain_sql,
+        [PB__NEED__KIND__COMPOSITE] = composite_sql, [PB__NEED__KIND__ROW_TYPE] = composite_sql,
+        [PB__NEED__KIND__RANGE] = range_sql,         [PB__NEED__KIND__COLLATION] = collation_sql,
+        [PB__NEED__KIND__EXTENSION] = extension_sql,
+    };
+    const size_t kind = (size_t)need->kind;
+
+    return kind < G_N_ELEMENTS(builders) && builders[kind] != NULL ? g_string_free(builders[kind](need), FALSE) : NULL;
+}
+
+/* Replaces a qualified name wherever it stands whole and outside quotes, in SQL that a server has printed. */
+static void respell(char **sql, const char *from, const char *to)
+{
+    const size_t length = strlen(from);
+    GString *result = g_string_new(NULL);
+    char quote = '\0';
+
+    for (const char *at = *sql; *at != '\0';) {
+        if (quote == '\0' && (at == *sql || strchr(" ([:", at[-1]) != NULL) && strncmp(at, from, length) == 0 &&
+            strchr(" ()[],:", at[length]) != NULL) {
+            g_string_append(result, to);
+            at += length;
+            continue;
+        }
+        if (*at == quote) {
+            quote = '\0';
+        } else if (quote == '\0' && (*at == '\'' || *at == '"')) {
+            quote = *at;
+        }
+        g_string_append_c(result, *at++);
+    }
+    message_take_text(sql, g_string_free(result, FALSE));
+}
+
+static void respell_columns(Pb__ColumnDefinition **columns, size_t count, const char *from, const char *to)
+{
+    for (size_t i = 0; i < count; i++) {
+        respell(&columns[i]->type, from, to);
+        respell(&columns[i]->base_type, from, to);
+        respell(&columns[i]->generation, from, to);
+    }
+}
+
+static void respell_definition(Pb__TableDefinition *definition, const char *from, const char *to)
+{
+    respell_columns(definition->columns, definition->n_columns, from, to);
+    for (size_t i = 0; i < definition->n_indexes; i++) {
+        respell(&definition->indexes[i]->definition, from, to);
+        respell(&definition->indexes[i]->lenient, from, to);
+    }
+    for (size_t i = 0; i < definition->n_needs; i++) {
+        Pb__Need *need = definition->needs[i];
+        respell_columns(need->columns, need->n_columns, from, to);
+        respell(&need->inner_type, from, to);
+        respell(&need->base_type, from, to);
+        respell(&need->operator_class, from, to);
+    }
+}
+
+void definition_move_extension(Pb__TableDefinition *definition, const Pb__Need *extension, const char *qualifier)
+{
+    g_autofree char *prefix = g_strconcat(extension->qualifier, ".", NULL);
+
+    for (size_t i = 0; i < definition->n_needs; i++) {
+        const Pb__Need *member = definition->needs[i];
+        if (strcmp(member->extension, extension->name) == 0 && g_str_has_prefix(member->label, prefix)) {
+            g_autofree char *moved = g_strconcat(qualifier, ".", member->label + strlen(prefix), NULL);
+            respell_definition(definition, member->label, moved);
+        }
+    }
+}
+
+static void drop_from_columns(Pb__ColumnDefinition **columns, size_t count, const char *label)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (strcmp(columns[i]->collation, label) == 0) {
+            message_take_text(&columns[i]->collation, NULL);
+        }
+    }
+}
+
+void definition_drop_collation(Pb__TableDefinition *definition, const char *label)
+{
+    drop_from_columns(definition->columns, definition->n_columns, label);
+    for (size_t i = 0; i < definition->n_needs; i++) {
+        Pb__Need *need = definition->needs[i];
+        drop_from_columns(need->columns, need->n_columns, label);
+        if (need->kind == PB__NEED__KIND__DOMAIN && strcmp(need->collation, label) == 0) {
+            message_take_text(&need->collation, NULL);
+        }
+    }
+}

@@ -1,0 +1,21 @@
+/* The statements that create what a definition describes. No I/O. */
+#pragma once
+
+#include "proto/definition.pb-c.h"
+#include "proto/plan.pb-c.h"
+
+#include <glib.h>
+#include <stdbool.h>
+
+/* CREATE TABLE, without keys and indexes. */
+char *definition_table_sql(const Pb__Table *table, const Pb__TableDefinition *definition);
+/* The statement that adds one of them, under its own name unless that is taken. */
+char *definition_index_sql(const Pb__Table *table, const Pb__IndexDefinition *index, bool name_is_taken);
+/* NULL for what no statement of its own can create from its definition: a base type, a multirange, a routine. A domain
+ * gets no constraints, which the source's own values may break, and a row type is made as a composite. */
+char *definition_need_sql(const Pb__Need *need);
+
+/* Has the definition name the members of the source's `extension` in the schema that SQL spells as `qualifier`. */
+void definition_move_extension(Pb__TableDefinition *definition, const Pb__Need *extension, const char *qualifier);
+/* Has the columns and domains that name the collation `label` do without it. */
+void definition_drop_collation(Pb__TableDefinition *definition, const char *label);

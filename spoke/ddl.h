@@ -1,0 +1,11 @@
+/* Runs statements that have text from the source in them, in the ledger's transaction. Each is kept to one statement.
+ * One that loses a race to create the same object fails with ERROR_RETRY. */
+#pragma once
+
+#include "spoke/ledger.h"
+
+MUST_CHECK bool ddl_run(Ledger *ledger, const char *sql, GError **error);
+/* If the target lacks a feature, an object or a right for it, sets `*refusal` and succeeds, with nothing changed. */
+MUST_CHECK bool ddl_try(Ledger *ledger, const char *sql, GError **refusal, GError **error);
+/* The same, but changes nothing either way. */
+MUST_CHECK bool ddl_rehearse(Ledger *ledger, const char *sql, GError **refusal, GError **error);

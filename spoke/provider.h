@@ -1,0 +1,13 @@
+/* Sees to it that the target has what a table needs, and that what it has holds the source's values exactly.
+ * Call between tables: where something is missing, the ledger's transaction is committed and another begun. */
+#pragma once
+
+#include "spoke/stock.h"
+
+/* For a table that is to be created: adds its schema and its needs. What does not bear on the rows and cannot be had is
+ * logged and done without. Changes `definition` to suit the target. */
+MUST_CHECK bool provider_supply(Stock *stock, Ledger *ledger, const Pb__Table *table, Pb__TableDefinition *definition,
+                                GError **error);
+/* For a table that exists: checks the types that it has in common with the source's, by name. */
+MUST_CHECK bool provider_check(Stock *stock, Ledger *ledger, const Pb__Table *table, Pb__TableDefinition *definition,
+                               GError **error);

@@ -1,0 +1,298 @@
+#include "spoke/stock.h"
+
+#include "postgres/definition.h"
+#include "postgres/definition_fit.h"
+#include "postgres/definition_sql.h"
+#include "postgres/quote.h"
+#include "proto/message.h"
+#include "spoke/creator.h"
+#include "spoke/ddl.h"
+#include "spoke/rights.h"
+
+struct Stock {
+    Ledger *ledger;
+    GHashTable *schemas;  /* a set of those that exist */
+    GHashTable *objects;  /* from key_of() to Pb__Need */
+    GHashTable *refusals; /* from key_of() to GError */
+    bool has_turn;
+};
+
+Stock *stock_new(Ledger *ledger)
+{
+    Stock *stock = g_new(Stock, 1);
+
+    *stock = (Stock){ledger, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+                     g_hash_table_new_full(g_str_hash, g_str_equal, g_free, message_free),
+                     g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_error_free), false};
+    return stock;
+}
+
+void stock_free(Stock *stock)
+{
+    g_hash_table_unref(stock->schemas);
+    g_hash_table_unref(stock->objects);
+    g_hash_table_unref(stock->refusals);
+    g_free(stock);
+}
+
+/* As the ledger has it. */
+static const char *kind_of(const Pb__Need *need)
+{
+    return need_is_type(need)                        ? "type"
+           : need->kind == PB__NEED__KIND__COLLATION ? "collation"
+           : need->kind == PB__NEED__KIND__EXTENSION ? "extension"
+                                                     : "routine";
+}
+
+/* A database has an extension once, in whichever schema. */
+static char *key_of(const Pb__Need *need)
+{
+    GString *key = g_string_new(kind_of(need));
+
+    quote_table(key, need->kind == PB__NEED__KIND__EXTENSION ? "" : need->schema, need->name);
+    return g_string_free(key, FALSE);
+}
+
+static void *look_in(GHashTable *table, const Pb__Need *need)
+{
+    g_autofree char *key = key_of(need);
+    return g_hash_table_lookup(table, key);
+}
+
+const Pb__Need *stock_find(const Stock *stock, const Pb__Need *wanted)
+{
+    return look_in(stock->objects, wanted);
+}
+
+static void remember(Stock *stock, const Pb__Need *need)
+{
+    g_hash_table_insert(stock->objects, key_of(need), message_copy(need));
+}
+
+/* Takes over `found`, which is NULL if reading it has failed. */
+static bool remember_all(Stock *stock, Pb__TableDefinition *found)
+{
+    g_autoptr(Pb__TableDefinition) owned = found;
+
+    for (size_t i = 0; owned != NULL && i < owned->n_needs; i++) {
+        remember(stock, owned->needs[i]);
+    }
+    return owned != NULL;
+}
+
+static bool read_namesakes(Stock *stock, const Pb__TableDefinition *definition, GError **error)
+{
+    Database *database = pipeline_drain(stock->ledger->pipeline, error);
+    return database != NULL && remember_all(stock, definition_read_namesakes(database, definition, error));
+}
+
+bool stock_look_at_table(Stock *stock, const char *label, GError **error)
+{
+    Database *database = pipeline_drain(stock->ledger->pipeline, error);
+
+    g_hash_table_remove_all(stock->objects);
+    return database != NULL && remember_all(stock, definition_read_needs(database, label, error));
+}
+
+/* Waiting in a new transaction holds no lock that another could wait for, and has the server's catalog caches take in
+ * what was created meanwhile. */
+static bool take_turn(Stock *stock, GError **error)
+{
+    if (!stock->has_turn) {
+        stock->has_turn =
+            ledger_commit_in_place(stock->ledger, error) && ledger_begin(stock->ledger, error) &&
+            ledger_execute(stock->ledger, "SELECT pg_advisory_xact_lock(hashtext('trailhub.created_objects'))", NULL,
+                           error);
+    }
+    return stock->has_turn;
+}
+
+bool stock_end_turn(Stock *stock, GError **error)
+{
+    const bool had_turn = stock->has_turn;
+
+    stock->has_turn = false;
+    return !had_turn || (ledger_commit_in_place(stock->ledger, error) && ledger_begin(stock->ledger, error));
+}
+
+static bool lacks_labels(const Stock *stock, const Pb__Need *wanted)
+{
+    const Pb__Need *own = stock_find(stock, wanted);
+
+    if (own == NULL || own->kind != PB__NEED__KIND__ENUM) {
+        return false;
+    }
+    g_autoptr(GPtrArray) statements = definition_label_statements(wanted, own);
+    return statements->len > 0;
+}
+
+static bool is_short_of(const Stock *stock, const Pb__TableDefinition *definition)
+{
+    for (size_t i = 0; i < definition->n_needs; i++) {
+        const Pb__Need *need = definition->needs[i];
+        if (need->extension[0] == '\0' && look_in(stock->refusals, need) == NULL &&
+            (stock_find(stock, need) == NULL || lacks_labels(stock, need))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool stock_look_up(Stock *stock, const Pb__TableDefinition *definition, GError **error)
+{
+    if (is_short_of(stock, definition) && !read_namesakes(stock, definition, error)) {
+        return false;
+    }
+    return !is_short_of(stock, definition) || (take_turn(stock, error) && read_namesakes(stock, definition, error));
+}
+
+bool stock_is_ours(Stock *stock, const Pb__Need *wanted, bool *is_ours, GError **error)
+{
+    return creator_has_made(stock->ledger, kind_of(wanted), wanted->schema, wanted->name, is_ours, error);
+}
+
+static bool find_schema(Stock *stock, const char *schema, bool *exists, GError **error)
+{
+    g_autoptr(PGresult) found =
+        ledger_query(stock->ledger, "SELECT FROM pg_namespace WHERE nspname = $1", PARAMETERS(schema), error);
+
+    *exists = PQntuples(found) > 0;
+    return found != NULL;
+}
+
+bool stock_add_schema(Stock *stock, const char *schema, GError **error)
+{
+    Ledger *ledger = stock->ledger;
+    g_autoptr(GString) sql = g_string_new("CREATE SCHEMA ");
+    bool exists = !g_hash_table_add(stock->schemas, g_strdup(schema));
+
+    if ((!exists && !find_schema(stock, schema, &exists, error)) ||
+        (!exists && !(take_turn(stock, error) && find_schema(stock, schema, &exists, error)))) {
+        return false;
+    }
+    quote_identifier(sql, schema);
+    return exists || (rights_check_schema(ledger->database, schema, error) && ddl_run(ledger, sql->str, error) &&
+                      ledger_note_created(ledger, "schema", schema, schema, error));
+}
+
+static void explain_refusal(const Stock *stock, const Pb__Need *wanted, const char *sql, GError **refusal)
+{
+    const Database *database = stock->ledger->database;
+
+    (*refusal)->code = ERROR_PROBLEM;
+    error_prefix(refusal, "cannot create the %s %s on the target: ", kind_of(wanted), wanted->label);
+    if (wanted->kind == PB__NEED__KIND__EXTENSION) {
+        error_hint(refusal, "%s the target, as a superuser: %s",
+                   database_failed_with(database, INSUFFICIENT_PRIVILEGE)
+                       ? "on"
+                       : "install the package that has it on the target's server; then on",
+                   sql);
+    } else if (database_failed_with(database, INSUFFICIENT_PRIVILEGE)) {
+        g_autofree char *right = g_strconcat("USAGE, CREATE ON SCHEMA ", wanted->qualifier, NULL);
+        database_hint_grant(database, right, refusal);
+    } else {
+        error_hint(refusal, "create on the target what this needs, or a %s like it: %s", kind_of(wanted), sql);
+    }
+}
+
+/* Sets `*refusal` for what is not to be created here, and returns whether it did. */
+static bool refuse_outright(const Pb__Need *wanted, GError **refusal)
+{
+    if (wanted->kind == PB__NEED__KIND__COLLATION && strcmp(wanted->schema, "pg_catalog") == 0) {
+        error_set(refusal, ERROR_PROBLEM, "the target's server has no collation %s", wanted->label);
+    } else if (wanted->kind == PB__NEED__KIND__MULTIRANGE) {
+        error_set(refusal, ERROR_PROBLEM, "the multirange of %s is not called %s on the target", wanted->inner_type,
+                  wanted->label);
+        error_hint(refusal, "give it that name there, with ALTER TYPE ... RENAME TO");
+    } else if (wanted->kind == PB__NEED__KIND__BASE_TYPE) {
+        error_set(refusal, ERROR_PROBLEM, "the target lacks %s, a base type that belongs to no extension",
+                  wanted->label);
+        error_hint(refusal, "create it and its functions on the target, or create the table there with text in its "
+                            "place; trailhub copies no functions");
+    }
+    return *refusal != NULL;
+}
+
+static bool create(Stock *stock, Pb__Need *wanted, GError **refusal, GError **error)
+{
+    g_autofree char *sql = definition_need_sql(wanted);
+
+    if (refuse_outright(wanted, refusal)) {
+        return true;
+    }
+    if (sql == NULL) {
+        return error_set(error, ERROR_CORRUPT, "%s is of a kind that this release cannot create", wanted->label);
+    }
+    if (!take_turn(stock, error) || !stock_add_schema(stock, wanted->schema, error) ||
+        (wanted->kind == PB__NEED__KIND__RANGE && !stock_add_schema(stock, wanted->multirange_schema, error))) {
+        return false;
+    }
+    if (wanted->kind == PB__NEED__KIND__ROW_TYPE) {
+        return creator_make_stand_in(stock->ledger, wanted, error);
+    }
+    if (!ddl_try(stock->ledger, sql, refusal, error)) {
+        return false;
+    }
+    if (*refusal != NULL) {
+        explain_refusal(stock, wanted, sql, refusal);
+        return true;
+    }
+    return ledger_note_created(stock->ledger, kind_of(wanted), wanted->schema, wanted->name, error);
+}
+
+/* It came with its range, if that has just been created. */
+static bool has_multirange(const Stock *stock, const Pb__Need *wanted)
+{
+    GHashTableIter each;
+    void *own = NULL;
+
+    g_hash_table_iter_init(&each, stock->objects);
+    while (wanted->kind == PB__NEED__KIND__MULTIRANGE && g_hash_table_iter_next(&each, NULL, &own)) {
+        if (strcmp(((const Pb__Need *)own)->multirange, wanted->label) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool stock_add(Stock *stock, Pb__Need *wanted, GError **refusal, GError **error)
+{
+    const GError *earlier = look_in(stock->refusals, wanted);
+
+    if (earlier != NULL) {
+        *refusal = g_error_copy(earlier);
+        return true;
+    }
+    if (!has_multirange(stock, wanted) && !create(stock, wanted, refusal, error)) {
+        return false;
+    }
+    if (*refusal != NULL) {
+        g_hash_table_insert(stock->refusals, key_of(wanted), g_error_copy(*refusal));
+    } else {
+        remember(stock, wanted);
+    }
+    return true;
+}
+
+bool stock_add_labels(Stock *stock, const Pb__Need *wanted, GError **error)
+{
+    Pb__TableDefinition only = PB__TABLE_DEFINITION__INIT;
+    bool is_ours = false;
+
+    if (!lacks_labels(stock, wanted)) {
+        return true;
+    }
+    only.needs = (Pb__Need **)&wanted;
+    only.n_needs = 1;
+    if (!take_turn(stock, error) || !read_namesakes(stock, &only, error) ||
+        !stock_is_ours(stock, wanted, &is_ours, error)) {
+        return false;
+    }
+    g_autoptr(GPtrArray) statements = definition_label_statements(wanted, stock_find(stock, wanted));
+    for (guint i = 0; is_ours && i < statements->len; i++) {
+        if (!ddl_run(stock->ledger, statements->pdata[i], error)) {
+            return false;
+        }
+    }
+    return read_namesakes(stock, &only, error);
+}
