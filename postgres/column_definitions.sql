@@ -5,12 +5,7 @@ SELECT a.attname, format_type(a.atttypid, a.atttypmod),
        a.attnotnull AND NOT EXISTS (SELECT FROM pg_constraint k WHERE k.conrelid = a.attrelid AND k.contype = 'n'
                                                                   AND k.conkey[1] = a.attnum AND NOT k.convalidated),
        pg_get_expr(d.adbin, d.adrelid), a.attgenerated = 'v', d.adbin,
-       CASE WHEN d.adbin IS NOT NULL THEN
-           EXISTS (SELECT FROM pg_partition_tree(a.attrelid) p
-                     JOIN pg_attribute pa ON pa.attrelid = p.relid AND pa.attname = a.attname
-                     JOIN pg_attrdef pd ON pd.adrelid = p.relid AND pd.adnum = pa.attnum
-                    WHERE pg_get_expr(pd.adbin, pd.adrelid) <> pg_get_expr(d.adbin, d.adrelid))
-       END,
+       d.adbin IS NOT NULL AND pg_partition_root(a.attrelid) IS NOT NULL,
        -- The collations are none, "default", "C" and "POSIX". An OID that is not built in has five digits or more.
        a.atttypid >= 16384 OR a.attcollation NOT IN (0, 100, 950, 951) OR d.adbin::text ~ '\d{5}'
   FROM pg_attribute a

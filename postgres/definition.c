@@ -6,6 +6,7 @@
 #include "postgres/index_definitions.sql.h"
 #include "postgres/locale.h"
 #include "postgres/need_definitions.sql.h"
+#include "postgres/partition_expressions.sql.h"
 #include "postgres/quote.h"
 #include "proto/message.h"
 
@@ -31,7 +32,19 @@ static char *strip_domains(const Reader *reader, const char *type)
     return g_strdup(type);
 }
 
-static bool read_column(Reader *reader, const PGresult *result, int row, Pb__ColumnDefinition *column, GError **error)
+static bool compare_partitions(Reader *reader, const char *relation, Pb__ColumnDefinition *column, GError **error)
+{
+    g_autoptr(PGresult) varies = database_query(reader->database, PARTITION_EXPRESSIONS_SQL,
+                                                PARAMETERS(relation, column->name, column->generation), error);
+
+    if (varies != NULL && result_bool(varies, 0, 0)) {
+        column->obstacle = g_strdup("the source's partitions generate it in different ways");
+    }
+    return varies != NULL;
+}
+
+static bool read_column(Reader *reader, const char *relation, const PGresult *result, int row,
+                        Pb__ColumnDefinition *column, GError **error)
 {
     enum {
         NAME,
@@ -41,7 +54,7 @@ static bool read_column(Reader *reader, const PGresult *result, int row, Pb__Col
         GENERATION,
         IS_VIRTUAL,
         TREE,
-        VARIES,
+        MAY_VARY,
         MAY_HAVE_NEEDS
     };
 
@@ -51,10 +64,8 @@ static bool read_column(Reader *reader, const PGresult *result, int row, Pb__Col
     column->not_null = result_bool(result, row, NOT_NULL);
     column->generation = result_copy(result, row, GENERATION);
     column->is_virtual = result_bool(result, row, IS_VIRTUAL);
-    if (result_bool(result, row, VARIES)) {
-        column->obstacle = g_strdup("the source's partitions generate it in different ways");
-    }
-    const bool found = locale_find_use(reader->database, PQgetvalue(result, row, TREE), &column->locale_use, error);
+    const bool found = (!result_bool(result, row, MAY_VARY) || compare_partitions(reader, relation, column, error)) &&
+                       locale_find_use(reader->database, PQgetvalue(result, row, TREE), &column->locale_use, error);
     reader->may_have_needs |= result_bool(result, row, MAY_HAVE_NEEDS);
     reader->locale_use |= column->locale_use;
     return found;
@@ -69,7 +80,7 @@ static bool read_columns(Reader *reader, const char *relation, Pb__ColumnDefinit
     *columns = g_new(Pb__ColumnDefinition *, PQntuples(result));
     for (int row = 0; sound && row < PQntuples(result); row++) {
         (*columns)[(*count)++] = MESSAGE_NEW(column_definition);
-        sound = read_column(reader, result, row, (*columns)[row], error);
+        sound = read_column(reader, relation, result, row, (*columns)[row], error);
     }
     return sound;
 }

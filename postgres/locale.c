@@ -25,8 +25,8 @@ bool locale_find_use(Database *database, const char *tree, uint32_t *use, GError
         return true;
     }
     g_autoptr(PGresult) result = database_query(database, LOCALE_CALLS_SQL, PARAMETERS(tree), error);
-    for (int i = 0; i < PQnfields(result); i++) {
-        *use |= result_bool(result, 0, i) ? columns[i] : 0;
+    for (size_t i = 0; result != NULL && i < G_N_ELEMENTS(columns); i++) {
+        *use |= result_bool(result, 0, (int)i) ? columns[i] : 0;
     }
     return result != NULL;
 }

@@ -162,7 +162,8 @@ def test_collations_are_created_where_the_target_can_and_left_out_where_not(rig)
                            d text collate "de-x-icu", r text collate rare);
         insert into word values ('Ab', 'n'), ('c', 's');""", word={})
     rig.replicate()
-    rig.source.script("update word set w = 'AB' where w = 'ab'; update word set d = 'x'; delete from word where w = 'C'")
+    rig.source.script("update word set w = 'AB' where w = 'ab'; update word set d = 'x';"
+                      "delete from word where w = 'C'")
     rig.assert_exact()
     icu = ['"Co ll".blind', '"de-x-icu"'] if has_icu(rig.north) else ['"default"'] * 2
     assert collations(rig.north, "word") == [icu[0], "bytes", icu[1], '"default"']
