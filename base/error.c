@@ -28,7 +28,8 @@ bool error_from_errno(GError **error, const char *format, ...)
 {
     const int cause = errno;
     FORMATTED(text);
-    g_set_error(error, TRAILHUB_ERROR, ERROR_PROBLEM, "%s: %s", text, g_strerror(cause));
+    g_set_error(error, TRAILHUB_ERROR, cause == ENOSPC || cause == EDQUOT ? ERROR_FULL : ERROR_PROBLEM, "%s: %s", text,
+                g_strerror(cause));
     return false;
 }
 
@@ -82,4 +83,9 @@ bool error_adopt(GError **error, ErrorCode code, GError **failure)
 bool error_is(const GError *error, ErrorCode code)
 {
     return g_error_matches(error, TRAILHUB_ERROR, (int)code);
+}
+
+bool error_equal(const GError *left, const GError *right)
+{
+    return left == NULL || right == NULL ? left == right : strcmp(left->message, right->message) == 0;
 }

@@ -13,6 +13,7 @@ typedef enum {
     ERROR_PROBLEM,  /* an operator must mend something outside the file */
     ERROR_CONFLICT, /* the target refused a change, or lacks its row */
     ERROR_CORRUPT,  /* stored or received bytes are not what was written */
+    ERROR_FULL,     /* passes once there is room on a disk or in a trail: the role pauses */
 } ErrorCode;
 
 GQuark error_domain(void);
@@ -20,7 +21,7 @@ GQuark error_domain(void);
 /* These format through text_printable(), so that users' text cannot add lines. `error` may be NULL.
  * All return false, for `return error_set(...)`. */
 bool error_set(GError **error, ErrorCode code, const char *format, ...) G_GNUC_PRINTF(3, 4);
-/* Appends ": " and the text of errno to the message; the code is ERROR_PROBLEM. */
+/* Appends ": " and the text of errno to the message; the code is ERROR_FULL for a full disk, else ERROR_PROBLEM. */
 bool error_from_errno(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Puts context before the message of an error that is set. */
 bool error_prefix(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
@@ -36,3 +37,5 @@ bool error_adopt(GError **error, ErrorCode code, GError **failure);
 
 /* False for NULL. */
 bool error_is(const GError *error, ErrorCode code);
+/* Whether they say the same. Either may be NULL. */
+bool error_equal(const GError *left, const GError *right);

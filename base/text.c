@@ -17,3 +17,11 @@ char *text_printable(const char *text, size_t length)
     }
     return g_string_free(printable, FALSE);
 }
+
+char *text_size(uint64_t bytes)
+{
+    g_autofree char *text = g_format_size_full(bytes, G_FORMAT_SIZE_IEC_UNITS);
+    g_auto(GStrv) words = g_strsplit(text, "\u00A0", -1);
+
+    return g_strjoinv(" ", words);
+}

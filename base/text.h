@@ -10,3 +10,5 @@
 
 /* A copy that is valid UTF-8 on one line: control characters are spelled out, so that a terminal does not obey them. */
 char *text_printable(const char *text, size_t length);
+/* Such as "1.5 GiB". */
+char *text_size(uint64_t bytes);

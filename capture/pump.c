@@ -247,7 +247,7 @@ bool pump_run(const PumpContext *context, Pb__Cut *cut, GError **error)
 
     pump.packer = packer_new(&pump.press, &context->start, take_block, &pump);
     pump.decoder = decoder_new(&pump.packer, cut, context->site->mark_prefix);
-    pump.syncer = syncer_start(context->writer, pump.latch);
+    pump.syncer = syncer_start(context->writer, &context->site->trail, context->runner);
     pump_events(&pump, error);
     syncer_free(pump.syncer);
     decoder_free(pump.decoder);

@@ -1,34 +1,99 @@
 #include "capture/syncer.h"
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "base/worker.h"
+#include "trail/room.h"
 
 #include <stdatomic.h>
 
 enum {
-    ROOM_BYTES = 16 << 20,
-    PURGE_MS = 1000
+    QUEUE_BYTES = 16 << 20,
+    TEND_MS = 1000,
+    TEND_BYTES = 4 << 20,
+    PAUSE_MS = 50,
+    PATIENCE_MS = 2000 /* a full trail that the hub empties within this is not worth telling */
 };
 
 struct Syncer {
     TrailWriter *writer;
+    const ConfigTrail *config;
+    Runner *runner;
     Latch *latch;
-    Latch *producer;
     Worker *worker;
     GAsyncQueue *blocks; /* of Block, each followed by its bytes in one allocation */
     atomic_size_t queued_bytes;
+    uint64_t untended_bytes;
+    int64_t tend_due_ms;
+    bool cap_is_unchecked; /* the last look came in mid-transaction */
 };
+
+static bool sync_and_publish(Syncer *syncer, GError **error)
+{
+    if (!trail_writer_sync(syncer->writer, error)) {
+        return false;
+    }
+    trail_writer_publish(syncer->writer);
+    return true;
+}
+
+/* A transaction that has begun may pass the cap, since the hub cannot take it until it is whole. */
+static bool check_cap(const Syncer *syncer, GError **error)
+{
+    Trail *trail = trail_writer_trail(syncer->writer);
+
+    if (trail_writer_is_mid_transaction(syncer->writer) ||
+        trail_progress(trail).acknowledged.sequence >= trail_readable(trail).sequence ||
+        trail_usage(trail).backlog_bytes < room_mark_bytes(syncer->config)) {
+        return true;
+    }
+    g_autofree char *cap = text_size(syncer->config->max_bytes);
+    error_set(error, ERROR_FULL, "its trail has reached trail.max_size (%s), and the source now holds WAL for it", cap);
+    return error_hint(error, "it goes on by itself once the hub takes the trail");
+}
+
+/* Purges, and waits until there is room for more. Meanwhile the queue fills, and the stream stalls. */
+static bool tend(Syncer *syncer, GError **error)
+{
+    const int64_t began_ms = clock_ms();
+
+    while (sync_and_publish(syncer, error) && trail_writer_purge(syncer->writer, error)) {
+        g_autoptr(GError) cause = NULL;
+        const bool has_disk =
+            room_check_disk(trail_directory(trail_writer_trail(syncer->writer)), syncer->config, &cause);
+        if ((has_disk && check_cap(syncer, &cause)) || !has_disk || clock_ms() - began_ms >= PATIENCE_MS) {
+            runner_set_pause(syncer->runner, cause);
+        }
+        if (cause == NULL) {
+            syncer->untended_bytes = 0;
+            syncer->cap_is_unchecked = trail_writer_is_mid_transaction(syncer->writer);
+            syncer->tend_due_ms = clock_ms() + TEND_MS;
+            return true;
+        }
+        if (!latch_sleep(syncer->latch, PAUSE_MS, error)) {
+            return false;
+        }
+    }
+    return false;
+}
 
 /* Takes only what is there already, so that a steady flow cannot put the sync off. */
 static bool append_queued(Syncer *syncer, GError **error)
 {
+    const uint64_t stride_bytes = MIN(room_stride_bytes(syncer->config), TEND_BYTES);
+
     for (int count = g_async_queue_length(syncer->blocks); count > 0; count--) {
         g_autofree Block *block = g_async_queue_pop(syncer->blocks);
         if (!trail_writer_append(syncer->writer, block, error)) {
             return false;
         }
-        if (atomic_fetch_sub(&syncer->queued_bytes, cursor_left(&block->whole)) >= ROOM_BYTES) {
-            latch_wake(syncer->producer);
+        if (atomic_fetch_sub(&syncer->queued_bytes, cursor_left(&block->whole)) >= QUEUE_BYTES) {
+            latch_wake(runner_latch(syncer->runner));
+        }
+        syncer->untended_bytes += cursor_left(&block->whole);
+        if ((syncer->untended_bytes >= stride_bytes || (syncer->cap_is_unchecked && !block->head.open)) &&
+            !tend(syncer, error)) {
+            return false;
         }
     }
     return true;
@@ -37,30 +102,24 @@ static bool append_queued(Syncer *syncer, GError **error)
 static bool run(void *context, Latch *latch, GError **error)
 {
     Syncer *syncer = context;
-    int64_t purge_due_ms = 0;
 
-    while (latch_check(latch, error) && append_queued(syncer, error) && trail_writer_sync(syncer->writer, error)) {
-        trail_writer_publish(syncer->writer);
-        if (clock_ms() >= purge_due_ms) {
-            purge_due_ms = clock_ms() + PURGE_MS;
-            if (!trail_writer_purge(syncer->writer, error)) {
-                return false;
-            }
-        }
-        if (g_async_queue_length(syncer->blocks) == 0 && !latch_wait(latch, PURGE_MS, error)) {
-            return false;
-        }
+    while (latch_check(latch, error) && (clock_ms() < syncer->tend_due_ms || tend(syncer, error)) &&
+           append_queued(syncer, error) && sync_and_publish(syncer, error) &&
+           (g_async_queue_length(syncer->blocks) > 0 || latch_wait(latch, TEND_MS, error))) {
     }
     return false;
 }
 
-Syncer *syncer_start(TrailWriter *writer, Latch *producer)
+Syncer *syncer_start(TrailWriter *writer, const ConfigTrail *config, Runner *runner)
 {
     Syncer *syncer = g_new(Syncer, 1);
 
-    *syncer = (Syncer){
-        .writer = writer, .latch = latch_new(), .producer = producer, .blocks = g_async_queue_new_full(g_free)};
-    syncer->worker = worker_start("syncer", run, syncer, syncer->latch, producer);
+    *syncer = (Syncer){.writer = writer,
+                       .config = config,
+                       .runner = runner,
+                       .latch = latch_new(),
+                       .blocks = g_async_queue_new_full(g_free)};
+    syncer->worker = worker_start("syncer", run, syncer, syncer->latch, runner_latch(runner));
     return syncer;
 }
 
@@ -74,7 +133,7 @@ void syncer_free(Syncer *syncer)
 
 bool syncer_has_room(const Syncer *syncer)
 {
-    return syncer->queued_bytes < ROOM_BYTES;
+    return syncer->queued_bytes < QUEUE_BYTES;
 }
 
 void syncer_add(Syncer *syncer, const Block *block)

@@ -2,13 +2,14 @@
  * It is apart from the thread that reads the source, which must go on answering the server while the disk stalls. */
 #pragma once
 
-#include "base/latch.h"
+#include "proto/runner.h"
 #include "trail/writer.h"
 
 typedef struct Syncer Syncer;
 
-/* Has the writer to itself until it is freed. Wakes `producer` when room has come free, and when it fails. */
-Syncer *syncer_start(TrailWriter *writer, Latch *producer);
+/* Has the writer to itself until it is freed. Pauses the runner while the trail is at its cap or the disk at its floor.
+ * Wakes it when the queue has room again, and on failure. */
+Syncer *syncer_start(TrailWriter *writer, const ConfigTrail *config, Runner *runner);
 /* What is not synced by now is left for trail_writer_revert(). */
 void syncer_free(Syncer *syncer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Syncer, syncer_free)

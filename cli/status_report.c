@@ -14,6 +14,7 @@ static const char *state_name(Pb__State state)
 {
     static const char *const names[] = {[PB__STATE__STREAMING] = "streaming",
                                         [PB__STATE__LOADING] = "loading",
+                                        [PB__STATE__PAUSED] = "paused",
                                         [PB__STATE__OFFLINE] = "offline",
                                         [PB__STATE__STOPPED] = "stopped"};
     return (size_t)state < G_N_ELEMENTS(names) ? names[state] : "unknown";

@@ -17,6 +17,8 @@ enum {
     FILE_MAX_BYTES = FILE_MAX_MB << 20,
     DEFAULT_PORT = 7809,
     DEFAULT_SEGMENT_BYTES = 16 << 20,
+    DEFAULT_MAX_GB = 10,
+    SEGMENTS_IN_CAP = 8,
     DEFAULT_RETAIN_MS = 60 * 60 * 1000,
 };
 
@@ -35,6 +37,8 @@ static bool read_trail(const Entry *entry, void *trail, GError **error)
 {
     static const Key keys[] = {
         {"segment_size", value_read_segment_size, offsetof(ConfigTrail, segment_bytes)},
+        {"max_size", value_read_trail_size, offsetof(ConfigTrail, max_bytes)},
+        {"min_free", value_read_free_size, offsetof(ConfigTrail, min_free_bytes)},
         {"retain", value_read_duration, offsetof(ConfigTrail, retain_ms)},
         {0},
     };
@@ -135,7 +139,7 @@ Config *config_load(const char *path, GError **error)
     *config = (Config){
         .path = g_strdup(path),
         .data_dir = g_strdup(DEFAULT_DATA_DIR),
-        .trail = {DEFAULT_SEGMENT_BYTES, DEFAULT_RETAIN_MS},
+        .trail = {DEFAULT_SEGMENT_BYTES, (uint64_t)DEFAULT_MAX_GB << 30, MIN_FREE_BY_DISK, DEFAULT_RETAIN_MS},
         .sources = nodes_new_sources(),
         .spokes = nodes_new_spokes(),
     };
@@ -144,6 +148,7 @@ Config *config_load(const char *path, GError **error)
         return NULL;
     }
     default_addresses(config);
+    config->trail.segment_bytes = MIN(config->trail.segment_bytes, config->trail.max_bytes / SEGMENTS_IN_CAP);
     return g_steal_pointer(&config);
 }
 

@@ -62,9 +62,13 @@ typedef struct {
     unsigned line;
 } ConfigSpoke;
 
+#define MIN_FREE_BY_DISK UINT64_MAX
+
 typedef struct {
-    uint64_t segment_bytes; /* trail.segment_size */
-    uint64_t retain_ms;     /* trail.retain */
+    uint64_t segment_bytes;  /* trail.segment_size, but at most an eighth of the cap */
+    uint64_t max_bytes;      /* trail.max_size: the cap on each trail */
+    uint64_t min_free_bytes; /* trail.min_free, or MIN_FREE_BY_DISK: the floor */
+    uint64_t retain_ms;      /* trail.retain */
 } ConfigTrail;
 
 typedef struct {

@@ -20,6 +20,8 @@ enum {
     DURATION_MAX_DAYS = 3650,
 };
 
+#define TB ((uint64_t)1 << 40)
+
 /* A table of words ends with an empty one. */
 typedef struct {
     const char *text;
@@ -39,7 +41,8 @@ typedef struct {
 
 static const Word BOOLEANS[] = {{"true", 1}, {"yes", 1}, {"on", 1}, {"false", 0}, {"no", 0}, {"off", 0}, {0}};
 static const Word LOAD_POLICIES[] = {{"replace", LOAD_REPLACE}, {"none", LOAD_NONE}, {0}};
-static const Word SIZE_UNITS[] = {{"kB", KB}, {"KiB", KB}, {"MB", MB}, {"MiB", MB}, {"GB", GB}, {"GiB", GB}, {0}};
+static const Word SIZE_UNITS[] = {{"kB", KB},  {"KiB", KB}, {"MB", MB},  {"MiB", MB}, {"GB", GB},
+                                  {"GiB", GB}, {"TB", TB},  {"TiB", TB}, {0}};
 static const Word TIME_UNITS[] = {
     {"ms", 1}, {"s", SECOND_MS}, {"m", MINUTE_MS}, {"min", MINUTE_MS}, {"h", HOUR_MS}, {"d", DAY_MS}, {0}};
 
@@ -50,6 +53,23 @@ static const Quantity SEGMENT_SIZE = {
     .max = GB,
     .range = "64kB to 1GB",
     .hint = "write kB, MB or GB, as in 16MB",
+};
+
+static const Quantity TRAIL_SIZE = {
+    .units = SIZE_UNITS,
+    .compare = g_ascii_strcasecmp,
+    .min = (uint64_t)4 * MB,
+    .max = 1000 * TB,
+    .range = "4MB to 1000TB",
+    .hint = "write MB, GB or TB, as in 10GB",
+};
+
+static const Quantity FREE_SIZE = {
+    .units = SIZE_UNITS,
+    .compare = g_ascii_strcasecmp,
+    .max = 1000 * TB,
+    .range = "0 to 1000TB",
+    .hint = "write MB, GB or TB, as in 1GB",
 };
 
 static const Quantity DURATION = {
@@ -181,6 +201,16 @@ static bool read_quantity(const Entry *entry, const Quantity *quantity, uint64_t
 bool value_read_segment_size(const Entry *entry, void *target, GError **error)
 {
     return read_quantity(entry, &SEGMENT_SIZE, target, error);
+}
+
+bool value_read_trail_size(const Entry *entry, void *target, GError **error)
+{
+    return read_quantity(entry, &TRAIL_SIZE, target, error);
+}
+
+bool value_read_free_size(const Entry *entry, void *target, GError **error)
+{
+    return read_quantity(entry, &FREE_SIZE, target, error);
 }
 
 bool value_read_duration(const Entry *entry, void *target, GError **error)

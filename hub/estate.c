@@ -30,6 +30,14 @@ bool feed_has_reached(const HubSource *source, const Feed *feed, uint64_t sequen
     return position.epoch == source->epoch && position.epoch != 0 && position.sequence >= sequence;
 }
 
+Consumer feed_consumer(const Feed *feed)
+{
+    if (!feed->report_is_current || feed->report->state >= PB__STATE__PAUSED) {
+        return CONSUMER_AWAY;
+    }
+    return feed->report->n_awaiting > 0 ? CONSUMER_LOADING : CONSUMER_PRESENT;
+}
+
 void feed_drop_snapshot(Feed *feed)
 {
     if (feed->snapshot != NULL) {

@@ -89,5 +89,6 @@ bool source_is_streaming(const HubSource *source);
 
 /* Whether the spoke's last report is of this epoch, and at or past `sequence`. */
 bool feed_has_reached(const HubSource *source, const Feed *feed, uint64_t sequence);
+Consumer feed_consumer(const Feed *feed);
 /* Discards the snapshot that the spoke has not taken. */
 void feed_drop_snapshot(Feed *feed);

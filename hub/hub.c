@@ -35,11 +35,14 @@ static void take_event(HubSource *source, IntakeEvent *event)
         waiters_take_mark(source, event->token, event->sequence);
         break;
     case INTAKE_FAILED:
-        if (source->failure == NULL || strcmp(source->failure->message, event->failure->message) != 0) {
-            g_autofree char *what = g_strconcat("stopped routing ", source->config->name, NULL);
+        g_clear_pointer(&source->trails, g_hash_table_unref);
+        G_GNUC_FALLTHROUGH;
+    case INTAKE_PAUSED:
+        if (!error_equal(source->failure, event->failure)) {
+            g_autofree char *what = g_strconcat(error_is(event->failure, ERROR_FULL) ? "pauses" : "stopped",
+                                                " routing ", source->config->name, NULL);
             log_error("hub", what, event->failure);
         }
-        g_clear_pointer(&source->trails, g_hash_table_unref);
         g_clear_error(&source->failure);
         source->failure = g_steal_pointer(&event->failure);
         break;
@@ -47,6 +50,16 @@ static void take_event(HubSource *source, IntakeEvent *event)
         log_info("hub", "goes on routing %s", source->config->name);
         g_clear_error(&source->failure);
         break;
+    }
+}
+
+static void tell_consumers(const HubSource *source)
+{
+    for (size_t i = 0; source->trails != NULL && i < source->estate->spoke_count; i++) {
+        Trail *trail = g_hash_table_lookup(source->trails, source->estate->spokes[i].config->name);
+        if (trail != NULL) {
+            trail_set_consumer(trail, feed_consumer(&source->feeds[i]));
+        }
     }
 }
 
@@ -61,6 +74,7 @@ static bool review_source(HubSource *source, int64_t *delay_ms)
         take_event(source, event);
         intake_event_free(event);
     }
+    tell_consumers(source);
     const int64_t next_ms = loads_review(source);
     *delay_ms = next_ms != WAIT_FOREVER ? MIN(*delay_ms, next_ms) : *delay_ms;
     return has_cut || was_requested != source->loading.is_requested;

@@ -20,6 +20,7 @@ struct Intake {
     Worker *worker;
     GAsyncQueue *events;
     unsigned failures;
+    bool is_paused;
 
     GMutex lock; /* guards the rest */
     Link *link;
@@ -58,6 +59,18 @@ static void on_cut(void *context, const Pb__Cut *cut, uint64_t sequence, GHashTa
 static void on_mark(void *context, uint64_t token, uint64_t sequence)
 {
     post(context, (IntakeEvent){INTAKE_MARK, sequence, .token = token});
+}
+
+static void on_pause(void *context, const GError *cause)
+{
+    Intake *intake = context;
+
+    if (cause != NULL && !intake->is_paused) {
+        post(intake, (IntakeEvent){INTAKE_PAUSED, .failure = g_error_copy(cause)});
+    } else if (cause == NULL && intake->is_paused) {
+        post(intake, (IntakeEvent){.kind = INTAKE_RECOVERED});
+    }
+    intake->is_paused = cause != NULL;
 }
 
 static bool route(Shift *shift, GError **error)
@@ -128,6 +141,12 @@ static bool checkpoint(Shift *shift, GError **error)
     return true;
 }
 
+static bool make_room(Shift *shift, GError **error)
+{
+    return junction_has_room(shift->junction) ||
+           (checkpoint(shift, error) && junction_await_room(shift->junction, shift->intake->latch, error));
+}
+
 static bool take_turn(Shift *shift, GError **error)
 {
     const int64_t quiet_at_ms = clock_ms() + QUIET_MS;
@@ -140,7 +159,7 @@ static bool take_turn(Shift *shift, GError **error)
     if (block != NULL) {
         shift->has_sequel = block->head.has_sequel;
         shift->flush_due_ms = shift->flush_due_ms != 0 ? shift->flush_due_ms : clock_ms() + LINGER_MS;
-        if (!junction_receive(shift->junction, block, error) || !route(shift, error)) {
+        if (!make_room(shift, error) || !junction_receive(shift->junction, block, error) || !route(shift, error)) {
             return false;
         }
     }
@@ -151,7 +170,8 @@ static bool take_turn(Shift *shift, GError **error)
         }
     }
     const bool is_quiet = block == NULL && clock_ms() >= quiet_at_ms;
-    return (!is_quiet && clock_ms() < shift->checkpoint_due_ms) || checkpoint(shift, error);
+    return (!is_quiet && clock_ms() < shift->checkpoint_due_ms && !junction_needs_checkpoint(shift->junction)) ||
+           checkpoint(shift, error);
 }
 
 static void work_shift(Intake *intake, GError **error)
@@ -172,6 +192,7 @@ static bool run(void *context, Latch *latch, GError **error)
     do {
         g_autoptr(GError) failure = NULL;
         work_shift(intake, &failure);
+        intake->is_paused = false;
         if (!latch_is_cancelled(latch)) {
             post(intake, (IntakeEvent){INTAKE_FAILED, .failure = g_steal_pointer(&failure)});
         }
@@ -185,7 +206,7 @@ Intake *intake_start(const JunctionOptions *options, Alarm *news)
 
     *intake = (Intake){.options = *options, .news = news, .latch = latch_new()};
     g_mutex_init(&intake->lock);
-    intake->options.observer = (JunctionObserver){on_cut, on_mark, intake};
+    intake->options.observer = (JunctionObserver){on_cut, on_mark, on_pause, intake};
     intake->events = g_async_queue_new_full((GDestroyNotify)intake_event_free);
     intake->worker = worker_start("intake", run, intake, intake->latch, NULL);
     return intake;

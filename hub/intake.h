@@ -10,6 +10,7 @@ typedef struct Intake Intake;
 typedef enum {
     INTAKE_CUT,
     INTAKE_MARK,
+    INTAKE_PAUSED,
     INTAKE_FAILED,
     INTAKE_RECOVERED,
 } IntakeEventKind;
@@ -20,7 +21,7 @@ typedef struct {
     uint64_t token;     /* mark */
     Pb__Cut *cut;       /* cut */
     GHashTable *trails; /* cut: from each spoke's name to its Trail */
-    GError *failure;    /* failed */
+    GError *failure;    /* paused and failed */
 } IntakeEvent;
 
 /* Wakes `news` for each event. The options' observer is not used. */

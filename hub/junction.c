@@ -6,12 +6,14 @@
 #include "proto/message.h"
 #include "routing/router.h"
 #include "trail/reader.h"
+#include "trail/room.h"
 #include "trail/writer.h"
 
 #include <inttypes.h>
 
 enum {
-    READ_BYTES = 256 << 10
+    READ_BYTES = 256 << 10,
+    PAUSE_MS = 100
 };
 
 struct Junction {
@@ -26,6 +28,7 @@ struct Junction {
     Pb__Cut *cut;
     Router *router;
     Position routed;
+    uint64_t received_bytes; /* since the checkpoint */
 };
 
 static void close_trails(Junction *junction)
@@ -139,7 +142,33 @@ bool junction_receive(Junction *junction, const Block *block, GError **error)
         return error_hint(error,
                           "stop capture, remove its directory, and start it again; every spoke is then loaded afresh");
     }
+    junction->received_bytes += cursor_left(&block->whole);
     return trail_writer_sink(junction->inbound, block, error);
+}
+
+static bool purge(Junction *junction, GError **error)
+{
+    return trail_writer_purge(junction->inbound, error) && outbound_purge(junction->outbound, error);
+}
+
+bool junction_has_room(const Junction *junction)
+{
+    return room_on_disk(junction->options.directory, junction->options.trail) > 0;
+}
+
+bool junction_await_room(Junction *junction, Latch *latch, GError **error)
+{
+    const JunctionOptions *options = &junction->options;
+
+    while (purge(junction, error)) {
+        g_autoptr(GError) cause = NULL;
+        const bool has_room = room_check_disk(options->directory, options->trail, &cause);
+        options->observer.pause(options->observer.context, cause);
+        if (has_room || !latch_sleep(latch, PAUSE_MS, error)) {
+            return has_room;
+        }
+    }
+    return false;
 }
 
 static bool notice_mark(void *context, const Record *record, const Position *position, GError **error)
@@ -188,9 +217,10 @@ static bool take_changes(Junction *junction, const Block *block, GError **error)
 static bool route_block(Junction *junction, const Block *block, GError **error)
 {
     const BlockHead *head = &block->head;
+    const Position before = {.epoch = head->through.epoch, .sequence = head->after, .time_us = head->after_time_us};
 
     if (head->part == 0 && head->after > junction->routed.sequence &&
-        !outbound_gap(junction->outbound, head->after, error)) {
+        !outbound_gap(junction->outbound, &before, error)) {
         return false;
     }
     if (!(head->describes ? take_cut(junction, block, error) : take_changes(junction, block, error))) {
@@ -202,13 +232,16 @@ static bool route_block(Junction *junction, const Block *block, GError **error)
     return true;
 }
 
-bool junction_route(Junction *junction, const Latch *latch, GError **error)
+bool junction_route(Junction *junction, Latch *latch, GError **error)
 {
     const Block *block = NULL;
 
     while (latch_check(latch, error) && block_stream_next(&junction->blocks, &block, error)) {
         if (block != NULL) {
-            if (!route_block(junction, block, error)) {
+            /* A large transaction needs as much room again as it took when it came. */
+            if ((block->head.part > 0 && !junction_has_room(junction) &&
+                 !junction_await_room(junction, latch, error)) ||
+                !route_block(junction, block, error)) {
                 return false;
             }
             continue;
@@ -235,6 +268,12 @@ Position junction_position(const Junction *junction)
     return junction->routed;
 }
 
+bool junction_needs_checkpoint(const Junction *junction)
+{
+    return junction->received_bytes >= room_stride_bytes(junction->options.trail) &&
+           !trail_writer_is_mid_transaction(junction->inbound);
+}
+
 bool junction_checkpoint(Junction *junction, GError **error)
 {
     g_autoptr(Pb__Checkpoint) checkpoint = checkpoint_new(&junction->routed);
@@ -250,6 +289,6 @@ bool junction_checkpoint(Junction *junction, GError **error)
     message_free(junction->checkpoint);
     junction->checkpoint = g_steal_pointer(&checkpoint);
     trail_acknowledge(trail_writer_trail(junction->inbound), &junction->routed);
-    return trail_writer_purge(junction->inbound, error) && outbound_drop_unserved(junction->outbound, error) &&
-           outbound_purge(junction->outbound, error);
+    junction->received_bytes = trail_writer_is_mid_transaction(junction->inbound) ? junction->received_bytes : 0;
+    return outbound_drop_unserved(junction->outbound, error) && purge(junction, error);
 }

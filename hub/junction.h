@@ -17,6 +17,8 @@ typedef struct {
      * is as from outbound_trails(). */
     void (*cut)(void *context, const Pb__Cut *cut, uint64_t sequence, GHashTable *trails);
     void (*mark)(void *context, uint64_t token, uint64_t sequence);
+    /* Told again and again why it waits for room, and at last NULL. */
+    void (*pause)(void *context, const GError *cause);
     void *context;
 } JunctionObserver;
 
@@ -41,9 +43,16 @@ MUST_CHECK bool junction_resume(Junction *junction, Position *position, GError *
 /* Drops a block that the inbound trail already has. */
 MUST_CHECK bool junction_receive(Junction *junction, const Block *block, GError **error);
 /* Routes every whole transaction received so far. Spokes see them as their blocks fill, or after junction_flush(). */
-MUST_CHECK bool junction_route(Junction *junction, const Latch *latch, GError **error);
+MUST_CHECK bool junction_route(Junction *junction, Latch *latch, GError **error);
 MUST_CHECK bool junction_flush(Junction *junction, GError **error);
 /* The last transaction that was routed. */
 Position junction_position(const Junction *junction);
+/* Whether so much has come that the trails must be purged to stay within their cap. */
+bool junction_needs_checkpoint(const Junction *junction);
 /* Makes all up to junction_position() durable, and purges. */
 MUST_CHECK bool junction_checkpoint(Junction *junction, GError **error);
+
+/* Whether the disk is above its floor. */
+bool junction_has_room(const Junction *junction);
+/* Purges what the last checkpoint allows, until it is. */
+MUST_CHECK bool junction_await_room(Junction *junction, Latch *latch, GError **error);

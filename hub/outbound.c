@@ -1,21 +1,15 @@
 #include "hub/outbound.h"
 
+#include "base/clock.h"
 #include "base/files.h"
+#include "hub/lane.h"
 #include "proto/message.h"
-#include "trail/writer.h"
 
 enum {
     ALL_BLOCKS_BYTES = 32 << 20,
     SMALLEST_BLOCK_BYTES = 32 << 10,
     LARGEST_BLOCK_BYTES = 256 << 10
 };
-
-typedef struct {
-    char *spoke;
-    TrailWriter *writer;
-    Packer packer;
-    bool is_served;
-} Lane;
 
 struct Outbound {
     char *directory;
@@ -55,7 +49,8 @@ static Lane *open_lane(Outbound *outbound, const char *spoke, uint64_t sequence,
     }
     const Position end = trail_writer_position(writer);
     Lane *lane = g_new(Lane, 1);
-    *lane = (Lane){g_strdup(spoke), writer, packer_new(outbound->press, &end, trail_writer_sink, writer), false};
+    *lane = (Lane){g_strdup(spoke), writer, packer_new(outbound->press, &end, trail_writer_sink, writer),
+                   .present_ms = clock_ms()};
     g_ptr_array_add(outbound->lanes, lane);
     g_hash_table_insert(outbound->by_spoke, lane->spoke, lane);
     return lane;
@@ -162,10 +157,10 @@ bool outbound_flush(Outbound *outbound, GError **error)
     return true;
 }
 
-bool outbound_gap(Outbound *outbound, uint64_t sequence, GError **error)
+bool outbound_gap(Outbound *outbound, const Position *position, GError **error)
 {
     for (guint i = 0; i < outbound->lanes->len; i++) {
-        if (!packer_gap(&((Lane *)outbound->lanes->pdata[i])->packer, sequence, error)) {
+        if (!packer_show_gap(&((Lane *)outbound->lanes->pdata[i])->packer, position, error)) {
             return false;
         }
     }
@@ -219,10 +214,5 @@ bool outbound_drop_unserved(Outbound *outbound, GError **error)
 
 bool outbound_purge(Outbound *outbound, GError **error)
 {
-    for (guint i = 0; i < outbound->lanes->len; i++) {
-        if (!trail_writer_purge(((Lane *)outbound->lanes->pdata[i])->writer, error)) {
-            return false;
-        }
-    }
-    return true;
+    return lanes_purge(outbound->lanes, outbound->directory, outbound->config, error);
 }

@@ -22,12 +22,13 @@ GHashTable *outbound_trails(const Outbound *outbound);
 
 /* Lets the spokes see every whole transaction. */
 MUST_CHECK bool outbound_flush(Outbound *outbound, GError **error);
-/* Tells every spoke that what lies before `sequence` is missing. */
-MUST_CHECK bool outbound_gap(Outbound *outbound, uint64_t sequence, GError **error);
+/* Tells every spoke that some of what lies up to `position` is missing. */
+MUST_CHECK bool outbound_gap(Outbound *outbound, const Position *position, GError **error);
 /* Between transactions: flushes, syncs, and adds the trails' ends to `checkpoint`. */
 MUST_CHECK bool outbound_sync(Outbound *outbound, Pb__Checkpoint *checkpoint, GError **error);
 /* Once that checkpoint is durable: removes the trails that it does not list. */
 MUST_CHECK bool outbound_drop_unserved(Outbound *outbound, GError **error);
+/* As lanes_purge(). */
 MUST_CHECK bool outbound_purge(Outbound *outbound, GError **error);
 
 /* The size of a block at which the packers of this many spokes together stay within the hub's memory. */

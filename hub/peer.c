@@ -163,12 +163,13 @@ static void take_spoke_report(const Peer *peer, Pb__Report **report)
         return;
     }
     Feed *feed = &source->feeds[peer->spoke->index];
+    const Consumer before = feed_consumer(feed);
     message_free(feed->report);
     feed->report = g_steal_pointer(report);
     feed->report_is_current = true;
     /* A review looks at every spoke, and nearly all reports are of just one more commit. */
-    if (estate->waiters.length > 0 || feed->report->n_awaiting > 0 || feed->snapshot != NULL ||
-        source->loading.wanted_since_ms != 0) {
+    if (feed_consumer(feed) != before || estate->waiters.length > 0 || feed->report->n_awaiting > 0 ||
+        feed->snapshot != NULL || source->loading.wanted_since_ms != 0) {
         alarm_wake(estate->review);
     }
 }

@@ -66,6 +66,16 @@ static bool is_wanted(const Relay *relay)
     return false;
 }
 
+static bool await_room(const Relay *relay, GError **error)
+{
+    for (size_t i = 0; i < spoke_count(relay); i++) {
+        if (relay->writers[i] != NULL && !trail_writer_await_room(relay->writers[i], relay->latch, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static bool route_snapshot(Relay *relay, Router *router, ZSTD_DCtx *decompressor, GError **error)
 {
     g_autoptr(TrailReceiver) receiver =
@@ -76,7 +86,7 @@ static bool route_snapshot(Relay *relay, Router *router, ZSTD_DCtx *decompressor
         if (!is_wanted(relay)) {
             return error_set(error, ERROR_RETRY, "no spoke wants it any more");
         }
-        if (!trail_receiver_next(receiver, WAIT_FOREVER, &block, error)) {
+        if (!await_room(relay, error) || !trail_receiver_next(receiver, WAIT_FOREVER, &block, error)) {
             return false;
         }
         g_autoptr(GBytes) records = block_records(block, decompressor, error);

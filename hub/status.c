@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "hub/loads.h"
+#include "proto/runner.h"
 
 static Pb__FeedStatus *status_new(const HubSource *source, const Pb__Report *report, const Position *position)
 {
@@ -35,7 +36,7 @@ static Pb__FeedStatus *describe_source(const HubSource *source)
         }
     }
     if (source->failure != NULL) {
-        overrule(status->report, PB__STATE__STOPPED, source->failure->message);
+        overrule(status->report, state_after(source->failure), source->failure->message);
     } else if (source->report == NULL) {
         overrule(status->report, PB__STATE__OFFLINE, NULL);
     } else if (source_is_streaming(source) && loads_are_active(source)) {

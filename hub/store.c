@@ -1,10 +1,14 @@
 #include "hub/store.h"
 
+#include "base/bytes.h"
 #include "base/files.h"
+#include "base/log.h"
 #include "proto/message.h"
 
+#include <errno.h>
 #include <lmdb.h>
 #include <sys/stat.h>
+#include <xxhash.h>
 
 enum {
     STATE_FORMAT = 1,
@@ -19,8 +23,29 @@ struct Store {
 
 static bool check(const Store *store, int status, GError **error)
 {
-    return status == MDB_SUCCESS || error_set(error, ERROR_PROBLEM, "cannot use the hub's state in %s: %s",
-                                              store->directory, mdb_strerror(status));
+    if (status == MDB_SUCCESS) {
+        return true;
+    }
+    const bool is_full = status == ENOSPC || status == EDQUOT;
+    error_set(error, is_full ? ERROR_FULL : ERROR_PROBLEM, "cannot use the hub's state in %s: %s", store->directory,
+              mdb_strerror(status));
+    /* LMDB's own codes are negative. */
+    return status < 0 && error_hint(error, "restart the hub; if that fails too, remove that directory, and the hub "
+                                           "takes what it lacks from the captures again");
+}
+
+/* LMDB checks nothing, and a wrong bit in a checkpoint could skip changes. So a value is a checksum and the message. */
+static Pb__Checkpoint *unpack(const Store *store, const MDB_val *value, GError **error)
+{
+    Cursor bytes = cursor_over(value->mv_data, value->mv_size);
+    const uint64_t checksum = cursor_u64(&bytes);
+
+    if (checksum != XXH3_64bits(bytes.at, cursor_left(&bytes))) {
+        log_info("hub", "takes a source's changes from its capture again: its checkpoint in %s is damaged",
+                 store->directory);
+        return MESSAGE_NEW(checkpoint);
+    }
+    return message_unpack(&pb__checkpoint__descriptor, bytes.at, cursor_left(&bytes), error);
 }
 
 /* Commits if `status` is a success, and else aborts. */
@@ -70,10 +95,12 @@ Pb__Checkpoint *store_read(Store *store, const char *source, GError **error)
         return NULL;
     }
     const int status = mdb_get(transaction, store->checkpoints, &key, &value);
-    g_autoptr(Pb__Checkpoint) checkpoint =
-        status == MDB_NOTFOUND || check(store, status, error)
-            ? message_unpack(&pb__checkpoint__descriptor, value.mv_data, value.mv_size, error)
-            : NULL;
+    g_autoptr(Pb__Checkpoint) checkpoint = NULL;
+    if (status == MDB_NOTFOUND) {
+        checkpoint = MESSAGE_NEW(checkpoint);
+    } else if (check(store, status, error)) {
+        checkpoint = unpack(store, &value, error);
+    }
     mdb_txn_abort(transaction);
     if (checkpoint != NULL && checkpoint->format > STATE_FORMAT) {
         error_set(error, ERROR_PROBLEM, "the hub's state in %s has format %u, and this release reads %d",
@@ -91,9 +118,13 @@ bool store_write(Store *store, const char *source, Pb__Checkpoint *checkpoint, G
     checkpoint->format = STATE_FORMAT;
     g_autoptr(GBytes) packed = message_pack(checkpoint);
     MDB_val key = {strlen(source), (void *)source};
-    MDB_val value = {g_bytes_get_size(packed), (void *)g_bytes_get_data(packed, NULL)};
+    const Cursor message = cursor_over_bytes(packed);
+    g_autofree uint8_t *bytes = g_malloc(sizeof(uint64_t) + cursor_left(&message));
+    MDB_val value = {sizeof(uint64_t) + cursor_left(&message), bytes};
     MDB_txn *transaction = NULL;
 
+    put_bytes(put_integer(bytes, XXH3_64bits(message.at, cursor_left(&message)), sizeof(uint64_t)), message.at,
+              cursor_left(&message));
     return check(store, mdb_txn_begin(store->environment, NULL, 0, &transaction), error) &&
            check(store, finish(transaction, mdb_put(transaction, store->checkpoints, &key, &value, 0)), error);
 }

@@ -77,7 +77,8 @@ static void ask_for_mark(Waiter *waiter, const HubSource *source, Mark *mark)
         LINK_SEND(source->link, MARK, mark, &request);
         mark->asked_turn = source->turn;
     }
-    note_missing(waiter, "capture", source->config->name, source_is_streaming(source) ? "is catching up" : "is offline",
+    const char *hindrance = report != NULL && report->state == PB__STATE__PAUSED ? "is paused" : "is offline";
+    note_missing(waiter, "capture", source->config->name, source_is_streaming(source) ? "is catching up" : hindrance,
                  report != NULL ? report->error : "");
 }
 
@@ -106,7 +107,9 @@ static bool review_source(Waiter *waiter, const HubSource *source, Mark *mark, G
 {
     const uint64_t sequence = mark->epoch == source->epoch && source->cut != NULL ? mark->sequence : 0;
 
-    if (source->failure != NULL && !error_is(source->failure, ERROR_RETRY)) {
+    if (error_is(source->failure, ERROR_FULL)) {
+        note_missing(waiter, "routing", source->config->name, "is paused", source->failure->message);
+    } else if (source->failure != NULL && !error_is(source->failure, ERROR_RETRY)) {
         error_copy(error, source->failure);
         return error_prefix(error, "the hub has stopped routing %s: ", source->config->name);
     }

@@ -24,18 +24,28 @@ struct Runner {
     Link *link;
     Pb__Report *report;
     GError *failure;
+    GError *pause;
     unsigned failures;
     uint64_t retry_token;
     bool stopping;
 };
 
+Pb__State state_after(const GError *failure)
+{
+    if (error_is(failure, ERROR_FULL)) {
+        return PB__STATE__PAUSED;
+    }
+    return error_is(failure, ERROR_RETRY) ? PB__STATE__OFFLINE : PB__STATE__STOPPED;
+}
+
 static void send_report(Runner *runner)
 {
+    const GError *cause = runner->pause != NULL ? runner->pause : runner->failure;
     Pb__Report report = *runner->report;
 
-    if (runner->failure != NULL) {
-        report.state = error_is(runner->failure, ERROR_RETRY) ? PB__STATE__OFFLINE : PB__STATE__STOPPED;
-        report.error = runner->failure->message;
+    if (cause != NULL) {
+        report.state = state_after(cause);
+        report.error = cause->message;
     }
     if (runner->link != NULL) {
         LINK_SEND(runner->link, REPORT, report, &report);
@@ -66,24 +76,44 @@ void runner_recovered(Runner *runner)
     }
 }
 
+void runner_set_pause(Runner *runner, const GError *cause)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&runner->lock);
+
+    if (error_equal(cause, runner->pause)) {
+        return;
+    }
+    if (cause != NULL) {
+        log_error(runner->who, "pauses", cause);
+    } else {
+        log_info(runner->who, "ends its pause");
+    }
+    g_clear_error(&runner->pause);
+    runner->pause = cause != NULL ? g_error_copy(cause) : NULL;
+    send_report(runner);
+}
+
 /* Returns how long to back off. */
 static int64_t note_failure(Runner *runner, const GError *failure, uint64_t token, int64_t took_ms)
 {
-    const bool passing = error_is(failure, ERROR_RETRY);
+    static const char *const verbs[] = {
+        [PB__STATE__PAUSED] = "pauses", [PB__STATE__OFFLINE] = "will try again", [PB__STATE__STOPPED] = "stopped"};
+    const Pb__State state = state_after(failure);
     Pb__Report *report = runner_edit(runner);
 
-    if (runner->failure == NULL || strcmp(runner->failure->message, failure->message) != 0) {
-        log_error(runner->who, passing ? "will try again" : "stopped", failure);
+    if (!error_equal(failure, runner->failure)) {
+        log_error(runner->who, verbs[state], failure);
     }
     if (runner->failure == NULL || runner->failure->code != failure->code) {
         runner->failures = 0;
     }
+    g_clear_error(&runner->pause);
     g_clear_error(&runner->failure);
     runner->failure = g_error_copy(failure);
     report->failed_try = token;
     const unsigned failures = runner->failures++;
     runner_publish(runner);
-    if (passing) {
+    if (state != PB__STATE__STOPPED) {
         return clock_backoff(failures, OFFLINE_FIRST_MS, OFFLINE_LONGEST_MS);
     }
     /* A load that fails at its end, again and again, must not keep the databases busy. */
@@ -153,6 +183,7 @@ void runner_free(Runner *runner)
     g_thread_join(runner->thread);
     g_clear_pointer(&runner->link, link_unref);
     g_clear_error(&runner->failure);
+    g_clear_error(&runner->pause);
     message_free(runner->report);
     latch_free(runner->latch);
     g_mutex_clear(&runner->lock);

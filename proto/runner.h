@@ -1,6 +1,6 @@
 /* An agent's work on one source: a thread that tries it again after each failure, and the report that tells the hub
- * how it stands. A passing failure (ERROR_RETRY) makes the agent offline, and any other makes it stopped; either
- * stands, through further tries, until the work says that it has recovered. */
+ * how it stands. A passing failure (ERROR_RETRY) makes the agent offline, a lack of room pauses it, and any other stops
+ * it; each stands, through further tries, until the work says that it has recovered. */
 #pragma once
 
 #include "proto/link.h"
@@ -9,6 +9,9 @@ typedef struct Runner Runner;
 
 /* One try. It goes on until it fails, as it must once runner_latch() is cancelled; true asks for a new try at once. */
 typedef bool (*RunnerWork)(void *context, Runner *runner, GError **error);
+
+/* The state in which a failure leaves a role. */
+Pb__State state_after(const GError *failure);
 
 /* --- On the loop's thread */
 
@@ -32,5 +35,7 @@ Link *runner_link(Runner *runner);
 /* Locks the report for a change; runner_publish() sends it and unlocks. `state` is what holds but for a failure. */
 Pb__Report *runner_edit(Runner *runner);
 void runner_publish(Runner *runner);
+/* The work waits in place for room, or with NULL no longer does. */
+void runner_set_pause(Runner *runner, const GError *cause);
 /* The work has got past what it last failed on. */
 void runner_recovered(Runner *runner);

@@ -8,7 +8,7 @@
 enum {
     CHECKSUM_BYTES = 8,
     LENGTH_BYTES = 4,
-    HEADER_BYTES = CHECKSUM_BYTES + LENGTH_BYTES + 1,
+    HEADER_BYTES = BLOCK_PREFIX_BYTES + 1,
     WORTH_COMPRESSING_BYTES = 512,
 };
 
@@ -57,6 +57,12 @@ Block block_encode(const BlockHead *head, const void *records, size_t length, co
     put_integer(start, XXH3_64bits(start + CHECKSUM_BYTES, out->len - CHECKSUM_BYTES), CHECKSUM_BYTES);
     block.whole = cursor_over(start, out->len);
     return block;
+}
+
+size_t block_length(const uint8_t prefix[BLOCK_PREFIX_BYTES])
+{
+    Cursor length = cursor_over(prefix + CHECKSUM_BYTES, LENGTH_BYTES);
+    return cursor_u32(&length);
 }
 
 static bool read_envelope(Cursor bytes, Block *block, GError **error)

@@ -3,7 +3,7 @@
  *   checksum:8 length:4 envelope-length:1 envelope payload
  *
  * `length` counts the whole block, and the XXH3 checksum covers all behind itself. A block holds whole transactions,
- * or one part of a single transaction that is too large for one. No I/O. */
+ * or one part of a single transaction that is too large for one, or nothing, to show a gap. No I/O. */
 #pragma once
 
 #include "base/bytes.h"
@@ -16,6 +16,13 @@
 enum {
     BLOCK_MAX_BYTES = (1 << 30) + (16 << 20)
 };
+
+enum {
+    BLOCK_PREFIX_BYTES = 12
+};
+
+/* What a block says of its length, unchecked. */
+size_t block_length(const uint8_t prefix[BLOCK_PREFIX_BYTES]);
 
 typedef struct {
     uint64_t after;        /* the sequence that precedes the block in its trail; a reader short of it has a gap */

@@ -120,3 +120,8 @@ bool packer_gap(Packer *packer, uint64_t sequence, GError **error)
     packer->after = sequence;
     return flushed;
 }
+
+bool packer_show_gap(Packer *packer, const Position *position, GError **error)
+{
+    return packer_gap(packer, position->sequence, error) && emit(packer, (BlockHead){.through = *position}, 0, error);
+}

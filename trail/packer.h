@@ -12,7 +12,6 @@ typedef struct {
     Compressor compressor;
     GString *encoded;
     size_t full_bytes; /* of records, at which a block is handed over */
-
 } Press;
 
 /* The values are zstd's levels. */
@@ -56,6 +55,9 @@ MUST_CHECK bool packer_flush(Packer *packer, GError **error);
 MUST_CHECK bool packer_cut(Packer *packer, const Position *position, const Pb__Cut *cut, GError **error);
 /* Between transactions: says that what lies before `sequence` is missing from this trail. */
 MUST_CHECK bool packer_gap(Packer *packer, uint64_t sequence, GError **error);
+
+/* The same for all up to `position`, and hands over an empty block, so that a reader learns of it at once. */
+MUST_CHECK bool packer_show_gap(Packer *packer, const Position *position, GError **error);
 
 static inline bool packer_has_commits(const Packer *packer)
 {

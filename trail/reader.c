@@ -5,6 +5,7 @@
 struct TrailReader {
     Trail *trail;
     Position after;
+    uint64_t segment; /* the last that it has come to */
     SegmentScan *scan;
     bool positioned;
     GBytes *description; /* what is left to hand out of it */
@@ -29,13 +30,16 @@ void trail_reader_free(TrailReader *reader)
 
 static bool open_segment(TrailReader *reader, uint64_t number, GError **error)
 {
-    SegmentScan *scan = segment_scan_open(trail_directory(reader->trail), number, error);
+    g_clear_pointer(&reader->scan, segment_scan_close);
+    reader->segment = number;
+    reader->scan = segment_scan_open(trail_directory(reader->trail), number, error);
+    return reader->scan != NULL &&
+           (!trail_is_temporary(reader->trail) || trail_purge_before(reader->trail, number, error));
+}
 
-    if (scan != NULL) {
-        g_clear_pointer(&reader->scan, segment_scan_close);
-        reader->scan = scan;
-    }
-    return scan != NULL;
+static bool cut_short(const TrailReader *reader, GError **error)
+{
+    return error_set(error, ERROR_CORRUPT, "%s ends in the middle of a block", reader->scan->path);
 }
 
 /* Moves on from segments that are read to their end, and finds how far the present one may be read. */
@@ -50,17 +54,15 @@ static bool find_limit(TrailReader *reader, const TrailEnd *end, uint64_t *limit
         if (reader->scan->offset < *limit) {
             return true;
         }
+        if (reader->scan->block_end > *limit) {
+            return cut_short(reader, error);
+        }
         if (!open_segment(reader, reader->scan->segment.number + 1, error)) {
             return false;
         }
     }
     *limit = end->offset;
     return true;
-}
-
-static bool cut_short(const TrailReader *reader, GError **error)
-{
-    return error_set(error, ERROR_CORRUPT, "%s ends in the middle of a block", reader->scan->path);
 }
 
 /* Passes the blocks that the reader does not want. Call it only once the trail has reached the reader's position. */
@@ -101,17 +103,17 @@ static void hand_out_description(TrailReader *reader, size_t length, GString *ou
     }
 }
 
-bool trail_reader_read(TrailReader *reader, size_t length, GString *out, GError **error)
+static bool read_on(TrailReader *reader, size_t length, GString *out, GError **error)
 {
     const TrailEnd end = trail_end(reader->trail);
-    const size_t before = out->len;
+
     uint64_t limit = 0;
 
     if (trail_is_finished(reader->trail)) {
         return error_set(error, ERROR_RETRY, "the trail was closed");
     }
     if (!reader->positioned) {
-        if (end.position.sequence == 0 ||
+        if (end.position.sequence == 0 || trail_damage(reader->trail) != 0 ||
             (reader->after.epoch == end.position.epoch && reader->after.sequence > end.position.sequence)) {
             return true;
         }
@@ -126,7 +128,29 @@ bool trail_reader_read(TrailReader *reader, size_t length, GString *out, GError 
     if (!find_limit(reader, &end, &limit, error)) {
         return false;
     }
-    return reader->scan->offset >= limit ||
-           (segment_scan_copy(reader->scan, MIN(length, limit - reader->scan->offset), out, error) &&
-            (out->len > before || cut_short(reader, error)));
+    return reader->scan->offset >= limit || segment_scan_copy(reader->scan, limit, length, out, error);
+}
+
+bool trail_reader_read(TrailReader *reader, size_t length, GString *out, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+
+    if (read_on(reader, length, out, &failure)) {
+        return true;
+    }
+    if (!error_is(failure, ERROR_CORRUPT)) {
+        return error_pass(error, &failure);
+    }
+    trail_note_damage(reader->trail, reader->segment, failure);
+    return error_set(error, ERROR_RETRY, "%s",
+                     trail_was_purged(reader->trail, reader->segment) ? "the trail has been purged past this point"
+                                                                      : failure->message);
+}
+
+void trail_reader_blame(TrailReader *reader, const char *cause)
+{
+    g_autoptr(GError) failure = NULL;
+
+    error_set(&failure, ERROR_CORRUPT, "what was sent from %s is damaged: %s", trail_directory(reader->trail), cause);
+    trail_note_damage(reader->trail, reader->segment, failure);
 }

@@ -13,5 +13,8 @@ void trail_reader_free(TrailReader *reader);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TrailReader, trail_reader_free)
 
 /* Appends at most `length` bytes to `out`, and none only at the readable end. Checksums are for whoever parses them.
- * Fails with ERROR_RETRY once the trail is discarded, or closed by its writer. */
+ * Fails with ERROR_RETRY once the trail is discarded, closed by its writer, purged past the reader or found damaged.
+ * After a failure, free it. */
 MUST_CHECK bool trail_reader_read(TrailReader *reader, size_t length, GString *out, GError **error);
+/* Some of what it has read is damaged. The trail gives all that up, and a new reader sees a gap in its place. */
+void trail_reader_blame(TrailReader *reader, const char *cause);

@@ -16,6 +16,7 @@ struct TrailReceiver {
     BlockHead last;
     uint32_t owed_bytes;
     Position acknowledged;
+    GError *damage;
 };
 
 static TrailReceiver *subscribe(Link *link, Latch *latch, Pb__Subscribe *wanted)
@@ -57,10 +58,13 @@ void trail_receiver_close(TrailReceiver *receiver)
     Pb__Cancel cancel = PB__CANCEL__INIT;
 
     cancel.channel = receiver->channel;
+    cancel.lasting = receiver->damage != NULL;
+    cancel.cause = cancel.lasting ? receiver->damage->message : "";
     LINK_SEND(receiver->link, UNSUBSCRIBE, unsubscribe, &cancel);
     link_channel_close(receiver->link, receiver->channel);
     link_unref(receiver->link);
     block_stream_clear(&receiver->stream);
+    g_clear_error(&receiver->damage);
     g_free(receiver);
 }
 
@@ -91,13 +95,18 @@ static bool accept_block(TrailReceiver *receiver, const BlockHead *head, GError 
 
     receiver->last = *head;
     if (last.open ? head->part != last.part + 1 || head->through.sequence != last.through.sequence : head->part != 0) {
-        return error_set(error, ERROR_CORRUPT, "a part of a transaction is missing from the trail");
+        return error_set(error, ERROR_CORRUPT, "a part of a transaction is missing");
     }
-    if (receiver->is_snapshot && !last.open) {
-        receiver->acknowledged = last.through;
-        return head->after == last.through.sequence || error_set(error, ERROR_RETRY, "a part of the snapshot is gone");
-    }
-    return true;
+    return !receiver->is_snapshot || last.open || head->after == last.through.sequence ||
+           error_set(error, ERROR_CORRUPT, "a part of the snapshot is missing");
+}
+
+/* The sender is told of damage when we close, and then mends its trail. */
+static bool next_block(TrailReceiver *receiver, const Block **block, GError **error)
+{
+    return (block_stream_next(&receiver->stream, block, &receiver->damage) &&
+            (*block == NULL || accept_block(receiver, &(*block)->head, &receiver->damage))) ||
+           error_set(error, ERROR_RETRY, "the trail is damaged: %s", receiver->damage->message);
 }
 
 static void take_piece(TrailReceiver *receiver, GBytes *piece)
@@ -115,10 +124,10 @@ bool trail_receiver_next(TrailReceiver *receiver, int64_t timeout_ms, const Bloc
 {
     const int64_t deadline_ms = timeout_ms == WAIT_FOREVER ? INT64_MAX : clock_ms() + timeout_ms;
 
-    while (latch_check(receiver->latch, error) && block_stream_next(&receiver->stream, block, error)) {
+    while (latch_check(receiver->latch, error) && next_block(receiver, block, error)) {
         g_autoptr(GBytes) piece = NULL;
         if (*block != NULL) {
-            return accept_block(receiver, &(*block)->head, error);
+            return true;
         }
         if (!link_channel_take(receiver->link, receiver->channel, &piece, error)) {
             return false;

@@ -8,14 +8,14 @@ typedef struct TrailReceiver TrailReceiver;
 
 /* Subscribes to a source's changes from `after` on; trail/reader.h says what comes. `latch` is the calling thread's. */
 TrailReceiver *trail_receiver_open(Link *link, Latch *latch, const char *source, const Position *after);
-/* Subscribes to a snapshot, which can be had once, and acknowledges it as it is read. A block that is missing from it
- * is a failure. */
+/* Subscribes to a snapshot, which can be had once. A block that is missing from it is a failure. */
 TrailReceiver *trail_receiver_open_snapshot(Link *link, Latch *latch, const char *source, uint64_t snapshot);
 void trail_receiver_close(TrailReceiver *receiver);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TrailReceiver, trail_receiver_close)
 
 /* Sets `*block` to the next, which lives until the next call, or to NULL if none is whole within `timeout_ms`. Fails
- * with ERROR_RETRY when the link closes, the sender gives up or the latch is cancelled; other codes mean damage. */
+ * with ERROR_RETRY when the link closes, the sender gives up, a block is damaged or the latch is cancelled. After a
+ * failure, close it. */
 MUST_CHECK bool trail_receiver_next(TrailReceiver *receiver, int64_t timeout_ms, const Block **block, GError **error);
 /* Tells the sender that all up to `position` is safe here. */
 void trail_receiver_acknowledge(TrailReceiver *receiver, const Position *position);

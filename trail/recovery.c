@@ -1,6 +1,7 @@
 #include "trail/recovery.h"
 
 #include "base/files.h"
+#include "base/log.h"
 
 #include <inttypes.h>
 
@@ -10,7 +11,8 @@ void recovery_clear(Recovery *recovery)
     g_clear_pointer(&recovery->description, g_bytes_unref);
 }
 
-/* A segment is synced before the next is begun, so only the last one's opening can be torn. */
+/* What lies before a hole is useless. That is a purge which a power cut undid in part, or a damaged opening: a segment
+ * is synced before the next is begun, so only the last one's can be merely torn. */
 static bool list_segments(const char *directory, Recovery *recovery, GError **error)
 {
     g_autoptr(GPtrArray) names = directory_list(directory, error);
@@ -22,12 +24,13 @@ static bool list_segments(const char *directory, Recovery *recovery, GError **er
             continue;
         }
         if (torn != NULL) {
-            return error_pass(error, &torn);
+            log_error("trail", "gives up its damaged part", torn);
         }
-        if (recovery->last_file != 0 && number != recovery->last_file + 1) {
-            /* What lies before a hole is useless: a purge that a power cut undid in part. */
+        if (torn != NULL || number != recovery->last_file + 1) {
             g_array_set_size(recovery->segments, 0);
+            g_clear_error(&torn);
         }
+        recovery->first_file = recovery->first_file != 0 ? recovery->first_file : number;
         recovery->last_file = number;
         g_autoptr(SegmentScan) scan = segment_scan_open(directory, number, &torn);
         if (scan != NULL) {

@@ -7,7 +7,8 @@ typedef struct {
     GArray *segments; /* of Segment, up to the one that holds `end` */
     TrailEnd end;
     GBytes *description;
-    uint64_t last_file; /* the highest segment number on disk */
+    uint64_t first_file; /* the lowest segment number on disk */
+    uint64_t last_file;
 } Recovery;
 
 /* The end is that of the last whole, undamaged transaction whose sequence is at most `limit`. Fails with ERROR_CORRUPT

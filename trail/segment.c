@@ -11,8 +11,8 @@
 
 enum {
     MAGIC_BYTES = sizeof MAGIC - 1,
-    FORMAT_BYTES = 4,
-    HEADER_BYTES = MAGIC_BYTES + FORMAT_BYTES,
+    FORMAT_BYTES = 2,
+    HEADER_BYTES = MAGIC_BYTES + 2 * FORMAT_BYTES,
     READ_BYTES = 64 << 10
 };
 
@@ -27,6 +27,26 @@ bool segment_number(const char *name, uint64_t *number)
 
     *number = g_ascii_strtoull(name, &rest, 10);
     return g_ascii_isdigit(name[0]) && strcmp(rest, SUFFIX) == 0;
+}
+
+bool segment_is_older(const char *directory, uint64_t number, uint64_t age_ms)
+{
+    g_autofree char *path = segment_path(directory, number);
+    struct stat status;
+
+    return age_ms == 0 || stat(path, &status) != 0 ||
+           g_get_real_time() / 1000 - status.st_mtime * 1000 - 1000 >= (int64_t)age_ms;
+}
+
+bool segments_remove(const char *directory, uint64_t first, uint64_t end, GError **error)
+{
+    for (uint64_t number = first; number < end; number++) {
+        g_autofree char *path = segment_path(directory, number);
+        if (unlink(path) != 0 && errno != ENOENT) {
+            return error_from_errno(error, "cannot remove %s", path);
+        }
+    }
+    return true;
 }
 
 bool segment_write(int fd, Cursor bytes, uint64_t offset, const char *directory, GError **error)
@@ -51,7 +71,8 @@ int segment_create(const char *directory, const Segment *segment, GBytes *descri
     uint8_t header[HEADER_BYTES];
 
     block_encode(&head, payload.at, cursor_left(&payload), NULL, bytes);
-    put_integer(put_bytes(header, MAGIC, MAGIC_BYTES), TRAIL_FORMAT, FORMAT_BYTES);
+    put_integer(put_integer(put_bytes(header, MAGIC, MAGIC_BYTES), TRAIL_FORMAT, FORMAT_BYTES),
+                UINT16_MAX - TRAIL_FORMAT, FORMAT_BYTES);
     g_string_prepend_len(bytes, (const char *)header, sizeof header);
     *size = bytes->len;
 
@@ -65,6 +86,14 @@ int segment_create(const char *directory, const Segment *segment, GBytes *descri
     return fd;
 }
 
+static bool fail_to_read(const SegmentScan *scan, GError **error)
+{
+    const bool is_lost = errno == ENOENT || errno == EIO;
+
+    return error_set(error, is_lost ? ERROR_CORRUPT : ERROR_PROBLEM, "cannot read %s: %s", scan->path,
+                     g_strerror(errno));
+}
+
 /* Appends what the file has of `length` bytes at `*offset`, and moves that on. */
 static bool read_bytes(const SegmentScan *scan, uint64_t *offset, size_t length, GString *out, GError **error)
 {
@@ -72,7 +101,7 @@ static bool read_bytes(const SegmentScan *scan, uint64_t *offset, size_t length,
     const ssize_t count = pread(scan->fd, room, length, (off_t)*offset);
 
     if (count < 0) {
-        return error_from_errno(error, "cannot read %s", scan->path);
+        return fail_to_read(scan, error);
     }
     bytes_advance(out, room + count);
     *offset += (uint64_t)count;
@@ -89,8 +118,8 @@ static bool read_header(SegmentScan *scan, GError **error)
     scan->read_offset = scan->offset;
     Cursor cursor = cursor_over(header->str, header->len);
     const Cursor magic = cursor_take(&cursor, MAGIC_BYTES);
-    const uint32_t format = cursor_u32(&cursor);
-    if (cursor.failed || memcmp(magic.at, MAGIC, MAGIC_BYTES) != 0) {
+    const unsigned format = cursor_u16(&cursor);
+    if (cursor_u16(&cursor) != UINT16_MAX - format || cursor.failed || memcmp(magic.at, MAGIC, MAGIC_BYTES) != 0) {
         return error_set(error, ERROR_CORRUPT, "%s does not begin as a trail does", scan->path);
     }
     if (format != TRAIL_FORMAT) {
@@ -123,15 +152,17 @@ static bool read_opening(SegmentScan *scan, GError **error)
 SegmentScan *segment_scan_open(const char *directory, uint64_t number, GError **error)
 {
     g_autoptr(SegmentScan) scan = g_new0(SegmentScan, 1);
+    struct stat status;
 
     scan->segment.number = number;
     scan->path = segment_path(directory, number);
     scan->stream = block_stream_new();
     scan->fd = open(scan->path, O_RDONLY | O_CLOEXEC);
-    if (scan->fd < 0) {
-        error_from_errno(error, "cannot open %s", scan->path);
+    if (scan->fd < 0 || fstat(scan->fd, &status) != 0) {
+        fail_to_read(scan, error);
         return NULL;
     }
+    scan->segment.bytes = (uint64_t)status.st_size;
     return read_opening(scan, error) ? g_steal_pointer(&scan) : NULL;
 }
 
@@ -169,17 +200,41 @@ bool segment_scan_peek(SegmentScan *scan, uint64_t limit, const Block **block, G
 void segment_scan_pass(SegmentScan *scan, const Block *block)
 {
     scan->offset += cursor_left(&block->whole);
+    scan->block_end = scan->offset;
     if (block->head.describes) {
         g_clear_pointer(&scan->description, g_bytes_unref);
         scan->description = g_bytes_new(block->whole.at, cursor_left(&block->whole));
     }
 }
 
-bool segment_scan_copy(SegmentScan *scan, size_t length, GString *out, GError **error)
+/* Walks the blocks that begin in `piece`, which has just been copied. */
+static bool check_lengths(SegmentScan *scan, Cursor piece, uint64_t limit, GError **error)
 {
+    while (scan->block_end < scan->offset) {
+        const size_t left = scan->offset - scan->block_end;
+        uint8_t split[BLOCK_PREFIX_BYTES] = {0};
+        if (left < sizeof split && pread(scan->fd, split, sizeof split, (off_t)scan->block_end) < 0) {
+            return fail_to_read(scan, error);
+        }
+        const size_t length = block_length(left < sizeof split ? split : piece.end - left);
+        if (length < BLOCK_PREFIX_BYTES || length > limit - scan->block_end) {
+            return error_set(error, ERROR_CORRUPT, "%s is damaged at byte %" PRIu64 ": a block has a wrong length",
+                             scan->path, scan->block_end);
+        }
+        scan->block_end += length;
+    }
+    return true;
+}
+
+bool segment_scan_copy(SegmentScan *scan, uint64_t limit, size_t length, GString *out, GError **error)
+{
+    const size_t before = out->len;
+
     if (scan->stream.buffer->len > 0) {
         block_stream_clear(&scan->stream);
         scan->stream = block_stream_new();
     }
-    return read_bytes(scan, &scan->offset, length, out, error);
+    return read_bytes(scan, &scan->offset, MIN(length, limit - scan->offset), out, error) &&
+           (out->len > before ? check_lengths(scan, cursor_over(out->str + before, out->len - before), limit, error)
+                              : error_set(error, ERROR_CORRUPT, "%s has been cut short", scan->path));
 }

@@ -1,6 +1,6 @@
 /* One file of a trail. Private to trail/.
  *
- *   "TRAILHUB" format:4 opening-block block...
+ *   "TRAILHUB" format:2 complement-of-format:2 opening-block block...
  *
  * The opening block says where the trail stood when the file was begun, and its payload is the last block that
  * described the tables, so that a reader can start at any segment. */
@@ -16,17 +16,17 @@ typedef struct {
     uint64_t number;
     Position start;       /* the last whole transaction before it */
     bool mid_transaction; /* its first block goes on with one from the segment before */
+    uint64_t bytes;
 } Segment;
-
-/* Whether all that follows `sequence` lies in this segment and later ones. */
-static inline bool segment_can_start(const Segment *segment, uint64_t sequence)
-{
-    return segment->mid_transaction ? segment->start.sequence < sequence : segment->start.sequence <= sequence;
-}
 
 char *segment_path(const char *directory, uint64_t number);
 /* False if `name` is not that of a segment. */
 bool segment_number(const char *name, uint64_t *number);
+
+/* Whether it was last written at least that long ago. */
+bool segment_is_older(const char *directory, uint64_t number, uint64_t age_ms);
+/* Those from `first` on and before `end`, as far as they exist. */
+MUST_CHECK bool segments_remove(const char *directory, uint64_t first, uint64_t end, GError **error);
 
 /* Makes the file, unsynced, and returns it open for appending, or -1. `description` may be NULL. */
 int segment_create(const char *directory, const Segment *segment, GBytes *description, uint64_t *size, GError **error);
@@ -41,9 +41,10 @@ typedef struct {
     GBytes *description; /* the last block before `offset` that describes, or NULL */
     BlockStream stream;
     uint64_t read_offset;
+    uint64_t block_end; /* of the last that was copied, whole or in part */
 } SegmentScan;
 
-/* Reads the opening. Fails with ERROR_CORRUPT if that is torn or damaged, and otherwise with ERROR_PROBLEM. */
+/* Reads the opening. Fails with ERROR_CORRUPT if that is missing, torn or damaged, and otherwise with ERROR_PROBLEM. */
 SegmentScan *segment_scan_open(const char *directory, uint64_t number, GError **error);
 void segment_scan_close(SegmentScan *scan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SegmentScan, segment_scan_close)
@@ -52,5 +53,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SegmentScan, segment_scan_close)
 MUST_CHECK bool segment_scan_peek(SegmentScan *scan, uint64_t limit, const Block **block, GError **error);
 /* Moves past the block just looked at. */
 void segment_scan_pass(SegmentScan *scan, const Block *block);
-/* Appends up to `length` bytes from `offset` on to `out`, whatever they are, and moves past them. Ends peeking. */
-MUST_CHECK bool segment_scan_copy(SegmentScan *scan, size_t length, GString *out, GError **error);
+/* Appends to `out` from 1 to `length` of the bytes between `offset` and `limit`, and moves past them. Ends peeking. Of
+ * the blocks in them it checks only that they end by `limit`, lest a receiver wait for the rest of one. */
+MUST_CHECK bool segment_scan_copy(SegmentScan *scan, uint64_t limit, size_t length, GString *out, GError **error);

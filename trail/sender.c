@@ -181,6 +181,20 @@ static void take_credit(TrailSender *sender, const Pb__Credit *credit)
     subscription->credit_bytes += credit->bytes;
 }
 
+static void unsubscribe(TrailSender *sender, const Pb__Cancel *cancel)
+{
+    Subscription *subscription = find_channel(sender, cancel->channel);
+
+    if (subscription == NULL) {
+        return;
+    }
+    if (cancel->lasting && subscription->reader != NULL) {
+        trail_reader_blame(subscription->reader, cancel->cause);
+    }
+    g_queue_remove(&sender->subscriptions, subscription);
+    subscription_free(subscription);
+}
+
 bool trail_sender_take(TrailSender *sender, const Pb__Frame *frame, GError **error)
 {
     switch (frame->body_case) {
@@ -189,13 +203,9 @@ bool trail_sender_take(TrailSender *sender, const Pb__Frame *frame, GError **err
     case PB__FRAME__BODY_CREDIT:
         take_credit(sender, frame->credit);
         return true;
-    case PB__FRAME__BODY_UNSUBSCRIBE: {
-        Subscription *subscription = find_channel(sender, frame->unsubscribe->channel);
-        if (g_queue_remove(&sender->subscriptions, subscription)) {
-            subscription_free(subscription);
-        }
+    case PB__FRAME__BODY_UNSUBSCRIBE:
+        unsubscribe(sender, frame->unsubscribe);
         return true;
-    }
     default:
         return link_unexpected(frame, error);
     }

@@ -2,11 +2,9 @@
 
 #include "base/files.h"
 #include "base/log.h"
+#include "trail/shelf.h"
 
-#include <errno.h>
 #include <stdatomic.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 typedef struct {
     void (*notify)(void *context);
@@ -15,6 +13,8 @@ typedef struct {
 
 struct Trail {
     char *directory;
+    bool is_temporary;
+    _Atomic Consumer consumer;
     atomic_bool finished;
     atomic_bool discarded;
 
@@ -22,15 +22,18 @@ struct Trail {
     GArray *segments;
     TrailEnd end;
     TrailProgress progress;
+    bool consumer_is_dropped;
+    uint64_t damaged_segment;
     GArray *watchers;
 };
 
-Trail *trail_new(const char *directory, GArray *segments, const TrailEnd *end)
+Trail *trail_new(const char *directory, GArray *segments, const TrailEnd *end, bool is_temporary)
 {
     Trail *trail = g_atomic_rc_box_new0(Trail);
 
     g_mutex_init(&trail->lock);
     trail->directory = g_strdup(directory);
+    trail->is_temporary = is_temporary;
     trail->segments = segments;
     trail->end = *end;
     trail->watchers = g_array_new(FALSE, FALSE, sizeof(Watcher));
@@ -64,6 +67,11 @@ void trail_unref(Trail *trail)
 const char *trail_directory(const Trail *trail)
 {
     return trail->directory;
+}
+
+bool trail_is_temporary(const Trail *trail)
+{
+    return trail->is_temporary;
 }
 
 TrailEnd trail_end(Trail *trail)
@@ -106,6 +114,29 @@ void trail_acknowledge(Trail *trail, const Position *position)
 
     progress->pending_us = rewound ? position->time_us : MAX(progress->pending_us, position->time_us);
     progress->acknowledged = *position;
+    trail->consumer_is_dropped = false;
+}
+
+void trail_set_consumer(Trail *trail, Consumer consumer)
+{
+    trail->consumer = consumer;
+}
+
+Consumer trail_consumer(Trail *trail)
+{
+    return trail->consumer;
+}
+
+void trail_drop_consumer(Trail *trail)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&trail->lock);
+    trail->consumer_is_dropped = true;
+}
+
+bool trail_consumer_is_dropped(Trail *trail)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&trail->lock);
+    return trail->consumer_is_dropped;
 }
 
 TrailProgress trail_progress(Trail *trail)
@@ -166,66 +197,100 @@ void trail_unwatch(Trail *trail, void *context)
     }
 }
 
-static Segment *segment_at(const Trail *trail, guint index)
-{
-    return &g_array_index(trail->segments, Segment, index);
-}
-
 void trail_add_segment(Trail *trail, const Segment *segment)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&trail->lock);
     g_array_append_val(trail->segments, *segment);
 }
 
+void trail_resize_last_segment(Trail *trail, uint64_t bytes)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&trail->lock);
+    shelf_at(trail->segments, trail->segments->len - 1)->bytes = bytes;
+}
+
 void trail_forget_segments_after(Trail *trail, uint64_t number)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&trail->lock);
+    g_array_set_size(trail->segments, shelf_count_before(trail->segments, number + 1));
+}
 
-    while (trail->segments->len > 0 && segment_at(trail, trail->segments->len - 1)->number > number) {
-        g_array_set_size(trail->segments, trail->segments->len - 1);
-    }
+/* How many segments a reader that has come to `sequence` can do without. */
+static guint count_passed(const Trail *trail, uint64_t sequence)
+{
+    return shelf_count_passed(trail->segments, sequence, trail->end.segment);
 }
 
 uint64_t trail_find_segment(Trail *trail, uint64_t sequence)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&trail->lock);
-    guint index = 0;
-
-    while (index + 1 < trail->segments->len && segment_at(trail, index + 1)->number <= trail->end.segment &&
-           segment_can_start(segment_at(trail, index + 1), sequence)) {
-        index++;
-    }
-    return segment_at(trail, index)->number;
+    return shelf_at(trail->segments, count_passed(trail, sequence))->number;
 }
 
-/* Takes the oldest segment off the list and returns its path, if it is due. */
-static char *take_purgeable(Trail *trail, uint64_t sequence, uint64_t retain_ms)
+TrailUsage trail_usage(Trail *trail)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&trail->lock);
-    struct stat status;
+    const guint passed = count_passed(trail, trail->progress.acknowledged.sequence);
 
-    if (trail->segments->len < 2 || segment_at(trail, 1)->number > trail->end.segment ||
-        !segment_can_start(segment_at(trail, 1), sequence)) {
-        return NULL;
-    }
-    g_autofree char *path = segment_path(trail->directory, segment_at(trail, 0)->number);
-    if (retain_ms > 0 && stat(path, &status) == 0 &&
-        g_get_real_time() / 1000 - status.st_mtime * 1000 - 1000 < (int64_t)retain_ms) {
-        return NULL;
-    }
-    g_array_remove_index(trail->segments, 0);
-    return g_steal_pointer(&path);
+    return (TrailUsage){shelf_bytes(trail->segments, 0), shelf_bytes(trail->segments, passed),
+                        shelf_transaction_bytes(trail->segments, passed), trail->segments->len};
 }
 
-bool trail_purge(Trail *trail, uint64_t sequence, uint64_t retain_ms, GError **error)
+/* The first segment that is to stay. */
+static uint64_t plan_purge(Trail *trail, const Purge *purge)
 {
-    for (;;) {
-        g_autofree char *path = take_purgeable(trail, sequence, retain_ms);
-        if (path == NULL) {
-            return true;
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&trail->lock);
+    const guint passed = count_passed(trail, purge->sequence);
+    uint64_t bytes = shelf_bytes(trail->segments, 0);
+    guint count = 0;
+
+    for (; count < passed; count++) {
+        const Segment *segment = shelf_at(trail->segments, count);
+        if (bytes <= purge->kept_bytes && !segment_is_older(trail->directory, segment->number, purge->retain_ms)) {
+            break;
         }
-        if (unlink(path) != 0 && errno != ENOENT) {
-            return error_from_errno(error, "cannot remove %s", path);
-        }
+        bytes -= segment->bytes;
     }
+    return count > 0 ? shelf_at(trail->segments, count)->number : 0;
+}
+
+bool trail_purge(Trail *trail, const Purge *purge, GError **error)
+{
+    return trail_purge_before(trail, plan_purge(trail, purge), error);
+}
+
+bool trail_purge_before(Trail *trail, uint64_t number, GError **error)
+{
+    g_mutex_lock(&trail->lock);
+    const guint count = shelf_count_before(trail->segments, number);
+    const uint64_t first = count > 0 ? shelf_at(trail->segments, 0)->number : 0;
+    g_array_remove_range(trail->segments, 0, count);
+    if (trail->damaged_segment != 0 && trail->damaged_segment < number) {
+        trail->damaged_segment = 0;
+        notify_watchers(trail);
+    }
+    g_mutex_unlock(&trail->lock);
+    return segments_remove(trail->directory, first, first + count, error);
+}
+
+bool trail_was_purged(Trail *trail, uint64_t number)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&trail->lock);
+    return shelf_count_before(trail->segments, number + 1) == 0;
+}
+
+void trail_note_damage(Trail *trail, uint64_t number, const GError *cause)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&trail->lock);
+
+    if (number > trail->damaged_segment && shelf_count_before(trail->segments, number + 1) > 0) {
+        log_error("trail", "gives up its damaged part", cause);
+        trail->damaged_segment = number;
+    }
+}
+
+uint64_t trail_damage(Trail *trail)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&trail->lock);
+    return trail->damaged_segment;
 }

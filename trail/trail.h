@@ -12,6 +12,7 @@ Trail *trail_ref(Trail *trail);
 void trail_unref(Trail *trail);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Trail, trail_unref)
 
+const char *trail_directory(const Trail *trail);
 /* The last transaction that readers can see; all zero while there is none. */
 Position trail_readable(Trail *trail);
 
@@ -25,6 +26,26 @@ typedef struct {
 void trail_acknowledge(Trail *trail, const Position *position);
 TrailProgress trail_progress(Trail *trail);
 void trail_restore_progress(Trail *trail, const TrailProgress *progress);
+
+typedef enum {
+    CONSUMER_AWAY, /* offline or stopped */
+    CONSUMER_PRESENT,
+    CONSUMER_LOADING,
+} Consumer;
+
+/* For the writer's owner to read, who decides whom to drop. It is away at first. */
+void trail_set_consumer(Trail *trail, Consumer consumer);
+Consumer trail_consumer(Trail *trail);
+
+/* In whole segments. */
+typedef struct {
+    uint64_t bytes;
+    uint64_t backlog_bytes;     /* that the consumer still needs */
+    uint64_t transaction_bytes; /* of those, that the largest transaction has to itself */
+    size_t segments;
+} TrailUsage;
+
+TrailUsage trail_usage(Trail *trail);
 
 /* Ends the trail for its readers, and has its writer drop whatever more it is given. The files are removed with the
  * last reference. */
@@ -44,17 +65,38 @@ typedef struct {
     Position position;
 } TrailEnd;
 
-/* Takes over `segments`, an array of Segment. */
-Trail *trail_new(const char *directory, GArray *segments, const TrailEnd *end);
+/* Takes over `segments`, an array of Segment. A temporary trail has one reader, once. */
+Trail *trail_new(const char *directory, GArray *segments, const TrailEnd *end, bool is_temporary);
+bool trail_is_temporary(const Trail *trail);
 /* Ends the trail for its readers. */
 void trail_finish(Trail *trail);
 bool trail_is_finished(Trail *trail);
-const char *trail_directory(const Trail *trail);
 TrailEnd trail_end(Trail *trail);
 void trail_set_end(Trail *trail, const TrailEnd *end);
 void trail_add_segment(Trail *trail, const Segment *segment);
+void trail_resize_last_segment(Trail *trail, uint64_t bytes);
 void trail_forget_segments_after(Trail *trail, uint64_t number);
 /* The segment to read from for all that follows `sequence`, or the first if some of that was purged. */
 uint64_t trail_find_segment(Trail *trail, uint64_t sequence);
-/* Removes the oldest segments, while nothing in them follows `sequence` and they were last written `retain_ms` ago. */
-MUST_CHECK bool trail_purge(Trail *trail, uint64_t sequence, uint64_t retain_ms, GError **error);
+
+/* Segments may go if nothing in them follows `sequence`, and then do if they were last written `retain_ms` ago or the
+ * trail has more than `kept_bytes`. */
+typedef struct {
+    uint64_t sequence;
+    uint64_t retain_ms;
+    uint64_t kept_bytes;
+} Purge;
+
+MUST_CHECK bool trail_purge(Trail *trail, const Purge *purge, GError **error);
+/* Removes the segments before this one, whatever they hold. */
+MUST_CHECK bool trail_purge_before(Trail *trail, uint64_t number, GError **error);
+bool trail_was_purged(Trail *trail, uint64_t number);
+
+/* From now until its next acknowledgement, the consumer is taken to need nothing. */
+void trail_drop_consumer(Trail *trail);
+bool trail_consumer_is_dropped(Trail *trail);
+
+/* Logs that this segment, or one before it, is damaged. The writer gives those up at its next purge. */
+void trail_note_damage(Trail *trail, uint64_t number, const GError *cause);
+/* The last segment that is to be given up; 0 for none. */
+uint64_t trail_damage(Trail *trail);

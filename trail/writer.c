@@ -2,16 +2,23 @@
 
 #include "base/files.h"
 #include "trail/recovery.h"
+#include "trail/room.h"
+#include "trail/sync_note.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
+
+/* A temporary trail whose reader is this near its end is written whatever the room, so that a load cannot get stuck. */
+enum {
+    NEAR_SEGMENTS = 2,
+    AWAIT_MS = 50
+};
 
 struct TrailWriter {
     Trail *trail;
     ConfigTrail config;
-    bool temporary;
-    int fd; /* of the last segment; -1 if there is none */
+    int note_fd; /* -1 unless it keeps a sync note */
+    int fd;      /* of the last segment; -1 if there is none */
     uint64_t segment;
     uint64_t size;
     TrailEnd committed;
@@ -80,12 +87,10 @@ static bool cut_back(TrailWriter *writer, GError **error)
 
     close_segment(writer);
     trail_forget_segments_after(writer->trail, writer->committed.segment);
-    for (; writer->segment > writer->committed.segment; writer->segment--) {
-        g_autofree char *path = segment_path(directory_of(writer), writer->segment);
-        if (unlink(path) != 0 && errno != ENOENT) {
-            return error_from_errno(error, "cannot remove %s", path);
-        }
+    if (!segments_remove(directory_of(writer), writer->committed.segment + 1, writer->segment + 1, error)) {
+        return false;
     }
+    writer->segment = writer->committed.segment;
     /* A power cut must not bring those back behind what is written next. */
     if (removes && !directory_sync(directory_of(writer), error)) {
         return false;
@@ -96,19 +101,20 @@ static bool cut_back(TrailWriter *writer, GError **error)
         return true;
     }
     g_autofree char *path = segment_path(directory_of(writer), writer->segment);
+    trail_resize_last_segment(writer->trail, writer->size);
     writer->fd = open(path, O_WRONLY | O_CLOEXEC);
     return (writer->fd >= 0 && (lseek(writer->fd, 0, SEEK_END) == (off_t)writer->size ||
                                 (ftruncate(writer->fd, (off_t)writer->size) == 0 && fdatasync(writer->fd) == 0))) ||
            error_from_errno(error, "cannot cut %s back", path);
 }
 
-static TrailWriter *writer_new(const char *directory, const ConfigTrail *config, Recovery *recovery)
+static TrailWriter *writer_new(const char *directory, const ConfigTrail *config, Recovery *recovery, bool is_temporary)
 {
     TrailWriter *writer = g_new0(TrailWriter, 1);
 
-    writer->trail = trail_new(directory, g_steal_pointer(&recovery->segments), &recovery->end);
+    writer->trail = trail_new(directory, g_steal_pointer(&recovery->segments), &recovery->end, is_temporary);
     writer->config = *config;
-    writer->fd = -1;
+    writer->fd = writer->note_fd = -1;
     writer->segment = recovery->last_file;
     writer->committed = recovery->end;
     writer->description = g_steal_pointer(&recovery->description);
@@ -120,10 +126,12 @@ static TrailWriter *recover(const char *directory, const ConfigTrail *config, ui
 {
     g_auto(Recovery) recovery = {0};
 
-    if (!directory_make(directory, error) || !trail_recover(directory, floor, limit, &recovery, error)) {
+    if (!trail_recover(directory, floor, limit, &recovery, error) ||
+        (recovery.segments->len > 0 && !segments_remove(directory, recovery.first_file,
+                                                        g_array_index(recovery.segments, Segment, 0).number, error))) {
         return NULL;
     }
-    g_autoptr(TrailWriter) writer = writer_new(directory, config, &recovery);
+    g_autoptr(TrailWriter) writer = writer_new(directory, config, &recovery, false);
     writer->directory_changed = true;
     /* A killed process leaves whole transactions that it had not synced. */
     if (!cut_back(writer, error) || (writer->committed.position.sequence > floor && !sync_files(writer, error))) {
@@ -135,12 +143,21 @@ static TrailWriter *recover(const char *directory, const ConfigTrail *config, ui
 
 TrailWriter *trail_writer_open(const char *directory, const ConfigTrail *config, GError **error)
 {
-    return recover(directory, config, 0, UINT64_MAX, error);
+    uint64_t synced = 0;
+    const int note_fd = directory_make(directory, error) ? sync_note_open(directory, &synced, error) : -1;
+    TrailWriter *writer = note_fd >= 0 ? recover(directory, config, synced, UINT64_MAX, error) : NULL;
+
+    if (writer != NULL) {
+        writer->note_fd = note_fd;
+    } else if (note_fd >= 0) {
+        close(note_fd);
+    }
+    return writer;
 }
 
 TrailWriter *trail_writer_open_at(const char *directory, const ConfigTrail *config, uint64_t sequence, GError **error)
 {
-    return recover(directory, config, sequence, sequence, error);
+    return directory_make(directory, error) ? recover(directory, config, sequence, sequence, error) : NULL;
 }
 
 TrailWriter *trail_writer_open_temporary(const char *directory, const ConfigTrail *config, GError **error)
@@ -149,16 +166,16 @@ TrailWriter *trail_writer_open_temporary(const char *directory, const ConfigTrai
         error_from_errno(error, "cannot make the directory %s", directory);
         return NULL;
     }
-    TrailWriter *writer =
-        writer_new(directory, config, &(Recovery){.segments = g_array_new(FALSE, FALSE, sizeof(Segment))});
-    writer->temporary = true;
-    return writer;
+    return writer_new(directory, config, &(Recovery){.segments = g_array_new(FALSE, FALSE, sizeof(Segment))}, true);
 }
 
 void trail_writer_close(TrailWriter *writer)
 {
     close_segment(writer);
-    if (!writer->temporary) {
+    if (writer->note_fd >= 0) {
+        close(writer->note_fd);
+    }
+    if (!trail_is_temporary(writer->trail)) {
         trail_finish(writer->trail);
     }
     g_clear_pointer(&writer->description, g_bytes_unref);
@@ -196,9 +213,9 @@ bool trail_writer_last_cut(const TrailWriter *writer, Pb__Cut **cut, GError **er
 
 static bool begin_segment(TrailWriter *writer, GError **error)
 {
-    const Segment segment = {writer->segment + 1, writer->committed.position, writer->mid_transaction};
+    const Segment segment = {writer->segment + 1, writer->committed.position, writer->mid_transaction, 0};
 
-    if (writer->fd >= 0 && !writer->temporary && !sync_files(writer, error)) {
+    if (writer->fd >= 0 && !trail_is_temporary(writer->trail) && !sync_files(writer, error)) {
         return false;
     }
     close_segment(writer);
@@ -221,6 +238,7 @@ bool trail_writer_append(TrailWriter *writer, const Block *block, GError **error
         return false;
     }
     writer->size += cursor_left(&block->whole);
+    trail_resize_last_segment(writer->trail, writer->size);
     writer->mid_transaction = block->head.open;
     if (!block->head.open) {
         writer->committed = (TrailEnd){writer->segment, writer->size, block->head.through};
@@ -248,7 +266,8 @@ bool trail_writer_sync(TrailWriter *writer, GError **error)
         return false;
     }
     note_synced(writer);
-    return true;
+    return !is_due || writer->note_fd < 0 ||
+           sync_note_write(writer->note_fd, writer->synced.position.sequence, directory_of(writer), error);
 }
 
 void trail_writer_publish(TrailWriter *writer)
@@ -256,16 +275,70 @@ void trail_writer_publish(TrailWriter *writer)
     trail_set_end(writer->trail, &writer->committed);
 }
 
+bool trail_writer_is_mid_transaction(const TrailWriter *writer)
+{
+    return writer->mid_transaction;
+}
+
+/* Goes on in a new segment, whose first block shows the gap to whoever lacks some of the old ones. */
+static bool give_up_damage(TrailWriter *writer, GError **error)
+{
+    const Position end = writer->committed.position;
+    const BlockHead head = {.after = end.sequence, .after_time_us = end.time_us, .through = end};
+    g_autoptr(GString) bytes = g_string_new(NULL);
+    const Block gap = block_encode(&head, "", 0, NULL, bytes);
+
+    if (!outcome(writer, begin_segment(writer, error) && trail_writer_append(writer, &gap, error) &&
+                             sync_files(writer, error))) {
+        return false;
+    }
+    note_synced(writer);
+    trail_writer_publish(writer);
+    return trail_purge_before(writer->trail, trail_damage(writer->trail) + 1, error);
+}
+
 bool trail_writer_purge(TrailWriter *writer, GError **error)
 {
-    const uint64_t acknowledged = trail_progress(writer->trail).acknowledged.sequence;
+    Trail *trail = writer->trail;
     const uint64_t synced = writer->synced.position.sequence;
+    const bool is_all_synced = writer->committed.position.sequence == synced && !writer->mid_transaction;
 
-    if (writer->temporary) {
-        return trail_purge(writer->trail, acknowledged, 0, error);
+    if (trail_damage(trail) != 0 && is_all_synced) {
+        return give_up_damage(writer, error);
     }
-    /* One short of what is synced, so that the segment which holds that end stays: the next may not be on disk. */
-    return synced == 0 || trail_purge(writer->trail, MIN(acknowledged, synced - 1), writer->config.retain_ms, error);
+    if (synced == 0 || trail_was_purged(trail, writer->segment - 1)) {
+        return true;
+    }
+    const bool is_dropped = trail_consumer_is_dropped(trail);
+    const bool keeps_nothing = is_dropped || room_on_disk(directory_of(writer), &writer->config) <= 0;
+    const Purge purge = {
+        /* One short of what is synced, so that the segment which holds that end stays: the next may not be on disk. */
+        .sequence = MIN(is_dropped ? synced : trail_progress(trail).acknowledged.sequence, synced - 1),
+        .retain_ms = writer->config.retain_ms,
+        .kept_bytes = keeps_nothing ? 0 : room_mark_bytes(&writer->config),
+    };
+    return trail_purge(trail, &purge, error);
+}
+
+bool trail_writer_drop_consumer(TrailWriter *writer, GError **error)
+{
+    trail_drop_consumer(writer->trail);
+    return trail_writer_purge(writer, error);
+}
+
+bool trail_writer_await_room(TrailWriter *writer, Latch *latch, GError **error)
+{
+    const char *directory = directory_of(writer);
+
+    /* It stops at twice the floor: the trails of changes need the rest, to bring its reader to it. */
+    while (writer->segment > NEAR_SEGMENTS && !trail_was_purged(writer->trail, writer->segment - NEAR_SEGMENTS) &&
+           !trail_is_discarded(writer->trail) &&
+           room_on_disk(directory, &writer->config) <= (int64_t)room_floor_bytes(directory, &writer->config)) {
+        if (!latch_sleep(latch, AWAIT_MS, error)) {
+            return false;
+        }
+    }
+    return true;
 }
 
 bool trail_writer_sink(void *writer, const Block *block, GError **error)
@@ -274,5 +347,5 @@ bool trail_writer_sink(void *writer, const Block *block, GError **error)
         return false;
     }
     trail_writer_publish(writer);
-    return !((TrailWriter *)writer)->temporary || trail_writer_purge(writer, error);
+    return true;
 }

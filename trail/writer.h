@@ -2,17 +2,19 @@
  * After a failure only trail_writer_revert() works, since a failed sync may have dropped what it was to write. */
 #pragma once
 
+#include "base/latch.h"
 #include "config/config.h"
 #include "trail/trail.h"
 
 typedef struct TrailWriter TrailWriter;
 
-/* Opens or makes the trail in `directory`, cuts away what a crash left unfinished, and syncs the rest. */
+/* Opens or makes the trail in `directory`, cuts away what a crash left unfinished, and syncs the rest. Fails with
+ * ERROR_CORRUPT, and changes nothing, if it does not reach as far as it is known to have been synced. */
 TrailWriter *trail_writer_open(const char *directory, const ConfigTrail *config, GError **error);
-/* The same, but cuts back to `sequence`, at which it was once synced. Fails with ERROR_CORRUPT, and changes nothing, if
- * it does not reach that far. */
+/* The same for a caller who knows that it was synced at `sequence`, and trusts nothing later. */
 TrailWriter *trail_writer_open_at(const char *directory, const ConfigTrail *config, uint64_t sequence, GError **error);
-/* A trail in a new directory that need not survive the process: it is never synced, and retains nothing. */
+/* A trail in a new directory that need not survive the process: it is never synced, and each segment is removed once it
+ * has been read. */
 TrailWriter *trail_writer_open_temporary(const char *directory, const ConfigTrail *config, GError **error);
 /* Does not sync. Ends the trail for its readers, unless it is temporary. */
 void trail_writer_close(TrailWriter *writer);
@@ -22,6 +24,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(TrailWriter, trail_writer_close)
 Trail *trail_writer_trail(const TrailWriter *writer);
 /* The last whole transaction that was appended. */
 Position trail_writer_position(const TrailWriter *writer);
+bool trail_writer_is_mid_transaction(const TrailWriter *writer);
 /* Sets `*cut` to the last cut that was appended, or to NULL if there is none. */
 MUST_CHECK bool trail_writer_last_cut(const TrailWriter *writer, Pb__Cut **cut, GError **error);
 
@@ -32,8 +35,13 @@ MUST_CHECK bool trail_writer_revert(TrailWriter *writer, GError **error);
 MUST_CHECK bool trail_writer_sync(TrailWriter *writer, GError **error);
 /* Lets readers see every whole transaction, synced or not. */
 void trail_writer_publish(TrailWriter *writer);
-/* Removes the segments that are synced, acknowledged and old enough. */
+/* Removes the segments that are synced and acknowledged, once they are old enough or the cap or the floor is near.
+ * Called right after a sync, it also gives up what a reader has found damaged. */
 MUST_CHECK bool trail_writer_purge(TrailWriter *writer, GError **error);
+/* Purges without regard to the consumer, until that acknowledges something again. It will see a gap. */
+MUST_CHECK bool trail_writer_drop_consumer(TrailWriter *writer, GError **error);
+/* For a temporary trail, between transactions: while the disk is nearly full, lets the reader catch up. */
+MUST_CHECK bool trail_writer_await_room(TrailWriter *writer, Latch *latch, GError **error);
 
-/* A BlockSink that appends and publishes; a temporary trail is purged on the way. */
+/* A BlockSink that appends and publishes. */
 bool trail_writer_sink(void *writer, const Block *block, GError **error);

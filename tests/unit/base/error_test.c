@@ -49,5 +49,5 @@ Test(error, names_the_cause_in_errno)
     errno = ENOSPC;
     error_from_errno(&error, "cannot write %s", "a\n");
     cr_assert_str_eq(error->message, "cannot write a\\n: No space left on device");
-    cr_assert(error_is(error, ERROR_PROBLEM));
+    cr_assert(error_is(error, ERROR_FULL));
 }

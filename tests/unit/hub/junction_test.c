@@ -56,7 +56,7 @@ static uint64_t reopen(void)
 
 static void set_up(void)
 {
-    static const ConfigTrail trail = {.segment_bytes = 1 << 20};
+    static const ConfigTrail trail = {.segment_bytes = 1 << 20, .max_bytes = 1 << 30};
 
     directory = g_dir_make_tmp("trailhub-junction-XXXXXX", NULL);
     g_autofree char *state = g_build_filename(directory, "state", NULL);
@@ -66,7 +66,7 @@ static void set_up(void)
                                 .trail = &trail,
                                 .store = store_open(state, NULL),
                                 .epoch = TEST_EPOCH,
-                                .observer = {take_trails, take_mark, NULL}};
+                                .observer = {take_trails, take_mark, NULL, NULL}};
     cr_assert_eq(reopen(), 0);
 }
 
@@ -168,8 +168,8 @@ Test(junction, passes_a_gap_on_even_across_a_restart)
     cr_assert(junction_checkpoint(junction, NULL));
     cr_assert_eq(reopen(), 7);
     receive(7, "B8 M9 .");
-    assert_text(heads_for("north"), "0>1c 1>2 6>7 7>8");
-    assert_text(heads_for("south"), "0>1c 6>8");
+    assert_text(heads_for("north"), "0>1c 1>2 6>6 6>7 7>8");
+    assert_text(heads_for("south"), "0>1c 6>6 6>8");
 }
 
 Test(junction, starts_afresh_when_its_trails_are_lost)

@@ -8,7 +8,7 @@ Disk disk;
 
 void disk_set_up(void)
 {
-    disk = (Disk){.directory = g_dir_make_tmp("trailhub-trail-XXXXXX", NULL)};
+    disk = (Disk){.directory = g_dir_make_tmp("trailhub-trail-XXXXXX", NULL), .config.max_bytes = 1 << 30};
 }
 
 void disk_tear_down(void)
@@ -76,8 +76,9 @@ const char *disk_segments(void)
 
     for (guint i = 0; i < names->len; i++) {
         uint64_t number = 0;
-        cr_assert(segment_number(names->pdata[i], &number));
-        g_string_append_printf(next_word(text), "%" PRIu64, number);
+        if (segment_number(names->pdata[i], &number)) {
+            g_string_append_printf(next_word(text), "%" PRIu64, number);
+        }
     }
     return lasting(text);
 }

@@ -104,3 +104,82 @@ Test(reader, is_told_to_retry_once_the_writer_closes)
     cr_assert_not(trail_reader_read(reader, 100, bytes, &error));
     assert_error(&error, ERROR_RETRY, "closed");
 }
+
+/* As a receiver would: returns whether all was sound, and blames the reader if not. */
+static bool ship(Trail *trail)
+{
+    g_autoptr(TrailReader) reader = trail_reader_new(trail, &(Position){0});
+    g_auto(BlockStream) stream = block_stream_new();
+
+    for (;;) {
+        const Block *block = NULL;
+        if (!block_stream_next(&stream, &block, NULL)) {
+            trail_reader_blame(reader, "as the test meant");
+            return false;
+        }
+        if (block != NULL) {
+            continue;
+        }
+        GString *input = block_stream_input(&stream);
+        const size_t before = input->len;
+        if (!trail_reader_read(reader, 29, input, NULL)) {
+            return false;
+        }
+        if (input->len == before) {
+            cr_assert_eq(before, 0, "a receiver would wait for the rest of a block");
+            return true;
+        }
+    }
+}
+
+static void assert_mended(uint64_t segment, size_t at, bool is_cut)
+{
+    disk_tear_down();
+    disk_set_up();
+    disk_open(BLOCK_PER_SEGMENT);
+    disk_commit("C1 B2 I0:a . | B3 .");
+    g_autoptr(GString) file = disk_load(segment);
+    file->str[at] ^= (char)(1 << at % 8);
+    disk_store(segment, file->str, is_cut ? at : file->len);
+    /* A cut between two blocks is a gap already. */
+    cr_assert(!ship(disk_trail()) || is_cut, "at byte %zu of segment %" PRIu64, at, segment);
+
+    cr_assert(trail_writer_purge(disk.writer, NULL));
+    disk_commit("B4 .");
+    disk_open(BLOCK_PER_SEGMENT);
+    g_autoptr(TrailReader) reader = trail_reader_new(disk_trail(), &(Position){0});
+    const char *heads = drain(reader, heads_in);
+    const char *const gaps[] = {"0>1c 2>3 3>4", "0>1c 2>3 3>3 3>4", "0>1c 3>3 3>4", NULL};
+    cr_assert(g_strv_contains(gaps, heads), "%s at byte %zu of segment %" PRIu64, heads, at, segment);
+}
+
+Test(reader, turns_a_flipped_bit_or_a_cut_at_any_byte_into_a_gap)
+{
+    for (uint64_t segment = 2; segment <= 3; segment++) {
+        disk_tear_down();
+        disk_set_up();
+        disk_open(BLOCK_PER_SEGMENT);
+        disk_commit("C1 B2 I0:a . | B3 .");
+        g_autoptr(GString) file = disk_load(segment);
+        for (size_t at = 0; at < file->len; at++) {
+            assert_mended(segment, at, false);
+            assert_mended(segment, at, true);
+        }
+    }
+}
+
+Test(reader, is_told_to_retry_once_the_trail_is_purged_past_it)
+{
+    g_autoptr(GString) bytes = g_string_new(NULL);
+    GError *error = NULL;
+
+    disk_open(BLOCK_PER_SEGMENT);
+    disk_commit("C1");
+    g_autoptr(TrailReader) reader = trail_reader_new(disk_trail(), &(Position){0});
+    assert_text(drain(reader, records_in), "C1");
+    disk_commit("B2 . | B3 .");
+    cr_assert(trail_writer_drop_consumer(disk.writer, NULL));
+    cr_assert_not(trail_reader_read(reader, 100, bytes, &error));
+    assert_error(&error, ERROR_RETRY, "purged");
+    cr_assert_eq(trail_damage(disk_trail()), 0);
+}

@@ -28,7 +28,7 @@ Test(writer, begins_a_segment_once_the_last_is_full)
     assert_text(everything(), "C1 B2 B3 B4 B5");
 }
 
-Test(writer, keeps_exactly_the_whole_transactions_of_a_trail_cut_at_any_byte)
+Test(writer, keeps_exactly_the_whole_transactions_of_an_unsynced_tail_cut_at_any_byte)
 {
     static const char *const scripts[] = {"C1", "B2 I0:a .", "B3 " WIDE " I0:b .", "B4 ."};
     static const char *const kept[] = {"", "C1", "C1 B2 I0:a", "C1 B2 I0:a B3 " WIDE " I0:b",
@@ -37,7 +37,8 @@ Test(writer, keeps_exactly_the_whole_transactions_of_a_trail_cut_at_any_byte)
 
     disk_open(ONE_SEGMENT);
     for (size_t i = 0; i < G_N_ELEMENTS(scripts); i++) {
-        disk_commit(scripts[i]);
+        disk_append(scripts[i]);
+        trail_writer_publish(disk.writer);
         ends[i] = trail_end(disk_trail()).offset;
     }
     g_autoptr(GString) file = disk_load(1);
@@ -63,7 +64,8 @@ Test(writer, falls_back_to_the_segment_before_one_that_is_torn_at_any_byte)
 {
     disk_open(BLOCK_PER_SEGMENT);
     disk_commit("C1");
-    disk_commit("B2 . | B3 .");
+    disk_commit("B2 .");
+    disk_append("B3 .");
     g_autoptr(GString) file = disk_load(3);
     for (size_t length = 0; length < file->len; length++) {
         disk_close();
@@ -90,7 +92,7 @@ Test(writer, cuts_back_to_a_given_sequence_and_its_cut)
 {
     disk_open(BLOCK_PER_SEGMENT);
     disk_commit("C1 B2 .");
-    disk_commit("B3 " WIDE " . C4 B5 .");
+    disk_append("B3 " WIDE " . C4 B5 .");
     disk_close();
     disk.writer = trail_writer_open_at(disk.directory, &disk.config, 2, NULL);
     assert_text(everything(), "C1 B2");
@@ -106,16 +108,43 @@ Test(writer, reports_damage_to_what_was_synced_and_changes_nothing)
     disk_close();
     g_autoptr(GString) file = disk_load(1);
     for (size_t i = 0; i < file->len; i++) {
-        const bool is_format = i >= 8 && i < 12;
         GError *error = NULL;
         file->str[i] ^= 0x10;
         disk_store(1, file->str, file->len);
         cr_assert_null(trail_writer_open_at(disk.directory, &disk.config, 3, &error), "at byte %zu", i);
-        assert_error(&error, is_format ? ERROR_PROBLEM : ERROR_CORRUPT, disk.directory);
+        assert_error(&error, ERROR_CORRUPT, disk.directory);
+        cr_assert_null(trail_writer_open(disk.directory, &disk.config, &error), "at byte %zu", i);
+        assert_error(&error, ERROR_CORRUPT, disk.directory);
         g_autoptr(GString) after = disk_load(1);
         cr_assert(g_string_equal(after, file));
         file->str[i] ^= 0x10;
     }
+}
+
+Test(writer, reports_a_synced_trail_that_is_cut_at_any_byte)
+{
+    disk_open(ONE_SEGMENT);
+    disk_commit("C1 B2 I0:a . | B3 .");
+    disk_close();
+    g_autoptr(GString) file = disk_load(1);
+    for (size_t length = 0; length < file->len; length++) {
+        GError *error = NULL;
+        disk_store(1, file->str, length);
+        cr_assert_null(trail_writer_open(disk.directory, &disk.config, &error), "at byte %zu", length);
+        assert_error(&error, ERROR_CORRUPT, "was synced up to 3");
+    }
+}
+
+Test(writer, gives_up_all_that_lies_before_a_damaged_opening)
+{
+    disk_open(BLOCK_PER_SEGMENT);
+    disk_commit("C1 B2 . | B3 . | B4 .");
+    disk_close();
+    disk_store(2, "junk", 4);
+    disk_open(BLOCK_PER_SEGMENT);
+    assert_text(disk_segments(), "3 4");
+    g_autoptr(TrailReader) reader = trail_reader_new(disk_trail(), &(Position){0});
+    assert_text(drain(reader, heads_in), "0>1c 2>3 3>4");
 }
 
 Test(writer, refuses_another_format_and_leaves_it_alone)
@@ -126,7 +155,8 @@ Test(writer, refuses_another_format_and_leaves_it_alone)
     disk_commit("C1");
     disk_close();
     g_autoptr(GString) file = disk_load(1);
-    file->str[11] = 99;
+    file->str[9] = 99;
+    file->str[11] = ~99;
     disk_store(1, file->str, file->len);
     cr_assert_null(trail_writer_open(disk.directory, &disk.config, &error));
     assert_error(&error, ERROR_PROBLEM, "format 99");
@@ -186,4 +216,56 @@ Test(writer, never_purges_the_end_of_what_is_synced)
     trail_writer_publish(disk.writer);
     disk_purge(4);
     assert_text(disk_segments(), "2 3 4");
+}
+
+Test(writer, lets_the_cap_override_retention_but_not_the_consumer)
+{
+    disk.config.retain_ms = 3600 * 1000;
+    disk.config.max_bytes = 1;
+    disk_open(BLOCK_PER_SEGMENT);
+    disk_commit("C1 B2 . | B3 . | B4 .");
+    disk_purge(2);
+    assert_text(disk_segments(), "3 4");
+}
+
+Test(writer, lets_a_full_disk_override_retention)
+{
+    disk.config.retain_ms = 3600 * 1000;
+    disk.config.min_free_bytes = INT64_MAX;
+    disk_open(BLOCK_PER_SEGMENT);
+    disk_commit("C1 B2 . | B3 . | B4 .");
+    disk_purge(2);
+    assert_text(disk_segments(), "3 4");
+}
+
+Test(writer, keeps_nothing_for_a_dropped_consumer_until_it_is_back)
+{
+    disk_open(BLOCK_PER_SEGMENT);
+    disk_commit("C1 B2 . | B3 .");
+    cr_assert(trail_writer_drop_consumer(disk.writer, NULL));
+    disk_commit("B4 .");
+    cr_assert(trail_writer_purge(disk.writer, NULL));
+    assert_text(disk_segments(), "4");
+    disk_purge(1);
+    disk_commit("B5 . | B6 .");
+    cr_assert(trail_writer_purge(disk.writer, NULL));
+    assert_text(disk_segments(), "4 5 6");
+}
+
+Test(writer, tells_the_backlog_and_its_largest_transaction)
+{
+    uint64_t sizes[8] = {0};
+
+    disk_open(BLOCK_PER_SEGMENT);
+    disk_commit("C1 B2 . | B3 " WIDE " " WIDE " " WIDE " . B4 .");
+    assert_text(disk_segments(), "1 2 3 4 5 6 7");
+    for (uint64_t segment = 1; segment <= 7; segment++) {
+        g_autoptr(GString) file = disk_load(segment);
+        sizes[segment] = sizes[segment - 1] + file->len;
+    }
+    trail_acknowledge(disk_trail(), &(Position){.sequence = 1});
+    const TrailUsage usage = trail_usage(disk_trail());
+    cr_assert_eq(usage.bytes, sizes[7]);
+    cr_assert_eq(usage.backlog_bytes, sizes[7] - sizes[1]);
+    cr_assert_eq(usage.transaction_bytes, sizes[5] - sizes[2]);
 }

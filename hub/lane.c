@@ -1,0 +1,76 @@
+#include "hub/lane.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "trail/room.h"
+
+/* Longer than a spoke takes to come back after a cut link, or after the hub's start. */
+enum {
+    AWAY_MS = 10000
+};
+
+static Trail *trail_of(const Lane *lane)
+{
+    return trail_writer_trail(lane->writer);
+}
+
+static bool drop(Lane *lane, const char *reason, GError **error)
+{
+    if (!trail_consumer_is_dropped(trail_of(lane))) {
+        log_info("hub", "drops spoke %s from its trail, %s; it will be loaded afresh", lane->spoke, reason);
+    }
+    return trail_writer_drop_consumer(lane->writer, error);
+}
+
+static bool purge_lane(Lane *lane, const ConfigTrail *config, GError **error)
+{
+    const Consumer consumer = trail_consumer(trail_of(lane));
+    const TrailUsage usage = trail_usage(trail_of(lane));
+    /* No spoke could keep up with a transaction that is larger than the cap. */
+    const uint64_t behind_bytes = usage.backlog_bytes - usage.transaction_bytes;
+
+    /* A load may take so long that the spoke is past the cap when it ends, and dropping it then would never end. */
+    lane->is_excused = consumer == CONSUMER_LOADING ||
+                       (lane->is_excused && consumer == CONSUMER_PRESENT && behind_bytes > config->max_bytes / 2);
+    lane->present_ms = consumer != CONSUMER_AWAY ? clock_ms() : lane->present_ms;
+    return lane->is_excused || behind_bytes <= room_mark_bytes(config)
+               ? trail_writer_purge(lane->writer, error)
+               : drop(lane, "since it is further behind than trail.max_size", error);
+}
+
+/* The lane to drop next for the sake of the disk; NULL if dropping all that may be dropped would not free enough. */
+static Lane *choose_victim(const GPtrArray *lanes, uint64_t wanted_bytes)
+{
+    Lane *victim = NULL;
+    uint64_t largest_bytes = 0;
+    uint64_t all_bytes = 0;
+
+    for (guint i = 0; i < lanes->len; i++) {
+        Lane *lane = lanes->pdata[i];
+        const TrailUsage usage = trail_usage(trail_of(lane));
+        if (clock_ms() - lane->present_ms >= AWAY_MS && usage.segments > 1 &&
+            !trail_consumer_is_dropped(trail_of(lane))) {
+            all_bytes += usage.bytes;
+            victim = usage.bytes > largest_bytes ? lane : victim;
+            largest_bytes = MAX(largest_bytes, usage.bytes);
+        }
+    }
+    return all_bytes > wanted_bytes ? victim : NULL;
+}
+
+bool lanes_purge(const GPtrArray *lanes, const char *directory, const ConfigTrail *config, GError **error)
+{
+    for (guint i = 0; i < lanes->len; i++) {
+        if (!purge_lane(lanes->pdata[i], config, error)) {
+            return false;
+        }
+    }
+    for (guint turn = 0; turn < lanes->len; turn++) {
+        const int64_t room_bytes = room_on_disk(directory, config);
+        Lane *victim = room_bytes <= 0 ? choose_victim(lanes, (uint64_t)-room_bytes) : NULL;
+        if (victim == NULL || !drop(victim, "since it is away and the disk is full", error)) {
+            return victim == NULL;
+        }
+    }
+    return true;
+}

@@ -1,0 +1,18 @@
+/* One source's trail to one spoke, and when a spoke is dropped from it. Private to hub/outbound.c. */
+#pragma once
+
+#include "trail/packer.h"
+#include "trail/writer.h"
+
+typedef struct {
+    char *spoke;
+    TrailWriter *writer;
+    Packer packer;
+    bool is_served;
+    bool is_excused;    /* its spoke loads, or works off what came meanwhile */
+    int64_t present_ms; /* when its spoke was last seen at work */
+} Lane;
+
+/* Purges each Lane, all of which lie in `directory`. Drops a spoke that is further behind than the cap, and while the
+ * disk is at its floor, those that are away, if that makes room. A dropped spoke is loaded afresh. */
+MUST_CHECK bool lanes_purge(const GPtrArray *lanes, const char *directory, const ConfigTrail *config, GError **error);
