@@ -1,7 +1,10 @@
 #include "capture/capture.h"
 
 #include "base/files.h"
+#include "base/log.h"
 #include "capture/session.h"
+#include "capture/signpost.h"
+#include "capture/slot.h"
 #include "proto/dialer.h"
 #include "trail/sender.h"
 
@@ -15,26 +18,59 @@ struct Capture {
     TrailWriter *writer; /* the runner's */
     Runner *runner;
     Dialer *dialer;
+    Alarm *signpost;
     TrailSender *sender; /* while there is a link */
 };
+
+static bool open_trail(Capture *capture, const char *directory, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+
+    capture->writer = trail_writer_open(directory, &capture->site.trail, &failure);
+    if (!error_is(failure, ERROR_CORRUPT)) {
+        return capture->writer != NULL || error_pass(error, &failure);
+    }
+    log_error(capture->site.who, "starts afresh, and every spoke is loaded again", failure);
+    capture->writer =
+        directory_remove(directory, error) ? trail_writer_open(directory, &capture->site.trail, error) : NULL;
+    return capture->writer != NULL;
+}
+
+/* So that the hub takes what the trail holds, even while the source is away. */
+static void offer_trail(Capture *capture, Runner *runner)
+{
+    const Position end = trail_writer_position(capture->writer);
+
+    desk_offer(capture->desk, 0, trail_writer_trail(capture->writer));
+    position_to_message(&end, runner_edit(runner)->position);
+    runner_publish(runner);
+}
 
 static bool work(void *context, Runner *runner, GError **error)
 {
     Capture *capture = context;
+    g_autofree char *directory = g_build_filename(capture->site.directory, "trail", NULL);
 
     if (capture->writer == NULL) {
-        g_autofree char *directory = g_build_filename(capture->site.directory, "trail", NULL);
-        capture->writer = trail_writer_open(directory, &capture->site.trail, error);
-        if (capture->writer == NULL) {
+        if (!open_trail(capture, directory, error)) {
             return false;
         }
-        desk_offer(capture->desk, 0, trail_writer_trail(capture->writer));
-        /* So that the hub takes what the trail holds, even while the source is away. */
-        const Position end = trail_writer_position(capture->writer);
-        position_to_message(&end, runner_edit(runner)->position);
-        runner_publish(runner);
+        offer_trail(capture, runner);
     }
-    return capture_session(&capture->site, runner, capture->desk, capture->writer, error);
+    if (!trail_writer_revert(capture->writer, error)) {
+        return false;
+    }
+    trail_writer_publish(capture->writer);
+    if (capture_session(&capture->site, runner, capture->desk, capture->writer, error)) {
+        g_clear_pointer(&capture->writer, trail_writer_close);
+        return directory_remove(directory, error);
+    }
+    /* At once: after a failed sync the cache may show whole blocks that the disk lacks, and a restart would trust them.
+     * If this fails too, the next try says so. */
+    if (trail_writer_revert(capture->writer, NULL)) {
+        trail_writer_publish(capture->writer);
+    }
+    return false;
 }
 
 static bool find_trail(void *context, const Pb__Subscribe *wanted, Trail **trail, GError **error)
@@ -51,10 +87,20 @@ static bool find_trail(void *context, const Pb__Subscribe *wanted, Trail **trail
         g_clear_pointer(trail, trail_unref);
         error_set(error, ERROR_PROBLEM,
                   "the hub has more than capture's trail: that was restored from a backup, or is damaged");
-        return error_hint(error, "stop capture, remove %s, and start it again; every spoke is then loaded afresh",
-                          capture->site.directory);
+        return slot_hint_reset(capture->site.name, error);
     }
     return true;
+}
+
+static void on_signpost(void *context)
+{
+    Capture *capture = context;
+
+    if (capture->sender == NULL) {
+        g_autoptr(Pb__Report) report = runner_report(capture->runner);
+        signpost_write(capture->site.directory, report);
+    }
+    alarm_set(capture->signpost, SIGNPOST_MS);
 }
 
 static void on_opened(void *context, Link *link)
@@ -75,6 +121,7 @@ static bool on_received(void *context, Link *link G_GNUC_UNUSED, Pb__Frame *fram
             return link_unexpected(frame, error);
         }
         desk_set_spec(capture->desk, frame->welcome->spec);
+        latch_wake(runner_latch(capture->runner));
         return true;
     case PB__FRAME__BODY_MARK:
         desk_ask_mark(capture->desk, frame->mark->token);
@@ -111,7 +158,7 @@ static bool set_site_up(Capture *capture, const Config *config, const ConfigSour
 
     site->name = g_strdup(source->name);
     site->who = g_strconcat("capture ", source->name, NULL);
-    site->directory = g_build_filename(config->data_dir, "capture", source->name, NULL);
+    site->directory = site_directory(config, source);
     site->snapshots_directory = g_build_filename(site->directory, "snapshots", NULL);
     site->trail = config->trail;
     site->mark_prefix = g_strconcat("trailhub ", secret, NULL);
@@ -134,11 +181,14 @@ Capture *capture_start(Loop *loop, const Config *config, const ConfigSource *sou
     }
     capture->runner = runner_start(capture->site.who, source->name, work, capture);
     capture->dialer = dialer_new(loop, config, &identity, &handlers, capture);
+    capture->signpost = alarm_new(loop, on_signpost, capture);
+    alarm_set(capture->signpost, SIGNPOST_MS);
     return capture;
 }
 
 void capture_free(Capture *capture)
 {
+    g_clear_pointer(&capture->signpost, alarm_free);
     g_clear_pointer(&capture->runner, runner_free);
     g_clear_pointer(&capture->sender, trail_sender_free);
     g_clear_pointer(&capture->dialer, dialer_free);

@@ -1,6 +1,7 @@
 #include "capture/control.h"
 
 #include "base/clock.h"
+#include "trail/room.h"
 
 #include <inttypes.h>
 
@@ -9,7 +10,8 @@ enum {
     SHORTEST_POLL_MS = 3000,
     LONGEST_POLL_MS = 60000,
     POLL_FACTOR = 300,
-    BUSY_MS = 100
+    BUSY_MS = 100,
+    GAUGES_MS = 2000
 };
 
 /* A mark is a commit of its own: whoever has it has all that was committed before, asynchronously or not. */
@@ -25,12 +27,36 @@ static bool emit_marks(const CutterContext *context, const GArray *tokens, GErro
     return true;
 }
 
+static bool report_gauges(const CutterContext *context, GError **error)
+{
+    const ConfigTrail *config = &context->site->trail;
+    g_autoptr(Trail) trail = desk_take_trail(context->desk, 0);
+    const TrailUsage usage = trail_usage(trail);
+    /* What the hub already has is given up for more. */
+    const int64_t on_disk =
+        room_on_disk(context->site->directory, config) + (int64_t)(usage.bytes - usage.backlog_bytes);
+    const int64_t in_trail = (int64_t)room_mark_bytes(config) - (int64_t)usage.backlog_bytes;
+    SlotState slot;
+
+    if (!slot_check(context->slot, context->database, 0, &slot, error)) {
+        return false;
+    }
+    Pb__Report *report = runner_edit(context->runner);
+    report->gauges = report->gauges != NULL ? report->gauges : MESSAGE_NEW(gauges);
+    report->gauges->wal_held_bytes = slot.server_lsn - MIN(slot.restart_lsn, slot.server_lsn);
+    report->gauges->room_bytes = (uint64_t)MAX(MIN(on_disk, in_trail), 0);
+    report->position->lsn = MAX(report->position->lsn, trail_readable(trail).lsn);
+    runner_publish(context->runner);
+    return true;
+}
+
 bool control_run(void *data, Latch *latch, GError **error)
 {
     const Control *control = data;
     const CutterContext *context = control->context;
     g_auto(Requests) requests = {0};
     int64_t poll_due_ms = 0;
+    int64_t gauges_due_ms = 0;
 
     /* A mark must be flushed to be decoded, but need not wait for a standby. */
     if (!database_execute(context->database, "SET synchronous_commit = local", NULL, error)) {
@@ -41,6 +67,12 @@ bool control_run(void *data, Latch *latch, GError **error)
         /* A source that is shutting down ends this connection first, and then waits for the stream. */
         if (!database_check_idle(context->database, error)) {
             return false;
+        }
+        if (clock_ms() >= gauges_due_ms) {
+            gauges_due_ms = clock_ms() + GAUGES_MS;
+            if (!report_gauges(context, error)) {
+                return false;
+            }
         }
         if (requests.cut != NULL || requests.are_forgotten) {
             cutter_request(control->cutter, g_steal_pointer(&requests.cut));
@@ -60,7 +92,8 @@ bool control_run(void *data, Latch *latch, GError **error)
         }
         /* A query takes the wake-ups that come while it runs, so look once more before sleeping. */
         if (!desk_has_news(context->desk, &requests) &&
-            !latch_wait(latch, cutter_is_busy(control->cutter) ? BUSY_MS : clock_until(poll_due_ms), error)) {
+            !latch_wait(latch, cutter_is_busy(control->cutter) ? BUSY_MS : clock_until(MIN(poll_due_ms, gauges_due_ms)),
+                        error)) {
             return false;
         }
     }

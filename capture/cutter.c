@@ -25,15 +25,6 @@ struct Cutter {
     Snapshot *snapshot;
 };
 
-Cutter *cutter_new(const CutterContext *context, const Pb__Plan *plan)
-{
-    Cutter *cutter = g_new0(Cutter, 1);
-
-    cutter->context = *context;
-    cutter->plan = plan != NULL ? message_copy(plan) : NULL;
-    return cutter;
-}
-
 void cutter_free(Cutter *cutter)
 {
     cutter_request(cutter, NULL);
@@ -69,11 +60,24 @@ static Pb__Cut *make_cut(Cutter *cutter, Pb__Plan *plan)
 
     log_new_problems(cutter, plan);
     cut->plan = message_copy(plan);
-    cut->server = g_strdup(cutter->context.server);
+    cut->origin = message_copy(cutter->context.origin);
     cut->follows_prepare = cutter->plan == NULL && cutter->context.slot_is_as_prepared;
     message_free(cutter->plan);
     cutter->plan = plan;
     return cut;
+}
+
+Cutter *cutter_new(const CutterContext *context, const Pb__Cut *last)
+{
+    Cutter *cutter = g_new0(Cutter, 1);
+
+    cutter->context = *context;
+    cutter->plan = last != NULL ? message_copy(last->plan) : NULL;
+    if (last != NULL && last->origin->timeline != context->origin->timeline) {
+        log_info(context->site->who, "follows the source to timeline %u", context->origin->timeline);
+        gate_add(context->gate, make_cut(cutter, message_copy(last->plan)), 0);
+    }
+    return cutter;
 }
 
 bool cutter_refresh(Cutter *cutter, const Pb__Spec *spec, GError **error)

@@ -17,12 +17,12 @@ typedef struct {
     Gate *gate;
     Database *database;
     const Slot *slot;
-    const char *server;
+    const Pb__Origin *origin;
     bool slot_is_as_prepared;
 } CutterContext;
 
-/* Copies `plan`, the trail's last, which is NULL in a new epoch. */
-Cutter *cutter_new(const CutterContext *context, const Pb__Plan *plan);
+/* `last` is the trail's last cut, or NULL in a new epoch. If the source has changed timeline since, cuts at once. */
+Cutter *cutter_new(const CutterContext *context, const Pb__Cut *last);
 void cutter_free(Cutter *cutter);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Cutter, cutter_free)
 

@@ -10,6 +10,7 @@ struct Decoder {
     Relations *relations;
     bool in_transaction;
     Position transaction;
+    Landmark landmark;
     const Relation *last_noticed; /* so that a large transaction does not repeat a notice for each row */
     Change change;
 };
@@ -26,6 +27,7 @@ Decoder *decoder_new(Packer *packer, Pb__Cut *cut, const char *mark_prefix)
     Decoder *decoder = g_new0(Decoder, 1);
 
     decoder->packer = packer;
+    decoder->landmark = packer->committed.landmark;
     decoder->mark_prefix = mark_prefix;
     decoder->relations = relations_new();
     if (cut != NULL) {
@@ -54,7 +56,8 @@ bool decoder_in_transaction(const Decoder *decoder)
 static Position next_position(const Decoder *decoder, uint64_t lsn, int64_t time_us)
 {
     const Position *last = &decoder->packer->committed;
-    return (Position){last->epoch, last->sequence + 1, lsn, time_us};
+    return (Position){last->epoch, last->sequence + 1, lsn, time_us,
+                      lsn == last->lsn ? last->landmark : decoder->landmark};
 }
 
 static bool has_begun(const Decoder *decoder)
@@ -159,6 +162,7 @@ bool decoder_take(Decoder *decoder, const PgoutputMessage *message, GError **err
     case PGOUTPUT_COMMIT:
         decoder->in_transaction = false;
         decoder->transaction.lsn = message->lsn;
+        decoder->transaction.landmark = decoder->landmark = (Landmark){message->lsn, message->time_us};
         return !has_begun(decoder) || packer_commit(decoder->packer, &decoder->transaction, error);
     case PGOUTPUT_RELATION:
         relations_describe(decoder->relations, message->relation, message->rest);

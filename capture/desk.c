@@ -60,6 +60,12 @@ void desk_set_spec(Desk *desk, const Pb__Spec *spec)
     latch_wake(desk->latch);
 }
 
+bool desk_has_spec(Desk *desk)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&desk->lock);
+    return desk->requests.spec != NULL;
+}
+
 void desk_ask_mark(Desk *desk, uint64_t token)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&desk->lock);

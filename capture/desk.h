@@ -12,6 +12,8 @@ void desk_free(Desk *desk);
 /* Woken for each request. */
 Latch *desk_latch(Desk *desk);
 
+bool desk_has_spec(Desk *desk);
+
 /* These copy. A request for a cut replaces any earlier one. */
 void desk_set_spec(Desk *desk, const Pb__Spec *spec);
 void desk_ask_mark(Desk *desk, uint64_t token);

@@ -6,5 +6,6 @@
 #include "proto/runner.h"
 #include "trail/writer.h"
 
-/* Goes on from what `writer` has synced. Ends only by failing. */
+/* Goes on from what `writer` has synced. Ends by failing, or returns true at once if `prepare --reset` has ended the
+ * trail's epoch. */
 bool capture_session(const CaptureSite *site, Runner *runner, Desk *desk, TrailWriter *writer, GError **error);

@@ -12,3 +12,8 @@ typedef struct {
     ConfigTrail trail;
     char *mark_prefix; /* secret, since any user can emit a logical message */
 } CaptureSite;
+
+static inline char *site_directory(const Config *config, const ConfigSource *source)
+{
+    return g_build_filename(config->data_dir, "capture", source->name, NULL);
+}

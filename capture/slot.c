@@ -45,7 +45,7 @@ bool slot_check(const Slot *slot, Database *database, uint64_t lsn, SlotState *s
     if (PQntuples(row) == 0 || result_bool(row, 0, IS_LOST)) {
         error_set(error, ERROR_PROBLEM, "the slot %s has been %s, and changes are lost with it", slot->name,
                   PQntuples(row) == 0 ? "dropped" : "invalidated");
-        return slot_hint_restart(slot, error);
+        return slot_hint_reset(slot->site->name, error);
     }
     *state = (SlotState){result_lsn(row, 0, CONFIRMED), result_lsn(row, 0, RESTART), result_lsn(row, 0, SERVER),
                          result_integer(row, 0, NOW), result_bool(row, 0, IS_ACTIVE)};
@@ -53,19 +53,21 @@ bool slot_check(const Slot *slot, Database *database, uint64_t lsn, SlotState *s
         error_set(error, ERROR_PROBLEM,
                   "the slot is at " LSN_FORMAT " and the trail at " LSN_FORMAT ": the changes between them are lost",
                   LSN_ARGUMENTS(state->confirmed_lsn), LSN_ARGUMENTS(lsn));
-        return slot_hint_restart(slot, error);
+        return slot_hint_reset(slot->site->name, error);
     }
     return true;
 }
 
-bool slot_is_as_prepared(const Slot *slot, Database *database, const SlotState *state, bool *answer, GError **error)
+bool slot_read_record(const Slot *slot, Database *database, SlotRecord *record, GError **error)
 {
     g_autoptr(GError) failure = NULL;
-    g_autoptr(PGresult) made = database_query(database, "SELECT lsn FROM trailhub.prepared_slots WHERE slot = $1",
-                                              PARAMETERS(slot->name), &failure);
+    g_autoptr(PGresult) row = database_query(
+        database,
+        "SELECT lsn, (extract(epoch FROM reset_at) * 1000000)::int8 FROM trailhub.prepared_slots WHERE slot = $1",
+        PARAMETERS(slot->name), &failure);
 
-    *answer = PQntuples(made) == 1 && result_lsn(made, 0, 0) == state->confirmed_lsn;
-    if (made != NULL || database_failed_with(database, UNDEFINED_TABLE)) {
+    *record = PQntuples(row) == 1 ? (SlotRecord){result_lsn(row, 0, 0), result_integer(row, 0, 1)} : (SlotRecord){0};
+    if (row != NULL || database_failed_with(database, UNDEFINED_TABLE)) {
         return true;
     }
     error_pass(error, &failure);
@@ -73,12 +75,9 @@ bool slot_is_as_prepared(const Slot *slot, Database *database, const SlotState *
     return database_hint_grant(database, "SELECT ON ALL TABLES IN SCHEMA trailhub", error);
 }
 
-bool slot_hint_restart(const Slot *slot, GError **error)
+bool slot_hint_reset(const char *source, GError **error)
 {
-    return error_hint(error,
-                      "to start afresh, which reloads every spoke: stop this capture, remove %s, drop the slot %s if "
-                      "it exists, and run trailhub prepare",
-                      slot->site->directory, slot->name);
+    return error_hint(error, "to start afresh, which loads every spoke again: trailhub prepare --reset %s", source);
 }
 
 bool slot_find_writers(Database *database, char **transactions, char **description, GError **error)

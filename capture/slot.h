@@ -23,12 +23,16 @@ typedef struct {
 /* Fails with ERROR_PROBLEM if the slot is missing, or has moved past `lsn`, where the trail ends; that is 0 for a trail
  * that has not begun. The server would skip to the slot's position without a word, so check after taking the slot. */
 MUST_CHECK bool slot_check(const Slot *slot, Database *database, uint64_t lsn, SlotState *state, GError **error);
-/* Whether nothing has been consumed since `prepare` made the slot. False if that cannot be told. */
-MUST_CHECK bool slot_is_as_prepared(const Slot *slot, Database *database, const SlotState *state, bool *answer,
-                                    GError **error);
+/* What `prepare` noted when it made the slot; all zero if it did not. */
+typedef struct {
+    uint64_t lsn;
+    int64_t reset_us;
+} SlotRecord;
+
+MUST_CHECK bool slot_read_record(const Slot *slot, Database *database, SlotRecord *record, GError **error);
 
 /* Adds to an error how to give up the trail and begin a new epoch. */
-bool slot_hint_restart(const Slot *slot, GError **error);
+bool slot_hint_reset(const char *source, GError **error);
 
 /* Finds the open transactions that have written, since a slot cannot be made until they end. `*transactions` is NULL
  * at first, and afterwards narrows the search to those found before. `*description` becomes NULL if there are none. */

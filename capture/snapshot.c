@@ -39,7 +39,7 @@ static const Pb__Table *table_at(const Snapshot *snapshot, guint i)
 
 static void begin_block(Snapshot *snapshot)
 {
-    const Position next = {snapshot->cut->snapshot, snapshot->packer.committed.sequence + 1, 0, 0};
+    const Position next = {.epoch = snapshot->cut->snapshot, .sequence = snapshot->packer.committed.sequence + 1};
     packer_begin(&snapshot->packer, &next);
 }
 

@@ -17,7 +17,7 @@ struct Stream {
     Database *database; /* for replication */
     Database *rounds;   /* for SQL, until streaming has begun */
     CatchUp *catch_up;  /* likewise */
-    char *server;
+
     char *message;
     GError *warning;
 };
@@ -55,13 +55,7 @@ Stream *stream_open(const Slot *slot, Latch *latch, GError **error)
     stream->slot = slot;
     stream->database = connect_to(stream, CONNECT_REPLICATION, latch, error);
     stream->rounds = stream->database != NULL ? connect_to(stream, CONNECT_SQL, latch, error) : NULL;
-    g_autoptr(PGresult) system =
-        stream->rounds != NULL ? database_query(stream->database, "IDENTIFY_SYSTEM", NULL, error) : NULL;
-    if (system == NULL) {
-        return NULL;
-    }
-    stream->server = g_strdup_printf("system %s on timeline %s", PQgetvalue(system, 0, 0), PQgetvalue(system, 0, 1));
-    return g_steal_pointer(&stream);
+    return stream->rounds != NULL ? g_steal_pointer(&stream) : NULL;
 }
 
 void stream_close(Stream *stream)
@@ -71,13 +65,13 @@ void stream_close(Stream *stream)
     g_clear_pointer(&stream->rounds, database_close);
     g_clear_pointer(&stream->database, database_close);
     g_clear_error(&stream->warning);
-    g_free(stream->server);
+
     g_free(stream);
 }
 
-const char *stream_server(const Stream *stream)
+PGresult *stream_command(Stream *stream, const char *command, GError **error)
 {
-    return stream->server;
+    return database_query(stream->database, command, NULL, error);
 }
 
 static bool is_too_large(const Database *database, const GError *failure)
@@ -92,11 +86,11 @@ static bool explain_loss(const Stream *stream, GError **error)
     if (is_too_large(stream->database, *error)) {
         error_prefix(error, "a change is too large for PostgreSQL to send, at over 1 GB as text: ");
         error_hint(error, "shrink or delete the value on the source, or skip its table; then start afresh");
-        return slot_hint_restart(stream->slot, error);
+        return slot_hint_reset(stream->slot->site->name, error);
     }
     return (database_failed_with(stream->database, UNDEFINED_OBJECT) ||
             database_failed_with(stream->database, NOT_IN_PREREQUISITE_STATE)) &&
-           slot_hint_restart(stream->slot, error);
+           slot_hint_reset(stream->slot->site->name, error);
 }
 
 void stream_start(Stream *stream, uint64_t lsn)
@@ -104,7 +98,7 @@ void stream_start(Stream *stream, uint64_t lsn)
     stream->catch_up = catch_up_new(stream->slot, stream->rounds, stream->database, lsn);
 }
 
-static bool start_replication(Stream *stream, uint64_t lsn, GError **error)
+bool stream_start_directly(Stream *stream, uint64_t lsn, GError **error)
 {
     const char *name = stream->slot->name;
     g_autofree char *command = g_strdup_printf("START_REPLICATION SLOT %s LOGICAL " LSN_FORMAT
@@ -157,7 +151,7 @@ static bool next_caught_up(Stream *stream, StreamEvent *event, GError **error)
 
     return catch_up_next(stream->catch_up, event, error) &&
            (!catch_up_is_over(stream->catch_up, &lsn) ||
-            (start_replication(stream, lsn, error) && next_streamed(stream, event, error)));
+            (stream_start_directly(stream, lsn, error) && next_streamed(stream, event, error)));
 }
 
 bool stream_next(Stream *stream, StreamEvent *event, GError **error)
@@ -165,7 +159,8 @@ bool stream_next(Stream *stream, StreamEvent *event, GError **error)
     if (!(stream->catch_up != NULL ? next_caught_up(stream, event, error) : next_streamed(stream, event, error))) {
         return false;
     }
-    return stream->warning == NULL || error_pass(error, &stream->warning) || slot_hint_restart(stream->slot, error);
+    return stream->warning == NULL || error_pass(error, &stream->warning) ||
+           slot_hint_reset(stream->slot->site->name, error);
 }
 
 bool stream_wait(Stream *stream, int64_t timeout_ms, GError **error)

@@ -7,16 +7,18 @@
 
 typedef struct Stream Stream;
 
-/* Connects, and asks who the server is. Borrows the slot. */
+/* Connects. Borrows the slot. */
 Stream *stream_open(const Slot *slot, Latch *latch, GError **error);
 void stream_close(Stream *stream);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Stream, stream_close)
 
-/* The system identifier and the timeline. */
-const char *stream_server(const Stream *stream);
+/* A replication command, before the start. */
+PGresult *stream_command(Stream *stream, const char *command, GError **error);
 
 /* Starts with the first commit at or after `lsn`. stream_next() then also fails as slot_check() does. */
 void stream_start(Stream *stream, uint64_t lsn);
+/* The same without catching up, so that the slot moves only by stream_acknowledge(). */
+MUST_CHECK bool stream_start_directly(Stream *stream, uint64_t lsn, GError **error);
 /* Does not wait for the source to have something. */
 MUST_CHECK bool stream_next(Stream *stream, StreamEvent *event, GError **error);
 /* Until there is more to read, the latch is woken, or the time is up. */

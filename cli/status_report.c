@@ -104,6 +104,12 @@ static void add_feed(const Page *page, const char *role, const char *name, const
     if (report->waiting_for[0] != '\0') {
         note_message(page->notes, who, "cannot begin a load before the end of", report->waiting_for);
     }
+    if (report->gauges != NULL) {
+        g_autofree char *held = text_size(report->gauges->wal_held_bytes);
+        g_autofree char *room = text_size(report->gauges->room_bytes);
+        g_string_append_printf(page->notes, "%s holds %s of WAL on the source, and its trail has room for %s more\n",
+                               who, held, room);
+    }
     note_tables(page->notes, who, "awaits a load of", report->awaiting, report->n_awaiting);
     note_tables(page->notes, who, "keeps the rows of tables that are no longer replicated", report->retired,
                 report->n_retired);
@@ -177,6 +183,10 @@ char *status_as_json(const Pb__Status *status)
                             json_texts(status->sources[i]->problems, status->sources[i]->n_problems));
         if (report->waiting_for[0] != '\0') {
             json_object_set_new(source, "load_waits_for", json_text(report->waiting_for));
+        }
+        if (report->gauges != NULL) {
+            json_object_set_new(source, "wal_held_bytes", json_integer((json_int_t)report->gauges->wal_held_bytes));
+            json_object_set_new(source, "room_bytes", json_integer((json_int_t)report->gauges->room_bytes));
         }
         json_array_append_new(sources, source);
     }

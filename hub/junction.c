@@ -139,8 +139,8 @@ bool junction_receive(Junction *junction, const Block *block, GError **error)
     if (head->after < end.sequence || position_is_contradicted(&end, head->after, head->after_time_us)) {
         error_set(error, ERROR_PROBLEM,
                   "capture's trail is no longer the one that the hub has taken: it was restored from a backup");
-        return error_hint(error,
-                          "stop capture, remove its directory, and start it again; every spoke is then loaded afresh");
+        return error_hint(error, "to start afresh, which loads every spoke again: trailhub prepare --reset %s",
+                          junction->options.source);
     }
     junction->received_bytes += cursor_left(&block->whole);
     return trail_writer_sink(junction->inbound, block, error);

@@ -37,19 +37,6 @@ static void forget_spoke(const Estate *estate, HubSpoke *spoke)
     }
 }
 
-/* The newer link wins, since the older is most often one whose other end has vanished. */
-static void displace(Link *older)
-{
-    g_autoptr(GError) cause = NULL;
-
-    if (older != NULL) {
-        error_set(&cause, ERROR_PROBLEM, "another %s has connected under the name %s",
-                  role_name(link_peer(older)->role), link_peer(older)->name);
-        error_hint(&cause, "run one agent for each name");
-        link_refuse(older, cause);
-    }
-}
-
 static bool find_trail(void *context, const Pb__Subscribe *wanted, Trail **trail, GError **error)
 {
     const Peer *peer = context;
@@ -77,8 +64,6 @@ static void welcome_capture(Peer *peer)
 {
     Pb__Welcome welcome = PB__WELCOME__INIT;
 
-    displace(peer->source->link);
-    forget_capture(peer->source);
     peer->source->link = peer->link;
     welcome.spec = peer->source->spec;
     LINK_SEND(peer->link, WELCOME, welcome, &welcome);
@@ -93,8 +78,6 @@ static void welcome_spoke(Peer *peer)
     g_autofree char **sources = g_new(char *, estate->source_count);
     Pb__Welcome welcome = PB__WELCOME__INIT;
 
-    displace(peer->spoke->link);
-    forget_spoke(estate, peer->spoke);
     peer->spoke->link = peer->link;
     peer->spoke->sender = peer->sender = trail_sender_new(estate->loop, peer->link, "hub", find_trail, peer);
     for (size_t i = 0; i < estate->source_count; i++) {
@@ -106,6 +89,28 @@ static void welcome_spoke(Peer *peer)
     LINK_SEND(peer->link, WELCOME, welcome, &welcome);
 }
 
+static bool admit_agent(Peer *peer, const Identity *identity, GError **error)
+{
+    HubSource *source = identity->role == ROLE_CAPTURE ? estate_source(peer->estate, identity->name) : NULL;
+    HubSpoke *spoke = identity->role == ROLE_SPOKE ? estate_spoke(peer->estate, identity->name) : NULL;
+
+    if (source == NULL && spoke == NULL) {
+        error_set(error, ERROR_PROBLEM, "the hub's file has no %s %s", role_name(identity->role), identity->name);
+        return error_hint(error, "add it there, and restart the hub");
+    }
+    /* If the newer link won, two agents would take turns for ever. If the older one's agent has vanished, the probe
+     * ends that link, and the next try gets in. */
+    Link *older = source != NULL ? source->link : spoke->link;
+    if (older != NULL) {
+        link_probe(older);
+        error_set(error, ERROR_PROBLEM, "%s %s is already connected", role_name(identity->role), identity->name);
+        return error_hint(error, "run one agent for each name; if the other has just gone, this one gets in shortly");
+    }
+    peer->source = source;
+    peer->spoke = spoke;
+    return true;
+}
+
 static void on_opened(void *context, Link *link)
 {
     Peer *peer = context;
@@ -114,14 +119,10 @@ static void on_opened(void *context, Link *link)
     g_autoptr(GError) failure = NULL;
 
     peer->who = g_strdup_printf("%s %s at %s", role_name(identity->role), identity->name, address);
-    peer->source = identity->role == ROLE_CAPTURE ? estate_source(peer->estate, identity->name) : NULL;
-    peer->spoke = identity->role == ROLE_SPOKE ? estate_spoke(peer->estate, identity->name) : NULL;
     if (identity->role == ROLE_OPERATOR) {
         return;
     }
-    if (peer->source == NULL && peer->spoke == NULL) {
-        error_set(&failure, ERROR_PROBLEM, "the hub's file has no %s %s", role_name(identity->role), identity->name);
-        error_hint(&failure, "add it there, and restart the hub");
+    if (!admit_agent(peer, identity, &failure)) {
         link_refuse(link, failure);
         return;
     }
@@ -240,10 +241,10 @@ void peer_accept(Estate *estate, SSL_CTX *tls, evutil_socket_t fd, const char *a
 
 void peer_free(Peer *peer)
 {
-    if (peer->source != NULL && peer->source->link == peer->link) {
+    if (peer->source != NULL) {
         forget_capture(peer->source);
     }
-    if (peer->spoke != NULL && peer->spoke->link == peer->link) {
+    if (peer->spoke != NULL) {
         forget_spoke(peer->estate, peer->spoke);
     }
     g_clear_pointer(&peer->sender, trail_sender_free);

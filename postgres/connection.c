@@ -32,9 +32,11 @@ static PGconn *open_connection(const Dsn *dsn, ConnectMode mode, GError **error)
     static const char *const replication[] = {
         [CONNECT_SQL] = "false", [CONNECT_REPLICATION] = "database", [CONNECT_TARGET] = NULL};
     /* What stands before `dbname` is a default that the DSN may override. */
-    const char *const keywords[] = {"connect_timeout", "keepalives_idle", "keepalives_interval", "keepalives_count",
-                                    "dbname",          "replication",     "client_encoding",     NULL};
-    const char *const values[] = {"5", "20", "5", "4", dsn->text, replication[mode], "UTF8", NULL};
+    const char *const keywords[] = {"connect_timeout",  "keepalives_idle",      "keepalives_interval",
+                                    "keepalives_count", "target_session_attrs", "dbname",
+                                    "replication",      "client_encoding",      NULL};
+    const char *const values[] = {
+        "5", "20", "5", "4", dsn->has_several_hosts ? "primary" : NULL, dsn->text, replication[mode], "UTF8", NULL};
 
     /* libpq gives no SQLSTATE for a refusal. One that is repeated while the server is up will not pass by itself. */
     for (bool server_is_up = false;; server_is_up = true) {
@@ -45,12 +47,14 @@ static PGconn *open_connection(const Dsn *dsn, ConnectMode mode, GError **error)
             return connection;
         }
         g_autofree char *message = connection_message(connection);
+        const bool lacks_primary = strstr(PQerrorMessage(connection), "server is in hot standby mode") != NULL;
         PQfinish(connection);
         if (mode != CONNECT_TARGET && strstr(message, "unsupported startup parameter: replication") != NULL) {
             refuse_pooled_source(error);
             return NULL;
         }
-        const PGPing ping = pooler_lacks_server(message) ? PQPING_REJECT : PQpingParams(keywords, values, 1);
+        const PGPing ping =
+            lacks_primary || pooler_lacks_server(message) ? PQPING_REJECT : PQpingParams(keywords, values, 1);
         if (server_is_up || ping != PQPING_OK) {
             const bool lasts = ping == PQPING_OK || ping == PQPING_NO_ATTEMPT;
             error_set(error, lasts ? ERROR_PROBLEM : ERROR_RETRY, "cannot connect: %s", message);

@@ -231,10 +231,10 @@ char *result_bytes(const PGresult *result, int row, int column)
     return text;
 }
 
-uint64_t result_lsn(const PGresult *result, int row, int column)
+uint64_t lsn_parse(const char *text)
 {
     char *slash = NULL;
-    const uint64_t high = g_ascii_strtoull(PQgetvalue(result, row, column), &slash, 16);
+    const uint64_t high = g_ascii_strtoull(text, &slash, 16);
 
     return *slash == '/' ? high << 32 | g_ascii_strtoull(slash + 1, NULL, 16) : 0;
 }

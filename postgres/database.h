@@ -137,5 +137,10 @@ static inline char *result_copy(const PGresult *result, int row, int column)
 
 /* A bytea that holds no NUL, as a string. */
 char *result_bytes(const PGresult *result, int row, int column);
-/* 0 for NULL. */
-uint64_t result_lsn(const PGresult *result, int row, int column);
+/* 0 for text that does not begin with one. */
+uint64_t lsn_parse(const char *text);
+
+static inline uint64_t result_lsn(const PGresult *result, int row, int column)
+{
+    return lsn_parse(PQgetvalue(result, row, column));
+}

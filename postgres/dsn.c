@@ -28,6 +28,19 @@ static bool is_well_formed(const char *text)
     return sound;
 }
 
+static bool lists_several_hosts(const char *text)
+{
+    PQconninfoOption *options = PQconninfoParse(text, NULL);
+    bool lists = false;
+
+    for (const PQconninfoOption *option = options; option != NULL && option->keyword != NULL; option++) {
+        lists = lists ||
+                (g_str_has_prefix(option->keyword, "host") && option->val != NULL && strchr(option->val, ',') != NULL);
+    }
+    PQconninfoFree(options);
+    return lists;
+}
+
 Dsn *dsn_resolve(const Config *config, const ConfigDsn *configured, GError **error)
 {
     g_autoptr(Dsn) dsn = g_new(Dsn, 1);
@@ -44,6 +57,7 @@ Dsn *dsn_resolve(const Config *config, const ConfigDsn *configured, GError **err
                           "quotes, or a postgresql:// URI with @ and / in a password percent-encoded");
         return NULL;
     }
+    dsn->has_several_hosts = lists_several_hosts(dsn->text);
     return g_steal_pointer(&dsn);
 }
 

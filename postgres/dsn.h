@@ -6,6 +6,7 @@
 typedef struct {
     char *text;
     char *place; /* "file:line" */
+    bool has_several_hosts;
 } Dsn;
 
 /* Expands and checks it. Fails with ERROR_CONFIG. */

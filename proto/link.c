@@ -17,6 +17,7 @@ enum {
     PING_MS = 5000,
     GREETING_MS = 10000,
     SILENCE_MS = 30000,
+    PROBE_MS = 3000,
     FAREWELL_MS = 1000,
 };
 
@@ -121,6 +122,26 @@ void link_refuse(Link *link, const GError *cause)
     alarm_set(link->tick, FAREWELL_MS);
 }
 
+void link_probe(Link *link)
+{
+    Pb__Empty probe = PB__EMPTY__INIT;
+
+    if (link->connection != NULL && link->deadline_ms > clock_ms() + PROBE_MS) {
+        LINK_SEND(link, PROBE, probe, &probe);
+        link->deadline_ms = clock_ms() + PROBE_MS;
+        alarm_set(link->tick, PROBE_MS + 1);
+    }
+}
+
+static void ping(Link *link)
+{
+    Pb__Empty empty = PB__EMPTY__INIT;
+
+    if (link->is_open && link_has_room(link)) {
+        LINK_SEND(link, PING, ping, &empty);
+    }
+}
+
 const Identity *link_peer(const Link *link)
 {
     return &link->peer;
@@ -163,6 +184,9 @@ static bool take_frame(Link *link, Pb__Frame *frame, GError **error)
     }
     switch (frame->body_case) {
     case PB__FRAME__BODY_PING:
+        return true;
+    case PB__FRAME__BODY_PROBE:
+        ping(link);
         return true;
     case PB__FRAME__BODY_DATA:
         return channels_deliver(link->channels, frame->data, error);
@@ -278,10 +302,7 @@ static void on_tick(void *context)
         end_link(link, cause);
         return;
     }
-    if (link->is_open && link_has_room(link)) {
-        Pb__Empty ping = PB__EMPTY__INIT;
-        LINK_SEND(link, PING, ping, &ping);
-    }
+    ping(link);
     alarm_set(link->tick, PING_MS);
 }
 

@@ -39,6 +39,9 @@ void link_close(Link *link);
 /* Tells the peer why, and closes on a later turn. No more frames are received. */
 void link_refuse(Link *link, const GError *cause);
 
+/* Closes it within a few seconds, unless the peer shows that it is there. */
+void link_probe(Link *link);
+
 const Identity *link_peer(const Link *link);
 /* Whether little enough is waiting to be written that bulk data may be added. */
 bool link_has_room(Link *link);

@@ -5,11 +5,18 @@
 
 #include <glib.h>
 
+/* A commit on the source, replicated or not. Two histories of a server do not share one. */
+typedef struct {
+    uint64_t lsn; /* where it ends */
+    int64_t time_us;
+} Landmark;
+
 typedef struct {
     uint64_t epoch;    /* one unbroken reading of the source; random, and 0 for none */
     uint64_t sequence; /* numbers each commit, cut and mark of the epoch, from 1 */
     uint64_t lsn;
-    int64_t time_us; /* of the commit, by the source's clock, since 1970 */
+    int64_t time_us;   /* of the commit, by the source's clock, since 1970 */
+    Landmark landmark; /* only in capture's trail: the last that it was sent, up to `lsn` */
 } Position;
 
 /* A random name for an epoch, a snapshot or a request. Never 0. */
@@ -21,7 +28,7 @@ static inline uint64_t token_new(void)
 static inline Position position_from_message(const Pb__Position *message)
 {
     return message == NULL ? (Position){0}
-                           : (Position){message->epoch, message->sequence, message->lsn, message->time_us};
+                           : (Position){message->epoch, message->sequence, message->lsn, message->time_us, {0}};
 }
 
 static inline void position_to_message(const Position *position, Pb__Position *message)

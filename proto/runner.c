@@ -38,7 +38,8 @@ Pb__State state_after(const GError *failure)
     return error_is(failure, ERROR_RETRY) ? PB__STATE__OFFLINE : PB__STATE__STOPPED;
 }
 
-static void send_report(Runner *runner)
+/* Borrows from the runner. */
+static Pb__Report present_report(const Runner *runner)
 {
     const GError *cause = runner->pause != NULL ? runner->pause : runner->failure;
     Pb__Report report = *runner->report;
@@ -47,9 +48,24 @@ static void send_report(Runner *runner)
         report.state = state_after(cause);
         report.error = cause->message;
     }
+    return report;
+}
+
+static void send_report(Runner *runner)
+{
+    Pb__Report report = present_report(runner);
+
     if (runner->link != NULL) {
         LINK_SEND(runner->link, REPORT, report, &report);
     }
+}
+
+Pb__Report *runner_report(Runner *runner)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&runner->lock);
+    const Pb__Report report = present_report(runner);
+
+    return message_copy(&report);
 }
 
 Pb__Report *runner_edit(Runner *runner)

@@ -32,6 +32,8 @@ void runner_restart(Runner *runner);
 Latch *runner_latch(Runner *runner);
 /* A reference to the link, or NULL. */
 Link *runner_link(Runner *runner);
+/* A copy of what the hub is told. */
+Pb__Report *runner_report(Runner *runner);
 /* Locks the report for a change; runner_publish() sends it and unlocks. `state` is what holds but for a failure. */
 Pb__Report *runner_edit(Runner *runner);
 void runner_publish(Runner *runner);

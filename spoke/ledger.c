@@ -83,8 +83,11 @@ static bool read_position(Ledger *ledger, GError **error)
         return error_hint(error, "give each spoke a database of its own; if this one was renamed or copied, run DELETE "
                                  "FROM trailhub.positions there, and its tables are loaded afresh");
     }
-    ledger->position = (Position){(uint64_t)result_integer(row, 0, EPOCH), (uint64_t)result_integer(row, 0, SEQUENCE),
-                                  result_lsn(row, 0, LSN), result_integer(row, 0, TIME)};
+    ledger->position = (Position){(uint64_t)result_integer(row, 0, EPOCH),
+                                  (uint64_t)result_integer(row, 0, SEQUENCE),
+                                  result_lsn(row, 0, LSN),
+                                  result_integer(row, 0, TIME),
+                                  {0}};
     return true;
 }
 

@@ -23,6 +23,8 @@ static uint8_t *put_envelope(uint8_t *start, const BlockHead *head, uint32_t unc
     envelope.sequence = head->through.sequence;
     envelope.lsn = head->through.lsn;
     envelope.time_us = head->through.time_us;
+    envelope.landmark_lsn = head->through.landmark.lsn;
+    envelope.landmark_time_us = head->through.landmark.time_us;
     envelope.part = head->part;
     envelope.open = head->open;
     envelope.describes = head->describes;
@@ -75,7 +77,11 @@ static bool read_envelope(Cursor bytes, Block *block, GError **error)
     block->head = (BlockHead){
         .after = envelope->after,
         .after_time_us = envelope->after_time_us,
-        .through = {envelope->epoch, envelope->sequence, envelope->lsn, envelope->time_us},
+        .through = {envelope->epoch,
+                    envelope->sequence,
+                    envelope->lsn,
+                    envelope->time_us,
+                    {envelope->landmark_lsn, envelope->landmark_time_us}},
         .part = envelope->part,
         .open = envelope->open,
         .describes = envelope->describes,

@@ -10,6 +10,8 @@ enum {
     HIGHEST_FLOOR_BYTES = 256 << 20
 };
 
+#define ENDLESS_BYTES ((uint64_t)1 << 62)
+
 typedef struct {
     uint64_t free_bytes;
     uint64_t floor_bytes;
@@ -21,10 +23,10 @@ static Disk measure(const char *directory, const ConfigTrail *config)
     struct statvfs status;
 
     if (statvfs(directory, &status) != 0 || status.f_blocks == 0) {
-        return (Disk){.free_bytes = INT64_MAX};
+        return (Disk){.free_bytes = ENDLESS_BYTES};
     }
     const uint64_t by_disk = MIN(status.f_blocks * status.f_frsize / FLOOR_SHARE, HIGHEST_FLOOR_BYTES);
-    return (Disk){MIN(status.f_bavail * status.f_frsize, INT64_MAX),
+    return (Disk){MIN(status.f_bavail * status.f_frsize, ENDLESS_BYTES),
                   config->min_free_bytes == MIN_FREE_BY_DISK ? by_disk : config->min_free_bytes};
 }
 

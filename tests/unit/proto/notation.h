@@ -35,7 +35,7 @@ static inline GString *next_word(GString *text)
 
 static inline Position position_at(uint64_t sequence)
 {
-    return (Position){TEST_EPOCH, sequence, sequence * 100, (int64_t)sequence * 1000};
+    return (Position){TEST_EPOCH, sequence, sequence * 100, (int64_t)sequence * 1000, {0}};
 }
 
 static inline Value value_of(const char *text)

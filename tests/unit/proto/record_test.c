@@ -71,7 +71,7 @@ Test(record, carries_a_begins_whole_range)
     g_autoptr(GString) bytes = g_string_new(NULL);
     Position read = {.epoch = 5};
 
-    record_write_begin(bytes, &(Position){9, UINT64_MAX, UINT64_MAX - 1, -3});
+    record_write_begin(bytes, &(Position){9, UINT64_MAX, UINT64_MAX - 1, -3, {0}});
     const Record record = only_record(bytes);
     cr_assert(record_read_begin(&record, &read, NULL));
     cr_assert(read.epoch == 5 && read.sequence == UINT64_MAX && read.lsn == UINT64_MAX - 1 && read.time_us == -3);

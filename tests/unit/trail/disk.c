@@ -44,7 +44,8 @@ void disk_append(const char *script)
     g_autoptr(Pb__Cut) cut = MESSAGE_NEW(cut);
 
     cut->plan = MESSAGE_NEW(plan);
-    cut->server = g_strdup(script);
+    cut->origin = MESSAGE_NEW(origin);
+    cut->origin->system = g_strdup(script);
     tape->press.full_bytes = 40;
     pack(&tape->packer, cut, script);
     cr_assert(packer_flush(&tape->packer, NULL));

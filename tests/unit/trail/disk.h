@@ -27,7 +27,7 @@ void disk_close(void);
 /* Closes the writer first, if there is one. */
 void disk_open(uint64_t segment_bytes);
 Trail *disk_trail(void);
-/* Appends the blocks that pack() makes of the script. A cut bears the script as its `server`. */
+/* Appends the blocks that pack() makes of the script. A cut bears the script as its origin. */
 void disk_append(const char *script);
 /* Also syncs and publishes. */
 void disk_commit(const char *script);

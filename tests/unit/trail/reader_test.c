@@ -75,7 +75,8 @@ Test(reader, starts_over_from_a_position_of_another_epoch)
     disk_open(BLOCK_PER_SEGMENT);
     disk_commit(SCRIPT);
     for (uint64_t sequence = 5; sequence <= 500; sequence *= 100) {
-        g_autoptr(TrailReader) reader = trail_reader_new(disk_trail(), &(Position){TEST_EPOCH + 1, sequence, 0, 0});
+        g_autoptr(TrailReader) reader =
+            trail_reader_new(disk_trail(), &(Position){.epoch = TEST_EPOCH + 1, .sequence = sequence});
         assert_text(drain(reader, records_in), FOLLOWING[0]);
     }
 }

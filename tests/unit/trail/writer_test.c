@@ -14,7 +14,7 @@ static void assert_last_cut(const char *script)
     g_autoptr(Pb__Cut) cut = NULL;
 
     cr_assert(trail_writer_last_cut(disk.writer, &cut, NULL));
-    assert_text(cut->server, script);
+    assert_text(cut->origin->system, script);
 }
 
 Test(writer, begins_a_segment_once_the_last_is_full)

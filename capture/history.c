@@ -1,0 +1,147 @@
+#include "capture/history.h"
+
+#include "base/text.h"
+#include "capture/pgoutput.h"
+#include "proto/message.h"
+
+enum {
+    RELEASE_TRIES = 1000,
+    RELEASE_POLL_MS = 2
+};
+
+Pb__Origin *history_identify(Stream *stream, GError **error)
+{
+    g_autoptr(PGresult) system = stream_command(stream, "IDENTIFY_SYSTEM", error);
+
+    if (system == NULL) {
+        return NULL;
+    }
+    Pb__Origin *origin = MESSAGE_NEW(origin);
+    origin->system = result_copy(system, 0, 0);
+    origin->timeline = (uint32_t)result_integer(system, 0, 1);
+    return origin;
+}
+
+/* Where the server's history left `timeline`; 0 if it was never on it. */
+static bool find_fork(const History *history, uint32_t timeline, uint64_t *lsn, GError **error)
+{
+    g_autofree char *command = g_strdup_printf("TIMELINE_HISTORY %u", history->origin->timeline);
+    g_autofree char *line_start = g_strdup_printf("\n%u\t", timeline);
+
+    *lsn = 0;
+    if (history->origin->timeline < timeline) {
+        return true;
+    }
+    g_autoptr(PGresult) file = stream_command(history->stream, command, error);
+    g_autofree char *lines = g_strconcat("\n", file != NULL ? PQgetvalue(file, 0, 1) : "", NULL);
+    const char *line = strstr(lines, line_start);
+    *lsn = line != NULL ? lsn_parse(line + strlen(line_start)) : 0;
+    return file != NULL;
+}
+
+static bool check_origin(const History *history, const Pb__Origin *earlier, uint64_t end_lsn, GError **error)
+{
+    const Pb__Origin *origin = history->origin;
+    uint64_t fork_lsn = end_lsn;
+
+    if (strcmp(origin->system, earlier->system) != 0) {
+        error_set(error, ERROR_PROBLEM,
+                  "the source is another server: its system identifier is %s, and the trail was read from %s",
+                  origin->system, earlier->system);
+        error_hint(error, "if that is a mistake, mend the dsn");
+        return slot_hint_reset(history->slot->site->name, error);
+    }
+    if (origin->timeline != earlier->timeline && !find_fork(history, earlier->timeline, &fork_lsn, error)) {
+        return false;
+    }
+    if (fork_lsn < end_lsn) {
+        error_set(error, ERROR_PROBLEM,
+                  "the source was restored or has failed over: its timeline %u does not go on from " LSN_FORMAT
+                  " on timeline %u, which the trail has reached",
+                  origin->timeline, LSN_ARGUMENTS(end_lsn), earlier->timeline);
+        return slot_hint_reset(history->slot->site->name, error);
+    }
+    return true;
+}
+
+/* Every commit that starts before `*reached_lsn` has then been seen. */
+static bool take_event(const StreamEvent *event, uint64_t *reached_lsn, Landmark *last, GError **error)
+{
+    PgoutputMessage message;
+
+    if (event->kind == STREAM_KEEPALIVE) {
+        *reached_lsn = event->lsn;
+        return true;
+    }
+    if (!pgoutput_parse(event->data, &message, error)) {
+        return false;
+    }
+    if (message.kind == PGOUTPUT_BEGIN || message.kind == PGOUTPUT_COMMIT) {
+        *reached_lsn = message.lsn;
+    }
+    if (message.kind == PGOUTPUT_COMMIT) {
+        *last = (Landmark){message.lsn, message.time_us};
+    }
+    return true;
+}
+
+/* Reads again what lies between the slot and the trail's end, and leaves the slot where it is. */
+static bool find_last_commit(const History *history, uint64_t from_lsn, uint64_t end_lsn, Landmark *last,
+                             GError **error)
+{
+    g_autoptr(Stream) stream = stream_open(history->slot, history->database->latch, error);
+    bool sound = stream != NULL && stream_start_directly(stream, from_lsn, error);
+
+    for (uint64_t reached_lsn = 0; sound && reached_lsn < end_lsn;) {
+        StreamEvent event;
+        sound = stream_next(stream, &event, error) &&
+                (event.kind == STREAM_NOTHING ? stream_wait(stream, WAIT_FOREVER, error)
+                                              : take_event(&event, &reached_lsn, last, error)) &&
+                (event.kind != STREAM_KEEPALIVE || !event.wants_reply || stream_acknowledge(stream, from_lsn, error));
+    }
+    return sound;
+}
+
+static bool await_release(const History *history, uint64_t end_lsn, SlotState *state, GError **error)
+{
+    for (unsigned tries = 0; slot_check(history->slot, history->database, end_lsn, state, error); tries++) {
+        if (!state->is_active) {
+            return true;
+        }
+        if (tries == RELEASE_TRIES) {
+            return error_set(error, ERROR_RETRY, "another process is reading the slot %s", history->slot->name);
+        }
+        if (!latch_sleep(history->database->latch, RELEASE_POLL_MS, error)) {
+            return false;
+        }
+    }
+    return false;
+}
+
+/* A server that is put back from a copy of its files keeps its identifier and its timeline, and may since have written
+ * past the trail's end. Its slot went back with it, though, and so has what it wrote in between. */
+static bool check_overlap(const History *history, const Position *end, SlotState *state, GError **error)
+{
+    const Landmark expected = end->landmark.lsn > state->confirmed_lsn ? end->landmark : (Landmark){0};
+    Landmark found = {0};
+
+    if (end->lsn <= state->server_lsn && !find_last_commit(history, state->confirmed_lsn, end->lsn, &found, error)) {
+        return false;
+    }
+    if (end->lsn > state->server_lsn || found.lsn != expected.lsn || found.time_us != expected.time_us) {
+        error_set(error, ERROR_PROBLEM,
+                  "the source has gone back: it no longer has the past that the trail records between " LSN_FORMAT
+                  " and " LSN_FORMAT,
+                  LSN_ARGUMENTS(state->confirmed_lsn), LSN_ARGUMENTS(end->lsn));
+        return slot_hint_reset(history->slot->site->name, error);
+    }
+    return await_release(history, end->lsn, state, error);
+}
+
+bool history_check(const History *history, const Pb__Origin *earlier, const Position *end, SlotState *state,
+                   GError **error)
+{
+    return (earlier == NULL || check_origin(history, earlier, end->lsn, error)) &&
+           await_release(history, end->lsn, state, error) &&
+           (end->lsn <= state->confirmed_lsn || check_overlap(history, end, state, error));
+}

@@ -1,0 +1,21 @@
+/* Whether the source still has the past that the trail records. The server would not say if it did not: it starts at
+ * any position that it is given. */
+#pragma once
+
+#include "capture/stream.h"
+#include "proto/position.h"
+
+/* What the source is now. Its reset_us is left for the caller. */
+Pb__Origin *history_identify(Stream *stream, GError **error);
+
+typedef struct {
+    const Slot *slot;
+    Database *database;
+    Stream *stream; /* not started */
+    const Pb__Origin *origin;
+} History;
+
+/* Fails with ERROR_PROBLEM unless the source and its slot go on from `end`, the end of a trail that was read from
+ * `earlier`, which is NULL if it is empty. A promoted standby does, if it had all of that. */
+MUST_CHECK bool history_check(const History *history, const Pb__Origin *earlier, const Position *end, SlotState *state,
+                              GError **error);

@@ -1,0 +1,220 @@
+"""Trails keep to their cap, and a full disk only pauses."""
+import contextlib
+import os
+import signal
+import subprocess
+
+import pytest
+
+from support.host import wait_until
+from system.rig import BY_ZONE, ROLES, row_versions
+
+CAP_BYTES = 4 << 20
+ROW_BYTES = 100_000  # in a trail
+
+
+@pytest.fixture(autouse=True)
+def scans(rig):
+    rig.define("create table scan (id serial primary key, zone text, image text);"
+               "insert into scan (zone) values ('n'), ('s');", scan=BY_ZONE)
+
+
+@pytest.fixture
+def small_disk(request, rig):
+    """Mounts a disk of 40 MB for a directory under data_dir, and returns a way to fill it."""
+    def mount(name):
+        directory = rig.data / name
+        directory.mkdir(parents=True, exist_ok=True)
+        if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=40m,mode=700", "none", directory]).returncode != 0:
+            pytest.skip("needs the right to mount")
+        request.addfinalizer(lambda: subprocess.run(["umount", "--lazy", directory], check=True))
+        return lambda left_bytes: filled(directory, left_bytes)
+    return mount
+
+
+@contextlib.contextmanager
+def filled(directory, left_bytes):
+    ballast = directory / "ballast"
+    with open(ballast, "wb") as file:
+        status = os.statvfs(directory)
+        os.posix_fallocate(file.fileno(), 0, status.f_bavail * status.f_frsize - left_bytes)
+    yield
+    ballast.unlink()
+
+
+def cap(rig):
+    rig.config["trail"] = {"max_size": f"{CAP_BYTES >> 20}MB"}
+
+
+def write(rig, zone, byte_count, rows_each=1):
+    """Commits about that much of a trail."""
+    rows = (f"select '{zone}', string_agg(md5(random()::text), '') from generate_series(1, {rows_each}) g, "
+            f"generate_series(1, {2 * ROW_BYTES // 32}) group by g")
+    rig.source.script(f"insert into scan (zone, image) {rows};\n" * (byte_count // ROW_BYTES // rows_each))
+
+
+def trail_bytes(rig, trail):
+    total = 0
+    for path in rig.segments(trail):
+        with contextlib.suppress(FileNotFoundError):
+            total += path.stat().st_size
+    return total
+
+
+def first_rows(rig):
+    return [row_versions(target, "scan", "id <= 2") for target in rig.spokes.values()]
+
+
+def test_the_cap_overrides_retention(rig):
+    cap(rig)
+    rig.replicate()
+    loaded = first_rows(rig)
+    for _ in range(6):
+        write(rig, "n", CAP_BYTES // 2)
+        rig.wait()
+        assert max(trail_bytes(rig, trail) for trail in ("capture", "inbound", "n")) <= CAP_BYTES
+    rig.assert_exact()
+    assert first_rows(rig) == loaded
+
+
+@pytest.mark.parametrize("way", ["offline", "stopped", "frozen"])
+def test_a_spoke_behind_the_cap_is_dropped_and_loaded_when_it_returns(rig, way):
+    cap(rig)
+    rig.replicate(ROLES)
+    loaded = first_rows(rig)
+    if way == "offline":
+        rig.roles["spoke n"].stop()
+    elif way == "stopped":
+        rig.north.query("alter table scan add constraint closed check (id <= 2)")
+    else:
+        rig.roles["spoke n"].signal(signal.SIGSTOP)
+    write(rig, "n", 3 * CAP_BYTES)
+    write(rig, "s", ROW_BYTES)
+    rig.assert_exact("s")
+    assert "drops spoke n" in rig.roles["hub"].stderr
+    assert trail_bytes(rig, "n") <= CAP_BYTES
+
+    if way == "offline":
+        rig.start_role("spoke n")
+    elif way == "stopped":
+        rig.north.query("alter table scan drop constraint closed")
+    else:
+        rig.roles["spoke n"].signal(signal.SIGCONT)
+    rig.assert_exact()
+    assert first_rows(rig)[1] == loaded[1]
+
+
+def test_a_spoke_within_the_cap_is_not_loaded_again(rig):
+    cap(rig)
+    rig.replicate(ROLES)
+    loaded = first_rows(rig)
+    write(rig, "n", CAP_BYTES)
+    rig.wait()
+    rig.roles["spoke n"].stop()
+    write(rig, "n", CAP_BYTES // 2)
+    rig.wait("s")
+    rig.restart("hub")
+    rig.start_role("spoke n")
+    rig.assert_exact()
+    assert first_rows(rig) == loaded
+
+
+def test_one_transaction_may_pass_the_cap(rig):
+    cap(rig)
+    rig.replicate(ROLES)
+    loaded = first_rows(rig)
+    rig.roles["spoke n"].stop()
+    write(rig, "n", 3 * CAP_BYTES, rows_each=3 * CAP_BYTES // ROW_BYTES)
+    write(rig, "n", ROW_BYTES)
+    rig.wait("s")
+    assert trail_bytes(rig, "n") > 2 * CAP_BYTES
+    rig.start_role("spoke n")
+    rig.assert_exact()
+    assert first_rows(rig) == loaded
+    wait_until(lambda: max(trail_bytes(rig, trail) for trail in ("capture", "inbound", "n")) <= CAP_BYTES,
+               "the trails are back within the cap")
+
+
+def test_a_loading_spoke_is_never_dropped(rig):
+    cap(rig)
+    write(rig, "n", 2 * CAP_BYTES)
+    rig.north.script("create table scan (id int primary key, zone text, image text);")
+    with rig.north.session() as blocker:
+        blocker.query("begin; lock table scan in share mode")
+        rig.prepare()
+        rig.start_role(*ROLES)
+        rig.wait_for_log("capture hq", "copied")
+        write(rig, "n", 2 * CAP_BYTES)
+        rig.wait("s")
+        assert trail_bytes(rig, "n") > CAP_BYTES
+    rig.assert_exact()
+    assert "drops spoke" not in rig.roles["hub"].stderr
+    assert rig.roles["spoke n"].stderr.count("loaded") == 1
+
+
+def test_without_the_hub_capture_fills_its_trail_and_then_holds_wal(rig):
+    def capture():
+        return rig.status().sources.get("hq", {})
+
+    cap(rig)
+    rig.replicate(ROLES)
+    loaded = first_rows(rig)
+    rig.roles["hub"].stop()
+    write(rig, "n", CAP_BYTES // 2)
+    lsn = rig.source.value("select pg_current_wal_lsn()")
+    wait_until(lambda: rig.slot_has_passed(lsn), "the slot has let go of what the trail holds")
+    wait_until(lambda: 0 < capture().get("room_bytes", 0) < CAP_BYTES // 2, "status shows the room that is left")
+
+    write(rig, "n", 2 * CAP_BYTES)
+    wait_until(lambda: capture()["state"] == "paused" and capture()["wal_held_bytes"] > CAP_BYTES, "capture pauses")
+    assert capture()["room_bytes"] == 0 and "trail.max_size" in capture()["error"]
+    assert trail_bytes(rig, "capture") <= CAP_BYTES
+    shown = rig.command("status", expect=1)
+    assert "of WAL" in shown.stdout and "hub at" in shown.stderr
+
+    rig.start_role("hub")
+    rig.assert_exact()
+    assert first_rows(rig)[1] == loaded[1]
+    assert capture()["state"] == "streaming"
+
+
+@pytest.mark.parametrize("left_bytes, floor", [(1 << 20, {}), (0, {}), (0, {"min_free": 0}),
+                                               (20_000, {"min_free": 0})],
+                         ids=["floor", "full", "no-floor", "write-fails"])
+@pytest.mark.parametrize("role, directory", [("hub", "hub"), ("capture hq", "capture")])
+def test_a_full_disk_pauses_the_role_until_there_is_room(rig, small_disk, role, directory, left_bytes, floor):
+    fill = small_disk(directory)
+    rig.config["trail"] = floor
+    rig.replicate(ROLES)
+    loaded = first_rows(rig)
+    with fill(left_bytes):
+        write(rig, "n", 5 * ROW_BYTES)
+        rig.wait_for_log(role, "pauses")
+        rig.wait_for_state("sources", "hq", "paused")
+        assert "paused" in rig.wait(expect=1, seconds=1).stderr
+    wait_until(lambda: rig.north.value("select count(*) from scan") == 6, "the rows arrive unasked")
+    rig.assert_exact()
+    assert first_rows(rig) == loaded
+    assert rig.status().sources["hq"]["state"] == "streaming"
+
+
+def test_an_absent_spoke_does_not_fill_a_disk_that_is_smaller_than_the_cap(rig, small_disk):
+    small_disk("hub")
+    rig.config["trail"] = {"segment_size": "1MB"}
+    rig.replicate(ROLES)
+    rig.roles["spoke n"].stop()
+    write(rig, "n", 45 << 20)
+    rig.assert_exact("s")
+    assert "drops spoke n" in rig.roles["hub"].stderr
+    rig.source.query("delete from scan where id > 10")
+    rig.start_role("spoke n")
+    rig.assert_exact()
+
+
+def test_a_load_that_is_larger_than_the_disk_passes_through_it(rig, small_disk):
+    small_disk("")
+    rig.config["trail"] = {"segment_size": "256kB"}
+    write(rig, "n", 60 << 20, rows_each=50)
+    rig.replicate()
+    rig.assert_exact()
+    assert "gave up" not in rig.logs()

@@ -1,0 +1,240 @@
+"""State that is lost or put back. The spokes end exact, or trailhub stops and names the command that mends it."""
+import shutil
+from contextlib import closing
+
+import pytest
+
+from support.host import wait_until
+from support.postgres import Cluster, Database
+from system.conftest import SETTINGS
+from system.rig import BY_ZONE, PINGS, ROLES, row_versions
+
+OUR_SLOT = "from pg_replication_slots where database = current_database() and not temporary"
+RESET = "trailhub prepare --reset hq"
+
+
+@pytest.fixture(autouse=True)
+def pings(rig):
+    rig.define(PINGS + "insert into ping values ('n', 0), ('s', 0);", ping=BY_ZONE)
+
+
+def stop_capture(rig):
+    rig.roles["capture hq"].stop()
+    wait_until(lambda: not rig.source.value(f"select active {OUR_SLOT}"), "the slot is free")
+
+
+def assert_stops_until_reset(rig, cause):
+    message = rig.wait(expect=1).stderr
+    assert cause in message and RESET in message
+    assert rig.status().sources["hq"]["state"] == "stopped"
+    rig.command(*RESET.split()[1:])
+    rig.source.query("insert into ping values ('n', 99)")
+    rig.assert_exact()
+
+
+@pytest.mark.parametrize("mishap, cause", [
+    (f"select pg_drop_replication_slot(slot_name) {OUR_SLOT}", "has been dropped"),
+    (f"select pg_replication_slot_advance(slot_name, pg_current_wal_lsn()) {OUR_SLOT}", "are lost"),
+    (f"select slot_name as name {OUR_SLOT} \\gset\n select pg_drop_replication_slot(:'name');"
+     "select pg_create_logical_replication_slot(:'name', 'pgoutput')", "are lost"),
+], ids=["dropped", "advanced", "made-anew"])
+def test_a_slot_that_has_lost_changes_stops_capture(rig, mishap, cause):
+    rig.replicate(ROLES)
+    stop_capture(rig)
+    rig.source.script(f"insert into ping values ('n', 1); {mishap};")
+    rig.start_role("capture hq")
+    assert_stops_until_reset(rig, cause)
+
+
+@pytest.mark.own_source(max_slot_wal_keep_size="1MB", max_wal_size="32MB", min_wal_size="32MB")
+def test_an_invalidated_slot_stops_capture(rig):
+    rig.replicate(ROLES)
+    stop_capture(rig)
+    rig.source.script("insert into ping values ('n', 1); select pg_switch_wal(); checkpoint;" * 4)
+    rig.start_role("capture hq")
+    assert RESET in rig.command("prepare", expect=1).stderr
+    assert_stops_until_reset(rig, "invalidated")
+
+
+def test_prepare_never_makes_a_lost_slot_anew_by_itself(rig):
+    rig.replicate(ROLES)
+    stop_capture(rig)
+    rig.source.query(f"select pg_drop_replication_slot(slot_name) {OUR_SLOT}")
+    assert RESET in rig.command("prepare", expect=1).stderr
+    assert RESET in rig.command("check", expect=1).output
+    assert not rig.source.query(f"select {OUR_SLOT}")
+
+
+@pytest.mark.parametrize("is_made_again", [False, True], ids=["dropped", "made-again"])
+def test_a_change_made_without_the_publication_stops_capture(rig, mode, is_made_again):
+    """PostgreSQL 18 only warns, and drops the row; earlier ones fail at that row for ever."""
+    rig.replicate()
+    name = rig.source.value("select pubname from pg_publication")
+    rig.deliver(f"drop publication {name}; insert into ping values ('n', 1);" +
+                (f"create publication {name} for table ping;" if is_made_again else ""), mode)
+    rig.wait_for_state("sources", "hq", "stopped")
+    assert_stops_until_reset(rig, "publication")
+
+
+def test_a_table_that_was_out_of_the_publication_for_a_while_is_loaded_again(rig):
+    rig.replicate()
+    name = rig.source.value("select pubname from pg_publication")
+    rig.deliver(f"""alter publication {name} drop table ping; insert into ping values ('n', 1);
+                    alter publication {name} add table ping;""", "backlog")
+    rig.assert_exact()
+
+
+def test_a_table_is_published_only_between_its_writers(rig):
+    """Older servers lose the rows of a transaction that is writing while its table is added."""
+    rig.source.query("create table late (id int primary key)")
+    rig.replicate()
+    rig.tables["public.late"] = {}
+    with rig.source.session() as writer:
+        writer.query("begin; insert into late values (1)")
+        prepare = rig.start("prepare")
+        wait_until(lambda: "waits for a lock" in prepare.stderr, "prepare waits")
+        assert not rig.source.query("select from pg_publication_tables where tablename = 'late'")
+        writer.query("insert into late values (2); commit")
+        prepare.finish()
+        rig.restart()
+        rig.wait()
+        writer.query("insert into late values (3)")
+    rig.assert_exact()
+
+
+@pytest.mark.parametrize("roles", [("run",), ROLES], ids=["run", "apart"])
+def test_a_reset_needs_no_restart_and_may_be_repeated(rig, roles):
+    rig.replicate(roles)
+    rig.north.query("delete from ping")
+    for _ in range(2):
+        rig.command("prepare", "--reset")
+        rig.source.query("insert into ping values ('s', 1)")
+        rig.assert_exact()
+    loaded = row_versions(rig.north, "ping")
+    rig.restart(roles[1 % len(roles)])
+    rig.assert_exact()
+    assert row_versions(rig.north, "ping") == loaded
+
+
+@pytest.mark.own_source
+@pytest.mark.parametrize("lost, since", [(1, 0), (1, 1), (1, 3000), (0, 3000)],
+                         ids=["behind", "level", "ahead", "ahead-of-idle"])
+def test_a_source_that_is_put_back_from_a_copy_stops_capture(rig, lost, since):
+    """It has the same identifier and timeline, and may already have written past the trail's end."""
+    rig.replicate(ROLES)
+    rig.roles["capture hq"].stop()
+    rig.source_cluster.stop()
+    rig.source_cluster.back_up()
+    rig.source_cluster.start()
+    rig.start_role("capture hq")
+    rig.source.script("insert into ping values ('n', 1);" * lost)
+    rig.source_cluster.admin.query("create table churn as select generate_series(1, 100)")
+    lsn = rig.source.value("select pg_current_wal_lsn()")
+    wait_until(lambda: rig.slot_has_passed(lsn), "capture has read all")
+    rig.roles["capture hq"].stop()
+
+    rig.source_cluster.stop()
+    rig.source_cluster.restore()
+    rig.source_cluster.start()
+    rig.source.script("insert into ping values ('n', 2);" * since)
+    rig.start_role("capture hq")
+    assert_stops_until_reset(rig, "the source has gone back")
+
+
+def test_another_server_under_the_same_dsn_stops_capture(rig):
+    rig.replicate(ROLES)
+    rig.roles["capture hq"].stop()
+    with closing(Cluster(**SETTINGS)) as other:
+        rig.source = other.create_database("hq")
+        rig.source.script(PINGS + "insert into ping values ('n', 7);")
+        rig.add_source("hq", rig.source, rig.tables)
+        rig.command("prepare")
+        rig.start_role("capture hq")
+        assert_stops_until_reset(rig, "another server")
+        rig.stop()
+
+
+def fail_over(rig, standby):
+    rig.source_cluster.crash()
+    standby.admin.query("select pg_promote()")
+    rig.source = rig.sources["hq"] = Database(standby, rig.source.name)
+    rig.source.query("insert into ping values ('n', 2)")
+
+
+def point_at_both(rig, standby):
+    primary = rig.source_cluster
+    rig.config["sources"]["hq"]["dsn"] = (f"host=127.0.0.1,127.0.0.1 port={standby.port.number},{primary.port.number} "
+                                          f"dbname={rig.source.name} user=postgres password={primary.password}")
+
+
+@pytest.mark.since(17)
+@pytest.mark.own_source
+@pytest.mark.parametrize("has_all", [True, False], ids=["has-all", "behind"])
+def test_a_promoted_standby_takes_over_if_it_has_all_that_was_captured(rig, has_all):
+    with closing(rig.source_cluster.make_standby(sync_replication_slots="on", hot_standby_feedback="on")) as standby:
+        point_at_both(rig, standby)
+        if has_all:
+            rig.source.script("alter system set synchronized_standby_slots = standby; select pg_reload_conf();")
+        rig.replicate()
+        loaded = row_versions(rig.north, "ping")
+        wait_until(lambda: rig.source.query("select pg_log_standby_snapshot()") and standby.admin.query(
+            "select from pg_replication_slots where synced and not temporary"), "the standby has the slot")
+        if not has_all:
+            standby.stop()
+        rig.source.query("insert into ping values ('n', 1)")
+        rig.wait()
+        if not has_all:
+            rig.source_cluster.crash()
+            standby.start()
+        fail_over(rig, standby)
+
+        if has_all:
+            rig.assert_exact()
+            rig.restart()
+            rig.source.query("insert into ping values ('n', 3)")
+            rig.assert_exact()
+            assert row_versions(rig.north, "ping", "n = 0") == loaded
+        else:
+            rig.wait_for_state("sources", "hq", "stopped")
+            assert_stops_until_reset(rig, "has failed over")
+        rig.stop()
+
+
+@pytest.mark.own_source
+def test_a_promoted_standby_without_the_slot_stops_capture(rig):
+    with closing(rig.source_cluster.make_standby()) as standby:
+        point_at_both(rig, standby)
+        rig.replicate()
+        rig.source_cluster.stop()
+        fail_over(rig, standby)
+        rig.wait_for_state("sources", "hq", "stopped")
+        assert_stops_until_reset(rig, "has been dropped")
+        rig.stop()
+
+
+@pytest.mark.parametrize("role", ["hub", "capture hq", "run"])
+def test_a_role_that_is_started_twice_refuses_and_disturbs_nothing(rig, role):
+    rig.replicate(ROLES)
+    loaded = row_versions(rig.north, "ping")
+    assert "already running" in rig.command(*role.split(), expect=1).stderr
+    rig.source.query("insert into ping values ('n', 1)")
+    rig.assert_exact()
+    assert row_versions(rig.north, "ping", "n = 0") == loaded
+
+
+@pytest.mark.parametrize("role", ["capture hq", "spoke n"])
+def test_a_second_agent_under_one_name_is_refused_while_the_first_lives(rig, tmp_path, role):
+    rig.replicate(ROLES)
+    loaded = row_versions(rig.north, "ping")
+    shutil.copytree(rig.data / "certs", tmp_path / "data/certs")
+    shutil.copy(rig.config_path, tmp_path)
+    second = rig.start(*role.split(), "-c", str(tmp_path / rig.config_path.name))
+    wait_until(lambda: "is already connected" in second.stderr, "the second is told why")
+    rig.source.query("insert into ping values ('n', 1)")
+    rig.assert_exact()
+    assert row_versions(rig.north, "ping", "n = 0") == loaded
+    assert "has no link" not in rig.roles[role].stderr.partition("has reached the hub")[2]
+
+    rig.roles[role].kill()
+    rig.source.query("insert into ping values ('n', 2)")
+    rig.assert_exact()
