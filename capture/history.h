@@ -3,6 +3,7 @@
 #pragma once
 
 #include "capture/stream.h"
+#include "proto/plan.pb-c.h"
 #include "proto/position.h"
 
 /* What the source is now. Its reset_us is left for the caller. */

@@ -1,12 +1,17 @@
 #include "capture/inspect_server.h"
 
 #include "capture/server_state.sql.h"
+#include "capture/slot.h"
 
 #include <inttypes.h>
 
 /* One for the stream, and one that a load takes for a moment. */
 enum {
     SLOTS_NEEDED = 2
+};
+
+enum {
+    FAILOVER_SLOTS_SINCE = 170000
 };
 
 enum {
@@ -22,6 +27,7 @@ enum {
     HAS_PUBLICATION,
     PUBLISHES_EVERYTHING,
     HAS_SLOT,
+    SLOT_IS_INVALID,
 };
 
 int server_minor_due(int version)
@@ -94,6 +100,20 @@ static void check_replication(const PGresult *facts, const Dsn *dsn, Latch *latc
     }
 }
 
+/* A new slot would go on as if no change had been lost. */
+static void check_slot(const Inspection *inspection, const PGresult *facts, Database *database, const char *place)
+{
+    const bool is_invalid = result_bool(facts, 0, SLOT_IS_INVALID);
+    g_autoptr(GError) failure = NULL;
+    SlotRecord record;
+
+    if (is_invalid || (!inspection->state.has_slot && slot_read_record(inspection->slot, database, &record, NULL) &&
+                       record.lsn != 0)) {
+        slot_report_loss(inspection->source, inspection->slot, is_invalid, &failure);
+        findings_add_error(inspection->findings, SEVERITY_PROBLEM, "lost_slot", place, failure);
+    }
+}
+
 bool inspect_server(Inspection *inspection, Database *database, const Dsn *dsn, GError **error)
 {
     g_autoptr(PGresult) facts = database_query(database, SERVER_STATE_SQL, PARAMETERS(inspection->slot), error);
@@ -104,6 +124,7 @@ bool inspect_server(Inspection *inspection, Database *database, const Dsn *dsn, 
     }
     inspection->version = g_strdup_printf("%d.%d", version / 10000, version % 10000);
     inspection->sends_generated = database_sends_generated(database);
+    inspection->has_failover_slots = version >= FAILOVER_SLOTS_SINCE;
     inspection->lc_monetary = result_copy(facts, 0, LC_MONETARY);
     inspection->state.has_schema = result_bool(facts, 0, HAS_SCHEMA);
     inspection->state.has_publication = result_bool(facts, 0, HAS_PUBLICATION);
@@ -111,6 +132,9 @@ bool inspect_server(Inspection *inspection, Database *database, const Dsn *dsn, 
     inspection->state.has_slot = result_bool(facts, 0, HAS_SLOT);
     check_settings(facts, dsn->place, inspection->findings);
     check_replication(facts, dsn, database->latch, inspection->findings);
+    if (!inspection->resets) {
+        check_slot(inspection, facts, database, dsn->place);
+    }
     check_release(version, dsn->place, inspection->findings);
     return true;
 }

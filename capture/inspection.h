@@ -45,11 +45,13 @@ typedef struct {
 typedef struct {
     const char *source;
     const Pb__Spec *spec;
+    bool resets; /* the slot is to be made anew, so that its loss is no error */
     GPtrArray *findings;
     Survey *survey; /* NULL if the source could not be read, and then what follows says nothing */
     char *slot;     /* which also names the publication */
     char *version;
     bool sends_generated;
+    bool has_failover_slots;
     char *lc_monetary;  /* the database's own */
     char *money_column; /* one of those that hold money, for people; NULL if none does */
     SourceState state;

@@ -51,11 +51,16 @@ static bool needs_setup(const Inspection *inspection)
     return !inspection->state.has_schema || !inspection->state.publishes_everything;
 }
 
+static bool needs_slot(const Inspection *inspection)
+{
+    return !inspection->state.has_slot || inspection->resets;
+}
+
 bool prepare_has_work(const Inspection *inspection)
 {
     g_autoptr(GArray) steps = plan_steps(inspection);
 
-    return needs_setup(inspection) || steps->len > 0 || !inspection->state.has_slot;
+    return needs_setup(inspection) || steps->len > 0 || needs_slot(inspection);
 }
 
 static GString *begin_transaction(int lock_ms)
@@ -141,15 +146,35 @@ static char *steps_sql(const Inspection *inspection, const Step *steps, guint co
     return end_transaction(sql);
 }
 
+/* Capture takes the slot again as soon as it can, so this tries until it is first. */
+static void append_slot_drop(GString *sql, const char *slot)
+{
+    g_string_append_printf(
+        sql,
+        "DO $$ BEGIN LOOP BEGIN\n"
+        "  PERFORM pg_terminate_backend(active_pid) FROM pg_replication_slots WHERE slot_name = '%s';\n"
+        "  PERFORM pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name = '%s';\n"
+        "  EXIT;\n"
+        "EXCEPTION WHEN object_in_use THEN PERFORM pg_sleep(0.005); END; END LOOP; END $$;\n",
+        slot, slot);
+}
+
+/* The slot and the note of a reset come in one statement: capture must not start afresh on the old slot. */
 static char *slot_sql(const Inspection *inspection)
 {
-    GString *sql = g_string_new("INSERT INTO trailhub.prepared_slots SELECT slot_name, ");
+    GString *sql = g_string_new(NULL);
 
+    if (inspection->resets) {
+        append_slot_drop(sql, inspection->slot);
+    }
+    g_string_append(sql, "INSERT INTO trailhub.prepared_slots AS earlier SELECT slot_name, ");
     quote_literal(sql, inspection->source);
     g_string_append_printf(sql,
-                           ", lsn\n  FROM pg_create_logical_replication_slot('%s', 'pgoutput')\n"
-                           "  ON CONFLICT (slot) DO UPDATE SET lsn = excluded.lsn;\n",
-                           inspection->slot);
+                           ", lsn, %s\n  FROM pg_create_logical_replication_slot('%s', 'pgoutput'%s)\n"
+                           "  ON CONFLICT (slot) DO UPDATE SET lsn = excluded.lsn,\n"
+                           "    reset_at = greatest(excluded.reset_at, earlier.reset_at + '1 ms');\n",
+                           inspection->resets ? "now()" : "NULL", inspection->slot,
+                           inspection->has_failover_slots ? ", failover => true" : "");
     return g_string_free(sql, FALSE);
 }
 
@@ -164,7 +189,7 @@ char *prepare_script(const Inspection *inspection)
     for (guint i = 0; i < steps->len; i++) {
         g_ptr_array_add(parts, steps_sql(inspection, &g_array_index(steps, Step, i), 1));
     }
-    if (!inspection->state.has_slot) {
+    if (needs_slot(inspection)) {
         g_ptr_array_add(parts, slot_sql(inspection));
     }
     g_ptr_array_add(parts, NULL);
@@ -226,7 +251,9 @@ static bool make_slot(const Preparation *preparation, GError **error)
             return true;
         }
         if (!database_failed_with(database, LOCK_NOT_AVAILABLE)) {
-            return error_pass(error, &failure);
+            error_pass(error, &failure);
+            return database_failed_with(database, INSUFFICIENT_PRIVILEGE) && preparation->inspection->resets &&
+                   error_hint(error, "if capture connects as another user, stop it first");
         }
         if (!slot_find_writers(database, &writers, &oldest, error)) {
             return false;
@@ -250,6 +277,6 @@ bool prepare_run(const Inspection *inspection, const Dsn *dsn, GError **error)
     for (guint i = 0; done && i < steps->len; i += TABLES_PER_BATCH) {
         done = take_batch(&preparation, &g_array_index(steps, Step, i), MIN(steps->len - i, TABLES_PER_BATCH), error);
     }
-    return (done && (inspection->state.has_slot || make_slot(&preparation, error))) ||
+    return (done && (!needs_slot(inspection) || make_slot(&preparation, error))) ||
            error_prefix(error, "source %s: ", inspection->source);
 }

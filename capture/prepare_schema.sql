@@ -2,7 +2,8 @@ CREATE SCHEMA IF NOT EXISTS trailhub;
 CREATE TABLE IF NOT EXISTS trailhub.prepared_slots (
     slot name PRIMARY KEY,
     source text NOT NULL,
-    lsn pg_lsn NOT NULL -- where it was made
+    lsn pg_lsn NOT NULL, -- where it was made
+    reset_at timestamptz -- a capture whose trail is from before this starts afresh
 );
 CREATE TABLE IF NOT EXISTS trailhub.prepared_tables (
     source text,

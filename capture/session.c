@@ -63,7 +63,7 @@ bool capture_session(const CaptureSite *site, Runner *runner, Desk *desk, TrailW
     g_autoptr(Pb__Cut) cut = NULL;
     SlotRecord record;
 
-    if (origin == NULL || !slot_read_record(&slot, database, &record, error) ||
+    if (origin == NULL || !slot_read_record(name, database, &record, error) ||
         !trail_writer_last_cut(writer, &cut, error)) {
         return false;
     }

@@ -43,9 +43,7 @@ bool slot_check(const Slot *slot, Database *database, uint64_t lsn, SlotState *s
         return error_hint(error, "trailhub prepare");
     }
     if (PQntuples(row) == 0 || result_bool(row, 0, IS_LOST)) {
-        error_set(error, ERROR_PROBLEM, "the slot %s has been %s, and changes are lost with it", slot->name,
-                  PQntuples(row) == 0 ? "dropped" : "invalidated");
-        return slot_hint_reset(slot->site->name, error);
+        return slot_report_loss(slot->site->name, slot->name, PQntuples(row) > 0, error);
     }
     *state = (SlotState){result_lsn(row, 0, CONFIRMED), result_lsn(row, 0, RESTART), result_lsn(row, 0, SERVER),
                          result_integer(row, 0, NOW), result_bool(row, 0, IS_ACTIVE)};
@@ -58,13 +56,13 @@ bool slot_check(const Slot *slot, Database *database, uint64_t lsn, SlotState *s
     return true;
 }
 
-bool slot_read_record(const Slot *slot, Database *database, SlotRecord *record, GError **error)
+bool slot_read_record(const char *name, Database *database, SlotRecord *record, GError **error)
 {
     g_autoptr(GError) failure = NULL;
     g_autoptr(PGresult) row = database_query(
         database,
         "SELECT lsn, (extract(epoch FROM reset_at) * 1000000)::int8 FROM trailhub.prepared_slots WHERE slot = $1",
-        PARAMETERS(slot->name), &failure);
+        PARAMETERS(name), &failure);
 
     *record = PQntuples(row) == 1 ? (SlotRecord){result_lsn(row, 0, 0), result_integer(row, 0, 1)} : (SlotRecord){0};
     if (row != NULL || database_failed_with(database, UNDEFINED_TABLE)) {
@@ -78,6 +76,13 @@ bool slot_read_record(const Slot *slot, Database *database, SlotRecord *record, 
 bool slot_hint_reset(const char *source, GError **error)
 {
     return error_hint(error, "to start afresh, which loads every spoke again: trailhub prepare --reset %s", source);
+}
+
+bool slot_report_loss(const char *source, const char *name, bool is_invalid, GError **error)
+{
+    error_set(error, ERROR_PROBLEM, "the slot %s has been %s, and changes are lost with it", name,
+              is_invalid ? "invalidated" : "dropped");
+    return slot_hint_reset(source, error);
 }
 
 bool slot_find_writers(Database *database, char **transactions, char **description, GError **error)

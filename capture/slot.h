@@ -29,10 +29,13 @@ typedef struct {
     int64_t reset_us;
 } SlotRecord;
 
-MUST_CHECK bool slot_read_record(const Slot *slot, Database *database, SlotRecord *record, GError **error);
+MUST_CHECK bool slot_read_record(const char *name, Database *database, SlotRecord *record, GError **error);
 
 /* Adds to an error how to give up the trail and begin a new epoch. */
 bool slot_hint_reset(const char *source, GError **error);
+
+/* Sets the error for a slot that is gone, or that the server has invalidated. */
+bool slot_report_loss(const char *source, const char *name, bool is_invalid, GError **error);
 
 /* Finds the open transactions that have written, since a slot cannot be made until they end. `*transactions` is NULL
  * at first, and afterwards narrows the search to those found before. `*description` becomes NULL if there are none. */

@@ -92,7 +92,8 @@ static bool take_row(void *context, const Value *row, GError **error)
     record_write_row(snapshot->packer.records, RECORD_INSERT, snapshot->index, row,
                      snapshot->cut->plan->tables[snapshot->index]->n_columns);
     snapshot->rows++;
-    return snapshot->packer.records->len < snapshot->press.full_bytes || end_block(snapshot, error);
+    return snapshot->packer.records->len < snapshot->press.full_bytes ||
+           (end_block(snapshot, error) && trail_writer_await_room(snapshot->writer, snapshot->latch, error));
 }
 
 static bool copy_table(Snapshot *snapshot, uint32_t index, GError **error)
@@ -126,7 +127,7 @@ static bool copy_tables(Snapshot *snapshot, GError **error)
 /* A table or column that was dropped or renamed since the snapshot will be gone from the next plan too. */
 static bool will_pass(const Snapshot *snapshot)
 {
-    return error_is(snapshot->failure, ERROR_RETRY) ||
+    return error_is(snapshot->failure, ERROR_RETRY) || error_is(snapshot->failure, ERROR_FULL) ||
            (snapshot->database != NULL && (database_failed_with(snapshot->database, UNDEFINED_TABLE) ||
                                            database_failed_with(snapshot->database, UNDEFINED_COLUMN)));
 }

@@ -13,13 +13,15 @@ static void source_clear(void *data)
     message_free(source->spec);
 }
 
-static CheckedSource check_source(const Config *config, const ConfigSource *source, CountDepth depth)
+static CheckedSource check_source(const Invocation *invocation, const ConfigSource *source, CountDepth depth)
 {
+    const Config *config = invocation->config;
     g_autoptr(GError) failure = NULL;
     Pb__Spec *spec = spec_from_config(config, source);
     const CheckedSource checked = {spec, dsn_resolve(config, &source->dsn, &failure),
                                    inspection_new(source->name, spec)};
 
+    checked.inspection->resets = invocation->reset;
     vet_tables(config, source, checked.inspection->findings);
     if (checked.dsn != NULL) {
         inspection_run(checked.inspection, checked.dsn, depth);
@@ -103,7 +105,7 @@ static void check_sources(Checkup *checkup, const Invocation *invocation, CountD
         const ConfigSource *source = config->sources->pdata[i];
         if (invocation->argument_count == 0 ||
             g_strv_contains((const char *const *)invocation->arguments, source->name)) {
-            const CheckedSource checked = check_source(config, source, depth);
+            const CheckedSource checked = check_source(invocation, source, depth);
             g_array_append_val(checkup->sources, checked);
         } else {
             note_named_tables(feeders, source);

@@ -3,6 +3,7 @@
 const Option OPTIONS[] = {
     {OPTION_CONFIG, 'c', "config", "FILE", "the configuration (default: $TRAILHUB_CONFIG, or else trailhub.yaml)"},
     {OPTION_DRY_RUN, 0, "dry-run", NULL, "print the SQL, and change nothing"},
+    {OPTION_RESET, 0, "reset", NULL, "make the slot anew, and have every spoke loaded again"},
     {OPTION_JSON, 0, "json", NULL, "print JSON"},
     {OPTION_EXACT, 0, "exact", NULL, "read every row of a large table, and not a sample"},
     {OPTION_TIMEOUT, 0, "timeout", "SECONDS", "give up after this long (default: never)"},
@@ -15,7 +16,7 @@ const Command COMMANDS[] = {
      "Shows each table's row identity, logged columns and rows for each spoke, and checks settings, grants, declared\n"
      "keys and the targets' tables. Changes nothing. Exits with 0 if there are only warnings.",
      "trailhub check --exact hq", command_check},
-    {"prepare", "[SOURCE...]", 0, SIZE_MAX, OPTION_CONFIG | OPTION_DRY_RUN,
+    {"prepare", "[SOURCE...]", 0, SIZE_MAX, OPTION_CONFIG | OPTION_DRY_RUN | OPTION_RESET,
      "set the sources up: replica identity, publication, slot",
      "Checks first, as `check` does, and changes nothing if there is an error. Safe to repeat: run it again\n"
      "after adding a table or a rule. From now on the slot holds WAL until a capture reads it.",

@@ -9,6 +9,7 @@ typedef enum {
     OPTION_JSON = 1 << 2,
     OPTION_TIMEOUT = 1 << 3,
     OPTION_EXACT = 1 << 4,
+    OPTION_RESET = 1 << 5,
 } OptionSet;
 
 /* A parsed command line. */
@@ -19,6 +20,7 @@ typedef struct {
     bool dry_run;
     bool json;
     bool exact;
+    bool reset;
     int64_t timeout_ms; /* negative for none */
 } Invocation;
 

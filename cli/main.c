@@ -17,6 +17,7 @@ typedef struct {
     gboolean dry_run;
     gboolean json;
     gboolean exact;
+    gboolean reset;
     gboolean help;
 } OptionValues;
 
@@ -61,6 +62,8 @@ static void *place_of(OptionValues *values, OptionSet bit)
         return &values->timeout;
     case OPTION_DRY_RUN:
         return &values->dry_run;
+    case OPTION_RESET:
+        return &values->reset;
     case OPTION_EXACT:
         return &values->exact;
     default:
@@ -98,6 +101,7 @@ static bool read_invocation(const Command *command, char **words, const OptionVa
     *invocation = (Invocation){.arguments = words + 1,
                                .argument_count = g_strv_length(words + 1),
                                .dry_run = values->dry_run,
+                               .reset = values->reset,
                                .json = values->json,
                                .exact = values->exact};
     if (values->timeout != NULL && (rest == values->timeout || *rest != '\0' || isnan(seconds) || seconds < 0)) {

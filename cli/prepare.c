@@ -17,8 +17,9 @@ static bool carry_out(const Invocation *invocation, const CheckedSource *source,
     if (has_work && !prepare_run(inspection, source->dsn, error)) {
         return false;
     }
-    printf("source %s is %sprepared: %u table%s\n", inspection->source, has_work ? "" : "already ",
-           inspection->tables->len, inspection->tables->len == 1 ? "" : "s");
+    printf("source %s is %sprepared: %u table%s%s\n", inspection->source, has_work ? "" : "already ",
+           inspection->tables->len, inspection->tables->len == 1 ? "" : "s",
+           inspection->resets ? ", which every spoke will load afresh" : "");
     return true;
 }
 

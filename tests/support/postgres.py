@@ -116,32 +116,40 @@ class Database:
 class Cluster:
     """A running server in a temporary directory, which close() removes."""
 
-    def __init__(self, programs: Path | None = None, /, **settings: object) -> None:
-        self.programs = programs or source_programs()
+    def __init__(self, like: "Path | Cluster | None" = None, /, **settings: object) -> None:
+        """Given another cluster in place of the directory of its programs, it is that one's standby."""
+        primary = like if isinstance(like, Cluster) else None
+        self.programs: Path = like.programs if isinstance(like, Cluster) else like or source_programs()
         self.port = Port()
-        self.password = secrets.token_hex(8)
+        self.password: str = primary.password if primary else secrets.token_hex(8)
         self._directory = Path(tempfile.mkdtemp(prefix="trailhub-postgres-"))
         self._data = self._directory / "data"
         self.log_path = self._directory / "log"
         self.admin = Database(self, "postgres")
         self._databases: list[Database] = []
         try:
-            self._initialise({"listen_addresses": LOOPBACK, "port": self.port.number, "unix_socket_directories": "",
-                              "wal_level": "logical", "log_line_prefix": "%m [%p] %d ", **settings})
+            self._initialise(primary, {"listen_addresses": LOOPBACK, "port": self.port.number,
+                                       "unix_socket_directories": "", "wal_level": "logical",
+                                       "log_line_prefix": "%m [%p] %d ", **settings})
             self.start()
         except BaseException:
             self.close()
             raise
 
-    def _initialise(self, settings: dict[str, object]) -> None:
+    def _initialise(self, primary: "Cluster | None", settings: dict[str, object]) -> None:
         password_file = self._directory / "password"
         password_file.write_text(self.password)
         if SERVER_USER:
             shutil.chown(self._directory, SERVER_USER)
             shutil.chown(password_file, SERVER_USER)
-        # The password keeps this machine's other users out; md5, unlike SCRAM, adds nothing to a connection's cost.
-        _run(self.programs / "initdb", "--no-sync", "--auth=md5", f"--pwfile={password_file}", "--username=postgres",
-             "--encoding=UTF8", "--locale=C", str(self._data), user=SERVER_USER)
+        if primary:
+            _run(self.programs / "pg_basebackup", "--no-sync", "--checkpoint=fast", "--write-recovery-conf",
+                 "--create-slot", "--slot=standby", f"--dbname={primary.admin.dsn}", f"--pgdata={self._data}",
+                 user=SERVER_USER)
+        else:
+            # The password keeps this machine's other users out; md5, unlike SCRAM, adds nothing to a connection's cost.
+            _run(self.programs / "initdb", "--no-sync", "--auth=md5", f"--pwfile={password_file}",
+                 "--username=postgres", "--encoding=UTF8", "--locale=C", str(self._data), user=SERVER_USER)
         with open(self._data / "postgresql.conf", "a") as file:
             file.writelines(f"{name} = '{value}'\n" for name, value in settings.items())
 

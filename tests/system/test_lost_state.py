@@ -171,7 +171,7 @@ def point_at_both(rig, standby):
 @pytest.mark.own_source
 @pytest.mark.parametrize("has_all", [True, False], ids=["has-all", "behind"])
 def test_a_promoted_standby_takes_over_if_it_has_all_that_was_captured(rig, has_all):
-    with closing(rig.source_cluster.make_standby(sync_replication_slots="on", hot_standby_feedback="on")) as standby:
+    with closing(Cluster(rig.source_cluster, sync_replication_slots="on", hot_standby_feedback="on")) as standby:
         point_at_both(rig, standby)
         if has_all:
             rig.source.script("alter system set synchronized_standby_slots = standby; select pg_reload_conf();")
@@ -202,7 +202,7 @@ def test_a_promoted_standby_takes_over_if_it_has_all_that_was_captured(rig, has_
 
 @pytest.mark.own_source
 def test_a_promoted_standby_without_the_slot_stops_capture(rig):
-    with closing(rig.source_cluster.make_standby()) as standby:
+    with closing(Cluster(rig.source_cluster)) as standby:
         point_at_both(rig, standby)
         rig.replicate()
         rig.source_cluster.stop()

@@ -70,7 +70,7 @@ def test_a_table_of_only_an_identity_column_takes_updates(rig, mode):
 def test_a_generated_column_that_is_not_logged_can_neither_route_nor_identify(rig):
     kind = "virtual" if rig.source_version >= 18 else "stored"
     rig.define(f"create table line (id int primary key, twice int generated always as (id * 2) {kind});")
-    for settings in ({"key": ["twice"]},):
+    for settings in ({"where": "twice = spoke.shard"}, {"key": ["twice"]}):
         rig.tables["public.line"] = settings
         assert "generated" in rig.command("prepare", expect=2).stderr
 

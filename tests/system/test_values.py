@@ -1,6 +1,4 @@
 """Values whose text depends on the database: its encoding, its locale, its search path, its limits."""
-import shutil
-
 import pytest
 
 from system.rig import BY_ZONE, ITEMS
@@ -98,8 +96,5 @@ def test_a_value_that_the_source_cannot_send_is_named_with_a_way_out(rig):
     assert "too large for PostgreSQL to send" in message and "start afresh" in message
 
     rig.source.query("update vault set content = 'small'")
-    rig.roles["run"].stop()
-    shutil.rmtree(rig.data / "capture")
-    rig.source.query("select pg_drop_replication_slot(slot_name) from pg_replication_slots")
-    rig.replicate()
+    rig.command("prepare", "--reset")
     rig.assert_exact()
