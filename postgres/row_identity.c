@@ -2,6 +2,7 @@
 
 #include "base/suggest.h"
 #include "proto/message.h"
+#include "proto/record.h"
 
 static bool lists(char *const *names, size_t count, const char *name)
 {
@@ -89,8 +90,7 @@ static bool check_declared(const Pb__Table *table, const Pb__TableSpec *spec, GE
     for (size_t i = 0; i < spec->n_key; i++) {
         if (lists(table->unsent, table->n_unsent, spec->key[i])) {
             error_set(error, ERROR_CONFIG, "the column %s is generated, and the source does not log it", spec->key[i]);
-            return error_hint(error, "name the columns that it is made from; only a stored one is logged, and only "
-                                     "from PostgreSQL 18 on");
+            return error_hint(error, UNSENT_HINT);
         }
         if (!lists(names, table->n_columns, spec->key[i])) {
             const char *nearest = suggest_nearest(spec->key[i], (const char *const *)names, table->n_columns);

@@ -68,6 +68,8 @@ void record_write_row(GString *out, RecordKind kind, uint32_t table, const Value
  * leaves out the old values that are the same. */
 void record_write_update(GString *out, uint32_t table, Change *change, size_t columns);
 
+#define UNSENT_HINT "name the columns that it is made from; only a stored one is logged, and only from PostgreSQL 18 on"
+
 /* Whether the key alone tells rows apart. If not, a row is its own identity. */
 static inline bool table_has_firm_key(const Pb__Table *table)
 {
