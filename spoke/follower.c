@@ -44,7 +44,6 @@ static void report(Follower *follower)
     runner_publish(follower->context.runner);
     trail_receiver_acknowledge(follower->receiver, &follower->ledger->position);
     if (is_past) {
-
         runner_recovered(follower->context.runner);
     }
 }
@@ -88,8 +87,14 @@ static bool bridge_gap(Follower *follower, const BlockHead *head, GError **error
     *follower->setback = (Setback){0};
     follower->current = before;
     follower->is_confirmed = true;
-    return ledger_await(follower->ledger, NULL, error) && ledger_commit(follower->ledger, &before, error) &&
-           (follower->roster == NULL || read_roster(follower, follower->roster->cut, error));
+    if (!ledger_await(follower->ledger, NULL, error) || !ledger_commit(follower->ledger, &before, error) ||
+        (follower->roster != NULL && !read_roster(follower, follower->roster->cut, error))) {
+        return false;
+    }
+    if (follower->roster != NULL) {
+        report(follower);
+    }
+    return true;
 }
 
 /* Called for each transaction that the trail names, until it names the target's last. If it passes over that, or has

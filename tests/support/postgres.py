@@ -202,12 +202,17 @@ class Cluster:
         """Drops it with its slots, whoever is connected."""
         database.close()
         self._databases.remove(database)
+        if not self._is_running():
+            return
         wait_until(lambda: not self.admin.query("select pg_terminate_backend(pid) from pg_stat_activity "
                                                 "where datname = %s", database.name), "the database is unused")
         self.admin.query(f"drop database {database.name} with (force)")
 
+    def _is_running(self) -> bool:
+        return (self._data / "postmaster.pid").exists()
+
     def close(self) -> None:
-        if (self._data / "postmaster.pid").exists():
+        if self._is_running():
             self.crash()
         shutil.rmtree(self._directory)
         self.port.close()

@@ -98,10 +98,6 @@ class Rig(Deployment):
     def wait_for_state(self, kind, name, state):
         wait_until(lambda: getattr(self.status(), kind).get(name, {}).get("state") == state, f"{name} is {state}")
 
-    def wait_until_alone(self, database):
-        wait_until(lambda: not database.query("select from pg_stat_activity where datname = current_database() "
-                                              "and pid <> pg_backend_pid()"), "the other sessions have ended")
-
     def segments(self, trail):
         """The files of the trail of "capture", the hub's "inbound" one, or a spoke's."""
         pattern = {"capture": "capture/hq/trail", "inbound": "hub/trails/hq/*/inbound"}.get(

@@ -155,7 +155,6 @@ def test_another_server_under_the_same_dsn_stops_capture(rig):
 
 
 def fail_over(rig, standby):
-    rig.source_cluster.crash()
     standby.admin.query("select pg_promote()")
     rig.source = rig.sources["hq"] = Database(standby, rig.source.name)
     rig.source.query("insert into ping values ('n', 2)")
@@ -183,8 +182,8 @@ def test_a_promoted_standby_takes_over_if_it_has_all_that_was_captured(rig, has_
             standby.stop()
         rig.source.query("insert into ping values ('n', 1)")
         rig.wait()
+        rig.source_cluster.crash()
         if not has_all:
-            rig.source_cluster.crash()
             standby.start()
         fail_over(rig, standby)
 

@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from support.host import wait_until
 from system.rig import BY_ZONE, row_versions
 
 SEED = int(os.environ.get("TRAILHUB_TEST_SEED", 1))
@@ -141,10 +142,12 @@ def test_a_declared_key_finds_a_row_whose_other_columns_differ(rig):
     ("create unique index on reading (seq, zone);", {}, "level = -1"),
 ], ids=["declared", "nullable", "null"])
 def test_a_loose_key_spares_the_target_a_scan(rig, index, settings, condition):
-    def rows_read():
+    def rows_read(inserted_or_updated):
+        counts = "from pg_stat_user_tables where relname = 'reading'"
         rig.roles["run"].stop()  # its session reports its counts as it ends
-        rig.wait_until_alone(rig.north)
-        return rig.north.value("select seq_tup_read + idx_tup_fetch from pg_stat_user_tables where relname = 'reading'")
+        wait_until(lambda: rig.north.value(f"select n_tup_ins + n_tup_upd {counts}") == inserted_or_updated,
+                   "the target has counted the changes")
+        return rig.north.value(f"select seq_tup_read + idx_tup_fetch {counts}")
 
     rig.define(f"""create table reading (zone text, seq int, level int); {index}
                    insert into reading select 'n', g, g from generate_series(1, 5000) g;""", reading=settings)
@@ -152,11 +155,11 @@ def test_a_loose_key_spares_the_target_a_scan(rig, index, settings, condition):
     rig.source.query("insert into reading values ('n', null, -1)")
     rig.start_role("run")
     rig.wait()
-    before = rows_read()
+    before = rows_read(inserted_or_updated=5001)
     rig.source.query(f"update reading set level = 0 where {condition}")
     rig.start_role("run")
     rig.wait()
-    assert 0 < rows_read() - before < 100
+    assert rows_read(inserted_or_updated=5002) - before < 100
     rig.start_role("run")
     rig.assert_exact()
 
