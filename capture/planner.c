@@ -39,6 +39,9 @@ static uint64_t hash_lineage(const CatalogTable *described)
     g_autoptr(GString) text = g_string_new(NULL);
 
     g_string_append_printf(text, "table %u %u", described->oid, described->table->rewrites);
+    for (size_t i = 0; i < described->table->n_columns; i++) {
+        g_string_append(text, described->table->columns[i]->layout);
+    }
     /* Until the catalog was read, changes were collapsed by a key that may no longer have been one. */
     for (size_t i = 0; i < described->table->n_key; i++) {
         g_string_append_printf(text, " key %u %d", described->table->key[i], described->table->key_is_loose);

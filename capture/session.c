@@ -52,13 +52,25 @@ static bool run_threads(CutterContext *context, Stream *stream, TrailWriter *wri
         g_steal_pointer(cut), error);
 }
 
+static Stream *open_stream(const Slot *slot, const Database *database, GError **error)
+{
+    Stream *stream = stream_open(slot, database->latch, error);
+
+    /* The same user has just been let in for SQL. */
+    if (stream == NULL && error_is(*error, ERROR_PROBLEM)) {
+        error_hint(error, "if it is the right that is missing: ALTER ROLE %s REPLICATION",
+                   PQuser(database->connection));
+    }
+    return stream;
+}
+
 bool capture_session(const CaptureSite *site, Runner *runner, Desk *desk, TrailWriter *writer, GError **error)
 {
     Latch *latch = runner_latch(runner);
     g_autoptr(Database) database = database_connect(site->dsn, CONNECT_SQL, site->who, latch, error);
     g_autofree char *name = database != NULL ? slot_name(database, site->name, error) : NULL;
     const Slot slot = {site, name};
-    g_autoptr(Stream) stream = name != NULL ? stream_open(&slot, latch, error) : NULL;
+    g_autoptr(Stream) stream = name != NULL ? open_stream(&slot, database, error) : NULL;
     g_autoptr(Pb__Origin) origin = stream != NULL ? history_identify(stream, error) : NULL;
     g_autoptr(Pb__Cut) cut = NULL;
     SlotRecord record;

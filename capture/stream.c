@@ -29,7 +29,8 @@ static void on_notice(void *context, const PGresult *notice)
 
     if (stream->warning == NULL &&
         g_strcmp0(PQresultErrorField(notice, PG_DIAG_SQLSTATE), NOT_IN_PREREQUISITE_STATE) == 0) {
-        database_fail(stream->database, notice, &stream->warning);
+        error_set(&stream->warning, ERROR_PROBLEM, "the source has dropped a change: %s",
+                  PQresultErrorField(notice, PG_DIAG_MESSAGE_PRIMARY));
     }
 }
 

@@ -4,6 +4,7 @@
 #include "postgres/leaves.sql.h"
 #include "postgres/quote.h"
 #include "postgres/tables.sql.h"
+#include "postgres/type_layouts.h"
 #include "postgres/unique_indexes.sql.h"
 #include "proto/message.h"
 
@@ -233,6 +234,27 @@ static bool read_enum_labels(Database *database, const GPtrArray *tables, GError
     return labels != NULL;
 }
 
+static bool read_layouts(Database *database, const GPtrArray *tables, GError **error)
+{
+    g_autoptr(GPtrArray) columns = g_ptr_array_new();
+    g_autoptr(GArray) types = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+
+    for (guint i = 0; i < tables->len; i++) {
+        const Pb__Table *table = ((CatalogTable *)tables->pdata[i])->table;
+        for (size_t k = 0; k < table->n_columns; k++) {
+            g_ptr_array_add(columns, table->columns[k]);
+            g_array_append_val(types, table->columns[k]->base_type_oid);
+        }
+    }
+    g_autoptr(GHashTable) layouts = type_layouts_read(database, types, error);
+    for (guint i = 0; layouts != NULL && i < columns->len; i++) {
+        Pb__Column *column = columns->pdata[i];
+        message_take_text(&column->layout,
+                          g_strdup(g_hash_table_lookup(layouts, GUINT_TO_POINTER(column->base_type_oid))));
+    }
+    return layouts != NULL;
+}
+
 static void choose_identity(void *oid G_GNUC_UNUSED, void *data, void *context G_GNUC_UNUSED)
 {
     CatalogTable *table = data;
@@ -269,7 +291,8 @@ static bool read_parts(Database *database, GPtrArray *tables, const char *public
     for (int row = 0; row < PQntuples(leaves); row++) {
         read_leaf(leaves, row, indexes, owner_of(by_oid, leaves, row));
     }
-    if (leaves == NULL || !read_indexes(database, indexes, error) || !read_enum_labels(database, tables, error)) {
+    if (leaves == NULL || !read_indexes(database, indexes, error) || !read_enum_labels(database, tables, error) ||
+        !read_layouts(database, tables, error)) {
         return false;
     }
     g_hash_table_foreach(by_oid, choose_identity, NULL);

@@ -59,6 +59,6 @@ MUST_CHECK bool ledger_set_table(Ledger *ledger, const Pb__Table *table, TableSt
 MUST_CHECK bool ledger_retire(Ledger *ledger, const char *label, GError **error);
 /* Makes a live table await a load; with a NULL label, every one. */
 MUST_CHECK bool ledger_await(Ledger *ledger, const char *label, GError **error);
-/* `kind` is "schema", "table" or "index". */
+/* `kind` is such as "schema", "type", "table" or "index". */
 MUST_CHECK bool ledger_note_created(Ledger *ledger, const char *kind, const char *schema, const char *name,
                                     GError **error);

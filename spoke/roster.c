@@ -1,6 +1,7 @@
 #include "spoke/roster.h"
 
 #include "base/log.h"
+#include "postgres/type_layouts.h"
 #include "proto/message.h"
 #include "spoke/hints.h"
 #include "spoke/rights.h"
@@ -116,6 +117,28 @@ bool roster_refuse_change(const Roster *roster, const Pb__Table *table, const ch
     return error_hint(error, "alter the target's table to match, or drop it; then: %s", command);
 }
 
+/* A load compares the types with the source's definitions. A table that is taken as it is gets none. */
+static bool check_layouts(const Roster *roster, const Target *target, GError **error)
+{
+    const Pb__Table *table = target->table;
+    g_autoptr(GArray) types = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+
+    for (size_t i = 0; i < table->n_columns; i++) {
+        g_array_append_val(types, target->columns[i].type_oid);
+    }
+    g_autoptr(GHashTable) layouts = type_layouts_read(roster->ledger->database, types, error);
+    for (size_t i = 0; layouts != NULL && i < table->n_columns; i++) {
+        const char *own = g_hash_table_lookup(layouts, GUINT_TO_POINTER(target->columns[i].type_oid));
+        if (own != NULL && strcmp(own, table->columns[i]->layout) != 0) {
+            error_set(error, ERROR_PROBLEM, "the column %s of %s holds (%s) on the target, and (%s) on the source",
+                      target->columns[i].name, table->label, own, table->columns[i]->layout);
+            return error_hint(
+                error, "give its type the source's attributes, in their order; `load: replace` also allows wider ones");
+        }
+    }
+    return layouts != NULL;
+}
+
 /* A table that is missing or empty stays unclaimed until it is loaded. */
 static bool meet_table(Roster *roster, uint32_t index, GError **error)
 {
@@ -132,7 +155,8 @@ static bool meet_table(Roster *roster, uint32_t index, GError **error)
         return roster_check_replaceable(roster, index, target, error);
     }
     return has_rows(roster, target, &is_occupied, error) &&
-           (!is_occupied || roster_set_state(roster, index, TABLE_LIVE, error));
+           (!is_occupied ||
+            (check_layouts(roster, target, error) && roster_set_state(roster, index, TABLE_LIVE, error)));
 }
 
 static bool reconcile_table(Roster *roster, uint32_t index, GError **error)

@@ -107,6 +107,7 @@ static void read_column(TargetColumn *column, const PGresult *columns, int row)
 
     /* The cast from text to regclass is not its input function, and refuses some of what that reads. */
     column->loose_type = type == OID_REGCLASS ? g_strdup("bpchar::regclass") : result_copy(columns, row, LOOSE_TYPE);
+    column->type_oid = type;
     column->exact_type = result_copy(columns, row, EXACT_TYPE);
     column->equality = PQgetisnull(columns, row, EQUALITY) ? NULL : result_copy(columns, row, EQUALITY);
     column->not_before = result_copy(columns, row, NOT_BEFORE);

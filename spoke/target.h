@@ -12,6 +12,7 @@ typedef struct {
     char *equality;        /* the key index's operator; NULL outside that index */
     char *not_before;      /* its operator for a value and all that the index has behind it */
     char *ordering;        /* and its order, for ORDER BY */
+    uint32_t type_oid;     /* under any domain */
     uint32_t length_limit; /* of a varchar that is narrower than the source's column; else 0 */
     bool is_domain;
     bool has_array_type;

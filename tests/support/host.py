@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 LOOPBACK = "127.0.0.1"
-PATIENCE_SECONDS = 90  # only a hang should ever reach it
+PATIENCE_SECONDS = int(os.environ.get("TRAILHUB_TEST_PATIENCE", 90))  # only a hang should ever reach it
 
 
 class Failure(Exception):

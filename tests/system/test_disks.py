@@ -10,7 +10,7 @@ from support.host import wait_until
 from system.rig import BY_ZONE, ROLES, row_versions
 
 CAP_BYTES = 4 << 20
-ROW_BYTES = 100_000  # in a trail
+ROW_BYTES = 100_000  # in a spoke's trail, and twice that in capture's
 
 
 @pytest.fixture(autouse=True)
@@ -160,7 +160,7 @@ def test_without_the_hub_capture_fills_its_trail_and_then_holds_wal(rig):
     rig.replicate(ROLES)
     loaded = first_rows(rig)
     rig.roles["hub"].stop()
-    write(rig, "n", CAP_BYTES // 2)
+    write(rig, "n", CAP_BYTES // 4)
     lsn = rig.source.value("select pg_current_wal_lsn()")
     wait_until(lambda: rig.slot_has_passed(lsn), "the slot has let go of what the trail holds")
     wait_until(lambda: 0 < capture().get("room_bytes", 0) < CAP_BYTES // 2, "status shows the room that is left")
@@ -206,7 +206,7 @@ def test_an_absent_spoke_does_not_fill_a_disk_that_is_smaller_than_the_cap(rig, 
     write(rig, "n", 45 << 20)
     rig.assert_exact("s")
     assert "drops spoke n" in rig.roles["hub"].stderr
-    rig.source.query("delete from scan where id > 10")
+    rig.source.script("truncate scan; insert into scan (zone) values ('n');")
     rig.start_role("spoke n")
     rig.assert_exact()
 

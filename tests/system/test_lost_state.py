@@ -62,7 +62,7 @@ def test_prepare_never_makes_a_lost_slot_anew_by_itself(rig):
     rig.source.query(f"select pg_drop_replication_slot(slot_name) {OUR_SLOT}")
     assert RESET in rig.command("prepare", expect=1).stderr
     assert RESET in rig.command("check", expect=1).output
-    assert not rig.source.query(f"select {OUR_SLOT}")
+    assert not rig.source.query(f"select 1 {OUR_SLOT}")
 
 
 @pytest.mark.parametrize("is_made_again", [False, True], ids=["dropped", "made-again"])
@@ -93,7 +93,7 @@ def test_a_table_is_published_only_between_its_writers(rig):
         writer.query("begin; insert into late values (1)")
         prepare = rig.start("prepare")
         wait_until(lambda: "waits for a lock" in prepare.stderr, "prepare waits")
-        assert not rig.source.query("select from pg_publication_tables where tablename = 'late'")
+        assert not rig.source.query("select 1 from pg_publication_tables where tablename = 'late'")
         writer.query("insert into late values (2); commit")
         prepare.finish()
         rig.restart()
@@ -177,7 +177,7 @@ def test_a_promoted_standby_takes_over_if_it_has_all_that_was_captured(rig, has_
         rig.replicate()
         loaded = row_versions(rig.north, "ping")
         wait_until(lambda: rig.source.query("select pg_log_standby_snapshot()") and standby.admin.query(
-            "select from pg_replication_slots where synced and not temporary"), "the standby has the slot")
+            "select 1 from pg_replication_slots where synced and not temporary"), "the standby has the slot")
         if not has_all:
             standby.stop()
         rig.source.query("insert into ping values ('n', 1)")

@@ -138,3 +138,27 @@ def test_a_source_that_is_restored_with_its_trails_never_passes_for_the_same(rig
         rig.start_role("capture hq")
         rig.wait_for_log("hub", "started afresh")
     rig.assert_exact()
+
+
+SPOT = """create type place as ({}); create type visit as (day date, places place[]);
+          create table spot (id int primary key, visit visit); insert into spot values (1, '(,"{{""(1,2)""}}")');"""
+
+
+def test_load_none_refuses_a_composite_whose_attributes_are_in_another_order(rig):
+    """Its text would be read without complaint."""
+    rig.define(SPOT.format("x int, y int"), spot={})
+    rig.north.script(SPOT.format("y int, x int"))
+    rig.south.script(SPOT.format("x int, y int"))
+    for spoke in rig.config["spokes"].values():
+        spoke["load"] = "none"
+    rig.prepare()
+    rig.start_role("run")
+    assert "y integer, x integer) on the target" in rig.wait(expect=1).stderr
+    rig.assert_exact("s")
+
+
+def test_a_composite_that_is_altered_on_the_source_stops_the_spokes(rig):
+    rig.define(SPOT.format("x int, y int"), spot={})
+    rig.replicate()
+    rig.source.query("alter type place drop attribute x, add attribute z int")
+    assert "public.place" in rig.wait(expect=1).stderr

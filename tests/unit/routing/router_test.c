@@ -161,7 +161,8 @@ Test(router, shows_a_spoke_no_rule_var_or_other_spoke)
     static const char *const secrets[] = {"zones", "north", "south", "arctic", "global", "the server"};
     const Position position = position_at(2);
 
-    cut->server = g_strdup("the server");
+    cut->origin = MESSAGE_NEW(origin);
+    cut->origin->system = g_strdup("the server");
     add_table(cut, "public.bad", "body = spoke.zones")->problem = g_strdup("south is no number");
     add_load("arctic", "public.parcel");
     start(ROUTE_CHANGES);
