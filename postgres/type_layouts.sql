@@ -1,9 +1,9 @@
 -- For each of the types $1 that holds composite values, at any depth: their attributes, in their order.
-WITH RECURSIVE reached AS (
+WITH RECURSIVE held AS (
     SELECT root, root AS type, '{}'::int2[] AS path, NULL::text COLLATE "C" AS attribute FROM unnest($1::oid[]) AS root
      UNION ALL
     SELECT r.root, part.type, r.path || part.place, part.attribute
-      FROM reached r
+      FROM held r
       JOIN pg_type t ON t.oid = r.type AND t.oid >= 16384
      CROSS JOIN LATERAL (
             SELECT a.atttypid, a.attnum, format('%I %s', a.attname, format_type(a.atttypid, a.atttypmod))
@@ -14,4 +14,4 @@ WITH RECURSIVE reached AS (
                                 (SELECT rngsubtype FROM pg_range WHERE t.oid IN (rngtypid, rngmultitypid))]) AS inside
              WHERE inside <> 0) AS part(type, place, attribute)
 )
-SELECT root, string_agg(attribute, ', ' ORDER BY path) FROM reached WHERE attribute IS NOT NULL GROUP BY root
+SELECT root, string_agg(attribute, ', ' ORDER BY path) FROM held WHERE attribute IS NOT NULL GROUP BY root

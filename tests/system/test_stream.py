@@ -162,7 +162,8 @@ def test_a_frozen_role_holds_no_wal_on_the_source(rig, role):
 def test_the_source_can_shut_down_before_capture_has_ever_reached_the_hub(rig):
     rig.prepare()
     rig.start_role("capture hq")
-    wait_until(lambda: rig.source.query("select 1 from pg_stat_activity where backend_type = 'walsender'"), "capture has connected")
+    wait_until(lambda: rig.source.query("select 1 from pg_stat_activity where backend_type = 'walsender'"),
+               "capture has connected")
     rig.source.query("insert into ping values ('n', 1)")
     rig.source_cluster.stop()
     rig.source_cluster.start()
