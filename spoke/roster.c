@@ -173,7 +173,7 @@ static bool reconcile_table(Roster *roster, uint32_t index, GError **error)
         return roster_set_state(roster, index, TABLE_AWAITING, error);
     }
     if (stored->state == TABLE_LIVE && stored->shape != table->shape) {
-        return roster_refuse_change(roster, table, "its columns or its key differ", error);
+        return roster_refuse_change(roster, table, "its columns differ", error);
     }
     if (stored->state == TABLE_LIVE && stored->lineage != table->lineage) {
         log_info(roster->ledger->who, "loads %s afresh: it was rewritten, repartitioned or published anew",
