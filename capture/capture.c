@@ -65,6 +65,10 @@ static bool work(void *context, Runner *runner, GError **error)
         g_clear_pointer(&capture->writer, trail_writer_close);
         return directory_remove(directory, error);
     }
+    /* The gauges would go stale just when the slot's WAL grows. */
+    Pb__Report *report = runner_edit(runner);
+    g_clear_pointer(&report->gauges, message_free);
+    runner_publish(runner);
     /* At once: after a failed sync the cache may show whole blocks that the disk lacks, and a restart would trust them.
      * If this fails too, the next try says so. */
     if (trail_writer_revert(capture->writer, NULL)) {

@@ -46,9 +46,8 @@ void feed_drop_snapshot(Feed *feed)
     }
 }
 
-void source_begin_epoch(HubSource *source, uint64_t epoch)
+static void end_epoch(const Estate *estate, HubSource *source)
 {
-    const Estate *estate = source->estate;
 
     g_clear_pointer(&source->loading.relay, relay_free);
     g_clear_pointer(&source->intake, intake_free);
@@ -60,12 +59,17 @@ void source_begin_epoch(HubSource *source, uint64_t epoch)
         source->feeds[i].snapshot_sequence = 0;
     }
     source->loading = (Loading){0};
+}
+
+void source_begin_epoch(HubSource *source, uint64_t epoch)
+{
+    const Estate *estate = source->estate;
+    const JunctionOptions options = {source->config->name, source->directory, &estate->config->trail, estate->store,
+                                     .epoch = epoch};
+
+    end_epoch(estate, source);
     source->epoch = epoch;
-    if (epoch != 0) {
-        const JunctionOptions options = {source->config->name, source->directory, &estate->config->trail, estate->store,
-                                         .epoch = epoch};
-        source->intake = intake_start(&options, estate->review);
-    }
+    source->intake = intake_start(&options, estate->review);
 }
 
 static bool open_source(Estate *estate, const ConfigSource *config, const char *directory, GError **error)
@@ -83,7 +87,7 @@ static bool open_source(Estate *estate, const ConfigSource *config, const char *
     for (size_t i = 0; i < estate->spoke_count; i++) {
         source->feeds[i].report = MESSAGE_NEW(report);
     }
-    if (checkpoint != NULL) {
+    if (checkpoint != NULL && checkpoint->position->epoch != 0) {
         source_begin_epoch(source, checkpoint->position->epoch);
     }
     return checkpoint != NULL;
@@ -123,7 +127,7 @@ void estate_close(Estate *estate)
 {
     for (size_t i = 0; i < estate->source_count; i++) {
         HubSource *source = &estate->sources[i];
-        source_begin_epoch(source, 0);
+        end_epoch(estate, source);
         for (size_t k = 0; k < estate->spoke_count; k++) {
             message_free(source->feeds[k].report);
         }

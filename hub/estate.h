@@ -82,7 +82,7 @@ void estate_close(Estate *estate);
 HubSource *estate_source(const Estate *estate, const char *name);
 HubSpoke *estate_spoke(const Estate *estate, const char *name);
 
-/* Drops all that is known of the source's epoch, and starts on this one unless it is 0. */
+/* Drops all that is known of the source's epoch, and starts on this one. */
 void source_begin_epoch(HubSource *source, uint64_t epoch);
 /* Whether capture is connected and reads its source, so that it can be asked for marks and cuts. */
 bool source_is_streaming(const HubSource *source);
