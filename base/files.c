@@ -12,10 +12,12 @@ enum {
     OPEN_DIRECTORIES = 16
 };
 
-bool directory_sync(const char *path, GError **error)
+static bool sync_directory(const char *path, bool may_be_foreign, GError **error)
 {
     const int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    const bool synced = (fd >= 0 && fsync(fd) == 0) || error_from_errno(error, "cannot sync %s", path);
+    const bool synced = (fd >= 0 && fsync(fd) == 0) ||
+                        (may_be_foreign && (errno == EACCES || errno == EROFS || errno == EINVAL)) ||
+                        error_from_errno(error, "cannot sync %s", path);
 
     if (fd >= 0) {
         close(fd);
@@ -23,10 +25,21 @@ bool directory_sync(const char *path, GError **error)
     return synced;
 }
 
+bool directory_sync(const char *path, GError **error)
+{
+    return sync_directory(path, false, error);
+}
+
+bool directory_sync_found(const char *path, GError **error)
+{
+    return sync_directory(path, true, error);
+}
+
 bool directory_make(const char *path, GError **error)
 {
     if (g_file_test(path, G_FILE_TEST_IS_DIR)) {
-        return true;
+        g_autofree char *above = g_build_filename(path, "..", NULL);
+        return directory_sync_found(above, error);
     }
     g_autofree char *parent = g_path_get_dirname(path);
     if (!directory_make(parent, error)) {

@@ -7,6 +7,9 @@
 MUST_CHECK bool directory_make(const char *path, GError **error);
 /* Makes the creation, renaming and removal of the entries of `path` durable. */
 MUST_CHECK bool directory_sync(const char *path, GError **error);
+/* The same for entries that are there already, whose maker may have been killed before its sync. Passes over a
+ * directory that is unreadable or on a read-only file system, since we cannot have made those. */
+MUST_CHECK bool directory_sync_found(const char *path, GError **error);
 /* Removes `path` and all below it, if it exists. */
 MUST_CHECK bool directory_remove(const char *path, GError **error);
 /* The names in `path`, sorted. */

@@ -143,10 +143,10 @@ bool authority_issue_missing(const char *data_dir, const Identity *identities, s
     while (first < count && has_certificate(data_dir, &identities[first])) {
         first++;
     }
-    if (first == count) {
-        return true;
-    }
     g_autofree char *root = g_build_filename(data_dir, CERTS_DIRECTORY, NULL);
+    if (first == count) {
+        return count == 0 || directory_sync_found(root, error);
+    }
     g_autofree char *staging = g_build_filename(root, STAGING_DIRECTORY, NULL);
     Issuer issuer = {.data_dir = data_dir, .root = root, .staging = staging};
     const int lock = directory_make(root, error) ? lock_directory(root, error) : -1;
