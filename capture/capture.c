@@ -69,8 +69,7 @@ static bool work(void *context, Runner *runner, GError **error)
     Pb__Report *report = runner_edit(runner);
     g_clear_pointer(&report->gauges, message_free);
     runner_publish(runner);
-    /* At once: after a failed sync the cache may show whole blocks that the disk lacks, and a restart would trust them.
-     * If this fails too, the next try says so. */
+    /* At once, to give back the room of an unfinished transaction. If this fails too, the next try says so. */
     if (trail_writer_revert(capture->writer, NULL)) {
         trail_writer_publish(capture->writer);
     }

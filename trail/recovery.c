@@ -50,7 +50,8 @@ static void note_end(Recovery *recovery, const SegmentScan *scan, const Position
 }
 
 /* Leaves the end unset if no transaction up to `limit` ends in this segment or right before it. */
-static bool find_end(const char *directory, uint64_t number, uint64_t limit, Recovery *recovery, GError **error)
+static bool find_end(const char *directory, uint64_t number, uint64_t floor, uint64_t limit, Recovery *recovery,
+                     GError **error)
 {
     g_autoptr(SegmentScan) scan = segment_scan_open(directory, number, error);
 
@@ -73,6 +74,9 @@ static bool find_end(const char *directory, uint64_t number, uint64_t limit, Rec
         if (!block->head.open) {
             note_end(recovery, scan, &block->head.through);
         }
+        if (!block->head.open && block->head.through.sequence <= floor) {
+            recovery->proven_bytes = scan->offset;
+        }
     }
 }
 
@@ -85,7 +89,8 @@ bool trail_recover(const char *directory, uint64_t floor, uint64_t limit, Recove
         return false;
     }
     while (segments->len > 0 && recovery->end.segment == 0) {
-        if (!find_end(directory, g_array_index(segments, Segment, segments->len - 1).number, limit, recovery, error)) {
+        if (!find_end(directory, g_array_index(segments, Segment, segments->len - 1).number, floor, limit, recovery,
+                      error)) {
             return false;
         }
         if (recovery->end.segment == 0) {

@@ -62,6 +62,23 @@ bool segment_write(int fd, Cursor bytes, uint64_t offset, const char *directory,
     return true;
 }
 
+bool segment_rewrite(int fd, uint64_t from, uint64_t to, const char *directory, GError **error)
+{
+    g_autofree uint8_t *bytes = g_malloc(READ_BYTES);
+
+    for (uint64_t offset = from; offset < to; offset += READ_BYTES) {
+        const size_t length = MIN(to - offset, READ_BYTES);
+        errno = EIO;
+        if (pread(fd, bytes, length, (off_t)offset) != (ssize_t)length) {
+            return error_from_errno(error, "cannot read the trail in %s", directory);
+        }
+        if (!segment_write(fd, cursor_over(bytes, length), offset, directory, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 int segment_create(const char *directory, const Segment *segment, GBytes *description, uint64_t *size, GError **error)
 {
     const BlockHead head = {.through = segment->start, .open = segment->mid_transaction};

@@ -31,6 +31,8 @@ MUST_CHECK bool segments_remove(const char *directory, uint64_t first, uint64_t 
 /* Makes the file, unsynced, and returns it open for appending, or -1. `description` may be NULL. */
 int segment_create(const char *directory, const Segment *segment, GBytes *description, uint64_t *size, GError **error);
 MUST_CHECK bool segment_write(int fd, Cursor bytes, uint64_t offset, const char *directory, GError **error);
+/* Writes the bytes between those offsets over themselves. */
+MUST_CHECK bool segment_rewrite(int fd, uint64_t from, uint64_t to, const char *directory, GError **error);
 
 /* Reads a segment from its start. */
 typedef struct {

@@ -102,7 +102,7 @@ static bool cut_back(TrailWriter *writer, GError **error)
     }
     g_autofree char *path = segment_path(directory_of(writer), writer->segment);
     trail_resize_last_segment(writer->trail, writer->size);
-    writer->fd = open(path, O_WRONLY | O_CLOEXEC);
+    writer->fd = open(path, O_RDWR | O_CLOEXEC);
     return (writer->fd >= 0 && (lseek(writer->fd, 0, SEEK_END) == (off_t)writer->size ||
                                 (ftruncate(writer->fd, (off_t)writer->size) == 0 && fdatasync(writer->fd) == 0))) ||
            error_from_errno(error, "cannot cut %s back", path);
@@ -133,8 +133,15 @@ static TrailWriter *recover(const char *directory, const ConfigTrail *config, ui
     }
     g_autoptr(TrailWriter) writer = writer_new(directory, config, &recovery, false);
     writer->directory_changed = true;
-    /* A killed process leaves whole transactions that it had not synced. */
-    if (!cut_back(writer, error) || (writer->committed.position.sequence > floor && !sync_files(writer, error))) {
+    if (!cut_back(writer, error)) {
+        return NULL;
+    }
+    /* A killed process leaves what it had not synced. Another sync is not enough: if the last one failed, the cache
+     * shows those pages as clean. Nor can they be cut away, since capture may have acknowledged more than its note
+     * says. */
+    if (recovery.proven_bytes < writer->size &&
+        !(segment_rewrite(writer->fd, recovery.proven_bytes, writer->size, directory, error) &&
+          sync_files(writer, error))) {
         return NULL;
     }
     note_synced(writer);
