@@ -177,7 +177,9 @@ static bool take_turn(Shift *shift, GError **error)
 static void work_shift(Intake *intake, GError **error)
 {
     g_autoptr(Junction) junction = junction_open(&intake->options, error);
-    Shift shift = {.intake = intake, .junction = junction, .checkpoint_due_ms = clock_ms() + CHECKPOINT_MS};
+    /* A failure stands, and fails `wait`, until a checkpoint has worked. */
+    const int64_t first_checkpoint_ms = intake->failures > 0 ? QUIET_MS : CHECKPOINT_MS;
+    Shift shift = {.intake = intake, .junction = junction, .checkpoint_due_ms = clock_ms() + first_checkpoint_ms};
 
     for (bool sound = junction != NULL && route(&shift, error); sound;) {
         sound = take_turn(&shift, error);

@@ -80,7 +80,8 @@ static bool recover(Junction *junction, GError **error)
         return start_afresh(junction, error);
     }
     if (open_trails(junction, &failure)) {
-        return true;
+        /* If the last hub was killed as its write failed, the checkpoint is only in the cache. */
+        return store_write(junction->options.store, junction->options.source, junction->checkpoint, error);
     }
     if (!error_is(failure, ERROR_CORRUPT)) {
         return error_pass(error, &failure);

@@ -6,13 +6,17 @@
 #include "proto/message.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <lmdb.h>
+#include <stdio.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <xxhash.h>
 
 enum {
     STATE_FORMAT = 1,
-    MAP_BYTES = 1 << 30
+    MAP_BYTES = 1 << 30,
+    RESERVE_BYTES = 128 << 10 /* a purge follows a checkpoint, which should therefore need no more of a full disk */
 };
 
 struct Store {
@@ -21,12 +25,20 @@ struct Store {
     MDB_dbi checkpoints;
 };
 
+static bool disk_is_full(const char *directory)
+{
+    struct statvfs status;
+
+    return statvfs(directory, &status) == 0 && status.f_blocks > 0 && status.f_bavail == 0;
+}
+
 static bool check(const Store *store, int status, GError **error)
 {
     if (status == MDB_SUCCESS) {
         return true;
     }
-    const bool is_full = status == ENOSPC || status == EDQUOT;
+    /* LMDB reports a short write as EIO. */
+    const bool is_full = status == ENOSPC || status == EDQUOT || (status == EIO && disk_is_full(store->directory));
     error_set(error, is_full ? ERROR_FULL : ERROR_PROBLEM, "cannot use the hub's state in %s: %s", store->directory,
               mdb_strerror(status));
     /* LMDB's own codes are negative. */
@@ -58,13 +70,34 @@ static int finish(MDB_txn *transaction, int status)
     return status;
 }
 
+/* LMDB makes its file without a sync, and refuses one that a power cut has torn. So it does that under another name. */
+static bool make_file(const Store *store, GError **error)
+{
+    g_autofree char *path = g_build_filename(store->directory, "data.mdb", NULL);
+    g_autofree char *draft = g_strconcat(path, ".new", NULL);
+    MDB_env *environment = NULL;
+    int fd = -1;
+
+    if (g_file_test(path, G_FILE_TEST_EXISTS)) {
+        return true;
+    }
+    const bool is_drafted =
+        directory_remove(draft, error) && check(store, mdb_env_create(&environment), error) &&
+        check(store, mdb_env_open(environment, draft, MDB_NOSUBDIR | MDB_NOLOCK, S_IRUSR | S_IWUSR), error) &&
+        check(store, mdb_env_get_fd(environment, &fd), error) &&
+        check(store, posix_fallocate(fd, 0, RESERVE_BYTES), error) && check(store, mdb_env_sync(environment, 1), error);
+    g_clear_pointer(&environment, mdb_env_close);
+    return is_drafted && (rename(draft, path) == 0 || error_from_errno(error, "cannot make %s", path));
+}
+
 Store *store_open(const char *directory, GError **error)
 {
     Store *store = g_new0(Store, 1);
     MDB_txn *transaction = NULL;
 
     store->directory = g_strdup(directory);
-    if (directory_make(directory, error) && check(store, mdb_env_create(&store->environment), error) &&
+    if (directory_make(directory, error) && make_file(store, error) &&
+        check(store, mdb_env_create(&store->environment), error) &&
         check(store, mdb_env_set_mapsize(store->environment, MAP_BYTES), error) &&
         check(store, mdb_env_set_maxdbs(store->environment, 1), error) &&
         check(store, mdb_env_open(store->environment, directory, MDB_NOTLS, S_IRUSR | S_IWUSR), error) &&
