@@ -6,6 +6,8 @@ import shutil
 import signal
 import subprocess
 import tempfile
+import threading
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,6 +21,8 @@ PROJECT = Path(__file__).resolve().parents[2]
 FAULT_REPORT = re.compile(r"(ERROR|WARNING): \w+Sanitizer|: runtime error: |-CRITICAL \*\*")
 ENVIRONMENT = {
     "ASAN_OPTIONS": "detect_leaks=1:verify_asan_link_order=0",  # tests preload a library of their own
+    "TSAN_OPTIONS": "second_deadlock_stack=1",
+    "G_SLICE": "always-malloc",  # GLib before 2.76 recycles memory where no sanitizer sees it
     "UBSAN_OPTIONS": "print_stacktrace=1",
     "TRAILHUB_CONFIG": "trailhub.yaml",
 }
@@ -33,14 +37,16 @@ def default_binary() -> Path:
 class Process:
     """One run of the binary. Its output goes to files, so that it never waits for a reader."""
 
-    def __init__(self, command: list[str], stem: Path, environment: dict[str, str], stderr: int | None) -> None:
+    def __init__(self, command: list[str], stem: Path, environment: dict[str, str], stderr: int | None,
+                 launcher: Sequence[str] = ()) -> None:
         self.name = " ".join(["trailhub", *command[1:]])
         self.stdout_path = stem.with_suffix(".out")
         self.stderr_path = stem.with_suffix(".err")
         self.was_ended = False
         with open(self.stdout_path, "ab") as out, open(self.stderr_path, "ab") as err:
-            self._child = subprocess.Popen(command, cwd=stem.parent.parent, env=environment, stdin=subprocess.DEVNULL,
-                                           stdout=out, stderr=stderr or err, start_new_session=True)
+            self._child = subprocess.Popen([*launcher, *command], cwd=stem.parent.parent, env=environment,
+                                           stdin=subprocess.DEVNULL, stdout=out, stderr=stderr or err,
+                                           start_new_session=True)
         self.pid = self._child.pid
 
     @property
@@ -107,6 +113,7 @@ class Deployment:
         self.sources: dict[str, Database] = {}
         self.spokes: dict[str, Database] = {}
         self.processes: list[Process] = []
+        self._starting = threading.Lock()
         (self.directory / "logs").mkdir()
 
     def add_source(self, name: str, database: Database, tables: Tables) -> None:
@@ -124,11 +131,14 @@ class Deployment:
         draft.write_text(text)
         draft.replace(self.config_path)
 
-    def start(self, *words: str, environment: dict[str, str] | None = None, stderr: int | None = None) -> Process:
-        self._save()
-        process = Process([str(self.binary), *words], self.directory / "logs" / str(len(self.processes)),
-                          {**os.environ, **self.environment, **(environment or {})}, stderr)
-        self.processes.append(process)
+    def start(self, *words: str, environment: dict[str, str] | None = None, stderr: int | None = None,
+              launcher: Sequence[str] = ()) -> Process:
+        """`launcher` is a command that becomes the binary, as `ip netns exec` does."""
+        with self._starting:
+            self._save()
+            process = Process([str(self.binary), *words], self.directory / "logs" / str(len(self.processes)),
+                              {**os.environ, **self.environment, **(environment or {})}, stderr, launcher)
+            self.processes.append(process)
         return process
 
     def command(self, *words: str, expect: int | None = 0) -> Process:

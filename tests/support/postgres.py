@@ -65,8 +65,8 @@ class Database:
     def dsn(self) -> str:
         return self.dsn_at(self.cluster.port)
 
-    def dsn_at(self, port: Port, user: str = "postgres") -> str:
-        return f"host={LOOPBACK} port={port.number} dbname={self.name} user={user} password={self.cluster.password}"
+    def dsn_at(self, port: Port, user: str = "postgres", host: str = LOOPBACK) -> str:
+        return f"host={host} port={port.number} dbname={self.name} user={user} password={self.cluster.password}"
 
     def dsn_as(self, user: str) -> str:
         return self.dsn_at(self.cluster.port, user)
@@ -167,6 +167,12 @@ class Cluster:
             self._control("start")
         except Failure as failure:
             raise Failure(f"{failure}\n{self.log_path.read_text()}") from None
+
+    def admit(self, network: str) -> None:
+        """Lets clients in from there too, if `listen_addresses` does."""
+        with open(self._data / "pg_hba.conf", "a") as file:
+            file.write(f"host all all {network} md5\n")
+        self.admin.query("select pg_reload_conf()")
 
     def stop(self, mode: str = "fast") -> None:
         for database in (self.admin, *self._databases):

@@ -4,9 +4,8 @@ Entries have no key and repeat each other, so a transaction that is lost, repeat
 """
 import contextlib
 import random
-import threading
 
-from support.host import wait_until
+from support.repeater import Repeater
 from system.rig import BY_ZONE
 
 ACCOUNTS = 60
@@ -32,37 +31,11 @@ def open_bank(rig):
     rig.define(SCHEMA, account=BY_ZONE, entry=BY_ZONE, charter={})
 
 
-class Repeater:
-    """Calls `step` with a session of its own, over and over, for the length of a `with` block."""
-
-    def __init__(self, database, step, pause_seconds):
-        self._count = 0
-        self._failure = None
-        self._done = threading.Event()
-        self._thread = threading.Thread(target=self._run, args=(database, step, pause_seconds))
-
-    def _run(self, database, step, pause_seconds):
-        try:
-            with database.session() as session:
-                while not self._done.wait(pause_seconds):
-                    step(session)
-                    self._count += 1
-        except Exception as failure:
-            self._failure = failure
-
-    def wait_for(self, steps):
-        goal = self._count + steps
-        wait_until(lambda: self._failure or self._count >= goal, f"{steps} more transactions have run")
-
-    def __enter__(self):
-        self._thread.start()
-        return self
-
-    def __exit__(self, *_):
-        self._done.set()
-        self._thread.join()
-        if self._failure:
-            raise self._failure
+@contextlib.contextmanager
+def repeating(database, step, pause_seconds):
+    """Calls `step` with a session of its own, over and over."""
+    with database.session() as session, Repeater(lambda: step(session), pause_seconds) as repeater:
+        yield repeater
 
 
 def trading(rig, seed):
@@ -73,7 +46,7 @@ def trading(rig, seed):
         session.query(transaction.format(account=chance.randint(1, ACCOUNTS), amount=chance.randint(1, 3),
                                          zone=chance.choice("nnssx")))
 
-    return Repeater(rig.source, trade, pause_seconds=0.002)
+    return repeating(rig.source, trade, pause_seconds=0.002)
 
 
 @contextlib.contextmanager
@@ -81,5 +54,5 @@ def auditing(rig):
     def audit(session):
         assert session.value(IMBALANCE) == 0, f"spoke {session.name} shows a state that the source never had"
 
-    with Repeater(rig.north, audit, pause_seconds=0.005), Repeater(rig.south, audit, pause_seconds=0.005):
+    with repeating(rig.north, audit, pause_seconds=0.005), repeating(rig.south, audit, pause_seconds=0.005):
         yield

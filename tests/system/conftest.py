@@ -5,9 +5,10 @@ from pathlib import Path
 import pytest
 
 from support.deployment import default_binary
+from support.disk import Disk
 from support.pooler import Pooler
 from support.postgres import Cluster, source_programs, target_programs
-from system.faults import Disk, Proxy
+from support.proxy import Proxy
 from system.rig import Rig
 
 # A server that is killed loses nothing that it has written, so even the crash tests can do without fsync.

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from support.host import wait_until
-from system.bank import Repeater, auditing, open_bank, trading
+from system.bank import auditing, open_bank, repeating, trading
 from system.rig import BY_ZONE, PINGS, ROLES, row_versions
 
 SEED = int(os.environ.get("TRAILHUB_TEST_SEED", 1))
@@ -64,7 +64,7 @@ def test_a_transaction_of_many_segments_is_whole_after_a_kill_in_its_middle(rig,
     def sees_all_or_nothing(session):
         assert session.value("select count(*) from scan") in (0, rows)
 
-    with Repeater(rig.north, sees_all_or_nothing, pause_seconds=0.05):
+    with repeating(rig.north, sees_all_or_nothing, pause_seconds=0.05):
         rig.source.script(f"""begin;
                               insert into scan select 'n', md5(g::text) from generate_series(1, {rows}) g;
                               savepoint regret;

@@ -82,8 +82,8 @@ def test_capture_passes_on_and_acknowledges_only_what_it_has_synced(rig, disk):
     assert rig.source.value(f"select flush_lsn is null or flush_lsn <= %s {WALSENDER}", lsn)
     assert rig.north.column("select n from ping") == [0]
 
-    rig.roles["capture hq"].kill()
-    disk.lose_unsynced([max(rig.segments("capture"))])
+    disk.kill(rig.roles["capture hq"])
+    disk.cut_power(rig.data / "capture")
     rig.start_role("capture hq")
     rig.assert_exact()
     assert row_versions(rig.north, "ping", "n = 0") == loaded

@@ -1,0 +1,118 @@
+"""A link that misbehaves on demand."""
+import contextlib
+import math
+import re
+import socket
+import threading
+import time
+
+from support.host import LOOPBACK, Port, wait_until
+
+
+def _hang_up(*ends: socket.socket) -> None:
+    for end in ends:
+        with contextlib.suppress(OSError):
+            end.shutdown(socket.SHUT_RDWR)
+
+
+def _tune(end: socket.socket) -> None:
+    end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    # The proxy answers one end's keepalives, so it must itself notice that the other's host has restarted.
+    end.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    for option, value in ((socket.TCP_KEEPIDLE, 2), (socket.TCP_KEEPINTVL, 2), (socket.TCP_KEEPCNT, 60)):
+        end.setsockopt(socket.IPPROTO_TCP, option, value)
+
+
+class Proxy:
+    """Passes connections on to another port."""
+
+    def __init__(self, destination: Port, host: str = LOOPBACK, destination_host: str = LOOPBACK) -> None:
+        self.port = Port()
+        self.connections = 0
+        self.cuts = 0
+        self.bytes_per_second = math.inf
+        self._destination = (destination_host, destination.number)
+        self._bytes_until_cut = math.inf
+        self._hold_pattern: re.Pattern[bytes] | None = None
+        self._holding = threading.Event()
+        self._released = threading.Event()
+        self._lock = threading.Lock()
+        self._sockets: set[socket.socket] = set()
+        self._listener = socket.create_server((host, self.port.number))
+        threading.Thread(target=self._accept, daemon=True).start()
+
+    def cut_after(self, byte_count: float) -> None:
+        """Cuts every connection once exactly that many more bytes have passed. Later connections work."""
+        with self._lock:
+            self._bytes_until_cut = byte_count
+
+    def hold_at(self, pattern: bytes) -> None:
+        """Keeps back the next client's message that matches, and all behind it, until release()."""
+        self._hold_pattern = re.compile(pattern, re.IGNORECASE)
+
+    def wait_until_holding(self) -> None:
+        wait_until(self._holding.is_set, "the proxy sees the message that it is to hold")
+
+    def release(self) -> None:
+        self._released.set()
+
+    def close(self) -> None:
+        self.release()
+        _hang_up(self._listener)
+        self._hang_up_all()
+        self._listener.close()
+        self.port.close()
+
+    def _hang_up_all(self) -> None:
+        with self._lock:
+            _hang_up(*self._sockets)
+
+    def _accept(self) -> None:
+        with contextlib.suppress(OSError):
+            while True:
+                threading.Thread(target=self._serve, args=(self._listener.accept()[0],), daemon=True).start()
+
+    def _serve(self, client: socket.socket) -> None:
+        with client, contextlib.suppress(OSError), socket.create_connection(self._destination) as server:
+            _tune(client)
+            _tune(server)
+            with self._lock:
+                self.connections += 1
+                self._sockets |= {client, server}
+            answers = threading.Thread(target=self._pump, args=(server, client, False), daemon=True)
+            answers.start()
+            self._pump(client, server, True)
+            answers.join()
+            with self._lock:
+                self._sockets -= {client, server}
+
+    def _pump(self, reader: socket.socket, writer: socket.socket, is_from_client: bool) -> None:
+        with contextlib.suppress(OSError):
+            while data := reader.recv(65536):
+                if is_from_client and self._takes_hold(data):
+                    self._released.wait()
+                if (last_bytes := self._bytes_before_cut(len(data))) is not None:
+                    with contextlib.suppress(OSError):
+                        writer.sendall(data[:last_bytes])
+                    self._hang_up_all()
+                    break
+                writer.sendall(data)
+                time.sleep(len(data) / self.bytes_per_second)
+        _hang_up(reader, writer)
+
+    def _takes_hold(self, data: bytes) -> bool:
+        with self._lock:
+            if self._holding.is_set() or not self._hold_pattern or not self._hold_pattern.search(data):
+                return False
+            self._holding.set()
+            return True
+
+    def _bytes_before_cut(self, byte_count: int) -> int | None:
+        """None unless the cut falls within that many."""
+        with self._lock:
+            if self._bytes_until_cut > byte_count:
+                self._bytes_until_cut -= byte_count
+                return None
+            last_bytes, self._bytes_until_cut = int(self._bytes_until_cut), math.inf
+            self.cuts += 1
+            return last_bytes
