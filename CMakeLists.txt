@@ -45,3 +45,10 @@ trailhub_folder(cli capture hub spoke PkgConfig::jansson)
 
 add_executable(trailhub cli/main.c)
 target_link_libraries(trailhub cli)
+
+if(TRAILHUB_SANITIZE STREQUAL thread)
+    target_sources(trailhub PRIVATE tests/soak/visible_locks.c)
+    file(STRINGS tests/soak/visible_locks.c wrapped REGEX "^WRAP")
+    list(TRANSFORM wrapped REPLACE "WRAP\\((.*)\\).*" "LINKER:--wrap=\\1")
+    target_link_options(trailhub PRIVATE ${wrapped})
+endif()

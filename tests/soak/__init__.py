@@ -1,0 +1,1 @@
+"""Long runs: the fault campaign and the batch job."""

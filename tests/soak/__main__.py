@@ -1,0 +1,65 @@
+"""The command line of `./dev soak`."""
+import argparse
+import contextlib
+import secrets
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+
+from soak.batch import FULL_ROWS, BatchJob
+from soak.campaign import Campaign
+from soak.network import enter_own_network
+from support.deployment import Deployment, default_binary
+from support.host import Failure, unwind_on_signals
+
+
+@contextlib.contextmanager
+def keeping_evidence(deployment: Deployment, diary: list[str]) -> Iterator[None]:
+    try:
+        yield
+    except Exception:
+        (deployment.directory / "logs/faults").write_text("".join(f"{line}\n" for line in sorted(diary)))
+        kept = tempfile.mkdtemp(prefix="trailhub-soak-")
+        shutil.copytree(deployment.directory / "logs", kept, dirs_exist_ok=True)
+        print(f"the roles' logs and the list of faults are in {kept}", file=sys.stderr)
+        raise
+
+
+def run_campaign(stack: contextlib.ExitStack, seed: int, fault_count: int) -> None:
+    print(f"seed {seed}", flush=True)
+    if obstacle := enter_own_network():
+        print(f"leaving out partitions and half-open restarts, since network namespaces cannot be made: {obstacle}")
+    campaign = Campaign(stack, default_binary(), seed, has_namespaces=obstacle is None)
+    with keeping_evidence(campaign.deployment, campaign.diary):
+        campaign.run(fault_count)
+    print(campaign.summary())
+
+
+def run_batch(stack: contextlib.ExitStack, rows: int) -> None:
+    job = BatchJob(stack, default_binary(), rows)
+    with keeping_evidence(job.deployment, []):
+        job.run()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="./dev soak", description="Runs the fault campaign, or the batch job.")
+    parser.add_argument("--seed", type=int, default=secrets.randbelow(1_000_000), help="default: a new one")
+    parser.add_argument("--faults", type=int, default=1000, help="default: %(default)s")
+    parser.add_argument("--sanitize", help="as -fsanitize takes it: thread, or address,undefined; ./dev builds that")
+    parser.add_argument("--batch", type=int, nargs="?", const=FULL_ROWS, metavar="ROWS",
+                        help="run the batch job instead; default: %(const)s rows")
+    options = parser.parse_args()
+    unwind_on_signals()
+    try:
+        with contextlib.ExitStack() as stack:
+            if options.batch:
+                run_batch(stack, options.batch)
+            else:
+                run_campaign(stack, options.seed, options.faults)
+    except Failure as failure:
+        sys.exit(f"FAILED: {failure}")
+    print("passed")
+
+
+main()

@@ -1,0 +1,167 @@
+"""Rounds of overlapping faults. After each, the spokes must catch up unprompted.
+
+The seed fixes the transactions, and which fault is tried when; where it finds the roles is up to the scheduler.
+"""
+import contextlib
+import random
+import threading
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from soak.faults import Blow, Fault, Loads, catalogue
+from soak.reader import Reader
+from soak.site import Site
+from soak.traffic import WRITERS, History, Writer
+from support.host import PATIENCE_SECONDS, Failure, wait_until
+from support.oracle import differences
+from support.repeater import Repeater
+
+FAULTS_PER_SECOND = 5
+ROUND_FAULTS = 50
+LONG_SECONDS = 34  # a link is given up after 30 s of silence
+LONG_EVERY_ROUNDS = 6
+EXACT_EVERY_ROUNDS = 4
+WRITE_PAUSE_SECONDS = 0.08
+READ_PAUSE_SECONDS = 0.06
+
+
+@dataclass
+class Appointment:
+    after_seconds: float
+    fault: Fault
+    blow: Blow
+
+
+class Campaign:
+    def __init__(self, stack: contextlib.ExitStack, binary: Path, seed: int, has_namespaces: bool) -> None:
+        self._site = Site(stack, binary, has_namespaces)
+        self.deployment = self._site.deployment
+        self._seed = seed
+        self._history = History(self._site.source)
+        self._writers = [Writer(stack.enter_context(self._site.source.session()), self._history, number, seed)
+                         for number in range(WRITERS)]
+        self._readers = [Reader(stack.enter_context(target.session()), self._history)
+                         for target in self._site.targets.values()]
+        self._loads = {reader.spoke: Loads(self._site, reader) for reader in self._readers}
+        self._faults = catalogue(self._site, self._loads)
+        self._long_faults = [fault for fault in self._faults if fault.may_be_long]
+        random.Random(seed).shuffle(self._long_faults)
+        self._repeaters: list[Repeater] = []
+        self._lock = threading.Lock()
+        self._is_over = threading.Event()
+        self._counts: Counter[str] = Counter()
+        self._long_count = self._comparisons = 0
+        self._began = time.monotonic()
+        self.diary: list[str] = []
+
+    def run(self, fault_count: int) -> None:
+        for role in self._site.roles.values():
+            role.start(random.Random(f"{self._seed} {role.name}"))
+        number = 0
+        with self._repeating([reader.step for reader in self._readers], READ_PAUSE_SECONDS):
+            while self._counts.total() < fault_count:
+                with self._repeating([writer.step for writer in self._writers], WRITE_PAUSE_SECONDS):
+                    for number in range(number + 1, number + 1 + EXACT_EVERY_ROUNDS):
+                        if (left := fault_count - self._counts.total()) > 0:
+                            self._play(self._plan(number, left))
+                            self._await_recovery()
+                self._check_exact()
+        self.deployment.stop()
+
+    @contextlib.contextmanager
+    def _repeating(self, steps: list[Callable[[], None]], pause_seconds: float) -> Iterator[None]:
+        with contextlib.ExitStack() as stack:
+            self._repeaters += [stack.enter_context(Repeater(step, pause_seconds)) for step in steps]
+            yield
+
+    def _plan(self, number: int, most: int) -> list[Appointment]:
+        chance = random.Random(f"{self._seed} round {number}")
+        faults, count, plan = self._faults, min(ROUND_FAULTS, most + most // 3 + 1), []
+        seconds = count / FAULTS_PER_SECOND
+        if number % LONG_EVERY_ROUNDS == LONG_EVERY_ROUNDS // 2 and most > 3 * ROUND_FAULTS:
+            long = self._long_faults[number // LONG_EVERY_ROUNDS % len(self._long_faults)]
+            plan.append(Appointment(0, long, Blow(chance, LONG_SECONDS)))
+            faults = [fault for fault in faults if fault.victim != long.victim]
+            count, seconds = 3 * ROUND_FAULTS, LONG_SECONDS
+        for fault in chance.choices(faults, [fault.weight for fault in faults], k=count):
+            blow = Blow(random.Random(chance.random()), min(chance.expovariate(1 / 0.15), 2))
+            plan.append(Appointment(chance.uniform(0, seconds), fault, blow))
+        return sorted(plan, key=lambda appointment: appointment.after_seconds)
+
+    def _play(self, plan: list[Appointment]) -> None:
+        by_victim = defaultdict(list)
+        for appointment in plan:
+            by_victim[appointment.fault.victim].append(appointment)
+        began = time.monotonic()
+        with ThreadPoolExecutor(len(by_victim)) as pool:
+            try:
+                for outcome in [pool.submit(self._keep, appointments, began) for appointments in by_victim.values()]:
+                    outcome.result()
+            except BaseException:
+                self._is_over.set()
+                raise
+
+    def _keep(self, appointments: list[Appointment], began: float) -> None:
+        for appointment in appointments:
+            if self._is_over.wait(began + appointment.after_seconds - time.monotonic()):
+                return
+            fault, blow = appointment.fault, appointment.blow
+            start = time.time()
+            if not fault.strike(blow):
+                continue
+            for spoke, loads in self._loads.items():
+                if fault.victim in ("hub", f"spoke {spoke}", f"spoke {spoke}'s hub link"):
+                    loads.note_broken_link()
+            with self._lock:
+                self._counts[fault.kind] += 1
+                self._long_count += blow.seconds == LONG_SECONDS
+                self.diary.append(f"{time.strftime('%T', time.gmtime(start))}.{int(start % 1 * 1000):03} "
+                                  f"for {time.time() - start:.2f} s: {fault.kind}, {fault.victim}")
+
+    def _check_health(self) -> None:
+        for repeater in self._repeaters:
+            repeater.check()
+        for role in self._site.roles.values():
+            role.check_alive()
+
+    def _await(self, condition: Callable[[], bool], what: str) -> None:
+        def is_met() -> bool:
+            self._check_health()
+            return condition()
+
+        wait_until(is_met, what, PATIENCE_SECONDS)
+
+    def _await_recovery(self) -> None:
+        """Without `wait`, which would prod a stopped role."""
+        began = time.monotonic()
+        self._await(lambda: all(loads.are_done() for loads in self._loads.values()), "each resync has ended")
+        goal = self._history.committed + 1
+        self._await(lambda: all(reader.whole_at >= goal for reader in self._readers), "every spoke has caught up")
+        for loads in self._loads.values():
+            loads.check()
+        print(f"{time.monotonic() - self._began:6.0f} s  {self._counts.total()} faults, {goal} commits; "
+              f"caught up after {time.monotonic() - began:.1f} s", flush=True)
+
+    def _check_exact(self) -> None:
+        self._await(lambda: self.deployment.status().exit_status == 0, "`status` finds all well")
+        self.deployment.wait()
+        if problems := list(differences(self.deployment)):
+            raise Failure("\n".join(problems))
+        self._comparisons += 1
+
+    def summary(self) -> str:
+        readers, loads = self._readers, self._loads.values()
+        return "\n".join([
+            *(f"{count:6}  {kind}" for kind, count in self._counts.most_common()),
+            f"{self._counts.total():6}  faults in {time.monotonic() - self._began:.0f} s, "
+            f"{self._long_count} of them lasting {LONG_SECONDS} s",
+            f"{self._history.committed:6}  commits, "
+            f"{sum(writer.large_commits for writer in self._writers)} of them larger than a segment",
+            f"{sum(reader.reads for reader in readers):6}  reads checked, "
+            f"{sum(reader.states_seen for reader in readers)} of them of a new state",
+            f"{sum(each.seen for each in loads):6}  tables loaded, of {sum(each.asked for each in loads)} allowed",
+            f"{self._comparisons:6}  full comparisons with the source"])

@@ -1,0 +1,103 @@
+"""The application. It notes what each spoke must hold after each of its commits."""
+import contextlib
+import random
+from collections.abc import Iterator
+
+import psycopg2
+
+from support.deployment import Tables
+from support.postgres import Database
+
+SPOKES = ("n", "s")
+WRITERS = 2
+ACCOUNTS = 60
+SCANS = 1200
+BY_ZONE = {"where": "zone = spoke.name"}
+RULES: Tables = {"account": BY_ZONE, "entry": BY_ZONE, "scan": BY_ZONE, "clock": {}, "charter": {}}
+
+IMAGE = "(select string_agg(md5(random()::text || id + g), '') from generate_series(1, 32) g)"
+SCHEMA = f"""
+create table account (id int primary key, zone text, balance bigint);
+create table entry (account int, zone text, amount int);
+create table scan (id int primary key, zone text, image text);
+create table clock (id int primary key, serial bigint);
+create table charter (id int primary key);
+insert into account select id, (array['n', 's'])[id % 3 + 1], 0 from generate_series(1, {ACCOUNTS}) id;
+insert into scan select id, (array['n', 's'])[id / 2 % 2 + 1], {IMAGE} from generate_series(1, {SCANS}) id;
+insert into clock values (1, 0);
+insert into charter values (1);
+"""
+
+# Entries have no key and repeat each other. Each writer keeps to rows of its own, so that none can deadlock.
+DEPOSIT = """update account set balance = balance + {amount} where id = {account};
+             insert into entry select id, zone, {amount} from account where id = {account};"""
+MOVE = """update account set zone = '{zone}' where id = {account};
+          update entry set zone = '{zone}' where account = {account};"""
+CONSOLIDATE = """delete from entry where account = {account};
+                 insert into entry select id, zone, balance from account where id = {account};"""
+INTEREST = "update account set balance = balance + {amount} where id % {writers} = {writer};"
+REGRET = "savepoint regret;" + MOVE + "rollback to regret;" + DEPOSIT
+REFILE = "update scan set zone = '{zone}' where id between {account} and {account} + 9 and id % {writers} = {writer};"
+RESCAN = ("update scan set image = " + IMAGE + ", zone = (array['n', 's'])[(id / 2 + {amount}) % 2 + 1] "
+          "where id % {writers} = {writer};")
+WEIGHTS = {DEPOSIT: 40, MOVE: 25, CONSOLIDATE: 15, INTEREST: 8, REGRET: 5, REFILE: 6, RESCAN: 1}
+
+Digests = dict[str, int]
+
+
+def digest(table: str, condition: str = "true") -> str:
+    """SQL for a number that stands for those rows, duplicates included."""
+    return f"(select coalesce(sum(hash_record_extended(t, 0)), 0) from {table} t where {condition})"
+
+
+STATE = "select serial, " + ", ".join(digest(table, f"zone = '{spoke}'" if rule else "true")
+                                      for spoke in SPOKES for table, rule in RULES.items()) + " from clock"
+
+
+class History:
+    """For each spoke, the digests of its tables after each commit. `clock` numbers the commits."""
+
+    def __init__(self, source: Database) -> None:
+        self.states: dict[str, dict[int, Digests]] = {spoke: {} for spoke in SPOKES}
+        self.committed = self.note(source)
+
+    def note(self, session: Database) -> int:
+        """Before the commit, since a spoke may show that at once. If it never comes, the next takes its number."""
+        serial, *digests = session.query(STATE)[0]
+        for index, spoke in enumerate(SPOKES):
+            self.states[spoke][serial] = dict(zip(RULES, map(int, digests[index * len(RULES):])))
+        return int(serial)
+
+
+@contextlib.contextmanager
+def surviving_crashes(session: Database) -> Iterator[None]:
+    """Gives up the block if the connection is lost. The next query makes another."""
+    try:
+        yield
+    except psycopg2.Error as failure:
+        if failure.pgcode is not None and not failure.pgcode.startswith(("57P", "08")):
+            raise
+        session.close()
+
+
+class Writer:
+    def __init__(self, session: Database, history: History, number: int, seed: int) -> None:
+        self.large_commits = 0
+        self._session = session
+        self._history = history
+        self._number = number
+        self._chance = random.Random(f"{seed} writer {number}")
+
+    def step(self) -> None:
+        chance = self._chance
+        parts = chance.choices(list(WEIGHTS), list(WEIGHTS.values()), k=chance.choice([1, 1, 2, 4]))
+        changes = "".join(part.format(account=chance.randrange(ACCOUNTS // WRITERS) * WRITERS + self._number,
+                                      amount=chance.randint(1, 3), zone=chance.choice("nnssx"), writers=WRITERS,
+                                      writer=self._number) for part in parts)
+        with surviving_crashes(self._session):
+            # The lock on the clock comes last, so that the writers' changes interleave in the log.
+            self._session.query(f"begin; {changes} update clock set serial = serial + 1")
+            serial = self._history.note(self._session)
+            self._session.query("commit")
+            self._history.committed = max(self._history.committed, serial)
+            self.large_commits += RESCAN in parts
