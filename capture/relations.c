@@ -64,6 +64,8 @@ static const char *match_columns(Relation *relation, const GArray *columns, char
 {
     const Pb__Table *table = relation->table;
     uint32_t *order = relation->order;
+    g_autofree bool *is_matched = g_new0(bool, columns->len + 1);
+
     if (columns->len != table->n_columns) {
         return columns->len > table->n_columns ? "a column was added" : "a column was dropped";
     }
@@ -75,9 +77,10 @@ static const char *match_columns(Relation *relation, const GArray *columns, char
             tried++;
         }
         order[i] = (i + tried) % columns->len;
-        if (tried == columns->len) {
+        if (tried == columns->len || is_matched[order[i]]) {
             return "a column was renamed or replaced";
         }
+        is_matched[order[i]] = true;
         if (table->columns[order[i]]->type_oid != column->type_oid ||
             table->columns[order[i]]->typmod != column->typmod) {
             return "a column has another type";

@@ -118,6 +118,15 @@ Test(decoder, tells_of_a_reshaped_table_once_in_each_transaction)
     assert_commits("B6 R1");
 }
 
+/* The column that it leaves out would keep a value from an earlier message, which is gone. */
+Test(decoder, takes_no_row_from_a_relation_that_names_a_column_twice)
+{
+    feed(wire_change('I', MEMO, "N1,n,a"));
+    feed(wire_relation(MEMO, 'd', "*id,zone,zone"));
+    feed(wire_change('I', MEMO, "N2,n,s"));
+    assert_commits("B5 I1:1,n,a R1");
+}
+
 Test(decoder, truncates_a_table_when_all_its_partitions_are)
 {
     feed(wire_truncate((uint32_t[]){MEMO, PARCEL_SOUTH, PARCEL_NORTH, 0}));
