@@ -4,12 +4,15 @@
 #include "proto/record.h"
 
 #include <xxhash.h>
+#include <zstd_errors.h>
 
 enum {
     CHECKSUM_BYTES = 8,
     LENGTH_BYTES = 4,
     HEADER_BYTES = BLOCK_PREFIX_BYTES + 1,
     WORTH_COMPRESSING_BYTES = 512,
+    TRUSTED_BYTES = 4 << 20,
+    GROWTH = 4,
 };
 
 /* Writes all but the checksum and the length, and returns where the payload goes. */
@@ -125,12 +128,20 @@ GBytes *block_records(const Block *block, ZSTD_DCtx *decompressor, GError **erro
     if (length == 0) {
         return g_bytes_new(block->payload.at, cursor_left(&block->payload));
     }
-    g_autofree void *records = g_malloc(length);
-    if (ZSTD_decompressDCtx(decompressor, records, length, block->payload.at, cursor_left(&block->payload)) != length) {
-        error_set(error, ERROR_CORRUPT, "a block cannot be decompressed");
-        return NULL;
+    /* The length is only a claim, so the room grows no faster than the payload fills it. */
+    for (size_t room = MIN(length, TRUSTED_BYTES + cursor_left(&block->payload) * GROWTH);;
+         room = MIN(length, room * GROWTH)) {
+        g_autofree void *records = g_malloc(room);
+        const size_t result =
+            ZSTD_decompressDCtx(decompressor, records, room, block->payload.at, cursor_left(&block->payload));
+        if (result == length) {
+            return g_bytes_new_take(g_steal_pointer(&records), length);
+        }
+        if (room == length || ZSTD_getErrorCode(result) != ZSTD_error_dstSize_tooSmall) {
+            error_set(error, ERROR_CORRUPT, "a block cannot be decompressed");
+            return NULL;
+        }
     }
-    return g_bytes_new_take(g_steal_pointer(&records), length);
 }
 
 BlockStream block_stream_new(void)

@@ -68,3 +68,62 @@ Test(block, leaves_a_stream_with_its_last_byte)
         cr_assert(block == NULL || memcmp(block->payload.at, "records", 7) == 0);
     }
 }
+
+/* The records of a block that holds `held_bytes` of zeros, and says that it holds `claimed_bytes`. */
+static GBytes *inflate(size_t held_bytes, uint32_t claimed_bytes, GError **error)
+{
+    g_auto(Press) press = press_new(PRESS_SMALL);
+    g_autofree void *zeros = g_malloc0(held_bytes);
+    Block block = block_encode(&HEAD, zeros, held_bytes, &press.compressor, press.encoded);
+    ZSTD_DCtx *decompressor = ZSTD_createDCtx();
+
+    block.uncompressed_bytes = claimed_bytes;
+    GBytes *records = block_records(&block, decompressor, error);
+    ZSTD_freeDCtx(decompressor);
+    return records;
+}
+
+Test(block, may_hold_thousands_of_times_its_size)
+{
+    g_autoptr(GBytes) records = inflate(300 << 20, 300 << 20, NULL);
+
+    cr_assert_eq(g_bytes_get_size(records), 300 << 20);
+}
+
+Test(block, is_refused_if_it_holds_more_than_it_says)
+{
+    GError *error = NULL;
+
+    cr_assert_null(inflate(20 << 20, (20 << 20) - 1, &error));
+    assert_error(&error, ERROR_CORRUPT, "cannot be decompressed");
+}
+
+static uint64_t peak_address_space_kb(void)
+{
+    g_autofree char *status = NULL;
+
+    cr_assert(g_file_get_contents("/proc/self/status", &status, NULL, NULL));
+    return g_ascii_strtoull(strstr(status, "VmPeak:") + strlen("VmPeak:"), NULL, 10);
+}
+
+Test(block, is_given_no_memory_for_what_it_only_claims_to_hold)
+{
+    const uint64_t before_kb = peak_address_space_kb();
+    GError *error = NULL;
+
+    cr_assert_null(inflate(5 << 20, 1 << 30, &error));
+    assert_error(&error, ERROR_CORRUPT, "cannot be decompressed");
+    cr_assert_lt(peak_address_space_kb() - before_kb, 256 << 10);
+}
+
+Test(block, is_refused_unread_if_it_says_that_it_is_over_the_limit)
+{
+    uint8_t prefix[BLOCK_PREFIX_BYTES] = {0};
+    Cursor bytes = cursor_over(prefix, sizeof prefix);
+    GError *error = NULL;
+    bool found = false;
+
+    put_integer(prefix + sizeof(uint64_t), BLOCK_MAX_BYTES + 1, sizeof(uint32_t));
+    cr_assert_not(block_parse(&bytes, &(Block){0}, &found, &error));
+    assert_error(&error, ERROR_CORRUPT, "impossible length");
+}
