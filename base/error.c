@@ -52,7 +52,8 @@ bool error_hint(GError **error, const char *format, ...)
 
 bool error_from_peer(GError **error, ErrorCode code, const char *message)
 {
-    g_auto(GStrv) lines = g_strsplit(message, "\nhint: ", -1);
+    g_autofree char *abridged = text_abridged(message);
+    g_auto(GStrv) lines = g_strsplit(abridged, "\nhint: ", -1);
 
     error_set(error, code, "%s", lines[0] != NULL ? lines[0] : "");
     for (size_t i = 1; lines[0] != NULL && lines[i] != NULL; i++) {

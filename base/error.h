@@ -27,7 +27,7 @@ bool error_from_errno(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 
 bool error_prefix(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Adds a line that says how to mend an error that is set. */
 bool error_hint(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
-/* Takes the whole message of an error that another process reported, hints included. */
+/* Takes the message of an error that another process reported, hints included, through text_abridged(). */
 bool error_from_peer(GError **error, ErrorCode code, const char *message);
 /* Moves `*failure` into `*error`. */
 bool error_pass(GError **error, GError **failure);

@@ -25,3 +25,17 @@ char *text_size(uint64_t bytes)
 
     return g_strjoinv(" ", words);
 }
+
+char *text_abridged(const char *text)
+{
+    enum {
+        END_BYTES = 16 << 10
+    };
+    const size_t length = strlen(text);
+
+    if (length <= 2 * (size_t)END_BYTES) {
+        return g_strdup(text);
+    }
+    g_autofree char *ends = g_strdup_printf("%.*s ... %s", END_BYTES, text, text + length - END_BYTES);
+    return g_utf8_make_valid(ends, -1);
+}

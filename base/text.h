@@ -10,5 +10,7 @@
 
 /* A copy that is valid UTF-8 on one line: control characters are spelled out, so that a terminal does not obey them. */
 char *text_printable(const char *text, size_t length);
+/* A copy; of a text over 32 kB, only its start and its end, where an error has its hints. */
+char *text_abridged(const char *text);
 /* Such as "1.5 GiB". */
 char *text_size(uint64_t bytes);

@@ -8,6 +8,7 @@
 #include "proto/dialer.h"
 #include "trail/sender.h"
 
+#include <inttypes.h>
 #include <unistd.h>
 
 struct Capture {
@@ -157,14 +158,13 @@ static void on_closed(void *context, Link *link G_GNUC_UNUSED, const GError *cau
 static bool set_site_up(Capture *capture, const Config *config, const ConfigSource *source, GError **error)
 {
     CaptureSite *site = &capture->site;
-    g_autofree char *secret = g_uuid_string_random();
 
     site->name = g_strdup(source->name);
     site->who = g_strconcat("capture ", source->name, NULL);
     site->directory = site_directory(config, source);
     site->snapshots_directory = g_build_filename(site->directory, "snapshots", NULL);
     site->trail = config->trail;
-    site->mark_prefix = g_strconcat("trailhub ", secret, NULL);
+    site->mark_prefix = g_strdup_printf("trailhub %016" PRIx64 "%016" PRIx64, token_new(), token_new());
     site->dsn = dsn_resolve(config, &source->dsn, error);
     capture->lock_fd = site->dsn != NULL ? directory_lock(site->directory, error) : -1;
     return capture->lock_fd >= 0 && directory_remove(site->snapshots_directory, error);

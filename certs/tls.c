@@ -7,6 +7,10 @@
 #define HINT_MISSING "run trailhub certs init, or copy this node's directory from the hub's host"
 #define HINT_REISSUE "remove this node's directory, then " HINT_MISSING
 
+enum {
+    CHAIN_MAX_BYTES = 32 << 10
+};
+
 /* The hub is known by its role, so that it can be dialled by any name or address. */
 static int verify_hub(int trusted, X509_STORE_CTX *check)
 {
@@ -32,6 +36,7 @@ static SSL_CTX *context_new(Role role, GError **error)
         openssl_error(error, "cannot set up TLS");
         return NULL;
     }
+    SSL_CTX_set_max_cert_list(context, CHAIN_MAX_BYTES);
     SSL_CTX_set_options(context, SSL_OP_NO_TICKET);
     SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
     /* The peer has the CA's certificate already, and would only spend time parsing it again. */

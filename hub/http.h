@@ -1,9 +1,12 @@
-/* The hub's read-only HTTP port. */
+/* The hub's read-only HTTP port. A connection carries one request, and lasts a bounded time.
+ *
+ * libevent's own server can limit neither the number of connections nor the time that a request takes in all. */
 #pragma once
 
 #include "hub/estate.h"
 
-#include <event2/http.h>
+typedef struct Http Http;
 
-/* Serves /healthz, and /readyz, which fails while a source cannot be routed. Free it with evhttp_free(). */
-struct evhttp *http_open(Estate *estate, GError **error);
+/* Serves /healthz, and /readyz, which fails while a source cannot be routed. */
+Http *http_open(Estate *estate, GError **error);
+void http_free(Http *http);

@@ -8,16 +8,17 @@
 #include "hub/peer.h"
 #include "hub/waiter.h"
 
-#include <netdb.h>
 #include <unistd.h>
+
+#define HINT_ADDRESS "set %s in %s to an address of this host that is free"
 
 struct Hub {
     int lock_fd;
     Estate *estate;
     SSL_CTX *tls;
-    GPtrArray *listeners;
-    struct evhttp *http;
-    GHashTable *peers;
+    Peers *peers;
+    Listener *listener;
+    Http *http;
 };
 
 static void take_event(HubSource *source, IntakeEvent *event)
@@ -100,28 +101,17 @@ static void review(void *context)
     }
 }
 
-static void on_accept(struct evconnlistener *listener G_GNUC_UNUSED, evutil_socket_t fd, struct sockaddr *address,
-                      int length, void *context)
-{
-    Hub *hub = context;
-    char host[NI_MAXHOST] = "an unknown address";
-
-    getnameinfo(address, (socklen_t)length, host, sizeof host, NULL, 0, NI_NUMERICHOST);
-    peer_accept(hub->estate, hub->tls, fd, host, hub->peers);
-}
-
 static bool open_ports(Hub *hub, GError **error)
 {
     const Config *config = hub->estate->config;
-    hub->listeners = listeners_open(hub->estate->loop, config, &config->listen, "hub.listen", error);
-    if (hub->listeners == NULL) {
-        return false;
-    }
-    for (guint i = 0; i < hub->listeners->len; i++) {
-        evconnlistener_set_cb(hub->listeners->pdata[i], on_accept, hub);
+
+    hub->peers = peers_new(hub->estate, hub->tls);
+    hub->listener = listener_open(hub->estate->loop, &config->listen, peers_accept, hub->peers, error);
+    if (hub->listener == NULL) {
+        return error_hint(error, HINT_ADDRESS, "hub.listen", config->path);
     }
     hub->http = config->http.host != NULL ? http_open(hub->estate, error) : NULL;
-    return config->http.host == NULL || hub->http != NULL;
+    return config->http.host == NULL || hub->http != NULL || error_hint(error, HINT_ADDRESS, "hub.http", config->path);
 }
 
 Hub *hub_start(Loop *loop, const Config *config, GError **error)
@@ -130,7 +120,6 @@ Hub *hub_start(Loop *loop, const Config *config, GError **error)
     g_autofree char *directory = g_build_filename(config->data_dir, "hub", NULL);
     Hub *hub = g_new0(Hub, 1);
 
-    hub->peers = g_hash_table_new(NULL, NULL);
     hub->tls = tls_context_new(config->data_dir, &identity, error);
     hub->lock_fd = hub->tls != NULL ? directory_lock(directory, error) : -1;
     hub->estate = hub->lock_fd >= 0 ? estate_open(loop, config, directory, review, error) : NULL;
@@ -144,10 +133,9 @@ Hub *hub_start(Loop *loop, const Config *config, GError **error)
 
 void hub_free(Hub *hub)
 {
-    g_clear_pointer(&hub->http, evhttp_free);
-    g_clear_pointer(&hub->listeners, g_ptr_array_unref);
-    g_list_free_full(g_hash_table_get_keys(hub->peers), (GDestroyNotify)peer_free);
-    g_hash_table_unref(hub->peers);
+    g_clear_pointer(&hub->http, http_free);
+    g_clear_pointer(&hub->listener, listener_free);
+    g_clear_pointer(&hub->peers, peers_free);
     g_clear_pointer(&hub->estate, estate_close);
     SSL_CTX_free(hub->tls);
     if (hub->lock_fd >= 0) {

@@ -4,40 +4,88 @@
 #include "proto/address.h"
 
 #include <errno.h>
+#include <event2/listener.h>
 
 enum {
     BACKLOG = 4096,
-    PAUSE_US = 100000
+    ACCEPTS_PER_TURN = 16,
+    PAUSE_MS = 1000
 };
 
-/* The connection stays queued, so returning at once would spin. */
-static void on_accept_error(struct evconnlistener *listener G_GNUC_UNUSED, void *context G_GNUC_UNUSED)
+struct Listener {
+    GPtrArray *sockets;
+    Acceptor accept;
+    void *context;
+    unsigned accepted; /* since the last pause */
+    Alarm *resume;
+};
+
+static void pause_for(Listener *listener, int64_t delay_ms)
 {
-    log_info("hub", "cannot accept a connection: %s", g_strerror(errno));
-    g_usleep(PAUSE_US);
+    for (guint i = 0; i < listener->sockets->len; i++) {
+        evconnlistener_disable(listener->sockets->pdata[i]);
+    }
+    alarm_set(listener->resume, delay_ms);
 }
 
-GPtrArray *listeners_open(Loop *loop, const Config *config, const ConfigAddress *address, const char *key,
-                          GError **error)
+static void on_resume(void *context)
+{
+    Listener *listener = context;
+
+    listener->accepted = 0;
+    for (guint i = 0; i < listener->sockets->len; i++) {
+        evconnlistener_enable(listener->sockets->pdata[i]);
+    }
+}
+
+static void on_accept(struct evconnlistener *socket G_GNUC_UNUSED, evutil_socket_t fd, struct sockaddr *address,
+                      int length, void *context)
+{
+    Listener *listener = context;
+    char host[NI_MAXHOST] = "an unknown address";
+
+    getnameinfo(address, (socklen_t)length, host, sizeof host, NULL, 0, NI_NUMERICHOST);
+    listener->accept(listener->context, fd, host);
+    if (++listener->accepted == ACCEPTS_PER_TURN) {
+        pause_for(listener, 0);
+    }
+}
+
+/* The connection stays queued, so trying again at once would spin. */
+static void on_accept_error(struct evconnlistener *socket G_GNUC_UNUSED, void *context)
+{
+    log_info("hub", "cannot accept a connection: %s", g_strerror(errno));
+    pause_for(context, PAUSE_MS);
+}
+
+Listener *listener_open(Loop *loop, const ConfigAddress *address, Acceptor accept, void *context, GError **error)
 {
     g_autoptr(Addresses) addresses = address_resolve(address, error);
-    g_autoptr(GPtrArray) listeners = g_ptr_array_new_with_free_func((GDestroyNotify)evconnlistener_free);
+    Listener *listener = g_new(Listener, 1);
 
+    *listener = (Listener){g_ptr_array_new_with_free_func((GDestroyNotify)evconnlistener_free), accept, context, 0,
+                           alarm_new(loop, on_resume, listener)};
     for (const Addresses *each = addresses; each != NULL; each = each->ai_next) {
-        struct evconnlistener *listener =
-            evconnlistener_new_bind(loop, NULL, NULL, LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_REUSEABLE,
-                                    BACKLOG, each->ai_addr, (int)each->ai_addrlen);
-        if (listener != NULL) {
-            evconnlistener_set_error_cb(listener, on_accept_error);
-            g_ptr_array_add(listeners, listener);
-        } else if (listeners->len == 0 && (errno == EADDRINUSE || each->ai_next == NULL)) {
+        struct evconnlistener *socket = evconnlistener_new_bind(
+            loop, on_accept, listener, LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_REUSEABLE, BACKLOG,
+            each->ai_addr, (int)each->ai_addrlen);
+        if (socket != NULL) {
+            evconnlistener_set_error_cb(socket, on_accept_error);
+            g_ptr_array_add(listener->sockets, socket);
+        } else if (listener->sockets->len == 0 && (errno == EADDRINUSE || each->ai_next == NULL)) {
             error_from_errno(error, "cannot listen on %s:%u", address->host, address->port);
             break;
         }
     }
-    if (listeners->len == 0) {
-        error_hint(error, "set %s in %s to an address of this host that is free", key, config->path);
-        return NULL;
+    if (listener->sockets->len == 0) {
+        g_clear_pointer(&listener, listener_free);
     }
-    return g_steal_pointer(&listeners);
+    return listener;
+}
+
+void listener_free(Listener *listener)
+{
+    g_ptr_array_unref(listener->sockets);
+    alarm_free(listener->resume);
+    g_free(listener);
 }

@@ -1,12 +1,14 @@
-/* Listening sockets: one for each address that a configured name has. */
+/* A port: one listening socket for each address that a configured name has. */
 #pragma once
 
 #include "base/loop.h"
 #include "config/config.h"
 
-#include <event2/listener.h>
+typedef struct Listener Listener;
 
-/* Returns an array that owns its evconnlisteners, which accept nothing until they are given a callback. `key` names the
- * setting, for messages. */
-GPtrArray *listeners_open(Loop *loop, const Config *config, const ConfigAddress *address, const char *key,
-                          GError **error);
+/* Takes over the socket. `address` is the peer's host, in digits. */
+typedef void (*Acceptor)(void *context, evutil_socket_t fd, const char *address);
+
+/* Accepts only a few connections in each turn of the loop, so that a flood leaves time for those that are open. */
+Listener *listener_open(Loop *loop, const ConfigAddress *address, Acceptor accept, void *context, GError **error);
+void listener_free(Listener *listener);

@@ -2,19 +2,35 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "hub/lobby.h"
+#include "hub/refusals.h"
 #include "hub/status.h"
 #include "hub/waiter.h"
 
-struct Peer {
+/* Room for a thousand spokes that return together. */
+enum {
+    LOBBY_PLACES = 1024
+};
+
+struct Peers {
     Estate *estate;
-    GHashTable *peers;
+    SSL_CTX *tls;
+    GHashTable *all;
+    Lobby *lobby;
+    Refusals *refusals;
+};
+
+typedef struct {
+    Estate *estate;
+    Peers *peers;
     Link *link;
+    Place *place;      /* until it is admitted */
     char *who;         /* its address, and its role and name once they are known */
     HubSource *source; /* for a capture */
     HubSpoke *spoke;   /* for a spoke, with its sender */
     TrailSender *sender;
     Waiter *waiter; /* for the operator */
-};
+} Peer;
 
 static void forget_capture(HubSource *source)
 {
@@ -119,11 +135,12 @@ static void on_opened(void *context, Link *link)
     g_autoptr(GError) failure = NULL;
 
     peer->who = g_strdup_printf("%s %s at %s", role_name(identity->role), identity->name, address);
-    if (identity->role == ROLE_OPERATOR) {
+    if (identity->role != ROLE_OPERATOR && !admit_agent(peer, identity, &failure)) {
+        link_refuse(link, failure);
         return;
     }
-    if (!admit_agent(peer, identity, &failure)) {
-        link_refuse(link, failure);
+    g_clear_pointer(&peer->place, lobby_leave);
+    if (identity->role == ROLE_OPERATOR) {
         return;
     }
     log_info("hub", "has a link to %s", peer->who);
@@ -182,7 +199,10 @@ static bool take_command(Peer *peer, const Pb__Frame *frame, GError **error)
         LINK_SEND(peer->link, STATUS, status, status);
         return true;
     }
-    if (frame->body_case == PB__FRAME__BODY_WAIT && peer->waiter == NULL) {
+    if (frame->body_case == PB__FRAME__BODY_WAIT) {
+        if (peer->waiter != NULL) {
+            return error_set(error, ERROR_PROBLEM, "a link may have only one wait");
+        }
         peer->waiter = waiter_new(peer->estate, peer->link, frame->wait);
         return true;
     }
@@ -202,8 +222,11 @@ static bool on_received(void *context, Link *link, Pb__Frame *frame, GError **er
     }
     if (role == ROLE_SPOKE) {
         take_spoke_report(peer, &frame->report);
-    } else {
+    } else if (strcmp(frame->report->source, peer->source->config->name) == 0) {
         take_capture_report(peer->source, &frame->report);
+    } else {
+        return error_set(error, ERROR_PROBLEM, "a capture may speak only for its own source, not for %.64s",
+                         frame->report->source);
     }
     return true;
 }
@@ -217,29 +240,12 @@ static void on_drained(void *context, Link *link G_GNUC_UNUSED)
     }
 }
 
-static void on_closed(void *context, Link *link G_GNUC_UNUSED, const GError *cause)
+static bool is_agent(const Peer *peer)
 {
-    Peer *peer = context;
-    const bool was_agent = peer->source != NULL || peer->spoke != NULL;
-
-    if (was_agent || !error_is(cause, ERROR_RETRY)) {
-        g_autofree char *what = g_strdup_printf("%s %s", was_agent ? "has lost its link to" : "refused", peer->who);
-        log_error("hub", what, cause);
-    }
-    peer_free(peer);
+    return peer->source != NULL || peer->spoke != NULL;
 }
 
-void peer_accept(Estate *estate, SSL_CTX *tls, evutil_socket_t fd, const char *address, GHashTable *peers)
-{
-    static const LinkHandlers handlers = {on_opened, on_received, on_drained, on_closed};
-    Peer *peer = g_new(Peer, 1);
-
-    *peer = (Peer){.estate = estate, .peers = peers, .who = g_strdup(address)};
-    peer->link = link_accept(estate->loop, tls, fd, &handlers, peer);
-    g_hash_table_add(peers, peer);
-}
-
-void peer_free(Peer *peer)
+static void peer_free(Peer *peer)
 {
     if (peer->source != NULL) {
         forget_capture(peer->source);
@@ -247,12 +253,63 @@ void peer_free(Peer *peer)
     if (peer->spoke != NULL) {
         forget_spoke(peer->estate, peer->spoke);
     }
+    if (is_agent(peer)) {
+        alarm_wake(peer->estate->review);
+    }
     g_clear_pointer(&peer->sender, trail_sender_free);
     g_clear_pointer(&peer->waiter, waiter_free);
-    alarm_wake(peer->estate->review);
-    g_hash_table_remove(peer->peers, peer);
+    g_clear_pointer(&peer->place, lobby_leave);
+    g_hash_table_remove(peer->peers->all, peer);
     link_close(peer->link);
     link_unref(peer->link);
     g_free(peer->who);
     g_free(peer);
+}
+
+static void end_peer(void *context, const GError *cause)
+{
+    Peer *peer = context;
+    g_autofree char *what = g_strdup_printf("%s %s", is_agent(peer) ? "has lost its link to" : "refused", peer->who);
+
+    if (!error_is(cause, ERROR_RETRY)) {
+        refusals_log(peer->peers->refusals, what, cause);
+    } else if (is_agent(peer)) {
+        log_error("hub", what, cause);
+    }
+    peer_free(peer);
+}
+
+static void on_closed(void *context, Link *link G_GNUC_UNUSED, const GError *cause)
+{
+    end_peer(context, cause);
+}
+
+void peers_accept(void *context, evutil_socket_t fd, const char *address)
+{
+    static const LinkHandlers handlers = {on_opened, on_received, on_drained, on_closed};
+    Peers *peers = context;
+    Peer *peer = g_new(Peer, 1);
+
+    *peer = (Peer){.estate = peers->estate, .peers = peers, .who = g_strdup(address)};
+    peer->place = lobby_enter(peers->lobby, address, peer);
+    peer->link = link_accept(peers->estate->loop, peers->tls, fd, &handlers, peer);
+    g_hash_table_add(peers->all, peer);
+}
+
+Peers *peers_new(Estate *estate, SSL_CTX *tls)
+{
+    Peers *peers = g_new(Peers, 1);
+
+    *peers = (Peers){estate, tls, g_hash_table_new(NULL, NULL),
+                     lobby_new(estate->loop, LOBBY_PLACES, GREETING_MS, end_peer), refusals_new(estate->loop)};
+    return peers;
+}
+
+void peers_free(Peers *peers)
+{
+    g_list_free_full(g_hash_table_get_keys(peers->all), (GDestroyNotify)peer_free);
+    g_hash_table_unref(peers->all);
+    lobby_free(peers->lobby);
+    refusals_free(peers->refusals);
+    g_free(peers);
 }

@@ -94,7 +94,8 @@ static bool dial(Dialer *dialer, GError **error)
     for (unsigned i = 0; i < dialer->failures; i++) {
         chosen = chosen->ai_next != NULL ? chosen->ai_next : addresses;
     }
-    dialer->link = link_connect(dialer->loop, dialer->tls, chosen->ai_addr, chosen->ai_addrlen, &handlers, dialer);
+    dialer->link = link_connect(dialer->loop, dialer->tls, dialer->identity.role, chosen->ai_addr, chosen->ai_addrlen,
+                                &handlers, dialer);
     return true;
 }
 

@@ -1,10 +1,9 @@
 #include "proto/link.h"
 
-#include "base/bytes.h"
 #include "base/clock.h"
 #include "proto/channels.h"
+#include "proto/frame.h"
 
-#include <event2/buffer.h>
 #include <event2/bufferevent.h>
 #include <event2/bufferevent_ssl.h>
 #include <netinet/in.h>
@@ -12,10 +11,9 @@
 #include <openssl/err.h>
 
 enum {
-    LENGTH_BYTES = 4,
     ROOM_BYTES = 128 << 10,
+    UNREAD_BYTES = 1 << 20,
     PING_MS = 5000,
-    GREETING_MS = 10000,
     SILENCE_MS = 30000,
     PROBE_MS = 3000,
     FAREWELL_MS = 1000,
@@ -25,6 +23,7 @@ struct Link {
     struct bufferevent *connection; /* NULL once closed */
     const LinkHandlers *handlers;
     void *context;
+    Role role; /* of this end */
     Identity peer;
     bool is_open;
     GError *refusal;
@@ -34,6 +33,7 @@ struct Link {
 
     GMutex lock; /* guards the rest */
     struct evbuffer *outbox;
+    size_t largest_sent_bytes;
     Alarm *flush; /* NULL once closed */
 };
 
@@ -80,14 +80,11 @@ static void end_link(Link *link, const GError *cause)
 
 void link_send(Link *link, const Pb__Frame *frame)
 {
-    const size_t length = pb__frame__get_packed_size(frame);
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&link->lock);
-    struct evbuffer_iovec room;
 
-    if (link->flush != NULL &&
-        evbuffer_reserve_space(link->outbox, (ev_ssize_t)(LENGTH_BYTES + length), &room, 1) == 1) {
-        room.iov_len = LENGTH_BYTES + pb__frame__pack(frame, put_integer(room.iov_base, length, LENGTH_BYTES));
-        evbuffer_commit_space(link->outbox, &room, 1);
+    if (link->flush != NULL) {
+        const size_t length = frame_write(link->outbox, frame);
+        link->largest_sent_bytes = MAX(link->largest_sent_bytes, length);
         alarm_wake(link->flush);
     }
 }
@@ -100,13 +97,26 @@ static void flush_outbox(void *context)
     bufferevent_write_buffer(link->connection, link->outbox);
 }
 
+/* Under the lock. */
+static size_t unsent_bytes(const Link *link)
+{
+    return evbuffer_get_length(link->outbox) + evbuffer_get_length(bufferevent_get_output(link->connection));
+}
+
 bool link_has_room(Link *link)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&link->lock);
 
-    return link->connection != NULL &&
-           evbuffer_get_length(link->outbox) + evbuffer_get_length(bufferevent_get_output(link->connection)) <
-               ROOM_BYTES;
+    return link->connection != NULL && unsent_bytes(link) < ROOM_BYTES;
+}
+
+/* Bulk data waits for room, so only replies can pile up this far. */
+static bool check_peer_reads(Link *link, GError **error)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&link->lock);
+
+    return unsent_bytes(link) <= UNREAD_BYTES + 2 * link->largest_sent_bytes ||
+           error_set(error, ERROR_PROBLEM, "the peer goes on sending, and does not read the replies");
 }
 
 void link_refuse(Link *link, const GError *cause)
@@ -149,7 +159,7 @@ const Identity *link_peer(const Link *link)
 
 bool link_unexpected(const Pb__Frame *frame, GError **error)
 {
-    return error_set(error, ERROR_PROBLEM, "a frame of kind %u is not allowed here", frame->body_case);
+    return error_set(error, ERROR_PROBLEM, "a frame of kind %s is not allowed here", frame_kind(frame));
 }
 
 static bool take_greeting(Link *link, const Pb__Frame *frame, GError **error)
@@ -182,6 +192,9 @@ static bool take_frame(Link *link, Pb__Frame *frame, GError **error)
     if (!link->is_open) {
         return take_greeting(link, frame, error);
     }
+    if (link->role == ROLE_HUB && !check_peer_reads(link, error)) {
+        return false;
+    }
     switch (frame->body_case) {
     case PB__FRAME__BODY_PING:
         return true;
@@ -198,28 +211,6 @@ static bool take_frame(Link *link, Pb__Frame *frame, GError **error)
     }
 }
 
-/* Leaves `*frame` NULL until a whole one has come. */
-static bool next_frame(struct evbuffer *input, Pb__Frame **frame, GError **error)
-{
-    uint8_t header[LENGTH_BYTES];
-
-    if (evbuffer_copyout(input, header, sizeof header) < LENGTH_BYTES) {
-        return true;
-    }
-    Cursor cursor = cursor_over(header, sizeof header);
-    const size_t length = cursor_u32(&cursor);
-    if (length > FRAME_MAX_BYTES) {
-        return error_set(error, ERROR_CORRUPT, "a frame of %zu bytes is over the limit of %d", length, FRAME_MAX_BYTES);
-    }
-    if (evbuffer_get_length(input) < LENGTH_BYTES + length) {
-        return true;
-    }
-    const uint8_t *bytes = evbuffer_pullup(input, (ev_ssize_t)(LENGTH_BYTES + length));
-    *frame = message_unpack(&pb__frame__descriptor, bytes + LENGTH_BYTES, length, error);
-    evbuffer_drain(input, LENGTH_BYTES + length);
-    return *frame != NULL;
-}
-
 static void on_readable(struct bufferevent *connection, void *context)
 {
     g_autoptr(Link) link = link_ref(context);
@@ -228,7 +219,8 @@ static void on_readable(struct bufferevent *connection, void *context)
     while (link->connection != NULL && link->refusal == NULL) {
         g_autoptr(Pb__Frame) frame = NULL;
         g_autoptr(GError) failure = NULL;
-        if (!next_frame(input, &frame, &failure) || (frame != NULL && !take_frame(link, frame, &failure))) {
+        const size_t max_bytes = link->is_open ? frame_max_bytes(link->peer.role, link->role) : GREETING_MAX_BYTES;
+        if (!frame_read(input, max_bytes, &frame, &failure) || (frame != NULL && !take_frame(link, frame, &failure))) {
             link_refuse(link, failure);
         } else if (frame == NULL) {
             link->deadline_ms = link->is_open ? clock_ms() + SILENCE_MS : link->deadline_ms;
@@ -306,18 +298,20 @@ static void on_tick(void *context)
     alarm_set(link->tick, PING_MS);
 }
 
-static Link *link_new(Loop *loop, SSL_CTX *tls, evutil_socket_t fd, const LinkHandlers *handlers, void *context)
+static Link *link_new(Loop *loop, SSL_CTX *tls, Role role, evutil_socket_t fd, const LinkHandlers *handlers,
+                      void *context)
 {
     Link *link = g_atomic_rc_box_new0(Link);
 
     g_mutex_init(&link->lock);
+    link->role = role;
     link->handlers = handlers;
     link->context = context;
     link->channels = channels_new();
     link->outbox = evbuffer_new();
     link->flush = alarm_new(loop, flush_outbox, link);
     link->tick = alarm_new(loop, on_tick, link);
-    link->deadline_ms = clock_ms() + GREETING_MS;
+    link->deadline_ms = clock_ms() + (role == ROLE_HUB ? SILENCE_MS : GREETING_MS);
     alarm_set(link->tick, PING_MS);
     link->connection = bufferevent_openssl_socket_new(loop, fd, SSL_new(tls),
                                                       fd < 0 ? BUFFEREVENT_SSL_CONNECTING : BUFFEREVENT_SSL_ACCEPTING,
@@ -330,13 +324,13 @@ static Link *link_new(Loop *loop, SSL_CTX *tls, evutil_socket_t fd, const LinkHa
 
 Link *link_accept(Loop *loop, SSL_CTX *tls, evutil_socket_t fd, const LinkHandlers *handlers, void *context)
 {
-    return link_new(loop, tls, fd, handlers, context);
+    return link_new(loop, tls, ROLE_HUB, fd, handlers, context);
 }
 
-Link *link_connect(Loop *loop, SSL_CTX *tls, const struct sockaddr *address, socklen_t length,
+Link *link_connect(Loop *loop, SSL_CTX *tls, Role role, const struct sockaddr *address, socklen_t length,
                    const LinkHandlers *handlers, void *context)
 {
-    Link *link = link_new(loop, tls, -1, handlers, context);
+    Link *link = link_new(loop, tls, role, -1, handlers, context);
 
     if (bufferevent_socket_connect(link->connection, address, (int)length) != 0) {
         bufferevent_trigger_event(link->connection, BEV_EVENT_ERROR, BEV_TRIG_DEFER_CALLBACKS);

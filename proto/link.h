@@ -14,7 +14,7 @@
 
 enum {
     PROTOCOL_VERSION = 1,
-    FRAME_MAX_BYTES = 64 << 20,
+    GREETING_MS = 10000, /* for the handshake and the greeting together */
 };
 
 typedef struct Link Link;
@@ -30,9 +30,9 @@ typedef struct {
     void (*closed)(void *context, Link *link, const GError *cause);
 } LinkHandlers;
 
-/* Both return a reference. */
+/* Both return a reference. Only the hub accepts, and it ends a link that outstays GREETING_MS itself. */
 Link *link_accept(Loop *loop, SSL_CTX *tls, evutil_socket_t fd, const LinkHandlers *handlers, void *context);
-Link *link_connect(Loop *loop, SSL_CTX *tls, const struct sockaddr *address, socklen_t length,
+Link *link_connect(Loop *loop, SSL_CTX *tls, Role role, const struct sockaddr *address, socklen_t length,
                    const LinkHandlers *handlers, void *context);
 /* Closes at once, and calls no handler. */
 void link_close(Link *link);

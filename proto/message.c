@@ -1,5 +1,9 @@
 #include "proto/message.h"
 
+enum {
+    MALLOC_OVERHEAD_BYTES = 24
+};
+
 void *message_new(const ProtobufCMessageDescriptor *descriptor)
 {
     void *message = g_malloc(descriptor->sizeof_message);
@@ -52,14 +56,70 @@ GBytes *message_pack(const void *message)
     return g_bytes_new_take(packed, length);
 }
 
+/* protobuf-c lets a field numbered 0 in if its tag is padded, but cannot read it back once it has packed it. */
+static bool can_be_copied(const ProtobufCMessage *message)
+{
+    for (unsigned i = 0; i < message->n_unknown_fields; i++) {
+        if (message->unknown_fields[i].tag == 0) {
+            return false;
+        }
+    }
+    for (unsigned i = 0; i < message->descriptor->n_fields; i++) {
+        const ProtobufCFieldDescriptor *field = &message->descriptor->fields[i];
+        if (field->type != PROTOBUF_C_TYPE_MESSAGE ||
+            ((field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF) != 0 &&
+             G_STRUCT_MEMBER(uint32_t, message, field->quantifier_offset) != field->id)) {
+            continue;
+        }
+        const bool is_repeated = field->label == PROTOBUF_C_LABEL_REPEATED;
+        void **member = G_STRUCT_MEMBER_P(message, field->offset);
+        void **parts = is_repeated ? *member : member;
+        const size_t count = is_repeated ? G_STRUCT_MEMBER(size_t, message, field->quantifier_offset) : *member != NULL;
+        for (size_t k = 0; k < count; k++) {
+            if (!can_be_copied(parts[k])) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+static void *allocate_within(void *left_bytes, size_t bytes)
+{
+    size_t *left = left_bytes;
+
+    if (bytes + MALLOC_OVERHEAD_BYTES > *left) {
+        *left = 0;
+        return NULL;
+    }
+    *left -= bytes + MALLOC_OVERHEAD_BYTES;
+    return g_malloc(MAX(bytes, 1));
+}
+
+static void release(void *left_bytes G_GNUC_UNUSED, void *memory)
+{
+    g_free(memory);
+}
+
+void *message_unpack_within(const ProtobufCMessageDescriptor *descriptor, const void *data, size_t length,
+                            size_t memory_bytes, GError **error)
+{
+    void *message = protobuf_c_message_unpack(
+        descriptor, &(ProtobufCAllocator){allocate_within, release, &memory_bytes}, length, data);
+
+    if (message != NULL && can_be_copied(message)) {
+        return message;
+    }
+    message_free(message);
+    error_set(error, ERROR_CORRUPT,
+              memory_bytes == 0 ? "a %s message would take too much memory" : "malformed %s message",
+              descriptor->short_name);
+    return NULL;
+}
+
 void *message_unpack(const ProtobufCMessageDescriptor *descriptor, const void *data, size_t length, GError **error)
 {
-    void *message = protobuf_c_message_unpack(descriptor, NULL, length, data);
-
-    if (message == NULL) {
-        error_set(error, ERROR_CORRUPT, "malformed %s message", descriptor->short_name);
-    }
-    return message;
+    return message_unpack_within(descriptor, data, length, SIZE_MAX, error);
 }
 
 bool message_equal(const void *left, const void *right)

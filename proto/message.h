@@ -27,6 +27,9 @@ void *message_grow(void *items, size_t count, size_t item_bytes);
 GBytes *message_pack(const void *message);
 /* Fails with ERROR_CORRUPT. */
 void *message_unpack(const ProtobufCMessageDescriptor *descriptor, const void *data, size_t length, GError **error);
+/* Also fails if it would take more than `memory_bytes`: two bytes of input can unpack to a hundred. */
+void *message_unpack_within(const ProtobufCMessageDescriptor *descriptor, const void *data, size_t length,
+                            size_t memory_bytes, GError **error);
 bool message_equal(const void *left, const void *right);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pb__Checkpoint, message_free)

@@ -4,6 +4,7 @@
 #include "proto/trail.pb-c.h"
 
 #include <glib.h>
+#include <unistd.h>
 
 /* A commit on the source, replicated or not. Two histories of a server do not share one. */
 typedef struct {
@@ -19,10 +20,15 @@ typedef struct {
     Landmark landmark; /* only in capture's trail: the last that it was sent, up to `lsn` */
 } Position;
 
-/* A random name for an epoch, a snapshot or a request. Never 0. */
+/* A random name for an epoch, a snapshot or a request. Never 0, and not to be guessed from others. */
 static inline uint64_t token_new(void)
 {
-    return (uint64_t)g_random_int() << 32 | g_random_int() | 1;
+    uint64_t token = 0;
+
+    if (getentropy(&token, sizeof token) != 0) {
+        g_error("the system gives no random numbers");
+    }
+    return token | 1;
 }
 
 static inline Position position_from_message(const Pb__Position *message)

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "proto/position.h"
 
 enum {
@@ -54,7 +55,10 @@ static Pb__Report present_report(const Runner *runner)
 static void send_report(Runner *runner)
 {
     Pb__Report report = present_report(runner);
+    /* An error may quote a value of any size, and a frame has a limit. */
+    g_autofree char *abridged = text_abridged(report.error);
 
+    report.error = abridged;
     if (runner->link != NULL) {
         LINK_SEND(runner->link, REPORT, report, &report);
     }

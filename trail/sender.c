@@ -1,11 +1,14 @@
 #include "trail/sender.h"
 
 #include "base/log.h"
+#include "base/text.h"
 #include "trail/reader.h"
 
 enum {
     PIECE_BYTES = 64 << 10,
-    MAX_SUBSCRIPTIONS = 1024
+    MAX_SUBSCRIPTIONS = 1024,
+    MAX_PER_SOURCE = 4, /* each may hold a file open; a receiver needs one for changes and one for a snapshot */
+    SUBSCRIBE_MAX_BYTES = 256,
 };
 
 typedef struct {
@@ -151,10 +154,25 @@ static Subscription *find_channel(const TrailSender *sender, uint32_t channel)
     return NULL;
 }
 
+static bool check_limits(const TrailSender *sender, const Pb__Subscribe *wanted, GError **error)
+{
+    unsigned alike = 0;
+
+    if (pb__subscribe__get_packed_size(wanted) > SUBSCRIBE_MAX_BYTES) {
+        return error_set(error, ERROR_PROBLEM, "a subscription is over the limit of %d bytes", SUBSCRIBE_MAX_BYTES);
+    }
+    for (const GList *each = sender->subscriptions.head; each != NULL; each = each->next) {
+        alike += strcmp(((const Subscription *)each->data)->wanted->source, wanted->source) == 0;
+    }
+    return (sender->subscriptions.length < MAX_SUBSCRIPTIONS && alike < MAX_PER_SOURCE) ||
+           error_set(error, ERROR_PROBLEM, "a link may have at most %d subscriptions, and %d to one source",
+                     MAX_SUBSCRIPTIONS, MAX_PER_SOURCE);
+}
+
 static bool subscribe(TrailSender *sender, const Pb__Subscribe *wanted, GError **error)
 {
-    if (sender->subscriptions.length >= MAX_SUBSCRIPTIONS) {
-        return error_set(error, ERROR_PROBLEM, "a link may have at most %d subscriptions", MAX_SUBSCRIPTIONS);
+    if (!check_limits(sender, wanted, error)) {
+        return false;
     }
     Subscription *subscription = g_new(Subscription, 1);
     *subscription =
@@ -189,7 +207,8 @@ static void unsubscribe(TrailSender *sender, const Pb__Cancel *cancel)
         return;
     }
     if (cancel->lasting && subscription->reader != NULL) {
-        trail_reader_blame(subscription->reader, cancel->cause);
+        g_autofree char *cause = text_abridged(cancel->cause);
+        trail_reader_blame(subscription->reader, cause);
     }
     g_queue_remove(&sender->subscriptions, subscription);
     subscription_free(subscription);

@@ -51,3 +51,16 @@ Test(error, names_the_cause_in_errno)
     cr_assert_str_eq(error->message, "cannot write a\\n: No space left on device");
     cr_assert(error_is(error, ERROR_FULL));
 }
+
+Test(error, keeps_only_the_start_and_the_last_hints_of_a_peers_long_message)
+{
+    g_autoptr(GString) message = g_string_new("start");
+    g_autoptr(GError) error = NULL;
+
+    while (message->len < 4 << 20) {
+        g_string_append(message, "\nhint: é");
+    }
+    error_from_peer(&error, ERROR_RETRY, g_string_append(message, "\nhint: end")->str);
+    cr_assert(g_str_has_prefix(error->message, "start") && g_str_has_suffix(error->message, "\nhint: end"));
+    cr_assert_lt(strlen(error->message), 33 << 10);
+}
