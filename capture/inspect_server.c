@@ -2,6 +2,7 @@
 
 #include "capture/server_state.sql.h"
 #include "capture/slot.h"
+#include "postgres/own_schema.h"
 
 #include <inttypes.h>
 
@@ -118,8 +119,10 @@ bool inspect_server(Inspection *inspection, Database *database, const Dsn *dsn, 
 {
     g_autoptr(PGresult) facts = database_query(database, SERVER_STATE_SQL, PARAMETERS(inspection->slot), error);
     const int version = PQserverVersion(database->connection);
+    bool is_ours = false;
 
-    if (facts == NULL) {
+    if (facts == NULL ||
+        !own_schema_inspect(database, inspection->slot, dsn->place, inspection->findings, &is_ours, error)) {
         return false;
     }
     inspection->version = g_strdup_printf("%d.%d", version / 10000, version % 10000);
@@ -132,7 +135,7 @@ bool inspect_server(Inspection *inspection, Database *database, const Dsn *dsn, 
     inspection->state.has_slot = result_bool(facts, 0, HAS_SLOT);
     check_settings(facts, dsn->place, inspection->findings);
     check_replication(facts, dsn, database->latch, inspection->findings);
-    if (!inspection->resets) {
+    if (is_ours && !inspection->resets) {
         check_slot(inspection, facts, database, dsn->place);
     }
     check_release(version, dsn->place, inspection->findings);

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "capture/prepare_schema.sql.h"
 #include "capture/slot.h"
+#include "postgres/own_schema.h"
 #include "postgres/quote.h"
 
 /* A commit for each table would take most of the time, so many share one. While it waits for one lock it holds the
@@ -81,7 +82,10 @@ static char *setup_sql(const Inspection *inspection)
     const SourceState *state = &inspection->state;
     GString *sql = begin_transaction(TABLE_LOCK_MS);
 
-    g_string_append(sql, state->has_schema ? "" : PREPARE_SCHEMA_SQL);
+    if (!state->has_schema) {
+        g_autofree char *creation = own_schema_sealed(PREPARE_SCHEMA_SQL);
+        g_string_append(sql, creation);
+    }
     if (!state->publishes_everything) {
         /* From 18 on, an update fails if the replica identity has a generated column that is not published. */
         g_string_append_printf(sql, "%s PUBLICATION %s %s (publish = 'insert, update, delete, truncate'%s);\n",
@@ -191,6 +195,10 @@ char *prepare_script(const Inspection *inspection)
     }
     if (needs_slot(inspection)) {
         g_ptr_array_add(parts, slot_sql(inspection));
+    }
+    /* An administrator's session may well find another user's function before the system's. */
+    if (parts->len > 0) {
+        g_ptr_array_insert(parts, 0, g_strdup("SET search_path = '';\n"));
     }
     g_ptr_array_add(parts, NULL);
     return g_strjoinv("\n", (char **)parts->pdata);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "capture/writers.sql.h"
+#include "postgres/own_schema.h"
 
 #include <xxhash.h>
 
@@ -58,6 +59,9 @@ bool slot_check(const Slot *slot, Database *database, uint64_t lsn, SlotState *s
 
 bool slot_read_record(const char *name, Database *database, SlotRecord *record, GError **error)
 {
+    if (!own_schema_check(database, name, error)) {
+        return false;
+    }
     g_autoptr(GError) failure = NULL;
     g_autoptr(PGresult) row = database_query(
         database,

@@ -1,6 +1,7 @@
 #include "spoke/ledger.h"
 
 #include "base/text.h"
+#include "postgres/own_schema.h"
 #include "spoke/apply_settings.sql.h"
 #include "spoke/ledger_schema.sql.h"
 #include "spoke/rights.h"
@@ -32,6 +33,10 @@ static Number number(uint64_t value)
 
 static bool ensure_schema(Ledger *ledger, GError **error)
 {
+    if (!own_schema_check(ledger->database, "", error)) {
+        return false;
+    }
+    g_autofree char *creation = own_schema_sealed(LEDGER_SCHEMA_SQL);
     g_autoptr(PGresult) present =
         database_query(ledger->database, "SELECT to_regclass('trailhub.ledger_format')", NULL, error);
 
@@ -41,7 +46,7 @@ static bool ensure_schema(Ledger *ledger, GError **error)
     if (PQgetisnull(present, 0, 0) && !rights_check_schema(ledger->database, "trailhub", error)) {
         return false;
     }
-    if (PQgetisnull(present, 0, 0) && !database_execute(ledger->database, LEDGER_SCHEMA_SQL, NULL, error)) {
+    if (PQgetisnull(present, 0, 0) && !database_execute(ledger->database, creation, NULL, error)) {
         return error_prefix(error, "cannot make the schema trailhub on the target: ");
     }
     g_autoptr(PGresult) format =

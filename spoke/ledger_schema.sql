@@ -31,4 +31,4 @@ CREATE TABLE IF NOT EXISTS trailhub.created_objects (
     source text NOT NULL,
     PRIMARY KEY (kind, schema_name, object_name)
 );
-CREATE TABLE IF NOT EXISTS trailhub.ledger_format AS SELECT 1 AS version
+CREATE TABLE IF NOT EXISTS trailhub.ledger_format AS SELECT 1 AS version;

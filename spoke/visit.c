@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "postgres/grants.h"
+#include "postgres/own_schema.h"
 #include "postgres/quote.h"
 #include "spoke/rights_firing.sql.h"
 #include "spoke/target_grants.sql.h"
@@ -136,8 +137,10 @@ static bool check_target(Database *database, const Call *call, const GArray *off
         return false;
     }
     g_autoptr(PGresult) state = database_query(database, TARGET_STATE_SQL, NULL, error);
-    if (state == NULL || !check_rights(&fitting, offers, PQgetvalue(state, 0, USER), error) ||
-        (result_bool(state, 0, MAY_READ_LEDGER) && !read_feeders(database, feeders, error))) {
+    bool is_ours = false;
+    if (state == NULL || !own_schema_inspect(database, "", fitting.place, fitting.findings, &is_ours, error) ||
+        !check_rights(&fitting, offers, PQgetvalue(state, 0, USER), error) ||
+        (is_ours && result_bool(state, 0, MAY_READ_LEDGER) && !read_feeders(database, feeders, error))) {
         return false;
     }
     fitting.lacks_rights = findings_have_errors(fitting.findings);

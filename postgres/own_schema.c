@@ -1,0 +1,43 @@
+#include "postgres/own_schema.h"
+
+#include "postgres/own_schema_check.sql.h"
+#include "postgres/own_schema_objects.sql.h"
+#include "postgres/own_schema_seal.sql.h"
+
+bool own_schema_check(Database *database, const char *slot, GError **error)
+{
+    enum {
+        OBJECT,
+        OWNER,
+        USER
+    };
+    g_autofree char *sql = g_strconcat(OWN_SCHEMA_OBJECTS_SQL, OWN_SCHEMA_CHECK_SQL, NULL);
+    g_autoptr(PGresult) foreign = database_query(database, sql, PARAMETERS(slot), error);
+
+    if (PQntuples(foreign) == 0) {
+        return foreign != NULL;
+    }
+    error_set(error, ERROR_PROBLEM, "%s belongs to %s, who could gain the rights of %s through it",
+              PQgetvalue(foreign, 0, OBJECT), PQgetvalue(foreign, 0, OWNER), PQgetvalue(foreign, 0, USER));
+    return error_hint(error, "if trailhub was set up here as %s, connect as that user; otherwise drop it",
+                      PQgetvalue(foreign, 0, OWNER));
+}
+
+bool own_schema_inspect(Database *database, const char *slot, const char *place, GPtrArray *findings, bool *is_ours,
+                        GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+
+    *is_ours = own_schema_check(database, slot, &failure);
+    if (error_is(failure, ERROR_PROBLEM)) {
+        findings_add_error(findings, SEVERITY_PROBLEM, "foreign_owner", place, failure);
+        return true;
+    }
+    return *is_ours || error_pass(error, &failure);
+}
+
+char *own_schema_sealed(const char *creation)
+{
+    return g_strconcat(creation, "DO $$ DECLARE mend text; BEGIN FOR mend IN\n", OWN_SCHEMA_OBJECTS_SQL,
+                       OWN_SCHEMA_SEAL_SQL, "LOOP EXECUTE mend; END LOOP; END $$;\n", NULL);
+}
