@@ -3,6 +3,7 @@ project(trailhub VERSION 0.1.0 LANGUAGES C)
 
 option(TRAILHUB_WERROR "Treat warnings as errors" OFF)
 option(TRAILHUB_TESTS "Build the unit tests (needs Criterion)" OFF)
+option(TRAILHUB_FUZZ "Build the fuzzers (needs clang and TRAILHUB_TESTS)" OFF)
 set(TRAILHUB_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -19,6 +20,9 @@ if(TRAILHUB_SANITIZE)
     add_compile_options(-fsanitize=${TRAILHUB_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
     add_link_options(-fsanitize=${TRAILHUB_SANITIZE})
 endif()
+add_compile_options($<$<BOOL:${TRAILHUB_FUZZ}>:-fsanitize=fuzzer-no-link>)
+# Clang takes a variable that is only there for its cleanup, such as a lock, to be unused.
+add_compile_options($<$<C_COMPILER_ID:Clang>:-Wno-unused-variable>)
 include_directories(${PROJECT_SOURCE_DIR})
 include_directories(SYSTEM ${PROJECT_BINARY_DIR}/generated)
 
@@ -51,4 +55,8 @@ if(TRAILHUB_SANITIZE STREQUAL thread)
     file(STRINGS tests/soak/visible_locks.c wrapped REGEX "^WRAP")
     list(TRANSFORM wrapped REPLACE "WRAP\\((.*)\\).*" "LINKER:--wrap=\\1")
     target_link_options(trailhub PRIVATE ${wrapped})
+endif()
+
+if(TRAILHUB_TESTS)
+    add_subdirectory(tests/fuzz)
 endif()

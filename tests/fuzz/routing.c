@@ -1,0 +1,110 @@
+#include "tests/fuzz/routing.h"
+
+#include "tests/unit/proto/notation.h"
+
+struct Routing {
+    Press press;
+    Pb__Cut *cut;
+    GPtrArray *packers;
+    Router *router;
+};
+
+static void packer_free(void *packer)
+{
+    packer_clear(packer);
+    g_free(packer);
+}
+
+Routing *routing_new(void)
+{
+    Routing *routing = g_new(Routing, 1);
+
+    *routing = (Routing){.press = press_new(PRESS_FAST), .packers = g_ptr_array_new_with_free_func(packer_free)};
+    routing->press.full_bytes = 128;
+    return routing;
+}
+
+static void forget_cut(Routing *routing)
+{
+    g_clear_pointer(&routing->router, router_free);
+    g_clear_pointer(&routing->cut, message_free);
+    g_ptr_array_set_size(routing->packers, 0);
+}
+
+void routing_free(Routing *routing)
+{
+    forget_cut(routing);
+    g_ptr_array_unref(routing->packers);
+    press_clear(&routing->press);
+    g_free(routing);
+}
+
+/* Whatever the router writes, a spoke must be able to take apart, and must find no rule or var in. */
+static bool check_block(void *context G_GNUC_UNUSED, const Block *block, GError **error)
+{
+    Cursor bytes = block->whole;
+    Block parsed;
+    bool found = false;
+
+    g_assert_true(block_parse(&bytes, &parsed, &found, error) && found);
+    if (parsed.head.describes) {
+        g_autoptr(Pb__Cut) view = block_cut(&parsed, error);
+        g_assert_true(view != NULL && view->n_loads == 0 && view->plan->n_spokes == 0 && view->plan->n_constants == 0);
+        for (size_t i = 0; i < view->plan->n_tables; i++) {
+            g_assert_cmpstr(view->plan->tables[i]->where, ==, "");
+        }
+    }
+    return true;
+}
+
+static bool notice(void *context G_GNUC_UNUSED, const Record *record G_GNUC_UNUSED,
+                   const Position *position G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
+{
+    return true;
+}
+
+bool routing_take_cut(Routing *routing, Pb__Cut *cut)
+{
+    const Position position = position_at(1);
+    g_autoptr(GError) error = NULL;
+
+    forget_cut(routing);
+    routing->cut = cut;
+    if (cut == NULL) {
+        return false;
+    }
+    for (size_t i = 0; i < cut->plan->n_spokes; i++) {
+        const Packer packer = packer_new(&routing->press, &(Position){0}, check_block, NULL);
+        g_ptr_array_add(routing->packers, g_memdup2(&packer, sizeof packer));
+    }
+    routing->router = router_new(cut, cut->snapshot != 0 ? ROUTE_SNAPSHOT : ROUTE_CHANGES,
+                                 (Packer **)routing->packers->pdata, &(RouterObserver){notice, NULL}, &error);
+    return routing->router != NULL && router_send_cut(routing->router, &position, &error);
+}
+
+bool routing_take_records(Routing *routing, const BlockHead *head, Cursor records)
+{
+    g_autoptr(GError) error = NULL;
+
+    return routing->router != NULL && router_route(routing->router, head, records, &error);
+}
+
+Pb__Cut *routing_sample_cut(uint64_t snapshot)
+{
+    Pb__Cut *cut = sample_cut();
+    Pb__Load *load = MESSAGE_NEW(load);
+
+    add_spoke(cut, "a", "n");
+    add_spoke(cut, "b", "s");
+    add_spoke(cut, "c", "n,s");
+    load->spoke = g_strdup("a");
+    MESSAGE_APPEND(load, tables, g_strdup("public.parcel"));
+    MESSAGE_APPEND(cut, loads, load);
+    cut->snapshot = snapshot;
+    return cut;
+}
+
+GString *routing_sample_records(void)
+{
+    return records_of("B2 S F0 I0:1,n,a I1:1,~,b U0:1,s,?/1,n,a U0:1,s,c/1,s,a D0:1,s,c B3 T0 R1 L0 M9 E");
+}
