@@ -4,6 +4,7 @@ The seed fixes the transactions, and which fault is tried when; where it finds t
 """
 import contextlib
 import random
+import re
 import threading
 import time
 from collections import Counter, defaultdict
@@ -12,18 +13,21 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from soak.faults import Blow, Fault, Loads, catalogue
+from soak.faults import Blow, Fault, catalogue
+from soak.loads import Loads
 from soak.reader import Reader
 from soak.site import Site
 from soak.traffic import WRITERS, History, Writer
-from support.host import PATIENCE_SECONDS, Failure, wait_until
+from support.host import Failure, wait_until
 from support.oracle import differences
 from support.repeater import Repeater
 
 FAULTS_PER_SECOND = 5
 ROUND_FAULTS = 50
+LONG_ROUND_FAULTS = 120
+MEAN_SECONDS = 0.15
 LONG_SECONDS = 34  # a link is given up after 30 s of silence
-LONG_EVERY_ROUNDS = 6
+LONG_EVERY_ROUNDS = 5
 EXACT_EVERY_ROUNDS = 4
 WRITE_PAUSE_SECONDS = 0.08
 READ_PAUSE_SECONDS = 0.06
@@ -78,17 +82,21 @@ class Campaign:
             self._repeaters += [stack.enter_context(Repeater(step, pause_seconds)) for step in steps]
             yield
 
-    def _plan(self, number: int, most: int) -> list[Appointment]:
+    def _plan(self, number: int, wanted: int) -> list[Appointment]:
+        """Each round spares some victims: if all were hit all the time, few faults would find anything in flight."""
         chance = random.Random(f"{self._seed} round {number}")
-        faults, count, plan = self._faults, min(ROUND_FAULTS, most + most // 3 + 1), []
-        seconds = count / FAULTS_PER_SECOND
-        if number % LONG_EVERY_ROUNDS == LONG_EVERY_ROUNDS // 2 and most > 3 * ROUND_FAULTS:
+        victims = sorted({fault.victim for fault in self._faults})
+        victims = chance.sample(victims, chance.randint(len(victims) // 2, len(victims))) if number > 1 else victims
+        count = min(ROUND_FAULTS, 2 * wanted)  # not all come about
+        seconds, plan = count / FAULTS_PER_SECOND, []
+        if number % LONG_EVERY_ROUNDS == LONG_EVERY_ROUNDS // 2 and wanted > LONG_ROUND_FAULTS:
             long = self._long_faults[number // LONG_EVERY_ROUNDS % len(self._long_faults)]
-            plan.append(Appointment(0, long, Blow(chance, LONG_SECONDS)))
-            faults = [fault for fault in faults if fault.victim != long.victim]
-            count, seconds = 3 * ROUND_FAULTS, LONG_SECONDS
+            plan.append(Appointment(0, long, Blow(chance, LONG_SECONDS, self._is_over)))
+            victims = [victim for victim in victims if victim != long.victim]
+            count, seconds = LONG_ROUND_FAULTS, LONG_SECONDS
+        faults = [fault for fault in self._faults if fault.victim in victims]
         for fault in chance.choices(faults, [fault.weight for fault in faults], k=count):
-            blow = Blow(random.Random(chance.random()), min(chance.expovariate(1 / 0.15), 2))
+            blow = Blow(random.Random(chance.random()), chance.expovariate(1 / MEAN_SECONDS), self._is_over)
             plan.append(Appointment(chance.uniform(0, seconds), fault, blow))
         return sorted(plan, key=lambda appointment: appointment.after_seconds)
 
@@ -133,7 +141,7 @@ class Campaign:
             self._check_health()
             return condition()
 
-        wait_until(is_met, what, PATIENCE_SECONDS)
+        wait_until(is_met, what)
 
     def _await_recovery(self) -> None:
         """Without `wait`, which would prod a stopped role."""
@@ -151,6 +159,9 @@ class Campaign:
         self.deployment.wait()
         if problems := list(differences(self.deployment)):
             raise Failure("\n".join(problems))
+        for process in self.deployment.processes:
+            if damage := re.search(".*damaged.*", process.stderr):
+                raise Failure(f"something that was acknowledged did not last: {damage[0]}")
         self._comparisons += 1
 
     def summary(self) -> str:
@@ -163,5 +174,5 @@ class Campaign:
             f"{sum(writer.large_commits for writer in self._writers)} of them larger than a segment",
             f"{sum(reader.reads for reader in readers):6}  reads checked, "
             f"{sum(reader.states_seen for reader in readers)} of them of a new state",
-            f"{sum(each.seen for each in loads):6}  tables loaded, of {sum(each.asked for each in loads)} allowed",
+            f"{sum(each.seen for each in loads):6}  loads of a table, of {sum(each.asked for each in loads)} asked for",
             f"{self._comparisons:6}  full comparisons with the source"])

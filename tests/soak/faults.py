@@ -1,23 +1,17 @@
 """The faults. Each does its harm, lets it last, and undoes what trailhub cannot undo by itself."""
 import contextlib
-import errno
 import math
-import os
 import random
 import signal
 import threading
-import time
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
+from soak.loads import Loads
 from soak.network import Namespace
-from soak.reader import Reader
 from soak.site import Role, Site
-from soak.traffic import RULES
-from support.deployment import Process
-from support.host import PATIENCE_SECONDS, Failure, wait_until
+from support.host import Failure, wait_until
 from support.postgres import Cluster
 
 TRIGGER_SECONDS = 0.7  # how long a fault waits for the traffic that is to set it off
@@ -28,9 +22,10 @@ class Blow:
     """One fault's own random numbers, and how long it lasts."""
     chance: random.Random
     seconds: float
+    called_off: threading.Event
 
     def last(self) -> None:
-        time.sleep(self.seconds)
+        self.called_off.wait(self.seconds)
 
 
 @dataclass
@@ -116,76 +111,6 @@ def crash(cluster: Cluster, blow: Blow) -> bool:
     return True
 
 
-class Loads:
-    """Asks for a spoke's loads, and knows how many there may be."""
-
-    def __init__(self, site: Site, reader: Reader) -> None:
-        self.asked = self.seen = 0
-        self._site = site
-        self._reader = reader
-        self._lock = threading.Lock()
-        self._allowed: Counter[str] = Counter()
-        self._resyncs: list[tuple[Process, list[str]]] = []
-        self._ask(list(RULES))
-
-    def _ask(self, tables: list[str]) -> None:
-        with self._lock:
-            self._allowed.update(tables)
-            self.asked += len(tables)
-
-    def resync(self, blow: Blow) -> bool:
-        """Never of `charter`, so that a load of everything cannot pass for one of these."""
-        self._resyncs.append(self._start_resync(blow.chance.sample(sorted(RULES.keys() - {"charter"}),
-                                                                   blow.chance.randint(1, 3))))
-        return True
-
-    def _start_resync(self, tables: list[str]) -> tuple[Process, list[str]]:
-        self._ask(tables)
-        names = [f"public.{table}" for table in tables]
-        return self._site.deployment.start("resync", self._reader.spoke, *names), tables
-
-    def wipe(self, blow: Blow) -> bool:
-        """The caller keeps the target from crashing meanwhile."""
-        role = self._site.roles[f"spoke {self._reader.spoke}"]
-        role.kill()
-        self._ask(list(RULES))
-        with self._reader.pause, self._site.targets[self._reader.spoke].session() as session:
-            session.query(f"select pg_terminate_backend(pid, {PATIENCE_SECONDS * 1000}) from pg_stat_activity "
-                          "where application_name like 'trailhub%'")
-            session.query(f"drop schema if exists trailhub cascade; drop table if exists {', '.join(RULES)}")
-            self._reader.whole_at = -1
-        role.start(blow.chance)
-        return True
-
-    def note_broken_link(self) -> None:
-        """An unfinished `resync` asks again over each new link between the hub and its spoke."""
-        for process, tables in self._resyncs:
-            if process.status is None:
-                self._ask(tables)
-
-    def are_done(self) -> bool:
-        """A `resync` that met a role which a failed sync had stopped gives up, as it should, and is run again."""
-        for index, (process, tables) in enumerate(self._resyncs):
-            if process.status == 1 and os.strerror(errno.EIO) in process.stderr:
-                process.finish(expect=1)
-                time.sleep(TRIGGER_SECONDS)
-                self._resyncs[index] = self._start_resync(tables)
-        return all(process.status is not None for process, _ in self._resyncs)
-
-    def check(self) -> None:
-        """Once they are done and the reader has caught up."""
-        loads = self._reader.take_loads()
-        for process, _ in self._resyncs:
-            process.finish()
-        if unasked := loads - self._allowed:
-            raise Failure(f"spoke {self._reader.spoke} was loaded without cause: {dict(unasked)}")
-        if missing := self._allowed.keys() - loads.keys():
-            raise Failure(f"spoke {self._reader.spoke} was not loaded as asked: {sorted(missing)}")
-        self.seen += loads.total()
-        self._allowed.clear()
-        self._resyncs.clear()
-
-
 def faults_of_role(role: Role) -> list[Fault]:
     faults = [Fault("kill -9", role.name, 5, partial(kill, role)),
               Fault("SIGSTOP", role.name, 4, partial(freeze, role), may_be_long=True)]
@@ -200,18 +125,30 @@ def faults_of_role(role: Role) -> list[Fault]:
     return faults
 
 
+def faults_of_target(cluster: Cluster, spoke: str, loads: Loads) -> list[Fault]:
+    turns = threading.Lock()
+
+    def crash_in_turn(blow: Blow) -> bool:
+        with turns:
+            return crash(cluster, blow)
+
+    def wipe_in_turn(blow: Blow) -> bool:
+        with turns:
+            loads.wipe(blow.chance)
+        return True
+
+    def resync(blow: Blow) -> bool:
+        loads.resync(blow.chance)
+        return True
+
+    return [Fault("target crash", f"target {spoke}", 3, crash_in_turn),
+            Fault("wiped target", f"spoke {spoke}", 1, wipe_in_turn),
+            Fault("resync", f"{spoke}'s tables", 1.5, resync)]
+
+
 def catalogue(site: Site, loads: dict[str, Loads]) -> list[Fault]:
     """Faults that have the same victim take turns; all others overlap."""
-    faults = [fault for role in site.roles.values() for fault in faults_of_role(role)]
-    faults.append(Fault("source crash", "source", 4, partial(crash, site.source.cluster)))
-    for name, target in site.targets.items():
-        turns = threading.Lock()
-        faults += [Fault("target crash", f"target {name}", 3, partial(_in_turn, turns, partial(crash, target.cluster))),
-                   Fault("wiped target", f"spoke {name}", 1, partial(_in_turn, turns, loads[name].wipe)),
-                   Fault("resync", f"{name}'s tables", 1.5, loads[name].resync)]
-    return faults
-
-
-def _in_turn(turns: threading.Lock, strike: Callable[[Blow], bool], blow: Blow) -> bool:
-    with turns:
-        return strike(blow)
+    return [Fault("source crash", "source", 4, partial(crash, site.source.cluster)),
+            *(fault for role in site.roles.values() for fault in faults_of_role(role)),
+            *(fault for spoke, target in site.targets.items()
+              for fault in faults_of_target(target.cluster, spoke, loads[spoke]))]

@@ -17,11 +17,11 @@ class Reader:
         self.reads = 0
         self.states_seen = 0
         self.whole_at = -1  # the last commit that was seen with every table live
+        self.loads: Counter[str] = Counter()  # of each table
         self.pause = threading.Lock()
         self._session = session
         self._states = history.states[self.spoke]
         self._serial = 0
-        self._loads: Counter[str] = Counter()
         self._versions: dict[str, str] = {}
 
     def step(self) -> None:
@@ -31,16 +31,10 @@ class Reader:
             versions = {table: version for table, version in self._session.query(LIVE_TABLES)}
             digests = self._session.query(f"select 0{''.join(f', {digest(table)}' for table in versions)}")[0][1:]
             self._session.query("commit")
-            self._loads.update(table for table, _ in versions.items() - self._versions.items())
+            self.loads.update(table for table, _ in versions.items() - self._versions.items())
             self._versions |= versions
             if versions:
                 self._check(dict(zip(versions, map(int, digests))))
-
-    def take_loads(self) -> Counter[str]:
-        """How often each table was loaded since the last call."""
-        with self.pause:
-            loads, self._loads = self._loads, Counter()
-        return loads
 
     def _first_match(self, seen: Digests, start: int) -> int | None:
         return next((serial for serial in range(start, len(self._states))

@@ -38,7 +38,7 @@ def reader(rig):
     rig.roles["run"].stop()
     reader = Reader(rig.north, history)
     reader.step()
-    assert reader.whole_at == 20 and reader.take_loads() == dict.fromkeys(RULES, 1)
+    assert reader.whole_at == 20 and reader.loads == dict.fromkeys(RULES, 1)
     return reader
 
 
