@@ -34,8 +34,9 @@ void cutter_free(Cutter *cutter)
 
 static Pb__Plan *read_plan(const Cutter *cutter, Database *catalog, const Pb__Spec *spec, GError **error)
 {
-    return planner_make(
-        &(SurveyInput){catalog, cutter->context.database, spec, cutter->context.slot->name, cutter->plan}, error);
+    return planner_make(&(SurveyInput){catalog, cutter->context.database, spec, cutter->context.slot->name,
+                                       cutter->plan, CATALOG_FOR_CAPTURE},
+                        error);
 }
 
 static void log_new_problems(const Cutter *cutter, const Pb__Plan *plan)

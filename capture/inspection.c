@@ -65,7 +65,8 @@ static Database *connect_read_only(const Dsn *dsn, Latch *latch, GError **error)
 
 static bool take_survey(Inspection *inspection, Database *database, GError **error)
 {
-    Survey *survey = survey_take(&(SurveyInput){database, database, inspection->spec, inspection->slot, NULL}, error);
+    Survey *survey = survey_take(
+        &(SurveyInput){database, database, inspection->spec, inspection->slot, NULL, CATALOG_FOR_PREPARE}, error);
 
     for (guint i = 0; survey != NULL && i < survey->tables->len; i++) {
         const CatalogTable *table = survey->tables->pdata[i];

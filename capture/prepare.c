@@ -64,11 +64,20 @@ bool prepare_has_work(const Inspection *inspection)
     return needs_setup(inspection) || steps->len > 0 || needs_slot(inspection);
 }
 
-static GString *begin_transaction(int lock_ms)
+/* Autovacuum gives way only to one who has waited for deadlock_timeout, which is too long for a lock that others queue
+ * behind. So `table`, unless it is NULL, is first locked in a way that lets the application's statements pass. */
+static GString *begin_transaction(int lock_ms, const char *table)
 {
-    GString *sql = g_string_new(NULL);
+    GString *sql = g_string_new("BEGIN;\n");
 
-    g_string_printf(sql, "BEGIN;\nSET LOCAL lock_timeout = %d;\n", lock_ms);
+    if (table != NULL) {
+        g_string_append_printf(sql,
+                               "SELECT set_config('lock_timeout', (setting::int + %d)::text, true) FROM pg_settings "
+                               "WHERE name = 'deadlock_timeout';\n"
+                               "LOCK TABLE ONLY %s IN SHARE UPDATE EXCLUSIVE MODE;\n",
+                               lock_ms, table);
+    }
+    g_string_append_printf(sql, "SET LOCAL lock_timeout = %d;\n", lock_ms);
     return sql;
 }
 
@@ -80,7 +89,7 @@ static char *end_transaction(GString *sql)
 static char *setup_sql(const Inspection *inspection)
 {
     const SourceState *state = &inspection->state;
-    GString *sql = begin_transaction(TABLE_LOCK_MS);
+    GString *sql = begin_transaction(TABLE_LOCK_MS, NULL);
 
     if (!state->has_schema) {
         g_autofree char *creation = own_schema_sealed(PREPARE_SCHEMA_SQL);
@@ -119,6 +128,17 @@ static void record_identities(GString *sql, const char *source, const Step *step
     }
 }
 
+static void record_own_index(GString *sql, const CatalogLeaf *leaf)
+{
+    if (leaf->logging.index != NULL && !leaf->logging.index->is_primary) {
+        g_string_append(sql, "UPDATE trailhub.prepared_tables SET own_index = ");
+        quote_literal(sql, leaf->logging.index->name);
+        g_string_append(sql, " WHERE relation = ");
+        quote_literal(sql, leaf->label);
+        g_string_append(sql, "::regclass;\n");
+    }
+}
+
 static void append_step(GString *sql, const char *publication, const Step *step)
 {
     const CatalogLeaf *leaf = step->leaf;
@@ -130,6 +150,7 @@ static void append_step(GString *sql, const char *publication, const Step *step)
     if (!leaf->logging.is_in_place) {
         g_autofree char *clause = logging_clause(&leaf->logging);
         g_string_append_printf(sql, "ALTER TABLE ONLY %s REPLICA IDENTITY %s;\n", step->label, clause);
+        record_own_index(sql, leaf);
     } else {
         /* Older servers lose the changes of a transaction that is writing while its table is published. */
         g_string_append_printf(sql, "LOCK TABLE ONLY %s IN SHARE ROW EXCLUSIVE MODE;\n", step->label);
@@ -141,7 +162,7 @@ static void append_step(GString *sql, const char *publication, const Step *step)
 
 static char *steps_sql(const Inspection *inspection, const Step *steps, guint count)
 {
-    GString *sql = begin_transaction(count > 1 ? BATCH_LOCK_MS : TABLE_LOCK_MS);
+    GString *sql = count > 1 ? begin_transaction(BATCH_LOCK_MS, NULL) : begin_transaction(TABLE_LOCK_MS, steps->label);
 
     record_identities(sql, inspection->source, steps, count);
     for (guint i = 0; i < count; i++) {

@@ -10,5 +10,6 @@ CREATE TABLE IF NOT EXISTS trailhub.prepared_tables (
     relation regclass,
     earlier_identity "char" NOT NULL, -- pg_class.relreplident before trailhub first prepared it
     earlier_index name,
+    own_index text, -- that trailhub made the replica identity, as SQL spells it
     PRIMARY KEY (source, relation)
 );

@@ -200,7 +200,7 @@ static void drop_skipped(GPtrArray *tables)
 
 Survey *survey_take(const SurveyInput *input, GError **error)
 {
-    GPtrArray *tables = catalog_read(input->catalog, input->spec, input->publication, error);
+    GPtrArray *tables = catalog_read(input->catalog, input->spec, input->publication, input->use, error);
 
     if (tables == NULL) {
         return NULL;

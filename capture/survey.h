@@ -18,6 +18,7 @@ typedef struct {
     const Pb__Spec *spec;
     const char *publication;
     const Pb__Plan *previous; /* whose constants need not be read again; may be NULL */
+    CatalogUse use;
 } SurveyInput;
 
 Survey *survey_take(const SurveyInput *input, GError **error);

@@ -197,7 +197,7 @@ static bool read_indexes(Database *database, GHashTable *indexes, GError **error
         if (result_bool(result, row, IS_FIRST)) {
             const UniqueIndex index = {result_copy(result, row, NAME), g_ptr_array_new_with_free_func(g_free),
                                        result_bool(result, row, IS_PRIMARY),
-                                       result_bool(result, row, IS_REPLICA_IDENTITY), true};
+                                       result_bool(result, row, IS_REPLICA_IDENTITY), .is_not_null = true};
             g_ptr_array_add(own, g_memdup2(&index, sizeof index));
         }
         UniqueIndex *index = own->pdata[own->len - 1];
@@ -205,6 +205,31 @@ static bool read_indexes(Database *database, GHashTable *indexes, GError **error
         index->is_not_null = index->is_not_null && result_bool(result, row, IS_NOT_NULL);
     }
     return result != NULL;
+}
+
+static bool mark_own_indexes(Database *database, GHashTable *indexes, GError **error)
+{
+    g_autoptr(PGresult) readable = database_query(
+        database,
+        "SELECT FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = 'trailhub' AND relname = "
+        "'prepared_tables' "
+        "AND relkind = 'r' AND has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT')",
+        NULL, error);
+
+    if (PQntuples(readable) == 0) {
+        return readable != NULL;
+    }
+    g_autoptr(PGresult) own = database_query(
+        database, "SELECT relation::oid, own_index FROM trailhub.prepared_tables WHERE own_index IS NOT NULL", NULL,
+        error);
+    for (int row = 0; row < PQntuples(own); row++) {
+        const GPtrArray *candidates = indexes_of(indexes, (uint32_t)result_integer(own, row, 0));
+        for (guint i = 0; i < candidates->len; i++) {
+            UniqueIndex *index = candidates->pdata[i];
+            index->is_ours = index->is_ours || strcmp(index->name, PQgetvalue(own, row, 1)) == 0;
+        }
+    }
+    return own != NULL;
 }
 
 /* A rule may compare an enum by the order of its labels. */
@@ -268,7 +293,7 @@ static void choose_identity(void *oid G_GNUC_UNUSED, void *data, void *context G
     }
 }
 
-static bool read_parts(Database *database, GPtrArray *tables, const char *publication, GError **error)
+static bool read_parts(Database *database, GPtrArray *tables, const char *publication, CatalogUse use, GError **error)
 {
     g_autoptr(GHashTable) by_oid = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) indexes = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
@@ -291,15 +316,17 @@ static bool read_parts(Database *database, GPtrArray *tables, const char *public
     for (int row = 0; row < PQntuples(leaves); row++) {
         read_leaf(leaves, row, indexes, owner_of(by_oid, leaves, row));
     }
-    if (leaves == NULL || !read_indexes(database, indexes, error) || !read_enum_labels(database, tables, error) ||
-        !read_layouts(database, tables, error)) {
+    if (leaves == NULL || !read_indexes(database, indexes, error) ||
+        (use == CATALOG_FOR_PREPARE && !mark_own_indexes(database, indexes, error)) ||
+        !read_enum_labels(database, tables, error) || !read_layouts(database, tables, error)) {
         return false;
     }
     g_hash_table_foreach(by_oid, choose_identity, NULL);
     return true;
 }
 
-static GPtrArray *read_tables(Database *database, const Pb__Spec *spec, const char *publication, GError **error)
+static GPtrArray *read_tables(Database *database, const Pb__Spec *spec, const char *publication, CatalogUse use,
+                              GError **error)
 {
     g_autoptr(GString) schemas = array_new();
     g_autoptr(GString) names = array_new();
@@ -313,17 +340,18 @@ static GPtrArray *read_tables(Database *database, const Pb__Spec *spec, const ch
     for (int row = 0; row < PQntuples(result); row++) {
         g_ptr_array_add(tables, read_table(result, row, database, spec));
     }
-    return result != NULL && read_parts(database, tables, publication, error) ? g_steal_pointer(&tables) : NULL;
+    return result != NULL && read_parts(database, tables, publication, use, error) ? g_steal_pointer(&tables) : NULL;
 }
 
-GPtrArray *catalog_read(Database *database, const Pb__Spec *spec, const char *publication, GError **error)
+GPtrArray *catalog_read(Database *database, const Pb__Spec *spec, const char *publication, CatalogUse use,
+                        GError **error)
 {
     if (PQtransactionStatus(database->connection) != PQTRANS_IDLE) {
-        return read_tables(database, spec, publication, error);
+        return read_tables(database, spec, publication, use, error);
     }
     if (!database_execute(database, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", NULL, error)) {
         return NULL;
     }
-    g_autoptr(GPtrArray) tables = read_tables(database, spec, publication, error);
+    g_autoptr(GPtrArray) tables = read_tables(database, spec, publication, use, error);
     return tables != NULL && database_execute(database, "COMMIT", NULL, error) ? g_steal_pointer(&tables) : NULL;
 }

@@ -40,6 +40,12 @@ static inline bool table_is_not_unique(const CatalogTable *table)
     return table->identity.kind >= ROW_IDENTITY_NULLABLE_INDEX && table->key_fault == NULL;
 }
 
+typedef enum {
+    CATALOG_FOR_CAPTURE, /* which goes on with any replica identity that suffices */
+    CATALOG_FOR_PREPARE, /* which replaces one of its own choosing once the table has a better key */
+} CatalogUse;
+
 /* An array that owns its CatalogTables, in order of name, the skipped ones among them. They borrow from `spec`.
  * All is read in one snapshot: that of the connection's transaction, if it is in one. */
-GPtrArray *catalog_read(Database *database, const Pb__Spec *spec, const char *publication, GError **error);
+GPtrArray *catalog_read(Database *database, const Pb__Spec *spec, const char *publication, CatalogUse use,
+                        GError **error);

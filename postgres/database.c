@@ -30,6 +30,20 @@ char *connection_message(const PGconn *connection)
     return *message != '\0' ? g_strndup(message, strcspn(message, "\n")) : g_strdup("the server ended the connection");
 }
 
+static bool hint_search_path(const Database *database, const char *context, GError **error)
+{
+    const bool lacks_name = database_failed_with(database, UNDEFINED_FUNCTION) ||
+                            database_failed_with(database, UNDEFINED_TABLE) ||
+                            database_failed_with(database, UNDEFINED_OBJECT);
+    const char *function = lacks_name && context != NULL ? strstr(context, "function ") : NULL;
+
+    return function != NULL &&
+           error_hint(
+               error,
+               "trailhub runs with an empty search_path; give the %.*s its own with ALTER FUNCTION ... SET search_path",
+               (int)(strlen("function ") + strcspn(function + strlen("function "), " \n")), function);
+}
+
 bool database_fail(Database *database, const PGresult *result, GError **error)
 {
     const char *sqlstate = PQresultErrorField(result, PG_DIAG_SQLSTATE);
@@ -42,9 +56,10 @@ bool database_fail(Database *database, const PGresult *result, GError **error)
     }
     /* PgBouncer has one code for all that befalls it or its server, and unlike PostgreSQL names no source file. */
     const bool is_poolers = strcmp(sqlstate, "08P01") == 0 && PQresultErrorField(result, PG_DIAG_SOURCE_FILE) == NULL;
-    return error_set(error, is_poolers ? ERROR_RETRY : classify(sqlstate), "%s%s%.500s",
-                     PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY), detail != NULL ? ": " : "",
-                     detail != NULL ? detail : "");
+    error_set(error, is_poolers ? ERROR_RETRY : classify(sqlstate), "%s%s%.500s",
+              PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY), detail != NULL ? ": " : "",
+              detail != NULL ? detail : "");
+    return hint_search_path(database, PQresultErrorField(result, PG_DIAG_CONTEXT), error);
 }
 
 bool database_failed_with(const Database *database, const char *sqlstate)

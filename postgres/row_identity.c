@@ -72,7 +72,7 @@ static RowIdentity best_index(const Pb__Table *table, const GPtrArray *indexes)
             continue;
         }
         /* The log has only this index's old values, and they suffice unless a rule needs the whole row. */
-        if (index->is_replica_identity && index->is_not_null && table->where[0] == '\0') {
+        if (index->is_replica_identity && !index->is_ours && index->is_not_null && table->where[0] == '\0') {
             return identity_by(index);
         }
         best = identity_by(index).kind < best.kind ? identity_by(index) : best;
@@ -146,11 +146,12 @@ Logging row_identity_plan_logging(const Pb__Table *table, const RowIdentity *ide
     if (present == 'f' || table->whole_old_rows) {
         return (Logging){NULL, present == 'f'};
     }
-    if (logged != NULL) {
-        /* What is logged now may serve another subscriber, whom FULL serves too. */
-        return index_covers(logged, identity) ? (Logging){logged, true} : (Logging){NULL, false};
+    if (logged != NULL && index_covers(logged, identity) &&
+        (!logged->is_ours || identity->kind != ROW_IDENTITY_PRIMARY_KEY)) {
+        return (Logging){logged, true};
     }
-    return (Logging){find_enforcer(indexes, identity), false};
+    /* What the owner has logged may serve another subscriber, whom FULL serves too. */
+    return (Logging){logged == NULL || logged->is_ours ? find_enforcer(indexes, identity) : NULL, false};
 }
 
 char *logging_clause(const Logging *logging)

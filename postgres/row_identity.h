@@ -10,6 +10,7 @@ typedef struct {
     GPtrArray *columns; /* names, in the index's order */
     bool is_primary;
     bool is_replica_identity; /* by USING INDEX */
+    bool is_ours;             /* and that by an earlier `prepare`, so that it need not be respected */
     bool is_not_null;
 } UniqueIndex;
 

@@ -83,7 +83,8 @@ const Expression *bind_column(const Binder *binder, const Token *token)
     const ValueType *type = type_of_column(binder, column);
     if (type == NULL) {
         token_error(binder->error, token, "columns of type %s are not supported in rules", column->type);
-        error_hint(binder->error, "compute a number, text or boolean from it in a stored generated column");
+        error_hint(binder->error, "compute a number, text or boolean from it in a stored generated column (from "
+                                  "PostgreSQL 18 on), or in one that a trigger fills");
         return NULL;
     }
     return read_column(binder, (Reading){index, type});

@@ -90,7 +90,8 @@ void *unexpected_function(GError **error, const Token *name, const char *const *
     if (nearest != NULL) {
         error_hint(error, "did you mean %s()?", nearest);
     } else {
-        error_hint(error, "compute the value in a stored generated column, and route by that");
+        error_hint(error, "route by a column that holds the value: a stored generated one (from PostgreSQL 18 on), or "
+                          "one that a trigger fills");
     }
     return NULL;
 }

@@ -155,7 +155,9 @@ static Naming name_change(const Applier *applier, const Target *target, RecordKi
     return (Naming){
         .subject = g_strdup_printf("%s of %s at " LSN_FORMAT, record_verb(kind), label, LSN_ARGUMENTS(position->lsn)),
         .detail = kind != RECORD_TRUNCATE ? describe_identity(target, row) : NULL,
-        .hint = g_strconcat("mend the target, and the spoke goes on from here; or load it afresh: ", command, NULL),
+        .hint =
+            g_strconcat(target->table->key_is_loose ? "if two rows on the source share the key, mend that; else " : "",
+                        "mend the target, and the spoke goes on from here; or load it afresh: ", command, NULL),
         .tag = position->sequence,
     };
 }

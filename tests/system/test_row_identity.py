@@ -53,6 +53,30 @@ def test_prepare_logs_what_the_identity_needs_and_no_more(rig, indexes, settings
     rig.assert_exact()
 
 
+def test_prepare_gives_up_its_own_index_for_a_primary_key_that_comes_later(rig):
+    """Else dropping the index, which is no longer needed, would make the application's updates fail."""
+    rig.define("create table t (a int not null unique, b int not null); insert into t values (1, 1);", t={})
+    rig.replicate()
+    rig.source.query("alter table t add primary key (b); update t set b = 2")
+    rig.assert_exact()
+    assert "primary key t_pkey" in rig.command("check").stdout
+    rig.command("prepare")
+    rig.source.query("alter table t drop constraint t_a_key; update t set b = 3")
+    assert logged(rig, "t") == "default"
+    rig.assert_exact()
+
+
+@pytest.mark.own_source(autovacuum_naptime="1s")
+def test_prepare_has_autovacuum_give_way(rig):
+    rig.define("""create table slow (zone text) with (autovacuum_vacuum_cost_delay = 100,
+                                                      autovacuum_vacuum_cost_limit = 1);
+                  insert into slow select 'n' from generate_series(1, 300000);""", slow=BY_ZONE)
+    wait_until(lambda: rig.source.query("select 1 from pg_stat_progress_vacuum where relid = 'slow'::regclass"),
+               "autovacuum has the table")
+    rig.command("prepare")
+    assert "canceling autovacuum task" in rig.source_cluster.log_path.read_text()
+
+
 def test_each_partition_gets_its_own_index_as_identity(rig):
     rig.define("""create table trip (id int not null, year int not null, n int, unique (id, year))
                       partition by list (year);

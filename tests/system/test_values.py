@@ -98,3 +98,16 @@ def test_a_value_that_the_source_cannot_send_is_named_with_a_way_out(rig):
     rig.source.query("update vault set content = 'small'")
     rig.command("prepare", "--reset")
     rig.assert_exact()
+
+
+def test_a_target_function_that_needs_a_search_path_is_named_with_its_mend(rig):
+    """With the database's own path, any user who may create functions could have the spoke call one."""
+    rig.define(ITEMS, item=BY_ZONE)
+    rig.replicate()
+    rig.north.script("""create function most() returns int language sql as 'select 100';
+                        create function fits(qty int) returns bool language plpgsql as 'begin return qty < most(); end';
+                        alter table item add check (fits(qty));""")
+    rig.source.query("update item set qty = 1")
+    assert "give the function public.fits(integer) its own with ALTER FUNCTION" in rig.wait(expect=1).stderr
+    rig.north.query("alter function fits set search_path = public")
+    rig.assert_exact()
