@@ -47,11 +47,24 @@ static void offer_trail(Capture *capture, Runner *runner)
     runner_publish(runner);
 }
 
+static bool replace_directory(Capture *capture, GError **error)
+{
+    log_info(capture->site.who, "has lost its trail, and starts afresh");
+    g_clear_pointer(&capture->writer, trail_writer_close);
+    close(capture->lock_fd);
+    capture->lock_fd = directory_lock(capture->site.directory, error);
+    return capture->lock_fd >= 0;
+}
+
 static bool work(void *context, Runner *runner, GError **error)
 {
     Capture *capture = context;
     g_autofree char *directory = g_build_filename(capture->site.directory, "trail", NULL);
+    const bool is_lost = capture->writer != NULL && !g_file_test(directory, G_FILE_TEST_IS_DIR);
 
+    if ((is_lost || capture->lock_fd < 0) && !replace_directory(capture, error)) {
+        return false;
+    }
     if (capture->writer == NULL) {
         if (!open_trail(capture, directory, error)) {
             return false;
@@ -96,11 +109,25 @@ static bool find_trail(void *context, const Pb__Subscribe *wanted, Trail **trail
     return true;
 }
 
+/* By this the hub tells a spoke that is ahead of it from one that is ahead of the source. */
+static void report_end(Capture *capture)
+{
+    g_autoptr(Trail) trail = desk_take_trail(capture->desk, 0);
+    const Position end = trail != NULL ? trail_readable(trail) : (Position){0};
+    Pb__Position *reported = runner_edit(capture->runner)->position;
+
+    if (end.epoch == reported->epoch && end.sequence > reported->sequence) {
+        position_to_message(&end, reported);
+    }
+    runner_publish(capture->runner);
+}
+
 static void on_signpost(void *context)
 {
     Capture *capture = context;
 
     if (capture->sender == NULL) {
+        report_end(capture);
         g_autoptr(Pb__Report) report = runner_report(capture->runner);
         signpost_write(capture->site.directory, report);
     }
@@ -112,6 +139,7 @@ static void on_opened(void *context, Link *link)
     Capture *capture = context;
 
     capture->sender = trail_sender_new(capture->loop, link, capture->site.who, find_trail, capture);
+    report_end(capture);
     runner_set_link(capture->runner, link);
 }
 

@@ -34,7 +34,7 @@ static bool report_gauges(const CutterContext *context, GError **error)
     const TrailUsage usage = trail_usage(trail);
     /* What the hub already has is given up for more. */
     const int64_t on_disk =
-        room_on_disk(context->site->directory, config) + (int64_t)(usage.bytes - usage.backlog_bytes);
+        room_on_disk(context->site->directory, config, ROOM_FOR_CAPTURE) + (int64_t)(usage.bytes - usage.backlog_bytes);
     const int64_t in_trail = (int64_t)room_mark_bytes(config) - (int64_t)usage.backlog_bytes;
     SlotState slot;
 
@@ -45,7 +45,7 @@ static bool report_gauges(const CutterContext *context, GError **error)
     report->gauges = report->gauges != NULL ? report->gauges : MESSAGE_NEW(gauges);
     report->gauges->wal_held_bytes = slot.server_lsn - MIN(slot.restart_lsn, slot.server_lsn);
     report->gauges->room_bytes = (uint64_t)MAX(MIN(on_disk, in_trail), 0);
-    report->position->lsn = MAX(report->position->lsn, trail_readable(trail).lsn);
+
     runner_publish(context->runner);
     return true;
 }

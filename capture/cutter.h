@@ -17,7 +17,7 @@ typedef struct {
     Gate *gate;
     Database *database;
     const Slot *slot;
-    const Pb__Origin *origin;
+    Pb__Origin *origin;
     bool slot_is_as_prepared;
 } CutterContext;
 

@@ -122,17 +122,20 @@ static bool await_release(const History *history, uint64_t end_lsn, SlotState *s
  * past the trail's end. Its slot went back with it, though, and so has what it wrote in between. */
 static bool check_overlap(const History *history, const Position *end, SlotState *state, GError **error)
 {
-    const Landmark expected = end->landmark.lsn > state->confirmed_lsn ? end->landmark : (Landmark){0};
+    /* A crash can put the slot back to before the epoch, of which the trail knows nothing. */
+    const uint64_t from_lsn = MAX(state->confirmed_lsn, history->origin->start_lsn);
+    const Landmark expected = end->landmark.lsn > from_lsn ? end->landmark : (Landmark){0};
     Landmark found = {0};
 
-    if (end->lsn <= state->server_lsn && !find_last_commit(history, state->confirmed_lsn, end->lsn, &found, error)) {
+    if (from_lsn < end->lsn && end->lsn <= state->server_lsn &&
+        !find_last_commit(history, from_lsn, end->lsn, &found, error)) {
         return false;
     }
     if (end->lsn > state->server_lsn || found.lsn != expected.lsn || found.time_us != expected.time_us) {
         error_set(error, ERROR_PROBLEM,
                   "the source has gone back: it no longer has the past that the trail records between " LSN_FORMAT
                   " and " LSN_FORMAT,
-                  LSN_ARGUMENTS(state->confirmed_lsn), LSN_ARGUMENTS(end->lsn));
+                  LSN_ARGUMENTS(from_lsn), LSN_ARGUMENTS(end->lsn));
         return slot_hint_reset(history->slot->site->name, error);
     }
     return await_release(history, end->lsn, state, error);

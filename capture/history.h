@@ -6,7 +6,7 @@
 #include "proto/plan.pb-c.h"
 #include "proto/position.h"
 
-/* What the source is now. Its reset_us is left for the caller. */
+/* What the source is now. Its reset_us and start_lsn are left for the caller. */
 Pb__Origin *history_identify(Stream *stream, GError **error);
 
 typedef struct {

@@ -97,7 +97,9 @@ static char *setup_sql(const Inspection *inspection)
     }
     if (!state->publishes_everything) {
         /* From 18 on, an update fails if the replica identity has a generated column that is not published. */
-        g_string_append_printf(sql, "%s PUBLICATION %s %s (publish = 'insert, update, delete, truncate'%s);\n",
+        g_string_append_printf(sql,
+                               "%s PUBLICATION %s %s (publish = 'insert, update, delete, truncate', "
+                               "publish_via_partition_root = false%s);\n",
                                state->has_publication ? "ALTER" : "CREATE", inspection->slot,
                                state->has_publication ? "SET" : "WITH",
                                inspection->sends_generated ? ", publish_generated_columns = stored" : "");

@@ -6,7 +6,7 @@ SELECT current_setting('wal_level'), pg_is_in_recovery(), current_setting('max_r
        (SELECT rolsuper OR rolreplication FROM pg_roles WHERE rolname = current_user),
        (SELECT count(*) = 2 FROM pg_tables
          WHERE schemaname = 'trailhub' AND tablename IN ('prepared_slots', 'prepared_tables')),
-       p.oid IS NOT NULL, p.pubinsert AND p.pubupdate AND p.pubdelete AND p.pubtruncate,
+       p.oid IS NOT NULL, p.pubinsert AND p.pubupdate AND p.pubdelete AND p.pubtruncate AND NOT p.pubviaroot,
        EXISTS (SELECT FROM pg_replication_slots WHERE slot_name = $1),
        EXISTS (SELECT FROM pg_replication_slots WHERE slot_name = $1 AND wal_status = 'lost')
   FROM (SELECT) AS always LEFT JOIN pg_publication p ON p.pubname = $1

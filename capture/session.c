@@ -22,7 +22,8 @@ static bool run_threads(CutterContext *context, Stream *stream, TrailWriter *wri
                         Pb__Cut **cut, GError **error)
 {
     Latch *latch = runner_latch(context->runner);
-    const History history = {context->slot, context->database, stream, context->origin};
+    Pb__Origin *origin = context->origin;
+    const History history = {context->slot, context->database, stream, origin};
     g_autoptr(Gate) gate = gate_new(latch);
     Position start = trail_writer_position(writer);
     SlotState state;
@@ -38,7 +39,9 @@ static bool run_threads(CutterContext *context, Stream *stream, TrailWriter *wri
     }
     if (*cut == NULL) {
         start = (Position){.epoch = token_new(), .lsn = state.confirmed_lsn};
-        context->slot_is_as_prepared = record->lsn == state.confirmed_lsn;
+        origin->start_lsn = start.lsn;
+        /* A reset follows a loss, which a target that `load: none` trusts would have missed too. */
+        context->slot_is_as_prepared = record->lsn == state.confirmed_lsn && record->reset_us == 0;
     }
     stream_start(stream, start.lsn);
     announce(context, &start);
@@ -84,6 +87,7 @@ bool capture_session(const CaptureSite *site, Runner *runner, Desk *desk, TrailW
         return true;
     }
     origin->reset_us = cut != NULL ? cut->origin->reset_us : record.reset_us;
+    origin->start_lsn = cut != NULL ? cut->origin->start_lsn : 0;
     CutterContext context = {site, runner, desk, .database = database, .slot = &slot, .origin = origin};
     return run_threads(&context, stream, writer, &record, &cut, error);
 }

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "capture/writers.sql.h"
 #include "postgres/own_schema.h"
+#include "proto/position.h"
 
 #include <xxhash.h>
 
@@ -79,7 +80,7 @@ bool slot_read_record(const char *name, Database *database, SlotRecord *record, 
 
 bool slot_hint_reset(const char *source, GError **error)
 {
-    return error_hint(error, "to start afresh, which loads every spoke again: trailhub prepare --reset %s", source);
+    return error_hint(error, RESET_HINT, source);
 }
 
 bool slot_report_loss(const char *source, const char *name, bool is_invalid, GError **error)

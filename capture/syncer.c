@@ -23,7 +23,7 @@ struct Syncer {
     Worker *worker;
     GAsyncQueue *blocks; /* of Block, each followed by its bytes in one allocation */
     atomic_size_t queued_bytes;
-    uint64_t untended_bytes;
+    int64_t allowed_bytes; /* until the next look at the room */
     int64_t tend_due_ms;
     bool cap_is_unchecked; /* the last look came in mid-transaction */
 };
@@ -55,17 +55,19 @@ static bool check_cap(const Syncer *syncer, GError **error)
 /* Purges, and waits until there is room for more. Meanwhile the queue fills, and the stream stalls. */
 static bool tend(Syncer *syncer, GError **error)
 {
+    const char *directory = trail_directory(trail_writer_trail(syncer->writer));
     const int64_t began_ms = clock_ms();
 
     while (sync_and_publish(syncer, error) && trail_writer_purge(syncer->writer, error)) {
         g_autoptr(GError) cause = NULL;
-        const bool has_disk =
-            room_check_disk(trail_directory(trail_writer_trail(syncer->writer)), syncer->config, &cause);
+        const bool has_disk = room_check_disk(directory, syncer->config, ROOM_FOR_CAPTURE, &cause);
         if ((has_disk && check_cap(syncer, &cause)) || !has_disk || clock_ms() - began_ms >= PATIENCE_MS) {
             runner_set_pause(syncer->runner, cause);
         }
         if (cause == NULL) {
-            syncer->untended_bytes = 0;
+            const int64_t stride_bytes = (int64_t)MIN(room_stride_bytes(syncer->config), TEND_BYTES);
+            const int64_t room_bytes = room_on_disk(directory, syncer->config, ROOM_FOR_CAPTURE);
+            syncer->allowed_bytes = MIN(stride_bytes, room_bytes / 2);
             syncer->cap_is_unchecked = trail_writer_is_mid_transaction(syncer->writer);
             syncer->tend_due_ms = clock_ms() + TEND_MS;
             return true;
@@ -80,8 +82,6 @@ static bool tend(Syncer *syncer, GError **error)
 /* Takes only what is there already, so that a steady flow cannot put the sync off. */
 static bool append_queued(Syncer *syncer, GError **error)
 {
-    const uint64_t stride_bytes = MIN(room_stride_bytes(syncer->config), TEND_BYTES);
-
     for (int count = g_async_queue_length(syncer->blocks); count > 0; count--) {
         g_autofree Block *block = g_async_queue_pop(syncer->blocks);
         if (!trail_writer_append(syncer->writer, block, error)) {
@@ -90,9 +90,8 @@ static bool append_queued(Syncer *syncer, GError **error)
         if (atomic_fetch_sub(&syncer->queued_bytes, cursor_left(&block->whole)) >= QUEUE_BYTES) {
             latch_wake(runner_latch(syncer->runner));
         }
-        syncer->untended_bytes += cursor_left(&block->whole);
-        if ((syncer->untended_bytes >= stride_bytes || (syncer->cap_is_unchecked && !block->head.open)) &&
-            !tend(syncer, error)) {
+        syncer->allowed_bytes -= (int64_t)cursor_left(&block->whole);
+        if ((syncer->allowed_bytes <= 0 || (syncer->cap_is_unchecked && !block->head.open)) && !tend(syncer, error)) {
             return false;
         }
     }

@@ -24,6 +24,26 @@ bool source_is_streaming(const HubSource *source)
     return source->report != NULL && source->report->state == PB__STATE__STREAMING;
 }
 
+bool source_find_trail(const HubSource *source, const HubSpoke *spoke, const Position *after, Trail **trail,
+                       GError **error)
+{
+    Trail *found = source->trails != NULL ? g_hash_table_lookup(source->trails, spoke->config->name) : NULL;
+    const Position captured = position_from_message(source->report != NULL ? source->report->position : NULL);
+    /* It may have had more from the hub before that crashed, but never more than capture had when its link began. */
+    const bool is_ahead =
+        found != NULL && after->epoch == source->epoch && after->sequence > intake_highest_sequence(source->intake);
+    const bool is_known = !is_ahead || captured.epoch == source->epoch;
+
+    if (is_ahead && is_known && after->sequence > captured.sequence) {
+        error_set(error, ERROR_PROBLEM,
+                  "the target has changes that source %s no longer has: that was restored together with its trails",
+                  source->config->name);
+        return error_hint(error, RESET_HINT, source->config->name);
+    }
+    *trail = found != NULL && is_known ? trail_ref(found) : NULL;
+    return true;
+}
+
 bool feed_has_reached(const HubSource *source, const Feed *feed, uint64_t sequence)
 {
     const Position position = position_from_message(feed->report->position);
@@ -32,7 +52,7 @@ bool feed_has_reached(const HubSource *source, const Feed *feed, uint64_t sequen
 
 Consumer feed_consumer(const Feed *feed)
 {
-    if (!feed->report_is_current || feed->report->state >= PB__STATE__PAUSED) {
+    if (!feed->report_is_current || (feed->report->state >= PB__STATE__PAUSED && !feed->report->is_loading)) {
         return CONSUMER_AWAY;
     }
     return feed->report->n_awaiting > 0 ? CONSUMER_LOADING : CONSUMER_PRESENT;

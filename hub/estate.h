@@ -45,11 +45,13 @@ typedef struct {
     Pb__Report *report; /* over that link, or NULL */
     uint64_t turn;      /* counts capture's links and attempts; what it was asked in an earlier one is lost */
     int64_t last_streamed_ms;
+    uint64_t reviewed_epoch; /* of its report, when the spokes' subscriptions were last looked at */
 
     uint64_t epoch; /* 0 until there is one, and with it an intake */
     Intake *intake;
-    GError *failure; /* of the intake */
-    Pb__Cut *cut;    /* the last that was routed, or NULL */
+    GError *failure;   /* of the intake */
+    int64_t failed_ms; /* since when it has had one */
+    Pb__Cut *cut;      /* the last that was routed, or NULL */
     uint64_t cut_sequence;
     GHashTable *trails; /* from a spoke's name to its Trail, or NULL */
 
@@ -86,6 +88,11 @@ HubSpoke *estate_spoke(const Estate *estate, const char *name);
 void source_begin_epoch(HubSource *source, uint64_t epoch);
 /* Whether capture is connected and reads its source, so that it can be asked for marks and cuts. */
 bool source_is_streaming(const HubSource *source);
+
+/* Sets `*trail` to a reference to the spoke's trail, or to NULL if it cannot be served yet. Fails if the spoke is at
+ * `after` and the source, though in the same epoch, has never come so far. */
+MUST_CHECK bool source_find_trail(const HubSource *source, const HubSpoke *spoke, const Position *after, Trail **trail,
+                                  GError **error);
 
 /* Whether the spoke's last report is of this epoch, and at or past `sequence`. */
 bool feed_has_reached(const HubSource *source, const Feed *feed, uint64_t sequence);

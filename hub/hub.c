@@ -1,5 +1,6 @@
 #include "hub/hub.h"
 
+#include "base/clock.h"
 #include "base/files.h"
 #include "base/log.h"
 #include "hub/http.h"
@@ -44,6 +45,7 @@ static void take_event(HubSource *source, IntakeEvent *event)
                                                 " routing ", source->config->name, NULL);
             log_error("hub", what, event->failure);
         }
+        source->failed_ms = source->failure != NULL ? source->failed_ms : clock_ms();
         g_clear_error(&source->failure);
         source->failure = g_steal_pointer(&event->failure);
         break;
@@ -78,7 +80,9 @@ static bool review_source(HubSource *source, int64_t *delay_ms)
     tell_consumers(source);
     const int64_t next_ms = loads_review(source);
     *delay_ms = next_ms != WAIT_FOREVER ? MIN(*delay_ms, next_ms) : *delay_ms;
-    return has_cut || was_requested != source->loading.is_requested;
+    const uint64_t earlier_epoch = source->reviewed_epoch;
+    source->reviewed_epoch = source->report != NULL ? position_from_message(source->report->position).epoch : 0;
+    return has_cut || was_requested != source->loading.is_requested || earlier_epoch != source->reviewed_epoch;
 }
 
 static void review(void *context)

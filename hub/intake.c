@@ -25,6 +25,7 @@ struct Intake {
     GMutex lock; /* guards the rest */
     Link *link;
     Position position;
+    uint64_t highest_sequence;
 };
 
 /* One opening of the junction. */
@@ -141,6 +142,12 @@ static bool checkpoint(Shift *shift, GError **error)
     return true;
 }
 
+static void note_sequence(Intake *intake, uint64_t sequence)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&intake->lock);
+    intake->highest_sequence = MAX(intake->highest_sequence, sequence);
+}
+
 static bool make_room(Shift *shift, GError **error)
 {
     return junction_has_room(shift->junction) ||
@@ -157,6 +164,7 @@ static bool take_turn(Shift *shift, GError **error)
         return false;
     }
     if (block != NULL) {
+        note_sequence(shift->intake, block->head.through.sequence);
         shift->has_sequel = block->head.has_sequel;
         shift->flush_due_ms = shift->flush_due_ms != 0 ? shift->flush_due_ms : clock_ms() + LINGER_MS;
         if (!make_room(shift, error) || !junction_receive(shift->junction, block, error) || !route(shift, error)) {
@@ -239,6 +247,12 @@ Position intake_position(Intake *intake)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&intake->lock);
     return intake->position;
+}
+
+uint64_t intake_highest_sequence(Intake *intake)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&intake->lock);
+    return MAX(intake->highest_sequence, intake->position.sequence);
 }
 
 IntakeEvent *intake_next_event(Intake *intake)

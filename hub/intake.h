@@ -32,6 +32,9 @@ void intake_free(Intake *intake);
 void intake_set_link(Intake *intake, Link *link);
 Position intake_position(Intake *intake);
 
+/* That it has ever had, even if it has since started over. */
+uint64_t intake_highest_sequence(Intake *intake);
+
 /* The oldest, or NULL. The caller may steal its fields. */
 IntakeEvent *intake_next_event(Intake *intake);
 void intake_event_free(IntakeEvent *event);

@@ -140,8 +140,7 @@ bool junction_receive(Junction *junction, const Block *block, GError **error)
     if (head->after < end.sequence || position_is_contradicted(&end, head->after, head->after_time_us)) {
         error_set(error, ERROR_PROBLEM,
                   "capture's trail is no longer the one that the hub has taken: it was restored from a backup");
-        return error_hint(error, "to start afresh, which loads every spoke again: trailhub prepare --reset %s",
-                          junction->options.source);
+        return error_hint(error, RESET_HINT, junction->options.source);
     }
     junction->received_bytes += cursor_left(&block->whole);
     return trail_writer_sink(junction->inbound, block, error);
@@ -154,7 +153,7 @@ static bool purge(Junction *junction, GError **error)
 
 bool junction_has_room(const Junction *junction)
 {
-    return room_on_disk(junction->options.directory, junction->options.trail) > 0;
+    return room_on_disk(junction->options.directory, junction->options.trail, ROOM_FOR_HUB) > 0;
 }
 
 bool junction_await_room(Junction *junction, Latch *latch, GError **error)
@@ -163,7 +162,7 @@ bool junction_await_room(Junction *junction, Latch *latch, GError **error)
 
     while (purge(junction, error)) {
         g_autoptr(GError) cause = NULL;
-        const bool has_room = room_check_disk(options->directory, options->trail, &cause);
+        const bool has_room = room_check_disk(options->directory, options->trail, ROOM_FOR_HUB, &cause);
         options->observer.pause(options->observer.context, cause);
         if (has_room || !latch_sleep(latch, PAUSE_MS, error)) {
             return has_room;

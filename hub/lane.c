@@ -6,12 +6,17 @@
 
 /* Longer than a spoke takes to come back after a cut link, or after the hub's start. */
 enum {
-    AWAY_MS = 10000
+    STUCK_MS = 10000
 };
 
 static Trail *trail_of(const Lane *lane)
 {
     return trail_writer_trail(lane->writer);
+}
+
+static bool is_stuck(const Lane *lane)
+{
+    return clock_ms() - lane->working_ms >= STUCK_MS;
 }
 
 static bool drop(Lane *lane, const char *reason, GError **error)
@@ -28,11 +33,15 @@ static bool purge_lane(Lane *lane, const ConfigTrail *config, GError **error)
     const TrailUsage usage = trail_usage(trail_of(lane));
     /* No spoke could keep up with a transaction that is larger than the cap. */
     const uint64_t behind_bytes = usage.backlog_bytes - usage.transaction_bytes;
+    const bool is_well = consumer == CONSUMER_LOADING ||
+                         (consumer == CONSUMER_PRESENT && trail_progress(trail_of(lane)).pending_us == 0);
 
+    lane->working_ms = MAX(lane->working_ms, is_well                        ? clock_ms()
+                                             : consumer == CONSUMER_PRESENT ? trail_heard_ms(trail_of(lane))
+                                                                            : 0);
     /* A load may take so long that the spoke is past the cap when it ends, and dropping it then would never end. */
-    lane->is_excused = consumer == CONSUMER_LOADING ||
-                       (lane->is_excused && consumer == CONSUMER_PRESENT && behind_bytes > config->max_bytes / 2);
-    lane->present_ms = consumer != CONSUMER_AWAY ? clock_ms() : lane->present_ms;
+    lane->is_excused = consumer == CONSUMER_LOADING || (lane->is_excused && behind_bytes > config->max_bytes / 2 &&
+                                                        (consumer == CONSUMER_PRESENT || !is_stuck(lane)));
     return lane->is_excused || behind_bytes <= room_mark_bytes(config)
                ? trail_writer_purge(lane->writer, error)
                : drop(lane, "since it is further behind than trail.max_size", error);
@@ -48,8 +57,7 @@ static Lane *choose_victim(const GPtrArray *lanes, uint64_t wanted_bytes)
     for (guint i = 0; i < lanes->len; i++) {
         Lane *lane = lanes->pdata[i];
         const TrailUsage usage = trail_usage(trail_of(lane));
-        if (clock_ms() - lane->present_ms >= AWAY_MS && usage.segments > 1 &&
-            !trail_consumer_is_dropped(trail_of(lane))) {
+        if (is_stuck(lane) && usage.segments > 1 && !trail_consumer_is_dropped(trail_of(lane))) {
             all_bytes += usage.bytes;
             victim = usage.bytes > largest_bytes ? lane : victim;
             largest_bytes = MAX(largest_bytes, usage.bytes);
@@ -66,9 +74,9 @@ bool lanes_purge(const GPtrArray *lanes, const char *directory, const ConfigTrai
         }
     }
     for (guint turn = 0; turn < lanes->len; turn++) {
-        const int64_t room_bytes = room_on_disk(directory, config);
+        const int64_t room_bytes = room_on_disk(directory, config, ROOM_FOR_CAPTURE);
         Lane *victim = room_bytes <= 0 ? choose_victim(lanes, (uint64_t)-room_bytes) : NULL;
-        if (victim == NULL || !drop(victim, "since it is away and the disk is full", error)) {
+        if (victim == NULL || !drop(victim, "since it takes nothing and the disk is full", error)) {
             return victim == NULL;
         }
     }

@@ -9,10 +9,10 @@ typedef struct {
     TrailWriter *writer;
     Packer packer;
     bool is_served;
-    bool is_excused;    /* its spoke loads, or works off what came meanwhile */
-    int64_t present_ms; /* when its spoke was last seen at work */
+    bool is_excused;    /* its spoke loads, or works off what came meanwhile, or may have been when the hub started */
+    int64_t working_ms; /* when its spoke was last seen to load, to read on, or to lack nothing */
 } Lane;
 
 /* Purges each Lane, all of which lie in `directory`. Drops a spoke that is further behind than the cap, and while the
- * disk is at its floor, those that are away, if that makes room. A dropped spoke is loaded afresh. */
+ * disk is at its floor, those that are away or stuck, if that makes room. A dropped spoke is loaded afresh. */
 MUST_CHECK bool lanes_purge(const GPtrArray *lanes, const char *directory, const ConfigTrail *config, GError **error);

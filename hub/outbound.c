@@ -50,7 +50,7 @@ static Lane *open_lane(Outbound *outbound, const char *spoke, uint64_t sequence,
     const Position end = trail_writer_position(writer);
     Lane *lane = g_new(Lane, 1);
     *lane = (Lane){g_strdup(spoke), writer, packer_new(outbound->press, &end, trail_writer_sink, writer),
-                   .present_ms = clock_ms()};
+                   .is_excused = true, .working_ms = clock_ms()};
     g_ptr_array_add(outbound->lanes, lane);
     g_hash_table_insert(outbound->by_spoke, lane->spoke, lane);
     return lane;

@@ -62,9 +62,8 @@ static bool find_trail(void *context, const Pb__Subscribe *wanted, Trail **trail
         return error_set(error, ERROR_RETRY, "the hub has no source %s", wanted->source);
     }
     if (wanted->snapshot == 0) {
-        Trail *found = source->trails != NULL ? g_hash_table_lookup(source->trails, peer->spoke->config->name) : NULL;
-        *trail = found != NULL ? trail_ref(found) : NULL;
-        return true;
+        const Position after = position_from_message(wanted->after);
+        return source_find_trail(source, peer->spoke, &after, trail, error);
     }
     Feed *feed = &source->feeds[peer->spoke->index];
     if (feed->snapshot != NULL && feed->snapshot_name == wanted->snapshot) {

@@ -36,7 +36,9 @@ static Pb__FeedStatus *describe_source(const HubSource *source)
         }
     }
     if (source->failure != NULL) {
-        overrule(status->report, state_after(source->failure), source->failure->message);
+        g_autofree char *cause = g_strconcat("on the hub: ", source->failure->message, NULL);
+        overrule(status->report, state_after(source->failure), cause);
+        status->lag_us = MAX(status->lag_us, (clock_ms() - source->failed_ms) * 1000);
     } else if (source->report == NULL) {
         overrule(status->report, PB__STATE__OFFLINE, NULL);
     } else if (source_is_streaming(source) && loads_are_active(source)) {

@@ -109,7 +109,8 @@ static bool review_source(Waiter *waiter, const HubSource *source, Mark *mark, G
 
     if (error_is(source->failure, ERROR_FULL)) {
         note_missing(waiter, "routing", source->config->name, "is paused", source->failure->message);
-    } else if (source->failure != NULL && !error_is(source->failure, ERROR_RETRY)) {
+    } else if (source->failure != NULL && !error_is(source->failure, ERROR_RETRY) && source_is_streaming(source)) {
+        /* Not while capture has yet to try again, which may begin a new epoch. */
         error_copy(error, source->failure);
         return error_prefix(error, "the hub has stopped routing %s: ", source->config->name);
     }

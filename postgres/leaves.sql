@@ -12,7 +12,7 @@ SELECT tree.root, c.oid, n.nspname, c.relname, format('%I.%I', n.nspname, c.reln
        -- Its row in the publication, unless that has a row filter or a column list.
        (SELECT pr.oid FROM pg_publication p JOIN pg_publication_rel pr ON pr.prpubid = p.oid
          WHERE p.pubname = $2 AND pr.prrelid = c.oid
-           AND p.pubinsert AND p.pubupdate AND p.pubdelete AND p.pubtruncate
+           AND p.pubinsert AND p.pubupdate AND p.pubdelete AND p.pubtruncate AND NOT p.pubviaroot
            AND to_jsonb(pr)->>'prqual' IS NULL AND to_jsonb(pr)->>'prattrs' IS NULL),
        -- While it was detached, or the publication was narrower, its changes were not published.
        concat((SELECT xmin FROM pg_inherits WHERE inhrelid = c.oid AND c.relispartition), ' ',

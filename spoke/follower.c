@@ -115,6 +115,12 @@ static bool confirm_history(Follower *follower, uint64_t sequence, int64_t time_
                       follower->ledger->source));
 }
 
+static void report_loading(const Follower *follower, bool is_loading)
+{
+    runner_edit(follower->context.runner)->is_loading = is_loading;
+    runner_publish(follower->context.runner);
+}
+
 static bool load(Follower *follower, const Pb__Cut *cut, GError **error)
 {
     bool is_complete = false;
@@ -125,7 +131,11 @@ static bool load(Follower *follower, const Pb__Cut *cut, GError **error)
     }
     report(follower);
     follower->roster_changed = true;
-    if (!loader_run(follower->roster, follower->context.runner, follower->context.link, &is_complete, error)) {
+    report_loading(follower, true);
+    const bool sound =
+        loader_run(follower->roster, follower->context.runner, follower->context.link, &is_complete, error);
+    report_loading(follower, false);
+    if (!sound) {
         follower->setback->load_failed = true;
         return false;
     }

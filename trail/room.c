@@ -10,6 +10,10 @@ enum {
     HIGHEST_FLOOR_BYTES = 256 << 20
 };
 
+enum {
+    SEGMENTS_IN_FLOOR = 8
+};
+
 #define ENDLESS_BYTES ((uint64_t)1 << 62)
 
 typedef struct {
@@ -30,23 +34,27 @@ static Disk measure(const char *directory, const ConfigTrail *config)
                   config->min_free_bytes == MIN_FREE_BY_DISK ? by_disk : config->min_free_bytes};
 }
 
-uint64_t room_floor_bytes(const char *directory, const ConfigTrail *config)
-{
-    return measure(directory, config).floor_bytes;
-}
-
-int64_t room_on_disk(const char *directory, const ConfigTrail *config)
+int64_t room_on_disk(const char *directory, const ConfigTrail *config, RoomUse use)
 {
     const Disk disk = measure(directory, config);
-    return (int64_t)disk.free_bytes - (int64_t)disk.floor_bytes;
+    return (int64_t)disk.free_bytes - (int64_t)(disk.floor_bytes * use);
 }
 
-bool room_check_disk(const char *directory, const ConfigTrail *config, GError **error)
+bool room_check_disk(const char *directory, const ConfigTrail *config, RoomUse use, GError **error)
 {
-    if (room_on_disk(directory, config) > 0) {
+    if (room_on_disk(directory, config, use) > 0) {
         return true;
     }
-    g_autofree char *floor = text_size(room_floor_bytes(directory, config));
-    error_set(error, ERROR_FULL, "the disk of %s is full: no more than trail.min_free (%s) is left", directory, floor);
+    g_autofree char *kept = text_size(measure(directory, config).floor_bytes * use);
+    error_set(error, ERROR_FULL, "the disk of %s is full, but for the %s that trail.min_free has it leave", directory,
+              kept);
     return error_hint(error, "free some space there, and it goes on by itself");
+}
+
+uint64_t room_segment_bytes(const char *directory, const ConfigTrail *config)
+{
+    const uint64_t floor_bytes = measure(directory, config).floor_bytes;
+
+    return floor_bytes == 0 ? config->segment_bytes
+                            : MIN(config->segment_bytes, MAX(floor_bytes / SEGMENTS_IN_FLOOR, SMALL_SEGMENT_BYTES));
 }

@@ -4,11 +4,25 @@
 #include "base/error.h"
 #include "config/config.h"
 
-uint64_t room_floor_bytes(const char *directory, const ConfigTrail *config);
-/* The free space above the floor on the disk of `directory`; negative below it. */
-int64_t room_on_disk(const char *directory, const ConfigTrail *config);
+enum {
+    SMALL_SEGMENT_BYTES = 64 << 10
+};
+
+/* Roles may share a disk. Each leaves room for the one that relieves it, or both would wait for ever. The values count
+ * floors. */
+typedef enum {
+    ROOM_FOR_UPKEEP = 0,
+    ROOM_FOR_HUB = 1,
+    ROOM_FOR_CAPTURE = 2,
+    ROOM_FOR_SNAPSHOT = 3,
+} RoomUse;
+
+/* The free space on the disk of `directory` above what that use must leave; negative below it. */
+int64_t room_on_disk(const char *directory, const ConfigTrail *config, RoomUse use);
 /* Fails with ERROR_FULL if there is none. */
-MUST_CHECK bool room_check_disk(const char *directory, const ConfigTrail *config, GError **error);
+MUST_CHECK bool room_check_disk(const char *directory, const ConfigTrail *config, RoomUse use, GError **error);
+/* Room comes free by the segment, so several must fit in a floor. */
+uint64_t room_segment_bytes(const char *directory, const ConfigTrail *config);
 
 /* A trail that is purged down to this, after each room_stride_bytes() that it is given, stays within its cap. */
 static inline uint64_t room_mark_bytes(const ConfigTrail *config)

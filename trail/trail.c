@@ -1,5 +1,6 @@
 #include "trail/trail.h"
 
+#include "base/clock.h"
 #include "base/files.h"
 #include "base/log.h"
 #include "trail/shelf.h"
@@ -15,6 +16,7 @@ struct Trail {
     char *directory;
     bool is_temporary;
     _Atomic Consumer consumer;
+    atomic_int_least64_t heard_ms;
     atomic_bool finished;
     atomic_bool discarded;
 
@@ -115,6 +117,12 @@ void trail_acknowledge(Trail *trail, const Position *position)
     progress->pending_us = rewound ? position->time_us : MAX(progress->pending_us, position->time_us);
     progress->acknowledged = *position;
     trail->consumer_is_dropped = false;
+    trail->heard_ms = clock_ms();
+}
+
+int64_t trail_heard_ms(Trail *trail)
+{
+    return trail->heard_ms;
 }
 
 void trail_set_consumer(Trail *trail, Consumer consumer)

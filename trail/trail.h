@@ -36,6 +36,8 @@ typedef enum {
 /* For the writer's owner to read, who decides whom to drop. It is away at first. */
 void trail_set_consumer(Trail *trail, Consumer consumer);
 Consumer trail_consumer(Trail *trail);
+/* When it last acknowledged, which it also does as it reads on in a large transaction; 0 for never. */
+int64_t trail_heard_ms(Trail *trail);
 
 /* In whole segments. */
 typedef struct {

@@ -114,6 +114,7 @@ static TrailWriter *writer_new(const char *directory, const ConfigTrail *config,
 
     writer->trail = trail_new(directory, g_steal_pointer(&recovery->segments), &recovery->end, is_temporary);
     writer->config = *config;
+    writer->config.segment_bytes = room_segment_bytes(directory, config);
     writer->fd = writer->note_fd = -1;
     writer->segment = recovery->last_file;
     writer->committed = recovery->end;
@@ -287,8 +288,8 @@ bool trail_writer_is_mid_transaction(const TrailWriter *writer)
     return writer->mid_transaction;
 }
 
-/* Goes on in a new segment, whose first block shows the gap to whoever lacks some of the old ones. */
-static bool give_up_damage(TrailWriter *writer, GError **error)
+/* Goes on in a new segment, whose first block shows the gap to whoever lacks some of those up to `last`, which go. */
+static bool give_up_segments(TrailWriter *writer, uint64_t last, GError **error)
 {
     const Position end = writer->committed.position;
     const BlockHead head = {.after = end.sequence, .after_time_us = end.time_us, .through = end};
@@ -301,7 +302,17 @@ static bool give_up_damage(TrailWriter *writer, GError **error)
     }
     note_synced(writer);
     trail_writer_publish(writer);
-    return trail_purge_before(writer->trail, trail_damage(writer->trail) + 1, error);
+    return trail_purge_before(writer->trail, last + 1, error);
+}
+
+/* The last segments of many trails add up, but a new one needs a little room itself. */
+static bool pays_to_begin_anew(const TrailWriter *writer)
+{
+    const uint64_t cost_bytes =
+        SMALL_SEGMENT_BYTES + (writer->description != NULL ? g_bytes_get_size(writer->description) : 0);
+
+    return trail_usage(writer->trail).bytes > cost_bytes &&
+           room_on_disk(directory_of(writer), &writer->config, ROOM_FOR_UPKEEP) > (int64_t)cost_bytes;
 }
 
 bool trail_writer_purge(TrailWriter *writer, GError **error)
@@ -311,18 +322,22 @@ bool trail_writer_purge(TrailWriter *writer, GError **error)
     const bool is_all_synced = writer->committed.position.sequence == synced && !writer->mid_transaction;
 
     if (trail_damage(trail) != 0 && is_all_synced) {
-        return give_up_damage(writer, error);
+        return give_up_segments(writer, trail_damage(trail), error);
     }
-    if (synced == 0 || trail_was_purged(trail, writer->segment - 1)) {
+    if (synced == 0 || (writer->size < SMALL_SEGMENT_BYTES && trail_was_purged(trail, writer->segment - 1))) {
         return true;
     }
     const bool is_dropped = trail_consumer_is_dropped(trail);
-    const bool keeps_nothing = is_dropped || room_on_disk(directory_of(writer), &writer->config) <= 0;
+    const uint64_t passed = is_dropped ? synced : trail_progress(trail).acknowledged.sequence;
+    const int64_t room_bytes = room_on_disk(directory_of(writer), &writer->config, ROOM_FOR_CAPTURE);
+    if (room_bytes <= 0 && is_all_synced && passed >= synced && pays_to_begin_anew(writer)) {
+        return give_up_segments(writer, writer->segment, error);
+    }
     const Purge purge = {
         /* One short of what is synced, so that the segment which holds that end stays: the next may not be on disk. */
-        .sequence = MIN(is_dropped ? synced : trail_progress(trail).acknowledged.sequence, synced - 1),
+        .sequence = MIN(passed, synced - 1),
         .retain_ms = writer->config.retain_ms,
-        .kept_bytes = keeps_nothing ? 0 : room_mark_bytes(&writer->config),
+        .kept_bytes = is_dropped || room_bytes <= 0 ? 0 : room_mark_bytes(&writer->config),
     };
     return trail_purge(trail, &purge, error);
 }
@@ -335,12 +350,9 @@ bool trail_writer_drop_consumer(TrailWriter *writer, GError **error)
 
 bool trail_writer_await_room(TrailWriter *writer, Latch *latch, GError **error)
 {
-    const char *directory = directory_of(writer);
-
-    /* It stops at twice the floor: the trails of changes need the rest, to bring its reader to it. */
     while (writer->segment > NEAR_SEGMENTS && !trail_was_purged(writer->trail, writer->segment - NEAR_SEGMENTS) &&
            !trail_is_discarded(writer->trail) &&
-           room_on_disk(directory, &writer->config) <= (int64_t)room_floor_bytes(directory, &writer->config)) {
+           room_on_disk(directory_of(writer), &writer->config, ROOM_FOR_SNAPSHOT) <= 0) {
         if (!latch_sleep(latch, AWAIT_MS, error)) {
             return false;
         }

@@ -10,6 +10,7 @@ from support.host import wait_until
 from system.rig import BY_ZONE, ROLES, row_versions
 
 CAP_BYTES = 4 << 20
+DISK_BYTES = 20 << 20
 ROW_BYTES = 100_000  # in a spoke's trail, and twice that in capture's
 
 
@@ -21,11 +22,11 @@ def scans(rig):
 
 @pytest.fixture
 def small_disk(request, rig):
-    """Mounts a disk of 40 MB for a directory under data_dir, and returns a way to fill it."""
+    """Mounts a small disk for a directory under data_dir, and returns a way to fill it."""
     def mount(name):
         directory = rig.data / name
         directory.mkdir(parents=True, exist_ok=True)
-        if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=40m,mode=700", "none", directory]).returncode != 0:
+        if subprocess.run(["mount", "-t", "tmpfs", "-o", f"size={DISK_BYTES},mode=700", "none", directory]).returncode:
             pytest.skip("needs the right to mount")
         request.addfinalizer(lambda: subprocess.run(["umount", "--lazy", directory], check=True))
         return lambda left_bytes: filled(directory, left_bytes)
@@ -135,15 +136,27 @@ def test_one_transaction_may_pass_the_cap(rig):
                "the trails are back within the cap")
 
 
-def test_a_loading_spoke_is_never_dropped(rig):
+@pytest.mark.parametrize("has_failed_before", [False, True], ids=["first-try", "retry"])
+def test_a_loading_spoke_is_never_dropped(rig, has_failed_before):
     cap(rig)
     write(rig, "n", 2 * CAP_BYTES)
-    rig.north.script("create table scan (id int primary key, zone text, image text);")
+    rig.north.script(f"""
+        create table scan (id int primary key, zone text, image text);
+        create function admit() returns bool language sql as $$ select {not has_failed_before} $$;
+        alter table scan add check (admit());""")
     with rig.north.session() as blocker:
-        blocker.query("begin; lock table scan in share mode")
-        rig.prepare()
-        rig.start_role(*ROLES)
-        rig.wait_for_log("capture hq", "copied")
+        if has_failed_before:
+            rig.prepare()
+            rig.start_role(*ROLES)
+            rig.wait_for_state("spokes", "n", "stopped")
+        blocker.query("select pg_advisory_lock(1)")
+        rig.north.query("create or replace function admit() returns bool language sql as "
+                        "$$ select pg_advisory_xact_lock(1); select true $$")
+        if not has_failed_before:
+            rig.prepare()
+            rig.start_role(*ROLES)
+        wait_until(lambda: rig.north.query("select 1 from pg_locks where locktype = 'advisory' and not granted"),
+                   "the load has begun")
         write(rig, "n", 2 * CAP_BYTES)
         rig.wait("s")
         assert trail_bytes(rig, "n") > CAP_BYTES
@@ -178,7 +191,7 @@ def test_without_the_hub_capture_fills_its_trail_and_then_holds_wal(rig):
     assert capture()["state"] == "streaming"
 
 
-@pytest.mark.parametrize("left_bytes, floor", [(1 << 20, {}), (0, {}), (0, {"min_free": 0}),
+@pytest.mark.parametrize("left_bytes, floor", [(DISK_BYTES // 40, {}), (0, {}), (0, {"min_free": 0}),
                                                (20_000, {"min_free": 0})],
                          ids=["floor", "full", "no-floor", "write-fails"])
 @pytest.mark.parametrize("role, directory", [("hub", "hub"), ("capture hq", "capture")])
@@ -198,23 +211,52 @@ def test_a_full_disk_pauses_the_role_until_there_is_room(rig, small_disk, role, 
     assert rig.status().sources["hq"]["state"] == "streaming"
 
 
-def test_an_absent_spoke_does_not_fill_a_disk_that_is_smaller_than_the_cap(rig, small_disk):
+@pytest.mark.parametrize("way", ["absent", "blocked"])
+def test_a_spoke_that_takes_nothing_does_not_fill_a_disk_that_is_smaller_than_the_cap(rig, small_disk, way):
     small_disk("hub")
-    rig.config["trail"] = {"segment_size": "1MB"}
     rig.replicate(ROLES)
-    rig.roles["spoke n"].stop()
-    write(rig, "n", 45 << 20)
-    rig.assert_exact("s")
+    with rig.north.session() as blocker:
+        if way == "absent":
+            rig.roles["spoke n"].stop()
+        else:
+            blocker.query("begin; lock table scan in share mode")
+        write(rig, "n", 2 * DISK_BYTES)
+        rig.assert_exact("s")
     assert "drops spoke n" in rig.roles["hub"].stderr
-    rig.source.script("truncate scan; insert into scan (zone) values ('n');")
-    rig.start_role("spoke n")
+    if way == "absent":
+        rig.start_role("spoke n")
     rig.assert_exact()
+
+
+def test_a_capture_that_has_filled_a_shared_disk_leaves_the_hub_room_to_relieve_it(rig, small_disk):
+    small_disk("")
+    rig.replicate(ROLES)
+    loaded = first_rows(rig)
+    rig.roles["hub"].stop()
+    write(rig, "n", DISK_BYTES)
+    rig.wait_for_log("capture hq", "pauses")
+    rig.start_role("hub")
+    rig.assert_exact()
+    assert first_rows(rig) == loaded
+
+
+def test_at_the_floor_even_the_last_segments_go(rig, small_disk):
+    fill = small_disk("")
+    rig.replicate()
+    write(rig, "n", ROW_BYTES)
+    rig.wait()
+    with fill(DISK_BYTES // 20):
+        wait_until(lambda: all(trail_bytes(rig, trail) < ROW_BYTES // 2 for trail in ("capture", "inbound", "n")),
+                   "the trails are all but empty")
+    rig.restart()
+    write(rig, "n", ROW_BYTES)
+    rig.assert_exact()
+    assert "afresh" not in rig.logs()
 
 
 def test_a_load_that_is_larger_than_the_disk_passes_through_it(rig, small_disk):
     small_disk("")
-    rig.config["trail"] = {"segment_size": "256kB"}
-    write(rig, "n", 60 << 20, rows_each=50)
+    write(rig, "n", 3 * DISK_BYTES // 2, rows_each=50)
     rig.replicate()
     rig.assert_exact()
     assert "gave up" not in rig.logs()

@@ -7,7 +7,7 @@ import pytest
 from support.host import wait_until
 from support.postgres import Cluster, Database
 from system.conftest import SETTINGS
-from system.rig import BY_ZONE, PINGS, ROLES, row_versions
+from system.rig import BY_ZONE, PINGS, ROLES, commit_and_locate, noise, row_versions
 
 OUR_SLOT = "from pg_replication_slots where database = current_database() and not temporary"
 RESET = "trailhub prepare --reset hq"
@@ -81,6 +81,83 @@ def test_a_table_that_was_out_of_the_publication_for_a_while_is_loaded_again(rig
     name = rig.source.value("select pubname from pg_publication")
     rig.deliver(f"""alter publication {name} drop table ping; insert into ping values ('n', 1);
                     alter publication {name} add table ping;""", "backlog")
+    rig.assert_exact()
+
+
+def test_a_publication_by_root_is_not_taken_for_ours(rig):
+    """Its changes come under the name of the partitioned table, which has no rows of its own."""
+    rig.define("""create table trip (id int primary key) partition by range (id);
+                  create table low partition of trip for values from (0) to (10);""", trip={})
+    rig.replicate()
+    name = rig.source.value("select pubname from pg_publication")
+    rig.source.query(f"alter publication {name} set (publish_via_partition_root); "
+                     f"alter publication {name} add table trip")
+    assert "is not prepared" in rig.wait(expect=1).stderr
+    rig.source.query("insert into trip values (1)")
+    rig.command("prepare")
+    rig.wait()
+    rig.source.query("insert into trip values (2)")
+    rig.assert_exact()
+
+
+def test_load_none_trusts_nothing_after_a_reset(rig):
+    rig.north.script(PINGS + "insert into ping values ('n', 0);")
+    rig.config["spokes"]["n"]["load"] = "none"
+    rig.prepare()
+    rig.source.query("insert into ping values ('n', 1)")
+    rig.command("prepare", "--reset")
+    rig.start_role("run")
+    assert "rows that trailhub did not put there" in rig.wait(expect=1).stderr
+
+
+@pytest.mark.parametrize("directory", ["capture", "hub/trails"])
+def test_a_directory_that_is_lost_under_a_running_role_is_made_up_for(rig, directory):
+    rig.use_small_segments(retain="1h")
+    rig.replicate(ROLES)
+    shutil.rmtree(rig.data / directory)
+    rig.source.script(f"insert into ping select {noise(200_000)}, 1;" * 3 + "insert into ping values ('n', 2);")
+    wait_until(lambda: rig.north.query("select 1 from ping where n = 2"), "the row arrives unasked")
+    rig.assert_exact()
+
+
+@pytest.mark.own_source
+def test_a_crash_that_puts_the_slot_back_before_the_epoch_is_no_restore(rig):
+    rig.replicate(ROLES)
+    lsn = commit_and_locate(rig.source, "insert into ping values ('n', 1)")
+    wait_until(lambda: rig.slot_has_passed(lsn), "capture has acknowledged the row")
+    for role in ("spoke n", "spoke s"):
+        rig.roles[role].stop()
+    stop_capture(rig)
+    shutil.rmtree(rig.data / "capture")
+    rig.start_role("capture hq")
+    rig.wait_for_log("hub", "started afresh")
+    wait_until(lambda: rig.segments("inbound"), "the new epoch has its first cut")
+    rig.source_cluster.crash()
+    rig.source_cluster.start()
+    rig.start_role("spoke n", "spoke s")
+    rig.assert_exact()
+
+
+@pytest.mark.own_source
+def test_spokes_that_are_ahead_of_a_source_restored_with_all_its_trails_stop(rig, tmp_path):
+    def while_down(copy_cluster, origin, destination):
+        for role in ("capture hq", "hub"):
+            rig.roles[role].stop()
+        rig.source_cluster.stop()
+        copy_cluster()
+        shutil.rmtree(destination, ignore_errors=True)
+        shutil.copytree(origin, destination)
+        rig.source_cluster.start()
+        rig.start_role("capture hq", "hub")
+
+    rig.replicate(ROLES)
+    while_down(rig.source_cluster.back_up, rig.data, tmp_path / "copy")
+    rig.source.script("insert into ping values ('n', 1), ('s', 1);" * 100)
+    rig.wait()
+    while_down(rig.source_cluster.restore, tmp_path / "copy", rig.data)
+    rig.wait_for_state("spokes", "n", "stopped")
+    assert RESET in rig.wait(expect=1).stderr
+    rig.command("prepare", "--reset")
     rig.assert_exact()
 
 

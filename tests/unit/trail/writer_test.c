@@ -231,7 +231,7 @@ Test(writer, lets_the_cap_override_retention_but_not_the_consumer)
 Test(writer, lets_a_full_disk_override_retention)
 {
     disk.config.retain_ms = 3600 * 1000;
-    disk.config.min_free_bytes = INT64_MAX;
+    disk.config.min_free_bytes = (uint64_t)1 << 50;
     disk_open(BLOCK_PER_SEGMENT);
     disk_commit("C1 B2 . | B3 . | B4 .");
     disk_purge(2);
