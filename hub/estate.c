@@ -34,7 +34,9 @@ bool source_find_trail(const HubSource *source, const HubSpoke *spoke, const Pos
         found != NULL && after->epoch == source->epoch && after->sequence > intake_highest_sequence(source->intake);
     const bool is_known = !is_ahead || captured.epoch == source->epoch;
 
-    if (is_ahead && is_known && after->sequence > captured.sequence) {
+    Feed *feed = &source->feeds[spoke->index];
+    feed->is_ahead = is_ahead && is_known && after->sequence > captured.sequence;
+    if (feed->is_ahead) {
         error_set(error, ERROR_PROBLEM,
                   "the target has changes that source %s no longer has: that was restored together with its trails",
                   source->config->name);
@@ -68,7 +70,6 @@ void feed_drop_snapshot(Feed *feed)
 
 static void end_epoch(const Estate *estate, HubSource *source)
 {
-
     g_clear_pointer(&source->loading.relay, relay_free);
     g_clear_pointer(&source->intake, intake_free);
     g_clear_pointer(&source->trails, g_hash_table_unref);
@@ -77,6 +78,7 @@ static void end_epoch(const Estate *estate, HubSource *source)
     for (size_t i = 0; i < estate->spoke_count; i++) {
         feed_drop_snapshot(&source->feeds[i]);
         source->feeds[i].snapshot_sequence = 0;
+        source->feeds[i].is_ahead = false;
     }
     source->loading = (Loading){0};
 }

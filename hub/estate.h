@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
     Pb__Report *report;         /* the last, which outlives its link; never NULL */
     bool report_is_current;     /* it came over the present link */
+    bool is_ahead;              /* of the source, and was refused for that */
     uint64_t snapshot_name;     /* the last that was made for it */
     uint64_t snapshot_sequence; /* of that snapshot's cut, up to which the spoke needs no other */
     Trail *snapshot;            /* until the spoke takes it */
@@ -51,6 +52,7 @@ typedef struct {
     Intake *intake;
     GError *failure;   /* of the intake */
     int64_t failed_ms; /* since when it has had one */
+    bool failed_again; /* starting afresh did not help */
     Pb__Cut *cut;      /* the last that was routed, or NULL */
     uint64_t cut_sequence;
     GHashTable *trails; /* from a spoke's name to its Trail, or NULL */

@@ -46,6 +46,7 @@ static void take_event(HubSource *source, IntakeEvent *event)
             log_error("hub", what, event->failure);
         }
         source->failed_ms = source->failure != NULL ? source->failed_ms : clock_ms();
+        source->failed_again = source->failure != NULL;
         g_clear_error(&source->failure);
         source->failure = g_steal_pointer(&event->failure);
         break;

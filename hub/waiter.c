@@ -100,19 +100,27 @@ static bool review_spoke(Waiter *waiter, const HubSource *source, const HubSpoke
         note_missing(waiter, "spoke", spoke->config->name, report->n_awaiting > 0 ? "is loading" : "is catching up",
                      "");
     }
-    return check_agent(waiter, spoke->link, report, error);
+    /* Until the mark has come, the source may be about to begin the new epoch that such a spoke needs. */
+    return (sequence == 0 && feed->is_ahead) || check_agent(waiter, spoke->link, report, error);
+}
+
+/* Not while the hub or capture has yet to try again: either may begin afresh. */
+static bool has_stopped_routing(const HubSource *source)
+{
+    return source->failure != NULL && source->failed_again && !error_is(source->failure, ERROR_FULL) &&
+           !error_is(source->failure, ERROR_RETRY) && source_is_streaming(source);
 }
 
 static bool review_source(Waiter *waiter, const HubSource *source, Mark *mark, GError **error)
 {
     const uint64_t sequence = mark->epoch == source->epoch && source->cut != NULL ? mark->sequence : 0;
 
-    if (error_is(source->failure, ERROR_FULL)) {
-        note_missing(waiter, "routing", source->config->name, "is paused", source->failure->message);
-    } else if (source->failure != NULL && !error_is(source->failure, ERROR_RETRY) && source_is_streaming(source)) {
-        /* Not while capture has yet to try again, which may begin a new epoch. */
+    if (has_stopped_routing(source)) {
         error_copy(error, source->failure);
         return error_prefix(error, "the hub has stopped routing %s: ", source->config->name);
+    }
+    if (source->failure != NULL) {
+        note_missing(waiter, "routing", source->config->name, "is paused", source->failure->message);
     }
     if (sequence == 0) {
         ask_for_mark(waiter, source, mark);
