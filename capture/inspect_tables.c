@@ -79,6 +79,20 @@ static bool check_children(Inspection *inspection, Database *database, const cha
     return children != NULL;
 }
 
+static bool read_spellings(Inspection *inspection, Database *database, const char *oids, GError **error)
+{
+    g_autoptr(PGresult) names =
+        database_query(database,
+                       "SELECT DISTINCT attname, quote_ident(attname) FROM pg_attribute "
+                       "WHERE attrelid IN (SELECT unnest($1::oid[])) AND quote_ident(attname) <> attname",
+                       PARAMETERS(oids), error);
+
+    for (int row = 0; row < PQntuples(names); row++) {
+        g_hash_table_insert(inspection->spellings, result_copy(names, row, 0), result_copy(names, row, 1));
+    }
+    return names != NULL;
+}
+
 static bool read_traits(Inspection *inspection, Database *database, const char *oids, GError **error)
 {
     enum {
@@ -92,7 +106,8 @@ static bool read_traits(Inspection *inspection, Database *database, const char *
     for (int row = 0; row < PQntuples(columns); row++) {
         const InspectedTable *owner = inspected_table(inspection, (guint)result_integer(columns, row, TABLE));
         if (result_bool(columns, row, IS_BAD)) {
-            g_ptr_array_add(owner->bad_columns, result_copy(columns, row, COLUMN));
+            g_ptr_array_add(owner->bad_columns,
+                            g_strdup(inspection_spell(inspection, PQgetvalue(columns, row, COLUMN))));
         }
         if (result_bool(columns, row, IS_MONEY) && inspection->money_column == NULL) {
             inspection->money_column =
@@ -114,9 +129,10 @@ static void grade_keyless(const InspectedTable *inspected, GPtrArray *findings)
 
     finding_remedy(finding, "add a primary key, or a unique index on NOT NULL columns");
     finding_remedy(finding, "or declare `key: [COLUMN, ...]`, if some columns are unique and never NULL");
-    finding_remedy(finding, "or accept it: the copy stays exact, but updates and deletes %s%s",
-                   table->identity.index != NULL ? "log and compare whole rows" : "scan the target's table",
-                   inspected->bad_columns->len > 0 ? ", and compare those columns as text" : "");
+    finding_remedy(finding,
+                   "or accept it: the copy stays exact, but updates and deletes compare whole rows%s, and without a "
+                   "unique index scan the target's table",
+                   inspected->bad_columns->len > 0 ? ", those columns as text" : "");
 }
 
 /* The OIDs of leaves, as array parameters. */
@@ -211,6 +227,7 @@ bool inspect_tables(Inspection *inspection, Database *database, const char *plac
                       place, inspection->findings, error) ||
         !check_rivals(inspection, database, &leaves, error) || !check_wildcards(inspection, database, error) ||
         !check_children(inspection, database, oids->str, error) ||
+        !read_spellings(inspection, database, oids->str, error) ||
         !read_traits(inspection, database, oids->str, error)) {
         return false;
     }

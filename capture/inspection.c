@@ -28,6 +28,7 @@ Inspection *inspection_new(const char *source, const Pb__Spec *spec)
     *inspection = (Inspection){.source = source,
                                .spec = spec,
                                .findings = findings_new(),
+                               .spellings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
                                .state.surplus = g_ptr_array_new_with_free_func(g_free),
                                .tables = g_array_new(FALSE, FALSE, sizeof(InspectedTable)),
                                .passed_over = g_array_new(FALSE, FALSE, sizeof(PassedOver))};
@@ -39,6 +40,9 @@ Inspection *inspection_new(const char *source, const Pb__Spec *spec)
 
 void inspection_free(Inspection *inspection)
 {
+    g_clear_pointer(&inspection->outline, outline_free);
+    g_hash_table_unref(inspection->spellings);
+    g_free(inspection->whereabouts);
     g_array_unref(inspection->passed_over);
     g_array_unref(inspection->tables);
     g_ptr_array_unref(inspection->state.surplus);
@@ -81,6 +85,17 @@ static bool take_survey(Inspection *inspection, Database *database, GError **err
     return survey != NULL;
 }
 
+static bool take_outline(Inspection *inspection, Database *database, const char *place, GError **error)
+{
+    GPtrArray *tables = g_ptr_array_new();
+
+    for (guint i = 0; i < inspection->tables->len; i++) {
+        g_ptr_array_add(tables, inspected_table(inspection, i)->table->table);
+    }
+    inspection->outline = outline_read(database, tables, place, inspection->findings, error);
+    return inspection->outline != NULL;
+}
+
 static bool inspect(Inspection *inspection, const Dsn *dsn, CountDepth depth, GError **error)
 {
     g_autoptr(Latch) latch = latch_new();
@@ -88,12 +103,15 @@ static bool inspect(Inspection *inspection, const Dsn *dsn, CountDepth depth, GE
     g_autoptr(Database) database = connect_read_only(dsn, latch, error);
 
     inspection->slot = database != NULL ? slot_name(database, inspection->source, error) : NULL;
-    if (inspection->slot == NULL || !inspect_server(inspection, database, dsn, error) ||
+    inspection->whereabouts = inspection->slot != NULL ? whereabouts_read(database, error) : NULL;
+    if (inspection->whereabouts == NULL || !inspect_server(inspection, database, dsn, error) ||
         !take_survey(inspection, database, error) || !inspect_tables(inspection, database, dsn->place, error)) {
         return false;
     }
     g_autoptr(Database) watcher = connect_read_only(dsn, watcher_latch, error);
-    return watcher != NULL && inspect_rows(inspection, database, watcher, depth, error);
+    /* The rows come first, and leave the session with hardly any patience for a lock. */
+    return watcher != NULL && inspect_rows(inspection, database, watcher, depth, error) &&
+           take_outline(inspection, database, dsn->place, error);
 }
 
 void inspection_run(Inspection *inspection, const Dsn *dsn, CountDepth depth)

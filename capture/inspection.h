@@ -3,6 +3,7 @@
 #pragma once
 
 #include "capture/survey.h"
+#include "postgres/outline.h"
 
 typedef enum {
     COUNT_FOR_ERRORS, /* a sample, of only the tables that have a rule */
@@ -47,8 +48,11 @@ typedef struct {
     const Pb__Spec *spec;
     bool resets; /* the slot is to be made anew, so that its loss is no error */
     GPtrArray *findings;
-    Survey *survey; /* NULL if the source could not be read, and then what follows says nothing */
-    char *slot;     /* which also names the publication */
+    Survey *survey;        /* NULL if the source could not be read, and then what follows says nothing */
+    char *slot;            /* which also names the publication */
+    char *whereabouts;     /* of its database */
+    Outline *outline;      /* NULL unless the source was checked to the end */
+    GHashTable *spellings; /* from each column name that SQL has to quote to how it does */
     char *version;
     bool sends_generated;
     bool has_failover_slots;
@@ -69,4 +73,11 @@ void inspection_run(Inspection *inspection, const Dsn *dsn, CountDepth depth);
 static inline InspectedTable *inspected_table(const Inspection *inspection, guint i)
 {
     return &g_array_index(inspection->tables, InspectedTable, i);
+}
+
+/* A column's name as SQL needs it, which is also how the file takes it. */
+static inline const char *inspection_spell(const Inspection *inspection, const char *column)
+{
+    const char *quoted = g_hash_table_lookup(inspection->spellings, column);
+    return quoted != NULL ? quoted : column;
 }

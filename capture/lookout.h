@@ -11,8 +11,6 @@ MUST_CHECK bool lookout_ask(Database *watcher, int backend, bool *is_in_the_way,
  * then fails with QUERY_CANCELED. If the thread can no longer ask, it cancels the reader's latch. */
 typedef struct Lookout Lookout;
 
-#define QUERY_CANCELED "57014"
-
 /* Borrows both connections, which are of one user, and has `watcher` and its latch to itself. */
 Lookout *lookout_start(const Database *reader, Database *watcher);
 void lookout_free(Lookout *lookout);

@@ -5,21 +5,6 @@
 #include "postgres/own_schema.h"
 #include "proto/position.h"
 
-#include <xxhash.h>
-
-char *slot_name(Database *database, const char *source, GError **error)
-{
-    g_autoptr(PGresult) result =
-        database_query(database, "SELECT oid FROM pg_database WHERE datname = current_database()", NULL, error);
-    g_autofree char *lower = g_strdelimit(g_ascii_strdown(source, -1), ".-", '_');
-    /* Names that a slot cannot spell must not fall together. */
-    g_autofree char *tag = strcmp(lower, source) != 0
-                               ? g_strdup_printf("_%08x", (uint32_t)XXH3_64bits(source, strlen(source)))
-                               : g_strdup("");
-
-    return result != NULL ? g_strdup_printf("trailhub_%s%s_%s", lower, tag, PQgetvalue(result, 0, 0)) : NULL;
-}
-
 bool slot_check(const Slot *slot, Database *database, uint64_t lsn, SlotState *state, GError **error)
 {
     enum {

@@ -2,10 +2,7 @@
 #pragma once
 
 #include "capture/site.h"
-#include "postgres/database.h"
-
-/* The name of both the slot and the publication. Slots belong to the whole cluster, so it includes the database. */
-char *slot_name(Database *database, const char *source, GError **error);
+#include "postgres/whereabouts.h"
 
 typedef struct {
     const CaptureSite *site;

@@ -2,6 +2,7 @@
 
 #include "capture/nearest_table.h"
 #include "proto/message.h"
+#include "proto/type_oids.h"
 #include "routing/router_plan.h"
 
 /* With the wrong database every name is missing, and each suggestion reads the catalog. */
@@ -87,6 +88,10 @@ static bool check_relation(Surveyor *surveyor, const CatalogTable *table, GError
         error_set(error, ERROR_CONFIG, "%s is not an ordinary logged table, so it has no changes to read", label);
         return error_hint(
             error, "for a view, list the tables that it reads; for an unlogged table, ALTER TABLE ... SET LOGGED");
+    }
+    if (table->oid < FIRST_USER_OID) {
+        error_set(error, ERROR_CONFIG, "%s is a system table, which PostgreSQL does not publish", label);
+        return error_hint(error, "take it out of the file");
     }
     return check_leaves(surveyor, table, error);
 }

@@ -14,7 +14,17 @@ static json_t *json_count(double rows)
     return json_integer(llround(rows));
 }
 
-static json_t *json_identity(const RowIdentity *identity)
+static json_t *json_columns(const Inspection *inspection, char *const *names, size_t count)
+{
+    json_t *columns = json_array();
+
+    for (size_t i = 0; i < count; i++) {
+        json_array_append_new(columns, json_text(inspection_spell(inspection, names[i])));
+    }
+    return columns;
+}
+
+static json_t *json_identity(const Inspection *inspection, const RowIdentity *identity)
 {
     static const char *const kinds[] = {[ROW_IDENTITY_DECLARED] = "declared key",
                                         [ROW_IDENTITY_PRIMARY_KEY] = "primary key",
@@ -24,11 +34,11 @@ static json_t *json_identity(const RowIdentity *identity)
 
     return json_pack("{s:s, s:o?, s:o}", "kind", kinds[identity->kind], "index",
                      identity->index != NULL ? json_text(identity->index->name) : NULL, "columns",
-                     json_texts(identity->columns, identity->column_count));
+                     json_columns(inspection, identity->columns, identity->column_count));
 }
 
 /* Partitions may differ: the one that logs least speaks for the table. */
-static json_t *json_logged(const CatalogTable *table)
+static json_t *json_logged(const Inspection *inspection, const CatalogTable *table)
 {
     const GPtrArray *fewest = NULL;
     bool is_in_place = true;
@@ -40,9 +50,10 @@ static json_t *json_logged(const CatalogTable *table)
             fewest = logging->index->columns;
         }
     }
-    json_t *columns = fewest != NULL ? json_list(fewest) : json_array();
+    json_t *columns =
+        fewest != NULL ? json_columns(inspection, (char *const *)fewest->pdata, fewest->len) : json_array();
     for (size_t i = 0; fewest == NULL && i < table->table->n_columns; i++) {
-        json_array_append_new(columns, json_text(table->table->columns[i]->name));
+        json_array_append_new(columns, json_text(inspection_spell(inspection, table->table->columns[i]->name)));
     }
     return json_pack("{s:b, s:o, s:b}", "all", fewest == NULL, "columns", columns, "in_place", is_in_place);
 }
@@ -59,7 +70,7 @@ static json_t *json_rows(const RowCounts *counts, const Pb__Spec *spec)
                      json_count(counts->on_several), "unjudged", json_count(counts->unjudged), "spokes", spokes);
 }
 
-static json_t *json_table(const InspectedTable *inspected, const Pb__Spec *spec)
+static json_t *json_table(const Inspection *inspection, const InspectedTable *inspected)
 {
     const CatalogTable *table = inspected->table;
     const bool is_graded = table_is_not_unique(table);
@@ -67,10 +78,11 @@ static json_t *json_table(const InspectedTable *inspected, const Pb__Spec *spec)
     const char *grade = inspected->bad_columns->len > 0 ? "Y" : "N";
 
     return json_pack("{s:o, s:b, s:o?, s:o?, s:s?, s:o, s:o?}", "name", json_text(table->table->label), "routed",
-                     table->table->where[0] != '\0', "identity", has_identity ? json_identity(&table->identity) : NULL,
-                     "logged", has_identity ? json_logged(table) : NULL, "bad_column", is_graded ? grade : NULL,
+                     table->table->where[0] != '\0', "identity",
+                     has_identity ? json_identity(inspection, &table->identity) : NULL, "logged",
+                     has_identity ? json_logged(inspection, table) : NULL, "bad_column", is_graded ? grade : NULL,
                      "bad_columns", is_graded ? json_list(inspected->bad_columns) : json_array(), "rows",
-                     inspected->counts != NULL ? json_rows(inspected->counts, spec) : NULL);
+                     inspected->counts != NULL ? json_rows(inspected->counts, inspection->spec) : NULL);
 }
 
 static json_t *json_source(const Inspection *inspection)
@@ -80,7 +92,7 @@ static json_t *json_source(const Inspection *inspection)
     json_t *passed_over = json_array();
 
     for (guint i = 0; i < inspection->tables->len; i++) {
-        json_array_append_new(tables, json_table(inspected_table(inspection, i), inspection->spec));
+        json_array_append_new(tables, json_table(inspection, inspected_table(inspection, i)));
     }
     for (guint i = 0; i < inspection->passed_over->len; i++) {
         const PassedOver *relation = &g_array_index(inspection->passed_over, PassedOver, i);

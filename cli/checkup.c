@@ -65,26 +65,17 @@ static void check_feeders(GHashTable *feeders, Inspection *inspection)
     }
 }
 
-static void offer_clear(void *offer)
-{
-    g_ptr_array_unref(((Offer *)offer)->tables);
-}
-
 static GArray *list_offers(const GArray *sources)
 {
     GArray *offers = g_array_new(FALSE, FALSE, sizeof(Offer));
 
-    g_array_set_clear_func(offers, offer_clear);
     for (guint i = 0; i < sources->len; i++) {
         const Inspection *inspection = g_array_index(sources, CheckedSource, i).inspection;
-        if (inspection->survey == NULL) {
-            continue;
+        const Offer offer = {inspection->source, inspection->whereabouts, inspection->outline, inspection->lc_monetary,
+                             inspection->money_column};
+        if (offer.outline != NULL) {
+            g_array_append_val(offers, offer);
         }
-        const Offer offer = {inspection->source, g_ptr_array_new(), inspection->lc_monetary, inspection->money_column};
-        for (guint k = 0; k < inspection->tables->len; k++) {
-            g_ptr_array_add(offer.tables, inspected_table(inspection, k)->table->table);
-        }
-        g_array_append_val(offers, offer);
     }
     return offers;
 }

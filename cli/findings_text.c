@@ -6,15 +6,17 @@ enum {
     MOST_OF_A_KIND = 10
 };
 
-/* A finding, and all the spokes that have its like. */
+/* A finding, and all the spokes that have its like, or the other keyless tables that have its remedies. */
 typedef struct {
     const json_t *finding;
     GPtrArray *spokes;
+    GPtrArray *findings; /* those whose messages are shown */
 } Group;
 
 static void group_free(void *group)
 {
     g_ptr_array_unref(((Group *)group)->spokes);
+    g_ptr_array_unref(((Group *)group)->findings);
     g_free(group);
 }
 
@@ -28,14 +30,20 @@ static GPtrArray *group_findings(const json_t *findings)
         const char *spoke = json_text_at(finding, "spoke");
         g_autofree char *sql = json_listing_at(finding, "sql");
         g_autofree char *remedies = json_listing_at(finding, "remedies");
-        g_autofree char *key = g_strjoin("\n", json_text_at(finding, "message"), remedies, sql, NULL);
-        Group *group = spoke != NULL ? g_hash_table_lookup(known, key) : NULL;
+        const bool is_keyless = strcmp(json_text_at(finding, "kind"), "no_key") == 0;
+        g_autofree char *key = g_strjoin("\n", is_keyless ? "" : json_text_at(finding, "message"), remedies, sql, NULL);
+        Group *group = spoke != NULL || is_keyless ? g_hash_table_lookup(known, key) : NULL;
         if (group == NULL) {
-            group = g_memdup2(&(Group){finding, g_ptr_array_new()}, sizeof(Group));
+            group = g_memdup2(&(Group){finding, g_ptr_array_new(), g_ptr_array_new()}, sizeof(Group));
             g_ptr_array_add(groups, group);
+        }
+        if (is_keyless || group->findings->len == 0) {
+            g_ptr_array_add(group->findings, (void *)finding);
         }
         if (spoke != NULL) {
             g_ptr_array_add(group->spokes, (void *)spoke);
+        }
+        if (spoke != NULL || is_keyless) {
             g_hash_table_insert(known, g_steal_pointer(&key), group);
         }
     }
@@ -47,11 +55,14 @@ static void append_group(GString *text, const char *heading, const Group *group)
     const json_t *remedies = json_object_get(group->finding, "remedies");
     const json_t *sql = json_object_get(group->finding, "sql");
     const guint spokes = group->spokes->len;
-    g_autofree char *names =
-        spokes > 0 ? listing_of(group->spokes, LISTING_BRIEF) : g_strdup(json_text_at(group->finding, "source"));
+    g_autofree char *names = listing_of(group->spokes, LISTING_BRIEF);
 
-    listing_append_line(text, "%s (%s%s %s): %s: %s", heading, spokes > 0 ? "spoke" : "source", spokes > 1 ? "s" : "",
-                        names, json_text_at(group->finding, "place"), json_text_at(group->finding, "message"));
+    for (guint i = 0; i < group->findings->len; i++) {
+        const json_t *finding = group->findings->pdata[i];
+        listing_append_line(text, "%s (%s%s %s): %s: %s", heading, spokes > 0 ? "spoke" : "source",
+                            spokes > 1 ? "s" : "", spokes > 0 ? names : json_text_at(finding, "source"),
+                            json_text_at(finding, "place"), json_text_at(finding, "message"));
+    }
     for (size_t i = 0; i < json_array_size(remedies); i++) {
         listing_append_line(text, "hint: %s", json_string_value(json_array_get(remedies, i)));
     }

@@ -1,4 +1,5 @@
-/* The JSON arrays of a checkup's findings, for people. What several spokes have in common is said once. No I/O. */
+/* The JSON arrays of a checkup's findings, for people. What several spokes or keyless tables have in common is said
+ * once. No I/O. */
 #pragma once
 
 #include "cli/json.h"

@@ -72,6 +72,7 @@ MUST_CHECK bool database_execute(Database *database, const char *sql, const char
 #define PROGRAM_LIMIT_EXCEEDED "54000"
 #define LOCK_NOT_AVAILABLE "55P03"
 #define NOT_IN_PREREQUISITE_STATE "55000"
+#define QUERY_CANCELED "57014"
 #define UNDEFINED_COLUMN "42703"
 #define UNDEFINED_FUNCTION "42883"
 #define UNDEFINED_OBJECT "42704"

@@ -2,6 +2,7 @@
 
 #include "postgres/collation_definitions.sql.h"
 #include "postgres/column_definitions.sql.h"
+#include "postgres/definition_sql.h"
 #include "postgres/derived_type_definitions.sql.h"
 #include "postgres/index_definitions.sql.h"
 #include "postgres/locale.h"
@@ -32,41 +33,66 @@ static char *strip_domains(const Reader *reader, const char *type)
     return g_strdup(type);
 }
 
+static void find_base_types(const Reader *reader, Pb__ColumnDefinition **columns, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        columns[i]->base_type = strip_domains(reader, columns[i]->type);
+    }
+}
+
 static bool compare_partitions(Reader *reader, const char *relation, Pb__ColumnDefinition *column, GError **error)
 {
     g_autoptr(PGresult) varies = database_query(reader->database, PARTITION_EXPRESSIONS_SQL,
                                                 PARAMETERS(relation, column->name, column->generation), error);
 
     if (varies != NULL && result_bool(varies, 0, 0)) {
-        column->obstacle = g_strdup("the source's partitions generate it in different ways");
+        message_take_text(&column->obstacle, g_strdup("the table's partitions generate it in different ways"));
     }
     return varies != NULL;
+}
+
+/* Of column_definitions.sql. */
+enum {
+    COLUMN_NAME,
+    COLUMN_TYPE,
+    COLUMN_COLLATION,
+    COLUMN_NOT_NULL,
+    COLUMN_GENERATION,
+    COLUMN_IS_VIRTUAL,
+    COLUMN_TREE,
+    COLUMN_MAY_VARY,
+    COLUMN_MAY_HAVE_NEEDS,
+    COLUMN_NUMBER
+};
+
+static void find_inputs(const PGresult *result, const char *tree, Pb__ColumnDefinition *column)
+{
+    for (int row = 0; tree[0] != '\0' && row < PQntuples(result); row++) {
+        g_autofree char *reference = g_strdup_printf(":varattno %s ", PQgetvalue(result, row, COLUMN_NUMBER));
+        if (strstr(tree, reference) != NULL) {
+            MESSAGE_APPEND(column, inputs, result_copy(result, row, COLUMN_NAME));
+        }
+    }
+    /* No other system column is allowed there. */
+    if (strstr(tree, ":varattno -") != NULL) {
+        message_take_text(&column->obstacle, g_strdup("it depends on tableoid, which is another on the target"));
+    }
 }
 
 static bool read_column(Reader *reader, const char *relation, const PGresult *result, int row,
                         Pb__ColumnDefinition *column, GError **error)
 {
-    enum {
-        NAME,
-        TYPE,
-        COLLATION,
-        NOT_NULL,
-        GENERATION,
-        IS_VIRTUAL,
-        TREE,
-        MAY_VARY,
-        MAY_HAVE_NEEDS
-    };
-
-    column->name = result_copy(result, row, NAME);
-    column->type = result_copy(result, row, TYPE);
-    column->collation = result_copy(result, row, COLLATION);
-    column->not_null = result_bool(result, row, NOT_NULL);
-    column->generation = result_copy(result, row, GENERATION);
-    column->is_virtual = result_bool(result, row, IS_VIRTUAL);
-    const bool found = (!result_bool(result, row, MAY_VARY) || compare_partitions(reader, relation, column, error)) &&
-                       locale_find_use(reader->database, PQgetvalue(result, row, TREE), &column->locale_use, error);
-    reader->may_have_needs |= result_bool(result, row, MAY_HAVE_NEEDS);
+    column->name = result_copy(result, row, COLUMN_NAME);
+    column->type = result_copy(result, row, COLUMN_TYPE);
+    column->collation = result_copy(result, row, COLUMN_COLLATION);
+    column->not_null = result_bool(result, row, COLUMN_NOT_NULL);
+    column->generation = result_copy(result, row, COLUMN_GENERATION);
+    column->is_virtual = result_bool(result, row, COLUMN_IS_VIRTUAL);
+    find_inputs(result, PQgetvalue(result, row, COLUMN_TREE), column);
+    const bool found =
+        (!result_bool(result, row, COLUMN_MAY_VARY) || compare_partitions(reader, relation, column, error)) &&
+        locale_find_use(reader->database, PQgetvalue(result, row, COLUMN_TREE), &column->locale_use, error);
+    reader->may_have_needs |= result_bool(result, row, COLUMN_MAY_HAVE_NEEDS);
     reader->locale_use |= column->locale_use;
     return found;
 }
@@ -159,9 +185,7 @@ static bool read_attributes(Reader *reader, const char *oid, Pb__Need *need, GEr
         !read_columns(reader, PQgetvalue(relation, 0, 0), &need->columns, &need->n_columns, error)) {
         return false;
     }
-    for (size_t i = 0; i < need->n_columns; i++) {
-        need->columns[i]->base_type = strip_domains(reader, need->columns[i]->type);
-    }
+    find_base_types(reader, need->columns, need->n_columns);
     return true;
 }
 
@@ -268,20 +292,31 @@ static bool read_needs(Reader *reader, const char *const *parameters, GError **e
     return sound;
 }
 
-Pb__TableDefinition *definition_read(Database *database, const Pb__Table *table, GError **error)
+static Pb__TableDefinition *read_table(Database *database, const char *label, bool with_indexes, GError **error)
 {
     g_autoptr(Pb__TableDefinition) definition = MESSAGE_NEW(table_definition);
     Reader reader = {.database = database, .definition = definition};
 
-    if (!read_columns(&reader, table->label, &definition->columns, &definition->n_columns, error) ||
-        !read_indexes(&reader, table->label, error) ||
-        (reader.may_have_needs && !read_needs(&reader, PARAMETERS(table->label, "{}", "{}", "{}"), error))) {
+    if (!read_columns(&reader, label, &definition->columns, &definition->n_columns, error) ||
+        (with_indexes && !read_indexes(&reader, label, error)) ||
+        (reader.may_have_needs && !read_needs(&reader, PARAMETERS(label, "{}", "{}", "{}", "{}"), error))) {
         return NULL;
     }
+    find_base_types(&reader, definition->columns, definition->n_columns);
     if (reader.locale_use != 0) {
         definition->locale = locale_read(database, error);
     }
     return reader.locale_use == 0 || definition->locale != NULL ? g_steal_pointer(&definition) : NULL;
+}
+
+Pb__TableDefinition *definition_read(Database *database, const Pb__Table *table, GError **error)
+{
+    return read_table(database, table->label, true, error);
+}
+
+Pb__TableDefinition *definition_read_columns(Database *database, const Pb__Table *table, GError **error)
+{
+    return read_table(database, table->label, false, error);
 }
 
 static Pb__TableDefinition *read_only_needs(Database *database, const char *const *parameters, GError **error)
@@ -294,7 +329,12 @@ static Pb__TableDefinition *read_only_needs(Database *database, const char *cons
 
 Pb__TableDefinition *definition_read_needs(Database *database, const char *label, GError **error)
 {
-    return read_only_needs(database, PARAMETERS(label, "{}", "{}", "{}"), error);
+    return read_only_needs(database, PARAMETERS(label, "{}", "{}", "{}", "{}"), error);
+}
+
+Pb__TableDefinition *definition_read_types(Database *database, const char *oids, GError **error)
+{
+    return read_only_needs(database, PARAMETERS("", "{}", "{}", "{}", oids), error);
 }
 
 Pb__TableDefinition *definition_read_namesakes(Database *database, const Pb__TableDefinition *wanted, GError **error)
@@ -313,5 +353,31 @@ Pb__TableDefinition *definition_read_namesakes(Database *database, const Pb__Tab
             array_add(need_is_type(need) ? types : collations, name->str);
         }
     }
-    return read_only_needs(database, PARAMETERS("", types->str, collations->str, extensions->str), error);
+    return read_only_needs(database, PARAMETERS("", types->str, collations->str, extensions->str, "{}"), error);
+}
+
+const Pb__Need *definition_find_namesake(const Pb__TableDefinition *definition, const Pb__Need *wanted)
+{
+    const bool is_extension = wanted->kind == PB__NEED__KIND__EXTENSION;
+
+    for (size_t i = 0; i < definition->n_needs; i++) {
+        const Pb__Need *own = definition->needs[i];
+        if (strcmp(own->name, wanted->name) == 0 && (is_extension || strcmp(own->schema, wanted->schema) == 0) &&
+            (own->kind == wanted->kind || (need_is_type(own) && need_is_type(wanted)))) {
+            return own;
+        }
+    }
+    return NULL;
+}
+
+void definition_follow_extensions(Pb__TableDefinition *definition, const Pb__TableDefinition *own)
+{
+    for (size_t i = 0; i < definition->n_needs; i++) {
+        const Pb__Need *wanted = definition->needs[i];
+        const Pb__Need *namesake =
+            wanted->kind == PB__NEED__KIND__EXTENSION ? definition_find_namesake(own, wanted) : NULL;
+        if (namesake != NULL) {
+            definition_move_extension(definition, wanted, namesake->qualifier);
+        }
+    }
 }

@@ -2,78 +2,7 @@
 
 #include "postgres/definition_sql.h"
 #include "postgres/quote.h"
-
-/* A type's spelling, with its modifier taken out. */
-typedef struct {
-    char *name;
-    int64_t size; /* a length or a precision; -1 if there is no modifier */
-    int64_t scale;
-} Spelling;
-
-static void spelling_clear(Spelling *spelling)
-{
-    g_free(spelling->name);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Spelling, spelling_clear)
-
-/* Only a built-in type's modifier is understood, and only those have no schema. */
-static Spelling parse_spelling(const char *type)
-{
-    const char *open = strchr(type, '.') == NULL ? strchr(type, '(') : NULL;
-    const char *close = open != NULL ? strchr(open, ')') : NULL;
-    char *rest = NULL;
-
-    if (close == NULL) {
-        return (Spelling){g_strdup(type), -1, 0};
-    }
-    const int64_t size = g_ascii_strtoll(open + 1, &rest, 10);
-    return (Spelling){g_strdup_printf("%.*s%s", (int)(open - type), type, close + 1), size,
-                      *rest == ',' ? g_ascii_strtoll(rest + 1, NULL, 10) : 0};
-}
-
-static bool is_wider_number(const char *source, const char *target)
-{
-    static const char *const widenings[][2] = {
-        {"smallint", "integer"}, {"smallint", "bigint"}, {"smallint", "numeric"},      {"integer", "bigint"},
-        {"integer", "numeric"},  {"bigint", "numeric"},  {"real", "double precision"},
-    };
-
-    for (size_t i = 0; i < G_N_ELEMENTS(widenings); i++) {
-        if (strcmp(source, widenings[i][0]) == 0 && strcmp(target, widenings[i][1]) == 0) {
-            return true;
-        }
-    }
-    return false;
-}
-
-static bool element_holds(const char *source, const char *target)
-{
-    g_auto(Spelling) from = parse_spelling(source);
-    g_auto(Spelling) to = parse_spelling(target);
-
-    if (strcmp(source, target) == 0 || strcmp(target, "text") == 0 || strcmp(target, "character varying") == 0 ||
-        is_wider_number(source, target)) {
-        return true;
-    }
-    /* These two pad a value to their length. */
-    if (strcmp(from.name, to.name) != 0 || strcmp(to.name, "character") == 0 || strcmp(to.name, "bit") == 0) {
-        return false;
-    }
-    return to.size < 0 || (from.size >= 0 && to.size >= from.size && to.scale == from.scale);
-}
-
-bool definition_type_holds(const char *source, const char *target)
-{
-    g_autofree char *from = g_strdup(source);
-    g_autofree char *to = g_strdup(target);
-
-    /* An array of boxes has a delimiter of its own. */
-    while (g_str_has_suffix(from, "[]") && g_str_has_suffix(to, "[]") && strcmp(from, "box[]") != 0) {
-        from[strlen(from) - 2] = '\0';
-        to[strlen(to) - 2] = '\0';
-    }
-    return element_holds(from, to);
-}
+#include "postgres/type_fit.h"
 
 static GString *begin_alter(const Pb__Need *own)
 {
@@ -165,8 +94,7 @@ static bool check_attributes(const Pb__Need *wanted, const Pb__Need *own, GError
     for (size_t i = 0; i < own->n_columns; i++) {
         const Pb__ColumnDefinition *has = own->columns[i];
         const Pb__ColumnDefinition *wants = i < wanted->n_columns ? wanted->columns[i] : NULL;
-        if (wants == NULL || strcmp(wants->name, has->name) != 0 ||
-            !definition_type_holds(wants->base_type, has->base_type)) {
+        if (wants == NULL || strcmp(wants->name, has->name) != 0 || !type_holds(wants->base_type, has->base_type)) {
             g_autofree char *why =
                 g_strdup_printf("its attribute %zu is %s %s, where the source has %s %s", i + 1, has->name, has->type,
                                 wants != NULL ? wants->name : "no", wants != NULL ? wants->type : "attribute");
@@ -203,7 +131,7 @@ bool definition_check_fit(const Pb__Need *wanted, const Pb__Need *own, uint32_t 
 {
     if (wanted->kind == PB__NEED__KIND__DOMAIN || own->kind == PB__NEED__KIND__DOMAIN) {
         g_autofree char *why = g_strdup_printf("it holds %s, and the source's %s", underlying(own), underlying(wanted));
-        return definition_type_holds(underlying(wanted), underlying(own)) || refuse_as_other(wanted, own, why, error);
+        return type_holds(underlying(wanted), underlying(own)) || refuse_as_other(wanted, own, why, error);
     }
     if (family(wanted) != family(own)) {
         return refuse_as_other(wanted, own, "it is another kind of type", error);
@@ -220,4 +148,22 @@ bool definition_check_fit(const Pb__Need *wanted, const Pb__Need *own, uint32_t 
     default:
         return true;
     }
+}
+
+bool definition_check_creatable(const Pb__Need *wanted, uint32_t foreign_locale, GError **error)
+{
+    if (wanted->kind == PB__NEED__KIND__BASE_TYPE) {
+        error_set(error, ERROR_PROBLEM, "the target lacks %s, a base type that belongs to no extension", wanted->label);
+        return error_hint(error,
+                          "create it and its functions on the target, or create the table there with text in its "
+                          "place; trailhub copies no functions");
+    }
+    if ((wanted->locale_use & foreign_locale) != 0) {
+        g_autofree char *sql = definition_need_sql(wanted);
+        error_set(error, ERROR_PROBLEM, "the range %s is ordered by the database's locale, and the target has another",
+                  wanted->label);
+        return error_hint(error, "add a COLLATION that orders as the source does to this, and run it on the target: %s",
+                          sql != NULL ? sql : "");
+    }
+    return true;
 }

@@ -4,10 +4,6 @@
 #include "base/error.h"
 #include "proto/definition.pb-c.h"
 
-/* Whether every value of the type `source` reads back the same from `target`. Both are as format_type() spells them,
- * with no domains in them. Types of one name are taken to be alike: definition_check_fit() is for those. */
-bool definition_type_holds(const char *source, const char *target);
-
 /* The statements that give the enum `own` the labels of `wanted` that it lacks, each in its place. */
 GPtrArray *definition_label_statements(const Pb__Need *wanted, const Pb__Need *own);
 
@@ -15,3 +11,5 @@ GPtrArray *definition_label_statements(const Pb__Need *wanted, const Pb__Need *o
  * exactly. `foreign_locale` has the LocaleUse bits in which the two databases differ. */
 MUST_CHECK bool definition_check_fit(const Pb__Need *wanted, const Pb__Need *own, uint32_t foreign_locale,
                                      GError **error);
+/* Fails in the same way for a type that the target lacks, and that a spoke could not create from its definition. */
+MUST_CHECK bool definition_check_creatable(const Pb__Need *wanted, uint32_t foreign_locale, GError **error);

@@ -50,3 +50,18 @@ bool grants_check(Database *database, const char *sql, const char *const *parame
     }
     return missing != NULL;
 }
+
+bool grants_require(Database *database, const char *sql, const char *const *parameters, GError **error)
+{
+    g_autoptr(PGresult) missing = database_query(database, sql, parameters, error);
+
+    if (PQntuples(missing) == 0) {
+        return missing != NULL;
+    }
+    g_autoptr(GPtrArray) statements = distinct_values(missing, 0, PQntuples(missing), STATEMENT);
+    g_ptr_array_add(statements, NULL);
+    g_autofree char *script = g_strjoinv("; ", (char **)statements->pdata);
+    error_set(error, ERROR_PROBLEM, "permission denied: %s %s", PQgetvalue(missing, 0, COMPLAINT),
+              PQgetvalue(missing, 0, OBJECT));
+    return error_hint(error, "%s", script);
+}

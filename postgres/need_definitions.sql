@@ -1,5 +1,6 @@
 -- All that the table $1 depends on and that is not in every database, each object after those that it depends on. Or
--- the same for the types $2, the collations $3 and the extensions $4, together with those of them that exist.
+-- the same for the types $2, the collations $3, the extensions $4 and the types with the OIDs $5, together with those
+-- of them that exist.
 WITH RECURSIVE reached (class, oid, depth, holds_values) AS (
     SELECT 'pg_type'::regclass, reltype, 0, true FROM pg_class WHERE oid = to_regclass(nullif($1, ''))
      UNION
@@ -7,6 +8,7 @@ WITH RECURSIVE reached (class, oid, depth, holds_values) AS (
       FROM pg_index i JOIN pg_depend d ON d.classid = 'pg_class'::regclass AND d.objid = i.indexrelid
      WHERE i.indrelid = to_regclass(nullif($1, '')) AND i.indisvalid AND d.refclassid <> d.classid
      UNION SELECT 'pg_type', to_regtype(label), 1, true FROM unnest($2::text[]) AS label
+     UNION SELECT 'pg_type', unnest($5::oid[]), 1, true
      UNION SELECT 'pg_collation', to_regcollation(label), 1, true FROM unnest($3::text[]) AS label
      UNION SELECT 'pg_extension', oid, 1, true FROM pg_extension WHERE extname = ANY ($4::name[])
      UNION

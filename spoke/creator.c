@@ -5,6 +5,7 @@
 #include "postgres/quote.h"
 #include "proto/message.h"
 #include "spoke/ddl.h"
+#include "spoke/generation.h"
 #include "spoke/target.h"
 
 #define STAND_IN "row type"
@@ -14,25 +15,11 @@ enum {
     FIRST_WITH_VIRTUAL_COLUMNS = 180000
 };
 
-static bool is_unsent(const Pb__Table *table, const char *column)
-{
-    for (size_t i = 0; i < table->n_unsent; i++) {
-        if (strcmp(table->unsent[i], column) == 0) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static bool make_plain(Ledger *ledger, const Pb__Table *table, Pb__ColumnDefinition *column, const char *why,
                        GError **error)
 {
-    if (is_unsent(table, column->name)) {
-        error_set(error, ERROR_PROBLEM,
-                  "the source does not send the column %s, and the target cannot generate it as %s: %s", column->name,
-                  column->generation, why);
-        return error_hint(error, "create on the target what that expression needs; or create the table there, with an "
-                                 "expression that gives the same values or without that column");
+    if (!generation_check_dispensable(table, column, why, error)) {
+        return false;
     }
     log_info(ledger->who, "makes %s of %s a plain column, not one generated as %s: %s", column->name, table->label,
              column->generation, why);

@@ -1,14 +1,13 @@
-/* Whether the tables that a target already has would take a source's rows. Read-only. */
+/* Whether a target would take a source's tables: those that it has, and those that a spoke would create. Read-only. */
 #pragma once
 
-#include "base/findings.h"
-#include "postgres/database.h"
-#include "proto/plan.pb-c.h"
+#include "postgres/outline.h"
 
 /* What one source would send. */
 typedef struct {
     const char *source;
-    GPtrArray *tables; /* of Pb__Table */
+    const char *whereabouts; /* of its database */
+    const Outline *outline;
     const char *lc_monetary;
     const char *money_column; /* one of those that hold money, for people; NULL if none does */
 } Offer;
@@ -20,13 +19,18 @@ typedef struct {
     GHashTable *feeders; /* from a table's OID to the source that the ledger has for it, which is "" once it is retired;
                             NULL if the ledger may not be read */
     GPtrArray *findings;
-    bool lacks_rights; /* and the findings already say which */
+    bool has_ledger; /* that is ours, and may be read */
 } Fitting;
 
 #define FITTING_SAVEPOINT "fitting"
-
-/* Appends the schemas and the names of the offer's tables to two array parameters. */
-void offer_add_names(const Offer *offer, GString *schemas, GString *names);
+/* Before a statement that may need a lock. Gives up those of the last, and mends the transaction if that failed. */
+#define FITTING_STEP_SQL \
+    "ROLLBACK TO " FITTING_SAVEPOINT "; SET LOCAL lock_timeout = 1; SET LOCAL statement_timeout = 500"
+/* Before one that reads only the catalog, but much of it. */
+#define FITTING_RESET_SQL "ROLLBACK TO " FITTING_SAVEPOINT
 
 /* Holds no table's lock for more than half a second, and hardly waits for one. Fails only if the connection does. */
 MUST_CHECK bool fitting_check(const Fitting *fitting, const Offer *offer, GError **error);
+
+/* Takes over `*failure`, of a statement about `what`, and reports that as unread. Fails if the connection is lost. */
+MUST_CHECK bool fitting_pass_over(const Fitting *fitting, const char *what, GError **failure, GError **error);

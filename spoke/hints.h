@@ -1,8 +1,10 @@
-/* Commands for hints, fit to paste into a shell. */
+/* Hints that several errors share. Commands are fit to paste into a shell. */
 #pragma once
 
 #include <glib.h>
 #include <string.h>
+
+#define OWN_DATABASE_HINT "point the spoke's dsn at a database of its own"
 
 static inline char *resync_command(const char *spoke, const char *label)
 {

@@ -2,13 +2,16 @@
 
 #include "base/text.h"
 #include "postgres/own_schema.h"
+#include "postgres/whereabouts.h"
 #include "spoke/apply_settings.sql.h"
+#include "spoke/hints.h"
 #include "spoke/ledger_schema.sql.h"
 #include "spoke/rights.h"
 
 #include <inttypes.h>
 
 #define FENCE_TAG UINT64_MAX
+#define RULES_TAG (UINT64_MAX - 1)
 #define LEDGER_RIGHTS "SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA trailhub"
 
 enum {
@@ -96,6 +99,22 @@ static bool read_position(Ledger *ledger, GError **error)
     return true;
 }
 
+bool ledger_check_apart(Ledger *ledger, GError **error)
+{
+    bool is_source = false;
+
+    if (pipeline_drain(ledger->pipeline, error) == NULL ||
+        !whereabouts_is_source(ledger->database, ledger->source, &is_source, error)) {
+        return false;
+    }
+    if (is_source) {
+        error_set(error, ERROR_PROBLEM, "the target is the database of source %s: it has that source's slot",
+                  ledger->source);
+        return error_hint(error, OWN_DATABASE_HINT);
+    }
+    return true;
+}
+
 Ledger *ledger_open(const Dsn *dsn, const char *spoke, const char *source, Latch *latch, GError **error)
 {
     g_autofree char *who = g_strconcat("spoke ", spoke, NULL);
@@ -110,8 +129,8 @@ Ledger *ledger_open(const Dsn *dsn, const char *spoke, const char *source, Latch
                        .who = g_steal_pointer(&who),
                        .database = database,
                        .pipeline = pipeline_new(database)};
-    return database_pin(database, APPLY_SETTINGS_SQL, error) && ensure_schema(ledger, error) &&
-                   read_position(ledger, error)
+    return database_pin(database, APPLY_SETTINGS_SQL, error) && ledger_check_apart(ledger, error) &&
+                   ensure_schema(ledger, error) && read_position(ledger, error)
                ? g_steal_pointer(&ledger)
                : NULL;
 }
@@ -147,6 +166,40 @@ bool ledger_begin(Ledger *ledger, GError **error)
            (!defers || pipeline_execute(ledger->pipeline, "SET CONSTRAINTS ALL DEFERRED", NULL, error));
 }
 
+/* A rule that is added to a live table may divert a change and still report its row. Adding one waits for our
+ * transaction, so an answer just before the commit holds. */
+static bool expect_no_rules(Ledger *ledger, GError **error)
+{
+    const Statement search = {
+        .sql = "SELECT FROM pg_rewrite WHERE ev_enabled IN ('A', 'R') AND ev_type <> '1' AND ev_class IN "
+               "(SELECT relation FROM trailhub.tables WHERE source = $1 AND state = 'live')",
+        .parameter_count = 1,
+        .values = &ledger->source,
+        .rows = 0,
+        .tag = RULES_TAG,
+    };
+
+    return pipeline_send(ledger->pipeline, &search, error);
+}
+
+/* Takes over `*failure`. */
+static bool explain_failed_commit(const Ledger *ledger, GError **failure, GError **error)
+{
+    const uint64_t tag = pipeline_failed_tag(ledger->pipeline);
+
+    if (tag == FENCE_TAG &&
+        (error_is(*failure, ERROR_CONFLICT) || database_failed_with(ledger->database, UNDEFINED_TABLE))) {
+        return error_set(error, ERROR_RETRY, "someone else has moved the target's position");
+    }
+    if (tag == RULES_TAG && error_is(*failure, ERROR_CONFLICT)) {
+        error_set(error, ERROR_PROBLEM,
+                  "a table on the target has gained a rule that fires for replicas, and could divert changes");
+        return error_hint(error,
+                          "`trailhub check` names it; have it fire only for others, by ALTER TABLE ... ENABLE RULE");
+    }
+    return error_pass(error, failure);
+}
+
 bool ledger_commit(Ledger *ledger, const Position *position, GError **error)
 {
     const Number numbers[] = {number(ledger->position.epoch), number(ledger->position.sequence),
@@ -166,14 +219,12 @@ bool ledger_commit(Ledger *ledger, const Position *position, GError **error)
     };
     g_autoptr(GError) failure = NULL;
 
-    if (!ledger_begin(ledger, error) || !pipeline_send(ledger->pipeline, &fence, error)) {
+    if (!ledger_begin(ledger, error) || !pipeline_send(ledger->pipeline, &fence, error) ||
+        !expect_no_rules(ledger, error)) {
         return false;
     }
     if (pipeline_drain(ledger->pipeline, &failure) == NULL) {
-        return pipeline_failed_tag(ledger->pipeline) == FENCE_TAG &&
-                       (error_is(failure, ERROR_CONFLICT) || database_failed_with(ledger->database, UNDEFINED_TABLE))
-                   ? error_set(error, ERROR_RETRY, "someone else has moved the target's position")
-                   : error_pass(error, &failure);
+        return explain_failed_commit(ledger, &failure, error);
     }
     if (!rights_check_live_tables(ledger->database, ledger->source, error) ||
         !ledger_execute(ledger, "COMMIT", NULL, error)) {

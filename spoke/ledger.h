@@ -22,6 +22,10 @@ Ledger *ledger_open(const Dsn *dsn, const char *spoke, const char *source, Latch
 void ledger_close(Ledger *ledger);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Ledger, ledger_close)
 
+/* Fails with ERROR_PROBLEM if the target is the source's own database. Opening asks before it writes anything, but the
+ * answer can change when the source is prepared. */
+MUST_CHECK bool ledger_check_apart(Ledger *ledger, GError **error);
+
 /* Does nothing within a transaction. */
 MUST_CHECK bool ledger_begin(Ledger *ledger, GError **error);
 /* Moves the position and commits. Fails with ERROR_RETRY if someone else has moved it since it was read. */

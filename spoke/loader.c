@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "proto/record.h"
 #include "spoke/creator.h"
+#include "spoke/generation.h"
 #include "spoke/inserter.h"
 #include "spoke/provider.h"
 #include "trail/receiver.h"
@@ -82,6 +83,8 @@ static bool reuse_table(Loader *loader, const Target *target, GError **error)
     return (loader->lacks_indexes ? provider_supply(loader->stock, ledger, loader->table, loader->definition, error) &&
                                         creator_adopt_stand_in(ledger, loader->table, error)
                                   : provider_check(loader->stock, ledger, loader->table, loader->definition, error)) &&
+           pipeline_drain(ledger->pipeline, error) != NULL &&
+           generation_check(ledger->database, loader->table, loader->definition, error) &&
            ledger_execute(ledger, sql, NULL, error);
 }
 

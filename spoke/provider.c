@@ -32,12 +32,10 @@ static bool compare_locales(Provider *provider, GError **error)
 
 static void note_locale_obstacle(const Provider *provider, uint32_t use, char **obstacle)
 {
-    const uint32_t foreign = use & provider->foreign_locale;
+    const char *why = locale_obstacle(use & provider->foreign_locale);
 
-    if (foreign != 0) {
-        message_take_text(obstacle, g_strdup(foreign == USES_COLLATION
-                                                 ? "it depends on a collation that the target lacks"
-                                                 : "it depends on the database's locale, and the target has another"));
+    if (why != NULL) {
+        message_take_text(obstacle, g_strdup(why));
     }
 }
 
@@ -85,16 +83,12 @@ static bool add(Provider *provider, Pb__Need *wanted, GError **error)
 {
     g_autoptr(GError) refusal = NULL;
 
-    if ((wanted->locale_use & provider->foreign_locale) != 0) {
-        g_autofree char *sql = definition_need_sql(wanted);
-        error_set(&refusal, ERROR_PROBLEM,
-                  "the range %s is ordered by the database's locale, and the target has another", wanted->label);
-        error_hint(&refusal, "add a COLLATION that orders as the source does to this, and run it on the target: %s",
-                   sql != NULL ? sql : "");
-    }
     note_column_obstacles(provider, wanted->columns, wanted->n_columns);
-    return (refusal != NULL || stock_add(provider->stock, wanted, &refusal, error)) &&
-           (refusal == NULL || do_without(provider, wanted, &refusal, error));
+    if (definition_check_creatable(wanted, provider->foreign_locale, &refusal) &&
+        !stock_add(provider->stock, wanted, &refusal, error)) {
+        return false;
+    }
+    return refusal == NULL || do_without(provider, wanted, &refusal, error);
 }
 
 /* Servers spell a locale in their own ways, so one that a spoke created, or that came with the server, is trusted. */
@@ -115,38 +109,6 @@ static bool use_collation(Provider *provider, const Pb__Need *wanted, const Pb__
     return do_without(provider, wanted, &refusal, error);
 }
 
-static bool is_type_of_column(const Pb__Table *table, const Pb__Need *type)
-{
-    for (size_t i = 0; i < table->n_columns; i++) {
-        const char *spelling = table->columns[i]->base_type;
-        if (g_str_has_prefix(spelling, type->label) && strchr("([", spelling[strlen(type->label)]) != NULL) {
-            return true;
-        }
-    }
-    return false;
-}
-
-/* A column's own type is matched with the source's by its qualified name, whenever the table is described. All else
- * can be used where it is. */
-static bool use_extension(Provider *provider, const Pb__Need *wanted, const Pb__Need *own, GError **error)
-{
-    if (strcmp(wanted->schema, own->schema) == 0) {
-        return true;
-    }
-    for (size_t i = 0; i < provider->definition->n_needs; i++) {
-        const Pb__Need *member = provider->definition->needs[i];
-        if (need_is_type(member) && strcmp(member->extension, wanted->name) == 0 &&
-            is_type_of_column(provider->table, member)) {
-            error_set(error, ERROR_PROBLEM, "the target lacks the type %s: it has the extension %s in the schema %s",
-                      member->label, wanted->label, own->qualifier);
-            return error_hint(error, "on the target: CREATE SCHEMA IF NOT EXISTS %s; ALTER EXTENSION %s SET SCHEMA %s",
-                              wanted->qualifier, wanted->label, wanted->qualifier);
-        }
-    }
-    definition_move_extension(provider->definition, wanted, own->qualifier);
-    return true;
-}
-
 static bool use_type(Provider *provider, const Pb__Need *wanted, GError **error)
 {
     return stock_add_labels(provider->stock, wanted, error) &&
@@ -164,9 +126,12 @@ static bool supply(Provider *provider, Pb__Need *wanted, GError **error)
     if (own == NULL) {
         return add(provider, wanted, error);
     }
-    return wanted->kind == PB__NEED__KIND__EXTENSION   ? use_extension(provider, wanted, own, error)
-           : wanted->kind == PB__NEED__KIND__COLLATION ? use_collation(provider, wanted, own, error)
-                                                       : use_type(provider, wanted, error);
+    if (wanted->kind == PB__NEED__KIND__EXTENSION) {
+        definition_move_extension(provider->definition, wanted, own->qualifier);
+        return true;
+    }
+    return wanted->kind == PB__NEED__KIND__COLLATION ? use_collation(provider, wanted, own, error)
+                                                     : use_type(provider, wanted, error);
 }
 
 bool provider_supply(Stock *stock, Ledger *ledger, const Pb__Table *table, Pb__TableDefinition *definition,

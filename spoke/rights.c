@@ -1,79 +1,159 @@
 #include "spoke/rights.h"
 
+#include "postgres/grants.h"
 #include "postgres/quote.h"
 #include "spoke/rights_firing.sql.h"
-#include "spoke/rights_schema.sql.h"
-#include "spoke/rights_table.sql.h"
+#include "spoke/target_grants.sql.h"
 
-bool rights_check_schema(Database *database, const char *schema, GError **error)
+#define NAMED_TABLES_SQL                                                                       \
+    "SELECT c.oid FROM ROWS FROM (unnest($1::name[]), unnest($2::name[])) AS w(schema, name) " \
+    "JOIN pg_namespace n ON n.nspname = w.schema JOIN pg_class c ON c.relnamespace = n.oid AND c.relname = w.name"
+
+/* Of rights_firing.sql. */
+enum {
+    FIRING_TABLE,
+    FIRING_CAUSE,
+    USER
+};
+
+/* The array parameters of target_grants.sql. */
+typedef struct {
+    GString *schemas;
+    GString *names;
+    GString *columns;
+} Wanted;
+
+static Wanted wanted_new(void)
 {
-    g_autoptr(PGresult) grant = database_query(database, RIGHTS_SCHEMA_SQL, PARAMETERS(schema), error);
+    return (Wanted){array_new(), array_new(), array_new()};
+}
 
-    if (PQntuples(grant) == 0) {
-        return grant != NULL;
+static void wanted_clear(Wanted *wanted)
+{
+    g_string_free(wanted->schemas, TRUE);
+    g_string_free(wanted->names, TRUE);
+    g_string_free(wanted->columns, TRUE);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Wanted, wanted_clear)
+
+static void want_name(const Wanted *wanted, const char *schema, const char *name, const char *columns)
+{
+    array_add(wanted->schemas, schema);
+    array_add(wanted->names, name);
+    array_add(wanted->columns, columns);
+}
+
+static void want_table(const Wanted *wanted, const Pb__Table *table)
+{
+    g_autoptr(GString) columns = array_new();
+
+    for (size_t i = 0; i < table->n_columns; i++) {
+        array_add(columns, table->columns[i]->name);
     }
-    error_set(error, ERROR_PROBLEM, "permission denied to create tables in the schema %s on the target", schema);
-    return error_hint(error, "%s", PQgetvalue(grant, 0, 0));
+    want_name(wanted, table->schema, table->name, columns->str);
+}
+
+static bool require(Database *database, const Wanted *wanted, GError **error)
+{
+    return grants_require(database, TARGET_GRANTS_SQL,
+                          PARAMETERS(wanted->schemas->str, wanted->names->str, wanted->columns->str), error);
+}
+
+/* `ours` is a query for tables. */
+static PGresult *find_firing(Database *database, const char *ours, const char *const *parameters, GError **error)
+{
+    g_autofree char *sql = g_strdup_printf("WITH ours AS (%s)\n%s", ours, RIGHTS_FIRING_SQL);
+    return database_query(database, sql, parameters, error);
+}
+
+static char *replica_grant(const Database *database, const PGresult *firing)
+{
+    return g_strdup_printf(database_grants_settings(database) ? "GRANT SET ON PARAMETER session_replication_role TO %s"
+                                                              : "ALTER ROLE %s SET session_replication_role = replica",
+                           PQgetvalue(firing, 0, USER));
 }
 
 /* Where nothing would fire either way, it makes no difference whether the session is a replica's. */
-static bool check_firing(Database *database, const char *ours, const char *parameter, GError **error)
+static bool check_firing(Database *database, const char *ours, const char *const *parameters, GError **error)
 {
-    enum {
-        TABLE,
-        WHAT,
-        USER
-    };
-
     if (database->replica_role != NOT_REPLICA) {
         return true;
     }
-    g_autofree char *sql = g_strdup_printf("WITH ours AS (%s)\n%s", ours, RIGHTS_FIRING_SQL);
-    g_autoptr(PGresult) found = database_query(database, sql, PARAMETERS(parameter), error);
-    if (PQntuples(found) == 0) {
-        return found != NULL;
+    g_autoptr(PGresult) firing = find_firing(database, ours, parameters, error);
+    if (firing == NULL || PQgetisnull(firing, 0, FIRING_TABLE)) {
+        return firing != NULL;
     }
+    g_autofree char *grant = replica_grant(database, firing);
     error_set(error, ERROR_PROBLEM,
               "%s on the target needs session_replication_role = replica, because of %s, and %s may not set that",
-              PQgetvalue(found, 0, TABLE), PQgetvalue(found, 0, WHAT), PQgetvalue(found, 0, USER));
-    return error_hint(error,
-                      database_grants_settings(database) ? "GRANT SET ON PARAMETER session_replication_role TO %s"
-                                                         : "ALTER ROLE %s SET session_replication_role = replica",
-                      PQgetvalue(found, 0, USER));
+              PQgetvalue(firing, 0, FIRING_TABLE), PQgetvalue(firing, 0, FIRING_CAUSE), PQgetvalue(firing, 0, USER));
+    return error_hint(error, "%s", grant);
 }
 
-bool rights_check_table(Database *database, const Target *target, const char *oid, GError **error)
+static bool advise_replica_role(Database *database, const Wanted *wanted, const char *place, GPtrArray *findings,
+                                GError **error)
 {
-    enum {
-        GRANTS,
-        BYPASS
-    };
-    const Pb__Table *table = target->table;
-    const char *privileges = target->keeps_order && !target->is_referenced ? "{SELECT,INSERT,UPDATE,DELETE,TRUNCATE}"
-                                                                           : "{SELECT,INSERT,UPDATE,DELETE}";
-    g_autoptr(GString) filled = array_new();
+    g_autoptr(PGresult) firing =
+        find_firing(database, NAMED_TABLES_SQL, PARAMETERS(wanted->schemas->str, wanted->names->str), error);
 
-    for (size_t i = 0; i < table->n_columns; i++) {
-        array_add(filled, table->columns[i]->name);
+    if (firing == NULL) {
+        return false;
     }
-    g_autoptr(PGresult) missing =
-        database_query(database, RIGHTS_TABLE_SQL, PARAMETERS(oid, privileges, filled->str), error);
-    if (PQntuples(missing) == 0) {
-        return missing != NULL && error_set(error, ERROR_RETRY, "%s is gone from the target", table->label);
+    g_autofree char *grant = replica_grant(database, firing);
+    Finding *finding =
+        !PQgetisnull(firing, 0, FIRING_TABLE)
+            ? findings_add(findings, SEVERITY_PROBLEM, "grant", place,
+                           "%s may not set session_replication_role, which %s needs because of %s",
+                           PQgetvalue(firing, 0, USER), PQgetvalue(firing, 0, FIRING_TABLE),
+                           PQgetvalue(firing, 0, FIRING_CAUSE))
+            : findings_add(
+                  findings, SEVERITY_WARNING, "grant", place,
+                  "%s may not set session_replication_role, so a trigger, rule or foreign key that is added to a "
+                  "table there would stop the spoke",
+                  PQgetvalue(firing, 0, USER));
+    finding_remedy(finding, "have an administrator run:");
+    finding_sql(finding, "%s", grant);
+    return true;
+}
+
+bool rights_find_missing(Database *database, const GPtrArray *tables, const char *place, GPtrArray *findings,
+                         GError **error)
+{
+    static const char *const ledger[] = {"positions", "tables", "created_objects", "ledger_format"};
+    g_auto(Wanted) wanted = wanted_new();
+
+    for (guint i = 0; i < tables->len; i++) {
+        want_table(&wanted, tables->pdata[i]);
     }
-    if (PQgetlength(missing, 0, GRANTS) > 0) {
-        error_set(error, ERROR_PROBLEM, "permission denied to write %s on the target", table->label);
-        return error_hint(error, "%s", PQgetvalue(missing, 0, GRANTS));
+    for (size_t i = 0; i < G_N_ELEMENTS(ledger); i++) {
+        want_name(&wanted, "trailhub", ledger[i], "{}");
     }
-    if (!PQgetisnull(missing, 0, BYPASS)) {
-        error_set(error, ERROR_PROBLEM, "row security hides rows of %s on the target", table->label);
-        return error_hint(error, "%s", PQgetvalue(missing, 0, BYPASS));
-    }
-    return check_firing(database, "SELECT $1::oid", oid, error);
+    return grants_check(database, TARGET_GRANTS_SQL,
+                        PARAMETERS(wanted.schemas->str, wanted.names->str, wanted.columns->str), place, findings,
+                        error) &&
+           (database->replica_role != NOT_REPLICA || advise_replica_role(database, &wanted, place, findings, error));
+}
+
+bool rights_check_schema(Database *database, const char *schema, GError **error)
+{
+    g_auto(Wanted) wanted = wanted_new();
+
+    /* No table has that name, so it is one to create. */
+    want_name(&wanted, schema, "", "{}");
+    return require(database, &wanted, error);
+}
+
+bool rights_check_table(Database *database, const Target *target, GError **error)
+{
+    g_auto(Wanted) wanted = wanted_new();
+
+    want_table(&wanted, target->table);
+    return require(database, &wanted, error) &&
+           check_firing(database, NAMED_TABLES_SQL, PARAMETERS(wanted.schemas->str, wanted.names->str), error);
 }
 
 bool rights_check_live_tables(Database *database, const char *source, GError **error)
 {
     return check_firing(database, "SELECT relation::oid FROM trailhub.tables WHERE source = $1 AND state = 'live'",
-                        source, error);
+                        PARAMETERS(source), error);
 }

@@ -1,13 +1,20 @@
-/* Whether the target's user may do what a spoke has to. Each check fails with ERROR_PROBLEM, and a hint that is the
- * statement which mends it. */
+/* Whether the target's user may do what a spoke has to. */
 #pragma once
 
+#include "base/findings.h"
 #include "spoke/target.h"
+
+/* For `check`: adds a finding for each right that filling or creating `tables`, of Pb__Table, and keeping the ledger
+ * would need. */
+MUST_CHECK bool rights_find_missing(Database *database, const GPtrArray *tables, const char *place, GPtrArray *findings,
+                                    GError **error);
+
+/* These fail with ERROR_PROBLEM, and a hint that is the statement which mends it. */
 
 /* May it create tables in `schema`, and first that if it is missing? */
 MUST_CHECK bool rights_check_schema(Database *database, const char *schema, GError **error);
-/* May it read and write every row of the table with that OID, and do so as a replica would? */
-MUST_CHECK bool rights_check_table(Database *database, const Target *target, const char *oid, GError **error);
+/* May it read and write every row of the table, and do so as a replica would? */
+MUST_CHECK bool rights_check_table(Database *database, const Target *target, GError **error);
 /* Has a live table of `source` since gained a trigger, rule or foreign key that only a replica would treat right? None
  * can be added to a table while a transaction that wrote it is open, so an answer just before its commit holds. */
 MUST_CHECK bool rights_check_live_tables(Database *database, const char *source, GError **error);

@@ -204,11 +204,6 @@ static bool refuse_outright(const Pb__Need *wanted, GError **refusal)
         error_set(refusal, ERROR_PROBLEM, "the multirange of %s is not called %s on the target", wanted->inner_type,
                   wanted->label);
         error_hint(refusal, "give it that name there, with ALTER TYPE ... RENAME TO");
-    } else if (wanted->kind == PB__NEED__KIND__BASE_TYPE) {
-        error_set(refusal, ERROR_PROBLEM, "the target lacks %s, a base type that belongs to no extension",
-                  wanted->label);
-        error_hint(refusal, "create it and its functions on the target, or create the table there with text in its "
-                            "place; trailhub copies no functions");
     }
     return *refusal != NULL;
 }

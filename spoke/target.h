@@ -13,7 +13,9 @@ typedef struct {
     char *not_before;      /* its operator for a value and all that the index has behind it */
     char *ordering;        /* and its order, for ORDER BY */
     uint32_t type_oid;     /* under any domain */
+    uint32_t declared_oid; /* which may be a domain */
     uint32_t length_limit; /* of a varchar that is narrower than the source's column; else 0 */
+    bool is_narrower;      /* it may refuse some of the source's values */
     bool is_domain;
     bool has_array_type;
     bool is_generated;
@@ -24,12 +26,16 @@ typedef struct {
 
 typedef struct {
     const Pb__Table *table;
+    GPtrArray *misfits; /* of GError: why it cannot take the source's rows, and then the rest may be incomplete */
+    uint32_t oid;
+    bool is_table;
     char *name;            /* quoted */
     const char *only;      /* "ONLY ", or "" for a partitioned table */
     TargetColumn *columns; /* for each of the source's */
     GArray *written;       /* indexes of the columns that the target does not generate */
     GArray *identity; /* indexes of the key's columns, in its index's order; unless the key is firm, then of the rest */
     GPtrArray *own_columns; /* quoted names of those that only the target has, and does not generate */
+    GPtrArray *unfilled;    /* those among them that are NOT NULL without a default */
     char *encoding;         /* of the source's values, as a literal */
     GArray *limited;        /* indexes of the columns with a length limit */
     bool has_key_index;     /* a B-tree on just the key's columns */
@@ -39,6 +45,9 @@ typedef struct {
     bool is_referenced;   /* by a foreign key */
 } Target;
 
+/* An array that owns a Target for each of one source's `tables` that the target has, fit or not, in their order. They
+ * borrow from `tables`. Takes no locks, and two statements for any number. */
+GPtrArray *target_survey(Database *database, const Pb__Table *const *tables, size_t count, GError **error);
 /* Leaves `*target` NULL if there is no such table. Fails with ERROR_PROBLEM if it could not hold the source's rows
  * exactly, or the user may not write it. The result borrows `table`. */
 MUST_CHECK bool target_describe(Database *database, const Pb__Table *table, Target **target, GError **error);

@@ -1,13 +1,10 @@
--- The rights that this user lacks, for grants_check(), to fill the tables named by the schemas $1 and the names $2, and
--- to keep its ledger. $3 has, for each table, an array of the columns that the source fills. Takes no locks.
+-- The rights that this user lacks, as grants_check() takes them, to fill or else create the tables named by the schemas
+-- $1 and the names $2. $3 has, for each table, an array of the columns that the source fills. Takes no locks.
 WITH me AS (
     SELECT quote_ident(current_user) AS name
 ), wanted AS MATERIALIZED (
     SELECT w.schema, format('%I.%I', w.schema, w.name) AS label, w.filled::name[], n.oid AS namespace, c.oid, c.relkind
-      FROM (SELECT * FROM ROWS FROM (unnest($1::name[]), unnest($2::name[]), unnest($3::text[]))
-             UNION ALL
-            SELECT 'trailhub', unnest('{positions,tables,created_objects,ledger_format}'::name[]), '{}')
-           AS w(schema, name, filled)
+      FROM ROWS FROM (unnest($1::name[]), unnest($2::name[]), unnest($3::text[])) AS w(schema, name, filled)
       LEFT JOIN pg_namespace n ON n.nspname = w.schema
       LEFT JOIN pg_class c ON c.relnamespace = n.oid AND c.relname = w.name
 ), missing(rank, complaint, object, statement) AS (
@@ -28,7 +25,8 @@ WITH me AS (
      WHERE relkind IN ('r', 'p') AND NOT has_table_privilege(wanted.oid, privilege)
        -- A table is emptied by DELETE, unless it has triggers that would tell the difference.
        AND (privilege <> 'TRUNCATE'
-            OR EXISTS (SELECT FROM pg_trigger WHERE tgrelid = wanted.oid AND tgenabled IN ('A', 'R'))
+            OR wanted.oid IN (SELECT unnest(tgrelid || ARRAY(SELECT relid::oid FROM pg_partition_ancestors(tgrelid)))
+                                FROM pg_trigger WHERE tgenabled IN ('A', 'R'))
                AND NOT EXISTS (SELECT FROM pg_constraint WHERE confrelid = wanted.oid))
      GROUP BY label, me.name
      UNION ALL

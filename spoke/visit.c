@@ -1,11 +1,10 @@
 #include "spoke/visit.h"
 
 #include "base/clock.h"
-#include "postgres/grants.h"
 #include "postgres/own_schema.h"
-#include "postgres/quote.h"
-#include "spoke/rights_firing.sql.h"
-#include "spoke/target_grants.sql.h"
+#include "postgres/whereabouts.h"
+#include "spoke/hints.h"
+#include "spoke/rights.h"
 #include "spoke/target_state.sql.h"
 
 #include <stdatomic.h>
@@ -46,64 +45,53 @@ static void check_money(const Fitting *fitting, const Offer *offer, const char *
     }
 }
 
-/* Without that right a spoke can still fill the tables on which nothing would fire. */
-static bool check_replica_role(const Fitting *fitting, const char *const *schemas_and_names, const char *user,
-                               GError **error)
+static bool check_rights(const Fitting *fitting, const GArray *offers, GError **error)
 {
-    g_autofree char *sql = g_strconcat(
-        "WITH ours AS (SELECT c.oid FROM ROWS FROM (unnest($1::name[]), unnest($2::name[])) AS w(schema, name) "
-        "JOIN pg_namespace n ON n.nspname = w.schema JOIN pg_class c ON c.relnamespace = n.oid AND c.relname = "
-        "w.name)\n",
-        RIGHTS_FIRING_SQL, NULL);
-    g_autoptr(PGresult) firing = database_query(fitting->database, sql, schemas_and_names, error);
-
-    if (firing == NULL) {
-        return false;
-    }
-    Finding *finding =
-        PQntuples(firing) > 0
-            ? findings_add(fitting->findings, SEVERITY_PROBLEM, "grant", fitting->place,
-                           "%s may not set session_replication_role, which %s needs because of %s", user,
-                           PQgetvalue(firing, 0, 0), PQgetvalue(firing, 0, 1))
-            : findings_add(
-                  fitting->findings, SEVERITY_WARNING, "grant", fitting->place,
-                  "%s may not set session_replication_role, so a trigger, rule or foreign key that is added to a "
-                  "table there would stop the spoke",
-                  user);
-    finding_remedy(finding, "have an administrator run:");
-    finding_sql(finding,
-                database_grants_settings(fitting->database) ? "GRANT SET ON PARAMETER session_replication_role TO %s"
-                                                            : "ALTER ROLE %s SET session_replication_role = replica",
-                user);
-    return true;
-}
-
-static void add_column_lists(const Offer *offer, GString *lists)
-{
-    for (guint i = 0; i < offer->tables->len; i++) {
-        const Pb__Table *table = offer->tables->pdata[i];
-        g_autoptr(GString) names = array_new();
-        for (size_t k = 0; k < table->n_columns; k++) {
-            array_add(names, table->columns[k]->name);
-        }
-        array_add(lists, names->str);
-    }
-}
-
-static bool check_rights(const Fitting *fitting, const GArray *offers, const char *user, GError **error)
-{
-    g_autoptr(GString) schemas = array_new();
-    g_autoptr(GString) names = array_new();
-    g_autoptr(GString) columns = array_new();
+    g_autoptr(GPtrArray) tables = g_ptr_array_new();
 
     for (guint i = 0; i < offers->len; i++) {
-        offer_add_names(&g_array_index(offers, Offer, i), schemas, names);
-        add_column_lists(&g_array_index(offers, Offer, i), columns);
+        g_ptr_array_extend(tables, g_array_index(offers, Offer, i).outline->tables, NULL, NULL);
     }
-    return grants_check(fitting->database, TARGET_GRANTS_SQL, PARAMETERS(schemas->str, names->str, columns->str),
-                        fitting->place, fitting->findings, error) &&
-           (fitting->database->replica_role != NOT_REPLICA ||
-            check_replica_role(fitting, PARAMETERS(schemas->str, names->str), user, error));
+    return rights_find_missing(fitting->database, tables, fitting->place, fitting->findings, error);
+}
+
+static void report_shared(Visit *visit, const char *role, const char *name)
+{
+    finding_remedy(findings_add(visit->findings, SEVERITY_MISTAKE, "same_database", visit->place,
+                                "the dsn leads to the database of %s %s", role, name),
+                   OWN_DATABASE_HINT);
+}
+
+/* Before `prepare` only the whereabouts tell; afterwards the spoke itself goes by the slot. */
+static bool check_apart(Database *database, Visit *visit, const GArray *offers, GError **error)
+{
+    visit->whereabouts = whereabouts_read(database, error);
+    bool sound = visit->whereabouts != NULL;
+
+    for (guint i = 0; sound && i < offers->len; i++) {
+        const Offer *offer = &g_array_index(offers, Offer, i);
+        bool is_source = strcmp(offer->whereabouts, visit->whereabouts) == 0;
+        sound = is_source || whereabouts_is_source(database, offer->source, &is_source, error);
+        if (is_source) {
+            report_shared(visit, "source", offer->source);
+        }
+    }
+    return sound;
+}
+
+static void check_spokes_apart(GArray *visits)
+{
+    g_autoptr(GHashTable) owners = g_hash_table_new(g_str_hash, g_str_equal);
+
+    for (guint i = 0; i < visits->len; i++) {
+        Visit *visit = &g_array_index(visits, Visit, i);
+        const char *owner = visit->whereabouts != NULL ? g_hash_table_lookup(owners, visit->whereabouts) : NULL;
+        if (owner != NULL) {
+            report_shared(visit, "spoke", owner);
+        } else if (visit->whereabouts != NULL) {
+            g_hash_table_insert(owners, visit->whereabouts, visit->spoke->name);
+        }
+    }
 }
 
 static bool read_feeders(Database *database, GHashTable *feeders, GError **error)
@@ -116,7 +104,7 @@ static bool read_feeders(Database *database, GHashTable *feeders, GError **error
         g_hash_table_insert(feeders, GUINT_TO_POINTER((uint32_t)result_integer(rows, row, 0)),
                             result_copy(rows, row, 1));
     }
-    return rows != NULL && database_execute(database, "ROLLBACK TO " FITTING_SAVEPOINT, NULL, error);
+    return rows != NULL && database_execute(database, FITTING_RESET_SQL, NULL, error);
 }
 
 /* All in one transaction, since a pooler may give each another session. */
@@ -125,7 +113,6 @@ static bool check_target(Database *database, const Call *call, const GArray *off
     enum {
         IN_RECOVERY,
         LC_MONETARY,
-        USER,
         MAY_READ_LEDGER
     };
     g_autoptr(GHashTable) feeders = g_hash_table_new_full(NULL, NULL, NULL, g_free);
@@ -133,17 +120,23 @@ static bool check_target(Database *database, const Call *call, const GArray *off
 
     database->deadline_ms = clock_ms() + ANSWER_MS;
     if (!database_begin(database, READ_ONLY, error) ||
-        !database_execute(database, "SET LOCAL lock_timeout = '2s'; SAVEPOINT " FITTING_SAVEPOINT, NULL, error)) {
+        !database_execute(database, "SET LOCAL lock_timeout = '2s'; SAVEPOINT " FITTING_SAVEPOINT, NULL, error) ||
+        !check_apart(database, call->visit, offers, error)) {
         return false;
+    }
+    /* Any other advice would be to change a source. */
+    if (findings_have_errors(fitting.findings)) {
+        return database_execute(database, "ROLLBACK", NULL, error);
     }
     g_autoptr(PGresult) state = database_query(database, TARGET_STATE_SQL, NULL, error);
     bool is_ours = false;
-    if (state == NULL || !own_schema_inspect(database, "", fitting.place, fitting.findings, &is_ours, error) ||
-        !check_rights(&fitting, offers, PQgetvalue(state, 0, USER), error) ||
-        (is_ours && result_bool(state, 0, MAY_READ_LEDGER) && !read_feeders(database, feeders, error))) {
+    if (state == NULL || !own_schema_inspect(database, "", fitting.place, fitting.findings, &is_ours, error)) {
         return false;
     }
-    fitting.lacks_rights = findings_have_errors(fitting.findings);
+    fitting.has_ledger = is_ours && result_bool(state, 0, MAY_READ_LEDGER);
+    if (!check_rights(&fitting, offers, error) || (fitting.has_ledger && !read_feeders(database, feeders, error))) {
+        return false;
+    }
     if (!PQgetisnull(state, 0, MAY_READ_LEDGER) && !result_bool(state, 0, MAY_READ_LEDGER)) {
         fitting.feeders = NULL;
     }
@@ -161,9 +154,9 @@ static bool check_target(Database *database, const Call *call, const GArray *off
     return sound && database_execute(database, "ROLLBACK", NULL, error);
 }
 
-static void report_unchecked(Visit *visit, const char *place, const GError *cause)
+static void report_unchecked(Visit *visit, const GError *cause)
 {
-    Finding *finding = findings_add_error(visit->findings, SEVERITY_WARNING, "unreachable", place, cause);
+    Finding *finding = findings_add_error(visit->findings, SEVERITY_WARNING, "unreachable", visit->place, cause);
 
     finding_remedy(finding, "the target is left unchecked, and its spoke checks it on connecting");
 }
@@ -182,7 +175,7 @@ static void make_calls(const GArray *calls, const GArray *offers)
             silence == NULL ? database_connect(call->dsn, CONNECT_TARGET, "check", latch, &failure) : NULL;
         call->visit->is_checked = database != NULL && check_target(database, call, offers, &failure);
         if (!call->visit->is_checked) {
-            report_unchecked(call->visit, call->dsn->place, failure != NULL ? failure : silence);
+            report_unchecked(call->visit, failure != NULL ? failure : silence);
         }
         /* A refusal takes no time, and from a pooler may concern only one database. */
         if (database == NULL && error_is(failure, ERROR_RETRY) && clock_ms() - start_ms >= SILENCE_MS) {
@@ -211,7 +204,6 @@ static char *server_of(const Dsn *dsn)
 static Dsn *resolve(const Config *config, Visit *visit)
 {
     const ConfigDsn *configured = &visit->spoke->dsn;
-    g_autofree char *place = g_strdup_printf("%s:%u", config->path, configured->line);
     g_autoptr(GError) failure = NULL;
     g_autofree char *text = configured->text != NULL ? config_expand_dsn(config, configured, &failure) : NULL;
     Dsn *dsn = text != NULL ? dsn_resolve(config, configured, &failure) : NULL;
@@ -220,9 +212,9 @@ static Dsn *resolve(const Config *config, Visit *visit)
         error_set(&failure, ERROR_CONFIG, "this file has no dsn for it");
     }
     if (text == NULL) {
-        report_unchecked(visit, place, failure);
+        report_unchecked(visit, failure);
     } else if (dsn == NULL) {
-        findings_add_error(visit->findings, SEVERITY_MISTAKE, "dsn", place, failure);
+        findings_add_error(visit->findings, SEVERITY_MISTAKE, "dsn", visit->place, failure);
     }
     return dsn;
 }
@@ -287,6 +279,8 @@ static void make_all_calls(GHashTable *by_server, const GArray *offers)
 
 static void visit_clear(void *visit)
 {
+    g_free(((Visit *)visit)->place);
+    g_free(((Visit *)visit)->whereabouts);
     g_ptr_array_unref(((Visit *)visit)->findings);
 }
 
@@ -300,12 +294,16 @@ GArray *visit_targets(const Config *config, const GArray *offers)
     g_array_set_size(visits, config->spokes->len);
     for (guint i = 0; i < visits->len; i++) {
         Visit *visit = &g_array_index(visits, Visit, i);
-        *visit = (Visit){config->spokes->pdata[i], false, findings_new()};
+        const ConfigSpoke *spoke = config->spokes->pdata[i];
+        *visit = (Visit){.spoke = spoke,
+                         .place = g_strdup_printf("%s:%u", config->path, spoke->dsn.line),
+                         .findings = findings_new()};
         const Call call = {visit, resolve(config, visit)};
         if (call.dsn != NULL) {
             queue_call(queues, i, &call);
         }
     }
     make_all_calls(queues, offers);
+    check_spokes_apart(visits);
     return visits;
 }

@@ -5,7 +5,9 @@
 
 typedef struct {
     const ConfigSpoke *spoke;
-    bool is_checked; /* if not, a finding says why */
+    char *place;       /* of its dsn */
+    char *whereabouts; /* of its database; NULL if that was not reached */
+    bool is_checked;   /* if not, a finding says why */
     GPtrArray *findings;
 } Visit;
 

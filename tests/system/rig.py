@@ -65,6 +65,13 @@ class Rig(Deployment):
         self.command("prepare")
         self.command("certs", "init")
 
+    def prepare_unseen(self, *spokes):
+        """`prepare` would refuse what a spoke has to find for itself where the hub's host cannot reach its target."""
+        dsns = {name: self.config["spokes"][name].pop("dsn") for name in spokes}
+        self.prepare()
+        for name, dsn in dsns.items():
+            self.config["spokes"][name]["dsn"] = dsn
+
     def start_role(self, *roles, **options):
         for role in roles:
             self.roles[role] = self.start(*role.split(), **options)

@@ -107,6 +107,18 @@ def test_tables_without_a_key_are_graded(rig):
         assert re.fullmatch(r"add a primary key.*\n.*`key:.*\n.*accept it.*", "\n".join(warning["remedies"]))
 
 
+def test_keyless_tables_share_the_remedies_of_their_grade(rig):
+    rig.define("create table a (n int); create table b (n json); create table c (n int unique);", a={}, b={}, c={})
+    text = rig.command("check").stdout
+    assert re.findall(r"public\.(\w) has no primary|hint: (add) a primary", text) == [
+        ("a", ""), ("c", ""), ("", "add"), ("b", ""), ("", "add")]
+
+
+def test_columns_are_spelled_as_sql_needs_them(rig):
+    rig.define('create table visit ("Site" text, seq int, "order" int);', visit={"key": ['"Site"', "seq", '"order"']})
+    assert 'declared key ("Site", seq, "order")' in rig.command("check").stdout
+
+
 @pytest.mark.parametrize("schema", [
     'create table visit ("Site" text, nulls int, zone text);'
     "create table child () inherits (visit); insert into child values ('c', 1, 'n');",
@@ -212,6 +224,11 @@ def test_an_unknown_name_suggests_the_nearest(rig, written, hint):
     rig.define(ITEMS + 'create table "OrderLines" (); create schema "Shop"; create table "Shop".stock ();')
     rig.tables[written] = {}
     assert hint in rig.command("check", expect=2).stdout
+
+
+def test_a_system_table_is_a_mistake(rig):
+    rig.tables["pg_catalog.pg_class"] = {}
+    assert "is a system table" in messages(refusal(rig, 2)["errors"])
 
 
 def test_what_the_file_leaves_out_is_listed(rig):
@@ -381,6 +398,19 @@ def test_one_misfit_is_found_among_tables_that_are_alike(rig):
     report = check(rig, expect=1)
     assert re.findall(r"public\.(\w+)", messages(report["errors"])) == ["computed", "narrow", "volatile"]
     assert re.findall(r"public\.(\w+)", messages(found(report, "warnings", "no_index"))) == ["unkeyed"]
+
+
+def test_what_is_stricter_on_the_target_is_named_with_its_mend(rig):
+    rig.define("""create table sale (id bigint primary key, v text, n numeric(12, 2), x int, y int, w int, e text);
+                  create unique index on sale (lower(e));""", sale={})
+    rig.north.script("""create table sale (id smallint primary key, v varchar(2), n numeric(4, 2), x int not null,
+                                           y int unique, w bigint, e text, own serial unique, unique (id, w));
+                        create unique index on sale (lower(e)); create unique index few on sale (w) where w > 0;""")
+    warnings = found(check(rig), "warnings", "stricter")
+    assert sorted(re.search(r'(?:column "?|on \()(\w+)', warning["message"])[1] for warning in warnings) == [
+        "id", "n", "v", "w", "x", "y"]
+    rig.north.script("".join(sql for warning in warnings for sql in warning["sql"]))
+    assert found(check(rig), "warnings", "stricter") == []
 
 
 def test_rows_that_are_not_ours_are_only_a_warning(rig):

@@ -179,13 +179,6 @@ def test_a_load_by_a_user_that_only_reads_gives_way_to_another_users_statement(r
     assert "makes way" in rig.roles["run"].stderr
 
 
-def prepare_without_target(rig):
-    """`prepare` would refuse what a spoke has to find for itself where the hub's host cannot reach its target."""
-    dsn = rig.config["spokes"]["n"].pop("dsn")
-    rig.prepare()
-    rig.config["spokes"]["n"]["dsn"] = dsn
-
-
 def test_a_spoke_creates_and_fills_tables_without_being_a_replica(rig, lesser_target, mode):
     rig.define("create schema more; create table more.seat (n int primary key deferrable, who text);"
                "insert into more.seat select g, g from generate_series(1, 200) g")
@@ -238,7 +231,7 @@ def test_a_pooled_session_that_has_lost_the_users_default_is_not_applied_in(rig,
 
 @pytest.mark.parametrize("what", FIRING)
 def test_a_table_on_which_something_would_fire_is_refused_until_the_user_may_be_a_replica(rig, lesser_target, what):
-    prepare_without_target(rig)
+    rig.prepare_unseen("n")
     rig.north.script(FIRING[what])
     grant(rig.north, "Tables that exist")
     rig.start_role("run")
@@ -263,13 +256,13 @@ def test_a_trigger_that_is_added_while_changes_stream_commits_nothing(rig, lesse
 
 
 @pytest.mark.parametrize("target, needed", [
-    ("", ["GRANT USAGE, CREATE ON SCHEMA public TO trailhub"]),
+    ("", ["GRANT USAGE ON SCHEMA public TO trailhub; GRANT CREATE ON SCHEMA public TO trailhub"]),
     (ITEM_TABLE + "alter table item add own serial, enable row level security; grant select on item to trailhub",
      ["GRANT USAGE ON SCHEMA public TO trailhub; GRANT INSERT, UPDATE, DELETE ON public.item TO trailhub; "
-      "GRANT USAGE ON SEQUENCE public.item_own_seq TO trailhub", "ALTER ROLE trailhub BYPASSRLS"]),
+      "GRANT USAGE ON SEQUENCE public.item_own_seq TO trailhub; ALTER ROLE trailhub BYPASSRLS"]),
 ], ids=["missing", "existing"])
 def test_a_spoke_names_each_right_that_it_lacks(rig, lesser_target, target, needed):
-    prepare_without_target(rig)
+    rig.prepare_unseen("n")
     rig.north.script(target)
     rig.start_role("run")
     assert follow_hints(rig, rig.north) == ["GRANT CREATE ON DATABASE n TO trailhub", *needed]

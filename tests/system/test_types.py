@@ -1,4 +1,5 @@
 """Types, collations and extensions that a target lacks, or has in another form. See also cases/types."""
+import json
 import re
 
 import pytest
@@ -27,7 +28,10 @@ UNICODE = "template template0 locale 'C.utf8'"
 
 
 def stop_message(rig):
-    rig.prepare()
+    """What stops the spoke, once `check` has been seen to foresee that."""
+    errors = json.loads(rig.command("check", "--json", expect=1).stdout)["errors"]
+    assert {error["kind"] for error in errors if error["spoke"] == "n"} == {"misfit"}
+    rig.prepare_unseen(*rig.spokes)
     rig.start_role("run")
     return rig.wait("n", expect=1).output
 
@@ -78,6 +82,7 @@ def test_a_created_enum_gains_the_sources_new_labels_at_a_resync(rig):
                       "insert into paint values (2, '{ir,y''}')")
     for spoke in rig.spokes:
         assert "invalid input value for enum" in rig.wait(spoke, expect=1).output
+        assert "lacks labels" in rig.command("check").stdout
         rig.command("resync", spoke, "public.paint")
     rig.assert_exact()
     assert rig.north.value("select enum_range(null::hue)::text") == "{ir,r,y',g,b}"
@@ -94,14 +99,14 @@ def test_a_table_that_was_created_for_its_row_type_can_be_replicated_later(rig):
     assert unique_indexes(rig.north, "part") == ["part_pkey"]
 
 
-def test_a_columns_extension_in_another_schema_stops_the_spoke_with_its_mend(rig):
+@pytest.mark.parametrize("target", ["", PAINT.format("citext[]")], ids=["new-table", "existing-table"])
+def test_a_columns_extension_is_used_in_the_schema_where_the_target_has_it(rig, target):
     rig.define("create schema ext; create extension citext schema ext;" + PAINT.format("ext.citext[]") +
                "insert into paint values (1, '{A}')", paint={})
-    rig.north.query("create extension citext")
-    message = stop_message(rig)
-    assert "it has the extension citext in the schema public" in message
-    follow_hint(rig, message)
-    assert_recovers(rig)
+    rig.north.query("create extension citext;" + target)
+    rig.replicate()
+    rig.source.query("update paint set v = '{a}'")
+    rig.assert_exact()
 
 
 def test_an_extension_that_may_not_be_created_stops_the_spoke_only_for_a_column(rig):
@@ -254,7 +259,13 @@ def test_only_tables_with_needs_cost_a_search_for_them(rig):
                "create index on plain (lower(t)); create table one (h hue); create table two (h hue);",
                plain={}, one={}, two={})
     rig.on_targets(HUE)
-    rig.replicate()
-    searches = [cluster.log_path.read_text().count("WITH RECURSIVE reached")
+
+    def searches():
+        return [cluster.log_path.read_text().count("WITH RECURSIVE reached")
                 for cluster in (rig.source_cluster, rig.target_cluster)]
-    assert searches == [2, len(rig.spokes)]
+
+    rig.prepare()
+    before = searches()
+    rig.start_role("run")
+    rig.wait()
+    assert searches() == [before[0] + 2, before[1] + len(rig.spokes)]

@@ -1,5 +1,6 @@
 #include "postgres/definition_fit.h"
 #include "postgres/definition_sql.h"
+#include "postgres/type_fit.h"
 #include "proto/message.h"
 
 #include <criterion/criterion.h>
@@ -57,8 +58,36 @@ Test(definition, a_type_holds_another_only_if_every_value_reads_back_the_same)
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(pairs); i++) {
-        cr_expect_eq(definition_type_holds(pairs[i].source, pairs[i].target), pairs[i].holds, "%s in %s",
-                     pairs[i].source, pairs[i].target);
+        cr_expect_eq(type_holds(pairs[i].source, pairs[i].target), pairs[i].holds, "%s in %s", pairs[i].source,
+                     pairs[i].target);
+    }
+}
+
+Test(definition, a_narrower_type_keeps_a_value_or_refuses_it)
+{
+    static const struct {
+        const char *source;
+        const char *target;
+        TypeFit fit;
+    } pairs[] = {
+        {"bigint", "smallint", TYPE_NARROWER},
+        {"text", "character varying(2)", TYPE_NARROWER},
+        {"text[]", "character varying(2)[]", TYPE_UNFIT},
+        {"numeric(12,2)", "numeric(4,2)", TYPE_NARROWER},
+        {"numeric(5,2)", "numeric(5,3)", TYPE_NARROWER},
+        {"numeric(5,2)", "numeric(6,3)", TYPE_PADS},
+        {"integer", "numeric(12,-1)", TYPE_UNFIT},
+        {"real", "numeric", TYPE_UNFIT},
+        {"character(2)", "bpchar", TYPE_HOLDS},
+        {"bit(2)", "\"bit\"", TYPE_HOLDS},
+        {"interval day", "interval", TYPE_HOLDS},
+        {"time without time zone", "time(6) without time zone", TYPE_HOLDS},
+        {"time without time zone", "time(5) without time zone", TYPE_UNFIT},
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(pairs); i++) {
+        cr_expect_eq(type_fit(pairs[i].source, pairs[i].target), pairs[i].fit, "%s in %s", pairs[i].source,
+                     pairs[i].target);
     }
 }
 

@@ -1,0 +1,122 @@
+#include "postgres/outline.h"
+
+#include "postgres/constraints.sql.h"
+#include "postgres/constraints_beyond.sql.h"
+#include "postgres/definition.h"
+#include "postgres/locale.h"
+#include "postgres/quote.h"
+#include "proto/message.h"
+#include "proto/type_oids.h"
+
+typedef struct {
+    Outline *outline;
+    Database *database;
+    const char *place;
+    GPtrArray *findings;
+} Reader;
+
+void outline_free(Outline *outline)
+{
+    g_ptr_array_unref(outline->tables);
+    message_free(outline->types);
+    g_hash_table_unref(outline->generating);
+    g_free(outline->constraints);
+    g_free(outline);
+}
+
+/* `source` may be NULL. */
+static PGresult *query_constraints(const Outline *outline, Database *database, const char *query, const char *source,
+                                   GError **error)
+{
+    g_autoptr(GString) schemas = array_new();
+    g_autoptr(GString) names = array_new();
+    g_autofree char *sql = g_strdup_printf("WITH own AS MATERIALIZED (%s)\n%s", CONSTRAINTS_SQL, query);
+
+    for (guint i = 0; i < outline->tables->len; i++) {
+        const Pb__Table *table = outline->tables->pdata[i];
+        array_add(schemas, table->schema);
+        array_add(names, table->name);
+    }
+    return database_query(database, sql, PARAMETERS(schemas->str, names->str, source), error);
+}
+
+PGresult *outline_find_stricter(const Outline *outline, Database *target, GError **error)
+{
+    return query_constraints(outline, target, CONSTRAINTS_BEYOND_SQL, outline->constraints, error);
+}
+
+/* After reading `what` has failed. Fails only if the connection has. */
+static bool pass_over(const Reader *reader, const char *what, GError **failure, GError **error)
+{
+    if (PQtransactionStatus(reader->database->connection) != PQTRANS_IDLE) {
+        return error_pass(error, failure);
+    }
+    /* A missing right has a finding of its own. */
+    if (!database_failed_with(reader->database, INSUFFICIENT_PRIVILEGE)) {
+        finding_remedy(findings_add(reader->findings, SEVERITY_WARNING, "unread", reader->place,
+                                    "%s were not compared with the targets': %s", what, (*failure)->message),
+                       "try again later; the spokes compare them too");
+    }
+    return true;
+}
+
+static bool read_types(const Reader *reader, GError **error)
+{
+    Outline *outline = reader->outline;
+    g_autoptr(GString) oids = array_new();
+    g_autoptr(GError) failure = NULL;
+
+    for (guint i = 0; i < outline->tables->len; i++) {
+        const Pb__Table *table = outline->tables->pdata[i];
+        for (size_t k = 0; k < table->n_columns; k++) {
+            if (table->columns[k]->type_oid >= FIRST_USER_OID) {
+                array_add_number(oids, table->columns[k]->type_oid);
+            }
+        }
+    }
+    outline->types = strcmp(oids->str, "{}") != 0 ? definition_read_types(reader->database, oids->str, &failure) : NULL;
+    if (outline->types == NULL) {
+        outline->types = MESSAGE_NEW(table_definition);
+    }
+    if (failure != NULL && !pass_over(reader, "the types", &failure, error)) {
+        return false;
+    }
+    outline->types->locale = locale_read(reader->database, error);
+    return outline->types->locale != NULL;
+}
+
+static bool read_generation(const Reader *reader, Pb__Table *table, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    bool generates = table->n_unsent > 0;
+
+    for (size_t i = 0; i < table->n_columns; i++) {
+        generates = generates || table->columns[i]->is_generated;
+    }
+    if (!generates) {
+        return true;
+    }
+    Pb__TableDefinition *definition = definition_read_columns(reader->database, table, &failure);
+    if (definition == NULL) {
+        g_autofree char *what = g_strconcat("the generated columns of ", table->label, NULL);
+        return pass_over(reader, what, &failure, error);
+    }
+    g_hash_table_insert(reader->outline->generating, table, definition);
+    return true;
+}
+
+Outline *outline_read(Database *database, GPtrArray *tables, const char *place, GPtrArray *findings, GError **error)
+{
+    g_autoptr(Outline) outline = g_new(Outline, 1);
+    const Reader reader = {outline, database, place, findings};
+
+    *outline = (Outline){.tables = tables, .generating = g_hash_table_new_full(NULL, NULL, NULL, message_free)};
+    g_autoptr(PGresult) constraints = query_constraints(
+        outline, database, "SELECT coalesce(json_object_agg(label, own), '{}') FROM own", NULL, error);
+    bool sound = constraints != NULL && read_types(&reader, error);
+    for (guint i = 0; sound && i < tables->len; i++) {
+        sound = read_generation(&reader, tables->pdata[i], error);
+    }
+    outline->constraints = sound ? result_copy(constraints, 0, 0) : NULL;
+    return sound ? g_steal_pointer(&outline) : NULL;
+}

@@ -1,0 +1,25 @@
+/* What `check` must know of a source's tables, beyond their columns, to foresee how they would fare on a target. The
+ * definitions of thousands of tables would take too long to read one by one. */
+#pragma once
+
+#include "base/findings.h"
+#include "postgres/database.h"
+#include "proto/definition.pb-c.h"
+#include "proto/plan.pb-c.h"
+
+typedef struct {
+    GPtrArray *tables;          /* of Pb__Table, which are borrowed */
+    Pb__TableDefinition *types; /* the needs of all their columns' types, and the locale */
+    GHashTable *generating;     /* from a Pb__Table with generated columns to a definition without indexes */
+    char *constraints;          /* for outline_find_stricter() */
+} Outline;
+
+/* Takes over `tables`. Outside a transaction. What cannot be read, for a lock or a right, is left out; a lock is worth
+ * a warning at `place`. */
+Outline *outline_read(Database *database, GPtrArray *tables, const char *place, GPtrArray *findings, GError **error);
+void outline_free(Outline *outline);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Outline, outline_free)
+
+/* On a target: a row for each NOT NULL and unique index that the source lacks, with the table's label, what it is, and
+ * the statement that drops it. Takes no locks. */
+PGresult *outline_find_stricter(const Outline *outline, Database *target, GError **error);

@@ -1,0 +1,21 @@
+/* Whether a target would give a generated column the source's values. Read-only, and within a transaction, which a
+ * failure may leave aborted. */
+#pragma once
+
+#include "postgres/database.h"
+#include "proto/definition.pb-c.h"
+#include "proto/plan.pb-c.h"
+
+/* For a table that exists: fails with ERROR_PROBLEM if it generates one of the source's columns in another way. */
+MUST_CHECK bool generation_check(Database *database, const Pb__Table *table, const Pb__TableDefinition *source,
+                                 GError **error);
+
+/* The expression of `column` as this database reads it over the columns of `definition`, in a spelling that is good
+ * only for comparing. Nothing is evaluated but constants. */
+char *generation_read(Database *database, const Pb__TableDefinition *definition, const Pb__ColumnDefinition *column,
+                      GError **error);
+
+/* For a table that is to be created without the expression of `column`, because of `why`: fails with ERROR_PROBLEM
+ * unless the source sends its values. No I/O. */
+MUST_CHECK bool generation_check_dispensable(const Pb__Table *table, const Pb__ColumnDefinition *column,
+                                             const char *why, GError **error);

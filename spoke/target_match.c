@@ -1,0 +1,164 @@
+#include "spoke/target_match.h"
+
+#include "postgres/quote.h"
+#include "postgres/type_fit.h"
+#include "proto/type_oids.h"
+
+enum {
+    RELATION,
+    NAME,
+    TYPE,
+    LOOSE_TYPE,
+    EXACT_TYPE,
+    DECLARED_OID,
+    BASE_OID,
+    TYPMOD,
+    HAS_ARRAY_TYPE,
+    IS_GENERATED,
+    IS_IDENTITY,
+    NEEDS_VALUE,
+    EXTENSION_SCHEMA,
+    PLACE,
+    EQUALITY,
+    NOT_BEFORE,
+    ORDERING
+};
+
+static void read_column(TargetColumn *column, const PGresult *columns, int row)
+{
+    const uint32_t type = (uint32_t)result_integer(columns, row, BASE_OID);
+
+    /* The cast from text to regclass is not its input function, and refuses some of what that reads. */
+    column->loose_type = type == OID_REGCLASS ? g_strdup("bpchar::regclass") : result_copy(columns, row, LOOSE_TYPE);
+    column->type_oid = type;
+    column->exact_type = result_copy(columns, row, EXACT_TYPE);
+    column->equality = PQgetisnull(columns, row, EQUALITY) ? NULL : result_copy(columns, row, EQUALITY);
+    column->not_before = result_copy(columns, row, NOT_BEFORE);
+    column->ordering = result_copy(columns, row, ORDERING);
+    column->is_identity = result_bool(columns, row, IS_IDENTITY);
+    column->declared_oid = (uint32_t)result_integer(columns, row, DECLARED_OID);
+    column->is_domain = column->declared_oid != type;
+    column->has_array_type = result_bool(columns, row, HAS_ARRAY_TYPE);
+    column->is_generated = result_bool(columns, row, IS_GENERATED);
+    column->is_integer = type == OID_INT2 || type == OID_INT4 || type == OID_INT8;
+    column->is_cheap_to_compare = column->is_integer || type == OID_TEXT || type == OID_VARCHAR || type == OID_UUID ||
+                                  type == OID_DATE || type == OID_TIMESTAMP || type == OID_TIMESTAMPTZ ||
+                                  type == OID_NUMERIC;
+}
+
+/* Takes the column out of `rows`. -1 if the target has none of that name. */
+static int take_row(GHashTable *rows, const char *name)
+{
+    const int row = GPOINTER_TO_INT(g_hash_table_lookup(rows, name)) - 1;
+
+    g_hash_table_remove(rows, name);
+    return row;
+}
+
+static char *quoted(const char *name)
+{
+    GString *text = g_string_new(NULL);
+
+    quote_identifier(text, name);
+    return g_string_free(text, FALSE);
+}
+
+/* A database has an extension once, in a schema of its own choice. */
+static TypeFit column_fit(const Pb__Column *source, const PGresult *columns, int row)
+{
+    const char *own = PQgetvalue(columns, row, EXACT_TYPE);
+
+    if (!PQgetisnull(columns, row, EXTENSION_SCHEMA) && !source->is_enum && source->layout[0] == '\0' &&
+        g_str_has_suffix(source->base_type, own + PQgetlength(columns, row, EXTENSION_SCHEMA))) {
+        return TYPE_HOLDS;
+    }
+    return type_fit(source->base_type, own);
+}
+
+/* `row` is -1 if the target has no such column. */
+static bool match_column(Target *target, uint32_t index, const PGresult *columns, int row, GError **error)
+{
+    const Pb__Column *source = target->table->columns[index];
+    const char *label = target->table->label;
+    TargetColumn *column = &target->columns[index];
+
+    column->name = quoted(source->name);
+    if (row < 0) {
+        error_set(error, ERROR_PROBLEM, "%s on the target has no column %s", label, column->name);
+        return error_hint(error, "on the target: ALTER TABLE %s ADD COLUMN %s %s", label, column->name, source->type);
+    }
+    const TypeFit fit = column_fit(source, columns, row);
+    if (fit == TYPE_UNFIT) {
+        error_set(error, ERROR_PROBLEM,
+                  "the column %s of %s is %s on the target, which may not hold the source's %s exactly", column->name,
+                  label, PQgetvalue(columns, row, TYPE), source->type);
+        return error_hint(error, "on the target: ALTER TABLE %s ALTER COLUMN %s TYPE %s", label, column->name,
+                          source->type);
+    }
+    read_column(column, columns, row);
+    column->is_narrower = fit == TYPE_NARROWER;
+    if (column->is_generated && !source->is_generated) {
+        error_set(error, ERROR_PROBLEM, "the column %s of %s is generated on the target, but not on the source",
+                  column->name, label);
+        return error_hint(error, "on the target: ALTER TABLE %s ALTER COLUMN %s DROP EXPRESSION", label, column->name);
+    }
+    if (column->is_narrower && column->type_oid == OID_VARCHAR) {
+        column->length_limit = (uint32_t)result_integer(columns, row, TYPMOD) - 4;
+        g_array_append_val(target->limited, index);
+    }
+    if (column->equality != NULL) {
+        g_array_index(target->identity, uint32_t, result_integer(columns, row, PLACE)) = index;
+    }
+    if (!column->is_generated) {
+        g_array_append_val(target->written, index);
+    }
+    return true;
+}
+
+static bool match_unsent(const Pb__Table *table, const char *name, const PGresult *columns, int row, GError **error)
+{
+    if (row >= 0 && !result_bool(columns, row, IS_GENERATED)) {
+        error_set(error, ERROR_PROBLEM,
+                  "the source does not log its generated column %s of %s, and the target does not generate it", name,
+                  table->label);
+        return error_hint(error, "on the target, drop that column, or add it again with the source's expression");
+    }
+    return true;
+}
+
+static void note_own_column(Target *target, const PGresult *columns, int row)
+{
+    if (!result_bool(columns, row, IS_GENERATED)) {
+        g_ptr_array_add(target->own_columns, quoted(PQgetvalue(columns, row, NAME)));
+    }
+    if (result_bool(columns, row, NEEDS_VALUE)) {
+        g_ptr_array_add(target->unfilled, quoted(PQgetvalue(columns, row, NAME)));
+    }
+}
+
+void target_match_columns(Target *target, const PGresult *columns, int *row)
+{
+    const Pb__Table *table = target->table;
+    const int first = *row;
+    g_autoptr(GHashTable) rows = g_hash_table_new(g_str_hash, g_str_equal);
+    GError *misfit = NULL;
+
+    for (; *row < PQntuples(columns) && result_integer(columns, *row, RELATION) == target->oid; (*row)++) {
+        g_hash_table_insert(rows, PQgetvalue(columns, *row, NAME), GINT_TO_POINTER(*row + 1));
+    }
+    for (uint32_t i = 0; i < table->n_columns; i++) {
+        if (!match_column(target, i, columns, take_row(rows, table->columns[i]->name), &misfit)) {
+            g_ptr_array_add(target->misfits, g_steal_pointer(&misfit));
+        }
+    }
+    for (size_t i = 0; i < table->n_unsent; i++) {
+        if (!match_unsent(table, table->unsent[i], columns, take_row(rows, table->unsent[i]), &misfit)) {
+            g_ptr_array_add(target->misfits, g_steal_pointer(&misfit));
+        }
+    }
+    for (int own = first; own < *row; own++) {
+        if (g_hash_table_contains(rows, PQgetvalue(columns, own, NAME))) {
+            note_own_column(target, columns, own);
+        }
+    }
+}

@@ -1,0 +1,75 @@
+"""A column that a target generates has the source's values, or is refused."""
+import pytest
+
+from system.test_types import UNICODE, assert_recovers, follow_hint, stop_message
+
+TABLE = "create table t (id int primary key, {}, g {} generated always as ({}) stored);"
+# For the source and for the target: the input, the result's type and the expression.
+DIFFERENT = {
+    "expression": (("v int", "int", "v * 2"), ("v int", "int", "v * 3")),
+    "rounds": (("v int", "numeric", "v / 3.0"), ("v int", "numeric(5, 1)", "v / 3.0")),
+    "does-not-round": (("v int", "numeric(5, 1)", "v / 3.0"), ("v int", "numeric", "v / 3.0")),
+    "input": (("v int", "numeric", "v / 2"), ("v numeric", "numeric", "v / 2")),
+    "collation": (('v text collate "C"', "text", "upper(v)"), ('v text collate "C.utf8"', "text", "upper(v)")),
+    "unreadable": (("v int", "int", "v + 1"), ("v text", "int", "length(v)")),
+}
+ALIKE = {
+    "cast-on-the-source": (("v varchar(9)", "varchar(9)", "lower(v)"), ("v text", "text", "lower(v)")),
+    "cast-on-the-target": (("v text", "text", "v || 'x'"), ("v varchar", "text", "v || 'x'")),
+    "wider-integers": (("v int", "bigint", "v::bigint * id"), ("v bigint", "bigint", "v * id")),
+    "wider-numeric": (("v numeric(5, 2)", "numeric(6, 2)", "v / 3"), ("v numeric(9, 2)", "numeric(9, 2)", "v / 3")),
+}
+LATIN = "template template0 encoding 'LATIN1'"
+
+
+def define(rig, source, target, value="7"):
+    rig.define(TABLE.format(*source) + f"set client_encoding = 'UTF8'; insert into t values (1, '{value}')", t={})
+    if target:
+        rig.north.script(TABLE.format(*target))
+
+
+@pytest.mark.parametrize("fault", DIFFERENT)
+def test_a_column_that_an_existing_table_generates_differently_is_refused(rig, fault):
+    define(rig, *DIFFERENT[fault])
+    message = stop_message(rig)
+    assert 'the generated column "g" of public.t may get other values' in message
+    follow_hint(rig, message)
+    rig.north.query("drop table t")
+    assert_recovers(rig)
+
+
+@pytest.mark.parametrize("spelling", ALIKE)
+def test_another_spelling_of_one_expression_is_accepted(rig, spelling):
+    define(rig, *ALIKE[spelling])
+    rig.replicate()
+    rig.source.query("insert into t values (2, '8')")
+    rig.assert_exact()
+
+
+@pytest.mark.parametrize("source_options, expression, obstacle", [
+    (LATIN, "md5(v)", "encoding"), (LATIN, "octet_length(v)", "encoding"), (LATIN, "sha256(v::bytea)", "encoding"),
+    ("template template0 encoding 'SQL_ASCII'", "length(v)", "encoding"), (UNICODE, "tableoid", "tableoid"),
+], ids=["md5", "octet_length", "bytea", "sql_ascii", "tableoid"])
+def test_a_created_table_never_generates_other_values(rig, source_options, expression, obstacle):
+    rig.replace_source(source_options)
+    define(rig, ("v text", "text", f"({expression})::text"), None, "é")
+    if rig.source_version >= 18:
+        rig.replicate()
+        assert rig.north.column("select g from t") == rig.source.column("select g from t")
+    else:
+        assert f"depends on {obstacle}" in stop_message(rig).replace("the database's ", "")
+
+
+def test_an_existing_table_may_not_hash_text_of_another_encoding(rig):
+    rig.replace_source(LATIN)
+    define(rig, *[("v text", "text", "md5(v)")] * 2)
+    assert "may get other values on the target: it depends on the database's encoding" in stop_message(rig)
+
+
+def test_another_encoding_is_no_obstacle_to_counting_characters(rig):
+    rig.replace_source(LATIN)
+    define(rig, ("v text", "int", "length(v || 'x')"), None, "é")
+    rig.replicate()
+    rig.command("resync", "n")
+    rig.assert_exact()
+    assert rig.north.value("select attgenerated from pg_attribute where attrelid = 't'::regclass and attname = 'g'")
