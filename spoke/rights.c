@@ -143,11 +143,13 @@ bool rights_check_schema(Database *database, const char *schema, GError **error)
     return require(database, &wanted, error);
 }
 
-bool rights_check_table(Database *database, const Target *target, GError **error)
+bool rights_check_tables(Database *database, const GPtrArray *targets, GError **error)
 {
     g_auto(Wanted) wanted = wanted_new();
 
-    want_table(&wanted, target->table);
+    for (guint i = 0; i < targets->len; i++) {
+        want_table(&wanted, ((const Target *)targets->pdata[i])->table);
+    }
     return require(database, &wanted, error) &&
            check_firing(database, NAMED_TABLES_SQL, PARAMETERS(wanted.schemas->str, wanted.names->str), error);
 }

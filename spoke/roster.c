@@ -139,17 +139,52 @@ static bool check_layouts(const Roster *roster, const Target *target, GError **e
     return layouts != NULL;
 }
 
+static bool is_new(const Roster *roster, const Pb__Table *table)
+{
+    return !g_hash_table_contains(roster->stored, table->label) && table->problem[0] == '\0';
+}
+
+/* Describes the tables that the ledger does not know, and sees that the missing ones may be created. It takes
+ * milliseconds to ask, whether for one table or for hundreds. */
+static bool describe_new_tables(Roster *roster, GError **error)
+{
+    const Pb__Plan *plan = roster->cut->plan;
+    g_autoptr(GPtrArray) tables = g_ptr_array_new();
+    g_autoptr(GHashTable) schemas = g_hash_table_new(g_str_hash, g_str_equal);
+
+    for (size_t i = 0; i < plan->n_tables; i++) {
+        if (is_new(roster, plan->tables[i])) {
+            g_ptr_array_add(tables, plan->tables[i]);
+        }
+    }
+    if (tables->len == 0) {
+        return true;
+    }
+    Database *database = pipeline_drain(roster->ledger->pipeline, error);
+    g_autoptr(GPtrArray) targets =
+        database != NULL ? target_describe_all(database, (const Pb__Table *const *)tables->pdata, tables->len, error)
+                         : NULL;
+    bool sound = targets != NULL;
+    for (size_t i = 0; sound && i < plan->n_tables; i++) {
+        const Pb__Table *table = plan->tables[i];
+        if (targets->len > 0 && ((const Target *)targets->pdata[0])->table == table) {
+            g_clear_pointer(&roster->entries[i].target, target_free);
+            roster->entries[i].target = g_ptr_array_steal_index(targets, 0);
+        } else if (is_new(roster, table) && g_hash_table_add(schemas, table->schema)) {
+            sound = rights_check_schema(database, table->schema, error);
+        }
+    }
+    return sound;
+}
+
 /* A table that is missing or empty stays unclaimed until it is loaded. */
 static bool meet_table(Roster *roster, uint32_t index, GError **error)
 {
-    const Target *target = NULL;
+    const Target *target = roster->entries[index].target;
     bool is_occupied = false;
 
-    if (!roster_find_target(roster, index, &target, error)) {
-        return false;
-    }
     if (target == NULL) {
-        return rights_check_schema(roster->ledger->database, table_at(roster, index)->schema, error);
+        return true;
     }
     if (roster->policy != PB__LOAD_POLICY__NONE || !roster->cut->follows_prepare) {
         return roster_check_replaceable(roster, index, target, error);
@@ -207,7 +242,7 @@ static GPtrArray *find_unplanned(const Roster *roster)
 bool roster_reconcile(Roster *roster, GError **error)
 {
     g_autoptr(GPtrArray) unplanned = find_unplanned(roster);
-    bool sound = true;
+    bool sound = describe_new_tables(roster, error);
 
     for (guint i = 0; sound && i < unplanned->len; i++) {
         const LedgerTable *stored = g_hash_table_lookup(roster->stored, unplanned->pdata[i]);

@@ -193,17 +193,26 @@ GPtrArray *target_survey(Database *database, const Pb__Table *const *tables, siz
     return columns != NULL ? g_steal_pointer(&targets) : NULL;
 }
 
+GPtrArray *target_describe_all(Database *database, const Pb__Table *const *tables, size_t count, GError **error)
+{
+    g_autoptr(GPtrArray) targets = target_survey(database, tables, count, error);
+
+    for (guint i = 0; targets != NULL && i < targets->len; i++) {
+        const Target *target = targets->pdata[i];
+        if (target->misfits->len > 0) {
+            error_copy(error, target->misfits->pdata[0]);
+            return NULL;
+        }
+    }
+    return targets != NULL && (targets->len == 0 || rights_check_tables(database, targets, error))
+               ? g_steal_pointer(&targets)
+               : NULL;
+}
+
 bool target_describe(Database *database, const Pb__Table *table, Target **target, GError **error)
 {
-    g_autoptr(GPtrArray) found = target_survey(database, &table, 1, error);
+    g_autoptr(GPtrArray) found = target_describe_all(database, &table, 1, error);
 
-    if (found == NULL || found->len == 0) {
-        return found != NULL;
-    }
-    const GPtrArray *misfits = ((const Target *)found->pdata[0])->misfits;
-    if (misfits->len > 0) {
-        return error_copy(error, misfits->pdata[0]);
-    }
-    *target = rights_check_table(database, found->pdata[0], error) ? g_ptr_array_steal_index(found, 0) : NULL;
-    return *target != NULL;
+    *target = found != NULL && found->len > 0 ? g_ptr_array_steal_index(found, 0) : NULL;
+    return found != NULL;
 }

@@ -48,8 +48,10 @@ typedef struct {
 /* An array that owns a Target for each of one source's `tables` that the target has, fit or not, in their order. They
  * borrow from `tables`. Takes no locks, and two statements for any number. */
 GPtrArray *target_survey(Database *database, const Pb__Table *const *tables, size_t count, GError **error);
-/* Leaves `*target` NULL if there is no such table. Fails with ERROR_PROBLEM if it could not hold the source's rows
- * exactly, or the user may not write it. The result borrows `table`. */
+/* The same, but fails with ERROR_PROBLEM if one could not hold the source's rows exactly, or the user may not write it.
+ */
+GPtrArray *target_describe_all(Database *database, const Pb__Table *const *tables, size_t count, GError **error);
+/* The same for one table. Leaves `*target` NULL if the target has none. */
 MUST_CHECK bool target_describe(Database *database, const Pb__Table *table, Target **target, GError **error);
 void target_free(Target *target);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Target, target_free)
