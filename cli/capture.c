@@ -3,7 +3,12 @@
 
 bool command_capture(const Invocation *invocation, GError **error)
 {
-    void *source = (void *)config_source(invocation->config, invocation->arguments[0], error);
+    Config *config = invocation->config;
+    const char *name = invocation->arguments[0];
 
-    return source != NULL && daemon_run(invocation->config, &(RoleChoice){.captures = &(GPtrArray){&source, 1}}, error);
+    if (config->path == NULL && !config_add_source(config, name, invocation->dsn, error)) {
+        return false;
+    }
+    void *source = (void *)config_source(config, name, error);
+    return source != NULL && daemon_run(config, &(RoleChoice){.captures = &(GPtrArray){&source, 1}}, error);
 }

@@ -21,14 +21,10 @@ bool certs_issue_for(const Config *config, GPtrArray *issued, GError **error)
     return authority_issue_missing(config->data_dir, identities, count, issued, error);
 }
 
-bool command_certs(const Invocation *invocation, GError **error)
+bool command_certs_init(const Invocation *invocation, GError **error)
 {
     g_autoptr(GPtrArray) issued = g_ptr_array_new_with_free_func(g_free);
 
-    if (strcmp(invocation->arguments[0], "init") != 0) {
-        error_set(error, ERROR_CONFIG, "certs %s is not supported", invocation->arguments[0]);
-        return error_hint(error, "trailhub certs init");
-    }
     if (!certs_issue_for(invocation->config, issued, error)) {
         return false;
     }

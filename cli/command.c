@@ -1,12 +1,22 @@
 #include "cli/command.h"
 
+#define AT(field) offsetof(Invocation, field)
+#define OPTIONS_LOCAL (OPTION_CONFIG | OPTION_DATA_DIR)
+#define OPTIONS_REMOTE (OPTIONS_LOCAL | OPTION_HUB)
+
 const Option OPTIONS[] = {
-    {OPTION_CONFIG, 'c', "config", "FILE", "the configuration (default: $TRAILHUB_CONFIG, or else trailhub.yaml)"},
-    {OPTION_DRY_RUN, 0, "dry-run", NULL, "print the SQL, and change nothing"},
-    {OPTION_RESET, 0, "reset", NULL, "make the slot anew, and have every spoke loaded again"},
-    {OPTION_JSON, 0, "json", NULL, "print JSON"},
-    {OPTION_EXACT, 0, "exact", NULL, "read every row of a large table, and not a sample"},
-    {OPTION_TIMEOUT, 0, "timeout", "SECONDS", "give up after this long (default: never)"},
+    {OPTION_CONFIG, 'c', "config", "FILE", AT(config_path),
+     "the configuration (default: $TRAILHUB_CONFIG, or else trailhub.yaml)"},
+    {OPTION_HUB, 0, "hub", "HOST:PORT", AT(hub), "the hub's address, in place of a file (default: $TRAILHUB_HUB)"},
+    {OPTION_DSN, 0, "dsn", "DSN", AT(dsn), "its database, in place of a file (default: $TRAILHUB_DSN)"},
+    {OPTION_DATA_DIR, 0, "data-dir", "DIR", AT(data_dir),
+     "where certificates and trails are (default: data_dir, $TRAILHUB_DATA_DIR, or else data)"},
+    {OPTION_DRY_RUN, 0, "dry-run", NULL, AT(dry_run), "print the SQL, and change nothing"},
+    {OPTION_RESET, 0, "reset", NULL, AT(reset), "make the slot anew, and have every spoke loaded again"},
+    {OPTION_JSON, 0, "json", NULL, AT(json), "print JSON"},
+    {OPTION_EXACT, 0, "exact", NULL, AT(exact), "read every row of a large table, and not a sample"},
+    {OPTION_TIMEOUT, 0, "timeout", "SECONDS", AT(timeout), "give up after this long (default: never)"},
+    {OPTION_VALID, 0, "valid", "DURATION", AT(valid), "how long it lasts, as in 12h or 90d"},
     {0},
 };
 
@@ -15,40 +25,40 @@ const Command COMMANDS[] = {
      "say how each table will fare, and what must be mended first",
      "Shows each table's row identity, logged columns and rows for each spoke, and checks settings, grants, declared\n"
      "keys and the targets' tables. Changes nothing. Exits with 0 if there are only warnings.",
-     "trailhub check --exact hq", command_check},
+     "trailhub check --exact hq", command_check, FILE_NEEDED},
     {"prepare", "[SOURCE...]", 0, SIZE_MAX, OPTION_CONFIG | OPTION_DRY_RUN | OPTION_RESET,
      "set the sources up: replica identity, publication, slot",
      "Checks first, as `check` does, and changes nothing if there is an error. Safe to repeat: run it again\n"
      "after adding a table or a rule. From now on the slot holds WAL until a capture reads it.",
-     "trailhub prepare --dry-run", command_prepare},
-    {"run", "", 0, 0, OPTION_CONFIG, "run the hub, every capture and every spoke in one process",
+     "trailhub prepare --dry-run", command_prepare, FILE_NEEDED},
+    {"run", "", 0, 0, OPTIONS_LOCAL, "run the hub, every capture and every spoke in one process",
      "Makes the certificates that are missing. Stays in the foreground, logs to stderr, and stops on SIGTERM.",
-     "trailhub run -c shop.yaml", command_run},
-    {"wait", "[SPOKE...]", 0, SIZE_MAX, OPTION_CONFIG | OPTION_TIMEOUT,
+     "trailhub run -c shop.yaml", command_run, FILE_NEEDED},
+    {"wait", "[SPOKE...]", 0, SIZE_MAX, OPTIONS_REMOTE | OPTION_TIMEOUT,
      "wait until spokes have all that is committed now",
      "Loads count too. Exits with 1 at the timeout, or at once if one of the spokes or a capture has stopped\n"
      "and stops again when asked to retry. Keeps trying while the hub or an agent is not there yet.",
-     "trailhub wait --timeout 60 eu us", command_wait},
-    {"status", "", 0, 0, OPTION_CONFIG | OPTION_JSON, "show each role's state, position and lag",
+     "trailhub wait --timeout 60 eu us", command_wait, FILE_NEEDED},
+    {"status", "", 0, 0, OPTIONS_REMOTE | OPTION_JSON, "show each role's state, position and lag",
      "Exits with 1 if a role is stopped or offline, or a table cannot be replicated.", "trailhub status --json",
-     command_status},
-    {"resync", "SPOKE [TABLE...]", 1, SIZE_MAX, OPTION_CONFIG | OPTION_TIMEOUT, "load a spoke's tables afresh",
+     command_status, FILE_NEEDED},
+    {"resync", "SPOKE [TABLE...]", 1, SIZE_MAX, OPTIONS_REMOTE | OPTION_TIMEOUT, "load a spoke's tables afresh",
      "Loads the tables named, or all, and waits as `wait` does. Readers see the old rows until the new ones\n"
      "are in. A spoke that had stopped on one of those tables goes on.",
-     "trailhub resync eu public.invoice", command_resync},
-    {"certs", "init", 1, 1, OPTION_CONFIG, "make a CA, and a certificate for each node that lacks one",
+     "trailhub resync eu public.invoice", command_resync, FILE_NEEDED},
+    {"certs init", "", 0, 0, OPTIONS_LOCAL, "make a CA, and a certificate for each node that lacks one",
      "They go into certs/ under data_dir. A node on another host needs a copy of its own directory, and no other.",
-     "trailhub certs init", command_certs},
-    {"hub", "", 0, 0, OPTION_CONFIG, "run the hub alone",
+     "trailhub certs init", command_certs_init, FILE_NEEDED},
+    {"hub", "", 0, 0, OPTIONS_LOCAL, "run the hub alone",
      "Routes each source's changes to the spokes. Needs the certificates from `certs init`, and no DSN.",
-     "trailhub hub -c /etc/trailhub.yaml", command_hub},
-    {"capture", "NAME", 1, 1, OPTION_CONFIG, "run one source's capture",
+     "trailhub hub -c /etc/trailhub.yaml", command_hub, FILE_NEEDED},
+    {"capture", "NAME", 1, 1, OPTIONS_REMOTE | OPTION_DSN, "run one source's capture",
      "Reads the source into a local trail, and ships that to the hub. Needs only the hub's address, its own\n"
      "certificate and its own DSN.",
-     "trailhub capture hq", command_capture},
-    {"spoke", "NAME", 1, 1, OPTION_CONFIG, "run one spoke",
+     "trailhub capture hq", command_capture, FILE_NEEDED},
+    {"spoke", "NAME", 1, 1, OPTIONS_REMOTE | OPTION_DSN, "run one spoke",
      "Applies its trail from the hub to its database. Needs only the hub's address, its own certificate and\n"
      "its own DSN.",
-     "trailhub spoke eu", command_spoke},
+     "trailhub spoke eu --hub hub.example.com:7809 --dsn dbname=shop", command_spoke, FILE_NEEDED},
     {0},
 };

@@ -10,25 +10,44 @@ typedef enum {
     OPTION_TIMEOUT = 1 << 3,
     OPTION_EXACT = 1 << 4,
     OPTION_RESET = 1 << 5,
+    OPTION_HUB = 1 << 6,
+    OPTION_DSN = 1 << 7,
+    OPTION_DATA_DIR = 1 << 8,
+    OPTION_VALID = 1 << 9,
 } OptionSet;
 
 /* A parsed command line. */
 typedef struct {
-    const Config *config;
+    Config *config; /* NULL under FILE_UNREAD */
     char **arguments;
     size_t argument_count;
-    bool dry_run;
-    bool json;
-    bool exact;
-    bool reset;
     int64_t timeout_ms; /* negative for none */
+
+    /* The options, as GOption fills them in. A value is NULL unless the option or its variable is given. */
+    char *config_path; /* but this one has its default */
+    char *hub;
+    char *dsn;
+    char *data_dir;
+    char *timeout;
+    char *valid;
+    gboolean dry_run;
+    gboolean json;
+    gboolean exact;
+    gboolean reset;
+    gboolean help;
 } Invocation;
 
 /* An ERROR_CONFIG means exit status 2, and any other failure 1. One that has already been shown sets no error. */
 typedef bool (*CommandFunction)(const Invocation *invocation, GError **error);
 
+typedef enum {
+    FILE_NEEDED,   /* unless the hub's address is given in its place */
+    FILE_OPTIONAL, /* read if it is named, or is there */
+    FILE_UNREAD,
+} FileUse;
+
 typedef struct {
-    const char *name;
+    const char *name;      /* one word, or two */
     const char *arguments; /* as the synopsis shows them */
     size_t fewest_arguments;
     size_t most_arguments;
@@ -37,6 +56,7 @@ typedef struct {
     const char *description;
     const char *example;
     CommandFunction run;
+    FileUse file;
 } Command;
 
 typedef struct {
@@ -44,6 +64,7 @@ typedef struct {
     char letter;
     const char *name;
     const char *value; /* NULL for a flag */
+    size_t offset;     /* of its place in an Invocation */
     const char *summary;
 } Option;
 
@@ -54,7 +75,7 @@ extern const Option OPTIONS[];
 bool command_check(const Invocation *invocation, GError **error);
 bool command_prepare(const Invocation *invocation, GError **error);
 bool command_run(const Invocation *invocation, GError **error);
-bool command_certs(const Invocation *invocation, GError **error);
+bool command_certs_init(const Invocation *invocation, GError **error);
 bool command_hub(const Invocation *invocation, GError **error);
 bool command_capture(const Invocation *invocation, GError **error);
 bool command_spoke(const Invocation *invocation, GError **error);

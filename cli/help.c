@@ -1,15 +1,30 @@
 #include "cli/help.h"
 
+static void list_commands(GString *text, const char *prefix)
+{
+    for (const Command *command = COMMANDS; command->name != NULL; command++) {
+        g_autofree char *words = g_strjoin(" ", command->name, command->arguments, NULL);
+        if (g_str_has_prefix(command->name, prefix)) {
+            g_string_append_printf(text, "  %-25s%s\n", words, command->summary);
+        }
+    }
+}
+
+void help_print_group(const char *word)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+
+    list_commands(text, word);
+    printf("%s\n`trailhub %s COMMAND --help` says more.\n", text->str, word);
+}
+
 void help_print_overview(FILE *out)
 {
     g_autoptr(GString) text =
         g_string_new("trailhub gives each site exactly the rows of a PostgreSQL source that a rule assigns to it.\n\n"
                      "usage: trailhub COMMAND [-c FILE] [ARGUMENT...]\n\n");
 
-    for (const Command *command = COMMANDS; command->name != NULL; command++) {
-        g_autofree char *words = g_strjoin(" ", command->name, command->arguments, NULL);
-        g_string_append_printf(text, "  %-25s%s\n", words, command->summary);
-    }
+    list_commands(text, "");
     g_string_append(text, "\nexample:\n  trailhub check\n  trailhub prepare\n  trailhub run &\n  trailhub wait\n\n"
                           "`trailhub COMMAND --help` says more, and `trailhub --version` names the release.\n"
                           "Exit status: 0 done, 1 a problem was found, 2 bad usage or configuration.\n");

@@ -3,7 +3,12 @@
 
 bool command_spoke(const Invocation *invocation, GError **error)
 {
-    void *spoke = (void *)config_spoke(invocation->config, invocation->arguments[0], error);
+    Config *config = invocation->config;
+    const char *name = invocation->arguments[0];
 
-    return spoke != NULL && daemon_run(invocation->config, &(RoleChoice){.spokes = &(GPtrArray){&spoke, 1}}, error);
+    if (config->path == NULL && !config_add_spoke(config, name, invocation->dsn, error)) {
+        return false;
+    }
+    void *spoke = (void *)config_spoke(config, name, error);
+    return spoke != NULL && daemon_run(config, &(RoleChoice){.spokes = &(GPtrArray){&spoke, 1}}, error);
 }

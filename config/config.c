@@ -131,10 +131,16 @@ static bool resolve_data_dir(Config *config, GError **error)
     return true;
 }
 
-Config *config_load(const char *path, GError **error)
+void config_set_data_dir(Config *config, const char *directory)
 {
-    g_autoptr(GString) input = g_string_new(NULL);
-    g_autoptr(Config) config = g_new(Config, 1);
+    g_free(config->data_dir);
+    config->data_dir = g_canonicalize_filename(directory, NULL);
+}
+
+static Config *config_new(const char *path)
+{
+    Config *config = g_new(Config, 1);
+    const char *data_dir = g_getenv("TRAILHUB_DATA_DIR");
 
     *config = (Config){
         .path = g_strdup(path),
@@ -143,6 +149,19 @@ Config *config_load(const char *path, GError **error)
         .sources = nodes_new_sources(),
         .spokes = nodes_new_spokes(),
     };
+    if (data_dir != NULL && data_dir[0] != '\0') {
+        config_set_data_dir(config, data_dir);
+    } else if (path == NULL) {
+        config_set_data_dir(config, DEFAULT_DATA_DIR);
+    }
+    return config;
+}
+
+Config *config_load(const char *path, GError **error)
+{
+    g_autoptr(GString) input = g_string_new(NULL);
+    g_autoptr(Config) config = config_new(path);
+
     if (!read_file(path, input, error) || !read_document(input, config, error) || !resolve_data_dir(config, error)) {
         error_prefix(error, "%s:", path);
         return NULL;
@@ -150,6 +169,42 @@ Config *config_load(const char *path, GError **error)
     default_addresses(config);
     config->trail.segment_bytes = MIN(config->trail.segment_bytes, config->trail.max_bytes / SEGMENTS_IN_CAP);
     return g_steal_pointer(&config);
+}
+
+Config *config_without_file(const char *hub, GError **error)
+{
+    g_autoptr(Config) config = config_new(NULL);
+
+    if (hub != NULL && !value_read_option("--hub or $TRAILHUB_HUB", hub, value_read_address, &config->address, error)) {
+        return NULL;
+    }
+    default_addresses(config);
+    return g_steal_pointer(&config);
+}
+
+static bool check_has_dsn(const char *dsn, GError **error)
+{
+    if (dsn == NULL) {
+        error_set(error, ERROR_CONFIG, "without a file, the agent needs its database too");
+        return error_hint(error, "set TRAILHUB_DSN, or add --dsn 'host=HOST dbname=NAME'");
+    }
+    return true;
+}
+
+bool config_add_source(Config *config, const char *name, const char *dsn, GError **error)
+{
+    ConfigSource *source = nodes_add_source(config->sources, &(Entry){name, message_name(name), NO_LINE, NULL}, error);
+
+    return source != NULL && check_has_dsn(dsn, error) &&
+           value_read_option("--dsn", dsn, value_read_dsn, &source->dsn, error);
+}
+
+bool config_add_spoke(Config *config, const char *name, const char *dsn, GError **error)
+{
+    ConfigSpoke *spoke = nodes_add_spoke(config->spokes, &(Entry){name, message_name(name), NO_LINE, NULL}, error);
+
+    return spoke != NULL && check_has_dsn(dsn, error) &&
+           value_read_option("--dsn", dsn, value_read_dsn, &spoke->dsn, error);
 }
 
 void config_free(Config *config)

@@ -72,7 +72,7 @@ typedef struct {
 } ConfigTrail;
 
 typedef struct {
-    char *path;            /* as given, for messages */
+    char *path;            /* as given, for messages; NULL without a file */
     char *data_dir;        /* absolute */
     ConfigAddress listen;  /* always set */
     ConfigAddress address; /* always set */
@@ -84,6 +84,13 @@ typedef struct {
 
 /* Fails with ERROR_CONFIG and a message that starts with "path:line: ", or "path: " if the file cannot be read. */
 Config *config_load(const char *path, GError **error);
+/* All defaults, but for the hub's address unless that is NULL. */
+Config *config_without_file(const char *hub, GError **error);
+/* Give a configuration without a file its one agent. `dsn` may be NULL. */
+MUST_CHECK bool config_add_source(Config *config, const char *name, const char *dsn, GError **error);
+MUST_CHECK bool config_add_spoke(Config *config, const char *name, const char *dsn, GError **error);
+/* `directory` is relative to the working one. */
+void config_set_data_dir(Config *config, const char *directory);
 void config_free(Config *config);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Config, config_free)
 
@@ -91,6 +98,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Config, config_free)
 const ConfigSource *config_source(const Config *config, const char *name, GError **error);
 const ConfigSpoke *config_spoke(const Config *config, const char *name, GError **error);
 
+/* Where the DSN was given, for messages. */
+char *config_dsn_place(const Config *config, const ConfigDsn *dsn);
 /* The DSN with each ${VARIABLE} filled in from the environment. Fails with ERROR_CONFIG if the file gives no DSN or a
  * variable is unset. No message holds any part of the DSN but a variable's name. */
 char *config_expand_dsn(const Config *config, const ConfigDsn *dsn, GError **error);

@@ -142,11 +142,17 @@ static bool expand(const char *text, Expansion *dsn, GError **error)
     return dsn->text->len > 0 || error_set(error, ERROR_CONFIG, "the dsn is empty once its variables are filled in");
 }
 
+char *config_dsn_place(const Config *config, const ConfigDsn *dsn)
+{
+    return config->path != NULL ? g_strdup_printf("%s:%u", config->path, dsn->line)
+                                : g_strdup("--dsn or $TRAILHUB_DSN");
+}
+
 char *config_expand_dsn(const Config *config, const ConfigDsn *dsn, GError **error)
 {
     Expansion expansion = {.text = g_string_new(NULL), .place = IN_KEYWORD};
-    const bool expanded =
-        expand(dsn->text, &expansion, error) || error_prefix(error, "%s:%u: ", config->path, dsn->line);
+    g_autofree char *place = config_dsn_place(config, dsn);
+    const bool expanded = expand(dsn->text, &expansion, error) || error_prefix(error, "%s: ", place);
 
     return g_string_free(expansion.text, !expanded);
 }

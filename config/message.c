@@ -13,7 +13,8 @@ bool message_at(GError **error, unsigned line, const char *format, ...)
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
 
-    return error_set(error, ERROR_CONFIG, "%u: %s", line, text);
+    return line == NO_LINE ? error_set(error, ERROR_CONFIG, "%s", text)
+                           : error_set(error, ERROR_CONFIG, "%u: %s", line, text);
 }
 
 const char *message_name(const char *name)

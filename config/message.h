@@ -5,6 +5,10 @@
 
 #define HIDDEN_NAME "(not shown: it may be part of a DSN)"
 
+enum {
+    NO_LINE = 0 /* for what the command line gives in place of a file */
+};
+
 /* Sets ERROR_CONFIG with a message that starts with "line: ", for the caller to put the path before. Returns false. */
 bool message_at(GError **error, unsigned line, const char *format, ...) G_GNUC_PRINTF(3, 4);
 

@@ -1,6 +1,5 @@
 #include "config/nodes.h"
 
-#include "config/config.h"
 #include "config/identifier.h"
 #include "config/message.h"
 #include "config/node_name.h"
@@ -122,15 +121,12 @@ static bool read_tables(const Entry *entry, void *target, GError **error)
     return section_read_names(entry, &kind, *(GPtrArray **)target, error);
 }
 
-static bool read_source(const Entry *entry, void *sources, GError **error)
+ConfigSource *nodes_add_source(GPtrArray *sources, const Entry *entry, GError **error)
 {
-    static const Key keys[] = {
-        {"dsn", value_read_dsn, offsetof(ConfigSource, dsn)},
-        {"tables", read_tables, offsetof(ConfigSource, tables)},
-        {0},
-    };
+    if (!check_node_name(entry, SOURCE_NAME_MAX_BYTES, error)) {
+        return NULL;
+    }
     ConfigSource *source = g_new(ConfigSource, 1);
-
     *source = (ConfigSource){
         .name = g_strdup(entry->key),
         .dsn.line = entry->line,
@@ -138,7 +134,19 @@ static bool read_source(const Entry *entry, void *sources, GError **error)
         .line = entry->line,
     };
     g_ptr_array_add(sources, source);
-    return check_node_name(entry, SOURCE_NAME_MAX_BYTES, error) && section_read_keys(entry, keys, source, error);
+    return source;
+}
+
+static bool read_source(const Entry *entry, void *sources, GError **error)
+{
+    static const Key keys[] = {
+        {"dsn", value_read_dsn, offsetof(ConfigSource, dsn)},
+        {"tables", read_tables, offsetof(ConfigSource, tables)},
+        {0},
+    };
+    ConfigSource *source = nodes_add_source(sources, entry, error);
+
+    return source != NULL && section_read_keys(entry, keys, source, error);
 }
 
 static bool check_var_name(const Entry *entry, GError **error)
@@ -199,16 +207,12 @@ static bool read_vars(const Entry *entry, void *target, GError **error)
     return section_read_names(entry, &kind, *(GPtrArray **)target, error);
 }
 
-static bool read_spoke(const Entry *entry, void *spokes, GError **error)
+ConfigSpoke *nodes_add_spoke(GPtrArray *spokes, const Entry *entry, GError **error)
 {
-    static const Key keys[] = {
-        {"dsn", value_read_dsn, offsetof(ConfigSpoke, dsn)},
-        {"vars", read_vars, offsetof(ConfigSpoke, vars)},
-        {"load", value_read_load, offsetof(ConfigSpoke, load)},
-        {0},
-    };
+    if (!check_node_name(entry, SPOKE_NAME_MAX_BYTES, error)) {
+        return NULL;
+    }
     ConfigSpoke *spoke = g_new(ConfigSpoke, 1);
-
     *spoke = (ConfigSpoke){
         .name = g_strdup(entry->key),
         .dsn.line = entry->line,
@@ -217,7 +221,20 @@ static bool read_spoke(const Entry *entry, void *spokes, GError **error)
         .line = entry->line,
     };
     g_ptr_array_add(spokes, spoke);
-    return check_node_name(entry, SPOKE_NAME_MAX_BYTES, error) && section_read_keys(entry, keys, spoke, error);
+    return spoke;
+}
+
+static bool read_spoke(const Entry *entry, void *spokes, GError **error)
+{
+    static const Key keys[] = {
+        {"dsn", value_read_dsn, offsetof(ConfigSpoke, dsn)},
+        {"vars", read_vars, offsetof(ConfigSpoke, vars)},
+        {"load", value_read_load, offsetof(ConfigSpoke, load)},
+        {0},
+    };
+    ConfigSpoke *spoke = nodes_add_spoke(spokes, entry, error);
+
+    return spoke != NULL && section_read_keys(entry, keys, spoke, error);
 }
 
 GPtrArray *nodes_new_sources(void)

@@ -108,6 +108,13 @@ const char *value_text(const Entry *entry, GError **error)
     return value->text;
 }
 
+bool value_read_option(const char *label, const char *text, EntryReader *read, void *target, GError **error)
+{
+    const Node value = {.kind = NODE_TEXT, .line = NO_LINE, .text = (char *)text};
+
+    return read(&(Entry){label, label, NO_LINE, &value}, target, error);
+}
+
 static bool read_choice(const Entry *entry, const Word *words, const char *choices, uint64_t *value, GError **error)
 {
     const char *text = value_text(entry, error);

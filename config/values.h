@@ -6,6 +6,9 @@
 /* The text of a value that is neither blank, a list nor a map. It lives as long as the document. */
 const char *value_text(const Entry *entry, GError **error);
 
+/* Reads the value of a command-line option as it would one in the file. */
+MUST_CHECK bool value_read_option(const char *label, const char *text, EntryReader *read, void *target, GError **error);
+
 EntryReader value_read_boolean;      /* bool */
 EntryReader value_read_columns;      /* GPtrArray *, to which it adds names that are unquoted and folded */
 EntryReader value_read_directory;    /* char *, which it replaces */

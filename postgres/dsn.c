@@ -45,7 +45,7 @@ Dsn *dsn_resolve(const Config *config, const ConfigDsn *configured, GError **err
 {
     g_autoptr(Dsn) dsn = g_new(Dsn, 1);
 
-    dsn->place = g_strdup_printf("%s:%u", config->path, configured->line);
+    dsn->place = config_dsn_place(config, configured);
     dsn->text = config_expand_dsn(config, configured, error);
     if (dsn->text == NULL) {
         return NULL;
