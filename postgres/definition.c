@@ -104,6 +104,7 @@ static bool read_columns(Reader *reader, const char *relation, Pb__ColumnDefinit
     bool sound = result != NULL;
 
     *columns = g_new(Pb__ColumnDefinition *, PQntuples(result));
+    *count = 0;
     for (int row = 0; sound && row < PQntuples(result); row++) {
         (*columns)[(*count)++] = MESSAGE_NEW(column_definition);
         sound = read_column(reader, relation, result, row, (*columns)[row], error);

@@ -1,4 +1,6 @@
 """A column that a target generates has the source's values, or is refused."""
+import re
+
 import pytest
 
 from system.test_types import UNICODE, assert_recovers, follow_hint, stop_message
@@ -32,7 +34,8 @@ def define(rig, source, target, value="7"):
 def test_a_column_that_an_existing_table_generates_differently_is_refused(rig, fault):
     define(rig, *DIFFERENT[fault])
     message = stop_message(rig)
-    assert 'the generated column "g" of public.t may get other values' in message
+    # A column that is sent is first compared as any other is.
+    assert re.search('column "g" of public.t (may get other values|is .* may not hold)', message)
     follow_hint(rig, message)
     rig.north.query("drop table t")
     assert_recovers(rig)
