@@ -90,3 +90,9 @@ void __wrap_g_atomic_rc_box_release_full(void *box, GDestroyNotify clear)
     __tsan_release(box);
     __real_g_atomic_rc_box_release_full(box, clear_after_all_owners);
 }
+
+/* GLib makes the lock of its error domains at the first error, and publishes it with an atomic. */
+__attribute__((constructor)) static void make_first_error(void)
+{
+    g_error_free(g_error_new_literal(G_FILE_ERROR, 0, "before there are threads"));
+}
