@@ -63,21 +63,23 @@ def have_the_hub_acknowledge(rig):
 
 @pytest.mark.parametrize("role", KEEPERS)
 def test_power_cuts_under_load_lose_nothing(rig, disk, role):
-    """Each comes just before a sync, when most is at stake. Every other one keeps torn parts of what was not synced."""
+    """Half come just before a sync, when most is at stake. Most keep torn parts of what was not synced."""
     chance = random.Random(f"{SEED} {role}")
     machine = Machine(rig, disk, role)
+    rig.config["trail"]["max_size"] = "4MB"  # the hub's checkpoints then come after every few segments
     machine.start()
     rig.wait()
     loaded = row_versions(rig.north, "charter")
     with auditing(rig), trading(rig, SEED) as traffic:
         for cut in range(CUTS):
-            machine.cut_power(chance if cut % 2 else None)
+            machine.cut_power(chance)
             machine.start(fatal_sync=chance.randint(1, 40))
-            wait_until(lambda: write_scan(rig, chance.choice([50, 150_000])) and traffic.wait_for(20) or
+            wait_until(lambda: write_scan(rig, chance.choice([50, 300_000])) and traffic.wait_for(20) or
                        machine.process.status is not None, "the role dies")
             machine.await_death()
-    machine.cut_power(chance)
-    machine.start()
+            machine.cut_power(chance if cut % 2 else None)
+            machine.start()
+            rig.wait()
     machine.assert_no_harm(loaded)
 
 
