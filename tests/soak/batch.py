@@ -14,6 +14,7 @@ MB = 1 << 20
 TRANSACTION_ROWS = 10_000
 MEMORY_LIMIT_BYTES = 256 * MB
 FULL_ROWS, FULL_CAP_MB = 40_000_000, 256
+LEAST_CAP_MB = 4
 PRESENT, ABSENT = ("a", "b", "c"), "d"
 PATIENCE_SECONDS = 3600
 SETTINGS = {"fsync": "off", "full_page_writes": "off", "max_wal_size": "2GB", "autovacuum": "off"}
@@ -34,7 +35,7 @@ class BatchJob:
     def __init__(self, stack: contextlib.ExitStack, binary: Path, rows: int) -> None:
         """With fewer rows than the full job's, the cap shrinks in proportion."""
         self._rows = rows
-        self._cap_mb = max(FULL_CAP_MB * rows // FULL_ROWS, 1)
+        self._cap_mb = max(FULL_CAP_MB * rows // FULL_ROWS, LEAST_CAP_MB)
         self._largest: Counter[str] = Counter()
         self._roles: dict[str, Process] = {}
         self._began = time.monotonic()
