@@ -15,7 +15,8 @@ const Option OPTIONS[] = {
     {OPTION_RESET, 0, "reset", NULL, AT(reset), "make the slot anew, and have every spoke loaded again"},
     {OPTION_JSON, 0, "json", NULL, AT(json), "print JSON"},
     {OPTION_EXACT, 0, "exact", NULL, AT(exact), "read every row of a large table, and not a sample"},
-    {OPTION_TIMEOUT, 0, "timeout", "SECONDS", AT(timeout), "give up after this long (default: never)"},
+    {OPTION_TIMEOUT, 0, "timeout", "SECONDS", AT(timeout),
+     "give up after this long (default: never, but 5 for health)"},
     {OPTION_VALID, 0, "valid", "DURATION", AT(valid), "how long it lasts, as in 12h or 90d"},
     {0},
 };
@@ -42,6 +43,10 @@ const Command COMMANDS[] = {
     {"status", "", 0, 0, OPTIONS_REMOTE | OPTION_JSON, "show each role's state, position and lag",
      "Exits with 1 if a role is stopped or offline, or a table cannot be replicated.", "trailhub status --json",
      command_status, FILE_NEEDED},
+    {"health", "", 0, 0, OPTION_TIMEOUT, "ask whether the daemon in this container is alive",
+     "Exits with 0 if the daemon that has the same $TRAILHUB_HEALTH_SOCKET answers, even while the hub or a\n"
+     "database is away. For how replication fares, see `status`.",
+     "trailhub health", command_health, FILE_UNREAD},
     {"resync", "SPOKE [TABLE...]", 1, SIZE_MAX, OPTIONS_REMOTE | OPTION_TIMEOUT, "load a spoke's tables afresh",
      "Loads the tables named, or all, and waits as `wait` does. Readers see the old rows until the new ones\n"
      "are in. A spoke that had stopped on one of those tables goes on.",

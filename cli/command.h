@@ -81,4 +81,5 @@ bool command_capture(const Invocation *invocation, GError **error);
 bool command_spoke(const Invocation *invocation, GError **error);
 bool command_wait(const Invocation *invocation, GError **error);
 bool command_status(const Invocation *invocation, GError **error);
+bool command_health(const Invocation *invocation, GError **error);
 bool command_resync(const Invocation *invocation, GError **error);

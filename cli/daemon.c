@@ -2,7 +2,9 @@
 
 #include "base/log.h"
 #include "capture/capture.h"
+#include "cli/notifier.h"
 #include "cli/progress.h"
+#include "cli/pulse.h"
 #include "hub/hub.h"
 #include "spoke/spoke.h"
 
@@ -105,11 +107,15 @@ bool daemon_run(const Config *config, const RoleChoice *roles, GError **error)
         evsignal_add(handlers[i], NULL);
     }
     daemon.redraw = alarm_new(daemon.loop, on_redraw, &daemon);
-    const bool started = start_roles(&daemon, config, roles, error);
+    Pulse *pulse = pulse_open(daemon.loop, error);
+    const bool started = pulse != NULL && start_roles(&daemon, config, roles, error);
     if (started) {
+        Notifier *notifier = notifier_start(daemon.loop);
         loop_run(daemon.loop);
+        notifier_stop(notifier);
         log_info("trailhub", "shuts down");
     }
+    g_clear_pointer(&pulse, pulse_free);
     stop_roles(&daemon);
     for (size_t i = 0; i < G_N_ELEMENTS(signals); i++) {
         event_free(handlers[i]);
