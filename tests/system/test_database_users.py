@@ -80,6 +80,26 @@ def test_a_publication_that_another_user_made_under_our_name_is_refused(rig):
     assert f"the publication {name} belongs to mallory" in rig.command("prepare", expect=1).output
 
 
+def test_a_reader_trusts_the_lesser_user_that_prepared_the_source_and_a_superuser_does_not(rig):
+    """As on a managed service, whose administrator is no superuser."""
+    for user in ("shop_owner", "trailhub"):
+        rig.source_cluster.create_user(user)
+        rig.source.query(f"alter role {user} replication")
+    rig.source.query("alter table item owner to shop_owner; grant create on database hq to shop_owner")
+    source = rig.config["sources"]["hq"]
+    source["dsn"] = rig.source.dsn_as("shop_owner")
+    rig.prepare()
+    source["dsn"] = rig.source.dsn
+    assert "set up here as shop_owner, connect as that user" in rig.command("prepare", expect=1).output
+
+    rig.source.query("grant usage on schema public, trailhub to trailhub;"
+                     "grant select on all tables in schema public, trailhub to trailhub")
+    source["dsn"] = rig.source.dsn_as("trailhub")
+    rig.command("check")
+    rig.start_role("run")
+    rig.assert_exact()
+
+
 def test_the_printed_script_runs_no_code_of_a_user_who_came_in_between(rig):
     script = rig.command("prepare", "--dry-run").stdout
     rig.source.script("set role mallory; create schema trailhub; create function pg_create_logical_replication_slot"

@@ -12,8 +12,8 @@ import pytest
 
 from support.host import LOOPBACK, Port, peak_memory_bytes, wait_until
 from system.rig import BY_ZONE, ITEMS, ROLES
-from system.wire import (PROBE, REPORT, STATUS, STATUS_REQUEST, SUBSCRIBE, WAIT, WELCOME, Peer, dial, field, frame,
-                         greeting, start_hub, subscription, wait_for_line)
+from system.wire import (PROBE, REPORT, STATUS, STATUS_REQUEST, SUBSCRIBE, WAIT, WELCOME, Peer, dial, dial_tls, field,
+                         frame, greeting, start_hub, subscription, wait_for_line)
 
 KB, MB = 1 << 10, 1 << 20
 STRANGERS, HTTP_CONNECTIONS = 1024, 128
@@ -73,6 +73,15 @@ def test_a_frame_over_its_roles_limit_is_refused_on_its_length_alone(rig):
                                  ("capture-hq", greeting(), MB), ("spoke-n", greeting(), 4 * MB)):
         assert_refused(rig, node, opening + struct.pack(">I", limit + 1), f"is over the limit of {limit}")
     assert_serves(rig)
+
+
+def test_a_long_chain_of_certificates_is_refused(rig):
+    hub = start_hub(rig)
+    node = rig.data / "certs/spoke-n"
+    (node / "tls.crt").write_text((node / "tls.crt").read_text() + (node / "ca.crt").read_text() * 100)
+    with pytest.raises((ssl.SSLError, ConnectionError)), dial_tls(rig, node) as link:
+        link.recv(1)
+    wait_for_line(hub, f"refused {LOOPBACK}", "excessive message size")
 
 
 @pytest.mark.optimised
