@@ -24,6 +24,15 @@ void fuzz_seed(GPtrArray *seeds)
         "instant IS DISTINCT FROM CAST('infinity' AS timestamp with time zone)\n2024-01-01 00:00:00+00",
         "level > 'low' AND \"Mixed Case\" = ANY('{a,\"b c\",NULL}') /* x */ AND id = ANY(ARRAY[1, 2])\n1\na\nhigh",
         "zone COLLATE \"C\" < E'\\x41' OR zone = $$it's$$ OR flag IS NOT TRUE\nA\nt",
+        "flag IS TRUE OR (n > 1) IS NOT FALSE\n2\nt",
+        "ratio < weight OR -weight >= 1.5\n0.25\n-1e-07",
+        "weight::real > ratio OR weight::integer = n\n3\n2.5\n3.5",
+        "price::bigint = id OR price::float8 < weight\n12\n12.50\nInfinity",
+        "id::smallint = small OR flag::text = zone\n70000\n1\ntrue\nt",
+        "day::timestamp <= stamp AND stamp::date = day\n2024-02-29\n2024-02-29 23:59:59.999999",
+        "bucket(price, 4) = spoke.i\n-12.50",
+        "price BETWEEN spoke.i AND spoke.j\n7.000001\nNaN",
+        "weight >= spoke.i AND weight < spoke.j\n6.5\n-0",
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(samples); i++) {
