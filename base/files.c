@@ -114,3 +114,26 @@ bool file_replace(const char *path, const void *data, size_t length, GError **er
     }
     return directory_sync(directory, error);
 }
+
+/* NFS has only the second way, and FAT only the first. */
+static bool name_exclusively(const char *draft, const char *path)
+{
+    return renameat2(AT_FDCWD, draft, AT_FDCWD, path, RENAME_NOREPLACE) == 0 ||
+           (errno != EEXIST && link(draft, path) == 0);
+}
+
+bool file_create(const char *path, const char *text, GError **error)
+{
+    g_autofree char *directory = g_path_get_dirname(path);
+    g_autofree char *draft = g_strconcat(path, ".XXXXXX", NULL);
+    const int fd = g_mkstemp_full(draft, O_WRONLY | O_CLOEXEC, S_IRUSR | S_IWUSR | S_IRGRP | S_IROTH);
+
+    if (fd < 0) {
+        return error_from_errno(error, "cannot write %s", path);
+    }
+    const bool made = (dprintf(fd, "%s", text) >= 0 && fsync(fd) == 0 && name_exclusively(draft, path)) ||
+                      error_from_errno(error, "cannot write %s", path);
+    close(fd);
+    unlink(draft);
+    return made && directory_sync(directory, error);
+}

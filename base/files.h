@@ -1,4 +1,5 @@
-/* Files and directories that survive a power cut and that only their owner can read. All calls block. */
+/* Files and directories that survive a power cut and, but for file_create(), that only their owner can read.
+ * All calls block. */
 #pragma once
 
 #include "base/error.h"
@@ -19,3 +20,5 @@ int directory_lock(const char *path, GError **error);
 
 /* Replaces `path` atomically and durably. */
 MUST_CHECK bool file_replace(const char *path, const void *data, size_t length, GError **error);
+/* Makes a file that others may read if the umask lets them, whole or not at all. Fails if `path` exists. */
+MUST_CHECK bool file_create(const char *path, const char *text, GError **error);

@@ -55,9 +55,9 @@ void inspection_free(Inspection *inspection)
     g_free(inspection);
 }
 
-static Database *connect_read_only(const Dsn *dsn, Latch *latch, GError **error)
+Database *inspection_connect(const Dsn *dsn, const char *who, Latch *latch, GError **error)
 {
-    g_autoptr(Database) database = database_connect(dsn, CONNECT_SQL, "check", latch, error);
+    g_autoptr(Database) database = database_connect(dsn, CONNECT_SQL, who, latch, error);
 
     /* Even the catalog can be locked, by VACUUM FULL. */
     return database != NULL &&
@@ -100,7 +100,7 @@ static bool inspect(Inspection *inspection, const Dsn *dsn, CountDepth depth, GE
 {
     g_autoptr(Latch) latch = latch_new();
     g_autoptr(Latch) watcher_latch = latch_new();
-    g_autoptr(Database) database = connect_read_only(dsn, latch, error);
+    g_autoptr(Database) database = inspection_connect(dsn, "check", latch, error);
 
     inspection->slot = database != NULL ? slot_name(database, inspection->source, error) : NULL;
     inspection->whereabouts = inspection->slot != NULL ? whereabouts_read(database, error) : NULL;
@@ -108,7 +108,7 @@ static bool inspect(Inspection *inspection, const Dsn *dsn, CountDepth depth, GE
         !take_survey(inspection, database, error) || !inspect_tables(inspection, database, dsn->place, error)) {
         return false;
     }
-    g_autoptr(Database) watcher = connect_read_only(dsn, watcher_latch, error);
+    g_autoptr(Database) watcher = inspection_connect(dsn, "check", watcher_latch, error);
     /* The rows come first, and leave the session with hardly any patience for a lock. */
     return watcher != NULL && inspect_rows(inspection, database, watcher, depth, error) &&
            take_outline(inspection, database, dsn->place, error);

@@ -81,3 +81,6 @@ static inline const char *inspection_spell(const Inspection *inspection, const c
     const char *quoted = g_hash_table_lookup(inspection->spellings, column);
     return quoted != NULL ? quoted : column;
 }
+
+/* A connection that can change nothing, and gives up on a lock. */
+Database *inspection_connect(const Dsn *dsn, const char *who, Latch *latch, GError **error);

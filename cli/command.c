@@ -7,6 +7,7 @@
 const Option OPTIONS[] = {
     {OPTION_CONFIG, 'c', "config", "FILE", AT(config_path),
      "the configuration (default: $TRAILHUB_CONFIG, or else trailhub.yaml)"},
+    {OPTION_SOURCE, 0, "source", "DSN", AT(source), "the database to read from"},
     {OPTION_HUB, 0, "hub", "HOST:PORT", AT(hub), "the hub's address, in place of a file (default: $TRAILHUB_HUB)"},
     {OPTION_DSN, 0, "dsn", "DSN", AT(dsn), "its database, in place of a file (default: $TRAILHUB_DSN)"},
     {OPTION_DATA_DIR, 0, "data-dir", "DIR", AT(data_dir),
@@ -22,6 +23,10 @@ const Option OPTIONS[] = {
 };
 
 const Command COMMANDS[] = {
+    {"init", "[NAME]", 0, 1, OPTION_CONFIG | OPTION_SOURCE, "write a first file from the tables of --source",
+     "Lists the tables, and suggests rules and keys in comments. NAME is the source's in the file (default: hq).\n"
+     "Changes nothing on the source, overwrites no file, and writes a variable in place of a password.",
+     "trailhub init --source 'host=db dbname=shop user=postgres'", command_init, FILE_UNREAD},
     {"check", "[SOURCE...]", 0, SIZE_MAX, OPTION_CONFIG | OPTION_JSON | OPTION_EXACT,
      "say how each table will fare, and what must be mended first",
      "Shows each table's row identity, logged columns and rows for each spoke, and checks settings, grants, declared\n"

@@ -14,6 +14,7 @@ typedef enum {
     OPTION_DSN = 1 << 7,
     OPTION_DATA_DIR = 1 << 8,
     OPTION_VALID = 1 << 9,
+    OPTION_SOURCE = 1 << 10,
 } OptionSet;
 
 /* A parsed command line. */
@@ -27,6 +28,7 @@ typedef struct {
     char *config_path; /* but this one has its default */
     char *hub;
     char *dsn;
+    char *source;
     char *data_dir;
     char *timeout;
     char *valid;
@@ -72,6 +74,7 @@ typedef struct {
 extern const Command COMMANDS[];
 extern const Option OPTIONS[];
 
+bool command_init(const Invocation *invocation, GError **error);
 bool command_check(const Invocation *invocation, GError **error);
 bool command_prepare(const Invocation *invocation, GError **error);
 bool command_run(const Invocation *invocation, GError **error);

@@ -20,18 +20,16 @@ void help_print_group(const char *word)
 
 void help_print_overview(FILE *out)
 {
-    g_autoptr(GString) text =
-        g_string_new("trailhub gives each site exactly the rows of a PostgreSQL source that a rule assigns to it.\n\n"
-                     "usage: trailhub COMMAND [-c FILE] [ARGUMENT...]\n\n");
+    g_autoptr(GString) commands = g_string_new(NULL);
+    g_autoptr(GString) example = g_string_new(HELP_EXAMPLE);
 
-    list_commands(text, "");
-    g_string_append(text, "\nexample:\n  trailhub check\n  trailhub prepare\n  trailhub run &\n  trailhub wait\n\n"
-                          "`trailhub COMMAND --help` says more, and `trailhub --version` names the release.\n"
-                          "Exit status: 0 done, 1 a problem was found, 2 bad usage or configuration.\n");
-    (void)fputs(text->str, out);
+    list_commands(commands, "");
+    g_string_replace(example, "\n", "\n  ", 0);
+    (void)fprintf(out, "trailhub %s.\n\nusage: %s\n\n%s\nexample:\n  %s\n\n%s\nExit status: %s\n", HELP_PURPOSE,
+                  HELP_USAGE, commands->str, example->str, HELP_MORE, HELP_EXIT_STATUS);
 }
 
-static char *spell(const Option *option)
+char *help_spelling(const Option *option)
 {
     g_autofree char *name =
         option->letter != 0 ? g_strdup_printf("-%c", option->letter) : g_strconcat("--", option->name, NULL);
@@ -44,23 +42,29 @@ char *help_synopsis(const Command *command)
 
     g_string_append(text, command->name);
     for (const Option *option = OPTIONS; option->name != NULL; option++) {
-        g_autofree char *spelling = spell(option);
+        g_autofree char *spelling = help_spelling(option);
         if ((command->options & option->bit) != 0) {
-            g_string_append_printf(text, " [%s]", spelling);
+            g_string_append_printf(text, option->bit == OPTION_SOURCE ? " %s" : " [%s]", spelling);
         }
     }
     g_string_append_printf(text, " %s", command->arguments);
     return g_strchomp(g_string_free(text, FALSE));
 }
 
+char *help_explanation(const Command *command)
+{
+    return g_strdup_printf("%c%s.\n%s", g_ascii_toupper(command->summary[0]), command->summary + 1,
+                           command->description);
+}
+
 void help_print_command(const Command *command)
 {
     g_autofree char *synopsis = help_synopsis(command);
+    g_autofree char *explanation = help_explanation(command);
 
-    printf("usage: %s\n\n%c%s.\n%s\n\n", synopsis, g_ascii_toupper(command->summary[0]), command->summary + 1,
-           command->description);
+    printf("usage: %s\n\n%s\n\n", synopsis, explanation);
     for (const Option *option = OPTIONS; option->name != NULL; option++) {
-        g_autofree char *spelling = spell(option);
+        g_autofree char *spelling = help_spelling(option);
         if ((command->options & option->bit) != 0) {
             printf("  %-19s%s\n", spelling, option->summary);
         }

@@ -1,5 +1,8 @@
+#include "base/owner.h"
+#include "cli/completion.h"
 #include "cli/help.h"
 #include "cli/invocation.h"
+#include "cli/manual.h"
 
 #include <signal.h>
 
@@ -20,7 +23,9 @@ static bool run_command(const Command *command, char **words, bool wants_help, G
         help_print_command(command);
         return true;
     }
-    return invocation_configure(command, &invocation, error) && command->run(&invocation, error);
+    return invocation_configure(command, &invocation, error) &&
+           ((command->options & OPTION_DATA_DIR) == 0 || owner_become(invocation.config->data_dir, error)) &&
+           command->run(&invocation, error);
 }
 
 static bool asks_for_help(const char *word)
@@ -35,6 +40,14 @@ static bool dispatch(char **arguments, GError **error)
 
     if (strcmp(arguments[0], "--version") == 0) {
         puts("trailhub " TRAILHUB_VERSION);
+        return true;
+    }
+    if (strcmp(arguments[0], "--man-page") == 0) {
+        manual_print();
+        return true;
+    }
+    if (strcmp(arguments[0], "--bash-completion") == 0) {
+        completion_print();
         return true;
     }
     if (words[0] == NULL) {

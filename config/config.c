@@ -72,7 +72,8 @@ static bool read_document(const GString *input, Config *config, GError **error)
 static bool refuse_file(int cause, GError **error)
 {
     error_set(error, ERROR_CONFIG, " cannot read the configuration: %s", g_strerror(cause));
-    return error_hint(error, "name the file with -c FILE or TRAILHUB_CONFIG");
+    return cause == EACCES ? error_hint(error, "let the user %s read it, and enter its directory", g_get_user_name())
+                           : error_hint(error, "name the file with -c FILE or TRAILHUB_CONFIG");
 }
 
 /* Reads in pieces, because a pipe or a device has no size to check beforehand. */

@@ -103,6 +103,7 @@ char *config_dsn_place(const Config *config, const ConfigDsn *dsn);
 /* The DSN with each ${VARIABLE} filled in from the environment. Fails with ERROR_CONFIG if the file gives no DSN or a
  * variable is unset. No message holds any part of the DSN but a variable's name. */
 char *config_expand_dsn(const Config *config, const ConfigDsn *dsn, GError **error);
+char *config_expand_dsn_text(const char *text, const char *place, GError **error);
 
 /* Reads `schema.table` or `schema.*` as SQL would. Fails with ERROR_CONFIG. */
 MUST_CHECK bool table_name_parse(const char *text, TableName *name, GError **error);

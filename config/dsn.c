@@ -148,11 +148,17 @@ char *config_dsn_place(const Config *config, const ConfigDsn *dsn)
                                 : g_strdup("--dsn or $TRAILHUB_DSN");
 }
 
-char *config_expand_dsn(const Config *config, const ConfigDsn *dsn, GError **error)
+char *config_expand_dsn_text(const char *text, const char *place, GError **error)
 {
     Expansion expansion = {.text = g_string_new(NULL), .place = IN_KEYWORD};
-    g_autofree char *place = config_dsn_place(config, dsn);
-    const bool expanded = expand(dsn->text, &expansion, error) || error_prefix(error, "%s: ", place);
+    const bool expanded = expand(text, &expansion, error) || error_prefix(error, "%s: ", place);
 
     return g_string_free(expansion.text, !expanded);
+}
+
+char *config_expand_dsn(const Config *config, const ConfigDsn *dsn, GError **error)
+{
+    g_autofree char *place = config_dsn_place(config, dsn);
+
+    return config_expand_dsn_text(dsn->text, place, error);
 }

@@ -41,12 +41,12 @@ static bool lists_several_hosts(const char *text)
     return lists;
 }
 
-Dsn *dsn_resolve(const Config *config, const ConfigDsn *configured, GError **error)
+Dsn *dsn_from_text(const char *text, const char *place, GError **error)
 {
     g_autoptr(Dsn) dsn = g_new(Dsn, 1);
 
-    dsn->place = config_dsn_place(config, configured);
-    dsn->text = config_expand_dsn(config, configured, error);
+    dsn->place = g_strdup(place);
+    dsn->text = config_expand_dsn_text(text, place, error);
     if (dsn->text == NULL) {
         return NULL;
     }
@@ -59,6 +59,53 @@ Dsn *dsn_resolve(const Config *config, const ConfigDsn *configured, GError **err
     }
     dsn->has_several_hosts = lists_several_hosts(dsn->text);
     return g_steal_pointer(&dsn);
+}
+
+Dsn *dsn_resolve(const Config *config, const ConfigDsn *configured, GError **error)
+{
+    g_autofree char *place = config_dsn_place(config, configured);
+
+    return dsn_from_text(configured->text, place, error);
+}
+
+/* libpq marks its passwords, but not the keys that stand for one. */
+static bool is_secret(const PQconninfoOption *option)
+{
+    return option->dispchar[0] == '*' || g_str_has_prefix(option->keyword, "scram_");
+}
+
+static void append_value(GString *text, const char *value)
+{
+    g_autoptr(GString) escaped = g_string_new(value);
+    const char *quote = value[0] == '\0' || strpbrk(value, " \t\n\v\f\r'\\") != NULL ? "'" : "";
+
+    g_string_replace(escaped, "\\", "\\\\", 0);
+    g_string_replace(escaped, "'", "\\'", 0);
+    g_string_replace(escaped, "${", "$${", 0);
+    g_string_append_printf(text, "%s%s%s", quote, escaped->str, quote);
+}
+
+char *dsn_without_secrets(const Dsn *dsn, const char *prefix, GPtrArray *variables)
+{
+    PQconninfoOption *options = PQconninfoParse(dsn->text, NULL);
+    GString *text = g_string_new(NULL);
+
+    for (const PQconninfoOption *option = options; option != NULL && option->keyword != NULL; option++) {
+        if (option->val == NULL) {
+            continue;
+        }
+        g_string_append_printf(text, "%s%s=", text->len > 0 ? " " : "", option->keyword);
+        if (is_secret(option) && option->val[0] != '\0') {
+            g_autofree char *keyword = g_ascii_strup(option->keyword, -1);
+            g_ptr_array_add(variables, g_strconcat(prefix, keyword, NULL));
+            g_string_append_printf(text, "${%s%s}", prefix, keyword);
+        } else {
+            append_value(text, option->val);
+        }
+    }
+    PQconninfoFree(options);
+    /* An empty one is refused, where `postgresql://` asks for all defaults. */
+    return g_string_free(text->len > 0 ? text : g_string_append(text, "postgresql://"), FALSE);
 }
 
 void dsn_free(Dsn *dsn)

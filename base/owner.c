@@ -1,0 +1,31 @@
+#include "base/owner.h"
+
+#include <grp.h>
+#include <pwd.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    ACCOUNT_BYTES = 16 << 10
+};
+
+bool owner_become(const char *directory, GError **error)
+{
+    struct stat status;
+    struct passwd entry;
+    struct passwd *account = NULL;
+    char texts[ACCOUNT_BYTES];
+
+    if (geteuid() != 0 || stat(directory, &status) != 0 || status.st_uid == 0 ||
+        getpwuid_r(status.st_uid, &entry, texts, sizeof texts, &account) != 0 || account == NULL) {
+        return true;
+    }
+    if (initgroups(account->pw_name, account->pw_gid) != 0 || setgid(account->pw_gid) != 0 ||
+        setuid(account->pw_uid) != 0) {
+        error_from_errno(error, "%s belongs to %s, and root cannot become that user", directory, account->pw_name);
+        return error_hint(error, "run trailhub as %s", account->pw_name);
+    }
+    /* libpq looks for passwords and certificates there, and fails on a directory that it may not enter. */
+    g_setenv("HOME", account->pw_dir, TRUE);
+    return true;
+}

@@ -1,0 +1,168 @@
+#include "cli/starter.h"
+
+#include "config/spelling.h"
+#include "proto/type_oids.h"
+
+#define PLACE_PATTERN                                                                                               \
+    "^([a-z][a-z0-9_]*_)?(tenant|org|organi[sz]ation|company|region|country|territory|district|zone|site|location|" \
+    "store|shop|branch|office|warehouse|plant|facility|shard)(_?(id|code|key|name|no|number))?$"
+
+enum {
+    TABLE_INDENT = 6,
+    KEY_INDENT = 8,
+};
+
+static const char HEAD[] = "# Written by `trailhub init`. Take out the tables that no spoke needs, give the others "
+                           "their rules, and name your\n"
+                           "# spokes. Then run `trailhub check`, which changes nothing.\n"
+                           "\n"
+                           "# Only for captures or spokes on other hosts:\n"
+                           "# hub:\n"
+                           "#   listen: 0.0.0.0:7809\n"
+                           "#   address: hub.example.com:7809\n"
+                           "\n"
+                           "spokes:\n"
+                           "  site1:\n"
+                           "    # Its database, which may be empty:\n"
+                           "    # dsn: host=HOST dbname=NAME user=USER password=${SITE1_PASSWORD}\n"
+                           "    vars:\n"
+                           "      # A rule reads these as spoke.NAME; a list goes with `= ANY(spoke.NAME)`.\n";
+
+static const char ABOUT_TABLES[] =
+    "    # A table without `where` sends every row to every spoke. Each `where` below is a guess from a column's "
+    "name.\n"
+    "    # `schema.*: {}` stands for all the tables of a schema that are not named, those made later too.\n"
+    "    # A partitioned table stands for its partitions. Views and unlogged tables cannot be replicated.\n";
+
+typedef struct {
+    const Census *census;
+    GRegex *place;
+    GHashTable *spread; /* from the name of a column that may say where a row belongs, to how many tables have it */
+    GTree *vars;        /* that the suggested rules use, to an example of a value */
+    GString *tables;
+} Starter;
+
+/* An example of a value, or NULL if the column is unlikely to route rows. */
+static const char *example_for(const Starter *starter, const Pb__Column *column)
+{
+    if (!g_str_is_ascii(column->name) || !g_regex_match(starter->place, column->name, 0, NULL)) {
+        return NULL;
+    }
+    switch (column->base_type_oid) {
+    case OID_INT2:
+    case OID_INT4:
+    case OID_INT8:
+    case OID_NUMERIC:
+        return "1";
+    case OID_UUID:
+        return "00000000-0000-0000-0000-000000000000";
+    case OID_TEXT:
+    case OID_VARCHAR:
+    case OID_BPCHAR:
+        return column->equal_by_bytes ? "VALUE" : NULL;
+    default:
+        return column->is_enum ? "LABEL" : NULL;
+    }
+}
+
+static unsigned spread_of(const Starter *starter, const Pb__Column *column)
+{
+    return column != NULL ? GPOINTER_TO_UINT(g_hash_table_lookup(starter->spread, column->name)) : 0;
+}
+
+static void count_places(void *data, void *context)
+{
+    const Pb__Table *table = ((const CatalogTable *)data)->table;
+    Starter *starter = context;
+
+    for (size_t i = 0; i < table->n_columns; i++) {
+        const Pb__Column *column = table->columns[i];
+        if (example_for(starter, column) != NULL) {
+            g_hash_table_insert(starter->spread, column->name, GUINT_TO_POINTER(spread_of(starter, column) + 1));
+        }
+    }
+}
+
+/* The column that most tables share is the likeliest to divide the whole database. */
+static void suggest_rule(Starter *starter, const Pb__Table *table)
+{
+    const Pb__Column *best = NULL;
+
+    for (size_t i = 0; i < table->n_columns; i++) {
+        const Pb__Column *column = table->columns[i];
+        if (spread_of(starter, column) > spread_of(starter, best) && example_for(starter, column) != NULL) {
+            best = column;
+        }
+    }
+    if (best == NULL) {
+        return;
+    }
+    char *var = g_ascii_strdown(best->name, -1);
+    const char *quote = g_str_equal(var, best->name) ? "" : "\"";
+    g_autofree char *rule = g_strdup_printf("%s%s%s = spoke.%s", quote, best->name, quote, var);
+    g_autofree char *scalar = spelling_of_scalar(rule);
+
+    spelling_add_comment(starter->tables, KEY_INDENT, "where: %s", scalar);
+    g_tree_replace(starter->vars, var, (void *)example_for(starter, best));
+}
+
+static void add_table(Starter *starter, guint index)
+{
+    const CatalogTable *table = starter->census->survey->tables->pdata[index];
+    g_autofree char *name = spelling_of_scalar(table->table->label);
+    g_autofree char *objection = census_objection(starter->census, index);
+
+    if (objection != NULL) {
+        spelling_add_comment(starter->tables, TABLE_INDENT, "%s:    # left out: %s", name, objection);
+        return;
+    }
+    g_string_append_printf(starter->tables, "%*s%s:\n", TABLE_INDENT, "", name);
+    if (!table->has_virtual_column) {
+        suggest_rule(starter, table->table);
+    }
+    if (table_is_not_unique(table)) {
+        spelling_add_comment(starter->tables, KEY_INDENT,
+                             "key: [COLUMN, ...]    # it has no key, which is exact but slower");
+    }
+}
+
+static const char *schema_at(const GPtrArray *tables, guint index)
+{
+    return ((const CatalogTable *)tables->pdata[index])->table->schema;
+}
+
+static int compare_names(const void *left, const void *right, void *context G_GNUC_UNUSED)
+{
+    return strcmp(left, right);
+}
+
+static gboolean add_var(void *name, void *example, void *text)
+{
+    spelling_add_comment(text, TABLE_INDENT, "%s: %s", (const char *)name, (const char *)example);
+    return FALSE;
+}
+
+char *starter_text(const char *source, const char *dsn, const Census *census)
+{
+    g_autoptr(GRegex) place = g_regex_new(PLACE_PATTERN, G_REGEX_CASELESS | G_REGEX_DOLLAR_ENDONLY, 0, NULL);
+    g_autoptr(GHashTable) spread = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GTree) vars = g_tree_new_full(compare_names, NULL, g_free, NULL);
+    g_autoptr(GString) entries = g_string_new(NULL);
+    Starter starter = {census, place, spread, vars, entries};
+    GPtrArray *tables = census->survey->tables;
+
+    g_ptr_array_foreach(tables, count_places, &starter);
+    for (guint i = 0; i < tables->len; i++) {
+        if (i > 0 && !g_str_equal(schema_at(tables, i - 1), schema_at(tables, i))) {
+            g_string_append_c(entries, '\n');
+        }
+        add_table(&starter, i);
+    }
+    GString *text = g_string_new(HEAD);
+    g_autofree char *scalar = spelling_of_scalar(dsn);
+
+    g_tree_foreach(vars, add_var, text);
+    g_string_append_printf(text, "\nsources:\n  %s:\n    dsn: %s\n%s    tables:\n%s", source, scalar, ABOUT_TABLES,
+                           entries->str);
+    return g_string_free(text, FALSE);
+}
