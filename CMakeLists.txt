@@ -49,6 +49,7 @@ trailhub_folder(cli capture hub spoke PkgConfig::jansson)
 
 add_executable(trailhub cli/main.c)
 target_link_libraries(trailhub cli)
+include(cmake/install.cmake)
 
 if(TRAILHUB_SANITIZE STREQUAL thread)
     target_sources(trailhub PRIVATE tests/soak/visible_locks.c)

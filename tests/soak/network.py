@@ -30,6 +30,7 @@ class Namespace(Host):
         self._hardware_address = f"02:00:00:00:00:{number:02x}"
         self.address = f"10.0.0.{number}"
         self.launcher = ("ip", "netns", "exec", self._name)
+        self.path = f"/run/netns/{self._name}"
         self._exists = False
 
     def boot(self) -> None:

@@ -9,7 +9,7 @@ import pytest
 from support.deployment import PROJECT
 from support.host import LOOPBACK, Port, wait_until
 from system.rig import BY_ZONE, ITEM_TABLE, ITEMS, footprint
-from system.test_docs import examples
+from support.docs import examples
 
 BY_ZONES = {"where": "zone = ANY(spoke.zones)"}
 

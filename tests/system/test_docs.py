@@ -6,6 +6,7 @@ import pytest
 import yaml
 
 from support.deployment import PROJECT
+from support.docs import examples
 
 SHOP = """
 create table customer (id int primary key, country text);
@@ -22,10 +23,6 @@ insert into catalog.item values (1);
 PAGES = [PROJECT / "README.md", PROJECT / "CONTRIBUTING.md", *sorted((PROJECT / "docs").glob("*.md"))]
 
 
-def examples(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", (PROJECT / page).read_text(), re.DOTALL | re.MULTILINE)
-
-
 def adopt(rig, example):
     rig.source.script(SHOP)
     rig.config = yaml.safe_load(example) | {"hub": rig.config["hub"]}
@@ -37,7 +34,9 @@ def adopt(rig, example):
 
 def test_the_readme_leads_to_exact_spokes(rig):
     adopt(rig, examples("README.md", "yaml")[0])
-    for line in examples("README.md", "sh")[1].splitlines():
+    *first, _ = shlex.split(examples("README.md", "sh")[1], comments=True)
+    assert "5 tables" in rig.command(*first[1:], rig.source.dsn, "-c", "first.yaml").stdout
+    for line in examples("README.md", "sh")[2].splitlines():
         program, *words = shlex.split(line, comments=True)
         assert program == "trailhub"
         if words[-1] == "&":
@@ -48,23 +47,19 @@ def test_the_readme_leads_to_exact_spokes(rig):
     assert [target.column("select id from product") for target in rig.spokes.values()] == [[1], [1]]
 
 
-def test_the_configuration_page_puts_a_spoke_on_a_host_of_its_own(rig, tmp_path):
-    whole, site = examples("docs/configuration.md", "yaml")
-    adopt(rig, whole)
-    rig.prepare()
-    (tmp_path / "data/certs").mkdir(parents=True)
-    (rig.data / "certs/spoke-eu").rename(tmp_path / "data/certs/spoke-eu")
-    del rig.config["spokes"]["eu"]["dsn"]
-    site = yaml.safe_load(site)
-    site["hub"]["address"] = str(rig.listen)
-    site["spokes"]["eu"]["dsn"] = rig.north.dsn
-    (tmp_path / "site.yaml").write_text(yaml.safe_dump(site))
-
-    rig.start("spoke", "eu", "-c", str(tmp_path / "site.yaml"))
-    rig.start_role("hub", "capture hq", "spoke us")
-    rig.wait()
+def test_the_configuration_page_leads_to_exact_spokes(rig):
+    adopt(rig, examples("docs/configuration.md", "yaml")[0])
+    rig.replicate()
     assert [target.column("select id from event order by id") for target in rig.spokes.values()] == [[1, 2], [1, 3]]
     assert rig.north.has_table("catalog.item") and not rig.north.has_table("catalog.draft")
+
+
+def test_the_example_file_leads_to_exact_spokes(rig):
+    example = PROJECT / "deploy/trailhub.yaml"
+    assert "spoke-eu" in rig.command("certs", "init", "-c", str(example), "--data-dir", "data").stdout
+    adopt(rig, example.read_text())
+    rig.replicate()
+    assert rig.north.query("select c.id, e.id, i.id from customer c, event e, catalog.item i") == [(1, 1, 1)]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

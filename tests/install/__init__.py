@@ -1,0 +1,1 @@
+"""`./dev install-test`."""

@@ -1,0 +1,115 @@
+"""What must hold for the installed package. The administrator's commands are those of docs/deploy.md."""
+from pathlib import Path
+
+from install.machine import Machine
+from install.roots import inside
+from support.docs import examples
+from support.host import Failure, wait_until
+
+INSTALL, ONE_HOST, ON_HUB, ON_SOURCE, AT_SITE, ON_HUB_AGAIN = examples("docs/deploy.md", "sh")
+(HUB_FILE,) = examples("docs/deploy.md", "yaml")
+UNITS = "trailhub trailhub-hub trailhub-capture@hq trailhub-spoke@eu"
+SHOP = """
+create table customer (id int primary key, country text);
+create table product (id int primary key, name text);
+insert into customer select n, (array['France', 'Germany', 'Peru'])[n % 3 + 1] from generate_series(1, 3000) n;
+insert into product values (1, 'anvil');
+"""
+FILL_IN_STARTER = ("sed -i -e 's/# dsn: .*/dsn: host=eu.example.com dbname=shop user=trailhub password=secret/' "
+                   "-e 's/# where: .*/where: country = ANY(spoke.country)/' "
+                   "-e 's/# country: .*/country: [France, Germany]/'")
+
+
+def expect(condition: object, what: str) -> None:
+    if not condition:
+        raise Failure(f"it is not so that {what}")
+    print(f"ok: {what}", flush=True)
+
+
+class Trial:
+    def __init__(self, source: Machine, hub: Machine, site: Machine) -> None:
+        self._source, self._hub, self._site = source, hub, site
+        self._roles = {"trailhub-capture@hq": source, "trailhub-hub": hub, "trailhub-spoke@eu": site}
+        for machine, user in ((source, "replicator"), (site, "trailhub")):
+            machine.sql(f"create user {user} superuser password 'secret'; alter system set wal_level = logical;"
+                        "alter system set listen_addresses = '*'", "postgres")
+            machine.run("echo 'host all all samenet scram-sha-256' >> /etc/postgresql/*/main/pg_hba.conf\n"
+                        "systemctl restart 'postgresql@*'")
+
+    def _new_databases(self) -> None:
+        for machine in (self._source, self._site):
+            wait_until(lambda: not machine.sql("select 1 from pg_replication_slots where active", "postgres"),
+                       "the slot is idle")
+            machine.sql("drop database if exists shop with (force); create database shop", "postgres")
+        self._source.sql(SHOP)
+
+    def _expect_exact(self, when: str) -> None:
+        rows = "select * from customer {} order by id; select * from product order by id"
+        wanted = self._source.sql(rows.format("where country in ('France', 'Germany')"))
+        expect(wanted and self._site.sql(rows.format("")) == wanted, f"the site has its {len(wanted)} rows {when}")
+
+    def _expect_moves(self, when: str) -> None:
+        self._source.sql("update customer set country = case country when 'Peru' then 'France' else 'Peru' end "
+                         "where random() < 0.2")
+        self._hub.run(ON_HUB_AGAIN)
+        self._expect_exact(when)
+
+    def without_systemd(self, bare: Path) -> None:
+        self._new_databases()
+        inside(bare, "export HQ_PASSWORD=secret\n"
+                     "trailhub init --source 'host=db.example.com dbname=shop user=replicator password=secret'\n"
+                     f"{FILL_IN_STARTER} trailhub.yaml\n"
+                     "trailhub prepare; trailhub run & trailhub wait --timeout 60; kill $!; wait $!")
+        self._expect_exact("from a bare root")
+
+    def one_host(self) -> None:
+        self._new_databases()
+        self._hub.run(INSTALL)
+        expect(self._hub.run(f"systemd-analyze verify --man=no {UNITS} 2>&1") == "", "systemd-analyze verify is clean")
+        self._hub.run("systemctl start trailhub || true")
+        expect((self._hub.unit("trailhub", "ActiveState"), self._hub.unit("trailhub", "ExecMainStatus")) ==
+               ("failed", "2"), "a unit without a configuration stays down")
+        self._hub.set_editor(f'{FILL_IN_STARTER} "$1"')
+        self._hub.run(ONE_HOST)
+        self._expect_moves("from one host")
+        self._hub.run("runuser -u trailhub -- test -r /etc/trailhub/trailhub.yaml -a ! -r /etc/trailhub/env/run")
+        self._purge(self._hub, "trailhub")
+        self._hub.run("rm -r /etc/trailhub /var/lib/trailhub")
+
+    def remote_sites(self) -> None:
+        self._new_databases()
+        for machine in self._roles.values():
+            machine.run(INSTALL)
+        self._hub.set_editor(f"cat > \"$1\" <<'END'\n{HUB_FILE}END")
+        capture_token, spoke_token = self._hub.run(ON_HUB).splitlines()[-2:]
+        self._source.run(ON_SOURCE.replace("TOKEN", capture_token))
+        self._site.run(AT_SITE.replace("TOKEN", spoke_token))
+        self._expect_moves("through a hub of its own")
+        for unit, machine in self._roles.items():
+            expect(machine.run("find /var/lib/trailhub ! -user trailhub") == "" and
+                   machine.unit(unit, "NRestarts") == "0", f"{unit} owns its files, and has not had to restart")
+
+    def upheavals(self) -> None:
+        for unit, machine in self._roles.items():
+            before = machine.unit(unit, "MainPID")
+            machine.run("dpkg --install trailhub_*.deb")
+            expect(machine.unit(unit, "MainPID") not in (before, "0") and
+                   machine.unit("trailhub", "ActiveState") == "inactive", f"an upgrade restarts {unit} alone")
+        self._expect_moves("after an upgrade")
+        for unit, machine in self._roles.items():
+            machine.run(f"systemctl kill --signal=KILL {unit}")
+        self._expect_moves("after every role was killed")
+        for machine in self._roles.values():
+            machine.reboot()
+        self._expect_moves("after every host has rebooted")
+        for unit, machine in self._roles.items():
+            self._purge(machine, unit)
+
+    @staticmethod
+    def _purge(machine: Machine, unit: str) -> None:
+        keys = "find /var/lib/trailhub/certs /etc/trailhub -type f | sort | xargs sha256sum"
+        before = machine.run(keys)
+        said = machine.run("apt-get purge -y trailhub")
+        expect(machine.unit(unit, "MainPID") == "0" and machine.run("find /etc/systemd -name 'trailhub*'") == "" and
+               machine.run(keys) == before and "kept /var/lib/trailhub" in said,
+               f"a purge stops {unit}, keeps its keys and says so")
