@@ -102,6 +102,13 @@ int directory_lock(const char *path, GError **error)
     return fd;
 }
 
+bool file_exists(const char *directory, const char *file)
+{
+    g_autofree char *path = g_build_filename(directory, file, NULL);
+
+    return access(path, F_OK) == 0 || (errno != ENOENT && errno != ENOTDIR);
+}
+
 bool file_replace(const char *path, const void *data, size_t length, GError **error)
 {
     GError *failure = NULL;

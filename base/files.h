@@ -18,6 +18,8 @@ GPtrArray *directory_list(const char *path, GError **error);
 /* Makes `path` and takes it for this process, until the returned descriptor is closed. -1 if another has it. */
 int directory_lock(const char *path, GError **error);
 
+/* What cannot be looked at counts as there, so that it is never replaced; whoever reads it reports why. */
+bool file_exists(const char *directory, const char *file);
 /* Replaces `path` atomically and durably. */
 MUST_CHECK bool file_replace(const char *path, const void *data, size_t length, GError **error);
 /* Makes a file that others may read if the umask lets them, whole or not at all. Fails if `path` exists. */

@@ -1,163 +1,101 @@
-/* A directory is filled under another name and then renamed, so it is whole or absent. Issuers take turns through a
- * lock on certs/, so one such name is enough, and whatever is found under it was left by a crash. */
 #include "certs/authority.h"
 
 #include "base/files.h"
-#include "certs/certificate.h"
 #include "certs/layout.h"
 #include "certs/pem.h"
+#include "certs/records.h"
+#include "certs/tokens.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
-#include <sys/file.h>
-#include <unistd.h>
+#include <openssl/err.h>
 
-#define STAGING_DIRECTORY ".new"
-
-typedef struct {
-    const char *data_dir;
-    const char *root; /* certs/ */
-    const char *staging;
-    Credential authority; /* empty until something is to be issued */
-} Issuer;
-
-/* What cannot be looked at counts as there, so that it is never replaced; whoever reads it reports why. */
-static bool has_file(const char *directory, const char *file)
+char *authority_directory(const char *data_dir)
 {
-    g_autofree char *path = g_build_filename(directory, file, NULL);
-
-    return access(path, F_OK) == 0 || (errno != ENOENT && errno != ENOTDIR);
+    return g_build_filename(data_dir, CERTS_DIRECTORY, AUTHORITY_DIRECTORY, NULL);
 }
 
-static bool has_certificate(const char *data_dir, const Identity *identity)
+bool authority_is_here(const char *data_dir)
 {
-    g_autofree char *directory = identity_directory(data_dir, identity);
+    g_autofree char *directory = authority_directory(data_dir);
 
-    return has_file(directory, NODE_CERTIFICATE_FILE);
+    return file_exists(directory, AUTHORITY_KEY_FILE);
 }
 
-/* Starts a directory with the file that all of them have. */
-static bool stage(const Issuer *issuer, GError **error)
+bool authority_read(const char *data_dir, Credential *authority, GError **error)
 {
-    return directory_remove(issuer->staging, error) && directory_make(issuer->staging, error) &&
-           pem_write_certificate(issuer->staging, AUTHORITY_CERTIFICATE_FILE, issuer->authority.certificate, error);
-}
+    g_autofree char *directory = authority_directory(data_dir);
+    g_autoptr(GError) failure = NULL;
 
-static bool publish(const Issuer *issuer, const char *directory, GError **error)
-{
-    if (rename(issuer->staging, directory) != 0) {
-        error_from_errno(error, "cannot make %s", directory);
-        return error_hint(error, "if it is there without its certificate, restore that or move the directory away");
+    if (!authority_is_here(data_dir)) {
+        error_set(error, ERROR_PROBLEM, "the CA in %s has no " AUTHORITY_KEY_FILE, directory);
+        return error_hint(error, "put the key back, or run trailhub certs on the host that has it");
     }
-    return directory_sync(issuer->root, error);
-}
-
-static bool check_nothing_issued(const Issuer *issuer, GError **error)
-{
-    g_autoptr(GPtrArray) names = directory_list(issuer->root, error);
-
-    for (unsigned i = 0; names != NULL && i < names->len; i++) {
-        g_autofree char *directory = g_build_filename(issuer->root, names->pdata[i], NULL);
-
-        if (!g_str_equal(names->pdata[i], STAGING_DIRECTORY) && has_file(directory, NODE_CERTIFICATE_FILE)) {
-            error_set(error, ERROR_PROBLEM, "%s has certificates, but not the CA that issued them", issuer->root);
-            return error_hint(error,
-                              "run trailhub certs init on the host that has certs/" AUTHORITY_DIRECTORY
-                              " and copy the node's directory here; to start afresh, remove certs/ on every host");
-        }
+    authority->certificate = pem_read_certificate(directory, AUTHORITY_CERTIFICATE_FILE, &failure);
+    if (authority->certificate == NULL) {
+        return error_from_peer(error, ERROR_PROBLEM, failure->message);
     }
-    return names != NULL;
-}
-
-static bool read_authority(const char *directory, Credential *authority, GError **error)
-{
-    g_autoptr(Certificates) certificates = pem_read_certificates(directory, AUTHORITY_CERTIFICATE_FILE, error);
-
-    if (certificates == NULL) {
-        return false;
-    }
-    authority->certificate = sk_X509_shift(certificates);
-    if (X509_cmp_current_time(X509_get0_notAfter(authority->certificate)) <= 0) {
+    if (certificate_validity(authority->certificate).until <= validity_now()) {
         error_set(error, ERROR_PROBLEM, "the CA in %s has expired", directory);
         return error_hint(error, "check this host's clock; to start afresh, remove certs/ on every host");
-    }
-    if (!has_file(directory, AUTHORITY_KEY_FILE)) {
-        error_set(error, ERROR_PROBLEM, "the CA in %s has no " AUTHORITY_KEY_FILE, directory);
-        return error_hint(error, "put the key back, or run trailhub certs init on the host that has it");
     }
     authority->key = pem_read_key(directory, AUTHORITY_KEY_FILE, authority->certificate, error);
     return authority->key != NULL;
 }
 
-static bool open_authority(Issuer *issuer, GError **error)
+bool authority_outwait_revocation(const char *data_dir, const Identity *identity, int64_t *earliest, GError **error)
 {
-    g_autofree char *directory = g_build_filename(issuer->root, AUTHORITY_DIRECTORY, NULL);
+    const int64_t revoked = records_revoked(data_dir, identity);
+    const int64_t early_us = (revoked + 1) * G_USEC_PER_SEC - g_get_real_time();
 
-    if (has_file(directory, AUTHORITY_CERTIFICATE_FILE)) {
-        return read_authority(directory, &issuer->authority, error);
+    if (early_us > G_USEC_PER_SEC) {
+        g_autofree char *path = records_path(data_dir, REVOKED_DIRECTORY, identity);
+        error_set(error, ERROR_PROBLEM, "%s cannot be read, or names a time that is yet to come", path);
+        return error_hint(error, "check its owner, and this host's clock");
     }
-    return check_nothing_issued(issuer, error) && certificate_make_authority(&issuer->authority, error) &&
-           stage(issuer, error) && pem_write_key(issuer->staging, AUTHORITY_KEY_FILE, issuer->authority.key, error) &&
-           publish(issuer, directory, error);
-}
-
-static bool issue(Issuer *issuer, const Identity *identity, GPtrArray *issued, GError **error)
-{
-    g_autofree char *directory = identity_directory(issuer->data_dir, identity);
-    g_auto(Credential) node = {0};
-
-    if ((issuer->authority.key == NULL && !open_authority(issuer, error)) ||
-        !certificate_make_node(&issuer->authority, identity, &node, error) || !stage(issuer, error) ||
-        !pem_write_key(issuer->staging, NODE_KEY_FILE, node.key, error) ||
-        !pem_write_certificate(issuer->staging, NODE_CERTIFICATE_FILE, node.certificate, error) ||
-        !publish(issuer, directory, error)) {
-        return error_prefix(error, "cannot issue %s: ", directory);
+    if (early_us > 0) {
+        g_usleep((gulong)early_us);
     }
-    if (issued != NULL) {
-        g_ptr_array_add(issued, g_steal_pointer(&directory));
-    }
+    *earliest = revoked + 1;
     return true;
 }
 
-/* Unlike directory_lock(), waits for its turn. */
-static int lock_directory(const char *path, GError **error)
+X509 *authority_enrol(const char *data_dir, const Identity *identity, GBytes *secret, GBytes *key, int64_t seconds,
+                      GError **error)
 {
-    const int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    /* Read once: a revocation that comes after this covers the certificate, which begins before it. */
+    const int64_t revoked = records_revoked(data_dir, identity);
+    g_auto(Credential) authority = {0};
 
-    if (fd >= 0 && TEMP_FAILURE_RETRY(flock(fd, LOCK_EX)) == 0) {
-        return fd;
+    if (!tokens_redeem(data_dir, identity, secret, key, revoked, error) ||
+        !authority_read(data_dir, &authority, error)) {
+        return NULL;
     }
-    error_from_errno(error, "cannot lock %s", path);
-    if (fd >= 0) {
-        close(fd);
-    }
-    return -1;
+    g_autoptr(EVP_PKEY) decoded = key_decode(g_bytes_get_data(key, NULL), g_bytes_get_size(key), error);
+    g_autoptr(X509) certificate =
+        decoded != NULL
+            ? certificate_make_node(&authority, identity, decoded, validity_lasting(seconds, revoked + 1), error)
+            : NULL;
+    return certificate != NULL && records_note_issued(data_dir, identity, certificate, error)
+               ? g_steal_pointer(&certificate)
+               : NULL;
 }
 
-bool authority_issue_missing(const char *data_dir, const Identity *identities, size_t count, GPtrArray *issued,
-                             GError **error)
+X509 *authority_renew(const char *data_dir, X509 *old, int64_t seconds, GError **error)
 {
-    size_t first = 0;
+    const Validity validity = certificate_validity(old);
+    g_auto(Credential) authority = {0};
+    Identity identity;
 
-    while (first < count && has_certificate(data_dir, &identities[first])) {
-        first++;
+    if (!certificate_identity(old, &identity, error) || !records_check(data_dir, &identity, validity, error) ||
+        !authority_read(data_dir, &authority, error)) {
+        return NULL;
     }
-    g_autofree char *root = g_build_filename(data_dir, CERTS_DIRECTORY, NULL);
-    if (first == count) {
-        return count == 0 || directory_sync_found(root, error);
+    if (X509_verify(old, authority.key) != 1) {
+        ERR_clear_error();
+        error_set(error, ERROR_PROBLEM, "the certificate is from another CA than the one whose key is here");
+        error_hint(error, "have that CA renew it");
+        return NULL;
     }
-    g_autofree char *staging = g_build_filename(root, STAGING_DIRECTORY, NULL);
-    Issuer issuer = {.data_dir = data_dir, .root = root, .staging = staging};
-    const int lock = directory_make(root, error) ? lock_directory(root, error) : -1;
-    if (lock < 0) {
-        return false;
-    }
-    bool done = true;
-    for (size_t i = first; done && i < count; i++) {
-        done = has_certificate(data_dir, &identities[i]) || issue(&issuer, &identities[i], issued, error);
-    }
-    credential_clear(&issuer.authority);
-    close(lock);
-    return done;
+    return certificate_make_node(&authority, &identity, X509_get0_pubkey(old),
+                                 validity_lasting(seconds != 0 ? seconds : validity_seconds(validity), validity.from),
+                                 error);
 }

@@ -5,10 +5,8 @@
 #include <openssl/x509v3.h>
 
 enum {
-    AUTHORITY_DAYS = 20 * 365 + 5,
-    NODE_DAYS = 5 * 365 + 1,
-    BACKDATE_SECONDS = 60 * 60, /* for hosts whose clocks are behind */
-    SERIAL_BITS = 159,          /* the most that fits the 20 bytes of RFC 5280 with a sign */
+    AUTHORITY_SECONDS = (20 * 365 + 5) * DAY_SECONDS,
+SERIAL_BITS = 159,          /* the most that fits the 20 bytes of RFC 5280 with a sign */
 };
 
 G_STATIC_ASSERT(SPOKE_NAME_MAX_BYTES + 1 == IDENTITY_NAME_BYTES);
@@ -16,8 +14,8 @@ G_STATIC_ASSERT(SPOKE_NAME_MAX_BYTES + 1 == IDENTITY_NAME_BYTES);
 typedef struct {
     const char *unit;
     const char *name;
-    int days;
-    const char *constraints;
+    Validity validity;
+const char *constraints;
     const char *key_usage;
     const char *extended_key_usage; /* optional */
 } Profile;
@@ -36,10 +34,63 @@ static bool set_serial(X509 *certificate)
            BN_to_ASN1_INTEGER(serial, X509_get_serialNumber(certificate)) != NULL;
 }
 
-static bool set_validity(X509 *certificate, int days)
+static bool set_validity(X509 *certificate, Validity validity)
 {
-    return X509_time_adj_ex(X509_getm_notBefore(certificate), 0, -BACKDATE_SECONDS, NULL) != NULL &&
-           X509_time_adj_ex(X509_getm_notAfter(certificate), days, 0, NULL) != NULL;
+    return ASN1_TIME_set(X509_getm_notBefore(certificate), validity.from) != NULL &&
+           ASN1_TIME_set(X509_getm_notAfter(certificate), validity.until) != NULL;
+}
+
+static int64_t seconds_of(const ASN1_TIME *time)
+{
+    struct tm parts = {0};
+
+    return ASN1_TIME_to_tm(time, &parts) == 1 ? timegm(&parts) : 0;
+}
+
+Validity certificate_validity(const X509 *certificate)
+{
+    return (Validity){seconds_of(X509_get0_notBefore(certificate)), seconds_of(X509_get0_notAfter(certificate))};
+}
+
+Pin certificate_pin(const X509 *certificate)
+{
+    Pin pin = {0};
+
+    if (X509_pubkey_digest(certificate, EVP_sha256(), pin.bytes, NULL) != 1) {
+        g_error("OpenSSL cannot hash a key");
+    }
+    return pin;
+}
+
+EVP_PKEY *key_make(GError **error)
+{
+    EVP_PKEY *key = EVP_PKEY_Q_keygen(NULL, NULL, "EC", "P-256");
+
+    if (key == NULL) {
+        openssl_error(error, "cannot make a key");
+    }
+    return key;
+}
+
+GBytes *key_encode(const EVP_PKEY *key)
+{
+    unsigned char *der = NULL;
+    const int length = i2d_PUBKEY(key, &der);
+    GBytes *bytes = g_bytes_new(der, (size_t)MAX(length, 0));
+
+    OPENSSL_free(der);
+    return bytes;
+}
+
+EVP_PKEY *key_decode(const void *der, size_t length, GError **error)
+{
+    const unsigned char *at = der;
+    EVP_PKEY *key = length > 0 ? d2i_PUBKEY(NULL, &at, (long)length) : NULL;
+
+    if (key == NULL) {
+        openssl_error(error, "that is not a public key");
+    }
+    return key;
 }
 
 static bool add_to_subject(X509 *certificate, int nid, const char *text)
@@ -76,22 +127,23 @@ static bool add_extensions(X509 *certificate, const Profile *profile, X509 *issu
     return true;
 }
 
-/* `issuer` may be `made` itself. */
-static bool make(const Profile *profile, const Credential *issuer, Credential *made, GError **error)
+/* An issuer without a certificate signs its own. */
+static X509 *make(const Profile *profile, const Credential *issuer, EVP_PKEY *key, GError **error)
 {
-    X509 *certificate = X509_new();
+    g_autoptr(X509) certificate = X509_new();
+    X509 *signer = issuer->certificate != NULL ? issuer->certificate : certificate;
 
-    *made = (Credential){certificate, EVP_PKEY_Q_keygen(NULL, NULL, "EC", "P-256")};
-    if (certificate == NULL || made->key == NULL || !X509_set_version(certificate, X509_VERSION_3) ||
-        !set_serial(certificate) || !set_validity(certificate, profile->days) ||
+    /* With no digest named, the key's own is used: an Ed25519 CA takes none. */
+    if (certificate == NULL || !X509_set_version(certificate, X509_VERSION_3) || !set_serial(certificate) ||
+        !set_validity(certificate, profile->validity) ||
         !add_to_subject(certificate, NID_organizationalUnitName, profile->unit) ||
         !add_to_subject(certificate, NID_commonName, profile->name) ||
-        !X509_set_issuer_name(certificate, X509_get_subject_name(issuer->certificate)) ||
-        !X509_set_pubkey(certificate, made->key) || !add_extensions(certificate, profile, issuer->certificate) ||
-        X509_sign(certificate, issuer->key, EVP_sha256()) <= 0) {
-        return openssl_error(error, "cannot make a certificate for %s", profile->name);
+        !X509_set_issuer_name(certificate, X509_get_subject_name(signer)) || !X509_set_pubkey(certificate, key) ||
+        !add_extensions(certificate, profile, signer) || X509_sign(certificate, issuer->key, NULL) <= 0) {
+        openssl_error(error, "cannot make a certificate for %s", profile->name);
+        return NULL;
     }
-    return true;
+    return g_steal_pointer(&certificate);
 }
 
 bool certificate_make_authority(Credential *authority, GError **error)
@@ -101,29 +153,33 @@ bool certificate_make_authority(Credential *authority, GError **error)
     const Profile profile = {
         .unit = "authority",
         .name = name,
-        .days = AUTHORITY_DAYS,
+        .validity = validity_lasting(AUTHORITY_SECONDS, 0),
         .constraints = "critical,CA:TRUE,pathlen:0",
         .key_usage = "critical,keyCertSign,cRLSign",
     };
 
-    return make(&profile, authority, authority, error);
+    *authority = (Credential){.key = key_make(error)};
+    authority->certificate = authority->key != NULL ? make(&profile, authority, authority->key, error) : NULL;
+    return authority->certificate != NULL;
 }
 
-bool certificate_make_node(const Credential *authority, const Identity *identity, Credential *node, GError **error)
+X509 *certificate_make_node(const Credential *authority, const Identity *identity, EVP_PKEY *key, Validity validity, GError **error)
 {
+const int64_t last = certificate_validity(authority->certificate).until;
     const Profile profile = {
         .unit = role_name(identity->role),
         .name = identity->name,
-        .days = NODE_DAYS,
+        .validity = {validity.from, MIN(validity.until, last)},
         .constraints = "critical,CA:FALSE",
         .key_usage = "critical,digitalSignature",
         .extended_key_usage = identity->role == ROLE_HUB ? "serverAuth" : "clientAuth",
     };
 
     if (!node_name_is_valid(identity->name, SPOKE_NAME_MAX_BYTES)) {
-        return error_set(error, ERROR_CONFIG, "\"%s\" is not a valid name for a %s", identity->name, profile.unit);
+        error_set(error, ERROR_CONFIG, "\"%s\" is not a valid name for a %s", identity->name, profile.unit);
+return NULL;
     }
-    return make(&profile, authority, node, error);
+    return make(&profile, authority, key, error);
 }
 
 /* NULL unless the subject has the field exactly once, and without a NUL in it. */

@@ -3,6 +3,7 @@
 
 #include "certs/identity.h"
 #include "certs/openssl.h"
+#include "certs/validity.h"
 
 typedef struct {
     X509 *certificate;
@@ -12,10 +13,24 @@ typedef struct {
 void credential_clear(Credential *credential);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Credential, credential_clear)
 
-/* Each makes a new key and its certificate. The caller clears the credential, after a failure too. */
+EVP_PKEY *key_make(GError **error);
+/* The public half, as DER, and back. */
+GBytes *key_encode(const EVP_PKEY *key);
+EVP_PKEY *key_decode(const void *der, size_t length, GError **error);
+
+/* Makes a new key and its certificate. The caller clears the credential, after a failure too. */
 MUST_CHECK bool certificate_make_authority(Credential *authority, GError **error);
-MUST_CHECK bool certificate_make_node(const Credential *authority, const Identity *identity, Credential *node,
-                                      GError **error);
+/* It does not outlast the authority's. */
+X509 *certificate_make_node(const Credential *authority, const Identity *identity, EVP_PKEY *key, Validity validity,
+                            GError **error);
 
 /* Says whom the certificate names, not whether to believe it. */
 MUST_CHECK bool certificate_identity(const X509 *certificate, Identity *identity, GError **error);
+Validity certificate_validity(const X509 *certificate);
+
+/* A hash of a certificate's public key, which a renewal keeps. */
+typedef struct {
+    uint8_t bytes[SHA256_DIGEST_LENGTH];
+} Pin;
+
+Pin certificate_pin(const X509 *certificate);

@@ -8,6 +8,7 @@ typedef enum {
     ROLE_CAPTURE,
     ROLE_SPOKE,
     ROLE_OPERATOR,
+    ROLE_GUEST, /* has no certificate, and may only enrol */
 } Role;
 
 enum {
@@ -23,6 +24,16 @@ typedef struct {
 Identity identity_of(Role role, const char *name);
 /* "hub", "capture", "spoke" or "operator". */
 const char *role_name(Role role);
-/* The directory with this identity's tls.crt, tls.key and ca.crt: certs/hub, certs/operator, certs/capture-NAME or
- * certs/spoke-NAME under `data_dir`. */
+/* Whether nodes of that role have names of their own. */
+bool role_has_many(Role role);
+/* Whether the words name a node, such as "spoke" and "eu". `name` is NULL or the role's for the hub and the operator. */
+MUST_CHECK bool identity_parse(const char *role, const char *name, Identity *identity);
+bool identity_equal(const Identity *left, const Identity *right);
+
+/* As in a sentence or a command: "hub", "operator", "capture NAME" or "spoke NAME". */
+char *identity_words(const Identity *identity);
+/* As a file's name: the same, with a dash. */
+char *identity_label(const Identity *identity);
+MUST_CHECK bool identity_parse_label(const char *label, Identity *identity);
+/* The directory with this identity's tls.crt, tls.key and ca.crt: certs/LABEL under `data_dir`. */
 char *identity_directory(const char *data_dir, const Identity *identity);

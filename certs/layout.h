@@ -3,6 +3,9 @@
 
 #define CERTS_DIRECTORY "certs"
 #define AUTHORITY_DIRECTORY "ca"
+#define ISSUED_DIRECTORY "issued"
+#define REVOKED_DIRECTORY "revoked"
+#define TOKENS_DIRECTORY "tokens"
 #define AUTHORITY_CERTIFICATE_FILE "ca.crt"
 #define AUTHORITY_KEY_FILE "ca.key"
 #define NODE_CERTIFICATE_FILE "tls.crt"

@@ -47,6 +47,36 @@ Certificates *pem_read_certificates(const char *directory, const char *file, GEr
     return g_steal_pointer(&certificates);
 }
 
+X509 *pem_read_certificate(const char *directory, const char *file, GError **error)
+{
+    g_autoptr(Certificates) certificates = pem_read_certificates(directory, file, error);
+
+    return certificates != NULL ? sk_X509_shift(certificates) : NULL;
+}
+
+X509 *pem_parse_certificate(const char *text, GError **error)
+{
+    g_autoptr(BIO) input = BIO_new_mem_buf(text, -1);
+    X509 *certificate = PEM_read_bio_X509(input, NULL, no_passphrase, NULL);
+
+    if (certificate == NULL) {
+        openssl_error(error, "that is not a PEM certificate");
+    }
+    return certificate;
+}
+
+char *pem_format_certificate(const X509 *certificate)
+{
+    g_autoptr(BIO) text = BIO_new(BIO_s_mem());
+    char *data = NULL;
+
+    if (text == NULL || !PEM_write_bio_X509(text, certificate)) {
+        g_error("OpenSSL cannot encode a certificate");
+    }
+    const long length = BIO_get_mem_data(text, &data);
+    return g_strndup(data, (size_t)length);
+}
+
 /* Told the type of the key, OpenSSL 3.0 sets up a few decoders instead of all that it has. */
 static EVP_PKEY *decode_key(BIO *input, int type)
 {
@@ -69,11 +99,11 @@ EVP_PKEY *pem_read_key(const char *directory, const char *file, const X509 *cert
     if (input == NULL) {
         return NULL;
     }
-    const EVP_PKEY *public_key = X509_get0_pubkey(certificate);
-    g_autoptr(EVP_PKEY) key = public_key != NULL ? decode_key(input, EVP_PKEY_get_base_id(public_key)) : NULL;
+    const EVP_PKEY *public_key = certificate != NULL ? X509_get0_pubkey(certificate) : NULL;
+    g_autoptr(EVP_PKEY) key = decode_key(input, public_key != NULL ? EVP_PKEY_get_base_id(public_key) : EVP_PKEY_EC);
 
-    if (key == NULL || X509_check_private_key(certificate, key) != 1) {
-        openssl_error(error, "%s is not the key of the certificate beside it", path);
+    if (key == NULL || (certificate != NULL && X509_check_private_key(certificate, key) != 1)) {
+openssl_error(error, "%s is not the key of the certificate beside it", path);
         error_hint(error, "it must be in PEM form, without a passphrase");
         return NULL;
     }
@@ -81,31 +111,23 @@ EVP_PKEY *pem_read_key(const char *directory, const char *file, const X509 *cert
     return g_steal_pointer(&key);
 }
 
-static bool write_file(const char *directory, const char *file, BIO *text, GError **error)
-{
-    g_autofree char *path = g_build_filename(directory, file, NULL);
-    char *data = NULL;
-    const long length = BIO_get_mem_data(text, &data);
-
-    return file_replace(path, data, (size_t)length, error);
-}
-
 bool pem_write_certificate(const char *directory, const char *file, const X509 *certificate, GError **error)
 {
-    g_autoptr(BIO) text = BIO_new(BIO_s_mem());
+    g_autofree char *path = g_build_filename(directory, file, NULL);
+    g_autofree char *text = pem_format_certificate(certificate);
 
-    if (text == NULL || !PEM_write_bio_X509(text, certificate)) {
-        return openssl_error(error, "cannot encode a certificate");
-    }
-    return write_file(directory, file, text, error);
+    return file_replace(path, text, strlen(text), error);
 }
 
 bool pem_write_key(const char *directory, const char *file, const EVP_PKEY *key, GError **error)
 {
+    g_autofree char *path = g_build_filename(directory, file, NULL);
     g_autoptr(BIO) text = BIO_new(BIO_s_secmem());
+    char *data = NULL;
 
     if (text == NULL || !PEM_write_bio_PrivateKey(text, key, NULL, NULL, 0, NULL, NULL)) {
         return openssl_error(error, "cannot encode a key");
     }
-    return write_file(directory, file, text, error);
+    const long length = BIO_get_mem_data(text, &data);
+    return file_replace(path, data, (size_t)length, error);
 }

@@ -6,8 +6,14 @@
 
 /* All that the file holds, in its order; at least one. */
 Certificates *pem_read_certificates(const char *directory, const char *file, GError **error);
-/* Fails unless the key is that of `certificate`. Never asks for a passphrase. */
+/* The first of them. */
+X509 *pem_read_certificate(const char *directory, const char *file, GError **error);
+/* Fails unless the key is that of `certificate`, or where that is NULL, one from key_make(). Never asks for a passphrase. */
 EVP_PKEY *pem_read_key(const char *directory, const char *file, const X509 *certificate, GError **error);
+
+/* A certificate as text, and back. */
+char *pem_format_certificate(const X509 *certificate);
+X509 *pem_parse_certificate(const char *text, GError **error);
 
 MUST_CHECK bool pem_write_certificate(const char *directory, const char *file, const X509 *certificate, GError **error);
 MUST_CHECK bool pem_write_key(const char *directory, const char *file, const EVP_PKEY *key, GError **error);

@@ -1,14 +1,14 @@
 #include "certs/tls.h"
 
-#include "certs/certificate.h"
 #include "certs/layout.h"
 #include "certs/pem.h"
 
-#define HINT_MISSING "run trailhub certs init, or copy this node's directory from the hub's host"
-#define HINT_REISSUE "remove this node's directory, then " HINT_MISSING
+#define HINT_MISSING "where the CA is, run trailhub certs init; elsewhere, trailhub enrol TOKEN, or copy this node's directory"
+#define HINT_REISSUE "where the CA is, run trailhub certs issue; elsewhere, trailhub enrol TOKEN, or copy this node's directory"
 
 enum {
-    CHAIN_MAX_BYTES = 32 << 10
+    CHAIN_MAX_BYTES = 32 << 10,
+TLS_NOT_PINNED = X509_V_ERR_APPLICATION_VERIFICATION,
 };
 
 /* The hub is known by its role, so that it can be dialled by any name or address. */
@@ -70,7 +70,7 @@ static bool check_holder(const X509 *certificate, const Identity *identity, GErr
     if (!certificate_identity(certificate, &holder, error)) {
         return false;
     }
-    if (holder.role != identity->role || !g_str_equal(holder.name, identity->name)) {
+    if (!identity_equal(&holder, identity)) {
         error_set(error, ERROR_PROBLEM, "the certificate is for OU=%s, CN=%s, not OU=%s, CN=%s", role_name(holder.role),
                   holder.name, role_name(identity->role), identity->name);
         return error_hint(error, HINT_REISSUE);
@@ -95,13 +95,9 @@ static bool check_trusted(const SSL_CTX *context, X509 *certificate, Certificate
     return error_hint(error, "%s", cause == X509_V_ERR_CERT_NOT_YET_VALID ? "check this host's clock" : HINT_REISSUE);
 }
 
-static bool load_own(SSL_CTX *context, const char *directory, const Identity *identity, GError **error)
+static bool use_own(SSL_CTX *context, const char *directory, const Identity *identity, X509 *certificate,
+                    Certificates *chain, GError **error)
 {
-    g_autoptr(Certificates) chain = pem_read_certificates(directory, NODE_CERTIFICATE_FILE, error);
-    if (chain == NULL) {
-        return false;
-    }
-    g_autoptr(X509) certificate = sk_X509_shift(chain);
     if (!check_holder(certificate, identity, error) ||
         !check_trusted(context, certificate, chain, identity->role, error)) {
         return error_prefix(error, "%s/" NODE_CERTIFICATE_FILE ": ", directory);
@@ -109,6 +105,51 @@ static bool load_own(SSL_CTX *context, const char *directory, const Identity *id
     g_autoptr(EVP_PKEY) key = pem_read_key(directory, NODE_KEY_FILE, certificate, error);
     return key != NULL && (SSL_CTX_use_cert_and_key(context, certificate, key, chain, 1) ||
                            openssl_error(error, "cannot use %s/" NODE_CERTIFICATE_FILE, directory));
+}
+
+static bool load_own(SSL_CTX *context, const char *directory, const Identity *identity, GError **error)
+{
+    g_autoptr(Certificates) chain = pem_read_certificates(directory, NODE_CERTIFICATE_FILE, error);
+    g_autoptr(X509) certificate = chain != NULL ? sk_X509_shift(chain) : NULL;
+
+    return certificate != NULL && use_own(context, directory, identity, certificate, chain, error);
+}
+
+bool tls_check_certificate(const char *directory, const Identity *identity, X509 *certificate, GError **error)
+{
+    g_autoptr(SSL_CTX) context = context_new(identity->role, error);
+
+    return context != NULL && load_trust(context, directory, error) &&
+           use_own(context, directory, identity, certificate, NULL, error);
+}
+
+void tls_admit_guests(SSL_CTX *context)
+{
+    SSL_CTX_set_verify(context, SSL_VERIFY_PEER, NULL);
+}
+
+static int verify_pin(X509_STORE_CTX *check, void *wanted)
+{
+    const Pin shown = certificate_pin(X509_STORE_CTX_get0_cert(check));
+    const bool matches = memcmp(&shown, wanted, sizeof shown) == 0;
+
+    X509_STORE_CTX_set_error(check, matches ? X509_V_OK : TLS_NOT_PINNED);
+    return matches;
+}
+
+SSL_CTX *tls_guest_context_new(const Pin *pin, GError **error)
+{
+    SSL_CTX *context = context_new(ROLE_GUEST, error);
+
+    if (context != NULL) {
+        SSL_CTX_set_cert_verify_callback(context, verify_pin, (void *)pin);
+    }
+    return context;
+}
+
+const char *tls_verdict_text(long verdict)
+{
+    return verdict == TLS_NOT_PINNED ? "it is not the hub that the token names" : X509_verify_cert_error_string(verdict);
 }
 
 SSL_CTX *tls_context_new(const char *data_dir, const Identity *identity, GError **error)
@@ -132,6 +173,10 @@ bool tls_peer_identity(const SSL *ssl, Identity *identity, GError **error)
 {
     const X509 *certificate = SSL_get0_peer_certificate(ssl);
 
+    if (certificate == NULL && SSL_is_server(ssl) == 1) {
+        *identity = identity_of(ROLE_GUEST, NULL);
+        return true;
+    }
     if (certificate == NULL || SSL_get_verify_result(ssl) != X509_V_OK) {
         return error_set(error, ERROR_PROBLEM, "the peer has shown no certificate from our CA");
     }

@@ -1,7 +1,7 @@
-/* TLS contexts: version 1.3 only, with a certificate from our CA demanded of both ends. */
+/* TLS contexts: version 1.3 only, with a certificate from our CA demanded of both ends, but for enrolment. */
 #pragma once
 
-#include "certs/identity.h"
+#include "certs/certificate.h"
 
 #include <openssl/ssl.h>
 
@@ -12,5 +12,17 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SSL_CTX, SSL_CTX_free)
  * unreadable, expired, or another identity's. */
 SSL_CTX *tls_context_new(const char *data_dir, const Identity *identity, GError **error);
 
-/* The peer of a finished handshake. Fails if its certificate names no role or no valid name. */
+/* Lets a server's peers come without a certificate. One that is shown must still be good. */
+void tls_admit_guests(SSL_CTX *context);
+/* A client without a certificate, whose handshake fails unless the server has that key. Borrows `pin`. */
+SSL_CTX *tls_guest_context_new(const Pin *pin, GError **error);
+
+/* Whether a context could be made with that certificate in place of the directory's. */
+MUST_CHECK bool tls_check_certificate(const char *directory, const Identity *identity, X509 *certificate,
+                                      GError **error);
+
+/* Why a certificate was refused, for a result of SSL_get_verify_result(). */
+const char *tls_verdict_text(long verdict);
+/* The peer of a finished handshake: a guest if it has shown no certificate. Fails if its certificate names no role or
+ * no valid name. */
 MUST_CHECK bool tls_peer_identity(const SSL *ssl, Identity *identity, GError **error);

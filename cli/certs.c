@@ -1,31 +1,87 @@
 #include "cli/certs.h"
 
-#include "certs/authority.h"
-#include "cli/command.h"
+#include "certs/issuer.h"
+#include "certs/records.h"
+#include "config/values.h"
 
 #include <stdio.h>
 
-bool certs_issue_for(const Config *config, GPtrArray *issued, GError **error)
+static void add_node(GArray *nodes, Role role, const char *name)
 {
-    g_autofree Identity *identities = g_new(Identity, 2 + (size_t)config->sources->len + config->spokes->len);
-    size_t count = 0;
+    const Identity identity = identity_of(role, name);
 
-    identities[count++] = identity_of(ROLE_HUB, NULL);
-    identities[count++] = identity_of(ROLE_OPERATOR, NULL);
+    g_array_append_val(nodes, identity);
+}
+
+GArray *certs_nodes_of(const Config *config)
+{
+    GArray *nodes = g_array_new(FALSE, FALSE, sizeof(Identity));
+
+    add_node(nodes, ROLE_HUB, NULL);
+    add_node(nodes, ROLE_OPERATOR, NULL);
     for (guint i = 0; i < config->sources->len; i++) {
-        identities[count++] = identity_of(ROLE_CAPTURE, ((const ConfigSource *)config->sources->pdata[i])->name);
+        add_node(nodes, ROLE_CAPTURE, ((const ConfigSource *)config->sources->pdata[i])->name);
     }
     for (guint i = 0; i < config->spokes->len; i++) {
-        identities[count++] = identity_of(ROLE_SPOKE, ((const ConfigSpoke *)config->spokes->pdata[i])->name);
+        add_node(nodes, ROLE_SPOKE, ((const ConfigSpoke *)config->spokes->pdata[i])->name);
     }
-    return authority_issue_missing(config->data_dir, identities, count, issued, error);
+    return nodes;
+}
+
+bool certs_issue_for(const Config *config, GError **error)
+{
+    g_autoptr(GArray) nodes = certs_nodes_of(config);
+
+    return issuer_add_missing(config->data_dir, (const Identity *)nodes->data, nodes->len, NODE_SECONDS, NULL, error);
+}
+
+bool certs_read_node(const Invocation *invocation, bool must_be_listed, Identity *identity, GError **error)
+{
+    const Config *config = invocation->config;
+    char **words = invocation->arguments;
+
+    if (!identity_parse(words[0], words[1], identity) &&
+        (words[1] != NULL || !identity_parse_label(words[0], identity))) {
+        error_set(error, ERROR_CONFIG, "that names no node");
+        return error_hint(error, "write hub, operator, capture NAME or spoke NAME");
+    }
+    if (!must_be_listed || config->sources->len == 0 || !role_has_many(identity->role)) {
+        return true;
+    }
+    return identity->role == ROLE_CAPTURE ? config_source(config, identity->name, error) != NULL
+                                          : config_spoke(config, identity->name, error) != NULL;
+}
+
+bool certs_read_valid(const Invocation *invocation, int64_t least_seconds, int64_t *seconds, GError **error)
+{
+    uint64_t valid_ms = 0;
+
+    if (invocation->valid == NULL) {
+        return true;
+    }
+    if (!value_read_option("--valid", invocation->valid, value_read_duration, &valid_ms, error)) {
+        return false;
+    }
+    *seconds = (int64_t)(valid_ms / 1000);
+    return *seconds >= least_seconds ||
+           error_set(error, ERROR_CONFIG, "--valid must be at least %s", least_seconds == DAY_SECONDS ? "1d" : "1s");
 }
 
 bool command_certs_init(const Invocation *invocation, GError **error)
 {
     g_autoptr(GPtrArray) issued = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GArray) nodes = certs_nodes_of(invocation->config);
+    const char *data_dir = invocation->config->data_dir;
+    int64_t seconds = NODE_SECONDS;
 
-    if (!certs_issue_for(invocation->config, issued, error)) {
+    /* A node that has enrolled needs no second key here. */
+    for (guint i = nodes->len; i-- > 0;) {
+        if (records_has_issued(data_dir, &g_array_index(nodes, Identity, i))) {
+            g_array_remove_index(nodes, i);
+        }
+    }
+    if (!certs_read_valid(invocation, DAY_SECONDS, &seconds, error) ||
+        !issuer_add_missing(data_dir, (const Identity *)nodes->data, nodes->len, seconds, issued, error)) {
         return false;
     }
     for (guint i = 0; i < issued->len; i++) {
@@ -35,4 +91,74 @@ bool command_certs_init(const Invocation *invocation, GError **error)
         puts("every node already has a certificate");
     }
     return true;
+}
+
+bool command_certs_issue(const Invocation *invocation, GError **error)
+{
+    const char *data_dir = invocation->config->data_dir;
+    int64_t seconds = NODE_SECONDS;
+    Identity identity;
+
+    if (!certs_read_node(invocation, true, &identity, error) ||
+        !certs_read_valid(invocation, DAY_SECONDS, &seconds, error)) {
+        return false;
+    }
+    g_autofree char *words = identity_words(&identity);
+    g_autofree char *directory = identity_directory(data_dir, &identity);
+    const Validity old = records_validity(data_dir, &identity, NULL);
+    /* The hub's cannot be revoked, so a new key for it takes no such step. */
+    if (identity.role != ROLE_HUB && old.until > validity_now() && records_check(data_dir, &identity, old, NULL)) {
+        error_set(error, ERROR_PROBLEM, "%s already has a certificate, which a new one would not end", words);
+        return error_hint(error,
+                          "to extend it: trailhub certs renew %s; for a new key, first: trailhub certs revoke %s",
+                          words, words);
+    }
+    if (!issuer_replace(data_dir, &identity, seconds, error)) {
+        return false;
+    }
+    printf("issued %s\n", directory);
+    return true;
+}
+
+static bool renew(const char *data_dir, const Identity *identity, int64_t seconds, GError **error)
+{
+    g_autofree char *directory = identity_directory(data_dir, identity);
+
+    if (!issuer_renew(data_dir, identity, seconds, error)) {
+        return error_is(*error, ERROR_RETRY) &&
+               error_hint(error,
+                          "a node that has enrolled renews over its link, and once that has expired enrols again");
+    }
+    g_autofree char *until = validity_format(records_validity(data_dir, identity, NULL).until);
+    printf("renewed %s until %s\n", directory, until);
+    return true;
+}
+
+bool command_certs_renew(const Invocation *invocation, GError **error)
+{
+    const char *data_dir = invocation->config->data_dir;
+    g_autoptr(GArray) nodes = records_nodes(data_dir);
+    int64_t seconds = 0;
+    unsigned renewed = 0;
+    Identity named;
+
+    if (!certs_read_valid(invocation, DAY_SECONDS, &seconds, error)) {
+        return false;
+    }
+    if (invocation->argument_count > 0) {
+        return certs_read_node(invocation, false, &named, error) && renew(data_dir, &named, seconds, error);
+    }
+    for (guint i = 0; i < nodes->len; i++) {
+        const Identity *identity = &g_array_index(nodes, Identity, i);
+        bool is_held = false;
+        const Validity validity = records_validity(data_dir, identity, &is_held);
+        if (!is_held || !records_check(data_dir, identity, validity, NULL)) {
+            continue;
+        }
+        if (!renew(data_dir, identity, seconds, error)) {
+            return false;
+        }
+        renewed++;
+    }
+    return renewed > 0 || error_set(error, ERROR_PROBLEM, "there is no certificate to renew under %s", data_dir);
 }

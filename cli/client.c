@@ -83,7 +83,8 @@ Pb__Frame *client_ask(const Config *config, const Exchange *exchange, GError **e
     static const LinkHandlers handlers = {on_opened, on_received, NULL, on_closed};
     const Identity identity = identity_of(ROLE_OPERATOR, NULL);
     Client client = {.exchange = exchange, .loop = loop_new(), .started_ms = clock_ms()};
-    Dialer *dialer = dialer_new(client.loop, config, &identity, &handlers, &client);
+    Dialer *dialer = exchange->pin != NULL ? dialer_new_guest(client.loop, config, exchange->pin, &handlers, &client)
+                                           : dialer_new(client.loop, config, &identity, &handlers, &client);
     Alarm *timeout = alarm_new(client.loop, on_timeout, &client);
 
     if (exchange->timeout_ms >= 0) {

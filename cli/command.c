@@ -56,9 +56,35 @@ const Command COMMANDS[] = {
      "Loads the tables named, or all, and waits as `wait` does. Readers see the old rows until the new ones\n"
      "are in. A spoke that had stopped on one of those tables goes on.",
      "trailhub resync eu public.invoice", command_resync, FILE_NEEDED},
-    {"certs init", "", 0, 0, OPTIONS_LOCAL, "make a CA, and a certificate for each node that lacks one",
-     "They go into certs/ under data_dir. A node on another host needs a copy of its own directory, and no other.",
+    {"retire", "SPOKE", 1, 1, OPTIONS_REMOTE, "shut a spoke out for good, and free its trail",
+     "Take it out of the file first. Revokes its certificates, and removes its key from this host. Its database\n"
+     "keeps its rows.",
+     "trailhub retire eu", command_retire, FILE_NEEDED},
+    {"certs init", "", 0, 0, OPTIONS_LOCAL | OPTION_VALID, "make a CA, and a certificate for each node that lacks one",
+     "They go into certs/ under data_dir, and last five years. A node on another host enrols with a token, or gets\n"
+     "a copy of its own directory, and no other.",
      "trailhub certs init", command_certs_init, FILE_NEEDED},
+    {"certs issue", "NODE", 1, 2, OPTIONS_LOCAL | OPTION_VALID, "make a key and a certificate for one node",
+     "NODE is hub, operator, capture NAME or spoke NAME. Replaces one that is revoked or has expired.",
+     "trailhub certs issue spoke eu --valid 90d", command_certs_issue, FILE_OPTIONAL},
+    {"certs token", "NODE", 1, 2, OPTIONS_LOCAL | OPTION_VALID, "print a token with which a node enrols",
+     "Run it on the hub's host, which needs the CA's key. The token works once, for a day, and only with this hub.\n"
+     "It takes the place of the node's earlier one. Keep it secret until it is used.",
+     "trailhub certs token spoke eu --valid 2h", command_certs_token, FILE_NEEDED},
+    {"certs list", "", 0, 0, OPTIONS_LOCAL | OPTION_JSON, "show the certificates and tokens that this host knows of",
+     "Each is valid, expiring, expired or revoked.", "trailhub certs list", command_certs_list, FILE_OPTIONAL},
+    {"certs renew", "[NODE]", 0, 2, OPTIONS_LOCAL | OPTION_VALID, "extend certificates whose keys are on this host",
+     "Renews that node's or all, each with its key and for as long as it lasted. Running roles take them up. Copy a\n"
+     "node's tls.crt to its site. A hub that has the CA's key renews its own and those of connected nodes unasked.",
+     "trailhub certs renew spoke eu", command_certs_renew, FILE_OPTIONAL},
+    {"certs revoke", "NODE", 1, 2, OPTIONS_REMOTE, "end a node's certificates, and its link",
+     "The hub refuses all that were issued to it so far, and its token. Its trail is kept, so with a new certificate\n"
+     "it goes on from where it was.",
+     "trailhub certs revoke spoke eu", command_certs_revoke, FILE_NEEDED},
+    {"enrol", "[TOKEN]", 0, 1, OPTIONS_REMOTE, "get this site a certificate from the hub",
+     "The token comes from `certs token`, as the argument or in $TRAILHUB_TOKEN. The key is made here, and never\n"
+     "leaves. --hub overrides the address in the token.",
+     "trailhub enrol trailhub1.ChRodWIu...", command_enrol, FILE_OPTIONAL},
     {"hub", "", 0, 0, OPTIONS_LOCAL, "run the hub alone",
      "Routes each source's changes to the spokes. Needs the certificates from `certs init`, and no DSN.",
      "trailhub hub -c /etc/trailhub.yaml", command_hub, FILE_NEEDED},

@@ -9,6 +9,6 @@ bool command_run(const Invocation *invocation, GError **error)
     Config config = *invocation->config;
 
     config.address = config.listen;
-    return vet_rules(&config, error) && vet_dsns(&config, error) && certs_issue_for(&config, NULL, error) &&
+    return vet_rules(&config, error) && vet_dsns(&config, error) && certs_issue_for(&config, error) &&
            daemon_run(&config, &(RoleChoice){.hub = true, .captures = config.sources, .spokes = config.spokes}, error);
 }

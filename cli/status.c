@@ -40,7 +40,7 @@ bool command_status(const Invocation *invocation, GError **error)
     request.body_case = PB__FRAME__BODY_STATUS_REQUEST;
     request.status_request = &empty;
     g_autoptr(Pb__Frame) answer =
-        client_ask(invocation->config, &(Exchange){&request, PB__FRAME__BODY_STATUS, false, TIMEOUT_MS}, error);
+        client_ask(invocation->config, &(Exchange){&request, PB__FRAME__BODY_STATUS, false, TIMEOUT_MS, NULL}, error);
     if (answer != NULL) {
         show(invocation, answer->status);
         return status_is_well(answer->status);

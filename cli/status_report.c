@@ -1,7 +1,9 @@
 #include "cli/status_report.h"
 
 #include "base/error.h"
+#include "base/listing.h"
 #include "base/text.h"
+#include "certs/validity.h"
 #include "cli/json.h"
 #include "cli/progress.h"
 #include "proto/position.h"
@@ -115,6 +117,18 @@ static void add_feed(const Page *page, const char *role, const char *name, const
                 report->n_retired);
 }
 
+static void note_expiries(GString *notes, const Pb__Status *status)
+{
+    for (size_t i = 0; i < status->n_expiries; i++) {
+        g_autofree char *when = validity_format(status->expiries[i]->time);
+        listing_append_line(notes, "warning: the certificate of %s %s at %s", status->expiries[i]->node,
+                            status->expiries[i]->time > validity_now() ? "expires" : "expired", when);
+    }
+    if (status->n_expiries > 0) {
+        listing_append_line(notes, "hint: see `trailhub certs renew --help`");
+    }
+}
+
 char *status_as_text(const Pb__Status *status)
 {
     g_autoptr(GString) notes = g_string_new(NULL);
@@ -136,6 +150,7 @@ char *status_as_text(const Pb__Status *status)
             add_feed(&page, "spoke", status->spokes[i]->name, status->spokes[i]->feeds[k]);
         }
     }
+    note_expiries(notes, status);
     g_string_append_printf(page.rows, "%s%s", notes->len > 0 ? "\n" : "", notes->str);
     return g_string_free(page.rows, FALSE);
 }
@@ -171,6 +186,18 @@ static json_t *json_spoke(const Pb__SpokeStatus *spoke)
     return object;
 }
 
+static json_t *json_expiries(const Pb__Status *status)
+{
+    json_t *expiries = json_array();
+
+    for (size_t i = 0; i < status->n_expiries; i++) {
+        g_autofree char *when = validity_format(status->expiries[i]->time);
+        json_array_append_new(expiries,
+                              json_pack("{s:o, s:s}", "node", json_text(status->expiries[i]->node), "expires", when));
+    }
+    return expiries;
+}
+
 char *status_as_json(const Pb__Status *status)
 {
     json_t *sources = json_array();
@@ -193,6 +220,7 @@ char *status_as_json(const Pb__Status *status)
     for (size_t i = 0; i < status->n_spokes; i++) {
         json_array_append_new(spokes, json_spoke(status->spokes[i]));
     }
-    g_autoptr(json_t) root = json_pack("{s:o, s:o}", "sources", sources, "spokes", spokes);
+    g_autoptr(json_t) root = json_pack("{s:o, s:o, s:o}", "sources", sources, "spokes", spokes, "expiring_certificates",
+                                       json_expiries(status));
     return json_document(root);
 }

@@ -1,6 +1,7 @@
 #include "cli/wait.h"
 
 #include "cli/client.h"
+#include "proto/verdict.h"
 
 bool wait_for_verdict(const Invocation *invocation, Pb__Wait *request, GError **error)
 {
@@ -16,10 +17,8 @@ bool wait_for_verdict(const Invocation *invocation, Pb__Wait *request, GError **
     frame.body_case = PB__FRAME__BODY_WAIT;
     frame.wait = request;
     g_autoptr(Pb__Frame) answer =
-        client_ask(config, &(Exchange){&frame, PB__FRAME__BODY_VERDICT, true, invocation->timeout_ms}, error);
-    return answer != NULL && (answer->verdict->exit_status == 0 ||
-                              error_from_peer(error, answer->verdict->exit_status == 2 ? ERROR_CONFIG : ERROR_PROBLEM,
-                                              answer->verdict->message));
+        client_ask(config, &(Exchange){&frame, PB__FRAME__BODY_VERDICT, true, invocation->timeout_ms, NULL}, error);
+    return answer != NULL && verdict_check(answer->verdict, error);
 }
 
 bool command_wait(const Invocation *invocation, GError **error)

@@ -223,6 +223,11 @@ void config_free(Config *config)
     g_free(config);
 }
 
+char *config_format_address(const ConfigAddress *address)
+{
+    return g_strdup_printf(strchr(address->host, ':') != NULL ? "[%s]:%u" : "%s:%u", address->host, address->port);
+}
+
 G_STATIC_ASSERT(offsetof(ConfigSource, name) == 0 && offsetof(ConfigSpoke, name) == 0);
 
 static char *node_name(const GPtrArray *nodes, unsigned index)

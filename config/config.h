@@ -98,6 +98,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Config, config_free)
 const ConfigSource *config_source(const Config *config, const char *name, GError **error);
 const ConfigSpoke *config_spoke(const Config *config, const char *name, GError **error);
 
+/* As the file would spell it. */
+char *config_format_address(const ConfigAddress *address);
+
 /* Where the DSN was given, for messages. */
 char *config_dsn_place(const Config *config, const ConfigDsn *dsn);
 /* The DSN with each ${VARIABLE} filled in from the environment. Fails with ERROR_CONFIG if the file gives no DSN or a

@@ -16,7 +16,7 @@
 struct Hub {
     int lock_fd;
     Estate *estate;
-    SSL_CTX *tls;
+    Warden *warden;
     Peers *peers;
     Listener *listener;
     Http *http;
@@ -110,7 +110,7 @@ static bool open_ports(Hub *hub, GError **error)
 {
     const Config *config = hub->estate->config;
 
-    hub->peers = peers_new(hub->estate, hub->tls);
+    hub->peers = peers_new(hub->estate, hub->warden);
     hub->listener = listener_open(hub->estate->loop, &config->listen, peers_accept, hub->peers, error);
     if (hub->listener == NULL) {
         return error_hint(error, HINT_ADDRESS, "hub.listen", config->path);
@@ -121,12 +121,12 @@ static bool open_ports(Hub *hub, GError **error)
 
 Hub *hub_start(Loop *loop, const Config *config, GError **error)
 {
-    const Identity identity = identity_of(ROLE_HUB, NULL);
+
     g_autofree char *directory = g_build_filename(config->data_dir, "hub", NULL);
     Hub *hub = g_new0(Hub, 1);
 
-    hub->tls = tls_context_new(config->data_dir, &identity, error);
-    hub->lock_fd = hub->tls != NULL ? directory_lock(directory, error) : -1;
+    hub->warden = warden_new(config->data_dir, error);
+    hub->lock_fd = hub->warden != NULL ? directory_lock(directory, error) : -1;
     hub->estate = hub->lock_fd >= 0 ? estate_open(loop, config, directory, review, error) : NULL;
     if (hub->estate == NULL || !open_ports(hub, error)) {
         hub_free(hub);
@@ -142,7 +142,7 @@ void hub_free(Hub *hub)
     g_clear_pointer(&hub->listener, listener_free);
     g_clear_pointer(&hub->peers, peers_free);
     g_clear_pointer(&hub->estate, estate_close);
-    SSL_CTX_free(hub->tls);
+    g_clear_pointer(&hub->warden, warden_free);
     if (hub->lock_fd >= 0) {
         close(hub->lock_fd);
     }

@@ -6,15 +6,21 @@
 #include "hub/refusals.h"
 #include "hub/status.h"
 #include "hub/waiter.h"
+#include "proto/verdict.h"
 
 /* Room for a thousand spokes that return together. */
 enum {
     LOBBY_PLACES = 1024
 };
 
+enum {
+    ROUND_MS = 60000
+};
+
 struct Peers {
     Estate *estate;
-    SSL_CTX *tls;
+    Warden *warden;
+    Alarm *round; /* of the links' certificates */
     GHashTable *all;
     Lobby *lobby;
     Refusals *refusals;
@@ -30,6 +36,7 @@ typedef struct {
     HubSpoke *spoke;   /* for a spoke, with its sender */
     TrailSender *sender;
     Waiter *waiter; /* for the operator */
+    Pass pass;
 } Peer;
 
 static void forget_capture(HubSource *source)
@@ -133,8 +140,15 @@ static void on_opened(void *context, Link *link)
     g_autofree char *address = peer->who;
     g_autoptr(GError) failure = NULL;
 
-    peer->who = g_strdup_printf("%s %s at %s", role_name(identity->role), identity->name, address);
-    if (identity->role != ROLE_OPERATOR && !admit_agent(peer, identity, &failure)) {
+    g_autofree char *words = identity_words(identity);
+
+    peer->who = g_strdup_printf("%s at %s", words, address);
+    /* A guest keeps its place in the lobby, which bounds its stay. */
+    if (identity->role == ROLE_GUEST) {
+        return;
+    }
+    if (!warden_review(peer->peers->warden, link, &peer->pass, &failure) ||
+        (identity->role != ROLE_OPERATOR && !admit_agent(peer, identity, &failure))) {
         link_refuse(link, failure);
         return;
     }
@@ -191,10 +205,61 @@ static void take_spoke_report(const Peer *peer, Pb__Report **report)
     }
 }
 
+static void make_round(void *context)
+{
+    Peers *peers = context;
+    GHashTableIter each;
+
+    warden_review_own(peers->warden);
+    g_hash_table_iter_init(&each, peers->all);
+    for (Peer *peer = NULL; g_hash_table_iter_next(&each, (void **)&peer, NULL);) {
+        g_autoptr(GError) failure = NULL;
+        if (peer->place == NULL && !warden_review(peers->warden, peer->link, &peer->pass, &failure)) {
+            link_refuse(peer->link, failure);
+        }
+    }
+    alarm_set(peers->round, ROUND_MS);
+}
+
+static bool take_enrolment(const Peer *peer, const Pb__Frame *frame, GError **error)
+{
+    Identity identity;
+
+    if (frame->body_case != PB__FRAME__BODY_ENROLMENT) {
+        return error_set(error, ERROR_PROBLEM, "a peer without a certificate may only enrol");
+    }
+    if (!warden_enrol(peer->peers->warden, peer->link, frame->enrolment, &identity, error)) {
+        return false;
+    }
+    g_autofree char *words = identity_words(&identity);
+    log_info("hub", "has enrolled the %s as %s", peer->who, words);
+    link_dismiss(peer->link);
+    return true;
+}
+
+static void take_revocation(const Peer *peer, const Pb__Revocation *request)
+{
+    g_autoptr(GError) failure = NULL;
+
+    if (warden_revoke(peer->peers->warden, request, &failure) && request->retire &&
+        estate_spoke(peer->estate, request->node->name) != NULL) {
+        error_set(&failure, ERROR_PROBLEM, "spoke %s is shut out, but the hub still keeps a trail for it",
+                  request->node->name);
+        error_hint(&failure, "take it out of the hub's file, and restart the hub");
+    }
+    verdict_send(peer->link, failure);
+    make_round(peer->peers);
+}
+
 static bool take_command(Peer *peer, const Pb__Frame *frame, GError **error)
 {
+    if (frame->body_case == PB__FRAME__BODY_REVOCATION) {
+        take_revocation(peer, frame->revocation);
+        return true;
+    }
     if (frame->body_case == PB__FRAME__BODY_STATUS_REQUEST) {
         g_autoptr(Pb__Status) status = status_make(peer->estate);
+        warden_list_expiries(peer->peers->warden, peer->estate->config, status);
         LINK_SEND(peer->link, STATUS, status, status);
         return true;
     }
@@ -213,6 +278,13 @@ static bool on_received(void *context, Link *link, Pb__Frame *frame, GError **er
     Peer *peer = context;
     const Role role = link_peer(link)->role;
 
+    if (role == ROLE_GUEST) {
+        return take_enrolment(peer, frame, error);
+    }
+    if (frame->body_case == PB__FRAME__BODY_INSTALLED) {
+        warden_take_installed(peer->peers->warden, link, &peer->pass);
+        return true;
+    }
     if (role == ROLE_OPERATOR) {
         return take_command(peer, frame, error);
     }
@@ -258,6 +330,7 @@ static void peer_free(Peer *peer)
     g_clear_pointer(&peer->sender, trail_sender_free);
     g_clear_pointer(&peer->waiter, waiter_free);
     g_clear_pointer(&peer->place, lobby_leave);
+    pass_clear(&peer->pass);
     g_hash_table_remove(peer->peers->all, peer);
     link_close(peer->link);
     link_unref(peer->link);
@@ -291,16 +364,21 @@ void peers_accept(void *context, evutil_socket_t fd, const char *address)
 
     *peer = (Peer){.estate = peers->estate, .peers = peers, .who = g_strdup(address)};
     peer->place = lobby_enter(peers->lobby, address, peer);
-    peer->link = link_accept(peers->estate->loop, peers->tls, fd, &handlers, peer);
+    peer->link = link_accept(peers->estate->loop, warden_tls(peers->warden), fd, &handlers, peer);
     g_hash_table_add(peers->all, peer);
 }
 
-Peers *peers_new(Estate *estate, SSL_CTX *tls)
+Peers *peers_new(Estate *estate, Warden *warden)
 {
     Peers *peers = g_new(Peers, 1);
 
-    *peers = (Peers){estate, tls, g_hash_table_new(NULL, NULL),
-                     lobby_new(estate->loop, LOBBY_PLACES, GREETING_MS, end_peer), refusals_new(estate->loop)};
+    *peers = (Peers){estate,
+                     warden,
+                     alarm_new(estate->loop, make_round, peers),
+                     g_hash_table_new(NULL, NULL),
+                     lobby_new(estate->loop, LOBBY_PLACES, GREETING_MS, end_peer),
+                     refusals_new(estate->loop)};
+    alarm_set(peers->round, ROUND_MS);
     return peers;
 }
 
@@ -308,6 +386,7 @@ void peers_free(Peers *peers)
 {
     g_list_free_full(g_hash_table_get_keys(peers->all), (GDestroyNotify)peer_free);
     g_hash_table_unref(peers->all);
+    alarm_free(peers->round);
     lobby_free(peers->lobby);
     refusals_free(peers->refusals);
     g_free(peers);

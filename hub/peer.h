@@ -3,11 +3,12 @@
 #pragma once
 
 #include "hub/estate.h"
+#include "hub/warden.h"
 
 typedef struct Peers Peers;
 
 /* Borrows both. */
-Peers *peers_new(Estate *estate, SSL_CTX *tls);
+Peers *peers_new(Estate *estate, Warden *warden);
 /* Closes every link. */
 void peers_free(Peers *peers);
 

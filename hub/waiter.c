@@ -2,6 +2,7 @@
 
 #include "hub/loads.h"
 #include "hub/resync.h"
+#include "proto/verdict.h"
 
 enum {
     PROGRESS_MS = 200
@@ -30,13 +31,7 @@ struct Waiter {
 
 static void answer(Waiter *waiter, const GError *failure)
 {
-    Pb__Verdict verdict = PB__VERDICT__INIT;
-
-    if (failure != NULL) {
-        verdict.exit_status = error_is(failure, ERROR_CONFIG) ? 2 : 1;
-        verdict.message = failure->message;
-    }
-    LINK_SEND(waiter->link, VERDICT, verdict, &verdict);
+    verdict_send(waiter->link, failure);
     waiter->has_answered = true;
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "certs/holder.h"
 #include "proto/address.h"
 
 enum {
@@ -19,8 +20,10 @@ struct Dialer {
     char *logged_cause;
     const LinkHandlers *handlers;
     void *context;
-    SSL_CTX *tls;
-    Link *link;
+    const Pin *pin; /* for a guest */
+Link *link;
+unsigned address_index; /* among those that the hub's name has */
+bool has_more_addresses;
     Alarm *redial;
     unsigned failures;
     int64_t opened_ms; /* 0 unless the link is open */
@@ -38,9 +41,29 @@ static void on_opened(void *context, Link *link)
     dialer->handlers->opened(dialer->context, link);
 }
 
+static void take_renewal(const Dialer *dialer, Link *link, const Pb__Certificate *renewal)
+{
+    g_autoptr(GError) failure = NULL;
+    Pb__Empty installed = PB__EMPTY__INIT;
+
+    if (holder_take_renewal(dialer->config->data_dir, &dialer->identity, renewal->certificate, &failure)) {
+        LINK_SEND(link, INSTALLED, installed, &installed);
+    }
+    if (dialer->who != NULL && failure != NULL) {
+        log_error(dialer->who, "cannot store its renewed certificate", failure);
+    } else if (dialer->who != NULL) {
+        log_info(dialer->who, "has renewed its certificate");
+    }
+}
+
 static bool on_received(void *context, Link *link, Pb__Frame *frame, GError **error)
 {
     const Dialer *dialer = context;
+
+    if (frame->body_case == PB__FRAME__BODY_CERTIFICATE && dialer->pin == NULL) {
+        take_renewal(dialer, link, frame->certificate);
+        return true;
+    }
     return dialer->handlers->received(dialer->context, link, frame, error);
 }
 
@@ -58,6 +81,14 @@ static void on_closed(void *context, Link *link, const GError *cause)
     Dialer *dialer = context;
     g_autoptr(GError) failure = g_error_copy(cause);
 
+    /* A name may have addresses that the hub does not listen on. */
+    if (dialer->opened_ms == 0 && dialer->has_more_addresses && error_is(cause, ERROR_RETRY)) {
+        g_clear_pointer(&dialer->link, link_unref);
+        dialer->address_index++;
+        alarm_wake(dialer->redial);
+        return;
+    }
+    dialer->address_index = dialer->opened_ms != 0 ? dialer->address_index : 0;
     error_prefix(&failure, "hub at %s:%u: ", dialer->config->address.host, dialer->config->address.port);
     if (dialer->who != NULL && g_strcmp0(dialer->logged_cause, failure->message) != 0) {
         log_error(dialer->who, "has no link", failure);
@@ -66,10 +97,6 @@ static void on_closed(void *context, Link *link, const GError *cause)
     }
     dialer->handlers->closed(dialer->context, link, failure);
     g_clear_pointer(&dialer->link, link_unref);
-    if (!error_is(cause, ERROR_RETRY)) {
-        /* The mend may be another certificate. */
-        g_clear_pointer(&dialer->tls, SSL_CTX_free);
-    }
     if (dialer->opened_ms != 0 && clock_ms() - dialer->opened_ms > STEADY_MS) {
         dialer->failures = 0;
     }
@@ -82,21 +109,21 @@ static bool dial(Dialer *dialer, GError **error)
 {
     static const LinkHandlers handlers = {on_opened, on_received, on_drained, on_closed};
 
-    if (dialer->tls == NULL) {
-        dialer->tls = tls_context_new(dialer->config->data_dir, &dialer->identity, error);
-    }
-    g_autoptr(Addresses) addresses = dialer->tls != NULL ? address_resolve(&dialer->config->address, error) : NULL;
-    if (addresses == NULL) {
-        return false;
-    }
-    /* A name may have addresses that the hub does not listen on: each try takes the next. */
+    /* Made for each try, since the files may have been replaced. */
+    g_autoptr(SSL_CTX) tls = dialer->pin != NULL ? tls_guest_context_new(dialer->pin, error)
+                                                 : tls_context_new(dialer->config->data_dir, &dialer->identity, error);
+    g_autoptr(Addresses) addresses = tls != NULL ? address_resolve(&dialer->config->address, error) : NULL;
     const Addresses *chosen = addresses;
-    for (unsigned i = 0; i < dialer->failures; i++) {
-        chosen = chosen->ai_next != NULL ? chosen->ai_next : addresses;
+
+    for (unsigned i = 0; chosen != NULL && chosen->ai_next != NULL && i < dialer->address_index; i++) {
+        chosen = chosen->ai_next;
     }
-    dialer->link = link_connect(dialer->loop, dialer->tls, dialer->identity.role, chosen->ai_addr, chosen->ai_addrlen,
-                                &handlers, dialer);
-    return true;
+    dialer->has_more_addresses = chosen != NULL && chosen->ai_next != NULL;
+    if (chosen != NULL) {
+        dialer->link = link_connect(dialer->loop, tls, dialer->identity.role, chosen->ai_addr, chosen->ai_addrlen,
+                                    &handlers, dialer);
+    }
+    return chosen != NULL;
 }
 
 static void on_redial(void *context)
@@ -114,11 +141,18 @@ Dialer *dialer_new(Loop *loop, const Config *config, const Identity *identity, c
     Dialer *dialer = g_new(Dialer, 1);
 
     *dialer = (Dialer){.loop = loop, .config = config, .identity = *identity, .handlers = handlers, .context = context};
-    if (identity->role != ROLE_OPERATOR) {
-        dialer->who = g_strdup_printf("%s %s", role_name(identity->role), identity->name);
-    }
+    dialer->who = role_has_many(identity->role) ? identity_words(identity) : NULL;
     dialer->redial = alarm_new(loop, on_redial, dialer);
     alarm_wake(dialer->redial);
+    return dialer;
+}
+
+Dialer *dialer_new_guest(Loop *loop, const Config *config, const Pin *pin, const LinkHandlers *handlers, void *context)
+{
+    const Identity guest = identity_of(ROLE_GUEST, NULL);
+    Dialer *dialer = dialer_new(loop, config, &guest, handlers, context);
+
+    dialer->pin = pin;
     return dialer;
 }
 
@@ -128,7 +162,7 @@ void dialer_free(Dialer *dialer)
         link_close(dialer->link);
         link_unref(dialer->link);
     }
-    SSL_CTX_free(dialer->tls);
+    
     alarm_free(dialer->redial);
     g_free(dialer->logged_cause);
     g_free(dialer->who);

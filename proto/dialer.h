@@ -1,4 +1,4 @@
-/* Keeps one link to the hub: dials, and dials again with back-off for as long as it lives. On the loop's thread. */
+/* Keeps one link to the hub: dials, and dials again with back-off for as long as it lives. It also stores the renewals of its certificate that the hub sends. On the loop's thread. */
 #pragma once
 
 #include "config/config.h"
@@ -11,4 +11,6 @@ typedef struct Dialer Dialer;
  * configuration and the handlers must outlive the dialer. No handler may free it. */
 Dialer *dialer_new(Loop *loop, const Config *config, const Identity *identity, const LinkHandlers *handlers,
                    void *context);
+/* Without a certificate, to the hub that has that key. Borrows `pin`. */
+Dialer *dialer_new_guest(Loop *loop, const Config *config, const Pin *pin, const LinkHandlers *handlers, void *context);
 void dialer_free(Dialer *dialer);

@@ -12,6 +12,9 @@ enum {
 
 size_t frame_max_bytes(Role sender, Role receiver)
 {
+    if (sender == ROLE_GUEST) {
+        return GREETING_MAX_BYTES;
+    }
     /* A capture is told of every spoke's vars, and the operator of every spoke's state. */
     if (receiver == ROLE_CAPTURE || receiver == ROLE_OPERATOR) {
         return ESTATE_MAX_BYTES;

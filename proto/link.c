@@ -119,6 +119,18 @@ static bool check_peer_reads(Link *link, GError **error)
            error_set(error, ERROR_PROBLEM, "the peer goes on sending, and does not read the replies");
 }
 
+static void bid_farewell(Link *link, GError *cause)
+{
+    link->refusal = cause;
+    link->deadline_ms = 0;
+    alarm_set(link->tick, FAREWELL_MS);
+}
+
+void link_dismiss(Link *link)
+{
+    bid_farewell(link, g_error_new_literal(TRAILHUB_ERROR, ERROR_RETRY, "its business is done"));
+}
+
 void link_refuse(Link *link, const GError *cause)
 {
     if (link->connection == NULL || link->refusal != NULL) {
@@ -127,9 +139,7 @@ void link_refuse(Link *link, const GError *cause)
     Pb__Refusal refusal = PB__REFUSAL__INIT;
     refusal.message = cause->message;
     LINK_SEND(link, REFUSAL, refusal, &refusal);
-    link->refusal = g_error_copy(cause);
-    link->deadline_ms = 0;
-    alarm_set(link->tick, FAREWELL_MS);
+    bid_farewell(link, g_error_copy(cause));
 }
 
 void link_probe(Link *link)
@@ -155,6 +165,11 @@ static void ping(Link *link)
 const Identity *link_peer(const Link *link)
 {
     return &link->peer;
+}
+
+X509 *link_peer_certificate(const Link *link)
+{
+    return link->connection != NULL ? SSL_get0_peer_certificate(bufferevent_openssl_get_ssl(link->connection)) : NULL;
 }
 
 bool link_unexpected(const Pb__Frame *frame, GError **error)
@@ -247,8 +262,7 @@ static void describe_failure(struct bufferevent *connection, GError **cause)
     const long verdict = SSL_get_verify_result(bufferevent_openssl_get_ssl(connection));
 
     if (verdict != X509_V_OK) {
-        error_set(cause, ERROR_PROBLEM, "the peer's certificate is refused: %s",
-                  X509_verify_cert_error_string(verdict));
+        error_set(cause, ERROR_PROBLEM, "the peer's certificate is refused: %s", tls_verdict_text(verdict));
         return;
     }
     for (unsigned long code = 0; (code = bufferevent_get_openssl_error(connection)) != 0;) {

@@ -39,10 +39,15 @@ void link_close(Link *link);
 /* Tells the peer why, and closes on a later turn. No more frames are received. */
 void link_refuse(Link *link, const GError *cause);
 
+/* The same without a refusal, from a `received` handler. */
+void link_dismiss(Link *link);
+
 /* Closes it within a few seconds, unless the peer shows that it is there. */
 void link_probe(Link *link);
 
 const Identity *link_peer(const Link *link);
+/* Borrowed. NULL for a guest, and once the link is closed. */
+X509 *link_peer_certificate(const Link *link);
 /* Whether little enough is waiting to be written that bulk data may be added. */
 bool link_has_room(Link *link);
 /* For a `received` handler's default case. */

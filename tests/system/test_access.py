@@ -43,10 +43,13 @@ def ours(rig, node):
 
 
 def test_the_hub_refuses_and_logs_a_peer_without_a_valid_certificate(rig):
+    rig.command("certs", "init")
+    stale = expired(rig, "spoke-n")
+    (rig.data / "certs/ca/ca.key").unlink()
     hub = start_hub(rig)
     for certificate, cause in ((None, "did not return a certificate"),
                                (foreign(rig, "operator"), "unable to get local issuer"),
-                               (expired(rig, "spoke-n"), "has expired"),
+                               (stale, "has expired"),
                                (ours(rig, "hub"), "certificate purpose")):
         with pytest.raises((ssl.SSLError, ConnectionError)), dial_tls(rig, certificate) as link:
             link.recv(1)
@@ -74,6 +77,7 @@ def test_a_node_says_that_its_own_certificate_has_expired(rig):
     rig.command("certs", "init")
     for node in ("hub", "spoke-n"):
         shutil.copy(expired(rig, node) / "tls.crt", ours(rig, node))
+    (rig.data / "certs/ca/ca.key").unlink()
     assert "hub/tls.crt: certificate has expired" in rig.command("hub", expect=1).stderr
     wait_for_line(rig.start("spoke", "n"), "spoke-n/tls.crt: certificate has expired")
 

@@ -11,6 +11,7 @@ PING_SECONDS = 5
 # Field numbers of Frame.
 HELLO, REFUSAL, PING, SUBSCRIBE, DATA, CREDIT, UNSUBSCRIBE, GONE, WELCOME = range(1, 10)
 MARK, CUT, REPORT, STATUS_REQUEST, STATUS, WAIT, PROBE = 11, 12, 14, 15, 16, 17, 20
+ENROLMENT, CERTIFICATE, REVOCATION = 21, 22, 24
 
 
 def varint(number):
@@ -117,10 +118,10 @@ def wait_for_line(process, *parts):
 
 
 class Peer:
-    """A link to the hub with a node's certificate. It sends `opening`, and from then on only what it is told to."""
+    """A link to the hub with a node's certificate, or none. It sends `opening`, and then only what it is told to."""
 
     def __init__(self, rig, node, opening=greeting(), connection=None):
-        context = tls_context(ssl.PROTOCOL_TLS_CLIENT, rig.data / "certs" / node)
+        context = tls_context(ssl.PROTOCOL_TLS_CLIENT, node and rig.data / "certs" / node)
         self.link = context.wrap_socket(connection or dial(rig))
         self.received = b""
         self.channels = {}

@@ -1,4 +1,5 @@
-#include "certs/authority.h"
+#include "certs/issuer.h"
+#include "certs/validity.h"
 #include "tests/unit/certs/support.h"
 
 #include <openssl/x509v3.h>
@@ -8,7 +9,7 @@ static bool issue_spoke(const Scratch *scratch, const char *name, GPtrArray *iss
 {
     const Identity identities[] = {identity_of(ROLE_HUB, NULL), identity_of(ROLE_SPOKE, name)};
 
-    return authority_issue_missing(scratch, identities, G_N_ELEMENTS(identities), issued, error);
+    return issuer_add_missing(scratch, identities, G_N_ELEMENTS(identities), NODE_SECONDS, issued, error);
 }
 
 /* 0 if it is not there. */
@@ -29,7 +30,7 @@ static int years_left(const X509 *certificate)
     return days / 365;
 }
 
-Test(authority, keeps_keys_from_other_users)
+Test(issuer, keeps_keys_from_other_users)
 {
     g_autoptr(Scratch) scratch = scratch_new_issued();
 
@@ -40,7 +41,7 @@ Test(authority, keeps_keys_from_other_users)
     cr_assert_eq(mode_of(scratch, "capture-hq/ca.key"), 0);
 }
 
-Test(authority, limits_each_certificate_to_its_purpose_and_time)
+Test(issuer, limits_each_certificate_to_its_purpose_and_time)
 {
     g_autoptr(Scratch) scratch = scratch_new_issued();
     g_auto(Credential) authority = scratch_credential(scratch, "ca");
@@ -63,7 +64,7 @@ Test(authority, limits_each_certificate_to_its_purpose_and_time)
                  0);
 }
 
-Test(authority, issues_only_what_is_missing)
+Test(issuer, issues_only_what_is_missing)
 {
     g_autoptr(Scratch) scratch = scratch_new_issued();
     g_autoptr(GPtrArray) issued = g_ptr_array_new_with_free_func(g_free);
@@ -77,7 +78,7 @@ Test(authority, issues_only_what_is_missing)
     cr_assert(g_str_has_suffix(issued->pdata[0], "/certs/spoke-us"));
 }
 
-Test(authority, needs_its_key_only_to_issue)
+Test(issuer, needs_its_key_only_to_issue)
 {
     g_autoptr(Scratch) scratch = scratch_new_issued();
     g_autoptr(GError) error = NULL;
@@ -88,7 +89,7 @@ Test(authority, needs_its_key_only_to_issue)
     assert_error(error, ERROR_PROBLEM, "has no ca.key");
 }
 
-Test(authority, never_makes_a_second_ca)
+Test(issuer, never_makes_a_second_ca)
 {
     g_autoptr(Scratch) scratch = scratch_new_issued();
     g_autoptr(GError) error = NULL;
@@ -99,7 +100,7 @@ Test(authority, never_makes_a_second_ca)
     cr_assert_eq(mode_of(scratch, "ca"), 0);
 }
 
-Test(authority, discards_what_an_interrupted_run_left)
+Test(issuer, discards_what_an_interrupted_run_left)
 {
     g_autoptr(Scratch) scratch = scratch_new();
 
@@ -108,7 +109,7 @@ Test(authority, discards_what_an_interrupted_run_left)
     cr_assert_eq(mode_of(scratch, "ca/tls.crt"), 0);
 }
 
-Test(authority, leaves_a_key_alone_that_lacks_its_certificate)
+Test(issuer, leaves_a_key_alone_that_lacks_its_certificate)
 {
     g_autoptr(Scratch) scratch = scratch_new_issued();
     g_autoptr(GError) error = NULL;
@@ -118,7 +119,7 @@ Test(authority, leaves_a_key_alone_that_lacks_its_certificate)
     assert_error(error, ERROR_PROBLEM, "move the directory away");
 }
 
-Test(authority, refuses_a_name_that_is_a_path_or_too_long)
+Test(issuer, refuses_a_name_that_is_a_path_or_too_long)
 {
     g_autoptr(Scratch) scratch = scratch_new();
     g_autofree char *too_long = g_strnfill(IDENTITY_NAME_BYTES, 'a');
@@ -136,7 +137,7 @@ static void *issue_and_count(void *scratch)
     return GUINT_TO_POINTER(issued->len);
 }
 
-Test(authority, issues_each_certificate_once_when_several_run_at_once)
+Test(issuer, issues_each_certificate_once_when_several_run_at_once)
 {
     g_autoptr(Scratch) scratch = scratch_new();
     GThread *threads[4];

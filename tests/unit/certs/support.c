@@ -1,8 +1,9 @@
 #include "tests/unit/certs/support.h"
 
 #include "base/files.h"
-#include "certs/authority.h"
+#include "certs/issuer.h"
 #include "certs/pem.h"
+#include "certs/validity.h"
 
 Scratch *scratch_new(void)
 {
@@ -22,7 +23,7 @@ Scratch *scratch_new_issued(void)
     g_autoptr(GError) error = NULL;
     Scratch *scratch = scratch_new();
 
-    cr_assert(authority_issue_missing(scratch, identities, G_N_ELEMENTS(identities), NULL, &error), "%s",
+    cr_assert(issuer_add_missing(scratch, identities, G_N_ELEMENTS(identities), NODE_SECONDS, NULL, &error), "%s",
               error->message);
     return scratch;
 }

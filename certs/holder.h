@@ -1,0 +1,15 @@
+/* A node's own side of getting certificates from the hub. Its key never leaves its directory. All calls block.
+ *
+ * A certificate is checked as the hub will check it, before it takes the place of one that may still work. */
+#pragma once
+
+#include "certs/identity.h"
+
+/* Makes a key beside the node's directory, or finds the one from an enrolment that broke off. Returns its public half. */
+GBytes *holder_begin_enrolment(const char *data_dir, const Identity *identity, GError **error);
+/* Makes that key the node's. Both texts are PEM. */
+MUST_CHECK bool holder_finish_enrolment(const char *data_dir, const Identity *identity, const char *certificate,
+                                        const char *authorities, GError **error);
+
+MUST_CHECK bool holder_take_renewal(const char *data_dir, const Identity *identity, const char *certificate,
+                                    GError **error);

@@ -1,0 +1,39 @@
+/* The hub's part in certificates: its own, revocations, and where it has the CA's key, enrolments and renewals. On the
+ * loop's thread, which it blocks for a sync at each of those. */
+#pragma once
+
+#include "config/config.h"
+#include "proto/link.h"
+
+typedef struct Warden Warden;
+
+/* Borrows `data_dir`. Fails as tls_context_new() does. */
+Warden *warden_new(const char *data_dir, GError **error);
+void warden_free(Warden *warden);
+
+/* For the next connection. Takes up files that were replaced, or if those are no good, keeps to the last ones. */
+SSL_CTX *warden_tls(Warden *warden);
+/* Renews the hub's own certificate if that is due. Call it now and then. */
+void warden_review_own(Warden *warden);
+
+/* What is known of the certificate on one link. Starts zeroed. */
+typedef struct {
+    Validity validity;
+    X509 *renewal;       /* sent, and not yet installed */
+    int64_t next_try_ms; /* of a renewal */
+} Pass;
+
+void pass_clear(Pass *pass);
+
+/* When a link opens, and now and then. Fails if its certificate is revoked; sends a renewal if one is due. */
+MUST_CHECK bool warden_review(Warden *warden, Link *link, Pass *pass, GError **error);
+void warden_take_installed(Warden *warden, const Link *link, Pass *pass);
+
+/* Sends the guest its certificate, and sets `*identity` to whose that is. */
+MUST_CHECK bool warden_enrol(Warden *warden, Link *link, const Pb__Enrolment *request, Identity *identity,
+                             GError **error);
+/* The node's links end at their next review. */
+MUST_CHECK bool warden_revoke(Warden *warden, const Pb__Revocation *request, GError **error);
+
+/* Adds the certificates of the CA, the hub, the operator and the file's nodes, where they are near their end. */
+void warden_list_expiries(Warden *warden, const Config *config, Pb__Status *status);

@@ -1,0 +1,22 @@
+/* How the hub ends an operator's request. */
+#pragma once
+
+#include "proto/link.h"
+
+/* `failure` is NULL for success. */
+static inline void verdict_send(Link *link, const GError *failure)
+{
+    Pb__Verdict verdict = PB__VERDICT__INIT;
+
+    if (failure != NULL) {
+        verdict.exit_status = error_is(failure, ERROR_CONFIG) ? 2 : 1;
+        verdict.message = failure->message;
+    }
+    LINK_SEND(link, VERDICT, verdict, &verdict);
+}
+
+MUST_CHECK static inline bool verdict_check(const Pb__Verdict *verdict, GError **error)
+{
+    return verdict->exit_status == 0 ||
+           error_from_peer(error, verdict->exit_status == 2 ? ERROR_CONFIG : ERROR_PROBLEM, verdict->message);
+}

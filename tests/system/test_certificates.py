@@ -1,0 +1,299 @@
+"""Issuing, enrolling, renewing, revoking and retiring. test_access.py has what a certificate allows."""
+import base64
+import contextlib
+import json
+import shlex
+import shutil
+import socket
+import ssl
+import time
+
+import pytest
+
+from support.deployment import Deployment
+from support.docs import examples
+from support.host import LOOPBACK, wait_until
+from system import pki
+from system.rig import BY_ZONE, ITEMS, ROLES, row_versions
+from system.wire import (CERTIFICATE, ENROLMENT, REPORT, REVOCATION, STATUS_REQUEST, WELCOME, Peer, dial_tls, field,
+                         frame, greeting, parse, start_hub, subscription, tls_context, wait_for_line)
+
+NODES = ("hub", "operator", "capture-hq", "spoke-n", "spoke-s")
+
+
+@pytest.fixture(autouse=True)
+def items(rig):
+    rig.define(ITEMS, item=BY_ZONE)
+
+
+def at_site(rig, *words, site="site"):
+    return rig.start(*words, environment={"TRAILHUB_CONFIG": "absent", "TRAILHUB_DATA_DIR": str(rig.directory / site)})
+
+
+def start_site(rig):
+    return at_site(rig, "spoke", "n", "--hub", str(rig.listen), "--dsn", rig.north.dsn)
+
+
+def token(rig, *words):
+    return rig.command("certs", "token", *(words or ("spoke", "n"))).stdout.strip()
+
+
+def listed(rig):
+    return {row["node"]: row for row in json.loads(rig.command("certs", "list", "--json").stdout)["certificates"]}
+
+
+def expiring(rig):
+    return [each["node"] for each in json.loads(rig.command("status", "--json", expect=None).stdout)
+            ["expiring_certificates"]]
+
+
+def follow(rig, example, words):
+    """Runs the page's commands for spoke n, and returns the last."""
+    for line in examples("docs/certificates.md", "sh")[example].splitlines():
+        command = [{"eu": "n", "hub.example.com:7809": str(rig.listen), "dbname=shop": rig.north.dsn, **words}
+                   .get(word, word) for word in shlex.split(line)[1:]]
+        process = rig.start(*command) if command[0] == "certs" else at_site(rig, *command)
+        if command[0] != "spoke":
+            process.finish()
+    return process
+
+
+def test_the_page_enrols_a_site_and_replaces_its_lost_key_without_a_load(rig):
+    rig.prepare()
+    rig.start_role("hub", "capture hq", "spoke s")
+    rig.wait_for_log("hub", "listens on")
+    first = follow(rig, 0, {}).stdout.strip()
+    assert listed(rig)["spoke n"]["token_expires"]
+    site = follow(rig, 1, {"TOKEN": first})
+    rig.assert_exact()
+    versions = row_versions(rig.north, "item")
+    own = rig.directory / "site/certs/spoke-n"
+    key = (own / "tls.key").read_text()
+    assert [path.name for path in own.parent.iterdir()] == ["spoke-n"] and (own / "tls.key").stat().st_mode & 0o77 == 0
+    assert not [path for path in rig.data.rglob("*") if path.is_file() and key.encode() in path.read_bytes()]
+    assert listed(rig)["spoke n"].items() >= {"state": "valid", "key": "elsewhere", "token_expires": None}.items()
+    stolen = shutil.copytree(own, rig.data / "certs/stolen")
+
+    second = follow(rig, 2, {}).stdout.strip()
+    wait_for_line(site, "spoke n has no link", "was revoked at")
+    rig.source.query("insert into item values (5, 'n', 50), (6, 's', 60)")
+    rig.assert_exact("s")
+    assert rig.north.value("select count(*) from item") == 2
+    at_site(rig, "enrol", second).finish()
+    rig.assert_exact()
+    assert (own / "tls.key").read_text() != key and row_versions(rig.north, "item", "id < 5") == versions
+    site.stop()
+    rig.restart("hub")
+    rig.wait_for_log("hub", "listens on")
+    for old in (stolen.name, "spoke-n"):
+        with Peer(rig, old) as peer:
+            assert "was revoked" in peer.refusal()
+    assert not any(secret[-40:] in process.stderr for process in rig.processes for secret in (first, second))
+
+
+def test_a_token_works_once_and_only_while_it_is_the_newest_unexpired_and_unrevoked(rig):
+    hub = start_hub(rig)
+    brief = token(rig, "spoke-s", "--valid", "1s")
+    made = time.time()
+    replaced, good, revoked = token(rig), token(rig), token(rig, "capture", "hq")
+    rig.command("certs", "revoke", "capture", "hq")
+    at_site(rig, "enrol", f" {good[:40]}\r\n{good[40:]}\n").finish()
+    kept = (rig.directory / "site/certs/spoke-n/tls.key").read_text()
+    wait_until(lambda: time.time() > made + 1, "the token has expired")
+    for text, cause in ((good, "has been used"), (replaced, "has been replaced"), (revoked, "has been revoked"),
+                        (brief, "has expired")):
+        assert cause in at_site(rig, "enrol", text).finish(1).stderr
+        wait_for_line(hub, f"refused guest at {LOOPBACK}", cause)
+    assert (rig.directory / "site/certs/spoke-n/tls.key").read_text() == kept
+    for text in (good[:-12], "nonsense"):
+        assert "not a whole token" in at_site(rig, "enrol", text).finish(2).stderr
+
+
+def enrolment(text, key, node=None):
+    invitation = parse(base64.b64decode(text.partition(".")[2]))
+    return frame(field(ENROLMENT, field(1, node or invitation[3]) + field(2, invitation[4]) + field(3, key)))
+
+
+def test_a_token_is_for_one_node_and_its_answer_may_be_lost(rig):
+    rig.command("certs", "init")
+    text = token(rig)
+    assert "repeat this" in at_site(rig, "enrol", text).finish(1).stderr
+    public = pki.openssl("pkey", "-pubout", "-in", rig.directory / "site/certs/.enrolling-spoke-n/tls.key")
+    key = base64.b64decode("".join(public.splitlines()[1:-1]))
+    start_hub(rig)
+    for role, name in ((b"operator", b"operator"), (b"spoke", b"s"), (b"spoke", b"../tokens/spoke-n")):
+        with Peer(rig, None, greeting() + enrolment(text, key, field(1, role) + field(2, name))) as guest:
+            assert guest.refusal() and b"CERTIFICATE" not in guest.received
+    with Peer(rig, None, greeting() + enrolment(text, key)) as guest:
+        guest.expect(CERTIFICATE)
+    at_site(rig, "enrol", text).finish()
+
+
+def test_a_site_shows_its_token_to_no_other_hub(rig):
+    rig.command("certs", "init")
+    text = token(rig)
+    with contextlib.closing(Deployment(rig.binary)) as stranger, \
+            socket.create_server((LOOPBACK, rig.listen.number)) as listener:
+        stranger.command("certs", "init")
+        for certificate in (stranger.data / "certs/hub", rig.data / "certs/spoke-s"):
+            site = at_site(rig, "enrol", text)
+            with pytest.raises((ssl.SSLError, ConnectionError)):
+                tls_context(ssl.PROTOCOL_TLS_SERVER, certificate).wrap_socket(listener.accept()[0], server_side=True)
+            assert "not the hub that the token names" in site.finish(1).stderr
+
+
+def test_a_peer_without_a_certificate_may_only_enrol_and_only_while_the_hub_has_the_key(rig):
+    start_hub(rig)
+    revocation = frame(field(REVOCATION, field(1, field(1, b"spoke") + field(2, b"s")) + field(2, 1 << 35)))
+    for request in (frame(field(STATUS_REQUEST)), subscription(1), frame(field(REPORT, field(1, b"hq"))), revocation):
+        with Peer(rig, None, greeting() + request) as guest:
+            assert "may only enrol" in guest.refusal()
+    with Peer(rig, "spoke-n", greeting() + revocation) as spoke:
+        assert "revocation is not allowed" in spoke.refusal()
+    text = token(rig)
+    (rig.data / "certs/ca/ca.key").unlink()
+    with pytest.raises((ssl.SSLError, ConnectionError)), dial_tls(rig, None) as link:
+        link.recv(1)
+    assert "enrolment is off" in at_site(rig, "enrol", text).finish(1).stderr
+    assert "enrolment is off" in rig.command("certs", "token", "spoke", "n", expect=1).stderr
+
+
+def age(rig, *nodes, days=(-80, 10)):
+    for node in nodes:
+        pki.make_node(rig.data / "certs" / node, rig.data / "certs/ca", days)
+
+
+def test_certificates_that_are_due_are_renewed_over_the_link_for_as_long_again(rig):
+    rig.prepare()
+    age(rig, "operator", "capture-hq", "spoke-n")
+    age(rig, "hub", days=(-91, -1))
+    age(rig, "spoke-s", days=(-50, 40))
+    site = rig.directory / "site/certs/spoke-n"
+    shutil.copytree(rig.data / "certs/spoke-n", site)
+    rig.start_role("hub", "capture hq", "spoke s")
+    wait_for_line(start_site(rig), "has renewed its certificate")
+    rig.assert_exact()
+    assert [pki.days_left(rig.data / "certs" / node) for node in NODES] == [90, 90, 90, 10, 40]
+    assert pki.days_left(site) == 90 and expiring(rig) == []
+    rig.restart("hub")
+    rig.assert_exact()
+    assert listed(rig)["spoke n"]["state"] == "valid"
+
+
+def test_without_the_key_status_warns_and_renew_mends(rig):
+    rig.prepare()
+    age(rig, "hub", "spoke-n")
+    age(rig, "spoke-s", days=(-91, -1))
+    key, safe = rig.data / "certs/ca/ca.key", rig.directory / "ca.key"
+    key.rename(safe)
+    rig.start_role(*ROLES)
+    rig.wait("n")
+    assert expiring(rig) == ["hub", "spoke n", "spoke s"]
+    text = rig.command("status", expect=1).stdout
+    assert "certificate of spoke n expires at" in text and "certificate of spoke s expired at" in text
+    assert [listed(rig)[node]["state"] for node in ("operator", "hub", "spoke s")] == ["valid", "expiring", "expired"]
+    assert "has no ca.key" in rig.command("certs", "renew", expect=1).stderr
+    safe.rename(key)
+    assert rig.command("certs", "renew", "--valid", "200d").stdout.count("renewed") == len(NODES)
+    key.unlink()
+    rig.restart("spoke n")
+    rig.assert_exact()
+    assert expiring(rig) == [] and pki.days_left(rig.data / "certs/hub") == 200
+
+
+def test_issue_replaces_only_what_is_revoked_and_renew_does_not_undo_that(rig):
+    start_hub(rig).stop()
+    assert "certs revoke spoke n" in rig.command("certs", "issue", "spoke", "n", expect=1).stderr
+    for words, cause in (("revoke spoke nn", "did you mean n"), ("issue spoke nn", "did you mean n"),
+                         ("revoke hub", "cannot be revoked"), ("issue n", "spoke NAME"), ("token hub", "itself"),
+                         ("renew --valid 1h", "at least 1d"), ("lsit", "did you mean certs list")):
+        assert cause in rig.command("certs", *words.split(), expect=2).stderr
+    assert "did not answer" in rig.command("certs", "revoke", "spoke", "n").stdout
+    assert "was revoked" in rig.command("certs", "renew", "spoke", "n", expect=1).stderr
+    assert "spoke-n" not in rig.command("certs", "renew").stdout and listed(rig)["spoke n"]["state"] == "revoked"
+    start_hub(rig)
+    with Peer(rig, "spoke-n") as peer:
+        assert "was revoked" in peer.refusal()
+    rig.command("certs", "issue", "spoke", "n", "--valid", "30d")
+    rig.command("certs", "renew", "spoke", "n")
+    with Peer(rig, "spoke-n") as peer:
+        peer.expect(WELCOME)
+    assert pki.days_left(rig.data / "certs/spoke-n") == 30
+    rig.command("certs", "revoke", "operator")
+    assert "certs issue operator" in rig.command("status", expect=1).stderr
+
+
+def test_a_remote_operator_revokes_only_while_the_hub_answers(rig):
+    hub = start_hub(rig)
+    at_site(rig, "enrol", token(rig, "operator")).finish()
+    with Peer(rig, "spoke-n") as peer:
+        peer.expect(WELCOME)
+        at_site(rig, "certs", "revoke", "spoke", "n", "--hub", str(rig.listen)).finish()
+        assert "was revoked" in peer.refusal()
+    hub.stop()
+    failure = at_site(rig, "certs", "revoke", "spoke", "s", "--hub", str(rig.listen)).finish(1)
+    assert "nothing was revoked" in failure.stderr
+
+
+def test_a_revocation_that_cannot_be_read_still_shuts_the_node_out(rig):
+    start_hub(rig)
+    rig.command("certs", "revoke", "spoke", "n")
+    (rig.data / "certs/revoked/spoke-n").write_text("")
+    with Peer(rig, "spoke-n") as peer:
+        assert "cannot be read" in peer.refusal()
+
+
+@pytest.mark.parametrize("algorithm", [("RSA",), ("ED25519",)], ids=lambda words: words[0])
+def test_ones_own_intermediate_ca_issues_and_enrols(rig, algorithm):
+    root = pki.make_authority(rig.directory / "root")
+    pki.make_authority(rig.data / "certs/ca", root, algorithm, days=(-400, 30))
+    start_hub(rig)
+    at_site(rig, "enrol", token(rig)).finish()
+    site = rig.directory / "site/certs/spoke-n"
+    assert "OK" in pki.openssl("verify", "-CAfile", root / "ca.crt", "-untrusted", site / "ca.crt", site / "tls.crt")
+    assert pki.days_left(site) == 30 and expiring(rig) == ["the CA"]
+
+
+def test_certificates_from_elsewhere_work_can_be_revoked_and_are_replaced_under_a_running_hub(rig):
+    def fill(name):
+        root = pki.make_authority(rig.directory / name)
+        issuer = pki.make_authority(rig.directory / f"{name}-issuer", root)
+        for node in NODES:
+            pki.make_node(rig.data / "certs" / node, issuer, root=root)
+
+    fill("old")
+    rig.replicate(ROLES)
+    rig.command("certs", "revoke", "spoke", "s")
+    rig.wait_for_log("spoke s", "was revoked")
+    (rig.data / "certs/hub/tls.crt").write_text("half")
+    rig.wait("n")
+    rig.wait_for_log("hub", "keeps the certificate that it has")
+    fill("new")
+    rig.restart("spoke n")
+    rig.source.query("update item set zone = 'n'")
+    rig.assert_exact("n")
+    assert not (rig.data / "certs/ca").exists()
+
+
+def test_retiring_a_spoke_frees_its_trail_and_certificate(rig):
+    rig.replicate(ROLES)
+    assert "still has spoke s" in rig.command("retire", "s", expect=2).stderr
+    copy = shutil.copytree(rig.data / "certs/spoke-s", rig.data / "certs/copy")
+    rig.roles["spoke s"].stop()
+    settings = rig.config["spokes"].pop("s")
+    rig.restart("hub")
+    rig.wait()
+    rig.command("retire", "s")
+    wait_until(lambda: not rig.segments("s"), "its trail is gone")
+    assert not (rig.data / "certs/spoke-s").exists() and listed(rig)["spoke s"]["state"] == "revoked"
+    assert rig.south.value("select count(*) from item") == 2
+
+    rig.config["spokes"]["s"] = settings
+    rig.source.query("update item set qty = 0")
+    rig.restart("hub")
+    rig.wait("n")
+    with Peer(rig, copy.name) as peer:
+        assert "was revoked" in peer.refusal()
+    rig.command("certs", "init")
+    rig.start_role("spoke s")
+    rig.assert_exact()
