@@ -31,12 +31,16 @@ static PGconn *open_connection(const Dsn *dsn, ConnectMode mode, GError **error)
     /* PgBouncer refuses this parameter, whatever its value. */
     static const char *const replication[] = {
         [CONNECT_SQL] = "false", [CONNECT_REPLICATION] = "database", [CONNECT_TARGET] = NULL};
+    /* Keepalives do not run while something is in flight, as capture's acknowledgements always are. This also bounds a
+     * request to cancel. It would end a connection to a target that merely waits for a lock and so does not read. */
+    const char *unanswered_ms = mode != CONNECT_TARGET ? "30000" : NULL;
     /* What stands before `dbname` is a default that the DSN may override. */
-    const char *const keywords[] = {"connect_timeout",  "keepalives_idle",      "keepalives_interval",
-                                    "keepalives_count", "target_session_attrs", "dbname",
-                                    "replication",      "client_encoding",      NULL};
+    const char *const keywords[] = {
+        "connect_timeout",      "keepalives_idle", "keepalives_interval", "keepalives_count", "tcp_user_timeout",
+        "target_session_attrs", "dbname",          "replication",         "client_encoding",  NULL};
     const char *const values[] = {
-        "5", "20", "5", "4", dsn->has_several_hosts ? "primary" : NULL, dsn->text, replication[mode], "UTF8", NULL};
+        "5",    "20", "5", "4", unanswered_ms, dsn->has_several_hosts ? "primary" : NULL, dsn->text, replication[mode],
+        "UTF8", NULL};
 
     /* libpq gives no SQLSTATE for a refusal. One that is repeated while the server is up will not pass by itself. */
     for (bool server_is_up = false;; server_is_up = true) {

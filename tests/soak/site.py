@@ -50,8 +50,9 @@ class Role:
         path.write_text(json.dumps(config))
         return path
 
-    def start(self, chance: random.Random) -> None:
-        self.is_proxied = bool(self.proxies) and (chance.random() < PROXIED_SHARE or not self.host.launcher)
+    def start(self, chance: random.Random | None) -> None:
+        """Without `chance`, it connects directly."""
+        self.is_proxied = bool(self.proxies and chance and (chance.random() < PROXIED_SHARE or not self.host.launcher))
         self.process = self._site.deployment.start(*self.name.split(), "-c", self._write_config().name,
                                                    environment=self.disk.environment if self.disk else None,
                                                    launcher=self.host.launcher)

@@ -1,16 +1,21 @@
-"""A short run of the fault campaign, and proof that its reader can tell wrong from right."""
+"""A short run of the fault campaign, proof that its reader can tell wrong from right, and what it has found."""
+import contextlib
+import multiprocessing
 import os
 import re
 import subprocess
 import sys
 import warnings
+from concurrent.futures import ProcessPoolExecutor
 
 import pytest
 
+from soak.network import enter_own_network
 from soak.reader import Reader
+from soak.site import Site
 from soak.traffic import RULES, SCHEMA, History, Writer
-from support.deployment import PROJECT
-from support.host import Failure
+from support.deployment import PROJECT, default_binary
+from support.host import Failure, wait_until
 
 SEED = os.environ.get("TRAILHUB_TEST_SEED", "1")
 FAULTS = 40
@@ -58,3 +63,26 @@ def test_the_reader_objects_to_tables_from_different_commits_and_to_going_back(r
     rig.north.query("update trailhub.tables set state = 'awaiting' where table_name <> 'clock'")
     with pytest.raises(Failure, match="gone back from commit 20 to 0"):
         reader.step()
+
+
+def cut_capture_off_until_it_notices():
+    if obstacle := enter_own_network():
+        return obstacle
+    with contextlib.ExitStack() as stack:
+        site = Site(stack, default_binary(), has_namespaces=True)
+        for role in site.roles.values():
+            role.start(chance=None)
+        site.deployment.wait()
+        capture = site.roles["capture hq"]
+        capture.host.unplug()
+        wait_until(lambda: "will try again" in capture.process.stderr, "capture has given up its connection")
+        capture.host.plug_in()
+        site.deployment.wait()
+        site.deployment.stop()
+
+
+def test_capture_notices_a_source_that_has_vanished_without_a_word():
+    """Its acknowledgements keep TCP's keepalives from running, and would be sent again for a quarter of an hour."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        if obstacle := pool.submit(cut_capture_off_until_it_notices).result():
+            pytest.skip(f"network namespaces cannot be made: {obstacle}")
