@@ -58,6 +58,7 @@ if(TRAILHUB_SANITIZE STREQUAL thread)
     target_link_options(trailhub PRIVATE ${wrapped})
 endif()
 
+add_subdirectory(tests/swarm)
 if(TRAILHUB_TESTS)
     add_subdirectory(tests/fuzz)
 endif()

@@ -1,5 +1,6 @@
 #include "cli/daemon.h"
 
+#include "base/file_limit.h"
 #include "base/log.h"
 #include "capture/capture.h"
 #include "cli/notifier.h"
@@ -9,10 +10,11 @@
 #include "spoke/spoke.h"
 
 #include <signal.h>
-#include <sys/resource.h>
 
 enum {
-    REDRAW_MS = 200
+    REDRAW_MS = 200,
+    OWN_FILES = 64,    /* with room for commands and HTTP */
+    SOURCE_FILES = 32, /* for the hub's side, and a capture in the same process */
 };
 
 typedef struct {
@@ -24,15 +26,14 @@ typedef struct {
     ProgressBar bar;
 } Daemon;
 
-/* A hub has a socket and two files open for each spoke. */
-static void raise_file_limit(void)
+static bool check_file_limit(const Config *config, const RoleChoice *roles, GError **error)
 {
-    struct rlimit limit;
+    const size_t sources = config->sources->len;
+    const size_t agents = roles->spokes != NULL ? roles->spokes->len : 0;
+    const size_t needed = OWN_FILES + sources * SOURCE_FILES + hub_spoke_files(config) + agents * spoke_files(sources);
+    g_autofree char *purpose = g_strdup_printf("a hub with %u spokes", config->spokes->len);
 
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-        limit.rlim_cur = limit.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &limit);
-    }
+    return !roles->hub || file_limit_check(needed, purpose, error);
 }
 
 static void on_signal(evutil_socket_t number, short events G_GNUC_UNUSED, void *loop)
@@ -101,13 +102,13 @@ bool daemon_run(const Config *config, const RoleChoice *roles, GError **error)
         .spokes = g_ptr_array_new_with_free_func((GDestroyNotify)spoke_free),
     };
 
-    raise_file_limit();
+    file_limit_raise();
     for (size_t i = 0; i < G_N_ELEMENTS(signals); i++) {
         handlers[i] = evsignal_new(daemon.loop, signals[i], on_signal, daemon.loop);
         evsignal_add(handlers[i], NULL);
     }
     daemon.redraw = alarm_new(daemon.loop, on_redraw, &daemon);
-    Pulse *pulse = pulse_open(daemon.loop, error);
+    Pulse *pulse = check_file_limit(config, roles, error) ? pulse_open(daemon.loop, error) : NULL;
     const bool started = pulse != NULL && start_roles(&daemon, config, roles, error);
     if (started) {
         Notifier *notifier = notifier_start(daemon.loop);

@@ -149,6 +149,12 @@ void hub_free(Hub *hub)
     g_free(hub);
 }
 
+size_t hub_spoke_files(const Config *config)
+{
+    /* A link, and for each source both ends of two trails: the changes, and a snapshot. */
+    return config->spokes->len * (1 + (size_t)config->sources->len * 4);
+}
+
 Pb__LoadProgress hub_load_progress(const Hub *hub)
 {
     return loads_progress(hub->estate);

@@ -11,4 +11,7 @@ typedef struct Hub Hub;
 Hub *hub_start(Loop *loop, const Config *config, GError **error);
 void hub_free(Hub *hub);
 
+/* How many files it has open for its spokes, when all are loading. */
+size_t hub_spoke_files(const Config *config);
+
 Pb__LoadProgress hub_load_progress(const Hub *hub);

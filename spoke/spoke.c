@@ -213,3 +213,9 @@ void spoke_free(Spoke *spoke)
     g_free(spoke->who);
     g_free(spoke);
 }
+
+size_t spoke_files(size_t source_count)
+{
+    /* The link, and for each source a connection and a latch. */
+    return 1 + source_count * 2;
+}

@@ -14,3 +14,6 @@ Spoke *spoke_start(Loop *loop, const Config *config, const ConfigSpoke *own, siz
 void spoke_stop(Spoke *spoke);
 /* Stops it, and waits for them. */
 void spoke_free(Spoke *spoke);
+
+/* How many files one has open. */
+size_t spoke_files(size_t source_count);

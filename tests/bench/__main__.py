@@ -4,7 +4,7 @@ import functools
 import sys
 from collections.abc import Callable
 
-from bench import catalog, drain
+from bench import catalog, crowd, drain
 from bench.contenders import CONTENDERS, Contender
 from bench.workloads import WORKLOADS
 from support.host import Failure, unwind_on_signals
@@ -13,6 +13,8 @@ from support.host import Failure, unwind_on_signals
 Benchmark = Callable[[list[type[Contender]], int, int], None]
 BENCHMARKS: dict[str, Benchmark] = {workload.name: functools.partial(drain.race, workload) for workload in WORKLOADS}
 BENCHMARKS["catalog"] = catalog.run
+BENCHMARKS["crowd"] = crowd.run
+SPOKES = {"crowd": [1000]}
 
 
 def positive(text: str) -> int:
@@ -24,7 +26,7 @@ def positive(text: str) -> int:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("workload", nargs="?", choices=BENCHMARKS, help="default: each in turn")
-    parser.add_argument("spokes", nargs="*", type=positive, default=[4, 16], help="numbers of spokes (default: 4 16)")
+    parser.add_argument("spokes", nargs="*", type=positive, help="numbers of spokes (default: 4 16; crowd: 1000)")
     parser.add_argument("--runs", type=positive, default=1, metavar="N", help="report the median of N runs")
     parser.add_argument("--only", choices=CONTENDERS, help="run one side alone, as for profiling")
     arguments = parser.parse_intermixed_args()
@@ -33,7 +35,7 @@ def main() -> None:
     contenders = [CONTENDERS[arguments.only]] if arguments.only else list(CONTENDERS.values())
     try:
         for name in [arguments.workload] if arguments.workload else BENCHMARKS:
-            for spokes in arguments.spokes:
+            for spokes in arguments.spokes or SPOKES.get(name, [4, 16]):
                 BENCHMARKS[name](contenders, spokes, arguments.runs)
     except Failure as failure:
         sys.exit(f"bench: {failure}")

@@ -39,7 +39,7 @@ class Process:
 
     def __init__(self, command: list[str], stem: Path, environment: dict[str, str], stderr: int | None,
                  launcher: Sequence[str] = ()) -> None:
-        self.name = " ".join(["trailhub", *command[1:]])
+        self.name = " ".join([Path(command[0]).name, *command[1:]])
         self.stdout_path = stem.with_suffix(".out")
         self.stderr_path = stem.with_suffix(".err")
         self.was_ended = False
@@ -132,11 +132,12 @@ class Deployment:
         draft.replace(self.config_path)
 
     def start(self, *words: str, environment: dict[str, str] | None = None, stderr: int | None = None,
-              launcher: Sequence[str] = ()) -> Process:
-        """`launcher` is a command that becomes the binary, as `ip netns exec` does."""
+              launcher: Sequence[str] = (), program: Path | None = None) -> Process:
+        """`launcher` is a command that becomes the binary, as `ip netns exec` does. `program` replaces the binary."""
         with self._starting:
             self._save()
-            process = Process([str(self.binary), *words], self.directory / "logs" / str(len(self.processes)),
+            process = Process([str(program or self.binary), *words],
+                              self.directory / "logs" / str(len(self.processes)),
                               {**os.environ, **self.environment, **(environment or {})}, stderr, launcher)
             self.processes.append(process)
         return process

@@ -1,6 +1,5 @@
 """The limits in docs/security.md: past each the hub refuses, its memory stays flat, and others are served."""
 import contextlib
-import os
 import re
 import resource
 import select
@@ -10,7 +9,7 @@ import tempfile
 
 import pytest
 
-from support.host import LOOPBACK, Port, peak_memory_bytes, wait_until
+from support.host import LOOPBACK, Port, open_files, peak_memory_bytes, wait_until
 from system.rig import BY_ZONE, ITEMS, ROLES
 from system.wire import (PROBE, REPORT, STATUS, STATUS_REQUEST, SUBSCRIBE, WAIT, WELCOME, Peer, dial, dial_tls, field,
                          frame, greeting, start_hub, subscription, wait_for_line)
@@ -39,10 +38,6 @@ def is_closed(connection):
     poll = select.poll()
     poll.register(connection, select.POLLRDHUP)
     return bool(poll.poll(0))
-
-
-def open_files(process):
-    return len(os.listdir(f"/proc/{process.pid}/fd"))
 
 
 @contextlib.contextmanager
@@ -170,13 +165,13 @@ def test_slow_and_silent_strangers_are_served_around_and_then_cut_off(rig, held)
 @pytest.mark.optimised
 def test_a_flood_of_strangers_displaces_only_itself(rig, held):
     hub = start_hub(rig)
-    files = open_files(hub)
+    files = open_files(hub.pid)
     distant = held(dial(rig, origin=ANOTHER_LOOPBACK))
     with growth_under(64 * MB, hub):
         flood = [held(dial(rig)) for _ in range(3 * STRANGERS)]
         assert_serves(rig)
     assert all(map(is_closed, flood[:2 * STRANGERS]))
-    assert open_files(hub) <= files + STRANGERS + 1
+    assert open_files(hub.pid) <= files + STRANGERS + 1
     with Peer(rig, "spoke-n", connection=distant) as spoke:
         spoke.expect(WELCOME)
     wait_for_line(hub, f"refused {LOOPBACK}", "too many connections")

@@ -1,0 +1,118 @@
+"""What one hub needs for very many spokes, and how soon they are back after its restart."""
+import itertools
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from statistics import median
+
+from support.deployment import Deployment, Process, default_binary
+from support.host import cpu_seconds, open_files, peak_memory_bytes, threads, wait_until
+from support.postgres import Cluster
+from support.repeater import Repeater
+from support.swarm import Swarm
+
+ACCOUNTS = 500  # for each spoke
+PRICES = 2000
+REWRITES = 5
+WRITE_PAUSE_SECONDS = 0.1
+STEADY_SECONDS = 20
+MB = 1 << 20
+
+
+class Trial:
+    def __init__(self, swarm: Swarm) -> None:
+        self.swarm, self.deployment = swarm, swarm.deployment
+        self.figures: dict[str, float] = {}
+        self.hub: Process
+
+    def note(self, what: str, figure: float) -> None:
+        """Keeps the highest."""
+        self.figures[what] = max(figure, self.figures.get(what, 0))
+
+    @contextmanager
+    def timing(self, what: str) -> Iterator[None]:
+        start = time.monotonic()
+        yield
+        self.note(f"{what} (s)", time.monotonic() - start)
+
+    def sample(self) -> None:
+        self.note("hub's peak memory (MB)", peak_memory_bytes(self.hub.pid) / MB)
+        self.note("hub's most threads", threads(self.hub.pid))
+        self.note("hub's most open files", open_files(self.hub.pid))
+
+    def watch_until(self, condition: Callable[[], bool], what: str) -> None:
+        def look() -> bool:
+            self.sample()
+            time.sleep(0.05)
+            return condition()
+
+        wait_until(look, what, 300)
+
+    def await_links(self) -> None:
+        self.watch_until(lambda: self.hub.stderr.count("has a link to spoke") >= self.swarm.spokes, "all are connected")
+
+    def catch_up(self) -> None:
+        waiter = self.deployment.start("wait")
+        self.watch_until(lambda: waiter.status is not None, "all have caught up")
+        waiter.finish()
+
+    def begin(self) -> None:
+        self.deployment.command("prepare")
+        with self.timing("certs init"):
+            self.deployment.command("certs", "init")
+        self.hub = self.deployment.start("hub")
+        self.deployment.start("capture", "hq")
+        with self.timing("first start: all loaded"):
+            with self.timing("first start: all connected"):
+                self.swarm.start()
+                self.await_links()
+            self.catch_up()
+
+    def stream(self) -> None:
+        start, used = time.monotonic(), cpu_seconds(self.hub.pid)
+        while time.monotonic() < start + STEADY_SECONDS:
+            with self.timing("slowest status"):
+                self.deployment.command("status")
+            with self.timing("slowest wait"):
+                self.catch_up()
+            time.sleep(1)
+        self.note("hub's CPU meanwhile (% of a core)",
+                  100 * (cpu_seconds(self.hub.pid) - used) / (time.monotonic() - start))
+
+    def restart(self, how: str, end: Callable[[Process], None]) -> None:
+        self.sample()
+        with self.timing(f"{how}: all caught up"):
+            with self.timing(f"{how}: all connected"):
+                end(self.hub)
+                self.hub = self.deployment.start("hub")
+                self.await_links()
+            self.catch_up()
+
+
+def measure(spokes: int) -> dict[str, float]:
+    with closing(Cluster()) as cluster, closing(Deployment(default_binary())) as deployment:
+        trial = Trial(Swarm(deployment, cluster.create_database("hq"), spokes, ACCOUNTS, PRICES))
+        turns = itertools.count()
+
+        def write() -> None:
+            trial.swarm.write(next(turns))
+
+        with Repeater(write, WRITE_PAUSE_SECONDS):
+            trial.begin()
+            trial.stream()
+        with trial.timing(f"{REWRITES} updates of every price"):
+            for _ in range(REWRITES):
+                trial.swarm.rewrite_prices()
+            trial.catch_up()
+        with Repeater(write, WRITE_PAUSE_SECONDS):
+            trial.restart("SIGTERM", Process.stop)
+            trial.restart("kill -9", Process.kill)
+        trial.swarm.finish()
+        return trial.figures
+
+
+def run(_contenders: object, spokes: int, runs: int) -> None:
+    print(f"crowd: {spokes} spokes, each with {ACCOUNTS} rows of its own and {PRICES} that all have", flush=True)
+    trials = [measure(spokes) for _ in range(runs)]
+    for what in trials[0]:
+        print(f"{what:<38}{median(trial[what] for trial in trials):>9.1f}")
