@@ -2,50 +2,52 @@
 
 #include "base/log.h"
 #include "capture/prepare_schema.sql.h"
+#include "capture/present_identities.sql.h"
+#include "capture/record_identities.sql.h"
 #include "capture/slot.h"
+#include "capture/steps.h"
 #include "postgres/own_schema.h"
 #include "postgres/quote.h"
 
-/* A commit for each table would take most of the time, so many share one. While it waits for one lock it holds the
- * others, so it hardly waits at all; if that fails, each of its tables gets a transaction of its own. */
 enum {
-    TABLES_PER_BATCH = 50,
-    BATCH_LOCK_MS = 1,
-    TABLE_LOCK_MS = 300,
-    PAUSE_MS = 700,
     SLOT_PATIENCE_MS = 2000
 };
 
-/* What is to be done to one relation. */
-typedef struct {
-    const char *label;
-    const CatalogLeaf *leaf; /* NULL for one that is taken out of the publication */
-} Step;
-
+/* The relations that something is to be done to. */
 typedef struct {
     const Inspection *inspection;
-    const char *who;
-    Database *database;
-} Preparation;
+    GPtrArray *labels;
+    GPtrArray *leaves; /* a CatalogLeaf for each, or NULL for one that is taken out of the publication */
+} Agenda;
 
-static GArray *plan_steps(const Inspection *inspection)
+static Agenda agenda_new(const Inspection *inspection)
 {
-    GArray *steps = g_array_new(FALSE, FALSE, sizeof(Step));
+    const Agenda agenda = {inspection, g_ptr_array_new(), g_ptr_array_new()};
 
     for (guint i = 0; i < inspection->state.surplus->len; i++) {
-        g_array_append_vals(steps, &(Step){inspection->state.surplus->pdata[i], NULL}, 1);
+        g_ptr_array_add(agenda.labels, inspection->state.surplus->pdata[i]);
+        g_ptr_array_add(agenda.leaves, NULL);
     }
     for (guint i = 0; i < inspection->tables->len; i++) {
         const GArray *leaves = inspected_table(inspection, i)->table->leaves;
         for (guint k = 0; k < leaves->len; k++) {
-            const CatalogLeaf *leaf = &g_array_index(leaves, CatalogLeaf, k);
+            CatalogLeaf *leaf = &g_array_index(leaves, CatalogLeaf, k);
             if (!leaf_is_prepared(leaf)) {
-                g_array_append_vals(steps, &(Step){leaf->label, leaf}, 1);
+                g_ptr_array_add(agenda.labels, leaf->label);
+                g_ptr_array_add(agenda.leaves, leaf);
             }
         }
     }
-    return steps;
+    return agenda;
 }
+
+static void agenda_clear(Agenda *agenda)
+{
+    g_ptr_array_unref(agenda->labels);
+    g_ptr_array_unref(agenda->leaves);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Agenda, agenda_clear)
 
 static bool needs_setup(const Inspection *inspection)
 {
@@ -59,37 +61,15 @@ static bool needs_slot(const Inspection *inspection)
 
 bool prepare_has_work(const Inspection *inspection)
 {
-    g_autoptr(GArray) steps = plan_steps(inspection);
+    g_auto(Agenda) agenda = agenda_new(inspection);
 
-    return needs_setup(inspection) || steps->len > 0 || needs_slot(inspection);
-}
-
-/* Autovacuum gives way only to one who has waited for deadlock_timeout, which is too long for a lock that others queue
- * behind. So `table`, unless it is NULL, is first locked in a way that lets the application's statements pass. */
-static GString *begin_transaction(int lock_ms, const char *table)
-{
-    GString *sql = g_string_new("BEGIN;\n");
-
-    if (table != NULL) {
-        g_string_append_printf(sql,
-                               "SELECT set_config('lock_timeout', (setting::int + %d)::text, true) FROM pg_settings "
-                               "WHERE name = 'deadlock_timeout';\n"
-                               "LOCK TABLE ONLY %s IN SHARE UPDATE EXCLUSIVE MODE;\n",
-                               lock_ms, table);
-    }
-    g_string_append_printf(sql, "SET LOCAL lock_timeout = %d;\n", lock_ms);
-    return sql;
-}
-
-static char *end_transaction(GString *sql)
-{
-    return g_string_free(g_string_append(sql, "COMMIT;\n"), FALSE);
+    return needs_setup(inspection) || agenda.labels->len > 0 || needs_slot(inspection);
 }
 
 static char *setup_sql(const Inspection *inspection)
 {
     const SourceState *state = &inspection->state;
-    GString *sql = begin_transaction(TABLE_LOCK_MS, NULL);
+    GString *sql = g_string_new(NULL);
 
     if (!state->has_schema) {
         g_autofree char *creation = own_schema_sealed(PREPARE_SCHEMA_SQL);
@@ -104,73 +84,76 @@ static char *setup_sql(const Inspection *inspection)
                                state->has_publication ? "SET" : "WITH",
                                inspection->sends_generated ? ", publish_generated_columns = stored" : "");
     }
-    return end_transaction(sql);
+    return g_string_free(sql, FALSE);
 }
 
-static void record_identities(GString *sql, const char *source, const Step *steps, guint count)
+/* An identity that is not the one that we last set is the owner's choice, and the one to go back to. */
+static void record_earlier(GString *sql, const char *source, const char *relations)
 {
-    g_autoptr(GString) relations = g_string_new(NULL);
-
-    for (guint i = 0; i < count; i++) {
-        if (steps[i].leaf != NULL) {
-            g_string_append(relations, relations->len > 0 ? ", " : "");
-            quote_literal(relations, steps[i].label);
-            g_string_append(relations, "::regclass");
-        }
-    }
-    if (relations->len > 0) {
-        g_string_append(sql, "INSERT INTO trailhub.prepared_tables SELECT ");
-        quote_literal(sql, source);
-        g_string_append_printf(
-            sql,
-            ", c.oid, c.relreplident, x.relname\n"
-            "  FROM pg_class c LEFT JOIN pg_index i ON i.indrelid = c.oid AND i.indisreplident\n"
-            "  LEFT JOIN pg_class x ON x.oid = i.indexrelid WHERE c.oid IN (%s) ON CONFLICT DO NOTHING;\n",
-            relations->str);
-    }
+    g_string_append(sql, "WITH given(source, relations) AS (SELECT ");
+    quote_literal(sql, source);
+    g_string_append(sql, ", ");
+    quote_literal(sql, relations);
+    g_string_append_printf(sql, "::regclass[]), %s%s", PRESENT_IDENTITIES_SQL, RECORD_IDENTITIES_SQL);
 }
 
-static void record_own_index(GString *sql, const CatalogLeaf *leaf)
+static void record_own(GString *sql, const char *relations)
 {
-    if (leaf->logging.index != NULL && !leaf->logging.index->is_primary) {
-        g_string_append(sql, "UPDATE trailhub.prepared_tables SET own_index = ");
-        quote_literal(sql, leaf->logging.index->name);
-        g_string_append(sql, " WHERE relation = ");
-        quote_literal(sql, leaf->label);
-        g_string_append(sql, "::regclass;\n");
-    }
+    g_string_append_printf(sql,
+                           "WITH %sUPDATE trailhub.prepared_tables t SET own_identity = identity, own_index = index "
+                           "FROM present p\n WHERE p.relation = t.relation AND t.relation = ANY (",
+                           PRESENT_IDENTITIES_SQL);
+    quote_literal(sql, relations);
+    g_string_append(sql, "::regclass[]);\n");
 }
 
-static void append_step(GString *sql, const char *publication, const Step *step)
+static void append_step(GString *sql, const char *publication, const char *label, const CatalogLeaf *leaf)
 {
-    const CatalogLeaf *leaf = step->leaf;
-
     if (leaf == NULL) {
-        g_string_append_printf(sql, "ALTER PUBLICATION %s DROP TABLE ONLY %s;\n", publication, step->label);
+        g_string_append_printf(sql, "ALTER PUBLICATION %s DROP TABLE ONLY %s;\n", publication, label);
         return;
     }
     if (!leaf->logging.is_in_place) {
         g_autofree char *clause = logging_clause(&leaf->logging);
-        g_string_append_printf(sql, "ALTER TABLE ONLY %s REPLICA IDENTITY %s;\n", step->label, clause);
-        record_own_index(sql, leaf);
+        g_string_append_printf(sql, "ALTER TABLE ONLY %s REPLICA IDENTITY %s;\n", label, clause);
     } else {
         /* Older servers lose the changes of a transaction that is writing while its table is published. */
-        g_string_append_printf(sql, "LOCK TABLE ONLY %s IN SHARE ROW EXCLUSIVE MODE;\n", step->label);
+        g_string_append_printf(sql, "LOCK TABLE ONLY %s IN SHARE ROW EXCLUSIVE MODE;\n", label);
     }
     if (leaf->publication_entry == 0) {
-        g_string_append_printf(sql, "ALTER PUBLICATION %s ADD TABLE ONLY %s;\n", publication, step->label);
+        g_string_append_printf(sql, "ALTER PUBLICATION %s ADD TABLE ONLY %s;\n", publication, label);
     }
 }
 
-static char *steps_sql(const Inspection *inspection, const Step *steps, guint count)
+static bool write_steps(void *context, guint first, guint count, GString *sql, GError **error G_GNUC_UNUSED)
 {
-    GString *sql = count > 1 ? begin_transaction(BATCH_LOCK_MS, NULL) : begin_transaction(TABLE_LOCK_MS, steps->label);
+    const Agenda *agenda = context;
+    g_autoptr(GString) prepared = array_new();
+    g_autoptr(GString) altered = array_new();
+    g_autoptr(GString) changes = g_string_new(NULL);
+    bool prepares = false;
+    bool alters = false;
 
-    record_identities(sql, inspection->source, steps, count);
-    for (guint i = 0; i < count; i++) {
-        append_step(sql, inspection->slot, &steps[i]);
+    for (guint i = first; i < first + count; i++) {
+        const CatalogLeaf *leaf = agenda->leaves->pdata[i];
+        append_step(changes, agenda->inspection->slot, agenda->labels->pdata[i], leaf);
+        if (leaf != NULL) {
+            array_add(prepared, leaf->label);
+            prepares = true;
+        }
+        if (leaf != NULL && !leaf->logging.is_in_place) {
+            array_add(altered, leaf->label);
+            alters = true;
+        }
     }
-    return end_transaction(sql);
+    if (prepares) {
+        record_earlier(sql, agenda->inspection->source, prepared->str);
+    }
+    g_string_append(sql, changes->str);
+    if (alters) {
+        record_own(sql, altered->str);
+    }
+    return true;
 }
 
 /* Capture takes the slot again as soon as it can, so this tries until it is first. */
@@ -205,73 +188,30 @@ static char *slot_sql(const Inspection *inspection)
     return g_string_free(sql, FALSE);
 }
 
-char *prepare_script(const Inspection *inspection)
+char *prepare_script(const Inspection *inspection, GError **error)
 {
-    g_autoptr(GArray) steps = plan_steps(inspection);
-    g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func(g_free);
+    g_auto(Agenda) agenda = agenda_new(inspection);
+    g_autofree char *setup = setup_sql(inspection);
+    g_autofree char *slot = slot_sql(inspection);
+    g_autoptr(GString) script = g_string_new(NULL);
 
     if (needs_setup(inspection)) {
-        g_ptr_array_add(parts, setup_sql(inspection));
+        steps_script_other(setup, script);
     }
-    for (guint i = 0; i < steps->len; i++) {
-        g_ptr_array_add(parts, steps_sql(inspection, &g_array_index(steps, Step, i), 1));
+    if (!steps_script(&(Steps){agenda.labels, write_steps, &agenda}, script, error)) {
+        return NULL;
     }
     if (needs_slot(inspection)) {
-        g_ptr_array_add(parts, slot_sql(inspection));
+        steps_script_bare(slot, script);
     }
-    /* An administrator's session may well find another user's function before the system's. */
-    if (parts->len > 0) {
-        g_ptr_array_insert(parts, 0, g_strdup("SET search_path = '';\n"));
-    }
-    g_ptr_array_add(parts, NULL);
-    return g_strjoinv("\n", (char **)parts->pdata);
-}
-
-/* Rolls back, and leaves `*is_done` false, if a lock was not to be had. */
-static bool try_transaction(Database *database, const char *sql, bool *is_done, GError **error)
-{
-    g_autoptr(GError) failure = NULL;
-
-    *is_done = database_execute(database, sql, NULL, &failure);
-    return *is_done ||
-           (database_failed_with(database, LOCK_NOT_AVAILABLE) ? database_execute(database, "ROLLBACK", NULL, error)
-                                                               : error_pass(error, &failure));
-}
-
-static bool insist(const Preparation *preparation, const char *sql, const char *locked, GError **error)
-{
-    bool is_done = false;
-    bool sound = try_transaction(preparation->database, sql, &is_done, error);
-
-    if (sound && !is_done) {
-        log_info(preparation->who, "waits for a lock on %s, which an open transaction holds", locked);
-    }
-    while (sound && !is_done) {
-        sound = latch_sleep(preparation->database->latch, PAUSE_MS, error) &&
-                try_transaction(preparation->database, sql, &is_done, error);
-    }
-    return sound;
-}
-
-static bool take_batch(const Preparation *preparation, const Step *steps, guint count, GError **error)
-{
-    g_autofree char *together = steps_sql(preparation->inspection, steps, count);
-    bool is_done = false;
-    bool sound = count == 1 || try_transaction(preparation->database, together, &is_done, error);
-
-    for (guint i = 0; sound && !is_done && i < count; i++) {
-        g_autofree char *alone = steps_sql(preparation->inspection, &steps[i], 1);
-        sound = insist(preparation, alone, steps[i].label, error);
-    }
-    return sound;
+    return g_string_free(g_steal_pointer(&script), FALSE);
 }
 
 /* Making a slot blocks nobody, but waits for every open writer. Each try is longer, and names one that is in the way.
  */
-static bool make_slot(const Preparation *preparation, GError **error)
+static bool make_slot(const Inspection *inspection, Database *database, const char *who, GError **error)
 {
-    Database *database = preparation->database;
-    g_autofree char *sql = slot_sql(preparation->inspection);
+    g_autofree char *sql = slot_sql(inspection);
 
     for (int patience_ms = SLOT_PATIENCE_MS;; patience_ms = MIN(patience_ms, INT_MAX / 4) * 2) {
         g_autofree char *limit = g_strdup_printf("SET lock_timeout = %d", patience_ms);
@@ -283,14 +223,14 @@ static bool make_slot(const Preparation *preparation, GError **error)
         }
         if (!database_failed_with(database, LOCK_NOT_AVAILABLE)) {
             error_pass(error, &failure);
-            return database_failed_with(database, INSUFFICIENT_PRIVILEGE) && preparation->inspection->resets &&
+            return database_failed_with(database, INSUFFICIENT_PRIVILEGE) && inspection->resets &&
                    error_hint(error, "if capture connects as another user, stop it first");
         }
         if (!slot_find_writers(database, &writers, &oldest, error)) {
             return false;
         }
         if (oldest != NULL) {
-            log_info(preparation->who, "waits for %s", oldest);
+            log_info(who, "waits for %s", oldest);
         }
     }
 }
@@ -299,15 +239,13 @@ bool prepare_run(const Inspection *inspection, const Dsn *dsn, GError **error)
 {
     g_autofree char *who = g_strconcat("prepare ", inspection->source, NULL);
     g_autofree char *setup = setup_sql(inspection);
-    g_autoptr(GArray) steps = plan_steps(inspection);
+    g_auto(Agenda) agenda = agenda_new(inspection);
     g_autoptr(Latch) latch = latch_new();
     g_autoptr(Database) database = database_connect(dsn, CONNECT_SQL, who, latch, error);
-    const Preparation preparation = {inspection, who, database};
-    bool done = database != NULL && (!needs_setup(inspection) || insist(&preparation, setup, "the publication", error));
 
-    for (guint i = 0; done && i < steps->len; i += TABLES_PER_BATCH) {
-        done = take_batch(&preparation, &g_array_index(steps, Step, i), MIN(steps->len - i, TABLES_PER_BATCH), error);
-    }
-    return (done && (!needs_slot(inspection) || make_slot(&preparation, error))) ||
+    return (database != NULL &&
+            (!needs_setup(inspection) || steps_take_other(setup, "the publication", database, who, error)) &&
+            steps_take(&(Steps){agenda.labels, write_steps, &agenda}, database, who, error) &&
+            (!needs_slot(inspection) || make_slot(inspection, database, who, error))) ||
            error_prefix(error, "source %s: ", inspection->source);
 }

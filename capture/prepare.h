@@ -7,7 +7,6 @@
 /* This one needs only that the inspection has a survey. */
 bool prepare_has_work(const Inspection *inspection);
 /* The steps as a psql script, with a transaction for each table. It is empty if there is nothing to do. */
-char *prepare_script(const Inspection *inspection);
-/* Takes the steps. It waits for a lock in tries so short that the application is not held up, for as long as it takes,
- * and logs what it waits for. */
+char *prepare_script(const Inspection *inspection, GError **error);
+/* Takes the steps, as capture/steps.h describes. */
 MUST_CHECK bool prepare_run(const Inspection *inspection, const Dsn *dsn, GError **error);

@@ -5,11 +5,13 @@ CREATE TABLE IF NOT EXISTS trailhub.prepared_slots (
     lsn pg_lsn NOT NULL, -- where it was made
     reset_at timestamptz -- a capture whose trail is from before this starts afresh
 );
+-- Sources that share a relation have the same record of it, so that the last to leave can restore it.
 CREATE TABLE IF NOT EXISTS trailhub.prepared_tables (
     source text,
     relation regclass,
-    earlier_identity "char" NOT NULL, -- pg_class.relreplident before trailhub first prepared it
-    earlier_index name,
-    own_index text, -- that trailhub made the replica identity, as SQL spells it
-    PRIMARY KEY (source, relation)
+    earlier_identity "char" NOT NULL, -- pg_class.relreplident as the owner last chose it
+    earlier_index text, -- as SQL spells it
+    own_identity "char", -- that trailhub put in its place, if any
+    own_index text,
+    PRIMARY KEY (relation, source)
 );

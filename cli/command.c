@@ -12,6 +12,7 @@ const Option OPTIONS[] = {
     {OPTION_DSN, 0, "dsn", "DSN", AT(dsn), "its database, in place of a file (default: $TRAILHUB_DSN)"},
     {OPTION_DATA_DIR, 0, "data-dir", "DIR", AT(data_dir),
      "where certificates and trails are (default: data_dir, $TRAILHUB_DATA_DIR, or else data)"},
+    {OPTION_SOURCE_NAME, 0, "source", "NAME", AT(source_name), "only this source (default: every one in the file)"},
     {OPTION_DRY_RUN, 0, "dry-run", NULL, AT(dry_run), "print the SQL, and change nothing"},
     {OPTION_RESET, 0, "reset", NULL, AT(reset), "make the slot anew, and have every spoke loaded again"},
     {OPTION_JSON, 0, "json", NULL, AT(json), "print JSON"},
@@ -37,6 +38,12 @@ const Command COMMANDS[] = {
      "Checks first, as `check` does, and changes nothing if there is an error. Safe to repeat: run it again\n"
      "after adding a table or a rule. From now on the slot holds WAL until a capture reads it.",
      "trailhub prepare --dry-run", command_prepare, FILE_NEEDED},
+    {"unprepare", "[TABLE...]", 0, SIZE_MAX, OPTION_CONFIG | OPTION_SOURCE_NAME | OPTION_DRY_RUN,
+     "undo `prepare`, for some tables or altogether",
+     "Unpublishes the tables, and restores their earlier replica identity. Without tables it also drops the slot,\n"
+     "the publication and trailhub's records, for which capture must be stopped. The spokes keep their rows.\n"
+     "Safe to repeat.",
+     "trailhub unprepare --source hq public.invoice", command_unprepare, FILE_NEEDED},
     {"run", "", 0, 0, OPTIONS_LOCAL, "run the hub, every capture and every spoke in one process",
      "Makes the certificates that are missing. Stays in the foreground, logs to stderr, and stops on SIGTERM.",
      "trailhub run -c shop.yaml", command_run, FILE_NEEDED},

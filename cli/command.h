@@ -15,6 +15,7 @@ typedef enum {
     OPTION_DATA_DIR = 1 << 8,
     OPTION_VALID = 1 << 9,
     OPTION_SOURCE = 1 << 10,
+    OPTION_SOURCE_NAME = 1 << 11,
 } OptionSet;
 
 /* A parsed command line. */
@@ -30,6 +31,7 @@ typedef struct {
     char *dsn;
     char *source;
     char *data_dir;
+    char *source_name;
     char *timeout;
     char *valid;
     gboolean dry_run;
@@ -77,6 +79,7 @@ extern const Option OPTIONS[];
 bool command_init(const Invocation *invocation, GError **error);
 bool command_check(const Invocation *invocation, GError **error);
 bool command_prepare(const Invocation *invocation, GError **error);
+bool command_unprepare(const Invocation *invocation, GError **error);
 bool command_run(const Invocation *invocation, GError **error);
 bool command_certs_init(const Invocation *invocation, GError **error);
 bool command_certs_issue(const Invocation *invocation, GError **error);

@@ -10,7 +10,10 @@ static bool carry_out(const Invocation *invocation, const CheckedSource *source,
     const bool has_work = prepare_has_work(inspection);
 
     if (invocation->dry_run) {
-        g_autofree char *script = prepare_script(inspection);
+        g_autofree char *script = prepare_script(inspection, error);
+        if (script == NULL) {
+            return false;
+        }
         printf("-- source %s%s\n%s", inspection->source, has_work ? "" : " is already prepared", script);
         return true;
     }

@@ -1,0 +1,116 @@
+#include "capture/restoration.h"
+
+#include "capture/present_identities.sql.h"
+#include "capture/unprepare_tables.sql.h"
+#include "capture/unprepare_verdicts.sql.h"
+#include "postgres/quote.h"
+
+enum {
+    IS_PUBLISHED,
+    IS_REPLACED,
+    IS_OURS,
+    EARLIER_CLAUSE,
+    LOST_INDEX,
+    NEEDED_BY
+};
+
+Restoration restoration_new(Database *database, const char *source, const char *publication)
+{
+    return (Restoration){.database = database,
+                         .source = source,
+                         .publication = publication,
+                         .oids = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
+                         .labels = g_ptr_array_new_with_free_func(g_free),
+                         .notes = g_ptr_array_new_with_free_func(g_free)};
+}
+
+void restoration_clear(Restoration *restoration)
+{
+    g_array_unref(restoration->oids);
+    g_ptr_array_unref(restoration->labels);
+    g_ptr_array_unref(restoration->notes);
+}
+
+bool restoration_find(Restoration *restoration, const GArray *tables, GError **error)
+{
+    g_autoptr(GString) schemas = array_new();
+    g_autoptr(GString) names = array_new();
+
+    for (guint i = 0; tables != NULL && i < tables->len; i++) {
+        const TableName *table = &g_array_index(tables, TableName, i);
+        array_add(schemas, table->schema);
+        array_add(names, table->name != NULL ? table->name : "");
+    }
+    g_autoptr(PGresult) found = database_query(restoration->database, UNPREPARE_TABLES_SQL,
+                                               PARAMETERS(restoration->source, restoration->publication, schemas->str,
+                                                          names->str, tables == NULL ? "true" : "false"),
+                                               error);
+    restoration->keeps_publication = tables != NULL;
+    for (int row = 0; row < PQntuples(found); row++) {
+        const uint32_t oid = (uint32_t)result_integer(found, row, 0);
+        g_array_append_val(restoration->oids, oid);
+        g_ptr_array_add(restoration->labels, result_copy(found, row, 1));
+        g_ptr_array_add(restoration->notes, NULL);
+    }
+    return found != NULL;
+}
+
+GString *restoration_oids(const Restoration *restoration, guint first, guint count)
+{
+    GString *oids = array_new();
+
+    for (guint i = first; i < first + count; i++) {
+        array_add_number(oids, g_array_index(restoration->oids, uint32_t, i));
+    }
+    return oids;
+}
+
+/* Returns the note. */
+static char *restore_identity(const PGresult *verdicts, int row, const char *label, GString *sql)
+{
+    const char *earlier = PQgetvalue(verdicts, row, EARLIER_CLAUSE);
+
+    if (!result_bool(verdicts, row, IS_REPLACED)) {
+        return NULL;
+    }
+    if (!result_bool(verdicts, row, IS_OURS)) {
+        return g_strdup_printf("%s keeps its replica identity, which was changed after `prepare`", label);
+    }
+    if (!PQgetisnull(verdicts, row, NEEDED_BY)) {
+        return g_strdup_printf("%s keeps its replica identity, which the publication %s needs; it had %s", label,
+                               PQgetvalue(verdicts, row, NEEDED_BY), earlier);
+    }
+    g_string_append_printf(sql, "ALTER TABLE ONLY %s REPLICA IDENTITY %s;\n", label, earlier);
+    return PQgetisnull(verdicts, row, LOST_INDEX)
+               ? NULL
+               : g_strdup_printf("%s gets the replica identity %s, since the index %s that it had is gone or unfit",
+                                 label, earlier, PQgetvalue(verdicts, row, LOST_INDEX));
+}
+
+static bool write_steps(void *context, guint first, guint count, GString *sql, GError **error)
+{
+    const Restoration *restoration = context;
+    g_autofree char *query = g_strconcat("WITH ", PRESENT_IDENTITIES_SQL, UNPREPARE_VERDICTS_SQL, NULL);
+    g_autoptr(GString) oids = restoration_oids(restoration, first, count);
+    g_autoptr(PGresult) verdicts = database_query(
+        restoration->database, query, PARAMETERS(restoration->source, restoration->publication, oids->str), error);
+
+    for (int row = 0; row < PQntuples(verdicts); row++) {
+        const guint step = first + (guint)row;
+        const char *label = restoration->labels->pdata[step];
+        if (restoration->keeps_publication && result_bool(verdicts, row, IS_PUBLISHED)) {
+            g_string_append_printf(sql, "ALTER PUBLICATION %s DROP TABLE ONLY %s;\n", restoration->publication, label);
+        }
+        g_free(restoration->notes->pdata[step]);
+        restoration->notes->pdata[step] = restore_identity(verdicts, row, label, sql);
+    }
+    g_string_append(sql, "DELETE FROM trailhub.prepared_tables WHERE source = ");
+    quote_literal(sql, restoration->source);
+    g_string_append_printf(sql, " AND relation = ANY ('%s'::oid[]);\n", oids->str);
+    return verdicts != NULL;
+}
+
+Steps restoration_steps(Restoration *restoration)
+{
+    return (Steps){restoration->labels, write_steps, restoration};
+}

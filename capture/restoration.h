@@ -1,0 +1,27 @@
+/* Takes tables out of a source's publication, and gives each the replica identity that `prepare` found, unless its
+ * owner has chosen another since or another publication needs the present one. */
+#pragma once
+
+#include "capture/steps.h"
+
+typedef struct {
+    Database *database;
+    const char *source;
+    const char *publication;
+    bool keeps_publication;
+    GArray *oids;
+    GPtrArray *labels;
+    GPtrArray *notes; /* for each: what the operator should know once its step is taken, or NULL */
+} Restoration;
+
+/* Of no tables yet. Borrows its arguments. */
+Restoration restoration_new(Database *database, const char *source, const char *publication);
+void restoration_clear(Restoration *restoration);
+
+/* Finds the prepared relations that hold rows of `tables`, an array of TableName. With NULL it finds all, and counts on
+ * the publication being dropped before their steps. The source must have prepare's records. */
+MUST_CHECK bool restoration_find(Restoration *restoration, const GArray *tables, GError **error);
+/* The OIDs of some of those, as an array parameter. */
+GString *restoration_oids(const Restoration *restoration, guint first, guint count);
+/* Each step reads anew what it has to do. */
+Steps restoration_steps(Restoration *restoration);

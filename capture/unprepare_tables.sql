@@ -1,0 +1,17 @@
+-- The relations that the source $1, whose publication is $2, has prepared or publishes. Unless $5 is true, only those
+-- that hold rows of the tables whose schemas and names are $3 and $4, with '' for a wildcard. Takes no locks.
+WITH RECURSIVE tree AS (
+    SELECT c.oid FROM ROWS FROM (unnest($3::name[]), unnest($4::name[])) AS e(schema, name)
+      JOIN pg_namespace n ON n.nspname = e.schema
+      JOIN pg_class c ON c.relnamespace = n.oid AND (c.relname = e.name OR e.name = '' AND NOT c.relispartition)
+     UNION
+    SELECT i.inhrelid FROM tree JOIN pg_inherits i ON i.inhparent = tree.oid
+      JOIN pg_class c ON c.oid = i.inhrelid AND c.relispartition
+)
+SELECT c.oid, format('%s.%I', c.relnamespace::regnamespace, c.relname)
+  FROM pg_class c
+ WHERE c.oid IN (SELECT relation FROM trailhub.prepared_tables WHERE source = $1
+                  UNION SELECT prrelid FROM pg_publication_rel JOIN pg_publication p ON p.oid = prpubid
+                         WHERE pubname = $2)
+   AND ($5 OR c.oid IN (TABLE tree))
+ ORDER BY 2
