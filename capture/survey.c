@@ -93,6 +93,11 @@ static bool check_relation(Surveyor *surveyor, const CatalogTable *table, GError
         error_set(error, ERROR_CONFIG, "%s is a system table, which PostgreSQL does not publish", label);
         return error_hint(error, "take it out of the file");
     }
+    if (strcmp(table->table->schema, "trailhub") == 0) {
+        error_set(error, ERROR_CONFIG, "%s is in trailhub's own schema, where it would overwrite a spoke's state",
+                  label);
+        return error_hint(error, "take it out of the file");
+    }
     return check_leaves(surveyor, table, error);
 }
 

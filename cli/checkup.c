@@ -1,5 +1,6 @@
 #include "cli/checkup.h"
 
+#include "cli/feeders.h"
 #include "cli/vetting.h"
 #include "proto/message.h"
 #include "proto/spec.h"
@@ -32,39 +33,6 @@ static CheckedSource check_source(const Invocation *invocation, const ConfigSour
     return checked;
 }
 
-static char *feeder_key(const char *schema, const char *name)
-{
-    return g_strdup_printf("%zu:%s%s", strlen(schema), schema, name);
-}
-
-/* Of a source that is not checked, only the tables that the file names are known. */
-static void note_named_tables(GHashTable *feeders, const ConfigSource *source)
-{
-    for (guint i = 0; i < source->tables->len; i++) {
-        const ConfigTable *table = source->tables->pdata[i];
-        if (table->name.name != NULL && !table->skip) {
-            g_hash_table_insert(feeders, feeder_key(table->name.schema, table->name.name), source->name);
-        }
-    }
-}
-
-static void check_feeders(GHashTable *feeders, Inspection *inspection)
-{
-    for (guint i = 0; i < inspection->tables->len; i++) {
-        const CatalogTable *table = inspected_table(inspection, i)->table;
-        g_autofree char *key = feeder_key(table->table->schema, table->table->name);
-        const char *rival = g_hash_table_lookup(feeders, key);
-        if (rival == NULL) {
-            g_hash_table_insert(feeders, g_steal_pointer(&key), (void *)inspection->source);
-            continue;
-        }
-        finding_remedy(findings_add(inspection->findings, SEVERITY_MISTAKE, "two_sources", table->spec->place,
-                                    "%s is also a table of source %s, and a target table has one source",
-                                    table->table->label, rival),
-                       "take it out of one source's tables, or give it `skip: true` there");
-    }
-}
-
 static GArray *list_offers(const GArray *sources)
 {
     GArray *offers = g_array_new(FALSE, FALSE, sizeof(Offer));
@@ -90,7 +58,8 @@ static void count_findings(Checkup *checkup, const GPtrArray *findings)
 static void check_sources(Checkup *checkup, const Invocation *invocation, CountDepth depth)
 {
     const Config *config = invocation->config;
-    g_autoptr(GHashTable) feeders = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(Feeders) feeders = feeders_new(config);
+    g_autoptr(GPtrArray) unasked = findings_new();
 
     for (guint i = 0; i < config->sources->len; i++) {
         const ConfigSource *source = config->sources->pdata[i];
@@ -99,12 +68,14 @@ static void check_sources(Checkup *checkup, const Invocation *invocation, CountD
             const CheckedSource checked = check_source(invocation, source, depth);
             g_array_append_val(checkup->sources, checked);
         } else {
-            note_named_tables(feeders, source);
+            feeders_add_unseen(feeders, source, unasked);
         }
     }
     for (guint i = 0; i < checkup->sources->len; i++) {
         Inspection *inspection = g_array_index(checkup->sources, CheckedSource, i).inspection;
-        check_feeders(feeders, inspection);
+        if (inspection->survey != NULL) {
+            feeders_add(feeders, inspection->source, inspection->survey->tables, inspection->findings);
+        }
         count_findings(checkup, inspection->findings);
     }
 }

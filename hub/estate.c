@@ -19,6 +19,21 @@ HubSpoke *estate_spoke(const Estate *estate, const char *name)
     return g_hash_table_lookup(estate->spokes_by_name, name);
 }
 
+void estate_note_mismatch(Estate *estate, const Identity *agent, const GError *cause)
+{
+    HubSource *source = agent->role == ROLE_CAPTURE ? estate_source(estate, agent->name) : NULL;
+    HubSpoke *spoke = agent->role == ROLE_SPOKE ? estate_spoke(estate, agent->name) : NULL;
+
+    if (source == NULL && spoke == NULL) {
+        return;
+    }
+    Mismatch *mismatch = source != NULL ? &source->mismatch : &spoke->mismatch;
+    const bool has_link = (source != NULL ? source->link : spoke->link) != NULL;
+    g_clear_error(&mismatch->cause);
+    *mismatch = (Mismatch){cause != NULL && !has_link ? g_error_copy(cause) : NULL, clock_ms()};
+    alarm_wake(estate->review);
+}
+
 bool source_is_streaming(const HubSource *source)
 {
     return source->report != NULL && source->report->state == PB__STATE__STREAMING;
@@ -115,6 +130,20 @@ static bool open_source(Estate *estate, const ConfigSource *config, const char *
     return checkpoint != NULL;
 }
 
+static bool read_identity(Estate *estate, const char *directory, GError **error)
+{
+    g_autofree char *path = g_build_filename(directory, "identity", NULL);
+    g_autofree char *found = NULL;
+
+    estate->identity = g_file_get_contents(path, &found, NULL, NULL) ? g_ascii_strtoull(found, NULL, 16) : 0;
+    if (estate->identity != 0) {
+        return true;
+    }
+    estate->identity = token_new();
+    g_autofree char *text = g_strdup_printf("%016" G_GINT64_MODIFIER "x\n", estate->identity);
+    return file_replace(path, text, strlen(text), error);
+}
+
 Estate *estate_open(Loop *loop, const Config *config, const char *directory, void (*review)(void *estate),
                     GError **error)
 {
@@ -135,7 +164,8 @@ Estate *estate_open(Loop *loop, const Config *config, const char *directory, voi
         g_hash_table_insert(estate->spokes_by_name, estate->spokes[i].config->name, &estate->spokes[i]);
     }
     estate->store = store_open(state, error);
-    bool opened = estate->store != NULL && directory_remove(estate->snapshots_directory, error);
+    bool opened = estate->store != NULL && read_identity(estate, directory, error) &&
+                  directory_remove(estate->snapshots_directory, error);
     for (guint i = 0; opened && i < config->sources->len; i++) {
         opened = open_source(estate, config->sources->pdata[i], directory, error);
     }
@@ -154,8 +184,12 @@ void estate_close(Estate *estate)
             message_free(source->feeds[k].report);
         }
         g_free(source->feeds);
+        g_clear_error(&source->mismatch.cause);
         message_free(source->spec);
         g_free(source->directory);
+    }
+    for (size_t i = 0; i < estate->spoke_count; i++) {
+        g_clear_error(&estate->spokes[i].mismatch.cause);
     }
     g_clear_pointer(&estate->store, store_close);
     alarm_free(estate->review);

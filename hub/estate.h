@@ -2,6 +2,7 @@
 #pragma once
 
 #include "hub/intake.h"
+#include "hub/mismatch.h"
 #include "hub/relay.h"
 #include "trail/sender.h"
 
@@ -12,6 +13,7 @@ typedef struct {
     size_t index;
     Link *link; /* borrowed, like the sender; NULL while it is away */
     TrailSender *sender;
+    Mismatch mismatch;
 } HubSpoke;
 
 /* One source's way to one spoke. */
@@ -47,6 +49,7 @@ typedef struct {
     uint64_t turn;      /* counts capture's links and attempts; what it was asked in an earlier one is lost */
     int64_t last_streamed_ms;
     uint64_t reviewed_epoch; /* of its report, when the spokes' subscriptions were last looked at */
+    Mismatch mismatch;
 
     uint64_t epoch; /* 0 until there is one, and with it an intake */
     Intake *intake;
@@ -65,6 +68,7 @@ struct Estate {
     Loop *loop;
     const Config *config;
     Store *store;
+    uint64_t identity; /* random, and kept in its directory */
     char *snapshots_directory;
     HubSource *sources;
     size_t source_count;
@@ -85,6 +89,9 @@ void estate_close(Estate *estate);
 /* NULL if the file has none of that name. */
 HubSource *estate_source(const Estate *estate, const char *name);
 HubSpoke *estate_spoke(const Estate *estate, const char *name);
+
+/* That agent speaks another protocol; or with NULL, it has been admitted. */
+void estate_note_mismatch(Estate *estate, const Identity *agent, const GError *cause);
 
 /* Drops all that is known of the source's epoch, and starts on this one. */
 void source_begin_epoch(HubSource *source, uint64_t epoch);

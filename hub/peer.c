@@ -8,9 +8,10 @@
 #include "hub/waiter.h"
 #include "proto/verdict.h"
 
-/* Room for a thousand spokes that return together. */
+/* Room for all agents to return together. */
 enum {
-    LOBBY_PLACES = 1024
+    LOBBY_PLACES = 1024,
+    LOBBY_SPARE = 16
 };
 
 enum {
@@ -107,6 +108,7 @@ static void welcome_spoke(Peer *peer)
     }
     welcome.n_sources = estate->source_count;
     welcome.sources = sources;
+    welcome.hub = estate->identity;
     welcome.load = policies[peer->spoke->config->load];
     LINK_SEND(peer->link, WELCOME, welcome, &welcome);
 }
@@ -158,6 +160,7 @@ static void on_opened(void *context, Link *link)
     }
     log_info("hub", "has a link to %s", peer->who);
     (peer->source != NULL ? welcome_capture : welcome_spoke)(peer);
+    estate_note_mismatch(peer->estate, identity, NULL);
     alarm_wake(peer->estate->review);
 }
 
@@ -351,8 +354,11 @@ static void end_peer(void *context, const GError *cause)
     peer_free(peer);
 }
 
-static void on_closed(void *context, Link *link G_GNUC_UNUSED, const GError *cause)
+static void on_closed(void *context, Link *link, const GError *cause)
 {
+    if (link_is_mismatched(link)) {
+        estate_note_mismatch(((Peer *)context)->estate, link_peer(link), cause);
+    }
     end_peer(context, cause);
 }
 
@@ -370,13 +376,14 @@ void peers_accept(void *context, evutil_socket_t fd, const char *address)
 
 Peers *peers_new(Estate *estate, Warden *warden)
 {
+    const unsigned places = (unsigned)MAX(LOBBY_PLACES, estate->spoke_count + estate->source_count + LOBBY_SPARE);
     Peers *peers = g_new(Peers, 1);
 
     *peers = (Peers){estate,
                      warden,
                      alarm_new(estate->loop, make_round, peers),
                      g_hash_table_new(NULL, NULL),
-                     lobby_new(estate->loop, LOBBY_PLACES, GREETING_MS, end_peer),
+                     lobby_new(estate->loop, places, GREETING_MS, end_peer),
                      refusals_new(estate->loop)};
     alarm_set(peers->round, ROUND_MS);
     return peers;

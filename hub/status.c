@@ -22,6 +22,13 @@ static void overrule(Pb__Report *report, Pb__State state, const char *error)
     message_take_text(&report->error, g_strdup(error));
 }
 
+static void show_absence(Pb__Report *report, const Mismatch *mismatch)
+{
+    const GError *cause = mismatch_since(mismatch, 0);
+
+    overrule(report, cause != NULL ? PB__STATE__STOPPED : PB__STATE__OFFLINE, cause != NULL ? cause->message : NULL);
+}
+
 static Pb__FeedStatus *describe_source(const HubSource *source)
 {
     const Position position = source->intake != NULL ? intake_position(source->intake) : (Position){0};
@@ -40,7 +47,7 @@ static Pb__FeedStatus *describe_source(const HubSource *source)
         overrule(status->report, state_after(source->failure), cause);
         status->lag_us = MAX(status->lag_us, (clock_ms() - source->failed_ms) * 1000);
     } else if (source->report == NULL) {
-        overrule(status->report, PB__STATE__OFFLINE, NULL);
+        show_absence(status->report, &source->mismatch);
     } else if (source_is_streaming(source) && loads_are_active(source)) {
         overrule(status->report, PB__STATE__LOADING, NULL);
     }
@@ -57,7 +64,7 @@ static Pb__FeedStatus *describe_feed(const HubSource *source, const HubSpoke *sp
 
     status->lag_us = MAX(own_lag_us, source_lag_us);
     if (!feed->report_is_current) {
-        overrule(status->report, PB__STATE__OFFLINE, NULL);
+        show_absence(status->report, &spoke->mismatch);
     }
     return status;
 }

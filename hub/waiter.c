@@ -20,6 +20,7 @@ struct Waiter {
     Pb__Wait *resync;  /* if that is what was asked */
     Link *resync_link; /* a reference to the spoke's link that the request went over */
     GPtrArray *spokes;
+    int64_t began_ms;
     uint64_t token;
     uint64_t retry_token;
     GHashTable *retried; /* references to the links that were told to retry */
@@ -50,6 +51,19 @@ static bool check_agent(Waiter *waiter, Link *link, const Pb__Report *report, GE
         retry.token = ++waiter->estate->last_retry_token;
         LINK_SEND(link, RETRY, retry, &retry);
         g_hash_table_add(waiter->retried, link_ref(link));
+    }
+    return true;
+}
+
+/* Only a try since the wait began counts: the agent may just have been upgraded. */
+static bool check_version(const Waiter *waiter, const char *role, const char *name, const Mismatch *mismatch,
+                          GError **error)
+{
+    const GError *cause = mismatch_since(mismatch, waiter->began_ms);
+
+    if (cause != NULL) {
+        error_copy(error, cause);
+        return error_prefix(error, "%s %s is refused: ", role, name);
     }
     return true;
 }
@@ -96,7 +110,8 @@ static bool review_spoke(Waiter *waiter, const HubSource *source, const HubSpoke
                      "");
     }
     /* Until the mark has come, the source may be about to begin the new epoch that such a spoke needs. */
-    return (sequence == 0 && feed->is_ahead) || check_agent(waiter, spoke->link, report, error);
+    return check_version(waiter, "spoke", spoke->config->name, &spoke->mismatch, error) &&
+           ((sequence == 0 && feed->is_ahead) || check_agent(waiter, spoke->link, report, error));
 }
 
 /* Not while the hub or capture has yet to try again: either may begin afresh. */
@@ -130,7 +145,9 @@ static bool review_source(Waiter *waiter, const HubSource *source, Mark *mark, G
             return false;
         }
     }
-    return waiter->waiting_for->len == 0 || check_agent(waiter, source->link, source->report, error);
+    return waiter->waiting_for->len == 0 ||
+           (check_version(waiter, "capture", source->config->name, &source->mismatch, error) &&
+            check_agent(waiter, source->link, source->report, error));
 }
 
 /* The spoke holds the request in memory until its target has recorded it, so over a new link it is asked again. Only
@@ -224,6 +241,7 @@ Waiter *waiter_new(Estate *estate, Link *link, const Pb__Wait *request)
         .link = link,
         .resync = request->resync ? message_copy(request) : NULL,
         .spokes = g_ptr_array_new(),
+        .began_ms = clock_ms(),
         .token = token_new(),
         .retry_token = estate->last_retry_token + 1,
         .retried = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)link_unref, NULL),

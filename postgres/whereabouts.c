@@ -15,7 +15,7 @@ char *slot_name(Database *database, const char *source, GError **error)
     return result != NULL ? g_strdup_printf("trailhub_%s%s_%s", lower, tag, PQgetvalue(result, 0, 0)) : NULL;
 }
 
-bool whereabouts_is_source(Database *database, const char *source, bool *is_source, GError **error)
+bool whereabouts_has_slot(Database *database, const char *source, bool *has_slot, GError **error)
 {
     g_autofree char *name = slot_name(database, source, error);
     g_autoptr(PGresult) slot =
@@ -23,8 +23,26 @@ bool whereabouts_is_source(Database *database, const char *source, bool *is_sour
             ? database_query(database, "SELECT FROM pg_replication_slots WHERE slot_name = $1", PARAMETERS(name), error)
             : NULL;
 
-    *is_source = PQntuples(slot) > 0;
+    *has_slot = PQntuples(slot) > 0;
     return slot != NULL;
+}
+
+bool whereabouts_is_origin(Database *database, const char *source, const Pb__Origin *origin, bool *is_origin,
+                           GError **error)
+{
+    /* The slot comes first, since a provider may withhold pg_control_system(). */
+    const bool asked = whereabouts_has_slot(database, source, is_origin, error);
+
+    if (!*is_origin) {
+        return asked;
+    }
+    g_autoptr(PGresult) same = database_query(
+        database,
+        "SELECT FROM pg_control_system(), pg_replication_slots WHERE slot_name = $1 AND database = current_database() "
+        "AND (system_identifier - $2::numeric) % 18446744073709551616 = 0",
+        PARAMETERS(origin->slot, origin->system), error);
+    *is_origin = PQntuples(same) > 0;
+    return same != NULL;
 }
 
 char *whereabouts_read(Database *database, GError **error)

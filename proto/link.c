@@ -26,6 +26,7 @@ struct Link {
     Role role; /* of this end */
     Identity peer;
     bool is_open;
+    bool is_mismatched;
     GError *refusal;
     Alarm *tick;
     int64_t deadline_ms; /* when the link is given up, unless the peer is heard before */
@@ -172,6 +173,11 @@ X509 *link_peer_certificate(const Link *link)
     return link->connection != NULL ? SSL_get0_peer_certificate(bufferevent_openssl_get_ssl(link->connection)) : NULL;
 }
 
+bool link_is_mismatched(const Link *link)
+{
+    return link->is_mismatched;
+}
+
 bool link_unexpected(const Pb__Frame *frame, GError **error)
 {
     return error_set(error, ERROR_PROBLEM, "a frame of kind %s is not allowed here", frame_kind(frame));
@@ -183,8 +189,12 @@ static bool take_greeting(Link *link, const Pb__Frame *frame, GError **error)
         return link_unexpected(frame, error);
     }
     if (frame->hello->protocol != PROTOCOL_VERSION) {
-        error_set(error, ERROR_PROBLEM, "trailhub %s speaks protocol %d, and its peer %s speaks %u", TRAILHUB_VERSION,
-                  PROTOCOL_VERSION, frame->hello->release, frame->hello->protocol);
+        link->is_mismatched = tls_peer_identity(bufferevent_openssl_get_ssl(link->connection), &link->peer, NULL);
+        error_set(error, ERROR_PROBLEM,
+                  "the protocol versions differ: the %s, trailhub %s, speaks %d, and the %s, trailhub %.32s, speaks %u",
+                  role_name(link->role), TRAILHUB_VERSION, PROTOCOL_VERSION,
+                  link->is_mismatched ? role_name(link->peer.role) : "peer", frame->hello->release,
+                  frame->hello->protocol);
         return error_hint(error, "install the same release at both ends");
     }
     if (!tls_peer_identity(bufferevent_openssl_get_ssl(link->connection), &link->peer, error)) {

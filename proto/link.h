@@ -48,6 +48,8 @@ void link_probe(Link *link);
 const Identity *link_peer(const Link *link);
 /* Borrowed. NULL for a guest, and once the link is closed. */
 X509 *link_peer_certificate(const Link *link);
+/* Whether it was refused for its version of the protocol, and link_peer() is known. */
+bool link_is_mismatched(const Link *link);
 /* Whether little enough is waiting to be written that bulk data may be added. */
 bool link_has_room(Link *link);
 /* For a `received` handler's default case. */

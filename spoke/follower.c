@@ -5,6 +5,7 @@
 #include "base/text.h"
 
 #include "spoke/loader.h"
+#include "spoke/provenance.h"
 #include "trail/receiver.h"
 
 enum {
@@ -142,13 +143,10 @@ static bool load(Follower *follower, const Pb__Cut *cut, GError **error)
     return is_complete || read_roster(follower, cut, error);
 }
 
-static bool take_cut(Follower *follower, const Block *block, GError **error)
+static bool take_cut(Follower *follower, const Pb__Cut *cut, const Position *position, GError **error)
 {
-    const Position *position = &block->head.through;
-    g_autoptr(Pb__Cut) cut = block_cut(block, error);
-
     follower->blamed = position->sequence;
-    if (cut == NULL || !confirm_history(follower, position->sequence, position->time_us, error) ||
+    if (!confirm_history(follower, position->sequence, position->time_us, error) ||
         !read_roster(follower, cut, error)) {
         return false;
     }
@@ -249,13 +247,16 @@ static bool take_block(Follower *follower, const Block *block, GError **error)
 {
     const BlockHead *head = &block->head;
     const bool has_gap = head->through.epoch != follower->current.epoch || head->after > follower->current.sequence;
+    g_autoptr(Pb__Cut) cut = head->describes ? block_cut(block, error) : NULL;
 
-    if (((has_gap || head->describes) && !commit(follower, error)) || (has_gap && !bridge_gap(follower, head, error)) ||
+    if ((head->describes && cut == NULL) || ((has_gap || head->describes) && !commit(follower, error)) ||
+        (cut != NULL && !provenance_check(follower->ledger, follower->context.hub, cut, error)) ||
+        (has_gap && !bridge_gap(follower, head, error)) ||
         !confirm_history(follower, head->after, head->after_time_us, error)) {
         return false;
     }
-    if (head->describes) {
-        return take_cut(follower, block, error);
+    if (cut != NULL) {
+        return take_cut(follower, cut, &head->through, error);
     }
     return follower->roster != NULL ? block_visit(block, follower->decompressor, take_record, follower, error)
                                     : error_set(error, ERROR_CORRUPT, "the trail has changes before its first cut");

@@ -12,6 +12,7 @@ typedef struct {
     Pb__LoadPolicy policy;
     size_t batch_bytes;
     Setback *setback;
+    uint64_t hub; /* as its welcome names it */
 } FollowerContext;
 
 /* As a RunnerWork: goes on until it fails, or returns true to be run again on a new connection. */

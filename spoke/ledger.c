@@ -2,9 +2,7 @@
 
 #include "base/text.h"
 #include "postgres/own_schema.h"
-#include "postgres/whereabouts.h"
 #include "spoke/apply_settings.sql.h"
-#include "spoke/hints.h"
 #include "spoke/ledger_schema.sql.h"
 #include "spoke/rights.h"
 
@@ -99,22 +97,6 @@ static bool read_position(Ledger *ledger, GError **error)
     return true;
 }
 
-bool ledger_check_apart(Ledger *ledger, GError **error)
-{
-    bool is_source = false;
-
-    if (pipeline_drain(ledger->pipeline, error) == NULL ||
-        !whereabouts_is_source(ledger->database, ledger->source, &is_source, error)) {
-        return false;
-    }
-    if (is_source) {
-        error_set(error, ERROR_PROBLEM, "the target is the database of source %s: it has that source's slot",
-                  ledger->source);
-        return error_hint(error, OWN_DATABASE_HINT);
-    }
-    return true;
-}
-
 Ledger *ledger_open(const Dsn *dsn, const char *spoke, const char *source, Latch *latch, GError **error)
 {
     g_autofree char *who = g_strconcat("spoke ", spoke, NULL);
@@ -129,10 +111,12 @@ Ledger *ledger_open(const Dsn *dsn, const char *spoke, const char *source, Latch
                        .who = g_steal_pointer(&who),
                        .database = database,
                        .pipeline = pipeline_new(database)};
-    return database_pin(database, APPLY_SETTINGS_SQL, error) && ledger_check_apart(ledger, error) &&
-                   ensure_schema(ledger, error) && read_position(ledger, error)
-               ? g_steal_pointer(&ledger)
-               : NULL;
+    return database_pin(database, APPLY_SETTINGS_SQL, error) ? g_steal_pointer(&ledger) : NULL;
+}
+
+bool ledger_enter(Ledger *ledger, GError **error)
+{
+    return ensure_schema(ledger, error) && read_position(ledger, error);
 }
 
 void ledger_close(Ledger *ledger)

@@ -16,15 +16,14 @@ typedef struct {
     bool in_transaction;
 } Ledger;
 
-/* Connects, makes the schema if it is missing, and reads the position, once any commit of an earlier connection whose
- * outcome is unknown has landed. Borrows the names. */
+/* Connects, and writes nothing. Borrows the names. */
 Ledger *ledger_open(const Dsn *dsn, const char *spoke, const char *source, Latch *latch, GError **error);
 void ledger_close(Ledger *ledger);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Ledger, ledger_close)
 
-/* Fails with ERROR_PROBLEM if the target is the source's own database. Opening asks before it writes anything, but the
- * answer can change when the source is prepared. */
-MUST_CHECK bool ledger_check_apart(Ledger *ledger, GError **error);
+/* Comes next: makes the schema if it is missing, and reads the position, once any commit of an earlier connection whose
+ * outcome is unknown has landed. */
+MUST_CHECK bool ledger_enter(Ledger *ledger, GError **error);
 
 /* Does nothing within a transaction. */
 MUST_CHECK bool ledger_begin(Ledger *ledger, GError **error);

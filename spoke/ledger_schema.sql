@@ -10,7 +10,9 @@ CREATE TABLE IF NOT EXISTS trailhub.positions (
     epoch bigint NOT NULL DEFAULT 0,
     sequence bigint NOT NULL DEFAULT 0,
     lsn pg_lsn NOT NULL DEFAULT '0/0',
-    committed_at timestamptz NOT NULL DEFAULT 'epoch'
+    committed_at timestamptz NOT NULL DEFAULT 'epoch',
+    hub text, -- that last fed it, and from which database
+    origin text
 );
 CREATE TABLE IF NOT EXISTS trailhub.tables (
     schema_name name,

@@ -41,7 +41,7 @@ Roster *roster_read(Ledger *ledger, Pb__LoadPolicy policy, const Pb__Cut *cut, G
 
     *roster = (Roster){ledger, policy, message_copy(cut), g_new0(RosterEntry, cut->plan->n_tables),
                        ledger_read_tables(ledger, error)};
-    bool sound = roster->stored != NULL && ledger_check_apart(ledger, error);
+    bool sound = roster->stored != NULL;
     for (uint32_t i = 0; sound && i < cut->plan->n_tables; i++) {
         sound = read_state(roster, i, error);
     }

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "proto/dialer.h"
 #include "spoke/follower.h"
+#include "spoke/provenance.h"
 
 #include <stdatomic.h>
 
@@ -30,6 +31,7 @@ struct Spoke {
     GHashTable *feeds; /* by source */
     _Atomic Pb__LoadPolicy policy;
     atomic_size_t batch_bytes;
+    atomic_uint_least64_t hub;
 };
 
 static bool take_resyncs(SourceFeed *feed, Ledger *ledger, GError **error)
@@ -75,12 +77,13 @@ static bool work(void *context, Runner *runner, GError **error)
         }
     }
     g_autoptr(Ledger) ledger = ledger_open(spoke->dsn, spoke->config->name, feed->source, runner_latch(runner), error);
-    if (ledger == NULL || !take_resyncs(feed, ledger, error)) {
+    if (ledger == NULL || !provenance_check_early(ledger, link, runner_latch(runner), error) ||
+        !ledger_enter(ledger, error) || !take_resyncs(feed, ledger, error)) {
         return false;
     }
     report_connected(feed, runner);
-    return follower_run(&(FollowerContext){runner, link, ledger, spoke->policy, spoke->batch_bytes, &feed->setback},
-                        error);
+    return follower_run(
+        &(FollowerContext){runner, link, ledger, spoke->policy, spoke->batch_bytes, &feed->setback, spoke->hub}, error);
 }
 
 static SourceFeed *feed_start(Spoke *spoke, const char *source)
@@ -112,6 +115,7 @@ static void take_welcome(Spoke *spoke, Link *link, const Pb__Welcome *welcome)
     g_autoptr(GHashTable) earlier = spoke->feeds;
 
     spoke->policy = welcome->load;
+    spoke->hub = welcome->hub;
     spoke->batch_bytes = CLAMP(ALL_BATCHES_BYTES / MAX(spoke->neighbours * welcome->n_sources, 1), SMALLEST_BATCH_BYTES,
                                LARGEST_BATCH_BYTES);
     spoke->feeds = feeds_new();

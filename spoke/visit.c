@@ -62,21 +62,16 @@ static void report_shared(Visit *visit, const char *role, const char *name)
                    OWN_DATABASE_HINT);
 }
 
-/* Before `prepare` only the whereabouts tell; afterwards the spoke itself goes by the slot. */
 static bool check_apart(Database *database, Visit *visit, const GArray *offers, GError **error)
 {
     visit->whereabouts = whereabouts_read(database, error);
-    bool sound = visit->whereabouts != NULL;
-
-    for (guint i = 0; sound && i < offers->len; i++) {
+    for (guint i = 0; visit->whereabouts != NULL && i < offers->len; i++) {
         const Offer *offer = &g_array_index(offers, Offer, i);
-        bool is_source = strcmp(offer->whereabouts, visit->whereabouts) == 0;
-        sound = is_source || whereabouts_is_source(database, offer->source, &is_source, error);
-        if (is_source) {
+        if (strcmp(offer->whereabouts, visit->whereabouts) == 0) {
             report_shared(visit, "source", offer->source);
         }
     }
-    return sound;
+    return visit->whereabouts != NULL;
 }
 
 static void check_spokes_apart(GArray *visits)

@@ -1,0 +1,80 @@
+#include "spoke/provenance.h"
+
+#include "postgres/whereabouts.h"
+#include "spoke/hints.h"
+#include "trail/receiver.h"
+
+#include <inttypes.h>
+
+static bool check_apart(Ledger *ledger, const Pb__Cut *cut, GError **error)
+{
+    const Pb__Origin *origin = cut->origin;
+    bool is_source = false;
+
+    if (origin == NULL) {
+        return error_set(error, ERROR_CORRUPT, "a cut does not say where it was read");
+    }
+    if (pipeline_drain(ledger->pipeline, error) == NULL ||
+        !whereabouts_is_origin(ledger->database, ledger->source, origin, &is_source, error)) {
+        return false;
+    }
+    if (is_source) {
+        error_set(error, ERROR_PROBLEM, "the target is the database of source %s: it has that source's slot",
+                  ledger->source);
+        return error_hint(error, OWN_DATABASE_HINT);
+    }
+    return true;
+}
+
+static Pb__Cut *await_cut(const Ledger *ledger, Link *link, Latch *latch, GError **error)
+{
+    g_autoptr(TrailReceiver) receiver = trail_receiver_open(link, latch, ledger->source, &(Position){0});
+    const Block *block = NULL;
+
+    while (trail_receiver_next(receiver, WAIT_FOREVER, &block, error)) {
+        if (block->head.describes) {
+            return block_cut(block, error);
+        }
+    }
+    return NULL;
+}
+
+bool provenance_check_early(Ledger *ledger, Link *link, Latch *latch, GError **error)
+{
+    bool has_slot = false;
+    const bool asked = whereabouts_has_slot(ledger->database, ledger->source, &has_slot, error);
+
+    if (!has_slot) {
+        return asked;
+    }
+    g_autoptr(Pb__Cut) cut = await_cut(ledger, link, latch, error);
+    return cut != NULL && check_apart(ledger, cut, error);
+}
+
+bool provenance_check(Ledger *ledger, uint64_t hub, const Pb__Cut *cut, GError **error)
+{
+    if (!check_apart(ledger, cut, error)) {
+        return false;
+    }
+    g_autofree char *own_hub = g_strdup_printf("%016" PRIx64, hub);
+    g_autofree char *origin = g_strconcat(cut->origin->system, " ", cut->origin->slot, NULL);
+    /* The lock has the second of two that start together see the first one's record. */
+    g_autoptr(PGresult) rival = ledger_query(
+        ledger,
+        "WITH record AS (SELECT hub, origin FROM trailhub.positions WHERE source = $1 FOR UPDATE), "
+        "claim AS (UPDATE trailhub.positions SET hub = $2, origin = $3 FROM record WHERE source = $1 "
+        "AND (record.hub IS NULL OR (record.hub = $2) <> (record.origin = $3))) "
+        "SELECT FROM record WHERE hub <> $2 AND origin <> $3",
+        PARAMETERS(ledger->source, own_hub, origin), error);
+
+    if (PQntuples(rival) == 0) {
+        return rival != NULL;
+    }
+    error_set(error, ERROR_PROBLEM,
+              "the target is fed by another hub's source that is also named %s, and a table has one source",
+              ledger->source);
+    return error_hint(error,
+                      "rename one of the sources; if this one replaces the other, run DELETE FROM trailhub.positions "
+                      "WHERE source = '%s' on the target, and its tables are loaded afresh",
+                      ledger->source);
+}
