@@ -62,6 +62,7 @@ static Pb__Cut *make_cut(Cutter *cutter, Pb__Plan *plan)
     log_new_problems(cutter, plan);
     cut->plan = message_copy(plan);
     cut->origin = message_copy(cutter->context.origin);
+    cut->database = whereabouts_hash(cut->origin->system, cutter->context.slot->name);
     cut->follows_prepare = cutter->plan == NULL && cutter->context.slot_is_as_prepared;
     message_free(cutter->plan);
     cutter->plan = plan;

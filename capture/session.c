@@ -86,7 +86,6 @@ bool capture_session(const CaptureSite *site, Runner *runner, Desk *desk, TrailW
         log_info(site->who, "starts afresh, since the source was reset");
         return true;
     }
-    origin->slot = g_strdup(name);
     origin->reset_us = cut != NULL ? cut->origin->reset_us : record.reset_us;
     origin->start_lsn = cut != NULL ? cut->origin->start_lsn : 0;
     CutterContext context = {site, runner, desk, .database = database, .slot = &slot, .origin = origin};

@@ -9,6 +9,20 @@ enum {
     STUCK_MS = 10000
 };
 
+/* Routing stands still during a checkpoint, and a disk takes little longer for several syncs at once than for one. */
+enum {
+    LANES_PER_THREAD = 32,
+    MOST_THREADS = 8
+};
+
+/* One thread's part of the lanes. */
+typedef struct {
+    const GPtrArray *lanes;
+    guint first;
+    guint stride;
+    GThread *thread;
+} Share;
+
 static Trail *trail_of(const Lane *lane)
 {
     return trail_writer_trail(lane->writer);
@@ -81,4 +95,34 @@ bool lanes_purge(const GPtrArray *lanes, const char *directory, const ConfigTrai
         }
     }
     return true;
+}
+
+/* Returns the failure. */
+static void *sync_share(void *context)
+{
+    const Share *share = context;
+    GError *failure = NULL;
+    bool sound = true;
+
+    for (guint i = share->first; sound && i < share->lanes->len; i += share->stride) {
+        sound = trail_writer_sync(((Lane *)share->lanes->pdata[i])->writer, &failure);
+    }
+    return failure;
+}
+
+bool lanes_sync(const GPtrArray *lanes, GError **error)
+{
+    const guint count = CLAMP(lanes->len / LANES_PER_THREAD, 1, MOST_THREADS);
+    Share shares[MOST_THREADS] = {{lanes, 0, count, NULL}};
+
+    for (guint i = 1; i < count; i++) {
+        shares[i] = (Share){lanes, i, count, NULL};
+        shares[i].thread = g_thread_new("sync", sync_share, &shares[i]);
+    }
+    g_autoptr(GError) failure = sync_share(&shares[0]);
+    for (guint i = 1; i < count; i++) {
+        g_autoptr(GError) other = g_thread_join(shares[i].thread);
+        failure = failure != NULL ? failure : g_steal_pointer(&other);
+    }
+    return failure == NULL || error_pass(error, &failure);
 }

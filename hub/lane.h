@@ -16,3 +16,6 @@ typedef struct {
 /* Purges each Lane, all of which lie in `directory`. Drops a spoke that is further behind than the cap, and while the
  * disk is at its floor, those that are away or stuck, if that makes room. A dropped spoke is loaded afresh. */
 MUST_CHECK bool lanes_purge(const GPtrArray *lanes, const char *directory, const ConfigTrail *config, GError **error);
+
+/* Syncs each Lane's trail; where there are many, on a few threads at once. */
+MUST_CHECK bool lanes_sync(const GPtrArray *lanes, GError **error);

@@ -11,6 +11,12 @@ enum {
     LARGEST_BLOCK_BYTES = 256 << 10
 };
 
+/* A start reads each trail's last segment, and so does each spoke's subscription. */
+enum {
+    ALL_LAST_SEGMENTS_BYTES = 1 << 30,
+    SMALLEST_SEGMENT_BYTES = 1 << 20
+};
+
 struct Outbound {
     char *directory;
     const ConfigTrail *config;
@@ -35,7 +41,7 @@ static void lane_free(void *data)
     g_free(lane);
 }
 
-static Lane *open_lane(Outbound *outbound, const char *spoke, uint64_t sequence, GError **error)
+static Lane *open_lane(Outbound *outbound, const char *spoke, uint64_t sequence, size_t spoke_count, GError **error)
 {
     g_autofree char *directory = g_build_filename(outbound->directory, spoke, NULL);
 
@@ -43,7 +49,10 @@ static Lane *open_lane(Outbound *outbound, const char *spoke, uint64_t sequence,
         error_set(error, ERROR_PROBLEM, "a cut names the spoke \"%s\", which no file can", spoke);
         return NULL;
     }
-    TrailWriter *writer = trail_writer_open_at(directory, outbound->config, sequence, error);
+    ConfigTrail config = *outbound->config;
+    config.segment_bytes =
+        MIN(config.segment_bytes, MAX(ALL_LAST_SEGMENTS_BYTES / spoke_count, SMALLEST_SEGMENT_BYTES));
+    TrailWriter *writer = trail_writer_open_at(directory, &config, sequence, error);
     if (writer == NULL) {
         return NULL;
     }
@@ -73,7 +82,7 @@ static bool restore_lanes(Outbound *outbound, const Pb__Checkpoint *checkpoint, 
 {
     for (size_t i = 0; i < checkpoint->n_ends; i++) {
         const Pb__OutboundEnd *end = checkpoint->ends[i];
-        Lane *lane = open_lane(outbound, end->spoke, end->sequence, error);
+        Lane *lane = open_lane(outbound, end->spoke, end->sequence, checkpoint->n_ends, error);
         if (lane == NULL || !packer_gap(&lane->packer, end->follows, error)) {
             return false;
         }
@@ -119,7 +128,7 @@ Packer *const *outbound_serve(Outbound *outbound, const Pb__Plan *plan, uint64_t
     g_ptr_array_set_size(outbound->packers, 0);
     for (size_t i = 0; i < plan->n_spokes; i++) {
         Lane *lane = g_hash_table_lookup(outbound->by_spoke, plan->spokes[i]->name);
-        lane = lane != NULL ? lane : open_lane(outbound, plan->spokes[i]->name, 0, error);
+        lane = lane != NULL ? lane : open_lane(outbound, plan->spokes[i]->name, 0, plan->n_spokes, error);
         if (lane == NULL || (!lane->is_served && !packer_gap(&lane->packer, sequence, error))) {
             return NULL;
         }
@@ -183,14 +192,11 @@ static Pb__OutboundEnd *describe_end(const Lane *lane)
 
 bool outbound_sync(Outbound *outbound, Pb__Checkpoint *checkpoint, GError **error)
 {
-    if (!outbound_flush(outbound, error)) {
+    if (!outbound_flush(outbound, error) || !lanes_sync(outbound->lanes, error)) {
         return false;
     }
     for (guint i = 0; i < outbound->lanes->len; i++) {
         const Lane *lane = outbound->lanes->pdata[i];
-        if (!trail_writer_sync(lane->writer, error)) {
-            return false;
-        }
         if (lane->is_served) {
             MESSAGE_APPEND(checkpoint, ends, describe_end(lane));
         }

@@ -27,22 +27,30 @@ bool whereabouts_has_slot(Database *database, const char *source, bool *has_slot
     return slot != NULL;
 }
 
-bool whereabouts_is_origin(Database *database, const char *source, const Pb__Origin *origin, bool *is_origin,
-                           GError **error)
+/* Targets store it: what goes into it must not change between releases. */
+uint64_t whereabouts_hash(const char *system, const char *slot)
+{
+    g_autofree char *text = g_strconcat(system, " ", slot, NULL);
+    return XXH3_64bits(text, strlen(text));
+}
+
+bool whereabouts_is_source(Database *database, const char *source, uint64_t hash, bool *is_source, GError **error)
 {
     /* The slot comes first, since a provider may withhold pg_control_system(). */
-    const bool asked = whereabouts_has_slot(database, source, is_origin, error);
+    const bool asked = whereabouts_has_slot(database, source, is_source, error);
 
-    if (!*is_origin) {
+    if (!*is_source) {
         return asked;
     }
-    g_autoptr(PGresult) same = database_query(
-        database,
-        "SELECT FROM pg_control_system(), pg_replication_slots WHERE slot_name = $1 AND database = current_database() "
-        "AND (system_identifier - $2::numeric) % 18446744073709551616 = 0",
-        PARAMETERS(origin->slot, origin->system), error);
-    *is_origin = PQntuples(same) > 0;
-    return same != NULL;
+    g_autofree char *slot = slot_name(database, source, error);
+    g_autoptr(PGresult) control =
+        slot != NULL ? database_query(database, "SELECT system_identifier FROM pg_control_system()", NULL, error)
+                     : NULL;
+    /* IDENTIFY_SYSTEM prints it without a sign. */
+    g_autofree char *system =
+        control != NULL ? g_strdup_printf("%" G_GUINT64_FORMAT, (uint64_t)result_integer(control, 0, 0)) : NULL;
+    *is_source = system != NULL && whereabouts_hash(system, slot) == hash;
+    return system != NULL;
 }
 
 char *whereabouts_read(Database *database, GError **error)

@@ -2,15 +2,16 @@
 #pragma once
 
 #include "postgres/database.h"
-#include "proto/plan.pb-c.h"
 
 /* The name of both the slot and the publication. Slots belong to the whole cluster, so it includes the database. */
 char *slot_name(Database *database, const char *source, GError **error);
 
 /* Whether this database is prepared as a source of that name. A copy of it has no slot. */
 MUST_CHECK bool whereabouts_has_slot(Database *database, const char *source, bool *has_slot, GError **error);
-/* Whether it is the very one that a trail of `source` is read from. */
-MUST_CHECK bool whereabouts_is_origin(Database *database, const char *source, const Pb__Origin *origin, bool *is_origin,
+/* Names a source's database, by its server's system identifier and its slot. A failover keeps both. */
+uint64_t whereabouts_hash(const char *system, const char *slot);
+/* Whether this is the very database that has that hash, and still has its slot. */
+MUST_CHECK bool whereabouts_is_source(Database *database, const char *source, uint64_t hash, bool *is_source,
                                       GError **error);
 
 /* Equal for two connections to one database, unless its server restarts in between. A copy has another, though it

@@ -6,7 +6,6 @@ struct CutViews {
     const Pb__Cut *cut;
     Pb__Plan *plan;
     uint64_t *hashes; /* for each table, for each spoke */
-    Pb__Origin origin;
     Pb__Cut view;
 };
 
@@ -111,11 +110,6 @@ CutViews *cut_views_new(const Pb__Cut *cut)
 
     views->cut = cut;
     views->plan = MESSAGE_NEW(plan);
-    pb__origin__init(&views->origin);
-    if (cut->origin != NULL) {
-        views->origin.system = cut->origin->system;
-        views->origin.slot = cut->origin->slot;
-    }
     views->hashes = g_new(uint64_t, plan->n_tables * plan->n_spokes + 1);
     for (size_t i = 0; i < plan->n_tables; i++) {
         MESSAGE_APPEND(views->plan, tables, public_part(plan->tables[i]));
@@ -141,7 +135,7 @@ const Pb__Cut *cut_views_for(CutViews *views, size_t spoke)
 
     pb__cut__init(&views->view);
     views->view.plan = views->plan;
-    views->view.origin = &views->origin;
+    views->view.database = cut->database;
     views->view.follows_prepare = cut->follows_prepare;
     views->view.snapshot = cut_load(cut, cut->plan->spokes[spoke]->name) != NULL ? cut->snapshot : 0;
     return &views->view;

@@ -8,14 +8,10 @@
 
 static bool check_apart(Ledger *ledger, const Pb__Cut *cut, GError **error)
 {
-    const Pb__Origin *origin = cut->origin;
     bool is_source = false;
 
-    if (origin == NULL) {
-        return error_set(error, ERROR_CORRUPT, "a cut does not say where it was read");
-    }
     if (pipeline_drain(ledger->pipeline, error) == NULL ||
-        !whereabouts_is_origin(ledger->database, ledger->source, origin, &is_source, error)) {
+        !whereabouts_is_source(ledger->database, ledger->source, cut->database, &is_source, error)) {
         return false;
     }
     if (is_source) {
@@ -57,15 +53,15 @@ bool provenance_check(Ledger *ledger, uint64_t hub, const Pb__Cut *cut, GError *
         return false;
     }
     g_autofree char *own_hub = g_strdup_printf("%016" PRIx64, hub);
-    g_autofree char *origin = g_strconcat(cut->origin->system, " ", cut->origin->slot, NULL);
+    g_autofree char *origin = g_strdup_printf("%016" PRIx64, cut->database);
     /* The lock has the second of two that start together see the first one's record. */
-    g_autoptr(PGresult) rival = ledger_query(
-        ledger,
-        "WITH record AS (SELECT hub, origin FROM trailhub.positions WHERE source = $1 FOR UPDATE), "
-        "claim AS (UPDATE trailhub.positions SET hub = $2, origin = $3 FROM record WHERE source = $1 "
-        "AND (record.hub IS NULL OR (record.hub = $2) <> (record.origin = $3))) "
-        "SELECT FROM record WHERE hub <> $2 AND origin <> $3",
-        PARAMETERS(ledger->source, own_hub, origin), error);
+    g_autoptr(PGresult) rival =
+        ledger_query(ledger,
+                     "WITH record AS (SELECT hub, origin FROM trailhub.positions WHERE source = $1 FOR UPDATE), "
+                     "claim AS (UPDATE trailhub.positions SET hub = $2, origin = $3 FROM record WHERE source = $1 "
+                     "AND (record.hub IS NULL OR (record.hub = $2) <> (record.origin = $3))) "
+                     "SELECT FROM record WHERE hub <> $2 AND origin <> $3",
+                     PARAMETERS(ledger->source, own_hub, origin), error);
 
     if (PQntuples(rival) == 0) {
         return rival != NULL;

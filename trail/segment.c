@@ -13,6 +13,7 @@ enum {
     MAGIC_BYTES = sizeof MAGIC - 1,
     FORMAT_BYTES = 2,
     HEADER_BYTES = MAGIC_BYTES + 2 * FORMAT_BYTES,
+    OPENING_BYTES = 4 << 10, /* recovery reads no more of most segments */
     READ_BYTES = 64 << 10
 };
 
@@ -204,8 +205,8 @@ bool segment_scan_peek(SegmentScan *scan, uint64_t limit, const Block **block, G
         if (*block != NULL || before >= limit) {
             return true;
         }
-        if (!read_bytes(scan, &scan->read_offset, MIN(limit - before, READ_BYTES), block_stream_input(&scan->stream),
-                        error)) {
+        const size_t length = MIN(limit - before, before == HEADER_BYTES ? OPENING_BYTES : READ_BYTES);
+        if (!read_bytes(scan, &scan->read_offset, length, block_stream_input(&scan->stream), error)) {
             return false;
         }
         if (scan->read_offset == before) {

@@ -1,6 +1,4 @@
 """A hub with many spokes, all played by the program in tests/swarm, and a real source."""
-from pathlib import Path
-
 from support.deployment import Deployment, Process
 from support.host import Failure
 from support.postgres import Database
@@ -26,7 +24,7 @@ class Swarm:
         deployment.config["spokes"] = {f"site{region}": {"vars": {"region": region}} for region in range(spokes)}
 
     def start(self) -> Process:
-        program: Path = self.deployment.binary.with_name("swarm")
+        program = self.deployment.binary.with_name("swarm")
         self.process = self.deployment.start(self.deployment.config_path.name, program=program)
         return self.process
 

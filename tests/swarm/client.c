@@ -130,7 +130,6 @@ static bool take_changes(Client *client, const Block *block, GPtrArray *parts, G
     if (block->head.through.sequence > client->position.sequence) {
         client->position = block->head.through;
     }
-    report(client, NULL);
     return true;
 }
 
@@ -148,7 +147,14 @@ static bool follow(void *context, Runner *runner, GError **error)
     }
     g_autoptr(TrailReceiver) receiver =
         trail_receiver_open(link, runner_latch(runner), client->source, &client->position);
-    while (trail_receiver_next(receiver, WAIT_FOREVER, &block, error)) {
+    while (trail_receiver_next(receiver, block != NULL ? 0 : WAIT_FOREVER, &block, error)) {
+        /* Where a spoke would commit. */
+        if (block == NULL) {
+            report(client, NULL);
+            trail_receiver_acknowledge(receiver, &client->position);
+            runner_recovered(runner);
+            continue;
+        }
         if (client->replica != NULL &&
             (block->head.through.epoch != client->position.epoch || block->head.after > client->position.sequence)) {
             return error_set(error, ERROR_PROBLEM, "the trail has a gap");
@@ -157,8 +163,6 @@ static bool follow(void *context, Runner *runner, GError **error)
                                     : take_changes(client, block, parts, error))) {
             return false;
         }
-        trail_receiver_acknowledge(receiver, &client->position);
-        runner_recovered(runner);
     }
     return false;
 }

@@ -4,7 +4,7 @@ import re
 from support.host import threads
 from support.swarm import Swarm
 
-SPOKES = 50
+SPOKES = 64
 
 
 def limited_to(files):
