@@ -6,7 +6,7 @@ from pathlib import Path
 from support.deployment import PROJECT
 from support.host import Failure
 
-NSPAWN = ("systemd-nspawn", "--quiet", "--register=no", "--keep-unit", "--link-journal=no")
+NSPAWN = ("systemd-nspawn", "--quiet", "--register=no", "--keep-unit", "--link-journal=no", "--timezone=off")
 
 
 def run(*command: str | Path, script: str = "", seconds: int = 1800) -> str:

@@ -38,7 +38,7 @@ class Namespace(Host):
         _ip(f"netns add {self._name}")
         self._exists = True
         _ip(f"link add {self._cable} up type veth peer name eth0 address {self._hardware_address} netns {self._name}")
-        _ip(f"address add {self.address}/24 dev eth0", "link set eth0 up", namespace=self._name)
+        _ip(f"address add {self.address}/24 dev eth0", "link set eth0 up", "link set lo up", namespace=self._name)
 
     def plug_in(self) -> None:
         _ip(f"link set {self._cable} master switch")
