@@ -25,6 +25,10 @@ bool owner_become(const char *directory, GError **error)
         error_from_errno(error, "%s belongs to %s, and root cannot become that user", directory, account->pw_name);
         return error_hint(error, "run trailhub as %s", account->pw_name);
     }
+    if (access(directory, X_OK) != 0) {
+        error_from_errno(error, "trailhub acts as %s, who owns %s but cannot enter it", account->pw_name, directory);
+        return error_hint(error, "move it to where that user can, or give it to root");
+    }
     /* libpq looks for passwords and certificates there, and fails on a directory that it may not enter. */
     g_setenv("HOME", account->pw_dir, TRUE);
     return true;

@@ -8,7 +8,7 @@ from support.host import Failure, wait_until
 
 INSTALL, ONE_HOST, ON_HUB, ON_SOURCE, AT_SITE, ON_HUB_AGAIN = examples("docs/deploy.md", "sh")
 (HUB_FILE,) = examples("docs/deploy.md", "yaml")
-UNITS = "trailhub trailhub-hub trailhub-capture@hq trailhub-spoke@eu"
+UNITS = "trailhub.service trailhub-hub.service trailhub-capture@hq.service trailhub-spoke@eu.service"
 SHOP = """
 create table customer (id int primary key, country text);
 create table product (id int primary key, name text);

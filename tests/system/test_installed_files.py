@@ -50,9 +50,11 @@ def test_bash_completes_commands_their_options_and_paths(rig):
 
 @pytest.mark.skipif(SERVER_USER is None, reason="needs root")
 def test_root_leaves_only_files_that_the_owner_of_data_dir_can_read(rig):
-    rig.directory.chmod(0o755)
     rig.data.mkdir()
     shutil.chown(rig.data, SERVER_USER)
     # LeakSanitizer cannot attach to a process that has changed its user.
-    rig.start("certs", "init", environment={"ASAN_OPTIONS": "detect_leaks=0"}).finish()
+    rig.environment["ASAN_OPTIONS"] = "detect_leaks=0"
+    assert f"acts as {SERVER_USER}" in rig.command("certs", "init", expect=1).stderr
+    rig.directory.chmod(0o755)
+    rig.command("certs", "init")
     assert {path.owner() for path in rig.data.rglob("*")} == {SERVER_USER}
