@@ -14,6 +14,9 @@ static BIO *open_file(const char *path, GError **error)
         const int cause = ERR_GET_REASON(ERR_peek_error());
         ERR_clear_error();
         error_set(error, cause == ENOENT ? ERROR_RETRY : ERROR_PROBLEM, "cannot read %s: %s", path, g_strerror(cause));
+        if (cause == EACCES) {
+            error_hint(error, "give the node's directory and its files to the user of data_dir, with chown -R");
+        }
     }
     return file;
 }

@@ -58,3 +58,6 @@ def test_root_leaves_only_files_that_the_owner_of_data_dir_can_read(rig):
     rig.directory.chmod(0o755)
     rig.command("certs", "init")
     assert {path.owner() for path in rig.data.rglob("*")} == {SERVER_USER}
+
+    shutil.chown(rig.data / "certs/operator", "root")
+    assert "chown -R" in rig.command("status", expect=1).stderr
