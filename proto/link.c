@@ -183,8 +183,21 @@ bool link_unexpected(const Pb__Frame *frame, GError **error)
     return error_set(error, ERROR_PROBLEM, "a frame of kind %s is not allowed here", frame_kind(frame));
 }
 
+static void greet(Link *link)
+{
+    Pb__Hello hello = PB__HELLO__INIT;
+
+    hello.protocol = PROTOCOL_VERSION;
+    hello.release = TRAILHUB_VERSION;
+    LINK_SEND(link, HELLO, hello, &hello);
+}
+
 static bool take_greeting(Link *link, const Pb__Frame *frame, GError **error)
 {
+    /* The hub speaks first. Had it refused our certificate, a write would fail before its alert was read. */
+    if (link->role != ROLE_HUB) {
+        greet(link);
+    }
     if (frame->body_case != PB__FRAME__BODY_HELLO) {
         return link_unexpected(frame, error);
     }
@@ -293,11 +306,10 @@ static void on_event(struct bufferevent *connection, short events, void *context
 
     if ((events & BEV_EVENT_CONNECTED) != 0) {
         const int on = 1;
-        Pb__Hello hello = PB__HELLO__INIT;
-        hello.protocol = PROTOCOL_VERSION;
-        hello.release = TRAILHUB_VERSION;
         setsockopt(bufferevent_getfd(connection), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
-        LINK_SEND(link, HELLO, hello, &hello);
+        if (link->role == ROLE_HUB) {
+            greet(link);
+        }
         return;
     }
     describe_failure(connection, &cause);
