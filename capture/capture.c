@@ -200,7 +200,7 @@ static bool set_site_up(Capture *capture, const Config *config, const ConfigSour
 
 Capture *capture_start(Loop *loop, const Config *config, const ConfigSource *source, GError **error)
 {
-    static const LinkHandlers handlers = {on_opened, on_received, on_drained, on_closed};
+    static const LinkHandlers handlers = {on_opened, on_received, on_drained, on_closed, NULL};
     const Identity identity = identity_of(ROLE_CAPTURE, source->name);
     Capture *capture = g_new0(Capture, 1);
 

@@ -80,7 +80,7 @@ static void on_timeout(void *context)
 
 Pb__Frame *client_ask(const Config *config, const Exchange *exchange, GError **error)
 {
-    static const LinkHandlers handlers = {on_opened, on_received, NULL, on_closed};
+    static const LinkHandlers handlers = {on_opened, on_received, NULL, on_closed, NULL};
     const Identity identity = identity_of(ROLE_OPERATOR, NULL);
     Client client = {.exchange = exchange, .loop = loop_new(), .started_ms = clock_ms()};
     Dialer *dialer = exchange->pin != NULL ? dialer_new_guest(client.loop, config, exchange->pin, &handlers, &client)

@@ -13,6 +13,13 @@ enum {
     LONGEST_RETRY_MS = 10000,
 };
 
+/* Shipping a block costs the same however little it holds. So after a flush to many spokes the next one waits, and
+ * commits that reach a thousand share their blocks instead of swamping the loop. */
+enum {
+    UNPACED_BLOCKS = 32,
+    BLOCKS_PER_MS = 4
+};
+
 struct Intake {
     JunctionOptions options;
     Alarm *news;
@@ -34,6 +41,7 @@ typedef struct {
     Junction *junction;
     TrailReceiver *receiver; /* NULL while there is no link */
     int64_t flush_due_ms;    /* 0 if nothing waits */
+    int64_t rested_ms;       /* when the pause after the last flush ends */
     bool has_sequel;         /* the last block said so */
     int64_t checkpoint_due_ms;
 } Shift;
@@ -154,10 +162,19 @@ static bool make_room(Shift *shift, GError **error)
            (checkpoint(shift, error) && junction_await_room(shift->junction, shift->intake->latch, error));
 }
 
+static bool flush(Shift *shift, GError **error)
+{
+    const int64_t paced_blocks = (int64_t)junction_unflushed(shift->junction) - UNPACED_BLOCKS;
+
+    shift->flush_due_ms = 0;
+    shift->rested_ms = clock_ms() + CLAMP(paced_blocks / BLOCKS_PER_MS, 0, LINGER_MS);
+    return junction_flush(shift->junction, error);
+}
+
 static bool take_turn(Shift *shift, GError **error)
 {
     const int64_t quiet_at_ms = clock_ms() + QUIET_MS;
-    const int64_t flush_in_ms = shift->has_sequel ? clock_until(shift->flush_due_ms) : 0;
+    const int64_t flush_in_ms = clock_until(shift->has_sequel ? shift->flush_due_ms : shift->rested_ms);
     const Block *block = NULL;
 
     if (!receive(shift, shift->flush_due_ms != 0 ? flush_in_ms : QUIET_MS, &block, error)) {
@@ -171,11 +188,8 @@ static bool take_turn(Shift *shift, GError **error)
             return false;
         }
     }
-    if (block == NULL || clock_ms() >= shift->flush_due_ms) {
-        shift->flush_due_ms = 0;
-        if (!junction_flush(shift->junction, error)) {
-            return false;
-        }
+    if ((block == NULL || clock_ms() >= shift->flush_due_ms) && !flush(shift, error)) {
+        return false;
     }
     const bool is_quiet = block == NULL && clock_ms() >= quiet_at_ms;
     return (!is_quiet && clock_ms() < shift->checkpoint_due_ms && !junction_needs_checkpoint(shift->junction)) ||

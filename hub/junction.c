@@ -263,6 +263,11 @@ bool junction_flush(Junction *junction, GError **error)
     return outbound_flush(junction->outbound, error);
 }
 
+size_t junction_unflushed(const Junction *junction)
+{
+    return outbound_unflushed(junction->outbound);
+}
+
 Position junction_position(const Junction *junction)
 {
     return junction->routed;

@@ -45,6 +45,8 @@ MUST_CHECK bool junction_receive(Junction *junction, const Block *block, GError 
 /* Routes every whole transaction received so far. Spokes see them as their blocks fill, or after junction_flush(). */
 MUST_CHECK bool junction_route(Junction *junction, Latch *latch, GError **error);
 MUST_CHECK bool junction_flush(Junction *junction, GError **error);
+/* As outbound_unflushed(). */
+size_t junction_unflushed(const Junction *junction);
 /* The last transaction that was routed. */
 Position junction_position(const Junction *junction);
 /* Whether so much has come that the trails must be purged to stay within their cap. */

@@ -156,6 +156,16 @@ GHashTable *outbound_trails(const Outbound *outbound)
     return trails;
 }
 
+size_t outbound_unflushed(const Outbound *outbound)
+{
+    size_t count = 0;
+
+    for (guint i = 0; i < outbound->lanes->len; i++) {
+        count += packer_has_commits(&((Lane *)outbound->lanes->pdata[i])->packer);
+    }
+    return count;
+}
+
 bool outbound_flush(Outbound *outbound, GError **error)
 {
     for (guint i = 0; i < outbound->lanes->len; i++) {

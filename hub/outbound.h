@@ -20,6 +20,8 @@ Packer *const *outbound_serve(Outbound *outbound, const Pb__Plan *plan, uint64_t
 /* A table from each served spoke's name to its Trail, which owns both. */
 GHashTable *outbound_trails(const Outbound *outbound);
 
+/* How many spokes a flush would give a block. */
+size_t outbound_unflushed(const Outbound *outbound);
 /* Lets the spokes see every whole transaction. */
 MUST_CHECK bool outbound_flush(Outbound *outbound, GError **error);
 /* Tells every spoke that some of what lies up to `position` is missing. */

@@ -354,17 +354,25 @@ static void end_peer(void *context, const GError *cause)
     peer_free(peer);
 }
 
-static void on_closed(void *context, Link *link, const GError *cause)
+static void on_closed(void *context, Link *link G_GNUC_UNUSED, const GError *cause)
 {
-    if (link_is_mismatched(link)) {
-        estate_note_mismatch(((Peer *)context)->estate, link_peer(link), cause);
-    }
     end_peer(context, cause);
+}
+
+/* A revoked certificate must have no say in `status` or `wait`. */
+static void on_mismatched(void *context, Link *link, const GError *cause)
+{
+    const Peer *peer = context;
+    g_autoptr(GError) failure = NULL;
+
+    if (link_peer(link)->role != ROLE_GUEST && warden_check(peer->peers->warden, link, &failure)) {
+        estate_note_mismatch(peer->estate, link_peer(link), cause);
+    }
 }
 
 void peers_accept(void *context, evutil_socket_t fd, const char *address)
 {
-    static const LinkHandlers handlers = {on_opened, on_received, on_drained, on_closed};
+    static const LinkHandlers handlers = {on_opened, on_received, on_drained, on_closed, on_mismatched};
     Peers *peers = context;
     Peer *peer = g_new(Peer, 1);
 

@@ -176,11 +176,16 @@ static void offer_renewal(const Warden *warden, Link *link, Pass *pass)
     log_error("hub", what, failure);
 }
 
+bool warden_check(const Warden *warden, const Link *link, GError **error)
+{
+    return records_check(warden->data_dir, link_peer(link), certificate_validity(link_peer_certificate(link)), error);
+}
+
 bool warden_review(Warden *warden, Link *link, Pass *pass, GError **error)
 {
     const Validity shown = certificate_validity(link_peer_certificate(link));
 
-    if (!records_check(warden->data_dir, link_peer(link), shown, error)) {
+    if (!warden_check(warden, link, error)) {
         return false;
     }
     if (pass->validity.until == 0) {

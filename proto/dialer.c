@@ -21,9 +21,9 @@ struct Dialer {
     const LinkHandlers *handlers;
     void *context;
     const Pin *pin; /* for a guest */
-Link *link;
-unsigned address_index; /* among those that the hub's name has */
-bool has_more_addresses;
+    Link *link;
+    unsigned address_index; /* among those that the hub's name has */
+    bool has_more_addresses;
     Alarm *redial;
     unsigned failures;
     int64_t opened_ms; /* 0 unless the link is open */
@@ -107,7 +107,7 @@ static void on_closed(void *context, Link *link, const GError *cause)
 
 static bool dial(Dialer *dialer, GError **error)
 {
-    static const LinkHandlers handlers = {on_opened, on_received, on_drained, on_closed};
+    static const LinkHandlers handlers = {on_opened, on_received, on_drained, on_closed, NULL};
 
     /* Made for each try, since the files may have been replaced. */
     g_autoptr(SSL_CTX) tls = dialer->pin != NULL ? tls_guest_context_new(dialer->pin, error)
@@ -162,7 +162,7 @@ void dialer_free(Dialer *dialer)
         link_close(dialer->link);
         link_unref(dialer->link);
     }
-    
+
     alarm_free(dialer->redial);
     g_free(dialer->logged_cause);
     g_free(dialer->who);

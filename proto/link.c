@@ -26,7 +26,6 @@ struct Link {
     Role role; /* of this end */
     Identity peer;
     bool is_open;
-    bool is_mismatched;
     GError *refusal;
     Alarm *tick;
     int64_t deadline_ms; /* when the link is given up, unless the peer is heard before */
@@ -173,11 +172,6 @@ X509 *link_peer_certificate(const Link *link)
     return link->connection != NULL ? SSL_get0_peer_certificate(bufferevent_openssl_get_ssl(link->connection)) : NULL;
 }
 
-bool link_is_mismatched(const Link *link)
-{
-    return link->is_mismatched;
-}
-
 bool link_unexpected(const Pb__Frame *frame, GError **error)
 {
     return error_set(error, ERROR_PROBLEM, "a frame of kind %s is not allowed here", frame_kind(frame));
@@ -192,6 +186,19 @@ static void greet(Link *link)
     LINK_SEND(link, HELLO, hello, &hello);
 }
 
+static bool refuse_version(Link *link, const Pb__Hello *hello, GError **error)
+{
+    error_set(error, ERROR_PROBLEM,
+              "the protocol versions differ: the %s, trailhub %s, speaks %d, and the %s, trailhub %.32s, speaks %u",
+              role_name(link->role), TRAILHUB_VERSION, PROTOCOL_VERSION, role_name(link->peer.role), hello->release,
+              hello->protocol);
+    error_hint(error, "install the same release at both ends");
+    if (link->handlers->mismatched != NULL) {
+        link->handlers->mismatched(link->context, link, *error);
+    }
+    return false;
+}
+
 static bool take_greeting(Link *link, const Pb__Frame *frame, GError **error)
 {
     /* The hub speaks first. Had it refused our certificate, a write would fail before its alert was read. */
@@ -201,17 +208,11 @@ static bool take_greeting(Link *link, const Pb__Frame *frame, GError **error)
     if (frame->body_case != PB__FRAME__BODY_HELLO) {
         return link_unexpected(frame, error);
     }
-    if (frame->hello->protocol != PROTOCOL_VERSION) {
-        link->is_mismatched = tls_peer_identity(bufferevent_openssl_get_ssl(link->connection), &link->peer, NULL);
-        error_set(error, ERROR_PROBLEM,
-                  "the protocol versions differ: the %s, trailhub %s, speaks %d, and the %s, trailhub %.32s, speaks %u",
-                  role_name(link->role), TRAILHUB_VERSION, PROTOCOL_VERSION,
-                  link->is_mismatched ? role_name(link->peer.role) : "peer", frame->hello->release,
-                  frame->hello->protocol);
-        return error_hint(error, "install the same release at both ends");
-    }
     if (!tls_peer_identity(bufferevent_openssl_get_ssl(link->connection), &link->peer, error)) {
         return false;
+    }
+    if (frame->hello->protocol != PROTOCOL_VERSION) {
+        return refuse_version(link, frame->hello, error);
     }
     link->is_open = true;
     link->handlers->opened(link->context, link);

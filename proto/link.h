@@ -28,6 +28,8 @@ typedef struct {
     void (*drained)(void *context, Link *link);
     /* The last call, also for a link that never opened. The cause is ERROR_RETRY unless one end refused the other. */
     void (*closed)(void *context, Link *link, const GError *cause);
+    /* In place of `opened`: the peer is known, but speaks another protocol and is about to be refused. Optional. */
+    void (*mismatched)(void *context, Link *link, const GError *cause);
 } LinkHandlers;
 
 /* Both return a reference. Only the hub accepts, and it ends a link that outstays GREETING_MS itself. */
@@ -48,8 +50,6 @@ void link_probe(Link *link);
 const Identity *link_peer(const Link *link);
 /* Borrowed. NULL for a guest, and once the link is closed. */
 X509 *link_peer_certificate(const Link *link);
-/* Whether it was refused for its version of the protocol, and link_peer() is known. */
-bool link_is_mismatched(const Link *link);
 /* Whether little enough is waiting to be written that bulk data may be added. */
 bool link_has_room(Link *link);
 /* For a `received` handler's default case. */

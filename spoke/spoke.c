@@ -185,7 +185,7 @@ static void on_closed(void *context, Link *link G_GNUC_UNUSED, const GError *cau
 
 Spoke *spoke_start(Loop *loop, const Config *config, const ConfigSpoke *own, size_t neighbours, GError **error)
 {
-    static const LinkHandlers handlers = {on_opened, on_received, NULL, on_closed};
+    static const LinkHandlers handlers = {on_opened, on_received, NULL, on_closed, NULL};
     const Identity identity = identity_of(ROLE_SPOKE, own->name);
     Dsn *dsn = dsn_resolve(config, &own->dsn, error);
 

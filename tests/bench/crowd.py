@@ -1,5 +1,4 @@
 """What one hub needs for very many spokes, and how soon they are back after its restart."""
-import itertools
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -14,7 +13,7 @@ from support.swarm import Swarm
 ACCOUNTS = 500  # for each spoke
 PRICES = 2000
 REWRITES = 5
-WRITE_PAUSE_SECONDS = 0.1
+WRITE_PAUSE_SECONDS = 0.02
 STEADY_SECONDS = 20
 MB = 1 << 20
 
@@ -69,15 +68,16 @@ class Trial:
             self.catch_up()
 
     def stream(self) -> None:
-        start, used = time.monotonic(), cpu_seconds(self.hub.pid)
+        start, used, written = time.monotonic(), cpu_seconds(self.hub.pid), self.swarm.writes
         while time.monotonic() < start + STEADY_SECONDS:
             with self.timing("slowest status"):
                 self.deployment.command("status")
             with self.timing("slowest wait"):
                 self.catch_up()
             time.sleep(1)
-        self.note("hub's CPU meanwhile (% of a core)",
-                  100 * (cpu_seconds(self.hub.pid) - used) / (time.monotonic() - start))
+        seconds = time.monotonic() - start
+        self.note("commits a second meanwhile", (self.swarm.writes - written) / seconds)
+        self.note("hub's CPU meanwhile (% of a core)", 100 * (cpu_seconds(self.hub.pid) - used) / seconds)
 
     def restart(self, how: str, end: Callable[[Process], None]) -> None:
         self.sample()
@@ -92,19 +92,14 @@ class Trial:
 def measure(spokes: int) -> dict[str, float]:
     with closing(Cluster()) as cluster, closing(Deployment(default_binary())) as deployment:
         trial = Trial(Swarm(deployment, cluster.create_database("hq"), spokes, ACCOUNTS, PRICES))
-        turns = itertools.count()
-
-        def write() -> None:
-            trial.swarm.write(next(turns))
-
-        with Repeater(write, WRITE_PAUSE_SECONDS):
+        with Repeater(trial.swarm.write, WRITE_PAUSE_SECONDS):
             trial.begin()
             trial.stream()
         with trial.timing(f"{REWRITES} updates of every price"):
             for _ in range(REWRITES):
                 trial.swarm.rewrite_prices()
             trial.catch_up()
-        with Repeater(write, WRITE_PAUSE_SECONDS):
+        with Repeater(trial.swarm.write, WRITE_PAUSE_SECONDS):
             trial.restart("SIGTERM", Process.stop)
             trial.restart("kill -9", Process.kill)
         trial.swarm.finish()

@@ -13,6 +13,7 @@ class Swarm:
     def __init__(self, deployment: Deployment, source: Database, spokes: int, accounts: int, prices: int) -> None:
         self.deployment, self.source, self.spokes = deployment, source, spokes
         self.accounts, self.prices = accounts * spokes, prices
+        self.writes = 0
         self.process: Process | None = None
         source.script(f"""
             create table account (id int primary key, region int, balance int, note text);
@@ -28,11 +29,12 @@ class Swarm:
         self.process = self.deployment.start(self.deployment.config_path.name, program=program)
         return self.process
 
-    def write(self, turn: int) -> None:
+    def write(self) -> None:
         """One transaction, which reaches every spoke and moves an account to the next."""
-        self.source.query(f"update price set cents = cents + 1 where id = {turn % self.prices};"
+        self.source.query(f"update price set cents = cents + 1 where id = {self.writes % self.prices};"
                           f"update account set balance = balance + 1, region = (region + 1) % {self.spokes} "
-                          f"where id = {turn * 7919 % self.accounts}")
+                          f"where id = {self.writes * 7919 % self.accounts}")
+        self.writes += 1
 
     def rewrite_prices(self) -> None:
         self.source.query(f"update price set note = {NOISE}")

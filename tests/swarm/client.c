@@ -1,9 +1,14 @@
 #include "tests/swarm/client.h"
 
+#include "base/clock.h"
 #include "proto/dialer.h"
 #include "proto/runner.h"
 #include "tests/swarm/replica.h"
 #include "trail/receiver.h"
+
+enum {
+    LINGER_MS = 1000
+};
 
 struct Client {
     const char *name;
@@ -133,12 +138,22 @@ static bool take_changes(Client *client, const Block *block, GPtrArray *parts, G
     return true;
 }
 
+static bool take_block(Client *client, Link *link, const Block *block, GPtrArray *parts, GError **error)
+{
+    if (client->replica != NULL &&
+        (block->head.through.epoch != client->position.epoch || block->head.after > client->position.sequence)) {
+        return error_set(error, ERROR_PROBLEM, "the trail has a gap");
+    }
+    return block->head.describes ? take_cut(client, link, block, error) : take_changes(client, block, parts, error);
+}
+
 static bool follow(void *context, Runner *runner, GError **error)
 {
     Client *client = context;
     g_autoptr(Link) link = NULL;
     g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func(part_free);
     const Block *block = NULL;
+    int64_t reported_ms = 0;
 
     while ((link = runner_link(runner)) == NULL) {
         if (!latch_wait(runner_latch(runner), WAIT_FOREVER, error)) {
@@ -148,20 +163,15 @@ static bool follow(void *context, Runner *runner, GError **error)
     g_autoptr(TrailReceiver) receiver =
         trail_receiver_open(link, runner_latch(runner), client->source, &client->position);
     while (trail_receiver_next(receiver, block != NULL ? 0 : WAIT_FOREVER, &block, error)) {
+        if (block != NULL && !take_block(client, link, block, parts, error)) {
+            return false;
+        }
         /* Where a spoke would commit. */
-        if (block == NULL) {
+        if (block == NULL || clock_ms() - reported_ms >= LINGER_MS) {
+            reported_ms = clock_ms();
             report(client, NULL);
             trail_receiver_acknowledge(receiver, &client->position);
             runner_recovered(runner);
-            continue;
-        }
-        if (client->replica != NULL &&
-            (block->head.through.epoch != client->position.epoch || block->head.after > client->position.sequence)) {
-            return error_set(error, ERROR_PROBLEM, "the trail has a gap");
-        }
-        if (!(block->head.describes ? take_cut(client, link, block, error)
-                                    : take_changes(client, block, parts, error))) {
-            return false;
         }
     }
     return false;

@@ -22,11 +22,11 @@ def test_many_spokes_need_no_threads_and_no_more_files_than_the_hub_asks_for(rig
     rig.start_role("capture hq")
     swarm.start()
     rig.wait()
-    swarm.write(1)
+    swarm.write()
     assert threads(rig.roles["hub"].pid) < 10
     assert "open files" not in rig.roles["hub"].stderr
 
     rig.roles["hub"].kill()
-    swarm.write(2)
+    swarm.write()
     rig.start_role("hub", launcher=limited_to(needed))
     swarm.finish()

@@ -1,4 +1,5 @@
 """More than one source, hub or tier."""
+import shutil
 import socket
 import ssl
 from contextlib import closing
@@ -161,6 +162,16 @@ def test_the_hub_status_and_wait_name_an_agent_of_another_protocol(rig, node, ki
     wait_for_line(hub, "refused", "speaks 999")
     rig.start_role(*ROLES[1:])
     rig.wait_for_state(kind, name, "streaming")
+
+
+def test_a_revoked_peer_of_another_protocol_has_no_say_in_status(rig):
+    rig.define(ITEMS, item=BY_ZONE)
+    start_hub(rig)
+    stolen = shutil.copytree(rig.data / "certs/spoke-n", rig.directory / "stolen")
+    rig.command("certs", "revoke", "spoke", "n")
+    with Peer(rig, stolen, greeting(protocol=999)) as peer:
+        assert "speaks 999" in peer.refusal()
+    assert rig.status().spokes["n"]["state"] == "offline"
 
 
 @pytest.mark.parametrize("words", ["status", "wait", "spoke n"])
