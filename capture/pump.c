@@ -164,7 +164,8 @@ static void report(Pump *pump)
         pump->reported_ms = clock_ms();
     }
     /* Not at the start: a stream that fails at some change, or on writing it, would seem to recover with every try. */
-    const bool has_nothing_to_do = pump->read_lsn >= pump->context.server_lsn && pump->packer.current.sequence == pump->context.start.sequence;
+    const bool has_nothing_to_do =
+        pump->read_lsn >= pump->context.server_lsn && pump->packer.current.sequence == pump->context.start.sequence;
     if (!pump->has_recovered && (synced_lsn(pump) > pump->context.start.lsn || has_nothing_to_do)) {
         pump->has_recovered = true;
         runner_recovered(pump->context.runner);

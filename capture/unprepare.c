@@ -58,11 +58,11 @@ void withdrawal_free(Withdrawal *withdrawal)
 
 bool withdrawal_knows(const Withdrawal *withdrawal, const TableName *table, bool *is_known, GError **error)
 {
-    g_autoptr(PGresult) found =
-        database_query(withdrawal->database,
-                       "SELECT FROM pg_namespace n WHERE nspname = $1 AND ($2::name = '' OR EXISTS (SELECT FROM pg_class "
-                       "WHERE relnamespace = n.oid AND relname = $2))",
-                       PARAMETERS(table->schema, table->name != NULL ? table->name : ""), error);
+    g_autoptr(PGresult) found = database_query(
+        withdrawal->database,
+        "SELECT FROM pg_namespace n WHERE nspname = $1 AND ($2::name = '' OR EXISTS (SELECT FROM pg_class "
+        "WHERE relnamespace = n.oid AND relname = $2))",
+        PARAMETERS(table->schema, table->name != NULL ? table->name : ""), error);
 
     *is_known = PQntuples(found) > 0;
     return found != NULL;
@@ -135,8 +135,9 @@ static char *slots_sql(const Withdrawal *withdrawal)
     g_string_append_printf(
         sql, "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name = '%s';\n",
         withdrawal->slot);
-    g_string_append(sql, "SELECT pg_terminate_backend(pid, 5000) FROM pg_replication_slots JOIN pg_stat_activity "
-                         "ON pid = active_pid\n  WHERE temporary AND database = current_database() AND application_name = ");
+    g_string_append(sql,
+                    "SELECT pg_terminate_backend(pid, 5000) FROM pg_replication_slots JOIN pg_stat_activity "
+                    "ON pid = active_pid\n  WHERE temporary AND database = current_database() AND application_name = ");
     quote_literal(sql, application);
     return g_string_free(g_string_append(sql, ";\n"), FALSE);
 }

@@ -48,7 +48,8 @@ void feeders_add(Feeders *feeders, const char *source, const GPtrArray *tables, 
     for (guint i = 0; i < tables->len; i++) {
         const CatalogTable *table = tables->pdata[i];
         if (table->is_logged_table && !table->spec->skip) {
-            claim(feeders, source, &(TableName){table->table->schema, table->table->name}, table->spec->place, findings);
+            claim(feeders, source, &(TableName){table->table->schema, table->table->name}, table->spec->place,
+                  findings);
         }
     }
 }
