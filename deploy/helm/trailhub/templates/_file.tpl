@@ -1,0 +1,18 @@
+{{/* The hub's file. The chart's part comes last, so that line numbers in errors are those of the user's file. */}}
+{{- define "trailhub.file" -}}
+{{- $text := required "there is no configuration: add --set-file config=trailhub.yaml" .Values.config }}
+{{- range list "hub" "data_dir" }}
+{{- if regexMatch (printf "(?m)^%s *:" .) $text }}
+{{- fail (printf "config has `%s:`, which the chart sets: take it out of the file" .) }}
+{{- end }}
+{{- end }}
+{{- $text }}
+hub:
+  listen: 0.0.0.0:7809
+  address: {{ .Values.hub.address | default (print (include "trailhub.hub" .) ":7809") | quote }}
+  http: 0.0.0.0:7810
+{{ end }}
+
+{{- define "trailhub.fileSecret" -}}
+{{ include "trailhub.name" (print .Release.Name "-config") }}
+{{- end }}

@@ -1,0 +1,31 @@
+{{- define "trailhub.agentContainer" }}
+env:
+  - name: TRAILHUB_HUB
+    value: {{ include "trailhub.hub" .root }}:7809
+  - name: TRAILHUB_DSN
+    valueFrom:
+      secretKeyRef: {name: {{ quote .node.dsnSecret }}, key: {{ quote .node.dsnKey }}}
+{{- end }}
+
+{{- range omit (include "trailhub.nodes" . | fromJson) "hub" "operator" }}
+{{- $secrets := dict (print "/var/lib/trailhub/certs/" .directory) .tlsSecret "/etc/trailhub-database" .dsnSecret }}
+{{- $agent := dict "root" $ "node" . "args" (list .role .name) "secrets" $secrets }}
+{{- $_ := set $agent "more" (include "trailhub.agentContainer" $agent | fromYaml) }}
+---
+{{- if eq .role "capture" }}
+{{ include "trailhub.statefulSet" $agent }}
+{{- else }}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: {{ .object }}
+  labels: {{- include "trailhub.labels" $agent | nindent 4 }}
+spec:
+  replicas: 1
+  # A name has one agent at a time.
+  strategy: {type: Recreate}
+  selector:
+    matchLabels: {{- include "trailhub.selector" $agent | nindent 6 }}
+  template: {{- include "trailhub.pod" $agent | nindent 4 }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,8 @@
+# A Secret, since vars and DSNs are not for everyone who may list ConfigMaps.
+apiVersion: v1
+kind: Secret
+metadata:
+  name: {{ include "trailhub.fileSecret" . }}
+  labels: {{- include "trailhub.labels" (dict "root" . "node" (include "trailhub.nodes" . | fromJson).hub) | nindent 4 }}
+data:
+  trailhub.yaml: {{ include "trailhub.file" . | b64enc }}

@@ -1,0 +1,63 @@
+# docs/containers.md has an example, and names the Secrets that must exist.
+
+image:
+  repository: trailhub  # where you pushed what deploy/Dockerfile builds
+  tag: ""               # default: the chart's appVersion
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+# The text of the hub's file, without `hub:` and `data_dir:`. Give it with --set-file config=trailhub.yaml.
+# It is text because Helm would change vars such as NO, 01234 and 1.10.
+config: ""
+
+hub:
+  address: ""          # HOST:PORT that sites outside the cluster dial; it goes into enrolment tokens
+  tlsSecret: ""        # default: RELEASE-hub-tls
+  authoritySecret: ""  # with ca.crt and ca.key; turns on enrolment and renewal over the link
+  storage: {size: 20Gi, className: ""}
+  external:            # a second Service, with only the TLS port
+    type: ""           # LoadBalancer or NodePort
+    annotations: {}
+
+# Puts the operator's certificate into the hub's pod, for `kubectl exec … -- trailhub status`.
+operator:
+  enabled: true
+  tlsSecret: ""  # default: RELEASE-operator-tls
+
+# The agents that run in this cluster; the file may have others. An entry has a `name`, and may have:
+#   dsnSecret   default: RELEASE-ROLE-NAME-dsn; also mounted at /etc/trailhub-database, for sslrootcert and the like
+#   dsnKey      default: dsn
+#   tlsSecret   default: RELEASE-ROLE-NAME-tls
+#   storage     for a capture, as for the hub
+#   pod         as below
+captures: []
+spokes: []
+
+# Runs `trailhub prepare` after each install and upgrade.
+prepare:
+  enabled: false
+  secret: ""  # its keys are the ${NAME}s in the file's DSNs; also mounted at /etc/trailhub-database
+
+# With a name here, cert-manager makes and renews every tlsSecret. The issuer must fill in ca.crt, as a CA issuer does.
+certManager:
+  issuerRef: {name: "", kind: Issuer, group: cert-manager.io}
+  duration: 2160h
+
+# For every pod. `hub`, `prepare` and each agent may have a `pod` of their own, whose keys replace these.
+pod:
+  resources:
+    requests: {cpu: 100m, memory: 128Mi}
+    limits: {memory: 1Gi}
+  securityContext:
+    runAsNonRoot: true
+    runAsUser: 10001
+    runAsGroup: 10001
+    fsGroup: 10001
+    fsGroupChangePolicy: OnRootMismatch  # or each start would open the trails to the group
+    seccompProfile: {type: RuntimeDefault}
+  annotations: {}
+  labels: {}
+  nodeSelector: {}
+  affinity: {}
+  tolerations: []
+  priorityClassName: ""

@@ -1,0 +1,56 @@
+"""What Helm makes of the chart, without a cluster."""
+import base64
+import re
+
+import pytest
+import yaml
+
+from support.deployment import PROJECT
+from support.helm import CHART, of_kind, render, shop_file, values
+from support.programs import attempt, run
+
+
+def test_lint_finds_nothing():
+    report = run("helm", "lint", "--strict", CHART, "--values=-", feed=values())
+    assert "0 chart(s) failed" in report
+
+
+def test_the_chart_is_for_this_version():
+    (version,) = re.findall(r"project\(trailhub VERSION (\S+)", (PROJECT / "CMakeLists.txt").read_text())
+    assert yaml.safe_load((CHART / "Chart.yaml").read_text())["appVersion"] == version
+
+
+def test_the_file_keeps_its_spelling_and_its_line_numbers():
+    text = shop_file() + "  no:\n    vars: {country: NO, zip: 01234, rate: 1.10, name: '{{ .Release }}'}"
+    secret = of_kind(render(config=text), "Secret")["shop-config"]
+    assert base64.b64decode(secret["data"]["trailhub.yaml"]).decode().startswith(text + "\nhub:\n")
+
+
+def test_cert_manager_is_asked_for_each_certificate_that_a_pod_mounts():
+    objects = render(certManager={"issuerRef": {"name": "ca"}}, spokes=[{"name": "EU_1"}])
+    asked = {spec["secretName"]: (*spec["subject"]["organizationalUnits"], spec["commonName"], spec["usages"][-1])
+             for spec in (item["spec"] for item in of_kind(objects, "Certificate").values())}
+    mounted = {}
+    for workload in of_kind(objects, "StatefulSet", "Deployment").values():
+        pod = workload["spec"]["template"]["spec"]
+        secrets = {volume["name"]: volume["secret"]["secretName"] for volume in pod["volumes"]}
+        mounted |= {mount["mountPath"].rpartition("/")[2]: asked[secrets[mount["name"]]]
+                    for mount in pod["containers"][0]["volumeMounts"] if "/certs/" in mount["mountPath"]}
+    assert mounted == {"hub": ("hub", "hub", "server auth"), "operator": ("operator", "operator", "client auth"),
+                       "capture-hq": ("capture", "hq", "client auth"), "spoke-EU_1": ("spoke", "EU_1", "client auth")}
+
+
+@pytest.mark.parametrize("changes, cause", [
+    ({"config": ""}, "add --set-file config="),
+    ({"config": "hub: {}\n" + shop_file()}, "has `hub:`"),
+    ({"config": shop_file() + "data_dir: here\n"}, "has `data_dir:`"),
+    ({"config": {"sources": {}}}, "config"),
+    ({"spokes": [{"name": "eu"}, {"name": "eu"}]}, "lists eu twice"),
+    ({"spokes": [{"name": "../eu"}]}, "pattern"),
+    ({"spokes": [{"name": False}]}, "string"),
+    ({"spokes": [{"name": "eu", "replicas": 2}]}, "replicas"),
+    ({"captures": [{"name": "x" * 33}]}, "32"),
+    ({"hub": {"address": "no-port"}}, "address")])
+def test_a_mistake_in_the_values_is_named(changes, cause):
+    refusal = attempt("helm", "template", "shop", CHART, "--values=-", feed=values(**changes))
+    assert refusal.returncode != 0 and cause in refusal.stderr

@@ -1,0 +1,33 @@
+"""The chart, and values for it that start from the example in the docs and the compose stack's file."""
+import json
+import re
+from typing import Any
+
+import yaml
+
+from support.deployment import PROJECT
+from support.docs import examples
+from support.programs import run
+
+CHART = PROJECT / "deploy/helm/trailhub"
+
+Object = dict[str, Any]
+
+
+def shop_file() -> str:
+    return re.sub(r"(?m)^hub:\n( .*\n)*", "", (PROJECT / "deploy/compose/trailhub.yaml").read_text())
+
+
+def values(**changes: Any) -> str:
+    """As text, for `--values=-`."""
+    (example,) = examples("docs/containers.md", "yaml")
+    return json.dumps(yaml.safe_load(example) | {"config": shop_file()} | changes)
+
+
+def render(release: str = "shop", **changes: Any) -> list[Object]:
+    text = run("helm", "template", release, CHART, "--values=-", feed=values(**changes))
+    return [item for item in yaml.safe_load_all(text) if item]
+
+
+def of_kind(objects: list[Object], *kinds: str) -> dict[str, Object]:
+    return {item["metadata"]["name"]: item for item in objects if item["kind"] in kinds}

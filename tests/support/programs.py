@@ -1,0 +1,32 @@
+"""Other people's programs: run to their end, or kept running for a while."""
+import contextlib
+import os
+import subprocess
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from support.host import Failure
+
+
+def attempt(*words: object, environment: Mapping[str, str] | None = None,
+            feed: str = "") -> subprocess.CompletedProcess[str]:
+    return subprocess.run([str(word) for word in words], env={**os.environ, **(environment or {})}, input=feed,
+                          text=True, capture_output=True)
+
+
+def run(*words: object, environment: Mapping[str, str] | None = None, feed: str = "") -> str:
+    """What it prints. It must succeed."""
+    done = attempt(*words, environment=environment, feed=feed)
+    if done.returncode != 0:
+        raise Failure(f"`{' '.join(done.args)}` exited {done.returncode}:\n{(done.stdout + done.stderr)[-4000:]}")
+    return done.stdout
+
+
+@contextlib.contextmanager
+def running(log: Path, *words: object) -> Iterator[subprocess.Popen[bytes]]:
+    with open(log, "ab") as output, subprocess.Popen([str(word) for word in words], stdin=subprocess.DEVNULL,
+                                                     stdout=output, stderr=output) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
