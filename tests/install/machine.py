@@ -1,30 +1,12 @@
 """A Debian root, booted under its own systemd in a network namespace of the test's."""
 import contextlib
-import os
 import subprocess
-from collections.abc import Iterator
 from pathlib import Path
 
+from install.cgroups import own_cgroup
 from install.roots import NSPAWN, run
 from soak.network import Namespace
 from support.host import PATIENCE_SECONDS, Failure, wait_until
-
-CGROUPS = Path("/sys/fs/cgroup")
-
-
-def _own_cgroups() -> Iterator[Path]:
-    """In the hierarchies that systemd manages."""
-    is_unified = (CGROUPS / "cgroup.controllers").exists()
-    mounts = {"": CGROUPS} if is_unified else {"": CGROUPS / "unified", "name=systemd": CGROUPS / "systemd"}
-    for line in Path("/proc/self/cgroup").read_text().splitlines():
-        _, controllers, path = line.split(":", 2)
-        if controllers in mounts and mounts[controllers].is_dir():
-            yield mounts[controllers] / path.lstrip("/")
-
-
-def _remove_cgroup(cgroup: Path) -> None:
-    for directory, _, _ in os.walk(cgroup, topdown=False):
-        os.rmdir(directory)
 
 
 def _children(pid: int) -> list[str]:
@@ -35,16 +17,8 @@ class Machine:
     def __init__(self, stack: contextlib.ExitStack, root: Path, network: Namespace) -> None:
         self.root = root
         self._network = network
-        self._cgroups = [own / f"trailhub-{os.getpid()}-{root.name}" for own in _own_cgroups()]
-        for cgroup in self._cgroups:
-            cgroup.mkdir()
-            stack.callback(_remove_cgroup, cgroup)
+        self._power = stack.enter_context(contextlib.ExitStack())
         self._boot()
-        stack.callback(self._shut_down)
-
-    def _enter_cgroups(self) -> None:
-        for cgroup in self._cgroups:
-            (cgroup / "cgroup.procs").write_text("0")
 
     def _boot(self) -> None:
         console = self.root.with_suffix(".console")
@@ -52,7 +26,8 @@ class Machine:
             self._nspawn = subprocess.Popen(
                 [*NSPAWN, "--boot", f"--directory={self.root}", f"--network-namespace-path={self._network.path}",
                  "--resolv-conf=off", "--console=read-only"], stdin=subprocess.DEVNULL, stdout=log, stderr=log,
-                preexec_fn=self._enter_cgroups, start_new_session=True)
+                preexec_fn=self._power.enter_context(own_cgroup(self.root.name)), start_new_session=True)
+        self._power.callback(self._shut_down)
 
         def is_up() -> bool:
             if self._nspawn.poll() is not None:
@@ -70,10 +45,7 @@ class Machine:
         self._nspawn.wait()
 
     def reboot(self) -> None:
-        self._shut_down()
-        for cgroup in self._cgroups:
-            _remove_cgroup(cgroup)
-            cgroup.mkdir()
+        self._power.close()
         self._boot()
 
     def run(self, script: str) -> str:

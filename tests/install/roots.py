@@ -1,19 +1,21 @@
 """The package, and the Debian roots that it is tried on. Only these steps use the machine's own network, for apt."""
 import shutil
 import subprocess
+from collections.abc import Callable
 from pathlib import Path
 
+from install.cgroups import own_cgroup
 from support.deployment import PROJECT
 from support.host import Failure
 
 NSPAWN = ("systemd-nspawn", "--quiet", "--register=no", "--keep-unit", "--link-journal=no", "--timezone=off")
 
 
-def run(*command: str | Path, script: str = "", seconds: int = 1800) -> str:
-    """Returns stdout."""
-    done = subprocess.run(command, input=script, text=True, capture_output=True, timeout=seconds)
+def run(*command: str | Path, seconds: int = 1800, first: Callable[[], None] | None = None) -> str:
+    """The child calls `first`. Returns stdout."""
+    done = subprocess.run(command, input="", text=True, capture_output=True, timeout=seconds, preexec_fn=first)
     if done.returncode != 0:
-        raise Failure(f"`{script or ' '.join(map(str, command))}` exited {done.returncode}:\n"
+        raise Failure(f"`{' '.join(map(str, command))}` exited {done.returncode}:\n"
                       f"{done.stdout[-3000:]}{done.stderr[-3000:]}")
     return done.stdout
 
@@ -38,8 +40,9 @@ def make_bare(root: Path, package: Path) -> None:
 
 def inside(root: Path, script: str) -> str:
     """Runs `script` in a root that is not booted, on this process's network."""
-    return run(*NSPAWN, f"--directory={root}", "--pipe", "--as-pid2", "--chdir=/root",
-               "--setenv=DEBIAN_FRONTEND=noninteractive", "bash", "-ec", script)
+    with own_cgroup(root.name) as enter:
+        return run(*NSPAWN, f"--directory={root}", "--pipe", "--as-pid2", "--chdir=/root",
+                   "--setenv=DEBIAN_FRONTEND=noninteractive", "bash", "-ec", script, first=enter)
 
 
 def copy(root: Path, name: str) -> Path:
