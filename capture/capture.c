@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/log.h"
+#include "capture/appraisal.h"
 #include "capture/session.h"
 #include "capture/signpost.h"
 #include "capture/slot.h"
@@ -21,6 +22,7 @@ struct Capture {
     Dialer *dialer;
     Alarm *signpost;
     TrailSender *sender; /* while there is a link */
+Appraisal *appraisal;
 };
 
 static bool open_trail(Capture *capture, const char *directory, GError **error)
@@ -143,7 +145,7 @@ static void on_opened(void *context, Link *link)
     runner_set_link(capture->runner, link);
 }
 
-static bool on_received(void *context, Link *link G_GNUC_UNUSED, Pb__Frame *frame, GError **error)
+static bool on_received(void *context, Link *link, Pb__Frame *frame, GError **error)
 {
     Capture *capture = context;
 
@@ -154,6 +156,10 @@ static bool on_received(void *context, Link *link G_GNUC_UNUSED, Pb__Frame *fram
         }
         desk_set_spec(capture->desk, frame->welcome->spec);
         latch_wake(runner_latch(capture->runner));
+        return true;
+    case PB__FRAME__BODY_PROPOSAL:
+        g_clear_pointer(&capture->appraisal, appraisal_free);
+        capture->appraisal = frame->proposal->spec != NULL ? appraisal_start(&capture->site, link, frame->proposal) : NULL;
         return true;
     case PB__FRAME__BODY_MARK:
         desk_ask_mark(capture->desk, frame->mark->token);
@@ -178,7 +184,8 @@ static void on_closed(void *context, Link *link G_GNUC_UNUSED, const GError *cau
 {
     Capture *capture = context;
 
-    g_clear_pointer(&capture->sender, trail_sender_free);
+    g_clear_pointer(&capture->appraisal, appraisal_free);
+g_clear_pointer(&capture->sender, trail_sender_free);
     runner_set_link(capture->runner, NULL);
     desk_forget(capture->desk);
 }
@@ -221,7 +228,8 @@ void capture_free(Capture *capture)
 {
     g_clear_pointer(&capture->signpost, alarm_free);
     g_clear_pointer(&capture->runner, runner_free);
-    g_clear_pointer(&capture->sender, trail_sender_free);
+    g_clear_pointer(&capture->appraisal, appraisal_free);
+g_clear_pointer(&capture->sender, trail_sender_free);
     g_clear_pointer(&capture->dialer, dialer_free);
     g_clear_pointer(&capture->writer, trail_writer_close);
     desk_free(capture->desk);

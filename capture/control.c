@@ -54,7 +54,7 @@ bool control_run(void *data, Latch *latch, GError **error)
 {
     const Control *control = data;
     const CutterContext *context = control->context;
-    g_auto(Requests) requests = {0};
+    
     int64_t poll_due_ms = 0;
     int64_t gauges_due_ms = 0;
 
@@ -63,7 +63,7 @@ bool control_run(void *data, Latch *latch, GError **error)
         return false;
     }
     for (;;) {
-        const bool spec_is_new = desk_collect(context->desk, &requests);
+        g_auto(Requests) requests = desk_collect(context->desk);
         /* A source that is shutting down ends this connection first, and then waits for the stream. */
         if (!database_check_idle(context->database, error)) {
             return false;
@@ -78,20 +78,19 @@ bool control_run(void *data, Latch *latch, GError **error)
             cutter_request(control->cutter, g_steal_pointer(&requests.cut));
         }
         /* Before a mark, so that nobody who waits for it misses a schema change. */
-        if (spec_is_new || requests.marks != NULL || clock_ms() >= poll_due_ms) {
+        if (requests.marks != NULL || clock_ms() >= poll_due_ms) {
             const int64_t began_ms = clock_ms();
-            if (requests.spec != NULL && !cutter_refresh(control->cutter, requests.spec, error)) {
+            if (!cutter_refresh(control->cutter, error)) {
                 return false;
             }
             const int64_t rest_ms = (clock_ms() - began_ms) * POLL_FACTOR;
             poll_due_ms = began_ms + CLAMP(rest_ms, SHORTEST_POLL_MS, LONGEST_POLL_MS);
         }
-        if (requests.spec != NULL &&
-            (!emit_marks(context, requests.marks, error) || !cutter_step(control->cutter, requests.spec, error))) {
+        if (!emit_marks(context, requests.marks, error) || !cutter_step(control->cutter, error)) {
             return false;
         }
         /* A query takes the wake-ups that come while it runs, so look once more before sleeping. */
-        if (!desk_has_news(context->desk, &requests) &&
+        if (!desk_has_news(context->desk) &&
             !latch_wait(latch, cutter_is_busy(control->cutter) ? BUSY_MS : clock_until(MIN(poll_due_ms, gauges_due_ms)),
                         error)) {
             return false;

@@ -6,6 +6,7 @@
 #include "capture/slot.h"
 #include "capture/snapshot.h"
 #include "postgres/quote.h"
+#include "routing/errands.h"
 
 #include <inttypes.h>
 
@@ -17,9 +18,11 @@ enum {
 
 struct Cutter {
     CutterContext context;
-    Pb__Plan *plan;
-    Pb__CutRequest *request; /* that has no snapshot yet */
+    Pb__Spec *spec; /* in force */
+Pb__Plan *plan;
+Pb__CutRequest *request; /* that has no snapshot yet */
     int64_t requested_ms;
+bool is_weighed; /* whether its spec needs a snapshot */
     unsigned tries;
     char *writers; /* the transactions that the request waits for */
     Snapshot *snapshot;
@@ -28,8 +31,7 @@ struct Cutter {
 void cutter_free(Cutter *cutter)
 {
     cutter_request(cutter, NULL);
-    message_free(cutter->plan);
-    g_free(cutter);
+    message_free(cutter->plan); message_free(cutter->spec); g_free(cutter);
 }
 
 static Pb__Plan *read_plan(const Cutter *cutter, Database *catalog, const Pb__Spec *spec, GError **error)
@@ -64,16 +66,20 @@ static Pb__Cut *make_cut(Cutter *cutter, Pb__Plan *plan)
     cut->origin = message_copy(cutter->context.origin);
     cut->database = whereabouts_hash(cut->origin->system, cutter->context.slot->name);
     cut->follows_prepare = cutter->plan == NULL && cutter->context.slot_is_as_prepared;
-    message_free(cutter->plan);
-    cutter->plan = plan;
+    if (plan->spec != NULL) {
+        message_free(cutter->spec);
+        cutter->spec = message_copy(plan->spec);
+    }
+    message_free(cutter->plan); cutter->plan = plan;
     return cut;
 }
 
-Cutter *cutter_new(const CutterContext *context, const Pb__Cut *last)
+Cutter *cutter_new(const CutterContext *context, const Pb__Cut *last, const Pb__Spec *spec)
 {
     Cutter *cutter = g_new0(Cutter, 1);
 
     cutter->context = *context;
+cutter->spec = message_copy(spec);
     cutter->plan = last != NULL ? message_copy(last->plan) : NULL;
     if (last != NULL && last->origin->timeline != context->origin->timeline) {
         log_info(context->site->who, "follows the source to timeline %u", context->origin->timeline);
@@ -82,25 +88,33 @@ Cutter *cutter_new(const CutterContext *context, const Pb__Cut *last)
     return cutter;
 }
 
-bool cutter_refresh(Cutter *cutter, const Pb__Spec *spec, GError **error)
+/* Takes over the plan. `answer` is the name that the hub has asked for, or 0. */
+static bool cut_now(Cutter *cutter, Pb__Plan *plan, uint64_t answer, GError **error)
 {
-    Database *database = cutter->context.database;
-    g_autoptr(Pb__Plan) plan = read_plan(cutter, database, spec, error);
+    g_autoptr(Pb__Plan) owned = plan;
+    /* The catalog is ahead of the stream, whose backlog still belongs to the old plan. */
+    g_autoptr(PGresult) now = database_query(cutter->context.database, "SELECT pg_current_wal_flush_lsn()", NULL, error);
+
+    if (now != NULL) {
+        Pb__Cut *cut = make_cut(cutter, g_steal_pointer(&owned));
+        cut->snapshot = answer;
+        gate_add(cutter->context.gate, cut, result_lsn(now, 0, 0));
+    }
+    return now != NULL;
+}
+
+bool cutter_refresh(Cutter *cutter, GError **error)
+{
+    g_autoptr(Pb__Plan) plan = read_plan(cutter, cutter->context.database, cutter->spec, error);
 
     if (plan == NULL) {
         return false;
     }
     if (cutter->plan == NULL) {
         gate_add(cutter->context.gate, make_cut(cutter, g_steal_pointer(&plan)), 0);
-    } else if (!message_equal(plan, cutter->plan)) {
-        /* The catalog is ahead of the stream, whose backlog still belongs to the old plan. */
-        g_autoptr(PGresult) now = database_query(database, "SELECT pg_current_wal_flush_lsn()", NULL, error);
-        if (now == NULL) {
-            return false;
-        }
-        gate_add(cutter->context.gate, make_cut(cutter, g_steal_pointer(&plan)), result_lsn(now, 0, 0));
+        return true;
     }
-    return true;
+    return message_equal(plan, cutter->plan) || cut_now(cutter, g_steal_pointer(&plan), 0, error);
 }
 
 static void report_waiting(const Cutter *cutter, const char *cause)
@@ -122,6 +136,7 @@ void cutter_request(Cutter *cutter, Pb__CutRequest *request)
     cutter->request = request;
     cutter->requested_ms = clock_ms();
     cutter->tries = 0;
+cutter->is_weighed = false;
     report_waiting(cutter, NULL);
 }
 
@@ -158,24 +173,62 @@ static bool begin_load(Cutter *cutter, Pb__Plan *plan, Database *reader, uint64_
                        GError **error)
 {
     const CutterContext *context = &cutter->context;
-    g_autoptr(Pb__Cut) cut = make_cut(cutter, plan);
     g_autoptr(Pb__CutRequest) request = g_steal_pointer(&cutter->request);
+    g_autoptr(Database) unused = reader;
+    Pb__Plan *former = request->spec != NULL ? errands_find_shifts(cutter->plan, plan) : NULL;
+    g_autoptr(Pb__Cut) cut = make_cut(cutter, plan);
 
     cut->snapshot = request->snapshot;
+    cut->purpose = request->purpose;
+    cut->former = former;
     cut->n_loads = request->n_loads;
     cut->loads = g_steal_pointer(&request->loads);
     request->n_loads = 0;
-    cutter->snapshot = snapshot_start(context->site, cut, reader, failure, desk_latch(context->desk), error);
-    if (cutter->snapshot == NULL) {
-        return false;
+    g_autoptr(Errands) errands = errands_new(cut);
+    if (errands_exist(errands)) {
+        cutter->snapshot = snapshot_start(context->site, cut, g_steal_pointer(&unused), failure, desk_latch(context->desk), error);
+        if (cutter->snapshot == NULL) {
+            return false;
+        }
+        desk_offer(context->desk, cut->snapshot, snapshot_trail(cutter->snapshot));
     }
-    desk_offer(context->desk, cut->snapshot, snapshot_trail(cutter->snapshot));
-    gate_add(context->gate, g_steal_pointer(&cut), lsn);
+gate_add(context->gate, g_steal_pointer(&cut), lsn);
     return true;
 }
 
-static bool try_load(Cutter *cutter, const Pb__Spec *spec, GError **error)
+/* Takes over the plan. */
+static bool answer_at_once(Cutter *cutter, Pb__Plan *plan, GError **error)
 {
+    g_autoptr(Pb__CutRequest) request = g_steal_pointer(&cutter->request);
+
+    return cut_now(cutter, plan, request->snapshot, error);
+}
+
+/* A spec under which no row changes spokes needs no snapshot, and so need not wait for writers. */
+static bool try_without_snapshot(Cutter *cutter, GError **error)
+{
+    g_autoptr(Pb__Plan) plan =
+        cutter_refresh(cutter, error) ? read_plan(cutter, cutter->context.database, cutter->request->spec, error) : NULL;
+    g_autoptr(Pb__Plan) former = plan != NULL ? errands_find_shifts(cutter->plan, plan) : NULL;
+
+    return plan != NULL && (former != NULL || answer_at_once(cutter, g_steal_pointer(&plan), error));
+}
+
+/* Changed rules take force even so: the tables concerned then await whole loads, which tell of the failure. */
+static bool fail_load(Cutter *cutter, const GError *failure, GError **error)
+{
+    const Pb__Spec *spec = cutter->request->spec;
+
+    if (spec == NULL) {
+        return begin_load(cutter, message_copy(cutter->plan), NULL, 0, failure, error);
+    }
+    Pb__Plan *plan = read_plan(cutter, cutter->context.database, spec, error);
+    return plan != NULL && answer_at_once(cutter, plan, error);
+}
+
+static bool try_load(Cutter *cutter, GError **error)
+{
+const Pb__Spec *spec = cutter->request->spec != NULL ? cutter->request->spec : cutter->spec;
     const CutterContext *context = &cutter->context;
     g_autoptr(GError) failure = NULL;
     g_autoptr(Database) reader =
@@ -189,7 +242,7 @@ static bool try_load(Cutter *cutter, const Pb__Spec *spec, GError **error)
     if (plan != NULL) {
         sound = begin_load(cutter, plan, g_steal_pointer(&reader), lsn, NULL, error);
     } else if (!error_is(failure, ERROR_RETRY)) {
-        sound = begin_load(cutter, message_copy(cutter->plan), NULL, 0, failure, error);
+        sound = fail_load(cutter, failure, error);
     } else if (cutter->tries != 1) {
         log_error(context->site->who, "will try a load again", failure);
     }
@@ -198,7 +251,7 @@ static bool try_load(Cutter *cutter, const Pb__Spec *spec, GError **error)
 }
 
 /* The stream pauses while a slot is made, and that takes as long as any open writer does: let those end first. */
-static bool await_writers(Cutter *cutter, const Pb__Spec *spec, GError **error)
+static bool await_writers(Cutter *cutter, GError **error)
 {
     g_autofree char *oldest = NULL;
 
@@ -206,16 +259,18 @@ static bool await_writers(Cutter *cutter, const Pb__Spec *spec, GError **error)
         return false;
     }
     report_waiting(cutter, clock_ms() - cutter->requested_ms >= NAME_WRITERS_AFTER_MS ? oldest : NULL);
-    return oldest != NULL || try_load(cutter, spec, error);
+    return oldest != NULL || try_load(cutter, error);
 }
 
-bool cutter_step(Cutter *cutter, const Pb__Spec *spec, GError **error)
+bool cutter_step(Cutter *cutter, GError **error)
 {
     bool in_the_way = false;
 
-    if (cutter->request != NULL) {
-        return await_writers(cutter, spec, error);
+    if (cutter->request != NULL && cutter->request->spec != NULL && !cutter->is_weighed) {
+        cutter->is_weighed = true;
+        return try_without_snapshot(cutter, error) && (cutter->request == NULL || await_writers(cutter, error));
     }
+    if (cutter->request != NULL) { return await_writers(cutter, error); }
     if (cutter->snapshot == NULL) {
         return true;
     }

@@ -5,7 +5,8 @@
 struct Desk {
     Latch *latch;
     GMutex lock;
-    Requests requests;
+    Pb__Spec *spec;
+Requests requests;
     Trail *changes;
     Trail *snapshot;
     uint64_t snapshot_name;
@@ -13,10 +14,7 @@ struct Desk {
 
 void requests_clear(Requests *requests)
 {
-    message_free(requests->spec);
-    message_free(requests->cut);
-    g_clear_pointer(&requests->marks, g_array_unref);
-}
+    message_free(requests->cut); g_clear_pointer(&requests->marks, g_array_unref); }
 
 Desk *desk_new(void)
 {
@@ -40,6 +38,7 @@ void desk_free(Desk *desk)
     withdraw_snapshot(desk);
     g_clear_pointer(&desk->changes, trail_unref);
     requests_clear(&desk->requests);
+message_free(desk->spec);
     g_mutex_clear(&desk->lock);
     latch_free(desk->latch);
     g_free(desk);
@@ -54,16 +53,14 @@ void desk_set_spec(Desk *desk, const Pb__Spec *spec)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&desk->lock);
 
-    message_free(desk->requests.spec);
-    desk->requests.spec = message_copy(spec);
-    desk->requests.spec_number++;
-    latch_wake(desk->latch);
+    message_free(desk->spec);
+desk->spec = message_copy(spec);
 }
 
-bool desk_has_spec(Desk *desk)
+Pb__Spec *desk_spec(Desk *desk)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&desk->lock);
-    return desk->requests.spec != NULL;
+    return desk->spec != NULL ? message_copy(desk->spec) : NULL;
 }
 
 void desk_ask_mark(Desk *desk, uint64_t token)
@@ -97,30 +94,19 @@ void desk_forget(Desk *desk)
     latch_wake(desk->latch);
 }
 
-bool desk_collect(Desk *desk, Requests *requests)
+Requests desk_collect(Desk *desk)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&desk->lock);
-    const bool spec_is_new = requests->spec_number != desk->requests.spec_number;
+    const Requests requests = desk->requests;
 
-    if (spec_is_new) {
-        message_free(requests->spec);
-        requests->spec = message_copy(desk->requests.spec);
-        requests->spec_number = desk->requests.spec_number;
-    }
-    g_clear_pointer(&requests->marks, g_array_unref);
-    message_free(requests->cut);
-    requests->marks = g_steal_pointer(&desk->requests.marks);
-    requests->cut = g_steal_pointer(&desk->requests.cut);
-    requests->are_forgotten = desk->requests.are_forgotten;
-    desk->requests.are_forgotten = false;
-    return spec_is_new;
+    desk->requests = (Requests){0};
+    return requests;
 }
 
-bool desk_has_news(Desk *desk, const Requests *requests)
+bool desk_has_news(Desk *desk)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&desk->lock);
-    return requests->spec_number != desk->requests.spec_number || desk->requests.marks != NULL ||
-           desk->requests.cut != NULL || desk->requests.are_forgotten;
+    return desk->requests.marks != NULL || desk->requests.cut != NULL || desk->requests.are_forgotten;
 }
 
 void desk_offer(Desk *desk, uint64_t snapshot, Trail *trail)

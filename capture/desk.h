@@ -12,7 +12,8 @@ void desk_free(Desk *desk);
 /* Woken for each request. */
 Latch *desk_latch(Desk *desk);
 
-bool desk_has_spec(Desk *desk);
+/* A copy of the hub's last, with which a new epoch begins; NULL until it has sent one. */
+Pb__Spec *desk_spec(Desk *desk);
 
 /* These copy. A request for a cut replaces any earlier one. */
 void desk_set_spec(Desk *desk, const Pb__Spec *spec);
@@ -22,17 +23,15 @@ void desk_ask_cut(Desk *desk, const Pb__CutRequest *request);
 void desk_forget(Desk *desk);
 
 typedef struct {
-    Pb__Spec *spec; /* NULL until the hub has sent one */
-    unsigned spec_number;
     GArray *marks;      /* of tokens */
     bool are_forgotten; /* the earlier ones, by desk_forget() */
     Pb__CutRequest *cut;
 } Requests;
 
-/* Moves what has come into `requests`, which starts zeroed and is kept between calls. True if the spec is new. */
-bool desk_collect(Desk *desk, Requests *requests);
+/* Takes what has come. */
+Requests desk_collect(Desk *desk);
 /* Whether desk_collect() would find anything. */
-bool desk_has_news(Desk *desk, const Requests *requests);
+bool desk_has_news(Desk *desk);
 void requests_clear(Requests *requests);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Requests, requests_clear)
 

@@ -3,15 +3,20 @@
 #include "capture/key_check.h"
 #include "capture/lookout.h"
 #include "capture/row_count.h"
+#include "capture/shift_count.h"
 
 enum {
     TRIES = 4,
     PAUSE_MS = 500
 };
 
-typedef struct {
-    InspectedTable *table;
-    bool is_key_check; /* else a count */
+typedef enum {
+    SCAN_KEY,
+    SCAN_ROWS,
+    SCAN_SHIFTS,
+} ScanKind;
+
+typedef struct { InspectedTable *table; ScanKind kind;
 } Scan;
 
 typedef struct {
@@ -27,11 +32,11 @@ static GArray *list_scans(const Inspection *inspection)
     for (guint i = 0; i < inspection->tables->len; i++) {
         InspectedTable *table = inspected_table(inspection, i);
         if (key_needs_check(table->table)) {
-            g_array_append_vals(scans, &(Scan){table, true}, 1);
+            g_array_append_vals(scans, &(Scan){table, SCAN_KEY}, 1);
         }
         if (table->is_sound) {
-            g_array_append_vals(scans, &(Scan){table, false}, 1);
-        }
+            g_array_append_vals(scans, &(Scan){table, SCAN_ROWS}, 1); }
+if (table->is_sound && inspection->former != NULL) { g_array_append_vals(scans, &(Scan){table, SCAN_SHIFTS}, 1); }
     }
     return scans;
 }
@@ -42,26 +47,37 @@ static void report_unread(const Scanner *scanner, const Scan *scan, const char *
     const CatalogTable *table = scan->table->table;
     GPtrArray *findings = scanner->inspection->findings;
 
-    finding_remedy(scan->is_key_check
+    finding_remedy(scan->kind == SCAN_KEY
                        ? findings_add(findings, SEVERITY_PROBLEM, "unread", table->spec->key_place,
                                       "the key of %s was not checked: %s", table->table->label, reason)
-                       : findings_add(findings, SEVERITY_WARNING, "unread", table->spec->place,
+                       : findings_add(findings, scan->kind == SCAN_ROWS ? SEVERITY_WARNING : SEVERITY_PROBLEM, "unread", table->spec->place,
                                       "the rows of %s were not counted: %s", table->table->label, reason),
                    "try again later");
+}
+
+static bool run_scan(const Scanner *scanner, const Scan *scan, GError **error)
+{
+    Inspection *inspection = scanner->inspection;
+
+    switch (scan->kind) {
+    case SCAN_KEY:
+        return key_check(scanner->database, scan->table->table, inspection->findings, error);
+    case SCAN_ROWS:
+        return row_count(scanner->database, inspection->survey, scan->table, scanner->depth, inspection->findings, error);
+    default:
+        return shift_count(scanner->database, inspection, scan->table, error);
+    }
 }
 
 /* Adds the scan to `deferred` if the table is busy. Fails only if the connection does. */
 static bool try_scan(const Scanner *scanner, const Scan *scan, GArray *deferred, GError **error)
 {
     Database *database = scanner->database;
-    Inspection *inspection = scanner->inspection;
     g_autoptr(GError) failure = NULL;
 
     database->sqlstate[0] = '\0';
-    if (scan->is_key_check
-            ? key_check(database, scan->table->table, inspection->findings, &failure)
-            : row_count(database, inspection->survey, scan->table, scanner->depth, inspection->findings, &failure)) {
-        return true;
+    if (run_scan(scanner, scan, &failure)) {
+return true;
     }
     if (PQtransactionStatus(database->connection) != PQTRANS_IDLE) {
         return error_pass(error, &failure);

@@ -11,6 +11,7 @@ static void table_clear(void *data)
 
     g_ptr_array_unref(table->bad_columns);
     g_free(table->counts);
+    g_free(table->shifts);
 }
 
 static void passed_over_clear(void *data)
@@ -48,6 +49,7 @@ void inspection_free(Inspection *inspection)
     g_ptr_array_unref(inspection->state.surplus);
     g_ptr_array_unref(inspection->findings);
     g_clear_pointer(&inspection->survey, survey_free);
+    g_clear_pointer(&inspection->former_survey, survey_free);
     g_free(inspection->money_column);
     g_free(inspection->lc_monetary);
     g_free(inspection->version);
@@ -76,13 +78,20 @@ static bool take_survey(Inspection *inspection, Database *database, GError **err
         const CatalogTable *table = survey->tables->pdata[i];
         GPtrArray *faults = survey->faults->pdata[i];
         if (table->is_logged_table && !table->spec->skip) {
-            const InspectedTable inspected = {table, faults->len == 0, g_ptr_array_new_with_free_func(g_free), NULL};
+            const InspectedTable inspected = {table, faults->len == 0, g_ptr_array_new_with_free_func(g_free), NULL,
+                                              NULL};
             g_array_append_val(inspection->tables, inspected);
         }
         findings_take(inspection->findings, faults);
     }
     inspection->survey = survey;
-    return survey != NULL;
+    if (survey == NULL || inspection->former == NULL) {
+        return survey != NULL;
+    }
+    inspection->former_survey = survey_take(
+        &(SurveyInput){database, database, inspection->former, inspection->slot, survey->plan, CATALOG_FOR_PREPARE},
+        error);
+    return inspection->former_survey != NULL;
 }
 
 static bool take_outline(Inspection *inspection, Database *database, const char *place, GError **error)
@@ -96,9 +105,8 @@ static bool take_outline(Inspection *inspection, Database *database, const char 
     return inspection->outline != NULL;
 }
 
-static bool inspect(Inspection *inspection, const Dsn *dsn, CountDepth depth, GError **error)
+static bool inspect(Inspection *inspection, const Dsn *dsn, CountDepth depth, Latch *latch, GError **error)
 {
-    g_autoptr(Latch) latch = latch_new();
     g_autoptr(Latch) watcher_latch = latch_new();
     g_autoptr(Database) database = inspection_connect(dsn, "check", latch, error);
 
@@ -114,11 +122,11 @@ static bool inspect(Inspection *inspection, const Dsn *dsn, CountDepth depth, GE
            take_outline(inspection, database, dsn->place, error);
 }
 
-void inspection_run(Inspection *inspection, const Dsn *dsn, CountDepth depth)
+void inspection_run(Inspection *inspection, const Dsn *dsn, CountDepth depth, Latch *latch)
 {
     g_autoptr(GError) failure = NULL;
 
-    if (!inspect(inspection, dsn, depth, &failure)) {
+    if (!inspect(inspection, dsn, depth, latch, &failure)) {
         Finding *finding =
             findings_add_error(inspection->findings, SEVERITY_PROBLEM, "unreachable", dsn->place, failure);
         if (finding->remedies->len == 0) {

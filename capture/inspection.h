@@ -22,10 +22,16 @@ typedef struct {
 } RowCounts;
 
 typedef struct {
-    const CatalogTable *table;
-    bool is_sound;          /* the survey found no fault with it */
+    uint64_t arriving;
+    uint64_t leaving;
+} RowShift;
+
+typedef struct {
+const CatalogTable *table;
+bool is_sound;          /* the survey found no fault with it */
     GPtrArray *bad_columns; /* names of those that are like large objects or lack equality */
     RowCounts *counts;      /* NULL unless its rows were counted */
+RowShift *shifts; /* for each spoke; NULL unless there is a former spec, under which some subset differs */
 } InspectedTable;
 
 /* A relation that a wildcard does not match. */
@@ -47,7 +53,10 @@ typedef struct {
     const char *source;
     const Pb__Spec *spec;
     bool resets; /* the slot is to be made anew, so that its loss is no error */
-    GPtrArray *findings;
+    bool keeps_unlisted; /* tables that the spec lacks stay published */
+const Pb__Spec *former; /* to count the shifts from; may be NULL */
+Survey *former_survey;
+GPtrArray *findings;
     Survey *survey;        /* NULL if the source could not be read, and then what follows says nothing */
     char *slot;            /* which also names the publication */
     char *whereabouts;     /* of its database */
@@ -68,7 +77,7 @@ Inspection *inspection_new(const char *source, const Pb__Spec *spec);
 void inspection_free(Inspection *inspection);
 
 /* Checks the rest. Whatever goes wrong becomes a finding. */
-void inspection_run(Inspection *inspection, const Dsn *dsn, CountDepth depth);
+void inspection_run(Inspection *inspection, const Dsn *dsn, CountDepth depth, Latch *latch);
 
 static inline InspectedTable *inspected_table(const Inspection *inspection, guint i)
 {

@@ -1,6 +1,5 @@
 #include "capture/leaf_reader.h"
 
-#include "postgres/copy.h"
 #include "postgres/quote.h"
 
 void leaf_append_from(GString *sql, const Pb__Leaf *leaf, double fraction)
@@ -42,15 +41,5 @@ static char *copy_sql(const LeafRead *read)
 bool leaf_read(Database *database, const LeafRead *read, RowVisitor visit, void *context, GError **error)
 {
     g_autofree char *sql = copy_sql(read);
-    g_autofree Value *values = g_new(Value, read->column_count + 1);
-    char *line = NULL;
-    size_t length = 0;
-    bool sound = database_execute(database, sql, NULL, error) && copy_receive(database, &line, &length, error);
-
-    while (sound && line != NULL) {
-        sound = copy_parse_row(line, length, values, read->column_count, error) && visit(context, values, error) &&
-                copy_receive(database, &line, &length, error);
-    }
-    PQfreemem(line);
-    return sound;
+        return copy_read(database, sql, read->column_count, visit, context, error);
 }

@@ -1,9 +1,8 @@
 /* Streams the rows of one relation, with their values as the log has them: in the source's encoding. */
 #pragma once
 
-#include "postgres/database.h"
+#include "postgres/copy.h"
 #include "proto/plan.pb-c.h"
-#include "proto/value.h"
 
 typedef struct {
     const Pb__Table *table;
@@ -13,9 +12,7 @@ typedef struct {
     double fraction; /* of its pages, the same ones each time; 1 for all */
 } LeafRead;
 
-/* `values` are those of the columns that were asked for, and last until it returns. */
-typedef bool (*RowVisitor)(void *context, const Value *values, GError **error);
-
+/* Visits the values of the columns that were asked for. */
 MUST_CHECK bool leaf_read(Database *database, const LeafRead *read, RowVisitor visit, void *context, GError **error);
 /* Appends what follows FROM in a query for those rows. */
 void leaf_append_from(GString *sql, const Pb__Leaf *leaf, double fraction);

@@ -100,5 +100,6 @@ Pb__Plan *planner_make(const SurveyInput *input, GError **error)
         table->lineage = hash_lineage(described);
         MESSAGE_APPEND(survey->plan, tables, (Pb__Table *)g_steal_pointer(&described->table));
     }
-    return g_steal_pointer(&survey->plan);
+    survey->plan->spec = message_copy(input->spec);
+return g_steal_pointer(&survey->plan);
 }

@@ -235,12 +235,12 @@ static bool make_slot(const Inspection *inspection, Database *database, const ch
     }
 }
 
-bool prepare_run(const Inspection *inspection, const Dsn *dsn, GError **error)
+bool prepare_run(const Inspection *inspection, const Dsn *dsn, Latch *latch, GError **error)
 {
     g_autofree char *who = g_strconcat("prepare ", inspection->source, NULL);
     g_autofree char *setup = setup_sql(inspection);
     g_auto(Agenda) agenda = agenda_new(inspection);
-    g_autoptr(Latch) latch = latch_new();
+    
     g_autoptr(Database) database = database_connect(dsn, CONNECT_SQL, who, latch, error);
 
     return (database != NULL &&

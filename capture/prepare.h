@@ -9,4 +9,4 @@ bool prepare_has_work(const Inspection *inspection);
 /* The steps as a psql script, with a transaction for each table. It is empty if there is nothing to do. */
 char *prepare_script(const Inspection *inspection, GError **error);
 /* Takes the steps, as capture/steps.h describes. */
-MUST_CHECK bool prepare_run(const Inspection *inspection, const Dsn *dsn, GError **error);
+MUST_CHECK bool prepare_run(const Inspection *inspection, const Dsn *dsn, Latch *latch, GError **error);

@@ -26,10 +26,11 @@ static bool run_threads(CutterContext *context, Stream *stream, TrailWriter *wri
     const History history = {context->slot, context->database, stream, origin};
     g_autoptr(Gate) gate = gate_new(latch);
     Position start = trail_writer_position(writer);
-    SlotState state;
+    g_autoptr(Pb__Spec) spec = *cut != NULL && (*cut)->plan->spec != NULL ? message_copy((*cut)->plan->spec) : NULL;
+SlotState state;
 
     /* A new epoch needs the hub's tables, and a capture that the hub has refused must not take the slot. */
-    while (*cut == NULL && !desk_has_spec(context->desk)) {
+    while (spec == NULL && (spec = desk_spec(context->desk)) == NULL) {
         if (!latch_wait(latch, WAIT_FOREVER, error)) {
             return false;
         }
@@ -47,7 +48,7 @@ static bool run_threads(CutterContext *context, Stream *stream, TrailWriter *wri
     announce(context, &start);
     context->gate = gate;
     context->database->latch = desk_latch(context->desk);
-    g_autoptr(Cutter) cutter = cutter_new(context, *cut);
+    g_autoptr(Cutter) cutter = cutter_new(context, *cut, spec);
     Control control = {context, cutter};
     g_autoptr(Worker) worker = worker_start("control", control_run, &control, desk_latch(context->desk), latch);
     return pump_run(

@@ -9,7 +9,7 @@
 #include "postgres/quote.h"
 #include "proto/message.h"
 #include "proto/record.h"
-#include "routing/router_plan.h"
+#include "routing/errands.h"
 #include "trail/packer.h"
 #include "trail/writer.h"
 
@@ -99,7 +99,7 @@ static bool take_row(void *context, const Value *row, GError **error)
 static bool copy_table(Snapshot *snapshot, uint32_t index, GError **error)
 {
     const Pb__Table *table = snapshot->cut->plan->tables[index];
-    g_autoptr(Pb__TableDefinition) definition = definition_read(snapshot->database, table, error);
+    g_autoptr(Pb__TableDefinition) definition = snapshot->cut->purpose == PB__PURPOSE__LOAD ? definition_read(snapshot->database, table, error) : MESSAGE_NEW(table_definition);
     bool copied = definition != NULL;
 
     if (copied) {
@@ -164,11 +164,11 @@ static bool run(void *context, Latch *latch G_GNUC_UNUSED, GError **error)
 
 static GArray *choose_tables(const Pb__Cut *cut)
 {
-    g_autoptr(GHashTable) wanted = cut_loaded_tables(cut, NULL);
+    g_autoptr(Errands) errands = errands_new(cut);
     GArray *tables = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 
     for (uint32_t i = 0; i < cut->plan->n_tables; i++) {
-        if (cut->plan->tables[i]->problem[0] == '\0' && g_hash_table_contains(wanted, cut->plan->tables[i]->label)) {
+        if (errands_read_table(errands, i)) {
             g_array_append_val(tables, i);
         }
     }

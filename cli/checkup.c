@@ -25,7 +25,8 @@ static CheckedSource check_source(const Invocation *invocation, const ConfigSour
     checked.inspection->resets = invocation->reset;
     vet_tables(config, source, checked.inspection->findings);
     if (checked.dsn != NULL) {
-        inspection_run(checked.inspection, checked.dsn, depth);
+        g_autoptr(Latch) latch = latch_new();
+inspection_run(checked.inspection, checked.dsn, depth, latch);
     } else {
         g_autofree char *place = g_strdup_printf("%s:%u", config->path, source->dsn.line);
         findings_add_error(checked.inspection->findings, SEVERITY_MISTAKE, "dsn", place, failure);

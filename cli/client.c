@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "cli/progress.h"
 #include "proto/dialer.h"
+#include "proto/verdict.h"
 
 enum {
     QUIET_MS = 1000
@@ -44,6 +45,10 @@ static bool on_received(void *context, Link *link G_GNUC_UNUSED, Pb__Frame *fram
 
     if (frame->body_case == PB__FRAME__BODY_PROGRESS) {
         show(client, frame->progress->load, frame->progress->waiting_for);
+        return true;
+    }
+    if (client->exchange->parts != NULL && frame->body_case == client->exchange->part) {
+        g_ptr_array_add(client->exchange->parts, message_copy(frame));
         return true;
     }
     if (frame->body_case != client->exchange->answer || is_over(client)) {
@@ -100,4 +105,15 @@ Pb__Frame *client_ask(const Config *config, const Exchange *exchange, GError **e
         error_pass(error, &client.failure);
     }
     return client.answer;
+}
+
+bool client_collect(const Config *config, const Pb__Frame *request, int64_t timeout_ms, Pb__Frame__BodyCase part,
+                    GPtrArray *parts, GError **error)
+{
+    const Exchange exchange = {request, PB__FRAME__BODY_VERDICT, .timeout_ms = timeout_ms, .part = part,
+                               .parts = parts};
+    g_autoptr(Pb__Frame) answer = client_ask(config, &exchange, error);
+
+    return answer != NULL ? verdict_check(answer->verdict, error)
+                          : error_is(*error, ERROR_RETRY) && error_hint(error, HINT_NO_HUB);
 }

@@ -11,8 +11,17 @@ typedef struct {
     bool is_patient;            /* keeps trying, and asks again, while the hub is not there */
     int64_t timeout_ms;         /* negative for none */
     const Pin *pin;             /* to ask as a guest; NULL as the operator */
+    Pb__Frame__BodyCase part;   /* the kind of frame that may come before, */
+    GPtrArray *parts;           /* and the array to which copies of those are added */
 } Exchange;
 
 /* Returns the answer. Meanwhile it shows the hub's progress on a terminal; at the timeout, the error says what was
  * still missing. */
 Pb__Frame *client_ask(const Config *config, const Exchange *exchange, GError **error);
+
+/* For a request that is answered in parts, and then by a verdict, which is what this returns. It does not wait for a
+ * hub that is not there. Adds the frames of the kind `part` to `parts`, also before a failure. */
+MUST_CHECK bool client_collect(const Config *config, const Pb__Frame *request, int64_t timeout_ms,
+                               Pb__Frame__BodyCase part, GPtrArray *parts, GError **error);
+
+#define HINT_NO_HUB "is it running? `trailhub run` or `trailhub hub` starts it"

@@ -16,6 +16,7 @@ typedef enum {
     OPTION_VALID = 1 << 9,
     OPTION_SOURCE = 1 << 10,
     OPTION_SOURCE_NAME = 1 << 11,
+    OPTION_REPAIR = 1 << 12,
 } OptionSet;
 
 /* A parsed command line. */
@@ -38,6 +39,7 @@ typedef struct {
     gboolean json;
     gboolean exact;
     gboolean reset;
+    gboolean repair;
     gboolean help;
 } Invocation;
 
@@ -56,11 +58,11 @@ typedef struct {
     size_t fewest_arguments;
     size_t most_arguments;
     OptionSet options;
+    FileUse file;
     const char *summary;
     const char *description;
     const char *example;
     CommandFunction run;
-    FileUse file;
 } Command;
 
 typedef struct {
@@ -95,4 +97,6 @@ bool command_spoke(const Invocation *invocation, GError **error);
 bool command_wait(const Invocation *invocation, GError **error);
 bool command_status(const Invocation *invocation, GError **error);
 bool command_health(const Invocation *invocation, GError **error);
+bool command_reload(const Invocation *invocation, GError **error);
+bool command_verify(const Invocation *invocation, GError **error);
 bool command_resync(const Invocation *invocation, GError **error);

@@ -3,9 +3,11 @@
 #include "base/file_limit.h"
 #include "base/log.h"
 #include "capture/capture.h"
+#include "cli/certs.h"
 #include "cli/notifier.h"
 #include "cli/progress.h"
 #include "cli/pulse.h"
+#include "cli/vetting.h"
 #include "hub/hub.h"
 #include "spoke/spoke.h"
 
@@ -19,6 +21,8 @@ enum {
 
 typedef struct {
     Loop *loop;
+    const Config *config; /* as at the start */
+    const RoleChoice *roles;
     Hub *hub;
     GPtrArray *captures;
     GPtrArray *spokes;
@@ -36,12 +40,16 @@ static bool check_file_limit(const Config *config, const RoleChoice *roles, GErr
     return !roles->hub || file_limit_check(needed, purpose, error);
 }
 
-static void on_signal(evutil_socket_t number, short events G_GNUC_UNUSED, void *loop)
+static void on_signal(evutil_socket_t number, short events G_GNUC_UNUSED, void *context)
 {
-    if (number == SIGHUP) {
-        log_info("trailhub", "ignores SIGHUP: reload is not supported yet, so restart it to take up a changed file");
+    const Daemon *daemon = context;
+
+    if (number != SIGHUP) {
+        loop_quit(daemon->loop);
+    } else if (daemon->hub != NULL) {
+        hub_reload(daemon->hub);
     } else {
-        loop_quit(loop);
+        log_info("trailhub", "ignores SIGHUP: an agent learns of changes from the hub, and of its dsn at a restart");
     }
 }
 
@@ -62,9 +70,79 @@ static bool keep(GPtrArray *roles, void *role)
     return role != NULL;
 }
 
+static bool check_same_sources(const Config *config, const Config *first, GError **error)
+{
+    for (guint i = 0; i < config->sources->len; i++) {
+        const ConfigSource *source = config->sources->pdata[i];
+        const ConfigSource *running = config_source(first, source->name, NULL);
+        if (running != NULL && g_strcmp0(running->dsn.text, source->dsn.text) != 0) {
+            error_set(error, ERROR_CONFIG, "%s:%u: a source's dsn has changed, which a reload cannot take up",
+                      config->path, source->dsn.line);
+            return error_hint(error, "restart trailhub, which takes up the rest too");
+        }
+    }
+    return true;
+}
+
+static Config *read_again(void *context, GError **error)
+{
+    const Daemon *daemon = context;
+    const RoleChoice *roles = daemon->roles;
+    g_autoptr(Config) config = config_load(daemon->config->path, error);
+
+    if (config == NULL) {
+        return NULL;
+    }
+    if (roles->data_dir != NULL) {
+        config_set_data_dir(config, roles->data_dir);
+    }
+    if (roles->spokes != NULL) {
+        config_dial_locally(config);
+    }
+    const RoleChoice later = {.hub = true, .spokes = roles->spokes != NULL ? config->spokes : NULL};
+    return vet_rules(config, error) && check_file_limit(config, &later, error) &&
+                   (roles->spokes == NULL ||
+                    (vet_dsns(config, error) && check_same_sources(config, daemon->config, error)))
+               ? g_steal_pointer(&config)
+               : NULL;
+}
+
+/* Under `run`: stops the spokes that are gone or have another dsn, and starts those that are then missing. */
+static void follow_file(void *context, const Config *config)
+{
+    Daemon *daemon = context;
+    g_autoptr(GHashTable) running = g_hash_table_new(NULL, NULL);
+    g_autoptr(GError) failure = NULL;
+
+    if (daemon->roles->spokes == NULL) {
+        return;
+    }
+    for (guint i = daemon->spokes->len; i-- > 0;) {
+        const ConfigSpoke *own = spoke_config(daemon->spokes->pdata[i]);
+        const ConfigSpoke *listed = config_spoke(config, own->name, NULL);
+        if (listed != NULL && strcmp(listed->dsn.text, own->dsn.text) == 0) {
+            g_hash_table_add(running, (void *)listed);
+        } else {
+            g_ptr_array_remove_index(daemon->spokes, i);
+        }
+    }
+    if (!certs_issue_for(config, &failure)) {
+        log_error("trailhub", "cannot give a new spoke its certificate", failure);
+    }
+    for (guint i = 0; i < config->spokes->len; i++) {
+        g_clear_error(&failure);
+        if (!g_hash_table_contains(running, config->spokes->pdata[i]) &&
+            !keep(daemon->spokes,
+                  spoke_start(daemon->loop, config, config->spokes->pdata[i], config->spokes->len, &failure))) {
+            log_error("trailhub", "cannot start a new spoke", failure);
+        }
+    }
+}
+
 static bool start_roles(Daemon *daemon, const Config *config, const RoleChoice *roles, GError **error)
 {
-    daemon->hub = roles->hub ? hub_start(daemon->loop, config, error) : NULL;
+    daemon->hub =
+        roles->hub ? hub_start(daemon->loop, config, &(HubHost){read_again, follow_file, daemon}, error) : NULL;
     bool started = !roles->hub || daemon->hub != NULL;
 
     for (guint i = 0; started && roles->captures != NULL && i < roles->captures->len; i++) {
@@ -98,13 +176,15 @@ bool daemon_run(const Config *config, const RoleChoice *roles, GError **error)
     struct event *handlers[G_N_ELEMENTS(signals)];
     Daemon daemon = {
         .loop = loop_new(),
+        .config = config,
+        .roles = roles,
         .captures = g_ptr_array_new_with_free_func((GDestroyNotify)capture_free),
         .spokes = g_ptr_array_new_with_free_func((GDestroyNotify)spoke_free),
     };
 
     file_limit_raise();
     for (size_t i = 0; i < G_N_ELEMENTS(signals); i++) {
-        handlers[i] = evsignal_new(daemon.loop, signals[i], on_signal, daemon.loop);
+        handlers[i] = evsignal_new(daemon.loop, signals[i], on_signal, &daemon);
         evsignal_add(handlers[i], NULL);
     }
     daemon.redraw = alarm_new(daemon.loop, on_redraw, &daemon);

@@ -8,6 +8,7 @@ typedef struct {
     bool hub;
     const GPtrArray *captures;
     const GPtrArray *spokes;
+    const char *data_dir; /* for a hub: the option, which overrules the file at a reload too */
 } RoleChoice;
 
 /* Fails only if a role cannot start. */

@@ -108,8 +108,8 @@ static bool enrol(const Config *config, const Pb__Invitation *invitation, const 
     request.key.data = (uint8_t *)g_bytes_get_data(key, &request.key.len);
     frame.body_case = PB__FRAME__BODY_ENROLMENT;
     frame.enrolment = &request;
-    g_autoptr(Pb__Frame) answer =
-        client_ask(config, &(Exchange){&frame, PB__FRAME__BODY_CERTIFICATE, false, TIMEOUT_MS, &pin}, error);
+    g_autoptr(Pb__Frame) answer = client_ask(
+        config, &(Exchange){&frame, PB__FRAME__BODY_CERTIFICATE, .timeout_ms = TIMEOUT_MS, .pin = &pin}, error);
     if (answer == NULL && error_is(*error, ERROR_RETRY)) {
         return error_hint(error,
                           "repeat this once the hub runs; if this site reaches it by another address, add --hub");

@@ -4,5 +4,6 @@
 
 bool command_hub(const Invocation *invocation, GError **error)
 {
-    return vet_rules(invocation->config, error) && daemon_run(invocation->config, &(RoleChoice){.hub = true}, error);
+    return vet_rules(invocation->config, error) &&
+           daemon_run(invocation->config, &(RoleChoice){.hub = true, .data_dir = invocation->data_dir}, error);
 }

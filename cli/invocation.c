@@ -25,7 +25,7 @@ bool command_is_group(const char *word)
 
 const Command *command_find(char *const *words, GError **error)
 {
-    static const char *const planned[] = {"reload", "verify", NULL};
+
     const bool is_group = command_is_group(words[0]);
     g_autofree char *name = g_strjoin(" ", words[0], is_group ? words[1] : NULL, NULL);
     g_autoptr(GPtrArray) names = g_ptr_array_new();
@@ -37,9 +37,7 @@ const Command *command_find(char *const *words, GError **error)
         g_ptr_array_add(names, (void *)command->name);
     }
     const char *nearest = suggest_nearest(name, (const char *const *)names->pdata, names->len);
-    error_set(error, ERROR_CONFIG,
-              g_strv_contains(planned, name) ? "the command %s is not supported yet" : "there is no command %s",
-              message_name(name));
+    error_set(error, ERROR_CONFIG, "there is no command %s", message_name(name));
     if (name[0] == '-') {
         error_hint(error, "options follow the command's name, as in: trailhub run -c FILE");
     } else if (nearest != NULL) {

@@ -17,7 +17,8 @@ static bool carry_out(const Invocation *invocation, const CheckedSource *source,
         printf("-- source %s%s\n%s", inspection->source, has_work ? "" : " is already prepared", script);
         return true;
     }
-    if (has_work && !prepare_run(inspection, source->dsn, error)) {
+    g_autoptr(Latch) latch = latch_new();
+if (has_work && !prepare_run(inspection, source->dsn, latch, error)) {
         return false;
     }
     printf("source %s is %sprepared: %u table%s%s\n", inspection->source, has_work ? "" : "already ",

@@ -27,7 +27,7 @@ static bool revoke_node(const Config *config, const Identity *identity, bool ret
     frame.body_case = PB__FRAME__BODY_REVOCATION;
     frame.revocation = &request;
     g_autoptr(Pb__Frame) answer =
-        client_ask(config, &(Exchange){&frame, PB__FRAME__BODY_VERDICT, false, TIMEOUT_MS, NULL}, &failure);
+        client_ask(config, &(Exchange){&frame, PB__FRAME__BODY_VERDICT, .timeout_ms = TIMEOUT_MS}, &failure);
     if (answer == NULL && !file_exists(config->data_dir, "hub")) {
         error_pass(error, &failure);
         error_prefix(error, "nothing was revoked: ");
@@ -70,7 +70,8 @@ bool command_retire(const Invocation *invocation, GError **error)
     }
     if (listed != NULL) {
         error_set(error, ERROR_CONFIG, "%s:%u: the file still has spoke %s", config->path, listed->line, listed->name);
-        return error_hint(error, "take it out first, or the hub would make its trail again");
+        return error_hint(error,
+                          "take it out and run `trailhub reload` first, or the hub would go on writing its trail");
     }
     if (!records_has(config->data_dir, &identity)) {
         printf("this host knows of no certificate of spoke %s; is that its name?\n", identity.name);

@@ -6,11 +6,11 @@
 
 bool command_run(const Invocation *invocation, GError **error)
 {
-    /* The agents are on this host, from which the hub's public address may not be reachable. */
-    Config config = *invocation->config;
+    Config *config = invocation->config;
+    const RoleChoice roles = {true, config->sources, config->spokes, invocation->data_dir};
 
-    config.address = config.listen;
-    return vet_rules(&config, error) && vet_dsns(&config, error) && feeders_vet(&config, error) &&
-           certs_issue_for(&config, error) &&
-           daemon_run(&config, &(RoleChoice){.hub = true, .captures = config.sources, .spokes = config.spokes}, error);
+    /* The agents are on this host, from which the hub's public address may not be reachable. */
+    config_dial_locally(config);
+    return vet_rules(config, error) && vet_dsns(config, error) && feeders_vet(config, error) &&
+           certs_issue_for(config, error) && daemon_run(config, &roles, error);
 }

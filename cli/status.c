@@ -40,7 +40,7 @@ bool command_status(const Invocation *invocation, GError **error)
     request.body_case = PB__FRAME__BODY_STATUS_REQUEST;
     request.status_request = &empty;
     g_autoptr(Pb__Frame) answer =
-        client_ask(invocation->config, &(Exchange){&request, PB__FRAME__BODY_STATUS, false, TIMEOUT_MS, NULL}, error);
+        client_ask(invocation->config, &(Exchange){&request, PB__FRAME__BODY_STATUS, .timeout_ms = TIMEOUT_MS}, error);
     if (answer != NULL) {
         show(invocation, answer->status);
         return status_is_well(answer->status);
@@ -49,6 +49,5 @@ bool command_status(const Invocation *invocation, GError **error)
     if (local->n_sources > 0) {
         show(invocation, local);
     }
-    return error_is(*error, ERROR_RETRY) &&
-           error_hint(error, "is it running? `trailhub run` or `trailhub hub` starts it");
+    return error_is(*error, ERROR_RETRY) && error_hint(error, HINT_NO_HUB);
 }

@@ -140,7 +140,7 @@ void config_set_data_dir(Config *config, const char *directory)
 
 static Config *config_new(const char *path)
 {
-    Config *config = g_new(Config, 1);
+    Config *config = g_rc_box_new(Config);
     const char *data_dir = g_getenv("TRAILHUB_DATA_DIR");
 
     *config = (Config){
@@ -208,19 +208,35 @@ bool config_add_spoke(Config *config, const char *name, const char *dsn, GError 
            value_read_option("--dsn", dsn, value_read_dsn, &spoke->dsn, error);
 }
 
-void config_free(Config *config)
+void config_dial_locally(Config *config)
 {
-    if (config == NULL) {
-        return;
-    }
-    g_free(config->path);
+    g_clear_pointer(&config->address.host, g_free);
+    default_addresses(config);
+}
+
+Config *config_ref(const Config *config)
+{
+    return g_rc_box_acquire((Config *)config);
+}
+
+static void config_clear(void *data)
+{
+    Config *config = data;
+
+g_free(config->path);
     g_free(config->data_dir);
     g_free(config->listen.host);
     g_free(config->address.host);
     g_free(config->http.host);
     g_ptr_array_unref(config->sources);
     g_ptr_array_unref(config->spokes);
-    g_free(config);
+    }
+
+void config_free(Config *config)
+{
+    if (config != NULL) {
+        g_rc_box_release_full(config, config_clear);
+    }
 }
 
 char *config_format_address(const ConfigAddress *address)

@@ -89,8 +89,12 @@ Config *config_without_file(const char *hub, GError **error);
 /* Give a configuration without a file its one agent. `dsn` may be NULL. */
 MUST_CHECK bool config_add_source(Config *config, const char *name, const char *dsn, GError **error);
 MUST_CHECK bool config_add_spoke(Config *config, const char *name, const char *dsn, GError **error);
+/* Has agents dial the address that the hub listens on. */
+void config_dial_locally(Config *config);
 /* `directory` is relative to the working one. */
 void config_set_data_dir(Config *config, const char *directory);
+/* On the loop's thread: another reference, which config_free() gives up. */
+Config *config_ref(const Config *config);
 void config_free(Config *config);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Config, config_free)
 

@@ -72,14 +72,38 @@ Consumer feed_consumer(const Feed *feed)
     if (!feed->report_is_current || (feed->report->state >= PB__STATE__PAUSED && !feed->report->is_loading)) {
         return CONSUMER_AWAY;
     }
-    return feed->report->n_awaiting > 0 ? CONSUMER_LOADING : CONSUMER_PRESENT;
+    return feed->report->n_awaiting > 0 || feed->report->is_loading ? CONSUMER_LOADING : CONSUMER_PRESENT;
 }
 
-void feed_drop_snapshot(Feed *feed)
+static void compare_specs(HubSource *source)
 {
-    if (feed->snapshot != NULL) {
-        trail_discard(feed->snapshot);
-        g_clear_pointer(&feed->snapshot, trail_unref);
+    const Pb__Spec *in_force = source->cut != NULL ? source->cut->plan->spec : NULL;
+
+    source->spec_is_in_force = in_force != NULL && message_equal(in_force, source->spec);
+}
+
+static bool lacks_a_table(const Pb__Plan *plan, const Pb__Plan *before)
+{
+    g_autoptr(GHashTable) tables = tables_by_label(plan);
+
+    for (size_t i = 0; i < before->n_tables; i++) {
+        if (index_in(tables, before->tables[i]->label) < 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void source_set_cut(HubSource *source, Pb__Cut *cut, uint64_t sequence)
+{
+    g_autoptr(Pb__Cut) before = source->cut;
+    const bool was_in_force = source->spec_is_in_force;
+
+    source->cut = cut;
+    source->cut_sequence = sequence;
+    compare_specs(source);
+    if (before != NULL && !was_in_force && source->spec_is_in_force && lacks_a_table(cut->plan, before->plan)) {
+        source->is_untidy = true;
     }
 }
 
@@ -90,8 +114,9 @@ static void end_epoch(const Estate *estate, HubSource *source)
     g_clear_pointer(&source->trails, g_hash_table_unref);
     g_clear_pointer(&source->cut, message_free);
     g_clear_error(&source->failure);
+    source->spec_is_in_force = false;
     for (size_t i = 0; i < estate->spoke_count; i++) {
-        feed_drop_snapshot(&source->feeds[i]);
+        g_ptr_array_set_size(source->feeds[i].offers, 0);
         source->feeds[i].snapshot_sequence = 0;
         source->feeds[i].is_ahead = false;
     }
@@ -101,12 +126,95 @@ static void end_epoch(const Estate *estate, HubSource *source)
 void source_begin_epoch(HubSource *source, uint64_t epoch)
 {
     const Estate *estate = source->estate;
-    const JunctionOptions options = {source->config->name, source->directory, &estate->config->trail, estate->store,
+    const JunctionOptions options = {source->config->name, source->directory, &estate->first->trail, estate->store,
                                      .epoch = epoch};
 
     end_epoch(estate, source);
     source->epoch = epoch;
     source->intake = intake_start(&options, estate->review);
+}
+
+static Feed feed_new(void)
+{
+    return (Feed){.report = MESSAGE_NEW(report), .offers = offers_new()};
+}
+
+static void feed_clear(Feed *feed)
+{
+    message_free(feed->report);
+    g_clear_pointer(&feed->offers, g_ptr_array_unref);
+}
+
+static void clear_spokes(Estate *estate)
+{
+    for (size_t i = 0; i < estate->source_count; i++) {
+        for (size_t k = 0; k < estate->spoke_count; k++) {
+            feed_clear(&estate->sources[i].feeds[k]);
+        }
+        g_free(estate->sources[i].feeds);
+    }
+    for (size_t i = 0; i < estate->spoke_count; i++) {
+        g_clear_error(&estate->spokes[i].mismatch.cause);
+    }
+    g_hash_table_unref(estate->spokes_by_name);
+    g_free(estate->spokes);
+}
+
+/* Takes what is known of each spoke that stays. */
+static Feed *carry_feeds(const Estate *estate, const HubSource *source, const Config *config)
+{
+    Feed *feeds = g_new(Feed, config->spokes->len);
+
+    for (guint i = 0; i < config->spokes->len; i++) {
+        const HubSpoke *known = estate_spoke(estate, ((const ConfigSpoke *)config->spokes->pdata[i])->name);
+        feeds[i] = known != NULL ? source->feeds[known->index] : feed_new();
+        if (known != NULL) {
+            source->feeds[known->index] = (Feed){0};
+        }
+    }
+    return feeds;
+}
+
+static HubSpoke *carry_spokes(const Estate *estate, const Config *config)
+{
+    HubSpoke *spokes = g_new0(HubSpoke, config->spokes->len);
+
+    for (guint i = 0; i < config->spokes->len; i++) {
+        HubSpoke *known = estate_spoke(estate, ((const ConfigSpoke *)config->spokes->pdata[i])->name);
+        if (known != NULL) {
+            spokes[i] = *known;
+            known->mismatch.cause = NULL;
+        }
+        spokes[i].config = config->spokes->pdata[i];
+        spokes[i].index = i;
+    }
+    return spokes;
+}
+
+void estate_adopt(Estate *estate, const Config *config)
+{
+    g_autofree Feed **feeds = g_new(Feed *, estate->source_count);
+    HubSpoke *spokes = carry_spokes(estate, config);
+
+    for (size_t i = 0; i < estate->source_count; i++) {
+        feeds[i] = carry_feeds(estate, &estate->sources[i], config);
+    }
+    clear_spokes(estate);
+    config_free(estate->config);
+    estate->config = config_ref(config);
+    estate->spokes = spokes;
+    estate->spoke_count = config->spokes->len;
+    estate->spokes_by_name = g_hash_table_new(g_str_hash, g_str_equal);
+    for (size_t i = 0; i < estate->spoke_count; i++) {
+        g_hash_table_insert(estate->spokes_by_name, spokes[i].config->name, &spokes[i]);
+    }
+    for (size_t i = 0; i < estate->source_count; i++) {
+        HubSource *source = &estate->sources[i];
+        source->feeds = feeds[i];
+        message_free(source->spec);
+        source->spec = spec_from_config(config, config_source(config, source->config->name, NULL));
+        compare_specs(source);
+    }
 }
 
 static bool open_source(Estate *estate, const ConfigSource *config, const char *directory, GError **error)
@@ -118,12 +226,7 @@ static bool open_source(Estate *estate, const ConfigSource *config, const char *
     estate->source_count++;
     source->config = config;
     source->directory = g_build_filename(directory, "trails", config->name, NULL);
-    source->spec = spec_from_config(estate->config, config);
     source->last_streamed_ms = clock_ms();
-    source->feeds = g_new0(Feed, estate->spoke_count);
-    for (size_t i = 0; i < estate->spoke_count; i++) {
-        source->feeds[i].report = MESSAGE_NEW(report);
-    }
     if (checkpoint != NULL && checkpoint->position->epoch != 0) {
         source_begin_epoch(source, checkpoint->position->epoch);
     }
@@ -151,18 +254,12 @@ Estate *estate_open(Loop *loop, const Config *config, const char *directory, voi
     g_autofree char *state = g_build_filename(directory, "state", NULL);
 
     estate->loop = loop;
-    estate->config = config;
+    estate->first = config;
     estate->snapshots_directory = g_build_filename(directory, "snapshots", NULL);
     estate->review = alarm_new(loop, review, estate);
     estate->last_retry_token = (uint64_t)g_get_real_time();
     estate->sources = g_new0(HubSource, config->sources->len);
-    estate->spokes = g_new0(HubSpoke, config->spokes->len);
-    estate->spoke_count = config->spokes->len;
     estate->spokes_by_name = g_hash_table_new(g_str_hash, g_str_equal);
-    for (size_t i = 0; i < estate->spoke_count; i++) {
-        estate->spokes[i] = (HubSpoke){.config = config->spokes->pdata[i], .index = i};
-        g_hash_table_insert(estate->spokes_by_name, estate->spokes[i].config->name, &estate->spokes[i]);
-    }
     estate->store = store_open(state, error);
     bool opened = estate->store != NULL && read_identity(estate, directory, error) &&
                   directory_remove(estate->snapshots_directory, error);
@@ -170,8 +267,10 @@ Estate *estate_open(Loop *loop, const Config *config, const char *directory, voi
         opened = open_source(estate, config->sources->pdata[i], directory, error);
     }
     if (!opened) {
-        g_clear_pointer(&estate, estate_close);
+        estate_close(estate);
+        return NULL;
     }
+    estate_adopt(estate, config);
     return estate;
 }
 
@@ -180,21 +279,14 @@ void estate_close(Estate *estate)
     for (size_t i = 0; i < estate->source_count; i++) {
         HubSource *source = &estate->sources[i];
         end_epoch(estate, source);
-        for (size_t k = 0; k < estate->spoke_count; k++) {
-            message_free(source->feeds[k].report);
-        }
-        g_free(source->feeds);
         g_clear_error(&source->mismatch.cause);
         message_free(source->spec);
         g_free(source->directory);
     }
-    for (size_t i = 0; i < estate->spoke_count; i++) {
-        g_clear_error(&estate->spokes[i].mismatch.cause);
-    }
+    clear_spokes(estate);
+    config_free(estate->config);
     g_clear_pointer(&estate->store, store_close);
     alarm_free(estate->review);
-    g_hash_table_unref(estate->spokes_by_name);
-    g_free(estate->spokes);
     g_free(estate->sources);
     g_free(estate->snapshots_directory);
     g_free(estate);

@@ -3,10 +3,12 @@
 
 #include "hub/intake.h"
 #include "hub/mismatch.h"
+#include "hub/offers.h"
 #include "hub/relay.h"
 #include "trail/sender.h"
 
 typedef struct Estate Estate;
+typedef struct Reload Reload;
 
 typedef struct {
     const ConfigSpoke *config;
@@ -23,12 +25,13 @@ typedef struct {
     bool is_ahead;              /* of the source, and was refused for that */
     uint64_t snapshot_name;     /* the last that was made for it */
     uint64_t snapshot_sequence; /* of that snapshot's cut, up to which the spoke needs no other */
-    Trail *snapshot;            /* until the spoke takes it */
+    GPtrArray *offers;
 } Feed;
 
-/* A source's present or last load. */
+/* A source's present or last snapshot. */
 typedef struct {
     uint64_t snapshot;
+    Pb__Purpose purpose;
     bool is_requested; /* and its cut has not come yet */
     uint64_t asked_turn;
     Relay *relay;
@@ -38,11 +41,21 @@ typedef struct {
     unsigned failures;
 } Loading;
 
+/* What a source's capture was last asked to make of a file. */
+typedef struct {
+    uint64_t token; /* 0 once it has answered, or its link has gone */
+    bool is_own;    /* the hub asked by itself, and not for a reload */
+} Proposing;
+
 typedef struct {
     Estate *estate;
-    const ConfigSource *config;
+    const ConfigSource *config; /* as at the start */
     char *directory;
-    Pb__Spec *spec;
+    Pb__Spec *spec;        /* as the file has it now */
+    bool spec_is_in_force; /* at the last cut */
+    bool is_prepared;      /* capture has been asked to prepare for that spec */
+    bool is_untidy;        /* it may still publish tables that a change of spec has taken out */
+    Proposing proposing;
 
     Link *link;         /* borrowed; NULL while capture is away */
     Pb__Report *report; /* over that link, or NULL */
@@ -66,7 +79,8 @@ typedef struct {
 
 struct Estate {
     Loop *loop;
-    const Config *config;
+    const Config *first; /* borrowed: the one that the hub started on */
+    Config *config;      /* the one in force */
     Store *store;
     uint64_t identity; /* random, and kept in its directory */
     char *snapshots_directory;
@@ -76,6 +90,8 @@ struct Estate {
     size_t spoke_count;
     GHashTable *spokes_by_name;
     GQueue waiters;
+    GQueue audits;
+    Reload *reload; /* that is under way, or NULL */
     uint64_t last_retry_token;
     Alarm *review; /* wake it when anything has changed that a load or a waiter may depend on */
 };
@@ -83,7 +99,10 @@ struct Estate {
 /* Opens the hub's state in `directory`, and starts each source's intake. `review` is called with the estate. */
 Estate *estate_open(Loop *loop, const Config *config, const char *directory, void (*review)(void *estate),
                     GError **error);
-/* Once no link or waiter is left. */
+/* Takes up a file with the same sources. Every HubSpoke and Feed moves, and the links of spokes that are gone are left
+ * to the caller. */
+void estate_adopt(Estate *estate, const Config *config);
+/* Once no link or request is left. */
 void estate_close(Estate *estate);
 
 /* NULL if the file has none of that name. */
@@ -95,6 +114,8 @@ void estate_note_mismatch(Estate *estate, const Identity *agent, const GError *c
 
 /* Drops all that is known of the source's epoch, and starts on this one. */
 void source_begin_epoch(HubSource *source, uint64_t epoch);
+/* Takes over the cut. */
+void source_set_cut(HubSource *source, Pb__Cut *cut, uint64_t sequence);
 /* Whether capture is connected and reads its source, so that it can be asked for marks and cuts. */
 bool source_is_streaming(const HubSource *source);
 
@@ -106,5 +127,3 @@ MUST_CHECK bool source_find_trail(const HubSource *source, const HubSpoke *spoke
 /* Whether the spoke's last report is of this epoch, and at or past `sequence`. */
 bool feed_has_reached(const HubSource *source, const Feed *feed, uint64_t sequence);
 Consumer feed_consumer(const Feed *feed);
-/* Discards the snapshot that the spoke has not taken. */
-void feed_drop_snapshot(Feed *feed);

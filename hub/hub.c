@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/log.h"
+#include "hub/audit.h"
 #include "hub/http.h"
 #include "hub/listener.h"
 #include "hub/loads.h"
@@ -15,6 +16,8 @@
 
 struct Hub {
     int lock_fd;
+    HubHost host;
+    ReloadHost reloader;
     Estate *estate;
     Warden *warden;
     Peers *peers;
@@ -26,11 +29,9 @@ static void take_event(HubSource *source, IntakeEvent *event)
 {
     switch (event->kind) {
     case INTAKE_CUT:
-        message_free(source->cut);
         g_clear_pointer(&source->trails, g_hash_table_unref);
-        source->cut = g_steal_pointer(&event->cut);
         source->trails = g_steal_pointer(&event->trails);
-        source->cut_sequence = event->sequence;
+        source_set_cut(source, g_steal_pointer(&event->cut), event->sequence);
         loads_take_cut(source);
         break;
     case INTAKE_MARK:
@@ -68,7 +69,7 @@ static void tell_consumers(const HubSource *source)
 }
 
 /* Returns whether a spoke's waiting subscription may now find its trail, or learn that it never will. */
-static bool review_source(HubSource *source, int64_t *delay_ms)
+static bool review_source(HubSource *source)
 {
     const bool was_requested = source->loading.is_requested;
     bool has_cut = false;
@@ -79,8 +80,7 @@ static bool review_source(HubSource *source, int64_t *delay_ms)
         intake_event_free(event);
     }
     tell_consumers(source);
-    const int64_t next_ms = loads_review(source);
-    *delay_ms = next_ms != WAIT_FOREVER ? MIN(*delay_ms, next_ms) : *delay_ms;
+    loads_review(source);
     const uint64_t earlier_epoch = source->reviewed_epoch;
     source->reviewed_epoch = source->report != NULL ? position_from_message(source->report->position).epoch : 0;
     return has_cut || was_requested != source->loading.is_requested || earlier_epoch != source->reviewed_epoch;
@@ -93,7 +93,13 @@ static void review(void *context)
     bool trails_changed = false;
 
     for (size_t i = 0; i < estate->source_count; i++) {
-        trails_changed = review_source(&estate->sources[i], &delay_ms) || trails_changed;
+        trails_changed = review_source(&estate->sources[i]) || trails_changed;
+    }
+    reload_review(estate);
+    audits_review(estate);
+    for (size_t i = 0; i < estate->source_count; i++) {
+        const int64_t next_ms = loads_gather(&estate->sources[i]);
+        delay_ms = next_ms != WAIT_FOREVER ? MIN(delay_ms, next_ms) : delay_ms;
     }
     for (size_t i = 0; trails_changed && i < estate->spoke_count; i++) {
         if (estate->spokes[i].sender != NULL) {
@@ -110,7 +116,7 @@ static bool open_ports(Hub *hub, GError **error)
 {
     const Config *config = hub->estate->config;
 
-    hub->peers = peers_new(hub->estate, hub->warden);
+    hub->peers = peers_new(hub->estate, hub->warden, &hub->reloader);
     hub->listener = listener_open(hub->estate->loop, &config->listen, peers_accept, hub->peers, error);
     if (hub->listener == NULL) {
         return error_hint(error, HINT_ADDRESS, "hub.listen", config->path);
@@ -119,12 +125,35 @@ static bool open_ports(Hub *hub, GError **error)
     return config->http.host == NULL || hub->http != NULL || error_hint(error, HINT_ADDRESS, "hub.http", config->path);
 }
 
-Hub *hub_start(Loop *loop, const Config *config, GError **error)
+static Config *read_file(void *context, GError **error)
+{
+    const Hub *hub = context;
+
+    return hub->host.read(hub->host.context, error);
+}
+
+static void adopt_file(void *context, const Config *config)
+{
+    const Hub *hub = context;
+
+    estate_adopt(hub->estate, config);
+    peers_follow_file(hub->peers);
+    hub->host.adopted(hub->host.context, config);
+}
+
+void hub_reload(Hub *hub)
+{
+    reload_start(hub->estate, &hub->reloader, NULL, false);
+}
+
+Hub *hub_start(Loop *loop, const Config *config, const HubHost *host, GError **error)
 {
 
     g_autofree char *directory = g_build_filename(config->data_dir, "hub", NULL);
     Hub *hub = g_new0(Hub, 1);
 
+    hub->host = *host;
+    hub->reloader = (ReloadHost){read_file, adopt_file, hub};
     hub->warden = warden_new(config->data_dir, error);
     hub->lock_fd = hub->warden != NULL ? directory_lock(directory, error) : -1;
     hub->estate = hub->lock_fd >= 0 ? estate_open(loop, config, directory, review, error) : NULL;
@@ -141,7 +170,10 @@ void hub_free(Hub *hub)
     g_clear_pointer(&hub->http, http_free);
     g_clear_pointer(&hub->listener, listener_free);
     g_clear_pointer(&hub->peers, peers_free);
-    g_clear_pointer(&hub->estate, estate_close);
+    if (hub->estate != NULL) {
+        reload_abandon(hub->estate, NULL);
+        estate_close(hub->estate);
+    }
     g_clear_pointer(&hub->warden, warden_free);
     if (hub->lock_fd >= 0) {
         close(hub->lock_fd);
@@ -151,8 +183,9 @@ void hub_free(Hub *hub)
 
 size_t hub_spoke_files(const Config *config)
 {
-    /* A link, and for each source both ends of two trails: the changes, and a snapshot. */
-    return config->spokes->len * (1 + (size_t)config->sources->len * 4);
+    /* A link, and for each source both ends of two trails: the changes, and a snapshot; and for a comparison, its
+     * digests. */
+    return config->spokes->len * (1 + (size_t)config->sources->len * 5);
 }
 
 Pb__LoadProgress hub_load_progress(const Hub *hub)

@@ -195,7 +195,7 @@ static bool take_cut(Junction *junction, const Block *block, GError **error)
         junction->cut != NULL ? outbound_serve(junction->outbound, junction->cut->plan, head->after, error) : NULL;
     if (outputs != NULL) {
         junction->router =
-            router_new(junction->cut, ROUTE_CHANGES, outputs, &(RouterObserver){notice_mark, observer}, error);
+            router_new(junction->cut, outputs, &(RouterObserver){notice_mark, observer}, error);
     }
     if (junction->router == NULL) {
         return false;

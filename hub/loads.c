@@ -2,11 +2,8 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-
-/* A snapshot locks all its tables at once, in a lock table that the application needs too. */
-enum {
-    TABLES_PER_LOAD = 1000
-};
+#include "proto/digest.h"
+#include "routing/errands.h"
 
 enum {
     GATHER_MS = 1000,
@@ -47,7 +44,28 @@ static bool wants_load(const HubSource *source, const Feed *feed)
            feed_has_reached(source, feed, feed->snapshot_sequence);
 }
 
-static void request_cut(HubSource *source)
+static bool can_cut(const HubSource *source)
+{
+    return source->cut != NULL && source_is_streaming(source) && !loads_are_active(source);
+}
+
+bool loads_can_ask(const HubSource *source)
+{
+    return can_cut(source) && source->spec_is_in_force;
+}
+
+void loads_ask(HubSource *source, Pb__CutRequest *request)
+{
+    request->snapshot = token_new();
+    source->loading = (Loading){.snapshot = request->snapshot,
+                                .purpose = request->purpose,
+                                .is_requested = true,
+                                .asked_turn = source->turn,
+                                .failures = source->loading.failures};
+    LINK_SEND(source->link, CUT, cut, request);
+}
+
+static void request_load(HubSource *source)
 {
     const Estate *estate = source->estate;
     const unsigned failures = source->loading.failures;
@@ -61,36 +79,54 @@ static void request_cut(HubSource *source)
         Pb__Load *load = MESSAGE_NEW(load);
         load->spoke = g_strdup(estate->spokes[i].config->name);
         /* A table whose loads keep giving way must not hold the others up: try ever fewer, and each time others. */
-        const size_t count = MAX(MIN(report->n_awaiting, TABLES_PER_LOAD) >> MIN(failures, 10), 1);
+        const size_t count = MAX(MIN(report->n_awaiting, TABLES_PER_SNAPSHOT) >> MIN(failures, 10), 1);
         for (size_t k = 0; k < count; k++) {
             MESSAGE_APPEND(load, tables, g_strdup(report->awaiting[(failures * count + k) % report->n_awaiting]));
         }
         MESSAGE_APPEND(request, loads, load);
     }
-    request->snapshot = token_new();
-    source->loading = (Loading){
-        .snapshot = request->snapshot, .is_requested = true, .asked_turn = source->turn, .failures = failures};
-    LINK_SEND(source->link, CUT, cut, request);
+    loads_ask(source, request);
 }
 
-int64_t loads_review(HubSource *source)
+static void review_offers(const HubSource *source, const Feed *feed)
+{
+    const Position position = position_from_message(feed->report->position);
+    const Taker taker = {position.epoch == source->epoch ? position.sequence : 0, feed->report_is_current,
+                         feed_consumer(feed),
+                         error_is(source->failure, ERROR_FULL) ? 0 : source->estate->config->trail.max_bytes};
+
+    offers_review(feed->offers, &taker);
+}
+
+void loads_review(HubSource *source)
+{
+    Pb__CutRequest request = PB__CUT_REQUEST__INIT;
+
+    notice_end(source);
+    for (size_t i = 0; i < source->estate->spoke_count; i++) {
+        review_offers(source, &source->feeds[i]);
+    }
+    if (can_cut(source) && !source->spec_is_in_force && source->is_prepared) {
+        request.purpose = PB__PURPOSE__SHIFT;
+        request.spec = source->spec;
+        loads_ask(source, &request);
+    }
+}
+
+int64_t loads_gather(HubSource *source)
 {
     Loading *loading = &source->loading;
     bool is_wanted = false;
     bool all_have_spoken = true;
 
-    notice_end(source);
     for (size_t i = 0; i < source->estate->spoke_count; i++) {
-        Feed *feed = &source->feeds[i];
-        if (!feed->report_is_current || feed_has_reached(source, feed, feed->snapshot_sequence)) {
-            feed_drop_snapshot(feed);
-        }
+        const Feed *feed = &source->feeds[i];
         is_wanted = is_wanted || wants_load(source, feed);
         all_have_spoken =
             all_have_spoken && feed->report_is_current &&
             (feed->report->state == PB__STATE__STOPPED || feed_has_reached(source, feed, source->cut_sequence));
     }
-    if (!is_wanted || loads_are_active(source) || !source_is_streaming(source)) {
+    if (!is_wanted || !loads_can_ask(source)) {
         loading->wanted_since_ms = 0;
         return WAIT_FOREVER;
     }
@@ -101,8 +137,29 @@ int64_t loads_review(HubSource *source)
     if (delay_ms > 0) {
         return delay_ms;
     }
-    request_cut(source);
+    request_load(source);
     return WAIT_FOREVER;
+}
+
+static void offer_trails(const HubSource *source, size_t index)
+{
+    const Pb__Cut *cut = source->cut;
+    const HubSpoke *spoke = estate_spoke(source->estate, cut->plan->spokes[index]->name);
+    Trail *rows = relay_trail(source->loading.relay, index, RELAY_ROWS);
+    Trail *digests = relay_trail(source->loading.relay, index, RELAY_DIGESTS);
+
+    if (spoke == NULL || rows == NULL) {
+        g_clear_pointer(&rows, trail_discard);
+        return;
+    }
+    Feed *feed = &source->feeds[spoke->index];
+    /* A load can be had again as cheaply; a difference cannot. */
+    offers_add(feed->offers, cut->snapshot, source->cut_sequence, rows, cut->purpose == PB__PURPOSE__SHIFT);
+    if (digests != NULL) {
+        offers_add(feed->offers, digests_name(cut->snapshot), source->cut_sequence, digests, false);
+    }
+    feed->snapshot_name = cut->snapshot;
+    feed->snapshot_sequence = source->cut_sequence;
 }
 
 void loads_take_cut(HubSource *source)
@@ -115,8 +172,13 @@ void loads_take_cut(HubSource *source)
     if (!loading->is_requested || cut->snapshot != loading->snapshot || source->link == NULL) {
         return;
     }
-    const RelayOptions options = {source->config->name, estate->snapshots_directory, &estate->config->trail,
+    const RelayOptions options = {source->config->name, estate->snapshots_directory, &estate->first->trail,
                                   source->link, estate->review};
+    g_autoptr(Errands) errands = errands_new(cut);
+    if (!errands_exist(errands)) {
+        end_load(loading, true);
+        return;
+    }
     loading->is_requested = false;
     loading->relay = relay_start(&options, cut, &failure);
     if (loading->relay == NULL) {
@@ -125,14 +187,7 @@ void loads_take_cut(HubSource *source)
         return;
     }
     for (size_t i = 0; i < cut->plan->n_spokes; i++) {
-        const HubSpoke *spoke = estate_spoke(estate, cut->plan->spokes[i]->name);
-        if (spoke != NULL && relay_trail(loading->relay, i) != NULL) {
-            Feed *feed = &source->feeds[spoke->index];
-            feed_drop_snapshot(feed);
-            feed->snapshot = trail_ref(relay_trail(loading->relay, i));
-            feed->snapshot_name = cut->snapshot;
-            feed->snapshot_sequence = source->cut_sequence;
-        }
+        offer_trails(source, i);
     }
 }
 
@@ -142,6 +197,12 @@ static void add_progress(const HubSource *source, Pb__LoadProgress *progress)
     bool is_under_way = loading->relay != NULL;
     uint64_t rows = 0;
 
+    if (loading->purpose != PB__PURPOSE__LOAD) {
+        const Pb__LoadProgress scan = is_under_way ? relay_scan_progress(loading->relay) : (Pb__LoadProgress){0};
+        progress->rows += scan.rows;
+        progress->estimated_rows += scan.estimated_rows;
+        return;
+    }
     for (size_t i = 0; loading->snapshot != 0 && i < source->estate->spoke_count; i++) {
         const Feed *feed = &source->feeds[i];
         rows += feed->report->snapshot == loading->snapshot ? feed->report->loaded_rows : 0;

@@ -2,10 +2,12 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "hub/audit.h"
 #include "hub/lobby.h"
 #include "hub/refusals.h"
 #include "hub/status.h"
 #include "hub/waiter.h"
+#include "proto/digest.h"
 #include "proto/verdict.h"
 
 /* Room for all agents to return together. */
@@ -21,6 +23,7 @@ enum {
 struct Peers {
     Estate *estate;
     Warden *warden;
+    const ReloadHost *host;
     Alarm *round; /* of the links' certificates */
     GHashTable *all;
     Lobby *lobby;
@@ -36,7 +39,9 @@ typedef struct {
     HubSource *source; /* for a capture */
     HubSpoke *spoke;   /* for a spoke, with its sender */
     TrailSender *sender;
-    Waiter *waiter; /* for the operator */
+    bool has_asked; /* for the operator: one of these, or a reload */
+    Waiter *waiter;
+    Audit *audit;
     Pass pass;
 } Peer;
 
@@ -46,6 +51,7 @@ static void forget_capture(HubSource *source)
         source->last_streamed_ms = clock_ms();
     }
     source->link = NULL;
+    source->proposing.token = 0;
     g_clear_pointer(&source->report, message_free);
     if (source->intake != NULL) {
         intake_set_link(source->intake, NULL);
@@ -73,13 +79,11 @@ static bool find_trail(void *context, const Pb__Subscribe *wanted, Trail **trail
         const Position after = position_from_message(wanted->after);
         return source_find_trail(source, peer->spoke, &after, trail, error);
     }
-    Feed *feed = &source->feeds[peer->spoke->index];
-    if (feed->snapshot != NULL && feed->snapshot_name == wanted->snapshot) {
-        *trail = g_steal_pointer(&feed->snapshot);
-        return true;
-    }
+    *trail = offers_take(source->feeds[peer->spoke->index].offers, wanted->snapshot);
     /* A spoke can see a cut a moment before the loop hears of it. */
-    return (source->loading.is_requested && source->loading.snapshot == wanted->snapshot) ||
+    const uint64_t coming = source->loading.is_requested ? source->loading.snapshot : 0;
+    return *trail != NULL ||
+           (coming != 0 && (wanted->snapshot == coming || wanted->snapshot == digests_name(coming))) ||
            error_set(error, ERROR_RETRY, "the snapshot is gone");
 }
 
@@ -102,7 +106,9 @@ static void welcome_spoke(Peer *peer)
     Pb__Welcome welcome = PB__WELCOME__INIT;
 
     peer->spoke->link = peer->link;
-    peer->spoke->sender = peer->sender = trail_sender_new(estate->loop, peer->link, "hub", find_trail, peer);
+    if (peer->sender == NULL) {
+        peer->spoke->sender = peer->sender = trail_sender_new(estate->loop, peer->link, "hub", find_trail, peer);
+    }
     for (size_t i = 0; i < estate->source_count; i++) {
         sources[i] = estate->sources[i].config->name;
     }
@@ -113,14 +119,20 @@ static void welcome_spoke(Peer *peer)
     LINK_SEND(peer->link, WELCOME, welcome, &welcome);
 }
 
+static bool refuse_unlisted(const Identity *identity, GError **error)
+{
+    error_set(error, ERROR_PROBLEM, "the hub's file has no %s %s", role_name(identity->role), identity->name);
+    return error_hint(error, identity->role == ROLE_SPOKE ? "add it there, and run: trailhub reload"
+                                                          : "add it there, and restart the hub");
+}
+
 static bool admit_agent(Peer *peer, const Identity *identity, GError **error)
 {
     HubSource *source = identity->role == ROLE_CAPTURE ? estate_source(peer->estate, identity->name) : NULL;
     HubSpoke *spoke = identity->role == ROLE_SPOKE ? estate_spoke(peer->estate, identity->name) : NULL;
 
     if (source == NULL && spoke == NULL) {
-        error_set(error, ERROR_PROBLEM, "the hub's file has no %s %s", role_name(identity->role), identity->name);
-        return error_hint(error, "add it there, and restart the hub");
+        return refuse_unlisted(identity, error);
     }
     /* If the newer link won, two agents would take turns for ever. If the older one's agent has vanished, the probe
      * ends that link, and the next try gets in. */
@@ -203,7 +215,7 @@ static void take_spoke_report(const Peer *peer, Pb__Report **report)
     feed->report_is_current = true;
     /* A review looks at every spoke, and nearly all reports are of just one more commit. */
     if (feed_consumer(feed) != before || estate->waiters.length > 0 || feed->report->n_awaiting > 0 ||
-        feed->snapshot != NULL || source->loading.wanted_since_ms != 0) {
+        feed->offers->len > 0 || estate->audits.length > 0 || source->loading.wanted_since_ms != 0) {
         alarm_wake(estate->review);
     }
 }
@@ -248,10 +260,31 @@ static void take_revocation(const Peer *peer, const Pb__Revocation *request)
         estate_spoke(peer->estate, request->node->name) != NULL) {
         error_set(&failure, ERROR_PROBLEM, "spoke %s is shut out, but the hub still keeps a trail for it",
                   request->node->name);
-        error_hint(&failure, "take it out of the hub's file, and restart the hub");
+        error_hint(&failure, "take it out of the hub's file, and run: trailhub reload");
     }
     verdict_send(peer->link, failure);
     make_round(peer->peers);
+}
+
+static bool take_petition(Peer *peer, const Pb__Frame *frame, GError **error)
+{
+    if (peer->has_asked) {
+        return error_set(error, ERROR_PROBLEM, "a link may have only one wait, verify or reload");
+    }
+    peer->has_asked = true;
+    switch (frame->body_case) {
+    case PB__FRAME__BODY_WAIT:
+        peer->waiter = waiter_new(peer->estate, peer->link, frame->wait);
+        return true;
+    case PB__FRAME__BODY_VERIFY:
+        peer->audit = audit_new(peer->estate, peer->link, frame->verify);
+        return true;
+    case PB__FRAME__BODY_RELOAD:
+        reload_start(peer->estate, peer->peers->host, peer->link, frame->reload->dry_run);
+        return true;
+    default:
+        return link_unexpected(frame, error);
+    }
 }
 
 static bool take_command(Peer *peer, const Pb__Frame *frame, GError **error)
@@ -266,14 +299,38 @@ static bool take_command(Peer *peer, const Pb__Frame *frame, GError **error)
         LINK_SEND(peer->link, STATUS, status, status);
         return true;
     }
-    if (frame->body_case == PB__FRAME__BODY_WAIT) {
-        if (peer->waiter != NULL) {
-            return error_set(error, ERROR_PROBLEM, "a link may have only one wait");
-        }
-        peer->waiter = waiter_new(peer->estate, peer->link, frame->wait);
+    return take_petition(peer, frame, error);
+}
+
+static bool take_from_spoke(Peer *peer, Pb__Frame *frame, GError **error)
+{
+    switch (frame->body_case) {
+    case PB__FRAME__BODY_REPORT:
+        take_spoke_report(peer, &frame->report);
+        return true;
+    case PB__FRAME__BODY_COMPARISON:
+        audits_take_comparison(peer->estate, peer->spoke, frame->comparison);
+        return true;
+    default:
+        return trail_sender_take(peer->sender, frame, error);
+    }
+}
+
+static bool take_from_capture(Peer *peer, Pb__Frame *frame, GError **error)
+{
+    if (frame->body_case == PB__FRAME__BODY_ASSESSMENT) {
+        reload_take_assessment(peer->source, frame->assessment);
         return true;
     }
-    return link_unexpected(frame, error);
+    if (frame->body_case != PB__FRAME__BODY_REPORT) {
+        return link_unexpected(frame, error);
+    }
+    if (strcmp(frame->report->source, peer->source->config->name) != 0) {
+        return error_set(error, ERROR_PROBLEM, "a capture may speak only for its own source, not for %.64s",
+                         frame->report->source);
+    }
+    take_capture_report(peer->source, &frame->report);
+    return true;
 }
 
 static bool on_received(void *context, Link *link, Pb__Frame *frame, GError **error)
@@ -291,18 +348,7 @@ static bool on_received(void *context, Link *link, Pb__Frame *frame, GError **er
     if (role == ROLE_OPERATOR) {
         return take_command(peer, frame, error);
     }
-    if (frame->body_case != PB__FRAME__BODY_REPORT) {
-        return role == ROLE_SPOKE ? trail_sender_take(peer->sender, frame, error) : link_unexpected(frame, error);
-    }
-    if (role == ROLE_SPOKE) {
-        take_spoke_report(peer, &frame->report);
-    } else if (strcmp(frame->report->source, peer->source->config->name) == 0) {
-        take_capture_report(peer->source, &frame->report);
-    } else {
-        return error_set(error, ERROR_PROBLEM, "a capture may speak only for its own source, not for %.64s",
-                         frame->report->source);
-    }
-    return true;
+    return (role == ROLE_SPOKE ? take_from_spoke : take_from_capture)(peer, frame, error);
 }
 
 static void on_drained(void *context, Link *link G_GNUC_UNUSED)
@@ -332,6 +378,8 @@ static void peer_free(Peer *peer)
     }
     g_clear_pointer(&peer->sender, trail_sender_free);
     g_clear_pointer(&peer->waiter, waiter_free);
+    g_clear_pointer(&peer->audit, audit_free);
+    reload_abandon(peer->estate, peer->link);
     g_clear_pointer(&peer->place, lobby_leave);
     pass_clear(&peer->pass);
     g_hash_table_remove(peer->peers->all, peer);
@@ -382,19 +430,41 @@ void peers_accept(void *context, evutil_socket_t fd, const char *address)
     g_hash_table_add(peers->all, peer);
 }
 
-Peers *peers_new(Estate *estate, Warden *warden)
+Peers *peers_new(Estate *estate, Warden *warden, const ReloadHost *host)
 {
     const unsigned places = (unsigned)MAX(LOBBY_PLACES, estate->spoke_count + estate->source_count + LOBBY_SPARE);
     Peers *peers = g_new(Peers, 1);
 
     *peers = (Peers){estate,
                      warden,
+                     host,
                      alarm_new(estate->loop, make_round, peers),
                      g_hash_table_new(NULL, NULL),
                      lobby_new(estate->loop, places, GREETING_MS, end_peer),
                      refusals_new(estate->loop)};
     alarm_set(peers->round, ROUND_MS);
     return peers;
+}
+
+void peers_follow_file(Peers *peers)
+{
+    GHashTableIter each;
+
+    g_hash_table_iter_init(&each, peers->all);
+    for (Peer *peer = NULL; g_hash_table_iter_next(&each, (void **)&peer, NULL);) {
+        g_autoptr(GError) failure = NULL;
+        if (!is_agent(peer)) {
+            continue;
+        }
+        peer->spoke = peer->spoke != NULL ? estate_spoke(peers->estate, link_peer(peer->link)->name) : NULL;
+        if (is_agent(peer)) {
+            (peer->source != NULL ? welcome_capture : welcome_spoke)(peer);
+            continue;
+        }
+        g_clear_pointer(&peer->sender, trail_sender_free);
+        refuse_unlisted(link_peer(peer->link), &failure);
+        link_refuse(peer->link, failure);
+    }
 }
 
 void peers_free(Peers *peers)

@@ -2,13 +2,15 @@
  * spoke reads only its own trails, and commands need the operator's. */
 #pragma once
 
-#include "hub/estate.h"
+#include "hub/reload.h"
 #include "hub/warden.h"
 
 typedef struct Peers Peers;
 
-/* Borrows both. */
-Peers *peers_new(Estate *estate, Warden *warden);
+/* Borrows all. */
+Peers *peers_new(Estate *estate, Warden *warden, const ReloadHost *host);
+/* Right after estate_adopt(): tells the agents, and ends the links of spokes that are gone. */
+void peers_follow_file(Peers *peers);
 /* Closes every link. */
 void peers_free(Peers *peers);
 

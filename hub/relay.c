@@ -3,28 +3,38 @@
 #include "base/log.h"
 #include "base/worker.h"
 #include "hub/outbound.h"
-#include "routing/router.h"
-#include "routing/router_plan.h"
+#include "routing/dealer.h"
 #include "trail/receiver.h"
 #include "trail/writer.h"
 
 #include <inttypes.h>
 #include <stdatomic.h>
 
+enum {
+    AWAIT_MS = 100
+};
+
+/* One temporary trail. */
+typedef struct {
+    TrailWriter *writer; /* NULL if it is not needed */
+    Packer packer;
+} Spool;
+
 struct Relay {
     RelayOptions options;
     Pb__Cut *cut;
+    Errands *errands;
     Press press;
-    TrailWriter **writers; /* for each spoke of the plan */
-    Packer **packers;
+    Spool *spools; /* for each spoke of the plan, one of each RelayTrail */
     Latch *latch;
     Worker *worker;
 
-    uint64_t estimated_rows; /* in the snapshot */
     bool has_end;
     bool is_finished; /* every trail has its last record */
     atomic_bool is_complete;
     atomic_bool has_ended;
+    atomic_uint_least64_t estimated_rows; /* in the snapshot */
+    atomic_uint_least64_t read_rows;
     atomic_uint_least64_t expected_rows;
 };
 
@@ -33,9 +43,19 @@ static size_t spoke_count(const Relay *relay)
     return relay->cut->plan->n_spokes;
 }
 
+static size_t spool_count(const Relay *relay)
+{
+    return spoke_count(relay) * RELAY_TRAILS;
+}
+
+static Spool *spool_of(const Relay *relay, size_t spoke, RelayTrail kind)
+{
+    return &relay->spools[spoke * RELAY_TRAILS + kind];
+}
+
 static bool notice(void *context, const Record *record, const Position *position G_GNUC_UNUSED, GError **error)
 {
-    Relay *relay = context;
+Relay *relay = context;
 
     if (record->kind == RECORD_SNAPSHOT_START) {
         g_autoptr(Pb__SnapshotStart) start = record_read_message(record, &pb__snapshot_start__descriptor, error);
@@ -48,35 +68,44 @@ static bool notice(void *context, const Record *record, const Position *position
     return end != NULL;
 }
 
-static void estimate(Relay *relay, RowCounts rows)
+static void estimate(Relay *relay, DealtRows rows)
 {
     const bool extrapolates = !relay->has_end && rows.read > 0 && rows.read < relay->estimated_rows;
 
-    relay->expected_rows =
-        extrapolates ? (uint64_t)((double)rows.sent * (double)relay->estimated_rows / (double)rows.read) : rows.sent;
+    relay->read_rows = rows.read;
+relay->expected_rows = extrapolates ? (uint64_t)((double)rows.sent * (double)relay->estimated_rows / (double)rows.read) : rows.sent;
 }
 
 static bool is_wanted(const Relay *relay)
 {
     for (size_t i = 0; i < spoke_count(relay); i++) {
-        if (relay->writers[i] != NULL && !trail_is_discarded(relay_trail(relay, i))) {
+        Trail *rows = relay_trail(relay, i, RELAY_ROWS);
+        if (rows != NULL && !trail_is_discarded(rows)) {
             return true;
         }
     }
     return false;
 }
 
-static bool await_room(const Relay *relay, GError **error)
+/* Rows that nobody is taking must not keep the others waiting: a spoke that is away does without them, and one that
+ * compares is told to take them now. */
+static bool await_room(const Relay *relay, Dealer *dealer, GError **error)
 {
     for (size_t i = 0; i < spoke_count(relay); i++) {
-        if (relay->writers[i] != NULL && !trail_writer_await_room(relay->writers[i], relay->latch, error)) {
-            return false;
+        const TrailWriter *writer = spool_of(relay, i, RELAY_ROWS)->writer;
+        while (writer != NULL && trail_writer_lacks_room(writer)) {
+            if (trail_consumer(trail_writer_trail(writer)) == CONSUMER_AWAY) {
+                trail_discard(trail_writer_trail(writer));
+            }
+            if (!dealer_end_digests(dealer, i, error) || !latch_sleep(relay->latch, AWAIT_MS, error)) {
+                return false;
+            }
         }
     }
     return true;
 }
 
-static bool route_snapshot(Relay *relay, Router *router, ZSTD_DCtx *decompressor, GError **error)
+static bool deal_snapshot(Relay *relay, Dealer *dealer, ZSTD_DCtx *decompressor, GError **error)
 {
     g_autoptr(TrailReceiver) receiver =
         trail_receiver_open_snapshot(relay->options.link, relay->latch, relay->options.source, relay->cut->snapshot);
@@ -86,42 +115,55 @@ static bool route_snapshot(Relay *relay, Router *router, ZSTD_DCtx *decompressor
         if (!is_wanted(relay)) {
             return error_set(error, ERROR_RETRY, "no spoke wants it any more");
         }
-        if (!await_room(relay, error) || !trail_receiver_next(receiver, WAIT_FOREVER, &block, error)) {
+        if (!await_room(relay, dealer, error) || !trail_receiver_next(receiver, WAIT_FOREVER, &block, error)) {
             return false;
         }
         g_autoptr(GBytes) records = block_records(block, decompressor, error);
-        if (records == NULL || !router_route(router, &block->head, cursor_over_bytes(records), error)) {
+        if (records == NULL || !dealer_deal(dealer, &block->head, cursor_over_bytes(records), error)) {
             return false;
         }
-        estimate(relay, router_inserts(router));
+        estimate(relay, dealer_rows(dealer));
     }
     return true;
 }
 
 static bool flush(Relay *relay, GError **error)
 {
-    for (size_t i = 0; i < spoke_count(relay); i++) {
-        if (relay->packers[i] != NULL && !packer_flush(relay->packers[i], error)) {
+    for (size_t i = 0; i < spool_count(relay); i++) {
+        if (relay->spools[i].writer != NULL && !packer_flush(&relay->spools[i].packer, error)) {
             return false;
         }
     }
     return true;
 }
 
+static Packer *packer_of(const Relay *relay, size_t spoke, RelayTrail kind)
+{
+    Spool *spool = spool_of(relay, spoke, kind);
+
+    return spool->writer != NULL ? &spool->packer : NULL;
+}
+
+static Dealer *make_dealer(Relay *relay)
+{
+    g_autofree Hand *hands = g_new(Hand, spoke_count(relay));
+
+    for (size_t i = 0; i < spoke_count(relay); i++) {
+        hands[i] = (Hand){packer_of(relay, i, RELAY_ROWS), packer_of(relay, i, RELAY_DIGESTS)};
+    }
+    return dealer_new(relay->cut, relay->errands, hands, &(RouterObserver){notice, relay});
+}
+
 static bool relay_snapshot(Relay *relay, GError **error)
 {
-    g_autoptr(Router) router =
-        router_new(relay->cut, ROUTE_SNAPSHOT, relay->packers, &(RouterObserver){notice, relay}, error);
+    g_autoptr(Dealer) dealer = make_dealer(relay);
     g_autoptr(GError) failure = NULL;
     Pb__SnapshotEnd end = PB__SNAPSHOT_END__INIT;
-
-    if (router == NULL) {
-        return false;
-    }
     ZSTD_DCtx *decompressor = ZSTD_createDCtx();
-    const bool routed = route_snapshot(relay, router, decompressor, &failure);
+    const bool dealt = deal_snapshot(relay, dealer, decompressor, &failure);
+
     ZSTD_freeDCtx(decompressor);
-    if (routed) {
+    if (dealt) {
         return flush(relay, error);
     }
     if (!error_is(failure, ERROR_PROBLEM)) {
@@ -129,7 +171,7 @@ static bool relay_snapshot(Relay *relay, GError **error)
     }
     end.outcome = PB__SNAPSHOT_END__OUTCOME__FAILED;
     end.cause = failure->message;
-    return router_send_end(router, &end, error) && flush(relay, error);
+    return dealer_send_end(dealer, &end, error) && flush(relay, error);
 }
 
 static bool run(void *context, Latch *latch, GError **error)
@@ -146,31 +188,45 @@ static bool run(void *context, Latch *latch, GError **error)
     return relay->is_finished;
 }
 
+static bool open_spool(Relay *relay, size_t spoke, RelayTrail kind, GError **error)
+{
+    Spool *spool = spool_of(relay, spoke, kind);
+    g_autofree char *directory =
+        g_strdup_printf("%s/%016" PRIx64 "-%td", relay->options.directory, relay->cut->snapshot, spool - relay->spools);
+
+    spool->writer = trail_writer_open_temporary(directory, relay->options.trail, error);
+    if (spool->writer != NULL) {
+        spool->packer = packer_new(&relay->press, &(Position){0}, trail_writer_sink, spool->writer);
+        trail_set_consumer(trail_writer_trail(spool->writer), CONSUMER_LOADING);
+    }
+    return spool->writer != NULL;
+}
+
 Relay *relay_start(const RelayOptions *options, const Pb__Cut *cut, GError **error)
 {
+    const bool compares = cut->purpose >= PB__PURPOSE__VERIFY;
     Relay *relay = g_new0(Relay, 1);
+    size_t takers = 0;
 
     relay->options = *options;
     link_ref(options->link);
     relay->cut = message_copy(cut);
-    relay->press = press_new(PRESS_SMALL);
-    relay->press.full_bytes = outbound_block_bytes(cut->n_loads);
-    relay->writers = g_new0(TrailWriter *, spoke_count(relay) + 1);
-    relay->packers = g_new0(Packer *, spoke_count(relay) + 1);
+    relay->errands = errands_new(relay->cut);
+    /* The rows for a comparison seldom cross a link. */
+    relay->press = press_new(compares ? PRESS_FAST : PRESS_SMALL);
+    relay->spools = g_new0(Spool, spool_count(relay) + 1);
     relay->latch = latch_new();
     for (size_t i = 0; i < spoke_count(relay); i++) {
-        if (cut_load(cut, cut->plan->spokes[i]->name) == NULL) {
+        if (!errands_concern_spoke(relay->errands, i)) {
             continue;
         }
-        g_autofree char *directory = g_strdup_printf("%s/%016" PRIx64 "-%zu", options->directory, cut->snapshot, i);
-        relay->writers[i] = trail_writer_open_temporary(directory, options->trail, error);
-        if (relay->writers[i] == NULL) {
+        takers++;
+        if (!open_spool(relay, i, RELAY_ROWS, error) || (compares && !open_spool(relay, i, RELAY_DIGESTS, error))) {
             relay_free(relay);
             return NULL;
         }
-        relay->packers[i] = g_new(Packer, 1);
-        *relay->packers[i] = packer_new(&relay->press, &(Position){0}, trail_writer_sink, relay->writers[i]);
     }
+    relay->press.full_bytes = outbound_block_bytes(takers);
     relay->worker = worker_start("relay", run, relay, relay->latch, NULL);
     return relay;
 }
@@ -178,29 +234,40 @@ Relay *relay_start(const RelayOptions *options, const Pb__Cut *cut, GError **err
 void relay_free(Relay *relay)
 {
     g_clear_pointer(&relay->worker, worker_free);
-    for (size_t i = 0; i < spoke_count(relay); i++) {
-        if (relay->writers[i] == NULL) {
+    for (size_t i = 0; i < spool_count(relay); i++) {
+        Spool *spool = &relay->spools[i];
+        if (spool->writer == NULL) {
             continue;
         }
         if (!relay->is_finished) {
-            trail_discard(relay_trail(relay, i));
+            trail_discard(trail_writer_trail(spool->writer));
         }
-        trail_writer_close(relay->writers[i]);
-        packer_clear(relay->packers[i]);
-        g_free(relay->packers[i]);
+        trail_writer_close(spool->writer);
+        packer_clear(&spool->packer);
     }
-    g_free(relay->packers);
-    g_free(relay->writers);
+    g_free(relay->spools);
     press_clear(&relay->press);
     latch_free(relay->latch);
+    errands_free(relay->errands);
     message_free(relay->cut);
     link_unref(relay->options.link);
     g_free(relay);
 }
 
-Trail *relay_trail(const Relay *relay, size_t spoke)
+Trail *relay_trail(const Relay *relay, size_t spoke, RelayTrail kind)
 {
-    return relay->writers[spoke] != NULL ? trail_writer_trail(relay->writers[spoke]) : NULL;
+    const TrailWriter *writer = spool_of(relay, spoke, kind)->writer;
+
+    return writer != NULL ? trail_writer_trail(writer) : NULL;
+}
+
+Pb__LoadProgress relay_scan_progress(const Relay *relay)
+{
+    Pb__LoadProgress progress = PB__LOAD_PROGRESS__INIT;
+
+    progress.rows = relay->read_rows;
+    progress.estimated_rows = MAX(relay->estimated_rows, progress.rows);
+    return progress;
 }
 
 bool relay_has_ended(const Relay *relay)

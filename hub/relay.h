@@ -1,5 +1,5 @@
-/* The thread that takes a cut's snapshot from capture and routes it into a temporary trail for each spoke that loads
- * from it. Nothing here survives a failure: the spokes pass the cut by, and ask for another. For the loop's thread. */
+/* The thread that takes a cut's snapshot from capture and deals it into temporary trails for the spokes that it
+ * concerns. Nothing here survives a failure: the spokes pass the cut by, and ask for another. For the loop's thread. */
 #pragma once
 
 #include "config/config.h"
@@ -21,8 +21,17 @@ Relay *relay_start(const RelayOptions *options, const Pb__Cut *cut, GError **err
 /* Discards the trails, unless they are finished. */
 void relay_free(Relay *relay);
 
-/* For the spoke of this index in the cut's plan. Borrowed; NULL if it loads nothing. */
-Trail *relay_trail(const Relay *relay, size_t spoke);
+typedef enum {
+    RELAY_ROWS,
+    RELAY_DIGESTS, /* for a comparison */
+    RELAY_TRAILS,
+} RelayTrail;
+
+/* For the spoke of this index in the cut's plan. Borrowed; NULL if it has none. Near the disk's floor, the rows of a
+ * spoke are discarded once their consumer is set to be away. */
+Trail *relay_trail(const Relay *relay, size_t spoke, RelayTrail kind);
+/* In rows of the source. */
+Pb__LoadProgress relay_scan_progress(const Relay *relay);
 bool relay_has_ended(const Relay *relay);
 bool relay_is_complete(const Relay *relay);
 /* How many rows all spokes together will get: an estimate until it has ended. */

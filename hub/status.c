@@ -48,7 +48,9 @@ static Pb__FeedStatus *describe_source(const HubSource *source)
         status->lag_us = MAX(status->lag_us, (clock_ms() - source->failed_ms) * 1000);
     } else if (source->report == NULL) {
         show_absence(status->report, &source->mismatch);
-    } else if (source_is_streaming(source) && loads_are_active(source)) {
+    } else if (source_is_streaming(source) &&
+               ((loads_are_active(source) && source->loading.purpose < PB__PURPOSE__VERIFY) ||
+                (source->cut != NULL && !source->spec_is_in_force))) {
         overrule(status->report, PB__STATE__LOADING, NULL);
     }
     return status;

@@ -1,12 +1,8 @@
 #include "hub/waiter.h"
 
 #include "hub/loads.h"
+#include "hub/petition.h"
 #include "hub/resync.h"
-#include "proto/verdict.h"
-
-enum {
-    PROGRESS_MS = 200
-};
 
 typedef struct {
     uint64_t asked_turn; /* of the source, in which the mark was last asked for */
@@ -15,26 +11,17 @@ typedef struct {
 } Mark;
 
 struct Waiter {
+    Petition petition;
     Estate *estate;
-    Link *link;
     Pb__Wait *resync;  /* if that is what was asked */
     Link *resync_link; /* a reference to the spoke's link that the request went over */
-    GPtrArray *spokes;
+    GPtrArray *spokes; /* their names; any that a reload has taken out are passed over */
     int64_t began_ms;
     uint64_t token;
     uint64_t retry_token;
     GHashTable *retried; /* references to the links that were told to retry */
     Mark *marks;         /* for each source */
-    GString *waiting_for;
-    Alarm *progress;
-    bool has_answered;
 };
-
-static void answer(Waiter *waiter, const GError *failure)
-{
-    verdict_send(waiter->link, failure);
-    waiter->has_answered = true;
-}
 
 /* Fails if the agent has stopped again since it was asked to retry. */
 static bool check_agent(Waiter *waiter, Link *link, const Pb__Report *report, GError **error)
@@ -68,18 +55,17 @@ static bool check_version(const Waiter *waiter, const char *role, const char *na
     return true;
 }
 
-/* Notes the first thing that is still missing. */
-static void note_missing(Waiter *waiter, const char *role, const char *name, const char *activity, const char *cause)
-{
-    if (waiter->waiting_for->len == 0) {
-        g_string_printf(waiter->waiting_for, "%s %s %s%s%s", role, name, activity, cause[0] != '\0' ? ": " : "", cause);
-    }
-}
-
 static void ask_for_mark(Waiter *waiter, const HubSource *source, Mark *mark)
 {
     const Pb__Report *report = source->report;
 
+    if (source_is_streaming(source) && source->cut != NULL && !source->spec_is_in_force) {
+        petition_note(&waiter->petition, "capture", source->config->name,
+                      report->waiting_for[0] != '\0' ? "cannot change the rules before the end of"
+                                                     : "takes up the changed file",
+                      report->waiting_for);
+        return;
+    }
     if (source_is_streaming(source) && mark->asked_turn != source->turn) {
         Pb__Token request = PB__TOKEN__INIT;
         request.token = waiter->token;
@@ -87,8 +73,8 @@ static void ask_for_mark(Waiter *waiter, const HubSource *source, Mark *mark)
         mark->asked_turn = source->turn;
     }
     const char *hindrance = report != NULL && report->state == PB__STATE__PAUSED ? "is paused" : "is offline";
-    note_missing(waiter, "capture", source->config->name, source_is_streaming(source) ? "is catching up" : hindrance,
-                 report != NULL ? report->error : "");
+    petition_note(&waiter->petition, "capture", source->config->name,
+                  source_is_streaming(source) ? "is catching up" : hindrance, report != NULL ? report->error : "");
 }
 
 static bool review_spoke(Waiter *waiter, const HubSource *source, const HubSpoke *spoke, uint64_t sequence,
@@ -101,13 +87,14 @@ static bool review_spoke(Waiter *waiter, const HubSource *source, const HubSpoke
         return true;
     }
     if (report == NULL || report->state == PB__STATE__OFFLINE) {
-        note_missing(waiter, "spoke", spoke->config->name, "is offline", report != NULL ? report->error : "");
+        petition_note(&waiter->petition, "spoke", spoke->config->name, "is offline",
+                      report != NULL ? report->error : "");
     } else if (report->n_awaiting > 0 && source->report != NULL && source->report->waiting_for[0] != '\0') {
-        note_missing(waiter, "spoke", spoke->config->name, "awaits a load, which waits for",
-                     source->report->waiting_for);
+        petition_note(&waiter->petition, "spoke", spoke->config->name, "awaits a load, which waits for",
+                      source->report->waiting_for);
     } else {
-        note_missing(waiter, "spoke", spoke->config->name, report->n_awaiting > 0 ? "is loading" : "is catching up",
-                     "");
+        petition_note(&waiter->petition, "spoke", spoke->config->name,
+                      report->n_awaiting > 0 ? "is loading" : "is catching up", "");
     }
     /* Until the mark has come, the source may be about to begin the new epoch that such a spoke needs. */
     return check_version(waiter, "spoke", spoke->config->name, &spoke->mismatch, error) &&
@@ -130,7 +117,7 @@ static bool review_source(Waiter *waiter, const HubSource *source, Mark *mark, G
         return error_prefix(error, "the hub has stopped routing %s: ", source->config->name);
     }
     if (source->failure != NULL) {
-        note_missing(waiter, "routing", source->config->name, "is paused", source->failure->message);
+        petition_note(&waiter->petition, "routing", source->config->name, "is paused", source->failure->message);
     }
     if (sequence == 0) {
         ask_for_mark(waiter, source, mark);
@@ -141,11 +128,12 @@ static bool review_source(Waiter *waiter, const HubSource *source, Mark *mark, G
         }
     }
     for (guint i = 0; i < waiter->spokes->len; i++) {
-        if (!review_spoke(waiter, source, waiter->spokes->pdata[i], sequence, error)) {
+        const HubSpoke *spoke = estate_spoke(waiter->estate, waiter->spokes->pdata[i]);
+        if (spoke != NULL && !review_spoke(waiter, source, spoke, sequence, error)) {
             return false;
         }
     }
-    return waiter->waiting_for->len == 0 ||
+    return waiter->petition.waiting_for->len == 0 ||
            (check_version(waiter, "capture", source->config->name, &source->mismatch, error) &&
             check_agent(waiter, source->link, source->report, error));
 }
@@ -154,10 +142,14 @@ static bool review_source(Waiter *waiter, const HubSource *source, Mark *mark, G
  * marks that come after the request prove that it was carried out. */
 static bool ask_for_resync(Waiter *waiter, GError **error)
 {
-    const HubSpoke *spoke = waiter->spokes->pdata[0];
+    const HubSpoke *spoke = estate_spoke(waiter->estate, waiter->spokes->pdata[0]);
+
+    if (spoke == NULL) {
+        return error_set(error, ERROR_PROBLEM, "a reload has taken the spoke out");
+    }
 
     if (spoke->link == NULL || !resync_is_possible(waiter->estate)) {
-        g_string_assign(waiter->waiting_for,
+        g_string_assign(waiter->petition.waiting_for,
                         spoke->link == NULL ? "the spoke is offline" : "a capture has yet to start");
         return true;
     }
@@ -176,11 +168,11 @@ static bool review_all(Waiter *waiter, GError **error)
 {
     const Estate *estate = waiter->estate;
 
-    g_string_truncate(waiter->waiting_for, 0);
+    g_string_truncate(waiter->petition.waiting_for, 0);
     if (waiter->resync != NULL && !ask_for_resync(waiter, error)) {
         return false;
     }
-    if (waiter->waiting_for->len > 0) {
+    if (waiter->petition.waiting_for->len > 0) {
         return true;
     }
     for (size_t i = 0; i < estate->source_count; i++) {
@@ -195,40 +187,9 @@ static void review(Waiter *waiter)
 {
     g_autoptr(GError) failure = NULL;
 
-    if (!waiter->has_answered && (!review_all(waiter, &failure) || waiter->waiting_for->len == 0)) {
-        answer(waiter, failure);
+    if (!waiter->petition.has_answered && (!review_all(waiter, &failure) || waiter->petition.waiting_for->len == 0)) {
+        petition_answer(&waiter->petition, failure);
     }
-}
-
-static void send_progress(void *context)
-{
-    Waiter *waiter = context;
-    Pb__LoadProgress load = loads_progress(waiter->estate);
-    Pb__WaitProgress progress = PB__WAIT_PROGRESS__INIT;
-
-    progress.load = &load;
-    progress.waiting_for = waiter->waiting_for->str;
-    if (!waiter->has_answered && link_has_room(waiter->link)) {
-        LINK_SEND(waiter->link, PROGRESS, progress, &progress);
-    }
-    alarm_set(waiter->progress, PROGRESS_MS);
-}
-
-static bool choose_spokes(Waiter *waiter, const Pb__Wait *request, GError **error)
-{
-    const Estate *estate = waiter->estate;
-
-    if (request->resync && request->n_spokes != 1) {
-        return error_set(error, ERROR_CONFIG, "resync takes one spoke");
-    }
-    for (size_t i = 0; i < (request->n_spokes > 0 ? request->n_spokes : estate->spoke_count); i++) {
-        if (request->n_spokes > 0 && config_spoke(estate->config, request->spokes[i], error) == NULL) {
-            return false;
-        }
-        g_ptr_array_add(waiter->spokes,
-                        request->n_spokes > 0 ? estate_spoke(estate, request->spokes[i]) : &estate->spokes[i]);
-    }
-    return true;
 }
 
 Waiter *waiter_new(Estate *estate, Link *link, const Pb__Wait *request)
@@ -238,34 +199,34 @@ Waiter *waiter_new(Estate *estate, Link *link, const Pb__Wait *request)
 
     *waiter = (Waiter){
         .estate = estate,
-        .link = link,
         .resync = request->resync ? message_copy(request) : NULL,
-        .spokes = g_ptr_array_new(),
         .began_ms = clock_ms(),
         .token = token_new(),
         .retry_token = estate->last_retry_token + 1,
         .retried = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)link_unref, NULL),
         .marks = g_new0(Mark, estate->source_count),
-        .waiting_for = g_string_new(NULL),
-        .progress = alarm_new(estate->loop, send_progress, waiter),
     };
+    petition_open(&waiter->petition, estate, link, false);
     g_queue_push_tail(&estate->waiters, waiter);
-    if (!choose_spokes(waiter, request, &failure)) {
-        answer(waiter, failure);
+    if (request->resync && request->n_spokes != 1) {
+        error_set(&failure, ERROR_CONFIG, "resync takes one spoke");
+    } else {
+        waiter->spokes = petition_choose_spokes(&waiter->petition, request->spokes, request->n_spokes, &failure);
+    }
+    if (failure != NULL) {
+        petition_answer(&waiter->petition, failure);
     }
     review(waiter);
-    send_progress(waiter);
     return waiter;
 }
 
 void waiter_free(Waiter *waiter)
 {
     g_queue_remove(&waiter->estate->waiters, waiter);
-    alarm_free(waiter->progress);
-    g_string_free(waiter->waiting_for, TRUE);
+    petition_close(&waiter->petition);
     g_free(waiter->marks);
     g_hash_table_unref(waiter->retried);
-    g_ptr_array_unref(waiter->spokes);
+    g_clear_pointer(&waiter->spokes, g_ptr_array_unref);
     g_clear_pointer(&waiter->resync_link, link_unref);
     message_free(waiter->resync);
     g_free(waiter);
@@ -278,10 +239,11 @@ void waiters_take_mark(const HubSource *source, uint64_t token, uint64_t sequenc
     for (const GList *each = estate->waiters.head; each != NULL; each = each->next) {
         const Waiter *waiter = each->data;
         Mark *mark = &waiter->marks[source - estate->sources];
-        if (waiter->token == token && (mark->sequence == 0 || mark->epoch != source->epoch)) {
-            mark->epoch = source->epoch;
-            mark->sequence = sequence;
+        if (waiter->token != token || (mark->sequence != 0 && mark->epoch == source->epoch)) {
+            continue;
         }
+        /* One that comes under other rules than the file's proves nothing, and is asked for again. */
+        *mark = source->spec_is_in_force ? (Mark){mark->asked_turn, source->epoch, sequence} : (Mark){0};
     }
 }
 

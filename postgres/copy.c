@@ -113,7 +113,8 @@ bool copy_end(Database *database, GString *lines, uint64_t rows, GError **error)
             error_set(error, ERROR_CONFLICT, "the target kept %s of %" PRIu64 " rows", PQcmdTuples(result), rows));
 }
 
-bool copy_receive(Database *database, char **line, size_t *length, GError **error)
+/* Frees `*line`, and sets it to the next, or to NULL at the end. */
+static bool copy_receive(Database *database, char **line, size_t *length, GError **error)
 {
     int count = 0;
 
@@ -128,4 +129,19 @@ bool copy_receive(Database *database, char **line, size_t *length, GError **erro
     }
     g_autoptr(PGresult) result = database_finish(database, error);
     return result != NULL;
+}
+
+bool copy_read(Database *database, const char *sql, size_t count, RowVisitor visit, void *context, GError **error)
+{
+    g_autofree Value *values = g_new(Value, count + 1);
+    char *line = NULL;
+    size_t length = 0;
+    bool sound = database_execute(database, sql, NULL, error) && copy_receive(database, &line, &length, error);
+
+    while (sound && line != NULL) {
+        sound = copy_parse_row(line, length, values, count, error) && visit(context, values, error) &&
+                copy_receive(database, &line, &length, error);
+    }
+    PQfreemem(line);
+    return sound;
 }

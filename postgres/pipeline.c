@@ -13,7 +13,7 @@ typedef struct {
     char *subject;
     char *detail;
     char *hint;
-    uint64_t tag;
+    Tag tag;
 } Pending;
 
 struct Pipeline {
@@ -22,7 +22,7 @@ struct Pipeline {
     GArray *pending;
     size_t pending_bytes;
     GArray *binary_formats;
-    uint64_t failed_tag;
+    Tag failed_tag;
 };
 
 static void pending_clear(void *data)
@@ -54,7 +54,7 @@ void pipeline_free(Pipeline *pipeline)
     g_free(pipeline);
 }
 
-uint64_t pipeline_failed_tag(const Pipeline *pipeline)
+Tag pipeline_failed_tag(const Pipeline *pipeline)
 {
     return pipeline->failed_tag;
 }

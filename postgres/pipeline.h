@@ -11,6 +11,12 @@ enum {
 
 typedef struct Pipeline Pipeline;
 
+/* Which change a statement is for; zero if not for a single one. */
+typedef struct {
+    uint64_t sequence;
+    uint32_t table;
+} Tag;
+
 typedef struct {
     const char *sql;
     int parameter_count;
@@ -22,7 +28,7 @@ typedef struct {
     const char *subject;
     const char *detail;
     const char *hint;
-    uint64_t tag; /* for pipeline_failed_tag() */
+    Tag tag;
 } Statement;
 
 /* Borrows the connection. */
@@ -39,5 +45,5 @@ MUST_CHECK bool pipeline_execute(Pipeline *pipeline, const char *sql, const char
 /* Waits for all that was sent. A wrong row count is an ERROR_CONFLICT. Returns the connection, which is free for any
  * other use until the next statement is sent. */
 Database *pipeline_drain(Pipeline *pipeline, GError **error);
-/* The tag of the statement that failed; 0 if none has. */
-uint64_t pipeline_failed_tag(const Pipeline *pipeline);
+/* The tag of the statement that failed; zero if none has. */
+Tag pipeline_failed_tag(const Pipeline *pipeline);

@@ -32,7 +32,9 @@ void *message_unpack_within(const ProtobufCMessageDescriptor *descriptor, const 
                             size_t memory_bytes, GError **error);
 bool message_equal(const void *left, const void *right);
 
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pb__Assessment, message_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pb__Checkpoint, message_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pb__Comparison, message_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pb__Cut, message_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pb__CutRequest, message_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pb__Envelope, message_free)
@@ -47,4 +49,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pb__SnapshotStart, message_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pb__Spec, message_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pb__Status, message_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pb__TableDefinition, message_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pb__Verdict, message_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pb__Wait, message_free)

@@ -94,6 +94,16 @@ static bool table_is_sound(const Pb__Table *table)
     return table->n_columns <= MAX_COLUMNS && table->n_key <= table->n_columns;
 }
 
+static bool plan_is_sound(const Pb__Plan *plan)
+{
+    bool sound = plan != NULL;
+
+    for (size_t i = 0; sound && i < plan->n_tables; i++) {
+        sound = table_is_sound(plan->tables[i]);
+    }
+    return sound;
+}
+
 Pb__Cut *record_read_cut(const Record *record, GError **error)
 {
     g_autoptr(Pb__Cut) cut = record_read_message(record, &pb__cut__descriptor, error);
@@ -101,10 +111,7 @@ Pb__Cut *record_read_cut(const Record *record, GError **error)
     if (cut == NULL) {
         return NULL;
     }
-    bool sound = cut->plan != NULL;
-    for (size_t i = 0; sound && i < cut->plan->n_tables; i++) {
-        sound = table_is_sound(cut->plan->tables[i]);
-    }
+    const bool sound = plan_is_sound(cut->plan) && (cut->former == NULL || plan_is_sound(cut->former));
     return sound || malformed(record, error) ? g_steal_pointer(&cut) : NULL;
 }
 

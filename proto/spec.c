@@ -57,3 +57,23 @@ Pb__Spec *spec_from_config(const Config *config, const ConfigSource *source)
     }
     return spec;
 }
+
+GHashTable *spokes_by_name(Pb__Spoke *const *spokes, size_t count)
+{
+    GHashTable *indexes = g_hash_table_new(g_str_hash, g_str_equal);
+
+    for (size_t i = 0; i < count; i++) {
+        g_hash_table_insert(indexes, spokes[i]->name, GSIZE_TO_POINTER(i + 1));
+    }
+    return indexes;
+}
+
+GHashTable *tables_by_label(const Pb__Plan *plan)
+{
+    GHashTable *indexes = g_hash_table_new(g_str_hash, g_str_equal);
+
+    for (size_t i = 0; i < plan->n_tables; i++) {
+        g_hash_table_insert(indexes, plan->tables[i]->label, GSIZE_TO_POINTER(i + 1));
+    }
+    return indexes;
+}

@@ -5,3 +5,14 @@
 #include "proto/plan.pb-c.h"
 
 Pb__Spec *spec_from_config(const Config *config, const ConfigSource *source);
+
+/* From each spoke's name to its index plus one. Borrows the names. */
+GHashTable *spokes_by_name(Pb__Spoke *const *spokes, size_t count);
+/* The same from each table's label. */
+GHashTable *tables_by_label(const Pb__Plan *plan);
+
+/* Negative if that table of indexes lacks it. */
+static inline int64_t index_in(GHashTable *indexes, const char *name)
+{
+    return (int64_t)GPOINTER_TO_SIZE(g_hash_table_lookup(indexes, name)) - 1;
+}

@@ -3,8 +3,8 @@
 
 #include "proto/link.h"
 
-/* `failure` is NULL for success. */
-static inline void verdict_send(Link *link, const GError *failure)
+/* Borrows `failure`, which is NULL for success. */
+static inline Pb__Verdict verdict_of(const GError *failure)
 {
     Pb__Verdict verdict = PB__VERDICT__INIT;
 
@@ -12,6 +12,13 @@ static inline void verdict_send(Link *link, const GError *failure)
         verdict.exit_status = error_is(failure, ERROR_CONFIG) ? 2 : 1;
         verdict.message = failure->message;
     }
+    return verdict;
+}
+
+static inline void verdict_send(Link *link, const GError *failure)
+{
+    Pb__Verdict verdict = verdict_of(failure);
+
     LINK_SEND(link, VERDICT, verdict, &verdict);
 }
 

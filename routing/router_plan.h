@@ -1,4 +1,4 @@
-/* What follows from a cut: its compiled rules, and each spoke's share of it. No I/O. */
+/* Compiles the rules of a plan. No I/O. */
 #pragma once
 
 #include "routing/routes.h"
@@ -8,19 +8,16 @@ char *constant_key(const char *type, const char *spelling);
 /* From constant_key() to the canonical text, which it borrows from the plan. `plan` may be NULL. */
 GHashTable *plan_constants(const Pb__Plan *plan);
 
+/* A table's rule under a plan, of which only the spokes count. All borrowed. */
+typedef struct {
+    const Pb__Plan *plan;
+    GHashTable *constants; /* needed only to compile it */
+    const Pb__Table *table;
+} Ruling;
+
+Routes *ruling_compile(const Ruling *ruling, GError **error);
+/* As rule_hashes(), for each spoke. */
+uint64_t *ruling_hashes(const Ruling *ruling);
+
 /* An array with the Routes of each table, or NULL for a table that has a problem. */
 GPtrArray *plan_compile(const Pb__Plan *plan, GError **error);
-
-/* What the cut loads for `spoke`, or NULL. */
-Pb__Load *cut_load(const Pb__Cut *cut, const char *spoke);
-/* The same as a set of labels, which it borrows from the cut. With a NULL `spoke`, the tables of all. */
-GHashTable *cut_loaded_tables(const Pb__Cut *cut, const char *spoke);
-
-typedef struct CutViews CutViews;
-
-CutViews *cut_views_new(const Pb__Cut *cut);
-void cut_views_free(CutViews *views);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(CutViews, cut_views_free)
-
-/* The cut as the plan's spoke of this index may see it. Valid until the next call. */
-const Pb__Cut *cut_views_for(CutViews *views, size_t spoke);

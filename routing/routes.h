@@ -40,6 +40,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Routes, routes_free)
 /* The indexes of the columns that the rule reads, ascending. */
 const uint32_t *routes_columns(const Routes *routes, size_t *count);
 
+#define UNJUDGED_REASON "its rule cannot be evaluated for a row"
+
 /* Finds the spokes of `row`, of which only routes_columns() are read. The set is valid until the second call after
  * this one, so that an update's old and new sets can be compared. Allocates only to compute a longer numeric than ever
  * before. Returns false, rather than guess, if a value is absent or not in canonical form, if PostgreSQL would raise an

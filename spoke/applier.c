@@ -30,7 +30,7 @@ typedef struct {
     char *subject;
     char *detail;
     char *hint;
-    uint64_t tag;
+    Tag tag;
 } Naming;
 
 static void naming_clear(Naming *naming)
@@ -146,8 +146,9 @@ static char *describe_identity(const Target *target, const Value *row)
     return g_string_free(text, FALSE);
 }
 
-static Naming name_change(const Applier *applier, const Target *target, RecordKind kind, const Position *position)
+static Naming name_change(const Applier *applier, const Target *target, const Record *record, const Position *position)
 {
+const RecordKind kind = record->kind;
     const char *label = target->table->label;
     const Value *row = kind == RECORD_INSERT ? applier->change.new_row : applier->change.old_row;
     g_autofree char *command = resync_command(applier->ledger->spoke, label);
@@ -157,16 +158,16 @@ static Naming name_change(const Applier *applier, const Target *target, RecordKi
         .detail = kind != RECORD_TRUNCATE ? describe_identity(target, row) : NULL,
         .hint =
             g_strconcat(target->table->key_is_loose ? "if two rows on the source share the key, mend that; else " : "",
-                        "mend the target, and the spoke goes on from here; or load it afresh: ", command, NULL),
-        .tag = position->sequence,
+                        "mend the target, and the spoke goes on from here; or: trailhub verify --repair ", applier->ledger->spoke, "; or load it afresh: ", command, NULL),
+        .tag = {position->sequence, record->table},
     };
 }
 
 /* TRUNCATE would show a reader with an older snapshot an empty table beside others that are not, wait for every reader,
  * and be refused for a foreign key. It is kept for tables whose triggers should see what the source's saw. */
-static bool empty_table(Applier *applier, const Target *target, const Position *position, GError **error)
+static bool empty_table(Applier *applier, const Target *target, const Record *record, const Position *position, GError **error)
 {
-    g_auto(Naming) naming = name_change(applier, target, RECORD_TRUNCATE, position);
+    g_auto(Naming) naming = name_change(applier, target, record, position);
     g_autofree char *sql =
         g_strdup_printf("%s %s%s", target->keeps_order && !target->is_referenced ? "TRUNCATE" : "DELETE FROM",
                         target->only, target->name);
@@ -182,7 +183,7 @@ bool applier_take(Applier *applier, const Target *target, const Record *record, 
     const bool keeps_place = mode == APPLY_IN_ORDER || target->keeps_order;
 
     if (record->kind == RECORD_TRUNCATE) {
-        return empty_table(applier, target, position, error);
+        return empty_table(applier, target, record, position, error);
     }
     if (!record_read_change(record, target->table, &applier->change, error) ||
         (record->kind != RECORD_DELETE && !target_check_row(target, change->new_row, error)) ||
@@ -190,7 +191,7 @@ bool applier_take(Applier *applier, const Target *target, const Record *record, 
         return false;
     }
     if (keeps_place || (mode == APPLY_INDEXED_IN_ORDER && target->has_key_index)) {
-        g_auto(Naming) naming = name_change(applier, target, record->kind, position);
+        g_auto(Naming) naming = name_change(applier, target, record, position);
         batch_add(applier->single, target, record->kind, change, records);
         return send_batch(applier, applier->single, &naming, error);
     }

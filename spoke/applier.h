@@ -1,7 +1,7 @@
 /* Writes changes to the target, within the ledger's transaction: collapsed into batches, or one by one.
  *
  * Statements are pipelined, so a failure may show at any later call, the ledger's commit included. If the statement was
- * for a single change, the error names it and pipeline_failed_tag() is the sequence of its transaction. */
+ * for a single change, the error names it and pipeline_failed_tag() its transaction and table. */
 #pragma once
 
 #include "proto/record.h"

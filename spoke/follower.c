@@ -3,9 +3,10 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
-
+#include "spoke/comparer.h"
 #include "spoke/loader.h"
 #include "spoke/provenance.h"
+#include "spoke/shift.h"
 #include "trail/receiver.h"
 
 enum {
@@ -122,25 +123,41 @@ static void report_loading(const Follower *follower, bool is_loading)
     runner_publish(follower->context.runner);
 }
 
-static bool load(Follower *follower, const Pb__Cut *cut, GError **error)
+static bool load(Follower *follower, const Halt *halt, const Pb__Cut *cut, GError **error)
 {
     bool is_complete = false;
 
-    /* What the cut itself changes must hold even if the load does not come about. */
+    if (!loader_run(halt, &is_complete, error)) {
+        follower->setback->load_failed = true;
+        return false;
+    }
+    return is_complete || read_roster(follower, cut, error);
+}
+
+static bool take_snapshot(Follower *follower, const Pb__Cut *cut, GError **error)
+{
+    const Halt halt = {follower->roster, follower->context.runner, follower->context.link};
+    bool sound = false;
+
+    /* What the cut itself changes must hold even if its snapshot does not come. */
     if (follower->ledger->in_transaction && !ledger_commit_in_place(follower->ledger, error)) {
         return false;
     }
     report(follower);
     follower->roster_changed = true;
     report_loading(follower, true);
-    const bool sound =
-        loader_run(follower->roster, follower->context.runner, follower->context.link, &is_complete, error);
-    report_loading(follower, false);
-    if (!sound) {
-        follower->setback->load_failed = true;
-        return false;
+    switch (cut->purpose) {
+    case PB__PURPOSE__LOAD:
+        sound = load(follower, &halt, cut, error);
+        break;
+    case PB__PURPOSE__SHIFT:
+        sound = shift_run(&halt, follower->applier, &follower->current, error);
+        break;
+    default:
+        sound = comparer_run(&halt, &follower->current, error);
     }
-    return is_complete || read_roster(follower, cut, error);
+    report_loading(follower, false);
+    return sound;
 }
 
 static bool take_cut(Follower *follower, const Pb__Cut *cut, const Position *position, GError **error)
@@ -152,7 +169,8 @@ static bool take_cut(Follower *follower, const Pb__Cut *cut, const Position *pos
     }
     if (position->sequence > follower->ledger->position.sequence) {
         follower->current = *position;
-        if (!roster_reconcile(follower->roster, error) || (cut->snapshot != 0 && !load(follower, cut, error)) ||
+        if (!roster_reconcile(follower->roster, error) ||
+            (cut->snapshot != 0 && !take_snapshot(follower, cut, error)) ||
             !ledger_commit(follower->ledger, position, error)) {
             return false;
         }
@@ -198,16 +216,11 @@ static bool take_notice(Follower *follower, const Record *record, const Pb__Tabl
 
 static const Target *find_target(Follower *follower, uint32_t index, GError **error)
 {
-    const char *label = follower->roster->cut->plan->tables[index]->label;
-    const Target *target = NULL;
-
     /* So that an earlier statement's failure is not taken for this table's. */
     if (pipeline_drain(follower->ledger->pipeline, error) == NULL) {
         return NULL;
     }
-    if (roster_find_target(follower->roster, index, &target, error) && target == NULL) {
-        error_set(error, ERROR_RETRY, "%s is gone from the target", label);
-    }
+    const Target *target = roster_need_target(follower->roster, index, error);
     follower->blamed = target == NULL ? follower->current.sequence : 0;
     return target;
 }
@@ -294,13 +307,30 @@ static bool follow(Follower *follower, GError **error)
     }
 }
 
+/* Zero unless the statement that failed was for a single change. */
+static Tag failed_change(const Follower *follower)
+{
+    const Tag tag = pipeline_failed_tag(follower->ledger->pipeline);
+
+    return tag.sequence <= follower->current.sequence ? tag : (Tag){0};
+}
+
 static Standstill standstill_of(const Follower *follower)
 {
-    const uint64_t tag = pipeline_failed_tag(follower->ledger->pipeline);
-    const bool is_single_change = tag != 0 && tag <= follower->current.sequence;
+    const uint64_t sequence = failed_change(follower).sequence;
 
     return (Standstill){follower->ledger->position.sequence, follower->first_taken, follower->current.sequence,
-                        is_single_change ? tag : follower->blamed};
+                        sequence != 0 ? sequence : follower->blamed};
+}
+
+/* The table that a single change was refused in, or NULL. */
+static const char *refusing_table(const Follower *follower, const GError *failure)
+{
+    const Tag tag = failed_change(follower);
+
+    return tag.sequence != 0 && error_is(failure, ERROR_CONFLICT)
+               ? follower->roster->cut->plan->tables[tag.table]->label
+               : NULL;
 }
 
 bool follower_run(const FollowerContext *context, GError **error)
@@ -320,8 +350,14 @@ bool follower_run(const FollowerContext *context, GError **error)
 
     follow(&follower, &failure);
     const Standstill standstill = standstill_of(&follower);
-    const bool goes_on =
-        (!error_is(failure, ERROR_RETRY) && setback_take(context->setback, &standstill)) || error_pass(error, &failure);
+    const char *refusing = *context->is_excused ? refusing_table(&follower, failure) : NULL;
+    if (refusing != NULL) {
+        log_error(ledger->who, "sets a table aside for its repair", failure);
+        *context->set_aside = g_strdup(refusing);
+    }
+    const bool goes_on = refusing != NULL ||
+                         (!error_is(failure, ERROR_RETRY) && setback_take(context->setback, &standstill)) ||
+                         error_pass(error, &failure);
     applier_free(follower.applier);
     g_clear_pointer(&follower.roster, roster_free);
     ZSTD_freeDCtx(follower.decompressor);

@@ -160,7 +160,7 @@ static bool expect_no_rules(Ledger *ledger, GError **error)
         .parameter_count = 1,
         .values = &ledger->source,
         .rows = 0,
-        .tag = RULES_TAG,
+        .tag.sequence = RULES_TAG,
     };
 
     return pipeline_send(ledger->pipeline, &search, error);
@@ -169,7 +169,7 @@ static bool expect_no_rules(Ledger *ledger, GError **error)
 /* Takes over `*failure`. */
 static bool explain_failed_commit(const Ledger *ledger, GError **failure, GError **error)
 {
-    const uint64_t tag = pipeline_failed_tag(ledger->pipeline);
+    const uint64_t tag = pipeline_failed_tag(ledger->pipeline).sequence;
 
     if (tag == FENCE_TAG &&
         (error_is(*failure, ERROR_CONFLICT) || database_failed_with(ledger->database, UNDEFINED_TABLE))) {
@@ -199,7 +199,7 @@ bool ledger_commit(Ledger *ledger, const Position *position, GError **error)
         .values = values,
         .rows = 1,
         .subject = "UPDATE of trailhub.positions",
-        .tag = FENCE_TAG,
+        .tag.sequence = FENCE_TAG,
     };
     g_autoptr(GError) failure = NULL;
 

@@ -1,13 +1,11 @@
 #include "spoke/loader.h"
 
-#include "base/clock.h"
 #include "base/log.h"
 #include "proto/record.h"
 #include "spoke/creator.h"
 #include "spoke/generation.h"
 #include "spoke/inserter.h"
 #include "spoke/provider.h"
-#include "trail/receiver.h"
 
 #include <inttypes.h>
 
@@ -16,13 +14,8 @@ enum {
     TABLES_PER_TRANSACTION = 100
 };
 
-enum {
-    REPORT_MS = 200
-};
-
 typedef struct {
     Roster *roster;
-    Runner *runner;
     const Pb__Table *table; /* that is being filled, or NULL */
     uint32_t index;
     Pb__TableDefinition *definition;
@@ -30,21 +23,8 @@ typedef struct {
     Stock *stock;
     Inserter inserter;
     unsigned tables;
-    uint64_t rows;
-    int64_t reported_ms;
-    Pb__SnapshotEnd *end;
     Change change;
 } Loader;
-
-static void report_rows(Loader *loader)
-{
-    Pb__Report *report = runner_edit(loader->runner);
-
-    report->snapshot = loader->roster->cut->snapshot;
-    report->loaded_rows = loader->rows;
-    runner_publish(loader->runner);
-    loader->reported_ms = clock_ms();
-}
 
 static bool finish_table(Loader *loader, GError **error)
 {
@@ -123,11 +103,8 @@ static bool take_record(void *context, const Record *record, GBytes *bytes G_GNU
 {
     Loader *loader = context;
 
-    if (loader->end != NULL) {
-        return true;
-    }
     if (record->kind == RECORD_INSERT && loader->table != NULL && record->table == loader->index) {
-        loader->rows++;
+        
         return record_read_change(record, loader->table, &loader->change, error) &&
                target_check_row(loader->inserter.target, loader->change.new_row, error) &&
                inserter_add(&loader->inserter, loader->change.new_row, error);
@@ -135,42 +112,16 @@ static bool take_record(void *context, const Record *record, GBytes *bytes G_GNU
     if (record->kind == RECORD_DEFINITION) {
         return finish_table(loader, error) && start_table(loader, record, error);
     }
-    if (record->kind == RECORD_SNAPSHOT_END) {
-        loader->end = record_read_message(record, &pb__snapshot_end__descriptor, error);
-        return loader->end != NULL;
-    }
-    return record->kind == RECORD_BEGIN || record->kind == RECORD_SNAPSHOT_START ||
-           error_set(error, ERROR_CORRUPT, "a record of kind %u is out of place in a snapshot", record->kind);
+    return delivery_unexpected(record, error);
 }
 
-/* Leaves the end unset if the snapshot breaks off. */
-static bool take_snapshot(Loader *loader, Link *link, ZSTD_DCtx *decompressor, GError **error)
+static bool conclude(Loader *loader, const Delivery *delivery, bool *is_complete, GError **error)
 {
-    const Roster *roster = loader->roster;
-    Latch *latch = runner_latch(loader->runner);
-    g_autoptr(TrailReceiver) receiver =
-        trail_receiver_open_snapshot(link, latch, roster->ledger->source, roster->cut->snapshot);
-    const Block *block = NULL;
+    const Pb__SnapshotEnd__Outcome outcome = delivery_outcome(delivery);
 
-    while (loader->end == NULL && trail_receiver_next(receiver, WAIT_FOREVER, &block, NULL)) {
-        if (!block_visit(block, decompressor, take_record, loader, error)) {
-            return false;
-        }
-        if (loader->end != NULL || clock_ms() - loader->reported_ms >= REPORT_MS) {
-            report_rows(loader);
-        }
-    }
-    return latch_check(latch, error);
-}
-
-static bool conclude(Loader *loader, bool *is_complete, GError **error)
-{
-    const Pb__SnapshotEnd__Outcome outcome =
-        loader->end != NULL ? loader->end->outcome : PB__SNAPSHOT_END__OUTCOME__ABORTED;
-
-    if (outcome == PB__SNAPSHOT_END__OUTCOME__FAILED) {
+if (outcome == PB__SNAPSHOT_END__OUTCOME__FAILED) {
         loader->table = NULL;
-        return error_from_peer(error, ERROR_PROBLEM, loader->end->cause);
+        return error_from_peer(error, ERROR_PROBLEM, delivery->end->cause);
     }
     if (outcome == PB__SNAPSHOT_END__OUTCOME__COMPLETE) {
         *is_complete = finish_table(loader, error);
@@ -180,16 +131,16 @@ static bool conclude(Loader *loader, bool *is_complete, GError **error)
            ledger_rollback(loader->roster->ledger, error);
 }
 
-bool loader_run(Roster *roster, Runner *runner, Link *link, bool *is_complete, GError **error)
+bool loader_run(const Halt *halt, bool *is_complete, GError **error)
 {
+    Roster *roster = halt->roster;
     g_autofree Loader *loader = g_new0(Loader, 1);
-    ZSTD_DCtx *decompressor = ZSTD_createDCtx();
+    g_auto(Delivery) delivery = {.visit = take_record, .context = loader};
 
     loader->roster = roster;
-    loader->runner = runner;
     loader->stock = stock_new(roster->ledger);
-    const bool sound = take_snapshot(loader, link, decompressor, error) && conclude(loader, is_complete, error);
-    if (!sound) {
+    const bool sound = delivery_take(&delivery, halt, roster->cut->snapshot, error) && conclude(loader, &delivery, is_complete, error);
+if (!sound) {
         error_prefix(error, "load%s%s failed: ", loader->table != NULL ? " of " : "",
                      loader->table != NULL ? loader->table->label : "");
         if (error_is(*error, ERROR_CONFLICT)) {
@@ -197,12 +148,12 @@ bool loader_run(Roster *roster, Runner *runner, Link *link, bool *is_complete, G
                        "mend the constraint or index on the target, or the row on the source; the load is tried again");
         }
     } else if (*is_complete) {
-        log_info(roster->ledger->who, "loaded %" PRIu64 " rows into %u tables", loader->rows, loader->tables);
+        log_info(roster->ledger->who, "loaded %" PRIu64 " rows into %u tables", delivery.rows, loader->tables);
     }
-    ZSTD_freeDCtx(decompressor);
+    
     inserter_clear(&loader->inserter);
     stock_free(loader->stock);
     message_free(loader->definition);
-    message_free(loader->end);
+    
     return sound;
 }

@@ -76,6 +76,16 @@ bool roster_find_target(Roster *roster, uint32_t index, const Target **target, G
     return found;
 }
 
+const Target *roster_need_target(Roster *roster, uint32_t index, GError **error)
+{
+    const Target *target = NULL;
+
+    if (roster_find_target(roster, index, &target, error) && target == NULL) {
+        error_set(error, ERROR_RETRY, "%s is gone from the target", table_at(roster, index)->label);
+    }
+    return target;
+}
+
 static bool has_rows(const Roster *roster, const Target *target, bool *answer, GError **error)
 {
     g_autofree char *sql = g_strdup_printf("SELECT FROM %s%s LIMIT 1", target->only, target->name);
@@ -104,7 +114,7 @@ bool roster_check_replaceable(Roster *roster, uint32_t index, const Target *targ
     }
     return error_hint(error,
                       "set `load: replace` on spoke %s to load it afresh, or `load: none` if it already matches the "
-                      "source as of `prepare`; then restart the hub",
+                      "source as of `prepare`; then: trailhub reload",
                       roster->ledger->spoke);
 }
 
@@ -194,6 +204,13 @@ static bool meet_table(Roster *roster, uint32_t index, GError **error)
             (check_layouts(roster, target, error) && roster_set_state(roster, index, TABLE_LIVE, error)));
 }
 
+static bool can_shift(const Roster *roster, const Pb__Table *table, const LedgerTable *stored)
+{
+    return roster->cut->purpose == PB__PURPOSE__SHIFT && table->is_in_snapshot && stored->state == TABLE_LIVE &&
+           stored->rule_hash == table->former_rule_hash && stored->shape == table->shape &&
+           stored->lineage == table->lineage;
+}
+
 static bool reconcile_table(Roster *roster, uint32_t index, GError **error)
 {
     const Pb__Table *table = table_at(roster, index);
@@ -203,8 +220,11 @@ static bool reconcile_table(Roster *roster, uint32_t index, GError **error)
     if (stored == NULL) {
         return has_problem || meet_table(roster, index, error);
     }
-    if (stored->state == TABLE_RETIRED ||
-        (stored->state == TABLE_LIVE && (has_problem || stored->rule_hash != table->rule_hash))) {
+    if (can_shift(roster, table, stored)) {
+        roster->entries[index].is_shifting = true;
+        return true;
+    }
+    if (stored->state == TABLE_RETIRED || (stored->state == TABLE_LIVE && (has_problem || stored->rule_hash != table->rule_hash))) {
         return roster_set_state(roster, index, TABLE_AWAITING, error);
     }
     if (stored->state == TABLE_LIVE && stored->shape != table->shape) {

@@ -8,6 +8,7 @@
 
 typedef struct {
     TableState state; /* never retired */
+bool is_shifting; /* live under its former rule, from which the cut's snapshot is to take it */
     Target *target;   /* once it has been needed */
 } RosterEntry;
 
@@ -32,6 +33,8 @@ MUST_CHECK bool roster_set_state(Roster *roster, uint32_t index, TableState stat
 
 /* Sets `*target` to a borrowed description, or leaves it NULL if the target has no such table. */
 MUST_CHECK bool roster_find_target(Roster *roster, uint32_t index, const Target **target, GError **error);
+/* The same for a live table, which fails with ERROR_RETRY if it is gone. */
+const Target *roster_need_target(Roster *roster, uint32_t index, GError **error);
 /* Fails if loading the table would remove rows that are not ours to remove. */
 MUST_CHECK bool roster_check_replaceable(Roster *roster, uint32_t index, const Target *target, GError **error);
 /* Sets the error for a live table whose schema has changed on the source. */

@@ -20,11 +20,14 @@ typedef struct {
     Runner *runner;
     Setback setback;      /* the runner's */
     GAsyncQueue *resyncs; /* of Pb__ResyncTables */
+atomic_bool is_excused;
+char *set_aside; /* the runner's */
 } SourceFeed;
 
 struct Spoke {
-    const ConfigSpoke *config;
-    char *who;
+    Config *file; /* a reference, since a reload may end the caller's */
+const ConfigSpoke *config;
+char *who;
     Dsn *dsn;
     size_t neighbours;
     Dialer *dialer;
@@ -49,6 +52,18 @@ static bool take_resyncs(SourceFeed *feed, Ledger *ledger, GError **error)
         message_free(resync);
     }
     return true;
+}
+
+static bool take_set_aside(SourceFeed *feed, Ledger *ledger, GError **error)
+{
+    g_autofree char *label = g_steal_pointer(&feed->set_aside);
+
+    if (label == NULL) {
+        return true;
+    }
+    /* The other tables need not be replayed change by change. */
+    feed->setback.mode_until = feed->setback.commit_before = 0;
+    return ledger_await(ledger, label, error) && ledger_commit_in_place(ledger, error);
 }
 
 static void report_connected(const SourceFeed *feed, Runner *runner)
@@ -78,12 +93,12 @@ static bool work(void *context, Runner *runner, GError **error)
     }
     g_autoptr(Ledger) ledger = ledger_open(spoke->dsn, spoke->config->name, feed->source, runner_latch(runner), error);
     if (ledger == NULL || !provenance_check_early(ledger, link, runner_latch(runner), error) ||
-        !ledger_enter(ledger, error) || !take_resyncs(feed, ledger, error)) {
+        !ledger_enter(ledger, error) || !take_resyncs(feed, ledger, error) || !take_set_aside(feed, ledger, error)) {
         return false;
     }
     report_connected(feed, runner);
     return follower_run(
-        &(FollowerContext){runner, link, ledger, spoke->policy, spoke->batch_bytes, &feed->setback, spoke->hub}, error);
+        &(FollowerContext){runner, link, ledger, spoke->policy, spoke->batch_bytes, &feed->setback, spoke->hub, &feed->is_excused, &feed->set_aside}, error);
 }
 
 static SourceFeed *feed_start(Spoke *spoke, const char *source)
@@ -101,7 +116,8 @@ static void feed_free(void *data)
 
     runner_free(feed->runner);
     g_async_queue_unref(feed->resyncs);
-    g_free(feed->source);
+    g_free(feed->set_aside);
+g_free(feed->source);
     g_free(feed);
 }
 
@@ -139,6 +155,15 @@ static void take_resync(const Spoke *spoke, Pb__ResyncTables **resync)
     }
 }
 
+static void take_excuse(const Spoke *spoke, const Pb__Excuse *excuse)
+{
+    SourceFeed *feed = g_hash_table_lookup(spoke->feeds, excuse->source);
+
+    if (feed != NULL) {
+        feed->is_excused = excuse->holds;
+    }
+}
+
 static void retry_feed(void *source G_GNUC_UNUSED, void *feed, void *retry)
 {
     runner_retry(((SourceFeed *)feed)->runner, ((const Pb__Token *)retry)->token);
@@ -146,7 +171,8 @@ static void retry_feed(void *source G_GNUC_UNUSED, void *feed, void *retry)
 
 static void unlink_feed(void *source G_GNUC_UNUSED, void *feed, void *context G_GNUC_UNUSED)
 {
-    runner_set_link(((SourceFeed *)feed)->runner, NULL);
+    ((SourceFeed *)feed)->is_excused = false;
+runner_set_link(((SourceFeed *)feed)->runner, NULL);
     runner_restart(((SourceFeed *)feed)->runner);
 }
 
@@ -170,7 +196,10 @@ static bool on_received(void *context, Link *link, Pb__Frame *frame, GError **er
     case PB__FRAME__BODY_RETRY:
         g_hash_table_foreach(spoke->feeds, retry_feed, frame->retry);
         return true;
-    case PB__FRAME__BODY_RESYNC:
+    case PB__FRAME__BODY_EXCUSE:
+take_excuse(spoke, frame->excuse);
+return true;
+case PB__FRAME__BODY_RESYNC:
         take_resync(spoke, &frame->resync);
         return true;
     default:
@@ -193,7 +222,7 @@ Spoke *spoke_start(Loop *loop, const Config *config, const ConfigSpoke *own, siz
         return NULL;
     }
     Spoke *spoke = g_new(Spoke, 1);
-    *spoke = (Spoke){.config = own,
+    *spoke = (Spoke){.file = config_ref(config), .config = own,
                      .who = g_strconcat("spoke ", own->name, NULL),
                      .dsn = dsn,
                      .neighbours = neighbours,
@@ -214,8 +243,14 @@ void spoke_free(Spoke *spoke)
     g_hash_table_unref(spoke->feeds);
     dialer_free(spoke->dialer);
     dsn_free(spoke->dsn);
-    g_free(spoke->who);
+    config_free(spoke->file);
+g_free(spoke->who);
     g_free(spoke);
+}
+
+const ConfigSpoke *spoke_config(const Spoke *spoke)
+{
+    return spoke->config;
 }
 
 size_t spoke_files(size_t source_count)

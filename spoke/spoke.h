@@ -15,5 +15,7 @@ void spoke_stop(Spoke *spoke);
 /* Stops it, and waits for them. */
 void spoke_free(Spoke *spoke);
 
+const ConfigSpoke *spoke_config(const Spoke *spoke);
+
 /* How many files one has open. */
 size_t spoke_files(size_t source_count);

@@ -348,11 +348,16 @@ bool trail_writer_drop_consumer(TrailWriter *writer, GError **error)
     return trail_writer_purge(writer, error);
 }
 
+bool trail_writer_lacks_room(const TrailWriter *writer)
+{
+    return writer->segment > NEAR_SEGMENTS && !trail_was_purged(writer->trail, writer->segment - NEAR_SEGMENTS) &&
+           !trail_is_discarded(writer->trail) &&
+           room_on_disk(directory_of(writer), &writer->config, ROOM_FOR_SNAPSHOT) <= 0;
+}
+
 bool trail_writer_await_room(TrailWriter *writer, Latch *latch, GError **error)
 {
-    while (writer->segment > NEAR_SEGMENTS && !trail_was_purged(writer->trail, writer->segment - NEAR_SEGMENTS) &&
-           !trail_is_discarded(writer->trail) &&
-           room_on_disk(directory_of(writer), &writer->config, ROOM_FOR_SNAPSHOT) <= 0) {
+    while (trail_writer_lacks_room(writer)) {
         if (!latch_sleep(latch, AWAIT_MS, error)) {
             return false;
         }

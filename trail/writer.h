@@ -42,6 +42,8 @@ MUST_CHECK bool trail_writer_purge(TrailWriter *writer, GError **error);
 MUST_CHECK bool trail_writer_drop_consumer(TrailWriter *writer, GError **error);
 /* For a temporary trail, between transactions: while the disk is nearly full, lets the reader catch up. */
 MUST_CHECK bool trail_writer_await_room(TrailWriter *writer, Latch *latch, GError **error);
+/* Whether that would wait. */
+bool trail_writer_lacks_room(const TrailWriter *writer);
 
 /* A BlockSink that appends and publishes. */
 bool trail_writer_sink(void *writer, const Block *block, GError **error);

@@ -1,5 +1,6 @@
 #include "tests/fuzz/routing.h"
 
+#include "routing/dealer.h"
 #include "tests/unit/proto/notation.h"
 
 struct Routing {
@@ -7,6 +8,8 @@ struct Routing {
     Pb__Cut *cut;
     GPtrArray *packers;
     Router *router;
+    Errands *errands;
+    Dealer *dealer; /* if the cut has a snapshot */
 };
 
 static void packer_free(void *packer)
@@ -26,6 +29,8 @@ Routing *routing_new(void)
 
 static void forget_cut(Routing *routing)
 {
+    g_clear_pointer(&routing->dealer, dealer_free);
+    g_clear_pointer(&routing->errands, errands_free);
     g_clear_pointer(&routing->router, router_free);
     g_clear_pointer(&routing->cut, message_free);
     g_ptr_array_set_size(routing->packers, 0);
@@ -49,7 +54,8 @@ static bool check_block(void *context G_GNUC_UNUSED, const Block *block, GError 
     g_assert_true(block_parse(&bytes, &parsed, &found, error) && found);
     if (parsed.head.describes) {
         g_autoptr(Pb__Cut) view = block_cut(&parsed, error);
-        g_assert_true(view != NULL && view->n_loads == 0 && view->plan->n_spokes == 0 && view->plan->n_constants == 0);
+        g_assert_true(view != NULL && view->n_loads == 0 && view->former == NULL && view->plan->spec == NULL &&
+                      view->plan->n_spokes == 0 && view->plan->n_constants == 0);
         for (size_t i = 0; i < view->plan->n_tables; i++) {
             g_assert_cmpstr(view->plan->tables[i]->where, ==, "");
         }
@@ -61,6 +67,17 @@ static bool notice(void *context G_GNUC_UNUSED, const Record *record G_GNUC_UNUS
                    const Position *position G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
 {
     return true;
+}
+
+static void start_dealer(Routing *routing)
+{
+    g_autofree Hand *hands = g_new0(Hand, routing->packers->len + 1);
+
+    routing->errands = errands_new(routing->cut);
+    for (guint i = 0; i < routing->packers->len; i++) {
+        hands[i].rows = errands_concern_spoke(routing->errands, i) ? routing->packers->pdata[i] : NULL;
+    }
+    routing->dealer = dealer_new(routing->cut, routing->errands, hands, &(RouterObserver){notice, NULL});
 }
 
 bool routing_take_cut(Routing *routing, Pb__Cut *cut)
@@ -77,8 +94,10 @@ bool routing_take_cut(Routing *routing, Pb__Cut *cut)
         const Packer packer = packer_new(&routing->press, &(Position){0}, check_block, NULL);
         g_ptr_array_add(routing->packers, g_memdup2(&packer, sizeof packer));
     }
-    routing->router = router_new(cut, cut->snapshot != 0 ? ROUTE_SNAPSHOT : ROUTE_CHANGES,
-                                 (Packer **)routing->packers->pdata, &(RouterObserver){notice, NULL}, &error);
+    if (cut->snapshot != 0) {
+        start_dealer(routing);
+    }
+    routing->router = router_new(cut, (Packer **)routing->packers->pdata, &(RouterObserver){notice, NULL}, &error);
     return routing->router != NULL && router_send_cut(routing->router, &position, &error);
 }
 
@@ -86,20 +105,18 @@ bool routing_take_records(Routing *routing, const BlockHead *head, Cursor record
 {
     g_autoptr(GError) error = NULL;
 
-    return routing->router != NULL && router_route(routing->router, head, records, &error);
+    return routing->router != NULL && (routing->dealer != NULL ? dealer_deal(routing->dealer, head, records, &error)
+                                                               : router_route(routing->router, head, records, &error));
 }
 
 Pb__Cut *routing_sample_cut(uint64_t snapshot)
 {
     Pb__Cut *cut = sample_cut();
-    Pb__Load *load = MESSAGE_NEW(load);
 
     add_spoke(cut, "a", "n");
     add_spoke(cut, "b", "s");
     add_spoke(cut, "c", "n,s");
-    load->spoke = g_strdup("a");
-    MESSAGE_APPEND(load, tables, g_strdup("public.parcel"));
-    MESSAGE_APPEND(cut, loads, load);
+    add_load(cut, "a", "public.parcel");
     cut->snapshot = snapshot;
     return cut;
 }

@@ -30,6 +30,7 @@ class Proxy:
         self.port = Port()
         self.connections = 0
         self.cuts = 0
+        self.passed_bytes = 0
         self.bytes_per_second = math.inf
         self._destination = (destination_host, destination.number)
         self._bytes_until_cut = math.inf
@@ -110,6 +111,7 @@ class Proxy:
     def _bytes_before_cut(self, byte_count: int) -> int | None:
         """None unless the cut falls within that many."""
         with self._lock:
+            self.passed_bytes += byte_count
             if self._bytes_until_cut > byte_count:
                 self._bytes_until_cut -= byte_count
                 return None

@@ -82,6 +82,9 @@ class Rig(Deployment):
         self.start_role(*roles)
         self.wait()
 
+    def reload(self):
+        self.command("reload")
+
     def restart(self, role="run"):
         self.roles[role].stop()
         self.start_role(role)

@@ -201,6 +201,16 @@ static inline void add_spoke(Pb__Cut *cut, const char *name, const char *zones)
 }
 
 /* Table 0 is routed by zone, and table 1 goes everywhere. There are no spokes yet. */
+static inline void add_load(Pb__Cut *cut, const char *spoke, const char *label)
+{
+    Pb__Load *load = MESSAGE_NEW(load);
+
+    load->spoke = g_strdup(spoke);
+    MESSAGE_APPEND(load, tables, g_strdup(label));
+    MESSAGE_APPEND(cut, loads, load);
+    cut->snapshot = 55;
+}
+
 static inline Pb__Cut *sample_cut(void)
 {
     Pb__Cut *cut = MESSAGE_NEW(cut);

@@ -46,14 +46,12 @@ static bool notice(void *context, const Record *record, const Position *position
     return true;
 }
 
-/* For a snapshot, the last spoke loads nothing. */
-static void start(RouterInput input)
+static void start(void)
 {
-    Packer *outputs[] = {&tapes[NORTH]->packer, &tapes[SOUTH]->packer,
-                         input == ROUTE_CHANGES ? &tapes[BOTH]->packer : NULL};
+    Packer *outputs[] = {&tapes[NORTH]->packer, &tapes[SOUTH]->packer, &tapes[BOTH]->packer};
     g_autoptr(GError) error = NULL;
 
-    router = router_new(cut, input, outputs, &(RouterObserver){notice, noticed}, &error);
+    router = router_new(cut, outputs, &(RouterObserver){notice, noticed}, &error);
     cr_assert_not_null(router, "%s", error != NULL ? error->message : "");
 }
 
@@ -62,7 +60,7 @@ static bool route(const char *script, BlockHead head, GError **error)
     g_autoptr(GString) records = records_of(script);
 
     if (router == NULL) {
-        start(ROUTE_CHANGES);
+        start();
     }
     head.through.epoch = TEST_EPOCH;
     return router_route(router, &head, cursor_over(records->str, records->len), error);
@@ -76,21 +74,10 @@ static void assert_sent(const char *script, const char *north, const char *south
     assert_text(tape_take(tapes[BOTH]), both);
 }
 
-static void add_load(const char *spoke, const char *label)
-{
-    Pb__Load *load = MESSAGE_NEW(load);
-
-    load->spoke = g_strdup(spoke);
-    MESSAGE_APPEND(load, tables, g_strdup(label));
-    MESSAGE_APPEND(cut, loads, load);
-    cut->snapshot = 55;
-}
-
 Test(router, sends_a_row_to_every_spoke_whose_rule_it_meets)
 {
     assert_sent("B2 I0:1,north,a B3 I0:2,south,b", "B2 I0:1,north,a", "B3 I0:2,south,b",
                 "B2 I0:1,north,a B3 I0:2,south,b");
-    cr_assert(router_inserts(router).read == 2 && router_inserts(router).sent == 4);
 }
 
 Test(router, leaves_no_trace_of_rows_that_no_spoke_wants)
@@ -164,8 +151,8 @@ Test(router, shows_a_spoke_no_rule_var_or_other_spoke)
     cut->origin = MESSAGE_NEW(origin);
     cut->origin->system = g_strdup("the server");
     add_table(cut, "public.bad", "body = spoke.zones")->problem = g_strdup("south is no number");
-    add_load("arctic", "public.parcel");
-    start(ROUTE_CHANGES);
+    add_load(cut, "arctic", "public.parcel");
+    start();
     cr_assert(router_send_cut(router, &position, NULL));
 
     g_autoptr(Pb__Cut) north = view_of(NORTH);
@@ -180,23 +167,4 @@ Test(router, shows_a_spoke_no_rule_var_or_other_spoke)
     cr_assert_str_not_empty(north->plan->tables[2]->problem);
     cr_assert_neq(north->plan->tables[0]->rule_hash, south->plan->tables[0]->rule_hash);
     cr_assert_eq(north->plan->tables[1]->rule_hash, south->plan->tables[1]->rule_hash);
-}
-
-Test(router, sends_a_snapshots_rows_only_to_those_who_load_their_table)
-{
-    add_load("arctic", "public.parcel");
-    add_load("antarctic", "public.memo");
-    start(ROUTE_SNAPSHOT);
-    assert_sent("B2 S F0 I0:1,north,a I0:2,south,b F1 I1:3,x,c E", "B2 S F0 I0:1,north,a E", "B2 S F1 I1:3,x,c E", "");
-    assert_text(noticed->str, "S@2 E@2");
-}
-
-Test(router, fails_a_snapshot_whose_row_cannot_be_judged)
-{
-    GError *error = NULL;
-
-    add_load("arctic", "public.parcel");
-    start(ROUTE_SNAPSHOT);
-    cr_assert_not(route("B2 F0 I0:1,?,a", (BlockHead){0}, &error));
-    assert_error(&error, ERROR_PROBLEM, "public.parcel");
 }

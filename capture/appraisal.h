@@ -1,0 +1,13 @@
+/* Holds a changed file against the source, as `check` does, and prepares what it adds. It has a thread and connections
+ * of its own, so the stream and the loads go on meanwhile. It never makes a slot or a publication. */
+#pragma once
+
+#include "capture/site.h"
+#include "proto/link.h"
+
+typedef struct Appraisal Appraisal;
+
+/* Copies the proposal, and answers it over the link. */
+Appraisal *appraisal_start(const CaptureSite *site, Link *link, const Pb__Proposal *proposal);
+/* Gives it up, if it has not ended. */
+void appraisal_free(Appraisal *appraisal);

@@ -1,0 +1,73 @@
+#include "capture/shift_count.h"
+
+#include "capture/leaf_reader.h"
+#include "routing/shifter.h"
+
+typedef struct {
+    const Pb__Table *table;
+    Shifter *shifter;
+    GArray *columns;
+    Value *row;
+    RowShift *shifts;
+} Tally;
+
+static bool count_row(void *context, const Value *values, GError **error)
+{
+    const Tally *tally = context;
+    SpokeSet arriving;
+    SpokeSet leaving;
+
+    for (guint i = 0; i < tally->columns->len; i++) {
+        tally->row[g_array_index(tally->columns, uint32_t, i)] = values[i];
+    }
+    if (!shifter_judge(tally->shifter, tally->row, &arriving, &leaving)) {
+        return error_set(error, ERROR_PROBLEM, UNJUDGED_REASON);
+    }
+    for (uint32_t i = 0; i < arriving.count; i++) {
+        tally->shifts[arriving.spokes[i]].arriving++;
+    }
+    for (uint32_t i = 0; i < leaving.count; i++) {
+        tally->shifts[leaving.spokes[i]].leaving++;
+    }
+    return true;
+}
+
+/* NULL if it was not replicated. */
+static const Pb__Table *find_former(const Survey *survey, const CatalogTable *table)
+{
+    for (guint i = 0; i < survey->tables->len; i++) {
+        const CatalogTable *former = survey->tables->pdata[i];
+        if (former->oid == table->oid && !former->spec->skip && ((GPtrArray *)survey->faults->pdata[i])->len == 0) {
+            return former->table;
+        }
+    }
+    return NULL;
+}
+
+bool shift_count(Database *database, const Inspection *inspection, InspectedTable *table, GError **error)
+{
+    const Ruling present = {inspection->survey->plan, inspection->survey->constants, table->table->table};
+    const Ruling former = {inspection->former_survey->plan, inspection->former_survey->constants, find_former(inspection->former_survey, table->table)};
+
+    if (!rulings_differ(&former, &present, NEW_SPOKES_COUNT)) {
+        return true;
+    }
+    g_autoptr(Shifter) shifter = shifter_new(&former, &present, error);
+    if (shifter == NULL) {
+        return false;
+    }
+    g_autoptr(GArray) columns = shifter_columns(shifter);
+    g_autofree Value *row = g_new0(Value, present.table->n_columns + 1);
+    g_autofree RowShift *shifts = g_new0(RowShift, present.plan->n_spokes + 1);
+    Tally tally = {present.table, shifter, columns, row, shifts};
+
+    for (size_t i = 0; i < present.table->n_leaves; i++) {
+        const LeafRead read = {present.table, present.table->leaves[i], (const uint32_t *)(void *)columns->data,
+                               columns->len, 1};
+        if (!leaf_read(database, &read, count_row, &tally, error)) {
+            return false;
+        }
+    }
+    table->shifts = g_steal_pointer(&shifts);
+    return true;
+}

@@ -1,0 +1,15 @@
+/* An operator's `verify`. For each source, it waits until the spokes can reach a cut, asks for one snapshot for all of
+ * them, and passes on what they find. A spoke that is offline or stopped is named, and holds no other up. Audits take
+ * turns. */
+#pragma once
+
+#include "hub/estate.h"
+
+typedef struct Audit Audit;
+
+/* Answers over `link`, which it borrows. */
+Audit *audit_new(Estate *estate, Link *link, const Pb__Verify *request);
+void audit_free(Audit *audit);
+
+void audits_take_comparison(const Estate *estate, const HubSpoke *spoke, Pb__Comparison *comparison);
+void audits_review(const Estate *estate);

@@ -1,0 +1,76 @@
+#include "hub/petition.h"
+
+#include "hub/loads.h"
+#include "proto/verdict.h"
+
+enum {
+    PROGRESS_MS = 200
+};
+
+static void send_progress(void *context)
+{
+    Petition *petition = context;
+    Pb__LoadProgress load = loads_progress(petition->estate);
+    Pb__WaitProgress progress = PB__WAIT_PROGRESS__INIT;
+
+    progress.load = &load;
+    progress.waiting_for = petition->waiting_for->str;
+    if (petition->has_answered) {
+        return;
+    }
+    if (petition->link != NULL && link_has_room(petition->link)) {
+        LINK_SEND(petition->link, PROGRESS, progress, &progress);
+    }
+    if (petition->is_timed) {
+        alarm_wake(petition->estate->review);
+    }
+    alarm_set(petition->progress, PROGRESS_MS);
+}
+
+void petition_open(Petition *petition, Estate *estate, Link *link, bool is_timed)
+{
+    *petition =
+        (Petition){estate, link, g_string_new(NULL), alarm_new(estate->loop, send_progress, petition), is_timed, false};
+    alarm_wake(petition->progress);
+}
+
+void petition_close(Petition *petition)
+{
+    alarm_free(petition->progress);
+    g_string_free(petition->waiting_for, TRUE);
+}
+
+void petition_note(Petition *petition, const char *role, const char *name, const char *activity, const char *cause)
+{
+    if (petition->waiting_for->len == 0) {
+        g_string_printf(petition->waiting_for, "%s %s %s%s%s", role, name, activity, cause[0] != '\0' ? ": " : "",
+                        cause);
+    }
+}
+
+void petition_answer(Petition *petition, const GError *failure)
+{
+    if (petition->link != NULL && !petition->has_answered) {
+        verdict_send(petition->link, failure);
+    }
+    petition->has_answered = true;
+}
+
+GPtrArray *petition_choose_spokes(const Petition *petition, char *const *names, size_t count, GError **error)
+{
+    const Estate *estate = petition->estate;
+    g_autoptr(GPtrArray) chosen = g_ptr_array_new_with_free_func(g_free);
+
+    for (size_t i = 0; i < count; i++) {
+        if (config_spoke(estate->config, names[i], error) == NULL) {
+            return NULL;
+        }
+        if (!g_ptr_array_find_with_equal_func(chosen, names[i], g_str_equal, NULL)) {
+            g_ptr_array_add(chosen, g_strdup(names[i]));
+        }
+    }
+    for (size_t i = 0; count == 0 && i < estate->spoke_count; i++) {
+        g_ptr_array_add(chosen, g_strdup(estate->spokes[i].config->name));
+    }
+    return g_steal_pointer(&chosen);
+}

@@ -1,0 +1,30 @@
+/* What an operator's long requests share: word of their progress now and then, and one verdict. */
+#pragma once
+
+#include "hub/estate.h"
+
+typedef struct {
+    Estate *estate;
+    Link *link;           /* borrowed; NULL for a signal, which gets no answer */
+    GString *waiting_for; /* the first thing that is still missing */
+    Alarm *progress;
+    bool is_timed; /* it must be reviewed even if nothing changes */
+    bool has_answered;
+} Petition;
+
+/* How long an agent may be away before a request that does not wait for it gives up. */
+enum {
+    PETITION_GRACE_MS = 5000
+};
+
+/* The petition must not move. */
+void petition_open(Petition *petition, Estate *estate, Link *link, bool is_timed);
+void petition_close(Petition *petition);
+
+/* Does nothing if something else is missing already. `cause` may be empty. */
+void petition_note(Petition *petition, const char *role, const char *name, const char *activity, const char *cause);
+/* `failure` is NULL for success. */
+void petition_answer(Petition *petition, const GError *failure);
+
+/* An array that owns the names, or all of the file's if there are none. Fails with ERROR_CONFIG. */
+GPtrArray *petition_choose_spokes(const Petition *petition, char *const *names, size_t count, GError **error);

@@ -1,0 +1,31 @@
+/* What is compared in place of a table's rows. It finds accidents, and is no proof against someone who forges rows. */
+#pragma once
+
+#include "proto/plan.pb-c.h"
+
+#include <stdbool.h>
+#include <xxhash.h>
+
+/* Beside a snapshot for a comparison lies a trail of its digests, under a name that no token has. */
+static inline uint64_t digests_name(uint64_t snapshot)
+{
+    return snapshot ^ 1;
+}
+
+/* Of the body of an insert record. */
+static inline XXH128_hash_t digest_hash(const void *row, size_t length)
+{
+    return XXH3_128bits(row, length);
+}
+
+static inline void digest_add(Pb__Digest *digest, XXH128_hash_t hash)
+{
+    digest->rows++;
+    digest->low += hash.low64;
+    digest->high += hash.high64;
+}
+
+static inline bool digest_equal(const Pb__Digest *left, const Pb__Digest *right)
+{
+    return left->rows == right->rows && left->low == right->low && left->high == right->high;
+}

@@ -1,0 +1,70 @@
+#include "routing/cut_views.h"
+
+#include "proto/message.h"
+#include "routing/errands.h"
+#include "routing/router_plan.h"
+
+struct CutViews {
+    const Pb__Cut *cut;
+    Errands *errands;
+    Pb__Plan *plan;
+    GPtrArray *hashes; /* for each table, those of each spoke */
+    Pb__Cut view;
+};
+
+static Pb__Table *public_part(const Pb__Table *table)
+{
+    Pb__Table part = *table;
+
+    part.where = "";
+    part.n_leaves = part.n_labels = 0;
+    part.files = part.attributes = 0;
+    part.rewrites = 0;
+    /* The cause may quote another spoke's var. */
+    part.problem = table->problem[0] != '\0' ? "cannot be replicated as it is now" : "";
+    Pb__Table *copy = message_copy(&part);
+    for (size_t i = 0; i < copy->n_columns; i++) {
+        message_clear_texts(&copy->columns[i]->enum_labels, &copy->columns[i]->n_enum_labels);
+    }
+    return copy;
+}
+
+
+CutViews *cut_views_new(const Pb__Cut *cut)
+{
+    const Pb__Plan *plan = cut->plan;
+    CutViews *views = g_new(CutViews, 1);
+
+    *views = (CutViews){cut, errands_new(cut), MESSAGE_NEW(plan), g_ptr_array_new_with_free_func(g_free), PB__CUT__INIT};
+    for (size_t i = 0; i < plan->n_tables; i++) {
+        MESSAGE_APPEND(views->plan, tables, public_part(plan->tables[i]));
+        g_ptr_array_add(views->hashes, ruling_hashes(&(Ruling){plan, NULL, plan->tables[i]}));
+    }
+    views->view.plan = views->plan;
+    views->view.follows_prepare = cut->follows_prepare;
+    views->view.database = cut->database;
+    return views;
+}
+
+void cut_views_free(CutViews *views)
+{
+    errands_free(views->errands);
+    message_free(views->plan);
+    g_ptr_array_unref(views->hashes);
+    g_free(views);
+}
+
+const Pb__Cut *cut_views_for(CutViews *views, size_t spoke)
+{
+    const bool is_concerned = errands_concern_spoke(views->errands, spoke);
+
+    for (size_t i = 0; i < views->plan->n_tables; i++) {
+        Pb__Table *table = views->plan->tables[i];
+        table->rule_hash = ((const uint64_t *)views->hashes->pdata[i])[spoke];
+        table->is_in_snapshot = errands_has(views->errands, i, spoke);
+        table->former_rule_hash = errands_former_hash(views->errands, i, spoke);
+    }
+    views->view.snapshot = is_concerned ? views->cut->snapshot : 0;
+    views->view.purpose = is_concerned ? views->cut->purpose : PB__PURPOSE__LOAD;
+    return &views->view;
+}

@@ -1,0 +1,259 @@
+#include "routing/dealer.h"
+
+#include "proto/digest.h"
+#include "proto/message.h"
+#include "proto/spec.h"
+#include "routing/shifter.h"
+
+struct Dealer {
+    const Pb__Cut *cut;
+    const Errands *errands;
+    Hand *hands;
+    RouterObserver observer;
+    GHashTable *constants;
+    GHashTable *former_constants;
+    Fanout fanout;
+    DealtRows rows;
+
+    const Pb__Table *table; /* that is being dealt, or NULL */
+    uint32_t index;
+    Routes *routes;      /* of that table; for a shift, */
+    Shifter *shifter;    /* this instead */
+    Pb__Digest *digests; /* of that table, for each spoke */
+    bool is_unjudged;    /* one of its rows */
+    Change change;
+};
+
+static size_t spoke_count(const Dealer *dealer)
+{
+    return dealer->cut->plan->n_spokes;
+}
+
+Dealer *dealer_new(const Pb__Cut *cut, const Errands *errands, const Hand *hands, const RouterObserver *observer)
+{
+    Dealer *dealer = g_new0(Dealer, 1);
+
+    dealer->cut = cut;
+    dealer->errands = errands;
+    dealer->hands = g_memdup2(hands, spoke_count(dealer) * sizeof(Hand));
+    dealer->observer = *observer;
+    dealer->constants = plan_constants(cut->plan);
+    dealer->former_constants = plan_constants(cut->former);
+    dealer->fanout.begun = g_ptr_array_new();
+    dealer->digests = g_new(Pb__Digest, spoke_count(dealer));
+    return dealer;
+}
+
+static void forget_table(Dealer *dealer)
+{
+    dealer->table = NULL;
+    g_clear_pointer(&dealer->routes, routes_free);
+    g_clear_pointer(&dealer->shifter, shifter_free);
+}
+
+void dealer_free(Dealer *dealer)
+{
+    forget_table(dealer);
+    g_free(dealer->digests);
+    g_ptr_array_unref(dealer->fanout.begun);
+    g_hash_table_unref(dealer->former_constants);
+    g_hash_table_unref(dealer->constants);
+    g_free(dealer->hands);
+    g_free(dealer);
+}
+
+DealtRows dealer_rows(const Dealer *dealer)
+{
+    return dealer->rows;
+}
+
+static bool takes_table(const Dealer *dealer, size_t spoke)
+{
+    return errands_has(dealer->errands, dealer->index, spoke);
+}
+
+/* `output` may be NULL. */
+static bool send_message(Dealer *dealer, Packer *output, RecordKind kind, const void *message, GError **error)
+{
+    if (output != NULL) {
+        record_write_message(fanout_records(&dealer->fanout, output), kind, dealer->index, message);
+    }
+    return output == NULL || packer_spill(output, error);
+}
+
+static bool close_table(Dealer *dealer, GError **error)
+{
+    bool sent = true;
+
+    for (size_t spoke = 0; sent && dealer->table != NULL && spoke < spoke_count(dealer); spoke++) {
+        sent = !takes_table(dealer, spoke) ||
+               send_message(dealer, dealer->hands[spoke].digests, RECORD_DIGEST, &dealer->digests[spoke], error);
+    }
+    forget_table(dealer);
+    return sent;
+}
+
+static bool open_table(Dealer *dealer, const Record *record, GError **error)
+{
+    const Ruling present = {dealer->cut->plan, dealer->constants, record_table(record, dealer->cut->plan, error)};
+
+    if (present.table == NULL || !close_table(dealer, error)) {
+        return false;
+    }
+    const Ruling former = {dealer->cut->former, dealer->former_constants,
+                           errands_former_table(dealer->errands, record->table)};
+    if (former.table != NULL ? (dealer->shifter = shifter_new(&former, &present, error)) == NULL
+                             : (dealer->routes = ruling_compile(&present, error)) == NULL) {
+        return false;
+    }
+    dealer->table = present.table;
+    dealer->index = record->table;
+    for (size_t spoke = 0; spoke < spoke_count(dealer); spoke++) {
+        pb__digest__init(&dealer->digests[spoke]);
+        if (takes_table(dealer, spoke) && !fanout_forward(&dealer->fanout, dealer->hands[spoke].rows, record, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool send_arrivals(Dealer *dealer, SpokeSet set, const Record *record, GError **error)
+{
+    const XXH128_hash_t hash = dealer->cut->purpose >= PB__PURPOSE__VERIFY
+                                   ? digest_hash(record->body.at, cursor_left(&record->body))
+                                   : (XXH128_hash_t){0};
+
+    for (uint32_t i = 0; i < set.count; i++) {
+        const uint32_t spoke = set.spokes[i];
+        if (!takes_table(dealer, spoke)) {
+            continue;
+        }
+        dealer->rows.sent++;
+        digest_add(&dealer->digests[spoke], hash);
+        if (!fanout_forward(&dealer->fanout, dealer->hands[spoke].rows, record, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool send_departures(Dealer *dealer, SpokeSet set, GError **error)
+{
+    if (set.count > 0) {
+        row_keep_identity(dealer->table, dealer->change.new_row);
+    }
+    for (uint32_t i = 0; i < set.count; i++) {
+        Packer *output = dealer->hands[set.spokes[i]].rows;
+        if (!takes_table(dealer, set.spokes[i])) {
+            continue;
+        }
+        dealer->rows.sent++;
+        record_write_row(fanout_records(&dealer->fanout, output), RECORD_DELETE, dealer->index, dealer->change.new_row,
+                         dealer->table->n_columns);
+        if (!packer_spill(output, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool deal_row(Dealer *dealer, const Record *record, GError **error)
+{
+    const Value *row = dealer->change.new_row;
+    SpokeSet arriving = {0};
+    SpokeSet leaving = {0};
+
+    if (dealer->table == NULL || record->table != dealer->index) {
+        return error_set(error, ERROR_CORRUPT, "a snapshot has a row before its table");
+    }
+    dealer->rows.read++;
+    if (!record_read_change(record, dealer->table, &dealer->change, error)) {
+        return false;
+    }
+    dealer->is_unjudged = dealer->shifter != NULL ? !shifter_judge(dealer->shifter, row, &arriving, &leaving)
+                                                  : !routes_match(dealer->routes, row, &arriving);
+    if (dealer->is_unjudged) {
+        error_set(error, ERROR_PROBLEM, "%s: " UNJUDGED_REASON, dealer->table->label);
+        return error_hint(error, "run the rule on the source, as a WHERE clause, to see the error");
+    }
+    return send_arrivals(dealer, arriving, record, error) && send_departures(dealer, leaving, error);
+}
+
+/* A table that failed concerns only the spokes that take it. The others ask for another snapshot. */
+static bool send_ends(Dealer *dealer, const Pb__SnapshotEnd *end, GError **error)
+{
+    const Pb__SnapshotEnd aborted = PB__SNAPSHOT_END__INIT;
+    g_autoptr(GHashTable) tables = tables_by_label(dealer->cut->plan);
+    const int64_t failed = index_in(tables, end->table);
+    bool sent = end->outcome != PB__SNAPSHOT_END__OUTCOME__COMPLETE || close_table(dealer, error);
+
+    for (size_t spoke = 0; sent && spoke < spoke_count(dealer); spoke++) {
+        const Pb__SnapshotEnd *own = failed < 0 || errands_has(dealer->errands, (size_t)failed, spoke) ? end : &aborted;
+        sent = send_message(dealer, dealer->hands[spoke].rows, RECORD_SNAPSHOT_END, own, error) &&
+               send_message(dealer, dealer->hands[spoke].digests, RECORD_SNAPSHOT_END, own, error);
+    }
+    return sent;
+}
+
+static bool notice(const Dealer *dealer, const Record *record, GError **error)
+{
+    return dealer->observer.notice(dealer->observer.context, record, &dealer->fanout.position, error);
+}
+
+static bool take_end(Dealer *dealer, const Record *record, GError **error)
+{
+    g_autoptr(Pb__SnapshotEnd) end = record_read_message(record, &pb__snapshot_end__descriptor, error);
+
+    return end != NULL && notice(dealer, record, error) && send_ends(dealer, end, error);
+}
+
+static bool deal_record(void *context, const Record *record, GError **error)
+{
+    Dealer *dealer = context;
+
+    switch (record->kind) {
+    case RECORD_INSERT:
+        return deal_row(dealer, record, error);
+    case RECORD_DEFINITION:
+        return open_table(dealer, record, error);
+    case RECORD_SNAPSHOT_START:
+        return notice(dealer, record, error);
+    case RECORD_SNAPSHOT_END:
+        return take_end(dealer, record, error);
+    default:
+        return error_set(error, ERROR_CORRUPT, "a record of kind %u cannot be in a snapshot", record->kind);
+    }
+}
+
+bool dealer_deal(Dealer *dealer, const BlockHead *head, Cursor records, GError **error)
+{
+    return fanout_block(&dealer->fanout, head, records, deal_record, dealer, error);
+}
+
+bool dealer_end_digests(Dealer *dealer, size_t spoke, GError **error)
+{
+    Packer *output = g_steal_pointer(&dealer->hands[spoke].digests);
+    Position next = dealer->fanout.position;
+    Pb__SnapshotEnd end = PB__SNAPSHOT_END__INIT;
+
+    if (output == NULL) {
+        return true;
+    }
+    next.sequence++;
+    end.outcome = PB__SNAPSHOT_END__OUTCOME__COMPLETE;
+    packer_begin(output, &next);
+    record_write_message(output->records, RECORD_SNAPSHOT_END, 0, &end);
+    return packer_commit(output, &next, error) && packer_flush(output, error);
+}
+
+bool dealer_send_end(Dealer *dealer, const Pb__SnapshotEnd *end, GError **error)
+{
+    Pb__SnapshotEnd own = *end;
+
+    if (!fanout_commit(&dealer->fanout, error)) {
+        return false;
+    }
+    dealer->fanout.position.sequence++;
+    own.table = dealer->is_unjudged ? dealer->table->label : end->table;
+    return send_ends(dealer, &own, error) && fanout_commit(&dealer->fanout, error);
+}

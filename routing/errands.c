@@ -1,0 +1,147 @@
+#include "routing/errands.h"
+
+#include "proto/message.h"
+#include "proto/spec.h"
+#include "routing/shifter.h"
+
+typedef struct {
+    bool *takers; /* for each spoke; NULL if there is none */
+    const Pb__Table *former;
+    uint64_t *former_hashes;
+} TableErrands;
+
+struct Errands {
+    const Pb__Plan *plan;
+    TableErrands *tables;
+    bool *is_concerned; /* for each spoke */
+    bool exist;
+};
+
+/* The table in `former` from whose rows a spoke can get to those of `table`, or NULL. */
+static Pb__Table *find_former(const Pb__Plan *former, GHashTable *indexes, const Pb__Table *table)
+{
+    const int64_t index = index_in(indexes, table->label);
+    Pb__Table *found = index >= 0 ? former->tables[index] : NULL;
+
+    return found != NULL && found->problem[0] == '\0' && table->problem[0] == '\0' && found->shape == table->shape &&
+                   found->lineage == table->lineage && found->n_columns == table->n_columns
+               ? found
+               : NULL;
+}
+
+Pb__Plan *errands_find_shifts(const Pb__Plan *before, const Pb__Plan *after)
+{
+    g_autoptr(GHashTable) indexes = tables_by_label(before);
+    g_autoptr(GPtrArray) tables = g_ptr_array_new();
+    Pb__Plan former = *before;
+
+    for (size_t i = 0; i < after->n_tables; i++) {
+        Pb__Table *table = find_former(before, indexes, after->tables[i]);
+        if (rulings_differ(&(Ruling){before, NULL, table}, &(Ruling){after, NULL, after->tables[i]}, NEW_SPOKES_PASS)) {
+            g_ptr_array_add(tables, table);
+        }
+    }
+    former.spec = NULL;
+    former.tables = (Pb__Table **)tables->pdata;
+    former.n_tables = tables->len;
+    return tables->len > 0 ? message_copy(&former) : NULL;
+}
+
+static void add_errand(Errands *errands, size_t table, size_t spoke)
+{
+    TableErrands *own = &errands->tables[table];
+
+    own->takers = own->takers != NULL ? own->takers : g_new0(bool, errands->plan->n_spokes);
+    own->takers[spoke] = errands->is_concerned[spoke] = errands->exist = true;
+}
+
+static void add_loads(Errands *errands, const Pb__Cut *cut)
+{
+    g_autoptr(GHashTable) spokes = spokes_by_name(cut->plan->spokes, cut->plan->n_spokes);
+    g_autoptr(GHashTable) tables = tables_by_label(cut->plan);
+
+    for (size_t i = 0; i < cut->n_loads; i++) {
+        const int64_t spoke = index_in(spokes, cut->loads[i]->spoke);
+        for (size_t k = 0; spoke >= 0 && k < cut->loads[i]->n_tables; k++) {
+            const int64_t table = index_in(tables, cut->loads[i]->tables[k]);
+            if (table >= 0 && cut->plan->tables[table]->problem[0] == '\0') {
+                add_errand(errands, (size_t)table, (size_t)spoke);
+            }
+        }
+    }
+}
+
+static void add_shifts(Errands *errands, const Pb__Cut *cut)
+{
+    g_autoptr(GHashTable) indexes = tables_by_label(cut->former);
+
+    for (size_t i = 0; i < cut->plan->n_tables; i++) {
+        TableErrands *own = &errands->tables[i];
+        own->former = find_former(cut->former, indexes, cut->plan->tables[i]);
+        if (own->former == NULL) {
+            continue;
+        }
+        own->former_hashes = rulings_changes(&(Ruling){cut->former, NULL, own->former},
+                                             &(Ruling){cut->plan, NULL, cut->plan->tables[i]}, NEW_SPOKES_PASS);
+        for (size_t spoke = 0; spoke < cut->plan->n_spokes; spoke++) {
+            if (own->former_hashes[spoke] != 0) {
+                add_errand(errands, i, spoke);
+            }
+        }
+    }
+}
+
+Errands *errands_new(const Pb__Cut *cut)
+{
+    Errands *errands = g_new(Errands, 1);
+
+    *errands = (Errands){cut->plan, g_new0(TableErrands, cut->plan->n_tables + 1),
+                         g_new0(bool, cut->plan->n_spokes + 1), false};
+    if (cut->purpose != PB__PURPOSE__SHIFT) {
+        add_loads(errands, cut);
+    } else if (cut->former != NULL) {
+        add_shifts(errands, cut);
+    }
+    return errands;
+}
+
+void errands_free(Errands *errands)
+{
+    for (size_t i = 0; i < errands->plan->n_tables; i++) {
+        g_free(errands->tables[i].takers);
+        g_free(errands->tables[i].former_hashes);
+    }
+    g_free(errands->tables);
+    g_free(errands->is_concerned);
+    g_free(errands);
+}
+
+bool errands_has(const Errands *errands, size_t table, size_t spoke)
+{
+    return errands_read_table(errands, table) && errands->tables[table].takers[spoke];
+}
+
+bool errands_read_table(const Errands *errands, size_t table)
+{
+    return errands->tables[table].takers != NULL;
+}
+
+bool errands_concern_spoke(const Errands *errands, size_t spoke)
+{
+    return errands->is_concerned[spoke];
+}
+
+bool errands_exist(const Errands *errands)
+{
+    return errands->exist;
+}
+
+const Pb__Table *errands_former_table(const Errands *errands, size_t table)
+{
+    return errands->tables[table].former;
+}
+
+uint64_t errands_former_hash(const Errands *errands, size_t table, size_t spoke)
+{
+    return errands->tables[table].former_hashes != NULL ? errands->tables[table].former_hashes[spoke] : 0;
+}

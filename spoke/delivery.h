@@ -1,0 +1,31 @@
+/* Takes one of the trails that come with a cut: its snapshot, or that one's digests. */
+#pragma once
+
+#include "proto/runner.h"
+#include "spoke/roster.h"
+#include "trail/block.h"
+
+/* A spoke that stands right before a cut with a snapshot for it. All borrowed. */
+typedef struct {
+    Roster *roster;
+    Runner *runner;
+    Link *link;
+} Halt;
+
+typedef struct {
+    RecordVisitor visit; /* sees the records that are about tables */
+    void *context;
+    bool has_enough; /* set by the visitor, to leave the rest */
+
+    uint64_t rows;
+    Pb__SnapshotEnd *end; /* NULL if the trail broke off */
+} Delivery;
+
+void delivery_clear(Delivery *delivery);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Delivery, delivery_clear)
+
+/* Reports its progress as it goes. A trail that breaks off is no failure. */
+MUST_CHECK bool delivery_take(Delivery *delivery, const Halt *halt, uint64_t name, GError **error);
+Pb__SnapshotEnd__Outcome delivery_outcome(const Delivery *delivery);
+/* For a visitor. */
+bool delivery_unexpected(const Record *record, GError **error);
