@@ -14,20 +14,19 @@ typedef struct {
 static bool count_row(void *context, const Value *values, GError **error)
 {
     const Tally *tally = context;
-    SpokeSet arriving;
-    SpokeSet leaving;
+    Judgement judgement;
 
     for (guint i = 0; i < tally->columns->len; i++) {
         tally->row[g_array_index(tally->columns, uint32_t, i)] = values[i];
     }
-    if (!shifter_judge(tally->shifter, tally->row, &arriving, &leaving)) {
+    if (!shifter_judge(tally->shifter, tally->row, &judgement)) {
         return error_set(error, ERROR_PROBLEM, UNJUDGED_REASON);
     }
-    for (uint32_t i = 0; i < arriving.count; i++) {
-        tally->shifts[arriving.spokes[i]].arriving++;
+    for (uint32_t i = 0; i < judgement.arriving.count; i++) {
+        tally->shifts[judgement.arriving.spokes[i]].arriving++;
     }
-    for (uint32_t i = 0; i < leaving.count; i++) {
-        tally->shifts[leaving.spokes[i]].leaving++;
+    for (uint32_t i = 0; i < judgement.leaving.count; i++) {
+        tally->shifts[judgement.leaving.spokes[i]].leaving++;
     }
     return true;
 }
@@ -47,7 +46,8 @@ static const Pb__Table *find_former(const Survey *survey, const CatalogTable *ta
 bool shift_count(Database *database, const Inspection *inspection, InspectedTable *table, GError **error)
 {
     const Ruling present = {inspection->survey->plan, inspection->survey->constants, table->table->table};
-    const Ruling former = {inspection->former_survey->plan, inspection->former_survey->constants, find_former(inspection->former_survey, table->table)};
+    const Ruling former = {inspection->former_survey->plan, inspection->former_survey->constants,
+                           find_former(inspection->former_survey, table->table)};
 
     if (!rulings_differ(&former, &present, NEW_SPOKES_COUNT)) {
         return true;

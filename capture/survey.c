@@ -145,7 +145,7 @@ static bool check_rule_text(const Pb__Spec *spec, const Pb__TableSpec *entry, GP
 {
     g_autoptr(GError) failure = NULL;
 
-    if (entry->where[0] == '\0' || rule_check(entry->where, spec->spokes, spec->n_spokes, &failure)) {
+    if (entry->where[0] == '\0' || rule_check(entry->where, entry->otherwise, spec->spokes, spec->n_spokes, &failure)) {
         return true;
     }
     error_prefix(&failure, "rule of %s.%s: ", entry->schema, entry->name[0] != '\0' ? entry->name : "*");

@@ -8,6 +8,8 @@
 #include "cli/progress.h"
 #include "proto/position.h"
 
+#include <inttypes.h>
+
 enum {
     LISTED_TABLES = 5
 };
@@ -89,6 +91,20 @@ static void add_row(const Page *page, const char *const cells[6])
                            page->source_columns, cells[2], cells[3], cells[4], cells[5]);
 }
 
+static void note_unrouted(GString *notes, const Pb__FeedStatus *feed)
+{
+    for (size_t i = 0; i < MIN(feed->n_unrouted, LISTED_TABLES); i++) {
+        const Pb__UnroutedRows *unrouted = feed->unrouted[i];
+        listing_append_line(notes,
+                            "%s has rows for no spoke: %" PRIu64 " when it was last scanned, and %" PRIu64
+                            " inserted or updated since the hub started",
+                            unrouted->table, unrouted->rows, unrouted->changes);
+    }
+    if (feed->n_unrouted > LISTED_TABLES) {
+        listing_append_line(notes, "so have %zu more tables, which --json lists", feed->n_unrouted - LISTED_TABLES);
+    }
+}
+
 static void add_feed(const Page *page, const char *role, const char *name, const Pb__FeedStatus *feed)
 {
     const Pb__Report *report = feed->report;
@@ -112,6 +128,7 @@ static void add_feed(const Page *page, const char *role, const char *name, const
         g_string_append_printf(page->notes, "%s holds %s of WAL on the source, and its trail has room for %s more\n",
                                who, held, room);
     }
+    note_unrouted(page->notes, feed);
     note_tables(page->notes, who, "awaits a load of", report->awaiting, report->n_awaiting);
     note_tables(page->notes, who, "keeps the rows of tables that are no longer replicated", report->retired,
                 report->n_retired);
@@ -186,6 +203,18 @@ static json_t *json_spoke(const Pb__SpokeStatus *spoke)
     return object;
 }
 
+static json_t *json_unrouted(const Pb__FeedStatus *feed)
+{
+    json_t *tables = json_array();
+
+    for (size_t i = 0; i < feed->n_unrouted; i++) {
+        const Pb__UnroutedRows *unrouted = feed->unrouted[i];
+        json_array_append_new(tables, json_pack("{s:o, s:I, s:I}", "table", json_text(unrouted->table), "rows",
+                                                (json_int_t)unrouted->rows, "changes", (json_int_t)unrouted->changes));
+    }
+    return tables;
+}
+
 static json_t *json_expiries(const Pb__Status *status)
 {
     json_t *expiries = json_array();
@@ -208,6 +237,9 @@ char *status_as_json(const Pb__Status *status)
         json_t *source = json_role(report->source, status->sources[i], lag_seconds(status->sources[i]));
         json_object_set_new(source, "problems",
                             json_texts(status->sources[i]->problems, status->sources[i]->n_problems));
+        if (status->sources[i]->n_unrouted > 0) {
+            json_object_set_new(source, "unrouted", json_unrouted(status->sources[i]));
+        }
         if (report->waiting_for[0] != '\0') {
             json_object_set_new(source, "load_waits_for", json_text(report->waiting_for));
         }

@@ -45,6 +45,34 @@ static bool read_trail(const Entry *entry, void *trail, GError **error)
     return section_read_keys(entry, keys, trail, error);
 }
 
+static bool check_otherwise(const Config *config, const ConfigTable *table, GError **error)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+
+    for (guint i = 0; table->otherwise != NULL && i < config->spokes->len; i++) {
+        g_ptr_array_add(names, ((const ConfigSpoke *)config->spokes->pdata[i])->name);
+    }
+    if (table->otherwise == NULL || g_ptr_array_find_with_equal_func(names, table->otherwise, g_str_equal, NULL)) {
+        return true;
+    }
+    message_at(error, table->otherwise_line, "otherwise names %s, which is not one of the spokes",
+               message_name(table->otherwise));
+    return message_suggest(error, table->otherwise, names, "spokes");
+}
+
+static bool check_references(const Config *config, GError **error)
+{
+    for (guint i = 0; i < config->sources->len; i++) {
+        const GPtrArray *tables = ((const ConfigSource *)config->sources->pdata[i])->tables;
+        for (guint k = 0; k < tables->len; k++) {
+            if (!check_otherwise(config, tables->pdata[k], error)) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
 static bool read_document(const GString *input, Config *config, GError **error)
 {
     static const Key keys[] = {
@@ -66,7 +94,8 @@ static bool read_document(const GString *input, Config *config, GError **error)
         message_at(error, 1, "the file is empty");
         return error_hint(error, "name the databases under sources: and spokes:");
     }
-    return section_read_keys(&(Entry){.label = "the file", .line = root->line, .value = root}, keys, config, error);
+    return section_read_keys(&(Entry){.label = "the file", .line = root->line, .value = root}, keys, config, error) &&
+           check_references(config, error);
 }
 
 static bool refuse_file(int cause, GError **error)
@@ -223,14 +252,14 @@ static void config_clear(void *data)
 {
     Config *config = data;
 
-g_free(config->path);
+    g_free(config->path);
     g_free(config->data_dir);
     g_free(config->listen.host);
     g_free(config->address.host);
     g_free(config->http.host);
     g_ptr_array_unref(config->sources);
     g_ptr_array_unref(config->spokes);
-    }
+}
 
 void config_free(Config *config)
 {

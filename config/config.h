@@ -25,12 +25,14 @@ typedef struct {
 
 typedef struct {
     TableName name;
-    char *where;    /* NULL: every row */
-    GPtrArray *key; /* of column names, unquoted and folded; empty unless declared */
+    char *where;     /* NULL: every row */
+    char *otherwise; /* the spoke for rows that match none, or NULL */
+    GPtrArray *key;  /* of column names, unquoted and folded; empty unless declared */
     bool skip;
     unsigned line;
     unsigned where_line;
     unsigned key_line;
+    unsigned otherwise_line;
 } ConfigTable;
 
 typedef struct {

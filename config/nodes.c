@@ -13,6 +13,7 @@ static void table_free(void *data)
 
     table_name_clear(&table->name);
     g_free(table->where);
+    g_free(table->otherwise);
     g_ptr_array_unref(table->key);
     g_free(table);
 }
@@ -69,6 +70,15 @@ static bool read_where(const Entry *entry, void *target, GError **error)
     return table->where != NULL;
 }
 
+static bool read_otherwise(const Entry *entry, void *target, GError **error)
+{
+    ConfigTable *table = target;
+
+    table->otherwise = g_strdup(value_text(entry, error));
+    table->otherwise_line = entry->line;
+    return table->otherwise != NULL;
+}
+
 static bool read_key(const Entry *entry, void *target, GError **error)
 {
     ConfigTable *table = target;
@@ -81,6 +91,7 @@ static bool read_table(const Entry *entry, void *tables, GError **error)
 {
     static const Key keys[] = {
         {"where", read_where, 0},
+        {"otherwise", read_otherwise, 0},
         {"key", read_key, 0},
         {"skip", value_read_boolean, offsetof(ConfigTable, skip)},
         {0},
@@ -96,6 +107,10 @@ static bool read_table(const Entry *entry, void *tables, GError **error)
     }
     if (!table_name_parse(entry->key, &table->name, error)) {
         return error_prefix(error, "%u: ", entry->line);
+    }
+    if (table->otherwise != NULL && table->where == NULL) {
+        message_at(error, table->otherwise_line, "%s has otherwise but no where, so no row is left over", entry->label);
+        return error_hint(error, "add a where, or remove otherwise");
     }
     if (table->skip && (table->where != NULL || table->key->len > 0)) {
         message_at(error, entry->line, "%s has both skip and %s", entry->label, table->where != NULL ? "where" : "key");

@@ -3,8 +3,8 @@
 #include "config/message.h"
 
 /* Refused by name, so that nobody takes a column for withheld, say, when it is not. */
-static const char *const PLANNED_KEYS[] = {"exclude", "columns",   "follow",    "by",  "referenced_by", "target",
-                                           "map",     "otherwise", "sequences", "ddl", "workers",       NULL};
+static const char *const PLANNED_KEYS[] = {"exclude",   "columns", "follow",  "by", "referenced_by", "target", "map",
+                                           "sequences", "ddl",     "workers", NULL};
 
 static unsigned entry_count(const Entry *section)
 {

@@ -49,5 +49,6 @@ void audit_record_complete(Pb__Comparison *comparison, const char *source, const
             MESSAGE_APPEND(comparison, tables, found);
         }
         message_take_text(&found->rule, g_strdup(table->where));
+        message_take_text(&found->otherwise, g_strdup(table->otherwise));
     }
 }

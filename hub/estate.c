@@ -126,8 +126,8 @@ static void end_epoch(const Estate *estate, HubSource *source)
 void source_begin_epoch(HubSource *source, uint64_t epoch)
 {
     const Estate *estate = source->estate;
-    const JunctionOptions options = {source->config->name, source->directory, &estate->first->trail, estate->store,
-                                     .epoch = epoch};
+    const JunctionOptions options = {source->config->name, source->directory, &estate->first->trail,
+                                     estate->store,        .epoch = epoch,    .unrouted = source->unrouted};
 
     end_epoch(estate, source);
     source->epoch = epoch;
@@ -226,6 +226,7 @@ static bool open_source(Estate *estate, const ConfigSource *config, const char *
     estate->source_count++;
     source->config = config;
     source->directory = g_build_filename(directory, "trails", config->name, NULL);
+    source->unrouted = unrouted_new();
     source->last_streamed_ms = clock_ms();
     if (checkpoint != NULL && checkpoint->position->epoch != 0) {
         source_begin_epoch(source, checkpoint->position->epoch);
@@ -281,6 +282,7 @@ void estate_close(Estate *estate)
         end_epoch(estate, source);
         g_clear_error(&source->mismatch.cause);
         message_free(source->spec);
+        unrouted_free(source->unrouted);
         g_free(source->directory);
     }
     clear_spokes(estate);

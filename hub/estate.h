@@ -75,6 +75,7 @@ typedef struct {
 
     Feed *feeds; /* for each spoke */
     Loading loading;
+    Unrouted *unrouted;
 } HubSource;
 
 struct Estate {

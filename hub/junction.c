@@ -194,8 +194,8 @@ static bool take_cut(Junction *junction, const Block *block, GError **error)
     Packer *const *outputs =
         junction->cut != NULL ? outbound_serve(junction->outbound, junction->cut->plan, head->after, error) : NULL;
     if (outputs != NULL) {
-        junction->router =
-            router_new(junction->cut, outputs, &(RouterObserver){notice_mark, observer}, error);
+        junction->router = router_new(junction->cut, outputs,
+                                      &(RouterObserver){notice_mark, observer, junction->options.unrouted}, error);
     }
     if (junction->router == NULL) {
         return false;

@@ -8,6 +8,7 @@
 #include "base/latch.h"
 #include "config/config.h"
 #include "hub/store.h"
+#include "routing/unrouted.h"
 #include "trail/block.h"
 
 typedef struct Junction Junction;
@@ -29,6 +30,7 @@ typedef struct {
     const ConfigTrail *trail;
     Store *store;
     uint64_t epoch;
+    Unrouted *unrouted; /* may be NULL */
     JunctionObserver observer;
 } JunctionOptions;
 

@@ -172,8 +172,9 @@ void loads_take_cut(HubSource *source)
     if (!loading->is_requested || cut->snapshot != loading->snapshot || source->link == NULL) {
         return;
     }
-    const RelayOptions options = {source->config->name, estate->snapshots_directory, &estate->first->trail,
-                                  source->link, estate->review};
+    const RelayOptions options = {source->config->name,  estate->snapshots_directory,
+                                  &estate->first->trail, source->link,
+                                  estate->review,        source->unrouted};
     g_autoptr(Errands) errands = errands_new(cut);
     if (!errands_exist(errands)) {
         end_load(loading, true);

@@ -55,7 +55,7 @@ static Spool *spool_of(const Relay *relay, size_t spoke, RelayTrail kind)
 
 static bool notice(void *context, const Record *record, const Position *position G_GNUC_UNUSED, GError **error)
 {
-Relay *relay = context;
+    Relay *relay = context;
 
     if (record->kind == RECORD_SNAPSHOT_START) {
         g_autoptr(Pb__SnapshotStart) start = record_read_message(record, &pb__snapshot_start__descriptor, error);
@@ -73,7 +73,8 @@ static void estimate(Relay *relay, DealtRows rows)
     const bool extrapolates = !relay->has_end && rows.read > 0 && rows.read < relay->estimated_rows;
 
     relay->read_rows = rows.read;
-relay->expected_rows = extrapolates ? (uint64_t)((double)rows.sent * (double)relay->estimated_rows / (double)rows.read) : rows.sent;
+    relay->expected_rows =
+        extrapolates ? (uint64_t)((double)rows.sent * (double)relay->estimated_rows / (double)rows.read) : rows.sent;
 }
 
 static bool is_wanted(const Relay *relay)
@@ -151,7 +152,7 @@ static Dealer *make_dealer(Relay *relay)
     for (size_t i = 0; i < spoke_count(relay); i++) {
         hands[i] = (Hand){packer_of(relay, i, RELAY_ROWS), packer_of(relay, i, RELAY_DIGESTS)};
     }
-    return dealer_new(relay->cut, relay->errands, hands, &(RouterObserver){notice, relay});
+    return dealer_new(relay->cut, relay->errands, hands, &(RouterObserver){notice, relay, relay->options.unrouted});
 }
 
 static bool relay_snapshot(Relay *relay, GError **error)

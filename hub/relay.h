@@ -4,6 +4,7 @@
 
 #include "config/config.h"
 #include "proto/link.h"
+#include "routing/unrouted.h"
 #include "trail/trail.h"
 
 typedef struct Relay Relay;
@@ -14,6 +15,7 @@ typedef struct {
     const ConfigTrail *trail;
     Link *link;
     Alarm *ended;
+    Unrouted *unrouted;
 } RelayOptions;
 
 /* Copies the cut. The options' strings must outlive the relay. */

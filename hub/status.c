@@ -38,8 +38,15 @@ static Pb__FeedStatus *describe_source(const HubSource *source)
     status->lag_us =
         source_is_streaming(source) ? source->report->lag_us : (clock_ms() - source->last_streamed_ms) * 1000;
     for (size_t i = 0; source->cut != NULL && i < source->cut->plan->n_tables; i++) {
-        if (source->cut->plan->tables[i]->problem[0] != '\0') {
-            MESSAGE_APPEND(status, problems, g_strdup(source->cut->plan->tables[i]->problem));
+        const Pb__Table *table = source->cut->plan->tables[i];
+        Pb__UnroutedRows *unrouted = table->where[0] != '\0' && table->otherwise[0] == '\0'
+                                         ? unrouted_describe(source->unrouted, table->label)
+                                         : NULL;
+        if (table->problem[0] != '\0') {
+            MESSAGE_APPEND(status, problems, g_strdup(table->problem));
+        }
+        if (unrouted != NULL) {
+            MESSAGE_APPEND(status, unrouted, unrouted);
         }
     }
     if (source->failure != NULL) {

@@ -68,6 +68,7 @@ static CatalogTable *read_table(const PGresult *result, int row, const Database 
     table->table->name = result_copy(result, row, NAME);
     table->table->label = result_copy(result, row, LABEL);
     table->table->where = g_strdup(table->spec->where);
+    table->table->otherwise = g_strdup(table->spec->otherwise);
     table->table->encoding = g_strdup(database_encoding(database));
     table->table->is_multibyte = result_bool(result, row, IS_MULTIBYTE);
     table->identity.kind = ROW_IDENTITY_ALL_COLUMNS;

@@ -104,8 +104,10 @@ Database *pipeline_drain(Pipeline *pipeline, GError **error)
         const Pending *pending = &g_array_index(pipeline->pending, Pending, i);
         if (!take_result(pipeline, pending, error)) {
             pipeline->failed_tag = pending->tag;
-            if (pending->hint != NULL && !error_is(*error, ERROR_RETRY)) {
-                error_hint(error, "%s", pending->hint);
+            g_auto(GStrv) hints =
+                g_strsplit(pending->hint != NULL && !error_is(*error, ERROR_RETRY) ? pending->hint : "", "\n", 2);
+            for (char **hint = hints; *hint != NULL; hint++) {
+                error_hint(error, "%s", *hint);
             }
             return NULL;
         }

@@ -27,7 +27,7 @@ typedef struct {
     /* For an error: "<subject> matched no row<detail>", "<subject> failed<detail>: ...". Each may be NULL. */
     const char *subject;
     const char *detail;
-    const char *hint;
+    const char *hint; /* or two, on two lines */
     Tag tag;
 } Statement;
 

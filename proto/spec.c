@@ -9,6 +9,7 @@ static Pb__TableSpec *describe_table(const Config *config, const ConfigTable *ta
     message_take_text(&spec->schema, g_strdup(table->name.schema));
     message_take_text(&spec->name, g_strdup(table->name.name));
     message_take_text(&spec->where, g_strdup(table->where));
+    message_take_text(&spec->otherwise, g_strdup(table->otherwise));
     spec->skip = table->skip;
     for (guint i = 0; i < table->key->len; i++) {
         MESSAGE_APPEND(spec, key, g_strdup(table->key->pdata[i]));

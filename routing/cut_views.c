@@ -16,7 +16,7 @@ static Pb__Table *public_part(const Pb__Table *table)
 {
     Pb__Table part = *table;
 
-    part.where = "";
+    part.where = part.otherwise = "";
     part.n_leaves = part.n_labels = 0;
     part.files = part.attributes = 0;
     part.rewrites = 0;
@@ -29,13 +29,13 @@ static Pb__Table *public_part(const Pb__Table *table)
     return copy;
 }
 
-
 CutViews *cut_views_new(const Pb__Cut *cut)
 {
     const Pb__Plan *plan = cut->plan;
     CutViews *views = g_new(CutViews, 1);
 
-    *views = (CutViews){cut, errands_new(cut), MESSAGE_NEW(plan), g_ptr_array_new_with_free_func(g_free), PB__CUT__INIT};
+    *views =
+        (CutViews){cut, errands_new(cut), MESSAGE_NEW(plan), g_ptr_array_new_with_free_func(g_free), PB__CUT__INIT};
     for (size_t i = 0; i < plan->n_tables; i++) {
         MESSAGE_APPEND(views->plan, tables, public_part(plan->tables[i]));
         g_ptr_array_add(views->hashes, ruling_hashes(&(Ruling){plan, NULL, plan->tables[i]}));

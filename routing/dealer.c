@@ -20,6 +20,7 @@ struct Dealer {
     Routes *routes;      /* of that table; for a shift, */
     Shifter *shifter;    /* this instead */
     Pb__Digest *digests; /* of that table, for each spoke */
+    uint64_t unrouted;   /* its rows that match no spoke */
     bool is_unjudged;    /* one of its rows */
     Change change;
 };
@@ -85,6 +86,9 @@ static bool close_table(Dealer *dealer, GError **error)
 {
     bool sent = true;
 
+    if (dealer->table != NULL && dealer->observer.unrouted != NULL) {
+        unrouted_counts(dealer->observer.unrouted, dealer->table->label)->rows = dealer->unrouted;
+    }
     for (size_t spoke = 0; sent && dealer->table != NULL && spoke < spoke_count(dealer); spoke++) {
         sent = !takes_table(dealer, spoke) ||
                send_message(dealer, dealer->hands[spoke].digests, RECORD_DIGEST, &dealer->digests[spoke], error);
@@ -108,6 +112,7 @@ static bool open_table(Dealer *dealer, const Record *record, GError **error)
     }
     dealer->table = present.table;
     dealer->index = record->table;
+    dealer->unrouted = 0;
     for (size_t spoke = 0; spoke < spoke_count(dealer); spoke++) {
         pb__digest__init(&dealer->digests[spoke]);
         if (takes_table(dealer, spoke) && !fanout_forward(&dealer->fanout, dealer->hands[spoke].rows, record, error)) {
@@ -160,8 +165,7 @@ static bool send_departures(Dealer *dealer, SpokeSet set, GError **error)
 static bool deal_row(Dealer *dealer, const Record *record, GError **error)
 {
     const Value *row = dealer->change.new_row;
-    SpokeSet arriving = {0};
-    SpokeSet leaving = {0};
+    Judgement judgement = {0};
 
     if (dealer->table == NULL || record->table != dealer->index) {
         return error_set(error, ERROR_CORRUPT, "a snapshot has a row before its table");
@@ -170,13 +174,15 @@ static bool deal_row(Dealer *dealer, const Record *record, GError **error)
     if (!record_read_change(record, dealer->table, &dealer->change, error)) {
         return false;
     }
-    dealer->is_unjudged = dealer->shifter != NULL ? !shifter_judge(dealer->shifter, row, &arriving, &leaving)
-                                                  : !routes_match(dealer->routes, row, &arriving);
+    dealer->is_unjudged = dealer->shifter != NULL ? !shifter_judge(dealer->shifter, row, &judgement)
+                                                  : !routes_match(dealer->routes, row, &judgement.present);
     if (dealer->is_unjudged) {
         error_set(error, ERROR_PROBLEM, "%s: " UNJUDGED_REASON, dealer->table->label);
         return error_hint(error, "run the rule on the source, as a WHERE clause, to see the error");
     }
-    return send_arrivals(dealer, arriving, record, error) && send_departures(dealer, leaving, error);
+    dealer->unrouted += judgement.present.count == 0;
+    return send_arrivals(dealer, dealer->shifter != NULL ? judgement.arriving : judgement.present, record, error) &&
+           send_departures(dealer, judgement.leaving, error);
 }
 
 /* A table that failed concerns only the spokes that take it. The others ask for another snapshot. */

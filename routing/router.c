@@ -8,8 +8,9 @@ struct Router {
     const Pb__Cut *cut;
     RouterObserver observer;
     Packer **outputs;
-    GPtrArray *routes;  /* of Routes, for each table; NULL for one with a problem */
-    uint32_t *everyone; /* the index of each spoke */
+    GPtrArray *routes;         /* of Routes, for each table; NULL for one with a problem */
+    uint32_t *everyone;        /* the index of each spoke */
+    UnroutedCounts **unrouted; /* for each table */
     Fanout fanout;
     Change change;
 };
@@ -31,6 +32,10 @@ Router *router_new(const Pb__Cut *cut, Packer *const *outputs, const RouterObser
     for (uint32_t spoke = 0; spoke < spoke_count(router); spoke++) {
         router->everyone[spoke] = spoke;
     }
+    router->unrouted = g_new0(UnroutedCounts *, cut->plan->n_tables + 1);
+    for (size_t i = 0; observer->unrouted != NULL && i < cut->plan->n_tables; i++) {
+        router->unrouted[i] = unrouted_counts(observer->unrouted, cut->plan->tables[i]->label);
+    }
     router->routes = plan_compile(cut->plan, error);
     return router->routes != NULL ? g_steal_pointer(&router) : NULL;
 }
@@ -39,6 +44,7 @@ void router_free(Router *router)
 {
     g_clear_pointer(&router->routes, g_ptr_array_unref);
     g_ptr_array_unref(router->fanout.begun);
+    g_free(router->unrouted);
     g_free(router->everyone);
     g_free(router->outputs);
     g_free(router);
@@ -78,7 +84,8 @@ static bool send_row(Router *router, uint32_t spoke, RecordKind kind, uint32_t t
 {
     Packer *output = router->outputs[spoke];
 
-    record_write_row(fanout_records(&router->fanout, output), kind, table, row, router->cut->plan->tables[table]->n_columns);
+    record_write_row(fanout_records(&router->fanout, output), kind, table, row,
+                     router->cut->plan->tables[table]->n_columns);
     return packer_spill(output, error);
 }
 
@@ -143,7 +150,7 @@ static bool route_change(Router *router, const Record *record, GError **error)
         return false;
     }
     Routes *routes = router->routes->pdata[record->table];
-    
+
     if (routes == NULL || table->where[0] == '\0') {
         return routes == NULL || forward_to(router, everyone(router), record, error);
     }
@@ -155,6 +162,9 @@ static bool route_change(Router *router, const Record *record, GError **error)
     if ((may_leave && !routes_match(routes, change->old_row, &before)) ||
         (record->kind != RECORD_DELETE && !routes_match(routes, change->new_row, &after))) {
         return give_up_on_row(router, record, error);
+    }
+    if (after.count == 0 && record->kind != RECORD_DELETE && router->unrouted[record->table] != NULL) {
+        router->unrouted[record->table]->changes++;
     }
     return may_leave ? route_move(router, record, before, after, error) : forward_to(router, after, record, error);
 }
@@ -196,4 +206,3 @@ bool router_send_cut(Router *router, const Position *position, GError **error)
     }
     return true;
 }
-

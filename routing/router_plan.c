@@ -51,7 +51,7 @@ uint64_t *ruling_hashes(const Ruling *ruling)
 {
     uint64_t *hashes = g_new(uint64_t, ruling->plan->n_spokes + 1);
 
-    rule_hashes(ruling->table->where, ruling->plan->spokes, ruling->plan->n_spokes, hashes);
+    rule_hashes(ruling->table->where, ruling->table->otherwise, ruling->plan->spokes, ruling->plan->n_spokes, hashes);
     return hashes;
 }
 

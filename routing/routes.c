@@ -4,6 +4,8 @@
 #include "routing/planner.h"
 #include "routing/vars.h"
 
+#define NO_SPOKE UINT32_MAX
+
 struct Routes {
     Pool *pool;
     const Selector *planned;
@@ -14,21 +16,41 @@ struct Routes {
     size_t reading_count;
     Datum *row; /* a datum for each reading */
     uint32_t turn;
+
+    uint32_t otherwise;      /* the index of that spoke, or NO_SPOKE */
+    uint32_t *renumbered[2]; /* room for a set in each turn, if the rule was compiled without that spoke */
 };
 
-static const Syntax *parse_checked(Pool *pool, const char *rule, Pb__Spoke *const *spokes, size_t spoke_count,
+/* The spokes for which a rule is evaluated. */
+typedef struct {
+    Pb__Spoke **spokes;
+    uint32_t count;
+    uint32_t otherwise; /* its index among all */
+} Candidates;
+
+static const Syntax *parse_checked(Pool *pool, const char *rule, const char *otherwise, Candidates *candidates,
                                    GError **error)
 {
     const Syntax *syntax = syntax_parse(pool, rule, error);
+    const Candidates all = *candidates;
 
-    return syntax != NULL && vars_check(syntax, spokes, spoke_count, error) ? syntax : NULL;
+    *candidates = (Candidates){POOL_ARRAY(pool, Pb__Spoke *, all.count), 0, NO_SPOKE};
+    for (uint32_t i = 0; syntax != NULL && i < all.count; i++) {
+        const bool takes_rest = otherwise[0] != '\0' && strcmp(all.spokes[i]->name, otherwise) == 0;
+        candidates->otherwise = takes_rest ? i : candidates->otherwise;
+        if (!takes_rest || !vars_are_all_missing(syntax, all.spokes[i])) {
+            candidates->spokes[candidates->count++] = all.spokes[i];
+        }
+    }
+    return syntax != NULL && vars_check(syntax, candidates->spokes, candidates->count, error) ? syntax : NULL;
 }
 
-bool rule_check(const char *rule, Pb__Spoke *const *spokes, size_t spoke_count, GError **error)
+bool rule_check(const char *rule, const char *otherwise, Pb__Spoke *const *spokes, size_t spoke_count, GError **error)
 {
     g_autoptr(Pool) pool = pool_new();
 
-    return parse_checked(pool, rule, spokes, spoke_count, error) != NULL;
+    return parse_checked(pool, rule, otherwise, &(Candidates){(Pb__Spoke **)spokes, (uint32_t)spoke_count, NO_SPOKE},
+                         error) != NULL;
 }
 
 static Routes *routes_new(const Pb__Table *table)
@@ -75,14 +97,19 @@ Routes *routes_compile(const Pb__Table *table, Pb__Spoke *const *spokes, size_t 
     g_autoptr(Pool) scratch = pool_new();
     g_autoptr(Routes) routes = routes_new(table);
     g_autoptr(GArray) readings = g_array_new(FALSE, FALSE, sizeof(Reading));
-    const Constants constants = {routes->pool, spokes, (uint32_t)spoke_count, reader, error};
-    const Syntax *syntax = parse_checked(scratch, table->where, spokes, spoke_count, error);
+    Candidates candidates = {(Pb__Spoke **)spokes, (uint32_t)spoke_count, NO_SPOKE};
+    const Syntax *syntax = parse_checked(scratch, table->where, table->otherwise, &candidates, error);
+    const Constants constants = {routes->pool, candidates.spokes, candidates.count, reader, error};
     const Expression *rule = syntax != NULL ? binder_bind(syntax, table, &constants, readings) : NULL;
 
     if (rule == NULL) {
         return NULL;
     }
     keep_readings(routes, table, readings);
+    routes->otherwise = candidates.otherwise;
+    for (size_t i = 0; candidates.count < spoke_count && i < G_N_ELEMENTS(routes->renumbered); i++) {
+        routes->renumbered[i] = POOL_ARRAY(routes->pool, uint32_t, spoke_count);
+    }
     const SpokeSet all = every_spoke(routes->pool, constants.spoke_count);
     routes->planned = planner_plan(routes->pool, rule, all);
     routes->exhaustive = selector_filter(routes->pool, rule, selector_fixed(routes->pool, all));
@@ -111,6 +138,19 @@ static Datum read_value(const ValueType *type, const Value *value)
     return datum_without_value(value->kind == VALUE_NULL ? DATUM_NULL : DATUM_FAILED);
 }
 
+static SpokeSet with_otherwise(const Routes *routes, SpokeSet set)
+{
+    uint32_t *renumbered = routes->renumbered[routes->turn];
+
+    if (set.count == 0) {
+        return (SpokeSet){&routes->otherwise, 1};
+    }
+    for (uint32_t i = 0; renumbered != NULL && i < set.count; i++) {
+        renumbered[i] = set.spokes[i] + (set.spokes[i] >= routes->otherwise);
+    }
+    return renumbered != NULL ? (SpokeSet){renumbered, set.count} : set;
+}
+
 bool routes_match(Routes *routes, const Value *row, SpokeSet *set)
 {
     routes->turn ^= 1;
@@ -128,6 +168,9 @@ bool routes_match(Routes *routes, const Value *row, SpokeSet *set)
         /* The plan may have evaluated a term that another one protects, as in `n > spoke.least AND id % n = 0`. */
         search.failed = false;
         *set = selector_run(routes->exhaustive, &search);
+    }
+    if (routes->otherwise != NO_SPOKE && !search.failed) {
+        *set = with_otherwise(routes, *set);
     }
     return !search.failed;
 }

@@ -22,16 +22,19 @@ typedef struct {
 } SpokeSet;
 
 /* What can be told without the source: that `rule` parses, and that each spoke has the vars that it names, as lists or
- * single values as it uses them. Fails with ERROR_CONFIG. */
-MUST_CHECK bool rule_check(const char *rule, Pb__Spoke *const *spokes, size_t spoke_count, GError **error);
+ * single values as it uses them. The spoke `otherwise`, if that is not empty, may lack them all. Fails with
+ * ERROR_CONFIG. */
+MUST_CHECK bool rule_check(const char *rule, const char *otherwise, Pb__Spoke *const *spokes, size_t spoke_count,
+                           GError **error);
 
 /* Fills `hashes`, one for each spoke, with a hash of the rule's words and of that spoke's values for the vars that it
  * names. White space, the letter case of keywords and other spokes' vars do not change it, and neither does a later
- * release: targets store it. An empty rule is allowed. */
-void rule_hashes(const char *rule, Pb__Spoke *const *spokes, size_t spoke_count, uint64_t *hashes);
+ * release: targets store it. An empty rule is allowed. The hash of the spoke `otherwise` takes in all the others. */
+void rule_hashes(const char *rule, const char *otherwise, Pb__Spoke *const *spokes, size_t spoke_count,
+                 uint64_t *hashes);
 
-/* Compiles `table->where`; an empty one sends every row to every spoke. Fails with ERROR_CONFIG for a rule that is
- * wrong or cannot be evaluated exactly, or with the reader's error. */
+/* Compiles `table->where`; an empty one sends every row to every spoke, and `table->otherwise` gets those that match
+ * none. Fails with ERROR_CONFIG for a rule that is wrong or cannot be evaluated exactly, or with the reader's error. */
 Routes *routes_compile(const Pb__Table *table, Pb__Spoke *const *spokes, size_t spoke_count,
                        const ConstantReader *reader, GError **error);
 void routes_free(Routes *routes);

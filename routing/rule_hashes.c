@@ -42,16 +42,25 @@ static uint64_t hash_values(const Node *var, const Pb__Spoke *spoke)
     return sum;
 }
 
-void rule_hashes(const char *rule, Pb__Spoke *const *spokes, size_t spoke_count, uint64_t *hashes)
+void rule_hashes(const char *rule, const char *otherwise, Pb__Spoke *const *spokes, size_t spoke_count,
+                 uint64_t *hashes)
 {
     g_autoptr(Pool) pool = pool_new();
     const Syntax *syntax = syntax_parse(pool, rule, NULL);
     const uint64_t words = syntax != NULL ? hash_tokens(syntax->tokens) : hash_text(0, rule);
+    uint64_t all = 0;
 
     for (size_t spoke = 0; spoke < spoke_count; spoke++) {
         hashes[spoke] = words;
         for (guint i = 0; syntax != NULL && i < syntax->vars->len; i++) {
             hashes[spoke] = hash_number(hashes[spoke], hash_values(syntax->vars->pdata[i], spokes[spoke]));
+        }
+        all += hashes[spoke];
+    }
+    for (size_t spoke = 0; otherwise[0] != '\0' && spoke < spoke_count; spoke++) {
+        if (strcmp(spokes[spoke]->name, otherwise) == 0) {
+            hashes[spoke] =
+                hash_number(hashes[spoke], all + (syntax != NULL && vars_are_all_missing(syntax, spokes[spoke])));
         }
     }
 }

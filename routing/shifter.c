@@ -88,7 +88,7 @@ GArray *shifter_columns(const Shifter *shifter)
     return all;
 }
 
-bool shifter_judge(Shifter *shifter, const Value *row, SpokeSet *arriving, SpokeSet *leaving)
+bool shifter_judge(Shifter *shifter, const Value *row, Judgement *judgement)
 {
     SpokeSet before = {0};
     SpokeSet after = {0};
@@ -97,8 +97,7 @@ bool shifter_judge(Shifter *shifter, const Value *row, SpokeSet *arriving, Spoke
         !routes_match(shifter->present, row, &after)) {
         return false;
     }
-    *arriving = (SpokeSet){shifter->arriving, 0};
-    *leaving = (SpokeSet){shifter->leaving, 0};
+    *judgement = (Judgement){after, {shifter->arriving, 0}, {shifter->leaving, 0}};
     for (uint32_t i = 0; i < before.count; i++) {
         if (shifter->successors[before.spokes[i]] >= 0) {
             shifter->had[shifter->successors[before.spokes[i]]] = true;
@@ -106,14 +105,14 @@ bool shifter_judge(Shifter *shifter, const Value *row, SpokeSet *arriving, Spoke
     }
     for (uint32_t i = 0; i < after.count; i++) {
         if (!shifter->had[after.spokes[i]]) {
-            shifter->arriving[arriving->count++] = after.spokes[i];
+            shifter->arriving[judgement->arriving.count++] = after.spokes[i];
         }
         shifter->had[after.spokes[i]] = false;
     }
     for (uint32_t i = 0; i < before.count; i++) {
         const int64_t spoke = shifter->successors[before.spokes[i]];
         if (spoke >= 0 && shifter->had[spoke]) {
-            shifter->leaving[leaving->count++] = (uint32_t)spoke;
+            shifter->leaving[judgement->leaving.count++] = (uint32_t)spoke;
             shifter->had[spoke] = false;
         }
     }

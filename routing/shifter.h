@@ -25,5 +25,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Shifter, shifter_free)
 
 /* The indexes of the columns that either rule reads. */
 GArray *shifter_columns(const Shifter *shifter);
-/* Fails as routes_match() does. The sets are in no order, and valid until the next call. */
-MUST_CHECK bool shifter_judge(Shifter *shifter, const Value *row, SpokeSet *arriving, SpokeSet *leaving);
+/* The sets are valid until the next row is judged. */
+typedef struct {
+    SpokeSet present; /* where it belongs now */
+    SpokeSet arriving;
+    SpokeSet leaving; /* in no order */
+} Judgement;
+
+/* Fails as routes_match() does. */
+MUST_CHECK bool shifter_judge(Shifter *shifter, const Value *row, Judgement *judgement);

@@ -40,6 +40,20 @@ const char *var_value(const Node *node, const Pb__Spoke *spoke, size_t index)
     return var->values[index]->is_null ? NULL : var->values[index]->text;
 }
 
+bool vars_are_all_missing(const Syntax *syntax, const Pb__Spoke *spoke)
+{
+    bool lacks_one = false;
+
+    for (guint i = 0; i < syntax->vars->len; i++) {
+        const Node *node = syntax->vars->pdata[i];
+        if (find(node, spoke) != NULL) {
+            return false;
+        }
+        lacks_one = lacks_one || var_count(node, spoke) == 0;
+    }
+    return lacks_one;
+}
+
 static bool refuse_missing(const Node *node, const Pb__Spoke *spoke, GError **error)
 {
     g_autofree const char **names = g_new(const char *, spoke->n_vars + 1);

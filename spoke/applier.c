@@ -148,7 +148,7 @@ static char *describe_identity(const Target *target, const Value *row)
 
 static Naming name_change(const Applier *applier, const Target *target, const Record *record, const Position *position)
 {
-const RecordKind kind = record->kind;
+    const RecordKind kind = record->kind;
     const char *label = target->table->label;
     const Value *row = kind == RECORD_INSERT ? applier->change.new_row : applier->change.old_row;
     g_autofree char *command = resync_command(applier->ledger->spoke, label);
@@ -158,14 +158,16 @@ const RecordKind kind = record->kind;
         .detail = kind != RECORD_TRUNCATE ? describe_identity(target, row) : NULL,
         .hint =
             g_strconcat(target->table->key_is_loose ? "if two rows on the source share the key, mend that; else " : "",
-                        "mend the target, and the spoke goes on from here; or: trailhub verify --repair ", applier->ledger->spoke, "; or load it afresh: ", command, NULL),
+                        "mend the target, and the spoke goes on from here; or run: trailhub verify --repair ",
+                        applier->ledger->spoke, "\nor load it afresh: ", command, NULL),
         .tag = {position->sequence, record->table},
     };
 }
 
 /* TRUNCATE would show a reader with an older snapshot an empty table beside others that are not, wait for every reader,
  * and be refused for a foreign key. It is kept for tables whose triggers should see what the source's saw. */
-static bool empty_table(Applier *applier, const Target *target, const Record *record, const Position *position, GError **error)
+static bool empty_table(Applier *applier, const Target *target, const Record *record, const Position *position,
+                        GError **error)
 {
     g_auto(Naming) naming = name_change(applier, target, record, position);
     g_autofree char *sql =

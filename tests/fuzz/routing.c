@@ -77,7 +77,7 @@ static void start_dealer(Routing *routing)
     for (guint i = 0; i < routing->packers->len; i++) {
         hands[i].rows = errands_concern_spoke(routing->errands, i) ? routing->packers->pdata[i] : NULL;
     }
-    routing->dealer = dealer_new(routing->cut, routing->errands, hands, &(RouterObserver){notice, NULL});
+    routing->dealer = dealer_new(routing->cut, routing->errands, hands, &(RouterObserver){.notice = notice});
 }
 
 bool routing_take_cut(Routing *routing, Pb__Cut *cut)
@@ -97,7 +97,7 @@ bool routing_take_cut(Routing *routing, Pb__Cut *cut)
     if (cut->snapshot != 0) {
         start_dealer(routing);
     }
-    routing->router = router_new(cut, (Packer **)routing->packers->pdata, &(RouterObserver){notice, NULL}, &error);
+    routing->router = router_new(cut, (Packer **)routing->packers->pdata, &(RouterObserver){.notice = notice}, &error);
     return routing->router != NULL && router_send_cut(routing->router, &position, &error);
 }
 

@@ -83,8 +83,8 @@ void fuzz_one(Cursor input)
     g_autoptr(GError) error = NULL;
     uint64_t hashes[SPOKE_COUNT];
 
-    rule_hashes(rule, spokes->spokes, spokes->count, hashes);
-    if (!rule_check(rule, spokes->spokes, spokes->count, &error)) {
+    rule_hashes(rule, "", spokes->spokes, spokes->count, hashes);
+    if (!rule_check(rule, "", spokes->spokes, spokes->count, &error)) {
         g_assert_true(error_is(error, ERROR_CONFIG));
         return;
     }

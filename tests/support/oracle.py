@@ -18,8 +18,8 @@ def _literal(value: Any) -> str:
     return "'" + str(value).replace("'", "''") + "'"
 
 
-def _rules(source: Database, tables: Tables) -> dict[str, str]:
-    """The rule of each replicated table, with wildcards expanded."""
+def _settings(source: Database, tables: Tables) -> Tables:
+    """Those of each replicated table, with wildcards expanded."""
     by_wildcard, by_name = {}, {}
     for name, settings in tables.items():
         if name.endswith(".*"):
@@ -28,8 +28,7 @@ def _rules(source: Database, tables: Tables) -> dict[str, str]:
                 by_wildcard[table] = settings
         else:
             by_name[source.value("select %s::regclass::text", name)] = settings
-    return {table: settings.get("where", "true") for table, settings in (by_wildcard | by_name).items()
-            if not settings.get("skip")}
+    return {table: settings for table, settings in (by_wildcard | by_name).items() if not settings.get("skip")}
 
 
 def _rows_query(database: Database, table: str, columns: str, condition: str) -> str:
@@ -60,12 +59,22 @@ def difference(source: Database, target: Database, table: str, condition: str) -
     return f"{table} lacks {_sample(wanted - held)} and should not have {_sample(held - wanted)}"
 
 
+def _condition(spokes: dict[str, Any], spoke: str, settings: dict[str, Any]) -> str:
+    def rule_for(name: str) -> str:
+        variables = {"name": name, **spokes[name].get("vars", {})}
+        return re.sub(r"\bspoke\.(\w+)", lambda match: _literal(variables[match[1]]), settings.get("where", "true"))
+
+    if settings.get("otherwise") != spoke:
+        return rule_for(spoke)
+    rules = {name: f"({rule_for(name)})" for name in spokes if name != spoke or spokes[name].get("vars")}
+    return f"{rules.get(spoke, 'false')} or ({' or '.join(['false', *rules.values()])}) is not true"
+
+
 def differences(deployment: Deployment, *spokes: str) -> Iterator[str]:
     """A line for each table that is not exactly its subset, on those spokes or on all."""
     for spoke in spokes or deployment.spokes:
-        variables = {"name": spoke, **deployment.config["spokes"][spoke]["vars"]}
         for name, source in deployment.sources.items():
-            for table, rule in _rules(source, deployment.config["sources"][name]["tables"]).items():
-                condition = re.sub(r"\bspoke\.(\w+)", lambda match: _literal(variables[match[1]]), rule)
+            for table, settings in _settings(source, deployment.config["sources"][name]["tables"]).items():
+                condition = _condition(deployment.config["spokes"], spoke, settings)
                 if problem := difference(source, deployment.spokes[spoke], table, condition):
                     yield f"spoke {spoke}: {problem}"

@@ -281,8 +281,7 @@ def test_retiring_a_spoke_frees_its_trail_and_certificate(rig):
     copy = shutil.copytree(rig.data / "certs/spoke-s", rig.data / "certs/copy")
     rig.roles["spoke s"].stop()
     settings = rig.config["spokes"].pop("s")
-    rig.restart("hub")
-    rig.wait()
+    rig.reload()
     rig.command("retire", "s")
     wait_until(lambda: not rig.segments("s"), "its trail is gone")
     assert not (rig.data / "certs/spoke-s").exists() and listed(rig)["spoke s"]["state"] == "revoked"
@@ -290,7 +289,7 @@ def test_retiring_a_spoke_frees_its_trail_and_certificate(rig):
 
     rig.config["spokes"]["s"] = settings
     rig.source.query("update item set qty = 0")
-    rig.restart("hub")
+    rig.reload()
     rig.wait("n")
     with Peer(rig, copy.name) as peer:
         assert "was revoked" in peer.refusal()

@@ -1,4 +1,5 @@
 """The examples in the README and the docs, with only their DSNs and ports replaced."""
+import json
 import re
 import shlex
 
@@ -75,3 +76,32 @@ def test_the_row_identity_page_declares_a_key(rig):
     rig.source.query("update reading set n = 1")
     rig.assert_exact()
     assert rig.north.has_table("reading_trailhub_key")
+
+
+def test_the_pages_on_changing_and_verifying_say_what_happens(rig):
+    def follow(page, example, *exit_statuses):
+        lines = examples(page, "sh")[example].splitlines()
+        return [rig.command(*line.partition(">")[0].split()[1:], expect=status).stdout
+                for line, status in zip(lines, exit_statuses, strict=True)]
+
+    def add_spokes(spokes):
+        for name, settings in spokes.items():
+            database = rig.spokes.get(name) or rig.new_database(rig.target_cluster, name)
+            rig.add_spoke(name, database, settings["vars"])
+
+    first, opening, split = map(yaml.safe_load, examples("docs/changing.md", "yaml"))
+    rig.source.script("create table customer (id int primary key, country text, name text); insert into customer "
+                      "values (1, 'France'), (2, 'Germany'), (3, 'Germany'), (4, 'USA')")
+    rig.tables.update(first["sources"]["hq"]["tables"])
+    rig.spokes, rig.config["spokes"] = {}, {}
+    add_spokes(first["spokes"])
+    rig.replicate()
+    rig.spokes["eu"].script("delete from customer where id = 1; update customer set name = 'x' where id = 2;"
+                            "insert into customer values (9, 'Peru')")
+    found, _, record = follow("docs/verifying.md", 0, 1, 0, 0)
+    assert found == examples("docs/verifying.md", "text")[0] and json.loads(record)["exact"]
+    add_spokes(opening)
+    follow("docs/changing.md", 0, 0, 0, 0)
+    add_spokes(split)
+    assert follow("docs/changing.md", 1, 0, 0, 0)[0] == examples("docs/changing.md", "text")[0]
+    rig.assert_exact()

@@ -7,7 +7,8 @@ import pytest
 from system.bank import auditing, open_bank, trading
 from system.rig import BY_ZONE, ITEMS, PINGS, ROLES, noise, row_versions
 
-TAMPERING = """delete from item where id = 1; update item set qty = 0 where id = 2; insert into item values (3, 's', 30);
+TAMPERING = """delete from item where id = 1; update item set qty = 0 where id = 2;
+               insert into item values (3, 's', 30);
                delete from ping where ctid = (select min(ctid) from ping where n = 1);
                insert into ping values ('n', 2), ('n', 2);"""
 
@@ -42,7 +43,8 @@ def test_it_finds_exactly_what_was_tampered_with_and_repair_writes_only_that(rig
     rig.north.script("alter table item add note text; update item set note = 'ours';" + TAMPERING)
     untouched = [row_versions(rig.north, "item", "id = 9"), row_versions(rig.south, "item")]
     report = verify(rig, expect=1)
-    assert findings(report) == {("n", "public.item"): ("different", 1, 1, 1), ("n", "public.ping"): ("different", 1, 2, 0)}
+    assert findings(report) == {("n", "public.item"): ("different", 1, 1, 1),
+                                ("n", "public.ping"): ("different", 1, 2, 0)}
     assert report["spokes"][0]["tables"][0]["samples"] == {"columns": ["id"], "missing": ["(1)"], "extra": ["(3)"],
                                                            "changed": ["(2)"]}
     text = rig.command("verify", expect=1).stdout
@@ -65,7 +67,7 @@ def test_repair_restarts_a_spoke_that_has_stopped_and_verify_goes_on_without_it(
     rig.wait_for_state("spokes", "n", "stopped")
     north, south = verify(rig, expect=1)["spokes"]
     assert (north["state"], south["state"]) == ("unverified", "equal")
-    assert "matched no row" in north["problems"][0]["problem"] and "verify --repair n" in north["problems"][0]["problem"]
+    assert all(part in north["problems"][0]["problem"] for part in ("matched no row", "verify --repair n"))
 
     assert verify(rig, "--repair")["spokes"][0]["state"] == "repaired"
     rig.assert_exact()
@@ -106,9 +108,11 @@ def test_equal_rows_stay_off_the_link_and_the_source_is_scanned_once(rig, proxy_
 
 
 ODD = """
-create table odd (id int primary key, zone text, at timestamptz, f float8, n numeric, j json, b bytea, c char(4), i interval);
+create table odd (id int primary key, zone text, at timestamptz, f float8, n numeric, j json, b bytea, c char(4),
+                  i interval);
 insert into odd values (1, 'n', '2020-01-01 12:00+05', 0.1, 1.0, '{"a":  1}', '\\x00ff', 'a', '1 day 2 hours'),
-                       (2, 'n', null, '-0', 1.00, null, '', '', null), (3, 'n', 'infinity', 'NaN', 5, '1', null, 'é', null);
+                       (2, 'n', null, '-0', 1.00, null, '', '', null),
+                       (3, 'n', 'infinity', 'NaN', 5, '1', null, 'é', null);
 create table blot (zone text, p point, f float8, t text);
 insert into blot values ('n', '(0,0)', 0, ''), ('n', '(0,0)', 0, null);
 create table bare (); insert into bare default values; insert into bare default values;
@@ -140,9 +144,11 @@ def test_a_type_that_spells_values_in_another_way_is_compared_by_its_rows(rig):
 
 
 def test_repair_copes_with_swapped_unique_values_partitions_and_computed_columns(rig):
-    rig.define("""create table badge (id int primary key, tag text not null unique, twice int generated always as (id * 2) stored);
+    rig.define("""create table badge (id int primary key, tag text not null unique,
+                                      twice int generated always as (id * 2) stored);
                   insert into badge values (1, 'a'), (2, 'b');
-                  create table part (id int primary key, serial int, n int); insert into part values (1, 1, 1), (11, 2, 2);""",
+                  create table part (id int primary key, serial int, n int);
+                  insert into part values (1, 1, 1), (11, 2, 2);""",
                badge={}, part={})
     rig.north.script("""create table part (id int primary key, serial int generated always as identity, n int)
                             partition by range (id);
@@ -162,7 +168,8 @@ def test_a_table_that_cannot_be_repaired_is_named_and_stops_neither_the_others_n
     rig.replicate()
     rig.north.script(TAMPERING + "alter table item add check (id <> 1);")
     report = verify(rig, "--repair", expect=1)
-    assert findings(report) == {("n", "public.item"): ("different", 1, 1, 1), ("n", "public.ping"): ("repaired", 1, 2, 0)}
+    assert findings(report) == {("n", "public.item"): ("different", 1, 1, 1),
+                                ("n", "public.ping"): ("repaired", 1, 2, 0)}
     assert "item_id_check" in report["spokes"][0]["tables"][0]["problem"]
     assert rig.north.column("select id from item order by 1") == [2, 3, 9]
     rig.wait()

@@ -51,7 +51,7 @@ static void start(void)
     Packer *outputs[] = {&tapes[NORTH]->packer, &tapes[SOUTH]->packer, &tapes[BOTH]->packer};
     g_autoptr(GError) error = NULL;
 
-    router = router_new(cut, outputs, &(RouterObserver){notice, noticed}, &error);
+    router = router_new(cut, outputs, &(RouterObserver){notice, noticed, NULL}, &error);
     cr_assert_not_null(router, "%s", error != NULL ? error->message : "");
 }
 

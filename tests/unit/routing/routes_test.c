@@ -7,7 +7,7 @@ static void assert_check_says(const char *rule, const char *description, const c
     g_autoptr(TestSpokes) spokes = test_spokes_new(description);
     g_autoptr(GError) error = NULL;
 
-    cr_assert_eq(rule_check(rule, spokes->spokes, spokes->count, &error), expected == NULL);
+    cr_assert_eq(rule_check(rule, "", spokes->spokes, spokes->count, &error), expected == NULL);
     cr_assert(expected == NULL || strstr(error->message, expected) != NULL, "%s", error != NULL ? error->message : "");
 }
 
@@ -16,7 +16,7 @@ static uint64_t first_hash(const char *rule, const char *description)
     g_autoptr(TestSpokes) spokes = test_spokes_new(description);
     g_autofree uint64_t *hashes = g_new(uint64_t, spokes->count);
 
-    rule_hashes(rule, spokes->spokes, spokes->count, hashes);
+    rule_hashes(rule, "", spokes->spokes, spokes->count, hashes);
     return hashes[0];
 }
 
