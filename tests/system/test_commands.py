@@ -123,13 +123,23 @@ def test_status_shows_an_absent_agent_as_offline(rig, role, kind):
     rig.command("status", expect=1)
 
 
+@pytest.mark.own_target
 def test_status_shows_a_spoke_as_offline_while_its_database_is_unreachable(rig):
+    rig.replicate()
+    rig.target_cluster.stop()
+    rig.source.query("update item set qty = 0")
+    rig.wait_for_state("spokes", "n", "offline")
+    rig.target_cluster.start()
+    rig.assert_exact()
+
+
+def test_status_shows_a_spoke_as_stopped_while_its_database_refuses_it(rig):
     rig.replicate()
     admin = rig.target_cluster.admin
     admin.query("alter database n allow_connections false")
     admin.query("select pg_terminate_backend(pid) from pg_stat_activity where datname = 'n'")
     rig.source.query("update item set qty = 0")
-    rig.wait_for_state("spokes", "n", "offline")
+    rig.wait_for_state("spokes", "n", "stopped")
     admin.query("alter database n allow_connections true")
     rig.assert_exact()
 
