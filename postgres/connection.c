@@ -180,6 +180,7 @@ Database *database_connect(const Dsn *dsn, ConnectMode mode, const char *who, La
     g_autoptr(Database) database = g_new0(Database, 1);
 
     database->latch = latch;
+    database->prepared = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     database->connection = open_connection(dsn, mode, error);
     /* Nothing may be set before a pooler is known of: it would reach the pooler's other clients. */
     if (database->connection == NULL || !check_version(database, error) || !meet_pooler(database, mode, error) ||
@@ -200,6 +201,7 @@ void database_close(Database *database)
         PQfreeCancel(cancel);
     }
     PQfinish(database->connection);
+    g_hash_table_unref(database->prepared);
     g_free(database->local_settings);
     g_free(database);
 }

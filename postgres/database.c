@@ -174,6 +174,11 @@ PGresult *database_finish(Database *database, GError **error)
                                                                                              : NULL;
 }
 
+static PGresult *finish_sent(Database *database, bool is_sent, GError **error)
+{
+    return is_sent || database_fail(database, NULL, error) ? database_finish(database, error) : NULL;
+}
+
 static PGresult *run(Database *database, const char *sql, const char *const *parameters, GError **error)
 {
     const int sent = parameters == NULL
@@ -181,7 +186,7 @@ static PGresult *run(Database *database, const char *sql, const char *const *par
                          : PQsendQueryParams(database->connection, sql, (int)g_strv_length((char **)parameters), NULL,
                                              parameters, NULL, NULL, 0);
 
-    return sent == 1 || database_fail(database, NULL, error) ? database_finish(database, error) : NULL;
+    return finish_sent(database, sent == 1, error);
 }
 
 /* The role's default reaches only those of a pooler's connections that were opened while it held. */
@@ -234,6 +239,40 @@ bool database_execute(Database *database, const char *sql, const char *const *pa
 {
     g_autoptr(PGresult) result = database_query(database, sql, parameters, error);
     return result != NULL;
+}
+
+const char *database_send_prepare(Database *database, const char *sql)
+{
+    char *name = g_strdup_printf("trailhub_%u", g_hash_table_size(database->prepared));
+
+    g_hash_table_insert(database->prepared, g_strdup(sql), name);
+    return PQsendPrepare(database->connection, name, sql, 0, NULL) == 1 ? name : NULL;
+}
+
+static const char *prepare(Database *database, const char *sql, GError **error)
+{
+    const char *name = database_send_prepare(database, sql);
+    g_autoptr(PGresult) result = finish_sent(database, name != NULL, error);
+
+    if (result == NULL) {
+        g_hash_table_remove(database->prepared, sql);
+        return NULL;
+    }
+    return name;
+}
+
+PGresult *database_query_often(Database *database, const char *sql, const char *const *parameters, GError **error)
+{
+    if (database_is_pooled(database)) {
+        return database_query(database, sql, parameters, error);
+    }
+    const char *name = g_hash_table_lookup(database->prepared, sql);
+    if (name == NULL && (name = prepare(database, sql, error)) == NULL) {
+        return NULL;
+    }
+    const int count = (int)g_strv_length((char **)parameters);
+    return finish_sent(database, PQsendQueryPrepared(database->connection, name, count, parameters, NULL, NULL, 0) == 1,
+                       error);
 }
 
 char *result_bytes(const PGresult *result, int row, int column)

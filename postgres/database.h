@@ -42,6 +42,7 @@ typedef struct {
     char sqlstate[6];    /* of the last failure */
     ReplicaRole replica_role;
     char *local_settings; /* the statements that each transaction starts with; NULL unless behind a pooler */
+    GHashTable *prepared; /* from a statement's text to its name */
 } Database;
 
 /* `who` is the application name. A server that answers but lets us not in is an ERROR_PROBLEM. */
@@ -67,6 +68,10 @@ MUST_CHECK bool database_begin(Database *database, Access access, GError **error
 /* Without parameters, `sql` may be several statements; the result is the last one's. */
 PGresult *database_query(Database *database, const char *sql, const char *const *parameters, GError **error);
 MUST_CHECK bool database_execute(Database *database, const char *sql, const char *const *parameters, GError **error);
+/* For one statement that is asked again and again, and takes longer to plan than to run: unless behind a pooler, it is
+ * prepared once. */
+PGresult *database_query_often(Database *database, const char *sql, const char *const *parameters, GError **error);
+
 #define INSUFFICIENT_PRIVILEGE "42501"
 #define INTERNAL_ERROR "XX000"
 #define PROGRAM_LIMIT_EXCEEDED "54000"
@@ -105,6 +110,9 @@ MUST_CHECK bool database_check_idle(Database *database, GError **error);
 
 /* --- For pipelines and COPY */
 
+/* Sends the request to prepare a statement that is not yet in `prepared`, and enters it there. Returns its name, or
+ * NULL if the connection has failed. */
+const char *database_send_prepare(Database *database, const char *sql);
 /* Sends all that libpq has buffered, reading meanwhile so that neither end can block the other. */
 MUST_CHECK bool database_flush(Database *database, GError **error);
 /* Waits for input, or the latch, and reads what has come. */

@@ -100,7 +100,8 @@ static bool read_column(Reader *reader, const char *relation, const PGresult *re
 static bool read_columns(Reader *reader, const char *relation, Pb__ColumnDefinition ***columns, size_t *count,
                          GError **error)
 {
-    g_autoptr(PGresult) result = database_query(reader->database, COLUMN_DEFINITIONS_SQL, PARAMETERS(relation), error);
+    g_autoptr(PGresult) result =
+        database_query_often(reader->database, COLUMN_DEFINITIONS_SQL, PARAMETERS(relation), error);
     bool sound = result != NULL;
 
     *columns = g_new(Pb__ColumnDefinition *, PQntuples(result));
@@ -145,7 +146,8 @@ static bool read_index(Reader *reader, const PGresult *result, int row, GError *
 
 static bool read_indexes(Reader *reader, const char *label, GError **error)
 {
-    g_autoptr(PGresult) result = database_query(reader->database, INDEX_DEFINITIONS_SQL, PARAMETERS(label), error);
+    g_autoptr(PGresult) result =
+        database_query_often(reader->database, INDEX_DEFINITIONS_SQL, PARAMETERS(label), error);
     bool sound = result != NULL;
 
     for (int row = 0; sound && row < PQntuples(result); row++) {
@@ -273,7 +275,7 @@ static bool read_needs(Reader *reader, const char *const *parameters, GError **e
         EXTENSION,
         HOLDS_VALUES
     };
-    g_autoptr(PGresult) result = database_query(reader->database, NEED_DEFINITIONS_SQL, parameters, error);
+    g_autoptr(PGresult) result = database_query_often(reader->database, NEED_DEFINITIONS_SQL, parameters, error);
     bool sound = result != NULL;
 
     for (int row = 0; sound && row < PQntuples(result); row++) {

@@ -18,7 +18,6 @@ typedef struct {
 
 struct Pipeline {
     Database *database;
-    GHashTable *prepared; /* from a statement's text to its name */
     GArray *pending;
     size_t pending_bytes;
     GArray *binary_formats;
@@ -39,7 +38,6 @@ Pipeline *pipeline_new(Database *database)
     Pipeline *pipeline = g_new0(Pipeline, 1);
 
     pipeline->database = database;
-    pipeline->prepared = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     pipeline->pending = g_array_new(FALSE, FALSE, sizeof(Pending));
     pipeline->binary_formats = g_array_new(FALSE, FALSE, sizeof(int));
     g_array_set_clear_func(pipeline->pending, pending_clear);
@@ -48,7 +46,6 @@ Pipeline *pipeline_new(Database *database)
 
 void pipeline_free(Pipeline *pipeline)
 {
-    g_hash_table_unref(pipeline->prepared);
     g_array_unref(pipeline->pending);
     g_array_unref(pipeline->binary_formats);
     g_free(pipeline);
@@ -131,14 +128,14 @@ static void expect_result(Pipeline *pipeline, const Statement *statement, int64_
 
 static bool make_room(Pipeline *pipeline, GError **error)
 {
-    const bool forgets = g_hash_table_size(pipeline->prepared) >= MAX_PREPARED;
+    const bool forgets = g_hash_table_size(pipeline->database->prepared) >= MAX_PREPARED;
 
     if ((forgets || pipeline->pending->len >= MAX_PENDING || pipeline->pending_bytes >= MAX_PENDING_BYTES) &&
         pipeline_drain(pipeline, error) == NULL) {
         return false;
     }
     if (forgets) {
-        g_hash_table_remove_all(pipeline->prepared);
+        g_hash_table_remove_all(pipeline->database->prepared);
         return database_execute(pipeline->database, "DEALLOCATE ALL", NULL, error);
     }
     return true;
@@ -147,15 +144,13 @@ static bool make_room(Pipeline *pipeline, GError **error)
 /* NULL if the connection has failed. */
 static const char *prepare(Pipeline *pipeline, const Statement *statement)
 {
-    char *name = g_hash_table_lookup(pipeline->prepared, statement->sql);
+    const char *name = g_hash_table_lookup(pipeline->database->prepared, statement->sql);
 
     if (name != NULL) {
         return name;
     }
-    name = g_strdup_printf("trailhub_%u", g_hash_table_size(pipeline->prepared));
-    g_hash_table_insert(pipeline->prepared, g_strdup(statement->sql), name);
     expect_result(pipeline, statement, ANY_ROWS);
-    return PQsendPrepare(pipeline->database->connection, name, statement->sql, 0, NULL) == 1 ? name : NULL;
+    return database_send_prepare(pipeline->database, statement->sql);
 }
 
 static const int *binary_formats(Pipeline *pipeline, const Statement *statement)

@@ -161,8 +161,9 @@ static PGresult *query_relations(Database *database, const Pb__Table *const *tab
         array_add(names, tables[i]->name);
         array_add(keys, key->str);
     }
-    return database_query(database, TARGET_TABLE_SQL,
-                          PARAMETERS(schemas->str, names->str, keys->str, count > 0 ? tables[0]->encoding : ""), error);
+    return database_query_often(database, TARGET_TABLE_SQL,
+                                PARAMETERS(schemas->str, names->str, keys->str, count > 0 ? tables[0]->encoding : ""),
+                                error);
 }
 
 GPtrArray *target_survey(Database *database, const Pb__Table *const *tables, size_t count, GError **error)
@@ -182,7 +183,7 @@ GPtrArray *target_survey(Database *database, const Pb__Table *const *tables, siz
         return facts != NULL ? g_steal_pointer(&targets) : NULL;
     }
     g_autoptr(PGresult) columns =
-        database_query(database, TARGET_COLUMNS_SQL, PARAMETERS(oids->str, indexes->str), error);
+        database_query_often(database, TARGET_COLUMNS_SQL, PARAMETERS(oids->str, indexes->str), error);
     int row = 0;
     for (guint i = 0; columns != NULL && i < targets->len; i++) {
         Target *target = targets->pdata[i];
