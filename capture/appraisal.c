@@ -68,7 +68,8 @@ static void offer_script(const Inspection *inspection, Pb__Assessment *assessmen
     if (script != NULL && strlen(script) <= SCRIPT_MAX_BYTES) {
         assessment->sql = g_steal_pointer(&script);
     }
-    error_hint(error, "or have the tables' owner run the SQL that `trailhub prepare --dry-run` prints; then reload again");
+    error_hint(error,
+               "or have the tables' owner run the SQL that `trailhub prepare --dry-run` prints; then reload again");
 }
 
 static void send_shifts(const Appraisal *appraisal, const InspectedTable *table, const Pb__Spec *spec)
@@ -154,7 +155,7 @@ static bool run(void *context, Latch *latch, GError **error)
 
     assess(appraisal, inspection, assessment, &failure);
     inspection_free(inspection);
-    
+
     const Pb__Verdict verdict = verdict_of(failure);
     assessment->verdict = message_copy(&verdict);
     LINK_SEND(appraisal->link, ASSESSMENT, assessment, assessment);

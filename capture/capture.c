@@ -22,7 +22,7 @@ struct Capture {
     Dialer *dialer;
     Alarm *signpost;
     TrailSender *sender; /* while there is a link */
-Appraisal *appraisal;
+    Appraisal *appraisal;
 };
 
 static bool open_trail(Capture *capture, const char *directory, GError **error)
@@ -159,7 +159,8 @@ static bool on_received(void *context, Link *link, Pb__Frame *frame, GError **er
         return true;
     case PB__FRAME__BODY_PROPOSAL:
         g_clear_pointer(&capture->appraisal, appraisal_free);
-        capture->appraisal = frame->proposal->spec != NULL ? appraisal_start(&capture->site, link, frame->proposal) : NULL;
+        capture->appraisal =
+            frame->proposal->spec != NULL ? appraisal_start(&capture->site, link, frame->proposal) : NULL;
         return true;
     case PB__FRAME__BODY_MARK:
         desk_ask_mark(capture->desk, frame->mark->token);
@@ -185,7 +186,7 @@ static void on_closed(void *context, Link *link G_GNUC_UNUSED, const GError *cau
     Capture *capture = context;
 
     g_clear_pointer(&capture->appraisal, appraisal_free);
-g_clear_pointer(&capture->sender, trail_sender_free);
+    g_clear_pointer(&capture->sender, trail_sender_free);
     runner_set_link(capture->runner, NULL);
     desk_forget(capture->desk);
 }
@@ -229,7 +230,7 @@ void capture_free(Capture *capture)
     g_clear_pointer(&capture->signpost, alarm_free);
     g_clear_pointer(&capture->runner, runner_free);
     g_clear_pointer(&capture->appraisal, appraisal_free);
-g_clear_pointer(&capture->sender, trail_sender_free);
+    g_clear_pointer(&capture->sender, trail_sender_free);
     g_clear_pointer(&capture->dialer, dialer_free);
     g_clear_pointer(&capture->writer, trail_writer_close);
     desk_free(capture->desk);

@@ -54,7 +54,7 @@ bool control_run(void *data, Latch *latch, GError **error)
 {
     const Control *control = data;
     const CutterContext *context = control->context;
-    
+
     int64_t poll_due_ms = 0;
     int64_t gauges_due_ms = 0;
 

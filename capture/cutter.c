@@ -19,10 +19,10 @@ enum {
 struct Cutter {
     CutterContext context;
     Pb__Spec *spec; /* in force */
-Pb__Plan *plan;
-Pb__CutRequest *request; /* that has no snapshot yet */
+    Pb__Plan *plan;
+    Pb__CutRequest *request; /* that has no snapshot yet */
     int64_t requested_ms;
-bool is_weighed; /* whether its spec needs a snapshot */
+    bool is_weighed; /* whether its spec needs a snapshot */
     unsigned tries;
     char *writers; /* the transactions that the request waits for */
     Snapshot *snapshot;
@@ -31,7 +31,9 @@ bool is_weighed; /* whether its spec needs a snapshot */
 void cutter_free(Cutter *cutter)
 {
     cutter_request(cutter, NULL);
-    message_free(cutter->plan); message_free(cutter->spec); g_free(cutter);
+    message_free(cutter->plan);
+    message_free(cutter->spec);
+    g_free(cutter);
 }
 
 static Pb__Plan *read_plan(const Cutter *cutter, Database *catalog, const Pb__Spec *spec, GError **error)
@@ -70,7 +72,8 @@ static Pb__Cut *make_cut(Cutter *cutter, Pb__Plan *plan)
         message_free(cutter->spec);
         cutter->spec = message_copy(plan->spec);
     }
-    message_free(cutter->plan); cutter->plan = plan;
+    message_free(cutter->plan);
+    cutter->plan = plan;
     return cut;
 }
 
@@ -79,7 +82,7 @@ Cutter *cutter_new(const CutterContext *context, const Pb__Cut *last, const Pb__
     Cutter *cutter = g_new0(Cutter, 1);
 
     cutter->context = *context;
-cutter->spec = message_copy(spec);
+    cutter->spec = message_copy(spec);
     cutter->plan = last != NULL ? message_copy(last->plan) : NULL;
     if (last != NULL && last->origin->timeline != context->origin->timeline) {
         log_info(context->site->who, "follows the source to timeline %u", context->origin->timeline);
@@ -93,7 +96,8 @@ static bool cut_now(Cutter *cutter, Pb__Plan *plan, uint64_t answer, GError **er
 {
     g_autoptr(Pb__Plan) owned = plan;
     /* The catalog is ahead of the stream, whose backlog still belongs to the old plan. */
-    g_autoptr(PGresult) now = database_query(cutter->context.database, "SELECT pg_current_wal_flush_lsn()", NULL, error);
+    g_autoptr(PGresult) now =
+        database_query(cutter->context.database, "SELECT pg_current_wal_flush_lsn()", NULL, error);
 
     if (now != NULL) {
         Pb__Cut *cut = make_cut(cutter, g_steal_pointer(&owned));
@@ -136,7 +140,7 @@ void cutter_request(Cutter *cutter, Pb__CutRequest *request)
     cutter->request = request;
     cutter->requested_ms = clock_ms();
     cutter->tries = 0;
-cutter->is_weighed = false;
+    cutter->is_weighed = false;
     report_waiting(cutter, NULL);
 }
 
@@ -186,13 +190,14 @@ static bool begin_load(Cutter *cutter, Pb__Plan *plan, Database *reader, uint64_
     request->n_loads = 0;
     g_autoptr(Errands) errands = errands_new(cut);
     if (errands_exist(errands)) {
-        cutter->snapshot = snapshot_start(context->site, cut, g_steal_pointer(&unused), failure, desk_latch(context->desk), error);
+        cutter->snapshot =
+            snapshot_start(context->site, cut, g_steal_pointer(&unused), failure, desk_latch(context->desk), error);
         if (cutter->snapshot == NULL) {
             return false;
         }
         desk_offer(context->desk, cut->snapshot, snapshot_trail(cutter->snapshot));
     }
-gate_add(context->gate, g_steal_pointer(&cut), lsn);
+    gate_add(context->gate, g_steal_pointer(&cut), lsn);
     return true;
 }
 
@@ -207,8 +212,9 @@ static bool answer_at_once(Cutter *cutter, Pb__Plan *plan, GError **error)
 /* A spec under which no row changes spokes needs no snapshot, and so need not wait for writers. */
 static bool try_without_snapshot(Cutter *cutter, GError **error)
 {
-    g_autoptr(Pb__Plan) plan =
-        cutter_refresh(cutter, error) ? read_plan(cutter, cutter->context.database, cutter->request->spec, error) : NULL;
+    g_autoptr(Pb__Plan) plan = cutter_refresh(cutter, error)
+                                   ? read_plan(cutter, cutter->context.database, cutter->request->spec, error)
+                                   : NULL;
     g_autoptr(Pb__Plan) former = plan != NULL ? errands_find_shifts(cutter->plan, plan) : NULL;
 
     return plan != NULL && (former != NULL || answer_at_once(cutter, g_steal_pointer(&plan), error));
@@ -228,7 +234,7 @@ static bool fail_load(Cutter *cutter, const GError *failure, GError **error)
 
 static bool try_load(Cutter *cutter, GError **error)
 {
-const Pb__Spec *spec = cutter->request->spec != NULL ? cutter->request->spec : cutter->spec;
+    const Pb__Spec *spec = cutter->request->spec != NULL ? cutter->request->spec : cutter->spec;
     const CutterContext *context = &cutter->context;
     g_autoptr(GError) failure = NULL;
     g_autoptr(Database) reader =
@@ -270,7 +276,9 @@ bool cutter_step(Cutter *cutter, GError **error)
         cutter->is_weighed = true;
         return try_without_snapshot(cutter, error) && (cutter->request == NULL || await_writers(cutter, error));
     }
-    if (cutter->request != NULL) { return await_writers(cutter, error); }
+    if (cutter->request != NULL) {
+        return await_writers(cutter, error);
+    }
     if (cutter->snapshot == NULL) {
         return true;
     }

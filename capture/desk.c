@@ -6,7 +6,7 @@ struct Desk {
     Latch *latch;
     GMutex lock;
     Pb__Spec *spec;
-Requests requests;
+    Requests requests;
     Trail *changes;
     Trail *snapshot;
     uint64_t snapshot_name;
@@ -14,7 +14,9 @@ Requests requests;
 
 void requests_clear(Requests *requests)
 {
-    message_free(requests->cut); g_clear_pointer(&requests->marks, g_array_unref); }
+    message_free(requests->cut);
+    g_clear_pointer(&requests->marks, g_array_unref);
+}
 
 Desk *desk_new(void)
 {
@@ -38,7 +40,7 @@ void desk_free(Desk *desk)
     withdraw_snapshot(desk);
     g_clear_pointer(&desk->changes, trail_unref);
     requests_clear(&desk->requests);
-message_free(desk->spec);
+    message_free(desk->spec);
     g_mutex_clear(&desk->lock);
     latch_free(desk->latch);
     g_free(desk);
@@ -54,7 +56,7 @@ void desk_set_spec(Desk *desk, const Pb__Spec *spec)
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&desk->lock);
 
     message_free(desk->spec);
-desk->spec = message_copy(spec);
+    desk->spec = message_copy(spec);
 }
 
 Pb__Spec *desk_spec(Desk *desk)

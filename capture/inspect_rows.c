@@ -16,7 +16,9 @@ typedef enum {
     SCAN_SHIFTS,
 } ScanKind;
 
-typedef struct { InspectedTable *table; ScanKind kind;
+typedef struct {
+    InspectedTable *table;
+    ScanKind kind;
 } Scan;
 
 typedef struct {
@@ -35,8 +37,11 @@ static GArray *list_scans(const Inspection *inspection)
             g_array_append_vals(scans, &(Scan){table, SCAN_KEY}, 1);
         }
         if (table->is_sound) {
-            g_array_append_vals(scans, &(Scan){table, SCAN_ROWS}, 1); }
-if (table->is_sound && inspection->former != NULL) { g_array_append_vals(scans, &(Scan){table, SCAN_SHIFTS}, 1); }
+            g_array_append_vals(scans, &(Scan){table, SCAN_ROWS}, 1);
+        }
+        if (table->is_sound && inspection->former != NULL) {
+            g_array_append_vals(scans, &(Scan){table, SCAN_SHIFTS}, 1);
+        }
     }
     return scans;
 }
@@ -50,8 +55,9 @@ static void report_unread(const Scanner *scanner, const Scan *scan, const char *
     finding_remedy(scan->kind == SCAN_KEY
                        ? findings_add(findings, SEVERITY_PROBLEM, "unread", table->spec->key_place,
                                       "the key of %s was not checked: %s", table->table->label, reason)
-                       : findings_add(findings, scan->kind == SCAN_ROWS ? SEVERITY_WARNING : SEVERITY_PROBLEM, "unread", table->spec->place,
-                                      "the rows of %s were not counted: %s", table->table->label, reason),
+                       : findings_add(findings, scan->kind == SCAN_ROWS ? SEVERITY_WARNING : SEVERITY_PROBLEM, "unread",
+                                      table->spec->place, "the rows of %s were not counted: %s", table->table->label,
+                                      reason),
                    "try again later");
 }
 
@@ -63,7 +69,8 @@ static bool run_scan(const Scanner *scanner, const Scan *scan, GError **error)
     case SCAN_KEY:
         return key_check(scanner->database, scan->table->table, inspection->findings, error);
     case SCAN_ROWS:
-        return row_count(scanner->database, inspection->survey, scan->table, scanner->depth, inspection->findings, error);
+        return row_count(scanner->database, inspection->survey, scan->table, scanner->depth, inspection->findings,
+                         error);
     default:
         return shift_count(scanner->database, inspection, scan->table, error);
     }
@@ -77,7 +84,7 @@ static bool try_scan(const Scanner *scanner, const Scan *scan, GArray *deferred,
 
     database->sqlstate[0] = '\0';
     if (run_scan(scanner, scan, &failure)) {
-return true;
+        return true;
     }
     if (PQtransactionStatus(database->connection) != PQTRANS_IDLE) {
         return error_pass(error, &failure);

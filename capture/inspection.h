@@ -27,11 +27,11 @@ typedef struct {
 } RowShift;
 
 typedef struct {
-const CatalogTable *table;
-bool is_sound;          /* the survey found no fault with it */
+    const CatalogTable *table;
+    bool is_sound;          /* the survey found no fault with it */
     GPtrArray *bad_columns; /* names of those that are like large objects or lack equality */
     RowCounts *counts;      /* NULL unless its rows were counted */
-RowShift *shifts; /* for each spoke; NULL unless there is a former spec, under which some subset differs */
+    RowShift *shifts;       /* for each spoke; NULL unless there is a former spec, under which some subset differs */
 } InspectedTable;
 
 /* A relation that a wildcard does not match. */
@@ -52,11 +52,11 @@ typedef struct {
 typedef struct {
     const char *source;
     const Pb__Spec *spec;
-    bool resets; /* the slot is to be made anew, so that its loss is no error */
-    bool keeps_unlisted; /* tables that the spec lacks stay published */
-const Pb__Spec *former; /* to count the shifts from; may be NULL */
-Survey *former_survey;
-GPtrArray *findings;
+    bool resets;            /* the slot is to be made anew, so that its loss is no error */
+    bool keeps_unlisted;    /* tables that the spec lacks stay published */
+    const Pb__Spec *former; /* to count the shifts from; may be NULL */
+    Survey *former_survey;
+    GPtrArray *findings;
     Survey *survey;        /* NULL if the source could not be read, and then what follows says nothing */
     char *slot;            /* which also names the publication */
     char *whereabouts;     /* of its database */

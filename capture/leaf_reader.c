@@ -41,5 +41,5 @@ static char *copy_sql(const LeafRead *read)
 bool leaf_read(Database *database, const LeafRead *read, RowVisitor visit, void *context, GError **error)
 {
     g_autofree char *sql = copy_sql(read);
-        return copy_read(database, sql, read->column_count, visit, context, error);
+    return copy_read(database, sql, read->column_count, visit, context, error);
 }

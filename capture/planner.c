@@ -101,5 +101,5 @@ Pb__Plan *planner_make(const SurveyInput *input, GError **error)
         MESSAGE_APPEND(survey->plan, tables, (Pb__Table *)g_steal_pointer(&described->table));
     }
     survey->plan->spec = message_copy(input->spec);
-return g_steal_pointer(&survey->plan);
+    return g_steal_pointer(&survey->plan);
 }

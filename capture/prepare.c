@@ -240,7 +240,7 @@ bool prepare_run(const Inspection *inspection, const Dsn *dsn, Latch *latch, GEr
     g_autofree char *who = g_strconcat("prepare ", inspection->source, NULL);
     g_autofree char *setup = setup_sql(inspection);
     g_auto(Agenda) agenda = agenda_new(inspection);
-    
+
     g_autoptr(Database) database = database_connect(dsn, CONNECT_SQL, who, latch, error);
 
     return (database != NULL &&

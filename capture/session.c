@@ -27,7 +27,7 @@ static bool run_threads(CutterContext *context, Stream *stream, TrailWriter *wri
     g_autoptr(Gate) gate = gate_new(latch);
     Position start = trail_writer_position(writer);
     g_autoptr(Pb__Spec) spec = *cut != NULL && (*cut)->plan->spec != NULL ? message_copy((*cut)->plan->spec) : NULL;
-SlotState state;
+    SlotState state;
 
     /* A new epoch needs the hub's tables, and a capture that the hub has refused must not take the slot. */
     while (spec == NULL && (spec = desk_spec(context->desk)) == NULL) {

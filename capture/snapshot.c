@@ -99,7 +99,9 @@ static bool take_row(void *context, const Value *row, GError **error)
 static bool copy_table(Snapshot *snapshot, uint32_t index, GError **error)
 {
     const Pb__Table *table = snapshot->cut->plan->tables[index];
-    g_autoptr(Pb__TableDefinition) definition = snapshot->cut->purpose == PB__PURPOSE__LOAD ? definition_read(snapshot->database, table, error) : MESSAGE_NEW(table_definition);
+    g_autoptr(Pb__TableDefinition) definition = snapshot->cut->purpose == PB__PURPOSE__LOAD
+                                                    ? definition_read(snapshot->database, table, error)
+                                                    : MESSAGE_NEW(table_definition);
     bool copied = definition != NULL;
 
     if (copied) {

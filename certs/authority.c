@@ -70,10 +70,9 @@ X509 *authority_enrol(const char *data_dir, const Identity *identity, GBytes *se
         return NULL;
     }
     g_autoptr(EVP_PKEY) decoded = key_decode(g_bytes_get_data(key, NULL), g_bytes_get_size(key), error);
-    g_autoptr(X509) certificate =
-        decoded != NULL
-            ? certificate_make_node(&authority, identity, decoded, validity_lasting(seconds, revoked + 1), error)
-            : NULL;
+    g_autoptr(X509) certificate = decoded != NULL ? certificate_make_node(&authority, identity, decoded,
+                                                                          validity_lasting(seconds, revoked + 1), error)
+                                                  : NULL;
     return certificate != NULL && records_note_issued(data_dir, identity, certificate, error)
                ? g_steal_pointer(&certificate)
                : NULL;

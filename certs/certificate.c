@@ -6,7 +6,7 @@
 
 enum {
     AUTHORITY_SECONDS = (20 * 365 + 5) * DAY_SECONDS,
-SERIAL_BITS = 159,          /* the most that fits the 20 bytes of RFC 5280 with a sign */
+    SERIAL_BITS = 159, /* the most that fits the 20 bytes of RFC 5280 with a sign */
 };
 
 G_STATIC_ASSERT(SPOKE_NAME_MAX_BYTES + 1 == IDENTITY_NAME_BYTES);
@@ -15,7 +15,7 @@ typedef struct {
     const char *unit;
     const char *name;
     Validity validity;
-const char *constraints;
+    const char *constraints;
     const char *key_usage;
     const char *extended_key_usage; /* optional */
 } Profile;
@@ -163,9 +163,10 @@ bool certificate_make_authority(Credential *authority, GError **error)
     return authority->certificate != NULL;
 }
 
-X509 *certificate_make_node(const Credential *authority, const Identity *identity, EVP_PKEY *key, Validity validity, GError **error)
+X509 *certificate_make_node(const Credential *authority, const Identity *identity, EVP_PKEY *key, Validity validity,
+                            GError **error)
 {
-const int64_t last = certificate_validity(authority->certificate).until;
+    const int64_t last = certificate_validity(authority->certificate).until;
     const Profile profile = {
         .unit = role_name(identity->role),
         .name = identity->name,
@@ -177,7 +178,7 @@ const int64_t last = certificate_validity(authority->certificate).until;
 
     if (!node_name_is_valid(identity->name, SPOKE_NAME_MAX_BYTES)) {
         error_set(error, ERROR_CONFIG, "\"%s\" is not a valid name for a %s", identity->name, profile.unit);
-return NULL;
+        return NULL;
     }
     return make(&profile, authority, key, error);
 }

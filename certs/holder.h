@@ -5,7 +5,8 @@
 
 #include "certs/identity.h"
 
-/* Makes a key beside the node's directory, or finds the one from an enrolment that broke off. Returns its public half. */
+/* Makes a key beside the node's directory, or finds the one from an enrolment that broke off. Returns its public half.
+ */
 GBytes *holder_begin_enrolment(const char *data_dir, const Identity *identity, GError **error);
 /* Makes that key the node's. Both texts are PEM. */
 MUST_CHECK bool holder_finish_enrolment(const char *data_dir, const Identity *identity, const char *certificate,

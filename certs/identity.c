@@ -4,9 +4,7 @@
 #include "config/node_name.h"
 
 static const char *const ROLE_NAMES[] = {
-    [ROLE_HUB] = "hub",
-    [ROLE_CAPTURE] = "capture",
-    [ROLE_SPOKE] = "spoke",
+    [ROLE_HUB] = "hub",           [ROLE_CAPTURE] = "capture", [ROLE_SPOKE] = "spoke",
     [ROLE_OPERATOR] = "operator", [ROLE_GUEST] = "guest",
 };
 

@@ -26,7 +26,8 @@ Identity identity_of(Role role, const char *name);
 const char *role_name(Role role);
 /* Whether nodes of that role have names of their own. */
 bool role_has_many(Role role);
-/* Whether the words name a node, such as "spoke" and "eu". `name` is NULL or the role's for the hub and the operator. */
+/* Whether the words name a node, such as "spoke" and "eu". `name` is NULL or the role's for the hub and the operator.
+ */
 MUST_CHECK bool identity_parse(const char *role, const char *name, Identity *identity);
 bool identity_equal(const Identity *left, const Identity *right);
 

@@ -106,7 +106,7 @@ EVP_PKEY *pem_read_key(const char *directory, const char *file, const X509 *cert
     g_autoptr(EVP_PKEY) key = decode_key(input, public_key != NULL ? EVP_PKEY_get_base_id(public_key) : EVP_PKEY_EC);
 
     if (key == NULL || (certificate != NULL && X509_check_private_key(certificate, key) != 1)) {
-openssl_error(error, "%s is not the key of the certificate beside it", path);
+        openssl_error(error, "%s is not the key of the certificate beside it", path);
         error_hint(error, "it must be in PEM form, without a passphrase");
         return NULL;
     }

@@ -8,7 +8,8 @@
 Certificates *pem_read_certificates(const char *directory, const char *file, GError **error);
 /* The first of them. */
 X509 *pem_read_certificate(const char *directory, const char *file, GError **error);
-/* Fails unless the key is that of `certificate`, or where that is NULL, one from key_make(). Never asks for a passphrase. */
+/* Fails unless the key is that of `certificate`, or where that is NULL, one from key_make(). Never asks for a
+ * passphrase. */
 EVP_PKEY *pem_read_key(const char *directory, const char *file, const X509 *certificate, GError **error);
 
 /* A certificate as text, and back. */

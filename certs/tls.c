@@ -3,12 +3,14 @@
 #include "certs/layout.h"
 #include "certs/pem.h"
 
-#define HINT_MISSING "where the CA is, run trailhub certs init; elsewhere, trailhub enrol TOKEN, or copy this node's directory"
-#define HINT_REISSUE "where the CA is, run trailhub certs issue; elsewhere, trailhub enrol TOKEN, or copy this node's directory"
+#define HINT_MISSING \
+    "where the CA is, run trailhub certs init; elsewhere, trailhub enrol TOKEN, or copy this node's directory"
+#define HINT_REISSUE \
+    "where the CA is, run trailhub certs issue; elsewhere, trailhub enrol TOKEN, or copy this node's directory"
 
 enum {
     CHAIN_MAX_BYTES = 32 << 10,
-TLS_NOT_PINNED = X509_V_ERR_APPLICATION_VERIFICATION,
+    TLS_NOT_PINNED = X509_V_ERR_APPLICATION_VERIFICATION,
 };
 
 /* The hub is known by its role, so that it can be dialled by any name or address. */
@@ -149,7 +151,8 @@ SSL_CTX *tls_guest_context_new(const Pin *pin, GError **error)
 
 const char *tls_verdict_text(long verdict)
 {
-    return verdict == TLS_NOT_PINNED ? "it is not the hub that the token names" : X509_verify_cert_error_string(verdict);
+    return verdict == TLS_NOT_PINNED ? "it is not the hub that the token names"
+                                     : X509_verify_cert_error_string(verdict);
 }
 
 SSL_CTX *tls_context_new(const char *data_dir, const Identity *identity, GError **error)

@@ -1,4 +1,5 @@
-/* The one-time secrets with which nodes enrol. A node has at most one, of which only a hash is kept. All calls block. */
+/* The one-time secrets with which nodes enrol. A node has at most one, of which only a hash is kept. All calls block.
+ */
 #pragma once
 
 #include "certs/identity.h"

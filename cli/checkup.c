@@ -26,7 +26,7 @@ static CheckedSource check_source(const Invocation *invocation, const ConfigSour
     vet_tables(config, source, checked.inspection->findings);
     if (checked.dsn != NULL) {
         g_autoptr(Latch) latch = latch_new();
-inspection_run(checked.inspection, checked.dsn, depth, latch);
+        inspection_run(checked.inspection, checked.dsn, depth, latch);
     } else {
         g_autofree char *place = g_strdup_printf("%s:%u", config->path, source->dsn.line);
         findings_add_error(checked.inspection->findings, SEVERITY_MISTAKE, "dsn", place, failure);

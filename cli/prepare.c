@@ -18,7 +18,7 @@ static bool carry_out(const Invocation *invocation, const CheckedSource *source,
         return true;
     }
     g_autoptr(Latch) latch = latch_new();
-if (has_work && !prepare_run(inspection, source->dsn, latch, error)) {
+    if (has_work && !prepare_run(inspection, source->dsn, latch, error)) {
         return false;
     }
     printf("source %s is %sprepared: %u table%s%s\n", inspection->source, has_work ? "" : "already ",

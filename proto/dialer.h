@@ -1,4 +1,5 @@
-/* Keeps one link to the hub: dials, and dials again with back-off for as long as it lives. It also stores the renewals of its certificate that the hub sends. On the loop's thread. */
+/* Keeps one link to the hub: dials, and dials again with back-off for as long as it lives. It also stores the renewals
+ * of its certificate that the hub sends. On the loop's thread. */
 #pragma once
 
 #include "config/config.h"

@@ -23,9 +23,9 @@ typedef enum {
     RECORD_RESHAPED = 'R',       /* text: how the table no longer fits its description; its changes are left out */
     RECORD_NEEDS_LOAD = 'L',     /* text: why a change to the table cannot be told exactly */
     RECORD_SNAPSHOT_START = 'S', /* a Pb__SnapshotStart */
-    RECORD_DEFINITION = 'F',     /* a Pb__TableDefinition; the table's rows follow as inserts, and in a shift as deletes */
-    RECORD_DIGEST = 'G', /* a Pb__Digest of the table's rows */
-RECORD_SNAPSHOT_END = 'E',   /* a Pb__SnapshotEnd */
+    RECORD_DEFINITION = 'F', /* a Pb__TableDefinition; the table's rows follow as inserts, and in a shift as deletes */
+    RECORD_DIGEST = 'G',     /* a Pb__Digest of the table's rows */
+    RECORD_SNAPSHOT_END = 'E', /* a Pb__SnapshotEnd */
 } RecordKind;
 
 typedef struct {

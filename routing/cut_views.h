@@ -1,4 +1,5 @@
-/* Each spoke's share of a cut: the tables, what it takes of the snapshot, and nothing of rules or other spokes. No I/O. */
+/* Each spoke's share of a cut: the tables, what it takes of the snapshot, and nothing of rules or other spokes. No I/O.
+ */
 #pragma once
 
 #include "proto/plan.pb-c.h"

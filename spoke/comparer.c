@@ -209,7 +209,9 @@ static void break_off_rows(const Comparer *comparer)
 {
     g_autoptr(GError) ignored = NULL;
 
-    if (comparer->difference != NULL) { difference_end_rows(comparer->difference, &ignored); }
+    if (comparer->difference != NULL) {
+        difference_end_rows(comparer->difference, &ignored);
+    }
 }
 
 static bool take_row(void *context, const Record *record, GBytes *bytes G_GNUC_UNUSED, GError **error)
@@ -265,7 +267,8 @@ static bool compare(Comparer *comparer, const Halt *halt, Pb__Comparison *compar
     if (!take_trail(comparer, halt, digests_name(cut->snapshot), &digests, error)) {
         return false;
     }
-    const bool needs_rows = comparer->unsettled > 0 && delivery_outcome(&digests) == PB__SNAPSHOT_END__OUTCOME__COMPLETE;
+    const bool needs_rows =
+        comparer->unsettled > 0 && delivery_outcome(&digests) == PB__SNAPSHOT_END__OUTCOME__COMPLETE;
     if (needs_rows && !take_trail(comparer, halt, cut->snapshot, &rows, error)) {
         return false;
     }

@@ -5,6 +5,6 @@
 
 #include "spoke/delivery.h"
 
-/* Sends the hub what it has found, unless the snapshot breaks off. A table that cannot be compared is named there, and is
- * no failure. Each that is repaired is committed, and is live from then on. */
+/* Sends the hub what it has found, unless the snapshot breaks off. A table that cannot be compared is named there, and
+ * is no failure. Each that is repaired is committed, and is live from then on. */
 MUST_CHECK bool comparer_run(const Halt *halt, const Position *position, GError **error);

@@ -35,7 +35,7 @@ static bool take_record(void *context, const Record *record, GBytes *bytes, GErr
 {
     Delivery *delivery = context;
 
-    if (is_over(delivery) || record->kind == RECORD_BEGIN ) {
+    if (is_over(delivery) || record->kind == RECORD_BEGIN) {
         return true;
     }
     if (record->kind == RECORD_SNAPSHOT_END) {

@@ -104,7 +104,7 @@ static bool take_record(void *context, const Record *record, GBytes *bytes G_GNU
     Loader *loader = context;
 
     if (record->kind == RECORD_INSERT && loader->table != NULL && record->table == loader->index) {
-        
+
         return record_read_change(record, loader->table, &loader->change, error) &&
                target_check_row(loader->inserter.target, loader->change.new_row, error) &&
                inserter_add(&loader->inserter, loader->change.new_row, error);
@@ -119,7 +119,7 @@ static bool conclude(Loader *loader, const Delivery *delivery, bool *is_complete
 {
     const Pb__SnapshotEnd__Outcome outcome = delivery_outcome(delivery);
 
-if (outcome == PB__SNAPSHOT_END__OUTCOME__FAILED) {
+    if (outcome == PB__SNAPSHOT_END__OUTCOME__FAILED) {
         loader->table = NULL;
         return error_from_peer(error, ERROR_PROBLEM, delivery->end->cause);
     }
@@ -139,8 +139,9 @@ bool loader_run(const Halt *halt, bool *is_complete, GError **error)
 
     loader->roster = roster;
     loader->stock = stock_new(roster->ledger);
-    const bool sound = delivery_take(&delivery, halt, roster->cut->snapshot, error) && conclude(loader, &delivery, is_complete, error);
-if (!sound) {
+    const bool sound =
+        delivery_take(&delivery, halt, roster->cut->snapshot, error) && conclude(loader, &delivery, is_complete, error);
+    if (!sound) {
         error_prefix(error, "load%s%s failed: ", loader->table != NULL ? " of " : "",
                      loader->table != NULL ? loader->table->label : "");
         if (error_is(*error, ERROR_CONFLICT)) {
@@ -150,10 +151,10 @@ if (!sound) {
     } else if (*is_complete) {
         log_info(roster->ledger->who, "loaded %" PRIu64 " rows into %u tables", delivery.rows, loader->tables);
     }
-    
+
     inserter_clear(&loader->inserter);
     stock_free(loader->stock);
     message_free(loader->definition);
-    
+
     return sound;
 }

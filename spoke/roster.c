@@ -224,7 +224,8 @@ static bool reconcile_table(Roster *roster, uint32_t index, GError **error)
         roster->entries[index].is_shifting = true;
         return true;
     }
-    if (stored->state == TABLE_RETIRED || (stored->state == TABLE_LIVE && (has_problem || stored->rule_hash != table->rule_hash))) {
+    if (stored->state == TABLE_RETIRED ||
+        (stored->state == TABLE_LIVE && (has_problem || stored->rule_hash != table->rule_hash))) {
         return roster_set_state(roster, index, TABLE_AWAITING, error);
     }
     if (stored->state == TABLE_LIVE && stored->shape != table->shape) {

@@ -8,7 +8,7 @@
 
 typedef struct {
     TableState state; /* never retired */
-bool is_shifting; /* live under its former rule, from which the cut's snapshot is to take it */
+    bool is_shifting; /* live under its former rule, from which the cut's snapshot is to take it */
     Target *target;   /* once it has been needed */
 } RosterEntry;
 

@@ -50,7 +50,8 @@ static bool take_shift(const Halt *halt, Shift *shift, GError **error)
     }
     if (delivery_outcome(&delivery) != PB__SNAPSHOT_END__OUTCOME__COMPLETE) {
         log_info(ledger->who, "loads the tables whose rules have changed afresh: the difference is not to be had");
-        return (!ledger->in_transaction || ledger_rollback(ledger, error)) && settle(halt->roster, TABLE_AWAITING, error);
+        return (!ledger->in_transaction || ledger_rollback(ledger, error)) &&
+               settle(halt->roster, TABLE_AWAITING, error);
     }
     log_info(ledger->who, "follows changed rules: %" PRIu64 " rows arrive, and %" PRIu64 " leave", shift->arrived,
              shift->left);

@@ -20,14 +20,14 @@ typedef struct {
     Runner *runner;
     Setback setback;      /* the runner's */
     GAsyncQueue *resyncs; /* of Pb__ResyncTables */
-atomic_bool is_excused;
-char *set_aside; /* the runner's */
+    atomic_bool is_excused;
+    char *set_aside; /* the runner's */
 } SourceFeed;
 
 struct Spoke {
     Config *file; /* a reference, since a reload may end the caller's */
-const ConfigSpoke *config;
-char *who;
+    const ConfigSpoke *config;
+    char *who;
     Dsn *dsn;
     size_t neighbours;
     Dialer *dialer;
@@ -97,8 +97,9 @@ static bool work(void *context, Runner *runner, GError **error)
         return false;
     }
     report_connected(feed, runner);
-    return follower_run(
-        &(FollowerContext){runner, link, ledger, spoke->policy, spoke->batch_bytes, &feed->setback, spoke->hub, &feed->is_excused, &feed->set_aside}, error);
+    return follower_run(&(FollowerContext){runner, link, ledger, spoke->policy, spoke->batch_bytes, &feed->setback,
+                                           spoke->hub, &feed->is_excused, &feed->set_aside},
+                        error);
 }
 
 static SourceFeed *feed_start(Spoke *spoke, const char *source)
@@ -117,7 +118,7 @@ static void feed_free(void *data)
     runner_free(feed->runner);
     g_async_queue_unref(feed->resyncs);
     g_free(feed->set_aside);
-g_free(feed->source);
+    g_free(feed->source);
     g_free(feed);
 }
 
@@ -172,7 +173,7 @@ static void retry_feed(void *source G_GNUC_UNUSED, void *feed, void *retry)
 static void unlink_feed(void *source G_GNUC_UNUSED, void *feed, void *context G_GNUC_UNUSED)
 {
     ((SourceFeed *)feed)->is_excused = false;
-runner_set_link(((SourceFeed *)feed)->runner, NULL);
+    runner_set_link(((SourceFeed *)feed)->runner, NULL);
     runner_restart(((SourceFeed *)feed)->runner);
 }
 
@@ -197,9 +198,9 @@ static bool on_received(void *context, Link *link, Pb__Frame *frame, GError **er
         g_hash_table_foreach(spoke->feeds, retry_feed, frame->retry);
         return true;
     case PB__FRAME__BODY_EXCUSE:
-take_excuse(spoke, frame->excuse);
-return true;
-case PB__FRAME__BODY_RESYNC:
+        take_excuse(spoke, frame->excuse);
+        return true;
+    case PB__FRAME__BODY_RESYNC:
         take_resync(spoke, &frame->resync);
         return true;
     default:
@@ -222,7 +223,8 @@ Spoke *spoke_start(Loop *loop, const Config *config, const ConfigSpoke *own, siz
         return NULL;
     }
     Spoke *spoke = g_new(Spoke, 1);
-    *spoke = (Spoke){.file = config_ref(config), .config = own,
+    *spoke = (Spoke){.file = config_ref(config),
+                     .config = own,
                      .who = g_strconcat("spoke ", own->name, NULL),
                      .dsn = dsn,
                      .neighbours = neighbours,
@@ -244,7 +246,7 @@ void spoke_free(Spoke *spoke)
     dialer_free(spoke->dialer);
     dsn_free(spoke->dsn);
     config_free(spoke->file);
-g_free(spoke->who);
+    g_free(spoke->who);
     g_free(spoke);
 }
 
