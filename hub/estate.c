@@ -193,10 +193,11 @@ static HubSpoke *carry_spokes(const Estate *estate, const Config *config)
 
 void estate_adopt(Estate *estate, const Config *config)
 {
-    g_autofree Feed **feeds = g_new(Feed *, estate->source_count);
+    const size_t source_count = estate->source_count;
+    g_autofree Feed **feeds = g_new(Feed *, source_count);
     HubSpoke *spokes = carry_spokes(estate, config);
 
-    for (size_t i = 0; i < estate->source_count; i++) {
+    for (size_t i = 0; i < source_count; i++) {
         feeds[i] = carry_feeds(estate, &estate->sources[i], config);
     }
     clear_spokes(estate);
@@ -208,7 +209,7 @@ void estate_adopt(Estate *estate, const Config *config)
     for (size_t i = 0; i < estate->spoke_count; i++) {
         g_hash_table_insert(estate->spokes_by_name, spokes[i].config->name, &spokes[i]);
     }
-    for (size_t i = 0; i < estate->source_count; i++) {
+    for (size_t i = 0; i < source_count; i++) {
         HubSource *source = &estate->sources[i];
         source->feeds = feeds[i];
         message_free(source->spec);

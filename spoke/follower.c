@@ -328,7 +328,7 @@ static const char *refusing_table(const Follower *follower, const GError *failur
 {
     const Tag tag = failed_change(follower);
 
-    return tag.sequence != 0 && error_is(failure, ERROR_CONFLICT)
+    return follower->roster != NULL && tag.sequence != 0 && error_is(failure, ERROR_CONFLICT)
                ? follower->roster->cut->plan->tables[tag.table]->label
                : NULL;
 }
