@@ -120,6 +120,7 @@ static Pb__Table make_table(GPtrArray *parts, const char *rule)
         .encoding = "UTF8",
         .is_multibyte = true,
         .where = keep(parts, g_strdup(rule)),
+        .otherwise = "",
         .columns = keep(parts, g_new(Pb__Column *, G_N_ELEMENTS(COLUMNS))),
         .n_columns = G_N_ELEMENTS(COLUMNS),
     };
