@@ -17,6 +17,7 @@ from soak.faults import Blow, Fault, catalogue
 from soak.loads import Loads
 from soak.reader import Reader
 from soak.site import Site
+from soak.steward import Steward
 from soak.traffic import WRITERS, History, Writer
 from support.host import Failure, wait_until
 from support.oracle import differences
@@ -51,7 +52,8 @@ class Campaign:
         self._readers = [Reader(stack.enter_context(target.session()), self._history)
                          for target in self._site.targets.values()]
         self._loads = {reader.spoke: Loads(self._site, reader) for reader in self._readers}
-        self._faults = catalogue(self._site, self._loads)
+        self._steward = Steward(self._site)
+        self._faults = catalogue(self._site, self._loads, self._steward)
         self._long_faults = [fault for fault in self._faults if fault.may_be_long]
         random.Random(seed).shuffle(self._long_faults)
         self._repeaters: list[Repeater] = []
@@ -146,6 +148,7 @@ class Campaign:
     def _await_recovery(self) -> None:
         """Without `wait`, which would prod a stopped role."""
         began = time.monotonic()
+        self._await(self._steward.is_done, "the file is reloaded, and what was tampered with is repaired")
         self._await(lambda: all(loads.are_done() for loads in self._loads.values()), "each resync has ended")
         goal = self._history.committed + 1
         self._await(lambda: all(reader.whole_at >= goal for reader in self._readers), "every spoke has caught up")
@@ -175,4 +178,6 @@ class Campaign:
             f"{sum(reader.reads for reader in readers):6}  reads checked, "
             f"{sum(reader.states_seen for reader in readers)} of them of a new state",
             f"{sum(each.seen for each in loads):6}  loads of a table, of {sum(each.asked for each in loads)} asked for",
+            f"{self._steward.shifts():6}  changes of rule followed by their difference",
+            f"{self._steward.tables_compared:6}  tables verified, {self._steward.rows_repaired} rows repaired",
             f"{self._comparisons:6}  full comparisons with the source"])

@@ -11,6 +11,7 @@ from functools import partial
 from soak.loads import Loads
 from soak.network import Namespace
 from soak.site import Role, Site
+from soak.steward import Steward
 from support.host import Failure, wait_until
 from support.postgres import Cluster
 
@@ -125,7 +126,7 @@ def faults_of_role(role: Role) -> list[Fault]:
     return faults
 
 
-def faults_of_target(cluster: Cluster, spoke: str, loads: Loads) -> list[Fault]:
+def faults_of_target(cluster: Cluster, spoke: str, loads: Loads, steward: Steward) -> list[Fault]:
     turns = threading.Lock()
 
     def crash_in_turn(blow: Blow) -> bool:
@@ -143,12 +144,16 @@ def faults_of_target(cluster: Cluster, spoke: str, loads: Loads) -> list[Fault]:
 
     return [Fault("target crash", f"target {spoke}", 3, crash_in_turn),
             Fault("wiped target", f"spoke {spoke}", 1, wipe_in_turn),
-            Fault("resync", f"{spoke}'s tables", 1.5, resync)]
+            Fault("resync", f"{spoke}'s tables", 1.5, resync),
+            Fault("tampering and repair", f"{spoke}'s tables", 1.5,
+                  lambda blow: steward.tamper_and_repair(spoke, blow.chance))]
 
 
-def catalogue(site: Site, loads: dict[str, Loads]) -> list[Fault]:
+def catalogue(site: Site, loads: dict[str, Loads], steward: Steward) -> list[Fault]:
     """Faults that have the same victim take turns; all others overlap."""
     return [Fault("source crash", "source", 4, partial(crash, site.source.cluster)),
+            Fault("reload", "file", 8, lambda blow: steward.reload(blow.chance)),
+            Fault("verify", "file", 2, lambda blow: steward.verify(blow.chance)),
             *(fault for role in site.roles.values() for fault in faults_of_role(role)),
             *(fault for spoke, target in site.targets.items()
-              for fault in faults_of_target(target.cluster, spoke, loads[spoke]))]
+              for fault in faults_of_target(target.cluster, spoke, loads[spoke], steward))]

@@ -8,7 +8,7 @@ from collections import Counter
 
 from soak.reader import Reader
 from soak.site import Site
-from soak.traffic import RULES
+from soak.traffic import RULES, STEADY, TAMPERED
 from support.deployment import Process
 from support.host import PATIENCE_SECONDS, Failure
 
@@ -17,18 +17,18 @@ RETRY_SECONDS = 0.5
 
 class Loads:
     def __init__(self, site: Site, reader: Reader) -> None:
-        self.asked = len(RULES)
+        self.asked = len(STEADY)
         self.seen = 0
         self._site = site
         self._reader = reader
         self._lock = threading.Lock()
-        self._for_emptiness = Counter(RULES.keys())
+        self._for_emptiness = Counter(STEADY.keys())
         self._for_resync: Counter[str] = Counter()
         self._resyncs: list[tuple[Process, list[str]]] = []
 
     def resync(self, chance: random.Random) -> None:
         """Never of `charter`, so that a load of everything cannot pass for one of these."""
-        tables = chance.sample(sorted(RULES.keys() - {"charter"}), chance.randint(1, 3))
+        tables = chance.sample(sorted(STEADY.keys() - {"charter"}), chance.randint(1, 3))
         with self._lock:
             self._resyncs.append(self._start_resync(tables))
 
@@ -47,10 +47,10 @@ class Loads:
                           "where application_name like 'trailhub%'")
             session.query(f"drop schema if exists trailhub cascade; drop table if exists {', '.join(RULES)}")
             # A load that an earlier wipe called for, and that has not come, is now one with the next.
-            self._for_emptiness = (self._for_emptiness & self._reader.loads) + Counter(RULES.keys())
+            self._for_emptiness = (self._for_emptiness & self._reader.loads) + Counter(STEADY.keys())
             self._reader.whole_at = -1
         with self._lock:
-            self.asked += len(RULES)
+            self.asked += len(STEADY)
         role.start(chance)
 
     def note_broken_link(self) -> None:
@@ -60,9 +60,10 @@ class Loads:
                                     for table in tables)
 
     def are_done(self) -> bool:
-        """A `resync` that meets a role which a failed sync has stopped gives up, as it should, and is run again."""
+        """A `resync` that meets a role which a failed sync or tampering has stopped gives up, as it should, and is
+        run again."""
         for index, (process, tables) in enumerate(self._resyncs):
-            if process.status == 1 and os.strerror(errno.EIO) in process.stderr:
+            if process.status == 1 and any(cause in process.stderr for cause in (os.strerror(errno.EIO), TAMPERED)):
                 process.finish(expect=1)
                 time.sleep(RETRY_SECONDS)
                 self._resyncs[index] = self._start_resync(tables)

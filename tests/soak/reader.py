@@ -2,11 +2,11 @@
 import threading
 from collections import Counter
 
-from soak.traffic import RULES, Digests, History, digest, surviving_crashes
+from soak.traffic import STEADY, WATCHED, Digests, History, digest, surviving_crashes
 from support.host import Failure
 from support.postgres import Database
 
-# Only a load writes a live table's row in the ledger.
+# Only a load, or a shift, writes a live table's row in the ledger.
 LIVE_TABLES = """begin isolation level repeatable read;
                  select table_name, xmin::text from trailhub.tables where state = 'live'"""
 
@@ -17,7 +17,7 @@ class Reader:
         self.reads = 0
         self.states_seen = 0
         self.whole_at = -1  # the last commit that was seen with every table live
-        self.loads: Counter[str] = Counter()  # of each table
+        self.loads: Counter[str] = Counter()  # of each steady table
         self.pause = threading.Lock()
         self._session = session
         self._states = history.states[self.spoke]
@@ -28,17 +28,17 @@ class Reader:
         with self.pause, surviving_crashes(self._session):
             if not self._session.has_table("trailhub.tables"):
                 return
-            versions = {table: version for table, version in self._session.query(LIVE_TABLES)}
+            versions = {table: version for table, version in self._session.query(LIVE_TABLES) if table in WATCHED}
             digests = self._session.query(f"select 0{''.join(f', {digest(table)}' for table in versions)}")[0][1:]
             self._session.query("commit")
-            self.loads.update(table for table, _ in versions.items() - self._versions.items())
+            self.loads.update(table for table, _ in versions.items() - self._versions.items() if table in STEADY)
             self._versions |= versions
             if versions:
                 self._check(dict(zip(versions, map(int, digests))))
 
     def _first_match(self, seen: Digests, start: int) -> int | None:
         return next((serial for serial in range(start, len(self._states))
-                     if seen.items() <= self._states[serial].items()), None)
+                     if any(seen.items() <= state.items() for state in self._states[serial])), None)
 
     def _check(self, seen: Digests) -> None:
         """All the live tables must be as they were after one commit, and no earlier one than was seen before."""
@@ -52,5 +52,5 @@ class Reader:
         self.reads += 1
         self.states_seen += serial > self._serial
         self._serial = serial
-        if len(seen) == len(RULES):
+        if len(seen) == len(WATCHED):
             self.whole_at = serial

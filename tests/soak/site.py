@@ -3,6 +3,7 @@ import contextlib
 import copy
 import json
 import random
+import threading
 from pathlib import Path
 
 from soak.network import CENTRE, SUBNET, Host, Namespace
@@ -37,7 +38,14 @@ class Role:
             self.proxies = {"hub": Proxy(site.deployment.listen, site.centre, site.hub_address),
                             "database": Proxy(database.cluster.port, site.centre)}
 
-    def _write_config(self) -> Path:
+    def write_config(self) -> Path:
+        with self._site.config_lock:
+            path = self._site.deployment.directory / f"{self.name.replace(' ', '-')}.yaml"
+            draft = path.with_suffix(".draft")
+            draft.write_text(self._config_text())
+            return draft.replace(path)
+
+    def _config_text(self) -> str:
         site = self._site
         config = copy.deepcopy(site.deployment.config)
         if self._database:
@@ -46,14 +54,12 @@ class Role:
             section[self._database.name]["dsn"] = self._database.dsn_at(port, host=site.centre)
         if self.is_proxied:
             config["hub"]["address"] = f"{site.centre}:{self.proxies['hub'].port.number}"
-        path = site.deployment.directory / f"{self.name.replace(' ', '-')}.yaml"
-        path.write_text(json.dumps(config))
-        return path
+        return json.dumps(config)
 
     def start(self, chance: random.Random | None) -> None:
         """Without `chance`, it connects directly."""
         self.is_proxied = bool(self.proxies and chance and (chance.random() < PROXIED_SHARE or not self.host.launcher))
-        self.process = self._site.deployment.start(*self.name.split(), "-c", self._write_config().name,
+        self.process = self._site.deployment.start(*self.name.split(), "-c", self.write_config().name,
                                                    environment=self.disk.environment if self.disk else None,
                                                    launcher=self.host.launcher)
 
@@ -78,6 +84,7 @@ class Site:
     def __init__(self, stack: contextlib.ExitStack, binary: Path, has_namespaces: bool) -> None:
         self.has_namespaces = has_namespaces
         self.centre = CENTRE if has_namespaces else LOOPBACK
+        self.config_lock = threading.Lock()
         self._stack = stack
         self.source = self._make_database("hq", source_programs())
         self.source.script(SCHEMA)
@@ -92,7 +99,7 @@ class Site:
         self.deployment.config["trail"] = {"segment_size": "64kB", "retain": "0s"}
         self.deployment.add_source("hq", self.source, {f"public.{table}": rule for table, rule in RULES.items()})
         for name, target in self.targets.items():
-            self.deployment.add_spoke(name, target, {})
+            self.deployment.add_spoke(name, target, {"takes": name})
         self.deployment.command("prepare")
         self.deployment.command("certs", "init")
         self.roles = {name: Role(self, name, hosts[name], database) for name, database in databases.items()}

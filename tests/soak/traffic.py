@@ -13,7 +13,12 @@ WRITERS = 2
 ACCOUNTS = 60
 SCANS = 1200
 BY_ZONE = {"where": "zone = spoke.name"}
-RULES: Tables = {"account": BY_ZONE, "entry": BY_ZONE, "scan": BY_ZONE, "clock": {}, "charter": {}}
+ZONES = ("n", "s", "x")
+STEADY: Tables = {"account": BY_ZONE, "entry": BY_ZONE, "scan": BY_ZONE, "clock": {}, "charter": {}}
+SHIFTING: Tables = {table: {"where": "zone = spoke.takes"} for table in ("parcel", "label")}  # reloads change that var
+WATCHED = STEADY | SHIFTING
+TAMPERED = "tally"  # which only a repair or a load can make right again
+RULES: Tables = WATCHED | {TAMPERED: {}}
 
 IMAGE = "(select string_agg(md5(random()::text || id + g), '') from generate_series(1, 32) g)"
 SCHEMA = f"""
@@ -24,6 +29,12 @@ create table clock (id int primary key, serial bigint);
 create table charter (id int primary key);
 insert into account select id, (array['n', 's'])[id % 3 + 1], 0 from generate_series(1, {ACCOUNTS}) id;
 insert into scan select id, (array['n', 's'])[id / 2 % 2 + 1], {IMAGE} from generate_series(1, {SCANS}) id;
+create table parcel (id int primary key, zone text, weight int);
+create table label (parcel int, zone text);
+create table tally (id int primary key, count int);
+insert into parcel select id, (array['n', 's', 'x'])[id % 3 + 1], 0 from generate_series(1, {ACCOUNTS}) id;
+insert into label select id, zone from parcel, generate_series(1, 2);
+insert into tally select id, 0 from generate_series(1, {ACCOUNTS}) id;
 insert into clock values (1, 0);
 insert into charter values (1);
 """
@@ -40,7 +51,10 @@ REGRET = "savepoint regret;" + MOVE + "rollback to regret;" + DEPOSIT
 REFILE = "update scan set zone = '{zone}' where id between {account} and {account} + 9 and id % {writers} = {writer};"
 RESCAN = ("update scan set image = " + IMAGE + ", zone = (array['n', 's'])[(id / 2 + {amount}) % 2 + 1] "
           "where id % {writers} = {writer};")
-WEIGHTS = {DEPOSIT: 40, MOVE: 25, CONSOLIDATE: 15, INTEREST: 8, REGRET: 5, REFILE: 6, RESCAN: 1}
+SHIP = """update parcel set zone = '{zone}', weight = weight + {amount} where id = {account};
+          update label set zone = '{zone}' where parcel = {account};"""
+COUNT = "update tally set count = count + 1 where id = {account};"
+WEIGHTS = {DEPOSIT: 40, MOVE: 25, CONSOLIDATE: 15, INTEREST: 8, REGRET: 5, REFILE: 6, RESCAN: 1, SHIP: 20, COUNT: 10}
 
 Digests = dict[str, int]
 
@@ -50,22 +64,26 @@ def digest(table: str, condition: str = "true") -> str:
     return f"(select coalesce(sum(hash_record_extended(t, 0)), 0) from {table} t where {condition})"
 
 
-STATE = "select serial, " + ", ".join(digest(table, f"zone = '{spoke}'" if rule else "true")
-                                      for spoke in SPOKES for table, rule in RULES.items()) + " from clock"
+SUBSETS = [(table, zone) for table, rule in WATCHED.items()
+           for zone in (ZONES if table in SHIFTING else SPOKES if rule else [""])]
+STATE = "select serial, " + ", ".join(digest(table, f"zone = '{zone}'" if zone else "true")
+                                      for table, zone in SUBSETS) + " from clock"
 
 
 class History:
-    """For each spoke, the digests of its tables after each commit. `clock` numbers the commits."""
+    """For each spoke and commit, the digests of its tables under each zone that it may take. `clock` numbers the
+    commits."""
 
     def __init__(self, source: Database) -> None:
-        self.states: dict[str, dict[int, Digests]] = {spoke: {} for spoke in SPOKES}
+        self.states: dict[str, dict[int, list[Digests]]] = {spoke: {} for spoke in SPOKES}
         self.committed = self.note(source)
 
     def note(self, session: Database) -> int:
         """Before the commit, since a spoke may show that at once. If it never comes, the next takes its number."""
         serial, *digests = session.query(STATE)[0]
-        for index, spoke in enumerate(SPOKES):
-            self.states[spoke][serial] = dict(zip(RULES, map(int, digests[index * len(RULES):])))
+        for spoke in SPOKES:
+            self.states[spoke][serial] = [{table: int(value) for (table, zone), value in zip(SUBSETS, digests)
+                                           if zone in ("", takes if table in SHIFTING else spoke)} for takes in ZONES]
         return int(serial)
 
 

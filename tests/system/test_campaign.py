@@ -13,7 +13,7 @@ import pytest
 from soak.network import enter_own_network
 from soak.reader import Reader
 from soak.site import Site
-from soak.traffic import RULES, SCHEMA, History, Writer
+from soak.traffic import RULES, SCHEMA, STEADY, History, Writer
 from support.deployment import PROJECT, default_binary
 from support.host import Failure, wait_until
 
@@ -35,6 +35,8 @@ def test_the_spokes_stay_whole_and_end_exact_under_overlapping_faults():
 def reader(rig):
     """Of a spoke that has caught up and is then left alone."""
     rig.define(SCHEMA, **RULES)
+    for name, settings in rig.config["spokes"].items():
+        settings["vars"]["takes"] = name
     history = History(rig.source)
     writer = Writer(rig.source, history, number=0, seed=1)
     for _ in range(20):
@@ -43,7 +45,7 @@ def reader(rig):
     rig.roles["run"].stop()
     reader = Reader(rig.north, history)
     reader.step()
-    assert reader.whole_at == 20 and reader.loads == dict.fromkeys(RULES, 1)
+    assert reader.whole_at == 20 and reader.loads == dict.fromkeys(STEADY, 1)
     return reader
 
 
@@ -54,6 +56,13 @@ def test_the_reader_objects_to_a_repeated_change_unless_its_table_awaits_a_load(
     rig.north.query("update trailhub.tables set state = 'awaiting' where table_name = 'entry'")
     reader.step()
     assert reader.reads == 2
+
+
+def test_the_reader_objects_to_a_change_of_rule_that_shows_in_one_table_only(rig, reader):
+    rig.north.script("delete from parcel;" + "".join(
+        f"insert into parcel values {row};" for row in rig.source.query("select * from parcel where zone = 's'")))
+    with pytest.raises(Failure, match="a state that the source never had"):
+        reader.step()
 
 
 def test_the_reader_objects_to_tables_from_different_commits_and_to_going_back(rig, reader):
