@@ -1,6 +1,4 @@
-/* The hub's read-only HTTP port. A connection carries one request, and lasts a bounded time.
- *
- * libevent's own server can limit neither the number of connections nor the time that a request takes in all. */
+/* The hub's read-only HTTP port. A connection carries one request, and lasts a bounded time. */
 #pragma once
 
 #include "hub/estate.h"

@@ -58,27 +58,37 @@ static void on_accept_error(struct evconnlistener *socket G_GNUC_UNUSED, void *c
     pause_for(context, PAUSE_MS);
 }
 
-Listener *listener_open(Loop *loop, const ConfigAddress *address, Acceptor accept, void *context, GError **error)
+GPtrArray *listener_bind(Loop *loop, const ConfigAddress *address, GError **error)
 {
     g_autoptr(Addresses) addresses = address_resolve(address, error);
-    Listener *listener = g_new(Listener, 1);
+    g_autoptr(GPtrArray) sockets = g_ptr_array_new_with_free_func((GDestroyNotify)evconnlistener_free);
 
-    *listener = (Listener){g_ptr_array_new_with_free_func((GDestroyNotify)evconnlistener_free), accept, context, 0,
-                           alarm_new(loop, on_resume, listener)};
     for (const Addresses *each = addresses; each != NULL; each = each->ai_next) {
-        struct evconnlistener *socket = evconnlistener_new_bind(
-            loop, on_accept, listener, LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_REUSEABLE, BACKLOG,
-            each->ai_addr, (int)each->ai_addrlen);
+        struct evconnlistener *socket =
+            evconnlistener_new_bind(loop, NULL, NULL, LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_REUSEABLE,
+                                    BACKLOG, each->ai_addr, (int)each->ai_addrlen);
         if (socket != NULL) {
-            evconnlistener_set_error_cb(socket, on_accept_error);
-            g_ptr_array_add(listener->sockets, socket);
-        } else if (listener->sockets->len == 0 && (errno == EADDRINUSE || each->ai_next == NULL)) {
+            g_ptr_array_add(sockets, socket);
+        } else if (sockets->len == 0 && (errno == EADDRINUSE || each->ai_next == NULL)) {
             error_from_errno(error, "cannot listen on %s:%u", address->host, address->port);
             break;
         }
     }
-    if (listener->sockets->len == 0) {
-        g_clear_pointer(&listener, listener_free);
+    return sockets->len > 0 ? g_steal_pointer(&sockets) : NULL;
+}
+
+Listener *listener_open(Loop *loop, const ConfigAddress *address, Acceptor accept, void *context, GError **error)
+{
+    GPtrArray *sockets = listener_bind(loop, address, error);
+
+    if (sockets == NULL) {
+        return NULL;
+    }
+    Listener *listener = g_new(Listener, 1);
+    *listener = (Listener){sockets, accept, context, 0, alarm_new(loop, on_resume, listener)};
+    for (guint i = 0; i < sockets->len; i++) {
+        evconnlistener_set_cb(sockets->pdata[i], on_accept, listener);
+        evconnlistener_set_error_cb(sockets->pdata[i], on_accept_error);
     }
     return listener;
 }

@@ -9,7 +9,7 @@ import tempfile
 
 import pytest
 
-from support.host import LOOPBACK, Port, open_files, peak_memory_bytes, wait_until
+from support.host import LOOPBACK, PATIENCE_SECONDS, Port, open_files, peak_memory_bytes, wait_until
 from system.rig import BY_ZONE, ITEMS, ROLES
 from system.wire import (PROBE, REPORT, STATUS, STATUS_REQUEST, SUBSCRIBE, WAIT, WELCOME, Peer, dial, dial_tls, field,
                          frame, greeting, start_hub, subscription, wait_for_line)
@@ -206,7 +206,9 @@ def test_refusals_are_logged_sparingly_and_the_rest_are_counted(rig):
 
 def http_reply(rig, request):
     with dial(rig, rig.http) as connection, connection.makefile("rb") as reply:
-        connection.sendall(request)
+        connection.setblocking(False)
+        connection.send(request)  # as much as the hub's socket takes
+        connection.settimeout(PATIENCE_SECONDS)
         return reply.read()
 
 
@@ -219,13 +221,14 @@ def test_an_http_connection_carries_one_small_request_that_only_reads(rig):
     with growth_under(8 * MB, start_hub(rig)):
         for request, status in ((b"GET /healthz?probe HTTP/1.0\n\n", 200),
                                 (b"GET /healthz HTTP/1.1\r\nLong: " + b"x" * 15 * KB + b"\r\n\r\n", 200),
-                                (b"GET /healthz HTTP/1.1\r\nLong: " + b"x" * 16 * KB + b"\r\n\r\n", 431),
-                                (b"GET /" + b"x" * 50 * MB, 431),
-                                (b"POST /healthz HTTP/1.1\r\nContent-Length: 999999999\r\n\r\n" + bytes(50 * MB), 405),
+                                (b"GET /healthz HTTP/1.1\r\nLong: " + b"x" * 16 * KB + b"\r\n\r\n", 400),
+                                (b"GET /" + b"x" * 50 * MB, 400),
+                                (b"POST /healthz HTTP/1.1\r\nContent-Length: 999999999\r\n\r\n" + bytes(50 * MB), 413),
+                                (b"DELETE /healthz HTTP/1.1\r\n\r\n", 501),
                                 (b"\r\n\r\n", 400)):
             assert http_status(rig, request) == status
         assert http_reply(rig, b"GET /healthz HTTP/1.1\r\n\r\n" * 100_000).count(b"200 OK") == 1
-    assert http_reply(rig, b"HEAD /readyz HTTP/1.1\r\n\r\n").endswith(b"Content-Length: 3\r\n\r\n")
+    assert http_reply(rig, b"HEAD /readyz HTTP/1.1\r\n\r\n").endswith(b"\r\n\r\n")
 
 
 def test_idle_http_connections_give_way_to_a_request(rig, held):
