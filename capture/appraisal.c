@@ -91,7 +91,14 @@ static void send_shifts(const Appraisal *appraisal, const InspectedTable *table,
     }
 }
 
-static void note_what_ends(const Inspection *inspection, Pb__Assessment *assessment)
+static bool has_same_key(const Pb__Table *table, const Pb__Table *former)
+{
+    return table->n_key == former->n_key && table->key_is_loose == former->key_is_loose &&
+           (table->n_key == 0 || memcmp(table->key, former->key, table->n_key * sizeof *table->key) == 0);
+}
+
+/* What the counts do not show. */
+static void add_notes(const Inspection *inspection, Pb__Assessment *assessment)
 {
     g_autoptr(GHashTable) spokes = spokes_by_name(inspection->spec->spokes, inspection->spec->n_spokes);
     g_autoptr(GHashTable) labels = g_hash_table_new(g_str_hash, g_str_equal);
@@ -104,11 +111,18 @@ static void note_what_ends(const Inspection *inspection, Pb__Assessment *assessm
         }
     }
     for (guint i = 0; i < inspection->tables->len; i++) {
-        g_hash_table_add(labels, inspected_table(inspection, i)->table->table->label);
+        Pb__Table *table = inspected_table(inspection, i)->table->table;
+        g_hash_table_insert(labels, table->label, table);
     }
     for (guint i = 0; i < former->len; i++) {
         const CatalogTable *table = former->pdata[i];
-        if (!table->spec->skip && !g_hash_table_contains(labels, table->table->label)) {
+        const Pb__Table *present = g_hash_table_lookup(labels, table->table->label);
+        if (present != NULL && !has_same_key(present, table->table)) {
+            MESSAGE_APPEND(
+                assessment, notes,
+                g_strdup_printf("%s is loaded afresh on every spoke, since its key changes", present->label));
+        }
+        if (!table->spec->skip && present == NULL) {
             MESSAGE_APPEND(assessment, notes,
                            g_strdup_printf("%s keeps its rows on the spokes, and gets no more", table->table->label));
         }
@@ -137,7 +151,7 @@ static bool assess(const Appraisal *appraisal, Inspection *inspection, Pb__Asses
         for (guint i = 0; i < inspection->tables->len; i++) {
             send_shifts(appraisal, inspected_table(inspection, i), inspection->spec);
         }
-        note_what_ends(inspection, assessment);
+        add_notes(inspection, assessment);
     }
     if (!assessment->has_work || proposal->step < PB__PROPOSAL__STEP__PREPARE) {
         return true;

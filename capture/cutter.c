@@ -137,6 +137,9 @@ void cutter_request(Cutter *cutter, Pb__CutRequest *request)
     g_clear_pointer(&cutter->snapshot, snapshot_free);
     g_clear_pointer(&cutter->writers, g_free);
     message_free(cutter->request);
+    if (request != NULL && request->snapshot == 0) {
+        g_clear_pointer(&request, message_free);
+    }
     cutter->request = request;
     cutter->requested_ms = clock_ms();
     cutter->tries = 0;

@@ -68,6 +68,22 @@ bool withdrawal_knows(const Withdrawal *withdrawal, const TableName *table, bool
     return found != NULL;
 }
 
+GPtrArray *withdrawal_find_strays(const Withdrawal *withdrawal, GError **error)
+{
+    g_autoptr(PGresult) slots =
+        database_query(withdrawal->database,
+                       "SELECT format('the slot %s of database %I is still there, and holds WAL', slot_name, database) "
+                       "FROM pg_replication_slots WHERE starts_with(slot_name, 'trailhub_') AND NOT active AND "
+                       "slot_name <> $1 ORDER BY 1",
+                       PARAMETERS(withdrawal->slot), error);
+    GPtrArray *lines = slots != NULL ? g_ptr_array_new_with_free_func(g_free) : NULL;
+
+    for (int row = 0; row < PQntuples(slots); row++) {
+        g_ptr_array_add(lines, result_copy(slots, row, 0));
+    }
+    return lines;
+}
+
 bool withdrawal_has_work(const Withdrawal *withdrawal)
 {
     return withdrawal->restoration.labels->len > 0 ||

@@ -24,6 +24,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Withdrawal, withdrawal_free)
 
 /* Whether the source has that table, or for a wildcard that schema, prepared or not. */
 MUST_CHECK bool withdrawal_knows(const Withdrawal *withdrawal, const TableName *table, bool *is_known, GError **error);
+/* A line for each of the server's slots that is trailhub's, has no reader and is not this source's. */
+GPtrArray *withdrawal_find_strays(const Withdrawal *withdrawal, GError **error);
 bool withdrawal_has_work(const Withdrawal *withdrawal);
 /* Fails if the user lacks a right, or if the slot is to go while a capture runs. */
 MUST_CHECK bool withdrawal_check(const Withdrawal *withdrawal, GError **error);

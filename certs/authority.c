@@ -7,6 +7,7 @@
 #include "certs/tokens.h"
 
 #include <openssl/err.h>
+#include <openssl/x509v3.h>
 
 char *authority_directory(const char *data_dir)
 {
@@ -36,6 +37,10 @@ bool authority_read(const char *data_dir, Credential *authority, GError **error)
     if (certificate_validity(authority->certificate).until <= validity_now()) {
         error_set(error, ERROR_PROBLEM, "the CA in %s has expired", directory);
         return error_hint(error, "check this host's clock; to start afresh, remove certs/ on every host");
+    }
+    if (X509_check_ca(authority->certificate) == 0) {
+        error_set(error, ERROR_PROBLEM, "the certificate in %s is not a CA's", directory);
+        return error_hint(error, "it needs the basic constraint CA:TRUE, and may not lack the key usage keyCertSign");
     }
     authority->key = pem_read_key(directory, AUTHORITY_KEY_FILE, authority->certificate, error);
     return authority->key != NULL;

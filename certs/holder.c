@@ -26,6 +26,13 @@ GBytes *holder_begin_enrolment(const char *data_dir, const Identity *identity, G
     return key_encode(key);
 }
 
+void holder_abandon_enrolment(const char *data_dir, const Identity *identity)
+{
+    g_autofree char *staging = staging_directory(data_dir, identity);
+    /* A key that is left is taken up by the next enrolment. */
+    G_GNUC_UNUSED const bool is_removed = directory_remove(staging, NULL);
+}
+
 static bool install(const char *directory, const Identity *identity, const char *text, GError **error)
 {
     g_autoptr(X509) certificate = pem_parse_certificate(text, error);

@@ -8,6 +8,8 @@
 /* Makes a key beside the node's directory, or finds the one from an enrolment that broke off. Returns its public half.
  */
 GBytes *holder_begin_enrolment(const char *data_dir, const Identity *identity, GError **error);
+/* Removes that key, once the hub has refused it. */
+void holder_abandon_enrolment(const char *data_dir, const Identity *identity);
 /* Makes that key the node's. Both texts are PEM. */
 MUST_CHECK bool holder_finish_enrolment(const char *data_dir, const Identity *identity, const char *certificate,
                                         const char *authorities, GError **error);

@@ -35,9 +35,8 @@ bool certs_issue_for(const Config *config, GError **error)
     return issuer_add_missing(config->data_dir, (const Identity *)nodes->data, nodes->len, NODE_SECONDS, NULL, error);
 }
 
-bool certs_read_node(const Invocation *invocation, bool must_be_listed, Identity *identity, GError **error)
+bool certs_read_node(const Invocation *invocation, Identity *identity, GError **error)
 {
-    const Config *config = invocation->config;
     char **words = invocation->arguments;
 
     if (!identity_parse(words[0], words[1], identity) &&
@@ -45,7 +44,19 @@ bool certs_read_node(const Invocation *invocation, bool must_be_listed, Identity
         error_set(error, ERROR_CONFIG, "that names no node");
         return error_hint(error, "write hub, operator, capture NAME or spoke NAME");
     }
-    if (!must_be_listed || config->sources->len == 0 || !role_has_many(identity->role)) {
+    return true;
+}
+
+bool certs_has_valid(const char *data_dir, const Identity *identity)
+{
+    const Validity validity = records_validity(data_dir, identity, NULL);
+
+    return validity.until > validity_now() && records_check(data_dir, identity, validity, NULL);
+}
+
+bool certs_check_listed(const Config *config, const Identity *identity, GError **error)
+{
+    if (config->sources->len == 0 || !role_has_many(identity->role)) {
         return true;
     }
     return identity->role == ROLE_CAPTURE ? config_source(config, identity->name, error) != NULL
@@ -88,7 +99,8 @@ bool command_certs_init(const Invocation *invocation, GError **error)
         printf("issued %s\n", (const char *)issued->pdata[i]);
     }
     if (issued->len == 0) {
-        puts("every node already has a certificate");
+        puts("every node already has a certificate; `trailhub certs list` says which are valid, and `certs issue` "
+             "replaces one");
     }
     return true;
 }
@@ -99,15 +111,15 @@ bool command_certs_issue(const Invocation *invocation, GError **error)
     int64_t seconds = NODE_SECONDS;
     Identity identity;
 
-    if (!certs_read_node(invocation, true, &identity, error) ||
+    if (!certs_read_node(invocation, &identity, error) || !certs_check_listed(invocation->config, &identity, error) ||
         !certs_read_valid(invocation, DAY_SECONDS, &seconds, error)) {
         return false;
     }
     g_autofree char *words = identity_words(&identity);
     g_autofree char *directory = identity_directory(data_dir, &identity);
-    const Validity old = records_validity(data_dir, &identity, NULL);
+
     /* The hub's cannot be revoked, so a new key for it takes no such step. */
-    if (identity.role != ROLE_HUB && old.until > validity_now() && records_check(data_dir, &identity, old, NULL)) {
+    if (identity.role != ROLE_HUB && certs_has_valid(data_dir, &identity)) {
         error_set(error, ERROR_PROBLEM, "%s already has a certificate, which a new one would not end", words);
         return error_hint(error,
                           "to extend it: trailhub certs renew %s; for a new key, first: trailhub certs revoke %s",
@@ -146,7 +158,7 @@ bool command_certs_renew(const Invocation *invocation, GError **error)
         return false;
     }
     if (invocation->argument_count > 0) {
-        return certs_read_node(invocation, false, &named, error) && renew(data_dir, &named, seconds, error);
+        return certs_read_node(invocation, &named, error) && renew(data_dir, &named, seconds, error);
     }
     for (guint i = 0; i < nodes->len; i++) {
         const Identity *identity = &g_array_index(nodes, Identity, i);

@@ -3,6 +3,7 @@
 #include "certs/holder.h"
 #include "certs/layout.h"
 #include "certs/pem.h"
+#include "certs/records.h"
 #include "certs/tokens.h"
 #include "cli/certs.h"
 #include "cli/client.h"
@@ -16,6 +17,37 @@ enum {
     TIMEOUT_MS = 30000
 };
 
+static bool check_trusted(const char *hub_directory, const X509 *authority, GError **error)
+{
+    g_autoptr(Certificates) trusted = pem_read_certificates(hub_directory, AUTHORITY_CERTIFICATE_FILE, error);
+
+    for (int i = 0; trusted != NULL && i < sk_X509_num(trusted); i++) {
+        if (X509_cmp(sk_X509_value(trusted, i), authority) == 0) {
+            return true;
+        }
+    }
+    return trusted != NULL &&
+           (error_set(error, ERROR_PROBLEM, "the hub does not trust the CA whose key is here") ||
+            error_hint(error, "add that CA's certificate to %s/" AUTHORITY_CERTIFICATE_FILE, hub_directory));
+}
+
+static void warn_of_slips(const Config *config, const Identity *identity)
+{
+    g_autofree char *words = identity_words(identity);
+    const char *host = config->address.host;
+
+    if (g_str_has_prefix(host, "127.") || g_strv_contains((const char *const[]){"::1", "localhost", NULL}, host)) {
+        (void)fputs("warning: no other host can dial that address; set hub.address, or enrol with --hub\n", stderr);
+    }
+    if (role_has_many(identity->role) && records_has_issued(config->data_dir, identity) &&
+        certs_has_valid(config->data_dir, identity)) {
+        (void)fprintf(stderr,
+                      "warning: the certificate that %s has stays valid; to end it, run `trailhub certs revoke %s`, "
+                      "and then make another token\n",
+                      words, words);
+    }
+}
+
 static bool read_pin(const char *data_dir, Pin *pin, GError **error)
 {
     const Identity hub = identity_of(ROLE_HUB, NULL);
@@ -27,7 +59,8 @@ static bool read_pin(const char *data_dir, Pin *pin, GError **error)
         return error_hint(error, "run this on the hub's host, after trailhub certs init");
     }
     *pin = certificate_pin(certificate);
-    return authority_read(data_dir, &authority, error) || error_prefix(error, "enrolment is off: ");
+    return (authority_read(data_dir, &authority, error) && check_trusted(directory, authority.certificate, error)) ||
+           error_prefix(error, "enrolment is off: ");
 }
 
 static void print_token(const char *hub, Pin pin, const Identity *identity, Secret secret)
@@ -53,7 +86,8 @@ bool command_certs_token(const Invocation *invocation, GError **error)
     Secret secret;
     Pin pin;
 
-    if (!certs_read_node(invocation, true, &identity, error) || !certs_read_valid(invocation, 1, &seconds, error)) {
+    if (!certs_read_node(invocation, &identity, error) || !certs_check_listed(config, &identity, error) ||
+        !certs_read_valid(invocation, 1, &seconds, error)) {
         return false;
     }
     if (identity.role == ROLE_HUB) {
@@ -71,6 +105,7 @@ bool command_certs_token(const Invocation *invocation, GError **error)
     print_token(hub, pin, &identity, secret);
     (void)fprintf(stderr, "With this, `trailhub enrol TOKEN` gets %s a certificate from %s, once, until %s.\n", words,
                   hub, when);
+    warn_of_slips(config, &identity);
     return true;
 }
 
@@ -117,8 +152,16 @@ static bool enrol(const Config *config, const Pb__Invitation *invitation, const 
     if (answer == NULL && strstr((*error)->message, "certificate required") != NULL) {
         return error_hint(error, "enrolment is off while the hub lacks the CA's key");
     }
-    return answer != NULL && holder_finish_enrolment(config->data_dir, identity, answer->certificate->certificate,
-                                                     answer->certificate->authorities, error);
+    if (answer == NULL && strstr((*error)->message, "refused: ") == NULL) {
+        return false;
+    }
+    if (answer == NULL) {
+        holder_abandon_enrolment(config->data_dir, identity);
+        return certs_has_valid(config->data_dir, identity) &&
+               error_hint(error, "this site has enrolled already, and needs none unless that was revoked");
+    }
+    return holder_finish_enrolment(config->data_dir, identity, answer->certificate->certificate,
+                                   answer->certificate->authorities, error);
 }
 
 bool command_enrol(const Invocation *invocation, GError **error)

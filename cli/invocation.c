@@ -151,6 +151,11 @@ bool invocation_configure(const Command *command, Invocation *invocation, GError
     if (invocation->config != NULL && invocation->data_dir != NULL) {
         config_set_data_dir(invocation->config, invocation->data_dir);
     }
+    if (invocation->config == NULL && (command->options & OPTION_HUB) != 0 && invocation->hub == NULL &&
+        !g_file_test(invocation->config_path, G_FILE_TEST_EXISTS)) {
+        error_hint(error, "or do without a file: --hub HOST:PORT%s",
+                   (command->options & OPTION_DSN) != 0 ? " --dsn DSN" : "");
+    }
     return invocation->config != NULL;
 }
 

@@ -92,9 +92,6 @@ bool command_reload(const Invocation *invocation, GError **error)
     Pb__Frame frame = PB__FRAME__INIT;
     Pb__Reload request = PB__RELOAD__INIT;
 
-    if (invocation->json && !invocation->dry_run) {
-        return error_set(error, ERROR_CONFIG, "--json goes with --dry-run");
-    }
     request.dry_run = invocation->dry_run;
     frame.body_case = PB__FRAME__BODY_RELOAD;
     frame.reload = &request;
@@ -107,7 +104,8 @@ bool command_reload(const Invocation *invocation, GError **error)
     if (invocation->dry_run) {
         show_shifts(invocation, parts);
     } else {
-        puts("the hub has taken up its file; `trailhub wait` returns once the spokes have followed");
+        puts(invocation->json ? "{\"reloaded\": true}"
+                              : "the hub has taken up its file; `trailhub wait` returns once the spokes have followed");
     }
     return true;
 }

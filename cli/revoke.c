@@ -12,9 +12,36 @@ enum {
     TIMEOUT_MS = 10000
 };
 
-/* It is recorded both on the hub, which refuses by it, and here, where later certificates may be issued. */
-static bool revoke_node(const Config *config, const Identity *identity, bool retire, GError **error)
+static bool record_here(const Config *config, const Identity *identity, int64_t time, bool retire, GError **error)
 {
+    return records_revoke(config->data_dir, identity, time, error) &&
+           (!retire || records_forget(config->data_dir, identity, error));
+}
+
+/* The hub reads its own records at each link, and now and then for those that are open. */
+static bool revoke_unasked(const Invocation *invocation, const Identity *identity, bool retire, GError **failure,
+                           GError **error)
+{
+    const Config *config = invocation->config;
+    g_autofree char *words = identity_words(identity);
+
+    if (!file_exists(config->data_dir, "hub")) {
+        error_pass(error, failure);
+        error_prefix(error, "nothing was revoked: ");
+        return error_hint(error, "repeat this once the hub answers, or on a host where it has run");
+    }
+    if (!records_has(config->data_dir, identity) && !certs_check_listed(config, identity, error)) {
+        return false;
+    }
+    (void)fprintf(stderr, "the hub cannot be asked, and if it runs, ends the link of %s within a minute: %.*s\n", words,
+                  (int)strcspn((*failure)->message, "\n"), (*failure)->message);
+    return record_here(config, identity, validity_now(), retire, error);
+}
+
+/* It is recorded both on the hub, which refuses by it, and here, where later certificates may be issued. */
+static bool revoke_node(const Invocation *invocation, const Identity *identity, bool retire, GError **error)
+{
+    g_autoptr(GPtrArray) records = g_ptr_array_new_with_free_func(message_free);
     g_autofree char *words = identity_words(identity);
     g_autoptr(GError) failure = NULL;
     Pb__Frame frame = PB__FRAME__INIT;
@@ -22,24 +49,19 @@ static bool revoke_node(const Config *config, const Identity *identity, bool ret
     Pb__Node node = node_of(identity);
 
     request.node = &node;
-    request.time = validity_now();
     request.retire = retire;
     frame.body_case = PB__FRAME__BODY_REVOCATION;
     frame.revocation = &request;
-    g_autoptr(Pb__Frame) answer =
-        client_ask(config, &(Exchange){&frame, PB__FRAME__BODY_VERDICT, .timeout_ms = TIMEOUT_MS}, &failure);
-    if (answer == NULL && !file_exists(config->data_dir, "hub")) {
-        error_pass(error, &failure);
-        error_prefix(error, "nothing was revoked: ");
-        return error_hint(error, "repeat this once the hub answers, or run it on the hub's host");
-    }
-    if (!records_revoke(config->data_dir, identity, request.time, error) ||
-        (retire && !records_forget(config->data_dir, identity, error)) ||
-        (answer != NULL && !verdict_check(answer->verdict, error))) {
+    const Exchange exchange = {&frame, PB__FRAME__BODY_VERDICT, .timeout_ms = TIMEOUT_MS,
+                               .part = PB__FRAME__BODY_REVOCATION, .parts = records};
+    g_autoptr(Pb__Frame) answer = client_ask(invocation->config, &exchange, &failure);
+    const Pb__Frame *record = records->len > 0 ? records->pdata[0] : NULL;
+    if ((record != NULL && !record_here(invocation->config, identity, record->revocation->time, retire, error)) ||
+        !(answer != NULL ? verdict_check(answer->verdict, error)
+                         : revoke_unasked(invocation, identity, retire, &failure, error))) {
         return false;
     }
-    printf("%s %s%s\n", retire ? "retired" : "revoked every certificate of", words,
-           answer != NULL ? "" : "; the hub did not answer, and if it runs, ends that node's link within a minute");
+    printf("%s %s\n", retire ? "retired" : "revoked every certificate of", words);
     return true;
 }
 
@@ -47,16 +69,14 @@ bool command_certs_revoke(const Invocation *invocation, GError **error)
 {
     Identity identity;
 
-    /* A slip in the name would leave the node that was meant as it is. */
-    if (!certs_read_node(invocation, false, &identity, error) ||
-        !certs_read_node(invocation, !records_has(invocation->config->data_dir, &identity), &identity, error)) {
+    if (!certs_read_node(invocation, &identity, error)) {
         return false;
     }
     if (identity.role == ROLE_HUB) {
         error_set(error, ERROR_CONFIG, "the hub's certificate cannot be revoked, since agents would not hear of it");
         return error_hint(error, "if its key is lost, remove certs/ on every host, and run trailhub certs init");
     }
-    return revoke_node(invocation->config, &identity, false, error);
+    return revoke_node(invocation, &identity, false, error);
 }
 
 bool command_retire(const Invocation *invocation, GError **error)
@@ -73,8 +93,5 @@ bool command_retire(const Invocation *invocation, GError **error)
         return error_hint(error,
                           "take it out and run `trailhub reload` first, or the hub would go on writing its trail");
     }
-    if (!records_has(config->data_dir, &identity)) {
-        printf("this host knows of no certificate of spoke %s; is that its name?\n", identity.name);
-    }
-    return revoke_node(config, &identity, true, error);
+    return revoke_node(invocation, &identity, true, error);
 }

@@ -1,4 +1,5 @@
 #include "capture/unprepare.h"
+#include "base/listing.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/vetting.h"
@@ -91,6 +92,23 @@ static bool show(Withdrawal *withdrawal, GError **error)
     return script != NULL;
 }
 
+/* The source may have been renamed in the file, or its dsn may name another database. */
+static bool warn_of_strays(const Withdrawal *withdrawal, GError **error)
+{
+    g_autoptr(GPtrArray) strays = withdrawal_find_strays(withdrawal, error);
+    g_autoptr(GString) text = g_string_new(NULL);
+
+    for (guint i = 0; strays != NULL && i < strays->len; i++) {
+        listing_append_line(text, "warning: %s", (const char *)strays->pdata[i]);
+    }
+    if (text->len > 0) {
+        (void)fprintf(
+            stderr, "%shint: if nobody is to read it, unprepare with a file that has that source's name and database\n",
+            text->str);
+    }
+    return strays != NULL;
+}
+
 static bool carry_out(Withdrawal *withdrawal, GError **error)
 {
     const Restoration *restoration = &withdrawal->restoration;
@@ -131,6 +149,9 @@ bool command_unprepare(const Invocation *invocation, GError **error)
         sound = (invocation->dry_run ? show : carry_out)(withdrawal, error) ||
                 name_source(withdrawal->restoration.source, error);
         print_notes(&withdrawal->restoration);
+    }
+    for (guint i = 0; sound && tables->len == 0 && !invocation->dry_run && i < withdrawals->len; i++) {
+        sound = warn_of_strays(withdrawals->pdata[i], error);
     }
     return sound;
 }

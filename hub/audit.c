@@ -32,6 +32,7 @@ typedef struct {
     HubSource *source;
     Pb__Plan *plan; /* NULL until the first is asked for */
     TableRange range;
+    uint64_t snapshot; /* the last that was asked for */
     Part *parts;
     int64_t seen_ms;
 } Course;
@@ -78,12 +79,34 @@ static void pass_on(const Audit *audit, const Course *course, Part *part, Pb__Co
     part->tries = 0;
 }
 
+static void withdraw_offers(const Course *course, const Part *part)
+{
+    const HubSpoke *spoke = estate_spoke(course->source->estate, part->spoke);
+
+    if (spoke != NULL) {
+        offers_withdraw(course->source->feeds[spoke->index].offers, part->snapshot);
+    }
+}
+
+/* Unless some spoke still waits for it. */
+static void withdraw_request(const Audit *audit, const Course *course)
+{
+    for (guint i = 0; i < audit->spokes->len; i++) {
+        if (course->parts[i].state == PART_ASKED) {
+            return;
+        }
+    }
+    loads_withdraw(course->source, course->snapshot);
+}
+
 static void give_up(const Audit *audit, const Course *course, Part *part, const char *what, const char *cause)
 {
     g_autoptr(Pb__Comparison) comparison = MESSAGE_NEW(comparison);
 
     comparison->problem = g_strconcat(what, cause[0] != '\0' ? ": " : "", cause, NULL);
     pass_on(audit, course, part, comparison);
+    withdraw_offers(course, part);
+    withdraw_request(audit, course);
 }
 
 static void review_asked(Audit *audit, const Course *course, Part *part, const Feed *feed)
@@ -168,6 +191,7 @@ static void ask_for_snapshot(Audit *audit, Course *course)
     }
     if (request->n_loads > 0) {
         loads_ask(course->source, request);
+        course->snapshot = request->snapshot;
     }
     for (guint i = 0; i < audit->spokes->len; i++) {
         if (course->parts[i].state == PART_PENDING) {
@@ -178,7 +202,17 @@ static void ask_for_snapshot(Audit *audit, Course *course)
     alarm_wake(audit->estate->review);
 }
 
-static bool check_source(Audit *audit, Course *course, GError **error)
+static void give_up_all(const Audit *audit, const Course *course, const char *what, const char *cause)
+{
+    for (guint i = 0; i < audit->spokes->len; i++) {
+        if (course->parts[i].state != PART_FAILED) {
+            give_up(audit, course, &course->parts[i], what, cause);
+        }
+    }
+}
+
+/* Returns false once the course is given up. */
+static bool check_source(Audit *audit, Course *course)
 {
     const HubSource *source = course->source;
     const char *cause = source->failure != NULL  ? source->failure->message
@@ -193,8 +227,8 @@ static bool check_source(Audit *audit, Course *course, GError **error)
     if (clock_ms() - course->seen_ms < PETITION_GRACE_MS) {
         return true;
     }
-    error_from_peer(error, ERROR_PROBLEM, cause[0] != '\0' ? cause : "its capture is offline");
-    return error_prefix(error, "source %s is not being read: ", source->config->name);
+    give_up_all(audit, course, "the source is not being read", cause[0] != '\0' ? cause : "its capture is offline");
+    return false;
 }
 
 /* Makes the next tables the present ones, if there are any. */
@@ -215,7 +249,7 @@ static bool advance(const Audit *audit, Course *course)
 }
 
 /* Notes what is missing, unless the course is over. */
-static bool review_course(Audit *audit, Course *course, GError **error)
+static void review_course(Audit *audit, Course *course)
 {
     const HubSource *source = course->source;
     bool is_held_up = false;
@@ -224,31 +258,33 @@ static bool review_course(Audit *audit, Course *course, GError **error)
 
     for (guint i = 0; i < audit->spokes->len; i++) {
         Part *part = &course->parts[i];
+        if (part->state == PART_FAILED) {
+            withdraw_offers(course, part);
+        }
         is_held_up |= part->state <= PART_ASKED && review_part(audit, course, part);
         is_wanted |= part->state == PART_PENDING;
         has_failed_before |= part->state == PART_PENDING && part->tries > 0;
     }
     if (!is_held_up && !is_wanted && !advance(audit, course)) {
-        return true;
+        return;
     }
-    if (!check_source(audit, course, error)) {
-        return false;
+    if (!check_source(audit, course)) {
+        return;
     }
     petition_note(&audit->petition, "source", source->config->name, "has yet to take a snapshot", "");
     if (is_held_up || !is_wanted || !loads_can_ask(source) ||
         (has_failed_before && clock_ms() < source->loading.not_before_ms)) {
-        return true;
+        return;
     }
     if (course->plan == NULL) {
         course->plan = message_copy(source->cut->plan);
         course->range.end = MIN(TABLES_PER_SNAPSHOT, course->plan->n_tables);
     }
-    if (!message_equal(course->plan->spec, source->cut->plan->spec)) {
-        error_set(error, ERROR_PROBLEM, "the rules have changed during the comparison");
-        return error_hint(error, "verify again");
+    if (message_equal(course->plan->spec, source->cut->plan->spec)) {
+        ask_for_snapshot(audit, course);
+    } else {
+        give_up_all(audit, course, "the file was reloaded during the comparison", "");
     }
-    ask_for_snapshot(audit, course);
-    return true;
 }
 
 static void end_audit(Audit *audit)
@@ -260,7 +296,9 @@ static void end_audit(Audit *audit)
                 send_excuse(course->parts[k].told, course, false);
             }
             g_clear_pointer(&course->parts[k].told, link_unref);
+            withdraw_offers(course, &course->parts[k]);
         }
+        loads_withdraw(course->source, course->snapshot);
         g_free(course->parts);
         message_free(course->plan);
     }
@@ -286,7 +324,6 @@ static void begin_courses(Audit *audit)
 void audits_review(const Estate *estate)
 {
     Audit *audit = estate->audits.head != NULL ? estate->audits.head->data : NULL;
-    g_autoptr(GError) failure = NULL;
 
     if (audit == NULL) {
         return;
@@ -295,10 +332,11 @@ void audits_review(const Estate *estate)
         begin_courses(audit);
     }
     g_string_truncate(audit->petition.waiting_for, 0);
-    for (size_t i = 0; i < estate->source_count && review_course(audit, &audit->courses[i], &failure); i++) {
+    for (size_t i = 0; i < estate->source_count; i++) {
+        review_course(audit, &audit->courses[i]);
     }
-    if (failure != NULL || audit->petition.waiting_for->len == 0) {
-        petition_answer(&audit->petition, failure);
+    if (audit->petition.waiting_for->len == 0) {
+        petition_answer(&audit->petition, NULL);
         end_audit(audit);
     }
 }

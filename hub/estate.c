@@ -212,8 +212,9 @@ void estate_adopt(Estate *estate, const Config *config)
     for (size_t i = 0; i < source_count; i++) {
         HubSource *source = &estate->sources[i];
         source->feeds = feeds[i];
-        message_free(source->spec);
+        g_autoptr(Pb__Spec) before = source->spec;
         source->spec = spec_from_config(config, config_source(config, source->config->name, NULL));
+        source->loading.is_outdated |= before != NULL && !message_equal(before, source->spec);
         compare_specs(source);
     }
 }

@@ -33,6 +33,7 @@ typedef struct {
     uint64_t snapshot;
     Pb__Purpose purpose;
     bool is_requested; /* and its cut has not come yet */
+    bool is_outdated;  /* the spec has changed since */
     uint64_t asked_turn;
     Relay *relay;
     uint64_t expected_rows;
@@ -44,7 +45,8 @@ typedef struct {
 /* What a source's capture was last asked to make of a file. */
 typedef struct {
     uint64_t token; /* 0 once it has answered, or its link has gone */
-    bool is_own;    /* the hub asked by itself, and not for a reload */
+    Pb__Proposal__Step step;
+    bool is_own; /* the hub asked by itself, and not for a reload */
 } Proposing;
 
 typedef struct {
@@ -61,7 +63,8 @@ typedef struct {
     Pb__Report *report; /* over that link, or NULL */
     uint64_t turn;      /* counts capture's links and attempts; what it was asked in an earlier one is lost */
     int64_t last_streamed_ms;
-    uint64_t reviewed_epoch; /* of its report, when the spokes' subscriptions were last looked at */
+    uint64_t reviewed_epoch;   /* of its report, when the spokes' subscriptions were last looked at */
+    uint64_t reviewed_request; /* the snapshot that was then asked for */
     Mismatch mismatch;
 
     uint64_t epoch; /* 0 until there is one, and with it an intake */

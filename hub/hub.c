@@ -71,7 +71,7 @@ static void tell_consumers(const HubSource *source)
 /* Returns whether a spoke's waiting subscription may now find its trail, or learn that it never will. */
 static bool review_source(HubSource *source)
 {
-    const bool was_requested = source->loading.is_requested;
+
     bool has_cut = false;
 
     for (IntakeEvent *event = NULL; source->intake != NULL && (event = intake_next_event(source->intake)) != NULL;) {
@@ -83,7 +83,9 @@ static bool review_source(HubSource *source)
     loads_review(source);
     const uint64_t earlier_epoch = source->reviewed_epoch;
     source->reviewed_epoch = source->report != NULL ? position_from_message(source->report->position).epoch : 0;
-    return has_cut || was_requested != source->loading.is_requested || earlier_epoch != source->reviewed_epoch;
+    const uint64_t earlier_request = source->reviewed_request;
+    source->reviewed_request = source->loading.is_requested ? source->loading.snapshot : 0;
+    return has_cut || earlier_request != source->reviewed_request || earlier_epoch != source->reviewed_epoch;
 }
 
 static void review(void *context)
@@ -139,6 +141,7 @@ static void adopt_file(void *context, const Config *config)
     estate_adopt(hub->estate, config);
     peers_follow_file(hub->peers);
     hub->host.adopted(hub->host.context, config);
+    alarm_wake(hub->estate->review);
 }
 
 void hub_reload(Hub *hub)

@@ -49,6 +49,26 @@ static bool can_cut(const HubSource *source)
     return source->cut != NULL && source_is_streaming(source) && !loads_are_active(source);
 }
 
+static bool awaits_shift(const HubSource *source)
+{
+    return source->loading.is_requested && source->loading.purpose == PB__PURPOSE__SHIFT;
+}
+
+bool loads_are_settled(const HubSource *source)
+{
+    return source->spec_is_in_force && !awaits_shift(source);
+}
+
+void loads_withdraw(HubSource *source, uint64_t snapshot)
+{
+    Pb__CutRequest nothing = PB__CUT_REQUEST__INIT;
+
+    if (source->loading.is_requested && source->loading.snapshot == snapshot && source->link != NULL) {
+        LINK_SEND(source->link, CUT, cut, &nothing);
+        end_load(&source->loading, true);
+    }
+}
+
 bool loads_can_ask(const HubSource *source)
 {
     return can_cut(source) && source->spec_is_in_force;
@@ -63,6 +83,7 @@ void loads_ask(HubSource *source, Pb__CutRequest *request)
                                 .asked_turn = source->turn,
                                 .failures = source->loading.failures};
     LINK_SEND(source->link, CUT, cut, request);
+    alarm_wake(source->estate->review);
 }
 
 static void request_load(HubSource *source)
@@ -103,6 +124,9 @@ void loads_review(HubSource *source)
     Pb__CutRequest request = PB__CUT_REQUEST__INIT;
 
     notice_end(source);
+    if (awaits_shift(source) && source->loading.is_outdated) {
+        loads_withdraw(source, source->loading.snapshot);
+    }
     for (size_t i = 0; i < source->estate->spoke_count; i++) {
         review_offers(source, &source->feeds[i]);
     }

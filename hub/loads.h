@@ -11,10 +11,14 @@ enum {
 
 /* Notices what has ended, and asks for the cut that puts a changed file in force. */
 void loads_review(HubSource *source);
+/* Whether the file's spec is in force, and no other is on its way. */
+bool loads_are_settled(const HubSource *source);
 /* Whether loads_ask() may be called. */
 bool loads_can_ask(const HubSource *source);
 /* Names the request's snapshot, and sends it. */
 void loads_ask(HubSource *source, Pb__CutRequest *request);
+/* Withdraws that request, unless its cut has come. */
+void loads_withdraw(HubSource *source, uint64_t snapshot);
 /* Asks for a load, if one is wanted. Returns in how many milliseconds to review again even if nothing changes, or
  * WAIT_FOREVER. */
 int64_t loads_gather(HubSource *source);

@@ -1,5 +1,7 @@
 #include "hub/offers.h"
 
+#include "proto/digest.h"
+
 typedef struct {
     uint64_t name;
     uint64_t sequence;
@@ -42,6 +44,16 @@ Trail *offers_take(GPtrArray *offers, uint64_t name)
     return NULL;
 }
 
+void offers_withdraw(GPtrArray *offers, uint64_t snapshot)
+{
+    for (guint i = offers->len; i-- > 0;) {
+        const Offer *offer = offers->pdata[i];
+        if (offer->name == snapshot || offer->name == digests_name(snapshot)) {
+            g_ptr_array_remove_index(offers, i);
+        }
+    }
+}
+
 void offers_review(GPtrArray *offers, const Taker *taker)
 {
     uint64_t bytes = 0;
@@ -50,7 +62,9 @@ void offers_review(GPtrArray *offers, const Taker *taker)
         const Offer *offer = offers->pdata[i];
         bytes += trail_usage(offer->trail).bytes;
         trail_set_consumer(offer->trail, taker->consumer);
-        if (offer->sequence <= taker->passed || (!taker->has_link && (!offer->is_kept || bytes >= taker->kept_bytes))) {
+        const bool is_given_up =
+            offer->is_kept ? taker->consumer == CONSUMER_AWAY && bytes >= taker->kept_bytes : !taker->has_link;
+        if (offer->sequence <= taker->passed || is_given_up) {
             g_ptr_array_remove_index(offers, i);
         }
     }

@@ -11,11 +11,14 @@ void offers_add(GPtrArray *offers, uint64_t name, uint64_t sequence, Trail *trai
 /* A reference, or NULL. */
 Trail *offers_take(GPtrArray *offers, uint64_t name);
 
+/* Discards those of that cut. */
+void offers_withdraw(GPtrArray *offers, uint64_t snapshot);
+
 typedef struct {
     uint64_t passed; /* the sequence that the spoke has reached */
     bool has_link;
     Consumer consumer;
-    uint64_t kept_bytes; /* how much may be kept for it without a link */
+    uint64_t kept_bytes; /* how much may be kept for it while it is away */
 } Taker;
 
 /* Discards those that will not be taken. */

@@ -252,12 +252,14 @@ static bool take_enrolment(const Peer *peer, const Pb__Frame *frame, GError **er
     return true;
 }
 
-static void take_revocation(const Peer *peer, const Pb__Revocation *request)
+static void take_revocation(const Peer *peer, Pb__Revocation *request)
 {
     g_autoptr(GError) failure = NULL;
 
-    if (warden_revoke(peer->peers->warden, request, &failure) && request->retire &&
-        estate_spoke(peer->estate, request->node->name) != NULL) {
+    if (warden_revoke(peer->peers->warden, peer->estate->config, request, &failure)) {
+        LINK_SEND(peer->link, REVOCATION, revocation, request);
+    }
+    if (failure == NULL && request->retire && estate_spoke(peer->estate, request->node->name) != NULL) {
         error_set(&failure, ERROR_PROBLEM, "spoke %s is shut out, but the hub still keeps a trail for it",
                   request->node->name);
         error_hint(&failure, "take it out of the hub's file, and run: trailhub reload");

@@ -31,7 +31,7 @@ static uint64_t propose(HubSource *source, Pb__Proposal__Step step, Pb__Spec *sp
     proposal.step = step;
     proposal.spec = spec;
     proposal.former = step == PB__PROPOSAL__STEP__COUNT ? source->spec : NULL;
-    source->proposing = (Proposing){proposal.token, is_own};
+    source->proposing = (Proposing){proposal.token, step, is_own};
     LINK_SEND(source->link, PROPOSAL, proposal, &proposal);
     return proposal.token;
 }
@@ -162,6 +162,7 @@ static void take_own_verdict(HubSource *source, const GError *failure)
         log_error("hub", what, failure);
     }
     source->is_prepared = true;
+    source->is_untidy = source->is_untidy && source->proposing.step != PB__PROPOSAL__STEP__TIDY;
 }
 
 void reload_take_assessment(HubSource *source, Pb__Assessment *assessment)
@@ -266,7 +267,6 @@ static void review_source(HubSource *source)
     if (!source->spec_is_in_force && !source->is_prepared) {
         propose(source, PB__PROPOSAL__STEP__PREPARE, source->spec, true);
     } else if (source->spec_is_in_force && source->is_untidy) {
-        source->is_untidy = false;
         propose(source, PB__PROPOSAL__STEP__TIDY, source->spec, true);
     }
 }

@@ -59,7 +59,7 @@ static void ask_for_mark(Waiter *waiter, const HubSource *source, Mark *mark)
 {
     const Pb__Report *report = source->report;
 
-    if (source_is_streaming(source) && source->cut != NULL && !source->spec_is_in_force) {
+    if (source_is_streaming(source) && source->cut != NULL && !loads_are_settled(source)) {
         petition_note(&waiter->petition, "capture", source->config->name,
                       report->waiting_for[0] != '\0' ? "cannot change the rules before the end of"
                                                      : "takes up the changed file",
@@ -243,7 +243,7 @@ void waiters_take_mark(const HubSource *source, uint64_t token, uint64_t sequenc
             continue;
         }
         /* One that comes under other rules than the file's proves nothing, and is asked for again. */
-        *mark = source->spec_is_in_force ? (Mark){mark->asked_turn, source->epoch, sequence} : (Mark){0};
+        *mark = loads_are_settled(source) ? (Mark){mark->asked_turn, source->epoch, sequence} : (Mark){0};
     }
 }
 

@@ -1,6 +1,7 @@
 #include "hub/warden.h"
 
 #include "base/clock.h"
+#include "base/files.h"
 #include "base/log.h"
 #include "certs/authority.h"
 #include "certs/issuer.h"
@@ -238,20 +239,42 @@ bool warden_enrol(Warden *warden, Link *link, const Pb__Enrolment *request, Iden
     if (!g_file_get_contents(path, &authorities, NULL, &failure)) {
         return error_adopt(error, ERROR_PROBLEM, &failure);
     }
+    /* The key that `certs init` made for the node would be taken for the site's. */
+    g_autofree char *spare = identity_directory(warden->data_dir, identity);
+    if (role_has_many(identity->role) && !directory_remove(spare, error)) {
+        return false;
+    }
     send_certificate(link, certificate, authorities);
     remember(warden, identity, certificate_validity(certificate));
     return true;
 }
 
-bool warden_revoke(Warden *warden, const Pb__Revocation *request, GError **error)
+static bool check_known(const Warden *warden, const Config *config, const Identity *identity, bool was_seen,
+                        GError **error)
+{
+    if (was_seen || !role_has_many(identity->role) || records_has(warden->data_dir, identity)) {
+        return true;
+    }
+    return identity->role == ROLE_CAPTURE ? config_source(config, identity->name, error) != NULL
+                                          : config_spoke(config, identity->name, error) != NULL;
+}
+
+bool warden_revoke(Warden *warden, const Config *config, Pb__Revocation *request, GError **error)
 {
     Identity identity;
 
-    if (!node_identity(request->node, &identity, error) ||
-        !records_revoke(warden->data_dir, &identity, CLAMP(request->time, 1, REVOKED_FOR_EVER - 1), error)) {
+    if (!node_identity(request->node, &identity, error)) {
         return false;
     }
     g_autofree char *words = identity_words(&identity);
+    const Validity *seen = g_hash_table_lookup(warden->validities, words);
+    const int64_t now = validity_now();
+    /* The clock may have been put back since that began. */
+    request->time = MAX(now, seen != NULL ? seen->from : 0);
+    if (!check_known(warden, config, &identity, seen != NULL, error) ||
+        !records_revoke(warden->data_dir, &identity, request->time, error)) {
+        return false;
+    }
     log_info("hub", "has revoked the certificates of %s", words);
     remember(warden, &identity, (Validity){0});
     return !request->retire || records_forget(warden->data_dir, &identity, error);

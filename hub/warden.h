@@ -34,8 +34,9 @@ void warden_take_installed(Warden *warden, const Link *link, Pass *pass);
 /* Sends the guest its certificate, and sets `*identity` to whose that is. */
 MUST_CHECK bool warden_enrol(Warden *warden, Link *link, const Pb__Enrolment *request, Identity *identity,
                              GError **error);
-/* The node's links end at their next review. */
-MUST_CHECK bool warden_revoke(Warden *warden, const Pb__Revocation *request, GError **error);
+/* Sets the request's time. The node's links end at their next review. Fails with ERROR_CONFIG for a node that is
+ * neither in the file nor on record: a slip in the name would leave the one that was meant as it is. */
+MUST_CHECK bool warden_revoke(Warden *warden, const Config *config, Pb__Revocation *request, GError **error);
 
 /* Adds the certificates of the CA, the hub, the operator and the file's nodes, where they are near their end. */
 void warden_list_expiries(Warden *warden, const Config *config, Pb__Status *status);

@@ -34,10 +34,6 @@ static void on_opened(void *context, Link *link)
     Dialer *dialer = context;
 
     dialer->opened_ms = clock_ms();
-    if (dialer->logged_cause != NULL) {
-        log_info(dialer->who, "has reached the hub");
-        g_clear_pointer(&dialer->logged_cause, g_free);
-    }
     dialer->handlers->opened(dialer->context, link);
 }
 
@@ -58,8 +54,13 @@ static void take_renewal(const Dialer *dialer, Link *link, const Pb__Certificate
 
 static bool on_received(void *context, Link *link, Pb__Frame *frame, GError **error)
 {
-    const Dialer *dialer = context;
+    Dialer *dialer = context;
 
+    /* Not at the opening, which a refusal may follow. */
+    if (dialer->logged_cause != NULL) {
+        log_info(dialer->who, "has reached the hub");
+        g_clear_pointer(&dialer->logged_cause, g_free);
+    }
     if (frame->body_case == PB__FRAME__BODY_CERTIFICATE && dialer->pin == NULL) {
         take_renewal(dialer, link, frame->certificate);
         return true;

@@ -94,10 +94,11 @@ static bool digest_table(Comparer *comparer, uint32_t index, GError **error)
 static bool meet_table(Comparer *comparer, uint32_t index, GError **error)
 {
     Entry *entry = &comparer->entries[index];
-    const TableState state = comparer->roster->entries[index].state;
+
     g_autoptr(GError) failure = NULL;
 
-    if (state != TABLE_LIVE && !(comparer->repairs && state == TABLE_AWAITING)) {
+    if (comparer->roster->entries[index].state != TABLE_LIVE &&
+        !(comparer->repairs && roster_lacks_only_rows(comparer->roster, index))) {
         note_problem(entry->found, "it awaits a load");
         return true;
     }
@@ -175,6 +176,9 @@ static bool close_table(Comparer *comparer, GError **failure, GError **error)
     comparer->delivery->has_enough = comparer->unsettled == 0;
     if (*failure == NULL) {
         return commit_table(comparer, comparer->index, error);
+    }
+    if (comparer->roster->entries[comparer->index].state != TABLE_LIVE) {
+        error_hint(failure, "it is loaded afresh instead, for which `trailhub wait` waits");
     }
     note_problem(entry->found, (*failure)->message);
     return roll_back_after(comparer, failure, error);

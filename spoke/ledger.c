@@ -283,7 +283,7 @@ static bool write_entry(Ledger *ledger, const char *sql, const char *const *para
 bool ledger_set_table(Ledger *ledger, const Pb__Table *table, TableState state, GError **error)
 {
     const Number rule_hash = number(table->rule_hash);
-    const Number shape = number(table->shape);
+    const Number shape = number(state == TABLE_LIVE ? table->shape : 0);
     const Number lineage = number(table->lineage);
     const char *const values[] = {table->schema,      table->name,    table->label, ledger->source,
                                   STATE_NAMES[state], rule_hash.text, shape.text,   lineage.text};

@@ -57,10 +57,10 @@ GHashTable *ledger_read_tables(Ledger *ledger, GError **error);
 
 /* These begin a transaction if there is none. */
 
-/* Claims the table, which exists, for this source, and records its hashes. */
+/* Claims the table, which exists, for this source, and records its hashes; but its shape only if it is live. */
 MUST_CHECK bool ledger_set_table(Ledger *ledger, const Pb__Table *table, TableState state, GError **error);
 MUST_CHECK bool ledger_retire(Ledger *ledger, const char *label, GError **error);
-/* Makes a live table await a load; with a NULL label, every one. */
+/* Makes a live table await a load; with a NULL label, every one. Its hashes stay. */
 MUST_CHECK bool ledger_await(Ledger *ledger, const char *label, GError **error);
 /* `kind` is such as "schema", "type", "table" or "index". */
 MUST_CHECK bool ledger_note_created(Ledger *ledger, const char *kind, const char *schema, const char *name,

@@ -6,6 +6,10 @@
 #include "spoke/hints.h"
 #include "spoke/rights.h"
 
+enum {
+    MOST_READ_AHEAD = 255
+};
+
 static const Pb__Table *table_at(const Roster *roster, uint32_t index)
 {
     return roster->cut->plan->tables[index];
@@ -39,8 +43,9 @@ Roster *roster_read(Ledger *ledger, Pb__LoadPolicy policy, const Pb__Cut *cut, G
 {
     g_autoptr(Roster) roster = g_new(Roster, 1);
 
-    *roster = (Roster){ledger, policy, message_copy(cut), g_new0(RosterEntry, cut->plan->n_tables),
-                       ledger_read_tables(ledger, error)};
+    *roster = (Roster){
+        ledger, policy, message_copy(cut), g_new0(RosterEntry, cut->plan->n_tables), ledger_read_tables(ledger, error),
+        0};
     bool sound = roster->stored != NULL;
     for (uint32_t i = 0; sound && i < cut->plan->n_tables; i++) {
         sound = read_state(roster, i, error);
@@ -65,12 +70,52 @@ bool roster_set_state(Roster *roster, uint32_t index, TableState state, GError *
     return ledger_set_table(roster->ledger, table_at(roster, index), state, error);
 }
 
+/* Of some of the plan's tables, in its order. It takes milliseconds to ask, whether for one table or for hundreds. */
+static bool describe_tables(Roster *roster, const GPtrArray *tables, GError **error)
+{
+    Database *database = pipeline_drain(roster->ledger->pipeline, error);
+    g_autoptr(GPtrArray) targets =
+        database != NULL ? target_describe_all(database, (const Pb__Table *const *)tables->pdata, tables->len, error)
+                         : NULL;
+
+    for (uint32_t i = 0; targets != NULL && targets->len > 0; i++) {
+        if (((const Target *)targets->pdata[0])->table == table_at(roster, i)) {
+            g_clear_pointer(&roster->entries[i].target, target_free);
+            roster->entries[i].target = g_ptr_array_steal_index(targets, 0);
+        }
+    }
+    return targets != NULL;
+}
+
+/* The more tables have been needed, the more will be. A fault in one of the others is left until that is needed. */
+static bool describe_neighbours(Roster *roster, uint32_t index, GError **error)
+{
+    g_autoptr(GPtrArray) tables = g_ptr_array_new();
+    g_autoptr(GError) failure = NULL;
+
+    for (uint32_t i = index; i < roster->cut->plan->n_tables && tables->len <= roster->read_ahead; i++) {
+        RosterEntry *entry = &roster->entries[i];
+        if (entry->target == NULL && !entry->was_sought && entry->state != TABLE_UNCLAIMED &&
+            table_at(roster, i)->problem[0] == '\0') {
+            g_ptr_array_add(tables, (void *)table_at(roster, i));
+            entry->was_sought = true;
+        }
+    }
+    roster->read_ahead = MIN(roster->read_ahead * 2 + 1, MOST_READ_AHEAD);
+    return tables->len < 2 || describe_tables(roster, tables, &failure) ||
+           (error_is(failure, ERROR_PROBLEM) &&
+            PQtransactionStatus(roster->ledger->database->connection) != PQTRANS_INERROR) ||
+           error_pass(error, &failure);
+}
+
 bool roster_find_target(Roster *roster, uint32_t index, const Target **target, GError **error)
 {
     RosterEntry *entry = &roster->entries[index];
-    const bool found = entry->target != NULL ||
-                       (pipeline_drain(roster->ledger->pipeline, error) != NULL &&
-                        target_describe(roster->ledger->database, table_at(roster, index), &entry->target, error));
+    const Pb__Table *table = table_at(roster, index);
+    const bool found =
+        entry->target != NULL ||
+        (pipeline_drain(roster->ledger->pipeline, error) != NULL && describe_neighbours(roster, index, error) &&
+         (entry->target != NULL || describe_tables(roster, &(GPtrArray){(void **)&table, 1}, error)));
 
     *target = entry->target;
     return found;
@@ -154,8 +199,7 @@ static bool is_new(const Roster *roster, const Pb__Table *table)
     return !g_hash_table_contains(roster->stored, table->label) && table->problem[0] == '\0';
 }
 
-/* Describes the tables that the ledger does not know, and sees that the missing ones may be created. It takes
- * milliseconds to ask, whether for one table or for hundreds. */
+/* Describes the tables that the ledger does not know, and sees that the missing ones may be created. */
 static bool describe_new_tables(Roster *roster, GError **error)
 {
     const Pb__Plan *plan = roster->cut->plan;
@@ -167,21 +211,11 @@ static bool describe_new_tables(Roster *roster, GError **error)
             g_ptr_array_add(tables, plan->tables[i]);
         }
     }
-    if (tables->len == 0) {
-        return true;
-    }
-    Database *database = pipeline_drain(roster->ledger->pipeline, error);
-    g_autoptr(GPtrArray) targets =
-        database != NULL ? target_describe_all(database, (const Pb__Table *const *)tables->pdata, tables->len, error)
-                         : NULL;
-    bool sound = targets != NULL;
+    bool sound = tables->len == 0 || describe_tables(roster, tables, error);
     for (size_t i = 0; sound && i < plan->n_tables; i++) {
         const Pb__Table *table = plan->tables[i];
-        if (targets->len > 0 && ((const Target *)targets->pdata[0])->table == table) {
-            g_clear_pointer(&roster->entries[i].target, target_free);
-            roster->entries[i].target = g_ptr_array_steal_index(targets, 0);
-        } else if (is_new(roster, table) && g_hash_table_add(schemas, table->schema)) {
-            sound = rights_check_schema(database, table->schema, error);
+        if (roster->entries[i].target == NULL && is_new(roster, table) && g_hash_table_add(schemas, table->schema)) {
+            sound = rights_check_schema(roster->ledger->database, table->schema, error);
         }
     }
     return sound;
@@ -204,11 +238,23 @@ static bool meet_table(Roster *roster, uint32_t index, GError **error)
             (check_layouts(roster, target, error) && roster_set_state(roster, index, TABLE_LIVE, error)));
 }
 
+static bool is_as_stored(const Pb__Table *table, const LedgerTable *stored)
+{
+    return stored != NULL && stored->shape == table->shape && stored->lineage == table->lineage;
+}
+
+bool roster_lacks_only_rows(const Roster *roster, uint32_t index)
+{
+    const Pb__Table *table = table_at(roster, index);
+    const LedgerTable *stored = g_hash_table_lookup(roster->stored, table->label);
+
+    return is_as_stored(table, stored) && stored->state == TABLE_AWAITING;
+}
+
 static bool can_shift(const Roster *roster, const Pb__Table *table, const LedgerTable *stored)
 {
     return roster->cut->purpose == PB__PURPOSE__SHIFT && table->is_in_snapshot && stored->state == TABLE_LIVE &&
-           stored->rule_hash == table->former_rule_hash && stored->shape == table->shape &&
-           stored->lineage == table->lineage;
+           stored->rule_hash == table->former_rule_hash && is_as_stored(table, stored);
 }
 
 static bool reconcile_table(Roster *roster, uint32_t index, GError **error)
@@ -232,8 +278,8 @@ static bool reconcile_table(Roster *roster, uint32_t index, GError **error)
         return roster_refuse_change(roster, table, "its columns differ", error);
     }
     if (stored->state == TABLE_LIVE && stored->lineage != table->lineage) {
-        log_info(roster->ledger->who, "loads %s afresh: it was rewritten, repartitioned or published anew",
-                 table->label);
+        log_info(roster->ledger->who,
+                 "loads %s afresh: it was rewritten, repartitioned, published anew or given another key", table->label);
         return roster_set_state(roster, index, TABLE_AWAITING, error);
     }
     return true;

@@ -9,7 +9,8 @@
 typedef struct {
     TableState state; /* never retired */
     bool is_shifting; /* live under its former rule, from which the cut's snapshot is to take it */
-    Target *target;   /* once it has been needed */
+    bool was_sought;
+    Target *target; /* once it has been needed, or a neighbour has */
 } RosterEntry;
 
 typedef struct {
@@ -18,6 +19,7 @@ typedef struct {
     Pb__Cut *cut;
     RosterEntry *entries; /* for each table of the plan */
     GHashTable *stored;   /* as from ledger_read_tables() */
+    unsigned read_ahead;  /* how many tables to describe along with the next that is needed */
 } Roster;
 
 /* Copies a cut that the target has passed or is about to, and takes the states as they are stored. */
@@ -35,6 +37,8 @@ MUST_CHECK bool roster_set_state(Roster *roster, uint32_t index, TableState stat
 MUST_CHECK bool roster_find_target(Roster *roster, uint32_t index, const Target **target, GError **error);
 /* The same for a live table, which fails with ERROR_RETRY if it is gone. */
 const Target *roster_need_target(Roster *roster, uint32_t index, GError **error);
+/* Whether it awaits a load only for its rows. Any other needs a load's checks of its types. */
+bool roster_lacks_only_rows(const Roster *roster, uint32_t index);
 /* Fails if loading the table would remove rows that are not ours to remove. */
 MUST_CHECK bool roster_check_replaceable(Roster *roster, uint32_t index, const Target *target, GError **error);
 /* Sets the error for a live table whose schema has changed on the source. */

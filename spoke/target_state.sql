@@ -1,4 +1,7 @@
--- Whether the target is a standby, its own monetary locale, and whether the ledger can be read: NULL if there is none.
+-- Whether the target is a standby, its own monetary locale, whether the ledger can be read (NULL if there is none), and
+-- the statement that lets the user make temporary tables, if it may not.
 SELECT pg_is_in_recovery(), (SELECT reset_val FROM pg_settings WHERE name = 'lc_monetary'),
        (SELECT has_schema_privilege(relnamespace, 'USAGE') AND has_table_privilege(oid, 'SELECT')
-          FROM pg_class WHERE relnamespace = to_regnamespace('trailhub') AND relname = 'tables')
+          FROM pg_class WHERE relnamespace = to_regnamespace('trailhub') AND relname = 'tables'),
+       CASE WHEN NOT has_database_privilege(current_database(), 'TEMPORARY')
+            THEN format('GRANT TEMPORARY ON DATABASE %I TO %I', current_database(), current_user) END

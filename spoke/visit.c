@@ -45,6 +45,16 @@ static void check_money(const Fitting *fitting, const Offer *offer, const char *
     }
 }
 
+static void advise_temporary(const Fitting *fitting, const char *grant)
+{
+    Finding *finding =
+        findings_add(fitting->findings, SEVERITY_WARNING, "temporary", fitting->place,
+                     "the user may not make temporary tables, so `verify` cannot count or repair what differs");
+
+    finding_remedy(finding, "have an administrator run:");
+    finding_sql(finding, "%s", grant);
+}
+
 static bool check_rights(const Fitting *fitting, const GArray *offers, GError **error)
 {
     g_autoptr(GPtrArray) tables = g_ptr_array_new();
@@ -108,7 +118,8 @@ static bool check_target(Database *database, const Call *call, const GArray *off
     enum {
         IN_RECOVERY,
         LC_MONETARY,
-        MAY_READ_LEDGER
+        MAY_READ_LEDGER,
+        TEMPORARY_GRANT
     };
     g_autoptr(GHashTable) feeders = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     Fitting fitting = {database, call->visit->spoke, call->dsn->place, feeders, call->visit->findings, false};
@@ -139,6 +150,9 @@ static bool check_target(Database *database, const Call *call, const GArray *off
         finding_remedy(
             findings_add(fitting.findings, SEVERITY_PROBLEM, "standby", fitting.place, "the target is a standby"),
             "point the dsn at the primary");
+    }
+    if (!PQgetisnull(state, 0, TEMPORARY_GRANT)) {
+        advise_temporary(&fitting, PQgetvalue(state, 0, TEMPORARY_GRANT));
     }
     bool sound = true;
     for (guint i = 0; sound && i < offers->len; i++) {

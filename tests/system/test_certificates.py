@@ -62,6 +62,7 @@ def test_the_page_enrols_a_site_and_replaces_its_lost_key_without_a_load(rig):
     rig.prepare()
     rig.start_role("hub", "capture hq", "spoke s")
     rig.wait_for_log("hub", "listens on")
+    spare = shutil.copytree(rig.data / "certs/spoke-n", rig.data / "certs/spare")
     first = follow(rig, 0, {}).stdout.strip()
     assert listed(rig)["spoke n"]["token_expires"]
     site = follow(rig, 1, {"TOKEN": first})
@@ -72,6 +73,8 @@ def test_the_page_enrols_a_site_and_replaces_its_lost_key_without_a_load(rig):
     assert [path.name for path in own.parent.iterdir()] == ["spoke-n"] and (own / "tls.key").stat().st_mode & 0o77 == 0
     assert not [path for path in rig.data.rglob("*") if path.is_file() and key.encode() in path.read_bytes()]
     assert listed(rig)["spoke n"].items() >= {"state": "valid", "key": "elsewhere", "token_expires": None}.items()
+    assert "renews over its link" in rig.command("certs", "renew", "spoke", "n", expect=1).stderr
+    assert "stays valid" in rig.command("certs", "token", "spoke", "n").stderr
     stolen = shutil.copytree(own, rig.data / "certs/stolen")
 
     second = follow(rig, 2, {}).stdout.strip()
@@ -81,11 +84,12 @@ def test_the_page_enrols_a_site_and_replaces_its_lost_key_without_a_load(rig):
     assert rig.north.value("select count(*) from item") == 2
     at_site(rig, "enrol", second).finish()
     rig.assert_exact()
+    assert site.stderr.count("was revoked at") == 1
     assert (own / "tls.key").read_text() != key and row_versions(rig.north, "item", "id < 5") == versions
     site.stop()
     rig.restart("hub")
     rig.wait_for_log("hub", "listens on")
-    for old in (stolen.name, "spoke-n"):
+    for old in (stolen.name, spare.name):
         with Peer(rig, old) as peer:
             assert "was revoked" in peer.refusal()
     assert not any(secret[-40:] in process.stderr for process in rig.processes for secret in (first, second))
@@ -104,7 +108,7 @@ def test_a_token_works_once_and_only_while_it_is_the_newest_unexpired_and_unrevo
                         (brief, "has expired")):
         assert cause in at_site(rig, "enrol", text).finish(1).stderr
         wait_for_line(hub, f"refused guest at {LOOPBACK}", cause)
-    assert (rig.directory / "site/certs/spoke-n/tls.key").read_text() == kept
+    assert [key.read_text() for key in (rig.directory / "site").rglob("tls.key")] == [kept]
     for text in (good[:-12], "nonsense"):
         assert "not a whole token" in at_site(rig, "enrol", text).finish(2).stderr
 
@@ -208,7 +212,7 @@ def test_issue_replaces_only_what_is_revoked_and_renew_does_not_undo_that(rig):
                          ("revoke hub", "cannot be revoked"), ("issue n", "spoke NAME"), ("token hub", "itself"),
                          ("renew --valid 1h", "at least 1d"), ("lsit", "did you mean certs list")):
         assert cause in rig.command("certs", *words.split(), expect=2).stderr
-    assert "did not answer" in rig.command("certs", "revoke", "spoke", "n").stdout
+    assert "cannot be asked" in rig.command("certs", "revoke", "spoke", "n").stderr
     assert "was revoked" in rig.command("certs", "renew", "spoke", "n", expect=1).stderr
     assert "spoke-n" not in rig.command("certs", "renew").stdout and listed(rig)["spoke n"]["state"] == "revoked"
     start_hub(rig)
@@ -228,8 +232,13 @@ def test_a_remote_operator_revokes_only_while_the_hub_answers(rig):
     at_site(rig, "enrol", token(rig, "operator")).finish()
     with Peer(rig, "spoke-n") as peer:
         peer.expect(WELCOME)
+        at_site(rig, "certs", "revoke", "spoke", "N", "--hub", str(rig.listen)).finish(2)
         at_site(rig, "certs", "revoke", "spoke", "n", "--hub", str(rig.listen)).finish()
         assert "was revoked" in peer.refusal()
+    for slip in (-7200, 7200):
+        request = field(1, field(1, b"capture") + field(2, b"hq")) + field(2, int(time.time()) + slip)
+        with Peer(rig, "operator", greeting() + frame(field(REVOCATION, request))) as operator:
+            assert abs(operator.expect(REVOCATION)[2] - time.time()) < 600
     hub.stop()
     failure = at_site(rig, "certs", "revoke", "spoke", "s", "--hub", str(rig.listen)).finish(1)
     assert "nothing was revoked" in failure.stderr
@@ -252,6 +261,16 @@ def test_ones_own_intermediate_ca_issues_and_enrols(rig, algorithm):
     site = rig.directory / "site/certs/spoke-n"
     assert "OK" in pki.openssl("verify", "-CAfile", root / "ca.crt", "-untrusted", site / "ca.crt", site / "tls.crt")
     assert pki.days_left(site) == 30 and expiring(rig) == ["the CA"]
+
+
+def test_a_ca_that_is_none_or_that_the_hub_does_not_trust_is_refused_beforehand(rig):
+    rig.command("certs", "init")
+    shutil.rmtree(rig.data / "certs/ca")
+    authority = pki.make_authority(rig.data / "certs/ca")
+    assert "does not trust the CA" in rig.command("certs", "token", "spoke", "n", expect=1).stderr
+    for kind in ("crt", "key"):
+        shutil.copy(rig.data / f"certs/operator/tls.{kind}", authority / f"ca.{kind}")
+    assert "is not a CA's" in rig.command("certs", "issue", "hub", expect=1).stderr
 
 
 def test_certificates_from_elsewhere_work_can_be_revoked_and_are_replaced_under_a_running_hub(rig):

@@ -127,6 +127,20 @@ def test_wait_waits_for_rules_that_an_open_writer_holds_up(rig):
     rig.assert_exact()
 
 
+def test_rules_that_are_taken_back_while_they_wait_never_take_force(rig):
+    rig.replicate()
+    untouched = row_versions(rig.north, "item")
+    with rig.source.session() as writer:
+        writer.query("begin; insert into item values (5, 's', 50)")
+        for zone in "sn":
+            rig.config["spokes"]["n"]["vars"]["zone"] = zone
+            rig.reload()
+        rig.wait()
+        writer.query("commit")
+    rig.command("verify")
+    assert row_versions(rig.north, "item") == untouched
+
+
 def test_readers_see_whole_transactions_while_the_map_changes_under_load(rig):
     open_bank(rig)
     rig.replicate()
@@ -281,6 +295,8 @@ def test_a_reload_needs_the_capture_of_a_source_that_it_changes(rig):
 def test_a_dry_run_counts_the_rows_and_changes_nothing(rig):
     rig.replicate()
     assert "no row would" in rig.command("reload", "--dry-run").stdout
+    with changed(rig.tables, "public.item", BY_ZONE | {"key": ["id", "zone"]}):
+        assert "since its key changes" in rig.command("reload", "--dry-run").stdout
     rig.source.script(PINGS + "insert into ping values ('n', 1), ('e', 2); insert into item values (5, 'e', 50);")
     spokes = rig.config["spokes"]
     east = {"dsn": "dbname=none", "vars": {"zone": "e", "shard": 1}}

@@ -170,3 +170,10 @@ def test_it_needs_no_superuser_but_the_owner(rig):
     rig.source.query("grant shop_owner to trailhub")
     rig.command("unprepare")
     assert dump(rig.source) == before
+
+
+def test_a_slot_that_the_file_no_longer_names_is_pointed_out(rig):
+    rig.define(ITEMS, item=BY_ZONE)
+    rig.command("prepare")
+    rig.config["sources"] = {"renamed": rig.config["sources"]["hq"]}
+    assert "the slot trailhub_hq_" in rig.command("unprepare").stderr

@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from support.host import wait_until
 from system.bank import auditing, open_bank, trading
 from system.rig import BY_ZONE, ITEMS, PINGS, ROLES, noise, row_versions
 
@@ -184,7 +185,44 @@ def test_what_cannot_be_compared_is_never_called_equal(rig):
     assert south["problems"] == [{"source": "hq", "problem": "it is offline"}]
     assert "did you mean n" in rig.command("verify", "nn", expect=2).stderr
     rig.roles["capture hq"].stop()
-    assert "source hq is not being read" in rig.command("verify", "n", expect=1).stderr
+    assert "its capture is offline" in verify(rig, "n", expect=1)["spokes"][0]["problems"][0]["problem"]
+
+
+def test_repair_leaves_a_table_whose_types_have_changed_to_its_load(rig):
+    rig.define("create type pair as (low int, high int); create table span (id int primary key, ends pair);"
+               "insert into span values (1, (1, 9));", span={})
+    rig.replicate()
+    rig.source.script("alter type pair drop attribute low, add attribute low int; update span set ends.low = 1")
+    rig.wait(expect=1)
+    assert findings(verify(rig, "--repair", expect=1))[("n", "public.span")][0] == "unverified"
+    rig.wait(expect=1)
+
+
+def test_a_repair_that_is_called_off_writes_nothing_and_leaves_nothing_on_the_hub(rig):
+    rig.replicate()
+    rig.north.script(TAMPERING)
+    with rig.source.session() as writer:
+        writer.query("begin; insert into item values (5, 's', 50)")
+        assert "before the end of" in rig.command("verify", "--repair", "--timeout", "3", expect=1).stderr
+        rig.status()
+        writer.query("commit")
+    assert len(findings(verify(rig, expect=1))) == 2
+    rig.source.script("alter table item add note text; update item set note = 'x'")
+    rig.wait(expect=1)
+    verify(rig, "--repair", expect=1)
+    wait_until(lambda: not list(rig.data.glob("hub/snapshots/*")), "the hub has discarded the snapshot")
+
+
+def test_without_temporary_tables_check_warns_and_verify_names_the_grant(rig):
+    rig.target_cluster.create_user("site")
+    rig.north.script("revoke temporary on database n from public; grant create on database n to site;"
+                     "grant create on schema public to site;")
+    rig.config["spokes"]["n"]["dsn"] = rig.north.dsn_as("site")
+    assert "GRANT TEMPORARY ON DATABASE n TO site" in rig.command("check").stdout
+    rig.replicate()
+    verify(rig)
+    rig.north.script(TAMPERING)
+    assert "GRANT TEMPORARY" in rig.command("verify", expect=1).stdout
 
 
 def test_it_works_through_a_pooler_and_two_at_once(rig, pooler_to):
