@@ -206,13 +206,14 @@ static bool set_site_up(Capture *capture, const Config *config, const ConfigSour
     return capture->lock_fd >= 0 && directory_remove(site->snapshots_directory, error);
 }
 
-Capture *capture_start(Loop *loop, const Config *config, const ConfigSource *source, GError **error)
+Capture *capture_start(Loop *loop, Cores *cores, const Config *config, const ConfigSource *source, GError **error)
 {
     static const LinkHandlers handlers = {on_opened, on_received, on_drained, on_closed, NULL};
     const Identity identity = identity_of(ROLE_CAPTURE, source->name);
     Capture *capture = g_new0(Capture, 1);
 
     capture->loop = loop;
+    capture->site.cores = cores;
     capture->desk = desk_new();
     if (!set_site_up(capture, config, source, error)) {
         capture_free(capture);

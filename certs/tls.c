@@ -3,6 +3,8 @@
 #include "certs/layout.h"
 #include "certs/pem.h"
 
+#include <sys/stat.h>
+
 #define HINT_MISSING \
     "where the CA is, run trailhub certs init; elsewhere, trailhub enrol TOKEN, or copy this node's directory"
 #define HINT_REISSUE \
@@ -123,6 +125,22 @@ bool tls_check_certificate(const char *directory, const Identity *identity, X509
 
     return context != NULL && load_trust(context, directory, error) &&
            use_own(context, directory, identity, certificate, NULL, error);
+}
+
+char *tls_stamp(const char *data_dir, const Identity *identity)
+{
+    static const char *const files[] = {NODE_CERTIFICATE_FILE, NODE_KEY_FILE, AUTHORITY_CERTIFICATE_FILE};
+    g_autofree char *directory = identity_directory(data_dir, identity);
+    GString *stamp = g_string_new(NULL);
+
+    for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
+        g_autofree char *path = g_build_filename(directory, files[i], NULL);
+        struct stat status = {0};
+        (void)stat(path, &status);
+        g_string_append_printf(stamp, "%ju %jd.%ld ", (uintmax_t)status.st_ino, (intmax_t)status.st_ctim.tv_sec,
+                               status.st_ctim.tv_nsec);
+    }
+    return g_string_free(stamp, FALSE);
 }
 
 void tls_admit_guests(SSL_CTX *context)

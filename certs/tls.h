@@ -12,6 +12,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SSL_CTX, SSL_CTX_free)
  * unreadable, expired, or another identity's. */
 SSL_CTX *tls_context_new(const char *data_dir, const Identity *identity, GError **error);
 
+/* A text that changes when one of the files is replaced, from which that makes a context. */
+char *tls_stamp(const char *data_dir, const Identity *identity);
 /* Lets a server's peers come without a certificate. One that is shown must still be good. */
 void tls_admit_guests(SSL_CTX *context);
 /* A client without a certificate, whose handshake fails unless the server has that key. Borrows `pin`. */

@@ -132,12 +132,15 @@ static bool review_part(Audit *audit, const Course *course, Part *part)
 {
     const HubSource *source = course->source;
     const HubSpoke *spoke = estate_spoke(audit->estate, part->spoke);
-    const Feed *feed = spoke != NULL ? &source->feeds[spoke->index] : NULL;
 
-    if (feed == NULL || !feed->report_is_current || feed->report->state == PB__STATE__OFFLINE) {
+    if (spoke == NULL) {
+        give_up(audit, course, part, "a reload has taken it out", "");
+        return false;
+    }
+    const Feed *feed = &source->feeds[spoke->index];
+    if (!feed->report_is_current || feed->report->state == PB__STATE__OFFLINE) {
         if (clock_ms() - part->seen_ms >= PETITION_GRACE_MS) {
-            give_up(audit, course, part, "it is offline",
-                    feed != NULL && feed->report_is_current ? feed->report->error : "");
+            give_up(audit, course, part, "it is offline", feed->report_is_current ? feed->report->error : "");
             return false;
         }
         petition_note(&audit->petition, "spoke", part->spoke, "is offline", "");

@@ -1,5 +1,5 @@
-/* The hub's end of its links. A peer's certificate decides what it may do: a capture writes only its own source, a
- * spoke reads only its own trails, and commands need the operator's. */
+/* The hub's connections. A peer's certificate decides what it is: an agent, the operator, or without one a guest, who
+ * may only enrol. */
 #pragma once
 
 #include "hub/reload.h"

@@ -10,8 +10,6 @@
 #include "certs/records.h"
 #include "proto/node.h"
 
-#include <sys/stat.h>
-
 enum {
     RENEWAL_RETRY_MS = 60 * 60 * 1000
 };
@@ -29,17 +27,9 @@ struct Warden {
 
 static char *stamp_files(const Warden *warden)
 {
-    static const char *const files[] = {NODE_CERTIFICATE_FILE, NODE_KEY_FILE, AUTHORITY_CERTIFICATE_FILE};
-    GString *stamp = g_string_new(authority_is_here(warden->data_dir) ? "with the CA" : "");
+    g_autofree char *own = tls_stamp(warden->data_dir, &warden->identity);
 
-    for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
-        g_autofree char *path = g_build_filename(warden->directory, files[i], NULL);
-        struct stat status = {0};
-        (void)stat(path, &status);
-        g_string_append_printf(stamp, " %ju %jd.%ld", (uintmax_t)status.st_ino, (intmax_t)status.st_ctim.tv_sec,
-                               status.st_ctim.tv_nsec);
-    }
-    return g_string_free(stamp, FALSE);
+    return g_strconcat(own, authority_is_here(warden->data_dir) ? "with the CA" : "", NULL);
 }
 
 /* While one CA takes over from another, the file has both. */
@@ -261,7 +251,7 @@ static bool check_known(const Warden *warden, const Config *config, const Identi
 
 bool warden_revoke(Warden *warden, const Config *config, Pb__Revocation *request, GError **error)
 {
-    Identity identity;
+    Identity identity = {0};
 
     if (!node_identity(request->node, &identity, error)) {
         return false;

@@ -62,6 +62,13 @@ bool database_fail(Database *database, const PGresult *result, GError **error)
     return hint_search_path(database, PQresultErrorField(result, PG_DIAG_CONTEXT), error);
 }
 
+bool database_is_local(const Database *database)
+{
+    const char *address = PQhostaddr(database->connection);
+
+    return address[0] == '\0' || g_str_has_prefix(address, "127.") || strcmp(address, "::1") == 0;
+}
+
 bool database_failed_with(const Database *database, const char *sqlstate)
 {
     return strcmp(database->sqlstate, sqlstate) == 0;

@@ -101,6 +101,9 @@ static inline const char *database_encoding(const Database *database)
     return PQparameterStatus(database->connection, "server_encoding");
 }
 
+/* Whether it is reached over loopback or a Unix socket. */
+bool database_is_local(const Database *database);
+
 bool database_failed_with(const Database *database, const char *sqlstate);
 /* Right after a failure: if it was for want of a right, adds the hint "GRANT <what> TO <the user>". Returns false. */
 bool database_hint_grant(const Database *database, const char *what, GError **error);

@@ -21,6 +21,8 @@ struct Dialer {
     const LinkHandlers *handlers;
     void *context;
     const Pin *pin; /* for a guest */
+    SSL_CTX *tls;
+    char *stamp; /* of the files that it was made from */
     Link *link;
     unsigned address_index; /* among those that the hub's name has */
     bool has_more_addresses;
@@ -98,6 +100,10 @@ static void on_closed(void *context, Link *link, const GError *cause)
     }
     dialer->handlers->closed(dialer->context, link, failure);
     g_clear_pointer(&dialer->link, link_unref);
+    if (!error_is(cause, ERROR_RETRY)) {
+        /* Making it again tells whether our own certificate is at fault. */
+        g_clear_pointer(&dialer->tls, SSL_CTX_free);
+    }
     if (dialer->opened_ms != 0 && clock_ms() - dialer->opened_ms > STEADY_MS) {
         dialer->failures = 0;
     }
@@ -106,14 +112,25 @@ static void on_closed(void *context, Link *link, const GError *cause)
                                             dialer->who != NULL ? AGENT_DELAY_MS : OPERATOR_DELAY_MS));
 }
 
+static bool make_context(Dialer *dialer, GError **error)
+{
+    g_autofree char *earlier = dialer->stamp;
+
+    dialer->stamp = tls_stamp(dialer->config->data_dir, &dialer->identity);
+    if (dialer->tls == NULL || strcmp(earlier, dialer->stamp) != 0) {
+        SSL_CTX_free(dialer->tls);
+        dialer->tls = dialer->pin != NULL ? tls_guest_context_new(dialer->pin, error)
+                                          : tls_context_new(dialer->config->data_dir, &dialer->identity, error);
+    }
+    return dialer->tls != NULL;
+}
+
 static bool dial(Dialer *dialer, GError **error)
 {
     static const LinkHandlers handlers = {on_opened, on_received, on_drained, on_closed, NULL};
 
-    /* Made for each try, since the files may have been replaced. */
-    g_autoptr(SSL_CTX) tls = dialer->pin != NULL ? tls_guest_context_new(dialer->pin, error)
-                                                 : tls_context_new(dialer->config->data_dir, &dialer->identity, error);
-    g_autoptr(Addresses) addresses = tls != NULL ? address_resolve(&dialer->config->address, error) : NULL;
+    g_autoptr(Addresses) addresses =
+        make_context(dialer, error) ? address_resolve(&dialer->config->address, error) : NULL;
     const Addresses *chosen = addresses;
 
     for (unsigned i = 0; chosen != NULL && chosen->ai_next != NULL && i < dialer->address_index; i++) {
@@ -121,8 +138,8 @@ static bool dial(Dialer *dialer, GError **error)
     }
     dialer->has_more_addresses = chosen != NULL && chosen->ai_next != NULL;
     if (chosen != NULL) {
-        dialer->link = link_connect(dialer->loop, tls, dialer->identity.role, chosen->ai_addr, chosen->ai_addrlen,
-                                    &handlers, dialer);
+        dialer->link = link_connect(dialer->loop, dialer->tls, dialer->identity.role, chosen->ai_addr,
+                                    chosen->ai_addrlen, &handlers, dialer);
     }
     return chosen != NULL;
 }
@@ -164,6 +181,8 @@ void dialer_free(Dialer *dialer)
         link_unref(dialer->link);
     }
 
+    SSL_CTX_free(dialer->tls);
+    g_free(dialer->stamp);
     alarm_free(dialer->redial);
     g_free(dialer->logged_cause);
     g_free(dialer->who);

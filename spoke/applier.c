@@ -17,6 +17,7 @@ enum {
 
 struct Applier {
     Ledger *ledger;
+    Cores *cores; /* NULL unless the target is on this host */
     Batch *batch;
     Batch *single; /* for a change that goes alone */
     SetSql *builder;
@@ -42,11 +43,12 @@ static void naming_clear(Naming *naming)
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Naming, naming_clear)
 
-Applier *applier_new(Ledger *ledger, size_t batch_bytes)
+Applier *applier_new(Ledger *ledger, size_t batch_bytes, Cores *cores)
 {
     Applier *applier = g_new0(Applier, 1);
 
     applier->ledger = ledger;
+    applier->cores = database_is_local(ledger->database) ? cores : NULL;
     applier->batch = batch_new(batch_bytes);
     applier->single = batch_new(1);
     applier->builder = set_sql_new();
@@ -118,7 +120,19 @@ static bool send_batch(Applier *applier, Batch *batch, const Naming *naming, GEr
 
 bool applier_flush(Applier *applier, GError **error)
 {
-    return send_batch(applier, applier->batch, &(Naming){.subject = "a batch"}, error);
+    const Ledger *ledger = applier->ledger;
+    bool has_turn = false;
+
+    if (applier->cores != NULL && batch_tables(applier->batch)->len > 0 &&
+        !cores_await_turn(applier->cores, ledger->database->latch, &has_turn, error)) {
+        return false;
+    }
+    const bool sent = send_batch(applier, applier->batch, &(Naming){.subject = "a batch"}, error) &&
+                      (!has_turn || pipeline_drain(ledger->pipeline, error) != NULL);
+    if (has_turn) {
+        cores_end_turn(applier->cores);
+    }
+    return sent;
 }
 
 bool applier_was_full(Applier *applier)

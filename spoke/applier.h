@@ -4,6 +4,7 @@
  * for a single change, the error names it and pipeline_failed_tag() its transaction and table. */
 #pragma once
 
+#include "base/cores.h"
 #include "proto/record.h"
 #include "spoke/ledger.h"
 #include "spoke/target.h"
@@ -16,7 +17,7 @@ typedef enum {
     APPLY_IN_ORDER,
 } ApplyMode;
 
-Applier *applier_new(Ledger *ledger, size_t batch_bytes);
+Applier *applier_new(Ledger *ledger, size_t batch_bytes, Cores *cores);
 void applier_free(Applier *applier);
 
 /* An insert, update, delete or truncate that lies in `records`, of the transaction at `position`. The target must live

@@ -344,7 +344,7 @@ bool follower_run(const FollowerContext *context, GError **error)
         .receiver =
             trail_receiver_open(context->link, runner_latch(context->runner), ledger->source, &ledger->position),
         .decompressor = ZSTD_createDCtx(),
-        .applier = applier_new(ledger, context->batch_bytes),
+        .applier = applier_new(ledger, context->batch_bytes, context->cores),
         .current = ledger->position,
     };
 

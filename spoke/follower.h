@@ -17,6 +17,7 @@ typedef struct {
     uint64_t hub;                  /* as its welcome names it */
     const atomic_bool *is_excused; /* from stopping at a change that the target refuses */
     char **set_aside; /* is then given the label of that table, which must await a load before the next run */
+    Cores *cores;
 } FollowerContext;
 
 /* As a RunnerWork: goes on until it fails, or returns true to be run again on a new connection. */

@@ -30,6 +30,7 @@ struct Spoke {
     char *who;
     Dsn *dsn;
     size_t neighbours;
+    Cores *cores;
     Dialer *dialer;
     GHashTable *feeds; /* by source */
     _Atomic Pb__LoadPolicy policy;
@@ -98,7 +99,7 @@ static bool work(void *context, Runner *runner, GError **error)
     }
     report_connected(feed, runner);
     return follower_run(&(FollowerContext){runner, link, ledger, spoke->policy, spoke->batch_bytes, &feed->setback,
-                                           spoke->hub, &feed->is_excused, &feed->set_aside},
+                                           spoke->hub, &feed->is_excused, &feed->set_aside, spoke->cores},
                         error);
 }
 
@@ -213,7 +214,8 @@ static void on_closed(void *context, Link *link G_GNUC_UNUSED, const GError *cau
     g_hash_table_foreach(((Spoke *)context)->feeds, unlink_feed, NULL);
 }
 
-Spoke *spoke_start(Loop *loop, const Config *config, const ConfigSpoke *own, size_t neighbours, GError **error)
+Spoke *spoke_start(Loop *loop, Cores *cores, const Config *config, const ConfigSpoke *own, size_t neighbours,
+                   GError **error)
 {
     static const LinkHandlers handlers = {on_opened, on_received, NULL, on_closed, NULL};
     const Identity identity = identity_of(ROLE_SPOKE, own->name);
@@ -228,6 +230,7 @@ Spoke *spoke_start(Loop *loop, const Config *config, const ConfigSpoke *own, siz
                      .who = g_strconcat("spoke ", own->name, NULL),
                      .dsn = dsn,
                      .neighbours = neighbours,
+                     .cores = cores,
                      .feeds = feeds_new()};
     spoke->dialer = dialer_new(loop, config, &identity, &handlers, spoke);
     log_info(spoke->who, "starts");
