@@ -44,7 +44,7 @@ trailhub_folder(trail proto PkgConfig::libzstd)
 trailhub_folder(routing trail)
 trailhub_folder(capture routing postgres)
 trailhub_folder(hub routing PkgConfig::lmdb)
-trailhub_folder(spoke trail postgres)
+trailhub_folder(spoke trail postgres PkgConfig::jansson)
 trailhub_folder(cli capture hub spoke PkgConfig::jansson)
 
 add_executable(trailhub cli/main.c)

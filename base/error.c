@@ -81,6 +81,23 @@ bool error_adopt(GError **error, ErrorCode code, GError **failure)
     return false;
 }
 
+char *error_without_values(const char *message)
+{
+    g_autofree char *line = g_strndup(message, strcspn(message, "\n"));
+    const char *hints = message + strlen(line);
+    const char *lead = g_strrstr(line, ": " SQLSTATE_LEAD);
+    const char *first_lead = strstr(line, SQLSTATE_LEAD);
+    const char *bracket = strstr(line, " (");
+    const size_t length = bracket != NULL ? (size_t)(bracket - line) : strlen(line);
+
+    /* A key may hold those words too, so only a code is taken from behind them. */
+    if (first_lead != NULL && (size_t)(first_lead - line) < length) {
+        return g_strdup_printf("%.*s%s", (int)(first_lead - line) + (int)strlen(SQLSTATE_LEAD "00000"), line, hints);
+    }
+    return g_strdup_printf("%.*s%.*s%s", (int)length, line, lead != NULL ? (int)strlen(": " SQLSTATE_LEAD "00000") : 0,
+                           lead != NULL ? lead : "", hints);
+}
+
 bool error_is(const GError *error, ErrorCode code)
 {
     return g_error_matches(error, TRAILHUB_ERROR, (int)code);

@@ -35,6 +35,11 @@ bool error_copy(GError **error, const GError *failure);
 /* Takes over `*failure`, a library's own error, under one of our codes. */
 bool error_adopt(GError **error, ErrorCode code, GError **failure);
 
+/* In a message's first line, values of rows may stand only after " (", or after this and a code. */
+#define SQLSTATE_LEAD "SQLSTATE "
+/* A message with its hints, for those who may see no row. */
+char *error_without_values(const char *message);
+
 /* False for NULL. */
 bool error_is(const GError *error, ErrorCode code);
 /* Whether they say the same. Either may be NULL. */

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/worker.h"
 #include "capture/prepare.h"
+#include "proto/projection.h"
 #include "proto/spec.h"
 #include "proto/verdict.h"
 
@@ -97,6 +98,14 @@ static bool has_same_key(const Pb__Table *table, const Pb__Table *former)
            (table->n_key == 0 || memcmp(table->key, former->key, table->n_key * sizeof *table->key) == 0);
 }
 
+static bool has_same_mapping(const Pb__Table *table, const Pb__Table *former)
+{
+    g_autofree char *words = table_mapping_words(table);
+    g_autofree char *earlier = table_mapping_words(former);
+
+    return strcmp(words, earlier) == 0;
+}
+
 /* What the counts do not show. */
 static void add_notes(const Inspection *inspection, Pb__Assessment *assessment)
 {
@@ -117,10 +126,10 @@ static void add_notes(const Inspection *inspection, Pb__Assessment *assessment)
     for (guint i = 0; i < former->len; i++) {
         const CatalogTable *table = former->pdata[i];
         const Pb__Table *present = g_hash_table_lookup(labels, table->table->label);
-        if (present != NULL && !has_same_key(present, table->table)) {
-            MESSAGE_APPEND(
-                assessment, notes,
-                g_strdup_printf("%s is loaded afresh on every spoke, since its key changes", present->label));
+        if (present != NULL && !(has_same_key(present, table->table) && has_same_mapping(present, table->table))) {
+            MESSAGE_APPEND(assessment, notes,
+                           g_strdup_printf("%s is loaded afresh on every spoke, since its %s changes", present->label,
+                                           has_same_key(present, table->table) ? "mapping" : "key"));
         }
         if (!table->spec->skip && present == NULL) {
             MESSAGE_APPEND(assessment, notes,

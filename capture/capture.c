@@ -154,7 +154,7 @@ static bool on_received(void *context, Link *link, Pb__Frame *frame, GError **er
         if (frame->welcome->spec == NULL) {
             return link_unexpected(frame, error);
         }
-        desk_set_spec(capture->desk, frame->welcome->spec);
+        desk_take_welcome(capture->desk, frame->welcome);
         latch_wake(runner_latch(capture->runner));
         return true;
     case PB__FRAME__BODY_PROPOSAL:
@@ -206,14 +206,13 @@ static bool set_site_up(Capture *capture, const Config *config, const ConfigSour
     return capture->lock_fd >= 0 && directory_remove(site->snapshots_directory, error);
 }
 
-Capture *capture_start(Loop *loop, Cores *cores, const Config *config, const ConfigSource *source, GError **error)
+Capture *capture_start(Loop *loop, const Config *config, const ConfigSource *source, GError **error)
 {
     static const LinkHandlers handlers = {on_opened, on_received, on_drained, on_closed, NULL};
     const Identity identity = identity_of(ROLE_CAPTURE, source->name);
     Capture *capture = g_new0(Capture, 1);
 
     capture->loop = loop;
-    capture->site.cores = cores;
     capture->desk = desk_new();
     if (!set_site_up(capture, config, source, error)) {
         capture_free(capture);

@@ -1,14 +1,12 @@
 /* The capture role: reads one source into a local trail, and ships that to the hub. On the loop's thread. */
 #pragma once
 
-#include "base/cores.h"
 #include "base/loop.h"
 #include "config/config.h"
 
 typedef struct Capture Capture;
 
-/* Fails only for a wrong DSN or an unusable directory; all else is tried again. Borrows the cores and the
- * configuration. */
-Capture *capture_start(Loop *loop, Cores *cores, const Config *config, const ConfigSource *source, GError **error);
+/* Fails only for a wrong DSN or an unusable directory; all else is tried again. Borrows the configuration. */
+Capture *capture_start(Loop *loop, const Config *config, const ConfigSource *source, GError **error);
 /* Stops it, and waits for its threads. */
 void capture_free(Capture *capture);

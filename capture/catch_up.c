@@ -31,8 +31,6 @@ struct CatchUp {
     uint64_t round_start_lsn;
     uint64_t round_end_lsn;
     int64_t source_now_us; /* 0 until the round's first row */
-    bool is_last_round;    /* as far as was known at its start */
-    bool has_core;
     char *row;
 };
 
@@ -58,17 +56,8 @@ CatchUp *catch_up_new(const Slot *slot, Database *rounds, Database *aside, uint6
     return catch_up;
 }
 
-static void hold_core(CatchUp *catch_up, bool holds)
-{
-    if (holds != catch_up->has_core) {
-        (holds ? cores_reserve : cores_release)(catch_up->slot->site->cores);
-    }
-    catch_up->has_core = holds;
-}
-
 void catch_up_free(CatchUp *catch_up)
 {
-    hold_core(catch_up, false);
     PQfreemem(catch_up->row);
     g_free(catch_up);
 }
@@ -158,8 +147,6 @@ static bool begin_round(CatchUp *catch_up, GError **error)
     catch_up->phase = DECODING;
     catch_up->round_end_lsn = catch_up->lsn + round_bytes(catch_up, &state);
     catch_up->round_start_lsn = catch_up->lsn;
-    catch_up->is_last_round = catch_up->round_end_lsn + WORTHWHILE_BYTES > state.server_lsn;
-    hold_core(catch_up, database_is_local(catch_up->rounds));
     catch_up->source_now_us = 0;
     g_autofree char *sql =
         g_strdup_printf("COPY (SELECT data FROM pg_logical_slot_peek_binary_changes('%s', '" LSN_FORMAT
@@ -231,9 +218,6 @@ bool catch_up_next(CatchUp *catch_up, StreamEvent *event, GError **error)
     if ((catch_up->phase == DECIDING && !begin_round(catch_up, error)) ||
         (catch_up->phase == DECODING && !await_copy(catch_up, error))) {
         return false;
-    }
-    if (catch_up->phase == OVER || (catch_up->phase == COPYING && catch_up->is_last_round)) {
-        hold_core(catch_up, false);
     }
     for (int length = 1; catch_up->phase == COPYING && event->kind == STREAM_NOTHING && length != 0;) {
         if (!database_poll_copy(catch_up->rounds, &catch_up->row, &length, error) ||

@@ -15,16 +15,38 @@ enum {
 };
 
 /* A mark is a commit of its own: whoever has it has all that was committed before, asynchronously or not. */
+static bool emit_mark(const CutterContext *context, uint64_t token, GError **error)
+{
+    g_autofree char *bytes = g_strdup_printf("\\x%016" PRIx64, token);
+
+    return database_execute(context->database, "SELECT pg_logical_emit_message(true, $1, $2::bytea)",
+                            PARAMETERS(context->site->mark_prefix, bytes), error);
+}
+
 static bool emit_marks(const CutterContext *context, const GArray *tokens, GError **error)
 {
-    for (guint i = 0; tokens != NULL && i < tokens->len; i++) {
-        g_autofree char *token = g_strdup_printf("\\x%016" PRIx64, g_array_index(tokens, uint64_t, i));
-        if (!database_execute(context->database, "SELECT pg_logical_emit_message(true, $1, $2::bytea)",
-                              PARAMETERS(context->site->mark_prefix, token), error)) {
-            return false;
-        }
+    bool emitted = true;
+
+    for (guint i = 0; emitted && tokens != NULL && i < tokens->len; i++) {
+        emitted = emit_mark(context, g_array_index(tokens, uint64_t, i), error);
     }
-    return true;
+    return emitted;
+}
+
+static int64_t next_beat_ms(const CutterContext *context, int64_t last_ms)
+{
+    const int64_t interval_ms = desk_heartbeat_ms(context->desk);
+
+    return interval_ms > 0 ? last_ms + interval_ms : INT64_MAX;
+}
+
+static bool beat(const CutterContext *context, int64_t *last_ms, GError **error)
+{
+    if (clock_ms() < next_beat_ms(context, *last_ms)) {
+        return true;
+    }
+    *last_ms = clock_ms();
+    return emit_mark(context, 0, error);
 }
 
 static bool report_gauges(const CutterContext *context, GError **error)
@@ -57,6 +79,7 @@ bool control_run(void *data, Latch *latch, GError **error)
 
     int64_t poll_due_ms = 0;
     int64_t gauges_due_ms = 0;
+    int64_t last_beat_ms = clock_ms();
 
     /* A mark must be flushed to be decoded, but need not wait for a standby. */
     if (!database_execute(context->database, "SET synchronous_commit = local", NULL, error)) {
@@ -86,13 +109,14 @@ bool control_run(void *data, Latch *latch, GError **error)
             const int64_t rest_ms = (clock_ms() - began_ms) * POLL_FACTOR;
             poll_due_ms = began_ms + CLAMP(rest_ms, SHORTEST_POLL_MS, LONGEST_POLL_MS);
         }
-        if (!emit_marks(context, requests.marks, error) || !cutter_step(control->cutter, error)) {
+        if (!emit_marks(context, requests.marks, error) || !beat(context, &last_beat_ms, error) ||
+            !cutter_step(control->cutter, error)) {
             return false;
         }
+        const int64_t due_ms = MIN(MIN(poll_due_ms, gauges_due_ms), next_beat_ms(context, last_beat_ms));
         /* A query takes the wake-ups that come while it runs, so look once more before sleeping. */
         if (!desk_has_news(context->desk) &&
-            !latch_wait(latch, cutter_is_busy(control->cutter) ? BUSY_MS : clock_until(MIN(poll_due_ms, gauges_due_ms)),
-                        error)) {
+            !latch_wait(latch, cutter_is_busy(control->cutter) ? BUSY_MS : clock_until(due_ms), error)) {
             return false;
         }
     }

@@ -142,7 +142,8 @@ static bool take_truncate(Decoder *decoder, Cursor oids, GError **error)
 static void take_mark(Decoder *decoder, const PgoutputMessage *message)
 {
     if (decoder->in_transaction && strcmp(message->prefix, decoder->mark_prefix) == 0) {
-        record_write(output(decoder), RECORD_MARK, 0, message->rest.at, cursor_left(&message->rest));
+        Cursor token = message->rest;
+        record_write_mark(output(decoder), &(Mark){cursor_u64(&token), g_get_real_time(), 0});
     }
 }
 

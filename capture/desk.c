@@ -6,6 +6,7 @@ struct Desk {
     Latch *latch;
     GMutex lock;
     Pb__Spec *spec;
+    int64_t heartbeat_ms;
     Requests requests;
     Trail *changes;
     Trail *snapshot;
@@ -51,12 +52,20 @@ Latch *desk_latch(Desk *desk)
     return desk->latch;
 }
 
-void desk_set_spec(Desk *desk, const Pb__Spec *spec)
+void desk_take_welcome(Desk *desk, const Pb__Welcome *welcome)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&desk->lock);
 
     message_free(desk->spec);
-    desk->spec = message_copy(spec);
+    desk->spec = message_copy(welcome->spec);
+    desk->heartbeat_ms = (int64_t)MIN(welcome->heartbeat_ms, INT64_MAX / 2);
+    latch_wake(desk->latch);
+}
+
+int64_t desk_heartbeat_ms(Desk *desk)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&desk->lock);
+    return desk->heartbeat_ms;
 }
 
 Pb__Spec *desk_spec(Desk *desk)

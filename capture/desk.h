@@ -15,8 +15,11 @@ Latch *desk_latch(Desk *desk);
 /* A copy of the hub's last, with which a new epoch begins; NULL until it has sent one. */
 Pb__Spec *desk_spec(Desk *desk);
 
+/* As the hub last said; 0 for none, and until then. */
+int64_t desk_heartbeat_ms(Desk *desk);
+
 /* These copy. A request for a cut replaces any earlier one. */
-void desk_set_spec(Desk *desk, const Pb__Spec *spec);
+void desk_take_welcome(Desk *desk, const Pb__Welcome *welcome);
 void desk_ask_mark(Desk *desk, uint64_t token);
 void desk_ask_cut(Desk *desk, const Pb__CutRequest *request);
 /* Forgets the requests, and discards a snapshot that nobody has taken. The hub will ask again. */

@@ -1,5 +1,6 @@
 #include "capture/inspection.h"
 
+#include "capture/inspect_maps.h"
 #include "capture/inspect_rows.h"
 #include "capture/inspect_server.h"
 #include "capture/inspect_tables.h"
@@ -96,7 +97,7 @@ static bool take_survey(Inspection *inspection, Database *database, GError **err
 
 static bool take_outline(Inspection *inspection, Database *database, const char *place, GError **error)
 {
-    GPtrArray *tables = g_ptr_array_new();
+    g_autoptr(GPtrArray) tables = g_ptr_array_new();
 
     for (guint i = 0; i < inspection->tables->len; i++) {
         g_ptr_array_add(tables, inspected_table(inspection, i)->table->table);
@@ -119,7 +120,7 @@ static bool inspect(Inspection *inspection, const Dsn *dsn, CountDepth depth, La
     g_autoptr(Database) watcher = inspection_connect(dsn, "check", watcher_latch, error);
     /* The rows come first, and leave the session with hardly any patience for a lock. */
     return watcher != NULL && inspect_rows(inspection, database, watcher, depth, error) &&
-           take_outline(inspection, database, dsn->place, error);
+           take_outline(inspection, database, dsn->place, error) && inspect_maps(inspection, database, error);
 }
 
 void inspection_run(Inspection *inspection, const Dsn *dsn, CountDepth depth, Latch *latch)

@@ -1,6 +1,7 @@
 #include "capture/planner.h"
 
 #include "proto/message.h"
+#include "proto/projection.h"
 
 #include <xxhash.h>
 
@@ -51,6 +52,8 @@ static uint64_t hash_lineage(const CatalogTable *described)
         g_string_append_printf(text, " leaf %u %u %" G_GUINT64_FORMAT, leaf->leaf->oid, leaf->publication_entry,
                                leaf->versions);
     }
+    g_autofree char *mapping = table_mapping_words(described->table);
+    g_string_append(text, mapping);
     return XXH3_64bits(text->str, text->len);
 }
 

@@ -1,7 +1,6 @@
 /* What all parts of one capture know from the start, and never change. */
 #pragma once
 
-#include "base/cores.h"
 #include "postgres/dsn.h"
 
 typedef struct {
@@ -11,7 +10,6 @@ typedef struct {
     char *directory;
     char *snapshots_directory;
     ConfigTrail trail;
-    Cores *cores;      /* borrowed */
     char *mark_prefix; /* secret, since any user can emit a logical message */
 } CaptureSite;
 

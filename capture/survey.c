@@ -1,7 +1,10 @@
 #include "capture/survey.h"
 
 #include "capture/nearest_table.h"
+#include "capture/withholding.h"
 #include "proto/message.h"
+#include "proto/projection.h"
+#include "proto/spec.h"
 #include "proto/type_oids.h"
 #include "routing/router_plan.h"
 
@@ -13,9 +16,11 @@ enum {
 typedef struct {
     const SurveyInput *input;
     Pb__Plan *plan;
-    GHashTable *earlier; /* constants of the previous plan */
-    GHashTable *used;    /* and of this one */
-    GHashTable *owners;  /* from a leaf's OID to its table */
+    GHashTable *earlier;  /* constants of the previous plan */
+    GHashTable *used;     /* and of this one */
+    GHashTable *owners;   /* from a leaf's OID to its table */
+    GHashTable *targets;  /* from a target's label to its table */
+    GHashTable *previous; /* as tables_by_label() has the previous plan's; or NULL */
     unsigned suggestions;
 } Surveyor;
 
@@ -112,11 +117,10 @@ static bool check_virtual_column(const CatalogTable *table, GError **error)
     if (!table->has_virtual_column || !is_full) {
         return true;
     }
-    if (table->table->where[0] != '\0') {
-        error_set(error, ERROR_CONFIG,
-                  "%s has a virtual generated column, and routing such a table is not supported yet",
-                  table->table->label);
-        return error_hint(error, "make that column STORED, or send every row to every spoke");
+    if (table->table->where[0] != '\0' || table->table->n_map > 0) {
+        error_set(error, ERROR_CONFIG, "%s has a virtual generated column, and %s such a table is not supported yet",
+                  table->table->label, table->table->n_map > 0 ? "mapping" : "routing");
+        return error_hint(error, "make that column STORED, or send every row to every spoke as it is");
     }
     error_set(error, ERROR_CONFIG,
               "%s has a virtual generated column, so its updates would fail under REPLICA IDENTITY FULL, which it %s",
@@ -177,6 +181,28 @@ static bool check_rule(Surveyor *surveyor, const CatalogTable *table, GPtrArray 
     return true;
 }
 
+static void check_mapping(const Surveyor *surveyor, const CatalogTable *described, GPtrArray *faults)
+{
+    Pb__Table *table = described->table;
+    const int64_t before = surveyor->previous != NULL ? index_in(surveyor->previous, table->label) : -1;
+    char *target = table_target(table).label;
+    const Pb__Table *rival = g_hash_table_lookup(surveyor->targets, target);
+    g_autoptr(GError) failure = NULL;
+
+    if (!withholding_decide(table, described->spec, before >= 0 ? surveyor->input->previous->tables[before] : NULL,
+                            &failure)) {
+        error_prefix(&failure, "columns of %s: ", table->label);
+        findings_add_error(faults, SEVERITY_MISTAKE, "columns", described->spec->columns_place, failure);
+    }
+    if (rival != NULL) {
+        finding_remedy(findings_add(faults, SEVERITY_MISTAKE, "target", described->spec->place,
+                                    "%s and %s both go to %s, and a target table has one source", rival->label,
+                                    table->label, target),
+                       "give one of them another `target:`");
+    }
+    g_hash_table_insert(surveyor->targets, target, table);
+}
+
 /* Fails only if the source cannot be asked. */
 static bool check_table(Surveyor *surveyor, const CatalogTable *table, GPtrArray *faults, GError **error)
 {
@@ -195,7 +221,11 @@ static bool check_table(Surveyor *surveyor, const CatalogTable *table, GPtrArray
         (table->key_fault == NULL && !check_virtual_column(table, &failure))) {
         findings_add_error(faults, SEVERITY_MISTAKE, "table", table->spec->place, failure);
     }
-    return !table->is_logged_table || table->spec->skip || check_rule(surveyor, table, faults, error);
+    if (!table->is_logged_table || table->spec->skip) {
+        return true;
+    }
+    check_mapping(surveyor, table, faults);
+    return check_rule(surveyor, table, faults, error);
 }
 
 static void drop_skipped(GPtrArray *tables)
@@ -225,7 +255,9 @@ Survey *survey_take(const SurveyInput *input, GError **error)
 
     g_autoptr(GHashTable) earlier = plan_constants(input->previous);
     g_autoptr(GHashTable) owners = g_hash_table_new(NULL, NULL);
-    Surveyor surveyor = {input, survey->plan, earlier, survey->constants, owners, 0};
+    g_autoptr(GHashTable) targets = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) previous = input->previous != NULL ? tables_by_label(input->previous) : NULL;
+    Surveyor surveyor = {input, survey->plan, earlier, survey->constants, owners, targets, previous, 0};
     for (guint i = 0; i < tables->len; i++) {
         g_ptr_array_add(survey->faults, findings_new());
         if (!check_table(&surveyor, tables->pdata[i], survey->faults->pdata[i], error)) {

@@ -117,3 +117,25 @@ bool client_collect(const Config *config, const Pb__Frame *request, int64_t time
     return answer != NULL ? verdict_check(answer->verdict, error)
                           : error_is(*error, ERROR_RETRY) && error_hint(error, HINT_NO_HUB);
 }
+
+GPtrArray *client_inquire(const Config *config, Role role, const char *name, Pb__Inquiry inquiry, int64_t timeout_ms,
+                          GError **error)
+{
+    g_autoptr(GPtrArray) frames = g_ptr_array_new_with_free_func(message_free);
+    Pb__Frame frame = PB__FRAME__INIT;
+    Pb__Node node = PB__NODE__INIT;
+
+    node.role = (char *)role_name(role);
+    node.name = (char *)name;
+    inquiry.node = &node;
+    frame.body_case = PB__FRAME__BODY_INQUIRY;
+    frame.inquiry = &inquiry;
+    if (!client_collect(config, &frame, timeout_ms, PB__FRAME__BODY_REPLY, frames, error)) {
+        return NULL;
+    }
+    GPtrArray *replies = g_ptr_array_new_with_free_func(message_free);
+    for (guint i = 0; i < frames->len; i++) {
+        g_ptr_array_add(replies, g_steal_pointer(&((Pb__Frame *)frames->pdata[i])->reply));
+    }
+    return replies;
+}

@@ -24,4 +24,8 @@ Pb__Frame *client_ask(const Config *config, const Exchange *exchange, GError **e
 MUST_CHECK bool client_collect(const Config *config, const Pb__Frame *request, int64_t timeout_ms,
                                Pb__Frame__BodyCase part, GPtrArray *parts, GError **error);
 
+/* An array that owns the Pb__Replies of the agent with that role and name. */
+GPtrArray *client_inquire(const Config *config, Role role, const char *name, Pb__Inquiry inquiry, int64_t timeout_ms,
+                          GError **error);
+
 #define HINT_NO_HUB "is it running? `trailhub run` or `trailhub hub` starts it"

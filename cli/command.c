@@ -16,6 +16,8 @@ const Option OPTIONS[] = {
     {OPTION_DRY_RUN, 0, "dry-run", NULL, AT(dry_run), "show what would be done, and change nothing"},
     {OPTION_RESET, 0, "reset", NULL, AT(reset), "make the slot anew, and have every spoke loaded again"},
     {OPTION_REPAIR, 0, "repair", NULL, AT(repair), "write the rows that differ"},
+    {OPTION_RETRY, 0, "retry", NULL, AT(retry), "apply the open ones again, in their order"},
+    {OPTION_WATCH, 0, "watch", NULL, AT(watch), "show it anew every second, until interrupted"},
     {OPTION_JSON, 0, "json", NULL, AT(json), "print JSON"},
     {OPTION_EXACT, 0, "exact", NULL, AT(exact), "read every row of a large table, and not a sample"},
     {OPTION_TIMEOUT, 0, "timeout", "SECONDS", AT(timeout),
@@ -54,9 +56,14 @@ const Command COMMANDS[] = {
      "Loads count too. Exits with 1 at the timeout, or at once if one of the spokes or a capture has stopped\n"
      "and stops again when asked to retry. Keeps trying while the hub or an agent is not there yet.",
      "trailhub wait --timeout 60 eu us", command_wait},
-    {"status", "", 0, 0, OPTIONS_REMOTE | OPTION_JSON, FILE_NEEDED, "show each role's state, position and lag",
+    {"status", "", 0, 0, OPTIONS_REMOTE | OPTION_JSON | OPTION_WATCH, FILE_NEEDED,
+     "show each role's state, position and lag",
      "Exits with 1 if a role is stopped or offline, or a table cannot be replicated.", "trailhub status --json",
      command_status},
+    {"stats", "[SPOKE...]", 0, SIZE_MAX, OPTIONS_REMOTE | OPTION_JSON, FILE_NEEDED,
+     "count the changes for each spoke and table",
+     "Inserts, updates, deletes, moves in and out, and rows for no spoke, since the hub started; and all discards.",
+     "trailhub stats eu", command_stats},
     {"health", "", 0, 0, OPTION_TIMEOUT, FILE_UNREAD, "ask whether the daemon in this container is alive",
      "Exits with 0 if the daemon that has the same $TRAILHUB_HEALTH_SOCKET answers, even while the hub or a\n"
      "database is away. For how replication fares, see `status`.",
@@ -76,6 +83,17 @@ const Command COMMANDS[] = {
      "Loads the tables named, or all, and waits as `wait` does. Readers see the old rows until the new ones\n"
      "are in. A spoke that had stopped on one of those tables goes on.",
      "trailhub resync eu public.invoice", command_resync},
+    {"skip", "SPOKE", 1, 1, OPTIONS_REMOTE | OPTION_SOURCE_NAME | OPTION_TIMEOUT, FILE_NEEDED,
+     "pass over the transaction that a spoke has stopped on",
+     "Keeps each of its changes as a discard, and then waits as `wait` does. Its tables count as diverged until a\n"
+     "`verify` passes.",
+     "trailhub skip eu", command_skip},
+    {"discards", "SPOKE [ID...]", 1, SIZE_MAX,
+     OPTIONS_REMOTE | OPTION_SOURCE_NAME | OPTION_RETRY | OPTION_JSON | OPTION_TIMEOUT, FILE_NEEDED,
+     "list or retry the changes that a spoke has passed over",
+     "Lists the first 1,000 that no `verify` or load has settled, with their causes. --retry exits with 1 if one is\n"
+     "refused again, or a later change has overtaken it.",
+     "trailhub discards --retry eu", command_discards},
     {"retire", "SPOKE", 1, 1, OPTIONS_REMOTE, FILE_NEEDED, "shut a spoke out for good, and free its trail",
      "Take it out of the file and reload first. Revokes its certificates, and removes its key from this host. Its "
      "database\n"

@@ -17,6 +17,8 @@ typedef enum {
     OPTION_SOURCE = 1 << 10,
     OPTION_SOURCE_NAME = 1 << 11,
     OPTION_REPAIR = 1 << 12,
+    OPTION_RETRY = 1 << 13,
+    OPTION_WATCH = 1 << 14,
 } OptionSet;
 
 /* A parsed command line. */
@@ -40,6 +42,8 @@ typedef struct {
     gboolean exact;
     gboolean reset;
     gboolean repair;
+    gboolean retry;
+    gboolean watch;
     gboolean help;
 } Invocation;
 
@@ -100,3 +104,6 @@ bool command_health(const Invocation *invocation, GError **error);
 bool command_reload(const Invocation *invocation, GError **error);
 bool command_verify(const Invocation *invocation, GError **error);
 bool command_resync(const Invocation *invocation, GError **error);
+bool command_discards(const Invocation *invocation, GError **error);
+bool command_skip(const Invocation *invocation, GError **error);
+bool command_stats(const Invocation *invocation, GError **error);

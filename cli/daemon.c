@@ -21,7 +21,6 @@ enum {
 
 typedef struct {
     Loop *loop;
-    Cores *cores;
     const Config *config; /* as at the start */
     const RoleChoice *roles;
     Hub *hub;
@@ -133,8 +132,8 @@ static void follow_file(void *context, const Config *config)
     for (guint i = 0; i < config->spokes->len; i++) {
         g_clear_error(&failure);
         if (!g_hash_table_contains(running, config->spokes->pdata[i]) &&
-            !keep(daemon->spokes, spoke_start(daemon->loop, daemon->cores, config, config->spokes->pdata[i],
-                                              config->spokes->len, &failure))) {
+            !keep(daemon->spokes,
+                  spoke_start(daemon->loop, config, config->spokes->pdata[i], config->spokes->len, &failure))) {
             log_error("trailhub", "cannot start a new spoke", failure);
         }
     }
@@ -147,12 +146,11 @@ static bool start_roles(Daemon *daemon, const Config *config, const RoleChoice *
     bool started = !roles->hub || daemon->hub != NULL;
 
     for (guint i = 0; started && roles->captures != NULL && i < roles->captures->len; i++) {
-        started = keep(daemon->captures,
-                       capture_start(daemon->loop, daemon->cores, config, roles->captures->pdata[i], error));
+        started = keep(daemon->captures, capture_start(daemon->loop, config, roles->captures->pdata[i], error));
     }
     for (guint i = 0; started && roles->spokes != NULL && i < roles->spokes->len; i++) {
-        started = keep(daemon->spokes, spoke_start(daemon->loop, daemon->cores, config, roles->spokes->pdata[i],
-                                                   roles->spokes->len, error));
+        started =
+            keep(daemon->spokes, spoke_start(daemon->loop, config, roles->spokes->pdata[i], roles->spokes->len, error));
     }
     if (started && daemon->hub != NULL && progress_is_visible()) {
         alarm_wake(daemon->redraw);
@@ -178,7 +176,6 @@ bool daemon_run(const Config *config, const RoleChoice *roles, GError **error)
     struct event *handlers[G_N_ELEMENTS(signals)];
     Daemon daemon = {
         .loop = loop_new(),
-        .cores = cores_new(g_get_num_processors()),
         .config = config,
         .roles = roles,
         .captures = g_ptr_array_new_with_free_func((GDestroyNotify)capture_free),
@@ -204,7 +201,6 @@ bool daemon_run(const Config *config, const RoleChoice *roles, GError **error)
     for (size_t i = 0; i < G_N_ELEMENTS(signals); i++) {
         event_free(handlers[i]);
     }
-    cores_free(daemon.cores);
     loop_free(daemon.loop);
     return started;
 }

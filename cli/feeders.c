@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "postgres/catalog.h"
 #include "proto/message.h"
+#include "proto/projection.h"
 #include "proto/spec.h"
 
 enum {
@@ -33,14 +34,15 @@ static void claim(Feeders *feeders, const char *source, const TableName *table, 
     g_autofree char *key = g_strdup_printf("%zu:%s%s", strlen(table->schema), table->schema, table->name);
     const char *rival = g_hash_table_lookup(feeders->sources, key);
 
-    if (rival == NULL) {
+    /* Two of one source's tables are for its survey to report. */
+    if (rival == NULL || strcmp(rival, source) == 0) {
         g_hash_table_insert(feeders->sources, g_steal_pointer(&key), (void *)source);
         return;
     }
     finding_remedy(findings_add(findings, SEVERITY_MISTAKE, "two_sources", place,
                                 "%s.%s is also a table of source %s, and a target table has one source", table->schema,
                                 table->name, rival),
-                   "take it out of one source's tables, or give it `skip: true` there");
+                   "take it out of one source's tables, or give it `skip: true` or another `target:` there");
 }
 
 void feeders_add(Feeders *feeders, const char *source, const GPtrArray *tables, GPtrArray *findings)
@@ -48,17 +50,22 @@ void feeders_add(Feeders *feeders, const char *source, const GPtrArray *tables, 
     for (guint i = 0; i < tables->len; i++) {
         const CatalogTable *table = tables->pdata[i];
         if (table->is_logged_table && !table->spec->skip) {
-            claim(feeders, source, &(TableName){table->table->schema, table->table->name}, table->spec->place,
-                  findings);
+            const Pb__Alias target = table_target(table->table);
+            claim(feeders, source, &(TableName){target.schema, target.name}, table->spec->place, findings);
         }
     }
+}
+
+static const char *target_schema(const ConfigTable *table)
+{
+    return table->target.schema != NULL ? table->target.schema : table->name.schema;
 }
 
 static bool uses_schema(const ConfigSource *source, const char *schema)
 {
     for (guint i = 0; i < source->tables->len; i++) {
         const ConfigTable *table = source->tables->pdata[i];
-        if (!table->skip && strcmp(table->name.schema, schema) == 0) {
+        if (!table->skip && strcmp(target_schema(table), schema) == 0) {
             return true;
         }
     }
@@ -70,7 +77,7 @@ static bool has_contested_wildcard(const Config *config, const ConfigSource *sou
     for (guint i = 0; i < source->tables->len; i++) {
         const ConfigTable *table = source->tables->pdata[i];
         for (guint k = 0; table->name.name == NULL && !table->skip && k < config->sources->len; k++) {
-            if (config->sources->pdata[k] != source && uses_schema(config->sources->pdata[k], table->name.schema)) {
+            if (config->sources->pdata[k] != source && uses_schema(config->sources->pdata[k], target_schema(table))) {
                 return true;
             }
         }
@@ -105,7 +112,9 @@ void feeders_add_unseen(Feeders *feeders, const ConfigSource *source, GPtrArray 
     for (size_t i = 0; tables == NULL && i < spec->n_tables; i++) {
         const Pb__TableSpec *entry = spec->tables[i];
         if (entry->name[0] != '\0' && !entry->skip) {
-            claim(feeders, source->name, &(TableName){entry->schema, entry->name}, entry->place, findings);
+            const TableName target = {entry->target_schema[0] != '\0' ? entry->target_schema : entry->schema,
+                                      entry->target_name[0] != '\0' ? entry->target_name : entry->name};
+            claim(feeders, source->name, &target, entry->place, findings);
         }
     }
 }

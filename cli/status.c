@@ -35,7 +35,7 @@ static Pb__Status *ask_local_captures(const Config *config)
 bool command_status(const Invocation *invocation, GError **error)
 {
     Pb__Frame request = PB__FRAME__INIT;
-    Pb__Empty empty = PB__EMPTY__INIT;
+    Pb__StatusRequest empty = PB__STATUS_REQUEST__INIT;
 
     request.body_case = PB__FRAME__BODY_STATUS_REQUEST;
     request.status_request = &empty;

@@ -20,7 +20,18 @@ enum {
     DEFAULT_MAX_GB = 10,
     SEGMENTS_IN_CAP = 8,
     DEFAULT_RETAIN_MS = 60 * 60 * 1000,
+    DEFAULT_HEARTBEAT_MS = 10000,
+    SHORTEST_HEARTBEAT_MS = 100,
 };
+
+static bool read_heartbeat(const Entry *entry, void *target, GError **error)
+{
+    const uint64_t *interval_ms = target;
+
+    return value_read_duration(entry, target, error) &&
+           (*interval_ms == 0 || *interval_ms >= SHORTEST_HEARTBEAT_MS ||
+            message_at(error, entry->line, "heartbeat must be %dms or more, or 0s for none", SHORTEST_HEARTBEAT_MS));
+}
 
 static bool read_hub(const Entry *entry, void *config, GError **error)
 {
@@ -28,6 +39,7 @@ static bool read_hub(const Entry *entry, void *config, GError **error)
         {"listen", value_read_address, offsetof(Config, listen)},
         {"address", value_read_address, offsetof(Config, address)},
         {"http", value_read_address, offsetof(Config, http)},
+        {"heartbeat", read_heartbeat, offsetof(Config, heartbeat_ms)},
         {0},
     };
     return section_read_keys(entry, keys, config, error);
@@ -175,6 +187,7 @@ static Config *config_new(const char *path)
     *config = (Config){
         .path = g_strdup(path),
         .data_dir = g_strdup(DEFAULT_DATA_DIR),
+        .heartbeat_ms = DEFAULT_HEARTBEAT_MS,
         .trail = {DEFAULT_SEGMENT_BYTES, (uint64_t)DEFAULT_MAX_GB << 30, MIN_FREE_BY_DISK, DEFAULT_RETAIN_MS},
         .sources = nodes_new_sources(),
         .spokes = nodes_new_spokes(),

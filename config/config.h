@@ -23,13 +23,38 @@ typedef struct {
     char *name; /* NULL for `schema.*` */
 } TableName;
 
+/* A target's column, and the SQL that gives its value. */
+typedef struct {
+    char *column; /* unquoted and folded */
+    char *expression;
+    unsigned line;
+} ConfigFormula;
+
+typedef enum {
+    REMEDY_STOP,
+    REMEDY_DISCARD,
+    REMEDY_OVERWRITE,
+} Remedy;
+
+/* What a spoke does with a change that its target refuses in one way. */
+typedef struct {
+    char sqlstate[6]; /* or its class; empty for the default */
+    Remedy remedy;
+} ConfigPolicy;
+
 typedef struct {
     TableName name;
-    char *where;     /* NULL: every row */
-    char *otherwise; /* the spoke for rows that match none, or NULL */
-    GPtrArray *key;  /* of column names, unquoted and folded; empty unless declared */
+    char *where;        /* NULL: every row */
+    char *otherwise;    /* the spoke for rows that match none, or NULL */
+    GPtrArray *key;     /* of column names, unquoted and folded; empty unless declared */
+    TableName target;   /* its schema is NULL unless one is given, and its name NULL if that stays */
+    GPtrArray *exclude; /* of column names, like the key */
+    GPtrArray *columns;
+    GArray *map;      /* of ConfigFormula */
+    GArray *on_error; /* of ConfigPolicy */
     bool skip;
     unsigned line;
+    unsigned columns_line; /* or exclude's */
     unsigned where_line;
     unsigned key_line;
     unsigned otherwise_line;
@@ -61,6 +86,7 @@ typedef struct {
     ConfigDsn dsn;
     GPtrArray *vars; /* of ConfigVar */
     LoadPolicy load;
+    GArray *on_error; /* of ConfigPolicy */
     unsigned line;
 } ConfigSpoke;
 
@@ -79,6 +105,7 @@ typedef struct {
     ConfigAddress listen;  /* always set */
     ConfigAddress address; /* always set */
     ConfigAddress http;    /* optional */
+    uint64_t heartbeat_ms; /* 0 for none */
     ConfigTrail trail;
     GPtrArray *sources; /* of ConfigSource, in the file's order */
     GPtrArray *spokes;  /* of ConfigSpoke, in the file's order */

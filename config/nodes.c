@@ -3,20 +3,11 @@
 #include "config/identifier.h"
 #include "config/message.h"
 #include "config/node_name.h"
+#include "config/on_error.h"
+#include "config/tables.h"
 #include "config/values.h"
 
 #define HINT_CASE "names must differ in more than case"
-
-static void table_free(void *data)
-{
-    ConfigTable *table = data;
-
-    table_name_clear(&table->name);
-    g_free(table->where);
-    g_free(table->otherwise);
-    g_ptr_array_unref(table->key);
-    g_free(table);
-}
 
 static void source_free(void *data)
 {
@@ -44,6 +35,7 @@ static void spoke_free(void *data)
     g_free(spoke->name);
     g_free(spoke->dsn.text);
     g_ptr_array_unref(spoke->vars);
+    g_array_unref(spoke->on_error);
     g_free(spoke);
 }
 
@@ -61,81 +53,6 @@ static bool check_node_name(const Entry *entry, size_t max_bytes, GError **error
     return error_hint(error, "use up to %zu of A-Z a-z 0-9 _ . - and start with neither . nor -", max_bytes);
 }
 
-static bool read_where(const Entry *entry, void *target, GError **error)
-{
-    ConfigTable *table = target;
-
-    table->where = g_strdup(value_text(entry, error));
-    table->where_line = entry->value->line;
-    return table->where != NULL;
-}
-
-static bool read_otherwise(const Entry *entry, void *target, GError **error)
-{
-    ConfigTable *table = target;
-
-    table->otherwise = g_strdup(value_text(entry, error));
-    table->otherwise_line = entry->line;
-    return table->otherwise != NULL;
-}
-
-static bool read_key(const Entry *entry, void *target, GError **error)
-{
-    ConfigTable *table = target;
-
-    table->key_line = entry->line;
-    return value_read_columns(entry, &table->key, error);
-}
-
-static bool read_table(const Entry *entry, void *tables, GError **error)
-{
-    static const Key keys[] = {
-        {"where", read_where, 0},
-        {"otherwise", read_otherwise, 0},
-        {"key", read_key, 0},
-        {"skip", value_read_boolean, offsetof(ConfigTable, skip)},
-        {0},
-    };
-    ConfigTable *table = g_new0(ConfigTable, 1);
-
-    g_ptr_array_add(tables, table);
-    table->line = entry->line;
-    table->key = g_ptr_array_new_with_free_func(g_free);
-    /* The name comes second, so that a `where` with too little indentation is not told to name its schema. */
-    if (!section_read_keys(entry, keys, table, error)) {
-        return false;
-    }
-    if (!table_name_parse(entry->key, &table->name, error)) {
-        return error_prefix(error, "%u: ", entry->line);
-    }
-    if (table->otherwise != NULL && table->where == NULL) {
-        message_at(error, table->otherwise_line, "%s has otherwise but no where, so no row is left over", entry->label);
-        return error_hint(error, "add a where, or remove otherwise");
-    }
-    if (table->skip && (table->where != NULL || table->key->len > 0)) {
-        message_at(error, entry->line, "%s has both skip and %s", entry->label, table->where != NULL ? "where" : "key");
-        return error_hint(error, "a skipped table sends no rows; remove one of the two");
-    }
-    return true;
-}
-
-static char *canonical_table(const char *key)
-{
-    g_auto(TableName) name = {0};
-
-    if (!table_name_parse(key, &name, NULL)) {
-        return g_strdup(key);
-    }
-    return g_strdup_printf("%zu %s%s", strlen(name.schema), name.schema, name.name != NULL ? name.name : "");
-}
-
-static bool read_tables(const Entry *entry, void *target, GError **error)
-{
-    static const NameKind kind = {"public.customer", read_table, canonical_table,
-                                  "SQL folds names to lower case unless they are in double quotes; keep one entry"};
-    return section_read_names(entry, &kind, *(GPtrArray **)target, error);
-}
-
 ConfigSource *nodes_add_source(GPtrArray *sources, const Entry *entry, GError **error)
 {
     if (!check_node_name(entry, SOURCE_NAME_MAX_BYTES, error)) {
@@ -145,7 +62,7 @@ ConfigSource *nodes_add_source(GPtrArray *sources, const Entry *entry, GError **
     *source = (ConfigSource){
         .name = g_strdup(entry->key),
         .dsn.line = entry->line,
-        .tables = g_ptr_array_new_with_free_func(table_free),
+        .tables = tables_new(),
         .line = entry->line,
     };
     g_ptr_array_add(sources, source);
@@ -156,7 +73,7 @@ static bool read_source(const Entry *entry, void *sources, GError **error)
 {
     static const Key keys[] = {
         {"dsn", value_read_dsn, offsetof(ConfigSource, dsn)},
-        {"tables", read_tables, offsetof(ConfigSource, tables)},
+        {"tables", tables_read, offsetof(ConfigSource, tables)},
         {0},
     };
     ConfigSource *source = nodes_add_source(sources, entry, error);
@@ -233,6 +150,7 @@ ConfigSpoke *nodes_add_spoke(GPtrArray *spokes, const Entry *entry, GError **err
         .dsn.line = entry->line,
         .vars = g_ptr_array_new_with_free_func(var_free),
         .load = LOAD_REFUSE,
+        .on_error = on_error_new(),
         .line = entry->line,
     };
     g_ptr_array_add(spokes, spoke);
@@ -245,6 +163,7 @@ static bool read_spoke(const Entry *entry, void *spokes, GError **error)
         {"dsn", value_read_dsn, offsetof(ConfigSpoke, dsn)},
         {"vars", read_vars, offsetof(ConfigSpoke, vars)},
         {"load", value_read_load, offsetof(ConfigSpoke, load)},
+        {"on_error", on_error_read, offsetof(ConfigSpoke, on_error)},
         {0},
     };
     ConfigSpoke *spoke = nodes_add_spoke(spokes, entry, error);

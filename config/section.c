@@ -2,9 +2,8 @@
 
 #include "config/message.h"
 
-/* Refused by name, so that nobody takes a column for withheld, say, when it is not. */
-static const char *const PLANNED_KEYS[] = {"exclude",   "columns", "follow",  "by", "referenced_by", "target", "map",
-                                           "sequences", "ddl",     "workers", NULL};
+/* Refused by name, so that nobody takes a row to follow its parent, say, when it does not. */
+static const char *const PLANNED_KEYS[] = {"follow", "by", "referenced_by", "sequences", "ddl", "workers", NULL};
 
 static unsigned entry_count(const Entry *section)
 {

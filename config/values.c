@@ -41,6 +41,8 @@ typedef struct {
 
 static const Word BOOLEANS[] = {{"true", 1}, {"yes", 1}, {"on", 1}, {"false", 0}, {"no", 0}, {"off", 0}, {0}};
 static const Word LOAD_POLICIES[] = {{"replace", LOAD_REPLACE}, {"none", LOAD_NONE}, {0}};
+static const Word REMEDIES[] = {
+    {"stop", REMEDY_STOP}, {"discard", REMEDY_DISCARD}, {"overwrite", REMEDY_OVERWRITE}, {0}};
 static const Word SIZE_UNITS[] = {{"kB", KB},  {"KiB", KB}, {"MB", MB},  {"MiB", MB}, {"GB", GB},
                                   {"GiB", GB}, {"TB", TB},  {"TiB", TB}, {0}};
 static const Word TIME_UNITS[] = {
@@ -181,6 +183,15 @@ bool value_read_load(const Entry *entry, void *target, GError **error)
     const bool known = read_choice(entry, LOAD_POLICIES, "replace or none", &value, error);
 
     *(LoadPolicy *)target = (LoadPolicy)value;
+    return known;
+}
+
+bool value_read_remedy(const Entry *entry, void *target, GError **error)
+{
+    uint64_t value = REMEDY_STOP;
+    const bool known = read_choice(entry, REMEDIES, "stop, discard or overwrite", &value, error);
+
+    *(Remedy *)target = (Remedy)value;
     return known;
 }
 

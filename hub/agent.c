@@ -3,8 +3,10 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "hub/audit.h"
+#include "hub/inquiry.h"
 #include "hub/reload.h"
 #include "proto/digest.h"
+#include "proto/policies.h"
 
 struct Agent {
     Estate *estate;
@@ -62,6 +64,7 @@ static void welcome_capture(Agent *agent)
 
     agent->source->link = agent->link;
     welcome.spec = agent->source->spec;
+    welcome.heartbeat_ms = agent->estate->config->heartbeat_ms;
     LINK_SEND(agent->link, WELCOME, welcome, &welcome);
 }
 
@@ -72,6 +75,7 @@ static void welcome_spoke(Agent *agent)
                                               [LOAD_NONE] = PB__LOAD_POLICY__NONE};
     const Estate *estate = agent->estate;
     g_autofree char **sources = g_new(char *, estate->source_count);
+    g_autoptr(Pb__Policies) on_error = policies_from_config(estate->config, agent->spoke->config);
     Pb__Welcome welcome = PB__WELCOME__INIT;
 
     agent->spoke->link = agent->link;
@@ -84,6 +88,7 @@ static void welcome_spoke(Agent *agent)
     welcome.n_sources = estate->source_count;
     welcome.sources = sources;
     welcome.hub = estate->identity;
+    welcome.policies = on_error;
     welcome.load = policies[agent->spoke->config->load];
     LINK_SEND(agent->link, WELCOME, welcome, &welcome);
 }
@@ -128,6 +133,7 @@ static void take_capture_report(HubSource *source, Pb__Report **report)
     }
     message_free(source->report);
     source->report = g_steal_pointer(report);
+    source->reported_us = g_get_real_time();
     if (epoch != 0 && epoch != source->epoch) {
         if (source->epoch != 0) {
             log_info("hub", "drops the trails of %s, whose capture has started afresh", source->config->name);
@@ -153,6 +159,7 @@ static void take_spoke_report(const Agent *agent, Pb__Report **report)
     message_free(feed->report);
     feed->report = g_steal_pointer(report);
     feed->report_is_current = true;
+    feed->reported_us = g_get_real_time();
     /* A review looks at every spoke, and nearly all reports are of just one more commit. */
     if (feed_consumer(feed) != before || estate->waiters.length > 0 || feed->report->n_awaiting > 0 ||
         feed->offers->len > 0 || estate->audits.length > 0 || source->loading.wanted_since_ms != 0) {
@@ -218,6 +225,7 @@ void agent_free(Agent *agent)
     if (agent->spoke != NULL) {
         forget_spoke(agent->estate, agent->spoke);
     }
+    inquiries_lose_agent(agent->estate, agent->link);
     alarm_wake(agent->estate->review);
     g_clear_pointer(&agent->sender, trail_sender_free);
     g_free(agent);
@@ -225,6 +233,10 @@ void agent_free(Agent *agent)
 
 bool agent_take(Agent *agent, Pb__Frame *frame, GError **error)
 {
+    if (frame->body_case == PB__FRAME__BODY_REPLY) {
+        inquiries_take_reply(agent->estate, agent->link, frame->reply);
+        return true;
+    }
     return (agent->source != NULL ? take_from_capture : take_from_spoke)(agent, frame, error);
 }
 

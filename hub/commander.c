@@ -31,6 +31,9 @@ static bool take_petition(Commander *commander, const Pb__Frame *frame, GError *
     case PB__FRAME__BODY_VERIFY:
         commander->audit = audit_new(commander->estate, commander->link, frame->verify);
         return true;
+    case PB__FRAME__BODY_INQUIRY:
+        commander->inquiry = inquiry_new(commander->estate, commander->link, frame->inquiry);
+        return true;
     case PB__FRAME__BODY_RELOAD:
         reload_start(commander->estate, commander->host, commander->link, frame->reload->dry_run);
         return true;
@@ -46,8 +49,7 @@ bool commander_take(Commander *commander, const Pb__Frame *frame, GError **error
         return true;
     }
     if (frame->body_case == PB__FRAME__BODY_STATUS_REQUEST) {
-        g_autoptr(Pb__Status) status = status_make(commander->estate);
-        warden_list_expiries(commander->warden, commander->estate->config, status);
+        g_autoptr(Pb__Status) status = status_make(commander->estate, commander->warden, frame->status_request);
         LINK_SEND(commander->link, STATUS, status, status);
         return true;
     }
@@ -58,5 +60,6 @@ void commander_clear(Commander *commander)
 {
     g_clear_pointer(&commander->waiter, waiter_free);
     g_clear_pointer(&commander->audit, audit_free);
+    g_clear_pointer(&commander->inquiry, inquiry_free);
     reload_abandon(commander->estate, commander->link);
 }

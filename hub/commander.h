@@ -2,6 +2,7 @@
 #pragma once
 
 #include "hub/audit.h"
+#include "hub/inquiry.h"
 #include "hub/reload.h"
 #include "hub/waiter.h"
 #include "hub/warden.h"
@@ -16,6 +17,7 @@ typedef struct {
     bool has_asked; /* for one of these, or a reload */
     Waiter *waiter;
     Audit *audit;
+    Inquiry *inquiry;
 } Commander;
 
 MUST_CHECK bool commander_take(Commander *commander, const Pb__Frame *frame, GError **error);

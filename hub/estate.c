@@ -264,7 +264,9 @@ Estate *estate_open(Loop *loop, const Config *config, const char *directory, voi
     estate->sources = g_new0(HubSource, config->sources->len);
     estate->spokes_by_name = g_hash_table_new(g_str_hash, g_str_equal);
     estate->store = store_open(state, error);
-    bool opened = estate->store != NULL && read_identity(estate, directory, error) &&
+    g_autofree char *paused = g_build_filename(directory, "paused", NULL);
+    estate->holds = estate->store != NULL ? holds_open(paused, error) : NULL;
+    bool opened = estate->holds != NULL && read_identity(estate, directory, error) &&
                   directory_remove(estate->snapshots_directory, error);
     for (guint i = 0; opened && i < config->sources->len; i++) {
         opened = open_source(estate, config->sources->pdata[i], directory, error);
@@ -289,6 +291,7 @@ void estate_close(Estate *estate)
     }
     clear_spokes(estate);
     config_free(estate->config);
+    g_clear_pointer(&estate->holds, holds_close);
     g_clear_pointer(&estate->store, store_close);
     alarm_free(estate->review);
     g_free(estate->sources);

@@ -1,6 +1,7 @@
 /* What the hub knows of its sources and spokes. It belongs to the loop's thread, and is private to hub/. */
 #pragma once
 
+#include "hub/holds.h"
 #include "hub/intake.h"
 #include "hub/mismatch.h"
 #include "hub/offers.h"
@@ -22,6 +23,7 @@ typedef struct {
 typedef struct {
     Pb__Report *report;         /* the last, which outlives its link; never NULL */
     bool report_is_current;     /* it came over the present link */
+    int64_t reported_us;        /* when it came, by this host's clock */
     bool is_ahead;              /* of the source, and was refused for that */
     uint64_t snapshot_name;     /* the last that was made for it */
     uint64_t snapshot_sequence; /* of that snapshot's cut, up to which the spoke needs no other */
@@ -59,9 +61,10 @@ typedef struct {
     bool is_untidy;        /* it may still publish tables that a change of spec has taken out */
     Proposing proposing;
 
-    Link *link;         /* borrowed; NULL while capture is away */
-    Pb__Report *report; /* over that link, or NULL */
-    uint64_t turn;      /* counts capture's links and attempts; what it was asked in an earlier one is lost */
+    Link *link;          /* borrowed; NULL while capture is away */
+    Pb__Report *report;  /* over that link, or NULL */
+    int64_t reported_us; /* when it came, by this host's clock */
+    uint64_t turn;       /* counts capture's links and attempts; what it was asked in an earlier one is lost */
     int64_t last_streamed_ms;
     uint64_t reviewed_epoch;   /* of its report, when the spokes' subscriptions were last looked at */
     uint64_t reviewed_request; /* the snapshot that was then asked for */
@@ -86,6 +89,7 @@ struct Estate {
     const Config *first; /* borrowed: the one that the hub started on */
     Config *config;      /* the one in force */
     Store *store;
+    Holds *holds;
     uint64_t identity; /* random, and kept in its directory */
     char *snapshots_directory;
     HubSource *sources;
@@ -95,6 +99,7 @@ struct Estate {
     GHashTable *spokes_by_name;
     GQueue waiters;
     GQueue audits;
+    GQueue inquiries;
     Reload *reload; /* that is under way, or NULL */
     uint64_t last_retry_token;
     Alarm *review; /* wake it when anything has changed that a load or a waiter may depend on */

@@ -174,12 +174,14 @@ bool junction_await_room(Junction *junction, Latch *latch, GError **error)
 static bool notice_mark(void *context, const Record *record, const Position *position, GError **error)
 {
     const JunctionObserver *observer = context;
-    Cursor body = record->body;
+    const Mark mark = record_read_mark(record);
 
     if (record->kind != RECORD_MARK) {
         return error_set(error, ERROR_CORRUPT, "a part of a snapshot is among the changes");
     }
-    observer->mark(observer->context, cursor_u64(&body), position->sequence);
+    if (mark.token != 0) {
+        observer->mark(observer->context, mark.token, position->sequence);
+    }
     return true;
 }
 

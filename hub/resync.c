@@ -1,5 +1,7 @@
 #include "hub/resync.h"
 
+#include "proto/projection.h"
+
 bool resync_is_possible(const Estate *estate)
 {
     bool possible = true;
@@ -46,7 +48,7 @@ bool resync_ask(const Estate *estate, Link *link, const Pb__Wait *request, GErro
         for (size_t k = 0; k < request->n_tables; k++) {
             const Pb__Table *table = find_table(&estate->sources[i], request->tables[k]);
             if (table != NULL) {
-                MESSAGE_APPEND(resync, tables, g_strdup(table->label));
+                MESSAGE_APPEND(resync, tables, g_strdup(table_target(table).label));
             }
         }
         if (request->n_tables == 0 || resync->n_tables > 0) {

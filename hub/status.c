@@ -78,7 +78,7 @@ static Pb__FeedStatus *describe_feed(const HubSource *source, const HubSpoke *sp
     return status;
 }
 
-Pb__Status *status_make(const Estate *estate)
+Pb__Status *status_make(const Estate *estate, Warden *warden, const Pb__StatusRequest *request G_GNUC_UNUSED)
 {
     Pb__Status *status = MESSAGE_NEW(status);
 
@@ -94,5 +94,6 @@ Pb__Status *status_make(const Estate *estate)
         }
         MESSAGE_APPEND(status, spokes, spoke);
     }
+    warden_list_expiries(warden, estate->config, status);
     return status;
 }

@@ -2,5 +2,6 @@
 #pragma once
 
 #include "hub/estate.h"
+#include "hub/warden.h"
 
-Pb__Status *status_make(const Estate *estate);
+Pb__Status *status_make(const Estate *estate, Warden *warden, const Pb__StatusRequest *request);

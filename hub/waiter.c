@@ -8,7 +8,7 @@ typedef struct {
     uint64_t asked_turn; /* of the source, in which the mark was last asked for */
     uint64_t epoch;
     uint64_t sequence; /* of the mark; 0 until it has come */
-} Mark;
+} Awaited;
 
 struct Waiter {
     Petition petition;
@@ -20,7 +20,7 @@ struct Waiter {
     uint64_t token;
     uint64_t retry_token;
     GHashTable *retried; /* references to the links that were told to retry */
-    Mark *marks;         /* for each source */
+    Awaited *marks;      /* for each source */
 };
 
 /* Fails if the agent has stopped again since it was asked to retry. */
@@ -55,7 +55,7 @@ static bool check_version(const Waiter *waiter, const char *role, const char *na
     return true;
 }
 
-static void ask_for_mark(Waiter *waiter, const HubSource *source, Mark *mark)
+static void ask_for_mark(Waiter *waiter, const HubSource *source, Awaited *mark)
 {
     const Pb__Report *report = source->report;
 
@@ -108,7 +108,7 @@ static bool has_stopped_routing(const HubSource *source)
            !error_is(source->failure, ERROR_RETRY) && source_is_streaming(source);
 }
 
-static bool review_source(Waiter *waiter, const HubSource *source, Mark *mark, GError **error)
+static bool review_source(Waiter *waiter, const HubSource *source, Awaited *mark, GError **error)
 {
     const uint64_t sequence = mark->epoch == source->epoch && source->cut != NULL ? mark->sequence : 0;
 
@@ -159,7 +159,7 @@ static bool ask_for_resync(Waiter *waiter, GError **error)
     g_clear_pointer(&waiter->resync_link, link_unref);
     waiter->resync_link = link_ref(spoke->link);
     waiter->token = token_new();
-    memset(waiter->marks, 0, waiter->estate->source_count * sizeof(Mark));
+    memset(waiter->marks, 0, waiter->estate->source_count * sizeof(Awaited));
     return resync_ask(waiter->estate, spoke->link, waiter->resync, error);
 }
 
@@ -204,7 +204,7 @@ Waiter *waiter_new(Estate *estate, Link *link, const Pb__Wait *request)
         .token = token_new(),
         .retry_token = estate->last_retry_token + 1,
         .retried = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)link_unref, NULL),
-        .marks = g_new0(Mark, estate->source_count),
+        .marks = g_new0(Awaited, estate->source_count),
     };
     petition_open(&waiter->petition, estate, link, false);
     g_queue_push_tail(&estate->waiters, waiter);
@@ -238,12 +238,12 @@ void waiters_take_mark(const HubSource *source, uint64_t token, uint64_t sequenc
 
     for (const GList *each = estate->waiters.head; each != NULL; each = each->next) {
         const Waiter *waiter = each->data;
-        Mark *mark = &waiter->marks[source - estate->sources];
+        Awaited *mark = &waiter->marks[source - estate->sources];
         if (waiter->token != token || (mark->sequence != 0 && mark->epoch == source->epoch)) {
             continue;
         }
         /* One that comes under other rules than the file's proves nothing, and is asked for again. */
-        *mark = loads_are_settled(source) ? (Mark){mark->asked_turn, source->epoch, sequence} : (Mark){0};
+        *mark = loads_are_settled(source) ? (Awaited){mark->asked_turn, source->epoch, sequence} : (Awaited){0};
     }
 }
 

@@ -53,7 +53,10 @@ static CatalogTable *read_table(const PGresult *result, int row, const Database 
         OID,
         IS_LOGGED_TABLE,
         IS_PARTITION,
-        IS_MULTIBYTE
+        IS_MULTIBYTE,
+        TARGET_SCHEMA,
+        TARGET_NAME,
+        TARGET_LABEL
     };
     CatalogTable *table = g_new0(CatalogTable, 1);
 
@@ -71,6 +74,17 @@ static CatalogTable *read_table(const PGresult *result, int row, const Database 
     table->table->otherwise = g_strdup(table->spec->otherwise);
     table->table->encoding = g_strdup(database_encoding(database));
     table->table->is_multibyte = result_bool(result, row, IS_MULTIBYTE);
+    table->table->oid = table->oid;
+    if (table->spec->target_schema[0] != '\0' &&
+        strcmp(PQgetvalue(result, row, TARGET_LABEL), table->table->label) != 0) {
+        Pb__Alias *target = table->table->target = MESSAGE_NEW(alias);
+        target->schema = result_copy(result, row, TARGET_SCHEMA);
+        target->name = result_copy(result, row, TARGET_NAME);
+        target->label = result_copy(result, row, TARGET_LABEL);
+    }
+    for (size_t i = 0; i < table->spec->n_map; i++) {
+        MESSAGE_APPEND(table->table, map, (Pb__Formula *)message_copy(table->spec->map[i]));
+    }
     table->identity.kind = ROW_IDENTITY_ALL_COLUMNS;
     return table;
 }
@@ -331,13 +345,18 @@ static GPtrArray *read_tables(Database *database, const Pb__Spec *spec, const ch
 {
     g_autoptr(GString) schemas = array_new();
     g_autoptr(GString) names = array_new();
+    g_autoptr(GString) target_schemas = array_new();
+    g_autoptr(GString) target_names = array_new();
     g_autoptr(GPtrArray) tables = g_ptr_array_new_with_free_func(table_free);
 
     for (size_t i = 0; i < spec->n_tables; i++) {
         array_add(schemas, spec->tables[i]->schema);
         array_add(names, spec->tables[i]->name);
+        array_add(target_schemas, spec->tables[i]->target_schema);
+        array_add(target_names, spec->tables[i]->target_name);
     }
-    g_autoptr(PGresult) result = database_query(database, TABLES_SQL, PARAMETERS(schemas->str, names->str), error);
+    g_autoptr(PGresult) result = database_query(
+        database, TABLES_SQL, PARAMETERS(schemas->str, names->str, target_schemas->str, target_names->str), error);
     for (int row = 0; row < PQntuples(result); row++) {
         g_ptr_array_add(tables, read_table(result, row, database, spec));
     }

@@ -1,7 +1,7 @@
 -- Follows a WITH query `own`, of constraints.sql. The NOT NULLs and unique indexes there that the source's, in $3, do not
 -- imply, each with the statement that drops it. One on a column that only the target has is the target's business.
 SELECT own.label, found.what, found.statement
-  FROM own, jsonb_to_record($3::jsonb -> own.label) AS source(columns name[], not_null name[], uniques jsonb),
+  FROM own, jsonb_to_record($3::jsonb -> own.place) AS source(columns name[], not_null name[], uniques jsonb),
        LATERAL (
         SELECT format('NOT NULL on the column %I', name),
                format('ALTER TABLE %s ALTER COLUMN %I DROP NOT NULL', own.label, name)

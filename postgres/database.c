@@ -5,25 +5,6 @@
 
 #include <poll.h>
 
-static ErrorCode classify(const char *sqlstate)
-{
-    static const struct {
-        const char *prefix;
-        ErrorCode code;
-    } classes[] = {
-        {"08P01", ERROR_PROBLEM}, {"08", ERROR_RETRY},    {"40", ERROR_RETRY},    {"53400", ERROR_PROBLEM},
-        {"53", ERROR_RETRY},      {"55006", ERROR_RETRY}, {"55P03", ERROR_RETRY}, {"57", ERROR_RETRY},
-        {"22", ERROR_CONFLICT},   {"23", ERROR_CONFLICT},
-    };
-
-    for (size_t i = 0; i < G_N_ELEMENTS(classes); i++) {
-        if (g_str_has_prefix(sqlstate, classes[i].prefix)) {
-            return classes[i].code;
-        }
-    }
-    return ERROR_PROBLEM;
-}
-
 char *connection_message(const PGconn *connection)
 {
     const char *message = PQerrorMessage(connection);
@@ -56,17 +37,14 @@ bool database_fail(Database *database, const PGresult *result, GError **error)
     }
     /* PgBouncer has one code for all that befalls it or its server, and unlike PostgreSQL names no source file. */
     const bool is_poolers = strcmp(sqlstate, "08P01") == 0 && PQresultErrorField(result, PG_DIAG_SOURCE_FILE) == NULL;
-    error_set(error, is_poolers ? ERROR_RETRY : classify(sqlstate), "%s%s%.500s",
-              PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY), detail != NULL ? ": " : "",
-              detail != NULL ? detail : "");
+    const ErrorCode code = is_poolers ? ERROR_RETRY : sqlstate_classify(sqlstate);
+    /* A policy needs the code, and error_without_values() goes by it. What a function raises may quote anything. */
+    g_autofree char *lead = code == ERROR_CONFLICT || PQresultErrorField(result, PG_DIAG_CONTEXT) != NULL
+                                ? g_strconcat(SQLSTATE_LEAD, sqlstate, ": ", NULL)
+                                : g_strdup("");
+    error_set(error, code, "%s%s%s%.500s", lead, PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY),
+              detail != NULL ? ": " : "", detail != NULL ? detail : "");
     return hint_search_path(database, PQresultErrorField(result, PG_DIAG_CONTEXT), error);
-}
-
-bool database_is_local(const Database *database)
-{
-    const char *address = PQhostaddr(database->connection);
-
-    return address[0] == '\0' || g_str_has_prefix(address, "127.") || strcmp(address, "::1") == 0;
 }
 
 bool database_failed_with(const Database *database, const char *sqlstate)
@@ -250,7 +228,7 @@ bool database_execute(Database *database, const char *sql, const char *const *pa
 
 const char *database_send_prepare(Database *database, const char *sql)
 {
-    char *name = g_strdup_printf("trailhub_%u", g_hash_table_size(database->prepared));
+    char *name = g_strdup_printf("trailhub_%u", database->preparations++);
 
     g_hash_table_insert(database->prepared, g_strdup(sql), name);
     return PQsendPrepare(database->connection, name, sql, 0, NULL) == 1 ? name : NULL;

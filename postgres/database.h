@@ -11,6 +11,7 @@
 #pragma once
 
 #include "base/latch.h"
+#include "base/sqlstate.h"
 #include "postgres/dsn.h"
 
 #include <libpq-fe.h>
@@ -43,6 +44,7 @@ typedef struct {
     ReplicaRole replica_role;
     char *local_settings; /* the statements that each transaction starts with; NULL unless behind a pooler */
     GHashTable *prepared; /* from a statement's text to its name */
+    unsigned preparations;
 } Database;
 
 /* `who` is the application name. A server that answers but lets us not in is an ERROR_PROBLEM. */
@@ -100,9 +102,6 @@ static inline const char *database_encoding(const Database *database)
 {
     return PQparameterStatus(database->connection, "server_encoding");
 }
-
-/* Whether it is reached over loopback or a Unix socket. */
-bool database_is_local(const Database *database);
 
 bool database_failed_with(const Database *database, const char *sqlstate);
 /* Right after a failure: if it was for want of a right, adds the hint "GRANT <what> TO <the user>". Returns false. */

@@ -10,10 +10,13 @@
 #include "postgres/partition_expressions.sql.h"
 #include "postgres/quote.h"
 #include "proto/message.h"
+#include "proto/projection.h"
 
 typedef struct {
     Database *database;
     Pb__TableDefinition *definition;
+    const Pb__Table *table; /* NULL where only needs are read */
+    GString *lost_indexes;  /* an array parameter: those that are on a withheld column */
     bool may_have_needs;
     uint32_t locale_use; /* of all that has been read */
 } Reader;
@@ -113,6 +116,37 @@ static bool read_columns(Reader *reader, const char *relation, Pb__ColumnDefinit
     return sound;
 }
 
+/* Why what the source computes from that column may be something else on a target, or NULL. */
+static char *find_obstacle(const Pb__Table *table, const char *column)
+{
+    if (table_withholds(table, column)) {
+        return g_strdup_printf("it reads %s, which is withheld; withhold both or neither", column);
+    }
+    return table_formula(table, column) != NULL ? g_strdup_printf("it reads %s, which is mapped", column) : NULL;
+}
+
+static void project_columns(const Reader *reader)
+{
+    Pb__TableDefinition *definition = reader->definition;
+    size_t kept = 0;
+
+    for (size_t i = 0; i < definition->n_columns; i++) {
+        Pb__ColumnDefinition *column = definition->columns[i];
+        if (table_withholds(reader->table, column->name)) {
+            message_free(column);
+            continue;
+        }
+        if (table_formula(reader->table, column->name) != NULL) {
+            message_take_text(&column->generation, NULL);
+        }
+        for (size_t k = 0; column->generation[0] != '\0' && column->obstacle[0] == '\0' && k < column->n_inputs; k++) {
+            message_take_text(&column->obstacle, find_obstacle(reader->table, column->inputs[k]));
+        }
+        definition->columns[kept++] = column;
+    }
+    definition->n_columns = kept;
+}
+
 static bool read_index(Reader *reader, const PGresult *result, int row, GError **error)
 {
     enum {
@@ -123,8 +157,15 @@ static bool read_index(Reader *reader, const PGresult *result, int row, GError *
         LENIENT,
         TREE,
         FOLDS_CASE,
-        MAY_HAVE_NEEDS
+        MAY_HAVE_NEEDS,
+        IS_WITHHELD,
+        IS_MAPPED
     };
+
+    if (result_bool(result, row, IS_WITHHELD)) {
+        array_add(reader->lost_indexes, PQgetvalue(result, row, NAME));
+        return true;
+    }
     Pb__IndexDefinition *index = MESSAGE_NEW(index_definition);
 
     MESSAGE_APPEND(reader->definition, indexes, index);
@@ -137,6 +178,9 @@ static bool read_index(Reader *reader, const PGresult *result, int row, GError *
     if (index->lenient[0] == '\0') {
         return true;
     }
+    if (result_bool(result, row, IS_MAPPED)) {
+        index->obstacle = g_strdup("it is on a column that is mapped");
+    }
     index->locale_use = (result_bool(result, row, FOLDS_CASE) ? USES_CASING : 0) |
                         (strstr(index->lenient, " COLLATE ") != NULL ? USES_COLLATION : 0);
     const bool found = locale_find_use(reader->database, PQgetvalue(result, row, TREE), &index->locale_use, error);
@@ -144,10 +188,15 @@ static bool read_index(Reader *reader, const PGresult *result, int row, GError *
     return found;
 }
 
-static bool read_indexes(Reader *reader, const char *label, GError **error)
+static bool read_indexes(Reader *reader, const char *withheld, GError **error)
 {
-    g_autoptr(PGresult) result =
-        database_query_often(reader->database, INDEX_DEFINITIONS_SQL, PARAMETERS(label), error);
+    g_autoptr(GString) mapped = array_new();
+
+    for (size_t i = 0; i < reader->table->n_map; i++) {
+        array_add(mapped, reader->table->map[i]->column);
+    }
+    g_autoptr(PGresult) result = database_query_often(reader->database, INDEX_DEFINITIONS_SQL,
+                                                      PARAMETERS(reader->table->label, withheld, mapped->str), error);
     bool sound = result != NULL;
 
     for (int row = 0; sound && row < PQntuples(result); row++) {
@@ -295,16 +344,24 @@ static bool read_needs(Reader *reader, const char *const *parameters, GError **e
     return sound;
 }
 
-static Pb__TableDefinition *read_table(Database *database, const char *label, bool with_indexes, GError **error)
+static Pb__TableDefinition *read_table(Database *database, const Pb__Table *table, bool with_indexes, GError **error)
 {
     g_autoptr(Pb__TableDefinition) definition = MESSAGE_NEW(table_definition);
-    Reader reader = {.database = database, .definition = definition};
+    g_autoptr(GString) withheld = array_new();
+    g_autoptr(GString) lost_indexes = array_new();
+    Reader reader = {.database = database, .definition = definition, .table = table, .lost_indexes = lost_indexes};
 
-    if (!read_columns(&reader, label, &definition->columns, &definition->n_columns, error) ||
-        (with_indexes && !read_indexes(&reader, label, error)) ||
-        (reader.may_have_needs && !read_needs(&reader, PARAMETERS(label, "{}", "{}", "{}", "{}"), error))) {
+    for (size_t i = 0; i < table->n_withheld; i++) {
+        array_add(withheld, table->withheld[i]->name);
+    }
+    if (!read_columns(&reader, table->label, &definition->columns, &definition->n_columns, error) ||
+        (with_indexes && !read_indexes(&reader, withheld->str, error)) ||
+        (reader.may_have_needs &&
+         !read_needs(&reader, PARAMETERS(table->label, "{}", "{}", "{}", "{}", withheld->str, lost_indexes->str),
+                     error))) {
         return NULL;
     }
+    project_columns(&reader);
     find_base_types(&reader, definition->columns, definition->n_columns);
     if (reader.locale_use != 0) {
         definition->locale = locale_read(database, error);
@@ -314,12 +371,12 @@ static Pb__TableDefinition *read_table(Database *database, const char *label, bo
 
 Pb__TableDefinition *definition_read(Database *database, const Pb__Table *table, GError **error)
 {
-    return read_table(database, table->label, true, error);
+    return read_table(database, table, true, error);
 }
 
 Pb__TableDefinition *definition_read_columns(Database *database, const Pb__Table *table, GError **error)
 {
-    return read_table(database, table->label, false, error);
+    return read_table(database, table, false, error);
 }
 
 static Pb__TableDefinition *read_only_needs(Database *database, const char *const *parameters, GError **error)
@@ -332,12 +389,12 @@ static Pb__TableDefinition *read_only_needs(Database *database, const char *cons
 
 Pb__TableDefinition *definition_read_needs(Database *database, const char *label, GError **error)
 {
-    return read_only_needs(database, PARAMETERS(label, "{}", "{}", "{}", "{}"), error);
+    return read_only_needs(database, PARAMETERS(label, "{}", "{}", "{}", "{}", "{}", "{}"), error);
 }
 
 Pb__TableDefinition *definition_read_types(Database *database, const char *oids, GError **error)
 {
-    return read_only_needs(database, PARAMETERS("", "{}", "{}", "{}", oids), error);
+    return read_only_needs(database, PARAMETERS("", "{}", "{}", "{}", oids, "{}", "{}"), error);
 }
 
 Pb__TableDefinition *definition_read_namesakes(Database *database, const Pb__TableDefinition *wanted, GError **error)
@@ -356,7 +413,8 @@ Pb__TableDefinition *definition_read_namesakes(Database *database, const Pb__Tab
             array_add(need_is_type(need) ? types : collations, name->str);
         }
     }
-    return read_only_needs(database, PARAMETERS("", types->str, collations->str, extensions->str, "{}"), error);
+    return read_only_needs(database, PARAMETERS("", types->str, collations->str, extensions->str, "{}", "{}", "{}"),
+                           error);
 }
 
 const Pb__Need *definition_find_namesake(const Pb__TableDefinition *definition, const Pb__Need *wanted)

@@ -6,7 +6,8 @@
 #include "proto/definition.pb-c.h"
 #include "proto/plan.pb-c.h"
 
-/* Waits for a lock that keeps the table from being read. */
+/* Leaves out the withheld columns, their indexes and their needs. Waits for a lock that keeps the table from being
+ * read. */
 Pb__TableDefinition *definition_read(Database *database, const Pb__Table *table, GError **error);
 /* The same without the indexes. */
 Pb__TableDefinition *definition_read_columns(Database *database, const Pb__Table *table, GError **error);

@@ -1,12 +1,13 @@
 -- All that the table $1 depends on and that is not in every database, each object after those that it depends on. Or
 -- the same for the types $2, the collations $3, the extensions $4 and the types with the OIDs $5, together with those
--- of them that exist.
+-- of them that exist. The columns $6 and the indexes $7 of that table do not count.
 WITH RECURSIVE reached (class, oid, depth, holds_values) AS (
     SELECT 'pg_type'::regclass, reltype, 0, true FROM pg_class WHERE oid = to_regclass(nullif($1, ''))
      UNION
     SELECT d.refclassid, d.refobjid, 1, false
       FROM pg_index i JOIN pg_depend d ON d.classid = 'pg_class'::regclass AND d.objid = i.indexrelid
      WHERE i.indrelid = to_regclass(nullif($1, '')) AND i.indisvalid AND d.refclassid <> d.classid
+       AND (SELECT relname <> ALL ($7::name[]) FROM pg_class WHERE oid = i.indexrelid)
      UNION SELECT 'pg_type', to_regtype(label), 1, true FROM unnest($2::text[]) AS label
      UNION SELECT 'pg_type', unnest($5::oid[]), 1, true
      UNION SELECT 'pg_collation', to_regcollation(label), 1, true FROM unnest($3::text[]) AS label
@@ -26,6 +27,7 @@ WITH RECURSIVE reached (class, oid, depth, holds_values) AS (
              UNION ALL
             SELECT unnest('{pg_type,pg_collation}'::regclass[]), unnest(ARRAY[atttypid, attcollation]), true
               FROM pg_attribute WHERE attrelid = t.typrelid AND attnum > 0 AND NOT attisdropped
+               AND (r.depth > 0 OR attname <> ALL ($6::name[]))
              UNION ALL
             -- What a generation expression uses is recorded for the column on 14, and for its default later.
             SELECT d.refclassid, d.refobjid, false
@@ -34,6 +36,7 @@ WITH RECURSIVE reached (class, oid, depth, holds_values) AS (
               JOIN pg_depend d ON (d.classid, d.objid, d.objsubid) IN (('pg_attrdef'::regclass, f.oid, 0),
                                                                        ('pg_class'::regclass, a.attrelid, a.attnum))
              WHERE a.attrelid = t.typrelid AND a.attgenerated <> '' AND d.refclassid <> 'pg_class'::regclass
+               AND (r.depth > 0 OR a.attname <> ALL ($6::name[]))
              UNION ALL
             -- From a member to its extension, and from that to those it requires.
             SELECT refclassid, refobjid, true FROM pg_depend

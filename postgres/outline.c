@@ -6,6 +6,7 @@
 #include "postgres/locale.h"
 #include "postgres/quote.h"
 #include "proto/message.h"
+#include "proto/projection.h"
 #include "proto/type_oids.h"
 
 typedef struct {
@@ -25,15 +26,15 @@ void outline_free(Outline *outline)
 }
 
 /* `source` may be NULL. */
-static PGresult *query_constraints(const Outline *outline, Database *database, const char *query, const char *source,
+static PGresult *query_constraints(const GPtrArray *tables, Database *database, const char *query, const char *source,
                                    GError **error)
 {
     g_autoptr(GString) schemas = array_new();
     g_autoptr(GString) names = array_new();
     g_autofree char *sql = g_strdup_printf("WITH own AS MATERIALIZED (%s)\n%s", CONSTRAINTS_SQL, query);
 
-    for (guint i = 0; i < outline->tables->len; i++) {
-        const Pb__Table *table = outline->tables->pdata[i];
+    for (guint i = 0; i < tables->len; i++) {
+        const Pb__Table *table = tables->pdata[i];
         array_add(schemas, table->schema);
         array_add(names, table->name);
     }
@@ -42,7 +43,7 @@ static PGresult *query_constraints(const Outline *outline, Database *database, c
 
 PGresult *outline_find_stricter(const Outline *outline, Database *target, GError **error)
 {
-    return query_constraints(outline, target, CONSTRAINTS_BEYOND_SQL, outline->constraints, error);
+    return query_constraints(outline->tables, target, CONSTRAINTS_BEYOND_SQL, outline->constraints, error);
 }
 
 /* After reading `what` has failed. Fails only if the connection has. */
@@ -85,7 +86,7 @@ static bool read_types(const Reader *reader, GError **error)
     return outline->types->locale != NULL;
 }
 
-static bool read_generation(const Reader *reader, Pb__Table *table, GError **error)
+static bool read_generation(const Reader *reader, const Pb__Table *source, Pb__Table *table, GError **error)
 {
     g_autoptr(GError) failure = NULL;
     bool generates = table->n_unsent > 0;
@@ -96,26 +97,31 @@ static bool read_generation(const Reader *reader, Pb__Table *table, GError **err
     if (!generates) {
         return true;
     }
-    Pb__TableDefinition *definition = definition_read_columns(reader->database, table, &failure);
+    Pb__TableDefinition *definition = definition_read_columns(reader->database, source, &failure);
     if (definition == NULL) {
-        g_autofree char *what = g_strconcat("the generated columns of ", table->label, NULL);
+        g_autofree char *what = g_strconcat("the generated columns of ", source->label, NULL);
         return pass_over(reader, what, &failure, error);
     }
     g_hash_table_insert(reader->outline->generating, table, definition);
     return true;
 }
 
-Outline *outline_read(Database *database, GPtrArray *tables, const char *place, GPtrArray *findings, GError **error)
+Outline *outline_read(Database *database, const GPtrArray *tables, const char *place, GPtrArray *findings,
+                      GError **error)
 {
     g_autoptr(Outline) outline = g_new(Outline, 1);
     const Reader reader = {outline, database, place, findings};
 
-    *outline = (Outline){.tables = tables, .generating = g_hash_table_new_full(NULL, NULL, NULL, message_free)};
-    g_autoptr(PGresult) constraints = query_constraints(
-        outline, database, "SELECT coalesce(json_object_agg(label, own), '{}') FROM own", NULL, error);
+    *outline = (Outline){.tables = g_ptr_array_new_with_free_func(message_free),
+                         .generating = g_hash_table_new_full(NULL, NULL, NULL, message_free)};
+    for (guint i = 0; i < tables->len; i++) {
+        g_ptr_array_add(outline->tables, table_as_sent(tables->pdata[i]));
+    }
+    g_autoptr(PGresult) constraints =
+        query_constraints(tables, database, "SELECT coalesce(json_object_agg(place, own), '{}') FROM own", NULL, error);
     bool sound = constraints != NULL && read_types(&reader, error);
     for (guint i = 0; sound && i < tables->len; i++) {
-        sound = read_generation(&reader, tables->pdata[i], error);
+        sound = read_generation(&reader, tables->pdata[i], outline->tables->pdata[i], error);
     }
     outline->constraints = sound ? result_copy(constraints, 0, 0) : NULL;
     return sound ? g_steal_pointer(&outline) : NULL;

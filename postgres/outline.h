@@ -8,15 +8,16 @@
 #include "proto/plan.pb-c.h"
 
 typedef struct {
-    GPtrArray *tables;          /* of Pb__Table, which are borrowed */
+    GPtrArray *tables;          /* of Pb__Table, as spokes get them */
     Pb__TableDefinition *types; /* the needs of all their columns' types, and the locale */
     GHashTable *generating;     /* from a Pb__Table with generated columns to a definition without indexes */
     char *constraints;          /* for outline_find_stricter() */
 } Outline;
 
-/* Takes over `tables`. Outside a transaction. What cannot be read, for a lock or a right, is left out; a lock is worth
- * a warning at `place`. */
-Outline *outline_read(Database *database, GPtrArray *tables, const char *place, GPtrArray *findings, GError **error);
+/* `tables` are the source's. Outside a transaction. What cannot be read, for a lock or a right, is left out; a lock is
+ * worth a warning at `place`. */
+Outline *outline_read(Database *database, const GPtrArray *tables, const char *place, GPtrArray *findings,
+                      GError **error);
 void outline_free(Outline *outline);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Outline, outline_free)
 

@@ -14,6 +14,7 @@ typedef struct {
     char *detail;
     char *hint;
     Tag tag;
+    char *prepares; /* the text of a statement, until the server has confirmed that */
 } Pending;
 
 struct Pipeline {
@@ -22,6 +23,7 @@ struct Pipeline {
     size_t pending_bytes;
     GArray *binary_formats;
     Tag failed_tag;
+    bool has_failed;
 };
 
 static void pending_clear(void *data)
@@ -31,6 +33,7 @@ static void pending_clear(void *data)
     g_free(pending->subject);
     g_free(pending->detail);
     g_free(pending->hint);
+    g_free(pending->prepares);
 }
 
 Pipeline *pipeline_new(Database *database)
@@ -56,13 +59,14 @@ Tag pipeline_failed_tag(const Pipeline *pipeline)
     return pipeline->failed_tag;
 }
 
-static bool check_rows(const Pending *pending, PGresult *result, GError **error)
+static bool check_rows(Database *database, const Pending *pending, PGresult *result, GError **error)
 {
     const int64_t hit = g_ascii_strtoll(PQcmdTuples(result), NULL, 10);
 
     if (pending->rows == ANY_ROWS || hit == pending->rows) {
         return true;
     }
+    g_strlcpy(database->sqlstate, hit < pending->rows ? MISSING_ROW : TOO_MANY_ROWS, sizeof database->sqlstate);
     if (hit == 0) {
         return error_set(error, ERROR_CONFLICT, "%s matched no row%s", pending->subject, pending->detail);
     }
@@ -82,7 +86,8 @@ static bool take_result(Pipeline *pipeline, const Pending *pending, GError **err
         database_fail(pipeline->database, result, error);
         return error_prefix(error, "%s failed%s: ", pending->subject, pending->detail);
     }
-    return check_rows(pending, result, error) && database_next_result(pipeline->database, &end, error);
+    return check_rows(pipeline->database, pending, result, error) &&
+           database_next_result(pipeline->database, &end, error);
 }
 
 Database *pipeline_drain(Pipeline *pipeline, GError **error)
@@ -98,8 +103,9 @@ Database *pipeline_drain(Pipeline *pipeline, GError **error)
         return NULL;
     }
     for (guint i = 0; i < pipeline->pending->len; i++) {
-        const Pending *pending = &g_array_index(pipeline->pending, Pending, i);
+        Pending *pending = &g_array_index(pipeline->pending, Pending, i);
         if (!take_result(pipeline, pending, error)) {
+            pipeline->has_failed = true;
             pipeline->failed_tag = pending->tag;
             g_auto(GStrv) hints =
                 g_strsplit(pending->hint != NULL && !error_is(*error, ERROR_RETRY) ? pending->hint : "", "\n", 2);
@@ -108,6 +114,7 @@ Database *pipeline_drain(Pipeline *pipeline, GError **error)
             }
             return NULL;
         }
+        g_clear_pointer(&pending->prepares, g_free);
     }
     g_array_set_size(pipeline->pending, 0);
     pipeline->pending_bytes = 0;
@@ -117,11 +124,44 @@ Database *pipeline_drain(Pipeline *pipeline, GError **error)
                : NULL;
 }
 
+bool pipeline_recover(Pipeline *pipeline, GError **error)
+{
+    Database *database = pipeline->database;
+
+    if (!pipeline->has_failed) {
+        return true;
+    }
+    for (guint i = 0; i < pipeline->pending->len; i++) {
+        const char *unconfirmed = g_array_index(pipeline->pending, Pending, i).prepares;
+        if (unconfirmed != NULL) {
+            g_hash_table_remove(database->prepared, unconfirmed);
+        }
+    }
+    g_array_set_size(pipeline->pending, 0);
+    pipeline->pending_bytes = 0;
+    pipeline->failed_tag = (Tag){0};
+    pipeline->has_failed = false;
+    for (bool is_synced = false; !is_synced;) {
+        g_autoptr(PGresult) result = NULL;
+        if (!database_next_result(database, &result, error)) {
+            return false;
+        }
+        if (PQstatus(database->connection) != CONNECTION_OK) {
+            return database_fail(database, NULL, error);
+        }
+        is_synced = PQresultStatus(result) == PGRES_PIPELINE_SYNC;
+    }
+    return PQexitPipelineMode(database->connection) == 1 || database_fail(database, NULL, error);
+}
+
 static void expect_result(Pipeline *pipeline, const Statement *statement, int64_t rows)
 {
-    const Pending pending = {rows, g_strdup(statement->subject != NULL ? statement->subject : "a statement"),
-                             g_strdup(statement->detail != NULL ? statement->detail : ""), g_strdup(statement->hint),
-                             statement->tag};
+    const Pending pending = {rows,
+                             g_strdup(statement->subject != NULL ? statement->subject : "a statement"),
+                             g_strdup(statement->detail != NULL ? statement->detail : ""),
+                             g_strdup(statement->hint),
+                             statement->tag,
+                             NULL};
 
     g_array_append_val(pipeline->pending, pending);
 }
@@ -150,6 +190,7 @@ static const char *prepare(Pipeline *pipeline, const Statement *statement)
         return name;
     }
     expect_result(pipeline, statement, ANY_ROWS);
+    g_array_index(pipeline->pending, Pending, pipeline->pending->len - 1).prepares = g_strdup(statement->sql);
     return database_send_prepare(pipeline->database, statement->sql);
 }
 

@@ -1,6 +1,6 @@
 /* Statements that are sent without waiting for each other, each checked against the rows that it must hit.
- * Unless behind a pooler, they are prepared once, and known again by their text. After a failure, close the connection.
- */
+ * Unless behind a pooler, they are prepared once, and known again by their text. After a failure, close the connection,
+ * or recover. */
 #pragma once
 
 #include "postgres/database.h"
@@ -15,6 +15,7 @@ typedef struct Pipeline Pipeline;
 typedef struct {
     uint64_t sequence;
     uint32_t table;
+    bool is_guarded; /* by a savepoint */
 } Tag;
 
 typedef struct {
@@ -42,8 +43,10 @@ MUST_CHECK bool pipeline_begin(Pipeline *pipeline, GError **error);
 MUST_CHECK bool pipeline_send(Pipeline *pipeline, const Statement *statement, GError **error);
 /* The same for one that may hit any number of rows. `parameters` may be NULL. */
 MUST_CHECK bool pipeline_execute(Pipeline *pipeline, const char *sql, const char *const *parameters, GError **error);
-/* Waits for all that was sent. A wrong row count is an ERROR_CONFLICT. Returns the connection, which is free for any
- * other use until the next statement is sent. */
+/* Waits for all that was sent. A wrong row count is an ERROR_CONFLICT, under MISSING_ROW or TOO_MANY_ROWS. Returns the
+ * connection, which is free for any other use until the next statement is sent. */
 Database *pipeline_drain(Pipeline *pipeline, GError **error);
+/* Frees the connection after a statement has failed, and forgets that. Its transaction may be left aborted. */
+bool pipeline_recover(Pipeline *pipeline, GError **error);
 /* The tag of the statement that failed; zero if none has. */
 Tag pipeline_failed_tag(const Pipeline *pipeline);

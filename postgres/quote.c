@@ -18,6 +18,14 @@ void quote_identifier(GString *sql, const char *name)
     append_quoted(sql, name, '"', '"');
 }
 
+char *quoted_identifier(const char *name)
+{
+    GString *text = g_string_new(NULL);
+
+    quote_identifier(text, name);
+    return g_string_free(text, FALSE);
+}
+
 void quote_table(GString *sql, const char *schema, const char *name)
 {
     quote_identifier(sql, schema);
@@ -28,6 +36,14 @@ void quote_table(GString *sql, const char *schema, const char *name)
 void quote_literal(GString *sql, const char *text)
 {
     append_quoted(sql, text, '\'', '\'');
+}
+
+Bigint bigint(guint64 value)
+{
+    Bigint result;
+
+    g_snprintf(result.text, sizeof result.text, "%" G_GINT64_FORMAT, (gint64)value);
+    return result;
 }
 
 GString *array_new(void)

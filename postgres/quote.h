@@ -4,10 +4,18 @@
 #include <glib.h>
 
 void quote_identifier(GString *sql, const char *name);
+char *quoted_identifier(const char *name);
 /* "schema"."name" */
 void quote_table(GString *sql, const char *schema, const char *name);
 /* For the few commands that take no parameters. Relies on standard_conforming_strings, which is pinned. */
 void quote_literal(GString *sql, const char *text);
+
+typedef struct {
+    char text[24];
+} Bigint;
+
+/* The text of a parameter that holds those 64 bits. */
+Bigint bigint(guint64 value);
 
 /* The text of an array parameter: begin with array_new(), add items, and pass the result's `str`. */
 GString *array_new(void);

@@ -1,22 +1,12 @@
 #include "postgres/row_identity.h"
 
-#include "base/suggest.h"
+#include "postgres/column_names.h"
 #include "proto/message.h"
 #include "proto/record.h"
 
-static bool lists(char *const *names, size_t count, const char *name)
-{
-    for (size_t i = 0; i < count; i++) {
-        if (strcmp(names[i], name) == 0) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static bool index_has(const UniqueIndex *index, const char *name)
 {
-    return lists((char *const *)index->columns->pdata, index->columns->len, name);
+    return column_names_list((char *const *)index->columns->pdata, index->columns->len, name);
 }
 
 static bool index_covers(const UniqueIndex *index, const RowIdentity *identity)
@@ -62,6 +52,12 @@ static bool is_carried(const Pb__Table *table, const UniqueIndex *index)
     return true;
 }
 
+/* A formula may read an out-of-line value that an update left alone, which only the old row has. */
+static bool reads_whole_rows(const Pb__Table *table)
+{
+    return table->where[0] != '\0' || table->n_map > 0;
+}
+
 static RowIdentity best_index(const Pb__Table *table, const GPtrArray *indexes)
 {
     RowIdentity best = {.kind = ROW_IDENTITY_ALL_COLUMNS};
@@ -72,7 +68,7 @@ static RowIdentity best_index(const Pb__Table *table, const GPtrArray *indexes)
             continue;
         }
         /* The log has only this index's old values, and they suffice unless a rule needs the whole row. */
-        if (index->is_replica_identity && !index->is_ours && index->is_not_null && table->where[0] == '\0') {
+        if (index->is_replica_identity && !index->is_ours && index->is_not_null && !reads_whole_rows(table)) {
             return identity_by(index);
         }
         best = identity_by(index).kind < best.kind ? identity_by(index) : best;
@@ -82,23 +78,13 @@ static RowIdentity best_index(const Pb__Table *table, const GPtrArray *indexes)
 
 static bool check_declared(const Pb__Table *table, const Pb__TableSpec *spec, GError **error)
 {
-    g_autofree char **names = g_new(char *, table->n_columns + 1);
-
-    for (size_t i = 0; i < table->n_columns; i++) {
-        names[i] = table->columns[i]->name;
-    }
     for (size_t i = 0; i < spec->n_key; i++) {
-        if (lists(table->unsent, table->n_unsent, spec->key[i])) {
+        if (column_names_list(table->unsent, table->n_unsent, spec->key[i])) {
             error_set(error, ERROR_CONFIG, "the column %s is generated, and the source does not log it", spec->key[i]);
             return error_hint(error, UNSENT_HINT);
         }
-        if (!lists(names, table->n_columns, spec->key[i])) {
-            const char *nearest = suggest_nearest(spec->key[i], (const char *const *)names, table->n_columns);
-            error_set(error, ERROR_CONFIG, "there is no column %s", spec->key[i]);
-            if (nearest != NULL && g_ascii_strcasecmp(nearest, spec->key[i]) == 0) {
-                return error_hint(error, "SQL folds names to lower case; write '\"%s\"'", nearest);
-            }
-            return nearest != NULL && error_hint(error, "did you mean %s?", nearest);
+        if (!column_names_check(table, spec->key[i], error)) {
+            return false;
         }
     }
     return true;
@@ -118,12 +104,12 @@ bool row_identity_choose(Pb__Table *table, const Pb__TableSpec *spec, const GPtr
         *identity = best_index(table, indexes);
     }
     for (uint32_t i = 0; i < table->n_columns; i++) {
-        if (lists(identity->columns, identity->column_count, table->columns[i]->name)) {
+        if (column_names_list(identity->columns, identity->column_count, table->columns[i]->name)) {
             MESSAGE_APPEND(table, key, i);
         }
     }
     table->key_is_loose = table->n_key > 0 && (identity->index == NULL || !identity->index->is_not_null);
-    table->whole_old_rows = table->n_key == 0 || table->key_is_loose || table->where[0] != '\0';
+    table->whole_old_rows = table->n_key == 0 || table->key_is_loose || reads_whole_rows(table);
     return is_sound;
 }
 

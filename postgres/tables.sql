@@ -1,5 +1,5 @@
 -- The relations that the file's entries come to. $1 and $2 are their schemas and names, '' for a wildcard.
--- An entry that names nothing gives a row without a relation. Takes no locks.
+-- $3 and $4 are those of their targets, '' where they stay. An entry that names nothing gives a row without a relation. Takes no locks.
 WITH entry AS (
     SELECT e.schema, e.name, e.number - 1 AS number, n.oid AS namespace
       FROM ROWS FROM (unnest($1::name[]), unnest($2::name[])) WITH ORDINALITY AS e(schema, name, number)
@@ -19,6 +19,9 @@ WITH entry AS (
 SELECT m.number, m.schema, m.name,
        quote_ident(m.schema) || '.' || CASE m.name WHEN '' THEN '*' ELSE quote_ident(m.name) END,
        m.oid, c.relkind IN ('r', 'p') AND c.relpersistence = 'p', c.relispartition,
-       pg_encoding_max_length(pg_char_to_encoding(getdatabaseencoding())) > 1
-  FROM matched m LEFT JOIN pg_class c USING (oid)
+       pg_encoding_max_length(pg_char_to_encoding(getdatabaseencoding())) > 1,
+       target.schema, target.name, quote_ident(target.schema) || '.' || quote_ident(target.name)
+  FROM matched m LEFT JOIN pg_class c USING (oid),
+       LATERAL (SELECT coalesce(nullif(($3::name[])[m.number + 1], ''), m.schema),
+                       coalesce(nullif(($4::name[])[m.number + 1], ''), m.name)) AS target(schema, name)
  ORDER BY m.schema, m.name

@@ -79,6 +79,16 @@ bool record_read_change(const Record *record, const Pb__Table *table, Change *ch
     return true;
 }
 
+Mark record_read_mark(const Record *record)
+{
+    Cursor body = record->body;
+    Mark mark = {.token = cursor_u64(&body)};
+
+    mark.captured_us = (int64_t)cursor_u64(&body);
+    mark.routed_us = (int64_t)cursor_u64(&body);
+    return mark;
+}
+
 void *record_read_message(const Record *record, const ProtobufCMessageDescriptor *descriptor, GError **error)
 {
     return message_unpack(descriptor, record->body.at, cursor_left(&record->body), error);
@@ -91,7 +101,7 @@ static bool table_is_sound(const Pb__Table *table)
             return false;
         }
     }
-    return table->n_columns <= MAX_COLUMNS && table->n_key <= table->n_columns;
+    return table->n_columns <= MAX_COLUMNS && table->n_map <= MAX_COLUMNS && table->n_key <= table->n_columns;
 }
 
 static bool plan_is_sound(const Pb__Plan *plan)
@@ -161,6 +171,17 @@ void record_write_begin(GString *out, const Position *position)
     record_write(out, RECORD_BEGIN, 0, body, (size_t)(end - body));
 }
 
+void record_write_mark(GString *out, const Mark *mark)
+{
+    const uint64_t fields[] = {mark->token, (uint64_t)mark->captured_us, (uint64_t)mark->routed_us};
+    uint8_t *at = start_record(out, RECORD_MARK, 0, sizeof fields);
+
+    for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) {
+        at = put_integer(at, fields[i], sizeof *fields);
+    }
+    bytes_advance(out, at);
+}
+
 void record_write_message(GString *out, RecordKind kind, uint32_t table, const void *message)
 {
     uint8_t *body = start_record(out, kind, table, protobuf_c_message_get_packed_size(message));
@@ -220,6 +241,16 @@ bool table_has_in_key(const Pb__Table *table, uint32_t column)
         }
     }
     return false;
+}
+
+bool row_is_whole(const Value *row, size_t columns)
+{
+    for (size_t i = 0; i < columns; i++) {
+        if (row[i].kind == VALUE_ABSENT) {
+            return false;
+        }
+    }
+    return true;
 }
 
 void row_keep_identity(const Pb__Table *table, Value *row)

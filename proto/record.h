@@ -18,7 +18,7 @@ typedef enum {
     RECORD_UPDATE = 'U',         /* the new row, then the old values that differ from it, as a row */
     RECORD_DELETE = 'D',         /* the old row, or just its key */
     RECORD_TRUNCATE = 'T',       /* nothing */
-    RECORD_MARK = 'M',           /* a token, in eight bytes */
+    RECORD_MARK = 'M',           /* the fields of a Mark, each in eight bytes */
     RECORD_CUT = 'C',            /* a Pb__Cut, alone in its block */
     RECORD_RESHAPED = 'R',       /* text: how the table no longer fits its description; its changes are left out */
     RECORD_NEEDS_LOAD = 'L',     /* text: why a change to the table cannot be told exactly */
@@ -34,6 +34,13 @@ typedef struct {
     Cursor body;
     Cursor whole; /* to copy the record as it is */
 } Record;
+
+/* The times are by the clocks of those roles. */
+typedef struct {
+    uint64_t token; /* 0 for a heartbeat, which nobody waits for */
+    int64_t captured_us;
+    int64_t routed_us; /* 0 before the hub */
+} Mark;
 
 /* PostgreSQL allows 1,600 columns. */
 enum {
@@ -52,6 +59,8 @@ MUST_CHECK bool record_read(Cursor *records, Record *record, GError **error);
 MUST_CHECK bool record_read_begin(const Record *record, Position *position, GError **error);
 /* An update's old row comes with its gaps filled in from the new, wherever the table's description vouches for that. */
 MUST_CHECK bool record_read_change(const Record *record, const Pb__Table *table, Change *change, GError **error);
+/* What the record lacks is 0. */
+Mark record_read_mark(const Record *record);
 void *record_read_message(const Record *record, const ProtobufCMessageDescriptor *descriptor, GError **error);
 /* Also checks that the plan is one that the functions here can work with. */
 Pb__Cut *record_read_cut(const Record *record, GError **error);
@@ -62,6 +71,7 @@ const char *record_verb(RecordKind kind);
 
 void record_write(GString *out, RecordKind kind, uint32_t table, const void *body, size_t length);
 void record_write_begin(GString *out, const Position *position);
+void record_write_mark(GString *out, const Mark *mark);
 void record_write_message(GString *out, RecordKind kind, uint32_t table, const void *message);
 /* An insert or a delete. */
 void record_write_row(GString *out, RecordKind kind, uint32_t table, const Value *row, size_t columns);
@@ -78,5 +88,7 @@ static inline bool table_has_firm_key(const Pb__Table *table)
 }
 
 bool table_has_in_key(const Pb__Table *table, uint32_t column);
+/* None of its values is absent. */
+bool row_is_whole(const Value *row, size_t columns);
 /* Makes every value absent that is not part of the row's identity. */
 void row_keep_identity(const Pb__Table *table, Value *row);

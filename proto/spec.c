@@ -2,6 +2,29 @@
 
 #include "proto/message.h"
 
+static void describe_mapping(const Config *config, const ConfigTable *table, Pb__TableSpec *spec)
+{
+    const GPtrArray *listed = table->columns->len > 0 ? table->columns : table->exclude;
+
+    message_take_text(&spec->target_schema, g_strdup(table->target.schema));
+    message_take_text(&spec->target_name, g_strdup(table->target.name));
+    spec->lists_sent = listed == table->columns;
+    for (guint i = 0; i < listed->len; i++) {
+        MESSAGE_APPEND(spec, columns, g_strdup(listed->pdata[i]));
+    }
+    if (listed->len > 0) {
+        spec->columns_place = g_strdup_printf("%s:%u", config->path, table->columns_line);
+    }
+    for (guint i = 0; i < table->map->len; i++) {
+        const ConfigFormula *written = &g_array_index(table->map, ConfigFormula, i);
+        Pb__Formula *formula = MESSAGE_NEW(formula);
+        formula->column = g_strdup(written->column);
+        formula->expression = g_strdup(written->expression);
+        formula->place = g_strdup_printf("%s:%u", config->path, written->line);
+        MESSAGE_APPEND(spec, map, formula);
+    }
+}
+
 static Pb__TableSpec *describe_table(const Config *config, const ConfigTable *table)
 {
     Pb__TableSpec *spec = MESSAGE_NEW(table_spec);
@@ -11,6 +34,7 @@ static Pb__TableSpec *describe_table(const Config *config, const ConfigTable *ta
     message_take_text(&spec->where, g_strdup(table->where));
     message_take_text(&spec->otherwise, g_strdup(table->otherwise));
     spec->skip = table->skip;
+    describe_mapping(config, table, spec);
     for (guint i = 0; i < table->key->len; i++) {
         MESSAGE_APPEND(spec, key, g_strdup(table->key->pdata[i]));
     }

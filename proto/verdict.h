@@ -22,6 +22,17 @@ static inline void verdict_send(Link *link, const GError *failure)
     LINK_SEND(link, VERDICT, verdict, &verdict);
 }
 
+/* An agent's last word on an inquiry. */
+static inline void reply_conclude(Link *link, const Pb__Inquiry *inquiry, Pb__Reply reply, const GError *failure)
+{
+    Pb__Verdict verdict = verdict_of(failure);
+
+    reply.token = inquiry->token;
+    reply.source = inquiry->source;
+    reply.verdict = &verdict;
+    LINK_SEND(link, REPLY, reply, &reply);
+}
+
 MUST_CHECK static inline bool verdict_check(const Pb__Verdict *verdict, GError **error)
 {
     return verdict->exit_status == 0 ||

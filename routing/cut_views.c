@@ -1,6 +1,7 @@
 #include "routing/cut_views.h"
 
 #include "proto/message.h"
+#include "proto/projection.h"
 #include "routing/errands.h"
 #include "routing/router_plan.h"
 
@@ -12,23 +13,6 @@ struct CutViews {
     Pb__Cut view;
 };
 
-static Pb__Table *public_part(const Pb__Table *table)
-{
-    Pb__Table part = *table;
-
-    part.where = part.otherwise = "";
-    part.n_leaves = part.n_labels = 0;
-    part.files = part.attributes = 0;
-    part.rewrites = 0;
-    /* The cause may quote another spoke's var. */
-    part.problem = table->problem[0] != '\0' ? "cannot be replicated as it is now" : "";
-    Pb__Table *copy = message_copy(&part);
-    for (size_t i = 0; i < copy->n_columns; i++) {
-        message_clear_texts(&copy->columns[i]->enum_labels, &copy->columns[i]->n_enum_labels);
-    }
-    return copy;
-}
-
 CutViews *cut_views_new(const Pb__Cut *cut)
 {
     const Pb__Plan *plan = cut->plan;
@@ -37,7 +21,7 @@ CutViews *cut_views_new(const Pb__Cut *cut)
     *views =
         (CutViews){cut, errands_new(cut), MESSAGE_NEW(plan), g_ptr_array_new_with_free_func(g_free), PB__CUT__INIT};
     for (size_t i = 0; i < plan->n_tables; i++) {
-        MESSAGE_APPEND(views->plan, tables, public_part(plan->tables[i]));
+        MESSAGE_APPEND(views->plan, tables, table_as_sent(plan->tables[i]));
         g_ptr_array_add(views->hashes, ruling_hashes(&(Ruling){plan, NULL, plan->tables[i]}));
     }
     views->view.plan = views->plan;

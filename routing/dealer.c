@@ -2,6 +2,7 @@
 
 #include "proto/digest.h"
 #include "proto/message.h"
+#include "proto/projection.h"
 #include "proto/spec.h"
 #include "routing/shifter.h"
 
@@ -12,6 +13,7 @@ struct Dealer {
     RouterObserver observer;
     GHashTable *constants;
     GHashTable *former_constants;
+    Sieve *sieve;
     Fanout fanout;
     DealtRows rows;
 
@@ -40,6 +42,7 @@ Dealer *dealer_new(const Pb__Cut *cut, const Errands *errands, const Hand *hands
     dealer->observer = *observer;
     dealer->constants = plan_constants(cut->plan);
     dealer->former_constants = plan_constants(cut->former);
+    dealer->sieve = sieve_new(cut->plan);
     dealer->fanout.begun = g_ptr_array_new();
     dealer->digests = g_new(Pb__Digest, spoke_count(dealer));
     return dealer;
@@ -56,6 +59,7 @@ void dealer_free(Dealer *dealer)
 {
     forget_table(dealer);
     g_free(dealer->digests);
+    sieve_free(dealer->sieve);
     g_ptr_array_unref(dealer->fanout.begun);
     g_hash_table_unref(dealer->former_constants);
     g_hash_table_unref(dealer->constants);
@@ -144,9 +148,11 @@ static bool send_arrivals(Dealer *dealer, SpokeSet set, const Record *record, GE
 
 static bool send_departures(Dealer *dealer, SpokeSet set, GError **error)
 {
-    if (set.count > 0) {
-        row_keep_identity(dealer->table, dealer->change.new_row);
+    if (set.count == 0) {
+        return true;
     }
+    row_keep_identity(dealer->table, dealer->change.new_row);
+    const size_t columns = sieve_row(dealer->sieve, dealer->index, dealer->change.new_row);
     for (uint32_t i = 0; i < set.count; i++) {
         Packer *output = dealer->hands[set.spokes[i]].rows;
         if (!takes_table(dealer, set.spokes[i])) {
@@ -154,7 +160,7 @@ static bool send_departures(Dealer *dealer, SpokeSet set, GError **error)
         }
         dealer->rows.sent++;
         record_write_row(fanout_records(&dealer->fanout, output), RECORD_DELETE, dealer->index, dealer->change.new_row,
-                         dealer->table->n_columns);
+                         columns);
         if (!packer_spill(output, error)) {
             return false;
         }
@@ -181,7 +187,9 @@ static bool deal_row(Dealer *dealer, const Record *record, GError **error)
         return error_hint(error, "run the rule on the source, as a WHERE clause, to see the error");
     }
     dealer->unrouted += judgement.present.count == 0;
-    return send_arrivals(dealer, dealer->shifter != NULL ? judgement.arriving : judgement.present, record, error) &&
+    const Record *sent = sieve_record(dealer->sieve, record, error);
+    return sent != NULL &&
+           send_arrivals(dealer, dealer->shifter != NULL ? judgement.arriving : judgement.present, sent, error) &&
            send_departures(dealer, judgement.leaving, error);
 }
 

@@ -1,5 +1,7 @@
 #include "routing/router.h"
 
+#include "proto/projection.h"
+
 #include "proto/message.h"
 #include "routing/cut_views.h"
 #include "routing/router_plan.h"
@@ -11,6 +13,7 @@ struct Router {
     GPtrArray *routes;         /* of Routes, for each table; NULL for one with a problem */
     uint32_t *everyone;        /* the index of each spoke */
     UnroutedCounts **unrouted; /* for each table */
+    Sieve *sieve;
     Fanout fanout;
     Change change;
 };
@@ -29,6 +32,7 @@ Router *router_new(const Pb__Cut *cut, Packer *const *outputs, const RouterObser
     router->outputs = g_memdup2(outputs, spoke_count(router) * sizeof(Packer *));
     router->everyone = g_new(uint32_t, spoke_count(router));
     router->fanout.begun = g_ptr_array_new();
+    router->sieve = sieve_new(cut->plan);
     for (uint32_t spoke = 0; spoke < spoke_count(router); spoke++) {
         router->everyone[spoke] = spoke;
     }
@@ -44,6 +48,7 @@ void router_free(Router *router)
 {
     g_clear_pointer(&router->routes, g_ptr_array_unref);
     g_ptr_array_unref(router->fanout.begun);
+    sieve_free(router->sieve);
     g_free(router->unrouted);
     g_free(router->everyone);
     g_free(router->outputs);
@@ -80,23 +85,14 @@ static bool give_up_on_row(Router *router, const Record *record, GError **error)
     return record_read(&cursor, &written, error) && forward_to(router, everyone(router), &written, error);
 }
 
-static bool send_row(Router *router, uint32_t spoke, RecordKind kind, uint32_t table, const Value *row, GError **error)
+static bool send_row(Router *router, uint32_t spoke, const Record *update, RecordKind kind, size_t columns,
+                     GError **error)
 {
     Packer *output = router->outputs[spoke];
 
-    record_write_row(fanout_records(&router->fanout, output), kind, table, row,
-                     router->cut->plan->tables[table]->n_columns);
+    record_write_row(fanout_records(&router->fanout, output), kind, update->table,
+                     kind == RECORD_INSERT ? router->change.new_row : router->change.old_row, columns);
     return packer_spill(output, error);
-}
-
-static bool is_whole(const Value *row, size_t columns)
-{
-    for (size_t i = 0; i < columns; i++) {
-        if (row[i].kind == VALUE_ABSENT) {
-            return false;
-        }
-    }
-    return true;
 }
 
 /* Walks the spokes that had the row and those that have it now, both ascending. */
@@ -106,17 +102,19 @@ static bool route_move(Router *router, const Record *record, SpokeSet before, Sp
     Change *change = &router->change;
     bool sent = true;
 
-    if (after.count > 0 && !is_whole(change->new_row, table->n_columns)) {
+    row_keep_identity(table, change->old_row);
+    sieve_row(router->sieve, record->table, change->new_row);
+    const size_t columns = sieve_row(router->sieve, record->table, change->old_row);
+    if (after.count > 0 && !row_is_whole(change->new_row, columns)) {
         return give_up_on_row(router, record, error);
     }
-    row_keep_identity(table, change->old_row);
     for (uint32_t had = 0, has = 0; sent && (had < before.count || has < after.count);) {
         const uint32_t leaving = had < before.count ? before.spokes[had] : UINT32_MAX;
         const uint32_t arriving = has < after.count ? after.spokes[has] : UINT32_MAX;
         if (leaving < arriving) {
-            sent = send_row(router, leaving, RECORD_DELETE, record->table, change->old_row, error);
+            sent = send_row(router, leaving, record, RECORD_DELETE, columns, error);
         } else if (arriving < leaving) {
-            sent = send_row(router, arriving, RECORD_INSERT, record->table, change->new_row, error);
+            sent = send_row(router, arriving, record, RECORD_INSERT, columns, error);
         } else {
             sent = forward(router, arriving, record, error);
         }
@@ -151,8 +149,12 @@ static bool route_change(Router *router, const Record *record, GError **error)
     }
     Routes *routes = router->routes->pdata[record->table];
 
-    if (routes == NULL || table->where[0] == '\0') {
-        return routes == NULL || forward_to(router, everyone(router), record, error);
+    const Record *sent = sieve_record(router->sieve, record, error);
+    if (sent == NULL || routes == NULL) {
+        return sent != NULL;
+    }
+    if (table->where[0] == '\0') {
+        return forward_to(router, everyone(router), sent, error);
     }
     if (!record_read_change(record, table, change, error)) {
         return false;
@@ -166,7 +168,20 @@ static bool route_change(Router *router, const Record *record, GError **error)
     if (after.count == 0 && record->kind != RECORD_DELETE && router->unrouted[record->table] != NULL) {
         router->unrouted[record->table]->changes++;
     }
-    return may_leave ? route_move(router, record, before, after, error) : forward_to(router, after, record, error);
+    return may_leave ? route_move(router, sent, before, after, error) : forward_to(router, after, sent, error);
+}
+
+static bool pass_mark(Router *router, const Record *record, GError **error)
+{
+    Mark mark = record_read_mark(record);
+    bool sent = true;
+
+    mark.routed_us = g_get_real_time();
+    for (size_t spoke = 0; sent && spoke < spoke_count(router); spoke++) {
+        record_write_mark(fanout_records(&router->fanout, router->outputs[spoke]), &mark);
+        sent = packer_spill(router->outputs[spoke], error);
+    }
+    return sent;
 }
 
 static bool route_record(void *context, const Record *record, GError **error)
@@ -184,7 +199,7 @@ static bool route_record(void *context, const Record *record, GError **error)
         return forward_to(router, everyone(router), record, error);
     case RECORD_MARK:
         return router->observer.notice(router->observer.context, record, &router->fanout.position, error) &&
-               forward_to(router, everyone(router), record, error);
+               pass_mark(router, record, error);
     default:
         return error_set(error, ERROR_CORRUPT, "a record of kind %u cannot be routed", record->kind);
     }

@@ -2,7 +2,7 @@
  *
  * An update is judged on its old and its new row, for each spoke: in both, it stays an update; in the old alone, it
  * becomes a delete that carries only the identity; in the new alone, an insert of the whole row. What it writes for a
- * transaction depends on nothing but that transaction and the plan. */
+ * transaction depends on nothing but that transaction and the plan, but for the time on a mark. */
 #pragma once
 
 #include "routing/fanout.h"

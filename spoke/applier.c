@@ -17,7 +17,6 @@ enum {
 
 struct Applier {
     Ledger *ledger;
-    Cores *cores; /* NULL unless the target is on this host */
     Batch *batch;
     Batch *single; /* for a change that goes alone */
     SetSql *builder;
@@ -43,12 +42,11 @@ static void naming_clear(Naming *naming)
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Naming, naming_clear)
 
-Applier *applier_new(Ledger *ledger, size_t batch_bytes, Cores *cores)
+Applier *applier_new(Ledger *ledger, size_t batch_bytes)
 {
     Applier *applier = g_new0(Applier, 1);
 
     applier->ledger = ledger;
-    applier->cores = database_is_local(ledger->database) ? cores : NULL;
     applier->batch = batch_new(batch_bytes);
     applier->single = batch_new(1);
     applier->builder = set_sql_new();
@@ -89,12 +87,12 @@ static bool send_effects(Applier *applier, const TableBatch *table, RecordKind k
                          GError **error)
 {
     batch_select(table, kind, applier->effects);
-    if (kind == RECORD_INSERT && applier->effects->len >= COPY_FROM_ROWS) {
+    if (kind == RECORD_INSERT && applier->effects->len >= COPY_FROM_ROWS && table->target->mapping == NULL) {
         return copy_effects(applier, table->target, error);
     }
     for (guint start = 0; start < applier->effects->len;) {
         const GPtrArray alike = {applier->effects->pdata + start, batch_count_alike(applier->effects, start)};
-        if (!send_statement(applier, set_sql_build(applier->builder, table, &alike), naming, error)) {
+        if (!send_statement(applier, set_sql_build(applier->builder, &alike), naming, error)) {
             return false;
         }
         start += alike.len;
@@ -120,19 +118,7 @@ static bool send_batch(Applier *applier, Batch *batch, const Naming *naming, GEr
 
 bool applier_flush(Applier *applier, GError **error)
 {
-    const Ledger *ledger = applier->ledger;
-    bool has_turn = false;
-
-    if (applier->cores != NULL && batch_tables(applier->batch)->len > 0 &&
-        !cores_await_turn(applier->cores, ledger->database->latch, &has_turn, error)) {
-        return false;
-    }
-    const bool sent = send_batch(applier, applier->batch, &(Naming){.subject = "a batch"}, error) &&
-                      (!has_turn || pipeline_drain(ledger->pipeline, error) != NULL);
-    if (has_turn) {
-        cores_end_turn(applier->cores);
-    }
-    return sent;
+    return send_batch(applier, applier->batch, &(Naming){.subject = "a batch"}, error);
 }
 
 bool applier_was_full(Applier *applier)
@@ -160,12 +146,13 @@ static char *describe_identity(const Target *target, const Value *row)
     return g_string_free(text, FALSE);
 }
 
-static Naming name_change(const Applier *applier, const Target *target, const Record *record, const Position *position)
+static Naming name_change(const Applier *applier, const Incoming *incoming, RecordKind kind, const Change *change)
 {
-    const RecordKind kind = record->kind;
+    const Target *target = incoming->target;
+    const Position *position = incoming->position;
     const char *label = target->table->label;
-    const Value *row = kind == RECORD_INSERT ? applier->change.new_row : applier->change.old_row;
-    g_autofree char *command = resync_command(applier->ledger->spoke, label);
+    const Value *row = kind == RECORD_INSERT ? change->new_row : change->old_row;
+    g_autofree char *command = resync_command(applier->ledger->spoke, target->table);
 
     return (Naming){
         .subject = g_strdup_printf("%s of %s at " LSN_FORMAT, record_verb(kind), label, LSN_ARGUMENTS(position->lsn)),
@@ -173,17 +160,18 @@ static Naming name_change(const Applier *applier, const Target *target, const Re
         .hint =
             g_strconcat(target->table->key_is_loose ? "if two rows on the source share the key, mend that; else " : "",
                         "mend the target, and the spoke goes on from here; or run: trailhub verify --repair ",
-                        applier->ledger->spoke, "\nor load it afresh: ", command, NULL),
-        .tag = {position->sequence, record->table},
+                        applier->ledger->spoke, "\nor load it afresh: ", command,
+                        "; or pass over this transaction: trailhub skip ", applier->ledger->spoke, NULL),
+        .tag = {position->sequence, incoming->record->table, false},
     };
 }
 
 /* TRUNCATE would show a reader with an older snapshot an empty table beside others that are not, wait for every reader,
  * and be refused for a foreign key. It is kept for tables whose triggers should see what the source's saw. */
-static bool empty_table(Applier *applier, const Target *target, const Record *record, const Position *position,
-                        GError **error)
+static bool empty_table(Applier *applier, const Incoming *incoming, GError **error)
 {
-    g_auto(Naming) naming = name_change(applier, target, record, position);
+    const Target *target = incoming->target;
+    g_auto(Naming) naming = name_change(applier, incoming, RECORD_TRUNCATE, &applier->change);
     g_autofree char *sql =
         g_strdup_printf("%s %s%s", target->keeps_order && !target->is_referenced ? "TRUNCATE" : "DELETE FROM",
                         target->only, target->name);
@@ -192,29 +180,104 @@ static bool empty_table(Applier *applier, const Target *target, const Record *re
            send_statement(applier, (Statement){.sql = sql, .rows = ANY_ROWS}, &naming, error);
 }
 
-bool applier_take(Applier *applier, const Target *target, const Record *record, GBytes *records,
-                  const Position *position, ApplyMode mode, GError **error)
+bool applier_goes_alone(const Target *target, ApplyMode mode)
 {
-    const Change *change = &applier->change;
-    const bool keeps_place = mode == APPLY_IN_ORDER || target->keeps_order;
+    return mode == APPLY_IN_ORDER || target->keeps_order || (mode == APPLY_INDEXED_IN_ORDER && target->has_key_index);
+}
 
-    if (record->kind == RECORD_TRUNCATE) {
-        return empty_table(applier, target, record, position, error);
+static bool send_alone(Applier *applier, const Incoming *incoming, RecordKind kind, const Change *change,
+                       bool is_guarded, GError **error)
+{
+    g_auto(Naming) naming = name_change(applier, incoming, kind, change);
+
+    naming.tag.is_guarded = is_guarded;
+    batch_add(applier->single, incoming->target, kind, change, incoming->records);
+    return send_batch(applier, applier->single, &naming, error);
+}
+
+bool applier_take(Applier *applier, const Incoming *incoming, ApplyMode mode, GError **error)
+{
+    const Target *target = incoming->target;
+    const RecordKind kind = incoming->record->kind;
+    const Change *change = &applier->change;
+
+    if (kind == RECORD_TRUNCATE) {
+        return empty_table(applier, incoming, error);
     }
-    if (!record_read_change(record, target->table, &applier->change, error) ||
-        (record->kind != RECORD_DELETE && !target_check_row(target, change->new_row, error)) ||
-        (keeps_place && !applier_flush(applier, error))) {
+    if (!record_read_change(incoming->record, target->table, &applier->change, error) ||
+        (kind != RECORD_DELETE && !target_check_row(target, change->new_row, error)) ||
+        ((mode == APPLY_IN_ORDER || target->keeps_order) && !applier_flush(applier, error))) {
         return false;
     }
-    if (keeps_place || (mode == APPLY_INDEXED_IN_ORDER && target->has_key_index)) {
-        g_auto(Naming) naming = name_change(applier, target, record, position);
-        batch_add(applier->single, target, record->kind, change, records);
-        return send_batch(applier, applier->single, &naming, error);
+    if (applier_goes_alone(target, mode)) {
+        return send_alone(applier, incoming, kind, change, false, error);
     }
-    batch_add(applier->batch, target, record->kind, change, records);
+    batch_add(applier->batch, target, kind, change, incoming->records);
     if (!batch_is_full(applier->batch)) {
         return true;
     }
     applier->was_full = true;
     return applier_flush(applier, error);
+}
+
+static bool begin_guard(Applier *applier, GError **error)
+{
+    return applier_flush(applier, error) && ledger_begin(applier->ledger, error) &&
+           pipeline_execute(applier->ledger->pipeline, "SAVEPOINT change", NULL, error);
+}
+
+/* `*failure` is set if sending has failed already. An earlier statement's failure is no refusal. */
+static bool end_guard(Applier *applier, GError **failure, GError **refusal, GError **error)
+{
+    Pipeline *pipeline = applier->ledger->pipeline;
+
+    if (*failure == NULL && pipeline_drain(pipeline, failure) != NULL) {
+        return pipeline_execute(pipeline, "RELEASE change", NULL, error);
+    }
+    if (!pipeline_failed_tag(pipeline).is_guarded || error_is(*failure, ERROR_RETRY)) {
+        return error_pass(error, failure);
+    }
+    *refusal = g_steal_pointer(failure);
+    return true;
+}
+
+bool applier_try(Applier *applier, const Incoming *incoming, RecordKind kind, const Change *change, GError **refusal,
+                 GError **error)
+{
+    Database *database = applier->ledger->database;
+    g_autoptr(GError) failure = NULL;
+
+    if (!begin_guard(applier, error)) {
+        return false;
+    }
+    if (kind != RECORD_DELETE && !target_check_row(incoming->target, change->new_row, refusal)) {
+        g_strlcpy(database->sqlstate, VALUE_TOO_LONG, sizeof database->sqlstate);
+        return true;
+    }
+    send_alone(applier, incoming, kind, change, true, &failure);
+    return end_guard(applier, &failure, refusal, error);
+}
+
+bool applier_undo(Applier *applier, GError **error)
+{
+    return pipeline_recover(applier->ledger->pipeline, error) &&
+           ledger_execute(applier->ledger, "ROLLBACK TO change; RELEASE change", NULL, error);
+}
+
+bool applier_fingerprint(Applier *applier, const Incoming *incoming, const char *before, const char *after,
+                         GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(GError) refusal = NULL;
+
+    if (!record_read_change(incoming->record, incoming->target->table, &applier->change, error) ||
+        !begin_guard(applier, error)) {
+        return false;
+    }
+    batch_add(applier->single, incoming->target, RECORD_DELETE, &applier->change, incoming->records);
+    const TableBatch *table = batch_tables(applier->single)->pdata[0];
+    send_statement(applier, set_sql_fingerprint(applier->builder, table->effects, before, after),
+                   &(Naming){.tag.is_guarded = true}, &failure);
+    batch_clear(applier->single);
+    return end_guard(applier, &failure, &refusal, error) && (refusal == NULL || applier_undo(applier, error));
 }

@@ -4,7 +4,6 @@
  * for a single change, the error names it and pipeline_failed_tag() its transaction and table. */
 #pragma once
 
-#include "base/cores.h"
 #include "proto/record.h"
 #include "spoke/ledger.h"
 #include "spoke/target.h"
@@ -17,14 +16,30 @@ typedef enum {
     APPLY_IN_ORDER,
 } ApplyMode;
 
-Applier *applier_new(Ledger *ledger, size_t batch_bytes, Cores *cores);
+/* An insert, update, delete or truncate. All borrowed; the target must live until the next flush. */
+typedef struct {
+    const Target *target;
+    const Record *record;
+    GBytes *records;          /* that it lies in */
+    const Position *position; /* of its transaction */
+} Incoming;
+
+Applier *applier_new(Ledger *ledger, size_t batch_bytes);
 void applier_free(Applier *applier);
 
-/* An insert, update, delete or truncate that lies in `records`, of the transaction at `position`. The target must live
- * until the next flush. */
-MUST_CHECK bool applier_take(Applier *applier, const Target *target, const Record *record, GBytes *records,
-                             const Position *position, ApplyMode mode, GError **error);
+MUST_CHECK bool applier_take(Applier *applier, const Incoming *incoming, ApplyMode mode, GError **error);
+/* Whether a change to that table gets a statement of its own. */
+bool applier_goes_alone(const Target *target, ApplyMode mode);
 /* Sends the batch. */
 MUST_CHECK bool applier_flush(Applier *applier, GError **error);
 /* Whether a batch has filled up since the last call. */
 bool applier_was_full(Applier *applier);
+
+/* Sends `change` alone, in the place of `incoming`, and waits for it. If the target refuses it, this sets `*refusal`
+ * and the connection's SQLSTATE, and succeeds; then give up, or call applier_undo(). */
+MUST_CHECK bool applier_try(Applier *applier, const Incoming *incoming, RecordKind kind, const Change *change,
+                            GError **refusal, GError **error);
+MUST_CHECK bool applier_undo(Applier *applier, GError **error);
+/* Runs a statement as set_sql_fingerprint() makes it. One that the target refuses has no effect. */
+MUST_CHECK bool applier_fingerprint(Applier *applier, const Incoming *incoming, const char *before, const char *after,
+                                    GError **error);

@@ -292,7 +292,7 @@ bool effect_has_whole_key(const Effect *effect)
             return false;
         }
     }
-    return count > 0;
+    return effect->owner->target->key_count > 0;
 }
 
 /* Orders effects by where their keys have NULLs, as far as that calls for another statement. */

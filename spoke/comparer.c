@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "postgres/copy.h"
 #include "proto/digest.h"
+#include "proto/projection.h"
 #include "spoke/difference.h"
 
 #include <inttypes.h>
@@ -108,13 +109,18 @@ static bool meet_table(Comparer *comparer, uint32_t index, GError **error)
         return roll_back_after(comparer, &failure, error);
     }
     comparer->unsettled++;
-    return digest_table(comparer, index, error);
+    return entry->target->mapping != NULL || digest_table(comparer, index, error);
 }
 
 /* An awaiting table that equals the snapshot stands where the others do. */
 static bool commit_table(Comparer *comparer, uint32_t index, GError **error)
 {
-    return (comparer->roster->entries[index].state == TABLE_LIVE ||
+    const Pb__TableComparison *found = comparer->entries[index].found;
+    const bool is_exact =
+        found->is_repaired || (found->missing == NULL && found->extra == NULL && found->changed == NULL);
+
+    return (!is_exact || roster_settle(comparer->roster, index, error)) &&
+           (comparer->roster->entries[index].state == TABLE_LIVE ||
             roster_set_state(comparer->roster, index, TABLE_LIVE, error)) &&
            (!comparer->ledger->in_transaction || ledger_commit_in_place(comparer->ledger, error));
 }
@@ -262,7 +268,7 @@ static bool compare(Comparer *comparer, const Halt *halt, Pb__Comparison *compar
             continue;
         }
         Pb__TableComparison *found = comparer->entries[i].found = MESSAGE_NEW(table_comparison);
-        found->table = g_strdup(cut->plan->tables[i]->label);
+        found->table = g_strdup(table_source(cut->plan->tables[i]).label);
         MESSAGE_APPEND(comparison, tables, found);
         if (!meet_table(comparer, i, error)) {
             return false;

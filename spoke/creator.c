@@ -89,9 +89,38 @@ static bool make_table(Ledger *ledger, const Pb__Table *table, Pb__TableDefiniti
     return ddl_run(ledger, plainer, error);
 }
 
+/* Such a column has the type of its expression, in its namesake's place or else at the end. */
+static void add_computed(Pb__TableDefinition *definition, const Computation *computation)
+{
+    Pb__ColumnDefinition *column = MESSAGE_NEW(column_definition);
+
+    column->name = g_strdup(computation->formula->column);
+    column->type = g_strdup(computation->type);
+    for (size_t i = 0; i < definition->n_columns; i++) {
+        if (strcmp(definition->columns[i]->name, column->name) == 0) {
+            message_free(definition->columns[i]);
+            definition->columns[i] = column;
+            return;
+        }
+    }
+    MESSAGE_APPEND(definition, columns, column);
+}
+
+static bool follow_map(Ledger *ledger, const Pb__Table *table, Pb__TableDefinition *definition, GError **error)
+{
+    Database *database = pipeline_drain(ledger->pipeline, error);
+    g_autoptr(Mapping) mapping = database != NULL ? mapping_compile(database, table, NULL, error) : NULL;
+
+    for (size_t i = 0; mapping != NULL && i < table->n_map; i++) {
+        add_computed(definition, &mapping->computations[i]);
+    }
+    return mapping != NULL;
+}
+
 bool creator_make_table(Ledger *ledger, const Pb__Table *table, Pb__TableDefinition *definition, GError **error)
 {
-    return make_table(ledger, table, definition, error) &&
+    return (table->n_map == 0 || follow_map(ledger, table, definition, error)) &&
+           make_table(ledger, table, definition, error) &&
            ledger_note_created(ledger, "table", table->schema, table->name, error);
 }
 
@@ -176,28 +205,26 @@ static bool make_key_index(Ledger *ledger, const Pb__Table *table, GError **erro
 {
     g_autoptr(Target) target = NULL;
     g_autofree char *name = g_strconcat(table->name, "_trailhub_key", NULL);
-    g_autoptr(GString) columns = g_string_new(NULL);
     Pb__IndexDefinition index = PB__INDEX_DEFINITION__INIT;
     bool is_made = true;
 
     if (pipeline_drain(ledger->pipeline, error) == NULL || !target_describe(ledger->database, table, &target, error)) {
         return false;
     }
-    if (target == NULL || target->has_key_index) {
+    if (target == NULL || target->has_key_index || target->key_count == 0) {
         return true;
     }
-    for (guint i = 0; i < table->n_key; i++) {
-        g_string_append_printf(columns, "%s%s", i > 0 ? ", " : "(", target->columns[table->key[i]].name);
-    }
+    g_autofree char *key = target_key_list(target);
+    g_autofree char *columns = g_strdup_printf("(%s)", key);
     index.name = name;
-    index.definition = g_string_append_c(columns, ')')->str;
+    index.definition = columns;
     return make_index(ledger, table, &index, &is_made, error);
 }
 
 bool creator_make_indexes(Ledger *ledger, const Pb__Table *table, const Pb__TableDefinition *definition, GError **error)
 {
     /* A declared key may have no index on the source, and one WITHOUT OVERLAPS has a GiST. */
-    bool key_is_indexed = !table->key_is_loose;
+    bool key_is_indexed = !table->key_is_loose && table->n_map == 0;
 
     for (size_t i = 0; i < definition->n_indexes; i++) {
         const Pb__IndexDefinition *index = definition->indexes[i];

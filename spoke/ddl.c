@@ -1,6 +1,5 @@
 #include "spoke/ddl.h"
 
-#define UNIQUE_VIOLATION "23505"
 #define INVALID_PARAMETER_VALUE "22023"
 #define UNDO "ROLLBACK TO ddl; RELEASE ddl"
 

@@ -13,8 +13,9 @@
 struct Difference {
     Ledger *ledger;
     const Target *target;
-    Target wanted; /* the same columns in a temporary table, where all are written; it owns only that list */
-    GArray *key;   /* indexes of the columns that name a row */
+    Target wanted;    /* the same columns in a temporary table, where all are written; it owns only that list */
+    GArray *compared; /* indexes of columns */
+    GArray *key;      /* indexes of the columns that name a row */
     Inserter inserter;
 };
 
@@ -52,19 +53,33 @@ static bool make_wanted(const Difference *difference, GError **error)
            database_hint_grant(database, right->str, error);
 }
 
+static void sort_column(const Difference *difference, uint32_t index)
+{
+    const Target *target = difference->target;
+    bool names_row = target->key_count == 0;
+
+    for (guint i = 0; i < target->key_count; i++) {
+        names_row = names_row || index_at(target->matched, i) == index;
+    }
+    if (!target->columns[index].is_passed_over) {
+        g_array_append_val(difference->wanted.written, index);
+    }
+    if (column_is_comparable(&target->columns[index])) {
+        g_array_append_val(difference->compared, index);
+        g_array_append_vals(difference->key, &index, names_row);
+    }
+}
+
 Difference *difference_start(Ledger *ledger, const Target *target, GError **error)
 {
-    const Pb__Table *table = target->table;
     Difference *difference = g_new(Difference, 1);
 
-    *difference = (Difference){ledger, target, *target, .key = g_array_new(FALSE, FALSE, sizeof(uint32_t))};
+    *difference = (Difference){ledger, target, *target, g_array_new(FALSE, FALSE, sizeof(uint32_t)),
+                               .key = g_array_new(FALSE, FALSE, sizeof(uint32_t))};
     difference->wanted.name = WANTED;
     difference->wanted.written = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-    for (uint32_t i = 0; i < table->n_columns; i++) {
-        g_array_append_val(difference->wanted.written, i);
-        if (table->n_key == 0 || table_has_in_key(table, i)) {
-            g_array_append_val(difference->key, i);
-        }
+    for (uint32_t i = 0; i < target_width(target); i++) {
+        sort_column(difference, i);
     }
     if (!ledger_begin(ledger, error) || !make_wanted(difference, error) ||
         !inserter_start(&difference->inserter, ledger, &difference->wanted, INTO_ANY_TABLE, error)) {
@@ -77,6 +92,7 @@ void difference_free(Difference *difference)
 {
     inserter_clear(&difference->inserter);
     g_array_unref(difference->wanted.written);
+    g_array_unref(difference->compared);
     g_array_unref(difference->key);
     g_free(difference);
 }
@@ -96,8 +112,8 @@ bool difference_end_rows(Difference *difference, GError **error)
 static void append_side(GString *sql, const Difference *difference, bool is_held)
 {
     const Target *target = difference->target;
-    const bool is_keyless = target->table->n_key == 0;
-    g_autofree char *columns = list_columns(target, difference->wanted.written, "t.");
+    const bool is_keyless = target->key_count == 0;
+    g_autofree char *columns = list_columns(target, difference->compared, "t.");
     g_autofree char *key = list_columns(target, difference->key, "t.");
 
     g_string_append_printf(sql,
@@ -142,7 +158,7 @@ bool difference_find(Difference *difference, unsigned samples, Pb__TableComparis
         }
     }
     for (guint i = 0; samples > 0 && i < difference->key->len; i++) {
-        MESSAGE_APPEND(found, key, g_strdup(difference->target->table->columns[index_at(difference->key, i)]->name));
+        MESSAGE_APPEND(found, key, g_strdup(difference->target->columns[index_at(difference->key, i)].bare_name));
     }
     return summary != NULL;
 }

@@ -26,18 +26,15 @@ bool fitting_pass_over(const Fitting *fitting, const char *what, GError **failur
 static void check_key_index(const Fitting *fitting, const Target *target)
 {
     const Pb__Table *table = target->table;
-    g_autoptr(GString) columns = g_string_new(NULL);
+    g_autofree char *columns = target_key_list(target);
 
-    if (table->n_key == 0 || target->has_key_index) {
+    if (target->key_count == 0 || target->has_key_index) {
         return;
-    }
-    for (size_t i = 0; i < table->n_key; i++) {
-        g_string_append_printf(columns, "%s%s", i > 0 ? ", " : "", target->columns[table->key[i]].name);
     }
     Finding *finding = findings_add(fitting->findings, SEVERITY_WARNING, "no_index", fitting->place,
                                     "%s on the target has no index on its key, so each batch scans it", table->label);
     finding_remedy(finding, "on the target:");
-    finding_sql(finding, "CREATE INDEX ON %s (%s)", table->label, columns->str);
+    finding_sql(finding, "CREATE INDEX ON %s (%s)", table->label, columns);
 }
 
 static void check_columns(const Fitting *fitting, const Target *target)

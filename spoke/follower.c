@@ -3,9 +3,13 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "proto/message.h"
+#include "proto/verdict.h"
 #include "spoke/comparer.h"
 #include "spoke/loader.h"
 #include "spoke/provenance.h"
+#include "spoke/referee.h"
+#include "spoke/retrial.h"
 #include "spoke/shift.h"
 #include "trail/receiver.h"
 
@@ -21,6 +25,7 @@ typedef struct {
     TrailReceiver *receiver;
     ZSTD_DCtx *decompressor;
     Applier *applier;
+    Discarder *discarder;
     Roster *roster; /* NULL before the first cut */
 
     Position current;     /* the last transaction that was begun; all before it are taken */
@@ -29,6 +34,9 @@ typedef struct {
     uint64_t first_taken; /* the first sequence since the last commit, or 0 */
     int64_t first_taken_ms;
     bool roster_changed;
+    Mark mark; /* the last since the commit, if its time is not 0 */
+    int64_t mark_us;
+    bool is_refused; /* the blamed transaction, for one of its changes */
     uint64_t blamed; /* the transaction that a failure outside the pipeline belongs to */
 } Follower;
 
@@ -50,20 +58,6 @@ static void report(Follower *follower)
     }
 }
 
-/* Between transactions. */
-static bool commit(Follower *follower, GError **error)
-{
-    if (follower->first_taken == 0) {
-        return true;
-    }
-    if (!applier_flush(follower->applier, error) || !ledger_commit(follower->ledger, &follower->current, error)) {
-        return false;
-    }
-    follower->first_taken = 0;
-    report(follower);
-    return true;
-}
-
 static bool read_roster(Follower *follower, const Pb__Cut *cut, GError **error)
 {
     Roster *roster = roster_read(follower->ledger, follower->context.policy, cut, error);
@@ -74,6 +68,33 @@ static bool read_roster(Follower *follower, const Pb__Cut *cut, GError **error)
         follower->roster_changed = true;
     }
     return roster != NULL;
+}
+
+/* With `looks_afresh`, it forgets what it knows of the target's tables. */
+static bool flush(Follower *follower, bool looks_afresh, GError **error)
+{
+    bool has_discards = false;
+
+    return applier_flush(follower->applier, error) && discarder_flush(follower->discarder, &has_discards, error) &&
+           (!(looks_afresh || has_discards) || read_roster(follower, follower->roster->cut, error));
+}
+
+/* Between transactions. */
+static bool commit(Follower *follower, GError **error)
+{
+    if (follower->first_taken == 0) {
+        return true;
+    }
+    if (!flush(follower, false, error) ||
+        (follower->mark_us != 0 &&
+         !ledger_note_heartbeat(follower->ledger, follower->mark_us, &follower->mark, error)) ||
+        !ledger_commit(follower->ledger, &follower->current, error)) {
+        return false;
+    }
+    follower->first_taken = 0;
+    follower->mark_us = 0;
+    report(follower);
+    return true;
 }
 
 /* Changes that the target lacks are no longer to be had, so every table awaits a load. */
@@ -200,6 +221,13 @@ static bool begin_transaction(Follower *follower, const Record *record, GError *
     return true;
 }
 
+static bool await_load(Follower *follower, uint32_t index, const char *why, GError **error)
+{
+    log_info(follower->ledger->who, "loads %s afresh: %s", follower->roster->cut->plan->tables[index]->label, why);
+    follower->roster_changed = true;
+    return roster_set_state(follower->roster, index, TABLE_AWAITING, error);
+}
+
 static bool take_notice(Follower *follower, const Record *record, const Pb__Table *table, GError **error)
 {
     g_autofree char *text = g_strndup((const char *)record->body.at, cursor_left(&record->body));
@@ -209,9 +237,7 @@ static bool take_notice(Follower *follower, const Record *record, const Pb__Tabl
         follower->blamed = follower->current.sequence;
         return roster_refuse_change(follower->roster, table, how, error);
     }
-    log_info(follower->ledger->who, "loads %s afresh: %s", table->label, text);
-    follower->roster_changed = true;
-    return roster_set_state(follower->roster, record->table, TABLE_AWAITING, error);
+    return await_load(follower, record->table, text, error);
 }
 
 static const Target *find_target(Follower *follower, uint32_t index, GError **error)
@@ -225,6 +251,51 @@ static const Target *find_target(Follower *follower, uint32_t index, GError **er
     return target;
 }
 
+static bool apply(Follower *follower, const Incoming *incoming, ApplyMode mode, GError **error)
+{
+    const bool may_be_judged = incoming->record->kind != RECORD_TRUNCATE && applier_goes_alone(incoming->target, mode);
+    const Referee referee = {follower->ledger, follower->applier, follower->discarder,
+                             may_be_judged ? orders_policies(follower->context.orders) : NULL};
+    bool needs_load = false;
+
+    if (!may_be_judged || !policies_concern(referee.policies, follower->ledger->source, incoming->target->table)) {
+        return applier_take(follower->applier, incoming, mode, error);
+    }
+    return referee_take(&referee, incoming, &needs_load, error) &&
+           (!needs_load ||
+            await_load(follower, incoming->record->table, "one row is not enough to overwrite what differs", error));
+}
+
+static bool take_change(Follower *follower, const Record *record, GBytes *records, GError **error)
+{
+    const ApplyMode mode = setback_mode(follower->setback, follower->current.sequence);
+    const Target *target = follower->roster->entries[record->table].target;
+    const Incoming incoming = {target != NULL ? target : find_target(follower, record->table, error), record, records,
+                               &follower->current};
+
+    if (incoming.target == NULL) {
+        return false;
+    }
+    if (follower->current.sequence == follower->setback->skip) {
+        return discarder_take(follower->discarder, &incoming, "", "the operator skipped its transaction", error);
+    }
+    if (apply(follower, &incoming, mode, error)) {
+        return true;
+    }
+    /* No batch is under way, so a failure that no statement is tagged with is this change's. */
+    follower->is_refused = mode == APPLY_IN_ORDER && error_is(*error, ERROR_CONFLICT);
+    follower->blamed = follower->is_refused ? follower->current.sequence : 0;
+    return false;
+}
+
+/* Someone who waits to hear that all is well has the target's tables looked at afresh. */
+static bool take_mark(Follower *follower, const Record *record, GError **error)
+{
+    follower->mark = record_read_mark(record);
+    follower->mark_us = follower->current.time_us;
+    return follower->mark.token == 0 || flush(follower, true, error);
+}
+
 static bool take_record(void *context, const Record *record, GBytes *records, GError **error)
 {
     Follower *follower = context;
@@ -236,8 +307,7 @@ static bool take_record(void *context, const Record *record, GBytes *records, GE
         return true;
     }
     if (record->kind == RECORD_MARK) {
-        /* Someone waits to hear that all is well: look at the target's tables afresh. */
-        return applier_flush(follower->applier, error) && read_roster(follower, follower->roster->cut, error);
+        return take_mark(follower, record, error);
     }
     const Pb__Table *table = record_table(record, follower->roster->cut->plan, error);
     if (table == NULL || follower->roster->entries[record->table].state != TABLE_LIVE) {
@@ -250,10 +320,7 @@ static bool take_record(void *context, const Record *record, GBytes *records, GE
         record->kind != RECORD_TRUNCATE) {
         return error_set(error, ERROR_CORRUPT, "a record of kind %u is out of place among changes", record->kind);
     }
-    const Target *target = follower->roster->entries[record->table].target;
-    target = target != NULL ? target : find_target(follower, record->table, error);
-    return target != NULL && applier_take(follower->applier, target, record, records, &follower->current,
-                                          setback_mode(follower->setback, follower->current.sequence), error);
+    return take_change(follower, record, records, error);
 }
 
 static bool take_block(Follower *follower, const Block *block, GError **error)
@@ -284,6 +351,27 @@ static int64_t patience_ms(const Follower *follower, const BlockHead *last)
     return last->has_sequel ? clock_until(follower->first_taken_ms + LINGER_MS) : 0;
 }
 
+/* Between transactions. */
+static bool take_retrial(Follower *follower, GError **error)
+{
+    g_autoptr(Pb__Inquiry) inquiry =
+        follower->roster != NULL ? g_async_queue_try_pop(follower->context.orders->retrials) : NULL;
+    Pb__Reply reply = PB__REPLY__INIT;
+
+    if (inquiry == NULL) {
+        return true;
+    }
+    /* The operator may just have altered a table. */
+    const bool sound = read_roster(follower, follower->roster->cut, error) &&
+                       retrial_run(follower->roster, follower->applier, inquiry, &reply, error);
+    reply_conclude(follower->context.link, inquiry, reply, *error);
+    if (!sound) {
+        /* A retry never stops a spoke. */
+        (*error)->code = ERROR_RETRY;
+    }
+    return sound;
+}
+
 static bool follow(Follower *follower, GError **error)
 {
     BlockHead last = {0};
@@ -304,6 +392,9 @@ static bool follow(Follower *follower, GError **error)
             !commit(follower, error)) {
             return false;
         }
+        if (!last.open && follower->first_taken == 0 && !take_retrial(follower, error)) {
+            return false;
+        }
     }
 }
 
@@ -320,7 +411,7 @@ static Standstill standstill_of(const Follower *follower)
     const uint64_t sequence = failed_change(follower).sequence;
 
     return (Standstill){follower->ledger->position.sequence, follower->first_taken, follower->current.sequence,
-                        sequence != 0 ? sequence : follower->blamed};
+                        sequence != 0 ? sequence : follower->blamed, sequence != 0 || follower->is_refused};
 }
 
 /* The table that a single change was refused in, or NULL. */
@@ -344,13 +435,14 @@ bool follower_run(const FollowerContext *context, GError **error)
         .receiver =
             trail_receiver_open(context->link, runner_latch(context->runner), ledger->source, &ledger->position),
         .decompressor = ZSTD_createDCtx(),
-        .applier = applier_new(ledger, context->batch_bytes, context->cores),
+        .applier = applier_new(ledger, context->batch_bytes),
         .current = ledger->position,
     };
 
+    follower.discarder = discarder_new(ledger, follower.applier);
     follow(&follower, &failure);
     const Standstill standstill = standstill_of(&follower);
-    const char *refusing = *context->is_excused ? refusing_table(&follower, failure) : NULL;
+    const char *refusing = context->orders->is_excused ? refusing_table(&follower, failure) : NULL;
     if (refusing != NULL) {
         log_error(ledger->who, "sets a table aside for its repair", failure);
         *context->set_aside = g_strdup(refusing);
@@ -358,6 +450,7 @@ bool follower_run(const FollowerContext *context, GError **error)
     const bool goes_on = refusing != NULL ||
                          (!error_is(failure, ERROR_RETRY) && setback_take(context->setback, &standstill)) ||
                          error_pass(error, &failure);
+    discarder_free(follower.discarder);
     applier_free(follower.applier);
     g_clear_pointer(&follower.roster, roster_free);
     ZSTD_freeDCtx(follower.decompressor);

@@ -2,9 +2,8 @@
 #pragma once
 
 #include "proto/runner.h"
+#include "spoke/orders.h"
 #include "spoke/setback.h"
-
-#include <stdatomic.h>
 
 /* All borrowed. */
 typedef struct {
@@ -14,10 +13,10 @@ typedef struct {
     Pb__LoadPolicy policy;
     size_t batch_bytes;
     Setback *setback;
-    uint64_t hub;                  /* as its welcome names it */
-    const atomic_bool *is_excused; /* from stopping at a change that the target refuses */
-    char **set_aside; /* is then given the label of that table, which must await a load before the next run */
-    Cores *cores;
+    uint64_t hub; /* as its welcome names it */
+    Orders *orders;
+    char *
+        *set_aside; /* while it is excused, is given the label of a table that must await a load before the next run */
 } FollowerContext;
 
 /* As a RunnerWork: goes on until it fails, or returns true to be run again on a new connection. */

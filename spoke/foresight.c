@@ -260,6 +260,27 @@ static bool check_unsent(const Foresight *foresight, const Pb__Table *table, GEr
     return sound;
 }
 
+/* The types of other columns may have yet to be created. */
+static bool check_map(const Foresight *foresight, const Pb__Table *table, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    bool has_plain_types = true;
+
+    for (size_t i = 0; i < table->n_columns; i++) {
+        has_plain_types = has_plain_types && table->columns[i]->base_type_oid < FIRST_USER_OID;
+    }
+    g_autoptr(Mapping) mapping =
+        table->n_map > 0 ? mapping_compile(foresight->fitting->database, table, NULL, &failure) : NULL;
+    if (error_is(failure, ERROR_RETRY)) {
+        return error_pass(error, &failure);
+    }
+    if (failure != NULL) {
+        findings_add_error(foresight->fitting->findings, has_plain_types ? SEVERITY_PROBLEM : SEVERITY_WARNING,
+                           "misfit", foresight->fitting->place, failure);
+    }
+    return true;
+}
+
 static bool check_all(Foresight *foresight, GError **error)
 {
     Database *database = foresight->fitting->database;
@@ -274,7 +295,8 @@ static bool check_all(Foresight *foresight, GError **error)
     bool sound = types->n_needs == 0 || (check_used_types(foresight, error) &&
                                          (foresight->missing->len == 0 || check_needed_types(foresight, error)));
     for (guint i = 0; sound && i < foresight->missing->len; i++) {
-        sound = check_unsent(foresight, foresight->missing->pdata[i], error);
+        sound = check_unsent(foresight, foresight->missing->pdata[i], error) &&
+                check_map(foresight, foresight->missing->pdata[i], error);
     }
     return sound;
 }

@@ -1,13 +1,14 @@
 /* Hints that several errors share. Commands are fit to paste into a shell. */
 #pragma once
 
-#include <glib.h>
+#include "proto/projection.h"
 #include <string.h>
 
 #define OWN_DATABASE_HINT "point the spoke's dsn at a database of its own"
 
-static inline char *resync_command(const char *spoke, const char *label)
+static inline char *resync_command(const char *spoke, const Pb__Table *table)
 {
+    const char *label = table_source(table).label;
     /* A label with anything but letters, digits, underscores and its dot has SQL's quotes. */
     g_autofree char *word = strchr(label, '"') != NULL ? g_shell_quote(label) : g_strdup(label);
 

@@ -1,14 +1,17 @@
-/* Many rows into one target table, by COPY. The connection is its own from start to end. */
+/* Many rows into one target table, by COPY; or if it has a map, by statements. The connection is its own from start to
+ * end. */
 #pragma once
 
 #include "proto/value.h"
 #include "spoke/ledger.h"
-#include "spoke/target.h"
+#include "spoke/set_sql.h"
 
 typedef struct {
     Ledger *ledger;
     const Target *target;
-    GString *lines;
+    GString *lines; /* for COPY; or else records */
+    Batch *batch;   /* for a map */
+    SetSql *builder;
     uint64_t rows;
 } Inserter;
 

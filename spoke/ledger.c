@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "postgres/own_schema.h"
+#include "postgres/quote.h"
 #include "spoke/apply_settings.sql.h"
 #include "spoke/ledger_schema.sql.h"
 #include "spoke/rights.h"
@@ -10,6 +11,7 @@
 
 #define FENCE_TAG UINT64_MAX
 #define RULES_TAG (UINT64_MAX - 1)
+#define TIME_OF(microseconds) "timestamptz 'epoch' + " microseconds "::int8 * interval '1 microsecond'"
 #define LEDGER_RIGHTS "SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA trailhub"
 
 enum {
@@ -18,19 +20,6 @@ enum {
 
 static const char *const STATE_NAMES[] = {
     [TABLE_AWAITING] = "awaiting", [TABLE_LIVE] = "live", [TABLE_RETIRED] = "retired"};
-
-typedef struct {
-    char text[24];
-} Number;
-
-/* As a bigint has it. */
-static Number number(uint64_t value)
-{
-    Number result;
-
-    g_snprintf(result.text, sizeof result.text, "%" PRId64, (int64_t)value);
-    return result;
-}
 
 static bool ensure_schema(Ledger *ledger, GError **error)
 {
@@ -186,15 +175,14 @@ static bool explain_failed_commit(const Ledger *ledger, GError **failure, GError
 
 bool ledger_commit(Ledger *ledger, const Position *position, GError **error)
 {
-    const Number numbers[] = {number(ledger->position.epoch), number(ledger->position.sequence),
-                              number(position->epoch), number(position->sequence), number((uint64_t)position->time_us)};
+    const Bigint numbers[] = {bigint(ledger->position.epoch), bigint(ledger->position.sequence),
+                              bigint(position->epoch), bigint(position->sequence), bigint((uint64_t)position->time_us)};
     g_autofree char *lsn = g_strdup_printf(LSN_FORMAT, LSN_ARGUMENTS(position->lsn));
     const char *const values[] = {
         ledger->source, numbers[0].text, numbers[1].text, numbers[2].text, numbers[3].text, numbers[4].text, lsn};
     const Statement fence = {
         .sql = "UPDATE trailhub.positions SET epoch = $4, sequence = $5, lsn = $7, "
-               "committed_at = timestamptz 'epoch' + $6::int8 * interval '1 microsecond' "
-               "WHERE source = $1 AND epoch = $2 AND sequence = $3",
+               "committed_at = " TIME_OF("$6") " WHERE source = $1 AND epoch = $2 AND sequence = $3",
         .parameter_count = G_N_ELEMENTS(values),
         .values = values,
         .rows = 1,
@@ -245,7 +233,9 @@ GHashTable *ledger_read_tables(Ledger *ledger, GError **error)
         STATE,
         RULE_HASH,
         SHAPE,
-        LINEAGE
+        LINEAGE,
+        DISCARDS,
+        IS_DIVERGED
     };
 
     /* Not to_regclass(), which fails for a schema that the user may not use before the grant can be named. */
@@ -258,15 +248,20 @@ GHashTable *ledger_read_tables(Ledger *ledger, GError **error)
         return NULL;
     }
     g_autoptr(PGresult) rows = ledger_query(
-        ledger, "SELECT label, source, state, rule_hash, shape, lineage FROM trailhub.tables", NULL, error);
+        ledger, "SELECT label, source, state, rule_hash, shape, lineage, discards, diverged FROM trailhub.tables", NULL,
+        error);
     GHashTable *tables =
         rows != NULL ? g_hash_table_new_full(g_str_hash, g_str_equal, g_free, ledger_table_free) : NULL;
 
     for (int row = 0; row < PQntuples(rows); row++) {
         LedgerTable *table = g_new(LedgerTable, 1);
-        *table = (LedgerTable){
-            result_copy(rows, row, SOURCE), TABLE_AWAITING, (uint64_t)result_integer(rows, row, RULE_HASH),
-            (uint64_t)result_integer(rows, row, SHAPE), (uint64_t)result_integer(rows, row, LINEAGE)};
+        *table = (LedgerTable){result_copy(rows, row, SOURCE),
+                               TABLE_AWAITING,
+                               (uint64_t)result_integer(rows, row, RULE_HASH),
+                               (uint64_t)result_integer(rows, row, SHAPE),
+                               (uint64_t)result_integer(rows, row, LINEAGE),
+                               (uint64_t)result_integer(rows, row, DISCARDS),
+                               result_bool(rows, row, IS_DIVERGED)};
         while (table->state < TABLE_RETIRED && strcmp(STATE_NAMES[table->state], PQgetvalue(rows, row, STATE)) != 0) {
             table->state++;
         }
@@ -282,9 +277,9 @@ static bool write_entry(Ledger *ledger, const char *sql, const char *const *para
 
 bool ledger_set_table(Ledger *ledger, const Pb__Table *table, TableState state, GError **error)
 {
-    const Number rule_hash = number(table->rule_hash);
-    const Number shape = number(state == TABLE_LIVE ? table->shape : 0);
-    const Number lineage = number(table->lineage);
+    const Bigint rule_hash = bigint(table->rule_hash);
+    const Bigint shape = bigint(state == TABLE_LIVE ? table->shape : 0);
+    const Bigint lineage = bigint(table->lineage);
     const char *const values[] = {table->schema,      table->name,    table->label, ledger->source,
                                   STATE_NAMES[state], rule_hash.text, shape.text,   lineage.text};
     g_autofree char *subject = g_strconcat("claiming ", table->label, NULL);
@@ -313,6 +308,35 @@ bool ledger_await(Ledger *ledger, const char *label, GError **error)
 #define AWAIT_SQL "UPDATE trailhub.tables SET state = 'awaiting' WHERE source = $1 AND state = 'live'"
     return write_entry(ledger, label != NULL ? AWAIT_SQL " AND label = $2" : AWAIT_SQL,
                        PARAMETERS(ledger->source, label), error);
+}
+
+bool ledger_diverge(Ledger *ledger, const char *label, uint64_t discards, GError **error)
+{
+    return write_entry(
+        ledger, "UPDATE trailhub.tables SET discards = discards + $3, diverged = true WHERE source = $1 AND label = $2",
+        PARAMETERS(ledger->source, label, bigint(discards).text), error);
+}
+
+bool ledger_settle(Ledger *ledger, const char *label, GError **error)
+{
+    return write_entry(ledger,
+                       "WITH d AS (UPDATE trailhub.discards SET state = 'settled' WHERE source = $1 AND label = $2 AND "
+                       "state <> 'settled') "
+                       "UPDATE trailhub.tables SET diverged = false WHERE source = $1 AND label = $2",
+                       PARAMETERS(ledger->source, label), error);
+}
+
+bool ledger_note_heartbeat(Ledger *ledger, int64_t committed_us, const Mark *mark, GError **error)
+{
+    return write_entry(ledger,
+                       "INSERT INTO trailhub.heartbeat VALUES ($1, " TIME_OF("$2") ", " TIME_OF("$3") ", " TIME_OF(
+                           "$4") ", clock_timestamp()) "
+                                 "ON CONFLICT (source) DO UPDATE SET committed_at = excluded.committed_at, captured_at "
+                                 "= excluded.captured_at, "
+                                 "routed_at = excluded.routed_at, applied_at = excluded.applied_at",
+                       PARAMETERS(ledger->source, bigint((uint64_t)committed_us).text,
+                                  bigint((uint64_t)mark->captured_us).text, bigint((uint64_t)mark->routed_us).text),
+                       error);
 }
 
 bool ledger_note_created(Ledger *ledger, const char *kind, const char *schema, const char *name, GError **error)

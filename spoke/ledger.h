@@ -4,7 +4,7 @@
 
 #include "postgres/pipeline.h"
 #include "proto/plan.pb-c.h"
-#include "proto/position.h"
+#include "proto/record.h"
 
 typedef struct {
     const char *spoke;
@@ -49,6 +49,8 @@ typedef struct {
     uint64_t rule_hash;
     uint64_t shape;
     uint64_t lineage;
+    uint64_t discards;
+    bool is_diverged;
 } LedgerTable;
 
 /* A table from label to LedgerTable, of all sources. First forgets those of this source that were dropped or
@@ -62,6 +64,10 @@ MUST_CHECK bool ledger_set_table(Ledger *ledger, const Pb__Table *table, TableSt
 MUST_CHECK bool ledger_retire(Ledger *ledger, const char *label, GError **error);
 /* Makes a live table await a load; with a NULL label, every one. Its hashes stay. */
 MUST_CHECK bool ledger_await(Ledger *ledger, const char *label, GError **error);
+MUST_CHECK bool ledger_diverge(Ledger *ledger, const char *label, uint64_t discards, GError **error);
+/* The table equals the source again, so its discards must never be applied. */
+MUST_CHECK bool ledger_settle(Ledger *ledger, const char *label, GError **error);
+MUST_CHECK bool ledger_note_heartbeat(Ledger *ledger, int64_t committed_us, const Mark *mark, GError **error);
 /* `kind` is such as "schema", "type", "table" or "index". */
 MUST_CHECK bool ledger_note_created(Ledger *ledger, const char *kind, const char *schema, const char *name,
                                     GError **error);

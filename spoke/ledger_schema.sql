@@ -24,6 +24,8 @@ CREATE TABLE IF NOT EXISTS trailhub.tables (
     rule_hash bigint NOT NULL,
     shape bigint NOT NULL,
     lineage bigint NOT NULL,
+    discards bigint NOT NULL DEFAULT 0,
+    diverged boolean NOT NULL DEFAULT false, -- since its last discard, it has not been found to equal the source
     PRIMARY KEY (schema_name, table_name)
 );
 CREATE TABLE IF NOT EXISTS trailhub.created_objects (
@@ -32,5 +34,29 @@ CREATE TABLE IF NOT EXISTS trailhub.created_objects (
     object_name name,
     source text NOT NULL,
     PRIMARY KEY (kind, schema_name, object_name)
+);
+CREATE TABLE IF NOT EXISTS trailhub.discards (
+    id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    source text NOT NULL,
+    label text NOT NULL,
+    operation text NOT NULL,
+    lsn pg_lsn NOT NULL,
+    discarded_at timestamptz NOT NULL DEFAULT clock_timestamp(),
+    sqlstate text NOT NULL,
+    cause text NOT NULL,
+    state text NOT NULL DEFAULT 'open' CHECK (state IN ('open', 'retried', 'overtaken', 'settled')),
+    old_row json,
+    new_row json,
+    record bytea NOT NULL, -- as in the trail, for a table of that shape and lineage
+    shape bigint NOT NULL,
+    lineage bigint NOT NULL,
+    held bigint -- a hash of the row that an update or delete would have hit
+);
+CREATE TABLE IF NOT EXISTS trailhub.heartbeat (
+    source text PRIMARY KEY,
+    committed_at timestamptz NOT NULL,
+    captured_at timestamptz NOT NULL,
+    routed_at timestamptz NOT NULL,
+    applied_at timestamptz NOT NULL
 );
 CREATE TABLE IF NOT EXISTS trailhub.ledger_format AS SELECT 1 AS version;

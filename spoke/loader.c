@@ -95,7 +95,7 @@ static bool start_table(Loader *loader, const Record *record, GError **error)
     }
     const InsertMode mode = target != NULL ? INTO_ANY_TABLE : INTO_NEW_TABLE;
     return (target != NULL ? reuse_table(loader, target, error) : create_table(loader, &target, error)) &&
-           roster_set_state(roster, loader->index, TABLE_LIVE, error) &&
+           roster_set_state(roster, loader->index, TABLE_LIVE, error) && roster_settle(roster, loader->index, error) &&
            inserter_start(&loader->inserter, roster->ledger, target, mode, error);
 }
 

@@ -13,9 +13,9 @@ typedef struct {
     bool is_alone;
 } Match;
 
-static const TargetColumn *identity_column(const Target *target, guint i)
+static const TargetColumn *matched_column(const Target *target, guint i)
 {
-    return &target->columns[index_at(target->identity, i)];
+    return &target->columns[index_at(target->matched, i)];
 }
 
 static void append_key_column(GString *sql, const char *alias, const TargetColumn *column)
@@ -31,7 +31,7 @@ static void match_by_index(const Match *match)
 {
     g_string_append(match->sql, match->rows);
     for (guint i = 0; i < match->count; i++) {
-        const TargetColumn *column = identity_column(match->target, i);
+        const TargetColumn *column = matched_column(match->target, i);
         g_string_append(match->sql, i > 0 ? " AND " : " u WHERE ");
         append_key_column(match->sql, "t", column);
         g_string_append_printf(match->sql,
@@ -51,22 +51,21 @@ static void match_by_order(const Match *match)
     g_string_append(sql, " u WHERE t.ctid = (SELECT place FROM (SELECT x.ctid place");
     for (guint i = 0; i < match->count; i++) {
         g_string_append(sql, ", ");
-        append_key_column(sql, "x", identity_column(target, i));
+        append_key_column(sql, "x", matched_column(target, i));
         g_string_append_printf(sql, "k%u", i + 1);
     }
     g_string_append_printf(sql, " FROM ONLY %s x", target->name);
     for (guint i = 0; i < match->count; i++) {
-        const TargetColumn *column = identity_column(target, i);
+        const TargetColumn *column = matched_column(target, i);
         g_string_append(sql, i > 0 ? " AND " : " WHERE ");
         append_key_column(sql, "x", column);
         g_string_append_printf(sql, "%s u.c%u::%s", column->not_before, i + 1, column->loose_type);
     }
     for (guint i = 0; i < match->count; i++) {
-        g_string_append_printf(sql, "%s%u %s", i > 0 ? ", " : " ORDER BY ", i + 2,
-                               identity_column(target, i)->ordering);
+        g_string_append_printf(sql, "%s%u %s", i > 0 ? ", " : " ORDER BY ", i + 2, matched_column(target, i)->ordering);
     }
     for (guint i = 0; i < match->count; i++) {
-        const TargetColumn *column = identity_column(target, i);
+        const TargetColumn *column = matched_column(target, i);
         g_string_append_printf(sql, "%sk%u %s u.c%u::%s", i > 0 ? " AND " : " LIMIT 1) x WHERE ", i + 1,
                                column->equality, i + 1, column->loose_type);
     }
@@ -78,7 +77,7 @@ static void append_scan(const Match *match)
 {
     g_string_append_printf(match->sql, "%s%s t", match->target->only, match->target->name);
     for (guint i = 0, used = 0; i < match->count && used < SIFTING_COLUMNS; i++) {
-        const TargetColumn *column = identity_column(match->target, i);
+        const TargetColumn *column = matched_column(match->target, i);
         if (column->is_cheap_to_compare) {
             g_string_append_printf(match->sql, "%s (t.%s IS NULL OR t.%s IN (SELECT c%u::%s FROM wanted))",
                                    used++ > 0 ? " AND" : " WHERE", column->name, column->name, i + 1,
@@ -93,16 +92,16 @@ static void append_lookups(const Match *match)
     const Target *target = match->target;
     GString *sql = match->sql;
 
-    for (guint i = 0; i < target->table->n_key; i++) {
+    for (guint i = 0; i < target->key_count; i++) {
         g_string_append_printf(sql, "%sc%u", i > 0 ? ", " : "(SELECT DISTINCT ", i + 1);
     }
     g_string_append_printf(sql, " FROM wanted) u, LATERAL (SELECT x.tableoid, x.ctid, x.* FROM %s%s x", target->only,
                            target->name);
-    for (guint i = 0; i < target->table->n_key; i++) {
-        const TargetColumn *column = identity_column(target, i);
+    for (guint i = 0; i < target->key_count; i++) {
+        const TargetColumn *column = matched_column(target, i);
         g_string_append(sql, i > 0 ? " AND " : " WHERE ");
         append_key_column(sql, "x", column);
-        if (match->first->origin[i].kind == VALUE_TEXT) {
+        if (column->computation != NULL || match->first->origin[column->place].kind == VALUE_TEXT) {
             g_string_append_printf(sql, "%s u.c%u::%s", column->equality, i + 1, column->loose_type);
         } else {
             /* For a composite value, IS NULL would ask about its fields. */
@@ -132,14 +131,14 @@ static void match_by_text(const Match *match)
     g_string_append(
         sql, "(WITH wanted AS MATERIALIZED (SELECT *, row_number() OVER (PARTITION BY image) n FROM (SELECT *, ROW(");
     for (guint i = 0; i < match->count; i++) {
-        g_string_append_printf(sql, "%sc%u::%s", i > 0 ? ", " : "", i + 1, identity_column(target, i)->exact_type);
+        g_string_append_printf(sql, "%sc%u::%s", i > 0 ? ", " : "", i + 1, matched_column(target, i)->exact_type);
     }
     g_string_append_printf(sql,
                            ")::text COLLATE \"C\" image FROM %s u) u), found AS (SELECT *, row_number() OVER w n, "
                            "count(*) OVER w alike FROM (SELECT t.tableoid leaf, t.ctid place, ROW(",
                            match->rows);
     for (guint i = 0; i < match->count; i++) {
-        g_string_append_printf(sql, "%st.%s", i > 0 ? ", " : "", identity_column(target, i)->name);
+        g_string_append_printf(sql, "%st.%s", i > 0 ? ", " : "", matched_column(target, i)->name);
     }
     g_string_append(sql, ")::text COLLATE \"C\" image FROM ");
     if (target->has_key_index) {
@@ -159,7 +158,7 @@ static void match_by_text(const Match *match)
 guint match_sql_columns(const Effect *effect)
 {
     const Target *target = effect->owner->target;
-    return effect_has_whole_key(effect) ? (guint)target->table->n_key : target->identity->len;
+    return effect_has_whole_key(effect) ? target->key_count : target->matched->len;
 }
 
 void match_sql_append(GString *sql, const GPtrArray *effects, const char *rows)
@@ -170,7 +169,7 @@ void match_sql_append(GString *sql, const GPtrArray *effects, const char *rows)
 
     if (!target->key_index_is_unique || !effect_has_whole_key(first)) {
         match_by_text(&match);
-    } else if (target->only[0] != '\0' && (target->has_rival_index || !identity_column(target, 0)->has_array_type)) {
+    } else if (target->only[0] != '\0' && (target->has_rival_index || !matched_column(target, 0)->has_array_type)) {
         match_by_order(&match);
     } else {
         match_by_index(&match);

@@ -6,7 +6,7 @@
 
 #include "spoke/batch.h"
 
-/* How many columns, from the start of the identity, find the rows of effects that are like this one. */
+/* How many columns, from the start of those that are matched, find the rows of effects that are like this one. */
 guint match_sql_columns(const Effect *effect);
 /* `rows` is a subquery with a row for each effect, whose first columns, c1 on, are those as text. */
 void match_sql_append(GString *sql, const GPtrArray *effects, const char *rows);

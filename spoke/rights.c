@@ -50,6 +50,9 @@ static void want_table(const Wanted *wanted, const Pb__Table *table)
     for (size_t i = 0; i < table->n_columns; i++) {
         array_add(columns, table->columns[i]->name);
     }
+    for (size_t i = 0; i < table->n_map; i++) {
+        array_add(columns, table->map[i]->column);
+    }
     want_name(wanted, table->schema, table->name, columns->str);
 }
 
@@ -119,7 +122,8 @@ static bool advise_replica_role(Database *database, const Wanted *wanted, const 
 bool rights_find_missing(Database *database, const GPtrArray *tables, const char *place, GPtrArray *findings,
                          GError **error)
 {
-    static const char *const ledger[] = {"positions", "tables", "created_objects", "ledger_format"};
+    static const char *const ledger[] = {"positions", "tables",    "created_objects",
+                                         "discards",  "heartbeat", "ledger_format"};
     g_auto(Wanted) wanted = wanted_new();
 
     for (guint i = 0; i < tables->len; i++) {

@@ -70,6 +70,18 @@ bool roster_set_state(Roster *roster, uint32_t index, TableState state, GError *
     return ledger_set_table(roster->ledger, table_at(roster, index), state, error);
 }
 
+bool roster_settle(Roster *roster, uint32_t index, GError **error)
+{
+    const char *label = table_at(roster, index)->label;
+    LedgerTable *stored = g_hash_table_lookup(roster->stored, label);
+
+    if (stored == NULL || !stored->is_diverged) {
+        return true;
+    }
+    stored->is_diverged = false;
+    return ledger_settle(roster->ledger, label, error);
+}
+
 /* Of some of the plan's tables, in its order. It takes milliseconds to ask, whether for one table or for hundreds. */
 static bool describe_tables(Roster *roster, const GPtrArray *tables, GError **error)
 {
@@ -168,7 +180,7 @@ bool roster_refuse_change(const Roster *roster, const Pb__Table *table, const ch
     error_set(error, ERROR_PROBLEM,
               "the schema of %s has changed on the source (%s), and following schema changes is not supported yet",
               table->label, how);
-    g_autofree char *command = resync_command(roster->ledger->spoke, table->label);
+    g_autofree char *command = resync_command(roster->ledger->spoke, table);
     return error_hint(error, "alter the target's table to match, or drop it; then: %s", command);
 }
 
@@ -279,7 +291,8 @@ static bool reconcile_table(Roster *roster, uint32_t index, GError **error)
     }
     if (stored->state == TABLE_LIVE && stored->lineage != table->lineage) {
         log_info(roster->ledger->who,
-                 "loads %s afresh: it was rewritten, repartitioned, published anew or given another key", table->label);
+                 "loads %s afresh: it was rewritten, repartitioned, published anew or given another key or mapping",
+                 table->label);
         return roster_set_state(roster, index, TABLE_AWAITING, error);
     }
     return true;
@@ -321,17 +334,35 @@ bool roster_reconcile(Roster *roster, GError **error)
     return sound;
 }
 
+static void report_discards(const Roster *roster, const Pb__Table *table, Pb__Report *report)
+{
+    const LedgerTable *stored = g_hash_table_lookup(roster->stored, table->label);
+
+    if (stored != NULL && stored->discards > 0) {
+        Pb__TableDiscards *discards = MESSAGE_NEW(table_discards);
+        discards->table = g_strdup(table_source(table).label);
+        discards->total = stored->discards;
+        discards->is_diverged = stored->is_diverged;
+        MESSAGE_APPEND(report, discards, discards);
+    }
+}
+
 void roster_report(const Roster *roster, Pb__Report *report)
 {
     g_autoptr(GPtrArray) unplanned = find_unplanned(roster);
 
     message_clear_texts(&report->awaiting, &report->n_awaiting);
     message_clear_texts(&report->retired, &report->n_retired);
+    while (report->n_discards > 0) {
+        message_free(report->discards[--report->n_discards]);
+    }
+    g_clear_pointer(&report->discards, g_free);
     for (uint32_t i = 0; i < roster->cut->plan->n_tables; i++) {
         /* One that has a problem cannot be loaded; capture reports it. */
         if (roster->entries[i].state != TABLE_LIVE && table_at(roster, i)->problem[0] == '\0') {
-            MESSAGE_APPEND(report, awaiting, g_strdup(table_at(roster, i)->label));
+            MESSAGE_APPEND(report, awaiting, g_strdup(table_source(table_at(roster, i)).label));
         }
+        report_discards(roster, table_at(roster, i), report);
     }
     for (guint i = 0; i < unplanned->len; i++) {
         MESSAGE_APPEND(report, retired, g_strdup(unplanned->pdata[i]));

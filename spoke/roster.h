@@ -33,6 +33,9 @@ MUST_CHECK bool roster_reconcile(Roster *roster, GError **error);
 /* Records the table's new state, in the ledger's transaction. */
 MUST_CHECK bool roster_set_state(Roster *roster, uint32_t index, TableState state, GError **error);
 
+/* Likewise: that it equals the source, whatever was discarded. */
+MUST_CHECK bool roster_settle(Roster *roster, uint32_t index, GError **error);
+
 /* Sets `*target` to a borrowed description, or leaves it NULL if the target has no such table. */
 MUST_CHECK bool roster_find_target(Roster *roster, uint32_t index, const Target **target, GError **error);
 /* The same for a live table, which fails with ERROR_RETRY if it is gone. */
@@ -44,5 +47,5 @@ MUST_CHECK bool roster_check_replaceable(Roster *roster, uint32_t index, const T
 /* Sets the error for a live table whose schema has changed on the source. */
 bool roster_refuse_change(const Roster *roster, const Pb__Table *table, const char *how, GError **error);
 
-/* Fills in the tables that await a load and those that are retired. */
+/* Fills in the tables that await a load, those that are retired and those that have had discards. */
 void roster_report(const Roster *roster, Pb__Report *report);

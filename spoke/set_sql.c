@@ -1,89 +1,42 @@
 #include "spoke/set_sql.h"
 
-#include "proto/type_oids.h"
 #include "spoke/match_sql.h"
-
-typedef enum {
-    FROM_ORIGIN,  /* by the place in the identity */
-    FROM_ROW,     /* by column */
-    FROM_ABSENCE, /* by column: not NULL where the value is to be kept */
-    FROM_NOTHING, /* only to have a row for each effect */
-} ParameterSource;
-
-typedef struct {
-    ParameterSource source;
-    uint32_t index;
-} Parameter;
+#include "spoke/set_rows.h"
 
 struct SetSql {
     const Target *target;
     const GPtrArray *effects;
     GString *sql;
-    GString *rows;
     GString *new_values;
-    GArray *parameters;
-    GString *arrays; /* all parameters, one behind the other */
-    GPtrArray *values;
-    GArray *lengths;
+    SetRows *rows;
 };
 
 SetSql *set_sql_new(void)
 {
-    SetSql *builder = g_new0(SetSql, 1);
+    SetSql *builder = g_new(SetSql, 1);
 
-    builder->sql = g_string_new(NULL);
-    builder->rows = g_string_new(NULL);
-    builder->new_values = g_string_new(NULL);
-    builder->parameters = g_array_new(FALSE, FALSE, sizeof(Parameter));
-    builder->arrays = g_string_new(NULL);
-    builder->values = g_ptr_array_new();
-    builder->lengths = g_array_new(FALSE, FALSE, sizeof(int));
+    *builder = (SetSql){.sql = g_string_new(NULL), .new_values = g_string_new(NULL), .rows = set_rows_new()};
     return builder;
 }
 
 void set_sql_free(SetSql *builder)
 {
     g_string_free(builder->sql, TRUE);
-    g_string_free(builder->rows, TRUE);
     g_string_free(builder->new_values, TRUE);
-    g_string_free(builder->arrays, TRUE);
-    g_array_unref(builder->parameters);
-    g_ptr_array_unref(builder->values);
-    g_array_unref(builder->lengths);
+    set_rows_free(builder->rows);
     g_free(builder);
 }
 
-/* Returns its number: the statement knows it as u.c<number>. */
-static guint add_parameter(SetSql *builder, ParameterSource source, uint32_t index)
+/* A column that is not immutable, such as a stamp, is computed anew at each update. */
+static bool is_changed(const TableBatch *table, uint32_t index)
 {
-    const Parameter parameter = {source, index};
-    return g_array_append_val(builder->parameters, parameter)->len;
-}
+    const Computation *computation = table->target->columns[index].computation;
+    bool changed = computation != NULL ? !computation->is_immutable : table->is_changed[index];
 
-/* The connection speaks UTF-8, so text in any other encoding goes as bytes. */
-static bool goes_as_bytes(const Target *target)
-{
-    return strcmp(target->table->encoding, "UTF8") != 0;
-}
-
-/* A subquery with a row for each effect. */
-static const char *build_rows(SetSql *builder)
-{
-    GString *sql = g_string_assign(builder->rows, "(SELECT ");
-
-    if (builder->parameters->len == 0) {
-        add_parameter(builder, FROM_NOTHING, 0);
+    for (guint i = 0; !changed && computation != NULL && i < computation->inputs->len; i++) {
+        changed = table->is_changed[index_at(computation->inputs, i)];
     }
-    for (guint number = 1; number <= builder->parameters->len; number++) {
-        g_string_append(sql, number > 1 ? ", " : "");
-        if (goes_as_bytes(builder->target)) {
-            g_string_append_printf(sql, "convert_from(unnest($%u::bytea[]), %s) COLLATE \"default\" c%u", number,
-                                   builder->target->encoding, number);
-        } else {
-            g_string_append_printf(sql, "unnest($%u::text[]) c%u", number, number);
-        }
-    }
-    return g_string_append_c(sql, ')')->str;
+    return changed;
 }
 
 static const TargetColumn *written_column(const Target *target, guint i)
@@ -114,10 +67,10 @@ static void build_insert(SetSql *builder)
     append_insert(builder, NULL);
     for (guint i = 0; i < target->written->len; i++) {
         g_string_append_printf(builder->sql, "%sc%u::%s", i > 0 ? ", " : "",
-                               add_parameter(builder, FROM_ROW, index_at(target->written, i)),
+                               set_rows_add(builder->rows, FROM_ROW, index_at(target->written, i)),
                                written_column(target, i)->loose_type);
     }
-    g_string_append_printf(builder->sql, " FROM %s u", build_rows(builder));
+    g_string_append_printf(builder->sql, " FROM %s u", set_rows_subquery(builder->rows));
 }
 
 static bool is_ever_absent(const GPtrArray *effects, uint32_t column)
@@ -136,14 +89,15 @@ static void append_new_value(SetSql *builder, const TableBatch *table, uint32_t 
     const TargetColumn *column = &builder->target->columns[index];
     GString *sql = builder->new_values;
 
-    if (!table->is_changed[index]) {
+    if (!is_changed(table, index)) {
         g_string_append_printf(sql, "t.%s", column->name);
         return;
     }
-    const guint value = add_parameter(builder, FROM_ROW, index);
+    const guint value = set_rows_add(builder->rows, FROM_ROW, index);
     if (!builder->target->table->whole_old_rows && is_ever_absent(builder->effects, index)) {
         g_string_append_printf(sql, "CASE WHEN u.c%u IS NULL THEN u.c%u::%s ELSE t.%s END",
-                               add_parameter(builder, FROM_ABSENCE, index), value, column->loose_type, column->name);
+                               set_rows_add(builder->rows, FROM_ABSENCE, index), value, column->loose_type,
+                               column->name);
     } else {
         g_string_append_printf(sql, "u.c%u::%s", value, column->loose_type);
     }
@@ -156,7 +110,7 @@ static bool updates_in_place(const TableBatch *table)
 
     for (guint i = 0; i < table->target->written->len; i++) {
         const bool is_identity = written_column(table->target, i)->is_identity;
-        if (is_identity && table->is_changed[index_at(table->target->written, i)]) {
+        if (is_identity && is_changed(table, index_at(table->target->written, i))) {
             return false;
         }
         has_plain_column = has_plain_column || !is_identity;
@@ -170,7 +124,7 @@ static void build_update(SetSql *builder, const TableBatch *table)
     GString *assignments = builder->new_values;
 
     for (guint i = 0; i < target->written->len; i++) {
-        if (table->is_changed[index_at(target->written, i)]) {
+        if (is_changed(table, index_at(target->written, i))) {
             g_string_append_printf(assignments, "%s%s = ", assignments->len > 0 ? ", " : "",
                                    written_column(target, i)->name);
             append_new_value(builder, table, index_at(target->written, i));
@@ -184,13 +138,13 @@ static void build_update(SetSql *builder, const TableBatch *table)
         }
     }
     g_string_append_printf(builder->sql, "UPDATE %s%s t SET %s FROM ", target->only, target->name, assignments->str);
-    match_sql_append(builder->sql, builder->effects, build_rows(builder));
+    match_sql_append(builder->sql, builder->effects, set_rows_subquery(builder->rows));
 }
 
 static void build_delete(SetSql *builder)
 {
     g_string_append_printf(builder->sql, "DELETE FROM %s%s t USING ", builder->target->only, builder->target->name);
-    match_sql_append(builder->sql, builder->effects, build_rows(builder));
+    match_sql_append(builder->sql, builder->effects, set_rows_subquery(builder->rows));
 }
 
 /* Only an INSERT can choose the value of a GENERATED ALWAYS identity. It keeps all that the update would have kept. */
@@ -213,91 +167,47 @@ static void build_replacement(SetSql *builder, const TableBatch *table)
     g_string_append(builder->sql, own != NULL ? "* FROM gone" : "FROM gone");
 }
 
-static void build_change(SetSql *builder, const TableBatch *table, const Effect *first)
-{
-    for (guint i = 0, count = match_sql_columns(first); i < count; i++) {
-        add_parameter(builder, FROM_ORIGIN, i);
-    }
-    g_string_truncate(builder->new_values, 0);
-    if (first->kind == RECORD_DELETE) {
-        build_delete(builder);
-    } else if (updates_in_place(table)) {
-        build_update(builder, table);
-    } else {
-        build_replacement(builder, table);
-    }
-}
-
-static Value value_for(const Effect *effect, const Parameter *parameter)
-{
-    switch (parameter->source) {
-    case FROM_ORIGIN:
-        return effect->origin[parameter->index];
-    case FROM_ROW:
-        return effect->row[parameter->index];
-    case FROM_ABSENCE:
-        return (Value){"", 0, effect->row[parameter->index].kind == VALUE_ABSENT ? VALUE_TEXT : VALUE_NULL};
-    default:
-        return (Value){.kind = VALUE_NULL};
-    }
-}
-
-/* In the binary form, which needs no escaping. */
-static void append_array(SetSql *builder, const Parameter *parameter)
-{
-    const uint32_t type = goes_as_bytes(builder->target) ? OID_BYTEA : OID_TEXT;
-    const uint32_t header[] = {1 /* dimension */, 0 /* flags */, type, builder->effects->len, 1 /* lower bound */};
-    GString *out = builder->arrays;
-
-    for (size_t i = 0; i < G_N_ELEMENTS(header); i++) {
-        bytes_advance(out, put_integer(bytes_reserve(out, sizeof(uint32_t)), header[i], sizeof(uint32_t)));
-    }
-    for (guint i = 0; i < builder->effects->len; i++) {
-        const Value value = value_for(builder->effects->pdata[i], parameter);
-        uint8_t *at = put_integer(bytes_reserve(out, sizeof(uint32_t) + value.length),
-                                  value.kind == VALUE_TEXT ? value.length : UINT32_MAX, sizeof(uint32_t));
-        bytes_advance(out, value.length > 0 ? put_bytes(at, value.text, value.length) : at);
-    }
-}
-
-static void build_values(SetSql *builder)
-{
-    size_t offset = 0;
-
-    bytes_reset(&builder->arrays);
-    g_array_set_size(builder->lengths, 0);
-    g_ptr_array_set_size(builder->values, 0);
-    for (guint i = 0; i < builder->parameters->len; i++) {
-        const size_t before = builder->arrays->len;
-        append_array(builder, &g_array_index(builder->parameters, Parameter, i));
-        const int length = (int)(builder->arrays->len - before);
-        g_array_append_val(builder->lengths, length);
-    }
-    for (guint i = 0; i < builder->lengths->len; i++) {
-        g_ptr_array_add(builder->values, builder->arrays->str + offset);
-        offset += (size_t)g_array_index(builder->lengths, int, i);
-    }
-}
-
-Statement set_sql_build(SetSql *builder, const TableBatch *table, const GPtrArray *effects)
+static const Effect *begin(SetSql *builder, const GPtrArray *effects)
 {
     const Effect *first = effects->pdata[0];
 
-    builder->target = table->target;
+    builder->target = first->owner->target;
     builder->effects = effects;
     g_string_truncate(builder->sql, 0);
-    g_array_set_size(builder->parameters, 0);
+    g_string_truncate(builder->new_values, 0);
+    set_rows_begin(builder->rows, effects);
+    for (guint i = 0, count = first->kind != RECORD_INSERT ? match_sql_columns(first) : 0; i < count; i++) {
+        set_rows_add(builder->rows, FROM_ORIGIN, index_at(builder->target->matched, i));
+    }
+    return first;
+}
+
+Statement set_sql_build(SetSql *builder, const GPtrArray *effects)
+{
+    const Effect *first = begin(builder, effects);
+
     if (first->kind == RECORD_INSERT) {
         build_insert(builder);
+    } else if (first->kind == RECORD_DELETE) {
+        build_delete(builder);
+    } else if (updates_in_place(first->owner)) {
+        build_update(builder, first->owner);
     } else {
-        build_change(builder, table, first);
+        build_replacement(builder, first->owner);
     }
-    build_values(builder);
-    return (Statement){
-        .sql = builder->sql->str,
-        .parameter_count = (int)builder->parameters->len,
-        .values = (const char *const *)builder->values->pdata,
-        .lengths = (const int *)(void *)builder->lengths->data,
-        .rows = effects->len,
-    };
+    return set_rows_statement(builder->rows, builder->sql->str);
+}
+
+Statement set_sql_fingerprint(SetSql *builder, const GPtrArray *effects, const char *before, const char *after)
+{
+    const Target *target = begin(builder, effects)->owner->target;
+
+    g_string_printf(builder->sql, "%s(SELECT min(hashtextextended(ROW(t.*)::text COLLATE \"C\", 0)) FROM %s%s t, ",
+                    before, target->only, target->name);
+    match_sql_append(builder->sql, effects, set_rows_subquery(builder->rows));
+    g_string_append_printf(builder->sql, ")%s", after);
+
+    Statement statement = set_rows_statement(builder->rows, builder->sql->str);
+    statement.rows = ANY_ROWS;
+    return statement;
 }

@@ -1,5 +1,4 @@
-/* One set-based statement for effects that are alike. Each parameter is an array of text, with an element
- * for each effect. No I/O. */
+/* One set-based statement for effects that are alike. No I/O. */
 #pragma once
 
 #include "postgres/pipeline.h"
@@ -14,4 +13,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SetSql, set_sql_free)
 
 /* `effects` are a run that batch_count_alike() gave. The statement must hit a row for each, and lives until the next
  * call. It has no subject yet. */
-Statement set_sql_build(SetSql *builder, const TableBatch *table, const GPtrArray *effects);
+Statement set_sql_build(SetSql *builder, const GPtrArray *effects);
+/* For one update or delete: a statement around a subquery for a hash of the row that it would hit, or else NULL. */
+Statement set_sql_fingerprint(SetSql *builder, const GPtrArray *effects, const char *before, const char *after);

@@ -16,6 +16,7 @@ bool setback_take(Setback *setback, const Standstill *standstill)
     }
     setback->failed_at =
         standstill->blamed != 0 ? standstill->blamed : MAX(standstill->last_taken, standstill->committed + 1);
+    setback->is_skippable = standstill->is_refusal;
     return false;
 }
 
@@ -25,6 +26,7 @@ bool setback_is_overcome(Setback *setback, uint64_t committed, bool awaits_load)
         return false;
     }
     setback->failed_at = 0;
+    setback->is_skippable = false;
     setback->load_failed = false;
     return true;
 }

@@ -13,6 +13,8 @@ typedef struct {
     uint64_t mode_until;
     uint64_t commit_before; /* the transaction that is known to fail */
     uint64_t failed_at;     /* the spoke has recovered once it is past this */
+    bool is_skippable;      /* it stopped on that very transaction */
+    uint64_t skip;          /* the transaction that the operator has it pass over */
     bool load_failed;       /* and, if this is set, awaits no load */
 } Setback;
 
@@ -22,6 +24,7 @@ typedef struct {
     uint64_t first_taken; /* since that commit; 0 for none */
     uint64_t last_taken;
     uint64_t blamed; /* 0 if unknown */
+    bool is_refusal; /* of one of its changes */
 } Standstill;
 
 static inline ApplyMode setback_mode(const Setback *setback, uint64_t sequence)

@@ -2,6 +2,8 @@
 
 #include "base/log.h"
 #include "proto/dialer.h"
+#include "proto/verdict.h"
+#include "spoke/clerk.h"
 #include "spoke/follower.h"
 #include "spoke/provenance.h"
 
@@ -18,9 +20,8 @@ typedef struct {
     Spoke *spoke;
     char *source;
     Runner *runner;
-    Setback setback;      /* the runner's */
-    GAsyncQueue *resyncs; /* of Pb__ResyncTables */
-    atomic_bool is_excused;
+    Setback setback; /* the runner's */
+    Orders orders;
     char *set_aside; /* the runner's */
 } SourceFeed;
 
@@ -30,9 +31,9 @@ struct Spoke {
     char *who;
     Dsn *dsn;
     size_t neighbours;
-    Cores *cores;
     Dialer *dialer;
     GHashTable *feeds; /* by source */
+    GPtrArray *clerks;
     _Atomic Pb__LoadPolicy policy;
     atomic_size_t batch_bytes;
     atomic_uint_least64_t hub;
@@ -40,14 +41,14 @@ struct Spoke {
 
 static bool take_resyncs(SourceFeed *feed, Ledger *ledger, GError **error)
 {
-    for (Pb__ResyncTables *resync = NULL; (resync = g_async_queue_try_pop(feed->resyncs)) != NULL;) {
+    for (Pb__ResyncTables *resync = NULL; (resync = g_async_queue_try_pop(feed->orders.resyncs)) != NULL;) {
 
         bool sound = resync->n_tables > 0 || ledger_await(ledger, NULL, error);
         for (size_t i = 0; sound && i < resync->n_tables; i++) {
             sound = ledger_await(ledger, resync->tables[i], error);
         }
         if (!sound || !ledger_commit_in_place(ledger, error)) {
-            g_async_queue_push_front(feed->resyncs, resync);
+            g_async_queue_push_front(feed->orders.resyncs, resync);
             return false;
         }
         message_free(resync);
@@ -65,6 +66,26 @@ static bool take_set_aside(SourceFeed *feed, Ledger *ledger, GError **error)
     /* The other tables need not be replayed change by change. */
     feed->setback.mode_until = feed->setback.commit_before = 0;
     return ledger_await(ledger, label, error) && ledger_commit_in_place(ledger, error);
+}
+
+static void take_skips(SourceFeed *feed, Runner *runner, Link *link)
+{
+    for (Pb__Inquiry *skip = NULL; (skip = g_async_queue_try_pop(feed->orders.skips)) != NULL; message_free(skip)) {
+        g_autoptr(Pb__Report) report = runner_report(runner);
+        g_autoptr(GError) failure = NULL;
+        Pb__Reply reply = PB__REPLY__INIT;
+
+        if (feed->setback.is_skippable && report->state == PB__STATE__STOPPED) {
+            feed->setback.skip = feed->setback.failed_at;
+            reply.skipped = report->error;
+            log_info(feed->spoke->who, "passes over the transaction that it stopped on, as the operator asks");
+        } else {
+            error_set(&failure, ERROR_PROBLEM,
+                      "%s has not stopped on a change, so there is no transaction to pass over", feed->spoke->who);
+            error_hint(&failure, "`trailhub status` gives the cause and its mend");
+        }
+        reply_conclude(link, skip, reply, failure);
+    }
 }
 
 static void report_connected(const SourceFeed *feed, Runner *runner)
@@ -92,6 +113,7 @@ static bool work(void *context, Runner *runner, GError **error)
             return false;
         }
     }
+    take_skips(feed, runner, link);
     g_autoptr(Ledger) ledger = ledger_open(spoke->dsn, spoke->config->name, feed->source, runner_latch(runner), error);
     if (ledger == NULL || !provenance_check_early(ledger, link, runner_latch(runner), error) ||
         !ledger_enter(ledger, error) || !take_resyncs(feed, ledger, error) || !take_set_aside(feed, ledger, error)) {
@@ -99,7 +121,7 @@ static bool work(void *context, Runner *runner, GError **error)
     }
     report_connected(feed, runner);
     return follower_run(&(FollowerContext){runner, link, ledger, spoke->policy, spoke->batch_bytes, &feed->setback,
-                                           spoke->hub, &feed->is_excused, &feed->set_aside, spoke->cores},
+                                           spoke->hub, &feed->orders, &feed->set_aside},
                         error);
 }
 
@@ -107,7 +129,8 @@ static SourceFeed *feed_start(Spoke *spoke, const char *source)
 {
     SourceFeed *feed = g_new(SourceFeed, 1);
 
-    *feed = (SourceFeed){.spoke = spoke, .source = g_strdup(source), .resyncs = g_async_queue_new_full(message_free)};
+    *feed = (SourceFeed){.spoke = spoke, .source = g_strdup(source)};
+    orders_init(&feed->orders);
     feed->runner = runner_start(spoke->who, source, work, feed);
     return feed;
 }
@@ -117,7 +140,7 @@ static void feed_free(void *data)
     SourceFeed *feed = data;
 
     runner_free(feed->runner);
-    g_async_queue_unref(feed->resyncs);
+    orders_clear(&feed->orders);
     g_free(feed->set_aside);
     g_free(feed->source);
     g_free(feed);
@@ -143,6 +166,7 @@ static void take_welcome(Spoke *spoke, Link *link, const Pb__Welcome *welcome)
                                ? found
                                : feed_start(spoke, welcome->sources[i]);
         g_hash_table_replace(spoke->feeds, feed->source, feed);
+        orders_set_policies(&feed->orders, welcome->policies);
         runner_set_link(feed->runner, link);
     }
 }
@@ -152,7 +176,7 @@ static void take_resync(const Spoke *spoke, Pb__ResyncTables **resync)
     const SourceFeed *feed = g_hash_table_lookup(spoke->feeds, (*resync)->source);
 
     if (feed != NULL) {
-        g_async_queue_push(feed->resyncs, g_steal_pointer(resync));
+        g_async_queue_push(feed->orders.resyncs, g_steal_pointer(resync));
         runner_restart(feed->runner);
     }
 }
@@ -162,7 +186,40 @@ static void take_excuse(const Spoke *spoke, const Pb__Excuse *excuse)
     SourceFeed *feed = g_hash_table_lookup(spoke->feeds, excuse->source);
 
     if (feed != NULL) {
-        feed->is_excused = excuse->holds;
+        feed->orders.is_excused = excuse->holds;
+    }
+}
+
+static void start_clerk(const Spoke *spoke, Link *link, const Pb__Inquiry *inquiry)
+{
+    for (guint i = spoke->clerks->len; i-- > 0;) {
+        if (clerk_has_ended(spoke->clerks->pdata[i])) {
+            g_ptr_array_remove_index(spoke->clerks, i);
+        }
+    }
+    g_ptr_array_add(spoke->clerks, clerk_start(spoke->dsn, spoke->config->name, link, inquiry));
+}
+
+static bool take_inquiry(const Spoke *spoke, Link *link, Pb__Frame *frame, GError **error)
+{
+    const SourceFeed *feed = g_hash_table_lookup(spoke->feeds, frame->inquiry->source);
+
+    if (feed == NULL) {
+        return link_unexpected(frame, error);
+    }
+    switch (frame->inquiry->subject) {
+    case PB__INQUIRY__SUBJECT__DISCARDS:
+        start_clerk(spoke, link, frame->inquiry);
+        return true;
+    case PB__INQUIRY__SUBJECT__RETRY:
+        g_async_queue_push(feed->orders.retrials, g_steal_pointer(&frame->inquiry));
+        return true;
+    case PB__INQUIRY__SUBJECT__SKIP:
+        g_async_queue_push(feed->orders.skips, g_steal_pointer(&frame->inquiry));
+        runner_restart(feed->runner);
+        return true;
+    default:
+        return link_unexpected(frame, error);
     }
 }
 
@@ -173,7 +230,7 @@ static void retry_feed(void *source G_GNUC_UNUSED, void *feed, void *retry)
 
 static void unlink_feed(void *source G_GNUC_UNUSED, void *feed, void *context G_GNUC_UNUSED)
 {
-    ((SourceFeed *)feed)->is_excused = false;
+    orders_forget(&((SourceFeed *)feed)->orders);
     runner_set_link(((SourceFeed *)feed)->runner, NULL);
     runner_restart(((SourceFeed *)feed)->runner);
 }
@@ -201,6 +258,8 @@ static bool on_received(void *context, Link *link, Pb__Frame *frame, GError **er
     case PB__FRAME__BODY_EXCUSE:
         take_excuse(spoke, frame->excuse);
         return true;
+    case PB__FRAME__BODY_INQUIRY:
+        return take_inquiry(spoke, link, frame, error);
     case PB__FRAME__BODY_RESYNC:
         take_resync(spoke, &frame->resync);
         return true;
@@ -214,8 +273,7 @@ static void on_closed(void *context, Link *link G_GNUC_UNUSED, const GError *cau
     g_hash_table_foreach(((Spoke *)context)->feeds, unlink_feed, NULL);
 }
 
-Spoke *spoke_start(Loop *loop, Cores *cores, const Config *config, const ConfigSpoke *own, size_t neighbours,
-                   GError **error)
+Spoke *spoke_start(Loop *loop, const Config *config, const ConfigSpoke *own, size_t neighbours, GError **error)
 {
     static const LinkHandlers handlers = {on_opened, on_received, NULL, on_closed, NULL};
     const Identity identity = identity_of(ROLE_SPOKE, own->name);
@@ -230,8 +288,8 @@ Spoke *spoke_start(Loop *loop, Cores *cores, const Config *config, const ConfigS
                      .who = g_strconcat("spoke ", own->name, NULL),
                      .dsn = dsn,
                      .neighbours = neighbours,
-                     .cores = cores,
-                     .feeds = feeds_new()};
+                     .feeds = feeds_new(),
+                     .clerks = g_ptr_array_new_with_free_func((GDestroyNotify)clerk_free)};
     spoke->dialer = dialer_new(loop, config, &identity, &handlers, spoke);
     log_info(spoke->who, "starts");
     return spoke;
@@ -246,6 +304,7 @@ void spoke_free(Spoke *spoke)
 {
     spoke_stop(spoke);
     g_hash_table_unref(spoke->feeds);
+    g_ptr_array_unref(spoke->clerks);
     dialer_free(spoke->dialer);
     dsn_free(spoke->dsn);
     config_free(spoke->file);

@@ -2,16 +2,14 @@
  * thread. */
 #pragma once
 
-#include "base/cores.h"
 #include "base/loop.h"
 #include "config/config.h"
 
 typedef struct Spoke Spoke;
 
 /* `neighbours` is how many spokes share this process, and so its memory. Fails only for a wrong DSN; all else is tried
- * again. Borrows the cores and the configuration. */
-Spoke *spoke_start(Loop *loop, Cores *cores, const Config *config, const ConfigSpoke *own, size_t neighbours,
-                   GError **error);
+ * again. Borrows the configuration. */
+Spoke *spoke_start(Loop *loop, const Config *config, const ConfigSpoke *own, size_t neighbours, GError **error);
 /* Has its threads stop, without waiting. */
 void spoke_stop(Spoke *spoke);
 /* Stops it, and waits for them. */

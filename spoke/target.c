@@ -4,6 +4,7 @@
 #include "proto/record.h"
 #include "spoke/rights.h"
 #include "spoke/target_columns.sql.h"
+#include "spoke/target_map.h"
 #include "spoke/target_match.h"
 #include "spoke/target_table.sql.h"
 
@@ -23,7 +24,7 @@ enum {
 
 void target_free(Target *target)
 {
-    for (size_t i = 0; i < target->table->n_columns; i++) {
+    for (size_t i = 0; i < target_width(target); i++) {
         g_free(target->columns[i].name);
         g_free(target->columns[i].loose_type);
         g_free(target->columns[i].exact_type);
@@ -33,6 +34,8 @@ void target_free(Target *target)
     }
     g_array_unref(target->written);
     g_array_unref(target->identity);
+    g_array_unref(target->matched);
+    g_clear_pointer(&target->mapping, mapping_free);
     g_array_unref(target->limited);
     g_ptr_array_unref(target->own_columns);
     g_ptr_array_unref(target->unfilled);
@@ -83,7 +86,12 @@ static Target *target_new(const Pb__Table *table)
     target->misfits = g_ptr_array_new_with_free_func((GDestroyNotify)g_error_free);
     target->table = table;
     target->name = g_string_free(name, FALSE);
-    target->columns = g_new0(TargetColumn, table->n_columns);
+    target->columns = g_new0(TargetColumn, target_width(target));
+    for (size_t i = 0; i < target_width(target); i++) {
+        TargetColumn *column = &target->columns[i];
+        column->bare_name = i < table->n_columns ? table->columns[i]->name : table->map[i - table->n_columns]->column;
+        column->name = quoted_identifier(column->bare_name);
+    }
     target->written = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     target->identity = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     target->limited = g_array_new(FALSE, FALSE, sizeof(uint32_t));
@@ -93,7 +101,19 @@ static Target *target_new(const Pb__Table *table)
             g_array_append_val(target->identity, i);
         }
     }
+    target->matched = g_array_copy(target->identity);
+    target->key_count = (guint)table->n_key;
     return target;
+}
+
+char *target_key_list(const Target *target)
+{
+    GString *list = g_string_new(NULL);
+
+    for (guint i = 0; i < target->key_count; i++) {
+        g_string_append_printf(list, "%s%s", i > 0 ? ", " : "", target->columns[index_at(target->matched, i)].name);
+    }
+    return g_string_free(list, FALSE);
 }
 
 static bool check_relation(const Database *database, const Target *target, const PGresult *facts, int row,
@@ -126,9 +146,8 @@ static bool check_relation(const Database *database, const Target *target, const
     return true;
 }
 
-static Target *read_relation(const Database *database, const Pb__Table *table, const PGresult *facts, int row)
+static Target *read_relation(const Database *database, Target *target, const PGresult *facts, int row)
 {
-    Target *target = target_new(table);
     const char kind = PQgetvalue(facts, row, KIND)[0];
     GError *misfit = NULL;
 
@@ -141,40 +160,57 @@ static Target *read_relation(const Database *database, const Pb__Table *table, c
     target->keeps_order = result_bool(facts, row, HAS_TRIGGERS);
     target->is_referenced = result_bool(facts, row, IS_REFERENCED);
     if (!check_relation(database, target, facts, row, &misfit)) {
-        g_ptr_array_add(target->misfits, misfit);
+        g_ptr_array_insert(target->misfits, 0, misfit);
     }
     return target;
 }
 
-static PGresult *query_relations(Database *database, const Pb__Table *const *tables, size_t count, GError **error)
+static PGresult *query_relations(Database *database, const GPtrArray *wanted, GError **error)
 {
     g_autoptr(GString) schemas = array_new();
     g_autoptr(GString) names = array_new();
     g_autoptr(GString) keys = array_new();
+    const char *encoding = "";
 
-    for (size_t i = 0; i < count; i++) {
+    for (guint i = 0; i < wanted->len; i++) {
+        Target *target = wanted->pdata[i];
         g_autoptr(GString) key = array_new();
-        for (size_t k = 0; k < tables[i]->n_key; k++) {
-            array_add(key, tables[i]->columns[tables[i]->key[k]]->name);
+        if (target->table->n_map > 0 && !target_map(database, target, error)) {
+            return NULL;
         }
-        array_add(schemas, tables[i]->schema);
-        array_add(names, tables[i]->name);
+        for (guint k = 0; k < target->key_count; k++) {
+            array_add(key, target->columns[index_at(target->matched, k)].bare_name);
+        }
+        array_add(schemas, target->table->schema);
+        array_add(names, target->table->name);
         array_add(keys, key->str);
+        encoding = target->table->encoding;
     }
-    return database_query_often(database, TARGET_TABLE_SQL,
-                                PARAMETERS(schemas->str, names->str, keys->str, count > 0 ? tables[0]->encoding : ""),
+    return database_query_often(database, TARGET_TABLE_SQL, PARAMETERS(schemas->str, names->str, keys->str, encoding),
                                 error);
+}
+
+static void free_unless_taken(void *target)
+{
+    if (target != NULL) {
+        target_free(target);
+    }
 }
 
 GPtrArray *target_survey(Database *database, const Pb__Table *const *tables, size_t count, GError **error)
 {
+    g_autoptr(GPtrArray) wanted = g_ptr_array_new_with_free_func(free_unless_taken);
     g_autoptr(GPtrArray) targets = g_ptr_array_new_with_free_func((GDestroyNotify)target_free);
     g_autoptr(GString) oids = array_new();
     g_autoptr(GString) indexes = array_new();
-    g_autoptr(PGresult) facts = query_relations(database, tables, count, error);
 
+    for (size_t i = 0; i < count; i++) {
+        g_ptr_array_add(wanted, target_new(tables[i]));
+    }
+    g_autoptr(PGresult) facts = query_relations(database, wanted, error);
     for (int row = 0; row < PQntuples(facts); row++) {
-        Target *target = read_relation(database, tables[result_integer(facts, row, PLACE)], facts, row);
+        Target *target =
+            read_relation(database, g_steal_pointer(&wanted->pdata[result_integer(facts, row, PLACE)]), facts, row);
         g_ptr_array_add(targets, target);
         array_add_number(oids, target->is_table ? target->oid : 0);
         array_add_number(indexes, (guint64)result_integer(facts, row, KEY_INDEX));

@@ -1,12 +1,16 @@
-/* A source's table as the target has it: columns are matched by name. */
+/* A source's table as the target has it: columns are matched by name, or computed by its map. */
 #pragma once
 
-#include "postgres/database.h"
+#include "postgres/mapping.h"
 #include "proto/plan.pb-c.h"
 #include "proto/value.h"
 
 typedef struct {
-    char *name;            /* quoted */
+    const char *bare_name;
+    char *name;                     /* quoted */
+    const Computation *computation; /* NULL for one of the source's */
+    uint32_t place;                 /* in the identity, if it is there */
+    bool is_passed_over;   /* one of the source's that the target does not take as it is; nothing below is set */
     char *loose_type;      /* under any domain and without a modifier: a cast to it never cuts a value short */
     char *exact_type;      /* under any domain, with its modifier */
     char *equality;        /* the key index's operator; NULL outside that index */
@@ -31,9 +35,12 @@ typedef struct {
     bool is_table;
     char *name;            /* quoted */
     const char *only;      /* "ONLY ", or "" for a partitioned table */
-    TargetColumn *columns; /* for each of the source's */
+    Mapping *mapping;      /* NULL unless the table has a map */
+    TargetColumn *columns; /* for each of the source's, and then for each of the map's */
     GArray *written;       /* indexes of the columns that the target does not generate */
     GArray *identity; /* indexes of the key's columns, in its index's order; unless the key is firm, then of the rest */
+    GArray *matched;  /* the same as the target has it: the columns by which a statement finds a row */
+    guint key_count;  /* how many of those are the key */
     GPtrArray *own_columns; /* quoted names of those that only the target has, and does not generate */
     GPtrArray *unfilled;    /* those among them that are NOT NULL without a default */
     char *encoding;         /* of the source's values, as a literal */
@@ -46,7 +53,7 @@ typedef struct {
 } Target;
 
 /* An array that owns a Target for each of one source's `tables` that the target has, fit or not, in their order. They
- * borrow from `tables`. Takes no locks, and two statements for any number. */
+ * borrow from `tables`. Takes no locks, and two statements for any number that have no map. */
 GPtrArray *target_survey(Database *database, const Pb__Table *const *tables, size_t count, GError **error);
 /* The same, but fails with ERROR_PROBLEM if one could not hold the source's rows exactly, or the user may not write it.
  */
@@ -59,6 +66,20 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Target, target_free)
 /* Fails with ERROR_CONFLICT for a value that the target would take, but change: it drops spaces that overrun a varchar.
  */
 MUST_CHECK bool target_check_row(const Target *target, const Value *row, GError **error);
+
+static inline uint32_t target_width(const Target *target)
+{
+    return (uint32_t)(target->table->n_columns + target->table->n_map);
+}
+
+/* Whether the target holds in that column what the source's row decides. */
+static inline bool column_is_comparable(const TargetColumn *column)
+{
+    return !column->is_passed_over && (column->computation == NULL || column->computation->is_immutable);
+}
+
+/* The quoted names of the key's columns, with commas between them. */
+char *target_key_list(const Target *target);
 
 static inline uint32_t index_at(const GArray *indexes, guint i)
 {

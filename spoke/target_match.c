@@ -55,14 +55,6 @@ static int take_row(GHashTable *rows, const char *name)
     return row;
 }
 
-static char *quoted(const char *name)
-{
-    GString *text = g_string_new(NULL);
-
-    quote_identifier(text, name);
-    return g_string_free(text, FALSE);
-}
-
 /* A database has an extension once, in a schema of its own choice. */
 static TypeFit column_fit(const Pb__Column *source, const PGresult *columns, int row)
 {
@@ -78,26 +70,26 @@ static TypeFit column_fit(const Pb__Column *source, const PGresult *columns, int
 /* `row` is -1 if the target has no such column. */
 static bool match_column(Target *target, uint32_t index, const PGresult *columns, int row, GError **error)
 {
-    const Pb__Column *source = target->table->columns[index];
-    const char *label = target->table->label;
     TargetColumn *column = &target->columns[index];
+    const char *label = target->table->label;
+    const Pb__Column *source = index < target->table->n_columns ? target->table->columns[index] : NULL;
+    const char *type = source != NULL ? source->type : column->computation->type;
 
-    column->name = quoted(source->name);
     if (row < 0) {
         error_set(error, ERROR_PROBLEM, "%s on the target has no column %s", label, column->name);
-        return error_hint(error, "on the target: ALTER TABLE %s ADD COLUMN %s %s", label, column->name, source->type);
+        return error_hint(error, "on the target: ALTER TABLE %s ADD COLUMN %s %s", label, column->name, type);
     }
-    const TypeFit fit = column_fit(source, columns, row);
+    /* What a map gives is cast to the target's type. */
+    const TypeFit fit = source != NULL ? column_fit(source, columns, row) : TYPE_HOLDS;
     if (fit == TYPE_UNFIT) {
         error_set(error, ERROR_PROBLEM,
                   "the column %s of %s is %s on the target, which may not hold the source's %s exactly", column->name,
-                  label, PQgetvalue(columns, row, TYPE), source->type);
-        return error_hint(error, "on the target: ALTER TABLE %s ALTER COLUMN %s TYPE %s", label, column->name,
-                          source->type);
+                  label, PQgetvalue(columns, row, TYPE), type);
+        return error_hint(error, "on the target: ALTER TABLE %s ALTER COLUMN %s TYPE %s", label, column->name, type);
     }
     read_column(column, columns, row);
     column->is_narrower = fit == TYPE_NARROWER;
-    if (column->is_generated && !source->is_generated) {
+    if (column->is_generated && (source == NULL || !source->is_generated)) {
         error_set(error, ERROR_PROBLEM, "the column %s of %s is generated on the target, but not on the source",
                   column->name, label);
         return error_hint(error, "on the target: ALTER TABLE %s ALTER COLUMN %s DROP EXPRESSION", label, column->name);
@@ -107,7 +99,7 @@ static bool match_column(Target *target, uint32_t index, const PGresult *columns
         g_array_append_val(target->limited, index);
     }
     if (column->equality != NULL) {
-        g_array_index(target->identity, uint32_t, result_integer(columns, row, PLACE)) = index;
+        g_array_index(target->matched, uint32_t, result_integer(columns, row, PLACE)) = index;
     }
     if (!column->is_generated) {
         g_array_append_val(target->written, index);
@@ -129,10 +121,26 @@ static bool match_unsent(const Pb__Table *table, const char *name, const PGresul
 static void note_own_column(Target *target, const PGresult *columns, int row)
 {
     if (!result_bool(columns, row, IS_GENERATED)) {
-        g_ptr_array_add(target->own_columns, quoted(PQgetvalue(columns, row, NAME)));
+        g_ptr_array_add(target->own_columns, quoted_identifier(PQgetvalue(columns, row, NAME)));
     }
     if (result_bool(columns, row, NEEDS_VALUE)) {
-        g_ptr_array_add(target->unfilled, quoted(PQgetvalue(columns, row, NAME)));
+        g_ptr_array_add(target->unfilled, quoted_identifier(PQgetvalue(columns, row, NAME)));
+    }
+}
+
+/* Batches are sorted as the key's index is. */
+static void order_identity(const Target *target)
+{
+    bool has_own_key = target->key_count == target->table->n_key;
+
+    for (guint i = 0; i < target->key_count; i++) {
+        has_own_key = has_own_key && target->columns[index_at(target->matched, i)].computation == NULL;
+    }
+    for (guint i = 0; i < target->identity->len; i++) {
+        if (has_own_key && i < target->key_count) {
+            g_array_index(target->identity, uint32_t, i) = index_at(target->matched, i);
+        }
+        target->columns[index_at(target->identity, i)].place = i;
     }
 }
 
@@ -146,11 +154,21 @@ void target_match_columns(Target *target, const PGresult *columns, int *row)
     for (; *row < PQntuples(columns) && result_integer(columns, *row, RELATION) == target->oid; (*row)++) {
         g_hash_table_insert(rows, PQgetvalue(columns, *row, NAME), GINT_TO_POINTER(*row + 1));
     }
-    for (uint32_t i = 0; i < table->n_columns; i++) {
-        if (!match_column(target, i, columns, take_row(rows, table->columns[i]->name), &misfit)) {
+    if (table->n_map > 0 && target->mapping == NULL) {
+        /* Its map does not compile, or the table has only just come. */
+        if (target->misfits->len == 0) {
+            error_set(&misfit, ERROR_RETRY, "%s was created while it was read", table->label);
+            g_ptr_array_add(target->misfits, misfit);
+        }
+        return;
+    }
+    for (uint32_t i = 0; i < target_width(target); i++) {
+        const TargetColumn *column = &target->columns[i];
+        if (!column->is_passed_over && !match_column(target, i, columns, take_row(rows, column->bare_name), &misfit)) {
             g_ptr_array_add(target->misfits, g_steal_pointer(&misfit));
         }
     }
+    order_identity(target);
     for (size_t i = 0; i < table->n_unsent; i++) {
         if (!match_unsent(table, table->unsent[i], columns, take_row(rows, table->unsent[i]), &misfit)) {
             g_ptr_array_add(target->misfits, g_steal_pointer(&misfit));

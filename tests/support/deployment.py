@@ -107,7 +107,7 @@ class Deployment:
         self.listen = Port()
         self.http = Port()
         self.config: dict[str, Any] = {"data_dir": self.data.name,
-                                       "hub": {"listen": str(self.listen), "http": str(self.http)},
+                                       "hub": {"listen": str(self.listen), "http": str(self.http), "heartbeat": "0s"},
                                        "sources": {}, "spokes": {}}
         self.environment = dict(ENVIRONMENT)
         self.sources: dict[str, Database] = {}

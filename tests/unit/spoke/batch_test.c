@@ -19,7 +19,7 @@ static void set_up(void)
     cut = sample_cut();
     table = cut->plan->tables[0];
     table->whole_old_rows = false;
-    target = (Target){.table = table, .columns = columns, .has_key_index = true};
+    target = (Target){.table = table, .columns = columns, .key_count = 1, .has_key_index = true};
     target.identity = g_array_append_vals(g_array_new(FALSE, FALSE, sizeof(uint32_t)), (uint32_t[]){0}, 1);
     batch = batch_new(1 << 16);
 }

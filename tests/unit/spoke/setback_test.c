@@ -15,7 +15,8 @@ Test(setback, grows_more_careful_until_a_change_is_to_blame_and_then_commits_wha
     batch.blamed = 7;
     cr_assert(setback_take(&setback, &batch));
     cr_assert_eq(setback.commit_before, 7);
-    cr_assert_not(setback_take(&setback, &(Standstill){6, 7, 9, 7}));
+    cr_assert_not(setback_take(&setback, &(Standstill){6, 7, 9, 7, true}));
+    cr_assert(setback.is_skippable);
     cr_assert_not(setback_is_overcome(&setback, 6, false));
     cr_assert(setback_is_overcome(&setback, 7, false));
 }
@@ -24,7 +25,8 @@ Test(setback, stops_when_even_the_source_order_names_no_change)
 {
     Setback setback = {.mode = APPLY_IN_ORDER, .mode_until = 9};
 
-    cr_assert_not(setback_take(&setback, &(Standstill){4, 5, 9, 0}));
+    cr_assert_not(setback_take(&setback, &(Standstill){4, 5, 9, 0, false}));
+    cr_assert_not(setback.is_skippable);
     cr_assert_eq(setback.failed_at, 9);
 }
 

@@ -1,0 +1,14 @@
+/* PostgreSQL's error codes, as far as the file names them. */
+#pragma once
+
+#include "base/error.h"
+
+/* A statement that finds no row, or too many, is taken to have failed with these. */
+#define MISSING_ROW "02000"
+#define TOO_MANY_ROWS "21000"
+
+#define VALUE_TOO_LONG "22001"
+#define UNIQUE_VIOLATION "23505"
+
+/* The reaction to a code, or to a class of them. */
+ErrorCode sqlstate_classify(const char *sqlstate);

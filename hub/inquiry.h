@@ -1,0 +1,13 @@
+/* Passes an operator's inquiry on to an agent, and its replies back. */
+#pragma once
+
+#include "hub/estate.h"
+
+typedef struct Inquiry Inquiry;
+
+/* Answers over `link`, which it borrows. It fails at once if the agent is away, or as soon as that goes. */
+Inquiry *inquiry_new(Estate *estate, Link *link, const Pb__Inquiry *request);
+void inquiry_free(Inquiry *inquiry);
+
+void inquiries_take_reply(const Estate *estate, const Link *agent, Pb__Reply *reply);
+void inquiries_lose_agent(const Estate *estate, const Link *agent);

@@ -1,0 +1,176 @@
+#include "proto/projection.h"
+
+#include "proto/message.h"
+
+struct Sieve {
+    const Pb__Plan *plan;
+    GArray **sent; /* for each table, the indexes of the columns that it sends; NULL for all */
+    GString *bytes;
+    Record record;
+    Change change;
+};
+
+bool table_withholds(const Pb__Table *table, const char *column)
+{
+    for (size_t i = 0; i < table->n_withheld; i++) {
+        if (strcmp(table->withheld[i]->name, column) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+const Pb__Formula *table_formula(const Pb__Table *table, const char *column)
+{
+    for (size_t i = 0; i < table->n_map; i++) {
+        if (strcmp(table->map[i]->column, column) == 0) {
+            return table->map[i];
+        }
+    }
+    return NULL;
+}
+
+char *table_mapping_words(const Pb__Table *table)
+{
+    GString *text = g_string_new(NULL);
+
+    for (size_t i = 0; i < table->n_withheld; i++) {
+        g_string_append_printf(text, " without %s", table->withheld[i]->name);
+    }
+    for (size_t i = 0; i < table->n_map; i++) {
+        g_string_append_printf(text, " map %s = %s", table->map[i]->column, table->map[i]->expression);
+    }
+    if (table->target != NULL) {
+        g_string_append_printf(text, " to %s", table->target->label);
+    }
+    return g_string_free(text, FALSE);
+}
+
+static Pb__Alias alias_or_own(const Pb__Alias *alias, const Pb__Table *table)
+{
+    Pb__Alias own = PB__ALIAS__INIT;
+
+    own.schema = table->schema;
+    own.name = table->name;
+    own.label = table->label;
+    return alias != NULL ? *alias : own;
+}
+
+Pb__Alias table_target(const Pb__Table *table)
+{
+    return alias_or_own(table->target, table);
+}
+
+Pb__Alias table_source(const Pb__Table *table)
+{
+    return alias_or_own(table->source, table);
+}
+
+static GArray *list_sent(const Pb__Table *table)
+{
+    GArray *sent = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+
+    for (uint32_t i = 0; i < table->n_columns; i++) {
+        if (!table_withholds(table, table->columns[i]->name)) {
+            g_array_append_val(sent, i);
+        }
+    }
+    return sent;
+}
+
+static void copy_columns(const Pb__Table *table, Pb__Table *copy)
+{
+    g_autoptr(GArray) sent = list_sent(table);
+
+    for (uint32_t i = 0; i < sent->len; i++) {
+        Pb__Column column = *table->columns[g_array_index(sent, uint32_t, i)];
+        column.n_enum_labels = 0;
+        MESSAGE_APPEND(copy, columns, (Pb__Column *)message_copy(&column));
+        if (table_has_in_key(table, g_array_index(sent, uint32_t, i))) {
+            MESSAGE_APPEND(copy, key, i);
+        }
+    }
+    for (size_t i = 0; i < table->n_unsent; i++) {
+        if (!table_withholds(table, table->unsent[i]) && table_formula(table, table->unsent[i]) == NULL) {
+            MESSAGE_APPEND(copy, unsent, g_strdup(table->unsent[i]));
+        }
+    }
+}
+
+Pb__Table *table_as_sent(const Pb__Table *table)
+{
+    const Pb__Alias target = table_target(table);
+    Pb__Alias source = table_source(table);
+    Pb__Table part = *table;
+
+    part.schema = target.schema;
+    part.name = target.name;
+    part.label = target.label;
+    part.source = table->target != NULL ? &source : NULL;
+    part.target = NULL;
+    part.where = part.otherwise = "";
+    part.n_columns = part.n_key = part.n_unsent = part.n_withheld = part.n_leaves = part.n_labels = 0;
+    part.files = part.attributes = 0;
+    part.rewrites = part.oid = 0;
+    /* The cause may quote another spoke's var. */
+    part.problem = table->problem[0] != '\0' ? "cannot be replicated as it is now" : "";
+
+    Pb__Table *copy = message_copy(&part);
+    copy_columns(table, copy);
+    return copy;
+}
+
+Sieve *sieve_new(const Pb__Plan *plan)
+{
+    Sieve *sieve = g_new0(Sieve, 1);
+
+    sieve->plan = plan;
+    sieve->sent = g_new0(GArray *, plan->n_tables + 1);
+    sieve->bytes = g_string_new(NULL);
+    for (size_t i = 0; i < plan->n_tables; i++) {
+        sieve->sent[i] = plan->tables[i]->n_withheld > 0 ? list_sent(plan->tables[i]) : NULL;
+    }
+    return sieve;
+}
+
+void sieve_free(Sieve *sieve)
+{
+    for (size_t i = 0; i < sieve->plan->n_tables; i++) {
+        g_clear_pointer(&sieve->sent[i], g_array_unref);
+    }
+    g_free(sieve->sent);
+    g_string_free(sieve->bytes, TRUE);
+    g_free(sieve);
+}
+
+size_t sieve_row(const Sieve *sieve, uint32_t index, Value *row)
+{
+    const GArray *sent = sieve->sent[index];
+
+    for (guint i = 0; sent != NULL && i < sent->len; i++) {
+        row[i] = row[g_array_index(sent, uint32_t, i)];
+    }
+    return sent != NULL ? sent->len : sieve->plan->tables[index]->n_columns;
+}
+
+const Record *sieve_record(Sieve *sieve, const Record *record, GError **error)
+{
+    Change *change = &sieve->change;
+    Value *row = record->kind == RECORD_DELETE ? change->old_row : change->new_row;
+
+    if (sieve->sent[record->table] == NULL) {
+        return record;
+    }
+    if (!record_read_change(record, sieve->plan->tables[record->table], change, error)) {
+        return NULL;
+    }
+    const size_t count = sieve_row(sieve, record->table, row);
+    bytes_reset(&sieve->bytes);
+    if (record->kind == RECORD_UPDATE) {
+        record_write_update(sieve->bytes, record->table, change, sieve_row(sieve, record->table, change->old_row));
+    } else {
+        record_write_row(sieve->bytes, record->kind, record->table, row, count);
+    }
+    Cursor cursor = cursor_over(sieve->bytes->str, sieve->bytes->len);
+    return record_read(&cursor, &sieve->record, error) ? &sieve->record : NULL;
+}

@@ -1,0 +1,31 @@
+/* A table as its spokes get it: under its target's name, and without the columns that are withheld. No I/O. */
+#pragma once
+
+#include "proto/record.h"
+
+/* A copy that has nothing of rules or of the source's catalog either. */
+Pb__Table *table_as_sent(const Pb__Table *table);
+
+bool table_withholds(const Pb__Table *table, const char *column);
+/* The entry of its map for that column of the target, or NULL. */
+const Pb__Formula *table_formula(const Pb__Table *table, const char *column);
+
+/* All that decides what its targets hold of a row; empty if that is the row as it is. Targets store a hash of it. */
+char *table_mapping_words(const Pb__Table *table);
+
+/* Of a source's table. Borrows. */
+Pb__Alias table_target(const Pb__Table *table);
+/* Of a table in a spoke's trail: its name in the file, by which the hub and the operator know it. Borrows. */
+Pb__Alias table_source(const Pb__Table *table);
+
+/* Takes withheld columns out of the records of a plan's tables. */
+typedef struct Sieve Sieve;
+
+/* Borrows the plan. */
+Sieve *sieve_new(const Pb__Plan *plan);
+void sieve_free(Sieve *sieve);
+
+/* Closes up a row of the plan's table `index`, and returns how many values are left. */
+size_t sieve_row(const Sieve *sieve, uint32_t index, Value *row);
+/* An insert, update or delete of one of the plan's tables: itself, or a copy that is valid until the next call. */
+const Record *sieve_record(Sieve *sieve, const Record *record, GError **error);

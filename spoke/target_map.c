@@ -1,0 +1,128 @@
+#include "spoke/target_map.h"
+
+#include "proto/projection.h"
+
+/* From the name of each column to its type; empty if there is no such table. */
+static GHashTable *read_present(Database *database, const Pb__Table *table, GError **error)
+{
+    g_autoptr(PGresult) rows =
+        database_query(database,
+                       "SELECT attname, format_type(atttypid, -1) FROM pg_attribute JOIN pg_class c ON c.oid = "
+                       "attrelid JOIN pg_namespace n "
+                       "ON n.oid = relnamespace WHERE nspname = $1 AND relname = $2 AND NOT attisdropped",
+                       PARAMETERS(table->schema, table->name), error);
+    GHashTable *present = rows != NULL ? g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free) : NULL;
+
+    for (int row = 0; row < PQntuples(rows); row++) {
+        g_hash_table_insert(present, result_copy(rows, row, 0), result_copy(rows, row, 1));
+    }
+    return present;
+}
+
+static bool is_read(const Target *target, uint32_t column)
+{
+    bool read = false;
+
+    for (size_t i = 0; !read && i < target->table->n_map; i++) {
+        read = computation_reads(&target->mapping->computations[i], column);
+    }
+    return read;
+}
+
+static bool lacks_key(const Target *target)
+{
+    bool lacks = false;
+
+    for (size_t i = 0; i < target->table->n_key; i++) {
+        lacks = lacks || target->columns[target->table->key[i]].is_passed_over;
+    }
+    return lacks;
+}
+
+static bool belongs_to_key(const Target *target, uint32_t index)
+{
+    const TargetColumn *column = &target->columns[index];
+    bool stands_in = false;
+
+    if (!column_is_comparable(column) || column->computation == NULL) {
+        return !column->is_passed_over && table_has_in_key(target->table, index);
+    }
+    for (guint i = 0; i < column->computation->inputs->len; i++) {
+        const uint32_t input = index_at(column->computation->inputs, i);
+        if (!table_has_in_key(target->table, input)) {
+            return false;
+        }
+        stands_in = stands_in || target->columns[input].is_passed_over;
+    }
+    return stands_in;
+}
+
+static bool check_covered(const Target *target, uint32_t index, GError **error)
+{
+    bool is_covered = !target->columns[index].is_passed_over;
+
+    for (guint i = 0; !is_covered && i < target->key_count; i++) {
+        const Computation *computation = target->columns[index_at(target->matched, i)].computation;
+        is_covered = computation != NULL && computation_reads(computation, index);
+    }
+    if (!is_covered) {
+        error_set(error, ERROR_PROBLEM,
+                  "%s: under this map, nothing in %s on the target stands for the key's column %s",
+                  target->table->map[0]->place, target->table->label, target->columns[index].name);
+        error_hint(error, "keep that column as it is, or map it by an immutable expression that reads only the key");
+    }
+    return is_covered;
+}
+
+/* A loose key tells rows apart only by where it has NULLs, which an expression may hide. So that one is given up. */
+static bool choose_matched(Target *target, GError **error)
+{
+    const Pb__Table *table = target->table;
+    const bool has_key = table_has_firm_key(table) || !lacks_key(target);
+    bool sound = true;
+
+    g_array_set_size(target->matched, 0);
+    for (uint32_t i = 0; has_key && i < target_width(target); i++) {
+        if (belongs_to_key(target, i)) {
+            g_array_append_val(target->matched, i);
+        }
+    }
+    target->key_count = target->matched->len;
+    for (uint32_t i = 0; !table_has_firm_key(table) && i < target_width(target); i++) {
+        if (column_is_comparable(&target->columns[i]) && !(has_key && belongs_to_key(target, i))) {
+            g_array_append_val(target->matched, i);
+        }
+    }
+    for (size_t i = 0; sound && has_key && i < table->n_key; i++) {
+        sound = check_covered(target, table->key[i], error);
+    }
+    return sound;
+}
+
+bool target_map(Database *database, Target *target, GError **error)
+{
+    const Pb__Table *table = target->table;
+    g_autoptr(GHashTable) present = read_present(database, table, error);
+    g_autoptr(GError) failure = NULL;
+
+    if (present == NULL || g_hash_table_size(present) == 0) {
+        return present != NULL;
+    }
+    target->mapping = mapping_compile(database, table, present, &failure);
+    for (uint32_t i = 0; target->mapping != NULL && i < target_width(target); i++) {
+        TargetColumn *column = &target->columns[i];
+        if (i >= table->n_columns) {
+            column->computation = &target->mapping->computations[i - table->n_columns];
+        } else {
+            column->is_passed_over = table_formula(table, column->bare_name) != NULL ||
+                                     (!g_hash_table_contains(present, column->bare_name) && is_read(target, i));
+        }
+    }
+    if (error_is(failure, ERROR_RETRY)) {
+        return error_pass(error, &failure);
+    }
+    if (target->mapping == NULL || !choose_matched(target, &failure)) {
+        g_ptr_array_add(target->misfits, g_steal_pointer(&failure));
+    }
+    return true;
+}
