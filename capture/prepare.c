@@ -177,14 +177,20 @@ static char *slot_sql(const Inspection *inspection)
     if (inspection->resets) {
         append_slot_drop(sql, inspection->slot);
     }
-    g_string_append(sql, "INSERT INTO trailhub.prepared_slots AS earlier SELECT slot_name, ");
+    /* Not within the INSERT: if the server meets DDL while it makes the slot, it fails a statement that has a table
+     * open. */
+    g_string_append_printf(sql,
+                           "SELECT set_config('trailhub.slot_lsn', lsn::text, false)\n  FROM "
+                           "pg_create_logical_replication_slot('%s', 'pgoutput'%s);\n"
+                           "INSERT INTO trailhub.prepared_slots AS earlier VALUES ('%s', ",
+                           inspection->slot, inspection->has_failover_slots ? ", failover => true" : "",
+                           inspection->slot);
     quote_literal(sql, inspection->source);
     g_string_append_printf(sql,
-                           ", lsn, %s\n  FROM pg_create_logical_replication_slot('%s', 'pgoutput'%s)\n"
+                           ", current_setting('trailhub.slot_lsn')::pg_lsn, %s)\n"
                            "  ON CONFLICT (slot) DO UPDATE SET lsn = excluded.lsn,\n"
                            "    reset_at = greatest(excluded.reset_at, earlier.reset_at + '1 ms');\n",
-                           inspection->resets ? "now()" : "NULL", inspection->slot,
-                           inspection->has_failover_slots ? ", failover => true" : "");
+                           inspection->resets ? "now()" : "NULL");
     return g_string_free(sql, FALSE);
 }
 

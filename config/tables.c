@@ -131,16 +131,17 @@ static bool read_target(const Entry *entry, void *target, GError **error)
 
 static bool read_formula(const Entry *entry, void *map, GError **error)
 {
-    const ConfigFormula formula = {sole_identifier(entry->key), g_strdup(value_text(entry, error)), entry->line};
+    const ConfigFormula formula = {sole_identifier(entry->key), g_strdup(entry->value->text), entry->line};
 
     g_array_append_val((GArray *)map, formula);
-    if (formula.expression == NULL) {
-        return entry->value->kind == NODE_NULL && error_hint(error, "for SQL's NULL, write \"NULL\" in quotes");
-    }
     if (formula.column == NULL) {
         message_at(error, entry->line, "%s is not a column's name", entry->label);
-        return error_hint(error, "write column: \"expression\", and keep the quotes if the expression has a comma; a "
+        return error_hint(error, "put an expression that has a comma in quotes; a "
                                  "name with capitals or spaces needs SQL's quotes inside YAML's, as in '\"Net Sum\"'");
+    }
+    if (value_text(entry, error) == NULL) {
+        return entry->value->kind == NODE_NULL &&
+               error_hint(error, "write SQL's NULL, and an expression that has a comma, in quotes");
     }
     return (((GArray *)map)->len <= MOST_FORMULAS && strlen(formula.expression) <= EXPRESSION_MAX_BYTES) ||
            message_at(error, entry->line, "a map has at most %d columns, and an expression %d bytes", MOST_FORMULAS,

@@ -106,3 +106,25 @@ def test_a_locked_table_holds_up_none_of_those_that_are_prepared_with_it(rig):
     assert rig.source.query("select count(*), min(earlier_identity::text), max(earlier_identity::text) "
                             "from trailhub.prepared_tables") == [(120, "d", "d")]
     assert "already prepared" in rig.command("prepare").stdout
+
+
+def test_the_slot_is_recorded_though_ddl_commits_while_it_is_made(rig):
+    """Decoding that DDL leaves the server with another resource owner, under which an INSERT around it cannot end."""
+    def waits_for(writer):
+        wait_until(lambda: rig.source.query("select 1 from pg_stat_activity where %s = any (pg_blocking_pids(pid))",
+                                            writer), "making the slot waits")
+
+    rig.define("create table t (id int primary key)", t={})
+    rig.command("prepare")
+    with rig.source.session() as first, rig.source.session() as second:
+        writer = first.value("begin; select pg_backend_pid() from txid_current()")
+        reset = rig.start("prepare", "--reset")
+        waits_for(writer)
+        writer = second.value("begin; select pg_backend_pid() from txid_current()")
+        first.query("commit")
+        waits_for(writer)
+        rig.source.query("create table other (id int)")
+        second.query("commit")
+    reset.finish()
+    assert rig.source.value("select lsn = confirmed_flush_lsn from trailhub.prepared_slots, pg_replication_slots "
+                            "where slot = slot_name")

@@ -21,7 +21,7 @@ def test_a_missing_row_stops_that_spoke_alone_until_a_resync(rig):
 
     cause = rf"UPDATE of public\.item at {LSN} matched no row \(id = 2\)"
     assert re.search(cause, rig.wait(expect=1).output)
-    assert re.search(rf"spoke n stopped: {cause}\nhint: .*resync", rig.roles["run"].stderr)
+    assert re.search(rf"spoke n stopped: {cause}\nhint: .*verify --repair n\nhint: .*resync", rig.roles["run"].stderr)
     assert rig.north.column("select id from item order by id") == [1, 5]
     rig.assert_exact("s")
     report = rig.status()

@@ -151,7 +151,7 @@ def test_load_none_refuses_a_composite_whose_attributes_are_in_another_order(rig
     rig.south.script(SPOT.format("x int, y int"))
     for spoke in rig.config["spokes"].values():
         spoke["load"] = "none"
-    rig.prepare()
+    rig.prepare_unseen("n")
     rig.start_role("run")
     assert "y integer, x integer) on the target" in rig.wait(expect=1).stderr
     rig.assert_exact("s")
