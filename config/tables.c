@@ -136,12 +136,11 @@ static bool read_formula(const Entry *entry, void *map, GError **error)
     g_array_append_val((GArray *)map, formula);
     if (formula.column == NULL) {
         message_at(error, entry->line, "%s is not a column's name", entry->label);
-        return error_hint(error, "put an expression that has a comma in quotes; a "
-                                 "name with capitals or spaces needs SQL's quotes inside YAML's, as in '\"Net Sum\"'");
+        return error_hint(error,
+                          "a name with capitals or spaces needs SQL's quotes inside YAML's, as in '\"Net Sum\"'");
     }
     if (value_text(entry, error) == NULL) {
-        return entry->value->kind == NODE_NULL &&
-               error_hint(error, "write SQL's NULL, and an expression that has a comma, in quotes");
+        return entry->value->kind == NODE_NULL && error_hint(error, "write SQL's NULL in quotes");
     }
     return (((GArray *)map)->len <= MOST_FORMULAS && strlen(formula.expression) <= EXPRESSION_MAX_BYTES) ||
            message_at(error, entry->line, "a map has at most %d columns, and an expression %d bytes", MOST_FORMULAS,

@@ -4,7 +4,7 @@ import functools
 import sys
 from collections.abc import Callable
 
-from bench import catalog, crowd, drain, remap
+from bench import catalog, crowd, drain, mapped, remap
 from bench.contenders import CONTENDERS, Contender
 from bench.workloads import WORKLOADS
 from support.host import Failure, unwind_on_signals
@@ -14,8 +14,9 @@ Benchmark = Callable[[list[type[Contender]], int, int], None]
 BENCHMARKS: dict[str, Benchmark] = {workload.name: functools.partial(drain.race, workload) for workload in WORKLOADS}
 BENCHMARKS["catalog"] = catalog.run
 BENCHMARKS["crowd"] = crowd.run
+BENCHMARKS["mapped"] = mapped.run
 BENCHMARKS["remap"] = remap.run
-SPOKES = {"crowd": [1000], "remap": [16]}
+SPOKES = {"crowd": [1000], "mapped": [4], "remap": [16]}
 
 
 def positive(text: str) -> int:
@@ -27,7 +28,7 @@ def positive(text: str) -> int:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("workload", nargs="?", choices=BENCHMARKS, help="default: each in turn")
-    parser.add_argument("spokes", nargs="*", type=positive, help="how many (default: 4 16; crowd: 1000; remap: 16)")
+    parser.add_argument("spokes", nargs="*", type=positive, help="how many (default: the workload's own)")
     parser.add_argument("--runs", type=positive, default=1, metavar="N", help="report the median of N runs")
     parser.add_argument("--only", choices=CONTENDERS, help="run one side alone, as for profiling")
     arguments = parser.parse_intermixed_args()

@@ -74,10 +74,13 @@ class Trailhub(Contender):
         super().__init__(course)
         self.deployment = Deployment(default_binary())
 
-    def prepare(self) -> None:
+    def tables(self) -> Tables:
         tables: Tables = {f"public.{table}": {"where": "region = spoke.region"} for table in self.course.routed_tables}
-        tables |= {f"public.{table}": {} for table in self.course.shared_tables}
-        self.deployment.add_source("bank", self.course.source, tables)
+        return tables | {f"public.{table}": {} for table in self.course.shared_tables}
+
+    def prepare(self) -> None:
+        del self.deployment.config["hub"]["heartbeat"]
+        self.deployment.add_source("bank", self.course.source, self.tables())
         for region, spoke in enumerate(self.course.spokes):
             self.deployment.add_spoke(spoke.name, spoke, {"region": region}, load="none")
         self.deployment.command("prepare")

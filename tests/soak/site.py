@@ -95,7 +95,8 @@ class Site:
         self.hub_address = hosts["hub"].address
 
         self.deployment = stack.enter_context(contextlib.closing(Deployment(binary)))
-        self.deployment.config["hub"] = {"listen": f"{self.hub_address}:{self.deployment.listen.number}"}
+        self.deployment.config["hub"] = {"listen": f"{self.hub_address}:{self.deployment.listen.number}",
+                                         "heartbeat": "1s"}
         self.deployment.config["trail"] = {"segment_size": "64kB", "retain": "0s"}
         self.deployment.add_source("hq", self.source, {f"public.{table}": rule for table, rule in RULES.items()})
         for name, target in self.targets.items():

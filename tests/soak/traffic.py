@@ -14,7 +14,8 @@ ACCOUNTS = 60
 SCANS = 1200
 BY_ZONE = {"where": "zone = spoke.name"}
 ZONES = ("n", "s", "x")
-STEADY: Tables = {"account": BY_ZONE, "entry": BY_ZONE, "scan": BY_ZONE, "clock": {}, "charter": {}}
+STEADY: Tables = {"account": BY_ZONE | {"map": {"id": "id * 1", "balance": "balance + 0"}}, "entry": BY_ZONE,
+                  "scan": BY_ZONE, "clock": {}, "charter": {}}
 SHIFTING: Tables = {table: {"where": "zone = spoke.takes"} for table in ("parcel", "label")}  # reloads change that var
 WATCHED = STEADY | SHIFTING
 TAMPERED = "tally"  # which only a repair or a load can make right again

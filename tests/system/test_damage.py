@@ -73,14 +73,16 @@ def test_damage_to_the_end_of_a_hubs_trail_is_repaired_from_capture(rig, trail, 
     rig.roles["spoke n"].stop()
     write_segments(rig)
     rig.wait("s")
-    rig.restart("capture hq")  # the hub takes a checkpoint when it subscribes again
-    rig.wait("s")
+    rig.roles["capture hq"].stop()
+    # Damage to what no checkpoint covers would pass for an unfinished tail.
+    wait_until(lambda: (rig.data / "hub/state/data.mdb").stat().st_mtime > max(rig.segments(trail)).stat().st_mtime,
+               "the hub has taken a checkpoint")
     rig.roles["hub"].stop()
     last_large = max(path for path in rig.segments(trail) if path.stat().st_size > 50_000)
     for path in rig.segments(trail):
         if path >= last_large:
             harm(path, how)
-    rig.start_role("hub", "spoke n")
+    rig.start_role("hub", "capture hq", "spoke n")
     rig.assert_exact()
     assert "is damaged" in rig.roles["hub"].stderr
     assert row_versions(rig.north, "scan", "id = 1") == loaded

@@ -146,7 +146,7 @@ def test_a_user_can_neither_learn_a_marks_prefix_nor_pass_a_message_off_as_ours(
     rig.source.query("select pg_logical_emit_message(true, %s, 'GENUINE!')", f"trailhub {secret}")
     with Peer(rig, "spoke-n") as north:
         north.send(subscription(1))
-        north.read_until(1, lambda kind, body: (kind, body) == ("M", b"GENUINE!"))
+        north.read_until(1, lambda kind, body: (kind, body[:8]) == ("M", b"GENUINE!"))
     assert not [kind for kind, body in records_in(north.channels[1]) if b"FORGED" in body]
 
 

@@ -141,7 +141,7 @@ def test_a_spokes_database_is_the_source_of_a_second_tier(rig, other, name):
     lower.stop()
     other.command("unprepare")
     assert region.column("select tablename from pg_tables where schemaname = 'trailhub' order by 1") == [
-        "created_objects", "ledger_format", "positions", "tables"]
+        "created_objects", "discards", "heartbeat", "ledger_format", "positions", "tables"]
     rig.source.query("update item set zone = 'n'; delete from tally")
     rig.assert_exact()
 

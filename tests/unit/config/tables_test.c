@@ -31,7 +31,6 @@ Test(tables, a_mapping_that_could_mean_two_things_is_refused)
     assert_refused(TABLES "a.b: {skip: true, map: {c: d}}", 4, "both skip and map");
     assert_refused(TABLES "a.b: {map: {c: 1, C: 2}}", 4, "another spelling");
     assert_refused(TABLES "a.b: {map: {c: NULL}}", 4, "in quotes");
-    assert_refused(TABLES "a.b: {map: {c: round(d, 2)}}", 4, "has a comma");
     assert_refused(TABLES "a.b: {map: [c]}", 4, "must hold keys");
 }
 
