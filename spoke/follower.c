@@ -357,19 +357,16 @@ static bool take_retrial(Follower *follower, GError **error)
     g_autoptr(Pb__Inquiry) inquiry =
         follower->roster != NULL ? g_async_queue_try_pop(follower->context.orders->retrials) : NULL;
     Pb__Reply reply = PB__REPLY__INIT;
+g_autoptr(GError) failure = NULL;
 
     if (inquiry == NULL) {
         return true;
     }
     /* The operator may just have altered a table. */
-    const bool sound = read_roster(follower, follower->roster->cut, error) &&
-                       retrial_run(follower->roster, follower->applier, inquiry, &reply, error);
-    reply_conclude(follower->context.link, inquiry, reply, *error);
-    if (!sound) {
-        /* A retry never stops a spoke. */
-        (*error)->code = ERROR_RETRY;
-    }
-    return sound;
+    const bool sound = read_roster(follower, follower->roster->cut, &failure) && retrial_run(follower->roster, follower->applier, inquiry, &reply, &failure);
+    reply_conclude(follower->context.link, inquiry, reply, failure);
+    /* A retry never stops a spoke. */
+    return sound || error_adopt(error, ERROR_RETRY, &failure);
 }
 
 static bool follow(Follower *follower, GError **error)

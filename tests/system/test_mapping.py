@@ -42,9 +42,11 @@ def random_changes(choose, first_id):
     for new_id in range(first_id, first_id + 120):
         some = f"id % 7 = {choose.randrange(7)}"
         zone = choose.choice("nsx")
-        change = choose.choice([f"insert into {{}} values ({new_id}, '{zone}', {choose.randrange(4)}, 'b''{new_id}')"] * 4 + [
+        insert = f"insert into {{}} values ({new_id}, '{zone}', {choose.randrange(4)}, 'b''{new_id}')"
+        change = choose.choice([insert] * 4 + [
             f"update {{}} set zone = '{zone}' where {some} and a = {choose.randrange(4)}",
-            f"update {{}} set a = {choose.randrange(4)} where {some}", f"update {{}} set b = null where {some} and a = 1",
+            f"update {{}} set a = {choose.randrange(4)} where {some}",
+            f"update {{}} set b = null where {some} and a = 1",
             f"update {{}} set id = {new_id} where id = {choose.randrange(new_id)}",
             f"delete from {{}} where id = {choose.randrange(new_id)}"])
         lines += [change.format(name) + ";" for name in SHAPES]
@@ -55,7 +57,8 @@ def test_every_shape_is_exact_through_loads_changes_moves_shifts_and_repairs(rig
     choose = random.Random(os.environ.get("TRAILHUB_TEST_SEED", 1))
     for name, (key, settings, columns, _, _) in SHAPES.items():
         rig.define(f"create table {name} (id int, zone text, a int, b text, {key});"
-                   f"insert into {name} select i, (array['n', 's'])[i % 2 + 1], i % 4, i from generate_series(1, 200) i;"
+                   f"insert into {name} select i, (array['n', 's'])[i % 2 + 1], i % 4, i "
+                   "from generate_series(1, 200) i;"
                    f"update {name} set b = {noise(9000)} where id < 8;", **{name: BY_ZONE | settings})
         if columns:
             rig.on_targets(f"create table {name} ({columns})")
