@@ -35,7 +35,7 @@ endforeach()
 include(cmake/folder.cmake)
 
 # From the bottom layer up: a folder may use only those before it.
-trailhub_folder(base PkgConfig::glib-2.0 PkgConfig::libevent PkgConfig::libevent_pthreads m)
+trailhub_folder(base PkgConfig::glib-2.0 PkgConfig::libevent PkgConfig::libevent_pthreads PkgConfig::jansson m)
 trailhub_folder(config base PkgConfig::yaml-0.1)
 trailhub_folder(certs base PkgConfig::openssl)
 trailhub_folder(proto certs config PkgConfig::libprotobuf-c PkgConfig::libevent_openssl PkgConfig::libxxhash)
