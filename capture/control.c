@@ -49,7 +49,7 @@ static bool beat(const CutterContext *context, int64_t *last_ms, GError **error)
     return emit_mark(context, 0, error);
 }
 
-static bool report_gauges(const CutterContext *context, GError **error)
+bool control_report_gauges(const CutterContext *context, GError **error)
 {
     const ConfigTrail *config = &context->site->trail;
     g_autoptr(Trail) trail = desk_take_trail(context->desk, 0);
@@ -93,7 +93,7 @@ bool control_run(void *data, Latch *latch, GError **error)
         }
         if (clock_ms() >= gauges_due_ms) {
             gauges_due_ms = clock_ms() + GAUGES_MS;
-            if (!report_gauges(context, error)) {
+            if (!control_report_gauges(context, error)) {
                 return false;
             }
         }

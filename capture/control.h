@@ -11,3 +11,6 @@ typedef struct {
 } Control;
 
 bool control_run(void *control, Latch *latch, GError **error);
+
+/* Uses only the context's site, runner, desk, database and slot. */
+MUST_CHECK bool control_report_gauges(const CutterContext *context, GError **error);

@@ -25,7 +25,7 @@ typedef struct {
 } Surveyor;
 
 /* concat() prints a value as the log does, which a cast to text may not. */
-static char *ask_source(Database *database, const char *type, const char *spelling, GError **error)
+char *survey_canonical(Database *database, const char *type, const char *spelling, GError **error)
 {
     g_autofree char *sql = g_strdup_printf("SELECT convert_to(concat($1::%s), getdatabaseencoding())", type);
     g_autoptr(GError) failure = NULL;
@@ -48,7 +48,7 @@ static const char *read_constant(void *context, const char *type, const char *sp
         return canonical;
     }
     canonical = g_strdup(g_hash_table_lookup(surveyor->earlier, key));
-    canonical = canonical != NULL ? canonical : ask_source(surveyor->input->constants, type, spelling, error);
+    canonical = canonical != NULL ? canonical : survey_canonical(surveyor->input->constants, type, spelling, error);
     if (canonical != NULL) {
         Pb__Constant *constant = MESSAGE_NEW(constant);
         constant->type = g_strdup(type);

@@ -28,5 +28,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Survey, survey_free)
 /* Compiles the rule of one of its tables that has no fault, without asking the source again. */
 Routes *survey_compile(const Survey *survey, const Pb__Table *table, GError **error);
 
+/* The text that the source logs for `spelling` read as `type`. Fails with ERROR_CONFIG if it refuses that. */
+char *survey_canonical(Database *database, const char *type, const char *spelling, GError **error);
+
 /* What needs no source: adds a finding for each rule that does not parse, or lacks a var. */
 void survey_check_rules(const Pb__Spec *spec, GPtrArray *findings);
