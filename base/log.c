@@ -1,18 +1,58 @@
 #include "base/log.h"
 
+#include "base/error.h"
+#include "base/log_line.h"
 #include "base/text.h"
 
 #include <stdio.h>
 #include <unistd.h>
 
-static void write_entry(const char *who, const char *text)
-{
-    g_autoptr(GDateTime) now = g_date_time_new_now_utc();
-    g_autofree char *time = g_date_time_format(now, "%F %T");
+#define PROGRAM "trailhub"
 
+/* There is one for the process, as there is one stderr. */
+typedef struct {
+    FILE *json; /* the true stderr, once `stderr` leads here; NULL for text */
+    GMutex lock;
+    Journal *journal;
+} Log;
+
+static Log *the_log(void)
+{
+    static Log log;
+
+    return &log;
+}
+
+static Journal *lock_journal(void)
+{
+    Log *log = the_log();
+
+    g_mutex_lock(&log->lock);
+    log->journal = log->journal != NULL ? log->journal : journal_new();
+    return log->journal;
+}
+
+static void unlock_journal(void)
+{
+    g_mutex_unlock(&the_log()->lock);
+}
+
+static void write_entry(const char *who, Level level, const char *text)
+{
+    const int64_t now_us = g_get_real_time();
+
+    journal_add(lock_journal(), who, now_us, level, text);
+    unlock_journal();
+    if (log_is_json()) {
+        json_t *object = log_line_json(who, now_us, level, text);
+        g_autofree char *line = json_dumps(object, JSON_COMPACT);
+        json_decref(object);
+        (void)fprintf(the_log()->json, "%s\n", line);
+        return;
+    }
+    g_autofree char *line = log_line_text(who, now_us, text);
     /* On a terminal the line may hold a progress bar, which its owner draws again. */
-    (void)fprintf(stderr, "%s%s.%03dZ %s %s\n", isatty(STDERR_FILENO) ? "\r\033[K" : "", time,
-                  g_date_time_get_microsecond(now) / 1000, who, text);
+    (void)fprintf(stderr, "%s%s\n", isatty(STDERR_FILENO) ? "\r\033[K" : "", line);
 }
 
 void log_info(const char *who, const char *format, ...)
@@ -22,11 +62,61 @@ void log_info(const char *who, const char *format, ...)
     g_autofree char *raw = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     g_autofree char *text = text_printable(raw, strlen(raw));
-    write_entry(who, text);
+    write_entry(who, LEVEL_INFO, text);
 }
 
 void log_error(const char *who, const char *what, const GError *error)
 {
     g_autofree char *text = g_strconcat(what, ": ", error->message, NULL);
-    write_entry(who, text);
+    write_entry(who, error_is(error, ERROR_RETRY) || error_is(error, ERROR_FULL) ? LEVEL_WARNING : LEVEL_ERROR, text);
+}
+
+void log_fatal(const GError *error)
+{
+    if (log_is_json()) {
+        write_entry(PROGRAM, LEVEL_ERROR, error->message);
+    } else {
+        (void)fprintf(stderr, "%s\n", error->message);
+    }
+}
+
+static ssize_t take_foreign_lines(void *context G_GNUC_UNUSED, const char *bytes, size_t length)
+{
+    g_autofree char *lines = g_strstrip(g_strndup(bytes, length));
+    g_autofree char *text = text_printable(lines, strlen(lines));
+
+    if (text[0] != '\0') {
+        write_entry(PROGRAM, LEVEL_WARNING, text);
+    }
+    return (ssize_t)length;
+}
+
+void log_use_json(void)
+{
+    /* libpq has warnings, such as that of a password file's mode, which no callback gets. */
+    FILE *foreign = fopencookie(NULL, "w", (cookie_io_functions_t){.write = take_foreign_lines});
+
+    the_log()->json = stderr;
+    if (foreign != NULL && setvbuf(foreign, NULL, _IOLBF, 0) == 0) {
+        stderr = foreign;
+    }
+}
+
+bool log_is_json(void)
+{
+    return the_log()->json != NULL;
+}
+
+GPtrArray *log_recall(const char *who, const char *about)
+{
+    GPtrArray *events = journal_read(lock_journal(), who, about);
+
+    unlock_journal();
+    return events;
+}
+
+void log_forget(const char *who)
+{
+    journal_forget(lock_journal(), who);
+    unlock_journal();
 }

@@ -1,9 +1,22 @@
-/* The daemons' log, on stderr. Safe from any thread. `who` is the role and its name, such as "spoke eu". */
+/* The daemons' log, on stderr, and its latest lines in memory. Safe from any thread. `who` is the role and its name,
+ * such as "spoke eu". */
 #pragma once
 
-#include <glib.h>
+#include "base/journal.h"
+
+#include <stdbool.h>
 
 /* Formats through text_printable(). */
 void log_info(const char *who, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Logs "<who> <what>: <message>" and the error's hints. */
 void log_error(const char *who, const char *what, const GError *error);
+/* The error that ends the process. As text it has no time or role. */
+void log_fatal(const GError *error);
+
+/* From now on each line is a JSON object, also one that a library writes to `stderr`. Before there are threads. */
+void log_use_json(void);
+bool log_is_json(void);
+
+/* As journal_read() and journal_forget(). */
+GPtrArray *log_recall(const char *who, const char *about);
+void log_forget(const char *who);

@@ -26,16 +26,33 @@ char *text_size(uint64_t bytes)
     return g_strjoinv(" ", words);
 }
 
+char *text_ends(const char *text, size_t end_bytes)
+{
+    const size_t length = strlen(text);
+
+    if (length <= 2 * end_bytes) {
+        return g_strdup(text);
+    }
+    g_autofree char *ends = g_strdup_printf("%.*s ... %s", (int)end_bytes, text, text + length - end_bytes);
+    return g_utf8_make_valid(ends, -1);
+}
+
 char *text_abridged(const char *text)
 {
     enum {
         END_BYTES = 16 << 10
     };
-    const size_t length = strlen(text);
+    return text_ends(text, END_BYTES);
+}
 
-    if (length <= 2 * (size_t)END_BYTES) {
-        return g_strdup(text);
+char *text_time(int64_t time_us, char separator)
+{
+    g_autoptr(GDateTime) time = time_us >= 0 ? g_date_time_new_from_unix_utc(time_us / G_USEC_PER_SEC) : NULL;
+
+    if (time == NULL) {
+        return g_strdup("?");
     }
-    g_autofree char *ends = g_strdup_printf("%.*s ... %s", END_BYTES, text, text + length - END_BYTES);
-    return g_utf8_make_valid(ends, -1);
+    g_autofree char *day = g_date_time_format(time, "%F");
+    g_autofree char *clock = g_date_time_format(time, "%T");
+    return g_strdup_printf("%s%c%s.%03dZ", day, separator, clock, (int)(time_us % G_USEC_PER_SEC / 1000));
 }

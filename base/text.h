@@ -12,5 +12,9 @@
 char *text_printable(const char *text, size_t length);
 /* A copy; of a text over 32 kB, only its start and its end, where an error has its hints. */
 char *text_abridged(const char *text);
+/* The same with ends of any length. */
+char *text_ends(const char *text, size_t end_bytes);
+/* Such as "2027-01-31 08:15:00.123Z", with `separator` for the space; "?" for a time that no calendar has. */
+char *text_time(int64_t time_us, char separator);
 /* Such as "1.5 GiB". */
 char *text_size(uint64_t bytes);
