@@ -167,13 +167,12 @@ static bool read_opening(SegmentScan *scan, GError **error)
     return true;
 }
 
-SegmentScan *segment_scan_open(const char *directory, uint64_t number, GError **error)
+SegmentScan *segment_scan_open_file(const char *path, GError **error)
 {
     g_autoptr(SegmentScan) scan = g_new0(SegmentScan, 1);
     struct stat status;
 
-    scan->segment.number = number;
-    scan->path = segment_path(directory, number);
+    scan->path = g_strdup(path);
     scan->stream = block_stream_new();
     scan->fd = open(scan->path, O_RDONLY | O_CLOEXEC);
     if (scan->fd < 0 || fstat(scan->fd, &status) != 0) {
@@ -182,6 +181,17 @@ SegmentScan *segment_scan_open(const char *directory, uint64_t number, GError **
     }
     scan->segment.bytes = (uint64_t)status.st_size;
     return read_opening(scan, error) ? g_steal_pointer(&scan) : NULL;
+}
+
+SegmentScan *segment_scan_open(const char *directory, uint64_t number, GError **error)
+{
+    g_autofree char *path = segment_path(directory, number);
+    SegmentScan *scan = segment_scan_open_file(path, error);
+
+    if (scan != NULL) {
+        scan->segment.number = number;
+    }
+    return scan;
 }
 
 void segment_scan_close(SegmentScan *scan)

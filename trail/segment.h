@@ -48,6 +48,8 @@ typedef struct {
 
 /* Reads the opening. Fails with ERROR_CORRUPT if that is missing, torn or damaged, and otherwise with ERROR_PROBLEM. */
 SegmentScan *segment_scan_open(const char *directory, uint64_t number, GError **error);
+/* The same for a file of any name. Its number is 0. */
+SegmentScan *segment_scan_open_file(const char *path, GError **error);
 void segment_scan_close(SegmentScan *scan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SegmentScan, segment_scan_close)
 
