@@ -2,15 +2,19 @@
 
 #include "base/files.h"
 #include "base/log.h"
+#include "base/marker.h"
 #include "capture/appraisal.h"
 #include "capture/session.h"
 #include "capture/signpost.h"
 #include "capture/slot.h"
 #include "proto/dialer.h"
+#include "proto/verdict.h"
 #include "trail/sender.h"
 
 #include <inttypes.h>
 #include <unistd.h>
+
+#define PAUSED_MARKER "paused"
 
 struct Capture {
     Loop *loop;
@@ -77,14 +81,14 @@ static bool work(void *context, Runner *runner, GError **error)
         return false;
     }
     trail_writer_publish(capture->writer);
+    if (!runner_engage(runner)) {
+        return capture_vigil(&capture->site, runner, capture->desk, error);
+    }
     if (capture_session(&capture->site, runner, capture->desk, capture->writer, error)) {
         g_clear_pointer(&capture->writer, trail_writer_close);
         return directory_remove(directory, error);
     }
-    /* The gauges would go stale just when the slot's WAL grows. */
-    Pb__Report *report = runner_edit(runner);
-    g_clear_pointer(&report->gauges, message_free);
-    runner_publish(runner);
+    capture_drop_gauges(runner);
     /* At once, to give back the room of an unfinished transaction. If this fails too, the next try says so. */
     if (trail_writer_revert(capture->writer, NULL)) {
         trail_writer_publish(capture->writer);
@@ -145,6 +149,50 @@ static void on_opened(void *context, Link *link)
     runner_set_link(capture->runner, link);
 }
 
+/* So that it stays paused if it starts while the hub is away. */
+static bool note_hold(const Capture *capture, bool is_held, GError **error)
+{
+    const CaptureSite *site = &capture->site;
+
+    if (file_exists(site->directory, PAUSED_MARKER) == is_held ||
+        marker_set(site->directory, PAUSED_MARKER, is_held, error)) {
+        return true;
+    }
+    error_prefix(error, "%s is %s, but would forget that at a start without the hub: ", site->who,
+                 is_held ? "paused" : "resumed");
+    return error_hint(error, "mend its directory, and repeat the command");
+}
+
+static void take_welcome(const Capture *capture, const Pb__Welcome *welcome)
+{
+    g_autoptr(GError) failure = NULL;
+
+    if (!note_hold(capture, welcome->is_paused, &failure)) {
+        log_error(capture->site.who, "cannot write to its directory", failure);
+    }
+    runner_set_hold(capture->runner, welcome->is_paused);
+    desk_take_welcome(capture->desk, welcome);
+    latch_wake(runner_latch(capture->runner));
+}
+
+static bool take_order(const Capture *capture, Link *link, const Pb__Frame *frame, GError **error)
+{
+    const Pb__Inquiry *order = frame->inquiry;
+    const bool is_held = order->subject == PB__INQUIRY__SUBJECT__PAUSE;
+    g_autoptr(GError) failure = NULL;
+
+    if (!is_held && order->subject != PB__INQUIRY__SUBJECT__RESUME) {
+        return link_unexpected(frame, error);
+    }
+    if (note_hold(capture, is_held, &failure)) {
+        runner_take_order(capture->runner, order);
+    } else {
+        runner_set_hold(capture->runner, is_held);
+        reply_conclude(link, order, (Pb__Reply)PB__REPLY__INIT, failure);
+    }
+    return true;
+}
+
 static bool on_received(void *context, Link *link, Pb__Frame *frame, GError **error)
 {
     Capture *capture = context;
@@ -154,9 +202,10 @@ static bool on_received(void *context, Link *link, Pb__Frame *frame, GError **er
         if (frame->welcome->spec == NULL) {
             return link_unexpected(frame, error);
         }
-        desk_take_welcome(capture->desk, frame->welcome);
-        latch_wake(runner_latch(capture->runner));
+        take_welcome(capture, frame->welcome);
         return true;
+    case PB__FRAME__BODY_INQUIRY:
+        return take_order(capture, link, frame, error);
     case PB__FRAME__BODY_PROPOSAL:
         g_clear_pointer(&capture->appraisal, appraisal_free);
         capture->appraisal =
@@ -218,7 +267,8 @@ Capture *capture_start(Loop *loop, const Config *config, const ConfigSource *sou
         capture_free(capture);
         return NULL;
     }
-    capture->runner = runner_start(capture->site.who, source->name, work, capture);
+    capture->runner = runner_start(capture->site.who, source->name, file_exists(capture->site.directory, PAUSED_MARKER),
+                                   work, capture);
     capture->dialer = dialer_new(loop, config, &identity, &handlers, capture);
     capture->signpost = alarm_new(loop, on_signpost, capture);
     alarm_set(capture->signpost, SIGNPOST_MS);

@@ -6,6 +6,10 @@
 #include "capture/history.h"
 #include "capture/pump.h"
 
+enum {
+    VIGIL_MS = 5000
+};
+
 static void announce(const CutterContext *context, const Position *start)
 {
     desk_forget(context->desk);
@@ -91,4 +95,35 @@ bool capture_session(const CaptureSite *site, Runner *runner, Desk *desk, TrailW
     origin->start_lsn = cut != NULL ? cut->origin->start_lsn : 0;
     CutterContext context = {site, runner, desk, .database = database, .slot = &slot, .origin = origin};
     return run_threads(&context, stream, writer, &record, &cut, error);
+}
+
+/* Keeps no connection, since the pause may be for work on the source. */
+static bool look_at_slot(const CaptureSite *site, Runner *runner, Desk *desk)
+{
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(Database) database = database_connect(site->dsn, CONNECT_SQL, site->who, runner_latch(runner), &failure);
+    g_autofree char *name = database != NULL ? slot_name(database, site->name, &failure) : NULL;
+    const Slot slot = {site, name};
+
+    return name != NULL &&
+           control_report_gauges(&(CutterContext){site, runner, desk, .database = database, .slot = &slot}, &failure);
+}
+
+void capture_drop_gauges(Runner *runner)
+{
+    Pb__Report *report = runner_edit(runner);
+
+    g_clear_pointer(&report->gauges, message_free);
+    runner_publish(runner);
+}
+
+bool capture_vigil(const CaptureSite *site, Runner *runner, Desk *desk, GError **error)
+{
+    do {
+        if (!look_at_slot(site, runner, desk)) {
+            capture_drop_gauges(runner);
+        }
+    } while (latch_sleep(runner_latch(runner), VIGIL_MS, error));
+    capture_drop_gauges(runner);
+    return false;
 }

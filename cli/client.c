@@ -2,8 +2,12 @@
 
 #include "base/clock.h"
 #include "cli/progress.h"
+#include "config/message.h"
 #include "proto/dialer.h"
+#include "proto/node.h"
 #include "proto/verdict.h"
+
+#include <stdio.h>
 
 enum {
     QUIET_MS = 1000
@@ -34,6 +38,15 @@ static void show(Client *client, const Pb__LoadProgress *load, const char *missi
     progress_show(&client->bar, load, note);
 }
 
+static void show_notice(Client *client, const char *text)
+{
+    g_autoptr(GError) notice = NULL;
+
+    error_from_peer(&notice, ERROR_PROBLEM, text);
+    progress_erase(&client->bar);
+    (void)fprintf(stderr, "%s\n", notice->message);
+}
+
 static void on_opened(void *context, Link *link)
 {
     link_send(link, ((const Client *)context)->exchange->request);
@@ -43,6 +56,10 @@ static bool on_received(void *context, Link *link G_GNUC_UNUSED, Pb__Frame *fram
 {
     Client *client = context;
 
+    if (frame->body_case == PB__FRAME__BODY_PROGRESS && frame->progress->notice[0] != '\0') {
+        show_notice(client, frame->progress->notice);
+        return true;
+    }
     if (frame->body_case == PB__FRAME__BODY_PROGRESS) {
         show(client, frame->progress->load, frame->progress->waiting_for);
         return true;
@@ -118,24 +135,58 @@ bool client_collect(const Config *config, const Pb__Frame *request, int64_t time
                           : error_is(*error, ERROR_RETRY) && error_hint(error, HINT_NO_HUB);
 }
 
-GPtrArray *client_inquire(const Config *config, Role role, const char *name, Pb__Inquiry inquiry, int64_t timeout_ms,
-                          GError **error)
+static bool inquire(const Config *config, const char *role, const char *name, Pb__Inquiry inquiry, int64_t timeout_ms,
+                    GPtrArray *replies, GError **error)
 {
     g_autoptr(GPtrArray) frames = g_ptr_array_new_with_free_func(message_free);
     Pb__Frame frame = PB__FRAME__INIT;
     Pb__Node node = PB__NODE__INIT;
 
-    node.role = (char *)role_name(role);
+    node.role = (char *)role;
     node.name = (char *)name;
     inquiry.node = &node;
     frame.body_case = PB__FRAME__BODY_INQUIRY;
     frame.inquiry = &inquiry;
-    if (!client_collect(config, &frame, timeout_ms, PB__FRAME__BODY_REPLY, frames, error)) {
-        return NULL;
-    }
-    GPtrArray *replies = g_ptr_array_new_with_free_func(message_free);
+    const bool is_answered = client_collect(config, &frame, timeout_ms, PB__FRAME__BODY_REPLY, frames, error);
     for (guint i = 0; i < frames->len; i++) {
         g_ptr_array_add(replies, g_steal_pointer(&((Pb__Frame *)frames->pdata[i])->reply));
     }
-    return replies;
+    return is_answered;
+}
+
+GPtrArray *client_inquire(const Config *config, Role role, const char *name, Pb__Inquiry inquiry, int64_t timeout_ms,
+                          GError **error)
+{
+    g_autoptr(GPtrArray) replies = g_ptr_array_new_with_free_func(message_free);
+
+    return inquire(config, role_name(role), name, inquiry, timeout_ms, replies, error) ? g_steal_pointer(&replies)
+                                                                                       : NULL;
+}
+
+bool client_address(const Config *config, char *const *words, Pb__Inquiry__Subject subject, int64_t timeout_ms,
+                    Answers *answers, GError **error)
+{
+    const bool has_role = words[1] != NULL;
+    Pb__Inquiry inquiry = PB__INQUIRY__INIT;
+
+    answers->replies = g_ptr_array_new_with_free_func(message_free);
+    if (has_role && strcmp(words[0], role_name(ROLE_SPOKE)) != 0 && strcmp(words[0], role_name(ROLE_CAPTURE)) != 0) {
+        error_set(error, ERROR_CONFIG, "%s is not the role of an agent", message_name(words[0]));
+        return error_hint(error, "name one: NAME, spoke NAME or capture NAME");
+    }
+    inquiry.subject = subject;
+    const bool is_answered =
+        inquire(config, has_role ? words[0] : "", words[has_role], inquiry, timeout_ms, answers->replies, error);
+    const Pb__Reply *first = answers->replies->len > 0 ? answers->replies->pdata[0] : NULL;
+    if (first != NULL && node_identity(first->node, &answers->role, NULL)) {
+        answers->hubs = g_ptr_array_steal_index(answers->replies, 0);
+    }
+    return is_answered &&
+           (answers->hubs != NULL || error_set(error, ERROR_PROBLEM, "the hub has not said who is meant"));
+}
+
+void answers_clear(Answers *answers)
+{
+    message_free(answers->hubs);
+    g_clear_pointer(&answers->replies, g_ptr_array_unref);
 }

@@ -28,4 +28,17 @@ MUST_CHECK bool client_collect(const Config *config, const Pb__Frame *request, i
 GPtrArray *client_inquire(const Config *config, Role role, const char *name, Pb__Inquiry inquiry, int64_t timeout_ms,
                           GError **error);
 
+typedef struct {
+    Pb__Reply *hubs;    /* NULL if even the hub has not answered */
+    Identity role;      /* that the hub takes to be meant */
+    GPtrArray *replies; /* the agent's */
+} Answers;
+
+/* Inquires of the role that `words` name: NAME, or a role and NAME. Fills in `answers`, which start zeroed, also before
+ * a failure. */
+MUST_CHECK bool client_address(const Config *config, char *const *words, Pb__Inquiry__Subject subject,
+                               int64_t timeout_ms, Answers *answers, GError **error);
+void answers_clear(Answers *answers);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Answers, answers_clear)
+
 #define HINT_NO_HUB "is it running? `trailhub run` or `trailhub hub` starts it"

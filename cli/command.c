@@ -21,8 +21,14 @@ const Option OPTIONS[] = {
     {OPTION_JSON, 0, "json", NULL, AT(json), "print JSON"},
     {OPTION_EXACT, 0, "exact", NULL, AT(exact), "read every row of a large table, and not a sample"},
     {OPTION_TIMEOUT, 0, "timeout", "SECONDS", AT(timeout),
-     "give up after this long (default: never, but 5 for health)"},
+     "give up after this long (default: never, but 5 for health and 10 for report)"},
     {OPTION_VALID, 0, "valid", "DURATION", AT(valid), "how long it lasts, as in 12h or 90d"},
+    {OPTION_LOG_FORMAT, 0, "log-format", "FORMAT", AT(log_format),
+     "text or json (default: $TRAILHUB_LOG_FORMAT, or else text)"},
+    {OPTION_TABLE, 0, "table", "TABLE", AT(table), "only this table, or schema.*"},
+    {OPTION_RANGE, 0, "from", "POSITION", AT(from), "begin with this LSN, or this sequence number"},
+    {OPTION_RANGE, 0, "to", "POSITION", AT(to), "end with this one"},
+    {OPTION_NULL, 0, "null", "WORD", AT(null), "the value that stands for SQL's NULL (default: NULL)"},
     {0},
 };
 
@@ -48,7 +54,8 @@ const Command COMMANDS[] = {
      "the publication and trailhub's records, for which capture must be stopped. The spokes keep their rows.\n"
      "Safe to repeat.",
      "trailhub unprepare --source hq public.invoice", command_unprepare},
-    {"run", "", 0, 0, OPTIONS_LOCAL, FILE_NEEDED, "run the hub, every capture and every spoke in one process",
+    {"run", "", 0, 0, OPTIONS_LOCAL | OPTION_LOG_FORMAT, FILE_NEEDED,
+     "run the hub, every capture and every spoke in one process",
      "Makes the certificates that are missing. Stays in the foreground, logs to stderr, and stops on SIGTERM.",
      "trailhub run -c shop.yaml", command_run},
     {"wait", "[SPOKE...]", 0, SIZE_MAX, OPTIONS_REMOTE | OPTION_TIMEOUT, FILE_NEEDED,
@@ -64,6 +71,26 @@ const Command COMMANDS[] = {
      "count the changes for each spoke and table",
      "Inserts, updates, deletes, moves in and out, and rows for no spoke, since the hub started; and all discards.",
      "trailhub stats eu", command_stats},
+    {"report", "NAME", 1, 2, OPTIONS_REMOTE | OPTION_JSON | OPTION_TIMEOUT, FILE_NEEDED,
+     "show a role's recent events and errors",
+     "NAME is hub, a source or a spoke; or capture NAME or spoke NAME. Shows up to 100 lines of its log since it\n"
+     "started, wherever it runs, and the hub's lines about it. For an agent that is offline there are only those.",
+     "trailhub report eu", command_report},
+    {"explain", "TABLE [COLUMN=VALUE...]", 1, SIZE_MAX, OPTION_CONFIG | OPTION_SOURCE_NAME | OPTION_NULL | OPTION_JSON,
+     FILE_NEEDED, "say which spokes get a row, and why",
+     "Judges the row by the file as it is now. Give the columns that the rule reads, or the key, by which the\n"
+     "others are read from the source. Needs the source's DSN and no hub, and changes nothing.",
+     "trailhub explain public.customer country=France", command_explain},
+    {"trail list", "", 0, 0, OPTIONS_LOCAL | OPTION_SOURCE_NAME | OPTION_JSON, FILE_OPTIONAL,
+     "show the trails on this host",
+     "Gives the segments, the size and the first and last position of each. Reads only files, whether or not the\n"
+     "roles run. Exits with 1 if it meets damage; `trail dump` reads every block.",
+     "trailhub trail list", command_trail_list},
+    {"trail dump", "TRAIL", 1, 2, OPTIONS_LOCAL | OPTION_SOURCE_NAME | OPTION_TABLE | OPTION_RANGE | OPTION_JSON,
+     FILE_OPTIONAL, "print the changes in a trail",
+     "TRAIL is capture NAME, inbound NAME or spoke NAME, just NAME, or the path of a directory or a segment. Reads\n"
+     "only files. --json prints an object a line, with whole values. Exits with 1 if it meets damage, and reads on.",
+     "trailhub trail dump eu --table public.invoice --from 0/16B3748", command_trail_dump},
     {"health", "", 0, 0, OPTION_TIMEOUT, FILE_UNREAD, "ask whether the daemon in this container is alive",
      "Exits with 0 if the daemon that has the same $TRAILHUB_HEALTH_SOCKET answers, even while the hub or a\n"
      "database is away. For how replication fares, see `status`.",
@@ -83,6 +110,13 @@ const Command COMMANDS[] = {
      "Loads the tables named, or all, and waits as `wait` does. Readers see the old rows until the new ones\n"
      "are in. A spoke that had stopped on one of those tables goes on.",
      "trailhub resync eu public.invoice", command_resync},
+    {"pause", "NAME", 1, 2, OPTIONS_REMOTE | OPTION_TIMEOUT, FILE_NEEDED, "halt a spoke or a capture until `resume`",
+     "NAME is a source or a spoke; or capture NAME or spoke NAME. Returns once it has stopped writing, or at once\n"
+     "if it is offline. Lasts across restarts. While a capture is paused, its source's slot holds WAL.",
+     "trailhub pause eu", command_pause},
+    {"resume", "NAME", 1, 2, OPTIONS_REMOTE | OPTION_TIMEOUT, FILE_NEEDED, "end a `pause`",
+     "The agent goes on from where it was. `wait` returns once it has caught up.", "trailhub resume eu",
+     command_resume},
     {"skip", "SPOKE", 1, 1, OPTIONS_REMOTE | OPTION_SOURCE_NAME | OPTION_TIMEOUT, FILE_NEEDED,
      "pass over the transaction that a spoke has stopped on",
      "Keeps each of its changes as a discard, and then waits as `wait` does. Its tables count as diverged until a\n"
@@ -128,14 +162,14 @@ const Command COMMANDS[] = {
      "The token comes from `certs token`, as the argument or in $TRAILHUB_TOKEN. The key is made here, and never\n"
      "leaves. --hub overrides the address in the token.",
      "trailhub enrol trailhub1.ChRodWIu...", command_enrol},
-    {"hub", "", 0, 0, OPTIONS_LOCAL, FILE_NEEDED, "run the hub alone",
+    {"hub", "", 0, 0, OPTIONS_LOCAL | OPTION_LOG_FORMAT, FILE_NEEDED, "run the hub alone",
      "Routes each source's changes to the spokes. Needs the certificates from `certs init`, and no DSN.",
      "trailhub hub -c /etc/trailhub.yaml", command_hub},
-    {"capture", "NAME", 1, 1, OPTIONS_REMOTE | OPTION_DSN, FILE_NEEDED, "run one source's capture",
+    {"capture", "NAME", 1, 1, OPTIONS_REMOTE | OPTION_DSN | OPTION_LOG_FORMAT, FILE_NEEDED, "run one source's capture",
      "Reads the source into a local trail, and ships that to the hub. Needs only the hub's address, its own\n"
      "certificate and its own DSN.",
      "trailhub capture hq", command_capture},
-    {"spoke", "NAME", 1, 1, OPTIONS_REMOTE | OPTION_DSN, FILE_NEEDED, "run one spoke",
+    {"spoke", "NAME", 1, 1, OPTIONS_REMOTE | OPTION_DSN | OPTION_LOG_FORMAT, FILE_NEEDED, "run one spoke",
      "Applies its trail from the hub to its database. Needs only the hub's address, its own certificate and\n"
      "its own DSN.",
      "trailhub spoke eu --hub hub.example.com:7809 --dsn dbname=shop", command_spoke},

@@ -19,6 +19,10 @@ typedef enum {
     OPTION_REPAIR = 1 << 12,
     OPTION_RETRY = 1 << 13,
     OPTION_WATCH = 1 << 14,
+    OPTION_LOG_FORMAT = 1 << 15,
+    OPTION_TABLE = 1 << 16,
+    OPTION_RANGE = 1 << 17,
+    OPTION_NULL = 1 << 18,
 } OptionSet;
 
 /* A parsed command line. */
@@ -37,6 +41,11 @@ typedef struct {
     char *source_name;
     char *timeout;
     char *valid;
+    char *log_format;
+    char *table;
+    char *from;
+    char *to;
+    char *null;
     gboolean dry_run;
     gboolean json;
     gboolean exact;
@@ -107,3 +116,9 @@ bool command_resync(const Invocation *invocation, GError **error);
 bool command_discards(const Invocation *invocation, GError **error);
 bool command_skip(const Invocation *invocation, GError **error);
 bool command_stats(const Invocation *invocation, GError **error);
+bool command_pause(const Invocation *invocation, GError **error);
+bool command_resume(const Invocation *invocation, GError **error);
+bool command_report(const Invocation *invocation, GError **error);
+bool command_explain(const Invocation *invocation, GError **error);
+bool command_trail_list(const Invocation *invocation, GError **error);
+bool command_trail_dump(const Invocation *invocation, GError **error);

@@ -152,7 +152,7 @@ static bool start_roles(Daemon *daemon, const Config *config, const RoleChoice *
         started =
             keep(daemon->spokes, spoke_start(daemon->loop, config, roles->spokes->pdata[i], roles->spokes->len, error));
     }
-    if (started && daemon->hub != NULL && progress_is_visible()) {
+    if (started && daemon->hub != NULL && progress_is_visible() && !log_is_json()) {
         alarm_wake(daemon->redraw);
     }
     return started;

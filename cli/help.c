@@ -5,7 +5,7 @@ static void list_commands(GString *text, const char *prefix)
     for (const Command *command = COMMANDS; command->name != NULL; command++) {
         g_autofree char *words = g_strjoin(" ", command->name, command->arguments, NULL);
         if (g_str_has_prefix(command->name, prefix)) {
-            g_string_append_printf(text, "  %-25s%s\n", words, command->summary);
+            g_string_append_printf(text, "  %-32s %s\n", words, command->summary);
         }
     }
 }
@@ -66,7 +66,7 @@ void help_print_command(const Command *command)
     for (const Option *option = OPTIONS; option->name != NULL; option++) {
         g_autofree char *spelling = help_spelling(option);
         if ((command->options & option->bit) != 0) {
-            printf("  %-19s%s\n", spelling, option->summary);
+            printf("  %-21s%s\n", spelling, option->summary);
         }
     }
     printf("\nexample:\n  %s\n", command->example);

@@ -1,5 +1,6 @@
 #include "cli/invocation.h"
 
+#include "base/log.h"
 #include "base/suggest.h"
 #include "config/message.h"
 
@@ -48,11 +49,9 @@ const Command *command_find(char *const *words, GError **error)
     return NULL;
 }
 
-/* Leaves the first of `words`, and those that are no options. */
-static bool parse_options(const Command *command, char ***words, Invocation *invocation, GError **error)
+static GOptionContext *context_new(OptionSet options, Invocation *invocation)
 {
-    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
-    GError *failure = NULL;
+    GOptionContext *context = g_option_context_new(NULL);
 
     g_option_context_set_help_enabled(context, FALSE);
     g_option_context_add_main_entries(
@@ -62,10 +61,19 @@ static bool parse_options(const Command *command, char ***words, Invocation *inv
                                          .arg = option->value != NULL ? G_OPTION_ARG_FILENAME : G_OPTION_ARG_NONE,
                                          .arg_data = G_STRUCT_MEMBER_P(invocation, option->offset)},
                                         {0}};
-        if ((command->options & option->bit) != 0) {
+        if ((options & option->bit) != 0) {
             g_option_context_add_main_entries(context, entries, NULL);
         }
     }
+    return context;
+}
+
+/* Leaves the first of `words`, and those that are no options. */
+static bool parse_options(const Command *command, char ***words, Invocation *invocation, GError **error)
+{
+    g_autoptr(GOptionContext) context = context_new(command->options, invocation);
+    GError *failure = NULL;
+
     if (g_option_context_parse_strv(context, words, &failure)) {
         return true;
     }
@@ -113,6 +121,28 @@ static void default_to_variable(char **value, const char *name)
     if (*value == NULL && text != NULL && text[0] != '\0') {
         *value = g_strdup(text);
     }
+}
+
+bool invocation_choose_log(const Command *command, char *const *words, GError **error)
+{
+    g_auto(Invocation) invocation = {0};
+    g_autoptr(GOptionContext) context = context_new(OPTION_LOG_FORMAT, &invocation);
+    g_auto(GStrv) rest = g_strdupv((char **)words);
+
+    if ((command->options & OPTION_LOG_FORMAT) == 0) {
+        return true;
+    }
+    /* Whatever else is wrong, invocation_parse() says. */
+    g_option_context_set_ignore_unknown_options(context, TRUE);
+    g_option_context_parse_strv(context, &rest, NULL);
+    default_to_variable(&invocation.log_format, "TRAILHUB_LOG_FORMAT");
+    if (g_strcmp0(invocation.log_format, "json") == 0) {
+        log_use_json();
+    } else if (invocation.log_format != NULL && strcmp(invocation.log_format, "text") != 0) {
+        return error_set(error, ERROR_CONFIG, "--log-format and $TRAILHUB_LOG_FORMAT take text or json, and not %s",
+                         message_name(invocation.log_format));
+    }
+    return true;
 }
 
 /* An option beats a variable, and $TRAILHUB_HUB beats $TRAILHUB_CONFIG, which an image may have set. */

@@ -1,3 +1,4 @@
+#include "base/log.h"
 #include "base/owner.h"
 #include "cli/completion.h"
 #include "cli/help.h"
@@ -15,7 +16,8 @@ static bool run_command(const Command *command, char **words, bool wants_help, G
 {
     g_auto(Invocation) invocation = {0};
 
-    if (!wants_help && !invocation_parse(command, words, &invocation, error)) {
+    if (!wants_help &&
+        !(invocation_choose_log(command, words, error) && invocation_parse(command, words, &invocation, error))) {
         g_autofree char *synopsis = help_synopsis(command);
         return error_hint(error, "usage: %s", synopsis);
     }
@@ -75,7 +77,7 @@ int main(int argc, char **argv)
         return 0;
     }
     if (error != NULL) {
-        (void)fprintf(stderr, "%s\n", error->message);
+        log_fatal(error);
     }
     return error_is(error, ERROR_CONFIG) ? EXIT_USAGE : EXIT_PROBLEM;
 }

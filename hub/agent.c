@@ -64,6 +64,7 @@ static void welcome_capture(Agent *agent)
 
     agent->source->link = agent->link;
     welcome.spec = agent->source->spec;
+    welcome.is_paused = holds_has(agent->estate->holds, ROLE_CAPTURE, agent->source->config->name);
     welcome.heartbeat_ms = agent->estate->config->heartbeat_ms;
     LINK_SEND(agent->link, WELCOME, welcome, &welcome);
 }
@@ -88,6 +89,7 @@ static void welcome_spoke(Agent *agent)
     welcome.n_sources = estate->source_count;
     welcome.sources = sources;
     welcome.hub = estate->identity;
+    welcome.is_paused = holds_has(estate->holds, ROLE_SPOKE, agent->spoke->config->name);
     welcome.policies = on_error;
     welcome.load = policies[agent->spoke->config->load];
     LINK_SEND(agent->link, WELCOME, welcome, &welcome);

@@ -127,6 +127,20 @@ static void review_asked(Audit *audit, const Course *course, Part *part, const F
     }
 }
 
+/* Without any grace, since it will not pass by itself. */
+static bool give_up_if_held(const Audit *audit, const Course *course, Part *part)
+{
+    const Holds *holds = audit->estate->holds;
+    g_autoptr(GError) hold = NULL;
+
+    /* A snapshot that was taken before capture's pause may still be compared. */
+    if (!holds_check(holds, ROLE_SPOKE, part->spoke, &hold) ||
+        (part->state == PART_PENDING && !holds_check(holds, ROLE_CAPTURE, course->source->config->name, &hold))) {
+        give_up(audit, course, part, hold->message, "");
+    }
+    return hold != NULL;
+}
+
 /* Returns whether it keeps the next snapshot from being asked for. */
 static bool review_part(Audit *audit, const Course *course, Part *part)
 {
@@ -135,6 +149,9 @@ static bool review_part(Audit *audit, const Course *course, Part *part)
 
     if (spoke == NULL) {
         give_up(audit, course, part, "a reload has taken it out", "");
+        return false;
+    }
+    if (give_up_if_held(audit, course, part)) {
         return false;
     }
     const Feed *feed = &source->feeds[spoke->index];

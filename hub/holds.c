@@ -1,6 +1,8 @@
 #include "hub/holds.h"
 
-#include "base/files.h"
+#include "base/log.h"
+#include "base/marker.h"
+#include "proto/runner.h"
 
 struct Holds {
     char *directory;
@@ -9,7 +11,9 @@ struct Holds {
 
 static char *file_name(Role role, const char *name)
 {
-    return g_strconcat(role_name(role), "-", name, NULL);
+    const Identity agent = identity_of(role, name);
+
+    return identity_label(&agent);
 }
 
 Holds *holds_open(const char *directory, GError **error)
@@ -45,13 +49,21 @@ bool holds_has(const Holds *holds, Role role, const char *name)
     return g_hash_table_contains(holds->files, file);
 }
 
+bool holds_check(const Holds *holds, Role role, const char *name, GError **error)
+{
+    if (g_hash_table_size(holds->files) == 0 || !holds_has(holds, role, name)) {
+        return true;
+    }
+    const Identity agent = identity_of(role, name);
+    g_autofree char *who = identity_words(&agent);
+    return hold_error(who, error);
+}
+
 bool holds_set(Holds *holds, Role role, const char *name, bool is_held, GError **error)
 {
     g_autofree char *file = file_name(role, name);
-    g_autofree char *path = g_build_filename(holds->directory, file, NULL);
 
-    if (!(is_held ? file_replace(path, "", 0, error)
-                  : directory_remove(path, error) && directory_sync(holds->directory, error))) {
+    if (!marker_set(holds->directory, file, is_held, error)) {
         return false;
     }
     if (is_held) {
@@ -60,4 +72,38 @@ bool holds_set(Holds *holds, Role role, const char *name, bool is_held, GError *
         g_hash_table_remove(holds->files, file);
     }
     return true;
+}
+
+static bool is_listed(const Config *config, const char *file)
+{
+    Identity agent;
+
+    return identity_parse_label(file, &agent) &&
+           (agent.role == ROLE_CAPTURE ? config_source(config, agent.name, NULL) != NULL
+                                       : config_spoke(config, agent.name, NULL) != NULL);
+}
+
+void holds_keep_to(Holds *holds, const Config *config)
+{
+    GHashTableIter each;
+
+    g_hash_table_iter_init(&each, holds->files);
+    for (void *file = NULL; g_hash_table_iter_next(&each, &file, NULL);) {
+        g_autoptr(GError) failure = NULL;
+        if (is_listed(config, file)) {
+            continue;
+        }
+        if (!marker_set(holds->directory, file, false, &failure)) {
+            log_error("hub", "cannot end the pause of an agent that is gone", failure);
+        }
+        g_hash_table_iter_remove(&each);
+    }
+}
+
+bool holds_forget(const char *data_dir, const Identity *agent, GError **error)
+{
+    g_autofree char *directory = g_build_filename(data_dir, "hub", "paused", NULL);
+    g_autofree char *file = identity_label(agent);
+
+    return !file_exists(directory, file) || marker_set(directory, file, false, error);
 }

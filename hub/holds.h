@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "certs/identity.h"
+#include "config/config.h"
 
 typedef struct Holds Holds;
 
@@ -10,5 +11,12 @@ Holds *holds_open(const char *directory, GError **error);
 void holds_close(Holds *holds);
 
 bool holds_has(const Holds *holds, Role role, const char *name);
+/* Fails for one that is paused, with the command that resumes it. */
+MUST_CHECK bool holds_check(const Holds *holds, Role role, const char *name, GError **error);
 /* Returns once it is on disk. */
 MUST_CHECK bool holds_set(Holds *holds, Role role, const char *name, bool is_held, GError **error);
+/* Ends the pause of each agent that the file no longer has, lest a later one of that name begin paused. Logs a failure.
+ */
+void holds_keep_to(Holds *holds, const Config *config);
+/* The same for one agent, in the files of a hub that does not run. */
+MUST_CHECK bool holds_forget(const char *data_dir, const Identity *agent, GError **error);

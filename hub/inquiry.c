@@ -1,12 +1,15 @@
 #include "hub/inquiry.h"
 
 #include "hub/petition.h"
+#include "hub/subject.h"
+#include "proto/events.h"
 #include "proto/verdict.h"
 
 struct Inquiry {
     Petition petition;
     const Link *agent; /* NULL once it is answered */
     uint64_t token;
+    Pb__Inquiry__Subject subject;
     unsigned awaited; /* verdicts */
 };
 
@@ -57,29 +60,101 @@ static GPtrArray *choose_sources(const Estate *estate, const HubSpoke *spoke, co
     return *error == NULL ? g_steal_pointer(&names) : NULL;
 }
 
-static bool ask(Inquiry *inquiry, const Pb__Inquiry *request, GError **error)
+static void pass_on(Inquiry *inquiry, const Subject *subject, const Pb__Inquiry *request, char *source)
+{
+    Pb__Inquiry own = *request;
+
+    own.token = inquiry->token;
+    own.source = source;
+    LINK_SEND(subject->link, INQUIRY, inquiry, &own);
+    inquiry->agent = subject->link;
+    inquiry->awaited++;
+    petition_note(&inquiry->petition, role_name(subject->identity.role), subject->identity.name,
+                  request->subject == PB__INQUIRY__SUBJECT__PAUSE ? "is told to pause, but has yet to stop"
+                                                                  : "has yet to answer",
+                  "");
+}
+
+static bool ask_about_discards(Inquiry *inquiry, const Subject *subject, const Pb__Inquiry *request, GError **error)
 {
     const Estate *estate = inquiry->petition.estate;
-    const char *name = request->node != NULL ? request->node->name : "";
+    const char *name = subject->identity.name;
 
-    if (config_spoke(estate->config, name, error) == NULL) {
+    if (subject->spoke == NULL) {
+        return error_set(error, ERROR_CONFIG, "%s is not a spoke", name);
+    }
+    if (request->subject != PB__INQUIRY__SUBJECT__DISCARDS && !holds_check(estate->holds, ROLE_SPOKE, name, error)) {
         return false;
     }
-    const HubSpoke *spoke = estate_spoke(estate, name);
-    if (spoke->link == NULL) {
+    if (subject->link == NULL) {
         return error_set(error, ERROR_PROBLEM, "spoke %s is offline", name);
     }
-    g_autoptr(GPtrArray) sources = choose_sources(estate, spoke, request, error);
+    g_autoptr(GPtrArray) sources = choose_sources(estate, subject->spoke, request, error);
     for (guint i = 0; sources != NULL && i < sources->len; i++) {
-        Pb__Inquiry own = *request;
-        own.token = inquiry->token;
-        own.source = sources->pdata[i];
-        LINK_SEND(spoke->link, INQUIRY, inquiry, &own);
-        inquiry->agent = spoke->link;
-        inquiry->awaited++;
+        pass_on(inquiry, subject, request, sources->pdata[i]);
     }
-    petition_note(&inquiry->petition, "spoke", name, "has yet to answer", "");
     return sources != NULL;
+}
+
+static void ask_for_events(Inquiry *inquiry, const Subject *subject, const Pb__Inquiry *request)
+{
+    g_autoptr(Pb__Reply) reply = subject_describe(inquiry->petition.estate, subject);
+    g_autofree char *who = identity_words(&subject->identity);
+
+    reply_add_events(reply, role_name(ROLE_HUB), subject->identity.role != ROLE_HUB ? who : NULL);
+    LINK_SEND(inquiry->petition.link, REPLY, reply, reply);
+    if (subject->link != NULL) {
+        pass_on(inquiry, subject, request, "");
+    }
+}
+
+/* An agent that is away learns of it from its next welcome. */
+static bool give_order(Inquiry *inquiry, const Subject *subject, const Pb__Inquiry *request, GError **error)
+{
+    const Estate *estate = inquiry->petition.estate;
+    const Identity *agent = &subject->identity;
+    const bool is_held = request->subject == PB__INQUIRY__SUBJECT__PAUSE;
+    g_autoptr(Pb__Reply) before = subject_describe(estate, subject);
+    g_autofree char *who = identity_words(agent);
+
+    if (agent->role == ROLE_HUB) {
+        error_set(error, ERROR_CONFIG, "the hub cannot be paused");
+        return error_hint(error,
+                          "name a spoke or a source; for one that is called hub, say `spoke hub` or `capture hub`");
+    }
+    if (is_held != before->is_paused) {
+        if (!holds_set(estate->holds, agent->role, agent->name, is_held, error)) {
+            return false;
+        }
+        log_info("hub", "has %s %s for the operator", is_held ? "paused" : "resumed", who);
+        alarm_wake(estate->review);
+    }
+    LINK_SEND(inquiry->petition.link, REPLY, reply, before);
+    for (size_t i = 0; subject->link != NULL && i < estate->source_count; i++) {
+        if (subject->spoke != NULL || subject->source == &estate->sources[i]) {
+            pass_on(inquiry, subject, request, estate->sources[i].config->name);
+        }
+    }
+    return true;
+}
+
+static bool ask(Inquiry *inquiry, const Pb__Inquiry *request, GError **error)
+{
+    Subject subject = {0};
+
+    if (!subject_find(inquiry->petition.estate, request->node, &subject, error)) {
+        return false;
+    }
+    switch (request->subject) {
+    case PB__INQUIRY__SUBJECT__PAUSE:
+    case PB__INQUIRY__SUBJECT__RESUME:
+        return give_order(inquiry, &subject, request, error);
+    case PB__INQUIRY__SUBJECT__EVENTS:
+        ask_for_events(inquiry, &subject, request);
+        return true;
+    default:
+        return ask_about_discards(inquiry, &subject, request, error);
+    }
 }
 
 Inquiry *inquiry_new(Estate *estate, Link *link, const Pb__Inquiry *request)
@@ -87,10 +162,10 @@ Inquiry *inquiry_new(Estate *estate, Link *link, const Pb__Inquiry *request)
     Inquiry *inquiry = g_new(Inquiry, 1);
     g_autoptr(GError) failure = NULL;
 
-    *inquiry = (Inquiry){.token = token_new()};
+    *inquiry = (Inquiry){.token = token_new(), .subject = request->subject};
     petition_open(&inquiry->petition, estate, link, false);
     g_queue_push_tail(&estate->inquiries, inquiry);
-    if (!ask(inquiry, request, &failure)) {
+    if (!ask(inquiry, request, &failure) || inquiry->awaited == 0) {
         answer(inquiry, failure);
     }
     return inquiry;
@@ -121,12 +196,17 @@ void inquiries_take_reply(const Estate *estate, const Link *agent, Pb__Reply *re
 
 void inquiries_lose_agent(const Estate *estate, const Link *agent)
 {
-    g_autoptr(GError) failure = NULL;
-
-    error_set(&failure, ERROR_PROBLEM, "the agent's link ended before it had answered");
     for (const GList *each = estate->inquiries.head; each != NULL; each = each->next) {
-        if (((const Inquiry *)each->data)->agent == agent) {
-            answer(each->data, failure);
+        Inquiry *inquiry = each->data;
+        g_autoptr(GError) failure = NULL;
+
+        if (inquiry->agent != agent) {
+            continue;
         }
+        error_set(&failure, ERROR_PROBLEM, "the agent's link ended before it had answered");
+        if (inquiry->subject == PB__INQUIRY__SUBJECT__PAUSE || inquiry->subject == PB__INQUIRY__SUBJECT__RESUME) {
+            error_hint(&failure, "the hub has recorded the order, and tells the agent when it is back");
+        }
+        answer(inquiry, failure);
     }
 }

@@ -5,7 +5,8 @@
 
 typedef struct Inquiry Inquiry;
 
-/* Answers over `link`, which it borrows. It fails at once if the agent is away, or as soon as that goes. */
+/* Answers over `link`, which it borrows. It fails as soon as the agent goes. For one that is away, the hub answers what
+ * it can, and fails the rest at once. */
 Inquiry *inquiry_new(Estate *estate, Link *link, const Pb__Inquiry *request);
 void inquiry_free(Inquiry *inquiry);
 

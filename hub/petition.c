@@ -1,5 +1,6 @@
 #include "hub/petition.h"
 
+#include "base/listing.h"
 #include "hub/loads.h"
 #include "proto/verdict.h"
 
@@ -29,14 +30,20 @@ static void send_progress(void *context)
 
 void petition_open(Petition *petition, Estate *estate, Link *link, bool is_timed)
 {
-    *petition =
-        (Petition){estate, link, g_string_new(NULL), alarm_new(estate->loop, send_progress, petition), is_timed, false};
+    *petition = (Petition){estate,
+                           link,
+                           g_string_new(NULL),
+                           alarm_new(estate->loop, send_progress, petition),
+                           is_timed,
+                           false,
+                           g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
     alarm_wake(petition->progress);
 }
 
 void petition_close(Petition *petition)
 {
     alarm_free(petition->progress);
+    g_hash_table_unref(petition->told);
     g_string_free(petition->waiting_for, TRUE);
 }
 
@@ -46,6 +53,23 @@ void petition_note(Petition *petition, const char *role, const char *name, const
         g_string_printf(petition->waiting_for, "%s %s %s%s%s", role, name, activity, cause[0] != '\0' ? ": " : "",
                         cause);
     }
+}
+
+bool petition_tell_hold(Petition *petition, Role role, const char *name, const char *consequence)
+{
+    g_autoptr(GError) hold = NULL;
+    Pb__WaitProgress progress = PB__WAIT_PROGRESS__INIT;
+
+    if (holds_check(petition->estate->holds, role, name, &hold)) {
+        return false;
+    }
+    error_prefix(&hold, "%s: ", consequence);
+    progress.notice = hold->message;
+    if (petition->link != NULL && g_hash_table_size(petition->told) < LISTING_BRIEF &&
+        g_hash_table_add(petition->told, g_strdup(hold->message))) {
+        LINK_SEND(petition->link, PROGRESS, progress, &progress);
+    }
+    return true;
 }
 
 void petition_answer(Petition *petition, const GError *failure)

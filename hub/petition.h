@@ -10,6 +10,7 @@ typedef struct {
     Alarm *progress;
     bool is_timed; /* it must be reviewed even if nothing changes */
     bool has_answered;
+    GHashTable *told; /* the notices so far */
 } Petition;
 
 /* How long an agent may be away before a request that does not wait for it gives up. */
@@ -23,6 +24,9 @@ void petition_close(Petition *petition);
 
 /* Does nothing if something else is missing already. `cause` may be empty. */
 void petition_note(Petition *petition, const char *role, const char *name, const char *activity, const char *cause);
+/* Whether the operator has paused that agent. If so, says that once, with its `consequence`; after a few it stays
+ * silent. */
+bool petition_tell_hold(Petition *petition, Role role, const char *name, const char *consequence);
 /* `failure` is NULL for success. */
 void petition_answer(Petition *petition, const GError *failure);
 

@@ -219,6 +219,24 @@ static bool review_query(Reload *reload, HubSource *source, Query *query, GError
     return true;
 }
 
+static void tell_holds(Reload *reload)
+{
+    const Estate *estate = reload->petition.estate;
+    bool changes_rules = false;
+
+    for (size_t i = 0; i < estate->source_count; i++) {
+        if (!estate->sources[i].spec_is_in_force) {
+            changes_rules = true;
+            petition_tell_hold(&reload->petition, ROLE_CAPTURE, estate->sources[i].config->name,
+                               "the changed rules are not in force yet");
+        }
+    }
+    for (size_t i = 0; changes_rules && i < estate->spoke_count; i++) {
+        petition_tell_hold(&reload->petition, ROLE_SPOKE, estate->spokes[i].config->name,
+                           "a spoke keeps its rows as they are for now");
+    }
+}
+
 static void adopt(Reload *reload)
 {
     const Estate *estate = reload->petition.estate;
@@ -228,6 +246,7 @@ static void adopt(Reload *reload)
     }
     reload->host.adopt(reload->host.context, reload->config);
     log_info("hub", "has reloaded %s", reload->config->path);
+    tell_holds(reload);
 }
 
 static void review_reload(Reload *reload)

@@ -12,6 +12,16 @@ bool resync_is_possible(const Estate *estate)
     return possible;
 }
 
+bool resync_check_holds(const Estate *estate, const char *spoke, GError **error)
+{
+    bool is_free = holds_check(estate->holds, ROLE_SPOKE, spoke, error);
+
+    for (size_t i = 0; is_free && i < estate->source_count; i++) {
+        is_free = holds_check(estate->holds, ROLE_CAPTURE, estate->sources[i].config->name, error);
+    }
+    return is_free || error_prefix(error, "nothing is loaded: ");
+}
+
 static const Pb__Table *find_table(const HubSource *source, const Pb__TableName *name)
 {
     const Pb__Plan *plan = source->cut->plan;

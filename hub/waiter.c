@@ -55,10 +55,23 @@ static bool check_version(const Waiter *waiter, const char *role, const char *na
     return true;
 }
 
+static bool note_hold(Waiter *waiter, Role role, const char *name)
+{
+    const bool is_held = petition_tell_hold(&waiter->petition, role, name, "waiting");
+
+    if (is_held) {
+        petition_note(&waiter->petition, role_name(role), name, "is paused by the operator", "");
+    }
+    return is_held;
+}
+
 static void ask_for_mark(Waiter *waiter, const HubSource *source, Awaited *mark)
 {
     const Pb__Report *report = source->report;
 
+    if (note_hold(waiter, ROLE_CAPTURE, source->config->name)) {
+        return;
+    }
     if (source_is_streaming(source) && source->cut != NULL && !loads_are_settled(source)) {
         petition_note(&waiter->petition, "capture", source->config->name,
                       report->waiting_for[0] != '\0' ? "cannot change the rules before the end of"
@@ -85,6 +98,13 @@ static bool review_spoke(Waiter *waiter, const HubSource *source, const HubSpoke
 
     if (sequence != 0 && feed_has_reached(source, feed, sequence) && feed->report->n_awaiting == 0) {
         return true;
+    }
+    if (note_hold(waiter, ROLE_SPOKE, spoke->config->name)) {
+        return true;
+    }
+    /* A load needs capture even after the mark. */
+    if (sequence != 0 && feed->report->n_awaiting > 0) {
+        note_hold(waiter, ROLE_CAPTURE, source->config->name);
     }
     if (report == NULL || report->state == PB__STATE__OFFLINE) {
         petition_note(&waiter->petition, "spoke", spoke->config->name, "is offline",
@@ -147,7 +167,9 @@ static bool ask_for_resync(Waiter *waiter, GError **error)
     if (spoke == NULL) {
         return error_set(error, ERROR_PROBLEM, "a reload has taken the spoke out");
     }
-
+    if (waiter->resync_link == NULL && !resync_check_holds(waiter->estate, spoke->config->name, error)) {
+        return false;
+    }
     if (spoke->link == NULL || !resync_is_possible(waiter->estate)) {
         g_string_assign(waiter->petition.waiting_for,
                         spoke->link == NULL ? "the spoke is offline" : "a capture has yet to start");

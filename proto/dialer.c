@@ -4,6 +4,8 @@
 #include "base/log.h"
 #include "certs/holder.h"
 #include "proto/address.h"
+#include "proto/events.h"
+#include "proto/verdict.h"
 
 enum {
     FIRST_DELAY_MS = 10,
@@ -54,6 +56,14 @@ static void take_renewal(const Dialer *dialer, Link *link, const Pb__Certificate
     }
 }
 
+static void tell_events(const Dialer *dialer, Link *link, const Pb__Inquiry *inquiry)
+{
+    g_autoptr(Pb__Reply) reply = MESSAGE_NEW(reply);
+
+    reply_add_events(reply, dialer->who, NULL);
+    reply_conclude(link, inquiry, *reply, NULL);
+}
+
 static bool on_received(void *context, Link *link, Pb__Frame *frame, GError **error)
 {
     Dialer *dialer = context;
@@ -65,6 +75,11 @@ static bool on_received(void *context, Link *link, Pb__Frame *frame, GError **er
     }
     if (frame->body_case == PB__FRAME__BODY_CERTIFICATE && dialer->pin == NULL) {
         take_renewal(dialer, link, frame->certificate);
+        return true;
+    }
+    if (frame->body_case == PB__FRAME__BODY_INQUIRY && frame->inquiry->subject == PB__INQUIRY__SUBJECT__EVENTS &&
+        dialer->who != NULL) {
+        tell_events(dialer, link, frame->inquiry);
         return true;
     }
     return dialer->handlers->received(dialer->context, link, frame, error);
@@ -180,7 +195,9 @@ void dialer_free(Dialer *dialer)
         link_close(dialer->link);
         link_unref(dialer->link);
     }
-
+    if (dialer->who != NULL) {
+        log_forget(dialer->who);
+    }
     SSL_CTX_free(dialer->tls);
     g_free(dialer->stamp);
     alarm_free(dialer->redial);

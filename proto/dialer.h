@@ -1,5 +1,5 @@
 /* Keeps one link to the hub: dials, and dials again with back-off for as long as it lives. It also stores the renewals
- * of its certificate that the hub sends. On the loop's thread. */
+ * of its certificate that the hub sends, and answers for an agent's recent events. On the loop's thread. */
 #pragma once
 
 #include "config/config.h"

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "proto/position.h"
+#include "proto/verdict.h"
 
 enum {
     OFFLINE_FIRST_MS = 50,
@@ -26,6 +27,9 @@ struct Runner {
     Pb__Report *report;
     GError *failure;
     GError *pause;
+    GError *hold;
+    bool is_engaged;
+    GPtrArray *orders; /* to pause, which came over the present link and await their answers */
     unsigned failures;
     uint64_t retry_token;
     bool stopping;
@@ -39,13 +43,22 @@ Pb__State state_after(const GError *failure)
     return error_is(failure, ERROR_RETRY) ? PB__STATE__OFFLINE : PB__STATE__STOPPED;
 }
 
+bool hold_error(const char *who, GError **error)
+{
+    error_set(error, ERROR_PROBLEM, "the operator has paused %s", who);
+    return error_hint(error, "trailhub resume %s", who);
+}
+
 /* Borrows from the runner. */
 static Pb__Report present_report(const Runner *runner)
 {
     const GError *cause = runner->pause != NULL ? runner->pause : runner->failure;
     Pb__Report report = *runner->report;
 
-    if (cause != NULL) {
+    if (runner->hold != NULL && !runner->is_engaged) {
+        report.state = PB__STATE__PAUSED;
+        report.error = runner->hold->message;
+    } else if (cause != NULL) {
         report.state = state_after(cause);
         report.error = cause->message;
     }
@@ -156,6 +169,43 @@ static bool begin_try(Runner *runner, uint64_t *token)
     return !runner->stopping;
 }
 
+bool runner_engage(Runner *runner)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&runner->lock);
+
+    runner->is_engaged = runner->hold == NULL;
+    return runner->is_engaged;
+}
+
+bool runner_is_held(Runner *runner)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&runner->lock);
+    return runner->hold != NULL;
+}
+
+static void answer_orders(Runner *runner, const GError *failure)
+{
+    for (guint i = 0; runner->link != NULL && i < runner->orders->len; i++) {
+        reply_conclude(runner->link, runner->orders->pdata[i], (Pb__Reply)PB__REPLY__INIT, failure);
+    }
+    g_ptr_array_set_size(runner->orders, 0);
+}
+
+static bool try_work(Runner *runner, GError **error)
+{
+    const bool goes_on = runner->work(runner->context, runner, error);
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&runner->lock);
+
+    runner->is_engaged = false;
+    if (runner->hold != NULL) {
+        /* An agent that has run out of room no longer waits for it. */
+        g_clear_error(&runner->pause);
+        send_report(runner);
+        answer_orders(runner, NULL);
+    }
+    return goes_on;
+}
+
 static void *run(void *context)
 {
     Runner *runner = context;
@@ -164,7 +214,7 @@ static void *run(void *context)
     while (begin_try(runner, &token)) {
         g_autoptr(GError) failure = NULL;
         const int64_t began_ms = clock_ms();
-        if (runner->work(runner->context, runner, &failure) || latch_is_cancelled(runner->latch)) {
+        if (try_work(runner, &failure) || latch_is_cancelled(runner->latch)) {
             continue;
         }
         const int64_t deadline_ms = clock_ms() + note_failure(runner, failure, token, clock_ms() - began_ms);
@@ -175,7 +225,7 @@ static void *run(void *context)
     return NULL;
 }
 
-Runner *runner_start(const char *who, const char *source, RunnerWork work, void *context)
+Runner *runner_start(const char *who, const char *source, bool is_held, RunnerWork work, void *context)
 {
     Runner *runner = g_new(Runner, 1);
 
@@ -185,6 +235,8 @@ Runner *runner_start(const char *who, const char *source, RunnerWork work, void 
     runner->report->source = g_strdup(source);
     runner->report->state = PB__STATE__OFFLINE;
     runner->report->position = MESSAGE_NEW(position);
+    runner->orders = g_ptr_array_new_with_free_func(message_free);
+    runner_set_hold(runner, is_held);
     runner->thread = g_thread_new(who, run, runner);
     return runner;
 }
@@ -204,6 +256,8 @@ void runner_free(Runner *runner)
     g_clear_pointer(&runner->link, link_unref);
     g_clear_error(&runner->failure);
     g_clear_error(&runner->pause);
+    g_clear_error(&runner->hold);
+    g_ptr_array_unref(runner->orders);
     message_free(runner->report);
     latch_free(runner->latch);
     g_mutex_clear(&runner->lock);
@@ -215,6 +269,9 @@ void runner_set_link(Runner *runner, Link *link)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&runner->lock);
 
+    if (link != runner->link) {
+        g_ptr_array_set_size(runner->orders, 0);
+    }
     g_clear_pointer(&runner->link, link_unref);
     runner->link = link != NULL ? link_ref(link) : NULL;
     send_report(runner);
@@ -233,6 +290,37 @@ void runner_restart(Runner *runner)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&runner->lock);
     latch_cancel(runner->latch);
+}
+
+void runner_set_hold(Runner *runner, bool is_held)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&runner->lock);
+    g_autoptr(GError) overtaken = NULL;
+
+    if (is_held == (runner->hold != NULL)) {
+        return;
+    }
+    if (is_held) {
+        hold_error(runner->who, &runner->hold);
+    } else {
+        g_clear_error(&runner->hold);
+        error_set(&overtaken, ERROR_PROBLEM, "%s was resumed before it had stopped", runner->who);
+        answer_orders(runner, overtaken);
+    }
+    log_info(runner->who, "%s its work on %s, as the operator asks", is_held ? "pauses" : "resumes",
+             runner->report->source);
+    send_report(runner);
+    latch_cancel(runner->latch);
+}
+
+void runner_take_order(Runner *runner, const Pb__Inquiry *order)
+{
+    runner_set_hold(runner, order->subject == PB__INQUIRY__SUBJECT__PAUSE);
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&runner->lock);
+    g_ptr_array_add(runner->orders, message_copy(order));
+    if (runner->hold == NULL || !runner->is_engaged) {
+        answer_orders(runner, NULL);
+    }
 }
 
 Latch *runner_latch(Runner *runner)

@@ -1,6 +1,7 @@
 /* An agent's work on one source: a thread that tries it again after each failure, and the report that tells the hub
  * how it stands. A passing failure (ERROR_RETRY) makes the agent offline, a lack of room pauses it, and any other stops
- * it; each stands, through further tries, until the work says that it has recovered. */
+ * it; each stands, through further tries, until the work says that it has recovered. The operator's pause, a *hold*,
+ * hides any of them while it lasts. */
 #pragma once
 
 #include "proto/link.h"
@@ -13,9 +14,12 @@ typedef bool (*RunnerWork)(void *context, Runner *runner, GError **error);
 /* The state in which a failure leaves a role. */
 Pb__State state_after(const GError *failure);
 
+/* Sets the error that says that the operator has paused `who`, and how to end that. Returns false. */
+bool hold_error(const char *who, GError **error);
+
 /* --- On the loop's thread */
 
-Runner *runner_start(const char *who, const char *source, RunnerWork work, void *context);
+Runner *runner_start(const char *who, const char *source, bool is_held, RunnerWork work, void *context);
 /* Cancels the work for good, without waiting. */
 void runner_stop(Runner *runner);
 /* Stops, and waits for the thread. */
@@ -26,10 +30,17 @@ void runner_set_link(Runner *runner, Link *link);
 void runner_retry(Runner *runner, uint64_t token);
 /* Cancels the present try, or back-off, and begins another. */
 void runner_restart(Runner *runner);
+/* Does that too, if the hold changes. */
+void runner_set_hold(Runner *runner, bool is_held);
+/* Sets the hold as a PAUSE or a RESUME asks. Answers a pause once the try that was engaged has ended. */
+void runner_take_order(Runner *runner, const Pb__Inquiry *order);
 
 /* --- From any thread */
 
 Latch *runner_latch(Runner *runner);
+/* A try calls this before it writes to a database or a trail. If it is false, the try must wait to be cancelled. */
+MUST_CHECK bool runner_engage(Runner *runner);
+bool runner_is_held(Runner *runner);
 /* A reference to the link, or NULL. */
 Link *runner_link(Runner *runner);
 /* A copy of what the hub is told. */

@@ -5,6 +5,7 @@
 #include "proto/verdict.h"
 #include "spoke/clerk.h"
 #include "spoke/follower.h"
+#include "spoke/parting.h"
 #include "spoke/provenance.h"
 
 #include <stdatomic.h>
@@ -99,24 +100,12 @@ static void report_connected(const SourceFeed *feed, Runner *runner)
     }
 }
 
-static bool work(void *context, Runner *runner, GError **error)
+static bool follow(SourceFeed *feed, Runner *runner, Link *link, Ledger *ledger, GError **error)
 {
-    SourceFeed *feed = context;
     Spoke *spoke = feed->spoke;
-    g_autoptr(Link) link = NULL;
 
-    /* Until the trail is seen to agree with the target, nobody may rely on an earlier try's position. */
-    position_to_message(&(Position){0}, runner_edit(runner)->position);
-    runner_publish(runner);
-    while ((link = runner_link(runner)) == NULL) {
-        if (!latch_wait(runner_latch(runner), WAIT_FOREVER, error)) {
-            return false;
-        }
-    }
-    take_skips(feed, runner, link);
-    g_autoptr(Ledger) ledger = ledger_open(spoke->dsn, spoke->config->name, feed->source, runner_latch(runner), error);
-    if (ledger == NULL || !provenance_check_early(ledger, link, runner_latch(runner), error) ||
-        !ledger_enter(ledger, error) || !take_resyncs(feed, ledger, error) || !take_set_aside(feed, ledger, error)) {
+    if (!provenance_check_early(ledger, link, runner_latch(runner), error) || !ledger_enter(ledger, error) ||
+        !take_resyncs(feed, ledger, error) || !take_set_aside(feed, ledger, error)) {
         return false;
     }
     report_connected(feed, runner);
@@ -125,13 +114,37 @@ static bool work(void *context, Runner *runner, GError **error)
                         error);
 }
 
+static bool work(void *context, Runner *runner, GError **error)
+{
+    SourceFeed *feed = context;
+    const Spoke *spoke = feed->spoke;
+    g_autoptr(Link) link = NULL;
+
+    /* Until the trail is seen to agree with the target, nobody may rely on an earlier try's position. */
+    position_to_message(&(Position){0}, runner_edit(runner)->position);
+    runner_publish(runner);
+    while ((link = runner_link(runner)) == NULL || !runner_engage(runner)) {
+        g_clear_pointer(&link, link_unref);
+        if (!latch_wait(runner_latch(runner), WAIT_FOREVER, error)) {
+            return false;
+        }
+    }
+    take_skips(feed, runner, link);
+    g_autoptr(Ledger) ledger = ledger_open(spoke->dsn, spoke->config->name, feed->source, runner_latch(runner), error);
+    const bool goes_on = ledger != NULL && follow(feed, runner, link, ledger, error);
+    if (ledger != NULL && runner_is_held(runner)) {
+        parting_close(g_steal_pointer(&ledger));
+    }
+    return goes_on;
+}
+
 static SourceFeed *feed_start(Spoke *spoke, const char *source)
 {
     SourceFeed *feed = g_new(SourceFeed, 1);
 
     *feed = (SourceFeed){.spoke = spoke, .source = g_strdup(source)};
     orders_init(&feed->orders);
-    feed->runner = runner_start(spoke->who, source, work, feed);
+    feed->runner = runner_start(spoke->who, source, false, work, feed);
     return feed;
 }
 
@@ -167,6 +180,7 @@ static void take_welcome(Spoke *spoke, Link *link, const Pb__Welcome *welcome)
                                : feed_start(spoke, welcome->sources[i]);
         g_hash_table_replace(spoke->feeds, feed->source, feed);
         orders_set_policies(&feed->orders, welcome->policies);
+        runner_set_hold(feed->runner, welcome->is_paused);
         runner_set_link(feed->runner, link);
     }
 }
@@ -213,6 +227,10 @@ static bool take_inquiry(const Spoke *spoke, Link *link, Pb__Frame *frame, GErro
         return true;
     case PB__INQUIRY__SUBJECT__RETRY:
         g_async_queue_push(feed->orders.retrials, g_steal_pointer(&frame->inquiry));
+        return true;
+    case PB__INQUIRY__SUBJECT__PAUSE:
+    case PB__INQUIRY__SUBJECT__RESUME:
+        runner_take_order(feed->runner, frame->inquiry);
         return true;
     case PB__INQUIRY__SUBJECT__SKIP:
         g_async_queue_push(feed->orders.skips, g_steal_pointer(&frame->inquiry));

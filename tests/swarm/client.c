@@ -213,7 +213,7 @@ Client *client_start(Loop *loop, const Config *config, const char *name)
     Client *client = g_new(Client, 1);
 
     *client = (Client){.name = name, .source = source->name, .decompressor = ZSTD_createDCtx()};
-    client->runner = runner_start(name, source->name, follow, client);
+    client->runner = runner_start(name, source->name, false, follow, client);
     client->dialer = dialer_new(loop, config, &identity, &handlers, client);
     return client;
 }

@@ -1,0 +1,32 @@
+/* Where one row goes, by the code that routes, and why. It asks the source as `check` does, and changes nothing. */
+#pragma once
+
+#include "capture/given_row.h"
+#include "capture/survey.h"
+#include "config/config.h"
+
+typedef enum {
+    VERDICT_UNLISTED, /* no entry of the file comes to the table */
+    VERDICT_SKIPPED,
+    VERDICT_NO_RULE,
+    VERDICT_MATCHED,   /* the rule holds for the spokes that get it */
+    VERDICT_OTHERWISE, /* for none, and so that spoke gets it */
+    VERDICT_UNROUTED,  /* for none, and none gets it */
+} Verdict;
+
+typedef struct {
+    Verdict verdict;
+    char *label;    /* the table's; for a partition, that of the table whose entry it falls under */
+    Pb__Spec *spec; /* the spokes, and unless it is unlisted the one entry, narrowed to the table */
+
+    /* Only for a table that is replicated. */
+    Survey *survey;
+    GivenRow *row;
+    bool *gets; /* for each spoke */
+} Explanation;
+
+/* `given` is an array of GivenValue. Fails with the table's first fault, if it has one. */
+Explanation *explanation_make(const Dsn *dsn, const Pb__Spec *spec, const TableName *table, const GArray *given,
+                              GError **error);
+void explanation_free(Explanation *explanation);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Explanation, explanation_free)

@@ -1,0 +1,53 @@
+/* `pause` and `resume`. */
+#include "cli/client.h"
+#include "cli/command.h"
+
+#include <stdio.h>
+
+static void warn_of_backlog(const Identity *agent)
+{
+    if (agent->role == ROLE_CAPTURE) {
+        printf("warning: meanwhile its slot holds all new WAL on the source, which can fill that disk\n");
+    } else {
+        printf("the hub keeps its changes meanwhile, up to trail.max_size; past that it is loaded afresh\n");
+    }
+}
+
+bool command_pause(const Invocation *invocation, GError **error)
+{
+    g_auto(Answers) answers = {0};
+
+    if (!client_address(invocation->config, invocation->arguments, PB__INQUIRY__SUBJECT__PAUSE, invocation->timeout_ms,
+                        &answers, error)) {
+        return false;
+    }
+    g_autofree char *who = identity_words(&answers.role);
+    if (!answers.hubs->is_offline) {
+        printf("%s %s\n", who, answers.hubs->is_paused ? "was paused already" : "is paused");
+    } else {
+        printf("%s is offline, and pauses when it reaches the hub%s\n", who,
+               answers.role.role == ROLE_CAPTURE && !answers.hubs->is_paused ? "; until then it may go on reading"
+                                                                             : "");
+    }
+    warn_of_backlog(&answers.role);
+    printf("hint: to go on: trailhub resume %s\n", who);
+    return true;
+}
+
+bool command_resume(const Invocation *invocation, GError **error)
+{
+    g_auto(Answers) answers = {0};
+
+    if (!client_address(invocation->config, invocation->arguments, PB__INQUIRY__SUBJECT__RESUME, invocation->timeout_ms,
+                        &answers, error)) {
+        return false;
+    }
+    g_autofree char *who = identity_words(&answers.role);
+    if (!answers.hubs->is_paused) {
+        printf("%s was not paused by the operator\n", who);
+    } else {
+        printf("%s %s\n", who,
+               answers.hubs->is_offline ? "is offline, and goes on when it reaches the hub" : "goes on");
+    }
+    return true;
+}

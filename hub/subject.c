@@ -1,0 +1,103 @@
+#include "hub/subject.h"
+
+#include "config/message.h"
+#include "proto/node.h"
+
+static bool refuse_unknown(const Estate *estate, const char *name, GError **error)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+
+    for (size_t i = 0; i < estate->source_count; i++) {
+        g_ptr_array_add(names, estate->sources[i].config->name);
+    }
+    for (size_t i = 0; i < estate->spoke_count; i++) {
+        g_ptr_array_add(names, estate->spokes[i].config->name);
+    }
+    error_set(error, ERROR_CONFIG, "the hub's file has no source or spoke %s", message_name(name));
+    return message_suggest(error, name, names, "sources and spokes");
+}
+
+static bool choose_role(const Estate *estate, const Pb__Node *node, Role *role, GError **error)
+{
+    const bool is_source = estate_source(estate, node->name) != NULL;
+    const bool is_spoke = estate_spoke(estate, node->name) != NULL;
+
+    if (node->role[0] != '\0') {
+        *role = strcmp(node->role, role_name(ROLE_CAPTURE)) == 0 ? ROLE_CAPTURE : ROLE_SPOKE;
+        return *role == ROLE_CAPTURE ? config_source(estate->config, node->name, error) != NULL
+                                     : config_spoke(estate->config, node->name, error) != NULL;
+    }
+    if (strcmp(node->name, role_name(ROLE_HUB)) == 0) {
+        *role = ROLE_HUB;
+        return true;
+    }
+    if (is_source && is_spoke) {
+        error_set(error, ERROR_CONFIG, "%s is both a source and a spoke", node->name);
+        return error_hint(error, "say `capture %s` or `spoke %s`", node->name, node->name);
+    }
+    *role = is_source ? ROLE_CAPTURE : ROLE_SPOKE;
+    return is_source || is_spoke || refuse_unknown(estate, node->name, error);
+}
+
+bool subject_find(const Estate *estate, const Pb__Node *node, Subject *subject, GError **error)
+{
+    Role role = ROLE_HUB;
+
+    if (node == NULL) {
+        return error_set(error, ERROR_CONFIG, "the inquiry names no node");
+    }
+    if (!choose_role(estate, node, &role, error)) {
+        return false;
+    }
+    const HubSource *source = role == ROLE_CAPTURE ? estate_source(estate, node->name) : NULL;
+    const HubSpoke *spoke = role == ROLE_SPOKE ? estate_spoke(estate, node->name) : NULL;
+    *subject = (Subject){identity_of(role, node->name), source, spoke, spoke != NULL ? spoke->link : NULL};
+    subject->link = source != NULL ? source->link : subject->link;
+    return true;
+}
+
+static void add_error(Pb__Reply *reply, const char *message)
+{
+    if (message[0] != '\0') {
+        MESSAGE_APPEND(reply, errors, g_strdup(message));
+    }
+}
+
+static void add_failure(Pb__Reply *reply, const GError *failure)
+{
+    add_error(reply, failure != NULL ? failure->message : "");
+}
+
+/* A pause is told apart, and that of an agent which is away may have ended since. */
+static void add_report(Pb__Reply *reply, const Pb__Report *report)
+{
+    if (report != NULL && (report->state != PB__STATE__PAUSED || (!reply->is_paused && !reply->is_offline))) {
+        add_error(reply, report->error);
+    }
+}
+
+Pb__Reply *subject_describe(const Estate *estate, const Subject *subject)
+{
+    const Identity *identity = &subject->identity;
+    const Pb__Node node = node_of(identity);
+    Pb__Reply *reply = MESSAGE_NEW(reply);
+
+    reply->node = message_copy(&node);
+    reply->is_offline = identity->role != ROLE_HUB && subject->link == NULL;
+    reply->is_paused = holds_has(estate->holds, identity->role, identity->name);
+    for (size_t i = 0; i < estate->source_count; i++) {
+        const HubSource *source = &estate->sources[i];
+        if (subject->spoke != NULL) {
+            add_report(reply, source->feeds[subject->spoke->index].report);
+        } else if (subject->source == source) {
+            add_report(reply, source->report);
+            add_failure(reply, mismatch_since(&source->mismatch, 0));
+        } else if (identity->role == ROLE_HUB) {
+            add_failure(reply, source->failure);
+        }
+    }
+    if (subject->spoke != NULL) {
+        add_failure(reply, mismatch_since(&subject->spoke->mismatch, 0));
+    }
+    return reply;
+}

@@ -1,0 +1,149 @@
+"""`pause` and `resume`."""
+import json
+import signal
+
+import pytest
+
+from support.host import wait_until
+from system.rig import BY_ZONE, ITEMS, ROLES
+
+
+@pytest.fixture(autouse=True)
+def items(rig):
+    rig.define(ITEMS, item=BY_ZONE)
+
+
+def quantity(target):
+    return target.value("select max(qty) from item")
+
+
+def sessions(database):
+    return database.value("select count(*) from pg_stat_activity where datname = current_database() "
+                          "and pid <> pg_backend_pid() and backend_type = 'client backend'")
+
+
+def slot_is_read(rig):
+    return rig.source.value("select active from pg_replication_slots where database = current_database()")
+
+
+def test_a_paused_spoke_writes_nothing_across_a_restart_and_is_named_by_other_commands(rig):
+    rig.replicate()
+    assert "trailhub resume spoke n" in rig.command("pause", "n").stdout
+    assert sessions(rig.north) == 0
+    assert rig.status().spokes["n"]["state"] == "paused"
+    rig.source.query("update item set qty = 0")
+    rig.restart()
+    rig.assert_exact("s")
+    rig.wait_for_state("spokes", "n", "paused")
+
+    for words in ("verify", "resync n", "skip n", "discards --retry n"):
+        assert "trailhub resume spoke n" in rig.command(*words.split(), expect=1).output
+    assert "already" in rig.command("pause", "spoke", "n").stdout
+    waiting = rig.start("wait")
+    wait_until(lambda: "trailhub resume spoke n" in waiting.stderr, "wait names the spoke")
+    assert quantity(rig.north) == 20
+
+    rig.command("resume", "n")
+    waiting.finish()
+    assert waiting.stderr.count("resume") == 1 and quantity(rig.north) == 0
+    assert "was not paused" in rig.command("resume", "n").stdout
+
+
+def test_a_pause_rolls_back_a_transaction_that_waits_for_a_lock(rig):
+    rig.replicate()
+    with rig.north.session() as holder:
+        holder.query("begin; select from item where id = 2 for update")
+        rig.source.query("update item set qty = 99")
+        wait_until(lambda: rig.north.value("select count(*) from pg_stat_activity where wait_event_type = 'Lock' "
+                                           "and datname = current_database()"), "the spoke waits for the lock")
+        rig.command("pause", "n")
+        assert sessions(rig.north) == 1
+        holder.query("commit")
+    assert quantity(rig.north) == 20
+    rig.command("resume", "n")
+    rig.assert_exact()
+
+
+def test_an_agent_that_is_offline_or_hangs_pauses_when_it_is_back(rig):
+    rig.replicate(ROLES)
+    rig.roles["spoke n"].stop()
+    rig.wait_for_state("spokes", "n", "offline")
+    assert "offline" in rig.command("pause", "n").stdout
+    rig.roles["spoke s"].signal(signal.SIGSTOP)
+    pausing = rig.start("pause", "s")
+    rig.wait_for_log("hub", "has paused spoke s")
+    assert pausing.status is None
+    rig.roles["spoke s"].signal(signal.SIGCONT)
+    pausing.finish()
+
+    rig.source.query("update item set qty = 0")
+    rig.start_role("spoke n")
+    rig.wait_for_log("spoke n", "pauses")
+    rig.command("resume", "s")
+    rig.assert_exact("s")
+    assert quantity(rig.north) == 20 and sessions(rig.north) == 0
+
+
+def test_a_paused_capture_stays_so_without_a_hub_and_tells_of_the_wal(rig):
+    rig.replicate(ROLES)
+    assert "WAL" in rig.command("pause", "hq").stdout
+    rig.source.query("update item set qty = 0")
+    rig.roles["hub"].stop()
+    rig.restart("capture hq")
+    wait_until(lambda: rig.status().sources.get("hq", {}).get("wal_held_bytes"), "status shows the WAL that is held")
+    assert rig.status().sources["hq"]["state"] == "paused" and not slot_is_read(rig)
+
+    rig.start_role("hub")
+    rig.wait_for_log("capture hq", "has reached the hub")
+    for words in ("verify", "resync n"):
+        assert "trailhub resume capture hq" in rig.command(*words.split(), expect=1).output
+    rig.config["spokes"]["n"]["vars"]["zone"] = "s"
+    assert "trailhub resume capture hq" in rig.command("reload").stderr
+    waiting = rig.start("wait")
+    wait_until(lambda: "trailhub resume capture hq" in waiting.stderr, "wait names the capture")
+    assert quantity(rig.north) == 20
+
+    rig.command("resume", "capture", "hq")
+    waiting.finish()
+    rig.assert_exact()
+    assert not (rig.data / "capture/hq/paused").exists()
+
+
+def test_names_are_resolved_by_the_hub_and_a_pause_ends_with_its_spoke(rig):
+    def start_hub():
+        rig.start_role("hub")
+        rig.wait_for_log("hub", "listens on")
+
+    def is_paused(name):
+        return json.loads(rig.command("report", "--json", "spoke", name).stdout)["paused"]
+
+    spokes = rig.config["spokes"]
+    spokes["hq"] = spokes["north"] = spokes["n"]
+    rig.command("certs", "init")
+    start_hub()
+    assert "`capture hq` or `spoke hq`" in rig.command("pause", "hq", expect=2).stderr
+    assert "did you mean north" in rig.command("pause", "nort", expect=2).stderr
+    for words in ("pause hub", "pause n s", "resume capture n"):
+        assert rig.command(*words.split(), expect=2).stderr
+    for name in ("hq", "north", "n", "s"):
+        rig.command("pause", "spoke", name)
+
+    del spokes["north"]
+    rig.roles["hub"].stop()
+    del spokes["s"]
+    rig.command("retire", "s")
+    spokes["s"] = spokes["n"]
+    start_hub()
+    assert not is_paused("s") and is_paused("hq")
+    assert {path.name for path in (rig.data / "hub/paused").iterdir()} == {"spoke-hq", "spoke-n"}
+
+
+def test_a_spoke_that_a_reload_takes_out_and_puts_back_is_not_paused(rig):
+    rig.replicate()
+    rig.command("pause", "n")
+    settings = rig.config["spokes"].pop("n")
+    rig.reload()
+    rig.config["spokes"]["n"] = settings
+    rig.reload()
+    rig.source.query("update item set qty = 0")
+    rig.assert_exact()
