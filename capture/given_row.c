@@ -140,7 +140,7 @@ GivenRow *given_row_read(Database *database, const CatalogTable *table, const GA
     g_autoptr(GivenRow) row = g_new(GivenRow, 1);
     g_autoptr(GArray) missing = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 
-    *row = (GivenRow){table, g_new(Value, count + 1), g_new0(bool, count + 1), g_ptr_array_new_with_free_func(g_free)};
+    *row = (GivenRow){table, g_new0(Value, count + 1), g_new0(bool, count + 1), g_ptr_array_new_with_free_func(g_free)};
     for (size_t i = 0; i < count; i++) {
         row->values[i] = (Value){.kind = VALUE_ABSENT};
     }

@@ -77,8 +77,9 @@ static json_t *detail_of(const Entry *entry)
 json_t *entry_json(const Entry *entry)
 {
     json_t *object = position_json(&entry->position);
-    const bool has_new = entry->change != NULL && entry->record->kind != RECORD_DELETE;
-    const bool has_old = entry->change != NULL && entry->record->kind != RECORD_INSERT;
+    const bool has_rows = entry->table != NULL && entry->change != NULL;
+    const bool has_new = has_rows && entry->record->kind != RECORD_DELETE;
+    const bool has_old = has_rows && entry->record->kind != RECORD_INSERT;
 
     json_object_update_new(object, json_pack("{s:s, s:o*, s:o*, s:o*, s:o*}", "kind", kind_of(entry), "table",
                                              entry->table != NULL ? json_text(entry->table->label) : NULL, "old",

@@ -91,8 +91,8 @@ static bool refuse_choice(const GPtrArray *matches, GError **error)
 
 char *local_trails_find(const Invocation *invocation, GError **error)
 {
+    const char *name = invocation->arguments[invocation->argument_count - 1];
     const char *kind = invocation->argument_count > 1 ? invocation->arguments[0] : NULL;
-    const char *name = invocation->arguments[kind != NULL];
 
     if (kind == NULL && strchr(name, '/') != NULL) {
         return g_strdup(name);

@@ -202,7 +202,11 @@ static bool take_from_capture(Agent *agent, Pb__Frame *frame, GError **error)
 
 static void welcome(Agent *agent)
 {
-    (agent->source != NULL ? welcome_capture : welcome_spoke)(agent);
+    if (agent->source != NULL) {
+        welcome_capture(agent);
+    } else if (agent->spoke != NULL) {
+        welcome_spoke(agent);
+    }
 }
 
 Agent *agent_admit(Estate *estate, Link *link, GError **error)

@@ -18,7 +18,8 @@ def outcome(rig, *words):
 
 
 def test_each_verdict_names_the_spokes_that_get_the_row(rig):
-    rig.define(ITEMS + PINGS + """create table plain (id int); create table draft (id int); create table other (id int);
+    rig.define(ITEMS + PINGS + """
+        create table plain (id int); create table draft (id int); create table other (id int);
         create table event (id int primary key, zone text) partition by hash (id);
         create table event_0 partition of event for values with (modulus 1, remainder 0);
         insert into event values (1, 'ne'), (2, null);""", item=BY_ZONE, ping=BY_ZONE | {"otherwise": "s"}, plain={},
@@ -37,18 +38,20 @@ def test_each_verdict_names_the_spokes_that_get_the_row(rig):
 
 
 def test_the_source_reads_the_values_and_mistakes_are_named(rig):
-    rig.define(ITEMS + PINGS + 'create table "Sale" ("At" timestamptz, paid boolean, n int)', item=BY_ZONE, ping=BY_ZONE)
+    rig.define(ITEMS + PINGS + 'create table "Sale" ("At" timestamptz, paid boolean, n int)',
+               item=BY_ZONE, ping=BY_ZONE)
     rig.tables['public."Sale"'] = {"where": """"At" >= '2030-01-01' and paid and 10 % n = spoke.shard""",
                                    "target": "public.sale"}
     found = explain(rig, 'public."Sale"', '"At"=Dec 31 2029 23:00 -02', "paid=yes", "N=003")
     assert found["row"] == {"At": "2030-01-01 01:00:00+00", "paid": "t", "n": "3"} and found["target"] == "public.sale"
     assert found["spokes"][1] == {"name": "s", "gets": True, "vars": {"shard": "1"}}
-    for words, status, said in (("public.item qty=1", 2, "also needs zone\nhint: give each as COLUMN=VALUE; or give the key"),
-                                ("public.ping n=1", 2, "no key"), ("public.item id=9", 1, "no row"),
-                                ("public.item id=x", 2, "the value of id"), ("public.item zon=n", 2, "mean zone"),
-                                ("public.item id=1 id=2", 2, "twice"), ("public.item zone", 2, "COLUMN=VALUE"),
-                                ("public.itme", 2, "mean public.item"),
-                                ('public."Sale" "At"=2031-01-01 paid=t n=0', 1, "cannot be evaluated")):
+    for words, status, said in (
+            ("public.item qty=1", 2, "also needs zone\nhint: give each as COLUMN=VALUE; or give the key"),
+            ("public.ping n=1", 2, "no key"), ("public.item id=9", 1, "no row"),
+            ("public.item id=x", 2, "the value of id"), ("public.item zon=n", 2, "mean zone"),
+            ("public.item id=1 id=2", 2, "twice"), ("public.item zone", 2, "COLUMN=VALUE"),
+            ("public.itme", 2, "mean public.item"),
+            ('public."Sale" "At"=2031-01-01 paid=t n=0', 1, "cannot be evaluated")):
         assert said in rig.command("explain", *words.split(), expect=status).stderr
 
 

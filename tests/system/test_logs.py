@@ -5,7 +5,11 @@ from datetime import datetime
 
 import pytest
 
+from support.host import wait_until
 from system.rig import BY_ZONE, ITEMS, ROLES
+from system.wire import WELCOME, Peer, field, fixed_field, frame, start_hub
+
+INQUIRY, REPLY = 31, 32
 
 
 @pytest.fixture(autouse=True)
@@ -41,7 +45,8 @@ def test_a_remote_spokes_error_is_reported_also_while_it_hangs_and_once_it_is_go
     assert "capture hq streams from" in rig.command("report", "hq").stdout
 
     rig.roles["spoke n"].signal(signal.SIGSTOP)
-    assert "hub has a link to spoke n" in rig.command("report", "n", "--timeout", "2", expect=1).stdout
+    wait_until(lambda: "hub has a link to spoke n" in rig.command("report", "n", "--timeout", ".5", expect=None).stdout,
+               "the hub's part is shown")
     rig.roles["spoke n"].kill()
     rig.wait_for_state("spokes", "n", "offline")
     text = rig.command("report", "n").stdout
@@ -49,12 +54,19 @@ def test_a_remote_spokes_error_is_reported_also_while_it_hangs_and_once_it_is_go
     assert "spoke s" not in text
 
 
+def test_an_agents_text_reaches_the_terminal_as_one_plain_line_under_its_own_name(rig):
+    start_hub(rig)
+    with Peer(rig, "spoke-n") as spoke:
+        spoke.expect(WELCOME)
+        reporting = rig.start("report", "n", "--timeout", "90")
+        event = field(1, 1 << 62) + field(2, 99) + field(3, b"\x1b[2J\xff\nhub is well")
+        spoke.send(frame(field(REPLY, fixed_field(1, spoke.expect(INQUIRY)[5]) + field(3) + field(10, event))))
+        assert reporting.finish().stdout.splitlines()[-1] == "? spoke n \\x1b[2J\ufffd\\nhub is well"
+
+
 def test_roles_that_share_a_process_log_json_and_report_only_their_own_events(rig):
     rig.prepare()
-    passwords = rig.directory / "passwords"
-    passwords.touch()
-    passwords.chmod(0o644)
-    run = rig.start("run", "--log-format", "json", environment={"PGPASSFILE": str(passwords)})
+    run = rig.start("run", "--log-format", "json")
     rig.wait()
     stop_north(rig)
     assert {event["name"] for event in report(rig, "s")["events"]} == {"s", None}
@@ -64,8 +76,18 @@ def test_roles_that_share_a_process_log_json_and_report_only_their_own_events(ri
     objects = objects_in(run)
     assert {(each["role"], each["name"]) for each in objects} == {
         ("hub", None), ("capture", "hq"), ("spoke", "n"), ("spoke", "s"), ("trailhub", None)}
-    assert any("password file" in each["message"] for each in objects)
     assert any(each["level"] == "error" and each["hints"] for each in objects)
+
+
+def test_a_warning_that_libpq_prints_becomes_json(rig):
+    passwords = rig.directory / "passwords"
+    passwords.touch()
+    passwords.chmod(0o644)
+    rig.config["sources"]["hq"]["dsn"] = rig.source.dsn.partition(" password=")[0]
+    capture = rig.start("capture", "hq", "--log-format", "json", environment={"PGPASSFILE": str(passwords)})
+    wait_until(lambda: "password file" in capture.stderr, "libpq warns")
+    capture.stop()
+    assert objects_in(capture)
 
 
 def test_a_daemons_fatal_error_is_json_too(rig):

@@ -5,7 +5,8 @@ import signal
 import pytest
 
 from support.host import wait_until
-from system.rig import BY_ZONE, ITEMS, ROLES
+from system.bank import auditing, open_bank, trading
+from system.rig import BY_ZONE, ITEMS, ROLES, row_versions
 
 
 @pytest.fixture(autouse=True)
@@ -62,6 +63,20 @@ def test_a_pause_rolls_back_a_transaction_that_waits_for_a_lock(rig):
     assert quantity(rig.north) == 20
     rig.command("resume", "n")
     rig.assert_exact()
+
+
+def test_pauses_under_traffic_lose_nothing_and_cost_no_load(rig):
+    open_bank(rig)
+    rig.replicate()
+    charter = row_versions(rig.north, "charter")
+    with trading(rig, seed=1) as traffic, auditing(rig):
+        for name in ("n", "hq") * 2:
+            traffic.wait_for(20)
+            rig.command("pause", name)
+            rig.command("trail", "dump", "capture", "hq")
+            rig.command("resume", name)
+    rig.assert_exact()
+    assert row_versions(rig.north, "charter") == charter
 
 
 def test_an_agent_that_is_offline_or_hangs_pauses_when_it_is_back(rig):

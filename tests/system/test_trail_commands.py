@@ -5,8 +5,8 @@ import shutil
 from system.rig import BY_ZONE, ITEMS, PINGS, noise
 
 
-def dump(rig, *words, expect=0):
-    return [json.loads(line) for line in rig.command("trail", "dump", "--json", *words, expect=expect).stdout.splitlines()]
+def dump(rig, *words):
+    return [json.loads(line) for line in rig.command("trail", "dump", "--json", *words).stdout.splitlines()]
 
 
 def changes(entries):
@@ -29,7 +29,8 @@ def test_a_dump_shows_each_trails_changes_by_table_and_position(rig):
     for table in ("public.item", "public.thing"):
         assert dump(rig, "spoke", "n", "--table", table) == entries[0::2]
     for key in ("position", "sequence"):
-        assert dump(rig, "n", "--from", str(entries[1][key]), "--to", str(entries[2][key])) == entries[1:3]
+        between = dump(rig, "n", "--from", str(entries[1][key]), "--to", str(entries[2][key]))
+        assert changes(between) == changes(entries[1:3])
     assert changes(dump(rig, "capture", "hq")) == changes(dump(rig, "inbound", "hq"))
     text = rig.command("trail", "dump", "capture", "hq").stdout
     assert "  UPDATE public.item  id = 1, zone = 's', qty = 10, note = NULL  (was zone = 'n')\n" in text

@@ -47,12 +47,12 @@ static void store_aged(const char *bytes, size_t length)
     cr_assert_eq(utimensat(AT_FDCWD, path, (struct timespec[]){{1, 0}, {1, 0}}, 0), 0);
 }
 
-#define WIDE_MARKS "M1 M1 M1 M1"
+#define FULL_BLOCK "M1 M1 M1"
 
 Test(archive, a_range_includes_its_ends_and_all_of_a_transaction_that_spans_segments)
 {
     disk_open(BLOCK_PER_SEGMENT);
-    disk_commit("C1 B2 M1 . | B3 " WIDE_MARKS " M1 . | B4 M1 . | B5 M1 .");
+    disk_commit("C1 B2 M1 . | B3 " FULL_BLOCK " M1 M1 . | B4 M1 . | B5 M1 .");
     assert_text(entries((Bound){3, BOUND_SEQUENCE}, (Bound){400, BOUND_LSN}), "B3 M3 M3 M3 M3 M3 B4 M4");
     assert_text(entries((Bound){401, BOUND_LSN}, (Bound){0}), "B5 M5");
 }
@@ -60,8 +60,8 @@ Test(archive, a_range_includes_its_ends_and_all_of_a_transaction_that_spans_segm
 Test(archive, says_when_the_files_end_within_a_transaction)
 {
     disk_open(ONE_SEGMENT);
-    disk_commit("C1 B2 " WIDE_MARKS);
-    assert_text(all_entries(), "C1 B2 M2 M2 M2 M2 unfinished2");
+    disk_commit("C1 B2 " FULL_BLOCK);
+    assert_text(all_entries(), "C1 B2 M2 M2 M2 unfinished2");
 }
 
 Test(archive, shows_a_gap)
