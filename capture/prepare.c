@@ -169,7 +169,7 @@ static void append_slot_drop(GString *sql, const char *slot)
         slot, slot);
 }
 
-/* The slot and the note of a reset come in one statement: capture must not start afresh on the old slot. */
+/* The note of a reset follows the slot: capture must not start afresh on the old slot. */
 static char *slot_sql(const Inspection *inspection)
 {
     GString *sql = g_string_new(NULL);

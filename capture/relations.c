@@ -77,7 +77,9 @@ static const char *match_columns(Relation *relation, const GArray *columns, char
             tried++;
         }
         order[i] = (i + tried) % columns->len;
-        if (tried == columns->len || is_matched[order[i]]) {
+        /* Only a partition may have another order. In the table itself, two columns have swapped names. */
+        if (tried == columns->len || is_matched[order[i]] ||
+            (tried > 0 && table->n_leaves == 1 && table->leaves[0]->oid == table->oid)) {
             return "a column was renamed or replaced";
         }
         is_matched[order[i]] = true;

@@ -26,7 +26,8 @@ static const char *listed_name(const Pb__Table *table, const Pb__Column *column,
     for (size_t i = 0; !entry->lists_sent && before != NULL && before->oid == table->oid && i < before->n_withheld;
          i++) {
         const Pb__Withheld *earlier = before->withheld[i];
-        if (earlier->attnum == column->attnum && is_withheld(entry, earlier->listed_as)) {
+        if (earlier->attnum == column->attnum && is_withheld(entry, earlier->listed_as) &&
+            !is_withheld(entry, column->name)) {
             return earlier->listed_as;
         }
     }
@@ -50,6 +51,14 @@ bool withholding_decide(Pb__Table *table, const Pb__TableSpec *entry, const Pb__
         if (!column_names_check(table, entry->columns[i], error)) {
             return entry->name[0] == '\0' &&
                    error_hint(error, "under a wildcard every table must have it; give this one an entry of its own");
+        }
+    }
+    for (size_t i = 0; i < table->n_withheld; i++) {
+        const Pb__Withheld *withheld = table->withheld[i];
+        if (!is_withheld(entry, withheld->name)) {
+            error_set(error, ERROR_CONFIG, "%s was withheld as %s, and another column has that name now",
+                      withheld->name, withheld->listed_as);
+            return error_hint(error, "add %s to exclude, and run: trailhub reload", withheld->name);
         }
     }
     for (size_t i = 0; i < table->n_key; i++) {

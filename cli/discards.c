@@ -133,5 +133,8 @@ bool command_discards(const Invocation *invocation, GError **error)
     g_autofree char *text = invocation->json ? as_json(invocation, &listing) : as_text(invocation, &listing);
     json_decref(listing.discards);
     (void)fputs(text, stdout);
+    if (invocation->retry && listing.sum.retried + listing.sum.open + listing.sum.overtaken < inquiry.n_ids) {
+        return error_set(error, ERROR_PROBLEM, "not each of those IDs is that of an open discard");
+    }
     return !invocation->retry || listing.sum.open + listing.sum.overtaken == 0;
 }

@@ -51,6 +51,9 @@ static json_t *json_table(const Pb__Comparison *comparison, const Pb__TableCompa
                               found->otherwise[0] != '\0' ? json_text(found->otherwise) : NULL, "problem",
                               found->problem[0] != '\0' ? json_text(found->problem) : NULL);
 
+    if (found->n_left_out > 0) {
+        json_object_set_new(table, "left_out", json_texts(found->left_out, found->n_left_out));
+    }
     if (standing_of(found) == STANDING_UNVERIFIED) {
         return table;
     }

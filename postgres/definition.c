@@ -116,13 +116,19 @@ static bool read_columns(Reader *reader, const char *relation, Pb__ColumnDefinit
     return sound;
 }
 
-/* Why what the source computes from that column may be something else on a target, or NULL. */
-static char *find_obstacle(const Pb__Table *table, const char *column)
+/* Notes why a target cannot generate the column as the source does. It is not to learn what is withheld. */
+static void check_inputs(const Pb__Table *table, Pb__ColumnDefinition *column)
 {
-    if (table_withholds(table, column)) {
-        return g_strdup_printf("it reads %s, which is withheld; withhold both or neither", column);
+    for (size_t i = 0; i < column->n_inputs; i++) {
+        if (table_withholds(table, column->inputs[i])) {
+            message_take_text(&column->obstacle,
+                              g_strdup("it reads a column that is withheld; withhold both or neither"));
+            message_take_text(&column->generation, g_strdup("NULL"));
+            message_clear_texts(&column->inputs, &column->n_inputs);
+        } else if (table_formula(table, column->inputs[i]) != NULL) {
+            message_take_text(&column->obstacle, g_strdup_printf("it reads %s, which is mapped", column->inputs[i]));
+        }
     }
-    return table_formula(table, column) != NULL ? g_strdup_printf("it reads %s, which is mapped", column) : NULL;
 }
 
 static void project_columns(const Reader *reader)
@@ -138,10 +144,9 @@ static void project_columns(const Reader *reader)
         }
         if (table_formula(reader->table, column->name) != NULL) {
             message_take_text(&column->generation, NULL);
+            message_clear_texts(&column->inputs, &column->n_inputs);
         }
-        for (size_t k = 0; column->generation[0] != '\0' && column->obstacle[0] == '\0' && k < column->n_inputs; k++) {
-            message_take_text(&column->obstacle, find_obstacle(reader->table, column->inputs[k]));
-        }
+        check_inputs(reader->table, column);
         definition->columns[kept++] = column;
     }
     definition->n_columns = kept;

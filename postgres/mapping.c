@@ -22,6 +22,7 @@ void mapping_free(Mapping *mapping)
     }
     g_free(mapping->computations);
     g_ptr_array_unref(mapping->types);
+    g_array_unref(mapping->mentioned);
     g_free(mapping);
 }
 
@@ -171,6 +172,20 @@ static bool compile_all(const Compiler *compiler, GHashTable *wanted, GError **e
     return sound;
 }
 
+static GArray *find_mentioned(const Pb__Table *table)
+{
+    GArray *mentioned = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+
+    for (uint32_t i = 0; i < table->n_columns; i++) {
+        bool is_mentioned = false;
+        for (size_t k = 0; !is_mentioned && k < table->n_map; k++) {
+            is_mentioned = strcasestr(table->map[k]->expression, table->columns[i]->name) != NULL;
+        }
+        g_array_append_vals(mentioned, &i, is_mentioned);
+    }
+    return mentioned;
+}
+
 Mapping *mapping_compile(Database *database, const Pb__Table *table, GHashTable *wanted, GError **error)
 {
     const bool is_nested = PQtransactionStatus(database->connection) != PQTRANS_IDLE;
@@ -178,7 +193,8 @@ Mapping *mapping_compile(Database *database, const Pb__Table *table, GHashTable 
     g_autoptr(GString) row = g_string_new(NULL);
     g_autoptr(GError) failure = NULL;
 
-    *mapping = (Mapping){table, g_ptr_array_new_with_free_func(g_free), g_new(Computation, table->n_map)};
+    *mapping = (Mapping){table, g_ptr_array_new_with_free_func(g_free), find_mentioned(table),
+                         g_new(Computation, table->n_map)};
     for (size_t i = 0; i < table->n_map; i++) {
         mapping->computations[i] =
             (Computation){.formula = table->map[i], .inputs = g_array_new(FALSE, FALSE, sizeof(uint32_t))};

@@ -13,7 +13,8 @@ typedef struct {
 
 typedef struct {
     const Pb__Table *table;
-    GPtrArray *types;          /* of each column as an input: the source's, or text where this database lacks that */
+    GPtrArray *types;  /* of each column as an input: the source's, or text where this database lacks that */
+    GArray *mentioned; /* indexes of the columns that an expression may name, if only where the planner drops that */
     Computation *computations; /* for each formula */
 } Mapping;
 

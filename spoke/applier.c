@@ -192,6 +192,7 @@ static bool send_alone(Applier *applier, const Incoming *incoming, RecordKind ki
 
     naming.tag.is_guarded = is_guarded;
     batch_add(applier->single, incoming->target, kind, change, incoming->records);
+    ((TableBatch *)batch_tables(applier->single)->pdata[0])->replaces = incoming->replaces;
     return send_batch(applier, applier->single, &naming, error);
 }
 
@@ -220,64 +221,34 @@ bool applier_take(Applier *applier, const Incoming *incoming, ApplyMode mode, GE
     return applier_flush(applier, error);
 }
 
-static bool begin_guard(Applier *applier, GError **error)
-{
-    return applier_flush(applier, error) && ledger_begin(applier->ledger, error) &&
-           pipeline_execute(applier->ledger->pipeline, "SAVEPOINT change", NULL, error);
-}
-
-/* `*failure` is set if sending has failed already. An earlier statement's failure is no refusal. */
-static bool end_guard(Applier *applier, GError **failure, GError **refusal, GError **error)
-{
-    Pipeline *pipeline = applier->ledger->pipeline;
-
-    if (*failure == NULL && pipeline_drain(pipeline, failure) != NULL) {
-        return pipeline_execute(pipeline, "RELEASE change", NULL, error);
-    }
-    if (!pipeline_failed_tag(pipeline).is_guarded || error_is(*failure, ERROR_RETRY)) {
-        return error_pass(error, failure);
-    }
-    *refusal = g_steal_pointer(failure);
-    return true;
-}
-
 bool applier_try(Applier *applier, const Incoming *incoming, RecordKind kind, const Change *change, GError **refusal,
                  GError **error)
 {
-    Database *database = applier->ledger->database;
+    Ledger *ledger = applier->ledger;
     g_autoptr(GError) failure = NULL;
 
-    if (!begin_guard(applier, error)) {
+    if (!applier_flush(applier, error) || !ledger_begin(ledger, error) ||
+        !pipeline_execute(ledger->pipeline, "SAVEPOINT change", NULL, error)) {
         return false;
     }
     if (kind != RECORD_DELETE && !target_check_row(incoming->target, change->new_row, refusal)) {
-        g_strlcpy(database->sqlstate, VALUE_TOO_LONG, sizeof database->sqlstate);
+        g_strlcpy(ledger->database->sqlstate, VALUE_TOO_LONG, sizeof ledger->database->sqlstate);
         return true;
     }
-    send_alone(applier, incoming, kind, change, true, &failure);
-    return end_guard(applier, &failure, refusal, error);
+    if (send_alone(applier, incoming, kind, change, true, &failure) &&
+        pipeline_drain(ledger->pipeline, &failure) != NULL) {
+        return pipeline_execute(ledger->pipeline, "RELEASE change", NULL, error);
+    }
+    /* An earlier statement's failure is no refusal of this change. */
+    if (!pipeline_failed_tag(ledger->pipeline).is_guarded || error_is(failure, ERROR_RETRY)) {
+        return error_pass(error, &failure);
+    }
+    *refusal = g_steal_pointer(&failure);
+    return true;
 }
 
 bool applier_undo(Applier *applier, GError **error)
 {
     return pipeline_recover(applier->ledger->pipeline, error) &&
            ledger_execute(applier->ledger, "ROLLBACK TO change; RELEASE change", NULL, error);
-}
-
-bool applier_fingerprint(Applier *applier, const Incoming *incoming, const char *before, const char *after,
-                         GError **error)
-{
-    g_autoptr(GError) failure = NULL;
-    g_autoptr(GError) refusal = NULL;
-
-    if (!record_read_change(incoming->record, incoming->target->table, &applier->change, error) ||
-        !begin_guard(applier, error)) {
-        return false;
-    }
-    batch_add(applier->single, incoming->target, RECORD_DELETE, &applier->change, incoming->records);
-    const TableBatch *table = batch_tables(applier->single)->pdata[0];
-    send_statement(applier, set_sql_fingerprint(applier->builder, table->effects, before, after),
-                   &(Naming){.tag.is_guarded = true}, &failure);
-    batch_clear(applier->single);
-    return end_guard(applier, &failure, &refusal, error) && (refusal == NULL || applier_undo(applier, error));
 }

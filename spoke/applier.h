@@ -22,6 +22,7 @@ typedef struct {
     const Record *record;
     GBytes *records;          /* that it lies in */
     const Position *position; /* of its transaction */
+    bool replaces;            /* as an update, it computes every column of a map anew */
 } Incoming;
 
 Applier *applier_new(Ledger *ledger, size_t batch_bytes);
@@ -40,6 +41,3 @@ bool applier_was_full(Applier *applier);
 MUST_CHECK bool applier_try(Applier *applier, const Incoming *incoming, RecordKind kind, const Change *change,
                             GError **refusal, GError **error);
 MUST_CHECK bool applier_undo(Applier *applier, GError **error);
-/* Runs a statement as set_sql_fingerprint() makes it. One that the target refuses has no effect. */
-MUST_CHECK bool applier_fingerprint(Applier *applier, const Incoming *incoming, const char *before, const char *after,
-                                    GError **error);

@@ -114,8 +114,12 @@ static TableBatch *table_for(Batch *batch, const Target *target)
 
     if (table == NULL) {
         table = g_new(TableBatch, 1);
-        *table = (TableBatch){target, g_ptr_array_new(), g_new0(bool, target->table->n_columns),
-                              g_hash_table_new(effect_hash, effect_equal), 0};
+        *table = (TableBatch){target,
+                              g_ptr_array_new(),
+                              g_new0(bool, target->table->n_columns),
+                              g_hash_table_new(effect_hash, effect_equal),
+                              0,
+                              false};
         g_hash_table_insert(batch->by_target, (void *)target, table);
         g_ptr_array_add(batch->tables, table);
     }

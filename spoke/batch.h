@@ -26,6 +26,7 @@ struct TableBatch {
 
     GHashTable *by_identity;
     guint indexed; /* how many effects are in it; inserts join only when something has to be looked up */
+    bool replaces; /* no computed column is taken to be unchanged */
 };
 
 typedef struct Batch Batch;

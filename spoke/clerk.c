@@ -73,7 +73,8 @@ static bool list(const Clerk *clerk, Pb__Reply *last, GError **error)
         part->source = g_strdup(clerk->inquiry->source);
         last->unsettled = (uint64_t)result_integer(rows, row, UNSETTLED);
         last->open = (uint64_t)result_integer(rows, row, OPEN);
-        for (; row < PQntuples(rows) && part->n_discards < PART_DISCARDS; row++) { MESSAGE_APPEND(part, discards, read_discard(rows, row));
+        for (; row < PQntuples(rows) && part->n_discards < PART_DISCARDS; row++) {
+            MESSAGE_APPEND(part, discards, read_discard(rows, row));
         }
         LINK_SEND(clerk->link, REPLY, reply, part);
     }

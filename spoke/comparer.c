@@ -5,6 +5,7 @@
 #include "proto/digest.h"
 #include "proto/projection.h"
 #include "spoke/difference.h"
+#include "spoke/hints.h"
 
 #include <inttypes.h>
 
@@ -92,6 +93,17 @@ static bool digest_table(Comparer *comparer, uint32_t index, GError **error)
     return database != NULL && roll_back_after(comparer, &failure, error);
 }
 
+static bool hides_inputs(const Target *target)
+{
+    bool hides = false;
+
+    for (size_t i = 0; i < target->table->n_map; i++) {
+        const Computation *computation = &target->mapping->computations[i];
+        hides = hides || (!computation->is_immutable && computation->inputs->len > 0);
+    }
+    return hides;
+}
+
 static bool meet_table(Comparer *comparer, uint32_t index, GError **error)
 {
     Entry *entry = &comparer->entries[index];
@@ -107,6 +119,20 @@ static bool meet_table(Comparer *comparer, uint32_t index, GError **error)
     if (entry->target == NULL) {
         note_problem(entry->found, failure->message);
         return roll_back_after(comparer, &failure, error);
+    }
+    if (comparer->roster->entries[index].is_diverged && hides_inputs(entry->target)) {
+        g_autofree char *command = resync_command(comparer->ledger->spoke, entry->target->table);
+        g_autofree char *problem =
+            g_strconcat("its discards may concern a column that cannot be compared\nhint: ", command, NULL);
+        note_problem(entry->found, problem);
+        entry->target = NULL;
+        return true;
+    }
+    for (uint32_t i = 0; i < target_width(entry->target); i++) {
+        const TargetColumn *column = &entry->target->columns[i];
+        if (column->computation != NULL && !column_is_comparable(column)) {
+            MESSAGE_APPEND(entry->found, left_out, g_strdup(column->bare_name));
+        }
     }
     comparer->unsettled++;
     return entry->target->mapping != NULL || digest_table(comparer, index, error);

@@ -6,11 +6,13 @@
 
 #include <inttypes.h>
 #include <jansson.h>
+#include <xxhash.h>
 
 /* The rows are for people; the record beside them is whole. */
 enum {
     SHOWN_BYTES = 1000,
-    CAUSE_BYTES = 2000
+    CAUSE_BYTES = 2000,
+    KEYS_BYTES = 256 << 10
 };
 
 typedef struct {
@@ -20,8 +22,8 @@ typedef struct {
 
 struct Discarder {
     Ledger *ledger;
-    Applier *applier;
     GHashTable *heaps; /* by label, since the last flush */
+    GString *keys;     /* an array parameter: of the rows that changes have been applied to since */
     Change change;
 };
 
@@ -31,12 +33,12 @@ static void heap_free(void *heap)
     g_free(heap);
 }
 
-Discarder *discarder_new(Ledger *ledger, Applier *applier)
+Discarder *discarder_new(Ledger *ledger)
 {
     Discarder *discarder = g_new0(Discarder, 1);
 
     discarder->ledger = ledger;
-    discarder->applier = applier;
+    discarder->keys = array_new();
     discarder->heaps = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, heap_free);
     return discarder;
 }
@@ -44,6 +46,7 @@ Discarder *discarder_new(Ledger *ledger, Applier *applier)
 void discarder_free(Discarder *discarder)
 {
     g_hash_table_unref(discarder->heaps);
+    g_string_free(discarder->keys, TRUE);
     g_free(discarder);
 }
 
@@ -78,20 +81,71 @@ static char *json_row(const Pb__Table *table, const Value *row)
     return text;
 }
 
+static Bigint hash_key(const Pb__Table *table, const Value *row)
+{
+    uint64_t hash = XXH3_64bits(table->label, strlen(table->label));
+
+    for (size_t i = 0; i < (table->n_key > 0 ? table->n_key : table->n_columns); i++) {
+        const Value *value = &row[table->n_key > 0 ? table->key[i] : i];
+        hash = XXH3_64bits_withSeed(value->text, value->length, hash + value->kind);
+    }
+    return bigint(hash);
+}
+
+static bool send_keys(Discarder *discarder, const char *before_id, GError **error)
+{
+#define OVERTAKE(column) \
+    "UPDATE trailhub.discards SET state = 'overtaken' WHERE state = 'open' AND " column " = ANY ($1) AND id + 0 < $2"
+    Pipeline *pipeline = discarder->ledger->pipeline;
+    const char *const *parameters =
+        PARAMETERS(discarder->keys->str, before_id != NULL ? before_id : "9223372036854775807");
+    const bool sent =
+        strcmp(discarder->keys->str, "{}") == 0 ||
+        (ledger_begin(discarder->ledger, error) && pipeline_execute(pipeline, OVERTAKE("old_key"), parameters, error) &&
+         pipeline_execute(pipeline, OVERTAKE("new_key"), parameters, error));
+
+    g_string_assign(discarder->keys, "{}");
+    return sent;
+}
+
+bool discarder_overtake(Discarder *discarder, const Incoming *incoming, const char *id, GError **error)
+{
+    const Pb__Table *table = incoming->target->table;
+    const RecordKind kind = incoming->record->kind;
+
+    if (kind == RECORD_TRUNCATE) {
+        return pipeline_execute(discarder->ledger->pipeline,
+                                "UPDATE trailhub.discards SET state = 'overtaken' WHERE state = 'open' AND label = $1",
+                                PARAMETERS(table->label), error);
+    }
+    if (!record_read_change(incoming->record, table, &discarder->change, error)) {
+        return false;
+    }
+    if (kind != RECORD_INSERT) {
+        array_add(discarder->keys, hash_key(table, discarder->change.old_row).text);
+    }
+    if (kind != RECORD_DELETE) {
+        array_add(discarder->keys, hash_key(table, discarder->change.new_row).text);
+    }
+    return (id == NULL && discarder->keys->len < KEYS_BYTES) || send_keys(discarder, id, error);
+}
+
 static bool insert(Discarder *discarder, const Incoming *incoming, const char *sqlstate, const char *cause,
                    GError **error)
 {
     const Pb__Table *table = incoming->target->table;
     const Record *record = incoming->record;
-    const bool has_rows = record->kind != RECORD_TRUNCATE;
+    const Change *change = &discarder->change;
+    const bool has_old = record->kind == RECORD_UPDATE || record->kind == RECORD_DELETE;
+    const bool has_new = record->kind == RECORD_UPDATE || record->kind == RECORD_INSERT;
 
-    if (has_rows && !record_read_change(record, table, &discarder->change, error)) {
+    if ((has_old || has_new) && !record_read_change(record, table, &discarder->change, error)) {
         return false;
     }
-    g_autofree char *old_row =
-        has_rows && record->kind != RECORD_INSERT ? json_row(table, discarder->change.old_row) : NULL;
-    g_autofree char *new_row =
-        has_rows && record->kind != RECORD_DELETE ? json_row(table, discarder->change.new_row) : NULL;
+    g_autofree char *old_row = has_old ? json_row(table, change->old_row) : NULL;
+    g_autofree char *new_row = has_new ? json_row(table, change->new_row) : NULL;
+    const Bigint old_key = has_old ? hash_key(table, change->old_row) : bigint(0);
+    const Bigint new_key = has_new ? hash_key(table, change->new_row) : bigint(0);
     g_autofree char *lsn = g_strdup_printf(LSN_FORMAT, LSN_ARGUMENTS(incoming->position->lsn));
     g_autofree char *bytes = g_base64_encode(record->whole.at, cursor_left(&record->whole));
     const Bigint shape = bigint(table->shape);
@@ -106,29 +160,19 @@ static bool insert(Discarder *discarder, const Incoming *incoming, const char *s
                                   new_row,
                                   bytes,
                                   shape.text,
-                                  lineage.text};
+                                  lineage.text,
+                                  old_key.text,
+                                  new_key.text};
     const Statement statement = {
         .sql = "INSERT INTO trailhub.discards (source, label, operation, lsn, sqlstate, cause, old_row, new_row, "
-               "record, shape, lineage) "
-               "VALUES ($1, $2, $3, $4, $5, $6, $7, $8, decode($9, 'base64'), $10, $11)",
+               "record, shape, lineage, old_key, new_key) "
+               "VALUES ($1, $2, $3, $4, $5, $6, $7, $8, decode($9, 'base64'), $10, $11, $12, $13)",
         .parameter_count = G_N_ELEMENTS(values),
         .values = values,
         .rows = 1,
         .subject = "INSERT into trailhub.discards",
     };
     return ledger_begin(discarder->ledger, error) && pipeline_send(discarder->ledger->pipeline, &statement, error);
-}
-
-/* So that a retry can tell if a later change has come first. Without a key, the old values tell that. */
-static bool note_held_row(const Discarder *discarder, const Incoming *incoming, GError **error)
-{
-    g_autoptr(GString) last = g_string_new(" WHERE id = (SELECT max(id) FROM trailhub.discards WHERE source = ");
-
-    quote_literal(last, discarder->ledger->source);
-    return (incoming->record->kind != RECORD_UPDATE && incoming->record->kind != RECORD_DELETE) ||
-           incoming->target->key_count == 0 ||
-           applier_fingerprint(discarder->applier, incoming,
-                               "UPDATE trailhub.discards SET held = ", g_string_append_c(last, ')')->str, error);
 }
 
 bool discarder_take(Discarder *discarder, const Incoming *incoming, const char *sqlstate, const char *cause,
@@ -143,7 +187,7 @@ bool discarder_take(Discarder *discarder, const Incoming *incoming, const char *
         g_hash_table_insert(discarder->heaps, g_strdup(label), heap);
     }
     heap->count++;
-    return insert(discarder, incoming, sqlstate, line, error) && note_held_row(discarder, incoming, error);
+    return send_keys(discarder, NULL, error) && insert(discarder, incoming, sqlstate, line, error);
 }
 
 bool discarder_flush(Discarder *discarder, bool *has_any, GError **error)
@@ -162,5 +206,5 @@ bool discarder_flush(Discarder *discarder, bool *has_any, GError **error)
         }
         g_hash_table_iter_remove(&each);
     }
-    return true;
+    return send_keys(discarder, NULL, error);
 }

@@ -251,19 +251,32 @@ static const Target *find_target(Follower *follower, uint32_t index, GError **er
     return target;
 }
 
-static bool apply(Follower *follower, const Incoming *incoming, ApplyMode mode, GError **error)
+static bool apply(Follower *follower, const Incoming *incoming, ApplyMode mode, RefereeRuling *ruling, GError **error)
 {
     const bool may_be_judged = incoming->record->kind != RECORD_TRUNCATE && applier_goes_alone(incoming->target, mode);
     const Referee referee = {follower->ledger, follower->applier, follower->discarder,
                              may_be_judged ? orders_policies(follower->context.orders) : NULL};
-    bool needs_load = false;
 
-    if (!may_be_judged || !policies_concern(referee.policies, follower->ledger->source, incoming->target->table)) {
-        return applier_take(follower->applier, incoming, mode, error);
+    if (follower->current.sequence == follower->setback->skip) {
+        *ruling = RULING_DISCARDED;
+        return discarder_take(follower->discarder, incoming, "", "the operator skipped its transaction", error);
     }
-    return referee_take(&referee, incoming, &needs_load, error) &&
-           (!needs_load ||
-            await_load(follower, incoming->record->table, "one row is not enough to overwrite what differs", error));
+    if (may_be_judged && policies_concern(referee.policies, follower->ledger->source, incoming->target->table)) {
+        return referee_take(&referee, incoming, ruling, error);
+    }
+    return applier_take(follower->applier, incoming, mode, error);
+}
+
+static bool follow_up(Follower *follower, const Incoming *incoming, RefereeRuling ruling, GError **error)
+{
+    RosterEntry *entry = &follower->roster->entries[incoming->record->table];
+
+    if (ruling == RULING_NEEDS_LOAD) {
+        return await_load(follower, incoming->record->table, "one row is not enough to overwrite what differs", error);
+    }
+    entry->is_diverged = entry->is_diverged || ruling == RULING_DISCARDED;
+    return !entry->is_diverged || ruling == RULING_DISCARDED ||
+           discarder_overtake(follower->discarder, incoming, NULL, error);
 }
 
 static bool take_change(Follower *follower, const Record *record, GBytes *records, GError **error)
@@ -271,16 +284,14 @@ static bool take_change(Follower *follower, const Record *record, GBytes *record
     const ApplyMode mode = setback_mode(follower->setback, follower->current.sequence);
     const Target *target = follower->roster->entries[record->table].target;
     const Incoming incoming = {target != NULL ? target : find_target(follower, record->table, error), record, records,
-                               &follower->current};
+                               &follower->current, false};
+    RefereeRuling ruling = RULING_APPLIED;
 
     if (incoming.target == NULL) {
         return false;
     }
-    if (follower->current.sequence == follower->setback->skip) {
-        return discarder_take(follower->discarder, &incoming, "", "the operator skipped its transaction", error);
-    }
-    if (apply(follower, &incoming, mode, error)) {
-        return true;
+    if (apply(follower, &incoming, mode, &ruling, error)) {
+        return follow_up(follower, &incoming, ruling, error);
     }
     /* No batch is under way, so a failure that no statement is tagged with is this change's. */
     follower->is_refused = mode == APPLY_IN_ORDER && error_is(*error, ERROR_CONFLICT);
@@ -357,13 +368,14 @@ static bool take_retrial(Follower *follower, GError **error)
     g_autoptr(Pb__Inquiry) inquiry =
         follower->roster != NULL ? g_async_queue_try_pop(follower->context.orders->retrials) : NULL;
     Pb__Reply reply = PB__REPLY__INIT;
-g_autoptr(GError) failure = NULL;
+    g_autoptr(GError) failure = NULL;
 
     if (inquiry == NULL) {
         return true;
     }
     /* The operator may just have altered a table. */
-    const bool sound = read_roster(follower, follower->roster->cut, &failure) && retrial_run(follower->roster, follower->applier, inquiry, &reply, &failure);
+    const bool sound = read_roster(follower, follower->roster->cut, &failure) &&
+                       retrial_run(follower->roster, follower->applier, follower->discarder, inquiry, &reply, &failure);
     reply_conclude(follower->context.link, inquiry, reply, failure);
     /* A retry never stops a spoke. */
     return sound || error_adopt(error, ERROR_RETRY, &failure);
@@ -436,7 +448,7 @@ bool follower_run(const FollowerContext *context, GError **error)
         .current = ledger->position,
     };
 
-    follower.discarder = discarder_new(ledger, follower.applier);
+    follower.discarder = discarder_new(ledger);
     follow(&follower, &failure);
     const Standstill standstill = standstill_of(&follower);
     const char *refusing = context->orders->is_excused ? refusing_table(&follower, failure) : NULL;

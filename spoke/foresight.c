@@ -260,7 +260,7 @@ static bool check_unsent(const Foresight *foresight, const Pb__Table *table, GEr
     return sound;
 }
 
-/* The types of other columns may have yet to be created. */
+/* A type that is not built in may have yet to be created; then the source's check of the map has to do. */
 static bool check_map(const Foresight *foresight, const Pb__Table *table, GError **error)
 {
     g_autoptr(GError) failure = NULL;
@@ -269,14 +269,15 @@ static bool check_map(const Foresight *foresight, const Pb__Table *table, GError
     for (size_t i = 0; i < table->n_columns; i++) {
         has_plain_types = has_plain_types && table->columns[i]->base_type_oid < FIRST_USER_OID;
     }
-    g_autoptr(Mapping) mapping =
-        table->n_map > 0 ? mapping_compile(foresight->fitting->database, table, NULL, &failure) : NULL;
+    g_autoptr(Mapping) mapping = table->n_map > 0 && has_plain_types
+                                     ? mapping_compile(foresight->fitting->database, table, NULL, &failure)
+                                     : NULL;
     if (error_is(failure, ERROR_RETRY)) {
         return error_pass(error, &failure);
     }
     if (failure != NULL) {
-        findings_add_error(foresight->fitting->findings, has_plain_types ? SEVERITY_PROBLEM : SEVERITY_WARNING,
-                           "misfit", foresight->fitting->place, failure);
+        findings_add_error(foresight->fitting->findings, SEVERITY_PROBLEM, "misfit", foresight->fitting->place,
+                           failure);
     }
     return true;
 }

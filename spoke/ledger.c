@@ -12,6 +12,7 @@
 #define FENCE_TAG UINT64_MAX
 #define RULES_TAG (UINT64_MAX - 1)
 #define TIME_OF(microseconds) "timestamptz 'epoch' + " microseconds "::int8 * interval '1 microsecond'"
+#define SETTLE_SQL "UPDATE trailhub.discards SET state = 'settled' WHERE source = $1 AND state <> 'settled' AND label "
 #define LEDGER_RIGHTS "SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA trailhub"
 
 enum {
@@ -198,9 +199,14 @@ bool ledger_commit(Ledger *ledger, const Position *position, GError **error)
     if (pipeline_drain(ledger->pipeline, &failure) == NULL) {
         return explain_failed_commit(ledger, &failure, error);
     }
-    if (!rights_check_live_tables(ledger->database, ledger->source, error) ||
-        !ledger_execute(ledger, "COMMIT", NULL, error)) {
+    if (!rights_check_live_tables(ledger->database, ledger->source, error)) {
         return false;
+    }
+    if (!ledger_execute(ledger, "COMMIT", NULL, error)) {
+        error_prefix(error, "the commit of %s failed: ", lsn);
+        return !error_is(*error, ERROR_RETRY) &&
+               error_hint(error,
+                          "mend the deferred constraint or trigger on the target, and the spoke goes on from here");
     }
     ledger->in_transaction = false;
     ledger->position = *position;
@@ -239,11 +245,13 @@ GHashTable *ledger_read_tables(Ledger *ledger, GError **error)
     };
 
     /* Not to_regclass(), which fails for a schema that the user may not use before the grant can be named. */
-    if (!ledger_execute(ledger,
-                        "DELETE FROM trailhub.tables WHERE source = $1 AND NOT EXISTS (SELECT FROM pg_class c "
-                        "JOIN pg_namespace s ON s.oid = c.relnamespace WHERE c.oid = relation AND c.relname = "
-                        "table_name AND s.nspname = schema_name)",
-                        PARAMETERS(ledger->source), error)) {
+    if (!ledger_execute(
+            ledger,
+            "WITH gone AS (DELETE FROM trailhub.tables WHERE source = $1 AND NOT EXISTS (SELECT FROM pg_class c "
+            "JOIN pg_namespace s ON s.oid = c.relnamespace WHERE c.oid = relation AND c.relname = "
+            "table_name AND s.nspname = schema_name) RETURNING label, diverged) " SETTLE_SQL
+            "IN (SELECT label FROM gone WHERE diverged) AND EXISTS (TABLE gone)",
+            PARAMETERS(ledger->source), error)) {
         database_hint_grant(ledger->database, LEDGER_RIGHTS, error);
         return NULL;
     }
@@ -320,9 +328,8 @@ bool ledger_diverge(Ledger *ledger, const char *label, uint64_t discards, GError
 bool ledger_settle(Ledger *ledger, const char *label, GError **error)
 {
     return write_entry(ledger,
-                       "WITH d AS (UPDATE trailhub.discards SET state = 'settled' WHERE source = $1 AND label = $2 AND "
-                       "state <> 'settled') "
-                       "UPDATE trailhub.tables SET diverged = false WHERE source = $1 AND label = $2",
+                       "WITH d AS (" SETTLE_SQL
+                       "= $2) UPDATE trailhub.tables SET diverged = false WHERE source = $1 AND label = $2",
                        PARAMETERS(ledger->source, label), error);
 }
 

@@ -50,8 +50,11 @@ CREATE TABLE IF NOT EXISTS trailhub.discards (
     record bytea NOT NULL, -- as in the trail, for a table of that shape and lineage
     shape bigint NOT NULL,
     lineage bigint NOT NULL,
-    held bigint -- a hash of the row that an update or delete would have hit
+    old_key bigint, -- hashes of the table and a row's key, by which a later change overtakes it
+    new_key bigint
 );
+CREATE INDEX IF NOT EXISTS discards_by_old_key ON trailhub.discards (old_key) WHERE state = 'open';
+CREATE INDEX IF NOT EXISTS discards_by_new_key ON trailhub.discards (new_key) WHERE state = 'open';
 CREATE TABLE IF NOT EXISTS trailhub.heartbeat (
     source text PRIMARY KEY,
     committed_at timestamptz NOT NULL,

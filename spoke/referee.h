@@ -12,6 +12,11 @@ typedef struct {
     const Pb__Policies *policies;
 } Referee;
 
-/* For an insert, update or delete that goes alone. Sets `*needs_load` if the source is to win, and one row cannot make
- * it. */
-MUST_CHECK bool referee_take(const Referee *referee, const Incoming *incoming, bool *needs_load, GError **error);
+typedef enum {
+    RULING_APPLIED,
+    RULING_DISCARDED,
+    RULING_NEEDS_LOAD, /* the source is to win, and one row cannot make it */
+} RefereeRuling;
+
+/* For an insert, update or delete that goes alone. */
+MUST_CHECK bool referee_take(const Referee *referee, const Incoming *incoming, RefereeRuling *ruling, GError **error);

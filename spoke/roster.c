@@ -33,6 +33,7 @@ static bool read_state(Roster *roster, uint32_t index, GError **error)
                           "SET state = 'retired' WHERE source = '%s' on the target",
                           stored->source, stored->source);
     }
+    roster->entries[index].is_diverged = stored != NULL && stored->is_diverged;
     roster->entries[index].state = stored == NULL                ? TABLE_UNCLAIMED
                                    : stored->state == TABLE_LIVE ? TABLE_LIVE
                                                                  : TABLE_AWAITING;
@@ -78,7 +79,7 @@ bool roster_settle(Roster *roster, uint32_t index, GError **error)
     if (stored == NULL || !stored->is_diverged) {
         return true;
     }
-    stored->is_diverged = false;
+    stored->is_diverged = roster->entries[index].is_diverged = false;
     return ledger_settle(roster->ledger, label, error);
 }
 
@@ -326,7 +327,9 @@ bool roster_reconcile(Roster *roster, GError **error)
 
     for (guint i = 0; sound && i < unplanned->len; i++) {
         const LedgerTable *stored = g_hash_table_lookup(roster->stored, unplanned->pdata[i]);
-        sound = stored->state == TABLE_RETIRED || ledger_retire(roster->ledger, unplanned->pdata[i], error);
+        sound = stored->state == TABLE_RETIRED ||
+                (ledger_retire(roster->ledger, unplanned->pdata[i], error) &&
+                 (!stored->is_diverged || ledger_settle(roster->ledger, unplanned->pdata[i], error)));
     }
     for (uint32_t i = 0; sound && i < roster->cut->plan->n_tables; i++) {
         sound = reconcile_table(roster, i, error);

@@ -9,6 +9,7 @@
 typedef struct {
     TableState state; /* never retired */
     bool is_shifting; /* live under its former rule, from which the cut's snapshot is to take it */
+    bool is_diverged;
     bool was_sought;
     Target *target; /* once it has been needed, or a neighbour has */
 } RosterEntry;

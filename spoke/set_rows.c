@@ -104,6 +104,13 @@ static void append_raw(SetRows *rows, Slot slot)
 
 static void append_inputs(SetRows *rows, ValueSource source, const GArray *inputs)
 {
+    const GArray *mentioned = rows->target->mapping->mentioned;
+
+    for (guint i = 0; i < mentioned->len; i++) {
+        if (!computation_reads(&(Computation){.inputs = (GArray *)inputs}, index_at(mentioned, i))) {
+            mapping_append_input(g_string_append(rows->sql, ", NULL"), rows->target->mapping, index_at(mentioned, i));
+        }
+    }
     for (guint i = 0; i < inputs->len; i++) {
         g_string_append(rows->sql, ", ");
         append_raw(rows, (Slot){source, index_at(inputs, i)});

@@ -31,7 +31,7 @@ void set_sql_free(SetSql *builder)
 static bool is_changed(const TableBatch *table, uint32_t index)
 {
     const Computation *computation = table->target->columns[index].computation;
-    bool changed = computation != NULL ? !computation->is_immutable : table->is_changed[index];
+    bool changed = computation != NULL ? !computation->is_immutable || table->replaces : table->is_changed[index];
 
     for (guint i = 0; !changed && computation != NULL && i < computation->inputs->len; i++) {
         changed = table->is_changed[index_at(computation->inputs, i)];
@@ -196,18 +196,4 @@ Statement set_sql_build(SetSql *builder, const GPtrArray *effects)
         build_replacement(builder, first->owner);
     }
     return set_rows_statement(builder->rows, builder->sql->str);
-}
-
-Statement set_sql_fingerprint(SetSql *builder, const GPtrArray *effects, const char *before, const char *after)
-{
-    const Target *target = begin(builder, effects)->owner->target;
-
-    g_string_printf(builder->sql, "%s(SELECT min(hashtextextended(ROW(t.*)::text COLLATE \"C\", 0)) FROM %s%s t, ",
-                    before, target->only, target->name);
-    match_sql_append(builder->sql, effects, set_rows_subquery(builder->rows));
-    g_string_append_printf(builder->sql, ")%s", after);
-
-    Statement statement = set_rows_statement(builder->rows, builder->sql->str);
-    statement.rows = ANY_ROWS;
-    return statement;
 }

@@ -14,5 +14,3 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SetSql, set_sql_free)
 /* `effects` are a run that batch_count_alike() gave. The statement must hit a row for each, and lives until the next
  * call. It has no subject yet. */
 Statement set_sql_build(SetSql *builder, const GPtrArray *effects);
-/* For one update or delete: a statement around a subquery for a hash of the row that it would hit, or else NULL. */
-Statement set_sql_fingerprint(SetSql *builder, const GPtrArray *effects, const char *before, const char *after);

@@ -25,8 +25,8 @@ static bool take_record(void *context, const Record *record, GBytes *bytes, GErr
     }
     const Target *target = roster_need_target(shift->roster, record->table, error);
     *(record->kind == RECORD_INSERT ? &shift->arrived : &shift->left) += 1;
-    return target != NULL &&
-           applier_take(shift->applier, &(Incoming){target, record, bytes, shift->position}, APPLY_COLLAPSED, error);
+    return target != NULL && applier_take(shift->applier, &(Incoming){target, record, bytes, shift->position, false},
+                                          APPLY_COLLAPSED, error);
 }
 
 static bool settle(Roster *roster, TableState state, GError **error)

@@ -59,11 +59,12 @@ static bool belongs_to_key(const Target *target, uint32_t index)
 
 static bool check_covered(const Target *target, uint32_t index, GError **error)
 {
-    bool is_covered = !target->columns[index].is_passed_over;
+    bool is_covered = false;
 
     for (guint i = 0; !is_covered && i < target->key_count; i++) {
         const Computation *computation = target->columns[index_at(target->matched, i)].computation;
-        is_covered = computation != NULL && computation_reads(computation, index);
+        is_covered =
+            computation != NULL ? computation_reads(computation, index) : index_at(target->matched, i) == index;
     }
     if (!is_covered) {
         error_set(error, ERROR_PROBLEM,
@@ -74,8 +75,60 @@ static bool check_covered(const Target *target, uint32_t index, GError **error)
     return is_covered;
 }
 
+/* Without a firm key, rows that the matched columns cannot tell apart stand for each other. */
+static bool check_told_apart(const Target *target, const Computation *computation, GError **error)
+{
+    for (guint i = 0; !computation->is_immutable && i < computation->inputs->len; i++) {
+        const TargetColumn *input = &target->columns[index_at(computation->inputs, i)];
+        if (input->is_passed_over) {
+            error_set(
+                error, ERROR_PROBLEM,
+                "%s: %s has no firm key, and the target keeps %s only through an expression that is not immutable",
+                computation->formula->place, target->table->label, input->name);
+            return error_hint(error, "keep that column too, give the table a key, or make the expression immutable, as "
+                                     "by AT TIME ZONE 'UTC'");
+        }
+    }
+    return true;
+}
+
+static bool covers_key(const Target *target, GError **error)
+{
+    bool covers = true;
+
+    for (size_t i = 0; covers && i < target->table->n_key; i++) {
+        covers = check_covered(target, target->table->key[i], error);
+    }
+    return covers;
+}
+
+/* Of several columns that read the key, those that the target holds unique are enough. `uniques` has the columns of
+ * each index. */
+static void narrow_key(Target *target, const PGresult *uniques)
+{
+    g_autoptr(GArray) all = g_array_copy(target->matched);
+
+    for (int first = 0, end = 0; first < PQntuples(uniques); first = end) {
+        g_array_set_size(target->matched, 0);
+        for (; end < PQntuples(uniques) && result_integer(uniques, end, 0) == result_integer(uniques, first, 0);
+             end++) {
+            for (guint i = 0; i < all->len; i++) {
+                const bool is_it =
+                    strcmp(target->columns[index_at(all, i)].bare_name, PQgetvalue(uniques, end, 1)) == 0;
+                g_array_append_vals(target->matched, &g_array_index(all, uint32_t, i), is_it);
+            }
+        }
+        target->key_count = target->matched->len;
+        if (target->key_count == (guint)(end - first) && covers_key(target, NULL)) {
+            return;
+        }
+    }
+    g_array_append_vals(g_array_set_size(target->matched, 0), all->data, all->len);
+    target->key_count = all->len;
+}
+
 /* A loose key tells rows apart only by where it has NULLs, which an expression may hide. So that one is given up. */
-static bool choose_matched(Target *target, GError **error)
+static bool choose_matched(Target *target, const PGresult *uniques, GError **error)
 {
     const Pb__Table *table = target->table;
     const bool has_key = table_has_firm_key(table) || !lacks_key(target);
@@ -88,15 +141,18 @@ static bool choose_matched(Target *target, GError **error)
         }
     }
     target->key_count = target->matched->len;
+    if (has_key && lacks_key(target)) {
+        narrow_key(target, uniques);
+    }
     for (uint32_t i = 0; !table_has_firm_key(table) && i < target_width(target); i++) {
         if (column_is_comparable(&target->columns[i]) && !(has_key && belongs_to_key(target, i))) {
             g_array_append_val(target->matched, i);
         }
     }
-    for (size_t i = 0; sound && has_key && i < table->n_key; i++) {
-        sound = check_covered(target, table->key[i], error);
+    for (size_t i = 0; sound && !table_has_firm_key(table) && i < table->n_map; i++) {
+        sound = check_told_apart(target, &target->mapping->computations[i], error);
     }
-    return sound;
+    return sound && (!has_key || covers_key(target, error));
 }
 
 bool target_map(Database *database, Target *target, GError **error)
@@ -107,6 +163,17 @@ bool target_map(Database *database, Target *target, GError **error)
 
     if (present == NULL || g_hash_table_size(present) == 0) {
         return present != NULL;
+    }
+    g_autoptr(PGresult) uniques = database_query(
+        database,
+        "SELECT indexrelid, attname FROM pg_index JOIN pg_class c ON c.oid = indrelid JOIN pg_namespace n ON n.oid = "
+        "relnamespace "
+        "LEFT JOIN pg_attribute ON attrelid = indrelid AND attnum = ANY ((indkey::int2[])[0:indnkeyatts - 1]) "
+        "WHERE nspname = $1 AND relname = $2 AND indisunique AND indpred IS NULL AND indexprs IS NULL ORDER BY NOT "
+        "indisprimary, 1",
+        PARAMETERS(table->schema, table->name), error);
+    if (uniques == NULL) {
+        return false;
     }
     target->mapping = mapping_compile(database, table, present, &failure);
     for (uint32_t i = 0; target->mapping != NULL && i < target_width(target); i++) {
@@ -121,7 +188,7 @@ bool target_map(Database *database, Target *target, GError **error)
     if (error_is(failure, ERROR_RETRY)) {
         return error_pass(error, &failure);
     }
-    if (target->mapping == NULL || !choose_matched(target, &failure)) {
+    if (target->mapping == NULL || !choose_matched(target, uniques, &failure)) {
         g_ptr_array_add(target->misfits, g_steal_pointer(&failure));
     }
     return true;

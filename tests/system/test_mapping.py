@@ -79,6 +79,7 @@ def test_every_shape_is_exact_through_loads_changes_moves_shifts_and_repairs(rig
     (north, _) = json.loads(rig.command("verify", "--json", expect=1).stdout)["spokes"]
     assert {table["table"]: (table["missing"], table["extra"], table["changed"]) for table in north["tables"]} == \
         {f"public.{name}": (1, 0, name == "computed") for name in SHAPES}
+    assert [table["left_out"] for table in north["tables"] if "left_out" in table] == [["at"], ["at"], ["u"]]
     rig.command("verify", "--repair")
     assert_mapped(rig)
 
@@ -127,8 +128,11 @@ def test_nothing_of_a_withheld_column_reaches_a_spokes_trail_even_once_it_is_ren
     rig.wait(expect=1)
     wait_until(lambda: "there is no column card" in rig.command("status", expect=1).stdout, "the table waits")
     rig.source.query("alter table item add card text")
-    rig.north.query("drop table item")
-    rig.south.query("drop table item")
+    wait_until(lambda: "was withheld as card" in rig.command("status", expect=1).stdout, "it still waits")
+    rig.tables["public.item"]["exclude"].append("old_card")
+    rig.reload()
+    rig.command("resync", "n")
+    rig.command("resync", "s")
     rig.wait()
     rig.source.query(f"insert into item values (4, 'n', '{secret}')")
     rig.wait()
@@ -201,3 +205,18 @@ def test_text_in_another_encoding_is_mapped_and_a_failing_expression_names_its_r
     assert rig.north.query("table item") == [(1, "é€", 1)]
     rig.source.query("insert into item values (2, '', 'two')")
     assert "(id = 2): SQLSTATE 22P02" in rig.wait(expect=1).output
+
+
+def test_a_map_that_would_confuse_rows_is_refused_and_one_that_need_not_is_not(rig):
+    rig.define(ITEMS + "create table event (who text, at timestamptz)", event={"map": {"at": "at::date"}},
+               item={"map": {"k": "id", "code": "id * 10", "zone": "case when false then zone else 'x' end"}})
+    rig.on_targets("create table event (who text, at date);"
+                   "create table item (k int primary key, code int, zone text, qty int)")
+    assert "has no firm key" in rig.command("check", expect=1).output
+    rig.tables["public.event"]["map"]["at"] = "(at at time zone 'UTC')::date"
+    assert "no index" not in rig.command("check").output
+    rig.replicate()
+    rig.north.query("update item set code = 0")
+    rig.source.query("update item set qty = 1 where id = 1")
+    rig.wait()
+    assert rig.north.query("table item order by 1 limit 1") == [(1, 0, "x", 1)]

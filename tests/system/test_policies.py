@@ -49,18 +49,31 @@ def test_a_discard_is_kept_with_its_cause_and_the_rest_of_its_transaction_is_app
     rig.assert_exact()
 
 
-def test_a_retry_never_puts_an_older_value_over_a_newer(rig):
-    rig.define(ITEMS, item={"on_error": {23: "discard"}})
+def test_a_retry_never_puts_an_older_value_over_a_newer(rig, mode):
+    rig.define(ITEMS, item={"on_error": {23: "discard", "missing_row": "discard"}})
     rig.replicate()
-    rig.north.query(SMALL)
-    rig.source.script("""update item set qty = 100 where id in (1, 2); update item set qty = 5 where id = 1;
-                         update item set qty = 200 where id = 2;""")
+    rig.north.script(f"{SMALL}; delete from item where id = 3;")
+    rig.deliver("""update item set qty = 100 where id in (1, 2); update item set qty = 10 where id = 1;
+                   update item set qty = 200 where id = 2;
+                   delete from item where id = 3; insert into item values (3, 'n', 3);""", mode)
     rig.wait()
-    rig.north.query("alter table item drop constraint small")
-    assert discards(rig, "--retry", "n", expect=1) == {"applied": 2, "refused": 0, "overtaken": 1}
+    rig.north.query("alter table item drop constraint small, add note text")
+    assert discards(rig, "--retry", "n", expect=1) == {"applied": 2, "refused": 0, "overtaken": 2}
     rig.assert_exact()
     rig.command("verify")
-    assert diverged(rig) == []
+    assert diverged(rig) == [] and "not each" in rig.command("discards", "--retry", "n", "77", expect=1).stderr
+
+
+def test_a_discard_outlives_neither_a_truncate_nor_its_table_on_the_target(rig):
+    rig.define(ITEMS, item={"on_error": "discard"})
+    rig.replicate()
+    rig.north.query(SMALL)
+    rig.source.script("insert into item values (5, 'n', 500); truncate item; insert into item values (6, 'n', 600);")
+    rig.wait()
+    assert [state for _, _, state in states(rig)] == ["overtaken", "open"]
+    rig.north.query("drop table item")
+    rig.assert_exact()
+    assert states(rig) == []
 
 
 def test_a_discard_commits_with_the_position_or_not_at_all(rig):
@@ -86,15 +99,16 @@ def test_a_discard_commits_with_the_position_or_not_at_all(rig):
 
 def test_overwrite_lets_the_source_win_row_by_row(rig, mode):
     rig.define(ITEMS + "insert into item values (7, 'n', 70), (8, 'n', 80), (9, 'n', 90);",
-               item=BY_ZONE | {"on_error": "overwrite", "target": "public.stock", "map": {"twice": "qty * 2"}})
+               item=BY_ZONE | {"on_error": "overwrite", "target": "public.stock",
+                               "map": {"twice": "qty * 2", "origin": "'hq'"}})
     rig.replicate()
     rig.north.script("""alter table stock add note text; delete from stock where id in (1, 2, 7);
-                        insert into stock values (5, 'x', 0, 0, 'ours'), (17, 'x', 0, 0, null);""")
+                        insert into stock values (5, 'x', 0, 0, '', 'ours'), (17, 'x', 0, 0, '', null);""")
     untouched = row_versions(rig.north, "stock", "id = 9")
     rig.deliver("""update item set qty = 11 where id = 1; delete from item where id = 2;
                    insert into item values (5, 'n', null); update item set id = 17 where id = 7;""", mode)
     rig.wait()
-    assert rig.north.query("select id, zone, twice, note from stock order by 1") == [
+    assert rig.north.query("select id, zone, twice, note from stock where origin = 'hq' order by 1") == [
         (1, "n", 22, None), (5, "n", None, "ours"), (8, "n", 160, None), (9, "n", 180, None), (17, "n", 140, None)]
     assert row_versions(rig.north, "stock", "id = 9") == untouched and (diverged(rig), states(rig)) == ([], [])
 
