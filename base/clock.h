@@ -17,6 +17,16 @@ static inline int64_t clock_until(int64_t deadline_ms)
     return MAX(left_ms, 0);
 }
 
+enum {
+    AGE_UNKNOWN = -1
+};
+
+/* How long ago that was; AGE_UNKNOWN for 0, which stands for never. */
+static inline int64_t clock_age_us(int64_t then_ms)
+{
+    return then_ms != 0 ? (clock_ms() - then_ms) * 1000 : AGE_UNKNOWN;
+}
+
 static inline struct timeval clock_interval(int64_t duration_ms)
 {
     return (struct timeval){.tv_sec = duration_ms / 1000, .tv_usec = duration_ms % 1000 * 1000};

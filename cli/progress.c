@@ -1,6 +1,7 @@
 #include "cli/progress.h"
 
 #include "base/clock.h"
+#include "base/duration.h"
 #include "base/text.h"
 
 #include <stdio.h>
@@ -18,15 +19,6 @@ static char *count_format(double count)
         return g_strdup_printf("%.1fM", count / 1e6);
     }
     return count >= 1e4 ? g_strdup_printf("%.0fk", count / 1e3) : g_strdup_printf("%.0f", count);
-}
-
-char *duration_format(double seconds)
-{
-    if (seconds >= 2 * 3600) {
-        return g_strdup_printf("%.1f h", seconds / 3600);
-    }
-    return seconds >= 120 ? g_strdup_printf("%.0f min", seconds / 60)
-                          : g_strdup_printf("%.*f s", seconds < 10 ? 1 : 0, seconds);
 }
 
 char *progress_format(uint64_t rows, uint64_t expected_rows, double rows_per_second)

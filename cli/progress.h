@@ -19,5 +19,3 @@ void progress_erase(ProgressBar *bar);
 
 /* Such as "[#####---------------] 25%  1.2M of 4.8M rows  310k rows/s  12 s left". */
 char *progress_format(uint64_t rows, uint64_t expected_rows, double rows_per_second);
-/* Such as "0.3 s", "12 s", "4 min" or "2.5 h". */
-char *duration_format(double seconds);

@@ -1,5 +1,7 @@
 #include "cli/progress.h"
 
+#include "base/duration.h"
+
 #include "tests/unit/proto/notation.h"
 
 static void assert_formatted(char *taken, const char *expected)
