@@ -4,6 +4,10 @@
 
 #include <errno.h>
 
+enum {
+    SQLSTATE_LENGTH = 5
+};
+
 /* Declares `text`, the printable form of the enclosing function's format and arguments. */
 #define FORMATTED(text)                                         \
     va_list arguments;                                          \
@@ -84,18 +88,21 @@ bool error_adopt(GError **error, ErrorCode code, GError **failure)
 char *error_without_values(const char *message)
 {
     g_autofree char *line = g_strndup(message, strcspn(message, "\n"));
-    const char *hints = message + strlen(line);
-    const char *lead = g_strrstr(line, ": " SQLSTATE_LEAD);
-    const char *first_lead = strstr(line, SQLSTATE_LEAD);
+    const char *hints = strstr(message, "\nhint: ");
     const char *bracket = strstr(line, " (");
-    const size_t length = bracket != NULL ? (size_t)(bracket - line) : strlen(line);
+    const char *lead = strstr(line, SQLSTATE_LEAD);
+    const char *end = bracket != NULL && (lead == NULL || bracket < lead) ? bracket : lead;
+    GString *text = g_string_new_len(line, end != NULL ? end - line : -1);
 
-    /* A key may hold those words too, so only a code is taken from behind them. */
-    if (first_lead != NULL && (size_t)(first_lead - line) < length) {
-        return g_strdup_printf("%.*s%s", (int)(first_lead - line) + (int)strlen(SQLSTATE_LEAD "00000"), line, hints);
+    /* A key may hold that word too, so only what has the form of a code is taken from behind it. */
+    for (; lead != NULL; lead = strstr(lead + 1, SQLSTATE_LEAD)) {
+        const char *code = lead + strlen(SQLSTATE_LEAD);
+        if (strspn(code, "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ") == SQLSTATE_LENGTH && code[SQLSTATE_LENGTH] == ':') {
+            g_string_append_printf(text, "%s" SQLSTATE_LEAD "%.*s", end == bracket ? ": " : "", SQLSTATE_LENGTH, code);
+            break;
+        }
     }
-    return g_strdup_printf("%.*s%.*s%s", (int)length, line, lead != NULL ? (int)strlen(": " SQLSTATE_LEAD "00000") : 0,
-                           lead != NULL ? lead : "", hints);
+    return g_string_free(g_string_append(text, hints != NULL ? hints : ""), FALSE);
 }
 
 bool error_is(const GError *error, ErrorCode code)

@@ -64,3 +64,34 @@ Test(error, keeps_only_the_start_and_the_last_hints_of_a_peers_long_message)
     cr_assert(g_str_has_prefix(error->message, "start") && g_str_has_suffix(error->message, "\nhint: end"));
     cr_assert_lt(strlen(error->message), 33 << 10);
 }
+
+static void assert_without_values(const char *message, const char *expected)
+{
+    g_autofree char *text = error_without_values(message);
+
+    cr_assert_str_eq(text, expected);
+}
+
+Test(error, without_values_keeps_what_has_none)
+{
+    assert_without_values("", "");
+    assert_without_values("the slot is gone\nhint: reset (all of it)", "the slot is gone\nhint: reset (all of it)");
+}
+
+Test(error, without_values_drops_a_key_and_the_servers_words_but_not_its_code)
+{
+    assert_without_values("UPDATE of t matched no row (id = 4)\nhint: repair",
+                          "UPDATE of t matched no row\nhint: repair");
+    assert_without_values("INSERT of t failed (id = 4): SQLSTATE 23514: Failing row contains (4, x).\nhint: a\nhint: b",
+                          "INSERT of t failed: SQLSTATE 23514\nhint: a\nhint: b");
+    assert_without_values("load of t failed: SQLSTATE 22P02: bad input: \"x\" (y)", "load of t failed: SQLSTATE 22P02");
+}
+
+Test(error, without_values_is_not_misled_by_values)
+{
+    assert_without_values("no row (id = : SQLSTATE secret)", "no row");
+    assert_without_values("failed (id = SQLSTATE x): SQLSTATE 23505: has : SQLSTATE 12345: too",
+                          "failed: SQLSTATE 23505");
+    assert_without_values("no row (id = a\nsecret)\nhint: repair", "no row\nhint: repair");
+    assert_without_values("SQLSTATE 2", "");
+}
