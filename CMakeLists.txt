@@ -43,7 +43,7 @@ trailhub_folder(postgres proto PkgConfig::libpq)
 trailhub_folder(trail proto PkgConfig::libzstd)
 trailhub_folder(routing trail)
 trailhub_folder(capture routing postgres)
-trailhub_folder(hub routing PkgConfig::lmdb)
+trailhub_folder(hub routing PkgConfig::lmdb PkgConfig::jansson)
 trailhub_folder(spoke trail postgres PkgConfig::jansson)
 trailhub_folder(cli capture hub spoke PkgConfig::jansson)
 

@@ -1,7 +1,7 @@
 #include "capture/control.h"
 
 #include "base/clock.h"
-#include "trail/room.h"
+#include "capture/gauges.h"
 
 #include <inttypes.h>
 
@@ -49,34 +49,11 @@ static bool beat(const CutterContext *context, int64_t *last_ms, GError **error)
     return emit_mark(context, 0, error);
 }
 
-static bool report_gauges(const CutterContext *context, GError **error)
-{
-    const ConfigTrail *config = &context->site->trail;
-    g_autoptr(Trail) trail = desk_take_trail(context->desk, 0);
-    const TrailUsage usage = trail_usage(trail);
-    /* What the hub already has is given up for more. */
-    const int64_t on_disk =
-        room_on_disk(context->site->directory, config, ROOM_FOR_CAPTURE) + (int64_t)(usage.bytes - usage.backlog_bytes);
-    const int64_t in_trail = (int64_t)room_mark_bytes(config) - (int64_t)usage.backlog_bytes;
-    SlotState slot;
-
-    if (!slot_check(context->slot, context->database, 0, &slot, error)) {
-        return false;
-    }
-    Pb__Report *report = runner_edit(context->runner);
-    report->gauges = report->gauges != NULL ? report->gauges : MESSAGE_NEW(gauges);
-    report->gauges->wal_held_bytes = slot.server_lsn - MIN(slot.restart_lsn, slot.server_lsn);
-    report->gauges->room_bytes = (uint64_t)MAX(MIN(on_disk, in_trail), 0);
-
-    runner_publish(context->runner);
-    return true;
-}
-
 bool control_run(void *data, Latch *latch, GError **error)
 {
     const Control *control = data;
     const CutterContext *context = control->context;
-
+    g_auto(Gauger) gauger = {0};
     int64_t poll_due_ms = 0;
     int64_t gauges_due_ms = 0;
     int64_t last_beat_ms = clock_ms();
@@ -93,7 +70,7 @@ bool control_run(void *data, Latch *latch, GError **error)
         }
         if (clock_ms() >= gauges_due_ms) {
             gauges_due_ms = clock_ms() + GAUGES_MS;
-            if (!report_gauges(context, error)) {
+            if (!gauger_report(&gauger, context, error)) {
                 return false;
             }
         }

@@ -242,7 +242,7 @@ bool pump_run(const PumpContext *context, Pb__Cut *cut, GError **error)
         .context = *context,
         .latch = runner_latch(context->runner),
         .press = press_new(PRESS_FAST),
-        .source_now_us = g_get_real_time(),
+        .source_now_us = context->server_time_us,
         .read_lsn = context->start.lsn,
     };
 

@@ -17,6 +17,7 @@ typedef struct {
     TrailWriter *writer;
     Position start;
     uint64_t server_lsn; /* where the log ended then */
+    int64_t server_time_us;
 } PumpContext;
 
 /* Takes over `cut`, the trail's last, which is NULL in a new epoch. Ends only by failing, for itself or for the control

@@ -51,9 +51,9 @@ static bool run_threads(CutterContext *context, Stream *stream, TrailWriter *wri
     g_autoptr(Cutter) cutter = cutter_new(context, *cut, spec);
     Control control = {context, cutter};
     g_autoptr(Worker) worker = worker_start("control", control_run, &control, desk_latch(context->desk), latch);
-    return pump_run(
-        &(PumpContext){context->site, context->runner, stream, gate, worker, writer, start, state.server_lsn},
-        g_steal_pointer(cut), error);
+    return pump_run(&(PumpContext){context->site, context->runner, stream, gate, worker, writer, start,
+                                   state.server_lsn, state.now_us},
+                    g_steal_pointer(cut), error);
 }
 
 static Stream *open_stream(const Slot *slot, const Database *database, GError **error)

@@ -1,18 +1,33 @@
+#include "cli/status.h"
+
 #include "capture/signpost.h"
 #include "cli/client.h"
 #include "cli/command.h"
 #include "cli/status_report.h"
 
 #include <stdio.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#define HOME_AND_CLEAR "\033[H\033[J"
 
 enum {
-    TIMEOUT_MS = 10000
+    TIMEOUT_MS = 10000,
+    WATCH_US = 1000000
 };
 
-static void show(const Invocation *invocation, const Pb__Status *status)
+Pb__Status *status_ask(const Config *config, Pb__StatusRequest *request, GError **error)
 {
-    g_autofree char *report = invocation->json ? status_as_json(status) : status_as_text(status);
-    (void)fputs(report, stdout);
+    Pb__Frame frame = PB__FRAME__INIT;
+
+    frame.body_case = PB__FRAME__BODY_STATUS_REQUEST;
+    frame.status_request = request;
+    g_autoptr(Pb__Frame) answer =
+        client_ask(config, &(Exchange){&frame, PB__FRAME__BODY_STATUS, .timeout_ms = TIMEOUT_MS}, error);
+    if (answer == NULL && error_is(*error, ERROR_RETRY)) {
+        error_hint(error, HINT_NO_HUB);
+    }
+    return answer != NULL ? g_steal_pointer(&answer->status) : NULL;
 }
 
 /* With the hub away, what matters is how long the sources can do without it. */
@@ -32,22 +47,67 @@ static Pb__Status *ask_local_captures(const Config *config)
     return status;
 }
 
+/* Returns whether all is well. There may be something to show even after a failure. */
+static bool look(const Invocation *invocation, GString *report, GError **error)
+{
+    g_autoptr(Pb__Status) status = status_ask(invocation->config, &(Pb__StatusRequest)PB__STATUS_REQUEST__INIT, error);
+    const bool has_hub = status != NULL;
+
+    status = has_hub ? status : ask_local_captures(invocation->config);
+    if (has_hub || status->n_sources > 0) {
+        g_autofree char *text = invocation->json ? status_as_json(status) : status_as_text(status);
+        g_string_append(report, text);
+    }
+    return has_hub && status_is_well(status);
+}
+
+/* What scrolled off would be the top, which matters most. */
+static void fit_screen(GString *report, const struct winsize *screen)
+{
+    const char *line = report->str;
+
+    for (long rows = 0; *line != '\0';) {
+        const char *end = strchrnul(line, '\n');
+        rows += MAX(g_utf8_strlen(line, end - line) - 1, 0) / screen->ws_col + 1;
+        if (rows > screen->ws_row - 2) {
+            g_string_append(g_string_truncate(report, (size_t)(line - report->str)), "... and more\n");
+            return;
+        }
+        line = *end != '\0' ? end + 1 : end;
+    }
+}
+
+/* Outlasts the hub's absence, which is one of the things to watch for. */
+static bool watch(const Invocation *invocation, GError **error)
+{
+    for (;; g_usleep(WATCH_US)) {
+        g_autoptr(GString) report = g_string_new(NULL);
+        g_autoptr(GError) failure = NULL;
+        struct winsize screen = {0};
+        const bool is_screen = !invocation->json && ioctl(STDOUT_FILENO, TIOCGWINSZ, &screen) == 0 && screen.ws_col > 0;
+
+        if (!look(invocation, report, &failure) && error_is(failure, ERROR_CONFIG)) {
+            return error_pass(error, &failure);
+        }
+        if (is_screen) {
+            g_string_append(report, failure != NULL ? failure->message : "");
+            fit_screen(report, &screen);
+        } else if (failure != NULL) {
+            (void)fprintf(stderr, "%s\n", failure->message);
+        }
+        if (printf("%s%s\n", is_screen ? HOME_AND_CLEAR : "", report->str) < 0 || fflush(stdout) != 0) {
+            return error_from_errno(error, "cannot write the status");
+        }
+    }
+}
+
 bool command_status(const Invocation *invocation, GError **error)
 {
-    Pb__Frame request = PB__FRAME__INIT;
-    Pb__StatusRequest empty = PB__STATUS_REQUEST__INIT;
-
-    request.body_case = PB__FRAME__BODY_STATUS_REQUEST;
-    request.status_request = &empty;
-    g_autoptr(Pb__Frame) answer =
-        client_ask(invocation->config, &(Exchange){&request, PB__FRAME__BODY_STATUS, .timeout_ms = TIMEOUT_MS}, error);
-    if (answer != NULL) {
-        show(invocation, answer->status);
-        return status_is_well(answer->status);
+    if (invocation->watch) {
+        return watch(invocation, error);
     }
-    g_autoptr(Pb__Status) local = ask_local_captures(invocation->config);
-    if (local->n_sources > 0) {
-        show(invocation, local);
-    }
-    return error_is(*error, ERROR_RETRY) && error_hint(error, HINT_NO_HUB);
+    g_autoptr(GString) report = g_string_new(NULL);
+    const bool is_well = look(invocation, report, error);
+    (void)fputs(report->str, stdout);
+    return is_well;
 }

@@ -6,7 +6,8 @@ if(TRAILHUB_TESTS)
 endif()
 
 # Makes the library `name` from the folder of that name: its C files, the code for its .proto files, and a header
-# "name/file.sql.h" that defines FILE_SQL for each file.sql. tests/unit/name becomes the program unit_name.
+# "name/file.sql.h" that defines FILE_SQL for each file.sql, and likewise for a web page's files. tests/unit/name becomes
+# the program unit_name.
 function(trailhub_folder name)
     set(generated ${PROJECT_BINARY_DIR}/generated)
     file(MAKE_DIRECTORY ${generated}/${name})
@@ -22,7 +23,8 @@ function(trailhub_folder name)
         list(APPEND sources ${stem}.c)
     endforeach()
 
-    file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${name}/*.sql)
+    file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${name}/*.sql ${name}/*.html ${name}/*.css
+         ${name}/*.js)
     foreach(script ${scripts})
         add_custom_command(OUTPUT ${generated}/${script}.h DEPENDS ${script} cmake/embed.cmake
                            COMMAND ${CMAKE_COMMAND} -DINPUT=${PROJECT_SOURCE_DIR}/${script}

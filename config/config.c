@@ -22,6 +22,8 @@ enum {
     DEFAULT_RETAIN_MS = 60 * 60 * 1000,
     DEFAULT_HEARTBEAT_MS = 10000,
     SHORTEST_HEARTBEAT_MS = 100,
+    DEFAULT_LAG_WARNING_MS = 30 * 1000,
+    DEFAULT_LAG_ALARM_MS = 5 * 60 * 1000,
 };
 
 static bool read_heartbeat(const Entry *entry, void *target, GError **error)
@@ -33,16 +35,35 @@ static bool read_heartbeat(const Entry *entry, void *target, GError **error)
             message_at(error, entry->line, "heartbeat must be %dms or more, or 0s for none", SHORTEST_HEARTBEAT_MS));
 }
 
-static bool read_hub(const Entry *entry, void *config, GError **error)
+static bool read_lag(const Entry *entry, void *target, GError **error)
+{
+    const uint64_t *lag_ms = target;
+
+    return value_read_duration(entry, target, error) &&
+           (*lag_ms > 0 || message_at(error, entry->line, "%s must be more than 0s", entry->label));
+}
+
+static bool read_hub(const Entry *entry, void *target, GError **error)
 {
     static const Key keys[] = {
         {"listen", value_read_address, offsetof(Config, listen)},
         {"address", value_read_address, offsetof(Config, address)},
         {"http", value_read_address, offsetof(Config, http)},
         {"heartbeat", read_heartbeat, offsetof(Config, heartbeat_ms)},
+        {"lag_warning", read_lag, offsetof(Config, lag_warning_ms)},
+        {"lag_alarm", read_lag, offsetof(Config, lag_alarm_ms)},
         {0},
     };
-    return section_read_keys(entry, keys, config, error);
+    const Config *config = target;
+
+    if (!section_read_keys(entry, keys, target, error)) {
+        return false;
+    }
+    if (config->lag_warning_ms > config->lag_alarm_ms) {
+        message_at(error, entry->line, "lag_warning is more than lag_alarm");
+        return error_hint(error, "set both; they are 30s and 5min unless set");
+    }
+    return true;
 }
 
 static bool read_trail(const Entry *entry, void *trail, GError **error)
@@ -188,6 +209,8 @@ static Config *config_new(const char *path)
         .path = g_strdup(path),
         .data_dir = g_strdup(DEFAULT_DATA_DIR),
         .heartbeat_ms = DEFAULT_HEARTBEAT_MS,
+        .lag_warning_ms = DEFAULT_LAG_WARNING_MS,
+        .lag_alarm_ms = DEFAULT_LAG_ALARM_MS,
         .trail = {DEFAULT_SEGMENT_BYTES, (uint64_t)DEFAULT_MAX_GB << 30, MIN_FREE_BY_DISK, DEFAULT_RETAIN_MS},
         .sources = nodes_new_sources(),
         .spokes = nodes_new_spokes(),

@@ -106,6 +106,8 @@ typedef struct {
     ConfigAddress address; /* always set */
     ConfigAddress http;    /* optional */
     uint64_t heartbeat_ms; /* 0 for none */
+    uint64_t lag_warning_ms;
+    uint64_t lag_alarm_ms; /* not less */
     ConfigTrail trail;
     GPtrArray *sources; /* of ConfigSource, in the file's order */
     GPtrArray *spokes;  /* of ConfigSpoke, in the file's order */

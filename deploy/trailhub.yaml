@@ -7,7 +7,7 @@ data_dir: data
 hub:
   listen: 127.0.0.1:7809              # TLS, for captures, spokes and commands; 0.0.0.0:7809 lets other hosts in
   # address: hub.example.com:7809     # what they dial, if that is not `listen`
-  # http: 127.0.0.1:7810              # /healthz and /readyz
+  # http: 127.0.0.1:7810              # the dashboard, /metrics, /healthz and /readyz
 
 trail:
   max_size: 10GB                      # for each trail; a spoke that falls further behind is loaded afresh

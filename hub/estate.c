@@ -19,6 +19,20 @@ HubSpoke *estate_spoke(const Estate *estate, const char *name)
     return g_hash_table_lookup(estate->spokes_by_name, name);
 }
 
+void estate_note_times(Estate *estate)
+{
+    for (size_t i = 0; i < estate->source_count; i++) {
+        HubSource *source = &estate->sources[i];
+        if (source->report != NULL) {
+            timing_take(&source->timing, source->report, source->reported_us);
+        }
+    }
+    for (size_t i = 0; i < estate->spoke_count; i++) {
+        HubSpoke *spoke = &estate->spokes[i];
+        spoke->left_ms = spoke->link != NULL ? 0 : spoke->left_ms != 0 ? spoke->left_ms : clock_ms();
+    }
+}
+
 void estate_note_mismatch(Estate *estate, const Identity *agent, const GError *cause)
 {
     HubSource *source = agent->role == ROLE_CAPTURE ? estate_source(estate, agent->name) : NULL;
@@ -127,7 +141,7 @@ void source_begin_epoch(HubSource *source, uint64_t epoch)
 {
     const Estate *estate = source->estate;
     const JunctionOptions options = {source->config->name, source->directory, &estate->first->trail,
-                                     estate->store,        .epoch = epoch,    .unrouted = source->unrouted};
+                                     estate->store,        .epoch = epoch,    .tally = source->tally};
 
     end_epoch(estate, source);
     source->epoch = epoch;
@@ -184,6 +198,8 @@ static HubSpoke *carry_spokes(const Estate *estate, const Config *config)
         if (known != NULL) {
             spokes[i] = *known;
             known->mismatch.cause = NULL;
+        } else {
+            spokes[i].left_ms = estate->started_ms;
         }
         spokes[i].config = config->spokes->pdata[i];
         spokes[i].index = i;
@@ -228,8 +244,8 @@ static bool open_source(Estate *estate, const ConfigSource *config, const char *
     estate->source_count++;
     source->config = config;
     source->directory = g_build_filename(directory, "trails", config->name, NULL);
-    source->unrouted = unrouted_new();
-    source->last_streamed_ms = clock_ms();
+    source->tally = tally_new();
+    source->last_streamed_ms = estate->started_ms;
     if (checkpoint != NULL && checkpoint->position->epoch != 0) {
         source_begin_epoch(source, checkpoint->position->epoch);
     }
@@ -258,6 +274,7 @@ Estate *estate_open(Loop *loop, const Config *config, const char *directory, voi
 
     estate->loop = loop;
     estate->first = config;
+    estate->started_ms = clock_ms();
     estate->snapshots_directory = g_build_filename(directory, "snapshots", NULL);
     estate->review = alarm_new(loop, review, estate);
     estate->last_retry_token = (uint64_t)g_get_real_time();
@@ -286,7 +303,7 @@ void estate_close(Estate *estate)
         end_epoch(estate, source);
         g_clear_error(&source->mismatch.cause);
         message_free(source->spec);
-        unrouted_free(source->unrouted);
+        tally_free(source->tally);
         g_free(source->directory);
     }
     clear_spokes(estate);

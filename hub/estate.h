@@ -3,6 +3,7 @@
 
 #include "hub/holds.h"
 #include "hub/intake.h"
+#include "hub/lag.h"
 #include "hub/mismatch.h"
 #include "hub/offers.h"
 #include "hub/relay.h"
@@ -16,6 +17,7 @@ typedef struct {
     size_t index;
     Link *link; /* borrowed, like the sender; NULL while it is away */
     TrailSender *sender;
+    int64_t left_ms; /* since when it is away; 0 while it is here */
     Mismatch mismatch;
 } HubSpoke;
 
@@ -66,6 +68,7 @@ typedef struct {
     int64_t reported_us; /* when it came, by this host's clock */
     uint64_t turn;       /* counts capture's links and attempts; what it was asked in an earlier one is lost */
     int64_t last_streamed_ms;
+    Timing timing;
     uint64_t reviewed_epoch;   /* of its report, when the spokes' subscriptions were last looked at */
     uint64_t reviewed_request; /* the snapshot that was then asked for */
     Mismatch mismatch;
@@ -81,7 +84,7 @@ typedef struct {
 
     Feed *feeds; /* for each spoke */
     Loading loading;
-    Unrouted *unrouted;
+    Tally *tally;
 } HubSource;
 
 struct Estate {
@@ -90,6 +93,7 @@ struct Estate {
     Config *config;      /* the one in force */
     Store *store;
     Holds *holds;
+    int64_t started_ms;
     uint64_t identity; /* random, and kept in its directory */
     char *snapshots_directory;
     HubSource *sources;
@@ -118,6 +122,8 @@ void estate_close(Estate *estate);
 HubSource *estate_source(const Estate *estate, const char *name);
 HubSpoke *estate_spoke(const Estate *estate, const char *name);
 
+/* Keeps the times that `status` needs. Call it whenever a capture has reported, or a link has come or gone. */
+void estate_note_times(Estate *estate);
 /* That agent speaks another protocol; or with NULL, it has been admitted. */
 void estate_note_mismatch(Estate *estate, const Identity *agent, const GError *cause);
 

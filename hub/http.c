@@ -2,8 +2,8 @@
 
 #include "hub/listener.h"
 #include "hub/lobby.h"
+#include "hub/pages.h"
 
-#include <event2/buffer.h>
 #include <event2/bufferevent.h>
 #include <event2/http.h>
 
@@ -16,6 +16,7 @@ enum {
 struct Http {
     struct evhttp *server;
     Lobby *lobby;
+    Pages *pages;
 };
 
 /* libevent's server bounds neither the number of its connections nor their time, so we hold a reference to each. */
@@ -23,42 +24,6 @@ typedef struct {
     struct bufferevent *connection;
     Place *place;
 } Visitor;
-
-static void reply(struct evhttp_request *request, int status, const char *text)
-{
-    struct evkeyvalq *headers = evhttp_request_get_output_headers(request);
-
-    evhttp_add_header(headers, "Content-Type", "text/plain; charset=utf-8");
-    evhttp_add_header(headers, "Connection", "close");
-    if (evhttp_request_get_command(request) != EVHTTP_REQ_HEAD) {
-        evbuffer_add(evhttp_request_get_output_buffer(request), text, strlen(text));
-    }
-    evhttp_send_reply(request, status, NULL, NULL);
-}
-
-static void on_health(struct evhttp_request *request, void *context G_GNUC_UNUSED)
-{
-    reply(request, HTTP_OK, "ok\n");
-}
-
-static void on_ready(struct evhttp_request *request, void *context)
-{
-    const Estate *estate = context;
-
-    for (size_t i = 0; i < estate->source_count; i++) {
-        if (estate->sources[i].failure != NULL) {
-            reply(request, HTTP_SERVUNAVAIL, "a source cannot be routed: see trailhub status\n");
-            return;
-        }
-    }
-    reply(request, HTTP_OK, "ok\n");
-}
-
-static void on_other(struct evhttp_request *request, void *context G_GNUC_UNUSED)
-{
-    reply(request, HTTP_NOTFOUND,
-          "This port serves /healthz and /readyz. The dashboard and /metrics are not supported yet.\n");
-}
 
 /* The event reaches the server only if that has not finished with the connection already. */
 static void end_visit(void *context, const GError *cause G_GNUC_UNUSED)
@@ -82,7 +47,7 @@ static struct bufferevent *begin_visit(Loop *loop, void *lobby)
     return visitor->connection;
 }
 
-Http *http_open(Estate *estate, GError **error)
+Http *http_open(Estate *estate, Warden *warden, GError **error)
 {
     g_autoptr(GPtrArray) sockets = listener_bind(estate->loop, &estate->config->http, error);
 
@@ -90,14 +55,13 @@ Http *http_open(Estate *estate, GError **error)
         return NULL;
     }
     Http *http = g_new(Http, 1);
-    *http = (Http){evhttp_new(estate->loop), lobby_new(estate->loop, MAX_CONNECTIONS, CONNECTION_MS, end_visit)};
+    *http = (Http){evhttp_new(estate->loop), lobby_new(estate->loop, MAX_CONNECTIONS, CONNECTION_MS, end_visit),
+                   pages_new(estate, warden)};
     evhttp_set_bevcb(http->server, begin_visit, http->lobby);
     evhttp_set_allowed_methods(http->server, EVHTTP_REQ_GET | EVHTTP_REQ_HEAD);
     evhttp_set_max_headers_size(http->server, REQUEST_MAX_BYTES);
     evhttp_set_max_body_size(http->server, 0);
-    evhttp_set_cb(http->server, "/healthz", on_health, NULL);
-    evhttp_set_cb(http->server, "/readyz", on_ready, estate);
-    evhttp_set_gencb(http->server, on_other, NULL);
+    evhttp_set_gencb(http->server, pages_serve, http->pages);
     while (sockets->len > 0) {
         evhttp_bind_listener(http->server, g_ptr_array_steal_index(sockets, 0));
     }
@@ -108,5 +72,6 @@ void http_free(Http *http)
 {
     lobby_free(http->lobby);
     evhttp_free(http->server);
+    pages_free(http->pages);
     g_free(http);
 }

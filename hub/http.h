@@ -2,9 +2,9 @@
 #pragma once
 
 #include "hub/estate.h"
+#include "hub/warden.h"
 
 typedef struct Http Http;
 
-/* Serves /healthz, and /readyz, which fails while a source cannot be routed. */
-Http *http_open(Estate *estate, GError **error);
+Http *http_open(Estate *estate, Warden *warden, GError **error);
 void http_free(Http *http);

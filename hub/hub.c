@@ -71,7 +71,6 @@ static void tell_consumers(const HubSource *source)
 /* Returns whether a spoke's waiting subscription may now find its trail, or learn that it never will. */
 static bool review_source(HubSource *source)
 {
-
     bool has_cut = false;
 
     for (IntakeEvent *event = NULL; source->intake != NULL && (event = intake_next_event(source->intake)) != NULL;) {
@@ -94,6 +93,7 @@ static void review(void *context)
     int64_t delay_ms = INT64_MAX;
     bool trails_changed = false;
 
+    estate_note_times(estate);
     for (size_t i = 0; i < estate->source_count; i++) {
         trails_changed = review_source(&estate->sources[i]) || trails_changed;
     }
@@ -123,7 +123,7 @@ static bool open_ports(Hub *hub, GError **error)
     if (hub->listener == NULL) {
         return error_hint(error, HINT_ADDRESS, "hub.listen", config->path);
     }
-    hub->http = config->http.host != NULL ? http_open(hub->estate, error) : NULL;
+    hub->http = config->http.host != NULL ? http_open(hub->estate, hub->warden, error) : NULL;
     return config->http.host == NULL || hub->http != NULL || error_hint(error, HINT_ADDRESS, "hub.http", config->path);
 }
 
@@ -151,7 +151,6 @@ void hub_reload(Hub *hub)
 
 Hub *hub_start(Loop *loop, const Config *config, const HubHost *host, GError **error)
 {
-
     g_autofree char *directory = g_build_filename(config->data_dir, "hub", NULL);
     Hub *hub = g_new0(Hub, 1);
 

@@ -33,6 +33,7 @@ struct Intake {
     Link *link;
     Position position;
     uint64_t highest_sequence;
+    IntakeUsage usage;
 };
 
 /* One opening of the junction. */
@@ -147,6 +148,9 @@ static bool checkpoint(Shift *shift, GError **error)
         post(shift->intake, (IntakeEvent){.kind = INTAKE_RECOVERED});
     }
     shift->checkpoint_due_ms = clock_ms() + CHECKPOINT_MS;
+    const IntakeUsage usage = {clock_ms(), junction_inbound_bytes(shift->junction)};
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&shift->intake->lock);
+    shift->intake->usage = usage;
     return true;
 }
 
@@ -261,6 +265,12 @@ Position intake_position(Intake *intake)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&intake->lock);
     return intake->position;
+}
+
+IntakeUsage intake_usage(Intake *intake)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&intake->lock);
+    return intake->usage;
 }
 
 uint64_t intake_highest_sequence(Intake *intake)

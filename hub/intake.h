@@ -32,6 +32,14 @@ void intake_free(Intake *intake);
 void intake_set_link(Intake *intake, Link *link);
 Position intake_position(Intake *intake);
 
+/* As of its last checkpoint; all zero before the first. */
+typedef struct {
+    int64_t checkpoint_ms;
+    uint64_t inbound_bytes;
+} IntakeUsage;
+
+IntakeUsage intake_usage(Intake *intake);
+
 /* That it has ever had, even if it has since started over. */
 uint64_t intake_highest_sequence(Intake *intake);
 

@@ -197,7 +197,7 @@ static bool take_cut(Junction *junction, const Block *block, GError **error)
         junction->cut != NULL ? outbound_serve(junction->outbound, junction->cut->plan, head->after, error) : NULL;
     if (outputs != NULL) {
         junction->router = router_new(junction->cut, outputs,
-                                      &(RouterObserver){notice_mark, observer, junction->options.unrouted}, error);
+                                      &(RouterObserver){notice_mark, observer, junction->options.tally}, error);
     }
     if (junction->router == NULL) {
         return false;
@@ -273,6 +273,11 @@ size_t junction_unflushed(const Junction *junction)
 Position junction_position(const Junction *junction)
 {
     return junction->routed;
+}
+
+uint64_t junction_inbound_bytes(const Junction *junction)
+{
+    return trail_usage(trail_writer_trail(junction->inbound)).bytes;
 }
 
 bool junction_needs_checkpoint(const Junction *junction)

@@ -8,7 +8,7 @@
 #include "base/latch.h"
 #include "config/config.h"
 #include "hub/store.h"
-#include "routing/unrouted.h"
+#include "routing/tally.h"
 #include "trail/block.h"
 
 typedef struct Junction Junction;
@@ -30,7 +30,7 @@ typedef struct {
     const ConfigTrail *trail;
     Store *store;
     uint64_t epoch;
-    Unrouted *unrouted; /* may be NULL */
+    Tally *tally; /* may be NULL */
     JunctionObserver observer;
 } JunctionOptions;
 
@@ -51,6 +51,7 @@ MUST_CHECK bool junction_flush(Junction *junction, GError **error);
 size_t junction_unflushed(const Junction *junction);
 /* The last transaction that was routed. */
 Position junction_position(const Junction *junction);
+uint64_t junction_inbound_bytes(const Junction *junction);
 /* Whether so much has come that the trails must be purged to stay within their cap. */
 bool junction_needs_checkpoint(const Junction *junction);
 /* Makes all up to junction_position() durable, and purges. */

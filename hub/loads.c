@@ -198,7 +198,7 @@ void loads_take_cut(HubSource *source)
     }
     const RelayOptions options = {source->config->name,  estate->snapshots_directory,
                                   &estate->first->trail, source->link,
-                                  estate->review,        source->unrouted};
+                                  estate->review,        source->tally};
     g_autoptr(Errands) errands = errands_new(cut);
     if (!errands_exist(errands)) {
         end_load(loading, true);
@@ -240,6 +240,14 @@ static void add_progress(const HubSource *source, Pb__LoadProgress *progress)
         progress->rows += rows;
         progress->estimated_rows += MAX(expected, rows);
     }
+}
+
+Pb__LoadProgress loads_progress_of(const HubSource *source)
+{
+    Pb__LoadProgress progress = PB__LOAD_PROGRESS__INIT;
+
+    add_progress(source, &progress);
+    return progress;
 }
 
 Pb__LoadProgress loads_progress(const Estate *estate)

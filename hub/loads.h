@@ -27,5 +27,7 @@ void loads_take_cut(HubSource *source);
 
 /* Whether a snapshot is asked for or being copied. */
 bool loads_are_active(const HubSource *source);
+/* Of the snapshot that is under way, if any. */
+Pb__LoadProgress loads_progress_of(const HubSource *source);
 /* Of all loads under way. */
 Pb__LoadProgress loads_progress(const Estate *estate);

@@ -152,7 +152,7 @@ static Dealer *make_dealer(Relay *relay)
     for (size_t i = 0; i < spoke_count(relay); i++) {
         hands[i] = (Hand){packer_of(relay, i, RELAY_ROWS), packer_of(relay, i, RELAY_DIGESTS)};
     }
-    return dealer_new(relay->cut, relay->errands, hands, &(RouterObserver){notice, relay, relay->options.unrouted});
+    return dealer_new(relay->cut, relay->errands, hands, &(RouterObserver){notice, relay, relay->options.tally});
 }
 
 static bool relay_snapshot(Relay *relay, GError **error)

@@ -4,7 +4,7 @@
 
 #include "config/config.h"
 #include "proto/link.h"
-#include "routing/unrouted.h"
+#include "routing/tally.h"
 #include "trail/trail.h"
 
 typedef struct Relay Relay;
@@ -15,7 +15,7 @@ typedef struct {
     const ConfigTrail *trail;
     Link *link;
     Alarm *ended;
-    Unrouted *unrouted;
+    Tally *tally;
 } RelayOptions;
 
 /* Copies the cut. The options' strings must outlive the relay. */

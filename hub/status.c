@@ -4,6 +4,19 @@
 #include "hub/loads.h"
 #include "proto/runner.h"
 
+/* Of spokes' tables: more would hold the loop up for long, and might not fit a frame. */
+enum {
+    MOST_COUNTS = 100000
+};
+
+static Pb__Position *position_new(const Position *position)
+{
+    Pb__Position *message = MESSAGE_NEW(position);
+
+    position_to_message(position, message);
+    return message;
+}
+
 static Pb__FeedStatus *status_new(const HubSource *source, const Pb__Report *report, const Position *position)
 {
     Pb__FeedStatus *status = MESSAGE_NEW(feed_status);
@@ -11,9 +24,18 @@ static Pb__FeedStatus *status_new(const HubSource *source, const Pb__Report *rep
     status->report = report != NULL ? message_copy(report) : MESSAGE_NEW(report);
     message_take_text(&status->report->source, g_strdup(source->config->name));
     message_free(status->report->position);
-    status->report->position = MESSAGE_NEW(position);
-    position_to_message(position, status->report->position);
+    status->report->position = position_new(position);
     return status;
+}
+
+static Pb__Stage *stage_new(int64_t lag_us, int64_t earlier_lag_us, int64_t checkpoint_age_us, uint64_t trail_bytes)
+{
+    Pb__Stage *stage = MESSAGE_NEW(stage);
+
+    stage->hop_us = MAX(lag_us - earlier_lag_us, 0);
+    stage->checkpoint_age_us = checkpoint_age_us;
+    stage->trail_bytes = trail_bytes;
+    return stage;
 }
 
 static void overrule(Pb__Report *report, Pb__State state, const char *error)
@@ -22,25 +44,26 @@ static void overrule(Pb__Report *report, Pb__State state, const char *error)
     message_take_text(&report->error, g_strdup(error));
 }
 
-static void show_absence(Pb__Report *report, const Mismatch *mismatch)
+static void show_absence(Pb__FeedStatus *status, const Estate *estate, const Mismatch *mismatch, int64_t since_ms)
 {
     const GError *cause = mismatch_since(mismatch, 0);
 
-    overrule(report, cause != NULL ? PB__STATE__STOPPED : PB__STATE__OFFLINE, cause != NULL ? cause->message : NULL);
+    if (cause != NULL) {
+        overrule(status->report, PB__STATE__STOPPED, cause->message);
+        return;
+    }
+    overrule(status->report, status->is_held ? PB__STATE__PAUSED : PB__STATE__OFFLINE, NULL);
+    status->absence = MESSAGE_NEW(absence);
+    status->absence->age_us = MAX(clock_age_us(since_ms), 0);
+    status->absence->is_since_start = since_ms == estate->started_ms;
 }
 
-static Pb__FeedStatus *describe_source(const HubSource *source)
+static void describe_tables(const HubSource *source, Pb__FeedStatus *status)
 {
-    const Position position = source->intake != NULL ? intake_position(source->intake) : (Position){0};
-    Pb__FeedStatus *status = status_new(source, source->report, &position);
-
-    /* Of a source that is not being read, we know only since when. */
-    status->lag_us =
-        source_is_streaming(source) ? source->report->lag_us : (clock_ms() - source->last_streamed_ms) * 1000;
     for (size_t i = 0; source->cut != NULL && i < source->cut->plan->n_tables; i++) {
         const Pb__Table *table = source->cut->plan->tables[i];
         Pb__UnroutedRows *unrouted = table->where[0] != '\0' && table->otherwise[0] == '\0'
-                                         ? unrouted_describe(source->unrouted, table->label)
+                                         ? tally_describe_unrouted(source->tally, table->label)
                                          : NULL;
         if (table->problem[0] != '\0') {
             MESSAGE_APPEND(status, problems, g_strdup(table->problem));
@@ -49,12 +72,56 @@ static Pb__FeedStatus *describe_source(const HubSource *source)
             MESSAGE_APPEND(status, unrouted, unrouted);
         }
     }
+}
+
+static void describe_transactions(const HubSource *source, const Sighting *sighting, Pb__FeedStatus *status)
+{
+    const Pb__Gauges *gauges = status->report->gauges;
+
+    for (size_t i = 0; gauges != NULL && i < gauges->n_transactions; i++) {
+        const int64_t age_us = lag_since_gauges(sighting, gauges->transactions[i]->age_us);
+        if (age_us / 1000 >= (int64_t)source->estate->config->lag_warning_ms ||
+            status->report->waiting_for[0] != '\0') {
+            Pb__OpenTransaction *open = message_copy(gauges->transactions[i]);
+            open->age_us = age_us;
+            MESSAGE_APPEND(status, transactions, open);
+        }
+    }
+}
+
+static void describe_stages(const HubSource *source, const Sighting *sighting, Pb__FeedStatus *status)
+{
+    const Pb__Gauges *gauges = status->report->gauges;
+    const IntakeUsage usage = source->intake != NULL ? intake_usage(source->intake) : (IntakeUsage){0};
+    const int64_t capture_us = lag_of_capture(sighting);
+    const int64_t hub_us = MAX(lag_of_hub(sighting), source->failure != NULL ? clock_age_us(source->failed_ms) : 0);
+
+    status->lag_us = MAX(capture_us, hub_us);
+    status->stage = gauges != NULL ? stage_new(capture_us, 0, lag_since_gauges(sighting, gauges->checkpoint_age_us),
+                                               gauges->trail_bytes)
+                                   : stage_new(capture_us, 0, AGE_UNKNOWN, 0);
+    status->hub = stage_new(hub_us, capture_us, clock_age_us(usage.checkpoint_ms), usage.inbound_bytes);
+    status->skew_us = source->timing.skew_us;
+}
+
+static Pb__FeedStatus *describe_source(const HubSource *source, const Sighting *sighting)
+{
+    const Estate *estate = source->estate;
+    const Pb__LoadProgress load = loads_progress_of(source);
+    Pb__FeedStatus *status = status_new(source, source->report, &sighting->routed);
+
+    describe_stages(source, sighting, status);
+    describe_tables(source, status);
+    describe_transactions(source, sighting, status);
+    status->changes = tally_total(source->tally)->changes;
+    status->load = load.estimated_rows > 0 || loads_are_active(source) ? message_copy(&load) : NULL;
+    status->is_held = holds_has(estate->holds, ROLE_CAPTURE, source->config->name);
     if (source->failure != NULL) {
         g_autofree char *cause = g_strconcat("on the hub: ", source->failure->message, NULL);
-        overrule(status->report, state_after(source->failure), cause);
-        status->lag_us = MAX(status->lag_us, (clock_ms() - source->failed_ms) * 1000);
+        status->hub_state = state_after(source->failure);
+        overrule(status->report, status->hub_state, cause);
     } else if (source->report == NULL) {
-        show_absence(status->report, &source->mismatch);
+        show_absence(status, estate, &source->mismatch, source->last_streamed_ms);
     } else if (source_is_streaming(source) &&
                ((loads_are_active(source) && source->loading.purpose < PB__PURPOSE__VERIFY) ||
                 (source->cut != NULL && !source->spec_is_in_force))) {
@@ -63,37 +130,101 @@ static Pb__FeedStatus *describe_source(const HubSource *source)
     return status;
 }
 
-static Pb__FeedStatus *describe_feed(const HubSource *source, const HubSpoke *spoke, int64_t source_lag_us)
+static Pb__FeedStatus *describe_feed(const HubSource *source, const HubSpoke *spoke, const Sighting *sighting,
+                                     int64_t source_lag_us)
 {
+    const char *name = spoke->config->name;
     const Feed *feed = &source->feeds[spoke->index];
-    Trail *trail = source->trails != NULL ? g_hash_table_lookup(source->trails, spoke->config->name) : NULL;
+    Trail *trail = source->trails != NULL ? g_hash_table_lookup(source->trails, name) : NULL;
     const TrailProgress progress = trail != NULL ? trail_progress(trail) : (TrailProgress){0};
+    const TrailUsage usage = trail != NULL ? trail_usage(trail) : (TrailUsage){0};
+    const int64_t own_lag_us = lag_of_spoke(sighting, progress.pending_us);
     Pb__FeedStatus *status = status_new(source, feed->report, &progress.acknowledged);
-    const int64_t own_lag_us = progress.pending_us != 0 ? g_get_real_time() - progress.pending_us : 0;
 
     status->lag_us = MAX(own_lag_us, source_lag_us);
+    status->stage = stage_new(own_lag_us, source_lag_us,
+                              clock_age_us(trail != NULL ? trail_activity(trail).taken_ms : 0), usage.bytes);
+    status->backlog_bytes = progress.pending_us != 0 ? usage.backlog_bytes : 0;
+    status->is_dropped = trail != NULL && trail_consumer_is_dropped(trail);
+    status->is_held = holds_has(source->estate->holds, ROLE_SPOKE, name);
+    status->total = tally_describe_total(source->tally, name);
     if (!feed->report_is_current) {
-        show_absence(status->report, &spoke->mismatch);
+        show_absence(status, source->estate, &spoke->mismatch, spoke->left_ms);
     }
     return status;
 }
 
-Pb__Status *status_make(const Estate *estate, Warden *warden, const Pb__StatusRequest *request G_GNUC_UNUSED)
+static Sighting sight(const HubSource *source)
+{
+    return (Sighting){&source->timing, source->report,
+                      source->intake != NULL ? intake_position(source->intake) : (Position){0},
+                      clock_age_us(source->estate->started_ms), g_get_real_time()};
+}
+
+static void add_spokes(const Estate *estate, const Pb__StatusRequest *request, Pb__Status *status)
+{
+    g_autoptr(GHashTable) wanted = g_hash_table_new(g_str_hash, g_str_equal);
+
+    for (size_t i = 0; i < request->n_spokes; i++) {
+        g_hash_table_add(wanted, request->spokes[i]);
+    }
+    for (size_t i = 0; i < estate->spoke_count; i++) {
+        if (request->n_spokes == 0 || g_hash_table_contains(wanted, estate->spokes[i].config->name)) {
+            Pb__SpokeStatus *spoke = MESSAGE_NEW(spoke_status);
+            spoke->name = g_strdup(estate->spokes[i].config->name);
+            MESSAGE_APPEND(status, spokes, spoke);
+        }
+    }
+}
+
+Pb__Status *status_make(const Estate *estate, Warden *warden, const Pb__StatusRequest *request)
 {
     Pb__Status *status = MESSAGE_NEW(status);
+    size_t counts = 0;
 
+    status->lag_warning_ms = estate->config->lag_warning_ms;
+    status->lag_alarm_ms = estate->config->lag_alarm_ms;
+    status->uptime_us = clock_age_us(estate->started_ms);
+    add_spokes(estate, request, status);
     for (size_t i = 0; i < estate->source_count; i++) {
-        MESSAGE_APPEND(status, sources, describe_source(&estate->sources[i]));
-    }
-    for (size_t k = 0; k < estate->spoke_count; k++) {
-        Pb__SpokeStatus *spoke = MESSAGE_NEW(spoke_status);
-        spoke->name = g_strdup(estate->spokes[k].config->name);
-        for (size_t i = 0; i < estate->source_count; i++) {
-            MESSAGE_APPEND(spoke, feeds,
-                           describe_feed(&estate->sources[i], &estate->spokes[k], status->sources[i]->lag_us));
+        const HubSource *source = &estate->sources[i];
+        const Sighting sighting = sight(source);
+        MESSAGE_APPEND(status, sources, describe_source(source, &sighting));
+        for (size_t k = 0; k < status->n_spokes; k++) {
+            Pb__SpokeStatus *spoke = status->spokes[k];
+            Pb__FeedStatus *feed =
+                describe_feed(source, estate_spoke(estate, spoke->name), &sighting, status->sources[i]->lag_us);
+            feed->has_tables = request->wants_tables && counts < MOST_COUNTS;
+            if (feed->has_tables) {
+                tally_describe_tables(source->tally, spoke->name, feed);
+                counts += feed->n_tables;
+            }
+            MESSAGE_APPEND(spoke, feeds, feed);
         }
-        MESSAGE_APPEND(status, spokes, spoke);
     }
     warden_list_expiries(warden, estate->config, status);
+    return status;
+}
+
+static void remove_values(Pb__FeedStatus *feed)
+{
+    if (feed->report->error[0] != '\0') {
+        message_take_text(&feed->report->error, error_without_values(feed->report->error));
+    }
+    for (size_t i = 0; i < feed->n_problems; i++) {
+        message_take_text(&feed->problems[i], error_without_values(feed->problems[i]));
+    }
+}
+
+Pb__Status *status_make_public(const Estate *estate, Warden *warden)
+{
+    Pb__Status *status = status_make(estate, warden, &(Pb__StatusRequest)PB__STATUS_REQUEST__INIT);
+
+    for (size_t i = 0; i < status->n_sources; i++) {
+        remove_values(status->sources[i]);
+        for (size_t k = 0; k < status->n_spokes; k++) {
+            remove_values(status->spokes[k]->feeds[i]);
+        }
+    }
     return status;
 }

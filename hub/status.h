@@ -1,7 +1,10 @@
-/* The state, position and lag of every source and spoke. */
+/* How every role stands, for `status`, `stats`, the metrics and the dashboard. */
 #pragma once
 
 #include "hub/estate.h"
 #include "hub/warden.h"
 
+/* Each feed has its report and its stage; a source also the hub's stage, and a spoke's feed its total. */
 Pb__Status *status_make(const Estate *estate, Warden *warden, const Pb__StatusRequest *request);
+/* The same without tables' counts, and with no value of a row in any error. */
+Pb__Status *status_make_public(const Estate *estate, Warden *warden);

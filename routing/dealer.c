@@ -90,8 +90,8 @@ static bool close_table(Dealer *dealer, GError **error)
 {
     bool sent = true;
 
-    if (dealer->table != NULL && dealer->observer.unrouted != NULL) {
-        unrouted_counts(dealer->observer.unrouted, dealer->table->label)->rows = dealer->unrouted;
+    if (dealer->table != NULL && dealer->observer.tally != NULL) {
+        tally_sheet(dealer->observer.tally, dealer->table->label)->unrouted_rows = dealer->unrouted;
     }
     for (size_t spoke = 0; sent && dealer->table != NULL && spoke < spoke_count(dealer); spoke++) {
         sent = !takes_table(dealer, spoke) ||

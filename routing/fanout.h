@@ -2,14 +2,14 @@
 #pragma once
 
 #include "proto/record.h"
-#include "routing/unrouted.h"
+#include "routing/tally.h"
 #include "trail/packer.h"
 
 /* Told of each mark and of a snapshot's start and end, which also go to the spokes. */
 typedef struct {
     bool (*notice)(void *context, const Record *record, const Position *position, GError **error);
     void *context;
-    Unrouted *unrouted; /* where rows that match no spoke are counted; may be NULL */
+    Tally *tally; /* may be NULL */
 } RouterObserver;
 
 typedef struct {

@@ -1,8 +1,7 @@
 #include "routing/router.h"
 
-#include "proto/projection.h"
-
 #include "proto/message.h"
+#include "proto/projection.h"
 #include "routing/cut_views.h"
 #include "routing/router_plan.h"
 
@@ -10,9 +9,11 @@ struct Router {
     const Pb__Cut *cut;
     RouterObserver observer;
     Packer **outputs;
-    GPtrArray *routes;         /* of Routes, for each table; NULL for one with a problem */
-    uint32_t *everyone;        /* the index of each spoke */
-    UnroutedCounts **unrouted; /* for each table */
+    GPtrArray *routes;  /* of Routes, for each table; NULL for one with a problem */
+    uint32_t *everyone; /* the index of each spoke */
+    Sheet **sheets;     /* for each table */
+    Sheet *total;       /* NULL without a tally */
+    uint32_t *numbers;  /* of each spoke in the tally */
     Sieve *sieve;
     Fanout fanout;
     Change change;
@@ -21,6 +22,21 @@ struct Router {
 static size_t spoke_count(const Router *router)
 {
     return router->cut->plan->n_spokes;
+}
+
+static void open_sheets(Router *router, Tally *tally)
+{
+    const Pb__Plan *plan = router->cut->plan;
+
+    router->total = tally_total(tally);
+    router->sheets = g_new(Sheet *, plan->n_tables);
+    router->numbers = g_new(uint32_t, plan->n_spokes);
+    for (size_t i = 0; i < plan->n_tables; i++) {
+        router->sheets[i] = tally_sheet(tally, plan->tables[i]->label);
+    }
+    for (size_t i = 0; i < plan->n_spokes; i++) {
+        router->numbers[i] = tally_number(tally, plan->spokes[i]->name);
+    }
 }
 
 Router *router_new(const Pb__Cut *cut, Packer *const *outputs, const RouterObserver *observer, GError **error)
@@ -36,9 +52,8 @@ Router *router_new(const Pb__Cut *cut, Packer *const *outputs, const RouterObser
     for (uint32_t spoke = 0; spoke < spoke_count(router); spoke++) {
         router->everyone[spoke] = spoke;
     }
-    router->unrouted = g_new0(UnroutedCounts *, cut->plan->n_tables + 1);
-    for (size_t i = 0; observer->unrouted != NULL && i < cut->plan->n_tables; i++) {
-        router->unrouted[i] = unrouted_counts(observer->unrouted, cut->plan->tables[i]->label);
+    if (observer->tally != NULL) {
+        open_sheets(router, observer->tally);
     }
     router->routes = plan_compile(cut->plan, error);
     return router->routes != NULL ? g_steal_pointer(&router) : NULL;
@@ -49,7 +64,8 @@ void router_free(Router *router)
     g_clear_pointer(&router->routes, g_ptr_array_unref);
     g_ptr_array_unref(router->fanout.begun);
     sieve_free(router->sieve);
-    g_free(router->unrouted);
+    g_free(router->numbers);
+    g_free(router->sheets);
     g_free(router->everyone);
     g_free(router->outputs);
     g_free(router);
@@ -73,6 +89,26 @@ static bool forward_to(Router *router, SpokeSet set, const Record *record, GErro
         }
     }
     return true;
+}
+
+static void count_sent(Router *router, uint32_t spoke, const Record *record, TallyKind kind)
+{
+    if (router->total != NULL) {
+        sheet_add(router->sheets[record->table], router->numbers[spoke], kind);
+        sheet_add(router->total, router->numbers[spoke], kind);
+    }
+}
+
+static bool forward_change(Router *router, SpokeSet set, const Record *record, GError **error)
+{
+    const TallyKind kind = record->kind == RECORD_INSERT   ? TALLY_INSERT
+                           : record->kind == RECORD_UPDATE ? TALLY_UPDATE
+                                                           : TALLY_DELETE;
+
+    for (uint32_t i = 0; i < set.count; i++) {
+        count_sent(router, set.spokes[i], record, kind);
+    }
+    return forward_to(router, set, record, error);
 }
 
 static bool give_up_on_row(Router *router, const Record *record, GError **error)
@@ -112,10 +148,13 @@ static bool route_move(Router *router, const Record *record, SpokeSet before, Sp
         const uint32_t leaving = had < before.count ? before.spokes[had] : UINT32_MAX;
         const uint32_t arriving = has < after.count ? after.spokes[has] : UINT32_MAX;
         if (leaving < arriving) {
+            count_sent(router, leaving, record, record->kind == RECORD_DELETE ? TALLY_DELETE : TALLY_MOVE_OUT);
             sent = send_row(router, leaving, record, RECORD_DELETE, columns, error);
         } else if (arriving < leaving) {
+            count_sent(router, arriving, record, TALLY_MOVE_IN);
             sent = send_row(router, arriving, record, RECORD_INSERT, columns, error);
         } else {
+            count_sent(router, arriving, record, TALLY_UPDATE);
             sent = forward(router, arriving, record, error);
         }
         had += leaving <= arriving;
@@ -153,8 +192,11 @@ static bool route_change(Router *router, const Record *record, GError **error)
     if (sent == NULL || routes == NULL) {
         return sent != NULL;
     }
+    if (router->total != NULL) {
+        counter_add(&router->total->changes);
+    }
     if (table->where[0] == '\0') {
-        return forward_to(router, everyone(router), sent, error);
+        return forward_change(router, everyone(router), sent, error);
     }
     if (!record_read_change(record, table, change, error)) {
         return false;
@@ -165,10 +207,10 @@ static bool route_change(Router *router, const Record *record, GError **error)
         (record->kind != RECORD_DELETE && !routes_match(routes, change->new_row, &after))) {
         return give_up_on_row(router, record, error);
     }
-    if (after.count == 0 && record->kind != RECORD_DELETE && router->unrouted[record->table] != NULL) {
-        router->unrouted[record->table]->changes++;
+    if (after.count == 0 && record->kind != RECORD_DELETE && router->total != NULL) {
+        counter_add(&router->sheets[record->table]->unrouted_changes);
     }
-    return may_leave ? route_move(router, sent, before, after, error) : forward_to(router, after, sent, error);
+    return may_leave ? route_move(router, sent, before, after, error) : forward_change(router, after, sent, error);
 }
 
 static bool pass_mark(Router *router, const Record *record, GError **error)

@@ -32,6 +32,7 @@ typedef struct {
     bool open;             /* the transaction goes on in the next block */
     bool describes;        /* it holds a cut, which describes the tables for all blocks up to the next such */
     bool has_sequel;       /* it was ended for being full, so that it pays to wait for the next */
+    int64_t oldest_us;     /* its first transaction's time; not stored, so 0 unless it comes from a packer */
 } BlockHead;
 
 /* Whether a transaction that has the sequence of `position` is another one: after a restore of the source together with

@@ -42,6 +42,7 @@ static bool emit(Packer *packer, BlockHead head, size_t length, GError **error)
     head.after = packer->after;
     head.after_time_us = packer->after_time_us;
     head.part = packer->part;
+    head.oldest_us = packer->committed_bytes > 0 ? packer->oldest_us : 0;
 
     const Block block = block_encode(&head, packer->records->str, length, &press->compressor, press->encoded);
 
@@ -96,6 +97,7 @@ bool packer_spill(Packer *packer, GError **error)
 
 bool packer_commit(Packer *packer, const Position *position, GError **error)
 {
+    packer->oldest_us = packer->committed_bytes > 0 ? packer->oldest_us : position->time_us;
     packer->committed = *position;
     packer->committed_bytes = packer->records->len;
     return (packer->part == 0 && packer->records->len < packer->press->full_bytes) ||

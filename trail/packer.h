@@ -34,6 +34,7 @@ typedef struct {
     int64_t after_time_us;
     Position committed;     /* the last whole transaction */
     size_t committed_bytes; /* how much of `records` is whole transactions */
+    int64_t oldest_us;      /* the time of the first of those */
     Position current;       /* the last transaction that was begun */
     uint32_t part;
 } Packer;

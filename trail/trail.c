@@ -24,6 +24,7 @@ struct Trail {
     GArray *segments;
     TrailEnd end;
     TrailProgress progress;
+    TrailActivity activity;
     bool consumer_is_dropped;
     uint64_t damaged_segment;
     GArray *watchers;
@@ -95,15 +96,16 @@ static void notify_watchers(const Trail *trail)
     }
 }
 
-void trail_set_end(Trail *trail, const TrailEnd *end)
+void trail_set_end(Trail *trail, const TrailEnd *end, int64_t oldest_us)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&trail->lock);
 
     if (end->segment != trail->end.segment || end->offset != trail->end.offset) {
         if (trail->progress.acknowledged.sequence >= trail->end.position.sequence) {
-            trail->progress.pending_us = end->position.time_us;
+            trail->progress.pending_us = oldest_us != 0 ? oldest_us : end->position.time_us;
         }
         trail->end = *end;
+        trail->activity.written_ms = clock_ms();
         notify_watchers(trail);
     }
 }
@@ -115,9 +117,18 @@ void trail_acknowledge(Trail *trail, const Position *position)
     const bool rewound = position->sequence < progress->acknowledged.sequence && position->time_us != 0;
 
     progress->pending_us = rewound ? position->time_us : MAX(progress->pending_us, position->time_us);
+    if (position->sequence > progress->acknowledged.sequence) {
+        trail->activity.taken_ms = clock_ms();
+    }
     progress->acknowledged = *position;
     trail->consumer_is_dropped = false;
     trail->heard_ms = clock_ms();
+}
+
+TrailActivity trail_activity(Trail *trail)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&trail->lock);
+    return trail->activity;
 }
 
 int64_t trail_heard_ms(Trail *trail)

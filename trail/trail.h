@@ -39,6 +39,14 @@ Consumer trail_consumer(Trail *trail);
 /* When it last acknowledged, which it also does as it reads on in a large transaction; 0 for never. */
 int64_t trail_heard_ms(Trail *trail);
 
+/* By clock_ms(); 0 for not since it was opened. */
+typedef struct {
+    int64_t written_ms; /* when the readable end last moved */
+    int64_t taken_ms;   /* when the consumer last acknowledged more than before */
+} TrailActivity;
+
+TrailActivity trail_activity(Trail *trail);
+
 /* In whole segments. */
 typedef struct {
     uint64_t bytes;
@@ -74,7 +82,8 @@ bool trail_is_temporary(const Trail *trail);
 void trail_finish(Trail *trail);
 bool trail_is_finished(Trail *trail);
 TrailEnd trail_end(Trail *trail);
-void trail_set_end(Trail *trail, const TrailEnd *end);
+/* `oldest_us` is the time of the first transaction that this lets readers see, or 0 if that is not known. */
+void trail_set_end(Trail *trail, const TrailEnd *end, int64_t oldest_us);
 void trail_add_segment(Trail *trail, const Segment *segment);
 void trail_resize_last_segment(Trail *trail, uint64_t bytes);
 void trail_forget_segments_after(Trail *trail, uint64_t number);

@@ -22,6 +22,7 @@ struct TrailWriter {
     uint64_t segment;
     uint64_t size;
     TrailEnd committed;
+    int64_t unpublished_us; /* the time of the first transaction that readers cannot see yet, or 0 */
     bool mid_transaction;
     GBytes *description;
     TrailEnd synced;
@@ -250,6 +251,9 @@ bool trail_writer_append(TrailWriter *writer, const Block *block, GError **error
     writer->mid_transaction = block->head.open;
     if (!block->head.open) {
         writer->committed = (TrailEnd){writer->segment, writer->size, block->head.through};
+        if (writer->unpublished_us == 0) {
+            writer->unpublished_us = block->head.oldest_us != 0 ? block->head.oldest_us : block->head.through.time_us;
+        }
     }
     if (block->head.describes) {
         g_clear_pointer(&writer->description, g_bytes_unref);
@@ -280,7 +284,8 @@ bool trail_writer_sync(TrailWriter *writer, GError **error)
 
 void trail_writer_publish(TrailWriter *writer)
 {
-    trail_set_end(writer->trail, &writer->committed);
+    trail_set_end(writer->trail, &writer->committed, writer->unpublished_us);
+    writer->unpublished_us = 0;
 }
 
 bool trail_writer_is_mid_transaction(const TrailWriter *writer)

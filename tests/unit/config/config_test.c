@@ -158,3 +158,13 @@ Test(config, loads_thousands_of_spokes_and_tables)
     cr_assert_str_eq(table_at(config, 19999)->name.name, "t19999");
     cr_assert_str_eq(spoke_at(config, 9999)->name, "s9999");
 }
+
+Test(config, has_a_lag_warning_that_comes_before_the_alarm)
+{
+    g_autoptr(Config) config = load("hub: {lag_warning: 2min}");
+
+    cr_assert_eq(config->lag_warning_ms, 120000);
+    cr_assert_eq(config->lag_alarm_ms, 300000);
+    assert_refused("hub: {lag_alarm: 10s}", 1, "lag_warning is more than lag_alarm");
+    assert_refused("hub: {lag_warning: 0s}", 1, "more than 0s");
+}

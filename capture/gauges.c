@@ -1,0 +1,102 @@
+#include "capture/gauges.h"
+
+#include "base/clock.h"
+#include "capture/open_transactions.sql.h"
+#include "trail/room.h"
+
+enum {
+    WAL_PAGE_BYTES = 8192
+};
+
+void gauger_clear(Gauger *gauger)
+{
+    g_clear_pointer(&gauger->last, message_free);
+}
+
+static void read_trail(const CutterContext *context, Pb__Gauges *gauges)
+{
+    const ConfigTrail *config = &context->site->trail;
+    g_autoptr(Trail) trail = desk_take_trail(context->desk, 0);
+    const TrailUsage usage = trail_usage(trail);
+    const Position end = trail_readable(trail);
+    /* What the hub already has is given up for more. */
+    const int64_t on_disk =
+        room_on_disk(context->site->directory, config, ROOM_FOR_CAPTURE) + (int64_t)(usage.bytes - usage.backlog_bytes);
+    const int64_t in_trail = (int64_t)room_mark_bytes(config) - (int64_t)usage.backlog_bytes;
+
+    gauges->room_bytes = (uint64_t)MAX(MIN(on_disk, in_trail), 0);
+    gauges->trail_bytes = usage.bytes;
+    gauges->pending_us = trail_progress(trail).pending_us;
+    gauges->checkpoint_age_us = clock_age_us(trail_activity(trail).written_ms);
+    gauges->end = MESSAGE_NEW(position);
+    position_to_message(&end, gauges->end);
+}
+
+/* The stream tells how old a commit is only once it brings it, so one that stands still would seem to be idle. */
+static int64_t measure_unread(Gauger *gauger, const SlotState *slot, uint64_t read_lsn)
+{
+    if (read_lsn < gauger->awaited_lsn) {
+        return slot->now_us - gauger->awaited_us;
+    }
+    /* A log that is flushed to the end of a page may end within a record, which cannot be read yet. */
+    gauger->awaited_lsn = slot->server_lsn % WAL_PAGE_BYTES != 0 ? slot->server_lsn : 0;
+    gauger->awaited_us = slot->now_us;
+    return 0;
+}
+
+static int64_t age_as_seen(const Pb__Gauges *last, uint32_t xid, int64_t now_us)
+{
+    for (size_t i = 0; last != NULL && i < last->n_transactions; i++) {
+        if (last->transactions[i]->xid == xid) {
+            return last->transactions[i]->age_us + now_us - last->source_time_us;
+        }
+    }
+    return 0;
+}
+
+static bool read_transactions(const Gauger *gauger, Database *database, Pb__Gauges *gauges, GError **error)
+{
+    enum {
+        XID,
+        PID,
+        OWNER,
+        BEGAN
+    };
+    g_autoptr(PGresult) rows =
+        database_query_often(database, OPEN_TRANSACTIONS_SQL, (const char *const[]){NULL}, error);
+
+    for (int row = 0; row < PQntuples(rows); row++) {
+        Pb__OpenTransaction *open = MESSAGE_NEW(open_transaction);
+        open->xid = (uint32_t)result_integer(rows, row, XID);
+        open->pid = (uint32_t)result_integer(rows, row, PID);
+        open->user = result_copy(rows, row, OWNER);
+        open->age_us = PQgetisnull(rows, row, BEGAN) ? age_as_seen(gauger->last, open->xid, gauges->source_time_us)
+                                                     : gauges->source_time_us - result_integer(rows, row, BEGAN);
+        MESSAGE_APPEND(gauges, transactions, open);
+    }
+    return rows != NULL;
+}
+
+bool gauger_report(Gauger *gauger, const CutterContext *context, GError **error)
+{
+    SlotState slot;
+
+    if (!slot_check(context->slot, context->database, 0, &slot, error)) {
+        return false;
+    }
+    Pb__Gauges *gauges = MESSAGE_NEW(gauges);
+    read_trail(context, gauges);
+    gauges->source_time_us = slot.now_us;
+    gauges->wal_held_bytes = slot.server_lsn - MIN(slot.restart_lsn, slot.server_lsn);
+    gauges->unread_us = measure_unread(gauger, &slot, MAX(gauges->end->lsn, slot.confirmed_lsn));
+    const bool is_whole = read_transactions(gauger, context->database, gauges, error);
+    gauger_clear(gauger);
+    gauger->last = gauges;
+    if (is_whole) {
+        Pb__Report *report = runner_edit(context->runner);
+        message_free(report->gauges);
+        report->gauges = message_copy(gauges);
+        runner_publish(context->runner);
+    }
+    return is_whole;
+}

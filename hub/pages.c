@@ -1,0 +1,178 @@
+#include "hub/pages.h"
+
+#include "base/clock.h"
+#include "hub/dashboard.css.h"
+#include "hub/dashboard.h"
+#include "hub/dashboard.html.h"
+#include "hub/dashboard.js.h"
+#include "hub/metrics.h"
+#include "hub/rebinding.h"
+#include "hub/status.h"
+
+#include <event2/buffer.h>
+#include <time.h>
+
+#define PLAIN "text/plain; charset=utf-8"
+#define POLICY                                                                                                      \
+    "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; base-uri 'none'; " \
+    "form-action 'none'; frame-ancestors 'none'"
+
+/* Anyone who reaches the port may ask, and the loop has changes to ship. */
+enum {
+    BUDGET_PERIOD_MS = 1000,
+    BUDGET_US = 250000,
+    HTTP_MISDIRECTED = 421
+};
+
+struct Pages {
+    Estate *estate;
+    Warden *warden;
+    History *history;
+    Alarm *next_point;
+    int64_t period_ends_ms;
+    int64_t spent_us; /* of the processor's time, in that period */
+};
+
+/* Has either a text, or a function that makes one. */
+typedef struct {
+    const char *path;
+    const char *type;
+    const char *text;
+    char *(*make)(const Pages *pages, const char *query);
+} Page;
+
+static void record_point(void *context)
+{
+    Pages *pages = context;
+    g_autoptr(Pb__Status) status = status_make_public(pages->estate, pages->warden);
+
+    history_record(pages->history, status);
+    alarm_set(pages->next_point, HISTORY_STEP_MS);
+}
+
+Pages *pages_new(Estate *estate, Warden *warden)
+{
+    Pages *pages = g_new(Pages, 1);
+
+    *pages = (Pages){estate, warden, history_new(), .next_point = alarm_new(estate->loop, record_point, pages)};
+    /* Agents need a moment to connect, which is no outage. */
+    alarm_set(pages->next_point, HISTORY_STEP_MS / 3);
+    return pages;
+}
+
+void pages_free(Pages *pages)
+{
+    alarm_free(pages->next_point);
+    history_free(pages->history);
+    g_free(pages);
+}
+
+static char *make_metrics(const Pages *pages, const char *query G_GNUC_UNUSED)
+{
+    g_autoptr(Pb__Status) status = status_make_public(pages->estate, pages->warden);
+    return metrics_of(status);
+}
+
+static char *make_overview(const Pages *pages, const char *query G_GNUC_UNUSED)
+{
+    g_autoptr(Pb__Status) status = status_make_public(pages->estate, pages->warden);
+    return dashboard_overview(status);
+}
+
+static char *make_history(const Pages *pages, const char *query)
+{
+    return dashboard_history(pages->history, query != NULL ? query : "");
+}
+
+static const Page *find_page(const char *path)
+{
+    static const Page pages[] = {
+        {"/", "text/html; charset=utf-8", DASHBOARD_HTML, NULL},
+        {"/dashboard.css", "text/css; charset=utf-8", DASHBOARD_CSS, NULL},
+        {"/dashboard.js", "text/javascript; charset=utf-8", DASHBOARD_JS, NULL},
+        {"/overview.json", "application/json", NULL, make_overview},
+        {"/history.json", "application/json", NULL, make_history},
+        {"/metrics", METRICS_CONTENT_TYPE, NULL, make_metrics},
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(pages); i++) {
+        if (g_strcmp0(pages[i].path, path) == 0) {
+            return &pages[i];
+        }
+    }
+    return NULL;
+}
+
+static void reply(struct evhttp_request *request, int status, const char *type, const char *text)
+{
+    struct evkeyvalq *headers = evhttp_request_get_output_headers(request);
+
+    evhttp_add_header(headers, "Content-Type", type);
+    evhttp_add_header(headers, "Content-Security-Policy", POLICY);
+    evhttp_add_header(headers, "X-Content-Type-Options", "nosniff");
+    evhttp_add_header(headers, "Cache-Control", "no-store");
+    evhttp_add_header(headers, "Connection", "close");
+    if (evhttp_request_get_command(request) != EVHTTP_REQ_HEAD) {
+        evbuffer_add(evhttp_request_get_output_buffer(request), text, strlen(text));
+    }
+    evhttp_send_reply(request, status, NULL, NULL);
+}
+
+static void serve_readiness(const Estate *estate, struct evhttp_request *request)
+{
+    for (size_t i = 0; i < estate->source_count; i++) {
+        if (estate->sources[i].failure != NULL) {
+            reply(request, HTTP_SERVUNAVAIL, PLAIN, "a source cannot be routed: see trailhub status\n");
+            return;
+        }
+    }
+    reply(request, HTTP_OK, PLAIN, "ok\n");
+}
+
+static int64_t processor_us(void)
+{
+    struct timespec used = {0};
+
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return used.tv_sec * G_USEC_PER_SEC + used.tv_nsec / 1000;
+}
+
+static void serve_made(Pages *pages, const Page *page, struct evhttp_request *request)
+{
+    if (clock_ms() >= pages->period_ends_ms) {
+        pages->period_ends_ms = clock_ms() + BUDGET_PERIOD_MS;
+        pages->spent_us = 0;
+    }
+    if (pages->spent_us >= BUDGET_US) {
+        evhttp_add_header(evhttp_request_get_output_headers(request), "Retry-After", "1");
+        reply(request, HTTP_SERVUNAVAIL, PLAIN, "the hub is asked too often: try again in a second\n");
+        return;
+    }
+    const int64_t before_us = processor_us();
+    g_autofree char *text = page->make(pages, evhttp_uri_get_query(evhttp_request_get_evhttp_uri(request)));
+    reply(request, HTTP_OK, page->type, text);
+    pages->spent_us += processor_us() - before_us;
+}
+
+void pages_serve(struct evhttp_request *request, void *context)
+{
+    Pages *pages = context;
+    const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request));
+    const Page *page = find_page(path);
+
+    if (g_strcmp0(path, "/healthz") == 0) {
+        reply(request, HTTP_OK, PLAIN, "ok\n");
+    } else if (g_strcmp0(path, "/readyz") == 0) {
+        serve_readiness(pages->estate, request);
+    } else if (page == NULL) {
+        reply(request, HTTP_NOTFOUND, PLAIN, "this port serves /, /metrics, /healthz and /readyz\n");
+    } else if (rebinding_is_suspected(pages->estate->config, request)) {
+        reply(request, HTTP_MISDIRECTED, PLAIN,
+              "on loopback, the hub answers only to localhost, an IP address, or a name in hub.http or hub.address\n"
+              "hint: have a proxy send `Host: localhost`\n");
+    } else if (page->text != NULL) {
+        reply(request, HTTP_OK, page->type, page->text);
+    } else {
+        serve_made(pages, page, request);
+    }
+}
