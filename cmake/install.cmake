@@ -2,7 +2,7 @@
 install(TARGETS trailhub DESTINATION bin)
 install(FILES README.md CHANGELOG.md CONTRIBUTING.md DESTINATION share/doc/trailhub)
 install(DIRECTORY docs DESTINATION share/doc/trailhub)
-install(FILES deploy/trailhub.yaml DESTINATION share/doc/trailhub/examples)
+install(FILES deploy/trailhub.yaml deploy/prometheus/alerts.yaml DESTINATION share/doc/trailhub/examples)
 install(FILES deploy/systemd/sysusers.conf DESTINATION lib/sysusers.d RENAME trailhub.conf)
 install(FILES deploy/systemd/tmpfiles.conf DESTINATION lib/tmpfiles.d RENAME trailhub.conf)
 install(CODE "set(built [[$<TARGET_FILE:trailhub>]])

@@ -3,10 +3,12 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from statistics import median
+from urllib.request import ProxyHandler, build_opener
 
 from support.deployment import Deployment, Process, default_binary
 from support.host import cpu_seconds, open_files, peak_memory_bytes, threads, wait_until
 from support.postgres import Cluster
+from support.programs import run as run_program
 from support.repeater import Repeater
 from support.swarm import Swarm
 
@@ -15,6 +17,7 @@ PRICES = 2000
 REWRITES = 5
 WRITE_PAUSE_SECONDS = 0.02
 STEADY_SECONDS = 20
+LOOKS = 20
 MB = 1 << 20
 
 
@@ -70,14 +73,33 @@ class Trial:
     def stream(self) -> None:
         start, used, written = time.monotonic(), cpu_seconds(self.hub.pid), self.swarm.writes
         while time.monotonic() < start + STEADY_SECONDS:
-            with self.timing("slowest status"):
-                self.deployment.command("status")
             with self.timing("slowest wait"):
                 self.catch_up()
             time.sleep(1)
         seconds = time.monotonic() - start
         self.note("commits a second meanwhile", (self.swarm.writes - written) / seconds)
         self.note("hub's CPU meanwhile (% of a core)", 100 * (cpu_seconds(self.hub.pid) - used) / seconds)
+
+    def fetch(self, path: str) -> None:
+        with build_opener(ProxyHandler({})).open(f"http://{self.deployment.http}{path}") as response:
+            response.read()
+
+    def look(self) -> None:
+        looks: dict[str, Callable[[], object]] = {
+            "status": lambda: run_program(self.deployment.binary, "status", "-c", self.deployment.config_path),
+            "status --json": lambda: run_program(self.deployment.binary, "status", "--json", "-c",
+                                                 self.deployment.config_path),
+            "/metrics": lambda: self.fetch("/metrics"),
+            "the dashboard's data": lambda: self.fetch("/overview.json")}
+        for what, look in looks.items():
+            times = []
+            for _ in range(LOOKS):
+                time.sleep(0.2)
+                start = time.monotonic()
+                look()
+                times.append(1000 * (time.monotonic() - start))
+            self.note(f"{what}: median (ms)", median(times))
+            self.note(f"{what}: slowest (ms)", max(times))
 
     def restart(self, how: str, end: Callable[[Process], None]) -> None:
         self.sample()
@@ -95,6 +117,7 @@ def measure(spokes: int) -> dict[str, float]:
         with Repeater(trial.swarm.write, WRITE_PAUSE_SECONDS):
             trial.begin()
             trial.stream()
+            trial.look()
         with trial.timing(f"{REWRITES} updates of every price"):
             for _ in range(REWRITES):
                 trial.swarm.rewrite_prices()

@@ -1,0 +1,119 @@
+# Alerts on the hub's /metrics, for a scrape job named trailhub. The limits on lag are those in the hub's file.
+groups:
+  - name: trailhub
+    rules:
+      - alert: TrailhubHubDown
+        expr: up{job="trailhub"} == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: The hub at {{ $labels.instance }} does not answer
+          remedy: Start it. Captures keep their changes until their trails are full.
+
+      - alert: TrailhubCaptureDown
+        expr: trailhub_capture_state{state=~"stopped|offline"} == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: Capture {{ $labels.source }} is {{ $labels.state }}, and the source holds WAL for it
+          remedy: trailhub status
+
+      - alert: TrailhubSpokeStopped
+        expr: trailhub_spoke_state{state="stopped"} == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: Spoke {{ $labels.spoke }} has stopped
+          remedy: trailhub status
+
+      - alert: TrailhubSpokeOffline
+        expr: trailhub_spoke_state{state="offline"} == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Spoke {{ $labels.spoke }} is offline
+          remedy: trailhub status
+
+      - alert: TrailhubOutOfRoom
+        expr: >-
+          trailhub_capture_state{state="paused"} == 1 unless ignoring (state) trailhub_capture_held == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: A trail or a disk is full, and source {{ $labels.source }} holds WAL
+          remedy: trailhub status
+
+      - alert: TrailhubTablesLeftOut
+        expr: trailhub_source_problem_tables > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: Some tables of {{ $labels.source }} cannot be replicated
+          remedy: trailhub status
+
+      # A source that is behind holds all its spokes back, and is one alert.
+      - alert: TrailhubSourceLag
+        expr: trailhub_hub_lag_seconds >= on (job, instance) group_left trailhub_lag_warning_seconds
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: The hub is {{ $value | humanizeDuration }} behind source {{ $labels.source }}
+          remedy: trailhub status
+
+      - alert: TrailhubSourceLag
+        expr: trailhub_hub_lag_seconds >= on (job, instance) group_left trailhub_lag_alarm_seconds
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: The hub is {{ $value | humanizeDuration }} behind source {{ $labels.source }}
+          remedy: trailhub status
+
+      - record: trailhub:spoke_hop_lag:seconds
+        expr: >-
+          trailhub_spoke_lag_seconds - ignoring (spoke) group_left trailhub_hub_lag_seconds
+          unless trailhub_spoke_held == 1
+
+      - alert: TrailhubSpokeLag
+        expr: trailhub:spoke_hop_lag:seconds >= on (job, instance) group_left trailhub_lag_warning_seconds
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: Spoke {{ $labels.spoke }} is {{ $value | humanizeDuration }} behind the hub
+          remedy: trailhub status
+
+      - alert: TrailhubSpokeLag
+        expr: trailhub:spoke_hop_lag:seconds >= on (job, instance) group_left trailhub_lag_alarm_seconds
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: Spoke {{ $labels.spoke }} is {{ $value | humanizeDuration }} behind the hub
+          remedy: trailhub status
+
+      - alert: TrailhubSpokeDiverged
+        expr: trailhub_spoke_diverged_tables > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Spoke {{ $labels.spoke }} has passed over changes
+          remedy: trailhub verify --repair {{ $labels.spoke }}
+
+      - alert: TrailhubWalHeld
+        expr: trailhub_source_wal_held_bytes > 10 * 2^30
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Source {{ $labels.source }} holds {{ $value | humanize1024 }}B of WAL for trailhub
+          remedy: trailhub status
+
+      - alert: TrailhubTransactionLeftOpen
+        expr: trailhub_source_oldest_transaction_seconds > 15 * 60
+        labels: {severity: warning}
+        annotations:
+          summary: A transaction on {{ $labels.source }} has been open for {{ $value | humanizeDuration }}
+          remedy: trailhub status
+
+      - alert: TrailhubCertificateEnds
+        expr: trailhub_certificate_expiry_timestamp_seconds - time() < 14 * 86400
+        labels: {severity: warning}
+        annotations:
+          summary: The certificate of {{ $labels.node }} has less than two weeks left
+          remedy: trailhub certs renew --help

@@ -1,0 +1,196 @@
+# promtool test rules alerts_test.yaml
+rule_files: [alerts.yaml]
+
+tests:
+  - name: a restart of the hub is no alert, and an outage is
+    interval: 1m
+    input_series:
+      - series: up{job="trailhub", instance="hub"}
+        values: 1 0 1 0x5
+    alert_rule_test:
+      - eval_time: 2m
+        alertname: TrailhubHubDown
+        exp_alerts: []
+      - eval_time: 6m
+        alertname: TrailhubHubDown
+        exp_alerts:
+          - exp_labels: {severity: critical, job: trailhub, instance: hub}
+            exp_annotations:
+              summary: The hub at hub does not answer
+              remedy: Start it. Captures keep their changes until their trails are full.
+
+  - name: states
+    interval: 1m
+    input_series:
+      - series: trailhub_capture_state{source="hq", state="offline"}
+        values: 1x10
+      - series: trailhub_spoke_state{source="hq", spoke="eu", state="stopped"}
+        values: 1x10
+      - series: trailhub_spoke_state{source="hq", spoke="us", state="stopped"}
+        values: 0x10
+      - series: trailhub_spoke_state{source="hq", spoke="us", state="offline"}
+        values: 1x10
+    alert_rule_test:
+      - eval_time: 3m
+        alertname: TrailhubCaptureDown
+        exp_alerts:
+          - exp_labels: {severity: critical, source: hq, state: offline}
+            exp_annotations:
+              summary: Capture hq is offline, and the source holds WAL for it
+              remedy: trailhub status
+      - eval_time: 3m
+        alertname: TrailhubSpokeStopped
+        exp_alerts:
+          - exp_labels: {severity: critical, source: hq, spoke: eu, state: stopped}
+            exp_annotations:
+              summary: Spoke eu has stopped
+              remedy: trailhub status
+      - eval_time: 3m
+        alertname: TrailhubSpokeOffline
+        exp_alerts: []
+      - eval_time: 6m
+        alertname: TrailhubSpokeOffline
+        exp_alerts:
+          - exp_labels: {severity: warning, source: hq, spoke: us, state: offline}
+            exp_annotations:
+              summary: Spoke us is offline
+              remedy: trailhub status
+
+  - name: a pause is an alert unless the operator made it
+    interval: 1m
+    input_series:
+      - series: trailhub_capture_state{source="hq", state="paused"}
+        values: 1x10
+      - series: trailhub_capture_held{source="hq"}
+        values: 1x4 0x5
+    alert_rule_test:
+      - eval_time: 4m
+        alertname: TrailhubOutOfRoom
+        exp_alerts: []
+      - eval_time: 8m
+        alertname: TrailhubOutOfRoom
+        exp_alerts:
+          - exp_labels: {severity: critical, source: hq, state: paused}
+            exp_annotations:
+              summary: A trail or a disk is full, and source hq holds WAL
+              remedy: trailhub status
+
+  - name: a spoke that lags, beside one that is paused
+    interval: 1m
+    input_series:
+      - series: trailhub_lag_warning_seconds
+        values: 30x10
+      - series: trailhub_lag_alarm_seconds
+        values: 300x10
+      - series: trailhub_hub_lag_seconds{source="hq"}
+        values: 0x10
+      - series: trailhub_spoke_lag_seconds{source="hq", spoke="eu"}
+        values: 0+60x10
+      - series: trailhub_spoke_lag_seconds{source="hq", spoke="us"}
+        values: 0+60x10
+      - series: trailhub_spoke_held{source="hq", spoke="us"}
+        values: 1x10
+    alert_rule_test:
+      - eval_time: 2m
+        alertname: TrailhubSpokeLag
+        exp_alerts: []
+      - eval_time: 4m
+        alertname: TrailhubSpokeLag
+        exp_alerts:
+          - exp_labels: {severity: warning, source: hq, spoke: eu}
+            exp_annotations:
+              summary: Spoke eu is 4m 0s behind the hub
+              remedy: trailhub status
+      - eval_time: 7m
+        alertname: TrailhubSpokeLag
+        exp_alerts:
+          - exp_labels: {severity: warning, source: hq, spoke: eu}
+            exp_annotations:
+              summary: Spoke eu is 7m 0s behind the hub
+              remedy: trailhub status
+          - exp_labels: {severity: critical, source: hq, spoke: eu}
+            exp_annotations:
+              summary: Spoke eu is 7m 0s behind the hub
+              remedy: trailhub status
+
+  - name: a source that lags is not blamed on its spokes
+    interval: 1m
+    input_series:
+      - series: trailhub_lag_warning_seconds
+        values: 30x10
+      - series: trailhub_lag_alarm_seconds
+        values: 300x10
+      - series: trailhub_hub_lag_seconds{source="hq"}
+        values: 0+60x10
+      - series: trailhub_spoke_lag_seconds{source="hq", spoke="eu"}
+        values: 1+60x10
+    alert_rule_test:
+      - eval_time: 7m
+        alertname: TrailhubSpokeLag
+        exp_alerts: []
+      - eval_time: 7m
+        alertname: TrailhubSourceLag
+        exp_alerts:
+          - exp_labels: {severity: warning, source: hq}
+            exp_annotations:
+              summary: The hub is 7m 0s behind source hq
+              remedy: trailhub status
+          - exp_labels: {severity: critical, source: hq}
+            exp_annotations:
+              summary: The hub is 7m 0s behind source hq
+              remedy: trailhub status
+
+  - name: what fails no role
+    interval: 1m
+    input_series:
+      - series: trailhub_source_problem_tables{source="hq"}
+        values: 1x10
+      - series: trailhub_spoke_diverged_tables{source="hq", spoke="eu"}
+        values: 2x10
+      - series: trailhub_source_wal_held_bytes{source="hq"}
+        values: 21474836480x10
+      - series: trailhub_source_oldest_transaction_seconds{source="hq"}
+        values: 600+60x10
+      - series: trailhub_certificate_expiry_timestamp_seconds{node="hub"}
+        values: 86400x10
+      - series: trailhub_certificate_expiry_timestamp_seconds{node="the CA"}
+        values: 5000000x10
+    alert_rule_test:
+      - eval_time: 6m
+        alertname: TrailhubTablesLeftOut
+        exp_alerts:
+          - exp_labels: {severity: critical, source: hq}
+            exp_annotations:
+              summary: Some tables of hq cannot be replicated
+              remedy: trailhub status
+      - eval_time: 6m
+        alertname: TrailhubSpokeDiverged
+        exp_alerts:
+          - exp_labels: {severity: warning, source: hq, spoke: eu}
+            exp_annotations:
+              summary: Spoke eu has passed over changes
+              remedy: trailhub verify --repair eu
+      - eval_time: 6m
+        alertname: TrailhubWalHeld
+        exp_alerts:
+          - exp_labels: {severity: warning, source: hq}
+            exp_annotations:
+              summary: Source hq holds 20GiB of WAL for trailhub
+              remedy: trailhub status
+      - eval_time: 4m
+        alertname: TrailhubTransactionLeftOpen
+        exp_alerts: []
+      - eval_time: 6m
+        alertname: TrailhubTransactionLeftOpen
+        exp_alerts:
+          - exp_labels: {severity: warning, source: hq}
+            exp_annotations:
+              summary: A transaction on hq has been open for 16m 0s
+              remedy: trailhub status
+      - eval_time: 6m
+        alertname: TrailhubCertificateEnds
+        exp_alerts:
+          - exp_labels: {severity: warning, node: hub}
+            exp_annotations:
+              summary: The certificate of hub has less than two weeks left
+              remedy: trailhub certs renew --help

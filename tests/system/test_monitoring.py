@@ -1,0 +1,207 @@
+"""`status`, `stats`, the metrics and the heartbeat table, as docs/monitoring.md has them."""
+import json
+import os
+import re
+import signal
+import time
+from pathlib import Path
+
+import pytest
+
+from support.deployment import PROJECT
+from support.docs import examples
+from support.host import wait_until
+from support.programs import run
+from system.rig import BY_ZONE, ITEMS, PINGS, ROLES
+from system.web import MARKUP_LABEL, get, metrics
+
+PAGE = "docs/monitoring.md"
+ALERTS = PROJECT / "deploy/prometheus"
+NORTH = '{source="hq",spoke="n"}'
+
+
+@pytest.fixture(autouse=True)
+def items(request):
+    if "rig" in request.fixturenames:
+        request.getfixturevalue("rig").define(ITEMS, item=BY_ZONE)
+
+
+def status_text(rig):
+    return rig.command("status", expect=None).stdout
+
+
+def notices(rig):
+    report = json.loads(rig.command("status", "--json", expect=None).stdout)
+    return {notice["kind"]: notice for notice in report["notices"]}
+
+
+@pytest.mark.optimised  # the sanitizers want to be the first to wrap the clock
+@pytest.mark.parametrize("hours", [-2, 2])
+def test_an_offline_spoke_lags_by_its_oldest_change_whatever_the_clocks_say(rig, hours):
+    (library,) = Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1")
+    rig.environment |= {"LD_PRELOAD": str(library), "FAKETIME": f"{hours:+}h", "FAKETIME_DONT_FAKE_MONOTONIC": "1"}
+    rig.config["hub"]["lag_warning"] = "1s"
+    rig.prepare()
+    rig.start_role("hub", "spoke n", "spoke s")
+    rig.start_role("capture hq", environment={"FAKETIME": f"{hours + 1:+}h"})
+    rig.wait()
+    assert abs(metrics(rig)['trailhub_source_clock_skew_seconds{source="hq"}'] + hours * 3600) < 600
+    wait_until(lambda: rig.status().spokes["n"]["lag_seconds"] == 0, "an idle source means no lag")
+    rig.roles["spoke n"].stop()
+    wait_until(lambda: "no change waits for it" in status_text(rig), "nothing is seen to wait")
+
+    began = time.monotonic()
+    rig.source.query("update item set qty = 0")
+    wait_until(lambda: rig.status().spokes["n"]["sources"][0]["hop_seconds"] >= 1, "the spoke's hop is to blame")
+    north = rig.status().spokes["n"]
+    assert north["lag_seconds"] < time.monotonic() - began + 60 and north["lag_level"] == "warning"
+    assert re.search(r"spoke n offline: not connected for .* of changes wait for it.*\nhint: start `trailhub spoke n`",
+                     status_text(rig))
+
+
+def test_lag_counts_from_the_first_commit_of_a_backlog_and_outlasts_the_hub(rig):
+    rig.replicate(ROLES)
+    for role in ("spoke n", "capture hq"):
+        rig.roles[role].stop()
+    rig.source.query("update item set qty = 1")
+    committed = time.monotonic()
+    wait_until(lambda: rig.status().sources["hq"]["hop_seconds"] > 2, "an absent capture lags")
+    rig.source.query("update item set qty = 2")
+    rig.start_role("capture hq")
+    rig.wait("s")
+    rig.restart("hub")
+    rig.wait("s")
+    age = time.monotonic() - committed
+    assert rig.status().spokes["n"]["lag_seconds"] > age - 1
+    assert "not connected since the hub started" in status_text(rig)
+
+
+def test_a_stream_that_stands_still_is_not_taken_for_an_idle_source(rig):
+    rig.config["hub"]["lag_warning"] = "1s"
+    rig.replicate()
+    sender = rig.source.value("select active_pid from pg_replication_slots where database = current_database() "
+                              "and not temporary")
+    os.kill(sender, signal.SIGSTOP)
+    try:
+        rig.source.query("update item set qty = 0")
+        wait_until(lambda: "capture hq lags by" in status_text(rig), "capture lags")
+    finally:
+        os.kill(sender, signal.SIGCONT)
+    wait_until(lambda: rig.status().spokes["n"]["lag_seconds"] == 0, "it has caught up")
+
+
+def test_an_open_transaction_is_named_once_it_passes_the_limit_and_its_hint_ends_it(rig):
+    rig.replicate()
+    with rig.source.session() as session:
+        pid = session.value("select pg_backend_pid()")
+        session.query("begin; update item set qty = 31337")
+        rig.config["hub"]["lag_warning"] = "100ms"
+        rig.reload()
+        wait_until(lambda: f"pid {pid}, user postgres" in status_text(rig), "status names it")
+        assert pid in [each["pid"] for each in rig.status().sources["hq"]["open_transactions"]]
+        text = rig.command("status").stdout
+        assert "set qty" not in text
+        rig.source.query(re.search(rf"SELECT pg_terminate_backend\({pid}\)", text)[0])
+    wait_until(lambda: f"pid {pid}," not in status_text(rig), "it is gone")
+
+
+def test_a_diverged_table_is_shown_until_it_is_repaired(rig):
+    rig.config["spokes"]["n"]["on_error"] = "discard"
+    rig.replicate()
+    rig.north.query("delete from item where id = 1")
+    rig.source.query("update item set qty = 0")
+    rig.wait()
+    report = rig.status()
+    assert (report.exit_status, report.spokes["n"]["diverged"], report.spokes["s"]["diverged"]) == (
+        0, ["public.item"], [])
+    assert metrics(rig)[f"trailhub_spoke_diverged_tables{NORTH}"] == 1
+    assert json.loads(rig.command("stats", "--json", "n").stdout)["spokes"][0]["tables"][0]["discards"] == 1
+    rig.command(*notices(rig)["diverged"]["message"].rpartition("trailhub ")[2].split())
+    wait_until(lambda: "diverged" not in notices(rig), "the table is mended")
+
+
+def test_stats_count_by_spoke_and_table_and_outlast_a_change_of_spokes(rig):
+    rig.define(PINGS, ping=BY_ZONE)
+    rig.replicate()
+    rig.source.script("insert into item values (5, 'n', 0), (6, 'x', 0); update item set qty = 0 where id < 3;"
+                      "update item set zone = 's' where id = 1; delete from item where id = 3;"
+                      "insert into ping values ('n', 1), ('n', 2)")
+    rig.wait()
+    text = rig.command("stats").stdout
+    assert text.startswith(examples(PAGE, "text")[1]) and "unrouted in public.item: 1 inserted" in text
+    assert "no spoke x" in rig.command("stats", "x", expect=2).stderr
+
+    del rig.config["spokes"]["n"], rig.spokes["n"]
+    rig.add_spoke("x", rig.new_database(rig.target_cluster, "x"), {"zone": "x"})
+    rig.tables["public.all"] = {}
+    rig.source.query('create table "all" (id int primary key)')
+    rig.reload()
+    rig.wait()
+    rig.source.query('insert into "all" values (1); delete from item where id = 6')
+    rig.wait()
+    stats = json.loads(rig.command("stats", "--json").stdout)
+    assert stats["sources"][0]["changes"] == 10
+    assert [(spoke["name"], spoke["inserts"], spoke["deletes"], spoke["moves_in"]) for spoke in stats["spokes"]] == [
+        ("s", 1, 1, 1), ("x", 1, 1, 0)]
+
+
+def test_watch_outlasts_the_hub(rig):
+    rig.replicate()
+    watch = rig.start("status", "--watch")
+    wait_until(lambda: "2 spokes" in watch.stdout, "it shows the spokes")
+    rig.roles["run"].stop()
+    wait_until(lambda: "is it running?" in watch.stderr, "it misses the hub")
+    shown = len(watch.stdout)
+    rig.start_role("run")
+    wait_until(lambda: "2 spokes" in watch.stdout[shown:], "it shows them again")
+    watch.kill()
+
+
+def test_metrics_keep_the_conventions_and_are_those_that_the_docs_and_alerts_name(rig):
+    rig.define(f"create table {MARKUP_LABEL} (id int primary key, zone text)", **{MARKUP_LABEL: BY_ZONE})
+    rig.replicate()
+    rig.source.query(f"insert into {MARKUP_LABEL} values (1, 'x'), (2, 'n')")
+    rig.wait()
+    text = get(rig, "/metrics")[1]
+    run("promtool", "check", "metrics", feed=text)
+    found = metrics(rig)
+    assert found['trailhub_spoke_changes_total{source="hq",spoke="n",operation="insert"}'] == 1
+    assert found['trailhub_spoke_state{source="hq",spoke="n",state="streaming"}'] == 1
+    assert found[f"trailhub_spoke_trail_bytes{NORTH}"] > 0
+    assert [value for series, value in found.items() if "onerror" in series] == [1]
+
+    names = set(re.findall(r"# TYPE trailhub_(\w+)", text))
+    assert names <= set(re.findall(r"`(\w+)`", (PROJECT / PAGE).read_text()))
+    assert names >= set(re.findall(r"trailhub_(\w+)", (ALERTS / "alerts.yaml").read_text()))
+
+
+def test_the_alerts_fire_as_their_tests_say():
+    run("promtool", "test", "rules", ALERTS / "alerts_test.yaml")
+
+
+def test_loopback_answers_only_to_the_hubs_own_names(rig):
+    rig.prepare()
+    rig.start_role("hub")
+    wait_until(lambda: rig.status().sources, "the hub answers")
+    for path in ("/", "/overview.json", "/history.json?hq/,,x,%ff/", "/metrics"):
+        assert [get(rig, path, Host=host)[0] for host in ("LocalHost:1", "[::1]:1", "localhost.example")] == [
+            200, 200, 421]
+    assert get(rig, "/healthz", Host="localhost.example")[0] == 200
+
+
+def test_a_site_reads_its_own_lag_from_the_heartbeat(rig):
+    query, grants = examples(PAGE, "sql")
+    reader = f"reader_{rig.listen.number}"
+    rig.config["hub"]["heartbeat"] = "100ms"
+    rig.replicate(ROLES)
+    rig.target_cluster.create_user(reader)
+    rig.north.script(grants.replace("reader", reader))
+    rig.restart("spoke n")
+    now = rig.source.value("select now()")
+    wait_until(lambda: rig.north.value("select committed_at > %s from trailhub.heartbeat", now), "a beat arrives")
+    assert rig.north.value("select committed_at <= captured_at and captured_at <= routed_at "
+                           "and routed_at <= applied_at from trailhub.heartbeat")
+    with rig.north.session() as session:
+        session.query(f"set role {reader}")
+        ((source, behind, transit),) = session.query(query)
+    assert source == "hq" and behind.total_seconds() > 0 and transit.total_seconds() > 0
