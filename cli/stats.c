@@ -132,8 +132,8 @@ static char *as_text(const Pb__Status *status, const json_t *root)
     GString *text = g_string_new(NULL);
 
     append_spokes(text, json_object_get(root, "spokes"));
-    listing_append_line(g_string_append_c(text, '\n'), "since the hub started, %s ago; discards since the first",
-                        uptime);
+    listing_append_line(g_string_append_c(text, '\n'),
+                        "counted since the hub started, %s ago; discards are of all time", uptime);
     for (size_t i = 0; i < status->n_sources; i++) {
         const Pb__FeedStatus *source = status->sources[i];
         listing_append_line(text, "changes from %s: %" PRIu64, source->report->source, source->changes);

@@ -56,6 +56,7 @@ static bool look(const Invocation *invocation, GString *report, GError **error)
     status = has_hub ? status : ask_local_captures(invocation->config);
     if (has_hub || status->n_sources > 0) {
         g_autofree char *text = invocation->json ? status_as_json(status) : status_as_text(status);
+        g_string_append(report, has_hub || invocation->json ? "" : "without the hub, only this host is known: ");
         g_string_append(report, text);
     }
     return has_hub && status_is_well(status);

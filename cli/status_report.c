@@ -4,10 +4,11 @@
 #include "base/listing.h"
 #include "base/text.h"
 #include "cli/grid.h"
-#include "cli/progress.h"
 #include "hub/notices.h"
 #include "hub/standing.h"
 #include "proto/position.h"
+
+#include <inttypes.h>
 
 enum {
     MOST_ROWS = 30,  /* of spokes, that are all shown, */
@@ -188,8 +189,8 @@ static void append_gauges(GString *text, const Pb__FeedStatus *source)
     const Pb__Report *report = source->report;
 
     if (source->load != NULL && source->load->estimated_rows > 0) {
-        g_autofree char *progress = progress_format(source->load->rows, source->load->estimated_rows, 0);
-        listing_append_line(text, "a snapshot of %s is under way: %s", report->source, progress);
+        listing_append_line(text, "a snapshot of %s is under way: %" PRIu64 " of about %" PRIu64 " rows",
+                            report->source, source->load->rows, source->load->estimated_rows);
     }
     if (report->gauges != NULL) {
         g_autofree char *held = text_size(report->gauges->wal_held_bytes);

@@ -188,7 +188,7 @@ function drawLink(link, detail) {
                    html("p", {class: "detail"}, detail)),
               drawChart({label: "lag", tone: toneOfLag(link), floor: 5, format: duration},
                         points.map(point => point[0]), points.map(point => point[2])),
-              drawChart({label: "changes", tone: "busy", floor: 1, format: value => `${count(value)}/s`},
+              drawChart({label: "routed", tone: "busy", floor: 1, format: value => `${count(value)}/s`},
                         points.map(point => point[1]), []));
 }
 

@@ -110,7 +110,7 @@ static void note_error(const Subject *subject)
                                                              : HINT "mend the cause; it tries again by itself";
 
     add(subject, report->state >= PB__STATE__OFFLINE ? SEVERITY_ERROR : SEVERITY_WARNING, state, "%s %s: %s%s",
-        subject->who, state, report->error[0] != '\0' ? report->error : "it has not reached its database yet",
+        subject->who, state, report->error[0] != '\0' ? report->error : "it has not begun its work yet",
         strstr(report->error, HINT) != NULL ? "" : remedy);
 }
 

@@ -13,5 +13,5 @@ typedef struct Pages Pages;
 Pages *pages_new(Estate *estate, Warden *warden);
 void pages_free(Pages *pages);
 
-/* Answers the request, and has its connection closed. */
-void pages_serve(struct evhttp_request *request, void *pages);
+/* Answers the request, and has its connection closed. `context` is the Pages. */
+void pages_serve(struct evhttp_request *request, void *context);

@@ -9,6 +9,11 @@ enum {
     MOST_COUNTS = 100000
 };
 
+/* While a load waits, an open transaction of this age may be what it waits for. */
+enum {
+    SUSPECT_MS = 1000
+};
+
 static Pb__Position *position_new(const Position *position)
 {
     Pb__Position *message = MESSAGE_NEW(position);
@@ -77,13 +82,13 @@ static void describe_tables(const HubSource *source, Pb__FeedStatus *status)
 static void describe_transactions(const HubSource *source, const Sighting *sighting, Pb__FeedStatus *status)
 {
     const Pb__Gauges *gauges = status->report->gauges;
+    const int64_t warning_ms = (int64_t)source->estate->config->lag_warning_ms;
+    const int64_t old_ms = status->report->waiting_for[0] != '\0' ? MIN(warning_ms, SUSPECT_MS) : warning_ms;
 
     for (size_t i = 0; gauges != NULL && i < gauges->n_transactions; i++) {
-        const int64_t age_us = lag_since_gauges(sighting, gauges->transactions[i]->age_us);
-        if (age_us / 1000 >= (int64_t)source->estate->config->lag_warning_ms ||
-            status->report->waiting_for[0] != '\0') {
+        if (gauges->transactions[i]->age_us / 1000 >= old_ms) {
             Pb__OpenTransaction *open = message_copy(gauges->transactions[i]);
-            open->age_us = age_us;
+            open->age_us = lag_since_gauges(sighting, open->age_us);
             MESSAGE_APPEND(status, transactions, open);
         }
     }
