@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "capture/control.h"
+#include "capture/gauges.h"
 #include "capture/history.h"
 #include "capture/pump.h"
 
@@ -55,9 +56,9 @@ static bool run_threads(CutterContext *context, Stream *stream, TrailWriter *wri
     g_autoptr(Cutter) cutter = cutter_new(context, *cut, spec);
     Control control = {context, cutter};
     g_autoptr(Worker) worker = worker_start("control", control_run, &control, desk_latch(context->desk), latch);
-    return pump_run(
-        &(PumpContext){context->site, context->runner, stream, gate, worker, writer, start, state.server_lsn},
-        g_steal_pointer(cut), error);
+    return pump_run(&(PumpContext){context->site, context->runner, stream, gate, worker, writer, start,
+                                   state.server_lsn, state.now_us},
+                    g_steal_pointer(cut), error);
 }
 
 static Stream *open_stream(const Slot *slot, const Database *database, GError **error)
@@ -98,7 +99,7 @@ bool capture_session(const CaptureSite *site, Runner *runner, Desk *desk, TrailW
 }
 
 /* Keeps no connection, since the pause may be for work on the source. */
-static bool look_at_slot(const CaptureSite *site, Runner *runner, Desk *desk)
+static bool look_at_slot(Gauger *gauger, const CaptureSite *site, Runner *runner, Desk *desk)
 {
     g_autoptr(GError) failure = NULL;
     g_autoptr(Database) database = database_connect(site->dsn, CONNECT_SQL, site->who, runner_latch(runner), &failure);
@@ -106,7 +107,7 @@ static bool look_at_slot(const CaptureSite *site, Runner *runner, Desk *desk)
     const Slot slot = {site, name};
 
     return name != NULL &&
-           control_report_gauges(&(CutterContext){site, runner, desk, .database = database, .slot = &slot}, &failure);
+           gauger_report(gauger, &(CutterContext){site, runner, desk, .database = database, .slot = &slot}, &failure);
 }
 
 void capture_drop_gauges(Runner *runner)
@@ -119,8 +120,10 @@ void capture_drop_gauges(Runner *runner)
 
 bool capture_vigil(const CaptureSite *site, Runner *runner, Desk *desk, GError **error)
 {
+    g_auto(Gauger) gauger = {0};
+
     do {
-        if (!look_at_slot(site, runner, desk)) {
+        if (!look_at_slot(&gauger, site, runner, desk)) {
             capture_drop_gauges(runner);
         }
     } while (latch_sleep(runner_latch(runner), VIGIL_MS, error));
