@@ -89,6 +89,15 @@ groups:
           summary: Spoke {{ $labels.spoke }} is {{ $value | humanizeDuration }} behind the hub
           remedy: trailhub status
 
+      # Lag leaves such tables out. Raise `for` if your loads take longer.
+      - alert: TrailhubSpokeAwaitsLoad
+        expr: trailhub_spoke_awaiting_tables > 0 unless trailhub_spoke_held == 1
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: Tables of spoke {{ $labels.spoke }} await a load, and take no changes
+          remedy: trailhub status
+
       - alert: TrailhubSpokeDiverged
         expr: trailhub_spoke_diverged_tables > 0
         labels: {severity: warning}

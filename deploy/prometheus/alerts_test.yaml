@@ -140,6 +140,29 @@ tests:
               summary: The hub is 7m 0s behind source hq
               remedy: trailhub status
 
+  - name: a load that does not come, beside one that does and a spoke that is paused
+    interval: 1m
+    input_series:
+      - series: trailhub_spoke_awaiting_tables{source="hq", spoke="eu"}
+        values: 2x40
+      - series: trailhub_spoke_awaiting_tables{source="hq", spoke="us"}
+        values: 2x20 0x19
+      - series: trailhub_spoke_awaiting_tables{source="hq", spoke="jp"}
+        values: 2x40
+      - series: trailhub_spoke_held{source="hq", spoke="jp"}
+        values: 1x40
+    alert_rule_test:
+      - eval_time: 20m
+        alertname: TrailhubSpokeAwaitsLoad
+        exp_alerts: []
+      - eval_time: 35m
+        alertname: TrailhubSpokeAwaitsLoad
+        exp_alerts:
+          - exp_labels: {severity: warning, source: hq, spoke: eu}
+            exp_annotations:
+              summary: Tables of spoke eu await a load, and take no changes
+              remedy: trailhub status
+
   - name: what fails no role
     interval: 1m
     input_series:
