@@ -27,6 +27,11 @@ static void add_counts(json_t *object, const Pb__Counts *counts, uint64_t discar
     }
 }
 
+static void forget_discards(json_t *counts)
+{
+    json_object_set_new(counts, "discards", json_null());
+}
+
 static json_t *table_in(GTree *tables, const Pb__FeedStatus *feed, char *label)
 {
     json_t *table = g_tree_lookup(tables, label);
@@ -51,6 +56,9 @@ static void add_tables(json_t *array, const Pb__FeedStatus *feed)
         add_counts(table_in(tables, feed, discards->table), &(Pb__Counts)PB__COUNTS__INIT, discards->total);
     }
     for (GTreeNode *node = g_tree_node_first(tables); node != NULL; node = g_tree_node_next(node)) {
+        if (feed->lacks_ledger) {
+            forget_discards(g_tree_node_value(node));
+        }
         json_array_append_new(array, g_tree_node_value(node));
     }
 }
@@ -60,6 +68,7 @@ static json_t *describe_spoke(const Pb__SpokeStatus *spoke)
     json_t *object = json_pack("{s:o}", "name", json_text(spoke->name));
     g_autoptr(json_t) tables = json_array();
     bool has_tables = true;
+    bool lacks_ledger = false;
 
     for (size_t i = 0; i < spoke->n_feeds; i++) {
         const Pb__FeedStatus *feed = spoke->feeds[i];
@@ -67,6 +76,10 @@ static json_t *describe_spoke(const Pb__SpokeStatus *spoke)
                    standing_discards(feed->report));
         add_tables(tables, feed);
         has_tables = has_tables && feed->has_tables;
+        lacks_ledger = lacks_ledger || feed->lacks_ledger;
+    }
+    if (lacks_ledger) {
+        forget_discards(object);
     }
     json_object_set(object, "tables", has_tables ? tables : json_null());
     return object;
@@ -95,7 +108,12 @@ static void add_row(Grid *grid, const json_t *spoke, const char *table, const js
     grid_add(grid, "%s", json_text_at(spoke, "name"));
     grid_add(grid, "%s", table);
     for (size_t i = 0; i < G_N_ELEMENTS(COLUMNS); i++) {
-        grid_add(grid, "%" JSON_INTEGER_FORMAT, json_integer_value(json_object_get(counts, COLUMNS[i].key)));
+        const json_t *count = json_object_get(counts, COLUMNS[i].key);
+        if (json_is_null(count)) {
+            grid_add(grid, "-");
+        } else {
+            grid_add(grid, "%" JSON_INTEGER_FORMAT, json_integer_value(count));
+        }
     }
 }
 

@@ -52,6 +52,7 @@ static json_t *json_spoke(const Pb__Status *status, const Pb__SpokeStatus *spoke
     g_autoptr(GPtrArray) diverged = g_ptr_array_new();
     json_t *feeds = json_array();
     int64_t lag_us = 0;
+    bool lacks_ledger = false;
 
     for (size_t i = 0; i < spoke->n_feeds; i++) {
         const Pb__FeedStatus *feed = spoke->feeds[i];
@@ -59,9 +60,12 @@ static json_t *json_spoke(const Pb__Status *status, const Pb__SpokeStatus *spoke
         standing_add_diverged(feed->report, diverged);
         worst = feed->report->state > worst->report->state ? feed : worst;
         lag_us = MAX(lag_us, feed->lag_us);
+        lacks_ledger = lacks_ledger || feed->lacks_ledger;
     }
     json_t *object = json_role(status, spoke->name, worst, lag_us);
-    json_object_set_new(object, "diverged", json_texts((char *const *)diverged->pdata, diverged->len));
+    json_object_set_new(object, "diverged",
+                        lacks_ledger && diverged->len == 0 ? json_null()
+                                                           : json_texts((char *const *)diverged->pdata, diverged->len));
     json_object_set_new(object, "sources", feeds);
     return object;
 }

@@ -194,11 +194,18 @@ static void add_source(const Page *page, const Pb__FeedStatus *source)
     add_stage(page, HUB_CHECKPOINT, HUB_TRAIL, source->hub);
 }
 
-static void add_feed(const Page *page, const char *spoke, const Pb__FeedStatus *feed)
+static void add_ledger(const Page *page, const Pb__Report *report)
 {
     g_autoptr(GPtrArray) diverged = g_ptr_array_new();
 
-    standing_add_diverged(feed->report, diverged);
+    standing_add_diverged(report, diverged);
+    add(page, SPOKE_AWAITING, report->n_awaiting);
+    add(page, SPOKE_DIVERGED, diverged->len);
+    add(page, SPOKE_DISCARDS, standing_discards(report));
+}
+
+static void add_feed(const Page *page, const char *spoke, const Pb__FeedStatus *feed)
+{
     add_label(g_string_truncate(page->labels, 0), "source", feed->report->source);
     add_label(page->labels, "spoke", spoke);
     add_state(page, SPOKE_STATE, feed->report->state);
@@ -206,9 +213,9 @@ static void add_feed(const Page *page, const char *spoke, const Pb__FeedStatus *
     add_seconds(page, SPOKE_LAG, feed->lag_us);
     add_stage(page, SPOKE_CHECKPOINT, SPOKE_TRAIL, feed->stage);
     add(page, SPOKE_BACKLOG, feed->backlog_bytes);
-    add(page, SPOKE_AWAITING, feed->report->n_awaiting);
-    add(page, SPOKE_DIVERGED, diverged->len);
-    add(page, SPOKE_DISCARDS, standing_discards(feed->report));
+    if (!feed->lacks_ledger) {
+        add_ledger(page, feed->report);
+    }
     add_labelled(page, SPOKE_CHANGES, "operation", "insert", feed->total->inserts);
     add_labelled(page, SPOKE_CHANGES, "operation", "update", feed->total->updates);
     add_labelled(page, SPOKE_CHANGES, "operation", "delete", feed->total->deletes);

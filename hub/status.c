@@ -135,6 +135,12 @@ static Pb__FeedStatus *describe_source(const HubSource *source, const Sighting *
     return status;
 }
 
+/* A spoke reads its ledger only once it works, and the hub keeps no report across its own restart. */
+static bool tells_of_ledger(const Pb__Report *report)
+{
+    return position_from_message(report->position).epoch != 0 || report->n_discards > 0 || report->n_awaiting > 0;
+}
+
 static Pb__FeedStatus *describe_feed(const HubSource *source, const HubSpoke *spoke, const Sighting *sighting,
                                      int64_t source_lag_us)
 {
@@ -152,6 +158,7 @@ static Pb__FeedStatus *describe_feed(const HubSource *source, const HubSpoke *sp
     status->backlog_bytes = progress.pending_us != 0 ? usage.backlog_bytes : 0;
     status->is_dropped = trail != NULL && trail_consumer_is_dropped(trail);
     status->is_held = holds_has(source->estate->holds, ROLE_SPOKE, name);
+    status->lacks_ledger = !tells_of_ledger(feed->report);
     status->total = tally_describe_total(source->tally, name);
     if (!feed->report_is_current) {
         show_absence(status, source->estate, &spoke->mismatch, spoke->left_ms);

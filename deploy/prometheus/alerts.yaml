@@ -98,8 +98,9 @@ groups:
           summary: Tables of spoke {{ $labels.spoke }} await a load, and take no changes
           remedy: trailhub status
 
+      # The gauge has no sample while the hub does not know it; trailhub_spoke_held has one for each spoke in the file.
       - alert: TrailhubSpokeDiverged
-        expr: trailhub_spoke_diverged_tables > 0
+        expr: last_over_time(trailhub_spoke_diverged_tables[1d]) > 0 and trailhub_spoke_held
         labels: {severity: warning}
         annotations:
           summary: Spoke {{ $labels.spoke }} has passed over changes

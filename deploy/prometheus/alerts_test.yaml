@@ -169,7 +169,11 @@ tests:
       - series: trailhub_source_problem_tables{source="hq"}
         values: 1x10
       - series: trailhub_spoke_diverged_tables{source="hq", spoke="eu"}
-        values: 2x10
+        values: 2 stale
+      - series: trailhub_spoke_held{source="hq", spoke="eu"}
+        values: 0x10
+      - series: trailhub_spoke_diverged_tables{source="hq", spoke="retired"}
+        values: 2 stale
       - series: trailhub_source_wal_held_bytes{source="hq"}
         values: 21474836480x10
       - series: trailhub_source_oldest_transaction_seconds{source="hq"}

@@ -120,6 +120,33 @@ def test_a_diverged_table_is_shown_until_it_is_repaired(rig):
     wait_until(lambda: "diverged" not in notices(rig), "the table is mended")
 
 
+def test_discards_that_the_hub_has_not_been_told_of_are_unknown_and_not_none(rig):
+    def figures():
+        found = metrics(rig)
+        stats = json.loads(rig.command("stats", "--json", "n").stdout)["spokes"][0]
+        return [rig.status().spokes["n"]["diverged"], stats["discards"],
+                *(found.get(f"trailhub_spoke_{name}{NORTH}") for name in ("diverged_tables", "discards_total"))]
+
+    known, unknown = [["public.item"], 1, 1, 1], [None] * 4
+    rig.config["spokes"]["n"]["on_error"] = "discard"
+    rig.replicate(ROLES)
+    rig.north.query("delete from item where id = 1")
+    rig.source.query("update item set qty = 0")
+    rig.wait()
+    rig.command("pause", "n")
+    assert figures() == known
+    rig.restart("spoke n")
+    wait_until(lambda: figures() == unknown, "the spoke has reported anew")
+    assert re.search(r"^n +public.item .* -$", rig.command("stats").stdout, re.MULTILINE)
+    rig.command("resume", "n")
+    wait_until(lambda: figures() == known, "the spoke has read its ledger")
+
+    rig.roles["spoke n"].stop()
+    rig.restart("hub")
+    rig.wait("s")
+    assert figures() == unknown and rig.status().spokes["s"]["diverged"] == []
+
+
 def test_stats_count_by_spoke_and_table_and_outlast_a_change_of_spokes(rig):
     rig.define(PINGS, ping=BY_ZONE)
     rig.replicate()
