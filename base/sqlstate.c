@@ -19,3 +19,16 @@ ErrorCode sqlstate_classify(const char *sqlstate)
     }
     return ERROR_PROBLEM;
 }
+
+bool sqlstate_refuses_values(const char *sqlstate)
+{
+    /* A data exception, NOT NULL, CHECK, and a trigger's RAISE. */
+    static const char *const prefixes[] = {"22", "23502", "23514", "P0001"};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++) {
+        if (g_str_has_prefix(sqlstate, prefixes[i])) {
+            return true;
+        }
+    }
+    return false;
+}

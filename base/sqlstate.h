@@ -12,3 +12,5 @@
 
 /* The reaction to a code, or to a class of them. */
 ErrorCode sqlstate_classify(const char *sqlstate);
+/* Whether the code is for a row that is refused for its own values, whatever other rows there are. */
+bool sqlstate_refuses_values(const char *sqlstate);

@@ -26,7 +26,7 @@ bool command_verify(const Invocation *invocation, GError **error)
         g_ptr_array_add(comparisons, ((Pb__Frame *)frames->pdata[i])->comparison);
     }
     g_autoptr(json_t) report = verify_as_json(comparisons, began);
-    g_autofree char *text = invocation->json ? json_document(report) : verify_as_text(report);
+    g_autofree char *text = invocation->json ? json_document(report) : verify_as_text(report, invocation->repair);
     (void)fputs(text, stdout);
     return json_holds(report, "exact");
 }

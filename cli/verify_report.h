@@ -7,4 +7,4 @@
 
 /* Of an array of Pb__Comparison. `began` is in seconds. */
 json_t *verify_as_json(const GPtrArray *comparisons, int64_t began);
-char *verify_as_text(const json_t *report);
+char *verify_as_text(const json_t *report, bool was_repair);

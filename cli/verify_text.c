@@ -89,7 +89,7 @@ static void add_spoke(Grid *grid, GString *notes, const json_t *spoke)
     }
 }
 
-char *verify_as_text(const json_t *report)
+char *verify_as_text(const json_t *report, bool was_repair)
 {
     static const char *const headings[] = {"SPOKE", "TABLE", "STATE", "ROWS", "MISSING", "EXTRA", "CHANGED"};
     const json_t *spokes = json_object_get(report, "spokes");
@@ -106,7 +106,8 @@ char *verify_as_text(const json_t *report)
         can_be_repaired = can_be_repaired || has_state(json_array_get(spokes, i), "different");
     }
     grid_append_to(grid, text);
-    g_string_append_printf(text, "%s%s%s", notes->len > 0 ? "\n" : "", notes->str,
-                           can_be_repaired ? "hint: `trailhub verify --repair` writes the rows that differ\n" : "");
+    g_string_append_printf(
+        text, "%s%s%s", notes->len > 0 ? "\n" : "", notes->str,
+        can_be_repaired && !was_repair ? "hint: `trailhub verify --repair` writes the rows that differ\n" : "");
     return g_string_free(text, FALSE);
 }

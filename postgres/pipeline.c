@@ -13,6 +13,7 @@ typedef struct {
     char *subject;
     char *detail;
     char *hint;
+    char *value_hint;
     Tag tag;
     char *prepares; /* the text of a statement, until the server has confirmed that */
 } Pending;
@@ -33,6 +34,7 @@ static void pending_clear(void *data)
     g_free(pending->subject);
     g_free(pending->detail);
     g_free(pending->hint);
+    g_free(pending->value_hint);
     g_free(pending->prepares);
 }
 
@@ -90,6 +92,16 @@ static bool take_result(Pipeline *pipeline, const Pending *pending, GError **err
            database_next_result(pipeline->database, &end, error);
 }
 
+static void add_hints(const Database *database, const Pending *pending, GError **error)
+{
+    const char *text = sqlstate_refuses_values(database->sqlstate) ? pending->value_hint : pending->hint;
+    g_auto(GStrv) hints = g_strsplit(text != NULL && !error_is(*error, ERROR_RETRY) ? text : "", "\n", 2);
+
+    for (char **hint = hints; *hint != NULL; hint++) {
+        error_hint(error, "%s", *hint);
+    }
+}
+
 Database *pipeline_drain(Pipeline *pipeline, GError **error)
 {
     Database *database = pipeline->database;
@@ -107,11 +119,7 @@ Database *pipeline_drain(Pipeline *pipeline, GError **error)
         if (!take_result(pipeline, pending, error)) {
             pipeline->has_failed = true;
             pipeline->failed_tag = pending->tag;
-            g_auto(GStrv) hints =
-                g_strsplit(pending->hint != NULL && !error_is(*error, ERROR_RETRY) ? pending->hint : "", "\n", 2);
-            for (char **hint = hints; *hint != NULL; hint++) {
-                error_hint(error, "%s", *hint);
-            }
+            add_hints(database, pending, error);
             return NULL;
         }
         g_clear_pointer(&pending->prepares, g_free);
@@ -160,6 +168,7 @@ static void expect_result(Pipeline *pipeline, const Statement *statement, int64_
                              g_strdup(statement->subject != NULL ? statement->subject : "a statement"),
                              g_strdup(statement->detail != NULL ? statement->detail : ""),
                              g_strdup(statement->hint),
+                             g_strdup(statement->value_hint),
                              statement->tag,
                              NULL};
 

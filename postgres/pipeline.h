@@ -28,7 +28,8 @@ typedef struct {
     /* For an error: "<subject> matched no row<detail>", "<subject> failed<detail>: ...". Each may be NULL. */
     const char *subject;
     const char *detail;
-    const char *hint; /* or two, on two lines */
+    const char *hint;       /* or two, on two lines */
+    const char *value_hint; /* in its place, if the row's own values are refused */
     Tag tag;
 } Statement;
 

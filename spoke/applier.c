@@ -5,6 +5,8 @@
 #include "spoke/inserter.h"
 #include "spoke/set_sql.h"
 
+#define SKIP_HINT "or pass over this transaction: trailhub skip "
+
 /* COPY is faster by the row, but cannot be pipelined. */
 enum {
     COPY_FROM_ROWS = 64
@@ -30,6 +32,7 @@ typedef struct {
     char *subject;
     char *detail;
     char *hint;
+    char *value_hint;
     Tag tag;
 } Naming;
 
@@ -38,6 +41,7 @@ static void naming_clear(Naming *naming)
     g_free(naming->subject);
     g_free(naming->detail);
     g_free(naming->hint);
+    g_free(naming->value_hint);
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Naming, naming_clear)
@@ -68,6 +72,7 @@ static bool send_statement(Applier *applier, Statement statement, const Naming *
     statement.subject = naming->subject;
     statement.detail = naming->detail;
     statement.hint = naming->hint;
+    statement.value_hint = naming->value_hint;
     statement.tag = naming->tag;
     return pipeline_send(applier->ledger->pipeline, &statement, error);
 }
@@ -157,11 +162,14 @@ static Naming name_change(const Applier *applier, const Incoming *incoming, Reco
     return (Naming){
         .subject = g_strdup_printf("%s of %s at " LSN_FORMAT, record_verb(kind), label, LSN_ARGUMENTS(position->lsn)),
         .detail = kind != RECORD_TRUNCATE ? describe_identity(target, row) : NULL,
-        .hint =
-            g_strconcat(target->table->key_is_loose ? "if two rows on the source share the key, mend that; else " : "",
-                        "mend the target, and the spoke goes on from here; or run: trailhub verify --repair ",
-                        applier->ledger->spoke, "\nor load it afresh: ", command,
-                        "; or pass over this transaction: trailhub skip ", applier->ledger->spoke, NULL),
+        .hint = g_strconcat(
+            target->table->key_is_loose ? "if two rows on the source share the key, mend that; else " : "",
+            "mend the target, and the spoke goes on from here; or run: trailhub verify --repair ",
+            applier->ledger->spoke, "\nor load it afresh: ", command, "; " SKIP_HINT, applier->ledger->spoke, NULL),
+        /* A repair or a load would bring the same values, and leave no transaction to skip. */
+        .value_hint = g_strconcat(
+            "mend the target's constraint, column or trigger that refuses it, and run: trailhub wait\n" SKIP_HINT,
+            applier->ledger->spoke, NULL),
         .tag = {position->sequence, incoming->record->table, false},
     };
 }

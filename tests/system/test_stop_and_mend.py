@@ -46,6 +46,18 @@ def test_a_refused_row_is_tried_again_without_being_asked(rig):
     rig.assert_exact()
 
 
+def test_a_refused_value_is_offered_no_repair_or_load_which_would_bring_it_again(rig):
+    rig.define(ITEMS, item=BY_ZONE)
+    rig.replicate()
+    rig.north.query("alter table item add check (qty < 100)")
+    rig.source.query("update item set qty = 100 where id = 1")
+    assert re.findall(r"hint: .*?trailhub (.*)", rig.wait(expect=1).stderr) == ["wait", "skip n"]
+    rig.command("skip", "n")
+    rig.wait()
+    repair = rig.command("verify", "--repair", expect=1).stdout
+    assert "different" in repair and "verify --repair" not in repair
+
+
 def test_a_batch_that_is_rolled_back_leaves_the_position_where_it_was(rig):
     """From PostgreSQL 16 on, a rollback advances a replication origin; a position kept there would skip the batch at
     the next start."""
