@@ -11,24 +11,24 @@ char *connection_message(const PGconn *connection)
     return *message != '\0' ? g_strndup(message, strcspn(message, "\n")) : g_strdup("the server ended the connection");
 }
 
-static bool hint_search_path(const Database *database, const char *context, GError **error)
+/* The name of the function that has failed for want of a search path, or NULL. A context may quote a row, so this may
+ * be a part of one, and must stay out of hints. */
+static char *find_pathless_function(const Database *database, const char *context)
 {
     const bool lacks_name = database_failed_with(database, UNDEFINED_FUNCTION) ||
                             database_failed_with(database, UNDEFINED_TABLE) ||
                             database_failed_with(database, UNDEFINED_OBJECT);
-    const char *function = lacks_name && context != NULL ? strstr(context, "function ") : NULL;
+    const char *word = lacks_name && context != NULL ? strstr(context, "function ") : NULL;
+    const char *name = word != NULL ? word + strlen("function ") : NULL;
 
-    return function != NULL &&
-           error_hint(
-               error,
-               "trailhub runs with an empty search_path; give the %.*s its own with ALTER FUNCTION ... SET search_path",
-               (int)(strlen("function ") + strcspn(function + strlen("function "), " \n")), function);
+    return name != NULL ? g_strndup(name, strcspn(name, " \n")) : NULL;
 }
 
 bool database_fail(Database *database, const PGresult *result, GError **error)
 {
     const char *sqlstate = PQresultErrorField(result, PG_DIAG_SQLSTATE);
     const char *detail = PQresultErrorField(result, PG_DIAG_MESSAGE_DETAIL);
+    const char *context = PQresultErrorField(result, PG_DIAG_CONTEXT);
 
     g_strlcpy(database->sqlstate, sqlstate != NULL ? sqlstate : "", sizeof database->sqlstate);
     if (sqlstate == NULL) {
@@ -39,12 +39,14 @@ bool database_fail(Database *database, const PGresult *result, GError **error)
     const bool is_poolers = strcmp(sqlstate, "08P01") == 0 && PQresultErrorField(result, PG_DIAG_SOURCE_FILE) == NULL;
     const ErrorCode code = is_poolers ? ERROR_RETRY : sqlstate_classify(sqlstate);
     /* A policy needs the code, and error_without_values() goes by it. What a function raises may quote anything. */
-    g_autofree char *lead = code == ERROR_CONFLICT || PQresultErrorField(result, PG_DIAG_CONTEXT) != NULL
-                                ? g_strconcat(SQLSTATE_LEAD, sqlstate, ": ", NULL)
-                                : g_strdup("");
-    error_set(error, code, "%s%s%s%.500s", lead, PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY),
-              detail != NULL ? ": " : "", detail != NULL ? detail : "");
-    return hint_search_path(database, PQresultErrorField(result, PG_DIAG_CONTEXT), error);
+    g_autofree char *lead =
+        code == ERROR_CONFLICT || context != NULL ? g_strconcat(SQLSTATE_LEAD, sqlstate, ": ", NULL) : g_strdup("");
+    g_autofree char *function = find_pathless_function(database, context);
+    error_set(error, code, "%s%s%s%.500s%s%s", lead, PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY),
+              detail != NULL ? ": " : "", detail != NULL ? detail : "", function != NULL ? ", in the function " : "",
+              function != NULL ? function : "");
+    return function != NULL && error_hint(error, "trailhub runs with an empty search_path; give the function its own "
+                                                 "with ALTER FUNCTION ... SET search_path");
 }
 
 bool database_failed_with(const Database *database, const char *sqlstate)

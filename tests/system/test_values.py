@@ -2,6 +2,7 @@
 import pytest
 
 from system.rig import BY_ZONE, ITEMS
+from system.web import get
 
 
 def use_encodings(rig, source, target):
@@ -108,6 +109,9 @@ def test_a_target_function_that_needs_a_search_path_is_named_with_its_mend(rig):
                         create function fits(qty int) returns bool language plpgsql as 'begin return qty < most(); end';
                         alter table item add check (fits(qty));""")
     rig.source.query("update item set qty = 1")
-    assert "give the function public.fits(integer) its own with ALTER FUNCTION" in rig.wait(expect=1).stderr
+    message = rig.wait(expect=1).stderr
+    assert "in the function public.fits(integer)\nhint: " in message and "its own with ALTER FUNCTION" in message
+    page = get(rig, "/overview.json")[1]  # the name comes from a text that may quote a row
+    assert "ALTER FUNCTION" in page and "fits" not in page
     rig.north.query("alter function fits set search_path = public")
     rig.assert_exact()
