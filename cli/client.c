@@ -9,6 +9,8 @@
 
 #include <stdio.h>
 
+#define TIMED_OUT "timed out after "
+
 enum {
     QUIET_MS = 1000
 };
@@ -95,7 +97,7 @@ static void on_timeout(void *context)
     if (!is_over(client)) {
         error_from_peer(&client->failure, ERROR_PROBLEM,
                         client->missing != NULL ? client->missing : "the hub has not answered");
-        error_prefix(&client->failure, "timed out after %g s: ", (double)client->exchange->timeout_ms / 1000);
+        error_prefix(&client->failure, TIMED_OUT "%g s: ", (double)client->exchange->timeout_ms / 1000);
         loop_quit(client->loop);
     }
 }
@@ -122,6 +124,11 @@ Pb__Frame *client_ask(const Config *config, const Exchange *exchange, GError **e
         error_pass(error, &client.failure);
     }
     return client.answer;
+}
+
+bool client_timed_out(const GError *failure)
+{
+    return g_str_has_prefix(failure->message, TIMED_OUT);
 }
 
 bool client_collect(const Config *config, const Pb__Frame *request, int64_t timeout_ms, Pb__Frame__BodyCase part,

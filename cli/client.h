@@ -19,6 +19,9 @@ typedef struct {
  * still missing. */
 Pb__Frame *client_ask(const Config *config, const Exchange *exchange, GError **error);
 
+/* Whether that is the error of an exchange that has reached its timeout. */
+bool client_timed_out(const GError *failure);
+
 /* For a request that is answered in parts, and then by a verdict, which is what this returns. It does not wait for a
  * hub that is not there. Adds the frames of the kind `part` to `parts`, also before a failure. */
 MUST_CHECK bool client_collect(const Config *config, const Pb__Frame *request, int64_t timeout_ms,

@@ -1,6 +1,7 @@
 /* `pause` and `resume`. */
 #include "cli/client.h"
 #include "cli/command.h"
+#include "proto/runner.h"
 
 #include <stdio.h>
 
@@ -13,12 +14,19 @@ static void warn_of_backlog(const Identity *agent)
     }
 }
 
+static bool give_order(const Invocation *invocation, Pb__Inquiry__Subject order, Answers *answers, GError **error)
+{
+    if (client_address(invocation->config, invocation->arguments, order, invocation->timeout_ms, answers, error)) {
+        return true;
+    }
+    return answers->hubs != NULL && client_timed_out(*error) && error_hint(error, ORDER_STANDS_HINT);
+}
+
 bool command_pause(const Invocation *invocation, GError **error)
 {
     g_auto(Answers) answers = {0};
 
-    if (!client_address(invocation->config, invocation->arguments, PB__INQUIRY__SUBJECT__PAUSE, invocation->timeout_ms,
-                        &answers, error)) {
+    if (!give_order(invocation, PB__INQUIRY__SUBJECT__PAUSE, &answers, error)) {
         return false;
     }
     g_autofree char *who = identity_words(&answers.role);
@@ -30,7 +38,7 @@ bool command_pause(const Invocation *invocation, GError **error)
                                                                              : "");
     }
     warn_of_backlog(&answers.role);
-    printf("hint: to go on: trailhub resume %s\n", who);
+    printf("hint: to go on: " RESUME_HINT "\n", who);
     return true;
 }
 
@@ -38,8 +46,7 @@ bool command_resume(const Invocation *invocation, GError **error)
 {
     g_auto(Answers) answers = {0};
 
-    if (!client_address(invocation->config, invocation->arguments, PB__INQUIRY__SUBJECT__RESUME, invocation->timeout_ms,
-                        &answers, error)) {
+    if (!give_order(invocation, PB__INQUIRY__SUBJECT__RESUME, &answers, error)) {
         return false;
     }
     g_autofree char *who = identity_words(&answers.role);

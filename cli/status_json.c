@@ -14,12 +14,13 @@ static json_t *json_role(const Pb__Status *status, const char *name, const Pb__F
     const Pb__Report *report = feed->report;
     g_autofree char *position = status_position(feed);
 
-    return json_pack("{s:o, s:s, s:s, s:o, s:s, s:o*, s:o*, s:o*}", "name", json_text(name), "state",
+    return json_pack("{s:o, s:s, s:s, s:o, s:s, s:o*, s:o*, s:o*, s:o*}", "name", json_text(name), "state",
                      standing_state_name(report->state), "position", position, "lag_seconds", json_seconds(lag_us),
                      "lag_level", standing_level_name(standing_lag_level(status, lag_us)), "error",
                      report->error[0] != '\0' ? json_text(report->error) : NULL, "absent_seconds",
                      feed->absence != NULL ? json_seconds(feed->absence->age_us) : NULL, "paused_by_operator",
-                     feed->is_held ? json_true() : NULL);
+                     feed->is_held ? json_true() : NULL, "had_stopped",
+                     report->had_stopped[0] != '\0' ? json_text(report->had_stopped) : NULL);
 }
 
 /* Returns the object. */

@@ -3,6 +3,7 @@
 #include "hub/petition.h"
 #include "hub/subject.h"
 #include "proto/events.h"
+#include "proto/runner.h"
 #include "proto/verdict.h"
 
 struct Inquiry {
@@ -205,7 +206,7 @@ void inquiries_lose_agent(const Estate *estate, const Link *agent)
         }
         error_set(&failure, ERROR_PROBLEM, "the agent's link ended before it had answered");
         if (inquiry->subject == PB__INQUIRY__SUBJECT__PAUSE || inquiry->subject == PB__INQUIRY__SUBJECT__RESUME) {
-            error_hint(&failure, "the hub has recorded the order, and tells the agent when it is back");
+            error_hint(&failure, ORDER_STANDS_HINT);
         }
         answer(inquiry, failure);
     }

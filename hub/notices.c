@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "certs/validity.h"
 #include "hub/standing.h"
+#include "proto/runner.h"
 
 #include <inttypes.h>
 
@@ -79,6 +80,15 @@ static char *describe_backlog(const Subject *subject)
                                    : g_strdup("no change waits for it");
 }
 
+static void note_hold(const Subject *subject, const char *circumstance)
+{
+    const char *cause = subject->feed->report->had_stopped;
+    g_autofree char *agent = g_strconcat(subject->role, " ", subject->name, NULL);
+
+    add(subject, SEVERITY_WARNING, "paused", "%s paused: by the operator%s%s%s" HINT RESUME_HINT, subject->who,
+        circumstance, cause[0] != '\0' ? "; it had stopped: " : "", cause, agent);
+}
+
 static void note_absence(const Subject *subject)
 {
     const Pb__FeedStatus *feed = subject->feed;
@@ -88,8 +98,8 @@ static void note_absence(const Subject *subject)
         feed->absence->is_since_start ? "not connected since the hub started, %s ago" : "not connected for %s", age);
 
     if (feed->is_held) {
-        add(subject, SEVERITY_WARNING, "paused", "%s paused: by the operator, and %s; %s" HINT "trailhub resume %s",
-            subject->who, since, backlog, subject->name);
+        g_autofree char *circumstance = g_strdup_printf(", and %s; %s", since, backlog);
+        note_hold(subject, circumstance);
         return;
     }
     add(subject, SEVERITY_ERROR, "offline",
@@ -130,12 +140,21 @@ static void note_lag(const Subject *subject, const char *who, int64_t lag_us, in
 
 static void note_state(const Subject *subject)
 {
-    const Pb__Report *report = subject->feed->report;
+    const Pb__FeedStatus *feed = subject->feed;
+    const Pb__Report *report = feed->report;
+    /* A failure on the hub overrules the agent's state and error. */
+    const bool is_only_held =
+        report->is_held && report->state == PB__STATE__PAUSED && feed->hub_state == PB__STATE__STREAMING;
 
-    if (subject->feed->absence != NULL) {
+    if (feed->absence != NULL) {
         note_absence(subject);
-    } else if (report->error[0] != '\0' || report->state == PB__STATE__OFFLINE) {
+        return;
+    }
+    if (!is_only_held && (report->error[0] != '\0' || report->state == PB__STATE__OFFLINE)) {
         note_error(subject);
+    }
+    if (report->is_held || feed->is_held) {
+        note_hold(subject, report->is_held ? "" : ", but it has yet to answer");
     }
 }
 

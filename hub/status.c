@@ -218,13 +218,19 @@ Pb__Status *status_make(const Estate *estate, Warden *warden, const Pb__StatusRe
     return status;
 }
 
+static void remove_values_from(char **error)
+{
+    if ((*error)[0] != '\0') {
+        message_take_text(error, error_without_values(*error));
+    }
+}
+
 static void remove_values(Pb__FeedStatus *feed)
 {
-    if (feed->report->error[0] != '\0') {
-        message_take_text(&feed->report->error, error_without_values(feed->report->error));
-    }
+    remove_values_from(&feed->report->error);
+    remove_values_from(&feed->report->had_stopped);
     for (size_t i = 0; i < feed->n_problems; i++) {
-        message_take_text(&feed->problems[i], error_without_values(feed->problems[i]));
+        remove_values_from(&feed->problems[i]);
     }
 }
 

@@ -71,8 +71,10 @@ static void add_failure(Pb__Reply *reply, const GError *failure)
 /* A pause is told apart, and that of an agent which is away may have ended since. */
 static void add_report(Pb__Reply *reply, const Pb__Report *report)
 {
-    if (report != NULL && (report->state != PB__STATE__PAUSED || (!reply->is_paused && !reply->is_offline))) {
-        add_error(reply, report->error);
+    if (report != NULL) {
+        const bool is_current = report->state != PB__STATE__PAUSED || (!reply->is_paused && !reply->is_offline);
+        add_error(reply, is_current ? report->error : "");
+        add_error(reply, report->had_stopped);
     }
 }
 

@@ -46,7 +46,7 @@ Pb__State state_after(const GError *failure)
 bool hold_error(const char *who, GError **error)
 {
     error_set(error, ERROR_PROBLEM, "the operator has paused %s", who);
-    return error_hint(error, "trailhub resume %s", who);
+    return error_hint(error, RESUME_HINT, who);
 }
 
 /* Borrows from the runner. */
@@ -55,9 +55,13 @@ static Pb__Report present_report(const Runner *runner)
     const GError *cause = runner->pause != NULL ? runner->pause : runner->failure;
     Pb__Report report = *runner->report;
 
-    if (runner->hold != NULL && !runner->is_engaged) {
+    report.is_held = runner->hold != NULL && !runner->is_engaged;
+    if (report.is_held) {
         report.state = PB__STATE__PAUSED;
         report.error = runner->hold->message;
+        if (runner->failure != NULL && state_after(runner->failure) == PB__STATE__STOPPED) {
+            report.had_stopped = runner->failure->message;
+        }
     } else if (cause != NULL) {
         report.state = state_after(cause);
         report.error = cause->message;
@@ -70,8 +74,10 @@ static void send_report(Runner *runner)
     Pb__Report report = present_report(runner);
     /* An error may quote a value of any size, and a frame has a limit. */
     g_autofree char *abridged = text_abridged(report.error);
+    g_autofree char *had_stopped = text_abridged(report.had_stopped);
 
     report.error = abridged;
+    report.had_stopped = had_stopped;
     if (runner->link != NULL) {
         LINK_SEND(runner->link, REPORT, report, &report);
     }

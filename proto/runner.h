@@ -1,10 +1,15 @@
 /* An agent's work on one source: a thread that tries it again after each failure, and the report that tells the hub
  * how it stands. A passing failure (ERROR_RETRY) makes the agent offline, a lack of room pauses it, and any other stops
  * it; each stands, through further tries, until the work says that it has recovered. The operator's pause, a *hold*,
- * hides any of them while it lasts. */
+ * takes the place of any of them while it lasts. */
 #pragma once
 
 #include "proto/link.h"
+
+/* A format, for an agent's role and name. */
+#define RESUME_HINT "trailhub resume %s"
+/* For a pause or a resumption that the agent has not confirmed. */
+#define ORDER_STANDS_HINT "the hub has recorded the order, and the agent follows it as soon as it can"
 
 typedef struct Runner Runner;
 

@@ -7,6 +7,7 @@ import pytest
 from support.host import wait_until
 from system.bank import auditing, open_bank, trading
 from system.rig import BY_ZONE, ITEMS, ROLES, row_versions
+from system.web import get
 
 
 @pytest.fixture(autouse=True)
@@ -50,6 +51,20 @@ def test_a_paused_spoke_writes_nothing_across_a_restart_and_is_named_by_other_co
     assert "was not paused" in rig.command("resume", "n").stdout
 
 
+def test_a_pause_does_not_hide_why_a_spoke_had_stopped(rig):
+    rig.replicate()
+    rig.north.query("alter table item add check (qty < 100)")
+    rig.source.query("update item set qty = 31337 where id = 1")
+    rig.wait(expect=1)
+    rig.command("pause", "n")
+    text = rig.command("status").stdout
+    assert "spoke n paused: by the operator; it had stopped: UPDATE" in text and "31337" in text
+    assert "31337" in rig.status().spokes["n"]["had_stopped"]
+    assert "standing error: UPDATE" in rig.command("report", "n").stdout
+    page = get(rig, "/overview.json")[1]
+    assert "it had stopped" in page and "31337" not in page
+
+
 def test_a_pause_rolls_back_a_transaction_that_waits_for_a_lock(rig):
     rig.replicate()
     with rig.north.session() as holder:
@@ -87,6 +102,9 @@ def test_an_agent_that_is_offline_or_hangs_pauses_when_it_is_back(rig):
     rig.roles["spoke s"].signal(signal.SIGSTOP)
     pausing = rig.start("pause", "s")
     rig.wait_for_log("hub", "has paused spoke s")
+    assert "has recorded the order" in rig.command("pause", "--timeout", "2", "s", expect=1).stderr
+    assert ("spoke s paused: by the operator, but it has yet to answer\nhint: trailhub resume spoke s\n"
+            in rig.command("status").stdout)
     assert pausing.status is None
     rig.roles["spoke s"].signal(signal.SIGCONT)
     pausing.finish()

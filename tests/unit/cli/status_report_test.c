@@ -155,7 +155,7 @@ Test(status, says_that_an_absent_spoke_is_paused)
     feed->absence = MESSAGE_NEW(absence);
     feed->absence->age_us = 240000000;
     assert_notes("spoke europe paused: by the operator, and not connected for 4 min; no change waits for it\n"
-                 "hint: trailhub resume europe\n");
+                 "hint: trailhub resume spoke europe\n");
     cr_assert(status_is_well(status));
 }
 
