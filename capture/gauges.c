@@ -13,10 +13,9 @@ void gauger_clear(Gauger *gauger)
     g_clear_pointer(&gauger->last, message_free);
 }
 
-static void read_trail(const CutterContext *context, Pb__Gauges *gauges)
+static void read_trail(const CutterContext *context, Trail *trail, Pb__Gauges *gauges)
 {
     const ConfigTrail *config = &context->site->trail;
-    g_autoptr(Trail) trail = desk_take_trail(context->desk, 0);
     const TrailUsage usage = trail_usage(trail);
     const Position end = trail_readable(trail);
     /* What the hub already has is given up for more. */
@@ -79,13 +78,15 @@ static bool read_transactions(const Gauger *gauger, Database *database, Pb__Gaug
 
 bool gauger_report(Gauger *gauger, const CutterContext *context, GError **error)
 {
+    g_autoptr(Trail) trail = desk_take_trail(context->desk, 0);
     SlotState slot;
 
-    if (!slot_check(context->slot, context->database, 0, &slot, error)) {
+    if (!slot_check(context->slot, context->database, trail_readable(trail).epoch != 0 ? SLOT_ANY_LSN : 0, &slot,
+                    error)) {
         return false;
     }
     Pb__Gauges *gauges = MESSAGE_NEW(gauges);
-    read_trail(context, gauges);
+    read_trail(context, trail, gauges);
     gauges->source_time_us = slot.now_us;
     gauges->wal_held_bytes = slot.server_lsn - MIN(slot.restart_lsn, slot.server_lsn);
     gauges->unread_us = measure_unread(gauger, &slot, MAX(gauges->end->lsn, slot.confirmed_lsn));

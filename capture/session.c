@@ -99,15 +99,14 @@ bool capture_session(const CaptureSite *site, Runner *runner, Desk *desk, TrailW
 }
 
 /* Keeps no connection, since the pause may be for work on the source. */
-static bool look_at_slot(Gauger *gauger, const CaptureSite *site, Runner *runner, Desk *desk)
+static bool look_at_slot(Gauger *gauger, const CaptureSite *site, Runner *runner, Desk *desk, GError **error)
 {
-    g_autoptr(GError) failure = NULL;
-    g_autoptr(Database) database = database_connect(site->dsn, CONNECT_SQL, site->who, runner_latch(runner), &failure);
-    g_autofree char *name = database != NULL ? slot_name(database, site->name, &failure) : NULL;
+    g_autoptr(Database) database = database_connect(site->dsn, CONNECT_SQL, site->who, runner_latch(runner), error);
+    g_autofree char *name = database != NULL ? slot_name(database, site->name, error) : NULL;
     const Slot slot = {site, name};
 
     return name != NULL &&
-           gauger_report(gauger, &(CutterContext){site, runner, desk, .database = database, .slot = &slot}, &failure);
+           gauger_report(gauger, &(CutterContext){site, runner, desk, .database = database, .slot = &slot}, error);
 }
 
 void capture_drop_gauges(Runner *runner)
@@ -120,13 +119,26 @@ void capture_drop_gauges(Runner *runner)
 
 bool capture_vigil(const CaptureSite *site, Runner *runner, Desk *desk, GError **error)
 {
+    Latch *latch = runner_latch(runner);
     g_auto(Gauger) gauger = {0};
+    g_autoptr(GError) last = NULL;
 
     do {
-        if (!look_at_slot(&gauger, site, runner, desk)) {
+        g_autoptr(GError) failure = NULL;
+        if (!look_at_slot(&gauger, site, runner, desk, &failure) && !latch_is_cancelled(latch)) {
             capture_drop_gauges(runner);
+            if (!error_equal(failure, last)) {
+                log_error(site->who, "is paused, and fails to check its slot", failure);
+            }
         }
-    } while (latch_sleep(runner_latch(runner), VIGIL_MS, error));
+        /* A source that is away may be why it was paused, and tells nothing new of the slot. */
+        if (!error_is(failure, ERROR_RETRY)) {
+            runner_set_finding(runner, failure);
+        }
+        g_clear_error(&last);
+        last = g_steal_pointer(&failure);
+    } while (latch_sleep(latch, VIGIL_MS, error));
+    runner_set_finding(runner, NULL);
     capture_drop_gauges(runner);
     return false;
 }

@@ -17,6 +17,9 @@ typedef struct {
     bool is_active;
 } SlotState;
 
+/* For slot_check(): the trail has begun, but the slot may be anywhere. */
+#define SLOT_ANY_LSN UINT64_MAX
+
 /* Fails with ERROR_PROBLEM if the slot is missing, or has moved past `lsn`, where the trail ends; that is 0 for a trail
  * that has not begun. The server would skip to the slot's position without a word, so check after taking the slot. */
 MUST_CHECK bool slot_check(const Slot *slot, Database *database, uint64_t lsn, SlotState *state, GError **error);

@@ -28,6 +28,7 @@ struct Runner {
     GError *failure;
     GError *pause;
     GError *hold;
+    GError *finding;
     bool is_engaged;
     GPtrArray *orders; /* to pause, which came over the present link and await their answers */
     unsigned failures;
@@ -56,7 +57,10 @@ static Pb__Report present_report(const Runner *runner)
     Pb__Report report = *runner->report;
 
     report.is_held = runner->hold != NULL && !runner->is_engaged;
-    if (report.is_held) {
+    if (report.is_held && runner->finding != NULL) {
+        report.state = PB__STATE__STOPPED;
+        report.error = runner->finding->message;
+    } else if (report.is_held) {
         report.state = PB__STATE__PAUSED;
         report.error = runner->hold->message;
         if (runner->failure != NULL && state_after(runner->failure) == PB__STATE__STOPPED) {
@@ -130,6 +134,18 @@ void runner_set_pause(Runner *runner, const GError *cause)
     g_clear_error(&runner->pause);
     runner->pause = cause != NULL ? g_error_copy(cause) : NULL;
     send_report(runner);
+}
+
+void runner_set_finding(Runner *runner, const GError *cause)
+{
+    Pb__Report *report = runner_edit(runner);
+
+    g_clear_error(&runner->finding);
+    if (cause != NULL) {
+        runner->finding = g_error_copy(cause);
+        report->failed_try = runner->retry_token;
+    }
+    runner_publish(runner);
 }
 
 /* Returns how long to back off. */
@@ -263,6 +279,7 @@ void runner_free(Runner *runner)
     g_clear_error(&runner->failure);
     g_clear_error(&runner->pause);
     g_clear_error(&runner->hold);
+    g_clear_error(&runner->finding);
     g_ptr_array_unref(runner->orders);
     message_free(runner->report);
     latch_free(runner->latch);

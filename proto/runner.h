@@ -55,5 +55,7 @@ Pb__Report *runner_edit(Runner *runner);
 void runner_publish(Runner *runner);
 /* The work waits in place for room, or with NULL no longer does. */
 void runner_set_pause(Runner *runner, const GError *cause);
+/* The work, though held, has found what would stop it, or with NULL no longer does. That is reported as a stop. */
+void runner_set_finding(Runner *runner, const GError *cause);
 /* The work has got past what it last failed on. */
 void runner_recovered(Runner *runner);

@@ -142,6 +142,24 @@ def test_a_paused_capture_stays_so_without_a_hub_and_tells_of_the_wal(rig):
     assert not (rig.data / "capture/hq/paused").exists()
 
 
+def test_a_paused_capture_tells_of_the_loss_of_its_slot(rig):
+    rig.replicate()
+    rig.command("pause", "hq")
+    wait_until(lambda: not slot_is_read(rig), "the slot is free")
+    rig.source.query("select pg_drop_replication_slot(slot_name) from pg_replication_slots "
+                     "where database = current_database()")
+    rig.wait_for_state("sources", "hq", "stopped")
+    text = rig.command("status", expect=1).stdout
+    assert all(part in text for part in ("has been dropped", "prepare --reset", "trailhub resume capture hq"))
+    assert "has been dropped" in rig.wait(expect=1).stderr
+    assert rig.roles["run"].stderr.count("has been dropped") == 1
+
+    rig.command("prepare", "--reset")
+    rig.wait_for_state("sources", "hq", "paused")
+    rig.command("resume", "hq")
+    rig.assert_exact()
+
+
 def test_names_are_resolved_by_the_hub_and_a_pause_ends_with_its_spoke(rig):
     def start_hub():
         rig.start_role("hub")
