@@ -41,6 +41,7 @@ static json_t *json_feed(const Pb__Status *status, const Pb__FeedStatus *feed)
     json_t *object = add_stage(json_role(status, report->source, feed, feed->lag_us), feed->stage);
 
     json_object_set_new(object, "backlog_bytes", json_integer((json_int_t)feed->backlog_bytes));
+    json_object_set_new(object, "dropped", json_boolean(feed->is_dropped));
     json_object_set_new(object, "awaiting", json_texts(report->awaiting, report->n_awaiting));
     json_object_set_new(object, "retired", json_texts(report->retired, report->n_retired));
     return object;

@@ -11,6 +11,7 @@
 #include <inttypes.h>
 
 #define HINT "\nhint: "
+#define DROPPED "the hub has dropped its backlog, and it will be loaded afresh"
 
 /* The agent that the next notices are about. */
 typedef struct {
@@ -74,7 +75,7 @@ static char *describe_backlog(const Subject *subject)
         return g_strdup("the source holds WAL for it meanwhile");
     }
     if (feed->is_dropped) {
-        return g_strdup("the hub has dropped its backlog, and it will be loaded afresh");
+        return g_strdup(DROPPED);
     }
     return feed->backlog_bytes > 0 ? g_strdup_printf("%s of changes wait for it, in %s of trail", lag, size)
                                    : g_strdup("no change waits for it");
@@ -224,6 +225,9 @@ static void note_spoke(const Subject *subject)
              report->state == PB__STATE__LOADING
                  ? "it catches up once its load has ended"
                  : "look for a lock or a slow statement in the target's pg_stat_activity, and at the spoke's link");
+    if (subject->feed->is_dropped && subject->feed->absence == NULL) {
+        add(subject, SEVERITY_WARNING, "dropped", "%s has fallen too far behind: " DROPPED, subject->who);
+    }
     standing_add_diverged(report, diverged);
     if (diverged->len > 0) {
         g_autofree char *listing = listing_of_tables(diverged);

@@ -78,7 +78,7 @@ def test_the_cap_overrides_retention(rig):
     assert first_rows(rig) == loaded
 
 
-@pytest.mark.parametrize("way", ["offline", "stopped", "frozen"])
+@pytest.mark.parametrize("way", ["offline", "stopped", "paused", "frozen"])
 def test_a_spoke_behind_the_cap_is_dropped_and_loaded_when_it_returns(rig, way):
     cap(rig)
     rig.replicate(ROLES)
@@ -87,6 +87,8 @@ def test_a_spoke_behind_the_cap_is_dropped_and_loaded_when_it_returns(rig, way):
         rig.roles["spoke n"].stop()
     elif way == "stopped":
         rig.north.query("alter table scan add constraint closed check (id <= 2)")
+    elif way == "paused":
+        rig.command("pause", "n")
     else:
         rig.roles["spoke n"].signal(signal.SIGSTOP)
     write(rig, "n", 3 * CAP_BYTES)
@@ -94,11 +96,16 @@ def test_a_spoke_behind_the_cap_is_dropped_and_loaded_when_it_returns(rig, way):
     rig.assert_exact("s")
     assert "drops spoke n" in rig.roles["hub"].stderr
     assert trail_bytes(rig, "n") <= CAP_BYTES
+    if way in ("offline", "paused"):  # one that tries again soon meets the gap, and awaits its load
+        assert rig.command("status", expect=None).stdout.count("has dropped its backlog") == 1
+        assert [spoke["sources"][0]["dropped"] for spoke in rig.status().spokes.values()] == [True, False]
 
     if way == "offline":
         rig.start_role("spoke n")
     elif way == "stopped":
         rig.north.query("alter table scan drop constraint closed")
+    elif way == "paused":
+        rig.command("resume", "n")
     else:
         rig.roles["spoke n"].signal(signal.SIGCONT)
     rig.assert_exact()

@@ -125,9 +125,10 @@ Test(status, gives_a_spoke_its_worst_state_and_longest_lag_in_json)
                 "[{'name': 'europe', 'state': 'stopped', 'position': '0/0', 'lag_seconds': 2.5, 'error': 'no row',"
                 "  'lag_level': 'normal', 'diverged': [],"
                 "  'sources': [{'name': 'shop', 'state': 'streaming', 'position': '0/16B3748', 'lag_seconds': 2.5,"
-                "               'lag_level': 'normal', 'backlog_bytes': 0, 'awaiting': ['public.t'], 'retired': []},"
+                "               'lag_level': 'normal', 'backlog_bytes': 0, 'dropped': false,"
+                "               'awaiting': ['public.t'], 'retired': []},"
                 "              {'name': 'crm', 'state': 'stopped', 'position': '0/0', 'lag_seconds': 0.0,"
-                "               'lag_level': 'normal', 'backlog_bytes': 0,"
+                "               'lag_level': 'normal', 'backlog_bytes': 0, 'dropped': false,"
                 "               'error': 'no row', 'awaiting': [], 'retired': []}]}]");
 }
 
