@@ -1,9 +1,11 @@
 #include "cli/status.h"
 
+#include "base/clock.h"
 #include "capture/signpost.h"
 #include "cli/client.h"
 #include "cli/command.h"
 #include "cli/status_report.h"
+#include "hub/lag.h"
 
 #include <stdio.h>
 #include <sys/ioctl.h>
@@ -30,6 +32,21 @@ Pb__Status *status_ask(const Config *config, Pb__StatusRequest *request, GError 
     return answer != NULL ? g_steal_pointer(&answer->status) : NULL;
 }
 
+/* Takes over the report. */
+static Pb__FeedStatus *describe_local_capture(Pb__Report *report)
+{
+    Pb__FeedStatus *source = MESSAGE_NEW(feed_status);
+
+    source->report = report;
+    source->lacks_lag = report->state != PB__STATE__STREAMING;
+    source->lag_us = source->lacks_lag ? 0 : lag_as_reported(report);
+    source->stage = MESSAGE_NEW(stage);
+    source->stage->hop_us = source->lag_us;
+    source->stage->checkpoint_age_us = report->gauges != NULL ? report->gauges->checkpoint_age_us : AGE_UNKNOWN;
+    source->stage->trail_bytes = report->gauges != NULL ? report->gauges->trail_bytes : 0;
+    return source;
+}
+
 /* With the hub away, what matters is how long the sources can do without it. */
 static Pb__Status *ask_local_captures(const Config *config)
 {
@@ -38,10 +55,7 @@ static Pb__Status *ask_local_captures(const Config *config)
     for (guint i = 0; i < config->sources->len; i++) {
         Pb__Report *report = signpost_read(config, config->sources->pdata[i]);
         if (report != NULL) {
-            Pb__FeedStatus *source = MESSAGE_NEW(feed_status);
-            source->report = report;
-            source->lag_us = report->lag_us;
-            MESSAGE_APPEND(status, sources, source);
+            MESSAGE_APPEND(status, sources, describe_local_capture(report));
         }
     }
     return status;

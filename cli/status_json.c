@@ -91,6 +91,9 @@ static json_t *json_source(const Pb__Status *status, const Pb__FeedStatus *feed)
     const Pb__Report *report = feed->report;
     json_t *source = add_stage(json_role(status, report->source, feed, feed->lag_us), feed->stage);
 
+    if (feed->lacks_lag) {
+        json_object_update_new(source, json_pack("{s:n, s:n, s:n}", "lag_seconds", "lag_level", "hop_seconds"));
+    }
     json_object_set_new(source, "problems", json_texts(feed->problems, feed->n_problems));
     if (feed->hub != NULL) {
         json_object_set_new(

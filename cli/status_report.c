@@ -76,8 +76,13 @@ static void add_row(Grid *grid, const Pb__Status *status, const Row *row)
     } else {
         grid_add(grid, "-");
     }
-    add_duration(grid, row->stage->hop_us, "");
-    add_duration(grid, row->lag_us, marks[standing_lag_level(status, row->lag_us)]);
+    if (row->feed->lacks_lag) {
+        grid_add(grid, "-");
+        grid_add(grid, "-");
+    } else {
+        add_duration(grid, row->stage->hop_us, "");
+        add_duration(grid, row->lag_us, marks[standing_lag_level(status, row->lag_us)]);
+    }
 }
 
 static Row agent_row(const char *role, const char *name, const Pb__FeedStatus *feed, int64_t lag_us)

@@ -13,7 +13,7 @@ static int64_t bounded(int64_t time_us)
     return CLAMP(time_us, 0, INT64_MAX / 8);
 }
 
-static int64_t reported_lag_us(const Pb__Report *report)
+int64_t lag_as_reported(const Pb__Report *report)
 {
     return bounded(MAX(report->lag_us, report->gauges != NULL ? report->gauges->unread_us : 0));
 }
@@ -29,7 +29,7 @@ void timing_take(Timing *timing, const Pb__Report *report, int64_t reported_us)
         timing->gauged_us = reported_us;
     }
     if (report->state == PB__STATE__STREAMING) {
-        timing->read_us = reported_us - reported_lag_us(report);
+        timing->read_us = reported_us - lag_as_reported(report);
     }
 }
 
@@ -47,8 +47,8 @@ int64_t lag_of_capture(const Sighting *sighting)
         return MAX(routed_age_us, sighting->uptime_us);
     }
     const int64_t unread_us = MAX(sighting->now_us - sighting->timing->read_us, 0);
-    if (report != NULL && report->state == PB__STATE__STREAMING && unread_us - reported_lag_us(report) < SILENT_US) {
-        return reported_lag_us(report);
+    if (report != NULL && report->state == PB__STATE__STREAMING && unread_us - lag_as_reported(report) < SILENT_US) {
+        return lag_as_reported(report);
     }
     /* Nobody can tell whether the source is idle meanwhile. */
     return sighting->routed.time_us != 0 ? MIN(unread_us, routed_age_us) : unread_us;

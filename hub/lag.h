@@ -15,6 +15,9 @@ typedef struct {
     int64_t read_us;        /* up to when capture is known to have read; 0 until it has streamed */
 } Timing;
 
+/* What a capture says of its own lag, which holds only while it streams. */
+int64_t lag_as_reported(const Pb__Report *report);
+
 /* May be given the same report again. */
 void timing_take(Timing *timing, const Pb__Report *report, int64_t reported_us);
 

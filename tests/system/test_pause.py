@@ -124,7 +124,10 @@ def test_a_paused_capture_stays_so_without_a_hub_and_tells_of_the_wal(rig):
     rig.roles["hub"].stop()
     rig.restart("capture hq")
     wait_until(lambda: rig.status().sources.get("hq", {}).get("wal_held_bytes"), "status shows the WAL that is held")
-    assert rig.status().sources["hq"]["state"] == "paused" and not slot_is_read(rig)
+    capture = rig.status().sources["hq"]
+    assert (capture["state"], capture["lag_seconds"], capture["lag_level"]) == ("paused", None, None)
+    assert capture["trail_bytes"] > 0 and not slot_is_read(rig)
+    assert "-  -\n\ncapture hq paused: by the operator\nhint: " in rig.command("status", expect=1).stdout
 
     rig.start_role("hub")
     rig.wait_for_log("capture hq", "has reached the hub")
