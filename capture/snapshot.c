@@ -142,7 +142,8 @@ static bool run(void *context, Latch *latch G_GNUC_UNUSED, GError **error)
     begin_block(snapshot);
     if (snapshot->failure == NULL && copy_tables(snapshot, &snapshot->failure)) {
         end.outcome = PB__SNAPSHOT_END__OUTCOME__COMPLETE;
-        log_info(snapshot->site->who, "copied %" PRIu64 " rows of %u tables", snapshot->rows, snapshot->tables->len);
+        log_info(snapshot->site->who, "copied %" PRIu64 " row%s of %u table%s", snapshot->rows,
+                 snapshot->rows == 1 ? "" : "s", snapshot->tables->len, snapshot->tables->len == 1 ? "" : "s");
     } else {
         if (snapshot->database != NULL && database_failed_with(snapshot->database, INSUFFICIENT_PRIVILEGE)) {
             error_hint(&snapshot->failure,

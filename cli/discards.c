@@ -70,9 +70,9 @@ static void append_listing(GString *text, const char *spoke, const Listing *list
         return;
     }
     grid_append_to(grid, text);
-    g_string_append_printf(
-        text, "\n%zu shown; %" PRIu64 " are not settled, of which %" PRIu64 " are open. --json has their rows.\n",
-        count, listing->sum.unsettled, listing->sum.open);
+    g_string_append_printf(text,
+                           "\n%zu shown; %" PRIu64 " not settled, with %" PRIu64 " open. --json has their rows.\n",
+                           count, listing->sum.unsettled, listing->sum.open);
     if (listing->sum.open > 0) {
         g_string_append_printf(text, "hint: mend the target, and run: trailhub discards --retry %s\n", spoke);
     }

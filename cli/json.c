@@ -18,10 +18,20 @@ json_t *json_texts(char *const *texts, size_t count)
     return array;
 }
 
+static char *dump(const json_t *root, size_t layout)
+{
+    g_autofree char *text = json_dumps(root, layout | JSON_REAL_PRECISION(12));
+    return g_strconcat(text, "\n", NULL);
+}
+
 char *json_document(const json_t *root)
 {
-    g_autofree char *text = json_dumps(root, JSON_INDENT(2) | JSON_REAL_PRECISION(12));
-    return g_strconcat(text, "\n", NULL);
+    return dump(root, JSON_INDENT(2));
+}
+
+char *json_line(const json_t *root)
+{
+    return dump(root, JSON_COMPACT);
 }
 
 const char *json_text_at(const json_t *object, const char *key)

@@ -11,6 +11,8 @@ json_t *json_text(const char *text);
 json_t *json_texts(char *const *texts, size_t count);
 /* Indented, and with a newline at its end. */
 char *json_document(const json_t *root);
+/* The same on one line. */
+char *json_line(const json_t *root);
 
 /* An object's members. One that is missing or null reads as NULL, false, or an empty listing. */
 const char *json_text_at(const json_t *object, const char *key);

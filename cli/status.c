@@ -1,12 +1,15 @@
 #include "cli/status.h"
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "capture/signpost.h"
 #include "cli/client.h"
 #include "cli/command.h"
+#include "cli/json.h"
 #include "cli/status_report.h"
 #include "hub/lag.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -61,6 +64,18 @@ static Pb__Status *ask_local_captures(const Config *config)
     return status;
 }
 
+static char *as_json(const Invocation *invocation, const Pb__Status *status)
+{
+    g_autoptr(json_t) root = status_as_json(status);
+
+    if (!invocation->watch) {
+        return json_document(root);
+    }
+    g_autofree char *time = text_time(g_get_real_time(), 'T');
+    json_object_set_new(root, "time", json_string(time));
+    return json_line(root);
+}
+
 /* Returns whether all is well. There may be something to show even after a failure. */
 static bool look(const Invocation *invocation, GString *report, GError **error)
 {
@@ -69,7 +84,7 @@ static bool look(const Invocation *invocation, GString *report, GError **error)
 
     status = has_hub ? status : ask_local_captures(invocation->config);
     if (has_hub || status->n_sources > 0) {
-        g_autofree char *text = invocation->json ? status_as_json(status) : status_as_text(status);
+        g_autofree char *text = invocation->json ? as_json(invocation, status) : status_as_text(status);
         g_string_append(report, has_hub || invocation->json ? "" : "without the hub, only this host is known: ");
         g_string_append(report, text);
     }
@@ -96,11 +111,15 @@ static void fit_screen(GString *report, const struct winsize *screen)
 static bool watch(const Invocation *invocation, GError **error)
 {
     for (;; g_usleep(WATCH_US)) {
+        g_autofree char *time = text_time(g_get_real_time(), ' ');
         g_autoptr(GString) report = g_string_new(NULL);
         g_autoptr(GError) failure = NULL;
         struct winsize screen = {0};
         const bool is_screen = !invocation->json && ioctl(STDOUT_FILENO, TIOCGWINSZ, &screen) == 0 && screen.ws_col > 0;
 
+        if (!invocation->json) {
+            g_string_printf(report, "%s\n", time);
+        }
         if (!look(invocation, report, &failure) && error_is(failure, ERROR_CONFIG)) {
             return error_pass(error, &failure);
         }
@@ -110,8 +129,10 @@ static bool watch(const Invocation *invocation, GError **error)
         } else if (failure != NULL) {
             (void)fprintf(stderr, "%s\n", failure->message);
         }
-        if (printf("%s%s\n", is_screen ? HOME_AND_CLEAR : "", report->str) < 0 || fflush(stdout) != 0) {
-            return error_from_errno(error, "cannot write the status");
+        if (printf("%s%s%s", is_screen ? HOME_AND_CLEAR : "", report->str, invocation->json ? "" : "\n") < 0 ||
+            fflush(stdout) != 0) {
+            /* So that `| head` ends it without a word. SIGPIPE would also end it when the hub goes. */
+            return errno == EPIPE || error_from_errno(error, "cannot write the status");
         }
     }
 }

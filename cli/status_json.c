@@ -142,7 +142,7 @@ static json_t *json_expiries(const Pb__Status *status)
     return expiries;
 }
 
-char *status_as_json(const Pb__Status *status)
+json_t *status_as_json(const Pb__Status *status)
 {
     json_t *sources = json_array();
     json_t *spokes = json_array();
@@ -153,8 +153,6 @@ char *status_as_json(const Pb__Status *status)
     for (size_t i = 0; i < status->n_spokes; i++) {
         json_array_append_new(spokes, json_spoke(status, status->spokes[i]));
     }
-    g_autoptr(json_t) root =
-        json_pack("{s:o, s:o, s:o, s:o}", "sources", sources, "spokes", spokes, "expiring_certificates",
-                  json_expiries(status), "notices", notices_as_json(status));
-    return json_document(root);
+    return json_pack("{s:o, s:o, s:o, s:o}", "sources", sources, "spokes", spokes, "expiring_certificates",
+                     json_expiries(status), "notices", notices_as_json(status));
 }

@@ -8,7 +8,7 @@
 
 /* Fits a screen or two: of very many spokes and notices, it shows the worst and counts the others. */
 char *status_as_text(const Pb__Status *status);
-char *status_as_json(const Pb__Status *status);
+json_t *status_as_json(const Pb__Status *status);
 /* An array of a source's tables that have rows for no spoke. */
 json_t *status_unrouted_json(const Pb__FeedStatus *source);
 /* No role is stopped or offline, and no table has a problem. */

@@ -35,6 +35,14 @@ static bool read_bound(const char *option, const char *text, Bound *bound, GErro
     return true;
 }
 
+/* An LSN and a sequence number cannot be compared without the trail. */
+static bool read_range(const Invocation *invocation, Bound *from, Bound *to, GError **error)
+{
+    return read_bound("--from", invocation->from, from, error) && read_bound("--to", invocation->to, to, error) &&
+           (from->kind != to->kind || from->value <= to->value ||
+            error_set(error, ERROR_CONFIG, "--from %s is past --to %s", invocation->from, invocation->to));
+}
+
 static bool is_named(const TableName *wanted, const char *schema, const char *name)
 {
     return strcmp(wanted->schema, schema) == 0 && (wanted->name == NULL || strcmp(wanted->name, name) == 0);
@@ -119,7 +127,7 @@ bool command_trail_dump(const Invocation *invocation, GError **error)
     Bound from = {0};
     Bound to = {0};
 
-    if (!read_bound("--from", invocation->from, &from, error) || !read_bound("--to", invocation->to, &to, error) ||
+    if (!read_range(invocation, &from, &to, error) ||
         (invocation->table != NULL && !table_name_parse(invocation->table, &table, error))) {
         return false;
     }

@@ -166,7 +166,9 @@ static void note_transaction(const Subject *subject, const Pb__OpenTransaction *
     g_autofree char *which = open->pid != 0 ? g_strdup_printf("pid %u", open->pid) : g_strdup("prepared");
     g_autofree char *remedy =
         open->pid != 0 ? g_strdup_printf("SELECT pg_terminate_backend(%u)", open->pid)
-                       : g_strdup_printf("ROLLBACK PREPARED the gid of transaction %u in pg_prepared_xacts", open->xid);
+                       : g_strdup_printf("SELECT gid, database FROM pg_prepared_xacts WHERE transaction = '%u'" HINT
+                                         "and then, in that database, ROLLBACK PREPARED with that gid",
+                                         open->xid);
 
     add(subject, SEVERITY_WARNING, "transaction",
         "source %s has had a transaction open for %s (%s, user %s), which holds WAL and delays loads" HINT

@@ -176,12 +176,30 @@ def test_watch_outlasts_the_hub(rig):
     rig.replicate()
     watch = rig.start("status", "--watch")
     wait_until(lambda: "2 spokes" in watch.stdout, "it shows the spokes")
+    assert re.match(r"[-\d]{10} [:.\d]+Z\n1 source", watch.stdout)
     rig.roles["run"].stop()
     wait_until(lambda: "is it running?" in watch.stderr, "it misses the hub")
     shown = len(watch.stdout)
     rig.start_role("run")
     wait_until(lambda: "2 spokes" in watch.stdout[shown:], "it shows them again")
     watch.kill()
+
+
+def test_watch_prints_a_json_document_a_line_and_ends_quietly_with_its_reader(rig):
+    rig.replicate()
+    watch = rig.start("status", "--watch", "--json", launcher=("bash", "-c", 'set -o pipefail; "$@" | head -2', "-"))
+    first, second = map(json.loads, watch.finish().stdout.splitlines())
+    assert first["time"] < second["time"] and len(second["spokes"]) == 2 and watch.stderr == ""
+
+
+@pytest.mark.own_source(max_prepared_transactions="1")
+def test_the_hint_for_a_prepared_transaction_finds_it(rig):
+    rig.config["hub"]["lag_warning"] = "100ms"
+    rig.replicate()
+    rig.source.script("begin; update item set qty = 0; prepare transaction 'forgotten';")
+    wait_until(lambda: "(prepared, user" in status_text(rig), "status names it")
+    assert rig.source.value(re.search("SELECT gid.*", status_text(rig))[0]) == "forgotten"
+    rig.source.query("rollback prepared 'forgotten'")
 
 
 def test_metrics_keep_the_conventions_and_are_those_that_the_docs_and_alerts_name(rig):

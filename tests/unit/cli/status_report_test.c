@@ -1,8 +1,7 @@
 #include "cli/status_report.h"
 
+#include "cli/json.h"
 #include "tests/unit/proto/notation.h"
-
-#include <jansson.h>
 
 static Pb__Status *status;
 static Pb__Report *capture;
@@ -54,7 +53,8 @@ static void assert_notes(const char *expected)
 /* `expected` has single quotes for double ones. */
 static void assert_json(const char *key, const char *expected)
 {
-    g_autofree char *text = status_as_json(status);
+    g_autoptr(json_t) root = status_as_json(status);
+    g_autofree char *text = json_document(root);
     g_autofree char *quoted = g_strdelimit(g_strdup(expected), "'", '"');
     json_t *found = json_loads(text, 0, NULL);
     json_t *wanted = json_loads(quoted, 0, NULL);
