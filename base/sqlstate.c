@@ -27,7 +27,7 @@ bool sqlstate_refuses_values(const char *sqlstate)
 
     for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++) {
         if (g_str_has_prefix(sqlstate, prefixes[i])) {
-            return true;
+            return !g_str_equal(sqlstate, INVALID_TEXT);
         }
     }
     return false;
