@@ -70,8 +70,8 @@ def test_nothing_that_the_application_leaves_in_a_session_changes_a_value(rig, p
         spoil_every_session()
         rig.deliver(changes, mode)
         rig.assert_exact()
-    index = "select pg_get_expr(indpred, indrelid) from pg_index where indpred is not null"
-    assert rig.north.value(index) == rig.source.value(index)
+    index = "select pg_get_expr(indpred, indrelid) from pg_index where indrelid = 'sample'::regclass order by 1"
+    assert rig.north.column(index) == rig.source.column(index) != [None]
     assert "will try again" not in rig.roles["run"].stderr
 
 
