@@ -2,8 +2,7 @@
 
 #include "base/clock.h"
 #include "capture/gauges.h"
-
-#include <inttypes.h>
+#include "capture/marker.h"
 
 /* The catalog is polled as often as keeps its cost under one part in POLL_FACTOR. */
 enum {
@@ -14,21 +13,13 @@ enum {
     GAUGES_MS = 2000
 };
 
-/* A mark is a commit of its own: whoever has it has all that was committed before, asynchronously or not. */
-static bool emit_mark(const CutterContext *context, uint64_t token, GError **error)
-{
-    g_autofree char *bytes = g_strdup_printf("\\x%016" PRIx64, token);
-
-    return database_execute(context->database, "SELECT pg_logical_emit_message(true, $1, $2::bytea)",
-                            PARAMETERS(context->site->mark_prefix, bytes), error);
-}
-
-static bool emit_marks(const CutterContext *context, const GArray *tokens, GError **error)
+static bool emit_marks(const Control *control, Marker *marker, const GArray *tokens, GError **error)
 {
     bool emitted = true;
 
     for (guint i = 0; emitted && tokens != NULL && i < tokens->len; i++) {
-        emitted = emit_mark(context, g_array_index(tokens, uint64_t, i), error);
+        emitted = marker_emit(marker, control->context, cutter_plan(control->cutter),
+                              g_array_index(tokens, uint64_t, i), error);
     }
     return emitted;
 }
@@ -40,13 +31,13 @@ static int64_t next_beat_ms(const CutterContext *context, int64_t last_ms)
     return interval_ms > 0 ? last_ms + interval_ms : INT64_MAX;
 }
 
-static bool beat(const CutterContext *context, int64_t *last_ms, GError **error)
+static bool beat(const Control *control, Marker *marker, int64_t *last_ms, GError **error)
 {
-    if (clock_ms() < next_beat_ms(context, *last_ms)) {
+    if (clock_ms() < next_beat_ms(control->context, *last_ms)) {
         return true;
     }
     *last_ms = clock_ms();
-    return emit_mark(context, 0, error);
+    return marker_emit(marker, control->context, cutter_plan(control->cutter), 0, error);
 }
 
 bool control_run(void *data, Latch *latch, GError **error)
@@ -54,6 +45,7 @@ bool control_run(void *data, Latch *latch, GError **error)
     const Control *control = data;
     const CutterContext *context = control->context;
     g_auto(Gauger) gauger = {0};
+    g_auto(Marker) marker = {0};
     int64_t poll_due_ms = 0;
     int64_t gauges_due_ms = 0;
     int64_t last_beat_ms = clock_ms();
@@ -86,7 +78,7 @@ bool control_run(void *data, Latch *latch, GError **error)
             const int64_t rest_ms = (clock_ms() - began_ms) * POLL_FACTOR;
             poll_due_ms = began_ms + CLAMP(rest_ms, SHORTEST_POLL_MS, LONGEST_POLL_MS);
         }
-        if (!emit_marks(context, requests.marks, error) || !beat(context, &last_beat_ms, error) ||
+        if (!emit_marks(control, &marker, requests.marks, error) || !beat(control, &marker, &last_beat_ms, error) ||
             !cutter_step(control->cutter, error)) {
             return false;
         }

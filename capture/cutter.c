@@ -2,9 +2,11 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "capture/chronicle.h"
 #include "capture/planner.h"
 #include "capture/slot.h"
 #include "capture/snapshot.h"
+#include "capture/upkeep.h"
 #include "postgres/quote.h"
 #include "routing/errands.h"
 
@@ -20,6 +22,7 @@ struct Cutter {
     CutterContext context;
     Pb__Spec *spec; /* in force */
     Pb__Plan *plan;
+    uint64_t read_lsn;       /* where the log stood before the catalog was last read */
     Pb__CutRequest *request; /* that has no snapshot yet */
     int64_t requested_ms;
     bool is_weighed; /* whether its spec needs a snapshot */
@@ -36,11 +39,26 @@ void cutter_free(Cutter *cutter)
     g_free(cutter);
 }
 
-static Pb__Plan *read_plan(const Cutter *cutter, Database *catalog, const Pb__Spec *spec, GError **error)
+static SurveyInput input_for(const Cutter *cutter, Database *catalog, const Pb__Spec *spec)
 {
-    return planner_make(&(SurveyInput){catalog, cutter->context.database, spec, cutter->context.slot->name,
-                                       cutter->plan, CATALOG_FOR_CAPTURE},
-                        error);
+    return (SurveyInput){catalog,      cutter->context.database, spec, cutter->context.slot->name,
+                         cutter->plan, CATALOG_FOR_CAPTURE};
+}
+
+static bool read_flush_lsn(const Cutter *cutter, uint64_t *lsn, GError **error)
+{
+    g_autoptr(PGresult) now =
+        database_query(cutter->context.database, "SELECT pg_current_wal_flush_lsn()", NULL, error);
+
+    *lsn = now != NULL ? result_lsn(now, 0, 0) : 0;
+    return now != NULL;
+}
+
+static Pb__Plan *read_plan(Cutter *cutter, Database *catalog, const Pb__Spec *spec, GError **error)
+{
+    const SurveyInput input = input_for(cutter, catalog, spec);
+
+    return read_flush_lsn(cutter, &cutter->read_lsn, error) ? planner_make(&input, error) : NULL;
 }
 
 static void log_new_problems(const Cutter *cutter, const Pb__Plan *plan)
@@ -59,12 +77,18 @@ static void log_new_problems(const Cutter *cutter, const Pb__Plan *plan)
 }
 
 /* Takes over the plan. */
-static Pb__Cut *make_cut(Cutter *cutter, Pb__Plan *plan)
+static Pb__Cut *make_cut(Cutter *cutter, Pb__Plan *plan, bool defines, GError **error)
 {
-    Pb__Cut *cut = MESSAGE_NEW(cut);
+    Database *database = cutter->context.database;
+    g_autoptr(Pb__Cut) cut = MESSAGE_NEW(cut);
 
     log_new_problems(cutter, plan);
     cut->plan = message_copy(plan);
+    if (!upkeep_find_dropped(database, cutter->plan, cut, error) ||
+        (defines && !upkeep_define(database, cutter->plan, cut, error))) {
+        message_free(plan);
+        return NULL;
+    }
     cut->origin = message_copy(cutter->context.origin);
     cut->database = whereabouts_hash(cut->origin->system, cutter->context.slot->name);
     cut->follows_prepare = cutter->plan == NULL && cutter->context.slot_is_as_prepared;
@@ -74,7 +98,19 @@ static Pb__Cut *make_cut(Cutter *cutter, Pb__Plan *plan)
     }
     message_free(cutter->plan);
     cutter->plan = plan;
-    return cut;
+    return g_steal_pointer(&cut);
+}
+
+/* Takes over the plan, which may be NULL. */
+static void take_plan(Cutter *cutter, Pb__Plan *plan)
+{
+    for (size_t i = 0; plan != NULL && i < plan->n_tables; i++) {
+        chronicle_forget_news(plan->tables[i]);
+    }
+    if (plan != NULL) {
+        message_free(cutter->plan);
+        cutter->plan = plan;
+    }
 }
 
 Cutter *cutter_new(const CutterContext *context, const Pb__Cut *last, const Pb__Spec *spec)
@@ -83,10 +119,11 @@ Cutter *cutter_new(const CutterContext *context, const Pb__Cut *last, const Pb__
 
     cutter->context = *context;
     cutter->spec = message_copy(spec);
-    cutter->plan = last != NULL ? message_copy(last->plan) : NULL;
+    take_plan(cutter, last != NULL ? message_copy(last->plan) : NULL);
     if (last != NULL && last->origin->timeline != context->origin->timeline) {
         log_info(context->site->who, "follows the source to timeline %u", context->origin->timeline);
-        gate_add(context->gate, make_cut(cutter, message_copy(last->plan)), 0);
+        /* The plan is the same, so the source is not asked, and this cannot fail. */
+        gate_add(context->gate, make_cut(cutter, message_copy(cutter->plan), false, NULL), 0, 0);
     }
     return cutter;
 }
@@ -94,31 +131,52 @@ Cutter *cutter_new(const CutterContext *context, const Pb__Cut *last, const Pb__
 /* Takes over the plan. `answer` is the name that the hub has asked for, or 0. */
 static bool cut_now(Cutter *cutter, Pb__Plan *plan, uint64_t answer, GError **error)
 {
-    g_autoptr(Pb__Plan) owned = plan;
-    /* The catalog is ahead of the stream, whose backlog still belongs to the old plan. */
-    g_autoptr(PGresult) now =
-        database_query(cutter->context.database, "SELECT pg_current_wal_flush_lsn()", NULL, error);
+    g_autoptr(Pb__Cut) cut = make_cut(cutter, plan, true, error);
+    uint64_t lsn = 0;
 
-    if (now != NULL) {
-        Pb__Cut *cut = make_cut(cutter, g_steal_pointer(&owned));
-        cut->snapshot = answer;
-        gate_add(cutter->context.gate, cut, result_lsn(now, 0, 0));
+    /* The catalog is ahead of the stream, whose backlog still belongs to the old plan. A commit flushes the log past
+     * DDL that was committed asynchronously. */
+    if (cut == NULL ||
+        !database_execute(cutter->context.database, "SELECT pg_logical_emit_message(true, 'trailhub', '')", NULL,
+                          error) ||
+        !read_flush_lsn(cutter, &lsn, error)) {
+        return false;
     }
-    return now != NULL;
+    cut->snapshot = answer;
+    gate_add(cutter->context.gate, g_steal_pointer(&cut), lsn, cutter->read_lsn);
+    return true;
+}
+
+static Pb__Plan *read_prepared_plan(Cutter *cutter, GError **error)
+{
+    const SurveyInput input = input_for(cutter, cutter->context.database, cutter->spec);
+    g_autoptr(Pb__Plan) plan = read_plan(cutter, input.catalog, input.spec, error);
+    bool has_prepared = false;
+
+    if (plan == NULL || !upkeep_prepare(cutter->context.site, &input, plan, &has_prepared, error)) {
+        return NULL;
+    }
+    return has_prepared ? read_plan(cutter, input.catalog, input.spec, error) : g_steal_pointer(&plan);
 }
 
 bool cutter_refresh(Cutter *cutter, GError **error)
 {
-    g_autoptr(Pb__Plan) plan = read_plan(cutter, cutter->context.database, cutter->spec, error);
+    take_plan(cutter, gate_collect(cutter->context.gate));
+    g_autoptr(Pb__Plan) plan = read_prepared_plan(cutter, error);
 
     if (plan == NULL) {
         return false;
     }
     if (cutter->plan == NULL) {
-        gate_add(cutter->context.gate, make_cut(cutter, g_steal_pointer(&plan)), 0);
+        gate_add(cutter->context.gate, make_cut(cutter, g_steal_pointer(&plan), false, NULL), 0, 0);
         return true;
     }
     return message_equal(plan, cutter->plan) || cut_now(cutter, g_steal_pointer(&plan), 0, error);
+}
+
+const Pb__Plan *cutter_plan(const Cutter *cutter)
+{
+    return cutter->plan;
 }
 
 static void report_waiting(const Cutter *cutter, const char *cause)
@@ -183,8 +241,12 @@ static bool begin_load(Cutter *cutter, Pb__Plan *plan, Database *reader, uint64_
     g_autoptr(Pb__CutRequest) request = g_steal_pointer(&cutter->request);
     g_autoptr(Database) unused = reader;
     Pb__Plan *former = request->spec != NULL ? errands_find_shifts(cutter->plan, plan) : NULL;
-    g_autoptr(Pb__Cut) cut = make_cut(cutter, plan);
+    g_autoptr(Pb__Cut) cut = make_cut(cutter, plan, false, error);
 
+    if (cut == NULL) {
+        message_free(former);
+        return false;
+    }
     cut->snapshot = request->snapshot;
     cut->purpose = request->purpose;
     cut->former = former;
@@ -200,7 +262,7 @@ static bool begin_load(Cutter *cutter, Pb__Plan *plan, Database *reader, uint64_
         }
         desk_offer(context->desk, cut->snapshot, snapshot_trail(cutter->snapshot));
     }
-    gate_add(context->gate, g_steal_pointer(&cut), lsn);
+    gate_add(context->gate, g_steal_pointer(&cut), lsn, reader != NULL ? UINT64_MAX : 0);
     return true;
 }
 

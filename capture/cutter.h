@@ -30,6 +30,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Cutter, cutter_free)
 
 /* Reads the catalog, and cuts if the plan has changed. */
 MUST_CHECK bool cutter_refresh(Cutter *cutter, GError **error);
+/* The last that it has read, or NULL. */
+const Pb__Plan *cutter_plan(const Cutter *cutter);
+
 /* Takes over the request, which may be NULL, and gives up any earlier load. */
 void cutter_request(Cutter *cutter, Pb__CutRequest *request);
 /* Whether a load is waiting or being copied; if so, call cutter_step() ten times a second. */

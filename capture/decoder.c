@@ -1,25 +1,26 @@
 #include "capture/decoder.h"
 
+#include "capture/chronicle.h"
 #include "capture/relations.h"
 #include "proto/message.h"
+#include "proto/projection.h"
 
 struct Decoder {
     Packer *packer;
-    Pb__Cut *cut;
+    Chronicle *chronicle;
     const char *mark_prefix;
     Relations *relations;
     bool in_transaction;
     Position transaction;
     Landmark landmark;
+    bool has_news;                /* of the plan */
     const Relation *last_noticed; /* so that a large transaction does not repeat a notice for each row */
     Change change;
 };
 
-static void set_cut(Decoder *decoder, Pb__Cut *cut)
+static const Pb__Plan *plan_of(const Decoder *decoder)
 {
-    relations_set_plan(decoder->relations, cut->plan);
-    message_free(decoder->cut);
-    decoder->cut = cut;
+    return chronicle_cut(decoder->chronicle)->plan;
 }
 
 Decoder *decoder_new(Packer *packer, Pb__Cut *cut, const char *mark_prefix)
@@ -30,8 +31,9 @@ Decoder *decoder_new(Packer *packer, Pb__Cut *cut, const char *mark_prefix)
     decoder->landmark = packer->committed.landmark;
     decoder->mark_prefix = mark_prefix;
     decoder->relations = relations_new();
+    decoder->chronicle = chronicle_new(cut);
     if (cut != NULL) {
-        set_cut(decoder, cut);
+        relations_set_plan(decoder->relations, cut->plan);
     }
     return decoder;
 }
@@ -39,13 +41,21 @@ Decoder *decoder_new(Packer *packer, Pb__Cut *cut, const char *mark_prefix)
 void decoder_free(Decoder *decoder)
 {
     relations_free(decoder->relations);
-    message_free(decoder->cut);
+    chronicle_free(decoder->chronicle);
     g_free(decoder);
 }
 
 bool decoder_has_plan(const Decoder *decoder)
 {
-    return decoder->cut != NULL;
+    return chronicle_cut(decoder->chronicle) != NULL;
+}
+
+const Pb__Plan *decoder_new_plan(Decoder *decoder)
+{
+    const bool has_news = decoder->has_news && !decoder->in_transaction;
+
+    decoder->has_news = decoder->has_news && !has_news;
+    return has_news ? plan_of(decoder) : NULL;
 }
 
 bool decoder_in_transaction(const Decoder *decoder)
@@ -74,12 +84,56 @@ static GString *output(Decoder *decoder)
     return decoder->packer->records;
 }
 
-static void notice(Decoder *decoder, RecordKind kind, const Relation *relation, const char *text)
+static void write_text(Decoder *decoder, RecordKind kind, uint32_t index, const char *text)
+{
+    record_write(output(decoder), kind, index, text, strlen(text));
+}
+
+static void notice(Decoder *decoder, const Relation *relation, const char *text)
 {
     if (decoder->last_noticed != relation) {
-        record_write(output(decoder), kind, relation->index, text, strlen(text));
+        write_text(decoder, RECORD_NEEDS_LOAD, relation->index, text);
     }
     decoder->last_noticed = relation;
+}
+
+static void write_amendment(Decoder *decoder, uint32_t index)
+{
+    const Pb__Table *table = plan_of(decoder)->tables[index];
+
+    relations_set_plan(decoder->relations, plan_of(decoder));
+    decoder->last_noticed = NULL;
+    record_write_message(output(decoder), RECORD_AMENDMENT, index, table);
+    for (size_t i = 0; i < table->n_vacated; i++) {
+        write_text(decoder, RECORD_TRUNCATE, index, table->vacated[i]);
+    }
+}
+
+static bool take_description(Decoder *decoder, const PgoutputMessage *message, GError **error)
+{
+    enum {
+        PUBLICATION = 1,
+        DESCRIPTION,
+        COLUMNS
+    };
+    const char *publication = plan_of(decoder)->publication;
+    const Value *row = decoder->change.new_row;
+    bool has_old_row = false;
+
+    if (!pgoutput_read_change(message, (const uint32_t[]){0, PUBLICATION, DESCRIPTION}, COLUMNS, &decoder->change,
+                              &has_old_row, error)) {
+        return false;
+    }
+    if (!value_equal(&row[PUBLICATION], &(Value){publication, (uint32_t)strlen(publication), VALUE_TEXT})) {
+        return true;
+    }
+    g_autoptr(Description) description = description_parse(&row[DESCRIPTION], error);
+    const int64_t index =
+        description != NULL ? chronicle_amend(decoder->chronicle, description, decoder->transaction.lsn) : -1;
+    if (index >= 0) {
+        write_amendment(decoder, (uint32_t)index);
+    }
+    return description != NULL;
 }
 
 static bool take_change(Decoder *decoder, const PgoutputMessage *message, GError **error)
@@ -88,11 +142,14 @@ static bool take_change(Decoder *decoder, const PgoutputMessage *message, GError
     Change *change = &decoder->change;
     bool has_whole_old_row = false;
 
+    if (message->kind == PGOUTPUT_INSERT && message->relation == plan_of(decoder)->log_oid && relation != NULL) {
+        return take_description(decoder, message, error);
+    }
     if (relation == NULL || relation->table == NULL) {
         return relation != NULL;
     }
     if (relation->misfit != NULL) {
-        notice(decoder, RECORD_RESHAPED, relation, relation->misfit);
+        notice(decoder, relation, relation->misfit);
         return true;
     }
     const Pb__Table *table = relation->table;
@@ -107,7 +164,7 @@ static bool take_change(Decoder *decoder, const PgoutputMessage *message, GError
         row_keep_identity(table, change->old_row);
     }
     if (relation->logs_too_little || (table->whole_old_rows && !has_whole_old_row)) {
-        notice(decoder, RECORD_NEEDS_LOAD, relation, "its replica identity has logged too little of a row");
+        notice(decoder, relation, "its replica identity has logged too little of a row");
     } else if (message->kind == PGOUTPUT_UPDATE) {
         record_write_update(output(decoder), relation->index, change, table->n_columns);
     } else {
@@ -116,25 +173,48 @@ static bool take_change(Decoder *decoder, const PgoutputMessage *message, GError
     return true;
 }
 
+static void write_truncation(Decoder *decoder, uint32_t index, GHashTable *truncated)
+{
+    const Pb__Table *table = plan_of(decoder)->tables[index];
+    g_autoptr(GPtrArray) leaves = g_ptr_array_new();
+
+    for (size_t i = 0; i < table->n_leaves; i++) {
+        if (g_hash_table_contains(truncated, GUINT_TO_POINTER(table->leaves[i]->oid))) {
+            g_ptr_array_add(leaves, table->leaves[i]);
+        }
+    }
+    if (leaves->len > 0 && leaves->len == table->n_leaves) {
+        write_text(decoder, RECORD_TRUNCATE, index, "");
+        return;
+    }
+    for (guint i = 0; i < leaves->len; i++) {
+        const Pb__Leaf *leaf = leaves->pdata[i];
+
+        if (!table_can_vacate(table, leaf)) {
+            write_text(decoder, RECORD_NEEDS_LOAD, index, "some of its partitions were truncated");
+            return;
+        }
+        write_text(decoder, RECORD_TRUNCATE, index, leaf->bounds);
+    }
+}
+
 static bool take_truncate(Decoder *decoder, Cursor oids, GError **error)
 {
-    static const char reason[] = "some of its partitions were truncated";
-    const Pb__Plan *plan = decoder->cut->plan;
-    g_autofree size_t *leaves = g_new0(size_t, plan->n_tables + 1);
+    g_autoptr(GHashTable) truncated = g_hash_table_new(NULL, NULL);
 
     while (cursor_left(&oids) > 0) {
-        const Relation *relation = relations_find(decoder->relations, cursor_u32(&oids), error);
+        const uint32_t oid = cursor_u32(&oids);
+        const Relation *relation = relations_find(decoder->relations, oid, error);
+
         if (relation == NULL) {
             return false;
         }
-        leaves[relation->index] += relation->table != NULL;
-    }
-    for (uint32_t i = 0; i < plan->n_tables; i++) {
-        if (leaves[i] > 0 && leaves[i] == plan->tables[i]->n_leaves) {
-            record_write(output(decoder), RECORD_TRUNCATE, i, "", 0);
-        } else if (leaves[i] > 0) {
-            record_write(output(decoder), RECORD_NEEDS_LOAD, i, reason, strlen(reason));
+        if (relation->table != NULL) {
+            g_hash_table_add(truncated, GUINT_TO_POINTER(oid));
         }
+    }
+    for (uint32_t i = 0; i < plan_of(decoder)->n_tables; i++) {
+        write_truncation(decoder, i, truncated);
     }
     return true;
 }
@@ -142,9 +222,22 @@ static bool take_truncate(Decoder *decoder, Cursor oids, GError **error)
 static void take_mark(Decoder *decoder, const PgoutputMessage *message)
 {
     if (decoder->in_transaction && strcmp(message->prefix, decoder->mark_prefix) == 0) {
-        Cursor token = message->rest;
-        record_write_mark(output(decoder), &(Mark){cursor_u64(&token), g_get_real_time(), 0});
+        Cursor rest = message->rest;
+        const Mark mark = {cursor_u64(&rest), g_get_real_time(), 0};
+        if (cursor_left(&rest) > 0) {
+            record_write(output(decoder), RECORD_SEQUENCES, 0, rest.at, cursor_left(&rest));
+        }
+        record_write_mark(output(decoder), &mark);
     }
+}
+
+static bool write_cut(Decoder *decoder, int64_t time_us, GError **error)
+{
+    const Position position = next_position(decoder, decoder->packer->committed.lsn, time_us);
+
+    relations_set_plan(decoder->relations, plan_of(decoder));
+    decoder->has_news = true;
+    return packer_cut(decoder->packer, &position, chronicle_cut(decoder->chronicle), error);
 }
 
 bool decoder_take(Decoder *decoder, const PgoutputMessage *message, GError **error)
@@ -164,7 +257,9 @@ bool decoder_take(Decoder *decoder, const PgoutputMessage *message, GError **err
         decoder->in_transaction = false;
         decoder->transaction.lsn = message->lsn;
         decoder->transaction.landmark = decoder->landmark = (Landmark){message->lsn, message->time_us};
-        return !has_begun(decoder) || packer_commit(decoder->packer, &decoder->transaction, error);
+        return !has_begun(decoder) ||
+               (packer_commit(decoder->packer, &decoder->transaction, error) &&
+                (!chronicle_close(decoder->chronicle) || write_cut(decoder, message->time_us, error)));
     case PGOUTPUT_RELATION:
         relations_describe(decoder->relations, message->relation, message->rest);
         decoder->last_noticed = NULL;
@@ -183,12 +278,10 @@ bool decoder_take(Decoder *decoder, const PgoutputMessage *message, GError **err
     }
 }
 
-bool decoder_cut(Decoder *decoder, Pb__Cut *cut, int64_t time_us, GError **error)
+bool decoder_cut(Decoder *decoder, Pb__Cut *cut, uint64_t read_lsn, int64_t time_us, GError **error)
 {
-    const Position position = next_position(decoder, decoder->packer->committed.lsn, time_us);
-
-    set_cut(decoder, cut);
-    return packer_cut(decoder->packer, &position, cut, error);
+    chronicle_take(decoder->chronicle, cut, read_lsn);
+    return write_cut(decoder, time_us, error);
 }
 
 bool decoder_advance(Decoder *decoder, uint64_t lsn, int64_t time_us, GError **error)

@@ -14,10 +14,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Decoder, decoder_free)
 
 bool decoder_has_plan(const Decoder *decoder);
 bool decoder_in_transaction(const Decoder *decoder);
+/* Between transactions, and once after each cut: the plan. Otherwise NULL. */
+const Pb__Plan *decoder_new_plan(Decoder *decoder);
 
 /* Needs a plan. A transaction with nothing to replicate leaves no trace. */
 MUST_CHECK bool decoder_take(Decoder *decoder, const PgoutputMessage *message, GError **error);
-/* Between transactions: writes the cut, and takes it over. */
-MUST_CHECK bool decoder_cut(Decoder *decoder, Pb__Cut *cut, int64_t time_us, GError **error);
+/* Between transactions: writes the cut, and takes it over, as chronicle_take() does. */
+MUST_CHECK bool decoder_cut(Decoder *decoder, Pb__Cut *cut, uint64_t read_lsn, int64_t time_us, GError **error);
 /* Between transactions: writes an empty one, which records that there is nothing more to read before `lsn`. */
 MUST_CHECK bool decoder_advance(Decoder *decoder, uint64_t lsn, int64_t time_us, GError **error);

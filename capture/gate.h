@@ -16,10 +16,16 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Gate, gate_free)
 
 void gate_close(Gate *gate);
 void gate_open(Gate *gate);
-/* Takes over a cut that belongs after the commits that end at or before `lsn`, and after the cuts added earlier. */
-void gate_add(Gate *gate, Pb__Cut *cut, uint64_t lsn);
+/* Takes over a cut that belongs after the commits that end at or before `lsn`, and after the cuts added earlier. Its
+ * plan is sure to have the commits that start before `read_lsn`. */
+void gate_add(Gate *gate, Pb__Cut *cut, uint64_t lsn, uint64_t read_lsn);
 
 /* Before each transaction the reader waits until this is true, and then takes what is due. */
 bool gate_is_open(const Gate *gate);
 /* The next cut, if it is due once all commits that start before `lsn` are read. */
-Pb__Cut *gate_take(Gate *gate, uint64_t lsn);
+Pb__Cut *gate_take(Gate *gate, uint64_t lsn, uint64_t *read_lsn);
+
+/* The way back: the reader posts the plan that the stream has, which amendments change, for the cutter to compare the
+ * catalog with. There is none to collect while a cut is on its way. */
+void gate_post(Gate *gate, const Pb__Plan *plan);
+Pb__Plan *gate_collect(Gate *gate);

@@ -2,9 +2,11 @@
 
 #include "capture/inspect_maps.h"
 #include "capture/inspect_rows.h"
+#include "capture/inspect_sequences.h"
 #include "capture/inspect_server.h"
 #include "capture/inspect_tables.h"
 #include "capture/slot.h"
+#include "capture/watch.h"
 
 static void table_clear(void *data)
 {
@@ -114,13 +116,15 @@ static bool inspect(Inspection *inspection, const Dsn *dsn, CountDepth depth, La
     inspection->slot = database != NULL ? slot_name(database, inspection->source, error) : NULL;
     inspection->whereabouts = inspection->slot != NULL ? whereabouts_read(database, error) : NULL;
     if (inspection->whereabouts == NULL || !inspect_server(inspection, database, dsn, error) ||
-        !take_survey(inspection, database, error) || !inspect_tables(inspection, database, dsn->place, error)) {
+        !watch_inspect(inspection, database, dsn->place, error) || !take_survey(inspection, database, error) ||
+        !inspect_tables(inspection, database, dsn->place, error)) {
         return false;
     }
     g_autoptr(Database) watcher = inspection_connect(dsn, "check", watcher_latch, error);
     /* The rows come first, and leave the session with hardly any patience for a lock. */
     return watcher != NULL && inspect_rows(inspection, database, watcher, depth, error) &&
-           take_outline(inspection, database, dsn->place, error) && inspect_maps(inspection, database, error);
+           take_outline(inspection, database, dsn->place, error) && inspect_maps(inspection, database, error) &&
+           inspect_sequences(inspection, database, dsn->place, error);
 }
 
 void inspection_run(Inspection *inspection, const Dsn *dsn, CountDepth depth, Latch *latch)

@@ -68,6 +68,8 @@ typedef struct {
     char *lc_monetary;  /* the database's own */
     char *money_column; /* one of those that hold money, for people; NULL if none does */
     SourceState state;
+    Watch watch;
+    bool watch_is_stale; /* `prepare` has to install it, or to tell it the file's entries */
     GArray *tables;      /* of InspectedTable: the survey's that exist and hold rows */
     GArray *passed_over; /* of PassedOver */
 } Inspection;

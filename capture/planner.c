@@ -1,7 +1,9 @@
 #include "capture/planner.h"
 
+#include "capture/claims.h"
 #include "proto/message.h"
 #include "proto/projection.h"
+#include "proto/spec.h"
 
 #include <xxhash.h>
 
@@ -39,7 +41,7 @@ static uint64_t hash_lineage(const CatalogTable *described)
 {
     g_autoptr(GString) text = g_string_new(NULL);
 
-    g_string_append_printf(text, "table %u %u", described->oid, described->table->rewrites);
+    g_string_append_printf(text, "table %u", described->oid);
     for (size_t i = 0; i < described->table->n_columns; i++) {
         g_string_append(text, described->table->columns[i]->layout);
     }
@@ -49,60 +51,110 @@ static uint64_t hash_lineage(const CatalogTable *described)
     }
     for (guint i = 0; i < described->leaves->len; i++) {
         const CatalogLeaf *leaf = &g_array_index(described->leaves, CatalogLeaf, i);
-        g_string_append_printf(text, " leaf %u %u %" G_GUINT64_FORMAT, leaf->leaf->oid, leaf->publication_entry,
-                               leaf->versions);
+        g_string_append_printf(text, " leaf %u %" G_GUINT64_FORMAT, leaf->leaf->oid, leaf->leaf->history);
     }
     g_autofree char *mapping = table_mapping_words(described->table);
     g_string_append(text, mapping);
     return XXH3_64bits(text->str, text->len);
 }
 
-static bool keeps_labels(const Pb__Table *table, const Pb__Table *before)
+bool planner_seal(const CatalogTable *described, GError **error)
 {
-    /* Each column's are in the order of their OIDs, so the old ones come in their old order. */
-    size_t kept = 0;
-
-    for (size_t i = 0; i < table->n_labels && kept < before->n_labels; i++) {
-        kept += table->labels[i] == before->labels[kept];
-    }
-    return kept == before->n_labels;
+    described->table->shape = hash_shape(described->table);
+    described->table->lineage = hash_lineage(described);
+    return check_prepared(described, error);
 }
 
-/* ALTER TYPE ... USING can change every value and leave the columns as they were. It shows as new files together with
- * new catalog rows. TRUNCATE and VACUUM FULL seldom make the latter, and then cost a load that was not needed. */
-static void count_rewrites(Pb__Table *table, const Pb__Table *before)
+/* A table that `unprepare` or an administrator has unpublished stays so. `settled` has the leaves that have been
+ * prepared. */
+static void find_due_leaves(const CatalogTable *described, GHashTable *settled)
 {
-    if (before != NULL) {
-        table->rewrites =
-            before->rewrites + ((table->files != before->files && table->attributes != before->attributes) ||
-                                !keeps_labels(table, before));
+    for (guint i = 0; i < described->leaves->len; i++) {
+        const CatalogLeaf *leaf = &g_array_index(described->leaves, CatalogLeaf, i);
+        described->table->leaves[i]->is_due =
+            !leaf_is_prepared(leaf) &&
+            (leaf->publication_entry != 0 || !g_hash_table_contains(settled, GUINT_TO_POINTER(leaf->leaf->oid)));
     }
+}
+
+static GHashTable *find_settled_leaves(const Pb__Plan *plan)
+{
+    GHashTable *settled = g_hash_table_new(NULL, NULL);
+
+    for (size_t i = 0; plan != NULL && i < plan->n_tables; i++) {
+        for (size_t k = 0; k < plan->tables[i]->n_leaves; k++) {
+            if (!plan->tables[i]->leaves[k]->is_due) {
+                g_hash_table_add(settled, GUINT_TO_POINTER(plan->tables[i]->leaves[k]->oid));
+            }
+        }
+    }
+    return settled;
+}
+
+/* A rule that fits no table of its wildcard is a mistake, and a table that the spokes have had must not just fall away.
+ */
+static bool is_stray(const Survey *survey, guint index, GHashTable *earlier)
+{
+    const CatalogTable *described = survey->tables->pdata[index];
+    const GPtrArray *faults = survey->faults->pdata[index];
+    bool may_be = described->spec->name[0] == '\0' &&
+                  !g_hash_table_contains(earlier, GUINT_TO_POINTER(described->oid)) && faults->len > 0 &&
+                  strcmp(((const Finding *)faults->pdata[faults->len - 1])->kind, "rule") == 0;
+
+    for (guint i = 0; may_be && i < survey->tables->len; i++) {
+        if (((const CatalogTable *)survey->tables->pdata[i])->spec == described->spec &&
+            ((const GPtrArray *)survey->faults->pdata[i])->len == 0) {
+            return true;
+        }
+    }
+    return false;
 }
 
 Pb__Plan *planner_make(const SurveyInput *input, GError **error)
 {
     g_autoptr(Survey) survey = survey_take(input, error);
-    g_autoptr(GHashTable) before = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) settled = find_settled_leaves(input->previous);
+    g_autoptr(GHashTable) earlier = tables_by_oid(input->previous);
+    g_autoptr(GHashTable) claims = claims_by_oid(input->previous);
+    Watch watch;
 
-    if (survey == NULL) {
+    if (survey == NULL || !catalog_read_watch(input->catalog, input->spec, input->publication, &watch, error)) {
         return NULL;
-    }
-    for (size_t i = 0; input->previous != NULL && i < input->previous->n_tables; i++) {
-        g_hash_table_insert(before, input->previous->tables[i]->label, input->previous->tables[i]);
     }
     for (guint i = 0; i < survey->tables->len; i++) {
         CatalogTable *described = survey->tables->pdata[i];
-        Pb__Table *table = described->table;
         const GPtrArray *faults = survey->faults->pdata[i];
         g_autoptr(GError) problem = NULL;
-        if (!(faults->len > 0 ? finding_to_error(faults->pdata[0], &problem) : check_prepared(described, &problem))) {
-            table->problem = g_strdup(problem->message);
+
+        const Pb__TableSpec *guard = claims_find_escape(claims, input->spec, described);
+        const Pb__Table *before = g_hash_table_lookup(earlier, GUINT_TO_POINTER(described->oid));
+
+        if (guard != NULL) {
+            MESSAGE_APPEND(survey->plan, strays,
+                           g_strdup_printf("%s: %s was under this entry, and its wildcard would send more of it",
+                                           guard->place, described->table->label));
+            continue;
         }
-        count_rewrites(table, g_hash_table_lookup(before, table->label));
-        table->shape = hash_shape(table);
-        table->lineage = hash_lineage(described);
+        if (is_stray(survey, i, earlier)) {
+            const Finding *fault = faults->pdata[faults->len - 1];
+
+            MESSAGE_APPEND(survey->plan, strays, g_strdup_printf("%s: %s", fault->place, fault->message));
+            continue;
+        }
+        if (!planner_seal(described, &problem) || faults->len > 0) {
+            find_due_leaves(described, settled);
+        }
+        if (faults->len > 0) {
+            g_clear_error(&problem);
+            finding_to_error(faults->pdata[0], &problem);
+        }
+        message_take_text(&described->table->problem, g_strdup(problem != NULL ? problem->message : NULL));
+        described->table->author = before != NULL ? before->author : 0;
+        claims_add(survey->plan, described);
         MESSAGE_APPEND(survey->plan, tables, (Pb__Table *)g_steal_pointer(&described->table));
     }
     survey->plan->spec = message_copy(input->spec);
-    return g_steal_pointer(&survey->plan);
+    survey->plan->log_oid = watch.log_entry != 0 ? watch.log_oid : 0;
+    survey->plan->publication = g_strdup(input->publication);
+    return claims_carry(survey->plan, input->previous, input->catalog, error) ? g_steal_pointer(&survey->plan) : NULL;
 }

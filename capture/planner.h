@@ -6,3 +6,6 @@
 /* A table that is at fault, or not prepared, is in the plan with its problem. While nothing changes on the source or in
  * the spec, each plan equals the one before. */
 Pb__Plan *planner_make(const SurveyInput *input, GError **error);
+
+/* Sets the table's shape and lineage. Fails unless all its leaves are prepared. No I/O. */
+MUST_CHECK bool planner_seal(const CatalogTable *described, GError **error);

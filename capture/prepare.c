@@ -6,6 +6,7 @@
 #include "capture/record_identities.sql.h"
 #include "capture/slot.h"
 #include "capture/steps.h"
+#include "capture/watch.h"
 #include "postgres/own_schema.h"
 #include "postgres/quote.h"
 
@@ -15,14 +16,15 @@ enum {
 
 /* The relations that something is to be done to. */
 typedef struct {
-    const Inspection *inspection;
+    const char *source;
+    const char *publication;
     GPtrArray *labels;
     GPtrArray *leaves; /* a CatalogLeaf for each, or NULL for one that is taken out of the publication */
 } Agenda;
 
 static Agenda agenda_new(const Inspection *inspection)
 {
-    const Agenda agenda = {inspection, g_ptr_array_new(), g_ptr_array_new()};
+    const Agenda agenda = {inspection->source, inspection->slot, g_ptr_array_new(), g_ptr_array_new()};
 
     for (guint i = 0; i < inspection->state.surplus->len; i++) {
         g_ptr_array_add(agenda.labels, inspection->state.surplus->pdata[i]);
@@ -63,7 +65,7 @@ bool prepare_has_work(const Inspection *inspection)
 {
     g_auto(Agenda) agenda = agenda_new(inspection);
 
-    return needs_setup(inspection) || agenda.labels->len > 0 || needs_slot(inspection);
+    return needs_setup(inspection) || inspection->watch_is_stale || agenda.labels->len > 0 || needs_slot(inspection);
 }
 
 static char *setup_sql(const Inspection *inspection)
@@ -136,7 +138,7 @@ static bool write_steps(void *context, guint first, guint count, GString *sql, G
 
     for (guint i = first; i < first + count; i++) {
         const CatalogLeaf *leaf = agenda->leaves->pdata[i];
-        append_step(changes, agenda->inspection->slot, agenda->labels->pdata[i], leaf);
+        append_step(changes, agenda->publication, agenda->labels->pdata[i], leaf);
         if (leaf != NULL) {
             array_add(prepared, leaf->label);
             prepares = true;
@@ -147,7 +149,7 @@ static bool write_steps(void *context, guint first, guint count, GString *sql, G
         }
     }
     if (prepares) {
-        record_earlier(sql, agenda->inspection->source, prepared->str);
+        record_earlier(sql, agenda->source, prepared->str);
     }
     g_string_append(sql, changes->str);
     if (alters) {
@@ -198,6 +200,7 @@ char *prepare_script(const Inspection *inspection, GError **error)
 {
     g_auto(Agenda) agenda = agenda_new(inspection);
     g_autofree char *setup = setup_sql(inspection);
+    g_autofree char *watch = watch_sql(inspection);
     g_autofree char *slot = slot_sql(inspection);
     g_autoptr(GString) script = g_string_new(NULL);
 
@@ -206,6 +209,9 @@ char *prepare_script(const Inspection *inspection, GError **error)
     }
     if (!steps_script(&(Steps){agenda.labels, write_steps, &agenda}, script, error)) {
         return NULL;
+    }
+    if (inspection->watch_is_stale) {
+        steps_script_other(watch, script);
     }
     if (needs_slot(inspection)) {
         steps_script_bare(slot, script);
@@ -245,13 +251,26 @@ bool prepare_run(const Inspection *inspection, const Dsn *dsn, Latch *latch, GEr
 {
     g_autofree char *who = g_strconcat("prepare ", inspection->source, NULL);
     g_autofree char *setup = setup_sql(inspection);
+    g_autofree char *watch = watch_sql(inspection);
     g_auto(Agenda) agenda = agenda_new(inspection);
-
     g_autoptr(Database) database = database_connect(dsn, CONNECT_SQL, who, latch, error);
 
     return (database != NULL &&
             (!needs_setup(inspection) || steps_take_other(setup, "the publication", database, who, error)) &&
             steps_take(&(Steps){agenda.labels, write_steps, &agenda}, database, who, error) &&
+            (!inspection->watch_is_stale || steps_take_other(watch, "the event trigger", database, who, error)) &&
             (!needs_slot(inspection) || make_slot(inspection, database, who, error))) ||
            error_prefix(error, "source %s: ", inspection->source);
+}
+
+bool prepare_leaves(Database *database, const CaptureSite *site, const char *publication, const GPtrArray *leaves,
+                    GError **error)
+{
+    g_auto(Agenda) agenda = {site->name, publication, g_ptr_array_new(), g_ptr_array_new()};
+
+    for (guint i = 0; i < leaves->len; i++) {
+        g_ptr_array_add(agenda.labels, ((const CatalogLeaf *)leaves->pdata[i])->label);
+        g_ptr_array_add(agenda.leaves, leaves->pdata[i]);
+    }
+    return steps_take(&(Steps){agenda.labels, write_steps, &agenda}, database, site->who, error);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "capture/inspection.h"
+#include "capture/site.h"
 
 /* This one needs only that the inspection has a survey. */
 bool prepare_has_work(const Inspection *inspection);
@@ -10,3 +11,7 @@ bool prepare_has_work(const Inspection *inspection);
 char *prepare_script(const Inspection *inspection, GError **error);
 /* Takes the steps, as capture/steps.h describes. */
 MUST_CHECK bool prepare_run(const Inspection *inspection, const Dsn *dsn, Latch *latch, GError **error);
+
+/* Only the steps for those CatalogLeaves. A failure may leave a transaction open. */
+MUST_CHECK bool prepare_leaves(Database *database, const CaptureSite *site, const char *publication,
+                               const GPtrArray *leaves, GError **error);

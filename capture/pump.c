@@ -83,12 +83,25 @@ static bool take_block(void *context, const Block *block, GError **error)
     return true;
 }
 
+static void post_plan(const Pump *pump)
+{
+    const Pb__Plan *plan = decoder_new_plan(pump->decoder);
+
+    if (plan != NULL) {
+        gate_post(pump->context.gate, plan);
+    }
+}
+
 static bool place_cuts(Pump *pump, uint64_t lsn, GError **error)
 {
-    for (Pb__Cut *cut = NULL; (cut = gate_take(pump->context.gate, lsn)) != NULL;) {
-        if (!decoder_cut(pump->decoder, cut, MAX(pump->source_now_us - pump->behind_us, pump->commit_us), error)) {
+    uint64_t read_lsn = 0;
+
+    for (Pb__Cut *cut = NULL; (cut = gate_take(pump->context.gate, lsn, &read_lsn)) != NULL;) {
+        if (!decoder_cut(pump->decoder, cut, read_lsn, MAX(pump->source_now_us - pump->behind_us, pump->commit_us),
+                         error)) {
             return false;
         }
+        post_plan(pump);
     }
     return true;
 }
@@ -187,6 +200,7 @@ static bool tend(Pump *pump, GError **error)
     const bool lingers = has_backlog(pump) && now_ms - pump->flushed_ms < BACKLOG_FLUSH_MS;
 
     report(pump);
+    post_plan(pump);
     return check_threads(pump, error) &&
            (decoder_in_transaction(pump->decoder) || place_cuts(pump, pump->read_lsn, error)) &&
            (lingers || packer_flush(&pump->packer, error)) &&

@@ -45,7 +45,7 @@ void relations_set_plan(Relations *relations, const Pb__Plan *plan)
     g_hash_table_remove_all(relations->tables);
     for (size_t i = 0; i < plan->n_tables; i++) {
         const Pb__Table *table = plan->tables[i];
-        for (size_t k = 0; table->problem[0] == '\0' && k < table->n_leaves; k++) {
+        for (size_t k = 0; table->problem[0] == '\0' && !table->is_lost && k < table->n_leaves; k++) {
             g_hash_table_insert(relations->tables, GUINT_TO_POINTER(table->leaves[k]->oid), &plan->tables[i]);
         }
     }

@@ -22,7 +22,7 @@ typedef struct {
 static GString *opening(const Transaction *transaction)
 {
     const GPtrArray *tables = transaction->steps->tables;
-    GString *sql = g_string_new("BEGIN;\n");
+    GString *sql = g_string_new("BEGIN;\nSET LOCAL trailhub.is_preparing = on;\n");
 
     if (tables != NULL && transaction->count == 1) {
         g_string_append_printf(sql,

@@ -1,5 +1,7 @@
 #include "capture/survey.h"
 
+#include "capture/claims.h"
+#include "capture/formula_names.h"
 #include "capture/nearest_table.h"
 #include "capture/withholding.h"
 #include "proto/message.h"
@@ -20,7 +22,8 @@ typedef struct {
     GHashTable *used;     /* and of this one */
     GHashTable *owners;   /* from a leaf's OID to its table */
     GHashTable *targets;  /* from a target's label to its table */
-    GHashTable *previous; /* as tables_by_label() has the previous plan's; or NULL */
+    GHashTable *previous; /* the previous plan's tables, by OID */
+    GHashTable *claims;   /* and its claims */
     unsigned suggestions;
 } Surveyor;
 
@@ -184,15 +187,28 @@ static bool check_rule(Surveyor *surveyor, const CatalogTable *table, GPtrArray 
 static void check_mapping(const Surveyor *surveyor, const CatalogTable *described, GPtrArray *faults)
 {
     Pb__Table *table = described->table;
-    const int64_t before = surveyor->previous != NULL ? index_in(surveyor->previous, table->label) : -1;
+    const Pb__Table *before = g_hash_table_lookup(surveyor->previous, GUINT_TO_POINTER(table->oid));
+    const Pb__Claim *claim = g_hash_table_lookup(surveyor->claims, GUINT_TO_POINTER(table->oid));
+    Pb__Table claimed = PB__TABLE__INIT;
+    const char *place = NULL;
     char *target = table_target(table).label;
     const Pb__Table *rival = g_hash_table_lookup(surveyor->targets, target);
     g_autoptr(GError) failure = NULL;
 
-    if (!withholding_decide(table, described->spec, before >= 0 ? surveyor->input->previous->tables[before] : NULL,
-                            &failure)) {
+    if (before == NULL && claim != NULL) {
+        claimed.oid = claim->oid;
+        claimed.withheld = claim->withheld;
+        claimed.n_withheld = claim->n_withheld;
+        before = &claimed;
+    }
+    if (!withholding_decide(table, described->spec, before, &failure)) {
         error_prefix(&failure, "columns of %s: ", table->label);
         findings_add_error(faults, SEVERITY_MISTAKE, "columns", described->spec->columns_place, failure);
+    }
+    g_clear_error(&failure);
+    if (!formula_names_check(table, before, &place, &failure)) {
+        error_prefix(&failure, "map of %s: ", table->label);
+        findings_add_error(faults, SEVERITY_MISTAKE, "map", place, failure);
     }
     if (rival != NULL) {
         finding_remedy(findings_add(faults, SEVERITY_MISTAKE, "target", described->spec->place,
@@ -228,11 +244,12 @@ static bool check_table(Surveyor *surveyor, const CatalogTable *table, GPtrArray
     return check_rule(surveyor, table, faults, error);
 }
 
-static void drop_skipped(GPtrArray *tables)
+static void drop_skipped(GPtrArray *tables, Pb__Plan *plan)
 {
     for (guint i = tables->len; i-- > 0;) {
         const CatalogTable *table = tables->pdata[i];
         if (table->spec->skip && table->oid != 0 && !table->is_partition) {
+            claims_add(plan, table);
             g_ptr_array_remove_index(tables, i);
         }
     }
@@ -245,10 +262,10 @@ Survey *survey_take(const SurveyInput *input, GError **error)
     if (tables == NULL) {
         return NULL;
     }
-    drop_skipped(tables);
     g_autoptr(Survey) survey = g_new(Survey, 1);
     *survey = (Survey){tables, g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref), MESSAGE_NEW(plan),
                        plan_constants(NULL)};
+    drop_skipped(tables, survey->plan);
     for (size_t i = 0; i < input->spec->n_spokes; i++) {
         MESSAGE_APPEND(survey->plan, spokes, (Pb__Spoke *)message_copy(input->spec->spokes[i]));
     }
@@ -256,8 +273,9 @@ Survey *survey_take(const SurveyInput *input, GError **error)
     g_autoptr(GHashTable) earlier = plan_constants(input->previous);
     g_autoptr(GHashTable) owners = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) targets = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autoptr(GHashTable) previous = input->previous != NULL ? tables_by_label(input->previous) : NULL;
-    Surveyor surveyor = {input, survey->plan, earlier, survey->constants, owners, targets, previous, 0};
+    g_autoptr(GHashTable) previous = tables_by_oid(input->previous);
+    g_autoptr(GHashTable) claims = claims_by_oid(input->previous);
+    Surveyor surveyor = {input, survey->plan, earlier, survey->constants, owners, targets, previous, claims, 0};
     for (guint i = 0; i < tables->len; i++) {
         g_ptr_array_add(survey->faults, findings_new());
         if (!check_table(&surveyor, tables->pdata[i], survey->faults->pdata[i], error)) {

@@ -13,5 +13,5 @@ SELECT c.oid, format('%s.%I', c.relnamespace::regnamespace, c.relname)
  WHERE c.oid IN (SELECT relation FROM trailhub.prepared_tables WHERE source = $1
                   UNION SELECT prrelid FROM pg_publication_rel JOIN pg_publication p ON p.oid = prpubid
                          WHERE pubname = $2)
-   AND ($5 OR c.oid IN (TABLE tree))
+   AND ($5 OR c.oid IN (TABLE tree)) AND c.relnamespace <> 'trailhub'::regnamespace
  ORDER BY 2

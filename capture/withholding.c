@@ -22,9 +22,7 @@ static void withhold(Pb__Table *table, const char *name, uint32_t attnum, const 
 static const char *listed_name(const Pb__Table *table, const Pb__Column *column, const Pb__TableSpec *entry,
                                const Pb__Table *before)
 {
-    /* A list of what to send withholds a new name by itself. */
-    for (size_t i = 0; !entry->lists_sent && before != NULL && before->oid == table->oid && i < before->n_withheld;
-         i++) {
+    for (size_t i = 0; before != NULL && before->oid == table->oid && i < before->n_withheld; i++) {
         const Pb__Withheld *earlier = before->withheld[i];
         if (earlier->attnum == column->attnum && is_withheld(entry, earlier->listed_as) &&
             !is_withheld(entry, column->name)) {
@@ -32,6 +30,18 @@ static const char *listed_name(const Pb__Table *table, const Pb__Column *column,
         }
     }
     return column->name;
+}
+
+/* Then it may have been renamed or dropped since, which holds nothing up. */
+static bool was_withheld(const Pb__Table *table, const Pb__Table *before, const char *listed)
+{
+    bool was = false;
+
+    for (size_t i = 0;
+         before != NULL && before->oid == table->oid && before->problem[0] == '\0' && i < before->n_withheld; i++) {
+        was = was || strcmp(before->withheld[i]->listed_as, listed) == 0;
+    }
+    return was;
 }
 
 bool withholding_decide(Pb__Table *table, const Pb__TableSpec *entry, const Pb__Table *before, GError **error)
@@ -48,14 +58,25 @@ bool withholding_decide(Pb__Table *table, const Pb__TableSpec *entry, const Pb__
         }
     }
     for (size_t i = 0; i < entry->n_columns; i++) {
-        if (!column_names_check(table, entry->columns[i], error)) {
+        if (was_withheld(table, before, entry->columns[i]) && !column_names_check(table, entry->columns[i], NULL)) {
+            withhold(table, "", 0, entry->columns[i]);
+        } else if (!column_names_check(table, entry->columns[i], error)) {
             return entry->name[0] == '\0' &&
                    error_hint(error, "under a wildcard every table must have it; give this one an entry of its own");
         }
     }
     for (size_t i = 0; i < table->n_withheld; i++) {
         const Pb__Withheld *withheld = table->withheld[i];
-        if (!is_withheld(entry, withheld->name)) {
+        if (withheld->attnum != 0 && !is_withheld(entry, withheld->name) && entry->lists_sent) {
+            error_set(error, ERROR_CONFIG, "%s was withheld as %s, and has a listed name now", withheld->name,
+                      withheld->listed_as);
+            return error_hint(
+                error,
+                "take %s out of columns, and run: trailhub reload; to send it, then put it back and reload again",
+                withheld->name);
+        }
+        if (withheld->attnum != 0 && !is_withheld(entry, withheld->name) &&
+            column_names_check(table, withheld->listed_as, NULL)) {
             error_set(error, ERROR_CONFIG, "%s was withheld as %s, and another column has that name now",
                       withheld->name, withheld->listed_as);
             return error_hint(error, "add %s to exclude, and run: trailhub reload", withheld->name);

@@ -17,7 +17,8 @@ static const char *kind_of(const Entry *entry)
         [RECORD_TRUNCATE] = "truncate",
         [RECORD_MARK] = "mark",
         [RECORD_CUT] = "cut",
-        [RECORD_RESHAPED] = "reshaped",
+        [RECORD_AMENDMENT] = "schema_change",
+        [RECORD_SEQUENCES] = "sequences",
         [RECORD_NEEDS_LOAD] = "needs_load",
         [RECORD_SNAPSHOT_START] = "snapshot_start",
         [RECORD_DEFINITION] = "definition",
@@ -67,7 +68,7 @@ static json_t *detail_of(const Entry *entry)
         return json_string(entry->kind == ENTRY_GAP ? "the trail lacks transactions up to this one"
                                                     : "the files end before this transaction does");
     }
-    if (record->kind == RECORD_RESHAPED || record->kind == RECORD_NEEDS_LOAD) {
+    if (record->kind == RECORD_NEEDS_LOAD || (record->kind == RECORD_TRUNCATE && cursor_left(&record->body) > 0)) {
         return value_json(&(Value){(const char *)record->body.at, (uint32_t)cursor_left(&record->body), VALUE_TEXT},
                           "UTF8");
     }

@@ -61,9 +61,16 @@ typedef struct {
 } ConfigTable;
 
 typedef struct {
+    TableName name;
+    unsigned line;
+} ConfigSequence;
+
+typedef struct {
     char *name;
     ConfigDsn dsn;
     GPtrArray *tables; /* of ConfigTable; empty in a remote capture's file */
+    GArray *sequences; /* of ConfigSequence */
+    bool event_trigger;
     unsigned line;
 } ConfigSource;
 
@@ -86,6 +93,7 @@ typedef struct {
     ConfigDsn dsn;
     GPtrArray *vars; /* of ConfigVar */
     LoadPolicy load;
+    bool halts_on_ddl;
     GArray *on_error; /* of ConfigPolicy */
     unsigned line;
 } ConfigSpoke;

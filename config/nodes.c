@@ -4,6 +4,7 @@
 #include "config/message.h"
 #include "config/node_name.h"
 #include "config/on_error.h"
+#include "config/sequences.h"
 #include "config/tables.h"
 #include "config/values.h"
 
@@ -16,6 +17,7 @@ static void source_free(void *data)
     g_free(source->name);
     g_free(source->dsn.text);
     g_ptr_array_unref(source->tables);
+    g_array_unref(source->sequences);
     g_free(source);
 }
 
@@ -63,6 +65,8 @@ ConfigSource *nodes_add_source(GPtrArray *sources, const Entry *entry, GError **
         .name = g_strdup(entry->key),
         .dsn.line = entry->line,
         .tables = tables_new(),
+        .sequences = sequences_new(),
+        .event_trigger = true,
         .line = entry->line,
     };
     g_ptr_array_add(sources, source);
@@ -74,6 +78,8 @@ static bool read_source(const Entry *entry, void *sources, GError **error)
     static const Key keys[] = {
         {"dsn", value_read_dsn, offsetof(ConfigSource, dsn)},
         {"tables", tables_read, offsetof(ConfigSource, tables)},
+        {"sequences", sequences_read, offsetof(ConfigSource, sequences)},
+        {"event_trigger", value_read_boolean, offsetof(ConfigSource, event_trigger)},
         {0},
     };
     ConfigSource *source = nodes_add_source(sources, entry, error);
@@ -163,6 +169,7 @@ static bool read_spoke(const Entry *entry, void *spokes, GError **error)
         {"dsn", value_read_dsn, offsetof(ConfigSpoke, dsn)},
         {"vars", read_vars, offsetof(ConfigSpoke, vars)},
         {"load", value_read_load, offsetof(ConfigSpoke, load)},
+        {"ddl", value_read_ddl, offsetof(ConfigSpoke, halts_on_ddl)},
         {"on_error", on_error_read, offsetof(ConfigSpoke, on_error)},
         {0},
     };

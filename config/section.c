@@ -3,7 +3,7 @@
 #include "config/message.h"
 
 /* Refused by name, so that nobody takes a row to follow its parent, say, when it does not. */
-static const char *const PLANNED_KEYS[] = {"follow", "by", "referenced_by", "sequences", "ddl", "workers", NULL};
+static const char *const PLANNED_KEYS[] = {"follow", "by", "referenced_by", "workers", NULL};
 
 static unsigned entry_count(const Entry *section)
 {

@@ -186,6 +186,16 @@ bool value_read_load(const Entry *entry, void *target, GError **error)
     return known;
 }
 
+bool value_read_ddl(const Entry *entry, void *target, GError **error)
+{
+    static const Word words[] = {{"follow", false}, {"stop", true}, {0}};
+    uint64_t value = false;
+    const bool known = read_choice(entry, words, "follow or stop", &value, error);
+
+    *(bool *)target = value;
+    return known;
+}
+
 bool value_read_remedy(const Entry *entry, void *target, GError **error)
 {
     uint64_t value = REMEDY_STOP;

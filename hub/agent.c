@@ -35,6 +35,7 @@ static void forget_spoke(const Estate *estate, HubSpoke *spoke)
     spoke->sender = NULL;
     for (size_t i = 0; i < estate->source_count; i++) {
         estate->sources[i].feeds[spoke->index].report_is_current = false;
+        estate->sources[i].feeds[spoke->index].excused_version = 0;
     }
 }
 
@@ -91,6 +92,7 @@ static void welcome_spoke(Agent *agent)
     welcome.hub = estate->identity;
     welcome.is_paused = holds_has(estate->holds, ROLE_SPOKE, agent->spoke->config->name);
     welcome.policies = on_error;
+    welcome.halts_on_ddl = agent->spoke->config->halts_on_ddl;
     welcome.load = policies[agent->spoke->config->load];
     LINK_SEND(agent->link, WELCOME, welcome, &welcome);
 }
@@ -164,7 +166,8 @@ static void take_spoke_report(const Agent *agent, Pb__Report **report)
     feed->reported_us = g_get_real_time();
     /* A review looks at every spoke, and nearly all reports are of just one more commit. */
     if (feed_consumer(feed) != before || estate->waiters.length > 0 || feed->report->n_awaiting > 0 ||
-        feed->offers->len > 0 || estate->audits.length > 0 || source->loading.wanted_since_ms != 0) {
+        feed->report->suspect != NULL || feed->offers->len > 0 || estate->audits.length > 0 ||
+        source->loading.wanted_since_ms != 0) {
         alarm_wake(estate->review);
     }
 }

@@ -8,6 +8,7 @@
 #include "hub/listener.h"
 #include "hub/loads.h"
 #include "hub/peer.h"
+#include "hub/resync.h"
 #include "hub/waiter.h"
 
 #include <unistd.h>
@@ -80,6 +81,7 @@ static bool review_source(HubSource *source)
     }
     tell_consumers(source);
     loads_review(source);
+    resync_review(source);
     const uint64_t earlier_epoch = source->reviewed_epoch;
     source->reviewed_epoch = source->report != NULL ? position_from_message(source->report->position).epoch : 0;
     const uint64_t earlier_request = source->reviewed_request;

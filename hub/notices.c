@@ -192,6 +192,13 @@ static void note_source(const Subject *subject)
         add(subject, SEVERITY_ERROR, "table", "%s leaves a table out: %s%s", subject->who, feed->problems[i],
             strstr(feed->problems[i], HINT) != NULL ? "" : HINT "trailhub check");
     }
+    for (size_t i = 0; i < feed->n_strays; i++) {
+        g_autofree char *cause = printable_of(feed->strays[i]);
+        add(subject, SEVERITY_WARNING, "stray",
+            "%s sends a table to no spoke: %s" HINT
+            "give it an entry of its own, with a rule or `skip: true`, and run: trailhub reload",
+            subject->who, cause);
+    }
     if (feed->report->waiting_for[0] != '\0') {
         add(subject, SEVERITY_WARNING, "load",
             "%s cannot begin a load before the end of: %s" HINT "the load begins by itself once that has ended",

@@ -67,3 +67,38 @@ bool resync_ask(const Estate *estate, Link *link, const Pb__Wait *request, GErro
     }
     return true;
 }
+
+bool resync_may_mend(const HubSource *source, const Feed *feed)
+{
+    return feed->report_is_current && feed->report->state == PB__STATE__STOPPED && feed->report->suspect != NULL &&
+           source->cut != NULL;
+}
+
+bool resync_would_mend(const HubSource *source, const Feed *feed)
+{
+    if (!resync_may_mend(source, feed)) {
+        return false;
+    }
+    for (size_t i = 0; i < source->cut->plan->n_tables; i++) {
+        if (source->cut->plan->tables[i]->oid == feed->report->suspect->oid) {
+            return table_version(source->cut->plan->tables[i]) != feed->report->suspect->version;
+        }
+    }
+    return true;
+}
+
+void resync_review(const HubSource *source)
+{
+    for (size_t i = 0; i < source->estate->spoke_count; i++) {
+        Feed *feed = &source->feeds[i];
+        Pb__ResyncTables resync = PB__RESYNC_TABLES__INIT;
+
+        if (resync_would_mend(source, feed) && feed->excused_version != feed->report->suspect->version) {
+            feed->excused_version = feed->report->suspect->version;
+            resync.source = source->config->name;
+            resync.tables = &feed->report->suspect->label;
+            resync.n_tables = 1;
+            LINK_SEND(source->estate->spokes[i].link, RESYNC, resync, &resync);
+        }
+    }
+}

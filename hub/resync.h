@@ -10,3 +10,11 @@ bool resync_is_possible(const Estate *estate);
 MUST_CHECK bool resync_ask(const Estate *estate, Link *link, const Pb__Wait *request, GError **error);
 /* Fails if the spoke or a capture is paused: the tables would take no changes, and no load would come. */
 MUST_CHECK bool resync_check_holds(const Estate *estate, const char *spoke, GError **error);
+
+/* Whether the spoke has stopped on a row. If only a poll finds a schema change, rows that rest on a rewrite, a new enum
+ * label or a dropped constraint come before the word of it. */
+bool resync_may_mend(const HubSource *source, const Feed *feed);
+/* And that table has changed or gone, further on in its trail. */
+bool resync_would_mend(const HubSource *source, const Feed *feed);
+/* Has each such spoke load that table. */
+void resync_review(const HubSource *source);

@@ -65,6 +65,9 @@ static void show_absence(Pb__FeedStatus *status, const Estate *estate, const Mis
 
 static void describe_tables(const HubSource *source, Pb__FeedStatus *status)
 {
+    for (size_t i = 0; source->cut != NULL && i < source->cut->plan->n_strays; i++) {
+        MESSAGE_APPEND(status, strays, g_strdup(source->cut->plan->strays[i]));
+    }
     for (size_t i = 0; source->cut != NULL && i < source->cut->plan->n_tables; i++) {
         const Pb__Table *table = source->cut->plan->tables[i];
         Pb__UnroutedRows *unrouted = table->where[0] != '\0' && table->otherwise[0] == '\0'
@@ -135,12 +138,6 @@ static Pb__FeedStatus *describe_source(const HubSource *source, const Sighting *
     return status;
 }
 
-/* A spoke reads its ledger only once it works, and the hub keeps no report across its own restart. */
-static bool tells_of_ledger(const Pb__Report *report)
-{
-    return position_from_message(report->position).epoch != 0 || report->n_discards > 0 || report->n_awaiting > 0;
-}
-
 static Pb__FeedStatus *describe_feed(const HubSource *source, const HubSpoke *spoke, const Sighting *sighting,
                                      int64_t source_lag_us)
 {
@@ -158,7 +155,7 @@ static Pb__FeedStatus *describe_feed(const HubSource *source, const HubSpoke *sp
     status->backlog_bytes = progress.pending_us != 0 ? usage.backlog_bytes : 0;
     status->is_dropped = trail != NULL && trail_consumer_is_dropped(trail);
     status->is_held = holds_has(source->estate->holds, ROLE_SPOKE, name);
-    status->lacks_ledger = !tells_of_ledger(feed->report);
+    status->lacks_ledger = !feed->report->has_ledger;
     status->total = tally_describe_total(source->tally, name);
     if (!feed->report_is_current) {
         show_absence(status, source->estate, &spoke->mismatch, spoke->left_ms);
@@ -229,6 +226,9 @@ static void remove_values(Pb__FeedStatus *feed)
 {
     remove_values_from(&feed->report->error);
     remove_values_from(&feed->report->had_stopped);
+    for (size_t i = 0; i < feed->n_strays; i++) {
+        message_take_text(&feed->strays[i], error_without_values(feed->strays[i]));
+    }
     for (size_t i = 0; i < feed->n_problems; i++) {
         remove_values_from(&feed->problems[i]);
     }

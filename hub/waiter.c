@@ -116,6 +116,11 @@ static bool review_spoke(Waiter *waiter, const HubSource *source, const HubSpoke
         petition_note(&waiter->petition, "spoke", spoke->config->name,
                       report->n_awaiting > 0 ? "is loading" : "is catching up", "");
     }
+    /* The cut that would explain a refusal comes before the mark. */
+    if (sequence == 0 ? source_is_streaming(source) && resync_may_mend(source, feed)
+                      : resync_would_mend(source, feed)) {
+        return true;
+    }
     /* Until the mark has come, the source may be about to begin the new epoch that such a spoke needs. */
     return check_version(waiter, "spoke", spoke->config->name, &spoke->mismatch, error) &&
            ((sequence == 0 && feed->is_ahead) || check_agent(waiter, spoke->link, report, error));

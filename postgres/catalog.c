@@ -1,12 +1,16 @@
 #include "postgres/catalog.h"
 
+#include "postgres/column_enums.sql.h"
 #include "postgres/columns.sql.h"
 #include "postgres/leaves.sql.h"
 #include "postgres/quote.h"
+#include "postgres/structures.sql.h"
 #include "postgres/tables.sql.h"
 #include "postgres/type_layouts.h"
 #include "postgres/unique_indexes.sql.h"
+#include "postgres/watch_state.sql.h"
 #include "proto/message.h"
+#include "proto/projection.h"
 
 #include <xxhash.h>
 
@@ -27,9 +31,8 @@ static void leaf_clear(void *data)
     g_ptr_array_unref(leaf->indexes);
 }
 
-static void table_free(void *data)
+void catalog_table_free(CatalogTable *table)
 {
-    CatalogTable *table = data;
 
     g_array_unref(table->leaves);
     g_clear_pointer(&table->indexes, g_ptr_array_unref);
@@ -41,6 +44,22 @@ static void table_free(void *data)
 static uint64_t hash_field(uint64_t seed, const PGresult *result, int row, int column)
 {
     return XXH3_64bits_withSeed(PQgetvalue(result, row, column), (size_t)PQgetlength(result, row, column), seed);
+}
+
+/* Takes over `bare`. */
+static CatalogTable *table_new(Pb__Table *bare, const Pb__TableSpec *spec)
+{
+    CatalogTable *table = g_new(CatalogTable, 1);
+
+    *table = (CatalogTable){spec, bare, bare->oid, .leaves = g_array_new(FALSE, FALSE, sizeof(CatalogLeaf)),
+                            .identity.kind = ROW_IDENTITY_ALL_COLUMNS};
+    g_array_set_clear_func(table->leaves, leaf_clear);
+    bare->where = g_strdup(spec->where);
+    bare->otherwise = g_strdup(spec->otherwise);
+    for (size_t i = 0; i < spec->n_map; i++) {
+        MESSAGE_APPEND(bare, map, (Pb__Formula *)message_copy(spec->map[i]));
+    }
+    return table;
 }
 
 static CatalogTable *read_table(const PGresult *result, int row, const Database *database, const Pb__Spec *spec)
@@ -58,38 +77,28 @@ static CatalogTable *read_table(const PGresult *result, int row, const Database 
         TARGET_NAME,
         TARGET_LABEL
     };
-    CatalogTable *table = g_new0(CatalogTable, 1);
+    Pb__Table *bare = MESSAGE_NEW(table);
 
-    table->spec = spec->tables[result_integer(result, row, ENTRY)];
-    table->oid = (uint32_t)result_integer(result, row, OID);
+    bare->oid = (uint32_t)result_integer(result, row, OID);
+    bare->schema = result_copy(result, row, SCHEMA);
+    bare->name = result_copy(result, row, NAME);
+    bare->label = result_copy(result, row, LABEL);
+    bare->encoding = g_strdup(database_encoding(database));
+    bare->is_multibyte = result_bool(result, row, IS_MULTIBYTE);
+
+    CatalogTable *table = table_new(bare, spec->tables[result_integer(result, row, ENTRY)]);
     table->is_logged_table = result_bool(result, row, IS_LOGGED_TABLE);
     table->is_partition = result_bool(result, row, IS_PARTITION);
-    table->leaves = g_array_new(FALSE, FALSE, sizeof(CatalogLeaf));
-    g_array_set_clear_func(table->leaves, leaf_clear);
-    table->table = MESSAGE_NEW(table);
-    table->table->schema = result_copy(result, row, SCHEMA);
-    table->table->name = result_copy(result, row, NAME);
-    table->table->label = result_copy(result, row, LABEL);
-    table->table->where = g_strdup(table->spec->where);
-    table->table->otherwise = g_strdup(table->spec->otherwise);
-    table->table->encoding = g_strdup(database_encoding(database));
-    table->table->is_multibyte = result_bool(result, row, IS_MULTIBYTE);
-    table->table->oid = table->oid;
-    if (table->spec->target_schema[0] != '\0' &&
-        strcmp(PQgetvalue(result, row, TARGET_LABEL), table->table->label) != 0) {
-        Pb__Alias *target = table->table->target = MESSAGE_NEW(alias);
-        target->schema = result_copy(result, row, TARGET_SCHEMA);
-        target->name = result_copy(result, row, TARGET_NAME);
-        target->label = result_copy(result, row, TARGET_LABEL);
+    if (table->spec->target_schema[0] != '\0' && strcmp(PQgetvalue(result, row, TARGET_LABEL), bare->label) != 0) {
+        bare->target = MESSAGE_NEW(alias);
+        bare->target->schema = result_copy(result, row, TARGET_SCHEMA);
+        bare->target->name = result_copy(result, row, TARGET_NAME);
+        bare->target->label = result_copy(result, row, TARGET_LABEL);
     }
-    for (size_t i = 0; i < table->spec->n_map; i++) {
-        MESSAGE_APPEND(table->table, map, (Pb__Formula *)message_copy(table->spec->map[i]));
-    }
-    table->identity.kind = ROW_IDENTITY_ALL_COLUMNS;
     return table;
 }
 
-static void read_column(const PGresult *result, int row, const Database *database, CatalogTable *owner)
+static void read_column(const PGresult *result, int row, bool sends_generated, CatalogTable *owner)
 {
     enum {
         NAME = 1,
@@ -107,17 +116,15 @@ static void read_column(const PGresult *result, int row, const Database *databas
         VERSION,
         BASE_TYPE,
         BASE_TYPMOD,
-        LABELS
+        NOT_NULL
     };
     const char generated = PQgetvalue(result, row, GENERATED)[0];
     Pb__Table *table = owner->table;
 
     table->attributes = hash_field(table->attributes, result, row, VERSION);
-    for (char *labels = PQgetvalue(result, row, LABELS); *labels != '\0';) {
-        MESSAGE_APPEND(table, labels, (uint64_t)g_ascii_strtoll(labels, &labels, 10));
-    }
+    table->structure = hash_field(table->structure, result, row, VERSION);
     owner->has_virtual_column = owner->has_virtual_column || generated == 'v';
-    if (generated == 'v' || (generated == 's' && !database_sends_generated(database))) {
+    if (generated == 'v' || (generated == 's' && !sends_generated)) {
         MESSAGE_APPEND(table, unsent, result_copy(result, row, NAME));
         return;
     }
@@ -136,6 +143,7 @@ static void read_column(const PGresult *result, int row, const Database *databas
     column->is_generated = generated != '\0';
     column->logged_name = result_bytes(result, row, LOGGED_NAME);
     column->is_enum = result_bool(result, row, IS_ENUM);
+    column->not_null = result_bool(result, row, NOT_NULL);
     MESSAGE_APPEND(table, columns, column);
 }
 
@@ -161,13 +169,17 @@ static void read_leaf(const PGresult *result, int row, GHashTable *indexes, Cata
         FILE_NUMBER,
         IDENTITY,
         ENTRY,
-        VERSIONS
+        VERSIONS,
+        BOUNDS
     };
     Pb__Leaf *leaf = MESSAGE_NEW(leaf);
 
     leaf->oid = (uint32_t)result_integer(result, row, OID);
     leaf->schema = result_copy(result, row, SCHEMA);
     leaf->name = result_copy(result, row, NAME);
+    leaf->file = (uint32_t)result_integer(result, row, FILE_NUMBER);
+    leaf->history = hash_field(hash_field(0, result, row, ENTRY), result, row, VERSIONS);
+    leaf->bounds = result_copy(result, row, BOUNDS);
     MESSAGE_APPEND(owner->table, leaves, leaf);
     owner->table->files = hash_field(owner->table->files, result, row, FILE_NUMBER);
 
@@ -178,7 +190,7 @@ static void read_leaf(const PGresult *result, int row, GHashTable *indexes, Cata
         .replica_identity = PQgetvalue(result, row, IDENTITY)[0],
         .indexes = g_ptr_array_ref(indexes_of(indexes, leaf->oid)),
         .publication_entry = (uint32_t)result_integer(result, row, ENTRY),
-        .versions = hash_field(0, result, row, VERSIONS),
+
     };
     g_array_append_val(owner->leaves, facts);
 }
@@ -188,8 +200,21 @@ static CatalogTable *owner_of(GHashTable *by_oid, const PGresult *result, int ro
     return g_hash_table_lookup(by_oid, GUINT_TO_POINTER((uint32_t)result_integer(result, row, 0)));
 }
 
+static void read_structure(const PGresult *result, int row, Pb__Table *table)
+{
+    enum {
+        INDEXES = 1,
+        VERSIONS
+    };
+
+    for (char *oids = PQgetvalue(result, row, INDEXES); *oids != '\0';) {
+        MESSAGE_APPEND(table, indexes, (uint32_t)g_ascii_strtoull(oids, &oids, 10));
+    }
+    table->structure = hash_field(table->structure, result, row, VERSIONS);
+}
+
 /* Fills the arrays of `indexes`, which has one for each relation. */
-static bool read_indexes(Database *database, GHashTable *indexes, GError **error)
+static void read_indexes(const PGresult *result, GHashTable *indexes)
 {
     enum {
         RELATION,
@@ -200,13 +225,7 @@ static bool read_indexes(Database *database, GHashTable *indexes, GError **error
         COLUMN,
         IS_NOT_NULL
     };
-    g_autoptr(GList) relations = g_hash_table_get_keys(indexes);
-    g_autoptr(GString) oids = array_new();
 
-    for (const GList *relation = relations; relation != NULL; relation = relation->next) {
-        array_add_number(oids, GPOINTER_TO_UINT(relation->data));
-    }
-    g_autoptr(PGresult) result = database_query(database, UNIQUE_INDEXES_SQL, PARAMETERS(oids->str), error);
     for (int row = 0; row < PQntuples(result); row++) {
         GPtrArray *own = indexes_of(indexes, (uint32_t)result_integer(result, row, RELATION));
         if (result_bool(result, row, IS_FIRST)) {
@@ -219,7 +238,6 @@ static bool read_indexes(Database *database, GHashTable *indexes, GError **error
         g_ptr_array_add(index->columns, result_copy(result, row, COLUMN));
         index->is_not_null = index->is_not_null && result_bool(result, row, IS_NOT_NULL);
     }
-    return result != NULL;
 }
 
 static bool mark_own_indexes(Database *database, GHashTable *indexes, GError **error)
@@ -247,31 +265,20 @@ static bool mark_own_indexes(Database *database, GHashTable *indexes, GError **e
     return own != NULL;
 }
 
-/* A rule may compare an enum by the order of its labels. */
-static bool read_enum_labels(Database *database, const GPtrArray *tables, GError **error)
+static void read_label(const PGresult *result, int row, Pb__Table *table)
 {
-    g_autoptr(GPtrArray) columns = g_ptr_array_new();
-    g_autoptr(GString) types = array_new();
+    const uint64_t hash =
+        hash_field((uint64_t)result_integer(result, row, ENUM_LABEL_OID), result, row, ENUM_LOGGED_LABEL);
+    Pb__Column *column = table_column(table, result_integer(result, row, ENUM_ATTNUM));
 
-    for (guint i = 0; i < tables->len; i++) {
-        const Pb__Table *table = ((CatalogTable *)tables->pdata[i])->table;
-        for (size_t k = 0; table->where[0] != '\0' && k < table->n_columns; k++) {
-            if (table->columns[k]->is_enum) {
-                g_ptr_array_add(columns, table->columns[k]);
-                array_add_number(types, table->columns[k]->base_type_oid);
-            }
-        }
+    table->structure += hash;
+    if (column != NULL) {
+        MESSAGE_APPEND(column, labels, hash);
     }
-    g_autoptr(PGresult) labels = database_query(
-        database,
-        "SELECT place - 1, convert_to(enumlabel, getdatabaseencoding()) FROM unnest($1::oid[]) WITH ORDINALITY "
-        "AS t(type, place) JOIN pg_enum ON enumtypid = type ORDER BY place, enumsortorder",
-        PARAMETERS(types->str), error);
-    for (int row = 0; row < PQntuples(labels); row++) {
-        Pb__Column *column = columns->pdata[result_integer(labels, row, 0)];
-        MESSAGE_APPEND(column, enum_labels, result_bytes(labels, row, 1));
+    /* A rule may compare an enum by the order of its labels. */
+    if (column != NULL && table->where[0] != '\0' && result_bool(result, row, ENUM_IS_SCALAR)) {
+        MESSAGE_APPEND(column, enum_labels, result_bytes(result, row, ENUM_LOGGED_LABEL));
     }
-    return labels != NULL;
 }
 
 static bool read_layouts(Database *database, const GPtrArray *tables, GError **error)
@@ -295,7 +302,7 @@ static bool read_layouts(Database *database, const GPtrArray *tables, GError **e
     return layouts != NULL;
 }
 
-static void choose_identity(void *oid G_GNUC_UNUSED, void *data, void *context G_GNUC_UNUSED)
+static void choose_identity(void *oid G_GNUC_UNUSED, void *data, void *logs_all)
 {
     CatalogTable *table = data;
     const bool is_chosen =
@@ -305,13 +312,64 @@ static void choose_identity(void *oid G_GNUC_UNUSED, void *data, void *context G
         CatalogLeaf *leaf = &g_array_index(table->leaves, CatalogLeaf, i);
         leaf->logging =
             row_identity_plan_logging(table->table, &table->identity, leaf->replica_identity, leaf->indexes);
+        if (*(bool *)logs_all && !table->has_virtual_column) {
+            leaf->logging = (Logging){NULL, leaf->replica_identity == 'f'};
+        }
     }
 }
 
-static bool read_parts(Database *database, GPtrArray *tables, const char *publication, CatalogUse use, GError **error)
+/* Returns a table from each relation's OID to its UniqueIndexes. */
+static GHashTable *take_answers(GHashTable *by_oid, const CatalogAnswers *answers)
+{
+    GHashTable *indexes = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+
+    for (int row = 0; row < PQntuples(answers->columns); row++) {
+        read_column(answers->columns, row, answers->sends_generated, owner_of(by_oid, answers->columns, row));
+    }
+    for (int row = 0; row < PQntuples(answers->leaves); row++) {
+        read_leaf(answers->leaves, row, indexes, owner_of(by_oid, answers->leaves, row));
+    }
+    for (int row = 0; row < PQntuples(answers->structures); row++) {
+        CatalogTable *table = owner_of(by_oid, answers->structures, row);
+        read_structure(answers->structures, row, table->table);
+        table->indexes = g_ptr_array_ref(indexes_of(indexes, table->oid));
+    }
+    for (int row = 0; row < PQntuples(answers->enums); row++) {
+        read_label(answers->enums, row, owner_of(by_oid, answers->enums, row)->table);
+    }
+    read_indexes(answers->unique_indexes, indexes);
+    return indexes;
+}
+
+CatalogTable *catalog_table_from(Pb__Table *bare, const Pb__TableSpec *spec, const CatalogAnswers *answers)
+{
+    CatalogTable *table = table_new(bare, spec);
+    g_autoptr(GHashTable) by_oid = g_hash_table_new(NULL, NULL);
+
+    table->is_logged_table = true;
+    g_hash_table_insert(by_oid, GUINT_TO_POINTER(table->oid), table);
+    g_hash_table_unref(take_answers(by_oid, answers));
+    choose_identity(NULL, table, &(bool){false});
+    return table;
+}
+
+bool catalog_read_watch(Database *database, const Pb__Spec *spec, const char *publication, Watch *watch, GError **error)
+{
+    g_autoptr(PGresult) state = database_query(database, WATCH_STATE_SQL, PARAMETERS(publication), error);
+
+    if (state != NULL) {
+        *watch = (Watch){(uint32_t)result_integer(state, 0, 0), (uint32_t)result_integer(state, 0, 1),
+                         result_bool(state, 0, 2), false};
+        watch->is_wanted = !spec->polls && (watch->log_entry != 0 || watch->may_install);
+    }
+    return state != NULL;
+}
+
+/* `logs_all`: each table is to have REPLICA IDENTITY FULL. */
+static bool read_parts(Database *database, GPtrArray *tables, const char *publication, CatalogUse use, bool logs_all,
+                       GError **error)
 {
     g_autoptr(GHashTable) by_oid = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) indexes = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
     g_autoptr(GString) oids = array_new();
 
     for (guint i = 0; i < tables->len; i++) {
@@ -319,24 +377,30 @@ static bool read_parts(Database *database, GPtrArray *tables, const char *public
         if (table->is_logged_table && !table->spec->skip) {
             g_hash_table_insert(by_oid, GUINT_TO_POINTER(table->oid), table);
             array_add_number(oids, table->oid);
-            table->indexes = g_ptr_array_ref(indexes_of(indexes, table->oid));
         }
     }
     g_autoptr(PGresult) columns = database_query(database, COLUMNS_SQL, PARAMETERS(oids->str), error);
+    g_autoptr(PGresult) structures =
+        columns != NULL ? database_query(database, STRUCTURES_SQL, PARAMETERS(oids->str), error) : NULL;
+    g_autoptr(PGresult) enums =
+        structures != NULL ? database_query(database, COLUMN_ENUMS_SQL, PARAMETERS(oids->str), error) : NULL;
     g_autoptr(PGresult) leaves =
-        columns != NULL ? database_query(database, LEAVES_SQL, PARAMETERS(oids->str, publication), error) : NULL;
-    for (int row = 0; row < PQntuples(columns); row++) {
-        read_column(columns, row, database, owner_of(by_oid, columns, row));
-    }
+        enums != NULL ? database_query(database, LEAVES_SQL, PARAMETERS(oids->str, publication), error) : NULL;
     for (int row = 0; row < PQntuples(leaves); row++) {
-        read_leaf(leaves, row, indexes, owner_of(by_oid, leaves, row));
+        array_add(oids, PQgetvalue(leaves, row, 1));
     }
-    if (leaves == NULL || !read_indexes(database, indexes, error) ||
-        (use == CATALOG_FOR_PREPARE && !mark_own_indexes(database, indexes, error)) ||
-        !read_enum_labels(database, tables, error) || !read_layouts(database, tables, error)) {
+    g_autoptr(PGresult) uniques =
+        leaves != NULL ? database_query(database, UNIQUE_INDEXES_SQL, PARAMETERS(oids->str), error) : NULL;
+    if (uniques == NULL) {
         return false;
     }
-    g_hash_table_foreach(by_oid, choose_identity, NULL);
+    g_autoptr(GHashTable) indexes = take_answers(
+        by_oid, &(CatalogAnswers){columns, leaves, uniques, structures, enums, database_sends_generated(database)});
+    if ((use == CATALOG_FOR_PREPARE && !mark_own_indexes(database, indexes, error)) ||
+        !read_layouts(database, tables, error)) {
+        return false;
+    }
+    g_hash_table_foreach(by_oid, choose_identity, &logs_all);
     return true;
 }
 
@@ -347,7 +411,7 @@ static GPtrArray *read_tables(Database *database, const Pb__Spec *spec, const ch
     g_autoptr(GString) names = array_new();
     g_autoptr(GString) target_schemas = array_new();
     g_autoptr(GString) target_names = array_new();
-    g_autoptr(GPtrArray) tables = g_ptr_array_new_with_free_func(table_free);
+    g_autoptr(GPtrArray) tables = g_ptr_array_new_with_free_func((GDestroyNotify)catalog_table_free);
 
     for (size_t i = 0; i < spec->n_tables; i++) {
         array_add(schemas, spec->tables[i]->schema);
@@ -360,7 +424,13 @@ static GPtrArray *read_tables(Database *database, const Pb__Spec *spec, const ch
     for (int row = 0; row < PQntuples(result); row++) {
         g_ptr_array_add(tables, read_table(result, row, database, spec));
     }
-    return result != NULL && read_parts(database, tables, publication, use, error) ? g_steal_pointer(&tables) : NULL;
+    /* Without the trigger, DDL could leave a published table no replica identity, and so fail its updates. */
+    Watch watch = {.is_wanted = true};
+    return result != NULL &&
+                   (use != CATALOG_FOR_PREPARE || catalog_read_watch(database, spec, publication, &watch, error)) &&
+                   read_parts(database, tables, publication, use, !watch.is_wanted, error)
+               ? g_steal_pointer(&tables)
+               : NULL;
 }
 
 GPtrArray *catalog_read(Database *database, const Pb__Spec *spec, const char *publication, CatalogUse use,

@@ -13,7 +13,6 @@ typedef struct {
     GPtrArray *indexes;         /* of UniqueIndex */
     Logging logging;            /* that the table needs of it */
     uint32_t publication_entry; /* 0 unless all its changes are published */
-    uint64_t versions;          /* of its place among the partitions, and of the publication */
 } CatalogLeaf;
 
 static inline bool leaf_is_prepared(const CatalogLeaf *leaf)
@@ -40,6 +39,17 @@ static inline bool table_is_not_unique(const CatalogTable *table)
     return table->identity.kind >= ROW_IDENTITY_NULLABLE_INDEX && table->key_fault == NULL;
 }
 
+/* The source's event trigger, for one publication. */
+typedef struct {
+    uint32_t log_oid;   /* 0 unless it is in place */
+    uint32_t log_entry; /* in the publication; 0 for none */
+    bool may_install;
+    bool is_wanted; /* it is there or can be, and the file does not decline it */
+} Watch;
+
+MUST_CHECK bool catalog_read_watch(Database *database, const Pb__Spec *spec, const char *publication, Watch *watch,
+                                   GError **error);
+
 typedef enum {
     CATALOG_FOR_CAPTURE, /* which goes on with any replica identity that suffices */
     CATALOG_FOR_PREPARE, /* which replaces one of its own choosing once the table has a better key */
@@ -49,3 +59,31 @@ typedef enum {
  * All is read in one snapshot: that of the connection's transaction, if it is in one. */
 GPtrArray *catalog_read(Database *database, const Pb__Spec *spec, const char *publication, CatalogUse use,
                         GError **error);
+
+/* Of column_enums.sql. */
+enum {
+    ENUM_ATTNUM = 1,
+    ENUM_IS_SCALAR,
+    ENUM_OID,
+    ENUM_SCHEMA,
+    ENUM_NAME,
+    ENUM_TYPE,
+    ENUM_LABEL,
+    ENUM_LOGGED_LABEL,
+    ENUM_LABEL_OID
+};
+
+/* What the queries of those names give for some tables. */
+typedef struct {
+    const PGresult *columns;
+    const PGresult *leaves;
+    const PGresult *unique_indexes; /* of the tables and their leaves */
+    const PGresult *structures;
+    const PGresult *enums;
+    bool sends_generated;
+} CatalogAnswers;
+
+/* Takes over `bare`, which has its OID, names and encoding, and completes it but for its layouts. No I/O. */
+CatalogTable *catalog_table_from(Pb__Table *bare, const Pb__TableSpec *spec, const CatalogAnswers *answers);
+void catalog_table_free(CatalogTable *table);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CatalogTable, catalog_table_free)

@@ -8,7 +8,20 @@ SELECT a.attname, format_type(a.atttypid, a.atttypmod),
        d.adbin IS NOT NULL AND pg_partition_root(a.attrelid) IS NOT NULL,
        -- The collations are none, "default", "C" and "POSIX". An OID that is not built in has five digits or more.
        a.atttypid >= 16384 OR a.attcollation NOT IN (0, 100, 950, 951) OR d.adbin::text ~ '\d{5}',
-       a.attnum
+       a.attnum,
+       (SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef
+         WHERE adrelid = a.attrelid AND adnum = a.attnum AND a.attgenerated = ''),
+       CASE a.attidentity WHEN 'a' THEN 'ALWAYS' WHEN 'd' THEN 'BY DEFAULT' END,
+       -- The value of rows that are older than the column. A partitioned table has it only in its partitions.
+       CASE WHEN a.atthasmissing THEN array_to_string(a.attmissingval, '')
+            WHEN (SELECT relkind = 'p' FROM pg_class WHERE oid = a.attrelid) THEN (
+                WITH RECURSIVE tree(oid) AS (
+                    SELECT a.attrelid UNION ALL SELECT inhrelid FROM tree JOIN pg_inherits ON inhparent = tree.oid)
+                SELECT missing FROM tree, LATERAL (
+                    SELECT array_to_string(attmissingval, '') FROM pg_attribute
+                     WHERE attrelid = tree.oid AND attname = a.attname AND atthasmissing OFFSET 0) AS m(missing)
+                 LIMIT 1)
+       END
   FROM pg_attribute a
   JOIN pg_type t ON t.oid = a.atttypid
   LEFT JOIN pg_attrdef d ON d.adrelid = a.attrelid AND d.adnum = a.attnum AND a.attgenerated <> ''

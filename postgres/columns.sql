@@ -18,11 +18,8 @@ SELECT a.attrelid, a.attname, a.attnum, a.atttypid, a.atttypmod, format_type(a.a
        c.collisdeterministic,
        c.provider = 'b' OR c.provider = 'c' AND c.locale IN ('C', 'POSIX'),
        a.attgenerated, convert_to(a.attname, getdatabaseencoding()), u.typtype = 'e',
-       a.xmin, format_type(u.oid, coalesce(b.typmod, a.atttypmod)), coalesce(b.typmod, a.atttypmod),
-       CASE WHEN u.oid >= 16384 THEN
-           (SELECT string_agg(hashtextextended(e.enumlabel, e.oid::int8)::text, ' ' ORDER BY e.oid)
-              FROM pg_enum e WHERE e.enumtypid IN (u.oid, u.typelem))
-       END
+       concat(a.xmin, a.attidentity), format_type(u.oid, coalesce(b.typmod, a.atttypmod)), coalesce(b.typmod, a.atttypmod),
+       a.attnotnull
   FROM unnest($1::oid[]) WITH ORDINALITY AS t(oid, number)
   JOIN pg_attribute a ON a.attrelid = t.oid AND a.attnum > 0 AND NOT a.attisdropped
   LEFT JOIN (base b JOIN pg_type bt ON bt.oid = b.type AND bt.typtype <> 'd') ON b.domain = a.atttypid

@@ -85,6 +85,7 @@ PGresult *database_query_often(Database *database, const char *sql, const char *
 #define UNDEFINED_OBJECT "42704"
 #define UNDEFINED_SCHEMA "3F000"
 #define UNDEFINED_TABLE "42P01"
+#define UNSAFE_NEW_LABEL "55P04"
 
 /* Whether the server is one that can publish stored generated columns. */
 static inline bool database_sends_generated(const Database *database)

@@ -9,11 +9,12 @@
 #include "postgres/need_definitions.sql.h"
 #include "postgres/partition_expressions.sql.h"
 #include "postgres/quote.h"
+#include "postgres/sequences.h"
 #include "proto/message.h"
 #include "proto/projection.h"
 
 typedef struct {
-    Database *database;
+    Database *database; /* NULL where all is taken from answers */
     Pb__TableDefinition *definition;
     const Pb__Table *table; /* NULL where only needs are read */
     GString *lost_indexes;  /* an array parameter: those that are on a withheld column */
@@ -65,7 +66,10 @@ enum {
     COLUMN_TREE,
     COLUMN_MAY_VARY,
     COLUMN_MAY_HAVE_NEEDS,
-    COLUMN_NUMBER
+    COLUMN_NUMBER,
+    COLUMN_DEFAULT,
+    COLUMN_IDENTITY,
+    COLUMN_MISSING
 };
 
 static void find_inputs(const PGresult *result, const char *tree, Pb__ColumnDefinition *column)
@@ -92,6 +96,14 @@ static bool read_column(Reader *reader, const char *relation, const PGresult *re
     column->generation = result_copy(result, row, COLUMN_GENERATION);
     column->is_virtual = result_bool(result, row, COLUMN_IS_VIRTUAL);
     find_inputs(result, PQgetvalue(result, row, COLUMN_TREE), column);
+    column->attnum = (uint32_t)result_integer(result, row, COLUMN_NUMBER);
+    column->default_value = result_copy(result, row, COLUMN_DEFAULT);
+    column->identity = result_copy(result, row, COLUMN_IDENTITY);
+    column->has_missing = !PQgetisnull(result, row, COLUMN_MISSING);
+    column->missing = result_copy(result, row, COLUMN_MISSING);
+    if (reader->database == NULL) {
+        return true;
+    }
     const bool found =
         (!result_bool(result, row, COLUMN_MAY_VARY) || compare_partitions(reader, relation, column, error)) &&
         locale_find_use(reader->database, PQgetvalue(result, row, COLUMN_TREE), &column->locale_use, error);
@@ -100,11 +112,9 @@ static bool read_column(Reader *reader, const char *relation, const PGresult *re
     return found;
 }
 
-static bool read_columns(Reader *reader, const char *relation, Pb__ColumnDefinition ***columns, size_t *count,
-                         GError **error)
+static bool take_columns(Reader *reader, const char *relation, const PGresult *result, Pb__ColumnDefinition ***columns,
+                         size_t *count, GError **error)
 {
-    g_autoptr(PGresult) result =
-        database_query_often(reader->database, COLUMN_DEFINITIONS_SQL, PARAMETERS(relation), error);
     bool sound = result != NULL;
 
     *columns = g_new(Pb__ColumnDefinition *, PQntuples(result));
@@ -114,6 +124,15 @@ static bool read_columns(Reader *reader, const char *relation, Pb__ColumnDefinit
         sound = read_column(reader, relation, result, row, (*columns)[row], error);
     }
     return sound;
+}
+
+static bool read_columns(Reader *reader, const char *relation, Pb__ColumnDefinition ***columns, size_t *count,
+                         GError **error)
+{
+    g_autoptr(PGresult) result =
+        database_query_often(reader->database, COLUMN_DEFINITIONS_SQL, PARAMETERS(relation), error);
+
+    return take_columns(reader, relation, result, columns, count, error);
 }
 
 /* Notes why a target cannot generate the column as the source does. It is not to learn what is withheld. */
@@ -152,6 +171,24 @@ static void project_columns(const Reader *reader)
     definition->n_columns = kept;
 }
 
+/* Returns whether all of them are sent. */
+static bool name_columns(const Reader *reader, char *numbers, Pb__IndexDefinition *index)
+{
+    bool are_sent = true;
+
+    while (*numbers != '\0') {
+        const uint64_t attnum = g_ascii_strtoull(numbers, &numbers, 10);
+        for (size_t i = 0; i < reader->definition->n_columns; i++) {
+            const Pb__ColumnDefinition *column = reader->definition->columns[i];
+            if (column->attnum == attnum) {
+                MESSAGE_APPEND(index, columns, g_strdup(column->name));
+                are_sent = are_sent && !table_withholds(reader->table, column->name);
+            }
+        }
+    }
+    return are_sent;
+}
+
 static bool read_index(Reader *reader, const PGresult *result, int row, GError **error)
 {
     enum {
@@ -163,17 +200,18 @@ static bool read_index(Reader *reader, const PGresult *result, int row, GError *
         TREE,
         FOLDS_CASE,
         MAY_HAVE_NEEDS,
-        IS_WITHHELD,
-        IS_MAPPED
+        OID,
+        COLUMNS
     };
-
-    if (result_bool(result, row, IS_WITHHELD)) {
-        array_add(reader->lost_indexes, PQgetvalue(result, row, NAME));
-        return true;
-    }
     Pb__IndexDefinition *index = MESSAGE_NEW(index_definition);
 
+    if (!name_columns(reader, PQgetvalue(result, row, COLUMNS), index)) {
+        array_add(reader->lost_indexes, PQgetvalue(result, row, NAME));
+        message_free(index);
+        return true;
+    }
     MESSAGE_APPEND(reader->definition, indexes, index);
+    index->oid = (uint32_t)result_integer(result, row, OID);
     index->name = result_copy(result, row, NAME);
     index->is_constraint = result_bool(result, row, IS_CONSTRAINT);
     index->is_unique = result_bool(result, row, IS_UNIQUE);
@@ -183,8 +221,13 @@ static bool read_index(Reader *reader, const PGresult *result, int row, GError *
     if (index->lenient[0] == '\0') {
         return true;
     }
-    if (result_bool(result, row, IS_MAPPED)) {
-        index->obstacle = g_strdup("it is on a column that is mapped");
+    for (size_t i = 0; i < index->n_columns; i++) {
+        if (table_formula(reader->table, index->columns[i]) != NULL) {
+            message_take_text(&index->obstacle, g_strdup("it is on a column that is mapped"));
+        }
+    }
+    if (reader->database == NULL) {
+        return true;
     }
     index->locale_use = (result_bool(result, row, FOLDS_CASE) ? USES_CASING : 0) |
                         (strstr(index->lenient, " COLLATE ") != NULL ? USES_COLLATION : 0);
@@ -193,21 +236,22 @@ static bool read_index(Reader *reader, const PGresult *result, int row, GError *
     return found;
 }
 
-static bool read_indexes(Reader *reader, const char *withheld, GError **error)
+static bool take_indexes(Reader *reader, const PGresult *result, GError **error)
 {
-    g_autoptr(GString) mapped = array_new();
-
-    for (size_t i = 0; i < reader->table->n_map; i++) {
-        array_add(mapped, reader->table->map[i]->column);
-    }
-    g_autoptr(PGresult) result = database_query_often(reader->database, INDEX_DEFINITIONS_SQL,
-                                                      PARAMETERS(reader->table->label, withheld, mapped->str), error);
     bool sound = result != NULL;
 
     for (int row = 0; sound && row < PQntuples(result); row++) {
         sound = read_index(reader, result, row, error);
     }
     return sound;
+}
+
+static bool read_indexes(Reader *reader, GError **error)
+{
+    g_autoptr(PGresult) result =
+        database_query_often(reader->database, INDEX_DEFINITIONS_SQL, PARAMETERS(reader->table->label), error);
+
+    return take_indexes(reader, result, error);
 }
 
 static bool read_labels(Reader *reader, const char *oid, Pb__Need *need, GError **error)
@@ -360,7 +404,7 @@ static Pb__TableDefinition *read_table(Database *database, const Pb__Table *tabl
         array_add(withheld, table->withheld[i]->name);
     }
     if (!read_columns(&reader, table->label, &definition->columns, &definition->n_columns, error) ||
-        (with_indexes && !read_indexes(&reader, withheld->str, error)) ||
+        (with_indexes && !read_indexes(&reader, error)) ||
         (reader.may_have_needs &&
          !read_needs(&reader, PARAMETERS(table->label, "{}", "{}", "{}", "{}", withheld->str, lost_indexes->str),
                      error))) {
@@ -374,9 +418,78 @@ static Pb__TableDefinition *read_table(Database *database, const Pb__Table *tabl
     return reader.locale_use == 0 || definition->locale != NULL ? g_steal_pointer(&definition) : NULL;
 }
 
+static char *regclass_literal(const char *label)
+{
+    g_autofree char *literal = quoted_literal(label);
+
+    return g_strconcat(literal, "::regclass", NULL);
+}
+
+/* Takes over `found`. A default names its sequence as the target has it. */
+static void adopt_sequences(Pb__TableDefinition *definition, const Pb__Table *table, Pb__Sequences *found)
+{
+    for (size_t i = 0; i < found->n_sequences; i++) {
+        const Pb__Sequence *sequence = found->sequences[i];
+        g_autofree char *label = quoted_table(sequence->schema, sequence->name);
+        g_autofree char *from = regclass_literal(sequence->label);
+        g_autofree char *to = regclass_literal(label);
+        for (size_t k = 0; table->target != NULL && k < definition->n_columns; k++) {
+            GString *text = g_string_new(definition->columns[k]->default_value);
+            g_string_replace(text, from, to, 0);
+            message_take_text(&definition->columns[k]->default_value, g_string_free(text, FALSE));
+        }
+        MESSAGE_APPEND(definition, sequences, (Pb__Sequence *)message_copy(sequence));
+    }
+    message_free(found);
+}
+
+static bool may_have_sequences(const Pb__TableDefinition *definition)
+{
+    bool may = false;
+
+    for (size_t i = 0; i < definition->n_columns; i++) {
+        may = may || definition->columns[i]->identity[0] != '\0' || definition->columns[i]->default_value[0] != '\0';
+    }
+    return may;
+}
+
 Pb__TableDefinition *definition_read(Database *database, const Pb__Table *table, GError **error)
 {
+    g_autoptr(Pb__TableDefinition) definition = read_table(database, table, true, error);
+
+    if (definition == NULL || !may_have_sequences(definition)) {
+        return g_steal_pointer(&definition);
+    }
+    Pb__Sequences *found = sequences_find(database, (Pb__Table *const *)&table, 1, NULL, error);
+    if (found == NULL) {
+        return NULL;
+    }
+    adopt_sequences(definition, table, found);
+    return sequences_read_values(database, definition->sequences, definition->n_sequences, "", error)
+               ? g_steal_pointer(&definition)
+               : NULL;
+}
+
+Pb__TableDefinition *definition_read_own(Database *database, const Pb__Table *table, GError **error)
+{
     return read_table(database, table, true, error);
+}
+
+Pb__TableDefinition *definition_from(const Pb__Table *table, const DefinitionAnswers *answers)
+{
+    Pb__TableDefinition *definition = MESSAGE_NEW(table_definition);
+    g_autoptr(GString) lost_indexes = array_new();
+    Reader reader = {.definition = definition, .table = table, .lost_indexes = lost_indexes};
+
+    take_columns(&reader, table->label, answers->columns, &definition->columns, &definition->n_columns, NULL);
+    take_indexes(&reader, answers->indexes, NULL);
+    project_columns(&reader);
+    find_base_types(&reader, definition->columns, definition->n_columns);
+    adopt_sequences(definition, table, sequences_from(answers->sequences, (Pb__Table *const *)&table, 1));
+    for (size_t i = 0; i < definition->n_sequences; i++) {
+        definition->sequences[i]->is_readable = false;
+    }
+    return definition;
 }
 
 Pb__TableDefinition *definition_read_columns(Database *database, const Pb__Table *table, GError **error)

@@ -35,6 +35,27 @@ GPtrArray *definition_label_statements(const Pb__Need *wanted, const Pb__Need *o
     return statements;
 }
 
+bool definition_rename_label(const Pb__Need *wanted, const Pb__Need *own, char **statement)
+{
+    size_t differences = 0;
+    size_t place = 0;
+
+    for (size_t i = 0; i < MIN(wanted->n_labels, own->n_labels); i++) {
+        if (strcmp(wanted->labels[i], own->labels[i]) != 0) {
+            differences++;
+            place = i;
+        }
+    }
+    if (differences == 1 && wanted->n_labels == own->n_labels) {
+        GString *sql = g_string_append(begin_alter(own), " RENAME VALUE ");
+
+        quote_literal(sql, own->labels[place]);
+        quote_literal(g_string_append(sql, " TO "), wanted->labels[place]);
+        *statement = g_string_free(sql, FALSE);
+    }
+    return differences <= 1 && wanted->n_labels == own->n_labels;
+}
+
 static bool refuse(const Pb__Need *own, const char *why, GError **error)
 {
     return error_set(error, ERROR_PROBLEM, "the type %s on the target may not hold the source's values exactly: %s",

@@ -25,7 +25,7 @@ static void append_attribute(GString *sql, const Pb__ColumnDefinition *column)
     append_clause(sql, " COLLATE ", column->collation);
 }
 
-static void append_column(GString *sql, const Pb__ColumnDefinition *column)
+void definition_append_column(GString *sql, const Pb__ColumnDefinition *column)
 {
     append_attribute(sql, column);
     if (column->generation[0] != '\0') {
@@ -45,7 +45,7 @@ char *definition_table_sql(const Pb__Table *table, const Pb__TableDefinition *de
     g_string_append(sql, " (");
     for (size_t i = 0; i < definition->n_columns; i++) {
         g_string_append(sql, i > 0 ? ", " : "");
-        append_column(sql, definition->columns[i]);
+        definition_append_column(sql, definition->columns[i]);
     }
     g_string_append_c(sql, ')');
     return g_string_free(sql, FALSE);

@@ -5,9 +5,12 @@
 #include "proto/plan.pb-c.h"
 
 #include <glib.h>
+
 #include <stdbool.h>
 
-/* CREATE TABLE, without keys and indexes. */
+/* Without its default. */
+void definition_append_column(GString *sql, const Pb__ColumnDefinition *column);
+/* CREATE TABLE, without defaults, keys and indexes. */
 char *definition_table_sql(const Pb__Table *table, const Pb__TableDefinition *definition);
 /* The statement that adds one of them, under its own name unless that is taken. */
 char *definition_index_sql(const Pb__Table *table, const Pb__IndexDefinition *index, bool name_is_taken);

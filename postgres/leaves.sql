@@ -1,9 +1,25 @@
 -- The relations that hold the rows of the tables whose OIDs are $1, and how each stands in the publication $2.
 -- Takes no locks, which pg_partition_tree() would.
 WITH RECURSIVE tree AS (
-    SELECT oid AS root, oid FROM unnest($1::oid[]) AS oid
+    SELECT oid AS root, oid, 'true' COLLATE "C" AS bounds FROM unnest($1::oid[]) AS oid
      UNION ALL
-    SELECT tree.root, i.inhrelid
+    SELECT tree.root, i.inhrelid, tree.bounds || ' AND ' || (
+           -- Only a condition that every target reads as the source does.
+           SELECT CASE WHEN bound ^@ 'FOR VALUES IN ('
+                       THEN format('array_position(ARRAY[%s]::%s[], %s%s) IS NOT NULL', left(substr(bound, 16), -1), type,
+                                   value, CASE WHEN a.attcollation <> 0 THEN ' COLLATE "C"' END)
+                       WHEN bound ^@ 'FOR VALUES FROM (' AND a.attcollation = 0
+                       THEN concat(value, ' IS NOT NULL',
+                                   ' AND ' || value || ' >= ' || nullif(substr(split_part(bound, ') TO (', 1), 18), 'MINVALUE'),
+                                   ' AND ' || value || ' < ' || nullif(left(split_part(bound, ') TO (', 2), -1), 'MAXVALUE')) END
+             FROM pg_partitioned_table k JOIN pg_attribute a ON a.attrelid = k.partrelid AND a.attnum = k.partattrs[0],
+                  pg_get_expr(c.relpartbound, 0) AS bound, format_type(a.atttypid, -1) AS type,
+                  format('"%s"::%s', replace(a.attname, '"', '""'), type) AS value
+            WHERE k.partrelid = tree.oid AND k.partnatts = 1 AND bound ~ '^[ -~]*\Z'
+              AND a.atttypid = ANY ('{bool, int2, int4, int8, numeric, date, timestamp, timestamptz, uuid, text, varchar,
+                                      bpchar}'::regtype[])
+              AND (SELECT opcdefault FROM pg_opclass WHERE oid = k.partclass[0])
+              AND NOT EXISTS (SELECT FROM pg_collation WHERE oid = k.partcollation[0] AND NOT collisdeterministic))
       FROM tree JOIN pg_inherits i ON i.inhparent = tree.oid
       JOIN pg_class c ON c.oid = i.inhrelid AND c.relispartition
 )
@@ -13,10 +29,11 @@ SELECT tree.root, c.oid, n.nspname, c.relname, format('%I.%I', n.nspname, c.reln
        (SELECT pr.oid FROM pg_publication p JOIN pg_publication_rel pr ON pr.prpubid = p.oid
          WHERE p.pubname = $2 AND pr.prrelid = c.oid
            AND p.pubinsert AND p.pubupdate AND p.pubdelete AND p.pubtruncate AND NOT p.pubviaroot
-           AND to_jsonb(pr)->>'prqual' IS NULL AND to_jsonb(pr)->>'prattrs' IS NULL),
+           AND NOT jsonb_strip_nulls(to_jsonb(pr)) ?| '{prqual, prattrs}'),
        -- While it was detached, or the publication was narrower, its changes were not published.
        concat((SELECT xmin FROM pg_inherits WHERE inhrelid = c.oid AND c.relispartition), ' ',
-              (SELECT xmin FROM pg_publication WHERE pubname = $2))
+              (SELECT xmin FROM pg_publication WHERE pubname = $2)),
+       CASE WHEN c.oid <> tree.root THEN substr(tree.bounds, length('true AND ') + 1) END
   FROM tree
   JOIN pg_class c ON c.oid = tree.oid AND c.relkind <> 'p'
   JOIN pg_namespace n ON n.oid = c.relnamespace

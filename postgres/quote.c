@@ -26,6 +26,22 @@ char *quoted_identifier(const char *name)
     return g_string_free(text, FALSE);
 }
 
+char *quoted_table(const char *schema, const char *name)
+{
+    GString *text = g_string_new(NULL);
+
+    quote_table(text, schema, name);
+    return g_string_free(text, FALSE);
+}
+
+char *quoted_literal(const char *text)
+{
+    GString *sql = g_string_new(NULL);
+
+    quote_literal(sql, text);
+    return g_string_free(sql, FALSE);
+}
+
 void quote_table(GString *sql, const char *schema, const char *name)
 {
     quote_identifier(sql, schema);

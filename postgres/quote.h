@@ -7,6 +7,8 @@ void quote_identifier(GString *sql, const char *name);
 char *quoted_identifier(const char *name);
 /* "schema"."name" */
 void quote_table(GString *sql, const char *schema, const char *name);
+char *quoted_table(const char *schema, const char *name);
+char *quoted_literal(const char *text);
 /* For the few commands that take no parameters. Relies on standard_conforming_strings, which is pinned. */
 void quote_literal(GString *sql, const char *text);
 

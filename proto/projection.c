@@ -10,6 +10,26 @@ struct Sieve {
     Change change;
 };
 
+Pb__Column *table_column(const Pb__Table *table, int64_t attnum)
+{
+    for (size_t i = 0; i < table->n_columns; i++) {
+        if (table->columns[i]->attnum == attnum) {
+            return table->columns[i];
+        }
+    }
+    return NULL;
+}
+
+bool table_lacks_values(const Pb__Table *table, const char *column)
+{
+    for (size_t i = 0; i < table->n_unsent; i++) {
+        if (strcmp(table->unsent[i], column) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 bool table_withholds(const Pb__Table *table, const char *column)
 {
     for (size_t i = 0; i < table->n_withheld; i++) {
@@ -30,12 +50,25 @@ const Pb__Formula *table_formula(const Pb__Table *table, const char *column)
     return NULL;
 }
 
+bool table_can_vacate(const Pb__Table *table, const Pb__Leaf *leaf)
+{
+    bool can = leaf->bounds[0] != '\0' && table->n_map == 0;
+
+    for (size_t i = 0; can && i < table->n_withheld; i++) {
+        g_autoptr(GString) name = g_string_new(table->withheld[i]->name);
+
+        g_string_replace(name, "\"", "\"\"", 0);
+        can = strstr(leaf->bounds, g_string_append_c(g_string_prepend_c(name, '"'), '"')->str) == NULL;
+    }
+    return can;
+}
+
 char *table_mapping_words(const Pb__Table *table)
 {
     GString *text = g_string_new(NULL);
 
     for (size_t i = 0; i < table->n_withheld; i++) {
-        g_string_append_printf(text, " without %s", table->withheld[i]->name);
+        g_string_append_printf(text, " without %s", table->withheld[i]->listed_as);
     }
     for (size_t i = 0; i < table->n_map; i++) {
         g_string_append_printf(text, " map %s = %s", table->map[i]->column, table->map[i]->expression);
@@ -84,7 +117,7 @@ static void copy_columns(const Pb__Table *table, Pb__Table *copy)
 
     for (uint32_t i = 0; i < sent->len; i++) {
         Pb__Column column = *table->columns[g_array_index(sent, uint32_t, i)];
-        column.n_enum_labels = 0;
+        column.n_enum_labels = column.n_labels = 0;
         MESSAGE_APPEND(copy, columns, (Pb__Column *)message_copy(&column));
         if (table_has_in_key(table, g_array_index(sent, uint32_t, i))) {
             MESSAGE_APPEND(copy, key, i);
@@ -109,9 +142,9 @@ Pb__Table *table_as_sent(const Pb__Table *table)
     part.source = table->target != NULL ? &source : NULL;
     part.target = NULL;
     part.where = part.otherwise = "";
-    part.n_columns = part.n_key = part.n_unsent = part.n_withheld = part.n_leaves = part.n_labels = 0;
+    part.n_columns = part.n_key = part.n_unsent = part.n_withheld = part.n_leaves = part.n_vacated = 0;
     part.files = part.attributes = 0;
-    part.rewrites = part.oid = 0;
+
     /* The cause may quote another spoke's var. */
     part.problem = table->problem[0] != '\0' ? "cannot be replicated as it is now" : "";
 

@@ -6,10 +6,22 @@
 /* A copy that has nothing of rules or of the source's catalog either. */
 Pb__Table *table_as_sent(const Pb__Table *table);
 
+/* NULL if rows do not carry one of that number. */
+Pb__Column *table_column(const Pb__Table *table, int64_t attnum);
+/* Whether it is a generated column that rows do not carry. */
+bool table_lacks_values(const Pb__Table *table, const char *column);
 bool table_withholds(const Pb__Table *table, const char *column);
 /* The entry of its map for that column of the target, or NULL. */
 const Pb__Formula *table_formula(const Pb__Table *table, const char *column);
 
+/* Changes with anything that the catalog tells of it, at both ends alike. */
+static inline uint64_t table_version(const Pb__Table *table)
+{
+    return table->structure ^ table->lineage;
+}
+
+/* Whether a target can find the rows of that partition by its bounds. */
+bool table_can_vacate(const Pb__Table *table, const Pb__Leaf *leaf);
 /* All that decides what its targets hold of a row; empty if that is the row as it is. Targets store a hash of it. */
 char *table_mapping_words(const Pb__Table *table);
 

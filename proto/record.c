@@ -134,6 +134,19 @@ const Pb__Table *record_table(const Record *record, const Pb__Plan *plan, GError
     return plan->tables[record->table];
 }
 
+const Pb__Table *record_amend(const Record *record, Pb__Plan *plan, GError **error)
+{
+    g_autoptr(Pb__Table) table =
+        record_table(record, plan, error) != NULL ? record_read_message(record, &pb__table__descriptor, error) : NULL;
+
+    if (table == NULL || !(table_is_sound(table) || malformed(record, error))) {
+        return NULL;
+    }
+    message_free(plan->tables[record->table]);
+    plan->tables[record->table] = g_steal_pointer(&table);
+    return plan->tables[record->table];
+}
+
 const char *record_verb(RecordKind kind)
 {
     switch (kind) {

@@ -80,7 +80,42 @@ Pb__Spec *spec_from_config(const Config *config, const ConfigSource *source)
     for (guint i = 0; i < config->spokes->len; i++) {
         MESSAGE_APPEND(spec, spokes, describe_spoke(config->spokes->pdata[i]));
     }
+    for (guint i = 0; i < source->sequences->len; i++) {
+        const ConfigSequence *sequence = &g_array_index(source->sequences, ConfigSequence, i);
+        Pb__TableSpec *entry = MESSAGE_NEW(table_spec);
+        entry->schema = g_strdup(sequence->name.schema);
+        message_take_text(&entry->name, g_strdup(sequence->name.name));
+        entry->place = g_strdup_printf("%s:%u", config->path, sequence->line);
+        MESSAGE_APPEND(spec, sequences, entry);
+    }
+    spec->polls = !source->event_trigger;
     return spec;
+}
+
+const Pb__TableSpec *spec_entry(const Pb__Spec *spec, const char *schema, const char *name)
+{
+    const Pb__TableSpec *found = NULL;
+
+    for (size_t i = 0; i < spec->n_tables; i++) {
+        const Pb__TableSpec *entry = spec->tables[i];
+        if (strcmp(entry->schema, schema) == 0 &&
+            (strcmp(entry->name, name) == 0 || (entry->name[0] == '\0' && found == NULL))) {
+            found = entry;
+        }
+    }
+    return found;
+}
+
+GHashTable *tables_by_oid(const Pb__Plan *plan)
+{
+    GHashTable *tables = g_hash_table_new(NULL, NULL);
+
+    for (size_t i = 0; plan != NULL && i < plan->n_tables; i++) {
+        if (plan->tables[i]->oid != 0) {
+            g_hash_table_insert(tables, GUINT_TO_POINTER(plan->tables[i]->oid), plan->tables[i]);
+        }
+    }
+    return tables;
 }
 
 GHashTable *spokes_by_name(Pb__Spoke *const *spokes, size_t count)

@@ -6,6 +6,12 @@
 
 Pb__Spec *spec_from_config(const Config *config, const ConfigSource *source);
 
+/* The one that has that name, or else its schema's wildcard, or NULL. */
+const Pb__TableSpec *spec_entry(const Pb__Spec *spec, const char *schema, const char *name);
+
+/* From GUINT_TO_POINTER() of each table's OID to the table. `plan` may be NULL. */
+GHashTable *tables_by_oid(const Pb__Plan *plan);
+
 /* From each spoke's name to its index plus one. Borrows the names. */
 GHashTable *spokes_by_name(Pb__Spoke *const *spokes, size_t count);
 /* The same from each table's label. */

@@ -27,6 +27,8 @@ CutViews *cut_views_new(const Pb__Cut *cut)
     views->view.plan = views->plan;
     views->view.follows_prepare = cut->follows_prepare;
     views->view.database = cut->database;
+    views->view.dropped = cut->dropped;
+    views->view.n_dropped = cut->n_dropped;
     return views;
 }
 

@@ -7,6 +7,9 @@
 
 struct Router {
     const Pb__Cut *cut;
+    const Pb__Plan *plan; /* the cut's, or else this: */
+    Pb__Plan *amended;
+    uint64_t amended_in; /* the sequence of the transaction */
     RouterObserver observer;
     Packer **outputs;
     GPtrArray *routes;  /* of Routes, for each table; NULL for one with a problem */
@@ -44,6 +47,7 @@ Router *router_new(const Pb__Cut *cut, Packer *const *outputs, const RouterObser
     g_autoptr(Router) router = g_new0(Router, 1);
 
     router->cut = cut;
+    router->plan = cut->plan;
     router->observer = *observer;
     router->outputs = g_memdup2(outputs, spoke_count(router) * sizeof(Packer *));
     router->everyone = g_new(uint32_t, spoke_count(router));
@@ -64,6 +68,7 @@ void router_free(Router *router)
     g_clear_pointer(&router->routes, g_ptr_array_unref);
     g_ptr_array_unref(router->fanout.begun);
     sieve_free(router->sieve);
+    message_free(router->amended);
     g_free(router->numbers);
     g_free(router->sheets);
     g_free(router->everyone);
@@ -134,7 +139,7 @@ static bool send_row(Router *router, uint32_t spoke, const Record *update, Recor
 /* Walks the spokes that had the row and those that have it now, both ascending. */
 static bool route_move(Router *router, const Record *record, SpokeSet before, SpokeSet after, GError **error)
 {
-    const Pb__Table *table = router->cut->plan->tables[record->table];
+    const Pb__Table *table = router->plan->tables[record->table];
     Change *change = &router->change;
     bool sent = true;
 
@@ -178,7 +183,7 @@ static bool changes_routing(const Routes *routes, const Change *change)
 
 static bool route_change(Router *router, const Record *record, GError **error)
 {
-    const Pb__Table *table = record_table(record, router->cut->plan, error);
+    const Pb__Table *table = record_table(record, router->plan, error);
     Change *change = &router->change;
     SpokeSet before = {0};
     SpokeSet after = {0};
@@ -226,17 +231,64 @@ static bool pass_mark(Router *router, const Record *record, GError **error)
     return sent;
 }
 
+static bool amend(Router *router, const Record *record, GError **error)
+{
+    g_autoptr(GHashTable) constants = plan_constants(router->cut->plan);
+
+    if (record_table(record, router->plan, error) == NULL) {
+        return false;
+    }
+    g_clear_pointer(&router->routes->pdata[record->table], routes_free);
+    router->amended = router->amended != NULL ? router->amended : message_copy(router->plan);
+    router->amended_in = router->fanout.position.sequence;
+    router->plan = router->amended;
+
+    const Pb__Table *table = record_amend(record, router->amended, error);
+    sieve_free(router->sieve);
+    router->sieve = sieve_new(router->plan);
+    if (table == NULL || (router->routes->pdata[record->table] =
+                              ruling_compile(&(Ruling){router->plan, constants, table}, error)) == NULL) {
+        return false;
+    }
+    g_autoptr(Pb__Table) view = table_as_sent(table);
+    bool sent = true;
+    for (size_t spoke = 0; sent && spoke < spoke_count(router); spoke++) {
+        record_write_message(fanout_records(&router->fanout, router->outputs[spoke]), RECORD_AMENDMENT, record->table,
+                             view);
+        sent = packer_spill(router->outputs[spoke], error);
+    }
+    return sent;
+}
+
+/* Capture was cut off before the cut that follows an amendment, and goes on under the last. */
+static bool revert(Router *router, GError **error)
+{
+    sieve_free(router->sieve);
+    g_ptr_array_unref(router->routes);
+    g_clear_pointer(&router->amended, message_free);
+    router->plan = router->cut->plan;
+    router->sieve = sieve_new(router->plan);
+    router->routes = plan_compile(router->plan, error);
+    return router->routes != NULL;
+}
+
 static bool route_record(void *context, const Record *record, GError **error)
 {
     Router *router = context;
+
+    if (router->amended != NULL && router->amended_in != router->fanout.position.sequence && !revert(router, error)) {
+        return false;
+    }
 
     switch (record->kind) {
     case RECORD_INSERT:
     case RECORD_UPDATE:
     case RECORD_DELETE:
         return route_change(router, record, error);
+    case RECORD_AMENDMENT:
+        return amend(router, record, error);
     case RECORD_TRUNCATE:
-    case RECORD_RESHAPED:
+    case RECORD_SEQUENCES:
     case RECORD_NEEDS_LOAD:
         return forward_to(router, everyone(router), record, error);
     case RECORD_MARK:

@@ -180,9 +180,11 @@ static bool empty_table(Applier *applier, const Incoming *incoming, GError **err
 {
     const Target *target = incoming->target;
     g_auto(Naming) naming = name_change(applier, incoming, RECORD_TRUNCATE, &applier->change);
-    g_autofree char *sql =
-        g_strdup_printf("%s %s%s", target->keeps_order && !target->is_referenced ? "TRUNCATE" : "DELETE FROM",
-                        target->only, target->name);
+    const Cursor bounds = incoming->record->body;
+    const bool is_whole = cursor_left(&bounds) == 0;
+    g_autofree char *sql = g_strdup_printf(
+        "%s %s%s%s%.*s", is_whole && target->keeps_order && !target->is_referenced ? "TRUNCATE" : "DELETE FROM",
+        target->only, target->name, is_whole ? "" : " WHERE ", (int)cursor_left(&bounds), (const char *)bounds.at);
 
     return applier_flush(applier, error) && ledger_begin(applier->ledger, error) &&
            send_statement(applier, (Statement){.sql = sql, .rows = ANY_ROWS}, &naming, error);

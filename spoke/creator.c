@@ -6,6 +6,7 @@
 #include "proto/message.h"
 #include "spoke/ddl.h"
 #include "spoke/generation.h"
+#include "spoke/migration.h"
 #include "spoke/target.h"
 
 #define STAND_IN "row type"
@@ -98,6 +99,7 @@ static void add_computed(Pb__TableDefinition *definition, const Computation *com
     column->type = g_strdup(computation->type);
     for (size_t i = 0; i < definition->n_columns; i++) {
         if (strcmp(definition->columns[i]->name, column->name) == 0) {
+            column->attnum = definition->columns[i]->attnum;
             message_free(definition->columns[i]);
             definition->columns[i] = column;
             return;
@@ -115,6 +117,23 @@ static bool follow_map(Ledger *ledger, const Pb__Table *table, Pb__TableDefiniti
         add_computed(definition, &mapping->computations[i]);
     }
     return mapping != NULL;
+}
+
+bool creator_check_allowed(Ledger *ledger, const Pb__Table *table, const Pb__TableDefinition *definition,
+                           GError **error)
+{
+    g_autoptr(Migration) migration = migration_new(table->label);
+
+    if (!*ledger->halts_on_ddl) {
+        return true;
+    }
+    g_autofree char *creation = definition_table_sql(table, definition);
+    migration_add(migration, STEP_SHOWN, "%s", creation);
+    for (size_t i = 0; i < definition->n_indexes; i++) {
+        g_autofree char *index = definition_index_sql(table, definition->indexes[i], false);
+        migration_add(migration, STEP_SHOWN, "%s", index);
+    }
+    return migration_run(migration, ledger, error);
 }
 
 bool creator_make_table(Ledger *ledger, const Pb__Table *table, Pb__TableDefinition *definition, GError **error)
@@ -158,30 +177,40 @@ bool creator_adopt_stand_in(Ledger *ledger, const Pb__Table *table, GError **err
            ledger_note_created(ledger, "table", table->schema, table->name, error);
 }
 
-static bool try_index(Ledger *ledger, const Pb__Table *table, const Pb__IndexDefinition *index, GError **refusal,
-                      GError **error)
+/* Sets `*own_name`, unless it is refused. */
+static bool try_index(Ledger *ledger, const Pb__Table *table, const Pb__IndexDefinition *index, char **own_name,
+                      GError **refusal, GError **error)
 {
-    g_autoptr(GString) name = g_string_new(NULL);
+    g_autofree char *name = quoted_table(table->schema, index->name);
+    g_autoptr(PGresult) before = ledger_query(
+        ledger,
+        "SELECT to_regclass($1) IS NOT NULL, ARRAY(SELECT indexrelid FROM pg_index WHERE indrelid = $2::regclass)",
+        PARAMETERS(name, table->label), error);
 
-    quote_table(name, table->schema, index->name);
-    g_autoptr(PGresult) taken =
-        ledger_query(ledger, "SELECT to_regclass($1) IS NOT NULL", PARAMETERS(name->str), error);
-    if (taken == NULL) {
+    if (before == NULL) {
         return false;
     }
-    g_autofree char *sql = definition_index_sql(table, index, result_bool(taken, 0, 0));
-    return ddl_try(ledger, sql, refusal, error) || error_prefix(error, "building %s: ", index->name);
+    g_autofree char *sql = definition_index_sql(table, index, result_bool(before, 0, 0));
+    if (!ddl_try(ledger, sql, refusal, error) || *refusal != NULL) {
+        return *refusal != NULL || error_prefix(error, "building %s: ", index->name);
+    }
+    g_autoptr(PGresult) made = ledger_query(ledger,
+                                            "SELECT min(x.relname::text) FROM pg_index JOIN pg_class x ON x.oid = "
+                                            "indexrelid WHERE indrelid = $1::regclass AND indexrelid <> ALL ($2)",
+                                            PARAMETERS(table->label, PQgetvalue(before, 0, 1)), error);
+    message_take_text(own_name, made != NULL ? result_copy(made, 0, 0) : NULL);
+    return made != NULL && ledger_note_created(ledger, "index", table->schema, *own_name, error);
 }
 
 /* The rows are the same without it, so this settles for less, and then clears `*is_faithful`. */
-static bool make_index(Ledger *ledger, const Pb__Table *table, const Pb__IndexDefinition *index, bool *is_faithful,
+static bool make_index(Ledger *ledger, const Pb__Table *table, Pb__IndexDefinition *index, bool *is_faithful,
                        GError **error)
 {
     g_autoptr(GError) refusal = NULL;
     g_autoptr(GError) second_refusal = NULL;
     Pb__IndexDefinition lenient = PB__INDEX_DEFINITION__INIT;
 
-    if (index->obstacle[0] == '\0' && !try_index(ledger, table, index, &refusal, error)) {
+    if (index->obstacle[0] == '\0' && !try_index(ledger, table, index, &index->own_name, &refusal, error)) {
         return false;
     }
     const char *why = refusal != NULL ? refusal->message : index->obstacle;
@@ -191,7 +220,7 @@ static bool make_index(Ledger *ledger, const Pb__Table *table, const Pb__IndexDe
     *is_faithful = false;
     lenient.name = index->name;
     lenient.definition = index->lenient;
-    if (index->lenient[0] != '\0' && !try_index(ledger, table, &lenient, &second_refusal, error)) {
+    if (index->lenient[0] != '\0' && !try_index(ledger, table, &lenient, &index->own_name, &second_refusal, error)) {
         return false;
     }
     log_info(ledger->who, "%s the index %s of %s: %s",
@@ -218,31 +247,26 @@ static bool make_key_index(Ledger *ledger, const Pb__Table *table, GError **erro
     g_autofree char *columns = g_strdup_printf("(%s)", key);
     index.name = name;
     index.definition = columns;
-    return make_index(ledger, table, &index, &is_made, error);
+    const bool sound = make_index(ledger, table, &index, &is_made, error);
+    message_take_text(&index.own_name, NULL);
+    return sound;
 }
 
-bool creator_make_indexes(Ledger *ledger, const Pb__Table *table, const Pb__TableDefinition *definition, GError **error)
+bool creator_make_indexes(Ledger *ledger, const Pb__Table *table, Pb__TableDefinition *definition, GError **error)
 {
     /* A declared key may have no index on the source, and one WITHOUT OVERLAPS has a GiST. */
     bool key_is_indexed = !table->key_is_loose && table->n_map == 0;
+    bool is_ours = false;
 
     for (size_t i = 0; i < definition->n_indexes; i++) {
-        const Pb__IndexDefinition *index = definition->indexes[i];
+        Pb__IndexDefinition *index = definition->indexes[i];
         key_is_indexed = key_is_indexed && (!index->is_unique || g_str_has_prefix(index->lenient, "USING btree "));
-        if (!make_index(ledger, table, index, &key_is_indexed, error)) {
+        if (index->is_due && !make_index(ledger, table, index, &key_is_indexed, error)) {
             return false;
         }
+        index->is_due = false;
     }
-    if (table->n_key > 0 && !key_is_indexed && !make_key_index(ledger, table, error)) {
-        return false;
-    }
-    g_autoptr(PGresult) made = ledger_query(
-        ledger, "SELECT x.relname FROM pg_index JOIN pg_class x ON x.oid = indexrelid WHERE indrelid = $1::regclass",
-        PARAMETERS(table->label), error);
-    for (int row = 0; row < PQntuples(made); row++) {
-        if (!ledger_note_created(ledger, "index", table->schema, PQgetvalue(made, row, 0), error)) {
-            return false;
-        }
-    }
-    return made != NULL;
+    return table->n_key == 0 || key_is_indexed || *ledger->halts_on_ddl ||
+           (creator_has_made(ledger, "table", table->schema, table->name, &is_ours, error) &&
+            (!is_ours || make_key_index(ledger, table, error)));
 }

@@ -5,13 +5,16 @@
 #include "proto/definition.pb-c.h"
 #include "spoke/ledger.h"
 
-/* The table, without keys and indexes. A column that the target cannot generate as the source does is made a plain one,
- * in `definition` too; that fails if the source does not send its values. */
+/* Fails with the statements, if the spoke halts on DDL. */
+MUST_CHECK bool creator_check_allowed(Ledger *ledger, const Pb__Table *table, const Pb__TableDefinition *definition,
+                                      GError **error);
+/* The table, without defaults, keys and indexes. A column that the target cannot generate as the source does is made a
+ * plain one, in `definition` too; that fails if the source does not send its values. */
 MUST_CHECK bool creator_make_table(Ledger *ledger, const Pb__Table *table, Pb__TableDefinition *definition,
                                    GError **error);
-/* Its keys and indexes, which are faster to build once the rows are in. One that the target cannot build, or that might
- * refuse the source's rows there, is logged, and either enforces nothing or is left out. */
-MUST_CHECK bool creator_make_indexes(Ledger *ledger, const Pb__Table *table, const Pb__TableDefinition *definition,
+/* Those of its keys and indexes that are due, which are faster to build once the rows are in. One that the target
+ * cannot build, or that might refuse the source's rows there, is logged, and either enforces nothing or is left out. */
+MUST_CHECK bool creator_make_indexes(Ledger *ledger, const Pb__Table *table, Pb__TableDefinition *definition,
                                      GError **error);
 
 /* A stand-in is an empty table that is there for its row type. A composite type would do as well, but would be in the

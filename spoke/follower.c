@@ -4,11 +4,14 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "proto/message.h"
+#include "proto/projection.h"
 #include "proto/verdict.h"
 #include "spoke/comparer.h"
+#include "spoke/counters.h"
 #include "spoke/loader.h"
 #include "spoke/provenance.h"
 #include "spoke/referee.h"
+#include "spoke/renamer.h"
 #include "spoke/retrial.h"
 #include "spoke/shift.h"
 #include "trail/receiver.h"
@@ -26,7 +29,9 @@ typedef struct {
     ZSTD_DCtx *decompressor;
     Applier *applier;
     Discarder *discarder;
-    Roster *roster; /* NULL before the first cut */
+    Roster *roster;     /* NULL before the first cut */
+    Pb__Cut *unamended; /* the last cut, while the roster's has amendments */
+    bool is_reconciled; /* the ledger is known to agree with the roster's cut */
 
     Position current;     /* the last transaction that was begun; all before it are taken */
     bool is_skipping;     /* the target has it already */
@@ -51,6 +56,9 @@ static void report(Follower *follower)
     }
     const bool is_past =
         setback_is_overcome(follower->setback, follower->ledger->position.sequence, report->n_awaiting > 0);
+    if (is_past) {
+        g_clear_pointer(&report->suspect, message_free);
+    }
     runner_publish(follower->context.runner);
     trail_receiver_acknowledge(follower->receiver, &follower->ledger->position);
     if (is_past) {
@@ -86,7 +94,7 @@ static bool commit(Follower *follower, GError **error)
         return true;
     }
     if (!flush(follower, false, error) ||
-        (follower->mark_us != 0 &&
+        (follower->mark_us != 0 && !roster_awaits_any(follower->roster) &&
          !ledger_note_heartbeat(follower->ledger, follower->mark_us, &follower->mark, error)) ||
         !ledger_commit(follower->ledger, &follower->current, error)) {
         return false;
@@ -181,16 +189,26 @@ static bool take_snapshot(Follower *follower, const Pb__Cut *cut, GError **error
     return sound;
 }
 
+static bool follow_names(Follower *follower, const Pb__Cut *cut, GError **error)
+{
+    bool has_changed = false;
+
+    return renamer_follow(follower->ledger, cut, follower->roster->stored, &has_changed, error) &&
+           (!has_changed || read_roster(follower, cut, error));
+}
+
 static bool take_cut(Follower *follower, const Pb__Cut *cut, const Position *position, GError **error)
 {
     follower->blamed = position->sequence;
+    follower->is_reconciled = position->sequence > follower->ledger->position.sequence;
+    g_clear_pointer(&follower->unamended, message_free);
     if (!confirm_history(follower, position->sequence, position->time_us, error) ||
         !read_roster(follower, cut, error)) {
         return false;
     }
     if (position->sequence > follower->ledger->position.sequence) {
         follower->current = *position;
-        if (!roster_reconcile(follower->roster, error) ||
+        if (!follow_names(follower, cut, error) || !roster_reconcile(follower->roster, error) ||
             (cut->snapshot != 0 && !take_snapshot(follower, cut, error)) ||
             !ledger_commit(follower->ledger, position, error)) {
             return false;
@@ -199,6 +217,17 @@ static bool take_cut(Follower *follower, const Pb__Cut *cut, const Position *pos
     follower->blamed = 0;
     report(follower);
     return true;
+}
+
+static bool reconcile_late(Follower *follower, GError **error)
+{
+    g_autoptr(Pb__Cut) cut = g_steal_pointer(&follower->unamended);
+    bool has_changed = false;
+
+    follower->is_reconciled = true;
+    return (cut == NULL || (flush(follower, false, error) && read_roster(follower, cut, error))) &&
+           roster_distrust(follower->roster, &has_changed, error) &&
+           (!has_changed || read_roster(follower, follower->roster->cut, error));
 }
 
 static bool begin_transaction(Follower *follower, const Record *record, GError **error)
@@ -218,7 +247,7 @@ static bool begin_transaction(Follower *follower, const Record *record, GError *
         follower->first_taken = next.sequence;
         follower->first_taken_ms = clock_ms();
     }
-    return true;
+    return follower->is_reconciled || reconcile_late(follower, error);
 }
 
 static bool await_load(Follower *follower, uint32_t index, const char *why, GError **error)
@@ -228,16 +257,40 @@ static bool await_load(Follower *follower, uint32_t index, const char *why, GErr
     return roster_set_state(follower->roster, index, TABLE_AWAITING, error);
 }
 
-static bool take_notice(Follower *follower, const Record *record, const Pb__Table *table, GError **error)
+static bool take_amendment(Follower *follower, const Record *record, GError **error)
 {
-    g_autofree char *text = g_strndup((const char *)record->body.at, cursor_left(&record->body));
+    g_autoptr(Pb__Cut) cut = message_copy(follower->roster->cut);
 
-    if (record->kind == RECORD_RESHAPED) {
-        g_autofree char *how = g_strdup_printf("at " LSN_FORMAT ": %s", LSN_ARGUMENTS(follower->current.lsn), text);
-        follower->blamed = follower->current.sequence;
-        return roster_refuse_change(follower->roster, table, how, error);
+    /* So that an earlier statement's failure is not taken for this one's. */
+    if (record_amend(record, cut->plan, error) == NULL || !flush(follower, false, error) ||
+        pipeline_drain(follower->ledger->pipeline, error) == NULL) {
+        return false;
     }
-    return await_load(follower, record->table, text, error);
+    const bool was_live = follower->roster->entries[record->table].state == TABLE_LIVE;
+    follower->unamended = follower->unamended != NULL ? follower->unamended : message_copy(follower->roster->cut);
+    follower->is_reconciled = false;
+    cut->n_dropped = 0;
+    g_clear_pointer(&cut->dropped, g_free);
+
+    follower->blamed = follower->current.sequence;
+    if (!read_roster(follower, cut, error) || !follow_names(follower, cut, error) ||
+        !roster_amend(follower->roster, record->table, was_live, error)) {
+        return false;
+    }
+    follower->blamed = 0;
+    return true;
+}
+
+static bool take_sequences(Follower *follower, const Record *record, GError **error)
+{
+    g_autoptr(Pb__Sequences) news = record_read_message(record, &pb__sequences__descriptor, error);
+
+    if (news == NULL || pipeline_drain(follower->ledger->pipeline, error) == NULL) {
+        return false;
+    }
+    const bool sound = counters_advance(follower->ledger, news->sequences, news->n_sequences, error);
+    follower->blamed = sound ? 0 : follower->current.sequence;
+    return sound;
 }
 
 static const Target *find_target(Follower *follower, uint32_t index, GError **error)
@@ -320,12 +373,16 @@ static bool take_record(void *context, const Record *record, GBytes *records, GE
     if (record->kind == RECORD_MARK) {
         return take_mark(follower, record, error);
     }
+    if (record->kind == RECORD_AMENDMENT || record->kind == RECORD_SEQUENCES) {
+        return (record->kind == RECORD_AMENDMENT ? take_amendment : take_sequences)(follower, record, error);
+    }
     const Pb__Table *table = record_table(record, follower->roster->cut->plan, error);
     if (table == NULL || follower->roster->entries[record->table].state != TABLE_LIVE) {
         return table != NULL;
     }
-    if (record->kind == RECORD_RESHAPED || record->kind == RECORD_NEEDS_LOAD) {
-        return take_notice(follower, record, table, error);
+    if (record->kind == RECORD_NEEDS_LOAD) {
+        g_autofree char *why = g_strndup((const char *)record->body.at, cursor_left(&record->body));
+        return await_load(follower, record->table, why, error);
     }
     if (record->kind != RECORD_INSERT && record->kind != RECORD_UPDATE && record->kind != RECORD_DELETE &&
         record->kind != RECORD_TRUNCATE) {
@@ -433,6 +490,21 @@ static const char *refusing_table(const Follower *follower, const GError *failur
                : NULL;
 }
 
+static void report_suspect(const Follower *follower, const GError *failure)
+{
+    Pb__Report *report = runner_edit(follower->context.runner);
+
+    g_clear_pointer(&report->suspect, message_free);
+    if (refusing_table(follower, failure) != NULL) {
+        const Pb__Table *table = follower->roster->cut->plan->tables[failed_change(follower).table];
+        report->suspect = MESSAGE_NEW(suspect);
+        report->suspect->label = g_strdup(table->label);
+        report->suspect->oid = table->oid;
+        report->suspect->version = table_version(table);
+    }
+    runner_publish(follower->context.runner);
+}
+
 bool follower_run(const FollowerContext *context, GError **error)
 {
     Ledger *ledger = context->ledger;
@@ -459,6 +531,10 @@ bool follower_run(const FollowerContext *context, GError **error)
     const bool goes_on = refusing != NULL ||
                          (!error_is(failure, ERROR_RETRY) && setback_take(context->setback, &standstill)) ||
                          error_pass(error, &failure);
+    if (!goes_on && !error_is(*error, ERROR_RETRY)) {
+        report_suspect(&follower, *error);
+    }
+    message_free(follower.unamended);
     discarder_free(follower.discarder);
     applier_free(follower.applier);
     g_clear_pointer(&follower.roster, roster_free);

@@ -5,6 +5,7 @@
 #include "postgres/quote.h"
 #include "postgres/type_fit.h"
 #include "proto/message.h"
+#include "proto/projection.h"
 
 /* One table at both ends. */
 typedef struct {
@@ -25,20 +26,10 @@ static const Pb__ColumnDefinition *find_column(const Pb__TableDefinition *defini
     return NULL;
 }
 
-static bool is_unsent(const Pb__Table *table, const char *column)
-{
-    for (size_t i = 0; i < table->n_unsent; i++) {
-        if (strcmp(table->unsent[i], column) == 0) {
-            return true;
-        }
-    }
-    return false;
-}
-
 bool generation_check_dispensable(const Pb__Table *table, const Pb__ColumnDefinition *column, const char *why,
                                   GError **error)
 {
-    if (!is_unsent(table, column->name)) {
+    if (!table_lacks_values(table, column->name)) {
         return true;
     }
     error_set(error, ERROR_PROBLEM,
@@ -145,7 +136,7 @@ static bool check_column(const Pair *pair, const Pb__ColumnDefinition *wanted, G
     quote_identifier(name, own->name);
     error_set(error, ERROR_PROBLEM, "the generated column %s of %s may get other values on the target: %s", name->str,
               label, why);
-    return is_unsent(pair->table, own->name) || own->is_virtual
+    return table_lacks_values(pair->table, own->name) || own->is_virtual
                ? error_hint(error,
                             "make it as on the source, or do without it; on the target: ALTER TABLE %s DROP COLUMN %s",
                             label, name->str)

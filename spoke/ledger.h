@@ -6,6 +6,8 @@
 #include "proto/plan.pb-c.h"
 #include "proto/record.h"
 
+#include <stdatomic.h>
+
 typedef struct {
     const char *spoke;
     const char *source;
@@ -14,6 +16,7 @@ typedef struct {
     Pipeline *pipeline;
     Position position; /* as committed */
     bool in_transaction;
+    const atomic_bool *halts_on_ddl; /* for whoever opens it to set */
 } Ledger;
 
 /* Connects, and writes nothing. Borrows the names. */
@@ -51,13 +54,29 @@ typedef struct {
     uint64_t lineage;
     uint64_t discards;
     bool is_diverged;
+    char *schema;
+    char *name;
+    uint32_t relation;
+    uint32_t source_oid;
+    char *source_label;
 } LedgerTable;
 
-/* A table from label to LedgerTable, of all sources. First forgets those of this source that were dropped or
- * replaced on the target. */
+/* A table from label to LedgerTable, of all sources. First forgets those of this source that were dropped or replaced
+ * on the target, or renamed there unless that is how it follows the source. */
 GHashTable *ledger_read_tables(Ledger *ledger, GError **error);
 
+/* Leaves `*definition` NULL if there is none. */
+MUST_CHECK bool ledger_read_definition(Ledger *ledger, const char *label, Pb__TableDefinition **definition,
+                                       GError **error);
+
 /* These begin a transaction if there is none. */
+
+MUST_CHECK bool ledger_set_definition(Ledger *ledger, const char *label, const Pb__TableDefinition *definition,
+                                      GError **error);
+/* For all that is known of the target's table with that OID. */
+MUST_CHECK bool ledger_rename(Ledger *ledger, uint32_t relation, const Pb__Alias *to, const char *source_label,
+                              GError **error);
+MUST_CHECK bool ledger_forget(Ledger *ledger, const LedgerTable *table, GError **error);
 
 /* Claims the table, which exists, for this source, and records its hashes; but its shape only if it is live. */
 MUST_CHECK bool ledger_set_table(Ledger *ledger, const Pb__Table *table, TableState state, GError **error);

@@ -24,10 +24,14 @@ CREATE TABLE IF NOT EXISTS trailhub.tables (
     rule_hash bigint NOT NULL,
     shape bigint NOT NULL,
     lineage bigint NOT NULL,
+    source_oid oid NOT NULL, -- by which a table that the source has renamed is known
+    source_label text NOT NULL,
+    definition bytea, -- the source's, as the table has last taken it
     discards bigint NOT NULL DEFAULT 0,
     diverged boolean NOT NULL DEFAULT false, -- since its last discard, it has not been found to equal the source
     PRIMARY KEY (schema_name, table_name)
 );
+CREATE INDEX IF NOT EXISTS tables_by_label ON trailhub.tables (label);
 CREATE TABLE IF NOT EXISTS trailhub.created_objects (
     kind text,
     schema_name name,

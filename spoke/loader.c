@@ -6,6 +6,7 @@
 #include "spoke/generation.h"
 #include "spoke/inserter.h"
 #include "spoke/provider.h"
+#include "spoke/reshaper.h"
 
 #include <inttypes.h>
 
@@ -19,7 +20,6 @@ typedef struct {
     const Pb__Table *table; /* that is being filled, or NULL */
     uint32_t index;
     Pb__TableDefinition *definition;
-    bool lacks_indexes; /* because we have created it */
     Stock *stock;
     Inserter inserter;
     unsigned tables;
@@ -34,67 +34,75 @@ static bool finish_table(Loader *loader, GError **error)
     if (loader->table == NULL) {
         return true;
     }
-    if (!inserter_end(&loader->inserter, error) ||
-        (loader->lacks_indexes && !creator_make_indexes(ledger, loader->table, loader->definition, error))) {
+    if (!inserter_end(&loader->inserter, error) || !reshaper_finish(ledger, loader->table, loader->definition, error)) {
         return false;
     }
-    if (loader->lacks_indexes) {
-        /* It was described without its key. */
-        g_clear_pointer(&roster->entries[loader->index].target, target_free);
-    }
+    /* It may have been described without its key. */
+    g_clear_pointer(&roster->entries[loader->index].target, target_free);
     g_clear_pointer(&loader->definition, message_free);
     loader->table = NULL;
     return ++loader->tables % TABLES_PER_TRANSACTION != 0 || ledger_commit_in_place(ledger, error);
 }
 
-static bool reuse_table(Loader *loader, const Target *target, GError **error)
-{
-    Roster *roster = loader->roster;
-    Ledger *ledger = roster->ledger;
-    /* Not TRUNCATE, which would show readers an empty table. */
-    g_autofree char *sql = g_strdup_printf("DELETE FROM %s%s", target->only, target->name);
-
-    loader->lacks_indexes = false;
-    if (!roster_check_replaceable(roster, loader->index, target, error) ||
-        (roster->entries[loader->index].state == TABLE_UNCLAIMED &&
-         !creator_is_stand_in(ledger, loader->table, &loader->lacks_indexes, error))) {
-        return false;
-    }
-    return (loader->lacks_indexes ? provider_supply(loader->stock, ledger, loader->table, loader->definition, error) &&
-                                        creator_adopt_stand_in(ledger, loader->table, error)
-                                  : provider_check(loader->stock, ledger, loader->table, loader->definition, error)) &&
-           pipeline_drain(ledger->pipeline, error) != NULL &&
-           generation_check(ledger->database, loader->table, loader->definition, error) &&
-           ledger_execute(ledger, sql, NULL, error);
-}
-
-static bool create_table(Loader *loader, const Target **target, GError **error)
+static bool create_table(const Loader *loader, GError **error)
 {
     Ledger *ledger = loader->roster->ledger;
 
-    loader->lacks_indexes = true;
-    return provider_supply(loader->stock, ledger, loader->table, loader->definition, error) &&
+    return creator_check_allowed(ledger, loader->table, loader->definition, error) &&
+           provider_supply(loader->stock, ledger, loader->table, loader->definition, error) &&
            creator_make_table(ledger, loader->table, loader->definition, error) &&
-           roster_find_target(loader->roster, loader->index, target, error) &&
-           (*target != NULL ||
-            error_set(error, ERROR_PROBLEM, "it cannot be found under the name that it was created with"));
+           reshaper_furnish(ledger, loader->table, loader->definition, error);
+}
+
+static bool reuse_table(const Loader *loader, GError **error)
+{
+    Ledger *ledger = loader->roster->ledger;
+    bool is_stand_in = false;
+
+    if (loader->roster->entries[loader->index].state == TABLE_UNCLAIMED &&
+        !creator_is_stand_in(ledger, loader->table, &is_stand_in, error)) {
+        return false;
+    }
+    return reshaper_renew(ledger, loader->stock, loader->table, loader->definition, error) &&
+           (!is_stand_in || (provider_supply(loader->stock, ledger, loader->table, loader->definition, error) &&
+                             creator_adopt_stand_in(ledger, loader->table, error) &&
+                             reshaper_furnish(ledger, loader->table, loader->definition, error))) &&
+           pipeline_drain(ledger->pipeline, error) != NULL &&
+           generation_check(ledger->database, loader->table, loader->definition, error);
+}
+
+/* One that the ledger has may fit only once it has been altered. */
+static bool ready_table(const Loader *loader, InsertMode *mode, GError **error)
+{
+    Roster *roster = loader->roster;
+    const bool is_claimed = roster->entries[loader->index].state != TABLE_UNCLAIMED;
+    const Target *target = NULL;
+
+    if (!is_claimed && (!roster_find_target(roster, loader->index, &target, error) ||
+                        (target != NULL && !roster_check_replaceable(roster, loader->index, target, error)))) {
+        return false;
+    }
+    *mode = is_claimed || target != NULL ? INTO_ANY_TABLE : INTO_NEW_TABLE;
+    if (is_claimed) {
+        g_clear_pointer(&roster->entries[loader->index].target, target_free);
+    }
+    return *mode == INTO_ANY_TABLE ? reuse_table(loader, error) : create_table(loader, error);
 }
 
 static bool start_table(Loader *loader, const Record *record, GError **error)
 {
     Roster *roster = loader->roster;
     const Target *target = NULL;
+    InsertMode mode = INTO_ANY_TABLE;
 
     loader->index = record->table;
     loader->table = record_table(record, roster->cut->plan, error);
     loader->definition =
         loader->table != NULL ? record_read_message(record, &pb__table_definition__descriptor, error) : NULL;
-    if (loader->definition == NULL || !ledger_begin(roster->ledger, error) ||
-        !roster_find_target(roster, loader->index, &target, error)) {
-        return false;
-    }
-    const InsertMode mode = target != NULL ? INTO_ANY_TABLE : INTO_NEW_TABLE;
-    return (target != NULL ? reuse_table(loader, target, error) : create_table(loader, &target, error)) &&
+    return loader->definition != NULL && ledger_begin(roster->ledger, error) && ready_table(loader, &mode, error) &&
+           roster_find_target(roster, loader->index, &target, error) &&
+           (target != NULL ||
+            error_set(error, ERROR_PROBLEM, "it cannot be found under the name that it was created with")) &&
            roster_set_state(roster, loader->index, TABLE_LIVE, error) && roster_settle(roster, loader->index, error) &&
            inserter_start(&loader->inserter, roster->ledger, target, mode, error);
 }
@@ -149,7 +157,8 @@ bool loader_run(const Halt *halt, bool *is_complete, GError **error)
                        "mend the constraint or index on the target, or the row on the source; the load is tried again");
         }
     } else if (*is_complete) {
-        log_info(roster->ledger->who, "loaded %" PRIu64 " rows into %u tables", delivery.rows, loader->tables);
+        log_info(roster->ledger->who, "loaded %" PRIu64 " row%s into %u table%s", delivery.rows,
+                 delivery.rows == 1 ? "" : "s", loader->tables, loader->tables == 1 ? "" : "s");
     }
 
     inserter_clear(&loader->inserter);

@@ -9,6 +9,7 @@ void orders_init(Orders *orders)
                        g_async_queue_new_full(message_free),
                        g_async_queue_new_full(message_free),
                        false,
+                       false,
                        MESSAGE_NEW(policies)};
 }
 

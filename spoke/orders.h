@@ -14,6 +14,7 @@ typedef struct {
     GAsyncQueue *retrials;  /* likewise */
     GAsyncQueue *policies;  /* of Pb__Policies, each of which replaces the last */
     atomic_bool is_excused; /* from stopping at a change that the target refuses */
+    atomic_bool halts_on_ddl;
     Pb__Policies *in_force; /* the runner's */
 } Orders;
 

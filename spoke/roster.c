@@ -3,7 +3,9 @@
 #include "base/log.h"
 #include "postgres/type_layouts.h"
 #include "proto/message.h"
-#include "spoke/hints.h"
+#include "proto/projection.h"
+#include "proto/spec.h"
+#include "spoke/reshaper.h"
 #include "spoke/rights.h"
 
 enum {
@@ -108,7 +110,7 @@ static bool describe_neighbours(Roster *roster, uint32_t index, GError **error)
 
     for (uint32_t i = index; i < roster->cut->plan->n_tables && tables->len <= roster->read_ahead; i++) {
         RosterEntry *entry = &roster->entries[i];
-        if (entry->target == NULL && !entry->was_sought && entry->state != TABLE_UNCLAIMED &&
+        if (entry->target == NULL && !entry->was_sought && entry->state == TABLE_LIVE &&
             table_at(roster, i)->problem[0] == '\0') {
             g_ptr_array_add(tables, (void *)table_at(roster, i));
             entry->was_sought = true;
@@ -176,15 +178,6 @@ bool roster_check_replaceable(Roster *roster, uint32_t index, const Target *targ
                       roster->ledger->spoke);
 }
 
-bool roster_refuse_change(const Roster *roster, const Pb__Table *table, const char *how, GError **error)
-{
-    error_set(error, ERROR_PROBLEM,
-              "the schema of %s has changed on the source (%s), and following schema changes is not supported yet",
-              table->label, how);
-    g_autofree char *command = resync_command(roster->ledger->spoke, table);
-    return error_hint(error, "alter the target's table to match, or drop it; then: %s", command);
-}
-
 /* A load compares the types with the source's definitions. A table that is taken as it is gets none. */
 static bool check_layouts(const Roster *roster, const Target *target, GError **error)
 {
@@ -248,7 +241,8 @@ static bool meet_table(Roster *roster, uint32_t index, GError **error)
     }
     return has_rows(roster, target, &is_occupied, error) &&
            (!is_occupied ||
-            (check_layouts(roster, target, error) && roster_set_state(roster, index, TABLE_LIVE, error)));
+            (check_layouts(roster, target, error) && roster_set_state(roster, index, TABLE_LIVE, error) &&
+             reshaper_adopt(roster->ledger, target->table, error)));
 }
 
 static bool is_as_stored(const Pb__Table *table, const LedgerTable *stored)
@@ -266,8 +260,26 @@ bool roster_lacks_only_rows(const Roster *roster, uint32_t index)
 
 static bool can_shift(const Roster *roster, const Pb__Table *table, const LedgerTable *stored)
 {
-    return roster->cut->purpose == PB__PURPOSE__SHIFT && table->is_in_snapshot && stored->state == TABLE_LIVE &&
-           stored->rule_hash == table->former_rule_hash && is_as_stored(table, stored);
+    return roster->cut->purpose == PB__PURPOSE__SHIFT && table->is_in_snapshot && !table->needs_load &&
+           table->definition == NULL && stored->state == TABLE_LIVE && stored->rule_hash == table->former_rule_hash &&
+           is_as_stored(table, stored);
+}
+
+static bool await_load(Roster *roster, uint32_t index, GError **error)
+{
+    log_info(roster->ledger->who,
+             "loads %s afresh: its definition or its mapping has changed, and its rows may have with it",
+             table_at(roster, index)->label);
+    return roster_set_state(roster, index, TABLE_AWAITING, error);
+}
+
+static bool alter_in_place(Roster *roster, uint32_t index, GError **error)
+{
+    bool needs_load = false;
+
+    g_clear_pointer(&roster->entries[index].target, target_free);
+    return reshaper_amend(roster->ledger, table_at(roster, index), &needs_load, error) &&
+           (needs_load ? await_load(roster, index, error) : roster_set_state(roster, index, TABLE_LIVE, error));
 }
 
 static bool reconcile_table(Roster *roster, uint32_t index, GError **error)
@@ -287,14 +299,43 @@ static bool reconcile_table(Roster *roster, uint32_t index, GError **error)
         (stored->state == TABLE_LIVE && (has_problem || stored->rule_hash != table->rule_hash))) {
         return roster_set_state(roster, index, TABLE_AWAITING, error);
     }
-    if (stored->state == TABLE_LIVE && stored->shape != table->shape) {
-        return roster_refuse_change(roster, table, "its columns differ", error);
+    if (stored->state == TABLE_LIVE && (table->needs_load || !is_as_stored(table, stored))) {
+        return await_load(roster, index, error);
     }
-    if (stored->state == TABLE_LIVE && stored->lineage != table->lineage) {
-        log_info(roster->ledger->who,
-                 "loads %s afresh: it was rewritten, repartitioned, published anew or given another key or mapping",
-                 table->label);
-        return roster_set_state(roster, index, TABLE_AWAITING, error);
+    return stored->state != TABLE_LIVE || table->definition == NULL || alter_in_place(roster, index, error);
+}
+
+bool roster_amend(Roster *roster, uint32_t index, bool was_live, GError **error)
+{
+    const Pb__Table *table = table_at(roster, index);
+    const LedgerTable *stored = g_hash_table_lookup(roster->stored, table->label);
+
+    if (stored == NULL || stored->state != TABLE_LIVE) {
+        return true;
+    }
+    roster->cut->plan->tables[index]->rule_hash = stored->rule_hash;
+    return was_live && stored->source_oid == table->oid && !table->needs_load && table->definition != NULL
+               ? alter_in_place(roster, index, error)
+               : await_load(roster, index, error);
+}
+
+bool roster_distrust(const Roster *roster, bool *has_changed, GError **error)
+{
+    g_autoptr(GHashTable) tables = tables_by_oid(roster->cut->plan);
+    GHashTableIter each;
+    const char *label = NULL;
+    const LedgerTable *stored = NULL;
+
+    g_hash_table_iter_init(&each, roster->stored);
+    while (g_hash_table_iter_next(&each, (void **)&label, (void **)&stored)) {
+        const Pb__Table *table = g_hash_table_lookup(tables, GUINT_TO_POINTER(stored->source_oid));
+        if (is_ours(roster, stored) && stored->state == TABLE_LIVE && table != NULL &&
+            (strcmp(table->label, label) != 0 || !is_as_stored(table, stored))) {
+            *has_changed = true;
+            if (!ledger_await(roster->ledger, label, error)) {
+                return false;
+            }
+        }
     }
     return true;
 }
@@ -337,6 +378,16 @@ bool roster_reconcile(Roster *roster, GError **error)
     return sound;
 }
 
+bool roster_awaits_any(const Roster *roster)
+{
+    bool awaits = false;
+
+    for (size_t i = 0; !awaits && i < roster->cut->plan->n_tables; i++) {
+        awaits = roster->entries[i].state != TABLE_LIVE;
+    }
+    return awaits;
+}
+
 static void report_discards(const Roster *roster, const Pb__Table *table, Pb__Report *report)
 {
     const LedgerTable *stored = g_hash_table_lookup(roster->stored, table->label);
@@ -370,5 +421,6 @@ void roster_report(const Roster *roster, Pb__Report *report)
     for (guint i = 0; i < unplanned->len; i++) {
         MESSAGE_APPEND(report, retired, g_strdup(unplanned->pdata[i]));
     }
+    report->has_ledger = true;
     report->state = report->n_awaiting > 0 ? PB__STATE__LOADING : PB__STATE__STREAMING;
 }

@@ -29,7 +29,7 @@ void roster_free(Roster *roster);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Roster, roster_free)
 
 /* Brings the stored states into line with a cut that is new to the target, in the ledger's transaction. Fails with
- * ERROR_PROBLEM for a table whose schema has changed, or that has rows which may not be replaced. */
+ * ERROR_PROBLEM for a table that cannot be altered, or that has rows which may not be replaced. */
 MUST_CHECK bool roster_reconcile(Roster *roster, GError **error);
 /* Records the table's new state, in the ledger's transaction. */
 MUST_CHECK bool roster_set_state(Roster *roster, uint32_t index, TableState state, GError **error);
@@ -45,8 +45,14 @@ const Target *roster_need_target(Roster *roster, uint32_t index, GError **error)
 bool roster_lacks_only_rows(const Roster *roster, uint32_t index);
 /* Fails if loading the table would remove rows that are not ours to remove. */
 MUST_CHECK bool roster_check_replaceable(Roster *roster, uint32_t index, const Target *target, GError **error);
-/* Sets the error for a live table whose schema has changed on the source. */
-bool roster_refuse_change(const Roster *roster, const Pb__Table *table, const char *how, GError **error);
+/* For a table that an amendment has just put into the plan: alters it in place if it `was_live` and its rows can stay,
+ * and else has it await a load. */
+MUST_CHECK bool roster_amend(Roster *roster, uint32_t index, bool was_live, GError **error);
+/* For a cut that the target has passed: has each live table that stands under another description await a load. That is
+ * so if capture was cut off between an amendment and its cut. Sets `*has_changed` if the roster has to be read again.
+ */
+MUST_CHECK bool roster_distrust(const Roster *roster, bool *has_changed, GError **error);
 
+bool roster_awaits_any(const Roster *roster);
 /* Fills in the tables that await a load, those that are retired and those that have had discards. */
 void roster_report(const Roster *roster, Pb__Report *report);

@@ -131,6 +131,9 @@ static bool work(void *context, Runner *runner, GError **error)
     }
     take_skips(feed, runner, link);
     g_autoptr(Ledger) ledger = ledger_open(spoke->dsn, spoke->config->name, feed->source, runner_latch(runner), error);
+    if (ledger != NULL) {
+        ledger->halts_on_ddl = &feed->orders.halts_on_ddl;
+    }
     const bool goes_on = ledger != NULL && follow(feed, runner, link, ledger, error);
     if (ledger != NULL && runner_is_held(runner)) {
         parting_close(g_steal_pointer(&ledger));
@@ -180,6 +183,7 @@ static void take_welcome(Spoke *spoke, Link *link, const Pb__Welcome *welcome)
                                : feed_start(spoke, welcome->sources[i]);
         g_hash_table_replace(spoke->feeds, feed->source, feed);
         orders_set_policies(&feed->orders, welcome->policies);
+        feed->orders.halts_on_ddl = welcome->halts_on_ddl;
         runner_set_hold(feed->runner, welcome->is_paused);
         runner_set_link(feed->runner, link);
     }

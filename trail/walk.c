@@ -63,20 +63,26 @@ bool walk_describe(Walk *walk, GBytes *description, GError **error)
 
 static bool names_table(RecordKind kind)
 {
-    return kind != RECORD_BEGIN && kind != RECORD_MARK && kind != RECORD_CUT && kind != RECORD_SNAPSHOT_START &&
-           kind != RECORD_SNAPSHOT_END;
+    return kind != RECORD_BEGIN && kind != RECORD_MARK && kind != RECORD_SEQUENCES && kind != RECORD_CUT &&
+           kind != RECORD_SNAPSHOT_START && kind != RECORD_SNAPSHOT_END;
 }
 
 static bool take_record(void *context, const Record *record, GBytes *bytes G_GNUC_UNUSED, GError **error)
 {
     Walk *walk = context;
+    Pb__Plan *plan = walk->cut != NULL ? walk->cut->plan : NULL;
     Entry entry = {ENTRY_RECORD, .record = record};
 
     if (record->kind == RECORD_BEGIN && !record_read_begin(record, &walk->current, error)) {
         return false;
     }
-    if (names_table(record->kind) &&
-        (entry.table = record_table(record, walk->cut != NULL ? walk->cut->plan : NULL, error)) == NULL) {
+    if (record->kind == RECORD_AMENDMENT && record_amend(record, plan, error) == NULL) {
+        return false;
+    }
+    if (record->kind == RECORD_AMENDMENT && walk->visitor->plan != NULL) {
+        walk->visitor->plan(walk->visitor->context, plan);
+    }
+    if (names_table(record->kind) && (entry.table = record_table(record, plan, error)) == NULL) {
         return false;
     }
     if (record->kind == RECORD_INSERT || record->kind == RECORD_UPDATE || record->kind == RECORD_DELETE) {

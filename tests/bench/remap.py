@@ -3,8 +3,8 @@ import itertools
 import random
 import subprocess
 import time
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 
 from support.deployment import Deployment, default_binary
 from support.host import Failure, peak_memory_bytes
@@ -87,16 +87,23 @@ def measure(deployment: Deployment, source: Database) -> None:
         raise Failure("\n".join(problems))
 
 
-def run(_contenders: object, spokes: int, _runs: int) -> None:
-    print(f"remap: {ROWS:,} rows, {spokes} spokes", flush=True)
+@contextmanager
+def bank(spokes: int) -> Iterator[tuple[Deployment, Database]]:
+    """Prepared, with nothing running."""
     with (closing(Cluster(**SETTINGS)) as sources, closing(Cluster(**SETTINGS, wal_level="replica")) as targets,
           closing(Deployment(default_binary())) as deployment):
         source = sources.create_database("bank")
         source.script(SCHEMA)
         deployment.add_source("bank", source, {"public.account": {"where": "branch = any(spoke.branches)"}})
-        for number in range(max(spokes, 2)):
+        for number in range(spokes):
             target = targets.create_database(f"region{number}")
-            deployment.add_spoke(target.name, target, {"branches": list(range(number, BRANCHES, max(spokes, 2)))})
+            deployment.add_spoke(target.name, target, {"branches": list(range(number, BRANCHES, spokes))})
         deployment.command("prepare")
         deployment.command("certs", "init")
+        yield deployment, source
+
+
+def run(_contenders: object, spokes: int, _runs: int) -> None:
+    print(f"remap: {ROWS:,} rows, {spokes} spokes", flush=True)
+    with bank(max(spokes, 2)) as (deployment, source):
         measure(deployment, source)

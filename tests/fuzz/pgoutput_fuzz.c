@@ -76,7 +76,7 @@ static bool take(Decoder *decoder, Cursor bytes)
     PgoutputMessage message = {0};
 
     if (copy == NULL) {
-        return decoder_in_transaction(decoder) || decoder_cut(decoder, make_cut(), 0, &error);
+        return decoder_in_transaction(decoder) || decoder_cut(decoder, make_cut(), 0, 0, &error);
     }
     return pgoutput_parse(cursor_over(copy, cursor_left(&bytes)), &message, &error) &&
            decoder_take(decoder, &message, &error);

@@ -10,8 +10,10 @@ from functools import partial
 
 from soak.loads import Loads
 from soak.network import Namespace
+from soak.schema import Churn
 from soak.site import Role, Site
 from soak.steward import Steward
+from soak.traffic import surviving_crashes
 from support.host import Failure, wait_until
 from support.postgres import Cluster
 
@@ -149,9 +151,16 @@ def faults_of_target(cluster: Cluster, spoke: str, loads: Loads, steward: Stewar
                   lambda blow: steward.tamper_and_repair(spoke, blow.chance))]
 
 
+def migrate(site: Site, blow: Blow) -> bool:
+    with site.source.session() as session, surviving_crashes(session):
+        return Churn(session, blow.chance.random()).step()
+    return False
+
+
 def catalogue(site: Site, loads: dict[str, Loads], steward: Steward) -> list[Fault]:
     """Faults that have the same victim take turns; all others overlap."""
     return [Fault("source crash", "source", 4, partial(crash, site.source.cluster)),
+            Fault("DDL", "schema", 20, partial(migrate, site)),
             Fault("reload", "file", 8, lambda blow: steward.reload(blow.chance)),
             Fault("verify", "file", 2, lambda blow: steward.verify(blow.chance)),
             *(fault for role in site.roles.values() for fault in faults_of_role(role)),

@@ -7,6 +7,7 @@ import time
 from collections import Counter
 
 from soak.reader import Reader
+from soak.schema import SCHEMA
 from soak.site import Site
 from soak.traffic import RULES, STEADY, TAMPERED
 from support.deployment import Process
@@ -45,7 +46,7 @@ class Loads:
         with self._reader.pause, self._site.targets[self._reader.spoke].session() as session:
             session.query(f"select pg_terminate_backend(pid, {PATIENCE_SECONDS * 1000}) from pg_stat_activity "
                           "where application_name like 'trailhub%'")
-            session.query(f"drop schema if exists trailhub cascade; drop table if exists {', '.join(RULES)}")
+            session.query(f"drop schema if exists trailhub, {SCHEMA} cascade; drop table if exists {', '.join(RULES)}")
             # A load that an earlier wipe called for, and that has not come, is now one with the next.
             self._for_emptiness = (self._for_emptiness & self._reader.loads) + Counter(STEADY.keys())
             self._reader.whole_at = -1

@@ -7,7 +7,8 @@ import threading
 from pathlib import Path
 
 from soak.network import CENTRE, SUBNET, Host, Namespace
-from soak.traffic import RULES, SCHEMA, SPOKES
+from soak.schema import FIRST_TABLE, SCHEMA as CHURNED
+from soak.traffic import BY_ZONE, RULES, SCHEMA, SPOKES
 from support.deployment import Deployment, Process
 from support.disk import Disk
 from support.host import LOOPBACK, Failure
@@ -87,7 +88,7 @@ class Site:
         self.config_lock = threading.Lock()
         self._stack = stack
         self.source = self._make_database("hq", source_programs())
-        self.source.script(SCHEMA)
+        self.source.script(SCHEMA + FIRST_TABLE)
         self.targets = {name: self._make_database(name, target_programs()) for name in SPOKES}
         databases = {"hub": None, "capture hq": self.source,
                      **{f"spoke {name}": target for name, target in self.targets.items()}}
@@ -98,7 +99,8 @@ class Site:
         self.deployment.config["hub"] = {"listen": f"{self.hub_address}:{self.deployment.listen.number}",
                                          "heartbeat": "1s"}
         self.deployment.config["trail"] = {"segment_size": "64kB", "retain": "0s"}
-        self.deployment.add_source("hq", self.source, {f"public.{table}": rule for table, rule in RULES.items()})
+        self.deployment.add_source("hq", self.source, {f"public.{table}": rule for table, rule in RULES.items()} |
+                                   {f"{CHURNED}.*": BY_ZONE})
         for name, target in self.targets.items():
             self.deployment.add_spoke(name, target, {"takes": name})
         self.deployment.command("prepare")

@@ -39,6 +39,7 @@ static void report(const Client *client, const Pb__Cut *cut)
             MESSAGE_APPEND(report, awaiting, g_strdup(cut->plan->tables[i]->label));
         }
     }
+    report->has_ledger = true;
     report->state = client->replica != NULL ? PB__STATE__STREAMING : PB__STATE__LOADING;
     position_to_message(&client->position, report->position);
     runner_publish(client->runner);

@@ -54,6 +54,14 @@ class Rig(Deployment):
         self.source.script(schema)
         self.tables.update({f"public.{name}": dict(settings) for name, settings in tables.items()})
 
+    def demote_source_user(self):
+        """Has trailhub connect as the owner of the tables that scripts make from now on, who is no superuser."""
+        self.source_cluster.create_user("keeper")
+        self.source.query(f"alter role keeper replication; alter database {self.source.name} owner to keeper; "
+                          "grant all on schema public to keeper;"
+                          f"alter role postgres in database {self.source.name} set role = keeper")
+        self.config["sources"]["hq"]["dsn"] = self.source.dsn_as("keeper")
+
     def on_targets(self, script):
         for target in self.spokes.values():
             target.script(script)

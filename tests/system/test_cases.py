@@ -11,6 +11,7 @@ A case is a comment that says what must hold, and then sections, each opened by 
     check     optional query that must return true on each spoke afterwards
 
 The changes are made while replication runs (live), while it is stopped (backlog), or before it first starts (load).
+Those in ddl/ also run with a user that cannot make the event trigger.
 The spokes and their vars are in rig.py.
 """
 from pathlib import Path
@@ -34,14 +35,17 @@ def every_run():
     for path in sorted(CASES.rglob("*.sql")):
         case = read_case(path)
         for mode in case["options"].get("modes", MODES):
-            yield pytest.param(case, mode, id=f"{path.stem}-{mode}",
-                               marks=pytest.mark.since(case["options"].get("since", 0)))
+            for polls in (False, True) if path.parent.name == "ddl" else (False,):
+                yield pytest.param(case, mode, polls, id=f"{path.stem}-{mode}{'-polling' * polls}",
+                                   marks=pytest.mark.since(case["options"].get("since", 0)))
 
 
-@pytest.mark.parametrize("case, when", every_run())
-def test_each_spoke_holds_exactly_its_subset(rig, case, when):
+@pytest.mark.parametrize("case, when, polls", every_run())
+def test_each_spoke_holds_exactly_its_subset(rig, case, when, polls):
     if "database" in case["options"]:
         rig.replace_source(case["options"]["database"])
+    if polls:
+        rig.demote_source_user()
     rig.tables.update(case["tables"])
     for spoke, variables in case["options"].get("vars", {}).items():
         rig.config["spokes"][spoke]["vars"].update(variables)

@@ -123,7 +123,8 @@ def test_default_privileges_let_nobody_write_our_state(rig):
         assert set(database.column("select has_table_privilege('mallory', oid, "
                                    "'insert, update, delete, truncate, references, trigger') from pg_class "
                                    "where relnamespace = 'trailhub'::regnamespace and relkind = 'r'")) == {False}
-        assert not database.query("select 1 from pg_proc where pronamespace = 'trailhub'::regnamespace")
+        assert not database.query("select 1 from pg_proc where pronamespace = 'trailhub'::regnamespace "
+                                  "and prosecdef and prorettype <> 'event_trigger'::regtype")
     assert rig.north.value("select has_table_privilege('mallory', 'item', 'insert')"), "the user's tables keep theirs"
 
 

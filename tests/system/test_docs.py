@@ -105,3 +105,17 @@ def test_the_pages_on_changing_and_verifying_say_what_happens(rig):
     add_spokes(split)
     assert follow("docs/changing.md", 1, 0, 0, 0)[0] == examples("docs/changing.md", "text")[0]
     rig.assert_exact()
+
+
+def test_the_page_on_schema_changes_says_what_happens(rig):
+    halting, listing = map(yaml.safe_load, examples("docs/schema-changes.md", "yaml"))
+    adopt(rig, examples("README.md", "yaml")[0])
+    rig.source.script("create sequence invoice_number start 7; create schema billing; create sequence billing.run")
+    rig.config["sources"]["hq"].update(listing["sources"]["hq"])
+    rig.replicate()
+    rig.config["spokes"]["eu"].update(halting["spokes"]["eu"])
+    rig.reload()
+    rig.source.script(examples("docs/schema-changes.md", "sql")[0])
+    rig.wait("us")
+    assert rig.south.query("select plan, nextval('invoice_number') from customer") == [("basic", 7)]
+    assert 'ADD COLUMN "tier" text NOT NULL' in rig.wait("eu", expect=1).stderr

@@ -7,7 +7,6 @@ from collections import Counter
 import yaml
 
 from support.docs import examples
-from support.host import wait_until
 from system.rig import BY_ZONE, ITEMS, ROLES, noise
 
 # For each table: its key on the source, its settings, its target if that exists, and the same row as each end reads it.
@@ -125,10 +124,9 @@ def test_nothing_of_a_withheld_column_reaches_a_spokes_trail_even_once_it_is_ren
     assert rig.north.column("select indexname from pg_indexes where tablename = 'item'") == ["item_pkey"]
 
     rig.source.script("alter table item rename card to old_card; update item set id = id + 10;")
-    rig.wait(expect=1)
-    wait_until(lambda: "there is no column card" in rig.command("status", expect=1).stdout, "the table waits")
+    rig.wait()
     rig.source.query("alter table item add card text")
-    wait_until(lambda: "was withheld as card" in rig.command("status", expect=1).stdout, "it still waits")
+    assert "was withheld as card" in rig.wait(expect=1).stderr
     rig.tables["public.item"]["exclude"].append("old_card")
     rig.reload()
     rig.command("resync", "n")
@@ -192,7 +190,7 @@ def test_a_changed_mapping_loads_that_table_alone_and_two_sources_may_feed_names
     assert "since its mapping changes" in rig.command("reload", "--dry-run").output
     rig.reload()
     rig.wait()
-    assert rig.north.query("table item order by 1 limit 1") == [(1, "N", None)]
+    assert rig.north.query("table item order by 1 limit 1") == [(1, "N")]
     rig.tables["public.item"] = {"target": "branch.item"}
     assert "has one source" in rig.command("check", expect=2).output
 

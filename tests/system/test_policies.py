@@ -194,6 +194,7 @@ def test_skip_passes_over_just_the_transaction_that_a_spoke_stopped_on(rig):
 def test_a_spoke_that_stopped_on_no_change_skips_nothing(rig):
     rig.define(ITEMS, item=BY_ZONE)
     rig.replicate()
-    rig.source.query("alter table item add note text")
+    rig.north.query("create view v as table item")
+    rig.source.query("alter table item drop qty")
     rig.wait("n", expect=1)
     assert "has not stopped on a change" in rig.command("skip", "n", expect=1).output

@@ -22,7 +22,7 @@ def take_up(request, rig):
 
 
 def published(rig):
-    return rig.source.column("select tablename from pg_publication_tables order by 1")
+    return rig.source.column("select tablename from pg_publication_tables where schemaname = 'public' order by 1")
 
 
 def test_a_changed_rule_writes_only_the_rows_that_arrive_and_leave_in_one_transaction(rig, take_up):
@@ -314,13 +314,16 @@ def test_a_dry_run_counts_the_rows_and_changes_nothing(rig):
 
 
 @pytest.mark.parametrize("command", ["prepare", "reload"])
-def test_a_new_table_under_a_wildcard_asks_for_prepare_and_then_loads_by_itself(rig, command):
+def test_a_new_table_that_capture_may_not_prepare_asks_for_that_and_then_loads_by_itself(rig, command):
+    rig.demote_source_user()
+    rig.source.script("set role none; alter table item owner to keeper; alter table tariff owner to keeper;")
     rig.tables["public.*"] = BY_ZONE
     rig.replicate()
-    rig.source.script(PINGS + "insert into ping values ('n', 1);")
+    rig.source.script("set role none;" + PINGS + "insert into ping values ('n', 1);")
     for message in (rig.wait(expect=1).output, rig.command("status", expect=1).output):
         assert "public.ping" in message and "prepare" in message
 
+    rig.source.script("set role none; alter table ping owner to keeper")
     rig.command(command)
     rig.source.query("insert into ping values ('s', 2)")
     rig.assert_exact()

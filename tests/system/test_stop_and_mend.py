@@ -1,9 +1,6 @@
 """What cannot be applied exactly stops that spoke with a cause, and goes on after the mend."""
 import re
-
 import signal
-
-import pytest
 
 from support.host import wait_until
 from system.rig import BY_ZONE, ITEMS, ITEM_TABLE, PINGS, ROLES, commit_and_locate
@@ -130,47 +127,16 @@ def test_a_batch_that_breaks_a_unique_index_is_replayed_in_source_order(rig):
     rig.assert_exact()
 
 
-@pytest.mark.parametrize("has_next_row", [True, False], ids=["at-next-row", "at-wait"])
-@pytest.mark.parametrize("change", [
-    "add colour text default 'red'",
-    "drop qty",
-    "rename qty to amount",
-    "alter qty type bigint",
-], ids=["added", "dropped", "renamed", "retyped"])
-def test_a_changed_column_stops_the_spokes_until_they_are_altered_and_resynced(rig, change, has_next_row):
-    rig.define(ITEMS, item=BY_ZONE)
-    rig.replicate()
-    rig.source.query(f"alter table item {change}")
-    if has_next_row:
-        rig.source.query("insert into item (id, zone) values (5, 'n')")
-        rig.wait_for_log("run", "spoke n stopped")
-    assert "public.item" in rig.wait(expect=1).output
-    assert rig.north.column("select id from item order by id") == [1, 2]
-
-    rig.on_targets(f"alter table item {change}")
-    for spoke in rig.spokes:
-        rig.command("resync", spoke, "public.item")
-    rig.source.query("update item set zone = 's' where id = 1")
-    rig.assert_exact()
-
-
-@pytest.mark.parametrize("change", [
-    "alter table item replica identity default",
-    "alter publication {publication} drop table item",
-], ids=["identity-lowered", "unpublished"])
-def test_undoing_prepare_fails_wait_until_prepare_and_resync(rig, change):
-    """Without the old row a move cannot be seen, and without the publication nothing can; neither is an error to
-    PostgreSQL."""
+def test_unpublishing_a_table_fails_wait_until_prepare(rig):
+    """Without the publication no change can be seen, which is no error to PostgreSQL."""
     rig.define(ITEMS, item=BY_ZONE)
     rig.replicate()
     publication = rig.source.value("select pubname from pg_publication_tables where tablename = 'item'")
-    rig.source.query(change.format(publication=publication))
+    rig.source.query(f"alter publication {publication} drop table item")
     rig.source.query("update item set zone = 's' where id = 1")
     assert "public.item" in rig.wait(expect=1).output
 
     rig.command("prepare")
-    for spoke in rig.spokes:
-        rig.command("resync", spoke)
     rig.assert_exact()
 
 

@@ -22,12 +22,12 @@ def test_rows_are_routed_in_every_partition_and_may_change_partition(rig, mode, 
     rig.assert_exact()
 
 
-def test_a_partition_that_logs_too_little_is_never_taken_for_one_that_logs_all(rig):
+@pytest.mark.parametrize("has_trigger", [True, False])
+def test_a_partition_that_logs_too_little_is_never_taken_for_one_that_logs_all(rig, has_trigger):
+    rig.config["sources"]["hq"]["event_trigger"] = has_trigger
     rig.define(TRIPS + "insert into trip values (1, 2030, 'n');", trip=BY_ZONE)
     rig.replicate()
     rig.source.script("alter table trip_30 replica identity default; delete from trip;")
-    assert "trip_30" in rig.wait(expect=1).stderr
-    rig.command("prepare")
     rig.assert_exact()
 
 

@@ -130,8 +130,7 @@ def test_a_spokes_database_is_the_source_of_a_second_tier(rig, other, name):
     rig.command("prepare")
     rig.restart()
     rig.wait()
-    assert "public.tally is not prepared" in other.wait(expect=1).stderr
-    other.command("prepare")
+    other.wait()
     rig.source.query("update tally set n = n + 1; truncate ping")
     assert_both_exact()
     assert lower.stderr.count("loaded") == 4, "the upper tier's loads pass through as changes"

@@ -75,15 +75,13 @@ def test_a_type_that_may_not_hold_the_values_stops_the_spoke_with_its_mend(rig, 
     assert_recovers(rig)
 
 
-def test_a_created_enum_gains_the_sources_new_labels_at_a_resync(rig):
+@pytest.mark.parametrize("has_trigger", [True, False])
+def test_a_created_enum_gains_the_sources_new_labels(rig, has_trigger):
+    rig.config["sources"]["hq"]["event_trigger"] = has_trigger
     rig.define(HUE + PAINT.format("hue[]") + "insert into paint values (1, '{r}')", paint={})
     rig.replicate()
     rig.source.script("alter type hue add value 'ir' before 'r'; alter type hue add value 'y''' after 'r';"
                       "insert into paint values (2, '{ir,y''}')")
-    for spoke in rig.spokes:
-        assert "invalid input value for enum" in rig.wait(spoke, expect=1).output
-        assert "lacks labels" in rig.command("check").stdout
-        rig.command("resync", spoke, "public.paint")
     rig.assert_exact()
     assert rig.north.value("select enum_range(null::hue)::text") == "{ir,r,y',g,b}"
 

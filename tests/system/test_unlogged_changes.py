@@ -54,7 +54,8 @@ def test_a_partition_that_was_changed_while_detached_reloads_its_table(rig):
     rig.assert_exact()
 
 
-def test_a_renamed_enum_label_stops_the_spoke_until_it_is_renamed_there(rig):
+def test_without_the_trigger_a_renamed_label_of_a_sites_enum_stops_the_spoke_until_it_is_renamed_there(rig):
+    rig.config["sources"]["hq"]["event_trigger"] = False
     hue = "create type hue as enum ('r', 'g');"
     rig.on_targets(hue)
     rig.define(hue + "create table paint (id int primary key, hue hue); insert into paint values (1, 'r');", paint={})

@@ -51,7 +51,10 @@ def test_the_source_is_left_as_it_was_found(rig, by_hand):
     assert "nothing to unprepare" in rig.command("unprepare").stdout
 
 
-def test_the_owners_later_choices_stand(rig):
+@pytest.mark.parametrize("has_trigger", [True, False])
+def test_the_owners_later_choices_stand(rig, has_trigger):
+    """The trigger puts FULL back at once, and notes the choice."""
+    rig.config["sources"]["hq"]["event_trigger"] = has_trigger
     rig.define(SHAPES, item=BY_ZONE, silent=BY_ZONE, **{'"Badge"': BY_ZONE})
     rig.command("prepare")
     rig.source.query("alter table silent replica identity using index silent_pkey")
@@ -59,7 +62,7 @@ def test_the_owners_later_choices_stand(rig):
     rig.source.query('alter table item replica identity using index item_pkey; drop index "by tag"')
     notes = rig.command("unprepare").stderr
     assert identities(rig, "item", "silent", '"Badge"') == "iid"
-    assert "public.item keeps its replica identity, which was changed" in notes and '"by tag"' in notes
+    assert ("public.item keeps its replica identity, which was changed" in notes) != has_trigger and '"by tag"' in notes
 
 
 @pytest.mark.parametrize("since, publication, kept", [

@@ -179,7 +179,7 @@ def test_a_table_that_cannot_be_repaired_is_named_and_stops_neither_the_others_n
 def test_what_cannot_be_compared_is_never_called_equal(rig):
     rig.replicate(ROLES)
     rig.roles["spoke s"].stop()
-    rig.source.query("alter table ping replica identity default")
+    rig.source.query(f"alter publication {rig.source.value('select pubname from pg_publication')} drop table ping")
     north, south = verify(rig, expect=1)["spokes"]
     assert [table["state"] for table in north["tables"]] == ["equal", "unverified"]
     assert south["problems"] == [{"source": "hq", "problem": "it is offline"}]
@@ -207,7 +207,8 @@ def test_a_repair_that_is_called_off_writes_nothing_and_leaves_nothing_on_the_hu
         rig.status()
         writer.query("commit")
     assert len(findings(verify(rig, expect=1))) == 2
-    rig.source.script("alter table item add note text; update item set note = 'x'")
+    rig.north.query("create view v as table item")
+    rig.source.script("alter table item drop qty")
     rig.wait(expect=1)
     verify(rig, "--repair", expect=1)
     wait_until(lambda: not list(rig.data.glob("hub/snapshots/*")), "the hub has discarded the snapshot")

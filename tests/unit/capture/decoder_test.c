@@ -57,7 +57,7 @@ Test(decoder, numbers_commits_cuts_and_advances_in_one_sequence)
 {
     feed(wire_change('I', MEMO, "N1,n,a"));
     feed(wire_commit(1040));
-    cr_assert(decoder_cut(decoder, sample_cut(), 0, NULL));
+    cr_assert(decoder_cut(decoder, sample_cut(), 0, 0, NULL));
     cr_assert(tape->packer.committed.epoch == TEST_EPOCH && tape->packer.committed.lsn == 1040);
     cr_assert(decoder_advance(decoder, 2000, 0, NULL));
     cr_assert_eq(tape->packer.committed.lsn, 2000);
@@ -107,15 +107,15 @@ Test(decoder, asks_for_a_load_when_a_needed_old_row_is_missing)
     assert_commits("B5 L0");
 }
 
-Test(decoder, tells_of_a_reshaped_table_once_in_each_transaction)
+Test(decoder, asks_for_a_load_of_a_table_that_changed_unannounced_once_in_each_transaction)
 {
     feed(wire_relation(MEMO, 'd', COLUMNS ",more"));
     feed(wire_change('I', MEMO, "N1,n,a,x"));
     feed(wire_change('I', MEMO, "N2,n,a,x"));
-    assert_commits("B5 R1");
+    assert_commits("B5 L1");
     feed(wire_begin(2000));
     feed(wire_change('I', MEMO, "N3,n,a,x"));
-    assert_commits("B6 R1");
+    assert_commits("B6 L1");
 }
 
 /* The column that it leaves out would keep a value from an earlier message, which is gone. */
@@ -124,7 +124,7 @@ Test(decoder, takes_no_row_from_a_relation_that_names_a_column_twice)
     feed(wire_change('I', MEMO, "N1,n,a"));
     feed(wire_relation(MEMO, 'd', "*id,zone,zone"));
     feed(wire_change('I', MEMO, "N2,n,s"));
-    assert_commits("B5 I1:1,n,a R1");
+    assert_commits("B5 I1:1,n,a L1");
 }
 
 Test(decoder, truncates_a_table_when_all_its_partitions_are)

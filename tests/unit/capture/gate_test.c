@@ -9,13 +9,13 @@ static void add(Gate *gate, uint64_t snapshot, uint64_t lsn)
     Pb__Cut *cut = MESSAGE_NEW(cut);
 
     cut->snapshot = snapshot;
-    gate_add(gate, cut, lsn);
+    gate_add(gate, cut, lsn, 0);
 }
 
 /* The cut's snapshot, or 0 if none is due. */
 static uint64_t take(Gate *gate, uint64_t lsn)
 {
-    g_autoptr(Pb__Cut) cut = gate_take(gate, lsn);
+    g_autoptr(Pb__Cut) cut = gate_take(gate, lsn, &(uint64_t){0});
 
     return cut != NULL ? cut->snapshot : 0;
 }

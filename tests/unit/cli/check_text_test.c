@@ -62,7 +62,9 @@ static void assert_says(const char *expected)
 Test(check_text, has_a_column_for_each_of_a_few_spokes)
 {
     add_spokes(2);
-    assert_says("source hq: PostgreSQL 16.1, 1 table; `trailhub prepare` has work to do\n\n"
+    assert_says("source hq: PostgreSQL 16.1, 1 table; `trailhub prepare` has work to do\n"
+                "schema changes: by polling; PostgreSQL refuses SET UNLOGGED on a published table, and DDL that leaves "
+                "one no replica identity fails its updates until the next poll\n\n"
                 "TABLE     IDENTITY                   LOGGED         BAD_COLUMN  ROWS\n"
                 "public.t  primary key t_pkey (a, b)  all columns *  -             70\n"
                 "* once `trailhub prepare` has run\n\n"

@@ -116,7 +116,7 @@ Test(router, asks_for_a_load_rather_than_guess_and_goes_on)
 
 Test(router, tells_everyone_of_truncations_notices_and_marks)
 {
-    assert_sent("B2 T0 R1 B3 M9", "B2 T0 R1 B3 M9", "B2 T0 R1 B3 M9", "B2 T0 R1 B3 M9");
+    assert_sent("B2 T0 L1 B3 M9", "B2 T0 L1 B3 M9", "B2 T0 L1 B3 M9", "B2 T0 L1 B3 M9");
     assert_text(noticed->str, "M9@3");
 }
 

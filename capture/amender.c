@@ -1,0 +1,230 @@
+#include "capture/amender.h"
+
+#include "capture/formula_names.h"
+#include "capture/planner.h"
+#include "capture/withholding.h"
+#include "postgres/definition.h"
+#include "proto/message.h"
+#include "proto/projection.h"
+#include "proto/spec.h"
+#include "proto/type_oids.h"
+#include "routing/router_plan.h"
+
+enum {
+    FIRST_TO_SEND_GENERATED = 180000
+};
+
+static bool keeps_labels_of(const Pb__Column *column, const Pb__Column *earlier)
+{
+    g_autoptr(GHashTable) labels = g_hash_table_new(g_int64_hash, g_int64_equal);
+    bool keeps = true;
+
+    for (size_t i = 0; i < column->n_labels; i++) {
+        g_hash_table_add(labels, &column->labels[i]);
+    }
+    for (size_t i = 0; keeps && i < earlier->n_labels; i++) {
+        keeps = g_hash_table_contains(labels, &earlier->labels[i]);
+    }
+    return keeps;
+}
+
+/* A renamed label changes the text of rows. */
+static bool keeps_labels(const Pb__Table *table, const Pb__Table *before)
+{
+    for (size_t i = 0; i < before->n_columns; i++) {
+        const Pb__Column *earlier = before->columns[i];
+        const Pb__Column *column = earlier->n_labels > 0 ? table_column(table, earlier->attnum) : NULL;
+
+        if (column != NULL && !keeps_labels_of(column, earlier)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* ALTER TYPE ... USING can change every value and leave the columns as they were. It shows as new files together with
+ * new catalog rows. TRUNCATE and VACUUM FULL seldom make the latter, and then cost a load that was not needed. */
+bool amender_suspects_rewrite(const Pb__Table *table, const Pb__Table *before)
+{
+    return (table->files != before->files && table->attributes != before->attributes) || !keeps_labels(table, before);
+}
+
+static bool vacate(Pb__Table *table, const Pb__Table *before, const Pb__Leaf *gone)
+{
+    if (!table_can_vacate(before, gone)) {
+        return false;
+    }
+    MESSAGE_APPEND(table, vacated, g_strdup(gone->bounds));
+    return true;
+}
+
+/* Whether no leaf has been rewritten, each that has come was empty, and each that has gone can be vacated. */
+static bool follow_leaves(Pb__Table *table, const Pb__Table *before, const Description *description)
+{
+    bool follows = true;
+
+    /* Both are in the order of their OIDs. */
+    for (size_t had = 0, has = 0; follows && (had < before->n_leaves || has < table->n_leaves);) {
+        const Pb__Leaf *earlier = had < before->n_leaves ? before->leaves[had] : NULL;
+        const Pb__Leaf *leaf = has < table->n_leaves ? table->leaves[has] : NULL;
+
+        if (earlier != NULL && (leaf == NULL || earlier->oid < leaf->oid)) {
+            follows = vacate(table, before, before->leaves[had++]);
+        } else if (earlier == NULL || leaf->oid < earlier->oid) {
+            follows = description_lists(description, "fresh", table->leaves[has++]->oid);
+        } else {
+            follows = earlier->file == leaf->file && earlier->history == leaf->history;
+            had++;
+            has++;
+        }
+    }
+    return follows;
+}
+
+static uint32_t family_of(const Pb__Column *column)
+{
+    return column->base_type_oid == OID_VARCHAR ? OID_TEXT : column->base_type_oid;
+}
+
+static bool keeps_routes(const Pb__Table *table, const Pb__Table *before, const Routes *routes)
+{
+    size_t count = 0;
+    const uint32_t *read = routes_columns(routes, &count);
+
+    for (size_t i = 0; i < count; i++) {
+        const Pb__Column *column = table->columns[read[i]];
+        const Pb__Column *earlier = table_column(before, column->attnum);
+        if (earlier == NULL || family_of(earlier) != family_of(column) || !keeps_labels_of(column, earlier) ||
+            strcmp(earlier->collation, column->collation) != 0) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static Pb__Need *need_enum(Pb__TableDefinition *definition, const PGresult *enums, int row)
+{
+    Pb__Need *need = MESSAGE_NEW(need);
+
+    need->kind = PB__NEED__KIND__ENUM;
+    need->schema = result_copy(enums, row, ENUM_SCHEMA);
+    need->name = result_copy(enums, row, ENUM_NAME);
+    need->label = result_copy(enums, row, ENUM_TYPE);
+    if (definition_find_namesake(definition, need) != NULL) {
+        message_free(need);
+        return NULL;
+    }
+    MESSAGE_APPEND(definition, needs, need);
+    return need;
+}
+
+static bool is_repeated(const PGresult *rows, int row, int field)
+{
+    return row > 0 && result_integer(rows, row, field) == result_integer(rows, row - 1, field);
+}
+
+static void take_enums(Pb__Table *table, const PGresult *enums)
+{
+    Pb__Need *need = NULL;
+
+    for (int row = 0; row < PQntuples(enums); row++) {
+        const Pb__Column *column = table_column(table, result_integer(enums, row, ENUM_ATTNUM));
+
+        if (!is_repeated(enums, row, ENUM_ATTNUM) || !is_repeated(enums, row, ENUM_OID)) {
+            need = column != NULL && !table_withholds(table, column->name) ? need_enum(table->definition, enums, row)
+                                                                           : NULL;
+        }
+        if (need != NULL) {
+            MESSAGE_APPEND(need, labels, result_copy(enums, row, ENUM_LABEL));
+        }
+    }
+}
+
+static Pb__Table *name_anew(const Pb__Table *before, const Description *description)
+{
+    const char *qualifier = description_text(description, "qualifier");
+    const char *quoted_name = description_text(description, "quoted_name");
+    Pb__Table *bare = MESSAGE_NEW(table);
+
+    bare->oid = before->oid;
+    bare->schema = g_strdup(before->schema);
+    bare->name = g_strdup(description_text(description, "name"));
+    bare->label = g_strconcat(qualifier, ".", quoted_name, NULL);
+    bare->encoding = g_strdup(before->encoding);
+    bare->is_multibyte = before->is_multibyte;
+    bare->target = before->target != NULL ? message_copy(before->target) : NULL;
+    /* Under a wildcard, both labels end alike. */
+    if (bare->target != NULL && strcmp(bare->name, before->name) != 0) {
+        const size_t kept = strlen(before->target->label) - (strlen(before->label) - strlen(qualifier));
+        message_take_text(&bare->target->name, g_strdup(bare->name));
+        message_take_text(&bare->target->label,
+                          g_strdup_printf("%.*s.%s", (int)kept, before->target->label, quoted_name));
+    }
+    return bare;
+}
+
+static bool has_rival(const Pb__Plan *plan, const Pb__Table *table)
+{
+    for (size_t i = 0; i < plan->n_tables; i++) {
+        if (plan->tables[i]->oid != table->oid &&
+            strcmp(table_target(plan->tables[i]).label, table_target(table).label) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool complete(const Pb__Plan *plan, CatalogTable *described, const Pb__Table *before, Description *description)
+{
+    Pb__Table *table = described->table;
+    g_autoptr(GHashTable) constants = plan_constants(plan);
+    const char *place = NULL;
+
+    for (size_t i = 0; i < table->n_columns; i++) {
+        const Pb__Column *earlier = table_column(before, table->columns[i]->attnum);
+        message_take_text(&table->columns[i]->layout, g_strdup(earlier != NULL ? earlier->layout : NULL));
+    }
+    if (described->key_fault != NULL || has_rival(plan, table) ||
+        !withholding_decide(table, described->spec, before, NULL) ||
+        !formula_names_check(table, before, &place, NULL) || !planner_seal(described, NULL)) {
+        return false;
+    }
+    table->definition = definition_from(table, &(DefinitionAnswers){description_rows(description, "column_definitions"),
+                                                                    description_rows(description, "index_definitions"),
+                                                                    description_rows(description, "sequences")});
+    take_enums(table, description_rows(description, "enums"));
+
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(Routes) routes = ruling_compile(&(Ruling){plan, constants, table}, &failure);
+    table->renames_labels = !keeps_labels(table, before);
+    table->needs_load =
+        routes != NULL && !(follow_leaves(table, before, description) && keeps_routes(table, before, routes) &&
+                            !(table->renames_labels && table->n_map > 0));
+    return routes != NULL;
+}
+
+Pb__Table *amender_follow(const Pb__Plan *plan, const Pb__Table *before, Description *description)
+{
+    const Pb__TableSpec *entry = spec_entry(plan->spec, before->schema, before->name);
+    const char *schema = description_text(description, "schema");
+
+    if (schema != NULL && description_number(description, "oid") == before->oid &&
+        spec_entry(plan->spec, schema, description_text(description, "name")) == entry) {
+        const CatalogAnswers answers = {description_rows(description, "columns"),
+                                        description_rows(description, "leaves"),
+                                        description_rows(description, "unique_indexes"),
+                                        description_rows(description, "structures"),
+                                        description_rows(description, "enums"),
+                                        description_number(description, "version") >= FIRST_TO_SEND_GENERATED};
+        g_autoptr(CatalogTable) described = PQntuples(answers.structures) == 1
+                                                ? catalog_table_from(name_anew(before, description), entry, &answers)
+                                                : NULL;
+        if (described != NULL && complete(plan, described, before, description)) {
+            return g_steal_pointer(&described->table);
+        }
+    }
+    Pb__Table *lost = message_copy(before);
+    g_clear_pointer(&lost->definition, message_free);
+    lost->is_lost = lost->needs_load = true;
+    return lost;
+}

@@ -1,0 +1,10 @@
+/* Notices when a column that a `map` names is renamed or dropped. Only a target can tell what an expression reads, so
+ * this goes by its words. No I/O. */
+#pragma once
+
+#include "base/error.h"
+#include "proto/plan.pb-c.h"
+
+/* Fills in each formula's `names`. `before` is the table in the last plan, or NULL. Fails with ERROR_CONFIG, and sets
+ * `*place`, if an unchanged formula has lost a column. */
+MUST_CHECK bool formula_names_check(Pb__Table *table, const Pb__Table *before, const char **place, GError **error);

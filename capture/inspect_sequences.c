@@ -1,0 +1,46 @@
+#include "capture/inspect_sequences.h"
+
+#include "postgres/quote.h"
+#include "postgres/sequences.h"
+#include "proto/message.h"
+
+static bool check_listed(Inspection *inspection, Database *database, Pb__TableSpec *entry, GError **error)
+{
+    g_autoptr(Pb__Sequences) found =
+        sequences_find(database, NULL, 0, &(Pb__Spec){.sequences = &entry, .n_sequences = 1}, error);
+
+    if (found != NULL && found->n_sequences == 0 && entry->name[0] != '\0') {
+        finding_remedy(findings_add(inspection->findings, SEVERITY_MISTAKE, "sequence", entry->place,
+                                    "the source has no sequence %s.%s", entry->schema, entry->name),
+                       "names are spelled as in SQL, so one with capitals needs double quotes");
+    }
+    return found != NULL;
+}
+
+bool inspect_sequences(Inspection *inspection, Database *database, const char *place, GError **error)
+{
+    g_autoptr(GPtrArray) tables = g_ptr_array_new();
+    g_autofree char *user = quoted_identifier(PQuser(database->connection));
+    Finding *unread = NULL;
+
+    for (guint i = 0; i < inspection->tables->len; i++) {
+        g_ptr_array_add(tables, inspected_table(inspection, i)->table->table);
+    }
+    g_autoptr(Pb__Sequences) found =
+        sequences_find(database, (Pb__Table *const *)tables->pdata, tables->len, inspection->spec, error);
+    for (size_t i = 0; found != NULL && i < found->n_sequences; i++) {
+        if (!found->sequences[i]->is_readable && unread == NULL) {
+            unread = findings_add(inspection->findings, SEVERITY_WARNING, "sequence", place,
+                                  "the user may not read some sequences, so those on the spokes will lag behind them");
+            finding_remedy(unread, "have an administrator run:");
+        }
+        if (!found->sequences[i]->is_readable) {
+            finding_sql(unread, "GRANT SELECT ON %s TO %s", found->sequences[i]->label, user);
+        }
+    }
+    bool sound = found != NULL;
+    for (size_t i = 0; sound && i < inspection->spec->n_sequences; i++) {
+        sound = check_listed(inspection, database, inspection->spec->sequences[i], error);
+    }
+    return sound;
+}

@@ -1,0 +1,17 @@
+/* Commits marks on the source, each with the values of its sequences. On the control thread. */
+#pragma once
+
+#include "capture/cutter.h"
+
+/* Starts zeroed. */
+typedef struct {
+    GHashTable *sent; /* a set of the sequences that the last mark found, packed */
+} Marker;
+
+void marker_clear(Marker *marker);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Marker, marker_clear)
+
+/* Whoever has a mark has all that was committed before, asynchronously or not. `token` is 0 for a heartbeat, which
+ * carries only the sequences that have changed, and does not wait for one that is locked. */
+MUST_CHECK bool marker_emit(Marker *marker, const CutterContext *context, const Pb__Plan *plan, uint64_t token,
+                            GError **error);

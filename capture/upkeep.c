@@ -1,0 +1,117 @@
+#include "capture/upkeep.h"
+
+#include "base/log.h"
+#include "capture/chronicle.h"
+#include "capture/prepare.h"
+#include "postgres/definition.h"
+#include "postgres/quote.h"
+#include "proto/message.h"
+#include "proto/spec.h"
+
+static GHashTable *find_due(const Pb__Plan *plan)
+{
+    GHashTable *due = g_hash_table_new(NULL, NULL);
+
+    for (size_t i = 0; i < plan->n_tables; i++) {
+        for (size_t k = 0; k < plan->tables[i]->n_leaves; k++) {
+            if (plan->tables[i]->leaves[k]->is_due) {
+                g_hash_table_add(due, GUINT_TO_POINTER(plan->tables[i]->leaves[k]->oid));
+            }
+        }
+    }
+    return due;
+}
+
+/* Takes over `*failure`, and mends the transaction. */
+static bool pass_over(Database *database, GError **failure, GError **error)
+{
+    const PGTransactionStatusType status = PQtransactionStatus(database->connection);
+
+    if (status != PQTRANS_IDLE && status != PQTRANS_INERROR) {
+        return error_pass(error, failure);
+    }
+    return status == PQTRANS_IDLE || database_execute(database, "ROLLBACK", NULL, error);
+}
+
+bool upkeep_prepare(const CaptureSite *site, const SurveyInput *input, const Pb__Plan *plan, bool *has_prepared,
+                    GError **error)
+{
+    g_autoptr(GHashTable) due = find_due(plan);
+    g_autoptr(GPtrArray) leaves = g_ptr_array_new();
+    g_autoptr(GError) failure = NULL;
+    SurveyInput own = *input;
+
+    if (g_hash_table_size(due) == 0) {
+        return true;
+    }
+    own.use = CATALOG_FOR_PREPARE;
+    g_autoptr(Survey) survey = survey_take(&own, error);
+    for (guint i = 0; survey != NULL && i < survey->tables->len; i++) {
+        const CatalogTable *table = survey->tables->pdata[i];
+        for (guint k = 0; ((const GPtrArray *)survey->faults->pdata[i])->len == 0 && k < table->leaves->len; k++) {
+            CatalogLeaf *leaf = &g_array_index(table->leaves, CatalogLeaf, k);
+            if (!leaf_is_prepared(leaf) && g_hash_table_contains(due, GUINT_TO_POINTER(leaf->leaf->oid))) {
+                g_ptr_array_add(leaves, leaf);
+            }
+        }
+    }
+    if (leaves->len == 0) {
+        return survey != NULL;
+    }
+    *has_prepared = prepare_leaves(input->catalog, site, input->publication, leaves, &failure);
+    if (*has_prepared) {
+        log_info(site->who, "has prepared %s%s", ((const CatalogLeaf *)leaves->pdata[0])->label,
+                 leaves->len > 1 ? " and others" : "");
+    }
+    return *has_prepared || pass_over(input->catalog, &failure, error);
+}
+
+bool upkeep_find_dropped(Database *database, const Pb__Plan *before, Pb__Cut *cut, GError **error)
+{
+    g_autoptr(GHashTable) present = tables_by_oid(cut->plan);
+    g_autoptr(GString) oids = array_new();
+
+    for (size_t i = 0; before != NULL && before->spec != NULL && i < before->n_tables; i++) {
+        const Pb__Table *table = before->tables[i];
+        const Pb__TableSpec *entry = !g_hash_table_contains(present, GUINT_TO_POINTER(table->oid))
+                                         ? spec_entry(before->spec, table->schema, table->name)
+                                         : NULL;
+        if (table->oid != 0 && entry != NULL && entry->name[0] == '\0') {
+            array_add_number(oids, table->oid);
+        }
+    }
+    if (strcmp(oids->str, "{}") == 0) {
+        return true;
+    }
+    g_autoptr(PGresult) gone = database_query(database, "SELECT unnest($1::oid[]) EXCEPT SELECT oid FROM pg_class",
+                                              PARAMETERS(oids->str), error);
+    for (int row = 0; row < PQntuples(gone); row++) {
+        MESSAGE_APPEND(cut, dropped, (uint32_t)result_integer(gone, row, 0));
+    }
+    return gone != NULL;
+}
+
+static bool define(Database *database, Pb__Table *table, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+
+    if (database_execute(database, "BEGIN; SET LOCAL lock_timeout = 500", NULL, &failure)) {
+        table->definition = definition_read(database, table, &failure);
+    }
+    return failure == NULL ? database_execute(database, "COMMIT", NULL, error) : pass_over(database, &failure, error);
+}
+
+bool upkeep_define(Database *database, const Pb__Plan *before, Pb__Cut *cut, GError **error)
+{
+    g_autoptr(GHashTable) earlier = tables_by_oid(before);
+    bool sound = true;
+
+    for (size_t i = 0; sound && i < cut->plan->n_tables; i++) {
+        Pb__Table *table = cut->plan->tables[i];
+        const Pb__Table *former = g_hash_table_lookup(earlier, GUINT_TO_POINTER(table->oid));
+        if (former != NULL && chronicle_lacks_structure(table, former)) {
+            sound = define(database, table, error);
+        }
+    }
+    return sound;
+}

@@ -1,0 +1,17 @@
+/* What capture does about a plan that it has just read from the catalog, before that goes into a cut. */
+#pragma once
+
+#include "capture/site.h"
+#include "capture/survey.h"
+
+/* Prepares the leaves that are due: those that have come since `prepare`, or no longer log enough. Sets `*has_prepared`
+ * if it did. What the user may not prepare remains its table's problem. */
+MUST_CHECK bool upkeep_prepare(const CaptureSite *site, const SurveyInput *input, const Pb__Plan *plan,
+                               bool *has_prepared, GError **error);
+
+/* Lists in `cut` the tables of `before`, under a wildcard, that the source no longer has. */
+MUST_CHECK bool upkeep_find_dropped(Database *database, const Pb__Plan *before, Pb__Cut *cut, GError **error);
+
+/* Gives its definition to each table of the cut that differs from `before` only in its structure. One that cannot be
+ * read for now is left to the next poll. */
+MUST_CHECK bool upkeep_define(Database *database, const Pb__Plan *before, Pb__Cut *cut, GError **error);

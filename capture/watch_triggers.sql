@@ -1,0 +1,9 @@
+DROP EVENT TRIGGER IF EXISTS trailhub_ddl;
+DROP EVENT TRIGGER IF EXISTS trailhub_drop;
+CREATE EVENT TRIGGER trailhub_ddl ON ddl_command_end
+    WHEN TAG IN ('CREATE TABLE', 'CREATE TABLE AS', 'SELECT INTO', 'ALTER TABLE', 'CREATE INDEX', 'ALTER INDEX', 'ALTER TYPE',
+                 'CREATE SCHEMA', 'ALTER SCHEMA')
+    EXECUTE FUNCTION trailhub.ddl_trigger();
+CREATE EVENT TRIGGER trailhub_drop ON sql_drop EXECUTE FUNCTION trailhub.ddl_trigger();
+ALTER EVENT TRIGGER trailhub_ddl ENABLE ALWAYS;
+ALTER EVENT TRIGGER trailhub_drop ENABLE ALWAYS;

@@ -1,0 +1,23 @@
+/* Works out what a table's change on the source comes to on the target. What is there already is left out, and only
+ * what a spoke has created is dropped. No I/O. */
+#pragma once
+
+#include "spoke/migration.h"
+
+/* All borrowed. */
+typedef struct {
+    const Pb__Table *table;
+    const Pb__TableDefinition *former; /* the source's, as the target last took it */
+    Pb__TableDefinition *wanted;       /* the source's now; it is given what the ledger is to know of it */
+    const Pb__TableDefinition *own;    /* the target's */
+    bool is_loading;                   /* the table's rows need not be kept */
+    bool halts;                        /* the operator makes the changes, so a namesake is taken for one of those */
+    Migration *migration;              /* gets the steps */
+    const char *source;
+} Alteration;
+
+/* These come in this order. */
+void alteration_drop_indexes(const Alteration *alteration);
+void alteration_change_columns(const Alteration *alteration);
+/* Marks those that are due, for the creator. */
+void alteration_add_indexes(const Alteration *alteration);

@@ -1,0 +1,26 @@
+/* Statements that bring a target's schema into line with the source's, and the running of them in the ledger's
+ * transaction. */
+#pragma once
+
+#include "spoke/ledger.h"
+
+typedef enum {
+    STEP_GUARD, /* a query that names what of the site's own is in the way, if anything is; these are run first */
+    STEP_REQUIRED,
+    STEP_OPTIONAL, /* the rows are the same without it, so a refusal is only logged */
+    STEP_SHOWN,    /* is run elsewhere, and is here for a spoke that halts */
+    STEP_SILENT,   /* changes rows or the ledger, and so is no reason to halt */
+} StepKind;
+
+typedef struct Migration Migration;
+
+/* `subject` is for messages. */
+Migration *migration_new(const char *subject);
+void migration_free(Migration *migration);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Migration, migration_free)
+
+void migration_add(Migration *migration, StepKind kind, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+/* Fails with ERROR_PROBLEM and the statement if the target refuses one, or with all of them if the spoke halts on DDL.
+ */
+MUST_CHECK bool migration_run(const Migration *migration, Ledger *ledger, GError **error);

@@ -1,0 +1,10 @@
+/* Has a target's tables follow those that the source has renamed, moved or dropped, which it knows by their OIDs. */
+#pragma once
+
+#include "spoke/ledger.h"
+
+/* In the ledger's transaction. Only a table that a spoke has created is dropped. Where another table of the ledger has
+ * the new name, nothing is renamed, and that one is loaded instead. Sets `*has_changed` if the roster has to be read
+ * again. */
+MUST_CHECK bool renamer_follow(Ledger *ledger, const Pb__Cut *cut, GHashTable *stored, bool *has_changed,
+                               GError **error);

@@ -1,0 +1,24 @@
+/* Has a target's table follow the source's definition, in the ledger's transaction, and keeps in the ledger the
+ * definition that it has last taken. */
+#pragma once
+
+#include "spoke/stock.h"
+
+/* For a table that is to be taken as it is, without a load. */
+MUST_CHECK bool reshaper_adopt(Ledger *ledger, const Pb__Table *table, GError **error);
+
+/* For a live table, whose rows stay: takes the definition that it carries. If the target lacks a type for that, this
+ * changes nothing and sets `*needs_load`. */
+MUST_CHECK bool reshaper_amend(Ledger *ledger, const Pb__Table *table, bool *needs_load, GError **error);
+
+/* The two ways to begin a load. Each may commit before it changes the table, as provider.h says. */
+
+/* Gives a table that has just been created its defaults. */
+MUST_CHECK bool reshaper_furnish(Ledger *ledger, const Pb__Table *table, Pb__TableDefinition *definition,
+                                 GError **error);
+/* Alters and empties one that exists. */
+MUST_CHECK bool reshaper_renew(Ledger *ledger, Stock *stock, const Pb__Table *table, Pb__TableDefinition *definition,
+                               GError **error);
+/* Once the rows are in: builds the indexes that are due, and advances the sequences. */
+MUST_CHECK bool reshaper_finish(Ledger *ledger, const Pb__Table *table, Pb__TableDefinition *definition,
+                                GError **error);

@@ -1,0 +1,37 @@
+"""Seeded DDL among writes. The spokes end with the source's tables, columns and rows."""
+import os
+
+import pytest
+
+from soak.schema import FIRST_TABLE, SCHEMA, Churn
+from system.rig import BY_ZONE
+
+COLUMNS = f"""select relname, attname, format_type(atttypid, atttypmod) from pg_attribute, pg_class c
+               where c.oid = attrelid and relnamespace = '{SCHEMA}'::regnamespace and relkind in ('r', 'p')
+                 and not relispartition and attnum > 0 and not attisdropped order by 1, 2"""
+# How many transactions, and whether trailhub runs meanwhile.
+ROUNDS = [(1, True)] * 8 + [(8, True), (8, False)] * 2
+
+
+@pytest.mark.parametrize("seed", os.environ.get("TRAILHUB_TEST_SEED", "1").split())
+@pytest.mark.parametrize("rule, has_trigger", [(BY_ZONE, True), ({}, True), (BY_ZONE, False)],
+                         ids=["routed", "whole", "polling"])
+def test_random_ddl_leaves_the_spokes_exact(rig, seed, rule, has_trigger):
+    rig.config["sources"]["hq"]["event_trigger"] = has_trigger
+    rig.source.script(FIRST_TABLE)
+    rig.tables[f"{SCHEMA}.*"] = rule
+    rig.replicate()
+    churn = Churn(rig.source, f"{seed} {rule} {has_trigger}", spares_identity=not has_trigger)
+    try:
+        for steps, is_up in ROUNDS:
+            if not is_up:
+                rig.roles["run"].stop()
+            for _ in range(steps):
+                churn.step()
+            if not is_up:
+                rig.start_role("run")
+            rig.assert_exact()
+            assert rig.north.query(COLUMNS) == rig.source.query(COLUMNS)
+            churn.diary.append("-- exact")
+    finally:
+        print(";\n".join(churn.diary))
