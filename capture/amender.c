@@ -4,6 +4,7 @@
 #include "capture/planner.h"
 #include "capture/withholding.h"
 #include "postgres/definition.h"
+#include "proto/kin.h"
 #include "proto/message.h"
 #include "proto/projection.h"
 #include "proto/spec.h"
@@ -86,6 +87,12 @@ static uint32_t family_of(const Pb__Column *column)
     return column->base_type_oid == OID_VARCHAR ? OID_TEXT : column->base_type_oid;
 }
 
+static bool is_compared_alike(const Pb__Column *column, const Pb__Column *earlier)
+{
+    return earlier != NULL && family_of(earlier) == family_of(column) &&
+           strcmp(earlier->collation, column->collation) == 0;
+}
+
 static bool keeps_routes(const Pb__Table *table, const Pb__Table *before, const Routes *routes)
 {
     size_t count = 0;
@@ -94,8 +101,7 @@ static bool keeps_routes(const Pb__Table *table, const Pb__Table *before, const 
     for (size_t i = 0; i < count; i++) {
         const Pb__Column *column = table->columns[read[i]];
         const Pb__Column *earlier = table_column(before, column->attnum);
-        if (earlier == NULL || family_of(earlier) != family_of(column) || !keeps_labels_of(column, earlier) ||
-            strcmp(earlier->collation, column->collation) != 0) {
+        if (!is_compared_alike(column, earlier) || !keeps_labels_of(column, earlier)) {
             return false;
         }
     }
@@ -152,6 +158,11 @@ static Pb__Table *name_anew(const Pb__Table *before, const Description *descript
     bare->label = g_strconcat(qualifier, ".", quoted_name, NULL);
     bare->encoding = g_strdup(before->encoding);
     bare->is_multibyte = before->is_multibyte;
+    bare->rank = before->rank;
+    bare->gives = before->gives;
+    for (size_t i = 0; i < before->n_kin; i++) {
+        MESSAGE_APPEND(bare, kin, (Pb__Kin *)message_copy(before->kin[i]));
+    }
     bare->target = before->target != NULL ? message_copy(before->target) : NULL;
     /* Under a wildcard, both labels end alike. */
     if (bare->target != NULL && strcmp(bare->name, before->name) != 0) {
@@ -174,6 +185,50 @@ static bool has_rival(const Pb__Plan *plan, const Pb__Table *table)
     return false;
 }
 
+/* Whether the columns by which it is tied to other tables are still there, and compare as they did. */
+static bool keeps_ties(const Pb__Plan *plan, const Pb__Table *table, const Pb__Table *before)
+{
+    bool keeps = true;
+
+    for (size_t i = 0; i < plan->n_tables; i++) {
+        for (size_t k = 0; k < plan->tables[i]->n_kin; k++) {
+            const Pb__Kin *kin = plan->tables[i]->kin[k];
+            const uint32_t *attnums = kin->giver == table->oid    ? kin->theirs
+                                      : plan->tables[i] == before ? kin->own
+                                                                  : NULL;
+
+            for (size_t part = 0; keeps && attnums != NULL && part < kin->n_own; part++) {
+                const Pb__Column *column = table_column(table, attnums[part]);
+
+                keeps = column != NULL && is_compared_alike(column, table_column(before, attnums[part]));
+            }
+        }
+    }
+    return keeps;
+}
+
+/* The row store has withheld columns too. Text that is not in ASCII would have to be converted. */
+static void take_fills(Pb__Table *table, const Pb__Table *before, const DefinitionAnswers *answers)
+{
+    Pb__Table plain = *table;
+
+    plain.n_withheld = 0;
+    g_autoptr(Pb__TableDefinition) definition = definition_from(&plain, answers);
+    for (size_t i = 0; i < definition->n_columns; i++) {
+        const Pb__ColumnDefinition *column = definition->columns[i];
+
+        if (table_column(before, column->attnum) == NULL &&
+            (g_str_is_ascii(column->missing) || strcmp(table->encoding, "UTF8") == 0)) {
+            Pb__Fill *fill = MESSAGE_NEW(fill);
+
+            fill->attnum = column->attnum;
+            fill->is_null = !column->has_missing;
+            fill->text = g_strdup(column->missing);
+            MESSAGE_APPEND(table, fills, fill);
+        }
+    }
+}
+
 static bool complete(const Pb__Plan *plan, CatalogTable *described, const Pb__Table *before, Description *description)
 {
     Pb__Table *table = described->table;
@@ -184,14 +239,18 @@ static bool complete(const Pb__Plan *plan, CatalogTable *described, const Pb__Ta
         const Pb__Column *earlier = table_column(before, table->columns[i]->attnum);
         message_take_text(&table->columns[i]->layout, g_strdup(earlier != NULL ? earlier->layout : NULL));
     }
-    if (described->key_fault != NULL || has_rival(plan, table) ||
+    if (described->key_fault != NULL || has_rival(plan, table) || !keeps_ties(plan, table, before) ||
         !withholding_decide(table, described->spec, before, NULL) ||
         !formula_names_check(table, before, &place, NULL) || !planner_seal(described, NULL)) {
         return false;
     }
-    table->definition = definition_from(table, &(DefinitionAnswers){description_rows(description, "column_definitions"),
-                                                                    description_rows(description, "index_definitions"),
-                                                                    description_rows(description, "sequences")});
+    const DefinitionAnswers answers = {description_rows(description, "column_definitions"),
+                                       description_rows(description, "index_definitions"),
+                                       description_rows(description, "sequences")};
+    table->definition = definition_from(table, &answers);
+    if (table_is_kept(table)) {
+        take_fills(table, before, &answers);
+    }
     take_enums(table, description_rows(description, "enums"));
 
     g_autoptr(GError) failure = NULL;

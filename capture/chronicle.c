@@ -1,6 +1,7 @@
 #include "capture/chronicle.h"
 
 #include "capture/amender.h"
+#include "proto/kin.h"
 #include "proto/message.h"
 #include "proto/spec.h"
 
@@ -47,6 +48,10 @@ void chronicle_forget_news(Pb__Table *table)
 {
     g_clear_pointer(&table->definition, message_free);
     message_clear_texts(&table->vacated, &table->n_vacated);
+    while (table->n_fills > 0) {
+        message_free(table->fills[--table->n_fills]);
+    }
+    g_clear_pointer(&table->fills, g_free);
     table->renames_labels = false;
     table->needs_load = table->is_lost;
 }
@@ -132,7 +137,8 @@ void chronicle_take(Chronicle *chronicle, Pb__Cut *cut, uint64_t read_lsn)
         const uint64_t *amended_lsn = g_hash_table_lookup(chronicle->amended, GUINT_TO_POINTER((*table)->oid));
         const bool is_stale = before != NULL && amended_lsn != NULL && *amended_lsn >= read_lsn;
 
-        if (is_stale && is_alike && (*table)->problem[0] == '\0' && strcmp(before->label, (*table)->label) == 0) {
+        if (is_stale && is_alike && (*table)->problem[0] == '\0' && strcmp(before->label, (*table)->label) == 0 &&
+            tables_have_same_kin(before, *table)) {
             message_free(*table);
             *table = message_copy(before);
             chronicle_forget_news(*table);

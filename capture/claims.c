@@ -1,6 +1,7 @@
 #include "capture/claims.h"
 
 #include "postgres/quote.h"
+#include "proto/kin.h"
 #include "proto/message.h"
 #include "proto/spec.h"
 
@@ -17,13 +18,14 @@ GHashTable *claims_by_oid(const Pb__Plan *plan)
 /* A move from one wildcard's rule to another's is as the file has it. */
 static bool guards(const Pb__TableSpec *entry)
 {
-    return entry->skip || entry->n_columns > 0 || (entry->name[0] != '\0' && entry->where[0] != '\0');
+    return entry->skip || entry->n_columns > 0 ||
+           (entry->name[0] != '\0' && (entry->where[0] != '\0' || entry_has_kin(entry)));
 }
 
 static bool guards_alike(const Pb__TableSpec *one, const Pb__TableSpec *other)
 {
     bool alike = one->skip == other->skip && strcmp(one->where, other->where) == 0 &&
-                 one->lists_sent == other->lists_sent && one->n_columns == other->n_columns;
+                 one->lists_sent == other->lists_sent && one->n_columns == other->n_columns && !entry_has_kin(one);
 
     for (size_t i = 0; alike && i < one->n_columns; i++) {
         alike = strcmp(one->columns[i], other->columns[i]) == 0;

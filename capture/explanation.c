@@ -2,6 +2,7 @@
 
 #include "capture/inspection.h"
 #include "capture/nearest_table.h"
+#include "proto/kin.h"
 #include "proto/message.h"
 
 static bool is_or_holds(const Pb__Table *table, const TableName *name)
@@ -14,13 +15,18 @@ static bool is_or_holds(const Pb__Table *table, const TableName *name)
     return found;
 }
 
-/* So that the survey neither takes long over other tables, nor fails for them. */
-static void keep_entry(Explanation *explanation, const CatalogTable *table)
+/* So that the survey neither takes long over other tables, nor fails for them, unless it needs them. */
+static void keep_entry(Explanation *explanation, const Pb__Spec *spec, const CatalogTable *table)
 {
     Pb__TableSpec *entry = message_copy(table->spec);
 
     message_take_text(&entry->name, g_strdup(table->table->name));
     MESSAGE_APPEND(explanation->spec, tables, entry);
+    for (size_t i = 0; entry_has_kin(entry) && i < spec->n_tables; i++) {
+        if (spec->tables[i] != table->spec || table->spec->name[0] == '\0') {
+            MESSAGE_APPEND(explanation->spec, tables, (Pb__TableSpec *)message_copy(spec->tables[i]));
+        }
+    }
     explanation->label = g_strdup(table->table->label);
 }
 
@@ -31,7 +37,7 @@ static bool find_entry(Explanation *explanation, Database *database, const Pb__S
 
     for (guint i = 0; tables != NULL && explanation->label == NULL && i < tables->len; i++) {
         if (is_or_holds(((const CatalogTable *)tables->pdata[i])->table, name)) {
-            keep_entry(explanation, tables->pdata[i]);
+            keep_entry(explanation, spec, tables->pdata[i]);
         }
     }
     return tables != NULL;
@@ -81,6 +87,9 @@ static bool matches_any(const Explanation *explanation, const Pb__Table *table)
 
 static Verdict verdict_for(const Explanation *explanation, const Pb__Table *table, SpokeSet set)
 {
+    if (table->n_kin > 0) {
+        return VERDICT_FOLLOWS;
+    }
     if (table->where[0] == '\0') {
         return VERDICT_NO_RULE;
     }
@@ -95,11 +104,16 @@ static Verdict verdict_for(const Explanation *explanation, const Pb__Table *tabl
 static bool judge(Explanation *explanation, Database *database, const GArray *given, GError **error)
 {
     const Survey *survey = explanation->survey;
-    const CatalogTable *table = survey->tables->pdata[0];
-    const GPtrArray *faults = survey->faults->pdata[0];
-    size_t needed_count = 0;
+    g_autoptr(GArray) needed = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     SpokeSet set = {0};
+    guint index = 0;
 
+    while (index + 1 < survey->tables->len &&
+           ((const CatalogTable *)survey->tables->pdata[index])->spec != explanation->spec->tables[0]) {
+        index++;
+    }
+    const CatalogTable *table = survey->tables->pdata[index];
+    const GPtrArray *faults = survey->faults->pdata[index];
     if (faults->len > 0) {
         return finding_to_error(faults->pdata[0], error);
     }
@@ -107,8 +121,9 @@ static bool judge(Explanation *explanation, Database *database, const GArray *gi
     if (routes == NULL) {
         return false;
     }
-    const uint32_t *needed = routes_columns(routes, &needed_count);
-    explanation->row = given_row_read(database, table, given, needed, needed_count, error);
+    chain_add_columns(needed, table->table, routes);
+    explanation->row =
+        given_row_read(database, table, given, (const uint32_t *)(void *)needed->data, needed->len, error);
     if (explanation->row == NULL) {
         return false;
     }
@@ -123,7 +138,9 @@ static bool judge(Explanation *explanation, Database *database, const GArray *gi
         explanation->gets[set.spokes[i]] = true;
     }
     explanation->verdict = verdict_for(explanation, table->table, set);
-    return true;
+    explanation->chain =
+        chain_trace(database, survey, table->table, explanation->row->values, explanation->gets, error);
+    return explanation->chain != NULL;
 }
 
 static bool explain(Explanation *explanation, Database *database, const TableName *name, const GArray *given,
@@ -158,6 +175,7 @@ Explanation *explanation_make(const Dsn *dsn, const Pb__Spec *spec, const TableN
 
 void explanation_free(Explanation *explanation)
 {
+    g_clear_pointer(&explanation->chain, chain_free);
     g_free(explanation->gets);
     g_clear_pointer(&explanation->row, given_row_free);
     g_clear_pointer(&explanation->survey, survey_free);

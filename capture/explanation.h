@@ -1,6 +1,7 @@
 /* Where one row goes, by the code that routes, and why. It asks the source as `check` does, and changes nothing. */
 #pragma once
 
+#include "capture/chain.h"
 #include "capture/given_row.h"
 #include "capture/survey.h"
 #include "config/config.h"
@@ -12,17 +13,19 @@ typedef enum {
     VERDICT_MATCHED,   /* the rule holds for the spokes that get it */
     VERDICT_OTHERWISE, /* for none, and so that spoke gets it */
     VERDICT_UNROUTED,  /* for none, and none gets it */
+    VERDICT_FOLLOWS,   /* it goes where its givers go, as far as its rule allows */
 } Verdict;
 
 typedef struct {
     Verdict verdict;
     char *label;    /* the table's; for a partition, that of the table whose entry it falls under */
-    Pb__Spec *spec; /* the spokes, and unless it is unlisted the one entry, narrowed to the table */
+    Pb__Spec *spec; /* the spokes, and unless it is unlisted first its entry, narrowed to the table */
 
     /* Only for a table that is replicated. */
     Survey *survey;
     GivenRow *row;
     bool *gets; /* for each spoke */
+    Chain *chain;
 } Explanation;
 
 /* `given` is an array of GivenValue. Fails with the table's first fault, if it has one. */

@@ -9,8 +9,7 @@
 /* Takes over `text`, which is NULL for SQL's. */
 static void set_value(GivenRow *row, size_t column, char *text)
 {
-    row->values[column] =
-        text != NULL ? (Value){text, (uint32_t)strlen(text), VALUE_TEXT} : (Value){.kind = VALUE_NULL};
+    row->values[column] = given_value(text);
     g_ptr_array_add(row->texts, text);
 }
 
@@ -88,15 +87,10 @@ static void append_key_test(GString *sql, const Pb__Table *table, const GArray *
     }
 }
 
-static PGresult *select_missing(Database *database, const CatalogTable *described, const GArray *given,
-                                const GArray *missing, GError **error)
+void given_row_append_select(GString *sql, const Pb__Table *table, const GArray *columns)
 {
-    const Pb__Table *table = described->table;
-    g_autoptr(GString) sql = g_string_new("SELECT ");
-    g_autoptr(GPtrArray) parameters = g_ptr_array_new();
-
-    for (guint i = 0; i < missing->len; i++) {
-        g_autofree char *name = quoted_identifier(table->columns[g_array_index(missing, uint32_t, i)]->name);
+    for (guint i = 0; i < columns->len; i++) {
+        g_autofree char *name = quoted_identifier(table->columns[g_array_index(columns, uint32_t, i)]->name);
         g_string_append_printf(sql,
                                "%sCASE num_nulls(%s) WHEN 0 THEN convert_to(concat(%s), getdatabaseencoding()) END",
                                i > 0 ? ", " : "", name, name);
@@ -104,6 +98,16 @@ static PGresult *select_missing(Database *database, const CatalogTable *describe
     /* A child by inheritance is a table of its own. */
     const bool is_own_leaf = table->n_leaves == 1 && table->leaves[0]->oid == table->oid;
     quote_table(g_string_append(sql, is_own_leaf ? " FROM ONLY " : " FROM "), table->schema, table->name);
+}
+
+static PGresult *select_missing(Database *database, const CatalogTable *described, const GArray *given,
+                                const GArray *missing, GError **error)
+{
+    const Pb__Table *table = described->table;
+    g_autoptr(GString) sql = g_string_new("SELECT ");
+    g_autoptr(GPtrArray) parameters = g_ptr_array_new();
+
+    given_row_append_select(sql, table, missing);
     append_key_test(sql, table, given, parameters);
     g_ptr_array_add(parameters, NULL);
     return database_query(database, g_string_append(sql, " LIMIT 2")->str, (const char *const *)parameters->pdata,

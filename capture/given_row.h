@@ -22,3 +22,12 @@ GivenRow *given_row_read(Database *database, const CatalogTable *table, const GA
                          size_t needed_count, GError **error);
 void given_row_free(GivenRow *row);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(GivenRow, given_row_free)
+
+/* Appends a select list, for result_bytes(), of the columns with those indexes as the log has them; and then FROM. */
+void given_row_append_select(GString *sql, const Pb__Table *table, const GArray *columns);
+
+/* Borrows `text`, which is NULL for SQL's. */
+static inline Value given_value(const char *text)
+{
+    return text != NULL ? (Value){text, (uint32_t)strlen(text), VALUE_TEXT} : (Value){.kind = VALUE_NULL};
+}

@@ -1,6 +1,7 @@
 #include "capture/inspection.h"
 
 #include "capture/inspect_maps.h"
+#include "capture/inspect_parents.h"
 #include "capture/inspect_rows.h"
 #include "capture/inspect_sequences.h"
 #include "capture/inspect_server.h"
@@ -120,6 +121,7 @@ static bool inspect(Inspection *inspection, const Dsn *dsn, CountDepth depth, La
         !inspect_tables(inspection, database, dsn->place, error)) {
         return false;
     }
+    inspect_parents(inspection);
     g_autoptr(Database) watcher = inspection_connect(dsn, "check", watcher_latch, error);
     /* The rows come first, and leave the session with hardly any patience for a lock. */
     return watcher != NULL && inspect_rows(inspection, database, watcher, depth, error) &&

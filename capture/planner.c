@@ -1,6 +1,7 @@
 #include "capture/planner.h"
 
 #include "capture/claims.h"
+#include "proto/kin.h"
 #include "proto/message.h"
 #include "proto/projection.h"
 #include "proto/spec.h"
@@ -53,6 +54,14 @@ static uint64_t hash_lineage(const CatalogTable *described)
         const CatalogLeaf *leaf = &g_array_index(described->leaves, CatalogLeaf, i);
         g_string_append_printf(text, " leaf %u %" G_GUINT64_FORMAT, leaf->leaf->oid, leaf->leaf->history);
     }
+    for (size_t i = 0; i < described->table->n_kin; i++) {
+        const Pb__Kin *kin = described->table->kin[i];
+
+        g_string_append_printf(text, " kin %u %d", kin->giver, kin->is_parent);
+        for (size_t k = 0; k < kin->n_own; k++) {
+            g_string_append_printf(text, " %u=%u", kin->own[k], kin->theirs[k]);
+        }
+    }
     g_autofree char *mapping = table_mapping_words(described->table);
     g_string_append(text, mapping);
     return XXH3_64bits(text->str, text->len);
@@ -99,7 +108,8 @@ static bool is_stray(const Survey *survey, guint index, GHashTable *earlier)
     const GPtrArray *faults = survey->faults->pdata[index];
     bool may_be = described->spec->name[0] == '\0' &&
                   !g_hash_table_contains(earlier, GUINT_TO_POINTER(described->oid)) && faults->len > 0 &&
-                  strcmp(((const Finding *)faults->pdata[faults->len - 1])->kind, "rule") == 0;
+                  g_strv_contains((const char *const[]){"rule", "follow", NULL},
+                                  ((const Finding *)faults->pdata[faults->len - 1])->kind);
 
     for (guint i = 0; may_be && i < survey->tables->len; i++) {
         if (((const CatalogTable *)survey->tables->pdata[i])->spec == described->spec &&
@@ -108,6 +118,25 @@ static bool is_stray(const Survey *survey, guint index, GHashTable *earlier)
         }
     }
     return false;
+}
+
+/* A table may not be prepared, which the survey has not held against those that take their spokes from it. */
+static void spread_problems(Pb__Plan *plan)
+{
+    g_autoptr(GArray) order = plan_by_rank(plan);
+
+    for (guint i = 0; i < order->len; i++) {
+        Pb__Table *table = plan->tables[g_array_index(order, uint32_t, i)];
+
+        for (size_t k = 0; table->problem[0] == '\0' && k < table->n_kin; k++) {
+            const int64_t giver = plan_find_giver(plan, table, table->kin[k]);
+
+            if (giver < 0 || plan->tables[giver]->problem[0] != '\0') {
+                message_take_text(&table->problem,
+                                  g_strdup_printf("%s takes its spokes from a table that is left out", table->label));
+            }
+        }
+    }
 }
 
 Pb__Plan *planner_make(const SurveyInput *input, GError **error)
@@ -153,6 +182,7 @@ Pb__Plan *planner_make(const SurveyInput *input, GError **error)
         claims_add(survey->plan, described);
         MESSAGE_APPEND(survey->plan, tables, (Pb__Table *)g_steal_pointer(&described->table));
     }
+    spread_problems(survey->plan);
     survey->plan->spec = message_copy(input->spec);
     survey->plan->log_oid = watch.log_entry != 0 ? watch.log_oid : 0;
     survey->plan->publication = g_strdup(input->publication);

@@ -1,5 +1,6 @@
 #include "capture/row_count.h"
 
+#include "capture/ancestry.h"
 #include "capture/leaf_reader.h"
 #include "postgres/quote.h"
 
@@ -12,7 +13,7 @@ enum {
 
 typedef struct {
     const Pb__Table *table;
-    Routes *routes;
+    Judge *judge;
     const uint32_t *columns;
     size_t column_count;
     Value *row;
@@ -45,7 +46,7 @@ static bool count_row(void *context, const Value *values, GError **error G_GNUC_
         tally->row[tally->columns[i]] = values[i];
     }
     counts->rows += tally->weight;
-    if (!routes_match(tally->routes, tally->row, &set)) {
+    if (!judge_row(tally->judge, tally->row, &set)) {
         counts->unjudged += tally->weight;
         if (tally->example->len == 0) {
             describe_row(tally);
@@ -75,13 +76,18 @@ static bool count_alike(Database *database, Tally *tally, const LeafRead *read, 
 }
 
 /* By the size of the files, since a table that was never analysed has no other. */
-static bool choose_fractions(Database *database, const Pb__Table *table, double *fractions, GError **error)
+static double *choose_fractions(Database *database, const Pb__Table *table, CountDepth depth, GError **error)
 {
+    g_autofree double *fractions = g_new0(double, table->n_leaves + 1);
     g_autoptr(GString) oids = array_new();
     double total = 0;
 
     for (size_t i = 0; i < table->n_leaves; i++) {
         array_add_number(oids, table->leaves[i]->oid);
+        fractions[i] = 1;
+    }
+    if (depth == COUNT_EXACTLY) {
+        return g_steal_pointer(&fractions);
     }
     g_autoptr(PGresult) sizes =
         database_query(database, "SELECT pg_relation_size(unnest($1::oid[])) / current_setting('block_size')::int",
@@ -95,18 +101,15 @@ static bool choose_fractions(Database *database, const Pb__Table *table, double 
             fractions[i] = MAX(SAMPLE_PAGES / total, LEAST_SAMPLE_PAGES / pages);
         }
     }
-    return sizes != NULL;
+    return sizes != NULL ? g_steal_pointer(&fractions) : NULL;
 }
 
 static bool count_leaves(Database *database, Tally *tally, CountDepth depth, GError **error)
 {
     const Pb__Table *table = tally->table;
-    g_autofree double *fractions = g_new0(double, table->n_leaves + 1);
+    g_autofree double *fractions = choose_fractions(database, table, depth, error);
+    bool sound = fractions != NULL;
 
-    for (size_t i = 0; i < table->n_leaves; i++) {
-        fractions[i] = 1;
-    }
-    bool sound = depth == COUNT_EXACTLY || choose_fractions(database, table, fractions, error);
     for (size_t i = 0; sound && i < table->n_leaves; i++) {
         const LeafRead read = {table, table->leaves[i], tally->columns, tally->column_count, fractions[i]};
         tally->weight = 1 / read.fraction;
@@ -128,29 +131,58 @@ static void report_unjudged(const Tally *tally, const char *place, GPtrArray *fi
                    "that comes first, or mend the rows");
 }
 
+/* A sample of its givers would not do, so they are read in full if they are small. */
+static bool weigh_givers(Database *database, const Survey *survey, const Pb__Table *table, bool *are_small,
+                         GError **error)
+{
+    g_autoptr(GPtrArray) givers = ancestry_list(survey, table);
+    bool sound = true;
+
+    for (guint i = 0; sound && *are_small && i < givers->len; i++) {
+        const Pb__Table *giver = givers->pdata[i];
+        g_autofree double *fractions = choose_fractions(database, giver, COUNT_SAMPLE, error);
+
+        sound = fractions != NULL;
+        for (size_t k = 0; sound && k < giver->n_leaves; k++) {
+            *are_small = *are_small && fractions[k] >= 1;
+        }
+    }
+    return sound;
+}
+
 bool row_count(Database *database, const Survey *survey, InspectedTable *table, CountDepth depth, GPtrArray *findings,
                GError **error)
 {
     const Pb__Table *described = table->table->table;
-    g_autoptr(Routes) routes = survey_compile(survey, described, error);
+    const Ruling ruling = survey_ruling(survey, described);
+    g_autoptr(Kinship) kinship = NULL;
+    bool is_counted = depth != COUNT_FOR_ERRORS;
+
+    if (depth == COUNT_SAMPLE && !weigh_givers(database, survey, described, &is_counted, error)) {
+        return false;
+    }
+    if (!is_counted && described->where[0] == '\0') {
+        return true;
+    }
+    g_autoptr(Judge) judge = !is_counted || ancestry_read(database, survey, described, &kinship, error)
+                                 ? judge_new(&ruling, kinship, error)
+                                 : NULL;
     g_autofree RowCounts *counts = g_malloc0(sizeof(RowCounts) + survey->plan->n_spokes * sizeof(double));
     g_autofree Value *row = g_new0(Value, described->n_columns + 1);
     g_autoptr(GString) example = g_string_new(NULL);
-    Tally tally = {.table = described, .routes = routes, .row = row, .counts = counts, .example = example};
+    g_autoptr(GArray) columns = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 
-    if (routes == NULL) {
+    if (judge == NULL) {
         return false;
     }
-    tally.columns = routes_columns(routes, &tally.column_count);
-    if (depth == COUNT_FOR_ERRORS && described->where[0] == '\0') {
-        return true;
-    }
+    judge_add_columns(judge, columns);
+    Tally tally = {described, judge, (const uint32_t *)(void *)columns->data, columns->len, row, 1, counts, example};
     if (!count_leaves(database, &tally, depth, error)) {
         return false;
     }
     if (counts->unjudged > 0) {
         report_unjudged(&tally, table->table->spec->where_place, findings);
     }
-    table->counts = g_steal_pointer(&counts);
+    table->counts = is_counted || described->n_kin == 0 ? g_steal_pointer(&counts) : NULL;
     return true;
 }

@@ -1,5 +1,6 @@
 #include "capture/shift_count.h"
 
+#include "capture/ancestry.h"
 #include "capture/leaf_reader.h"
 #include "routing/shifter.h"
 
@@ -45,14 +46,20 @@ static const Pb__Table *find_former(const Survey *survey, const CatalogTable *ta
 
 bool shift_count(Database *database, const Inspection *inspection, InspectedTable *table, GError **error)
 {
-    const Ruling present = {inspection->survey->plan, inspection->survey->constants, table->table->table};
-    const Ruling former = {inspection->former_survey->plan, inspection->former_survey->constants,
-                           find_former(inspection->former_survey, table->table)};
+    const Ruling present = survey_ruling(inspection->survey, table->table->table);
+    const Ruling former =
+        survey_ruling(inspection->former_survey, find_former(inspection->former_survey, table->table));
+    g_autoptr(Kinship) former_kinship = NULL;
+    g_autoptr(Kinship) kinship = NULL;
 
     if (!rulings_differ(&former, &present, NEW_SPOKES_COUNT)) {
         return true;
     }
-    g_autoptr(Shifter) shifter = shifter_new(&former, &present, error);
+    g_autoptr(Shifter) shifter =
+        ancestry_read(database, inspection->former_survey, former.table, &former_kinship, error) &&
+                ancestry_read(database, inspection->survey, present.table, &kinship, error)
+            ? shifter_new(&former, &present, (Kinships){former_kinship, kinship}, error)
+            : NULL;
     if (shifter == NULL) {
         return false;
     }

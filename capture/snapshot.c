@@ -7,6 +7,7 @@
 #include "capture/snapshot_check.sql.h"
 #include "postgres/definition.h"
 #include "postgres/quote.h"
+#include "proto/kin.h"
 #include "proto/message.h"
 #include "proto/record.h"
 #include "routing/errands.h"
@@ -168,11 +169,12 @@ static bool run(void *context, Latch *latch G_GNUC_UNUSED, GError **error)
 static GArray *choose_tables(const Pb__Cut *cut)
 {
     g_autoptr(Errands) errands = errands_new(cut);
+    g_autoptr(GArray) order = plan_by_rank(cut->plan);
     GArray *tables = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 
-    for (uint32_t i = 0; i < cut->plan->n_tables; i++) {
-        if (errands_read_table(errands, i)) {
-            g_array_append_val(tables, i);
+    for (guint i = 0; i < order->len; i++) {
+        if (errands_reads(errands)[g_array_index(order, uint32_t, i)]) {
+            g_array_append_val(tables, g_array_index(order, uint32_t, i));
         }
     }
     return tables;

@@ -2,8 +2,10 @@
 
 #include "capture/claims.h"
 #include "capture/formula_names.h"
+#include "capture/kin_finder.h"
 #include "capture/nearest_table.h"
 #include "capture/withholding.h"
+#include "proto/kin.h"
 #include "proto/message.h"
 #include "proto/projection.h"
 #include "proto/spec.h"
@@ -119,11 +121,6 @@ static bool check_virtual_column(const CatalogTable *table, GError **error)
     }
     if (!table->has_virtual_column || !is_full) {
         return true;
-    }
-    if (table->table->where[0] != '\0' || table->table->n_map > 0) {
-        error_set(error, ERROR_CONFIG, "%s has a virtual generated column, and %s such a table is not supported yet",
-                  table->table->label, table->table->n_map > 0 ? "mapping" : "routing");
-        return error_hint(error, "make that column STORED, or send every row to every spoke as it is");
     }
     error_set(error, ERROR_CONFIG,
               "%s has a virtual generated column, so its updates would fail under REPLICA IDENTITY FULL, which it %s",
@@ -255,6 +252,28 @@ static void drop_skipped(GPtrArray *tables, Pb__Plan *plan)
     }
 }
 
+static bool relate(Survey *survey, const SurveyInput *input, GError **error)
+{
+    bool has_kin = false;
+
+    survey->whole.spokes = survey->plan->spokes;
+    survey->whole.n_spokes = survey->plan->n_spokes;
+    for (guint i = 0; i < survey->tables->len; i++) {
+        const CatalogTable *table = survey->tables->pdata[i];
+
+        MESSAGE_APPEND(&survey->whole, tables, table->table);
+        has_kin = has_kin || entry_has_kin(table->spec);
+    }
+    if ((has_kin || input->use != CATALOG_FOR_CAPTURE) &&
+        (survey->foreign_keys = foreign_keys_read(input->catalog, survey->tables, error)) == NULL) {
+        return false;
+    }
+    if (has_kin) {
+        kin_find(survey);
+    }
+    return true;
+}
+
 Survey *survey_take(const SurveyInput *input, GError **error)
 {
     GPtrArray *tables = catalog_read(input->catalog, input->spec, input->publication, input->use, error);
@@ -263,8 +282,12 @@ Survey *survey_take(const SurveyInput *input, GError **error)
         return NULL;
     }
     g_autoptr(Survey) survey = g_new(Survey, 1);
-    *survey = (Survey){tables, g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref), MESSAGE_NEW(plan),
-                       plan_constants(NULL)};
+    *survey = (Survey){tables,
+                       g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref),
+                       MESSAGE_NEW(plan),
+                       plan_constants(NULL),
+                       PB__PLAN__INIT,
+                       NULL};
     drop_skipped(tables, survey->plan);
     for (size_t i = 0; i < input->spec->n_spokes; i++) {
         MESSAGE_APPEND(survey->plan, spokes, (Pb__Spoke *)message_copy(input->spec->spokes[i]));
@@ -282,11 +305,13 @@ Survey *survey_take(const SurveyInput *input, GError **error)
             return NULL;
         }
     }
-    return g_steal_pointer(&survey);
+    return relate(survey, input, error) ? g_steal_pointer(&survey) : NULL;
 }
 
 void survey_free(Survey *survey)
 {
+    g_clear_pointer(&survey->foreign_keys, g_array_unref);
+    g_free(survey->whole.tables);
     g_hash_table_unref(survey->constants);
     g_ptr_array_unref(survey->faults);
     g_ptr_array_unref(survey->tables);

@@ -3,6 +3,7 @@
 
 #include "base/findings.h"
 #include "postgres/catalog.h"
+#include "postgres/foreign_keys.h"
 #include "routing/routes.h"
 
 typedef struct {
@@ -10,6 +11,8 @@ typedef struct {
     GPtrArray *faults;     /* for each, the findings that say why `prepare` cannot make it fit */
     Pb__Plan *plan;        /* with the spokes and the constants, and no tables yet */
     GHashTable *constants; /* the plan's, as plan_constants() has them */
+    Pb__Plan whole;        /* its spokes and all the tables, borrowed */
+    GArray *foreign_keys;  /* as from foreign_keys_read(); for capture, NULL unless a table needs them */
 } Survey;
 
 typedef struct {

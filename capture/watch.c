@@ -12,6 +12,7 @@
 #include "postgres/sequences.sql.h"
 #include "postgres/structures.sql.h"
 #include "postgres/unique_indexes.sql.h"
+#include "proto/kin.h"
 
 /* The trigger asks the very queries that capture does, so that both describe a table alike. Each is a function of its
  * own, which keeps its plan, and gives rows of text. */
@@ -50,7 +51,8 @@ static char *entries_query(const Inspection *inspection)
         quote_literal(g_string_append(sql, ",\n  ("), entry->schema);
         quote_literal(g_string_append(sql, ", "), entry->name);
         g_string_append_printf(sql, ", %s, %s)", entry->skip ? "true" : "false",
-                               entry->where[0] != '\0' || entry->n_map > 0 ? "true" : "false");
+                               (entry->where[0] != '\0' || entry->n_map > 0) && !entry_spares_log(entry) ? "true"
+                                                                                                         : "false");
     }
     return g_string_free(g_string_append(sql, " OFFSET 1) AS entries"), FALSE);
 }

@@ -46,18 +46,21 @@ BEGIN
                EXISTS (SELECT FROM pg_publication_rel JOIN pg_publication p ON p.oid = prpubid
                         WHERE prrelid = c.oid AND pubname = $1.publication) AS is_published,
                EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND attgenerated = 'v') AS is_virtual,
-               c.relreplident = 'f' OR $1.whole OR pg_get_replica_identity_index(c.oid) IS NULL AS is_full
+               EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisprimary AND indimmediate) AS has_key,
+               c.relreplident = 'f' OR pg_get_replica_identity_index(c.oid) IS NULL AS lacks_index
           FROM unnest($2) AS t(oid), LATERAL (SELECT * FROM pg_class WHERE oid = t.oid OFFSET 0) AS c
          WHERE c.relkind = 'r' AND c.relpersistence = 'p'
     LOOP
         -- Published under FULL, a virtual column would fail the table's updates.
-        IF leaf.is_virtual AND leaf.is_full THEN
+        IF leaf.is_virtual AND leaf.lacks_index AND leaf.has_key THEN
+            EXECUTE format('ALTER TABLE ONLY %s REPLICA IDENTITY DEFAULT', leaf.relation);
+        ELSIF leaf.is_virtual AND leaf.lacks_index THEN
             IF leaf.is_published THEN
                 EXECUTE format('ALTER PUBLICATION %I DROP TABLE ONLY %s', $1.publication, leaf.relation);
             END IF;
             CONTINUE;
         END IF;
-        IF leaf.is_full AND leaf.relreplident <> 'f' THEN
+        IF NOT leaf.is_virtual AND (leaf.lacks_index OR $1.whole) AND leaf.relreplident <> 'f' THEN
             INSERT INTO trailhub.prepared_tables
                 SELECT $1.source, leaf.relation, leaf.relreplident,
                        (SELECT quote_ident(relname) FROM pg_index JOIN pg_class x ON x.oid = indexrelid

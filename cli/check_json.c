@@ -1,6 +1,7 @@
 #include "cli/check_json.h"
 
 #include "capture/prepare.h"
+#include "proto/kin.h"
 
 #include <math.h>
 
@@ -78,7 +79,7 @@ static json_t *json_table(const Inspection *inspection, const InspectedTable *in
     const char *grade = inspected->bad_columns->len > 0 ? "Y" : "N";
 
     return json_pack("{s:o, s:b, s:o?, s:o?, s:s?, s:o, s:o?}", "name", json_text(table->table->label), "routed",
-                     table->table->where[0] != '\0', "identity",
+                     table_is_divided(table->table), "identity",
                      has_identity ? json_identity(inspection, &table->identity) : NULL, "logged",
                      has_identity ? json_logged(inspection, table) : NULL, "bad_column", is_graded ? grade : NULL,
                      "bad_columns", is_graded ? json_list(inspected->bad_columns) : json_array(), "rows",

@@ -35,19 +35,6 @@ static const char *kind_of(const Entry *entry)
     return kinds[entry->record->kind] != NULL ? kinds[entry->record->kind] : "unknown";
 }
 
-static json_t *row_json(const Pb__Table *table, const Value *row)
-{
-    json_t *object = json_object();
-
-    for (size_t i = 0; i < table->n_columns; i++) {
-        g_autofree char *name = g_utf8_make_valid(table->columns[i]->name, -1);
-        if (row[i].kind != VALUE_ABSENT) {
-            json_object_set_new(object, name, value_json(&row[i], table->encoding));
-        }
-    }
-    return object;
-}
-
 static json_t *detail_of_cut(const Pb__Cut *cut)
 {
     const ProtobufCEnumValue *purpose =
@@ -84,9 +71,9 @@ json_t *entry_json(const Entry *entry)
 
     json_object_update_new(object, json_pack("{s:s, s:o*, s:o*, s:o*, s:o*}", "kind", kind_of(entry), "table",
                                              entry->table != NULL ? json_text(entry->table->label) : NULL, "old",
-                                             has_old ? row_json(entry->table, entry->change->old_row) : NULL, "new",
-                                             has_new ? row_json(entry->table, entry->change->new_row) : NULL, "detail",
-                                             detail_of(entry)));
+                                             has_old ? values_json(entry->table, entry->change->old_row) : NULL, "new",
+                                             has_new ? values_json(entry->table, entry->change->new_row) : NULL,
+                                             "detail", detail_of(entry)));
     return object;
 }
 

@@ -39,21 +39,39 @@ static json_t *spokes_json(const Explanation *explanation, const char *rule)
     return spokes;
 }
 
+static json_t *chain_json(const Explanation *explanation)
+{
+    json_t *links = json_array();
+
+    for (guint i = 0; i < explanation->chain->links->len; i++) {
+        const ChainLink *link = &g_array_index(explanation->chain->links, ChainLink, i);
+        json_t *spokes = json_array();
+
+        for (size_t k = 0; k < explanation->spec->n_spokes; k++) {
+            if (link->gets[k]) {
+                json_array_append_new(spokes, json_text(explanation->spec->spokes[k]->name));
+            }
+        }
+        json_array_append_new(links, json_pack("{s:i, s:s, s:o, s:o?, s:o, s:o}", "depth", (int)link->depth, "link",
+                                               link->is_parent ? "follow" : "referenced_by", "table",
+                                               json_text(link->table->label), "row",
+                                               link->row != NULL ? values_json(link->table, link->row) : NULL, "rule",
+                                               text_or_null(link->table->where), "spokes", spokes));
+    }
+    return json_pack("{s:o, s:b}", "chain", links, "chain_is_cut_short", explanation->chain->is_cut_short);
+}
+
 static json_t *row_json(const GivenRow *row)
 {
     const Pb__Table *table = row->table->table;
-    json_t *values = json_object();
+    json_t *values = values_json(table, row->values);
     json_t *fetched = json_array();
     json_t *withheld = json_array();
     json_t *map = json_object();
 
     for (size_t i = 0; i < table->n_columns; i++) {
-        g_autofree char *name = g_utf8_make_valid(table->columns[i]->name, -1);
-        if (row->values[i].kind != VALUE_ABSENT) {
-            json_object_set_new(values, name, value_json(&row->values[i], table->encoding));
-        }
         if (row->is_fetched[i]) {
-            json_array_append_new(fetched, json_text(name));
+            json_array_append_new(fetched, json_text(table->columns[i]->name));
         }
     }
     for (size_t i = 0; i < table->n_withheld; i++) {
@@ -70,7 +88,8 @@ json_t *explain_json(const Explanation *explanation, const char *source)
 {
     static const char *const verdicts[] = {
         [VERDICT_UNLISTED] = "unlisted", [VERDICT_SKIPPED] = "skipped",     [VERDICT_NO_RULE] = "no_rule",
-        [VERDICT_MATCHED] = "matched",   [VERDICT_OTHERWISE] = "otherwise", [VERDICT_UNROUTED] = "unrouted"};
+        [VERDICT_MATCHED] = "matched",   [VERDICT_OTHERWISE] = "otherwise", [VERDICT_UNROUTED] = "unrouted",
+        [VERDICT_FOLLOWS] = "follows"};
     const Pb__TableSpec none = PB__TABLE_SPEC__INIT;
     const Pb__TableSpec *entry = explanation->spec->n_tables > 0 ? explanation->spec->tables[0] : &none;
     json_t *root = json_pack("{s:o, s:o, s:s, s:o, s:o, s:o}", "source", json_text(source), "table",
@@ -80,6 +99,9 @@ json_t *explain_json(const Explanation *explanation, const char *source)
 
     if (explanation->row != NULL) {
         json_object_update_new(root, row_json(explanation->row));
+    }
+    if (explanation->verdict == VERDICT_FOLLOWS) {
+        json_object_update_new(root, chain_json(explanation));
     }
     json_object_set_new(root, "spokes", spokes_json(explanation, entry->where));
     return root;

@@ -98,6 +98,27 @@ static void append_row(GString *text, const json_t *root)
     }
 }
 
+static void append_chain(GString *text, const json_t *root)
+{
+    const json_t *links = json_object_get(root, "chain");
+
+    g_string_append(text, json_array_size(links) > 0 ? "\n" : "");
+    for (size_t i = 0; i < json_array_size(links); i++) {
+        const json_t *link = json_array_get(links, i);
+        g_autoptr(GString) row = g_string_new(NULL);
+        g_autofree char *spokes = json_listing_at(link, "spokes");
+
+        values_append(row, json_object_get(link, "row"));
+        listing_append_line(text, "%*s%s %s (%s): %s", 2 * (int)json_integer_value(json_object_get(link, "depth")), "",
+                            strcmp(json_text_at(link, "link"), "follow") == 0 ? "follows" : "referenced by",
+                            json_text_at(link, "table"), row->len > 0 ? row->str : "no such row",
+                            spokes[0] != '\0' ? spokes : "no spoke");
+    }
+    if (json_holds(root, "chain_is_cut_short")) {
+        listing_append_line(text, "and more rows than are asked about, so more spokes may get it");
+    }
+}
+
 static void append_verdict(GString *text, const json_t *root)
 {
     const json_t *spokes = json_object_get(root, "spokes");
@@ -118,6 +139,10 @@ static void append_verdict(GString *text, const json_t *root)
         listing_append_line(text, "every spoke gets it: %s gives the table no rule", place);
     } else if (has_verdict(root, "unrouted")) {
         listing_append_line(text, "no spoke gets it: the rule holds for none, and the table has no `otherwise`");
+    } else if (has_verdict(root, "follows")) {
+        listing_append_line(text, "%u of %zu spokes get it by that chain%s%s%s", getting->len, json_array_size(spokes),
+                            json_text_at(root, "rule") != NULL ? " and its rule" : "", getting->len > 0 ? ": " : "",
+                            names);
     } else if (has_verdict(root, "otherwise")) {
         listing_append_line(text, "%s gets it by `otherwise`: the rule holds for no spoke", names);
     } else {
@@ -137,6 +162,7 @@ char *explain_text(const json_t *root)
     if (json_object_get(root, "row") != NULL && json_text_at(root, "rule") != NULL) {
         append_spokes(text, root);
     }
+    append_chain(text, root);
     append_verdict(g_string_append_c(text, '\n'), root);
     return g_string_free(text, FALSE);
 }

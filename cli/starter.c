@@ -1,6 +1,8 @@
 #include "cli/starter.h"
 
 #include "config/spelling.h"
+#include "postgres/quote.h"
+#include "proto/projection.h"
 #include "proto/type_oids.h"
 
 #define PLACE_PATTERN                                                                                               \
@@ -31,6 +33,7 @@ static const char HEAD[] = "# Written by `trailhub init`. Take out the tables th
 static const char ABOUT_TABLES[] =
     "    # A table without `where` sends every row to every spoke. Each `where` below is a guess from a column's "
     "name.\n"
+    "    # A `follow` sends a row wherever its parent goes, and is a guess from the foreign keys.\n"
     "    # `schema.*: {}` stands for all the tables of a schema that are not named, those made later too.\n"
     "    # A partitioned table stands for its partitions. Views and unlogged tables cannot be replicated.\n";
 
@@ -39,6 +42,7 @@ typedef struct {
     GRegex *place;
     GHashTable *spread; /* from the name of a column that may say where a row belongs, to how many tables have it */
     GTree *vars;        /* that the suggested rules use, to an example of a value */
+    GHashTable *links;  /* from a CatalogTable that may follow another to that ForeignKey */
     GString *tables;
 } Starter;
 
@@ -84,7 +88,7 @@ static void count_places(void *data, void *context)
 }
 
 /* The column that most tables share is the likeliest to divide the whole database. */
-static void suggest_rule(Starter *starter, const Pb__Table *table)
+static const Pb__Column *find_place(const Starter *starter, const Pb__Table *table)
 {
     const Pb__Column *best = NULL;
 
@@ -94,6 +98,80 @@ static void suggest_rule(Starter *starter, const Pb__Table *table)
             best = column;
         }
     }
+    return best;
+}
+
+static bool is_placed(const Starter *starter, const CatalogTable *table)
+{
+    return g_hash_table_contains(starter->links, table) || find_place(starter, table->table) != NULL;
+}
+
+static bool is_required(const ForeignKey *key)
+{
+    const Pb__Column *column = table_column(key->child->table, g_array_index(key->own, uint32_t, 0));
+
+    return column != NULL && column->not_null;
+}
+
+/* A table without such a column follows the nearest that has one, by a key that is never NULL if it can. */
+static void find_links(const Starter *starter)
+{
+    const GArray *keys = starter->census->survey->foreign_keys;
+
+    for (guint found = 1; found > 0;) {
+        g_autoptr(GHashTable) next = g_hash_table_new(NULL, NULL);
+        GHashTableIter each;
+        void *child = NULL;
+        void *link = NULL;
+
+        for (guint i = 0; i < keys->len; i++) {
+            ForeignKey *key = &g_array_index(keys, ForeignKey, i);
+            const ForeignKey *rival = g_hash_table_lookup(next, key->child);
+
+            if (!is_placed(starter, key->child) && is_placed(starter, key->parent) &&
+                (rival == NULL || (!is_required(rival) && is_required(key)))) {
+                g_hash_table_insert(next, (void *)key->child, key);
+            }
+        }
+        found = g_hash_table_size(next);
+        for (g_hash_table_iter_init(&each, next); g_hash_table_iter_next(&each, &child, &link);) {
+            g_hash_table_insert(starter->links, child, link);
+        }
+    }
+}
+
+static void suggest_link(const Starter *starter, const ForeignKey *link)
+{
+    const GArray *keys = starter->census->survey->foreign_keys;
+    g_autofree char *parent = spelling_of_scalar(link->parent->table->label);
+    g_autoptr(GString) by = g_string_new(NULL);
+    bool has_rival = false;
+
+    for (guint i = 0; i < keys->len; i++) {
+        const ForeignKey *key = &g_array_index(keys, ForeignKey, i);
+
+        has_rival = has_rival || (key != link && key->child == link->child && key->parent == link->parent);
+    }
+    for (guint i = 0; has_rival && i < link->own->len; i++) {
+        const Pb__Column *column = table_column(link->child->table, g_array_index(link->own, uint32_t, i));
+        const char *name = column != NULL ? column->name : "COLUMN";
+        g_autofree char *quoted = g_regex_match_simple("^[a-z_][a-z0-9_]*$", name, G_REGEX_DOLLAR_ENDONLY, 0)
+                                      ? g_strdup(name)
+                                      : quoted_identifier(name);
+        g_autofree char *scalar = spelling_of_scalar(quoted);
+
+        g_string_append_printf(by, "%s%s", i > 0 ? ", " : "", scalar);
+    }
+    spelling_add_comment(starter->tables, KEY_INDENT, "follow: %s", parent);
+    if (has_rival) {
+        spelling_add_comment(starter->tables, KEY_INDENT, "by: [%s]", by->str);
+    }
+}
+
+static void suggest_rule(Starter *starter, const Pb__Table *table)
+{
+    const Pb__Column *best = find_place(starter, table);
+
     if (best == NULL) {
         return;
     }
@@ -117,8 +195,9 @@ static void add_table(Starter *starter, guint index)
         return;
     }
     g_string_append_printf(starter->tables, "%*s%s:\n", TABLE_INDENT, "", name);
-    if (!table->has_virtual_column) {
-        suggest_rule(starter, table->table);
+    suggest_rule(starter, table->table);
+    if (g_hash_table_contains(starter->links, table)) {
+        suggest_link(starter, g_hash_table_lookup(starter->links, table));
     }
     if (table_is_not_unique(table)) {
         spelling_add_comment(starter->tables, KEY_INDENT,
@@ -148,10 +227,12 @@ char *starter_text(const char *source, const char *dsn, const Census *census)
     g_autoptr(GHashTable) spread = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GTree) vars = g_tree_new_full(compare_names, NULL, g_free, NULL);
     g_autoptr(GString) entries = g_string_new(NULL);
-    Starter starter = {census, place, spread, vars, entries};
+    g_autoptr(GHashTable) links = g_hash_table_new(NULL, NULL);
+    Starter starter = {census, place, spread, vars, links, entries};
     GPtrArray *tables = census->survey->tables;
 
     g_ptr_array_foreach(tables, count_places, &starter);
+    find_links(&starter);
     for (guint i = 0; i < tables->len; i++) {
         if (i > 0 && !g_str_equal(schema_at(tables, i - 1), schema_at(tables, i))) {
             g_string_append_c(entries, '\n');

@@ -96,8 +96,10 @@ static json_t *json_source(const Pb__Status *status, const Pb__FeedStatus *feed)
     }
     json_object_set_new(source, "problems", json_texts(feed->problems, feed->n_problems));
     if (feed->hub != NULL) {
-        json_object_set_new(
-            source, "hub", add_stage(json_pack("{s:s}", "state", standing_hub_state_name(feed->hub_state)), feed->hub));
+        json_object_set_new(source, "hub",
+                            add_stage(json_pack("{s:s, s:I}", "state", standing_hub_state_name(feed->hub_state),
+                                                "row_store_bytes", (json_int_t)feed->row_store_bytes),
+                                      feed->hub));
     }
     if (feed->n_unrouted > 0) {
         json_object_set_new(source, "unrouted", status_unrouted_json(feed));

@@ -150,6 +150,13 @@ static void append_table(GString *text, const Pb__Status *status)
     if (left_out > 0) {
         listing_append_line(text, "and %u more that stand no worse, which --json lists", left_out);
     }
+    for (size_t i = 0; i < status->n_sources; i++) {
+        g_autofree char *size = text_size(status->sources[i]->row_store_bytes);
+
+        if (status->sources[i]->row_store_bytes > 0) {
+            listing_append_line(text, "the hub's row store for %s has %s", status->sources[i]->report->source, size);
+        }
+    }
 }
 
 static bool are_alike(const Notice *left, const Notice *right)

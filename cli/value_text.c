@@ -55,3 +55,16 @@ void values_append(GString *text, json_t *row)
         separator = ", ";
     }
 }
+
+json_t *values_json(const Pb__Table *table, const Value *row)
+{
+    json_t *object = json_object();
+
+    for (size_t i = 0; i < table->n_columns; i++) {
+        g_autofree char *name = g_utf8_make_valid(table->columns[i]->name, -1);
+        if (row[i].kind != VALUE_ABSENT) {
+            json_object_set_new(object, name, value_json(&row[i], table->encoding));
+        }
+    }
+    return object;
+}

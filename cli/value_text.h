@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/json.h"
+#include "proto/plan.pb-c.h"
 #include "proto/value.h"
 
 /* A string in UTF-8, or null. `encoding` is the value's, as PostgreSQL names it; what cannot be converted from that
@@ -11,3 +12,5 @@ json_t *value_json(const Value *value, const char *encoding);
 void value_append(GString *text, const json_t *value);
 /* Appends "a = 1, b = 'x'" for an object of those. */
 void values_append(GString *text, json_t *row);
+/* An object with those of a row's values that are not absent. */
+json_t *values_json(const Pb__Table *table, const Value *row);

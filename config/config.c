@@ -93,12 +93,28 @@ static bool check_otherwise(const Config *config, const ConfigTable *table, GErr
     return message_suggest(error, table->otherwise, names, "spokes");
 }
 
+static bool check_loadable(const Config *config, const ConfigTable *table, GError **error)
+{
+    for (guint i = 0; config_table_has_kin(table) && i < config->spokes->len; i++) {
+        const ConfigSpoke *spoke = config->spokes->pdata[i];
+
+        if (spoke->load == LOAD_NONE) {
+            message_at(error, spoke->line,
+                       "spoke %s has `load: none`, and the table on line %u, which goes where other tables' rows go, "
+                       "must be loaded",
+                       spoke->name, table->line);
+            return error_hint(error, "set `load: replace`");
+        }
+    }
+    return true;
+}
+
 static bool check_references(const Config *config, GError **error)
 {
     for (guint i = 0; i < config->sources->len; i++) {
         const GPtrArray *tables = ((const ConfigSource *)config->sources->pdata[i])->tables;
         for (guint k = 0; k < tables->len; k++) {
-            if (!check_otherwise(config, tables->pdata[k], error)) {
+            if (!check_otherwise(config, tables->pdata[k], error) || !check_loadable(config, tables->pdata[k], error)) {
                 return false;
             }
         }

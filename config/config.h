@@ -23,6 +23,11 @@ typedef struct {
     char *name; /* NULL for `schema.*` */
 } TableName;
 
+typedef struct {
+    TableName name;
+    unsigned line;
+} ListedName;
+
 /* A target's column, and the SQL that gives its value. */
 typedef struct {
     char *column; /* unquoted and folded */
@@ -50,26 +55,32 @@ typedef struct {
     TableName target;   /* its schema is NULL unless one is given, and its name NULL if that stays */
     GPtrArray *exclude; /* of column names, like the key */
     GPtrArray *columns;
-    GArray *map;      /* of ConfigFormula */
-    GArray *on_error; /* of ConfigPolicy */
+    GArray *map;           /* of ConfigFormula */
+    GArray *on_error;      /* of ConfigPolicy */
+    TableName follow;      /* its schema is NULL unless one is given */
+    GPtrArray *by;         /* of column names, like the key */
+    GArray *referenced_by; /* of ListedName */
+    bool spares_log;       /* old_rows: hub */
     bool skip;
     unsigned line;
     unsigned columns_line; /* or exclude's */
     unsigned where_line;
     unsigned key_line;
     unsigned otherwise_line;
+    unsigned follow_line;
+    unsigned by_line;
 } ConfigTable;
 
-typedef struct {
-    TableName name;
-    unsigned line;
-} ConfigSequence;
+static inline bool config_table_has_kin(const ConfigTable *table)
+{
+    return table->follow.name != NULL || table->referenced_by->len > 0;
+}
 
 typedef struct {
     char *name;
     ConfigDsn dsn;
     GPtrArray *tables; /* of ConfigTable; empty in a remote capture's file */
-    GArray *sequences; /* of ConfigSequence */
+    GArray *sequences; /* of ListedName */
     bool event_trigger;
     unsigned line;
 } ConfigSource;

@@ -2,9 +2,9 @@
 
 #include "config/identifier.h"
 #include "config/message.h"
+#include "config/name_list.h"
 #include "config/node_name.h"
 #include "config/on_error.h"
-#include "config/sequences.h"
 #include "config/tables.h"
 #include "config/values.h"
 
@@ -65,7 +65,7 @@ ConfigSource *nodes_add_source(GPtrArray *sources, const Entry *entry, GError **
         .name = g_strdup(entry->key),
         .dsn.line = entry->line,
         .tables = tables_new(),
-        .sequences = sequences_new(),
+        .sequences = name_list_new(),
         .event_trigger = true,
         .line = entry->line,
     };
@@ -78,7 +78,7 @@ static bool read_source(const Entry *entry, void *sources, GError **error)
     static const Key keys[] = {
         {"dsn", value_read_dsn, offsetof(ConfigSource, dsn)},
         {"tables", tables_read, offsetof(ConfigSource, tables)},
-        {"sequences", sequences_read, offsetof(ConfigSource, sequences)},
+        {"sequences", name_list_read, offsetof(ConfigSource, sequences)},
         {"event_trigger", value_read_boolean, offsetof(ConfigSource, event_trigger)},
         {0},
     };

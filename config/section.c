@@ -2,8 +2,8 @@
 
 #include "config/message.h"
 
-/* Refused by name, so that nobody takes a row to follow its parent, say, when it does not. */
-static const char *const PLANNED_KEYS[] = {"follow", "by", "referenced_by", "workers", NULL};
+/* Refused by name, so that nobody takes them to be in force. */
+static const char *const PLANNED_KEYS[] = {"workers", NULL};
 
 static unsigned entry_count(const Entry *section)
 {

@@ -2,6 +2,7 @@
 
 #include "config/identifier.h"
 #include "config/message.h"
+#include "config/name_list.h"
 #include "config/on_error.h"
 #include "config/values.h"
 
@@ -30,6 +31,8 @@ static ConfigTable *table_new(unsigned line)
         .columns = g_ptr_array_new_with_free_func(g_free),
         .map = g_array_new(FALSE, FALSE, sizeof(ConfigFormula)),
         .on_error = on_error_new(),
+        .by = g_ptr_array_new_with_free_func(g_free),
+        .referenced_by = name_list_new(),
         .line = line,
     };
     g_array_set_clear_func(table->map, formula_clear);
@@ -49,6 +52,9 @@ static void table_free(void *data)
     g_ptr_array_unref(table->columns);
     g_array_unref(table->map);
     g_array_unref(table->on_error);
+    table_name_clear(&table->follow);
+    g_ptr_array_unref(table->by);
+    g_array_unref(table->referenced_by);
     g_free(table);
 }
 
@@ -81,6 +87,44 @@ static bool read_key(const Entry *entry, void *target, GError **error)
 
     table->key_line = entry->line;
     return value_read_columns(entry, &table->key, error);
+}
+
+static bool check_one_table(const Entry *entry, const TableName *name, unsigned line, GError **error)
+{
+    return name->name != NULL || message_at(error, line, "%s must name a table, not a wildcard", entry->label);
+}
+
+static bool read_follow(const Entry *entry, void *target, GError **error)
+{
+    ConfigTable *table = target;
+    const char *text = value_text(entry, error);
+
+    table->follow_line = entry->line;
+    if (text != NULL && !table_name_parse(text, &table->follow, error)) {
+        return error_prefix(error, "%u: follow: ", entry->line);
+    }
+    return text != NULL && check_one_table(entry, &table->follow, entry->line, error);
+}
+
+static bool read_by(const Entry *entry, void *target, GError **error)
+{
+    ConfigTable *table = target;
+
+    table->by_line = entry->line;
+    return value_read_columns(entry, &table->by, error);
+}
+
+static bool read_referenced_by(const Entry *entry, void *target, GError **error)
+{
+    const GArray *names = *(GArray **)target;
+    bool sound = name_list_read(entry, target, error) &&
+                 (names->len > 0 || message_at(error, entry->line, "referenced_by must name at least one table"));
+
+    for (guint i = 0; sound && i < names->len; i++) {
+        sound = check_one_table(entry, &g_array_index(names, ListedName, i).name,
+                                g_array_index(names, ListedName, i).line, error);
+    }
+    return sound;
 }
 
 static bool read_selection(const Entry *entry, void *target, GError **error)
@@ -156,6 +200,15 @@ static bool read_map(const Entry *entry, void *target, GError **error)
 
 static bool check_table(const Entry *entry, const ConfigTable *table, GError **error)
 {
+    if (table->by->len > 0 && table->follow.name == NULL) {
+        message_at(error, table->by_line, "%s has by but no follow", entry->label);
+        return error_hint(error, "name its parent with follow; referenced_by goes by every foreign key");
+    }
+    if (table->otherwise != NULL && config_table_has_kin(table)) {
+        message_at(error, table->otherwise_line, "%s goes where other tables' rows go, and so cannot have otherwise",
+                   entry->label);
+        return error_hint(error, "give otherwise to the table at the top of its chain");
+    }
     if (table->otherwise != NULL && table->where == NULL) {
         message_at(error, table->otherwise_line, "%s has otherwise but no where, so no row is left over", entry->label);
         return error_hint(error, "add a where, or remove otherwise");
@@ -175,6 +228,10 @@ static bool read_table(const Entry *entry, void *tables, GError **error)
     static const Key keys[] = {
         {"where", read_where, 0},
         {"otherwise", read_otherwise, 0},
+        {"follow", read_follow, 0},
+        {"by", read_by, 0},
+        {"referenced_by", read_referenced_by, offsetof(ConfigTable, referenced_by)},
+        {"old_rows", value_read_old_rows, offsetof(ConfigTable, spares_log)},
         {"key", read_key, 0},
         {"skip", value_read_boolean, offsetof(ConfigTable, skip)},
         {"target", read_target, 0},

@@ -186,14 +186,24 @@ bool value_read_load(const Entry *entry, void *target, GError **error)
     return known;
 }
 
+static bool read_switch(const Entry *entry, const char *off, const char *on, bool *target, GError **error)
+{
+    g_autofree char *choices = g_strconcat(off, " or ", on, NULL);
+    uint64_t value = false;
+    const bool known = read_choice(entry, (const Word[]){{off, false}, {on, true}, {0}}, choices, &value, error);
+
+    *target = value;
+    return known;
+}
+
 bool value_read_ddl(const Entry *entry, void *target, GError **error)
 {
-    static const Word words[] = {{"follow", false}, {"stop", true}, {0}};
-    uint64_t value = false;
-    const bool known = read_choice(entry, words, "follow or stop", &value, error);
+    return read_switch(entry, "follow", "stop", target, error);
+}
 
-    *(bool *)target = value;
-    return known;
+bool value_read_old_rows(const Entry *entry, void *target, GError **error)
+{
+    return read_switch(entry, "log", "hub", target, error);
 }
 
 bool value_read_remedy(const Entry *entry, void *target, GError **error)

@@ -17,16 +17,18 @@ from support.postgres import Cluster, Database, program
 REGIONS = ("europe", "americas", "asia")
 TABLES: Tables = {
     "public.customer": {"where": "region = spoke.name"},
-    "public.purchase": {"where": "region = spoke.name"},
+    "public.purchase": {"follow": "public.customer"},
+    "public.item": {"follow": "public.purchase"},
     "public.product": {},
 }
 CUSTOMERS = """
 select c.region, c.id, c.name, c.city, coalesce(string_agg(product.name, ', ' order by p.id), '')
 from customer c
-left join purchase p on (p.region, p.customer) = (c.region, c.id)
-left join product on product.id = p.product
+left join purchase p on p.customer = c.id
+left join item on item.purchase = p.id
+left join product on product.id = item.product
 group by c.region, c.id, c.name, c.city order by c.id"""
-MOVE = "UPDATE customer SET region = 'asia', city = 'Singapore' WHERE region = 'europe' AND id = 1;"
+MOVE = "UPDATE customer SET region = 'asia', city = 'Singapore' WHERE id = 1;"
 
 
 def heading(text: str) -> None:
@@ -59,7 +61,7 @@ def tour(deployment: Deployment, sources: Cluster, targets: Cluster) -> None:
     shop.script(Path(__file__).with_name("shop.sql").read_text())
     show_customers({"shop": shop})
 
-    heading("2. trailhub.yaml says which rows go where; a table without a rule goes everywhere")
+    heading("2. trailhub.yaml says which rows go where: purchases follow customers, and products go everywhere")
     deployment.add_source("shop", shop, TABLES)
     for region in REGIONS:
         deployment.add_spoke(region, targets.create_database(region), {})
@@ -75,14 +77,14 @@ def tour(deployment: Deployment, sources: Cluster, targets: Cluster) -> None:
     print()
     show_customers(deployment.spokes)
 
-    heading("4. Ada moves to Singapore, which changes her key")
+    heading("4. Ada moves to Singapore: one row changes on the source")
     show(f"shop=# {MOVE}")
     shop.query(MOVE)
     catch_up(deployment)
     print()
     show_customers(deployment.spokes)
     print()
-    show("She and her purchases have left europe and arrived in asia. Every spoke equals its subset of the shop.")
+    show("She, her purchases and their items have left europe and arrived in asia. Each spoke equals its subset.")
 
     heading("5. Every role reports its position and lag")
     show("$ trailhub status")
@@ -97,8 +99,8 @@ def keep_trading(deployment: Deployment) -> None:
     print("\nPress Ctrl-C to stop and remove everything.", flush=True)
     shop = deployment.sources["shop"]
     while True:
-        shop.query("insert into purchase (region, customer, product) "
-                   "select c.region, c.id, p.id from customer c, product p order by random() limit 1")
+        shop.query("with made as (insert into purchase (customer) values (%s) returning id) "
+                   "insert into item select id, %s from made", random.randint(1, 5), random.randint(1, 3))
         if random.random() < 0.1:
             shop.query("update customer set region = %s where id = %s", random.choice(REGIONS), random.randint(1, 5))
         time.sleep(1)

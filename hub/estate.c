@@ -127,6 +127,7 @@ static void end_epoch(const Estate *estate, HubSource *source)
     g_clear_pointer(&source->intake, intake_free);
     g_clear_pointer(&source->trails, g_hash_table_unref);
     g_clear_pointer(&source->cut, message_free);
+    g_clear_pointer(&source->unseeded, g_strfreev);
     g_clear_error(&source->failure);
     source->spec_is_in_force = false;
     for (size_t i = 0; i < estate->spoke_count; i++) {

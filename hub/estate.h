@@ -82,6 +82,7 @@ typedef struct {
     Pb__Cut *cut;      /* the last that was routed, or NULL */
     uint64_t cut_sequence;
     GHashTable *trails; /* from a spoke's name to its Trail, or NULL */
+    char **unseeded;    /* the labels of the tables that its row store lacks; may be NULL */
 
     Feed *feeds; /* for each spoke */
     Loading loading;

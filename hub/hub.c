@@ -35,6 +35,10 @@ static void take_event(HubSource *source, IntakeEvent *event)
         source_set_cut(source, g_steal_pointer(&event->cut), event->sequence);
         loads_take_cut(source);
         break;
+    case INTAKE_UNSEEDED:
+        g_strfreev(source->unseeded);
+        source->unseeded = g_steal_pointer(&event->labels);
+        break;
     case INTAKE_MARK:
         waiters_take_mark(source, event->token, event->sequence);
         break;

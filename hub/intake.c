@@ -51,6 +51,7 @@ void intake_event_free(IntakeEvent *event)
 {
     message_free(event->cut);
     g_clear_pointer(&event->trails, g_hash_table_unref);
+    g_strfreev(event->labels);
     g_clear_error(&event->failure);
     g_free(event);
 }
@@ -83,6 +84,27 @@ static void on_pause(void *context, const GError *cause)
     intake->is_paused = cause != NULL;
 }
 
+static void on_unseeded(void *context, char **labels)
+{
+    post(context, (IntakeEvent){.kind = INTAKE_UNSEEDED, .labels = labels});
+}
+
+/* A reference, or NULL. */
+static Link *take_link(Intake *intake)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&intake->lock);
+
+    return intake->link != NULL ? link_ref(intake->link) : NULL;
+}
+
+static TrailReceiver *open_snapshot(void *context, uint64_t snapshot)
+{
+    Intake *intake = context;
+    g_autoptr(Link) link = take_link(intake);
+
+    return link != NULL ? trail_receiver_open_snapshot(link, intake->latch, intake->options.source, snapshot) : NULL;
+}
+
 static bool route(Shift *shift, GError **error)
 {
     Intake *intake = shift->intake;
@@ -98,11 +120,8 @@ static bool route(Shift *shift, GError **error)
 static bool subscribe(Shift *shift, GError **error)
 {
     Intake *intake = shift->intake;
+    g_autoptr(Link) link = take_link(intake);
     Position position;
-
-    g_mutex_lock(&intake->lock);
-    g_autoptr(Link) link = intake->link != NULL ? link_ref(intake->link) : NULL;
-    g_mutex_unlock(&intake->lock);
     if (link == NULL) {
         return true;
     }
@@ -148,7 +167,8 @@ static bool checkpoint(Shift *shift, GError **error)
         post(shift->intake, (IntakeEvent){.kind = INTAKE_RECOVERED});
     }
     shift->checkpoint_due_ms = clock_ms() + CHECKPOINT_MS;
-    const IntakeUsage usage = {clock_ms(), junction_inbound_bytes(shift->junction)};
+    const IntakeUsage usage = {clock_ms(), junction_inbound_bytes(shift->junction),
+                               junction_row_store_bytes(shift->junction)};
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&shift->intake->lock);
     shift->intake->usage = usage;
     return true;
@@ -234,7 +254,7 @@ Intake *intake_start(const JunctionOptions *options, Alarm *news)
 
     *intake = (Intake){.options = *options, .news = news, .latch = latch_new()};
     g_mutex_init(&intake->lock);
-    intake->options.observer = (JunctionObserver){on_cut, on_mark, on_pause, intake};
+    intake->options.observer = (JunctionObserver){on_cut, on_mark, on_pause, on_unseeded, open_snapshot, intake};
     intake->events = g_async_queue_new_full((GDestroyNotify)intake_event_free);
     intake->worker = worker_start("intake", run, intake, intake->latch, NULL);
     return intake;

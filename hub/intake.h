@@ -10,6 +10,7 @@ typedef struct Intake Intake;
 typedef enum {
     INTAKE_CUT,
     INTAKE_MARK,
+    INTAKE_UNSEEDED,
     INTAKE_PAUSED,
     INTAKE_FAILED,
     INTAKE_RECOVERED,
@@ -21,6 +22,7 @@ typedef struct {
     uint64_t token;     /* mark */
     Pb__Cut *cut;       /* cut */
     GHashTable *trails; /* cut: from each spoke's name to its Trail */
+    char **labels;      /* unseeded */
     GError *failure;    /* paused and failed */
 } IntakeEvent;
 
@@ -36,6 +38,7 @@ Position intake_position(Intake *intake);
 typedef struct {
     int64_t checkpoint_ms;
     uint64_t inbound_bytes;
+    uint64_t row_store_bytes;
 } IntakeUsage;
 
 IntakeUsage intake_usage(Intake *intake);

@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "hub/outbound.h"
+#include "hub/seeding.h"
 #include "proto/message.h"
 #include "routing/router.h"
 #include "trail/reader.h"
@@ -10,6 +11,8 @@
 #include "trail/writer.h"
 
 #include <inttypes.h>
+
+#define CHECKPOINT_KEY "checkpoint"
 
 enum {
     READ_BYTES = 256 << 10,
@@ -25,6 +28,9 @@ struct Junction {
     ZSTD_DCtx *decompressor;
     Press press;
     Outbound *outbound;
+    RowStore *rows;
+    bool has_seeded; /* since the checkpoint */
+    Latch *latch;    /* while it routes */
     Pb__Cut *cut;
     Router *router;
     Position routed;
@@ -33,8 +39,50 @@ struct Junction {
 
 static void close_trails(Junction *junction)
 {
+    g_clear_pointer(&junction->rows, row_store_close);
     g_clear_pointer(&junction->outbound, outbound_close);
     g_clear_pointer(&junction->inbound, trail_writer_close);
+}
+
+/* The row store is a file of its own, so that one source's does not hold up another's checkpoints. It commits first,
+ * with a copy of the checkpoint, which counts if it is the later one. If it is an earlier one, the store is of no use.
+ */
+static bool open_rows(Junction *junction, GError **error)
+{
+    const JunctionOptions *options = &junction->options;
+    g_autofree char *directory = g_strdup_printf("%s/%016" PRIx64 "/rows", options->directory, options->epoch);
+    g_autoptr(GHashTable) nothing = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(Pb__Checkpoint) copy = NULL;
+    Cursor value;
+
+    if ((junction->rows = row_store_open(directory, error)) == NULL) {
+        return false;
+    }
+    if (row_store_bytes(junction->rows) > 0 &&
+        drawer_get(row_store_drawer(junction->rows, INVENTORY_DRAWER),
+                   cursor_over(CHECKPOINT_KEY, strlen(CHECKPOINT_KEY)), &value)) {
+        copy = message_unpack(&pb__checkpoint__descriptor, value.at, cursor_left(&value), NULL);
+    }
+    const uint64_t sequence = junction->checkpoint->position->sequence;
+    if (copy == NULL || copy->position == NULL || copy->position->sequence < sequence) {
+        row_store_keep_only(junction->rows, nothing);
+    } else if (copy->position->sequence > sequence) {
+        message_free(junction->checkpoint);
+        junction->checkpoint = g_steal_pointer(&copy);
+    }
+    return row_store_check(junction->rows, error);
+}
+
+static bool commit_rows(Junction *junction, const Pb__Checkpoint *checkpoint, GError **error)
+{
+    g_autoptr(GBytes) packed = message_pack(checkpoint);
+
+    if (row_store_bytes(junction->rows) > 0) {
+        drawer_put(row_store_drawer(junction->rows, INVENTORY_DRAWER),
+                   cursor_over(CHECKPOINT_KEY, strlen(CHECKPOINT_KEY)), cursor_over_bytes(packed));
+    }
+    junction->has_seeded = false;
+    return row_store_commit(junction->rows, error);
 }
 
 static bool open_trails(Junction *junction, GError **error)
@@ -43,6 +91,9 @@ static bool open_trails(Junction *junction, GError **error)
     g_autofree char *inbound = g_strdup_printf("%s/%016" PRIx64 "/inbound", options->directory, options->epoch);
     g_autofree char *spokes = g_strdup_printf("%s/%016" PRIx64 "/spokes", options->directory, options->epoch);
 
+    if (!open_rows(junction, error)) {
+        return false;
+    }
     junction->routed = position_from_message(junction->checkpoint->position);
     junction->inbound = trail_writer_open_at(inbound, options->trail, junction->routed.sequence, error);
     if (junction->inbound != NULL) {
@@ -185,10 +236,47 @@ static bool notice_mark(void *context, const Record *record, const Position *pos
     return true;
 }
 
+static void tell_unseeded(const Junction *junction)
+{
+    const JunctionObserver *observer = &junction->options.observer;
+    Keeper *keeper = router_keeper(junction->router);
+
+    if (keeper->has_news) {
+        keeper->has_news = false;
+        observer->unseeded(observer->context, keeper_unseeded(keeper));
+    }
+}
+
+static bool await_room(void *context, GError **error)
+{
+    Junction *junction = context;
+
+    return junction_has_room(junction) || junction_await_room(junction, junction->latch, error);
+}
+
+/* Spokes have missed the changes to a table that is stalled, also if this cut seeds it. */
+static bool pass_new_cut(Junction *junction, GError **error)
+{
+    const JunctionObserver *observer = &junction->options.observer;
+    Keeper *keeper = router_keeper(junction->router);
+    const Pb__Cut *cut = junction->cut;
+
+    for (size_t i = 0; i < cut->plan->n_tables; i++) {
+        cut->plan->tables[i]->needs_load |= member_is_stalled(&keeper->members[i]);
+    }
+    if (cut->purpose != PB__PURPOSE__SEED || cut->snapshot == 0) {
+        return true;
+    }
+    g_autoptr(TrailReceiver) receiver = observer->open_snapshot(observer->context, cut->snapshot);
+    junction->has_seeded = true;
+    return seeding_run(&(Seeding){keeper, receiver, junction->decompressor, await_room, junction}, error);
+}
+
 static bool take_cut(Junction *junction, const Block *block, GError **error)
 {
     JunctionObserver *observer = &junction->options.observer;
     const BlockHead *head = &block->head;
+    const bool is_new = head->through.sequence > junction->routed.sequence;
 
     g_clear_pointer(&junction->router, router_free);
     message_free(junction->cut);
@@ -196,15 +284,15 @@ static bool take_cut(Junction *junction, const Block *block, GError **error)
     Packer *const *outputs =
         junction->cut != NULL ? outbound_serve(junction->outbound, junction->cut->plan, head->after, error) : NULL;
     if (outputs != NULL) {
-        junction->router = router_new(junction->cut, outputs,
+        junction->router = router_new(junction->cut, is_new, outputs, junction->rows,
                                       &(RouterObserver){notice_mark, observer, junction->options.tally}, error);
     }
-    if (junction->router == NULL) {
+    if (junction->router == NULL || (is_new && !pass_new_cut(junction, error))) {
         return false;
     }
+    tell_unseeded(junction);
     observer->cut(observer->context, junction->cut, head->through.sequence, outbound_trails(junction->outbound));
-    return head->through.sequence <= junction->routed.sequence ||
-           router_send_cut(junction->router, &head->through, error);
+    return !is_new || router_send_cut(junction->router, &head->through, error);
 }
 
 static bool take_changes(Junction *junction, const Block *block, GError **error)
@@ -221,13 +309,18 @@ static bool route_block(Junction *junction, const Block *block, GError **error)
     const BlockHead *head = &block->head;
     const Position before = {.epoch = head->through.epoch, .sequence = head->after, .time_us = head->after_time_us};
 
-    if (head->part == 0 && head->after > junction->routed.sequence &&
-        !outbound_gap(junction->outbound, &before, error)) {
-        return false;
+    if (head->part == 0 && head->after > junction->routed.sequence) {
+        if (junction->router != NULL) {
+            keeper_lose_all(router_keeper(junction->router));
+        }
+        if (!outbound_gap(junction->outbound, &before, error)) {
+            return false;
+        }
     }
     if (!(head->describes ? take_cut(junction, block, error) : take_changes(junction, block, error))) {
         return false;
     }
+    tell_unseeded(junction);
     if (!head->open && head->through.sequence > junction->routed.sequence) {
         junction->routed = head->through;
     }
@@ -238,12 +331,11 @@ bool junction_route(Junction *junction, Latch *latch, GError **error)
 {
     const Block *block = NULL;
 
+    junction->latch = latch;
     while (latch_check(latch, error) && block_stream_next(&junction->blocks, &block, error)) {
         if (block != NULL) {
             /* A large transaction needs as much room again as it took when it came. */
-            if ((block->head.part > 0 && !junction_has_room(junction) &&
-                 !junction_await_room(junction, latch, error)) ||
-                !route_block(junction, block, error)) {
+            if ((block->head.part > 0 && !await_room(junction, error)) || !route_block(junction, block, error)) {
                 return false;
             }
             continue;
@@ -280,9 +372,15 @@ uint64_t junction_inbound_bytes(const Junction *junction)
     return trail_usage(trail_writer_trail(junction->inbound)).bytes;
 }
 
+uint64_t junction_row_store_bytes(const Junction *junction)
+{
+    return row_store_bytes(junction->rows);
+}
+
 bool junction_needs_checkpoint(const Junction *junction)
 {
-    return junction->received_bytes >= room_stride_bytes(junction->options.trail) &&
+    return (junction->received_bytes >= room_stride_bytes(junction->options.trail) || junction->has_seeded ||
+            row_store_is_due(junction->rows)) &&
            !trail_writer_is_mid_transaction(junction->inbound);
 }
 
@@ -294,8 +392,9 @@ bool junction_checkpoint(Junction *junction, GError **error)
         return false;
     }
     checkpoint->format = junction->checkpoint->format;
-    if (!message_equal(checkpoint, junction->checkpoint) &&
-        !store_write(junction->options.store, junction->options.source, checkpoint, error)) {
+    if ((!message_equal(checkpoint, junction->checkpoint) || row_store_is_due(junction->rows)) &&
+        !(commit_rows(junction, checkpoint, error) &&
+          store_write(junction->options.store, junction->options.source, checkpoint, error))) {
         return false;
     }
     message_free(junction->checkpoint);

@@ -1,5 +1,5 @@
-/* One epoch of one source on the hub's disk: the inbound trail, the router, the outbound trails, and the checkpoint
- * that ties them together. One thread; blocks. After a failure, close it and open it again.
+/* One epoch of one source on the hub's disk: the inbound trail, the router and its row store, the outbound trails, and
+ * the checkpoint that ties them together. One thread; blocks. After a failure, close it and open it again.
  *
  * Nothing is trusted that the last checkpoint does not cover: opening cuts every trail back to it, and capture, which
  * has been told of nothing later, sends the rest again. */
@@ -10,6 +10,7 @@
 #include "hub/store.h"
 #include "routing/tally.h"
 #include "trail/block.h"
+#include "trail/receiver.h"
 
 typedef struct Junction Junction;
 
@@ -20,6 +21,10 @@ typedef struct {
     void (*mark)(void *context, uint64_t token, uint64_t sequence);
     /* Told again and again why it waits for room, and at last NULL. */
     void (*pause)(void *context, const GError *cause);
+    /* Takes over the labels of the tables that the row store lacks, whenever those may have changed. */
+    void (*unseeded)(void *context, char **labels);
+    /* Subscribes to a snapshot of capture's, or gives NULL. */
+    TrailReceiver *(*open_snapshot)(void *context, uint64_t snapshot);
     void *context;
 } JunctionObserver;
 
@@ -52,7 +57,8 @@ size_t junction_unflushed(const Junction *junction);
 /* The last transaction that was routed. */
 Position junction_position(const Junction *junction);
 uint64_t junction_inbound_bytes(const Junction *junction);
-/* Whether so much has come that the trails must be purged to stay within their cap. */
+uint64_t junction_row_store_bytes(const Junction *junction);
+/* Whether so much has come that the trails must be purged to stay within their cap, or the row store committed. */
 bool junction_needs_checkpoint(const Junction *junction);
 /* Makes all up to junction_position() durable, and purges. */
 MUST_CHECK bool junction_checkpoint(Junction *junction, GError **error);

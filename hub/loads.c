@@ -109,6 +109,24 @@ static void request_load(HubSource *source)
     loads_ask(source, request);
 }
 
+static bool lacks_seed(const HubSource *source)
+{
+    return source->unseeded != NULL && source->unseeded[0] != NULL;
+}
+
+static void request_seed(HubSource *source)
+{
+    g_autoptr(Pb__CutRequest) request = MESSAGE_NEW(cut_request);
+    Pb__Load *load = MESSAGE_NEW(load);
+
+    for (size_t i = 0; i < TABLES_PER_SNAPSHOT && source->unseeded[i] != NULL; i++) {
+        MESSAGE_APPEND(load, tables, g_strdup(source->unseeded[i]));
+    }
+    MESSAGE_APPEND(request, loads, load);
+    request->purpose = PB__PURPOSE__SEED;
+    loads_ask(source, request);
+}
+
 static void review_offers(const HubSource *source, const Feed *feed)
 {
     const Position position = position_from_message(feed->report->position);
@@ -150,18 +168,21 @@ int64_t loads_gather(HubSource *source)
             all_have_spoken && feed->report_is_current &&
             (feed->report->state == PB__STATE__STOPPED || feed_has_reached(source, feed, source->cut_sequence));
     }
-    if (!is_wanted || !loads_can_ask(source)) {
+    /* A seed comes first, since spokes must be loaded after it. If it has failed, their load may tell why. */
+    const bool seeds =
+        lacks_seed(source) && !(is_wanted && loading->purpose == PB__PURPOSE__SEED && loading->failures > 0);
+    if (!(is_wanted || seeds) || !loads_can_ask(source)) {
         loading->wanted_since_ms = 0;
         return WAIT_FOREVER;
     }
     /* Spokes that start together should share one scan of the source. */
     loading->wanted_since_ms = loading->wanted_since_ms != 0 ? loading->wanted_since_ms : clock_ms();
     const int64_t delay_ms =
-        clock_until(MAX(loading->not_before_ms, all_have_spoken ? 0 : loading->wanted_since_ms + GATHER_MS));
+        clock_until(MAX(loading->not_before_ms, all_have_spoken || seeds ? 0 : loading->wanted_since_ms + GATHER_MS));
     if (delay_ms > 0) {
         return delay_ms;
     }
-    request_load(source);
+    (seeds ? request_seed : request_load)(source);
     return WAIT_FOREVER;
 }
 
@@ -200,8 +221,8 @@ void loads_take_cut(HubSource *source)
                                   &estate->first->trail, source->link,
                                   estate->review,        source->tally};
     g_autoptr(Errands) errands = errands_new(cut);
-    if (!errands_exist(errands)) {
-        end_load(loading, true);
+    if (cut->purpose == PB__PURPOSE__SEED || !errands_exist(errands)) {
+        end_load(loading, cut->purpose != PB__PURPOSE__SEED || !lacks_seed(source));
         return;
     }
     loading->is_requested = false;

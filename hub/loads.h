@@ -1,5 +1,6 @@
 /* Decides when a source takes a snapshot, and for whom. One is copied at a time: first for a changed file, then for a
- * comparison, and then for the connected spokes' awaiting tables, which all join the next cut. */
+ * comparison, then for the row store, and then for the connected spokes' awaiting tables, which all join the next cut.
+ */
 #pragma once
 
 #include "hub/estate.h"

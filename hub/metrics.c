@@ -29,6 +29,7 @@ typedef enum {
     HUB_LAG,
     HUB_CHECKPOINT,
     HUB_TRAIL,
+    HUB_ROW_STORE,
     SPOKE_STATE,
     SPOKE_HELD,
     SPOKE_LAG,
@@ -70,6 +71,7 @@ static const struct {
     [HUB_LAG] = {"hub_lag_seconds", "Age of the oldest commit that the hub has not routed."},
     [HUB_CHECKPOINT] = {"hub_checkpoint_age_seconds", "Time since the hub's last checkpoint."},
     [HUB_TRAIL] = {"hub_trail_bytes", "Size of the hub's inbound trail."},
+    [HUB_ROW_STORE] = {"hub_row_store_bytes", "Size of the hub's row store."},
     [SPOKE_STATE] = {"spoke_state", "1 for the state that the spoke is in."},
     [SPOKE_HELD] = {"spoke_held", "1 while the operator has paused the spoke."},
     [SPOKE_LAG] = {"spoke_lag_seconds", "Age of the oldest commit that the spoke lacks."},
@@ -192,6 +194,7 @@ static void add_source(const Page *page, const Pb__FeedStatus *source)
     }
     add_seconds(page, HUB_LAG, source->lag_us);
     add_stage(page, HUB_CHECKPOINT, HUB_TRAIL, source->hub);
+    add(page, HUB_ROW_STORE, source->row_store_bytes);
 }
 
 static void add_ledger(const Page *page, const Pb__Report *report)

@@ -192,6 +192,10 @@ static void note_source(const Subject *subject)
         add(subject, SEVERITY_ERROR, "table", "%s leaves a table out: %s%s", subject->who, feed->problems[i],
             strstr(feed->problems[i], HINT) != NULL ? "" : HINT "trailhub check");
     }
+    if (feed->n_unseeded > 0) {
+        g_autofree char *listing = listing_of_tables(&(GPtrArray){(void **)feed->unseeded, (guint)feed->n_unseeded});
+        add(subject, SEVERITY_NOTE, "seeding", "%s has yet to read these tables into its row store: %s", hub, listing);
+    }
     for (size_t i = 0; i < feed->n_strays; i++) {
         g_autofree char *cause = printable_of(feed->strays[i]);
         add(subject, SEVERITY_WARNING, "stray",

@@ -145,21 +145,26 @@ static Packer *packer_of(const Relay *relay, size_t spoke, RelayTrail kind)
     return spool->writer != NULL ? &spool->packer : NULL;
 }
 
-static Dealer *make_dealer(Relay *relay)
+static Dealer *make_dealer(Relay *relay, GError **error)
 {
+    g_autofree char *scratch = g_strdup_printf("%s/%016" PRIx64 "-kin", relay->options.directory, relay->cut->snapshot);
     g_autofree Hand *hands = g_new(Hand, spoke_count(relay));
 
     for (size_t i = 0; i < spoke_count(relay); i++) {
         hands[i] = (Hand){packer_of(relay, i, RELAY_ROWS), packer_of(relay, i, RELAY_DIGESTS)};
     }
-    return dealer_new(relay->cut, relay->errands, hands, &(RouterObserver){notice, relay, relay->options.tally});
+    return dealer_new(relay->cut, relay->errands, hands, scratch,
+                      &(RouterObserver){notice, relay, relay->options.tally}, error);
 }
 
 static bool relay_snapshot(Relay *relay, GError **error)
 {
-    g_autoptr(Dealer) dealer = make_dealer(relay);
+    g_autoptr(Dealer) dealer = make_dealer(relay, error);
     g_autoptr(GError) failure = NULL;
     Pb__SnapshotEnd end = PB__SNAPSHOT_END__INIT;
+    if (dealer == NULL) {
+        return false;
+    }
     ZSTD_DCtx *decompressor = ZSTD_createDCtx();
     const bool dealt = deal_snapshot(relay, dealer, decompressor, &failure);
 

@@ -65,6 +65,9 @@ static void show_absence(Pb__FeedStatus *status, const Estate *estate, const Mis
 
 static void describe_tables(const HubSource *source, Pb__FeedStatus *status)
 {
+    for (size_t i = 0; source->unseeded != NULL && source->unseeded[i] != NULL; i++) {
+        MESSAGE_APPEND(status, unseeded, g_strdup(source->unseeded[i]));
+    }
     for (size_t i = 0; source->cut != NULL && i < source->cut->plan->n_strays; i++) {
         MESSAGE_APPEND(status, strays, g_strdup(source->cut->plan->strays[i]));
     }
@@ -109,6 +112,7 @@ static void describe_stages(const HubSource *source, const Sighting *sighting, P
                                                gauges->trail_bytes)
                                    : stage_new(capture_us, 0, AGE_UNKNOWN, 0);
     status->hub = stage_new(hub_us, capture_us, clock_age_us(usage.checkpoint_ms), usage.inbound_bytes);
+    status->row_store_bytes = usage.row_store_bytes;
     status->skew_us = source->timing.skew_us;
 }
 

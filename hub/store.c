@@ -4,19 +4,16 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "proto/message.h"
+#include "trail/lmdb.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <lmdb.h>
-#include <stdio.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
 #include <xxhash.h>
+
+#define STATE "the hub's state"
 
 enum {
     STATE_FORMAT = 1,
-    MAP_BYTES = 1 << 30,
-    RESERVE_BYTES = 128 << 10 /* a purge follows a checkpoint, which should therefore need no more of a full disk */
+    MAP_BYTES = 1 << 30
 };
 
 struct Store {
@@ -25,25 +22,12 @@ struct Store {
     MDB_dbi checkpoints;
 };
 
-static bool disk_is_full(const char *directory)
-{
-    struct statvfs status;
-
-    return statvfs(directory, &status) == 0 && status.f_blocks > 0 && status.f_bavail == 0;
-}
-
 static bool check(const Store *store, int status, GError **error)
 {
-    if (status == MDB_SUCCESS) {
-        return true;
-    }
-    /* LMDB reports a short write as EIO. */
-    const bool is_full = status == ENOSPC || status == EDQUOT || (status == EIO && disk_is_full(store->directory));
-    error_set(error, is_full ? ERROR_FULL : ERROR_PROBLEM, "cannot use the hub's state in %s: %s", store->directory,
-              mdb_strerror(status));
-    /* LMDB's own codes are negative. */
-    return status < 0 && error_hint(error, "restart the hub; if that fails too, remove that directory, and the hub "
-                                           "takes what it lacks from the captures again");
+    return lmdb_check(STATE, store->directory, status, error) ||
+           (lmdb_is_damage(status) &&
+            error_hint(error, "restart the hub; if that fails too, remove that directory, and the hub "
+                              "takes what it lacks from the captures again"));
 }
 
 /* LMDB checks nothing, and a wrong bit in a checkpoint could skip changes. So a value is a checksum and the message. */
@@ -70,33 +54,13 @@ static int finish(MDB_txn *transaction, int status)
     return status;
 }
 
-/* LMDB makes its file without a sync, and refuses one that a power cut has torn. So it does that under another name. */
-static bool make_file(const Store *store, GError **error)
-{
-    g_autofree char *path = g_build_filename(store->directory, "data.mdb", NULL);
-    g_autofree char *draft = g_strconcat(path, ".new", NULL);
-    MDB_env *environment = NULL;
-    int fd = -1;
-
-    if (g_file_test(path, G_FILE_TEST_EXISTS)) {
-        return true;
-    }
-    const bool is_drafted =
-        directory_remove(draft, error) && check(store, mdb_env_create(&environment), error) &&
-        check(store, mdb_env_open(environment, draft, MDB_NOSUBDIR | MDB_NOLOCK, S_IRUSR | S_IWUSR), error) &&
-        check(store, mdb_env_get_fd(environment, &fd), error) &&
-        check(store, posix_fallocate(fd, 0, RESERVE_BYTES), error) && check(store, mdb_env_sync(environment, 1), error);
-    g_clear_pointer(&environment, mdb_env_close);
-    return is_drafted && (rename(draft, path) == 0 || error_from_errno(error, "cannot make %s", path));
-}
-
 Store *store_open(const char *directory, GError **error)
 {
     Store *store = g_new0(Store, 1);
     MDB_txn *transaction = NULL;
 
     store->directory = g_strdup(directory);
-    if (directory_make(directory, error) && make_file(store, error) &&
+    if (directory_make(directory, error) && lmdb_make_file(STATE, directory, error) &&
         check(store, mdb_env_create(&store->environment), error) &&
         check(store, mdb_env_set_mapsize(store->environment, MAP_BYTES), error) &&
         check(store, mdb_env_set_maxdbs(store->environment, 1), error) &&

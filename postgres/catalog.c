@@ -9,6 +9,7 @@
 #include "postgres/type_layouts.h"
 #include "postgres/unique_indexes.sql.h"
 #include "postgres/watch_state.sql.h"
+#include "proto/kin.h"
 #include "proto/message.h"
 #include "proto/projection.h"
 
@@ -200,12 +201,20 @@ static CatalogTable *owner_of(GHashTable *by_oid, const PGresult *result, int ro
     return g_hash_table_lookup(by_oid, GUINT_TO_POINTER((uint32_t)result_integer(result, row, 0)));
 }
 
-static void read_structure(const PGresult *result, int row, Pb__Table *table)
+static void read_structure(const PGresult *result, int row, CatalogTable *owner)
 {
     enum {
         INDEXES = 1,
-        VERSIONS
+        VERSIONS,
+        UNIQUE_COUNT,
+        GUARDED
     };
+    Pb__Table *table = owner->table;
+
+    owner->unique_count = (size_t)result_integer(result, row, UNIQUE_COUNT);
+    for (char *attnums = PQgetvalue(result, row, GUARDED); *attnums != '\0';) {
+        MESSAGE_APPEND(table, guarded, (uint32_t)g_ascii_strtoull(attnums, &attnums, 10));
+    }
 
     for (char *oids = PQgetvalue(result, row, INDEXES); *oids != '\0';) {
         MESSAGE_APPEND(table, indexes, (uint32_t)g_ascii_strtoull(oids, &oids, 10));
@@ -302,19 +311,34 @@ static bool read_layouts(Database *database, const GPtrArray *tables, GError **e
     return layouts != NULL;
 }
 
-static void choose_identity(void *oid G_GNUC_UNUSED, void *data, void *logs_all)
+typedef struct {
+    CatalogUse use;
+    bool logs_all; /* each table that can is to have REPLICA IDENTITY FULL */
+} Policy;
+
+static void choose_identity(void *oid G_GNUC_UNUSED, void *data, void *context)
 {
+    const Policy *policy = context;
     CatalogTable *table = data;
-    const bool is_chosen =
-        row_identity_choose(table->table, table->spec, table->indexes, &table->identity, &table->key_fault);
+    /* Under FULL, PostgreSQL would refuse the updates of a table with a virtual column. */
+    const bool shuns_full =
+        table->has_virtual_column || (table->spec->spares_log && policy->use == CATALOG_FOR_PREPARE);
+    const bool is_chosen = row_identity_choose(table->table, table->spec, table->indexes,
+                                               table->has_virtual_column || entry_spares_log(table->spec),
+                                               &table->identity, &table->key_fault);
 
     for (guint i = 0; is_chosen && i < table->leaves->len; i++) {
         CatalogLeaf *leaf = &g_array_index(table->leaves, CatalogLeaf, i);
-        leaf->logging =
-            row_identity_plan_logging(table->table, &table->identity, leaf->replica_identity, leaf->indexes);
-        if (*(bool *)logs_all && !table->has_virtual_column) {
-            leaf->logging = (Logging){NULL, leaf->replica_identity == 'f'};
-        }
+
+        leaf->logging = policy->logs_all && !shuns_full
+                            ? (Logging){NULL, leaf->replica_identity == 'f'}
+                            : row_identity_plan_logging(table->table, &table->identity, leaf->replica_identity,
+                                                        leaf->indexes, shuns_full);
+    }
+    if (table->unique_count <= table_has_firm_key(table->table) ||
+        !(entry_has_kin(table->spec) || table_is_settled(table->table))) {
+        g_clear_pointer(&table->table->guarded, g_free);
+        table->table->n_guarded = 0;
     }
 }
 
@@ -331,7 +355,7 @@ static GHashTable *take_answers(GHashTable *by_oid, const CatalogAnswers *answer
     }
     for (int row = 0; row < PQntuples(answers->structures); row++) {
         CatalogTable *table = owner_of(by_oid, answers->structures, row);
-        read_structure(answers->structures, row, table->table);
+        read_structure(answers->structures, row, table);
         table->indexes = g_ptr_array_ref(indexes_of(indexes, table->oid));
     }
     for (int row = 0; row < PQntuples(answers->enums); row++) {
@@ -349,7 +373,7 @@ CatalogTable *catalog_table_from(Pb__Table *bare, const Pb__TableSpec *spec, con
     table->is_logged_table = true;
     g_hash_table_insert(by_oid, GUINT_TO_POINTER(table->oid), table);
     g_hash_table_unref(take_answers(by_oid, answers));
-    choose_identity(NULL, table, &(bool){false});
+    choose_identity(NULL, table, &(Policy){CATALOG_FOR_CAPTURE, false});
     return table;
 }
 
@@ -400,7 +424,7 @@ static bool read_parts(Database *database, GPtrArray *tables, const char *public
         !read_layouts(database, tables, error)) {
         return false;
     }
-    g_hash_table_foreach(by_oid, choose_identity, &logs_all);
+    g_hash_table_foreach(by_oid, choose_identity, &(Policy){use, logs_all});
     return true;
 }
 

@@ -27,8 +27,9 @@ typedef struct {
     bool is_logged_table;
     bool is_partition;
     bool has_virtual_column;
-    GArray *leaves;     /* of CatalogLeaf */
-    GPtrArray *indexes; /* of UniqueIndex; NULL unless it is a logged table that is not skipped */
+    size_t unique_count; /* of its unique and exclusion indexes of any kind */
+    GArray *leaves;      /* of CatalogLeaf */
+    GPtrArray *indexes;  /* of UniqueIndex; NULL unless it is a logged table that is not skipped */
     RowIdentity identity;
     GError *key_fault; /* why the declared key cannot be used, or NULL */
 } CatalogTable;

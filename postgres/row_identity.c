@@ -1,6 +1,7 @@
 #include "postgres/row_identity.h"
 
 #include "postgres/column_names.h"
+#include "proto/kin.h"
 #include "proto/message.h"
 #include "proto/record.h"
 
@@ -52,13 +53,7 @@ static bool is_carried(const Pb__Table *table, const UniqueIndex *index)
     return true;
 }
 
-/* A formula may read an out-of-line value that an update left alone, which only the old row has. */
-static bool reads_whole_rows(const Pb__Table *table)
-{
-    return table->where[0] != '\0' || table->n_map > 0;
-}
-
-static RowIdentity best_index(const Pb__Table *table, const GPtrArray *indexes)
+static RowIdentity best_index(const Pb__Table *table, const GPtrArray *indexes, bool logs_whole_rows)
 {
     RowIdentity best = {.kind = ROW_IDENTITY_ALL_COLUMNS};
 
@@ -68,7 +63,7 @@ static RowIdentity best_index(const Pb__Table *table, const GPtrArray *indexes)
             continue;
         }
         /* The log has only this index's old values, and they suffice unless a rule needs the whole row. */
-        if (index->is_replica_identity && !index->is_ours && index->is_not_null && !reads_whole_rows(table)) {
+        if (index->is_replica_identity && !index->is_ours && index->is_not_null && !logs_whole_rows) {
             return identity_by(index);
         }
         best = identity_by(index).kind < best.kind ? identity_by(index) : best;
@@ -90,9 +85,10 @@ static bool check_declared(const Pb__Table *table, const Pb__TableSpec *spec, GE
     return true;
 }
 
-bool row_identity_choose(Pb__Table *table, const Pb__TableSpec *spec, const GPtrArray *indexes, RowIdentity *identity,
-                         GError **error)
+bool row_identity_choose(Pb__Table *table, const Pb__TableSpec *spec, const GPtrArray *indexes, bool spares_log,
+                         RowIdentity *identity, GError **error)
 {
+    const bool logs_whole_rows = table_reads_whole_rows(table) && !spares_log;
     const bool is_sound = check_declared(table, spec, error);
 
     if (!is_sound) {
@@ -101,7 +97,7 @@ bool row_identity_choose(Pb__Table *table, const Pb__TableSpec *spec, const GPtr
         *identity = (RowIdentity){ROW_IDENTITY_DECLARED, NULL, spec->key, spec->n_key};
         identity->index = find_enforcer(indexes, identity);
     } else {
-        *identity = best_index(table, indexes);
+        *identity = best_index(table, indexes, logs_whole_rows);
     }
     for (uint32_t i = 0; i < table->n_columns; i++) {
         if (column_names_list(identity->columns, identity->column_count, table->columns[i]->name)) {
@@ -109,7 +105,7 @@ bool row_identity_choose(Pb__Table *table, const Pb__TableSpec *spec, const GPtr
         }
     }
     table->key_is_loose = table->n_key > 0 && (identity->index == NULL || !identity->index->is_not_null);
-    table->whole_old_rows = table->n_key == 0 || table->key_is_loose || reads_whole_rows(table);
+    table->whole_old_rows = table->n_key == 0 || table->key_is_loose || logs_whole_rows;
     return is_sound;
 }
 
@@ -125,10 +121,15 @@ static const UniqueIndex *find_logged(char present, const GPtrArray *indexes)
 }
 
 Logging row_identity_plan_logging(const Pb__Table *table, const RowIdentity *identity, char present,
-                                  const GPtrArray *indexes)
+                                  const GPtrArray *indexes, bool shuns_full)
 {
     const UniqueIndex *logged = find_logged(present, indexes);
 
+    if (present == 'f' && shuns_full && !table->whole_old_rows) {
+        const UniqueIndex *enforcer = find_enforcer(indexes, identity);
+
+        return (Logging){enforcer, enforcer == NULL};
+    }
     if (present == 'f' || table->whole_old_rows) {
         return (Logging){NULL, present == 'f'};
     }

@@ -30,10 +30,11 @@ typedef struct {
 } RowIdentity;
 
 /* Chooses among `indexes`, the table's UniqueIndexes in order of name, and sets its key, key_is_loose and
- * whole_old_rows. A declared key with a column that rows do not carry is an ERROR_CONFIG, and leaves the table keyless.
+ * whole_old_rows; with `spares_log`, the hub is to have the old rows. A declared key with a column that rows do not
+ * carry is an ERROR_CONFIG, and leaves the table keyless.
  */
 MUST_CHECK bool row_identity_choose(Pb__Table *table, const Pb__TableSpec *spec, const GPtrArray *indexes,
-                                    RowIdentity *identity, GError **error);
+                                    bool spares_log, RowIdentity *identity, GError **error);
 
 /* A replica identity for one of the relations that hold a table's rows. */
 typedef struct {
@@ -41,8 +42,9 @@ typedef struct {
     bool is_in_place;
 } Logging;
 
-/* `present` is the relation's pg_class.relreplident, and `indexes` are its own. One that suffices is left alone. */
+/* `present` is the relation's pg_class.relreplident, and `indexes` are its own. One that suffices is left alone, unless
+ * it is FULL and that is shunned. */
 Logging row_identity_plan_logging(const Pb__Table *table, const RowIdentity *identity, char present,
-                                  const GPtrArray *indexes);
+                                  const GPtrArray *indexes, bool shuns_full);
 /* What follows REPLICA IDENTITY in ALTER TABLE. */
 char *logging_clause(const Logging *logging);

@@ -1,8 +1,18 @@
--- For each of the tables whose OIDs are $1: its indexes, and a text that changes with them and with its defaults. Takes no
--- locks.
-SELECT t.oid, i.oids, concat(i.versions, (SELECT string_agg(oid::text, ' ' ORDER BY oid) FROM pg_attrdef WHERE adrelid = t.oid))
+-- For each of the tables whose OIDs are $1: its indexes, and a text that changes with them and with its defaults; then how
+-- many of them can refuse a row, and the columns that those read. Takes no locks.
+SELECT t.oid, i.oids,
+       concat(i.versions, (SELECT string_agg(oid::text, ' ' ORDER BY oid) FROM pg_attrdef WHERE adrelid = t.oid)),
+       i.strict_count,
+       CASE WHEN i.strict_count > 0 THEN (
+            SELECT string_agg(attnum::text, ' ' ORDER BY attnum) FROM pg_attribute
+             WHERE attrelid = t.oid AND attnum > 0 AND strpos(i.reads, format(' %s ', attnum)) > 0) END
   FROM unnest($1::oid[]) AS t(oid),
        LATERAL (SELECT string_agg(indexrelid::text, ' ' ORDER BY indexrelid),
                        string_agg(concat(indexrelid, indisprimary, (SELECT relname FROM pg_class WHERE oid = indexrelid)), ' '
-                                  ORDER BY indexrelid)
-                  FROM pg_index WHERE indrelid = t.oid AND indisvalid) AS i(oids, versions)
+                                  ORDER BY indexrelid),
+                       count(*) FILTER (WHERE indisunique OR indisexclusion),
+                       string_agg(concat(' ', indkey, ' ', CASE WHEN indexprs IS NOT NULL OR indpred IS NOT NULL THEN (
+                           SELECT string_agg(hit[1], '')
+                             FROM regexp_matches(concat(indexprs, indpred), ':varattno( \d+ )', 'g') AS hit) END), '')
+                           FILTER (WHERE indisunique OR indisexclusion)
+                  FROM pg_index WHERE indrelid = t.oid AND indisvalid) AS i(oids, versions, strict_count, reads)

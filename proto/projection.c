@@ -1,5 +1,6 @@
 #include "proto/projection.h"
 
+#include "proto/kin.h"
 #include "proto/message.h"
 
 struct Sieve {
@@ -12,12 +13,9 @@ struct Sieve {
 
 Pb__Column *table_column(const Pb__Table *table, int64_t attnum)
 {
-    for (size_t i = 0; i < table->n_columns; i++) {
-        if (table->columns[i]->attnum == attnum) {
-            return table->columns[i];
-        }
-    }
-    return NULL;
+    const int64_t index = table_find_column(table, (uint32_t)attnum);
+
+    return index >= 0 ? table->columns[index] : NULL;
 }
 
 bool table_lacks_values(const Pb__Table *table, const char *column)
@@ -143,7 +141,10 @@ Pb__Table *table_as_sent(const Pb__Table *table)
     part.target = NULL;
     part.where = part.otherwise = "";
     part.n_columns = part.n_key = part.n_unsent = part.n_withheld = part.n_leaves = part.n_vacated = 0;
-    part.files = part.attributes = 0;
+    part.n_kin = part.n_guarded = part.n_fills = 0;
+    part.files = part.attributes = part.author = part.rank = 0;
+    part.gives = false;
+    part.whole_old_rows = table->whole_old_rows || table_is_settled(table);
 
     /* The cause may quote another spoke's var. */
     part.problem = table->problem[0] != '\0' ? "cannot be replicated as it is now" : "";

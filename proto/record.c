@@ -32,7 +32,7 @@ bool record_read_begin(const Record *record, Position *position, GError **error)
     return !body.failed || malformed(record, error);
 }
 
-static void read_row(Cursor *body, Value *row, size_t columns)
+void row_read(Cursor *body, Value *row, size_t columns)
 {
     Cursor cursor = *body;
 
@@ -65,10 +65,10 @@ bool record_read_change(const Record *record, const Pb__Table *table, Change *ch
     Cursor body = record->body;
 
     if (record->kind != RECORD_DELETE) {
-        read_row(&body, change->new_row, table->n_columns);
+        row_read(&body, change->new_row, table->n_columns);
     }
     if (record->kind != RECORD_INSERT) {
-        read_row(&body, change->old_row, table->n_columns);
+        row_read(&body, change->old_row, table->n_columns);
     }
     if (body.failed || cursor_left(&body) > 0) {
         return malformed(record, error);
@@ -221,6 +221,11 @@ static uint8_t *put_row(uint8_t *at, const Value *row, size_t columns)
         }
     }
     return at;
+}
+
+void row_write(GString *out, const Value *row, size_t columns)
+{
+    bytes_advance(out, put_row(bytes_reserve(out, row_size(row, columns)), row, columns));
 }
 
 void record_write_row(GString *out, RecordKind kind, uint32_t table, const Value *row, size_t columns)

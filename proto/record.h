@@ -91,6 +91,10 @@ static inline bool table_has_firm_key(const Pb__Table *table)
 }
 
 bool table_has_in_key(const Pb__Table *table, uint32_t column);
+/* A row's bytes by themselves. */
+void row_read(Cursor *body, Value *row, size_t columns);
+void row_write(GString *out, const Value *row, size_t columns);
+
 /* None of its values is absent. */
 bool row_is_whole(const Value *row, size_t columns);
 /* Makes every value absent that is not part of the row's identity. */

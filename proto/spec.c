@@ -25,6 +25,36 @@ static void describe_mapping(const Config *config, const ConfigTable *table, Pb_
     }
 }
 
+static Pb__TableName *describe_name(const TableName *name)
+{
+    Pb__TableName *described = MESSAGE_NEW(table_name);
+
+    described->schema = g_strdup(name->schema);
+    described->name = g_strdup(name->name);
+    return described;
+}
+
+static void describe_kin(const Config *config, const ConfigTable *table, Pb__TableSpec *spec)
+{
+    if (table->follow.name != NULL) {
+        spec->follow = describe_name(&table->follow);
+        spec->follow_place =
+            g_strdup_printf("%s:%u", config->path, table->by->len > 0 ? table->by_line : table->follow_line);
+    }
+    for (guint i = 0; i < table->by->len; i++) {
+        MESSAGE_APPEND(spec, by, g_strdup(table->by->pdata[i]));
+    }
+    for (guint i = 0; i < table->referenced_by->len; i++) {
+        const ListedName *listed = &g_array_index(table->referenced_by, ListedName, i);
+
+        MESSAGE_APPEND(spec, referenced_by, describe_name(&listed->name));
+        if (i == 0) {
+            spec->referenced_place = g_strdup_printf("%s:%u", config->path, listed->line);
+        }
+    }
+    spec->spares_log = table->spares_log;
+}
+
 static Pb__TableSpec *describe_table(const Config *config, const ConfigTable *table)
 {
     Pb__TableSpec *spec = MESSAGE_NEW(table_spec);
@@ -35,6 +65,7 @@ static Pb__TableSpec *describe_table(const Config *config, const ConfigTable *ta
     message_take_text(&spec->otherwise, g_strdup(table->otherwise));
     spec->skip = table->skip;
     describe_mapping(config, table, spec);
+    describe_kin(config, table, spec);
     for (guint i = 0; i < table->key->len; i++) {
         MESSAGE_APPEND(spec, key, g_strdup(table->key->pdata[i]));
     }
@@ -81,7 +112,7 @@ Pb__Spec *spec_from_config(const Config *config, const ConfigSource *source)
         MESSAGE_APPEND(spec, spokes, describe_spoke(config->spokes->pdata[i]));
     }
     for (guint i = 0; i < source->sequences->len; i++) {
-        const ConfigSequence *sequence = &g_array_index(source->sequences, ConfigSequence, i);
+        const ListedName *sequence = &g_array_index(source->sequences, ListedName, i);
         Pb__TableSpec *entry = MESSAGE_NEW(table_spec);
         entry->schema = g_strdup(sequence->name.schema);
         message_take_text(&entry->name, g_strdup(sequence->name.name));

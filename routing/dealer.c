@@ -13,13 +13,14 @@ struct Dealer {
     RouterObserver observer;
     GHashTable *constants;
     GHashTable *former_constants;
+    Kinships kinships;
     Sieve *sieve;
     Fanout fanout;
     DealtRows rows;
 
     const Pb__Table *table; /* that is being dealt, or NULL */
     uint32_t index;
-    Routes *routes;      /* of that table; for a shift, */
+    Judge *judge;        /* of that table; for a shift, */
     Shifter *shifter;    /* this instead */
     Pb__Digest *digests; /* of that table, for each spoke */
     uint64_t unrouted;   /* its rows that match no spoke */
@@ -32,9 +33,26 @@ static size_t spoke_count(const Dealer *dealer)
     return dealer->cut->plan->n_spokes;
 }
 
-Dealer *dealer_new(const Pb__Cut *cut, const Errands *errands, const Hand *hands, const RouterObserver *observer)
+static bool meet_kin(Dealer *dealer, const char *directory, GError **error)
 {
-    Dealer *dealer = g_new0(Dealer, 1);
+    const Pb__Cut *cut = dealer->cut;
+    g_autofree char *former = g_strconcat(directory, "-former", NULL);
+
+    if ((dealer->kinships.present = kinship_new(cut->plan, error)) == NULL ||
+        (cut->former != NULL && (dealer->kinships.former = kinship_new(cut->former, error)) == NULL)) {
+        return false;
+    }
+    kinship_use_scratch(dealer->kinships.present, errands_reads(dealer->errands), directory);
+    if (cut->former != NULL) {
+        kinship_use_scratch(dealer->kinships.former, NULL, former);
+    }
+    return true;
+}
+
+Dealer *dealer_new(const Pb__Cut *cut, const Errands *errands, const Hand *hands, const char *directory,
+                   const RouterObserver *observer, GError **error)
+{
+    g_autoptr(Dealer) dealer = g_new0(Dealer, 1);
 
     dealer->cut = cut;
     dealer->errands = errands;
@@ -45,19 +63,21 @@ Dealer *dealer_new(const Pb__Cut *cut, const Errands *errands, const Hand *hands
     dealer->sieve = sieve_new(cut->plan);
     dealer->fanout.begun = g_ptr_array_new();
     dealer->digests = g_new(Pb__Digest, spoke_count(dealer));
-    return dealer;
+    return meet_kin(dealer, directory, error) ? g_steal_pointer(&dealer) : NULL;
 }
 
 static void forget_table(Dealer *dealer)
 {
     dealer->table = NULL;
-    g_clear_pointer(&dealer->routes, routes_free);
+    g_clear_pointer(&dealer->judge, judge_free);
     g_clear_pointer(&dealer->shifter, shifter_free);
 }
 
 void dealer_free(Dealer *dealer)
 {
     forget_table(dealer);
+    g_clear_pointer(&dealer->kinships.former, kinship_free);
+    g_clear_pointer(&dealer->kinships.present, kinship_free);
     g_free(dealer->digests);
     sieve_free(dealer->sieve);
     g_ptr_array_unref(dealer->fanout.begun);
@@ -88,7 +108,8 @@ static bool send_message(Dealer *dealer, Packer *output, RecordKind kind, const 
 
 static bool close_table(Dealer *dealer, GError **error)
 {
-    bool sent = true;
+    bool sent = kinship_check(dealer->kinships.present, error) &&
+                (dealer->kinships.former == NULL || kinship_check(dealer->kinships.former, error));
 
     if (dealer->table != NULL && dealer->observer.tally != NULL) {
         tally_sheet(dealer->observer.tally, dealer->table->label)->unrouted_rows = dealer->unrouted;
@@ -110,8 +131,8 @@ static bool open_table(Dealer *dealer, const Record *record, GError **error)
     }
     const Ruling former = {dealer->cut->former, dealer->former_constants,
                            errands_former_table(dealer->errands, record->table)};
-    if (former.table != NULL ? (dealer->shifter = shifter_new(&former, &present, error)) == NULL
-                             : (dealer->routes = ruling_compile(&present, error)) == NULL) {
+    if (former.table != NULL ? (dealer->shifter = shifter_new(&former, &present, dealer->kinships, error)) == NULL
+                             : (dealer->judge = judge_new(&present, dealer->kinships.present, error)) == NULL) {
         return false;
     }
     dealer->table = present.table;
@@ -181,7 +202,7 @@ static bool deal_row(Dealer *dealer, const Record *record, GError **error)
         return false;
     }
     dealer->is_unjudged = dealer->shifter != NULL ? !shifter_judge(dealer->shifter, row, &judgement)
-                                                  : !routes_match(dealer->routes, row, &judgement.present);
+                                                  : !judge_row(dealer->judge, row, &judgement.present);
     if (dealer->is_unjudged) {
         error_set(error, ERROR_PROBLEM, "%s: " UNJUDGED_REASON, dealer->table->label);
         return error_hint(error, "run the rule on the source, as a WHERE clause, to see the error");
@@ -193,7 +214,8 @@ static bool deal_row(Dealer *dealer, const Record *record, GError **error)
            send_departures(dealer, judgement.leaving, error);
 }
 
-/* A table that failed concerns only the spokes that take it. The others ask for another snapshot. */
+/* A table that failed concerns only the spokes that take it, unless it is a giver. The others ask for another snapshot.
+ */
 static bool send_ends(Dealer *dealer, const Pb__SnapshotEnd *end, GError **error)
 {
     const Pb__SnapshotEnd aborted = PB__SNAPSHOT_END__INIT;
@@ -202,7 +224,10 @@ static bool send_ends(Dealer *dealer, const Pb__SnapshotEnd *end, GError **error
     bool sent = end->outcome != PB__SNAPSHOT_END__OUTCOME__COMPLETE || close_table(dealer, error);
 
     for (size_t spoke = 0; sent && spoke < spoke_count(dealer); spoke++) {
-        const Pb__SnapshotEnd *own = failed < 0 || errands_has(dealer->errands, (size_t)failed, spoke) ? end : &aborted;
+        const Pb__SnapshotEnd *own = failed < 0 || errands_has(dealer->errands, (size_t)failed, spoke) ||
+                                             dealer->cut->plan->tables[failed]->gives
+                                         ? end
+                                         : &aborted;
         sent = send_message(dealer, dealer->hands[spoke].rows, RECORD_SNAPSHOT_END, own, error) &&
                send_message(dealer, dealer->hands[spoke].digests, RECORD_SNAPSHOT_END, own, error);
     }

@@ -1,5 +1,5 @@
 /* Deals a snapshot's rows out to the spokes that take them: for a load or a comparison each spoke's subset, and for a
- * shift only the rows that arrive and leave. No I/O; one thread. */
+ * shift only the rows that arrive and leave. One thread. */
 #pragma once
 
 #include "routing/errands.h"
@@ -13,8 +13,10 @@ typedef struct {
     Packer *digests; /* of each table's rows, for a comparison; otherwise NULL */
 } Hand;
 
-/* `hands` has one for each spoke of the plan. The cut, its errands and the packers must outlive the dealer. */
-Dealer *dealer_new(const Pb__Cut *cut, const Errands *errands, const Hand *hands, const RouterObserver *observer);
+/* `hands` has one for each spoke of the plan. The cut, its errands and the packers must outlive the dealer. If the
+ * snapshot has tables with givers, it makes scratch stores whose paths begin with `directory`. */
+Dealer *dealer_new(const Pb__Cut *cut, const Errands *errands, const Hand *hands, const char *directory,
+                   const RouterObserver *observer, GError **error);
 void dealer_free(Dealer *dealer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Dealer, dealer_free)
 

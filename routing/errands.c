@@ -1,5 +1,6 @@
 #include "routing/errands.h"
 
+#include "proto/kin.h"
 #include "proto/message.h"
 #include "proto/spec.h"
 #include "routing/shifter.h"
@@ -13,6 +14,7 @@ typedef struct {
 struct Errands {
     const Pb__Plan *plan;
     TableErrands *tables;
+    bool *is_read;      /* for each table */
     bool *is_concerned; /* for each spoke */
     bool exist;
 };
@@ -29,18 +31,45 @@ static Pb__Table *find_former(const Pb__Plan *former, GHashTable *indexes, const
                : NULL;
 }
 
-Pb__Plan *errands_find_shifts(const Pb__Plan *before, const Pb__Plan *after)
+/* For each table of `after`. One that has givers has none unless they all do. */
+static Pb__Table **find_formers(const Pb__Plan *before, const Pb__Plan *after)
 {
     g_autoptr(GHashTable) indexes = tables_by_label(before);
+    g_autoptr(GArray) order = plan_by_rank(after);
+    Pb__Table **formers = g_new0(Pb__Table *, after->n_tables + 1);
+
+    for (guint i = 0; i < order->len; i++) {
+        const uint32_t index = g_array_index(order, uint32_t, i);
+        const Pb__Table *table = after->tables[index];
+
+        formers[index] = find_former(before, indexes, table);
+        for (size_t k = 0; k < table->n_kin; k++) {
+            const int64_t giver = plan_find_giver(after, table, table->kin[k]);
+
+            formers[index] = giver >= 0 && formers[giver] != NULL ? formers[index] : NULL;
+        }
+    }
+    return formers;
+}
+
+Pb__Plan *errands_find_shifts(const Pb__Plan *before, const Pb__Plan *after)
+{
+    g_autofree Pb__Table **formers = find_formers(before, after);
+    g_autofree bool *is_needed = g_new(bool, after->n_tables + 1);
     g_autoptr(GPtrArray) tables = g_ptr_array_new();
     Pb__Plan former = *before;
 
     for (size_t i = 0; i < after->n_tables; i++) {
-        Pb__Table *table = find_former(before, indexes, after->tables[i]);
-        if (rulings_differ(&(Ruling){before, NULL, table}, &(Ruling){after, NULL, after->tables[i]}, NEW_SPOKES_PASS)) {
-            g_ptr_array_add(tables, table);
+        is_needed[i] = rulings_differ(&(Ruling){before, NULL, formers[i]}, &(Ruling){after, NULL, after->tables[i]},
+                                      NEW_SPOKES_PASS);
+    }
+    plan_choose_givers(after, is_needed);
+    for (size_t i = 0; i < after->n_tables; i++) {
+        if (is_needed[i]) {
+            g_ptr_array_add(tables, formers[i]);
         }
     }
+    former.n_claims = former.n_strays = 0;
     former.spec = NULL;
     former.tables = (Pb__Table **)tables->pdata;
     former.n_tables = tables->len;
@@ -52,7 +81,7 @@ static void add_errand(Errands *errands, size_t table, size_t spoke)
     TableErrands *own = &errands->tables[table];
 
     own->takers = own->takers != NULL ? own->takers : g_new0(bool, errands->plan->n_spokes);
-    own->takers[spoke] = errands->is_concerned[spoke] = errands->exist = true;
+    own->takers[spoke] = errands->is_concerned[spoke] = errands->is_read[table] = errands->exist = true;
 }
 
 static void add_loads(Errands *errands, const Pb__Cut *cut)
@@ -62,9 +91,14 @@ static void add_loads(Errands *errands, const Pb__Cut *cut)
 
     for (size_t i = 0; i < cut->n_loads; i++) {
         const int64_t spoke = index_in(spokes, cut->loads[i]->spoke);
-        for (size_t k = 0; spoke >= 0 && k < cut->loads[i]->n_tables; k++) {
+        for (size_t k = 0; k < cut->loads[i]->n_tables; k++) {
             const int64_t table = index_in(tables, cut->loads[i]->tables[k]);
-            if (table >= 0 && cut->plan->tables[table]->problem[0] == '\0') {
+            if (table < 0 || cut->plan->tables[table]->problem[0] != '\0') {
+                continue;
+            }
+            if (cut->purpose == PB__PURPOSE__SEED) {
+                errands->is_read[table] = errands->exist = true;
+            } else if (spoke >= 0) {
                 add_errand(errands, (size_t)table, (size_t)spoke);
             }
         }
@@ -96,11 +130,14 @@ Errands *errands_new(const Pb__Cut *cut)
     Errands *errands = g_new(Errands, 1);
 
     *errands = (Errands){cut->plan, g_new0(TableErrands, cut->plan->n_tables + 1),
-                         g_new0(bool, cut->plan->n_spokes + 1), false};
+                         g_new0(bool, cut->plan->n_tables + 1), g_new0(bool, cut->plan->n_spokes + 1), false};
     if (cut->purpose != PB__PURPOSE__SHIFT) {
         add_loads(errands, cut);
     } else if (cut->former != NULL) {
         add_shifts(errands, cut);
+    }
+    if (cut->purpose != PB__PURPOSE__SEED) {
+        plan_choose_givers(cut->plan, errands->is_read);
     }
     return errands;
 }
@@ -112,18 +149,19 @@ void errands_free(Errands *errands)
         g_free(errands->tables[i].former_hashes);
     }
     g_free(errands->tables);
+    g_free(errands->is_read);
     g_free(errands->is_concerned);
     g_free(errands);
 }
 
 bool errands_has(const Errands *errands, size_t table, size_t spoke)
 {
-    return errands_read_table(errands, table) && errands->tables[table].takers[spoke];
+    return errands->tables[table].takers != NULL && errands->tables[table].takers[spoke];
 }
 
-bool errands_read_table(const Errands *errands, size_t table)
+const bool *errands_reads(const Errands *errands)
 {
-    return errands->tables[table].takers != NULL;
+    return errands->is_read;
 }
 
 bool errands_concern_spoke(const Errands *errands, size_t spoke)

@@ -17,7 +17,8 @@ void errands_free(Errands *errands);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Errands, errands_free)
 
 bool errands_has(const Errands *errands, size_t table, size_t spoke);
-bool errands_read_table(const Errands *errands, size_t table);
+/* For each table, whether the snapshot has it: for a spoke, as a giver, or for the row store. */
+const bool *errands_reads(const Errands *errands);
 bool errands_concern_spoke(const Errands *errands, size_t spoke);
 /* If not, the cut has no snapshot. */
 bool errands_exist(const Errands *errands);

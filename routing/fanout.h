@@ -13,8 +13,10 @@ typedef struct {
 } RouterObserver;
 
 typedef struct {
-    Position position; /* of the present transaction */
-    GPtrArray *begun;  /* the outputs that it has reached */
+    Position position;                             /* of the present transaction */
+    GPtrArray *begun;                              /* the outputs that it has reached */
+    bool (*finish)(void *context, GError **error); /* if not NULL, may add to it before it is committed */
+    void *context;
 } Fanout;
 
 /* The output's records, to append to. Then call packer_spill(). */
@@ -38,6 +40,9 @@ MUST_CHECK static inline bool fanout_forward(Fanout *fanout, Packer *output, con
 
 MUST_CHECK static inline bool fanout_commit(Fanout *fanout, GError **error)
 {
+    if (fanout->finish != NULL && !fanout->finish(fanout->context, error)) {
+        return false;
+    }
     for (guint i = 0; i < fanout->begun->len; i++) {
         if (!packer_commit(fanout->begun->pdata[i], &fanout->position, error)) {
             return false;

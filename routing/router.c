@@ -1,9 +1,11 @@
 #include "routing/router.h"
 
+#include "proto/kin.h"
 #include "proto/message.h"
 #include "proto/projection.h"
 #include "routing/cut_views.h"
 #include "routing/router_plan.h"
+#include "routing/settler.h"
 
 struct Router {
     const Pb__Cut *cut;
@@ -17,7 +19,12 @@ struct Router {
     Sheet **sheets;     /* for each table */
     Sheet *total;       /* NULL without a tally */
     uint32_t *numbers;  /* of each spoke in the tally */
+    uint32_t *room[3];  /* for spoke_sets_compare() */
+    GString *bytes;
     Sieve *sieve;
+    RowStore *store;
+    Keeper *keeper;
+    Settler *settler;
     Fanout fanout;
     Change change;
 };
@@ -42,40 +49,6 @@ static void open_sheets(Router *router, Tally *tally)
     }
 }
 
-Router *router_new(const Pb__Cut *cut, Packer *const *outputs, const RouterObserver *observer, GError **error)
-{
-    g_autoptr(Router) router = g_new0(Router, 1);
-
-    router->cut = cut;
-    router->plan = cut->plan;
-    router->observer = *observer;
-    router->outputs = g_memdup2(outputs, spoke_count(router) * sizeof(Packer *));
-    router->everyone = g_new(uint32_t, spoke_count(router));
-    router->fanout.begun = g_ptr_array_new();
-    router->sieve = sieve_new(cut->plan);
-    for (uint32_t spoke = 0; spoke < spoke_count(router); spoke++) {
-        router->everyone[spoke] = spoke;
-    }
-    if (observer->tally != NULL) {
-        open_sheets(router, observer->tally);
-    }
-    router->routes = plan_compile(cut->plan, error);
-    return router->routes != NULL ? g_steal_pointer(&router) : NULL;
-}
-
-void router_free(Router *router)
-{
-    g_clear_pointer(&router->routes, g_ptr_array_unref);
-    g_ptr_array_unref(router->fanout.begun);
-    sieve_free(router->sieve);
-    message_free(router->amended);
-    g_free(router->numbers);
-    g_free(router->sheets);
-    g_free(router->everyone);
-    g_free(router->outputs);
-    g_free(router);
-}
-
 static SpokeSet everyone(const Router *router)
 {
     return (SpokeSet){router->everyone, (uint32_t)spoke_count(router)};
@@ -96,24 +69,25 @@ static bool forward_to(Router *router, SpokeSet set, const Record *record, GErro
     return true;
 }
 
-static void count_sent(Router *router, uint32_t spoke, const Record *record, TallyKind kind)
+static bool forward_change(Router *router, SpokeSet set, const Record *record, TallyKind kind, GError **error)
+{
+    for (uint32_t i = 0; router->total != NULL && i < set.count; i++) {
+        sheet_add(router->sheets[record->table], router->numbers[set.spokes[i]], kind);
+        sheet_add(router->total, router->numbers[set.spokes[i]], kind);
+    }
+    return forward_to(router, set, record, error);
+}
+
+static void count_unrouted(Router *router, uint32_t table)
 {
     if (router->total != NULL) {
-        sheet_add(router->sheets[record->table], router->numbers[spoke], kind);
-        sheet_add(router->total, router->numbers[spoke], kind);
+        counter_add(&router->sheets[table]->unrouted_changes);
     }
 }
 
-static bool forward_change(Router *router, SpokeSet set, const Record *record, GError **error)
+static TallyKind kind_of(const Record *record)
 {
-    const TallyKind kind = record->kind == RECORD_INSERT   ? TALLY_INSERT
-                           : record->kind == RECORD_UPDATE ? TALLY_UPDATE
-                                                           : TALLY_DELETE;
-
-    for (uint32_t i = 0; i < set.count; i++) {
-        count_sent(router, set.spokes[i], record, kind);
-    }
-    return forward_to(router, set, record, error);
+    return record->kind == RECORD_INSERT ? TALLY_INSERT : record->kind == RECORD_UPDATE ? TALLY_UPDATE : TALLY_DELETE;
 }
 
 static bool give_up_on_row(Router *router, const Record *record, GError **error)
@@ -126,22 +100,26 @@ static bool give_up_on_row(Router *router, const Record *record, GError **error)
     return record_read(&cursor, &written, error) && forward_to(router, everyone(router), &written, error);
 }
 
-static bool send_row(Router *router, uint32_t spoke, const Record *update, RecordKind kind, size_t columns,
-                     GError **error)
+static bool send_row(Router *router, SpokeSet set, uint32_t table, TallyKind kind, size_t columns, GError **error)
 {
-    Packer *output = router->outputs[spoke];
+    const bool arrives = kind == TALLY_MOVE_IN;
+    Record record;
 
-    record_write_row(fanout_records(&router->fanout, output), kind, update->table,
-                     kind == RECORD_INSERT ? router->change.new_row : router->change.old_row, columns);
-    return packer_spill(output, error);
+    if (set.count == 0) {
+        return true;
+    }
+    bytes_reset(&router->bytes);
+    record_write_row(router->bytes, arrives ? RECORD_INSERT : RECORD_DELETE, table,
+                     arrives ? router->change.new_row : router->change.old_row, columns);
+    Cursor cursor = cursor_over_string(router->bytes);
+    return record_read(&cursor, &record, error) && forward_change(router, set, &record, kind, error);
 }
 
-/* Walks the spokes that had the row and those that have it now, both ascending. */
 static bool route_move(Router *router, const Record *record, SpokeSet before, SpokeSet after, GError **error)
 {
     const Pb__Table *table = router->plan->tables[record->table];
     Change *change = &router->change;
-    bool sent = true;
+    const SetChange sets = spoke_sets_compare(before, after, router->room);
 
     row_keep_identity(table, change->old_row);
     sieve_row(router->sieve, record->table, change->new_row);
@@ -149,23 +127,10 @@ static bool route_move(Router *router, const Record *record, SpokeSet before, Sp
     if (after.count > 0 && !row_is_whole(change->new_row, columns)) {
         return give_up_on_row(router, record, error);
     }
-    for (uint32_t had = 0, has = 0; sent && (had < before.count || has < after.count);) {
-        const uint32_t leaving = had < before.count ? before.spokes[had] : UINT32_MAX;
-        const uint32_t arriving = has < after.count ? after.spokes[has] : UINT32_MAX;
-        if (leaving < arriving) {
-            count_sent(router, leaving, record, record->kind == RECORD_DELETE ? TALLY_DELETE : TALLY_MOVE_OUT);
-            sent = send_row(router, leaving, record, RECORD_DELETE, columns, error);
-        } else if (arriving < leaving) {
-            count_sent(router, arriving, record, TALLY_MOVE_IN);
-            sent = send_row(router, arriving, record, RECORD_INSERT, columns, error);
-        } else {
-            count_sent(router, arriving, record, TALLY_UPDATE);
-            sent = forward(router, arriving, record, error);
-        }
-        had += leaving <= arriving;
-        has += arriving <= leaving;
-    }
-    return sent;
+    return send_row(router, sets.leaving, record->table, record->kind == RECORD_DELETE ? TALLY_DELETE : TALLY_MOVE_OUT,
+                    columns, error) &&
+           forward_change(router, sets.staying, record, TALLY_UPDATE, error) &&
+           send_row(router, sets.arriving, record->table, TALLY_MOVE_IN, columns, error);
 }
 
 static bool changes_routing(const Routes *routes, const Change *change)
@@ -181,27 +146,16 @@ static bool changes_routing(const Routes *routes, const Change *change)
     return false;
 }
 
-static bool route_change(Router *router, const Record *record, GError **error)
+static bool route_by_rule(Router *router, const Record *record, const Pb__Table *table, GError **error)
 {
-    const Pb__Table *table = record_table(record, router->plan, error);
+    Routes *routes = router->routes->pdata[record->table];
+    const Record *sent = sieve_record(router->sieve, record, error);
     Change *change = &router->change;
     SpokeSet before = {0};
     SpokeSet after = {0};
 
-    if (table == NULL) {
-        return false;
-    }
-    Routes *routes = router->routes->pdata[record->table];
-
-    const Record *sent = sieve_record(router->sieve, record, error);
-    if (sent == NULL || routes == NULL) {
-        return sent != NULL;
-    }
-    if (router->total != NULL) {
-        counter_add(&router->total->changes);
-    }
-    if (table->where[0] == '\0') {
-        return forward_change(router, everyone(router), sent, error);
+    if (sent == NULL || table->where[0] == '\0') {
+        return sent != NULL && forward_change(router, everyone(router), sent, kind_of(record), error);
     }
     if (!record_read_change(record, table, change, error)) {
         return false;
@@ -212,10 +166,70 @@ static bool route_change(Router *router, const Record *record, GError **error)
         (record->kind != RECORD_DELETE && !routes_match(routes, change->new_row, &after))) {
         return give_up_on_row(router, record, error);
     }
-    if (after.count == 0 && record->kind != RECORD_DELETE && router->total != NULL) {
-        counter_add(&router->sheets[record->table]->unrouted_changes);
+    if (after.count == 0 && record->kind != RECORD_DELETE) {
+        count_unrouted(router, record->table);
     }
-    return may_leave ? route_move(router, sent, before, after, error) : forward_change(router, after, sent, error);
+    return may_leave ? route_move(router, sent, before, after, error)
+                     : forward_change(router, after, sent, kind_of(record), error);
+}
+
+/* An insert, update, delete, truncation or notice. */
+static bool route_change(Router *router, const Record *record, GError **error)
+{
+    const Pb__Table *table = record_table(record, router->plan, error);
+    const bool has_rows = record->kind != RECORD_TRUNCATE && record->kind != RECORD_NEEDS_LOAD;
+
+    if (table == NULL || router->routes->pdata[record->table] == NULL) {
+        return table != NULL;
+    }
+    if (has_rows && router->total != NULL) {
+        counter_add(&router->total->changes);
+    }
+    if (router->keeper->members[record->table].key != NULL) {
+        if (!settler_take(router->settler, record, error)) {
+            return false;
+        }
+        if (table_is_settled(table)) {
+            return true;
+        }
+    }
+    return has_rows ? route_by_rule(router, record, table, error) : forward_to(router, everyone(router), record, error);
+}
+
+static bool deliver(void *context, const Record *record, SpokeSet set, TallyKind kind, GError **error)
+{
+    Router *router = context;
+
+    if (record->kind == RECORD_NEEDS_LOAD) {
+        return forward_to(router, everyone(router), record, error);
+    }
+    if (set.count == 0) {
+        count_unrouted(router, record->table);
+        return true;
+    }
+    const Record *sent = sieve_record(router->sieve, record, error);
+    return sent != NULL && forward_change(router, set, sent, kind, error);
+}
+
+static bool finish(void *context, GError **error)
+{
+    return settler_settle(((Router *)context)->settler, error);
+}
+
+/* The arguments are as for keeper_new(). */
+static bool take_up_plan(Router *router, bool is_new, const Pb__Table *before, GError **error)
+{
+    router->sieve = sieve_new(router->plan);
+    router->keeper = keeper_new(router->plan, router->routes, router->store, is_new, before, error);
+    router->settler = router->keeper != NULL ? settler_new(router->keeper, deliver, router) : NULL;
+    return router->keeper != NULL;
+}
+
+static void let_go_of_plan(Router *router)
+{
+    g_clear_pointer(&router->settler, settler_free);
+    g_clear_pointer(&router->keeper, keeper_free);
+    g_clear_pointer(&router->sieve, sieve_free);
 }
 
 static bool pass_mark(Router *router, const Record *record, GError **error)
@@ -235,19 +249,20 @@ static bool amend(Router *router, const Record *record, GError **error)
 {
     g_autoptr(GHashTable) constants = plan_constants(router->cut->plan);
 
-    if (record_table(record, router->plan, error) == NULL) {
+    if (record_table(record, router->plan, error) == NULL || !finish(router, error)) {
         return false;
     }
+    g_autoptr(Pb__Table) before = message_copy(router->plan->tables[record->table]);
+    let_go_of_plan(router);
     g_clear_pointer(&router->routes->pdata[record->table], routes_free);
     router->amended = router->amended != NULL ? router->amended : message_copy(router->plan);
     router->amended_in = router->fanout.position.sequence;
     router->plan = router->amended;
-
     const Pb__Table *table = record_amend(record, router->amended, error);
-    sieve_free(router->sieve);
-    router->sieve = sieve_new(router->plan);
-    if (table == NULL || (router->routes->pdata[record->table] =
-                              ruling_compile(&(Ruling){router->plan, constants, table}, error)) == NULL) {
+    if (table == NULL ||
+        (router->routes->pdata[record->table] = ruling_compile(&(Ruling){router->plan, constants, table}, error)) ==
+            NULL ||
+        !take_up_plan(router, false, before, error)) {
         return false;
     }
     g_autoptr(Pb__Table) view = table_as_sent(table);
@@ -263,13 +278,12 @@ static bool amend(Router *router, const Record *record, GError **error)
 /* Capture was cut off before the cut that follows an amendment, and goes on under the last. */
 static bool revert(Router *router, GError **error)
 {
-    sieve_free(router->sieve);
+    let_go_of_plan(router);
     g_ptr_array_unref(router->routes);
     g_clear_pointer(&router->amended, message_free);
     router->plan = router->cut->plan;
-    router->sieve = sieve_new(router->plan);
     router->routes = plan_compile(router->plan, error);
-    return router->routes != NULL;
+    return router->routes != NULL && take_up_plan(router, false, NULL, error);
 }
 
 static bool route_record(void *context, const Record *record, GError **error)
@@ -284,12 +298,12 @@ static bool route_record(void *context, const Record *record, GError **error)
     case RECORD_INSERT:
     case RECORD_UPDATE:
     case RECORD_DELETE:
+    case RECORD_TRUNCATE:
+    case RECORD_NEEDS_LOAD:
         return route_change(router, record, error);
     case RECORD_AMENDMENT:
         return amend(router, record, error);
-    case RECORD_TRUNCATE:
     case RECORD_SEQUENCES:
-    case RECORD_NEEDS_LOAD:
         return forward_to(router, everyone(router), record, error);
     case RECORD_MARK:
         return router->observer.notice(router->observer.context, record, &router->fanout.position, error) &&
@@ -299,9 +313,59 @@ static bool route_record(void *context, const Record *record, GError **error)
     }
 }
 
+Router *router_new(const Pb__Cut *cut, bool is_new, Packer *const *outputs, RowStore *store,
+                   const RouterObserver *observer, GError **error)
+{
+    g_autoptr(Router) router = g_new0(Router, 1);
+
+    router->cut = cut;
+    router->plan = cut->plan;
+    router->observer = *observer;
+    router->outputs = g_memdup2(outputs, spoke_count(router) * sizeof(Packer *));
+    router->everyone = g_new(uint32_t, spoke_count(router));
+    router->fanout.begun = g_ptr_array_new();
+    router->fanout.finish = finish;
+    router->fanout.context = router;
+    router->store = store;
+    router->bytes = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(router->room); i++) {
+        router->room[i] = g_new(uint32_t, spoke_count(router));
+    }
+    for (uint32_t spoke = 0; spoke < spoke_count(router); spoke++) {
+        router->everyone[spoke] = spoke;
+    }
+    if (observer->tally != NULL) {
+        open_sheets(router, observer->tally);
+    }
+    router->routes = plan_compile(cut->plan, error);
+    return router->routes != NULL && take_up_plan(router, is_new, NULL, error) ? g_steal_pointer(&router) : NULL;
+}
+
+void router_free(Router *router)
+{
+    let_go_of_plan(router);
+    g_clear_pointer(&router->routes, g_ptr_array_unref);
+    g_ptr_array_unref(router->fanout.begun);
+    for (size_t i = 0; i < G_N_ELEMENTS(router->room); i++) {
+        g_free(router->room[i]);
+    }
+    message_free(router->amended);
+    g_string_free(router->bytes, TRUE);
+    g_free(router->numbers);
+    g_free(router->sheets);
+    g_free(router->everyone);
+    g_free(router->outputs);
+    g_free(router);
+}
+
 bool router_route(Router *router, const BlockHead *head, Cursor records, GError **error)
 {
     return fanout_block(&router->fanout, head, records, route_record, router, error);
+}
+
+Keeper *router_keeper(const Router *router)
+{
+    return router->keeper;
 }
 
 bool router_send_cut(Router *router, const Position *position, GError **error)

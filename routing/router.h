@@ -2,21 +2,26 @@
  *
  * An update is judged on its old and its new row, for each spoke: in both, it stays an update; in the old alone, it
  * becomes a delete that carries only the identity; in the new alone, an insert of the whole row. What it writes for a
- * transaction depends on nothing but that transaction and the plan, but for the time on a mark. */
+ * transaction depends on nothing but that transaction, the plan and the row store, but for the time on a mark. */
 #pragma once
 
 #include "routing/fanout.h"
+#include "routing/keeper.h"
 
 typedef struct Router Router;
 
-/* `outputs` has a packer for each spoke of the plan. The cut and the packers must outlive the router. */
-Router *router_new(const Pb__Cut *cut, Packer *const *outputs, const RouterObserver *observer, GError **error);
+/* `outputs` has a packer for each spoke of the plan. The cut, the packers and the store must outlive the router. The
+ * cut `is_new` unless the store has been past it. */
+Router *router_new(const Pb__Cut *cut, bool is_new, Packer *const *outputs, RowStore *store,
+                   const RouterObserver *observer, GError **error);
 void router_free(Router *router);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Router, router_free)
 
 /* Routes the records of a block that does not describe. Where a change cannot be judged, its table is told to await a
  * load. */
 MUST_CHECK bool router_route(Router *router, const BlockHead *head, Cursor records, GError **error);
+/* Valid until more is routed. */
+Keeper *router_keeper(const Router *router);
 /* Gives each spoke its own view of the cut: the tables, the snapshot if it loads from it, and nothing of rules or other
  * spokes. */
 MUST_CHECK bool router_send_cut(Router *router, const Position *position, GError **error);

@@ -1,6 +1,9 @@
 #include "routing/router_plan.h"
 
+#include "proto/kin.h"
 #include "proto/message.h"
+
+#include <xxhash.h>
 
 char *constant_key(const char *type, const char *spelling)
 {
@@ -52,6 +55,15 @@ uint64_t *ruling_hashes(const Ruling *ruling)
     uint64_t *hashes = g_new(uint64_t, ruling->plan->n_spokes + 1);
 
     rule_hashes(ruling->table->where, ruling->table->otherwise, ruling->plan->spokes, ruling->plan->n_spokes, hashes);
+    for (size_t i = 0; i < ruling->table->n_kin; i++) {
+        const int64_t giver = plan_find_giver(ruling->plan, ruling->table, ruling->table->kin[i]);
+        g_autofree uint64_t *given =
+            giver >= 0 ? ruling_hashes(&(Ruling){ruling->plan, NULL, ruling->plan->tables[giver]}) : NULL;
+
+        for (size_t spoke = 0; given != NULL && spoke < ruling->plan->n_spokes; spoke++) {
+            hashes[spoke] = XXH64(&(uint64_t){GUINT64_TO_BE(given[spoke])}, sizeof(uint64_t), hashes[spoke]);
+        }
+    }
     return hashes;
 }
 

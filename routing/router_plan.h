@@ -8,7 +8,7 @@ char *constant_key(const char *type, const char *spelling);
 /* From constant_key() to the canonical text, which it borrows from the plan. `plan` may be NULL. */
 GHashTable *plan_constants(const Pb__Plan *plan);
 
-/* A table's rule under a plan, of which only the spokes count. All borrowed. */
+/* A table's rule under a plan, of which only the spokes and its givers count. All borrowed. */
 typedef struct {
     const Pb__Plan *plan;
     GHashTable *constants; /* needed only to compile it */
@@ -16,7 +16,7 @@ typedef struct {
 } Ruling;
 
 Routes *ruling_compile(const Ruling *ruling, GError **error);
-/* As rule_hashes(), for each spoke. */
+/* As rule_hashes(), for each spoke, with those of the table's givers. */
 uint64_t *ruling_hashes(const Ruling *ruling);
 
 /* An array with the Routes of each table, or NULL for a table that has a problem. */

@@ -21,6 +21,15 @@ typedef struct {
     uint32_t count;
 } SpokeSet;
 
+typedef struct {
+    SpokeSet leaving;
+    SpokeSet staying;
+    SpokeSet arriving;
+} SetChange;
+
+/* `room` has three arrays with a place for every spoke, which the result borrows. */
+SetChange spoke_sets_compare(SpokeSet before, SpokeSet after, uint32_t *const room[3]);
+
 /* What can be told without the source: that `rule` parses, and that each spoke has the vars that it names, as lists or
  * single values as it uses them. The spoke `otherwise`, if that is not empty, may lack them all. Fails with
  * ERROR_CONFIG. */

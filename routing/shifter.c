@@ -3,8 +3,8 @@
 #include "proto/spec.h"
 
 struct Shifter {
-    Routes *former; /* or NULL */
-    Routes *present;
+    Judge *former; /* or NULL */
+    Judge *present;
     int64_t *successors; /* for each former spoke, its present index; negative if it is gone */
     bool *had;           /* for each present spoke; all false between rows */
     uint32_t *arriving;
@@ -39,7 +39,7 @@ bool rulings_differ(const Ruling *former, const Ruling *present, NewSpokes new_s
     return differ;
 }
 
-Shifter *shifter_new(const Ruling *former, const Ruling *present, GError **error)
+Shifter *shifter_new(const Ruling *former, const Ruling *present, Kinships kinships, GError **error)
 {
     const size_t count = present->plan->n_spokes;
     g_autoptr(GHashTable) indexes = spokes_by_name(present->plan->spokes, count);
@@ -52,8 +52,8 @@ Shifter *shifter_new(const Ruling *former, const Ruling *present, GError **error
     for (size_t i = 0; i < former->plan->n_spokes; i++) {
         shifter->successors[i] = index_in(indexes, former->plan->spokes[i]->name);
     }
-    if ((shifter->present = ruling_compile(present, error)) == NULL ||
-        (former->table != NULL && (shifter->former = ruling_compile(former, error)) == NULL)) {
+    if ((shifter->present = judge_new(present, kinships.present, error)) == NULL ||
+        (former->table != NULL && (shifter->former = judge_new(former, kinships.former, error)) == NULL)) {
         return NULL;
     }
     return g_steal_pointer(&shifter);
@@ -61,8 +61,8 @@ Shifter *shifter_new(const Ruling *former, const Ruling *present, GError **error
 
 void shifter_free(Shifter *shifter)
 {
-    g_clear_pointer(&shifter->former, routes_free);
-    g_clear_pointer(&shifter->present, routes_free);
+    g_clear_pointer(&shifter->former, judge_free);
+    g_clear_pointer(&shifter->present, judge_free);
     g_free(shifter->successors);
     g_free(shifter->had);
     g_free(shifter->arriving);
@@ -72,18 +72,11 @@ void shifter_free(Shifter *shifter)
 
 GArray *shifter_columns(const Shifter *shifter)
 {
-    const Routes *const both[] = {shifter->present, shifter->former};
-    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     GArray *all = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 
-    for (size_t i = 0; i < G_N_ELEMENTS(both) && both[i] != NULL; i++) {
-        size_t count = 0;
-        const uint32_t *columns = routes_columns(both[i], &count);
-        for (size_t k = 0; k < count; k++) {
-            if (g_hash_table_add(seen, GUINT_TO_POINTER(columns[k]))) {
-                g_array_append_vals(all, &columns[k], 1);
-            }
-        }
+    judge_add_columns(shifter->present, all);
+    if (shifter->former != NULL) {
+        judge_add_columns(shifter->former, all);
     }
     return all;
 }
@@ -93,8 +86,8 @@ bool shifter_judge(Shifter *shifter, const Value *row, Judgement *judgement)
     SpokeSet before = {0};
     SpokeSet after = {0};
 
-    if ((shifter->former != NULL && !routes_match(shifter->former, row, &before)) ||
-        !routes_match(shifter->present, row, &after)) {
+    if ((shifter->former != NULL && !judge_row(shifter->former, row, &before)) ||
+        !judge_row(shifter->present, row, &after)) {
         return false;
     }
     *judgement = (Judgement){after, {shifter->arriving, 0}, {shifter->leaving, 0}};

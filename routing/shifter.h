@@ -4,6 +4,7 @@
  * replicated, and otherwise has the same columns. */
 #pragma once
 
+#include "routing/judge.h"
 #include "routing/router_plan.h"
 
 typedef enum {
@@ -19,7 +20,13 @@ bool rulings_differ(const Ruling *former, const Ruling *present, NewSpokes new_s
 
 typedef struct Shifter Shifter;
 
-Shifter *shifter_new(const Ruling *former, const Ruling *present, GError **error);
+/* As for judge_new(). */
+typedef struct {
+    Kinship *former;
+    Kinship *present;
+} Kinships;
+
+Shifter *shifter_new(const Ruling *former, const Ruling *present, Kinships kinships, GError **error);
 void shifter_free(Shifter *shifter);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Shifter, shifter_free)
 

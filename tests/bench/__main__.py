@@ -4,7 +4,7 @@ import functools
 import sys
 from collections.abc import Callable
 
-from bench import catalog, crowd, ddl, drain, mapped, remap
+from bench import catalog, crowd, ddl, drain, family, mapped, remap
 from bench.contenders import CONTENDERS, Contender
 from bench.workloads import WORKLOADS
 from support.host import Failure, unwind_on_signals
@@ -15,9 +15,10 @@ BENCHMARKS: dict[str, Benchmark] = {workload.name: functools.partial(drain.race,
 BENCHMARKS["catalog"] = catalog.run
 BENCHMARKS["crowd"] = crowd.run
 BENCHMARKS["ddl"] = ddl.run
+BENCHMARKS["family"] = family.run
 BENCHMARKS["mapped"] = mapped.run
 BENCHMARKS["remap"] = remap.run
-SPOKES = {"crowd": [1000], "ddl": [16], "mapped": [4], "remap": [16]}
+SPOKES = {"crowd": [1000], "ddl": [16], "family": [4], "mapped": [4], "remap": [16]}
 
 
 def positive(text: str) -> int:

@@ -3,11 +3,14 @@
 #include "routing/dealer.h"
 #include "tests/unit/proto/notation.h"
 
+#include <unistd.h>
+
 struct Routing {
     Press press;
     Pb__Cut *cut;
     GPtrArray *packers;
     Router *router;
+    RowStore *store;
     Errands *errands;
     Dealer *dealer; /* if the cut has a snapshot */
 };
@@ -32,6 +35,7 @@ static void forget_cut(Routing *routing)
     g_clear_pointer(&routing->dealer, dealer_free);
     g_clear_pointer(&routing->errands, errands_free);
     g_clear_pointer(&routing->router, router_free);
+    g_clear_pointer(&routing->store, row_store_close);
     g_clear_pointer(&routing->cut, message_free);
     g_ptr_array_set_size(routing->packers, 0);
 }
@@ -69,7 +73,7 @@ static bool notice(void *context G_GNUC_UNUSED, const Record *record G_GNUC_UNUS
     return true;
 }
 
-static void start_dealer(Routing *routing)
+static bool start_dealer(Routing *routing, const char *directory, GError **error)
 {
     g_autofree Hand *hands = g_new0(Hand, routing->packers->len + 1);
 
@@ -77,7 +81,9 @@ static void start_dealer(Routing *routing)
     for (guint i = 0; i < routing->packers->len; i++) {
         hands[i].rows = errands_concern_spoke(routing->errands, i) ? routing->packers->pdata[i] : NULL;
     }
-    routing->dealer = dealer_new(routing->cut, routing->errands, hands, &(RouterObserver){.notice = notice});
+    routing->dealer =
+        dealer_new(routing->cut, routing->errands, hands, directory, &(RouterObserver){.notice = notice}, error);
+    return routing->dealer != NULL;
 }
 
 bool routing_take_cut(Routing *routing, Pb__Cut *cut)
@@ -94,10 +100,14 @@ bool routing_take_cut(Routing *routing, Pb__Cut *cut)
         const Packer packer = packer_new(&routing->press, &(Position){0}, check_block, NULL);
         g_ptr_array_add(routing->packers, g_memdup2(&packer, sizeof packer));
     }
-    if (cut->snapshot != 0) {
-        start_dealer(routing);
+    g_autofree char *kept = g_strdup_printf("%s/trailhub-fuzz-%d", g_get_tmp_dir(), getpid());
+    g_autofree char *dealt = g_strconcat(kept, "-dealt", NULL);
+    if (cut->snapshot != 0 && !start_dealer(routing, dealt, &error)) {
+        return false;
     }
-    routing->router = router_new(cut, (Packer **)routing->packers->pdata, &(RouterObserver){.notice = notice}, &error);
+    routing->store = row_store_open_scratch(kept);
+    routing->router = router_new(cut, true, (Packer **)routing->packers->pdata, routing->store,
+                                 &(RouterObserver){.notice = notice}, &error);
     return routing->router != NULL && router_send_cut(routing->router, &position, &error);
 }
 

@@ -3,10 +3,12 @@ import contextlib
 import math
 import random
 import signal
+import shutil
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 from soak.loads import Loads
 from soak.network import Namespace
@@ -151,6 +153,14 @@ def faults_of_target(cluster: Cluster, spoke: str, loads: Loads, steward: Stewar
                   lambda blow: steward.tamper_and_repair(spoke, blow.chance))]
 
 
+def lose_row_store(hub: Role, data: Path, blow: Blow) -> bool:
+    hub.kill()
+    for directory in data.glob("hub/trails/*/*/rows"):
+        shutil.rmtree(directory)
+    hub.start(blow.chance)
+    return True
+
+
 def migrate(site: Site, blow: Blow) -> bool:
     with site.source.session() as session, surviving_crashes(session):
         return Churn(session, blow.chance.random()).step()
@@ -160,6 +170,7 @@ def migrate(site: Site, blow: Blow) -> bool:
 def catalogue(site: Site, loads: dict[str, Loads], steward: Steward) -> list[Fault]:
     """Faults that have the same victim take turns; all others overlap."""
     return [Fault("source crash", "source", 4, partial(crash, site.source.cluster)),
+            Fault("lost row store", "hub", 1, partial(lose_row_store, site.roles["hub"], site.deployment.data)),
             Fault("DDL", "schema", 20, partial(migrate, site)),
             Fault("reload", "file", 8, lambda blow: steward.reload(blow.chance)),
             Fault("verify", "file", 2, lambda blow: steward.verify(blow.chance)),

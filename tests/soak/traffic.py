@@ -17,6 +17,11 @@ ZONES = ("n", "s", "x")
 STEADY: Tables = {"account": BY_ZONE | {"map": {"id": "id * 1", "balance": "balance + 0"}}, "entry": BY_ZONE,
                   "scan": BY_ZONE, "clock": {}, "charter": {}}
 SHIFTING: Tables = {table: {"where": "zone = spoke.takes"} for table in ("parcel", "label")}  # reloads change that var
+SHIFTING |= {"piece": {"follow": "public.parcel"}, "sticker": {"follow": "public.piece"},
+             "maker": {"referenced_by": ["public.piece"]}}
+PIECES = "parcel in (select id from parcel where zone = '{zone}')"
+CONDITIONS = {"piece": PIECES, "sticker": f"piece in (select id from piece where {PIECES})",
+              "maker": f"id in (select maker from piece where {PIECES})"}
 WATCHED = STEADY | SHIFTING
 TAMPERED = "tally"  # which only a repair or a load can make right again
 RULES: Tables = WATCHED | {TAMPERED: {}}
@@ -35,6 +40,12 @@ create table label (parcel int, zone text);
 create table tally (id int primary key, count int);
 insert into parcel select id, (array['n', 's', 'x'])[id % 3 + 1], 0 from generate_series(1, {ACCOUNTS}) id;
 insert into label select id, zone from parcel, generate_series(1, 2);
+create table maker (id int primary key, name text);
+create table piece (id int primary key, parcel int references parcel, maker int references maker, size int);
+create table sticker (piece int references piece);
+insert into maker select id, 'maker ' || id from generate_series(0, 99) id;
+insert into piece select id, id % {ACCOUNTS} + 1, id % 100, 0 from generate_series(0, {3 * ACCOUNTS - 1}) id;
+insert into sticker select id from piece, generate_series(1, 2);
 insert into tally select id, 0 from generate_series(1, {ACCOUNTS}) id;
 insert into clock values (1, 0);
 insert into charter values (1);
@@ -54,8 +65,11 @@ RESCAN = ("update scan set image = " + IMAGE + ", zone = (array['n', 's'])[(id /
           "where id % {writers} = {writer};")
 SHIP = """update parcel set zone = '{zone}', weight = weight + {amount} where id = {account};
           update label set zone = '{zone}' where parcel = {account};"""
+REPACK = """update piece set maker = (maker + {amount}) % 100, size = size + 1 where parcel = {account};
+            insert into sticker select min(id) from piece where parcel = {account} having count(*) > 0;"""
 COUNT = "update tally set count = count + 1 where id = {account};"
-WEIGHTS = {DEPOSIT: 40, MOVE: 25, CONSOLIDATE: 15, INTEREST: 8, REGRET: 5, REFILE: 6, RESCAN: 1, SHIP: 20, COUNT: 10}
+WEIGHTS = {DEPOSIT: 40, MOVE: 25, CONSOLIDATE: 15, INTEREST: 8, REGRET: 5, REFILE: 6, RESCAN: 1, SHIP: 20, REPACK: 12,
+           COUNT: 10}
 
 Digests = dict[str, int]
 
@@ -67,8 +81,9 @@ def digest(table: str, condition: str = "true") -> str:
 
 SUBSETS = [(table, zone) for table, rule in WATCHED.items()
            for zone in (ZONES if table in SHIFTING else SPOKES if rule else [""])]
-STATE = "select serial, " + ", ".join(digest(table, f"zone = '{zone}'" if zone else "true")
-                                      for table, zone in SUBSETS) + " from clock"
+STATE = "select serial, " + ", ".join(
+    digest(table, CONDITIONS.get(table, "zone = '{zone}'").format(zone=zone) if zone else "true")
+    for table, zone in SUBSETS) + " from clock"
 
 
 class History:

@@ -70,11 +70,43 @@ def _condition(spokes: dict[str, Any], spoke: str, settings: dict[str, Any]) -> 
     return f"{rules.get(spoke, 'false')} or ({' or '.join(['false', *rules.values()])}) is not true"
 
 
+def _links(source: Database, child: str, parent: str, by: list[str] | None = None) -> list[tuple[str, str]]:
+    """The columns at both ends of each foreign key between them."""
+    names = ("(select string_agg(quote_ident(attname), ',' order by place) from unnest({}) with ordinality u(n, place) "
+             "join pg_attribute on attrelid = {} and attnum = n)")
+    own, theirs = names.format("conkey", "conrelid"), names.format("confkey", "confrelid")
+    keys = source.query(f"select {own}, {theirs} from pg_constraint where contype = 'f' "
+                        "and (conrelid, confrelid) = (%s::regclass, %s::regclass)", child, parent)
+    if by:
+        keys = [key for key in keys if set(key[0].split(",")) == set(by)] or source.query(
+            f"select %s, {own} from pg_constraint where contype = 'p' and conrelid = %s::regclass",
+            ",".join(by), parent)
+    return [(key[0], key[1]) for key in keys]
+
+
+def _subset(source: Database, tables: Tables, table: str, spokes: dict[str, Any], spoke: str) -> str:
+    """The table's condition, with a subquery for each table that it takes its spokes from."""
+    def among(columns: str, giver: str, theirs: str) -> str:
+        giver = source.value("select %s::regclass::text", giver)
+        return f"({columns}) in (select {theirs} from {giver} where {_subset(source, tables, giver, spokes, spoke)})"
+
+    settings = tables[table]
+    terms = [_condition(spokes, spoke, settings)]
+    if parent := settings.get("follow"):
+        ((own, theirs),) = _links(source, table, parent, settings.get("by"))
+        terms.append(among(own, parent, theirs))
+    if referrers := settings.get("referenced_by"):
+        terms.append(" or ".join(among(own, referrer, theirs) for referrer in referrers
+                                 for theirs, own in _links(source, referrer, table)))
+    return " and ".join(f"({term})" for term in terms)
+
+
 def differences(deployment: Deployment, *spokes: str) -> Iterator[str]:
     """A line for each table that is not exactly its subset, on those spokes or on all."""
     for spoke in spokes or deployment.spokes:
         for name, source in deployment.sources.items():
-            for table, settings in _settings(source, deployment.config["sources"][name]["tables"]).items():
-                condition = _condition(deployment.config["spokes"], spoke, settings)
+            tables = _settings(source, deployment.config["sources"][name]["tables"])
+            for table in tables:
+                condition = _subset(source, tables, table, deployment.config["spokes"], spoke)
                 if problem := difference(source, deployment.spokes[spoke], table, condition):
                     yield f"spoke {spoke}: {problem}"

@@ -11,12 +11,14 @@ from support.docs import examples
 
 SHOP = """
 create table customer (id int primary key, country text);
+create table invoice (id int primary key, customer int references customer);
 create table product (id int primary key);
 create table event (id int primary key, site text);
 create schema catalog;
 create table catalog.item (id int primary key);
 create table catalog.draft (id int);
 insert into customer values (1, 'France'), (2, 'Canada'), (3, 'Peru');
+insert into invoice values (7, 2);
 insert into product values (1);
 insert into event values (1, 'eu'), (2, 'x'), (3, 'x');
 insert into catalog.item values (1);
@@ -36,7 +38,7 @@ def adopt(rig, example):
 def test_the_readme_leads_to_exact_spokes(rig):
     adopt(rig, examples("README.md", "yaml")[0])
     *first, _ = shlex.split(examples("README.md", "sh")[1], comments=True)
-    assert "5 tables" in rig.command(*first[1:], rig.source.dsn, "-c", "first.yaml").stdout
+    assert "6 tables" in rig.command(*first[1:], rig.source.dsn, "-c", "first.yaml").stdout
     for line in examples("README.md", "sh")[2].splitlines():
         program, *words = shlex.split(line, comments=True)
         assert program == "trailhub"
@@ -46,6 +48,9 @@ def test_the_readme_leads_to_exact_spokes(rig):
             rig.command(*words)
     assert [target.column("select id from customer") for target in rig.spokes.values()] == [[1], [2]]
     assert [target.column("select id from product") for target in rig.spokes.values()] == [[1], [1]]
+    rig.source.query("update customer set country = 'France' where id = 2")
+    rig.wait()
+    assert [target.column("select id from invoice") for target in rig.spokes.values()] == [[7], []]
 
 
 def test_the_configuration_page_leads_to_exact_spokes(rig):

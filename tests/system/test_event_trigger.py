@@ -34,8 +34,12 @@ def test_no_ddl_fails_the_application_even_while_trailhub_is_down(rig, change):
 def test_a_virtual_column_on_a_routed_table_does_not_fail_its_updates(rig):
     replicate_items(rig)
     rig.source.script("alter table item add v int generated always as (qty + 1) virtual; update item set qty = 1")
+    rig.wait()
+    rig.source.query("update item set zone = 's' where id = 1")
+    rig.assert_exact()
+    rig.source.script("alter table item drop constraint item_pkey; update item set qty = 2")
     assert "virtual" in rig.wait(expect=1).stderr
-    rig.source.script("alter table item drop v; update item set qty = 2")
+    rig.source.script("alter table item drop v; update item set qty = 3")
     rig.assert_exact()
 
 

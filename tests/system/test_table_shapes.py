@@ -77,15 +77,22 @@ def test_a_generated_column_that_is_not_logged_can_neither_route_nor_identify(ri
 
 @pytest.mark.since(18)
 @pytest.mark.parametrize("schema, settings", [
-    (f"create table t (id int primary key, zone text, {VIRTUAL})", BY_ZONE),
     (f"create table t (id int, {VIRTUAL})", {}),
     (f"create table t (id int unique, {VIRTUAL})", {}),
-    (f"create table t (id int primary key, {VIRTUAL}); alter table t replica identity full", {}),
-], ids=["routed", "keyless", "nullable", "full"])
+], ids=["keyless", "nullable"])
 def test_a_virtual_column_is_refused_where_it_would_break_the_applications_updates(rig, schema, settings):
     rig.define(f"{schema}; insert into t values (1);", t=settings)
     assert "virtual generated column" in rig.command("prepare", expect=2).stderr
     rig.source.query("update t set id = 2")
+
+
+@pytest.mark.since(18)
+def test_a_keyed_table_with_a_virtual_column_loses_replica_identity_full(rig):
+    rig.define(f"create table t (id int primary key, zone text, {VIRTUAL}); alter table t replica identity full;"
+               "insert into t values (1, 'n')", t=BY_ZONE)
+    rig.replicate()
+    rig.source.query("update t set zone = 's'")
+    rig.assert_exact()
 
 
 @pytest.mark.since(18)

@@ -125,7 +125,6 @@ Test(config, suggests_the_nearest_key_or_lists_them)
 
 Test(config, refuses_planned_keys_by_name)
 {
-    assert_refused("sources: {hq: {tables: {a.b: {follow: a.c}}}}", 1, "follow is not supported yet");
     assert_refused("spokes: {eu: {dsn: host=a, workers: 2}}", 1, "workers is not supported yet");
 }
 

@@ -23,6 +23,13 @@ static void take_mark(void *context, uint64_t token, uint64_t sequence)
     marked[1] = sequence;
 }
 
+static void take_unseeded(void *context, char **labels)
+{
+    (void)context;
+    cr_assert_null(labels[0]);
+    g_strfreev(labels);
+}
+
 static void close_junction(void)
 {
     g_clear_pointer(&trails, g_hash_table_unref);
@@ -66,7 +73,7 @@ static void set_up(void)
                                 .trail = &trail,
                                 .store = store_open(state, NULL),
                                 .epoch = TEST_EPOCH,
-                                .observer = {take_trails, take_mark, NULL, NULL}};
+                                .observer = {.cut = take_trails, .mark = take_mark, .unseeded = take_unseeded}};
     cr_assert_eq(reopen(), 0);
 }
 

@@ -60,7 +60,7 @@ static bool deal(const char *script, GError **error)
                 hands[i] = (Hand){&rows[i]->packer, cut->purpose == PB__PURPOSE__VERIFY ? &digests[i]->packer : NULL};
             }
         }
-        dealer = dealer_new(cut, errands, hands, &(RouterObserver){.notice = notice});
+        dealer = dealer_new(cut, errands, hands, "", &(RouterObserver){.notice = notice}, NULL);
     }
     return dealer_deal(dealer, &(BlockHead){.through.epoch = TEST_EPOCH}, cursor_over(records->str, records->len),
                        error);

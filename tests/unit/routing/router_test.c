@@ -12,6 +12,7 @@ enum {
 static Pb__Cut *cut;
 static Tape *tapes[SPOKES];
 static Router *router;
+static RowStore *store;
 static GString *noticed;
 
 static void set_up(void)
@@ -21,6 +22,7 @@ static void set_up(void)
     add_spoke(cut, "antarctic", "south");
     add_spoke(cut, "global", "north,south");
     noticed = g_string_new(NULL);
+    store = row_store_open_scratch("");
     for (size_t i = 0; i < SPOKES; i++) {
         tapes[i] = tape_new(1);
     }
@@ -29,6 +31,7 @@ static void set_up(void)
 static void tear_down(void)
 {
     g_clear_pointer(&router, router_free);
+    row_store_close(store);
     for (size_t i = 0; i < SPOKES; i++) {
         tape_free(tapes[i]);
     }
@@ -51,7 +54,7 @@ static void start(void)
     Packer *outputs[] = {&tapes[NORTH]->packer, &tapes[SOUTH]->packer, &tapes[BOTH]->packer};
     g_autoptr(GError) error = NULL;
 
-    router = router_new(cut, outputs, &(RouterObserver){notice, noticed, NULL}, &error);
+    router = router_new(cut, true, outputs, store, &(RouterObserver){notice, noticed, NULL}, &error);
     cr_assert_not_null(router, "%s", error != NULL ? error->message : "");
 }
 

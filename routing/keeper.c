@@ -1,0 +1,392 @@
+#include "routing/keeper.h"
+
+#include "proto/kin.h"
+#include "proto/message.h"
+
+#include <inttypes.h>
+
+#define INVENTORY_KEY "inventory"
+
+enum {
+    INVENTORY_FORMAT = 1
+};
+
+static Member *member_at(const Keeper *keeper, guint place)
+{
+    return &keeper->members[g_array_index(keeper->order, uint32_t, place)];
+}
+
+static const Relatives *relatives_of(const Keeper *keeper, const Member *member)
+{
+    return &keeper->kinship->tables[member->index];
+}
+
+static Cursor inventory_key(void)
+{
+    return cursor_over(INVENTORY_KEY, strlen(INVENTORY_KEY));
+}
+
+/* One of another format counts as none, since all in it can be had again. */
+static Pb__Inventory *read_inventory(RowStore *store)
+{
+    Pb__Inventory *inventory = NULL;
+    Cursor value;
+
+    if (drawer_get(row_store_drawer(store, INVENTORY_DRAWER), inventory_key(), &value)) {
+        inventory = message_unpack(&pb__inventory__descriptor, value.at, cursor_left(&value), NULL);
+    }
+    if (inventory == NULL || inventory->format != INVENTORY_FORMAT) {
+        message_free(inventory);
+        inventory = MESSAGE_NEW(inventory);
+    }
+    return inventory;
+}
+
+bool keeper_judge(Keeper *keeper, const Member *member, const Value *row, Moment moment, SpokeSet *set)
+{
+    if (!routes_match(member->routes, row, set)) {
+        return false;
+    }
+    *set = bonds_narrow(relatives_of(keeper, member)->takes, keeper->kinship->tallying, row, *set, moment);
+    return true;
+}
+
+bool keeper_index_entry(const Bond *bond, const Value *row, Cursor key, GString *entry)
+{
+    const bool has_values = row_key_append(g_string_truncate(entry, 0), bond->own, row);
+
+    g_string_append_len(entry, (const char *)key.at, (gssize)cursor_left(&key));
+    return has_values;
+}
+
+/* One pass over the members, which opens the drawers that they are to have. */
+typedef struct {
+    Keeper *keeper;
+    GHashTable *complete; /* the names of those that were, before */
+    GHashTable *wanted;
+
+} Round;
+
+static char *drawer_name(const char *kind, uint64_t number)
+{
+    return g_strdup_printf("%s %" PRIx64, kind, number);
+}
+
+static Drawer *want(Round *round, const char *kind, uint64_t number)
+{
+    char *name = drawer_name(kind, number);
+    Drawer *drawer = row_store_drawer(round->keeper->store, name);
+
+    g_hash_table_add(round->wanted, name);
+    return drawer;
+}
+
+/* For one that is made from the rows: empties it, and returns false, unless it is complete. */
+static bool want_complete(Round *round, const char *kind, uint64_t number, Drawer **drawer)
+{
+    g_autofree char *name = drawer_name(kind, number);
+    const bool is_complete = g_hash_table_contains(round->complete, name);
+
+    *drawer = want(round, kind, number);
+    if (!is_complete) {
+        drawer_empty(*drawer);
+    }
+    return is_complete;
+}
+
+/* Fills the member's indexes that `lacks` has a flag for, and the supports of those bonds. */
+static bool derive(Keeper *keeper, const Member *member, const bool *lacks, const GPtrArray *bonds)
+{
+    const GPtrArray *takes = relatives_of(keeper, member)->takes;
+    g_autoptr(GString) key = g_string_new(NULL);
+    SpokeSet set = {0};
+    Cursor value;
+
+    while (drawer_next(member->rows, key, &value)) {
+        g_string_append_len(g_string_truncate(keeper->bytes, 0), (const char *)value.at, (gssize)cursor_left(&value));
+        const uint64_t count =
+            kept_row_read(cursor_over_string(keeper->bytes), member->table, member->kept, keeper->row);
+
+        for (guint i = 0; i < takes->len; i++) {
+            if (lacks[i] && keeper_index_entry(takes->pdata[i], keeper->row, cursor_over_string(key), keeper->key)) {
+                drawer_put(member->indexes->pdata[i], cursor_over_string(keeper->key), cursor_over(NULL, 0));
+            }
+        }
+        if (bonds->len > 0 && !keeper_judge(keeper, member, keeper->row, AS_IT_IS, &set)) {
+            return false;
+        }
+        for (guint i = 0; i < bonds->len; i++) {
+            bond_give(bonds->pdata[i], keeper->kinship->tallying, keeper->row, set, (int64_t)count);
+        }
+    }
+    return true;
+}
+
+/* Returns false if one of its rows cannot be judged. */
+static bool furnish(Round *round, Member *member)
+{
+    const Relatives *relatives = relatives_of(round->keeper, member);
+    g_autofree bool *lacks = g_new(bool, relatives->takes->len + 1);
+    g_autoptr(GPtrArray) unsupported = g_ptr_array_new();
+    bool lacks_any = false;
+    bool can_be_judged = true;
+
+    member->rows = want(round, "rows", member->table->oid);
+    g_ptr_array_set_size(member->indexes, (gint)relatives->takes->len);
+    for (guint i = 0; i < relatives->takes->len; i++) {
+        const Bond *bond = relatives->takes->pdata[i];
+
+        lacks[i] = !want_complete(round, "index", bond->own_hash, (Drawer **)&member->indexes->pdata[i]);
+        lacks_any = lacks_any || lacks[i];
+        can_be_judged = can_be_judged && bond->support != NULL;
+    }
+    for (guint i = 0; can_be_judged && i < relatives->takes->len; i++) {
+        Bond *bond = relatives->takes->pdata[i];
+
+        bond->shaken = want(round, "shaken", bond->own_hash);
+    }
+    member->touched = can_be_judged ? want(round, "touched", member->table->oid) : NULL;
+    for (guint i = 0; can_be_judged && i < relatives->gives->len; i++) {
+        Bond *bond = relatives->gives->pdata[i];
+
+        if (!want_complete(round, "support", bond->support_hash, &bond->support)) {
+            g_ptr_array_add(unsupported, bond);
+        }
+    }
+    return (!lacks_any && unsupported->len == 0) || derive(round->keeper, member, lacks, unsupported);
+}
+
+static void strip(Keeper *keeper)
+{
+    for (guint i = 0; i < keeper->kinship->bonds->len; i++) {
+        Bond *bond = keeper->kinship->bonds->pdata[i];
+
+        bond->support = bond->shaken = NULL;
+    }
+    for (guint i = 0; i < keeper->order->len; i++) {
+        member_at(keeper, i)->rows = member_at(keeper, i)->touched = NULL;
+    }
+}
+
+static void write_inventory(Keeper *keeper, GHashTable *drawers)
+{
+    g_autoptr(GPtrArray) tables = g_ptr_array_new();
+    Pb__Inventory inventory = PB__INVENTORY__INIT;
+    guint count = 0;
+    g_autofree char **names = (char **)g_hash_table_get_keys_as_array(drawers, &count);
+
+    for (guint i = 0; i < keeper->order->len; i++) {
+        if (member_at(keeper, i)->kept != NULL) {
+            g_ptr_array_add(tables, member_at(keeper, i)->kept);
+        }
+    }
+    inventory.format = INVENTORY_FORMAT;
+    inventory.tables = (Pb__KeptTable **)tables->pdata;
+    inventory.n_tables = tables->len;
+    inventory.drawers = names;
+    inventory.n_drawers = count;
+    g_autoptr(GBytes) packed = message_pack(&inventory);
+    drawer_put(row_store_drawer(keeper->store, INVENTORY_DRAWER), inventory_key(), cursor_over_bytes(packed));
+}
+
+/* Returns a member whose rows cannot be judged, or NULL once all is in line. */
+static Member *try_round(Keeper *keeper)
+{
+    g_autoptr(GHashTable) wanted = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    Round round = {keeper, keeper->complete, wanted};
+
+    strip(keeper);
+    for (guint i = 0; i < keeper->order->len; i++) {
+        Member *member = member_at(keeper, i);
+
+        if (member->kept != NULL && !furnish(&round, member)) {
+            return member;
+        }
+    }
+    if (keeper->order->len > 0) {
+        g_hash_table_add(wanted, g_strdup(INVENTORY_DRAWER));
+        write_inventory(keeper, wanted);
+    }
+    row_store_keep_only(keeper->store, wanted);
+    g_hash_table_unref(keeper->complete);
+    keeper->complete = g_steal_pointer(&wanted);
+    return NULL;
+}
+
+void keeper_lose(Keeper *keeper, Member *member)
+{
+    do {
+        if (member != NULL) {
+            g_clear_pointer(&member->kept, message_free);
+        }
+    } while ((member = try_round(keeper)) != NULL);
+    keeper->has_news = true;
+}
+
+void keeper_lose_all(Keeper *keeper)
+{
+    for (guint i = 0; i < keeper->order->len; i++) {
+        g_clear_pointer(&member_at(keeper, i)->kept, message_free);
+    }
+    keeper_lose(keeper, NULL);
+}
+
+static GArray *key_of(const Pb__Table *table)
+{
+    GArray *parts = g_array_new(FALSE, FALSE, sizeof(KeyPart));
+
+    for (uint32_t i = 0; i < table->n_columns; i++) {
+        if (!table_has_firm_key(table) || table_has_in_key(table, i)) {
+            g_array_append_vals(parts, &(KeyPart){i, SLACK_NONE}, 1);
+        }
+    }
+    return parts;
+}
+
+static void find_seeded(Keeper *keeper, bool is_new, const Pb__Table *before)
+{
+    g_autoptr(Pb__Inventory) inventory = read_inventory(keeper->store);
+
+    for (size_t i = 0; i < inventory->n_drawers; i++) {
+        g_hash_table_add(keeper->complete, g_strdup(inventory->drawers[i]));
+    }
+    for (guint i = 0; i < keeper->order->len; i++) {
+        Member *member = member_at(keeper, i);
+        const Pb__Table *table = member->table;
+
+        for (size_t k = 0; k < inventory->n_tables; k++) {
+            Pb__KeptTable *kept = inventory->tables[k];
+
+            if (kept->oid == table->oid && before != NULL && before->oid == table->oid) {
+                kept_table_amend(kept, before, table);
+            }
+            if (member->kept == NULL && kept->oid == table->oid && kept->version == kept_version(table) &&
+                !table->is_lost && !(is_new && table->needs_load)) {
+                member->kept = message_copy(kept);
+            }
+        }
+    }
+}
+
+Keeper *keeper_new(const Pb__Plan *plan, const GPtrArray *routes, RowStore *store, bool is_new, const Pb__Table *before,
+                   GError **error)
+{
+    g_autoptr(GArray) order = plan_by_rank(plan);
+    Kinship *kinship = kinship_new(plan, error);
+
+    if (kinship == NULL) {
+        return NULL;
+    }
+    g_autoptr(Keeper) keeper = g_new0(Keeper, 1);
+    keeper->plan = plan;
+    keeper->store = store;
+    keeper->kinship = kinship;
+    keeper->complete = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    keeper->members = g_new0(Member, plan->n_tables + 1);
+    keeper->order = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    keeper->key = g_string_new(NULL);
+    keeper->bytes = g_string_new(NULL);
+    for (guint i = 0; i < order->len; i++) {
+        const uint32_t index = g_array_index(order, uint32_t, i);
+        const Pb__Table *table = plan->tables[index];
+
+        if (table_is_kept(table)) {
+            keeper->members[index] = (Member){.index = index,
+                                              .table = table,
+                                              .routes = routes->pdata[index],
+                                              .key = key_of(table),
+                                              .indexes = g_ptr_array_new()};
+            g_array_append_val(keeper->order, index);
+        }
+    }
+    if (keeper->order->len > 0) {
+        find_seeded(keeper, is_new, before);
+    }
+    keeper_lose(keeper, NULL);
+    return row_store_check(store, error) ? g_steal_pointer(&keeper) : NULL;
+}
+
+void keeper_free(Keeper *keeper)
+{
+    for (guint i = 0; i < keeper->order->len; i++) {
+        g_array_unref(member_at(keeper, i)->key);
+        g_ptr_array_unref(member_at(keeper, i)->indexes);
+        message_free(member_at(keeper, i)->kept);
+    }
+    kinship_free(keeper->kinship);
+    g_hash_table_unref(keeper->complete);
+    g_array_unref(keeper->order);
+    g_string_free(keeper->key, TRUE);
+    g_string_free(keeper->bytes, TRUE);
+    g_free(keeper->members);
+    g_free(keeper);
+}
+
+char **keeper_unseeded(const Keeper *keeper)
+{
+    g_autoptr(GStrvBuilder) labels = g_strv_builder_new();
+
+    for (guint i = 0; i < keeper->order->len; i++) {
+        if (member_at(keeper, i)->kept == NULL) {
+            g_strv_builder_add(labels, member_at(keeper, i)->table->label);
+        }
+    }
+    return g_strv_builder_end(labels);
+}
+
+bool member_is_stalled(const Member *member)
+{
+    return member->key != NULL && member->touched == NULL && table_is_settled(member->table);
+}
+
+static void seed_row(Keeper *keeper, const Member *member, const Value *row)
+{
+    Cursor found;
+
+    row_key_append(g_string_truncate(keeper->key, 0), member->key, row);
+    const Cursor key = cursor_over_string(keeper->key);
+    const uint64_t alike =
+        !table_has_firm_key(member->table) && drawer_get(member->rows, key, &found) ? cursor_varint(&found) : 0;
+    kept_row_write(keeper->bytes, member->table, row, alike + 1);
+    drawer_put(member->rows, key, cursor_over_string(keeper->bytes));
+}
+
+bool keeper_seed(Keeper *keeper, const Record *record, GError **error)
+{
+    if (record_table(record, keeper->plan, error) == NULL) {
+        return false;
+    }
+    Member *member = &keeper->members[record->table];
+    Cursor body = record->body;
+
+    if (member->key == NULL || member->kept != NULL) {
+        return true;
+    }
+    if (record->kind == RECORD_DEFINITION) {
+        g_autofree char *name = drawer_name("rows", member->table->oid);
+
+        member->rows = row_store_drawer(keeper->store, name);
+        return true;
+    }
+    row_read(&body, keeper->row, member->table->n_columns);
+    if (member->rows == NULL || record->kind != RECORD_INSERT || body.failed) {
+        return error_set(error, ERROR_CORRUPT, "a record of kind %u is out of place in a snapshot", record->kind);
+    }
+    seed_row(keeper, member, keeper->row);
+    return row_store_check(keeper->store, error);
+}
+
+bool keeper_end_seed(Keeper *keeper, bool is_complete, GError **error)
+{
+    for (guint i = 0; is_complete && i < keeper->order->len; i++) {
+        Member *member = member_at(keeper, i);
+
+        if (member->kept == NULL && member->rows != NULL) {
+            member->kept = MESSAGE_NEW(kept_table);
+            member->kept->oid = member->table->oid;
+            member->kept->version = kept_version(member->table);
+        }
+    }
+    keeper_lose(keeper, NULL);
+    return row_store_check(keeper->store, error);
+}

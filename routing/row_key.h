@@ -1,0 +1,28 @@
+/* The bytes by which the row store finds a row, or the rows that have equal values in some columns. No I/O. */
+#pragma once
+
+#include "proto/plan.pb-c.h"
+#include "proto/value.h"
+
+#include <glib.h>
+
+/* What PostgreSQL's `=` ignores in a value's text. */
+typedef enum {
+    SLACK_NONE,
+    SLACK_ZEROS,  /* at the end of a fraction */
+    SLACK_SPACES, /* at the end */
+} Slack;
+
+/* Whether text can tell if the two columns' values are equal. */
+bool columns_can_be_paired(const Pb__Column *one, const Pb__Column *other);
+/* In the values of `one`, where those are compared with the other's. */
+Slack column_slack(const Pb__Column *one, const Pb__Column *other);
+
+typedef struct {
+    uint32_t column; /* an index into the row */
+    Slack slack;
+} KeyPart;
+
+/* Appends at most half of DRAWER_KEY_BYTES, which begin no other key of the same parts. `parts` is an array of KeyPart.
+ * Returns whether no value is NULL. */
+bool row_key_append(GString *key, const GArray *parts, const Value *row);

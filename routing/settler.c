@@ -1,0 +1,448 @@
+#include "routing/settler.h"
+
+#include "proto/kin.h"
+
+#define STALLED_REASON "the hub's row store lacks rows that it depends on"
+
+/* A member's `touched` has each row as it was before the transaction: nothing if there was none, or this if it is the
+ * same as now. */
+static const uint8_t UNCHANGED[] = {0};
+
+/* A row at one moment. */
+typedef struct {
+    GString *bytes; /* as it is kept */
+    Value *row;
+    uint64_t count;
+    SpokeSet set;
+} Version;
+
+struct Settler {
+    Keeper *keeper;
+    Courier courier;
+    void *context;
+    bool has_work;
+    Version before;
+    Version after;
+    GString *key;
+    GString *entries[2];
+    GString *record;
+    uint32_t *spokes[3]; /* room for those that a row leaves, stays on and arrives at */
+    Change change;
+    Change versions;
+};
+
+Settler *settler_new(Keeper *keeper, Courier courier, void *context)
+{
+    Settler *settler = g_new0(Settler, 1);
+
+    settler->keeper = keeper;
+    settler->courier = courier;
+    settler->context = context;
+    settler->before = (Version){.bytes = g_string_new(NULL), .row = settler->versions.old_row};
+    settler->after = (Version){.bytes = g_string_new(NULL), .row = settler->versions.new_row};
+    settler->key = g_string_new(NULL);
+    settler->entries[0] = g_string_new(NULL);
+    settler->entries[1] = g_string_new(NULL);
+    settler->record = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(settler->spokes); i++) {
+        settler->spokes[i] = g_new(uint32_t, keeper->plan->n_spokes + 1);
+    }
+    return settler;
+}
+
+void settler_free(Settler *settler)
+{
+    GString *const buffers[] = {settler->before.bytes, settler->after.bytes, settler->key,
+                                settler->entries[0],   settler->entries[1],  settler->record};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(buffers); i++) {
+        g_string_free(buffers[i], TRUE);
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(settler->spokes); i++) {
+        g_free(settler->spokes[i]);
+    }
+    g_free(settler);
+}
+
+static const Relatives *relatives_of(const Settler *settler, const Member *member)
+{
+    return &settler->keeper->kinship->tables[member->index];
+}
+
+static void version_read(Version *version, const Member *member, Cursor bytes)
+{
+    bytes_reset(&version->bytes);
+    g_string_append_len(version->bytes, (const char *)bytes.at, (gssize)cursor_left(&bytes));
+    version->count = kept_row_read(cursor_over_string(version->bytes), member->table, member->kept, version->row);
+    version->set = (SpokeSet){0};
+}
+
+static void version_find(Version *version, const Member *member, const GString *key)
+{
+    Cursor found;
+
+    version_read(version, member,
+                 drawer_get(member->rows, cursor_over_string(key), &found) ? found : cursor_over(NULL, 0));
+}
+
+/* --- Taking changes */
+
+static void update_indexes(Settler *settler, const Member *member, const Value *row)
+{
+    const GPtrArray *takes = relatives_of(settler, member)->takes;
+    const Cursor key = cursor_over_string(settler->key);
+
+    for (guint i = 0; i < takes->len; i++) {
+        const bool had = settler->before.count > 0 &&
+                         keeper_index_entry(takes->pdata[i], settler->before.row, key, settler->entries[0]);
+        const bool has = row != NULL && keeper_index_entry(takes->pdata[i], row, key, settler->entries[1]);
+        const bool stays = had && has && g_string_equal(settler->entries[0], settler->entries[1]);
+
+        if (had && !stays) {
+            drawer_remove(member->indexes->pdata[i], cursor_over_string(settler->entries[0]));
+        }
+        if (has && !stays) {
+            drawer_put(member->indexes->pdata[i], cursor_over_string(settler->entries[1]), cursor_over(NULL, 0));
+        }
+    }
+}
+
+/* Puts `count` rows like `row` in the place of `before`, under `key`. */
+static void replace(Settler *settler, Member *member, const Value *row, uint64_t count)
+{
+    const Cursor key = cursor_over_string(settler->key);
+
+    member->changes++;
+    if (member->touched != NULL) {
+        drawer_add(member->touched, key, cursor_over_string(settler->before.bytes));
+    }
+    kept_row_write(settler->after.bytes, member->table, row, count);
+    if (count > 0) {
+        drawer_put(member->rows, key, cursor_over_string(settler->after.bytes));
+    } else {
+        drawer_remove(member->rows, key);
+    }
+    update_indexes(settler, member, count > 0 ? row : NULL);
+}
+
+/* Sets `key` and `before`. */
+static uint64_t look_up(Settler *settler, const Member *member, const Value *row)
+{
+    row_key_append(g_string_truncate(settler->key, 0), member->key, row);
+    version_find(&settler->before, member, settler->key);
+    return settler->before.count;
+}
+
+/* These return whether the store has agreed with the change. */
+static bool take_insert(Settler *settler, Member *member, const Value *row)
+{
+    const uint64_t alike = look_up(settler, member, row);
+
+    replace(settler, member, row, alike + 1);
+    return (alike == 0 || !table_has_firm_key(member->table)) && row_is_whole(row, member->table->n_columns);
+}
+
+static bool take_delete(Settler *settler, Member *member, const Value *row)
+{
+    if (look_up(settler, member, row) == 0) {
+        return false;
+    }
+    replace(settler, member, settler->before.row, settler->before.count - 1);
+    return true;
+}
+
+static bool take_update(Settler *settler, Member *member)
+{
+    Value *row = settler->change.new_row;
+
+    if (look_up(settler, member, settler->change.old_row) == 0) {
+        return false;
+    }
+    for (size_t i = 0; i < member->table->n_columns; i++) {
+        row[i] = row[i].kind == VALUE_ABSENT ? settler->before.row[i] : row[i];
+    }
+    row_key_append(g_string_truncate(settler->record, 0), member->key, row);
+    if (g_string_equal(settler->record, settler->key)) {
+        replace(settler, member, row, settler->before.count);
+        return true;
+    }
+    replace(settler, member, settler->before.row, settler->before.count - 1);
+    /* The row borrows from these bytes, which the next look-up would overwrite. */
+    g_autoptr(GString) lent = settler->before.bytes;
+    settler->before.bytes = g_string_new(NULL);
+    return take_insert(settler, member, row);
+}
+
+static void take_truncation(Settler *settler, Member *member)
+{
+    Cursor found;
+
+    for (g_string_truncate(settler->key, 0); drawer_next(member->rows, settler->key, &found);) {
+        version_read(&settler->before, member, found);
+        replace(settler, member, NULL, 0);
+    }
+}
+
+static bool take_change(Settler *settler, Member *member, const Record *record)
+{
+    switch (record->kind) {
+    case RECORD_INSERT:
+        return take_insert(settler, member, settler->change.new_row);
+    case RECORD_UPDATE:
+        return take_update(settler, member);
+    case RECORD_DELETE:
+        return take_delete(settler, member, settler->change.old_row);
+    default:
+        /* Only a server can read a partition's bounds. */
+        if (record->kind != RECORD_TRUNCATE || cursor_left(&record->body) > 0) {
+            return false;
+        }
+        take_truncation(settler, member);
+        return true;
+    }
+}
+
+bool settler_take(Settler *settler, const Record *record, GError **error)
+{
+    Member *member = &settler->keeper->members[record->table];
+    const bool has_rows = record->kind != RECORD_TRUNCATE && record->kind != RECORD_NEEDS_LOAD;
+
+    settler->has_work = true;
+    if (member->kept == NULL) {
+        return true;
+    }
+    if (has_rows && !record_read_change(record, member->table, &settler->change, error)) {
+        return false;
+    }
+    if (!take_change(settler, member, record)) {
+        keeper_lose(settler->keeper, member);
+    }
+    return row_store_check(settler->keeper->store, error);
+}
+
+/* --- Settling */
+
+/* Departures go first where a unique index could make an arrival or an update collide with them. */
+typedef enum {
+    DEPARTURES = 1,
+    THE_REST = 2,
+} Pass;
+
+/* Touches the rows that take their spokes from a support which has changed. */
+static void touch_takers(Settler *settler, Member *member, const Bond *bond, Drawer *index)
+{
+    GString *value = g_string_truncate(settler->entries[0], 0);
+    GString *entry = settler->entries[1];
+    Cursor found;
+
+    while (drawer_next(bond->shaken, value, &found)) {
+        if (!bond_has_changed(bond, settler->keeper->kinship->tallying, cursor_over_string(value), found)) {
+            continue;
+        }
+        g_string_append_len(g_string_truncate(entry, 0), value->str, (gssize)value->len);
+        while (drawer_next(index, entry, &found) && entry->len > value->len &&
+               memcmp(entry->str, value->str, value->len) == 0) {
+            drawer_add(member->touched, cursor_over(entry->str + value->len, entry->len - value->len),
+                       cursor_over(UNCHANGED, sizeof UNCHANGED));
+            member->changes++;
+        }
+    }
+}
+
+static bool dispatch(Settler *settler, SpokeSet set, TallyKind kind, uint64_t times, GError **error)
+{
+    Cursor bytes = cursor_over_string(settler->record);
+    Record record;
+    bool sent = record_read(&bytes, &record, error);
+
+    for (uint64_t i = 0; sent && i < times; i++) {
+        sent = settler->courier(settler->context, &record, set, kind, error);
+    }
+    return sent;
+}
+
+static bool send_row(Settler *settler, const Member *member, SpokeSet set, TallyKind kind, uint64_t times,
+                     GError **error)
+{
+    const Pb__Table *table = member->table;
+    Change *change = &settler->change;
+
+    if (set.count == 0 || times == 0) {
+        return true;
+    }
+    memcpy(change->old_row, settler->before.row, table->n_columns * sizeof(Value));
+    bytes_reset(&settler->record);
+    if (kind == TALLY_UPDATE) {
+        memcpy(change->new_row, settler->after.row, table->n_columns * sizeof(Value));
+        record_write_update(settler->record, member->index, change, table->n_columns);
+    } else if (kind == TALLY_DELETE || kind == TALLY_MOVE_OUT) {
+        row_keep_identity(table, change->old_row);
+        record_write_row(settler->record, RECORD_DELETE, member->index, change->old_row, table->n_columns);
+    } else {
+        record_write_row(settler->record, RECORD_INSERT, member->index, settler->after.row, table->n_columns);
+    }
+    return dispatch(settler, set, kind, times, error);
+}
+
+/* The order in which such rows were changed is lost, and another may break that index. */
+static bool changes_guarded(const Settler *settler, const Member *member)
+{
+    for (size_t i = 0; member->changes > 1 && i < member->table->n_guarded; i++) {
+        const int64_t column = table_find_column(member->table, member->table->guarded[i]);
+
+        if (column >= 0 && !value_equal(&settler->before.row[column], &settler->after.row[column])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool send_versions(Settler *settler, const Member *member, unsigned passes, GError **error)
+{
+    const Version *before = &settler->before;
+    const Version *after = &settler->after;
+    const SetChange sets = spoke_sets_compare(before->set, after->set, settler->spokes);
+    const bool differs =
+        sets.staying.count > 0 && table_has_firm_key(member->table) && !g_string_equal(before->bytes, after->bytes);
+    const bool is_replaced = differs && changes_guarded(settler, member);
+    const uint64_t common = is_replaced ? 0 : MIN(before->count, after->count);
+
+    if ((passes & DEPARTURES) &&
+        !(send_row(settler, member, sets.leaving, after->count > 0 ? TALLY_MOVE_OUT : TALLY_DELETE, before->count,
+                   error) &&
+          send_row(settler, member, sets.staying, TALLY_DELETE, before->count - common, error))) {
+        return false;
+    }
+    return !(passes & THE_REST) ||
+           (send_row(settler, member, sets.staying, TALLY_UPDATE, differs && !is_replaced, error) &&
+            send_row(settler, member, sets.staying, TALLY_INSERT, after->count - common, error) &&
+            send_row(settler, member, sets.arriving, before->count > 0 ? TALLY_MOVE_IN : TALLY_INSERT, after->count,
+                     error));
+}
+
+static bool gives_alike(const Settler *settler, const Bond *bond)
+{
+    const Version *before = &settler->before;
+    const Version *after = &settler->after;
+    bool alike = before->count == after->count && before->set.count == after->set.count &&
+                 (before->set.count == 0 ||
+                  memcmp(before->set.spokes, after->set.spokes, before->set.count * sizeof(uint32_t)) == 0);
+
+    for (guint i = 0; alike && before->count > 0 && i < bond->theirs->len; i++) {
+        const uint32_t column = g_array_index(bond->theirs, KeyPart, i).column;
+
+        alike = value_equal(&before->row[column], &after->row[column]);
+    }
+    return alike;
+}
+
+static void pass_on(Settler *settler, const Member *member)
+{
+    const GPtrArray *gives = relatives_of(settler, member)->gives;
+    Tallying *tallying = settler->keeper->kinship->tallying;
+
+    for (guint i = 0; i < gives->len; i++) {
+        if (!gives_alike(settler, gives->pdata[i])) {
+            bond_give(gives->pdata[i], tallying, settler->before.row, settler->before.set,
+                      -(int64_t)settler->before.count);
+            bond_give(gives->pdata[i], tallying, settler->after.row, settler->after.set, (int64_t)settler->after.count);
+        }
+    }
+}
+
+static bool judge(Settler *settler, const Member *member, Version *version, Moment moment)
+{
+    return version->count == 0 || keeper_judge(settler->keeper, member, version->row, moment, &version->set);
+}
+
+static bool count_unrouted(Settler *settler, const Member *member, GError **error)
+{
+    const Record record = {.kind = RECORD_INSERT, .table = member->index};
+
+    return settler->after.count == 0 || settler->after.set.count > 0 ||
+           settler->courier(settler->context, &record, (SpokeSet){0}, TALLY_INSERT, error);
+}
+
+static bool run_pass(Settler *settler, Member *member, unsigned passes, GError **error)
+{
+    const bool sends = table_is_settled(member->table);
+    Cursor found;
+
+    for (g_string_truncate(settler->key, 0);
+         member->touched != NULL && drawer_next(member->touched, settler->key, &found);) {
+        const bool is_unchanged = cursor_left(&found) == sizeof UNCHANGED && *found.at == *UNCHANGED;
+
+        version_find(&settler->after, member, settler->key);
+        version_read(&settler->before, member, is_unchanged ? cursor_over_string(settler->after.bytes) : found);
+        if (!judge(settler, member, &settler->before, AS_IT_WAS) ||
+            !judge(settler, member, &settler->after, AS_IT_IS)) {
+            keeper_lose(settler->keeper, member);
+            break;
+        }
+        if (sends && (!send_versions(settler, member, passes, error) ||
+                      ((passes & THE_REST) && !is_unchanged && !count_unrouted(settler, member, error)))) {
+            return false;
+        }
+        if (passes & THE_REST) {
+            pass_on(settler, member);
+        }
+    }
+    return true;
+}
+
+static bool settle_member(Settler *settler, Member *member, GError **error)
+{
+    const GPtrArray *takes = relatives_of(settler, member)->takes;
+
+    for (guint i = 0; member->touched != NULL && i < takes->len; i++) {
+        if (((const Bond *)takes->pdata[i])->is_shaken) {
+            touch_takers(settler, member, takes->pdata[i], member->indexes->pdata[i]);
+        }
+    }
+    const bool departs_first = member->changes > 1 && member->table->n_guarded > 0;
+    if (member->changes > 0 &&
+        !(departs_first ? run_pass(settler, member, DEPARTURES, error) && run_pass(settler, member, THE_REST, error)
+                        : run_pass(settler, member, DEPARTURES | THE_REST, error))) {
+        return false;
+    }
+    if (member->changes > 0 && member->touched != NULL) {
+        drawer_empty(member->touched);
+    }
+    member->changes = 0;
+    for (guint i = 0; i < takes->len; i++) {
+        Bond *bond = takes->pdata[i];
+
+        if (bond->is_shaken && bond->shaken != NULL) {
+            drawer_empty(bond->shaken);
+        }
+        bond->is_shaken = false;
+    }
+    return true;
+}
+
+/* With each transaction, since a spoke may have been loaded since the last, or be ahead of a hub that has restarted. */
+static bool tell_stalled(Settler *settler, const Member *member, GError **error)
+{
+    record_write(g_string_truncate(settler->record, 0), RECORD_NEEDS_LOAD, member->index, STALLED_REASON,
+                 strlen(STALLED_REASON));
+    return dispatch(settler, (SpokeSet){0}, TALLY_KINDS, 1, error);
+}
+
+bool settler_settle(Settler *settler, GError **error)
+{
+    const Keeper *keeper = settler->keeper;
+
+    if (!settler->has_work) {
+        return true;
+    }
+    settler->has_work = false;
+    for (guint i = 0; i < keeper->order->len; i++) {
+        Member *member = &keeper->members[g_array_index(keeper->order, uint32_t, i)];
+
+        if (!settle_member(settler, member, error) ||
+            (member_is_stalled(member) && !tell_stalled(settler, member, error))) {
+            return false;
+        }
+    }
+    return row_store_check(keeper->store, error);
+}
