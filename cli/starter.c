@@ -140,6 +140,21 @@ static void find_links(const Starter *starter)
     }
 }
 
+/* For a table that has such a column itself. */
+static const ForeignKey *find_other_link(const Starter *starter, const CatalogTable *table)
+{
+    const GArray *keys = starter->census->survey->foreign_keys;
+
+    for (guint i = 0; i < keys->len; i++) {
+        const ForeignKey *key = &g_array_index(keys, ForeignKey, i);
+
+        if (key->child == table && key->parent != table && is_placed(starter, key->parent)) {
+            return key;
+        }
+    }
+    return NULL;
+}
+
 static void suggest_link(const Starter *starter, const ForeignKey *link)
 {
     const GArray *keys = starter->census->survey->foreign_keys;
@@ -198,6 +213,9 @@ static void add_table(Starter *starter, guint index)
     suggest_rule(starter, table->table);
     if (g_hash_table_contains(starter->links, table)) {
         suggest_link(starter, g_hash_table_lookup(starter->links, table));
+    } else if (find_other_link(starter, table) != NULL) {
+        spelling_add_comment(starter->tables, KEY_INDENT, "or, to keep each row with its parent:");
+        suggest_link(starter, find_other_link(starter, table));
     }
     if (table_is_not_unique(table)) {
         spelling_add_comment(starter->tables, KEY_INDENT,

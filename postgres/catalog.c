@@ -4,6 +4,7 @@
 #include "postgres/columns.sql.h"
 #include "postgres/leaves.sql.h"
 #include "postgres/quote.h"
+#include "postgres/shared_leaves.sql.h"
 #include "postgres/structures.sql.h"
 #include "postgres/tables.sql.h"
 #include "postgres/type_layouts.h"
@@ -34,7 +35,6 @@ static void leaf_clear(void *data)
 
 void catalog_table_free(CatalogTable *table)
 {
-
     g_array_unref(table->leaves);
     g_clear_pointer(&table->indexes, g_ptr_array_unref);
     g_clear_error(&table->key_fault);
@@ -191,7 +191,6 @@ static void read_leaf(const PGresult *result, int row, GHashTable *indexes, Cata
         .replica_identity = PQgetvalue(result, row, IDENTITY)[0],
         .indexes = g_ptr_array_ref(indexes_of(indexes, leaf->oid)),
         .publication_entry = (uint32_t)result_integer(result, row, ENTRY),
-
     };
     g_array_append_val(owner->leaves, facts);
 }
@@ -311,24 +310,45 @@ static bool read_layouts(Database *database, const GPtrArray *tables, GError **e
     return layouts != NULL;
 }
 
+/* The relations of `old_rows: hub` that may give up FULL, since no other subscriber could miss their old rows. */
+static GHashTable *read_spared(Database *database, const GPtrArray *tables, const char *publication, GError **error)
+{
+    g_autoptr(GHashTable) spared = g_hash_table_new(NULL, NULL);
+    g_autoptr(GString) oids = array_new();
+
+    for (guint i = 0; i < tables->len; i++) {
+        const CatalogTable *table = tables->pdata[i];
+        for (size_t k = 0; table->spec->spares_log && k < table->table->n_leaves; k++) {
+            g_hash_table_add(spared, GUINT_TO_POINTER(table->table->leaves[k]->oid));
+            array_add_number(oids, table->table->leaves[k]->oid);
+        }
+    }
+    g_autoptr(PGresult) shared = database_query(database, SHARED_LEAVES_SQL, PARAMETERS(oids->str, publication), error);
+    for (int row = 0; row < PQntuples(shared); row++) {
+        g_hash_table_remove(spared, GUINT_TO_POINTER((uint32_t)result_integer(shared, row, 0)));
+    }
+    return shared != NULL ? g_steal_pointer(&spared) : NULL;
+}
+
 typedef struct {
-    CatalogUse use;
-    bool logs_all; /* each table that can is to have REPLICA IDENTITY FULL */
+    GHashTable *spared; /* as from read_spared(); NULL unless it is for `prepare` */
+    bool logs_all;      /* each table that can is to have REPLICA IDENTITY FULL */
 } Policy;
 
 static void choose_identity(void *oid G_GNUC_UNUSED, void *data, void *context)
 {
     const Policy *policy = context;
     CatalogTable *table = data;
-    /* Under FULL, PostgreSQL would refuse the updates of a table with a virtual column. */
-    const bool shuns_full =
-        table->has_virtual_column || (table->spec->spares_log && policy->use == CATALOG_FOR_PREPARE);
     const bool is_chosen = row_identity_choose(table->table, table->spec, table->indexes,
                                                table->has_virtual_column || entry_spares_log(table->spec),
                                                &table->identity, &table->key_fault);
 
     for (guint i = 0; is_chosen && i < table->leaves->len; i++) {
         CatalogLeaf *leaf = &g_array_index(table->leaves, CatalogLeaf, i);
+        /* Under FULL, PostgreSQL would refuse the updates of a table with a virtual column. */
+        const bool shuns_full =
+            table->has_virtual_column ||
+            (policy->spared != NULL && g_hash_table_contains(policy->spared, GUINT_TO_POINTER(leaf->leaf->oid)));
 
         leaf->logging = policy->logs_all && !shuns_full
                             ? (Logging){NULL, leaf->replica_identity == 'f'}
@@ -373,7 +393,7 @@ CatalogTable *catalog_table_from(Pb__Table *bare, const Pb__TableSpec *spec, con
     table->is_logged_table = true;
     g_hash_table_insert(by_oid, GUINT_TO_POINTER(table->oid), table);
     g_hash_table_unref(take_answers(by_oid, answers));
-    choose_identity(NULL, table, &(Policy){CATALOG_FOR_CAPTURE, false});
+    choose_identity(NULL, table, &(Policy){NULL, false});
     return table;
 }
 
@@ -420,11 +440,13 @@ static bool read_parts(Database *database, GPtrArray *tables, const char *public
     }
     g_autoptr(GHashTable) indexes = take_answers(
         by_oid, &(CatalogAnswers){columns, leaves, uniques, structures, enums, database_sends_generated(database)});
-    if ((use == CATALOG_FOR_PREPARE && !mark_own_indexes(database, indexes, error)) ||
+    g_autoptr(GHashTable) spared =
+        use == CATALOG_FOR_PREPARE ? read_spared(database, tables, publication, error) : NULL;
+    if ((use == CATALOG_FOR_PREPARE && (spared == NULL || !mark_own_indexes(database, indexes, error))) ||
         !read_layouts(database, tables, error)) {
         return false;
     }
-    g_hash_table_foreach(by_oid, choose_identity, &(Policy){use, logs_all});
+    g_hash_table_foreach(by_oid, choose_identity, &(Policy){spared, logs_all});
     return true;
 }
 

@@ -88,8 +88,9 @@ static bool pair_columns(Bond *bond, const Pb__Table *taker, const Pb__Table *gi
         if (own < 0 || theirs < 0) {
             return false;
         }
-        const KeyPart ours = {(uint32_t)own, column_slack(taker->columns[own], giver->columns[theirs])};
-        const KeyPart others = {(uint32_t)theirs, column_slack(giver->columns[theirs], taker->columns[own])};
+        const Pb__Column *referenced = kin->is_parent ? giver->columns[theirs] : taker->columns[own];
+        const KeyPart ours = {(uint32_t)own, column_slack(taker->columns[own], referenced)};
+        const KeyPart others = {(uint32_t)theirs, column_slack(giver->columns[theirs], referenced)};
         g_array_append_val(bond->own, ours);
         g_array_append_val(bond->theirs, others);
         bond->own_hash = hash_part(bond->own_hash, taker->oid, taker->columns[own], ours.slack);

@@ -64,7 +64,6 @@ typedef struct {
     Keeper *keeper;
     GHashTable *complete; /* the names of those that were, before */
     GHashTable *wanted;
-
 } Round;
 
 static char *drawer_name(const char *kind, uint64_t number)
@@ -146,6 +145,7 @@ static bool furnish(Round *round, Member *member)
         bond->shaken = want(round, "shaken", bond->own_hash);
     }
     member->touched = can_be_judged ? want(round, "touched", member->table->oid) : NULL;
+    member->updates = can_be_judged ? want(round, "updates", member->table->oid) : NULL;
     for (guint i = 0; can_be_judged && i < relatives->gives->len; i++) {
         Bond *bond = relatives->gives->pdata[i];
 
@@ -164,7 +164,7 @@ static void strip(Keeper *keeper)
         bond->support = bond->shaken = NULL;
     }
     for (guint i = 0; i < keeper->order->len; i++) {
-        member_at(keeper, i)->rows = member_at(keeper, i)->touched = NULL;
+        member_at(keeper, i)->rows = member_at(keeper, i)->touched = member_at(keeper, i)->updates = NULL;
     }
 }
 

@@ -17,8 +17,13 @@ typedef struct {
     Pb__KeptTable *kept; /* NULL unless it is seeded: the store has all its rows */
     Drawer *rows;
     GPtrArray *indexes; /* for each bond that it takes by, a Drawer whose keys are the bond's and then the row's */
-    Drawer *touched;    /* for the settler; NULL unless its givers are seeded too, so that its rows can be judged */
-    uint64_t changes;   /* likewise */
+
+    /* The settler's notes of the present transaction. */
+    Drawer *touched; /* NULL unless its givers are seeded too, so that its rows can be judged */
+    Drawer *updates; /* with it: rows' keys, under numbers that order them */
+    uint64_t changed_rows;
+    bool has_shaken_rows;
+    bool has_lost_values; /* by an update or a delete */
 } Member;
 
 typedef struct {

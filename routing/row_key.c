@@ -48,9 +48,9 @@ bool columns_can_be_paired(const Pb__Column *one, const Pb__Column *other)
     return family_of(one) != 0 && family_of(one) == family_of(other);
 }
 
-Slack column_slack(const Pb__Column *one, const Pb__Column *other)
+Slack column_slack(const Pb__Column *one, const Pb__Column *referenced)
 {
-    if (one->base_type_oid == OID_BPCHAR || (one->base_type_oid == OID_VARCHAR && other->base_type_oid == OID_BPCHAR)) {
+    if (one->base_type_oid == OID_BPCHAR || referenced->base_type_oid == OID_BPCHAR) {
         return SLACK_SPACES;
     }
     return one->base_type_oid == OID_NUMERIC ? SLACK_ZEROS : SLACK_NONE;

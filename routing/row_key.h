@@ -15,8 +15,9 @@ typedef enum {
 
 /* Whether text can tell if the two columns' values are equal. */
 bool columns_can_be_paired(const Pb__Column *one, const Pb__Column *other);
-/* In the values of `one`, where those are compared with the other's. */
-Slack column_slack(const Pb__Column *one, const Pb__Column *other);
+/* In the values of `one`, at either end of a foreign key, which compares them in the type of the `referenced` column.
+ */
+Slack column_slack(const Pb__Column *one, const Pb__Column *referenced);
 
 typedef struct {
     uint32_t column; /* an index into the row */

@@ -4,9 +4,13 @@
 
 #define STALLED_REASON "the hub's row store lacks rows that it depends on"
 
-/* A member's `touched` has each row as it was before the transaction: nothing if there was none, or this if it is the
- * same as now. */
-static const uint8_t UNCHANGED[] = {0};
+/* A member's `touched` has one of these for each row, and behind it the row as it was before the transaction. */
+typedef enum {
+    UNCHANGED, /* it is as it was, but its givers are not */
+    CHANGED_FIRST,
+    CHANGED_ONCE, /* after another; if by an update, the member's `updates` has it */
+    CHANGED_AGAIN,
+} Touch;
 
 /* A row at one moment. */
 typedef struct {
@@ -26,6 +30,7 @@ struct Settler {
     GString *key;
     GString *entries[2];
     GString *record;
+    GString *note;
     uint32_t *spokes[3]; /* room for those that a row leaves, stays on and arrives at */
     Change change;
     Change versions;
@@ -44,6 +49,7 @@ Settler *settler_new(Keeper *keeper, Courier courier, void *context)
     settler->entries[0] = g_string_new(NULL);
     settler->entries[1] = g_string_new(NULL);
     settler->record = g_string_new(NULL);
+    settler->note = g_string_new(NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(settler->spokes); i++) {
         settler->spokes[i] = g_new(uint32_t, keeper->plan->n_spokes + 1);
     }
@@ -52,8 +58,8 @@ Settler *settler_new(Keeper *keeper, Courier courier, void *context)
 
 void settler_free(Settler *settler)
 {
-    GString *const buffers[] = {settler->before.bytes, settler->after.bytes, settler->key,
-                                settler->entries[0],   settler->entries[1],  settler->record};
+    GString *const buffers[] = {settler->before.bytes, settler->after.bytes, settler->key, settler->entries[0],
+                                settler->entries[1],   settler->record,      settler->note};
 
     for (size_t i = 0; i < G_N_ELEMENTS(buffers); i++) {
         g_string_free(buffers[i], TRUE);
@@ -107,14 +113,40 @@ static void update_indexes(Settler *settler, const Member *member, const Value *
     }
 }
 
+static Cursor note_of(Settler *settler, Touch touch, Cursor before)
+{
+    bytes_reset(&settler->note);
+    g_string_append_c(settler->note, (char)touch);
+    return cursor_over_string(
+        g_string_append_len(settler->note, (const char *)before.at, (gssize)cursor_left(&before)));
+}
+
+static void note_change(Settler *settler, Member *member, bool is_update)
+{
+    const Cursor key = cursor_over_string(settler->key);
+    const Touch touch = member->changed_rows == 0 ? CHANGED_FIRST : CHANGED_ONCE;
+    Cursor found;
+
+    member->has_lost_values = member->has_lost_values || settler->before.count > 0;
+    if (drawer_add(member->touched, key, note_of(settler, touch, cursor_over_string(settler->before.bytes)))) {
+        const uint64_t number = GUINT64_TO_BE(member->changed_rows);
+
+        member->changed_rows++;
+        if (is_update && touch == CHANGED_ONCE && table_is_settled(member->table)) {
+            drawer_put(member->updates, cursor_over(&number, sizeof number), key);
+        }
+    } else if (drawer_get(member->touched, key, &found) && cursor_u8(&found) != CHANGED_AGAIN) {
+        drawer_put(member->touched, key, note_of(settler, CHANGED_AGAIN, found));
+    }
+}
+
 /* Puts `count` rows like `row` in the place of `before`, under `key`. */
 static void replace(Settler *settler, Member *member, const Value *row, uint64_t count)
 {
     const Cursor key = cursor_over_string(settler->key);
 
-    member->changes++;
     if (member->touched != NULL) {
-        drawer_add(member->touched, key, cursor_over_string(settler->before.bytes));
+        note_change(settler, member, count > 0 && count == settler->before.count);
     }
     kept_row_write(settler->after.bytes, member->table, row, count);
     if (count > 0) {
@@ -222,11 +254,14 @@ bool settler_take(Settler *settler, const Record *record, GError **error)
 
 /* --- Settling */
 
-/* Departures go first where a unique index could make an arrival or an update collide with them. */
+/* What a spoke is told of a row. If they are sent in this order, and the updates in the source's, no row takes a unique
+ * value before another has given it up. */
 typedef enum {
     DEPARTURES = 1,
-    THE_REST = 2,
-} Pass;
+    UPDATES = 2,
+    ARRIVALS = 4,
+    ALL_NEWS = DEPARTURES | UPDATES | ARRIVALS,
+} News;
 
 /* Touches the rows that take their spokes from a support which has changed. */
 static void touch_takers(Settler *settler, Member *member, const Bond *bond, Drawer *index)
@@ -243,8 +278,8 @@ static void touch_takers(Settler *settler, Member *member, const Bond *bond, Dra
         while (drawer_next(index, entry, &found) && entry->len > value->len &&
                memcmp(entry->str, value->str, value->len) == 0) {
             drawer_add(member->touched, cursor_over(entry->str + value->len, entry->len - value->len),
-                       cursor_over(UNCHANGED, sizeof UNCHANGED));
-            member->changes++;
+                       note_of(settler, UNCHANGED, cursor_over(NULL, 0)));
+            member->has_shaken_rows = true;
         }
     }
 }
@@ -284,40 +319,43 @@ static bool send_row(Settler *settler, const Member *member, SpokeSet set, Tally
     return dispatch(settler, set, kind, times, error);
 }
 
-/* The order in which such rows were changed is lost, and another may break that index. */
+/* A generated column that rows do not carry may have changed too. */
 static bool changes_guarded(const Settler *settler, const Member *member)
 {
-    for (size_t i = 0; member->changes > 1 && i < member->table->n_guarded; i++) {
+    for (size_t i = 0; i < member->table->n_guarded; i++) {
         const int64_t column = table_find_column(member->table, member->table->guarded[i]);
 
-        if (column >= 0 && !value_equal(&settler->before.row[column], &settler->after.row[column])) {
+        if (column < 0 || !value_equal(&settler->before.row[column], &settler->after.row[column])) {
             return true;
         }
     }
     return false;
 }
 
-static bool send_versions(Settler *settler, const Member *member, unsigned passes, GError **error)
+static bool send_versions(Settler *settler, const Member *member, Touch touch, unsigned news, GError **error)
 {
     const Version *before = &settler->before;
     const Version *after = &settler->after;
     const SetChange sets = spoke_sets_compare(before->set, after->set, settler->spokes);
     const bool differs =
         sets.staying.count > 0 && table_has_firm_key(member->table) && !g_string_equal(before->bytes, after->bytes);
-    const bool is_replaced = differs && changes_guarded(settler, member);
+    /* It may have stepped aside for another row, which one update cannot do. */
+    const bool is_replaced =
+        differs && touch == CHANGED_AGAIN && member->changed_rows > 1 && changes_guarded(settler, member);
     const uint64_t common = is_replaced ? 0 : MIN(before->count, after->count);
 
-    if ((passes & DEPARTURES) &&
+    if ((news & DEPARTURES) &&
         !(send_row(settler, member, sets.leaving, after->count > 0 ? TALLY_MOVE_OUT : TALLY_DELETE, before->count,
                    error) &&
           send_row(settler, member, sets.staying, TALLY_DELETE, before->count - common, error))) {
         return false;
     }
-    return !(passes & THE_REST) ||
-           (send_row(settler, member, sets.staying, TALLY_UPDATE, differs && !is_replaced, error) &&
-            send_row(settler, member, sets.staying, TALLY_INSERT, after->count - common, error) &&
-            send_row(settler, member, sets.arriving, before->count > 0 ? TALLY_MOVE_IN : TALLY_INSERT, after->count,
-                     error));
+    if ((news & UPDATES) && !send_row(settler, member, sets.staying, TALLY_UPDATE, differs && !is_replaced, error)) {
+        return false;
+    }
+    return !(news & ARRIVALS) || (send_row(settler, member, sets.staying, TALLY_INSERT, after->count - common, error) &&
+                                  send_row(settler, member, sets.arriving,
+                                           before->count > 0 ? TALLY_MOVE_IN : TALLY_INSERT, after->count, error));
 }
 
 static bool gives_alike(const Settler *settler, const Bond *bond)
@@ -363,31 +401,73 @@ static bool count_unrouted(Settler *settler, const Member *member, GError **erro
            settler->courier(settler->context, &record, (SpokeSet){0}, TALLY_INSERT, error);
 }
 
-static bool run_pass(Settler *settler, Member *member, unsigned passes, GError **error)
+/* Sends the news of the row under `key`, whose `note` is from `touched`. Its arrivals are the last. */
+static bool settle_row(Settler *settler, Member *member, Cursor note, const unsigned *news_by_touch, GError **error)
 {
-    const bool sends = table_is_settled(member->table);
-    Cursor found;
+    const Touch touch = cursor_u8(&note) & CHANGED_AGAIN;
+    const unsigned news = news_by_touch[touch];
 
-    for (g_string_truncate(settler->key, 0);
-         member->touched != NULL && drawer_next(member->touched, settler->key, &found);) {
-        const bool is_unchanged = cursor_left(&found) == sizeof UNCHANGED && *found.at == *UNCHANGED;
-
-        version_find(&settler->after, member, settler->key);
-        version_read(&settler->before, member, is_unchanged ? cursor_over_string(settler->after.bytes) : found);
-        if (!judge(settler, member, &settler->before, AS_IT_WAS) ||
-            !judge(settler, member, &settler->after, AS_IT_IS)) {
-            keeper_lose(settler->keeper, member);
-            break;
-        }
-        if (sends && (!send_versions(settler, member, passes, error) ||
-                      ((passes & THE_REST) && !is_unchanged && !count_unrouted(settler, member, error)))) {
-            return false;
-        }
-        if (passes & THE_REST) {
-            pass_on(settler, member);
-        }
+    if (news == 0 || (cursor_left(&note) == 0 && !(news & ARRIVALS))) {
+        return true;
+    }
+    version_find(&settler->after, member, settler->key);
+    version_read(&settler->before, member, touch == UNCHANGED ? cursor_over_string(settler->after.bytes) : note);
+    if (!judge(settler, member, &settler->before, AS_IT_WAS) || !judge(settler, member, &settler->after, AS_IT_IS)) {
+        keeper_lose(settler->keeper, member);
+        return true;
+    }
+    if (table_is_settled(member->table) &&
+        (!send_versions(settler, member, touch, news, error) ||
+         ((news & ARRIVALS) && touch != UNCHANGED && !count_unrouted(settler, member, error)))) {
+        return false;
+    }
+    if (news & ARRIVALS) {
+        pass_on(settler, member);
     }
     return true;
+}
+
+static bool settle_touched(Settler *settler, Member *member, const unsigned *news_by_touch, GError **error)
+{
+    bool sound = true;
+    Cursor note;
+
+    g_string_truncate(settler->key, 0);
+    while (sound && member->touched != NULL && drawer_next(member->touched, settler->key, &note)) {
+        sound = settle_row(settler, member, note, news_by_touch, error);
+    }
+    return sound;
+}
+
+static bool settle_updates(Settler *settler, Member *member, GError **error)
+{
+    static const unsigned news[CHANGED_AGAIN + 1] = {[CHANGED_ONCE] = UPDATES};
+    g_autoptr(GString) number = g_string_new(NULL);
+    bool sound = true;
+    Cursor found;
+
+    while (sound && member->touched != NULL && drawer_next(member->updates, number, &found)) {
+        g_string_append_len(g_string_truncate(settler->key, 0), (const char *)found.at, (gssize)cursor_left(&found));
+        sound = !drawer_get(member->touched, cursor_over_string(settler->key), &found) ||
+                settle_row(settler, member, found, news, error);
+    }
+    if (member->touched != NULL && number->len > 0) {
+        drawer_empty(member->updates);
+    }
+    return sound;
+}
+
+static bool settle_rows(Settler *settler, Member *member, GError **error)
+{
+    static const unsigned at_once[] = {ALL_NEWS, ALL_NEWS, ALL_NEWS, ALL_NEWS};
+    static const unsigned early[] = {0, DEPARTURES | UPDATES, DEPARTURES, DEPARTURES};
+    static const unsigned late[] = {ALL_NEWS, ARRIVALS, ARRIVALS, UPDATES | ARRIVALS};
+
+    if (member->changed_rows <= 1 || !member->has_lost_values || !table_is_settled(member->table)) {
+        return settle_touched(settler, member, at_once, error);
+    }
+    return settle_touched(settler, member, early, error) && settle_updates(settler, member, error) &&
+           settle_touched(settler, member, late, error);
 }
 
 static bool settle_member(Settler *settler, Member *member, GError **error)
@@ -399,16 +479,16 @@ static bool settle_member(Settler *settler, Member *member, GError **error)
             touch_takers(settler, member, takes->pdata[i], member->indexes->pdata[i]);
         }
     }
-    const bool departs_first = member->changes > 1 && member->table->n_guarded > 0;
-    if (member->changes > 0 &&
-        !(departs_first ? run_pass(settler, member, DEPARTURES, error) && run_pass(settler, member, THE_REST, error)
-                        : run_pass(settler, member, DEPARTURES | THE_REST, error))) {
-        return false;
+    if (member->changed_rows > 0 || member->has_shaken_rows) {
+        if (!settle_rows(settler, member, error)) {
+            return false;
+        }
+        if (member->touched != NULL) {
+            drawer_empty(member->touched);
+        }
     }
-    if (member->changes > 0 && member->touched != NULL) {
-        drawer_empty(member->touched);
-    }
-    member->changes = 0;
+    member->changed_rows = 0;
+    member->has_shaken_rows = member->has_lost_values = false;
     for (guint i = 0; i < takes->len; i++) {
         Bond *bond = takes->pdata[i];
 

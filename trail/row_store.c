@@ -333,20 +333,21 @@ static void bound_memory(RowStore *store)
     }
 }
 
-static void put(Drawer *drawer, Cursor key, Cursor value, unsigned flags)
+static bool put(Drawer *drawer, Cursor key, Cursor value, unsigned flags)
 {
     MDB_val name = val_of(key);
     MDB_val room = {CHECKSUM_BYTES + cursor_left(&value), NULL};
     const int status =
         is_ready(drawer) ? mdb_cursor_put(drawer->cursor, &name, &room, flags | MDB_RESERVE) : MDB_KEYEXIST;
 
-    if (status != MDB_KEYEXIST && check(drawer->store, status)) {
-        put_bytes(put_integer(room.mv_data, checksum_of(&(MDB_val){cursor_left(&key), (void *)key.at}, value),
-                              CHECKSUM_BYTES),
-                  value.at, cursor_left(&value));
-        count_page(drawer->store, &room);
-        bound_memory(drawer->store);
+    if (status == MDB_KEYEXIST || !check(drawer->store, status)) {
+        return false;
     }
+    name = val_of(key);
+    put_bytes(put_integer(room.mv_data, checksum_of(&name, value), CHECKSUM_BYTES), value.at, cursor_left(&value));
+    count_page(drawer->store, &room);
+    bound_memory(drawer->store);
+    return true;
 }
 
 void drawer_put(Drawer *drawer, Cursor key, Cursor value)
@@ -354,9 +355,9 @@ void drawer_put(Drawer *drawer, Cursor key, Cursor value)
     put(drawer, key, value, 0);
 }
 
-void drawer_add(Drawer *drawer, Cursor key, Cursor value)
+bool drawer_add(Drawer *drawer, Cursor key, Cursor value)
 {
-    put(drawer, key, value, MDB_NOOVERWRITE);
+    return put(drawer, key, value, MDB_NOOVERWRITE);
 }
 
 void drawer_remove(Drawer *drawer, Cursor key)

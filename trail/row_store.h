@@ -43,8 +43,8 @@ bool drawer_next(Drawer *drawer, GString *key, Cursor *value);
 
 /* Neither `key` nor `value` may be borrowed from the store. */
 void drawer_put(Drawer *drawer, Cursor key, Cursor value);
-/* The same, unless it has that key. */
-void drawer_add(Drawer *drawer, Cursor key, Cursor value);
+/* The same, unless it has that key; returns whether it had not. */
+bool drawer_add(Drawer *drawer, Cursor key, Cursor value);
 void drawer_remove(Drawer *drawer, Cursor key);
 void drawer_empty(Drawer *drawer);
 

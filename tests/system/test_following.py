@@ -73,6 +73,36 @@ def test_unique_values_that_swap_in_a_follower_apply(rig, mode):
     rig.assert_exact()
 
 
+@pytest.mark.parametrize("parent, child, spellings", [
+    ("varchar(5)", "char(5)", ["'a'", "'a '"]), ("char(5)", "text", ["'a  '", "'b '"])])
+def test_trailing_spaces_count_as_they_do_for_the_foreign_key(rig, parent, child, spellings):
+    rig.define(f"""create table p (id {parent} primary key, zone text); create table c (p {child} references p);
+                   insert into p values ({spellings[0]}, 'n'), ({spellings[1]}, 's');
+                   insert into c values ({spellings[0]})""", p=BY_ZONE, c={"follow": "public.p"})
+    rig.replicate()
+    assert [target.value("select count(*) from c") for target in (rig.north, rig.south)] == [1, 0]
+
+
+@pytest.mark.parametrize("on_error", ["stop", "overwrite"])
+def test_a_followers_changes_come_in_an_order_that_every_unique_index_takes(rig, on_error):
+    rig.define("""create table p (id int primary key, zone text); insert into p values (1, 'n');
+                  create table c (id numeric primary key, p int references p, rank int, a int,
+                                  twice int generated always as (2 * a) stored unique);
+                  insert into c select g + 0.00, 1, g, g from generate_series(1, 6) g""",
+               p=BY_ZONE, c={"follow": "public.p"})
+    rig.config["spokes"]["n"]["on_error"] = on_error
+    rig.replicate()
+    rig.north.query("create unique index on c (rank); alter table c add mine text; update c set mine = 'kept'")
+    rig.source.script("""begin; update c set id = 1 where id = 1; update c set rank = 7 where id = 6;
+                         update c set rank = 6 where id = 5; update c set rank = 5 where id = 4;
+                         update c set a = 0 where id = 2; update c set a = 2 where id = 3;
+                         update c set a = 3 where id = 2; insert into c values (0, 1, 4, 9); commit""")
+    rig.wait()
+    rows = "select id::text, rank, twice from c order by 1"
+    assert rig.north.query(rows) == rig.source.query(rows)
+    assert rig.north.column("select id::int from c where mine = 'kept' order by 1") == [3, 4, 5, 6]
+
+
 def test_withheld_and_mapped_columns_are_honoured(rig):
     open_shop(rig, line={"exclude": ["invoice"]}, invoice={"exclude": ["customer"], "map": {"loud": "upper(note)"}})
     rig.replicate()
@@ -229,6 +259,17 @@ def test_old_rows_on_the_hub_spare_the_log_and_still_move_whole(rig, mode):
                    update doc set zone = 's'""", mode)
     rig.assert_exact()
     assert identities(rig, "doc", "loose") == "df"
+
+
+@pytest.mark.parametrize("published, identity", [
+    ("for table doc", "f"), ("for all tables", "f"), ("for table doc with (publish = 'insert')", "d")])
+def test_old_rows_stay_in_the_log_for_another_subscriber(rig, published, identity):
+    rig.define(f"""create table doc (id int primary key, zone text); alter table doc replica identity full;
+                   create publication theirs {published}""", doc=BY_ZONE | {"old_rows": "hub"})
+    rig.replicate()
+    rig.source.script("insert into doc values (1, 'n'); update doc set zone = 's'")
+    rig.assert_exact()
+    assert identities(rig, "doc") == identity
 
 
 def test_partitioned_tables_follow_and_are_followed(rig):

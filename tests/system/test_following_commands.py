@@ -83,6 +83,13 @@ def test_init_proposes_followers(rig):
                       "public.line": {"follow": "public.invoice"}, "public.track": None}
 
 
+def test_init_offers_a_parent_to_a_table_that_could_have_a_rule_too(rig):
+    rig.source.script(SHOP + "create table visit (zone text, customer int references customer)")
+    rig.command("init", "--source", rig.source.dsn, "-c", "first.yaml")
+    assert re.search(r"visit:\n +# where: .*\n +# or, .*\n +# follow: public.customer\n",
+                     (rig.directory / "first.yaml").read_text())
+
+
 def test_the_page_says_what_happens(rig):
     family, spared = map(yaml.safe_load, examples("docs/following.md", "yaml"))
     rig.source.script(SHOP + "create table document (id int primary key, zone text)")
