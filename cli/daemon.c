@@ -34,9 +34,11 @@ static bool check_file_limit(const Config *config, const RoleChoice *roles, GErr
 {
     g_autofree char *purpose = g_strdup_printf("a hub with %u spokes", config->spokes->len);
     const size_t sources = config->sources->len;
-    const size_t agents = roles->spokes != NULL ? roles->spokes->len : 0;
-    const size_t needed = OWN_FILES + sources * SOURCE_FILES + hub_spoke_files(config) + agents * spoke_files(sources);
+    size_t needed = OWN_FILES + sources * SOURCE_FILES + hub_spoke_files(config);
 
+    for (guint i = 0; roles->spokes != NULL && i < roles->spokes->len; i++) {
+        needed += spoke_files(roles->spokes->pdata[i], sources);
+    }
     return !roles->hub || file_limit_check(needed, purpose, error);
 }
 

@@ -105,6 +105,7 @@ typedef struct {
     GPtrArray *vars; /* of ConfigVar */
     LoadPolicy load;
     bool halts_on_ddl;
+    uint32_t workers;
     GArray *on_error; /* of ConfigPolicy */
     unsigned line;
 } ConfigSpoke;

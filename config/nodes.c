@@ -156,6 +156,7 @@ ConfigSpoke *nodes_add_spoke(GPtrArray *spokes, const Entry *entry, GError **err
         .dsn.line = entry->line,
         .vars = g_ptr_array_new_with_free_func(var_free),
         .load = LOAD_REFUSE,
+        .workers = 1,
         .on_error = on_error_new(),
         .line = entry->line,
     };
@@ -171,6 +172,7 @@ static bool read_spoke(const Entry *entry, void *spokes, GError **error)
         {"load", value_read_load, offsetof(ConfigSpoke, load)},
         {"ddl", value_read_ddl, offsetof(ConfigSpoke, halts_on_ddl)},
         {"on_error", on_error_read, offsetof(ConfigSpoke, on_error)},
+        {"workers", value_read_workers, offsetof(ConfigSpoke, workers)},
         {0},
     };
     ConfigSpoke *spoke = nodes_add_spoke(spokes, entry, error);

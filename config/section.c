@@ -2,9 +2,6 @@
 
 #include "config/message.h"
 
-/* Refused by name, so that nobody takes them to be in force. */
-static const char *const PLANNED_KEYS[] = {"workers", NULL};
-
 static unsigned entry_count(const Entry *section)
 {
     return section->value->kind == NODE_MAP ? section->value->entries->len : 0;
@@ -40,9 +37,6 @@ static const Key *find_key(const Key *keys, const char *name)
 
 static bool refuse_key(const Entry *section, const Entry *entry, const Key *keys, GError **error)
 {
-    if (g_strv_contains(PLANNED_KEYS, entry->key)) {
-        return message_at(error, entry->line, "%s is not supported yet", entry->key);
-    }
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     for (const Key *key = keys; key->name != NULL; key++) {
         if (key->read != NULL) {

@@ -5,7 +5,8 @@
 #include "config/message.h"
 
 enum {
-    LISTED_COLUMNS_MAX = 1600 /* as many as a table can have */
+    LISTED_COLUMNS_MAX = 1600, /* as many as a table can have */
+    WORKERS_MAX = 16,
 };
 
 enum {
@@ -213,6 +214,18 @@ bool value_read_remedy(const Entry *entry, void *target, GError **error)
 
     *(Remedy *)target = (Remedy)value;
     return known;
+}
+
+bool value_read_workers(const Entry *entry, void *target, GError **error)
+{
+    const char *text = value_text(entry, error);
+    guint64 count = 0;
+
+    if (text != NULL && !g_ascii_string_to_unsigned(text, 10, 1, WORKERS_MAX, &count, NULL)) {
+        return message_at(error, entry->line, "%s must be a whole number from 1 to %d", entry->label, WORKERS_MAX);
+    }
+    *(uint32_t *)target = (uint32_t)count;
+    return text != NULL;
 }
 
 static bool read_quantity(const Entry *entry, const Quantity *quantity, uint64_t *value, GError **error)

@@ -18,6 +18,7 @@ EntryReader value_read_load;         /* LoadPolicy */
 EntryReader value_read_ddl;          /* bool: whether it is `stop` */
 EntryReader value_read_old_rows;     /* bool: whether it is `hub` */
 EntryReader value_read_remedy;       /* Remedy */
+EntryReader value_read_workers;      /* uint32_t */
 EntryReader value_read_segment_size; /* uint64_t, in bytes */
 EntryReader value_read_trail_size;   /* uint64_t, in bytes */
 EntryReader value_read_free_size;    /* uint64_t, in bytes */

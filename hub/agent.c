@@ -93,6 +93,7 @@ static void welcome_spoke(Agent *agent)
     welcome.is_paused = holds_has(estate->holds, ROLE_SPOKE, agent->spoke->config->name);
     welcome.policies = on_error;
     welcome.halts_on_ddl = agent->spoke->config->halts_on_ddl;
+    welcome.workers = agent->spoke->config->workers;
     welcome.load = policies[agent->spoke->config->load];
     LINK_SEND(agent->link, WELCOME, welcome, &welcome);
 }

@@ -125,7 +125,7 @@ static bool derive(Keeper *keeper, const Member *member, const bool *lacks, cons
 static bool furnish(Round *round, Member *member)
 {
     const Relatives *relatives = relatives_of(round->keeper, member);
-    g_autofree bool *lacks = g_new(bool, relatives->takes->len + 1);
+    g_autofree bool *lacks = g_new0(bool, relatives->takes->len + 1);
     g_autoptr(GPtrArray) unsupported = g_ptr_array_new();
     bool lacks_any = false;
     bool can_be_judged = true;
@@ -252,7 +252,7 @@ static void find_seeded(Keeper *keeper, bool is_new, const Pb__Table *before)
     }
     for (guint i = 0; i < keeper->order->len; i++) {
         Member *member = member_at(keeper, i);
-        const Pb__Table *table = member->table;
+        const Pb__Table *table = keeper->plan->tables[member->index];
 
         for (size_t k = 0; k < inventory->n_tables; k++) {
             Pb__KeptTable *kept = inventory->tables[k];

@@ -6,7 +6,7 @@ Kinship *kinship_new(const Pb__Plan *plan, GError **error)
 {
     g_autoptr(Kinship) kinship = g_new(Kinship, 1);
 
-    *kinship = (Kinship){plan, g_new(Relatives, plan->n_tables + 1),
+    *kinship = (Kinship){plan, g_new0(Relatives, plan->n_tables + 1),
                          g_ptr_array_new_with_free_func((GDestroyNotify)bond_free), tallying_new(plan->n_spokes), NULL};
     for (size_t i = 0; i < plan->n_tables; i++) {
         kinship->tables[i] = (Relatives){g_ptr_array_new(), g_ptr_array_new()};

@@ -36,6 +36,8 @@ typedef struct {
     Tag tag;
 } Naming;
 
+static const Naming BATCH_NAMING = {.subject = "a batch"};
+
 static void naming_clear(Naming *naming)
 {
     g_free(naming->subject);
@@ -56,6 +58,11 @@ Applier *applier_new(Ledger *ledger, size_t batch_bytes)
     applier->builder = set_sql_new();
     applier->effects = g_ptr_array_new();
     return applier;
+}
+
+void applier_set_ledger(Applier *applier, Ledger *ledger)
+{
+    applier->ledger = ledger;
 }
 
 void applier_free(Applier *applier)
@@ -91,7 +98,6 @@ static bool copy_effects(Applier *applier, const Target *target, GError **error)
 static bool send_effects(Applier *applier, const TableBatch *table, RecordKind kind, const Naming *naming,
                          GError **error)
 {
-    batch_select(table, kind, applier->effects);
     if (kind == RECORD_INSERT && applier->effects->len >= COPY_FROM_ROWS && table->target->mapping == NULL) {
         return copy_effects(applier, table->target, error);
     }
@@ -105,7 +111,7 @@ static bool send_effects(Applier *applier, const TableBatch *table, RecordKind k
     return true;
 }
 
-static bool send_batch(Applier *applier, Batch *batch, const Naming *naming, GError **error)
+static bool send_part(Applier *applier, const Batch *batch, bool is_deferred, const Naming *naming, GError **error)
 {
     /* Keys that are given up come free before others take them. */
     static const RecordKind order[] = {RECORD_DELETE, RECORD_UPDATE, RECORD_INSERT};
@@ -114,16 +120,42 @@ static bool send_batch(Applier *applier, Batch *batch, const Naming *naming, GEr
 
     for (size_t step = 0; step < G_N_ELEMENTS(order); step++) {
         for (guint i = 0; sent && i < tables->len; i++) {
+            batch_select(tables->pdata[i], order[step], is_deferred, applier->effects);
             sent = send_effects(applier, tables->pdata[i], order[step], naming, error);
         }
     }
+    return sent;
+}
+
+static bool send_batch(Applier *applier, Batch *batch, const Naming *naming, GError **error)
+{
+    const bool sent = send_part(applier, batch, false, naming, error);
+
     batch_clear(batch);
     return sent;
 }
 
 bool applier_flush(Applier *applier, GError **error)
 {
-    return send_batch(applier, applier->batch, &(Naming){.subject = "a batch"}, error);
+    return send_batch(applier, applier->batch, &BATCH_NAMING, error);
+}
+
+bool applier_send_part(Applier *applier, bool is_deferred, GError **error)
+{
+    return send_part(applier, applier->batch, is_deferred, &BATCH_NAMING, error);
+}
+
+Batch *applier_batch(const Applier *applier)
+{
+    return applier->batch;
+}
+
+void applier_swap_batches(Applier *one, Applier *other)
+{
+    Batch *batch = one->batch;
+
+    one->batch = other->batch;
+    other->batch = batch;
 }
 
 bool applier_was_full(Applier *applier)
@@ -223,12 +255,14 @@ bool applier_take(Applier *applier, const Incoming *incoming, ApplyMode mode, GE
     if (applier_goes_alone(target, mode)) {
         return send_alone(applier, incoming, kind, change, false, error);
     }
-    batch_add(applier->batch, target, kind, change, incoming->records);
-    if (!batch_is_full(applier->batch)) {
-        return true;
+    if (batch_is_full(applier->batch)) {
+        applier->was_full = true;
+        if (!applier_flush(applier, error)) {
+            return false;
+        }
     }
-    applier->was_full = true;
-    return applier_flush(applier, error);
+    batch_add(applier->batch, target, kind, change, incoming->records);
+    return true;
 }
 
 bool applier_try(Applier *applier, const Incoming *incoming, RecordKind kind, const Change *change, GError **refusal,

@@ -4,9 +4,8 @@
  * for a single change, the error names it and pipeline_failed_tag() its transaction and table. */
 #pragma once
 
-#include "proto/record.h"
+#include "spoke/batch.h"
 #include "spoke/ledger.h"
-#include "spoke/target.h"
 
 typedef struct Applier Applier;
 
@@ -26,8 +25,10 @@ typedef struct {
 } Incoming;
 
 Applier *applier_new(Ledger *ledger, size_t batch_bytes);
+void applier_set_ledger(Applier *applier, Ledger *ledger);
 void applier_free(Applier *applier);
 
+/* Sends nothing if the change is one to collapse, and the batch is not yet full. */
 MUST_CHECK bool applier_take(Applier *applier, const Incoming *incoming, ApplyMode mode, GError **error);
 /* Whether a change to that table gets a statement of its own. */
 bool applier_goes_alone(const Target *target, ApplyMode mode);
@@ -35,6 +36,11 @@ bool applier_goes_alone(const Target *target, ApplyMode mode);
 MUST_CHECK bool applier_flush(Applier *applier, GError **error);
 /* Whether a batch has filled up since the last call. */
 bool applier_was_full(Applier *applier);
+
+Batch *applier_batch(const Applier *applier);
+void applier_swap_batches(Applier *one, Applier *other);
+/* Sends those of the batch's effects that are deferred, or the others, and leaves it as it is. */
+MUST_CHECK bool applier_send_part(Applier *applier, bool is_deferred, GError **error);
 
 /* Sends `change` alone, in the place of `incoming`, and waits for it. If the target refuses it, this sets `*refusal`
  * and the connection's SQLSTATE, and succeeds; then give up, or call applier_undo(). */

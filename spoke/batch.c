@@ -17,6 +17,8 @@ struct Batch {
     size_t used_bytes;
     GPtrArray *held; /* of GBytes */
     size_t held_bytes;
+    size_t effect_count;
+    bool scans;
     GPtrArray *tables;
     GHashTable *by_target;
 };
@@ -42,15 +44,29 @@ static gboolean effect_equal(const void *left, const void *right)
     return same_identity(effect->owner->target, effect->row, ((const Effect *)right)->row);
 }
 
-static guint hash_identity(const Target *target, const Value *row)
+static guint hash_values(const Target *target, const Value *values, bool is_row)
 {
-    uint64_t hash = 0;
+    uint64_t hash = target->oid;
 
     for (guint i = 0; i < target->identity->len; i++) {
-        const Value *value = &row[index_at(target->identity, i)];
+        const Value *value = &values[is_row ? index_at(target->identity, i) : i];
         hash = XXH3_64bits_withSeed(value->text, value->length, hash + value->kind);
     }
     return (guint)hash;
+}
+
+static guint hash_identity(const Target *target, const Value *row)
+{
+    return hash_values(target, row, true);
+}
+
+Footprint effect_footprint(const Effect *effect)
+{
+    const Target *target = effect->owner->target;
+    const guint from =
+        effect->origin != NULL ? hash_values(target, effect->origin, false) : hash_identity(target, effect->row);
+
+    return (Footprint){from, effect->kind == RECORD_UPDATE ? hash_identity(target, effect->row) : from};
 }
 
 static void table_batch_free(void *data)
@@ -89,12 +105,24 @@ void batch_clear(Batch *batch)
     g_hash_table_remove_all(batch->by_target);
     g_ptr_array_set_size(batch->tables, 0);
     g_ptr_array_set_size(batch->held, 0);
-    batch->used_bytes = batch->held_bytes = 0;
+    batch->used_bytes = batch->held_bytes = batch->effect_count = 0;
+    batch->scans = false;
 }
 
 bool batch_is_full(const Batch *batch)
 {
     return batch->used_bytes + batch->held_bytes >= batch->limit_bytes;
+}
+
+bool batch_has_grown_to(const Batch *batch, size_t effect_count)
+{
+    return (batch->effect_count >= effect_count && !batch->scans) ||
+           batch->used_bytes + batch->held_bytes >= batch->limit_bytes / 4 * 3;
+}
+
+size_t batch_effort(const Batch *batch)
+{
+    return batch->scans ? 0 : batch->effect_count;
 }
 
 const GPtrArray *batch_tables(const Batch *batch)
@@ -143,6 +171,8 @@ static Effect *add_effect(Batch *batch, TableBatch *table, RecordKind kind, cons
         }
     }
     g_ptr_array_add(table->effects, effect);
+    batch->effect_count++;
+    batch->scans = batch->scans || (kind != RECORD_INSERT && !table->target->has_key_index);
     return effect;
 }
 
@@ -324,11 +354,12 @@ guint batch_count_alike(const GPtrArray *effects, guint start)
     return end - start;
 }
 
-void batch_select(const TableBatch *table, RecordKind kind, GPtrArray *effects)
+void batch_select(const TableBatch *table, RecordKind kind, bool is_deferred, GPtrArray *effects)
 {
     g_ptr_array_set_size(effects, 0);
     for (guint i = 0; i < table->effects->len; i++) {
-        if (((const Effect *)table->effects->pdata[i])->kind == kind) {
+        const Effect *effect = table->effects->pdata[i];
+        if (effect->kind == kind && effect->is_deferred == is_deferred) {
             g_ptr_array_add(effects, table->effects->pdata[i]);
         }
     }

@@ -11,7 +11,8 @@
 typedef struct TableBatch TableBatch;
 
 typedef struct Effect {
-    RecordKind kind; /* insert, update or delete; 0 for a row that came and went */
+    RecordKind kind : 8; /* insert, update or delete; 0 for a row that came and went */
+    bool is_deferred;    /* it must wait for an earlier batch; for the batch's owner to set */
     guint hash;
     const TableBatch *owner;
     struct Effect *twin; /* another with the same identity */
@@ -40,12 +41,25 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Batch, batch_free)
  * The batch must not be full. */
 void batch_add(Batch *batch, const Target *target, RecordKind kind, const Change *change, GBytes *records);
 bool batch_is_full(const Batch *batch);
+/* How many effects it has; or 0 if its cost does not follow that, because it has to scan a table. */
+size_t batch_effort(const Batch *batch);
+/* Whether it has that effort, or is nearly full. */
+bool batch_has_grown_to(const Batch *batch, size_t effect_count);
 /* The tables that have effects: an array of TableBatch. */
 const GPtrArray *batch_tables(const Batch *batch);
 /* Fills `effects` with the table's of one kind: inserts in their order, and the others about as an index has them. */
-void batch_select(const TableBatch *table, RecordKind kind, GPtrArray *effects);
+void batch_select(const TableBatch *table, RecordKind kind, bool is_deferred, GPtrArray *effects);
 /* How many of those effects, from `start` on, one statement can take: their rows are found in the same way. */
 guint batch_count_alike(const GPtrArray *effects, guint start);
 /* Whether the row of an update or delete has a key, and no NULL in it. */
 bool effect_has_whole_key(const Effect *effect);
 void batch_clear(Batch *batch);
+
+/* Hashes of the table with the identity that an effect's row has before and after; the same twice if it has only one.
+ */
+typedef struct {
+    guint from;
+    guint to;
+} Footprint;
+
+Footprint effect_footprint(const Effect *effect);

@@ -1,4 +1,4 @@
-/* Follows one source's trail into the target, over one connection and one link: whole transactions, each once. */
+/* Follows one source's trail into the target, over one link: whole transactions, each once. */
 #pragma once
 
 #include "proto/runner.h"
@@ -10,13 +10,14 @@ typedef struct {
     Runner *runner;
     Link *link;
     Ledger *ledger;
+    const Dsn *dsn; /* for more connections like the ledger's */
     Pb__LoadPolicy policy;
     size_t batch_bytes;
     Setback *setback;
     uint64_t hub; /* as its welcome names it */
     Orders *orders;
-    char *
-        *set_aside; /* while it is excused, is given the label of a table that must await a load before the next run */
+    /* While it is excused, is given the label of a table that must await a load before the next run. */
+    char **set_aside;
 } FollowerContext;
 
 /* As a RunnerWork: goes on until it fails, or returns true to be run again on a new connection. */

@@ -405,15 +405,18 @@ bool ledger_settle(Ledger *ledger, const char *label, GError **error)
                        PARAMETERS(ledger->source, label), error);
 }
 
-bool ledger_note_heartbeat(Ledger *ledger, int64_t committed_us, const Mark *mark, GError **error)
+bool ledger_note_heartbeat(Ledger *ledger, const Heartbeat *heartbeat, GError **error)
 {
-    return write_entry(ledger,
+    const Mark *mark = &heartbeat->mark;
+
+    return heartbeat->committed_us == 0 ||
+           write_entry(ledger,
                        "INSERT INTO trailhub.heartbeat VALUES ($1, " TIME_OF("$2") ", " TIME_OF("$3") ", " TIME_OF(
                            "$4") ", clock_timestamp()) "
                                  "ON CONFLICT (source) DO UPDATE SET committed_at = excluded.committed_at, captured_at "
                                  "= excluded.captured_at, "
                                  "routed_at = excluded.routed_at, applied_at = excluded.applied_at",
-                       PARAMETERS(ledger->source, bigint((uint64_t)committed_us).text,
+                       PARAMETERS(ledger->source, bigint((uint64_t)heartbeat->committed_us).text,
                                   bigint((uint64_t)mark->captured_us).text, bigint((uint64_t)mark->routed_us).text),
                        error);
 }

@@ -19,6 +19,12 @@ typedef struct {
     const atomic_bool *halts_on_ddl; /* for whoever opens it to set */
 } Ledger;
 
+/* A heartbeat to note with a commit; none while `committed_us` is 0. */
+typedef struct {
+    int64_t committed_us;
+    Mark mark;
+} Heartbeat;
+
 /* Connects, and writes nothing. Borrows the names. */
 Ledger *ledger_open(const Dsn *dsn, const char *spoke, const char *source, Latch *latch, GError **error);
 void ledger_close(Ledger *ledger);
@@ -86,7 +92,7 @@ MUST_CHECK bool ledger_await(Ledger *ledger, const char *label, GError **error);
 MUST_CHECK bool ledger_diverge(Ledger *ledger, const char *label, uint64_t discards, GError **error);
 /* The table equals the source again, so its discards must never be applied. */
 MUST_CHECK bool ledger_settle(Ledger *ledger, const char *label, GError **error);
-MUST_CHECK bool ledger_note_heartbeat(Ledger *ledger, int64_t committed_us, const Mark *mark, GError **error);
+MUST_CHECK bool ledger_note_heartbeat(Ledger *ledger, const Heartbeat *heartbeat, GError **error);
 /* `kind` is such as "schema", "type", "table" or "index". */
 MUST_CHECK bool ledger_note_created(Ledger *ledger, const char *kind, const char *schema, const char *name,
                                     GError **error);

@@ -4,13 +4,11 @@
 
 void orders_init(Orders *orders)
 {
-    *orders = (Orders){g_async_queue_new_full(message_free),
-                       g_async_queue_new_full(message_free),
-                       g_async_queue_new_full(message_free),
-                       g_async_queue_new_full(message_free),
-                       false,
-                       false,
-                       MESSAGE_NEW(policies)};
+    *orders = (Orders){.resyncs = g_async_queue_new_full(message_free),
+                       .skips = g_async_queue_new_full(message_free),
+                       .retrials = g_async_queue_new_full(message_free),
+                       .policies = g_async_queue_new_full(message_free),
+                       .in_force = MESSAGE_NEW(policies)};
 }
 
 void orders_clear(Orders *orders)

@@ -15,6 +15,7 @@ typedef struct {
     GAsyncQueue *policies;  /* of Pb__Policies, each of which replaces the last */
     atomic_bool is_excused; /* from stopping at a change that the target refuses */
     atomic_bool halts_on_ddl;
+    atomic_uint workers;    /* 0 before the first welcome */
     Pb__Policies *in_force; /* the runner's */
 } Orders;
 

@@ -1,5 +1,20 @@
 #include "spoke/setback.h"
 
+enum {
+    SHORTEST_REST_MS = 1000,
+    LONGEST_REST_MS = 300000,
+    FORGIVEN_AFTER_MS = 60000,
+};
+
+void setback_go_alone(Setback *setback, uint64_t last_taken, int64_t now_ms)
+{
+    const bool is_forgiven = now_ms > setback->alone_until_ms + FORGIVEN_AFTER_MS;
+
+    setback->rest_ms = CLAMP(is_forgiven ? 0 : 2 * setback->rest_ms, SHORTEST_REST_MS, LONGEST_REST_MS);
+    setback->alone_until = last_taken;
+    setback->alone_until_ms = now_ms + setback->rest_ms;
+}
+
 bool setback_take(Setback *setback, const Standstill *standstill)
 {
     const ApplyMode mode = setback_mode(setback, standstill->last_taken);

@@ -2,7 +2,7 @@
  *
  * Changes are first applied collapsed. If that fails, the next try replays the same stretch in source order, which
  * either works or finds the change to blame; the one after commits all that came before that change, and the spoke
- * stops. */
+ * stops. Before all that, a failure of parallel apply has the stretch tried again on one connection. */
 #pragma once
 
 #include "spoke/applier.h"
@@ -16,6 +16,9 @@ typedef struct {
     bool is_skippable;      /* it stopped on that very transaction */
     uint64_t skip;          /* the transaction that the operator has it pass over */
     bool load_failed;       /* and, if this is set, awaits no load */
+    uint64_t alone_until;   /* one connection does all up to this transaction */
+    int64_t alone_until_ms; /* and up to this time */
+    int64_t rest_ms;        /* for how long it last did */
 } Setback;
 
 /* Where a try stood when it failed, in sequences. */
@@ -32,6 +35,13 @@ static inline ApplyMode setback_mode(const Setback *setback, uint64_t sequence)
     return sequence <= setback->mode_until ? setback->mode : APPLY_COLLAPSED;
 }
 
+static inline bool setback_allows_crew(const Setback *setback, uint64_t sequence, int64_t now_ms)
+{
+    return sequence > MAX(setback->alone_until, setback->mode_until) && now_ms >= setback->alone_until_ms;
+}
+
+/* Parallel apply has failed. It rests, the longer the more often that happens. */
+void setback_go_alone(Setback *setback, uint64_t last_taken, int64_t now_ms);
 /* Returns whether a more careful try may get further. If not, the spoke stops. */
 bool setback_take(Setback *setback, const Standstill *standstill);
 /* Returns whether the spoke has got past what it stopped on, if anything, and then forgets that. */

@@ -43,7 +43,6 @@ struct Spoke {
 static bool take_resyncs(SourceFeed *feed, Ledger *ledger, GError **error)
 {
     for (Pb__ResyncTables *resync = NULL; (resync = g_async_queue_try_pop(feed->orders.resyncs)) != NULL;) {
-
         bool sound = resync->n_tables > 0 || ledger_await(ledger, NULL, error);
         for (size_t i = 0; sound && i < resync->n_tables; i++) {
             sound = ledger_await(ledger, resync->tables[i], error);
@@ -109,8 +108,8 @@ static bool follow(SourceFeed *feed, Runner *runner, Link *link, Ledger *ledger,
         return false;
     }
     report_connected(feed, runner);
-    return follower_run(&(FollowerContext){runner, link, ledger, spoke->policy, spoke->batch_bytes, &feed->setback,
-                                           spoke->hub, &feed->orders, &feed->set_aside},
+    return follower_run(&(FollowerContext){runner, link, ledger, spoke->dsn, spoke->policy, spoke->batch_bytes,
+                                           &feed->setback, spoke->hub, &feed->orders, &feed->set_aside},
                         error);
 }
 
@@ -184,6 +183,9 @@ static void take_welcome(Spoke *spoke, Link *link, const Pb__Welcome *welcome)
         g_hash_table_replace(spoke->feeds, feed->source, feed);
         orders_set_policies(&feed->orders, welcome->policies);
         feed->orders.halts_on_ddl = welcome->halts_on_ddl;
+        if (atomic_exchange(&feed->orders.workers, welcome->workers) != welcome->workers && found != NULL) {
+            runner_restart(feed->runner);
+        }
         runner_set_hold(feed->runner, welcome->is_paused);
         runner_set_link(feed->runner, link);
     }
@@ -339,8 +341,10 @@ const ConfigSpoke *spoke_config(const Spoke *spoke)
     return spoke->config;
 }
 
-size_t spoke_files(size_t source_count)
+size_t spoke_files(const ConfigSpoke *config, size_t source_count)
 {
-    /* The link, and for each source a connection and a latch. */
-    return 1 + source_count * 2;
+    const size_t threads = config->workers > 1 ? 1 + config->workers : 1;
+
+    /* The link, and for each thread a connection and a latch. */
+    return 1 + source_count * threads * 2;
 }

@@ -18,4 +18,4 @@ void spoke_free(Spoke *spoke);
 const ConfigSpoke *spoke_config(const Spoke *spoke);
 
 /* How many files one has open. */
-size_t spoke_files(size_t source_count);
+size_t spoke_files(const ConfigSpoke *config, size_t source_count);

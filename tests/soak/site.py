@@ -103,6 +103,7 @@ class Site:
                                    {f"{CHURNED}.*": BY_ZONE})
         for name, target in self.targets.items():
             self.deployment.add_spoke(name, target, {"takes": name})
+        self.deployment.config["spokes"][SPOKES[0]]["workers"] = 4
         self.deployment.command("prepare")
         self.deployment.command("certs", "init")
         self.roles = {name: Role(self, name, hosts[name], database) for name, database in databases.items()}

@@ -123,9 +123,15 @@ Test(config, suggests_the_nearest_key_or_lists_them)
     assert_refused("hub:\n  x-note: a\n", 2, "unknown key x-note");
 }
 
-Test(config, refuses_planned_keys_by_name)
+Test(config, takes_from_one_to_sixteen_workers)
 {
-    assert_refused("spokes: {eu: {dsn: host=a, workers: 2}}", 1, "workers is not supported yet");
+    g_autoptr(Config) config = load("spokes: {eu: {workers: 16}, us: {}}");
+
+    cr_assert_eq(((const ConfigSpoke *)config->spokes->pdata[0])->workers, 16);
+    cr_assert_eq(((const ConfigSpoke *)config->spokes->pdata[1])->workers, 1);
+    assert_refused("spokes: {eu: {workers: 0}}", 1, "workers must be a whole number from 1 to 16");
+    assert_refused("spokes: {eu: {workers: 17}}", 1, "workers must be a whole number from 1 to 16");
+    assert_refused("spokes: {eu: {workers: many}}", 1, "workers must be a whole number from 1 to 16");
 }
 
 Test(config, finds_a_node_by_name_or_suggests_one)

@@ -63,7 +63,7 @@ static GPtrArray *effects_of(RecordKind kind)
 {
     GPtrArray *effects = g_ptr_array_new();
 
-    batch_select(only_table(), kind, effects);
+    batch_select(only_table(), kind, false, effects);
     return effects;
 }
 

@@ -37,3 +37,17 @@ Test(setback, of_a_load_lasts_until_no_table_awaits_one)
     cr_assert_not(setback_is_overcome(&setback, 8, true));
     cr_assert(setback_is_overcome(&setback, 8, false));
 }
+
+Test(setback, rests_parallel_apply_longer_each_time_and_forgives_it)
+{
+    Setback setback = {0};
+
+    setback_go_alone(&setback, 9, 100000);
+    cr_assert_not(setback_allows_crew(&setback, 9, 200000));
+    cr_assert_not(setback_allows_crew(&setback, 10, 100999));
+    cr_assert(setback_allows_crew(&setback, 10, 101000));
+    setback_go_alone(&setback, 20, 102000);
+    cr_assert_not(setback_allows_crew(&setback, 21, 103999));
+    setback_go_alone(&setback, 30, 200000);
+    cr_assert(setback_allows_crew(&setback, 31, 201000));
+}
