@@ -2,8 +2,8 @@
  * that those need. */
 #pragma once
 
-#include "postgres/database.h"
-#include "proto/definition.pb-c.h"
+#include "postgres/definition_adapt.h"
+#include "postgres/needs.h"
 #include "proto/plan.pb-c.h"
 
 /* Leaves out the withheld columns, their indexes and their needs. Waits for a lock that keeps the table from being
@@ -14,17 +14,6 @@ Pb__TableDefinition *definition_read_own(Database *database, const Pb__Table *ta
 /* And without the indexes too. */
 Pb__TableDefinition *definition_read_columns(Database *database, const Pb__Table *table, GError **error);
 
-/* These give a definition that has only needs, to compare with another database's. */
-
-/* The needs of the table `label`. */
-Pb__TableDefinition *definition_read_needs(Database *database, const char *label, GError **error);
-/* The types in the array parameter `oids`, and their own needs. */
-Pb__TableDefinition *definition_read_types(Database *database, const char *oids, GError **error);
-/* The objects that have the names of `wanted`'s needs, and their own needs. */
-Pb__TableDefinition *definition_read_namesakes(Database *database, const Pb__TableDefinition *wanted, GError **error);
-
-/* These do no I/O. */
-
 /* What column_definitions.sql, index_definitions.sql and sequences.sql give for one table. */
 typedef struct {
     const PGresult *columns;
@@ -32,16 +21,5 @@ typedef struct {
     const PGresult *sequences;
 } DefinitionAnswers;
 
-/* It has no needs, no locale and no values of sequences. */
+/* It has no needs, no locale and no values of sequences. No I/O. */
 Pb__TableDefinition *definition_from(const Pb__Table *table, const DefinitionAnswers *answers);
-
-/* The definition's need that has the name of another database's `wanted`, or NULL. */
-const Pb__Need *definition_find_namesake(const Pb__TableDefinition *definition, const Pb__Need *wanted);
-/* Has `definition` name the members of extensions in the schemas where `own` has those. */
-void definition_follow_extensions(Pb__TableDefinition *definition, const Pb__TableDefinition *own);
-
-static inline bool need_is_type(const Pb__Need *need)
-{
-    return need->kind != PB__NEED__KIND__COLLATION && need->kind != PB__NEED__KIND__EXTENSION &&
-           need->kind != PB__NEED__KIND__ROUTINE;
-}

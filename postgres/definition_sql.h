@@ -17,8 +17,3 @@ char *definition_index_sql(const Pb__Table *table, const Pb__IndexDefinition *in
 /* NULL for what no statement of its own can create from its definition: a base type, a multirange, a routine. A domain
  * gets no constraints, which the source's own values may break, and a row type is made as a composite. */
 char *definition_need_sql(const Pb__Need *need);
-
-/* Has the definition name the members of the source's `extension` in the schema that SQL spells as `qualifier`. */
-void definition_move_extension(Pb__TableDefinition *definition, const Pb__Need *extension, const char *qualifier);
-/* Has the columns and domains that name the collation `label` do without it. */
-void definition_drop_collation(Pb__TableDefinition *definition, const char *label);

@@ -1,3 +1,4 @@
+#include "postgres/definition_adapt.h"
 #include "postgres/definition_fit.h"
 #include "postgres/definition_sql.h"
 #include "postgres/type_fit.h"
