@@ -4,9 +4,11 @@
 #include "base/log.h"
 #include "base/marker.h"
 #include "capture/appraisal.h"
+#include "capture/gauges.h"
 #include "capture/session.h"
 #include "capture/signpost.h"
 #include "capture/slot.h"
+#include "capture/vigil.h"
 #include "proto/dialer.h"
 #include "proto/verdict.h"
 #include "trail/sender.h"
@@ -82,13 +84,13 @@ static bool work(void *context, Runner *runner, GError **error)
     }
     trail_writer_publish(capture->writer);
     if (!runner_engage(runner)) {
-        return capture_vigil(&capture->site, runner, capture->desk, error);
+        return vigil_keep(&capture->site, runner, capture->desk, error);
     }
     if (capture_session(&capture->site, runner, capture->desk, capture->writer, error)) {
         g_clear_pointer(&capture->writer, trail_writer_close);
         return directory_remove(directory, error);
     }
-    capture_drop_gauges(runner);
+    gauges_withdraw(runner);
     /* At once, to give back the room of an unfinished transaction. If this fails too, the next try says so. */
     if (trail_writer_revert(capture->writer, NULL)) {
         trail_writer_publish(capture->writer);

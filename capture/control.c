@@ -18,8 +18,7 @@ static bool emit_marks(const Control *control, Marker *marker, const GArray *tok
     bool emitted = true;
 
     for (guint i = 0; emitted && tokens != NULL && i < tokens->len; i++) {
-        emitted = marker_emit(marker, control->context, cutter_plan(control->cutter),
-                              g_array_index(tokens, uint64_t, i), error);
+        emitted = marker_emit(marker, cutter_plan(control->cutter), g_array_index(tokens, uint64_t, i), error);
     }
     return emitted;
 }
@@ -37,15 +36,15 @@ static bool beat(const Control *control, Marker *marker, int64_t *last_ms, GErro
         return true;
     }
     *last_ms = clock_ms();
-    return marker_emit(marker, control->context, cutter_plan(control->cutter), 0, error);
+    return marker_emit(marker, cutter_plan(control->cutter), 0, error);
 }
 
 bool control_run(void *data, Latch *latch, GError **error)
 {
     const Control *control = data;
     const CutterContext *context = control->context;
-    g_auto(Gauger) gauger = {0};
-    g_auto(Marker) marker = {0};
+    g_auto(Gauger) gauger = {.runner = context->runner, .desk = context->desk};
+    g_auto(Marker) marker = {.database = context->database, .prefix = context->site->mark_prefix};
     int64_t poll_due_ms = 0;
     int64_t gauges_due_ms = 0;
     int64_t last_beat_ms = clock_ms();
@@ -62,7 +61,7 @@ bool control_run(void *data, Latch *latch, GError **error)
         }
         if (clock_ms() >= gauges_due_ms) {
             gauges_due_ms = clock_ms() + GAUGES_MS;
-            if (!gauger_report(&gauger, context, error)) {
+            if (!gauger_report(&gauger, context->slot, context->database, error)) {
                 return false;
             }
         }

@@ -1,7 +1,6 @@
 /* Capture's control thread: serves the hub's requests for marks and loads, and watches the catalog. */
 #pragma once
 
-#include "base/worker.h"
 #include "capture/cutter.h"
 
 /* The worker has the cutter and its connection to itself, sleeps on the desk's latch, and ends only by failing. */

@@ -13,14 +13,14 @@ void gauger_clear(Gauger *gauger)
     g_clear_pointer(&gauger->last, message_free);
 }
 
-static void read_trail(const CutterContext *context, Trail *trail, Pb__Gauges *gauges)
+static void read_trail(const CaptureSite *site, Trail *trail, Pb__Gauges *gauges)
 {
-    const ConfigTrail *config = &context->site->trail;
+    const ConfigTrail *config = &site->trail;
     const TrailUsage usage = trail_usage(trail);
     const Position end = trail_readable(trail);
     /* What the hub already has is given up for more. */
     const int64_t on_disk =
-        room_on_disk(context->site->directory, config, ROOM_FOR_CAPTURE) + (int64_t)(usage.bytes - usage.backlog_bytes);
+        room_on_disk(site->directory, config, ROOM_FOR_CAPTURE) + (int64_t)(usage.bytes - usage.backlog_bytes);
     const int64_t in_trail = (int64_t)room_mark_bytes(config) - (int64_t)usage.backlog_bytes;
 
     gauges->room_bytes = (uint64_t)MAX(MIN(on_disk, in_trail), 0);
@@ -76,28 +76,35 @@ static bool read_transactions(const Gauger *gauger, Database *database, Pb__Gaug
     return rows != NULL;
 }
 
-bool gauger_report(Gauger *gauger, const CutterContext *context, GError **error)
+bool gauger_report(Gauger *gauger, const Slot *slot, Database *database, GError **error)
 {
-    g_autoptr(Trail) trail = desk_take_trail(context->desk, 0);
-    SlotState slot;
+    g_autoptr(Trail) trail = desk_take_trail(gauger->desk, 0);
+    SlotState state;
 
-    if (!slot_check(context->slot, context->database, trail_readable(trail).epoch != 0 ? SLOT_ANY_LSN : 0, &slot,
-                    error)) {
+    if (!slot_check(slot, database, trail_readable(trail).epoch != 0 ? SLOT_ANY_LSN : 0, &state, error)) {
         return false;
     }
     Pb__Gauges *gauges = MESSAGE_NEW(gauges);
-    read_trail(context, trail, gauges);
-    gauges->source_time_us = slot.now_us;
-    gauges->wal_held_bytes = slot.server_lsn - MIN(slot.restart_lsn, slot.server_lsn);
-    gauges->unread_us = measure_unread(gauger, &slot, MAX(gauges->end->lsn, slot.confirmed_lsn));
-    const bool is_whole = read_transactions(gauger, context->database, gauges, error);
+    read_trail(slot->site, trail, gauges);
+    gauges->source_time_us = state.now_us;
+    gauges->wal_held_bytes = state.server_lsn - MIN(state.restart_lsn, state.server_lsn);
+    gauges->unread_us = measure_unread(gauger, &state, MAX(gauges->end->lsn, state.confirmed_lsn));
+    const bool is_whole = read_transactions(gauger, database, gauges, error);
     gauger_clear(gauger);
     gauger->last = gauges;
     if (is_whole) {
-        Pb__Report *report = runner_edit(context->runner);
+        Pb__Report *report = runner_edit(gauger->runner);
         message_free(report->gauges);
         report->gauges = message_copy(gauges);
-        runner_publish(context->runner);
+        runner_publish(gauger->runner);
     }
     return is_whole;
+}
+
+void gauges_withdraw(Runner *runner)
+{
+    Pb__Report *report = runner_edit(runner);
+
+    g_clear_pointer(&report->gauges, message_free);
+    runner_publish(runner);
 }

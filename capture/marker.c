@@ -57,9 +57,9 @@ static GBytes *pack_news(Marker *marker, const Pb__Sequences *found, bool wants_
     return message_pack(&news);
 }
 
-bool marker_emit(Marker *marker, const CutterContext *context, const Pb__Plan *plan, uint64_t token, GError **error)
+bool marker_emit(Marker *marker, const Pb__Plan *plan, uint64_t token, GError **error)
 {
-    g_autoptr(Pb__Sequences) found = read_sequences(context->database, plan, token != 0, error);
+    g_autoptr(Pb__Sequences) found = read_sequences(marker->database, plan, token != 0, error);
 
     if (found == NULL) {
         return false;
@@ -71,6 +71,6 @@ bool marker_emit(Marker *marker, const CutterContext *context, const Pb__Plan *p
     at = cursor_left(&rest) > 0 ? put_bytes(at, rest.at, cursor_left(&rest)) : at;
 
     g_autofree char *text = g_base64_encode(bytes, (size_t)(at - bytes));
-    return database_execute(context->database, "SELECT pg_logical_emit_message(true, $1, decode($2, 'base64'))",
-                            PARAMETERS(context->site->mark_prefix, text), error);
+    return database_execute(marker->database, "SELECT pg_logical_emit_message(true, $1, decode($2, 'base64'))",
+                            PARAMETERS(marker->prefix, text), error);
 }

@@ -1,10 +1,13 @@
 /* Commits marks on the source, each with the values of its sequences. On the control thread. */
 #pragma once
 
-#include "capture/cutter.h"
+#include "postgres/database.h"
+#include "proto/plan.pb-c.h"
 
-/* Starts zeroed. */
+/* Starts with only the first two, which it borrows. */
 typedef struct {
+    Database *database;
+    const char *prefix;
     GHashTable *sent; /* a set of the sequences that the last mark found, packed */
 } Marker;
 
@@ -13,5 +16,4 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Marker, marker_clear)
 
 /* Whoever has a mark has all that was committed before, asynchronously or not. `token` is 0 for a heartbeat, which
  * carries only the sequences that have changed, and does not wait for one that is locked. */
-MUST_CHECK bool marker_emit(Marker *marker, const CutterContext *context, const Pb__Plan *plan, uint64_t token,
-                            GError **error);
+MUST_CHECK bool marker_emit(Marker *marker, const Pb__Plan *plan, uint64_t token, GError **error);

@@ -3,13 +3,8 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "capture/control.h"
-#include "capture/gauges.h"
 #include "capture/history.h"
 #include "capture/pump.h"
-
-enum {
-    VIGIL_MS = 5000
-};
 
 static void announce(const CutterContext *context, const Position *start)
 {
@@ -96,49 +91,4 @@ bool capture_session(const CaptureSite *site, Runner *runner, Desk *desk, TrailW
     origin->start_lsn = cut != NULL ? cut->origin->start_lsn : 0;
     CutterContext context = {site, runner, desk, .database = database, .slot = &slot, .origin = origin};
     return run_threads(&context, stream, writer, &record, &cut, error);
-}
-
-/* Keeps no connection, since the pause may be for work on the source. */
-static bool look_at_slot(Gauger *gauger, const CaptureSite *site, Runner *runner, Desk *desk, GError **error)
-{
-    g_autoptr(Database) database = database_connect(site->dsn, CONNECT_SQL, site->who, runner_latch(runner), error);
-    g_autofree char *name = database != NULL ? slot_name(database, site->name, error) : NULL;
-    const Slot slot = {site, name};
-
-    return name != NULL &&
-           gauger_report(gauger, &(CutterContext){site, runner, desk, .database = database, .slot = &slot}, error);
-}
-
-void capture_drop_gauges(Runner *runner)
-{
-    Pb__Report *report = runner_edit(runner);
-
-    g_clear_pointer(&report->gauges, message_free);
-    runner_publish(runner);
-}
-
-bool capture_vigil(const CaptureSite *site, Runner *runner, Desk *desk, GError **error)
-{
-    Latch *latch = runner_latch(runner);
-    g_auto(Gauger) gauger = {0};
-    g_autoptr(GError) last = NULL;
-
-    do {
-        g_autoptr(GError) failure = NULL;
-        if (!look_at_slot(&gauger, site, runner, desk, &failure) && !latch_is_cancelled(latch)) {
-            capture_drop_gauges(runner);
-            if (!error_equal(failure, last)) {
-                log_error(site->who, "is paused, and fails to check its slot", failure);
-            }
-        }
-        /* A source that is away may be why it was paused, and tells nothing new of the slot. */
-        if (!error_is(failure, ERROR_RETRY)) {
-            runner_set_finding(runner, failure);
-        }
-        g_clear_error(&last);
-        last = g_steal_pointer(&failure);
-    } while (latch_sleep(latch, VIGIL_MS, error));
-    runner_set_finding(runner, NULL);
-    capture_drop_gauges(runner);
-    return false;
 }

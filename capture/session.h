@@ -9,9 +9,3 @@
 /* Goes on from what `writer` has synced. Ends by failing, or returns true at once if `prepare --reset` has ended the
  * trail's epoch. */
 bool capture_session(const CaptureSite *site, Runner *runner, Desk *desk, TrailWriter *writer, GError **error);
-
-/* In its place, while the operator has paused capture: only reports how much WAL the slot holds, or that it is lost.
- * Ends when it is cancelled. */
-bool capture_vigil(const CaptureSite *site, Runner *runner, Desk *desk, GError **error);
-/* They would go stale just when the slot's WAL grows. */
-void capture_drop_gauges(Runner *runner);
