@@ -53,9 +53,7 @@ static bool check_findings(const Inspection *inspection, bool *lacks_rights, GEr
 
 static bool check_set_up(const Inspection *inspection, GError **error)
 {
-    const SourceState *state = &inspection->state;
-
-    if (!state->has_slot || !state->has_schema || !state->publishes_everything) {
+    if (inspection_needs_setup(inspection) || inspection_needs_slot(inspection)) {
         error_set(error, ERROR_PROBLEM, "its slot or its publication is not as `prepare` leaves it");
         return error_hint(error, "trailhub prepare");
     }
@@ -147,7 +145,7 @@ static bool assess(const Appraisal *appraisal, Inspection *inspection, Pb__Asses
     inspection->former = proposal->former;
     inspection_run(inspection, appraisal->site->dsn, COUNT_FOR_ERRORS, appraisal->latch);
     if (!check_findings(inspection, &lacks_rights, error)) {
-        if (lacks_rights && inspection->survey != NULL && prepare_has_work(inspection)) {
+        if (lacks_rights && inspection->survey != NULL && inspection_has_work(inspection)) {
             offer_script(inspection, assessment, error);
         }
         return false;
@@ -155,7 +153,7 @@ static bool assess(const Appraisal *appraisal, Inspection *inspection, Pb__Asses
     if (!check_set_up(inspection, error)) {
         return false;
     }
-    assessment->has_work = prepare_has_work(inspection);
+    assessment->has_work = inspection_has_work(inspection);
     if (inspection->former != NULL) {
         for (guint i = 0; i < inspection->tables->len; i++) {
             send_shifts(appraisal, inspected_table(inspection, i), inspection->spec);

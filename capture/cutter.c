@@ -4,9 +4,9 @@
 #include "base/log.h"
 #include "capture/chronicle.h"
 #include "capture/planner.h"
-#include "capture/slot.h"
 #include "capture/snapshot.h"
 #include "capture/upkeep.h"
+#include "capture/writers.h"
 #include "postgres/quote.h"
 #include "routing/errands.h"
 
@@ -326,7 +326,7 @@ static bool await_writers(Cutter *cutter, GError **error)
 {
     g_autofree char *oldest = NULL;
 
-    if (!slot_find_writers(cutter->context.database, &cutter->writers, &oldest, error)) {
+    if (!writers_find(cutter->context.database, &cutter->writers, &oldest, error)) {
         return false;
     }
     report_waiting(cutter, clock_ms() - cutter->requested_ms >= NAME_WRITERS_AFTER_MS ? oldest : NULL);

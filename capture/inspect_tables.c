@@ -3,7 +3,6 @@
 #include "base/listing.h"
 #include "capture/column_traits.sql.h"
 #include "capture/passed_over.sql.h"
-#include "capture/prepare.h"
 #include "capture/rival_publications.sql.h"
 #include "capture/source_grants.sql.h"
 #include "capture/unlisted_children.sql.h"
@@ -227,7 +226,7 @@ bool inspect_tables(Inspection *inspection, Database *database, const char *plac
     if (!find_surplus(inspection, database, &leaves, error) ||
         !grants_check(database, SOURCE_GRANTS_SQL,
                       PARAMETERS(leaves.all->str, leaves.due->str, inspection->slot,
-                                 prepare_has_work(inspection) ? "true" : "false"),
+                                 inspection_has_work(inspection) ? "true" : "false"),
                       place, inspection->findings, error) ||
         !check_rivals(inspection, database, &leaves, error) || !check_wildcards(inspection, database, error) ||
         !check_children(inspection, database, oids->str, error) ||

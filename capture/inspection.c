@@ -6,8 +6,8 @@
 #include "capture/inspect_sequences.h"
 #include "capture/inspect_server.h"
 #include "capture/inspect_tables.h"
-#include "capture/slot.h"
 #include "capture/watch.h"
+#include "postgres/whereabouts.h"
 
 static void table_clear(void *data)
 {
@@ -35,6 +35,7 @@ Inspection *inspection_new(const char *source, const Pb__Spec *spec)
                                .findings = findings_new(),
                                .spellings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
                                .state.surplus = g_ptr_array_new_with_free_func(g_free),
+                               .state.unprepared = g_ptr_array_new(),
                                .tables = g_array_new(FALSE, FALSE, sizeof(InspectedTable)),
                                .passed_over = g_array_new(FALSE, FALSE, sizeof(PassedOver))};
     g_array_set_clear_func(inspection->tables, table_clear);
@@ -51,6 +52,7 @@ void inspection_free(Inspection *inspection)
     g_array_unref(inspection->passed_over);
     g_array_unref(inspection->tables);
     g_ptr_array_unref(inspection->state.surplus);
+    g_ptr_array_unref(inspection->state.unprepared);
     g_ptr_array_unref(inspection->findings);
     g_clear_pointer(&inspection->survey, survey_free);
     g_clear_pointer(&inspection->former_survey, survey_free);
@@ -73,6 +75,19 @@ Database *inspection_connect(const Dsn *dsn, const char *who, Latch *latch, GErr
                : NULL;
 }
 
+static void add_table(Inspection *inspection, const CatalogTable *table, bool is_sound)
+{
+    const InspectedTable inspected = {table, is_sound, g_ptr_array_new_with_free_func(g_free), NULL, NULL};
+
+    g_array_append_val(inspection->tables, inspected);
+    for (guint i = 0; i < table->leaves->len; i++) {
+        CatalogLeaf *leaf = &g_array_index(table->leaves, CatalogLeaf, i);
+        if (!leaf_is_prepared(leaf)) {
+            g_ptr_array_add(inspection->state.unprepared, leaf);
+        }
+    }
+}
+
 static bool take_survey(Inspection *inspection, Database *database, GError **error)
 {
     Survey *survey = survey_take(
@@ -82,9 +97,7 @@ static bool take_survey(Inspection *inspection, Database *database, GError **err
         const CatalogTable *table = survey->tables->pdata[i];
         GPtrArray *faults = survey->faults->pdata[i];
         if (table->is_logged_table && !table->spec->skip) {
-            const InspectedTable inspected = {table, faults->len == 0, g_ptr_array_new_with_free_func(g_free), NULL,
-                                              NULL};
-            g_array_append_val(inspection->tables, inspected);
+            add_table(inspection, table, faults->len == 0);
         }
         findings_take(inspection->findings, faults);
     }

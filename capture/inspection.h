@@ -46,7 +46,8 @@ typedef struct {
     bool has_publication;
     bool publishes_everything;
     bool has_slot;
-    GPtrArray *surplus; /* labels of the tables that are published but not listed, or are published only in part */
+    GPtrArray *surplus;    /* labels of the tables that are published but not listed, or are published only in part */
+    GPtrArray *unprepared; /* the CatalogLeaves that it has yet to alter or publish, borrowed */
 } SourceState;
 
 typedef struct {
@@ -80,6 +81,24 @@ void inspection_free(Inspection *inspection);
 
 /* Checks the rest. Whatever goes wrong becomes a finding. */
 void inspection_run(Inspection *inspection, const Dsn *dsn, CountDepth depth, Latch *latch);
+
+/* What is left for `prepare` to do. These need only that the inspection has a survey. */
+
+static inline bool inspection_needs_setup(const Inspection *inspection)
+{
+    return !inspection->state.has_schema || !inspection->state.publishes_everything;
+}
+
+static inline bool inspection_needs_slot(const Inspection *inspection)
+{
+    return !inspection->state.has_slot || inspection->resets;
+}
+
+static inline bool inspection_has_work(const Inspection *inspection)
+{
+    return inspection_needs_setup(inspection) || inspection->watch_is_stale || inspection->state.surplus->len > 0 ||
+           inspection->state.unprepared->len > 0 || inspection_needs_slot(inspection);
+}
 
 static inline InspectedTable *inspected_table(const Inspection *inspection, guint i)
 {

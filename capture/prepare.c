@@ -4,9 +4,9 @@
 #include "capture/prepare_schema.sql.h"
 #include "capture/present_identities.sql.h"
 #include "capture/record_identities.sql.h"
-#include "capture/slot.h"
 #include "capture/steps.h"
 #include "capture/watch.h"
+#include "capture/writers.h"
 #include "postgres/own_schema.h"
 #include "postgres/quote.h"
 
@@ -22,23 +22,18 @@ typedef struct {
     GPtrArray *leaves; /* a CatalogLeaf for each, or NULL for one that is taken out of the publication */
 } Agenda;
 
-static Agenda agenda_new(const Inspection *inspection)
+/* `surplus` may be NULL. */
+static Agenda agenda_new(const char *source, const char *publication, const GPtrArray *surplus, const GPtrArray *leaves)
 {
-    const Agenda agenda = {inspection->source, inspection->slot, g_ptr_array_new(), g_ptr_array_new()};
+    const Agenda agenda = {source, publication, g_ptr_array_new(), g_ptr_array_new()};
 
-    for (guint i = 0; i < inspection->state.surplus->len; i++) {
-        g_ptr_array_add(agenda.labels, inspection->state.surplus->pdata[i]);
+    for (guint i = 0; surplus != NULL && i < surplus->len; i++) {
+        g_ptr_array_add(agenda.labels, surplus->pdata[i]);
         g_ptr_array_add(agenda.leaves, NULL);
     }
-    for (guint i = 0; i < inspection->tables->len; i++) {
-        const GArray *leaves = inspected_table(inspection, i)->table->leaves;
-        for (guint k = 0; k < leaves->len; k++) {
-            CatalogLeaf *leaf = &g_array_index(leaves, CatalogLeaf, k);
-            if (!leaf_is_prepared(leaf)) {
-                g_ptr_array_add(agenda.labels, leaf->label);
-                g_ptr_array_add(agenda.leaves, leaf);
-            }
-        }
+    for (guint i = 0; i < leaves->len; i++) {
+        g_ptr_array_add(agenda.labels, ((const CatalogLeaf *)leaves->pdata[i])->label);
+        g_ptr_array_add(agenda.leaves, leaves->pdata[i]);
     }
     return agenda;
 }
@@ -50,23 +45,6 @@ static void agenda_clear(Agenda *agenda)
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Agenda, agenda_clear)
-
-static bool needs_setup(const Inspection *inspection)
-{
-    return !inspection->state.has_schema || !inspection->state.publishes_everything;
-}
-
-static bool needs_slot(const Inspection *inspection)
-{
-    return !inspection->state.has_slot || inspection->resets;
-}
-
-bool prepare_has_work(const Inspection *inspection)
-{
-    g_auto(Agenda) agenda = agenda_new(inspection);
-
-    return needs_setup(inspection) || inspection->watch_is_stale || agenda.labels->len > 0 || needs_slot(inspection);
-}
 
 static char *setup_sql(const Inspection *inspection)
 {
@@ -198,13 +176,14 @@ static char *slot_sql(const Inspection *inspection)
 
 char *prepare_script(const Inspection *inspection, GError **error)
 {
-    g_auto(Agenda) agenda = agenda_new(inspection);
+    g_auto(Agenda) agenda =
+        agenda_new(inspection->source, inspection->slot, inspection->state.surplus, inspection->state.unprepared);
     g_autofree char *setup = setup_sql(inspection);
     g_autofree char *watch = watch_sql(inspection);
     g_autofree char *slot = slot_sql(inspection);
     g_autoptr(GString) script = g_string_new(NULL);
 
-    if (needs_setup(inspection)) {
+    if (inspection_needs_setup(inspection)) {
         steps_script_other(setup, script);
     }
     if (!steps_script(&(Steps){agenda.labels, write_steps, &agenda}, script, error)) {
@@ -213,7 +192,7 @@ char *prepare_script(const Inspection *inspection, GError **error)
     if (inspection->watch_is_stale) {
         steps_script_other(watch, script);
     }
-    if (needs_slot(inspection)) {
+    if (inspection_needs_slot(inspection)) {
         steps_script_bare(slot, script);
     }
     return g_string_free(g_steal_pointer(&script), FALSE);
@@ -238,7 +217,7 @@ static bool make_slot(const Inspection *inspection, Database *database, const ch
             return database_failed_with(database, INSUFFICIENT_PRIVILEGE) && inspection->resets &&
                    error_hint(error, "if capture connects as another user, stop it first");
         }
-        if (!slot_find_writers(database, &writers, &oldest, error)) {
+        if (!writers_find(database, &writers, &oldest, error)) {
             return false;
         }
         if (oldest != NULL) {
@@ -252,25 +231,22 @@ bool prepare_run(const Inspection *inspection, const Dsn *dsn, Latch *latch, GEr
     g_autofree char *who = g_strconcat("prepare ", inspection->source, NULL);
     g_autofree char *setup = setup_sql(inspection);
     g_autofree char *watch = watch_sql(inspection);
-    g_auto(Agenda) agenda = agenda_new(inspection);
+    g_auto(Agenda) agenda =
+        agenda_new(inspection->source, inspection->slot, inspection->state.surplus, inspection->state.unprepared);
     g_autoptr(Database) database = database_connect(dsn, CONNECT_SQL, who, latch, error);
 
     return (database != NULL &&
-            (!needs_setup(inspection) || steps_take_other(setup, "the publication", database, who, error)) &&
+            (!inspection_needs_setup(inspection) || steps_take_other(setup, "the publication", database, who, error)) &&
             steps_take(&(Steps){agenda.labels, write_steps, &agenda}, database, who, error) &&
             (!inspection->watch_is_stale || steps_take_other(watch, "the event trigger", database, who, error)) &&
-            (!needs_slot(inspection) || make_slot(inspection, database, who, error))) ||
+            (!inspection_needs_slot(inspection) || make_slot(inspection, database, who, error))) ||
            error_prefix(error, "source %s: ", inspection->source);
 }
 
 bool prepare_leaves(Database *database, const CaptureSite *site, const char *publication, const GPtrArray *leaves,
                     GError **error)
 {
-    g_auto(Agenda) agenda = {site->name, publication, g_ptr_array_new(), g_ptr_array_new()};
+    g_auto(Agenda) agenda = agenda_new(site->name, publication, NULL, leaves);
 
-    for (guint i = 0; i < leaves->len; i++) {
-        g_ptr_array_add(agenda.labels, ((const CatalogLeaf *)leaves->pdata[i])->label);
-        g_ptr_array_add(agenda.leaves, leaves->pdata[i]);
-    }
     return steps_take(&(Steps){agenda.labels, write_steps, &agenda}, database, site->who, error);
 }

@@ -5,8 +5,6 @@
 #include "capture/inspection.h"
 #include "capture/site.h"
 
-/* This one needs only that the inspection has a survey. */
-bool prepare_has_work(const Inspection *inspection);
 /* The steps as a psql script, with a transaction for each table. It is empty if there is nothing to do. */
 char *prepare_script(const Inspection *inspection, GError **error);
 /* Takes the steps, as capture/steps.h describes. */

@@ -1,7 +1,6 @@
 #include "capture/slot.h"
 
 #include "base/text.h"
-#include "capture/writers.sql.h"
 #include "postgres/own_schema.h"
 #include "proto/position.h"
 
@@ -73,17 +72,4 @@ bool slot_report_loss(const char *source, const char *name, bool is_invalid, GEr
     error_set(error, ERROR_PROBLEM, "the slot %s has been %s, and changes are lost with it", name,
               is_invalid ? "invalidated" : "dropped");
     return slot_hint_reset(source, error);
-}
-
-bool slot_find_writers(Database *database, char **transactions, char **description, GError **error)
-{
-    g_autoptr(PGresult) result =
-        database_query(database, WRITERS_SQL, PARAMETERS(*transactions != NULL ? *transactions : "{}"), error);
-
-    g_clear_pointer(transactions, g_free);
-    if (result != NULL && !PQgetisnull(result, 0, 0)) {
-        *transactions = result_copy(result, 0, 0);
-        *description = g_strdup_printf("an open transaction on the source (%s)", PQgetvalue(result, 0, 1));
-    }
-    return result != NULL;
 }

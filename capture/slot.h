@@ -36,7 +36,3 @@ bool slot_hint_reset(const char *source, GError **error);
 
 /* Sets the error for a slot that is gone, or that the server has invalidated. */
 bool slot_report_loss(const char *source, const char *name, bool is_invalid, GError **error);
-
-/* Finds the open transactions that have written, since a slot cannot be made until they end. `*transactions` is NULL
- * at first, and afterwards narrows the search to those found before. `*description` becomes NULL if there are none. */
-MUST_CHECK bool slot_find_writers(Database *database, char **transactions, char **description, GError **error);

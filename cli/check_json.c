@@ -1,6 +1,5 @@
 #include "cli/check_json.h"
 
-#include "capture/prepare.h"
 #include "proto/kin.h"
 
 #include <math.h>
@@ -101,7 +100,7 @@ static json_t *json_source(const Inspection *inspection)
                               json_pack("{s:o, s:s}", "name", json_text(relation->label), "kind", relation->kind));
     }
     return json_pack("{s:s, s:b, s:s?, s:b, s:b, s:o, s:o}", "name", inspection->source, "checked", is_read, "version",
-                     inspection->version, "prepared", is_read && !prepare_has_work(inspection), "event_trigger",
+                     inspection->version, "prepared", is_read && !inspection_has_work(inspection), "event_trigger",
                      inspection->watch.is_wanted, "tables", tables, "passed_over", passed_over);
 }
 

@@ -7,7 +7,7 @@
 static bool carry_out(const Invocation *invocation, const CheckedSource *source, GError **error)
 {
     const Inspection *inspection = source->inspection;
-    const bool has_work = prepare_has_work(inspection);
+    const bool has_work = inspection_has_work(inspection);
 
     if (invocation->dry_run) {
         g_autofree char *script = prepare_script(inspection, error);
