@@ -5,11 +5,6 @@
 #include "capture/survey.h"
 #include "routing/judge.h"
 
-static inline Ruling survey_ruling(const Survey *survey, const Pb__Table *table)
-{
-    return (Ruling){&survey->whole, survey->constants, table};
-}
-
 /* The survey's tables that ancestry_read() would read in full, in its order. `table` may be NULL. */
 GPtrArray *ancestry_list(const Survey *survey, const Pb__Table *table);
 /* Sets `*kinship` to one by which that table's rows can be judged, unless they need none. */

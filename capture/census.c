@@ -54,8 +54,8 @@ void census_free(Census *census)
 
 char *census_objection(const Census *census, guint index)
 {
-    const CatalogTable *table = census->survey->tables->pdata[index];
-    const GPtrArray *faults = census->survey->faults->pdata[index];
+    const CatalogTable *table = survey_table(census->survey, index);
+    const GPtrArray *faults = survey_faults(census->survey, index);
     const char *extension = g_hash_table_lookup(census->extensions, GUINT_TO_POINTER(table->oid));
     g_auto(TableName) name = {0};
 

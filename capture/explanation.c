@@ -108,12 +108,11 @@ static bool judge(Explanation *explanation, Database *database, const GArray *gi
     SpokeSet set = {0};
     guint index = 0;
 
-    while (index + 1 < survey->tables->len &&
-           ((const CatalogTable *)survey->tables->pdata[index])->spec != explanation->spec->tables[0]) {
+    while (index + 1 < survey->tables->len && survey_table(survey, index)->spec != explanation->spec->tables[0]) {
         index++;
     }
-    const CatalogTable *table = survey->tables->pdata[index];
-    const GPtrArray *faults = survey->faults->pdata[index];
+    const CatalogTable *table = survey_table(survey, index);
+    const GPtrArray *faults = survey_faults(survey, index);
     if (faults->len > 0) {
         return finding_to_error(faults->pdata[0], error);
     }

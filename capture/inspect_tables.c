@@ -17,7 +17,7 @@ static bool is_wildcard(const Pb__TableSpec *entry)
 static void check_wildcard(Inspection *inspection, const Pb__TableSpec *entry)
 {
     for (guint i = 0; i < inspection->survey->tables->len; i++) {
-        if (((const CatalogTable *)inspection->survey->tables->pdata[i])->spec == entry) {
+        if (survey_table(inspection->survey, i)->spec == entry) {
             return;
         }
     }

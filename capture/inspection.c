@@ -94,8 +94,8 @@ static bool take_survey(Inspection *inspection, Database *database, GError **err
         &(SurveyInput){database, database, inspection->spec, inspection->slot, NULL, CATALOG_FOR_PREPARE}, error);
 
     for (guint i = 0; survey != NULL && i < survey->tables->len; i++) {
-        const CatalogTable *table = survey->tables->pdata[i];
-        GPtrArray *faults = survey->faults->pdata[i];
+        const CatalogTable *table = survey_table(survey, i);
+        GPtrArray *faults = survey_faults(survey, i);
         if (table->is_logged_table && !table->spec->skip) {
             add_table(inspection, table, faults->len == 0);
         }

@@ -19,20 +19,10 @@ typedef struct {
     Progress *progress; /* for each table */
 } Finder;
 
-static CatalogTable *table_at(const Finder *finder, guint index)
-{
-    return finder->survey->tables->pdata[index];
-}
-
-static GPtrArray *faults_at(const Finder *finder, guint index)
-{
-    return finder->survey->faults->pdata[index];
-}
-
 static bool find_named(const Finder *finder, const Pb__TableName *name, guint *index, GError **error)
 {
     for (*index = 0; *index < finder->survey->tables->len; (*index)++) {
-        const Pb__Table *table = table_at(finder, *index)->table;
+        const Pb__Table *table = survey_table(finder->survey, *index)->table;
 
         if (strcmp(table->schema, name->schema) == 0 && strcmp(table->name, name->name) == 0) {
             return true;
@@ -213,7 +203,7 @@ static CatalogTable *find_giver(Finder *finder, Pb__Table *table, const Pb__Tabl
     if (!find_named(finder, name, &index, error)) {
         return NULL;
     }
-    CatalogTable *giver = table_at(finder, index);
+    CatalogTable *giver = survey_table(finder->survey, index);
     if (finder->progress[index] == ON_THE_WAY) {
         error_set(error, ERROR_CONFIG, "%s in turn takes its spokes from this table, which makes a cycle",
                   giver->table->label);
@@ -228,7 +218,7 @@ static CatalogTable *find_giver(Finder *finder, Pb__Table *table, const Pb__Tabl
         error_set(error, ERROR_CONFIG, "its chain has more than %d links", MOST_RANKS);
         return NULL;
     }
-    return faults_at(finder, index)->len == 0 ||
+    return survey_faults(finder->survey, index)->len == 0 ||
                    error_set(error, ERROR_CONFIG, "%s must be mended first", giver->table->label)
                ? giver
                : NULL;
@@ -236,7 +226,7 @@ static CatalogTable *find_giver(Finder *finder, Pb__Table *table, const Pb__Tabl
 
 static void tie(Finder *finder, guint index, unsigned depth)
 {
-    const CatalogTable *table = table_at(finder, index);
+    const CatalogTable *table = survey_table(finder->survey, index);
     const Pb__TableSpec *entry = table->spec;
     g_autoptr(GError) failure = NULL;
     const CatalogTable *giver =
@@ -244,14 +234,16 @@ static void tie(Finder *finder, guint index, unsigned depth)
 
     if (entry->follow != NULL && (giver == NULL || !tie_to_parent(finder, table, giver, &failure))) {
         error_prefix(&failure, "follow of %s: ", table->table->label);
-        findings_add_error(faults_at(finder, index), SEVERITY_MISTAKE, "follow", entry->follow_place, failure);
+        findings_add_error(survey_faults(finder->survey, index), SEVERITY_MISTAKE, "follow", entry->follow_place,
+                           failure);
         return;
     }
     for (size_t i = 0; i < entry->n_referenced_by; i++) {
         giver = find_giver(finder, table->table, entry->referenced_by[i], depth, &failure);
         if (giver == NULL || !tie_to_referrer(finder, table, giver, &failure)) {
             error_prefix(&failure, "referenced_by of %s: ", table->table->label);
-            findings_add_error(faults_at(finder, index), SEVERITY_MISTAKE, "follow", entry->referenced_place, failure);
+            findings_add_error(survey_faults(finder->survey, index), SEVERITY_MISTAKE, "follow",
+                               entry->referenced_place, failure);
             return;
         }
     }
@@ -259,7 +251,7 @@ static void tie(Finder *finder, guint index, unsigned depth)
 
 static void visit(Finder *finder, guint index, unsigned depth)
 {
-    if (finder->progress[index] == UNSEEN && table_at(finder, index)->indexes != NULL) {
+    if (finder->progress[index] == UNSEEN && survey_table(finder->survey, index)->indexes != NULL) {
         finder->progress[index] = ON_THE_WAY;
         tie(finder, index, depth);
     }
@@ -276,9 +268,9 @@ void kin_find(Survey *survey)
         visit(&finder, i, 0);
     }
     for (guint i = 0; i < survey->tables->len; i++) {
-        Pb__Table *table = table_at(&finder, i)->table;
+        Pb__Table *table = survey_table(survey, i)->table;
 
-        if (faults_at(&finder, i)->len > 0) {
+        if (survey_faults(survey, i)->len > 0) {
             table_forget_kin(table);
         }
         for (size_t k = 0; k < table->n_kin; k++) {

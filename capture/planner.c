@@ -104,16 +104,15 @@ static GHashTable *find_settled_leaves(const Pb__Plan *plan)
  */
 static bool is_stray(const Survey *survey, guint index, GHashTable *earlier)
 {
-    const CatalogTable *described = survey->tables->pdata[index];
-    const GPtrArray *faults = survey->faults->pdata[index];
+    const CatalogTable *described = survey_table(survey, index);
+    const GPtrArray *faults = survey_faults(survey, index);
     bool may_be = described->spec->name[0] == '\0' &&
                   !g_hash_table_contains(earlier, GUINT_TO_POINTER(described->oid)) && faults->len > 0 &&
                   g_strv_contains((const char *const[]){"rule", "follow", NULL},
                                   ((const Finding *)faults->pdata[faults->len - 1])->kind);
 
     for (guint i = 0; may_be && i < survey->tables->len; i++) {
-        if (((const CatalogTable *)survey->tables->pdata[i])->spec == described->spec &&
-            ((const GPtrArray *)survey->faults->pdata[i])->len == 0) {
+        if (survey_table(survey, i)->spec == described->spec && survey_faults(survey, i)->len == 0) {
             return true;
         }
     }
@@ -151,8 +150,8 @@ Pb__Plan *planner_make(const SurveyInput *input, GError **error)
         return NULL;
     }
     for (guint i = 0; i < survey->tables->len; i++) {
-        CatalogTable *described = survey->tables->pdata[i];
-        const GPtrArray *faults = survey->faults->pdata[i];
+        CatalogTable *described = survey_table(survey, i);
+        const GPtrArray *faults = survey_faults(survey, i);
         g_autoptr(GError) problem = NULL;
 
         const Pb__TableSpec *guard = claims_find_escape(claims, input->spec, described);

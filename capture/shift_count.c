@@ -36,8 +36,8 @@ static bool count_row(void *context, const Value *values, GError **error)
 static const Pb__Table *find_former(const Survey *survey, const CatalogTable *table)
 {
     for (guint i = 0; i < survey->tables->len; i++) {
-        const CatalogTable *former = survey->tables->pdata[i];
-        if (former->oid == table->oid && !former->spec->skip && ((GPtrArray *)survey->faults->pdata[i])->len == 0) {
+        const CatalogTable *former = survey_table(survey, i);
+        if (former->oid == table->oid && !former->spec->skip && survey_faults(survey, i)->len == 0) {
             return former->table;
         }
     }

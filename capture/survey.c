@@ -10,7 +10,6 @@
 #include "proto/projection.h"
 #include "proto/spec.h"
 #include "proto/type_oids.h"
-#include "routing/router_plan.h"
 
 /* With the wrong database every name is missing, and each suggestion reads the catalog. */
 enum {
@@ -259,7 +258,7 @@ static bool relate(Survey *survey, const SurveyInput *input, GError **error)
     survey->whole.spokes = survey->plan->spokes;
     survey->whole.n_spokes = survey->plan->n_spokes;
     for (guint i = 0; i < survey->tables->len; i++) {
-        const CatalogTable *table = survey->tables->pdata[i];
+        const CatalogTable *table = survey_table(survey, i);
 
         MESSAGE_APPEND(&survey->whole, tables, table->table);
         has_kin = has_kin || entry_has_kin(table->spec);
@@ -301,7 +300,7 @@ Survey *survey_take(const SurveyInput *input, GError **error)
     Surveyor surveyor = {input, survey->plan, earlier, survey->constants, owners, targets, previous, claims, 0};
     for (guint i = 0; i < tables->len; i++) {
         g_ptr_array_add(survey->faults, findings_new());
-        if (!check_table(&surveyor, tables->pdata[i], survey->faults->pdata[i], error)) {
+        if (!check_table(&surveyor, tables->pdata[i], survey_faults(survey, i), error)) {
             return NULL;
         }
     }
@@ -321,9 +320,7 @@ void survey_free(Survey *survey)
 
 Routes *survey_compile(const Survey *survey, const Pb__Table *table, GError **error)
 {
-    /* Every constant is among those used, so nothing else of a surveyor is needed. */
-    Surveyor surveyor = {.used = survey->constants};
+    const Ruling ruling = survey_ruling(survey, table);
 
-    return routes_compile(table, survey->plan->spokes, survey->plan->n_spokes,
-                          &(ConstantReader){read_constant, &surveyor}, error);
+    return ruling_compile(&ruling, error);
 }

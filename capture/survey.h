@@ -4,7 +4,7 @@
 #include "base/findings.h"
 #include "postgres/catalog.h"
 #include "postgres/foreign_keys.h"
-#include "routing/routes.h"
+#include "routing/router_plan.h"
 
 typedef struct {
     GPtrArray *tables;     /* of CatalogTable: those to replicate, and entries that name nothing */
@@ -27,6 +27,21 @@ typedef struct {
 Survey *survey_take(const SurveyInput *input, GError **error);
 void survey_free(Survey *survey);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Survey, survey_free)
+
+static inline CatalogTable *survey_table(const Survey *survey, guint index)
+{
+    return survey->tables->pdata[index];
+}
+
+static inline GPtrArray *survey_faults(const Survey *survey, guint index)
+{
+    return survey->faults->pdata[index];
+}
+
+static inline Ruling survey_ruling(const Survey *survey, const Pb__Table *table)
+{
+    return (Ruling){&survey->whole, survey->constants, table};
+}
 
 /* Compiles the rule of one of its tables that has no fault, without asking the source again. */
 Routes *survey_compile(const Survey *survey, const Pb__Table *table, GError **error);

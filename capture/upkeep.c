@@ -47,8 +47,8 @@ bool upkeep_prepare(const CaptureSite *site, const SurveyInput *input, const Pb_
     own.use = CATALOG_FOR_PREPARE;
     g_autoptr(Survey) survey = survey_take(&own, error);
     for (guint i = 0; survey != NULL && i < survey->tables->len; i++) {
-        const CatalogTable *table = survey->tables->pdata[i];
-        for (guint k = 0; ((const GPtrArray *)survey->faults->pdata[i])->len == 0 && k < table->leaves->len; k++) {
+        const CatalogTable *table = survey_table(survey, i);
+        for (guint k = 0; survey_faults(survey, i)->len == 0 && k < table->leaves->len; k++) {
             CatalogLeaf *leaf = &g_array_index(table->leaves, CatalogLeaf, k);
             if (!leaf_is_prepared(leaf) && g_hash_table_contains(due, GUINT_TO_POINTER(leaf->leaf->oid))) {
                 g_ptr_array_add(leaves, leaf);
