@@ -11,10 +11,6 @@
 #include "proto/type_oids.h"
 #include "routing/router_plan.h"
 
-enum {
-    FIRST_TO_SEND_GENERATED = 180000
-};
-
 static bool keeps_labels_of(const Pb__Column *column, const Pb__Column *earlier)
 {
     g_autoptr(GHashTable) labels = g_hash_table_new(g_int64_hash, g_int64_equal);
@@ -274,7 +270,7 @@ Pb__Table *amender_follow(const Pb__Plan *plan, const Pb__Table *before, Descrip
                                         description_rows(description, "unique_indexes"),
                                         description_rows(description, "structures"),
                                         description_rows(description, "enums"),
-                                        description_number(description, "version") >= FIRST_TO_SEND_GENERATED};
+                                        version_sends_generated(description_number(description, "version"))};
         g_autoptr(CatalogTable) described = PQntuples(answers.structures) == 1
                                                 ? catalog_table_from(name_anew(before, description), entry, &answers)
                                                 : NULL;

@@ -111,26 +111,22 @@ static bool write_steps(void *context, guint first, guint count, GString *sql, G
     g_autoptr(GString) prepared = array_new();
     g_autoptr(GString) altered = array_new();
     g_autoptr(GString) changes = g_string_new(NULL);
-    bool prepares = false;
-    bool alters = false;
 
     for (guint i = first; i < first + count; i++) {
         const CatalogLeaf *leaf = agenda->leaves->pdata[i];
         append_step(changes, agenda->publication, agenda->labels->pdata[i], leaf);
         if (leaf != NULL) {
             array_add(prepared, leaf->label);
-            prepares = true;
         }
         if (leaf != NULL && !leaf->logging.is_in_place) {
             array_add(altered, leaf->label);
-            alters = true;
         }
     }
-    if (prepares) {
+    if (!array_is_empty(prepared)) {
         record_earlier(sql, agenda->source, prepared->str);
     }
     g_string_append(sql, changes->str);
-    if (alters) {
+    if (!array_is_empty(altered)) {
         record_own(sql, altered->str);
     }
     return true;

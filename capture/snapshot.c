@@ -66,10 +66,9 @@ static bool lock_tables(Snapshot *snapshot, GError **error)
     for (guint i = 0; i < snapshot->tables->len; i++) {
         const Pb__Table *table = table_at(snapshot, i);
         for (size_t k = 0; k < table->n_leaves; k++) {
-            g_autoptr(GString) name = g_string_new(NULL);
-            quote_table(name, table->leaves[k]->schema, table->leaves[k]->name);
-            g_string_append_printf(locks, "; LOCK TABLE ONLY %s IN ACCESS SHARE MODE", name->str);
-            array_add(names, name->str);
+            g_autofree char *name = quoted_table(table->leaves[k]->schema, table->leaves[k]->name);
+            g_string_append_printf(locks, "; LOCK TABLE ONLY %s IN ACCESS SHARE MODE", name);
+            array_add(names, name);
             array_add_number(oids, table->leaves[k]->oid);
         }
     }

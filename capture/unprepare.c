@@ -166,13 +166,12 @@ static char *publication_sql(const Withdrawal *withdrawal)
 /* The lock keeps out a `prepare` of another source, whose records would be dropped unseen. */
 static char *records_sql(const Withdrawal *withdrawal)
 {
-    g_autoptr(GString) source = g_string_new(NULL);
+    g_autofree char *source = quoted_literal(withdrawal->restoration.source);
 
-    quote_literal(source, withdrawal->restoration.source);
     return g_strdup_printf("LOCK trailhub.prepared_slots, trailhub.prepared_tables IN SHARE MODE;\n"
                            "DELETE FROM trailhub.prepared_slots WHERE source = %s;\n"
                            "DELETE FROM trailhub.prepared_tables WHERE source = %s;\n%s",
-                           source->str, source->str, UNPREPARE_SCHEMA_SQL);
+                           source, source, UNPREPARE_SCHEMA_SQL);
 }
 
 char *withdrawal_script(Withdrawal *withdrawal, GError **error)

@@ -80,7 +80,7 @@ bool upkeep_find_dropped(Database *database, const Pb__Plan *before, Pb__Cut *cu
             array_add_number(oids, table->oid);
         }
     }
-    if (strcmp(oids->str, "{}") == 0) {
+    if (array_is_empty(oids)) {
         return true;
     }
     g_autoptr(PGresult) gone = database_query(database, "SELECT unnest($1::oid[]) EXCEPT SELECT oid FROM pg_class",

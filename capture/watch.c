@@ -38,6 +38,14 @@ static void append_queries(GString *sql)
     }
 }
 
+/* Whatever key a table that comes under the entry has. */
+static bool logs_whole_rows(const Pb__TableSpec *entry)
+{
+    const Pb__Table table = {.where = entry->where, .n_map = entry->n_map, .map = entry->map};
+
+    return table_reads_whole_rows(&table) && !entry_spares_log(entry);
+}
+
 /* A query for the rows that trailhub.watched should have for this source. */
 static char *entries_query(const Inspection *inspection)
 {
@@ -51,8 +59,7 @@ static char *entries_query(const Inspection *inspection)
         quote_literal(g_string_append(sql, ",\n  ("), entry->schema);
         quote_literal(g_string_append(sql, ", "), entry->name);
         g_string_append_printf(sql, ", %s, %s)", entry->skip ? "true" : "false",
-                               (entry->where[0] != '\0' || entry->n_map > 0) && !entry_spares_log(entry) ? "true"
-                                                                                                         : "false");
+                               logs_whole_rows(entry) ? "true" : "false");
     }
     return g_string_free(g_string_append(sql, " OFFSET 1) AS entries"), FALSE);
 }

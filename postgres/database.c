@@ -56,11 +56,9 @@ bool database_failed_with(const Database *database, const char *sqlstate)
 
 bool database_hint_grant(const Database *database, const char *what, GError **error)
 {
-    g_autoptr(GString) user = g_string_new(NULL);
+    g_autofree char *user = quoted_identifier(PQuser(database->connection));
 
-    quote_identifier(user, PQuser(database->connection));
-    return database_failed_with(database, INSUFFICIENT_PRIVILEGE) &&
-           error_hint(error, "GRANT %s TO %s", what, user->str);
+    return database_failed_with(database, INSUFFICIENT_PRIVILEGE) && error_hint(error, "GRANT %s TO %s", what, user);
 }
 
 bool database_check_idle(Database *database, GError **error)

@@ -87,10 +87,15 @@ PGresult *database_query_often(Database *database, const char *sql, const char *
 #define UNDEFINED_TABLE "42P01"
 #define UNSAFE_NEW_LABEL "55P04"
 
-/* Whether the server is one that can publish stored generated columns. */
+/* Whether a server of that version can publish stored generated columns. */
+static inline bool version_sends_generated(int64_t version)
+{
+    return version >= 180000;
+}
+
 static inline bool database_sends_generated(const Database *database)
 {
-    return PQserverVersion(database->connection) >= 180000;
+    return version_sends_generated(PQserverVersion(database->connection));
 }
 
 /* Whether the server has GRANT SET ON PARAMETER. */

@@ -52,18 +52,17 @@ char *definition_table_sql(const Pb__Table *table, const Pb__TableDefinition *de
 
 char *definition_index_sql(const Pb__Table *table, const Pb__IndexDefinition *index, bool name_is_taken)
 {
-    g_autoptr(GString) target = g_string_new(NULL);
+    g_autofree char *target = quoted_table(table->schema, table->name);
     g_autoptr(GString) name = g_string_new(NULL);
 
-    quote_table(target, table->schema, table->name);
     if (!name_is_taken) {
         g_string_append(name, index->is_constraint ? "CONSTRAINT " : "");
         quote_identifier(name, index->name);
     }
     if (index->is_constraint) {
-        return g_strdup_printf("ALTER TABLE %s ADD %s %s", target->str, name->str, index->definition);
+        return g_strdup_printf("ALTER TABLE %s ADD %s %s", target, name->str, index->definition);
     }
-    return g_strdup_printf("CREATE %sINDEX %s ON %s %s", index->is_unique ? "UNIQUE " : "", name->str, target->str,
+    return g_strdup_printf("CREATE %sINDEX %s ON %s %s", index->is_unique ? "UNIQUE " : "", name->str, target,
                            index->definition);
 }
 

@@ -75,7 +75,7 @@ static bool read_types(const Reader *reader, GError **error)
             }
         }
     }
-    outline->types = strcmp(oids->str, "{}") != 0 ? definition_read_types(reader->database, oids->str, &failure) : NULL;
+    outline->types = !array_is_empty(oids) ? definition_read_types(reader->database, oids->str, &failure) : NULL;
     if (outline->types == NULL) {
         outline->types = MESSAGE_NEW(table_definition);
     }

@@ -67,6 +67,11 @@ GString *array_new(void)
     return g_string_new("{}");
 }
 
+bool array_is_empty(const GString *array)
+{
+    return g_str_equal(array->str, "{}");
+}
+
 void array_add(GString *array, const char *item)
 {
     g_string_truncate(array, array->len - 1);

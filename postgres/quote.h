@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 
 void quote_identifier(GString *sql, const char *name);
 char *quoted_identifier(const char *name);
@@ -21,5 +22,6 @@ Bigint bigint(guint64 value);
 
 /* The text of an array parameter: begin with array_new(), add items, and pass the result's `str`. */
 GString *array_new(void);
+bool array_is_empty(const GString *array);
 void array_add(GString *array, const char *item);
 void array_add_number(GString *array, guint64 number);
