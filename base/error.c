@@ -9,12 +9,11 @@ enum {
 };
 
 /* Declares `text`, the printable form of the enclosing function's format and arguments. */
-#define FORMATTED(text)                                         \
-    va_list arguments;                                          \
-    va_start(arguments, format);                                \
-    g_autofree char *raw = g_strdup_vprintf(format, arguments); \
-    va_end(arguments);                                          \
-    g_autofree char *text = text_printable(raw, strlen(raw))
+#define FORMATTED(text)                                               \
+    va_list arguments;                                                \
+    va_start(arguments, format);                                      \
+    g_autofree char *text = text_format_printable(format, arguments); \
+    va_end(arguments)
 
 GQuark error_domain(void)
 {
@@ -49,20 +48,34 @@ bool error_hint(GError **error, const char *format, ...)
     FORMATTED(text);
     if (error != NULL && *error != NULL) {
         g_autofree char *message = (*error)->message;
-        (*error)->message = g_strconcat(message, "\nhint: ", text, NULL);
+        (*error)->message = g_strconcat(message, HINT_LEAD, text, NULL);
     }
     return false;
 }
 
-bool error_from_peer(GError **error, ErrorCode code, const char *message)
+GStrv error_split(const char *message)
+{
+    /* GLib makes no parts at all of an empty text. */
+    return message[0] != '\0' ? g_strsplit(message, HINT_LEAD, -1) : g_strdupv((char *[]){"", NULL});
+}
+
+char *error_printable(const char *message)
 {
     g_autofree char *abridged = text_abridged(message);
-    g_auto(GStrv) lines = g_strsplit(abridged, "\nhint: ", -1);
+    g_auto(GStrv) parts = error_split(abridged);
 
-    error_set(error, code, "%s", lines[0] != NULL ? lines[0] : "");
-    for (size_t i = 1; lines[0] != NULL && lines[i] != NULL; i++) {
-        error_hint(error, "%s", lines[i]);
+    for (char **part = parts; *part != NULL; part++) {
+        g_autofree char *raw = *part;
+        *part = text_printable(raw, strlen(raw));
     }
+    return g_strjoinv(HINT_LEAD, parts);
+}
+
+bool error_from_peer(GError **error, ErrorCode code, const char *message)
+{
+    g_autofree char *printable = error_printable(message);
+
+    g_set_error_literal(error, TRAILHUB_ERROR, (int)code, printable);
     return false;
 }
 
@@ -88,7 +101,7 @@ bool error_adopt(GError **error, ErrorCode code, GError **failure)
 char *error_without_values(const char *message)
 {
     g_autofree char *line = g_strndup(message, strcspn(message, "\n"));
-    const char *hints = strstr(message, "\nhint: ");
+    const char *hints = strstr(message, HINT_LEAD);
     const char *bracket = strstr(line, " (");
     const char *lead = strstr(line, SQLSTATE_LEAD);
     const char *end = bracket != NULL && (lead == NULL || bracket < lead) ? bracket : lead;

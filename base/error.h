@@ -27,13 +27,20 @@ bool error_from_errno(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 
 bool error_prefix(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Adds a line that says how to mend an error that is set. */
 bool error_hint(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
-/* Takes the message of an error that another process reported, hints included, through text_abridged(). */
+/* Takes the message of an error that another process reported, through error_printable(). */
 bool error_from_peer(GError **error, ErrorCode code, const char *message);
 /* Moves `*failure` into `*error`. */
 bool error_pass(GError **error, GError **failure);
 bool error_copy(GError **error, const GError *failure);
 /* Takes over `*failure`, a library's own error, under one of our codes. */
 bool error_adopt(GError **error, ErrorCode code, GError **failure);
+
+/* What stands before each hint in a message. */
+#define HINT_LEAD "\nhint: "
+/* What a message says, which is always there, and then each of its hints. */
+GStrv error_split(const char *message);
+/* A message from another process, hints included, through text_abridged() and text_printable(). */
+char *error_printable(const char *message);
 
 /* In a message's first line, values of rows may stand only after " (", or after this and a code. */
 #define SQLSTATE_LEAD "SQLSTATE "

@@ -39,10 +39,10 @@ Finding *findings_add_error(GPtrArray *findings, Severity severity, const char *
 {
     g_autofree char *prefix = g_strconcat(place, ": ", NULL);
     const size_t start = g_str_has_prefix(error->message, prefix) ? strlen(prefix) : 0;
-    g_auto(GStrv) lines = g_strsplit(error->message + start, "\nhint: ", -1);
-    Finding *finding = findings_add(findings, severity, kind, place, "%s", lines[0] != NULL ? lines[0] : "");
+    g_auto(GStrv) lines = error_split(error->message + start);
+    Finding *finding = findings_add(findings, severity, kind, place, "%s", lines[0]);
 
-    for (size_t i = 1; lines[0] != NULL && lines[i] != NULL; i++) {
+    for (size_t i = 1; lines[i] != NULL; i++) {
         finding_remedy(finding, "%s", lines[i]);
     }
     return finding;
@@ -79,12 +79,7 @@ bool findings_have_errors(const GPtrArray *findings)
 
 void findings_take(GPtrArray *findings, GPtrArray *from)
 {
-    size_t count = 0;
-    g_autofree void **taken = g_ptr_array_steal(from, &count);
-
-    for (size_t i = 0; i < count; i++) {
-        g_ptr_array_add(findings, taken[i]);
-    }
+    g_ptr_array_extend_and_steal(findings, g_ptr_array_ref(from));
 }
 
 void findings_drop_repeats(GPtrArray *findings)

@@ -2,8 +2,6 @@
 
 #include "base/text.h"
 
-#include <string.h>
-
 char *listing_of(const GPtrArray *names, guint most)
 {
     GString *list = g_string_new(NULL);
@@ -22,8 +20,7 @@ void listing_append_line(GString *text, const char *format, ...)
     va_list arguments;
 
     va_start(arguments, format);
-    g_autofree char *raw = g_strdup_vprintf(format, arguments);
+    g_autofree char *line = text_format_printable(format, arguments);
     va_end(arguments);
-    g_autofree char *line = text_printable(raw, strlen(raw));
     g_string_append_printf(text, "%s\n", line);
 }

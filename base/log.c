@@ -59,9 +59,8 @@ void log_info(const char *who, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    g_autofree char *raw = g_strdup_vprintf(format, arguments);
+    g_autofree char *text = text_format_printable(format, arguments);
     va_end(arguments);
-    g_autofree char *text = text_printable(raw, strlen(raw));
     write_entry(who, LEVEL_INFO, text);
 }
 

@@ -18,6 +18,13 @@ char *text_printable(const char *text, size_t length)
     return g_string_free(printable, FALSE);
 }
 
+char *text_format_printable(const char *format, va_list arguments)
+{
+    g_autofree char *raw = g_strdup_vprintf(format, arguments);
+
+    return text_printable(raw, strlen(raw));
+}
+
 char *text_size(uint64_t bytes)
 {
     g_autofree char *text = g_format_size_full(bytes, G_FORMAT_SIZE_IEC_UNITS);

@@ -10,6 +10,8 @@
 
 /* A copy that is valid UTF-8 on one line: control characters are spelled out, so that a terminal does not obey them. */
 char *text_printable(const char *text, size_t length);
+/* Formats through text_printable(). */
+char *text_format_printable(const char *format, va_list arguments) G_GNUC_PRINTF(1, 0);
 /* A copy; of a text over 32 kB, only its start and its end, where an error has its hints. */
 char *text_abridged(const char *text);
 /* The same with ends of any length. */

@@ -42,11 +42,10 @@ static void show(Client *client, const Pb__LoadProgress *load, const char *missi
 
 static void show_notice(Client *client, const char *text)
 {
-    g_autoptr(GError) notice = NULL;
+    g_autofree char *notice = error_printable(text);
 
-    error_from_peer(&notice, ERROR_PROBLEM, text);
     progress_erase(&client->bar);
-    (void)fprintf(stderr, "%s\n", notice->message);
+    (void)fprintf(stderr, "%s\n", notice);
 }
 
 static void on_opened(void *context, Link *link)

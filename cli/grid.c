@@ -49,9 +49,8 @@ void grid_add(Grid *grid, const char *format, ...)
     va_list arguments;
 
     va_start(arguments, format);
-    g_autofree char *raw = g_strdup_vprintf(format, arguments);
+    char *cell = text_format_printable(format, arguments);
     va_end(arguments);
-    char *cell = text_printable(raw, strlen(raw));
     const int width = width_of(cell);
     *widest = width <= WIDEST_COLUMN ? MAX(*widest, width) : *widest;
     g_ptr_array_add(grid->cells, cell);

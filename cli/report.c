@@ -16,15 +16,6 @@ typedef struct {
     const Pb__Event *event;
 } Line;
 
-/* An agent's text may be anything. */
-static char *made_safe(const char *text)
-{
-    g_autoptr(GError) safe = NULL;
-
-    error_from_peer(&safe, ERROR_PROBLEM, text);
-    return g_strdup(safe->message);
-}
-
 static void add_lines(GArray *lines, const char *who, const Pb__Reply *reply)
 {
     for (size_t i = 0; i < reply->n_events; i++) {
@@ -48,7 +39,7 @@ static void print_text(const Answers *answers, const char *who, const GArray *li
 
     for (guint i = 0; i < lines->len; i++) {
         const Line *line = &g_array_index(lines, Line, i);
-        g_autofree char *text = made_safe(line->event->text);
+        g_autofree char *text = error_printable(line->event->text);
         g_autofree char *shown = log_line_text(line->who, line->event->time_us, text);
         puts(shown);
     }
@@ -61,7 +52,7 @@ static void print_text(const Answers *answers, const char *who, const GArray *li
             who);
     }
     for (size_t i = 0; i < known->n_errors; i++) {
-        g_autofree char *text = made_safe(known->errors[i]);
+        g_autofree char *text = error_printable(known->errors[i]);
         printf("%s error: %s\n", known->is_offline ? "its last" : "standing", text);
     }
     if (known->is_paused) {
@@ -78,12 +69,12 @@ static void print_json(const Answers *answers, const GArray *lines)
     json_t *events = json_array();
 
     for (size_t i = 0; i < known->n_errors; i++) {
-        g_autofree char *text = made_safe(known->errors[i]);
+        g_autofree char *text = error_printable(known->errors[i]);
         json_array_append_new(errors, json_text(text));
     }
     for (guint i = 0; i < lines->len; i++) {
         const Line *line = &g_array_index(lines, Line, i);
-        g_autofree char *text = made_safe(line->event->text);
+        g_autofree char *text = error_printable(line->event->text);
         json_array_append_new(
             events, log_line_json(line->who, line->event->time_us, MIN(line->event->level, LEVEL_ERROR), text));
     }

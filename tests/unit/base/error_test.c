@@ -95,3 +95,12 @@ Test(error, without_values_is_not_misled_by_values)
     assert_without_values("no row (id = a\nsecret)\nhint: repair", "no row\nhint: repair");
     assert_without_values("SQLSTATE 2", "");
 }
+
+Test(error, a_message_splits_into_what_it_says_and_its_hints)
+{
+    g_auto(GStrv) parts = error_split("a\nb\nhint: c\nhint: d");
+    g_auto(GStrv) empty = error_split("");
+
+    cr_assert(g_strv_equal((const char *const *)parts, (const char *const[]){"a\nb", "c", "d", NULL}));
+    cr_assert(g_strv_equal((const char *const *)empty, (const char *const[]){"", NULL}));
+}
