@@ -71,14 +71,11 @@ static json_t *describe_all(const Config *config)
 
 static char *as_text(const json_t *rows)
 {
-    static const char *const headings[] = {"NODE", "STATE", "EXPIRES", "KEY", "TOKEN EXPIRES"};
     static const char *const keys[] = {"node", "state", "expires", "key", "token_expires"};
     g_autoptr(Grid) grid = grid_new("lllll");
     GString *text = g_string_new(NULL);
 
-    for (size_t k = 0; k < G_N_ELEMENTS(headings); k++) {
-        grid_add(grid, "%s", headings[k]);
-    }
+    grid_add_texts(grid, "NODE", "STATE", "EXPIRES", "KEY", "TOKEN EXPIRES", NULL);
     for (size_t i = 0; i < json_array_size(rows); i++) {
         for (size_t k = 0; k < G_N_ELEMENTS(keys); k++) {
             const char *cell = json_text_at(json_array_get(rows, i), keys[k]);

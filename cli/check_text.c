@@ -44,20 +44,13 @@ static void add_count(Grid *grid, const json_t *rows, const json_t *count, const
     }
 }
 
-static void add_headings(Grid *grid, const char *const *headings)
-{
-    for (size_t i = 0; headings[i] != NULL; i++) {
-        grid_add(grid, "%s", headings[i]);
-    }
-}
-
 static void append_tables(GString *text, const json_t *tables)
 {
     g_autoptr(Grid) grid = grid_new("llllr");
     bool awaits_prepare = false;
     bool has_estimates = false;
 
-    add_headings(grid, (const char *const[]){"TABLE", "IDENTITY", "LOGGED", "BAD_COLUMN", "ROWS", NULL});
+    grid_add_texts(grid, "TABLE", "IDENTITY", "LOGGED", "BAD_COLUMN", "ROWS", NULL);
     for (size_t i = 0; i < json_array_size(tables); i++) {
         const json_t *table = json_array_get(tables, i);
         const json_t *rows = json_object_get(table, "rows");
@@ -108,9 +101,9 @@ static void append_routing(GString *text, const json_t *tables, const json_t *sp
     g_autoptr(Grid) grid = grid_new(alignments);
     bool has_routed = false;
 
-    add_headings(grid, (const char *const[]){"ROWS OF", "ON NO SPOKE", "ON SEVERAL", NULL});
+    grid_add_texts(grid, "ROWS OF", "ON NO SPOKE", "ON SEVERAL", NULL);
     if (is_summary) {
-        add_headings(grid, (const char *const[]){"FEWEST", "MOST", "EMPTY SPOKES", NULL});
+        grid_add_texts(grid, "FEWEST", "MOST", "EMPTY SPOKES", NULL);
     }
     for (size_t i = 0; !is_summary && i < json_array_size(spokes); i++) {
         grid_add(grid, "%s", json_text_at(json_array_get(spokes, i), "name"));

@@ -52,10 +52,7 @@ static void append_listing(GString *text, const char *spoke, const Listing *list
     g_autoptr(Grid) grid = grid_new("rlllll");
     const size_t count = json_array_size(listing->discards);
 
-    for (const char *const *title = (const char *const[]){"ID", "TABLE", "CHANGE", "TIME", "STATE", "CAUSE", NULL};
-         *title != NULL; title++) {
-        grid_add(grid, "%s", *title);
-    }
+    grid_add_texts(grid, "ID", "TABLE", "CHANGE", "TIME", "STATE", "CAUSE", NULL);
     for (size_t i = 0; i < count; i++) {
         const json_t *discard = json_array_get(listing->discards, i);
         grid_add(grid, "%" JSON_INTEGER_FORMAT, json_integer_value(json_object_get(discard, "id")));

@@ -59,9 +59,7 @@ static void append_spokes(GString *text, const json_t *root)
 {
     g_autoptr(Grid) grid = grid_new("lll");
 
-    grid_add(grid, "SPOKE");
-    grid_add(grid, "GETS IT");
-    grid_add(grid, "VARS");
+    grid_add_texts(grid, "SPOKE", "GETS IT", "VARS", NULL);
     const size_t getting = add_spokes(grid, root, true);
     const size_t others = add_spokes(grid, root, false);
     grid_append_to(grid, g_string_append_c(text, '\n'));

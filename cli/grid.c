@@ -56,6 +56,17 @@ void grid_add(Grid *grid, const char *format, ...)
     g_ptr_array_add(grid->cells, cell);
 }
 
+void grid_add_texts(Grid *grid, ...)
+{
+    va_list texts;
+
+    va_start(texts, grid);
+    for (const char *text = NULL; (text = va_arg(texts, const char *)) != NULL;) {
+        grid_add(grid, "%s", text);
+    }
+    va_end(texts);
+}
+
 void grid_append_to(const Grid *grid, GString *text)
 {
     for (guint i = 0; i < grid->cells->len; i++) {

@@ -33,12 +33,11 @@ static char *as_json(const GPtrArray *shifts, const GPtrArray *notes)
 
 static char *as_text(const GPtrArray *shifts, const GPtrArray *notes)
 {
-    static const char *const headings[] = {"SPOKE", "TABLE", "ARRIVE", "LEAVE"};
     g_autoptr(Grid) grid = grid_new("llrr");
     GString *text = g_string_new(shifts->len > 0 ? "" : "no row would arrive or leave\n");
 
-    for (size_t i = 0; shifts->len > 0 && i < G_N_ELEMENTS(headings); i++) {
-        grid_add(grid, "%s", headings[i]);
+    if (shifts->len > 0) {
+        grid_add_texts(grid, "SPOKE", "TABLE", "ARRIVE", "LEAVE", NULL);
     }
     for (guint i = 0; i < shifts->len; i++) {
         const Pb__Shift *shift = shifts->pdata[i];

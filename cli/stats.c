@@ -122,8 +122,7 @@ static void append_spokes(GString *text, const json_t *spokes)
     g_autoptr(Grid) grid = grid_new("llrrrrrr");
     bool lacks_tables = false;
 
-    grid_add(grid, "SPOKE");
-    grid_add(grid, "TABLE");
+    grid_add_texts(grid, "SPOKE", "TABLE", NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(COLUMNS); i++) {
         grid_add(grid, "%s", COLUMNS[i].title);
     }

@@ -135,13 +135,9 @@ static guint add_spokes(Grid *grid, const Pb__Status *status)
 
 static void append_table(GString *text, const Pb__Status *status)
 {
-    static const char *const titles[] = {"ROLE",  "NAME",       "SOURCE", "STATE", "POSITION",
-                                         "TRAIL", "CHECKPOINT", "HOP",    "LAG"};
     g_autoptr(Grid) grid = grid_new("lllllrrrl");
 
-    for (size_t i = 0; i < G_N_ELEMENTS(titles); i++) {
-        grid_add(grid, "%s", titles[i]);
-    }
+    grid_add_texts(grid, "ROLE", "NAME", "SOURCE", "STATE", "POSITION", "TRAIL", "CHECKPOINT", "HOP", "LAG", NULL);
     for (size_t i = 0; i < status->n_sources; i++) {
         add_source(grid, status, status->sources[i]);
     }

@@ -35,16 +35,13 @@ static void add_end(Grid *grid, const json_t *end)
 
 static char *as_text(const json_t *trails, const char *data_dir)
 {
-    static const char *const titles[] = {"TRAIL", "SOURCE", "SEGMENTS", "SIZE", "FIRST", "AT", "LAST", "AT"};
     g_autoptr(Grid) grid = grid_new("llrrllll");
     g_autoptr(GString) errors = g_string_new(NULL);
 
     if (json_array_size(trails) == 0) {
         return g_strdup_printf("%s has no such trails; they are on the hosts of the captures and the hub\n", data_dir);
     }
-    for (size_t i = 0; i < G_N_ELEMENTS(titles); i++) {
-        grid_add(grid, "%s", titles[i]);
-    }
+    grid_add_texts(grid, "TRAIL", "SOURCE", "SEGMENTS", "SIZE", "FIRST", "AT", "LAST", "AT", NULL);
     for (size_t i = 0; i < json_array_size(trails); i++) {
         const json_t *trail = json_array_get(trails, i);
         g_autofree char *size = text_size((uint64_t)json_integer_value(json_object_get(trail, "bytes")));

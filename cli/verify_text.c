@@ -91,16 +91,13 @@ static void add_spoke(Grid *grid, GString *notes, const json_t *spoke)
 
 char *verify_as_text(const json_t *report, bool was_repair)
 {
-    static const char *const headings[] = {"SPOKE", "TABLE", "STATE", "ROWS", "MISSING", "EXTRA", "CHANGED"};
     const json_t *spokes = json_object_get(report, "spokes");
     g_autoptr(Grid) grid = grid_new("lllrrrr");
     g_autoptr(GString) notes = g_string_new(NULL);
     GString *text = g_string_new(NULL);
     bool can_be_repaired = false;
 
-    for (size_t i = 0; i < G_N_ELEMENTS(headings); i++) {
-        grid_add(grid, "%s", headings[i]);
-    }
+    grid_add_texts(grid, "SPOKE", "TABLE", "STATE", "ROWS", "MISSING", "EXTRA", "CHANGED", NULL);
     for (size_t i = 0; i < json_array_size(spokes); i++) {
         add_spoke(grid, notes, json_array_get(spokes, i));
         can_be_repaired = can_be_repaired || has_state(json_array_get(spokes, i), "different");
