@@ -4,7 +4,6 @@
 #include "capture/survey.h"
 #include "postgres/column_names.h"
 #include "postgres/quote.h"
-#include "proto/record.h"
 
 /* Takes over `text`, which is NULL for SQL's. */
 static void set_value(GivenRow *row, size_t column, char *text)

@@ -79,7 +79,6 @@ static int compare_identities(const void *left, const void *right)
 
 GArray *records_nodes(const char *data_dir)
 {
-
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     GArray *nodes = g_array_new(FALSE, FALSE, sizeof(Identity));
 

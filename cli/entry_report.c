@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "cli/local_trails.h"
 #include "cli/value_text.h"
-#include "proto/message.h"
 
 #include <inttypes.h>
 

@@ -26,7 +26,6 @@ bool command_is_group(const char *word)
 
 const Command *command_find(char *const *words, GError **error)
 {
-
     const bool is_group = command_is_group(words[0]);
     g_autofree char *name = g_strjoin(" ", words[0], is_group ? words[1] : NULL, NULL);
     g_autoptr(GPtrArray) names = g_ptr_array_new();

@@ -1,6 +1,6 @@
 #include "base/text.h"
 #include "cli/client.h"
-#include "cli/wait.h"
+#include "cli/command.h"
 
 #include <stdio.h>
 
