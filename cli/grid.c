@@ -49,12 +49,22 @@ void grid_add(Grid *grid, const char *format, ...)
     va_list arguments;
 
     va_start(arguments, format);
-    g_autofree char *raw = g_strdup_vprintf(format, arguments);
+    char *cell = text_format_printable(format, arguments);
     va_end(arguments);
-    char *cell = text_printable(raw, strlen(raw));
     const int width = width_of(cell);
     *widest = width <= WIDEST_COLUMN ? MAX(*widest, width) : *widest;
     g_ptr_array_add(grid->cells, cell);
+}
+
+void grid_add_texts(Grid *grid, ...)
+{
+    va_list texts;
+
+    va_start(texts, grid);
+    for (const char *text = NULL; (text = va_arg(texts, const char *)) != NULL;) {
+        grid_add(grid, "%s", text);
+    }
+    va_end(texts);
 }
 
 void grid_append_to(const Grid *grid, GString *text)
