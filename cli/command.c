@@ -9,10 +9,10 @@ const Option OPTIONS[] = {
      "the configuration (default: $TRAILHUB_CONFIG, or else trailhub.yaml)"},
     {OPTION_SOURCE, 0, "source", "DSN", AT(source), "the database to read from"},
     {OPTION_HUB, 0, "hub", "HOST:PORT", AT(hub), "the hub's address, in place of a file (default: $TRAILHUB_HUB)"},
-    {OPTION_DSN, 0, "dsn", "DSN", AT(dsn), "its database, in place of a file (default: $TRAILHUB_DSN)"},
+    {OPTION_DSN, 0, "dsn", "DSN", AT(dsn), "the agent's database, in place of a file (default: $TRAILHUB_DSN)"},
     {OPTION_DATA_DIR, 0, "data-dir", "DIR", AT(data_dir),
      "where certificates and trails are (default: data_dir, $TRAILHUB_DATA_DIR, or else data)"},
-    {OPTION_SOURCE_NAME, 0, "source", "NAME", AT(source_name), "only this source (default: every one in the file)"},
+    {OPTION_SOURCE_NAME, 0, "source", "NAME", AT(source_name), "only this source, if there are several"},
     {OPTION_DRY_RUN, 0, "dry-run", NULL, AT(dry_run), "show what would be done, and change nothing"},
     {OPTION_RESET, 0, "reset", NULL, AT(reset), "make the slot anew, and have every spoke loaded again"},
     {OPTION_REPAIR, 0, "repair", NULL, AT(repair), "write the rows that differ"},
@@ -35,7 +35,7 @@ const Option OPTIONS[] = {
 const Command COMMANDS[] = {
     {"init", "[NAME]", 0, 1, OPTION_CONFIG | OPTION_SOURCE, FILE_UNREAD,
      "write a first file from the tables of --source",
-     "Lists the tables, and suggests rules and keys in comments. NAME is the source's in the file (default: hq).\n"
+     "Lists the tables, and suggests rules and keys in comments. NAME names the source in the file (default: hq).\n"
      "Changes nothing on the source, overwrites no file, and writes a variable in place of a password.",
      "trailhub init --source 'host=db dbname=shop user=postgres'", command_init},
     {"check", "[SOURCE...]", 0, SIZE_MAX, OPTION_CONFIG | OPTION_JSON | OPTION_EXACT, FILE_NEEDED,
@@ -45,8 +45,8 @@ const Command COMMANDS[] = {
      "trailhub check --exact hq", command_check},
     {"prepare", "[SOURCE...]", 0, SIZE_MAX, OPTION_CONFIG | OPTION_DRY_RUN | OPTION_RESET, FILE_NEEDED,
      "set the sources up: replica identity, publication, slot",
-     "Checks first, as `check` does, and changes nothing if there is an error. Safe to repeat: run it again\n"
-     "after adding a table or a rule. From now on the slot holds WAL until a capture reads it.",
+     "Checks first, as `check` does, and changes nothing if there is an error. Safe to repeat. From then on the\n"
+     "slot holds WAL until a capture reads it, or `unprepare` drops it.",
      "trailhub prepare --dry-run", command_prepare},
     {"unprepare", "[TABLE...]", 0, SIZE_MAX, OPTION_CONFIG | OPTION_SOURCE_NAME | OPTION_DRY_RUN, FILE_NEEDED,
      "undo `prepare`, for some tables or altogether",
@@ -69,7 +69,8 @@ const Command COMMANDS[] = {
      command_status},
     {"stats", "[SPOKE...]", 0, SIZE_MAX, OPTIONS_REMOTE | OPTION_JSON, FILE_NEEDED,
      "count the changes for each spoke and table",
-     "Inserts, updates, deletes, moves in and out, and rows for no spoke, since the hub started; and all discards.",
+     "Counts inserts, updates, deletes, moves in and out, and rows for no spoke, since the hub started. Discards\n"
+     "are each spoke's own total, which outlasts restarts.",
      "trailhub stats eu", command_stats},
     {"report", "NAME", 1, 2, OPTIONS_REMOTE | OPTION_JSON | OPTION_TIMEOUT, FILE_NEEDED,
      "show a role's recent events and errors",
@@ -78,7 +79,7 @@ const Command COMMANDS[] = {
      "trailhub report eu", command_report},
     {"explain", "TABLE [COLUMN=VALUE...]", 1, SIZE_MAX, OPTION_CONFIG | OPTION_SOURCE_NAME | OPTION_NULL | OPTION_JSON,
      FILE_NEEDED, "say which spokes get a row, and why",
-     "Judges the row by the file as it is now. Give the columns that the rule reads, or the key, by which the\n"
+     "Judges the row by the file as it is now. Give the columns that the rule reads; or give the key, and the\n"
      "others are read from the source. Needs the source's DSN and no hub, and changes nothing.",
      "trailhub explain public.customer country=France", command_explain},
     {"trail list", "", 0, 0, OPTIONS_LOCAL | OPTION_SOURCE_NAME | OPTION_JSON, FILE_OPTIONAL,
@@ -91,19 +92,19 @@ const Command COMMANDS[] = {
      "TRAIL is capture NAME, inbound NAME or spoke NAME, just NAME, or the path of a directory or a segment. Reads\n"
      "only files. --json prints an object a line, with whole values. Exits with 1 if it meets damage, and reads on.",
      "trailhub trail dump eu --table public.invoice --from 0/16B3748", command_trail_dump},
-    {"health", "", 0, 0, OPTION_TIMEOUT, FILE_UNREAD, "ask whether the daemon in this container is alive",
+    {"health", "", 0, 0, OPTION_TIMEOUT, FILE_UNREAD, "ask whether a daemon on this host is alive",
      "Exits with 0 if the daemon that has the same $TRAILHUB_HEALTH_SOCKET answers, even while the hub or a\n"
      "database is away. For how replication fares, see `status`.",
      "trailhub health", command_health},
     {"reload", "", 0, 0, OPTIONS_REMOTE | OPTION_DRY_RUN | OPTION_JSON | OPTION_TIMEOUT, FILE_NEEDED,
      "have the running hub take up its changed file",
-     "Spokes, tables, rules and vars may change; only the rows that arrive and leave are sent. A file that does not\n"
-     "fit its sources is refused whole. --dry-run counts those rows. SIGHUP to the hub reloads too.",
+     "Spokes, tables, rules and vars may change; only the rows that arrive and leave are sent, and --dry-run counts\n"
+     "them. A file that does not fit its sources is refused whole. SIGHUP to the hub reloads too.",
      "trailhub reload --dry-run", command_reload},
     {"verify", "[SPOKE...]", 0, SIZE_MAX, OPTIONS_REMOTE | OPTION_REPAIR | OPTION_JSON | OPTION_TIMEOUT, FILE_NEEDED,
      "compare spokes with the source",
      "Counts missing, extra and changed rows at one source position, while writes go on. Exits with 1 if a spoke\n"
-     "differs or cannot be compared. --repair also restarts a spoke that has stopped on such a row.",
+     "differs or cannot be compared. --repair also restarts a spoke that has stopped on a row that differs.",
      "trailhub verify --repair eu", command_verify},
     {"resync", "SPOKE [TABLE...]", 1, SIZE_MAX, OPTIONS_REMOTE | OPTION_TIMEOUT, FILE_NEEDED,
      "load a spoke's tables afresh",
@@ -129,9 +130,8 @@ const Command COMMANDS[] = {
      "refused again, or a later change has overtaken it.",
      "trailhub discards --retry eu", command_discards},
     {"retire", "SPOKE", 1, 1, OPTIONS_REMOTE, FILE_NEEDED, "shut a spoke out for good, and free its trail",
-     "Take it out of the file and reload first. Revokes its certificates, and removes its key from this host. Its "
-     "database\n"
-     "keeps its rows.",
+     "Take it out of the file and reload first. Revokes its certificates, and removes its key from this host.\n"
+     "Its database keeps its rows.",
      "trailhub retire eu", command_retire},
     {"certs init", "", 0, 0, OPTIONS_LOCAL | OPTION_VALID, FILE_NEEDED,
      "make a CA, and a certificate for each node that lacks one",
@@ -151,8 +151,9 @@ const Command COMMANDS[] = {
      "trailhub certs list", command_certs_list},
     {"certs renew", "[NODE]", 0, 2, OPTIONS_LOCAL | OPTION_VALID, FILE_OPTIONAL,
      "extend certificates whose keys are on this host",
-     "Renews that node's or all, each with its key and for as long as it lasted. Running roles take them up. Copy a\n"
-     "node's tls.crt to its site. A hub that has the CA's key renews its own and those of connected nodes unasked.",
+     "Renews that node's certificate, or all, with the same key and lifetime. Running roles take them up. Copy a\n"
+     "remote node's tls.crt to its site. A hub that has the CA's key renews its own and those of connected nodes\n"
+     "by itself.",
      "trailhub certs renew spoke eu", command_certs_renew},
     {"certs revoke", "NODE", 1, 2, OPTIONS_REMOTE, FILE_NEEDED, "end a node's certificates, and its link",
      "The hub refuses all that were issued to it so far, and its token. Its trail is kept, so with a new certificate\n"
@@ -164,7 +165,7 @@ const Command COMMANDS[] = {
      "trailhub enrol trailhub1.ChRodWIu...", command_enrol},
     {"hub", "", 0, 0, OPTIONS_LOCAL | OPTION_LOG_FORMAT, FILE_NEEDED, "run the hub alone",
      "Routes each source's changes to the spokes. Needs the certificates from `certs init`, and no DSN.",
-     "trailhub hub -c /etc/trailhub.yaml", command_hub},
+     "trailhub hub -c /etc/trailhub/trailhub.yaml", command_hub},
     {"capture", "NAME", 1, 1, OPTIONS_REMOTE | OPTION_DSN | OPTION_LOG_FORMAT, FILE_NEEDED, "run one source's capture",
      "Reads the source into a local trail, and ships that to the hub. Needs only the hub's address, its own\n"
      "certificate and its own DSN.",
