@@ -10,7 +10,6 @@
 #include "spoke/target.h"
 
 #define STAND_IN "row type"
-#define CREATED_OBJECT "FROM trailhub.created_objects WHERE (kind, schema_name, object_name) = ($1, $2, $3)"
 
 enum {
     FIRST_WITH_VIRTUAL_COLUMNS = 180000
@@ -157,23 +156,14 @@ bool creator_make_stand_in(Ledger *ledger, Pb__Need *row_type, GError **error)
            ledger_note_created(ledger, STAND_IN, table.schema, table.name, error);
 }
 
-bool creator_has_made(Ledger *ledger, const char *kind, const char *schema, const char *name, bool *has_made,
-                      GError **error)
-{
-    g_autoptr(PGresult) found = ledger_query(ledger, "SELECT " CREATED_OBJECT, PARAMETERS(kind, schema, name), error);
-
-    *has_made = PQntuples(found) > 0;
-    return found != NULL;
-}
-
 bool creator_is_stand_in(Ledger *ledger, const Pb__Table *table, bool *is_stand_in, GError **error)
 {
-    return creator_has_made(ledger, STAND_IN, table->schema, table->name, is_stand_in, error);
+    return ledger_has_created(ledger, STAND_IN, table->schema, table->name, is_stand_in, error);
 }
 
 bool creator_adopt_stand_in(Ledger *ledger, const Pb__Table *table, GError **error)
 {
-    return ledger_execute(ledger, "DELETE " CREATED_OBJECT, PARAMETERS(STAND_IN, table->schema, table->name), error) &&
+    return ledger_forget_created(ledger, STAND_IN, table->schema, table->name, error) &&
            ledger_note_created(ledger, "table", table->schema, table->name, error);
 }
 
@@ -267,6 +257,6 @@ bool creator_make_indexes(Ledger *ledger, const Pb__Table *table, Pb__TableDefin
         index->is_due = false;
     }
     return table->n_key == 0 || key_is_indexed || *ledger->halts_on_ddl ||
-           (creator_has_made(ledger, "table", table->schema, table->name, &is_ours, error) &&
+           (ledger_has_created(ledger, "table", table->schema, table->name, &is_ours, error) &&
             (!is_ours || make_key_index(ledger, table, error)));
 }

@@ -23,7 +23,3 @@ MUST_CHECK bool creator_make_stand_in(Ledger *ledger, Pb__Need *row_type, GError
 MUST_CHECK bool creator_is_stand_in(Ledger *ledger, const Pb__Table *table, bool *is_stand_in, GError **error);
 /* Records a stand-in as a table that was created. It still lacks its indexes. */
 MUST_CHECK bool creator_adopt_stand_in(Ledger *ledger, const Pb__Table *table, GError **error);
-
-/* Whether ledger_note_created() has recorded that object, for any source. */
-MUST_CHECK bool creator_has_made(Ledger *ledger, const char *kind, const char *schema, const char *name, bool *has_made,
-                                 GError **error);

@@ -96,13 +96,12 @@ static bool send_keys(Discarder *discarder, const char *before_id, GError **erro
 {
 #define OVERTAKE(column) \
     "UPDATE trailhub.discards SET state = 'overtaken' WHERE state = 'open' AND " column " = ANY ($1) AND id + 0 < $2"
-    Pipeline *pipeline = discarder->ledger->pipeline;
+    Ledger *ledger = discarder->ledger;
     const char *const *parameters =
         PARAMETERS(discarder->keys->str, before_id != NULL ? before_id : "9223372036854775807");
     const bool sent =
-        strcmp(discarder->keys->str, "{}") == 0 ||
-        (ledger_begin(discarder->ledger, error) && pipeline_execute(pipeline, OVERTAKE("old_key"), parameters, error) &&
-         pipeline_execute(pipeline, OVERTAKE("new_key"), parameters, error));
+        strcmp(discarder->keys->str, "{}") == 0 || (ledger_write(ledger, OVERTAKE("old_key"), parameters, error) &&
+                                                    ledger_write(ledger, OVERTAKE("new_key"), parameters, error));
 
     g_string_assign(discarder->keys, "{}");
     return sent;

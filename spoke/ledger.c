@@ -3,8 +3,6 @@
 #include "base/text.h"
 #include "postgres/own_schema.h"
 #include "postgres/quote.h"
-#include "proto/message.h"
-#include "proto/projection.h"
 #include "spoke/apply_settings.sql.h"
 #include "spoke/ledger_schema.sql.h"
 #include "spoke/rights.h"
@@ -14,15 +12,10 @@
 #define FENCE_TAG UINT64_MAX
 #define RULES_TAG (UINT64_MAX - 1)
 #define TIME_OF(microseconds) "timestamptz 'epoch' + " microseconds "::int8 * interval '1 microsecond'"
-#define SETTLE_SQL "UPDATE trailhub.discards SET state = 'settled' WHERE source = $1 AND state <> 'settled' AND label "
-#define LEDGER_RIGHTS "SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA trailhub"
 
 enum {
     LEDGER_FORMAT = 1
 };
-
-static const char *const STATE_NAMES[] = {
-    [TABLE_AWAITING] = "awaiting", [TABLE_LIVE] = "live", [TABLE_RETIRED] = "retired"};
 
 static bool ensure_schema(Ledger *ledger, GError **error)
 {
@@ -227,199 +220,20 @@ bool ledger_rollback(Ledger *ledger, GError **error)
     return ledger_execute(ledger, "ROLLBACK", NULL, error);
 }
 
-static void ledger_table_free(void *data)
-{
-    LedgerTable *table = data;
-
-    g_free(table->source);
-    g_free(table->schema);
-    g_free(table->name);
-    g_free(table->source_label);
-    g_free(table);
-}
-
-GHashTable *ledger_read_tables(Ledger *ledger, GError **error)
-{
-    enum {
-        LABEL,
-        SOURCE,
-        STATE,
-        RULE_HASH,
-        SHAPE,
-        LINEAGE,
-        DISCARDS,
-        IS_DIVERGED,
-        SCHEMA,
-        NAME,
-        RELATION,
-        SOURCE_OID,
-        SOURCE_LABEL
-    };
-
-    /* Not to_regclass(), which fails for a schema that the user may not use before the grant can be named. */
-    if (!ledger_execute(
-            ledger,
-            "WITH gone AS (DELETE FROM trailhub.tables WHERE source = $1 AND NOT EXISTS (SELECT FROM pg_class c "
-            "JOIN pg_namespace s ON s.oid = c.relnamespace WHERE c.oid = relation AND ($2 OR c.relname = table_name "
-            "AND s.nspname = schema_name)) "
-            "RETURNING label, diverged, schema_name, table_name), "
-            "disowned AS (DELETE FROM trailhub.created_objects WHERE kind = 'table' AND (schema_name, object_name) IN "
-            "(SELECT schema_name, table_name FROM gone)) " SETTLE_SQL
-            "IN (SELECT label FROM gone WHERE diverged) AND EXISTS (TABLE gone)",
-            PARAMETERS(ledger->source, *ledger->halts_on_ddl ? "true" : "false"), error)) {
-        database_hint_grant(ledger->database, LEDGER_RIGHTS, error);
-        return NULL;
-    }
-    g_autoptr(PGresult) rows =
-        ledger_query(ledger,
-                     "SELECT label, source, state, rule_hash, shape, lineage, discards, diverged, schema_name, "
-                     "table_name, relation::oid, source_oid, source_label FROM trailhub.tables",
-                     NULL, error);
-    GHashTable *tables =
-        rows != NULL ? g_hash_table_new_full(g_str_hash, g_str_equal, g_free, ledger_table_free) : NULL;
-
-    for (int row = 0; row < PQntuples(rows); row++) {
-        LedgerTable *table = g_new(LedgerTable, 1);
-        *table = (LedgerTable){result_copy(rows, row, SOURCE),
-                               TABLE_AWAITING,
-                               (uint64_t)result_integer(rows, row, RULE_HASH),
-                               (uint64_t)result_integer(rows, row, SHAPE),
-                               (uint64_t)result_integer(rows, row, LINEAGE),
-                               (uint64_t)result_integer(rows, row, DISCARDS),
-                               result_bool(rows, row, IS_DIVERGED),
-                               result_copy(rows, row, SCHEMA),
-                               result_copy(rows, row, NAME),
-                               (uint32_t)result_integer(rows, row, RELATION),
-                               (uint32_t)result_integer(rows, row, SOURCE_OID),
-                               result_copy(rows, row, SOURCE_LABEL)};
-        while (table->state < TABLE_RETIRED && strcmp(STATE_NAMES[table->state], PQgetvalue(rows, row, STATE)) != 0) {
-            table->state++;
-        }
-        g_hash_table_insert(tables, result_copy(rows, row, LABEL), table);
-    }
-    return tables;
-}
-
-static bool write_entry(Ledger *ledger, const char *sql, const char *const *parameters, GError **error)
+bool ledger_write(Ledger *ledger, const char *sql, const char *const *parameters, GError **error)
 {
     return ledger_begin(ledger, error) && pipeline_execute(ledger->pipeline, sql, parameters, error);
 }
 
-bool ledger_set_table(Ledger *ledger, const Pb__Table *table, TableState state, GError **error)
-{
-    const Bigint rule_hash = bigint(table->rule_hash);
-    const Bigint shape = bigint(state == TABLE_LIVE ? table->shape : 0);
-    const Bigint lineage = bigint(table->lineage);
-    const Bigint oid = bigint(table->oid);
-    const char *const values[] = {table->schema,  table->name, table->label, ledger->source, STATE_NAMES[state],
-                                  rule_hash.text, shape.text,  lineage.text, oid.text,       table_source(table).label};
-    g_autofree char *subject = g_strconcat("claiming ", table->label, NULL);
-    const Statement claim = {
-        .sql = "INSERT INTO trailhub.tables AS t VALUES ($1, $2, $3, to_regclass($3), $4, $5, $6, $7, $8, $9, $10) "
-               "ON CONFLICT (schema_name, table_name) DO UPDATE SET relation = coalesce(excluded.relation, "
-               "t.relation), source = $4, state = $5, rule_hash = $6, shape = $7, lineage = $8, "
-               "source_oid = coalesce(nullif($9, 0), t.source_oid), source_label = $10 WHERE t.source = $4 OR t.state "
-               "= 'retired'",
-        .parameter_count = G_N_ELEMENTS(values),
-        .values = values,
-        .rows = 1,
-        .subject = subject,
-        .detail = " (a target table has one source)",
-    };
-
-    return ledger_begin(ledger, error) && pipeline_send(ledger->pipeline, &claim, error);
-}
-
-bool ledger_read_definition(Ledger *ledger, const char *label, Pb__TableDefinition **definition, GError **error)
-{
-    g_autoptr(PGresult) row = ledger_query(
-        ledger, "SELECT encode(definition, 'base64') FROM trailhub.tables WHERE label = $1 AND definition IS NOT NULL",
-        PARAMETERS(label), error);
-    gsize length = 0;
-
-    if (PQntuples(row) == 0) {
-        return row != NULL;
-    }
-    g_autofree guchar *bytes = g_base64_decode(PQgetvalue(row, 0, 0), &length);
-    *definition = message_unpack(&pb__table_definition__descriptor, bytes, length, error);
-    return *definition != NULL;
-}
-
-bool ledger_set_definition(Ledger *ledger, const char *label, const Pb__TableDefinition *definition, GError **error)
-{
-    g_autoptr(GBytes) packed = message_pack(definition);
-    g_autofree char *text = g_base64_encode(g_bytes_get_data(packed, NULL), g_bytes_get_size(packed));
-
-    return write_entry(ledger, "UPDATE trailhub.tables SET definition = decode($2, 'base64') WHERE label = $1",
-                       PARAMETERS(label, text), error);
-}
-
-bool ledger_rename(Ledger *ledger, uint32_t relation, const Pb__Alias *to, const char *source_label, GError **error)
-{
-    return write_entry(
-        ledger,
-        "WITH t AS (SELECT * FROM trailhub.tables WHERE relation::oid = $1), "
-        "d AS (UPDATE trailhub.discards SET label = $4 WHERE label = (SELECT label FROM t) AND state <> 'settled'), "
-        "gone AS (DELETE FROM trailhub.created_objects WHERE (kind, schema_name, object_name) = (SELECT 'table', "
-        "schema_name, table_name FROM t) RETURNING source), "
-        "o AS (INSERT INTO trailhub.created_objects SELECT 'table', $2, $3, source FROM gone ON CONFLICT DO NOTHING) "
-        "UPDATE trailhub.tables SET schema_name = $2, table_name = $3, label = $4, source_label = $5 WHERE "
-        "relation::oid = $1",
-        PARAMETERS(bigint(relation).text, to->schema, to->name, to->label, source_label), error);
-}
-
-bool ledger_forget(Ledger *ledger, const LedgerTable *table, GError **error)
-{
-    return write_entry(
-        ledger,
-        "WITH o AS (DELETE FROM trailhub.created_objects WHERE (kind, schema_name, object_name) = ('table', $1, $2)) "
-        "DELETE FROM trailhub.tables WHERE (schema_name, table_name) = ($1, $2)",
-        PARAMETERS(table->schema, table->name), error);
-}
-
-bool ledger_retire(Ledger *ledger, const char *label, GError **error)
-{
-    return write_entry(ledger, "UPDATE trailhub.tables SET state = 'retired' WHERE source = $1 AND label = $2",
-                       PARAMETERS(ledger->source, label), error);
-}
-
-bool ledger_await(Ledger *ledger, const char *label, GError **error)
-{
-#define AWAIT_SQL "UPDATE trailhub.tables SET state = 'awaiting' WHERE source = $1 AND state = 'live'"
-    return write_entry(ledger, label != NULL ? AWAIT_SQL " AND label = $2" : AWAIT_SQL,
-                       PARAMETERS(ledger->source, label), error);
-}
-
-bool ledger_diverge(Ledger *ledger, const char *label, uint64_t discards, GError **error)
-{
-    return write_entry(
-        ledger, "UPDATE trailhub.tables SET discards = discards + $3, diverged = true WHERE source = $1 AND label = $2",
-        PARAMETERS(ledger->source, label, bigint(discards).text), error);
-}
-
-bool ledger_settle(Ledger *ledger, const char *label, GError **error)
-{
-    return write_entry(ledger,
-                       "WITH d AS (" SETTLE_SQL
-                       "= $2) UPDATE trailhub.tables SET diverged = false WHERE source = $1 AND label = $2",
-                       PARAMETERS(ledger->source, label), error);
-}
-
 bool ledger_note_heartbeat(Ledger *ledger, int64_t committed_us, const Mark *mark, GError **error)
 {
-    return write_entry(ledger,
-                       "INSERT INTO trailhub.heartbeat VALUES ($1, " TIME_OF("$2") ", " TIME_OF("$3") ", " TIME_OF(
-                           "$4") ", clock_timestamp()) "
-                                 "ON CONFLICT (source) DO UPDATE SET committed_at = excluded.committed_at, captured_at "
-                                 "= excluded.captured_at, "
-                                 "routed_at = excluded.routed_at, applied_at = excluded.applied_at",
-                       PARAMETERS(ledger->source, bigint((uint64_t)committed_us).text,
-                                  bigint((uint64_t)mark->captured_us).text, bigint((uint64_t)mark->routed_us).text),
-                       error);
-}
-
-bool ledger_note_created(Ledger *ledger, const char *kind, const char *schema, const char *name, GError **error)
-{
-    return write_entry(ledger, "INSERT INTO trailhub.created_objects VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING",
-                       PARAMETERS(kind, schema, name, ledger->source), error);
+#define TIMES TIME_OF("$2") ", " TIME_OF("$3") ", " TIME_OF("$4")
+    return ledger_write(ledger,
+                        "INSERT INTO trailhub.heartbeat VALUES ($1, " TIMES ", clock_timestamp()) "
+                        "ON CONFLICT (source) DO UPDATE SET committed_at = excluded.committed_at, "
+                        "captured_at = excluded.captured_at, routed_at = excluded.routed_at, "
+                        "applied_at = excluded.applied_at",
+                        PARAMETERS(ledger->source, bigint((uint64_t)committed_us).text,
+                                   bigint((uint64_t)mark->captured_us).text, bigint((uint64_t)mark->routed_us).text),
+                        error);
 }

@@ -8,6 +8,8 @@
 
 #include <stdatomic.h>
 
+#define LEDGER_RIGHTS "SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA trailhub"
+
 typedef struct {
     const char *spoke;
     const char *source;
@@ -38,6 +40,9 @@ MUST_CHECK bool ledger_rollback(Ledger *ledger, GError **error);
 /* A statement that is waited for, after all that were sent before it. */
 PGresult *ledger_query(Ledger *ledger, const char *sql, const char *const *parameters, GError **error);
 MUST_CHECK bool ledger_execute(Ledger *ledger, const char *sql, const char *const *parameters, GError **error);
+/* These are not waited for, and begin a transaction if there is none. */
+MUST_CHECK bool ledger_write(Ledger *ledger, const char *sql, const char *const *parameters, GError **error);
+MUST_CHECK bool ledger_note_heartbeat(Ledger *ledger, int64_t committed_us, const Mark *mark, GError **error);
 
 typedef enum {
     TABLE_UNCLAIMED, /* it has no entry: any rows that it has are not ours */
@@ -86,7 +91,11 @@ MUST_CHECK bool ledger_await(Ledger *ledger, const char *label, GError **error);
 MUST_CHECK bool ledger_diverge(Ledger *ledger, const char *label, uint64_t discards, GError **error);
 /* The table equals the source again, so its discards must never be applied. */
 MUST_CHECK bool ledger_settle(Ledger *ledger, const char *label, GError **error);
-MUST_CHECK bool ledger_note_heartbeat(Ledger *ledger, int64_t committed_us, const Mark *mark, GError **error);
 /* `kind` is such as "schema", "type", "table" or "index". */
 MUST_CHECK bool ledger_note_created(Ledger *ledger, const char *kind, const char *schema, const char *name,
                                     GError **error);
+MUST_CHECK bool ledger_forget_created(Ledger *ledger, const char *kind, const char *schema, const char *name,
+                                      GError **error);
+/* Whether that object is on record, for any source. Begins no transaction. */
+MUST_CHECK bool ledger_has_created(Ledger *ledger, const char *kind, const char *schema, const char *name,
+                                   bool *has_created, GError **error);

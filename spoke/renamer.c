@@ -4,7 +4,6 @@
 #include "proto/message.h"
 #include "proto/projection.h"
 #include "proto/spec.h"
-#include "spoke/creator.h"
 #include "spoke/migration.h"
 
 typedef struct {
@@ -54,7 +53,7 @@ static void guard_additions(Migration *migration, const char *label, const Pb__T
 static bool may_drop(Ledger *ledger, const Move *move, bool *may, GError **error)
 {
     if (!*ledger->halts_on_ddl) {
-        return creator_has_made(ledger, "table", move->stored->schema, move->stored->name, may, error);
+        return ledger_has_created(ledger, "table", move->stored->schema, move->stored->name, may, error);
     }
     g_autoptr(PGresult) found = ledger_query(ledger, "SELECT WHERE to_regclass($1) = $2::oid",
                                              PARAMETERS(move->label, bigint(move->stored->relation).text), error);

@@ -148,7 +148,7 @@ bool stock_look_up(Stock *stock, const Pb__TableDefinition *definition, GError *
 
 bool stock_is_ours(Stock *stock, const Pb__Need *wanted, bool *is_ours, GError **error)
 {
-    return creator_has_made(stock->ledger, kind_of(wanted), wanted->schema, wanted->name, is_ours, error);
+    return ledger_has_created(stock->ledger, kind_of(wanted), wanted->schema, wanted->name, is_ours, error);
 }
 
 static bool find_schema(Stock *stock, const char *schema, bool *exists, GError **error)
