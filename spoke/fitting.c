@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "spoke/foresight.h"
 #include "spoke/generation.h"
+#include "spoke/hints.h"
 #include "spoke/target.h"
 
 enum {
@@ -113,9 +114,7 @@ static bool check_table(const Fitting *fitting, const Offer *offer, const Target
         finding_remedy(findings_add(fitting->findings, SEVERITY_PROBLEM, "two_sources", fitting->place,
                                     "%s on the target is fed by source %s, and a table has one source",
                                     target->table->label, feeder),
-                       "take it out of one source's tables; if %s is gone for good, run UPDATE trailhub.tables "
-                       "SET state = 'retired' WHERE source = '%s' on the target",
-                       feeder, feeder);
+                       ONE_SOURCE_HINT, feeder, feeder);
     }
     for (guint i = 0; i < target->misfits->len; i++) {
         findings_add_error(fitting->findings, SEVERITY_PROBLEM, "misfit", fitting->place, target->misfits->pdata[i]);

@@ -64,6 +64,7 @@ typedef struct {
     uint32_t relation;
     uint32_t source_oid;
     char *source_label;
+    bool is_ours; /* of the ledger's source */
 } LedgerTable;
 
 /* A table from label to LedgerTable, of all sources. First forgets those of this source that were dropped or replaced

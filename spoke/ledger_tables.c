@@ -75,7 +75,8 @@ GHashTable *ledger_read_tables(Ledger *ledger, GError **error)
                                result_copy(rows, row, NAME),
                                (uint32_t)result_integer(rows, row, RELATION),
                                (uint32_t)result_integer(rows, row, SOURCE_OID),
-                               result_copy(rows, row, SOURCE_LABEL)};
+                               result_copy(rows, row, SOURCE_LABEL),
+                               strcmp(PQgetvalue(rows, row, SOURCE), ledger->source) == 0};
         while (table->state < TABLE_RETIRED && strcmp(STATE_NAMES[table->state], PQgetvalue(rows, row, STATE)) != 0) {
             table->state++;
         }

@@ -163,11 +163,12 @@ bool renamer_follow(Ledger *ledger, const Pb__Cut *cut, GHashTable *stored, bool
 
     g_hash_table_iter_init(&each, stored);
     while (g_hash_table_iter_next(&each, (void **)&move.label, (void **)&move.stored)) {
-        const bool is_ours = strcmp(move.stored->source, ledger->source) == 0;
         bool is_gone = false;
 
-        move.table = is_ours ? g_hash_table_lookup(tables, GUINT_TO_POINTER(move.stored->source_oid)) : NULL;
-        if (is_ours && is_dropped(cut, move.stored->source_oid) && !drop_table(ledger, &move, &is_gone, error)) {
+        move.table =
+            move.stored->is_ours ? g_hash_table_lookup(tables, GUINT_TO_POINTER(move.stored->source_oid)) : NULL;
+        if (move.stored->is_ours && is_dropped(cut, move.stored->source_oid) &&
+            !drop_table(ledger, &move, &is_gone, error)) {
             return false;
         }
         /* Another `target` in the file makes another table. */

@@ -1,39 +1,22 @@
 #include "spoke/roster.h"
 
-#include "base/log.h"
-#include "postgres/type_layouts.h"
 #include "proto/message.h"
 #include "proto/projection.h"
-#include "proto/spec.h"
-#include "spoke/reshaper.h"
-#include "spoke/rights.h"
+#include "spoke/hints.h"
 
 enum {
     MOST_READ_AHEAD = 255
 };
 
-static const Pb__Table *table_at(const Roster *roster, uint32_t index)
-{
-    return roster->cut->plan->tables[index];
-}
-
-static bool is_ours(const Roster *roster, const LedgerTable *stored)
-{
-    return strcmp(stored->source, roster->ledger->source) == 0;
-}
-
 static bool read_state(Roster *roster, uint32_t index, GError **error)
 {
-    const char *label = table_at(roster, index)->label;
+    const char *label = roster_table(roster, index)->label;
     const LedgerTable *stored = g_hash_table_lookup(roster->stored, label);
 
-    if (stored != NULL && stored->state != TABLE_RETIRED && !is_ours(roster, stored)) {
+    if (stored != NULL && stored->state != TABLE_RETIRED && !stored->is_ours) {
         error_set(error, ERROR_PROBLEM, "%s on the target is fed by source %s, and a table has one source", label,
                   stored->source);
-        return error_hint(error,
-                          "take it out of one source's tables; if %s is gone for good, run UPDATE trailhub.tables "
-                          "SET state = 'retired' WHERE source = '%s' on the target",
-                          stored->source, stored->source);
+        return error_hint(error, ONE_SOURCE_HINT, stored->source, stored->source);
     }
     roster->entries[index].is_diverged = stored != NULL && stored->is_diverged;
     roster->entries[index].state = stored == NULL                ? TABLE_UNCLAIMED
@@ -70,12 +53,12 @@ void roster_free(Roster *roster)
 bool roster_set_state(Roster *roster, uint32_t index, TableState state, GError **error)
 {
     roster->entries[index].state = state;
-    return ledger_set_table(roster->ledger, table_at(roster, index), state, error);
+    return ledger_set_table(roster->ledger, roster_table(roster, index), state, error);
 }
 
 bool roster_settle(Roster *roster, uint32_t index, GError **error)
 {
-    const char *label = table_at(roster, index)->label;
+    const char *label = roster_table(roster, index)->label;
     LedgerTable *stored = g_hash_table_lookup(roster->stored, label);
 
     if (stored == NULL || !stored->is_diverged) {
@@ -85,8 +68,7 @@ bool roster_settle(Roster *roster, uint32_t index, GError **error)
     return ledger_settle(roster->ledger, label, error);
 }
 
-/* Of some of the plan's tables, in its order. It takes milliseconds to ask, whether for one table or for hundreds. */
-static bool describe_tables(Roster *roster, const GPtrArray *tables, GError **error)
+bool roster_describe(Roster *roster, const GPtrArray *tables, GError **error)
 {
     Database *database = pipeline_drain(roster->ledger->pipeline, error);
     g_autoptr(GPtrArray) targets =
@@ -94,7 +76,7 @@ static bool describe_tables(Roster *roster, const GPtrArray *tables, GError **er
                          : NULL;
 
     for (uint32_t i = 0; targets != NULL && targets->len > 0; i++) {
-        if (((const Target *)targets->pdata[0])->table == table_at(roster, i)) {
+        if (((const Target *)targets->pdata[0])->table == roster_table(roster, i)) {
             g_clear_pointer(&roster->entries[i].target, target_free);
             roster->entries[i].target = g_ptr_array_steal_index(targets, 0);
         }
@@ -111,13 +93,13 @@ static bool describe_neighbours(Roster *roster, uint32_t index, GError **error)
     for (uint32_t i = index; i < roster->cut->plan->n_tables && tables->len <= roster->read_ahead; i++) {
         RosterEntry *entry = &roster->entries[i];
         if (entry->target == NULL && !entry->was_sought && entry->state == TABLE_LIVE &&
-            table_at(roster, i)->problem[0] == '\0') {
-            g_ptr_array_add(tables, (void *)table_at(roster, i));
+            roster_table(roster, i)->problem[0] == '\0') {
+            g_ptr_array_add(tables, (void *)roster_table(roster, i));
             entry->was_sought = true;
         }
     }
     roster->read_ahead = MIN(roster->read_ahead * 2 + 1, MOST_READ_AHEAD);
-    return tables->len < 2 || describe_tables(roster, tables, &failure) ||
+    return tables->len < 2 || roster_describe(roster, tables, &failure) ||
            (error_is(failure, ERROR_PROBLEM) &&
             PQtransactionStatus(roster->ledger->database->connection) != PQTRANS_INERROR) ||
            error_pass(error, &failure);
@@ -126,11 +108,11 @@ static bool describe_neighbours(Roster *roster, uint32_t index, GError **error)
 bool roster_find_target(Roster *roster, uint32_t index, const Target **target, GError **error)
 {
     RosterEntry *entry = &roster->entries[index];
-    const Pb__Table *table = table_at(roster, index);
+    const Pb__Table *table = roster_table(roster, index);
     const bool found =
         entry->target != NULL ||
         (pipeline_drain(roster->ledger->pipeline, error) != NULL && describe_neighbours(roster, index, error) &&
-         (entry->target != NULL || describe_tables(roster, &(GPtrArray){(void **)&table, 1}, error)));
+         (entry->target != NULL || roster_describe(roster, &(GPtrArray){(void **)&table, 1}, error)));
 
     *target = entry->target;
     return found;
@@ -141,241 +123,29 @@ const Target *roster_need_target(Roster *roster, uint32_t index, GError **error)
     const Target *target = NULL;
 
     if (roster_find_target(roster, index, &target, error) && target == NULL) {
-        error_set(error, ERROR_RETRY, "%s is gone from the target", table_at(roster, index)->label);
+        error_set(error, ERROR_RETRY, "%s is gone from the target", roster_table(roster, index)->label);
     }
     return target;
 }
 
-static bool has_rows(const Roster *roster, const Target *target, bool *answer, GError **error)
-{
-    g_autofree char *sql = g_strdup_printf("SELECT FROM %s%s LIMIT 1", target->only, target->name);
-    g_autoptr(PGresult) rows = ledger_query(roster->ledger, sql, NULL, error);
-
-    *answer = PQntuples(rows) > 0;
-    return rows != NULL || error_prefix(error, "reading %s on the target: ", target->table->label);
-}
-
-bool roster_check_replaceable(Roster *roster, uint32_t index, const Target *target, GError **error)
-{
-    bool is_occupied = false;
-
-    if (roster->entries[index].state != TABLE_UNCLAIMED || roster->policy == PB__LOAD_POLICY__REPLACE) {
-        return true;
-    }
-    const bool asked = has_rows(roster, target, &is_occupied, error);
-    if (!is_occupied) {
-        return asked;
-    }
-    error_set(error, ERROR_PROBLEM, "%s on the target has rows that trailhub did not put there", target->table->label);
-    if (roster->policy == PB__LOAD_POLICY__NONE) {
-        return error_hint(error,
-                          "`load: none` holds only for the spokes and tables of the first start, since the changes "
-                          "since `prepare` are not at hand for others; set `load: replace`, or empty the table");
-    }
-    return error_hint(error,
-                      "set `load: replace` on spoke %s to load it afresh, or `load: none` if it already matches the "
-                      "source as of `prepare`; then: trailhub reload",
-                      roster->ledger->spoke);
-}
-
-/* A load compares the types with the source's definitions. A table that is taken as it is gets none. */
-static bool check_layouts(const Roster *roster, const Target *target, GError **error)
-{
-    const Pb__Table *table = target->table;
-    g_autoptr(GArray) types = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-
-    for (size_t i = 0; i < table->n_columns; i++) {
-        g_array_append_val(types, target->columns[i].type_oid);
-    }
-    g_autoptr(GHashTable) layouts = type_layouts_read(roster->ledger->database, types, error);
-    for (size_t i = 0; layouts != NULL && i < table->n_columns; i++) {
-        const char *own = g_hash_table_lookup(layouts, GUINT_TO_POINTER(target->columns[i].type_oid));
-        if (own != NULL && strcmp(own, table->columns[i]->layout) != 0) {
-            error_set(error, ERROR_PROBLEM, "the column %s of %s holds (%s) on the target, and (%s) on the source",
-                      target->columns[i].name, table->label, own, table->columns[i]->layout);
-            return error_hint(
-                error, "give its type the source's attributes, in their order; `load: replace` also allows wider ones");
-        }
-    }
-    return layouts != NULL;
-}
-
-static bool is_new(const Roster *roster, const Pb__Table *table)
-{
-    return !g_hash_table_contains(roster->stored, table->label) && table->problem[0] == '\0';
-}
-
-/* Describes the tables that the ledger does not know, and sees that the missing ones may be created. */
-static bool describe_new_tables(Roster *roster, GError **error)
-{
-    const Pb__Plan *plan = roster->cut->plan;
-    g_autoptr(GPtrArray) tables = g_ptr_array_new();
-    g_autoptr(GHashTable) schemas = g_hash_table_new(g_str_hash, g_str_equal);
-
-    for (size_t i = 0; i < plan->n_tables; i++) {
-        if (is_new(roster, plan->tables[i])) {
-            g_ptr_array_add(tables, plan->tables[i]);
-        }
-    }
-    bool sound = tables->len == 0 || describe_tables(roster, tables, error);
-    for (size_t i = 0; sound && i < plan->n_tables; i++) {
-        const Pb__Table *table = plan->tables[i];
-        if (roster->entries[i].target == NULL && is_new(roster, table) && g_hash_table_add(schemas, table->schema)) {
-            sound = rights_check_schema(roster->ledger->database, table->schema, error);
-        }
-    }
-    return sound;
-}
-
-/* A table that is missing or empty stays unclaimed until it is loaded. */
-static bool meet_table(Roster *roster, uint32_t index, GError **error)
-{
-    const Target *target = roster->entries[index].target;
-    bool is_occupied = false;
-
-    if (target == NULL) {
-        return true;
-    }
-    if (roster->policy != PB__LOAD_POLICY__NONE || !roster->cut->follows_prepare) {
-        return roster_check_replaceable(roster, index, target, error);
-    }
-    return has_rows(roster, target, &is_occupied, error) &&
-           (!is_occupied ||
-            (check_layouts(roster, target, error) && roster_set_state(roster, index, TABLE_LIVE, error) &&
-             reshaper_adopt(roster->ledger, target->table, error)));
-}
-
-static bool is_as_stored(const Pb__Table *table, const LedgerTable *stored)
-{
-    return stored != NULL && stored->shape == table->shape && stored->lineage == table->lineage;
-}
-
-bool roster_lacks_only_rows(const Roster *roster, uint32_t index)
-{
-    const Pb__Table *table = table_at(roster, index);
-    const LedgerTable *stored = g_hash_table_lookup(roster->stored, table->label);
-
-    return is_as_stored(table, stored) && stored->state == TABLE_AWAITING;
-}
-
-static bool can_shift(const Roster *roster, const Pb__Table *table, const LedgerTable *stored)
-{
-    return roster->cut->purpose == PB__PURPOSE__SHIFT && table->is_in_snapshot && !table->needs_load &&
-           table->definition == NULL && stored->state == TABLE_LIVE && stored->rule_hash == table->former_rule_hash &&
-           is_as_stored(table, stored);
-}
-
-static bool await_load(Roster *roster, uint32_t index, GError **error)
-{
-    log_info(roster->ledger->who,
-             "loads %s afresh: its definition or its mapping has changed, and its rows may have with it",
-             table_at(roster, index)->label);
-    return roster_set_state(roster, index, TABLE_AWAITING, error);
-}
-
-static bool alter_in_place(Roster *roster, uint32_t index, GError **error)
-{
-    bool needs_load = false;
-
-    g_clear_pointer(&roster->entries[index].target, target_free);
-    return reshaper_amend(roster->ledger, table_at(roster, index), &needs_load, error) &&
-           (needs_load ? await_load(roster, index, error) : roster_set_state(roster, index, TABLE_LIVE, error));
-}
-
-static bool reconcile_table(Roster *roster, uint32_t index, GError **error)
-{
-    const Pb__Table *table = table_at(roster, index);
-    const LedgerTable *stored = g_hash_table_lookup(roster->stored, table->label);
-    const bool has_problem = table->problem[0] != '\0';
-
-    if (stored == NULL) {
-        return has_problem || meet_table(roster, index, error);
-    }
-    if (can_shift(roster, table, stored)) {
-        roster->entries[index].is_shifting = true;
-        return true;
-    }
-    if (stored->state == TABLE_RETIRED ||
-        (stored->state == TABLE_LIVE && (has_problem || stored->rule_hash != table->rule_hash))) {
-        return roster_set_state(roster, index, TABLE_AWAITING, error);
-    }
-    if (stored->state == TABLE_LIVE && (table->needs_load || !is_as_stored(table, stored))) {
-        return await_load(roster, index, error);
-    }
-    return stored->state != TABLE_LIVE || table->definition == NULL || alter_in_place(roster, index, error);
-}
-
-bool roster_amend(Roster *roster, uint32_t index, bool was_live, GError **error)
-{
-    const Pb__Table *table = table_at(roster, index);
-    const LedgerTable *stored = g_hash_table_lookup(roster->stored, table->label);
-
-    if (stored == NULL || stored->state != TABLE_LIVE) {
-        return true;
-    }
-    roster->cut->plan->tables[index]->rule_hash = stored->rule_hash;
-    return was_live && stored->source_oid == table->oid && !table->needs_load && table->definition != NULL
-               ? alter_in_place(roster, index, error)
-               : await_load(roster, index, error);
-}
-
-bool roster_distrust(const Roster *roster, bool *has_changed, GError **error)
-{
-    g_autoptr(GHashTable) tables = tables_by_oid(roster->cut->plan);
-    GHashTableIter each;
-    const char *label = NULL;
-    const LedgerTable *stored = NULL;
-
-    g_hash_table_iter_init(&each, roster->stored);
-    while (g_hash_table_iter_next(&each, (void **)&label, (void **)&stored)) {
-        const Pb__Table *table = g_hash_table_lookup(tables, GUINT_TO_POINTER(stored->source_oid));
-        if (is_ours(roster, stored) && stored->state == TABLE_LIVE && table != NULL &&
-            (strcmp(table->label, label) != 0 || !is_as_stored(table, stored))) {
-            *has_changed = true;
-            if (!ledger_await(roster->ledger, label, error)) {
-                return false;
-            }
-        }
-    }
-    return true;
-}
-
-/* Our stored tables that the plan lacks: an array that borrows their labels. */
-static GPtrArray *find_unplanned(const Roster *roster)
+GPtrArray *roster_unplanned(const Roster *roster)
 {
     g_autoptr(GHashTable) planned = g_hash_table_new(g_str_hash, g_str_equal);
     GPtrArray *labels = g_ptr_array_new();
     GHashTableIter each;
     void *label = NULL;
-    void *stored = NULL;
+    const LedgerTable *stored = NULL;
 
     for (uint32_t i = 0; i < roster->cut->plan->n_tables; i++) {
-        g_hash_table_add(planned, table_at(roster, i)->label);
+        g_hash_table_add(planned, roster_table(roster, i)->label);
     }
     g_hash_table_iter_init(&each, roster->stored);
-    while (g_hash_table_iter_next(&each, &label, &stored)) {
-        if (is_ours(roster, stored) && !g_hash_table_contains(planned, label)) {
+    while (g_hash_table_iter_next(&each, &label, (void **)&stored)) {
+        if (stored->is_ours && !g_hash_table_contains(planned, label)) {
             g_ptr_array_add(labels, label);
         }
     }
     return labels;
-}
-
-bool roster_reconcile(Roster *roster, GError **error)
-{
-    g_autoptr(GPtrArray) unplanned = find_unplanned(roster);
-    bool sound = describe_new_tables(roster, error);
-
-    for (guint i = 0; sound && i < unplanned->len; i++) {
-        const LedgerTable *stored = g_hash_table_lookup(roster->stored, unplanned->pdata[i]);
-        sound = stored->state == TABLE_RETIRED ||
-                (ledger_retire(roster->ledger, unplanned->pdata[i], error) &&
-                 (!stored->is_diverged || ledger_settle(roster->ledger, unplanned->pdata[i], error)));
-    }
-    for (uint32_t i = 0; sound && i < roster->cut->plan->n_tables; i++) {
-        sound = reconcile_table(roster, i, error);
-    }
-    return sound;
 }
 
 bool roster_awaits_any(const Roster *roster)
@@ -403,7 +173,7 @@ static void report_discards(const Roster *roster, const Pb__Table *table, Pb__Re
 
 void roster_report(const Roster *roster, Pb__Report *report)
 {
-    g_autoptr(GPtrArray) unplanned = find_unplanned(roster);
+    g_autoptr(GPtrArray) unplanned = roster_unplanned(roster);
 
     message_clear_texts(&report->awaiting, &report->n_awaiting);
     message_clear_texts(&report->retired, &report->n_retired);
@@ -413,10 +183,10 @@ void roster_report(const Roster *roster, Pb__Report *report)
     g_clear_pointer(&report->discards, g_free);
     for (uint32_t i = 0; i < roster->cut->plan->n_tables; i++) {
         /* One that has a problem cannot be loaded; capture reports it. */
-        if (roster->entries[i].state != TABLE_LIVE && table_at(roster, i)->problem[0] == '\0') {
-            MESSAGE_APPEND(report, awaiting, g_strdup(table_source(table_at(roster, i)).label));
+        if (roster->entries[i].state != TABLE_LIVE && roster_table(roster, i)->problem[0] == '\0') {
+            MESSAGE_APPEND(report, awaiting, g_strdup(table_source(roster_table(roster, i)).label));
         }
-        report_discards(roster, table_at(roster, i), report);
+        report_discards(roster, roster_table(roster, i), report);
     }
     for (guint i = 0; i < unplanned->len; i++) {
         MESSAGE_APPEND(report, retired, g_strdup(unplanned->pdata[i]));

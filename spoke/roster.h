@@ -28,6 +28,14 @@ Roster *roster_read(Ledger *ledger, Pb__LoadPolicy policy, const Pb__Cut *cut, G
 void roster_free(Roster *roster);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Roster, roster_free)
 
+static inline const Pb__Table *roster_table(const Roster *roster, uint32_t index)
+{
+    return roster->cut->plan->tables[index];
+}
+
+/* The source's stored tables that the plan lacks: an array that borrows their labels. */
+GPtrArray *roster_unplanned(const Roster *roster);
+
 /* Brings the stored states into line with a cut that is new to the target, in the ledger's transaction. Fails with
  * ERROR_PROBLEM for a table that cannot be altered, or that has rows which may not be replaced. */
 MUST_CHECK bool roster_reconcile(Roster *roster, GError **error);
@@ -41,6 +49,9 @@ MUST_CHECK bool roster_settle(Roster *roster, uint32_t index, GError **error);
 MUST_CHECK bool roster_find_target(Roster *roster, uint32_t index, const Target **target, GError **error);
 /* The same for a live table, which fails with ERROR_RETRY if it is gone. */
 const Target *roster_need_target(Roster *roster, uint32_t index, GError **error);
+/* Gives some of the plan's tables, in its order, their targets at once: it takes milliseconds to ask, whether for one
+ * or for hundreds. */
+MUST_CHECK bool roster_describe(Roster *roster, const GPtrArray *tables, GError **error);
 /* Whether it awaits a load only for its rows. Any other needs a load's checks of its types. */
 bool roster_lacks_only_rows(const Roster *roster, uint32_t index);
 /* Fails if loading the table would remove rows that are not ours to remove. */
