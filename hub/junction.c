@@ -106,8 +106,7 @@ static Pb__Checkpoint *checkpoint_new(const Position *position)
 {
     Pb__Checkpoint *checkpoint = MESSAGE_NEW(checkpoint);
 
-    checkpoint->position = MESSAGE_NEW(position);
-    position_to_message(position, checkpoint->position);
+    checkpoint->position = message_from_position(position);
     return checkpoint;
 }
 

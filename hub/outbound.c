@@ -195,8 +195,7 @@ static Pb__OutboundEnd *describe_end(const Lane *lane)
     end->sequence = trail_writer_position(lane->writer).sequence;
     end->follows = lane->packer.after;
     end->pending_us = progress.pending_us;
-    end->acknowledged = MESSAGE_NEW(position);
-    position_to_message(&progress.acknowledged, end->acknowledged);
+    end->acknowledged = message_from_position(&progress.acknowledged);
     return end;
 }
 

@@ -14,14 +14,6 @@ enum {
     SUSPECT_MS = 1000
 };
 
-static Pb__Position *position_new(const Position *position)
-{
-    Pb__Position *message = MESSAGE_NEW(position);
-
-    position_to_message(position, message);
-    return message;
-}
-
 static Pb__FeedStatus *status_new(const HubSource *source, const Pb__Report *report, const Position *position)
 {
     Pb__FeedStatus *status = MESSAGE_NEW(feed_status);
@@ -29,7 +21,7 @@ static Pb__FeedStatus *status_new(const HubSource *source, const Pb__Report *rep
     status->report = report != NULL ? message_copy(report) : MESSAGE_NEW(report);
     message_take_text(&status->report->source, g_strdup(source->config->name));
     message_free(status->report->position);
-    status->report->position = position_new(position);
+    status->report->position = message_from_position(position);
     return status;
 }
 

@@ -25,6 +25,14 @@ void *message_copy(const void *message)
                           g_bytes_get_size(packed), NULL);
 }
 
+Pb__Position *message_from_position(const Position *position)
+{
+    Pb__Position *message = MESSAGE_NEW(position);
+
+    position_to_message(position, message);
+    return message;
+}
+
 void message_take_text(char **field, char *text)
 {
     if (*field != protobuf_c_empty_string) {

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "proto/definition.pb-c.h"
 #include "proto/link.pb-c.h"
+#include "proto/position.h"
 
 /* An empty message: MESSAGE_NEW(table) is a Pb__Table. */
 #define MESSAGE_NEW(name) message_new(&pb__##name##__descriptor)
@@ -17,6 +18,7 @@ void *message_new(const ProtobufCMessageDescriptor *descriptor);
 /* Takes NULL too. */
 void message_free(void *message);
 void *message_copy(const void *message);
+Pb__Position *message_from_position(const Position *position);
 /* Replaces a string field with `text`, which it takes over. NULL means empty. */
 void message_take_text(char **field, char *text);
 /* Empties a repeated string field. */

@@ -333,8 +333,7 @@ bool comparer_run(const Halt *halt, const Position *position, GError **error)
     comparer->record = record;
     comparison->source = g_strdup(roster->ledger->source);
     comparison->snapshot = roster->cut->snapshot;
-    comparison->position = MESSAGE_NEW(position);
-    position_to_message(position, comparison->position);
+    comparison->position = message_from_position(position);
     const bool sound = compare(comparer, halt, comparison, error);
     g_clear_pointer(&comparer->difference, difference_free);
     if (!sound) {
