@@ -7,26 +7,12 @@
 
 #include "base/latch.h"
 #include "config/config.h"
+#include "hub/observer.h"
 #include "hub/store.h"
 #include "routing/tally.h"
 #include "trail/block.h"
-#include "trail/receiver.h"
 
 typedef struct Junction Junction;
-
-typedef struct {
-    /* A cut is in force: told before any spoke can see it, and once at opening. Takes over the table of trails, which
-     * is as from outbound_trails(). */
-    void (*cut)(void *context, const Pb__Cut *cut, uint64_t sequence, GHashTable *trails);
-    void (*mark)(void *context, uint64_t token, uint64_t sequence);
-    /* Told again and again why it waits for room, and at last NULL. */
-    void (*pause)(void *context, const GError *cause);
-    /* Takes over the labels of the tables that the row store lacks, whenever those may have changed. */
-    void (*unseeded)(void *context, char **labels);
-    /* Subscribes to a snapshot of capture's, or gives NULL. */
-    TrailReceiver *(*open_snapshot)(void *context, uint64_t snapshot);
-    void *context;
-} JunctionObserver;
 
 /* All borrowed. */
 typedef struct {
