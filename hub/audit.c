@@ -1,381 +1,66 @@
 #include "hub/audit.h"
 
-#include "base/clock.h"
-#include "hub/audit_record.h"
-#include "hub/loads.h"
-#include "hub/petition.h"
-
-enum {
-    TRIES = 5
-};
-
-typedef enum {
-    PART_PENDING,
-    PART_ASKED,
-    PART_DONE, /* with the present tables */
-    PART_FAILED,
-} PartState;
-
-/* One spoke's part in one source's comparison. */
-typedef struct {
-    const char *spoke;
-    PartState state;
-    uint64_t snapshot; /* the last that was asked for it */
-    unsigned tries;
-    Link *told; /* a reference to the link over which it was asked to try again */
-    uint64_t retry_token;
-    int64_t seen_ms;
-} Part;
-
-/* One source's comparison, which takes a snapshot for each so many tables. */
-typedef struct {
-    HubSource *source;
-    Pb__Plan *plan; /* NULL until the first is asked for */
-    TableRange range;
-    uint64_t snapshot; /* the last that was asked for */
-    Part *parts;
-    int64_t seen_ms;
-} Course;
+#include "hub/course.h"
 
 struct Audit {
     Petition petition;
-    Estate *estate;
     bool repairs;
-    GPtrArray *spokes; /* their names */
-    Course *courses;   /* for each source */
+    GPtrArray *spokes;  /* their names */
+    GPtrArray *courses; /* for each source; NULL unless it has its turn */
 };
 
-static void send_excuse(Link *link, const Course *course, bool holds)
+static Audit *first_in_turn(const Estate *estate)
 {
-    Pb__Excuse excuse = PB__EXCUSE__INIT;
-
-    excuse.source = course->source->config->name;
-    excuse.holds = holds;
-    LINK_SEND(link, EXCUSE, excuse, &excuse);
+    return estate->audits.head != NULL ? estate->audits.head->data : NULL;
 }
 
-/* The operator may just have mended it; and under a repair, it gets past a change that its target refuses. */
-static void ask_to_retry(Audit *audit, const Course *course, Part *part, Link *link)
+static void begin_turn(Audit *audit)
 {
-    Pb__Token retry = PB__TOKEN__INIT;
+    const Estate *estate = audit->petition.estate;
 
-    if (part->told == link) {
-        return;
-    }
-    g_clear_pointer(&part->told, link_unref);
-    part->told = link_ref(link);
-    retry.token = part->retry_token = ++audit->estate->last_retry_token;
-    if (audit->repairs) {
-        send_excuse(link, course, true);
-    }
-    LINK_SEND(link, RETRY, retry, &retry);
-}
-
-static void pass_on(const Audit *audit, const Course *course, Part *part, Pb__Comparison *comparison)
-{
-    audit_record_complete(comparison, course->source->config->name, part->spoke, course->plan, course->range);
-    LINK_SEND(audit->petition.link, COMPARISON, comparison, comparison);
-    part->state = comparison->problem[0] != '\0' ? PART_FAILED : PART_DONE;
-    part->tries = 0;
-}
-
-static void withdraw_offers(const Course *course, const Part *part)
-{
-    const HubSpoke *spoke = estate_spoke(course->source->estate, part->spoke);
-
-    if (spoke != NULL) {
-        offers_withdraw(course->source->feeds[spoke->index].offers, part->snapshot);
-    }
-}
-
-/* Unless some spoke still waits for it. */
-static void withdraw_request(const Audit *audit, const Course *course)
-{
-    for (guint i = 0; i < audit->spokes->len; i++) {
-        if (course->parts[i].state == PART_ASKED) {
-            return;
-        }
-    }
-    loads_withdraw(course->source, course->snapshot);
-}
-
-static void give_up(const Audit *audit, const Course *course, Part *part, const char *what, const char *cause)
-{
-    g_autoptr(Pb__Comparison) comparison = MESSAGE_NEW(comparison);
-
-    comparison->problem = g_strconcat(what, cause[0] != '\0' ? ": " : "", cause, NULL);
-    pass_on(audit, course, part, comparison);
-    withdraw_offers(course, part);
-    withdraw_request(audit, course);
-}
-
-static void review_asked(Audit *audit, const Course *course, Part *part, const Feed *feed)
-{
-    const HubSource *source = course->source;
-    const bool is_coming = source->loading.is_requested && source->loading.snapshot == part->snapshot;
-
-    if (is_coming ||
-        (feed->snapshot_name == part->snapshot && !feed_has_reached(source, feed, feed->snapshot_sequence))) {
-        const char *writer = is_coming && source->report != NULL ? source->report->waiting_for : "";
-        petition_note(&audit->petition, "spoke", part->spoke,
-                      writer[0] != '\0' ? "cannot be compared before the end of" : "is being compared", writer);
-        return;
-    }
-    part->state = PART_PENDING;
-    if (++part->tries == TRIES) {
-        give_up(audit, course, part, "the snapshot broke off again and again; the logs say why", "");
-    }
-}
-
-/* Without any grace, since it will not pass by itself. */
-static bool give_up_if_held(const Audit *audit, const Course *course, Part *part)
-{
-    const Holds *holds = audit->estate->holds;
-    g_autoptr(GError) hold = NULL;
-
-    /* A snapshot that was taken before capture's pause may still be compared. */
-    if (!holds_check(holds, ROLE_SPOKE, part->spoke, &hold) ||
-        (part->state == PART_PENDING && !holds_check(holds, ROLE_CAPTURE, course->source->config->name, &hold))) {
-        give_up(audit, course, part, hold->message, "");
-    }
-    return hold != NULL;
-}
-
-/* Returns whether it keeps the next snapshot from being asked for. */
-static bool review_part(Audit *audit, const Course *course, Part *part)
-{
-    const HubSource *source = course->source;
-    const HubSpoke *spoke = estate_spoke(audit->estate, part->spoke);
-
-    if (spoke == NULL) {
-        give_up(audit, course, part, "a reload has taken it out", "");
-        return false;
-    }
-    if (give_up_if_held(audit, course, part)) {
-        return false;
-    }
-    const Feed *feed = &source->feeds[spoke->index];
-    if (!feed->report_is_current || feed->report->state == PB__STATE__OFFLINE) {
-        if (clock_ms() - part->seen_ms >= PETITION_GRACE_MS) {
-            give_up(audit, course, part, "it is offline", feed->report_is_current ? feed->report->error : "");
-            return false;
-        }
-        petition_note(&audit->petition, "spoke", part->spoke, "is offline", "");
-        return true;
-    }
-    const Pb__Report *report = feed->report;
-    const bool is_stopped = report->state == PB__STATE__STOPPED;
-    part->seen_ms = clock_ms();
-    /* A repair excuses it only with the cut that it is to reach, or a whole load would come first. */
-    if (!audit->repairs || part->snapshot != 0) {
-        ask_to_retry(audit, course, part, spoke->link);
-    }
-    if (is_stopped && part->told != NULL && report->failed_try >= part->retry_token) {
-        give_up(audit, course, part, "it has stopped", report->error);
-        return false;
-    }
-    if (part->state == PART_ASKED) {
-        review_asked(audit, course, part, feed);
-    }
-    if (part->state != PART_PENDING) {
-        return part->state == PART_ASKED;
-    }
-    const bool needs_no_load = report->n_awaiting == 0 || (audit->repairs && part->snapshot != 0);
-    const bool has_caught_up = feed_has_reached(source, feed, source->cut_sequence);
-    const bool is_ready = is_stopped ? audit->repairs : needs_no_load && has_caught_up;
-    if (!is_ready) {
-        petition_note(&audit->petition, "spoke", part->spoke, report->n_awaiting > 0 ? "is loading" : "is catching up",
-                      "");
-    }
-    return !is_ready;
-}
-
-static void ask_for_snapshot(Audit *audit, Course *course)
-{
-    g_autoptr(Pb__CutRequest) request = MESSAGE_NEW(cut_request);
-
-    request->purpose = audit->repairs ? PB__PURPOSE__REPAIR : PB__PURPOSE__VERIFY;
-    for (guint i = 0; i < audit->spokes->len; i++) {
-        Part *part = &course->parts[i];
-        if (part->state != PART_PENDING) {
-            continue;
-        }
-        Pb__Load *load = audit_record_load(part->spoke, course->plan, course->range);
-        if (load == NULL) {
-            g_autoptr(Pb__Comparison) nothing = MESSAGE_NEW(comparison);
-            pass_on(audit, course, part, nothing);
-            continue;
-        }
-        MESSAGE_APPEND(request, loads, load);
-        ask_to_retry(audit, course, part, estate_spoke(audit->estate, part->spoke)->link);
-    }
-    if (request->n_loads > 0) {
-        loads_ask(course->source, request);
-        course->snapshot = request->snapshot;
-    }
-    for (guint i = 0; i < audit->spokes->len; i++) {
-        if (course->parts[i].state == PART_PENDING) {
-            course->parts[i].state = PART_ASKED;
-            course->parts[i].snapshot = request->snapshot;
-        }
-    }
-    alarm_wake(audit->estate->review);
-}
-
-static void give_up_all(const Audit *audit, const Course *course, const char *what, const char *cause)
-{
-    for (guint i = 0; i < audit->spokes->len; i++) {
-        if (course->parts[i].state != PART_FAILED) {
-            give_up(audit, course, &course->parts[i], what, cause);
-        }
-    }
-}
-
-/* Returns false once the course is given up. */
-static bool check_source(Audit *audit, Course *course)
-{
-    const HubSource *source = course->source;
-    const char *cause = source->failure != NULL  ? source->failure->message
-                        : source->report != NULL ? source->report->error
-                                                 : "";
-
-    if (source_is_streaming(source) && source->failure == NULL) {
-        course->seen_ms = clock_ms();
-        return true;
-    }
-    petition_note(&audit->petition, "source", source->config->name, "is not being read", cause);
-    if (clock_ms() - course->seen_ms < PETITION_GRACE_MS) {
-        return true;
-    }
-    give_up_all(audit, course, "the source is not being read", cause[0] != '\0' ? cause : "its capture is offline");
-    return false;
-}
-
-/* Makes the next tables the present ones, if there are any. */
-static bool advance(const Audit *audit, Course *course)
-{
-    bool goes_on = false;
-
-    if (course->plan == NULL || course->range.end == course->plan->n_tables) {
-        return false;
-    }
-    course->range =
-        (TableRange){course->range.end, MIN(course->range.end + TABLES_PER_SNAPSHOT, course->plan->n_tables)};
-    for (guint i = 0; i < audit->spokes->len; i++) {
-        goes_on = goes_on || course->parts[i].state == PART_DONE;
-        course->parts[i].state = course->parts[i].state == PART_DONE ? PART_PENDING : course->parts[i].state;
-    }
-    return goes_on;
-}
-
-/* Notes what is missing, unless the course is over. */
-static void review_course(Audit *audit, Course *course)
-{
-    const HubSource *source = course->source;
-    bool is_held_up = false;
-    bool is_wanted = false;
-    bool has_failed_before = false;
-
-    for (guint i = 0; i < audit->spokes->len; i++) {
-        Part *part = &course->parts[i];
-        if (part->state == PART_FAILED) {
-            withdraw_offers(course, part);
-        }
-        is_held_up |= part->state <= PART_ASKED && review_part(audit, course, part);
-        is_wanted |= part->state == PART_PENDING;
-        has_failed_before |= part->state == PART_PENDING && part->tries > 0;
-    }
-    if (!is_held_up && !is_wanted && !advance(audit, course)) {
-        return;
-    }
-    if (!check_source(audit, course)) {
-        return;
-    }
-    petition_note(&audit->petition, "source", source->config->name, "has yet to take a snapshot", "");
-    if (is_held_up || !is_wanted || !loads_can_ask(source) ||
-        (has_failed_before && clock_ms() < source->loading.not_before_ms)) {
-        return;
-    }
-    if (course->plan == NULL) {
-        course->plan = message_copy(source->cut->plan);
-        course->range.end = MIN(TABLES_PER_SNAPSHOT, course->plan->n_tables);
-    }
-    if (message_equal(course->plan->spec, source->cut->plan->spec)) {
-        ask_for_snapshot(audit, course);
-    } else {
-        give_up_all(audit, course, "the file was reloaded during the comparison", "");
-    }
-}
-
-static void end_audit(Audit *audit)
-{
-    for (size_t i = 0; audit->courses != NULL && i < audit->estate->source_count; i++) {
-        Course *course = &audit->courses[i];
-        for (guint k = 0; k < audit->spokes->len; k++) {
-            if (course->parts[k].told != NULL && audit->repairs) {
-                send_excuse(course->parts[k].told, course, false);
-            }
-            g_clear_pointer(&course->parts[k].told, link_unref);
-            withdraw_offers(course, &course->parts[k]);
-        }
-        loads_withdraw(course->source, course->snapshot);
-        g_free(course->parts);
-        message_free(course->plan);
-    }
-    g_clear_pointer(&audit->courses, g_free);
-    g_queue_remove(&audit->estate->audits, audit);
-    alarm_wake(audit->estate->review);
-}
-
-static void begin_courses(Audit *audit)
-{
-    Estate *estate = audit->estate;
-
-    audit->courses = g_new(Course, estate->source_count);
+    audit->courses = g_ptr_array_new_with_free_func((GDestroyNotify)course_free);
     for (size_t i = 0; i < estate->source_count; i++) {
-        audit->courses[i] =
-            (Course){&estate->sources[i], .parts = g_new(Part, audit->spokes->len), .seen_ms = clock_ms()};
-        for (guint k = 0; k < audit->spokes->len; k++) {
-            audit->courses[i].parts[k] = (Part){audit->spokes->pdata[k], .seen_ms = clock_ms()};
-        }
+        g_ptr_array_add(audit->courses,
+                        course_new(&estate->sources[i], &audit->petition, audit->spokes, audit->repairs));
     }
+}
+
+static void end_turn(Audit *audit)
+{
+    Estate *estate = audit->petition.estate;
+
+    g_clear_pointer(&audit->courses, g_ptr_array_unref);
+    g_queue_remove(&estate->audits, audit);
+    alarm_wake(estate->review);
 }
 
 void audits_review(const Estate *estate)
 {
-    Audit *audit = estate->audits.head != NULL ? estate->audits.head->data : NULL;
+    Audit *audit = first_in_turn(estate);
 
     if (audit == NULL) {
         return;
     }
     if (audit->courses == NULL) {
-        begin_courses(audit);
+        begin_turn(audit);
     }
     g_string_truncate(audit->petition.waiting_for, 0);
-    for (size_t i = 0; i < estate->source_count; i++) {
-        review_course(audit, &audit->courses[i]);
+    for (guint i = 0; i < audit->courses->len; i++) {
+        course_review(audit->courses->pdata[i]);
     }
     if (audit->petition.waiting_for->len == 0) {
         petition_answer(&audit->petition, NULL);
-        end_audit(audit);
+        end_turn(audit);
     }
 }
 
 void audits_take_comparison(const Estate *estate, const HubSpoke *spoke, Pb__Comparison *comparison)
 {
-    const Audit *audit = estate->audits.head != NULL ? estate->audits.head->data : NULL;
+    const Audit *audit = first_in_turn(estate);
     const HubSource *source = estate_source(estate, comparison->source);
-    guint index = 0;
 
-    if (audit == NULL || audit->courses == NULL || source == NULL ||
-        !g_ptr_array_find_with_equal_func(audit->spokes, spoke->config->name, g_str_equal, &index)) {
-        return;
-    }
-    const Course *course = &audit->courses[source - estate->sources];
-    Part *part = &course->parts[index];
-    if (part->state == PART_ASKED && part->snapshot == comparison->snapshot) {
-        pass_on(audit, course, part, comparison);
-        alarm_wake(estate->review);
+    if (audit != NULL && audit->courses != NULL && source != NULL) {
+        course_take_comparison(audit->courses->pdata[source - estate->sources], spoke->config->name, comparison);
     }
 }
 
@@ -384,7 +69,7 @@ Audit *audit_new(Estate *estate, Link *link, const Pb__Verify *request)
     Audit *audit = g_new(Audit, 1);
     g_autoptr(GError) failure = NULL;
 
-    *audit = (Audit){.estate = estate, .repairs = request->repair};
+    *audit = (Audit){.repairs = request->repair};
     petition_open(&audit->petition, estate, link, true);
     audit->spokes = petition_choose_spokes(&audit->petition, request->spokes, request->n_spokes, &failure);
     if (audit->spokes == NULL) {
@@ -399,7 +84,7 @@ Audit *audit_new(Estate *estate, Link *link, const Pb__Verify *request)
 
 void audit_free(Audit *audit)
 {
-    end_audit(audit);
+    end_turn(audit);
     petition_close(&audit->petition);
     g_clear_pointer(&audit->spokes, g_ptr_array_unref);
     g_free(audit);

@@ -1,6 +1,5 @@
-/* An operator's `verify`. For each source, it waits until the spokes can reach a cut, asks for one snapshot for all of
- * them, and passes on what they find. A spoke that is offline or stopped is named, and holds no other up. Audits take
- * turns. */
+/* An operator's `verify`: a course for each source. A spoke that is offline or stopped is named, and holds no other up.
+ * Audits take turns. */
 #pragma once
 
 #include "hub/estate.h"

@@ -48,6 +48,15 @@ void estate_note_mismatch(Estate *estate, const Identity *agent, const GError *c
     alarm_wake(estate->review);
 }
 
+uint64_t estate_ask_to_retry(Estate *estate, Link *link)
+{
+    Pb__Token retry = PB__TOKEN__INIT;
+
+    retry.token = ++estate->last_retry_token;
+    LINK_SEND(link, RETRY, retry, &retry);
+    return retry.token;
+}
+
 bool source_is_streaming(const HubSource *source)
 {
     return source->report != NULL && source->report->state == PB__STATE__STREAMING;

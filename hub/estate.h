@@ -128,6 +128,8 @@ HubSpoke *estate_spoke(const Estate *estate, const char *name);
 void estate_note_times(Estate *estate);
 /* That agent speaks another protocol; or with NULL, it has been admitted. */
 void estate_note_mismatch(Estate *estate, const Identity *agent, const GError *cause);
+/* Has the agent try again if it has stopped. Returns the token that its report names if that try fails. */
+uint64_t estate_ask_to_retry(Estate *estate, Link *link);
 
 /* Drops all that is known of the source's epoch, and starts on this one. */
 void source_begin_epoch(HubSource *source, uint64_t epoch);

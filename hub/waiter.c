@@ -34,9 +34,7 @@ static bool check_agent(Waiter *waiter, Link *link, const Pb__Report *report, GE
         return error_prefix(error, "%s %s stopped: ", role_name(link_peer(link)->role), link_peer(link)->name);
     }
     if (!g_hash_table_contains(waiter->retried, link)) {
-        Pb__Token retry = PB__TOKEN__INIT;
-        retry.token = ++waiter->estate->last_retry_token;
-        LINK_SEND(link, RETRY, retry, &retry);
+        estate_ask_to_retry(waiter->estate, link);
         g_hash_table_add(waiter->retried, link_ref(link));
     }
     return true;
