@@ -229,6 +229,7 @@ void estate_adopt(Estate *estate, const Config *config)
     clear_spokes(estate);
     config_free(estate->config);
     estate->config = config_ref(config);
+    holds_keep_to(estate->holds, estate->config);
     estate->spokes = spokes;
     estate->spoke_count = config->spokes->len;
     estate->spokes_by_name = g_hash_table_new(g_str_hash, g_str_equal);

@@ -114,8 +114,8 @@ struct Estate {
 /* Opens the hub's state in `directory`, and starts each source's intake. `review` is called with the estate. */
 Estate *estate_open(Loop *loop, const Config *config, const char *directory, void (*review)(void *estate),
                     GError **error);
-/* Takes up a file with the same sources. Every HubSpoke and Feed moves, and the links of spokes that are gone are left
- * to the caller. */
+/* Takes up a file with the same sources. Every HubSpoke and Feed moves. Spokes that are gone lose their pauses, and
+ * their links are left to the caller. */
 void estate_adopt(Estate *estate, const Config *config);
 /* Once no link or request is left. */
 void estate_close(Estate *estate);

@@ -193,7 +193,6 @@ Peers *peers_new(Estate *estate, Warden *warden, const ReloadHost *host)
                      lobby_new(estate->loop, places, GREETING_MS, end_peer),
                      refusals_new(estate->loop)};
     alarm_set(peers->round, ROUND_MS);
-    holds_keep_to(estate->holds, estate->config);
     return peers;
 }
 
@@ -201,7 +200,6 @@ void peers_follow_file(Peers *peers)
 {
     GHashTableIter each;
 
-    holds_keep_to(peers->estate->holds, peers->estate->config);
     g_hash_table_iter_init(&each, peers->all);
     for (Peer *peer = NULL; g_hash_table_iter_next(&each, (void **)&peer, NULL);) {
         g_autoptr(GError) failure = NULL;

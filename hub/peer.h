@@ -9,7 +9,7 @@ typedef struct Peers Peers;
 
 /* Borrows all. */
 Peers *peers_new(Estate *estate, Warden *warden, const ReloadHost *host);
-/* Right after estate_adopt(): tells the agents, and ends the links and the pauses of spokes that are gone. */
+/* Right after estate_adopt(): tells the agents, and ends the links of spokes that are gone. */
 void peers_follow_file(Peers *peers);
 /* Closes every link. */
 void peers_free(Peers *peers);
