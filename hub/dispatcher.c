@@ -43,14 +43,11 @@ void dispatcher_free(Dispatcher *dispatcher)
     g_free(dispatcher);
 }
 
-static bool notice_mark(void *context, const Record *record, const Position *position, GError **error)
+static bool notice_mark(void *context, const Record *record, const Position *position, GError **error G_GNUC_UNUSED)
 {
     const JunctionObserver *observer = context;
     const Mark mark = record_read_mark(record);
 
-    if (record->kind != RECORD_MARK) {
-        return error_set(error, ERROR_CORRUPT, "a part of a snapshot is among the changes");
-    }
     if (mark.token != 0) {
         observer->mark(observer->context, mark.token, position->sequence);
     }

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/worker.h"
 #include "hub/outbound.h"
+#include "proto/digest.h"
 #include "routing/dealer.h"
 #include "trail/receiver.h"
 #include "trail/writer.h"
@@ -29,7 +30,6 @@ struct Relay {
     Latch *latch;
     Worker *worker;
 
-    bool has_end;
     bool is_finished; /* every trail has its last record */
     atomic_bool is_complete;
     atomic_bool has_ended;
@@ -53,28 +53,14 @@ static Spool *spool_of(const Relay *relay, size_t spoke, RelayTrail kind)
     return &relay->spools[spoke * RELAY_TRAILS + kind];
 }
 
-static bool notice(void *context, const Record *record, const Position *position G_GNUC_UNUSED, GError **error)
+static void publish_progress(Relay *relay, DealProgress rows)
 {
-    Relay *relay = context;
+    const bool extrapolates = !rows.has_end && rows.read > 0 && rows.read < rows.estimated;
 
-    if (record->kind == RECORD_SNAPSHOT_START) {
-        g_autoptr(Pb__SnapshotStart) start = record_read_message(record, &pb__snapshot_start__descriptor, error);
-        relay->estimated_rows = start != NULL ? start->estimated_rows : 0;
-        return start != NULL;
-    }
-    g_autoptr(Pb__SnapshotEnd) end = record_read_message(record, &pb__snapshot_end__descriptor, error);
-    relay->has_end = true;
-    relay->is_complete = end != NULL && end->outcome == PB__SNAPSHOT_END__OUTCOME__COMPLETE;
-    return end != NULL;
-}
-
-static void estimate(Relay *relay, DealtRows rows)
-{
-    const bool extrapolates = !relay->has_end && rows.read > 0 && rows.read < relay->estimated_rows;
-
+    relay->estimated_rows = rows.estimated;
     relay->read_rows = rows.read;
     relay->expected_rows =
-        extrapolates ? (uint64_t)((double)rows.sent * (double)relay->estimated_rows / (double)rows.read) : rows.sent;
+        extrapolates ? (uint64_t)((double)rows.sent * (double)rows.estimated / (double)rows.read) : rows.sent;
 }
 
 static bool is_wanted(const Relay *relay)
@@ -111,7 +97,7 @@ static bool deal_snapshot(Relay *relay, Dealer *dealer, ZSTD_DCtx *decompressor,
     g_autoptr(TrailReceiver) receiver =
         trail_receiver_open_snapshot(relay->options.link, relay->latch, relay->options.source, relay->cut->snapshot);
 
-    while (!relay->has_end) {
+    while (!dealer_progress(dealer).has_end) {
         const Block *block = NULL;
         if (!is_wanted(relay)) {
             return error_set(error, ERROR_RETRY, "no spoke wants it any more");
@@ -123,7 +109,7 @@ static bool deal_snapshot(Relay *relay, Dealer *dealer, ZSTD_DCtx *decompressor,
         if (records == NULL || !dealer_deal(dealer, &block->head, cursor_over_bytes(records), error)) {
             return false;
         }
-        estimate(relay, dealer_rows(dealer));
+        publish_progress(relay, dealer_progress(dealer));
     }
     return true;
 }
@@ -153,8 +139,7 @@ static Dealer *make_dealer(Relay *relay, GError **error)
     for (size_t i = 0; i < spoke_count(relay); i++) {
         hands[i] = (Hand){packer_of(relay, i, RELAY_ROWS), packer_of(relay, i, RELAY_DIGESTS)};
     }
-    return dealer_new(relay->cut, relay->errands, hands, scratch,
-                      &(RouterObserver){notice, relay, relay->options.tally}, error);
+    return dealer_new(relay->cut, relay->errands, hands, scratch, relay->options.tally, error);
 }
 
 static bool relay_snapshot(Relay *relay, GError **error)
@@ -169,6 +154,7 @@ static bool relay_snapshot(Relay *relay, GError **error)
     const bool dealt = deal_snapshot(relay, dealer, decompressor, &failure);
 
     ZSTD_freeDCtx(decompressor);
+    relay->is_complete = dealer_progress(dealer).is_complete;
     if (dealt) {
         return flush(relay, error);
     }
@@ -210,7 +196,7 @@ static bool open_spool(Relay *relay, size_t spoke, RelayTrail kind, GError **err
 
 Relay *relay_start(const RelayOptions *options, const Pb__Cut *cut, GError **error)
 {
-    const bool compares = cut->purpose >= PB__PURPOSE__VERIFY;
+    const bool compares = purpose_compares(cut->purpose);
     Relay *relay = g_new0(Relay, 1);
     size_t takers = 0;
 

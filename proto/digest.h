@@ -6,6 +6,11 @@
 #include <stdbool.h>
 #include <xxhash.h>
 
+static inline bool purpose_compares(Pb__Purpose purpose)
+{
+    return purpose == PB__PURPOSE__VERIFY || purpose == PB__PURPOSE__REPAIR;
+}
+
 /* Beside a snapshot for a comparison lies a trail of its digests, under a name that no token has. */
 static inline uint64_t digests_name(uint64_t snapshot)
 {

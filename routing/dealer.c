@@ -10,13 +10,13 @@ struct Dealer {
     const Pb__Cut *cut;
     const Errands *errands;
     Hand *hands;
-    RouterObserver observer;
+    Tally *tally;
     GHashTable *constants;
     GHashTable *former_constants;
     Kinships kinships;
     Sieve *sieve;
     Fanout fanout;
-    DealtRows rows;
+    DealProgress progress;
 
     const Pb__Table *table; /* that is being dealt, or NULL */
     uint32_t index;
@@ -49,15 +49,15 @@ static bool meet_kin(Dealer *dealer, const char *directory, GError **error)
     return true;
 }
 
-Dealer *dealer_new(const Pb__Cut *cut, const Errands *errands, const Hand *hands, const char *directory,
-                   const RouterObserver *observer, GError **error)
+Dealer *dealer_new(const Pb__Cut *cut, const Errands *errands, const Hand *hands, const char *directory, Tally *tally,
+                   GError **error)
 {
     g_autoptr(Dealer) dealer = g_new0(Dealer, 1);
 
     dealer->cut = cut;
     dealer->errands = errands;
     dealer->hands = g_memdup2(hands, spoke_count(dealer) * sizeof(Hand));
-    dealer->observer = *observer;
+    dealer->tally = tally;
     dealer->constants = plan_constants(cut->plan);
     dealer->former_constants = plan_constants(cut->former);
     dealer->sieve = sieve_new(cut->plan);
@@ -87,9 +87,9 @@ void dealer_free(Dealer *dealer)
     g_free(dealer);
 }
 
-DealtRows dealer_rows(const Dealer *dealer)
+DealProgress dealer_progress(const Dealer *dealer)
 {
-    return dealer->rows;
+    return dealer->progress;
 }
 
 static bool takes_table(const Dealer *dealer, size_t spoke)
@@ -111,8 +111,8 @@ static bool close_table(Dealer *dealer, GError **error)
     bool sent = kinship_check(dealer->kinships.present, error) &&
                 (dealer->kinships.former == NULL || kinship_check(dealer->kinships.former, error));
 
-    if (dealer->table != NULL && dealer->observer.tally != NULL) {
-        tally_sheet(dealer->observer.tally, dealer->table->label)->unrouted_rows = dealer->unrouted;
+    if (dealer->table != NULL && dealer->tally != NULL) {
+        tally_sheet(dealer->tally, dealer->table->label)->unrouted_rows = dealer->unrouted;
     }
     for (size_t spoke = 0; sent && dealer->table != NULL && spoke < spoke_count(dealer); spoke++) {
         sent = !takes_table(dealer, spoke) ||
@@ -149,7 +149,7 @@ static bool open_table(Dealer *dealer, const Record *record, GError **error)
 
 static bool send_arrivals(Dealer *dealer, SpokeSet set, const Record *record, GError **error)
 {
-    const XXH128_hash_t hash = dealer->cut->purpose >= PB__PURPOSE__VERIFY
+    const XXH128_hash_t hash = purpose_compares(dealer->cut->purpose)
                                    ? digest_hash(record->body.at, cursor_left(&record->body))
                                    : (XXH128_hash_t){0};
 
@@ -158,7 +158,7 @@ static bool send_arrivals(Dealer *dealer, SpokeSet set, const Record *record, GE
         if (!takes_table(dealer, spoke)) {
             continue;
         }
-        dealer->rows.sent++;
+        dealer->progress.sent++;
         digest_add(&dealer->digests[spoke], hash);
         if (!fanout_forward(&dealer->fanout, dealer->hands[spoke].rows, record, error)) {
             return false;
@@ -179,7 +179,7 @@ static bool send_departures(Dealer *dealer, SpokeSet set, GError **error)
         if (!takes_table(dealer, set.spokes[i])) {
             continue;
         }
-        dealer->rows.sent++;
+        dealer->progress.sent++;
         record_write_row(fanout_records(&dealer->fanout, output), RECORD_DELETE, dealer->index, dealer->change.new_row,
                          columns);
         if (!packer_spill(output, error)) {
@@ -197,7 +197,7 @@ static bool deal_row(Dealer *dealer, const Record *record, GError **error)
     if (dealer->table == NULL || record->table != dealer->index) {
         return error_set(error, ERROR_CORRUPT, "a snapshot has a row before its table");
     }
-    dealer->rows.read++;
+    dealer->progress.read++;
     if (!record_read_change(record, dealer->table, &dealer->change, error)) {
         return false;
     }
@@ -234,16 +234,21 @@ static bool send_ends(Dealer *dealer, const Pb__SnapshotEnd *end, GError **error
     return sent;
 }
 
-static bool notice(const Dealer *dealer, const Record *record, GError **error)
+static bool take_start(Dealer *dealer, const Record *record, GError **error)
 {
-    return dealer->observer.notice(dealer->observer.context, record, &dealer->fanout.position, error);
+    g_autoptr(Pb__SnapshotStart) start = record_read_message(record, &pb__snapshot_start__descriptor, error);
+
+    dealer->progress.estimated = start != NULL ? start->estimated_rows : 0;
+    return start != NULL;
 }
 
 static bool take_end(Dealer *dealer, const Record *record, GError **error)
 {
     g_autoptr(Pb__SnapshotEnd) end = record_read_message(record, &pb__snapshot_end__descriptor, error);
 
-    return end != NULL && notice(dealer, record, error) && send_ends(dealer, end, error);
+    dealer->progress.has_end = true;
+    dealer->progress.is_complete = end != NULL && end->outcome == PB__SNAPSHOT_END__OUTCOME__COMPLETE;
+    return end != NULL && send_ends(dealer, end, error);
 }
 
 static bool deal_record(void *context, const Record *record, GError **error)
@@ -256,7 +261,7 @@ static bool deal_record(void *context, const Record *record, GError **error)
     case RECORD_DEFINITION:
         return open_table(dealer, record, error);
     case RECORD_SNAPSHOT_START:
-        return notice(dealer, record, error);
+        return take_start(dealer, record, error);
     case RECORD_SNAPSHOT_END:
         return take_end(dealer, record, error);
     default:

@@ -14,9 +14,9 @@ typedef struct {
 } Hand;
 
 /* `hands` has one for each spoke of the plan. The cut, its errands and the packers must outlive the dealer. If the
- * snapshot has tables with givers, it makes scratch stores whose paths begin with `directory`. */
-Dealer *dealer_new(const Pb__Cut *cut, const Errands *errands, const Hand *hands, const char *directory,
-                   const RouterObserver *observer, GError **error);
+ * snapshot has tables with givers, it makes scratch stores whose paths begin with `directory`. `tally` may be NULL. */
+Dealer *dealer_new(const Pb__Cut *cut, const Errands *errands, const Hand *hands, const char *directory, Tally *tally,
+                   GError **error);
 void dealer_free(Dealer *dealer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Dealer, dealer_free)
 
@@ -28,8 +28,11 @@ MUST_CHECK bool dealer_end_digests(Dealer *dealer, size_t spoke, GError **error)
 MUST_CHECK bool dealer_send_end(Dealer *dealer, const Pb__SnapshotEnd *end, GError **error);
 
 typedef struct {
+    uint64_t estimated; /* rows in the snapshot, as capture has it */
     uint64_t read;
     uint64_t sent; /* counts a row once for each spoke */
-} DealtRows;
+    bool has_end;
+    bool is_complete;
+} DealProgress;
 
-DealtRows dealer_rows(const Dealer *dealer);
+DealProgress dealer_progress(const Dealer *dealer);

@@ -5,7 +5,7 @@
 #include "routing/tally.h"
 #include "trail/packer.h"
 
-/* Told of each mark and of a snapshot's start and end, which also go to the spokes. */
+/* Told of each mark, which also goes to the spokes. */
 typedef struct {
     bool (*notice)(void *context, const Record *record, const Position *position, GError **error);
     void *context;

@@ -81,8 +81,7 @@ static bool start_dealer(Routing *routing, const char *directory, GError **error
     for (guint i = 0; i < routing->packers->len; i++) {
         hands[i].rows = errands_concern_spoke(routing->errands, i) ? routing->packers->pdata[i] : NULL;
     }
-    routing->dealer =
-        dealer_new(routing->cut, routing->errands, hands, directory, &(RouterObserver){.notice = notice}, error);
+    routing->dealer = dealer_new(routing->cut, routing->errands, hands, directory, NULL, error);
     return routing->dealer != NULL;
 }
 

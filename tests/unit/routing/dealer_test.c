@@ -42,12 +42,6 @@ static void tear_down(void)
 
 TestSuite(dealer, .init = set_up, .fini = tear_down);
 
-static bool notice(void *context G_GNUC_UNUSED, const Record *record G_GNUC_UNUSED,
-                   const Position *position G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
-{
-    return true;
-}
-
 static bool deal(const char *script, GError **error)
 {
     g_autoptr(GString) records = records_of(script);
@@ -60,7 +54,7 @@ static bool deal(const char *script, GError **error)
                 hands[i] = (Hand){&rows[i]->packer, cut->purpose == PB__PURPOSE__VERIFY ? &digests[i]->packer : NULL};
             }
         }
-        dealer = dealer_new(cut, errands, hands, "", &(RouterObserver){.notice = notice}, NULL);
+        dealer = dealer_new(cut, errands, hands, "", NULL, NULL);
     }
     return dealer_deal(dealer, &(BlockHead){.through.epoch = TEST_EPOCH}, cursor_over(records->str, records->len),
                        error);
@@ -79,7 +73,8 @@ Test(dealer, sends_rows_only_to_those_who_load_their_table)
     add_load(cut, "arctic", "public.parcel");
     add_load(cut, "antarctic", "public.memo");
     assert_dealt("B2 S F0 I0:1,north,a I0:2,south,b F1 I1:3,x,c E", "B2 F0 I0:1,north,a E", "B2 F1 I1:3,x,c E", "");
-    cr_assert(dealer_rows(dealer).read == 3 && dealer_rows(dealer).sent == 2);
+    cr_assert(dealer_progress(dealer).read == 3 && dealer_progress(dealer).sent == 2);
+    cr_assert(dealer_progress(dealer).has_end);
 }
 
 Test(dealer, fails_for_a_row_that_cannot_be_judged)
