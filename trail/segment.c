@@ -104,6 +104,18 @@ int segment_create(const char *directory, const Segment *segment, GBytes *descri
     return fd;
 }
 
+Pb__Cut *description_cut(GBytes *description, GError **error)
+{
+    Cursor bytes = cursor_over_bytes(description);
+    Block block;
+    bool found = false;
+
+    if (block_parse(&bytes, &block, &found, error) && !found) {
+        error_set(error, ERROR_CORRUPT, "its description is cut short");
+    }
+    return found ? block_cut(&block, error) : NULL;
+}
+
 static bool fail_to_read(const SegmentScan *scan, GError **error)
 {
     const bool is_lost = errno == ENOENT || errno == EIO;

@@ -34,6 +34,9 @@ MUST_CHECK bool segment_write(int fd, Cursor bytes, uint64_t offset, const char 
 /* Writes the bytes between those offsets over themselves. */
 MUST_CHECK bool segment_rewrite(int fd, uint64_t from, uint64_t to, const char *directory, GError **error);
 
+/* The cut in a description, which is a whole block. Fails with ERROR_CORRUPT. */
+Pb__Cut *description_cut(GBytes *description, GError **error);
+
 /* Reads a segment from its start. */
 typedef struct {
     Segment segment;

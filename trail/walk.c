@@ -1,6 +1,7 @@
 #include "trail/walk.h"
 
 #include "proto/message.h"
+#include "trail/segment.h"
 
 Walk *walk_new(Bound from, Bound to, const ArchiveVisitor *visitor)
 {
@@ -38,27 +39,20 @@ static void offer(Walk *walk, Entry entry)
     }
 }
 
-static bool take_cut(Walk *walk, const Block *block, GError **error)
+/* Takes over `cut`, which is NULL if reading it has failed. */
+static bool take_cut(Walk *walk, Pb__Cut *cut)
 {
     message_free(walk->cut);
-    walk->cut = block_cut(block, error);
-    if (walk->cut != NULL && walk->visitor->plan != NULL) {
-        walk->visitor->plan(walk->visitor->context, walk->cut->plan);
+    walk->cut = cut;
+    if (cut != NULL && walk->visitor->plan != NULL) {
+        walk->visitor->plan(walk->visitor->context, cut->plan);
     }
-    return walk->cut != NULL;
+    return cut != NULL;
 }
 
 bool walk_describe(Walk *walk, GBytes *description, GError **error)
 {
-    Block block;
-    bool found = false;
-
-    if (description == NULL) {
-        return true;
-    }
-    Cursor bytes = cursor_over_bytes(description);
-    return block_parse(&bytes, &block, &found, error) &&
-           (found ? take_cut(walk, &block, error) : error_set(error, ERROR_CORRUPT, "its description is cut short"));
+    return description == NULL || take_cut(walk, description_cut(description, error));
 }
 
 static bool names_table(RecordKind kind)
@@ -115,7 +109,7 @@ bool walk_block(Walk *walk, const Block *block, GError **error)
         return bound_follows(walk->from, &head->through) ||
                block_visit(block, walk->decompressor, take_record, walk, error);
     }
-    if (!take_cut(walk, block, error)) {
+    if (!take_cut(walk, block_cut(block, error))) {
         return false;
     }
     offer(walk, (Entry){ENTRY_RECORD, head->through, &(Record){.kind = RECORD_CUT}, .cut = walk->cut});

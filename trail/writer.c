@@ -205,19 +205,8 @@ Position trail_writer_position(const TrailWriter *writer)
 
 bool trail_writer_last_cut(const TrailWriter *writer, Pb__Cut **cut, GError **error)
 {
-    *cut = NULL;
-    if (writer->description == NULL) {
-        return true;
-    }
-    Cursor bytes = cursor_over_bytes(writer->description);
-    Block block;
-    bool found = false;
-    if (!block_parse(&bytes, &block, &found, error)) {
-        return false;
-    }
-    *cut = found ? block_cut(&block, error) : NULL;
-    return *cut != NULL ||
-           (!found && error_set(error, ERROR_CORRUPT, "the last cut in %s is torn", directory_of(writer)));
+    *cut = writer->description != NULL ? description_cut(writer->description, error) : NULL;
+    return writer->description == NULL || *cut != NULL;
 }
 
 static bool begin_segment(TrailWriter *writer, GError **error)
