@@ -36,6 +36,8 @@ typedef enum {
 /* For the writer's owner to read, who decides whom to drop. It is away at first. */
 void trail_set_consumer(Trail *trail, Consumer consumer);
 Consumer trail_consumer(Trail *trail);
+/* From trail_writer_drop_consumer() until its next acknowledgement. */
+bool trail_consumer_is_dropped(Trail *trail);
 /* When it last acknowledged, which it also does as it reads on in a large transaction; 0 for never. */
 int64_t trail_heard_ms(Trail *trail);
 
@@ -105,7 +107,6 @@ bool trail_was_purged(Trail *trail, uint64_t number);
 
 /* From now until its next acknowledgement, the consumer is taken to need nothing. */
 void trail_drop_consumer(Trail *trail);
-bool trail_consumer_is_dropped(Trail *trail);
 
 /* Logs that this segment, or one before it, is damaged. The writer gives those up at its next purge. */
 void trail_note_damage(Trail *trail, uint64_t number, const GError *cause);
