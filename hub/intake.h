@@ -49,4 +49,3 @@ uint64_t intake_highest_sequence(Intake *intake);
 /* The oldest, or NULL. The caller may steal its fields. */
 IntakeEvent *intake_next_event(Intake *intake);
 void intake_event_free(IntakeEvent *event);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(IntakeEvent, intake_event_free)

@@ -2,8 +2,6 @@
 
 #include "base/clock.h"
 
-#include <unistd.h>
-
 /* The guests from one address. */
 typedef struct {
     char *address;

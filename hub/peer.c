@@ -27,7 +27,6 @@ struct Peers {
 };
 
 typedef struct {
-    Estate *estate;
     Peers *peers;
     Link *link;
     Place *place; /* until it is admitted */
@@ -51,7 +50,7 @@ static void on_opened(void *context, Link *link)
         return;
     }
     if (!warden_review(peer->peers->warden, link, &peer->pass, &failure) ||
-        (identity->role != ROLE_OPERATOR && (peer->agent = agent_admit(peer->estate, link, &failure)) == NULL)) {
+        (identity->role != ROLE_OPERATOR && (peer->agent = agent_admit(peer->peers->estate, link, &failure)) == NULL)) {
         link_refuse(link, failure);
         return;
     }
@@ -163,7 +162,7 @@ static void on_mismatched(void *context, Link *link, const GError *cause)
     g_autoptr(GError) failure = NULL;
 
     if (link_peer(link)->role != ROLE_GUEST && warden_check(peer->peers->warden, link, &failure)) {
-        estate_note_mismatch(peer->estate, link_peer(link), cause);
+        estate_note_mismatch(peer->peers->estate, link_peer(link), cause);
     }
 }
 
@@ -173,7 +172,7 @@ void peers_accept(void *context, evutil_socket_t fd, const char *address)
     Peers *peers = context;
     Peer *peer = g_new(Peer, 1);
 
-    *peer = (Peer){.estate = peers->estate, .peers = peers, .who = g_strdup(address)};
+    *peer = (Peer){.peers = peers, .who = g_strdup(address)};
     peer->place = lobby_enter(peers->lobby, address, peer);
     peer->link = link_accept(peers->estate->loop, warden_tls(peers->warden), fd, &handlers, peer);
     peer->commander = (Commander){peers->estate, peers->warden, peers->host, .link = peer->link};

@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "proto/position.h"
 #include "proto/verdict.h"
 
 enum {

@@ -1,7 +1,6 @@
 #include "routing/router_plan.h"
 
 #include "proto/kin.h"
-#include "proto/message.h"
 
 #include <xxhash.h>
 
@@ -30,13 +29,6 @@ static const char *look_up_constant(void *constants, const char *type, const cha
         error_set(error, ERROR_CORRUPT, "the cut lacks a constant of type %s", type);
     }
     return canonical;
-}
-
-static void free_routes(void *routes)
-{
-    if (routes != NULL) {
-        routes_free(routes);
-    }
 }
 
 Routes *ruling_compile(const Ruling *ruling, GError **error)
@@ -70,7 +62,7 @@ uint64_t *ruling_hashes(const Ruling *ruling)
 GPtrArray *plan_compile(const Pb__Plan *plan, GError **error)
 {
     g_autoptr(GHashTable) constants = plan_constants(plan);
-    g_autoptr(GPtrArray) compiled = g_ptr_array_new_with_free_func(free_routes);
+    g_autoptr(GPtrArray) compiled = g_ptr_array_new_with_free_func((GDestroyNotify)routes_free);
 
     for (size_t i = 0; i < plan->n_tables; i++) {
         const bool is_sound = plan->tables[i]->problem[0] == '\0';

@@ -46,6 +46,7 @@ void rule_hashes(const char *rule, const char *otherwise, Pb__Spoke *const *spok
  * none. Fails with ERROR_CONFIG for a rule that is wrong or cannot be evaluated exactly, or with the reader's error. */
 Routes *routes_compile(const Pb__Table *table, Pb__Spoke *const *spokes, size_t spoke_count,
                        const ConstantReader *reader, GError **error);
+/* Takes NULL too. */
 void routes_free(Routes *routes);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Routes, routes_free)
 

@@ -2,7 +2,6 @@
 
 #include "postgres/quote.h"
 #include "proto/message.h"
-#include "proto/record.h"
 #include "spoke/difference.sql.h"
 #include "spoke/difference_summary.sql.h"
 

@@ -7,8 +7,6 @@
 #include "spoke/ledger_schema.sql.h"
 #include "spoke/rights.h"
 
-#include <inttypes.h>
-
 #define FENCE_TAG UINT64_MAX
 #define RULES_TAG (UINT64_MAX - 1)
 #define TIME_OF(microseconds) "timestamptz 'epoch' + " microseconds "::int8 * interval '1 microsecond'"

@@ -3,7 +3,6 @@
 #include "postgres/definition.h"
 #include "postgres/definition_fit.h"
 #include "postgres/definition_sql.h"
-#include "postgres/quote.h"
 #include "proto/message.h"
 #include "spoke/alteration.h"
 #include "spoke/counters.h"
