@@ -48,6 +48,15 @@ void estate_note_mismatch(Estate *estate, const Identity *agent, const GError *c
     alarm_wake(estate->review);
 }
 
+uint64_t estate_ask_to_retry(Estate *estate, Link *link)
+{
+    Pb__Token retry = PB__TOKEN__INIT;
+
+    retry.token = ++estate->last_retry_token;
+    LINK_SEND(link, RETRY, retry, &retry);
+    return retry.token;
+}
+
 bool source_is_streaming(const HubSource *source)
 {
     return source->report != NULL && source->report->state == PB__STATE__STREAMING;
@@ -220,6 +229,7 @@ void estate_adopt(Estate *estate, const Config *config)
     clear_spokes(estate);
     config_free(estate->config);
     estate->config = config_ref(config);
+    holds_keep_to(estate->holds, estate->config);
     estate->spokes = spokes;
     estate->spoke_count = config->spokes->len;
     estate->spokes_by_name = g_hash_table_new(g_str_hash, g_str_equal);

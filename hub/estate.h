@@ -114,8 +114,8 @@ struct Estate {
 /* Opens the hub's state in `directory`, and starts each source's intake. `review` is called with the estate. */
 Estate *estate_open(Loop *loop, const Config *config, const char *directory, void (*review)(void *estate),
                     GError **error);
-/* Takes up a file with the same sources. Every HubSpoke and Feed moves, and the links of spokes that are gone are left
- * to the caller. */
+/* Takes up a file with the same sources. Every HubSpoke and Feed moves. Spokes that are gone lose their pauses, and
+ * their links are left to the caller. */
 void estate_adopt(Estate *estate, const Config *config);
 /* Once no link or request is left. */
 void estate_close(Estate *estate);
@@ -128,6 +128,8 @@ HubSpoke *estate_spoke(const Estate *estate, const char *name);
 void estate_note_times(Estate *estate);
 /* That agent speaks another protocol; or with NULL, it has been admitted. */
 void estate_note_mismatch(Estate *estate, const Identity *agent, const GError *cause);
+/* Has the agent try again if it has stopped. Returns the token that its report names if that try fails. */
+uint64_t estate_ask_to_retry(Estate *estate, Link *link);
 
 /* Drops all that is known of the source's epoch, and starts on this one. */
 void source_begin_epoch(HubSource *source, uint64_t epoch);

@@ -35,7 +35,6 @@ typedef struct Batch Batch;
 /* It is full once it takes `limit_bytes`, with the records that it holds. */
 Batch *batch_new(size_t limit_bytes);
 void batch_free(Batch *batch);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Batch, batch_free)
 
 /* `change` points into `records`, which the batch keeps until it is cleared, as it does the pointer to `target`.
  * The batch must not be full. */

@@ -114,7 +114,7 @@ static const char *refusing_table(const Follower *follower, const GError *failur
     const Tag tag = failed_change(follower);
 
     return follower->roster != NULL && tag.sequence != 0 && error_is(failure, ERROR_CONFLICT)
-               ? follower->roster->cut->plan->tables[tag.table]->label
+               ? roster_table(follower->roster, tag.table)->label
                : NULL;
 }
 
@@ -124,7 +124,7 @@ static void report_suspect(const Follower *follower, const GError *failure)
 
     g_clear_pointer(&report->suspect, message_free);
     if (refusing_table(follower, failure) != NULL) {
-        const Pb__Table *table = follower->roster->cut->plan->tables[failed_change(follower).table];
+        const Pb__Table *table = roster_table(follower->roster, failed_change(follower).table);
         report->suspect = MESSAGE_NEW(suspect);
         report->suspect->label = g_strdup(table->label);
         report->suspect->oid = table->oid;

@@ -29,7 +29,7 @@ static bool begin_transaction(Follower *follower, const Record *record, GError *
 
 static bool await_load(Follower *follower, uint32_t index, const char *why, GError **error)
 {
-    log_info(follower->ledger->who, "loads %s afresh: %s", follower->roster->cut->plan->tables[index]->label, why);
+    log_info(follower->ledger->who, "loads %s afresh: %s", roster_table(follower->roster, index)->label, why);
     follower->roster_changed = true;
     return roster_set_state(follower->roster, index, TABLE_AWAITING, error);
 }

@@ -4,7 +4,6 @@
 #include "proto/message.h"
 #include "proto/projection.h"
 #include "proto/spec.h"
-#include "spoke/creator.h"
 #include "spoke/migration.h"
 
 typedef struct {
@@ -54,7 +53,7 @@ static void guard_additions(Migration *migration, const char *label, const Pb__T
 static bool may_drop(Ledger *ledger, const Move *move, bool *may, GError **error)
 {
     if (!*ledger->halts_on_ddl) {
-        return creator_has_made(ledger, "table", move->stored->schema, move->stored->name, may, error);
+        return ledger_has_created(ledger, "table", move->stored->schema, move->stored->name, may, error);
     }
     g_autoptr(PGresult) found = ledger_query(ledger, "SELECT WHERE to_regclass($1) = $2::oid",
                                              PARAMETERS(move->label, bigint(move->stored->relation).text), error);
@@ -164,11 +163,12 @@ bool renamer_follow(Ledger *ledger, const Pb__Cut *cut, GHashTable *stored, bool
 
     g_hash_table_iter_init(&each, stored);
     while (g_hash_table_iter_next(&each, (void **)&move.label, (void **)&move.stored)) {
-        const bool is_ours = strcmp(move.stored->source, ledger->source) == 0;
         bool is_gone = false;
 
-        move.table = is_ours ? g_hash_table_lookup(tables, GUINT_TO_POINTER(move.stored->source_oid)) : NULL;
-        if (is_ours && is_dropped(cut, move.stored->source_oid) && !drop_table(ledger, &move, &is_gone, error)) {
+        move.table =
+            move.stored->is_ours ? g_hash_table_lookup(tables, GUINT_TO_POINTER(move.stored->source_oid)) : NULL;
+        if (move.stored->is_ours && is_dropped(cut, move.stored->source_oid) &&
+            !drop_table(ledger, &move, &is_gone, error)) {
             return false;
         }
         /* Another `target` in the file makes another table. */

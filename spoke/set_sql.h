@@ -9,7 +9,6 @@ typedef struct SetSql SetSql;
 
 SetSql *set_sql_new(void);
 void set_sql_free(SetSql *builder);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(SetSql, set_sql_free)
 
 /* `effects` are a run that batch_count_alike() gave. The statement must hit a row for each, and lives until the next
  * call. It has no subject yet. */
