@@ -4,21 +4,37 @@ import functools
 import sys
 from collections.abc import Callable
 
-from bench import catalog, crowd, ddl, drain, family, mapped, remap
+from bench import (catalog, commands, crowd, ddl, distance, drain, family, live, load, mapped, remap, roles, shapes,
+                   workers)
 from bench.contenders import CONTENDERS, Contender
-from bench.workloads import WORKLOADS
+from bench.workloads import INSERT, KEYLESS, MOVE, OLTP
 from support.host import Failure, unwind_on_signals
 
 # A benchmark takes the contenders, a number of spokes and a number of runs, and prints its results.
-Benchmark = Callable[[list[type[Contender]], int, int], None]
-BENCHMARKS: dict[str, Benchmark] = {workload.name: functools.partial(drain.race, workload) for workload in WORKLOADS}
-BENCHMARKS["catalog"] = catalog.run
-BENCHMARKS["crowd"] = crowd.run
-BENCHMARKS["ddl"] = ddl.run
-BENCHMARKS["family"] = family.run
-BENCHMARKS["mapped"] = mapped.run
-BENCHMARKS["remap"] = remap.run
-SPOKES = {"crowd": [1000], "ddl": [16], "family": [4], "mapped": [4], "remap": [16]}
+Benchmark = Callable[[list[type[Contender]], int, int], object]
+# With the numbers of spokes that each has by default.
+BENCHMARKS: dict[str, tuple[Benchmark, list[int]]] = {
+    "oltp": (functools.partial(drain.race, OLTP), [1, 4, 16, 64]),
+    "insert": (functools.partial(drain.race, INSERT), [4, 16]),
+    "move": (functools.partial(drain.race, MOVE), [4, 16]),
+    "keyless": (functools.partial(drain.race, KEYLESS), [4]),
+    "rate": (live.run_rate, [16]),
+    "latency": (live.run_latency, [16]),
+    "load": (load.run, [16]),
+    "routing": (roles.run_routing, [4, 1000]),
+    "roles": (roles.run_roles, [4]),
+    "shapes": (shapes.run, [8]),
+    "workers": (workers.run, [1]),
+    "distance": (distance.run, [4]),
+    "commands": (commands.run, [4]),
+    "catalog": (catalog.run, [4]),
+    "crowd": (crowd.run, [1000]),
+    "ddl": (ddl.run, [16]),
+    "family": (family.run, [4]),
+    "mapped": (mapped.run, [4]),
+    "remap": (remap.run, [16]),
+}
+CHOICES = BENCHMARKS | {shape.name: (functools.partial(drain.race, shape), [8]) for shape in shapes.SHAPES}
 
 
 def positive(text: str) -> int:
@@ -29,9 +45,9 @@ def positive(text: str) -> int:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    parser.add_argument("workload", nargs="?", choices=BENCHMARKS, help="default: each in turn")
+    parser.add_argument("workload", nargs="?", choices=CHOICES, help="default: each in turn")
     parser.add_argument("spokes", nargs="*", type=positive, help="how many (default: the workload's own)")
-    parser.add_argument("--runs", type=positive, default=1, metavar="N", help="report the median of N runs")
+    parser.add_argument("--runs", type=positive, default=3, metavar="N", help="take the median of N (default: 3)")
     parser.add_argument("--only", choices=CONTENDERS, help="run one side alone, as for profiling")
     arguments = parser.parse_intermixed_args()
 
@@ -39,8 +55,9 @@ def main() -> None:
     contenders = [CONTENDERS[arguments.only]] if arguments.only else list(CONTENDERS.values())
     try:
         for name in [arguments.workload] if arguments.workload else BENCHMARKS:
-            for spokes in arguments.spokes or SPOKES.get(name, [4, 16]):
-                BENCHMARKS[name](contenders, spokes, arguments.runs)
+            benchmark, usual_spokes = CHOICES[name]
+            for spokes in arguments.spokes or usual_spokes:
+                benchmark(contenders, spokes, arguments.runs)
     except Failure as failure:
         sys.exit(f"bench: {failure}")
 

@@ -1,18 +1,24 @@
-"""The two systems behind one interface. The spokes already hold their rows, so neither loads any."""
+"""The two systems behind one interface."""
 import abc
 from dataclasses import dataclass
 
+from bench.workloads import Workload
 from support.deployment import Deployment, Tables, default_binary
 from support.host import Failure, wait_until
 from support.postgres import Database
 
+FINISH = "finish"  # a table that all spokes have whole
+
 
 @dataclass
 class Course:
+    workload: Workload
     source: Database
     spokes: list[Database]  # by region
-    routed_tables: tuple[str, ...]
-    shared_tables: tuple[str, ...]
+    is_seeded: bool  # the spokes hold their rows already; else they have nothing
+
+    def condition(self, region: int) -> str:
+        return self.workload.condition(region, len(self.spokes))
 
 
 class Contender(abc.ABC):
@@ -30,6 +36,10 @@ class Contender(abc.ABC):
         """Returns without waiting for any row."""
 
     @abc.abstractmethod
+    def await_load(self) -> None:
+        """Returns once every table is loaded."""
+
+    @abc.abstractmethod
     def stop(self) -> None:
         """Returns once nothing reads the source."""
 
@@ -44,20 +54,30 @@ class BuiltIn(Contender):
     """A publication with row filters, and a binary subscription, for each spoke."""
     name = "built-in"
 
+    def source_dsn(self) -> str:
+        return self.course.source.dsn
+
     def prepare(self) -> None:
-        source = self.course.source
-        if int(source.value("show server_version_num")) < 150000:
+        course = self.course
+        if int(course.source.value("show server_version_num")) < 150000:
             raise Failure("built-in replication has row filters only from PostgreSQL 15 on")
-        for region, spoke in enumerate(self.course.spokes):
-            filtered = [f"{table} where (region = {region})" for table in self.course.routed_tables]
-            source.query(f"create publication {spoke.name} for table " +
-                         ", ".join([*filtered, *self.course.shared_tables]))
+        for region, spoke in enumerate(course.spokes):
+            if not course.is_seeded:
+                spoke.script(f"{course.workload.schema} create table {FINISH} (lap int primary key)")
+            filtered = "".join(f"{table} where ({course.condition(region)}), " for table in course.workload.tables)
+            course.source.query(f"create publication {spoke.name} for table {filtered}{FINISH} "
+                                "with (publish_via_partition_root)")
             spoke.query(f"create subscription {spoke.name} connection %s publication {spoke.name} "
-                        "with (enabled = false, copy_data = false, binary = true)", source.dsn)
+                        f"with (enabled = false, copy_data = {not course.is_seeded}, binary = true)", self.source_dsn())
 
     def start(self) -> None:
         for spoke in self.course.spokes:
             spoke.query(f"alter subscription {spoke.name} enable")
+
+    def await_load(self) -> None:
+        for spoke in self.course.spokes:
+            wait_until(lambda: not spoke.query("select 1 from pg_subscription_rel where srsubstate not in ('s', 'r')"),
+                       f"{spoke.name} is loaded", 600)
 
     def stop(self) -> None:
         for spoke in self.course.spokes:
@@ -73,23 +93,25 @@ class Trailhub(Contender):
     def __init__(self, course: Course) -> None:
         super().__init__(course)
         self.deployment = Deployment(default_binary())
+        del self.deployment.config["hub"]["heartbeat"]
+        self.deployment.add_source("bank", course.source, self.tables())
+        for region, spoke in enumerate(course.spokes):
+            self.deployment.add_spoke(spoke.name, spoke, course.workload.variables(region, len(course.spokes)),
+                                      **({"load": "none"} if course.is_seeded else {}))
 
     def tables(self) -> Tables:
-        tables: Tables = {f"public.{table}": {"where": "region = spoke.region"} for table in self.course.routed_tables}
-        return tables | {f"public.{table}": {} for table in self.course.shared_tables}
+        workload = self.course.workload
+        return {f"public.{table}": {"where": workload.rule} for table in workload.tables} | {f"public.{FINISH}": {}}
 
     def prepare(self) -> None:
-        del self.deployment.config["hub"]["heartbeat"]
-        self.deployment.add_source("bank", self.course.source, self.tables())
-        for region, spoke in enumerate(self.course.spokes):
-            self.deployment.add_spoke(spoke.name, spoke, {"region": region}, load="none")
         self.deployment.command("prepare")
-        self.start()
-        self.deployment.wait()
-        self.stop()
+        self.deployment.command("certs", "init")
 
     def start(self) -> None:
         self.deployment.start("run")
+
+    def await_load(self) -> None:
+        self.deployment.wait(seconds=600)
 
     def stop(self) -> None:
         self.deployment.stop()

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from bench.drain import server_settings
+from bench.course import server_settings
 from support.deployment import Deployment, Tables, default_binary
 from support.host import Failure
 from support.oracle import differences

@@ -1,7 +1,7 @@
 """Races trailhub against itself with a map on each table: a computed column and a stamp."""
 from bench import drain
 from bench.contenders import Contender, Trailhub
-from bench.workloads import WORKLOADS
+from bench.workloads import INSERT, OLTP
 from support.deployment import Tables
 
 # Each gives the value back, so that the rows can be checked as any others are.
@@ -24,6 +24,5 @@ class Mapped(Trailhub):
 
 
 def run(_contenders: list[type[Contender]], spokes: int, runs: int) -> None:
-    for workload in WORKLOADS:
-        if workload.name in ("oltp", "insert"):
-            drain.race(workload, [Trailhub, Mapped], spokes, runs)
+    for workload in (OLTP, INSERT):
+        drain.race(workload, [Trailhub, Mapped], spokes, runs)

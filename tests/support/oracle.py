@@ -8,7 +8,7 @@ from support.deployment import Deployment, Tables
 from support.postgres import Database
 
 
-def _literal(value: Any) -> str:
+def literal(value: Any) -> str:
     """An untyped literal, which takes the type of what it is compared with, as a var does."""
     if value is None:
         return "null"
@@ -62,7 +62,7 @@ def difference(source: Database, target: Database, table: str, condition: str) -
 def _condition(spokes: dict[str, Any], spoke: str, settings: dict[str, Any]) -> str:
     def rule_for(name: str) -> str:
         variables = {"name": name, **spokes[name].get("vars", {})}
-        return re.sub(r"\bspoke\.(\w+)", lambda match: _literal(variables[match[1]]), settings.get("where", "true"))
+        return re.sub(r"\bspoke\.(\w+)", lambda match: literal(variables[match[1]]), settings.get("where", "true"))
 
     if settings.get("otherwise") != spoke:
         return rule_for(spoke)

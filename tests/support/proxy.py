@@ -1,10 +1,12 @@
 """A link that misbehaves on demand."""
 import contextlib
 import math
+import queue
 import re
 import socket
 import threading
 import time
+from collections.abc import Iterator
 
 from support.host import LOOPBACK, Port, wait_until
 
@@ -23,6 +25,26 @@ def _tune(end: socket.socket) -> None:
         end.setsockopt(socket.IPPROTO_TCP, option, value)
 
 
+def _arrivals(reader: socket.socket) -> Iterator[bytes]:
+    with contextlib.suppress(OSError):
+        while data := reader.recv(65536):
+            yield data
+
+
+def _delayed(arrivals: Iterator[bytes], seconds: float) -> Iterator[bytes]:
+    line: queue.SimpleQueue[tuple[float, bytes] | None] = queue.SimpleQueue()
+
+    def fill() -> None:
+        for arrival in arrivals:
+            line.put((time.monotonic() + seconds, arrival))
+        line.put(None)
+
+    threading.Thread(target=fill, daemon=True).start()
+    for due, data in iter(line.get, None):
+        time.sleep(max(0.0, due - time.monotonic()))
+        yield data
+
+
 class Proxy:
     """Passes connections on to another port."""
 
@@ -32,6 +54,7 @@ class Proxy:
         self.cuts = 0
         self.passed_bytes = 0
         self.bytes_per_second = math.inf
+        self.delay_seconds = 0.0  # each way, for connections that are made from now on
         self._destination = (destination_host, destination.number)
         self._bytes_until_cut = math.inf
         self._hold_pattern: re.Pattern[bytes] | None = None
@@ -89,7 +112,7 @@ class Proxy:
 
     def _pump(self, reader: socket.socket, writer: socket.socket, is_from_client: bool) -> None:
         with contextlib.suppress(OSError):
-            while data := reader.recv(65536):
+            for data in _delayed(_arrivals(reader), self.delay_seconds) if self.delay_seconds else _arrivals(reader):
                 if is_from_client and self._takes_hold(data):
                     self._released.wait()
                 if (last_bytes := self._bytes_before_cut(len(data))) is not None:
