@@ -1,7 +1,8 @@
--- Those of the relations $1 whose updates or deletes another publication than $2 carries. Takes no locks.
+-- Those of the relations $1 that log whole old rows, and whose updates or deletes another publication than $2 carries.
+-- Takes no locks.
 SELECT l.oid
-  FROM unnest($1::oid[]) AS l(oid)
- WHERE EXISTS (
+  FROM pg_class l
+ WHERE l.oid = ANY ($1::oid[]) AND l.relreplident = 'f' AND EXISTS (
        SELECT FROM pg_publication p, pg_class c
         WHERE p.pubname <> $2 AND (p.pubupdate OR p.pubdelete)
           AND c.oid IN (SELECT l.oid UNION SELECT relid FROM pg_partition_ancestors(l.oid))

@@ -1,11 +1,13 @@
 -- For each of the tables whose OIDs are $1: its indexes, and a text that changes with them and with its defaults; then how
--- many of them can refuse a row, and the columns that those read. Takes no locks.
+-- many of them can refuse a row, and the columns that those read. One that only a partition has is taken to read all.
+-- Takes no locks.
 SELECT t.oid, i.oids,
-       concat(i.versions, (SELECT string_agg(oid::text, ' ' ORDER BY oid) FROM pg_attrdef WHERE adrelid = t.oid)),
-       i.strict_count,
-       CASE WHEN i.strict_count > 0 THEN (
+       concat(i.versions, nullif(below.strict_count, 0), (SELECT string_agg(oid::text, ' ' ORDER BY oid) FROM pg_attrdef WHERE adrelid = t.oid)),
+       i.strict_count + below.strict_count,
+       CASE WHEN i.strict_count + below.strict_count > 0 THEN (
             SELECT string_agg(attnum::text, ' ' ORDER BY attnum) FROM pg_attribute
-             WHERE attrelid = t.oid AND attnum > 0 AND strpos(i.reads, format(' %s ', attnum)) > 0) END
+             WHERE attrelid = t.oid AND attnum > 0 AND NOT attisdropped
+               AND (below.strict_count > 0 OR strpos(i.reads, format(' %s ', attnum)) > 0)) END
   FROM unnest($1::oid[]) AS t(oid),
        LATERAL (SELECT string_agg(indexrelid::text, ' ' ORDER BY indexrelid),
                        string_agg(concat(indexrelid, indisprimary, (SELECT relname FROM pg_class WHERE oid = indexrelid)), ' '
@@ -15,4 +17,11 @@ SELECT t.oid, i.oids,
                            SELECT string_agg(hit[1], '')
                              FROM regexp_matches(concat(indexprs, indpred), ':varattno( \d+ )', 'g') AS hit) END), '')
                            FILTER (WHERE indisunique OR indisexclusion)
-                  FROM pg_index WHERE indrelid = t.oid AND indisvalid) AS i(oids, versions, strict_count, reads)
+                  FROM pg_index WHERE indrelid = t.oid AND indisvalid) AS i(oids, versions, strict_count, reads),
+       LATERAL (WITH RECURSIVE part(oid) AS (
+                    SELECT inhrelid FROM pg_inherits WHERE inhparent = t.oid
+                       AND (SELECT relkind = 'p' FROM pg_class WHERE oid = t.oid)
+                     UNION ALL SELECT inhrelid FROM part JOIN pg_inherits ON inhparent = part.oid)
+                SELECT count(*) FROM pg_index
+                 WHERE indrelid = ANY (ARRAY(TABLE part)) AND (indisunique OR indisexclusion)
+                   AND NOT EXISTS (SELECT FROM pg_inherits WHERE inhrelid = indexrelid)) AS below(strict_count)

@@ -4,12 +4,15 @@
 
 #define STALLED_REASON "the hub's row store lacks rows that it depends on"
 
-/* A member's `touched` has one of these for each row, and behind it the row as it was before the transaction. */
+/* A member's `touched` has one of these for each row, by its first change, and behind it the row as it was before the
+ * transaction. */
 typedef enum {
-    UNCHANGED, /* it is as it was, but its givers are not */
-    CHANGED_FIRST,
-    CHANGED_ONCE, /* after another; if by an update, the member's `updates` has it */
-    CHANGED_AGAIN,
+    UNCHANGED,     /* it is as it was, but its givers are not */
+    CHANGED_FIRST, /* of the table's rows */
+    UPDATED_LATER, /* and so is in the member's `updates` */
+    CHANGED_LATER,
+    TOUCH_KINDS,
+    AGAIN = TOUCH_KINDS, /* is added for a second change */
 } Touch;
 
 /* A row at one moment. */
@@ -113,7 +116,7 @@ static void update_indexes(Settler *settler, const Member *member, const Value *
     }
 }
 
-static Cursor note_of(Settler *settler, Touch touch, Cursor before)
+static Cursor note_of(Settler *settler, unsigned touch, Cursor before)
 {
     bytes_reset(&settler->note);
     g_string_append_c(settler->note, (char)touch);
@@ -124,7 +127,7 @@ static Cursor note_of(Settler *settler, Touch touch, Cursor before)
 static void note_change(Settler *settler, Member *member, bool is_update)
 {
     const Cursor key = cursor_over_string(settler->key);
-    const Touch touch = member->changed_rows == 0 ? CHANGED_FIRST : CHANGED_ONCE;
+    const Touch touch = member->changed_rows == 0 ? CHANGED_FIRST : is_update ? UPDATED_LATER : CHANGED_LATER;
     Cursor found;
 
     member->has_lost_values = member->has_lost_values || settler->before.count > 0;
@@ -132,11 +135,15 @@ static void note_change(Settler *settler, Member *member, bool is_update)
         const uint64_t number = GUINT64_TO_BE(member->changed_rows);
 
         member->changed_rows++;
-        if (is_update && touch == CHANGED_ONCE && table_is_settled(member->table)) {
+        if (touch == UPDATED_LATER && table_is_settled(member->table)) {
             drawer_put(member->updates, cursor_over(&number, sizeof number), key);
         }
-    } else if (drawer_get(member->touched, key, &found) && cursor_u8(&found) != CHANGED_AGAIN) {
-        drawer_put(member->touched, key, note_of(settler, CHANGED_AGAIN, found));
+    } else if (drawer_get(member->touched, key, &found)) {
+        const unsigned earlier = cursor_u8(&found);
+
+        if (earlier < AGAIN) {
+            drawer_put(member->touched, key, note_of(settler, earlier + AGAIN, found));
+        }
     }
 }
 
@@ -332,7 +339,7 @@ static bool changes_guarded(const Settler *settler, const Member *member)
     return false;
 }
 
-static bool send_versions(Settler *settler, const Member *member, Touch touch, unsigned news, GError **error)
+static bool send_versions(Settler *settler, const Member *member, bool is_changed_again, unsigned news, GError **error)
 {
     const Version *before = &settler->before;
     const Version *after = &settler->after;
@@ -341,7 +348,7 @@ static bool send_versions(Settler *settler, const Member *member, Touch touch, u
         sets.staying.count > 0 && table_has_firm_key(member->table) && !g_string_equal(before->bytes, after->bytes);
     /* It may have stepped aside for another row, which one update cannot do. */
     const bool is_replaced =
-        differs && touch == CHANGED_AGAIN && member->changed_rows > 1 && changes_guarded(settler, member);
+        differs && is_changed_again && member->changed_rows > 1 && changes_guarded(settler, member);
     const uint64_t common = is_replaced ? 0 : MIN(before->count, after->count);
 
     if ((news & DEPARTURES) &&
@@ -404,10 +411,11 @@ static bool count_unrouted(Settler *settler, const Member *member, GError **erro
 /* Sends the news of the row under `key`, whose `note` is from `touched`. Its arrivals are the last. */
 static bool settle_row(Settler *settler, Member *member, Cursor note, const unsigned *news_by_touch, GError **error)
 {
-    const Touch touch = cursor_u8(&note) & CHANGED_AGAIN;
+    const unsigned noted = cursor_u8(&note);
+    const Touch touch = noted % TOUCH_KINDS;
     const unsigned news = news_by_touch[touch];
 
-    if (news == 0 || (cursor_left(&note) == 0 && !(news & ARRIVALS))) {
+    if (news == 0 || (touch != UNCHANGED && cursor_left(&note) == 0 && !(news & ARRIVALS))) {
         return true;
     }
     version_find(&settler->after, member, settler->key);
@@ -417,7 +425,7 @@ static bool settle_row(Settler *settler, Member *member, Cursor note, const unsi
         return true;
     }
     if (table_is_settled(member->table) &&
-        (!send_versions(settler, member, touch, news, error) ||
+        (!send_versions(settler, member, noted >= AGAIN, news, error) ||
          ((news & ARRIVALS) && touch != UNCHANGED && !count_unrouted(settler, member, error)))) {
         return false;
     }
@@ -441,7 +449,7 @@ static bool settle_touched(Settler *settler, Member *member, const unsigned *new
 
 static bool settle_updates(Settler *settler, Member *member, GError **error)
 {
-    static const unsigned news[CHANGED_AGAIN + 1] = {[CHANGED_ONCE] = UPDATES};
+    static const unsigned news[TOUCH_KINDS] = {[UPDATED_LATER] = UPDATES};
     g_autoptr(GString) number = g_string_new(NULL);
     bool sound = true;
     Cursor found;
@@ -460,8 +468,8 @@ static bool settle_updates(Settler *settler, Member *member, GError **error)
 static bool settle_rows(Settler *settler, Member *member, GError **error)
 {
     static const unsigned at_once[] = {ALL_NEWS, ALL_NEWS, ALL_NEWS, ALL_NEWS};
-    static const unsigned early[] = {0, DEPARTURES | UPDATES, DEPARTURES, DEPARTURES};
-    static const unsigned late[] = {ALL_NEWS, ARRIVALS, ARRIVALS, UPDATES | ARRIVALS};
+    static const unsigned early[] = {DEPARTURES, DEPARTURES | UPDATES, DEPARTURES, DEPARTURES};
+    static const unsigned late[] = {ARRIVALS, ARRIVALS, ARRIVALS, UPDATES | ARRIVALS};
 
     if (member->changed_rows <= 1 || !member->has_lost_values || !table_is_settled(member->table)) {
         return settle_touched(settler, member, at_once, error);

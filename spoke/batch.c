@@ -44,11 +44,12 @@ static gboolean effect_equal(const void *left, const void *right)
     return same_identity(effect->owner->target, effect->row, ((const Effect *)right)->row);
 }
 
-static guint hash_values(const Target *target, const Value *values, bool is_row)
+/* Of the first `count` columns of the identity, in a whole row or in an origin. */
+static guint hash_values(const Target *target, guint count, const Value *values, bool is_row)
 {
     uint64_t hash = target->oid;
 
-    for (guint i = 0; i < target->identity->len; i++) {
+    for (guint i = 0; i < count; i++) {
         const Value *value = &values[is_row ? index_at(target->identity, i) : i];
         hash = XXH3_64bits_withSeed(value->text, value->length, hash + value->kind);
     }
@@ -57,16 +58,17 @@ static guint hash_values(const Target *target, const Value *values, bool is_row)
 
 static guint hash_identity(const Target *target, const Value *row)
 {
-    return hash_values(target, row, true);
+    return hash_values(target, target->identity->len, row, true);
 }
 
 Footprint effect_footprint(const Effect *effect)
 {
     const Target *target = effect->owner->target;
-    const guint from =
-        effect->origin != NULL ? hash_values(target, effect->origin, false) : hash_identity(target, effect->row);
+    const guint count = target->table->n_key > 0 ? (guint)target->table->n_key : target->identity->len;
+    const bool is_new = effect->origin == NULL;
+    const guint from = hash_values(target, count, is_new ? effect->row : effect->origin, is_new);
 
-    return (Footprint){from, effect->kind == RECORD_UPDATE ? hash_identity(target, effect->row) : from};
+    return (Footprint){from, effect->kind == RECORD_UPDATE ? hash_values(target, count, effect->row, true) : from};
 }
 
 static void table_batch_free(void *data)

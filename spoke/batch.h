@@ -54,7 +54,7 @@ guint batch_count_alike(const GPtrArray *effects, guint start);
 bool effect_has_whole_key(const Effect *effect);
 void batch_clear(Batch *batch);
 
-/* Hashes of the table with the identity that an effect's row has before and after; the same twice if it has only one.
+/* Hashes of the table with the key that an effect's row has before and after, or without one with all its columns.
  */
 typedef struct {
     guint from;

@@ -126,7 +126,9 @@ bool discarder_overtake(Discarder *discarder, const Incoming *incoming, const ch
     if (kind != RECORD_DELETE) {
         array_add(discarder->keys, hash_key(table, discarder->change.new_row).text);
     }
-    return (id == NULL && discarder->keys->len < KEYS_BYTES) || send_keys(discarder, id, error);
+    /* The keys must commit with the change, and so on this connection. */
+    return ledger_begin(discarder->ledger, error) &&
+           ((id == NULL && discarder->keys->len < KEYS_BYTES) || send_keys(discarder, id, error));
 }
 
 static bool insert(Discarder *discarder, const Incoming *incoming, const char *sqlstate, const char *cause,

@@ -11,7 +11,7 @@ ROWS = 2000  # in each table
 TABLES = 50
 BEFORE = ("init --source DSN -c first.yaml", "check", "check --exact", "prepare --dry-run", "prepare", "certs init",
           "certs list", "explain public.t0 id=1")
-WHILE_RUNNING = ("wait", "status", "health", "stats", "report region0", "verify", "verify --repair",
+WHILE_RUNNING = ("wait", "status", "stats", "report region0", "verify", "verify --repair",
                  "resync region0", "reload --dry-run", "reload", "pause region0", "resume region0",
                  "discards region0", "trail list", "trail dump spoke region0")
 AFTER = ("unprepare --dry-run",)

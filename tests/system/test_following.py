@@ -103,6 +103,30 @@ def test_a_followers_changes_come_in_an_order_that_every_unique_index_takes(rig,
     assert rig.north.column("select id::int from c where mine = 'kept' order by 1") == [3, 4, 5, 6]
 
 
+def test_a_row_that_changes_twice_keeps_its_place_among_the_others(rig):
+    rig.define("""create table p (id int primary key, zone text); insert into p values (1, 'n');
+                  create table c (id int primary key, p int references p, rank int, note text);
+                  insert into c select g, 1, g from generate_series(1, 3) g""", p=BY_ZONE, c={"follow": "public.p"})
+    rig.replicate()
+    rig.north.query("create unique index on c (rank)")
+    rig.source.query("update c set rank = 4 where id = 3; update c set rank = 3 where id = 2;"
+                     "update c set rank = 2 where id = 1; update c set note = 'again' where id > 1")
+    rig.assert_exact()
+
+
+def test_values_swap_under_a_unique_index_that_only_a_partition_has(rig):
+    schema = """create table c (id int primary key, p int, rank int) partition by range (id);
+                create table c0 partition of c default; create unique index on c0 (rank);"""
+    rig.north.script(schema)
+    rig.define(schema + """create table p (id int primary key, zone text); insert into p values (1, 'n');
+                           insert into c values (1, 1, 1), (2, 1, 2)""",
+               p=BY_ZONE, c={"follow": "public.p", "by": ["p"]})
+    rig.replicate()
+    rig.source.query("update c set rank = 0 where id = 1; update c set rank = 1 where id = 2;"
+                     "update c set rank = 2 where id = 1")
+    rig.assert_exact()
+
+
 def test_withheld_and_mapped_columns_are_honoured(rig):
     open_shop(rig, line={"exclude": ["invoice"]}, invoice={"exclude": ["customer"], "map": {"loud": "upper(note)"}})
     rig.replicate()

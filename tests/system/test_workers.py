@@ -80,6 +80,29 @@ def test_a_refused_change_stops_the_spoke_right_before_its_transaction(rig):
     rig.assert_exact()
 
 
+def test_a_change_that_overtakes_a_discard_is_remembered(rig):
+    rig.define(ITEM_TABLE + "insert into item values (0, 'n', 0)", item=BY_ZONE)
+    rig.config["spokes"]["n"]["on_error"] = "discard"
+    start(rig)
+    rig.north.query("alter table item add constraint picky check (qty <> 100)")
+    rig.source.query("update item set qty = 100")
+    rig.wait()
+    rig.north.query("alter table item drop constraint picky")
+    rig.deliver("update item set qty = 55;" + each(300, "insert into item values (n, 'n', 0)"), "backlog")
+    wait_until(lambda: rig.north.value("select count(*) from item") == 301, "all rows are there")
+    assert rig.north.column("select state from trailhub.discards") == ["overtaken"]
+
+
+def test_a_key_that_may_be_null_is_seen_to_pass_from_one_row_to_another(rig):
+    rig.define("""create table t (id int unique, zone text, qty int);
+                  insert into t select g, 'n', 0 from generate_series(1, 600) g""", t=BY_ZONE)
+    start(rig)
+    rig.north.query(SLOW.format("t", 0.002))
+    rig.deliver(each(600, "delete from t where id = n; insert into t select n - 30, 'n', 1 where n > 30"), "backlog")
+    rig.assert_exact()
+    assert FALLS_BACK not in rig.roles["run"].stderr
+
+
 def test_schema_changes_truncates_and_triggers_keep_their_place(rig):
     rig.define(ITEM_TABLE + "create table note (id int primary key, zone text)", item=BY_ZONE, note=BY_ZONE)
     rig.north.script("""create table note (id int primary key, zone text); create table seen (items int);
