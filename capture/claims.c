@@ -15,8 +15,24 @@ GHashTable *claims_by_oid(const Pb__Plan *plan)
     return claims;
 }
 
+GPtrArray *claims_unite(const Pb__Plan *stored, const Pb__Plan *plan)
+{
+    g_autoptr(GHashTable) known = claims_by_oid(plan);
+    GPtrArray *claims = g_ptr_array_new();
+
+    for (size_t i = 0; i < stored->n_claims; i++) {
+        if (!g_hash_table_contains(known, GUINT_TO_POINTER(stored->claims[i]->oid))) {
+            g_ptr_array_add(claims, stored->claims[i]);
+        }
+    }
+    for (size_t i = 0; plan != NULL && i < plan->n_claims; i++) {
+        g_ptr_array_add(claims, plan->claims[i]);
+    }
+    return claims;
+}
+
 /* A move from one wildcard's rule to another's is as the file has it. */
-static bool guards(const Pb__TableSpec *entry)
+bool claims_entry_guards(const Pb__TableSpec *entry)
 {
     return entry->skip || entry->n_columns > 0 ||
            (entry->name[0] != '\0' && (entry->where[0] != '\0' || entry_has_kin(entry)));
@@ -39,7 +55,8 @@ const Pb__TableSpec *claims_find_escape(GHashTable *claims, const Pb__Spec *spec
     const Pb__TableSpec *entry =
         claim != NULL && table->spec->name[0] == '\0' ? spec_entry(spec, claim->schema, claim->name) : NULL;
 
-    return entry != NULL && strcmp(entry->name, claim->name) == 0 && guards(entry) && !guards_alike(entry, table->spec)
+    return entry != NULL && strcmp(entry->name, claim->name) == 0 && claims_entry_guards(entry) &&
+                   !guards_alike(entry, table->spec)
                ? entry
                : NULL;
 }
@@ -57,7 +74,7 @@ static Pb__Claim *add_claim(Pb__Plan *plan, uint32_t oid, const Pb__TableSpec *e
 
 void claims_add(Pb__Plan *plan, const CatalogTable *table)
 {
-    if (table->oid == 0 || !guards(table->spec)) {
+    if (table->oid == 0 || !claims_entry_guards(table->spec)) {
         return;
     }
     Pb__Claim *claim = add_claim(plan, table->oid, table->spec);

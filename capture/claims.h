@@ -4,8 +4,12 @@
 
 #include "postgres/catalog.h"
 
+bool claims_entry_guards(const Pb__TableSpec *entry);
+
 /* From GUINT_TO_POINTER() of an OID to the plan's Pb__Claim. `plan` may be NULL. */
 GHashTable *claims_by_oid(const Pb__Plan *plan);
+/* Borrows the claims of both. Where they have one for the same relation, that of `plan`, which may be NULL, counts. */
+GPtrArray *claims_unite(const Pb__Plan *stored, const Pb__Plan *plan);
 
 /* The entry that has guarded the table, if that is now under a wildcard which must not take it; else NULL. */
 const Pb__TableSpec *claims_find_escape(GHashTable *claims, const Pb__Spec *spec, const CatalogTable *table);

@@ -3,6 +3,8 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "capture/chronicle.h"
+#include "capture/claim_store.h"
+#include "capture/claims.h"
 #include "capture/planner.h"
 #include "capture/snapshot.h"
 #include "capture/upkeep.h"
@@ -56,9 +58,25 @@ static bool read_flush_lsn(const Cutter *cutter, uint64_t *lsn, GError **error)
 
 static Pb__Plan *read_plan(Cutter *cutter, Database *catalog, const Pb__Spec *spec, GError **error)
 {
-    const SurveyInput input = input_for(cutter, catalog, spec);
+    const char *source = cutter->context.site->name;
+    g_autoptr(Pb__Plan) stored =
+        read_flush_lsn(cutter, &cutter->read_lsn, error) ? claim_store_read(catalog, source, error) : NULL;
 
-    return read_flush_lsn(cutter, &cutter->read_lsn, error) ? planner_make(&input, error) : NULL;
+    if (stored == NULL) {
+        return NULL;
+    }
+    g_autoptr(GPtrArray) claims = claims_unite(stored, cutter->plan);
+    Pb__Plan previous = cutter->plan != NULL ? *cutter->plan : *stored;
+    SurveyInput input = input_for(cutter, catalog, spec);
+
+    previous.claims = (Pb__Claim **)claims->pdata;
+    previous.n_claims = claims->len;
+    input.previous = &previous;
+    g_autoptr(Pb__Plan) plan = planner_make(&input, error);
+    return plan != NULL && (!claim_store_is_needed(spec) ||
+                            claim_store_write(cutter->context.database, source, stored, plan, error))
+               ? g_steal_pointer(&plan)
+               : NULL;
 }
 
 static void log_new_problems(const Cutter *cutter, const Pb__Plan *plan)

@@ -1,6 +1,7 @@
 #include "capture/inspect_tables.h"
 
 #include "base/listing.h"
+#include "capture/claim_store.h"
 #include "capture/column_traits.sql.h"
 #include "capture/passed_over.sql.h"
 #include "capture/rival_publications.sql.h"
@@ -226,7 +227,8 @@ bool inspect_tables(Inspection *inspection, Database *database, const char *plac
     if (!find_surplus(inspection, database, &leaves, error) ||
         !grants_check(database, SOURCE_GRANTS_SQL,
                       PARAMETERS(leaves.all->str, leaves.due->str, inspection->slot,
-                                 inspection_has_work(inspection) ? "true" : "false"),
+                                 inspection_has_work(inspection) ? "true" : "false",
+                                 claim_store_is_needed(inspection->spec) ? "true" : "false"),
                       place, inspection->findings, error) ||
         !check_rivals(inspection, database, &leaves, error) || !check_wildcards(inspection, database, error) ||
         !check_children(inspection, database, oids->str, error) ||

@@ -1,6 +1,7 @@
 #include "capture/prepare.h"
 
 #include "base/log.h"
+#include "capture/claim_store.h"
 #include "capture/prepare_schema.sql.h"
 #include "capture/present_identities.sql.h"
 #include "capture/record_identities.sql.h"
@@ -170,12 +171,21 @@ static char *slot_sql(const Inspection *inspection)
     return g_string_free(sql, FALSE);
 }
 
+/* Later claims are for capture and the event trigger to make. */
+static char *claims_sql(const Inspection *inspection)
+{
+    return inspection_needs_slot(inspection) && !inspection->resets
+               ? claim_store_seed_sql(inspection->source, inspection->survey)
+               : g_strdup("");
+}
+
 char *prepare_script(const Inspection *inspection, GError **error)
 {
     g_auto(Agenda) agenda =
         agenda_new(inspection->source, inspection->slot, inspection->state.surplus, inspection->state.unprepared);
     g_autofree char *setup = setup_sql(inspection);
     g_autofree char *watch = watch_sql(inspection);
+    g_autofree char *claims = claims_sql(inspection);
     g_autofree char *slot = slot_sql(inspection);
     g_autoptr(GString) script = g_string_new(NULL);
 
@@ -187,6 +197,9 @@ char *prepare_script(const Inspection *inspection, GError **error)
     }
     if (inspection->watch_is_stale) {
         steps_script_other(watch, script);
+    }
+    if (claims[0] != '\0') {
+        steps_script_other(claims, script);
     }
     if (inspection_needs_slot(inspection)) {
         steps_script_bare(slot, script);
@@ -227,6 +240,7 @@ bool prepare_run(const Inspection *inspection, const Dsn *dsn, Latch *latch, GEr
     g_autofree char *who = g_strconcat("prepare ", inspection->source, NULL);
     g_autofree char *setup = setup_sql(inspection);
     g_autofree char *watch = watch_sql(inspection);
+    g_autofree char *claims = claims_sql(inspection);
     g_auto(Agenda) agenda =
         agenda_new(inspection->source, inspection->slot, inspection->state.surplus, inspection->state.unprepared);
     g_autoptr(Database) database = database_connect(dsn, CONNECT_SQL, who, latch, error);
@@ -235,6 +249,7 @@ bool prepare_run(const Inspection *inspection, const Dsn *dsn, Latch *latch, GEr
             (!inspection_needs_setup(inspection) || steps_take_other(setup, "the publication", database, who, error)) &&
             steps_take(&(Steps){agenda.labels, write_steps, &agenda}, database, who, error) &&
             (!inspection->watch_is_stale || steps_take_other(watch, "the event trigger", database, who, error)) &&
+            (claims[0] == '\0' || steps_take_other(claims, "trailhub.claims", database, who, error)) &&
             (!inspection_needs_slot(inspection) || make_slot(inspection, database, who, error))) ||
            error_prefix(error, "source %s: ", inspection->source);
 }

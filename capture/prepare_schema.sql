@@ -15,3 +15,12 @@ CREATE TABLE IF NOT EXISTS trailhub.prepared_tables (
     own_index text,
     PRIMARY KEY (relation, source)
 );
+-- The entry of the file that has guarded each relation, which must be known for longer than any trail lasts.
+CREATE TABLE IF NOT EXISTS trailhub.claims (
+    source text,
+    relation regclass,
+    schema name NOT NULL,
+    name name NOT NULL,
+    withheld bytea NOT NULL DEFAULT '', -- a Claim of proto/plan.proto, if it withholds columns
+    PRIMARY KEY (source, relation)
+);

@@ -1,5 +1,6 @@
 -- The rights that this user lacks, for grants_check(). Capture reads the relations $1, `prepare` has yet to alter or
--- publish those in $2, $3 names the publication, and $4 says whether `prepare` has anything to do. Takes no locks.
+-- publish those in $2, $3 names the publication, $4 says whether `prepare` has anything to do, and $5 whether capture
+-- has claims to keep. Takes no locks.
 WITH me AS (
     SELECT quote_ident(rolname) AS name, rolinherit FROM pg_roles WHERE rolname = current_user
 ), relation AS (
@@ -9,6 +10,8 @@ WITH me AS (
     SELECT c.oid, format('trailhub.%I', c.relname) AS label
       FROM pg_class c
      WHERE c.relnamespace = to_regnamespace('trailhub') AND c.relname IN ('prepared_slots', 'prepared_tables')
+), claims AS (
+    SELECT oid, 'trailhub.claims' AS label FROM pg_class WHERE relnamespace = to_regnamespace('trailhub') AND relname = 'claims'
 ), unowned AS (
     SELECT 'TABLE' AS kind, label, relowner AS owner FROM relation
      WHERE oid IN (SELECT unnest($2::oid[])) AND NOT pg_has_role(relowner, 'USAGE')
@@ -34,13 +37,19 @@ WITH me AS (
      WHERE (SELECT count(*) FROM record) < 2 AND NOT has_schema_privilege(to_regnamespace('trailhub'), 'CREATE')
      UNION ALL
     SELECT 4, 'may not read', label, format('GRANT SELECT ON %s TO %s', label, me.name)
-      FROM me, (SELECT oid, label FROM relation UNION ALL SELECT oid, label FROM record) AS needed
+      FROM me, (SELECT oid, label FROM relation UNION ALL SELECT oid, label FROM record UNION ALL TABLE claims) AS needed
      WHERE NOT has_table_privilege(oid, 'SELECT')
      UNION ALL
     SELECT 5, 'may not record what `prepare` does in', label,
            format('GRANT INSERT, UPDATE ON %s TO %s', label, me.name)
       FROM me, record
      WHERE $4 AND NOT (has_table_privilege(oid, 'INSERT') AND has_table_privilege(oid, 'UPDATE'))
+     UNION ALL
+    SELECT 5, 'may not record what the file withholds in', label,
+           format('GRANT INSERT, UPDATE, DELETE ON %s TO %s', label, me.name)
+      FROM me, claims
+     WHERE $5::bool AND NOT (has_table_privilege(oid, 'INSERT') AND has_table_privilege(oid, 'UPDATE')
+                             AND has_table_privilege(oid, 'DELETE'))
      UNION ALL
     SELECT 6, 'is subject to row security, which would hide rows of', label, format('ALTER ROLE %s BYPASSRLS', me.name)
       FROM me, relation WHERE row_security_active(oid)

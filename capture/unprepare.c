@@ -170,8 +170,9 @@ static char *records_sql(const Withdrawal *withdrawal)
 
     return g_strdup_printf("LOCK trailhub.prepared_slots, trailhub.prepared_tables IN SHARE MODE;\n"
                            "DELETE FROM trailhub.prepared_slots WHERE source = %s;\n"
-                           "DELETE FROM trailhub.prepared_tables WHERE source = %s;\n%s",
-                           source, source, UNPREPARE_SCHEMA_SQL);
+                           "DELETE FROM trailhub.prepared_tables WHERE source = %s;\n"
+                           "DELETE FROM trailhub.claims WHERE source = %s;\n%s",
+                           source, source, source, UNPREPARE_SCHEMA_SQL);
 }
 
 char *withdrawal_script(Withdrawal *withdrawal, GError **error)

@@ -3,7 +3,7 @@ DO $$ DECLARE routine regprocedure; BEGIN
         FOR routine IN SELECT oid FROM pg_proc WHERE pronamespace = 'trailhub'::regnamespace AND starts_with(proname, 'ddl_') LOOP
             EXECUTE format('DROP FUNCTION %s CASCADE', routine);
         END LOOP;
-        DROP TABLE IF EXISTS trailhub.watched, trailhub.schema_changes;
+        DROP TABLE IF EXISTS trailhub.watched, trailhub.schema_changes, trailhub.claims;
         DROP TABLE trailhub.prepared_slots, trailhub.prepared_tables;
         BEGIN
             DROP SCHEMA trailhub;

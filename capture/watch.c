@@ -1,5 +1,6 @@
 #include "capture/watch.h"
 
+#include "capture/claims.h"
 #include "capture/watch.sql.h"
 #include "capture/watch_triggers.sql.h"
 #include "postgres/column_definitions.sql.h"
@@ -53,13 +54,14 @@ static char *entries_query(const Inspection *inspection)
 
     quote_literal(sql, inspection->slot);
     quote_literal(g_string_append(sql, "::name, "), inspection->source);
-    g_string_append(sql, "::text, * FROM (VALUES (NULL::name, NULL::name, false, false)");
+    g_string_append(sql, "::text, * FROM (VALUES (NULL::name, NULL::name, false, false, false)");
     for (size_t i = 0; inspection->watch.is_wanted && i < inspection->spec->n_tables; i++) {
         const Pb__TableSpec *entry = inspection->spec->tables[i];
         quote_literal(g_string_append(sql, ",\n  ("), entry->schema);
         quote_literal(g_string_append(sql, ", "), entry->name);
-        g_string_append_printf(sql, ", %s, %s)", entry->skip ? "true" : "false",
-                               logs_whole_rows(entry) ? "true" : "false");
+        g_string_append_printf(sql, ", %s, %s, %s)", entry->skip ? "true" : "false",
+                               logs_whole_rows(entry) ? "true" : "false",
+                               claims_entry_guards(entry) ? "true" : "false");
     }
     return g_string_free(g_string_append(sql, " OFFSET 1) AS entries"), FALSE);
 }

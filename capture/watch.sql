@@ -1,4 +1,5 @@
--- The file's entries, for each publication. `name` is '' for a wildcard; `whole` says that a table needs whole old rows.
+-- The file's entries, for each publication. `name` is '' for a wildcard; `whole` says that a table needs whole old rows,
+-- and `guards` that it has a claim.
 CREATE TABLE IF NOT EXISTS trailhub.watched (
     publication name,
     source text NOT NULL,
@@ -6,6 +7,7 @@ CREATE TABLE IF NOT EXISTS trailhub.watched (
     name name,
     skip boolean NOT NULL,
     whole boolean NOT NULL,
+    guards boolean NOT NULL,
     PRIMARY KEY (schema, name, publication)
 );
 -- Its rows are deleted at once: they are for the log, where capture finds them among the changes.
@@ -127,10 +129,21 @@ BEGIN
           FROM kin, LATERAL (SELECT * FROM pg_class WHERE oid = kin.oid OFFSET 0) AS c
           JOIN pg_namespace n ON n.oid = c.relnamespace,
                LATERAL (SELECT e AS entry FROM trailhub.ddl_entries(n.nspname, c.relname, c.relispartition) e) AS w
-         WHERE c.relkind IN ('r', 'p') AND c.relpersistence = 'p' AND NOT (w.entry).skip
+         WHERE c.relkind IN ('r', 'p') AND c.relpersistence = 'p'
     LOOP
         family := trailhub.ddl_below(ARRAY[t.oid], true);
         bearing := ARRAY(SELECT unnest(family) INTERSECT SELECT unnest(below));
+        -- A partition may be detached again before capture has seen it.
+        IF (t.entry).guards THEN
+            BEGIN
+                INSERT INTO trailhub.claims SELECT (t.entry).source, unnest(bearing), (t.entry).schema, (t.entry).name
+                    ON CONFLICT DO NOTHING;
+            EXCEPTION WHEN OTHERS THEN
+                RAISE LOG 'trailhub cannot claim %: %', t.oid::regclass, SQLERRM;
+                SET LOCAL lock_timeout = 1;
+            END;
+        END IF;
+        CONTINUE WHEN (t.entry).skip;
         covered := covered || ARRAY(SELECT concat((t.entry).publication, ' ', member) FROM unnest(bearing) AS member);
         fresh := '{}';
         BEGIN

@@ -24,8 +24,10 @@ static const char *listed_name(const Pb__Table *table, const Pb__Column *column,
 {
     for (size_t i = 0; before != NULL && before->oid == table->oid && i < before->n_withheld; i++) {
         const Pb__Withheld *earlier = before->withheld[i];
-        if (earlier->attnum == column->attnum && is_withheld(entry, earlier->listed_as) &&
-            !is_withheld(entry, column->name)) {
+        const bool is_same =
+            earlier->attnum != 0 ? earlier->attnum == column->attnum : strcmp(earlier->name, column->name) == 0;
+
+        if (is_same && is_withheld(entry, earlier->listed_as) && !is_withheld(entry, column->name)) {
             return earlier->listed_as;
         }
     }

@@ -99,6 +99,17 @@ def test_a_user_that_only_reads_captures_what_an_administrator_prepared_by_scrip
     assert row_versions(rig.north, "item", "id = 2") == adopted
 
 
+def test_a_user_that_only_reads_keeps_claims(rig, users):
+    rig.define(ITEMS, item={"exclude": ["qty"]})
+    hand_over_to_reader(rig)
+    rig.source.query("revoke update on trailhub.claims from trailhub")
+    assert "GRANT INSERT, UPDATE, DELETE ON trailhub.claims" in rig.command("check", expect=1).output
+    rig.source.query("alter table item rename qty to amount")
+    rig.start_role("run")
+    assert follow_hints(rig, rig.source) == ["GRANT INSERT, UPDATE, DELETE ON trailhub.claims TO trailhub"]
+    assert rig.north.query("table item order by id limit 1") == [(1, "n")]
+
+
 def test_capture_names_each_right_that_it_lacks(rig, users):
     rig.define(ITEMS + "grant usage on schema public to trailhub; grant select on item to trailhub", item=BY_ZONE)
     rig.prepare()

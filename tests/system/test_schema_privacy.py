@@ -1,6 +1,9 @@
 """Rules and withheld columns hold through schema changes."""
+import shutil
+
 import pytest
 
+from support.host import wait_until
 from system.rig import BY_ZONE, ITEMS
 from system.schemas import replicate_items
 
@@ -99,3 +102,41 @@ def test_a_table_that_was_held_back_is_sent_once_the_file_names_it(rig):
     rig.reload()
     rig.wait()
     assert rig.north.query("table p1") == [(1, "sesame")]
+
+
+def assert_nothing_uncovered(rig):
+    rig.wait(expect=None)
+    for table in rig.north.column("select relation::text from trailhub.tables where relation is not null"):
+        assert "sesame" not in str(rig.north.query(f"table {table}"))
+
+
+@pytest.mark.parametrize("loss", ["reset", "directory"])
+def test_what_was_guarded_stays_so_without_captures_trail(rig, loss):
+    rig.source.script(CARDS + "create table c (like t including all); insert into c table t")
+    rig.tables.update({"public.*": {}, "public.p": HIDDEN, "public.t": HIDDEN, "public.c": HIDDEN})
+    rig.replicate()
+    rig.source.script("alter table p detach partition p1; alter table t rename to u; create table t (like u);"
+                      "alter table c rename card to token; alter table c add card text")
+    rig.wait(expect=None)
+    rig.roles["run"].stop()
+    if loss == "reset":
+        rig.command("prepare", "--reset", "hq")
+    else:
+        shutil.rmtree(rig.data / "capture")
+    rig.source.query("create table later as select 1 as id")
+    rig.start_role("run")
+    wait_until(lambda: rig.north.has_table("later"), "the new epoch is loaded")
+    assert_nothing_uncovered(rig)
+    status = rig.command("status", expect=None).stdout
+    assert all(words in status for words in ("public.p1 was under", "public.u was under", "token was withheld"))
+
+
+def test_a_partition_that_capture_never_saw_attached_is_held_back(rig):
+    rig.source.script(CARDS)
+    rig.tables.update({"public.*": {}, "public.p": HIDDEN, "public.t": HIDDEN})
+    rig.prepare()
+    rig.source.script("""alter table p detach partition p1; create table p2 partition of p default;
+                         insert into p values (2, 'sesame'); alter table p detach partition p2""")
+    rig.start_role("run")
+    rig.wait()
+    assert_nothing_uncovered(rig)

@@ -1,0 +1,131 @@
+#include "capture/claim_store.h"
+
+#include "capture/claims.h"
+#include "postgres/quote.h"
+#include "proto/message.h"
+
+bool claim_store_is_needed(const Pb__Spec *spec)
+{
+    bool withholds = false;
+    bool guards = false;
+    bool has_wildcard = false;
+
+    for (size_t i = 0; i < spec->n_tables; i++) {
+        withholds = withholds || spec->tables[i]->n_columns > 0;
+        guards = guards || claims_entry_guards(spec->tables[i]);
+        has_wildcard = has_wildcard || spec->tables[i]->name[0] == '\0';
+    }
+    return withholds || (guards && has_wildcard);
+}
+
+static Pb__Claim *read_claim(const PGresult *rows, int row, GError **error)
+{
+    enum {
+        RELATION,
+        SCHEMA,
+        NAME,
+        WITHHELD
+    };
+    const uint32_t oid = (uint32_t)result_integer(rows, row, RELATION);
+    size_t length = 0;
+    g_autofree guchar *packed = g_base64_decode(PQgetvalue(rows, row, WITHHELD), &length);
+    Pb__Claim *claim = message_unpack(&pb__claim__descriptor, packed, length, NULL);
+
+    if (claim == NULL) {
+        error_set(error, ERROR_PROBLEM, "the row of trailhub.claims for the relation %u is damaged", oid);
+        error_hint(error, "make sure that the file names its withheld columns as they are now, and delete that row");
+        return NULL;
+    }
+    /* Another OID means a dump and its restore, which also number the columns anew. */
+    for (size_t i = 0; claim->oid != oid && i < claim->n_withheld; i++) {
+        claim->withheld[i]->attnum = 0;
+    }
+    claim->oid = oid;
+    message_take_text(&claim->schema, result_copy(rows, row, SCHEMA));
+    message_take_text(&claim->name, result_copy(rows, row, NAME));
+    return claim;
+}
+
+Pb__Plan *claim_store_read(Database *database, const char *source, GError **error)
+{
+    g_autoptr(Pb__Plan) stored = MESSAGE_NEW(plan);
+    g_autoptr(PGresult) rows = database_query(
+        database,
+        "SELECT relation::oid, schema, name, encode(withheld, 'base64') FROM trailhub.claims WHERE source = $1",
+        PARAMETERS(source), error);
+
+    if (rows == NULL) {
+        database_hint_grant(database, "SELECT ON trailhub.claims", error);
+        return NULL;
+    }
+    for (int row = 0; row < PQntuples(rows); row++) {
+        Pb__Claim *claim = read_claim(rows, row, error);
+        if (claim == NULL) {
+            return NULL;
+        }
+        MESSAGE_APPEND(stored, claims, claim);
+    }
+    return g_steal_pointer(&stored);
+}
+
+/* `sql` starts empty. */
+static void append_row(GString *sql, const char *source, const Pb__Claim *claim)
+{
+    g_autoptr(GBytes) packed = claim->n_withheld > 0 ? message_pack(claim) : g_bytes_new(NULL, 0);
+    g_autofree char *text = g_base64_encode(g_bytes_get_data(packed, NULL), g_bytes_get_size(packed));
+
+    quote_literal(g_string_append(sql, sql->len == 0 ? "INSERT INTO trailhub.claims VALUES\n  (" : ",\n  ("), source);
+    g_string_append_printf(sql, ", '%u', ", claim->oid);
+    quote_literal(sql, claim->schema);
+    quote_literal(g_string_append(sql, ", "), claim->name);
+    g_string_append_printf(sql, ", decode('%s', 'base64'))", text);
+}
+
+bool claim_store_write(Database *database, const char *source, const Pb__Plan *stored, const Pb__Plan *plan,
+                       GError **error)
+{
+    g_autoptr(GHashTable) earlier = claims_by_oid(stored);
+    g_autoptr(GHashTable) present = claims_by_oid(plan);
+    g_autoptr(GString) sql = g_string_new(NULL);
+    g_autoptr(GString) ended = array_new();
+
+    for (size_t i = 0; i < plan->n_claims; i++) {
+        const Pb__Claim *claim = plan->claims[i];
+        const Pb__Claim *before = g_hash_table_lookup(earlier, GUINT_TO_POINTER(claim->oid));
+
+        /* A partition that the file lists beside its table is claimed twice. */
+        if (g_hash_table_lookup(present, GUINT_TO_POINTER(claim->oid)) == claim &&
+            (before == NULL || !message_equal(before, claim))) {
+            append_row(sql, source, claim);
+        }
+    }
+    if (sql->len > 0) {
+        g_string_append(sql, " ON CONFLICT (source, relation) DO UPDATE "
+                             "SET schema = excluded.schema, name = excluded.name, withheld = excluded.withheld");
+    }
+    for (size_t i = 0; i < stored->n_claims; i++) {
+        if (!g_hash_table_contains(present, GUINT_TO_POINTER(stored->claims[i]->oid))) {
+            array_add_number(ended, stored->claims[i]->oid);
+        }
+    }
+    return ((sql->len == 0 || database_execute(database, sql->str, NULL, error)) &&
+            (array_is_empty(ended) ||
+             database_execute(database, "DELETE FROM trailhub.claims WHERE source = $1 AND relation = ANY ($2::oid[])",
+                              PARAMETERS(source, ended->str), error))) ||
+           database_hint_grant(database, "INSERT, UPDATE, DELETE ON trailhub.claims", error);
+}
+
+char *claim_store_seed_sql(const char *source, const Survey *survey)
+{
+    /* The survey's own are those on skipped tables. */
+    g_autoptr(Pb__Plan) plan = message_copy(survey->plan);
+    GString *sql = g_string_new(NULL);
+
+    for (guint i = 0; i < survey->tables->len; i++) {
+        claims_add(plan, survey_table(survey, i));
+    }
+    for (size_t i = 0; i < plan->n_claims; i++) {
+        append_row(sql, source, plan->claims[i]);
+    }
+    return g_string_free(g_string_append(sql, sql->len > 0 ? "\n  ON CONFLICT DO NOTHING;\n" : ""), FALSE);
+}
