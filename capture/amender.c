@@ -104,6 +104,20 @@ static bool keeps_routes(const Pb__Table *table, const Pb__Table *before, const 
     return true;
 }
 
+/* Only a load has the target compare its unit of money with the source's. */
+static bool gains_money(const Pb__Table *table, const Pb__Table *before)
+{
+    bool gains = false;
+
+    for (size_t i = 0; i < table->n_columns; i++) {
+        const Pb__Column *column = table->columns[i];
+
+        gains = gains || (type_is_money(column->base_type_oid) && table_column(before, column->attnum) == NULL &&
+                          !table_withholds(table, column->name));
+    }
+    return gains;
+}
+
 static Pb__Need *need_enum(Pb__TableDefinition *definition, const PGresult *enums, int row)
 {
     Pb__Need *need = MESSAGE_NEW(need);
@@ -254,7 +268,7 @@ static bool complete(const Pb__Plan *plan, CatalogTable *described, const Pb__Ta
     table->renames_labels = !keeps_labels(table, before);
     table->needs_load =
         routes != NULL && !(follow_leaves(table, before, description) && keeps_routes(table, before, routes) &&
-                            !(table->renames_labels && table->n_map > 0));
+                            !(table->renames_labels && table->n_map > 0) && !gains_money(table, before));
     return routes != NULL;
 }
 

@@ -7,7 +7,8 @@ SELECT a.attname, format_type(a.atttypid, a.atttypmod),
        pg_get_expr(d.adbin, d.adrelid), a.attgenerated = 'v', d.adbin,
        d.adbin IS NOT NULL AND pg_partition_root(a.attrelid) IS NOT NULL,
        -- The collations are none, "default", "C" and "POSIX". An OID that is not built in has five digits or more.
-       a.atttypid >= 16384 OR a.attcollation NOT IN (0, 100, 950, 951) OR d.adbin::text ~ '\d{5}',
+       a.atttypid >= 16384 OR a.atttypid IN ('money'::regtype, 'money[]'::regtype)
+           OR a.attcollation NOT IN (0, 100, 950, 951) OR d.adbin::text ~ '\d{5}',
        a.attnum,
        (SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef
          WHERE adrelid = a.attrelid AND adnum = a.attnum AND a.attgenerated = ''),

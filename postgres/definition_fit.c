@@ -138,6 +138,18 @@ static bool ranges_match(const Pb__Need *wanted, const Pb__Need *own, uint32_t f
            (own->canonical[0] == '\0' || strcmp(wanted->canonical, own->canonical) == 0);
 }
 
+/* Money is stored, and sent, as a count of the smallest unit. */
+static bool check_unit(const Pb__Need *wanted, const Pb__Need *own, GError **error)
+{
+    if (wanted->fraction_digits == own->fraction_digits) {
+        return true;
+    }
+    g_autofree char *why = g_strdup_printf("its lc_monetary has %u digits after the point, and the source's %u",
+                                           own->fraction_digits, wanted->fraction_digits);
+    refuse(own, why, error);
+    return error_hint(error, "give the target the source's lc_monetary, by ALTER DATABASE ... SET");
+}
+
 static Pb__Need__Kind family(const Pb__Need *need)
 {
     return need->kind == PB__NEED__KIND__ROW_TYPE ? PB__NEED__KIND__COMPOSITE : need->kind;
@@ -158,6 +170,8 @@ bool definition_check_fit(const Pb__Need *wanted, const Pb__Need *own, uint32_t 
         return refuse_as_other(wanted, own, "it is another kind of type", error);
     }
     switch (family(wanted)) {
+    case PB__NEED__KIND__BASE_TYPE:
+        return check_unit(wanted, own, error);
     case PB__NEED__KIND__ENUM:
         return check_labels(wanted, own, error);
     case PB__NEED__KIND__COMPOSITE:

@@ -1,6 +1,7 @@
 -- All that the table $1 depends on and that is not in every database, each object after those that it depends on. Or
 -- the same for the types $2, the collations $3, the extensions $4 and the types with the OIDs $5, together with those
--- of them that exist. The columns $6 and the indexes $7 of that table do not count.
+-- of them that exist. The columns $6 and the indexes $7 of that table do not count. Money does, since its unit
+-- is not the same in every database.
 WITH RECURSIVE reached (class, oid, depth, holds_values) AS (
     SELECT 'pg_type'::regclass, reltype, 0, true FROM pg_class WHERE oid = to_regclass(nullif($1, ''))
      UNION
@@ -45,7 +46,8 @@ WITH RECURSIVE reached (class, oid, depth, holds_values) AS (
       ) AS next (class, oid, holds_values)
      -- Generation expressions can lead in a circle. The collations are none, "default", "C" and "POSIX".
      WHERE r.depth < 200
-       AND (next.oid >= 16384 OR next.class = 'pg_collation'::regclass AND next.oid NOT IN (0, 100, 950, 951))
+       AND (next.oid >= 16384 OR next.class = 'pg_type'::regclass AND next.oid IN ('money'::regtype, 'money[]'::regtype)
+            OR next.class = 'pg_collation'::regclass AND next.oid NOT IN (0, 100, 950, 951))
 ), needed AS (
     SELECT class, oid, max(depth) AS depth, bool_or(holds_values) AS holds_values,
            (SELECT extname FROM pg_depend JOIN pg_extension e ON e.oid = refobjid

@@ -70,7 +70,7 @@ static bool read_types(const Reader *reader, GError **error)
     for (guint i = 0; i < outline->tables->len; i++) {
         const Pb__Table *table = outline->tables->pdata[i];
         for (size_t k = 0; k < table->n_columns; k++) {
-            if (table->columns[k]->type_oid >= FIRST_USER_OID) {
+            if (table->columns[k]->type_oid >= FIRST_USER_OID || type_is_money(table->columns[k]->type_oid)) {
                 array_add_number(oids, table->columns[k]->type_oid);
             }
         }

@@ -1,0 +1,68 @@
+"""Money is a count of the unit that lc_monetary gives it, so a target with another unit is refused."""
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+YEN = """LC_MONETARY
+int_curr_symbol "JPY "
+currency_symbol "Y"
+mon_decimal_point "."
+mon_thousands_sep ","
+mon_grouping 3
+positive_sign ""
+negative_sign "-"
+int_frac_digits 0
+frac_digits 0
+p_cs_precedes 1
+p_sep_by_space 0
+n_cs_precedes 1
+n_sep_by_space 0
+p_sign_posn 1
+n_sign_posn 1
+END LC_MONETARY
+"""
+FEE = "create table fee (id int primary key, amount money);"
+REFUSAL = "its lc_monetary has 2 digits after the point, and the source's 0"
+
+pytestmark = [pytest.mark.own_source(), pytest.mark.own_target()]
+
+
+@pytest.fixture(autouse=True)
+def yen(monkeypatch):
+    """Gives the servers that start from now on a locale `yen`."""
+    with tempfile.TemporaryDirectory() as directory:
+        Path(directory).chmod(0o755)
+        # It warns of the other categories, and exits 1.
+        subprocess.run(["localedef", "--force", f"{directory}/yen"], input=YEN, text=True, capture_output=True)
+        monkeypatch.setenv("LOCPATH", f"{directory}:/usr/lib/locale")
+        yield
+
+
+@pytest.mark.parametrize("exists", [False, True])
+def test_a_target_with_another_unit_is_refused_until_it_has_the_sources(rig, exists):
+    for database in (rig.source, rig.south):
+        database.set_defaults(lc_monetary="yen")
+    rig.define(FEE + "set lc_monetary = yen; insert into fee values (1, 1200)", fee={})
+    if exists:
+        rig.north.script(FEE)
+    else:
+        assert REFUSAL in rig.command("check", expect=1).output
+    rig.prepare_unseen("n")
+    rig.start_role("hub", "capture hq", "spoke n", "spoke s")
+    assert REFUSAL in rig.wait("n", expect=1).stderr
+    rig.north.set_defaults(lc_monetary="yen")
+    rig.restart("spoke n")
+    rig.wait()
+    for target in rig.spokes.values():
+        assert target.value("set lc_monetary = yen; select amount::numeric from fee") == 1200
+
+
+@pytest.mark.parametrize("kind", ["money", "money[]", "price"])
+def test_a_new_column_of_money_is_refused_too(rig, kind):
+    rig.source.set_defaults(lc_monetary="yen")
+    rig.define("create domain price as money; create table fee (id int primary key)", fee={})
+    rig.replicate()
+    rig.source.query(f"alter table fee add amount {kind}")
+    assert REFUSAL in rig.wait(expect=1).stderr
