@@ -30,8 +30,8 @@ bool inspect_sequences(Inspection *inspection, Database *database, const char *p
         sequences_find(database, (Pb__Table *const *)tables->pdata, tables->len, inspection->spec, error);
     for (size_t i = 0; found != NULL && i < found->n_sequences; i++) {
         if (!found->sequences[i]->is_readable && unread == NULL) {
-            unread = findings_add(inspection->findings, SEVERITY_WARNING, "sequence", place,
-                                  "the user may not read some sequences, so those on the spokes will lag behind them");
+            unread = findings_add(inspection->findings, SEVERITY_PROBLEM, "sequence", place,
+                                  "the user may not read some sequences, so those on the spokes would lag behind them");
             finding_remedy(unread, "have an administrator run:");
         }
         if (!found->sequences[i]->is_readable) {

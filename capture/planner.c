@@ -1,6 +1,8 @@
 #include "capture/planner.h"
 
 #include "capture/claims.h"
+#include "postgres/quote.h"
+#include "postgres/sequences.h"
 #include "proto/kin.h"
 #include "proto/message.h"
 #include "proto/projection.h"
@@ -138,6 +140,38 @@ static void spread_problems(Pb__Plan *plan)
     }
 }
 
+/* A sequence that cannot be read would lag on the spokes. It stands in the plan as a missing table does, so that `wait`
+ * and `status` fail, while its table's rows go on. */
+static bool add_unread_sequences(Pb__Plan *plan, Database *database, GError **error)
+{
+    g_autoptr(Pb__Sequences) found = sequences_find(database, plan->tables, plan->n_tables, plan->spec, error);
+    g_autofree char *user = quoted_identifier(PQuser(database->connection));
+
+    for (size_t i = 0; found != NULL && i < found->n_sequences; i++) {
+        const Pb__Sequence *sequence = found->sequences[i];
+        g_autoptr(GError) problem = NULL;
+
+        if (sequence->is_readable) {
+            continue;
+        }
+        Pb__Table *entry = MESSAGE_NEW(table);
+        error_set(&problem, ERROR_PROBLEM, "the sequence %s may not be read, so it lags on the spokes",
+                  sequence->label);
+        error_hint(&problem, "GRANT SELECT ON %s TO %s", sequence->label, user);
+        if (sequence->tie >= PB__SEQUENCE__TIE__LISTED) {
+            g_autofree char *schema = quoted_identifier(sequence->schema);
+            error_hint(&problem, "it also takes USAGE ON SCHEMA %s", schema);
+        }
+        entry->schema = g_strdup(sequence->schema);
+        entry->name = g_strdup(sequence->name);
+        entry->label = g_strdup(sequence->label);
+        entry->encoding = g_strdup(database_encoding(database));
+        entry->problem = g_strdup(problem->message);
+        MESSAGE_APPEND(plan, tables, entry);
+    }
+    return found != NULL;
+}
+
 Pb__Plan *planner_make(const SurveyInput *input, GError **error)
 {
     g_autoptr(Survey) survey = survey_take(input, error);
@@ -185,5 +219,8 @@ Pb__Plan *planner_make(const SurveyInput *input, GError **error)
     survey->plan->spec = message_copy(input->spec);
     survey->plan->log_oid = watch.log_entry != 0 ? watch.log_oid : 0;
     survey->plan->publication = g_strdup(input->publication);
-    return claims_carry(survey->plan, input->previous, input->catalog, error) ? g_steal_pointer(&survey->plan) : NULL;
+    return add_unread_sequences(survey->plan, input->catalog, error) &&
+                   claims_carry(survey->plan, input->previous, input->catalog, error)
+               ? g_steal_pointer(&survey->plan)
+               : NULL;
 }

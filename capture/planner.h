@@ -3,8 +3,8 @@
 
 #include "capture/survey.h"
 
-/* A table that is at fault, or not prepared, is in the plan with its problem. While nothing changes on the source or in
- * the spec, each plan equals the one before. */
+/* A table that is at fault, or not prepared, is in the plan with its problem, and so is a sequence that may not be
+ * read. While nothing changes on the source or in the spec, each plan equals the one before. */
 Pb__Plan *planner_make(const SurveyInput *input, GError **error);
 
 /* Sets the table's shape and lineage. Fails unless all its leaves are prepared. No I/O. */

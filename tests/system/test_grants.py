@@ -110,6 +110,24 @@ def test_a_user_that_only_reads_keeps_claims(rig, users):
     assert rig.north.query("table item order by id limit 1") == [(1, "n")]
 
 
+def test_wait_and_status_fail_while_a_sequence_may_not_be_read(rig, users):
+    rig.define("create sequence ticket; create table slip (id serial primary key, secret serial)",
+               slip={"exclude": ["secret"]})
+    rig.config["sources"]["hq"]["sequences"] = ["public.ticket"]
+    hand_over_to_reader(rig)
+    rig.start_role("run")
+    rig.wait()
+    rig.source.query("revoke all on all sequences in schema public from trailhub")
+    rig.source.query("insert into slip default values; select setval('ticket', 7)")
+    rig.wait(expect=1)
+    for command in ("status", "check"):
+        assert "GRANT SELECT ON public.ticket" in rig.command(command, expect=1).output
+    wait_until(lambda: rig.north.value("select count(*) from slip") == 1, "the row arrives")
+    assert len(follow_hints(rig, rig.source)) == 2
+    assert rig.north.query("select nextval('slip_id_seq'), nextval('ticket')") == [(2, 8)]
+    assert "ticket" not in rig.command("status").output
+
+
 def test_capture_names_each_right_that_it_lacks(rig, users):
     rig.define(ITEMS + "grant usage on schema public to trailhub; grant select on item to trailhub", item=BY_ZONE)
     rig.prepare()
