@@ -173,6 +173,7 @@ static Pb__Table *name_anew(const Pb__Table *before, const Description *descript
     for (size_t i = 0; i < before->n_kin; i++) {
         MESSAGE_APPEND(bare, kin, (Pb__Kin *)message_copy(before->kin[i]));
     }
+    bare->upstream = before->upstream != NULL ? message_copy(before->upstream) : NULL;
     bare->target = before->target != NULL ? message_copy(before->target) : NULL;
     /* Under a wildcard, both labels end alike. */
     if (bare->target != NULL && strcmp(bare->name, before->name) != 0) {

@@ -1,6 +1,7 @@
 #include "capture/planner.h"
 
 #include "capture/claims.h"
+#include "capture/upstream.h"
 #include "postgres/quote.h"
 #include "postgres/sequences.h"
 #include "proto/kin.h"
@@ -219,7 +220,8 @@ Pb__Plan *planner_make(const SurveyInput *input, GError **error)
     survey->plan->spec = message_copy(input->spec);
     survey->plan->log_oid = watch.log_entry != 0 ? watch.log_oid : 0;
     survey->plan->publication = g_strdup(input->publication);
-    return add_unread_sequences(survey->plan, input->catalog, error) &&
+    return upstream_read(input->catalog, survey->plan, error) &&
+                   add_unread_sequences(survey->plan, input->catalog, error) &&
                    claims_carry(survey->plan, input->previous, input->catalog, error)
                ? g_steal_pointer(&survey->plan)
                : NULL;

@@ -145,6 +145,30 @@ def test_a_spokes_database_is_the_source_of_a_second_tier(rig, other, name):
     rig.assert_exact()
 
 
+def test_a_loop_through_two_hubs_is_refused_but_another_table_may_go_back(rig, other):
+    region = rig.north = rig.new_database(rig.source_cluster, "region")
+    rig.add_spoke("n", region, {"zone": "n"})
+    rig.define(ITEMS, item=BY_ZONE)
+    rig.replicate()
+    other.add_source("north", region, {"public.item": {}})
+    other.add_spoke("back", rig.source, {}, load="replace")
+    dsn = other.config["spokes"]["back"].pop("dsn")
+    other.command("prepare")
+    other.config["spokes"]["back"]["dsn"] = dsn
+    other.command("certs", "init")
+    for role in ("hub", "capture north", "spoke back"):
+        other.start(*role.split())
+    assert "public.item would go round in a loop" in other.wait(expect=1).stderr
+    assert rig.source.value("select count(*) from item") == 4
+
+    other.config["sources"]["north"]["tables"]["public.item"] = {"target": "public.seen"}
+    other.command("reload")
+    other.command("prepare", "--reset", "north")
+    wait_until(lambda: other.wait(expect=None).status == 0, "the spoke goes on")
+    assert rig.source.column("select id from seen order by 1") == [1, 2]
+    rig.assert_exact()
+
+
 @pytest.mark.parametrize("node, kind, name", [("spoke-n", "spokes", "n"), ("capture-hq", "sources", "hq")])
 def test_the_hub_status_and_wait_name_an_agent_of_another_protocol(rig, node, kind, name):
     def knock():
