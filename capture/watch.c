@@ -42,9 +42,7 @@ static void append_queries(GString *sql)
 /* Whatever key a table that comes under the entry has. */
 static bool logs_whole_rows(const Pb__TableSpec *entry)
 {
-    const Pb__Table table = {.where = entry->where, .n_map = entry->n_map, .map = entry->map};
-
-    return table_reads_whole_rows(&table) && !entry_spares_log(entry);
+    return entry_reads_whole_rows(entry) && !entry_spares_log(entry);
 }
 
 /* A query for the rows that trailhub.watched should have for this source. */

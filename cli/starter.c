@@ -201,7 +201,7 @@ static void suggest_rule(Starter *starter, const Pb__Table *table)
 
 static void add_table(Starter *starter, guint index)
 {
-    const CatalogTable *table = starter->census->survey->tables->pdata[index];
+    const CatalogTable *table = survey_table(starter->census->survey, index);
     g_autofree char *name = spelling_of_scalar(table->table->label);
     g_autofree char *objection = census_objection(starter->census, index);
 
@@ -223,9 +223,9 @@ static void add_table(Starter *starter, guint index)
     }
 }
 
-static const char *schema_at(const GPtrArray *tables, guint index)
+static const char *schema_at(const Survey *survey, guint index)
 {
-    return ((const CatalogTable *)tables->pdata[index])->table->schema;
+    return survey_table(survey, index)->table->schema;
 }
 
 static int compare_names(const void *left, const void *right, void *context G_GNUC_UNUSED)
@@ -252,7 +252,7 @@ char *starter_text(const char *source, const char *dsn, const Census *census)
     g_ptr_array_foreach(tables, count_places, &starter);
     find_links(&starter);
     for (guint i = 0; i < tables->len; i++) {
-        if (i > 0 && !g_str_equal(schema_at(tables, i - 1), schema_at(tables, i))) {
+        if (i > 0 && !g_str_equal(schema_at(census->survey, i - 1), schema_at(census->survey, i))) {
             g_string_append_c(entries, '\n');
         }
         add_table(&starter, i);

@@ -26,6 +26,11 @@ static inline bool table_reads_whole_rows(const Pb__Table *table)
     return table->where[0] != '\0' || table->n_map > 0;
 }
 
+static inline bool entry_reads_whole_rows(const Pb__TableSpec *entry)
+{
+    return entry->where[0] != '\0' || entry->n_map > 0;
+}
+
 /* Its changes are judged when their transaction ends, from the row store, and not one by one as they come. */
 static inline bool table_is_settled(const Pb__Table *table)
 {
