@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "capture/gauges.h"
-#include "capture/marker.h"
+#include "capture/mark_emitter.h"
 
 /* The catalog is polled as often as keeps its cost under one part in POLL_FACTOR. */
 enum {
@@ -13,12 +13,12 @@ enum {
     GAUGES_MS = 2000
 };
 
-static bool emit_marks(const Control *control, Marker *marker, const GArray *tokens, GError **error)
+static bool emit_marks(const Control *control, MarkEmitter *emitter, const GArray *tokens, GError **error)
 {
     bool emitted = true;
 
     for (guint i = 0; emitted && tokens != NULL && i < tokens->len; i++) {
-        emitted = marker_emit(marker, cutter_plan(control->cutter), g_array_index(tokens, uint64_t, i), error);
+        emitted = mark_emitter_emit(emitter, cutter_plan(control->cutter), g_array_index(tokens, uint64_t, i), error);
     }
     return emitted;
 }
@@ -30,13 +30,13 @@ static int64_t next_beat_ms(const CutterContext *context, int64_t last_ms)
     return interval_ms > 0 ? last_ms + interval_ms : INT64_MAX;
 }
 
-static bool beat(const Control *control, Marker *marker, int64_t *last_ms, GError **error)
+static bool beat(const Control *control, MarkEmitter *emitter, int64_t *last_ms, GError **error)
 {
     if (clock_ms() < next_beat_ms(control->context, *last_ms)) {
         return true;
     }
     *last_ms = clock_ms();
-    return marker_emit(marker, cutter_plan(control->cutter), 0, error);
+    return mark_emitter_emit(emitter, cutter_plan(control->cutter), 0, error);
 }
 
 bool control_run(void *data, Latch *latch, GError **error)
@@ -44,7 +44,7 @@ bool control_run(void *data, Latch *latch, GError **error)
     const Control *control = data;
     const CutterContext *context = control->context;
     g_auto(Gauger) gauger = {.runner = context->runner, .desk = context->desk};
-    g_auto(Marker) marker = {.database = context->database, .prefix = context->site->mark_prefix};
+    g_auto(MarkEmitter) emitter = {.database = context->database, .prefix = context->site->mark_prefix};
     int64_t poll_due_ms = 0;
     int64_t gauges_due_ms = 0;
     int64_t last_beat_ms = clock_ms();
@@ -77,7 +77,7 @@ bool control_run(void *data, Latch *latch, GError **error)
             const int64_t rest_ms = (clock_ms() - began_ms) * POLL_FACTOR;
             poll_due_ms = began_ms + CLAMP(rest_ms, SHORTEST_POLL_MS, LONGEST_POLL_MS);
         }
-        if (!emit_marks(control, &marker, requests.marks, error) || !beat(control, &marker, &last_beat_ms, error) ||
+        if (!emit_marks(control, &emitter, requests.marks, error) || !beat(control, &emitter, &last_beat_ms, error) ||
             !cutter_step(control->cutter, error)) {
             return false;
         }

@@ -1,4 +1,4 @@
-#include "capture/marker.h"
+#include "capture/mark_emitter.h"
 
 #include "base/bytes.h"
 #include "postgres/sequences.h"
@@ -8,9 +8,9 @@ enum {
     LOCKED_MS = 100
 };
 
-void marker_clear(Marker *marker)
+void mark_emitter_clear(MarkEmitter *emitter)
 {
-    g_clear_pointer(&marker->sent, g_hash_table_unref);
+    g_clear_pointer(&emitter->sent, g_hash_table_unref);
 }
 
 /* Hardly waits for a lock, since it holds those of other sequences meanwhile. */
@@ -37,40 +37,40 @@ static Pb__Sequences *read_sequences(Database *database, const Pb__Plan *plan, b
     }
 }
 
-static GBytes *pack_news(Marker *marker, const Pb__Sequences *found, bool wants_all)
+static GBytes *pack_news(MarkEmitter *emitter, const Pb__Sequences *found, bool wants_all)
 {
-    g_autoptr(GHashTable) earlier = marker->sent;
+    g_autoptr(GHashTable) earlier = emitter->sent;
     g_autoptr(GPtrArray) chosen = g_ptr_array_new();
     Pb__Sequences news = PB__SEQUENCES__INIT;
 
-    marker->sent = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
+    emitter->sent = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
     for (size_t i = 0; i < found->n_sequences; i++) {
         GBytes *packed = message_pack(found->sequences[i]);
         if (found->sequences[i]->is_readable &&
             (wants_all || earlier == NULL || !g_hash_table_contains(earlier, packed))) {
             g_ptr_array_add(chosen, found->sequences[i]);
         }
-        g_hash_table_add(marker->sent, packed);
+        g_hash_table_add(emitter->sent, packed);
     }
     news.sequences = (Pb__Sequence **)chosen->pdata;
     news.n_sequences = chosen->len;
     return message_pack(&news);
 }
 
-bool marker_emit(Marker *marker, const Pb__Plan *plan, uint64_t token, GError **error)
+bool mark_emitter_emit(MarkEmitter *emitter, const Pb__Plan *plan, uint64_t token, GError **error)
 {
-    g_autoptr(Pb__Sequences) found = read_sequences(marker->database, plan, token != 0, error);
+    g_autoptr(Pb__Sequences) found = read_sequences(emitter->database, plan, token != 0, error);
 
     if (found == NULL) {
         return false;
     }
-    g_autoptr(GBytes) news = pack_news(marker, found, token != 0);
+    g_autoptr(GBytes) news = pack_news(emitter, found, token != 0);
     const Cursor rest = cursor_over_bytes(news);
     g_autofree uint8_t *bytes = g_malloc(sizeof token + cursor_left(&rest));
     uint8_t *at = put_integer(bytes, token, sizeof token);
     at = cursor_left(&rest) > 0 ? put_bytes(at, rest.at, cursor_left(&rest)) : at;
 
     g_autofree char *text = g_base64_encode(bytes, (size_t)(at - bytes));
-    return database_execute(marker->database, "SELECT pg_logical_emit_message(true, $1, decode($2, 'base64'))",
-                            PARAMETERS(marker->prefix, text), error);
+    return database_execute(emitter->database, "SELECT pg_logical_emit_message(true, $1, decode($2, 'base64'))",
+                            PARAMETERS(emitter->prefix, text), error);
 }

@@ -9,11 +9,11 @@ typedef struct {
     Database *database;
     const char *prefix;
     GHashTable *sent; /* a set of the sequences that the last mark found, packed */
-} Marker;
+} MarkEmitter;
 
-void marker_clear(Marker *marker);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Marker, marker_clear)
+void mark_emitter_clear(MarkEmitter *emitter);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(MarkEmitter, mark_emitter_clear)
 
 /* Whoever has a mark has all that was committed before, asynchronously or not. `token` is 0 for a heartbeat, which
  * carries only the sequences that have changed, and does not wait for one that is locked. */
-MUST_CHECK bool marker_emit(Marker *marker, const Pb__Plan *plan, uint64_t token, GError **error);
+MUST_CHECK bool mark_emitter_emit(MarkEmitter *emitter, const Pb__Plan *plan, uint64_t token, GError **error);
