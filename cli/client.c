@@ -9,8 +9,6 @@
 
 #include <stdio.h>
 
-#define TIMED_OUT "timed out after "
-
 enum {
     QUIET_MS = 1000
 };
@@ -23,6 +21,7 @@ typedef struct {
     char *missing;
     Pb__Frame *answer;
     GError *failure;
+    Ending ending;
 } Client;
 
 static bool is_over(const Client *client)
@@ -77,7 +76,7 @@ static bool on_received(void *context, Link *link G_GNUC_UNUSED, Pb__Frame *fram
     return true;
 }
 
-static void on_closed(void *context, Link *link G_GNUC_UNUSED, const GError *cause)
+static void on_closed(void *context, Link *link, const GError *cause)
 {
     Client *client = context;
 
@@ -85,6 +84,7 @@ static void on_closed(void *context, Link *link G_GNUC_UNUSED, const GError *cau
         show(client, NULL, cause->message);
     } else if (!is_over(client)) {
         error_copy(&client->failure, cause);
+        client->ending.rebuff = link != NULL ? link_rebuff(link) : REBUFF_NONE;
         loop_quit(client->loop);
     }
 }
@@ -96,7 +96,8 @@ static void on_timeout(void *context)
     if (!is_over(client)) {
         error_from_peer(&client->failure, ERROR_PROBLEM,
                         client->missing != NULL ? client->missing : "the hub has not answered");
-        error_prefix(&client->failure, TIMED_OUT "%g s: ", (double)client->exchange->timeout_ms / 1000);
+        error_prefix(&client->failure, "timed out after %g s: ", (double)client->exchange->timeout_ms / 1000);
+        client->ending.has_timed_out = true;
         loop_quit(client->loop);
     }
 }
@@ -119,15 +120,21 @@ Pb__Frame *client_ask(const Config *config, const Exchange *exchange, GError **e
     dialer_free(dialer);
     loop_free(client.loop);
     g_free(client.missing);
+    if (exchange->ending != NULL) {
+        *exchange->ending = client.ending;
+    }
     if (client.failure != NULL) {
         error_pass(error, &client.failure);
     }
     return client.answer;
 }
 
-bool client_timed_out(const GError *failure)
+static bool ask_for_verdict(const Config *config, const Exchange *exchange, GError **error)
 {
-    return g_str_has_prefix(failure->message, TIMED_OUT);
+    g_autoptr(Pb__Frame) answer = client_ask(config, exchange, error);
+
+    return answer != NULL ? verdict_check(answer->verdict, error)
+                          : error_is(*error, ERROR_RETRY) && error_hint(error, HINT_NO_HUB);
 }
 
 bool client_collect(const Config *config, const Pb__Frame *request, int64_t timeout_ms, Pb__Frame__BodyCase part,
@@ -135,14 +142,12 @@ bool client_collect(const Config *config, const Pb__Frame *request, int64_t time
 {
     const Exchange exchange = {request, PB__FRAME__BODY_VERDICT, .timeout_ms = timeout_ms, .part = part,
                                .parts = parts};
-    g_autoptr(Pb__Frame) answer = client_ask(config, &exchange, error);
 
-    return answer != NULL ? verdict_check(answer->verdict, error)
-                          : error_is(*error, ERROR_RETRY) && error_hint(error, HINT_NO_HUB);
+    return ask_for_verdict(config, &exchange, error);
 }
 
 static bool inquire(const Config *config, const char *role, const char *name, Pb__Inquiry inquiry, int64_t timeout_ms,
-                    GPtrArray *replies, GError **error)
+                    Answers *answers, GError **error)
 {
     g_autoptr(GPtrArray) frames = g_ptr_array_new_with_free_func(message_free);
     Pb__Frame frame = PB__FRAME__INIT;
@@ -153,9 +158,12 @@ static bool inquire(const Config *config, const char *role, const char *name, Pb
     inquiry.node = &node;
     frame.body_case = PB__FRAME__BODY_INQUIRY;
     frame.inquiry = &inquiry;
-    const bool is_answered = client_collect(config, &frame, timeout_ms, PB__FRAME__BODY_REPLY, frames, error);
+    const Exchange exchange = {
+        &frame,          PB__FRAME__BODY_VERDICT,   .timeout_ms = timeout_ms, .part = PB__FRAME__BODY_REPLY,
+        .parts = frames, .ending = &answers->ending};
+    const bool is_answered = ask_for_verdict(config, &exchange, error);
     for (guint i = 0; i < frames->len; i++) {
-        g_ptr_array_add(replies, g_steal_pointer(&((Pb__Frame *)frames->pdata[i])->reply));
+        g_ptr_array_add(answers->replies, g_steal_pointer(&((Pb__Frame *)frames->pdata[i])->reply));
     }
     return is_answered;
 }
@@ -163,10 +171,11 @@ static bool inquire(const Config *config, const char *role, const char *name, Pb
 GPtrArray *client_inquire(const Config *config, Role role, const char *name, Pb__Inquiry inquiry, int64_t timeout_ms,
                           GError **error)
 {
-    g_autoptr(GPtrArray) replies = g_ptr_array_new_with_free_func(message_free);
+    g_auto(Answers) answers = {.replies = g_ptr_array_new_with_free_func(message_free)};
 
-    return inquire(config, role_name(role), name, inquiry, timeout_ms, replies, error) ? g_steal_pointer(&replies)
-                                                                                       : NULL;
+    return inquire(config, role_name(role), name, inquiry, timeout_ms, &answers, error)
+               ? g_steal_pointer(&answers.replies)
+               : NULL;
 }
 
 bool client_address(const Config *config, char *const *words, Pb__Inquiry__Subject subject, int64_t timeout_ms,
@@ -182,7 +191,7 @@ bool client_address(const Config *config, char *const *words, Pb__Inquiry__Subje
     }
     inquiry.subject = subject;
     const bool is_answered =
-        inquire(config, has_role ? words[0] : "", words[has_role], inquiry, timeout_ms, answers->replies, error);
+        inquire(config, has_role ? words[0] : "", words[has_role], inquiry, timeout_ms, answers, error);
     const Pb__Reply *first = answers->replies->len > 0 ? answers->replies->pdata[0] : NULL;
     if (first != NULL && node_identity(first->node, &answers->role, NULL)) {
         answers->hubs = g_ptr_array_steal_index(answers->replies, 0);

@@ -3,7 +3,14 @@
 
 #include "certs/certificate.h"
 #include "config/config.h"
+#include "proto/link.h"
 #include "proto/message.h"
+
+/* Why an exchange has had no answer, as far as its error's code does not tell. */
+typedef struct {
+    bool has_timed_out;
+    Rebuff rebuff;
+} Ending;
 
 typedef struct {
     const Pb__Frame *request;
@@ -13,14 +20,12 @@ typedef struct {
     const Pin *pin;             /* to ask as a guest; NULL as the operator */
     Pb__Frame__BodyCase part;   /* the kind of frame that may come before, */
     GPtrArray *parts;           /* and the array to which copies of those are added */
+    Ending *ending;             /* to fill in, from zero; may be NULL */
 } Exchange;
 
 /* Returns the answer. Meanwhile it shows the hub's progress on a terminal; at the timeout, the error says what was
  * still missing. */
 Pb__Frame *client_ask(const Config *config, const Exchange *exchange, GError **error);
-
-/* Whether that is the error of an exchange that has reached its timeout. */
-bool client_timed_out(const GError *failure);
 
 /* For a request that is answered in parts, and then by a verdict, which is what this returns. It does not wait for a
  * hub that is not there. Adds the frames of the kind `part` to `parts`, also before a failure. */
@@ -35,6 +40,7 @@ typedef struct {
     Pb__Reply *hubs;    /* NULL if even the hub has not answered */
     Identity role;      /* that the hub takes to be meant */
     GPtrArray *replies; /* the agent's */
+    Ending ending;
 } Answers;
 
 /* Inquires of the role that `words` name: NAME, or a role and NAME. Fills in `answers`, which start zeroed, also before

@@ -143,16 +143,19 @@ static bool enrol(const Config *config, const Pb__Invitation *invitation, const 
     request.key.data = (uint8_t *)g_bytes_get_data(key, &request.key.len);
     frame.body_case = PB__FRAME__BODY_ENROLMENT;
     frame.enrolment = &request;
+    Ending ending = {0};
     g_autoptr(Pb__Frame) answer = client_ask(
-        config, &(Exchange){&frame, PB__FRAME__BODY_CERTIFICATE, .timeout_ms = TIMEOUT_MS, .pin = &pin}, error);
+        config,
+        &(Exchange){&frame, PB__FRAME__BODY_CERTIFICATE, .timeout_ms = TIMEOUT_MS, .pin = &pin, .ending = &ending},
+        error);
     if (answer == NULL && error_is(*error, ERROR_RETRY)) {
         return error_hint(error,
                           "repeat this once the hub runs; if this site reaches it by another address, add --hub");
     }
-    if (answer == NULL && strstr((*error)->message, "certificate required") != NULL) {
+    if (answer == NULL && ending.rebuff == REBUFF_NO_CERTIFICATE) {
         return error_hint(error, "enrolment is off while the hub lacks the CA's key");
     }
-    if (answer == NULL && strstr((*error)->message, "refused: ") == NULL) {
+    if (answer == NULL && ending.rebuff != REBUFF_REFUSAL) {
         return false;
     }
     if (answer == NULL) {

@@ -19,7 +19,7 @@ static bool give_order(const Invocation *invocation, Pb__Inquiry__Subject order,
     if (client_address(invocation->config, invocation->arguments, order, invocation->timeout_ms, answers, error)) {
         return true;
     }
-    return answers->hubs != NULL && client_timed_out(*error) && error_hint(error, ORDER_STANDS_HINT);
+    return answers->hubs != NULL && answers->ending.has_timed_out && error_hint(error, ORDER_STANDS_HINT);
 }
 
 bool command_pause(const Invocation *invocation, GError **error)

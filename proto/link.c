@@ -27,6 +27,7 @@ struct Link {
     Identity peer;
     bool is_open;
     GError *refusal;
+    Rebuff rebuff;
     Alarm *tick;
     int64_t deadline_ms; /* when the link is given up, unless the peer is heard before */
     Channels *channels;
@@ -162,6 +163,11 @@ static void ping(Link *link)
     }
 }
 
+Rebuff link_rebuff(const Link *link)
+{
+    return link->rebuff;
+}
+
 const Identity *link_peer(const Link *link)
 {
     return &link->peer;
@@ -225,6 +231,7 @@ static bool take_frame(Link *link, Pb__Frame *frame, GError **error)
         g_autoptr(GError) cause = NULL;
         error_from_peer(&cause, ERROR_PROBLEM, frame->refusal->message);
         error_prefix(&cause, "refused: ");
+        link->rebuff = REBUFF_REFUSAL;
         end_link(link, cause);
         return true;
     }
@@ -280,7 +287,7 @@ static void on_drained(struct bufferevent *connection G_GNUC_UNUSED, void *conte
     }
 }
 
-static void describe_failure(struct bufferevent *connection, GError **cause)
+static void describe_failure(Link *link, struct bufferevent *connection, GError **cause)
 {
     const int socket_error = EVUTIL_SOCKET_ERROR();
     const long verdict = SSL_get_verify_result(bufferevent_openssl_get_ssl(connection));
@@ -293,6 +300,9 @@ static void describe_failure(struct bufferevent *connection, GError **cause)
         /* OpenSSL 3 reports a connection that was merely cut as an error of its own. */
         if (ERR_GET_LIB(code) == ERR_LIB_SSL && ERR_GET_REASON(code) != SSL_R_UNEXPECTED_EOF_WHILE_READING) {
             error_set(cause, ERROR_PROBLEM, "TLS failed: %s", ERR_reason_error_string(code));
+            if (ERR_GET_REASON(code) == SSL_R_TLSV13_ALERT_CERTIFICATE_REQUIRED) {
+                link->rebuff = REBUFF_NO_CERTIFICATE;
+            }
             return;
         }
     }
@@ -313,7 +323,7 @@ static void on_event(struct bufferevent *connection, short events, void *context
         }
         return;
     }
-    describe_failure(connection, &cause);
+    describe_failure(link, connection, &cause);
     /* The end can be announced before the last frames were handed over, a refusal among them. */
     on_readable(connection, link);
     if (link->connection != NULL) {

@@ -47,6 +47,15 @@ void link_dismiss(Link *link);
 /* Closes it within a few seconds, unless the peer shows that it is there. */
 void link_probe(Link *link);
 
+typedef enum {
+    REBUFF_NONE,
+    REBUFF_REFUSAL,        /* the peer has sent one */
+    REBUFF_NO_CERTIFICATE, /* its TLS takes no guests */
+} Rebuff;
+
+/* For a `closed` handler: whether the peer has turned this end away. */
+Rebuff link_rebuff(const Link *link);
+
 const Identity *link_peer(const Link *link);
 /* Borrowed. NULL for a guest, and once the link is closed. */
 X509 *link_peer_certificate(const Link *link);
