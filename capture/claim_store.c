@@ -68,6 +68,21 @@ Pb__Plan *claim_store_read(Database *database, const char *source, GError **erro
     return g_steal_pointer(&stored);
 }
 
+Pb__Plan *claim_store_peek(Database *database, const char *source, GError **error)
+{
+    g_autoptr(PGresult) readable = database_query(
+        database,
+        "SELECT FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = 'trailhub' AND "
+        "relname = 'claims' AND relkind = 'r' AND has_schema_privilege(n.oid, 'USAGE') AND "
+        "has_table_privilege(c.oid, 'SELECT')",
+        NULL, error);
+
+    if (PQntuples(readable) == 0) {
+        return readable != NULL ? MESSAGE_NEW(plan) : NULL;
+    }
+    return claim_store_read(database, source, error);
+}
+
 /* `sql` starts empty. */
 static void append_row(GString *sql, const char *source, const Pb__Claim *claim)
 {

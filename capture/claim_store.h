@@ -9,6 +9,8 @@ bool claim_store_is_needed(const Pb__Spec *spec);
 
 /* A plan that has nothing but the stored claims. */
 Pb__Plan *claim_store_read(Database *database, const char *source, GError **error);
+/* The same, but it has none if the table is not there, or this user may not read it. */
+Pb__Plan *claim_store_peek(Database *database, const char *source, GError **error);
 /* Makes the store, from which `stored` was read, agree with `plan`. What has been added since stays. */
 MUST_CHECK bool claim_store_write(Database *database, const char *source, const Pb__Plan *stored, const Pb__Plan *plan,
                                   GError **error);

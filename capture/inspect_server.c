@@ -119,10 +119,9 @@ bool inspect_server(Inspection *inspection, Database *database, const Dsn *dsn, 
 {
     g_autoptr(PGresult) facts = database_query(database, SERVER_STATE_SQL, PARAMETERS(inspection->slot), error);
     const int version = PQserverVersion(database->connection);
-    bool is_ours = false;
 
-    if (facts == NULL ||
-        !own_schema_inspect(database, inspection->slot, dsn->place, inspection->findings, &is_ours, error)) {
+    if (facts == NULL || !own_schema_inspect(database, inspection->slot, dsn->place, inspection->findings,
+                                             &inspection->is_schema_ours, error)) {
         return false;
     }
     inspection->version = g_strdup_printf("%d.%d", version / 10000, version % 10000);
@@ -135,7 +134,7 @@ bool inspect_server(Inspection *inspection, Database *database, const Dsn *dsn, 
     inspection->state.has_slot = result_bool(facts, 0, HAS_SLOT);
     check_settings(facts, dsn->place, inspection->findings);
     check_replication(facts, dsn, database->latch, inspection->findings);
-    if (is_ours && !inspection->resets) {
+    if (inspection->is_schema_ours && !inspection->resets) {
         check_slot(inspection, facts, database, dsn->place);
     }
     check_release(version, dsn->place, inspection->findings);

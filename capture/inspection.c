@@ -1,5 +1,6 @@
 #include "capture/inspection.h"
 
+#include "capture/claim_store.h"
 #include "capture/inspect_maps.h"
 #include "capture/inspect_parents.h"
 #include "capture/inspect_rows.h"
@@ -8,6 +9,7 @@
 #include "capture/inspect_tables.h"
 #include "capture/watch.h"
 #include "postgres/whereabouts.h"
+#include "proto/message.h"
 
 static void table_clear(void *data)
 {
@@ -90,8 +92,10 @@ static void add_table(Inspection *inspection, const CatalogTable *table, bool is
 
 static bool take_survey(Inspection *inspection, Database *database, GError **error)
 {
-    Survey *survey = survey_take(
-        &(SurveyInput){database, database, inspection->spec, inspection->slot, NULL, CATALOG_FOR_PREPARE}, error);
+    g_autoptr(Pb__Plan) claims =
+        inspection->is_schema_ours ? claim_store_peek(database, inspection->source, error) : MESSAGE_NEW(plan);
+    const SurveyInput input = {database, database, inspection->spec, inspection->slot, claims, CATALOG_FOR_PREPARE};
+    Survey *survey = claims != NULL ? survey_take(&input, error) : NULL;
 
     for (guint i = 0; survey != NULL && i < survey->tables->len; i++) {
         const CatalogTable *table = survey_table(survey, i);

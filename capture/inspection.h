@@ -64,6 +64,7 @@ typedef struct {
     Outline *outline;      /* NULL unless the source was checked to the end */
     GHashTable *spellings; /* from each column name that SQL has to quote to how it does */
     char *version;
+    bool is_schema_ours; /* nothing in the schema trailhub belongs to a lesser role */
     bool sends_generated;
     bool has_failover_slots;
     char *lc_monetary;  /* the database's own */

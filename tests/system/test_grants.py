@@ -106,7 +106,7 @@ def test_a_user_that_only_reads_keeps_claims(rig, users):
     assert "GRANT INSERT, UPDATE, DELETE ON trailhub.claims" in rig.command("check", expect=1).output
     rig.source.query("alter table item rename qty to amount")
     rig.start_role("run")
-    assert follow_hints(rig, rig.source) == ["GRANT INSERT, UPDATE, DELETE ON trailhub.claims TO trailhub"]
+    assert follow_hints(rig, rig.source) == ['GRANT INSERT, UPDATE, DELETE ON trailhub.claims TO "trailhub"']
     assert rig.north.query("table item order by id limit 1") == [(1, "n")]
 
 

@@ -120,6 +120,8 @@ def test_what_was_guarded_stays_so_without_captures_trail(rig, loss):
     rig.wait(expect=None)
     rig.roles["run"].stop()
     if loss == "reset":
+        assert "token was withheld" in rig.command("prepare", "--reset", "hq", expect=2).output
+        rig.source.query("alter table c drop card")
         rig.command("prepare", "--reset", "hq")
     else:
         shutil.rmtree(rig.data / "capture")
@@ -128,7 +130,8 @@ def test_what_was_guarded_stays_so_without_captures_trail(rig, loss):
     wait_until(lambda: rig.north.has_table("later"), "the new epoch is loaded")
     assert_nothing_uncovered(rig)
     status = rig.command("status", expect=None).stdout
-    assert all(words in status for words in ("public.p1 was under", "public.u was under", "token was withheld"))
+    assert "public.p1 was under" in status and "public.u was under" in status
+    assert ("token was withheld" in status) == (loss == "directory")
 
 
 def test_a_partition_that_capture_never_saw_attached_is_held_back(rig):
