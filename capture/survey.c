@@ -3,6 +3,7 @@
 #include "capture/claims.h"
 #include "capture/formula_names.h"
 #include "capture/kin_finder.h"
+#include "capture/money_maps.h"
 #include "capture/nearest_table.h"
 #include "capture/withholding.h"
 #include "proto/kin.h"
@@ -237,7 +238,8 @@ static bool check_table(Surveyor *surveyor, const CatalogTable *table, GPtrArray
         return true;
     }
     check_mapping(surveyor, table, faults);
-    return check_rule(surveyor, table, faults, error);
+    return money_maps_check(surveyor->input->constants, table->table, faults, error) &&
+           check_rule(surveyor, table, faults, error);
 }
 
 static void drop_skipped(GPtrArray *tables, Pb__Plan *plan)

@@ -66,3 +66,11 @@ def test_a_new_column_of_money_is_refused_too(rig, kind):
     rig.replicate()
     rig.source.query(f"alter table fee add amount {kind}")
     assert REFUSAL in rig.wait(expect=1).stderr
+
+
+def test_a_map_may_not_compute_with_money_that_has_no_cents(rig):
+    rig.define(FEE, fee={"map": {"total": "cast(amount as numeric)"}})
+    rig.command("check")
+    for database in (rig.source, *rig.spokes.values()):
+        database.set_defaults(lc_monetary="yen")
+    assert "total would read money as having 2 digits" in rig.command("check", expect=2).output
