@@ -1,5 +1,6 @@
 #include "capture/watch.h"
 
+#include "capture/claims.h"
 #include "capture/watch.sql.h"
 #include "capture/watch_triggers.sql.h"
 #include "postgres/column_definitions.sql.h"
@@ -41,9 +42,7 @@ static void append_queries(GString *sql)
 /* Whatever key a table that comes under the entry has. */
 static bool logs_whole_rows(const Pb__TableSpec *entry)
 {
-    const Pb__Table table = {.where = entry->where, .n_map = entry->n_map, .map = entry->map};
-
-    return table_reads_whole_rows(&table) && !entry_spares_log(entry);
+    return entry_reads_whole_rows(entry) && !entry_spares_log(entry);
 }
 
 /* A query for the rows that trailhub.watched should have for this source. */
@@ -53,13 +52,14 @@ static char *entries_query(const Inspection *inspection)
 
     quote_literal(sql, inspection->slot);
     quote_literal(g_string_append(sql, "::name, "), inspection->source);
-    g_string_append(sql, "::text, * FROM (VALUES (NULL::name, NULL::name, false, false)");
+    g_string_append(sql, "::text, * FROM (VALUES (NULL::name, NULL::name, false, false, false)");
     for (size_t i = 0; inspection->watch.is_wanted && i < inspection->spec->n_tables; i++) {
         const Pb__TableSpec *entry = inspection->spec->tables[i];
         quote_literal(g_string_append(sql, ",\n  ("), entry->schema);
         quote_literal(g_string_append(sql, ", "), entry->name);
-        g_string_append_printf(sql, ", %s, %s)", entry->skip ? "true" : "false",
-                               logs_whole_rows(entry) ? "true" : "false");
+        g_string_append_printf(sql, ", %s, %s, %s)", entry->skip ? "true" : "false",
+                               logs_whole_rows(entry) ? "true" : "false",
+                               claims_entry_guards(entry) ? "true" : "false");
     }
     return g_string_free(g_string_append(sql, " OFFSET 1) AS entries"), FALSE);
 }
