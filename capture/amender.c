@@ -4,6 +4,7 @@
 #include "capture/planner.h"
 #include "capture/withholding.h"
 #include "postgres/definition.h"
+#include "postgres/definition_adapt.h"
 #include "proto/kin.h"
 #include "proto/message.h"
 #include "proto/projection.h"

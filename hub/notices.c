@@ -10,7 +10,6 @@
 
 #include <inttypes.h>
 
-#define HINT "\nhint: "
 #define DROPPED "the hub has dropped its backlog, and it will be loaded afresh"
 
 /* The agent that the next notices are about. */
@@ -33,14 +32,12 @@ static void notice_free(void *data)
 G_GNUC_PRINTF(4, 5)
 static void add(const Subject *subject, Severity severity, const char *kind, const char *format, ...)
 {
-    g_autoptr(GError) printable = NULL;
     va_list arguments;
 
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    error_from_peer(&printable, ERROR_PROBLEM, text);
-    const Notice notice = {severity, kind, subject->role, subject->name, g_strdup(printable->message)};
+    const Notice notice = {severity, kind, subject->role, subject->name, error_printable(text)};
     g_ptr_array_add(subject->notices, g_memdup2(&notice, sizeof notice));
 }
 
@@ -86,7 +83,7 @@ static void note_hold(const Subject *subject, const char *circumstance)
     const char *cause = subject->feed->report->had_stopped;
     g_autofree char *agent = g_strconcat(subject->role, " ", subject->name, NULL);
 
-    add(subject, SEVERITY_WARNING, "paused", "%s paused: by the operator%s%s%s" HINT RESUME_HINT, subject->who,
+    add(subject, SEVERITY_WARNING, "paused", "%s paused: by the operator%s%s%s" HINT_LEAD RESUME_HINT, subject->who,
         circumstance, cause[0] != '\0' ? "; it had stopped: " : "", cause, agent);
 }
 
@@ -104,8 +101,9 @@ static void note_absence(const Subject *subject)
         return;
     }
     add(subject, SEVERITY_ERROR, "offline",
-        "%s offline: %s; %s" HINT "start `trailhub %s %s` on its host; if that runs, its log says why it cannot reach "
-        "the hub" HINT "if it is gone for good, %s %s",
+        "%s offline: %s; %s" HINT_LEAD
+        "start `trailhub %s %s` on its host; if that runs, its log says why it cannot reach "
+        "the hub" HINT_LEAD "if it is gone for good, %s %s",
         subject->who, since, backlog, subject->role, subject->name,
         is_capture(subject) ? "free the source of its slot: trailhub unprepare --source"
                             : "take it out of the file, reload, and run: trailhub retire",
@@ -116,13 +114,13 @@ static void note_error(const Subject *subject)
 {
     const Pb__Report *report = subject->feed->report;
     const char *state = standing_state_name(report->state);
-    const char *remedy = report->state == PB__STATE__OFFLINE ? HINT
+    const char *remedy = report->state == PB__STATE__OFFLINE ? HINT_LEAD
                              "see that its database is up and can be reached; it keeps trying by itself"
-                                                             : HINT "mend the cause; it tries again by itself";
+                                                             : HINT_LEAD "mend the cause; it tries again by itself";
 
     add(subject, report->state >= PB__STATE__OFFLINE ? SEVERITY_ERROR : SEVERITY_WARNING, state, "%s %s: %s%s",
         subject->who, state, report->error[0] != '\0' ? report->error : "it has not begun its work yet",
-        strstr(report->error, HINT) != NULL ? "" : remedy);
+        strstr(report->error, HINT_LEAD) != NULL ? "" : remedy);
 }
 
 /* Only for the hop that is to blame, and where no state tells why. */
@@ -135,7 +133,7 @@ static void note_lag(const Subject *subject, const char *who, int64_t lag_us, in
     if (level != LAG_NORMAL && !is_inherited && subject->feed->report->state < PB__STATE__PAUSED) {
         g_autofree char *lag = duration_of(lag_us);
         add(subject, level == LAG_ALARM ? SEVERITY_ERROR : SEVERITY_WARNING, "lag",
-            "%s lags by %s, which is past hub.lag_%s" HINT "%s", who, lag, standing_level_name(level), remedy);
+            "%s lags by %s, which is past hub.lag_%s" HINT_LEAD "%s", who, lag, standing_level_name(level), remedy);
     }
 }
 
@@ -165,13 +163,14 @@ static void note_transaction(const Subject *subject, const Pb__OpenTransaction *
     g_autofree char *user = printable_of(open->user);
     g_autofree char *which = open->pid != 0 ? g_strdup_printf("pid %u", open->pid) : g_strdup("prepared");
     g_autofree char *remedy =
-        open->pid != 0 ? g_strdup_printf("SELECT pg_terminate_backend(%u)", open->pid)
-                       : g_strdup_printf("SELECT gid, database FROM pg_prepared_xacts WHERE transaction = '%u'" HINT
-                                         "and then, in that database, ROLLBACK PREPARED with that gid",
-                                         open->xid);
+        open->pid != 0
+            ? g_strdup_printf("SELECT pg_terminate_backend(%u)", open->pid)
+            : g_strdup_printf("SELECT gid, database FROM pg_prepared_xacts WHERE transaction = '%u'" HINT_LEAD
+                              "and then, in that database, ROLLBACK PREPARED with that gid",
+                              open->xid);
 
     add(subject, SEVERITY_WARNING, "transaction",
-        "source %s has had a transaction open for %s (%s, user %s), which holds WAL and delays loads" HINT
+        "source %s has had a transaction open for %s (%s, user %s), which holds WAL and delays loads" HINT_LEAD
         "have its owner end it, or on the source: %s",
         subject->name, age, which, user, remedy);
 }
@@ -190,7 +189,7 @@ static void note_source(const Subject *subject)
              "look at the link from capture, and at the hub's disk");
     for (size_t i = 0; i < feed->n_problems; i++) {
         add(subject, SEVERITY_ERROR, "table", "%s leaves a table out: %s%s", subject->who, feed->problems[i],
-            strstr(feed->problems[i], HINT) != NULL ? "" : HINT "trailhub check");
+            strstr(feed->problems[i], HINT_LEAD) != NULL ? "" : HINT_LEAD "trailhub check");
     }
     if (feed->n_unseeded > 0) {
         g_autofree char *listing = listing_of_tables(&(GPtrArray){(void **)feed->unseeded, (guint)feed->n_unseeded});
@@ -199,13 +198,13 @@ static void note_source(const Subject *subject)
     for (size_t i = 0; i < feed->n_strays; i++) {
         g_autofree char *cause = printable_of(feed->strays[i]);
         add(subject, SEVERITY_WARNING, "stray",
-            "%s sends a table to no spoke: %s" HINT
+            "%s sends a table to no spoke: %s" HINT_LEAD
             "give it an entry of its own, with a rule or `skip: true`, and run: trailhub reload",
             subject->who, cause);
     }
     if (feed->report->waiting_for[0] != '\0') {
         add(subject, SEVERITY_WARNING, "load",
-            "%s cannot begin a load before the end of: %s" HINT "the load begins by itself once that has ended",
+            "%s cannot begin a load before the end of: %s" HINT_LEAD "the load begins by itself once that has ended",
             subject->who, feed->report->waiting_for);
     }
     for (size_t i = 0; i < feed->n_transactions; i++) {
@@ -245,8 +244,8 @@ static void note_spoke(const Subject *subject)
     if (diverged->len > 0) {
         g_autofree char *listing = listing_of_tables(diverged);
         add(subject, SEVERITY_WARNING, "diverged",
-            "%s has passed over changes, and has diverged in: %s" HINT "to see them: trailhub discards %s" HINT
-            "to mend the tables: trailhub verify --repair %s",
+            "%s has passed over changes, and has diverged in: %s" HINT_LEAD
+            "to see them: trailhub discards %s" HINT_LEAD "to mend the tables: trailhub verify --repair %s",
             subject->who, listing, subject->name, subject->name);
     }
     note_tables(subject, "awaiting", "awaits a load of", report->awaiting, report->n_awaiting);
@@ -259,7 +258,7 @@ static void note_expiry(const Subject *subject, const Pb__Expiry *expiry)
     g_autofree char *when = validity_format(expiry->time);
 
     add(subject, SEVERITY_WARNING, "certificate",
-        "warning: the certificate of %s %s at %s" HINT "see `trailhub certs renew --help`", expiry->node,
+        "warning: the certificate of %s %s at %s" HINT_LEAD "see `trailhub certs renew --help`", expiry->node,
         expiry->time > validity_now() ? "expires" : "expired", when);
 }
 

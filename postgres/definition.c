@@ -2,6 +2,7 @@
 
 #include "postgres/index_definitions.sql.h"
 #include "postgres/locale.h"
+#include "postgres/needs.h"
 #include "postgres/quote.h"
 #include "postgres/sequences.h"
 #include "proto/message.h"

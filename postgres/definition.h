@@ -2,8 +2,8 @@
  * that those need. */
 #pragma once
 
-#include "postgres/definition_adapt.h"
-#include "postgres/needs.h"
+#include "postgres/database.h"
+#include "proto/definition.pb-c.h"
 #include "proto/plan.pb-c.h"
 
 /* Leaves out the withheld columns, their indexes and their needs. Waits for a lock that keeps the table from being

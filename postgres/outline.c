@@ -4,6 +4,7 @@
 #include "postgres/constraints_beyond.sql.h"
 #include "postgres/definition.h"
 #include "postgres/locale.h"
+#include "postgres/needs.h"
 #include "postgres/quote.h"
 #include "proto/message.h"
 #include "proto/projection.h"

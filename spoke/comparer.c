@@ -123,7 +123,7 @@ static bool meet_table(Comparer *comparer, uint32_t index, GError **error)
     if (comparer->roster->entries[index].is_diverged && hides_inputs(entry->target)) {
         g_autofree char *command = resync_command(comparer->ledger->spoke, entry->target->table);
         g_autofree char *problem =
-            g_strconcat("its discards may concern a column that cannot be compared\nhint: ", command, NULL);
+            g_strconcat("its discards may concern a column that cannot be compared" HINT_LEAD, command, NULL);
         note_problem(entry->found, problem);
         entry->target = NULL;
         return true;

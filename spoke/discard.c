@@ -100,8 +100,8 @@ static bool send_keys(Discarder *discarder, const char *before_id, GError **erro
     const char *const *parameters =
         PARAMETERS(discarder->keys->str, before_id != NULL ? before_id : "9223372036854775807");
     const bool sent =
-        strcmp(discarder->keys->str, "{}") == 0 || (ledger_write(ledger, OVERTAKE("old_key"), parameters, error) &&
-                                                    ledger_write(ledger, OVERTAKE("new_key"), parameters, error));
+        array_is_empty(discarder->keys) || (ledger_write(ledger, OVERTAKE("old_key"), parameters, error) &&
+                                            ledger_write(ledger, OVERTAKE("new_key"), parameters, error));
 
     g_string_assign(discarder->keys, "{}");
     return sent;

@@ -2,9 +2,11 @@
 
 #include "base/clock.h"
 #include "postgres/definition.h"
+#include "postgres/definition_adapt.h"
 #include "postgres/definition_fit.h"
 #include "postgres/definition_sql.h"
 #include "postgres/locale.h"
+#include "postgres/needs.h"
 #include "postgres/quote.h"
 #include "proto/message.h"
 #include "proto/type_oids.h"

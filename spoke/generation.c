@@ -1,6 +1,7 @@
 #include "spoke/generation.h"
 
 #include "postgres/definition.h"
+#include "postgres/definition_adapt.h"
 #include "postgres/locale.h"
 #include "postgres/quote.h"
 #include "postgres/type_fit.h"

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "postgres/definition.h"
+#include "postgres/definition_adapt.h"
 #include "postgres/definition_fit.h"
 #include "postgres/definition_sql.h"
 #include "postgres/locale.h"

@@ -1,8 +1,10 @@
 #include "spoke/reshaper.h"
 
 #include "postgres/definition.h"
+#include "postgres/definition_adapt.h"
 #include "postgres/definition_fit.h"
 #include "postgres/definition_sql.h"
+#include "postgres/needs.h"
 #include "proto/message.h"
 #include "spoke/alteration.h"
 #include "spoke/counters.h"
