@@ -271,7 +271,10 @@ static bool deal_record(void *context, const Record *record, GError **error)
 
 bool dealer_deal(Dealer *dealer, const BlockHead *head, Cursor records, GError **error)
 {
-    return fanout_block(&dealer->fanout, head, records, deal_record, dealer, error);
+    const bool is_dealt = fanout_block(&dealer->fanout, head, records, deal_record, dealer, error);
+
+    dealer->progress.is_complete = dealer->progress.is_complete && is_dealt;
+    return is_dealt;
 }
 
 bool dealer_end_digests(Dealer *dealer, size_t spoke, GError **error)

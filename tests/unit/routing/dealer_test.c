@@ -125,6 +125,21 @@ Test(dealer, has_no_shift_for_a_table_that_has_changed_in_other_ways)
     cr_assert_null(cut->former);
 }
 
+Test(dealer, does_not_count_a_snapshot_complete_whose_last_block_fails)
+{
+    g_autoptr(GString) records = records_of("B3");
+    Pb__SnapshotEnd end = PB__SNAPSHOT_END__INIT;
+
+    add_load(cut, "arctic", "public.parcel");
+    cr_assert(deal("B2 F0", NULL));
+    end.outcome = PB__SNAPSHOT_END__OUTCOME__COMPLETE;
+    record_write_message(records, RECORD_SNAPSHOT_END, 0, &end);
+    write_record(records, "I0:1,north,a");
+    cr_assert_not(
+        dealer_deal(dealer, &(BlockHead){.through.epoch = TEST_EPOCH}, cursor_over(records->str, records->len), NULL));
+    cr_assert(dealer_progress(dealer).has_end && !dealer_progress(dealer).is_complete);
+}
+
 static Pb__Digest read_digest(Tape *tape)
 {
     cr_assert(packer_flush(&tape->packer, NULL));
