@@ -1,4 +1,4 @@
-/* What is compared in place of a table's rows. It finds accidents, and is no proof against someone who forges rows. */
+/* What is compared in place of a table's rows. */
 #pragma once
 
 #include "proto/plan.pb-c.h"
@@ -17,10 +17,11 @@ static inline uint64_t digests_name(uint64_t snapshot)
     return snapshot ^ 1;
 }
 
-/* Of the body of an insert record. */
-static inline XXH128_hash_t digest_hash(const void *row, size_t length)
+/* Of the body of an insert record. The snapshot's name is random, and drawn after the rows were written, so nobody can
+ * choose rows for their sum. */
+static inline XXH128_hash_t digest_hash(const Pb__Cut *cut, const void *row, size_t length)
 {
-    return XXH3_128bits(row, length);
+    return XXH3_128bits_withSeed(row, length, cut->snapshot);
 }
 
 static inline void digest_add(Pb__Digest *digest, XXH128_hash_t hash)

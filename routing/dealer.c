@@ -150,7 +150,7 @@ static bool open_table(Dealer *dealer, const Record *record, GError **error)
 static bool send_arrivals(Dealer *dealer, SpokeSet set, const Record *record, GError **error)
 {
     const XXH128_hash_t hash = purpose_compares(dealer->cut->purpose)
-                                   ? digest_hash(record->body.at, cursor_left(&record->body))
+                                   ? digest_hash(dealer->cut, record->body.at, cursor_left(&record->body))
                                    : (XXH128_hash_t){0};
 
     for (uint32_t i = 0; i < set.count; i++) {

@@ -69,7 +69,7 @@ static bool digest_row(void *context, const Value *row, GError **error)
     if (!record_read(&cursor, &record, error)) {
         return false;
     }
-    digest_add(&entry->digest, digest_hash(record.body.at, cursor_left(&record.body)));
+    digest_add(&entry->digest, digest_hash(comparer->roster->cut, record.body.at, cursor_left(&record.body)));
     return true;
 }
 

@@ -175,6 +175,25 @@ Test(dealer, digests_rows_in_any_order_and_counts_those_that_are_alike)
     cr_assert(both.rows == 3 && both.low == north.low + south.low && both.high == north.high + south.high);
 }
 
+static Pb__Digest digest_under(uint64_t snapshot)
+{
+    tear_down();
+    set_up();
+    cut->purpose = PB__PURPOSE__VERIFY;
+    add_load(cut, "arctic", "public.parcel");
+    cut->snapshot = snapshot;
+    cr_assert(deal("B2 F0 I0:1,north,a F1 E", NULL));
+    return read_digest(digests[NORTH]);
+}
+
+Test(dealer, digests_the_same_rows_differently_for_each_snapshot)
+{
+    const Pb__Digest first = digest_under(2);
+    const Pb__Digest second = digest_under(4);
+
+    cr_assert(first.rows == second.rows && first.low != second.low && first.high != second.high);
+}
+
 Test(dealer, goes_on_with_rows_after_ending_the_digests_early)
 {
     cut->purpose = PB__PURPOSE__VERIFY;
