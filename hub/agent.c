@@ -165,6 +165,11 @@ static void take_spoke_report(const Agent *agent, Pb__Report **report)
     feed->report = g_steal_pointer(report);
     feed->report_is_current = true;
     feed->reported_us = g_get_real_time();
+    if (feed->report->n_awaiting > 0 && feed->awaiting_since_ms == 0) {
+        feed->awaiting_since_ms = clock_ms();
+    } else if (feed->report->n_awaiting == 0 && feed->report->has_ledger) {
+        feed->awaiting_since_ms = 0;
+    }
     /* A review looks at every spoke, and nearly all reports are of just one more commit. */
     if (feed_consumer(feed) != before || estate->waiters.length > 0 || feed->report->n_awaiting > 0 ||
         feed->report->suspect != NULL || feed->offers->len > 0 || estate->audits.length > 0 ||

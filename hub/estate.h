@@ -26,6 +26,7 @@ typedef struct {
     Pb__Report *report;         /* the last, which outlives its link; never NULL */
     bool report_is_current;     /* it came over the present link */
     int64_t reported_us;        /* when it came, by this host's clock */
+    int64_t awaiting_since_ms;  /* from when some table has awaited a load; 0 if none does */
     uint64_t excused_version;   /* of the suspect that it was last told to load */
     bool is_ahead;              /* of the source, and was refused for that */
     uint64_t snapshot_name;     /* the last that was made for it */

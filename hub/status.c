@@ -142,7 +142,7 @@ static Pb__FeedStatus *describe_feed(const HubSource *source, const HubSpoke *sp
     Trail *trail = source->trails != NULL ? g_hash_table_lookup(source->trails, name) : NULL;
     const TrailProgress progress = trail != NULL ? trail_progress(trail) : (TrailProgress){0};
     const TrailUsage usage = trail != NULL ? trail_usage(trail) : (TrailUsage){0};
-    const int64_t own_lag_us = lag_of_spoke(sighting, progress.pending_us);
+    const int64_t own_lag_us = MAX(lag_of_spoke(sighting, progress.pending_us), clock_age_us(feed->awaiting_since_ms));
     Pb__FeedStatus *status = status_new(source, feed->report, &progress.acknowledged);
 
     status->lag_us = MAX(own_lag_us, source_lag_us);

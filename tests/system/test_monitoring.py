@@ -76,6 +76,20 @@ def test_lag_counts_from_the_first_commit_of_a_backlog_and_outlasts_the_hub(rig)
     assert "not connected since the hub started" in status_text(rig)
 
 
+def test_a_spoke_lags_for_as_long_as_a_table_awaits_its_load(rig):
+    rig.replicate()
+    with rig.source.session() as writer:
+        writer.query("begin; select pg_current_xact_id()")
+        rig.start("resync", "n")
+        wait_until(lambda: rig.status().spokes["n"]["sources"][0]["awaiting"], "the table awaits a load")
+        began = time.monotonic()
+        wait_until(lambda: time.monotonic() > began + 2, "it has waited a while")
+        assert rig.status().spokes["n"]["sources"][0]["hop_seconds"] >= 1
+        writer.query("commit")
+    rig.assert_exact()
+    wait_until(lambda: rig.status().spokes["n"]["lag_seconds"] == 0, "the load has ended the lag")
+
+
 def test_a_stream_that_stands_still_is_not_taken_for_an_idle_source(rig):
     rig.config["hub"]["lag_warning"] = "1s"
     rig.replicate()
