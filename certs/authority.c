@@ -74,10 +74,12 @@ X509 *authority_enrol(const char *data_dir, const Identity *identity, GBytes *se
         !authority_read(data_dir, &authority, error)) {
         return NULL;
     }
+    /* It replaces only the certificates that begin no later. */
+    const int64_t replaced = MIN(records_validity(data_dir, identity, NULL).from, validity_now());
+    const Validity validity = validity_lasting(seconds, MAX(revoked + 1, replaced));
     g_autoptr(EVP_PKEY) decoded = key_decode(g_bytes_get_data(key, NULL), g_bytes_get_size(key), error);
-    g_autoptr(X509) certificate = decoded != NULL ? certificate_make_node(&authority, identity, decoded,
-                                                                          validity_lasting(seconds, revoked + 1), error)
-                                                  : NULL;
+    g_autoptr(X509) certificate =
+        decoded != NULL ? certificate_make_node(&authority, identity, decoded, validity, error) : NULL;
     return certificate != NULL && records_note_issued(data_dir, identity, certificate, error)
                ? g_steal_pointer(&certificate)
                : NULL;

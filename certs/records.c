@@ -147,3 +147,18 @@ bool records_check(const char *data_dir, const Identity *identity, Validity vali
     return error_hint(error, "for a new one, run this where the CA is: trailhub certs %s %s",
                       role_has_many(identity->role) ? "token" : "issue", words);
 }
+
+bool records_check_key(const char *data_dir, const Identity *identity, const X509 *certificate, GError **error)
+{
+    g_autofree char *path = records_path(data_dir, ISSUED_DIRECTORY, identity);
+    g_autoptr(X509) issued = role_has_many(identity->role) ? pem_read_certificate(path, NULL, NULL) : NULL;
+
+    if (issued == NULL || certificate_validity(certificate).from > certificate_validity(issued).from ||
+        EVP_PKEY_eq(X509_get0_pubkey(certificate), X509_get0_pubkey(issued)) == 1) {
+        return true;
+    }
+    g_autofree char *words = identity_words(identity);
+    error_set(error, ERROR_PROBLEM, "this key of %s has been replaced by an enrolment", words);
+    return error_hint(
+        error, "if that broke off here, repeat it; else run this where the CA is: trailhub certs token %s", words);
+}

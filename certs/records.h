@@ -29,5 +29,8 @@ MUST_CHECK bool records_revoke(const char *data_dir, const Identity *identity, i
 int64_t records_revoked(const char *data_dir, const Identity *identity);
 /* Fails if a revocation covers a certificate of that validity. */
 MUST_CHECK bool records_check(const char *data_dir, const Identity *identity, Validity validity, GError **error);
+/* Fails if an agent has since been given a certificate for another key. Operators may have many. */
+MUST_CHECK bool records_check_key(const char *data_dir, const Identity *identity, const X509 *certificate,
+                                  GError **error);
 
 #define REVOKED_FOR_EVER ((int64_t)1 << 40)

@@ -42,7 +42,8 @@ static void warn_of_slips(const Config *config, const Identity *identity)
     if (role_has_many(identity->role) && records_has_issued(config->data_dir, identity) &&
         certs_has_valid(config->data_dir, identity)) {
         (void)fprintf(stderr,
-                      "warning: the certificate that %s has stays valid; to end it, run `trailhub certs revoke %s`, "
+                      "warning: the certificate that %s has stays valid until this token is used; to end it now, run "
+                      "`trailhub certs revoke %s`, "
                       "and then make another token\n",
                       words, words);
     }

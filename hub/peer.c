@@ -89,6 +89,7 @@ static bool take_enrolment(const Peer *peer, const Pb__Frame *frame, GError **er
     g_autofree char *words = identity_words(&identity);
     log_info("hub", "has enrolled the %s as %s", peer->who, words);
     link_dismiss(peer->link);
+    alarm_wake(peer->peers->round);
     return true;
 }
 

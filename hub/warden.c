@@ -169,7 +169,10 @@ static void offer_renewal(const Warden *warden, Link *link, Pass *pass)
 
 bool warden_check(const Warden *warden, const Link *link, GError **error)
 {
-    return records_check(warden->data_dir, link_peer(link), certificate_validity(link_peer_certificate(link)), error);
+    const X509 *shown = link_peer_certificate(link);
+
+    return records_check(warden->data_dir, link_peer(link), certificate_validity(shown), error) &&
+           records_check_key(warden->data_dir, link_peer(link), shown, error);
 }
 
 bool warden_review(Warden *warden, Link *link, Pass *pass, GError **error)
@@ -183,6 +186,12 @@ bool warden_review(Warden *warden, Link *link, Pass *pass, GError **error)
         pass->validity = shown;
         remember(warden, link_peer(link), shown);
     }
+    if (pass->validity.until < validity_now()) {
+        g_autofree char *words = identity_words(link_peer(link));
+        g_autofree char *when = validity_format(pass->validity.until);
+        error_set(error, ERROR_PROBLEM, "the certificate of %s expired at %s", words, when);
+        return error_hint(error, "see `trailhub certs renew --help`");
+    }
     if (begin_renewal(warden, pass)) {
         offer_renewal(warden, link, pass);
     }
@@ -194,7 +203,8 @@ void warden_take_installed(Warden *warden, const Link *link, Pass *pass)
     g_autoptr(X509) renewal = g_steal_pointer(&pass->renewal);
     g_autoptr(GError) failure = NULL;
 
-    if (renewal == NULL) {
+    /* A key that has been replaced meanwhile must not get back on record. */
+    if (renewal == NULL || !warden_check(warden, link, NULL)) {
         return;
     }
     pass->validity = certificate_validity(renewal);

@@ -25,9 +25,9 @@ typedef struct {
 
 void pass_clear(Pass *pass);
 
-/* Fails if the link's certificate is revoked. */
+/* Fails if the link's certificate is revoked, or an enrolment has replaced its key. */
 MUST_CHECK bool warden_check(const Warden *warden, const Link *link, GError **error);
-/* When a link opens, and now and then. Checks it, and sends a renewal if one is due. */
+/* When a link opens, and now and then. Checks it, also for its expiry, and sends a renewal if one is due. */
 MUST_CHECK bool warden_review(Warden *warden, Link *link, Pass *pass, GError **error);
 void warden_take_installed(Warden *warden, const Link *link, Pass *pass);
 

@@ -113,6 +113,23 @@ def test_a_token_works_once_and_only_while_it_is_the_newest_unexpired_and_unrevo
         assert "not a whole token" in at_site(rig, "enrol", text).finish(2).stderr
 
 
+def test_an_enrolment_ends_the_agents_earlier_keys_and_their_links(rig):
+    start_hub(rig)
+    spare = shutil.copytree(rig.data / "certs/spoke-n", rig.data / "certs/spare")
+    with Peer(rig, spare.name) as peer:
+        peer.expect(WELCOME)
+        at_site(rig, "enrol", token(rig)).finish()
+        assert "replaced by an enrolment" in peer.refusal()
+    first = shutil.copytree(rig.directory / "site/certs/spoke-n", rig.data / "certs/first")
+    at_site(rig, "enrol", token(rig)).finish()
+    for old in (spare, first):
+        with Peer(rig, old.name) as peer:
+            assert "replaced by an enrolment" in peer.refusal()
+    newest = shutil.copytree(rig.directory / "site/certs/spoke-n", rig.data / "certs/newest")
+    with Peer(rig, newest.name) as peer:
+        peer.expect(WELCOME)
+
+
 def enrolment(text, key, node=None):
     invitation = parse(base64.b64decode(text.partition(".")[2]))
     return frame(field(ENROLMENT, field(1, node or invitation[3]) + field(2, invitation[4]) + field(3, key)))
@@ -182,6 +199,18 @@ def test_certificates_that_are_due_are_renewed_over_the_link_for_as_long_again(r
     rig.restart("hub")
     rig.assert_exact()
     assert listed(rig)["spoke n"]["state"] == "valid"
+
+
+def test_a_link_ends_with_its_certificate(rig):
+    start_hub(rig)
+    age(rig, "spoke-n", days=(-1, 6 / 86400))
+    end = time.time() + 7
+    (rig.data / "certs/ca/ca.key").unlink()
+    with Peer(rig, "spoke-n") as peer:
+        peer.expect(WELCOME)
+        wait_until(lambda: time.time() > end, "the certificate has expired")
+        rig.command("certs", "revoke", "spoke", "s")  # has the hub review its links at once
+        assert "expired at" in peer.refusal()
 
 
 def test_without_the_key_status_warns_and_renew_mends(rig):
