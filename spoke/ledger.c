@@ -1,5 +1,6 @@
 #include "spoke/ledger.h"
 
+#include "base/log.h"
 #include "base/text.h"
 #include "postgres/own_schema.h"
 #include "postgres/quote.h"
@@ -10,6 +11,8 @@
 #define FENCE_TAG UINT64_MAX
 #define RULES_TAG (UINT64_MAX - 1)
 #define TIME_OF(microseconds) "timestamptz 'epoch' + " microseconds "::int8 * interval '1 microsecond'"
+#define COPIES "(SELECT count(*) FROM trailhub.ledger_format)"
+#define IS_REFRESHED "EXISTS (SELECT FROM pg_class WHERE oid = to_regclass('trailhub.restored') AND relispopulated)"
 
 enum {
     LEDGER_FORMAT = 1
@@ -38,30 +41,66 @@ static bool ensure_schema(Ledger *ledger, GError **error)
     if (format == NULL) {
         return database_hint_grant(ledger->database, LEDGER_RIGHTS, error);
     }
-    return result_integer(format, 0, 0) == LEDGER_FORMAT ||
+    return PQgetisnull(format, 0, 0) || result_integer(format, 0, 0) == LEDGER_FORMAT ||
            error_set(error, ERROR_PROBLEM, "the target's schema trailhub has format %s, and this release reads %d",
                      PQgetvalue(format, 0, 0), LEDGER_FORMAT);
 }
 
-static bool read_position(Ledger *ledger, GError **error)
+/* Sets `*copies` to how many ledgers have been put into this one, itself included. */
+static bool check_restore_has_ended(Ledger *ledger, int64_t *copies, GError **error)
+{
+    g_autoptr(PGresult) refreshed = database_query(ledger->database, "SELECT WHERE " IS_REFRESHED, NULL, error);
+
+    if (refreshed == NULL) {
+        return false;
+    }
+    if (PQntuples(refreshed) > 0) {
+        g_autoptr(PGresult) row =
+            database_query(ledger->database,
+                           "SELECT copies FROM trailhub.restored WHERE copies > 0 AND copies = " COPIES, NULL, error);
+        if (row == NULL) {
+            return database_hint_grant(ledger->database, LEDGER_RIGHTS, error);
+        }
+        if (PQntuples(row) > 0) {
+            *copies = result_integer(row, 0, 0);
+            return true;
+        }
+    }
+    error_set(error, ERROR_PROBLEM, "a dump is being restored into the target");
+    return error_hint(error, "the spoke goes on once that has ended; if it broke off, restore it again");
+}
+
+/* A dump that is restored over a ledger has added its rows to those that were loaded. */
+static bool await_after_restore(Ledger *ledger, const char *copies, GError **error)
+{
+    log_info(ledger->who, "loads the tables of %s afresh: a dump was restored over them", ledger->source);
+    return ledger_await(ledger, NULL, error) &&
+           ledger_write(ledger, "UPDATE trailhub.positions SET copies = $2 WHERE source = $1",
+                        PARAMETERS(ledger->source, copies), error) &&
+           ledger_commit_in_place(ledger, error);
+}
+
+static bool read_position(Ledger *ledger, const char *copies, bool *was_overlaid, GError **error)
 {
     enum {
         SPOKE,
         EPOCH,
         SEQUENCE,
         LSN,
-        TIME
+        TIME,
+        WAS_OVERLAID
     };
     g_autoptr(PGresult) row = NULL;
 
-    if (database_execute(ledger->database,
-                         "INSERT INTO trailhub.positions (source, spoke) VALUES ($1, $2) ON CONFLICT DO NOTHING",
-                         PARAMETERS(ledger->source, ledger->spoke), error)) {
+    if (database_execute(
+            ledger->database,
+            "INSERT INTO trailhub.positions (source, spoke, copies) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
+            PARAMETERS(ledger->source, ledger->spoke, copies), error)) {
         /* The insert has waited for any transaction that was updating the row. */
         row = database_query(ledger->database,
-                             "SELECT spoke, epoch, sequence, lsn, (extract(epoch FROM committed_at) * 1000000)::int8 "
-                             "FROM trailhub.positions WHERE source = $1",
-                             PARAMETERS(ledger->source), error);
+                             "SELECT spoke, epoch, sequence, lsn, (extract(epoch FROM committed_at) * 1000000)::int8, "
+                             "copies <> $2 FROM trailhub.positions WHERE source = $1",
+                             PARAMETERS(ledger->source, copies), error);
     }
     if (row == NULL || PQntuples(row) == 0) {
         return row != NULL ? error_set(error, ERROR_RETRY, "the position has just been deleted")
@@ -72,6 +111,7 @@ static bool read_position(Ledger *ledger, GError **error)
         return error_hint(error, "give each spoke a database of its own; if this one was renamed or copied, run DELETE "
                                  "FROM trailhub.positions there, and its tables are loaded afresh");
     }
+    *was_overlaid = result_bool(row, 0, WAS_OVERLAID);
     ledger->position = (Position){(uint64_t)result_integer(row, 0, EPOCH),
                                   (uint64_t)result_integer(row, 0, SEQUENCE),
                                   result_lsn(row, 0, LSN),
@@ -99,7 +139,15 @@ Ledger *ledger_open(const Dsn *dsn, const char *spoke, const char *source, Latch
 
 bool ledger_enter(Ledger *ledger, GError **error)
 {
-    return ensure_schema(ledger, error) && read_position(ledger, error);
+    int64_t count = 0;
+    bool was_overlaid = false;
+
+    if (!ensure_schema(ledger, error) || !check_restore_has_ended(ledger, &count, error)) {
+        return false;
+    }
+    const Bigint copies = bigint((uint64_t)count);
+    return read_position(ledger, copies.text, &was_overlaid, error) &&
+           (!was_overlaid || await_after_restore(ledger, copies.text, error));
 }
 
 void ledger_close(Ledger *ledger)
@@ -176,7 +224,8 @@ bool ledger_commit(Ledger *ledger, const Position *position, GError **error)
         ledger->source, numbers[0].text, numbers[1].text, numbers[2].text, numbers[3].text, numbers[4].text, lsn};
     const Statement fence = {
         .sql = "UPDATE trailhub.positions SET epoch = $4, sequence = $5, lsn = $7, "
-               "committed_at = " TIME_OF("$6") " WHERE source = $1 AND epoch = $2 AND sequence = $3",
+               "committed_at = " TIME_OF("$6") " WHERE source = $1 AND epoch = $2 AND sequence = $3 "
+                                               "AND copies = " COPIES " AND " IS_REFRESHED,
         .parameter_count = G_N_ELEMENTS(values),
         .values = values,
         .rows = 1,

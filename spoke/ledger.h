@@ -33,7 +33,8 @@ void ledger_close(Ledger *ledger);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Ledger, ledger_close)
 
 /* Comes next: makes the schema if it is missing, and reads the position, once any commit of an earlier connection whose
- * outcome is unknown has landed. */
+ * outcome is unknown has landed. Fails with ERROR_PROBLEM while a dump is being restored, and has every table await a
+ * load if one was restored over the ledger. */
 MUST_CHECK bool ledger_enter(Ledger *ledger, GError **error);
 
 /* Does nothing within a transaction. */

@@ -12,7 +12,8 @@ CREATE TABLE IF NOT EXISTS trailhub.positions (
     lsn pg_lsn NOT NULL DEFAULT '0/0',
     committed_at timestamptz NOT NULL DEFAULT 'epoch',
     hub text, -- that last fed it, and from which database
-    origin text
+    origin text,
+    copies bigint NOT NULL -- of the ledger, when this source's tables were last known to be whole
 );
 CREATE TABLE IF NOT EXISTS trailhub.tables (
     schema_name name,
@@ -66,4 +67,7 @@ CREATE TABLE IF NOT EXISTS trailhub.heartbeat (
     routed_at timestamptz NOT NULL,
     applied_at timestamptz NOT NULL
 );
+-- It has no key, so a dump that is restored over a ledger adds a row, as it may to the replicated tables.
 CREATE TABLE IF NOT EXISTS trailhub.ledger_format AS SELECT 1 AS version;
+-- A restore refreshes materialized views last, even a parallel one. So this agrees with that table once it has ended.
+CREATE MATERIALIZED VIEW IF NOT EXISTS trailhub.restored AS SELECT count(*) AS copies FROM trailhub.ledger_format;

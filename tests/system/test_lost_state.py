@@ -1,5 +1,6 @@
 """State that is lost or put back. The spokes end exact, or trailhub stops and names the command that mends it."""
 import shutil
+import subprocess
 from contextlib import closing
 
 import pytest
@@ -118,6 +119,32 @@ def test_a_directory_that_is_lost_under_a_running_role_is_made_up_for(rig, direc
     rig.source.script(f"insert into ping select {noise(200_000)}, 1;" * 3 + "insert into ping values ('n', 2);")
     wait_until(lambda: rig.north.query("select 1 from ping where n = 2"), "the row arrives unasked")
     rig.assert_exact()
+
+
+@pytest.mark.parametrize("loads_first", [True, False], ids=["after-its-load", "before-it-looks"])
+def test_a_dump_that_is_restored_under_a_running_spoke_adds_no_rows(rig, tmp_path, loads_first):
+    def run(program, *words):
+        subprocess.run([rig.target_cluster.programs / program, "-d", rig.north.dsn, *words], capture_output=True)
+
+    rig.replicate(ROLES)
+    dump = tmp_path / "dump"
+    run("pg_dump", "-Fc", "-f", dump)
+    if not loads_first:
+        rig.roles["spoke n"].stop()
+    rig.north.close()
+    rig.target_cluster.admin.script(f"drop database {rig.north.name} with (force); create database {rig.north.name};")
+    if loads_first:
+        wait_until(lambda: rig.north.has_table("ping"), "the spoke has loaded the empty database")
+        rig.assert_exact()
+    run("pg_restore", "--section=pre-data", dump)
+    if not loads_first:
+        rig.start_role("spoke n")
+    run("pg_restore", "--section=data", dump)
+    rig.source.query("insert into ping values ('n', 1)")
+    assert "a dump is being restored" in rig.wait(expect=1).stderr
+    run("pg_restore", "--section=post-data", dump)
+    rig.assert_exact()
+    assert ("restored over them" in rig.roles["spoke n"].stderr) == loads_first
 
 
 @pytest.mark.own_source
