@@ -141,13 +141,15 @@ bool ledger_enter(Ledger *ledger, GError **error)
 {
     int64_t count = 0;
     bool was_overlaid = false;
+    bool has_altered_types = false;
 
     if (!ensure_schema(ledger, error) || !check_restore_has_ended(ledger, &count, error)) {
         return false;
     }
     const Bigint copies = bigint((uint64_t)count);
     return read_position(ledger, copies.text, &was_overlaid, error) &&
-           (!was_overlaid || await_after_restore(ledger, copies.text, error));
+           (!was_overlaid || await_after_restore(ledger, copies.text, error)) &&
+           ledger_review_layouts(ledger, &has_altered_types, error);
 }
 
 void ledger_close(Ledger *ledger)
@@ -233,6 +235,7 @@ bool ledger_commit(Ledger *ledger, const Position *position, GError **error)
         .tag.sequence = FENCE_TAG,
     };
     g_autoptr(GError) failure = NULL;
+    bool has_altered_types = false;
 
     if (!ledger_begin(ledger, error) || !pipeline_send(ledger->pipeline, &fence, error) ||
         !expect_no_rules(ledger, error)) {
@@ -241,7 +244,8 @@ bool ledger_commit(Ledger *ledger, const Position *position, GError **error)
     if (pipeline_drain(ledger->pipeline, &failure) == NULL) {
         return explain_failed_commit(ledger, &failure, error);
     }
-    if (!rights_check_live_tables(ledger->database, ledger->source, error)) {
+    if (!rights_check_live_tables(ledger->database, ledger->source, error) ||
+        (ledger->layouts_are_due && !ledger_review_layouts(ledger, &has_altered_types, error))) {
         return false;
     }
     if (!ledger_execute(ledger, "COMMIT", NULL, error)) {
@@ -252,7 +256,7 @@ bool ledger_commit(Ledger *ledger, const Position *position, GError **error)
     }
     ledger->in_transaction = false;
     ledger->position = *position;
-    return true;
+    return !has_altered_types || error_set(error, ERROR_RETRY, "a type has been altered on the target");
 }
 
 bool ledger_commit_in_place(Ledger *ledger, GError **error)
@@ -277,6 +281,7 @@ bool ledger_note_heartbeat(Ledger *ledger, const Heartbeat *heartbeat, GError **
 #define TIMES TIME_OF("$2") ", " TIME_OF("$3") ", " TIME_OF("$4")
     const Mark *mark = &heartbeat->mark;
 
+    ledger->layouts_are_due = ledger->layouts_are_due || heartbeat->committed_us != 0;
     return heartbeat->committed_us == 0 ||
            ledger_write(ledger,
                         "INSERT INTO trailhub.heartbeat VALUES ($1, " TIMES ", clock_timestamp()) "

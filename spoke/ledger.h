@@ -18,6 +18,7 @@ typedef struct {
     Pipeline *pipeline;
     Position position; /* as committed */
     bool in_transaction;
+    bool layouts_are_due;            /* for a review at the next commit */
     const atomic_bool *halts_on_ddl; /* for whoever opens it to set */
 } Ledger;
 
@@ -39,7 +40,8 @@ MUST_CHECK bool ledger_enter(Ledger *ledger, GError **error);
 
 /* Does nothing within a transaction. */
 MUST_CHECK bool ledger_begin(Ledger *ledger, GError **error);
-/* Moves the position and commits. Fails with ERROR_RETRY if someone else has moved it since it was read. */
+/* Moves the position and commits. Fails with ERROR_RETRY if someone else has moved it since it was read; and
+ * after committing, if a review of the layouts has made tables await a load. */
 MUST_CHECK bool ledger_commit(Ledger *ledger, const Position *position, GError **error);
 /* The same, with the position left where it is. */
 MUST_CHECK bool ledger_commit_in_place(Ledger *ledger, GError **error);
@@ -77,6 +79,10 @@ typedef struct {
 /* A table from label to LedgerTable, of all sources. First forgets those of this source that were dropped or replaced
  * on the target, or renamed there unless that is how it follows the source. */
 GHashTable *ledger_read_tables(Ledger *ledger, GError **error);
+
+/* Records the layouts of live tables' composite types. A table with one that has been altered since awaits a load,
+ * which compares it with the source's; that sets `*has_changed`. Begins no transaction. */
+MUST_CHECK bool ledger_review_layouts(Ledger *ledger, bool *has_changed, GError **error);
 
 /* Leaves `*definition` NULL if there is none. */
 MUST_CHECK bool ledger_read_definition(Ledger *ledger, const char *label, Pb__TableDefinition **definition,

@@ -30,6 +30,7 @@ CREATE TABLE IF NOT EXISTS trailhub.tables (
     definition bytea, -- the source's, as the table has last taken it
     discards bigint NOT NULL DEFAULT 0,
     diverged boolean NOT NULL DEFAULT false, -- since its last discard, it has not been found to equal the source
+    layouts jsonb NOT NULL DEFAULT '{}', -- of its columns' composite types on the target, as they were when it went live
     PRIMARY KEY (schema_name, table_name)
 );
 CREATE INDEX IF NOT EXISTS tables_by_label ON trailhub.tables (label);

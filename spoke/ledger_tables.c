@@ -98,6 +98,7 @@ bool ledger_set_table(Ledger *ledger, const Pb__Table *table, TableState state, 
         .sql = "INSERT INTO trailhub.tables AS t VALUES ($1, $2, $3, to_regclass($3), $4, $5, $6, $7, $8, $9, $10) "
                "ON CONFLICT (schema_name, table_name) DO UPDATE SET relation = coalesce(excluded.relation, "
                "t.relation), source = $4, state = $5, rule_hash = $6, shape = $7, lineage = $8, "
+               "layouts = CASE WHEN t.state = 'live' THEN t.layouts ELSE '{}' END, "
                "source_oid = coalesce(nullif($9, 0), t.source_oid), source_label = $10 WHERE t.source = $4 OR t.state "
                "= 'retired'",
         .parameter_count = G_N_ELEMENTS(values),
@@ -107,6 +108,7 @@ bool ledger_set_table(Ledger *ledger, const Pb__Table *table, TableState state, 
         .detail = " (a target table has one source)",
     };
 
+    ledger->layouts_are_due = true;
     return ledger_begin(ledger, error) && pipeline_send(ledger->pipeline, &claim, error);
 }
 

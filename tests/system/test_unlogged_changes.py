@@ -158,6 +158,20 @@ def test_load_none_refuses_a_composite_whose_attributes_are_in_another_order(rig
     rig.assert_exact("s")
 
 
+@pytest.mark.parametrize("is_running", [True, False], ids=["running", "away"])
+def test_a_composite_that_is_altered_on_the_target_stops_that_spoke(rig, is_running):
+    rig.define(SPOT.format("x int, y int"), spot={})
+    rig.replicate()
+    if not is_running:
+        rig.roles["run"].stop()
+    rig.north.query("alter type place drop attribute x, add attribute x int")
+    if not is_running:
+        rig.start_role("run")
+    assert "public.place" in rig.wait("n", expect=1).stderr
+    rig.north.query("alter type place drop attribute y, add attribute y int")
+    rig.assert_exact()
+
+
 def test_a_composite_that_is_altered_on_the_source_stops_the_spokes(rig):
     rig.define(SPOT.format("x int, y int"), spot={})
     rig.replicate()
