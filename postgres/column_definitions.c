@@ -1,6 +1,7 @@
 #include "postgres/column_definitions.h"
 
 #include "postgres/column_definitions.sql.h"
+#include "postgres/function_hash.sql.h"
 #include "postgres/locale.h"
 #include "postgres/partition_expressions.sql.h"
 #include "proto/message.h"
@@ -75,6 +76,16 @@ static bool compare_partitions(Database *database, const char *relation, Pb__Col
     return varies != NULL;
 }
 
+static bool hash_functions(Database *database, const char *tree, Pb__ColumnDefinition *column, GError **error)
+{
+    if (!g_regex_match_simple("funcid \\d{5}", tree, 0, 0)) {
+        return true;
+    }
+    g_autoptr(PGresult) hash = database_query(database, FUNCTION_HASH_SQL, PARAMETERS(tree), error);
+    message_take_text(&column->functions, hash != NULL ? result_copy(hash, 0, 0) : NULL);
+    return hash != NULL;
+}
+
 bool column_definitions_read(Database *database, const char *relation, Pb__ColumnDefinition ***columns, size_t *count,
                              Dependence *dependence, GError **error)
 {
@@ -85,6 +96,7 @@ bool column_definitions_read(Database *database, const char *relation, Pb__Colum
     for (int row = 0; sound && (size_t)row < *count; row++) {
         Pb__ColumnDefinition *column = (*columns)[row];
         sound = (!result_bool(result, row, COLUMN_MAY_VARY) || compare_partitions(database, relation, column, error)) &&
+                hash_functions(database, PQgetvalue(result, row, COLUMN_TREE), column, error) &&
                 locale_find_use(database, PQgetvalue(result, row, COLUMN_TREE), &column->locale_use, error);
         dependence->may_have_needs |= result_bool(result, row, COLUMN_MAY_HAVE_NEEDS);
         dependence->locale_use |= column->locale_use;

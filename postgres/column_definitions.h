@@ -13,6 +13,6 @@ typedef struct {
 /* `relation` is a label or an OID. Adds to `dependence`. The columns are the caller's even after a failure. */
 MUST_CHECK bool column_definitions_read(Database *database, const char *relation, Pb__ColumnDefinition ***columns,
                                         size_t *count, Dependence *dependence, GError **error);
-/* The same from what column_definitions.sql gives, without their use of the locale and the obstacles that partitions
- * make. No I/O. */
+/* The same from what column_definitions.sql gives, without their functions, their use of the locale and the obstacles
+ * that partitions make. No I/O. */
 void column_definitions_from(const PGresult *result, Pb__ColumnDefinition ***columns, size_t *count);

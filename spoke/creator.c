@@ -138,7 +138,8 @@ bool creator_check_allowed(Ledger *ledger, const Pb__Table *table, const Pb__Tab
 bool creator_make_table(Ledger *ledger, const Pb__Table *table, Pb__TableDefinition *definition, GError **error)
 {
     return (table->n_map == 0 || follow_map(ledger, table, definition, error)) &&
-           make_table(ledger, table, definition, error) &&
+           make_table(ledger, table, definition, error) && pipeline_drain(ledger->pipeline, error) != NULL &&
+           generation_check_created(ledger->database, table, definition, error) &&
            ledger_note_created(ledger, "table", table->schema, table->name, error);
 }
 

@@ -115,6 +115,20 @@ static char *find_difference(const Pair *pair, const Pb__ColumnDefinition *wante
     return g_strdup(locale_obstacle(wanted->locale_use & own->locale_use & pair->foreign_locale));
 }
 
+static bool check_functions(const Pb__Table *table, const Pb__ColumnDefinition *wanted, const Pb__ColumnDefinition *own,
+                            GError **error)
+{
+    if (own == NULL || own->generation[0] == '\0' || strcmp(wanted->functions, own->functions) == 0) {
+        return true;
+    }
+    error_set(error, ERROR_PROBLEM,
+              "the column %s of %s is generated as %s, and a function of that is not the source's on the target",
+              own->name, table->label, own->generation);
+    return error_hint(
+        error,
+        "define it, and those that it calls, just as on the source; or create the table there without that column");
+}
+
 static bool check_column(const Pair *pair, const Pb__ColumnDefinition *wanted, GError **error)
 {
     const Pb__ColumnDefinition *own = find_column(pair->own, wanted->name);
@@ -131,7 +145,7 @@ static bool check_column(const Pair *pair, const Pb__ColumnDefinition *wanted, G
                                    : g_strdup_printf("it is generated as %s, and on the source as %s", own->generation,
                                                      wanted->generation);
     if (why == NULL) {
-        return true;
+        return check_functions(pair->table, wanted, own, error);
     }
     g_autoptr(GString) name = g_string_new(NULL);
     quote_identifier(name, own->name);
@@ -176,4 +190,20 @@ bool generation_check(Database *database, const Pb__Table *table, const Pb__Tabl
         sound = check_column(&pair, wanted->columns[i], error);
     }
     return sound;
+}
+
+bool generation_check_created(Database *database, const Pb__Table *table, const Pb__TableDefinition *source,
+                              GError **error)
+{
+    g_autoptr(Pb__TableDefinition) own = NULL;
+
+    for (size_t i = 0; i < source->n_columns; i++) {
+        const Pb__ColumnDefinition *wanted = source->columns[i];
+        if (wanted->functions[0] != '\0' &&
+            ((own == NULL && (own = definition_read_columns(database, table, error)) == NULL) ||
+             !check_functions(table, wanted, find_column(own, wanted->name), error))) {
+            return false;
+        }
+    }
+    return true;
 }

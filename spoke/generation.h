@@ -10,6 +10,10 @@
 MUST_CHECK bool generation_check(Database *database, const Pb__Table *table, const Pb__TableDefinition *source,
                                  GError **error);
 
+/* The same for one that was just created from `source`, in which only the functions behind the names can differ. */
+MUST_CHECK bool generation_check_created(Database *database, const Pb__Table *table, const Pb__TableDefinition *source,
+                                         GError **error);
+
 /* The expression of `column` as this database reads it over the columns of `definition`, in a spelling that is good
  * only for comparing. Nothing is evaluated but constants. */
 char *generation_read(Database *database, const Pb__TableDefinition *definition, const Pb__ColumnDefinition *column,

@@ -41,6 +41,21 @@ def test_a_column_that_an_existing_table_generates_differently_is_refused(rig, f
     assert_recovers(rig)
 
 
+@pytest.mark.parametrize("exists", [True, False], ids=["existing", "created"])
+def test_a_function_that_only_shares_its_name_with_the_sources_is_refused(rig, exists):
+    step = "create or replace function step() returns int immutable language sql as 'select {}';"
+    after = "create function after(v int) returns int immutable language sql as 'select v + public.step()';"
+    for database, size in ((rig.source, 1), (rig.north, 2), (rig.south, 1)):
+        database.script(step.format(size) + after)
+    columns = ("v int", "int", "after(v)")
+    define(rig, columns, columns if exists else None)
+    rig.prepare_unseen("n")
+    rig.start_role("run")
+    assert "a function of that is not the source's" in rig.wait("n", expect=1).stderr
+    rig.north.script(step.format(1))
+    assert_recovers(rig)
+
+
 @pytest.mark.parametrize("spelling", ALIKE)
 def test_another_spelling_of_one_expression_is_accepted(rig, spelling):
     define(rig, *ALIKE[spelling])
