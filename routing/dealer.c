@@ -150,7 +150,7 @@ static bool open_table(Dealer *dealer, const Record *record, GError **error)
 static bool send_arrivals(Dealer *dealer, SpokeSet set, const Record *record, GError **error)
 {
     const XXH128_hash_t hash = purpose_compares(dealer->cut->purpose)
-                                   ? digest_hash(record->body.at, cursor_left(&record->body))
+                                   ? digest_hash(dealer->cut, record->body.at, cursor_left(&record->body))
                                    : (XXH128_hash_t){0};
 
     for (uint32_t i = 0; i < set.count; i++) {
@@ -271,7 +271,10 @@ static bool deal_record(void *context, const Record *record, GError **error)
 
 bool dealer_deal(Dealer *dealer, const BlockHead *head, Cursor records, GError **error)
 {
-    return fanout_block(&dealer->fanout, head, records, deal_record, dealer, error);
+    const bool is_dealt = fanout_block(&dealer->fanout, head, records, deal_record, dealer, error);
+
+    dealer->progress.is_complete = dealer->progress.is_complete && is_dealt;
+    return is_dealt;
 }
 
 bool dealer_end_digests(Dealer *dealer, size_t spoke, GError **error)

@@ -125,6 +125,21 @@ Test(dealer, has_no_shift_for_a_table_that_has_changed_in_other_ways)
     cr_assert_null(cut->former);
 }
 
+Test(dealer, does_not_count_a_snapshot_complete_whose_last_block_fails)
+{
+    g_autoptr(GString) records = records_of("B3");
+    Pb__SnapshotEnd end = PB__SNAPSHOT_END__INIT;
+
+    add_load(cut, "arctic", "public.parcel");
+    cr_assert(deal("B2 F0", NULL));
+    end.outcome = PB__SNAPSHOT_END__OUTCOME__COMPLETE;
+    record_write_message(records, RECORD_SNAPSHOT_END, 0, &end);
+    write_record(records, "I0:1,north,a");
+    cr_assert_not(
+        dealer_deal(dealer, &(BlockHead){.through.epoch = TEST_EPOCH}, cursor_over(records->str, records->len), NULL));
+    cr_assert(dealer_progress(dealer).has_end && !dealer_progress(dealer).is_complete);
+}
+
 static Pb__Digest read_digest(Tape *tape)
 {
     cr_assert(packer_flush(&tape->packer, NULL));
@@ -158,6 +173,25 @@ Test(dealer, digests_rows_in_any_order_and_counts_those_that_are_alike)
 
     cr_assert(north.rows == 2 && north.low != 0 && north.high != 0);
     cr_assert(both.rows == 3 && both.low == north.low + south.low && both.high == north.high + south.high);
+}
+
+static Pb__Digest digest_under(uint64_t snapshot)
+{
+    tear_down();
+    set_up();
+    cut->purpose = PB__PURPOSE__VERIFY;
+    add_load(cut, "arctic", "public.parcel");
+    cut->snapshot = snapshot;
+    cr_assert(deal("B2 F0 I0:1,north,a F1 E", NULL));
+    return read_digest(digests[NORTH]);
+}
+
+Test(dealer, digests_the_same_rows_differently_for_each_snapshot)
+{
+    const Pb__Digest first = digest_under(2);
+    const Pb__Digest second = digest_under(4);
+
+    cr_assert(first.rows == second.rows && first.low != second.low && first.high != second.high);
 }
 
 Test(dealer, goes_on_with_rows_after_ending_the_digests_early)
