@@ -2,6 +2,7 @@
 #include "trail/archive.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/stat.h>
 
 TestSuite(archive, .init = disk_set_up, .fini = disk_tear_down);
@@ -110,4 +111,48 @@ Test(archive, a_summary_has_the_first_and_the_last_transaction_that_are_left)
     g_autoptr(Archive) archive = archive_open(disk.directory, NULL);
     cr_assert(archive_summarize(archive, &summary, NULL));
     cr_assert(summary.first.sequence == 3 && summary.last.sequence == 5 && summary.last.time_us == 5000);
+}
+
+Test(archive, a_summary_tells_of_damage_and_still_counts_the_files)
+{
+    ArchiveSummary summary;
+    GError *error = NULL;
+
+    disk_open(ONE_SEGMENT);
+    disk_commit("C1 B2 M1 . | B3 M1 .");
+    g_autoptr(GString) bytes = disk_load(1);
+    bytes->str[bytes->len - 1] ^= 1;
+    store_aged(bytes->str, bytes->len);
+    g_autoptr(Archive) archive = archive_open(disk.directory, NULL);
+    cr_assert_not(archive_summarize(archive, &summary, &error));
+    assert_error(&error, ERROR_CORRUPT, "checksum");
+    cr_assert(summary.segments == 1 && summary.bytes == bytes->len);
+    cr_assert(summary.first.sequence == 1 && summary.last.sequence == 2);
+}
+
+static const char *entries_without(uint64_t segment)
+{
+    g_autofree char *path = segment_path(disk.directory, segment);
+    GString *text = g_string_new(NULL);
+
+    disk_open(BLOCK_PER_SEGMENT);
+    disk_commit("C1 B2 M1 . | B3 M1 . | B4 M1 . | B5 M1 .");
+    g_autoptr(Archive) archive = archive_open(disk.directory, NULL);
+    cr_assert_eq(remove(path), 0);
+    archive_walk(archive, (Bound){0}, (Bound){0}, &(ArchiveVisitor){note_entry, NULL, note_flaw, text});
+    return lasting(text);
+}
+
+Test(archive, begins_later_if_its_first_segment_is_purged_meanwhile)
+{
+    const char *text = entries_without(1);
+
+    cr_assert(strstr(text, "flaw") == NULL && g_str_has_suffix(text, "B3 M3 B4 M4 B5 M5"), "%s", text);
+}
+
+Test(archive, tells_of_a_later_segment_that_is_purged_meanwhile)
+{
+    const char *text = entries_without(3);
+
+    cr_assert(strstr(text, "M2 flaw") != NULL && g_str_has_suffix(text, "B5 M5"), "%s", text);
 }

@@ -184,3 +184,23 @@ Test(reader, is_told_to_retry_once_the_trail_is_purged_past_it)
     assert_error(&error, ERROR_RETRY, "purged");
     cr_assert_eq(trail_damage(disk_trail()), 0);
 }
+
+Test(reader, sees_a_gap_for_a_segment_that_ends_within_the_block_that_it_seeks)
+{
+    const Position after = position_at(2);
+    g_autoptr(GString) blocks = g_string_new(NULL);
+    GError *error = NULL;
+
+    disk_open(BLOCK_PER_SEGMENT);
+    disk_commit("C1 B2 I0:a . | B3 I0:b . | B4 I0:c . | B5 I0:d .");
+    g_autoptr(GString) bytes = disk_load(trail_find_segment(disk_trail(), 2));
+    disk_store(trail_find_segment(disk_trail(), 2), bytes->str, bytes->len - 1);
+    g_autoptr(TrailReader) reader = trail_reader_new(disk_trail(), &after);
+    for (size_t before = 0; trail_reader_read(reader, 29, blocks, &error); before = blocks->len) {
+        cr_assert_gt(blocks->len, before);
+    }
+    assert_error(&error, ERROR_RETRY, "ends in the middle of a block");
+    cr_assert(trail_writer_sync(disk.writer, NULL) && trail_writer_purge(disk.writer, NULL));
+    g_autoptr(TrailReader) next = trail_reader_new(disk_trail(), &after);
+    assert_text(drain(next, heads_in), "0>1c 3>4 4>5 5>5");
+}

@@ -1,5 +1,6 @@
 #include "tests/unit/trail/disk.h"
 
+#include <stdio.h>
 #include <utime.h>
 
 TestSuite(writer, .init = disk_set_up, .fini = disk_tear_down);
@@ -268,4 +269,26 @@ Test(writer, tells_the_backlog_and_its_largest_transaction)
     cr_assert_eq(usage.bytes, sizes[7]);
     cr_assert_eq(usage.backlog_bytes, sizes[7] - sizes[1]);
     cr_assert_eq(usage.transaction_bytes, sizes[5] - sizes[2]);
+}
+
+Test(writer, takes_nothing_more_after_a_failure_even_if_its_cause_is_gone)
+{
+    g_autoptr(Tape) tape = tape_new(2);
+    g_autofree char *aside = g_strconcat(disk.directory, ".aside", NULL);
+    GError *error = NULL;
+
+    disk_open(BLOCK_PER_SEGMENT);
+    disk_commit("C1 B2 I0:a .");
+    pack(&tape->packer, NULL, "B3 I0:b . |");
+    Cursor bytes = cursor_over(tape->blocks->str, tape->blocks->len);
+    const Block block = next_block(&bytes);
+    cr_assert_eq(rename(disk.directory, aside), 0);
+    const bool appended = trail_writer_append(disk.writer, &block, NULL);
+    cr_assert_eq(rename(aside, disk.directory), 0);
+    cr_assert_not(appended);
+    cr_assert_not(trail_writer_append(disk.writer, &block, &error));
+    assert_error(&error, ERROR_PROBLEM, "has failed before");
+    cr_assert_not(trail_writer_sync(disk.writer, NULL));
+    disk_open(BLOCK_PER_SEGMENT);
+    assert_text(records_after(disk_trail(), 0), "C1 B2 I0:a");
 }
