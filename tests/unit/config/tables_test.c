@@ -49,3 +49,9 @@ Test(tables, a_policy_names_a_kind_of_error_that_lasts)
     assert_refused(TABLES "a.b: {on_error: {23505: stop, duplicate_key: discard}}", 4, "another spelling");
     assert_refused("hub: {heartbeat: 1ms}", 1, "100ms or more");
 }
+
+Test(tables, what_is_not_a_name_is_refused_where_one_is_due)
+{
+    assert_refused(TABLES "a.b: {follow: c}", 4, "follow: ");
+    assert_refused(TABLES "a.b: {map: {c d: 1}}", 4, "is not a column's name");
+}

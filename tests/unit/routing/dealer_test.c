@@ -202,3 +202,22 @@ Test(dealer, goes_on_with_rows_after_ending_the_digests_early)
     assert_dealt("B3 I0:2,north,b E", "B2 F0 I0:1,north,a B3 I0:2,north,b E", "", "");
     assert_text(tape_take(digests[NORTH]), "B3 E");
 }
+
+Test(dealer, refuses_a_row_that_is_not_of_the_table_at_hand)
+{
+    GError *error = NULL;
+
+    add_load(cut, "arctic", "public.parcel");
+    add_load(cut, "arctic", "public.memo");
+    cr_assert_not(deal("B2 F0 I1:3,x,c", &error));
+    assert_error(&error, ERROR_CORRUPT, "a row before its table");
+}
+
+Test(dealer, refuses_a_record_that_belongs_among_changes)
+{
+    GError *error = NULL;
+
+    add_load(cut, "arctic", "public.parcel");
+    cr_assert_not(deal("B2 F0 M1", &error));
+    assert_error(&error, ERROR_CORRUPT, "cannot be in a snapshot");
+}

@@ -170,3 +170,9 @@ Test(syntax, survives_a_rule_cut_off_anywhere)
         cr_assert(routes != NULL ? error == NULL : error_is(error, ERROR_CONFIG));
     }
 }
+
+Test(syntax, says_how_to_write_what_other_languages_allow)
+{
+    assert_rule_refused("id == 1", "", "write =");
+    assert_rule_refused("item.id = 1", "", "write a column without its table");
+}
