@@ -246,3 +246,12 @@ def test_near_the_floor_the_spokes_take_the_rows_as_they_come(rig):
     rig.restart()
     rig.wait()
     assert findings(verify(rig, expect=1)) == {("n", "public.item"): ("different", 0, 0, 1)}
+
+
+def test_a_target_table_that_no_longer_fits_is_unverified_and_spoils_no_other(rig):
+    rig.replicate()
+    rig.north.script("alter table item drop qty; delete from ping where n = 2")
+    rig.south.script("alter table item rename to aside")
+    found = findings(verify(rig, expect=1))
+    assert found.pop(("n", "public.ping")) == ("different", 1, 0, 0)
+    assert [(*key, found[key][0]) for key in found] == [(spoke, "public.item", "unverified") for spoke in "ns"]

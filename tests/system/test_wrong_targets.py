@@ -81,3 +81,35 @@ def test_such_a_rule_that_is_added_while_changes_stream_diverts_nothing(rig):
     assert not rig.north.query("table aside")
     rig.north.query("drop rule divert on item")
     rig.assert_exact()
+
+
+def test_a_ledger_of_a_later_release_or_of_another_spoke_is_left_alone(rig):
+    rig.define(ITEMS, item=BY_ZONE)
+    rig.replicate()
+    rig.roles["run"].stop()
+    rig.north.query("update trailhub.ledger_format set version = version + 1")
+    rig.south.query("update trailhub.positions set spoke = 'west'")
+    rig.source.query("delete from item")
+    rig.start_role("run")
+    assert "has format 2, and this release reads 1" in rig.wait("n", expect=1).stderr
+    assert "the target belongs to spoke west" in rig.wait("s", expect=1).stderr
+    assert [target.value("select count(*) from item") for target in rig.spokes.values()] == [2, 2]
+    rig.north.query("update trailhub.ledger_format set version = version - 1")
+    rig.south.query("delete from trailhub.positions")
+    rig.restart()
+    rig.assert_exact()
+
+
+def test_a_load_that_the_target_thins_out_is_not_taken_for_whole(rig):
+    rig.define(ITEMS, item=BY_ZONE)
+    rig.north.script(ITEM_TABLE + """
+        create function sift() returns trigger language plpgsql as
+            'begin return case when new.id > 1 then new end; end';
+        create trigger sift before insert on item for each row execute function sift();
+        alter table item enable always trigger sift;""")
+    rig.prepare_unseen("n")
+    rig.start_role("run")
+    assert "the target kept 1 of 2 rows" in rig.wait("n", expect=1).stderr
+    assert not rig.north.query("table item")
+    rig.north.query("drop trigger sift on item")
+    rig.assert_exact()
