@@ -91,3 +91,20 @@ def test_another_encoding_is_no_obstacle_to_counting_characters(rig):
     rig.command("resync", "n")
     rig.assert_exact()
     assert rig.north.value("select attgenerated from pg_attribute where attrelid = 't'::regclass and attname = 'g'")
+
+
+def test_a_column_follows_the_source_to_a_new_expression_and_to_none(rig):
+    define(rig, ("v int", "int", "v * 2"), None)
+    rig.replicate()
+    rig.source.query("alter table t drop g, add g int generated always as (v * 3) stored")
+    rig.assert_exact()
+    rig.source.script("alter table t alter g drop expression; insert into t values (2, 1, 99); update t set v = 0")
+    rig.assert_exact()
+    assert rig.north.query("select v, g from t order by id") == [(0, 21), (0, 99)]
+
+
+def test_a_column_that_reads_a_withheld_or_a_mapped_one_is_reported_by_check(rig):
+    rig.define("create table t (id int primary key, v int, g int generated always as (v * 2) stored)", t={})
+    for settings, said in (({"exclude": ["v"]}, "withheld"), ({"map": {"v": "v + 1"}}, "which is mapped")):
+        rig.tables["public.t"] = settings
+        assert said in rig.command("check", expect=None).output
