@@ -13,7 +13,7 @@ import pytest
 
 from support.host import LOOPBACK, wait_until
 from system.bank import open_bank, trading
-from system.rig import BY_ZONE, ITEMS, PINGS, ROLES, commit_and_locate
+from system.rig import BY_ZONE, ITEMS, PINGS, ROLES, commit_and_locate, footprint, row_versions
 
 COMMANDS = ("check", "prepare", "certs init", "run", "hub", "capture", "spoke", "wait", "status", "resync")
 
@@ -200,3 +200,31 @@ def test_a_load_shows_a_progress_bar_on_a_terminal_and_only_there(rig, proxy_to,
     if words not in ("run", "hub"):
         watcher.finish()
     assert not [process.name for process in rig.processes if process is not watcher and "\r" in process.output]
+
+
+def test_a_command_that_names_the_wrong_thing_is_refused_and_loads_nothing(rig):
+    assert "trailhub certs init" in rig.command("certs", "list", expect=1).stderr
+    rig.replicate()
+    loaded = row_versions(rig.north, "item")
+    for words, said in (("resync n public.*", "takes no wildcard"),
+                        ("resync n public.item public.other", "public.other is not replicated"),
+                        ("discards --retry n s", "s is not the ID of a discard"),
+                        ("explain public.*", "no wildcard"),
+                        ("unprepare hq", "a source is named by --source"),
+                        ("retire ../n", "not a spoke's name")):
+        assert said in rig.command(*words.split(), expect=2).stderr, words
+    rig.assert_exact()
+    assert row_versions(rig.north, "item") == loaded
+    assert "has no such discards" in rig.command("discards", "n").stdout
+    assert re.match(r"NODE +STATE +EXPIRES.*\n(.*\n)*hub ", rig.command("certs", "list").stdout)
+    assert "certs init" in rig.command("certs", "--help").stdout
+
+
+def test_prepare_refuses_a_partition_that_is_listed_apart_from_its_table(rig):
+    rig.define("""create table event (id int primary key) partition by hash (id);
+                  create table event_0 partition of event for values with (modulus 1, remainder 0);""", event={})
+    before = footprint(rig.source)
+    for settings, said in (({}, "share the partition public.event_0"), ({"skip": True}, "cannot be skipped apart")):
+        rig.tables["public.event_0"] = settings
+        assert said in rig.command("prepare", expect=2).output
+    assert footprint(rig.source) == before

@@ -81,3 +81,16 @@ def test_the_page_on_operations_says_what_happens(rig):
     for example in examples(PAGE, "text"):
         assert without_numbers(example) in without_numbers("".join(shown))
     assert list(json.loads(examples(PAGE, "json")[0])) == list(json.loads(shown[1])["events"][0])
+
+
+def test_the_text_says_why_no_rule_decides_and_a_source_is_never_guessed(rig):
+    rig.define(ITEMS + "create table plain (id int); create table draft (id int); create table other (id int);",
+               item=BY_ZONE | {"otherwise": "s", "map": {"twice": "qty * 2"}}, plain={}, draft={"skip": True})
+    for words, said in (("public.other", "no spoke gets it: no entry"), ("public.draft", "skips the table"),
+                        ("public.plain", "every spoke gets it"), ("public.item zone=x", "s gets it by `otherwise`"),
+                        ("public.item zone=n", "twice = qty * 2")):
+        assert said in rig.command("explain", *words.split()).stdout
+    rig.add_source("branch", rig.source, {"public.plain": {"target": "branch.plain"}})
+    assert "several sources have" in rig.command("explain", "public.plain", expect=2).stderr
+    assert "no source has" in rig.command("explain", "public.other", expect=2).stderr
+    assert explain(rig, "public.plain", "--source", "branch")["target"] == "branch.plain"
