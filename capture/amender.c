@@ -268,10 +268,13 @@ static bool complete(const Pb__Plan *plan, CatalogTable *described, const Pb__Ta
     g_autoptr(GError) failure = NULL;
     g_autoptr(Routes) routes = ruling_compile(&(Ruling){plan, constants, table}, &failure);
     table->renames_labels = !keeps_labels(table, before);
-    table->needs_load =
-        routes != NULL && !(follow_leaves(table, before, description) && keeps_routes(table, before, routes) &&
-                            !(table->renames_labels && table->n_map > 0) && !gains_money(table, before));
-    return routes != NULL;
+    if (routes == NULL) {
+        return false;
+    }
+    routes_mark_payload(routes, table);
+    table->needs_load = !(follow_leaves(table, before, description) && keeps_routes(table, before, routes) &&
+                          !(table->renames_labels && table->n_map > 0) && !gains_money(table, before));
+    return true;
 }
 
 Pb__Table *amender_follow(const Pb__Plan *plan, const Pb__Table *before, Description *description)

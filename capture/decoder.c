@@ -136,6 +136,25 @@ static bool take_description(Decoder *decoder, const PgoutputMessage *message, G
     return description != NULL;
 }
 
+/* A row that stays on its spokes need not bring along the out-of-line values that an update has left alone. */
+static void forget_idle_payload(const Pb__Table *table, Change *change)
+{
+    if (row_is_whole(change->new_row, table->n_columns)) {
+        return;
+    }
+    for (size_t i = 0; i < table->n_columns; i++) {
+        if (!table->columns[i]->is_payload && change->new_row[i].kind != VALUE_ABSENT &&
+            !value_equal(&change->old_row[i], &change->new_row[i])) {
+            return;
+        }
+    }
+    for (size_t i = 0; i < table->n_columns; i++) {
+        if (table->columns[i]->is_payload && change->new_row[i].kind == VALUE_ABSENT) {
+            change->old_row[i] = change->new_row[i];
+        }
+    }
+}
+
 static bool take_change(Decoder *decoder, const PgoutputMessage *message, GError **error)
 {
     const Relation *relation = relations_find(decoder->relations, message->relation, error);
@@ -166,6 +185,7 @@ static bool take_change(Decoder *decoder, const PgoutputMessage *message, GError
     if (relation->logs_too_little || (table->whole_old_rows && !has_whole_old_row)) {
         notice(decoder, relation, "its replica identity has logged too little of a row");
     } else if (message->kind == PGOUTPUT_UPDATE) {
+        forget_idle_payload(table, change);
         record_write_update(output(decoder), relation->index, change, table->n_columns);
     } else {
         record_write_row(output(decoder), RECORD_DELETE, relation->index, change->old_row, table->n_columns);

@@ -174,7 +174,9 @@ static bool check_rule(Surveyor *surveyor, const CatalogTable *table, GPtrArray 
     if (error_is(failure, ERROR_RETRY)) {
         return error_pass(error, &failure);
     }
-    if (routes == NULL && check_rule_text(spec, table->spec, faults)) {
+    if (routes != NULL) {
+        routes_mark_payload(routes, table->table);
+    } else if (check_rule_text(spec, table->spec, faults)) {
         error_prefix(&failure, "rule of %s: ", table->table->label);
         findings_add_error(faults, SEVERITY_MISTAKE, "rule", table->spec->where_place, failure);
     }

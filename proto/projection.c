@@ -116,6 +116,7 @@ static void copy_columns(const Pb__Table *table, Pb__Table *copy)
     for (uint32_t i = 0; i < sent->len; i++) {
         Pb__Column column = *table->columns[g_array_index(sent, uint32_t, i)];
         column.n_enum_labels = column.n_labels = 0;
+        column.is_payload = false;
         MESSAGE_APPEND(copy, columns, (Pb__Column *)message_copy(&column));
         if (table_has_in_key(table, g_array_index(sent, uint32_t, i))) {
             MESSAGE_APPEND(copy, key, i);

@@ -1,5 +1,6 @@
 #include "routing/routes.h"
 
+#include "proto/record.h"
 #include "routing/binder.h"
 #include "routing/planner.h"
 #include "routing/vars.h"
@@ -128,6 +129,18 @@ const uint32_t *routes_columns(const Routes *routes, size_t *count)
 {
     *count = routes->column_count;
     return routes->columns;
+}
+
+void routes_mark_payload(const Routes *routes, Pb__Table *table)
+{
+    const bool has_any = table->where[0] != '\0' && table->n_map == 0 && table_has_firm_key(table);
+
+    for (uint32_t i = 0; i < table->n_columns; i++) {
+        table->columns[i]->is_payload = has_any && !table_has_in_key(table, i);
+    }
+    for (size_t i = 0; i < routes->column_count; i++) {
+        table->columns[routes->columns[i]]->is_payload = false;
+    }
 }
 
 static Datum read_value(const ValueType *type, const Value *value)

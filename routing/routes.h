@@ -52,6 +52,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Routes, routes_free)
 
 /* The indexes of the columns that the rule reads, ascending. */
 const uint32_t *routes_columns(const Routes *routes, size_t *count);
+/* Sets `is_payload` in the columns of the table that they were compiled for. */
+void routes_mark_payload(const Routes *routes, Pb__Table *table);
 
 #define UNJUDGED_REASON "its rule cannot be evaluated for a row"
 

@@ -94,7 +94,7 @@ static void append_new_value(SetSql *builder, const TableBatch *table, uint32_t 
         return;
     }
     const guint value = set_rows_add(builder->rows, FROM_ROW, index);
-    if (!builder->target->table->whole_old_rows && is_ever_absent(builder->effects, index)) {
+    if (column->computation == NULL && is_ever_absent(builder->effects, index)) {
         g_string_append_printf(sql, "CASE WHEN u.c%u IS NULL THEN u.c%u::%s ELSE t.%s END",
                                set_rows_add(builder->rows, FROM_ABSENCE, index), value, column->loose_type,
                                column->name);

@@ -115,3 +115,21 @@ def test_a_target_function_that_needs_a_search_path_is_named_with_its_mend(rig):
     assert "ALTER FUNCTION" in page and "fits" not in page
     rig.north.query("alter function fits set search_path = public")
     rig.assert_exact()
+
+
+def test_an_update_that_moves_nothing_leaves_a_large_value_behind(rig):
+    rig.define("""create table paper (id int primary key, zone text, reads int, body text);
+                  alter table paper alter body set storage external;
+                  insert into paper values (1, 'n', 0, repeat('sesame', 9000))""", paper=BY_ZONE)
+    rig.replicate()
+    rig.source.script("update paper set reads = 1; alter table paper add more int; update paper set reads = 2")
+    rig.assert_exact()
+    assert "sesame" not in rig.command("trail", "dump", "capture", "hq").stdout
+
+
+def test_large_values_take_lz4_unless_the_target_has_chosen(rig):
+    rig.south.set_defaults(default_toast_compression="pglz")
+    rig.define("create table paper (body text); insert into paper values (repeat('sesame', 9000))", paper={})
+    rig.replicate()
+    methods = [target.value("select pg_column_compression(body) from paper") for target in (rig.north, rig.south)]
+    assert methods == ["lz4", "pglz"]
