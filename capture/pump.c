@@ -3,13 +3,15 @@
 #include "base/clock.h"
 #include "capture/decoder.h"
 #include "capture/syncer.h"
+#include "capture/tempo.h"
 
 enum {
     /* Once the commits that come are this old, we nap between gulps. */
     PACE_FROM_US = 5000,
     /* And once they are this old, everyone downstream does better with large blocks than with early ones. */
     BACKLOG_FROM_US = 100000,
-    BACKLOG_FLUSH_MS = 200,
+    BACKLOG_GATHER_US = 200000,
+    SHORTEST_NAP_US = 200,
 
     ACKNOWLEDGE_MS = 100, /* at most this often, unless the server asks */
     AWAITED_MS = 5,
@@ -25,6 +27,7 @@ typedef struct {
     Press press;
     Packer packer;
     Decoder *decoder;
+    Tempo tempo;
 
     int64_t source_now_us;
     int64_t commit_us; /* of the transaction being read, or the last */
@@ -33,7 +36,7 @@ typedef struct {
     uint64_t acknowledged_lsn;
     uint64_t awaited_lsn; /* the source waits to hear that this is synced */
     int64_t acknowledged_ms;
-    int64_t flushed_ms;
+    int64_t flushed_us;
     int64_t reported_ms;
     int64_t reported_lag_us;
     bool has_recovered;
@@ -79,7 +82,7 @@ static bool take_block(void *context, const Block *block, GError **error)
         }
     }
     syncer_add(pump->syncer, block);
-    pump->flushed_ms = clock_ms();
+    pump->flushed_us = g_get_monotonic_time();
     return true;
 }
 
@@ -136,6 +139,7 @@ static bool take_data(Pump *pump, const StreamEvent *event, GError **error)
         pump->commit_us = message.time_us;
     } else if (message.kind == PGOUTPUT_COMMIT) {
         pump->read_lsn = MAX(pump->read_lsn, message.lsn);
+        pump->tempo.commits++;
     }
     if (decoder_in_transaction(pump->decoder)) {
         pump->behind_us = event->sent_us - pump->commit_us;
@@ -193,19 +197,25 @@ static bool acknowledgement_is_due(const Pump *pump, int64_t now_ms)
                                      (silent_ms >= ACKNOWLEDGE_MS || pump->acknowledged_lsn < pump->awaited_lsn));
 }
 
+/* For how much longer commits are to gather. */
+static int64_t gathering_us(const Pump *pump)
+{
+    return pump->flushed_us + (has_backlog(pump) ? BACKLOG_GATHER_US : pump->tempo.gather_us) - g_get_monotonic_time();
+}
+
 /* What is done between gulps. */
 static bool tend(Pump *pump, GError **error)
 {
-    const int64_t now_ms = clock_ms();
-    const bool lingers = has_backlog(pump) && now_ms - pump->flushed_ms < BACKLOG_FLUSH_MS;
+    const int64_t now_us = g_get_monotonic_time();
 
+    tempo_update(&pump->tempo, now_us);
     report(pump);
     post_plan(pump);
     return check_threads(pump, error) &&
            (decoder_in_transaction(pump->decoder) || place_cuts(pump, pump->read_lsn, error)) &&
-           (lingers || packer_flush(&pump->packer, error)) &&
-           (now_ms - pump->flushed_ms < ADVANCE_MS || advance(pump, error)) &&
-           (!acknowledgement_is_due(pump, now_ms) || acknowledge(pump, error));
+           (gathering_us(pump) > 0 || packer_flush(&pump->packer, error)) &&
+           ((now_us - pump->flushed_us) / 1000 < ADVANCE_MS || advance(pump, error)) &&
+           (!acknowledgement_is_due(pump, clock_ms()) || acknowledge(pump, error));
 }
 
 static int64_t rest_ms(const Pump *pump)
@@ -214,15 +224,17 @@ static int64_t rest_ms(const Pump *pump)
         return AWAITED_MS;
     }
     if (packer_has_commits(&pump->packer)) {
-        return BACKLOG_FLUSH_MS;
+        return MAX(gathering_us(pump), 0) / 1000 + 1;
     }
     return pump->acknowledged_lsn < pump->read_lsn ? ACKNOWLEDGE_MS : ADVANCE_MS;
 }
 
 static bool rest(Pump *pump, size_t gulp_events, GError **error)
 {
-    if (gulp_events > 0 && pump->behind_us >= PACE_FROM_US) {
-        stream_nap(pump->context.stream);
+    const int64_t nap_us = pump->behind_us >= PACE_FROM_US ? INT64_MAX : gathering_us(pump);
+
+    if (gulp_events > 0 && nap_us >= SHORTEST_NAP_US) {
+        stream_nap(pump->context.stream, nap_us);
         return true;
     }
     return stream_wait(pump->context.stream, rest_ms(pump), error);

@@ -172,11 +172,12 @@ bool stream_wait(Stream *stream, int64_t timeout_ms, GError **error)
            latch_wait_socket(database->latch, PQsocket(database->connection), POLLIN, timeout_ms, error);
 }
 
-void stream_nap(const Stream *stream)
+void stream_nap(const Stream *stream, int64_t most_us)
 {
     const char first = PQhost(stream->database->connection)[0];
+    const int64_t nap_us = stream->catch_up != NULL || first == '/' || first == '@' ? UNIX_NAP_US : TCP_NAP_US;
 
-    g_usleep(stream->catch_up != NULL || first == '/' || first == '@' ? UNIX_NAP_US : TCP_NAP_US);
+    g_usleep((gulong)MIN(nap_us, most_us));
 }
 
 bool stream_acknowledge(Stream *stream, uint64_t lsn, GError **error)

@@ -23,8 +23,8 @@ MUST_CHECK bool stream_start_directly(Stream *stream, uint64_t lsn, GError **err
 MUST_CHECK bool stream_next(Stream *stream, StreamEvent *event, GError **error);
 /* Until there is more to read, the latch is woken, or the time is up. */
 MUST_CHECK bool stream_wait(Stream *stream, int64_t timeout_ms, GError **error);
-/* Lets a little of a backlog gather. The server makes a system call for each message, and a costlier one if we are
+/* Lets some messages gather. The server makes a system call for each message, and a costlier one if we are
  * waiting for it. */
-void stream_nap(const Stream *stream);
+void stream_nap(const Stream *stream, int64_t most_us);
 /* Lets the slot forget all before `lsn`. It also tells the server that we are alive. */
 MUST_CHECK bool stream_acknowledge(Stream *stream, uint64_t lsn, GError **error);

@@ -60,7 +60,8 @@ def run_roles(_contenders: object, spokes: int, runs: int) -> None:
 
 
 def measure_routing(spokes: int) -> list[float]:
-    """All spokes but one are offline, so the hub routes to their trails and ships nothing."""
+    """All spokes but one are offline, so the hub routes to their trails and ships nothing. The second backlog counts,
+    since the first has the hub make each spoke's buffers."""
     with fresh_course(OLTP, 1, is_seeded=False) as course, closing(Apart(course)) as roles:
         deployment = roles.deployment
         course.source.query(f"update account set region = id % {spokes}")
@@ -69,11 +70,12 @@ def measure_routing(spokes: int) -> list[float]:
         roles.start()
         deployment.wait("region0")
         (hub,), (capture,) = roles.processes["hub"], roles.processes["capture"]
-        capture.stop()
-        course.source.script(OLTP.backlog(spokes))
-        before = cpu_seconds(hub.pid)
-        deployment.start("capture", "bank")
-        deployment.wait("region0")
+        for _ in range(2):
+            capture.stop()
+            course.source.script(f"truncate entry; {OLTP.backlog(spokes)}")
+            before = cpu_seconds(hub.pid)
+            capture = deployment.start("capture", "bank")
+            deployment.wait("region0")
         return [1e6 * (cpu_seconds(hub.pid) - before) / OLTP.changes, peak_memory_bytes(hub.pid) / MB]
 
 
