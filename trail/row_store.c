@@ -22,7 +22,7 @@ enum {
     PAGE_BITS = 12,
     COUNTED_PAGES = 1 << 20,
     DUE_PAGES = 12 << 10,
-    MOST_PAGES = 32 << 10,
+    MOST_PAGES = 24 << 10,
 };
 /* The map is only address space. It has room for the most that one transaction can add. */
 static const size_t HEADROOM_BYTES = (size_t)8 << 30;
@@ -327,7 +327,7 @@ static void count_page(RowStore *store, const MDB_val *written)
 
 static void bound_memory(RowStore *store)
 {
-    if (store->pages >= MOST_PAGES && store->failure == NULL) {
+    if (store->pages >= (store->is_scratch ? DUE_PAGES : MOST_PAGES) && store->failure == NULL) {
         mark_unsound(store, &store->failure);
         commit(store, false);
     }
