@@ -3,15 +3,17 @@ import argparse
 import functools
 import sys
 from collections.abc import Callable
+from pathlib import Path
+from typing import Any
 
-from bench import (catalog, commands, crowd, ddl, distance, drain, family, live, load, mapped, remap, roles, shapes,
-                   workers)
+from bench import (catalog, chart, commands, crowd, ddl, distance, drain, family, live, load, mapped, remap, roles,
+                   shapes, workers)
 from bench.contenders import CONTENDERS, Contender
 from bench.workloads import INSERT, KEYLESS, MOVE, OLTP
 from support.host import Failure, unwind_on_signals
 
 # A benchmark takes the contenders, a number of spokes and a number of runs, and prints its results.
-Benchmark = Callable[[list[type[Contender]], int, int], object]
+Benchmark = Callable[[list[type[Contender]], int, int], Any]
 # With the numbers of spokes that each has by default.
 BENCHMARKS: dict[str, tuple[Benchmark, list[int]]] = {
     "oltp": (functools.partial(drain.race, OLTP), [1, 4, 16, 64]),
@@ -49,15 +51,20 @@ def main() -> None:
     parser.add_argument("spokes", nargs="*", type=positive, help="how many (default: the workload's own)")
     parser.add_argument("--runs", type=positive, default=3, metavar="N", help="take the median of N (default: 3)")
     parser.add_argument("--only", choices=CONTENDERS, help="run one side alone, as for profiling")
+    parser.add_argument("--chart", type=Path, metavar="FILE", help="with oltp: draw the results there, as SVG")
     arguments = parser.parse_intermixed_args()
+    if arguments.chart and (arguments.workload != OLTP.name or arguments.only):
+        parser.error("--chart needs both sides of oltp")
 
     unwind_on_signals()
     contenders = [CONTENDERS[arguments.only]] if arguments.only else list(CONTENDERS.values())
     try:
         for name in [arguments.workload] if arguments.workload else BENCHMARKS:
             benchmark, usual_spokes = CHOICES[name]
-            for spokes in arguments.spokes or usual_spokes:
-                benchmark(contenders, spokes, arguments.runs)
+            results = {spokes: benchmark(contenders, spokes, arguments.runs)
+                       for spokes in arguments.spokes or usual_spokes}
+            if arguments.chart:
+                arguments.chart.write_text(chart.draw(name, OLTP.changes, results))
     except Failure as failure:
         sys.exit(f"bench: {failure}")
 
