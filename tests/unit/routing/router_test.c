@@ -171,3 +171,21 @@ Test(router, shows_a_spoke_no_rule_var_or_other_spoke)
     cr_assert_neq(north->plan->tables[0]->rule_hash, south->plan->tables[0]->rule_hash);
     cr_assert_eq(north->plan->tables[1]->rule_hash, south->plan->tables[1]->rule_hash);
 }
+
+Test(router, goes_back_to_the_cuts_plan_if_no_cut_follows_an_amendment)
+{
+    g_autoptr(Pb__Table) amended = message_copy(cut->plan->tables[0]);
+    g_autoptr(GString) records = records_of("B2");
+    Pb__Column *zone = amended->columns[1];
+
+    amended->columns[1] = amended->columns[2];
+    amended->columns[2] = zone;
+    record_write_message(records, RECORD_AMENDMENT, 0, amended);
+    write_record(records, "I0:1,south,north");
+    start();
+    cr_assert(router_route(router, &(BlockHead){.through.epoch = TEST_EPOCH}, cursor_over_string(records), NULL));
+    cr_assert_not_null(strstr(tape_take(tapes[NORTH]), "I0:1,south,north"));
+    cr_assert_null(strstr(tape_take(tapes[SOUTH]), "I0"));
+    tape_take(tapes[BOTH]);
+    assert_sent("B3 I0:2,south,north", "", "B3 I0:2,south,north", "B3 I0:2,south,north");
+}
