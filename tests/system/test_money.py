@@ -40,6 +40,12 @@ def yen(monkeypatch):
         yield
 
 
+@pytest.fixture(autouse=True)
+def only_for_servers(yen, rig):
+    """Under LOCPATH, glibc's newlocale() leaks."""
+    rig.environment["LOCPATH"] = ""
+
+
 @pytest.mark.parametrize("exists", [False, True])
 def test_a_target_with_another_unit_is_refused_until_it_has_the_sources(rig, exists):
     for database in (rig.source, rig.south):

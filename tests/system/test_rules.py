@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from support.deployment import PROJECT
-from support.oracle import _literal
+from support.oracle import literal
 from system.random_rules import COLUMNS, TYPES, Generator
 
 PAGE = (PROJECT / "docs/rules.md").read_text()
@@ -47,7 +47,7 @@ def refusal(rig, rule):
 
 def runs_on_sample(rig, test):
     """Whether PostgreSQL can evaluate it for every row and spoke. It may order a BETWEEN's halves anew in a WHERE."""
-    conditions = [re.sub(r"\bspoke\.(\w+)", lambda match: _literal(spoke["vars"][match[1]]), test)
+    conditions = [re.sub(r"\bspoke\.(\w+)", lambda match: literal(spoke["vars"][match[1]]), test)
                   for spoke in rig.config["spokes"].values()]
     try:
         rig.source.query("".join(f"select count({condition}) from sample; select from sample where {condition};"
