@@ -30,6 +30,7 @@ struct CatchUp {
     uint64_t lsn; /* acknowledged */
     uint64_t round_start_lsn;
     uint64_t round_end_lsn;
+    bool has_sequel;       /* another round is likely */
     int64_t source_now_us; /* 0 until the round's first row */
     char *row;
 };
@@ -147,6 +148,7 @@ static bool begin_round(CatchUp *catch_up, GError **error)
     catch_up->phase = DECODING;
     catch_up->round_end_lsn = catch_up->lsn + round_bytes(catch_up, &state);
     catch_up->round_start_lsn = catch_up->lsn;
+    catch_up->has_sequel = state.server_lsn >= catch_up->round_end_lsn + WORTHWHILE_BYTES;
     catch_up->source_now_us = 0;
     g_autofree char *sql =
         g_strdup_printf("COPY (SELECT data FROM pg_logical_slot_peek_binary_changes('%s', '" LSN_FORMAT
@@ -189,8 +191,8 @@ static bool end_round(CatchUp *catch_up, StreamEvent *event, GError **error)
     }
     g_autoptr(PGresult) result = database_finish(catch_up->rounds, error);
     catch_up->phase = SYNCING;
-    *event =
-        (StreamEvent){STREAM_KEEPALIVE, catch_up->source_now_us, .lsn = catch_up->round_end_lsn, .wants_reply = true};
+    *event = (StreamEvent){STREAM_KEEPALIVE, catch_up->source_now_us, .lsn = catch_up->round_end_lsn,
+                           .wants_reply = true, .has_sequel = catch_up->has_sequel};
     return result != NULL;
 }
 

@@ -148,12 +148,12 @@ static bool take_data(Pump *pump, const StreamEvent *event, GError **error)
 }
 
 /* The slot may move past changes that are not ours only once the trail says so, or it would seem to be ahead of us. */
-static bool advance(Pump *pump, GError **error)
+static bool advance(Pump *pump, bool (*flush)(Packer *, GError **), GError **error)
 {
     return decoder_in_transaction(pump->decoder) || !decoder_has_plan(pump->decoder) ||
            pump->read_lsn <= pump->packer.committed.lsn ||
            (decoder_advance(pump->decoder, pump->read_lsn, pump->source_now_us - pump->behind_us, error) &&
-            packer_flush(&pump->packer, error));
+            flush(&pump->packer, error));
 }
 
 static bool take_keepalive(Pump *pump, const StreamEvent *event, GError **error)
@@ -166,7 +166,8 @@ static bool take_keepalive(Pump *pump, const StreamEvent *event, GError **error)
     if (!event->wants_reply) {
         return true;
     }
-    const bool replied = advance(pump, error) && packer_flush(&pump->packer, error) && acknowledge(pump, error);
+    bool (*const flush)(Packer *, GError **) = event->has_sequel ? packer_flush_early : packer_flush;
+    const bool replied = advance(pump, flush, error) && flush(&pump->packer, error) && acknowledge(pump, error);
     pump->awaited_lsn = pump->packer.committed.lsn;
     return replied;
 }
@@ -214,7 +215,7 @@ static bool tend(Pump *pump, GError **error)
     return check_threads(pump, error) &&
            (decoder_in_transaction(pump->decoder) || place_cuts(pump, pump->read_lsn, error)) &&
            (gathering_us(pump) > 0 || packer_flush(&pump->packer, error)) &&
-           ((now_us - pump->flushed_us) / 1000 < ADVANCE_MS || advance(pump, error)) &&
+           ((now_us - pump->flushed_us) / 1000 < ADVANCE_MS || advance(pump, packer_flush, error)) &&
            (!acknowledgement_is_due(pump, clock_ms()) || acknowledge(pump, error));
 }
 

@@ -15,4 +15,5 @@ typedef struct {
     Cursor data;      /* a pgoutput message, which lives until the next event */
     uint64_t lsn;     /* keepalive: every commit that starts before this has been sent */
     bool wants_reply; /* keepalive: nothing more may come until that is acknowledged */
+    bool has_sequel;  /* keepalive: the source has more, which will take it a while */
 } StreamEvent;

@@ -20,6 +20,14 @@ enum {
     BLOCKS_PER_MS = 4
 };
 
+/* In a lull within a backlog, spokes are given what there is one after another. Those that share a machine with each
+ * other or with the source then use its idle cores, where all at once they would hold up the reading. */
+enum {
+    LULL_MS = 20,
+    SPREAD_MS = 500,
+    MOST_HELPINGS = 100,
+};
+
 struct Intake {
     JunctionOptions options;
     Alarm *news;
@@ -44,6 +52,8 @@ typedef struct {
     int64_t flush_due_ms;    /* 0 if nothing waits */
     int64_t rested_ms;       /* when the pause after the last flush ends */
     bool has_sequel;         /* the last block said so */
+    int64_t helping_due_ms;  /* if it did, and no other comes */
+    size_t hungry;           /* how many spokes had something waiting when the lull began */
     int64_t checkpoint_due_ms;
 } Shift;
 
@@ -192,13 +202,27 @@ static bool flush(Shift *shift, GError **error)
 
     shift->flush_due_ms = 0;
     shift->rested_ms = clock_ms() + CLAMP(paced_blocks / BLOCKS_PER_MS, 0, LINGER_MS);
-    return junction_flush(shift->junction, error);
+    return junction_flush(shift->junction, SIZE_MAX, error);
+}
+
+static bool flush_some(Shift *shift, GError **error)
+{
+    const size_t waiting = junction_unflushed(shift->junction);
+
+    shift->hungry = MAX(shift->hungry, waiting);
+    const size_t count = shift->hungry / MOST_HELPINGS + 1;
+    if (waiting <= count) {
+        return flush(shift, error);
+    }
+    shift->helping_due_ms = clock_ms() + (int64_t)(SPREAD_MS * count / shift->hungry);
+    return junction_flush(shift->junction, count, error);
 }
 
 static bool take_turn(Shift *shift, GError **error)
 {
     const int64_t quiet_at_ms = clock_ms() + QUIET_MS;
-    const int64_t flush_in_ms = clock_until(shift->has_sequel ? shift->flush_due_ms : shift->rested_ms);
+    const int64_t flush_in_ms =
+        clock_until(shift->has_sequel ? MIN(shift->flush_due_ms, shift->helping_due_ms) : shift->rested_ms);
     const Block *block = NULL;
 
     if (!receive(shift, shift->flush_due_ms != 0 ? flush_in_ms : QUIET_MS, &block, error)) {
@@ -211,8 +235,11 @@ static bool take_turn(Shift *shift, GError **error)
         if (!make_room(shift, error) || !junction_receive(shift->junction, block, error) || !route(shift, error)) {
             return false;
         }
+        shift->helping_due_ms = clock_ms() + LULL_MS;
+        shift->hungry = 0;
     }
-    if ((block == NULL || clock_ms() >= shift->flush_due_ms) && !flush(shift, error)) {
+    const bool is_due = clock_ms() >= shift->flush_due_ms || (block == NULL && !shift->has_sequel);
+    if (is_due ? !flush(shift, error) : block == NULL && !flush_some(shift, error)) {
         return false;
     }
     const bool is_quiet = block == NULL && clock_ms() >= quiet_at_ms;

@@ -222,9 +222,9 @@ bool junction_route(Junction *junction, Latch *latch, GError **error)
     return dispatcher_run(junction->dispatcher, latch, error);
 }
 
-bool junction_flush(Junction *junction, GError **error)
+bool junction_flush(Junction *junction, size_t most_spokes, GError **error)
 {
-    return outbound_flush(junction->outbound, error);
+    return outbound_flush(junction->outbound, most_spokes, error);
 }
 
 size_t junction_unflushed(const Junction *junction)

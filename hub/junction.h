@@ -37,7 +37,7 @@ MUST_CHECK bool junction_resume(Junction *junction, Position *position, GError *
 MUST_CHECK bool junction_receive(Junction *junction, const Block *block, GError **error);
 /* Routes every whole transaction received so far. Spokes see them as their blocks fill, or after junction_flush(). */
 MUST_CHECK bool junction_route(Junction *junction, Latch *latch, GError **error);
-MUST_CHECK bool junction_flush(Junction *junction, GError **error);
+MUST_CHECK bool junction_flush(Junction *junction, size_t most_spokes, GError **error);
 /* As outbound_unflushed(). */
 size_t junction_unflushed(const Junction *junction);
 /* The last transaction that was routed. */

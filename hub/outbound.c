@@ -166,10 +166,13 @@ size_t outbound_unflushed(const Outbound *outbound)
     return count;
 }
 
-bool outbound_flush(Outbound *outbound, GError **error)
+bool outbound_flush(Outbound *outbound, size_t most, GError **error)
 {
-    for (guint i = 0; i < outbound->lanes->len; i++) {
-        if (!packer_flush(&((Lane *)outbound->lanes->pdata[i])->packer, error)) {
+    for (guint i = 0; most > 0 && i < outbound->lanes->len; i++) {
+        Packer *packer = &((Lane *)outbound->lanes->pdata[i])->packer;
+
+        most -= packer_has_commits(packer);
+        if (!packer_flush(packer, error)) {
             return false;
         }
     }
@@ -201,7 +204,7 @@ static Pb__OutboundEnd *describe_end(const Lane *lane)
 
 bool outbound_sync(Outbound *outbound, Pb__Checkpoint *checkpoint, GError **error)
 {
-    if (!outbound_flush(outbound, error) || !lanes_sync(outbound->lanes, error)) {
+    if (!outbound_flush(outbound, SIZE_MAX, error) || !lanes_sync(outbound->lanes, error)) {
         return false;
     }
     for (guint i = 0; i < outbound->lanes->len; i++) {

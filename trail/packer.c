@@ -82,6 +82,11 @@ bool packer_flush(Packer *packer, GError **error)
     return emit_commits(packer, false, error);
 }
 
+bool packer_flush_early(Packer *packer, GError **error)
+{
+    return emit_commits(packer, true, error);
+}
+
 bool packer_spill(Packer *packer, GError **error)
 {
     const size_t full_bytes = packer->press->full_bytes;

@@ -51,6 +51,8 @@ MUST_CHECK bool packer_spill(Packer *packer, GError **error);
 MUST_CHECK bool packer_commit(Packer *packer, const Position *position, GError **error);
 /* Hands over the whole transactions, if any are waiting. */
 MUST_CHECK bool packer_flush(Packer *packer, GError **error);
+/* The same, in a block which says that more is coming. */
+MUST_CHECK bool packer_flush_early(Packer *packer, GError **error);
 
 /* Between transactions: hands over a cut, as a transaction and a block of its own. */
 MUST_CHECK bool packer_cut(Packer *packer, const Position *position, const Pb__Cut *cut, GError **error);

@@ -40,7 +40,7 @@ static void route(void)
 {
     g_autoptr(Latch) latch = latch_new();
 
-    cr_assert(junction_route(junction, latch, NULL) && junction_flush(junction, NULL));
+    cr_assert(junction_route(junction, latch, NULL) && junction_flush(junction, SIZE_MAX, NULL));
 }
 
 static uint64_t resume(void)
