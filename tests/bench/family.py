@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from bench.course import server_settings
+from bench.course import medians, server_settings
 from support.deployment import Deployment, Tables, default_binary
 from support.host import Failure
 from support.oracle import differences
@@ -95,9 +95,9 @@ def size_store(spokes: int) -> None:
               f"the hub's heap had at most {max(heaps) >> 20} MB\n", flush=True)
 
 
-def run(_contenders: object, spokes: int, _runs: int) -> None:
+def run(_contenders: object, spokes: int, runs: int) -> None:
     print(f"family: {spokes} spokes{'by own column':>40}{'following':>12}", flush=True)
-    direct, following = (drain(tables, spokes, SIZES, SALES) for tables in (DIRECT, FOLLOWING))
+    (direct,), (following,) = medians([DIRECT, FOLLOWING], runs, lambda tables: [drain(tables, spokes, SIZES, SALES)])
     print(f"  {'600,000 changes':<42}{direct:10.2f} s{following:10.2f} s   "
           f"{direct / following:.2f} of the rate", flush=True)
     replaced = "begin;" + "".join(f"create temporary table old_{table} as table {table}; delete from {table};"
