@@ -1,5 +1,6 @@
 #include "capture/watch.h"
 
+#include "capture/claim_store.h"
 #include "capture/claims.h"
 #include "capture/watch.sql.h"
 #include "capture/watch_triggers.sql.h"
@@ -48,6 +49,7 @@ static bool logs_whole_rows(const Pb__TableSpec *entry)
 /* A query for the rows that trailhub.watched should have for this source. */
 static char *entries_query(const Inspection *inspection)
 {
+    const bool keeps_claims = claim_store_is_needed(inspection->spec);
     GString *sql = g_string_new("SELECT ");
 
     quote_literal(sql, inspection->slot);
@@ -59,7 +61,7 @@ static char *entries_query(const Inspection *inspection)
         quote_literal(g_string_append(sql, ", "), entry->name);
         g_string_append_printf(sql, ", %s, %s, %s)", entry->skip ? "true" : "false",
                                logs_whole_rows(entry) ? "true" : "false",
-                               claims_entry_guards(entry) ? "true" : "false");
+                               keeps_claims && claims_entry_guards(entry) ? "true" : "false");
     }
     return g_string_free(g_string_append(sql, " OFFSET 1) AS entries"), FALSE);
 }

@@ -1,8 +1,5 @@
 -- Rows are found by key or by ctid, however stale the statistics are.
 VALUES ('enable_seqscan', 'off'), ('enable_bitmapscan', 'off'), ('enable_memoize', 'off'), ('enable_sort', 'off'),
        ('enable_incremental_sort', 'off'), ('plan_cache_mode', 'force_generic_plan'), ('work_mem', '32MB'),
-       -- Compressing with pglz would take most of the time for large values.
-       ('default_toast_compression', (SELECT 'lz4' FROM pg_settings WHERE name = 'default_toast_compression'
-                                         AND source = 'default' AND 'lz4' = ANY (enumvals))),
        -- What we acknowledge, the hub may purge.
        ('synchronous_commit', (SELECT 'local' FROM pg_settings WHERE name = 'synchronous_commit' AND reset_val = 'off'))

@@ -67,7 +67,8 @@ static bool check_restore_has_ended(Ledger *ledger, int64_t *copies, GError **er
         }
     }
     error_set(error, ERROR_PROBLEM, "a dump is being restored into the target");
-    return error_hint(error, "the spoke goes on once that has ended; if it broke off, restore it again");
+    error_hint(error, "the spoke goes on once that has ended; if it broke off, restore it again");
+    return error_hint(error, "if the dump had no data, run on the target: DROP SCHEMA trailhub CASCADE");
 }
 
 /* A dump that is restored over a ledger has added its rows to those that were loaded. */

@@ -127,9 +127,16 @@ def test_an_update_that_moves_nothing_leaves_a_large_value_behind(rig):
     assert "sesame" not in rig.command("trail", "dump", "capture", "hq").stdout
 
 
-def test_large_values_take_lz4_unless_the_target_has_chosen(rig):
-    rig.south.set_defaults(default_toast_compression="pglz")
-    rig.define("create table paper (body text); insert into paper values (repeat('sesame', 9000))", paper={})
+@pytest.mark.parametrize("is_loaded", [False, True])
+def test_a_value_that_just_fits_into_an_index_arrives(rig, is_loaded):
+    """With another compression than the source's, it would not fit."""
+    longest = """do $$ declare words text := ''; begin loop
+                     words := words || left(md5((get_byte(sha256(words::bytea), 0) % 40)::text), 5);
+                     begin insert into paper values (words); exception when program_limit_exceeded then exit; end;
+                 end loop; delete from paper where length(body) < length(words) - 5; end $$"""
+    rig.define("create table paper (body text); create index on paper (body);" + (longest if is_loaded else ""),
+               paper={})
     rig.replicate()
-    methods = [target.value("select pg_column_compression(body) from paper") for target in (rig.north, rig.south)]
-    assert methods == ["lz4", "pglz"]
+    rig.source.script("" if is_loaded else longest)
+    rig.assert_exact()
+    assert rig.north.value("select count(*) from pg_indexes where tablename = 'paper'") == 1
