@@ -104,7 +104,19 @@ def test_a_column_follows_the_source_to_a_new_expression_and_to_none(rig):
 
 
 def test_a_column_that_reads_a_withheld_or_a_mapped_one_is_reported_by_check(rig):
-    rig.define("create table t (id int primary key, v int, g int generated always as (v * 2) stored)", t={})
+    unsent = "stored" if rig.source_version < 18 else "virtual"
+    rig.define(f"create table t (id int primary key, v int, g int generated always as (v * 2) {unsent})", t={})
     for settings, said in (({"exclude": ["v"]}, "withheld"), ({"map": {"v": "v + 1"}}, "which is mapped")):
         rig.tables["public.t"] = settings
         assert said in rig.command("check", expect=None).output
+
+
+@pytest.mark.since(18)
+@pytest.mark.parametrize("settings", [{"exclude": ["v"]}, {"map": {"v": "v + 1"}}])
+def test_a_stored_column_that_reads_a_withheld_or_a_mapped_one_has_the_sources_values(rig, settings):
+    rig.define("create table t (id int primary key, v int, g int generated always as (v * 2) stored);"
+               "insert into t values (1, 10)", t=settings)
+    rig.replicate()
+    rig.source.query("insert into t values (2, 20)")
+    rig.wait()
+    assert rig.north.column("select g from t order by id") == [20, 40]
