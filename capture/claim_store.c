@@ -1,6 +1,7 @@
 #include "capture/claim_store.h"
 
 #include "capture/claims.h"
+#include "postgres/own_schema.h"
 #include "postgres/quote.h"
 #include "proto/message.h"
 
@@ -70,17 +71,12 @@ Pb__Plan *claim_store_read(Database *database, const char *source, GError **erro
 
 Pb__Plan *claim_store_peek(Database *database, const char *source, GError **error)
 {
-    g_autoptr(PGresult) readable = database_query(
-        database,
-        "SELECT FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = 'trailhub' AND "
-        "relname = 'claims' AND relkind = 'r' AND has_schema_privilege(n.oid, 'USAGE') AND "
-        "has_table_privilege(c.oid, 'SELECT')",
-        NULL, error);
+    bool is_readable = false;
 
-    if (PQntuples(readable) == 0) {
-        return readable != NULL ? MESSAGE_NEW(plan) : NULL;
+    if (!own_schema_can_read(database, "claims", &is_readable, error)) {
+        return NULL;
     }
-    return claim_store_read(database, source, error);
+    return is_readable ? claim_store_read(database, source, error) : MESSAGE_NEW(plan);
 }
 
 /* `sql` starts empty. */

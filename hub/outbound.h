@@ -22,8 +22,7 @@ GHashTable *outbound_trails(const Outbound *outbound);
 
 /* How many spokes a flush would give a block. */
 size_t outbound_unflushed(const Outbound *outbound);
-/* Lets the spokes see every whole transaction. */
-/* For at most so many of them. */
+/* Lets at most so many of those see every whole transaction. */
 MUST_CHECK bool outbound_flush(Outbound *outbound, size_t most, GError **error);
 /* Tells every spoke that some of what lies up to `position` is missing. */
 MUST_CHECK bool outbound_gap(Outbound *outbound, const Position *position, GError **error);

@@ -3,6 +3,7 @@
 #include "postgres/column_enums.sql.h"
 #include "postgres/columns.sql.h"
 #include "postgres/leaves.sql.h"
+#include "postgres/own_schema.h"
 #include "postgres/quote.h"
 #include "postgres/shared_leaves.sql.h"
 #include "postgres/structures.sql.h"
@@ -250,15 +251,11 @@ static void read_indexes(const PGresult *result, GHashTable *indexes)
 
 static bool mark_own_indexes(Database *database, GHashTable *indexes, GError **error)
 {
-    g_autoptr(PGresult) readable = database_query(
-        database,
-        "SELECT FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = 'trailhub' AND relname = "
-        "'prepared_tables' "
-        "AND relkind = 'r' AND has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT')",
-        NULL, error);
+    bool is_readable = false;
+    const bool asked = own_schema_can_read(database, "prepared_tables", &is_readable, error);
 
-    if (PQntuples(readable) == 0) {
-        return readable != NULL;
+    if (!is_readable) {
+        return asked;
     }
     g_autoptr(PGresult) own = database_query(
         database, "SELECT relation::oid, own_index FROM trailhub.prepared_tables WHERE own_index IS NOT NULL", NULL,
@@ -322,6 +319,9 @@ static GHashTable *read_spared(Database *database, const GPtrArray *tables, cons
             g_hash_table_add(spared, GUINT_TO_POINTER(table->table->leaves[k]->oid));
             array_add_number(oids, table->table->leaves[k]->oid);
         }
+    }
+    if (array_is_empty(oids)) {
+        return g_steal_pointer(&spared);
     }
     g_autoptr(PGresult) shared = database_query(database, SHARED_LEAVES_SQL, PARAMETERS(oids->str, publication), error);
     for (int row = 0; row < PQntuples(shared); row++) {

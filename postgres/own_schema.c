@@ -41,3 +41,16 @@ char *own_schema_sealed(const char *creation)
     return g_strconcat(creation, "DO $$ DECLARE mend text; BEGIN FOR mend IN\n", OWN_SCHEMA_OBJECTS_SQL,
                        OWN_SCHEMA_SEAL_SQL, "LOOP EXECUTE mend; END LOOP; END $$;\n", NULL);
 }
+
+bool own_schema_can_read(Database *database, const char *table, bool *can, GError **error)
+{
+    g_autoptr(PGresult) readable = database_query(
+        database,
+        "SELECT FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = 'trailhub' AND "
+        "relname = $1 AND relkind = 'r' AND has_schema_privilege(n.oid, 'USAGE') AND "
+        "has_table_privilege(c.oid, 'SELECT')",
+        PARAMETERS(table), error);
+
+    *can = PQntuples(readable) > 0;
+    return readable != NULL;
+}

@@ -15,3 +15,6 @@ MUST_CHECK bool own_schema_inspect(Database *database, const char *slot, const c
 /* `creation`, statements that end in a semicolon, followed by one that fails if another user got there first, and takes
  * back any right to write that default privileges gave. They must run in one transaction. */
 char *own_schema_sealed(const char *creation);
+
+/* Whether the schema has that table, and this user may read it. */
+MUST_CHECK bool own_schema_can_read(Database *database, const char *table, bool *can, GError **error);
