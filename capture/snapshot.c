@@ -1,5 +1,6 @@
 #include "capture/snapshot.h"
 
+#include "base/listing.h"
 #include "base/log.h"
 #include "base/worker.h"
 #include "capture/leaf_reader.h"
@@ -134,6 +135,18 @@ static bool will_pass(const Snapshot *snapshot)
                                            database_failed_with(snapshot->database, UNDEFINED_COLUMN)));
 }
 
+static void log_copied(const Snapshot *snapshot)
+{
+    g_autoptr(GPtrArray) labels = g_ptr_array_new();
+
+    for (guint i = 0; i < snapshot->tables->len; i++) {
+        g_ptr_array_add(labels, table_at(snapshot, i)->label);
+    }
+    g_autofree char *listing = listing_of(labels, LISTING_BRIEF);
+    log_info(snapshot->site->who, "copied %" PRIu64 " row%s of %u table%s: %s", snapshot->rows,
+             snapshot->rows == 1 ? "" : "s", labels->len, labels->len == 1 ? "" : "s", listing);
+}
+
 static bool run(void *context, Latch *latch G_GNUC_UNUSED, GError **error)
 {
     Snapshot *snapshot = context;
@@ -142,8 +155,7 @@ static bool run(void *context, Latch *latch G_GNUC_UNUSED, GError **error)
     begin_block(snapshot);
     if (snapshot->failure == NULL && copy_tables(snapshot, &snapshot->failure)) {
         end.outcome = PB__SNAPSHOT_END__OUTCOME__COMPLETE;
-        log_info(snapshot->site->who, "copied %" PRIu64 " row%s of %u table%s", snapshot->rows,
-                 snapshot->rows == 1 ? "" : "s", snapshot->tables->len, snapshot->tables->len == 1 ? "" : "s");
+        log_copied(snapshot);
     } else {
         if (snapshot->database != NULL && database_failed_with(snapshot->database, INSUFFICIENT_PRIVILEGE)) {
             error_hint(&snapshot->failure,

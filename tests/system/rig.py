@@ -1,4 +1,6 @@
 """The deployment that tests start from: source `hq`, and spokes `n` and `s`."""
+import re
+
 from support.deployment import Deployment
 from support.host import wait_until
 from support.oracle import differences
@@ -109,6 +111,12 @@ class Rig(Deployment):
         self.wait(*spokes)
         problems = list(differences(self, *spokes))
         assert not problems, "\n".join(problems)
+
+    def copied_tables(self):
+        """Those that capture has read whole for any purpose, once for each time. Past five at once, it only counts."""
+        logs = "".join(process.stderr for process in self.processes)
+        listings = re.findall(r" copied \d+ rows? of \d+ tables?: (.*)", logs)
+        return [table for listing in listings for table in listing.split(", ")]
 
     def wait_for_log(self, role, text):
         wait_until(lambda: text in self.roles[role].stderr, f"`{role}` logs {text!r}")

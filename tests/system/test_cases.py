@@ -3,7 +3,8 @@
 A case is a comment that says what must hold, and then sections, each opened by a line `--- name`:
 
     options   optional YAML: `since` (lowest major version), `modes`, `vars` (more of them, by spoke),
-              `database` (options for the source's CREATE DATABASE)
+              `database` (options for the source's CREATE DATABASE), `loads` (the tables that the changes may have
+              copied again), `polling_loads` (more of them, without the event trigger)
     tables    the `tables:` map of the configuration
     source    psql script: the schema and the first rows
     target    optional psql script, run on each spoke beforehand
@@ -12,6 +13,7 @@ A case is a comment that says what must hold, and then sections, each opened by 
 
 The changes are made while replication runs (live), while it is stopped (backlog), or before it first starts (load).
 Those in ddl/ also run with a user that cannot make the event trigger.
+Changes must be streamed: a table that is copied after the first load fails the case, unless the options name it.
 The spokes and their vars are in rig.py.
 """
 from pathlib import Path
@@ -55,11 +57,14 @@ def test_each_spoke_holds_exactly_its_subset(rig, case, when, polls):
 
     if when == "load":
         rig.source.script(case["changes"])
-        rig.replicate()
-    else:
-        rig.replicate()
+    rig.replicate()
+    first_load = len(rig.copied_tables())
+    assert first_load > 0
+    if when != "load":
         rig.deliver(case["changes"], when)
 
     rig.assert_exact()
+    may_load = case["options"].get("loads", []) + (case["options"].get("polling_loads", []) if polls else [])
+    assert [table for table in rig.copied_tables()[first_load:] if table not in may_load] == []
     if "check" in case:
         assert [name for name, target in rig.spokes.items() if not target.value(case["check"])] == []
