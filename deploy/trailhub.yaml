@@ -7,7 +7,7 @@ data_dir: data
 hub:
   listen: 127.0.0.1:7809              # TLS, for captures, spokes and commands; 0.0.0.0:7809 lets other hosts in
   # address: hub.example.com:7809     # what they dial, if that is not `listen`
-  # http: 127.0.0.1:7810              # the dashboard, /metrics, /healthz and /readyz
+  # http: 127.0.0.1:7810              # the dashboard and /metrics; it has no login, so keep it on loopback
 
 trail:
   max_size: 10GB                      # for each trail; a spoke that falls further behind is loaded afresh
@@ -27,9 +27,9 @@ sources:
 
 spokes:
   eu:
-    dsn: host=eu dbname=shop user=postgres      # not needed here if the spoke runs on a host of its own
+    dsn: host=eu dbname=shop user=trailhub      # not needed here if the spoke runs on a host of its own
     vars: {countries: [France, Germany]}
   us:
-    dsn: host=us dbname=shop user=postgres
+    dsn: host=us dbname=shop user=trailhub
     vars: {countries: [USA, Canada]}
     # load: replace                             # empties tables that have rows which trailhub did not put there

@@ -9,7 +9,9 @@ sources:
       public.customer:
         where: region = ANY(spoke.regions)
       public.purchase:
-        where: region = ANY(spoke.regions)
+        follow: public.customer
+      public.item:
+        follow: public.purchase
       public.product: {}
 spokes:
   eu:

@@ -4,12 +4,12 @@ import secrets
 
 import pytest
 
-from support.helm import CHART, of_kind, shop_file, values
+from support.helm import CHART, OPEN_DASHBOARD, of_kind, shop_file, values
 
 ODD_NAMES = ["eu-1", "eu_1", "EU.1", "_", "007", "x" * 63, "x" * 62 + "y"]
 EVERYTHING = {
     "hub": {"address": "hub.example.com:7809", "authoritySecret": "ca", "storage": {"className": "fast"},
-            "external": {"type": "LoadBalancer", "annotations": {"example.com/kind": "tcp"}}},
+            "external": {"type": "LoadBalancer", "annotations": {"example.com/kind": "tcp"}}, **OPEN_DASHBOARD["hub"]},
     "image": {"repository": "registry.example.com/trailhub", "pullSecrets": ["registry"]},
     "captures": [{"name": "HQ_" + "x" * 29, "storage": {"size": "1Gi"}, "dsnSecret": "db", "dsnKey": "uri"}],
     "spokes": [{"name": name} for name in ODD_NAMES],
@@ -68,8 +68,9 @@ def test_names_that_are_no_dns_labels_get_pods_of_their_own_and_services_find_on
     assert arguments(release.pods(3 + len(ODD_NAMES))) == sorted(
         ["hub", "prepare", "capture " + EVERYTHING["captures"][0]["name"], *(f"spoke {odd}" for odd in ODD_NAMES)])
     selectors = [service["spec"]["selector"].items() for service in release.get("services")]
+    selectors += [policy["spec"]["podSelector"]["matchLabels"].items() for policy in release.get("networkpolicies")]
     assert [arguments(pod for pod in release.get("pods") if selector <= pod["metadata"]["labels"].items())
-            for selector in selectors] == [["hub"], ["hub"]]
+            for selector in selectors] == [["hub"]] * 3
 
 
 def test_a_pod_that_may_be_root_is_refused(release):

@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from support.deployment import PROJECT
-from support.helm import CHART, of_kind, render, shop_file, values
+from support.helm import CHART, OPEN_DASHBOARD, of_kind, render, shop_file, values
 from support.programs import attempt, run
 
 
@@ -24,6 +24,27 @@ def test_the_file_keeps_its_spelling_and_its_line_numbers():
     text = shop_file() + "  no:\n    vars: {country: NO, zip: 01234, rate: 1.10, name: '{{ .Release }}'}"
     secret = of_kind(render(config=text), "Secret")["shop-config"]
     assert base64.b64decode(secret["data"]["trailhub.yaml"]).decode().startswith(text + "\nhub:\n")
+
+
+def ways_to_the_dashboard(objects):
+    """Where the hub listens, and the ports of every Service."""
+    file = yaml.safe_load(base64.b64decode(of_kind(objects, "Secret")["shop-config"]["data"]["trailhub.yaml"]))
+    return file["hub"]["http"], {name: [port["port"] for port in service["spec"]["ports"]]
+                                 for name, service in of_kind(objects, "Service").items()}
+
+
+def test_the_dashboard_is_closed_by_default_whether_or_not_policies_are_enforced():
+    objects = render(hub={"external": {"type": "NodePort"}})
+    assert ways_to_the_dashboard(objects) == ("127.0.0.1:7810", {"shop-hub": [7809], "shop-hub-external": [7809]})
+
+
+def test_the_dashboard_opens_only_to_the_peers_that_are_named():
+    objects = render(hub=OPEN_DASHBOARD["hub"] | {"external": {"type": "NodePort"}})
+    assert ways_to_the_dashboard(objects) == ("0.0.0.0:7810", {"shop-hub": [7809, 7810], "shop-hub-external": [7809]})
+    (policy,) = of_kind(objects, "NetworkPolicy").values()
+    assert policy["spec"]["podSelector"] == of_kind(objects, "StatefulSet")["shop-hub"]["spec"]["selector"]
+    assert policy["spec"]["ingress"] == [{"ports": [{"port": 7809}]},
+                                         {"ports": [{"port": 7810}], "from": OPEN_DASHBOARD["hub"]["dashboardPeers"]}]
 
 
 def test_cert_manager_is_asked_for_each_certificate_that_a_pod_mounts():
@@ -50,6 +71,8 @@ def test_cert_manager_is_asked_for_each_certificate_that_a_pod_mounts():
     ({"spokes": [{"name": False}]}, "string"),
     ({"spokes": [{"name": "eu", "replicas": 2}]}, "replicas"),
     ({"captures": [{"name": "x" * 33}]}, "32"),
+    ({"hub": {"dashboardPeers": [{}]}}, "dashboardPeers"),
+    ({"hub": {"dashboardPeers": [{"namespaceSelector": {"name": "monitoring"}}]}}, "dashboardPeers"),
     ({"hub": {"address": "no-port"}}, "address")])
 def test_a_mistake_in_the_values_is_named(changes, cause):
     refusal = attempt("helm", "template", "shop", CHART, "--values=-", feed=values(**changes))

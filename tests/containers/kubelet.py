@@ -27,16 +27,16 @@ class Kubelet:
 
     def _project(self, path, source, group):
         """Links lead through `..data`, which the kubelet swaps when the Secret changes."""
-        if (path / "..data").exists():
-            return
-        (path / "..first").mkdir()
-        (path / "..data").symlink_to("..first")
+        if not (path / "..data").exists():
+            (path / "..first").mkdir()
+            (path / "..data").symlink_to("..first")
         for key, value in self.secrets[source["secretName"]].items():
             file = path / "..first" / key
             file.write_bytes(value)
             os.chown(file, 0, group)
             file.chmod(source["defaultMode"] | 0o440)
-            (path / key).symlink_to(f"..data/{key}")
+            if not (path / key).is_symlink():
+                (path / key).symlink_to(f"..data/{key}")
 
     def _variables(self, container):
         variables = {key: value.decode() for source in container.get("envFrom", [])
@@ -73,12 +73,7 @@ class Kubelet:
 
     def passes(self, name, probe):
         (container,) = self._pods[name]["spec"]["template"]["spec"]["containers"]
-        if "exec" in container[probe]:
-            return self[name].attempt(*container[probe]["exec"]["command"]).returncode == 0
-        page = container[probe]["httpGet"]
-        (port,) = [port["containerPort"] for port in container["ports"] if port["name"] == page["port"]]
-        fetch = f"exec 3<>/dev/tcp/{name}/{port}; printf 'GET {page['path']} HTTP/1.1\\r\\n\\r\\n' >&3; head -1 <&3"
-        return " 200 " in self._stack["db-hq"].attempt("bash", "-c", fetch).stdout
+        return self[name].attempt(*container[probe]["exec"]["command"]).returncode == 0
 
     def close(self):
         for name in self._pods:

@@ -52,6 +52,10 @@ class Container:
         """By the image's own check. Without systemd, podman does not run that by itself."""
         return attempt("podman", "healthcheck", "run", self.name).returncode == 0
 
+    def can_fetch(self, host, port, path):
+        fetch = f"exec 3<>/dev/tcp/{host}/{port}; printf 'GET {path} HTTP/1.0\\r\\n\\r\\n' >&3; head -1 <&3"
+        return " 200 " in self.attempt("bash", "-c", fetch).stdout
+
     def keys(self):
         """The directory of each private key that it can read, wherever that is."""
         found = run("podman", "exec", self.name, "sh", "-c",

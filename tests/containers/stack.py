@@ -9,8 +9,14 @@ from support.programs import attempt, run
 FILE = PROJECT / "deploy/compose/compose.yaml"
 DATABASES = ["db-hq", "db-eu", "db-us"]
 REGIONS = {"db-eu": "europe", "db-us": "americas"}
-ROWS = """select c::text from customer c where {0} union all select p::text from purchase p where {0}
+ROWS = """select c::text from customer c where {0}
+          union all select p::text from purchase p left join customer c on c.id = p.customer where {0}
+          union all select i::text from item i left join purchase p on p.id = i.purchase
+                                               left join customer c on c.id = p.customer where {0}
           union all select p::text from product p order by 1"""
+MOVE_ADA = """update customer set region = case region when 'europe' then 'americas' else 'europe' end where id = 1;
+              with made as (insert into purchase (customer) values (1) returning id)
+              insert into item select id, 2 from made"""
 
 
 class Stack:
@@ -43,10 +49,7 @@ class Stack:
 
     def move_ada(self):
         """To the other spoke, with her purchases and a new one."""
-        self.query("db-hq", """update customer set region = case region when 'europe' then 'americas' else 'europe' end
-                               where id = 1;
-                               insert into purchase (region, customer, product)
-                               select region, id, 2 from customer where id = 1""")
+        self.query("db-hq", MOVE_ADA)
 
     def await_exact_spokes(self):
         for database, region in REGIONS.items():

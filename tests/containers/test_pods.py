@@ -6,7 +6,7 @@ import pytest
 
 from containers.kubelet import Kubelet
 from containers.stack import DATABASES
-from support.helm import of_kind, render, shop_file
+from support.helm import OPEN_DASHBOARD, of_kind, render, shop_file
 from support.host import wait_until
 from support.programs import run
 
@@ -29,14 +29,19 @@ def certificates(image, directory):
             for node in [*NODES, "operator", "ca"]}
 
 
+def secrets_among(objects):
+    return {name: {key: base64.b64decode(value) for key, value in secret["data"].items()}
+            for name, secret in of_kind(objects, "Secret").items()}
+
+
 def test_the_pods_replicate_outlast_their_replacement_and_keep_a_revocation(stack, kubelet, image, tmp_path):
     release = stack.project
     repository, _, tag = image.partition(":")
-    objects = render(release, image={"repository": repository, "tag": tag or "latest"},
-                     hub={"authoritySecret": f"{release}-ca-tls"})
+    settings = {"image": {"repository": repository, "tag": tag or "latest"},
+                "hub": {"authoritySecret": f"{release}-ca-tls"}}
+    objects = render(release, **settings)
     workloads = of_kind(objects, "StatefulSet", "Deployment", "Job")
-    for name, secret in of_kind(objects, "Secret").items():
-        kubelet.secrets[name] = {key: base64.b64decode(value) for key, value in secret["data"].items()}
+    kubelet.secrets |= secrets_among(objects)
     for node, files in certificates(image, tmp_path / "made").items():
         kubelet.secrets[f"{release}-{node}-tls"] = files
     for node in NODES[1:]:
@@ -62,9 +67,15 @@ def test_the_pods_replicate_outlast_their_replacement_and_keep_a_revocation(stac
         stack.await_exact_spokes()
     assert kubelet.passes(f"{release}-hub", "readinessProbe")
     assert hub.run("trailhub", "status").count("streaming") == 3
+    assert hub.can_fetch("127.0.0.1", 7810, "/metrics")
+    assert not stack["db-hq"].can_fetch(f"{release}-hub", 7810, "/healthz")
 
     token = hub.run("trailhub", "certs", "token", "spoke", "us").strip()
     run("podman", "run", "--rm", f"--network={stack.network}", image, "enrol", token)
     hub.run("trailhub", "certs", "revoke", "spoke", "eu")
-    kubelet.start(workloads[f"{release}-hub"])
+    settings["hub"] |= OPEN_DASHBOARD["hub"]
+    objects = render(release, **settings)
+    kubelet.secrets |= secrets_among(objects)
+    kubelet.start(of_kind(objects, "StatefulSet")[f"{release}-hub"])
     wait_until(lambda: "revoked" in hub.log, "the hub's next pod refuses the spoke")
+    assert stack["db-hq"].can_fetch(f"{release}-hub", 7810, "/metrics")  # podman knows no NetworkPolicy

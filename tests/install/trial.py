@@ -8,6 +8,7 @@ from support.host import Failure, wait_until
 
 INSTALL, ONE_HOST, ON_HUB, ON_SOURCE, AT_SITE, ON_HUB_AGAIN = examples("docs/deploy.md", "sh")
 (HUB_FILE,) = examples("docs/deploy.md", "yaml")
+TARGET_GRANTS = examples("docs/servers.md", "sql", after="### Tables that the spoke creates")[0]
 UNITS = "trailhub.service trailhub-hub.service trailhub-capture@hq.service trailhub-spoke@eu.service"
 SHOP = """
 create table customer (id int primary key, country text);
@@ -30,8 +31,8 @@ class Trial:
     def __init__(self, source: Machine, hub: Machine, site: Machine) -> None:
         self._source, self._hub, self._site = source, hub, site
         self._roles = {"trailhub-capture@hq": source, "trailhub-hub": hub, "trailhub-spoke@eu": site}
-        for machine, user in ((source, "replicator"), (site, "trailhub")):
-            machine.sql(f"create user {user} superuser password 'secret'; alter system set wal_level = logical;"
+        for machine, user in ((source, "replicator superuser"), (site, "trailhub")):
+            machine.sql(f"create user {user} password 'secret'; alter system set wal_level = logical;"
                         "alter system set listen_addresses = '*'", "postgres")
             machine.run("echo 'host all all samenet scram-sha-256' >> /etc/postgresql/*/main/pg_hba.conf\n"
                         "systemctl restart 'postgresql@*'")
@@ -42,6 +43,7 @@ class Trial:
                        "the slot is idle")
             machine.sql("drop database if exists shop with (force); create database shop", "postgres")
         self._source.sql(SHOP)
+        self._site.sql(TARGET_GRANTS)
 
     def _expect_exact(self, when: str) -> None:
         rows = "select * from customer {} order by id; select * from product order by id"

@@ -4,5 +4,7 @@ import re
 from support.deployment import PROJECT
 
 
-def examples(page: str, language: str) -> list[str]:
-    return re.findall(rf"^```{language}\n(.*?)^```", (PROJECT / page).read_text(), re.DOTALL | re.MULTILINE)
+def examples(page: str, language: str, after: str = "") -> list[str]:
+    """With `after`, only those that follow that text."""
+    text = (PROJECT / page).read_text()
+    return re.findall(rf"^```{language}\n(.*?)^```", text[text.index(after):], re.DOTALL | re.MULTILINE)

@@ -10,6 +10,7 @@ from support.docs import examples
 from support.programs import run
 
 CHART = PROJECT / "deploy/helm/trailhub"
+EXAMPLE, OPEN_DASHBOARD = map(yaml.safe_load, examples("docs/containers.md", "yaml"))
 
 Object = dict[str, Any]
 
@@ -20,8 +21,7 @@ def shop_file() -> str:
 
 def values(**changes: Any) -> str:
     """As text, for `--values=-`."""
-    (example,) = examples("docs/containers.md", "yaml")
-    return json.dumps(yaml.safe_load(example) | {"config": shop_file()} | changes)
+    return json.dumps(EXAMPLE | {"config": shop_file()} | changes)
 
 
 def render(release: str = "shop", **changes: Any) -> list[Object]:

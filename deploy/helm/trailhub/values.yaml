@@ -18,6 +18,9 @@ hub:
   external:            # a second Service, with only the TLS port
     type: ""           # LoadBalancer or NodePort
     annotations: {}
+  # Who may reach the dashboard and /metrics, which have no login. With none, only `kubectl port-forward` does.
+  # An entry is a peer of a NetworkPolicy: a namespaceSelector, a podSelector, both, or an ipBlock.
+  dashboardPeers: []
 
 # Puts the operator's certificate into the hub's pod, for `kubectl exec … -- trailhub status`.
 operator:

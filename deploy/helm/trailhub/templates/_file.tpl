@@ -10,7 +10,7 @@
 hub:
   listen: 0.0.0.0:7809
   address: {{ .Values.hub.address | default (print (include "trailhub.hub" .) ":7809") | quote }}
-  http: 0.0.0.0:7810
+  http: {{ empty .Values.hub.dashboardPeers | ternary "127.0.0.1" "0.0.0.0" }}:7810
 {{ end }}
 
 {{- define "trailhub.fileSecret" -}}

@@ -13,11 +13,11 @@ env:
   - {name: TRAILHUB_HUB, value: "127.0.0.1:7809"}
 ports:
   - {name: link, containerPort: 7809}
+  {{- if .Values.hub.dashboardPeers }}
   - {name: http, containerPort: 7810}
+  {{- end }}
 # Not /readyz: one source that cannot be routed must not cut off the others, or `status`.
-readinessProbe:
-  httpGet: {path: /healthz, port: http}
-  timeoutSeconds: 8
+readinessProbe: {{- include "trailhub.probe" . | nindent 2 }}
 {{- end }}
 
 {{- $more := include "trailhub.hubContainer" . | fromYaml }}

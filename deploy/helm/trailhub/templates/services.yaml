@@ -8,7 +8,9 @@ spec:
   selector: {{- include "trailhub.selector" $hub | nindent 4 }}
   ports:
     - {name: link, port: 7809, targetPort: link}
+    {{- if .Values.hub.dashboardPeers }}
     - {name: http, port: 7810, targetPort: http}
+    {{- end }}
 {{- if .Values.hub.external.type }}
 ---
 apiVersion: v1
