@@ -2,13 +2,17 @@
 import re
 import signal
 
+import pytest
+
 from support.host import wait_until
+from system.hints import follow_hint
 from system.rig import BY_ZONE, ITEMS, ITEM_TABLE, PINGS, ROLES, commit_and_locate
 
 LSN = r"[0-9A-F]+/[0-9A-F]+"
 
 
-def test_a_missing_row_stops_that_spoke_alone_until_a_resync(rig):
+@pytest.mark.parametrize("way", ["or run", "or load it"])
+def test_a_missing_row_stops_that_spoke_alone_until_a_repair_or_a_resync(rig, way):
     rig.define(ITEMS, item=BY_ZONE)
     rig.replicate()
     rig.north.query("delete from item where id = 2")
@@ -25,7 +29,7 @@ def test_a_missing_row_stops_that_spoke_alone_until_a_resync(rig):
     assert (report.exit_status, report.spokes["n"]["state"], report.spokes["s"]["state"]) == (1, "stopped", "streaming")
     assert re.search(cause, report.spokes["n"]["error"])
 
-    rig.command("resync", "n", "public.item")
+    follow_hint(rig, rig.command("status", expect=1).stdout, start=way)
     rig.assert_exact()
     assert rig.status().exit_status == 0
 
@@ -48,8 +52,9 @@ def test_a_refused_value_is_offered_no_repair_or_load_which_would_bring_it_again
     rig.replicate()
     rig.north.query("alter table item add check (qty < 100)")
     rig.source.query("update item set qty = 100 where id = 1")
-    assert re.findall(r"hint: .*?trailhub (.*)", rig.wait(expect=1).stderr) == ["wait", "skip n"]
-    rig.command("skip", "n")
+    message = rig.wait(expect=1).stderr
+    assert re.findall(r"hint: .*?trailhub (.*)", message) == ["wait", "skip n"]
+    follow_hint(rig, message, start="or pass over")
     rig.wait()
     repair = rig.command("verify", "--repair", expect=1).stdout
     assert "different" in repair and "verify --repair" not in repair
@@ -134,9 +139,10 @@ def test_unpublishing_a_table_fails_wait_until_prepare(rig):
     publication = rig.source.value("select pubname from pg_publication_tables where tablename = 'item'")
     rig.source.query(f"alter publication {publication} drop table item")
     rig.source.query("update item set zone = 's' where id = 1")
-    assert "public.item" in rig.wait(expect=1).output
+    message = rig.wait(expect=1).output
+    assert "public.item" in message
 
-    rig.command("prepare")
+    assert follow_hint(rig, message) == ["trailhub prepare"]
     rig.assert_exact()
 
 

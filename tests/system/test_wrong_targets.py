@@ -1,6 +1,7 @@
 """Targets on which applying changes would do harm."""
 import pytest
 
+from system.hints import follow_hint
 from system.rig import BY_ZONE, ITEM_TABLE, ITEMS
 from system.test_check import refusal
 
@@ -65,8 +66,7 @@ def test_a_rule_that_fires_for_replicas_is_refused(rig, when):
     assert "the rule divert of public.item" in refusal(rig, 1)["errors"][0]["message"]
     rig.prepare_unseen("n")
     rig.start_role("run")
-    assert "ALTER TABLE public.item ENABLE RULE divert" in rig.wait("n", expect=1).stderr
-    rig.north.query("alter table item enable rule divert")
+    assert follow_hint(rig, rig.wait("n", expect=1).stderr, rig.north) == ["ALTER TABLE public.item ENABLE RULE divert"]
     rig.assert_exact()
 
 
