@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "capture/server_release.h"
 
 /* All in bytes of WAL. */
 enum {
@@ -35,25 +36,12 @@ struct CatchUp {
     char *row;
 };
 
-/* Before the releases of May 2025, advancing a slot could let VACUUM remove catalog rows that decoding still needed. */
-static bool advances_safely(int version)
-{
-    static const int first_safe[] = {140018, 150013, 160009, 170005};
-
-    for (size_t i = 0; i < G_N_ELEMENTS(first_safe); i++) {
-        if (version / 10000 == first_safe[i] / 10000) {
-            return version >= first_safe[i];
-        }
-    }
-    return true;
-}
-
 CatchUp *catch_up_new(const Slot *slot, Database *rounds, Database *aside, uint64_t lsn)
 {
+    const bool advances_safely = server_release_check(PQserverVersion(rounds->connection), NULL);
     CatchUp *catch_up = g_new(CatchUp, 1);
 
-    *catch_up = (CatchUp){slot, rounds, aside, advances_safely(PQserverVersion(rounds->connection)) ? DECIDING : OVER,
-                          .lsn = lsn};
+    *catch_up = (CatchUp){slot, rounds, aside, advances_safely ? DECIDING : OVER, .lsn = lsn};
     return catch_up;
 }
 
@@ -104,11 +92,8 @@ static bool pays(const CatchUp *catch_up, const SlotState *state)
 /* The function starts where the slot stands. */
 static bool move_slot(CatchUp *catch_up, SlotState *state, GError **error)
 {
-    g_autofree char *sql = g_strdup_printf("SELECT FROM pg_replication_slot_advance('%s', '" LSN_FORMAT "')",
-                                           catch_up->slot->name, LSN_ARGUMENTS(catch_up->lsn));
-
     return state->confirmed_lsn == catch_up->lsn ||
-           (database_execute(catch_up->aside, sql, NULL, error) &&
+           (slot_advance(catch_up->slot, catch_up->aside, catch_up->lsn, error) &&
             slot_check(catch_up->slot, catch_up->aside, catch_up->lsn, state, error));
 }
 

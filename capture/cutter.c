@@ -251,13 +251,13 @@ static bool enter_snapshot(Cutter *cutter, Database *reader, uint64_t *lsn, GErr
     return database_execute(reader, sql->str, NULL, error);
 }
 
-/* Takes over the plan and the connection. A load that cannot be had still gets its cut, which tells the spokes why. */
-static bool begin_load(Cutter *cutter, Pb__Plan *plan, Database *reader, uint64_t lsn, const GError *failure,
+/* Takes over the plan and the reader. A load that cannot be had still gets its cut, which tells the spokes why. */
+static bool begin_load(Cutter *cutter, Pb__Plan *plan, SnapshotReader *reader, uint64_t lsn, const GError *failure,
                        GError **error)
 {
     const CutterContext *context = &cutter->context;
     g_autoptr(Pb__CutRequest) request = g_steal_pointer(&cutter->request);
-    g_autoptr(Database) unused = reader;
+    g_autoptr(SnapshotReader) unused = reader;
     Pb__Plan *former = request->spec != NULL ? errands_find_shifts(cutter->plan, plan) : NULL;
     g_autoptr(Pb__Cut) cut = make_cut(cutter, plan, false, error);
 
@@ -280,7 +280,7 @@ static bool begin_load(Cutter *cutter, Pb__Plan *plan, Database *reader, uint64_
         }
         desk_offer(context->desk, cut->snapshot, snapshot_trail(cutter->snapshot));
     }
-    gate_add(context->gate, g_steal_pointer(&cut), lsn, reader != NULL ? UINT64_MAX : 0);
+    gate_add(context->gate, g_steal_pointer(&cut), lsn, failure == NULL ? UINT64_MAX : 0);
     return true;
 }
 
@@ -309,7 +309,7 @@ static bool fail_load(Cutter *cutter, const GError *failure, GError **error)
     const Pb__Spec *spec = cutter->request->spec;
 
     if (spec == NULL) {
-        return begin_load(cutter, message_copy(cutter->plan), NULL, 0, failure, error);
+        return begin_load(cutter, message_copy(cutter->plan), snapshot_reader_new(), 0, failure, error);
     }
     Pb__Plan *plan = read_plan(cutter, cutter->context.database, spec, error);
     return plan != NULL && answer_at_once(cutter, plan, error);
@@ -320,14 +320,17 @@ static bool try_load(Cutter *cutter, GError **error)
     const Pb__Spec *spec = cutter->request->spec != NULL ? cutter->request->spec : cutter->spec;
     const CutterContext *context = &cutter->context;
     g_autoptr(GError) failure = NULL;
-    g_autoptr(Database) reader =
-        database_connect(context->site->dsn, CONNECT_SQL, context->site->who, context->database->latch, &failure);
+    g_autoptr(SnapshotReader) reader = snapshot_reader_new();
     uint64_t lsn = 0;
-    Pb__Plan *plan = reader != NULL && enter_snapshot(cutter, reader, &lsn, &failure)
-                         ? read_plan(cutter, reader, spec, &failure)
+    Pb__Plan *plan = snapshot_reader_connect(reader, context->site, context->database->latch, &failure) &&
+                             enter_snapshot(cutter, reader->database, &lsn, &failure)
+                         ? read_plan(cutter, reader->database, spec, &failure)
                          : NULL;
     bool sound = true;
 
+    if (plan == NULL) {
+        snapshot_reader_disconnect(reader, &failure);
+    }
     if (plan != NULL) {
         sound = begin_load(cutter, plan, g_steal_pointer(&reader), lsn, NULL, error);
     } else if (!error_is(failure, ERROR_RETRY)) {
@@ -353,8 +356,6 @@ static bool await_writers(Cutter *cutter, GError **error)
 
 bool cutter_step(Cutter *cutter, GError **error)
 {
-    bool in_the_way = false;
-
     if (cutter->request != NULL && cutter->request->spec != NULL && !cutter->is_weighed) {
         cutter->is_weighed = true;
         return try_without_snapshot(cutter, error) && (cutter->request == NULL || await_writers(cutter, error));
@@ -362,16 +363,7 @@ bool cutter_step(Cutter *cutter, GError **error)
     if (cutter->request != NULL) {
         return await_writers(cutter, error);
     }
-    if (cutter->snapshot == NULL) {
-        return true;
-    }
-    if (!snapshot_is_in_the_way(cutter->snapshot, cutter->context.database, &in_the_way, error)) {
-        return false;
-    }
-    if (in_the_way) {
-        log_info(cutter->context.site->who, "makes way for a statement that waits for a table that is being loaded");
-    }
-    if (in_the_way || snapshot_has_ended(cutter->snapshot)) {
+    if (cutter->snapshot != NULL && snapshot_has_ended(cutter->snapshot)) {
         g_clear_pointer(&cutter->snapshot, snapshot_free);
     }
     return true;

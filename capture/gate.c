@@ -4,6 +4,10 @@
 
 #include <stdatomic.h>
 
+enum {
+    MOST_CUTS = 8
+};
+
 typedef struct {
     Pb__Cut *cut;
     uint64_t lsn;
@@ -62,6 +66,13 @@ void gate_add(Gate *gate, Pb__Cut *cut, uint64_t lsn, uint64_t read_lsn)
     g_queue_push_tail(&gate->cuts, g_memdup2(&(Waiting){cut, lsn, read_lsn}, sizeof(Waiting)));
     gate->has_cuts = true;
     latch_wake(gate->reader);
+}
+
+bool gate_has_room(Gate *gate)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&gate->lock);
+
+    return gate->cuts.length < MOST_CUTS;
 }
 
 bool gate_is_open(const Gate *gate)

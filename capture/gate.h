@@ -19,6 +19,8 @@ void gate_open(Gate *gate);
 /* Takes over a cut that belongs after the commits that end at or before `lsn`, and after the cuts added earlier. Its
  * plan is sure to have the commits that start before `read_lsn`. */
 void gate_add(Gate *gate, Pb__Cut *cut, uint64_t lsn, uint64_t read_lsn);
+/* Each cut holds a whole plan, so make none while this is false: the stream is standing still, or far behind. */
+bool gate_has_room(Gate *gate);
 
 /* Before each transaction the reader waits until this is true, and then takes what is due. */
 bool gate_is_open(const Gate *gate);

@@ -1,7 +1,9 @@
 #include "capture/gauges.h"
 
 #include "base/clock.h"
+#include "capture/absent_standbys.sql.h"
 #include "capture/open_transactions.sql.h"
+#include "capture/server_release.h"
 #include "trail/room.h"
 
 enum {
@@ -76,6 +78,20 @@ static bool read_transactions(const Gauger *gauger, Database *database, Pb__Gaug
     return rows != NULL;
 }
 
+static bool read_server(const Slot *slot, Database *database, Pb__Gauges *gauges, GError **error)
+{
+    g_autoptr(PGresult) absent = database_query_often(database, ABSENT_STANDBYS_SQL, PARAMETERS(slot->name), error);
+    g_autoptr(GError) fault = NULL;
+
+    for (int row = 0; row < PQntuples(absent); row++) {
+        MESSAGE_APPEND(gauges, absent_standbys, result_copy(absent, row, 0));
+    }
+    if (!server_release_check(PQserverVersion(database->connection), &fault)) {
+        message_take_text(&gauges->server_fault, g_strdup(fault->message));
+    }
+    return absent != NULL;
+}
+
 bool gauger_report(Gauger *gauger, const Slot *slot, Database *database, GError **error)
 {
     g_autoptr(Trail) trail = desk_take_trail(gauger->desk, 0);
@@ -89,7 +105,8 @@ bool gauger_report(Gauger *gauger, const Slot *slot, Database *database, GError 
     gauges->source_time_us = state.now_us;
     gauges->wal_held_bytes = state.server_lsn - MIN(state.restart_lsn, state.server_lsn);
     gauges->unread_us = measure_unread(gauger, &state, MAX(gauges->end->lsn, state.confirmed_lsn));
-    const bool is_whole = read_transactions(gauger, database, gauges, error);
+    const bool is_whole =
+        read_transactions(gauger, database, gauges, error) && read_server(slot, database, gauges, error);
     gauger_clear(gauger);
     gauger->last = gauges;
     if (is_whole) {

@@ -4,11 +4,6 @@
 #include "capture/pgoutput.h"
 #include "proto/message.h"
 
-enum {
-    RELEASE_TRIES = 1000,
-    RELEASE_POLL_MS = 2
-};
-
 Pb__Origin *history_identify(Stream *stream, GError **error)
 {
     g_autoptr(PGresult) system = stream_command(stream, "IDENTIFY_SYSTEM", error);
@@ -102,22 +97,6 @@ static bool find_last_commit(const History *history, uint64_t from_lsn, uint64_t
     return sound;
 }
 
-static bool await_release(const History *history, uint64_t end_lsn, SlotState *state, GError **error)
-{
-    for (unsigned tries = 0; slot_check(history->slot, history->database, end_lsn, state, error); tries++) {
-        if (!state->is_active) {
-            return true;
-        }
-        if (tries == RELEASE_TRIES) {
-            return error_set(error, ERROR_RETRY, "another process is reading the slot %s", history->slot->name);
-        }
-        if (!latch_sleep(history->database->latch, RELEASE_POLL_MS, error)) {
-            return false;
-        }
-    }
-    return false;
-}
-
 /* A server that is put back from a copy of its files keeps its identifier and its timeline, and may since have written
  * past the trail's end. Its slot went back with it, though, and so has what it wrote in between. */
 static bool check_overlap(const History *history, const Position *end, SlotState *state, GError **error)
@@ -138,13 +117,13 @@ static bool check_overlap(const History *history, const Position *end, SlotState
                   LSN_ARGUMENTS(from_lsn), LSN_ARGUMENTS(end->lsn));
         return slot_hint_reset(history->slot->site->name, error);
     }
-    return await_release(history, end->lsn, state, error);
+    return slot_await_release(history->slot, history->database, end->lsn, state, error);
 }
 
 bool history_check(const History *history, const Pb__Origin *earlier, const Position *end, SlotState *state,
                    GError **error)
 {
     return (earlier == NULL || check_origin(history, earlier, end->lsn, error)) &&
-           await_release(history, end->lsn, state, error) &&
+           slot_await_release(history->slot, history->database, end->lsn, state, error) &&
            (end->lsn <= state->confirmed_lsn || check_overlap(history, end, state, error));
 }

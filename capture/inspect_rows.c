@@ -102,7 +102,7 @@ bool inspect_rows(Inspection *inspection, Database *database, Database *watcher,
 {
     const Scanner scanner = {inspection, database, depth};
     g_autoptr(GArray) scans = list_scans(inspection);
-    g_autoptr(Lookout) lookout = lookout_start(database, watcher);
+    g_autoptr(Lookout) lookout = lookout_start(database, database->latch, watcher, LOOKOUT_CANCEL_STATEMENT);
     /* A migration may have locked thousands of tables, so the waiting is done between rounds, once for all. */
     bool sound = database_execute(database, "SET lock_timeout = 1", NULL, error);
 

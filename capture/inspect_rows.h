@@ -4,6 +4,6 @@
 
 #include "capture/inspection.h"
 
-/* `watcher` is a second connection, with a latch of its own. */
+/* Takes over `watcher`, a second connection. */
 MUST_CHECK bool inspect_rows(Inspection *inspection, Database *database, Database *watcher, CountDepth depth,
                              GError **error);

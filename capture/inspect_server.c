@@ -1,5 +1,6 @@
 #include "capture/inspect_server.h"
 
+#include "capture/server_release.h"
 #include "capture/server_state.sql.h"
 #include "capture/slot.h"
 #include "postgres/own_schema.h"
@@ -31,25 +32,16 @@ enum {
     SLOT_IS_INVALID,
 };
 
-int server_minor_due(int version)
-{
-    static const int august_2025[] = {140019, 150014, 160010, 170006};
-
-    for (size_t i = 0; i < G_N_ELEMENTS(august_2025); i++) {
-        if (version / 10000 == august_2025[i] / 10000 && version < august_2025[i]) {
-            return august_2025[i] % 10000;
-        }
-    }
-    return 0;
-}
-
 static void check_release(int version, const char *place, GPtrArray *findings)
 {
-    if (server_minor_due(version) != 0) {
-        Finding *finding =
-            findings_add(findings, SEVERITY_WARNING, "old_release", place,
-                         "PostgreSQL %d.%d has faults in logical decoding that can lose changes or stop the stream",
-                         version / 10000, version % 10000);
+    g_autoptr(GError) failure = NULL;
+
+    if (!server_release_check(version, &failure)) {
+        findings_add_error(findings, SEVERITY_PROBLEM, "old_release", place, failure);
+    } else if (server_minor_due(version) != 0) {
+        Finding *finding = findings_add(findings, SEVERITY_WARNING, "old_release", place,
+                                        "PostgreSQL %d.%d has a bug in logical decoding that can stop the stream",
+                                        version / 10000, version % 10000);
         finding_remedy(finding, "update it to %d.%d or later", version / 10000, server_minor_due(version));
     }
 }

@@ -128,7 +128,6 @@ static bool take_outline(Inspection *inspection, Database *database, const char 
 
 static bool inspect(Inspection *inspection, const Dsn *dsn, CountDepth depth, Latch *latch, GError **error)
 {
-    g_autoptr(Latch) watcher_latch = latch_new();
     g_autoptr(Database) database = inspection_connect(dsn, "check", latch, error);
 
     inspection->slot = database != NULL ? slot_name(database, inspection->source, error) : NULL;
@@ -139,7 +138,7 @@ static bool inspect(Inspection *inspection, const Dsn *dsn, CountDepth depth, La
         return false;
     }
     inspect_parents(inspection);
-    g_autoptr(Database) watcher = inspection_connect(dsn, "check", watcher_latch, error);
+    Database *watcher = inspection_connect(dsn, "check", latch, error);
     /* The rows come first, and leave the session with hardly any patience for a lock. */
     return watcher != NULL && inspect_rows(inspection, database, watcher, depth, error) &&
            take_outline(inspection, database, dsn->place, error) && inspect_maps(inspection, database, error) &&

@@ -4,6 +4,11 @@
 #include "postgres/own_schema.h"
 #include "proto/position.h"
 
+enum {
+    RELEASE_TRIES = 1000,
+    RELEASE_POLL_MS = 2
+};
+
 bool slot_check(const Slot *slot, Database *database, uint64_t lsn, SlotState *state, GError **error)
 {
     enum {
@@ -40,6 +45,30 @@ bool slot_check(const Slot *slot, Database *database, uint64_t lsn, SlotState *s
         return slot_hint_reset(slot->site->name, error);
     }
     return true;
+}
+
+bool slot_await_release(const Slot *slot, Database *database, uint64_t lsn, SlotState *state, GError **error)
+{
+    for (unsigned tries = 0; slot_check(slot, database, lsn, state, error); tries++) {
+        if (!state->is_active) {
+            return true;
+        }
+        if (tries == RELEASE_TRIES) {
+            return error_set(error, ERROR_RETRY, "another process is reading the slot %s", slot->name);
+        }
+        if (!latch_sleep(database->latch, RELEASE_POLL_MS, error)) {
+            return false;
+        }
+    }
+    return false;
+}
+
+bool slot_advance(const Slot *slot, Database *database, uint64_t lsn, GError **error)
+{
+    g_autofree char *sql = g_strdup_printf("SELECT FROM pg_replication_slot_advance('%s', '" LSN_FORMAT "')",
+                                           slot->name, LSN_ARGUMENTS(lsn));
+
+    return database_execute(database, sql, NULL, error);
 }
 
 bool slot_read_record(const char *name, Database *database, SlotRecord *record, GError **error)

@@ -23,6 +23,12 @@ typedef struct {
 /* Fails with ERROR_PROBLEM if the slot is missing, or has moved past `lsn`, where the trail ends; that is 0 for a trail
  * that has not begun. The server would skip to the slot's position without a word, so check after taking the slot. */
 MUST_CHECK bool slot_check(const Slot *slot, Database *database, uint64_t lsn, SlotState *state, GError **error);
+/* The same, once no process is reading the slot. Fails with ERROR_RETRY if that takes more than a few seconds. */
+MUST_CHECK bool slot_await_release(const Slot *slot, Database *database, uint64_t lsn, SlotState *state,
+                                   GError **error);
+/* Moves a slot that nobody is reading. The server reads its log up to `lsn` for that. */
+MUST_CHECK bool slot_advance(const Slot *slot, Database *database, uint64_t lsn, GError **error);
+
 /* What `prepare` noted when it made the slot; all zero if it did not. */
 typedef struct {
     uint64_t lsn;

@@ -4,7 +4,6 @@
 #include "base/log.h"
 #include "base/worker.h"
 #include "capture/leaf_reader.h"
-#include "capture/lookout.h"
 #include "capture/snapshot_check.sql.h"
 #include "postgres/definition.h"
 #include "postgres/quote.h"
@@ -21,18 +20,49 @@ struct Snapshot {
     const CaptureSite *site;
     Pb__Cut *cut;
     GArray *tables; /* indexes into the plan */
-    Database *database;
-    int backend; /* its process id */
+    SnapshotReader *reader;
     GError *failure;
     char *failed_table; /* borrowed */
     TrailWriter *writer;
     Press press;
     Packer packer;
-    Latch *latch;
     Worker *worker;
     uint64_t rows;
     uint32_t index; /* of the table that is being copied */
 };
+
+SnapshotReader *snapshot_reader_new(void)
+{
+    return g_memdup2(&(SnapshotReader){.latch = latch_new()}, sizeof(SnapshotReader));
+}
+
+bool snapshot_reader_connect(SnapshotReader *reader, const CaptureSite *site, Latch *latch, GError **error)
+{
+    g_autoptr(Database) watcher = database_connect(site->dsn, CONNECT_SQL, site->who, latch, error);
+
+    reader->database = watcher != NULL ? database_connect(site->dsn, CONNECT_SQL, site->who, latch, error) : NULL;
+    if (reader->database != NULL) {
+        reader->lookout =
+            lookout_start(reader->database, reader->latch, g_steal_pointer(&watcher), LOOKOUT_END_SESSION);
+    }
+    return reader->database != NULL;
+}
+
+void snapshot_reader_disconnect(SnapshotReader *reader, GError **failure)
+{
+    if (reader->lookout != NULL && failure != NULL && *failure != NULL) {
+        lookout_explain(reader->lookout, failure);
+    }
+    g_clear_pointer(&reader->database, database_close);
+    g_clear_pointer(&reader->lookout, lookout_free);
+}
+
+void snapshot_reader_free(SnapshotReader *reader)
+{
+    snapshot_reader_disconnect(reader, NULL);
+    latch_free(reader->latch);
+    g_free(reader);
+}
 
 static const Pb__Table *table_at(const Snapshot *snapshot, guint i)
 {
@@ -73,11 +103,11 @@ static bool lock_tables(Snapshot *snapshot, GError **error)
             array_add_number(oids, table->leaves[k]->oid);
         }
     }
-    if (!database_execute(snapshot->database, locks->str, NULL, error)) {
+    if (!database_execute(snapshot->reader->database, locks->str, NULL, error)) {
         return false;
     }
     g_autoptr(PGresult) check =
-        database_query(snapshot->database, SNAPSHOT_CHECK_SQL, PARAMETERS(oids->str, names->str), error);
+        database_query(snapshot->reader->database, SNAPSHOT_CHECK_SQL, PARAMETERS(oids->str, names->str), error);
     if (check == NULL || !result_bool(check, 0, 0)) {
         return check != NULL && error_set(error, ERROR_RETRY, "a table was rewritten before it could be locked");
     }
@@ -94,14 +124,14 @@ static bool take_row(void *context, const Value *row, GError **error)
                      snapshot->cut->plan->tables[snapshot->index]->n_columns);
     snapshot->rows++;
     return snapshot->packer.records->len < snapshot->press.full_bytes ||
-           (end_block(snapshot, error) && trail_writer_await_room(snapshot->writer, snapshot->latch, error));
+           (end_block(snapshot, error) && trail_writer_await_room(snapshot->writer, snapshot->reader->latch, error));
 }
 
 static bool copy_table(Snapshot *snapshot, uint32_t index, GError **error)
 {
     const Pb__Table *table = snapshot->cut->plan->tables[index];
     g_autoptr(Pb__TableDefinition) definition = snapshot->cut->purpose == PB__PURPOSE__LOAD
-                                                    ? definition_read(snapshot->database, table, error)
+                                                    ? definition_read(snapshot->reader->database, table, error)
                                                     : MESSAGE_NEW(table_definition);
     bool copied = definition != NULL;
 
@@ -111,7 +141,7 @@ static bool copy_table(Snapshot *snapshot, uint32_t index, GError **error)
     snapshot->index = index;
     for (size_t i = 0; copied && i < table->n_leaves; i++) {
         const LeafRead read = {table, table->leaves[i], NULL, table->n_columns, 1};
-        copied = leaf_read(snapshot->database, &read, take_row, snapshot, error);
+        copied = leaf_read(snapshot->reader->database, &read, take_row, snapshot, error);
     }
     snapshot->failed_table = copied ? "" : table->label;
     return copied || error_prefix(error, "reading %s on the source: ", table->label);
@@ -127,12 +157,26 @@ static bool copy_tables(Snapshot *snapshot, GError **error)
     return copied;
 }
 
-/* A table or column that was dropped or renamed since the snapshot will be gone from the next plan too. */
-static bool will_pass(const Snapshot *snapshot)
+static void give_up(Snapshot *snapshot, Pb__SnapshotEnd *end)
 {
-    return error_is(snapshot->failure, ERROR_RETRY) || error_is(snapshot->failure, ERROR_FULL) ||
-           (snapshot->database != NULL && (database_failed_with(snapshot->database, UNDEFINED_TABLE) ||
-                                           database_failed_with(snapshot->database, UNDEFINED_COLUMN)));
+    const Database *database = snapshot->reader->database;
+    /* A table or column that was dropped or renamed since the snapshot will be gone from the next plan too. */
+    const bool is_outdated = database != NULL && (database_failed_with(database, UNDEFINED_TABLE) ||
+                                                  database_failed_with(database, UNDEFINED_COLUMN));
+
+    if (database != NULL && database_failed_with(database, INSUFFICIENT_PRIVILEGE)) {
+        error_hint(&snapshot->failure,
+                   "%s needs SELECT on each table and partition, USAGE on its schema, and BYPASSRLS if it has row "
+                   "security",
+                   PQuser(database->connection));
+    }
+    snapshot_reader_disconnect(snapshot->reader, &snapshot->failure);
+    const bool will_pass =
+        is_outdated || error_is(snapshot->failure, ERROR_RETRY) || error_is(snapshot->failure, ERROR_FULL);
+    end->outcome = will_pass ? PB__SNAPSHOT_END__OUTCOME__ABORTED : PB__SNAPSHOT_END__OUTCOME__FAILED;
+    end->cause = snapshot->failure->message;
+    end->table = snapshot->failed_table;
+    log_error(snapshot->site->who, "gave up a load", snapshot->failure);
 }
 
 static void log_copied(const Snapshot *snapshot)
@@ -156,19 +200,10 @@ static bool run(void *context, Latch *latch G_GNUC_UNUSED, GError **error)
     if (snapshot->failure == NULL && copy_tables(snapshot, &snapshot->failure)) {
         end.outcome = PB__SNAPSHOT_END__OUTCOME__COMPLETE;
         log_copied(snapshot);
+        snapshot_reader_disconnect(snapshot->reader, NULL);
     } else {
-        if (snapshot->database != NULL && database_failed_with(snapshot->database, INSUFFICIENT_PRIVILEGE)) {
-            error_hint(&snapshot->failure,
-                       "%s needs SELECT on each table and partition, USAGE on its schema, and BYPASSRLS if it has row "
-                       "security",
-                       PQuser(snapshot->database->connection));
-        }
-        end.outcome = will_pass(snapshot) ? PB__SNAPSHOT_END__OUTCOME__ABORTED : PB__SNAPSHOT_END__OUTCOME__FAILED;
-        end.cause = snapshot->failure->message;
-        end.table = snapshot->failed_table;
-        log_error(snapshot->site->who, "gave up a load", snapshot->failure);
+        give_up(snapshot, &end);
     }
-    g_clear_pointer(&snapshot->database, database_close);
     record_write_message(snapshot->packer.records, RECORD_SNAPSHOT_END, 0, &end);
     if (!end_block(snapshot, error)) {
         trail_discard(snapshot_trail(snapshot));
@@ -191,11 +226,11 @@ static GArray *choose_tables(const Pb__Cut *cut)
     return tables;
 }
 
-Snapshot *snapshot_start(const CaptureSite *site, const Pb__Cut *cut, Database *database, const GError *failure,
+Snapshot *snapshot_start(const CaptureSite *site, const Pb__Cut *cut, SnapshotReader *reader, const GError *failure,
                          Latch *parent, GError **error)
 {
     g_autofree char *directory = g_strdup_printf("%s/%016" PRIx64, site->snapshots_directory, cut->snapshot);
-    g_autoptr(Database) owned = database;
+    g_autoptr(SnapshotReader) owned = reader;
     TrailWriter *writer = trail_writer_open_temporary(directory, &site->trail, error);
 
     if (writer == NULL) {
@@ -206,17 +241,15 @@ Snapshot *snapshot_start(const CaptureSite *site, const Pb__Cut *cut, Database *
     snapshot->failed_table = "";
     snapshot->cut = message_copy(cut);
     snapshot->tables = choose_tables(cut);
-    snapshot->latch = latch_new();
+    snapshot->reader = g_steal_pointer(&owned);
     snapshot->failure = failure != NULL ? g_error_copy(failure) : NULL;
-    snapshot->backend = database != NULL ? PQbackendPID(database->connection) : 0;
-    if (database != NULL) {
-        snapshot->database = g_steal_pointer(&owned);
-        snapshot->database->latch = snapshot->latch;
+    if (reader->database != NULL) {
+        reader->database->latch = reader->latch;
     }
     snapshot->writer = writer;
     snapshot->press = press_new(PRESS_FAST);
     snapshot->packer = packer_new(&snapshot->press, &(Position){0}, trail_writer_sink, writer);
-    snapshot->worker = worker_start("snapshot", run, snapshot, snapshot->latch, parent);
+    snapshot->worker = worker_start("snapshot", run, snapshot, snapshot->reader->latch, parent);
     return snapshot;
 }
 
@@ -226,7 +259,7 @@ void snapshot_free(Snapshot *snapshot)
     packer_clear(&snapshot->packer);
     press_clear(&snapshot->press);
     trail_writer_close(snapshot->writer);
-    latch_free(snapshot->latch);
+    snapshot_reader_free(snapshot->reader);
     g_array_unref(snapshot->tables);
     message_free(snapshot->cut);
     g_clear_error(&snapshot->failure);
@@ -241,9 +274,4 @@ Trail *snapshot_trail(const Snapshot *snapshot)
 bool snapshot_has_ended(const Snapshot *snapshot)
 {
     return worker_has_ended(snapshot->worker);
-}
-
-bool snapshot_is_in_the_way(const Snapshot *snapshot, Database *watcher, bool *in_the_way, GError **error)
-{
-    return lookout_ask(watcher, snapshot->backend, in_the_way, error);
 }

@@ -2,20 +2,34 @@
  * record that says whether it is complete, unless it is discarded. */
 #pragma once
 
+#include "capture/lookout.h"
 #include "capture/site.h"
-#include "postgres/database.h"
 #include "trail/trail.h"
 
 typedef struct Snapshot Snapshot;
 
-/* Copies `cut`. Takes over `database`, which is in a transaction that sees the cut's snapshot; if that could not be
- * had, it is NULL and `failure` says why. Wakes `parent` when it ends. */
-Snapshot *snapshot_start(const CaptureSite *site, const Pb__Cut *cut, Database *database, const GError *failure,
+/* The connection that reads a snapshot. Its session is ended as soon as it holds up the application, whichever thread
+ * has it and whatever that is doing. */
+typedef struct {
+    Database *database; /* NULL until it is connected */
+    Lookout *lookout;
+    Latch *latch; /* for the thread that copies */
+} SnapshotReader;
+
+SnapshotReader *snapshot_reader_new(void);
+/* Until the snapshot starts, the connection waits on `latch`. */
+MUST_CHECK bool snapshot_reader_connect(SnapshotReader *reader, const CaptureSite *site, Latch *latch, GError **error);
+/* Closes the connection after `*failure`, which may be NULL. If the lookout caused that, it is replaced with why. */
+void snapshot_reader_disconnect(SnapshotReader *reader, GError **failure);
+void snapshot_reader_free(SnapshotReader *reader);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SnapshotReader, snapshot_reader_free)
+
+/* Copies `cut`. Takes over `reader`, which is in a transaction that sees the cut's snapshot; if that could not be had,
+ * it is not connected and `failure` says why. Wakes `parent` when it ends. */
+Snapshot *snapshot_start(const CaptureSite *site, const Pb__Cut *cut, SnapshotReader *reader, const GError *failure,
                          Latch *parent, GError **error);
 /* Aborts it if it has not ended, and so frees its locks. */
 void snapshot_free(Snapshot *snapshot);
 
 Trail *snapshot_trail(const Snapshot *snapshot);
 bool snapshot_has_ended(const Snapshot *snapshot);
-/* Asks through `watcher` whether it has kept someone else's statement waiting for too long. */
-MUST_CHECK bool snapshot_is_in_the_way(const Snapshot *snapshot, Database *watcher, bool *in_the_way, GError **error);

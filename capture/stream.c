@@ -1,8 +1,11 @@
 #include "capture/stream.h"
 
+#include "base/log.h"
 #include "base/text.h"
 #include "capture/catch_up.h"
+#include "capture/feedback.h"
 #include "capture/pgoutput.h"
+#include "capture/server_release.h"
 
 #include <poll.h>
 
@@ -15,22 +18,31 @@ enum {
 struct Stream {
     const Slot *slot;
     Database *database; /* for replication */
-    Database *rounds;   /* for SQL, until streaming has begun */
-    CatchUp *catch_up;  /* likewise */
+    Database *rounds;   /* for SQL */
+    CatchUp *catch_up;  /* until streaming has begun */
+    Feedback feedback;  /* from then on */
 
     char *message;
     GError *warning;
+    bool has_named_standby;
 };
 
-/* PostgreSQL 18 only warns of a missing publication, and drops the change. */
+/* PostgreSQL 18 only warns of a missing publication, and drops the change. A warning that the server waits for a
+ * standby has the same code, and either may be translated. */
 static void on_notice(void *context, const PGresult *notice)
 {
     Stream *stream = context;
+    const char *message = PQresultErrorField(notice, PG_DIAG_MESSAGE_PRIMARY);
 
-    if (stream->warning == NULL &&
-        g_strcmp0(PQresultErrorField(notice, PG_DIAG_SQLSTATE), NOT_IN_PREREQUISITE_STATE) == 0) {
-        error_set(&stream->warning, ERROR_PROBLEM, "the source has dropped a change: %s",
-                  PQresultErrorField(notice, PG_DIAG_MESSAGE_PRIMARY));
+    if (strstr(message, "synchronized_standby_slots") != NULL) {
+        if (!stream->has_named_standby) {
+            log_info(stream->slot->site->who, "waits for a standby of the source: %s", message);
+        }
+        stream->has_named_standby = true;
+    } else if (stream->warning == NULL &&
+               g_strcmp0(PQresultErrorField(notice, PG_DIAG_SOURCE_FILE), "pgoutput.c") == 0 &&
+               g_strcmp0(PQresultErrorField(notice, PG_DIAG_SQLSTATE), NOT_IN_PREREQUISITE_STATE) == 0) {
+        error_set(&stream->warning, ERROR_PROBLEM, "the source has dropped a change: %s", message);
     }
 }
 
@@ -56,6 +68,7 @@ Stream *stream_open(const Slot *slot, Latch *latch, GError **error)
     stream->slot = slot;
     stream->database = connect_to(stream, CONNECT_REPLICATION, latch, error);
     stream->rounds = stream->database != NULL ? connect_to(stream, CONNECT_SQL, latch, error) : NULL;
+    stream->feedback = (Feedback){.slot = slot, .database = stream->rounds};
     return stream->rounds != NULL ? g_steal_pointer(&stream) : NULL;
 }
 
@@ -84,8 +97,14 @@ static bool is_too_large(const Database *database, const GError *failure)
 /* The stream cannot get past such a change, nor past a slot or a publication that is gone. */
 static bool explain_loss(const Stream *stream, GError **error)
 {
+    const int version = PQserverVersion(stream->database->connection);
+
     if (is_too_large(stream->database, *error)) {
         error_prefix(error, "a change is too large for PostgreSQL to send, at over 1 GB as text: ");
+        if (server_minor_due(version) != 0) {
+            error_hint(error, "a bug of this release fails in the same way: first update the source to %d.%d or later",
+                       version / 10000, server_minor_due(version));
+        }
         error_hint(error, "shrink or delete the value on the source, or skip its table; then start afresh");
         return slot_hint_reset(stream->slot->site->name, error);
     }
@@ -105,12 +124,28 @@ bool stream_start_directly(Stream *stream, uint64_t lsn, GError **error)
     g_autofree char *command = g_strdup_printf("START_REPLICATION SLOT %s LOGICAL " LSN_FORMAT
                                                " (proto_version '1', publication_names '%s', messages 'true')",
                                                name, LSN_ARGUMENTS(lsn), name);
-    g_autoptr(Database) aside = g_steal_pointer(&stream->rounds);
     SlotState state;
 
     g_clear_pointer(&stream->catch_up, catch_up_free);
-    return (database_execute(stream->database, command, NULL, error) || explain_loss(stream, error)) &&
-           slot_check(stream->slot, aside, lsn, &state, error);
+    if (!(database_execute(stream->database, command, NULL, error) || explain_loss(stream, error)) ||
+        !slot_check(stream->slot, stream->rounds, lsn, &state, error)) {
+        return false;
+    }
+    stream->feedback.slot_lsn = state.confirmed_lsn;
+    return true;
+}
+
+bool stream_release_wal(Stream *stream, uint64_t read_lsn, GError **error)
+{
+    if (!feedback_needs_stop(&stream->feedback)) {
+        return true;
+    }
+    g_clear_pointer(&stream->database, database_close);
+    if (!feedback_advance_slot(&stream->feedback, read_lsn, error)) {
+        return false;
+    }
+    stream->database = connect_to(stream, CONNECT_REPLICATION, stream->rounds->latch, error);
+    return stream->database != NULL && stream_start_directly(stream, read_lsn, error);
 }
 
 static bool read_event(Cursor bytes, StreamEvent *event, GError **error)
@@ -142,9 +177,15 @@ static bool next_streamed(Stream *stream, StreamEvent *event, GError **error)
     int length = 0;
 
     event->kind = STREAM_NOTHING;
-    return database_poll_copy(stream->database, &stream->message, &length, error) &&
-           (length == 0 || (length < 0 ? explain_end(stream, error)
-                                       : read_event(cursor_over(stream->message, (size_t)length), event, error)));
+    if (!database_poll_copy(stream->database, &stream->message, &length, error)) {
+        return false;
+    }
+    if (length <= 0) {
+        return length == 0 || explain_end(stream, error);
+    }
+    const bool is_read = read_event(cursor_over(stream->message, (size_t)length), event, error);
+    feedback_note_progress(&stream->feedback, event->lsn);
+    return is_read;
 }
 
 static bool next_caught_up(Stream *stream, StreamEvent *event, GError **error)
@@ -183,19 +224,9 @@ void stream_nap(const Stream *stream, int64_t most_us)
 
 bool stream_acknowledge(Stream *stream, uint64_t lsn, GError **error)
 {
-    /* The written, flushed and applied positions, the time, and no wish for a reply. */
-    const uint64_t fields[] = {lsn, lsn, lsn, (uint64_t)(g_get_real_time() - pgoutput_time(0))};
-    uint8_t status[1 + sizeof fields + 1] = {'r'};
-
     if (stream->catch_up != NULL) {
         catch_up_acknowledge(stream->catch_up, lsn);
         return true;
     }
-    for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) {
-        put_integer(status + 1 + i * sizeof lsn, fields[i], sizeof lsn);
-    }
-    /* Not database_flush(), which would read on while the trail is stalled. What is left goes with the next. */
-    return (PQputCopyData(stream->database->connection, (const char *)status, sizeof status) >= 0 &&
-            PQflush(stream->database->connection) >= 0) ||
-           database_fail(stream->database, NULL, error);
+    return feedback_send(&stream->feedback, stream->database, lsn, error);
 }

@@ -26,5 +26,8 @@ MUST_CHECK bool stream_wait(Stream *stream, int64_t timeout_ms, GError **error);
 /* Lets some messages gather. The server makes a system call for each message, and a costlier one if we are
  * waiting for it. */
 void stream_nap(const Stream *stream, int64_t most_us);
-/* Lets the slot forget all before `lsn`. It also tells the server that we are alive. */
+/* Lets the slot forget all before `lsn`, soon (feedback.h). It also tells the server that we are alive. */
 MUST_CHECK bool stream_acknowledge(Stream *stream, uint64_t lsn, GError **error);
+/* Call it often between transactions, with every commit read that starts before `read_lsn`. Where acknowledgements
+ * cannot move the slot, it now and then does that, and starts the stream again. The last event then no longer lives. */
+MUST_CHECK bool stream_release_wal(Stream *stream, uint64_t read_lsn, GError **error);

@@ -35,7 +35,7 @@ char *status_position(const Pb__FeedStatus *feed)
 
 static bool feed_is_well(const Pb__FeedStatus *feed)
 {
-    return feed->report->state < PB__STATE__OFFLINE && feed->n_problems == 0;
+    return feed->report->state < PB__STATE__OFFLINE && feed->n_problems == 0 && standing_server_fault(feed) == NULL;
 }
 
 bool status_is_well(const Pb__Status *status)

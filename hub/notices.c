@@ -175,6 +175,23 @@ static void note_transaction(const Subject *subject, const Pb__OpenTransaction *
         subject->name, age, which, user, remedy);
 }
 
+static void note_server(const Subject *subject)
+{
+    const Pb__Gauges *gauges = subject->feed->report->gauges;
+    const char *fault = standing_server_fault(subject->feed);
+
+    if (fault != NULL) {
+        add(subject, SEVERITY_ERROR, "release", "source %s is not safe to read: %s", subject->name, fault);
+    }
+    for (size_t i = 0; gauges != NULL && i < gauges->n_absent_standbys; i++) {
+        g_autofree char *slot = printable_of(gauges->absent_standbys[i]);
+        add(subject, SEVERITY_WARNING, "standby",
+            "%s waits for the source's standby with the slot %s, which is not connected" HINT_LEAD
+            "start that standby, or take its slot out of synchronized_standby_slots on the source",
+            subject->who, slot);
+    }
+}
+
 static void note_source(const Subject *subject)
 {
     const Pb__FeedStatus *feed = subject->feed;
@@ -182,6 +199,7 @@ static void note_source(const Subject *subject)
     g_autofree char *hub = g_strconcat("the hub, for source ", subject->name, ",", NULL);
 
     note_state(subject);
+    note_server(subject);
     note_lag(
         subject, subject->who, capture_lag_us, capture_lag_us,
         "it may be reading a large transaction; if not, look at the source's load, and at capture's disk and link");
@@ -247,6 +265,10 @@ static void note_spoke(const Subject *subject)
             "%s has passed over changes, and has diverged in: %s" HINT_LEAD
             "to see them: trailhub discards %s" HINT_LEAD "to mend the tables: trailhub verify --repair %s",
             subject->who, listing, subject->name, subject->name);
+    }
+    if (report->n_awaiting > 0 && report->interruption[0] != '\0') {
+        add(subject, SEVERITY_WARNING, "interrupted", "%s tries a load again, because the last was interrupted: %s",
+            subject->who, report->interruption);
     }
     note_tables(subject, "awaiting", "awaits a load of", report->awaiting, report->n_awaiting);
     note_tables(subject, "retired", "keeps the rows of tables that are no longer replicated", report->retired,

@@ -30,14 +30,21 @@ bool seeding_run(const Seeding *seeding, GError **error)
 {
     Progress progress = {.keeper = seeding->keeper};
     const Block *block = NULL;
+    g_autoptr(GError) cause = NULL;
     bool sound = true;
 
     while (sound && progress.end == NULL && seeding->receiver != NULL &&
-           trail_receiver_next(seeding->receiver, WAIT_FOREVER, &block, NULL)) {
+           trail_receiver_next(seeding->receiver, WAIT_FOREVER, &block, &cause)) {
         sound = seeding->await_room(seeding->context, error) &&
                 block_visit(block, seeding->decompressor, take_record, &progress, error);
     }
     const bool is_complete = progress.end != NULL && progress.end->outcome == PB__SNAPSHOT_END__OUTCOME__COMPLETE;
+    if (progress.end != NULL && !is_complete) {
+        error_from_peer(&cause, ERROR_RETRY, progress.end->cause);
+    }
+    if (cause != NULL) {
+        log_error("hub", "got only a part of the snapshot for its row store", cause);
+    }
     message_free(progress.end);
     if (!sound || !keeper_end_seed(seeding->keeper, is_complete, error)) {
         return false;

@@ -11,6 +11,7 @@ typedef enum {
     CONCERN_DIVERGED,
     CONCERN_PAUSED,
     CONCERN_INCOMPLETE,
+    CONCERN_UNSAFE,
     CONCERN_OFFLINE,
     CONCERN_STOPPED,
     CONCERNS,
@@ -89,6 +90,13 @@ void standing_add_diverged(const Pb__Report *report, GPtrArray *labels)
     }
 }
 
+const char *standing_server_fault(const Pb__FeedStatus *feed)
+{
+    const Pb__Gauges *gauges = feed->report->gauges;
+
+    return gauges != NULL && gauges->server_fault[0] != '\0' ? gauges->server_fault : NULL;
+}
+
 unsigned standing_concern(const Pb__Status *status, const Pb__FeedStatus *feed)
 {
     const Pb__State state = feed->report->state;
@@ -102,6 +110,7 @@ unsigned standing_concern(const Pb__Status *status, const Pb__FeedStatus *feed)
         [CONCERN_DIVERGED] = diverged->len > 0,
         [CONCERN_PAUSED] = state == PB__STATE__PAUSED,
         [CONCERN_INCOMPLETE] = feed->n_problems > 0,
+        [CONCERN_UNSAFE] = standing_server_fault(feed) != NULL,
         [CONCERN_OFFLINE] = state == PB__STATE__OFFLINE,
         [CONCERN_STOPPED] = state >= PB__STATE__STOPPED,
     };
@@ -115,7 +124,8 @@ unsigned standing_concern(const Pb__Status *status, const Pb__FeedStatus *feed)
 static void summarise(GString *text, const char *noun, size_t total, const size_t counts[CONCERNS])
 {
     static const char *const words[CONCERNS] = {
-        "well", "loading", "lagging", "diverged", "paused", "with tables left out", "offline", "stopped"};
+        "well",    "loading", "lagging", "diverged", "paused", "with tables left out", "on an unsafe release",
+        "offline", "stopped"};
     const char *separator = ": ";
 
     g_string_append_printf(text, "%s%zu %s%s", text->len > 0 ? "; " : "", total, noun, total == 1 ? "" : "s");

@@ -33,3 +33,6 @@ void standing_add_diverged(const Pb__Report *report, GPtrArray *labels);
 unsigned standing_concern(const Pb__Status *status, const Pb__FeedStatus *feed);
 /* Such as "1 source: 1 well; 3 spokes: 1 offline, 2 well". Each counts under the worst that holds for it. */
 char *standing_summary(const Pb__Status *status);
+
+/* Why a source's release of PostgreSQL may lose changes, or NULL. */
+const char *standing_server_fault(const Pb__FeedStatus *feed);

@@ -222,6 +222,7 @@ static void remove_values(Pb__FeedStatus *feed)
 {
     remove_values_from(&feed->report->error);
     remove_values_from(&feed->report->had_stopped);
+    remove_values_from(&feed->report->interruption);
     for (size_t i = 0; i < feed->n_strays; i++) {
         message_take_text(&feed->strays[i], error_without_values(feed->strays[i]));
     }

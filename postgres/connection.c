@@ -105,10 +105,14 @@ static bool dsn_names_application(const Database *database)
 }
 
 /* If the name were given on connecting, PgBouncer would pass it on to the next client that has none. */
-static bool pin_settings(Database *database, const char *who, GError **error)
+static bool pin_settings(Database *database, ConnectMode mode, const char *who, GError **error)
 {
     g_autoptr(GString) settings = g_string_new(SETTINGS_SQL);
 
+    /* A commit must be flushed to be decoded. If it waited for a standby, it would keep its locks meanwhile. */
+    if (mode != CONNECT_TARGET) {
+        g_string_append(settings, ", ('synchronous_commit', 'local')");
+    }
     if (!dsn_names_application(database)) {
         g_string_append(settings, ", ('application_name', 'trailhub ' || ");
         quote_literal(settings, who);
@@ -184,7 +188,7 @@ Database *database_connect(const Dsn *dsn, ConnectMode mode, const char *who, La
     database->connection = open_connection(dsn, mode, error);
     /* Nothing may be set before a pooler is known of: it would reach the pooler's other clients. */
     if (database->connection == NULL || !check_version(database, error) || !meet_pooler(database, mode, error) ||
-        !pin_settings(database, who, error) || (mode == CONNECT_TARGET && !become_replica(database, error))) {
+        !pin_settings(database, mode, who, error) || (mode == CONNECT_TARGET && !become_replica(database, error))) {
         error_prefix(error, "%s: ", dsn->place);
         return NULL;
     }

@@ -1,6 +1,7 @@
 #include "spoke/delivery.h"
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "proto/record.h"
 #include "trail/receiver.h"
 
@@ -55,6 +56,19 @@ static void report_rows(const Delivery *delivery, const Halt *halt)
     runner_publish(halt->runner);
 }
 
+/* `failure` is the receiver's, if the trail had no end. */
+static void report_interruption(const Delivery *delivery, const Halt *halt, const GError *failure)
+{
+    g_autoptr(GError) cause = NULL;
+
+    if (delivery_outcome(delivery) == PB__SNAPSHOT_END__OUTCOME__ABORTED) {
+        error_from_peer(&cause, ERROR_RETRY, delivery->end != NULL ? delivery->end->cause : failure->message);
+        log_error(halt->roster->ledger->who, "got only a part of a snapshot", cause);
+    }
+    message_take_text(&runner_edit(halt->runner)->interruption, g_strdup(cause != NULL ? cause->message : NULL));
+    runner_publish(halt->runner);
+}
+
 bool delivery_take(Delivery *delivery, const Halt *halt, uint64_t name, GError **error)
 {
     Latch *latch = runner_latch(halt->runner);
@@ -62,10 +76,11 @@ bool delivery_take(Delivery *delivery, const Halt *halt, uint64_t name, GError *
         trail_receiver_open_snapshot(halt->link, latch, halt->roster->ledger->source, name);
     ZSTD_DCtx *decompressor = ZSTD_createDCtx();
     const Block *block = NULL;
+    g_autoptr(GError) failure = NULL;
     int64_t reported_ms = 0;
     bool sound = true;
 
-    while (sound && !is_over(delivery) && trail_receiver_next(receiver, WAIT_FOREVER, &block, NULL)) {
+    while (sound && !is_over(delivery) && trail_receiver_next(receiver, WAIT_FOREVER, &block, &failure)) {
         sound = block_visit(block, decompressor, take_record, delivery, error);
         if (is_over(delivery) || clock_ms() - reported_ms >= REPORT_MS) {
             report_rows(delivery, halt);
@@ -73,5 +88,9 @@ bool delivery_take(Delivery *delivery, const Halt *halt, uint64_t name, GError *
         }
     }
     ZSTD_freeDCtx(decompressor);
-    return sound && latch_check(latch, error);
+    if (!sound || !latch_check(latch, error)) {
+        return false;
+    }
+    report_interruption(delivery, halt, failure);
+    return true;
 }

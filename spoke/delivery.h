@@ -24,7 +24,7 @@ typedef struct {
 void delivery_clear(Delivery *delivery);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Delivery, delivery_clear)
 
-/* Reports its progress as it goes. A trail that breaks off is no failure. */
+/* Reports its progress as it goes. A trail that breaks off is no failure, but its cause is logged and reported. */
 MUST_CHECK bool delivery_take(Delivery *delivery, const Halt *halt, uint64_t name, GError **error);
 Pb__SnapshotEnd__Outcome delivery_outcome(const Delivery *delivery);
 /* For a visitor. */

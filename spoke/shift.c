@@ -49,7 +49,7 @@ static bool take_shift(const Halt *halt, Shift *shift, GError **error)
         return false;
     }
     if (delivery_outcome(&delivery) != PB__SNAPSHOT_END__OUTCOME__COMPLETE) {
-        log_info(ledger->who, "loads the tables whose rules have changed afresh: the difference is not to be had");
+        log_info(ledger->who, "the snapshot for the rule change was interrupted, so the tables are copied again");
         return (!ledger->in_transaction || ledger_rollback(ledger, error)) &&
                settle(halt->roster, TABLE_AWAITING, error);
     }

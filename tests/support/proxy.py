@@ -6,7 +6,7 @@ import re
 import socket
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from support.host import LOOPBACK, Port, wait_until
 
@@ -55,6 +55,7 @@ class Proxy:
         self.passed_bytes = 0
         self.bytes_per_second = math.inf
         self.delay_seconds = 0.0  # each way, for connections that are made from now on
+        self.edit_answers: Callable[[bytes], bytes] = lambda data: data
         self._destination = (destination_host, destination.number)
         self._bytes_until_cut = math.inf
         self._hold_pattern: re.Pattern[bytes] | None = None
@@ -120,7 +121,7 @@ class Proxy:
                         writer.sendall(data[:last_bytes])
                     self._hang_up_all()
                     break
-                writer.sendall(data)
+                writer.sendall(data if is_from_client else self.edit_answers(data))
                 time.sleep(len(data) / self.bytes_per_second)
         _hang_up(reader, writer)
 

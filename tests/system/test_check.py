@@ -7,7 +7,8 @@ from contextlib import ExitStack, closing
 import pytest
 
 from support.deployment import PROJECT
-from support.host import LOOPBACK, Port, wait_until
+from support.host import LOOPBACK, Port
+from system.lock_waits import run_unhindered, sleeps
 from system.rig import BY_ZONE, ITEM_TABLE, ITEMS, footprint
 from support.docs import examples
 
@@ -286,10 +287,23 @@ def test_a_standby_is_an_error(rig):
         cluster.admin.query("select pg_promote()")
 
 
-def test_only_a_release_from_before_august_2025_is_warned_of(rig):
+def test_a_release_that_loses_changes_is_refused_and_fails_status(rig, proxy_to):
+    """The proxy gives the server the first release of its major version."""
+    if rig.source_version >= 18:
+        pytest.skip("no release of this version is known to lose changes")
     rig.define(ITEMS, item=BY_ZONE)
-    major, minor = divmod(server_version(rig.source), 10000)
-    assert bool(found(check(rig), "warnings", "old_release")) == (minor < {14: 19, 15: 14, 16: 10, 17: 6}.get(major, 0))
+    rig.replicate()
+    assert not found(check(rig), "warnings", "old_release") and rig.status().exit_status == 0
+
+    proxy = proxy_to(rig.source_cluster.port)
+    proxy.edit_answers = lambda data: re.sub(rb"(server_version\0\d+\.)(\d+)",
+                                             lambda match: match[1] + b"0" * len(match[2]), data)
+    rig.config["sources"]["hq"]["dsn"] = rig.source.dsn_at(proxy.port)
+    assert "lose changes" in messages(found(refusal(rig, 1), "errors", "old_release"))
+    rig.restart()
+    rig.source.query("update item set qty = 0")
+    rig.assert_exact()
+    assert "update the source to" in rig.command("status", expect=1).stdout
 
 
 def test_money_under_another_locale_is_warned_of(rig):
@@ -509,8 +523,7 @@ def test_a_long_scan_gives_way_to_a_statement_that_waits(rig):
                     operator 1 <, operator 3 =, function 1 compare(json, json);
                   create table doc (body json); insert into doc values ('1'), ('22');""", doc={"key": ["body"]})
     checking = rig.start("check")
-    wait_until(lambda: rig.source.query("select 1 from pg_stat_activity where wait_event = 'PgSleep'"), "check scans")
-    rig.source.script("set lock_timeout = '5s'; delete from slow; alter table doc add note text;")
+    run_unhindered(rig.source, "delete from slow; alter table doc add note text", sleeps(rig.source))
     checking.finish()
 
 

@@ -5,6 +5,7 @@ import pytest
 
 from support.deployment import PROJECT
 from support.host import wait_until
+from system.lock_waits import run_unhindered, sleeps
 from system.rig import BY_ZONE, ITEM_TABLE, ITEMS, PINGS, ROLES, row_versions
 from system.test_catch_up import BACKLOG, rounds
 
@@ -201,9 +202,8 @@ def test_a_load_by_a_user_that_only_reads_gives_way_to_another_users_statement(r
                      "create function pg_catalog.pg_relation_size(regclass) returns bigint "
                      "language sql as 'select 0::bigint from pg_sleep(3600)'")
     rig.start_role("run")
-    wait_until(lambda: rig.source.query("select 1 from pg_stat_activity where wait_event = 'PgSleep'"), "a load hangs")
-    rig.source.query("set lock_timeout = '60s'; lock table item; drop function pg_relation_size(regclass);"
-                     "alter function real_size rename to pg_relation_size")
+    run_unhindered(rig.source, "lock table item; drop function pg_relation_size(regclass);"
+                               "alter function real_size rename to pg_relation_size", sleeps(rig.source))
     rig.assert_exact()
     assert "makes way" in rig.roles["run"].stderr
 

@@ -1,4 +1,5 @@
 """The first load, and where it meets the stream."""
+import re
 import subprocess
 import threading
 
@@ -6,6 +7,7 @@ import pytest
 
 from support.host import wait_until
 from support.postgres import program
+from system.lock_waits import run_unhindered
 from system.rig import BY_ZONE, ITEM_TABLE, ITEMS, PINGS, row_versions
 
 CHANGE_BRANCH = r"""
@@ -171,6 +173,30 @@ def test_a_table_rewritten_after_the_snapshot_is_never_loaded_as_empty(rig, prox
         for spoke in rig.spokes:
             rig.command("resync", spoke)
     rig.assert_exact()
+
+
+def test_a_load_gives_way_while_all_of_capture_waits_and_the_spoke_tells_why(rig, proxy_to):
+    """The load waits for the proxy, between two statements. The `wait` has capture wait for a sequence."""
+    rig.define(ITEMS + "create table counter (id serial primary key);", item=BY_ZONE, counter={})
+    proxy = proxy_to(rig.source_cluster.port)
+    rig.config["sources"]["hq"]["dsn"] = rig.source.dsn_at(proxy.port)
+    rig.replicate()
+    proxy.hold_at(rb"copy .*item")
+    resync = rig.start("resync", "n", "public.item")
+    proxy.wait_until_holding()
+    logged = rig.source_cluster.log_path.stat().st_size
+    with rig.source.session() as migration:
+        migration.query("begin; truncate counter restart identity")
+        waiter = rig.start("wait")
+        wait_until(lambda: "lock timeout" in rig.source_cluster.log_path.read_text("latin-1")[logged:],
+                   "capture waits for the sequence")
+        run_unhindered(rig.source, "lock table item")
+        migration.query("rollback")
+    proxy.release()
+    resync.finish()
+    waiter.finish()
+    rig.assert_exact()
+    assert re.search("spoke n.* got only a part of a snapshot.*makes way", rig.roles["run"].stderr)
 
 
 def test_an_inheritance_parent_is_loaded_without_its_childrens_rows(rig):

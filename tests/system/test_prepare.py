@@ -2,6 +2,7 @@
 import pytest
 
 from support.host import wait_until
+from system.lock_waits import run_unhindered
 from system.rig import BY_ZONE, ITEMS, footprint
 
 
@@ -64,7 +65,7 @@ def test_the_application_does_not_queue_behind_prepare(rig):
         prepare = rig.start("prepare")
         wait_until(lambda: prepare.status is not None or rig.source.query("select 1 from pg_locks where not granted"),
                    "prepare asks for its lock")
-        rig.source.script("set lock_timeout = '5s'; update item set qty = qty + 1;")
+        run_unhindered(rig.source, "update item set qty = qty + 1;")
     assert prepare.finish(expect=None).status in (0, 1)
     rig.replicate()
     rig.assert_exact()
@@ -101,7 +102,7 @@ def test_a_locked_table_holds_up_none_of_those_that_are_prepared_with_it(rig):
         reader.query("begin; select from t070")
         prepare = rig.start("prepare")
         wait_until(lambda: "waits for a lock on public.t070" in prepare.stderr, "prepare names the table")
-        rig.source.script("set lock_timeout = '5s'; update t069 set zone = 'n'; update t071 set zone = 'n';")
+        run_unhindered(rig.source, "update t069 set zone = 'n'; update t071 set zone = 'n';")
     prepare.finish()
     assert rig.source.query("select count(*), min(earlier_identity::text), max(earlier_identity::text) "
                             "from trailhub.prepared_tables") == [(120, "d", "d")]

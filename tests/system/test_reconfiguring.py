@@ -113,7 +113,7 @@ def test_a_difference_that_is_lost_or_does_not_fit_becomes_a_load(rig):
     rig.restart("hub")
     rig.start_role("spoke n")
     rig.assert_exact()
-    assert all("the difference is not to be had" in rig.roles[role].stderr for role in ("spoke n", "spoke s"))
+    assert all("the rule change was interrupted" in rig.roles[role].stderr for role in ("spoke n", "spoke s"))
 
 
 def test_wait_waits_for_rules_that_an_open_writer_holds_up(rig):

@@ -79,7 +79,7 @@ def test_capture_passes_on_and_acknowledges_only_what_it_has_synced(rig, disk):
     lsn = commit_and_locate(rig.source, "insert into ping values ('n', 1)")
     disk.wait_until_stalled()
     wait_for_replies(rig, seconds=2)
-    assert rig.source.value(f"select flush_lsn is null or flush_lsn <= %s {WALSENDER}", lsn)
+    assert rig.source.value(f"select greatest(write_lsn, confirmed_flush_lsn) <= %s {WALSENDER}", lsn)
     assert rig.north.column("select n from ping") == [0]
 
     disk.kill(rig.roles["capture hq"])

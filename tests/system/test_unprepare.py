@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 from support.host import wait_until
+from system.lock_waits import run_unhindered
 from system.rig import BY_ZONE, ITEMS, PINGS, ROLES, footprint, row_versions
 from system.test_grants import grant
 
@@ -152,7 +153,7 @@ def test_the_application_goes_on_while_it_waits_and_after_it_is_killed(rig):
         reader.query("begin; select from ping")
         unprepare = rig.start("unprepare")
         wait_until(lambda: "waits for a lock on public.ping" in unprepare.stderr, "unprepare names the table")
-        rig.source.script("set lock_timeout = '5s'; update ping set n = 2; update item set qty = 0;")
+        run_unhindered(rig.source, "update ping set n = 2; update item set qty = 0;")
         unprepare.kill()
     rig.command("unprepare")
     assert dump(rig.source) == before
