@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 from soak.batch import FULL_ROWS, BatchJob
 from soak.campaign import Campaign
+from soak.mix import ROUNDS, Mix
 from soak.network import enter_own_network
 from support.deployment import Deployment, default_binary
 from support.host import Failure, unwind_on_signals
@@ -22,7 +23,8 @@ def keeping_evidence(deployment: Deployment, diary: list[str]) -> Iterator[None]
         (deployment.directory / "logs/faults").write_text("".join(f"{line}\n" for line in sorted(diary)))
         kept = tempfile.mkdtemp(prefix="trailhub-soak-")
         shutil.copytree(deployment.directory / "logs", kept, dirs_exist_ok=True)
-        print(f"the roles' logs and the list of faults are in {kept}", file=sys.stderr)
+        shutil.copy(deployment.config_path, kept)
+        print(f"the roles' logs, their configuration and the list of faults are in {kept}", file=sys.stderr)
         raise
 
 
@@ -36,6 +38,15 @@ def run_campaign(stack: contextlib.ExitStack, seed: int, fault_count: int) -> No
     print(campaign.summary())
 
 
+def run_mix(seed: int, rounds: int) -> None:
+    with contextlib.ExitStack() as stack:
+        mix = Mix(stack, default_binary(), seed)
+        print(f"mix {seed}: {mix.setup}", flush=True)
+        with keeping_evidence(mix.deployment, mix.diary):
+            mix.run(rounds)
+        print(mix.summary(), flush=True)
+
+
 def run_batch(stack: contextlib.ExitStack, rows: int) -> None:
     job = BatchJob(stack, default_binary(), rows)
     with keeping_evidence(job.deployment, []):
@@ -43,9 +54,12 @@ def run_batch(stack: contextlib.ExitStack, rows: int) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="./dev soak", description="Runs the fault campaign, or the batch job.")
+    parser = argparse.ArgumentParser(prog="./dev soak",
+                                     description="Runs the fault campaign and then the mixes, or the batch job.")
     parser.add_argument("--seed", type=int, default=secrets.randbelow(1_000_000), help="default: a new one")
     parser.add_argument("--faults", type=int, default=1000, help="default: %(default)s")
+    parser.add_argument("--mixes", type=int, default=20, help="with seeds from --seed on; default: %(default)s")
+    parser.add_argument("--rounds", type=int, default=ROUNDS, help="of each mix; default: %(default)s")
     parser.add_argument("--sanitize", help="as -fsanitize takes it: thread, or address,undefined; ./dev builds that")
     parser.add_argument("--batch", type=int, nargs="?", const=FULL_ROWS, metavar="ROWS",
                         help="run the batch job instead; default: %(const)s rows")
@@ -55,8 +69,10 @@ def main() -> None:
         with contextlib.ExitStack() as stack:
             if options.batch:
                 run_batch(stack, options.batch)
-            else:
+            elif options.faults:
                 run_campaign(stack, options.seed, options.faults)
+        for number in range(0 if options.batch else options.mixes):
+            run_mix(options.seed + number, options.rounds)
     except Failure as failure:
         sys.exit(f"FAILED: {failure}")
     print("passed")

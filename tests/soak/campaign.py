@@ -148,7 +148,7 @@ class Campaign:
     def _await_recovery(self) -> None:
         """Without `wait`, which would prod a stopped role."""
         began = time.monotonic()
-        self._await(self._steward.is_done, "the file is reloaded, and what was tampered with is repaired")
+        self._await(self._steward.commands.are_done, "the file is reloaded, and what was tampered with is repaired")
         self._await(lambda: all(loads.are_done() for loads in self._loads.values()), "each resync has ended")
         goal = self._history.committed + 1
         self._await(lambda: all(reader.whole_at >= goal for reader in self._readers), "every spoke has caught up")
@@ -168,7 +168,7 @@ class Campaign:
         self._comparisons += 1
 
     def summary(self) -> str:
-        readers, loads = self._readers, self._loads.values()
+        readers, loads, commands = self._readers, self._loads.values(), self._steward.commands
         return "\n".join([
             *(f"{count:6}  {kind}" for kind, count in self._counts.most_common()),
             f"{self._counts.total():6}  faults in {time.monotonic() - self._began:.0f} s, "
@@ -179,5 +179,5 @@ class Campaign:
             f"{sum(reader.states_seen for reader in readers)} of them of a new state",
             f"{sum(each.seen for each in loads):6}  loads of a table, of {sum(each.asked for each in loads)} asked for",
             f"{self._steward.shifts():6}  changes of rule followed by their difference",
-            f"{self._steward.tables_compared:6}  tables verified, {self._steward.rows_repaired} rows repaired",
+            f"{commands.tables_compared:6}  tables verified, {commands.rows_repaired} rows repaired",
             f"{self._comparisons:6}  full comparisons with the source"])

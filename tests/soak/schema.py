@@ -1,5 +1,7 @@
-"""Random DDL and writes on the tables of one schema, whose catalog says what is possible next."""
+"""Random DDL and writes, drawn from templates that the catalog fills in."""
 import random
+import re
+from collections.abc import Sequence
 
 from support.postgres import Database
 
@@ -16,7 +18,6 @@ ADDED = ["int", "int default 7", "text not null default 'it''s'", "timestamptz d
 # Each can follow any other. `id` and `zone` stay as they are, and `id` stays unique.
 OF_TABLES = [
     "alter table {table} add {name} {added}", "alter table {table} add {name} {added}",
-    "alter table {table} rename to {name}",
     "alter table {table} drop constraint if exists {key}",
     "alter table {table} drop constraint if exists {key}; alter table {table} add primary key (id)",
     "alter table {table} replica identity nothing",
@@ -45,6 +46,8 @@ CREATIONS = [
     "create table {schema}.{name}_rest partition of {schema}.{name} default",
 ]
 OF_PARTITIONS = ["truncate {partition}", "alter table {table} detach partition {partition}; drop table {partition}"]
+OF_ANY_TABLE = OF_TABLES + OF_COLUMNS + OF_INDEXES + OF_PARTITIONS
+RENAME, DROP = "alter table {table} rename to {name}", "drop table {table}"
 WRITES = [
     "insert into {table} (id, zone) select g, '{zone}' from generate_series({id}, {id} + 5) g "
     "where g not in (select id from {table})",
@@ -52,38 +55,50 @@ WRITES = [
     "delete from {table} where id = {id}",
 ]
 
+# What a template may name, of the table that it is drawn for.
+LOOKUPS = {
+    "column": "select attname from pg_attribute where attrelid = to_regclass(%s) and attnum > 0 and not attisdropped",
+    "index": "select indexrelid::regclass::text from pg_index where indrelid = to_regclass(%s) and not indisprimary",
+    "partition": "select oid::regclass::text from pg_inherits join pg_class on oid = inhrelid "
+                 "where inhparent = to_regclass(%s) and relname not like '%%rest'",
+    "key": "select coalesce(min(conname), 'none') from pg_constraint "
+           "where conrelid = to_regclass(%s) and contype = 'p'",
+    "label": f"select enumlabel from pg_enum where enumtypid = '{SCHEMA}.mood'::regtype and %s is not null",
+}
+
+
+def tables_in(session: Database, schema: str) -> list[str]:
+    return session.column("select oid::regclass::text from pg_class where relnamespace = %s::regnamespace "
+                          "and relkind in ('r', 'p') and not relispartition order by 1", schema)
+
+
+def draw(session: Database, chance: random.Random, templates: Sequence[str], table: str,
+         spared: Sequence[str] = ("id", "zone"), **words: object) -> str:
+    """One of the templates for which the table has all that it names, filled in. It names none of `spared`."""
+    words = {"schema": SCHEMA, "table": table, "name": f"x{chance.getrandbits(32):08x}", "added": chance.choice(ADDED),
+             "id": chance.randrange(40), "zone": chance.choice("nnssx")} | words
+    for template in chance.sample(templates, len(templates)):
+        found = {kind: sorted(set(session.column(LOOKUPS[kind], table)) - set(spared))
+                 for kind in re.findall(r"{(\w+)}", template) if kind not in words}
+        if all(found.values()):
+            return template.format(**words, **{kind: chance.choice(names) for kind, names in found.items()})
+    return "select"
+
 
 class Churn:
+    """On the tables of SCHEMA. No statement fails."""
+
     def __init__(self, session: Database, seed: object, spares_identity: bool = False) -> None:
         """Without the event trigger, a table whose replica identity is taken away refuses updates for a while."""
-        self._of_tables = [each for each in OF_TABLES if not (spares_identity and "replica identity" in each)]
+        self._ddl = [each for each in [*OF_ANY_TABLE, RENAME] if not (spares_identity and "replica identity" in each)]
         self.diary: list[str] = []
         self._session = session
         self._chance = random.Random(f"{seed} churn")
 
     def _statement(self, is_ddl: bool) -> str:
-        chance, ask = self._chance, self._session.column
-        tables = ask("select oid::regclass::text from pg_class where relnamespace = %s::regnamespace "
-                     "and relkind in ('r', 'p') and not relispartition order by 1", SCHEMA)
-        table = chance.choice(tables)
-        found = {
-            "column": ask("select attname from pg_attribute where attrelid = %s::regclass and attnum > 2 "
-                          "and not attisdropped order by 1", table),
-            "index": ask("select indexrelid::regclass::text from pg_index where indrelid = %s::regclass "
-                         "and not indisprimary order by 1", table),
-            "partition": ask("select oid::regclass::text from pg_inherits join pg_class on oid = inhrelid where "
-                             "inhparent = %s::regclass and relname like '%%low'", table),
-            "key": ask("select conname from pg_constraint where conrelid = %s::regclass and contype = 'p'", table),
-            "label": ask("select enumlabel from pg_enum where enumtypid = %s::regtype order by 1", f"{SCHEMA}.mood"),
-        }
-        choices = WRITES if not is_ddl else (
-            self._of_tables + OF_COLUMNS * bool(found["column"]) + OF_INDEXES * bool(found["index"]) +
-            OF_PARTITIONS * bool(found["partition"]) +
-            (CREATIONS if len(tables) < MOST_TABLES else ["drop table {table}"]))
-        return chance.choice(choices).format(
-            schema=SCHEMA, table=table, name=f"x{chance.getrandbits(32):08x}", added=chance.choice(ADDED),
-            id=chance.randrange(40), zone=chance.choice("nnssx"),
-            **{kind: chance.choice(names or ["none"]) for kind, names in found.items()})
+        tables = tables_in(self._session, SCHEMA)
+        templates = self._ddl + (CREATIONS if len(tables) < MOST_TABLES else [DROP]) if is_ddl else WRITES
+        return draw(self._session, self._chance, templates, self._chance.choice(tables))
 
     def _run(self, sql: str) -> None:
         self.diary.append(sql)

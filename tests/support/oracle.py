@@ -1,7 +1,7 @@
 """What a spoke should hold: the rows that PostgreSQL itself selects on the source with the spoke's rule."""
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from support.deployment import Deployment, Tables
@@ -40,12 +40,14 @@ def _sample(rows: Counter[str]) -> str:
     return f"{rows.total()} {[row[:100] for row in sorted(rows)[:3]]}"
 
 
-def difference(source: Database, target: Database, table: str, condition: str) -> str | None:
+def difference(source: Database, target: Database, table: str, condition: str,
+               excluded: Sequence[str] = ()) -> str | None:
     """How `table` on the target differs from the source's rows that meet `condition`. Duplicates count."""
     if not target.has_table(table):
         return f"{table} does not exist"
     columns = ", ".join(source.column("select quote_ident(attname) from pg_attribute where attrelid = %s::regclass "
-                                      "and attnum > 0 and not attisdropped order by attnum", table))
+                                      "and attnum > 0 and not attisdropped and attname <> all(%s) order by attnum",
+                                      table, list(excluded)))
     sides = [(source, _rows_query(source, table, columns, condition)),
              (target, _rows_query(target, table, columns, "true"))]
     # Digests spare fetching a large table that is right.
@@ -106,7 +108,8 @@ def differences(deployment: Deployment, *spokes: str) -> Iterator[str]:
     for spoke in spokes or deployment.spokes:
         for name, source in deployment.sources.items():
             tables = _settings(source, deployment.config["sources"][name]["tables"])
-            for table in tables:
+            for table, settings in tables.items():
                 condition = _subset(source, tables, table, deployment.config["spokes"], spoke)
-                if problem := difference(source, deployment.spokes[spoke], table, condition):
+                if problem := difference(source, deployment.spokes[spoke], table, condition,
+                                         settings.get("exclude", ())):
                     yield f"spoke {spoke}: {problem}"

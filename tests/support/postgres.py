@@ -78,7 +78,7 @@ class Database:
             self._connection.autocommit = True
         with self._connection.cursor() as cursor:
             cursor.execute(sql, parameters or None)
-            return cursor.fetchall() if cursor.description else []
+            return cursor.fetchall() if cursor.description is not None else []
 
     def column(self, sql: str, *parameters: object) -> list[Any]:
         return [row[0] for row in self.query(sql, *parameters)]

@@ -1,4 +1,4 @@
-"""A short run of the fault campaign, proof that its reader can tell wrong from right, and what it has found."""
+"""Short runs of `./dev soak`, proof that its checks can tell wrong from right, and what it has found."""
 import contextlib
 import multiprocessing
 import os
@@ -10,6 +10,8 @@ from concurrent.futures import ProcessPoolExecutor
 
 import pytest
 
+from soak import mix_schema
+from soak.mix_checks import check_exact, check_snapshot
 from soak.network import enter_own_network
 from soak.reader import Reader
 from soak.site import Site
@@ -21,14 +23,42 @@ SEED = os.environ.get("TRAILHUB_TEST_SEED", "1")
 FAULTS = 40
 
 
-def test_the_spokes_stay_whole_and_end_exact_under_overlapping_faults():
-    """In a process of its own, which leaves the host's network."""
-    done = subprocess.run([sys.executable, "-m", "soak", "--seed", SEED, "--faults", str(FAULTS)], text=True,
+def soak(*options):
+    """In a process of its own, which may leave the host's network. Returns what it prints."""
+    done = subprocess.run([sys.executable, "-m", "soak", "--seed", SEED, *options], text=True,
                           env={**os.environ, "PYTHONPATH": str(PROJECT / "tests")}, capture_output=True)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert int(re.search(r"(\d+)  faults in", done.stdout)[1]) >= FAULTS
-    if omission := re.search("leaving out .*", done.stdout):
+    return done.stdout
+
+
+def test_the_spokes_stay_whole_and_end_exact_under_overlapping_faults():
+    report = soak(f"--faults={FAULTS}", "--mixes=0")
+    assert int(re.search(r"(\d+)  faults in", report)[1]) >= FAULTS
+    if omission := re.search("leaving out .*", report):
         warnings.warn(omission[0])
+
+
+def test_the_spokes_end_exact_after_a_mix_of_migrations_commands_and_kills():
+    assert re.search(r"2 rounds .* \d+ write", soak("--faults=0", "--mixes=1", "--rounds=2"))
+
+
+def test_the_checks_of_the_mix_object_to_each_kind_of_damage(rig):
+    rig.source.script(mix_schema.SCHEMA)
+    rig.tables.update(mix_schema.TABLES)
+    for name, settings in rig.config["spokes"].items():
+        settings["vars"] = {"zones": [name]}
+    rig.replicate()
+    check_snapshot(rig.north)
+    check_exact(rig)
+    for damage, complaint in [("alter table shop.page add extra int", "other columns"),
+                              ("delete from shop.line", "shop.line lacks"),
+                              ("alter table shop.person add secret text", "excluded column"),
+                              ("update shop.page set zone = 'x'", "belongs to no spoke"),
+                              ("update shop.pair set amount = 1", "part of a transaction")]:
+        rig.north.query(damage)
+        with pytest.raises(Failure, match=complaint):
+            check_snapshot(rig.north)
+            check_exact(rig)
 
 
 @pytest.fixture
