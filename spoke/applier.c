@@ -111,12 +111,22 @@ static bool send_effects(Applier *applier, const TableBatch *table, RecordKind k
     return true;
 }
 
+static bool begin_writing(const Applier *applier, const GPtrArray *batches, GError **error)
+{
+    g_autoptr(GPtrArray) tables = g_ptr_array_sized_new(batches->len);
+
+    for (guint i = 0; i < batches->len; i++) {
+        g_ptr_array_add(tables, (void *)((const TableBatch *)batches->pdata[i])->target->table);
+    }
+    return ledger_begin_writing(applier->ledger, tables, error);
+}
+
 static bool send_part(Applier *applier, const Batch *batch, bool is_deferred, const Naming *naming, GError **error)
 {
     /* Keys that are given up come free before others take them. */
     static const RecordKind order[] = {RECORD_DELETE, RECORD_UPDATE, RECORD_INSERT};
     const GPtrArray *tables = batch_tables(batch);
-    bool sent = tables->len == 0 || ledger_begin(applier->ledger, error);
+    bool sent = tables->len == 0 || begin_writing(applier, tables, error);
 
     for (size_t step = 0; step < G_N_ELEMENTS(order); step++) {
         for (guint i = 0; sent && i < tables->len; i++) {
@@ -218,7 +228,8 @@ static bool empty_table(Applier *applier, const Incoming *incoming, GError **err
         "%s %s%s%s%.*s", is_whole && target->keeps_order && !target->is_referenced ? "TRUNCATE" : "DELETE FROM",
         target->only, target->name, is_whole ? "" : " WHERE ", (int)cursor_left(&bounds), (const char *)bounds.at);
 
-    return applier_flush(applier, error) && ledger_begin(applier->ledger, error) &&
+    return applier_flush(applier, error) &&
+           ledger_begin_writing(applier->ledger, &(GPtrArray){(void **)&target->table, 1}, error) &&
            send_statement(applier, (Statement){.sql = sql, .rows = ANY_ROWS}, &naming, error);
 }
 

@@ -1,9 +1,12 @@
 #include "spoke/fitting.h"
 
 #include "base/clock.h"
+#include "postgres/quote.h"
 #include "spoke/foresight.h"
 #include "spoke/generation.h"
 #include "spoke/hints.h"
+#include "spoke/owners.h"
+#include "spoke/pending_columns.h"
 #include "spoke/target.h"
 
 enum {
@@ -38,13 +41,28 @@ static void check_key_index(const Fitting *fitting, const Target *target)
     finding_sql(finding, "CREATE INDEX ON %s (%s)", table->label, columns);
 }
 
-static void check_columns(const Fitting *fitting, const Target *target)
+static bool is_pending(GHashTable *pending, const char *column)
+{
+    return pending != NULL && column != NULL && g_hash_table_contains(pending, column);
+}
+
+static void report_misfits(const Fitting *fitting, const Target *target, GHashTable *pending)
+{
+    for (guint i = 0; i < target->misfits->len; i++) {
+        const GError *misfit = target->misfits->pdata[i];
+        if (!is_pending(pending, g_hash_table_lookup(target->misfit_columns, misfit))) {
+            findings_add_error(fitting->findings, SEVERITY_PROBLEM, "misfit", fitting->place, misfit);
+        }
+    }
+}
+
+static void check_columns(const Fitting *fitting, const Target *target, GHashTable *pending)
 {
     const Pb__Table *table = target->table;
 
     for (size_t i = 0; i < table->n_columns; i++) {
         const TargetColumn *column = &target->columns[i];
-        if (column->is_narrower) {
+        if (column->is_narrower && !is_pending(pending, column->name)) {
             Finding *finding =
                 findings_add(fitting->findings, SEVERITY_WARNING, "stricter", fitting->place,
                              "the column %s of %s is %s on the target and %s on the source, so a value that does not "
@@ -57,6 +75,9 @@ static void check_columns(const Fitting *fitting, const Target *target)
     }
     for (guint i = 0; i < target->unfilled->len; i++) {
         const char *column = target->unfilled->pdata[i];
+        if (is_pending(pending, column)) {
+            continue;
+        }
         /* A trigger may fill such a column. */
         finding_remedy(
             findings_add(fitting->findings, target->keeps_order ? SEVERITY_WARNING : SEVERITY_PROBLEM, "misfit",
@@ -104,28 +125,61 @@ static bool check_rows(const Fitting *fitting, const Target *target, GError **er
     return rows != NULL || fitting_pass_over(fitting, target->table->label, &failure, error);
 }
 
+/* Leaves `*pending` NULL where the spoke changes no column by itself. */
+static bool find_pending(const Fitting *fitting, const Pb__Table *table, const Pb__TableDefinition *generating,
+                         GHashTable **pending, GError **error)
+{
+    if (!fitting->has_ledger || fitting->spoke->halts_on_ddl) {
+        return true;
+    }
+    *pending = database_execute(fitting->database, FITTING_RESET_SQL, NULL, error)
+                   ? pending_columns_read(fitting->database, table, generating, error)
+                   : NULL;
+    return *pending != NULL;
+}
+
+/* An expression that is on its way, or whose columns are, is compared when its table is loaded. */
+static bool has_pending_generation(const Pb__TableDefinition *source, GHashTable *pending)
+{
+    bool has = false;
+
+    for (size_t i = 0; i < source->n_columns; i++) {
+        const Pb__ColumnDefinition *column = source->columns[i];
+        for (size_t k = 0; column->generation[0] != '\0' && k <= column->n_inputs; k++) {
+            g_autofree char *name = quoted_identifier(k < column->n_inputs ? column->inputs[k] : column->name);
+            has = has || is_pending(pending, name);
+        }
+    }
+    return has;
+}
+
 static bool check_table(const Fitting *fitting, const Offer *offer, const Target *target, GError **error)
 {
     const char *feeder =
         fitting->feeders != NULL ? g_hash_table_lookup(fitting->feeders, GUINT_TO_POINTER(target->oid)) : "";
     const Pb__TableDefinition *generating = g_hash_table_lookup(offer->outline->generating, target->table);
+    const bool may_differ = target->misfits->len > 0 || target->unfilled->len > 0 || generating != NULL;
+    g_autoptr(GHashTable) pending = NULL;
 
+    fitting->database->deadline_ms = clock_ms() + ANSWER_MS;
+    if (may_differ && g_strcmp0(feeder, offer->source) == 0 &&
+        !find_pending(fitting, target->table, generating, &pending, error)) {
+        return false;
+    }
     if (feeder != NULL && feeder[0] != '\0' && strcmp(feeder, offer->source) != 0) {
         finding_remedy(findings_add(fitting->findings, SEVERITY_PROBLEM, "two_sources", fitting->place,
                                     "%s on the target is fed by source %s, and a table has one source",
                                     target->table->label, feeder),
                        ONE_SOURCE_HINT, feeder, feeder);
     }
-    for (guint i = 0; i < target->misfits->len; i++) {
-        findings_add_error(fitting->findings, SEVERITY_PROBLEM, "misfit", fitting->place, target->misfits->pdata[i]);
-    }
+    report_misfits(fitting, target, pending);
     if (!target->is_table) {
         return true;
     }
-    check_columns(fitting, target);
+    check_columns(fitting, target, pending);
     check_key_index(fitting, target);
-    fitting->database->deadline_ms = clock_ms() + ANSWER_MS;
-    return (generating == NULL || check_generation(fitting, target->table, generating, error)) &&
+    return (generating == NULL || has_pending_generation(generating, pending) ||
+            check_generation(fitting, target->table, generating, error)) &&
            (feeder != NULL || fitting->spoke->load != LOAD_REFUSE || check_rows(fitting, target, error));
 }
 
@@ -153,12 +207,16 @@ static bool check_constraints(const Fitting *fitting, const Outline *outline, GE
 bool fitting_check(const Fitting *fitting, const Offer *offer, GError **error)
 {
     const GPtrArray *tables = offer->outline->tables;
+    g_autoptr(GHashTable) unsafe = owners_find(fitting->database, tables, fitting->place, fitting->findings, error);
     g_autoptr(GPtrArray) targets =
-        target_survey(fitting->database, (const Pb__Table *const *)tables->pdata, tables->len, error);
+        unsafe == NULL ? NULL
+                       : target_survey(fitting->database, (const Pb__Table *const *)tables->pdata, tables->len, error);
     bool sound = targets != NULL && (targets->len == 0 || check_constraints(fitting, offer->outline, error));
 
     for (guint i = 0; sound && i < targets->len; i++) {
-        sound = check_table(fitting, offer, targets->pdata[i], error);
+        const Target *target = targets->pdata[i];
+        sound =
+            g_hash_table_contains(unsafe, GUINT_TO_POINTER(target->oid)) || check_table(fitting, offer, target, error);
     }
     return sound && foresight_check(fitting, offer->outline, targets, error) &&
            database_execute(fitting->database, FITTING_RESET_SQL, NULL, error);

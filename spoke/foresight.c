@@ -11,6 +11,7 @@
 #include "proto/message.h"
 #include "proto/type_oids.h"
 #include "spoke/foresight_extension.sql.h"
+#include "spoke/foresight_followed.sql.h"
 #include "spoke/generation.h"
 #include "spoke/target.h"
 
@@ -59,16 +60,12 @@ static bool check_type(const Foresight *foresight, const Pb__Need *wanted, const
     if (definition_check_fit(wanted, own, foresight->foreign_locale, &misfit)) {
         return true;
     }
-    /* A load adds the labels to an enum that a spoke has created. */
-    const bool may_gain =
-        fitting->has_ledger && wanted->kind == PB__NEED__KIND__ENUM && own->kind == PB__NEED__KIND__ENUM;
-    g_autoptr(PGresult) ours =
-        may_gain ? database_query(
-                       fitting->database,
-                       "SELECT FROM trailhub.created_objects WHERE (kind, schema_name, object_name) = ('type', $1, $2)",
-                       PARAMETERS(own->schema, own->name), error)
-                 : NULL;
-    if (may_gain && ours == NULL) {
+    const bool may_follow =
+        fitting->has_ledger && !fitting->spoke->halts_on_ddl && wanted->kind != PB__NEED__KIND__BASE_TYPE;
+    g_autoptr(PGresult) ours = may_follow ? database_query(fitting->database, FORESIGHT_FOLLOWED_SQL,
+                                                           PARAMETERS(own->schema, own->name), error)
+                                          : NULL;
+    if (may_follow && ours == NULL) {
         return false;
     }
     if (PQntuples(ours) > 0) {

@@ -6,6 +6,7 @@
 #include "postgres/quote.h"
 #include "spoke/apply_settings.sql.h"
 #include "spoke/ledger_schema.sql.h"
+#include "spoke/owners.h"
 #include "spoke/rights.h"
 
 #define FENCE_TAG UINT64_MAX
@@ -135,7 +136,12 @@ Ledger *ledger_open(const Dsn *dsn, const char *spoke, const char *source, Latch
                        .who = g_steal_pointer(&who),
                        .database = database,
                        .pipeline = pipeline_new(database)};
-    return database_pin(database, APPLY_SETTINGS_SQL, error) ? g_steal_pointer(&ledger) : NULL;
+    bool is_superuser = false;
+    if (!database_pin(database, APPLY_SETTINGS_SQL, error) || !owners_is_superuser(database, &is_superuser, error)) {
+        return NULL;
+    }
+    ledger->checked_owners = is_superuser ? g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) : NULL;
+    return g_steal_pointer(&ledger);
 }
 
 bool ledger_enter(Ledger *ledger, GError **error)
@@ -157,6 +163,7 @@ void ledger_close(Ledger *ledger)
 {
     pipeline_free(ledger->pipeline);
     database_close(ledger->database);
+    g_clear_pointer(&ledger->checked_owners, g_hash_table_unref);
     g_free(ledger->who);
     g_free(ledger);
 }
@@ -179,9 +186,27 @@ bool ledger_begin(Ledger *ledger, GError **error)
      */
     const bool defers = !ledger->in_transaction && ledger->database->replica_role == NOT_REPLICA;
 
+    if (!ledger->in_transaction && ledger->checked_owners != NULL) {
+        g_hash_table_remove_all(ledger->checked_owners);
+    }
     ledger->in_transaction = true;
     return pipeline_begin(ledger->pipeline, error) &&
            (!defers || pipeline_execute(ledger->pipeline, "SET CONSTRAINTS ALL DEFERRED", NULL, error));
+}
+
+bool ledger_begin_writing(Ledger *ledger, const GPtrArray *tables, GError **error)
+{
+    g_autoptr(GPtrArray) unchecked = g_ptr_array_new();
+
+    if (!ledger_begin(ledger, error)) {
+        return false;
+    }
+    for (guint i = 0; ledger->checked_owners != NULL && i < tables->len; i++) {
+        if (g_hash_table_add(ledger->checked_owners, g_strdup(((const Pb__Table *)tables->pdata[i])->label))) {
+            g_ptr_array_add(unchecked, tables->pdata[i]);
+        }
+    }
+    return unchecked->len == 0 || owners_send_check(ledger->pipeline, unchecked, error);
 }
 
 /* A rule that is added to a live table may divert a change and still report its row. Adding one waits for our

@@ -18,6 +18,7 @@ typedef struct {
     Pipeline *pipeline;
     Position position; /* as committed */
     bool in_transaction;
+    GHashTable *checked_owners;      /* labels, in this transaction; NULL unless the user is a superuser */
     bool layouts_are_due;            /* for a review at the next commit */
     const atomic_bool *halts_on_ddl; /* for whoever opens it to set */
 } Ledger;
@@ -40,6 +41,9 @@ MUST_CHECK bool ledger_enter(Ledger *ledger, GError **error);
 
 /* Does nothing within a transaction. */
 MUST_CHECK bool ledger_begin(Ledger *ledger, GError **error);
+/* Comes before the transaction's first write to each of `tables`, of Pb__Table, and is not waited for. That write fails
+ * if a superuser's session would run an ordinary owner's code. Its lock keeps the owner from changing afterwards. */
+MUST_CHECK bool ledger_begin_writing(Ledger *ledger, const GPtrArray *tables, GError **error);
 /* Moves the position and commits. Fails with ERROR_RETRY if someone else has moved it since it was read; and
  * after committing, if a review of the layouts has made tables await a load. */
 MUST_CHECK bool ledger_commit(Ledger *ledger, const Position *position, GError **error);
@@ -87,6 +91,9 @@ MUST_CHECK bool ledger_review_layouts(Ledger *ledger, bool *has_changed, GError 
 /* Leaves `*definition` NULL if there is none. */
 MUST_CHECK bool ledger_read_definition(Ledger *ledger, const char *label, Pb__TableDefinition **definition,
                                        GError **error);
+/* The same for one who only reads the ledger. */
+MUST_CHECK bool ledger_query_definition(Database *database, const char *label, Pb__TableDefinition **definition,
+                                        GError **error);
 
 /* These begin a transaction if there is none. */
 

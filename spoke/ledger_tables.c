@@ -114,8 +114,15 @@ bool ledger_set_table(Ledger *ledger, const Pb__Table *table, TableState state, 
 
 bool ledger_read_definition(Ledger *ledger, const char *label, Pb__TableDefinition **definition, GError **error)
 {
-    g_autoptr(PGresult) row = ledger_query(
-        ledger, "SELECT encode(definition, 'base64') FROM trailhub.tables WHERE label = $1 AND definition IS NOT NULL",
+    return pipeline_drain(ledger->pipeline, error) != NULL &&
+           ledger_query_definition(ledger->database, label, definition, error);
+}
+
+bool ledger_query_definition(Database *database, const char *label, Pb__TableDefinition **definition, GError **error)
+{
+    g_autoptr(PGresult) row = database_query(
+        database,
+        "SELECT encode(definition, 'base64') FROM trailhub.tables WHERE label = $1 AND definition IS NOT NULL",
         PARAMETERS(label), error);
     gsize length = 0;
 

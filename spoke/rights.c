@@ -2,6 +2,7 @@
 
 #include "postgres/grants.h"
 #include "postgres/quote.h"
+#include "spoke/owners.h"
 #include "spoke/rights_firing.sql.h"
 #include "spoke/target_grants.sql.h"
 
@@ -122,8 +123,8 @@ static bool advise_replica_role(Database *database, const Wanted *wanted, const 
 bool rights_find_missing(Database *database, const GPtrArray *tables, const char *place, GPtrArray *findings,
                          GError **error)
 {
-    static const char *const ledger[] = {"positions", "tables",    "created_objects",
-                                         "discards",  "heartbeat", "ledger_format"};
+    static const char *const ledger[] = {"positions", "tables",        "created_objects", "discards",
+                                         "heartbeat", "ledger_format", "restored"};
     g_auto(Wanted) wanted = wanted_new();
 
     for (guint i = 0; i < tables->len; i++) {
@@ -150,11 +151,13 @@ bool rights_check_schema(Database *database, const char *schema, GError **error)
 bool rights_check_tables(Database *database, const GPtrArray *targets, GError **error)
 {
     g_auto(Wanted) wanted = wanted_new();
+    g_autoptr(GPtrArray) tables = g_ptr_array_new();
 
     for (guint i = 0; i < targets->len; i++) {
-        want_table(&wanted, ((const Target *)targets->pdata[i])->table);
+        g_ptr_array_add(tables, (void *)((const Target *)targets->pdata[i])->table);
+        want_table(&wanted, tables->pdata[i]);
     }
-    return require(database, &wanted, error) &&
+    return owners_check(database, tables, error) && require(database, &wanted, error) &&
            check_firing(database, NAMED_TABLES_SQL, PARAMETERS(wanted.schemas->str, wanted.names->str), error);
 }
 

@@ -54,6 +54,8 @@ const Target *roster_need_target(Roster *roster, uint32_t index, GError **error)
 MUST_CHECK bool roster_describe(Roster *roster, const GPtrArray *tables, GError **error);
 /* Whether it awaits a load only for its rows. Any other needs a load's checks of its types. */
 bool roster_lacks_only_rows(const Roster *roster, uint32_t index);
+/* As owners_check(), before a table is altered or emptied without a description. */
+MUST_CHECK bool roster_check_owner(const Roster *roster, uint32_t index, GError **error);
 /* Fails if loading the table would remove rows that are not ours to remove. */
 MUST_CHECK bool roster_check_replaceable(Roster *roster, uint32_t index, const Target *target, GError **error);
 /* For a table that an amendment has just put into the plan: alters it in place if it `was_live` and its rows can stay,

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "postgres/type_layouts.h"
 #include "proto/spec.h"
+#include "spoke/owners.h"
 #include "spoke/reshaper.h"
 #include "spoke/rights.h"
 
@@ -135,12 +136,22 @@ static bool await_load(Roster *roster, uint32_t index, GError **error)
     return roster_set_state(roster, index, TABLE_AWAITING, error);
 }
 
+bool roster_check_owner(const Roster *roster, uint32_t index, GError **error)
+{
+    const Pb__Table *table = roster_table(roster, index);
+
+    return roster->ledger->checked_owners == NULL ||
+           (pipeline_drain(roster->ledger->pipeline, error) != NULL &&
+            owners_check(roster->ledger->database, &(GPtrArray){(void **)&table, 1}, error));
+}
+
 static bool alter_in_place(Roster *roster, uint32_t index, GError **error)
 {
     bool needs_load = false;
 
     g_clear_pointer(&roster->entries[index].target, target_free);
-    return reshaper_amend(roster->ledger, roster_table(roster, index), &needs_load, error) &&
+    return roster_check_owner(roster, index, error) &&
+           reshaper_amend(roster->ledger, roster_table(roster, index), &needs_load, error) &&
            (needs_load ? await_load(roster, index, error) : roster_set_state(roster, index, TABLE_LIVE, error));
 }
 
@@ -152,6 +163,9 @@ static bool reconcile_table(Roster *roster, uint32_t index, GError **error)
 
     if (stored == NULL) {
         return has_problem || meet_table(roster, index, error);
+    }
+    if (table->is_in_snapshot && !roster_check_owner(roster, index, error)) {
+        return false;
     }
     if (can_shift(roster, table, stored)) {
         roster->entries[index].is_shifting = true;

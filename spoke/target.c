@@ -40,6 +40,7 @@ void target_free(Target *target)
     g_ptr_array_unref(target->own_columns);
     g_ptr_array_unref(target->unfilled);
     g_ptr_array_unref(target->misfits);
+    g_hash_table_unref(target->misfit_columns);
     g_free(target->encoding);
     g_free(target->columns);
     g_free(target->name);
@@ -84,6 +85,7 @@ static Target *target_new(const Pb__Table *table)
     target->own_columns = g_ptr_array_new_with_free_func(g_free);
     target->unfilled = g_ptr_array_new_with_free_func(g_free);
     target->misfits = g_ptr_array_new_with_free_func((GDestroyNotify)g_error_free);
+    target->misfit_columns = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     target->table = table;
     target->name = g_string_free(name, FALSE);
     target->columns = g_new0(TargetColumn, target_width(target));

@@ -31,6 +31,7 @@ typedef struct {
 typedef struct {
     const Pb__Table *table;
     GPtrArray *misfits; /* of GError: why it cannot take the source's rows, and then the rest may be incomplete */
+    GHashTable *misfit_columns; /* from each of those that is about one column to its quoted name */
     uint32_t oid;
     bool is_table;
     char *name;            /* quoted */

@@ -30,6 +30,9 @@ WITH me AS (
                AND NOT EXISTS (SELECT FROM pg_constraint WHERE confrelid = wanted.oid))
      GROUP BY label, me.name
      UNION ALL
+    SELECT 4, 'may not read and write', label, format('GRANT SELECT ON %s TO %s', label, me.name)
+      FROM me, wanted WHERE schema = 'trailhub' AND relkind = 'm' AND NOT has_table_privilege(wanted.oid, 'SELECT')
+     UNION ALL
     SELECT 5, 'may not draw defaults from the sequence', s.seqrelid::regclass::text,
            format('GRANT USAGE ON SEQUENCE %s TO %s', s.seqrelid::regclass, me.name)
       FROM me, wanted

@@ -144,6 +144,13 @@ static void order_identity(const Target *target)
     }
 }
 
+/* Takes over `*misfit`. */
+static void add_misfit(const Target *target, const char *column, GError **misfit)
+{
+    g_hash_table_insert(target->misfit_columns, *misfit, quoted_identifier(column));
+    g_ptr_array_add(target->misfits, g_steal_pointer(misfit));
+}
+
 void target_match_columns(Target *target, const PGresult *columns, int *row)
 {
     const Pb__Table *table = target->table;
@@ -165,13 +172,13 @@ void target_match_columns(Target *target, const PGresult *columns, int *row)
     for (uint32_t i = 0; i < target_width(target); i++) {
         const TargetColumn *column = &target->columns[i];
         if (!column->is_passed_over && !match_column(target, i, columns, take_row(rows, column->bare_name), &misfit)) {
-            g_ptr_array_add(target->misfits, g_steal_pointer(&misfit));
+            add_misfit(target, column->bare_name, &misfit);
         }
     }
     order_identity(target);
     for (size_t i = 0; i < table->n_unsent; i++) {
         if (!match_unsent(table, table->unsent[i], columns, take_row(rows, table->unsent[i]), &misfit)) {
-            g_ptr_array_add(target->misfits, g_steal_pointer(&misfit));
+            add_misfit(target, table->unsent[i], &misfit);
         }
     }
     for (int own = first; own < *row; own++) {
