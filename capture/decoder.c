@@ -155,24 +155,17 @@ static void forget_idle_payload(const Pb__Table *table, Change *change)
     }
 }
 
-static bool take_change(Decoder *decoder, const PgoutputMessage *message, GError **error)
+static bool write_change(Decoder *decoder, const Relation *relation, const PgoutputMessage *message, GError **error)
 {
-    const Relation *relation = relations_find(decoder->relations, message->relation, error);
     Change *change = &decoder->change;
     bool has_whole_old_row = false;
 
-    if (message->kind == PGOUTPUT_INSERT && message->relation == plan_of(decoder)->log_oid && relation != NULL) {
-        return take_description(decoder, message, error);
-    }
-    if (relation == NULL || relation->table == NULL) {
-        return relation != NULL;
-    }
     if (relation->misfit != NULL) {
         notice(decoder, relation, relation->misfit);
         return true;
     }
     const Pb__Table *table = relation->table;
-    if (!pgoutput_read_change(message, relation->order, table->n_columns, change, &has_whole_old_row, error)) {
+    if (!pgoutput_read_change(message, relation->order, relation->width, change, &has_whole_old_row, error)) {
         return false;
     }
     if (message->kind == PGOUTPUT_INSERT) {
@@ -193,6 +186,20 @@ static bool take_change(Decoder *decoder, const PgoutputMessage *message, GError
     return true;
 }
 
+static bool take_change(Decoder *decoder, const PgoutputMessage *message, GError **error)
+{
+    const Relation *relation = relations_find(decoder->relations, message->relation, error);
+    bool sound = relation != NULL;
+
+    if (sound && message->kind == PGOUTPUT_INSERT && message->relation == plan_of(decoder)->log_oid) {
+        return take_description(decoder, message, error);
+    }
+    for (; sound && relation != NULL && relation->table != NULL; relation = relation->next) {
+        sound = write_change(decoder, relation, message, error);
+    }
+    return sound;
+}
+
 static void write_truncation(Decoder *decoder, uint32_t index, GHashTable *truncated)
 {
     const Pb__Table *table = plan_of(decoder)->tables[index];
@@ -211,7 +218,7 @@ static void write_truncation(Decoder *decoder, uint32_t index, GHashTable *trunc
         const Pb__Leaf *leaf = leaves->pdata[i];
 
         if (!table_can_vacate(table, leaf)) {
-            write_text(decoder, RECORD_NEEDS_LOAD, index, "some of its partitions were truncated");
+            write_text(decoder, RECORD_NEEDS_LOAD, index, "some of its partitions or children were truncated");
             return;
         }
         write_text(decoder, RECORD_TRUNCATE, index, leaf->bounds);

@@ -4,11 +4,10 @@
 #include "capture/claim_store.h"
 #include "capture/column_traits.sql.h"
 #include "capture/passed_over.sql.h"
-#include "capture/rival_publications.sql.h"
 #include "capture/source_grants.sql.h"
-#include "capture/unlisted_children.sql.h"
 #include "postgres/grants.h"
 #include "postgres/quote.h"
+#include "proto/projection.h"
 
 static bool is_wildcard(const Pb__TableSpec *entry)
 {
@@ -46,37 +45,22 @@ static bool check_wildcards(Inspection *inspection, Database *database, GError *
     return result != NULL;
 }
 
-static bool is_mentioned(const Pb__Spec *spec, const char *schema, const char *name)
+/* TimescaleDB makes a chunk without running event triggers, unless it is told to. */
+static bool check_hypertables(Inspection *inspection, Database *database, GError **error)
 {
-    for (size_t i = 0; i < spec->n_tables; i++) {
-        const Pb__TableSpec *entry = spec->tables[i];
-        if (strcmp(entry->schema, schema) == 0 && (is_wildcard(entry) || strcmp(entry->name, name) == 0)) {
-            return true;
+    g_autoptr(PGresult) setting = database_query(
+        database, "SELECT current_setting('timescaledb.enable_event_triggers', true) = 'on'", NULL, error);
+
+    for (guint i = 0; setting != NULL && i < inspection->tables->len; i++) {
+        const CatalogTable *table = inspected_table(inspection, i)->table;
+        if (table->table->hypertable != 0 && !(inspection->watch.is_wanted && result_bool(setting, 0, 0))) {
+            finding_remedy(findings_add(inspection->findings, SEVERITY_WARNING, "hypertable", table->spec->place,
+                                        "%s is a hypertable, which is copied again for each new chunk",
+                                        table->table->label),
+                           "set timescaledb.enable_event_triggers = on for the server, and prepare as a superuser");
         }
     }
-    return false;
-}
-
-static bool check_children(Inspection *inspection, Database *database, const char *oids, GError **error)
-{
-    enum {
-        PARENT,
-        SCHEMA,
-        NAME,
-        LABEL
-    };
-    g_autoptr(PGresult) children = database_query(database, UNLISTED_CHILDREN_SQL, PARAMETERS(oids), error);
-
-    for (int row = 0; row < PQntuples(children); row++) {
-        const CatalogTable *parent = inspected_table(inspection, (guint)result_integer(children, row, PARENT))->table;
-        if (!is_mentioned(inspection->spec, PQgetvalue(children, row, SCHEMA), PQgetvalue(children, row, NAME))) {
-            finding_remedy(findings_add(inspection->findings, SEVERITY_WARNING, "unlisted_child", parent->spec->place,
-                                        "%s inherits from %s but is not listed, so its rows reach no spoke",
-                                        PQgetvalue(children, row, LABEL), parent->table->label),
-                           "list it too, with `skip: true` if that is meant");
-        }
-    }
-    return children != NULL;
+    return setting != NULL;
 }
 
 static bool read_spellings(Inspection *inspection, Database *database, const char *oids, GError **error)
@@ -123,11 +107,15 @@ static void grade_keyless(const InspectedTable *inspected, GPtrArray *findings)
     g_autofree char *columns = listing_of(inspected->bad_columns, G_MAXUINT);
     g_autofree char *grade =
         inspected->bad_columns->len > 0 ? g_strdup_printf("Y: large or without equality: %s", columns) : g_strdup("N");
-    Finding *finding =
-        findings_add(findings, SEVERITY_WARNING, "no_key", table->spec->place,
-                     "%s has no primary key and no NOT NULL unique index (bad_column %s)", table->table->label, grade);
+    const bool has_children = table_has_unconstrained_children(table->table);
+    Finding *finding = findings_add(findings, SEVERITY_WARNING, "no_key", table->spec->place, "%s %s (bad_column %s)",
+                                    table->table->label,
+                                    has_children ? "has children by inheritance, which no unique index spans"
+                                                 : "has no primary key and no NOT NULL unique index",
+                                    grade);
 
-    finding_remedy(finding, "add a primary key, or a unique index on NOT NULL columns");
+    finding_remedy(finding, has_children ? "give each child an entry of its own"
+                                         : "add a primary key, or a unique index on NOT NULL columns");
     finding_remedy(finding, "or declare `key: [COLUMN, ...]`, if some columns are unique and never NULL");
     finding_remedy(finding,
                    "or accept it: the copy stays exact, but updates and deletes compare whole rows%s, and without a "
@@ -138,15 +126,13 @@ static void grade_keyless(const InspectedTable *inspected, GPtrArray *findings)
 /* The OIDs of leaves, as array parameters. */
 typedef struct {
     GString *all;
-    GString *due;       /* that `prepare` will alter or publish */
-    GString *made_full; /* among those */
-    GString *entries;   /* not their own, but of their rows in the publication */
-    GHashTable *places; /* from an OID to its table's place in the file */
+    GString *due;     /* that `prepare` will alter or publish */
+    GString *entries; /* not their own, but of their rows in the publication */
 } Leaves;
 
 static Leaves list_leaves(const Inspection *inspection)
 {
-    const Leaves leaves = {array_new(), array_new(), array_new(), array_new(), g_hash_table_new(NULL, NULL)};
+    const Leaves leaves = {array_new(), array_new(), array_new()};
 
     for (guint i = 0; i < inspection->tables->len; i++) {
         const InspectedTable *owner = inspected_table(inspection, i);
@@ -154,12 +140,8 @@ static Leaves list_leaves(const Inspection *inspection)
             const CatalogLeaf *leaf = &g_array_index(owner->table->leaves, CatalogLeaf, k);
             array_add_number(leaves.all, leaf->leaf->oid);
             array_add_number(leaves.entries, leaf->publication_entry);
-            g_hash_table_insert(leaves.places, GUINT_TO_POINTER(leaf->leaf->oid), owner->table->spec->place);
             if (!leaf_is_prepared(leaf)) {
                 array_add_number(leaves.due, leaf->leaf->oid);
-            }
-            if (owner->table->key_fault == NULL && !leaf->logging.is_in_place && leaf->logging.index == NULL) {
-                array_add_number(leaves.made_full, leaf->leaf->oid);
             }
         }
     }
@@ -170,9 +152,7 @@ static void leaves_clear(Leaves *leaves)
 {
     g_string_free(leaves->all, TRUE);
     g_string_free(leaves->due, TRUE);
-    g_string_free(leaves->made_full, TRUE);
     g_string_free(leaves->entries, TRUE);
-    g_hash_table_unref(leaves->places);
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Leaves, leaves_clear)
@@ -195,27 +175,6 @@ static bool find_surplus(Inspection *inspection, Database *database, const Leave
     return surplus != NULL;
 }
 
-static bool check_rivals(Inspection *inspection, Database *database, const Leaves *leaves, GError **error)
-{
-    /* Until then a publication could not leave columns out. */
-    if (PQserverVersion(database->connection) < 150000) {
-        return true;
-    }
-    g_autoptr(PGresult) rivals =
-        database_query(database, RIVAL_PUBLICATIONS_SQL, PARAMETERS(leaves->made_full->str, inspection->slot), error);
-    for (int row = 0; row < PQntuples(rivals); row++) {
-        const char *place =
-            g_hash_table_lookup(leaves->places, GUINT_TO_POINTER((uint32_t)result_integer(rivals, row, 0)));
-        finding_remedy(findings_add(inspection->findings, SEVERITY_PROBLEM, "other_publication", place,
-                                    "%s needs REPLICA IDENTITY FULL, under which its updates would fail, since the "
-                                    "publication %s leaves some of its columns out",
-                                    PQgetvalue(rivals, row, 1), PQgetvalue(rivals, row, 2)),
-                       "publish all its columns there: drop the column list, and from PostgreSQL 18 on set "
-                       "publish_generated_columns = stored");
-    }
-    return rivals != NULL;
-}
-
 bool inspect_tables(Inspection *inspection, Database *database, const char *place, GError **error)
 {
     g_auto(Leaves) leaves = list_leaves(inspection);
@@ -230,8 +189,7 @@ bool inspect_tables(Inspection *inspection, Database *database, const char *plac
                                  inspection_has_work(inspection) ? "true" : "false",
                                  claim_store_is_needed(inspection->spec) ? "true" : "false"),
                       place, inspection->findings, error) ||
-        !check_rivals(inspection, database, &leaves, error) || !check_wildcards(inspection, database, error) ||
-        !check_children(inspection, database, oids->str, error) ||
+        !check_wildcards(inspection, database, error) || !check_hypertables(inspection, database, error) ||
         !read_spellings(inspection, database, oids->str, error) ||
         !read_traits(inspection, database, oids->str, error)) {
         return false;

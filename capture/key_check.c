@@ -2,6 +2,7 @@
 
 #include "capture/leaf_reader.h"
 #include "postgres/quote.h"
+#include "proto/projection.h"
 
 #include <inttypes.h>
 
@@ -46,7 +47,7 @@ static PGresult *count_faults(Database *database, const Pb__Table *table, const 
 static void report(const CatalogTable *table, const char *key, const PGresult *faults, GPtrArray *findings)
 {
     const char *label = table->table->label;
-    const char *only = g_array_index(table->leaves, CatalogLeaf, 0).leaf->oid == table->oid ? "ONLY " : "";
+    const char *only = table->leaves->len == 1 && table_is_own_leaf(table->table) ? "ONLY " : "";
     const int64_t duplicates = result_integer(faults, 0, DUPLICATES);
     const int64_t nulls = result_integer(faults, 0, NULLS);
 

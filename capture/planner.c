@@ -13,7 +13,7 @@
 
 static bool check_prepared(const CatalogTable *table, GError **error)
 {
-    for (guint i = 0; i < table->leaves->len; i++) {
+    for (guint i = 0; !table->awaits_rows && i < table->leaves->len; i++) {
         const CatalogLeaf *leaf = &g_array_index(table->leaves, CatalogLeaf, i);
         if (!leaf_is_prepared(leaf)) {
             error_set(error, ERROR_PROBLEM, "%s: %s is not prepared: %s", table->spec->place, leaf->label,
@@ -56,6 +56,10 @@ static uint64_t hash_lineage(const CatalogTable *described)
     for (guint i = 0; i < described->leaves->len; i++) {
         const CatalogLeaf *leaf = &g_array_index(described->leaves, CatalogLeaf, i);
         g_string_append_printf(text, " leaf %u %" G_GUINT64_FORMAT, leaf->leaf->oid, leaf->leaf->history);
+    }
+    /* Between two readings, its chunks may have been compressed and decompressed again. */
+    if (described->table->hypertable != 0) {
+        g_string_append_printf(text, " hypertable %u", described->table->hypertable);
     }
     for (size_t i = 0; i < described->table->n_kin; i++) {
         const Pb__Kin *kin = described->table->kin[i];
@@ -204,7 +208,7 @@ Pb__Plan *planner_make(const SurveyInput *input, GError **error)
             MESSAGE_APPEND(survey->plan, strays, g_strdup_printf("%s: %s", fault->place, fault->message));
             continue;
         }
-        if (!planner_seal(described, &problem) || faults->len > 0) {
+        if (!planner_seal(described, &problem) || faults->len > 0 || described->awaits_rows) {
             find_due_leaves(described, settled);
         }
         if (faults->len > 0) {

@@ -27,14 +27,19 @@ typedef struct {
 static Agenda agenda_new(const char *source, const char *publication, const GPtrArray *surplus, const GPtrArray *leaves)
 {
     const Agenda agenda = {source, publication, g_ptr_array_new(), g_ptr_array_new()};
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
 
     for (guint i = 0; surplus != NULL && i < surplus->len; i++) {
         g_ptr_array_add(agenda.labels, surplus->pdata[i]);
         g_ptr_array_add(agenda.leaves, NULL);
     }
     for (guint i = 0; i < leaves->len; i++) {
-        g_ptr_array_add(agenda.labels, ((const CatalogLeaf *)leaves->pdata[i])->label);
-        g_ptr_array_add(agenda.leaves, leaves->pdata[i]);
+        const CatalogLeaf *leaf = leaves->pdata[i];
+        /* A child of several tables is a leaf of each. */
+        if (g_hash_table_add(seen, GUINT_TO_POINTER(leaf->leaf->oid))) {
+            g_ptr_array_add(agenda.labels, leaf->label);
+            g_ptr_array_add(agenda.leaves, leaves->pdata[i]);
+        }
     }
     return agenda;
 }
@@ -88,15 +93,21 @@ static void record_own(GString *sql, const char *relations)
     g_string_append(sql, "::regclass[]);\n");
 }
 
+static bool needs_altering(const CatalogLeaf *leaf)
+{
+    return !leaf->logging.is_in_place && !leaf->is_chunk;
+}
+
 static void append_step(GString *sql, const char *publication, const char *label, const CatalogLeaf *leaf)
 {
     if (leaf == NULL) {
         g_string_append_printf(sql, "ALTER PUBLICATION %s DROP TABLE ONLY %s;\n", publication, label);
         return;
     }
-    if (!leaf->logging.is_in_place) {
+    if (needs_altering(leaf)) {
         g_autofree char *clause = logging_clause(&leaf->logging);
-        g_string_append_printf(sql, "ALTER TABLE ONLY %s REPLICA IDENTITY %s;\n", label, clause);
+        /* It never reaches a child, and TimescaleDB refuses ONLY. */
+        g_string_append_printf(sql, "ALTER TABLE %s REPLICA IDENTITY %s;\n", label, clause);
     } else {
         /* Older servers lose the changes of a transaction that is writing while its table is published. */
         g_string_append_printf(sql, "LOCK TABLE ONLY %s IN SHARE ROW EXCLUSIVE MODE;\n", label);
@@ -119,7 +130,7 @@ static bool write_steps(void *context, guint first, guint count, GString *sql, G
         if (leaf != NULL) {
             array_add(prepared, leaf->label);
         }
-        if (leaf != NULL && !leaf->logging.is_in_place) {
+        if (leaf != NULL && needs_altering(leaf)) {
             array_add(altered, leaf->label);
         }
     }

@@ -1,5 +1,7 @@
 #include "capture/relations.h"
 
+#include "proto/projection.h"
+
 typedef struct {
     GBytes *description;
     unsigned plan_number; /* of the plan that `relation` was worked out for; 0 for none */
@@ -9,16 +11,28 @@ typedef struct {
 struct Relations {
     const Pb__Plan *plan;
     unsigned plan_number;
-    GHashTable *tables; /* from a leaf's OID to its table's place in the plan's array */
+    GHashTable *tables; /* from a leaf's OID to a GSList of its tables' places in the plan's array */
     GHashTable *known;  /* from an OID to Known */
 };
+
+static void relation_clear(Relation *relation)
+{
+    for (Relation *next = relation->next; next != NULL;) {
+        g_autofree Relation *other = next;
+
+        next = other->next;
+        g_free(other->order);
+    }
+    g_free(relation->order);
+    *relation = (Relation){0};
+}
 
 static void known_free(void *data)
 {
     Known *known = data;
 
     g_bytes_unref(known->description);
-    g_free(known->relation.order);
+    relation_clear(&known->relation);
     g_free(known);
 }
 
@@ -26,7 +40,7 @@ Relations *relations_new(void)
 {
     Relations *relations = g_new0(Relations, 1);
 
-    relations->tables = g_hash_table_new(NULL, NULL);
+    relations->tables = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_slist_free);
     relations->known = g_hash_table_new_full(NULL, NULL, NULL, known_free);
     return relations;
 }
@@ -46,7 +60,11 @@ void relations_set_plan(Relations *relations, const Pb__Plan *plan)
     for (size_t i = 0; i < plan->n_tables; i++) {
         const Pb__Table *table = plan->tables[i];
         for (size_t k = 0; table->problem[0] == '\0' && !table->is_lost && k < table->n_leaves; k++) {
-            g_hash_table_insert(relations->tables, GUINT_TO_POINTER(table->leaves[k]->oid), &plan->tables[i]);
+            void *oid = GUINT_TO_POINTER(table->leaves[k]->oid);
+            void *places = NULL;
+
+            g_hash_table_steal_extended(relations->tables, oid, NULL, &places);
+            g_hash_table_insert(relations->tables, oid, g_slist_prepend(places, &plan->tables[i]));
         }
     }
 }
@@ -59,27 +77,43 @@ void relations_describe(Relations *relations, uint32_t oid, Cursor description)
     g_hash_table_insert(relations->known, GUINT_TO_POINTER(oid), known);
 }
 
+/* The table's column of that name, or else `n_columns`. It is most often at `guess`. */
+static uint32_t find_column(const Pb__Table *table, const char *name, guint guess)
+{
+    for (size_t tried = 0; tried < table->n_columns; tried++) {
+        const uint32_t index = (uint32_t)((guess + tried) % table->n_columns);
+        if (strcmp(table->columns[index]->logged_name, name) == 0) {
+            return index;
+        }
+    }
+    return (uint32_t)table->n_columns;
+}
+
 /* Returns the misfit, if there is one. */
-static const char *match_columns(Relation *relation, const GArray *columns, char identity)
+static const char *match_columns(Relation *relation, uint32_t oid, const GArray *columns, char identity)
 {
     const Pb__Table *table = relation->table;
+    const bool is_child = oid != table->oid && table_is_own_leaf(table);
     uint32_t *order = relation->order;
+    uint32_t unused = (uint32_t)table->n_columns;
     g_autofree bool *is_matched = g_new0(bool, columns->len + 1);
 
-    if (columns->len != table->n_columns) {
-        return columns->len > table->n_columns ? "a column was added" : "a column was dropped";
+    if (columns->len < table->n_columns) {
+        return "a column was dropped";
+    }
+    if (columns->len > (is_child ? MAX_COLUMNS : table->n_columns)) {
+        return "a column was added";
     }
     for (guint i = 0; i < columns->len; i++) {
         const PgoutputColumn *column = &g_array_index(columns, PgoutputColumn, i);
-        guint tried = 0;
-        while (tried < columns->len &&
-               strcmp(table->columns[(i + tried) % columns->len]->logged_name, column->name) != 0) {
-            tried++;
+
+        order[i] = find_column(table, column->name, i);
+        if (order[i] == table->n_columns && unused < columns->len) {
+            order[i] = unused++;
+            continue;
         }
-        order[i] = (i + tried) % columns->len;
-        /* Only a partition may have another order. In the table itself, two columns have swapped names. */
-        if (tried == columns->len || is_matched[order[i]] ||
-            (tried > 0 && table->n_leaves == 1 && table->leaves[0]->oid == table->oid)) {
+        /* Only a partition or a child may have another order. In the table itself, two columns have swapped names. */
+        if (order[i] == table->n_columns || is_matched[order[i]] || (order[i] != i && oid == table->oid)) {
             return "a column was renamed or replaced";
         }
         is_matched[order[i]] = true;
@@ -96,21 +130,24 @@ static const char *match_columns(Relation *relation, const GArray *columns, char
 
 static bool work_out(const Relations *relations, uint32_t oid, Known *known, GError **error)
 {
-    Pb__Table **place = g_hash_table_lookup(relations->tables, GUINT_TO_POINTER(oid));
     g_autoptr(GArray) columns = g_array_new(FALSE, FALSE, sizeof(PgoutputColumn));
     Relation *relation = &known->relation;
     char identity = 0;
 
-    g_free(relation->order);
-    *relation = (Relation){0};
+    relation_clear(relation);
     if (!pgoutput_read_relation(cursor_over_bytes(known->description), columns, &identity, error)) {
         return false;
     }
-    if (place != NULL) {
-        relation->table = *place;
-        relation->index = (uint32_t)(place - relations->plan->tables);
-        relation->order = g_new(uint32_t, columns->len);
-        relation->misfit = match_columns(relation, columns, identity);
+    for (GSList *item = g_hash_table_lookup(relations->tables, GUINT_TO_POINTER(oid)); item != NULL;
+         item = item->next) {
+        Pb__Table **place = item->data;
+
+        *relation = (Relation){.table = *place,
+                               .index = (uint32_t)(place - relations->plan->tables),
+                               .order = g_new(uint32_t, columns->len),
+                               .width = columns->len,
+                               .next = relation->table != NULL ? g_memdup2(relation, sizeof *relation) : NULL};
+        relation->misfit = match_columns(relation, oid, columns, identity);
     }
     known->plan_number = relations->plan_number;
     return true;

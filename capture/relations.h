@@ -3,12 +3,14 @@
 
 #include "capture/pgoutput.h"
 
-typedef struct {
+typedef struct Relation {
     const Pb__Table *table; /* NULL if the plan does not replicate the relation */
     uint32_t index;         /* of the table in the plan */
     const char *misfit;     /* how the relation differs from the plan's description, or NULL */
     bool logs_too_little;   /* its replica identity lacks old values that the table needs */
-    uint32_t *order;        /* for each of its columns, the table's; a partition may have another order */
+    uint32_t *order;        /* for each of its columns, the table's; those that only a child has come after them */
+    size_t width;           /* the count of its columns */
+    struct Relation *next;  /* the same relation in another table, if it inherits from several */
 } Relation;
 
 typedef struct Relations Relations;

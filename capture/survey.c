@@ -3,6 +3,7 @@
 #include "capture/claims.h"
 #include "capture/formula_names.h"
 #include "capture/kin_finder.h"
+#include "capture/leaf_check.h"
 #include "capture/money_maps.h"
 #include "capture/nearest_table.h"
 #include "capture/withholding.h"
@@ -65,27 +66,6 @@ static const char *read_constant(void *context, const char *type, const char *sp
     return canonical;
 }
 
-static bool check_leaves(Surveyor *surveyor, const CatalogTable *table, GError **error)
-{
-    for (guint i = 0; i < table->leaves->len; i++) {
-        const CatalogLeaf *leaf = &g_array_index(table->leaves, CatalogLeaf, i);
-        const Pb__Table *owner = g_hash_table_lookup(surveyor->owners, GUINT_TO_POINTER(leaf->leaf->oid));
-        if (!leaf->is_logged_table) {
-            error_set(error, ERROR_CONFIG,
-                      "the partition %s of %s is foreign or unlogged, so that its changes are not logged", leaf->label,
-                      table->table->label);
-            return error_hint(error, "detach it or SET LOGGED, or list the other partitions in place of the table");
-        }
-        if (owner != NULL) {
-            error_set(error, ERROR_CONFIG, "%s and %s share the partition %s", owner->label, table->table->label,
-                      leaf->label);
-            return error_hint(error, "list a partitioned table or its partitions, not both");
-        }
-        g_hash_table_insert(surveyor->owners, GUINT_TO_POINTER(leaf->leaf->oid), table->table);
-    }
-    return true;
-}
-
 static bool check_relation(Surveyor *surveyor, const CatalogTable *table, GError **error)
 {
     const char *label = table->table->label;
@@ -108,24 +88,7 @@ static bool check_relation(Surveyor *surveyor, const CatalogTable *table, GError
                   label);
         return error_hint(error, "take it out of the file");
     }
-    return check_leaves(surveyor, table, error);
-}
-
-/* Once such a table is published with REPLICA IDENTITY FULL, PostgreSQL refuses its updates and deletes. */
-static bool check_virtual_column(const CatalogTable *table, GError **error)
-{
-    bool is_full = table->table->whole_old_rows;
-
-    for (guint i = 0; i < table->leaves->len; i++) {
-        is_full = is_full || g_array_index(table->leaves, CatalogLeaf, i).logging.index == NULL;
-    }
-    if (!table->has_virtual_column || !is_full) {
-        return true;
-    }
-    error_set(error, ERROR_CONFIG,
-              "%s has a virtual generated column, so its updates would fail under REPLICA IDENTITY FULL, which it %s",
-              table->table->label, table->table->whole_old_rows ? "needs for want of a key" : "has or needs");
-    return error_hint(error, "make that column STORED, or give the table a primary key and REPLICA IDENTITY DEFAULT");
+    return leaf_check_kinds(table, surveyor->owners, error);
 }
 
 static bool report_missing(Surveyor *surveyor, const CatalogTable *table, GPtrArray *faults, GError **error)
@@ -232,9 +195,10 @@ static bool check_table(Surveyor *surveyor, const CatalogTable *table, GPtrArray
         findings_add_error(faults, SEVERITY_MISTAKE, "key", table->spec->key_place, fault);
     }
     /* A key that is at fault leaves the table keyless only until it is mended. */
-    if (!check_relation(surveyor, table, &failure) ||
-        (table->key_fault == NULL && !check_virtual_column(table, &failure))) {
+    if (!check_relation(surveyor, table, &failure)) {
         findings_add_error(faults, SEVERITY_MISTAKE, "table", table->spec->place, failure);
+    } else if (table->key_fault == NULL) {
+        leaf_check_identities(table, faults);
     }
     if (!table->is_logged_table || table->spec->skip) {
         return true;

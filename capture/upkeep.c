@@ -13,13 +13,19 @@ static GHashTable *find_due(const Pb__Plan *plan)
     GHashTable *due = g_hash_table_new(NULL, NULL);
 
     for (size_t i = 0; i < plan->n_tables; i++) {
-        for (size_t k = 0; k < plan->tables[i]->n_leaves; k++) {
+        for (size_t k = 0; plan->tables[i]->problem[0] != '\0' && k < plan->tables[i]->n_leaves; k++) {
             if (plan->tables[i]->leaves[k]->is_due) {
                 g_hash_table_add(due, GUINT_TO_POINTER(plan->tables[i]->leaves[k]->oid));
             }
         }
     }
     return due;
+}
+
+/* Such a leaf is given another replica identity even if its table cannot be replicated with that. */
+static bool fails_updates(const CatalogLeaf *leaf)
+{
+    return leaf->refuses_full && leaf->replica_identity == 'f' && leaf->publication_entry != 0;
 }
 
 /* Takes over `*failure`, and mends the transaction. */
@@ -48,9 +54,10 @@ bool upkeep_prepare(const CaptureSite *site, const SurveyInput *input, const Pb_
     g_autoptr(Survey) survey = survey_take(&own, error);
     for (guint i = 0; survey != NULL && i < survey->tables->len; i++) {
         const CatalogTable *table = survey_table(survey, i);
-        for (guint k = 0; survey_faults(survey, i)->len == 0 && k < table->leaves->len; k++) {
+        for (guint k = 0; k < table->leaves->len; k++) {
             CatalogLeaf *leaf = &g_array_index(table->leaves, CatalogLeaf, k);
-            if (!leaf_is_prepared(leaf) && g_hash_table_contains(due, GUINT_TO_POINTER(leaf->leaf->oid))) {
+            if ((survey_faults(survey, i)->len == 0 || fails_updates(leaf)) && !leaf_is_prepared(leaf) &&
+                g_hash_table_contains(due, GUINT_TO_POINTER(leaf->leaf->oid))) {
                 g_ptr_array_add(leaves, leaf);
             }
         }

@@ -2,16 +2,16 @@
 
 #include "postgres/column_enums.sql.h"
 #include "postgres/columns.sql.h"
+#include "postgres/full_obstacles.sql.h"
+#include "postgres/hypertables.h"
+#include "postgres/identity_policy.h"
 #include "postgres/leaves.sql.h"
-#include "postgres/own_schema.h"
 #include "postgres/quote.h"
-#include "postgres/shared_leaves.sql.h"
 #include "postgres/structures.sql.h"
 #include "postgres/tables.sql.h"
 #include "postgres/type_layouts.h"
 #include "postgres/unique_indexes.sql.h"
 #include "postgres/watch_state.sql.h"
-#include "proto/kin.h"
 #include "proto/message.h"
 #include "proto/projection.h"
 
@@ -31,6 +31,8 @@ static void leaf_clear(void *data)
     CatalogLeaf *leaf = data;
 
     g_free(leaf->label);
+    g_free(leaf->odd_column);
+    g_free(leaf->rival);
     g_ptr_array_unref(leaf->indexes);
 }
 
@@ -172,7 +174,8 @@ static void read_leaf(const PGresult *result, int row, GHashTable *indexes, Cata
         IDENTITY,
         ENTRY,
         VERSIONS,
-        BOUNDS
+        BOUNDS,
+        ODD_COLUMN
     };
     Pb__Leaf *leaf = MESSAGE_NEW(leaf);
 
@@ -192,6 +195,8 @@ static void read_leaf(const PGresult *result, int row, GHashTable *indexes, Cata
         .replica_identity = PQgetvalue(result, row, IDENTITY)[0],
         .indexes = g_ptr_array_ref(indexes_of(indexes, leaf->oid)),
         .publication_entry = (uint32_t)result_integer(result, row, ENTRY),
+        .odd_column = PQgetisnull(result, row, ODD_COLUMN) ? NULL : result_copy(result, row, ODD_COLUMN),
+        .refuses_full = owner->has_virtual_column,
     };
     g_array_append_val(owner->leaves, facts);
 }
@@ -249,27 +254,6 @@ static void read_indexes(const PGresult *result, GHashTable *indexes)
     }
 }
 
-static bool mark_own_indexes(Database *database, GHashTable *indexes, GError **error)
-{
-    bool is_readable = false;
-    const bool asked = own_schema_can_read(database, "prepared_tables", &is_readable, error);
-
-    if (!is_readable) {
-        return asked;
-    }
-    g_autoptr(PGresult) own = database_query(
-        database, "SELECT relation::oid, own_index FROM trailhub.prepared_tables WHERE own_index IS NOT NULL", NULL,
-        error);
-    for (int row = 0; row < PQntuples(own); row++) {
-        const GPtrArray *candidates = indexes_of(indexes, (uint32_t)result_integer(own, row, 0));
-        for (guint i = 0; i < candidates->len; i++) {
-            UniqueIndex *index = candidates->pdata[i];
-            index->is_ours = index->is_ours || strcmp(index->name, PQgetvalue(own, row, 1)) == 0;
-        }
-    }
-    return own != NULL;
-}
-
 static void read_label(const PGresult *result, int row, Pb__Table *table)
 {
     const uint64_t hash =
@@ -307,58 +291,24 @@ static bool read_layouts(Database *database, const GPtrArray *tables, GError **e
     return layouts != NULL;
 }
 
-/* The relations of `old_rows: hub` that may give up FULL, since no other subscriber could miss their old rows. */
-static GHashTable *read_spared(Database *database, const GPtrArray *tables, const char *publication, GError **error)
+static void read_obstacles(const PGresult *result, GHashTable *by_oid)
 {
-    g_autoptr(GHashTable) spared = g_hash_table_new(NULL, NULL);
-    g_autoptr(GString) oids = array_new();
+    g_autoptr(GHashTable) rows = g_hash_table_new(NULL, NULL);
+    GHashTableIter tables;
 
-    for (guint i = 0; i < tables->len; i++) {
-        const CatalogTable *table = tables->pdata[i];
-        for (size_t k = 0; table->spec->spares_log && k < table->table->n_leaves; k++) {
-            g_hash_table_add(spared, GUINT_TO_POINTER(table->table->leaves[k]->oid));
-            array_add_number(oids, table->table->leaves[k]->oid);
+    for (int row = 0; row < PQntuples(result); row++) {
+        g_hash_table_insert(rows, GUINT_TO_POINTER((uint32_t)result_integer(result, row, 0)), GINT_TO_POINTER(row + 1));
+    }
+    g_hash_table_iter_init(&tables, by_oid);
+    for (void *table = NULL; g_hash_table_iter_next(&tables, NULL, &table);) {
+        const GArray *leaves = ((CatalogTable *)table)->leaves;
+        for (guint i = 0; i < leaves->len; i++) {
+            CatalogLeaf *leaf = &g_array_index(leaves, CatalogLeaf, i);
+            const int row = GPOINTER_TO_INT(g_hash_table_lookup(rows, GUINT_TO_POINTER(leaf->leaf->oid))) - 1;
+
+            leaf->refuses_full = leaf->refuses_full || row >= 0;
+            leaf->rival = row >= 0 && !PQgetisnull(result, row, 1) ? result_copy(result, row, 1) : NULL;
         }
-    }
-    if (array_is_empty(oids)) {
-        return g_steal_pointer(&spared);
-    }
-    g_autoptr(PGresult) shared = database_query(database, SHARED_LEAVES_SQL, PARAMETERS(oids->str, publication), error);
-    for (int row = 0; row < PQntuples(shared); row++) {
-        g_hash_table_remove(spared, GUINT_TO_POINTER((uint32_t)result_integer(shared, row, 0)));
-    }
-    return shared != NULL ? g_steal_pointer(&spared) : NULL;
-}
-
-typedef struct {
-    GHashTable *spared; /* as from read_spared(); NULL unless it is for `prepare` */
-    bool logs_all;      /* each table that can is to have REPLICA IDENTITY FULL */
-} Policy;
-
-static void choose_identity(void *oid G_GNUC_UNUSED, void *data, void *context)
-{
-    const Policy *policy = context;
-    CatalogTable *table = data;
-    const bool is_chosen = row_identity_choose(table->table, table->spec, table->indexes,
-                                               table->has_virtual_column || entry_spares_log(table->spec),
-                                               &table->identity, &table->key_fault);
-
-    for (guint i = 0; is_chosen && i < table->leaves->len; i++) {
-        CatalogLeaf *leaf = &g_array_index(table->leaves, CatalogLeaf, i);
-        /* Under FULL, PostgreSQL would refuse the updates of a table with a virtual column. */
-        const bool shuns_full =
-            table->has_virtual_column ||
-            (policy->spared != NULL && g_hash_table_contains(policy->spared, GUINT_TO_POINTER(leaf->leaf->oid)));
-
-        leaf->logging = policy->logs_all && !shuns_full
-                            ? (Logging){NULL, leaf->replica_identity == 'f'}
-                            : row_identity_plan_logging(table->table, &table->identity, leaf->replica_identity,
-                                                        leaf->indexes, shuns_full);
-    }
-    if (table->unique_count <= table_has_firm_key(table->table) ||
-        !(entry_has_kin(table->spec) || table_is_settled(table->table))) {
-        g_clear_pointer(&table->table->guarded, g_free);
-        table->table->n_guarded = 0;
     }
 }
 
@@ -371,7 +321,10 @@ static GHashTable *take_answers(GHashTable *by_oid, const CatalogAnswers *answer
         read_column(answers->columns, row, answers->sends_generated, owner_of(by_oid, answers->columns, row));
     }
     for (int row = 0; row < PQntuples(answers->leaves); row++) {
-        read_leaf(answers->leaves, row, indexes, owner_of(by_oid, answers->leaves, row));
+        CatalogTable *owner = owner_of(by_oid, answers->leaves, row);
+        if (owner != NULL) {
+            read_leaf(answers->leaves, row, indexes, owner);
+        }
     }
     for (int row = 0; row < PQntuples(answers->structures); row++) {
         CatalogTable *table = owner_of(by_oid, answers->structures, row);
@@ -393,7 +346,7 @@ CatalogTable *catalog_table_from(Pb__Table *bare, const Pb__TableSpec *spec, con
     table->is_logged_table = true;
     g_hash_table_insert(by_oid, GUINT_TO_POINTER(table->oid), table);
     g_hash_table_unref(take_answers(by_oid, answers));
-    choose_identity(NULL, table, &(Policy){NULL, false});
+    identity_policy_apply(&(IdentityPolicy){0}, table);
     return table;
 }
 
@@ -409,15 +362,15 @@ bool catalog_read_watch(Database *database, const Pb__Spec *spec, const char *pu
     return state != NULL;
 }
 
-/* `logs_all`: each table is to have REPLICA IDENTITY FULL. */
-static bool read_parts(Database *database, GPtrArray *tables, const char *publication, CatalogUse use, bool logs_all,
-                       GError **error)
+static bool read_parts(Database *database, const GPtrArray *tables, const char *publication, GError **error)
 {
     g_autoptr(GHashTable) by_oid = g_hash_table_new(NULL, NULL);
     g_autoptr(GString) oids = array_new();
+    g_autoptr(GString) entered = array_new(); /* the skipped too, whose rows are not their parents' either */
 
     for (guint i = 0; i < tables->len; i++) {
         CatalogTable *table = tables->pdata[i];
+        array_add_number(entered, table->oid);
         if (table->is_logged_table && !table->spec->skip) {
             g_hash_table_insert(by_oid, GUINT_TO_POINTER(table->oid), table);
             array_add_number(oids, table->oid);
@@ -429,24 +382,42 @@ static bool read_parts(Database *database, GPtrArray *tables, const char *public
     g_autoptr(PGresult) enums =
         structures != NULL ? database_query(database, COLUMN_ENUMS_SQL, PARAMETERS(oids->str), error) : NULL;
     g_autoptr(PGresult) leaves =
-        enums != NULL ? database_query(database, LEAVES_SQL, PARAMETERS(oids->str, publication), error) : NULL;
+        enums != NULL ? database_query(database, LEAVES_SQL, PARAMETERS(entered->str, publication), error) : NULL;
     for (int row = 0; row < PQntuples(leaves); row++) {
         array_add(oids, PQgetvalue(leaves, row, 1));
     }
     g_autoptr(PGresult) uniques =
         leaves != NULL ? database_query(database, UNIQUE_INDEXES_SQL, PARAMETERS(oids->str), error) : NULL;
-    if (uniques == NULL) {
+    g_autoptr(PGresult) obstacles =
+        uniques != NULL ? database_query(database, FULL_OBSTACLES_SQL, PARAMETERS(oids->str, publication), error)
+                        : NULL;
+    if (obstacles == NULL) {
         return false;
     }
-    g_autoptr(GHashTable) indexes = take_answers(
-        by_oid, &(CatalogAnswers){columns, leaves, uniques, structures, enums, database_sends_generated(database)});
-    g_autoptr(GHashTable) spared =
-        use == CATALOG_FOR_PREPARE ? read_spared(database, tables, publication, error) : NULL;
-    if ((use == CATALOG_FOR_PREPARE && (spared == NULL || !mark_own_indexes(database, indexes, error))) ||
-        !read_layouts(database, tables, error)) {
+    g_hash_table_unref(take_answers(
+        by_oid, &(CatalogAnswers){columns, leaves, uniques, structures, enums, database_sends_generated(database)}));
+    read_obstacles(obstacles, by_oid);
+    return hypertables_read(database, by_oid, publication, error) && read_layouts(database, tables, error);
+}
+
+static bool choose_identities(Database *database, const GPtrArray *tables, const Pb__Spec *spec,
+                              const char *publication, CatalogUse use, GError **error)
+{
+    g_auto(IdentityPolicy) policy = {0};
+    Watch watch = {.is_wanted = true};
+
+    if ((use == CATALOG_FOR_PREPARE && !catalog_read_watch(database, spec, publication, &watch, error)) ||
+        !identity_policy_read(&policy, database, tables, publication, use, error)) {
         return false;
     }
-    g_hash_table_foreach(by_oid, choose_identity, &(Policy){spared, logs_all});
+    /* Without the trigger, DDL could leave a published table no replica identity, and so fail its updates. */
+    policy.logs_all = !watch.is_wanted;
+    for (guint i = 0; i < tables->len; i++) {
+        CatalogTable *table = tables->pdata[i];
+        if (table->indexes != NULL) {
+            identity_policy_apply(&policy, table);
+        }
+    }
     return true;
 }
 
@@ -470,11 +441,8 @@ static GPtrArray *read_tables(Database *database, const Pb__Spec *spec, const ch
     for (int row = 0; row < PQntuples(result); row++) {
         g_ptr_array_add(tables, read_table(result, row, database, spec));
     }
-    /* Without the trigger, DDL could leave a published table no replica identity, and so fail its updates. */
-    Watch watch = {.is_wanted = true};
-    return result != NULL &&
-                   (use != CATALOG_FOR_PREPARE || catalog_read_watch(database, spec, publication, &watch, error)) &&
-                   read_parts(database, tables, publication, use, !watch.is_wanted, error)
+    return result != NULL && read_parts(database, tables, publication, error) &&
+                   choose_identities(database, tables, spec, publication, use, error)
                ? g_steal_pointer(&tables)
                : NULL;
 }

@@ -13,6 +13,10 @@ typedef struct {
     GPtrArray *indexes;         /* of UniqueIndex */
     Logging logging;            /* that the table needs of it */
     uint32_t publication_entry; /* 0 unless all its changes are published */
+    char *odd_column;           /* of a child: one that it does not generate as its table does; or NULL */
+    bool refuses_full;          /* under REPLICA IDENTITY FULL, PostgreSQL would refuse its updates */
+    char *rival;                /* and that for the sake of this publication; NULL if for a virtual column's */
+    bool is_chunk;              /* of a hypertable, which hands its replica identity down */
 } CatalogLeaf;
 
 static inline bool leaf_is_prepared(const CatalogLeaf *leaf)
@@ -27,6 +31,8 @@ typedef struct {
     bool is_logged_table;
     bool is_partition;
     bool has_virtual_column;
+    bool is_compressed;  /* it is a hypertable whose chunks may be */
+    bool awaits_rows;    /* it is empty and unpublished, and stays so, lest create_hypertable() refuse it */
     size_t unique_count; /* of its unique and exclusion indexes of any kind */
     GArray *leaves;      /* of CatalogLeaf */
     GPtrArray *indexes;  /* of UniqueIndex; NULL unless it is a logged table that is not skipped */

@@ -39,6 +39,7 @@ static void check_inputs(const Pb__Table *table, Pb__ColumnDefinition *column)
 
 static void project_columns(Pb__TableDefinition *definition, const Pb__Table *table)
 {
+    const bool has_children = table_has_unconstrained_children(table);
     size_t kept = 0;
 
     for (size_t i = 0; i < definition->n_columns; i++) {
@@ -51,6 +52,7 @@ static void project_columns(Pb__TableDefinition *definition, const Pb__Table *ta
             message_take_text(&column->generation, NULL);
             message_clear_texts(&column->inputs, &column->n_inputs);
         }
+        column->not_null = column->not_null && (!has_children || column->identity[0] != '\0');
         check_inputs(table, column);
         definition->columns[kept++] = column;
     }
@@ -77,6 +79,15 @@ static bool name_columns(const Pb__TableDefinition *definition, const Pb__Table 
     return are_sent;
 }
 
+/* To a spoke it is another index than the one that it may have built before the table had children. */
+static void stop_enforcing(Pb__IndexDefinition *index)
+{
+    index->oid = ~index->oid;
+    index->is_constraint = index->is_unique = false;
+    message_take_text(&index->definition, g_strdup(index->lenient));
+    message_take_text(&index->lenient, NULL);
+}
+
 /* Adds it to the definition, and returns it; or NULL if it is on a withheld column. */
 static Pb__IndexDefinition *take_index(Pb__TableDefinition *definition, const Pb__Table *table, const PGresult *result,
                                        int row)
@@ -94,6 +105,9 @@ static Pb__IndexDefinition *take_index(Pb__TableDefinition *definition, const Pb
     index->is_unique = result_bool(result, row, INDEX_IS_UNIQUE);
     index->definition = result_copy(result, row, INDEX_DEFINITION);
     index->lenient = result_copy(result, row, INDEX_LENIENT);
+    if (index->lenient[0] != '\0' && table_has_unconstrained_children(table)) {
+        stop_enforcing(index);
+    }
     for (size_t i = 0; index->lenient[0] != '\0' && i < index->n_columns; i++) {
         if (table_formula(table, index->columns[i]) != NULL) {
             message_take_text(&index->obstacle, g_strdup("it is on a column that is mapped"));

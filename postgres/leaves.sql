@@ -1,8 +1,9 @@
 -- The relations that hold the rows of the tables whose OIDs are $1, and how each stands in the publication $2.
--- Takes no locks, which pg_partition_tree() would.
+-- They are those that a SELECT of the table reads, except a child by inheritance that is in $1 itself, and all below it.
+-- Takes no locks, which pg_partition_tree() would, but on a child with a generated column.
 WITH RECURSIVE tree AS (
     SELECT oid AS root, oid, 'true' COLLATE "C" AS bounds FROM unnest($1::oid[]) AS oid
-     UNION ALL
+     UNION
     SELECT tree.root, i.inhrelid, tree.bounds || ' AND ' || (
            -- Only a condition that every target reads as the source does.
            SELECT CASE WHEN bound ^@ 'FOR VALUES IN ('
@@ -20,8 +21,9 @@ WITH RECURSIVE tree AS (
                                       bpchar}'::regtype[])
               AND (SELECT opcdefault FROM pg_opclass WHERE oid = k.partclass[0])
               AND NOT EXISTS (SELECT FROM pg_collation WHERE oid = k.partcollation[0] AND NOT collisdeterministic))
-      FROM tree JOIN pg_inherits i ON i.inhparent = tree.oid
-      JOIN pg_class c ON c.oid = i.inhrelid AND c.relispartition
+      FROM tree JOIN pg_inherits i ON i.inhparent = tree.oid AND NOT i.inhdetachpending
+      JOIN pg_class c ON c.oid = i.inhrelid AND c.relpersistence <> 't'
+     WHERE c.relispartition OR c.oid NOT IN (SELECT unnest($1::oid[]))
 )
 SELECT tree.root, c.oid, n.nspname, c.relname, format('%I.%I', n.nspname, c.relname),
        c.relkind = 'r' AND c.relpersistence = 'p', c.relfilenode, c.relreplident,
@@ -32,9 +34,22 @@ SELECT tree.root, c.oid, n.nspname, c.relname, format('%I.%I', n.nspname, c.reln
            AND NOT jsonb_strip_nulls(to_jsonb(pr)) ?| '{prqual, prattrs}'),
        -- While it was detached, or the publication was narrower, its changes were not published.
        concat((SELECT xmin FROM pg_inherits WHERE inhrelid = c.oid AND c.relispartition), ' ',
-              (SELECT xmin FROM pg_publication WHERE pubname = $2)),
-       CASE WHEN c.oid <> tree.root THEN substr(tree.bounds, length('true AND ') + 1) END
+              (SELECT xmin FROM pg_publication WHERE pubname = $2),
+              -- A column that a table gains brings along the values of a child that had it already.
+              CASE WHEN is_child THEN concat(ARRAY(SELECT xmin FROM pg_inherits WHERE inhrelid = c.oid ORDER BY inhseqno),
+                  ARRAY(SELECT attnum FROM pg_attribute
+                         WHERE attrelid = c.oid AND attinhcount + attislocal::int > 1 ORDER BY attnum)) END),
+       CASE WHEN c.oid <> tree.root THEN substr(tree.bounds, length('true AND ') + 1) END,
+       -- A column that a child does not generate as its table does.
+       CASE WHEN is_child THEN (
+           SELECT min(quote_ident(own.attname))
+             FROM pg_attribute own JOIN pg_attribute a ON a.attrelid = tree.root AND a.attname = own.attname
+            WHERE own.attrelid = c.oid AND NOT own.attisdropped
+              AND CASE WHEN own.attgenerated <> a.attgenerated THEN true WHEN own.attgenerated <> '' THEN (
+                       SELECT count(DISTINCT pg_get_expr(adbin, adrelid)) > 1 FROM pg_attrdef
+                        WHERE (adrelid, adnum) IN ((own.attrelid, own.attnum), (a.attrelid, a.attnum))) END) END
   FROM tree
   JOIN pg_class c ON c.oid = tree.oid AND c.relkind <> 'p'
-  JOIN pg_namespace n ON n.oid = c.relnamespace
+  JOIN pg_namespace n ON n.oid = c.relnamespace,
+       LATERAL (SELECT c.oid <> tree.root AND NOT c.relispartition) AS kind(is_child)
  ORDER BY tree.root, c.oid

@@ -120,25 +120,39 @@ static const UniqueIndex *find_logged(char present, const GPtrArray *indexes)
     return NULL;
 }
 
+const UniqueIndex *row_identity_any_index(const GPtrArray *indexes)
+{
+    const UniqueIndex *found = NULL;
+
+    for (guint i = 0; i < indexes->len; i++) {
+        const UniqueIndex *index = indexes->pdata[i];
+        found = index->is_not_null && (found == NULL || index->is_primary) ? index : found;
+    }
+    return found;
+}
+
 Logging row_identity_plan_logging(const Pb__Table *table, const RowIdentity *identity, char present,
-                                  const GPtrArray *indexes, bool shuns_full)
+                                  const GPtrArray *indexes, FullPolicy full)
 {
     const UniqueIndex *logged = find_logged(present, indexes);
+    const UniqueIndex *best = table->whole_old_rows ? NULL : find_enforcer(indexes, identity);
 
-    if (present == 'f' && shuns_full && !table->whole_old_rows) {
-        const UniqueIndex *enforcer = find_enforcer(indexes, identity);
-
-        return (Logging){enforcer, enforcer == NULL};
+    if (best != NULL && !best->is_primary && full != FULL_FAILS_UPDATES) {
+        best = NULL;
     }
-    if (present == 'f' || table->whole_old_rows) {
+    if (present == 'f' && (full == FULL_IS_UNWANTED || full == FULL_FAILS_UPDATES)) {
+        /* One that logs too little still lets the application's updates work. */
+        best = best == NULL && full == FULL_FAILS_UPDATES ? row_identity_any_index(indexes) : best;
+        return (Logging){best, best == NULL};
+    }
+    if (present == 'f' || table->whole_old_rows || full == FULL_IS_REQUIRED) {
         return (Logging){NULL, present == 'f'};
     }
-    if (logged != NULL && index_covers(logged, identity) &&
-        (!logged->is_ours || identity->kind != ROW_IDENTITY_PRIMARY_KEY)) {
+    if (logged != NULL && index_covers(logged, identity) && (!logged->is_ours || logged == best)) {
         return (Logging){logged, true};
     }
     /* What the owner has logged may serve another subscriber, whom FULL serves too. */
-    return (Logging){logged == NULL || logged->is_ours ? find_enforcer(indexes, identity) : NULL, false};
+    return (Logging){logged == NULL || logged->is_ours ? best : NULL, false};
 }
 
 char *logging_clause(const Logging *logging)

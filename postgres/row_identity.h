@@ -42,9 +42,21 @@ typedef struct {
     bool is_in_place;
 } Logging;
 
+/* One that can be a replica identity, the primary key if there is one; or NULL. */
+const UniqueIndex *row_identity_any_index(const GPtrArray *indexes);
+
+/* How a relation stands to REPLICA IDENTITY FULL. */
+typedef enum {
+    FULL_IS_ALLOWED,
+    FULL_IS_REQUIRED,   /* whatever its key */
+    FULL_IS_UNWANTED,   /* if the primary key will do */
+    FULL_FAILS_UPDATES, /* PostgreSQL would refuse them */
+} FullPolicy;
+
 /* `present` is the relation's pg_class.relreplident, and `indexes` are its own. One that suffices is left alone, unless
- * it is FULL and that is shunned. */
+ * `full` says otherwise. USING INDEX is the last resort: it makes the owner's DROP NOT NULL fail, and the updates
+ * during a DROP INDEX CONCURRENTLY. */
 Logging row_identity_plan_logging(const Pb__Table *table, const RowIdentity *identity, char present,
-                                  const GPtrArray *indexes, bool shuns_full);
+                                  const GPtrArray *indexes, FullPolicy full);
 /* What follows REPLICA IDENTITY in ALTER TABLE. */
 char *logging_clause(const Logging *logging);

@@ -48,6 +48,21 @@ const Pb__Formula *table_formula(const Pb__Table *table, const char *column)
     return NULL;
 }
 
+bool table_is_own_leaf(const Pb__Table *table)
+{
+    for (size_t i = 0; i < table->n_leaves; i++) {
+        if (table->leaves[i]->oid == table->oid) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool table_has_unconstrained_children(const Pb__Table *table)
+{
+    return table->n_leaves > 1 && table->hypertable == 0 && table_is_own_leaf(table);
+}
+
 bool table_can_vacate(const Pb__Table *table, const Pb__Leaf *leaf)
 {
     bool can = leaf->bounds[0] != '\0' && table->n_map == 0;
@@ -143,7 +158,7 @@ Pb__Table *table_as_sent(const Pb__Table *table)
     part.where = part.otherwise = "";
     part.n_columns = part.n_key = part.n_unsent = part.n_withheld = part.n_leaves = part.n_vacated = 0;
     part.n_kin = part.n_guarded = part.n_fills = 0;
-    part.files = part.attributes = part.author = part.rank = 0;
+    part.files = part.attributes = part.author = part.rank = part.hypertable = 0;
     part.gives = false;
     part.whole_old_rows = table->whole_old_rows || table_is_settled(table);
 

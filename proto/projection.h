@@ -20,6 +20,10 @@ static inline uint64_t table_version(const Pb__Table *table)
     return table->structure ^ table->lineage;
 }
 
+/* Whether it holds rows itself, as a partitioned table does not. Any other leaves are then children by inheritance. */
+bool table_is_own_leaf(const Pb__Table *table);
+/* Whether it has children whose rows need not obey its unique indexes and NOT NULLs. A hypertable's chunks do. */
+bool table_has_unconstrained_children(const Pb__Table *table);
 /* Whether a target can find the rows of that partition by its bounds. */
 bool table_can_vacate(const Pb__Table *table, const Pb__Leaf *leaf);
 /* All that decides what its targets hold of a row; empty if that is the row as it is. Targets store a hash of it. */

@@ -81,7 +81,7 @@ def test_logged_columns_are_shown_before_and_after_prepare(rig):
     assert {name: table["logged"] for name, table in tables(check(rig)).items()} == {
         "item": {"all": True, "columns": ["id", "zone", "qty"], "in_place": False},
         "plain": {"all": False, "columns": ["id"], "in_place": True},
-        "tag": {"all": False, "columns": ["t"], "in_place": False}}
+        "tag": {"all": True, "columns": ["n", "t"], "in_place": False}}
     assert "`trailhub prepare` has work to do" in rig.command("check").stdout
     rig.command("prepare")
     report = check(rig)
@@ -122,12 +122,13 @@ def test_columns_are_spelled_as_sql_needs_them(rig):
 
 @pytest.mark.parametrize("schema", [
     'create table visit ("Site" text, nulls int, zone text);'
-    "create table child () inherits (visit); insert into child values ('c', 1, 'n');",
+    "create table child () inherits (visit); insert into child values ('a', 1, 'n');",
     'create table visit ("Site" text, nulls int, zone text) partition by list (zone);'
-    "create table visit_n partition of visit for values in ('n'); create table visit_x partition of visit default;",
+    "create table visit_n partition of visit for values in ('n'); create table visit_x partition of visit default;"
+    "insert into visit values ('a', 1, 'n');",
 ], ids=["inherited", "partitioned"])
 def test_a_declared_key_is_checked_on_the_rows(rig, schema):
-    rig.define(schema + "insert into visit values ('a', 1, 'n'), ('a', 1, 's'), ('b', null, 'n'), ('c', 1, 'n');",
+    rig.define(schema + "insert into visit values ('a', 1, 's'), ('b', null, 'n'), ('c', 1, 'n');",
                visit={"key": ['"Site"', "nulls"]})
     duplicates, nulls = refusal(rig, 1)["errors"]
     assert rig.source.query(*duplicates["sql"]) == [("a", 1, 2)]
@@ -237,17 +238,14 @@ def test_what_the_file_leaves_out_is_listed(rig):
                           create unlogged table scratch (); create foreign data wrapper nothing;
                           create server nowhere foreign data wrapper nothing;
                           create foreign table far () server nowhere;
-                          create schema bare; create schema old; create table old.item () inherits (item);
-                          create table old.older () inherits (old.item); create table old.meant () inherits (item);""")
-    rig.tables.update({"public.*": {}, "bare.*": {}, "old.meant": {"skip": True}})
+                          create schema bare;""")
+    rig.tables.update({"public.*": {}, "bare.*": {}})
     report = check(rig)
     assert [tuple(relation.values()) for relation in report["sources"][0]["passed_over"]] == [
         ("public.far", "foreign table"), ("public.kept", "materialized view"), ("public.scratch", "unlogged table"),
         ("public.seen", "view")]
     assert "public.seen (view)" in rig.command("check").stdout
     assert messages(found(report, "warnings", "empty_wildcard")) == "bare.* matches no table"
-    assert [warning["message"].split()[0] for warning in found(report, "warnings", "unlisted_child")] == [
-        "old.item", "old.older"]
 
 
 def test_two_sources_may_not_feed_one_table(rig):

@@ -88,7 +88,7 @@ def test_a_wrong_wal_level_is_named_and_nothing_is_touched(rig):
 def test_a_replica_identity_that_another_publication_could_not_bear_is_refused(rig, since, schema):
     if int(rig.source.value("show server_version_num")) < since * 10000:
         pytest.skip(f"needs PostgreSQL {since}")
-    rig.define(f"{ITEMS} {schema};", item=BY_ZONE)
+    rig.define(f"{ITEMS} {schema};", item=BY_ZONE | {"key": ["qty"]})
     before = footprint(rig.source)
     assert "publication other" in rig.command("prepare", expect=1).stderr
     assert footprint(rig.source) == before

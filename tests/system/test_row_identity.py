@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from support.host import wait_until
+from support.host import Failure, wait_until
 from system.rig import BY_ZONE, row_versions
 
 SEED = int(os.environ.get("TRAILHUB_TEST_SEED", 1))
@@ -32,8 +32,8 @@ def logged(rig, table):
     ("alter table t add primary key (a); create unique index x on t (b)", {"key": ["b"]}, "full"),
     ("alter table t add primary key (a); create unique index x on t (b); "
      "alter table t replica identity using index x", {}, "x"),
-    ("create unique index y on t (a); create unique index x on t (b); create unique index w on t (zone)", {}, "x"),
-    ("create unique index y on t (a); create unique index x on t (b)", {"key": "a"}, "y"),
+    ("create unique index y on t (a); create unique index x on t (b); create unique index w on t (zone)", {}, "full"),
+    ("create unique index y on t (a); create unique index x on t (b)", {"key": "a"}, "full"),
     ("create unique index x on t (a, zone)", {}, "full"),
     ("create unique index x on t (a) where b > 0", {}, "full"),
     ("create unique index x on t ((a + 0))", {}, "full"),
@@ -53,16 +53,29 @@ def test_prepare_logs_what_the_identity_needs_and_no_more(rig, indexes, settings
     rig.assert_exact()
 
 
-def test_prepare_gives_up_its_own_index_for_a_primary_key_that_comes_later(rig):
-    """Else dropping the index, which is no longer needed, would make the application's updates fail."""
-    rig.define("create table t (a int not null unique, b int not null); insert into t values (1, 1);", t={})
+BY_NAME = {"where": "name <> spoke.zone"}
+PRODUCTS = """create table product (code text not null, name text); create unique index by_code on product (code);
+              insert into product values ('a', 'anvil');"""
+
+
+@pytest.mark.parametrize("settings", [{}, {"key": ["code"]}, BY_NAME | {"old_rows": "hub"}], ids=str)
+def test_the_column_of_the_only_unique_index_may_lose_its_not_null(rig, settings):
+    rig.define(PRODUCTS, product=settings)
     rig.replicate()
-    rig.source.query("alter table t add primary key (b); update t set b = 2")
+    rig.source.script("""alter table product alter code drop not null;
+                         insert into product values (null, 'x'), (null, 'y'); update product set name = name || '!'""")
     rig.assert_exact()
-    assert "primary key t_pkey" in rig.command("check").stdout
-    rig.command("prepare")
-    rig.source.query("alter table t drop constraint t_a_key; update t set b = 3")
-    assert logged(rig, "t") == "default"
+
+
+def test_updates_go_on_while_the_only_unique_index_is_dropped_concurrently(rig):
+    rig.define(PRODUCTS, product={})
+    rig.replicate()
+    with rig.source.session() as reader:
+        reader.query("begin; select from product")
+        with pytest.raises(Failure, match="statement timeout"):
+            rig.source.script("set statement_timeout = 300; drop index concurrently by_code")
+    assert not rig.source.value("select indisvalid from pg_index where indexrelid = 'by_code'::regclass")
+    rig.source.query("update product set name = 'axe'")
     rig.assert_exact()
 
 
@@ -77,15 +90,16 @@ def test_prepare_has_autovacuum_give_way(rig):
     assert "canceling autovacuum task" in rig.source_cluster.log_path.read_text()
 
 
-def test_each_partition_gets_its_own_index_as_identity(rig):
+def test_each_partition_gets_an_identity_of_its_own(rig):
     rig.define("""create table trip (id int not null, year int not null, n int, unique (id, year))
                       partition by list (year);
                   create table early partition of trip for values in (1);
                   create table late (n int, year int not null, id int not null);
                   alter table trip attach partition late for values in (2);
+                  alter table late replica identity using index late_id_year_key;
                   insert into trip values (1, 1, 0), (2, 2, 0);""", trip={})
     rig.replicate()
-    assert [logged(rig, "early"), logged(rig, "late")] == ["early_id_year_key", "late_id_year_key"]
+    assert [logged(rig, "early"), logged(rig, "late")] == ["full", "late_id_year_key"]
     rig.source.script("update trip set n = 1; update trip set year = 3 - year; update trip set id = id + 5;")
     rig.assert_exact()
 

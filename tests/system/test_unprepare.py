@@ -46,7 +46,7 @@ def test_the_source_is_left_as_it_was_found(rig, by_hand):
     rig.tables["public.*"] = BY_ZONE
     before = dump(rig.source)
     perform("prepare")
-    assert identities(rig, "item", "ping", "silent", '"Badge"', "early", "late", "coded") == "ffffffi"
+    assert identities(rig, "item", "ping", "silent", '"Badge"', "early", "late", "coded") == "fffffff"
     perform("unprepare")
     assert dump(rig.source) == before
     assert "nothing to unprepare" in rig.command("unprepare").stdout

@@ -47,6 +47,28 @@ Test(relations, name_each_way_of_not_fitting)
     cr_assert_null(describe(20, 'f', COLUMNS)->misfit);
 }
 
+Test(relations, put_the_columns_that_only_a_child_has_last)
+{
+    cut->plan->tables[1]->oid = 21;
+    add_leaf(cut->plan->tables[1], 21);
+    relations_set_plan(relations, cut->plan);
+    const Relation *relation = describe(20, 'f', "more,body,id,most,zone");
+
+    cr_assert(relation->misfit == NULL && relation->width == 5);
+    cr_assert_arr_eq(relation->order, ((uint32_t[]){3, 2, 0, 4, 1}), 5 * sizeof(uint32_t));
+    assert_text(describe(20, 'f', "more,body,id,most")->misfit, "a column was renamed or replaced");
+    assert_text(describe(21, 'f', COLUMNS ",more")->misfit, "a column was added");
+}
+
+Test(relations, belong_to_each_table_that_they_inherit_from)
+{
+    add_leaf(cut->plan->tables[0], 20);
+    relations_set_plan(relations, cut->plan);
+    const Relation *relation = describe(20, 'f', COLUMNS);
+
+    cr_assert(relation->index == 0 && relation->next->index == 1 && relation->next->next == NULL);
+}
+
 Test(relations, need_only_the_key_logged_where_old_rows_are_not_whole)
 {
     cr_assert(describe(20, 'd', "zone,*id,body")->logs_too_little);
