@@ -19,7 +19,7 @@ def literal(value: Any) -> str:
 
 
 def _settings(source: Database, tables: Tables) -> Tables:
-    """Those of each replicated table, with wildcards expanded."""
+    """Those of each table that has an entry, with wildcards expanded."""
     by_wildcard, by_name = {}, {}
     for name, settings in tables.items():
         if name.endswith(".*"):
@@ -28,12 +28,16 @@ def _settings(source: Database, tables: Tables) -> Tables:
                 by_wildcard[table] = settings
         else:
             by_name[source.value("select %s::regclass::text", name)] = settings
-    return {table: settings for table, settings in (by_wildcard | by_name).items() if not settings.get("skip")}
+    return by_wildcard | by_name
 
 
-def _rows_query(database: Database, table: str, columns: str, condition: str) -> str:
-    is_partitioned = database.value("select relkind = 'p' from pg_class where oid = %s::regclass", table)
-    return f"select row({columns})::text from {'' if is_partitioned else 'only'} {table} where {condition}"
+def _rows_query(database: Database, table: str, columns: str, condition: str, entered: Sequence[str]) -> str:
+    parts = database.value("""
+        with recursive part(oid) as (
+            select %s::regclass::oid union select inhrelid from part join pg_inherits on inhparent = part.oid
+             where inhrelid::regclass::text <> all(%s))
+        select array_agg(oid)::text from part""", table, list(entered))
+    return f"select row({columns})::text from {table} where tableoid = any('{parts}') and ({condition})"
 
 
 def _sample(rows: Counter[str]) -> str:
@@ -41,15 +45,16 @@ def _sample(rows: Counter[str]) -> str:
 
 
 def difference(source: Database, target: Database, table: str, condition: str,
-               excluded: Sequence[str] = ()) -> str | None:
-    """How `table` on the target differs from the source's rows that meet `condition`. Duplicates count."""
+               excluded: Sequence[str] = (), entered: Sequence[str] = ()) -> str | None:
+    """How `table` on the target differs from the source's rows that meet `condition`. Duplicates count.
+    The rows of a child by inheritance count too, unless that is `entered` in the file."""
     if not target.has_table(table):
         return f"{table} does not exist"
     columns = ", ".join(source.column("select quote_ident(attname) from pg_attribute where attrelid = %s::regclass "
                                       "and attnum > 0 and not attisdropped and attname <> all(%s) order by attnum",
                                       table, list(excluded)))
-    sides = [(source, _rows_query(source, table, columns, condition)),
-             (target, _rows_query(target, table, columns, "true"))]
+    sides = [(source, _rows_query(source, table, columns, condition, entered)),
+             (target, _rows_query(target, table, columns, "true", entered))]
     # Digests spare fetching a large table that is right.
     expected, found = (database.query(f"select count(*), sum(hashtextextended(line, 0)) from ({rows}) t (line)")
                        for database, rows in sides)
@@ -109,7 +114,9 @@ def differences(deployment: Deployment, *spokes: str) -> Iterator[str]:
         for name, source in deployment.sources.items():
             tables = _settings(source, deployment.config["sources"][name]["tables"])
             for table, settings in tables.items():
+                if settings.get("skip"):
+                    continue
                 condition = _subset(source, tables, table, deployment.config["spokes"], spoke)
                 if problem := difference(source, deployment.spokes[spoke], table, condition,
-                                         settings.get("exclude", ())):
+                                         settings.get("exclude", ()), list(tables)):
                     yield f"spoke {spoke}: {problem}"

@@ -40,3 +40,56 @@ def test_a_child_whose_changes_are_not_logged_is_named_until_it_is_skipped(rig, 
     rig.wait()
     assert rig.north.query("select id, qty from item order by 1") == [(1, 0), (2, 0)]
     rig.command("verify")
+
+
+def test_a_child_of_two_listed_tables_is_in_both(rig, mode):
+    rig.define(ITEMS + """create table note (body text, zone text);
+                          create table noted () inherits (note, item);""", item=BY_ZONE, note=BY_ZONE)
+    rig.replicate()
+    loads = rig.copied_tables()
+    rig.deliver("""insert into noted values ('a', 'n', 1, 5), ('b', 'n', 2, 6), ('c', 's', 9, 7);
+                   update item set zone = 's' where id = 1; delete from note where body = 'c';""", mode)
+    rig.assert_exact()
+    assert rig.north.query("table note") == [("b", "n")]
+    assert mode == "backlog" or rig.copied_tables() == loads
+
+
+def test_a_child_is_under_the_exclusions_of_its_table_and_its_own_columns_stay_at_home(rig):
+    rig.define("""create table person (id int primary key, zone text, card text);
+                  create table staff (salary text, card text, zone text, id int not null);
+                  alter table staff inherit person;
+                  insert into staff values ('SECRET', 'SECRET', 'n', 1);""", person=BY_ZONE | {"exclude": ["card"]})
+    rig.replicate()
+    rig.source.script("insert into staff values ('SECRET', 'SECRET', 's', 2); update person set zone = 'n'")
+    rig.wait()
+    assert rig.north.query("select * from person order by 1") == [(1, "n"), (2, "n")]
+    dump = rig.command("trail", "dump", "spoke", "n").stdout
+    assert "public.person" in dump and "SECRET" not in dump
+
+
+def test_a_declared_key_finds_the_rows_of_children(rig):
+    rig.define(ITEMS + "create table more () inherits (item); insert into more values (5, 'n', 50);",
+               item=BY_ZONE | {"key": ["id"]})
+    rig.replicate()
+    rig.source.query("update item set qty = qty + 1")
+    rig.assert_exact()
+    assert rig.north.column("select indisunique from pg_index where indrelid = 'item'::regclass") == [False]
+
+
+def test_a_temporary_child_is_no_part_of_its_table(rig):
+    rig.define(ITEMS, item=BY_ZONE)
+    rig.replicate()
+    with rig.source.session() as other:
+        other.query("create temporary table mine () inherits (item); insert into mine values (5, 'n', 50)")
+        rig.assert_exact()
+
+
+def test_a_child_that_generates_a_column_otherwise_needs_an_entry_of_its_own(rig):
+    parent = "generated always as (id * 3) stored" if rig.source_version >= 16 else ""
+    rig.define(f"""create table t (id int, n int {parent});
+                   create table odd (n int generated always as (id * 2) stored) inherits (t);
+                   insert into odd values (1);""", t={})
+    assert "give public.odd an entry of its own" in rig.command("prepare", expect=2).stderr
+    rig.tables["public.odd"] = {}
+    rig.replicate()
+    rig.assert_exact()
