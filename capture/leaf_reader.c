@@ -14,7 +14,7 @@ void leaf_append_from(GString *sql, const Pb__Leaf *leaf, double fraction)
     }
 }
 
-static char *copy_sql(const LeafRead *read)
+static char *copy_sql(const LeafRead *read, const char *from)
 {
     g_autoptr(GString) columns = g_string_new(NULL);
     GString *sql = g_string_new("COPY ");
@@ -27,7 +27,9 @@ static char *copy_sql(const LeafRead *read)
         quote_identifier(columns, column->name);
         needs_query = needs_query || column->is_generated;
     }
-    if (needs_query) {
+    if (from != NULL) {
+        g_string_append_printf(sql, "(SELECT %s FROM %s", columns->str, from);
+    } else if (needs_query) {
         g_string_append_printf(sql, "(SELECT %s FROM ", columns->str);
         leaf_append_from(sql, read->leaf, read->fraction);
     } else {
@@ -38,8 +40,14 @@ static char *copy_sql(const LeafRead *read)
     return g_string_free(sql, FALSE);
 }
 
+bool leaf_read_from(Database *database, const LeafRead *read, const char *from, RowVisitor visit, void *context,
+                    GError **error)
+{
+    g_autofree char *sql = copy_sql(read, from);
+    return copy_read(database, sql, read->column_count, visit, context, error);
+}
+
 bool leaf_read(Database *database, const LeafRead *read, RowVisitor visit, void *context, GError **error)
 {
-    g_autofree char *sql = copy_sql(read);
-    return copy_read(database, sql, read->column_count, visit, context, error);
+    return leaf_read_from(database, read, NULL, visit, context, error);
 }

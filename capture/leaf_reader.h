@@ -14,5 +14,8 @@ typedef struct {
 
 /* Visits the values of the columns that were asked for. */
 MUST_CHECK bool leaf_read(Database *database, const LeafRead *read, RowVisitor visit, void *context, GError **error);
+/* The same for all the rows of `from`, which is what follows FROM in a query, in place of a leaf's. */
+MUST_CHECK bool leaf_read_from(Database *database, const LeafRead *read, const char *from, RowVisitor visit,
+                               void *context, GError **error);
 /* Appends what follows FROM in a query for those rows. */
 void leaf_append_from(GString *sql, const Pb__Leaf *leaf, double fraction);
