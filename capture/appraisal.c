@@ -192,11 +192,19 @@ Appraisal *appraisal_start(const CaptureSite *site, Link *link, const Pb__Propos
     return appraisal;
 }
 
-void appraisal_free(Appraisal *appraisal)
+static void appraisal_free(void *data)
 {
+    Appraisal *appraisal = data;
+
     worker_free(appraisal->worker);
     latch_free(appraisal->latch);
     message_free(appraisal->proposal);
     link_unref(appraisal->link);
     g_free(appraisal);
+}
+
+void appraisal_abandon(Appraisal *appraisal, TaskPool *pool)
+{
+    latch_cancel(appraisal->latch);
+    task_pool_destroy(pool, appraisal_free, appraisal);
 }

@@ -2,6 +2,7 @@
  * of its own, so the stream and the loads go on meanwhile. It never makes a slot or a publication. */
 #pragma once
 
+#include "base/task.h"
 #include "capture/site.h"
 #include "proto/link.h"
 
@@ -9,5 +10,5 @@ typedef struct Appraisal Appraisal;
 
 /* Copies the proposal, and answers it over the link. */
 Appraisal *appraisal_start(const CaptureSite *site, Link *link, const Pb__Proposal *proposal);
-/* Gives it up, if it has not ended. */
-void appraisal_free(Appraisal *appraisal);
+/* Gives it up, if it has not ended. `pool` waits for its thread, which may be connecting, and frees it. */
+void appraisal_abandon(Appraisal *appraisal, TaskPool *pool);

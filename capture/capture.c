@@ -18,8 +18,13 @@
 
 #define PAUSED_MARKER "paused"
 
+enum {
+    TASK_THREADS = 4
+};
+
 struct Capture {
     Loop *loop;
+    TaskPool *tasks;
     CaptureSite site;
     int lock_fd;
     Desk *desk;
@@ -146,7 +151,7 @@ static void on_opened(void *context, Link *link)
 {
     Capture *capture = context;
 
-    capture->sender = trail_sender_new(capture->loop, link, capture->site.who, find_trail, capture);
+    capture->sender = trail_sender_new(capture->loop, capture->tasks, link, capture->site.who, find_trail, capture);
     report_end(capture);
     runner_set_link(capture->runner, link);
 }
@@ -195,6 +200,13 @@ static bool take_order(const Capture *capture, Link *link, const Pb__Frame *fram
     return true;
 }
 
+static void abandon_appraisal(Capture *capture)
+{
+    if (capture->appraisal != NULL) {
+        appraisal_abandon(g_steal_pointer(&capture->appraisal), capture->tasks);
+    }
+}
+
 static bool on_received(void *context, Link *link, Pb__Frame *frame, GError **error)
 {
     Capture *capture = context;
@@ -209,7 +221,7 @@ static bool on_received(void *context, Link *link, Pb__Frame *frame, GError **er
     case PB__FRAME__BODY_INQUIRY:
         return take_order(capture, link, frame, error);
     case PB__FRAME__BODY_PROPOSAL:
-        g_clear_pointer(&capture->appraisal, appraisal_free);
+        abandon_appraisal(capture);
         capture->appraisal =
             frame->proposal->spec != NULL ? appraisal_start(&capture->site, link, frame->proposal) : NULL;
         return true;
@@ -236,7 +248,7 @@ static void on_closed(void *context, Link *link G_GNUC_UNUSED, const GError *cau
 {
     Capture *capture = context;
 
-    g_clear_pointer(&capture->appraisal, appraisal_free);
+    abandon_appraisal(capture);
     g_clear_pointer(&capture->sender, trail_sender_free);
     runner_set_link(capture->runner, NULL);
     desk_forget(capture->desk);
@@ -264,6 +276,7 @@ Capture *capture_start(Loop *loop, const Config *config, const ConfigSource *sou
     Capture *capture = g_new0(Capture, 1);
 
     capture->loop = loop;
+    capture->tasks = task_pool_new(TASK_THREADS);
     capture->desk = desk_new();
     if (!set_site_up(capture, config, source, error)) {
         capture_free(capture);
@@ -281,9 +294,10 @@ void capture_free(Capture *capture)
 {
     g_clear_pointer(&capture->signpost, alarm_free);
     g_clear_pointer(&capture->runner, runner_free);
-    g_clear_pointer(&capture->appraisal, appraisal_free);
+    abandon_appraisal(capture);
     g_clear_pointer(&capture->sender, trail_sender_free);
     g_clear_pointer(&capture->dialer, dialer_free);
+    task_pool_free(capture->tasks);
     g_clear_pointer(&capture->writer, trail_writer_close);
     desk_free(capture->desk);
     if (capture->lock_fd >= 0) {

@@ -1,7 +1,9 @@
 #include "cli/daemon.h"
 
+#include "base/address_space.h"
 #include "base/file_limit.h"
 #include "base/log.h"
+#include "base/task.h"
 #include "capture/capture.h"
 #include "cli/certs.h"
 #include "cli/notifier.h"
@@ -26,6 +28,7 @@ typedef struct {
     Hub *hub;
     GPtrArray *captures;
     GPtrArray *spokes;
+    TaskPool *tasks; /* waits for the spokes that a reload has stopped */
     Alarm *redraw;
     ProgressBar bar;
 } Daemon;
@@ -125,7 +128,8 @@ static void follow_file(void *context, const Config *config)
         if (listed != NULL && strcmp(listed->dsn.text, own->dsn.text) == 0) {
             g_hash_table_add(running, (void *)listed);
         } else {
-            g_ptr_array_remove_index(daemon->spokes, i);
+            spoke_stop(daemon->spokes->pdata[i]);
+            task_pool_destroy(daemon->tasks, (GDestroyNotify)spoke_free, g_ptr_array_steal_index(daemon->spokes, i));
         }
     }
     if (!certs_issue_for(config, &failure)) {
@@ -169,6 +173,7 @@ static void stop_roles(Daemon *daemon)
     }
     g_ptr_array_unref(daemon->captures);
     g_ptr_array_unref(daemon->spokes);
+    task_pool_free(daemon->tasks);
     g_clear_pointer(&daemon->hub, hub_free);
 }
 
@@ -176,12 +181,15 @@ bool daemon_run(const Config *config, const RoleChoice *roles, GError **error)
 {
     static const int signals[] = {SIGTERM, SIGINT, SIGHUP};
     struct event *handlers[G_N_ELEMENTS(signals)];
+
+    address_space_economise();
     Daemon daemon = {
         .loop = loop_new(),
         .config = config,
         .roles = roles,
         .captures = g_ptr_array_new_with_free_func((GDestroyNotify)capture_free),
         .spokes = g_ptr_array_new_with_free_func((GDestroyNotify)spoke_free),
+        .tasks = task_pool_new(1),
     };
 
     file_limit_raise();

@@ -218,7 +218,7 @@ void config_set_data_dir(Config *config, const char *directory)
 
 static Config *config_new(const char *path)
 {
-    Config *config = g_rc_box_new(Config);
+    Config *config = g_atomic_rc_box_new(Config);
     const char *data_dir = g_getenv("TRAILHUB_DATA_DIR");
 
     *config = (Config){
@@ -297,7 +297,7 @@ void config_dial_locally(Config *config)
 
 Config *config_ref(const Config *config)
 {
-    return g_rc_box_acquire((Config *)config);
+    return g_atomic_rc_box_acquire((Config *)config);
 }
 
 static void config_clear(void *data)
@@ -316,7 +316,7 @@ static void config_clear(void *data)
 void config_free(Config *config)
 {
     if (config != NULL) {
-        g_rc_box_release_full(config, config_clear);
+        g_atomic_rc_box_release_full(config, config_clear);
     }
 }
 

@@ -82,7 +82,8 @@ static void welcome_spoke(Agent *agent)
 
     agent->spoke->link = agent->link;
     if (agent->sender == NULL) {
-        agent->spoke->sender = agent->sender = trail_sender_new(estate->loop, agent->link, "hub", find_trail, agent);
+        agent->spoke->sender = agent->sender =
+            trail_sender_new(estate->loop, estate->tasks, agent->link, "hub", find_trail, agent);
     }
     for (size_t i = 0; i < estate->source_count; i++) {
         sources[i] = estate->sources[i].config->name;

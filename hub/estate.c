@@ -4,6 +4,10 @@
 #include "base/files.h"
 #include "proto/spec.h"
 
+enum {
+    TASK_THREADS = 4
+};
+
 HubSource *estate_source(const Estate *estate, const char *name)
 {
     for (size_t i = 0; i < estate->source_count; i++) {
@@ -132,8 +136,9 @@ void source_set_cut(HubSource *source, Pb__Cut *cut, uint64_t sequence)
 
 static void end_epoch(const Estate *estate, HubSource *source)
 {
-    g_clear_pointer(&source->loading.relay, relay_free);
-    g_clear_pointer(&source->intake, intake_free);
+    if (source->loading.relay != NULL) {
+        relay_abandon(source->loading.relay, estate->tasks);
+    }
     g_clear_pointer(&source->trails, g_hash_table_unref);
     g_clear_pointer(&source->cut, message_free);
     g_clear_pointer(&source->unseeded, g_strfreev);
@@ -155,7 +160,7 @@ void source_begin_epoch(HubSource *source, uint64_t epoch)
 
     end_epoch(estate, source);
     source->epoch = epoch;
-    source->intake = intake_start(&options, estate->review);
+    source->intake = intake_start(&options, estate->review, source->intake);
 }
 
 static Feed feed_new(void)
@@ -284,6 +289,7 @@ Estate *estate_open(Loop *loop, const Config *config, const char *directory, voi
     g_autofree char *state = g_build_filename(directory, "state", NULL);
 
     estate->loop = loop;
+    estate->tasks = task_pool_new(TASK_THREADS);
     estate->first = config;
     estate->started_ms = clock_ms();
     estate->snapshots_directory = g_build_filename(directory, "snapshots", NULL);
@@ -310,8 +316,12 @@ Estate *estate_open(Loop *loop, const Config *config, const char *directory, voi
 void estate_close(Estate *estate)
 {
     for (size_t i = 0; i < estate->source_count; i++) {
+        end_epoch(estate, &estate->sources[i]);
+    }
+    task_pool_free(estate->tasks);
+    for (size_t i = 0; i < estate->source_count; i++) {
         HubSource *source = &estate->sources[i];
-        end_epoch(estate, source);
+        g_clear_pointer(&source->intake, intake_free);
         g_clear_error(&source->mismatch.cause);
         message_free(source->spec);
         tally_free(source->tally);

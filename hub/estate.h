@@ -1,6 +1,7 @@
 /* What the hub knows of its sources and spokes. It belongs to the loop's thread, and is private to hub/. */
 #pragma once
 
+#include "base/task.h"
 #include "hub/holds.h"
 #include "hub/intake.h"
 #include "hub/lag.h"
@@ -109,6 +110,7 @@ struct Estate {
     GQueue inquiries;
     Reload *reload; /* that is under way, or NULL */
     uint64_t last_retry_token;
+    TaskPool *tasks;
     Alarm *review; /* wake it when anything has changed that a load or a waiter may depend on */
 };
 

@@ -11,6 +11,7 @@ enum {
     RESUBSCRIBE_MS = 100,
     FIRST_RETRY_MS = 500,
     LONGEST_RETRY_MS = 10000,
+    MOST_EVENTS = 16, /* each may hold a whole plan */
 };
 
 /* Shipping a block costs the same however little it holds. So after a flush to many spokes the next one waits, and
@@ -30,6 +31,7 @@ enum {
 
 struct Intake {
     JunctionOptions options;
+    Intake *previous; /* until the thread has freed it */
     Alarm *news;
     Latch *latch;
     Worker *worker;
@@ -68,6 +70,8 @@ void intake_event_free(IntakeEvent *event)
 
 static void post(Intake *intake, IntakeEvent event)
 {
+    while (g_async_queue_length(intake->events) >= MOST_EVENTS && latch_wait(intake->latch, WAIT_FOREVER, NULL)) {
+    }
     g_async_queue_push(intake->events, g_memdup2(&event, sizeof event));
     alarm_wake(intake->news);
 }
@@ -264,6 +268,7 @@ static bool run(void *context, Latch *latch, GError **error)
 {
     Intake *intake = context;
 
+    g_clear_pointer(&intake->previous, intake_free);
     do {
         g_autoptr(GError) failure = NULL;
         work_shift(intake, &failure);
@@ -275,11 +280,11 @@ static bool run(void *context, Latch *latch, GError **error)
     return false;
 }
 
-Intake *intake_start(const JunctionOptions *options, Alarm *news)
+Intake *intake_start(const JunctionOptions *options, Alarm *news, Intake *previous)
 {
     Intake *intake = g_new(Intake, 1);
 
-    *intake = (Intake){.options = *options, .news = news, .latch = latch_new()};
+    *intake = (Intake){.options = *options, .previous = previous, .news = news, .latch = latch_new()};
     g_mutex_init(&intake->lock);
     intake->options.observer = (JunctionObserver){on_cut, on_mark, on_pause, on_unseeded, open_snapshot, intake};
     intake->events = g_async_queue_new_full((GDestroyNotify)intake_event_free);
@@ -328,5 +333,11 @@ uint64_t intake_highest_sequence(Intake *intake)
 
 IntakeEvent *intake_next_event(Intake *intake)
 {
-    return g_async_queue_try_pop(intake->events);
+    g_async_queue_lock(intake->events);
+    if (g_async_queue_length_unlocked(intake->events) >= MOST_EVENTS) {
+        latch_wake(intake->latch);
+    }
+    IntakeEvent *event = g_async_queue_try_pop_unlocked(intake->events);
+    g_async_queue_unlock(intake->events);
+    return event;
 }

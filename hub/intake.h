@@ -26,8 +26,9 @@ typedef struct {
     GError *failure;    /* paused and failed */
 } IntakeEvent;
 
-/* Wakes `news` for each event. The options' observer is not used. */
-Intake *intake_start(const JunctionOptions *options, Alarm *news);
+/* Wakes `news` for each event. The options' observer is not used. Takes over `previous`, the source's intake for an
+ * earlier epoch or NULL, and begins once that has ended. */
+Intake *intake_start(const JunctionOptions *options, Alarm *news, Intake *previous);
 void intake_free(Intake *intake);
 
 /* The link to capture, or NULL. */
@@ -46,6 +47,6 @@ IntakeUsage intake_usage(Intake *intake);
 /* That it has ever had, even if it has since started over. */
 uint64_t intake_highest_sequence(Intake *intake);
 
-/* The oldest, or NULL. The caller may steal its fields. */
+/* The oldest, or NULL. Only a few are kept: the thread waits for them to be taken. The caller may steal its fields. */
 IntakeEvent *intake_next_event(Intake *intake);
 void intake_event_free(IntakeEvent *event);

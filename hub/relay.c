@@ -246,6 +246,12 @@ void relay_free(Relay *relay)
     g_free(relay);
 }
 
+void relay_abandon(Relay *relay, TaskPool *pool)
+{
+    latch_cancel(relay->latch);
+    task_pool_destroy(pool, (GDestroyNotify)relay_free, relay);
+}
+
 Trail *relay_trail(const Relay *relay, size_t spoke, RelayTrail kind)
 {
     const TrailWriter *writer = spool_of(relay, spoke, kind)->writer;

@@ -2,6 +2,7 @@
  * concerns. Nothing here survives a failure: the spokes pass the cut by, and ask for another. For the loop's thread. */
 #pragma once
 
+#include "base/task.h"
 #include "config/config.h"
 #include "proto/link.h"
 #include "routing/tally.h"
@@ -22,6 +23,8 @@ typedef struct {
 Relay *relay_start(const RelayOptions *options, const Pb__Cut *cut, GError **error);
 /* Discards the trails, unless they are finished. */
 void relay_free(Relay *relay);
+/* The same, without waiting for its thread: `pool` does that. */
+void relay_abandon(Relay *relay, TaskPool *pool);
 
 typedef enum {
     RELAY_ROWS,

@@ -13,7 +13,7 @@
 
 enum {
     STATE_FORMAT = 1,
-    MAP_BYTES = 1 << 30
+    MAP_BYTES = 128 << 20 /* a checkpoint has about 100 bytes for each spoke */
 };
 
 struct Store {

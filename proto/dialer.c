@@ -24,7 +24,8 @@ struct Dialer {
     void *context;
     const Pin *pin; /* for a guest */
     SSL_CTX *tls;
-    char *stamp; /* of the files that it was made from */
+    char *stamp;           /* of the files that it was made from */
+    AddressLookup *lookup; /* while the name is looked up */
     Link *link;
     unsigned address_index; /* among those that the hub's name has */
     bool has_more_addresses;
@@ -140,31 +141,34 @@ static bool make_context(Dialer *dialer, GError **error)
     return dialer->tls != NULL;
 }
 
-static bool dial(Dialer *dialer, GError **error)
+static void dial(void *context, const Addresses *addresses, const GError *failure)
 {
     static const LinkHandlers handlers = {on_opened, on_received, on_drained, on_closed, NULL};
-
-    g_autoptr(Addresses) addresses =
-        make_context(dialer, error) ? address_resolve(&dialer->config->address, error) : NULL;
+    Dialer *dialer = context;
     const Addresses *chosen = addresses;
 
     for (unsigned i = 0; chosen != NULL && chosen->ai_next != NULL && i < dialer->address_index; i++) {
         chosen = chosen->ai_next;
     }
+    dialer->lookup = NULL;
     dialer->has_more_addresses = chosen != NULL && chosen->ai_next != NULL;
-    if (chosen != NULL) {
-        dialer->link = link_connect(dialer->loop, dialer->tls, dialer->identity.role, chosen->ai_addr,
-                                    chosen->ai_addrlen, &handlers, dialer);
+    if (chosen == NULL) {
+        on_closed(dialer, NULL, failure);
+        return;
     }
-    return chosen != NULL;
+    dialer->link = link_connect(dialer->loop, dialer->tls, dialer->identity.role, chosen->ai_addr, chosen->ai_addrlen,
+                                &handlers, dialer);
 }
 
 static void on_redial(void *context)
 {
+    Dialer *dialer = context;
     g_autoptr(GError) failure = NULL;
 
-    if (!dial(context, &failure)) {
-        on_closed(context, NULL, failure);
+    if (make_context(dialer, &failure)) {
+        dialer->lookup = address_lookup_start(dialer->loop, &dialer->config->address, dial, dialer);
+    } else {
+        dial(dialer, NULL, failure);
     }
 }
 
@@ -191,6 +195,7 @@ Dialer *dialer_new_guest(Loop *loop, const Config *config, const Pin *pin, const
 
 void dialer_free(Dialer *dialer)
 {
+    g_clear_pointer(&dialer->lookup, address_lookup_cancel);
     if (dialer->link != NULL) {
         link_close(dialer->link);
         link_unref(dialer->link);

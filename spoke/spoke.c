@@ -33,7 +33,8 @@ struct Spoke {
     Dsn *dsn;
     size_t neighbours;
     Dialer *dialer;
-    GHashTable *feeds; /* by source */
+    GHashTable *feeds;       /* by source */
+    GPtrArray *former_feeds; /* stopped, since the hub no longer has their sources */
     GPtrArray *clerks;
     _Atomic Pb__LoadPolicy policy;
     atomic_size_t batch_bytes;
@@ -166,6 +167,15 @@ static GHashTable *feeds_new(void)
     return g_hash_table_new_full(g_str_hash, g_str_equal, NULL, feed_free);
 }
 
+/* Its thread may be connecting, and the loop must not wait for that. */
+static gboolean retire_feed(void *source G_GNUC_UNUSED, void *feed, void *spoke)
+{
+    runner_set_link(((SourceFeed *)feed)->runner, NULL);
+    runner_stop(((SourceFeed *)feed)->runner);
+    g_ptr_array_add(((Spoke *)spoke)->former_feeds, feed);
+    return TRUE;
+}
+
 static void take_welcome(Spoke *spoke, Link *link, const Pb__Welcome *welcome)
 {
     g_autoptr(GHashTable) earlier = spoke->feeds;
@@ -189,6 +199,7 @@ static void take_welcome(Spoke *spoke, Link *link, const Pb__Welcome *welcome)
         runner_set_hold(feed->runner, welcome->is_paused);
         runner_set_link(feed->runner, link);
     }
+    g_hash_table_foreach_steal(earlier, retire_feed, spoke);
 }
 
 static void take_resync(const Spoke *spoke, Pb__ResyncTables **resync)
@@ -313,6 +324,7 @@ Spoke *spoke_start(Loop *loop, const Config *config, const ConfigSpoke *own, siz
                      .dsn = dsn,
                      .neighbours = neighbours,
                      .feeds = feeds_new(),
+                     .former_feeds = g_ptr_array_new_with_free_func(feed_free),
                      .clerks = g_ptr_array_new_with_free_func((GDestroyNotify)clerk_free)};
     spoke->dialer = dialer_new(loop, config, &identity, &handlers, spoke);
     log_info(spoke->who, "starts");
@@ -322,6 +334,7 @@ Spoke *spoke_start(Loop *loop, const Config *config, const ConfigSpoke *own, siz
 void spoke_stop(Spoke *spoke)
 {
     g_hash_table_foreach(spoke->feeds, stop_feed, NULL);
+    g_clear_pointer(&spoke->dialer, dialer_free);
 }
 
 void spoke_free(Spoke *spoke)
@@ -329,7 +342,7 @@ void spoke_free(Spoke *spoke)
     spoke_stop(spoke);
     g_hash_table_unref(spoke->feeds);
     g_ptr_array_unref(spoke->clerks);
-    dialer_free(spoke->dialer);
+    g_ptr_array_unref(spoke->former_feeds);
     dsn_free(spoke->dsn);
     config_free(spoke->file);
     g_free(spoke->who);

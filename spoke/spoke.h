@@ -10,9 +10,9 @@ typedef struct Spoke Spoke;
 /* `neighbours` is how many spokes share this process, and so its memory. Fails only for a wrong DSN; all else is tried
  * again. Borrows the configuration. */
 Spoke *spoke_start(Loop *loop, const Config *config, const ConfigSpoke *own, size_t neighbours, GError **error);
-/* Has its threads stop, without waiting. */
+/* Closes its link and has its threads stop, without waiting. */
 void spoke_stop(Spoke *spoke);
-/* Stops it, and waits for them. */
+/* Stops it, and waits for them. Once it is stopped, any thread may do this. */
 void spoke_free(Spoke *spoke);
 
 const ConfigSpoke *spoke_config(const Spoke *spoke);

@@ -1,5 +1,6 @@
 #include "trail/lmdb.h"
 
+#include "base/address_space.h"
 #include "base/files.h"
 
 #include <errno.h>
@@ -25,8 +26,14 @@ bool lmdb_check(const char *what, const char *directory, int status, GError **er
     /* LMDB reports a short write as EIO. */
     const bool is_full = status == ENOSPC || status == EDQUOT || (status == EIO && disk_is_full(directory));
 
-    return status == MDB_SUCCESS || error_set(error, is_full ? ERROR_FULL : ERROR_PROBLEM, "cannot use %s in %s: %s",
-                                              what, directory, mdb_strerror(status));
+    if (status == MDB_SUCCESS) {
+        return true;
+    }
+    error_set(error, is_full ? ERROR_FULL : ERROR_PROBLEM, "cannot use %s in %s: %s", what, directory,
+              mdb_strerror(status));
+    return status == ENOMEM && address_space_limit_bytes() != SIZE_MAX &&
+           error_hint(error, "its whole file is mapped, and counts against the hub's limit on address space: raise "
+                             "that (ulimit -v, or LimitAS in a systemd unit)");
 }
 
 /* LMDB makes its file without a sync, and refuses one that a power cut has torn. So it does that under another name. */

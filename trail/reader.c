@@ -103,6 +103,12 @@ static void hand_out_description(TrailReader *reader, size_t length, GString *ou
     }
 }
 
+static bool can_seek(const TrailReader *reader, const TrailEnd *end)
+{
+    return end->position.sequence != 0 && trail_damage(reader->trail) == 0 &&
+           (reader->after.epoch != end->position.epoch || reader->after.sequence <= end->position.sequence);
+}
+
 static bool read_on(TrailReader *reader, size_t length, GString *out, GError **error)
 {
     const TrailEnd end = trail_end(reader->trail);
@@ -113,8 +119,7 @@ static bool read_on(TrailReader *reader, size_t length, GString *out, GError **e
         return error_set(error, ERROR_RETRY, "the trail was closed");
     }
     if (!reader->positioned) {
-        if (end.position.sequence == 0 || trail_damage(reader->trail) != 0 ||
-            (reader->after.epoch == end.position.epoch && reader->after.sequence > end.position.sequence)) {
+        if (!can_seek(reader, &end)) {
             return true;
         }
         if (!seek(reader, &end, error)) {
@@ -145,6 +150,20 @@ bool trail_reader_read(TrailReader *reader, size_t length, GString *out, GError 
     return error_set(error, ERROR_RETRY, "%s",
                      trail_was_purged(reader->trail, reader->segment) ? "the trail has been purged past this point"
                                                                       : failure->message);
+}
+
+bool trail_reader_read_cached(TrailReader *reader, size_t length, GString *out)
+{
+    const TrailEnd end = trail_end(reader->trail);
+
+    if (trail_is_finished(reader->trail)) {
+        return false;
+    }
+    if (!reader->positioned) {
+        return !can_seek(reader, &end);
+    }
+    return reader->description == NULL && reader->scan->segment.number >= end.segment &&
+           (reader->scan->offset >= end.offset || segment_scan_copy_cached(reader->scan, end.offset, length, out));
 }
 
 void trail_reader_blame(TrailReader *reader, const char *cause)

@@ -16,5 +16,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(TrailReader, trail_reader_free)
  * Fails with ERROR_RETRY once the trail is discarded, closed by its writer, purged past the reader or found damaged.
  * After a failure, free it. */
 MUST_CHECK bool trail_reader_read(TrailReader *reader, size_t length, GString *out, GError **error);
+/* The same, if it can be done without waiting for the disk; as it always can if there is nothing to read. Otherwise,
+ * and in place of a failure, it does nothing and returns false. */
+MUST_CHECK bool trail_reader_read_cached(TrailReader *reader, size_t length, GString *out);
 /* Some of what it has read is damaged. The trail gives all that up, and a new reader sees a gap in its place. */
 void trail_reader_blame(TrailReader *reader, const char *cause);

@@ -1,5 +1,6 @@
 #include "trail/row_store.h"
 
+#include "base/address_space.h"
 #include "base/files.h"
 #include "base/log.h"
 #include "trail/lmdb.h"
@@ -24,8 +25,15 @@ enum {
     DUE_PAGES = 12 << 10,
     MOST_PAGES = 24 << 10,
 };
-/* The map is only address space. It has room for the most that one transaction can add. */
-static const size_t HEADROOM_BYTES = (size_t)8 << 30;
+/* The map is only address space. It has room for the most that one transaction can add: MOST_PAGES, and the pages that
+ * splits and merges touch besides. Where address space is limited, it takes no more than a share of that. */
+static const size_t MOST_HEADROOM_BYTES = (size_t)8 << 30;
+static const size_t LEAST_HEADROOM_BYTES = (size_t)384 << 20;
+enum {
+    LIMIT_SHARE = 16,
+    LARGE_VALUE_SHARE = 16, /* of the headroom */
+    FREE_LIST_SHARE = 128,  /* of the file, to list all its pages as free */
+};
 
 struct Drawer {
     RowStore *store;
@@ -41,6 +49,7 @@ struct RowStore {
     MDB_txn *transaction;
     GHashTable *drawers;
     GError *failure;
+    size_t headroom_bytes;
     size_t pages;
     uint64_t written[COUNTED_PAGES / 64];
 };
@@ -78,15 +87,26 @@ static size_t used_bytes(const RowStore *store)
     return (facts.me_last_pgno + 1) * pages.ms_psize;
 }
 
-static bool begin(RowStore *store)
+/* After a failure LMDB has no map at all. */
+static bool remap(RowStore *store, size_t map_bytes)
 {
-    const size_t map_bytes = (used_bytes(store) / HEADROOM_BYTES + 2) * HEADROOM_BYTES;
+    if (!check(store, mdb_env_set_mapsize(store->environment, map_bytes))) {
+        g_clear_pointer(&store->environment, mdb_env_close);
+    }
+    return store->environment != NULL;
+}
+
+static bool begin(RowStore *store, size_t value_bytes)
+{
+    const size_t step_bytes = store->headroom_bytes / 4;
+    const size_t needed_bytes =
+        used_bytes(store) + used_bytes(store) / FREE_LIST_SHARE + store->headroom_bytes + value_bytes;
     MDB_envinfo facts;
 
     mdb_env_info(store->environment, &facts);
     store->pages = 0;
     memset(store->written, 0, sizeof store->written);
-    return (facts.me_mapsize >= map_bytes || check(store, mdb_env_set_mapsize(store->environment, map_bytes))) &&
+    return (facts.me_mapsize >= needed_bytes || remap(store, (needed_bytes / step_bytes + 1) * step_bytes)) &&
            check(store, mdb_txn_begin(store->environment, NULL, 0, &store->transaction));
 }
 
@@ -94,11 +114,18 @@ static bool open_file(RowStore *store)
 {
     const unsigned flags = MDB_NOLOCK | MDB_NOTLS | MDB_NORDAHEAD;
 
-    return directory_make(store->directory, &store->failure) &&
-           (store->is_scratch || lmdb_make_file("the row store", store->directory, &store->failure)) &&
-           check(store, mdb_env_create(&store->environment)) &&
-           check(store, mdb_env_set_maxdbs(store->environment, MOST_DRAWERS)) &&
-           check(store, mdb_env_open(store->environment, store->directory, flags, S_IRUSR | S_IWUSR)) && begin(store);
+    /* Unless it is given a size, LMDB maps as much as it last did. */
+    const bool is_open = directory_make(store->directory, &store->failure) &&
+                         (store->is_scratch || lmdb_make_file("the row store", store->directory, &store->failure)) &&
+                         check(store, mdb_env_create(&store->environment)) &&
+                         check(store, mdb_env_set_maxdbs(store->environment, MOST_DRAWERS)) &&
+                         check(store, mdb_env_set_mapsize(store->environment, store->headroom_bytes)) &&
+                         check(store, mdb_env_open(store->environment, store->directory, flags, S_IRUSR | S_IWUSR));
+
+    if (!is_open) {
+        g_clear_pointer(&store->environment, mdb_env_close);
+    }
+    return is_open && begin(store, 0);
 }
 
 static void forget_cursor(void *name G_GNUC_UNUSED, void *drawer, void *context G_GNUC_UNUSED)
@@ -106,19 +133,22 @@ static void forget_cursor(void *name G_GNUC_UNUSED, void *drawer, void *context 
     ((Drawer *)drawer)->cursor = NULL;
 }
 
-static bool commit(RowStore *store, bool syncs)
+/* The next transaction has room for a large value of that size too. */
+static bool commit(RowStore *store, bool syncs, size_t value_bytes)
 {
     g_hash_table_foreach(store->drawers, forget_cursor, NULL);
     return check(store, mdb_env_set_flags(store->environment, MDB_NOSYNC, !syncs)) &&
-           check(store, mdb_txn_commit(g_steal_pointer(&store->transaction))) && begin(store);
+           check(store, mdb_txn_commit(g_steal_pointer(&store->transaction))) && begin(store, value_bytes);
 }
 
 static RowStore *store_new(const char *directory, bool is_scratch)
 {
+    const size_t limit_share_bytes = address_space_limit_bytes() / LIMIT_SHARE >> 20 << 20;
     RowStore *store = g_new0(RowStore, 1);
 
     store->directory = g_strdup(directory);
     store->is_scratch = is_scratch;
+    store->headroom_bytes = CLAMP(limit_share_bytes, LEAST_HEADROOM_BYTES, MOST_HEADROOM_BYTES);
     store->drawers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     return store;
 }
@@ -192,7 +222,7 @@ bool row_store_commit(RowStore *store, GError **error)
 {
     g_autofree char *mark = g_build_filename(store->directory, UNSOUND, NULL);
 
-    if (store->failure == NULL && store->environment != NULL && commit(store, true) && store->is_unsound) {
+    if (store->failure == NULL && store->environment != NULL && commit(store, true, 0) && store->is_unsound) {
         store->is_unsound =
             !(check(store, mdb_env_sync(store->environment, 1)) && directory_remove(mark, &store->failure) &&
               directory_sync(store->directory, &store->failure));
@@ -325,11 +355,18 @@ static void count_page(RowStore *store, const MDB_val *written)
     store->written[page / 64] |= UINT64_C(1) << page % 64;
 }
 
+static void commit_part(RowStore *store, size_t value_bytes)
+{
+    if (store->failure == NULL) {
+        mark_unsound(store, &store->failure);
+        commit(store, false, value_bytes);
+    }
+}
+
 static void bound_memory(RowStore *store)
 {
-    if (store->pages >= (store->is_scratch ? DUE_PAGES : MOST_PAGES) && store->failure == NULL) {
-        mark_unsound(store, &store->failure);
-        commit(store, false);
+    if (store->pages >= (store->is_scratch ? DUE_PAGES : MOST_PAGES)) {
+        commit_part(store, 0);
     }
 }
 
@@ -337,6 +374,10 @@ static bool put(Drawer *drawer, Cursor key, Cursor value, unsigned flags)
 {
     MDB_val name = val_of(key);
     MDB_val room = {CHECKSUM_BYTES + cursor_left(&value), NULL};
+
+    if (room.mv_size > drawer->store->headroom_bytes / LARGE_VALUE_SHARE) {
+        commit_part(drawer->store, room.mv_size);
+    }
     const int status =
         is_ready(drawer) ? mdb_cursor_put(drawer->cursor, &name, &room, flags | MDB_RESERVE) : MDB_KEYEXIST;
 

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #define MAGIC "TRAILHUB"
@@ -124,11 +125,20 @@ static bool fail_to_read(const SegmentScan *scan, GError **error)
                      g_strerror(errno));
 }
 
+static ssize_t read_at(const SegmentScan *scan, void *room, size_t length, uint64_t offset)
+{
+    if (!scan->takes_only_cached) {
+        return pread(scan->fd, room, length, (off_t)offset);
+    }
+    const ssize_t count = preadv2(scan->fd, &(struct iovec){room, length}, 1, (off_t)offset, RWF_NOWAIT);
+    return count == (ssize_t)length ? count : -1;
+}
+
 /* Appends what the file has of `length` bytes at `*offset`, and moves that on. */
 static bool read_bytes(const SegmentScan *scan, uint64_t *offset, size_t length, GString *out, GError **error)
 {
     uint8_t *room = bytes_reserve(out, length);
-    const ssize_t count = pread(scan->fd, room, length, (off_t)*offset);
+    const ssize_t count = read_at(scan, room, length, *offset);
 
     if (count < 0) {
         return fail_to_read(scan, error);
@@ -253,7 +263,7 @@ static bool check_lengths(SegmentScan *scan, Cursor piece, uint64_t limit, GErro
     while (scan->block_end < scan->offset) {
         const size_t left = scan->offset - scan->block_end;
         uint8_t split[BLOCK_PREFIX_BYTES] = {0};
-        if (left < sizeof split && pread(scan->fd, split, sizeof split, (off_t)scan->block_end) < 0) {
+        if (left < sizeof split && read_at(scan, split, sizeof split, scan->block_end) < 0) {
             return fail_to_read(scan, error);
         }
         const size_t length = block_length(left < sizeof split ? split : piece.end - left);
@@ -277,4 +287,21 @@ bool segment_scan_copy(SegmentScan *scan, uint64_t limit, size_t length, GString
     return read_bytes(scan, &scan->offset, MIN(length, limit - scan->offset), out, error) &&
            (out->len > before ? check_lengths(scan, cursor_over(out->str + before, out->len - before), limit, error)
                               : error_set(error, ERROR_CORRUPT, "%s has been cut short", scan->path));
+}
+
+bool segment_scan_copy_cached(SegmentScan *scan, uint64_t limit, size_t length, GString *out)
+{
+    const uint64_t offset = scan->offset;
+    const uint64_t block_end = scan->block_end;
+    const size_t before = out->len;
+
+    scan->takes_only_cached = true;
+    const bool is_copied = segment_scan_copy(scan, limit, length, out, NULL);
+    scan->takes_only_cached = false;
+    if (!is_copied) {
+        scan->offset = offset;
+        scan->block_end = block_end;
+        g_string_truncate(out, before);
+    }
+    return is_copied;
 }

@@ -47,6 +47,7 @@ typedef struct {
     BlockStream stream;
     uint64_t read_offset;
     uint64_t block_end; /* of the last that was copied, whole or in part */
+    bool takes_only_cached;
 } SegmentScan;
 
 /* Reads the opening. Fails with ERROR_CORRUPT if that is missing, torn or damaged, and otherwise with ERROR_PROBLEM. */
@@ -63,3 +64,5 @@ void segment_scan_pass(SegmentScan *scan, const Block *block);
 /* Appends to `out` from 1 to `length` of the bytes between `offset` and `limit`, and moves past them. Ends peeking. Of
  * the blocks in them it checks only that they end by `limit`, lest a receiver wait for the rest of one. */
 MUST_CHECK bool segment_scan_copy(SegmentScan *scan, uint64_t limit, size_t length, GString *out, GError **error);
+/* The same, if that takes no wait for the disk. Otherwise, and on any failure, it changes nothing and returns false. */
+MUST_CHECK bool segment_scan_copy_cached(SegmentScan *scan, uint64_t limit, size_t length, GString *out);

@@ -11,15 +11,27 @@ enum {
     SUBSCRIBE_MAX_BYTES = 256,
 };
 
+/* The part of a subscription that goes to the pool, to be read or closed. */
+typedef struct {
+    Trail *trail;
+    TrailReader *reader;
+    size_t length;
+    GString *piece; /* from when it is handed over until it is sent */
+    GError *failure;
+    char *damage; /* that the receiver has found */
+} Reading;
+
 typedef struct {
     TrailSender *sender;
     Pb__Subscribe *wanted;
-    Trail *trail; /* NULL until it is found */
-    TrailReader *reader;
+    Reading *reading; /* NULL until the trail is found */
+    Task *task;       /* while the pool has the reading */
     uint64_t credit_bytes;
 } Subscription;
 
 struct TrailSender {
+    Loop *loop;
+    TaskPool *pool;
     Link *link;
     char *who;
     TrailFinder find;
@@ -28,17 +40,38 @@ struct TrailSender {
     Alarm *pump;
 };
 
+static void reading_free(void *data)
+{
+    Reading *reading = data;
+
+    if (reading->damage != NULL) {
+        trail_reader_blame(reading->reader, reading->damage);
+    }
+    if (reading->piece != NULL) {
+        g_string_free(reading->piece, TRUE);
+    }
+    trail_reader_free(reading->reader);
+    trail_unref(reading->trail);
+    g_clear_error(&reading->failure);
+    g_free(reading->damage);
+    g_free(reading);
+}
+
 static void subscription_free(void *data)
 {
     Subscription *subscription = data;
+    Reading *reading = subscription->reading;
 
-    if (subscription->trail != NULL) {
-        trail_unwatch(subscription->trail, subscription);
+    if (reading != NULL) {
+        trail_unwatch(reading->trail, subscription);
         if (subscription->wanted->snapshot != 0) {
-            trail_discard(subscription->trail);
+            trail_discard(reading->trail);
         }
-        trail_reader_free(subscription->reader);
-        trail_unref(subscription->trail);
+        if (subscription->task != NULL) {
+            task_abandon(subscription->task, reading_free);
+        } else {
+            task_pool_destroy(subscription->sender->pool, reading_free, reading);
+        }
     }
     message_free(subscription->wanted);
     g_free(subscription);
@@ -54,15 +87,55 @@ static bool attach(Subscription *subscription, GError **error)
 {
     const TrailSender *sender = subscription->sender;
     const Position after = position_from_message(subscription->wanted->after);
+    Trail *trail = NULL;
 
-    if (!sender->find(sender->context, subscription->wanted, &subscription->trail, error)) {
+    if (!sender->find(sender->context, subscription->wanted, &trail, error)) {
         return false;
     }
-    if (subscription->trail != NULL) {
-        trail_watch(subscription->trail, on_trail_moved, subscription);
-        trail_acknowledge(subscription->trail,
-                          after.epoch == trail_readable(subscription->trail).epoch ? &after : &(Position){0});
-        subscription->reader = trail_reader_new(subscription->trail, &after);
+    if (trail != NULL) {
+        trail_watch(trail, on_trail_moved, subscription);
+        trail_acknowledge(trail, after.epoch == trail_readable(trail).epoch ? &after : &(Position){0});
+        subscription->reading =
+            g_memdup2(&(Reading){.trail = trail, .reader = trail_reader_new(trail, &after)}, sizeof(Reading));
+    }
+    return true;
+}
+
+static void read_from_disk(void *data)
+{
+    Reading *reading = data;
+
+    if (!trail_reader_read(reading->reader, reading->length, reading->piece, &reading->failure)) {
+        g_string_truncate(reading->piece, 0);
+    }
+}
+
+static void on_read(void *context)
+{
+    Subscription *subscription = context;
+
+    subscription->task = NULL;
+    trail_sender_pump(subscription->sender);
+}
+
+/* Leaves `piece` empty if there is none for now. */
+static bool take_piece(Subscription *subscription, GString *piece, GError **error)
+{
+    const TrailSender *sender = subscription->sender;
+    Reading *reading = subscription->reading;
+
+    if (reading->piece != NULL) {
+        g_autoptr(GString) read = g_steal_pointer(&reading->piece);
+        if (read->len > 0 || reading->failure != NULL) {
+            g_string_append_len(piece, read->str, (gssize)read->len);
+            return reading->failure == NULL || error_pass(error, &reading->failure);
+        }
+    }
+    reading->length = MIN(subscription->credit_bytes, PIECE_BYTES);
+    if (!trail_reader_read_cached(reading->reader, reading->length, piece)) {
+        reading->piece = g_string_new(NULL);
+        subscription->task =
+            task_start(sender->loop, sender->pool, &(TaskSteps){read_from_disk, reading, on_read, subscription});
     }
     return true;
 }
@@ -70,13 +143,13 @@ static bool attach(Subscription *subscription, GError **error)
 static bool send_piece(Subscription *subscription, GString *piece, GError **error)
 {
     g_string_truncate(piece, 0);
-    if (subscription->trail == NULL && !attach(subscription, error)) {
+    if (subscription->reading == NULL && !attach(subscription, error)) {
         return false;
     }
-    if (subscription->trail == NULL || subscription->credit_bytes == 0) {
+    if (subscription->reading == NULL || subscription->task != NULL || subscription->credit_bytes == 0) {
         return true;
     }
-    if (!trail_reader_read(subscription->reader, MIN(subscription->credit_bytes, PIECE_BYTES), piece, error)) {
+    if (!take_piece(subscription, piece, error)) {
         return false;
     }
     if (piece->len > 0) {
@@ -121,11 +194,11 @@ static void on_pump(void *context)
     }
 }
 
-TrailSender *trail_sender_new(Loop *loop, Link *link, const char *who, TrailFinder find, void *context)
+TrailSender *trail_sender_new(Loop *loop, TaskPool *pool, Link *link, const char *who, TrailFinder find, void *context)
 {
     TrailSender *sender = g_new(TrailSender, 1);
 
-    *sender = (TrailSender){.link = link_ref(link), .who = g_strdup(who), .find = find, .context = context};
+    *sender = (TrailSender){loop, pool, link_ref(link), g_strdup(who), find, .context = context};
     sender->pump = alarm_new(loop, on_pump, sender);
     return sender;
 }
@@ -186,12 +259,12 @@ static void take_credit(TrailSender *sender, const Pb__Credit *credit)
 {
     Subscription *subscription = find_channel(sender, credit->channel);
 
-    if (subscription == NULL || subscription->trail == NULL) {
+    if (subscription == NULL || subscription->reading == NULL) {
         return;
     }
     const Position acknowledged = position_from_message(credit->acknowledged);
     if (acknowledged.sequence > 0) {
-        trail_acknowledge(subscription->trail, &acknowledged);
+        trail_acknowledge(subscription->reading->trail, &acknowledged);
     }
     if (subscription->credit_bytes == 0) {
         trail_sender_pump(sender);
@@ -206,9 +279,8 @@ static void unsubscribe(TrailSender *sender, const Pb__Cancel *cancel)
     if (subscription == NULL) {
         return;
     }
-    if (cancel->lasting && subscription->reader != NULL) {
-        g_autofree char *cause = text_abridged(cancel->cause);
-        trail_reader_blame(subscription->reader, cause);
+    if (cancel->lasting && subscription->reading != NULL) {
+        subscription->reading->damage = text_abridged(cancel->cause);
     }
     g_queue_remove(&sender->subscriptions, subscription);
     subscription_free(subscription);

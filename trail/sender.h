@@ -1,6 +1,7 @@
 /* Serves one link's subscriptions to trails, as fast as their credit and the link allow. On the loop's thread. */
 #pragma once
 
+#include "base/task.h"
 #include "proto/link.h"
 #include "trail/trail.h"
 
@@ -11,7 +12,8 @@ typedef struct TrailSender TrailSender;
 typedef bool (*TrailFinder)(void *context, const Pb__Subscribe *wanted, Trail **trail, GError **error);
 
 /* `who` is for the log, and is copied. */
-TrailSender *trail_sender_new(Loop *loop, Link *link, const char *who, TrailFinder find, void *context);
+/* What has to wait for the disk is done in `pool`, which must outlive it. */
+TrailSender *trail_sender_new(Loop *loop, TaskPool *pool, Link *link, const char *who, TrailFinder find, void *context);
 void trail_sender_free(TrailSender *sender);
 
 /* Takes a subscribe, credit or unsubscribe frame, and fails for any other. */

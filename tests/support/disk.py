@@ -3,12 +3,12 @@ import fcntl
 import os
 import random
 import shutil
-import subprocess
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from support.deployment import Process
 from support.host import wait_until
+from support.programs import preloadable
 
 SECTOR_BYTES = 512
 PAGE_BYTES = 4096
@@ -46,9 +46,8 @@ class Disk:
         self._directory = directory
         self._platter = directory / "platter"
         self._platter.mkdir(parents=True)
-        library = directory / "disk.so"
-        subprocess.run(["cc", "-shared", "-fPIC", "-o", library, Path(__file__).with_suffix(".c")], check=True)
-        self.environment = {"LD_PRELOAD": str(library), "DISK": str(directory)}
+        self.environment = {"LD_PRELOAD": preloadable(Path(__file__).with_suffix(".c"), directory),
+                            "DISK": str(directory)}
 
     def dying_at(self, sync: int) -> dict[str, str]:
         """The environment for a process that is killed as it begins that sync, counted from 1."""

@@ -30,3 +30,10 @@ def running(log: Path, *words: object) -> Iterator[subprocess.Popen[bytes]]:
             yield process
         finally:
             process.kill()
+
+
+def preloadable(source: Path, directory: Path) -> str:
+    """Compiles a library for LD_PRELOAD into `directory`, and returns its path."""
+    library = directory / source.with_suffix(".so").name
+    run("cc", "-shared", "-fPIC", "-o", library, source)
+    return str(library)

@@ -12,6 +12,7 @@ pytestmark = pytest.mark.optimised
 LARGE_ROWS = int(os.environ.get("TRAILHUB_TEST_ROWS", 1_000_000))
 MEMORY_LIMIT_BYTES = 256 << 20
 IDLE_WINDOW_SECONDS = 8
+IN_4_GB = ("prlimit", f"--as={4 << 30}")
 
 
 def test_a_large_transaction_arrives_whole_in_bounded_memory(rig):
@@ -38,3 +39,19 @@ def test_an_idle_role_uses_under_one_percent_of_a_core(rig):
               for role, process in rig.roles.items()}
     print("share of a core:", shares)
     assert max(shares.values()) < 0.01
+
+
+FAMILY = """create table head (id int primary key, zone text); insert into head values (1, 'n');
+            create table line (id int primary key, head int references head, body text);
+            alter table line alter body set storage external; insert into line values (1, 1, '');"""
+
+
+def test_following_fits_a_limited_address_space_with_a_row_store_that_was_made_without_one(rig):
+    rig.define(FAMILY, head=BY_ZONE, line={"follow": "public.head"})
+    rig.replicate()
+    rig.roles["run"].stop()
+    rig.start_role("run", launcher=IN_4_GB)
+    rig.source.script(f"insert into line values (2, 1, repeat('x', {30 << 20})); update head set zone = 's';")
+    rig.command("resync", "s")
+    rig.assert_exact()
+    assert "into its row store" not in rig.roles["run"].stderr

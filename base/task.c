@@ -1,0 +1,97 @@
+#include "base/task.h"
+
+struct TaskPool {
+    GThreadPool *threads;
+};
+
+/* The loop and the thread that works have a reference each. */
+struct Task {
+    TaskSteps steps;
+    GDestroyNotify destroy;
+    GMutex lock;
+    Alarm *ended; /* NULL once the loop has let go */
+};
+
+static void task_clear(void *data)
+{
+    Task *task = data;
+
+    if (task->destroy != NULL) {
+        task->destroy(task->steps.data);
+    }
+    g_mutex_clear(&task->lock);
+}
+
+static void *run(void *data)
+{
+    Task *task = data;
+
+    task->steps.work(task->steps.data);
+    g_mutex_lock(&task->lock);
+    if (task->ended != NULL) {
+        alarm_wake(task->ended);
+    }
+    g_mutex_unlock(&task->lock);
+    g_atomic_rc_box_release_full(task, task_clear);
+    return NULL;
+}
+
+static void run_pooled(void *task, void *pool G_GNUC_UNUSED)
+{
+    run(task);
+}
+
+static Task *task_new(const TaskSteps *steps)
+{
+    Task *task = g_atomic_rc_box_new0(Task);
+
+    task->steps = *steps;
+    g_mutex_init(&task->lock);
+    return task;
+}
+
+TaskPool *task_pool_new(int most_threads)
+{
+    return g_memdup2(&(TaskPool){g_thread_pool_new(run_pooled, NULL, most_threads, FALSE, NULL)}, sizeof(TaskPool));
+}
+
+void task_pool_free(TaskPool *pool)
+{
+    g_thread_pool_free(pool->threads, FALSE, TRUE);
+    g_free(pool);
+}
+
+void task_pool_destroy(TaskPool *pool, GDestroyNotify destroy, void *data)
+{
+    g_thread_pool_push(pool->threads, task_new(&(TaskSteps){.work = destroy, .data = data}), NULL);
+}
+
+static void on_ended(void *context)
+{
+    const TaskSteps steps = ((Task *)context)->steps;
+
+    task_abandon(context, NULL);
+    steps.done(steps.context);
+}
+
+Task *task_start(Loop *loop, TaskPool *pool, const TaskSteps *steps)
+{
+    Task *task = task_new(steps);
+
+    task->ended = alarm_new(loop, on_ended, task);
+    if (pool != NULL) {
+        g_thread_pool_push(pool->threads, g_atomic_rc_box_acquire(task), NULL);
+    } else {
+        g_thread_unref(g_thread_new("task", run, g_atomic_rc_box_acquire(task)));
+    }
+    return task;
+}
+
+void task_abandon(Task *task, GDestroyNotify destroy)
+{
+    g_mutex_lock(&task->lock);
+    task->destroy = destroy;
+    g_clear_pointer(&task->ended, alarm_free);
+    g_mutex_unlock(&task->lock);
+    g_atomic_rc_box_release_full(task, task_clear);
+}
