@@ -10,7 +10,10 @@ static bool check_partition(const Pb__Table *table, const CatalogLeaf *leaf, GHa
         error_set(error, ERROR_CONFIG,
                   "the partition %s of %s is foreign or unlogged, so that its changes are not logged", leaf->label,
                   table->label);
-        return error_hint(error, "detach it or SET LOGGED, or list the other partitions in place of the table");
+        return error_hint(error,
+                          "detach it, or list the other partitions in place of the table; if it is unlogged, "
+                          "you can also run: ALTER TABLE %s SET LOGGED",
+                          leaf->label);
     }
     if (owner != NULL) {
         error_set(error, ERROR_CONFIG, "%s and %s share the partition %s", owner->label, table->label, leaf->label);
@@ -25,7 +28,10 @@ static bool check_child(const Pb__Table *table, const CatalogLeaf *leaf, GError 
     if (!leaf->is_logged_table) {
         error_set(error, ERROR_CONFIG, "%s inherits from %s, but is foreign or unlogged, so its changes are not logged",
                   leaf->label, table->label);
-        return error_hint(error, "SET LOGGED, or leave its rows out with the entry `%s: {skip: true}`", leaf->label);
+        return error_hint(error,
+                          "leave its rows out with the entry `%s: {skip: true}`; if it is unlogged, you can also "
+                          "run: ALTER TABLE %s SET LOGGED",
+                          leaf->label, leaf->label);
     }
     if (leaf->odd_column != NULL) {
         error_set(error, ERROR_CONFIG, "%s inherits from %s, but does not generate the column %s as that does",

@@ -76,8 +76,9 @@ static bool check_relation(Surveyor *surveyor, const CatalogTable *table, GError
     }
     if (!table->is_logged_table) {
         error_set(error, ERROR_CONFIG, "%s is not an ordinary logged table, so it has no changes to read", label);
-        return error_hint(
-            error, "for a view, list the tables that it reads; for an unlogged table, ALTER TABLE ... SET LOGGED");
+        return error_hint(error,
+                          "for a view, list the tables that it reads; for an unlogged table: ALTER TABLE %s SET LOGGED",
+                          label);
     }
     if (table->oid < FIRST_USER_OID) {
         error_set(error, ERROR_CONFIG, "%s is a system table, which PostgreSQL does not publish", label);

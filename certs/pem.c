@@ -5,6 +5,16 @@
 #include <errno.h>
 #include <openssl/err.h>
 #include <openssl/pem.h>
+#include <unistd.h>
+
+static void hint_owner(const char *path, GError **error)
+{
+    g_autofree char *whole = g_canonicalize_filename(path, NULL);
+    g_autofree char *directory = g_path_get_dirname(whole);
+    g_autofree char *word = g_shell_quote(directory);
+
+    error_hint(error, "if this is the user of data_dir, run as root: chown -R %u:%u %s", geteuid(), getegid(), word);
+}
 
 static BIO *open_file(const char *path, GError **error)
 {
@@ -15,7 +25,7 @@ static BIO *open_file(const char *path, GError **error)
         ERR_clear_error();
         error_set(error, cause == ENOENT ? ERROR_RETRY : ERROR_PROBLEM, "cannot read %s: %s", path, g_strerror(cause));
         if (cause == EACCES) {
-            error_hint(error, "give the node's directory and its files to the user of data_dir, with chown -R");
+            hint_owner(path, error);
         }
     }
     return file;

@@ -93,7 +93,7 @@ bool command_certs_list(const Invocation *invocation, GError **error)
 
     if (json_array_size(rows) == 0) {
         error_set(error, ERROR_PROBLEM, "no certificate can be read under %s", invocation->config->data_dir);
-        return error_hint(error, "trailhub certs init makes them; or name another directory with --data-dir");
+        return error_hint(error, "`trailhub certs init` makes them; or name another directory with --data-dir");
     }
     g_autofree char *text = invocation->json ? json_document(report) : as_text(rows);
     (void)fputs(text, stdout);

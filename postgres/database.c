@@ -45,8 +45,9 @@ bool database_fail(Database *database, const PGresult *result, GError **error)
     error_set(error, code, "%s%s%s%.500s%s%s", lead, PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY),
               detail != NULL ? ": " : "", detail != NULL ? detail : "", function != NULL ? ", in the function " : "",
               function != NULL ? function : "");
-    return function != NULL && error_hint(error, "trailhub runs with an empty search_path; give the function its own "
-                                                 "with ALTER FUNCTION ... SET search_path");
+    return function != NULL &&
+           error_hint(error, "the search_path is empty for trailhub; give the function its own, "
+                             "with its name as above: ALTER FUNCTION name SET search_path FROM CURRENT");
 }
 
 bool database_failed_with(const Database *database, const char *sqlstate)

@@ -46,13 +46,19 @@ static bool is_pending(GHashTable *pending, const char *column)
     return pending != NULL && column != NULL && g_hash_table_contains(pending, column);
 }
 
-static void report_misfits(const Fitting *fitting, const Target *target, GHashTable *pending)
+static void report_misfits(const Fitting *fitting, const Target *target, GHashTable *pending, bool is_fed)
 {
+    Finding *last = NULL;
+
     for (guint i = 0; i < target->misfits->len; i++) {
         const GError *misfit = target->misfits->pdata[i];
         if (!is_pending(pending, g_hash_table_lookup(target->misfit_columns, misfit))) {
-            findings_add_error(fitting->findings, SEVERITY_PROBLEM, "misfit", fitting->place, misfit);
+            last = findings_add_error(fitting->findings, SEVERITY_PROBLEM, "misfit", fitting->place, misfit);
         }
+    }
+    if (last != NULL && is_fed && target_may_have_lost_values(target)) {
+        g_autofree char *command = resync_command(fitting->spoke->name, target->table);
+        finding_remedy(last, "and then have the table copied again: %s", command);
     }
 }
 
@@ -79,11 +85,12 @@ static void check_columns(const Fitting *fitting, const Target *target, GHashTab
             continue;
         }
         /* A trigger may fill such a column. */
-        finding_remedy(
-            findings_add(fitting->findings, target->keeps_order ? SEVERITY_WARNING : SEVERITY_PROBLEM, "misfit",
-                         fitting->place, "the column %s of %s is only on the target, and is NOT NULL without a default",
-                         column, table->label),
-            "on the target: ALTER TABLE %s ALTER COLUMN %s SET DEFAULT ..., or DROP NOT NULL", table->label, column);
+        finding_remedy(findings_add(fitting->findings, target->keeps_order ? SEVERITY_WARNING : SEVERITY_PROBLEM,
+                                    "misfit", fitting->place,
+                                    "the column %s of %s is only on the target, and is NOT NULL without a default",
+                                    column, table->label),
+                       "give it a default, or run on the target: ALTER TABLE %s ALTER COLUMN %s DROP NOT NULL",
+                       table->label, column);
     }
 }
 
@@ -159,11 +166,11 @@ static bool check_table(const Fitting *fitting, const Offer *offer, const Target
         fitting->feeders != NULL ? g_hash_table_lookup(fitting->feeders, GUINT_TO_POINTER(target->oid)) : "";
     const Pb__TableDefinition *generating = g_hash_table_lookup(offer->outline->generating, target->table);
     const bool may_differ = target->misfits->len > 0 || target->unfilled->len > 0 || generating != NULL;
+    const bool is_fed = g_strcmp0(feeder, offer->source) == 0;
     g_autoptr(GHashTable) pending = NULL;
 
     fitting->database->deadline_ms = clock_ms() + ANSWER_MS;
-    if (may_differ && g_strcmp0(feeder, offer->source) == 0 &&
-        !find_pending(fitting, target->table, generating, &pending, error)) {
+    if (may_differ && is_fed && !find_pending(fitting, target->table, generating, &pending, error)) {
         return false;
     }
     if (feeder != NULL && feeder[0] != '\0' && strcmp(feeder, offer->source) != 0) {
@@ -172,7 +179,7 @@ static bool check_table(const Fitting *fitting, const Offer *offer, const Target
                                     target->table->label, feeder),
                        ONE_SOURCE_HINT, feeder, feeder);
     }
-    report_misfits(fitting, target, pending);
+    report_misfits(fitting, target, pending, is_fed);
     if (!target->is_table) {
         return true;
     }

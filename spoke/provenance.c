@@ -118,7 +118,7 @@ bool provenance_check(Ledger *ledger, uint64_t hub, const Pb__Cut *cut, GError *
               "the target is fed by another hub's source that is also named %s, and a table has one source",
               ledger->source);
     return error_hint(error,
-                      "rename one of the sources; if this one replaces the other, run DELETE FROM trailhub.positions "
-                      "WHERE source = '%s' on the target, and its tables are loaded afresh",
+                      "rename one of the sources; if this one replaces the other, have its tables copied again, on "
+                      "the target: DELETE FROM trailhub.positions WHERE source = '%s'",
                       ledger->source);
 }

@@ -72,16 +72,20 @@ bool roster_describe(Roster *roster, const GPtrArray *tables, GError **error)
 {
     Database *database = pipeline_drain(roster->ledger->pipeline, error);
     g_autoptr(GPtrArray) targets =
-        database != NULL ? target_describe_all(database, (const Pb__Table *const *)tables->pdata, tables->len, error)
-                         : NULL;
+        database != NULL ? target_survey(database, (const Pb__Table *const *)tables->pdata, tables->len, error) : NULL;
+    const bool fit = targets != NULL && target_check_all(database, targets, error);
 
     for (uint32_t i = 0; targets != NULL && targets->len > 0; i++) {
         if (((const Target *)targets->pdata[0])->table == roster_table(roster, i)) {
-            g_clear_pointer(&roster->entries[i].target, target_free);
-            roster->entries[i].target = g_ptr_array_steal_index(targets, 0);
+            g_autoptr(Target) target = g_ptr_array_steal_index(targets, 0);
+            roster->entries[i].may_have_lost_values = target_may_have_lost_values(target);
+            if (fit) {
+                g_clear_pointer(&roster->entries[i].target, target_free);
+                roster->entries[i].target = g_steal_pointer(&target);
+            }
         }
     }
-    return targets != NULL;
+    return fit;
 }
 
 /* The more tables have been needed, the more will be. A fault in one of the others is left until that is needed. */

@@ -11,7 +11,8 @@ typedef struct {
     bool is_shifting; /* live under its former rule, from which the cut's snapshot is to take it */
     bool is_diverged;
     bool was_sought;
-    Target *target; /* once it has been needed, or a neighbour has */
+    bool may_have_lost_values; /* as its target was last found */
+    Target *target;            /* once it has been needed, or a neighbour has */
 } RosterEntry;
 
 typedef struct {

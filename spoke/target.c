@@ -12,7 +12,8 @@ enum {
     PLACE,
     OID,
     KIND,
-    IS_LOGGED,
+    HAS_FOREIGN,
+    TO_LOG,
     HAS_TRIGGERS,
     RULE,
     IS_REFERENCED,
@@ -127,12 +128,16 @@ static bool check_relation(const Database *database, const Target *target, const
         error_set(error, ERROR_PROBLEM, "%s on the target is not a table", table->label);
         return error_hint(error, "drop or rename it there");
     }
-    if (!result_bool(facts, row, IS_LOGGED)) {
+    if (result_bool(facts, row, HAS_FOREIGN)) {
         error_set(error, ERROR_PROBLEM,
-                  "%s on the target, or a partition of it, is unlogged or foreign, and could lose rows that trailhub "
-                  "takes to be there",
+                  "%s on the target has a foreign partition, whose rows do not commit with the rest", table->label);
+        return error_hint(error, "put an ordinary partition in its place");
+    }
+    if (target->is_unlogged) {
+        error_set(error, ERROR_PROBLEM,
+                  "%s on the target, or a partition of it, is unlogged, and would lose its rows in a crash",
                   table->label);
-        return error_hint(error, "ALTER TABLE ... SET LOGGED");
+        return error_hint(error, "on the target: %s", PQgetvalue(facts, row, TO_LOG));
     }
     if (!PQgetisnull(facts, row, RULE)) {
         error_set(error, ERROR_PROBLEM, "the rule %s of %s on the target fires for replicas, and could divert changes",
@@ -155,6 +160,7 @@ static Target *read_relation(const Database *database, Target *target, const PGr
 
     target->oid = (uint32_t)result_integer(facts, row, OID);
     target->is_table = kind == 'r' || kind == 'p';
+    target->is_unlogged = !PQgetisnull(facts, row, TO_LOG);
     target->only = kind == 'r' ? "ONLY " : "";
     target->has_key_index = !PQgetisnull(facts, row, KEY_INDEX);
     target->key_index_is_unique = result_bool(facts, row, IS_UNIQUE);
@@ -232,26 +238,22 @@ GPtrArray *target_survey(Database *database, const Pb__Table *const *tables, siz
     return columns != NULL ? g_steal_pointer(&targets) : NULL;
 }
 
-GPtrArray *target_describe_all(Database *database, const Pb__Table *const *tables, size_t count, GError **error)
+bool target_check_all(Database *database, const GPtrArray *targets, GError **error)
 {
-    g_autoptr(GPtrArray) targets = target_survey(database, tables, count, error);
-
-    for (guint i = 0; targets != NULL && i < targets->len; i++) {
+    for (guint i = 0; i < targets->len; i++) {
         const Target *target = targets->pdata[i];
         if (target->misfits->len > 0) {
-            error_copy(error, target->misfits->pdata[0]);
-            return NULL;
+            return error_copy(error, target->misfits->pdata[0]);
         }
     }
-    return targets != NULL && (targets->len == 0 || rights_check_tables(database, targets, error))
-               ? g_steal_pointer(&targets)
-               : NULL;
+    return targets->len == 0 || rights_check_tables(database, targets, error);
 }
 
 bool target_describe(Database *database, const Pb__Table *table, Target **target, GError **error)
 {
-    g_autoptr(GPtrArray) found = target_describe_all(database, &table, 1, error);
+    g_autoptr(GPtrArray) found = target_survey(database, &table, 1, error);
+    const bool fits = found != NULL && target_check_all(database, found, error);
 
-    *target = found != NULL && found->len > 0 ? g_ptr_array_steal_index(found, 0) : NULL;
-    return found != NULL;
+    *target = fits && found->len > 0 ? g_ptr_array_steal_index(found, 0) : NULL;
+    return fits;
 }

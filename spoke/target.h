@@ -34,6 +34,7 @@ typedef struct {
     GHashTable *misfit_columns; /* from each of those that is about one column to its quoted name */
     uint32_t oid;
     bool is_table;
+    bool is_unlogged;      /* it, or a partition */
     char *name;            /* quoted */
     const char *only;      /* "ONLY ", or "" for a partitioned table */
     Mapping *mapping;      /* NULL unless the table has a map */
@@ -56,10 +57,9 @@ typedef struct {
 /* An array that owns a Target for each of one source's `tables` that the target has, fit or not, in their order. They
  * borrow from `tables`. Takes no locks, and two statements for any number that have no map. */
 GPtrArray *target_survey(Database *database, const Pb__Table *const *tables, size_t count, GError **error);
-/* The same, but fails with ERROR_PROBLEM if one could not hold the source's rows exactly, or the user may not write it.
- */
-GPtrArray *target_describe_all(Database *database, const Pb__Table *const *tables, size_t count, GError **error);
-/* The same for one table. Leaves `*target` NULL if the target has none. */
+/* Fails with ERROR_PROBLEM if one of them could not hold the source's rows exactly, or the user may not write it. */
+MUST_CHECK bool target_check_all(Database *database, const GPtrArray *targets, GError **error);
+/* Both, for one table. Leaves `*target` NULL if the target has none. */
 MUST_CHECK bool target_describe(Database *database, const Pb__Table *table, Target **target, GError **error);
 void target_free(Target *target);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Target, target_free)
@@ -67,6 +67,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Target, target_free)
 /* Fails with ERROR_CONFLICT for a value that the target would take, but change: it drops spaces that overrun a varchar.
  */
 MUST_CHECK bool target_check_row(const Target *target, const Value *row, GError **error);
+
+/* Whether, once it has been made to fit, it may still lack values that were loaded into it. */
+static inline bool target_may_have_lost_values(const Target *target)
+{
+    return target->is_unlogged || g_hash_table_size(target->misfit_columns) > 0;
+}
 
 static inline uint32_t target_width(const Target *target)
 {

@@ -11,7 +11,8 @@ SELECT a.attrelid, a.attname, format_type(a.atttypid, a.atttypmod), format_type(
        END,
        k.place, k.operators[3], k.operators[CASE WHEN k.descends THEN 2 ELSE 4 END],
        'USING ' || k.operators[CASE WHEN k.descends THEN 5 ELSE 1 END]
-           || CASE WHEN k.nulls_first THEN ' NULLS FIRST' ELSE ' NULLS LAST' END
+           || CASE WHEN k.nulls_first THEN ' NULLS FIRST' ELSE ' NULLS LAST' END,
+       a.atthasdef AND a.attgenerated = ''
   FROM ROWS FROM (unnest($1::oid[]), unnest($2::oid[])) WITH ORDINALITY AS w(relation, index, number)
   JOIN pg_attribute a ON a.attrelid = w.relation AND a.attnum > 0 AND NOT a.attisdropped
  CROSS JOIN LATERAL (

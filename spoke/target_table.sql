@@ -13,11 +13,13 @@ WITH RECURSIVE found AS MATERIALIZED (
       FROM tree WHERE is_partitioned
 ), whole AS (
     SELECT place,
-           bool_and((SELECT relpersistence = 'p' AND relkind <> 'f' FROM pg_class WHERE oid = tree.oid)) AS is_logged,
+           bool_or((SELECT relkind = 'f' FROM pg_class WHERE oid = tree.oid)) AS has_foreign,
+           string_agg((SELECT format('ALTER TABLE %s SET LOGGED', oid::regclass) FROM pg_class
+                        WHERE oid = tree.oid AND relkind = 'r' AND relpersistence <> 'p'), '; ') AS to_log,
            bool_or(EXISTS (SELECT FROM pg_trigger WHERE tgrelid = tree.oid AND tgenabled IN ('A', 'R'))) AS has_triggers
       FROM tree GROUP BY place
 )
-SELECT c.place, c.oid, c.relkind, whole.is_logged, whole.has_triggers,
+SELECT c.place, c.oid, c.relkind, whole.has_foreign, whole.to_log, whole.has_triggers,
        (SELECT quote_ident(min(rulename::text)) FROM pg_rewrite
          WHERE ev_class = c.oid AND ev_enabled IN ('A', 'R') AND ev_type <> '1'),
        c.oid IN (SELECT confrelid FROM pg_constraint WHERE contype = 'f'),

@@ -6,9 +6,12 @@ on the lines below. A command is in backticks, or follows a colon and runs to a 
 import re
 import shlex
 
+from support.programs import run
+
 STATEMENT = r"(?:ALTER|CREATE|DELETE FROM|DROP|GRANT|REINDEX|REVOKE|ROLLBACK PREPARED|SELECT|UPDATE) .*"
 WORD = r"""(?:'[^']*'|\\.|[^\s;'`])+"""
-STEP = re.compile(rf"(?:^|(?<=[:;] )|(?<=`))(?P<command>trailhub(?: {WORD})+)|\b(?P<statement>{STATEMENT})", re.DOTALL)
+COMMAND = rf"(?:^|(?<=[:;] )|(?<=`))(?:trailhub|chown)(?: {WORD})+"
+STEP = re.compile(rf"{COMMAND}|\b(?P<statement>{STATEMENT})", re.DOTALL)
 DAEMONS = ("run", "hub", "capture", "spoke")
 
 
@@ -17,16 +20,24 @@ def hints_of(message):
     return list(dict.fromkeys(re.findall(r"^hint: (.*(?:\n    .*)*)", message, re.MULTILINE)))
 
 
+def _run_command(rig, line):
+    program, *words = shlex.split(line)
+    if program != "trailhub":
+        run(program, *words)
+    elif words[0] in DAEMONS:
+        rig.start_role(" ".join(words))
+    else:
+        rig.command(*words)
+
+
 def _take_steps(rig, text, database):
     steps = list(STEP.finditer(text))
     for step in steps:
         if step["statement"]:
             assert database, f"the test must say where to run: {step[0]}"
             database.script(step[0])
-        elif (words := shlex.split(step[0])[1:])[0] in DAEMONS:
-            rig.start_role(" ".join(words))
         else:
-            rig.command(*words)
+            _run_command(rig, step[0])
     return [step[0] for step in steps]
 
 

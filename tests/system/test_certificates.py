@@ -14,6 +14,7 @@ from support.deployment import Deployment
 from support.docs import examples
 from support.host import LOOPBACK, wait_until
 from system import pki
+from system.hints import follow_hint
 from system.rig import BY_ZONE, ITEMS, ROLES, row_versions
 from system.wire import (CERTIFICATE, ENROLMENT, REPORT, REVOCATION, STATUS_REQUEST, WELCOME, Peer, dial_tls, field,
                          frame, greeting, parse, start_hub, subscription, tls_context, wait_for_line)
@@ -36,6 +37,11 @@ def start_site(rig):
 
 def token(rig, *words):
     return rig.command("certs", "token", *(words or ("spoke", "n"))).stdout.strip()
+
+
+def enrol_as_told(rig, message):
+    follow_hint(rig, message)
+    at_site(rig, "enrol", rig.processes[-1].stdout).finish()
 
 
 def listed(rig):
@@ -106,11 +112,13 @@ def test_a_token_works_once_and_only_while_it_is_the_newest_unexpired_and_unrevo
     wait_until(lambda: time.time() > made + 1, "the token has expired")
     for text, cause in ((good, "has been used"), (replaced, "has been replaced"), (revoked, "has been revoked"),
                         (brief, "has expired")):
-        assert cause in at_site(rig, "enrol", text).finish(1).stderr
+        refusal = at_site(rig, "enrol", text).finish(1).stderr
+        assert cause in refusal
         wait_for_line(hub, f"refused guest at {LOOPBACK}", cause)
     assert [key.read_text() for key in (rig.directory / "site").rglob("tls.key")] == [kept]
     for text in (good[:-12], "nonsense"):
         assert "not a whole token" in at_site(rig, "enrol", text).finish(2).stderr
+    enrol_as_told(rig, refusal)
 
 
 def test_an_enrolment_ends_the_agents_earlier_keys_and_their_links(rig):
@@ -124,7 +132,9 @@ def test_an_enrolment_ends_the_agents_earlier_keys_and_their_links(rig):
     at_site(rig, "enrol", token(rig)).finish()
     for old in (spare, first):
         with Peer(rig, old.name) as peer:
-            assert "replaced by an enrolment" in peer.refusal()
+            refusal = peer.refusal()
+            assert "replaced by an enrolment" in refusal
+    enrol_as_told(rig, refusal)
     newest = shutil.copytree(rig.directory / "site/certs/spoke-n", rig.data / "certs/newest")
     with Peer(rig, newest.name) as peer:
         peer.expect(WELCOME)
@@ -236,12 +246,13 @@ def test_without_the_key_status_warns_and_renew_mends(rig):
 
 def test_issue_replaces_only_what_is_revoked_and_renew_does_not_undo_that(rig):
     start_hub(rig).stop()
-    assert "certs revoke spoke n" in rig.command("certs", "issue", "spoke", "n", expect=1).stderr
+    refusal = rig.command("certs", "issue", "spoke", "n", expect=1).stderr
     for words, cause in (("revoke spoke nn", "did you mean n"), ("issue spoke nn", "did you mean n"),
                          ("revoke hub", "cannot be revoked"), ("issue n", "spoke NAME"), ("token hub", "itself"),
                          ("renew --valid 1h", "at least 1d"), ("lsit", "did you mean certs list")):
         assert cause in rig.command("certs", *words.split(), expect=2).stderr
-    assert "cannot be asked" in rig.command("certs", "revoke", "spoke", "n").stderr
+    assert follow_hint(rig, refusal) == ["trailhub certs renew spoke n", "trailhub certs revoke spoke n"]
+    assert "cannot be asked" in rig.processes[-1].stderr
     assert "was revoked" in rig.command("certs", "renew", "spoke", "n", expect=1).stderr
     assert "spoke-n" not in rig.command("certs", "renew").stdout and listed(rig)["spoke n"]["state"] == "revoked"
     start_hub(rig)
@@ -253,7 +264,8 @@ def test_issue_replaces_only_what_is_revoked_and_renew_does_not_undo_that(rig):
         peer.expect(WELCOME)
     assert pki.days_left(rig.data / "certs/spoke-n") == 30
     rig.command("certs", "revoke", "operator")
-    assert "certs issue operator" in rig.command("status", expect=1).stderr
+    assert follow_hint(rig, rig.command("status", expect=1).stderr) == ["trailhub certs issue operator"]
+    assert rig.status().spokes
 
 
 def test_a_remote_operator_revokes_only_while_the_hub_answers(rig):
@@ -340,7 +352,10 @@ def test_retiring_a_spoke_frees_its_trail_and_certificate(rig):
     rig.reload()
     rig.wait("n")
     with Peer(rig, copy.name) as peer:
-        assert "was revoked" in peer.refusal()
+        refusal = peer.refusal()
+        assert "was revoked" in refusal
     rig.command("certs", "init")
+    follow_hint(rig, refusal)
+    rig.command("enrol", rig.processes[-1].stdout)
     rig.start_role("spoke s")
     rig.assert_exact()

@@ -8,6 +8,7 @@ import pytest
 
 from support.deployment import PROJECT
 from support.host import LOOPBACK, Port
+from system.hints import follow_hints
 from system.lock_waits import run_unhindered, sleeps
 from system.rig import BY_ZONE, ITEM_TABLE, ITEMS, footprint
 from support.docs import examples
@@ -54,8 +55,7 @@ def act_as(rig, role, name, user):
 
 
 def run_printed_sql(rig, database):
-    printed = rig.command("check", expect=1).stdout
-    database.script("\n".join(re.findall(r"^    ((?:GRANT|ALTER) .*;)$", printed, re.MULTILINE)))
+    follow_hints(rig, rig.command("check", expect=1).stdout, database)
 
 
 # Row identity

@@ -13,6 +13,7 @@ import pytest
 
 from support.host import LOOPBACK, wait_until
 from system.bank import open_bank, trading
+from system.hints import follow_hint
 from system.rig import BY_ZONE, ITEMS, PINGS, ROLES, commit_and_locate, footprint, row_versions
 
 COMMANDS = ("check", "prepare", "certs init", "run", "hub", "capture", "spoke", "wait", "status", "resync")
@@ -203,7 +204,8 @@ def test_a_load_shows_a_progress_bar_on_a_terminal_and_only_there(rig, proxy_to,
 
 
 def test_a_command_that_names_the_wrong_thing_is_refused_and_loads_nothing(rig):
-    assert "trailhub certs init" in rig.command("certs", "list", expect=1).stderr
+    follow_hint(rig, rig.command("certs", "list", expect=1).stderr)
+    rig.command("certs", "list")
     rig.replicate()
     loaded = row_versions(rig.north, "item")
     for words, said in (("resync n public.*", "takes no wildcard"),

@@ -5,6 +5,7 @@ import pytest
 
 from support.deployment import PROJECT
 from support.host import wait_until
+from system.hints import follow_hints
 from system.lock_waits import run_unhindered, sleeps
 from system.rig import BY_ZONE, ITEM_TABLE, ITEMS, PINGS, ROLES, row_versions
 from system.test_catch_up import BACKLOG, rounds
@@ -61,14 +62,13 @@ def hand_over_to_reader(rig):
     read_as_lesser_user(rig)
 
 
-def follow_hints(rig, database):
+def grant_as_told(rig, database):
     """Runs what `wait` says to, until it is content, and returns those statements."""
     statements = []
     while (wait := rig.wait(expect=None)).status != 0:
-        hints = re.findall(r"hint: (?:if it is the right that is missing: )?((?:GRANT|ALTER ROLE) .*)", wait.stderr)
-        assert hints and hints[0] not in statements, wait.stderr
-        statements += dict.fromkeys(hints)
-        database.query("; ".join(hints))
+        steps = follow_hints(rig, wait.stderr, database)
+        assert steps[0] not in statements, wait.stderr
+        statements += steps
     return statements
 
 
@@ -107,7 +107,7 @@ def test_a_user_that_only_reads_keeps_claims(rig, users):
     assert "GRANT INSERT, UPDATE, DELETE ON trailhub.claims" in rig.command("check", expect=1).output
     rig.source.query("alter table item rename qty to amount")
     rig.start_role("run")
-    assert follow_hints(rig, rig.source) == ['GRANT INSERT, UPDATE, DELETE ON trailhub.claims TO "trailhub"']
+    assert grant_as_told(rig, rig.source) == ['GRANT INSERT, UPDATE, DELETE ON trailhub.claims TO "trailhub"']
     assert rig.north.query("table item order by id limit 1") == [(1, "n")]
 
 
@@ -124,7 +124,7 @@ def test_wait_and_status_fail_while_a_sequence_may_not_be_read(rig, users):
     for command in ("status", "check"):
         assert "GRANT SELECT ON public.ticket" in rig.command(command, expect=1).output
     wait_until(lambda: rig.north.value("select count(*) from slip") == 1, "the row arrives")
-    assert len(follow_hints(rig, rig.source)) == 2
+    assert len(grant_as_told(rig, rig.source)) == 2
     assert rig.north.query("select nextval('slip_id_seq'), nextval('ticket')") == [(2, 8)]
     assert "ticket" not in rig.command("status").output
 
@@ -134,7 +134,7 @@ def test_capture_names_each_right_that_it_lacks(rig, users):
     rig.prepare()
     read_as_lesser_user(rig)
     rig.start_role("run")
-    assert "ALTER ROLE trailhub REPLICATION" in follow_hints(rig, rig.source)
+    assert "ALTER ROLE trailhub REPLICATION" in grant_as_told(rig, rig.source)
     rig.assert_exact()
 
 
@@ -254,7 +254,7 @@ def test_a_pooled_session_that_has_lost_the_users_default_is_not_applied_in(rig,
     rig.north.query("alter role trailhub reset session_replication_role")
     rig.source.query(CHANGES)
     rig.wait_for_log("run", "only some of the pooler's connections")
-    assert follow_hints(rig, rig.north) == [replica_right(rig)]
+    assert grant_as_told(rig, rig.north) == [replica_right(rig)]
     rig.assert_exact()
 
 
@@ -266,7 +266,7 @@ def test_a_table_on_which_something_would_fire_is_refused_until_the_user_may_be_
     rig.start_role("run")
     assert f"because of {what}," in rig.wait(expect=1).stderr
     assert not rig.north.query("select 1 from item")
-    assert follow_hints(rig, rig.north) == [replica_right(rig)]
+    assert grant_as_told(rig, rig.north) == [replica_right(rig)]
     rig.source.query(CHANGES)
     rig.assert_exact()
 
@@ -294,7 +294,7 @@ def test_a_spoke_names_each_right_that_it_lacks(rig, lesser_target, target, need
     rig.prepare_unseen("n")
     rig.north.script(target)
     rig.start_role("run")
-    assert follow_hints(rig, rig.north) == ["GRANT CREATE ON DATABASE n TO trailhub", *needed]
+    assert grant_as_told(rig, rig.north) == ["GRANT CREATE ON DATABASE n TO trailhub", *needed]
     rig.source.query(CHANGES)
     rig.assert_exact()
 
@@ -305,7 +305,7 @@ def test_a_spoke_that_takes_over_from_another_user_names_each_right_that_it_lack
     rig.config["spokes"]["n"]["dsn"] = rig.north.dsn_as("trailhub")
     rig.restart()
     rig.source.query(CHANGES)
-    assert "ON public.item" in follow_hints(rig, rig.north)[-1]
+    assert "ON public.item" in grant_as_told(rig, rig.north)[-1]
     rig.assert_exact()
 
 
@@ -317,5 +317,5 @@ def test_row_security_that_is_enabled_on_a_live_target_table_stops_the_spoke(rig
     wait_until(lambda: rig.north.column("select distinct qty from item") == [1], "the spoke has described the table")
     rig.north.query("alter table item enable row level security")
     rig.source.query("truncate item")
-    assert follow_hints(rig, rig.north) == ["ALTER ROLE trailhub BYPASSRLS"]
+    assert grant_as_told(rig, rig.north) == ["ALTER ROLE trailhub BYPASSRLS"]
     rig.assert_exact()

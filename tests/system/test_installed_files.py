@@ -7,6 +7,8 @@ import subprocess
 import pytest
 
 from support.postgres import SERVER_USER
+from system.hints import follow_hint
+from system.rig import ITEMS
 
 
 def commands_in_help(rig):
@@ -50,6 +52,7 @@ def test_bash_completes_commands_their_options_and_paths(rig):
 
 @pytest.mark.skipif(SERVER_USER is None, reason="needs root")
 def test_root_leaves_only_files_that_the_owner_of_data_dir_can_read(rig):
+    rig.define(ITEMS, item={})
     rig.data.mkdir()
     shutil.chown(rig.data, SERVER_USER)
     # LeakSanitizer cannot attach to a process that has changed its user.
@@ -60,4 +63,7 @@ def test_root_leaves_only_files_that_the_owner_of_data_dir_can_read(rig):
     assert {path.owner() for path in rig.data.rglob("*")} == {SERVER_USER}
 
     shutil.chown(rig.data / "certs/operator", "root")
-    assert "chown -R" in rig.command("status", expect=1).stderr
+    follow_hint(rig, rig.command("status", expect=1).stderr)
+    follow_hint(rig, rig.command("status", expect=1).stderr, start="`trailhub hub`")
+    rig.wait_for_log("hub", "listens on")
+    assert rig.status().spokes

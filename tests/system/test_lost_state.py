@@ -8,6 +8,7 @@ import pytest
 from support.host import wait_until
 from support.postgres import Cluster, Database
 from system.conftest import SETTINGS
+from system.hints import follow_hint
 from system.rig import BY_ZONE, PINGS, ROLES, commit_and_locate, noise, row_versions
 
 OUR_SLOT = "from pg_replication_slots where database = current_database() and not temporary"
@@ -26,9 +27,8 @@ def stop_capture(rig):
 
 def assert_stops_until_reset(rig, cause):
     message = rig.wait(expect=1).stderr
-    assert cause in message and RESET in message
-    assert rig.status().sources["hq"]["state"] == "stopped"
-    rig.command(*RESET.split()[1:])
+    assert cause in message and rig.status().sources["hq"]["state"] == "stopped"
+    assert follow_hint(rig, message) == [RESET]
     rig.source.query("insert into ping values ('n', 99)")
     rig.assert_exact()
 
@@ -62,8 +62,10 @@ def test_prepare_never_makes_a_lost_slot_anew_by_itself(rig):
     stop_capture(rig)
     rig.source.query(f"select pg_drop_replication_slot(slot_name) {OUR_SLOT}")
     assert RESET in rig.command("prepare", expect=1).stderr
-    assert RESET in rig.command("check", expect=1).output
+    message = rig.command("check", expect=1).output
     assert not rig.source.query(f"select 1 {OUR_SLOT}")
+    assert follow_hint(rig, message, start="to start afresh") == [RESET]
+    rig.command("check")
 
 
 @pytest.mark.parametrize("is_made_again", [False, True], ids=["dropped", "made-again"])
@@ -93,9 +95,10 @@ def test_a_publication_by_root_is_not_taken_for_ours(rig):
     name = rig.source.value("select pubname from pg_publication")
     rig.source.query(f"alter publication {name} set (publish_via_partition_root); "
                      f"alter publication {name} add table trip")
-    assert "is not prepared" in rig.wait(expect=1).stderr
+    message = rig.wait(expect=1).stderr
+    assert "is not prepared" in message
     rig.source.query("insert into trip values (1)")
-    rig.command("prepare")
+    follow_hint(rig, message)
     rig.wait()
     rig.source.query("insert into trip values (2)")
     rig.assert_exact()
@@ -183,8 +186,7 @@ def test_spokes_that_are_ahead_of_a_source_restored_with_all_its_trails_stop(rig
     rig.wait()
     while_down(rig.source_cluster.restore, tmp_path / "copy", rig.data)
     rig.wait_for_state("spokes", "n", "stopped")
-    assert RESET in rig.wait(expect=1).stderr
-    rig.command("prepare", "--reset")
+    assert follow_hint(rig, rig.wait(expect=1).stderr) == [RESET]
     rig.assert_exact()
 
 

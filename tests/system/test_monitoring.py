@@ -12,6 +12,7 @@ from support.deployment import PROJECT
 from support.docs import examples
 from support.host import wait_until
 from support.programs import run
+from system.hints import follow_hint, follow_hints
 from system.rig import BY_ZONE, ITEMS, PINGS, ROLES
 from system.web import MARKUP_LABEL, get, metrics
 
@@ -57,6 +58,25 @@ def test_an_offline_spoke_lags_by_its_oldest_change_whatever_the_clocks_say(rig,
     assert north["lag_seconds"] < time.monotonic() - began + 60 and north["lag_level"] == "warning"
     assert re.search(r"spoke n offline: not connected for .* of changes wait for it.*\nhint: start `trailhub spoke n`",
                      status_text(rig))
+    follow_hint(rig, status_text(rig), start="start `")
+    rig.assert_exact()
+
+
+def test_agents_that_are_gone_for_good_are_cleared_away_as_status_says(rig):
+    rig.replicate(ROLES)
+    rig.roles["spoke s"].stop()
+    rig.wait_for_state("spokes", "s", "offline")
+    message = status_text(rig)
+    del rig.config["spokes"]["s"]
+    rig.reload()
+    follow_hint(rig, message, start="take it out of the file")
+    rig.wait()
+    assert list(rig.status().spokes) == ["n"]
+
+    rig.roles["capture hq"].stop()
+    rig.wait_for_state("sources", "hq", "offline")
+    follow_hint(rig, status_text(rig), start="free the source")
+    assert not rig.source.query("select 1 from pg_replication_slots where database = current_database()")
 
 
 def test_lag_counts_from_the_first_commit_of_a_backlog_and_outlasts_the_hub(rig):
@@ -115,7 +135,7 @@ def test_an_open_transaction_is_named_once_it_passes_the_limit_and_its_hint_ends
         assert pid in [each["pid"] for each in rig.status().sources["hq"]["open_transactions"]]
         text = rig.command("status").stdout
         assert "set qty" not in text
-        rig.source.query(re.search(rf"SELECT pg_terminate_backend\({pid}\)", text)[0])
+        follow_hint(rig, text, rig.source, start=f"SELECT pg_terminate_backend({pid})")
     wait_until(lambda: f"pid {pid}," not in status_text(rig), "it is gone")
 
 
@@ -130,7 +150,7 @@ def test_a_diverged_table_is_shown_until_it_is_repaired(rig):
         0, ["public.item"], [])
     assert metrics(rig)[f"trailhub_spoke_diverged_tables{NORTH}"] == 1
     assert json.loads(rig.command("stats", "--json", "n").stdout)["spokes"][0]["tables"][0]["discards"] == 1
-    rig.command(*notices(rig)["diverged"]["message"].rpartition("trailhub ")[2].split())
+    assert len(follow_hints(rig, notices(rig)["diverged"]["message"])) == 2
     wait_until(lambda: "diverged" not in notices(rig), "the table is mended")
 
 

@@ -6,6 +6,7 @@ import pytest
 
 from support.host import wait_until
 from system.bank import auditing, open_bank, trading
+from system.hints import follow_hint
 from system.rig import BY_ZONE, ITEMS, ROLES, row_versions
 from system.web import get
 
@@ -45,7 +46,7 @@ def test_a_paused_spoke_writes_nothing_across_a_restart_and_is_named_by_other_co
     wait_until(lambda: "trailhub resume spoke n" in waiting.stderr, "wait names the spoke")
     assert quantity(rig.north) == 20
 
-    rig.command("resume", "n")
+    follow_hint(rig, waiting.stderr)
     waiting.finish()
     assert waiting.stderr.count("resume") == 1 and quantity(rig.north) == 0
     assert "was not paused" in rig.command("resume", "n").stdout
@@ -139,7 +140,7 @@ def test_a_paused_capture_stays_so_without_a_hub_and_tells_of_the_wal(rig):
     wait_until(lambda: "trailhub resume capture hq" in waiting.stderr, "wait names the capture")
     assert quantity(rig.north) == 20
 
-    rig.command("resume", "capture", "hq")
+    follow_hint(rig, waiting.stderr)
     waiting.finish()
     rig.assert_exact()
     assert not (rig.data / "capture/hq/paused").exists()
@@ -157,9 +158,9 @@ def test_a_paused_capture_tells_of_the_loss_of_its_slot(rig):
     assert "has been dropped" in rig.wait(expect=1).stderr
     assert rig.roles["run"].stderr.count("has been dropped") == 1
 
-    rig.command("prepare", "--reset")
+    follow_hint(rig, text, start="to start afresh")
     rig.wait_for_state("sources", "hq", "paused")
-    rig.command("resume", "hq")
+    follow_hint(rig, text, start="trailhub resume")
     rig.assert_exact()
 
 

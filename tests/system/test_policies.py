@@ -4,6 +4,7 @@ import json
 import yaml
 
 from support.docs import examples
+from system.hints import follow_hint
 from system.rig import BY_ZONE, ITEMS, PINGS, ROLES, noise, row_versions
 
 SMALL = "alter table item add constraint small check (qty < 100)"
@@ -43,7 +44,7 @@ def test_a_discard_is_kept_with_its_cause_and_the_rest_of_its_transaction_is_app
     assert discards(rig, "--retry", "n", expect=1) == {"applied": 1, "refused": 1, "overtaken": 0}
     rig.command("verify", expect=1)
     assert diverged(rig) == ["public.item"]
-    rig.command("verify", "--repair")
+    follow_hint(rig, rig.command("discards", "n").stdout, start="to settle")
     assert (diverged(rig), states(rig)) == ([], [])
     assert discards(rig, "--retry", "n")["applied"] == 0
     rig.assert_exact()
@@ -180,14 +181,14 @@ def test_skip_passes_over_just_the_transaction_that_a_spoke_stopped_on(rig):
     assert "trailhub skip n" in rig.wait(expect=1).output
     first = rig.command("skip", "n", expect=1)
     assert "(id = 1)" in first.stdout and "(id = 5)" in first.stderr
-    rig.command("skip", "n")
+    follow_hint(rig, first.stderr, start="or pass over")
     assert rig.north.column("select n from ping order by 1") == [1, 3]
     assert rig.north.query("select id, qty from item order by 1") == [(1, 10), (2, 20)]
     assert [change for change, _, _ in states(rig)] == ["INSERT", "UPDATE", "DELETE", "INSERT"]
     assert diverged(rig) == ["public.item", "public.ping"]
 
     rig.north.query("alter table item drop constraint small")
-    rig.command("discards", "--retry", "n")
+    follow_hint(rig, rig.command("discards", "n").stdout, start="mend the target")
     rig.assert_exact()
 
 

@@ -7,6 +7,7 @@ import pytest
 
 from support.host import wait_until
 from system.bank import auditing, open_bank, trading
+from system.hints import follow_hint
 from system.rig import BY_ZONE, ITEMS, PINGS, ROLES, noise, row_versions
 
 
@@ -170,9 +171,9 @@ def test_a_spoke_follows_its_dsn_and_its_load_policy(rig):
     rig.replace_target("n", "")
     rig.north.script(ITEMS)
     rig.reload()
-    assert "trailhub reload" in rig.wait(expect=1).stderr
+    message = rig.wait(expect=1).stderr
     rig.config["spokes"]["n"]["load"] = "replace"
-    rig.reload()
+    follow_hint(rig, message, start="set `load: replace`")
     rig.assert_exact()
 
 
@@ -194,11 +195,14 @@ def test_a_remote_spoke_that_is_taken_out_loses_its_link_and_holds_up_no_wait(ri
     rig.replicate(ROLES)
     rig.roles["spoke s"].signal(signal.SIGSTOP)
     waiting = rig.start("wait")
-    del rig.config["spokes"]["s"]
+    south = rig.config["spokes"].pop("s")
     rig.reload()
     waiting.finish()
     rig.roles["spoke s"].signal(signal.SIGCONT)
     rig.wait_for_log("spoke s", "the hub's file has no spoke s")
+    rig.config["spokes"]["s"] = south
+    follow_hint(rig, rig.roles["spoke s"].stderr, start="add it there")
+    rig.assert_exact()
 
 
 def test_capture_prepares_a_table_that_is_added(rig, take_up):
@@ -211,7 +215,8 @@ def test_capture_prepares_a_table_that_is_added(rig, take_up):
     assert row_versions(rig.north, "item") == untouched
 
 
-def test_without_the_rights_to_prepare_reload_refuses_and_prints_the_sql(rig):
+@pytest.mark.parametrize("is_printed_again", [False, True], ids=["as-refused", "by-prepare"])
+def test_without_the_rights_to_prepare_reload_refuses_and_prints_the_sql(rig, is_printed_again):
     rig.prepare()
     rig.source_cluster.create_user("reader")
     rig.source.script("alter role reader replication; grant usage on schema trailhub to reader;"
@@ -221,10 +226,12 @@ def test_without_the_rights_to_prepare_reload_refuses_and_prints_the_sql(rig):
     rig.wait()
     rig.define(PINGS + "insert into ping values ('n', 1); grant select on ping to reader;", ping=BY_ZONE)
     refusal = rig.command("reload", expect=1)
-    assert "reader" in refusal.stderr and "ALTER TABLE ONLY public.ping REPLICA IDENTITY FULL" in refusal.stdout
+    assert "reader" in refusal.stderr and "ALTER TABLE public.ping REPLICA IDENTITY FULL" in refusal.stdout
     rig.wait()
     assert not rig.north.has_table("ping")
-    rig.source.script(refusal.stdout)
+    follow_hint(rig, refusal.stderr, start="the SQL that")
+    assert rig.processes[-1].stdout.count("REPLICA IDENTITY FULL") == 1
+    rig.source.script(rig.processes[-1].stdout if is_printed_again else refusal.stdout)
     rig.reload()
     rig.assert_exact()
 

@@ -10,6 +10,7 @@ from support.deployment import Deployment
 from support.host import LOOPBACK, PATIENCE_SECONDS, wait_until
 from support.oracle import differences
 from support.repeater import Repeater
+from system.hints import follow_hint
 from system.rig import BY_ZONE, ITEMS, PINGS, ROLES, row_versions
 from system.wire import Peer, greeting, start_hub, tls_context, wait_for_line
 
@@ -76,10 +77,16 @@ def test_a_spoke_refuses_another_hubs_source_for_its_table(rig, other, name):
     other.command("prepare")
     other.add_spoke("n", rig.north, {}, load="replace")
     other.start("run")
-    assert "a table has one source" in other.wait(expect=1).stderr
+    message = other.wait(expect=1).stderr
+    assert "a table has one source" in message
     rig.source.query("update item set zone = 'n' where id = 3")
     rig.assert_exact()
     assert row_versions(rig.north, "item", "id = 2") == untouched
+
+    rig.roles["run"].stop()
+    follow_hint(other, message, rig.north)
+    other.wait()
+    assert not list(differences(other))
 
 
 def test_a_remote_spoke_refuses_its_own_source_under_another_dsn(rig):
@@ -158,12 +165,12 @@ def test_a_loop_through_two_hubs_is_refused_but_another_table_may_go_back(rig, o
     other.command("certs", "init")
     for role in ("hub", "capture north", "spoke back"):
         other.start(*role.split())
-    assert "public.item would go round in a loop" in other.wait(expect=1).stderr
+    message = other.wait(expect=1).stderr
+    assert "public.item would go round in a loop" in message
     assert rig.source.value("select count(*) from item") == 4
 
     other.config["sources"]["north"]["tables"]["public.item"] = {"target": "public.seen"}
-    other.command("reload")
-    other.command("prepare", "--reset", "north")
+    follow_hint(other, message, start="give the table another")
     wait_until(lambda: other.wait(expect=None).status == 0, "the spoke goes on")
     assert rig.source.column("select id from seen order by 1") == [1, 2]
     rig.assert_exact()

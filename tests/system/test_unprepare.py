@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 from support.host import wait_until
+from system.hints import follow_hint
 from system.lock_waits import run_unhindered
 from system.rig import BY_ZONE, ITEMS, PINGS, ROLES, footprint, row_versions
 from system.test_grants import grant
@@ -130,9 +131,17 @@ def test_the_slot_is_not_taken_from_a_running_capture_and_a_reset_brings_all_bac
     rig.source.query("update item set zone = 's'")
     rig.command("prepare")
     rig.start_role("capture hq")
-    assert "prepare --reset" in rig.wait(expect=1).stderr
-    rig.command("prepare", "--reset")
+    follow_hint(rig, rig.wait(expect=1).stderr, start="to start afresh")
     rig.assert_exact()
+
+
+def test_the_session_of_a_capture_whose_host_is_gone_is_ended_as_the_hint_says(rig):
+    rig.define(ITEMS, item=BY_ZONE)
+    rig.command("prepare")
+    with rig.source.session() as orphan:
+        orphan.query("set application_name = 'trailhub capture hq'")
+        follow_hint(rig, rig.command("unprepare", expect=1).stderr, rig.source, start="if its host is gone")
+        rig.command("unprepare")
 
 
 def test_a_temporary_slot_that_has_outlived_its_capture_goes_too(rig):
@@ -159,7 +168,8 @@ def test_the_application_goes_on_while_it_waits_and_after_it_is_killed(rig):
     assert dump(rig.source) == before
 
 
-def test_it_needs_no_superuser_but_the_owner(rig):
+@pytest.mark.parametrize("by_script", [False, True], ids=["as-owner", "by-script"])
+def test_it_needs_no_superuser_but_the_owner(rig, by_script):
     for user in ("shop_owner", "trailhub"):
         rig.source_cluster.create_user(user)
     rig.define("grant all on schema public to shop_owner; set role shop_owner;" + ITEMS, item=BY_ZONE)
@@ -169,10 +179,14 @@ def test_it_needs_no_superuser_but_the_owner(rig):
     rig.command("prepare")
     prepared = footprint(rig.source)
     rig.source.query("revoke shop_owner from trailhub")
-    assert "public.item belongs to shop_owner" in rig.command("unprepare", expect=1).stderr
-    assert footprint(rig.source) == prepared
-    rig.source.query("grant shop_owner to trailhub")
-    rig.command("unprepare")
+    message = rig.command("unprepare", expect=1).stderr
+    assert "public.item belongs to shop_owner" in message and footprint(rig.source) == prepared
+    if by_script:
+        follow_hint(rig, message)
+        rig.source.script(rig.processes[-1].stdout)
+    else:
+        rig.source.query("grant shop_owner to trailhub")
+        rig.command("unprepare")
     assert dump(rig.source) == before
 
 

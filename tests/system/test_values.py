@@ -1,6 +1,7 @@
 """Values whose text depends on the database: its encoding, its locale, its search path, its limits."""
 import pytest
 
+from system.hints import follow_hint
 from system.rig import BY_ZONE, ITEMS
 from system.web import get
 
@@ -97,7 +98,7 @@ def test_a_value_that_the_source_cannot_send_is_named_with_a_way_out(rig):
     assert "too large for PostgreSQL to send" in message and "start afresh" in message
 
     rig.source.query("update vault set content = 'small'")
-    rig.command("prepare", "--reset")
+    follow_hint(rig, message)
     rig.assert_exact()
 
 
@@ -110,10 +111,10 @@ def test_a_target_function_that_needs_a_search_path_is_named_with_its_mend(rig):
                         alter table item add check (fits(qty));""")
     rig.source.query("update item set qty = 1")
     message = rig.wait(expect=1).stderr
-    assert "in the function public.fits(integer)\nhint: " in message and "its own with ALTER FUNCTION" in message
+    assert "in the function public.fits(integer)\nhint: " in message
     page = get(rig, "/overview.json")[1]  # the name comes from a text that may quote a row
     assert "ALTER FUNCTION" in page and "fits" not in page
-    rig.north.query("alter function fits set search_path = public")
+    follow_hint(rig, message.replace("FUNCTION name", "FUNCTION public.fits(integer)"), rig.north)
     rig.assert_exact()
 
 

@@ -79,7 +79,7 @@ def test_such_a_rule_that_is_added_while_changes_stream_diverts_nothing(rig):
     rig.source.query("insert into item values (6, 'n', 0)")
     assert "could divert changes" in rig.wait("n", expect=1).stderr
     assert not rig.north.query("table aside")
-    rig.north.query("drop rule divert on item")
+    follow_hint(rig, rig.command("check", expect=1).stdout, rig.north)
     rig.assert_exact()
 
 
@@ -92,7 +92,8 @@ def test_a_ledger_of_a_later_release_or_of_another_spoke_is_left_alone(rig):
     rig.source.query("delete from item")
     rig.start_role("run")
     assert "has format 2, and this release reads 1" in rig.wait("n", expect=1).stderr
-    assert "the target belongs to spoke west" in rig.wait("s", expect=1).stderr
+    message = rig.wait("s", expect=1).stderr
+    assert "the target belongs to spoke west" in message
     assert [target.value("select count(*) from item") for target in rig.spokes.values()] == [2, 2]
     rig.north.query("update trailhub.ledger_format set version = version - 1")
     rig.south.query("delete from trailhub.positions")
