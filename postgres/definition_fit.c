@@ -4,14 +4,6 @@
 #include "postgres/quote.h"
 #include "postgres/type_fit.h"
 
-static GString *begin_alter(const Pb__Need *own)
-{
-    GString *sql = g_string_new(own->kind == PB__NEED__KIND__ROW_TYPE ? "ALTER TABLE " : "ALTER TYPE ");
-
-    quote_table(sql, own->schema, own->name);
-    return sql;
-}
-
 GPtrArray *definition_label_statements(const Pb__Need *wanted, const Pb__Need *own)
 {
     GPtrArray *statements = g_ptr_array_new_null_terminated(0, g_free, TRUE);
@@ -24,7 +16,7 @@ GPtrArray *definition_label_statements(const Pb__Need *wanted, const Pb__Need *o
         if (g_hash_table_contains(present, wanted->labels[i])) {
             continue;
         }
-        GString *sql = g_string_append(begin_alter(own), " ADD VALUE ");
+        GString *sql = g_string_append(definition_begin_alter(own), " ADD VALUE ");
         quote_literal(sql, wanted->labels[i]);
         if (i > 0 || own->n_labels > 0) {
             g_string_append(sql, i > 0 ? " AFTER " : " BEFORE ");
@@ -47,7 +39,7 @@ bool definition_rename_label(const Pb__Need *wanted, const Pb__Need *own, char *
         }
     }
     if (differences == 1 && wanted->n_labels == own->n_labels) {
-        GString *sql = g_string_append(begin_alter(own), " RENAME VALUE ");
+        GString *sql = g_string_append(definition_begin_alter(own), " RENAME VALUE ");
 
         quote_literal(sql, own->labels[place]);
         quote_literal(g_string_append(sql, " TO "), wanted->labels[place]);
@@ -64,9 +56,9 @@ static bool refuse(const Pb__Need *own, const char *why, GError **error)
 
 /* PostgreSQL cannot change most of a type that is in use, so the mend is to put it aside. A range has to go, since its
  * constructors would keep their names. */
-static bool refuse_as_other(const Pb__Need *wanted, const Pb__Need *own, const char *why, GError **error)
+char *definition_replacement_sql(const Pb__Need *wanted, const Pb__Need *own)
 {
-    g_autoptr(GString) sql = begin_alter(own);
+    g_autoptr(GString) sql = definition_begin_alter(own);
     g_autofree char *aside = g_strconcat("old_", own->name, NULL);
     g_autofree char *creation =
         wanted->kind != PB__NEED__KIND__ROW_TYPE && wanted->extension[0] == '\0' ? definition_need_sql(wanted) : NULL;
@@ -76,9 +68,15 @@ static bool refuse_as_other(const Pb__Need *wanted, const Pb__Need *own, const c
     } else {
         quote_identifier(g_string_append(sql, " RENAME TO "), aside);
     }
+    return g_strjoin("; ", sql->str, creation, NULL);
+}
+
+static bool refuse_as_other(const Pb__Need *wanted, const Pb__Need *own, const char *why, GError **error)
+{
+    g_autofree char *sql = definition_replacement_sql(wanted, own);
+
     refuse(own, why, error);
-    error_hint(error, "on the target: %s%s%s", sql->str, creation != NULL ? "; " : "",
-               creation != NULL ? creation : "");
+    error_hint(error, "on the target: %s", sql);
     return error_hint(error,
                       "if a replicated table there uses the old type, drop that table first, or convert its column");
 }
@@ -97,7 +95,7 @@ static bool check_labels(const Pb__Need *wanted, const Pb__Need *own, GError **e
 
 static bool refuse_as_short(const Pb__Need *wanted, const Pb__Need *own, GError **error)
 {
-    g_autoptr(GString) sql = begin_alter(own);
+    g_autoptr(GString) sql = definition_begin_alter(own);
 
     for (size_t i = own->n_columns; i < wanted->n_columns; i++) {
         g_string_append_printf(sql, "%s ADD %s ", i > own->n_columns ? "," : "",

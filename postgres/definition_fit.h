@@ -9,6 +9,8 @@ GPtrArray *definition_label_statements(const Pb__Need *wanted, const Pb__Need *o
 /* Whether the enums are the same but for the name of at most one label. If there is one, sets the statement for that.
  */
 bool definition_rename_label(const Pb__Need *wanted, const Pb__Need *own, char **statement);
+/* The statements by which an operator puts `wanted` in the place of `own`. */
+char *definition_replacement_sql(const Pb__Need *wanted, const Pb__Need *own);
 
 /* Fails with ERROR_PROBLEM, and a hint with the statements that mend it, unless `own` holds the values of `wanted`
  * exactly. `foreign_locale` has the LocaleUse bits in which the two databases differ. */

@@ -17,7 +17,7 @@ static void append_option(GString *sql, const char *option, const char *value)
     }
 }
 
-static void append_attribute(GString *sql, const Pb__ColumnDefinition *column)
+void definition_append_attribute(GString *sql, const Pb__ColumnDefinition *column)
 {
     quote_identifier(sql, column->name);
     g_string_append_printf(sql, " %s", column->type);
@@ -26,7 +26,7 @@ static void append_attribute(GString *sql, const Pb__ColumnDefinition *column)
 
 void definition_append_column(GString *sql, const Pb__ColumnDefinition *column)
 {
-    append_attribute(sql, column);
+    definition_append_attribute(sql, column);
     if (column->generation[0] != '\0') {
         g_string_append_printf(sql, " GENERATED ALWAYS AS (%s) %s", column->generation,
                                column->is_virtual ? "VIRTUAL" : "STORED");
@@ -66,6 +66,14 @@ char *definition_index_sql(const Pb__Table *table, const Pb__IndexDefinition *in
                            index->definition);
 }
 
+GString *definition_begin_alter(const Pb__Need *type)
+{
+    GString *sql = g_string_new(type->kind == PB__NEED__KIND__ROW_TYPE ? "ALTER TABLE " : "ALTER TYPE ");
+
+    quote_table(sql, type->schema, type->name);
+    return sql;
+}
+
 static GString *begin_create(const char *kind, const Pb__Need *need, const char *then)
 {
     GString *sql = g_string_new(NULL);
@@ -101,7 +109,7 @@ static GString *composite_sql(const Pb__Need *need)
 
     for (size_t i = 0; i < need->n_columns; i++) {
         g_string_append(sql, i > 0 ? ", " : "");
-        append_attribute(sql, need->columns[i]);
+        definition_append_attribute(sql, need->columns[i]);
     }
     return g_string_append_c(sql, ')');
 }

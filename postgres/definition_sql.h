@@ -8,12 +8,16 @@
 
 #include <stdbool.h>
 
+/* Its name, type and collation. */
+void definition_append_attribute(GString *sql, const Pb__ColumnDefinition *column);
 /* Without its default. */
 void definition_append_column(GString *sql, const Pb__ColumnDefinition *column);
 /* CREATE TABLE, without defaults, keys and indexes. */
 char *definition_table_sql(const Pb__Table *table, const Pb__TableDefinition *definition);
 /* The statement that adds one of them, under its own name unless that is taken. */
 char *definition_index_sql(const Pb__Table *table, const Pb__IndexDefinition *index, bool name_is_taken);
+/* ALTER TYPE and its name, or for a row type ALTER TABLE. */
+GString *definition_begin_alter(const Pb__Need *type);
 /* NULL for what no statement of its own can create from its definition: a base type, a multirange, a routine. A domain
  * gets no constraints, which the source's own values may break, and a row type is made as a composite. */
 char *definition_need_sql(const Pb__Need *need);

@@ -21,7 +21,9 @@ enum {
     MAXIMUM,
     START,
     CYCLES,
-    IS_READABLE
+    IS_READABLE,
+    DRAWING_RELATION,
+    DRAWING_COLUMN
 };
 
 /* `table` is NULL for one that is only listed. */
@@ -48,18 +50,34 @@ static Pb__Sequence *read_sequence(const PGresult *rows, int row, const Pb__Tabl
     return sequence;
 }
 
+static const Pb__Table *table_at(GHashTable *by_oid, const PGresult *rows, int row, int field)
+{
+    return g_hash_table_lookup(by_oid, GUINT_TO_POINTER((uint32_t)result_integer(rows, row, field)));
+}
+
+static bool is_sent(const Pb__Table *table, const char *column)
+{
+    return !table_withholds(table, column) && table_formula(table, column) == NULL;
+}
+
 Pb__Sequences *sequences_from(const PGresult *rows, Pb__Table *const *tables, size_t count)
 {
     g_autoptr(GHashTable) by_oid = tables_by_oid(&(Pb__Plan){.tables = (Pb__Table **)tables, .n_tables = count});
     Pb__Sequences *found = MESSAGE_NEW(sequences);
 
     for (int row = 0; row < PQntuples(rows); row++) {
-        const Pb__Table *table =
-            g_hash_table_lookup(by_oid, GUINT_TO_POINTER((uint32_t)result_integer(rows, row, RELATION)));
-        const char *column = PQgetvalue(rows, row, COLUMN);
-        if (table == NULL || (!table_withholds(table, column) && table_formula(table, column) == NULL)) {
-            MESSAGE_APPEND(found, sequences, read_sequence(rows, row, table));
+        const Pb__Table *table = table_at(by_oid, rows, row, RELATION);
+        const Pb__Table *drawing = table_at(by_oid, rows, row, DRAWING_RELATION);
+
+        if (table != NULL && !is_sent(table, PQgetvalue(rows, row, COLUMN))) {
+            continue;
         }
+        Pb__Sequence *sequence = read_sequence(rows, row, table);
+        if (drawing != NULL && is_sent(drawing, PQgetvalue(rows, row, DRAWING_COLUMN))) {
+            sequence->drawing_table = g_strdup(table_target(drawing).label);
+            sequence->drawing_column = result_copy(rows, row, DRAWING_COLUMN);
+        }
+        MESSAGE_APPEND(found, sequences, sequence);
     }
     return found;
 }

@@ -1,5 +1,5 @@
 -- The sequences that the tables whose OIDs are $1 own or draw defaults from, and those that the schemas $2 and the names $3
--- list, with '' for a wildcard. Takes no locks.
+-- list, with '' for a wildcard. Each with a column that draws from it: its owner, if that does. Takes no locks.
 WITH tied(sequence, tie, relation, attnum) AS (
     SELECT d.objid, CASE d.deptype WHEN 'a' THEN 0 ELSE 1 END, d.refobjid, d.refobjsubid
       FROM unnest($1::oid[]) AS t(oid),
@@ -17,8 +17,11 @@ WITH tied(sequence, tie, relation, attnum) AS (
 SELECT DISTINCT ON (t.sequence) n.nspname, c.relname, t.sequence::regclass, t.tie, t.relation,
        (SELECT attname FROM pg_attribute WHERE attrelid = t.relation AND attnum = t.attnum),
        format_type(s.seqtypid, NULL), s.seqincrement, s.seqmin, s.seqmax, s.seqstart, s.seqcycle,
-       has_table_privilege(t.sequence, 'SELECT') AND has_schema_privilege(n.oid, 'USAGE')
-  FROM tied t, LATERAL (SELECT * FROM pg_sequence WHERE seqrelid = t.sequence OFFSET 0) AS s,
+       has_table_privilege(t.sequence, 'SELECT') AND has_schema_privilege(n.oid, 'USAGE'),
+       u.relation, (SELECT attname FROM pg_attribute WHERE attrelid = u.relation AND attnum = u.attnum)
+  FROM (SELECT DISTINCT ON (sequence) * FROM tied ORDER BY sequence, tie, relation, attnum) AS t
+  LEFT JOIN tied u ON u.sequence = t.sequence AND u.tie = 3,
+       LATERAL (SELECT * FROM pg_sequence WHERE seqrelid = t.sequence OFFSET 0) AS s,
        LATERAL (SELECT relname, relnamespace FROM pg_class WHERE oid = t.sequence OFFSET 0) AS c
   JOIN pg_namespace n ON n.oid = c.relnamespace
- ORDER BY t.sequence, t.tie
+ ORDER BY t.sequence, (u.relation, u.attnum) <> (t.relation, t.attnum), u.relation, u.attnum

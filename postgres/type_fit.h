@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <string.h>
 
 typedef enum {
     TYPE_UNFIT,    /* a value may change */
@@ -16,6 +17,12 @@ TypeFit type_fit(const char *source, const char *target);
 static inline bool type_holds(const char *source, const char *target)
 {
     return type_fit(source, target) == TYPE_HOLDS;
+}
+
+/* Only a type that is not built in has a schema. */
+static inline bool type_is_users(const char *type)
+{
+    return strchr(type, '.') != NULL;
 }
 
 /* Whether an expression makes the same of one value in either type. 1 / 2 is not what 1.0 / 2 is. */

@@ -14,7 +14,12 @@ typedef struct {
     bool halts;                        /* the operator makes the changes, so a namesake is taken for one of those */
     Migration *migration;              /* gets the steps */
     const char *source;
+    const char *default_compression; /* the target's */
 } Alteration;
+
+/* Whether the source's column of that name has to give up a type that is not built in. What names that type in a
+ * default or an index cannot be converted with it. */
+bool alteration_leaves_users_type(const Alteration *alteration, const char *column);
 
 /* These come in this order. */
 void alteration_drop_indexes(const Alteration *alteration);

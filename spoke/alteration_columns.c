@@ -66,8 +66,28 @@ static void drop_column(const Columns *columns, const Pb__ColumnDefinition *own,
     g_autofree char *quoted = quoted_identifier(name);
 
     guard_dependents(columns, own);
+    alteration_keep_sequences(columns->migration, columns->label, own->attnum, columns->alteration->source);
     migration_add(columns->migration, STEP_REQUIRED, "ALTER TABLE %s DROP COLUMN %s", columns->label, quoted);
     g_hash_table_remove(columns->present, name);
+}
+
+/* PostgreSQL would refuse it for a column of the index that is the replica identity. */
+static void drop_not_null(const Columns *columns, const char *name)
+{
+    g_autoptr(GString) body = g_string_new("DECLARE owner regclass := ");
+
+    quote_literal(body, columns->label);
+    quote_literal(
+        g_string_append(body,
+                        "; BEGIN IF EXISTS (SELECT FROM pg_index JOIN pg_attribute ON attrelid = indrelid "
+                        "AND attnum = ANY (indkey::int2[]) WHERE indrelid = owner AND indisreplident AND attname = "),
+        name);
+    g_string_append(body, ") THEN EXECUTE format('ALTER TABLE %s REPLICA IDENTITY FULL', owner); END IF; END");
+    g_autofree char *literal = quoted_literal(body->str);
+    if (!columns->alteration->halts) {
+        migration_add(columns->migration, STEP_REQUIRED, "DO %s", literal);
+    }
+    alter_column(columns, STEP_REQUIRED, name, "DROP NOT NULL");
 }
 
 static void drop_columns(const Columns *columns)
@@ -84,7 +104,7 @@ static void drop_columns(const Columns *columns)
         if (former->is_own || alteration->halts) {
             drop_column(columns, own, own->name);
         } else if (own->not_null && own->default_value[0] == '\0' && own->identity[0] == '\0') {
-            alter_column(columns, STEP_REQUIRED, own->name, "DROP NOT NULL");
+            drop_not_null(columns, own->name);
         }
     }
 }
@@ -146,7 +166,7 @@ static Pb__ColumnDefinition add_column(const Columns *columns, Pb__ColumnDefinit
     Pb__ColumnDefinition made = *wanted;
 
     made.generation = wanted->obstacle[0] != '\0' ? "" : wanted->generation;
-    made.identity = "";
+    made.identity = made.compression = "";
     made.default_value = "";
     definition_append_column(sql, &made);
     wanted->is_own = true;
@@ -184,18 +204,46 @@ static void adopt_column(const Columns *columns, const Pb__ColumnDefinition *wan
     }
 }
 
+static bool needs_other_type(const Alteration *alteration, const Pb__ColumnDefinition *wanted,
+                             const Pb__ColumnDefinition *former, const Pb__ColumnDefinition *own)
+{
+    const bool suffices =
+        strcmp(wanted->type, own->type) == 0 || (!former->is_own && type_holds(wanted->base_type, own->base_type));
+
+    /* A type that has been replaced has another name on the target. */
+    return !suffices &&
+           (strcmp(wanted->type, former->type) != 0 || (alteration->is_loading && type_is_users(own->type)));
+}
+
+static const Pb__ColumnDefinition *find_named(const Pb__TableDefinition *definition, const char *name)
+{
+    for (size_t i = 0; i < definition->n_columns; i++) {
+        if (strcmp(definition->columns[i]->name, name) == 0) {
+            return definition->columns[i];
+        }
+    }
+    return NULL;
+}
+
+bool alteration_leaves_users_type(const Alteration *alteration, const char *column)
+{
+    const Pb__ColumnDefinition *wanted = find_named(alteration->wanted, column);
+    const Pb__ColumnDefinition *former = wanted != NULL ? find_same(alteration, alteration->former, wanted) : NULL;
+    const Pb__ColumnDefinition *own = former != NULL ? find_named(alteration->own, former->name) : NULL;
+
+    return own != NULL && type_is_users(own->type) && needs_other_type(alteration, wanted, former, own);
+}
+
 static void change_type(const Columns *columns, const Pb__ColumnDefinition *wanted, const Pb__ColumnDefinition *former,
                         Pb__ColumnDefinition *own)
 {
     const bool collates_anew = strcmp(wanted->collation, former->collation) != 0 &&
                                strcmp(wanted->collation, own->collation) != 0 &&
                                !columns->alteration->former->lacks_defaults;
-    const bool suffices =
-        strcmp(wanted->type, own->type) == 0 || (!former->is_own && type_holds(wanted->base_type, own->base_type));
     g_autofree char *name = quoted_identifier(wanted->name);
     g_autoptr(GString) clause = g_string_new(NULL);
 
-    if (!collates_anew && (suffices || strcmp(wanted->type, former->type) == 0)) {
+    if (!collates_anew && !needs_other_type(columns->alteration, wanted, former, own)) {
         return;
     }
     if (own->default_value[0] != '\0' && former->default_value[0] != '\0' &&
@@ -209,7 +257,7 @@ static void change_type(const Columns *columns, const Pb__ColumnDefinition *want
      * here. */
     if (own->generation[0] == '\0' && columns->alteration->is_loading && !columns->alteration->halts) {
         g_string_append(clause, " USING NULL");
-    } else if (own->generation[0] == '\0' && (columns->alteration->is_loading || strchr(wanted->type, '.') != NULL)) {
+    } else if (own->generation[0] == '\0' && (columns->alteration->is_loading || type_is_users(wanted->type))) {
         g_string_append_printf(clause, " USING %s::text::%s", name, wanted->type);
     }
     alter_column(columns, STEP_REQUIRED, wanted->name, clause->str);
@@ -236,6 +284,41 @@ static Pb__ColumnDefinition change_column(const Columns *columns, Pb__ColumnDefi
     return own;
 }
 
+static bool is_indexed(const Pb__TableDefinition *definition, const char *column)
+{
+    for (size_t i = 0; i < definition->n_indexes; i++) {
+        for (size_t k = 0; k < definition->indexes[i]->n_columns; k++) {
+            if (strcmp(definition->indexes[i]->columns[k], column) == 0) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+/* A value may fit an index only under the source's method. Elsewhere the target's default will do for the source's. */
+static void change_compression(const Columns *columns, const Pb__ColumnDefinition *wanted,
+                               const Pb__ColumnDefinition *former, const Pb__ColumnDefinition *own)
+{
+    const Alteration *alteration = columns->alteration;
+    const bool is_changed =
+        former == NULL || (former->compression[0] != '\0' && strcmp(former->compression, wanted->compression) != 0);
+    /* A column that is retyped goes back to the default. */
+    const bool is_retyped =
+        strcmp(own->type, wanted->type) != 0 && former != NULL && strcmp(former->type, wanted->type) != 0;
+    const char *method = own->compression[0] == '\0' || is_retyped ? alteration->default_compression : own->compression;
+
+    if (wanted->compression[0] != '\0' && strcmp(wanted->compression, method) != 0 &&
+        (is_changed || (wanted->is_own && !alteration->halts)) &&
+        (wanted->has_own_compression || (former != NULL && former->has_own_compression) ||
+         is_indexed(alteration->wanted, wanted->name))) {
+        g_autofree char *quoted = quoted_identifier(wanted->compression);
+        g_autofree char *clause = g_strconcat("SET COMPRESSION ", quoted, NULL);
+
+        alter_column(columns, STEP_OPTIONAL, wanted->name, clause);
+    }
+}
+
 static void settle_column(const Columns *columns, Pb__ColumnDefinition *wanted)
 {
     const Pb__ColumnDefinition *former = find_same(columns->alteration, columns->alteration->former, wanted);
@@ -254,13 +337,14 @@ static void settle_column(const Columns *columns, Pb__ColumnDefinition *wanted)
     const bool changes_not_null =
         own.not_null != wanted->not_null && (former == NULL || former->not_null != wanted->not_null);
 
+    change_compression(columns, wanted, former, &own);
     /* An identity is NOT NULL. */
     if (changes_not_null && wanted->not_null) {
         alter_column(columns, STEP_OPTIONAL, wanted->name, "SET NOT NULL");
     }
     alteration_change_default(columns->alteration, wanted, former, &own);
     if (changes_not_null && !wanted->not_null) {
-        alter_column(columns, STEP_REQUIRED, wanted->name, "DROP NOT NULL");
+        drop_not_null(columns, wanted->name);
     }
 }
 

@@ -2,7 +2,20 @@
 
 #include "postgres/quote.h"
 #include "postgres/sequences.h"
+#include "spoke/keep_sequences.sql.h"
 
+void alteration_keep_sequences(Migration *migration, const char *table, uint32_t attnum, const char *source)
+{
+    g_autoptr(GString) body = g_string_new("DECLARE owner regclass := ");
+
+    quote_literal(body, table);
+    quote_literal(g_string_append(body, "; source_name text := "), source);
+    g_string_append_printf(body, "; number int := %u;\n%s", attnum, KEEP_SEQUENCES_SQL);
+    g_autofree char *literal = quoted_literal(body->str);
+    migration_add(migration, STEP_SILENT, "DO %s", literal);
+}
+
+/* Whether it draws from a sequence that it owns. */
 static bool owns_sequence(const Alteration *alteration, const Pb__ColumnDefinition *wanted)
 {
     bool owns = false;
@@ -10,7 +23,8 @@ static bool owns_sequence(const Alteration *alteration, const Pb__ColumnDefiniti
     for (size_t i = 0; i < alteration->wanted->n_sequences; i++) {
         const Pb__Sequence *sequence = alteration->wanted->sequences[i];
 
-        owns = owns || (sequence->tie == PB__SEQUENCE__TIE__OWNED && strcmp(sequence->column, wanted->name) == 0);
+        owns = owns || (sequence->tie == PB__SEQUENCE__TIE__OWNED && strcmp(sequence->column, wanted->name) == 0 &&
+                        strcmp(sequence->drawing_column, wanted->name) == 0);
     }
     return owns;
 }
@@ -59,11 +73,9 @@ static char *add_sequences(const Alteration *alteration, const Pb__ColumnDefinit
         if (is_owned && sequence->tie == PB__SEQUENCE__TIE__IDENTITY) {
             g_free(identity);
             identity = g_steal_pointer(&options);
-        } else if (is_owned ||
+        } else if (is_owned || strcmp(sequence->drawing_column, wanted->name) == 0 ||
                    (sequence->tie == PB__SEQUENCE__TIE__USED && strstr(wanted->default_value, "nextval(") != NULL)) {
-            if (!is_owned) {
-                note_sequence(alteration, sequence);
-            }
+            note_sequence(alteration, sequence);
             migration_add(alteration->migration, STEP_OPTIONAL, "CREATE SEQUENCE IF NOT EXISTS %s AS %s %s%s%s%s%s",
                           name, sequence->type, options, is_owned ? " OWNED BY " : "",
                           is_owned ? alteration->table->label : "", is_owned ? "." : "", is_owned ? column : "");
@@ -77,7 +89,9 @@ void alteration_change_default(const Alteration *alteration, const Pb__ColumnDef
 {
     g_autofree char *column = quoted_identifier(wanted->name);
     g_autofree char *alter = g_strdup_printf("ALTER TABLE %s ALTER COLUMN %s", alteration->table->label, column);
-    const bool is_retyped = former != NULL && strcmp(former->type, wanted->type) != 0 && own->default_value[0] == '\0';
+    const bool is_retyped =
+        former != NULL && own->default_value[0] == '\0' && wanted->default_value[0] != '\0' &&
+        (strcmp(former->type, wanted->type) != 0 || alteration_leaves_users_type(alteration, wanted->name));
     const bool is_changed = former == NULL || is_retyped || strcmp(former->default_value, wanted->default_value) != 0 ||
                             strcmp(former->identity, wanted->identity) != 0;
     /* Servers spell an expression in their own ways, so by hand any new one will do. */

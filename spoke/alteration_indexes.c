@@ -3,6 +3,20 @@
 #include "proto/message.h"
 #include "spoke/alteration.h"
 
+/* Whether a spoke has built it with a constant of a type that one of its columns gives up. */
+static bool names_old_type(const Alteration *alteration, const Pb__IndexDefinition *former,
+                           const Pb__IndexDefinition *wanted)
+{
+    const bool has_constant = former->own_name[0] != '\0' && strstr(former->definition, "::") != NULL;
+
+    for (size_t i = 0; has_constant && i < wanted->n_columns; i++) {
+        if (alteration_leaves_users_type(alteration, wanted->columns[i])) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* An index keeps its OID when it or a column is renamed, and its name and definition when it is rebuilt. */
 static const Pb__IndexDefinition *find_same(const Alteration *alteration, const Pb__TableDefinition *definition,
                                             const Pb__IndexDefinition *index)
@@ -13,7 +27,9 @@ static const Pb__IndexDefinition *find_same(const Alteration *alteration, const 
         if ((alteration->former->oid == alteration->table->oid && other->oid == index->oid &&
              (is_unknown || other->is_constraint == index->is_constraint)) ||
             (strcmp(other->name, index->name) == 0 && strcmp(other->definition, index->definition) == 0)) {
-            return other;
+            const bool is_wanted = definition == alteration->wanted;
+
+            return names_old_type(alteration, is_wanted ? index : other, is_wanted ? other : index) ? NULL : other;
         }
     }
     return NULL;

@@ -1,8 +1,8 @@
 /* Keeps a target's sequences from lagging behind the source's. */
 #pragma once
 
-#include "spoke/ledger.h"
+#include "spoke/sequence_match.h"
 
-/* Moves each forward, as far as its bounds allow, and never back. Creates one that is listed and missing. One that the
- * user may not read and set is logged. */
-MUST_CHECK bool counters_advance(Ledger *ledger, Pb__Sequence *const *sequences, size_t count, GError **error);
+/* Moves each forward, as far as its bounds allow, and never back. One that the user may not read and set is logged. */
+MUST_CHECK bool counters_advance(Ledger *ledger, Pb__Sequence *const *sequences, size_t count, SequenceScope scope,
+                                 GError **error);

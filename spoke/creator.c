@@ -9,8 +9,6 @@
 #include "spoke/migration.h"
 #include "spoke/target.h"
 
-#define STAND_IN "row type"
-
 enum {
     FIRST_WITH_VIRTUAL_COLUMNS = 180000
 };

@@ -5,6 +5,8 @@
 #include "proto/definition.pb-c.h"
 #include "spoke/ledger.h"
 
+#define STAND_IN "row type" /* its kind among the created objects */
+
 /* Fails with the statements, if the spoke halts on DDL. */
 MUST_CHECK bool creator_check_allowed(Ledger *ledger, const Pb__Table *table, const Pb__TableDefinition *definition,
                                       GError **error);

@@ -38,6 +38,23 @@ static bool try_then(Ledger *ledger, const char *sql, const char *conclusion, GE
     return ledger_execute(ledger, UNDO, NULL, error);
 }
 
+static bool failed_with_one_of(const Ledger *ledger, const char *const *sqlstates)
+{
+    return g_strv_contains(sqlstates, ledger->database->sqlstate);
+}
+
+bool ddl_met_dependents(const Ledger *ledger)
+{
+    /* The second is for a column that is retyped under a view, a rule or a trigger. */
+    return failed_with_one_of(ledger, (const char *const[]){"2BP01", "0A000", NULL});
+}
+
+bool ddl_met_namesake(const Ledger *ledger)
+{
+    /* Of a column, a relation, a function or another object. */
+    return failed_with_one_of(ledger, (const char *const[]){"42701", "42P07", "42723", "42710", NULL});
+}
+
 bool ddl_try(Ledger *ledger, const char *sql, GError **refusal, GError **error)
 {
     return try_then(ledger, sql, "RELEASE ddl", refusal, error);

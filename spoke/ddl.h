@@ -9,3 +9,7 @@ MUST_CHECK bool ddl_run(Ledger *ledger, const char *sql, GError **error);
 MUST_CHECK bool ddl_try(Ledger *ledger, const char *sql, GError **refusal, GError **error);
 /* The same, but changes nothing either way. */
 MUST_CHECK bool ddl_rehearse(Ledger *ledger, const char *sql, GError **refusal, GError **error);
+
+/* Right after a refusal: whether other objects depend on what was to change, or whether a name was taken. */
+bool ddl_met_dependents(const Ledger *ledger);
+bool ddl_met_namesake(const Ledger *ledger);

@@ -6,7 +6,9 @@
 #include "proto/projection.h"
 #include "proto/verdict.h"
 #include "spoke/follower_state.h"
+#include "spoke/object_names.h"
 #include "spoke/provenance.h"
+#include "spoke/replica_identity.h"
 #include "spoke/retrial.h"
 
 enum {
@@ -113,7 +115,10 @@ static const char *refusing_table(const Follower *follower, const GError *failur
 {
     const Tag tag = failed_change(follower);
 
-    return follower->roster != NULL && tag.sequence != 0 && error_is(failure, ERROR_CONFLICT)
+    /* A value may be too large for an index until the table has the source's compression. */
+    return follower->roster != NULL && tag.sequence != 0 &&
+                   (error_is(failure, ERROR_CONFLICT) ||
+                    database_failed_with(follower->ledger->database, PROGRAM_LIMIT_EXCEEDED))
                ? roster_table(follower->roster, tag.table)->label
                : NULL;
 }
@@ -151,6 +156,19 @@ static bool take_failure(Follower *follower, GError **failure, GError **error)
     }
     if (error_is(*failure, ERROR_RETRY)) {
         return error_pass(error, failure);
+    }
+    const Tag tag = failed_change(follower);
+    if (tag.sequence != 0 && object_names_were_unknown(follower->ledger, roster_table(follower->roster, tag.table))) {
+        *context->set_aside = g_strdup(roster_table(follower->roster, tag.table)->label);
+        log_info(follower->ledger->who, "loads %s again: a value names an object that the target lacks",
+                 *context->set_aside);
+        return true;
+    }
+    if (!follower->setback->lacks_identity && !follower->setback->load_failed &&
+        replica_identity_was_missed(follower->ledger)) {
+        follower->setback->lacks_identity = true;
+        follower->setback->failed_at = MAX(standstill.last_taken, standstill.committed + 1);
+        return true;
     }
     if (setback_take(follower->setback, &standstill)) {
         return true;

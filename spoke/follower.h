@@ -16,7 +16,7 @@ typedef struct {
     Setback *setback;
     uint64_t hub; /* as its welcome names it */
     Orders *orders;
-    /* While it is excused, is given the label of a table that must await a load before the next run. */
+    /* Is given the label of a table that must await a load before the next run. */
     char **set_aside;
 } FollowerContext;
 

@@ -5,6 +5,7 @@
 #include "spoke/follower_state.h"
 #include "spoke/loader.h"
 #include "spoke/renamer.h"
+#include "spoke/replica_identity.h"
 #include "spoke/shift.h"
 
 bool follower_bridge_gap(Follower *follower, const BlockHead *head, GError **error)
@@ -54,13 +55,11 @@ static void report_loading(const Follower *follower, bool is_loading)
 
 static bool load(Follower *follower, const Halt *halt, const Pb__Cut *cut, GError **error)
 {
-    bool is_complete = false;
-
-    if (!loader_run(halt, &is_complete, error)) {
+    if (!loader_run(halt, &follower->setback->lacks_objects, error)) {
         follower->setback->load_failed = true;
         return false;
     }
-    return is_complete || follower_read_roster(follower, cut, error);
+    return follower_read_roster(follower, cut, error);
 }
 
 static bool take_snapshot(Follower *follower, const Pb__Cut *cut, GError **error)
@@ -97,12 +96,24 @@ static bool follow_names(Follower *follower, const Pb__Cut *cut, GError **error)
            (!has_changed || follower_read_roster(follower, cut, error));
 }
 
+/* The site may have made a publication at any time. */
+static bool provide_identities(Follower *follower, const Pb__Plan *plan, GError **error)
+{
+    Ledger *ledger = follower->ledger;
+
+    return replica_identity_provide(ledger, (const Pb__Table *const *)plan->tables, plan->n_tables,
+                                    follower->setback->lacks_identity ? IDENTITY_REQUIRED : IDENTITY_IF_POSSIBLE,
+                                    error) &&
+           (!ledger->in_transaction || ledger_commit_in_place(ledger, error));
+}
+
 bool follower_take_cut(Follower *follower, const Pb__Cut *cut, const Position *position, GError **error)
 {
     follower->blamed = position->sequence;
     follower->is_reconciled = position->sequence > follower->ledger->position.sequence;
     g_clear_pointer(&follower->unamended, message_free);
     if (!follower_confirm_history(follower, position->sequence, position->time_us, error) ||
+        (follower->roster == NULL && !provide_identities(follower, cut->plan, error)) ||
         !follower_read_roster(follower, cut, error)) {
         return false;
     }

@@ -41,7 +41,8 @@ static bool take_sequences(Follower *follower, const Record *record, GError **er
     if (news == NULL || pipeline_drain(follower->ledger->pipeline, error) == NULL) {
         return false;
     }
-    const bool sound = counters_advance(follower->ledger, news->sequences, news->n_sequences, error);
+    const bool sound =
+        counters_advance(follower->ledger, news->sequences, news->n_sequences, SEQUENCES_OF_SOURCE, error);
     follower->blamed = sound ? 0 : follower->current.sequence;
     return sound;
 }

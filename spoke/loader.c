@@ -5,8 +5,13 @@
 #include "spoke/creator.h"
 #include "spoke/generation.h"
 #include "spoke/inserter.h"
+#include "spoke/migration.h"
+#include "spoke/object_names.h"
 #include "spoke/provider.h"
+#include "spoke/renamer.h"
 #include "spoke/reshaper.h"
+#include "spoke/table_access.sql.h"
+#include "spoke/type_update.h"
 
 #include <inttypes.h>
 
@@ -19,6 +24,8 @@ typedef struct {
     Roster *roster;
     const Pb__Table *table; /* that is being filled, or NULL */
     uint32_t index;
+    bool is_postponed; /* the rows of that index are left for the next load */
+    bool lacks_objects;
     Pb__TableDefinition *definition;
     Stock *stock;
     Inserter inserter;
@@ -34,7 +41,9 @@ static bool finish_table(Loader *loader, GError **error)
     if (loader->table == NULL) {
         return true;
     }
-    if (!inserter_end(&loader->inserter, error) || !reshaper_finish(ledger, loader->table, loader->definition, error)) {
+    if (!inserter_end(&loader->inserter, error) ||
+        (loader->lacks_objects && !object_names_from_text(ledger, loader->table, loader->definition, error)) ||
+        !reshaper_finish(ledger, loader->table, loader->definition, error)) {
         return false;
     }
     /* It may have been described without its key. */
@@ -49,7 +58,7 @@ static bool create_table(const Loader *loader, GError **error)
     Ledger *ledger = loader->roster->ledger;
 
     return creator_check_allowed(ledger, loader->table, loader->definition, error) &&
-           provider_supply(loader->stock, ledger, loader->table, loader->definition, error) &&
+           provider_supply(loader->stock, ledger, loader->table, loader->definition, NULL, error) &&
            creator_make_table(ledger, loader->table, loader->definition, error) &&
            reshaper_furnish(ledger, loader->table, loader->definition, error);
 }
@@ -64,11 +73,44 @@ static bool reuse_table(const Loader *loader, GError **error)
         return false;
     }
     return reshaper_renew(ledger, loader->stock, loader->table, loader->definition, error) &&
-           (!is_stand_in || (provider_supply(loader->stock, ledger, loader->table, loader->definition, error) &&
+           (!is_stand_in || (provider_supply(loader->stock, ledger, loader->table, loader->definition, NULL, error) &&
                              creator_adopt_stand_in(ledger, loader->table, error) &&
                              reshaper_furnish(ledger, loader->table, loader->definition, error))) &&
            pipeline_drain(ledger->pipeline, error) != NULL &&
            generation_check(ledger->database, loader->table, loader->definition, error);
+}
+
+/* Drops the table, if a spoke has created it, and creates it again with the site's rights on it. */
+static bool rebuild_table(const Loader *loader, bool *is_rebuilt, GError **error)
+{
+    Ledger *ledger = loader->roster->ledger;
+    const char *label = loader->table->label;
+    g_autoptr(Migration) migration = migration_new(label);
+    g_autoptr(PGresult) access = ledger_query(ledger, TABLE_ACCESS_SQL, PARAMETERS(label), error);
+
+    for (int row = 0; row < PQntuples(access); row++) {
+        migration_add(migration, STEP_OPTIONAL, "%s", PQgetvalue(access, row, 0));
+    }
+    return access != NULL &&
+           renamer_drop(ledger, label, g_hash_table_lookup(loader->roster->stored, label), is_rebuilt, error) &&
+           (!*is_rebuilt || (create_table(loader, error) && migration_run(migration, ledger, error)));
+}
+
+/* Dropped columns count towards PostgreSQL's limit, and the source may have made its table again to be rid of them. */
+static bool reuse_or_rebuild_table(const Loader *loader, GError **error)
+{
+    Ledger *ledger = loader->roster->ledger;
+    g_autoptr(GError) failure = NULL;
+    bool is_rebuilt = false;
+
+    if (reuse_table(loader, &failure)) {
+        return true;
+    }
+    if (database_failed_with(ledger->database, TOO_MANY_COLUMNS) && !*ledger->halts_on_ddl &&
+        !rebuild_table(loader, &is_rebuilt, error)) {
+        return false;
+    }
+    return is_rebuilt || error_pass(error, &failure);
 }
 
 /* One that the ledger has may fit only once it has been altered. */
@@ -86,7 +128,39 @@ static bool ready_table(const Loader *loader, InsertMode *mode, GError **error)
     if (is_claimed) {
         g_clear_pointer(&roster->entries[loader->index].target, target_free);
     }
-    return *mode == INTO_ANY_TABLE ? reuse_table(loader, error) : create_table(loader, error);
+    return (*mode == INTO_ANY_TABLE ? reuse_or_rebuild_table(loader, error) : create_table(loader, error)) &&
+           (!loader->lacks_objects || object_names_to_text(roster->ledger, loader->table, loader->definition, error));
+}
+
+static bool holds_rows_of(const Pb__TableDefinition *definition, const Pb__Table *table)
+{
+    for (size_t i = 0; i < definition->n_needs; i++) {
+        if (definition->needs[i]->kind == PB__NEED__KIND__ROW_TYPE && definition->needs[i]->holds_values &&
+            strcmp(definition->needs[i]->label, table->label) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Whether another table has to be loaded first: one whose row type may change by that, or one that a value may name. */
+static bool comes_too_early(const Loader *loader)
+{
+    const Roster *roster = loader->roster;
+    const bool names_tables = object_names_may_need_load(loader->table);
+
+    for (uint32_t i = 0; (names_tables || loader->definition->n_needs > 0) && i < roster->cut->plan->n_tables; i++) {
+        const Pb__Table *other = roster_table(roster, i);
+        const TableState state = roster->entries[i].state;
+
+        if (i != loader->index && other->problem[0] == '\0' &&
+            (state == TABLE_AWAITING
+                 ? holds_rows_of(loader->definition, other)
+                 : state == TABLE_UNCLAIMED && names_tables && !object_names_may_need_load(other))) {
+            return true;
+        }
+    }
+    return false;
 }
 
 static bool start_table(Loader *loader, const Record *record, GError **error)
@@ -99,6 +173,13 @@ static bool start_table(Loader *loader, const Record *record, GError **error)
     loader->table = record_table(record, roster->cut->plan, error);
     loader->definition =
         loader->table != NULL ? record_read_message(record, &pb__table_definition__descriptor, error) : NULL;
+    loader->is_postponed = loader->definition != NULL && comes_too_early(loader);
+    if (loader->is_postponed) {
+        log_info(roster->ledger->who, "leaves %s for the next load: it needs other tables first", loader->table->label);
+        g_clear_pointer(&loader->definition, message_free);
+        loader->table = NULL;
+        return true;
+    }
     return loader->definition != NULL && ledger_begin(roster->ledger, error) && ready_table(loader, &mode, error) &&
            roster_find_target(roster, loader->index, &target, error) &&
            (target != NULL ||
@@ -111,8 +192,10 @@ static bool take_record(void *context, const Record *record, GBytes *bytes G_GNU
 {
     Loader *loader = context;
 
+    if (record->kind == RECORD_INSERT && loader->is_postponed && record->table == loader->index) {
+        return true;
+    }
     if (record->kind == RECORD_INSERT && loader->table != NULL && record->table == loader->index) {
-
         return record_read_change(record, loader->table, &loader->change, error) &&
                target_check_row(loader->inserter.target, loader->change.new_row, error) &&
                inserter_add(&loader->inserter, loader->change.new_row, error);
@@ -123,7 +206,7 @@ static bool take_record(void *context, const Record *record, GBytes *bytes G_GNU
     return delivery_unexpected(record, error);
 }
 
-static bool conclude(Loader *loader, const Delivery *delivery, bool *is_complete, GError **error)
+static bool conclude(Loader *loader, const Delivery *delivery, GError **error)
 {
     const Pb__SnapshotEnd__Outcome outcome = delivery_outcome(delivery);
 
@@ -132,31 +215,43 @@ static bool conclude(Loader *loader, const Delivery *delivery, bool *is_complete
         return error_from_peer(error, ERROR_PROBLEM, delivery->end->cause);
     }
     if (outcome == PB__SNAPSHOT_END__OUTCOME__COMPLETE) {
-        *is_complete = finish_table(loader, error);
-        return *is_complete;
+        return finish_table(loader, error) && type_update_drop_unused(loader->roster->ledger, error);
     }
     return (loader->table == NULL || inserter_end(&loader->inserter, error)) &&
            ledger_rollback(loader->roster->ledger, error);
 }
 
-bool loader_run(const Halt *halt, bool *is_complete, GError **error)
+static void explain_failure(const Loader *loader, bool *lacks_objects, GError **error)
+{
+    error_prefix(error, "load%s%s failed: ", loader->table != NULL ? " of " : "",
+                 loader->table != NULL ? loader->table->label : "");
+    if (loader->table != NULL && object_names_were_unknown(loader->roster->ledger, loader->table)) {
+        if (*lacks_objects) {
+            object_names_hint(loader->table, error);
+        } else {
+            (*error)->code = ERROR_RETRY;
+        }
+        *lacks_objects = true;
+    } else if (error_is(*error, ERROR_CONFLICT)) {
+        error_hint(error,
+                   "mend the constraint or index on the target, or the row on the source; the load is tried again");
+    }
+}
+
+bool loader_run(const Halt *halt, bool *lacks_objects, GError **error)
 {
     Roster *roster = halt->roster;
     g_autofree Loader *loader = g_new0(Loader, 1);
     g_auto(Delivery) delivery = {.visit = take_record, .context = loader};
 
     loader->roster = roster;
+    loader->lacks_objects = *lacks_objects;
     loader->stock = stock_new(roster->ledger);
     const bool sound =
-        delivery_take(&delivery, halt, roster->cut->snapshot, error) && conclude(loader, &delivery, is_complete, error);
+        delivery_take(&delivery, halt, roster->cut->snapshot, error) && conclude(loader, &delivery, error);
     if (!sound) {
-        error_prefix(error, "load%s%s failed: ", loader->table != NULL ? " of " : "",
-                     loader->table != NULL ? loader->table->label : "");
-        if (error_is(*error, ERROR_CONFLICT)) {
-            error_hint(error,
-                       "mend the constraint or index on the target, or the row on the source; the load is tried again");
-        }
-    } else if (*is_complete) {
+        explain_failure(loader, lacks_objects, error);
+    } else if (delivery_outcome(&delivery) == PB__SNAPSHOT_END__OUTCOME__COMPLETE) {
         log_info(roster->ledger->who, "loaded %" PRIu64 " row%s into %u table%s", delivery.rows,
                  delivery.rows == 1 ? "" : "s", loader->tables, loader->tables == 1 ? "" : "s");
     }

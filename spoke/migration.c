@@ -1,11 +1,15 @@
 #include "spoke/migration.h"
 
 #include "base/log.h"
+#include "postgres/quote.h"
 #include "spoke/ddl.h"
 
 typedef struct {
     StepKind kind;
     char *sql;
+    char *ownership; /* the object that the user must own, behind its kind; or NULL */
+    char *right;     /* as GRANT words it; or NULL */
+    bool creates_schema;
 } Step;
 
 struct Migration {
@@ -16,6 +20,8 @@ struct Migration {
 static void step_clear(void *step)
 {
     g_free(((Step *)step)->sql);
+    g_free(((Step *)step)->ownership);
+    g_free(((Step *)step)->right);
 }
 
 Migration *migration_new(const char *subject)
@@ -38,14 +44,33 @@ void migration_add(Migration *migration, StepKind kind, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    const Step step = {kind, g_strdup_vprintf(format, arguments)};
+    const Step step = {.kind = kind, .sql = g_strdup_vprintf(format, arguments)};
     va_end(arguments);
     g_array_append_val(migration->steps, step);
 }
 
-static const Step *step_at(const Migration *migration, guint i)
+static Step *step_at(const Migration *migration, guint i)
 {
     return &g_array_index(migration->steps, Step, i);
+}
+
+bool migration_is_empty(const Migration *migration)
+{
+    return migration->steps->len == 0;
+}
+
+void migration_needs_owner(Migration *migration, const char *kind, const char *label)
+{
+    step_at(migration, migration->steps->len - 1)->ownership = g_strconcat(kind, " ", label, NULL);
+}
+
+void migration_needs_schema(Migration *migration, const char *schema)
+{
+    Step *step = step_at(migration, migration->steps->len - 1);
+    g_autofree char *quoted = schema != NULL ? quoted_identifier(schema) : NULL;
+
+    step->creates_schema = schema == NULL;
+    step->right = schema != NULL ? g_strconcat("USAGE, CREATE ON SCHEMA ", quoted, NULL) : NULL;
 }
 
 static bool check_allowed(const Migration *migration, GError **error)
@@ -81,6 +106,49 @@ static bool run_guard(const Migration *migration, Ledger *ledger, const Step *gu
         error, "rename or drop it there, and the spoke goes on; or set `ddl: stop`, and make the change by hand");
 }
 
+static bool hint_rights(const Migration *migration, Ledger *ledger, const Step *step, GError **error)
+{
+    g_autoptr(PGresult) names =
+        ledger_query(ledger, "SELECT quote_ident(current_user), quote_ident(current_database())", NULL, NULL);
+    g_autoptr(GString) sql = g_string_new(NULL);
+
+    if (names == NULL) {
+        return false;
+    }
+    const char *user = PQgetvalue(names, 0, 0);
+    if (step->creates_schema) {
+        g_string_printf(sql, "GRANT CREATE ON DATABASE %s TO %s", PQgetvalue(names, 0, 1), user);
+    } else if (step->right != NULL) {
+        g_string_printf(sql, "GRANT %s TO %s", step->right, user);
+    }
+    if (step->ownership != NULL) {
+        g_string_append_printf(sql, "%sALTER %s OWNER TO %s", sql->len > 0 ? "; " : "", step->ownership, user);
+    } else if (sql->len == 0) {
+        g_string_printf(sql, "ALTER TABLE %s OWNER TO %s", migration->subject, user);
+    }
+    return error_hint(error, "on the target, as a superuser: %s", sql->str);
+}
+
+/* Right after the target has refused the step. */
+static bool hint_fix(const Migration *migration, Ledger *ledger, const Step *step, GError **error)
+{
+    if (database_failed_with(ledger->database, INSUFFICIENT_PRIVILEGE)) {
+        return hint_rights(migration, ledger, step, error);
+    }
+    if (ddl_met_dependents(ledger)) {
+        return error_hint(error,
+                          "drop what depends on it on the target, and create that again once the spoke has gone on");
+    }
+    if (ddl_met_namesake(ledger)) {
+        return error_hint(error, "rename or drop what has that name on the target, and the spoke goes on");
+    }
+    if (step->ownership != NULL || step->right != NULL || step->creates_schema) {
+        return error_hint(error, "set `ddl: stop`, and make the change by hand");
+    }
+    return error_hint(error, "the spoke creates and loads the table again, if you run on the target: DROP TABLE %s",
+                      migration->subject);
+}
+
 static bool run_step(const Migration *migration, Ledger *ledger, const Step *step, GError **error)
 {
     g_autoptr(GError) refusal = NULL;
@@ -100,15 +168,12 @@ static bool run_step(const Migration *migration, Ledger *ledger, const Step *ste
     }
     error_set(error, ERROR_PROBLEM, "cannot follow a change to the schema of %s: %s", migration->subject,
               refusal->message);
-    return error_hint(error,
-                      "rename or drop what is in the way on the target, or have the table's owner run this; then the "
-                      "spoke goes on: %s",
-                      step->sql);
+    return hint_fix(migration, ledger, step, error);
 }
 
 bool migration_run(const Migration *migration, Ledger *ledger, GError **error)
 {
-    bool sound = migration->steps->len == 0 ||
+    bool sound = migration_is_empty(migration) ||
                  ((!*ledger->halts_on_ddl || check_allowed(migration, error)) && ledger_begin(ledger, error));
 
     for (guint i = 0; sound && i < migration->steps->len; i++) {

@@ -20,7 +20,11 @@ void migration_free(Migration *migration);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Migration, migration_free)
 
 void migration_add(Migration *migration, StepKind kind, const char *format, ...) G_GNUC_PRINTF(3, 4);
+bool migration_is_empty(const Migration *migration);
+/* The rights that the last step needs, for the hint if the user lacks them. A step that names none needs to own the
+ * table that is the subject. `kind` is such as "TYPE", and a NULL `schema` stands for creating one. */
+void migration_needs_owner(Migration *migration, const char *kind, const char *label);
+void migration_needs_schema(Migration *migration, const char *schema);
 
-/* Fails with ERROR_PROBLEM and the statement if the target refuses one, or with all of them if the spoke halts on DDL.
- */
+/* Fails with ERROR_PROBLEM if the target refuses a step, or with all the statements if the spoke halts on DDL. */
 MUST_CHECK bool migration_run(const Migration *migration, Ledger *ledger, GError **error);

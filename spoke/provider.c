@@ -13,6 +13,7 @@ typedef struct {
     Ledger *ledger;
     const Pb__Table *table;
     Pb__TableDefinition *definition;
+    const Pb__TableDefinition *former;
     uint32_t foreign_locale; /* the LocaleUse bits for which the target may give other results than the source */
 } Provider;
 
@@ -119,11 +120,14 @@ static bool use_type(Provider *provider, const Pb__Need *wanted, GError **error)
 
 static bool supply(Provider *provider, Pb__Need *wanted, GError **error)
 {
-    const Pb__Need *own = stock_find(provider->stock, wanted);
-
     if (wanted->extension[0] != '\0') {
         return true;
     }
+    if (need_is_type(wanted) &&
+        !stock_update_type(provider->stock, provider->definition, wanted, provider->former, error)) {
+        return false;
+    }
+    const Pb__Need *own = stock_find(provider->stock, wanted);
     if (own == NULL) {
         return add(provider, wanted, error);
     }
@@ -136,9 +140,9 @@ static bool supply(Provider *provider, Pb__Need *wanted, GError **error)
 }
 
 bool provider_supply(Stock *stock, Ledger *ledger, const Pb__Table *table, Pb__TableDefinition *definition,
-                     GError **error)
+                     const Pb__TableDefinition *former, GError **error)
 {
-    Provider provider = {stock, ledger, table, definition, 0};
+    Provider provider = {stock, ledger, table, definition, former, 0};
     bool sound = compare_locales(&provider, error) && stock_look_up(stock, definition, error);
 
     for (size_t i = 0; sound && i < definition->n_needs; i++) {
@@ -148,20 +152,25 @@ bool provider_supply(Stock *stock, Ledger *ledger, const Pb__Table *table, Pb__T
     return sound && stock_add_schema(stock, table->schema, error) && stock_end_turn(stock, error);
 }
 
-static bool check(Provider *provider, const Pb__Need *wanted, GError **error)
+static bool check(Provider *provider, Pb__Need *wanted, GError **error)
 {
     const Pb__Need *own = stock_find(provider->stock, wanted);
 
     if (own != NULL && wanted->kind == PB__NEED__KIND__EXTENSION) {
         definition_move_extension(provider->definition, wanted, own->qualifier);
     }
-    return own == NULL || !own->holds_values || !need_is_type(wanted) || use_type(provider, wanted, error);
+    if (own == NULL || !own->holds_values || !need_is_type(wanted)) {
+        return true;
+    }
+    /* An enum needs nothing else, so it can be replaced even here. */
+    return wanted->kind == PB__NEED__KIND__ENUM && wanted->extension[0] == '\0' ? supply(provider, wanted, error)
+                                                                                : use_type(provider, wanted, error);
 }
 
 bool provider_check(Stock *stock, Ledger *ledger, const Pb__Table *table, Pb__TableDefinition *definition,
-                    GError **error)
+                    const Pb__TableDefinition *former, GError **error)
 {
-    Provider provider = {stock, ledger, table, definition, 0};
+    Provider provider = {stock, ledger, table, definition, former, 0};
     bool sound = compare_locales(&provider, error) &&
                  (definition->n_needs == 0 || stock_look_at_table(stock, table->label, error));
 

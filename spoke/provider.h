@@ -4,10 +4,11 @@
 
 #include "spoke/stock.h"
 
-/* For a table that is to be created: adds its schema and its needs. What does not bear on the rows and cannot be had is
- * logged and done without. Changes `definition` to suit the target. */
+/* For a table that is to be created or altered: adds its schema and its needs, and updates its types. What does not
+ * bear on the rows and cannot be had is logged and done without. Changes `definition` to suit the target. `former` is
+ * the one that the table last took, or NULL. */
 MUST_CHECK bool provider_supply(Stock *stock, Ledger *ledger, const Pb__Table *table, Pb__TableDefinition *definition,
-                                GError **error);
+                                const Pb__TableDefinition *former, GError **error);
 /* For a table that exists: checks the types that it has in common with the source's, by name. */
 MUST_CHECK bool provider_check(Stock *stock, Ledger *ledger, const Pb__Table *table, Pb__TableDefinition *definition,
-                               GError **error);
+                               const Pb__TableDefinition *former, GError **error);

@@ -4,13 +4,25 @@
 #include "proto/message.h"
 #include "proto/projection.h"
 #include "proto/spec.h"
+#include "spoke/alteration_defaults.h"
 #include "spoke/migration.h"
+#include "spoke/rival_names.sql.h"
 
 typedef struct {
     const char *label; /* in the ledger */
     const LedgerTable *stored;
     const Pb__Table *table; /* NULL if it is dropped */
+    PGresult *rivals;       /* from rival_names.sql, once they have been renamed */
 } Move;
+
+/* Of rival_names.sql. */
+enum {
+    RIVAL_OID,
+    RIVAL_KIND,
+    RIVAL_LABEL,
+    RIVAL_NAME,
+    RIVAL_SPARE_NAME
+};
 
 static bool is_dropped(const Pb__Cut *cut, uint32_t oid)
 {
@@ -61,8 +73,9 @@ static bool may_drop(Ledger *ledger, const Move *move, bool *may, GError **error
     return found != NULL;
 }
 
-static bool drop_table(Ledger *ledger, const Move *move, bool *is_gone, GError **error)
+bool renamer_drop(Ledger *ledger, const char *label, const LedgerTable *stored, bool *is_gone, GError **error)
 {
+    const Move *move = &(Move){.label = label, .stored = stored};
     g_autoptr(Migration) migration = migration_new(move->label);
     g_autoptr(Pb__TableDefinition) definition = NULL;
 
@@ -73,6 +86,7 @@ static bool drop_table(Ledger *ledger, const Move *move, bool *is_gone, GError *
         return false;
     }
     guard_additions(migration, move->label, definition);
+    alteration_keep_sequences(migration, label, 0, ledger->source);
     migration_add(migration, STEP_REQUIRED, "DROP TABLE %s", move->label);
     return migration_run(migration, ledger, error) && ledger_settle(ledger, move->label, error) &&
            ledger_forget(ledger, move->stored, error);
@@ -96,17 +110,22 @@ static bool add_move(Ledger *ledger, Migration *migration, const Move *move, con
         return now != NULL;
     }
     g_autofree char *from = quoted_table(PQgetvalue(now, 0, SCHEMA), PQgetvalue(now, 0, NAME));
-    g_autofree char *between = quoted_table(PQgetvalue(now, 0, SCHEMA), name);
+    g_autofree char *between = quoted_table(schema, PQgetvalue(now, 0, NAME));
     g_autofree char *new_schema = quoted_identifier(schema);
     g_autofree char *new_name = quoted_identifier(name);
-    if (strcmp(PQgetvalue(now, 0, NAME), name) != 0) {
-        migration_add(migration, STEP_REQUIRED, "ALTER TABLE %s RENAME TO %s", from, new_name);
-    }
     if (!result_bool(now, 0, HAS_SCHEMA)) {
         migration_add(migration, STEP_REQUIRED, "CREATE SCHEMA %s", new_schema);
+        migration_needs_schema(migration, NULL);
     }
     if (strcmp(PQgetvalue(now, 0, SCHEMA), schema) != 0) {
-        migration_add(migration, STEP_REQUIRED, "ALTER TABLE %s SET SCHEMA %s", between, new_schema);
+        migration_add(migration, STEP_REQUIRED, "ALTER TABLE %s SET SCHEMA %s", from, new_schema);
+        migration_needs_owner(migration, "TABLE", move->label);
+        migration_needs_schema(migration, schema);
+    }
+    if (strcmp(PQgetvalue(now, 0, NAME), name) != 0) {
+        migration_add(migration, STEP_REQUIRED, "ALTER TABLE %s RENAME TO %s", between, new_name);
+        migration_needs_owner(migration, "TABLE", move->label);
+        migration_needs_schema(migration, schema);
     }
     return true;
 }
@@ -120,22 +139,107 @@ static bool move_table(Ledger *ledger, const Move *move, Pb__Alias to, bool move
            ledger_rename(ledger, move->stored->relation, &to, table_source(move->table).label, error);
 }
 
-/* Several go by way of spare names, since they may be swapping theirs. By hand, only the ledger's entries have to. */
-static bool move_tables(Ledger *ledger, const GArray *moves, GError **error)
+static bool rename_rival(Ledger *ledger, const Move *move, int row, const char *label, int new_name, GError **error)
+{
+    g_autoptr(Migration) migration = migration_new(move->label);
+    g_autofree char *name = quoted_identifier(PQgetvalue(move->rivals, row, new_name));
+
+    migration_add(migration, STEP_REQUIRED, "ALTER %s %s RENAME TO %s", PQgetvalue(move->rivals, row, RIVAL_KIND),
+                  label, name);
+    return migration_run(migration, ledger, error);
+}
+
+/* A table takes its indexes and sequences along to another schema, where their names may be taken. */
+static bool rename_rivals(Ledger *ledger, Move *move, GError **error)
+{
+    move->rivals = ledger_query(ledger, RIVAL_NAMES_SQL,
+                                PARAMETERS(bigint(move->stored->relation).text, move->table->schema), error);
+    bool sound = move->rivals != NULL;
+
+    for (int row = 0; sound && row < PQntuples(move->rivals); row++) {
+        sound = rename_rival(ledger, move, row, PQgetvalue(move->rivals, row, RIVAL_LABEL), RIVAL_SPARE_NAME, error);
+    }
+    return sound;
+}
+
+/* The ledger knows a spoke's indexes by their names. */
+static bool keep_spare_name(Ledger *ledger, const Move *move, int row, GError **error)
+{
+    g_autoptr(Pb__TableDefinition) definition = NULL;
+
+    if (!ledger_read_definition(ledger, move->table->label, &definition, error) || definition == NULL) {
+        return *error == NULL;
+    }
+    for (size_t i = 0; i < definition->n_indexes; i++) {
+        if (strcmp(definition->indexes[i]->own_name, PQgetvalue(move->rivals, row, RIVAL_NAME)) == 0) {
+            message_take_text(&definition->indexes[i]->own_name, result_copy(move->rivals, row, RIVAL_SPARE_NAME));
+        }
+    }
+    return ledger_set_definition(ledger, move->table->label, definition, error);
+}
+
+static bool restore_rivals(Ledger *ledger, const Move *move, GError **error)
 {
     bool sound = true;
 
-    for (guint i = 0; sound && moves->len > 1 && i < moves->len; i++) {
-        const Move *move = &g_array_index(moves, Move, i);
-        g_autofree char *spare = g_strdup_printf("trailhub renames %u", move->stored->relation);
-        sound = move_table(ledger, move, (Pb__Alias){.schema = move->stored->schema, .name = spare, .label = spare},
-                           !*ledger->halts_on_ddl, error);
-    }
-    for (guint i = 0; sound && i < moves->len; i++) {
-        const Move *move = &g_array_index(moves, Move, i);
-        sound = move_table(ledger, move, table_target(move->table), true, error);
+    for (int row = 0; sound && row < PQntuples(move->rivals); row++) {
+        g_autofree char *name = quoted_table(move->table->schema, PQgetvalue(move->rivals, row, RIVAL_NAME));
+        g_autoptr(PGresult) now = ledger_query(ledger, "SELECT $1::oid::regclass WHERE to_regclass($2) IS NULL",
+                                               PARAMETERS(PQgetvalue(move->rivals, row, RIVAL_OID), name), error);
+
+        sound = now != NULL &&
+                (PQntuples(now) > 0 ? rename_rival(ledger, move, row, PQgetvalue(now, 0, 0), RIVAL_NAME, error)
+                                    : keep_spare_name(ledger, move, row, error));
     }
     return sound;
+}
+
+/* Several go by way of spare names, since they may be swapping theirs, and so does one that changes its schema. By
+ * hand, only the ledger's entries have to. */
+static bool move_tables(Ledger *ledger, const GArray *moves, GError **error)
+{
+    const bool halts = *ledger->halts_on_ddl;
+    bool sound = true;
+
+    for (guint i = 0; sound && i < moves->len; i++) {
+        const Move *move = &g_array_index(moves, Move, i);
+        g_autofree char *spare = g_strdup_printf("trailhub renames %u", move->stored->relation);
+        sound = (moves->len == 1 && strcmp(move->stored->schema, move->table->schema) == 0) ||
+                move_table(ledger, move, (Pb__Alias){.schema = move->stored->schema, .name = spare, .label = spare},
+                           !halts, error);
+    }
+    for (guint i = 0; sound && i < moves->len; i++) {
+        Move *move = &g_array_index(moves, Move, i);
+        sound = (halts || rename_rivals(ledger, move, error)) &&
+                move_table(ledger, move, table_target(move->table), true, error);
+    }
+    for (guint i = 0; sound && i < moves->len; i++) {
+        sound = restore_rivals(ledger, &g_array_index(moves, Move, i), error);
+    }
+    return sound;
+}
+
+static void move_clear(void *move)
+{
+    PQclear(((Move *)move)->rivals);
+}
+
+/* From a source's OID to its entry. A table that could not be renamed has left a retired entry with the same OID. */
+static GHashTable *find_current_entries(GHashTable *stored)
+{
+    GHashTable *entries = g_hash_table_new(NULL, NULL);
+    GHashTableIter each;
+    LedgerTable *entry = NULL;
+
+    g_hash_table_iter_init(&each, stored);
+    while (g_hash_table_iter_next(&each, NULL, (void **)&entry)) {
+        void *oid = GUINT_TO_POINTER(entry->source_oid);
+
+        if (entry->is_ours && (entry->state != TABLE_RETIRED || !g_hash_table_contains(entries, oid))) {
+            g_hash_table_insert(entries, oid, entry);
+        }
+    }
+    return entries;
 }
 
 /* `occupied` is the set of the ledger's labels that stay. A table that cannot move keeps its own in turn. */
@@ -157,18 +261,20 @@ bool renamer_follow(Ledger *ledger, const Pb__Cut *cut, GHashTable *stored, bool
 {
     g_autoptr(GHashTable) tables = tables_by_oid(cut->plan);
     g_autoptr(GHashTable) occupied = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) current = find_current_entries(stored);
     g_autoptr(GArray) moves = g_array_new(FALSE, FALSE, sizeof(Move));
     GHashTableIter each;
-    Move move;
+    Move move = {0};
 
+    g_array_set_clear_func(moves, move_clear);
     g_hash_table_iter_init(&each, stored);
     while (g_hash_table_iter_next(&each, (void **)&move.label, (void **)&move.stored)) {
         bool is_gone = false;
+        void *oid = GUINT_TO_POINTER(move.stored->source_oid);
 
-        move.table =
-            move.stored->is_ours ? g_hash_table_lookup(tables, GUINT_TO_POINTER(move.stored->source_oid)) : NULL;
+        move.table = g_hash_table_lookup(current, oid) == move.stored ? g_hash_table_lookup(tables, oid) : NULL;
         if (move.stored->is_ours && is_dropped(cut, move.stored->source_oid) &&
-            !drop_table(ledger, &move, &is_gone, error)) {
+            !renamer_drop(ledger, move.label, move.stored, &is_gone, error)) {
             return false;
         }
         /* Another `target` in the file makes another table. */

@@ -8,3 +8,6 @@
  * again. */
 MUST_CHECK bool renamer_follow(Ledger *ledger, const Pb__Cut *cut, GHashTable *stored, bool *has_changed,
                                GError **error);
+/* Drops a table of the ledger and sets `*is_gone`, if a spoke has created it. Fails if the site has added to it. */
+MUST_CHECK bool renamer_drop(Ledger *ledger, const char *label, const LedgerTable *stored, bool *is_gone,
+                             GError **error);

@@ -5,18 +5,29 @@
 #include "postgres/definition_fit.h"
 #include "postgres/definition_sql.h"
 #include "postgres/needs.h"
+#include "postgres/type_fit.h"
 #include "proto/message.h"
 #include "spoke/alteration.h"
 #include "spoke/counters.h"
 #include "spoke/creator.h"
+#include "spoke/object_names.h"
 #include "spoke/provider.h"
+#include "spoke/replica_identity.h"
+#include "spoke/type_update.h"
 
 static bool remember(Ledger *ledger, const Pb__Table *table, const Pb__TableDefinition *definition, GError **error)
 {
     Pb__TableDefinition kept = *definition;
+    g_autofree Pb__Need **enums = g_new(Pb__Need *, definition->n_needs);
 
     kept.oid = table->oid;
     kept.n_needs = kept.n_sequences = 0;
+    kept.needs = enums;
+    for (size_t i = 0; i < definition->n_needs; i++) {
+        if (definition->needs[i]->kind == PB__NEED__KIND__ENUM) {
+            enums[kept.n_needs++] = definition->needs[i];
+        }
+    }
     return ledger_set_definition(ledger, table->label, &kept, error);
 }
 
@@ -41,11 +52,19 @@ bool reshaper_adopt(Ledger *ledger, const Pb__Table *table, GError **error)
     return remember(ledger, table, definition, error);
 }
 
-static void plan_steps(const Alteration *alteration)
+static bool run_steps(Ledger *ledger, Alteration alteration, GError **error)
 {
-    alteration_drop_indexes(alteration);
-    alteration_change_columns(alteration);
-    alteration_add_indexes(alteration);
+    g_autoptr(PGresult) method = ledger_query(ledger, "SHOW default_toast_compression", NULL, error);
+
+    if (method == NULL) {
+        return false;
+    }
+    alteration.default_compression = PQgetvalue(method, 0, 0);
+    alteration_drop_indexes(&alteration);
+    alteration_change_columns(&alteration);
+    alteration_add_indexes(&alteration);
+    ledger->database->sqlstate[0] = '\0';
+    return migration_run(alteration.migration, ledger, error);
 }
 
 static Pb__TableDefinition *read_own(Ledger *ledger, const Pb__Table *table, GError **error)
@@ -71,15 +90,16 @@ static bool is_new_type(const Pb__TableDefinition *former, const char *label)
 static bool rename_label(Ledger *ledger, Migration *migration, const Pb__Need *need, const Pb__Need *own,
                          bool *needs_load, GError **error)
 {
-    g_autoptr(PGresult) others =
-        ledger_query(ledger, "SELECT FROM trailhub.positions WHERE source <> $1", PARAMETERS(ledger->source), error);
+    bool is_shared = false;
+    const bool sound = type_update_has_other_source(ledger, &is_shared, error);
     g_autofree char *sql = NULL;
 
-    *needs_load = *needs_load || !definition_rename_label(need, own, &sql) || (sql != NULL && PQntuples(others) > 0);
+    *needs_load = *needs_load || !definition_rename_label(need, own, &sql) || (sql != NULL && is_shared);
     if (sql != NULL) {
         migration_add(migration, STEP_REQUIRED, "%s", sql);
+        migration_needs_owner(migration, "TYPE", own->label);
     }
-    return others != NULL;
+    return sound;
 }
 
 /* A label cannot be used until it is committed, on the source either; and a cut, which commits, follows each amendment.
@@ -87,22 +107,36 @@ static bool rename_label(Ledger *ledger, Migration *migration, const Pb__Need *n
 static bool follow_enum(Ledger *ledger, const Alteration *alteration, const Pb__Need *need, const Pb__Need *own,
                         bool *needs_load, GError **error)
 {
+    TypeUpdate update = TYPE_KEEP;
+
+    /* It has been renamed within another type, which holds it under its earlier name. */
+    if (own == NULL && is_new_type(alteration->wanted, need->label) && alteration->own->n_needs > 0) {
+        *needs_load = true;
+        return true;
+    }
     if (own == NULL && is_new_type(alteration->former, need->label)) {
         g_autofree char *sql = definition_need_sql(need);
 
         migration_add(alteration->migration, STEP_REQUIRED, "%s", sql);
+        migration_needs_schema(alteration->migration, need->schema);
         return ledger_note_created(ledger, "type", need->schema, need->name, error);
     }
     if (own == NULL || own->kind != need->kind) {
-        *needs_load = *needs_load || alteration->table->renames_labels;
+        *needs_load = *needs_load || alteration->table->renames_labels ||
+                      (own != NULL && is_new_type(alteration->former, need->label));
         return true;
     }
     if (alteration->table->renames_labels) {
         return rename_label(ledger, alteration->migration, need, own, needs_load, error);
     }
+    if (!type_update_choose(ledger, need, own, alteration->former, &update, error)) {
+        return false;
+    }
+    *needs_load = *needs_load || update != TYPE_KEEP;
     g_autoptr(GPtrArray) labels = definition_label_statements(need, own);
     for (guint i = 0; i < labels->len; i++) {
         migration_add(alteration->migration, STEP_REQUIRED, "%s", (const char *)labels->pdata[i]);
+        migration_needs_owner(alteration->migration, "TYPE", own->label);
     }
     return true;
 }
@@ -129,35 +163,93 @@ static bool undo_amendment(Ledger *ledger, GError **error)
     return ledger_execute(ledger, "ROLLBACK TO amendment; RELEASE amendment", NULL, error);
 }
 
-bool reshaper_amend(Ledger *ledger, const Pb__Table *table, bool *needs_load, GError **error)
+/* Takes the whole definition that the table carries. Sets `*needs_load` or fails if it cannot. */
+static bool amend_whole(Ledger *ledger, const Pb__Table *table, const Pb__TableDefinition *former, bool *needs_load,
+                        GError **error)
 {
     g_autoptr(Pb__TableDefinition) wanted = message_copy(table->definition);
-    g_autoptr(Pb__TableDefinition) former = NULL;
+    g_autoptr(Pb__TableDefinition) own = read_own(ledger, table, error);
     g_autoptr(Migration) migration = migration_new(table->label);
+    const Alteration alteration = {table,     former,         wanted, own, false, *ledger->halts_on_ddl,
+                                   migration, ledger->source, NULL};
+
+    return own != NULL && type_update_find_stale(ledger, table, former, needs_load, error) &&
+           follow_enums(ledger, &alteration, needs_load, error) &&
+           (*needs_load || (run_steps(ledger, alteration, error) && reshaper_finish(ledger, table, wanted, error)));
+}
+
+/* The former definition without the indexes that `news` drops, and with only the enums that it has. */
+static Pb__TableDefinition *apply_news(const Pb__TableDefinition *former, const Pb__TableDefinition *news)
+{
+    g_autofree Pb__IndexDefinition **indexes = g_new(Pb__IndexDefinition *, former->n_indexes);
+    Pb__TableDefinition wanted = *former;
+
+    wanted.needs = news->needs;
+    wanted.n_needs = news->n_needs;
+    wanted.indexes = indexes;
+    wanted.n_indexes = 0;
+    for (size_t i = 0; i < former->n_indexes; i++) {
+        bool is_dropped = false;
+
+        for (size_t k = 0; k < news->n_dropped_indexes; k++) {
+            is_dropped = is_dropped || news->dropped_indexes[k] == former->indexes[i]->oid;
+        }
+        if (!is_dropped) {
+            indexes[wanted.n_indexes++] = former->indexes[i];
+        }
+    }
+    return message_copy(&wanted);
+}
+
+/* The same for a partial definition. */
+static bool amend_part(Ledger *ledger, const Pb__Table *table, const Pb__TableDefinition *former, bool *needs_load,
+                       GError **error)
+{
+    g_autoptr(Pb__TableDefinition) wanted = apply_news(former, table->definition);
+    const bool drops = wanted->n_indexes < former->n_indexes;
+    g_autoptr(Pb__TableDefinition) own = drops ? read_own(ledger, table, error) : MESSAGE_NEW(table_definition);
+    g_autoptr(Migration) migration = migration_new(table->label);
+    const Alteration alteration = {table,     former,         wanted, own, false, *ledger->halts_on_ddl,
+                                   migration, ledger->source, NULL};
+
+    if (own == NULL || !follow_enums(ledger, &alteration, needs_load, error)) {
+        return false;
+    }
+    if (drops) {
+        alteration_drop_indexes(&alteration);
+    }
+    for (size_t i = 0; i < former->n_needs; i++) {
+        if (definition_find_namesake(wanted, former->needs[i]) == NULL) {
+            MESSAGE_APPEND(wanted, needs, (Pb__Need *)message_copy(former->needs[i]));
+        }
+    }
+    return *needs_load ||
+           (migration_run(migration, ledger, error) &&
+            (drops ? reshaper_finish(ledger, table, wanted, error) : remember(ledger, table, wanted, error)));
+}
+
+bool reshaper_amend(Ledger *ledger, const Pb__Table *table, bool *needs_load, GError **error)
+{
+    const Pb__TableDefinition *news = table->definition;
+    g_autoptr(Pb__TableDefinition) former = NULL;
     g_autoptr(GError) failure = NULL;
 
+    if (news->is_partial && news->n_needs == 0 && news->n_dropped_indexes == 0) {
+        return true;
+    }
     if (!ledger_read_definition(ledger, table->label, &former, error) || !ledger_begin(ledger, error) ||
         !ledger_execute(ledger, "SAVEPOINT amendment", NULL, error)) {
         return false;
     }
-    g_autoptr(Pb__TableDefinition) own = read_own(ledger, table, error);
-    const Alteration alteration = {table, former, wanted, own, false, *ledger->halts_on_ddl, migration, ledger->source};
     *needs_load = former == NULL;
-    if (own == NULL || (former != NULL && !follow_enums(ledger, &alteration, needs_load, error))) {
-        return false;
-    }
-    if (*needs_load) {
-        return undo_amendment(ledger, error);
-    }
-    plan_steps(&alteration);
     ledger->database->sqlstate[0] = '\0';
-    if (migration_run(migration, ledger, &failure)) {
-        return reshaper_finish(ledger, table, wanted, error) &&
-               ledger_execute(ledger, "RELEASE amendment", NULL, error);
+    if (*needs_load || (news->is_partial ? amend_part : amend_whole)(ledger, table, former, needs_load, &failure)) {
+        return *needs_load ? undo_amendment(ledger, error) : ledger_execute(ledger, "RELEASE amendment", NULL, error);
     }
     *needs_load = database_failed_with(ledger->database, UNDEFINED_OBJECT) ||
                   database_failed_with(ledger->database, UNDEFINED_SCHEMA) ||
-                  database_failed_with(ledger->database, UNSAFE_NEW_LABEL);
+                  database_failed_with(ledger->database, UNSAFE_NEW_LABEL) ||
+                  database_failed_with(ledger->database, TOO_MANY_COLUMNS) || object_names_were_unknown(ledger, table);
     return *needs_load ? undo_amendment(ledger, error) : error_pass(error, &failure);
 }
 
@@ -169,12 +261,13 @@ bool reshaper_furnish(Ledger *ledger, const Pb__Table *table, Pb__TableDefinitio
     for (size_t i = 0; i < made->n_columns; i++) {
         message_take_text(&made->columns[i]->default_value, NULL);
         message_take_text(&made->columns[i]->identity, NULL);
+        message_take_text(&made->columns[i]->compression, NULL);
         made->columns[i]->is_own = true;
     }
     Pb__TableDefinition bare = *made;
     bare.n_indexes = 0;
-    plan_steps(&(Alteration){table, &bare, definition, &bare, true, false, migration, ledger->source});
-    return migration_run(migration, ledger, error);
+    return run_steps(
+        ledger, (Alteration){table, &bare, definition, &bare, true, false, migration, ledger->source, NULL}, error);
 }
 
 /* Whether a column has a type, or an index a definition, that the target may lack something for. */
@@ -185,37 +278,57 @@ static bool brings_needs(const Pb__TableDefinition *former, const Pb__TableDefin
     for (size_t i = 0; wanted->n_needs > 0 && i < wanted->n_columns; i++) {
         brings = brings || is_new_type(former, wanted->columns[i]->type);
     }
+    /* A type may have become another under the same name. */
+    for (size_t i = 0; wanted->n_needs > 0 && i < former->n_columns; i++) {
+        brings = brings || (former->columns[i]->is_own && type_is_users(former->columns[i]->type));
+    }
     return brings || (wanted->n_needs > 0 && wanted->n_indexes > former->n_indexes);
+}
+
+static bool empty_and_alter(Ledger *ledger, const Pb__Table *table, const Pb__TableDefinition *former,
+                            Pb__TableDefinition *definition, GError **error)
+{
+    g_autoptr(Migration) migration = migration_new(table->label);
+    g_autoptr(PGresult) kind = ledger_query(ledger, "SELECT relkind = 'p' FROM pg_class WHERE oid = $1::regclass",
+                                            PARAMETERS(table->label), error);
+    g_autoptr(Pb__TableDefinition) own = kind != NULL && former != NULL ? read_own(ledger, table, error) : NULL;
+    const Alteration alteration = {table,     former,         definition, own, true, *ledger->halts_on_ddl,
+                                   migration, ledger->source, NULL};
+
+    if (kind == NULL || (former != NULL && own == NULL)) {
+        return false;
+    }
+    /* Not TRUNCATE, which would show readers an empty table. */
+    migration_add(migration, STEP_SILENT, "DELETE FROM %s%s", result_bool(kind, 0, 0) ? "" : "ONLY ", table->label);
+    return former != NULL ? run_steps(ledger, alteration, error) : migration_run(migration, ledger, error);
 }
 
 bool reshaper_renew(Ledger *ledger, Stock *stock, const Pb__Table *table, Pb__TableDefinition *definition,
                     GError **error)
 {
     g_autoptr(Pb__TableDefinition) former = NULL;
-    g_autoptr(Migration) migration = migration_new(table->label);
     const bool halts = *ledger->halts_on_ddl;
 
     if (!ledger_read_definition(ledger, table->label, &former, error) ||
         !(former != NULL && !halts && brings_needs(former, definition) ? provider_supply : provider_check)(
-            stock, ledger, table, definition, error)) {
+            stock, ledger, table, definition, former, error) ||
+        !replica_identity_provide(ledger, &table, 1, IDENTITY_REQUIRED, error) ||
+        !ledger_execute(ledger, "SAVEPOINT renewal", NULL, error)) {
         return false;
     }
-    g_autoptr(PGresult) kind = ledger_query(ledger, "SELECT relkind = 'p' FROM pg_class WHERE oid = $1::regclass",
-                                            PARAMETERS(table->label), error);
-    g_autoptr(Pb__TableDefinition) own = kind != NULL && former != NULL ? read_own(ledger, table, error) : NULL;
-    if (kind == NULL || (former != NULL && own == NULL)) {
-        return false;
+    if (empty_and_alter(ledger, table, former, definition, error)) {
+        return ledger_execute(ledger, "RELEASE renewal", NULL, error);
     }
-    /* Not TRUNCATE, which would show readers an empty table. */
-    migration_add(migration, STEP_SILENT, "DELETE FROM %s%s", result_bool(kind, 0, 0) ? "" : "ONLY ", table->label);
-    if (former != NULL) {
-        plan_steps(&(Alteration){table, former, definition, own, true, halts, migration, ledger->source});
+    if (database_failed_with(ledger->database, TOO_MANY_COLUMNS) &&
+        !ledger_execute(ledger, "ROLLBACK TO renewal; RELEASE renewal", NULL, NULL)) {
+        (*error)->code = ERROR_RETRY;
     }
-    return migration_run(migration, ledger, error);
+    return false;
 }
 
 bool reshaper_finish(Ledger *ledger, const Pb__Table *table, Pb__TableDefinition *definition, GError **error)
 {
     return creator_make_indexes(ledger, table, definition, error) && remember(ledger, table, definition, error) &&
-           counters_advance(ledger, definition->sequences, definition->n_sequences, error);
+           replica_identity_provide(ledger, &table, 1, IDENTITY_IF_POSSIBLE, error) &&
+           counters_advance(ledger, definition->sequences, definition->n_sequences, SEQUENCES_OF_TABLE, error);
 }

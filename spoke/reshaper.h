@@ -4,6 +4,8 @@
 
 #include "spoke/stock.h"
 
+#define TOO_MANY_COLUMNS "54011"
+
 /* For a table that is to be taken as it is, without a load. */
 MUST_CHECK bool reshaper_adopt(Ledger *ledger, const Pb__Table *table, GError **error);
 
@@ -16,7 +18,7 @@ MUST_CHECK bool reshaper_amend(Ledger *ledger, const Pb__Table *table, bool *nee
 /* Gives a table that has just been created its defaults. */
 MUST_CHECK bool reshaper_furnish(Ledger *ledger, const Pb__Table *table, Pb__TableDefinition *definition,
                                  GError **error);
-/* Alters and empties one that exists. */
+/* Alters and empties one that exists. If it fails with TOO_MANY_COLUMNS, the table is as it was. */
 MUST_CHECK bool reshaper_renew(Ledger *ledger, Stock *stock, const Pb__Table *table, Pb__TableDefinition *definition,
                                GError **error);
 /* Once the rows are in: builds the indexes that are due, and advances the sequences. */

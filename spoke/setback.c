@@ -42,6 +42,6 @@ bool setback_is_overcome(Setback *setback, uint64_t committed, bool awaits_load)
     }
     setback->failed_at = 0;
     setback->is_skippable = false;
-    setback->load_failed = false;
+    setback->load_failed = setback->lacks_objects = setback->lacks_identity = false;
     return true;
 }

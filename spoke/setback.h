@@ -16,6 +16,8 @@ typedef struct {
     bool is_skippable;      /* it stopped on that very transaction */
     uint64_t skip;          /* the transaction that the operator has it pass over */
     bool load_failed;       /* and, if this is set, awaits no load */
+    bool lacks_objects;     /* a load has failed on a value that names one */
+    bool lacks_identity;    /* a statement may have been refused for want of a replica identity */
     uint64_t alone_until;   /* one connection does all up to this transaction */
     int64_t alone_until_ms; /* and up to this time */
     int64_t rest_ms;        /* for how long it last did */

@@ -10,6 +10,7 @@
 #include "spoke/creator.h"
 #include "spoke/ddl.h"
 #include "spoke/rights.h"
+#include "spoke/type_update.h"
 
 struct Stock {
     Ledger *ledger;
@@ -86,6 +87,13 @@ static bool read_namesakes(Stock *stock, const Pb__TableDefinition *definition, 
 {
     Database *database = pipeline_drain(stock->ledger->pipeline, error);
     return database != NULL && remember_all(stock, definition_read_namesakes(database, definition, error));
+}
+
+/* A type that is renamed changes the description of each that holds it. */
+static bool read_again(Stock *stock, const Pb__TableDefinition *definition, GError **error)
+{
+    g_hash_table_remove_all(stock->objects);
+    return read_namesakes(stock, definition, error);
 }
 
 bool stock_look_at_table(Stock *stock, const char *label, GError **error)
@@ -184,16 +192,23 @@ static void explain_refusal(const Stock *stock, const Pb__Need *wanted, const ch
     (*refusal)->code = ERROR_PROBLEM;
     error_prefix(refusal, "cannot create the %s %s on the target: ", kind_of(wanted), wanted->label);
     if (wanted->kind == PB__NEED__KIND__EXTENSION) {
-        error_hint(refusal, "%s the target, as a superuser: %s",
+        g_autofree char *user = quoted_identifier(PQuser(database->connection));
+
+        /* A schema that was created for it is rolled back with the load. */
+        error_hint(refusal, "%s the target, as a superuser: CREATE SCHEMA IF NOT EXISTS %s AUTHORIZATION %s; %s",
                    database_failed_with(database, INSUFFICIENT_PRIVILEGE)
                        ? "on"
                        : "install the package that has it on the target's server; then on",
-                   sql);
+                   wanted->qualifier, user, sql);
     } else if (database_failed_with(database, INSUFFICIENT_PRIVILEGE)) {
         g_autofree char *right = g_strconcat("USAGE, CREATE ON SCHEMA ", wanted->qualifier, NULL);
         database_hint_grant(database, right, refusal);
+    } else if (ddl_met_namesake(stock->ledger)) {
+        error_hint(refusal, "rename or drop what has that name on the target");
+    } else if (need_is_type(wanted)) {
+        error_hint(refusal, "to keep its values as text, run on the target: CREATE DOMAIN %s AS text", wanted->label);
     } else {
-        error_hint(refusal, "create on the target what this needs, or a %s like it: %s", kind_of(wanted), sql);
+        error_hint(refusal, "install its locale on the target's server, or create a collation of that name there");
     }
 }
 
@@ -227,7 +242,8 @@ static bool create(Stock *stock, Pb__Need *wanted, GError **refusal, GError **er
     if (wanted->kind == PB__NEED__KIND__ROW_TYPE) {
         return creator_make_stand_in(stock->ledger, wanted, error);
     }
-    if (!ddl_try(stock->ledger, sql, refusal, error)) {
+    if (!(wanted->kind == PB__NEED__KIND__RANGE ? type_update_create_range(stock->ledger, wanted, refusal, error)
+                                                : ddl_try(stock->ledger, sql, refusal, error))) {
         return false;
     }
     if (*refusal != NULL) {
@@ -269,6 +285,28 @@ bool stock_add(Stock *stock, Pb__Need *wanted, GError **refusal, GError **error)
         remember(stock, wanted);
     }
     return true;
+}
+
+bool stock_update_type(Stock *stock, const Pb__TableDefinition *definition, const Pb__Need *wanted,
+                       const Pb__TableDefinition *former, GError **error)
+{
+    TypeUpdate update = TYPE_KEEP;
+
+    /* Another source may have changed it before the turn. */
+    for (bool is_settled = false; !is_settled;) {
+        const Pb__Need *own = stock_find(stock, wanted);
+
+        update = TYPE_KEEP;
+        if (own != NULL && !type_update_choose(stock->ledger, wanted, own, former, &update, error)) {
+            return false;
+        }
+        is_settled = update == TYPE_KEEP || stock->has_turn;
+        if (!is_settled && !(take_turn(stock, error) && read_again(stock, definition, error))) {
+            return false;
+        }
+    }
+    return update == TYPE_KEEP || (type_update_run(stock->ledger, wanted, stock_find(stock, wanted), update, error) &&
+                                   read_again(stock, definition, error));
 }
 
 bool stock_add_labels(Stock *stock, const Pb__Need *wanted, GError **error)

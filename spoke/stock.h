@@ -28,6 +28,10 @@ MUST_CHECK bool stock_is_ours(Stock *stock, const Pb__Need *wanted, bool *is_our
 MUST_CHECK bool stock_add_schema(Stock *stock, const char *schema, GError **error);
 /* Creates and records it. If the target cannot, sets `*refusal`, with a hint, and succeeds; it is not tried again. */
 MUST_CHECK bool stock_add(Stock *stock, Pb__Need *wanted, GError **refusal, GError **error);
+/* Alters the namesake of one of the definition's types, or sets it aside so that it is missing, as type_update.h says.
+ */
+MUST_CHECK bool stock_update_type(Stock *stock, const Pb__TableDefinition *definition, const Pb__Need *wanted,
+                                  const Pb__TableDefinition *former, GError **error);
 /* Gives an enum that a spoke has created the labels that it lacks, and leaves any other alone. */
 MUST_CHECK bool stock_add_labels(Stock *stock, const Pb__Need *wanted, GError **error);
 

@@ -2,6 +2,7 @@
 import pytest
 
 from system.rig import BY_ZONE
+from system.schemas import assert_alike
 
 SLIPS = """
 create sequence down increment -1;
@@ -87,3 +88,54 @@ def test_check_looks_for_each_listed_sequence(rig, name, status):
     rig.define(SLIPS, slip={})
     rig.config["sources"]["hq"]["sequences"] = [name]
     assert ("missing" in rig.command("check", expect=status).output) == (status != 0)
+
+
+TWO = """create table k (id serial primary key, n bigint); create table m (id serial primary key);
+         insert into k default values; insert into m select from generate_series(1, 5);"""
+SEQUENCES = """select seqrelid::regclass::text, seqtypid, seqincrement, seqmin, seqmax, seqcycle,
+                      pg_sequence_last_value(seqrelid),
+                      (select pg_describe_object(refclassid, refobjid, refobjsubid) from pg_depend
+                        where objid = seqrelid and deptype = 'a')
+                 from pg_sequence where seqrelid::regclass::text not like 'trailhub.%%' order by 1"""
+CHANGES = {
+    "type": "alter sequence k_id_seq as bigint maxvalue 2147483647",
+    "narrower": "alter sequence m_id_seq as smallint maxvalue 3 restart; select nextval('m_id_seq')",
+    "direction": "alter sequence k_id_seq increment -2 minvalue -99 maxvalue -1 start -1 restart;"
+                 "insert into k default values",
+    "no owner": "alter sequence k_id_seq owned by none; alter sequence k_id_seq as bigint;"
+                "select setval('k_id_seq', 3000000000)",
+    "another column": "alter sequence k_id_seq owned by k.n; alter table k alter n set default nextval('k_id_seq');"
+                      "alter table k drop id; insert into k default values",
+    "another table": "alter table m alter id set default nextval('k_id_seq'); drop sequence m_id_seq;"
+                     "alter sequence k_id_seq owned by m.id; drop table k; select setval('k_id_seq', 70)",
+    "an owner that has one": "alter sequence k_id_seq owned by m.id; select setval('k_id_seq', 70)",
+    "shared": "alter table k alter id set default nextval('m_id_seq'); insert into k default values",
+    "new": "create sequence spare owned by k.n; select setval('spare', 70)",
+    "names swapped": "alter sequence k_id_seq rename to x; alter sequence m_id_seq rename to k_id_seq;"
+                     "alter sequence x rename to m_id_seq",
+    "schema": "create schema far; alter sequence k_id_seq owned by none; alter sequence k_id_seq set schema far",
+}
+
+
+@pytest.mark.parametrize("has_trigger", [True, False], ids=["trigger", "polling"])
+@pytest.mark.parametrize("change", CHANGES.values(), ids=CHANGES)
+def test_a_created_sequence_follows_the_sources_type_options_name_and_owner(rig, change, has_trigger):
+    rig.config["sources"]["hq"]["event_trigger"] = has_trigger
+    rig.source.script(TWO)
+    rig.tables["public.*"] = {}
+    rig.replicate()
+    rig.source.script(change)
+    rig.assert_exact()
+    assert set(rig.source.query(SEQUENCES)) <= set(rig.north.query(SEQUENCES))
+    for table in rig.source.column("select tablename::text from pg_tables where schemaname = 'public'"):
+        assert_alike(rig, table)
+
+
+def test_a_sites_sequence_is_widened_once_the_source_has_outgrown_its_type(rig):
+    rig.north.script(SERIAL)
+    rig.define(SERIAL, k={})
+    rig.replicate()
+    rig.source.script("alter table k alter id type bigint; alter sequence k_id_seq as bigint;"
+                      "select setval('k_id_seq', 3000000000)")
+    rig.assert_exact()
+    assert rig.north.value("insert into k default values returning id") == 3000000001

@@ -159,7 +159,8 @@ def test_load_none_refuses_a_composite_whose_attributes_are_in_another_order(rig
 
 
 @pytest.mark.parametrize("is_running", [True, False], ids=["running", "away"])
-def test_a_composite_that_is_altered_on_the_target_stops_that_spoke(rig, is_running):
+def test_a_sites_composite_that_is_altered_on_the_target_stops_that_spoke(rig, is_running):
+    rig.north.query("create type place as (x int, y int)")
     rig.define(SPOT.format("x int, y int"), spot={})
     rig.replicate()
     if not is_running:
@@ -172,7 +173,8 @@ def test_a_composite_that_is_altered_on_the_target_stops_that_spoke(rig, is_runn
     rig.assert_exact()
 
 
-def test_a_composite_that_is_altered_on_the_source_stops_the_spokes(rig):
+def test_a_sites_composite_that_is_altered_on_the_source_stops_the_spokes(rig):
+    rig.on_targets("create type place as (x int, y int)")
     rig.define(SPOT.format("x int, y int"), spot={})
     rig.replicate()
     rig.source.query("alter type place drop attribute x, add attribute z int")

@@ -189,6 +189,7 @@ def test_what_cannot_be_compared_is_never_called_equal(rig):
 
 
 def test_repair_leaves_a_table_whose_types_have_changed_to_its_load(rig):
+    rig.on_targets("create type pair as (low int, high int)")
     rig.define("create type pair as (low int, high int); create table span (id int primary key, ends pair);"
                "insert into span values (1, (1, 9));", span={})
     rig.replicate()

@@ -1,0 +1,20 @@
+/* How a target's type differs from the source's type of the same name, and the statements that alter it. No I/O. */
+#pragma once
+
+#include "proto/definition.pb-c.h"
+
+#include <glib.h>
+#include <stdbool.h>
+
+/* Whether `own` is what a spoke would create for `wanted`, or an enum that only lacks labels. */
+bool type_is_current(const Pb__Need *wanted, const Pb__Need *own);
+/* Whether the labels that both have are in the same order. */
+bool type_sorts_alike(const Pb__Need *one, const Pb__Need *other);
+/* The statements that give the composite or row type `own` the attributes of `wanted`. Sets `*drops` if one of them
+ * drops an attribute. */
+GPtrArray *type_attribute_statements(const Pb__Need *wanted, const Pb__Need *own, bool *drops);
+
+static inline bool type_has_attributes(const Pb__Need *need)
+{
+    return need->kind == PB__NEED__KIND__COMPOSITE || need->kind == PB__NEED__KIND__ROW_TYPE;
+}

@@ -1,0 +1,118 @@
+#include "spoke/object_names.h"
+
+#include "base/log.h"
+#include "postgres/quote.h"
+#include "proto/projection.h"
+#include "spoke/ddl.h"
+
+#define AMBIGUOUS_FUNCTION "42725"
+#define TYPE_PATTERN(kinds) "(^| )reg(" kinds ")(\\[\\])?(,|$)"
+#define ANY_TYPE TYPE_PATTERN("[a-z]+")
+
+static bool column_matches(const Pb__Column *column, const char *pattern)
+{
+    return (g_str_has_prefix(column->base_type, "reg") && g_regex_match_simple(pattern, column->base_type, 0, 0)) ||
+           (column->layout[0] != '\0' && g_regex_match_simple(pattern, column->layout, 0, 0));
+}
+
+static bool table_matches(const Pb__Table *table, const char *pattern)
+{
+    for (size_t i = 0; i < table->n_columns; i++) {
+        if (column_matches(table->columns[i], pattern)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool object_names_are_in(const Pb__Table *table)
+{
+    return table_matches(table, ANY_TYPE);
+}
+
+bool object_names_may_need_load(const Pb__Table *table)
+{
+    return table_matches(table, TYPE_PATTERN("class|type|namespace"));
+}
+
+/* A row is missed if its object has been dropped, and each end shows an OID of its own. */
+bool object_names_were_unknown(const Ledger *ledger, const Pb__Table *table)
+{
+    static const char *const sqlstates[] = {
+        UNDEFINED_TABLE, UNDEFINED_OBJECT, UNDEFINED_FUNCTION, UNDEFINED_SCHEMA, AMBIGUOUS_FUNCTION, MISSING_ROW, NULL};
+
+    return g_strv_contains(sqlstates, ledger->database->sqlstate) && object_names_are_in(table);
+}
+
+static char *conversion_sql(const Pb__Table *table, const Pb__Column *column, const char *type)
+{
+    g_autofree char *name = quoted_identifier(column->name);
+
+    /* The cast from text to regclass is not its input function, and refuses some of what that reads. */
+    return g_strdup_printf("ALTER TABLE %s ALTER COLUMN %s TYPE %s USING %s::bpchar::%s", table->label, name, type,
+                           name, type);
+}
+
+static const char *text_type(const Pb__Column *column)
+{
+    return g_str_has_suffix(column->base_type, "[]") ? "text[]" : "text";
+}
+
+void object_names_hint(const Pb__Table *table, GError **error)
+{
+    g_autoptr(GString) statements = g_string_new(NULL);
+
+    for (size_t i = 0; i < table->n_columns; i++) {
+        if (column_matches(table->columns[i], ANY_TYPE)) {
+            g_autofree char *sql = conversion_sql(table, table->columns[i], text_type(table->columns[i]));
+
+            g_string_append_printf(statements, "%s%s", statements->len > 0 ? "; " : "", sql);
+        }
+    }
+    error_hint(error, "create on the target what the value names, or keep such names as text there: %s",
+               statements->str);
+}
+
+static bool is_created(const Pb__TableDefinition *definition, const Pb__Column *column)
+{
+    for (size_t i = 0; i < definition->n_columns; i++) {
+        if (strcmp(definition->columns[i]->name, column->name) == 0) {
+            return definition->columns[i]->is_own;
+        }
+    }
+    return false;
+}
+
+static bool convert(Ledger *ledger, const Pb__Table *table, const Pb__TableDefinition *definition, bool to_text,
+                    GError **error)
+{
+    for (size_t i = 0; !*ledger->halts_on_ddl && i < table->n_columns; i++) {
+        const Pb__Column *column = table->columns[i];
+        g_autoptr(GError) refusal = NULL;
+
+        if (!column_matches(column, ANY_TYPE) || !is_created(definition, column) ||
+            table_formula(table, column->name) != NULL) {
+            continue;
+        }
+        g_autofree char *sql = conversion_sql(table, column, to_text ? text_type(column) : column->type);
+        if (!ddl_try(ledger, sql, &refusal, error)) {
+            return false;
+        }
+        if (refusal != NULL && !to_text) {
+            log_info(ledger->who, "keeps the column %s of %s as text, since the target lacks an object that it names",
+                     column->name, table->label);
+        }
+    }
+    return true;
+}
+
+bool object_names_to_text(Ledger *ledger, const Pb__Table *table, const Pb__TableDefinition *definition, GError **error)
+{
+    return convert(ledger, table, definition, true, error);
+}
+
+bool object_names_from_text(Ledger *ledger, const Pb__Table *table, const Pb__TableDefinition *definition,
+                            GError **error)
+{
+    return convert(ledger, table, definition, false, error);
+}

@@ -1,0 +1,20 @@
+/* Columns of regclass and the other types whose values name objects. A target can read such a value only if it has the
+ * object. Where it never will, a column that a spoke has created keeps the names as text. */
+#pragma once
+
+#include "spoke/ledger.h"
+
+bool object_names_are_in(const Pb__Table *table);
+/* Whether they may name what a load creates. */
+bool object_names_may_need_load(const Pb__Table *table);
+/* Right after a failure: whether it is of the kind that such a value causes. */
+bool object_names_were_unknown(const Ledger *ledger, const Pb__Table *table);
+/* Says how the operator can have the table take any name. */
+void object_names_hint(const Pb__Table *table, GError **error);
+
+/* Before and after a table's rows are loaded: makes those columns text, and gives each its type back if the target has
+ * all that it names. */
+MUST_CHECK bool object_names_to_text(Ledger *ledger, const Pb__Table *table, const Pb__TableDefinition *definition,
+                                     GError **error);
+MUST_CHECK bool object_names_from_text(Ledger *ledger, const Pb__Table *table, const Pb__TableDefinition *definition,
+                                       GError **error);

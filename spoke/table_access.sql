@@ -1,0 +1,15 @@
+-- The statements that give a new table of the name $1 the rights, row security and publications that it has now.
+SELECT format('ALTER TABLE %s ENABLE ROW LEVEL SECURITY', oid::regclass) FROM pg_class
+ WHERE oid = $1::regclass AND relrowsecurity
+ UNION ALL
+SELECT format('GRANT %s%s ON %s TO %s%s', privilege_type, columns, $1::regclass,
+              CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END,
+              CASE WHEN is_grantable THEN ' WITH GRANT OPTION' END)
+  FROM (SELECT relacl, '' FROM pg_class WHERE oid = $1::regclass
+         UNION ALL
+        SELECT attacl, format(' (%I)', attname) FROM pg_attribute WHERE attrelid = $1::regclass AND NOT attisdropped
+       ) AS rights(list, columns), aclexplode(list)
+ UNION ALL
+SELECT format('ALTER PUBLICATION %I ADD TABLE %s', pubname, $1::regclass)
+  FROM pg_publication_rel r JOIN pg_publication p ON p.oid = prpubid
+ WHERE prrelid = $1::regclass AND coalesce(to_jsonb(r) ->> 'prqual', to_jsonb(r) ->> 'prattrs') IS NULL

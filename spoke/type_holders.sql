@@ -1,0 +1,17 @@
+-- The tables that hold values of the type $1, at any depth: each with whether the source $2 feeds it. A table that a
+-- spoke has created only for its row type is empty, and does not count.
+WITH RECURSIVE held(type) AS (
+    SELECT to_regtype($1)::oid
+     UNION
+    SELECT CASE classid WHEN 'pg_type'::regclass THEN objid ELSE (SELECT reltype FROM pg_class WHERE oid = objid) END
+      FROM held JOIN pg_depend ON (refclassid, refobjid) = ('pg_type'::regclass, held.type)
+     WHERE classid = 'pg_type'::regclass OR classid = 'pg_class'::regclass AND objsubid > 0
+)
+SELECT DISTINCT t.label, t.label IS NOT NULL
+  FROM held
+  JOIN pg_class c ON c.reltype = held.type AND c.relkind IN ('r', 'p', 'm')
+  JOIN pg_namespace n ON n.oid = c.relnamespace
+  LEFT JOIN trailhub.tables t ON t.relation = coalesce(pg_partition_root(c.oid), c.oid) AND t.source = $2
+                             AND t.state <> 'retired'
+ WHERE NOT EXISTS (SELECT FROM trailhub.created_objects
+                    WHERE (kind, schema_name, object_name) = ('row type', n.nspname, c.relname))

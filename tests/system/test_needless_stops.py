@@ -1,0 +1,74 @@
+"""What the source can hold, a spoke takes without a visit to its site."""
+import pytest
+
+from system.hints import follow_hint
+from system.rig import BY_ZONE, ITEMS
+
+TYPE_OF = "select format_type(atttypid, null) from pg_attribute where attrelid = %s::regclass and attname = %s"
+
+
+def test_a_regclass_may_name_a_table_that_is_loaded_later(rig, mode):
+    rig.source.script("""create table audit (id int primary key, what regclass, kinds regtype[]);
+                         create table zoo (id int primary key); insert into audit values (1, 'zoo', '{zoo}')""")
+    rig.tables["public.*"] = {}
+    rig.replicate()
+    rig.assert_exact()
+    rig.deliver("begin; create table zulu (id int); insert into audit values (2, 'zulu'); commit", mode)
+    rig.assert_exact()
+    assert rig.north.value(TYPE_OF, "audit", "what") == "regclass"
+
+
+@pytest.mark.parametrize("when", ["load", "live"])
+def test_names_of_objects_that_the_target_lacks_are_kept_as_text(rig, when):
+    rig.define("""create schema own; create view own.v as select 1; create function own.f() returns int return 1;
+                  create table job (id int primary key, what regclass[], f regprocedure, op regoper,
+                                    words regconfig default 'simple')""", job={})
+    insert = "insert into job values (1, '{own.v}', 'own.f()', '+(int,int)'::regoperator::oid)"
+    if when == "load":
+        rig.source.query(insert)
+    rig.replicate()
+    if when == "live":
+        rig.source.query(insert)
+    rig.wait()
+    rig.source.query("insert into job values (2, '{own.v}')")
+    rig.assert_exact()
+    rig.command("verify")
+    assert [rig.north.value(TYPE_OF, "job", name) for name in ("what", "words")] == ["text[]", "regconfig"]
+
+
+def test_a_sites_own_regclass_column_is_not_converted_unasked(rig):
+    job = "create table job (id int primary key, what regclass);"
+    rig.north.script(job)
+    rig.define(job + "create schema own; create view own.v as select 1", job={})
+    rig.replicate()
+    rig.source.query("insert into job values (1, 'own.v')")
+    follow_hint(rig, rig.wait("n", expect=1).stderr, rig.north)
+    rig.assert_exact()
+
+
+def test_a_row_is_deleted_whose_key_names_a_dropped_table(rig):
+    rig.source.script("create table a (what regclass primary key); create table b (); insert into a values ('b')")
+    rig.tables["public.*"] = {}
+    rig.replicate()
+    rig.source.script("drop table b; delete from a")
+    rig.assert_exact()
+
+
+def use_up_columns(table):
+    """Leaves room for ten more."""
+    numbers = range(1600 - 3 - 10)
+    return (f"alter table {table} " + ", ".join(f"add c{n} int" for n in numbers) + ";"
+            f"alter table {table} " + ", ".join(f"drop c{n}" for n in numbers) + ";")
+
+
+@pytest.mark.parametrize("is_remade", [True, False], ids=["remade", "altered"])
+def test_a_table_that_has_used_up_its_columns_is_made_again_with_its_rights(rig, is_remade):
+    rig.define(ITEMS, item=BY_ZONE)
+    rig.replicate()
+    rig.north.script(use_up_columns("item") + "grant select on item to public")
+    if is_remade:
+        rig.source.script("begin; create table next (like item including all); insert into next table item;"
+                          "drop table item; alter table next rename to item; commit")
+    rig.source.script("alter table item " + ", ".join(f"add d{n} int default {n}" for n in range(20)))
+    rig.assert_exact()
+    assert rig.north.value("select has_table_privilege('public', 'item', 'select')")
