@@ -5,11 +5,13 @@
 #include "capture/chronicle.h"
 #include "capture/claim_store.h"
 #include "capture/claims.h"
+#include "capture/computed_values.h"
 #include "capture/planner.h"
 #include "capture/snapshot.h"
 #include "capture/upkeep.h"
 #include "capture/writers.h"
 #include "postgres/quote.h"
+#include "proto/appended.h"
 #include "routing/errands.h"
 
 #include <inttypes.h>
@@ -73,8 +75,9 @@ static Pb__Plan *read_plan(Cutter *cutter, Database *catalog, const Pb__Spec *sp
     previous.n_claims = claims->len;
     input.previous = &previous;
     g_autoptr(Pb__Plan) plan = planner_make(&input, error);
-    return plan != NULL && (!claim_store_is_needed(spec) ||
-                            claim_store_write(cutter->context.database, source, stored, plan, error))
+    return plan != NULL && computed_values_add_dependencies(catalog, plan, error) &&
+                   (!claim_store_is_needed(spec) ||
+                    claim_store_write(cutter->context.database, source, stored, plan, error))
                ? g_steal_pointer(&plan)
                : NULL;
 }
@@ -102,14 +105,18 @@ static Pb__Cut *make_cut(Cutter *cutter, Pb__Plan *plan, bool defines, GError **
 
     log_new_problems(cutter, plan);
     cut->plan = message_copy(plan);
+    cut->follows_prepare = cutter->plan == NULL && cutter->context.slot_is_as_prepared;
     if (!upkeep_find_dropped(database, cutter->plan, cut, error) ||
+        (cut->follows_prepare && !upkeep_define_for_adoption(database, cut->plan, error)) ||
         (defines && !upkeep_define(database, cutter->plan, cut, error))) {
         message_free(plan);
         return NULL;
     }
     cut->origin = message_copy(cutter->context.origin);
     cut->database = whereabouts_hash(cut->origin->system, cutter->context.slot->name);
-    cut->follows_prepare = cutter->plan == NULL && cutter->context.slot_is_as_prepared;
+    for (size_t i = 0; i < plan->n_tables; i++) {
+        chronicle_forget_news(plan->tables[i]);
+    }
     if (plan->spec != NULL) {
         message_free(cutter->spec);
         cutter->spec = message_copy(plan->spec);
@@ -273,8 +280,9 @@ static bool begin_load(Cutter *cutter, Pb__Plan *plan, SnapshotReader *reader, u
     request->n_loads = 0;
     g_autoptr(Errands) errands = errands_new(cut);
     if (errands_exist(errands)) {
+        g_autoptr(Pb__Cut) whole = cut_with_appended(cut);
         cutter->snapshot =
-            snapshot_start(context->site, cut, g_steal_pointer(&unused), failure, desk_latch(context->desk), error);
+            snapshot_start(context->site, whole, g_steal_pointer(&unused), failure, desk_latch(context->desk), error);
         if (cutter->snapshot == NULL) {
             return false;
         }
@@ -328,6 +336,9 @@ static bool try_load(Cutter *cutter, GError **error)
                          : NULL;
     bool sound = true;
 
+    if (plan != NULL && !computed_values_choose_appended(reader->database, plan, cutter->request->purpose, &failure)) {
+        g_clear_pointer(&plan, message_free);
+    }
     if (plan == NULL) {
         snapshot_reader_disconnect(reader, &failure);
     }

@@ -1,7 +1,7 @@
 #include "capture/money_maps.h"
 
 #include "postgres/column_names.h"
-#include "postgres/money_digits.sql.h"
+#include "postgres/locale.h"
 #include "proto/type_oids.h"
 
 enum {
@@ -33,13 +33,16 @@ bool money_maps_check(Database *database, const Pb__Table *table, GPtrArray *fau
     if (formula == NULL) {
         return true;
     }
-    g_autoptr(PGresult) digits = database_query(database, MONEY_DIGITS_SQL, NULL, error);
-    if (digits != NULL && result_integer(digits, 0, 0) != PINNED_DIGITS) {
+    uint32_t digits = 0;
+    if (!locale_read_money_digits(database, &digits, error)) {
+        return false;
+    }
+    if (digits != PINNED_DIGITS) {
         finding_remedy(findings_add(faults, SEVERITY_MISTAKE, "map", formula->place,
                                     "map of %s: %s would read money as having %d digits after the point, and the "
-                                    "source's lc_monetary has %s",
-                                    table->label, formula->column, PINNED_DIGITS, PQgetvalue(digits, 0, 0)),
+                                    "source's lc_monetary has %u",
+                                    table->label, formula->column, PINNED_DIGITS, digits),
                        "send the column as it is, and convert it in a view on the target");
     }
-    return digits != NULL;
+    return true;
 }

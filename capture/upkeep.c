@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "capture/chronicle.h"
+#include "capture/computed_values.h"
 #include "capture/prepare.h"
 #include "postgres/definition.h"
 #include "postgres/quote.h"
@@ -98,11 +99,11 @@ bool upkeep_find_dropped(Database *database, const Pb__Plan *before, Pb__Cut *cu
     return gone != NULL;
 }
 
-static bool define(Database *database, Pb__Table *table, GError **error)
+static bool define(Database *database, Pb__Table *table, const char *begin, GError **error)
 {
     g_autoptr(GError) failure = NULL;
 
-    if (database_execute(database, "BEGIN; SET LOCAL lock_timeout = 500", NULL, &failure)) {
+    if (database_execute(database, begin, NULL, &failure)) {
         table->definition = definition_read(database, table, &failure);
     }
     return failure == NULL ? database_execute(database, "COMMIT", NULL, error) : pass_over(database, &failure, error);
@@ -117,8 +118,20 @@ bool upkeep_define(Database *database, const Pb__Plan *before, Pb__Cut *cut, GEr
         Pb__Table *table = cut->plan->tables[i];
         const Pb__Table *former = g_hash_table_lookup(earlier, GUINT_TO_POINTER(table->oid));
         if (former != NULL && chronicle_lacks_structure(table, former)) {
-            sound = define(database, table, error);
+            sound = define(database, table, "BEGIN; SET LOCAL lock_timeout = 500", error);
         }
+    }
+    return sound;
+}
+
+bool upkeep_define_for_adoption(Database *database, Pb__Plan *plan, GError **error)
+{
+    bool sound = true;
+
+    for (size_t i = 0; sound && i < plan->n_tables; i++) {
+        Pb__Table *table = plan->tables[i];
+        sound = table->problem[0] != '\0' || !computed_values_concern(plan, table) ||
+                define(database, table, "BEGIN", error);
     }
     return sound;
 }

@@ -15,3 +15,6 @@ MUST_CHECK bool upkeep_find_dropped(Database *database, const Pb__Plan *before, 
 /* Gives its definition to each table of the cut that differs from `before` only in its structure. One that cannot be
  * read for now is left to the next poll. */
 MUST_CHECK bool upkeep_define(Database *database, const Pb__Plan *before, Pb__Cut *cut, GError **error);
+/* For the first cut, at which `load: none` takes tables as they are: gives those with generated columns or money their
+ * definitions. Waits for each one's lock, and holds no other meanwhile. */
+MUST_CHECK bool upkeep_define_for_adoption(Database *database, Pb__Plan *plan, GError **error);

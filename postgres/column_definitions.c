@@ -1,9 +1,10 @@
 #include "postgres/column_definitions.h"
 
 #include "postgres/column_definitions.sql.h"
-#include "postgres/function_hash.sql.h"
+#include "postgres/dependencies.h"
 #include "postgres/locale.h"
 #include "postgres/partition_expressions.sql.h"
+#include "postgres/quote.h"
 #include "proto/message.h"
 
 /* Of column_definitions.sql. */
@@ -76,14 +77,21 @@ static bool compare_partitions(Database *database, const char *relation, Pb__Col
     return varies != NULL;
 }
 
-static bool hash_functions(Database *database, const char *tree, Pb__ColumnDefinition *column, GError **error)
+static bool hash_functions(Database *database, const char *relation, Pb__ColumnDefinition **columns, size_t count,
+                           GError **error)
 {
-    if (!g_regex_match_simple("funcid \\d{5}", tree, 0, 0)) {
-        return true;
+    g_autoptr(GString) relations = array_new();
+
+    array_add(relations, relation);
+    g_autoptr(PGresult) expressions = dependencies_query_expressions(database, relations->str, error);
+    for (int row = 0; row < PQntuples(expressions); row++) {
+        for (size_t i = 0; i < count; i++) {
+            if (columns[i]->attnum == result_integer(expressions, row, EXPRESSION_ATTNUM)) {
+                message_take_text(&columns[i]->functions, result_copy(expressions, row, EXPRESSION_OBJECTS));
+            }
+        }
     }
-    g_autoptr(PGresult) hash = database_query(database, FUNCTION_HASH_SQL, PARAMETERS(tree), error);
-    message_take_text(&column->functions, hash != NULL ? result_copy(hash, 0, 0) : NULL);
-    return hash != NULL;
+    return expressions != NULL;
 }
 
 bool column_definitions_read(Database *database, const char *relation, Pb__ColumnDefinition ***columns, size_t *count,
@@ -91,15 +99,16 @@ bool column_definitions_read(Database *database, const char *relation, Pb__Colum
 {
     g_autoptr(PGresult) result = database_query_often(database, COLUMN_DEFINITIONS_SQL, PARAMETERS(relation), error);
     bool sound = result != NULL;
+    bool generates = false;
 
     column_definitions_from(result, columns, count);
     for (int row = 0; sound && (size_t)row < *count; row++) {
         Pb__ColumnDefinition *column = (*columns)[row];
         sound = (!result_bool(result, row, COLUMN_MAY_VARY) || compare_partitions(database, relation, column, error)) &&
-                hash_functions(database, PQgetvalue(result, row, COLUMN_TREE), column, error) &&
                 locale_find_use(database, PQgetvalue(result, row, COLUMN_TREE), &column->locale_use, error);
         dependence->may_have_needs |= result_bool(result, row, COLUMN_MAY_HAVE_NEEDS);
         dependence->locale_use |= column->locale_use;
+        generates = generates || column->generation[0] != '\0';
     }
-    return sound;
+    return sound && (!generates || hash_functions(database, relation, *columns, *count, error));
 }

@@ -124,7 +124,10 @@ static bool find_locale_use(Database *database, const PGresult *result, int row,
     }
     index->locale_use = (result_bool(result, row, INDEX_FOLDS_CASE) ? USES_CASING : 0) |
                         (strstr(index->lenient, " COLLATE ") != NULL ? USES_COLLATION : 0);
-    return locale_find_use(database, PQgetvalue(result, row, INDEX_TREE), &index->locale_use, error);
+    const bool sound = locale_find_use(database, PQgetvalue(result, row, INDEX_TREE), &index->locale_use, error);
+    /* Versions differ in few characters, and an index that refuses a row stops the spoke with its cause. */
+    index->locale_use &= ~(uint32_t)USES_LIBRARY;
+    return sound;
 }
 
 /* Adds the names of those that are left out to the array parameter `lost`. */

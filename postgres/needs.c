@@ -4,7 +4,6 @@
 #include "postgres/definition_adapt.h"
 #include "postgres/derived_type_definitions.sql.h"
 #include "postgres/locale.h"
-#include "postgres/money_digits.sql.h"
 #include "postgres/need_definitions.sql.h"
 #include "postgres/quote.h"
 #include "proto/message.h"
@@ -137,19 +136,12 @@ static bool read_collation(const Reader *reader, const char *oid, Pb__Need *need
     return true;
 }
 
-static bool read_money(const Reader *reader, Pb__Need *need, GError **error)
-{
-    g_autoptr(PGresult) result = database_query(reader->database, MONEY_DIGITS_SQL, NULL, error);
-
-    need->fraction_digits = result != NULL ? (uint32_t)result_integer(result, 0, 0) : 0;
-    return result != NULL;
-}
-
 static bool read_details(const Reader *reader, const char *oid, Pb__Need *need, GError **error)
 {
     switch (need->kind) {
     case PB__NEED__KIND__BASE_TYPE:
-        return g_ascii_strtoull(oid, NULL, 10) != OID_MONEY || read_money(reader, need, error);
+        return g_ascii_strtoull(oid, NULL, 10) != OID_MONEY ||
+               locale_read_money_digits(reader->database, &need->fraction_digits, error);
     case PB__NEED__KIND__ENUM:
         return read_labels(reader, oid, need, error);
     case PB__NEED__KIND__COMPOSITE:

@@ -6,6 +6,7 @@
 #include "postgres/locale.h"
 #include "postgres/needs.h"
 #include "postgres/quote.h"
+#include "proto/appended.h"
 #include "proto/message.h"
 #include "proto/projection.h"
 #include "proto/type_oids.h"
@@ -90,12 +91,8 @@ static bool read_types(const Reader *reader, GError **error)
 static bool read_generation(const Reader *reader, const Pb__Table *source, Pb__Table *table, GError **error)
 {
     g_autoptr(GError) failure = NULL;
-    bool generates = table->n_unsent > 0;
 
-    for (size_t i = 0; i < table->n_columns; i++) {
-        generates = generates || table->columns[i]->is_generated;
-    }
-    if (!generates) {
+    if (!table_has_generated(table)) {
         return true;
     }
     Pb__TableDefinition *definition = definition_read_columns(reader->database, source, &failure);

@@ -24,6 +24,9 @@ CutViews *cut_views_new(const Pb__Cut *cut)
         MESSAGE_APPEND(views->plan, tables, table_as_sent(plan->tables[i]));
         g_ptr_array_add(views->hashes, ruling_hashes(&(Ruling){plan, NULL, plan->tables[i]}));
     }
+    for (size_t i = 0; i < plan->n_dependencies; i++) {
+        MESSAGE_APPEND(views->plan, dependencies, (Pb__Dependency *)message_copy(plan->dependencies[i]));
+    }
     views->view.plan = views->plan;
     views->view.follows_prepare = cut->follows_prepare;
     views->view.database = cut->database;

@@ -1,5 +1,6 @@
 #include "routing/dealer.h"
 
+#include "proto/appended.h"
 #include "proto/digest.h"
 #include "proto/message.h"
 #include "proto/projection.h"
@@ -8,6 +9,7 @@
 
 struct Dealer {
     const Pb__Cut *cut;
+    Pb__Cut *whole; /* the same as it describes the snapshot's rows */
     const Errands *errands;
     Hand *hands;
     Tally *tally;
@@ -55,12 +57,13 @@ Dealer *dealer_new(const Pb__Cut *cut, const Errands *errands, const Hand *hands
     g_autoptr(Dealer) dealer = g_new0(Dealer, 1);
 
     dealer->cut = cut;
+    dealer->whole = cut_with_appended(cut);
     dealer->errands = errands;
     dealer->hands = g_memdup2(hands, spoke_count(dealer) * sizeof(Hand));
     dealer->tally = tally;
     dealer->constants = plan_constants(cut->plan);
     dealer->former_constants = plan_constants(cut->former);
-    dealer->sieve = sieve_new(cut->plan);
+    dealer->sieve = sieve_new(dealer->whole->plan);
     dealer->fanout.begun = g_ptr_array_new();
     dealer->digests = g_new(Pb__Digest, spoke_count(dealer));
     return meet_kin(dealer, directory, error) ? g_steal_pointer(&dealer) : NULL;
@@ -80,6 +83,7 @@ void dealer_free(Dealer *dealer)
     g_clear_pointer(&dealer->kinships.present, kinship_free);
     g_free(dealer->digests);
     sieve_free(dealer->sieve);
+    message_free(dealer->whole);
     g_ptr_array_unref(dealer->fanout.begun);
     g_hash_table_unref(dealer->former_constants);
     g_hash_table_unref(dealer->constants);
@@ -198,7 +202,7 @@ static bool deal_row(Dealer *dealer, const Record *record, GError **error)
         return error_set(error, ERROR_CORRUPT, "a snapshot has a row before its table");
     }
     dealer->progress.read++;
-    if (!record_read_change(record, dealer->table, &dealer->change, error)) {
+    if (!record_read_change(record, dealer->whole->plan->tables[dealer->index], &dealer->change, error)) {
         return false;
     }
     dealer->is_unjudged = dealer->shifter != NULL ? !shifter_judge(dealer->shifter, row, &judgement)

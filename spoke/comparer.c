@@ -2,10 +2,14 @@
 
 #include "base/log.h"
 #include "postgres/copy.h"
+#include "postgres/quote.h"
+#include "proto/appended.h"
 #include "proto/digest.h"
 #include "proto/projection.h"
 #include "spoke/difference.h"
 #include "spoke/hints.h"
+#include "spoke/own_children.sql.h"
+#include "spoke/owners.h"
 
 #include <inttypes.h>
 
@@ -19,6 +23,8 @@ enum {
 typedef struct {
     Pb__TableComparison *found; /* NULL unless the table is in the snapshot */
     const Target *target;       /* while it has yet to be settled */
+    Pb__Table *whole;           /* with its appended columns, if it has any */
+    Target *whole_target;       /* of that */
     Pb__Digest digest;
     bool has_digest;
 } Entry;
@@ -104,6 +110,72 @@ static bool hides_inputs(const Target *target)
     return hides;
 }
 
+/* `children` is from own_children.sql. */
+static bool check_owner(Ledger *ledger, const PGresult *children, int row, GError **error)
+{
+    Pb__Table child = PB__TABLE__INIT;
+
+    child.schema = PQgetvalue(children, row, 2);
+    child.name = PQgetvalue(children, row, 3);
+    return owners_check(ledger->database, &(GPtrArray){(void *[]){&child}, 1}, error);
+}
+
+/* The rows of a site's own child are not ours to remove, so they are no part of the difference. */
+static bool check_children(Ledger *ledger, const Target *target, GError **error)
+{
+    g_autoptr(PGresult) children = ledger_query(ledger, OWN_CHILDREN_SQL, PARAMETERS(bigint(target->oid).text), error);
+
+    for (int row = 0; row < PQntuples(children); row++) {
+        const char *child = PQgetvalue(children, row, 0);
+        g_autofree char *sql = g_strdup_printf("SELECT FROM ONLY %s LIMIT 1", child);
+        g_autoptr(PGresult) rows =
+            check_owner(ledger, children, row, error) ? ledger_query(ledger, sql, NULL, error) : NULL;
+        if (rows == NULL) {
+            return false;
+        }
+        if (PQntuples(rows) > 0) {
+            error_set(error, ERROR_PROBLEM,
+                      "a SELECT of it on the target also returns the rows of its child %s, which is not replicated",
+                      child);
+            return error_hint(error, "on the target: ALTER TABLE %s NO INHERIT %s", child,
+                              PQgetvalue(children, row, 1));
+        }
+    }
+    return children != NULL;
+}
+
+/* The table as the snapshot's rows have it. */
+static const Target *describe_table(Comparer *comparer, uint32_t index, GError **error)
+{
+    Entry *entry = &comparer->entries[index];
+    const Target *target = roster_need_target(comparer->roster, index, error);
+
+    if (target == NULL || (target->only[0] != '\0' && !check_children(comparer->ledger, target, error))) {
+        return NULL;
+    }
+    if (target->table->n_appended == 0) {
+        return target;
+    }
+    entry->whole = table_with_appended(target->table);
+    if (pipeline_drain(comparer->ledger->pipeline, error) != NULL &&
+        target_describe(comparer->ledger->database, entry->whole, &entry->whole_target, error) &&
+        entry->whole_target == NULL) {
+        error_set(error, ERROR_RETRY, "%s is gone from the target", target->table->label);
+    }
+    return entry->whole_target;
+}
+
+/* Whether the target's rows can be spelled as the snapshot's are. */
+static bool has_every_column(const Target *target)
+{
+    bool has = target->mapping == NULL;
+
+    for (size_t i = 0; has && i < target->table->n_columns; i++) {
+        has = !target->columns[i].is_passed_over;
+    }
+    return has;
+}
+
 static bool meet_table(Comparer *comparer, uint32_t index, GError **error)
 {
     Entry *entry = &comparer->entries[index];
@@ -115,7 +187,7 @@ static bool meet_table(Comparer *comparer, uint32_t index, GError **error)
         note_problem(entry->found, "it awaits a load");
         return true;
     }
-    entry->target = roster_need_target(comparer->roster, index, &failure);
+    entry->target = describe_table(comparer, index, &failure);
     if (entry->target == NULL) {
         note_problem(entry->found, failure->message);
         return roll_back_after(comparer, &failure, error);
@@ -135,7 +207,7 @@ static bool meet_table(Comparer *comparer, uint32_t index, GError **error)
         }
     }
     comparer->unsettled++;
-    return entry->target->mapping != NULL || digest_table(comparer, index, error);
+    return !has_every_column(entry->target) || digest_table(comparer, index, error);
 }
 
 /* An awaiting table that equals the snapshot stands where the others do. */
@@ -336,6 +408,10 @@ bool comparer_run(const Halt *halt, const Position *position, GError **error)
     comparison->position = message_from_position(position);
     const bool sound = compare(comparer, halt, comparison, error);
     g_clear_pointer(&comparer->difference, difference_free);
+    for (size_t i = 0; i < roster->cut->plan->n_tables; i++) {
+        g_clear_pointer(&entries[i].whole_target, target_free);
+        message_free(entries[i].whole);
+    }
     if (!sound) {
         /* The next try finds the snapshot gone, and passes it by: a comparison never stops a spoke. */
         (*error)->code = ERROR_RETRY;

@@ -17,7 +17,7 @@ typedef struct {
     uint32_t foreign_locale;
 } Pair;
 
-static const Pb__ColumnDefinition *find_column(const Pb__TableDefinition *definition, const char *name)
+const Pb__ColumnDefinition *generation_find_column(const Pb__TableDefinition *definition, const char *name)
 {
     for (size_t i = 0; i < definition->n_columns; i++) {
         if (strcmp(definition->columns[i]->name, name) == 0) {
@@ -49,7 +49,7 @@ char *generation_read(Database *database, const Pb__TableDefinition *definition,
     g_string_printf(sql, "EXPLAIN (VERBOSE, COSTS OFF) SELECT %s FROM json_to_record('{}') AS t(ctid tid",
                     column->generation);
     for (size_t i = 0; i < column->n_inputs; i++) {
-        const Pb__ColumnDefinition *input = find_column(definition, column->inputs[i]);
+        const Pb__ColumnDefinition *input = generation_find_column(definition, column->inputs[i]);
         if (input != NULL) {
             quote_identifier(g_string_append(sql, ", "), input->name);
             g_string_append_printf(sql, " %s", input->base_type);
@@ -92,7 +92,8 @@ static bool collates_alike(const Pair *pair, const Pb__ColumnDefinition *wanted,
 
     return ((wanted->locale_use | own->locale_use) & collating) == 0 ||
            (wanted->locale_use & pair->foreign_locale & collating) != 0 ||
-           strcmp(find_column(pair->source, input)->collation, find_column(pair->own, input)->collation) == 0;
+           strcmp(generation_find_column(pair->source, input)->collation,
+                  generation_find_column(pair->own, input)->collation) == 0;
 }
 
 /* Why one expression may still give other values on the target, or NULL. */
@@ -105,14 +106,28 @@ static char *find_difference(const Pair *pair, const Pb__ColumnDefinition *wante
         return g_strdup_printf("it is %s, and on the source %s", own->type, wanted->type);
     }
     for (size_t i = 0; i < wanted->n_inputs; i++) {
-        const Pb__ColumnDefinition *theirs = find_column(pair->source, wanted->inputs[i]);
-        const Pb__ColumnDefinition *ours = find_column(pair->own, wanted->inputs[i]);
+        const Pb__ColumnDefinition *theirs = generation_find_column(pair->source, wanted->inputs[i]);
+        const Pb__ColumnDefinition *ours = generation_find_column(pair->own, wanted->inputs[i]);
         if (theirs == NULL || ours == NULL || !types_compute_alike(theirs->base_type, ours->base_type) ||
             !collates_alike(pair, wanted, own, wanted->inputs[i])) {
             return g_strdup_printf("it reads %s, which has another type or collation on the source", wanted->inputs[i]);
         }
     }
     return g_strdup(locale_obstacle(wanted->locale_use & own->locale_use & pair->foreign_locale));
+}
+
+bool generation_hint_stop(const Pb__Table *table, const Pb__ColumnDefinition *column, GError **error)
+{
+    g_autofree char *name = quoted_identifier(column->name);
+
+    return table_lacks_values(table, column->name) || column->is_virtual
+               ? error_hint(error,
+                            "make it as on the source, or do without it; on the target: ALTER TABLE %s DROP COLUMN %s",
+                            table->label, name)
+               : error_hint(
+                     error,
+                     "the source sends its values; on the target: ALTER TABLE %s ALTER COLUMN %s DROP EXPRESSION",
+                     table->label, name);
 }
 
 static bool check_functions(const Pb__Table *table, const Pb__ColumnDefinition *wanted, const Pb__ColumnDefinition *own,
@@ -122,16 +137,17 @@ static bool check_functions(const Pb__Table *table, const Pb__ColumnDefinition *
         return true;
     }
     error_set(error, ERROR_PROBLEM,
-              "the column %s of %s is generated as %s, and a function of that is not the source's on the target",
+              "the column %s of %s is generated as %s, and a function or search configuration of that is not the "
+              "source's on the target",
               own->name, table->label, own->generation);
     return error_hint(
-        error,
-        "define it, and those that it calls, just as on the source; or create the table there without that column");
+        error, "define it on the target just as on the source, with the functions and dictionaries that it uses, "
+               "and the spoke goes on");
 }
 
 static bool check_column(const Pair *pair, const Pb__ColumnDefinition *wanted, GError **error)
 {
-    const Pb__ColumnDefinition *own = find_column(pair->own, wanted->name);
+    const Pb__ColumnDefinition *own = generation_find_column(pair->own, wanted->name);
     const char *label = pair->table->label;
     bool is_same = false;
 
@@ -145,20 +161,13 @@ static bool check_column(const Pair *pair, const Pb__ColumnDefinition *wanted, G
                                    : g_strdup_printf("it is generated as %s, and on the source as %s", own->generation,
                                                      wanted->generation);
     if (why == NULL) {
-        return check_functions(pair->table, wanted, own, error);
+        return check_functions(pair->table, wanted, own, error) || generation_hint_stop(pair->table, own, error);
     }
     g_autoptr(GString) name = g_string_new(NULL);
     quote_identifier(name, own->name);
     error_set(error, ERROR_PROBLEM, "the generated column %s of %s may get other values on the target: %s", name->str,
               label, why);
-    return table_lacks_values(pair->table, own->name) || own->is_virtual
-               ? error_hint(error,
-                            "make it as on the source, or do without it; on the target: ALTER TABLE %s DROP COLUMN %s",
-                            label, name->str)
-               : error_hint(
-                     error,
-                     "the source sends its values; on the target: ALTER TABLE %s ALTER COLUMN %s DROP EXPRESSION",
-                     label, name->str);
+    return generation_hint_stop(pair->table, own, error);
 }
 
 static bool generates(const Pb__TableDefinition *definition)
@@ -199,10 +208,28 @@ bool generation_check_created(Database *database, const Pb__Table *table, const 
 
     for (size_t i = 0; i < source->n_columns; i++) {
         const Pb__ColumnDefinition *wanted = source->columns[i];
-        if (wanted->functions[0] != '\0' &&
+        if (wanted->generation[0] != '\0' && wanted->functions[0] != '\0' &&
             ((own == NULL && (own = definition_read_columns(database, table, error)) == NULL) ||
-             !check_functions(table, wanted, find_column(own, wanted->name), error))) {
+             !check_functions(table, wanted, generation_find_column(own, wanted->name), error))) {
             return false;
+        }
+    }
+    return true;
+}
+
+bool generation_prefer_sent(Ledger *ledger, const Pb__Table *table, Pb__TableDefinition *source, GError **error)
+{
+    g_autoptr(Pb__TableDefinition) former = NULL;
+
+    if (generates(source) && !ledger_read_definition(ledger, table->label, &former, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < source->n_columns; i++) {
+        Pb__ColumnDefinition *column = source->columns[i];
+        const Pb__ColumnDefinition *taken = former != NULL ? generation_find_column(former, column->name) : NULL;
+        if (column->functions[0] != '\0' && !table_lacks_values(table, column->name) &&
+            (taken == NULL || taken->is_own)) {
+            message_take_text(&column->generation, NULL);
         }
     }
     return true;

@@ -2,9 +2,12 @@
  * failure may leave aborted. */
 #pragma once
 
-#include "postgres/database.h"
-#include "proto/definition.pb-c.h"
-#include "proto/plan.pb-c.h"
+#include "spoke/ledger.h"
+
+/* Before a load of a table that a spoke creates or has claimed: takes out of `source` each expression that is not built
+ * in, if the source sends its values and the column is a spoke's own. */
+MUST_CHECK bool generation_prefer_sent(Ledger *ledger, const Pb__Table *table, Pb__TableDefinition *source,
+                                       GError **error);
 
 /* For a table that exists: fails with ERROR_PROBLEM if it generates one of the source's columns in another way. */
 MUST_CHECK bool generation_check(Database *database, const Pb__Table *table, const Pb__TableDefinition *source,
@@ -23,3 +26,8 @@ char *generation_read(Database *database, const Pb__TableDefinition *definition,
  * unless the source sends its values. No I/O. */
 MUST_CHECK bool generation_check_dispensable(const Pb__Table *table, const Pb__ColumnDefinition *column,
                                              const char *why, GError **error);
+
+/* Adds the hint that has the target stop generating the column. Returns false. No I/O. */
+bool generation_hint_stop(const Pb__Table *table, const Pb__ColumnDefinition *column, GError **error);
+/* NULL if it has none of that name. */
+const Pb__ColumnDefinition *generation_find_column(const Pb__TableDefinition *definition, const char *name);

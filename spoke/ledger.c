@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "postgres/own_schema.h"
 #include "postgres/quote.h"
+#include "proto/message.h"
 #include "spoke/apply_settings.sql.h"
 #include "spoke/ledger_schema.sql.h"
 #include "spoke/owners.h"
@@ -135,6 +136,7 @@ Ledger *ledger_open(const Dsn *dsn, const char *spoke, const char *source, Latch
                        .source = source,
                        .who = g_steal_pointer(&who),
                        .database = database,
+                       .source_dependencies = g_ptr_array_new_with_free_func(message_free),
                        .pipeline = pipeline_new(database)};
     bool is_superuser = false;
     if (!database_pin(database, APPLY_SETTINGS_SQL, error) || !owners_is_superuser(database, &is_superuser, error)) {
@@ -148,7 +150,7 @@ bool ledger_enter(Ledger *ledger, GError **error)
 {
     int64_t count = 0;
     bool was_overlaid = false;
-    bool has_altered_types = false;
+    bool needs_load = false;
 
     if (!ensure_schema(ledger, error) || !check_restore_has_ended(ledger, &count, error)) {
         return false;
@@ -156,7 +158,7 @@ bool ledger_enter(Ledger *ledger, GError **error)
     const Bigint copies = bigint((uint64_t)count);
     return read_position(ledger, copies.text, &was_overlaid, error) &&
            (!was_overlaid || await_after_restore(ledger, copies.text, error)) &&
-           ledger_review_layouts(ledger, &has_altered_types, error);
+           ledger_review_layouts(ledger, &needs_load, error);
 }
 
 void ledger_close(Ledger *ledger)
@@ -164,6 +166,7 @@ void ledger_close(Ledger *ledger)
     pipeline_free(ledger->pipeline);
     database_close(ledger->database);
     g_clear_pointer(&ledger->checked_owners, g_hash_table_unref);
+    g_ptr_array_unref(ledger->source_dependencies);
     g_free(ledger->who);
     g_free(ledger);
 }
@@ -261,7 +264,7 @@ bool ledger_commit(Ledger *ledger, const Position *position, GError **error)
         .tag.sequence = FENCE_TAG,
     };
     g_autoptr(GError) failure = NULL;
-    bool has_altered_types = false;
+    bool needs_load = false;
 
     if (!ledger_begin(ledger, error) || !pipeline_send(ledger->pipeline, &fence, error) ||
         !expect_no_rules(ledger, error)) {
@@ -271,7 +274,7 @@ bool ledger_commit(Ledger *ledger, const Position *position, GError **error)
         return explain_failed_commit(ledger, &failure, error);
     }
     if (!rights_check_live_tables(ledger->database, ledger->source, error) ||
-        (ledger->layouts_are_due && !ledger_review_layouts(ledger, &has_altered_types, error))) {
+        (ledger->layouts_are_due && !ledger_review_layouts(ledger, &needs_load, error))) {
         return false;
     }
     if (!ledger_execute(ledger, "COMMIT", NULL, error)) {
@@ -282,7 +285,7 @@ bool ledger_commit(Ledger *ledger, const Position *position, GError **error)
     }
     ledger->in_transaction = false;
     ledger->position = *position;
-    return !has_altered_types || error_set(error, ERROR_RETRY, "a type has been altered on the target");
+    return !needs_load || error_set(error, ERROR_RETRY, "a table has to be loaded again");
 }
 
 bool ledger_commit_in_place(Ledger *ledger, GError **error)

@@ -19,6 +19,7 @@ typedef struct {
     Position position; /* as committed */
     bool in_transaction;
     GHashTable *checked_owners;      /* labels, in this transaction; NULL unless the user is a superuser */
+    GPtrArray *source_dependencies;  /* of Pb__Dependency, from the last new cut */
     bool layouts_are_due;            /* for a review at the next commit */
     const atomic_bool *halts_on_ddl; /* for whoever opens it to set */
 } Ledger;
@@ -87,6 +88,10 @@ GHashTable *ledger_read_tables(Ledger *ledger, GError **error);
 /* Records the layouts of live tables' composite types. A table with one that has been altered since awaits a load,
  * which compares it with the source's; that sets `*has_changed`. Begins no transaction. */
 MUST_CHECK bool ledger_review_layouts(Ledger *ledger, bool *has_changed, GError **error);
+/* A part of that: the same for what the columns' values depend on, on the target and on the source. */
+MUST_CHECK bool ledger_review_dependencies(Ledger *ledger, bool *has_changed, GError **error);
+/* For a cut that is new to the target: the next commit reviews the source's dependencies in its plan. No I/O. */
+void ledger_expect_dependencies(Ledger *ledger, const Pb__Plan *plan);
 
 /* Leaves `*definition` NULL if there is none. */
 MUST_CHECK bool ledger_read_definition(Ledger *ledger, const char *label, Pb__TableDefinition **definition,

@@ -59,5 +59,5 @@ bool ledger_review_layouts(Ledger *ledger, bool *has_changed, GError **error)
         sound = review_type(ledger, types, row, layout, has_changed, error);
     }
     ledger->layouts_are_due = false;
-    return sound;
+    return sound && ledger_review_dependencies(ledger, has_changed, error);
 }

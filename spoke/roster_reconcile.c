@@ -3,8 +3,13 @@
 #include "spoke/roster.h"
 
 #include "base/log.h"
+#include "postgres/definition_adapt.h"
+#include "postgres/definition_fit.h"
+#include "postgres/needs.h"
 #include "postgres/type_layouts.h"
+#include "proto/message.h"
 #include "proto/spec.h"
+#include "spoke/generation.h"
 #include "spoke/owners.h"
 #include "spoke/reshaper.h"
 #include "spoke/rights.h"
@@ -63,6 +68,28 @@ static bool check_layouts(const Roster *roster, const Target *target, GError **e
     return layouts != NULL;
 }
 
+static bool check_money(Database *database, const Pb__Table *table, GError **error)
+{
+    g_autoptr(Pb__TableDefinition) used = definition_read_needs(database, table->label, error);
+    bool sound = used != NULL;
+
+    for (size_t i = 0; sound && i < table->definition->n_needs; i++) {
+        const Pb__Need *wanted = table->definition->needs[i];
+        const Pb__Need *own = strcmp(wanted->label, "money") == 0 ? definition_find_namesake(used, wanted) : NULL;
+        sound = own == NULL || definition_check_fit(wanted, own, 0, error);
+    }
+    return sound;
+}
+
+/* What else a load would compare. Only a table with generated columns or money comes with its definition. */
+static bool check_computed(const Roster *roster, const Pb__Table *table, GError **error)
+{
+    Database *database = roster->ledger->database;
+
+    return table->definition == NULL ||
+           (check_money(database, table, error) && generation_check(database, table, table->definition, error));
+}
+
 static bool is_new(const Roster *roster, const Pb__Table *table)
 {
     return !g_hash_table_contains(roster->stored, table->label) && table->problem[0] == '\0';
@@ -103,9 +130,9 @@ static bool meet_table(Roster *roster, uint32_t index, GError **error)
         return roster_check_replaceable(roster, index, target, error);
     }
     return has_rows(roster, target, &is_occupied, error) &&
-           (!is_occupied ||
-            (check_layouts(roster, target, error) && roster_set_state(roster, index, TABLE_LIVE, error) &&
-             reshaper_adopt(roster->ledger, target->table, error)));
+           (!is_occupied || (check_layouts(roster, target, error) && check_computed(roster, target->table, error) &&
+                             roster_set_state(roster, index, TABLE_LIVE, error) &&
+                             reshaper_adopt(roster->ledger, target->table, error)));
 }
 
 static bool is_as_stored(const Pb__Table *table, const LedgerTable *stored)
@@ -186,6 +213,7 @@ bool roster_reconcile(Roster *roster, GError **error)
     g_autoptr(GPtrArray) unplanned = roster_unplanned(roster);
     bool sound = describe_new_tables(roster, error);
 
+    ledger_expect_dependencies(roster->ledger, roster->cut->plan);
     for (guint i = 0; sound && i < unplanned->len; i++) {
         const LedgerTable *stored = g_hash_table_lookup(roster->stored, unplanned->pdata[i]);
         sound = stored->state == TABLE_RETIRED ||

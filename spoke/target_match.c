@@ -2,6 +2,7 @@
 
 #include "postgres/quote.h"
 #include "postgres/type_fit.h"
+#include "proto/projection.h"
 #include "proto/type_oids.h"
 
 enum {
@@ -74,13 +75,19 @@ static bool match_column(Target *target, uint32_t index, const PGresult *columns
     const char *label = target->table->label;
     const Pb__Column *source = index < target->table->n_columns ? target->table->columns[index] : NULL;
     const char *type = source != NULL ? source->type : column->computation->type;
+    /* A target may do without such a column, and its type is compared with its expression. */
+    const bool is_appended = source != NULL && table_lacks_values(target->table, source->name);
 
+    if (row < 0 && is_appended) {
+        column->is_passed_over = true;
+        return true;
+    }
     if (row < 0) {
         error_set(error, ERROR_PROBLEM, "%s on the target has no column %s", label, column->name);
         return error_hint(error, "on the target: ALTER TABLE %s ADD COLUMN %s %s", label, column->name, type);
     }
     /* What a map gives is cast to the target's type. */
-    const TypeFit fit = source != NULL ? column_fit(source, columns, row) : TYPE_HOLDS;
+    const TypeFit fit = source != NULL && !is_appended ? column_fit(source, columns, row) : TYPE_HOLDS;
     if (fit == TYPE_UNFIT) {
         error_set(error, ERROR_PROBLEM,
                   "the column %s of %s is %s on the target, which may not hold the source's %s exactly", column->name,

@@ -80,3 +80,34 @@ def test_a_map_may_not_compute_with_money_that_has_no_cents(rig):
     for database in (rig.source, *rig.spokes.values()):
         database.set_defaults(lc_monetary="yen")
     assert "total would read money as having 2 digits" in rig.command("check", expect=2).output
+
+
+@pytest.mark.parametrize("end", ["source", "north"])
+def test_a_unit_that_changes_later_stops_the_spoke_until_it_is_put_back(rig, end):
+    rig.define(FEE + "insert into fee values (1, 12)", fee={})
+    rig.replicate()
+    getattr(rig, end).set_defaults(lc_monetary="yen")
+    assert "digits after the point" in rig.wait("n", expect=1).stderr
+    rig.command("status", expect=1)
+    getattr(rig, end).query(f"alter database {getattr(rig, end).name} reset lc_monetary")
+    rig.assert_exact()
+
+
+def test_a_unit_that_is_reset_under_an_open_session_is_noticed(rig):
+    for database in (rig.source, *rig.spokes.values()):
+        database.set_defaults(lc_monetary="yen")
+    rig.define("create type price as (amount money); create table fee (id int primary key, prices price[])", fee={})
+    rig.replicate()
+    rig.north.query("alter database n reset lc_monetary")
+    assert REFUSAL in rig.wait("n", expect=1).stderr
+
+
+def test_load_none_compares_the_unit(rig):
+    rig.source.set_defaults(lc_monetary="yen")
+    for database in (rig.source, rig.north):
+        database.script(FEE + "insert into fee values (1, 12)")
+    rig.tables["public.fee"] = {}
+    rig.config["spokes"]["n"]["load"] = "none"
+    rig.prepare_unseen("n", "s")
+    rig.start_role("run")
+    assert REFUSAL in rig.wait("n", expect=1).stderr
