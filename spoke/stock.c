@@ -194,8 +194,9 @@ static void explain_refusal(const Stock *stock, const Pb__Need *wanted, const ch
     if (wanted->kind == PB__NEED__KIND__EXTENSION) {
         g_autofree char *user = quoted_identifier(PQuser(database->connection));
 
-        /* A schema that was created for it is rolled back with the load. */
-        error_hint(refusal, "%s the target, as a superuser: CREATE SCHEMA IF NOT EXISTS %s AUTHORIZATION %s; %s",
+        /* The schema and the extensions that were created for it are rolled back with the load. */
+        error_hint(refusal,
+                   "%s the target, as a superuser: CREATE SCHEMA IF NOT EXISTS %s AUTHORIZATION %s; %s CASCADE",
                    database_failed_with(database, INSUFFICIENT_PRIVILEGE)
                        ? "on"
                        : "install the package that has it on the target's server; then on",

@@ -5,6 +5,7 @@
 #include "postgres/whereabouts.h"
 #include "spoke/hints.h"
 #include "spoke/rights.h"
+#include "spoke/subscribers.h"
 #include "spoke/target_state.sql.h"
 
 #include <stdatomic.h>
@@ -154,7 +155,7 @@ static bool check_target(Database *database, const Call *call, const GArray *off
     if (!PQgetisnull(state, 0, TEMPORARY_GRANT)) {
         advise_temporary(&fitting, PQgetvalue(state, 0, TEMPORARY_GRANT));
     }
-    bool sound = true;
+    bool sound = subscribers_advise(database, fitting.place, fitting.findings, error);
     for (guint i = 0; sound && i < offers->len; i++) {
         check_money(&fitting, &g_array_index(offers, Offer, i), PQgetvalue(state, 0, LC_MONETARY));
         sound = fitting_check(&fitting, &g_array_index(offers, Offer, i), error);

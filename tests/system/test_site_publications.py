@@ -1,6 +1,9 @@
 """A site may publish its tables to consumers of its own."""
+import json
+
 import pytest
 
+from support.host import wait_until
 from system.hints import follow_hint
 from system.rig import BY_ZONE
 
@@ -57,3 +60,29 @@ def test_a_published_table_with_a_generated_column_takes_updates(rig, column):
         for target in rig.spokes.values():
             follow_hint(rig, message, target)
     rig.assert_exact()
+
+
+@pytest.mark.own_target(wal_level="logical")
+def test_check_gives_the_tables_that_a_subscriber_of_all_tables_needs(rig):
+    rig.define(TABLES, bare=BY_ZONE)
+    subscriber = rig.new_database(rig.source_cluster, "consumer")
+    for database in (rig.north, subscriber):
+        database.script("create table bare (zone text, n int)")
+    rig.north.script(PUBLISH)
+    rig.north.query("select pg_create_logical_replication_slot('site', 'pgoutput')")
+    subscriber.query("create subscription site connection %s publication site with (create_slot = false)",
+                     rig.north.dsn)
+    try:
+        warning, = (found for found in json.loads(rig.command("check", "--json").stdout)["warnings"]
+                    if found["kind"] == "published")
+        assert warning["spoke"] == "n"
+        subscriber.script("\n".join(warning["sql"]))
+        rig.replicate()
+        subscriber.query("alter subscription site refresh publication")
+        rig.source.script("update bare set n = 2")
+        rig.assert_exact()
+        wait_until(lambda: subscriber.query("select n, relation from bare, trailhub.tables") == [(2, "public.bare")]
+                   and subscriber.value("select bool_and(srsubstate in ('s', 'r')) from pg_subscription_rel"),
+                   "the subscriber has all")
+    finally:
+        subscriber.query("drop subscription site")
