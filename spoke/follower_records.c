@@ -58,6 +58,19 @@ static const Target *find_target(Follower *follower, uint32_t index, GError **er
     return target;
 }
 
+/* For a table whose target has been refused. The load is refused for the same cause until the site has fixed that, and
+ * then brings back the values that the fix cannot. */
+static bool await_if_damaged(Follower *follower, uint32_t index, GError **error)
+{
+    if (!error_is(*error, ERROR_PROBLEM) || !follower->roster->entries[index].may_have_lost_values) {
+        return false;
+    }
+    g_autoptr(GError) misfit = g_steal_pointer(error);
+    g_auto(GStrv) lines = error_split(misfit->message);
+    follower->blamed = 0;
+    return await_load(follower, index, lines[0], error);
+}
+
 static bool apply(Follower *follower, const Incoming *incoming, ApplyMode mode, RefereeRuling *ruling, GError **error)
 {
     const bool may_be_judged = incoming->record->kind != RECORD_TRUNCATE && applier_goes_alone(incoming->target, mode);
@@ -95,7 +108,7 @@ static bool take_change(Follower *follower, const Record *record, GBytes *record
     RefereeRuling ruling = RULING_APPLIED;
 
     if (incoming.target == NULL) {
-        return false;
+        return await_if_damaged(follower, record->table, error);
     }
     if (apply(follower, &incoming, mode, &ruling, error)) {
         return follow_up(follower, &incoming, ruling, error);

@@ -111,8 +111,8 @@ static bool read_position(Ledger *ledger, const char *copies, bool *was_overlaid
     }
     if (strcmp(PQgetvalue(row, 0, SPOKE), ledger->spoke) != 0) {
         error_set(error, ERROR_PROBLEM, "the target belongs to spoke %s", PQgetvalue(row, 0, SPOKE));
-        return error_hint(error, "give each spoke a database of its own; if this one was renamed or copied, run DELETE "
-                                 "FROM trailhub.positions there, and its tables are loaded afresh");
+        return error_hint(error, "give each spoke a database of its own; if this one was renamed or copied, have its "
+                                 "tables copied again, on the target: DELETE FROM trailhub.positions");
     }
     *was_overlaid = result_bool(row, 0, WAS_OVERLAID);
     ledger->position = (Position){(uint64_t)result_integer(row, 0, EPOCH),
@@ -240,8 +240,7 @@ static bool explain_failed_commit(const Ledger *ledger, GError **failure, GError
     if (tag == RULES_TAG && error_is(*failure, ERROR_CONFLICT)) {
         error_set(error, ERROR_PROBLEM,
                   "a table on the target has gained a rule that fires for replicas, and could divert changes");
-        return error_hint(error,
-                          "`trailhub check` names it; have it fire only for others, by ALTER TABLE ... ENABLE RULE");
+        return error_hint(error, "`trailhub check` names it, and gives the statement that fixes it");
     }
     return error_pass(error, failure);
 }

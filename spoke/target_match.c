@@ -22,7 +22,8 @@ enum {
     PLACE,
     EQUALITY,
     NOT_BEFORE,
-    ORDERING
+    ORDERING,
+    HAS_DEFAULT
 };
 
 static void read_column(TargetColumn *column, const PGresult *columns, int row)
@@ -68,6 +69,22 @@ static TypeFit column_fit(const Pb__Column *source, const PGresult *columns, int
     return type_fit(source->base_type, own);
 }
 
+/* Between some types there is no cast but through text, and none for the default. */
+static bool hint_retype(const char *label, const char *name, const char *type, const PGresult *columns, int row,
+                        GError **error)
+{
+    g_autoptr(GString) sql = g_string_new(NULL);
+
+    if (result_bool(columns, row, HAS_DEFAULT)) {
+        g_string_append_printf(sql, "ALTER COLUMN %s DROP DEFAULT, ", name);
+    }
+    g_string_append_printf(sql, "ALTER COLUMN %s TYPE %s", name, type);
+    if (!result_bool(columns, row, IS_GENERATED)) {
+        g_string_append_printf(sql, " USING %s::text::%s", name, type);
+    }
+    return error_hint(error, "on the target: ALTER TABLE %s %s", label, sql->str);
+}
+
 /* `row` is -1 if the target has no such column. */
 static bool match_column(Target *target, uint32_t index, const PGresult *columns, int row, GError **error)
 {
@@ -84,7 +101,9 @@ static bool match_column(Target *target, uint32_t index, const PGresult *columns
     }
     if (row < 0) {
         error_set(error, ERROR_PROBLEM, "%s on the target has no column %s", label, column->name);
-        return error_hint(error, "on the target: ALTER TABLE %s ADD COLUMN %s %s", label, column->name, type);
+        return error_hint(error, "on the target%s: ALTER TABLE %s ADD COLUMN %s %s",
+                          source != NULL && source->type_oid >= FIRST_USER_OID ? ", once it has that type" : "", label,
+                          column->name, type);
     }
     /* What a map gives is cast to the target's type. */
     const TypeFit fit = source != NULL && !is_appended ? column_fit(source, columns, row) : TYPE_HOLDS;
@@ -92,7 +111,7 @@ static bool match_column(Target *target, uint32_t index, const PGresult *columns
         error_set(error, ERROR_PROBLEM,
                   "the column %s of %s is %s on the target, which may not hold the source's %s exactly", column->name,
                   label, PQgetvalue(columns, row, TYPE), type);
-        return error_hint(error, "on the target: ALTER TABLE %s ALTER COLUMN %s TYPE %s", label, column->name, type);
+        return hint_retype(label, column->name, type, columns, row, error);
     }
     read_column(column, columns, row);
     column->is_narrower = fit == TYPE_NARROWER;

@@ -3,7 +3,8 @@ import re
 
 import pytest
 
-from system.test_types import UNICODE, assert_recovers, follow_hint, stop_message
+from system.hints import follow_hint
+from system.test_types import UNICODE, assert_recovers, stop_message
 
 TABLE = "create table t (id int primary key, {}, g {} generated always as ({}) stored);"
 # For the source and for the target: the input, the result's type and the expression.
@@ -36,9 +37,13 @@ def test_a_column_that_an_existing_table_generates_differently_is_refused(rig, f
     message = stop_message(rig)
     # A column that is sent is first compared as any other is.
     assert re.search('column "g" of public.t (may get other values|is .* may not hold)', message)
-    follow_hint(rig, message)
-    rig.north.query("drop table t")
-    assert_recovers(rig)
+    follow_hint(rig, message, rig.north)
+    if (second := rig.command("check", expect=None)).status != 0:  # its type now fits, but not yet its expression
+        follow_hint(rig, second.stdout, rig.north)
+    rig.command("check")
+    rig.wait()
+    assert rig.north.column("select id from t") == [1]
+    rig.command("verify")
 
 
 @pytest.mark.parametrize("exists", [True, False], ids=["existing", "created"])

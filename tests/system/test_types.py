@@ -5,6 +5,7 @@ import re
 import pytest
 
 from support.host import wait_until
+from system.hints import follow_hint
 from system.rig import BY_ZONE
 
 HUE = "create type hue as enum ('r', 'g', 'b');"
@@ -34,10 +35,6 @@ def stop_message(rig):
     rig.prepare_unseen(*rig.spokes)
     rig.start_role("run")
     return rig.wait("n", expect=1).output
-
-
-def follow_hint(rig, message):
-    rig.north.script(re.search(r"hint: .*?on the target(?:, as a superuser)?: (.*)", message)[1])
 
 
 def assert_recovers(rig):
@@ -71,7 +68,7 @@ def test_a_type_that_may_not_hold_the_values_stops_the_spoke_with_its_mend(rig, 
 
     if table_exists and "drop that table first" in message:
         rig.north.query("drop table paint")
-    follow_hint(rig, message)
+    follow_hint(rig, message, rig.north)
     assert_recovers(rig)
 
 
@@ -116,7 +113,7 @@ def test_an_extension_that_may_not_be_created_stops_the_spoke_only_for_a_column(
                paint={})
     message = stop_message(rig)
     assert "cannot create the extension hstore on the target: permission denied" in message
-    follow_hint(rig, message)
+    follow_hint(rig, message, rig.north)
     assert_recovers(rig)
     assert 'CREATE EXTENSION "pg_trgm" SCHEMA "public"' in rig.roles["run"].stderr
     assert "does without the index fuzzy" in rig.roles["run"].stderr

@@ -6,6 +6,7 @@ import pytest
 
 from support.host import wait_until
 from system.bank import auditing, open_bank, trading
+from system.hints import follow_hint
 from system.rig import BY_ZONE, ITEMS, PINGS, ROLES, noise, row_versions
 
 TAMPERING = """delete from item where id = 1; update item set qty = 0 where id = 2;
@@ -224,7 +225,9 @@ def test_without_temporary_tables_check_warns_and_verify_names_the_grant(rig):
     rig.replicate()
     verify(rig)
     rig.north.script(TAMPERING)
-    assert "GRANT TEMPORARY" in rig.command("verify", expect=1).stdout
+    follow_hint(rig, rig.command("verify", expect=1).stdout, rig.north, start="GRANT TEMPORARY")
+    follow_hint(rig, rig.command("verify", expect=1).stdout, start="`trailhub verify --repair`")
+    verify(rig)
 
 
 def test_it_works_through_a_pooler_and_two_at_once(rig, pooler_to):

@@ -96,7 +96,7 @@ def test_a_ledger_of_a_later_release_or_of_another_spoke_is_left_alone(rig):
     assert "the target belongs to spoke west" in message
     assert [target.value("select count(*) from item") for target in rig.spokes.values()] == [2, 2]
     rig.north.query("update trailhub.ledger_format set version = version - 1")
-    rig.south.query("delete from trailhub.positions")
+    follow_hint(rig, message, rig.south)
     rig.restart()
     rig.assert_exact()
 
