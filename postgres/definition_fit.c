@@ -145,7 +145,7 @@ static bool check_unit(const Pb__Need *wanted, const Pb__Need *own, GError **err
     g_autofree char *why = g_strdup_printf("its lc_monetary has %u digits after the point, and the source's %u",
                                            own->fraction_digits, wanted->fraction_digits);
     refuse(own, why, error);
-    return error_hint(error, "give the target the source's lc_monetary, by ALTER DATABASE ... SET");
+    return error_hint(error, "give the target the source's lc_monetary; `trailhub check` prints the statement");
 }
 
 static Pb__Need__Kind family(const Pb__Need *need)

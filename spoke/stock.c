@@ -213,15 +213,47 @@ static void explain_refusal(const Stock *stock, const Pb__Need *wanted, const ch
     }
 }
 
-/* Sets `*refusal` for what is not to be created here, and returns whether it did. */
-static bool refuse_outright(const Pb__Need *wanted, GError **refusal)
+/* The target's range of a multirange; NULL for any other need. */
+static const Pb__Need *find_range(const Stock *stock, const Pb__Need *wanted)
 {
+    GHashTableIter each;
+    const Pb__Need *own = NULL;
+
+    g_hash_table_iter_init(&each, stock->objects);
+    while (wanted->kind == PB__NEED__KIND__MULTIRANGE && g_hash_table_iter_next(&each, NULL, (void **)&own)) {
+        if (own->kind == PB__NEED__KIND__RANGE && strcmp(own->label, wanted->inner_type) == 0) {
+            return own;
+        }
+    }
+    return NULL;
+}
+
+static void hint_multirange(const Pb__Need *range, const Pb__Need *wanted, GError **refusal)
+{
+    g_autofree char *name = quoted_identifier(wanted->name);
+    g_autofree char *renamed = quoted_table(range->multirange_schema, wanted->name);
+    g_autoptr(GString) sql = g_string_new(NULL);
+
+    if (!g_str_has_suffix(range->multirange, wanted->label + strlen(wanted->qualifier))) {
+        g_string_printf(sql, "ALTER TYPE %s RENAME TO %s; ", range->multirange, name);
+    }
+    error_hint(refusal, "on the target: %sCREATE SCHEMA IF NOT EXISTS %s; ALTER TYPE %s SET SCHEMA %s", sql->str,
+               wanted->qualifier, renamed, wanted->qualifier);
+}
+
+/* Sets `*refusal` for what is not to be created here, and returns whether it did. */
+static bool refuse_outright(const Stock *stock, const Pb__Need *wanted, GError **refusal)
+{
+    const Pb__Need *range = find_range(stock, wanted);
+
     if (wanted->kind == PB__NEED__KIND__COLLATION && strcmp(wanted->schema, "pg_catalog") == 0) {
         error_set(refusal, ERROR_PROBLEM, "the target's server has no collation %s", wanted->label);
     } else if (wanted->kind == PB__NEED__KIND__MULTIRANGE) {
         error_set(refusal, ERROR_PROBLEM, "the multirange of %s is not called %s on the target", wanted->inner_type,
                   wanted->label);
-        error_hint(refusal, "give it that name there, with ALTER TYPE ... RENAME TO");
+        if (range != NULL) {
+            hint_multirange(range, wanted, refusal);
+        }
     }
     return *refusal != NULL;
 }
@@ -230,7 +262,7 @@ static bool create(Stock *stock, Pb__Need *wanted, GError **refusal, GError **er
 {
     g_autofree char *sql = definition_need_sql(wanted);
 
-    if (refuse_outright(wanted, refusal)) {
+    if (refuse_outright(stock, wanted, refusal)) {
         return true;
     }
     if (sql == NULL) {
@@ -257,16 +289,9 @@ static bool create(Stock *stock, Pb__Need *wanted, GError **refusal, GError **er
 /* It came with its range, if that has just been created. */
 static bool has_multirange(const Stock *stock, const Pb__Need *wanted)
 {
-    GHashTableIter each;
-    void *own = NULL;
+    const Pb__Need *range = find_range(stock, wanted);
 
-    g_hash_table_iter_init(&each, stock->objects);
-    while (wanted->kind == PB__NEED__KIND__MULTIRANGE && g_hash_table_iter_next(&each, NULL, &own)) {
-        if (strcmp(((const Pb__Need *)own)->multirange, wanted->label) == 0) {
-            return true;
-        }
-    }
-    return false;
+    return range != NULL && strcmp(range->multirange, wanted->label) == 0;
 }
 
 bool stock_add(Stock *stock, Pb__Need *wanted, GError **refusal, GError **error)

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "postgres/own_schema.h"
+#include "postgres/quote.h"
 #include "postgres/whereabouts.h"
 #include "spoke/hints.h"
 #include "spoke/rights.h"
@@ -38,11 +39,14 @@ static void check_money(const Fitting *fitting, const Offer *offer, const char *
     g_autofree char *theirs = fold_locale(offer->lc_monetary);
 
     if (offer->money_column != NULL && strcmp(ours, theirs) != 0) {
-        finding_remedy(findings_add(fitting->findings, SEVERITY_WARNING, "money", fitting->place,
-                                    "lc_monetary is %s on the target and %s on source %s, so that money, as in the "
-                                    "column %s, may read as another amount",
-                                    locale, offer->lc_monetary, offer->source, offer->money_column),
-                       "give both databases one lc_monetary, by ALTER DATABASE ... SET");
+        g_autofree char *database = quoted_identifier(PQdb(fitting->database->connection));
+        g_autofree char *wanted = quoted_literal(offer->lc_monetary);
+        Finding *finding = findings_add(fitting->findings, SEVERITY_WARNING, "money", fitting->place,
+                                        "lc_monetary is %s on the target and %s on source %s, so that money, as in the "
+                                        "column %s, may read as another amount",
+                                        locale, offer->lc_monetary, offer->source, offer->money_column);
+        finding_remedy(finding, "on the target, whose server must have that locale:");
+        finding_sql(finding, "ALTER DATABASE %s SET lc_monetary = %s", database, wanted);
     }
 }
 

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from system.hints import follow_hint
+
 YEN = """LC_MONETARY
 int_curr_symbol "JPY "
 currency_symbol "Y"
@@ -58,8 +60,7 @@ def test_a_target_with_another_unit_is_refused_until_it_has_the_sources(rig, exi
     rig.prepare_unseen("n")
     rig.start_role("hub", "capture hq", "spoke n", "spoke s")
     assert REFUSAL in rig.wait("n", expect=1).stderr
-    rig.north.set_defaults(lc_monetary="yen")
-    rig.restart("spoke n")
+    follow_hint(rig, rig.command("check", expect=None).stdout, rig.north, start="must have that locale")
     rig.wait()
     for target in rig.spokes.values():
         assert target.value("set lc_monetary = yen; select amount::numeric from fee") == 1200

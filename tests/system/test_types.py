@@ -72,6 +72,16 @@ def test_a_type_that_may_not_hold_the_values_stops_the_spoke_with_its_mend(rig, 
     assert_recovers(rig)
 
 
+def test_a_multirange_that_has_another_name_on_the_target_is_renamed_as_the_hint_says(rig):
+    rig.define("create type band as range (subtype = int);" + PAINT.format("band_multirange") +
+               "insert into paint values (1, '{[1,2)}')", paint={})
+    rig.north.script("create schema own; create type band as range (subtype = int, multirange_type_name = own.bands)")
+    rig.prepare_unseen("n")
+    rig.start_role("run")
+    follow_hint(rig, rig.wait("n", expect=1).stderr, rig.north)
+    rig.assert_exact()
+
+
 @pytest.mark.parametrize("has_trigger", [True, False])
 def test_a_created_enum_gains_the_sources_new_labels(rig, has_trigger):
     rig.config["sources"]["hq"]["event_trigger"] = has_trigger
