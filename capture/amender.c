@@ -1,6 +1,8 @@
 #include "capture/amender.h"
 
+#include "capture/chronicle.h"
 #include "capture/formula_names.h"
+#include "capture/labels.h"
 #include "capture/planner.h"
 #include "capture/withholding.h"
 #include "postgres/definition.h"
@@ -12,39 +14,12 @@
 #include "proto/type_oids.h"
 #include "routing/router_plan.h"
 
-static bool keeps_labels_of(const Pb__Column *column, const Pb__Column *earlier)
-{
-    g_autoptr(GHashTable) labels = g_hash_table_new(g_int64_hash, g_int64_equal);
-    bool keeps = true;
-
-    for (size_t i = 0; i < column->n_labels; i++) {
-        g_hash_table_add(labels, &column->labels[i]);
-    }
-    for (size_t i = 0; keeps && i < earlier->n_labels; i++) {
-        keeps = g_hash_table_contains(labels, &earlier->labels[i]);
-    }
-    return keeps;
-}
-
-/* A renamed label changes the text of rows. */
-static bool keeps_labels(const Pb__Table *table, const Pb__Table *before)
-{
-    for (size_t i = 0; i < before->n_columns; i++) {
-        const Pb__Column *earlier = before->columns[i];
-        const Pb__Column *column = earlier->n_labels > 0 ? table_column(table, earlier->attnum) : NULL;
-
-        if (column != NULL && !keeps_labels_of(column, earlier)) {
-            return false;
-        }
-    }
-    return true;
-}
-
 /* ALTER TYPE ... USING can change every value and leave the columns as they were. It shows as new files together with
  * new catalog rows. TRUNCATE and VACUUM FULL seldom make the latter, and then cost a load that was not needed. */
 bool amender_suspects_rewrite(const Pb__Table *table, const Pb__Table *before)
 {
-    return (table->files != before->files && table->attributes != before->attributes) || !keeps_labels(table, before);
+    return (table->files != before->files && table->attributes != before->attributes) ||
+           !labels_are_untouched(table, before);
 }
 
 static bool vacate(Pb__Table *table, const Pb__Table *before, const Pb__Leaf *gone)
@@ -56,8 +31,7 @@ static bool vacate(Pb__Table *table, const Pb__Table *before, const Pb__Leaf *go
     return true;
 }
 
-/* Whether no leaf has been rewritten, each that has come was empty, and each that has gone can be vacated. */
-static bool follow_leaves(Pb__Table *table, const Pb__Table *before, const Description *description)
+bool amender_follow_leaves(Pb__Table *table, const Pb__Table *before, Description *description)
 {
     bool follows = true;
 
@@ -71,7 +45,9 @@ static bool follow_leaves(Pb__Table *table, const Pb__Table *before, const Descr
         } else if (earlier == NULL || leaf->oid < earlier->oid) {
             follows = description_lists(description, "fresh", table->leaves[has++]->oid);
         } else {
-            follows = earlier->file == leaf->file && earlier->history == leaf->history;
+            /* A rewrite has an event of its own, which the trigger may have missed. */
+            follows = (earlier->file == leaf->file || table->attributes == before->attributes) &&
+                      earlier->history == leaf->history;
             had++;
             has++;
         }
@@ -98,7 +74,7 @@ static bool keeps_routes(const Pb__Table *table, const Pb__Table *before, const 
     for (size_t i = 0; i < count; i++) {
         const Pb__Column *column = table->columns[read[i]];
         const Pb__Column *earlier = table_column(before, column->attnum);
-        if (!is_compared_alike(column, earlier) || !keeps_labels_of(column, earlier)) {
+        if (!is_compared_alike(column, earlier) || !labels_are_kept_by_column(column, earlier)) {
             return false;
         }
     }
@@ -119,40 +95,56 @@ static bool gains_money(const Pb__Table *table, const Pb__Table *before)
     return gains;
 }
 
-static Pb__Need *need_enum(Pb__TableDefinition *definition, const PGresult *enums, int row)
+static bool is_same_enum(const PGresult *enums, int row, int other)
+{
+    return result_integer(enums, row, ENUM_ATTNUM) == result_integer(enums, other, ENUM_ATTNUM) &&
+           result_integer(enums, row, ENUM_OID) == result_integer(enums, other, ENUM_OID);
+}
+
+void amender_need_enum(Pb__TableDefinition *definition, const PGresult *enums, int first)
 {
     Pb__Need *need = MESSAGE_NEW(need);
 
     need->kind = PB__NEED__KIND__ENUM;
-    need->schema = result_copy(enums, row, ENUM_SCHEMA);
-    need->name = result_copy(enums, row, ENUM_NAME);
-    need->label = result_copy(enums, row, ENUM_TYPE);
+    need->schema = result_copy(enums, first, ENUM_SCHEMA);
+    need->name = result_copy(enums, first, ENUM_NAME);
+    need->label = result_copy(enums, first, ENUM_TYPE);
     if (definition_find_namesake(definition, need) != NULL) {
         message_free(need);
-        return NULL;
+        return;
+    }
+    for (int row = first; row < PQntuples(enums) && is_same_enum(enums, row, first); row++) {
+        MESSAGE_APPEND(need, labels, result_copy(enums, row, ENUM_LABEL));
     }
     MESSAGE_APPEND(definition, needs, need);
-    return need;
 }
 
-static bool is_repeated(const PGresult *rows, int row, int field)
+/* A label can change while a statement on the table is open, which has then described the labels as they were. Returns
+ * the column that has the right ones, if so. */
+static const Pb__Column *find_later_labels(const Pb__Column *column, const Pb__Table *before, Description *description)
 {
-    return row > 0 && result_integer(rows, row, field) == result_integer(rows, row - 1, field);
+    const Pb__Column *earlier = table_column(before, column->attnum);
+
+    return earlier != NULL && earlier->type_oid == column->type_oid &&
+                   !description_has_seen(description, before->label_author)
+               ? earlier
+               : NULL;
 }
 
-static void take_enums(Pb__Table *table, const PGresult *enums)
+static void take_enums(Pb__Table *table, const Pb__Table *before, Description *description)
 {
-    Pb__Need *need = NULL;
+    const PGresult *enums = description_rows(description, "enums");
 
     for (int row = 0; row < PQntuples(enums); row++) {
-        const Pb__Column *column = table_column(table, result_integer(enums, row, ENUM_ATTNUM));
+        Pb__Column *column = row == 0 || !is_same_enum(enums, row, row - 1)
+                                 ? table_column(table, result_integer(enums, row, ENUM_ATTNUM))
+                                 : NULL;
+        const Pb__Column *later = column != NULL ? find_later_labels(column, before, description) : NULL;
 
-        if (!is_repeated(enums, row, ENUM_ATTNUM) || !is_repeated(enums, row, ENUM_OID)) {
-            need = column != NULL && !table_withholds(table, column->name) ? need_enum(table->definition, enums, row)
-                                                                           : NULL;
-        }
-        if (need != NULL) {
-            MESSAGE_APPEND(need, labels, result_copy(enums, row, ENUM_LABEL));
+        if (later != NULL) {
+            labels_copy(column, later);
+        } else if (column != NULL && !table_withholds(table, column->name)) {
+            amender_need_enum(table->definition, enums, row);
         }
     }
 }
@@ -164,6 +156,7 @@ static Pb__Table *name_anew(const Pb__Table *before, const Description *descript
     Pb__Table *bare = MESSAGE_NEW(table);
 
     bare->oid = before->oid;
+    chronicle_carry(bare, before);
     bare->schema = g_strdup(before->schema);
     bare->name = g_strdup(description_text(description, "name"));
     bare->label = g_strconcat(qualifier, ".", quoted_name, NULL);
@@ -241,10 +234,25 @@ static void take_fills(Pb__Table *table, const Pb__Table *before, const Definiti
     }
 }
 
+bool amender_judge_routes(const Pb__Plan *plan, Pb__Table *table, const Pb__Table *before)
+{
+    g_autoptr(GHashTable) constants = plan_constants(plan);
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(Routes) routes = ruling_compile(&(Ruling){plan, constants, table}, &failure);
+
+    if (routes == NULL) {
+        return false;
+    }
+    routes_mark_payload(routes, table);
+    table->renames_labels = !labels_are_kept(table, before);
+    table->needs_load =
+        table->needs_load || !keeps_routes(table, before, routes) || (table->renames_labels && table->n_map > 0);
+    return true;
+}
+
 static bool complete(const Pb__Plan *plan, CatalogTable *described, const Pb__Table *before, Description *description)
 {
     Pb__Table *table = described->table;
-    g_autoptr(GHashTable) constants = plan_constants(plan);
     const char *place = NULL;
 
     for (size_t i = 0; i < table->n_columns; i++) {
@@ -263,18 +271,18 @@ static bool complete(const Pb__Plan *plan, CatalogTable *described, const Pb__Ta
     if (table_is_kept(table)) {
         take_fills(table, before, &answers);
     }
-    take_enums(table, description_rows(description, "enums"));
+    take_enums(table, before, description);
+    table->needs_load = !amender_follow_leaves(table, before, description) || gains_money(table, before);
+    return amender_judge_routes(plan, table, before);
+}
 
-    g_autoptr(GError) failure = NULL;
-    g_autoptr(Routes) routes = ruling_compile(&(Ruling){plan, constants, table}, &failure);
-    table->renames_labels = !keeps_labels(table, before);
-    if (routes == NULL) {
-        return false;
-    }
-    routes_mark_payload(routes, table);
-    table->needs_load = !(follow_leaves(table, before, description) && keeps_routes(table, before, routes) &&
-                          !(table->renames_labels && table->n_map > 0) && !gains_money(table, before));
-    return true;
+Pb__Table *amender_lose(const Pb__Table *before)
+{
+    Pb__Table *lost = message_copy(before);
+
+    chronicle_forget_news(lost);
+    lost->is_lost = lost->needs_load = true;
+    return lost;
 }
 
 Pb__Table *amender_follow(const Pb__Plan *plan, const Pb__Table *before, Description *description)
@@ -297,8 +305,5 @@ Pb__Table *amender_follow(const Pb__Plan *plan, const Pb__Table *before, Descrip
             return g_steal_pointer(&described->table);
         }
     }
-    Pb__Table *lost = message_copy(before);
-    g_clear_pointer(&lost->definition, message_free);
-    lost->is_lost = lost->needs_load = true;
-    return lost;
+    return amender_lose(before);
 }

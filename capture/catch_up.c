@@ -136,7 +136,7 @@ static bool begin_round(CatchUp *catch_up, GError **error)
     catch_up->has_sequel = state.server_lsn >= catch_up->round_end_lsn + WORTHWHILE_BYTES;
     catch_up->source_now_us = 0;
     g_autofree char *sql =
-        g_strdup_printf("COPY (SELECT data FROM pg_logical_slot_peek_binary_changes('%s', '" LSN_FORMAT
+        g_strdup_printf("COPY (SELECT lsn, data FROM pg_logical_slot_peek_binary_changes('%s', '" LSN_FORMAT
                         "', NULL, 'proto_version', '1', "
                         "'publication_names', '%s', 'messages', 'true')) TO STDOUT (FORMAT binary)",
                         catch_up->slot->name, LSN_ARGUMENTS(catch_up->round_end_lsn), catch_up->slot->name);
@@ -193,8 +193,9 @@ static bool read_row(CatchUp *catch_up, Cursor row, StreamEvent *event, GError *
         cursor_take(&row, COPY_HEADER_BYTES);
     }
     if (cursor_u16(&row) != COPY_TRAILER) {
+        Cursor lsn = cursor_take(&row, cursor_u32(&row));
         const Cursor message = cursor_take(&row, cursor_u32(&row));
-        *event = (StreamEvent){STREAM_DATA, catch_up->source_now_us, .data = message};
+        *event = (StreamEvent){STREAM_DATA, catch_up->source_now_us, .data = message, .lsn = cursor_u64(&lsn)};
     }
     return !row.failed || error_set(error, ERROR_CORRUPT, "the source sent a COPY row that cannot be read");
 }

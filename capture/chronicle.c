@@ -1,47 +1,36 @@
 #include "capture/chronicle.h"
 
 #include "capture/amender.h"
+#include "capture/partial_amender.h"
 #include "proto/kin.h"
 #include "proto/message.h"
 #include "proto/spec.h"
 
 struct Chronicle {
     Pb__Cut *cut;
-    GHashTable *amended; /* from a table's OID to the LSN of its last amendment */
+    GHashTable *amended;    /* from a table's OID to the LSN of its last amendment */
+    GHashTable *relabelled; /* the OIDs of those in which the open transaction has renamed a label */
     bool is_open;
 };
 
 Chronicle *chronicle_new(Pb__Cut *cut)
 {
-    return g_memdup2(&(Chronicle){cut, g_hash_table_new_full(NULL, NULL, NULL, g_free), false}, sizeof(Chronicle));
+    return g_memdup2(
+        &(Chronicle){cut, g_hash_table_new_full(NULL, NULL, NULL, g_free), g_hash_table_new(NULL, NULL), false},
+        sizeof(Chronicle));
 }
 
 void chronicle_free(Chronicle *chronicle)
 {
     message_free(chronicle->cut);
     g_hash_table_unref(chronicle->amended);
+    g_hash_table_unref(chronicle->relabelled);
     g_free(chronicle);
 }
 
 const Pb__Cut *chronicle_cut(const Chronicle *chronicle)
 {
     return chronicle->cut;
-}
-
-/* Of the table that is that relation, or else has it as a leaf. */
-static int64_t find_table(const Pb__Plan *plan, int64_t oid)
-{
-    int64_t found = -1;
-
-    for (size_t i = 0; i < plan->n_tables; i++) {
-        for (size_t k = 0; k < plan->tables[i]->n_leaves; k++) {
-            found = plan->tables[i]->leaves[k]->oid == oid ? (int64_t)i : found;
-        }
-        if (plan->tables[i]->oid == oid) {
-            return (int64_t)i;
-        }
-    }
-    return found;
 }
 
 void chronicle_forget_news(Pb__Table *table)
@@ -62,40 +51,76 @@ bool chronicle_lacks_structure(const Pb__Table *table, const Pb__Table *before)
            table->lineage == before->lineage && table->problem[0] == '\0' && !before->is_lost;
 }
 
-int64_t chronicle_amend(Chronicle *chronicle, Description *description, uint64_t lsn)
+void chronicle_carry(Pb__Table *table, const Pb__Table *before)
 {
-    Pb__Plan *plan = chronicle->cut->plan;
-    const int64_t index = find_table(plan, description_number(description, "oid"));
-    Pb__Table *before = index >= 0 ? plan->tables[index] : NULL;
+    table->author = before->author;
+    table->label_author = before->label_author;
+    table->relabel_lsn = before->relabel_lsn;
+    message_clear_texts(&table->former_labels, &table->n_former_labels);
+    for (size_t i = 0; i < before->n_former_labels; i++) {
+        MESSAGE_APPEND(table, former_labels, g_strdup(before->former_labels[i]));
+    }
+}
 
-    if (before == NULL) {
-        return -1;
+static bool is_described(const Pb__Table *table, const Description *description)
+{
+    const int64_t oid = description_number(description, "oid");
+    bool is = table->oid == oid;
+
+    /* A description without a name says that the relation is no longer published. */
+    for (size_t i = 0; !is && description_text(description, "schema") == NULL && i < table->n_leaves; i++) {
+        is = table->leaves[i]->oid == oid;
+    }
+    return is;
+}
+
+/* NULL if the description changes nothing. */
+static Pb__Table *follow_description(const Pb__Plan *plan, Pb__Table *before, Description *description)
+{
+    if (!is_described(before, description)) {
+        return NULL;
     }
     /* A statement describes its table at once, and its locks may let another change commit first. The poll sees to
      * both. */
-    const bool is_stale = !description_has_seen(description, before->author);
-    const uint64_t author = (uint64_t)description_number(description, "author");
-    if (is_stale || before->problem[0] != '\0' || before->is_lost) {
-        before->author = author;
-        return -1;
+    const bool is_usable = before->problem[0] == '\0' && !before->is_lost;
+    if (!is_usable || !description_has_seen(description, before->author)) {
+        before->author = (uint64_t)description_number(description, "author");
+        /* It may have renamed a column that must not be sent. */
+        return is_usable && (before->n_withheld > 0 || before->n_map > 0) ? amender_lose(before) : NULL;
     }
     chronicle_forget_news(before);
     g_autoptr(Pb__Table) table = amender_follow(plan, before, description);
     Pb__Table bare = *table;
     bare.definition = NULL;
-    bare.author = before->author;
-    table->author = author;
-    if (message_equal(&bare, before)) {
-        return -1;
+    return message_equal(&bare, before) ? NULL : g_steal_pointer(&table);
+}
+
+bool chronicle_amend(Chronicle *chronicle, uint32_t index, Description *description, uint64_t lsn)
+{
+    Pb__Plan *plan = chronicle->cut->plan;
+    Pb__Table *before = plan->tables[index];
+    const char *event = description_text(description, "event");
+    Pb__Table *table = event == NULL ? follow_description(plan, before, description)
+                       : before->problem[0] == '\0' && !before->is_lost
+                           ? partial_amender_follow(plan, before, description)
+                           : NULL;
+
+    if (table == NULL) {
+        return false;
+    }
+    *(g_strcmp0(event, "labels") == 0 ? &table->label_author : &table->author) =
+        (uint64_t)description_number(description, "author");
+    if (table->renames_labels) {
+        g_hash_table_add(chronicle->relabelled, GUINT_TO_POINTER(table->oid));
     }
     g_hash_table_insert(chronicle->amended, GUINT_TO_POINTER(table->oid), g_memdup2(&lsn, sizeof lsn));
     chronicle->is_open = true;
     message_free(before);
-    plan->tables[index] = g_steal_pointer(&table);
-    return index;
+    plan->tables[index] = table;
+    return true;
 }
 
-bool chronicle_close(Chronicle *chronicle)
+bool chronicle_close(Chronicle *chronicle, uint64_t lsn)
 {
     Pb__Cut *last = chronicle->cut;
 
@@ -109,7 +134,12 @@ bool chronicle_close(Chronicle *chronicle)
     chronicle->cut->database = last->database;
     message_free(last);
     for (size_t i = 0; i < chronicle->cut->plan->n_tables; i++) {
-        chronicle_forget_news(chronicle->cut->plan->tables[i]);
+        Pb__Table *table = chronicle->cut->plan->tables[i];
+
+        chronicle_forget_news(table);
+        if (g_hash_table_remove(chronicle->relabelled, GUINT_TO_POINTER(table->oid))) {
+            table->relabel_lsn = lsn;
+        }
     }
     return true;
 }
@@ -144,7 +174,7 @@ void chronicle_take(Chronicle *chronicle, Pb__Cut *cut, uint64_t read_lsn)
             chronicle_forget_news(*table);
         } else if (before != NULL) {
             (*table)->needs_load = is_stale || before->is_lost || amender_suspects_rewrite(*table, before);
-            (*table)->author = before->author;
+            chronicle_carry(*table, before);
             /* So that the next poll brings the definition. */
             if ((*table)->definition == NULL && !(*table)->needs_load && chronicle_lacks_structure(*table, before)) {
                 (*table)->structure = before->structure;

@@ -13,16 +13,17 @@ void chronicle_free(Chronicle *chronicle);
 /* NULL before the first. Valid until the next change. */
 const Pb__Cut *chronicle_cut(const Chronicle *chronicle);
 
-/* For a description in the transaction that commits at `lsn`. Returns the index of the table that it amends, or -1 if
- * it changes nothing. */
-int64_t chronicle_amend(Chronicle *chronicle, Description *description, uint64_t lsn);
-/* Once that transaction has ended: whether there were amendments. If so, the cut is now one that has them. */
-bool chronicle_close(Chronicle *chronicle);
+/* For an event in the transaction that commits at `lsn`: whether it amends the plan's table of that index. */
+bool chronicle_amend(Chronicle *chronicle, uint32_t index, Description *description, uint64_t lsn);
+/* Once that transaction has ended, at `lsn`: whether there were amendments. If so, the cut is now one that has them. */
+bool chronicle_close(Chronicle *chronicle, uint64_t lsn);
 
 /* Takes over a cut from the catalog, whose reading began when the log stood at `read_lsn`. Tables that were amended
  * after that stay as they are, and those that may have been rewritten unannounced are marked. */
 void chronicle_take(Chronicle *chronicle, Pb__Cut *cut, uint64_t read_lsn);
 
+/* Gives a table what only the stream knows of it, and the catalog does not. */
+void chronicle_carry(Pb__Table *table, const Pb__Table *before);
 /* Takes out of a table what was only for one cut or amendment. */
 void chronicle_forget_news(Pb__Table *table);
 /* Whether a table from the catalog differs from `before` only in what its definition would mend. */

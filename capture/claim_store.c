@@ -34,7 +34,11 @@ static Pb__Claim *read_claim(const PGresult *rows, int row, GError **error)
 
     if (claim == NULL) {
         error_set(error, ERROR_PROBLEM, "the row of trailhub.claims for the relation %u is damaged", oid);
-        error_hint(error, "make sure that the file names its withheld columns as they are now, and delete that row");
+        error_hint(error,
+                   "make sure that the file names its withheld columns as they are now, and run on the source: "
+                   "SELECT trailhub.write_records('claims', 'remove', json_agg(c)) FROM "
+                   "(SELECT source, relation::oid FROM trailhub.claims WHERE relation = %u) AS c",
+                   oid);
         return NULL;
     }
     /* Another OID means a dump and its restore, which also number the columns anew. */
@@ -79,17 +83,27 @@ Pb__Plan *claim_store_peek(Database *database, const char *source, GError **erro
     return is_readable ? claim_store_read(database, source, error) : MESSAGE_NEW(plan);
 }
 
-/* `sql` starts empty. */
-static void append_row(GString *sql, const char *source, const Pb__Claim *claim)
+/* `rows` starts empty. */
+static void append_row(GString *rows, const char *source, const Pb__Claim *claim)
 {
     g_autoptr(GBytes) packed = claim->n_withheld > 0 ? message_pack(claim) : g_bytes_new(NULL, 0);
     g_autofree char *text = g_base64_encode(g_bytes_get_data(packed, NULL), g_bytes_get_size(packed));
 
-    quote_literal(g_string_append(sql, sql->len == 0 ? "INSERT INTO trailhub.claims VALUES\n  (" : ",\n  ("), source);
-    g_string_append_printf(sql, ", '%u', ", claim->oid);
-    quote_literal(sql, claim->schema);
-    quote_literal(g_string_append(sql, ", "), claim->name);
-    g_string_append_printf(sql, ", decode('%s', 'base64'))", text);
+    quote_literal(g_string_append(rows, rows->len == 0 ? "\n  (" : ",\n  ("), source);
+    g_string_append_printf(rows, ", %u, ", claim->oid);
+    quote_literal(rows, claim->schema);
+    quote_literal(g_string_append(rows, ", "), claim->name);
+    g_string_append_printf(rows, ", decode('%s', 'base64'))", text);
+}
+
+/* Empty if there are no rows. */
+static char *write_sql(const char *verb, const GString *rows)
+{
+    return rows->len == 0
+               ? g_strdup("")
+               : g_strdup_printf("SELECT trailhub.write_records('claims', '%s', json_agg(r)) FROM (VALUES%s\n"
+                                 ") AS r(source, relation, schema, name, withheld);\n",
+                                 verb, rows->str);
 }
 
 bool claim_store_write(Database *database, const char *source, const Pb__Plan *stored, const Pb__Plan *plan,
@@ -97,7 +111,7 @@ bool claim_store_write(Database *database, const char *source, const Pb__Plan *s
 {
     g_autoptr(GHashTable) earlier = claims_by_oid(stored);
     g_autoptr(GHashTable) present = claims_by_oid(plan);
-    g_autoptr(GString) sql = g_string_new(NULL);
+    g_autoptr(GString) rows = g_string_new(NULL);
     g_autoptr(GString) ended = array_new();
 
     for (size_t i = 0; i < plan->n_claims; i++) {
@@ -107,22 +121,20 @@ bool claim_store_write(Database *database, const char *source, const Pb__Plan *s
         /* A partition that the file lists beside its table is claimed twice. */
         if (g_hash_table_lookup(present, GUINT_TO_POINTER(claim->oid)) == claim &&
             (before == NULL || !message_equal(before, claim))) {
-            append_row(sql, source, claim);
+            append_row(rows, source, claim);
         }
-    }
-    if (sql->len > 0) {
-        g_string_append(sql, " ON CONFLICT (source, relation) DO UPDATE "
-                             "SET schema = excluded.schema, name = excluded.name, withheld = excluded.withheld");
     }
     for (size_t i = 0; i < stored->n_claims; i++) {
         if (!g_hash_table_contains(present, GUINT_TO_POINTER(stored->claims[i]->oid))) {
             array_add_number(ended, stored->claims[i]->oid);
         }
     }
-    return ((sql->len == 0 || database_execute(database, sql->str, NULL, error)) &&
-            (array_is_empty(ended) ||
-             database_execute(database, "DELETE FROM trailhub.claims WHERE source = $1 AND relation = ANY ($2::oid[])",
-                              PARAMETERS(source, ended->str), error))) ||
+    g_autofree char *sql = write_sql("set", rows);
+    return ((rows->len == 0 || database_execute(database, sql, NULL, error)) &&
+            database_execute(database,
+                             "SELECT trailhub.write_records('claims', 'remove', json_agg(r)) "
+                             "FROM (SELECT $1::text AS source, unnest($2::oid[]) AS relation) AS r",
+                             PARAMETERS(source, ended->str), error)) ||
            database_hint_grant(database, "INSERT, UPDATE, DELETE ON trailhub.claims", error);
 }
 
@@ -130,13 +142,13 @@ char *claim_store_seed_sql(const char *source, const Survey *survey)
 {
     /* The survey's own are those on skipped tables. */
     g_autoptr(Pb__Plan) plan = message_copy(survey->plan);
-    GString *sql = g_string_new(NULL);
+    g_autoptr(GString) rows = g_string_new(NULL);
 
     for (guint i = 0; i < survey->tables->len; i++) {
         claims_add(plan, survey_table(survey, i));
     }
     for (size_t i = 0; i < plan->n_claims; i++) {
-        append_row(sql, source, plan->claims[i]);
+        append_row(rows, source, plan->claims[i]);
     }
-    return g_string_free(g_string_append(sql, sql->len > 0 ? "\n  ON CONFLICT DO NOTHING;\n" : ""), FALSE);
+    return write_sql("add", rows);
 }

@@ -1,6 +1,7 @@
 #include "capture/decoder.h"
 
 #include "capture/chronicle.h"
+#include "capture/labels.h"
 #include "capture/relations.h"
 #include "proto/message.h"
 #include "proto/projection.h"
@@ -9,9 +10,11 @@ struct Decoder {
     Packer *packer;
     Chronicle *chronicle;
     const char *mark_prefix;
+    CatalogProbe *probe;
     Relations *relations;
     bool in_transaction;
     Position transaction;
+    uint32_t xid;
     Landmark landmark;
     bool has_news;                /* of the plan */
     const Relation *last_noticed; /* so that a large transaction does not repeat a notice for each row */
@@ -23,13 +26,14 @@ static const Pb__Plan *plan_of(const Decoder *decoder)
     return chronicle_cut(decoder->chronicle)->plan;
 }
 
-Decoder *decoder_new(Packer *packer, Pb__Cut *cut, const char *mark_prefix)
+Decoder *decoder_new(Packer *packer, Pb__Cut *cut, const char *mark_prefix, CatalogProbe *probe)
 {
     Decoder *decoder = g_new0(Decoder, 1);
 
     decoder->packer = packer;
     decoder->landmark = packer->committed.landmark;
     decoder->mark_prefix = mark_prefix;
+    decoder->probe = probe;
     decoder->relations = relations_new();
     decoder->chronicle = chronicle_new(cut);
     if (cut != NULL) {
@@ -109,7 +113,23 @@ static void write_amendment(Decoder *decoder, uint32_t index)
     }
 }
 
-static bool take_description(Decoder *decoder, const PgoutputMessage *message, GError **error)
+/* Takes over the description, which may be NULL. */
+static bool amend(Decoder *decoder, Description *description, GError **error)
+{
+    g_autoptr(Description) owned = description;
+    bool sound = true;
+
+    for (uint32_t i = 0; sound && owned != NULL && i < plan_of(decoder)->n_tables; i++) {
+        if (chronicle_amend(decoder->chronicle, i, owned, decoder->transaction.lsn)) {
+            write_amendment(decoder, i);
+            sound = packer_spill(decoder->packer, error);
+        }
+    }
+    return sound;
+}
+
+/* Of the table that was the event trigger's log before an upgrade. */
+static bool take_log_row(Decoder *decoder, const PgoutputMessage *message, GError **error)
 {
     enum {
         PUBLICATION = 1,
@@ -127,13 +147,9 @@ static bool take_description(Decoder *decoder, const PgoutputMessage *message, G
     if (!value_equal(&row[PUBLICATION], &(Value){publication, (uint32_t)strlen(publication), VALUE_TEXT})) {
         return true;
     }
-    g_autoptr(Description) description = description_parse(&row[DESCRIPTION], error);
-    const int64_t index =
-        description != NULL ? chronicle_amend(decoder->chronicle, description, decoder->transaction.lsn) : -1;
-    if (index >= 0) {
-        write_amendment(decoder, (uint32_t)index);
-    }
-    return description != NULL;
+    Description *description = description_from_row(&row[DESCRIPTION]);
+    return description != NULL ? amend(decoder, description, error)
+                               : error_set(error, ERROR_CORRUPT, "a row of trailhub.schema_changes describes no table");
 }
 
 /* A row that stays on its spokes need not bring along the out-of-line values that an update has left alone. */
@@ -155,18 +171,35 @@ static void forget_idle_payload(const Pb__Table *table, Change *change)
     }
 }
 
+/* PostgreSQL spells a label as it was named at the change, though the spokes have followed a later name. */
+static bool has_outdated_label(const Pb__Table *table, const PgoutputMessage *message, const Change *change)
+{
+    return message->lsn < table->relabel_lsn &&
+           ((message->kind != PGOUTPUT_DELETE && labels_may_be_outdated(table, change->new_row)) ||
+            (message->kind != PGOUTPUT_INSERT && labels_may_be_outdated(table, change->old_row)));
+}
+
 static bool write_change(Decoder *decoder, const Relation *relation, const PgoutputMessage *message, GError **error)
 {
+    const Pb__Table *table = relation->table;
+    const char *misfit = relation->misfit;
     Change *change = &decoder->change;
     bool has_whole_old_row = false;
 
-    if (relation->misfit != NULL) {
-        notice(decoder, relation, relation->misfit);
+    if (misfit == NULL && plan_of(decoder)->log_oid == 0 && decoder->probe != NULL &&
+        !catalog_probe_ask(decoder->probe, table, message->relation, decoder->xid, &misfit, error)) {
+        return false;
+    }
+    if (misfit != NULL) {
+        notice(decoder, relation, misfit);
         return true;
     }
-    const Pb__Table *table = relation->table;
     if (!pgoutput_read_change(message, relation->order, relation->width, change, &has_whole_old_row, error)) {
         return false;
+    }
+    if (has_outdated_label(table, message, change)) {
+        notice(decoder, relation, "a label of an enum was renamed while a transaction that had written it was open");
+        return true;
     }
     if (message->kind == PGOUTPUT_INSERT) {
         record_write_row(output(decoder), RECORD_INSERT, relation->index, change->new_row, table->n_columns);
@@ -192,7 +225,7 @@ static bool take_change(Decoder *decoder, const PgoutputMessage *message, GError
     bool sound = relation != NULL;
 
     if (sound && message->kind == PGOUTPUT_INSERT && message->relation == plan_of(decoder)->log_oid) {
-        return take_description(decoder, message, error);
+        return take_log_row(decoder, message, error);
     }
     for (; sound && relation != NULL && relation->table != NULL; relation = relation->next) {
         sound = write_change(decoder, relation, message, error);
@@ -258,12 +291,25 @@ static void take_mark(Decoder *decoder, const PgoutputMessage *message)
     }
 }
 
+static bool take_message(Decoder *decoder, const PgoutputMessage *message, GError **error)
+{
+    if (!decoder->in_transaction || strcmp(message->prefix, plan_of(decoder)->publication) != 0) {
+        take_mark(decoder, message);
+        return true;
+    }
+    const Value content = {(const char *)message->rest.at, (uint32_t)cursor_left(&message->rest), VALUE_TEXT};
+    return amend(decoder, description_from_message(&content, plan_of(decoder)->log_key, decoder->xid), error);
+}
+
 static bool write_cut(Decoder *decoder, int64_t time_us, GError **error)
 {
     const Position position = next_position(decoder, decoder->packer->committed.lsn, time_us);
 
     relations_set_plan(decoder->relations, plan_of(decoder));
     decoder->has_news = true;
+    if (decoder->probe != NULL) {
+        catalog_probe_replan(decoder->probe);
+    }
     return packer_cut(decoder->packer, &position, chronicle_cut(decoder->chronicle), error);
 }
 
@@ -277,6 +323,7 @@ bool decoder_take(Decoder *decoder, const PgoutputMessage *message, GError **err
     switch (message->kind) {
     case PGOUTPUT_BEGIN:
         decoder->in_transaction = true;
+        decoder->xid = message->xid;
         decoder->transaction = next_position(decoder, message->lsn, message->time_us);
         decoder->last_noticed = NULL;
         return true;
@@ -286,9 +333,12 @@ bool decoder_take(Decoder *decoder, const PgoutputMessage *message, GError **err
         decoder->transaction.landmark = decoder->landmark = (Landmark){message->lsn, message->time_us};
         return !has_begun(decoder) ||
                (packer_commit(decoder->packer, &decoder->transaction, error) &&
-                (!chronicle_close(decoder->chronicle) || write_cut(decoder, message->time_us, error)));
+                (!chronicle_close(decoder->chronicle, message->lsn) || write_cut(decoder, message->time_us, error)));
     case PGOUTPUT_RELATION:
         relations_describe(decoder->relations, message->relation, message->rest);
+        if (decoder->probe != NULL) {
+            catalog_probe_forget(decoder->probe, message->relation);
+        }
         decoder->last_noticed = NULL;
         return true;
     case PGOUTPUT_INSERT:
@@ -298,8 +348,7 @@ bool decoder_take(Decoder *decoder, const PgoutputMessage *message, GError **err
     case PGOUTPUT_TRUNCATE:
         return take_truncate(decoder, message->rest, error) && packer_spill(decoder->packer, error);
     case PGOUTPUT_MESSAGE:
-        take_mark(decoder, message);
-        return true;
+        return take_message(decoder, message, error);
     default:
         return true;
     }

@@ -1,14 +1,16 @@
-/* Turns pgoutput's messages into the records of a trail, and numbers its commits, cuts and marks. No I/O. */
+/* Turns pgoutput's messages into the records of a trail, and numbers its commits, cuts and marks. No I/O, but
+ * through the probe. */
 #pragma once
 
+#include "capture/catalog_probe.h"
 #include "capture/pgoutput.h"
 #include "trail/packer.h"
 
 typedef struct Decoder Decoder;
 
 /* Goes on from where `packer` stands, under `cut`, which it takes over; that is NULL in a new epoch. Logical messages
- * with the prefix `mark_prefix` are marks. Borrows both. */
-Decoder *decoder_new(Packer *packer, Pb__Cut *cut, const char *mark_prefix);
+ * with the prefix `mark_prefix` are marks. Borrows those, and the probe, which may be NULL. */
+Decoder *decoder_new(Packer *packer, Pb__Cut *cut, const char *mark_prefix, CatalogProbe *probe);
 void decoder_free(Decoder *decoder);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Decoder, decoder_free)
 

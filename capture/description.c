@@ -2,36 +2,80 @@
 
 #include <jansson.h>
 
-/* More than any of the queries has. */
 enum {
-    FIELDS = 32
+    FIELDS = 32, /* more than any of the queries has */
+    SIGNATURE_BYTES = 32
 };
 
+/* One event is held against every table of the plan, so each member is read only once. */
 struct Description {
     json_t *root;
-    GPtrArray *results;
+    GHashTable *results; /* from a member's name to its PGresult */
+    GHashTable *lists;   /* and to the set of its numbers */
 };
 
-Description *description_parse(const Value *value, GError **error)
+static Description *parse(const guchar *bytes, size_t length)
 {
-    g_autofree char *bytes = g_strndup(value->kind == VALUE_TEXT ? value->text : "", value->length);
-    gsize length = 0;
+    json_t *root = json_loadb((const char *)bytes, length, 0, NULL);
 
-    if (value->length > 1) {
-        g_base64_decode_inplace(bytes, &length);
-    }
-    json_t *root = json_loadb(bytes, length, 0, NULL);
     if (root == NULL) {
-        error_set(error, ERROR_CORRUPT, "a row of trailhub.schema_changes describes no table");
         return NULL;
     }
-    return g_memdup2(&(Description){root, g_ptr_array_new_with_free_func((GDestroyNotify)PQclear)},
-                     sizeof(Description));
+    const Description description = {
+        root, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)PQclear),
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_hash_table_unref)};
+    return g_memdup2(&description, sizeof description);
+}
+
+static guchar *decode(const Value *value, size_t *length)
+{
+    g_autofree char *text = g_strndup(value->kind == VALUE_TEXT ? value->text : "", value->length);
+
+    return g_base64_decode(text != NULL ? text : "", length);
+}
+
+static void digest(const char *key, const guchar *bytes, size_t length, guchar *result)
+{
+    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+    size_t result_bytes = SIGNATURE_BYTES;
+
+    g_checksum_update(checksum, (const guchar *)key, -1);
+    g_checksum_update(checksum, bytes, (gssize)length);
+    g_checksum_get_digest(checksum, result, &result_bytes);
+}
+
+Description *description_from_message(const Value *content, const char *key, uint32_t xid)
+{
+    size_t length = 0;
+    g_autofree guchar *bytes = decode(content, &length);
+    guchar signature[SIGNATURE_BYTES];
+
+    if (key[0] == '\0' || length < SIGNATURE_BYTES) {
+        return NULL;
+    }
+    digest("", bytes + SIGNATURE_BYTES, length - SIGNATURE_BYTES, signature);
+    digest(key, signature, SIGNATURE_BYTES, signature);
+    g_autoptr(Description) description = memcmp(bytes, signature, SIGNATURE_BYTES) == 0
+                                             ? parse(bytes + SIGNATURE_BYTES, length - SIGNATURE_BYTES)
+                                             : NULL;
+    /* Whoever has seen a message must not be able to repeat it. */
+    return description != NULL && (uint32_t)description_number(description, "author") == xid
+               ? g_steal_pointer(&description)
+               : NULL;
+}
+
+Description *description_from_row(const Value *value)
+{
+    size_t length = 0;
+    g_autofree guchar *bytes = decode(value, &length);
+
+    return parse(bytes, length);
 }
 
 void description_free(Description *description)
 {
-    g_ptr_array_unref(description->results);
+    g_hash_table_unref(description->lists);
+    g_hash_table_unref(description->results);
     json_decref(description->root);
     g_free(description);
 }
@@ -46,18 +90,24 @@ const char *description_text(const Description *description, const char *key)
     return json_string_value(json_object_get(description->root, key));
 }
 
-bool description_lists(const Description *description, const char *key, int64_t number)
+bool description_lists(Description *description, const char *key, int64_t number)
 {
-    const json_t *list = json_object_get(description->root, key);
-    bool lists = false;
+    GHashTable *numbers = g_hash_table_lookup(description->lists, key);
 
-    for (size_t i = 0; !lists && i < json_array_size(list); i++) {
-        lists = json_integer_value(json_array_get(list, i)) == number;
+    if (numbers == NULL) {
+        const json_t *list = json_object_get(description->root, key);
+
+        numbers = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+        for (size_t i = 0; i < json_array_size(list); i++) {
+            g_hash_table_add(numbers,
+                             g_memdup2(&(int64_t){json_integer_value(json_array_get(list, i))}, sizeof number));
+        }
+        g_hash_table_insert(description->lists, g_strdup(key), numbers);
     }
-    return lists;
+    return g_hash_table_contains(numbers, &number);
 }
 
-bool description_has_seen(const Description *description, uint64_t transaction)
+bool description_has_seen(Description *description, uint64_t transaction)
 {
     const int64_t id = (int64_t)transaction;
 
@@ -65,19 +115,49 @@ bool description_has_seen(const Description *description, uint64_t transaction)
            (id < description_number(description, "horizon") && !description_lists(description, "open", id));
 }
 
+/* From PostgreSQL's text for a record, in which a NULL is empty, and quotes and backslashes within quotes are doubled.
+ */
+static void set_record(PGresult *result, int row, const char *text)
+{
+    g_autoptr(GString) value = g_string_new(NULL);
+
+    for (int field = 0; field < FIELDS && (*text == '(' || *text == ','); field++) {
+        const bool is_quoted = *++text == '"';
+
+        g_string_truncate(value, 0);
+        for (text += is_quoted; *text != '\0' && (is_quoted || (*text != ',' && *text != ')')); text++) {
+            if (is_quoted && (*text == '"' || *text == '\\') && text[1] != *text) {
+                text++;
+                break;
+            }
+            text += is_quoted && (*text == '"' || *text == '\\');
+            g_string_append_c(value, *text);
+        }
+        PQsetvalue(result, row, field, is_quoted || value->len > 0 ? value->str : NULL, (int)value->len);
+    }
+}
+
 const PGresult *description_rows(Description *description, const char *key)
 {
     const json_t *rows = json_object_get(description->root, key);
-    PGresult *result = PQmakeEmptyPGresult(NULL, PGRES_TUPLES_OK);
+    PGresult *result = g_hash_table_lookup(description->results, key);
     PGresAttDesc fields[FIELDS] = {0};
 
+    if (result != NULL) {
+        return result;
+    }
+    result = PQmakeEmptyPGresult(NULL, PGRES_TUPLES_OK);
     PQsetResultAttrs(result, FIELDS, fields);
     for (size_t row = 0; row < json_array_size(rows); row++) {
+        const json_t *answer = json_array_get(rows, row);
+
+        /* Before an upgrade, a row was an array. */
         for (int field = 0; field < FIELDS; field++) {
-            const json_t *value = json_array_get(json_array_get(rows, row), (size_t)field);
+            const json_t *value = json_array_get(answer, (size_t)field);
             PQsetvalue(result, (int)row, field, (char *)json_string_value(value), (int)json_string_length(value));
         }
+        set_record(result, (int)row, json_is_string(answer) ? json_string_value(answer) : "");
     }
-    g_ptr_array_add(description->results, result);
+    g_hash_table_insert(description->results, g_strdup(key), result);
     return result;
 }

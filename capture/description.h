@@ -1,4 +1,4 @@
-/* A table as the event trigger has described it in the log. No I/O. */
+/* An event that the event trigger has written into the log: a table's description, or a smaller change. No I/O. */
 #pragma once
 
 #include "postgres/database.h"
@@ -6,16 +6,19 @@
 
 typedef struct Description Description;
 
-/* From the last column of trailhub.schema_changes. Fails with ERROR_CORRUPT. */
-Description *description_parse(const Value *value, GError **error);
+/* From a logical message in the transaction `xid`. NULL unless it was signed with `key` for that transaction. */
+Description *description_from_message(const Value *content, const char *key, uint32_t xid);
+/* From the last column of trailhub.schema_changes, which a backlog from before an upgrade has. NULL if it is damaged.
+ */
+Description *description_from_row(const Value *value);
 void description_free(Description *description);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Description, description_free)
 
-/* The members that watch.sql names. One that is missing is 0, NULL or empty. */
+/* The members that watch.sql and watch_triggers.sql name. One that is missing is 0, NULL or empty. */
 int64_t description_number(const Description *description, const char *key);
 const char *description_text(const Description *description, const char *key);
+bool description_lists(Description *description, const char *key, int64_t number);
 /* Whether the transaction of that ID is its own, or had committed when it was made. */
-bool description_has_seen(const Description *description, uint64_t transaction);
-bool description_lists(const Description *description, const char *key, int64_t number);
+bool description_has_seen(Description *description, uint64_t transaction);
 /* As if the query had been asked. It lasts as long as the description. */
 const PGresult *description_rows(Description *description, const char *key);

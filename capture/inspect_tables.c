@@ -159,14 +159,14 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Leaves, leaves_clear)
 
 static bool find_surplus(Inspection *inspection, Database *database, const Leaves *leaves, GError **error)
 {
-    g_autoptr(GString) entries = g_string_new(leaves->entries->str);
-
-    array_add_number(entries, inspection->watch.is_wanted ? inspection->watch.log_entry : 0);
+    /* An upgrade drops the table of ours that an earlier release has published. */
     g_autoptr(PGresult) surplus = database_query(
         database,
         "SELECT prrelid::regclass FROM pg_publication_rel r JOIN pg_publication p ON p.oid = r.prpubid "
-        "WHERE p.pubname = $1 AND r.oid <> ALL ($2::oid[]) AND (NOT $3 OR prrelid = ANY ($4::oid[])) ORDER BY 1",
-        PARAMETERS(inspection->slot, entries->str, inspection->keeps_unlisted ? "true" : "false", leaves->all->str),
+        "WHERE p.pubname = $1 AND r.oid <> ALL ($2::oid[]) AND (NOT $3 OR prrelid = ANY ($4::oid[])) "
+        "AND prrelid NOT IN (SELECT oid FROM pg_class WHERE relnamespace = to_regnamespace('trailhub')) ORDER BY 1",
+        PARAMETERS(inspection->slot, leaves->entries->str, inspection->keeps_unlisted ? "true" : "false",
+                   leaves->all->str),
         error);
 
     for (int row = 0; row < PQntuples(surplus); row++) {

@@ -7,6 +7,7 @@
 #include "capture/inspect_sequences.h"
 #include "capture/inspect_server.h"
 #include "capture/inspect_tables.h"
+#include "capture/upgrade.h"
 #include "capture/watch.h"
 #include "postgres/whereabouts.h"
 #include "proto/message.h"
@@ -35,6 +36,7 @@ Inspection *inspection_new(const char *source, const Pb__Spec *spec)
     *inspection = (Inspection){.source = source,
                                .spec = spec,
                                .findings = findings_new(),
+                               .upgrade = g_strdup(""),
                                .spellings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
                                .state.surplus = g_ptr_array_new_with_free_func(g_free),
                                .state.unprepared = g_ptr_array_new(),
@@ -61,6 +63,7 @@ void inspection_free(Inspection *inspection)
     g_free(inspection->money_column);
     g_free(inspection->lc_monetary);
     g_free(inspection->version);
+    g_free(inspection->upgrade);
     g_free(inspection->slot);
     g_free(inspection);
 }
@@ -126,6 +129,21 @@ static bool take_outline(Inspection *inspection, Database *database, const char 
     return inspection->outline != NULL;
 }
 
+static bool inspect_upgrade(Inspection *inspection, Database *database, const char *place, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    char *sql = inspection->is_schema_ours ? upgrade_sql(database, &failure) : NULL;
+
+    if (sql != NULL) {
+        g_free(inspection->upgrade);
+        inspection->upgrade = sql;
+    } else if (error_is(failure, ERROR_PROBLEM)) {
+        findings_add_error(inspection->findings, SEVERITY_PROBLEM, "upgrade", place, failure);
+        return true;
+    }
+    return failure == NULL || error_pass(error, &failure);
+}
+
 static bool inspect(Inspection *inspection, const Dsn *dsn, CountDepth depth, Latch *latch, GError **error)
 {
     g_autoptr(Database) database = inspection_connect(dsn, "check", latch, error);
@@ -133,6 +151,7 @@ static bool inspect(Inspection *inspection, const Dsn *dsn, CountDepth depth, La
     inspection->slot = database != NULL ? slot_name(database, inspection->source, error) : NULL;
     inspection->whereabouts = inspection->slot != NULL ? whereabouts_read(database, error) : NULL;
     if (inspection->whereabouts == NULL || !inspect_server(inspection, database, dsn, error) ||
+        !inspect_upgrade(inspection, database, dsn->place, error) ||
         !watch_inspect(inspection, database, dsn->place, error) || !take_survey(inspection, database, error) ||
         !inspect_tables(inspection, database, dsn->place, error)) {
         return false;

@@ -70,6 +70,7 @@ typedef struct {
     char *lc_monetary;  /* the database's own */
     char *money_column; /* one of those that hold money, for people; NULL if none does */
     SourceState state;
+    char *upgrade; /* as from upgrade_sql() */
     Watch watch;
     bool watch_is_stale; /* `prepare` has to install it, or to tell it the file's entries */
     GArray *tables;      /* of InspectedTable: the survey's that exist and hold rows */
@@ -97,8 +98,9 @@ static inline bool inspection_needs_slot(const Inspection *inspection)
 
 static inline bool inspection_has_work(const Inspection *inspection)
 {
-    return inspection_needs_setup(inspection) || inspection->watch_is_stale || inspection->state.surplus->len > 0 ||
-           inspection->state.unprepared->len > 0 || inspection_needs_slot(inspection);
+    return inspection->upgrade[0] != '\0' || inspection_needs_setup(inspection) || inspection->watch_is_stale ||
+           inspection->state.surplus->len > 0 || inspection->state.unprepared->len > 0 ||
+           inspection_needs_slot(inspection);
 }
 
 static inline InspectedTable *inspected_table(const Inspection *inspection, guint i)

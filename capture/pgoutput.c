@@ -17,7 +17,7 @@ bool pgoutput_parse(Cursor bytes, PgoutputMessage *message, GError **error)
     case PGOUTPUT_BEGIN:
         message->lsn = cursor_u64(&bytes);
         message->time_us = pgoutput_time(cursor_u64(&bytes));
-        cursor_take(&bytes, kind == PGOUTPUT_BEGIN ? sizeof(uint32_t) : 0); /* the transaction's id */
+        message->xid = kind == PGOUTPUT_BEGIN ? cursor_u32(&bytes) : 0;
         break;
     case PGOUTPUT_RELATION:
     case PGOUTPUT_INSERT:

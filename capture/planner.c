@@ -1,7 +1,9 @@
 #include "capture/planner.h"
 
+#include "capture/chronicle.h"
 #include "capture/claims.h"
 #include "capture/upstream.h"
+#include "capture/watch.h"
 #include "postgres/quote.h"
 #include "postgres/sequences.h"
 #include "proto/kin.h"
@@ -41,43 +43,48 @@ static uint64_t hash_shape(const Pb__Table *table)
     return XXH3_64bits(text->str, text->len);
 }
 
-static uint64_t hash_lineage(const CatalogTable *described)
+static uint64_t hash_lineage(const Pb__Table *table)
 {
     g_autoptr(GString) text = g_string_new(NULL);
 
-    g_string_append_printf(text, "table %u", described->oid);
-    for (size_t i = 0; i < described->table->n_columns; i++) {
-        g_string_append(text, described->table->columns[i]->layout);
+    g_string_append_printf(text, "table %u", table->oid);
+    for (size_t i = 0; i < table->n_columns; i++) {
+        g_string_append(text, table->columns[i]->layout);
     }
     /* Until the catalog was read, changes were collapsed by a key that may no longer have been one. */
-    for (size_t i = 0; i < described->table->n_key; i++) {
-        g_string_append_printf(text, " key %u %d", described->table->key[i], described->table->key_is_loose);
+    for (size_t i = 0; i < table->n_key; i++) {
+        g_string_append_printf(text, " key %u %d", table->key[i], table->key_is_loose);
     }
-    for (guint i = 0; i < described->leaves->len; i++) {
-        const CatalogLeaf *leaf = &g_array_index(described->leaves, CatalogLeaf, i);
-        g_string_append_printf(text, " leaf %u %" G_GUINT64_FORMAT, leaf->leaf->oid, leaf->leaf->history);
+    for (size_t i = 0; i < table->n_leaves; i++) {
+        const Pb__Leaf *leaf = table->leaves[i];
+        g_string_append_printf(text, " leaf %u %" G_GUINT64_FORMAT, leaf->oid, leaf->history);
     }
     /* Between two readings, its chunks may have been compressed and decompressed again. */
-    if (described->table->hypertable != 0) {
-        g_string_append_printf(text, " hypertable %u", described->table->hypertable);
+    if (table->hypertable != 0) {
+        g_string_append_printf(text, " hypertable %u", table->hypertable);
     }
-    for (size_t i = 0; i < described->table->n_kin; i++) {
-        const Pb__Kin *kin = described->table->kin[i];
+    for (size_t i = 0; i < table->n_kin; i++) {
+        const Pb__Kin *kin = table->kin[i];
 
         g_string_append_printf(text, " kin %u %d", kin->giver, kin->is_parent);
         for (size_t k = 0; k < kin->n_own; k++) {
             g_string_append_printf(text, " %u=%u", kin->own[k], kin->theirs[k]);
         }
     }
-    g_autofree char *mapping = table_mapping_words(described->table);
+    g_autofree char *mapping = table_mapping_words(table);
     g_string_append(text, mapping);
     return XXH3_64bits(text->str, text->len);
 }
 
+void planner_hash(Pb__Table *table)
+{
+    table->shape = hash_shape(table);
+    table->lineage = hash_lineage(table);
+}
+
 bool planner_seal(const CatalogTable *described, GError **error)
 {
-    described->table->shape = hash_shape(described->table);
-    described->table->lineage = hash_lineage(described);
+    planner_hash(described->table);
     return check_prepared(described, error);
 }
 
@@ -216,15 +223,18 @@ Pb__Plan *planner_make(const SurveyInput *input, GError **error)
             finding_to_error(faults->pdata[0], &problem);
         }
         message_take_text(&described->table->problem, g_strdup(problem != NULL ? problem->message : NULL));
-        described->table->author = before != NULL ? before->author : 0;
+        if (before != NULL) {
+            chronicle_carry(described->table, before);
+        }
         claims_add(survey->plan, described);
         MESSAGE_APPEND(survey->plan, tables, (Pb__Table *)g_steal_pointer(&described->table));
     }
     spread_problems(survey->plan);
     survey->plan->spec = message_copy(input->spec);
-    survey->plan->log_oid = watch.log_entry != 0 ? watch.log_oid : 0;
+    survey->plan->log_oid = watch.has_entries ? watch.key_oid : 0;
     survey->plan->publication = g_strdup(input->publication);
-    return upstream_read(input->catalog, survey->plan, error) &&
+    return watch_read_key(input->catalog, &watch, survey->plan, error) &&
+                   upstream_read(input->catalog, survey->plan, error) &&
                    add_unread_sequences(survey->plan, input->catalog, error) &&
                    claims_carry(survey->plan, input->previous, input->catalog, error)
                ? g_steal_pointer(&survey->plan)

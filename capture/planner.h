@@ -9,3 +9,5 @@ Pb__Plan *planner_make(const SurveyInput *input, GError **error);
 
 /* Sets the table's shape and lineage. Fails unless all its leaves are prepared. No I/O. */
 MUST_CHECK bool planner_seal(const CatalogTable *described, GError **error);
+/* Only sets the shape and the lineage. */
+void planner_hash(Pb__Table *table);

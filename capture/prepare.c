@@ -5,7 +5,9 @@
 #include "capture/prepare_schema.sql.h"
 #include "capture/present_identities.sql.h"
 #include "capture/record_identities.sql.h"
+#include "capture/record_own_identities.sql.h"
 #include "capture/steps.h"
+#include "capture/upgrade.h"
 #include "capture/watch.h"
 #include "capture/writers.h"
 #include "postgres/own_schema.h"
@@ -73,7 +75,8 @@ static char *setup_sql(const Inspection *inspection)
     return g_string_free(sql, FALSE);
 }
 
-/* An identity that is not the one that we last set is the owner's choice, and the one to go back to. */
+/* An identity that is not the one that we last set is the owner's choice, and the one to go back to. The records are
+ * read before the tables are locked, and wait in a setting. */
 static void record_earlier(GString *sql, const char *source, const char *relations)
 {
     g_string_append(sql, "WITH given(source, relations) AS (SELECT ");
@@ -83,14 +86,11 @@ static void record_earlier(GString *sql, const char *source, const char *relatio
     g_string_append_printf(sql, "::regclass[]), %s%s", PRESENT_IDENTITIES_SQL, RECORD_IDENTITIES_SQL);
 }
 
-static void record_own(GString *sql, const char *relations)
+static void record_own(GString *sql, const char *altered)
 {
-    g_string_append_printf(sql,
-                           "WITH %sUPDATE trailhub.prepared_tables t SET own_identity = identity, own_index = index "
-                           "FROM present p\n WHERE p.relation = t.relation AND t.relation = ANY (",
-                           PRESENT_IDENTITIES_SQL);
-    quote_literal(sql, relations);
-    g_string_append(sql, "::regclass[]);\n");
+    g_string_append(sql, "WITH given(altered) AS (SELECT ");
+    quote_literal(sql, altered);
+    g_string_append_printf(sql, "::regclass[]::oid[]), %s%s", PRESENT_IDENTITIES_SQL, RECORD_OWN_IDENTITIES_SQL);
 }
 
 static bool needs_altering(const CatalogLeaf *leaf)
@@ -138,7 +138,7 @@ static bool write_steps(void *context, guint first, guint count, GString *sql, G
         record_earlier(sql, agenda->source, prepared->str);
     }
     g_string_append(sql, changes->str);
-    if (!array_is_empty(altered)) {
+    if (!array_is_empty(prepared)) {
         record_own(sql, altered->str);
     }
     return true;
@@ -157,7 +157,7 @@ static void append_slot_drop(GString *sql, const char *slot)
         slot, slot);
 }
 
-/* The note of a reset follows the slot: capture must not start afresh on the old slot. */
+/* The record of a reset follows the slot: capture must not start afresh on the old slot. */
 static char *slot_sql(const Inspection *inspection)
 {
     GString *sql = g_string_new(NULL);
@@ -165,20 +165,22 @@ static char *slot_sql(const Inspection *inspection)
     if (inspection->resets) {
         append_slot_drop(sql, inspection->slot);
     }
-    /* Not within the INSERT: if the server meets DDL while it makes the slot, it fails a statement that has a table
-     * open. */
+    /* Not within the next statement: if the server meets DDL while it makes the slot, it fails a statement that has a
+     * table open. */
     g_string_append_printf(sql,
                            "SELECT set_config('trailhub.slot_lsn', lsn::text, false)\n  FROM "
                            "pg_create_logical_replication_slot('%s', 'pgoutput'%s);\n"
-                           "INSERT INTO trailhub.prepared_slots AS earlier VALUES ('%s', ",
+                           "SELECT trailhub.write_records('prepared_slots', 'set', json_agg(r)) FROM (\n"
+                           "  SELECT '%s' AS slot, ",
                            inspection->slot, inspection->has_failover_slots ? ", failover => true" : "",
                            inspection->slot);
     quote_literal(sql, inspection->source);
-    g_string_append_printf(sql,
-                           ", current_setting('trailhub.slot_lsn')::pg_lsn, %s)\n"
-                           "  ON CONFLICT (slot) DO UPDATE SET lsn = excluded.lsn,\n"
-                           "    reset_at = greatest(excluded.reset_at, earlier.reset_at + '1 ms');\n",
-                           inspection->resets ? "now()" : "NULL");
+    g_string_append_printf(
+        sql,
+        " AS source, current_setting('trailhub.slot_lsn') AS lsn,\n"
+        "    greatest(%s, (SELECT reset_at + '1 ms' FROM trailhub.prepared_slots WHERE slot = '%s')) "
+        "AS reset_at) AS r;\n",
+        inspection->resets ? "now()" : "NULL", inspection->slot);
     return g_string_free(sql, FALSE);
 }
 
@@ -200,6 +202,9 @@ char *prepare_script(const Inspection *inspection, GError **error)
     g_autofree char *slot = slot_sql(inspection);
     g_autoptr(GString) script = g_string_new(NULL);
 
+    if (inspection->upgrade[0] != '\0') {
+        steps_script_other(inspection->upgrade, script);
+    }
     if (inspection_needs_setup(inspection)) {
         steps_script_other(setup, script);
     }
@@ -256,7 +261,7 @@ bool prepare_run(const Inspection *inspection, const Dsn *dsn, Latch *latch, GEr
         agenda_new(inspection->source, inspection->slot, inspection->state.surplus, inspection->state.unprepared);
     g_autoptr(Database) database = database_connect(dsn, CONNECT_SQL, who, latch, error);
 
-    return (database != NULL &&
+    return (database != NULL && upgrade_run(inspection->upgrade, database, who, error) &&
             (!inspection_needs_setup(inspection) || steps_take_other(setup, "the publication", database, who, error)) &&
             steps_take(&(Steps){agenda.labels, write_steps, &agenda}, database, who, error) &&
             (!inspection->watch_is_stale || steps_take_other(watch, "the event trigger", database, who, error)) &&

@@ -127,7 +127,7 @@ static bool pass_gate(Pump *pump, uint64_t commit_lsn, GError **error)
 
 static bool take_data(Pump *pump, const StreamEvent *event, GError **error)
 {
-    PgoutputMessage message;
+    PgoutputMessage message = {.lsn = event->lsn};
 
     if (!pgoutput_parse(event->data, &message, error)) {
         return false;
@@ -273,13 +273,15 @@ bool pump_run(const PumpContext *context, Pb__Cut *cut, GError **error)
         .source_now_us = context->server_time_us,
         .read_lsn = context->start.lsn,
     };
+    CatalogProbe *probe = catalog_probe_new(context->site, pump.latch);
 
     pump.packer = packer_new(&pump.press, &context->start, take_block, &pump);
-    pump.decoder = decoder_new(&pump.packer, cut, context->site->mark_prefix);
+    pump.decoder = decoder_new(&pump.packer, cut, context->site->mark_prefix, probe);
     pump.syncer = syncer_start(context->writer, &context->site->trail, context->runner);
     pump_events(&pump, error);
     syncer_free(pump.syncer);
     decoder_free(pump.decoder);
+    catalog_probe_free(probe);
     packer_clear(&pump.packer);
     press_clear(&pump.press);
     return false;

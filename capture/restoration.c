@@ -104,9 +104,11 @@ static bool write_steps(void *context, guint first, guint count, GString *sql, G
         g_free(restoration->notes->pdata[step]);
         restoration->notes->pdata[step] = restore_identity(verdicts, row, label, sql);
     }
-    g_string_append(sql, "DELETE FROM trailhub.prepared_tables WHERE source = ");
-    quote_literal(sql, restoration->source);
-    g_string_append_printf(sql, " AND relation = ANY ('%s'::oid[]);\n", oids->str);
+    g_autofree char *source = quoted_literal(restoration->source);
+    g_string_append_printf(sql,
+                           "SELECT trailhub.write_records('prepared_tables', 'remove', json_agg(r))\n"
+                           "  FROM (SELECT %s AS source, unnest('%s'::oid[]) AS relation) AS r;\n",
+                           source, oids->str);
     return verdicts != NULL;
 }
 

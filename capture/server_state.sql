@@ -4,8 +4,8 @@ SELECT current_setting('wal_level'), pg_is_in_recovery(), current_setting('max_r
        current_setting('max_wal_senders'),
        (SELECT reset_val FROM pg_settings WHERE name = 'lc_monetary'), quote_ident(current_user),
        (SELECT rolsuper OR rolreplication FROM pg_roles WHERE rolname = current_user),
-       (SELECT count(*) = 2 FROM pg_tables
-         WHERE schemaname = 'trailhub' AND tablename IN ('prepared_slots', 'prepared_tables')),
+       (SELECT count(*) = 2 FROM pg_class
+         WHERE relnamespace = to_regnamespace('trailhub') AND relname IN ('prepared_slots', 'prepared_tables')),
        p.oid IS NOT NULL, p.pubinsert AND p.pubupdate AND p.pubdelete AND p.pubtruncate AND NOT p.pubviaroot,
        EXISTS (SELECT FROM pg_replication_slots WHERE slot_name = $1),
        EXISTS (SELECT FROM pg_replication_slots WHERE slot_name = $1 AND wal_status = 'lost')

@@ -5,6 +5,8 @@
 #include "capture/control.h"
 #include "capture/history.h"
 #include "capture/pump.h"
+#include "capture/upgrade.h"
+#include "capture/watch.h"
 
 static void announce(const CutterContext *context, const Position *start)
 {
@@ -68,6 +70,18 @@ static Stream *open_stream(const Slot *slot, const Database *database, GError **
     return stream;
 }
 
+/* The event trigger may have got its key since the trail's last cut. */
+static bool upgrade(const Slot *slot, Database *database, const Pb__Cut *cut, GError **error)
+{
+    g_autofree char *sql = upgrade_sql(database, error);
+    Watch watch;
+
+    return sql != NULL && upgrade_run(sql, database, slot->site->who, error) &&
+           (cut == NULL || cut->plan->spec == NULL ||
+            (catalog_read_watch(database, cut->plan->spec, slot->name, &watch, error) &&
+             watch_read_key(database, &watch, cut->plan, error)));
+}
+
 bool capture_session(const CaptureSite *site, Runner *runner, Desk *desk, TrailWriter *writer, GError **error)
 {
     Latch *latch = runner_latch(runner);
@@ -80,7 +94,7 @@ bool capture_session(const CaptureSite *site, Runner *runner, Desk *desk, TrailW
     SlotRecord record;
 
     if (origin == NULL || !slot_read_record(name, database, &record, error) ||
-        !trail_writer_last_cut(writer, &cut, error)) {
+        !trail_writer_last_cut(writer, &cut, error) || !upgrade(&slot, database, cut, error)) {
         return false;
     }
     if (cut != NULL && (cut->origin == NULL || record.reset_us > cut->origin->reset_us)) {

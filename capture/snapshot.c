@@ -5,6 +5,7 @@
 #include "base/worker.h"
 #include "capture/leaf_reader.h"
 #include "capture/snapshot_check.sql.h"
+#include "capture/snapshot_labels.sql.h"
 #include "postgres/definition.h"
 #include "postgres/quote.h"
 #include "proto/kin.h"
@@ -127,6 +128,21 @@ static bool take_row(void *context, const Value *row, GError **error)
            (end_block(snapshot, error) && trail_writer_await_room(snapshot->writer, snapshot->reader->latch, error));
 }
 
+static bool check_labels(Database *database, const Pb__Table *table, GError **error)
+{
+    bool has_labels = false;
+
+    for (size_t i = 0; i < table->n_columns; i++) {
+        has_labels = has_labels || table->columns[i]->n_labels > 0;
+    }
+    if (!has_labels) {
+        return true;
+    }
+    g_autoptr(PGresult) changed = database_query_often(database, SNAPSHOT_LABELS_SQL, PARAMETERS(NULL), error);
+    return changed != NULL &&
+           (!result_bool(changed, 0, 0) || error_set(error, ERROR_RETRY, "a label of an enum was renamed meanwhile"));
+}
+
 static bool copy_table(Snapshot *snapshot, uint32_t index, GError **error)
 {
     const Pb__Table *table = snapshot->cut->plan->tables[index];
@@ -143,6 +159,7 @@ static bool copy_table(Snapshot *snapshot, uint32_t index, GError **error)
         const LeafRead read = {table, table->leaves[i], NULL, table->n_columns, 1};
         copied = leaf_read(snapshot->reader->database, &read, take_row, snapshot, error);
     }
+    copied = copied && check_labels(snapshot->reader->database, table, error);
     snapshot->failed_table = copied ? "" : table->label;
     return copied || error_prefix(error, "reading %s on the source: ", table->label);
 }

@@ -12,6 +12,9 @@ WITH me AS (
      WHERE c.relnamespace = to_regnamespace('trailhub') AND c.relname IN ('prepared_slots', 'prepared_tables')
 ), claims AS (
     SELECT oid, 'trailhub.claims' AS label FROM pg_class WHERE relnamespace = to_regnamespace('trailhub') AND relname = 'claims'
+), key AS (
+    SELECT oid, 'trailhub.ddl_key' AS label FROM pg_class WHERE relnamespace = to_regnamespace('trailhub') AND relname = 'ddl_key'
+       AND EXISTS (SELECT FROM pg_proc WHERE proname = $3 AND pronamespace = relnamespace)
 ), unowned AS (
     SELECT 'TABLE' AS kind, label, relowner AS owner FROM relation
      WHERE oid IN (SELECT unnest($2::oid[])) AND NOT pg_has_role(relowner, 'USAGE')
@@ -31,13 +34,14 @@ WITH me AS (
      WHERE (n.oid IN (SELECT relnamespace FROM relation) OR n.nspname = 'trailhub')
        AND NOT has_schema_privilege(n.oid, 'USAGE')
      UNION ALL
-    SELECT 3, 'may not create tables in the schema', 'trailhub',
+    SELECT 3, 'may not create objects in the schema', 'trailhub',
            format('GRANT CREATE ON SCHEMA trailhub TO %s', me.name)
       FROM me
      WHERE (SELECT count(*) FROM record) < 2 AND NOT has_schema_privilege(to_regnamespace('trailhub'), 'CREATE')
      UNION ALL
     SELECT 4, 'may not read', label, format('GRANT SELECT ON %s TO %s', label, me.name)
-      FROM me, (SELECT oid, label FROM relation UNION ALL SELECT oid, label FROM record UNION ALL TABLE claims) AS needed
+      FROM me, (SELECT oid, label FROM relation UNION ALL SELECT oid, label FROM record UNION ALL TABLE claims
+                UNION ALL TABLE key) AS needed
      WHERE NOT has_table_privilege(oid, 'SELECT')
      UNION ALL
     SELECT 5, 'may not record what `prepare` does in', label,

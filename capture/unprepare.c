@@ -2,6 +2,7 @@
 
 #include "capture/unprepare_schema.sql.h"
 #include "capture/unprepare_unowned.sql.h"
+#include "capture/upgrade.h"
 #include "postgres/own_schema.h"
 #include "postgres/quote.h"
 #include "postgres/whereabouts.h"
@@ -18,7 +19,8 @@ static bool read_state(Withdrawal *withdrawal, GError **error)
         database_query(withdrawal->database,
                        "SELECT EXISTS (SELECT FROM pg_replication_slots WHERE slot_name = $1), "
                        "EXISTS (SELECT FROM pg_publication WHERE pubname = $1), "
-                       "EXISTS (SELECT FROM pg_tables WHERE schemaname = 'trailhub' AND tablename = 'prepared_tables')",
+                       "EXISTS (SELECT FROM pg_class WHERE relnamespace = to_regnamespace('trailhub') "
+                       "AND relname = 'prepared_tables')",
                        PARAMETERS(withdrawal->slot), error);
 
     if (state != NULL) {
@@ -41,7 +43,8 @@ Withdrawal *withdrawal_plan(const char *source, const Dsn *dsn, const GArray *ta
     withdrawal->restoration = restoration_new(database, source, withdrawal->slot);
     return withdrawal->slot != NULL && read_state(withdrawal, error) &&
                    (!withdrawal->has_records || (own_schema_check(database, withdrawal->slot, error) &&
-                                                 restoration_find(&withdrawal->restoration, tables, error)))
+                                                 restoration_find(&withdrawal->restoration, tables, error))) &&
+                   (withdrawal->upgrade = upgrade_sql(database, error)) != NULL
                ? g_steal_pointer(&withdrawal)
                : NULL;
 }
@@ -51,6 +54,7 @@ void withdrawal_free(Withdrawal *withdrawal)
     restoration_clear(&withdrawal->restoration);
     g_clear_pointer(&withdrawal->database, database_close);
     latch_free(withdrawal->latch);
+    g_free(withdrawal->upgrade);
     g_free(withdrawal->slot);
     g_free(withdrawal->who);
     g_free(withdrawal);
@@ -168,11 +172,13 @@ static char *records_sql(const Withdrawal *withdrawal)
 {
     g_autofree char *source = quoted_literal(withdrawal->restoration.source);
 
-    return g_strdup_printf("LOCK trailhub.prepared_slots, trailhub.prepared_tables IN SHARE MODE;\n"
-                           "DELETE FROM trailhub.prepared_slots WHERE source = %s;\n"
-                           "DELETE FROM trailhub.prepared_tables WHERE source = %s;\n"
-                           "DELETE FROM trailhub.claims WHERE source = %s;\n%s",
-                           source, source, source, UNPREPARE_SCHEMA_SQL);
+    return g_strdup_printf(
+        "SELECT pg_advisory_xact_lock('pg_namespace'::regclass::int, 'trailhub'::regnamespace::int);\n"
+        "SELECT trailhub.write_records(kind, 'remove', json_agg(r)) FROM (\n"
+        "  SELECT kind, key AS source, relation FROM trailhub.records\n"
+        "   WHERE coalesce(fields->>'source', key) = %s) AS r GROUP BY kind;\n"
+        "DROP FUNCTION IF EXISTS trailhub.%s();\n%s",
+        source, withdrawal->slot, UNPREPARE_SCHEMA_SQL);
 }
 
 char *withdrawal_script(Withdrawal *withdrawal, GError **error)
@@ -183,6 +189,9 @@ char *withdrawal_script(Withdrawal *withdrawal, GError **error)
     g_autofree char *records = records_sql(withdrawal);
     g_autoptr(GString) script = g_string_new(NULL);
 
+    if (withdrawal->upgrade[0] != '\0') {
+        steps_script_other(withdrawal->upgrade, script);
+    }
     if (withdrawal->is_whole && withdrawal_has_work(withdrawal)) {
         steps_script_bare(slots, script);
         steps_script_other(publication, script);
@@ -205,6 +214,9 @@ bool withdrawal_run(Withdrawal *withdrawal, GError **error)
     Database *database = withdrawal->database;
     const char *who = withdrawal->who;
 
+    if (!upgrade_run(withdrawal->upgrade, database, who, error)) {
+        return false;
+    }
     if (!withdrawal->is_whole) {
         return steps_take(&steps, database, who, error);
     }

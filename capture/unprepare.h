@@ -8,7 +8,8 @@ typedef struct {
     char *who;
     Latch *latch;
     Database *database;
-    char *slot; /* which also names the publication */
+    char *upgrade; /* as from upgrade_sql() */
+    char *slot;    /* which also names the publication */
     bool is_whole;
     bool has_slot;
     bool has_publication;

@@ -2,43 +2,12 @@
 
 #include "capture/claim_store.h"
 #include "capture/claims.h"
-#include "capture/watch.sql.h"
-#include "capture/watch_triggers.sql.h"
-#include "postgres/column_definitions.sql.h"
-#include "postgres/column_enums.sql.h"
-#include "postgres/columns.sql.h"
-#include "postgres/index_definitions.sql.h"
-#include "postgres/leaves.sql.h"
-#include "postgres/own_schema.h"
+#include "capture/watch_install.h"
 #include "postgres/quote.h"
-#include "postgres/sequences.sql.h"
-#include "postgres/structures.sql.h"
-#include "postgres/unique_indexes.sql.h"
 #include "proto/kin.h"
+#include "proto/message.h"
 
-/* The trigger asks the very queries that capture does, so that both describe a table alike. Each is a function of its
- * own, which keeps its plan, and gives rows of text. */
-static void append_queries(GString *sql)
-{
-    static const char *const queries[][2] = {
-        {"columns(oid[])", COLUMNS_SQL},
-        {"structures(oid[])", STRUCTURES_SQL},
-        {"leaves(oid[], name)", LEAVES_SQL},
-        {"unique_indexes(oid[])", UNIQUE_INDEXES_SQL},
-        {"column_definitions(oid)", COLUMN_DEFINITIONS_SQL},
-        {"index_definitions(oid)", INDEX_DEFINITIONS_SQL},
-        {"enums(oid[])", COLUMN_ENUMS_SQL},
-        {"sequences(oid[], name[], name[])", SEQUENCES_SQL},
-    };
-
-    for (size_t i = 0; i < G_N_ELEMENTS(queries); i++) {
-        g_string_append_printf(sql,
-                               "CREATE OR REPLACE FUNCTION trailhub.ddl_%s RETURNS json LANGUAGE plpgsql AS $$\n"
-                               "BEGIN RETURN (SELECT json_agg(ARRAY(SELECT value FROM "
-                               "json_each_text(to_json(answer)))) FROM (\n%s) AS answer); END $$;\n",
-                               queries[i][0], queries[i][1]);
-    }
-}
+#include <jansson.h>
 
 /* Whatever key a table that comes under the entry has. */
 static bool logs_whole_rows(const Pb__TableSpec *entry)
@@ -46,37 +15,41 @@ static bool logs_whole_rows(const Pb__TableSpec *entry)
     return entry_reads_whole_rows(entry) && !entry_spares_log(entry);
 }
 
-/* A query for the rows that trailhub.watched should have for this source. */
-static char *entries_query(const Inspection *inspection)
+/* What trailhub.ddl_watch() is to be given for this source, as SQL. */
+static char *entries_sql(const Inspection *inspection)
 {
     const bool keeps_claims = claim_store_is_needed(inspection->spec);
-    GString *sql = g_string_new("SELECT ");
 
-    quote_literal(sql, inspection->slot);
-    quote_literal(g_string_append(sql, "::name, "), inspection->source);
-    g_string_append(sql, "::text, * FROM (VALUES (NULL::name, NULL::name, false, false, false)");
-    for (size_t i = 0; inspection->watch.is_wanted && i < inspection->spec->n_tables; i++) {
-        const Pb__TableSpec *entry = inspection->spec->tables[i];
-        quote_literal(g_string_append(sql, ",\n  ("), entry->schema);
-        quote_literal(g_string_append(sql, ", "), entry->name);
-        g_string_append_printf(sql, ", %s, %s, %s)", entry->skip ? "true" : "false",
-                               logs_whole_rows(entry) ? "true" : "false",
-                               keeps_claims && claims_entry_guards(entry) ? "true" : "false");
+    if (!inspection->watch.is_wanted) {
+        return g_strdup("NULL");
     }
-    return g_string_free(g_string_append(sql, " OFFSET 1) AS entries"), FALSE);
+    json_t *schemas = json_object();
+    for (size_t i = 0; i < inspection->spec->n_tables; i++) {
+        const Pb__TableSpec *entry = inspection->spec->tables[i];
+
+        if (json_object_get(schemas, entry->schema) == NULL) {
+            json_object_set_new(schemas, entry->schema, json_object());
+        }
+        json_object_set_new(json_object_get(schemas, entry->schema), entry->name,
+                            json_pack("{sbsbsb}", "skip", entry->skip, "whole", logs_whole_rows(entry), "guards",
+                                      keeps_claims && claims_entry_guards(entry)));
+    }
+    json_t *entries = json_pack("{ssso}", "source", inspection->source, "schemas", schemas);
+    g_autofree char *text = json_dumps(entries, 0);
+    json_decref(entries);
+    return quoted_literal(text);
 }
 
 static bool compare_entries(Inspection *inspection, Database *database, GError **error)
 {
-    g_autofree char *entries = entries_query(inspection);
-    g_autofree char *sql =
-        g_strdup_printf("WITH wanted AS (%s), held AS (SELECT * FROM trailhub.watched WHERE publication = $1) "
-                        "(TABLE wanted EXCEPT TABLE held) UNION ALL (TABLE held EXCEPT TABLE wanted) LIMIT 1",
-                        entries);
-    g_autoptr(PGresult) difference = database_query(database, sql, PARAMETERS(inspection->slot), error);
+    g_autofree char *entries = entries_sql(inspection);
+    g_autofree char *sql = g_strdup_printf(
+        "SELECT (SELECT entries FROM trailhub.ddl_watched() WHERE publication = $1) IS DISTINCT FROM %s::jsonb",
+        entries);
+    g_autoptr(PGresult) differs = database_query(database, sql, PARAMETERS(inspection->slot), error);
 
-    inspection->watch_is_stale = PQntuples(difference) > 0;
-    return difference != NULL;
+    inspection->watch_is_stale = differs != NULL && result_bool(differs, 0, 0);
+    return differs != NULL;
 }
 
 bool watch_inspect(Inspection *inspection, Database *database, const char *place, GError **error)
@@ -93,30 +66,31 @@ bool watch_inspect(Inspection *inspection, Database *database, const char *place
             "REPLICA IDENTITY FULL, and most changes reload their table");
         finding_remedy(finding, "prepare as a superuser, or accept it with `event_trigger: false` on the source");
     }
-    inspection->watch_is_stale = watch->is_wanted && watch->log_entry == 0;
-    return inspection->watch_is_stale || !watch->may_install || watch->log_oid == 0 ||
-           compare_entries(inspection, database, error);
+    const bool upgrades = inspection->upgrade[0] != '\0';
+    inspection->watch_is_stale = watch->is_wanted && (!watch->has_entries || upgrades);
+    return inspection->watch_is_stale || upgrades || !inspection->is_schema_ours || !watch->may_install ||
+           watch->key_oid == 0 || compare_entries(inspection, database, error);
 }
 
 char *watch_sql(const Inspection *inspection)
 {
-    const Watch *watch = &inspection->watch;
-    g_autofree char *entries = entries_query(inspection);
-    GString *sql = g_string_new(NULL);
-
     if (!inspection->watch_is_stale) {
-        return g_string_free(sql, FALSE);
+        return g_strdup("");
     }
-    if (watch->log_oid == 0) {
-        g_autofree char *sealed = own_schema_sealed(WATCH_SQL);
-        append_queries(sql);
-        g_string_append_printf(sql, "%s%s", sealed, WATCH_TRIGGERS_SQL);
+    g_autofree char *installation = inspection->watch.key_oid == 0 ? watch_install_sql() : g_strdup("");
+    g_autofree char *entries = entries_sql(inspection);
+    return g_strdup_printf("%sSELECT trailhub.ddl_watch('%s', %s);\n", installation, inspection->slot, entries);
+}
+
+bool watch_read_key(Database *database, const Watch *watch, Pb__Plan *plan, GError **error)
+{
+    if (!watch->has_entries) {
+        return true;
     }
-    g_string_append_printf(sql,
-                           "DELETE FROM trailhub.watched WHERE publication = '%s';\nINSERT INTO trailhub.watched %s;\n",
-                           inspection->slot, entries);
-    if (watch->is_wanted && watch->log_entry == 0) {
-        g_string_append_printf(sql, "ALTER PUBLICATION %s ADD TABLE trailhub.schema_changes;\n", inspection->slot);
+    g_autoptr(PGresult) key = database_query(database, "SELECT min(key) FROM trailhub.ddl_key", NULL, error);
+    if (key == NULL) {
+        return database_hint_grant(database, "SELECT ON trailhub.ddl_key", error);
     }
-    return g_string_free(sql, FALSE);
+    message_take_text(&plan->log_key, result_copy(key, 0, 0));
+    return true;
 }

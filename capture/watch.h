@@ -7,3 +7,5 @@
 MUST_CHECK bool watch_inspect(Inspection *inspection, Database *database, const char *place, GError **error);
 /* What `prepare` has to run for it, once the publication is there; empty if nothing. */
 char *watch_sql(const Inspection *inspection);
+/* Gives the plan the key that the trigger signs its events with, if it watches that publication. */
+MUST_CHECK bool watch_read_key(Database *database, const Watch *watch, Pb__Plan *plan, GError **error);

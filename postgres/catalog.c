@@ -45,7 +45,7 @@ void catalog_table_free(CatalogTable *table)
     g_free(table);
 }
 
-static uint64_t hash_field(uint64_t seed, const PGresult *result, int row, int column)
+uint64_t catalog_hash_field(uint64_t seed, const PGresult *result, int row, int column)
 {
     return XXH3_64bits_withSeed(PQgetvalue(result, row, column), (size_t)PQgetlength(result, row, column), seed);
 }
@@ -125,8 +125,8 @@ static void read_column(const PGresult *result, int row, bool sends_generated, C
     const char generated = PQgetvalue(result, row, GENERATED)[0];
     Pb__Table *table = owner->table;
 
-    table->attributes = hash_field(table->attributes, result, row, VERSION);
-    table->structure = hash_field(table->structure, result, row, VERSION);
+    table->attributes = catalog_hash_field(table->attributes, result, row, VERSION);
+    table->structure = catalog_hash_field(table->structure, result, row, VERSION);
     owner->has_virtual_column = owner->has_virtual_column || generated == 'v';
     if (generated == 'v' || (generated == 's' && !sends_generated)) {
         MESSAGE_APPEND(table, unsent, result_copy(result, row, NAME));
@@ -162,40 +162,70 @@ static GPtrArray *indexes_of(GHashTable *indexes, uint32_t relation)
     return found;
 }
 
-static void read_leaf(const PGresult *result, int row, GHashTable *indexes, CatalogTable *owner)
+/* Of leaves.sql. */
+enum {
+    LEAF_OID = 1,
+    LEAF_SCHEMA,
+    LEAF_NAME,
+    LEAF_LABEL,
+    LEAF_IS_LOGGED,
+    LEAF_FILE,
+    LEAF_IDENTITY,
+    LEAF_ENTRY,
+    LEAF_VERSIONS,
+    LEAF_BOUNDS,
+    LEAF_ODD_COLUMN
+};
+
+Pb__Leaf *catalog_leaf_from(const PGresult *result, int row)
 {
-    enum {
-        OID = 1,
-        SCHEMA,
-        NAME,
-        LABEL,
-        IS_LOGGED,
-        FILE_NUMBER,
-        IDENTITY,
-        ENTRY,
-        VERSIONS,
-        BOUNDS,
-        ODD_COLUMN
-    };
     Pb__Leaf *leaf = MESSAGE_NEW(leaf);
 
-    leaf->oid = (uint32_t)result_integer(result, row, OID);
-    leaf->schema = result_copy(result, row, SCHEMA);
-    leaf->name = result_copy(result, row, NAME);
-    leaf->file = (uint32_t)result_integer(result, row, FILE_NUMBER);
-    leaf->history = hash_field(hash_field(0, result, row, ENTRY), result, row, VERSIONS);
-    leaf->bounds = result_copy(result, row, BOUNDS);
+    leaf->oid = (uint32_t)result_integer(result, row, LEAF_OID);
+    leaf->schema = result_copy(result, row, LEAF_SCHEMA);
+    leaf->name = result_copy(result, row, LEAF_NAME);
+    leaf->file = (uint32_t)result_integer(result, row, LEAF_FILE);
+    leaf->history = catalog_hash_field(catalog_hash_field(0, result, row, LEAF_ENTRY), result, row, LEAF_VERSIONS);
+    leaf->bounds = result_copy(result, row, LEAF_BOUNDS);
+    return leaf;
+}
+
+bool catalog_leaf_is_fit(const PGresult *result, int row)
+{
+    return result_bool(result, row, LEAF_IS_LOGGED) && !PQgetisnull(result, row, LEAF_ENTRY) &&
+           PQgetisnull(result, row, LEAF_ODD_COLUMN);
+}
+
+static void hash_file(Pb__Table *table, const Pb__Leaf *leaf)
+{
+    const Bigint file = bigint(leaf->file);
+
+    table->files = XXH3_64bits_withSeed(file.text, strlen(file.text), table->files);
+}
+
+void catalog_hash_files(Pb__Table *table)
+{
+    table->files = 0;
+    for (size_t i = 0; i < table->n_leaves; i++) {
+        hash_file(table, table->leaves[i]);
+    }
+}
+
+static void read_leaf(const PGresult *result, int row, GHashTable *indexes, CatalogTable *owner)
+{
+    Pb__Leaf *leaf = catalog_leaf_from(result, row);
+
     MESSAGE_APPEND(owner->table, leaves, leaf);
-    owner->table->files = hash_field(owner->table->files, result, row, FILE_NUMBER);
+    hash_file(owner->table, leaf);
 
     const CatalogLeaf facts = {
         .leaf = leaf,
-        .label = result_copy(result, row, LABEL),
-        .is_logged_table = result_bool(result, row, IS_LOGGED),
-        .replica_identity = PQgetvalue(result, row, IDENTITY)[0],
+        .label = result_copy(result, row, LEAF_LABEL),
+        .is_logged_table = result_bool(result, row, LEAF_IS_LOGGED),
+        .replica_identity = PQgetvalue(result, row, LEAF_IDENTITY)[0],
         .indexes = g_ptr_array_ref(indexes_of(indexes, leaf->oid)),
-        .publication_entry = (uint32_t)result_integer(result, row, ENTRY),
-        .odd_column = PQgetisnull(result, row, ODD_COLUMN) ? NULL : result_copy(result, row, ODD_COLUMN),
+        .publication_entry = (uint32_t)result_integer(result, row, LEAF_ENTRY),
+        .odd_column = PQgetisnull(result, row, LEAF_ODD_COLUMN) ? NULL : result_copy(result, row, LEAF_ODD_COLUMN),
         .refuses_full = owner->has_virtual_column,
     };
     g_array_append_val(owner->leaves, facts);
@@ -224,7 +254,7 @@ static void read_structure(const PGresult *result, int row, CatalogTable *owner)
     for (char *oids = PQgetvalue(result, row, INDEXES); *oids != '\0';) {
         MESSAGE_APPEND(table, indexes, (uint32_t)g_ascii_strtoull(oids, &oids, 10));
     }
-    table->structure = hash_field(table->structure, result, row, VERSIONS);
+    table->structure = catalog_hash_field(table->structure, result, row, VERSIONS);
 }
 
 /* Fills the arrays of `indexes`, which has one for each relation. */
@@ -254,18 +284,27 @@ static void read_indexes(const PGresult *result, GHashTable *indexes)
     }
 }
 
-static void read_label(const PGresult *result, int row, Pb__Table *table)
+uint64_t catalog_hash_label(const PGresult *result, int row)
 {
-    const uint64_t hash =
-        hash_field((uint64_t)result_integer(result, row, ENUM_LABEL_OID), result, row, ENUM_LOGGED_LABEL);
-    Pb__Column *column = table_column(table, result_integer(result, row, ENUM_ATTNUM));
+    return catalog_hash_field((uint64_t)result_integer(result, row, ENUM_LABEL_OID), result, row, ENUM_LOGGED_LABEL);
+}
+
+void catalog_add_label(Pb__Table *table, Pb__Column *column, const PGresult *result, int row)
+{
+    const uint64_t hash = catalog_hash_label(result, row);
 
     table->structure += hash;
-    if (column != NULL) {
-        MESSAGE_APPEND(column, labels, hash);
+    if (column == NULL) {
+        return;
+    }
+    MESSAGE_APPEND(column, labels, hash);
+    if (!PQgetisnull(result, row, ENUM_VERSION)) {
+        MESSAGE_APPEND(
+            column, label_versions,
+            label_version(result_integer(result, row, ENUM_LABEL_OID), result_integer(result, row, ENUM_VERSION)));
     }
     /* A rule may compare an enum by the order of its labels. */
-    if (column != NULL && table->where[0] != '\0' && result_bool(result, row, ENUM_IS_SCALAR)) {
+    if (table->where[0] != '\0' && column->is_enum) {
         MESSAGE_APPEND(column, enum_labels, result_bytes(result, row, ENUM_LOGGED_LABEL));
     }
 }
@@ -332,7 +371,9 @@ static GHashTable *take_answers(GHashTable *by_oid, const CatalogAnswers *answer
         table->indexes = g_ptr_array_ref(indexes_of(indexes, table->oid));
     }
     for (int row = 0; row < PQntuples(answers->enums); row++) {
-        read_label(answers->enums, row, owner_of(by_oid, answers->enums, row)->table);
+        Pb__Table *table = owner_of(by_oid, answers->enums, row)->table;
+        catalog_add_label(table, table_column(table, result_integer(answers->enums, row, ENUM_ATTNUM)), answers->enums,
+                          row);
     }
     read_indexes(answers->unique_indexes, indexes);
     return indexes;
@@ -355,9 +396,9 @@ bool catalog_read_watch(Database *database, const Pb__Spec *spec, const char *pu
     g_autoptr(PGresult) state = database_query(database, WATCH_STATE_SQL, PARAMETERS(publication), error);
 
     if (state != NULL) {
-        *watch = (Watch){(uint32_t)result_integer(state, 0, 0), (uint32_t)result_integer(state, 0, 1),
-                         result_bool(state, 0, 2), false};
-        watch->is_wanted = !spec->polls && (watch->log_entry != 0 || watch->may_install);
+        *watch =
+            (Watch){(uint32_t)result_integer(state, 0, 0), result_bool(state, 0, 1), result_bool(state, 0, 2), false};
+        watch->is_wanted = !spec->polls && (watch->has_entries || watch->may_install);
     }
     return state != NULL;
 }
@@ -382,7 +423,7 @@ static bool read_parts(Database *database, const GPtrArray *tables, const char *
     g_autoptr(PGresult) enums =
         structures != NULL ? database_query(database, COLUMN_ENUMS_SQL, PARAMETERS(oids->str), error) : NULL;
     g_autoptr(PGresult) leaves =
-        enums != NULL ? database_query(database, LEAVES_SQL, PARAMETERS(entered->str, publication), error) : NULL;
+        enums != NULL ? database_query(database, LEAVES_SQL, PARAMETERS(entered->str, publication, "{}"), error) : NULL;
     for (int row = 0; row < PQntuples(leaves); row++) {
         array_add(oids, PQgetvalue(leaves, row, 1));
     }

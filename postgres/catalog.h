@@ -48,8 +48,8 @@ static inline bool table_is_not_unique(const CatalogTable *table)
 
 /* The source's event trigger, for one publication. */
 typedef struct {
-    uint32_t log_oid;   /* 0 unless it is in place */
-    uint32_t log_entry; /* in the publication; 0 for none */
+    uint32_t key_oid; /* of trailhub.ddl_key; 0 unless the trigger is in place */
+    bool has_entries; /* it watches those of the file */
     bool may_install;
     bool is_wanted; /* it is there or can be, and the file does not decline it */
 } Watch;
@@ -77,8 +77,15 @@ enum {
     ENUM_TYPE,
     ENUM_LABEL,
     ENUM_LOGGED_LABEL,
-    ENUM_LABEL_OID
+    ENUM_LABEL_OID,
+    ENUM_VERSION
 };
+
+/* Changes whenever the label's row in the catalog does. */
+static inline uint64_t label_version(int64_t oid, int64_t xmin)
+{
+    return (uint64_t)oid << 32 | (uint64_t)xmin;
+}
 
 /* What the queries of those names give for some tables. */
 typedef struct {
@@ -94,3 +101,15 @@ typedef struct {
 CatalogTable *catalog_table_from(Pb__Table *bare, const Pb__TableSpec *spec, const CatalogAnswers *answers);
 void catalog_table_free(CatalogTable *table);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CatalogTable, catalog_table_free)
+
+/* The parts of that, for an answer that is not about a whole table. No I/O. */
+
+uint64_t catalog_hash_field(uint64_t seed, const PGresult *result, int row, int column);
+/* From a row of leaves.sql. It is fit if its changes are published, and can be taken for its table's. */
+Pb__Leaf *catalog_leaf_from(const PGresult *result, int row);
+bool catalog_leaf_is_fit(const PGresult *result, int row);
+/* Sets the table's `files` from its leaves. */
+void catalog_hash_files(Pb__Table *table);
+/* From a row of column_enums.sql. `column` is NULL for one that rows do not carry. */
+uint64_t catalog_hash_label(const PGresult *result, int row);
+void catalog_add_label(Pb__Table *table, Pb__Column *column, const PGresult *result, int row);

@@ -11,6 +11,6 @@ WITH RECURSIVE held(relation, attnum, type, is_scalar) AS (
      WHERE part.type >= 16384
 )
 SELECT relation, attnum, is_scalar, t.oid, (SELECT nspname FROM pg_namespace WHERE oid = t.typnamespace), t.typname,
-       format_type(t.oid, NULL), e.enumlabel, convert_to(e.enumlabel, getdatabaseencoding()), e.oid
+       format_type(t.oid, NULL), e.enumlabel, convert_to(e.enumlabel, getdatabaseencoding()), e.oid, e.xmin
   FROM held, LATERAL (SELECT * FROM pg_type WHERE oid = held.type OFFSET 0) AS t JOIN pg_enum e ON e.enumtypid = t.oid
  ORDER BY relation, attnum, t.oid, e.enumsortorder

@@ -1,5 +1,6 @@
 -- The relations that hold the rows of the tables whose OIDs are $1, and how each stands in the publication $2.
 -- They are those that a SELECT of the table reads, except a child by inheritance that is in $1 itself, and all below it.
+-- Unless $3 is empty, it goes down only through the relations in that.
 -- Takes no locks, which pg_partition_tree() would, but on a child with a generated column.
 WITH RECURSIVE tree AS (
     SELECT oid AS root, oid, 'true' COLLATE "C" AS bounds FROM unnest($1::oid[]) AS oid
@@ -22,6 +23,7 @@ WITH RECURSIVE tree AS (
               AND (SELECT opcdefault FROM pg_opclass WHERE oid = k.partclass[0])
               AND NOT EXISTS (SELECT FROM pg_collation WHERE oid = k.partcollation[0] AND NOT collisdeterministic))
       FROM tree JOIN pg_inherits i ON i.inhparent = tree.oid AND NOT i.inhdetachpending
+       AND (cardinality($3::oid[]) = 0 OR i.inhrelid IN (SELECT unnest($3)))
       JOIN pg_class c ON c.oid = i.inhrelid AND c.relpersistence <> 't'
      WHERE c.relispartition OR c.oid NOT IN (SELECT unnest($1::oid[]))
 )

@@ -47,7 +47,7 @@ bool own_schema_can_read(Database *database, const char *table, bool *can, GErro
     g_autoptr(PGresult) readable = database_query(
         database,
         "SELECT FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = 'trailhub' AND "
-        "relname = $1 AND relkind = 'r' AND has_schema_privilege(n.oid, 'USAGE') AND "
+        "relname = $1 AND relkind IN ('r', 'v') AND has_schema_privilege(n.oid, 'USAGE') AND "
         "has_table_privilege(c.oid, 'SELECT')",
         PARAMETERS(table), error);
 

@@ -9,6 +9,7 @@ WITH tied(sequence, tie, relation, attnum) AS (
     SELECT c.oid, 2, 0, 0 FROM ROWS FROM (unnest($2::name[]), unnest($3::name[])) AS w(schema, name)
       JOIN pg_namespace n ON n.nspname = w.schema
       JOIN pg_class c ON c.relnamespace = n.oid AND c.relkind = 'S' AND w.name IN (c.relname, '')
+     WHERE cardinality($2::name[]) > 0
      UNION ALL
     SELECT d.refobjid, 3, f.adrelid, f.adnum
       FROM pg_attrdef f, LATERAL (SELECT * FROM pg_depend WHERE classid = 'pg_attrdef'::regclass AND objid = f.oid OFFSET 0) AS d

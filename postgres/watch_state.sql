@@ -1,9 +1,9 @@
--- The OID of the event trigger's log, if the trigger is in place; that log's entry in the publication $1; and whether this
+-- The OID of the event trigger's key, if the trigger is in place; whether it watches the publication $1; and whether this
 -- user may make the trigger.
-SELECT log.oid, (SELECT r.oid FROM pg_publication_rel r JOIN pg_publication p ON p.oid = prpubid
-                  WHERE pubname = $1 AND prrelid = log.oid),
+SELECT key.oid, key.oid IS NOT NULL AND EXISTS (SELECT FROM pg_publication WHERE pubname = $1)
+                AND EXISTS (SELECT FROM pg_proc WHERE proname = $1 AND pronamespace = to_regnamespace('trailhub')),
        (SELECT rolsuper FROM pg_roles WHERE rolname = current_user)
-  FROM (SELECT (SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
-                 WHERE nspname = 'trailhub' AND relname = 'schema_changes'
-                   AND (SELECT count(*) = 2 FROM pg_event_trigger
-                         WHERE evtname IN ('trailhub_ddl', 'trailhub_drop') AND evtenabled = 'A'))) AS log(oid)
+  FROM (SELECT (SELECT oid FROM pg_class
+                 WHERE relnamespace = to_regnamespace('trailhub') AND relname = 'ddl_key'
+                   AND (SELECT count(*) = 3 FROM pg_event_trigger
+                         WHERE evtname IN ('trailhub_ddl', 'trailhub_drop', 'trailhub_rewrite') AND evtenabled = 'A'))) AS key(oid)

@@ -130,7 +130,7 @@ static void copy_columns(const Pb__Table *table, Pb__Table *copy)
 
     for (uint32_t i = 0; i < sent->len; i++) {
         Pb__Column column = *table->columns[g_array_index(sent, uint32_t, i)];
-        column.n_enum_labels = column.n_labels = 0;
+        column.n_enum_labels = column.n_labels = column.n_label_versions = 0;
         column.is_payload = false;
         MESSAGE_APPEND(copy, columns, (Pb__Column *)message_copy(&column));
         if (table_has_in_key(table, g_array_index(sent, uint32_t, i))) {
@@ -159,6 +159,7 @@ Pb__Table *table_as_sent(const Pb__Table *table)
     part.n_columns = part.n_key = part.n_unsent = part.n_withheld = part.n_leaves = part.n_vacated = 0;
     part.n_kin = part.n_guarded = part.n_fills = 0;
     part.files = part.attributes = part.author = part.rank = part.hypertable = 0;
+    part.label_author = part.relabel_lsn = part.n_former_labels = 0;
     part.gives = false;
     part.whole_old_rows = table->whole_old_rows || table_is_settled(table);
 

@@ -88,7 +88,7 @@ void fuzz_one(Cursor input)
     g_autoptr(Pb__Cut) cut = make_cut();
     g_auto(Press) press = press_new(PRESS_FAST);
     g_auto(Packer) packer = packer_new(&press, &end, check_block, cut->plan);
-    g_autoptr(Decoder) decoder = decoder_new(&packer, make_cut(), "ours");
+    g_autoptr(Decoder) decoder = decoder_new(&packer, make_cut(), "ours", NULL);
 
     press.full_bytes = 256;
     while (cursor_left(&input) > 0 && take(decoder, cursor_take(&input, cursor_u8(&input)))) {

@@ -122,9 +122,15 @@ def test_default_privileges_let_nobody_write_our_state(rig):
         assert not database.value("select has_schema_privilege('mallory', 'trailhub', 'create')")
         assert set(database.column("select has_table_privilege('mallory', oid, "
                                    "'insert, update, delete, truncate, references, trigger') from pg_class "
-                                   "where relnamespace = 'trailhub'::regnamespace and relkind = 'r'")) == {False}
+                                   "where relnamespace = 'trailhub'::regnamespace and relkind <> 'i'")) == {False}
         assert not database.query("select 1 from pg_proc where pronamespace = 'trailhub'::regnamespace "
-                                  "and prosecdef and prorettype <> 'event_trigger'::regtype")
+                                  "and prosecdef and prorettype <> 'event_trigger'::regtype "
+                                  "and proname <> 'write_records'")
+    rig.source.query("""grant create on schema public to mallory; set role mallory;
+        create function forge() returns void security definer language sql
+            as $$ select trailhub.write_records('claims', 'set', '[{"source": "hq", "relation": 1}]') $$; reset role""")
+    with pytest.raises(Exception, match="permission denied for view claims"):
+        rig.source.query("select forge()")
     assert rig.north.value("select has_table_privilege('mallory', 'item', 'insert')"), "the user's tables keep theirs"
 
 

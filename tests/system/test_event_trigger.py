@@ -1,7 +1,13 @@
 """The event trigger keeps tables fit to be published, and never troubles the application."""
+import base64
+import re
+import subprocess
+
 import pytest
 
-from system.rig import BY_ZONE, ITEMS, row_versions
+from support.host import LOOPBACK
+from support.postgres import program
+from system.rig import BY_ZONE, ITEMS, noise, row_versions
 from system.schemas import PAINTS, TRIPS, assert_alike, replicate_items
 
 UNSAFE = {
@@ -62,17 +68,108 @@ def test_ddl_that_is_rolled_back_leaves_no_trace(rig):
     assert_alike(rig, "item")
 
 
-def test_an_ordinary_user_cannot_forge_a_schema_change(rig):
-    replicate_items(rig)
+def test_an_ordinary_user_cannot_forge_or_repeat_a_schema_change(rig):
     rig.source_cluster.create_user("mallory")
+    rig.source.query("alter default privileges grant select on tables to mallory")
+    replicate_items(rig)
+    slot = rig.source.value("select pubname from pg_publication")
+    rig.source.query("select from pg_create_logical_replication_slot(current_database() || '_tap', 'pgoutput')")
+    rig.source.query("alter table item rename qty to amount")
+    (message,) = rig.source.column("""select data from pg_logical_slot_get_binary_changes(
+        current_database() || '_tap', null, null, 'proto_version', '1', 'publication_names', %s, 'messages', 'true')
+        where get_byte(data, 0) = ascii('M') and position(%s::bytea in data) > 0 and length(data) > 100""", slot, slot)
+    rig.source.query("select pg_drop_replication_slot(current_database() || '_tap')")
+    genuine = bytes(message).split(slot.encode() + b"\0")[1][4:]
+    rig.source.query("alter table item rename amount to qty")
+    rig.assert_exact()
+    amendments = rig.command("trail", "dump", "capture", "hq", "--json").stdout.count("schema_change")
+    assert amendments == 2
+
     rig.source.query("grant usage on schema trailhub to mallory; set role mallory")
-    for attempt in ("insert into trailhub.schema_changes (publication, description) values ('p', '')",
-                    "select trailhub.ddl_log('p', '{}')"):
+    for attempt in ("table trailhub.ddl_key", "select trailhub.ddl_log('p', '{\"oid\": 1}')",
+                    "select trailhub.write_records('claims', 'remove', '[]')",
+                    "select trailhub.append_records('claims', 'set', '[{}]')"):
         with pytest.raises(Exception, match="permission denied"):
             rig.source.query(attempt)
+    signed = base64.b64decode(genuine)
+    body = re.sub(rb'"author": \d+', b'"author": ' + rig.source.value("begin; select txid_current()::text").encode(),
+                  signed[32:])
+    for content in (genuine, base64.b64encode(signed[:32] + body), b"", b"\0"):
+        rig.source.query("select pg_logical_emit_message(true, %s, %s::bytea)", slot, content)
+    rig.source.query("commit; reset role")
+    rig.assert_exact()
+    assert rig.command("trail", "dump", "capture", "hq", "--json").stdout.count("schema_change") == amendments
 
 
-def test_a_table_that_cannot_be_described_for_a_lock_is_left_to_the_poll(rig):
+def logged_bytes(rig, statement):
+    before = rig.source.value("select pg_current_wal_insert_lsn()")
+    rig.source.query(statement)
+    after = rig.source.value("select pg_current_wal_insert_lsn()")
+    return rig.source.value("""select sum(length(data)) from pg_logical_slot_peek_binary_changes(
+        (select pubname from pg_publication), %s, null, 'proto_version', '1',
+        'publication_names', (select pubname from pg_publication), 'messages', 'true') where lsn > %s""", after, before)
+
+
+def test_what_the_trigger_logs_does_not_grow_with_what_a_statement_leaves_alone(rig):
+    rig.source.script("""create type e as enum ('a'); create table p (id int primary key) partition by list (id);
+        select format('create table p%s partition of p for values in (%1$s);
+                       create table t%1$s (id int primary key, e e); create index i%1$s on t%1$s (e)', n)
+          from generate_series(1, 30) n \\gexec""")
+    rig.tables["public.*"] = {}
+    rig.prepare()
+    for statement in ("alter type e add value 'b'", "create table p0 partition of p for values in (0)", "drop table p1",
+                      "alter table p detach partition p0; drop table p0", "create index on p2 (id)",
+                      "drop index i1; drop index i2; drop index i3"):
+        assert logged_bytes(rig, statement) < 3000, statement
+
+
+@pytest.mark.parametrize("change", ["drop index by_note", "drop index concurrently by_note"])
+def test_a_dropped_index_is_gone_before_the_row_that_it_could_not_hold(rig, change):
+    rig.define("create table memo (id int primary key, note text); create index by_note on memo (note)", memo={})
+    rig.replicate()
+    rig.deliver(f"{change}; insert into memo values (1, {noise(20000)})", "backlog")
+    rig.assert_exact()
+    assert rig.copied_tables() == ["public.memo"] and "stopped" not in rig.roles["run"].stderr
+
+
+MIGRATIONS = {
+    "other partition": "alter table trip_29 add check (id > 0)",
+    "index": "create index on trip_30 (zone)",
+    "label": "alter type hue add value 'b'",
+}
+
+
+@pytest.mark.parametrize("migration", MIGRATIONS.values(), ids=MIGRATIONS)
+def test_a_partition_made_beside_an_open_migration_needs_no_load(rig, migration):
+    rig.source.script(TRIPS + PAINTS + "alter table trip add hue hue")
+    rig.tables.update({"public.*": {}, "public.trip": BY_ZONE})
+    rig.replicate()
+    with rig.source.session() as other:
+        other.query(f"begin; {migration}")
+        rig.source.script("""set statement_timeout = '20s';
+            create table trip_33 partition of trip for values from ('2033-01-01') to ('2034-01-01');
+            insert into trip values (9, '2033-02-02', 'n')""")
+        other.query("commit")
+    rig.assert_exact()
+    assert rig.copied_tables().count("public.trip") == 1
+
+
+@pytest.mark.parametrize("polls", [False, True], ids=["trigger", "polling"])
+def test_pg_repack_needs_no_load(rig, polls):
+    if not rig.source.query("select from pg_available_extensions where name = 'pg_repack'"):
+        pytest.skip("needs pg_repack")
+    rig.config["sources"]["hq"]["event_trigger"] = not polls
+    rig.source.query("create extension pg_repack")
+    replicate_items(rig)
+    subprocess.run([program("pg_repack"), "--table=item", "--username=postgres", f"--host={LOOPBACK}",
+                    f"--port={rig.source_cluster.port.number}", rig.source.name],
+                   env={"PGPASSWORD": rig.source_cluster.password}, check=True)
+    rig.source.query("update item set qty = 0 where id = 1")
+    rig.assert_exact()
+    assert rig.copied_tables().count("public.item") == 1
+
+
+def test_a_new_label_does_not_wait_for_a_table_that_holds_it(rig):
     rig.define(PAINTS + "alter table paint alter hue set default 'r'", paint={})
     rig.replicate()
     loaded = row_versions(rig.north, "paint")

@@ -31,7 +31,7 @@ static void set_up(void)
     add_leaf(cut->plan->tables[1], MEMO);
     cut->plan->tables[1]->whole_old_rows = false;
     tape = tape_new(4);
-    decoder = decoder_new(&tape->packer, cut, "ours");
+    decoder = decoder_new(&tape->packer, cut, "ours", NULL);
     feed(wire_begin(1000));
     feed(wire_relation(PARCEL_NORTH, 'f', COLUMNS));
     feed(wire_relation(PARCEL_SOUTH, 'f', "body,id,zone"));

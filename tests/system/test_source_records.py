@@ -1,0 +1,61 @@
+"""What trailhub remembers on a source disturbs neither its subscribers nor its backups, and outlasts a dump."""
+import subprocess
+
+from support.postgres import program
+from system.rig import BY_ZONE, ITEMS
+
+CLAIMS = "select relation::text, name from trailhub.claims order by 1"
+
+
+def dump(dsn):
+    return subprocess.run([program("pg_dump"), "--no-publications", dsn], check=True, text=True,
+                          stdout=subprocess.PIPE).stdout
+
+
+def test_a_publication_of_all_tables_gains_none(rig):
+    rig.source.script(ITEMS + "create publication everything for all tables")
+    rig.tables.update({"public.*": {}, "public.item": BY_ZONE | {"exclude": ["qty"]}})
+    rig.replicate()
+    rig.source.query("alter table item add note text; create table more (id int)")
+    rig.wait()
+    assert rig.source.column("select tablename from pg_publication_tables where pubname = 'everything' "
+                             "order by 1") == ["item", "more"]
+
+
+def test_the_owner_can_dump_what_a_superuser_has_prepared(rig):
+    rig.source_cluster.create_user("owner")
+    rig.source.script(f"alter database {rig.source.name} owner to owner; set role owner;" + ITEMS)
+    rig.tables["public.item"] = BY_ZONE
+    rig.prepare()
+    text = dump(rig.source.dsn_as("owner"))
+    assert "COPY public.item" in text and rig.source.value("table trailhub.ddl_key") not in text
+
+
+def test_a_restored_dump_has_the_records_of_its_tables_by_their_last_names(rig):
+    rig.source.script(ITEMS + "create table secret (id int primary key)")
+    rig.tables.update({"public.*": {}, "public.item": BY_ZONE, "public.secret": {"skip": True}})
+    rig.replicate()
+    rig.source.query("alter table secret rename to hidden")
+    rig.wait(expect=None)
+    copy = rig.new_database(rig.source_cluster, "copy")
+    copy.script(dump(rig.source.dsn))
+    assert copy.query(CLAIMS) == rig.source.query(CLAIMS) == [("hidden", "secret"), ("item", "item")]
+    assert copy.query("select earlier_identity, own_identity from trailhub.prepared_tables "
+                      "where relation = 'item'::regclass") == [("d", "f")]
+
+
+def test_many_writes_leave_few_segments_and_wait_for_no_other(rig):
+    rig.source.script(ITEMS)
+    rig.tables.update({"public.*": BY_ZONE | {"exclude": ["qty"]}})
+    rig.prepare()
+    create = "".join(f"create table {{0}}{n} (id int primary key, zone text, qty int);" for n in range(40))
+    with rig.source.session() as other:
+        other.query("begin;" + create.format("a"))
+        rig.source.script("set statement_timeout = '20s';" + create.format("b"))
+        other.query("commit")
+    rig.source.script(create.format("c"))
+    assert rig.source.value("select count(*) from trailhub.segments") < 40
+    assert len(rig.source.query(CLAIMS)) == 121
+    rig.command("unprepare")
+    assert rig.source.column("select distinct relreplident from pg_class where relname ~ '^[abc][0-9]+$'") == ["d"]
+    assert not rig.source.query("select from pg_namespace where nspname = 'trailhub'")
