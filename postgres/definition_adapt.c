@@ -2,6 +2,18 @@
 
 #include "proto/message.h"
 
+bool definition_has_type(const Pb__TableDefinition *definition, const char *label)
+{
+    for (size_t i = 0; i < definition->n_columns; i++) {
+        const char *type = definition->columns[i]->type;
+
+        if (g_str_has_prefix(type, label) && strchr("[(", type[strlen(label)]) != NULL) {
+            return true;
+        }
+    }
+    return false;
+}
+
 const Pb__Need *definition_find_namesake(const Pb__TableDefinition *definition, const Pb__Need *wanted)
 {
     const bool is_extension = wanted->kind == PB__NEED__KIND__EXTENSION;

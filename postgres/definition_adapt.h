@@ -11,6 +11,8 @@ static inline bool need_is_type(const Pb__Need *need)
            need->kind != PB__NEED__KIND__ROUTINE;
 }
 
+/* Whether a column has that type, or an array of it. */
+bool definition_has_type(const Pb__TableDefinition *definition, const char *label);
 /* The definition's need that has the name of another database's `wanted`, or NULL. */
 const Pb__Need *definition_find_namesake(const Pb__TableDefinition *definition, const Pb__Need *wanted);
 

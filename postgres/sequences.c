@@ -27,11 +27,12 @@ enum {
 };
 
 /* `table` is NULL for one that is only listed. */
-static Pb__Sequence *read_sequence(const PGresult *rows, int row, const Pb__Table *table)
+static Pb__Sequence *read_sequence(const PGresult *rows, int row, const Pb__Table *table, Pb__Sequence__Tie tie,
+                                   int column)
 {
     Pb__Sequence *sequence = MESSAGE_NEW(sequence);
 
-    sequence->tie = (Pb__Sequence__Tie)result_integer(rows, row, TIE);
+    sequence->tie = tie;
     /* A sequence lies in its owner's schema. */
     sequence->schema =
         g_strdup(table != NULL && sequence->tie < PB__SEQUENCE__TIE__LISTED ? table_target(table).schema
@@ -39,7 +40,7 @@ static Pb__Sequence *read_sequence(const PGresult *rows, int row, const Pb__Tabl
     sequence->name = result_copy(rows, row, NAME);
     sequence->label = result_copy(rows, row, LABEL);
     sequence->table = g_strdup(table != NULL ? table_target(table).label : "");
-    sequence->column = result_copy(rows, row, COLUMN);
+    sequence->column = result_copy(rows, row, column);
     sequence->type = result_copy(rows, row, TYPE);
     sequence->increment = result_integer(rows, row, INCREMENT);
     sequence->min = result_integer(rows, row, MINIMUM);
@@ -68,12 +69,17 @@ Pb__Sequences *sequences_from(const PGresult *rows, Pb__Table *const *tables, si
     for (int row = 0; row < PQntuples(rows); row++) {
         const Pb__Table *table = table_at(by_oid, rows, row, RELATION);
         const Pb__Table *drawing = table_at(by_oid, rows, row, DRAWING_RELATION);
+        const bool is_hidden = table != NULL && !is_sent(table, PQgetvalue(rows, row, COLUMN));
+        const bool is_drawn = drawing != NULL && is_sent(drawing, PQgetvalue(rows, row, DRAWING_COLUMN));
 
-        if (table != NULL && !is_sent(table, PQgetvalue(rows, row, COLUMN))) {
+        if (is_hidden && !is_drawn) {
             continue;
         }
-        Pb__Sequence *sequence = read_sequence(rows, row, table);
-        if (drawing != NULL && is_sent(drawing, PQgetvalue(rows, row, DRAWING_COLUMN))) {
+        /* If its owner is not sent, the spokes know it by the column that draws from it. */
+        Pb__Sequence *sequence =
+            is_hidden ? read_sequence(rows, row, drawing, PB__SEQUENCE__TIE__USED, DRAWING_COLUMN)
+                      : read_sequence(rows, row, table, (Pb__Sequence__Tie)result_integer(rows, row, TIE), COLUMN);
+        if (is_drawn) {
             sequence->drawing_table = g_strdup(table_target(drawing).label);
             sequence->drawing_column = result_copy(rows, row, DRAWING_COLUMN);
         }

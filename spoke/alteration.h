@@ -20,6 +20,16 @@ typedef struct {
 /* Whether the source's column of that name has to give up a type that is not built in. What names that type in a
  * default or an index cannot be converted with it. */
 bool alteration_leaves_users_type(const Alteration *alteration, const char *column);
+/* Whether it is a generated column that has to be dropped and added again, which takes its indexes too. */
+bool alteration_regenerates(const Alteration *alteration, const char *column);
+/* NULL if there is none of that name. */
+const Pb__ColumnDefinition *alteration_find_column(const Pb__TableDefinition *definition, const char *name);
+/* `former` is NULL for a new column, and `own` is the target's as the steps so far leave it. */
+void alteration_change_compression(const Alteration *alteration, const Pb__ColumnDefinition *wanted,
+                                   const Pb__ColumnDefinition *former, const Pb__ColumnDefinition *own);
+
+/* The only change to a site's table at its first load, when there is no former definition. */
+void alteration_match_compression(const Alteration *alteration);
 
 /* These come in this order. */
 void alteration_drop_indexes(const Alteration *alteration);

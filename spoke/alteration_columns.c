@@ -28,6 +28,56 @@ static Pb__ColumnDefinition *find_same(const Alteration *alteration, const Pb__T
     return NULL;
 }
 
+static bool needs_other_type(const Alteration *alteration, const Pb__ColumnDefinition *wanted,
+                             const Pb__ColumnDefinition *former, const Pb__ColumnDefinition *own)
+{
+    const bool suffices =
+        strcmp(wanted->type, own->type) == 0 || (!former->is_own && type_holds(wanted->base_type, own->base_type));
+
+    /* A type that has been replaced has another name on the target. */
+    return !suffices &&
+           (strcmp(wanted->type, former->type) != 0 || (alteration->is_loading && type_is_users(own->type)));
+}
+
+const Pb__ColumnDefinition *alteration_find_column(const Pb__TableDefinition *definition, const char *name)
+{
+    for (size_t i = 0; i < definition->n_columns; i++) {
+        if (strcmp(definition->columns[i]->name, name) == 0) {
+            return definition->columns[i];
+        }
+    }
+    return NULL;
+}
+
+bool alteration_leaves_users_type(const Alteration *alteration, const char *column)
+{
+    const Pb__ColumnDefinition *wanted = alteration_find_column(alteration->wanted, column);
+    const Pb__ColumnDefinition *former = wanted != NULL ? find_same(alteration, alteration->former, wanted) : NULL;
+    const Pb__ColumnDefinition *own = former != NULL ? alteration_find_column(alteration->own, former->name) : NULL;
+
+    return own != NULL && type_is_users(own->type) && needs_other_type(alteration, wanted, former, own);
+}
+
+bool alteration_regenerates(const Alteration *alteration, const char *column)
+{
+    const Pb__ColumnDefinition *wanted = alteration_find_column(alteration->wanted, column);
+    const Pb__ColumnDefinition *former = wanted != NULL ? find_same(alteration, alteration->former, wanted) : NULL;
+    const Pb__ColumnDefinition *own =
+        former != NULL && former->is_own ? alteration_find_column(alteration->own, former->name) : NULL;
+
+    if (own == NULL || own->generation[0] == '\0' || wanted->generation[0] == '\0') {
+        return false;
+    }
+    /* Only a load follows a new expression. Before that it differs at most in the names of its columns. */
+    bool does = alteration_leaves_users_type(alteration, column) ||
+                (alteration->is_loading && strcmp(wanted->generation, former->generation) != 0 &&
+                 strcmp(wanted->generation, own->generation) != 0);
+    for (size_t i = 0; !does && i < wanted->n_inputs; i++) {
+        does = alteration_leaves_users_type(alteration, wanted->inputs[i]);
+    }
+    return does;
+}
+
 static bool is_mapped(const Columns *columns, const Pb__ColumnDefinition *column)
 {
     return column->attnum == 0 || table_formula(columns->alteration->table, column->name) != NULL;
@@ -98,7 +148,9 @@ static void drop_columns(const Columns *columns)
     for (size_t i = alteration->former->n_columns; i-- > 0;) {
         const Pb__ColumnDefinition *former = alteration->former->columns[i];
         const Pb__ColumnDefinition *own = g_hash_table_lookup(columns->present, former->name);
-        if (own == NULL || is_mapped(columns, former) || find_same(alteration, alteration->wanted, former) != NULL) {
+        const Pb__ColumnDefinition *wanted = find_same(alteration, alteration->wanted, former);
+        if (own == NULL || is_mapped(columns, former) ||
+            (wanted != NULL && (own->generation[0] == '\0' || !alteration_regenerates(alteration, wanted->name)))) {
             continue;
         }
         if (former->is_own || alteration->halts) {
@@ -204,36 +256,6 @@ static void adopt_column(const Columns *columns, const Pb__ColumnDefinition *wan
     }
 }
 
-static bool needs_other_type(const Alteration *alteration, const Pb__ColumnDefinition *wanted,
-                             const Pb__ColumnDefinition *former, const Pb__ColumnDefinition *own)
-{
-    const bool suffices =
-        strcmp(wanted->type, own->type) == 0 || (!former->is_own && type_holds(wanted->base_type, own->base_type));
-
-    /* A type that has been replaced has another name on the target. */
-    return !suffices &&
-           (strcmp(wanted->type, former->type) != 0 || (alteration->is_loading && type_is_users(own->type)));
-}
-
-static const Pb__ColumnDefinition *find_named(const Pb__TableDefinition *definition, const char *name)
-{
-    for (size_t i = 0; i < definition->n_columns; i++) {
-        if (strcmp(definition->columns[i]->name, name) == 0) {
-            return definition->columns[i];
-        }
-    }
-    return NULL;
-}
-
-bool alteration_leaves_users_type(const Alteration *alteration, const char *column)
-{
-    const Pb__ColumnDefinition *wanted = find_named(alteration->wanted, column);
-    const Pb__ColumnDefinition *former = wanted != NULL ? find_same(alteration, alteration->former, wanted) : NULL;
-    const Pb__ColumnDefinition *own = former != NULL ? find_named(alteration->own, former->name) : NULL;
-
-    return own != NULL && type_is_users(own->type) && needs_other_type(alteration, wanted, former, own);
-}
-
 static void change_type(const Columns *columns, const Pb__ColumnDefinition *wanted, const Pb__ColumnDefinition *former,
                         Pb__ColumnDefinition *own)
 {
@@ -274,49 +296,8 @@ static Pb__ColumnDefinition change_column(const Columns *columns, Pb__ColumnDefi
         alter_column(columns, STEP_REQUIRED, wanted->name, "DROP EXPRESSION");
         own.generation = "";
     }
-    /* Only a load follows a new expression. Before that it differs at most in the names of its columns. */
-    if (columns->alteration->is_loading && former->is_own && own.generation[0] != '\0' &&
-        strcmp(wanted->generation, former->generation) != 0 && strcmp(wanted->generation, own.generation) != 0) {
-        drop_column(columns, present, wanted->name);
-        return add_column(columns, wanted);
-    }
     change_type(columns, wanted, former, &own);
     return own;
-}
-
-static bool is_indexed(const Pb__TableDefinition *definition, const char *column)
-{
-    for (size_t i = 0; i < definition->n_indexes; i++) {
-        for (size_t k = 0; k < definition->indexes[i]->n_columns; k++) {
-            if (strcmp(definition->indexes[i]->columns[k], column) == 0) {
-                return true;
-            }
-        }
-    }
-    return false;
-}
-
-/* A value may fit an index only under the source's method. Elsewhere the target's default will do for the source's. */
-static void change_compression(const Columns *columns, const Pb__ColumnDefinition *wanted,
-                               const Pb__ColumnDefinition *former, const Pb__ColumnDefinition *own)
-{
-    const Alteration *alteration = columns->alteration;
-    const bool is_changed =
-        former == NULL || (former->compression[0] != '\0' && strcmp(former->compression, wanted->compression) != 0);
-    /* A column that is retyped goes back to the default. */
-    const bool is_retyped =
-        strcmp(own->type, wanted->type) != 0 && former != NULL && strcmp(former->type, wanted->type) != 0;
-    const char *method = own->compression[0] == '\0' || is_retyped ? alteration->default_compression : own->compression;
-
-    if (wanted->compression[0] != '\0' && strcmp(wanted->compression, method) != 0 &&
-        (is_changed || (wanted->is_own && !alteration->halts)) &&
-        (wanted->has_own_compression || (former != NULL && former->has_own_compression) ||
-         is_indexed(alteration->wanted, wanted->name))) {
-        g_autofree char *quoted = quoted_identifier(wanted->compression);
-        g_autofree char *clause = g_strconcat("SET COMPRESSION ", quoted, NULL);
-
-        alter_column(columns, STEP_OPTIONAL, wanted->name, clause);
-    }
 }
 
 static void settle_column(const Columns *columns, Pb__ColumnDefinition *wanted)
@@ -324,7 +305,8 @@ static void settle_column(const Columns *columns, Pb__ColumnDefinition *wanted)
     const Pb__ColumnDefinition *former = find_same(columns->alteration, columns->alteration->former, wanted);
     const Pb__ColumnDefinition *present = g_hash_table_lookup(columns->present, wanted->name);
 
-    if (is_mapped(columns, wanted) || (former != NULL && present == NULL)) {
+    if (is_mapped(columns, wanted) ||
+        (former != NULL && present == NULL && !alteration_regenerates(columns->alteration, wanted->name))) {
         wanted->is_own = former != NULL && former->is_own;
         return;
     }
@@ -337,7 +319,7 @@ static void settle_column(const Columns *columns, Pb__ColumnDefinition *wanted)
     const bool changes_not_null =
         own.not_null != wanted->not_null && (former == NULL || former->not_null != wanted->not_null);
 
-    change_compression(columns, wanted, former, &own);
+    alteration_change_compression(columns->alteration, wanted, former, &own);
     /* An identity is NOT NULL. */
     if (changes_not_null && wanted->not_null) {
         alter_column(columns, STEP_OPTIONAL, wanted->name, "SET NOT NULL");

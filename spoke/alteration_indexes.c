@@ -3,14 +3,15 @@
 #include "proto/message.h"
 #include "spoke/alteration.h"
 
-/* Whether a spoke has built it with a constant of a type that one of its columns gives up. */
-static bool names_old_type(const Alteration *alteration, const Pb__IndexDefinition *former,
-                           const Pb__IndexDefinition *wanted)
+/* Whether a spoke has built it, and it cannot outlast a change to one of its columns. */
+static bool needs_rebuild(const Alteration *alteration, const Pb__IndexDefinition *former,
+                          const Pb__IndexDefinition *wanted)
 {
-    const bool has_constant = former->own_name[0] != '\0' && strstr(former->definition, "::") != NULL;
+    const bool has_constant = strstr(former->definition, "::") != NULL;
 
-    for (size_t i = 0; has_constant && i < wanted->n_columns; i++) {
-        if (alteration_leaves_users_type(alteration, wanted->columns[i])) {
+    for (size_t i = 0; former->own_name[0] != '\0' && i < wanted->n_columns; i++) {
+        if (alteration_regenerates(alteration, wanted->columns[i]) ||
+            (has_constant && alteration_leaves_users_type(alteration, wanted->columns[i]))) {
             return true;
         }
     }
@@ -29,7 +30,7 @@ static const Pb__IndexDefinition *find_same(const Alteration *alteration, const 
             (strcmp(other->name, index->name) == 0 && strcmp(other->definition, index->definition) == 0)) {
             const bool is_wanted = definition == alteration->wanted;
 
-            return names_old_type(alteration, is_wanted ? index : other, is_wanted ? other : index) ? NULL : other;
+            return needs_rebuild(alteration, is_wanted ? index : other, is_wanted ? other : index) ? NULL : other;
         }
     }
     return NULL;

@@ -2,14 +2,12 @@
 
 #include "postgres/definition.h"
 #include "postgres/definition_adapt.h"
-#include "postgres/definition_fit.h"
-#include "postgres/definition_sql.h"
-#include "postgres/needs.h"
 #include "postgres/type_fit.h"
 #include "proto/message.h"
 #include "spoke/alteration.h"
 #include "spoke/counters.h"
 #include "spoke/creator.h"
+#include "spoke/enum_labels.h"
 #include "spoke/object_names.h"
 #include "spoke/provider.h"
 #include "spoke/replica_identity.h"
@@ -60,9 +58,13 @@ static bool run_steps(Ledger *ledger, Alteration alteration, GError **error)
         return false;
     }
     alteration.default_compression = PQgetvalue(method, 0, 0);
-    alteration_drop_indexes(&alteration);
-    alteration_change_columns(&alteration);
-    alteration_add_indexes(&alteration);
+    if (alteration.former != NULL) {
+        alteration_drop_indexes(&alteration);
+        alteration_change_columns(&alteration);
+        alteration_add_indexes(&alteration);
+    } else {
+        alteration_match_compression(&alteration);
+    }
     ledger->database->sqlstate[0] = '\0';
     return migration_run(alteration.migration, ledger, error);
 }
@@ -72,90 +74,6 @@ static Pb__TableDefinition *read_own(Ledger *ledger, const Pb__Table *table, GEr
     Database *database = pipeline_drain(ledger->pipeline, error);
 
     return database != NULL ? definition_read_own(database, table, error) : NULL;
-}
-
-static bool is_new_type(const Pb__TableDefinition *former, const char *label)
-{
-    bool is_new = true;
-
-    for (size_t i = 0; i < former->n_columns; i++) {
-        const char *type = former->columns[i]->type;
-
-        is_new = is_new && !(g_str_has_prefix(type, label) && strchr("[(", type[strlen(label)]) != NULL);
-    }
-    return is_new;
-}
-
-/* Another source's rows would be renamed too. */
-static bool rename_label(Ledger *ledger, Migration *migration, const Pb__Need *need, const Pb__Need *own,
-                         bool *needs_load, GError **error)
-{
-    bool is_shared = false;
-    const bool sound = type_update_has_other_source(ledger, &is_shared, error);
-    g_autofree char *sql = NULL;
-
-    *needs_load = *needs_load || !definition_rename_label(need, own, &sql) || (sql != NULL && is_shared);
-    if (sql != NULL) {
-        migration_add(migration, STEP_REQUIRED, "%s", sql);
-        migration_needs_owner(migration, "TYPE", own->label);
-    }
-    return sound;
-}
-
-/* A label cannot be used until it is committed, on the source either; and a cut, which commits, follows each amendment.
- */
-static bool follow_enum(Ledger *ledger, const Alteration *alteration, const Pb__Need *need, const Pb__Need *own,
-                        bool *needs_load, GError **error)
-{
-    TypeUpdate update = TYPE_KEEP;
-
-    /* It has been renamed within another type, which holds it under its earlier name. */
-    if (own == NULL && is_new_type(alteration->wanted, need->label) && alteration->own->n_needs > 0) {
-        *needs_load = true;
-        return true;
-    }
-    if (own == NULL && is_new_type(alteration->former, need->label)) {
-        g_autofree char *sql = definition_need_sql(need);
-
-        migration_add(alteration->migration, STEP_REQUIRED, "%s", sql);
-        migration_needs_schema(alteration->migration, need->schema);
-        return ledger_note_created(ledger, "type", need->schema, need->name, error);
-    }
-    if (own == NULL || own->kind != need->kind) {
-        *needs_load = *needs_load || alteration->table->renames_labels ||
-                      (own != NULL && is_new_type(alteration->former, need->label));
-        return true;
-    }
-    if (alteration->table->renames_labels) {
-        return rename_label(ledger, alteration->migration, need, own, needs_load, error);
-    }
-    if (!type_update_choose(ledger, need, own, alteration->former, &update, error)) {
-        return false;
-    }
-    *needs_load = *needs_load || update != TYPE_KEEP;
-    g_autoptr(GPtrArray) labels = definition_label_statements(need, own);
-    for (guint i = 0; i < labels->len; i++) {
-        migration_add(alteration->migration, STEP_REQUIRED, "%s", (const char *)labels->pdata[i]);
-        migration_needs_owner(alteration->migration, "TYPE", own->label);
-    }
-    return true;
-}
-
-static bool follow_enums(Ledger *ledger, const Alteration *alteration, bool *needs_load, GError **error)
-{
-    const Pb__TableDefinition *wanted = alteration->wanted;
-    g_autoptr(Pb__TableDefinition) namesakes = wanted->n_needs > 0
-                                                   ? definition_read_namesakes(ledger->database, wanted, error)
-                                                   : MESSAGE_NEW(table_definition);
-    bool sound = namesakes != NULL;
-
-    for (size_t i = 0; sound && i < wanted->n_needs; i++) {
-        const Pb__Need *need = wanted->needs[i];
-
-        sound = need->kind != PB__NEED__KIND__ENUM || need->extension[0] != '\0' ||
-                follow_enum(ledger, alteration, need, definition_find_namesake(namesakes, need), needs_load, error);
-    }
-    return sound;
 }
 
 static bool undo_amendment(Ledger *ledger, GError **error)
@@ -174,7 +92,7 @@ static bool amend_whole(Ledger *ledger, const Pb__Table *table, const Pb__TableD
                                    migration, ledger->source, NULL};
 
     return own != NULL && type_update_find_stale(ledger, table, former, needs_load, error) &&
-           follow_enums(ledger, &alteration, needs_load, error) &&
+           enum_labels_follow(ledger, &alteration, needs_load, error) &&
            (*needs_load || (run_steps(ledger, alteration, error) && reshaper_finish(ledger, table, wanted, error)));
 }
 
@@ -212,7 +130,7 @@ static bool amend_part(Ledger *ledger, const Pb__Table *table, const Pb__TableDe
     const Alteration alteration = {table,     former,         wanted, own, false, *ledger->halts_on_ddl,
                                    migration, ledger->source, NULL};
 
-    if (own == NULL || !follow_enums(ledger, &alteration, needs_load, error)) {
+    if (own == NULL || !enum_labels_follow(ledger, &alteration, needs_load, error)) {
         return false;
     }
     if (drops) {
@@ -276,7 +194,7 @@ static bool brings_needs(const Pb__TableDefinition *former, const Pb__TableDefin
     bool brings = false;
 
     for (size_t i = 0; wanted->n_needs > 0 && i < wanted->n_columns; i++) {
-        brings = brings || is_new_type(former, wanted->columns[i]->type);
+        brings = brings || !definition_has_type(former, wanted->columns[i]->type);
     }
     /* A type may have become another under the same name. */
     for (size_t i = 0; wanted->n_needs > 0 && i < former->n_columns; i++) {
@@ -291,16 +209,16 @@ static bool empty_and_alter(Ledger *ledger, const Pb__Table *table, const Pb__Ta
     g_autoptr(Migration) migration = migration_new(table->label);
     g_autoptr(PGresult) kind = ledger_query(ledger, "SELECT relkind = 'p' FROM pg_class WHERE oid = $1::regclass",
                                             PARAMETERS(table->label), error);
-    g_autoptr(Pb__TableDefinition) own = kind != NULL && former != NULL ? read_own(ledger, table, error) : NULL;
+    g_autoptr(Pb__TableDefinition) own = kind != NULL ? read_own(ledger, table, error) : NULL;
     const Alteration alteration = {table,     former,         definition, own, true, *ledger->halts_on_ddl,
                                    migration, ledger->source, NULL};
 
-    if (kind == NULL || (former != NULL && own == NULL)) {
+    if (own == NULL) {
         return false;
     }
     /* Not TRUNCATE, which would show readers an empty table. */
     migration_add(migration, STEP_SILENT, "DELETE FROM %s%s", result_bool(kind, 0, 0) ? "" : "ONLY ", table->label);
-    return former != NULL ? run_steps(ledger, alteration, error) : migration_run(migration, ledger, error);
+    return run_steps(ledger, alteration, error);
 }
 
 bool reshaper_renew(Ledger *ledger, Stock *stock, const Pb__Table *table, Pb__TableDefinition *definition,

@@ -112,17 +112,19 @@ static bool create(const Match *match, GError **error)
     return ledger_note_created(match->ledger, "sequence", source->schema, source->name, error);
 }
 
-/* PostgreSQL widens those of its bounds that were its type's. Others are the site's choice. */
+/* PostgreSQL widens those of its bounds that were its type's. Others are the site's choice. This is no reason to stop
+ * until the source has outgrown the type. */
 static void widen(const Match *match)
 {
     const char *type = text_of(match, MATCH_TYPE);
-    const int64_t limit = strcmp(type, "smallint") == 0 ? INT16_MAX : INT32_MAX;
-    const bool ends_with_type =
-        number_of(match, MATCH_INCREMENT) > 0
-            ? number_of(match, MATCH_MAXIMUM) == limit && match->source->value > limit
-            : number_of(match, MATCH_MINIMUM) == -limit - 1 && match->source->value < -limit - 1;
+    const int64_t highest = strcmp(type, "smallint") == 0 ? INT16_MAX : INT32_MAX;
+    const bool ends_with_type = number_of(match, MATCH_INCREMENT) > 0 ? number_of(match, MATCH_MAXIMUM) == highest
+                                                                      : number_of(match, MATCH_MINIMUM) == -highest - 1;
+    const bool is_outgrown = match->source->value > highest || match->source->value < -highest - 1;
 
-    if (ends_with_type && !type_holds(match->source->type, type)) {
+    if (ends_with_type && !type_holds(match->source->type, type) &&
+        (is_outgrown ||
+         (holds(match, MATCH_MAY_ALTER) && !holds(match, MATCH_IS_IDENTITY) && !*match->ledger->halts_on_ddl))) {
         migration_add(match->migration, STEP_REQUIRED, "ALTER SEQUENCE %s AS %s", text_of(match, MATCH_LABEL),
                       match->source->type);
         migration_needs_owner(match->migration, "SEQUENCE", text_of(match, MATCH_LABEL));

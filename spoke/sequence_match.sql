@@ -10,7 +10,7 @@ WITH ours AS NOT MATERIALIZED (
      WHERE classid = 'pg_class'::regclass AND refclassid = classid AND deptype IN ('a', 'i') AND refobjsubid > 0
 )
 SELECT s.seqrelid::regclass, format_type(s.seqtypid, NULL), s.seqincrement, s.seqmin, s.seqmax, s.seqstart, s.seqcycle,
-       has_table_privilege(s.seqrelid, 'SELECT') AND has_table_privilege(s.seqrelid, 'UPDATE'),
+       has_table_privilege(s.seqrelid, 'SELECT') AND has_table_privilege(s.seqrelid, 'UPDATE'), pg_has_role(c.relowner, 'USAGE'),
        -- Whether it is the best match for that sequence, and whether a spoke has created that or its owner.
        row_number() OVER (PARTITION BY s.seqrelid ORDER BY match.rank, w.place) = 1,
        EXISTS (SELECT FROM ours WHERE oid = s.seqrelid) OR EXISTS (SELECT FROM ours WHERE oid = owner.relation),
@@ -48,6 +48,6 @@ SELECT s.seqrelid::regclass, format_type(s.seqtypid, NULL), s.seqincrement, s.se
            SELECT namesake.oid, 5) AS candidate(oid, rank)
         WHERE EXISTS (SELECT FROM pg_sequence WHERE seqrelid = candidate.oid) ORDER BY rank LIMIT 1) AS match ON true
   LEFT JOIN LATERAL (SELECT * FROM pg_sequence WHERE seqrelid = match.oid OFFSET 0) AS s ON true
-  LEFT JOIN LATERAL (SELECT relname, relnamespace FROM pg_class WHERE oid = match.oid OFFSET 0) AS c ON true
+  LEFT JOIN LATERAL (SELECT relname, relnamespace, relowner FROM pg_class WHERE oid = match.oid OFFSET 0) AS c ON true
   LEFT JOIN LATERAL (SELECT * FROM ownership WHERE sequence = match.oid LIMIT 1) AS owner ON true
  ORDER BY w.place

@@ -1,5 +1,5 @@
--- The tables that hold values of the type $1, at any depth: each with whether the source $2 feeds it. A table that a
--- spoke has created only for its row type is empty, and does not count.
+-- The tables that hold values of the type $1, at any depth: each with its label if the source $2 feeds it, and whether
+-- any source does. A table that a spoke has created only for its row type is empty, and does not count.
 WITH RECURSIVE held(type) AS (
     SELECT to_regtype($1)::oid
      UNION
@@ -7,11 +7,10 @@ WITH RECURSIVE held(type) AS (
       FROM held JOIN pg_depend ON (refclassid, refobjid) = ('pg_type'::regclass, held.type)
      WHERE classid = 'pg_type'::regclass OR classid = 'pg_class'::regclass AND objsubid > 0
 )
-SELECT DISTINCT t.label, t.label IS NOT NULL
+SELECT DISTINCT CASE WHEN t.source = $2 THEN t.label END AS label, t.source IS NOT NULL
   FROM held
   JOIN pg_class c ON c.reltype = held.type AND c.relkind IN ('r', 'p', 'm')
   JOIN pg_namespace n ON n.oid = c.relnamespace
-  LEFT JOIN trailhub.tables t ON t.relation = coalesce(pg_partition_root(c.oid), c.oid) AND t.source = $2
-                             AND t.state <> 'retired'
+  LEFT JOIN trailhub.tables t ON t.relation = coalesce(pg_partition_root(c.oid), c.oid) AND t.state <> 'retired'
  WHERE NOT EXISTS (SELECT FROM trailhub.created_objects
                     WHERE (kind, schema_name, object_name) = ('row type', n.nspname, c.relname))

@@ -25,7 +25,8 @@ enum {
 /* Who else has a say in a type. */
 typedef struct {
     bool is_created;       /* by a spoke */
-    bool is_held_by_other; /* a table of the site's, or of another source */
+    bool is_held_by_other; /* a table that this source does not feed */
+    bool is_fed_by_other;  /* one of those has another source */
     bool has_other_source;
 } Use;
 
@@ -43,7 +44,10 @@ static bool read_use(Ledger *ledger, const Pb__Need *own, Use *use, GError **err
     g_autoptr(PGresult) holders = ledger_query(ledger, TYPE_HOLDERS_SQL, PARAMETERS(own->label, ledger->source), error);
 
     for (int row = 0; row < PQntuples(holders); row++) {
-        use->is_held_by_other = use->is_held_by_other || !result_bool(holders, row, HOLDER_IS_FED);
+        const bool is_other = PQgetisnull(holders, row, HOLDER_LABEL);
+
+        use->is_held_by_other = use->is_held_by_other || is_other;
+        use->is_fed_by_other = use->is_fed_by_other || (is_other && result_bool(holders, row, HOLDER_IS_FED));
     }
     return holders != NULL && type_update_has_other_source(ledger, &use->has_other_source, error) &&
            ledger_has_created(ledger, own->kind == PB__NEED__KIND__ROW_TYPE ? STAND_IN : "type", own->schema, own->name,
@@ -74,20 +78,20 @@ static TypeUpdate choose(const Pb__Need *wanted, const Pb__Need *own, const Use 
     g_autofree char *renaming = NULL;
     bool drops = false;
 
-    if ((use->is_held_by_other || use->has_other_source) && is_good_enough(wanted, own)) {
+    if (use->is_fed_by_other || ((use->is_held_by_other || use->has_other_source) && is_good_enough(wanted, own))) {
         return TYPE_KEEP;
     }
+    /* The site's tables keep their values under the type that is set aside. */
     if (type_has_attributes(wanted) && type_has_attributes(own)) {
         g_ptr_array_unref(type_attribute_statements(wanted, own, &drops));
-        /* Another source may still send the attributes that it has. */
-        return use->is_held_by_other && (drops || use->has_other_source) ? TYPE_KEEP : TYPE_ALTER;
+        if (!drops || !use->is_held_by_other) {
+            return TYPE_ALTER;
+        }
+    } else if (wanted->kind == own->kind && !use->is_held_by_other && definition_rename_label(wanted, own, &renaming) &&
+               renaming != NULL) {
+        return TYPE_ALTER;
     }
-    if (use->is_held_by_other || own->kind == PB__NEED__KIND__ROW_TYPE) {
-        return TYPE_KEEP;
-    }
-    return wanted->kind == own->kind && definition_rename_label(wanted, own, &renaming) && renaming != NULL
-               ? TYPE_ALTER
-               : TYPE_REPLACE;
+    return own->kind == PB__NEED__KIND__ROW_TYPE ? TYPE_KEEP : TYPE_REPLACE;
 }
 
 bool type_update_choose(Ledger *ledger, const Pb__Need *wanted, const Pb__Need *own, const Pb__TableDefinition *former,

@@ -131,7 +131,15 @@ def test_a_created_sequence_follows_the_sources_type_options_name_and_owner(rig,
         assert_alike(rig, table)
 
 
-def test_a_sites_sequence_is_widened_once_the_source_has_outgrown_its_type(rig):
+def test_a_sequence_is_followed_whose_new_owner_is_withheld(rig):
+    rig.define(TWO, k={"exclude": ["n"]})
+    rig.replicate()
+    rig.source.script("alter sequence k_id_seq owned by k.n; select setval('k_id_seq', 70)")
+    rig.wait()
+    assert rig.north.value("insert into k default values returning id") == 71
+
+
+def test_a_sites_sequence_follows_a_wider_type(rig):
     rig.north.script(SERIAL)
     rig.define(SERIAL, k={})
     rig.replicate()
