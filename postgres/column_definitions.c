@@ -21,7 +21,9 @@ enum {
     COLUMN_NUMBER,
     COLUMN_DEFAULT,
     COLUMN_IDENTITY,
-    COLUMN_MISSING
+    COLUMN_MISSING,
+    COLUMN_COMPRESSION,
+    COLUMN_HAS_OWN_COMPRESSION
 };
 
 static void find_inputs(const PGresult *result, const char *tree, Pb__ColumnDefinition *column)
@@ -54,6 +56,8 @@ static Pb__ColumnDefinition *take_column(const PGresult *result, int row)
     column->identity = result_copy(result, row, COLUMN_IDENTITY);
     column->has_missing = !PQgetisnull(result, row, COLUMN_MISSING);
     column->missing = result_copy(result, row, COLUMN_MISSING);
+    column->compression = result_copy(result, row, COLUMN_COMPRESSION);
+    column->has_own_compression = result_bool(result, row, COLUMN_HAS_OWN_COMPRESSION);
     return column;
 }
 

@@ -22,7 +22,10 @@ SELECT a.attname, format_type(a.atttypid, a.atttypmod),
                     SELECT array_to_string(attmissingval, '') FROM pg_attribute
                      WHERE attrelid = tree.oid AND attname = a.attname AND atthasmissing OFFSET 0) AS m(missing)
                  LIMIT 1)
-       END
+       END,
+       CASE WHEN t.typstorage = 'p' THEN NULL WHEN a.attcompression = 'l' THEN 'lz4' WHEN a.attcompression = 'p' THEN 'pglz'
+            ELSE current_setting('default_toast_compression') END,
+       a.attcompression <> ''
   FROM pg_attribute a
   JOIN pg_type t ON t.oid = a.atttypid
   LEFT JOIN pg_attrdef d ON d.adrelid = a.attrelid AND d.adnum = a.attnum AND a.attgenerated <> ''

@@ -30,10 +30,12 @@ static bool follow_enum(Ledger *ledger, const Alteration *alteration, const Pb__
 {
     TypeUpdate update = TYPE_KEEP;
 
-    /* It has been renamed within another type, which holds it under its earlier name. */
-    if (own == NULL && !definition_has_type(alteration->wanted, need->label) && alteration->own->n_needs > 0) {
-        *needs_load = true;
-        return true;
+    /* It may have been renamed within another type, which holds it under its earlier name. */
+    if (own == NULL && !definition_has_type(alteration->wanted, need->label)) {
+        g_autoptr(Pb__TableDefinition) held = definition_read_needs(ledger->database, alteration->table->label, error);
+
+        *needs_load = *needs_load || (held != NULL && held->n_needs > 0);
+        return held != NULL;
     }
     if (own == NULL && !definition_has_type(alteration->former, need->label)) {
         g_autofree char *sql = definition_need_sql(need);

@@ -2,7 +2,7 @@
 import pytest
 
 from system.hints import follow_hint
-from system.rig import BY_ZONE, ITEMS
+from system.rig import BY_ZONE, ITEMS, noise
 
 TYPE_OF = "select format_type(atttypid, null) from pg_attribute where attrelid = %s::regclass and attname = %s"
 
@@ -52,6 +52,33 @@ def test_a_row_is_deleted_whose_key_names_a_dropped_table(rig):
     rig.replicate()
     rig.source.script("drop table b; delete from a")
     rig.assert_exact()
+
+
+NOTE = "create table note (id int primary key, body text {} unique);"
+# It fits an index under lz4. pglz gives up on it, since its first kilobyte has no repeat.
+LONG_NOTE = f"insert into note select 1, repeat({noise(1600)}, 10);"
+COMPRESSIONS = {
+    "created": (NOTE.format("compression lz4"), "", LONG_NOTE),
+    "the site's table": (NOTE.format("compression lz4"), NOTE.format(""), LONG_NOTE),
+    "changed": (NOTE.format(""), "", "alter table note alter body set compression lz4;" + LONG_NOTE),
+    "added": ("create table note (id int primary key)", "",
+              "alter table note add body text compression lz4 unique;" + LONG_NOTE),
+    "default": (NOTE.format("") + 'alter database :"DBNAME" set default_toast_compression = lz4', "", LONG_NOTE),
+}
+
+
+@pytest.mark.parametrize("has_trigger", [True, False], ids=["trigger", "polling"])
+@pytest.mark.parametrize("schema, own, change", COMPRESSIONS.values(), ids=COMPRESSIONS)
+def test_a_value_fits_the_targets_index_as_it_does_the_sources(rig, schema, own, change, has_trigger):
+    if not rig.source.value("select 'lz4' = any(enumvals) from pg_settings where name = 'default_toast_compression'"):
+        pytest.skip("needs lz4")
+    rig.config["sources"]["hq"]["event_trigger"] = has_trigger
+    rig.define(schema, note={})
+    rig.on_targets(own)
+    rig.replicate()
+    rig.source.script(change)
+    rig.assert_exact()
+    assert rig.north.value("select count(*) from pg_index where indrelid = 'note'::regclass and indisunique") == 2
 
 
 def use_up_columns(table):
