@@ -79,7 +79,7 @@ static bool reads_only_sent(const Pb__Table *table, const PGresult *inputs, int 
 
 bool computed_values_choose_appended(Database *database, Pb__Plan *plan, Pb__Purpose purpose, GError **error)
 {
-    if (!purpose_compares(purpose)) {
+    if (purpose != PB__PURPOSE__LOAD && !purpose_compares(purpose)) {
         return true;
     }
     g_autoptr(GString) oids = list_oids(plan);

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "spoke/hints.h"
 #include "spoke/inserter.h"
+#include "spoke/restores.h"
 #include "spoke/set_sql.h"
 
 #define SKIP_HINT "or pass over this transaction: trailhub skip "
@@ -224,13 +225,15 @@ static bool empty_table(Applier *applier, const Incoming *incoming, GError **err
     g_auto(Naming) naming = name_change(applier, incoming, RECORD_TRUNCATE, &applier->change);
     const Cursor bounds = incoming->record->body;
     const bool is_whole = cursor_left(&bounds) == 0;
-    g_autofree char *sql = g_strdup_printf(
-        "%s %s%s%s%.*s", is_whole && target->keeps_order && !target->is_referenced ? "TRUNCATE" : "DELETE FROM",
-        target->only, target->name, is_whole ? "" : " WHERE ", (int)cursor_left(&bounds), (const char *)bounds.at);
+    const bool truncates = is_whole && target->keeps_order && !target->is_referenced;
+    g_autofree char *sql =
+        g_strdup_printf("%s %s%s%s%.*s", truncates ? "TRUNCATE" : "DELETE FROM", target->only, target->name,
+                        is_whole ? "" : " WHERE ", (int)cursor_left(&bounds), (const char *)bounds.at);
 
     return applier_flush(applier, error) &&
            ledger_begin_writing(applier->ledger, &(GPtrArray){(void **)&target->table, 1}, error) &&
-           send_statement(applier, (Statement){.sql = sql, .rows = ANY_ROWS}, &naming, error);
+           send_statement(applier, (Statement){.sql = sql, .rows = ANY_ROWS}, &naming, error) &&
+           (!truncates || restores_expect_new_file(applier->ledger, target->table->label, error));
 }
 
 bool applier_goes_alone(const Target *target, ApplyMode mode)

@@ -110,26 +110,24 @@ static bool hides_inputs(const Target *target)
     return hides;
 }
 
-/* `children` is from own_children.sql. */
-static bool check_owner(Ledger *ledger, const PGresult *children, int row, GError **error)
-{
-    Pb__Table child = PB__TABLE__INIT;
-
-    child.schema = PQgetvalue(children, row, 2);
-    child.name = PQgetvalue(children, row, 3);
-    return owners_check(ledger->database, &(GPtrArray){(void *[]){&child}, 1}, error);
-}
-
 /* The rows of a site's own child are not ours to remove, so they are no part of the difference. */
 static bool check_children(Ledger *ledger, const Target *target, GError **error)
 {
+    enum {
+        CHILD,
+        PARENT,
+        SCHEMA,
+        NAME
+    };
     g_autoptr(PGresult) children = ledger_query(ledger, OWN_CHILDREN_SQL, PARAMETERS(bigint(target->oid).text), error);
 
     for (int row = 0; row < PQntuples(children); row++) {
-        const char *child = PQgetvalue(children, row, 0);
+        const char *child = PQgetvalue(children, row, CHILD);
         g_autofree char *sql = g_strdup_printf("SELECT FROM ONLY %s LIMIT 1", child);
-        g_autoptr(PGresult) rows =
-            check_owner(ledger, children, row, error) ? ledger_query(ledger, sql, NULL, error) : NULL;
+        g_autoptr(PGresult) rows = owners_check_named(ledger->database, PQgetvalue(children, row, SCHEMA),
+                                                      PQgetvalue(children, row, NAME), error)
+                                       ? ledger_query(ledger, sql, NULL, error)
+                                       : NULL;
         if (rows == NULL) {
             return false;
         }
@@ -138,7 +136,7 @@ static bool check_children(Ledger *ledger, const Target *target, GError **error)
                       "a SELECT of it on the target also returns the rows of its child %s, which is not replicated",
                       child);
             return error_hint(error, "on the target: ALTER TABLE %s NO INHERIT %s", child,
-                              PQgetvalue(children, row, 1));
+                              PQgetvalue(children, row, PARENT));
         }
     }
     return children != NULL;

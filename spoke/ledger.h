@@ -10,6 +10,8 @@
 
 #define LEDGER_RIGHTS "SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA trailhub"
 
+typedef struct Restores Restores;
+
 typedef struct {
     const char *spoke;
     const char *source;
@@ -22,6 +24,7 @@ typedef struct {
     GPtrArray *source_dependencies;  /* of Pb__Dependency, from the last new cut */
     bool layouts_are_due;            /* for a review at the next commit */
     const atomic_bool *halts_on_ddl; /* for whoever opens it to set */
+    Restores *restores;              /* likewise; NULL on the connection of a worker */
 } Ledger;
 
 /* A heartbeat to note with a commit; none while `committed_us` is 0. */

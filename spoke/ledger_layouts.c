@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "postgres/type_layouts.h"
+#include "spoke/restores.h"
 
 enum {
     LABEL,
@@ -59,5 +60,6 @@ bool ledger_review_layouts(Ledger *ledger, bool *has_changed, GError **error)
         sound = review_type(ledger, types, row, layout, has_changed, error);
     }
     ledger->layouts_are_due = false;
-    return sound && ledger_review_dependencies(ledger, has_changed, error);
+    return sound && restores_review(ledger, has_changed, error) &&
+           ledger_review_dependencies(ledger, has_changed, error);
 }

@@ -1,15 +1,18 @@
 #include "spoke/loader.h"
 
 #include "base/log.h"
+#include "proto/appended.h"
 #include "proto/record.h"
 #include "spoke/creator.h"
 #include "spoke/generation.h"
+#include "spoke/generation_digests.h"
 #include "spoke/inserter.h"
 #include "spoke/migration.h"
 #include "spoke/object_names.h"
 #include "spoke/provider.h"
 #include "spoke/renamer.h"
 #include "spoke/reshaper.h"
+#include "spoke/restores.h"
 #include "spoke/table_access.sql.h"
 #include "spoke/type_update.h"
 
@@ -27,11 +30,21 @@ typedef struct {
     bool is_postponed; /* the rows of that index are left for the next load */
     bool lacks_objects;
     Pb__TableDefinition *definition;
+    Pb__Table *whole; /* with its appended columns */
+    GenerationDigests *digests;
     Stock *stock;
     Inserter inserter;
     unsigned tables;
     Change change;
 } Loader;
+
+static void forget_table(Loader *loader)
+{
+    g_clear_pointer(&loader->digests, generation_digests_free);
+    g_clear_pointer(&loader->whole, message_free);
+    g_clear_pointer(&loader->definition, message_free);
+    loader->table = NULL;
+}
 
 static bool finish_table(Loader *loader, GError **error)
 {
@@ -41,15 +54,14 @@ static bool finish_table(Loader *loader, GError **error)
     if (loader->table == NULL) {
         return true;
     }
-    if (!inserter_end(&loader->inserter, error) ||
+    if (!inserter_end(&loader->inserter, error) || !generation_digests_check(loader->digests, ledger, error) ||
         (loader->lacks_objects && !object_names_from_text(ledger, loader->table, loader->definition, error)) ||
         !reshaper_finish(ledger, loader->table, loader->definition, error)) {
         return false;
     }
     /* It may have been described without its key. */
     g_clear_pointer(&roster->entries[loader->index].target, target_free);
-    g_clear_pointer(&loader->definition, message_free);
-    loader->table = NULL;
+    forget_table(loader);
     return ++loader->tables % TABLES_PER_TRANSACTION != 0 || ledger_commit_in_place(ledger, error);
 }
 
@@ -113,23 +125,32 @@ static bool reuse_or_rebuild_table(const Loader *loader, GError **error)
     return is_rebuilt || error_pass(error, &failure);
 }
 
-/* One that the ledger has may fit only once it has been altered. */
+/* One that the ledger has may fit only once it has been altered, so that is not described. */
 static bool ready_table(const Loader *loader, InsertMode *mode, GError **error)
 {
     Roster *roster = loader->roster;
-    const bool is_claimed = roster->entries[loader->index].state != TABLE_UNCLAIMED;
+    Ledger *ledger = roster->ledger;
+    const TableState state = roster->entries[loader->index].state;
     const Target *target = NULL;
 
-    if (!is_claimed && (!roster_find_target(roster, loader->index, &target, error) ||
-                        (target != NULL && !roster_check_replaceable(roster, loader->index, target, error)))) {
+    if (state != TABLE_UNCLAIMED) {
+        g_clear_pointer(&roster->entries[loader->index].target, target_free);
+    } else if (!roster_find_target(roster, loader->index, &target, error)) {
         return false;
     }
-    *mode = is_claimed || target != NULL ? INTO_ANY_TABLE : INTO_NEW_TABLE;
-    if (is_claimed) {
-        g_clear_pointer(&roster->entries[loader->index].target, target_free);
+    *mode = state != TABLE_UNCLAIMED || target != NULL ? INTO_ANY_TABLE : INTO_NEW_TABLE;
+    if (target == NULL && !generation_prefer_sent(ledger, loader->table, loader->definition, error)) {
+        return false;
     }
-    return (*mode == INTO_ANY_TABLE ? reuse_or_rebuild_table(loader, error) : create_table(loader, error)) &&
-           (!loader->lacks_objects || object_names_to_text(roster->ledger, loader->table, loader->definition, error));
+    const bool is_ready =
+        *mode == INTO_NEW_TABLE
+            ? create_table(loader, error) && restores_guard_table(ledger, loader->table, state, error)
+            : roster_check_owner(roster, loader->index, error) &&
+                  restores_guard_table(ledger, loader->table, state, error) &&
+                  (target == NULL || roster_check_replaceable(roster, loader->index, target, error)) &&
+                  reuse_or_rebuild_table(loader, error);
+    return is_ready &&
+           (!loader->lacks_objects || object_names_to_text(ledger, loader->table, loader->definition, error));
 }
 
 static bool holds_rows_of(const Pb__TableDefinition *definition, const Pb__Table *table)
@@ -163,6 +184,26 @@ static bool comes_too_early(const Loader *loader)
     return false;
 }
 
+static bool start_rows(Loader *loader, const Target *target, InsertMode mode, GError **error)
+{
+    Ledger *ledger = loader->roster->ledger;
+
+    loader->whole = table_with_appended(loader->table);
+    loader->digests = generation_digests_new(ledger, loader->whole, loader->definition, error);
+    return loader->digests != NULL && inserter_start(&loader->inserter, ledger, target, mode, error);
+}
+
+static bool take_row(Loader *loader, const Record *record, GError **error)
+{
+    const Value *row = loader->change.new_row;
+
+    if (!record_read_change(record, loader->whole, &loader->change, error)) {
+        return false;
+    }
+    generation_digests_add(loader->digests, row);
+    return target_check_row(loader->inserter.target, row, error) && inserter_add(&loader->inserter, row, error);
+}
+
 static bool start_table(Loader *loader, const Record *record, GError **error)
 {
     Roster *roster = loader->roster;
@@ -176,8 +217,7 @@ static bool start_table(Loader *loader, const Record *record, GError **error)
     loader->is_postponed = loader->definition != NULL && comes_too_early(loader);
     if (loader->is_postponed) {
         log_info(roster->ledger->who, "leaves %s for the next load: it needs other tables first", loader->table->label);
-        g_clear_pointer(&loader->definition, message_free);
-        loader->table = NULL;
+        forget_table(loader);
         return true;
     }
     return loader->definition != NULL && ledger_begin(roster->ledger, error) && ready_table(loader, &mode, error) &&
@@ -185,7 +225,7 @@ static bool start_table(Loader *loader, const Record *record, GError **error)
            (target != NULL ||
             error_set(error, ERROR_PROBLEM, "it cannot be found under the name that it was created with")) &&
            roster_set_state(roster, loader->index, TABLE_LIVE, error) && roster_settle(roster, loader->index, error) &&
-           inserter_start(&loader->inserter, roster->ledger, target, mode, error);
+           start_rows(loader, target, mode, error);
 }
 
 static bool take_record(void *context, const Record *record, GBytes *bytes G_GNUC_UNUSED, GError **error)
@@ -196,9 +236,7 @@ static bool take_record(void *context, const Record *record, GBytes *bytes G_GNU
         return true;
     }
     if (record->kind == RECORD_INSERT && loader->table != NULL && record->table == loader->index) {
-        return record_read_change(record, loader->table, &loader->change, error) &&
-               target_check_row(loader->inserter.target, loader->change.new_row, error) &&
-               inserter_add(&loader->inserter, loader->change.new_row, error);
+        return take_row(loader, record, error);
     }
     if (record->kind == RECORD_DEFINITION) {
         return finish_table(loader, error) && start_table(loader, record, error);
@@ -258,7 +296,7 @@ bool loader_run(const Halt *halt, bool *lacks_objects, GError **error)
 
     inserter_clear(&loader->inserter);
     stock_free(loader->stock);
-    message_free(loader->definition);
+    forget_table(loader);
 
     return sound;
 }

@@ -78,6 +78,13 @@ bool owners_check(Database *database, const GPtrArray *tables, GError **error)
     return found != NULL && (PQntuples(found) == 0 || refuse(found, 0, error));
 }
 
+bool owners_check_named(Database *database, const char *schema, const char *name, GError **error)
+{
+    Pb__Table table = {.schema = (char *)schema, .name = (char *)name};
+
+    return owners_check(database, &(GPtrArray){(void *[]){&table}, 1}, error);
+}
+
 bool owners_send_check(Pipeline *pipeline, const GPtrArray *tables, GError **error)
 {
     g_autoptr(GString) schemas = array_new();

@@ -16,5 +16,7 @@ GHashTable *owners_find(Database *database, const GPtrArray *tables, const char 
                         GError **error);
 /* Fails with ERROR_PROBLEM if there is one. */
 MUST_CHECK bool owners_check(Database *database, const GPtrArray *tables, GError **error);
+/* The same for one table. */
+MUST_CHECK bool owners_check_named(Database *database, const char *schema, const char *name, GError **error);
 /* Sends a statement that fails on the server if there is one, so that the statements behind it are not run. */
 MUST_CHECK bool owners_send_check(Pipeline *pipeline, const GPtrArray *tables, GError **error);

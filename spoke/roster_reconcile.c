@@ -169,7 +169,7 @@ bool roster_check_owner(const Roster *roster, uint32_t index, GError **error)
 
     return roster->ledger->checked_owners == NULL ||
            (pipeline_drain(roster->ledger->pipeline, error) != NULL &&
-            owners_check(roster->ledger->database, &(GPtrArray){(void **)&table, 1}, error));
+            owners_check_named(roster->ledger->database, table->schema, table->name, error));
 }
 
 static bool alter_in_place(Roster *roster, uint32_t index, GError **error)
@@ -190,9 +190,6 @@ static bool reconcile_table(Roster *roster, uint32_t index, GError **error)
 
     if (stored == NULL) {
         return has_problem || meet_table(roster, index, error);
-    }
-    if (table->is_in_snapshot && !roster_check_owner(roster, index, error)) {
-        return false;
     }
     if (can_shift(roster, table, stored)) {
         roster->entries[index].is_shifting = true;

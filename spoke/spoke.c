@@ -7,6 +7,7 @@
 #include "spoke/follower.h"
 #include "spoke/parting.h"
 #include "spoke/provenance.h"
+#include "spoke/restores.h"
 
 #include <stdatomic.h>
 
@@ -23,7 +24,8 @@ typedef struct {
     Runner *runner;
     Setback setback; /* the runner's */
     Orders orders;
-    char *set_aside; /* the runner's */
+    char *set_aside;    /* the runner's */
+    Restores *restores; /* the runner's */
 } SourceFeed;
 
 struct Spoke {
@@ -133,6 +135,7 @@ static bool work(void *context, Runner *runner, GError **error)
     g_autoptr(Ledger) ledger = ledger_open(spoke->dsn, spoke->config->name, feed->source, runner_latch(runner), error);
     if (ledger != NULL) {
         ledger->halts_on_ddl = &feed->orders.halts_on_ddl;
+        ledger->restores = feed->restores;
     }
     const bool goes_on = ledger != NULL && follow(feed, runner, link, ledger, error);
     if (ledger != NULL && runner_is_held(runner)) {
@@ -145,7 +148,7 @@ static SourceFeed *feed_start(Spoke *spoke, const char *source)
 {
     SourceFeed *feed = g_new(SourceFeed, 1);
 
-    *feed = (SourceFeed){.spoke = spoke, .source = g_strdup(source)};
+    *feed = (SourceFeed){.spoke = spoke, .source = g_strdup(source), .restores = restores_new()};
     orders_init(&feed->orders);
     feed->runner = runner_start(spoke->who, source, false, work, feed);
     return feed;
@@ -157,6 +160,7 @@ static void feed_free(void *data)
 
     runner_free(feed->runner);
     orders_clear(&feed->orders);
+    restores_free(feed->restores);
     g_free(feed->set_aside);
     g_free(feed->source);
     g_free(feed);

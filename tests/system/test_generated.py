@@ -56,6 +56,9 @@ def test_a_function_that_only_shares_its_name_with_the_sources_is_refused(rig, e
     define(rig, columns, columns if exists else None)
     rig.prepare_unseen("n")
     rig.start_role("run")
+    if not exists and rig.source_version >= 18:
+        rig.assert_exact()
+        return
     assert "a function or search configuration of that is not the source's" in rig.wait("n", expect=1).stderr
     rig.north.script(step.format(1))
     assert_recovers(rig)
