@@ -17,7 +17,7 @@ end loop; end $$"""
 
 def rounds(rig):
     log = rig.source_cluster.log_path.read_text("latin-1")
-    return log.count("statement: COPY (SELECT data FROM pg_logical_slot_peek")
+    return log.count("statement: COPY (SELECT lsn, data FROM pg_logical_slot_peek")
 
 
 @pytest.fixture
