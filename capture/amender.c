@@ -1,6 +1,7 @@
 #include "capture/amender.h"
 
 #include "capture/chronicle.h"
+#include "capture/claims.h"
 #include "capture/formula_names.h"
 #include "capture/labels.h"
 #include "capture/planner.h"
@@ -53,6 +54,11 @@ bool amender_follow_leaves(Pb__Table *table, const Pb__Table *before, Descriptio
         }
     }
     return follows;
+}
+
+bool amender_doubts_leaves(const Pb__Plan *plan, const Pb__Table *table, const Pb__Table *before)
+{
+    return table->needs_load && table->n_leaves > before->n_leaves && claims_guard_columns(plan->spec);
 }
 
 static uint32_t family_of(const Pb__Column *column)
@@ -264,16 +270,16 @@ static bool complete(const Pb__Plan *plan, CatalogTable *described, const Pb__Ta
         !formula_names_check(table, before, &place, NULL) || !planner_seal(described, NULL)) {
         return false;
     }
-    const DefinitionAnswers answers = {description_rows(description, "column_definitions"),
-                                       description_rows(description, "index_definitions"),
-                                       description_rows(description, "sequences")};
+    const DefinitionAnswers answers = {
+        description_rows(description, "column_definitions"), description_rows(description, "index_definitions"),
+        description_rows(description, "sequences"), description_rows(description, "row_security")};
     table->definition = definition_from(table, &answers);
     if (table_is_kept(table)) {
         take_fills(table, before, &answers);
     }
     take_enums(table, before, description);
     table->needs_load = !amender_follow_leaves(table, before, description) || gains_money(table, before);
-    return amender_judge_routes(plan, table, before);
+    return !amender_doubts_leaves(plan, table, before) && amender_judge_routes(plan, table, before);
 }
 
 Pb__Table *amender_lose(const Pb__Table *before)

@@ -22,3 +22,5 @@ bool amender_follow_leaves(Pb__Table *table, const Pb__Table *before, Descriptio
 bool amender_judge_routes(const Pb__Plan *plan, Pb__Table *table, const Pb__Table *before);
 /* Adds the enum whose labels begin at that row of an answer to column_enums.sql. */
 void amender_need_enum(Pb__TableDefinition *definition, const PGresult *enums, int first);
+/* Whether it has gained a leaf with rows, whose columns another entry may have guarded. Only the poll can tell that. */
+bool amender_doubts_leaves(const Pb__Plan *plan, const Pb__Table *table, const Pb__Table *before);

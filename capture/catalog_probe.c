@@ -96,8 +96,10 @@ static const char *judge_columns(const Pb__Table *table, uint32_t leaf, const PG
         ATTNUM,
         NAME,
         VERSION,
-        FILE_NUMBER
+        FILE_NUMBER,
+        HAS_PARENT
     };
+    const bool is_guarded_partition = leaf != table->oid && (table->n_withheld > 0 || table->n_map > 0);
     uint64_t attributes = 0;
     size_t matched = 0;
     bool has_same_file = false;
@@ -107,6 +109,10 @@ static const char *judge_columns(const Pb__Table *table, uint32_t leaf, const PG
         matched += matched < table->n_columns && table->columns[matched]->attnum == result_integer(rows, row, ATTNUM) &&
                    strcmp(table->columns[matched]->name, PQgetvalue(rows, row, NAME)) == 0;
     }
+    /* On its own, it can rename its columns. */
+    if (is_guarded_partition && PQntuples(rows) > 0 && !result_bool(rows, 0, HAS_PARENT)) {
+        return "a partition was detached";
+    }
     if (attributes == table->attributes) {
         return NULL;
     }
@@ -115,7 +121,7 @@ static const char *judge_columns(const Pb__Table *table, uint32_t leaf, const PG
                                           table->leaves[i]->file == result_integer(rows, 0, FILE_NUMBER));
     }
     /* A partition's columns are matched by name alone, and two may have swapped names and swapped them back. */
-    if (matched < table->n_columns || (leaf != table->oid && (table->n_withheld > 0 || table->n_map > 0))) {
+    if (matched < table->n_columns || is_guarded_partition) {
         return "a column was renamed or replaced";
     }
     return has_same_file ? NULL : "it may have been rewritten";

@@ -1,5 +1,5 @@
--- The columns of the table $1, as columns.sql gives their versions, each with the file of its leaf $2; whether a change to
--- it may be under way; and the snapshot in which that holds. Takes no locks.
+-- The columns of the table $1, as columns.sql gives their versions, each with the file of its leaf $2 and whether that has
+-- a parent; whether a change to it may be under way; and the snapshot in which that holds. Takes no locks.
 SELECT attnum, attname, concat(xmin, attidentity), (SELECT relfilenode FROM pg_class WHERE oid = $2),
-       bool_or(xmax <> 0) OVER (), pg_current_snapshot()
+       EXISTS (SELECT FROM pg_inherits WHERE inhrelid = $2), bool_or(xmax <> 0) OVER (), pg_current_snapshot()
   FROM pg_attribute WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped ORDER BY attnum

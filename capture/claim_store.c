@@ -7,16 +7,24 @@
 
 bool claim_store_is_needed(const Pb__Spec *spec)
 {
-    bool withholds = false;
     bool guards = false;
     bool has_wildcard = false;
 
     for (size_t i = 0; i < spec->n_tables; i++) {
-        withholds = withholds || spec->tables[i]->n_columns > 0;
         guards = guards || claims_entry_guards(spec->tables[i]);
         has_wildcard = has_wildcard || spec->tables[i]->name[0] == '\0';
     }
-    return withholds || (guards && has_wildcard);
+    return claims_guard_columns(spec) || (guards && has_wildcard);
+}
+
+bool claim_store_has_columns(const Pb__Plan *stored)
+{
+    bool has = false;
+
+    for (size_t i = 0; i < stored->n_claims; i++) {
+        has = has || stored->claims[i]->n_withheld > 0;
+    }
+    return has;
 }
 
 static Pb__Claim *read_claim(const PGresult *rows, int row, GError **error)
@@ -140,7 +148,7 @@ bool claim_store_write(Database *database, const char *source, const Pb__Plan *s
 
 char *claim_store_seed_sql(const char *source, const Survey *survey)
 {
-    /* The survey's own are those on skipped tables. */
+    /* The survey's own are those on the tables that go to no spoke. */
     g_autoptr(Pb__Plan) plan = message_copy(survey->plan);
     g_autoptr(GString) rows = g_string_new(NULL);
 

@@ -6,6 +6,8 @@
 
 /* Whether a forgotten claim could uncover anything under that spec. Only then does capture write to the table. */
 bool claim_store_is_needed(const Pb__Spec *spec);
+/* Whether it has a claim on columns, which must be ended even if the file no longer needs any. */
+bool claim_store_has_columns(const Pb__Plan *stored);
 
 /* A plan that has nothing but the stored claims. */
 Pb__Plan *claim_store_read(Database *database, const char *source, GError **error);

@@ -1,5 +1,6 @@
 #include "capture/claims.h"
 
+#include "capture/withholding.h"
 #include "postgres/quote.h"
 #include "proto/kin.h"
 #include "proto/message.h"
@@ -34,56 +35,142 @@ GPtrArray *claims_unite(const Pb__Plan *stored, const Pb__Plan *plan)
 /* A move from one wildcard's rule to another's is as the file has it. */
 bool claims_entry_guards(const Pb__TableSpec *entry)
 {
-    return entry->skip || entry->n_columns > 0 ||
+    return entry->skip || entry->n_columns > 0 || entry->n_map > 0 ||
            (entry->name[0] != '\0' && (entry->where[0] != '\0' || entry_has_kin(entry)));
+}
+
+bool claims_guard_columns(const Pb__Spec *spec)
+{
+    bool guards = false;
+
+    for (size_t i = 0; i < spec->n_tables; i++) {
+        guards = guards || spec->tables[i]->n_columns > 0 || spec->tables[i]->n_map > 0;
+    }
+    return guards;
 }
 
 static bool guards_alike(const Pb__TableSpec *one, const Pb__TableSpec *other)
 {
     bool alike = one->skip == other->skip && strcmp(one->where, other->where) == 0 &&
-                 one->lists_sent == other->lists_sent && one->n_columns == other->n_columns && !entry_has_kin(one);
+                 one->lists_sent == other->lists_sent && one->n_columns == other->n_columns &&
+                 one->n_map == other->n_map && !entry_has_kin(one);
 
     for (size_t i = 0; alike && i < one->n_columns; i++) {
         alike = strcmp(one->columns[i], other->columns[i]) == 0;
     }
+    for (size_t i = 0; alike && i < one->n_map; i++) {
+        alike = strcmp(one->map[i]->column, other->map[i]->column) == 0 &&
+                strcmp(one->map[i]->expression, other->map[i]->expression) == 0;
+    }
     return alike;
 }
 
-const Pb__TableSpec *claims_find_escape(GHashTable *claims, const Pb__Spec *spec, const CatalogTable *table)
+const Pb__TableSpec *claims_entry(const Pb__Spec *spec, const Pb__Claim *claim)
 {
-    const Pb__Claim *claim = g_hash_table_lookup(claims, GUINT_TO_POINTER(table->oid));
-    const Pb__TableSpec *entry =
-        claim != NULL && table->spec->name[0] == '\0' ? spec_entry(spec, claim->schema, claim->name) : NULL;
+    const Pb__TableSpec *entry = spec_entry(spec, claim->schema, claim->name);
 
-    return entry != NULL && strcmp(entry->name, claim->name) == 0 && claims_entry_guards(entry) &&
-                   !guards_alike(entry, table->spec)
-               ? entry
-               : NULL;
+    return entry != NULL && strcmp(entry->name, claim->name) == 0 ? entry : NULL;
 }
 
-static Pb__Claim *add_claim(Pb__Plan *plan, uint32_t oid, const Pb__TableSpec *entry)
+/* Whether the claim's entry still matches the table. Any other entry that it has then comes from an edit. */
+static bool is_in_place(const Pb__Claim *claim, const Pb__Table *table)
+{
+    return strcmp(claim->schema, table->schema) == 0 &&
+           (claim->name[0] == '\0' || strcmp(claim->name, table->name) == 0);
+}
+
+bool claims_forbid_wildcard(const Pb__Claim *claim, const Pb__Spec *spec, const CatalogTable *table)
+{
+    if (table->spec->name[0] != '\0' || is_in_place(claim, table->table)) {
+        return false;
+    }
+    const Pb__TableSpec *entry = claims_entry(spec, claim);
+    return entry == NULL || !claims_entry_guards(entry) || !guards_alike(entry, table->spec);
+}
+
+/* A column that was stored without its table's name gets `label`. */
+static void recall_columns(Pb__Table *memory, Pb__Withheld *const *columns, size_t count, const char *label)
+{
+    for (size_t i = 0; i < count; i++) {
+        Pb__Withheld *column = message_copy(columns[i]);
+
+        if (column->listed_table[0] == '\0') {
+            message_take_text(&column->listed_table, g_strdup(label));
+        }
+        MESSAGE_APPEND(memory, withheld, column);
+    }
+}
+
+/* A partition's claim lists no columns. They are those of its table's entry. */
+static void recall_claim(Pb__Table *memory, const Pb__Claim *claim, const Pb__Spec *spec, const CatalogTable *table)
+{
+    const bool is_own = claim->oid == table->oid;
+    const bool has_stayed = is_own && is_in_place(claim, table->table);
+    const Pb__TableSpec *entry = claim->n_withheld == 0 && !has_stayed ? claims_entry(spec, claim) : NULL;
+    const size_t first = memory->n_withheld;
+
+    recall_columns(memory, claim->withheld, claim->n_withheld, has_stayed ? table->table->label : claim->name);
+    /* A leaf numbers its columns in its own way. */
+    for (size_t i = first; !is_own && i < memory->n_withheld; i++) {
+        memory->withheld[i]->attnum = 0;
+    }
+    if (entry != NULL && entry != table->spec) {
+        withholding_assume(memory, table->table, entry);
+    }
+}
+
+Pb__Table *claims_recall(GHashTable *claims, const Pb__Spec *spec, const CatalogTable *table, const Pb__Table *before)
+{
+    const Pb__Claim *own = g_hash_table_lookup(claims, GUINT_TO_POINTER(table->oid));
+    Pb__Table *memory = MESSAGE_NEW(table);
+
+    if (before != NULL) {
+        recall_columns(memory, before->withheld, before->n_withheld, before->label);
+        recall_columns(memory, before->overwritten, before->n_overwritten, before->label);
+    } else if (own != NULL) {
+        recall_claim(memory, own, spec, table);
+    }
+    for (size_t i = 0; i < table->table->n_leaves; i++) {
+        const Pb__Claim *claim = g_hash_table_lookup(claims, GUINT_TO_POINTER(table->table->leaves[i]->oid));
+
+        if (claim != NULL && claim != own &&
+            (own == NULL || claim->n_withheld > 0 || strcmp(claim->schema, own->schema) != 0 ||
+             strcmp(claim->name, own->name) != 0)) {
+            recall_claim(memory, claim, spec, table);
+        }
+    }
+    return memory;
+}
+
+Pb__Claim *claims_add_bare(Pb__Plan *plan, uint32_t oid, const char *schema, const char *name)
 {
     Pb__Claim *claim = MESSAGE_NEW(claim);
 
     claim->oid = oid;
-    claim->schema = g_strdup(entry->schema);
-    claim->name = g_strdup(entry->name);
+    claim->schema = g_strdup(schema);
+    claim->name = g_strdup(name);
     MESSAGE_APPEND(plan, claims, claim);
     return claim;
 }
 
-void claims_add(Pb__Plan *plan, const CatalogTable *table)
+void claims_add(Pb__Plan *plan, const CatalogTable *described)
 {
-    if (table->oid == 0 || !claims_entry_guards(table->spec)) {
+    const Pb__TableSpec *entry = described->spec;
+    const Pb__Table *table = described->table;
+
+    if (table->oid == 0 || !(claims_entry_guards(entry) || table->n_withheld > 0 || table->n_overwritten > 0)) {
         return;
     }
-    Pb__Claim *claim = add_claim(plan, table->oid, table->spec);
-    for (size_t i = 0; i < table->table->n_withheld; i++) {
-        MESSAGE_APPEND(claim, withheld, (Pb__Withheld *)message_copy(table->table->withheld[i]));
+    Pb__Claim *claim = claims_add_bare(plan, table->oid, entry->schema, entry->name);
+    for (size_t i = 0; i < table->n_withheld; i++) {
+        MESSAGE_APPEND(claim, withheld, (Pb__Withheld *)message_copy(table->withheld[i]));
     }
-    for (size_t i = 0; i < table->table->n_leaves; i++) {
-        if (table->table->leaves[i]->oid != table->oid) {
-            add_claim(plan, table->table->leaves[i]->oid, table->spec);
+    for (size_t i = 0; i < table->n_overwritten; i++) {
+        MESSAGE_APPEND(claim, withheld, (Pb__Withheld *)message_copy(table->overwritten[i]));
+    }
+    for (size_t i = 0; i < table->n_leaves; i++) {
+        if (table->leaves[i]->oid != table->oid) {
+            claims_add_bare(plan, table->leaves[i]->oid, entry->schema, entry->name);
         }
     }
 }
@@ -98,6 +185,9 @@ bool claims_carry(Pb__Plan *plan, const Pb__Plan *previous, Database *database, 
     }
     for (size_t i = 0; i < plan->n_tables; i++) {
         g_hash_table_remove(earlier, GUINT_TO_POINTER(plan->tables[i]->oid));
+        for (size_t k = 0; k < plan->tables[i]->n_leaves; k++) {
+            g_hash_table_remove(earlier, GUINT_TO_POINTER(plan->tables[i]->leaves[k]->oid));
+        }
     }
     for (size_t i = 0; previous != NULL && i < previous->n_claims; i++) {
         if (g_hash_table_contains(earlier, GUINT_TO_POINTER(previous->claims[i]->oid))) {

@@ -75,9 +75,10 @@ static Pb__Plan *read_plan(Cutter *cutter, Database *catalog, const Pb__Spec *sp
     previous.n_claims = claims->len;
     input.previous = &previous;
     g_autoptr(Pb__Plan) plan = planner_make(&input, error);
+    const bool stores =
+        claim_store_is_needed(spec) || claim_store_is_needed(cutter->spec) || claim_store_has_columns(stored);
     return plan != NULL && computed_values_add_dependencies(catalog, plan, error) &&
-                   (!claim_store_is_needed(spec) ||
-                    claim_store_write(cutter->context.database, source, stored, plan, error))
+                   (!stores || claim_store_write(cutter->context.database, source, stored, plan, error))
                ? g_steal_pointer(&plan)
                : NULL;
 }

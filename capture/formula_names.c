@@ -1,16 +1,51 @@
 #include "capture/formula_names.h"
 
 #include "postgres/column_names.h"
+#include "postgres/quote.h"
 #include "proto/message.h"
 #include "proto/projection.h"
 
-static bool has_word(const char *expression, const char *word)
+/* Matches the name where it stands alone and outside a string, with any quotes of its own. */
+static GRegex *word_pattern(const char *word)
 {
     g_autofree char *escaped = g_regex_escape_string(word, -1);
-    g_autofree char *pattern = g_strdup_printf("'[^']*'(*SKIP)(*FAIL)|(?<![\\w.:])%s(?![\\w(.])", escaped);
+    g_autofree char *pattern = g_strdup_printf("'[^']*'(*SKIP)(*FAIL)|(?<![\\w.:])\"?%s\"?(?![\\w(.])", escaped);
 
-    return strcasestr(expression, word) != NULL &&
-           g_regex_match_simple(pattern, expression, G_REGEX_CASELESS | G_REGEX_RAW, 0);
+    return g_regex_new(pattern, G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
+}
+
+static bool has_word(const char *expression, const char *word)
+{
+    g_autoptr(GRegex) pattern = strcasestr(expression, word) != NULL ? word_pattern(word) : NULL;
+
+    return pattern != NULL && g_regex_match(pattern, expression, 0, NULL);
+}
+
+char *formula_spell(const char *name)
+{
+    return g_regex_match_simple("^[a-z_][a-z0-9_]*\\z", name, G_REGEX_RAW, 0) ? g_strdup(name)
+                                                                              : quoted_identifier(name);
+}
+
+char *formula_rename(const char *expression, const char *from, const char *to)
+{
+    g_autoptr(GRegex) pattern = strcmp(from, to) != 0 ? word_pattern(from) : NULL;
+    g_autofree char *spelling = formula_spell(to);
+
+    return pattern != NULL ? g_regex_replace_literal(pattern, expression, -1, 0, spelling, 0, NULL)
+                           : g_strdup(expression);
+}
+
+/* A reserved word needs quotes that formula_spell() does not know of. */
+bool formula_is_renamed(const char *expression, const char *earlier, const char *from, const char *to)
+{
+    g_autofree char *renamed = formula_rename(earlier, from, to);
+    g_autoptr(GString) wanted = g_string_new(renamed);
+    g_autoptr(GString) given = g_string_new(expression);
+
+    g_string_replace(wanted, "\"", "", 0);
+    g_string_replace(given, "\"", "", 0);
+    return g_string_equal(wanted, given);
 }
 
 bool formula_names_check(Pb__Table *table, const Pb__Table *before, const char **place, GError **error)

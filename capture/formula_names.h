@@ -8,3 +8,10 @@
 /* Fills in each formula's `names`. `before` is the table in the last plan, or NULL. Fails with ERROR_CONFIG, and sets
  * `*place`, if an unchanged formula has lost a column. */
 MUST_CHECK bool formula_names_check(Pb__Table *table, const Pb__Table *before, const char **place, GError **error);
+
+/* A column's name as an expression or the file spells it. */
+char *formula_spell(const char *name);
+/* The expression, with the column `to` in place of `from`. */
+char *formula_rename(const char *expression, const char *from, const char *to);
+/* Whether `expression` is what formula_rename() makes of `earlier`. */
+bool formula_is_renamed(const char *expression, const char *earlier, const char *from, const char *to);

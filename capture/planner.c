@@ -189,7 +189,6 @@ Pb__Plan *planner_make(const SurveyInput *input, GError **error)
     g_autoptr(Survey) survey = survey_take(input, error);
     g_autoptr(GHashTable) settled = find_settled_leaves(input->previous);
     g_autoptr(GHashTable) earlier = tables_by_oid(input->previous);
-    g_autoptr(GHashTable) claims = claims_by_oid(input->previous);
     Watch watch;
 
     if (survey == NULL || !catalog_read_watch(input->catalog, input->spec, input->publication, &watch, error)) {
@@ -199,16 +198,8 @@ Pb__Plan *planner_make(const SurveyInput *input, GError **error)
         CatalogTable *described = survey_table(survey, i);
         const GPtrArray *faults = survey_faults(survey, i);
         g_autoptr(GError) problem = NULL;
-
-        const Pb__TableSpec *guard = claims_find_escape(claims, input->spec, described);
         const Pb__Table *before = g_hash_table_lookup(earlier, GUINT_TO_POINTER(described->oid));
 
-        if (guard != NULL) {
-            MESSAGE_APPEND(survey->plan, strays,
-                           g_strdup_printf("%s: %s was under this entry, and its wildcard would send more of it",
-                                           guard->place, described->table->label));
-            continue;
-        }
         if (is_stray(survey, i, earlier)) {
             const Finding *fault = faults->pdata[faults->len - 1];
 

@@ -2,7 +2,9 @@
 
 #include "capture/claims.h"
 #include "capture/formula_names.h"
+#include "capture/held_back.h"
 #include "capture/kin_finder.h"
+#include "capture/large_objects.h"
 #include "capture/leaf_check.h"
 #include "capture/money_maps.h"
 #include "capture/nearest_table.h"
@@ -149,24 +151,19 @@ static bool check_rule(Surveyor *surveyor, const CatalogTable *table, GPtrArray 
 
 static void check_mapping(const Surveyor *surveyor, const CatalogTable *described, GPtrArray *faults)
 {
+    const Pb__TableSpec *entry = described->spec;
     Pb__Table *table = described->table;
     const Pb__Table *before = g_hash_table_lookup(surveyor->previous, GUINT_TO_POINTER(table->oid));
-    const Pb__Claim *claim = g_hash_table_lookup(surveyor->claims, GUINT_TO_POINTER(table->oid));
-    Pb__Table claimed = PB__TABLE__INIT;
+    g_autoptr(Pb__Table) memory = claims_recall(surveyor->claims, surveyor->input->spec, described, before);
     const char *place = NULL;
     char *target = table_target(table).label;
     const Pb__Table *rival = g_hash_table_lookup(surveyor->targets, target);
     g_autoptr(GError) failure = NULL;
 
-    if (before == NULL && claim != NULL) {
-        claimed.oid = claim->oid;
-        claimed.withheld = claim->withheld;
-        claimed.n_withheld = claim->n_withheld;
-        before = &claimed;
-    }
-    if (!withholding_decide(table, described->spec, before, &failure)) {
+    if (!withholding_decide(table, entry, memory, &failure)) {
         error_prefix(&failure, "columns of %s: ", table->label);
-        findings_add_error(faults, SEVERITY_MISTAKE, "columns", described->spec->columns_place, failure);
+        findings_add_error(faults, SEVERITY_MISTAKE, "columns",
+                           entry->n_columns > 0 ? entry->columns_place : entry->place, failure);
     }
     g_clear_error(&failure);
     if (!formula_names_check(table, before, &place, &failure)) {
@@ -174,7 +171,7 @@ static void check_mapping(const Surveyor *surveyor, const CatalogTable *describe
         findings_add_error(faults, SEVERITY_MISTAKE, "map", place, failure);
     }
     if (rival != NULL) {
-        finding_remedy(findings_add(faults, SEVERITY_MISTAKE, "target", described->spec->place,
+        finding_remedy(findings_add(faults, SEVERITY_MISTAKE, "target", entry->place,
                                     "%s and %s both go to %s, and a target table has one source", rival->label,
                                     table->label, target),
                        "give one of them another `target:`");
@@ -207,17 +204,6 @@ static bool check_table(Surveyor *surveyor, const CatalogTable *table, GPtrArray
     check_mapping(surveyor, table, faults);
     return money_maps_check(surveyor->input->constants, table->table, faults, error) &&
            check_rule(surveyor, table, faults, error);
-}
-
-static void drop_skipped(GPtrArray *tables, Pb__Plan *plan)
-{
-    for (guint i = tables->len; i-- > 0;) {
-        const CatalogTable *table = tables->pdata[i];
-        if (table->spec->skip && table->oid != 0 && !table->is_partition) {
-            claims_add(plan, table);
-            g_ptr_array_remove_index(tables, i);
-        }
-    }
 }
 
 static bool relate(Survey *survey, const SurveyInput *input, GError **error)
@@ -256,7 +242,9 @@ Survey *survey_take(const SurveyInput *input, GError **error)
                        plan_constants(NULL),
                        PB__PLAN__INIT,
                        NULL};
-    drop_skipped(tables, survey->plan);
+    if (!held_back_remove(survey, input, error)) {
+        return NULL;
+    }
     for (size_t i = 0; i < input->spec->n_spokes; i++) {
         MESSAGE_APPEND(survey->plan, spokes, (Pb__Spoke *)message_copy(input->spec->spokes[i]));
     }
@@ -273,7 +261,7 @@ Survey *survey_take(const SurveyInput *input, GError **error)
             return NULL;
         }
     }
-    return relate(survey, input, error) ? g_steal_pointer(&survey) : NULL;
+    return large_objects_check(survey, input, error) && relate(survey, input, error) ? g_steal_pointer(&survey) : NULL;
 }
 
 void survey_free(Survey *survey)

@@ -28,6 +28,7 @@ DECLARE
     t record;
 BEGIN
     SELECT relname, (SELECT nspname FROM pg_namespace WHERE oid = relnamespace), relhasindex,
+           bool_or(relrowsecurity OR relforcerowsecurity) AS is_secured,
            bool_or(atttypid >= 16384) AS has_own_types, bool_or(atthasdef OR attidentity <> '') AS has_defaults
       INTO t FROM pg_class LEFT JOIN pg_attribute ON attrelid = $2 WHERE pg_class.oid = $2 GROUP BY relname, relnamespace, relhasindex;
     RETURN json_build_object(
@@ -40,6 +41,8 @@ BEGIN
         -- A session's first call of each costs more than all later ones, so none is made in vain.
         'index_definitions', CASE WHEN t.relhasindex THEN trailhub.ddl_index_definitions($2) END,
         'enums', CASE WHEN t.has_own_types THEN trailhub.ddl_enums(ARRAY[$2]) END,
+        'row_security', CASE WHEN t.is_secured OR EXISTS (SELECT FROM pg_policy WHERE polrelid = $2)
+                             THEN trailhub.ddl_row_security($2) ELSE json_build_array(ROW(false, false)::text) END,
         'sequences', CASE WHEN t.has_defaults THEN trailhub.ddl_sequences(ARRAY[$2], '{}', '{}') END);
 END $$;
 

@@ -10,6 +10,7 @@
 #include "postgres/columns.sql.h"
 #include "postgres/index_definitions.sql.h"
 #include "postgres/leaves.sql.h"
+#include "postgres/row_security.sql.h"
 #include "postgres/sequences.sql.h"
 #include "postgres/structures.sql.h"
 #include "postgres/unique_indexes.sql.h"
@@ -27,6 +28,7 @@ static void append_queries(GString *sql)
         {"unique_indexes(oid[])", UNIQUE_INDEXES_SQL},
         {"column_definitions(oid)", COLUMN_DEFINITIONS_SQL},
         {"index_definitions(oid)", INDEX_DEFINITIONS_SQL},
+        {"row_security(oid)", ROW_SECURITY_SQL},
         {"enums(oid[])", COLUMN_ENUMS_SQL},
         {"sequences(oid[], name[], name[])", SEQUENCES_SQL},
     };

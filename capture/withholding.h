@@ -1,11 +1,17 @@
-/* Decides which of a table's columns no spoke gets. No I/O. */
+/* Decides which of a table's columns no spoke gets, and which a map overwrites. No I/O.
+ *
+ * The file goes by names, which DDL can move. So each such column is remembered by its number, with the names that it
+ * and its table had. Only an edit of the file while both still have those names has it sent as it is. */
 #pragma once
 
 #include "base/error.h"
 #include "proto/plan.pb-c.h"
 
-/* Fills in the table's `withheld`. A column that `before`, the table in the last plan or NULL, withheld stays so under
- * a new name. Fails with ERROR_CONFIG if the entry names a column that the table lacks, or withholds a part of the key.
- */
+/* Fills in the table's `withheld` and `overwritten`, also if it fails. `before` has those of the last plan, or is NULL.
+ * Fails with ERROR_CONFIG if the entry names a column that the table lacks, withholds a part of the key, or would send
+ * a column that has been renamed or has come from another entry. */
 MUST_CHECK bool withholding_decide(Pb__Table *table, const Pb__TableSpec *entry, const Pb__Table *before,
                                    GError **error);
+
+/* Adds to the `withheld` of `memory` those of the table's columns that `entry` would withhold or overwrite. */
+void withholding_assume(Pb__Table *memory, const Pb__Table *table, const Pb__TableSpec *entry);

@@ -61,6 +61,7 @@ typedef struct {
     GPtrArray *by;         /* of column names, like the key */
     GArray *referenced_by; /* of ListedName */
     bool spares_log;       /* old_rows: hub */
+    bool ignores_large_objects;
     bool skip;
     unsigned line;
     unsigned columns_line; /* or exclude's */

@@ -232,6 +232,7 @@ static bool read_table(const Entry *entry, void *tables, GError **error)
         {"by", read_by, 0},
         {"referenced_by", read_referenced_by, offsetof(ConfigTable, referenced_by)},
         {"old_rows", value_read_old_rows, offsetof(ConfigTable, spares_log)},
+        {"large_objects", value_read_large_objects, offsetof(ConfigTable, ignores_large_objects)},
         {"key", read_key, 0},
         {"skip", value_read_boolean, offsetof(ConfigTable, skip)},
         {"target", read_target, 0},

@@ -207,6 +207,11 @@ bool value_read_old_rows(const Entry *entry, void *target, GError **error)
     return read_switch(entry, "log", "hub", target, error);
 }
 
+bool value_read_large_objects(const Entry *entry, void *target, GError **error)
+{
+    return read_switch(entry, "refuse", "ignore", target, error);
+}
+
 bool value_read_remedy(const Entry *entry, void *target, GError **error)
 {
     uint64_t value = REMEDY_STOP;

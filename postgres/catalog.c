@@ -130,6 +130,7 @@ static void read_column(const PGresult *result, int row, bool sends_generated, C
     owner->has_virtual_column = owner->has_virtual_column || generated == 'v';
     if (generated == 'v' || (generated == 's' && !sends_generated)) {
         MESSAGE_APPEND(table, unsent, result_copy(result, row, NAME));
+        MESSAGE_APPEND(table, unsent_numbers, (uint32_t)result_integer(result, row, ATTNUM));
         return;
     }
     Pb__Column *column = MESSAGE_NEW(column);

@@ -4,6 +4,7 @@
 #include "postgres/locale.h"
 #include "postgres/needs.h"
 #include "postgres/quote.h"
+#include "postgres/row_security.h"
 #include "postgres/sequences.h"
 #include "proto/message.h"
 #include "proto/projection.h"
@@ -150,7 +151,30 @@ static bool read_indexes(Database *database, Pb__TableDefinition *definition, co
     return sound;
 }
 
-static Pb__TableDefinition *read_table(Database *database, const Pb__Table *table, bool with_indexes, GError **error)
+/* Under another name it is an ordinary table on the targets. */
+static bool read_extension(Database *database, Pb__TableDefinition *definition, const Pb__Table *table,
+                           Dependence *dependence, GError **error)
+{
+    g_autoptr(PGresult) owner =
+        database_query_often(database,
+                             "SELECT extname FROM pg_depend JOIN pg_extension e ON e.oid = refobjid "
+                             "WHERE classid = 'pg_class'::regclass AND objid = $1 AND objsubid = 0 AND deptype = 'e'",
+                             PARAMETERS(bigint(table->oid).text), error);
+
+    if (PQntuples(owner) > 0 && table->target == NULL) {
+        definition->extension = result_copy(owner, 0, 0);
+        dependence->may_have_needs = true;
+    }
+    return owner != NULL;
+}
+
+typedef enum {
+    READ_COLUMNS,
+    READ_INDEXES, /* too */
+    READ_SOURCE,  /* and what only the source's table is asked */
+} Extent;
+
+static Pb__TableDefinition *read_table(Database *database, const Pb__Table *table, Extent extent, GError **error)
 {
     g_autoptr(Pb__TableDefinition) definition = MESSAGE_NEW(table_definition);
     g_autoptr(GString) withheld = array_new();
@@ -162,7 +186,9 @@ static Pb__TableDefinition *read_table(Database *database, const Pb__Table *tabl
     }
     if (!column_definitions_read(database, table->label, &definition->columns, &definition->n_columns, &dependence,
                                  error) ||
-        (with_indexes && !read_indexes(database, definition, table, lost_indexes, &dependence, error)) ||
+        (extent >= READ_INDEXES && !read_indexes(database, definition, table, lost_indexes, &dependence, error)) ||
+        (extent == READ_SOURCE && (!read_extension(database, definition, table, &dependence, error) ||
+                                   (definition->row_security = row_security_read(database, table, error)) == NULL)) ||
         (dependence.may_have_needs &&
          !needs_read(database, table->label, withheld->str, lost_indexes->str, definition, &dependence, error))) {
         return NULL;
@@ -211,7 +237,7 @@ static bool may_have_sequences(const Pb__TableDefinition *definition)
 
 Pb__TableDefinition *definition_read(Database *database, const Pb__Table *table, GError **error)
 {
-    g_autoptr(Pb__TableDefinition) definition = read_table(database, table, true, error);
+    g_autoptr(Pb__TableDefinition) definition = read_table(database, table, READ_SOURCE, error);
 
     if (definition == NULL || !may_have_sequences(definition)) {
         return g_steal_pointer(&definition);
@@ -228,12 +254,12 @@ Pb__TableDefinition *definition_read(Database *database, const Pb__Table *table,
 
 Pb__TableDefinition *definition_read_own(Database *database, const Pb__Table *table, GError **error)
 {
-    return read_table(database, table, true, error);
+    return read_table(database, table, READ_INDEXES, error);
 }
 
 Pb__TableDefinition *definition_read_columns(Database *database, const Pb__Table *table, GError **error)
 {
-    return read_table(database, table, false, error);
+    return read_table(database, table, READ_COLUMNS, error);
 }
 
 Pb__TableDefinition *definition_from(const Pb__Table *table, const DefinitionAnswers *answers)
@@ -245,6 +271,7 @@ Pb__TableDefinition *definition_from(const Pb__Table *table, const DefinitionAns
         take_index(definition, table, answers->indexes, row);
     }
     project_columns(definition, table);
+    definition->row_security = row_security_from(answers->row_security, table);
     adopt_sequences(definition, table, sequences_from(answers->sequences, (Pb__Table *const *)&table, 1));
     for (size_t i = 0; i < definition->n_sequences; i++) {
         definition->sequences[i]->is_readable = false;

@@ -9,16 +9,17 @@
 /* Leaves out the withheld columns, their indexes and their needs. Waits for a lock that keeps the table from being
  * read. */
 Pb__TableDefinition *definition_read(Database *database, const Pb__Table *table, GError **error);
-/* The same without the sequences, for a target's table. */
+/* The same without the sequences and the row security, for a target's table. */
 Pb__TableDefinition *definition_read_own(Database *database, const Pb__Table *table, GError **error);
 /* And without the indexes too. */
 Pb__TableDefinition *definition_read_columns(Database *database, const Pb__Table *table, GError **error);
 
-/* What column_definitions.sql, index_definitions.sql and sequences.sql give for one table. */
+/* What column_definitions.sql, index_definitions.sql, sequences.sql and row_security.sql give for one table. */
 typedef struct {
     const PGresult *columns;
     const PGresult *indexes;
     const PGresult *sequences;
+    const PGresult *row_security;
 } DefinitionAnswers;
 
 /* It has no needs, no locale and no values of sequences. No I/O. */

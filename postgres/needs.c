@@ -203,8 +203,11 @@ static bool read_needs(const Reader *reader, const Roots *roots, GError **error)
 bool needs_read(Database *database, const char *label, const char *lost_columns, const char *lost_indexes,
                 Pb__TableDefinition *definition, Dependence *dependence, GError **error)
 {
-    const Roots roots = {.label = label, .lost_columns = lost_columns, .lost_indexes = lost_indexes};
+    g_autoptr(GString) extensions = array_new();
 
+    array_add(extensions, definition->extension);
+    const Roots roots = {
+        .label = label, .extensions = extensions->str, .lost_columns = lost_columns, .lost_indexes = lost_indexes};
     return read_needs(&(Reader){database, definition, dependence}, &roots, error);
 }
 

@@ -1,8 +1,11 @@
--- For each of the tables whose OIDs are $1: its indexes, and a text that changes with them and with its defaults; then how
--- many of them can refuse a row, and the columns that those read. One that only a partition has is taken to read all.
--- Takes no locks.
+-- For each of the tables whose OIDs are $1: its indexes, and a text that changes with them and with its defaults and row
+-- security; then how many of the indexes can refuse a row, and the columns that those read. One that only a partition has is
+-- taken to read all. Takes no locks.
 SELECT t.oid, i.oids,
-       concat(i.versions, nullif(below.strict_count, 0), (SELECT string_agg(oid::text, ' ' ORDER BY oid) FROM pg_attrdef WHERE adrelid = t.oid)),
+       concat(i.versions, nullif(below.strict_count, 0), (SELECT string_agg(oid::text, ' ' ORDER BY oid) FROM pg_attrdef WHERE adrelid = t.oid),
+              (SELECT concat(' secured ', relrowsecurity, relforcerowsecurity) FROM pg_class
+                WHERE oid = t.oid AND (relrowsecurity OR relforcerowsecurity)),
+              (SELECT string_agg(concat(' policy ', oid, ' ', xmin, ' ', cmin), '' ORDER BY oid) FROM pg_policy WHERE polrelid = t.oid)),
        i.strict_count + below.strict_count,
        CASE WHEN i.strict_count + below.strict_count > 0 THEN (
             SELECT string_agg(attnum::text, ' ' ORDER BY attnum) FROM pg_attribute

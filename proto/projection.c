@@ -160,6 +160,8 @@ Pb__Table *table_as_sent(const Pb__Table *table)
     part.n_kin = part.n_guarded = part.n_fills = 0;
     part.files = part.attributes = part.author = part.rank = part.hypertable = 0;
     part.label_author = part.relabel_lsn = part.n_former_labels = 0;
+    part.n_overwritten = part.n_unsent_numbers = 0;
+    part.large_object_column = "";
     part.gives = false;
     part.whole_old_rows = table->whole_old_rows || table_is_settled(table);
 

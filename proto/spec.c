@@ -64,6 +64,7 @@ static Pb__TableSpec *describe_table(const Config *config, const ConfigTable *ta
     message_take_text(&spec->where, g_strdup(table->where));
     message_take_text(&spec->otherwise, g_strdup(table->otherwise));
     spec->skip = table->skip;
+    spec->ignores_large_objects = table->ignores_large_objects;
     describe_mapping(config, table, spec);
     describe_kin(config, table, spec);
     for (guint i = 0; i < table->key->len; i++) {

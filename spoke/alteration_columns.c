@@ -184,8 +184,9 @@ static void rename_columns(const Columns *columns)
         Pb__ColumnDefinition *wanted = alteration->wanted->columns[i];
         const Pb__ColumnDefinition *former = find_same(alteration, alteration->former, wanted);
         if (former != NULL && strcmp(former->name, wanted->name) != 0 && !is_mapped(columns, former) &&
-            !is_mapped(columns, wanted) && g_hash_table_contains(columns->present, former->name) &&
-            !(alteration->halts && g_hash_table_contains(columns->present, wanted->name))) {
+            g_hash_table_contains(columns->present, former->name) &&
+            !((alteration->halts || is_mapped(columns, wanted)) &&
+              g_hash_table_contains(columns->present, wanted->name))) {
             g_ptr_array_add(from, g_strdup(former->name));
             g_ptr_array_add(to, wanted->name);
         }
@@ -300,11 +301,26 @@ static Pb__ColumnDefinition change_column(const Columns *columns, Pb__ColumnDefi
     return own;
 }
 
+/* For a mapped column that has been renamed while the map still computes one of its old name. */
+static void add_sibling(const Columns *columns, const Pb__ColumnDefinition *wanted, const Pb__ColumnDefinition *former)
+{
+    const Pb__ColumnDefinition *model = g_hash_table_lookup(columns->present, former->name);
+    g_autofree char *name = quoted_identifier(wanted->name);
+
+    if (model != NULL && former->is_own) {
+        migration_add(columns->migration, STEP_REQUIRED, "ALTER TABLE %s ADD COLUMN %s %s", columns->label, name,
+                      model->type);
+    }
+}
+
 static void settle_column(const Columns *columns, Pb__ColumnDefinition *wanted)
 {
     const Pb__ColumnDefinition *former = find_same(columns->alteration, columns->alteration->former, wanted);
     const Pb__ColumnDefinition *present = g_hash_table_lookup(columns->present, wanted->name);
 
+    if (is_mapped(columns, wanted) && former != NULL && present == NULL) {
+        add_sibling(columns, wanted, former);
+    }
     if (is_mapped(columns, wanted) ||
         (former != NULL && present == NULL && !alteration_regenerates(columns->alteration, wanted->name))) {
         wanted->is_own = former != NULL && former->is_own;

@@ -7,6 +7,7 @@
 #include "spoke/ddl.h"
 #include "spoke/generation.h"
 #include "spoke/migration.h"
+#include "spoke/row_policies.h"
 #include "spoke/target.h"
 
 enum {
@@ -130,6 +131,7 @@ bool creator_check_allowed(Ledger *ledger, const Pb__Table *table, const Pb__Tab
         g_autofree char *index = definition_index_sql(table, definition->indexes[i], false);
         migration_add(migration, STEP_SHOWN, "%s", index);
     }
+    row_policies_show(table, definition, migration);
     return migration_run(migration, ledger, error);
 }
 

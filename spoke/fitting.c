@@ -5,6 +5,7 @@
 #include "spoke/foresight.h"
 #include "spoke/generation.h"
 #include "spoke/hints.h"
+#include "spoke/occupancy.h"
 #include "spoke/owners.h"
 #include "spoke/pending_columns.h"
 #include "spoke/target.h"
@@ -117,11 +118,12 @@ static bool check_generation(const Fitting *fitting, const Pb__Table *table, con
 
 static bool check_rows(const Fitting *fitting, const Target *target, GError **error)
 {
-    g_autofree char *sql = g_strdup_printf(FITTING_STEP_SQL "; SELECT FROM %s%s LIMIT 1", target->only, target->name);
     g_autoptr(GError) failure = NULL;
-    g_autoptr(PGresult) rows = database_query(fitting->database, sql, NULL, &failure);
+    bool is_occupied = false;
+    const bool is_read = database_execute(fitting->database, FITTING_STEP_SQL, NULL, &failure) &&
+                         occupancy_check(fitting->database, target, &is_occupied, &failure);
 
-    if (PQntuples(rows) > 0) {
+    if (is_occupied) {
         finding_remedy(
             findings_add(fitting->findings, SEVERITY_WARNING, "occupied", fitting->place,
                          "%s on the target has rows that trailhub did not put there, so the spoke would stop",
@@ -129,7 +131,7 @@ static bool check_rows(const Fitting *fitting, const Target *target, GError **er
             "set the spoke's `load: replace` to load it afresh, or `load: none` if it already matches the "
             "source as of `prepare`");
     }
-    return rows != NULL || fitting_pass_over(fitting, target->table->label, &failure, error);
+    return is_read || fitting_pass_over(fitting, target->table->label, &failure, error);
 }
 
 /* Leaves `*pending` NULL where the spoke changes no column by itself. */

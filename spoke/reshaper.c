@@ -11,6 +11,7 @@
 #include "spoke/object_names.h"
 #include "spoke/provider.h"
 #include "spoke/replica_identity.h"
+#include "spoke/row_policies.h"
 #include "spoke/type_update.h"
 
 static bool remember(Ledger *ledger, const Pb__Table *table, const Pb__TableDefinition *definition, GError **error)
@@ -54,7 +55,8 @@ static bool run_steps(Ledger *ledger, Alteration alteration, GError **error)
 {
     g_autoptr(PGresult) method = ledger_query(ledger, "SHOW default_toast_compression", NULL, error);
 
-    if (method == NULL) {
+    if (method == NULL || !row_policies_plan(ledger, alteration.table, alteration.former, alteration.wanted,
+                                             alteration.migration, error)) {
         return false;
     }
     alteration.default_compression = PQgetvalue(method, 0, 0);
@@ -184,6 +186,7 @@ bool reshaper_furnish(Ledger *ledger, const Pb__Table *table, Pb__TableDefinitio
     }
     Pb__TableDefinition bare = *made;
     bare.n_indexes = 0;
+    bare.row_security = NULL;
     return run_steps(
         ledger, (Alteration){table, &bare, definition, &bare, true, false, migration, ledger->source, NULL}, error);
 }
@@ -246,7 +249,8 @@ bool reshaper_renew(Ledger *ledger, Stock *stock, const Pb__Table *table, Pb__Ta
 
 bool reshaper_finish(Ledger *ledger, const Pb__Table *table, Pb__TableDefinition *definition, GError **error)
 {
-    return creator_make_indexes(ledger, table, definition, error) && remember(ledger, table, definition, error) &&
+    return creator_make_indexes(ledger, table, definition, error) &&
+           row_policies_create(ledger, table, definition, error) && remember(ledger, table, definition, error) &&
            replica_identity_provide(ledger, &table, 1, IDENTITY_IF_POSSIBLE, error) &&
            counters_advance(ledger, definition->sequences, definition->n_sequences, SEQUENCES_OF_TABLE, error);
 }

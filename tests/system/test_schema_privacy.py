@@ -33,7 +33,7 @@ def test_a_withheld_column_stays_withheld_when_it_is_renamed(rig, mode):
     (BY_ZONE, "rename zone to area", {"where": "area = spoke.zone"}, "where"),
     (BY_ZONE, "drop zone", {}, "where"),
     ({"key": ["id"]}, "rename id to number", {"key": ["number"]}, "key"),
-    ({"map": {"qty": "qty + 0", "id": "id"}}, "rename qty to amount", {}, "qty"),
+    ({"map": {"twice": "qty * 2", "id": "id"}}, "rename qty to amount", {}, "twice"),
 ], ids=["rule", "rule-dropped", "key", "map"])
 def test_a_table_waits_for_the_file_if_that_names_a_column_which_is_gone(rig, settings, change, mended, key):
     rig.define(ITEMS + "create table other (id int primary key)", item=settings, other={})
@@ -99,9 +99,11 @@ def test_a_table_that_was_held_back_is_sent_once_the_file_names_it(rig):
     rig.source.query("alter table p detach partition p1")
     rig.wait()
     rig.tables["public.p1"] = {}
+    assert "add card to exclude" in rig.command("reload", expect=2).output
+    rig.tables["public.p1"] = HIDDEN
     rig.reload()
     rig.wait()
-    assert rig.north.query("table p1") == [(1, "sesame")]
+    assert rig.north.query("table p1") == [(1,)]
 
 
 def assert_nothing_uncovered(rig):

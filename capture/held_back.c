@@ -1,0 +1,129 @@
+#include "capture/held_back.h"
+
+#include "capture/claims.h"
+#include "capture/detached_tables.sql.h"
+#include "postgres/quote.h"
+#include "proto/message.h"
+#include "proto/spec.h"
+
+#define PARTITIONS_SQL                                                                                                 \
+    "WITH RECURSIVE tree(root, oid) AS (SELECT t, t FROM unnest($1::oid[]) AS t UNION ALL SELECT root, inhrelid FROM " \
+    "tree JOIN pg_inherits ON inhparent = tree.oid JOIN pg_class c ON c.oid = inhrelid AND c.relispartition) "         \
+    "SELECT oid, root FROM tree WHERE oid <> root ORDER BY 1"
+
+static uint32_t oid_at(const PGresult *result, int row, int column)
+{
+    return (uint32_t)result_integer(result, row, column);
+}
+
+/* For each row, adds a claim on the relation in its first column, under the entry of that in its second. */
+static void share_claims(Pb__Plan *plan, GHashTable *claims, const PGresult *pairs)
+{
+    for (int row = 0; row < PQntuples(pairs); row++) {
+        const Pb__Claim *parent = g_hash_table_lookup(claims, GUINT_TO_POINTER(oid_at(pairs, row, 1)));
+
+        claims_add_bare(plan, oid_at(pairs, row, 0), parent->schema, parent->name);
+    }
+}
+
+static bool is_published(const CatalogTable *table)
+{
+    bool is = false;
+
+    for (guint i = 0; i < table->leaves->len; i++) {
+        is = is || g_array_index(table->leaves, CatalogLeaf, i).publication_entry != 0;
+    }
+    return is;
+}
+
+/* Without the event trigger, a partition can be created and detached between two polls. Adds the claims that it would
+ * have had to `found`. */
+static bool find_detached(const Survey *survey, const SurveyInput *input, GHashTable *claims, GHashTable *previous,
+                          Pb__Plan *found, GError **error)
+{
+    g_autoptr(GString) strangers = array_new();
+    g_autoptr(GString) guarded = array_new();
+
+    for (guint i = 0; i < survey->tables->len; i++) {
+        const CatalogTable *table = survey_table(survey, i);
+
+        if (g_hash_table_contains(claims, GUINT_TO_POINTER(table->oid))) {
+            array_add_number(guarded, table->oid);
+        } else if (table->spec->name[0] == '\0' && !table->spec->skip && !is_published(table) &&
+                   !g_hash_table_contains(previous, GUINT_TO_POINTER(table->oid))) {
+            array_add_number(strangers, table->oid);
+        }
+    }
+    if (array_is_empty(strangers) || array_is_empty(guarded)) {
+        return true;
+    }
+    g_autoptr(PGresult) pairs =
+        database_query(input->catalog, DETACHED_TABLES_SQL, PARAMETERS(strangers->str, guarded->str), error);
+    share_claims(found, claims, pairs);
+    return pairs != NULL;
+}
+
+/* The catalog's description of a skipped table has no leaves. */
+static bool claim_partitions(Pb__Plan *plan, Database *database, const GString *skipped, GError **error)
+{
+    if (array_is_empty(skipped)) {
+        return true;
+    }
+    g_autoptr(GHashTable) claims = claims_by_oid(plan);
+    g_autoptr(PGresult) pairs = database_query(database, PARTITIONS_SQL, PARAMETERS(skipped->str), error);
+    share_claims(plan, claims, pairs);
+    return pairs != NULL;
+}
+
+static void keep_columns(Pb__Claim *claim, const Pb__Table *memory)
+{
+    for (size_t i = 0; i < memory->n_withheld; i++) {
+        MESSAGE_APPEND(claim, withheld, (Pb__Withheld *)message_copy(memory->withheld[i]));
+    }
+}
+
+static void hold_back(Pb__Plan *plan, const Pb__Spec *spec, const CatalogTable *table, const Pb__Claim *claim,
+                      const Pb__Table *memory)
+{
+    const Pb__TableSpec *entry = claims_entry(spec, claim);
+
+    keep_columns(claims_add_bare(plan, table->oid, claim->schema, claim->name), memory);
+    MESSAGE_APPEND(plan, strays,
+                   g_strdup_printf("%s: %s was under the entry %s.%s, and its wildcard would send more of it",
+                                   (entry != NULL ? entry : table->spec)->place, table->table->label, claim->schema,
+                                   claim->name[0] != '\0' ? claim->name : "*"));
+}
+
+bool held_back_remove(Survey *survey, const SurveyInput *input, GError **error)
+{
+    g_autoptr(GHashTable) claims = claims_by_oid(input->previous);
+    g_autoptr(GHashTable) previous = tables_by_oid(input->previous);
+    g_autoptr(Pb__Plan) detached = MESSAGE_NEW(plan);
+    g_autoptr(GString) skipped = array_new();
+
+    if (!find_detached(survey, input, claims, previous, detached, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < detached->n_claims; i++) {
+        g_hash_table_insert(claims, GUINT_TO_POINTER(detached->claims[i]->oid), detached->claims[i]);
+    }
+    for (guint i = survey->tables->len; i-- > 0;) {
+        const CatalogTable *table = survey_table(survey, i);
+        const Pb__Claim *claim = g_hash_table_lookup(claims, GUINT_TO_POINTER(table->oid));
+        const bool is_skipped = table->spec->skip && table->oid != 0 && !table->is_partition;
+
+        if (!is_skipped && (claim == NULL || !claims_forbid_wildcard(claim, input->spec, table))) {
+            continue;
+        }
+        g_autoptr(Pb__Table) memory =
+            claims_recall(claims, input->spec, table, g_hash_table_lookup(previous, GUINT_TO_POINTER(table->oid)));
+        if (is_skipped) {
+            keep_columns(claims_add_bare(survey->plan, table->oid, table->spec->schema, table->spec->name), memory);
+            array_add_number(skipped, table->oid);
+        } else {
+            hold_back(survey->plan, input->spec, table, claim, memory);
+        }
+        g_ptr_array_remove_index(survey->tables, i);
+    }
+    return claim_partitions(survey->plan, input->catalog, skipped, error);
+}

@@ -1,0 +1,21 @@
+#include "spoke/occupancy.h"
+
+#include "postgres/quote.h"
+#include "spoke/occupancy.sql.h"
+
+bool occupancy_check(Database *database, const Target *target, bool *is_occupied, GError **error)
+{
+    g_autoptr(PGresult) member =
+        database_query_often(database, OCCUPANCY_SQL, PARAMETERS(bigint(target->oid).text), error);
+
+    if (member == NULL) {
+        return false;
+    }
+    g_autofree char *sql = g_strdup_printf("SELECT FROM (SELECT xmin FROM %s%s %s LIMIT 1", target->only, target->name,
+                                           PQntuples(member) > 0 ? PQgetvalue(member, 0, 0) : ") AS all_rows");
+    /* Parameters, even none, keep it to one statement. */
+    g_autoptr(PGresult) rows = database_query(database, sql, (const char *const[]){NULL}, error);
+
+    *is_occupied = PQntuples(rows) > 0;
+    return rows != NULL;
+}

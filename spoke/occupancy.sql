@@ -1,0 +1,7 @@
+-- If the table $1 is a member of an extension: a FROM clause's end that keeps the rows which users have added. Those are
+-- the rows that pg_dump would save, less any that the extension's script wrote.
+SELECT CASE WHEN d.objid = ANY (e.extconfig)
+            THEN format('%s%s) AS added WHERE xmin <> %L', e.extcondition[array_position(e.extconfig, d.objid)], E'\n', d.xmin)
+            ELSE 'LIMIT 0) AS added' END
+  FROM pg_depend d JOIN pg_extension e ON e.oid = d.refobjid
+ WHERE d.classid = 'pg_class'::regclass AND d.objid = $1 AND d.objsubid = 0 AND d.deptype = 'e'
