@@ -37,6 +37,7 @@ void chronicle_forget_news(Pb__Table *table)
 {
     g_clear_pointer(&table->definition, message_free);
     message_clear_texts(&table->vacated, &table->n_vacated);
+    message_clear_texts(&table->appended, &table->n_appended);
     while (table->n_fills > 0) {
         message_free(table->fills[--table->n_fills]);
     }
@@ -150,6 +151,7 @@ static bool has_same_rules(const Pb__Plan *one, const Pb__Plan *other)
     Pb__Plan right = *other;
 
     left.n_tables = right.n_tables = left.n_strays = right.n_strays = left.n_claims = right.n_claims = 0;
+    left.n_dependencies = right.n_dependencies = 0;
     return message_equal(&left, &right);
 }
 

@@ -37,7 +37,7 @@ const Command COMMANDS[] = {
      "write a first file from the tables of --source",
      "Lists the tables, and suggests rules and keys in comments. NAME names the source in the file (default: hq).\n"
      "Changes nothing on the source, overwrites no file, and writes a variable in place of a password.",
-     "trailhub init --source 'host=db dbname=shop user=postgres'", command_init},
+     "trailhub init --source 'host=db dbname=shop user=trailhub'", command_init},
     {"check", "[SOURCE...]", 0, SIZE_MAX, OPTION_CONFIG | OPTION_JSON | OPTION_EXACT, FILE_NEEDED,
      "say how each table will fare, and what must be mended first",
      "Shows each table's row identity, logged columns and rows for each spoke, and checks settings, grants, declared\n"

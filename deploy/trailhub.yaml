@@ -15,7 +15,7 @@ trail:
 sources:
   hq:
     # A ${NAME} comes from the environment, which for a unit is its file in /etc/trailhub/env.
-    dsn: host=db dbname=shop user=postgres password=${HQ_PASSWORD}
+    dsn: host=db dbname=shop user=trailhub password=${HQ_PASSWORD}
     tables:
       public.customer:
         where: country = ANY(spoke.countries)   # a row goes to each spoke for which this is true

@@ -35,10 +35,29 @@ def adopt(rig, example):
         rig.config["spokes"][name]["dsn"] = database.dsn
 
 
+def connect_as_in_the_readme(rig):
+    on_source, on_spoke = examples("README.md", "sql")[0].split("-- on each spoke")
+    rig.source_cluster.create_user("shop_owner")
+    rig.source.script("grant usage on schema catalog to shop_owner;" + "".join(
+        f"alter table {table} owner to shop_owner;" for table in re.findall(r"create table (\S+)", SHOP)))
+    for cluster in (rig.source_cluster, rig.target_cluster):
+        cluster.create_user("trailhub")
+        cluster.admin.query("drop user trailhub")
+    for database, script in ((rig.source, on_source), (rig.north, on_spoke), (rig.south, on_spoke.split(";", 1)[1])):
+        database.script(script.replace("change me", database.cluster.password)
+                        .replace("DATABASE shop", f"DATABASE {database.name}"))
+    rig.config["sources"]["hq"]["dsn"] = rig.source.dsn_as("trailhub")
+    for name, database in rig.spokes.items():
+        rig.config["spokes"][name]["dsn"] = database.dsn_as("trailhub")
+
+
 def test_the_readme_leads_to_exact_spokes(rig):
-    adopt(rig, examples("README.md", "yaml")[0])
+    example = examples("README.md", "yaml")[0]
+    assert set(re.findall(r"user=(\w+)", example)) == {"trailhub"}
+    adopt(rig, example)
+    connect_as_in_the_readme(rig)
     *first, _ = shlex.split(examples("README.md", "sh")[1], comments=True)
-    assert "6 tables" in rig.command(*first[1:], rig.source.dsn, "-c", "first.yaml").stdout
+    assert "6 tables" in rig.command(*first[1:], rig.source.dsn_as("trailhub"), "-c", "first.yaml").stdout
     for line in examples("README.md", "sh")[2].splitlines():
         program, *words = shlex.split(line, comments=True)
         assert program == "trailhub"
