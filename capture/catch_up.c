@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "capture/server_release.h"
+#include "postgres/quote.h"
 
 /* All in bytes of WAL. */
 enum {
@@ -111,8 +112,8 @@ static bool limit_rounds(CatchUp *catch_up)
         return true;
     }
     if (database_failed_with(catch_up->rounds, INSUFFICIENT_PRIVILEGE)) {
-        error_hint(&failure, "to read it faster: ALTER ROLE %s SET temp_file_limit = '512MB'",
-                   PQuser(catch_up->rounds->connection));
+        g_autofree char *user = quoted_identifier(PQuser(catch_up->rounds->connection));
+        error_hint(&failure, "to read it faster: ALTER ROLE %s SET temp_file_limit = '512MB'", user);
     }
     log_error(catch_up->slot->site->who, "streams its backlog", failure);
     return false;

@@ -1,6 +1,5 @@
 #include "capture/inspect_sequences.h"
 
-#include "postgres/quote.h"
 #include "postgres/sequences.h"
 #include "proto/message.h"
 
@@ -20,7 +19,6 @@ static bool check_listed(Inspection *inspection, Database *database, Pb__TableSp
 bool inspect_sequences(Inspection *inspection, Database *database, const char *place, GError **error)
 {
     g_autoptr(GPtrArray) tables = g_ptr_array_new();
-    g_autofree char *user = quoted_identifier(PQuser(database->connection));
     Finding *unread = NULL;
 
     for (guint i = 0; i < inspection->tables->len; i++) {
@@ -35,7 +33,8 @@ bool inspect_sequences(Inspection *inspection, Database *database, const char *p
             finding_remedy(unread, "have an administrator run:");
         }
         if (!found->sequences[i]->is_readable) {
-            finding_sql(unread, "GRANT SELECT ON %s TO %s", found->sequences[i]->label, user);
+            g_autofree char *grants = sequence_grants(found->sequences[i], database);
+            finding_sql(unread, "%s", grants);
         }
     }
     bool sound = found != NULL;

@@ -4,7 +4,6 @@
 #include "capture/claims.h"
 #include "capture/upstream.h"
 #include "capture/watch.h"
-#include "postgres/quote.h"
 #include "postgres/sequences.h"
 #include "proto/kin.h"
 #include "proto/message.h"
@@ -157,7 +156,6 @@ static void spread_problems(Pb__Plan *plan)
 static bool add_unread_sequences(Pb__Plan *plan, Database *database, GError **error)
 {
     g_autoptr(Pb__Sequences) found = sequences_find(database, plan->tables, plan->n_tables, plan->spec, error);
-    g_autofree char *user = quoted_identifier(PQuser(database->connection));
 
     for (size_t i = 0; found != NULL && i < found->n_sequences; i++) {
         const Pb__Sequence *sequence = found->sequences[i];
@@ -169,11 +167,8 @@ static bool add_unread_sequences(Pb__Plan *plan, Database *database, GError **er
         Pb__Table *entry = MESSAGE_NEW(table);
         error_set(&problem, ERROR_PROBLEM, "the sequence %s may not be read, so it lags on the spokes",
                   sequence->label);
-        error_hint(&problem, "GRANT SELECT ON %s TO %s", sequence->label, user);
-        if (sequence->tie >= PB__SEQUENCE__TIE__LISTED) {
-            g_autofree char *schema = quoted_identifier(sequence->schema);
-            error_hint(&problem, "it also takes USAGE ON SCHEMA %s", schema);
-        }
+        g_autofree char *grants = sequence_grants(sequence, database);
+        error_hint(&problem, "%s", grants);
         entry->schema = g_strdup(sequence->schema);
         entry->name = g_strdup(sequence->name);
         entry->label = g_strdup(sequence->label);

@@ -7,6 +7,7 @@
 #include "capture/pump.h"
 #include "capture/upgrade.h"
 #include "capture/watch.h"
+#include "postgres/quote.h"
 
 static void announce(const CutterContext *context, const Position *start)
 {
@@ -64,8 +65,8 @@ static Stream *open_stream(const Slot *slot, const Database *database, GError **
 
     /* The same user has just been let in for SQL. */
     if (stream == NULL && error_is(*error, ERROR_PROBLEM)) {
-        error_hint(error, "if it is the right that is missing: ALTER ROLE %s REPLICATION",
-                   PQuser(database->connection));
+        g_autofree char *user = quoted_identifier(PQuser(database->connection));
+        error_hint(error, "if it is the right that is missing: ALTER ROLE %s REPLICATION", user);
     }
     return stream;
 }

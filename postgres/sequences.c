@@ -140,3 +140,12 @@ char *sequence_options(const Pb__Sequence *sequence)
                            sequence->increment, sequence->min, sequence->max, sequence->start,
                            sequence->cycles ? "" : "NO ");
 }
+
+char *sequence_grants(const Pb__Sequence *sequence, const Database *database)
+{
+    g_autofree char *user = quoted_identifier(PQuser(database->connection));
+    g_autofree char *schema = quoted_identifier(sequence->schema);
+
+    return g_strdup_printf("GRANT USAGE ON SCHEMA %s TO %s; GRANT SELECT ON %s TO %s", schema, user, sequence->label,
+                           user);
+}

@@ -20,5 +20,8 @@ enum {
 MUST_CHECK bool sequences_read_values(Database *database, Pb__Sequence *const *sequences, size_t count,
                                       const char *prelude, GError **error);
 
+/* The statements that let the user of that connection read it, without the last semicolon. */
+char *sequence_grants(const Pb__Sequence *sequence, const Database *database);
+
 /* As they follow its name in CREATE SEQUENCE, but for its type. */
 char *sequence_options(const Pb__Sequence *sequence);

@@ -5,7 +5,7 @@ import pytest
 
 from support.deployment import PROJECT
 from support.host import wait_until
-from system.hints import follow_hints
+from system.hints import follow_hint, follow_hints
 from system.lock_waits import run_unhindered, sleeps
 from system.rig import BY_ZONE, ITEM_TABLE, ITEMS, PINGS, ROLES, row_versions
 from system.test_catch_up import BACKLOG, rounds
@@ -112,20 +112,22 @@ def test_a_user_that_only_reads_keeps_claims(rig, users):
 
 
 def test_wait_and_status_fail_while_a_sequence_may_not_be_read(rig, users):
-    rig.define("create sequence ticket; create table slip (id serial primary key, secret serial)",
-               slip={"exclude": ["secret"]})
-    rig.config["sources"]["hq"]["sequences"] = ["public.ticket"]
+    rig.define("create schema desk; create sequence desk.ticket;"
+               "create table slip (id serial primary key, secret serial)", slip={"exclude": ["secret"]})
+    rig.config["sources"]["hq"]["sequences"] = ["desk.ticket"]
     hand_over_to_reader(rig)
+    rig.source.query("grant usage on schema desk to trailhub; grant select on desk.ticket to trailhub")
     rig.start_role("run")
     rig.wait()
-    rig.source.query("revoke all on all sequences in schema public from trailhub")
-    rig.source.query("insert into slip default values; select setval('ticket', 7)")
+    rig.source.query("revoke all on all sequences in schema public, desk from trailhub;"
+                     "revoke usage on schema desk from trailhub")
+    rig.source.query("insert into slip default values; select setval('desk.ticket', 7)")
     rig.wait(expect=1)
     for command in ("status", "check"):
-        assert "GRANT SELECT ON public.ticket" in rig.command(command, expect=1).output
+        assert "GRANT SELECT ON desk.ticket" in rig.command(command, expect=1).output
     wait_until(lambda: rig.north.value("select count(*) from slip") == 1, "the row arrives")
     assert len(grant_as_told(rig, rig.source)) == 2
-    assert rig.north.query("select nextval('slip_id_seq'), nextval('ticket')") == [(2, 8)]
+    assert rig.north.query("select nextval('slip_id_seq'), nextval('desk.ticket')") == [(2, 8)]
     assert "ticket" not in rig.command("status").output
 
 
@@ -134,7 +136,7 @@ def test_capture_names_each_right_that_it_lacks(rig, users):
     rig.prepare()
     read_as_lesser_user(rig)
     rig.start_role("run")
-    assert "ALTER ROLE trailhub REPLICATION" in grant_as_told(rig, rig.source)
+    assert 'ALTER ROLE "trailhub" REPLICATION' in grant_as_told(rig, rig.source)
     rig.assert_exact()
 
 
@@ -150,7 +152,7 @@ def test_a_load_that_may_not_see_every_row_fails_and_leaves_the_old_ones(rig, us
     report = rig.command("resync", "n", expect=1).stderr
     assert "load" in report and re.search(f"hint: trailhub needs .*{right}", report)
     assert rig.north.column("select id from item order by id") == [1, 2]
-    grant(rig.source, "A user that only reads", "Row security")
+    follow_hints(rig, rig.command("check", expect=1).stdout, rig.source)
     rig.source.query(CHANGES)
     rig.assert_exact()
 
@@ -179,8 +181,11 @@ def test_a_backlog_is_read_through_sql_only_if_temporary_files_are_limited(rig, 
     rig.source.query(BACKLOG)
     rig.start_role("capture hq")
     rig.assert_exact()
-    assert (rounds(rig) > 0) == is_limited
-    assert (PAGE["Faster backlogs"].strip(";\n") in rig.roles["capture hq"].stderr) != is_limited
+    log = rig.roles["capture hq"].stderr
+    assert (rounds(rig) > 0, "streams its backlog" not in log) == (is_limited, is_limited)
+    if not is_limited:
+        follow_hint(rig, log, rig.source)
+    assert rig.source.value("select rolconfig from pg_roles where rolname = 'trailhub'") == ["temp_file_limit=512MB"]
 
 
 def test_a_user_that_only_reads_finds_other_users_writers(rig, users):
