@@ -173,7 +173,9 @@ static Pb__Table *name_anew(const Pb__Table *before, const Description *descript
     for (size_t i = 0; i < before->n_kin; i++) {
         MESSAGE_APPEND(bare, kin, (Pb__Kin *)message_copy(before->kin[i]));
     }
-    bare->upstream = before->upstream != NULL ? message_copy(before->upstream) : NULL;
+    for (size_t i = 0; i < before->n_upstreams; i++) {
+        MESSAGE_APPEND(bare, upstreams, (Pb__Upstream *)message_copy(before->upstreams[i]));
+    }
     bare->target = before->target != NULL ? message_copy(before->target) : NULL;
     /* Under a wildcard, both labels end alike. */
     if (bare->target != NULL && strcmp(bare->name, before->name) != 0) {

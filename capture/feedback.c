@@ -12,7 +12,7 @@ enum {
     ASK_MS = 500,
     SHORTEST_RUN_MS = 10000,
     LONGEST_RUN_MS = 600000,
-    RUN_FACTOR = 10,
+    RUN_FACTOR = 5,
 };
 
 static bool ask_setting(Feedback *feedback, GError **error)
@@ -64,19 +64,23 @@ bool feedback_send(Feedback *feedback, Database *replication, uint64_t synced_ls
 
 bool feedback_needs_stop(const Feedback *feedback)
 {
-    return feedback->is_matched && feedback->synced_lsn > feedback->slot_lsn && feedback->stopped_ms == 0 &&
-           clock_ms() >= feedback->next_stop_ms;
+    return feedback->is_matched && feedback->synced_lsn > feedback->slot_lsn;
 }
 
-bool feedback_advance_slot(Feedback *feedback, uint64_t resume_lsn, GError **error)
+bool feedback_allows_stop(const Feedback *feedback)
+{
+    return feedback->stopped_ms == 0 && clock_ms() >= feedback->next_stop_ms;
+}
+
+bool feedback_take_stop(Feedback *feedback, uint64_t resume_lsn, GError **error)
 {
     SlotState state;
 
     feedback->stopped_ms = clock_ms();
     feedback->resume_lsn = resume_lsn;
-    feedback->slot_lsn = feedback->synced_lsn;
-    return slot_await_release(feedback->slot, feedback->database, feedback->synced_lsn, &state, error) &&
-           slot_advance(feedback->slot, feedback->database, feedback->synced_lsn, error);
+    return slot_await_release(feedback->slot, feedback->database, resume_lsn, &state, error) &&
+           (!feedback_needs_stop(feedback) ||
+            slot_advance(feedback->slot, feedback->database, feedback->synced_lsn, error));
 }
 
 void feedback_note_progress(Feedback *feedback, uint64_t lsn)

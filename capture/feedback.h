@@ -26,8 +26,12 @@ typedef struct {
  * stream is stopped. */
 MUST_CHECK bool feedback_send(Feedback *feedback, Database *replication, uint64_t synced_lsn, GError **error);
 
+/* Whether the slot is behind, and can be moved only while the stream is stopped. */
 bool feedback_needs_stop(const Feedback *feedback);
-/* Moves the slot, once the replication connection is closed. The next one is to start at `resume_lsn`. */
-MUST_CHECK bool feedback_advance_slot(Feedback *feedback, uint64_t resume_lsn, GError **error);
+/* Whether the stream has run for long enough since the last stop. */
+bool feedback_allows_stop(const Feedback *feedback);
+/* Once the replication connection is closed: waits for the slot, and moves it if need be. The next connection is to
+ * start at `resume_lsn`. */
+MUST_CHECK bool feedback_take_stop(Feedback *feedback, uint64_t resume_lsn, GError **error);
 /* Takes the position of each message from the server, to learn how long a stop has taken. */
 void feedback_note_progress(Feedback *feedback, uint64_t lsn);

@@ -90,8 +90,9 @@ static bool find_last_commit(const History *history, uint64_t from_lsn, uint64_t
     for (uint64_t reached_lsn = 0; sound && reached_lsn < end_lsn;) {
         StreamEvent event;
         sound = stream_next(stream, &event, error) &&
-                (event.kind == STREAM_NOTHING ? stream_wait(stream, WAIT_FOREVER, error)
-                                              : take_event(&event, &reached_lsn, last, error)) &&
+                (event.kind == STREAM_NOTHING
+                     ? stream_check_standbys(stream, error) && stream_wait(stream, WAIT_FOREVER, error)
+                     : take_event(&event, &reached_lsn, last, error)) &&
                 (event.kind != STREAM_KEEPALIVE || !event.wants_reply || stream_acknowledge(stream, from_lsn, error));
     }
     return sound;

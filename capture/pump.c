@@ -246,8 +246,9 @@ static bool pump_events(Pump *pump, GError **error)
     StreamEvent event;
     size_t gulp_events = 0;
 
-    while ((decoder_in_transaction(pump->decoder) || stream_release_wal(pump->context.stream, pump->read_lsn, error)) &&
-           stream_next(pump->context.stream, &event, error)) {
+    while (
+        (decoder_in_transaction(pump->decoder) || stream_restart_if_due(pump->context.stream, pump->read_lsn, error)) &&
+        stream_next(pump->context.stream, &event, error)) {
         if (event.kind == STREAM_NOTHING) {
             if (!tend(pump, error) || !rest(pump, gulp_events, error)) {
                 return false;

@@ -1,11 +1,14 @@
 #include "capture/stream.h"
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "capture/catch_up.h"
 #include "capture/feedback.h"
 #include "capture/pgoutput.h"
 #include "capture/server_release.h"
+#include "proto/runner.h"
+#include "trail/block.h"
 
 #include <poll.h>
 
@@ -13,6 +16,11 @@
 enum {
     TCP_NAP_US = 4000,
     UNIX_NAP_US = 200
+};
+
+/* After a huge row, in case more follow. */
+enum {
+    KEEP_BUFFERS_MS = 3000
 };
 
 struct Stream {
@@ -23,8 +31,9 @@ struct Stream {
     Feedback feedback;  /* from then on */
 
     char *message;
+    int64_t huge_row_ms; /* when the last came over these connections; 0 for never */
     GError *warning;
-    bool has_named_standby;
+    GError *standby_wait; /* the first that the server has told of */
 };
 
 /* PostgreSQL 18 only warns of a missing publication, and drops the change. A warning that the server waits for a
@@ -35,10 +44,11 @@ static void on_notice(void *context, const PGresult *notice)
     const char *message = PQresultErrorField(notice, PG_DIAG_MESSAGE_PRIMARY);
 
     if (strstr(message, "synchronized_standby_slots") != NULL) {
-        if (!stream->has_named_standby) {
-            log_info(stream->slot->site->who, "waits for a standby of the source: %s", message);
+        if (stream->standby_wait == NULL) {
+            error_set(&stream->standby_wait, ERROR_RETRY, "%s", message);
+            error_hint(&stream->standby_wait, ABSENT_STANDBY_HINT);
+            log_error(stream->slot->site->who, "waits for a standby of the source", stream->standby_wait);
         }
-        stream->has_named_standby = true;
     } else if (stream->warning == NULL &&
                g_strcmp0(PQresultErrorField(notice, PG_DIAG_SOURCE_FILE), "pgoutput.c") == 0 &&
                g_strcmp0(PQresultErrorField(notice, PG_DIAG_SQLSTATE), NOT_IN_PREREQUISITE_STATE) == 0) {
@@ -79,6 +89,7 @@ void stream_close(Stream *stream)
     g_clear_pointer(&stream->rounds, database_close);
     g_clear_pointer(&stream->database, database_close);
     g_clear_error(&stream->warning);
+    g_clear_error(&stream->standby_wait);
 
     g_free(stream);
 }
@@ -135,13 +146,32 @@ bool stream_start_directly(Stream *stream, uint64_t lsn, GError **error)
     return true;
 }
 
-bool stream_release_wal(Stream *stream, uint64_t read_lsn, GError **error)
+/* libpq gives back its buffers only when a connection is closed. */
+static bool holds_memory(const Stream *stream)
 {
-    if (!feedback_needs_stop(&stream->feedback)) {
+    return stream->huge_row_ms != 0 && stream->catch_up == NULL && clock_ms() - stream->huge_row_ms >= KEEP_BUFFERS_MS;
+}
+
+static bool renew_rounds(Stream *stream, GError **error)
+{
+    Database *fresh = connect_to(stream, CONNECT_SQL, stream->rounds->latch, error);
+
+    if (fresh != NULL) {
+        database_close(stream->rounds);
+        stream->feedback.database = stream->rounds = fresh;
+        stream->huge_row_ms = 0;
+    }
+    return fresh != NULL;
+}
+
+bool stream_restart_if_due(Stream *stream, uint64_t read_lsn, GError **error)
+{
+    if (!(feedback_needs_stop(&stream->feedback) || holds_memory(stream)) || !feedback_allows_stop(&stream->feedback)) {
         return true;
     }
     g_clear_pointer(&stream->database, database_close);
-    if (!feedback_advance_slot(&stream->feedback, read_lsn, error)) {
+    if (!feedback_take_stop(&stream->feedback, read_lsn, error) ||
+        (stream->huge_row_ms != 0 && !renew_rounds(stream, error))) {
         return false;
     }
     stream->database = connect_to(stream, CONNECT_REPLICATION, stream->rounds->latch, error);
@@ -202,8 +232,16 @@ bool stream_next(Stream *stream, StreamEvent *event, GError **error)
     if (!(stream->catch_up != NULL ? next_caught_up(stream, event, error) : next_streamed(stream, event, error))) {
         return false;
     }
+    if (event->kind == STREAM_DATA && cursor_left(&event->data) >= HUGE_ROW_BYTES) {
+        stream->huge_row_ms = clock_ms();
+    }
     return stream->warning == NULL || error_pass(error, &stream->warning) ||
            slot_hint_reset(stream->slot->site->name, error);
+}
+
+bool stream_check_standbys(const Stream *stream, GError **error)
+{
+    return stream->standby_wait == NULL || error_copy(error, stream->standby_wait);
 }
 
 bool stream_wait(Stream *stream, int64_t timeout_ms, GError **error)

@@ -21,6 +21,8 @@ void stream_start(Stream *stream, uint64_t lsn);
 MUST_CHECK bool stream_start_directly(Stream *stream, uint64_t lsn, GError **error);
 /* Does not wait for the source to have something. */
 MUST_CHECK bool stream_next(Stream *stream, StreamEvent *event, GError **error);
+/* Fails with ERROR_RETRY if the server has said that it waits for an absent standby before it sends more. */
+MUST_CHECK bool stream_check_standbys(const Stream *stream, GError **error);
 /* Until there is more to read, the latch is woken, or the time is up. */
 MUST_CHECK bool stream_wait(Stream *stream, int64_t timeout_ms, GError **error);
 /* Lets some messages gather. The server makes a system call for each message, and a costlier one if we are
@@ -28,6 +30,6 @@ MUST_CHECK bool stream_wait(Stream *stream, int64_t timeout_ms, GError **error);
 void stream_nap(const Stream *stream, int64_t most_us);
 /* Lets the slot forget all before `lsn`, soon (feedback.h). It also tells the server that we are alive. */
 MUST_CHECK bool stream_acknowledge(Stream *stream, uint64_t lsn, GError **error);
-/* Call it often between transactions, with every commit read that starts before `read_lsn`. Where acknowledgements
- * cannot move the slot, it now and then does that, and starts the stream again. The last event then no longer lives. */
-MUST_CHECK bool stream_release_wal(Stream *stream, uint64_t read_lsn, GError **error);
+/* Call it often between transactions, with every commit read that starts before `read_lsn`. It connects again now and
+ * then if acknowledgements cannot move the slot, and after a huge row. The last event then no longer lives. */
+MUST_CHECK bool stream_restart_if_due(Stream *stream, uint64_t read_lsn, GError **error);

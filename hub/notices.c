@@ -186,8 +186,7 @@ static void note_server(const Subject *subject)
     for (size_t i = 0; gauges != NULL && i < gauges->n_absent_standbys; i++) {
         g_autofree char *slot = printable_of(gauges->absent_standbys[i]);
         add(subject, SEVERITY_WARNING, "standby",
-            "%s waits for the source's standby with the slot %s, which is not connected" HINT_LEAD
-            "start that standby, or take its slot out of synchronized_standby_slots on the source",
+            "%s waits for the source's standby with the slot %s, which is not connected" HINT_LEAD ABSENT_STANDBY_HINT,
             subject->who, slot);
     }
 }

@@ -119,9 +119,11 @@ static bool review_spoke(Waiter *waiter, const HubSource *source, const HubSpoke
                       : resync_would_mend(source, feed)) {
         return true;
     }
-    /* Until the mark has come, the source may be about to begin the new epoch that such a spoke needs. */
+    /* Until the mark has come, the source may be about to begin the new epoch that such a spoke needs, or to
+     * make the cut that ends a loop. */
     return check_version(waiter, "spoke", spoke->config->name, &spoke->mismatch, error) &&
-           ((sequence == 0 && feed->is_ahead) || check_agent(waiter, spoke->link, report, error));
+           ((sequence == 0 && (feed->is_ahead || feed->report->has_loop)) ||
+            check_agent(waiter, spoke->link, report, error));
 }
 
 /* Not while the hub or capture has yet to try again: either may begin afresh. */

@@ -15,6 +15,7 @@ enum {
     UNREAD_BYTES = 1 << 20,
     PING_MS = 5000,
     SILENCE_MS = 30000,
+    QUEUED_MS = 60000,
     PROBE_MS = 3000,
     FAREWELL_MS = 1000,
 };
@@ -331,11 +332,23 @@ static void on_event(struct bufferevent *connection, short events, void *context
     }
 }
 
+/* When many agents come at once, the hub's kernel has taken a connection long before the hub gets to it. Dialling again
+ * would put the agent at the end of that queue, behind its own dead connection. */
+static bool is_queued(const Link *link)
+{
+    struct sockaddr_storage peer;
+    socklen_t length = sizeof peer;
+
+    return role_has_many(link->role) && !link->is_open && link->refusal == NULL &&
+           clock_ms() < link->deadline_ms + QUEUED_MS &&
+           getpeername(bufferevent_getfd(link->connection), (struct sockaddr *)&peer, &length) == 0;
+}
+
 static void on_tick(void *context)
 {
     Link *link = context;
 
-    if (clock_ms() >= link->deadline_ms) {
+    if (clock_ms() >= link->deadline_ms && !is_queued(link)) {
         g_autoptr(GError) cause = NULL;
         error_set(&cause, ERROR_RETRY, "the peer has been silent for too long");
         end_link(link, cause);

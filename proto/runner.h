@@ -11,6 +11,8 @@
 /* For a pause or a resumption that the agent has not confirmed. */
 #define ORDER_STANDS_HINT "the hub has recorded the order, and the agent follows it as soon as it can"
 
+#define ABSENT_STANDBY_HINT "start that standby, or take its slot out of synchronized_standby_slots on the source"
+
 typedef struct Runner Runner;
 
 /* One try. It goes on until it fails, as it must once runner_latch() is cancelled; true asks for a new try at once. */

@@ -81,6 +81,7 @@ bool delivery_take(Delivery *delivery, const Halt *halt, uint64_t name, GError *
     bool sound = true;
 
     while (sound && !is_over(delivery) && trail_receiver_next(receiver, WAIT_FOREVER, &block, &failure)) {
+        *halt->had_huge_row |= block_has_huge_row(block);
         sound = block_visit(block, decompressor, take_record, delivery, error);
         if (is_over(delivery) || clock_ms() - reported_ms >= REPORT_MS) {
             report_rows(delivery, halt);

@@ -10,6 +10,7 @@ typedef struct {
     Roster *roster;
     Runner *runner;
     Link *link;
+    bool *had_huge_row; /* is set if the snapshot has one */
 } Halt;
 
 typedef struct {

@@ -6,6 +6,7 @@
 #include "proto/projection.h"
 #include "proto/verdict.h"
 #include "spoke/follower_state.h"
+#include "spoke/loops.h"
 #include "spoke/object_names.h"
 #include "spoke/provenance.h"
 #include "spoke/replica_identity.h"
@@ -17,6 +18,14 @@ enum {
     LOOK_MS = 5, /* at a crew that is busy */
 };
 
+static bool admit_cut(const Follower *follower, Pb__Cut *cut, GError **error)
+{
+    const FollowerContext *context = &follower->context;
+
+    return provenance_check(follower->ledger, context->hub, cut, error) &&
+           loops_check(follower->ledger, context->runner, context->link, cut, error);
+}
+
 static bool take_block(Follower *follower, const Block *block, GError **error)
 {
     const BlockHead *head = &block->head;
@@ -24,8 +33,7 @@ static bool take_block(Follower *follower, const Block *block, GError **error)
     g_autoptr(Pb__Cut) cut = head->describes ? block_cut(block, error) : NULL;
 
     if ((head->describes && cut == NULL) || ((has_gap || head->describes) && !follower_commit(follower, error)) ||
-        (cut != NULL && !provenance_check(follower->ledger, follower->context.hub, cut, error)) ||
-        (has_gap && !follower_bridge_gap(follower, head, error)) ||
+        (cut != NULL && !admit_cut(follower, cut, error)) || (has_gap && !follower_bridge_gap(follower, head, error)) ||
         !follower_confirm_history(follower, head->after, head->after_time_us, error)) {
         return false;
     }
@@ -65,6 +73,7 @@ static bool take_retrial(Follower *follower, GError **error)
     return sound || error_adopt(error, ERROR_RETRY, &failure);
 }
 
+/* Returns true after a huge row, since libpq gives back its buffers only when a connection is closed. */
 static bool follow(Follower *follower, GError **error)
 {
     BlockHead last = {0};
@@ -76,6 +85,7 @@ static bool follow(Follower *follower, GError **error)
             return false;
         }
         last = block != NULL ? block->head : last;
+        follower->had_huge_row |= block != NULL && block_has_huge_row(block);
         if (!follower_look(follower, error)) {
             return false;
         }
@@ -90,6 +100,9 @@ static bool follow(Follower *follower, GError **error)
         }
         if (!last.open && follower->first_taken == 0 && !take_retrial(follower, error)) {
             return false;
+        }
+        if (follower->had_huge_row && !last.open && follower->first_taken == 0) {
+            return follower_join(follower, error);
         }
     }
 }
@@ -196,8 +209,7 @@ bool follower_run(const FollowerContext *context, GError **error)
         .current = ledger->position,
     };
 
-    follow(&follower, &failure);
-    const bool goes_on = take_failure(&follower, &failure, error);
+    const bool goes_on = follow(&follower, &failure) || take_failure(&follower, &failure, error);
     g_clear_pointer(&follower.crew, crew_free);
     message_free(follower.unamended);
     discarder_free(follower.discarder);

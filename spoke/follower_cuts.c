@@ -64,7 +64,7 @@ static bool load(Follower *follower, const Halt *halt, const Pb__Cut *cut, GErro
 
 static bool take_snapshot(Follower *follower, const Pb__Cut *cut, GError **error)
 {
-    const Halt halt = {follower->roster, follower->context.runner, follower->context.link};
+    const Halt halt = {follower->roster, follower->context.runner, follower->context.link, &follower->had_huge_row};
     bool sound = false;
 
     /* What the cut itself changes must hold even if its snapshot does not come. */

@@ -26,6 +26,7 @@ typedef struct {
     uint64_t first_taken; /* the first sequence since the last commit or lot, or 0 */
     int64_t first_taken_ms;
     bool roster_changed;
+    bool had_huge_row;
     Heartbeat heartbeat; /* the last since the commit */
     bool is_refused;     /* the blamed transaction, for one of its changes */
     uint64_t blamed;     /* the transaction that a failure outside the pipeline belongs to */

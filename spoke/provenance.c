@@ -6,54 +6,6 @@
 
 #include <inttypes.h>
 
-/* Sets `*is_loop` if the rows came from the very table that they are to go to, or from one that shares rows with it. */
-static bool find_loop(Database *database, const Pb__Table *table, bool *is_loop, GError **error)
-{
-    g_autofree char *oid = g_strdup_printf("%u", table->upstream->oid);
-    g_autoptr(PGresult) same = database_query(
-        database,
-        "SELECT FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = $1 AND relname = $2 AND "
-        "(c.oid = $3::oid OR $3::oid IN (SELECT pg_partition_ancestors(c.oid)) "
-        "OR c.oid IN (SELECT pg_partition_ancestors($3::oid)))",
-        PARAMETERS(table->schema, table->name, oid), error);
-
-    *is_loop = PQntuples(same) > 0;
-    return same != NULL;
-}
-
-static bool check_no_loop(Ledger *ledger, const Pb__Plan *plan, GError **error)
-{
-    const Pb__Upstream *asked = NULL;
-    bool is_here = false;
-
-    for (size_t i = 0; i < plan->n_tables; i++) {
-        const Pb__Table *table = plan->tables[i];
-        const Pb__Upstream *upstream = table->upstream;
-        bool is_loop = false;
-
-        if (upstream == NULL) {
-            continue;
-        }
-        if ((asked == NULL || asked->database != upstream->database) &&
-            !whereabouts_is_source(ledger->database, upstream->source, upstream->database, &is_here, error)) {
-            return false;
-        }
-        asked = upstream;
-        if (is_here && !find_loop(ledger->database, table, &is_loop, error)) {
-            return false;
-        }
-        if (is_loop) {
-            error_set(error, ERROR_PROBLEM, "%s would go round in a loop: source %s has its rows from this very table",
-                      table->label, ledger->source);
-            return error_hint(error,
-                              "take this spoke out of the file; or give the table another `target:`, and run: "
-                              "trailhub reload; trailhub prepare --reset %s",
-                              ledger->source);
-        }
-    }
-    return true;
-}
-
 static bool check_apart(Ledger *ledger, const Pb__Cut *cut, GError **error)
 {
     bool is_source = false;
@@ -67,20 +19,7 @@ static bool check_apart(Ledger *ledger, const Pb__Cut *cut, GError **error)
                   ledger->source);
         return error_hint(error, OWN_DATABASE_HINT);
     }
-    return check_no_loop(ledger, cut->plan, error);
-}
-
-static Pb__Cut *await_cut(const Ledger *ledger, Link *link, Latch *latch, GError **error)
-{
-    g_autoptr(TrailReceiver) receiver = trail_receiver_open(link, latch, ledger->source, &(Position){0});
-    const Block *block = NULL;
-
-    while (trail_receiver_next(receiver, WAIT_FOREVER, &block, error)) {
-        if (block->head.describes) {
-            return block_cut(block, error);
-        }
-    }
-    return NULL;
+    return true;
 }
 
 bool provenance_check_early(Ledger *ledger, Link *link, Latch *latch, GError **error)
@@ -91,7 +30,7 @@ bool provenance_check_early(Ledger *ledger, Link *link, Latch *latch, GError **e
     if (!has_slot) {
         return asked;
     }
-    g_autoptr(Pb__Cut) cut = await_cut(ledger, link, latch, error);
+    g_autoptr(Pb__Cut) cut = trail_receive_last_cut(link, latch, ledger->source, error);
     return cut != NULL && check_apart(ledger, cut, error);
 }
 

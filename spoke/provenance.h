@@ -6,10 +6,9 @@
 #include "spoke/ledger.h"
 
 /* Before anything is written: refuses a target that is the source's own database. If it has a slot of that source's
- * name, as the source of a second tier may too, this waits for the trail's first cut. */
+ * name, as the source of a second tier may too, this waits for a cut. */
 MUST_CHECK bool provenance_check_early(Ledger *ledger, Link *link, Latch *latch, GError **error);
 
-/* At each cut, between transactions: asks again, since the slot may be new, refuses a table whose rows have come from
- * that very table by way of another hub, and records the hub and the source's database. Either may be replaced, but if
- * both differ from the record, this is another source of the same name. */
+/* At each cut, between transactions: asks again, since the slot may be new, and records the hub and the source's
+ * database. Either may be replaced, but if both differ from the record, this is another source of the same name. */
 MUST_CHECK bool provenance_check(Ledger *ledger, uint64_t hub, const Pb__Cut *cut, GError **error);

@@ -144,6 +144,11 @@ GBytes *block_records(const Block *block, ZSTD_DCtx *decompressor, GError **erro
     }
 }
 
+bool block_has_huge_row(const Block *block)
+{
+    return !block->head.describes && MAX(block->uncompressed_bytes, cursor_left(&block->payload)) >= HUGE_ROW_BYTES;
+}
+
 BlockStream block_stream_new(void)
 {
     return (BlockStream){.buffer = g_string_new(NULL)};

@@ -89,3 +89,11 @@ typedef bool (*RecordVisitor)(void *context, const Record *record, GBytes *bytes
 
 MUST_CHECK bool block_visit(const Block *block, ZSTD_DCtx *decompressor, RecordVisitor visit, void *context,
                             GError **error);
+
+/* A buffer that has held a row of this size is worth the trouble of a new connection to free. */
+enum {
+    HUGE_ROW_BYTES = 32 << 20
+};
+
+/* Nothing else makes a block that large. */
+bool block_has_huge_row(const Block *block);

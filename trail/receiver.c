@@ -142,3 +142,19 @@ bool trail_receiver_next(TrailReceiver *receiver, int64_t timeout_ms, const Bloc
     }
     return false;
 }
+
+Pb__Cut *trail_receive_last_cut(Link *link, Latch *latch, const char *source, GError **error)
+{
+    Pb__Subscribe wanted = PB__SUBSCRIBE__INIT;
+    const Block *block = NULL;
+
+    wanted.source = (char *)source;
+    wanted.is_from_end = true;
+    g_autoptr(TrailReceiver) receiver = subscribe(link, latch, &wanted);
+    while (trail_receiver_next(receiver, WAIT_FOREVER, &block, error)) {
+        if (block->head.describes) {
+            return block_cut(block, error);
+        }
+    }
+    return NULL;
+}

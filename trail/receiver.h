@@ -19,3 +19,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(TrailReceiver, trail_receiver_close)
 MUST_CHECK bool trail_receiver_next(TrailReceiver *receiver, int64_t timeout_ms, const Block **block, GError **error);
 /* Tells the sender that all up to `position` is safe here. */
 void trail_receiver_acknowledge(TrailReceiver *receiver, const Position *position);
+
+/* The last cut in a source's changes, however far behind their consumer is. Waits until there is one. */
+Pb__Cut *trail_receive_last_cut(Link *link, Latch *latch, const char *source, GError **error);

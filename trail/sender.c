@@ -86,15 +86,19 @@ static void on_trail_moved(void *context)
 static bool attach(Subscription *subscription, GError **error)
 {
     const TrailSender *sender = subscription->sender;
-    const Position after = position_from_message(subscription->wanted->after);
     Trail *trail = NULL;
 
     if (!sender->find(sender->context, subscription->wanted, &trail, error)) {
         return false;
     }
     if (trail != NULL) {
+        const Position end = trail_readable(trail);
+        const Position after =
+            subscription->wanted->is_from_end ? end : position_from_message(subscription->wanted->after);
         trail_watch(trail, on_trail_moved, subscription);
-        trail_acknowledge(trail, after.epoch == trail_readable(trail).epoch ? &after : &(Position){0});
+        if (!subscription->wanted->is_from_end) {
+            trail_acknowledge(trail, after.epoch == end.epoch ? &after : &(Position){0});
+        }
         subscription->reading =
             g_memdup2(&(Reading){.trail = trail, .reader = trail_reader_new(trail, &after)}, sizeof(Reading));
     }

@@ -85,6 +85,8 @@ def test_capture_waits_for_an_absent_standby_and_says_so(rig):
         rig.wait_for_log("run", "waits for a standby")
         wait_until(lambda: "standby" in notices(), "status names the standby")
         assert "slot standby" in notices()["standby"]["message"]
+        rig.restart()
+        wait_until(lambda: "start that standby" in rig.command("status", expect=None).stdout, "it does after a start")
         assert "--reset" not in rig.logs()
         standby.start()
         rig.assert_exact()

@@ -2,7 +2,7 @@
 import shutil
 import socket
 import ssl
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import pytest
 
@@ -18,12 +18,24 @@ HUE = "create schema shop; create type shop.hue as enum ('red', 'blue');"
 
 
 @pytest.fixture
-def other(rig):
-    """A second hub."""
-    with closing(Deployment(rig.binary)) as deployment:
-        yield deployment
+def new_hub(rig):
+    def end(deployment):
         print(deployment.logs())
         deployment.stop()
+
+    def make():
+        deployment = stack.enter_context(closing(Deployment(rig.binary)))
+        stack.callback(end, deployment)
+        return deployment
+
+    with ExitStack() as stack:
+        yield make
+
+
+@pytest.fixture
+def other(new_hub):
+    """A second hub."""
+    return new_hub()
 
 
 def add_depot(rig, schema, tables, deployment=None, name="depot"):
@@ -152,28 +164,70 @@ def test_a_spokes_database_is_the_source_of_a_second_tier(rig, other, name):
     rig.assert_exact()
 
 
-def test_a_loop_through_two_hubs_is_refused_but_another_table_may_go_back(rig, other):
+def feed_back(rig, hub, name, database, tables):
+    """Starts `hub`, with a spoke in the first source's database that `prepare` does not see."""
+    hub.add_source(name, database, tables)
+    hub.add_spoke("back", rig.source, {}, load="replace")
+    dsn = hub.config["spokes"]["back"].pop("dsn")
+    hub.command("prepare")
+    hub.config["spokes"]["back"]["dsn"] = dsn
+    hub.command("certs", "init")
+    roles = [hub.start(*role.split()) for role in ("hub", f"capture {name}", "spoke back")]
+    message = hub.wait(expect=1).stderr
+    assert "public.item would go round in a loop" in message
+    assert rig.source.value("select count(*) from item") == 4
+    return roles, message
+
+
+def replicate_to_region(rig):
     region = rig.north = rig.new_database(rig.source_cluster, "region")
     rig.add_spoke("n", region, {"zone": "n"})
     rig.define(ITEMS, item=BY_ZONE)
     rig.replicate()
-    other.add_source("north", region, {"public.item": {}})
-    other.add_spoke("back", rig.source, {}, load="replace")
-    dsn = other.config["spokes"]["back"].pop("dsn")
-    other.command("prepare")
-    other.config["spokes"]["back"]["dsn"] = dsn
-    other.command("certs", "init")
-    for role in ("hub", "capture north", "spoke back"):
-        other.start(*role.split())
-    message = other.wait(expect=1).stderr
-    assert "public.item would go round in a loop" in message
-    assert rig.source.value("select count(*) from item") == 4
+    return region
+
+
+@pytest.mark.parametrize("by", ["reload", "restart"])
+def test_a_loop_through_two_hubs_is_refused_until_the_table_goes_back_to_another(rig, other, by):
+    region = replicate_to_region(rig)
+    (hub, *_), _ = feed_back(rig, other, "north", region, {"public.item": {}})
+    rig.source.query("update item set qty = qty + 1")
+    rig.wait()
+    untouched = row_versions(rig.source, "item")
 
     other.config["sources"]["north"]["tables"]["public.item"] = {"target": "public.seen"}
-    follow_hint(other, message, start="give the table another")
-    wait_until(lambda: other.wait(expect=None).status == 0, "the spoke goes on")
-    assert rig.source.column("select id from seen order by 1") == [1, 2]
+    if by == "reload":
+        other.command("reload")
+    else:
+        hub.stop()
+        other.start("hub")
+    other.wait()
+    assert rig.source.query("select id, qty from seen order by 1") == [(1, 11), (2, 21)]
+    assert row_versions(rig.source, "item") == untouched
     rig.assert_exact()
+
+
+def test_a_direction_is_reversed_once_the_target_has_forgotten_its_former_spoke(rig, other):
+    region = replicate_to_region(rig)
+    del rig.config["spokes"]["n"], rig.spokes["n"]
+    rig.reload()
+    _, message = feed_back(rig, other, "north", region, {"public.item": {}})
+    follow_hint(other, message, region, start="if no spoke")
+    other.wait()
+    assert rig.source.column("select id from item order by 1") == [1, 2]
+
+
+def test_a_loop_through_four_hubs_is_refused(rig, new_hub):
+    database = replicate_to_region(rig)
+    for tier in ("second", "third"):
+        hub = new_hub()
+        hub.add_source(tier, database, {"public.item": {}})
+        database = rig.new_database(rig.source_cluster, f"below_{tier}")
+        hub.add_spoke("below", database, {})
+        hub.command("prepare")
+        hub.start("run")
+        hub.wait()
+    feed_back(rig, new_hub(), "last", database, {"public.item": {}})
 
 
 @pytest.mark.parametrize("node, kind, name", [("spoke-n", "spokes", "n"), ("capture-hq", "sources", "hq")])
