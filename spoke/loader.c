@@ -125,6 +125,29 @@ static bool reuse_or_rebuild_table(const Loader *loader, GError **error)
     return is_rebuilt || error_pass(error, &failure);
 }
 
+/* A table that belongs to an extension must come from that, or would be in its way. Only a server that lacks the
+ * extension altogether gets an ordinary table. */
+static bool find_table(const Loader *loader, const Target **target, GError **error)
+{
+    Roster *roster = loader->roster;
+    Pb__TableDefinition *definition = loader->definition;
+
+    if (!roster_find_target(roster, loader->index, target, error)) {
+        return false;
+    }
+    if (*target != NULL || definition->extension[0] == '\0' || *roster->ledger->halts_on_ddl) {
+        return true;
+    }
+    g_autoptr(PGresult) available = ledger_query(roster->ledger, "SELECT FROM pg_available_extensions WHERE name = $1",
+                                                 PARAMETERS(definition->extension), error);
+    for (size_t i = 0; PQntuples(available) == 0 && i < definition->n_needs; i++) {
+        definition->needs[i]->holds_values &= strcmp(definition->needs[i]->name, definition->extension) != 0;
+    }
+    return available != NULL &&
+           provider_supply(loader->stock, roster->ledger, loader->table, definition, NULL, error) &&
+           roster_find_target(roster, loader->index, target, error);
+}
+
 /* One that the ledger has may fit only once it has been altered, so that is not described. */
 static bool ready_table(const Loader *loader, InsertMode *mode, GError **error)
 {
@@ -135,7 +158,7 @@ static bool ready_table(const Loader *loader, InsertMode *mode, GError **error)
 
     if (state != TABLE_UNCLAIMED) {
         g_clear_pointer(&roster->entries[loader->index].target, target_free);
-    } else if (!roster_find_target(roster, loader->index, &target, error)) {
+    } else if (!find_table(loader, &target, error)) {
         return false;
     }
     *mode = state != TABLE_UNCLAIMED || target != NULL ? INTO_ANY_TABLE : INTO_NEW_TABLE;

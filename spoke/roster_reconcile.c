@@ -10,17 +10,17 @@
 #include "proto/message.h"
 #include "proto/spec.h"
 #include "spoke/generation.h"
+#include "spoke/occupancy.h"
 #include "spoke/owners.h"
 #include "spoke/reshaper.h"
 #include "spoke/rights.h"
 
 static bool has_rows(const Roster *roster, const Target *target, bool *answer, GError **error)
 {
-    g_autofree char *sql = g_strdup_printf("SELECT FROM %s%s LIMIT 1", target->only, target->name);
-    g_autoptr(PGresult) rows = ledger_query(roster->ledger, sql, NULL, error);
+    Database *database = pipeline_drain(roster->ledger->pipeline, error);
 
-    *answer = PQntuples(rows) > 0;
-    return rows != NULL || error_prefix(error, "reading %s on the target: ", target->table->label);
+    return (database != NULL && occupancy_check(database, target, answer, error)) ||
+           error_prefix(error, "reading %s on the target: ", target->table->label);
 }
 
 bool roster_check_replaceable(Roster *roster, uint32_t index, const Target *target, GError **error)

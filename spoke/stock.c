@@ -191,7 +191,9 @@ static void explain_refusal(const Stock *stock, const Pb__Need *wanted, const ch
 
     (*refusal)->code = ERROR_PROBLEM;
     error_prefix(refusal, "cannot create the %s %s on the target: ", kind_of(wanted), wanted->label);
-    if (wanted->kind == PB__NEED__KIND__EXTENSION) {
+    if (ddl_met_namesake(stock->ledger)) {
+        error_hint(refusal, "rename or drop what has that name on the target");
+    } else if (wanted->kind == PB__NEED__KIND__EXTENSION) {
         g_autofree char *user = quoted_identifier(PQuser(database->connection));
 
         /* The schema and the extensions that were created for it are rolled back with the load. */
@@ -204,8 +206,6 @@ static void explain_refusal(const Stock *stock, const Pb__Need *wanted, const ch
     } else if (database_failed_with(database, INSUFFICIENT_PRIVILEGE)) {
         g_autofree char *right = g_strconcat("USAGE, CREATE ON SCHEMA ", wanted->qualifier, NULL);
         database_hint_grant(database, right, refusal);
-    } else if (ddl_met_namesake(stock->ledger)) {
-        error_hint(refusal, "rename or drop what has that name on the target");
     } else if (need_is_type(wanted)) {
         error_hint(refusal, "to keep its values as text, run on the target: CREATE DOMAIN %s AS text", wanted->label);
     } else {
