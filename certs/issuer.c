@@ -81,7 +81,7 @@ static bool check_nothing_issued(const Issuer *issuer, GError **error)
         if (!g_str_equal(names->pdata[i], STAGING_DIRECTORY) && file_exists(directory, NODE_CERTIFICATE_FILE)) {
             error_set(error, ERROR_PROBLEM, "%s has certificates, but not the CA that issued them", issuer->root);
             return error_hint(error,
-                              "run trailhub certs init on the host that has certs/" AUTHORITY_DIRECTORY
+                              "run `trailhub certs init` on the host that has certs/" AUTHORITY_DIRECTORY
                               " and copy the node's directory here; to start afresh, remove certs/ on every host");
         }
     }

@@ -5,10 +5,7 @@
 
 #include <sys/stat.h>
 
-#define HINT_MISSING \
-    "where the CA is, run trailhub certs init; elsewhere, trailhub enrol TOKEN, or copy this node's directory"
-#define HINT_REISSUE \
-    "where the CA is, run trailhub certs issue; elsewhere, trailhub enrol TOKEN, or copy this node's directory"
+#define ELSEWHERE_HINT "or on another host, run `trailhub enrol TOKEN`, or copy this node's directory"
 
 enum {
     CHAIN_MAX_BYTES = 32 << 10,
@@ -67,6 +64,18 @@ static bool load_trust(SSL_CTX *context, const char *directory, GError **error)
     return true;
 }
 
+/* The CA issues no second certificate while the first is valid, but for the hub. */
+static bool hint_reissue(const Identity *identity, bool has_expired, GError **error)
+{
+    g_autofree char *words = identity_words(identity);
+
+    if (has_expired || identity->role == ROLE_HUB) {
+        return error_hint(error, "where the CA is: trailhub certs issue %s; " ELSEWHERE_HINT, words);
+    }
+    return error_hint(error, "where the CA is: trailhub certs revoke %s; trailhub certs issue %s; " ELSEWHERE_HINT,
+                      words, words);
+}
+
 static bool check_holder(const X509 *certificate, const Identity *identity, GError **error)
 {
     Identity holder;
@@ -77,18 +86,19 @@ static bool check_holder(const X509 *certificate, const Identity *identity, GErr
     if (!identity_equal(&holder, identity)) {
         error_set(error, ERROR_PROBLEM, "the certificate is for OU=%s, CN=%s, not OU=%s, CN=%s", role_name(holder.role),
                   holder.name, role_name(identity->role), identity->name);
-        return error_hint(error, HINT_REISSUE);
+        return hint_reissue(identity, false, error);
     }
     return true;
 }
 
 /* Judges our own certificate as the peer will, whose refusal would come as a bare alert. */
-static bool check_trusted(const SSL_CTX *context, X509 *certificate, Certificates *chain, Role role, GError **error)
+static bool check_trusted(const SSL_CTX *context, X509 *certificate, Certificates *chain, const Identity *identity,
+                          GError **error)
 {
     g_autoptr(X509_STORE_CTX) check = X509_STORE_CTX_new();
 
     if (check == NULL || !X509_STORE_CTX_init(check, SSL_CTX_get_cert_store(context), certificate, chain) ||
-        !X509_STORE_CTX_set_default(check, role == ROLE_HUB ? "ssl_server" : "ssl_client")) {
+        !X509_STORE_CTX_set_default(check, identity->role == ROLE_HUB ? "ssl_server" : "ssl_client")) {
         return openssl_error(error, "cannot check the certificate");
     }
     if (X509_verify_cert(check) == 1) {
@@ -96,14 +106,14 @@ static bool check_trusted(const SSL_CTX *context, X509 *certificate, Certificate
     }
     const int cause = X509_STORE_CTX_get_error(check);
     openssl_error(error, "%s", X509_verify_cert_error_string(cause));
-    return error_hint(error, "%s", cause == X509_V_ERR_CERT_NOT_YET_VALID ? "check this host's clock" : HINT_REISSUE);
+    return cause == X509_V_ERR_CERT_NOT_YET_VALID ? error_hint(error, "check this host's clock")
+                                                  : hint_reissue(identity, cause == X509_V_ERR_CERT_HAS_EXPIRED, error);
 }
 
 static bool use_own(SSL_CTX *context, const char *directory, const Identity *identity, X509 *certificate,
                     Certificates *chain, GError **error)
 {
-    if (!check_holder(certificate, identity, error) ||
-        !check_trusted(context, certificate, chain, identity->role, error)) {
+    if (!check_holder(certificate, identity, error) || !check_trusted(context, certificate, chain, identity, error)) {
         return error_prefix(error, "%s/" NODE_CERTIFICATE_FILE ": ", directory);
     }
     g_autoptr(EVP_PKEY) key = pem_read_key(directory, NODE_KEY_FILE, certificate, error);
@@ -184,7 +194,7 @@ SSL_CTX *tls_context_new(const char *data_dir, const Identity *identity, GError 
         return g_steal_pointer(&context);
     }
     if (error_is(failure, ERROR_RETRY)) {
-        error_hint(&failure, HINT_MISSING);
+        error_hint(&failure, "where the CA is: trailhub certs init; " ELSEWHERE_HINT);
     }
     error_pass(error, &failure);
     return NULL;

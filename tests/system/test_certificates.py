@@ -268,6 +268,22 @@ def test_issue_replaces_only_what_is_revoked_and_renew_does_not_undo_that(rig):
     assert rig.status().spokes
 
 
+@pytest.mark.parametrize("fault", ["missing", "expired", "another node's", "another CA's"])
+def test_a_certificate_that_cannot_be_used_is_replaced_as_the_hint_says(rig, fault):
+    start_hub(rig)
+    own = rig.data / "certs/operator"
+    if fault == "missing":
+        shutil.rmtree(own)
+    elif fault == "expired":
+        age(rig, own.name, days=(-91, -1))
+    elif fault == "another node's":
+        shutil.copytree(rig.data / "certs/spoke-n", own, dirs_exist_ok=True)
+    else:
+        pki.make_node(own, pki.make_authority(rig.directory / "other"), root=rig.data / "certs/ca")
+    follow_hint(rig, rig.command("status", expect=1).stderr)
+    assert rig.status().spokes
+
+
 def test_a_remote_operator_revokes_only_while_the_hub_answers(rig):
     hub = start_hub(rig)
     at_site(rig, "enrol", token(rig, "operator")).finish()
@@ -333,6 +349,14 @@ def test_certificates_from_elsewhere_work_can_be_revoked_and_are_replaced_under_
     rig.source.query("update item set zone = 'n'")
     rig.assert_exact("n")
     assert not (rig.data / "certs/ca").exists()
+
+
+def test_a_spoke_that_is_retired_before_the_reload_is_cleared_away_as_the_hint_says(rig):
+    rig.replicate(ROLES)
+    del rig.config["spokes"]["s"]
+    follow_hint(rig, rig.command("retire", "s", expect=1).stderr)
+    rig.command("retire", "s")
+    assert list(rig.status().spokes) == ["n"]
 
 
 def test_retiring_a_spoke_frees_its_trail_and_certificate(rig):

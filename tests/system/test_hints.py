@@ -1,4 +1,4 @@
-"""Hints about a target's tables and state, followed literally. Names need quotes, as real ones may.
+"""Hints about tables and state, followed literally. Names need quotes, as real ones may.
 
 The other hints are followed where their errors are tested.
 """
@@ -101,4 +101,24 @@ def test_a_spoke_goes_on_after_a_dump_without_data_was_restored(rig):
     rig.north.script("drop schema trailhub cascade; drop table item;" + dump)
     rig.start_role("spoke n")
     follow_hint(rig, rig.wait(expect=1).stderr, rig.north, start="had no data")
+    rig.assert_exact()
+
+
+def test_a_source_that_was_never_prepared_is_prepared_as_the_hint_says(rig):
+    rig.define(ITEMS, item=BY_ZONE)
+    rig.command("certs", "init")
+    rig.start_role("run")
+    follow_hint(rig, rig.wait(expect=1).stderr)
+    rig.assert_exact()
+
+
+def test_a_table_that_does_not_fit_its_wildcard_is_sent_once_it_has_an_entry(rig):
+    rig.source.script(ITEMS)
+    rig.tables["public.*"] = BY_ZONE
+    rig.replicate()
+    rig.source.query("create table tariff as select 1 as id")
+    rig.wait()
+    message = rig.command("status", expect=None).stdout
+    rig.tables["public.tariff"] = {}
+    follow_hint(rig, message, start="give it an entry")
     rig.assert_exact()

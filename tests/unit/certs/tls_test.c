@@ -203,8 +203,7 @@ Test(tls, asks_to_retry_while_a_file_is_missing)
 
     for (size_t i = 0; i < G_N_ELEMENTS(paths); i++) {
         scratch_remove(scratch, paths[i]);
-        assert_context_fails(scratch, ERROR_RETRY,
-                             "hint: where the CA is, run trailhub certs init; elsewhere, trailhub enrol TOKEN");
+        assert_context_fails(scratch, ERROR_RETRY, "hint: where the CA is: trailhub certs init; or on another host");
     }
 }
 
