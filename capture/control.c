@@ -69,12 +69,14 @@ static bool watch_source(ControlState *state, GError **error)
 static bool serve_requests(ControlState *state, GError **error)
 {
     g_auto(Requests) requests = desk_collect(state->context->desk);
+    const bool is_asked = requests.marks != NULL || requests.cut != NULL;
 
     if (requests.cut != NULL || requests.are_forgotten) {
         cutter_request(state->cutter, g_steal_pointer(&requests.cut));
     }
-    /* Before a mark, so that nobody who waits for it misses a schema change. */
-    if (requests.marks != NULL || clock_ms() >= state->poll_due_ms) {
+    /* Before a mark, so that nobody who waits for it misses a schema change. Before a snapshot, so that it does not
+     * leave out a table that only has to be prepared. */
+    if (is_asked || clock_ms() >= state->poll_due_ms) {
         const int64_t began_ms = clock_ms();
         if (!cutter_refresh(state->cutter, error)) {
             return false;

@@ -216,6 +216,14 @@ def test_a_repair_that_is_called_off_writes_nothing_and_leaves_nothing_on_the_hu
     wait_until(lambda: not list(rig.data.glob("hub/snapshots/*")), "the hub has discarded the snapshot")
 
 
+def test_it_does_not_ask_to_prepare_a_table_that_capture_has_yet_to_poll(rig):
+    rig.config["sources"]["hq"]["event_trigger"] = False
+    rig.replicate()
+    rig.source.query("alter table ping replica identity nothing")
+    assert "not prepared" not in rig.command("verify", expect=None).output
+    rig.assert_exact()
+
+
 def test_without_temporary_tables_check_warns_and_verify_names_the_grant(rig):
     rig.target_cluster.create_user("site")
     rig.north.script("revoke temporary on database n from public; grant create on database n to site;"
