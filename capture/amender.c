@@ -168,6 +168,7 @@ static Pb__Table *name_anew(const Pb__Table *before, const Description *descript
     bare->label = g_strconcat(qualifier, ".", quoted_name, NULL);
     bare->encoding = g_strdup(before->encoding);
     bare->is_multibyte = before->is_multibyte;
+    bare->hypertable = before->hypertable;
     bare->rank = before->rank;
     bare->gives = before->gives;
     for (size_t i = 0; i < before->n_kin; i++) {
@@ -303,6 +304,7 @@ Pb__Table *amender_follow(const Pb__Plan *plan, const Pb__Table *before, Descrip
         const CatalogAnswers answers = {description_rows(description, "columns"),
                                         description_rows(description, "leaves"),
                                         description_rows(description, "unique_indexes"),
+                                        description_rows(description, "full_obstacles"),
                                         description_rows(description, "structures"),
                                         description_rows(description, "enums"),
                                         version_sends_generated(description_number(description, "version"))};

@@ -1,5 +1,6 @@
 #include "capture/leaf_check.h"
 
+#include "postgres/quote.h"
 #include "proto/projection.h"
 
 static bool check_partition(const Pb__Table *table, const CatalogLeaf *leaf, GHashTable *owners, GError **error)
@@ -47,11 +48,17 @@ bool leaf_check_kinds(const CatalogTable *table, GHashTable *owners, GError **er
     bool sound = true;
 
     if (table->is_compressed) {
+        const char *label = table->table->label;
+        g_autofree char *literal = quoted_literal(label);
+
         error_set(error, ERROR_CONFIG,
                   "%s is a hypertable with compression, which moves rows out of its chunks without logging them",
-                  table->table->label);
-        return error_hint(error, "leave it out with `skip: true`; or run decompress_chunk() on its compressed chunks, "
-                                 "and ALTER TABLE ... SET (timescaledb.compress = false)");
+                  label);
+        return error_hint(error,
+                          "leave it out with `skip: true`, unless you can do without compression: SELECT "
+                          "decompress_chunk(c, true) FROM show_chunks(%s) c; ALTER TABLE %s SET (timescaledb.compress "
+                          "= false)",
+                          literal, label);
     }
     for (guint i = 0; sound && i < table->leaves->len; i++) {
         const CatalogLeaf *leaf = &g_array_index(table->leaves, CatalogLeaf, i);

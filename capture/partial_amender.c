@@ -102,7 +102,10 @@ static Pb__Table *follow_leaves(const Pb__Table *before, Description *event)
             return amender_lose(before);
         }
     }
-    return settle_leaves(g_steal_pointer(&table), before, event);
+    /* A first child costs the table its key, which takes a whole description. */
+    return table_has_unconstrained_children(table) == table_has_unconstrained_children(before)
+               ? settle_leaves(g_steal_pointer(&table), before, event)
+               : amender_lose(before);
 }
 
 /* A table that has gone itself is left to the poll. */

@@ -31,20 +31,30 @@ void restoration_clear(Restoration *restoration)
     g_ptr_array_unref(restoration->notes);
 }
 
-bool restoration_find(Restoration *restoration, const GArray *tables, GError **error)
+static void add_name(GString *schemas, GString *names, const TableName *table)
+{
+    array_add(schemas, table->schema);
+    array_add(names, table->name != NULL ? table->name : "");
+}
+
+bool restoration_find(Restoration *restoration, const GArray *tables, const GPtrArray *entries, GError **error)
 {
     g_autoptr(GString) schemas = array_new();
     g_autoptr(GString) names = array_new();
+    g_autoptr(GString) entry_schemas = array_new();
+    g_autoptr(GString) entry_names = array_new();
 
     for (guint i = 0; tables != NULL && i < tables->len; i++) {
-        const TableName *table = &g_array_index(tables, TableName, i);
-        array_add(schemas, table->schema);
-        array_add(names, table->name != NULL ? table->name : "");
+        add_name(schemas, names, &g_array_index(tables, TableName, i));
     }
-    g_autoptr(PGresult) found = database_query(restoration->database, UNPREPARE_TABLES_SQL,
-                                               PARAMETERS(restoration->source, restoration->publication, schemas->str,
-                                                          names->str, tables == NULL ? "true" : "false"),
-                                               error);
+    for (guint i = 0; i < entries->len; i++) {
+        add_name(entry_schemas, entry_names, &((const ConfigTable *)entries->pdata[i])->name);
+    }
+    g_autoptr(PGresult) found =
+        database_query(restoration->database, UNPREPARE_TABLES_SQL,
+                       PARAMETERS(restoration->source, restoration->publication, schemas->str, names->str,
+                                  tables == NULL ? "true" : "false", entry_schemas->str, entry_names->str),
+                       error);
     restoration->keeps_publication = tables != NULL;
     for (int row = 0; row < PQntuples(found); row++) {
         const uint32_t oid = (uint32_t)result_integer(found, row, 0);
@@ -80,7 +90,7 @@ static char *restore_identity(const PGresult *verdicts, int row, const char *lab
         return g_strdup_printf("%s keeps its replica identity, which the publication %s needs; it had %s", label,
                                PQgetvalue(verdicts, row, NEEDED_BY), earlier);
     }
-    g_string_append_printf(sql, "ALTER TABLE ONLY %s REPLICA IDENTITY %s;\n", label, earlier);
+    g_string_append_printf(sql, "ALTER TABLE %s REPLICA IDENTITY %s;\n", label, earlier);
     return PQgetisnull(verdicts, row, LOST_INDEX)
                ? NULL
                : g_strdup_printf("%s gets the replica identity %s, since the index %s that it had is gone or unfit",

@@ -19,8 +19,10 @@ Restoration restoration_new(Database *database, const char *source, const char *
 void restoration_clear(Restoration *restoration);
 
 /* Finds the prepared relations that hold rows of `tables`, an array of TableName. With NULL it finds all, and counts on
- * the publication being dropped before their steps. The source must have prepare's records. */
-MUST_CHECK bool restoration_find(Restoration *restoration, const GArray *tables, GError **error);
+ * the publication being dropped before their steps. The source must have prepare's records. A child that
+ * has one of `entries`, the file's ConfigTables, holds no rows of its parent. */
+MUST_CHECK bool restoration_find(Restoration *restoration, const GArray *tables, const GPtrArray *entries,
+                                 GError **error);
 /* The OIDs of some of those, as an array parameter. */
 GString *restoration_oids(const Restoration *restoration, guint first, guint count);
 /* Each step reads anew what it has to do. */

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/worker.h"
 #include "capture/leaf_reader.h"
+#include "capture/parent_query.h"
 #include "capture/snapshot_check.sql.h"
 #include "capture/snapshot_labels.sql.h"
 #include "postgres/definition.h"
@@ -143,6 +144,24 @@ static bool check_labels(Database *database, const Pb__Table *table, GError **er
            (!result_bool(changed, 0, 0) || error_set(error, ERROR_RETRY, "a label of an enum was renamed meanwhile"));
 }
 
+static bool copy_rows(Snapshot *snapshot, const Pb__Table *table, GError **error)
+{
+    Database *database = snapshot->reader->database;
+    LeafRead read = {table, NULL, NULL, table->n_columns, 1};
+    g_autofree char *parent = NULL;
+    bool copied = snapshot->cut->purpose != PB__PURPOSE__VERIFY ||
+                  parent_query_make(database, snapshot->cut->plan->spec, table, &parent, error);
+
+    if (parent != NULL) {
+        return leaf_read_from(database, &read, parent, take_row, snapshot, error);
+    }
+    for (size_t i = 0; copied && i < table->n_leaves; i++) {
+        read.leaf = table->leaves[i];
+        copied = leaf_read(database, &read, take_row, snapshot, error);
+    }
+    return copied;
+}
+
 static bool copy_table(Snapshot *snapshot, uint32_t index, GError **error)
 {
     const Pb__Table *table = snapshot->cut->plan->tables[index];
@@ -155,11 +174,7 @@ static bool copy_table(Snapshot *snapshot, uint32_t index, GError **error)
         record_write_message(snapshot->packer.records, RECORD_DEFINITION, index, definition);
     }
     snapshot->index = index;
-    for (size_t i = 0; copied && i < table->n_leaves; i++) {
-        const LeafRead read = {table, table->leaves[i], NULL, table->n_columns, 1};
-        copied = leaf_read(snapshot->reader->database, &read, take_row, snapshot, error);
-    }
-    copied = copied && check_labels(snapshot->reader->database, table, error);
+    copied = copied && copy_rows(snapshot, table, error) && check_labels(snapshot->reader->database, table, error);
     snapshot->failed_table = copied ? "" : table->label;
     return copied || error_prefix(error, "reading %s on the source: ", table->label);
 }

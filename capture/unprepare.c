@@ -31,8 +31,9 @@ static bool read_state(Withdrawal *withdrawal, GError **error)
     return state != NULL;
 }
 
-Withdrawal *withdrawal_plan(const char *source, const Dsn *dsn, const GArray *tables, GError **error)
+Withdrawal *withdrawal_plan(const ConfigSource *configured, const Dsn *dsn, const GArray *tables, GError **error)
 {
+    const char *source = configured->name;
     g_autoptr(Withdrawal) withdrawal = g_new(Withdrawal, 1);
 
     *withdrawal =
@@ -42,8 +43,9 @@ Withdrawal *withdrawal_plan(const char *source, const Dsn *dsn, const GArray *ta
     withdrawal->slot = database != NULL ? slot_name(database, source, error) : NULL;
     withdrawal->restoration = restoration_new(database, source, withdrawal->slot);
     return withdrawal->slot != NULL && read_state(withdrawal, error) &&
-                   (!withdrawal->has_records || (own_schema_check(database, withdrawal->slot, error) &&
-                                                 restoration_find(&withdrawal->restoration, tables, error))) &&
+                   (!withdrawal->has_records ||
+                    (own_schema_check(database, withdrawal->slot, error) &&
+                     restoration_find(&withdrawal->restoration, tables, configured->tables, error))) &&
                    (withdrawal->upgrade = upgrade_sql(database, error)) != NULL
                ? g_steal_pointer(&withdrawal)
                : NULL;

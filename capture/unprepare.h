@@ -18,8 +18,8 @@ typedef struct {
 } Withdrawal;
 
 /* Connects, and finds what is to be done for `tables`, an array of TableName, or with NULL for the whole source.
- * Changes nothing. Borrows `source`. */
-Withdrawal *withdrawal_plan(const char *source, const Dsn *dsn, const GArray *tables, GError **error);
+ * Changes nothing. Borrows `configured`. */
+Withdrawal *withdrawal_plan(const ConfigSource *configured, const Dsn *dsn, const GArray *tables, GError **error);
 void withdrawal_free(Withdrawal *withdrawal);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Withdrawal, withdrawal_free)
 

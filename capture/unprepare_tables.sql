@@ -1,12 +1,15 @@
 -- The relations that the source $1, whose publication is $2, has prepared or publishes. Unless $5 is true, only those
--- that hold rows of the tables whose schemas and names are $3 and $4, with '' for a wildcard. Takes no locks.
+-- that hold rows of the tables whose schemas and names are $3 and $4, with '' for a wildcard. A child that has one of the
+-- entries $6 and $7 does not. Chunks come first, since they lose their replica identity with their hypertable. Takes no locks.
 WITH RECURSIVE tree AS (
     SELECT c.oid FROM ROWS FROM (unnest($3::name[]), unnest($4::name[])) AS e(schema, name)
       JOIN pg_namespace n ON n.nspname = e.schema
       JOIN pg_class c ON c.relnamespace = n.oid AND (c.relname = e.name OR e.name = '' AND NOT c.relispartition)
      UNION
     SELECT i.inhrelid FROM tree JOIN pg_inherits i ON i.inhparent = tree.oid
-      JOIN pg_class c ON c.oid = i.inhrelid AND c.relispartition
+      JOIN pg_class c ON c.oid = i.inhrelid JOIN pg_namespace n ON n.oid = c.relnamespace
+     WHERE c.relispartition OR NOT EXISTS (SELECT FROM ROWS FROM (unnest($6::name[]), unnest($7::name[])) AS e(schema, name)
+                                            WHERE e.schema = n.nspname AND e.name IN ('', c.relname))
 )
 SELECT c.oid, format('%s.%I', c.relnamespace::regnamespace, c.relname)
   FROM pg_class c
@@ -14,4 +17,4 @@ SELECT c.oid, format('%s.%I', c.relnamespace::regnamespace, c.relname)
                   UNION SELECT prrelid FROM pg_publication_rel JOIN pg_publication p ON p.oid = prpubid
                          WHERE pubname = $2)
    AND ($5 OR c.oid IN (TABLE tree)) AND c.relnamespace <> 'trailhub'::regnamespace
- ORDER BY 2
+ ORDER BY c.relhassubclass, 2

@@ -8,21 +8,33 @@ BEGIN
         TABLE tree);
 END $$;
 
--- Each of the relations $1, and each table that it is a partition of, with those of $1 that are it or its partitions.
--- `path` also has the partitioned tables in between.
-CREATE FUNCTION trailhub.ddl_above(oid[]) RETURNS TABLE (relation oid, members oid[], path oid[]) LANGUAGE plpgsql AS $$
+-- The name of the entry among $2 that the relation $1 falls under: its own, '' for a wildcard, or NULL.
+CREATE FUNCTION trailhub.ddl_entry(oid, jsonb) RETURNS text LANGUAGE plpgsql AS $$
 BEGIN
-    RETURN QUERY
-    WITH RECURSIVE above(member, oid, via) AS (
-        SELECT m, m, m FROM unnest($1) AS m
-         UNION ALL
-        SELECT member, i.inhparent, above.oid
-          FROM above, LATERAL (SELECT inhparent FROM pg_inherits WHERE inhrelid = above.oid
-                                  AND (SELECT relispartition FROM pg_class WHERE oid = above.oid) OFFSET 0) AS i)
-    SELECT oid, array_agg(member), ARRAY(SELECT DISTINCT via FROM above) FROM above GROUP BY oid;
+    RETURN (SELECT CASE WHEN names ? relname THEN relname::text
+                        WHEN names ? '' AND relkind IN ('r', 'p') AND relpersistence = 'p' AND NOT relispartition THEN '' END
+              FROM pg_class, jsonb_extract_path($2, 'schemas', (SELECT nspname FROM pg_namespace WHERE oid = relnamespace)) AS names
+             WHERE oid = $1);
 END $$;
 
--- The whole table $2, whose partitions are among $3, for the publication $1. $4 are its fresh leaves.
+-- Each of the relations $1, and each table that has the rows of one, with those of $1 that hold its rows. `path` also has the
+-- tables in between. It is leaves.sql the other way round: a child that has one of the entries $2 is not part of its parents.
+CREATE FUNCTION trailhub.ddl_above(oid[], jsonb) RETURNS TABLE (relation oid, members oid[], path oid[]) LANGUAGE plpgsql AS $$
+BEGIN
+    RETURN QUERY
+    WITH RECURSIVE above(member, oid, steps) AS (
+        SELECT m, m, ARRAY[m] FROM unnest($1) AS m
+         UNION ALL
+        SELECT member, i.inhparent, steps || i.inhparent
+          FROM above, LATERAL (
+               SELECT inhparent FROM pg_inherits
+                WHERE inhrelid = above.oid AND NOT inhdetachpending
+                  AND (SELECT relispartition OR relpersistence <> 't' AND trailhub.ddl_entry(oid, $2) IS NULL
+                         FROM pg_class WHERE oid = inhrelid) OFFSET 0) AS i)
+    SELECT oid, array_agg(DISTINCT member), array_agg(DISTINCT step) FROM above, unnest(steps) AS step GROUP BY oid;
+END $$;
+
+-- The whole table $2, which is among $3 with all its leaves, for the publication $1. $4 are its fresh leaves.
 CREATE FUNCTION trailhub.ddl_describe(name, oid, oid[], oid[], pg_snapshot) RETURNS json LANGUAGE plpgsql AS $$
 DECLARE
     t record;
@@ -36,9 +48,11 @@ BEGIN
         'oid', $2::int8, 'schema', t.nspname, 'name', t.relname, 'qualifier', quote_ident(t.nspname),
         'quoted_name', quote_ident(t.relname), 'fresh', $4::int8[], 'version', current_setting('server_version_num')::int,
         'columns', trailhub.ddl_columns(ARRAY[$2]), 'structures', trailhub.ddl_structures(ARRAY[$2]),
-        'leaves', trailhub.ddl_leaves(ARRAY[$2], $1, '{}'), 'unique_indexes', trailhub.ddl_unique_indexes($3),
+        'leaves', trailhub.ddl_leaves(ARRAY[$2], $1, $3), 'unique_indexes', trailhub.ddl_unique_indexes($3),
         'column_definitions', trailhub.ddl_column_definitions($2),
         -- A session's first call of each costs more than all later ones, so none is made in vain.
+        'full_obstacles', CASE WHEN t.has_defaults OR cardinality($3) > 1 OR EXISTS (SELECT FROM pg_publication WHERE pubname <> $1)
+                               THEN trailhub.ddl_full_obstacles($3, $1) END,
         'index_definitions', CASE WHEN t.relhasindex THEN trailhub.ddl_index_definitions($2) END,
         'enums', CASE WHEN t.has_own_types THEN trailhub.ddl_enums(ARRAY[$2]) END,
         'row_security', CASE WHEN t.is_secured OR EXISTS (SELECT FROM pg_policy WHERE polrelid = $2)
@@ -47,7 +61,7 @@ BEGIN
 END $$;
 
 -- Prepares and describes each table of the entries $2 that has one of the relations $3, and unpublishes those that none
--- has any more. Of a table that is not itself among them, it describes only those partitions.
+-- has any more. Of a table that is not itself among them, it describes only those leaves, unless they are its first children.
 CREATE FUNCTION trailhub.ddl_follow_entries(publication name, entries jsonb, below oid[], seen pg_snapshot) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
@@ -56,13 +70,14 @@ DECLARE
     t record;
 BEGIN
     FOR t IN
-        SELECT a.*, c.nspname, e.name, entries #> ARRAY['schemas', c.nspname, e.name] AS entry
-          FROM trailhub.ddl_above(below) AS a,
-               LATERAL (SELECT relname, relispartition, (SELECT nspname FROM pg_namespace WHERE oid = relnamespace) FROM pg_class
+        SELECT a.*, c.nspname, e.name, entries #> ARRAY['schemas', c.nspname, e.name] AS entry,
+               a.relation = ANY (a.members) OR c.relkind = 'r' AND NOT EXISTS (
+                   SELECT FROM pg_inherits WHERE inhparent = a.relation AND inhrelid <> ALL (a.members) OFFSET 0) AS is_whole
+          FROM trailhub.ddl_above(below, entries) AS a,
+               LATERAL (SELECT relkind, (SELECT nspname FROM pg_namespace WHERE oid = relnamespace) FROM pg_class
                          WHERE oid = a.relation AND relkind IN ('r', 'p') AND relpersistence = 'p' OFFSET 0) AS c,
-               LATERAL (SELECT CASE WHEN entries #> ARRAY['schemas', c.nspname] ? c.relname THEN c.relname::text
-                                    WHEN NOT c.relispartition THEN '' END) AS e(name)
-         WHERE entries #> ARRAY['schemas', c.nspname] ? e.name
+               trailhub.ddl_entry(a.relation, entries) AS e(name)
+         WHERE e.name IS NOT NULL
     LOOP
         IF t.entry->'guards' THEN
             BEGIN
@@ -76,14 +91,14 @@ BEGIN
         covered := covered || t.members;
         fresh := '{}';
         BEGIN
-            fresh := trailhub.ddl_prepare(publication, entries->>'source', (t.entry->'whole')::bool, t.members);
+            fresh := trailhub.ddl_prepare(publication, entries->>'source', (t.entry->'whole')::bool, t.relation, t.members);
         EXCEPTION WHEN OTHERS THEN
             RAISE LOG 'trailhub cannot prepare %: %', t.relation::regclass, SQLERRM;
             SET LOCAL lock_timeout = 1;
         END;
         BEGIN
-            PERFORM trailhub.ddl_log(publication, CASE WHEN t.relation = ANY (t.members)
-                THEN trailhub.ddl_describe(publication, t.relation, t.members, fresh, seen)
+            PERFORM trailhub.ddl_log(publication, CASE WHEN t.is_whole
+                THEN trailhub.ddl_describe(publication, t.relation, t.path, fresh, seen)
                 ELSE json_build_object('event', 'leaves', 'oid', t.relation::int8, 'fresh', fresh::int8[],
                                        'leaves', trailhub.ddl_leaves(ARRAY[t.relation], publication, t.path)) END);
         EXCEPTION WHEN OTHERS THEN

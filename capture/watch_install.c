@@ -4,10 +4,12 @@
 #include "capture/watch_drop.sql.h"
 #include "capture/watch_log.sql.h"
 #include "capture/watch_prepare.sql.h"
+#include "capture/watch_start.sql.h"
 #include "capture/watch_triggers.sql.h"
 #include "postgres/column_definitions.sql.h"
 #include "postgres/column_enums.sql.h"
 #include "postgres/columns.sql.h"
+#include "postgres/full_obstacles.sql.h"
 #include "postgres/index_definitions.sql.h"
 #include "postgres/leaves.sql.h"
 #include "postgres/row_security.sql.h"
@@ -25,6 +27,7 @@ static void append_queries(GString *sql)
         {"columns(oid[])", COLUMNS_SQL},
         {"structures(oid[])", STRUCTURES_SQL},
         {"leaves(oid[], name, oid[])", LEAVES_SQL},
+        {"full_obstacles(oid[], name)", FULL_OBSTACLES_SQL},
         {"unique_indexes(oid[])", UNIQUE_INDEXES_SQL},
         {"column_definitions(oid)", COLUMN_DEFINITIONS_SQL},
         {"index_definitions(oid)", INDEX_DEFINITIONS_SQL},
@@ -46,7 +49,8 @@ static char *creation_sql(void)
     GString *sql = g_string_new(WATCH_DROP_SQL);
 
     append_queries(sql);
-    g_string_append_printf(sql, "%s%s%s%s", WATCH_LOG_SQL, WATCH_PREPARE_SQL, WATCH_SQL, WATCH_TRIGGERS_SQL);
+    g_string_append_printf(sql, "%s%s%s%s%s", WATCH_LOG_SQL, WATCH_PREPARE_SQL, WATCH_SQL, WATCH_START_SQL,
+                           WATCH_TRIGGERS_SQL);
     return g_string_free(sql, FALSE);
 }
 

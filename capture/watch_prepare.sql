@@ -1,36 +1,90 @@
--- Has the leaves $4 log enough, and whole old rows if $3, and publishes them in $1 for the source $2. Returns those that
--- it has published while they were empty.
-CREATE FUNCTION trailhub.ddl_prepare(name, text, boolean, oid[]) RETURNS oid[] LANGUAGE plpgsql AS $$
+-- What is to follow REPLICA IDENTITY if the relation $2, in the publication $1, cannot have FULL: '' if there is nothing, and
+-- NULL if it can. identity_policy.c decides alike. An index that the owner had chosen comes first.
+CREATE FUNCTION trailhub.ddl_instead_of_full(name, oid, OUT clause text, OUT earlier json) LANGUAGE plpgsql AS $$
 DECLARE
+    is_virtual boolean := EXISTS (SELECT FROM pg_attribute WHERE attrelid = $2 AND attgenerated = 'v' AND NOT attisdropped OFFSET 0);
+    is_full boolean := (SELECT relreplident = 'f' FROM pg_class WHERE oid = $2);
+BEGIN
+    IF NOT is_virtual AND NOT EXISTS (SELECT FROM pg_publication WHERE pubname <> $1) THEN
+        RETURN;
+    ELSIF trailhub.ddl_full_obstacles(ARRAY[$2], $1) IS NULL THEN
+        RETURN;
+    ELSIF is_full THEN
+        SELECT to_json(t) INTO earlier FROM trailhub.prepared_tables t WHERE relation = $2 AND own_identity = 'f' LIMIT 1;
+    END IF;
+    SELECT CASE WHEN indisprimary THEN 'DEFAULT' ELSE 'USING INDEX ' || name END INTO clause
+      FROM pg_index, LATERAL (SELECT quote_ident(relname), relname FROM pg_class WHERE oid = indexrelid OFFSET 0) AS x(name)
+     WHERE indrelid = $2 AND indisunique AND indimmediate AND indisvalid AND indpred IS NULL AND indexprs IS NULL
+       AND NOT EXISTS (SELECT FROM pg_attribute
+                        WHERE attrelid = $2 AND attnum = ANY (indkey[:indnkeyatts - 1]) AND NOT attnotnull OFFSET 0)
+     ORDER BY name IS DISTINCT FROM earlier->>'earlier_index', NOT indisprimary, relname LIMIT 1;
+    clause := CASE WHEN is_virtual THEN coalesce(clause, '') WHEN NOT is_full OR earlier IS NOT NULL THEN clause END;
+END $$;
+
+-- Sets the replica identity of $2 to $3, and returns the record of that for the source $1. $4 is the last such record, if the
+-- identity is ours. The statement never reaches a child, and TimescaleDB refuses ONLY.
+CREATE FUNCTION trailhub.ddl_set_identity(text, regclass, text, json) RETURNS json LANGUAGE plpgsql AS $$
+DECLARE
+    identity "char" := lower(left(replace($3, 'USING ', ''), 1));
+    index text := substring($3 FROM '^USING INDEX (.*)');
+    earlier record;
+BEGIN
+    SELECT coalesce(($4->>'earlier_identity')::"char", relreplident) AS identity,
+           coalesce($4->>'earlier_index', (SELECT (SELECT quote_ident(relname) FROM pg_class WHERE oid = indexrelid) FROM pg_index
+                                        WHERE indrelid = $2 AND indisreplident)) AS index
+      INTO earlier FROM pg_class WHERE oid = $2;
+    EXECUTE format('ALTER TABLE %s REPLICA IDENTITY %s', $2, $3);
+    IF (earlier.identity, earlier.index) IS NOT DISTINCT FROM (identity, index) THEN
+        SELECT NULL, NULL INTO identity, index;
+    END IF;
+    RETURN json_build_object('source', $1, 'relation', $2::oid, 'earlier_identity', earlier.identity, 'earlier_index', earlier.index,
+                             'own_identity', identity, 'own_index', index);
+END $$;
+
+CREATE FUNCTION trailhub.ddl_is_published(name, oid) RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+    RETURN EXISTS (SELECT FROM pg_publication_rel
+                    WHERE prrelid = $2 AND prpubid = (SELECT oid FROM pg_publication WHERE pubname = $1) OFFSET 0);
+END $$;
+
+-- Has the leaves $5 of the table $4 log enough, and whole old rows if $3, and publishes them in $1 for the source $2. Returns
+-- those that it has published while they were empty.
+CREATE FUNCTION trailhub.ddl_prepare(name, text, whole boolean, oid, oid[]) RETURNS oid[] LANGUAGE plpgsql AS $$
+DECLARE
+    is_plain boolean := (SELECT relkind = 'r' FROM pg_class WHERE oid = $4);
+    is_hypertable boolean := false;
     leaf record;
+    instead record;
     fresh oid[] := '{}';
     identities json[] := '{}';
 BEGIN
+    IF is_plain AND to_regclass('timescaledb_information.hypertables') IS NOT NULL THEN
+        is_hypertable := EXISTS (SELECT FROM _timescaledb_catalog.hypertable 
+                                  WHERE format('%I.%I', schema_name, table_name) = $4::regclass::text);
+        -- create_hypertable() refuses a published table. The poll publishes it once it is a hypertable or has rows.
+        IF NOT trailhub.ddl_is_published($1, $4) AND pg_relation_size($4) = 0 THEN
+            RETURN fresh;
+        END IF;
+    END IF;
+    -- No key spans a table and its children.
+    whole := whole OR is_plain AND NOT is_hypertable AND $5 <> ARRAY[$4];
     FOR leaf IN
-        SELECT c.oid::regclass AS relation, c.relreplident,
-               EXISTS (SELECT FROM pg_publication_rel
-                        WHERE prrelid = c.oid AND prpubid = (SELECT oid FROM pg_publication WHERE pubname = $1) OFFSET 0) AS is_published,
-               EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND attgenerated = 'v' OFFSET 0) AS is_virtual,
-               EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisprimary AND indimmediate OFFSET 0) AS has_key,
+        SELECT c.oid::regclass AS relation, c.relreplident = 'f' AS is_full, trailhub.ddl_is_published($1, c.oid) AS is_published,
                c.relreplident = 'f' OR pg_get_replica_identity_index(c.oid) IS NULL AS lacks_index
-          FROM unnest($4) AS t(oid), LATERAL (SELECT * FROM pg_class WHERE oid = t.oid OFFSET 0) AS c
+          FROM unnest($5) AS t(oid), LATERAL (SELECT * FROM pg_class WHERE oid = t.oid OFFSET 0) AS c
          WHERE c.relkind = 'r' AND c.relpersistence = 'p'
     LOOP
-        -- Published under FULL, a virtual column would fail the table's updates.
-        IF leaf.is_virtual AND leaf.lacks_index AND leaf.has_key THEN
-            EXECUTE format('ALTER TABLE ONLY %s REPLICA IDENTITY DEFAULT', leaf.relation);
-        ELSIF leaf.is_virtual AND leaf.lacks_index THEN
-            IF leaf.is_published THEN
-                EXECUTE format('ALTER PUBLICATION %I DROP TABLE ONLY %s', $1, leaf.relation);
+        -- A hypertable hands its replica identity down to its chunks.
+        IF (leaf.lacks_index OR whole) AND (leaf.relation = $4 OR NOT is_hypertable) THEN
+            instead := trailhub.ddl_instead_of_full($1, leaf.relation);
+            IF instead.clause = '' THEN
+                IF leaf.is_published THEN
+                    EXECUTE format('ALTER PUBLICATION %I DROP TABLE ONLY %s', $1, leaf.relation);
+                END IF;
+                CONTINUE;
+            ELSIF (CASE WHEN instead.clause IS NULL THEN NOT leaf.is_full ELSE leaf.lacks_index END) THEN
+                identities := identities || trailhub.ddl_set_identity($2, leaf.relation, coalesce(instead.clause, 'FULL'), instead.earlier);
             END IF;
-            CONTINUE;
-        END IF;
-        IF NOT leaf.is_virtual AND (leaf.lacks_index OR $3) AND leaf.relreplident <> 'f' THEN
-            identities := identities || json_build_object(
-                'source', $2, 'relation', leaf.relation::oid, 'earlier_identity', leaf.relreplident, 'own_identity', 'f',
-                'earlier_index', (SELECT (SELECT quote_ident(relname) FROM pg_class WHERE oid = indexrelid) FROM pg_index
-                                   WHERE indrelid = leaf.relation AND indisreplident));
-            EXECUTE format('ALTER TABLE ONLY %s REPLICA IDENTITY FULL', leaf.relation);
         END IF;
         IF NOT leaf.is_published THEN
             EXECUTE format('LOCK TABLE ONLY %s IN SHARE ROW EXCLUSIVE MODE', leaf.relation);

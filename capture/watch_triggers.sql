@@ -67,9 +67,38 @@ BEGIN
         RETURN ARRAY[$1];
     ELSIF moved[1] <> ALL (present) THEN
         PERFORM trailhub.ddl_announce(json_build_object('event', 'detached', 'relations', trailhub.ddl_below(moved)::int8[],
-                                                        'tables', ARRAY(SELECT relation::int8 FROM trailhub.ddl_above(ARRAY[$1]))));
+                                                        'tables', ARRAY(SELECT relation::int8 FROM trailhub.ddl_above(ARRAY[$1], NULL))));
     END IF;
     RETURN moved;
+END $$;
+
+-- For a command on the table $1, which had the parents $2: tells those that it no longer inherits from.
+CREATE FUNCTION trailhub.ddl_follow_parents(oid, oid[]) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    former oid[] := ARRAY(SELECT unnest($2) EXCEPT SELECT inhparent FROM pg_inherits WHERE inhrelid = $1);
+BEGIN
+    IF cardinality(former) > 0 THEN
+        PERFORM trailhub.ddl_announce(json_build_object('event', 'detached', 'relations', trailhub.ddl_below(ARRAY[$1])::int8[],
+                                                        'tables', ARRAY(SELECT relation::int8 FROM trailhub.ddl_above(former, NULL))));
+    END IF;
+END $$;
+
+-- The tables of ours whose updates would fail beside another publication. With $1, only those of that row of pg_publication_rel.
+CREATE FUNCTION trailhub.ddl_rivalled(oid) RETURNS oid[] LANGUAGE plpgsql AS $$
+DECLARE
+    named oid[];
+BEGIN
+    IF $1 IS NOT NULL THEN
+        named := trailhub.ddl_below(ARRAY(SELECT prrelid FROM pg_publication_rel WHERE oid = $1));
+    END IF;
+    RETURN ARRAY(
+        SELECT DISTINCT coalesce(pg_partition_root(leaf), leaf)::oid
+          FROM trailhub.ddl_watched() w,
+               json_array_elements_text(trailhub.ddl_full_obstacles(ARRAY(
+                   SELECT oid FROM unnest(coalesce(named, ARRAY(SELECT prrelid FROM pg_publication_rel WHERE prpubid = (
+                                              SELECT oid FROM pg_publication WHERE pubname = w.publication)))) AS t(oid)
+                    WHERE (SELECT relreplident = 'f' FROM pg_class WHERE oid = t.oid)), w.publication)) AS obstacle,
+               CAST(substring(obstacle FROM '\d+') AS oid) AS leaf);
 END $$;
 
 -- The relations that a command on the object $2 of the catalog $1 bears on.
@@ -83,6 +112,8 @@ BEGIN
         RETURN ARRAY(SELECT polrelid FROM pg_policy WHERE oid = $2);
     ELSIF $1 IN ('pg_type'::regclass, 'pg_namespace'::regclass) THEN
         RETURN trailhub.ddl_dependents($1, $2);
+    ELSIF starts_with($1::regclass::text, 'pg_publication') AND current_setting('server_version_num')::int >= 150000 THEN
+        RETURN trailhub.ddl_rivalled(CASE WHEN $1 = 'pg_publication_rel'::regclass THEN $2 END);
     END IF;
     RETURN NULL;
 END $$;
@@ -98,10 +129,12 @@ BEGIN
         ELSIF (SELECT relkind = 'p' FROM pg_class WHERE oid = command.objid AND command.classid = 'pg_class'::regclass) THEN
             touched := touched || trailhub.ddl_altered(command.objid, ARRAY(SELECT inhrelid FROM pg_inherits WHERE inhparent = command.objid));
             CONTINUE;
+        ELSIF command.classid = 'pg_class'::regclass AND EXISTS (SELECT FROM pg_inherits WHERE inhrelid = command.objid) THEN
+            PERFORM trailhub.ddl_follow_parents(command.objid, ARRAY(SELECT inhparent FROM pg_inherits WHERE inhrelid = command.objid));
         END IF;
         touched := touched || trailhub.ddl_touched(command.classid, command.objid);
     END LOOP;
-    RETURN touched;
+    RETURN touched || trailhub.ddl_made_way();
 END $$;
 
 -- Announces the dropped tables, and the dropped indexes that were no key. Returns the tables that have lost anything else.
@@ -173,7 +206,7 @@ END $$;
 
 CREATE EVENT TRIGGER trailhub_ddl ON ddl_command_end
     WHEN TAG IN ('CREATE TABLE', 'CREATE TABLE AS', 'SELECT INTO', 'ALTER TABLE', 'CREATE INDEX', 'ALTER INDEX', 'ALTER TYPE',
-                 'CREATE SCHEMA', 'ALTER SCHEMA', 'CREATE POLICY', 'ALTER POLICY')
+                 'CREATE SCHEMA', 'ALTER SCHEMA', 'CREATE POLICY', 'ALTER POLICY', 'CREATE PUBLICATION', 'ALTER PUBLICATION')
     EXECUTE FUNCTION trailhub.ddl_trigger();
 CREATE EVENT TRIGGER trailhub_drop ON sql_drop EXECUTE FUNCTION trailhub.ddl_trigger();
 CREATE EVENT TRIGGER trailhub_rewrite ON table_rewrite EXECUTE FUNCTION trailhub.ddl_trigger();

@@ -42,7 +42,7 @@ static bool plan_sources(const Invocation *invocation, const GArray *tables, GPt
         if (dsn == NULL) {
             return false;
         }
-        Withdrawal *withdrawal = withdrawal_plan(source->name, dsn, tables->len > 0 ? tables : NULL, error);
+        Withdrawal *withdrawal = withdrawal_plan(source, dsn, tables->len > 0 ? tables : NULL, error);
         if (withdrawal == NULL) {
             return name_source(source->name, error);
         }

@@ -127,6 +127,9 @@ static void read_column(const PGresult *result, int row, bool sends_generated, C
 
     table->attributes = catalog_hash_field(table->attributes, result, row, VERSION);
     table->structure = catalog_hash_field(table->structure, result, row, VERSION);
+    /* A type may be renamed, or swap its name with another. */
+    table->structure = catalog_hash_field(table->structure, result, row, TYPE);
+    table->structure = catalog_hash_field(table->structure, result, row, BASE_TYPE);
     owner->has_virtual_column = owner->has_virtual_column || generated == 'v';
     if (generated == 'v' || (generated == 's' && !sends_generated)) {
         MESSAGE_APPEND(table, unsent, result_copy(result, row, NAME));
@@ -377,6 +380,7 @@ static GHashTable *take_answers(GHashTable *by_oid, const CatalogAnswers *answer
                           row);
     }
     read_indexes(answers->unique_indexes, indexes);
+    read_obstacles(answers->full_obstacles, by_oid);
     return indexes;
 }
 
@@ -436,9 +440,8 @@ static bool read_parts(Database *database, const GPtrArray *tables, const char *
     if (obstacles == NULL) {
         return false;
     }
-    g_hash_table_unref(take_answers(
-        by_oid, &(CatalogAnswers){columns, leaves, uniques, structures, enums, database_sends_generated(database)}));
-    read_obstacles(obstacles, by_oid);
+    g_hash_table_unref(take_answers(by_oid, &(CatalogAnswers){columns, leaves, uniques, obstacles, structures, enums,
+                                                              database_sends_generated(database)}));
     return hypertables_read(database, by_oid, publication, error) && read_layouts(database, tables, error);
 }
 

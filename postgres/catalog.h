@@ -92,6 +92,7 @@ typedef struct {
     const PGresult *columns;
     const PGresult *leaves;
     const PGresult *unique_indexes; /* of the tables and their leaves */
+    const PGresult *full_obstacles; /* of their leaves */
     const PGresult *structures;
     const PGresult *enums;
     bool sends_generated;

@@ -93,3 +93,34 @@ def test_a_child_that_generates_a_column_otherwise_needs_an_entry_of_its_own(rig
     rig.tables["public.odd"] = {}
     rig.replicate()
     rig.assert_exact()
+
+
+def test_a_child_that_leaves_one_parent_sends_no_more_rows_to_it(rig):
+    rig.define(ITEMS + "create table note (zone text); create table noted () inherits (note, item);",
+               item=BY_ZONE, note=BY_ZONE)
+    rig.replicate()
+    rig.deliver("alter table noted no inherit note; insert into noted values ('n', 5, 50)", "backlog")
+    rig.assert_exact()
+    assert "INSERT public.note" not in rig.command("trail", "dump", "spoke", "n").stdout.replace("insert", "INSERT")
+
+
+def test_unprepare_takes_the_children_along_that_have_no_entry(rig):
+    rig.define(ITEMS + "create table part () inherits (item); create table apart () inherits (item);",
+               item=BY_ZONE, apart=BY_ZONE)
+    rig.prepare()
+    rig.command("unprepare", "public.item")
+    assert rig.source.column("select tablename from pg_publication_tables") == ["apart"]
+    assert rig.source.column("select relname from pg_class where relreplident = 'f'") == ["apart"]
+
+
+@pytest.mark.parametrize("schema, table", [
+    (TRIPS, "trip"), (ITEMS + "create table part () inherits (item); insert into part values (1, 'n', 0);", "item"),
+], ids=["partitions", "children"])
+def test_verify_reads_through_the_parent(rig, schema, table):
+    rig.define(schema, **{table: BY_ZONE})
+    rig.source.set_defaults(log_statement="all")
+    rig.replicate()
+    rig.command("verify")
+    assert f"FROM public.{table} WHERE tableoid" in rig.source_cluster.log_path.read_text("latin-1")
+    rig.north.query(f"delete from {table} where id = 1")
+    assert f"public.{table}" in rig.command("verify", expect=1).stdout

@@ -1,0 +1,68 @@
+-- PostgreSQL refuses two statements because a table is in our publication: SET UNLOGGED, and the ALTER PUBLICATION ... ADD TABLE
+-- of a dump, once the trigger has published the restored table. So the table leaves the publication just before. No function
+-- tells what a command is about before it has run, so this goes by its text. A table that is taken out in vain is published
+-- again at the command's end, which costs a load.
+
+-- What the name $2 means under the search path $1.
+CREATE FUNCTION trailhub.ddl_resolve(text, text) RETURNS oid LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM pg_catalog.set_config('search_path', $1, true);
+    RETURN pg_catalog.to_regclass($2);
+END $$;
+
+-- `context` has the text of a statement that a function runs.
+CREATE FUNCTION trailhub.ddl_make_way(tag text, context text, path text) RETURNS void LANGUAGE plpgsql
+    SET search_path = pg_catalog, pg_temp SET trailhub.is_preparing = on SET standard_conforming_strings = on SET jit = off
+AS $$
+DECLARE
+    identifier constant text := '(?:"(?:[^"]|"")+"|[^\s".;,()*]+)';
+    table_name constant text := format('(?:only\s+)?(%1$s(?:\s*\.\s*%1$s)?)', identifier);
+    statement text := CASE WHEN strpos(context, E'\n') > 0 THEN context ELSE current_query() END;
+    caller name := coalesce(nullif(current_setting('role'), 'none'), session_user);
+    t record;
+BEGIN
+    IF strpos(lower(statement), CASE tag WHEN 'ALTER TABLE' THEN 'unlogged' ELSE 'trailhub_' END) = 0
+       OR current_setting('transaction_read_only')::bool THEN
+        RETURN;
+    END IF;
+    FOR t IN
+        SELECT DISTINCT p.pubname, c.oid::regclass AS relation
+          FROM regexp_matches(statement, CASE tag
+                   WHEN 'ALTER TABLE' THEN '()\malter\s+table\s+(?:if\s+exists\s+)?' || table_name || '(?:\s[^;]*)?\sset\s+unlogged\M'
+                   ELSE '\malter\s+publication\s+"?(\w+)"?\s+add\s+table\s+' || table_name END, 'gi') AS hit,
+               trailhub.ddl_resolve(regexp_replace(path, '"?\$user"?', replace(quote_ident(caller), '\', '\\')), hit[2]) AS named
+          JOIN pg_class c ON c.oid = named JOIN pg_publication_rel r ON r.prrelid = c.oid JOIN pg_publication p ON p.oid = r.prpubid
+         WHERE hit[1] IN ('', p.pubname) AND p.pubname IN (SELECT publication FROM trailhub.ddl_watched())
+           AND pg_has_role(caller, c.relowner, 'USAGE')
+    LOOP
+        EXECUTE format('ALTER PUBLICATION %I DROP TABLE ONLY %s', t.pubname, t.relation);
+        PERFORM trailhub.ddl_log(t.pubname, json_build_object('oid', t.relation::oid::int8)),
+                set_config('trailhub.made_way', concat_ws(',', nullif(current_setting('trailhub.made_way', true), ''), t.relation::oid), true);
+    END LOOP;
+END $$;
+
+-- The tables that were taken out for the command that has just ended.
+CREATE FUNCTION trailhub.ddl_made_way() RETURNS oid[] LANGUAGE plpgsql AS $$
+DECLARE
+    relations oid[] := string_to_array(current_setting('trailhub.made_way', true), ',');
+BEGIN
+    PERFORM set_config('trailhub.made_way', '', true);
+    RETURN relations;
+END $$;
+
+-- It has to see the caller's search path, so it must name nothing without its schema, not even an operator.
+CREATE FUNCTION trailhub.ddl_start_trigger() RETURNS event_trigger LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    context pg_catalog.text;
+BEGIN
+    GET DIAGNOSTICS context = PG_CONTEXT;
+    IF pg_catalog.texteq(pg_catalog.current_setting('trailhub.is_preparing', true), 'on') IS NOT TRUE THEN
+        PERFORM trailhub.ddl_make_way(tg_tag, context, pg_catalog.current_setting('search_path'));
+    END IF;
+EXCEPTION WHEN OTHERS THEN
+    RAISE LOG 'trailhub cannot make way for a statement: %', SQLERRM;
+END $$;
+
+CREATE EVENT TRIGGER trailhub_start ON ddl_command_start WHEN TAG IN ('ALTER TABLE', 'ALTER PUBLICATION')
+    EXECUTE FUNCTION trailhub.ddl_start_trigger();
+ALTER EVENT TRIGGER trailhub_start ENABLE ALWAYS;
