@@ -35,7 +35,8 @@ char *status_position(const Pb__FeedStatus *feed)
 
 static bool feed_is_well(const Pb__FeedStatus *feed)
 {
-    return feed->report->state < PB__STATE__OFFLINE && feed->n_problems == 0 && standing_server_fault(feed) == NULL;
+    return feed->report->state < PB__STATE__OFFLINE && feed->n_problems == 0 && standing_server_fault(feed) == NULL &&
+           feed->report->sequence_problem[0] == '\0';
 }
 
 bool status_is_well(const Pb__Status *status)

@@ -257,6 +257,10 @@ static void note_spoke(const Subject *subject)
     if (subject->feed->is_dropped && subject->feed->absence == NULL) {
         add(subject, SEVERITY_WARNING, "dropped", "%s has fallen too far behind: " DROPPED, subject->who);
     }
+    if (report->sequence_problem[0] != '\0') {
+        add(subject, SEVERITY_ERROR, "sequence", "%s %s" HINT_LEAD "then: trailhub wait %s", subject->who,
+            report->sequence_problem, subject->name);
+    }
     standing_add_diverged(report, diverged);
     if (diverged->len > 0) {
         g_autofree char *listing = listing_of_tables(diverged);

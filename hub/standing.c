@@ -106,7 +106,8 @@ unsigned standing_concern(const Pb__Status *status, const Pb__FeedStatus *feed)
     const bool holds[CONCERNS] = {
         [CONCERN_NONE] = true,
         [CONCERN_LOADING] = state == PB__STATE__LOADING,
-        [CONCERN_LAGGING] = standing_lag_level(status, feed->lag_us) != LAG_NORMAL,
+        [CONCERN_LAGGING] =
+            standing_lag_level(status, feed->lag_us) != LAG_NORMAL || feed->report->sequence_problem[0] != '\0',
         [CONCERN_DIVERGED] = diverged->len > 0,
         [CONCERN_PAUSED] = state == PB__STATE__PAUSED,
         [CONCERN_INCOMPLETE] = feed->n_problems > 0,

@@ -95,7 +95,11 @@ static bool review_spoke(Waiter *waiter, const HubSource *source, const HubSpoke
     const Pb__Report *report = feed->report_is_current ? feed->report : NULL;
 
     if (sequence != 0 && feed_has_reached(source, feed, sequence) && feed->report->n_awaiting == 0) {
-        return true;
+        if (feed->report->sequence_problem[0] == '\0') {
+            return true;
+        }
+        error_from_peer(error, ERROR_PROBLEM, feed->report->sequence_problem);
+        return error_prefix(error, "spoke %s ", spoke->config->name);
     }
     if (note_hold(waiter, ROLE_SPOKE, spoke->config->name)) {
         return true;

@@ -5,6 +5,7 @@
 #include "proto/projection.h"
 #include "spoke/alteration.h"
 #include "spoke/alteration_defaults.h"
+#include "spoke/type_update.h"
 
 typedef struct {
     const Alteration *alteration;
@@ -99,16 +100,24 @@ static void guard_dependents(const Columns *columns, const Pb__ColumnDefinition 
     for (size_t i = 0; i < former->n_indexes; i++) {
         array_add(ours, former->indexes[i]->own_name);
     }
+    /* On 14, a generated column depends on those that it reads in the same way. */
+    for (size_t i = 0; i < former->n_columns; i++) {
+        if (former->columns[i]->is_own || columns->alteration->halts) {
+            array_add(ours, former->columns[i]->name);
+        }
+    }
     g_autofree char *names = quoted_literal(ours->str);
     g_autofree char *table = quoted_literal(columns->label);
-    migration_add(columns->migration, STEP_GUARD,
-                  "SELECT pg_describe_object(classid, objid, 0) FROM pg_depend, LATERAL (SELECT relname FROM pg_class "
-                  "WHERE tableoid = classid AND oid = objid "
-                  "AND relkind <> 'S' AND relname !~ '_trailhub_key$' UNION ALL SELECT conname FROM pg_constraint "
-                  "WHERE tableoid = classid AND oid = objid AND contype <> 'n') o(name) "
-                  "WHERE refclassid = 'pg_class'::regclass AND refobjid = %s::regclass AND refobjsubid = %u AND name "
-                  "<> ALL (%s::name[])",
-                  table, own->attnum, names);
+    migration_add(
+        columns->migration, STEP_GUARD,
+        "SELECT pg_describe_object(classid, objid, objsubid) FROM pg_depend, LATERAL (SELECT relname FROM pg_class "
+        "WHERE tableoid = classid AND oid = objid AND objsubid = 0 "
+        "AND relkind <> 'S' AND relname !~ '_trailhub_key$' UNION ALL SELECT attname FROM pg_attribute "
+        "WHERE (classid, objid, objsubid) = (refclassid, attrelid, attnum) UNION ALL SELECT conname FROM pg_constraint "
+        "WHERE tableoid = classid AND oid = objid AND contype <> 'n') o(name) "
+        "WHERE refclassid = 'pg_class'::regclass AND refobjid = %s::regclass AND refobjsubid = %u AND name "
+        "<> ALL (%s::name[])",
+        table, own->attnum, names);
 }
 
 static void drop_column(const Columns *columns, const Pb__ColumnDefinition *own, const char *name)
@@ -346,6 +355,24 @@ static void settle_column(const Columns *columns, Pb__ColumnDefinition *wanted)
     }
 }
 
+/* Such a column has the type that its map gave, whatever the source's is. */
+static void retype_mapped_columns(const Columns *columns)
+{
+    const Alteration *alteration = columns->alteration;
+
+    for (size_t i = 0; alteration->is_loading && i < alteration->former->n_columns; i++) {
+        const Pb__ColumnDefinition *former = alteration->former->columns[i];
+        const Pb__ColumnDefinition *own = g_hash_table_lookup(columns->present, former->name);
+
+        if (own != NULL && is_mapped(columns, former) && strstr(own->type, REPLACED_TYPE_PREFIX) != NULL &&
+            type_is_users(former->type)) {
+            g_autofree char *clause = g_strdup_printf("TYPE %s USING NULL", former->type);
+
+            alter_column(columns, STEP_REQUIRED, former->name, clause);
+        }
+    }
+}
+
 void alteration_change_columns(const Alteration *alteration)
 {
     g_autoptr(GHashTable) present = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -354,6 +381,7 @@ void alteration_change_columns(const Alteration *alteration)
     for (size_t i = 0; i < alteration->own->n_columns; i++) {
         g_hash_table_insert(present, g_strdup(alteration->own->columns[i]->name), alteration->own->columns[i]);
     }
+    retype_mapped_columns(&columns);
     drop_columns(&columns);
     rename_columns(&columns);
     for (size_t i = 0; i < alteration->wanted->n_columns; i++) {

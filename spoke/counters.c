@@ -1,11 +1,14 @@
 #include "spoke/counters.h"
 
-#include "base/log.h"
 #include "postgres/quote.h"
 #include "postgres/sequences.h"
 #include "proto/message.h"
 
 #include <inttypes.h>
+
+enum {
+    MOST_LISTED_BYTES = 500
+};
 
 /* Whether it stands before the source's, in its own direction. Then that state is within its bounds. */
 static bool catch_up(Pb__Sequence *own, const Pb__Sequence *source)
@@ -21,7 +24,7 @@ static bool catch_up(Pb__Sequence *own, const Pb__Sequence *source)
     return is_behind && (own->increment > 0) == (source->increment > 0);
 }
 
-static Pb__Sequences *describe_own(const Ledger *ledger, Pb__Sequence *const *sequences, const PGresult *rows)
+static Pb__Sequences *describe_own(Pb__Sequence *const *sequences, const PGresult *rows)
 {
     Pb__Sequences *all = MESSAGE_NEW(sequences);
 
@@ -32,10 +35,6 @@ static Pb__Sequences *describe_own(const Ledger *ledger, Pb__Sequence *const *se
         own->min = result_integer(rows, row, MATCH_MINIMUM);
         own->max = result_integer(rows, row, MATCH_MAXIMUM);
         own->is_readable = sequences[row]->is_readable && result_bool(rows, row, MATCH_MAY_SET);
-        if (own->label[0] != '\0' && !result_bool(rows, row, MATCH_MAY_SET)) {
-            log_info(ledger->who, "leaves the sequence %s behind the source's, for want of SELECT and UPDATE on it",
-                     own->label);
-        }
         MESSAGE_APPEND(all, sequences, own);
     }
     return all;
@@ -44,7 +43,7 @@ static Pb__Sequences *describe_own(const Ledger *ledger, Pb__Sequence *const *se
 /* A rollback gives up the locks, and leaves the values. */
 static bool set_values(Ledger *ledger, Pb__Sequence *const *sequences, const PGresult *rows, GError **error)
 {
-    g_autoptr(Pb__Sequences) all = describe_own(ledger, sequences, rows);
+    g_autoptr(Pb__Sequences) all = describe_own(sequences, rows);
     g_autoptr(GString) sql = g_string_new(NULL);
 
     if (!ledger_execute(ledger, "SAVEPOINT counters", NULL, error) ||
@@ -62,8 +61,21 @@ static bool set_values(Ledger *ledger, Pb__Sequence *const *sequences, const PGr
     return ledger_execute(ledger, g_string_append(sql, "ROLLBACK TO counters; RELEASE counters")->str, NULL, error);
 }
 
-bool counters_advance(Ledger *ledger, Pb__Sequence *const *sequences, size_t count, SequenceScope scope, GError **error)
+/* Adds to `list` the labels of those that the source has drawn from, and that the user may not advance. */
+static void list_forbidden(Pb__Sequence *const *sequences, const PGresult *rows, GString *list)
 {
+    for (int row = 0; row < PQntuples(rows) && list->len < MOST_LISTED_BYTES; row++) {
+        if (sequences[row]->is_called && !PQgetisnull(rows, row, MATCH_LABEL) &&
+            !result_bool(rows, row, MATCH_MAY_SET)) {
+            g_string_append_printf(list, "%s%s", list->len > 0 ? ", " : "", PQgetvalue(rows, row, MATCH_LABEL));
+        }
+    }
+}
+
+bool counters_advance(Ledger *ledger, Pb__Sequence *const *sequences, size_t count, SequenceScope scope,
+                      GError **problem, GError **error)
+{
+    g_autoptr(GString) forbidden = g_string_new(NULL);
     bool sound = count == 0 || ledger_begin(ledger, error);
 
     for (size_t first = 0; sound && first < count; first += SEQUENCES_AT_ONCE) {
@@ -71,6 +83,14 @@ bool counters_advance(Ledger *ledger, Pb__Sequence *const *sequences, size_t cou
             sequence_match(ledger, sequences + first, MIN(count - first, SEQUENCES_AT_ONCE), scope, error);
 
         sound = own != NULL && set_values(ledger, sequences + first, own, error);
+        list_forbidden(sequences + first, own, forbidden);
+    }
+    if (forbidden->len > 0) {
+        g_autofree char *user = quoted_identifier(PQuser(ledger->database->connection));
+
+        error_set(problem, ERROR_PROBLEM, "may not advance sequences, so they lag behind the source's: %s",
+                  forbidden->str);
+        error_hint(problem, "on the target: GRANT SELECT, UPDATE ON SEQUENCE %s TO %s", forbidden->str, user);
     }
     return sound || error_prefix(error, "advancing sequences: ");
 }

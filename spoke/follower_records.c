@@ -34,6 +34,12 @@ static bool await_load(Follower *follower, uint32_t index, const char *why, GErr
     return roster_set_state(follower->roster, index, TABLE_AWAITING, error);
 }
 
+static void report_sequence_problem(const Follower *follower, const char *problem)
+{
+    message_take_text(&runner_edit(follower->context.runner)->sequence_problem, g_strdup(problem));
+    runner_publish(follower->context.runner);
+}
+
 static bool take_sequences(Follower *follower, const Record *record, GError **error)
 {
     g_autoptr(Pb__Sequences) news = record_read_message(record, &pb__sequences__descriptor, error);
@@ -41,8 +47,13 @@ static bool take_sequences(Follower *follower, const Record *record, GError **er
     if (news == NULL || pipeline_drain(follower->ledger->pipeline, error) == NULL) {
         return false;
     }
+    g_autoptr(GError) problem = NULL;
     const bool sound =
-        counters_advance(follower->ledger, news->sequences, news->n_sequences, SEQUENCES_OF_SOURCE, error);
+        counters_advance(follower->ledger, news->sequences, news->n_sequences, SEQUENCES_OF_SOURCE, &problem, error);
+    follower->has_lagging_sequence = problem != NULL;
+    if (problem != NULL) {
+        report_sequence_problem(follower, problem->message);
+    }
     follower->blamed = sound ? 0 : follower->current.sequence;
     return sound;
 }
@@ -123,6 +134,11 @@ static bool take_change(Follower *follower, const Record *record, GBytes *record
 static bool take_mark(Follower *follower, const Record *record, GError **error)
 {
     follower->heartbeat = (Heartbeat){follower->current.time_us, record_read_mark(record)};
+    /* Only such a mark comes with all sequences. */
+    if (follower->heartbeat.mark.token != 0 && !follower->has_lagging_sequence) {
+        report_sequence_problem(follower, NULL);
+    }
+    follower->has_lagging_sequence = false;
     return follower->heartbeat.mark.token == 0 ||
            (follower_join(follower, error) && follower_flush(follower, true, error));
 }

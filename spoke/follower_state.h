@@ -27,9 +27,10 @@ typedef struct {
     int64_t first_taken_ms;
     bool roster_changed;
     bool had_huge_row;
-    Heartbeat heartbeat; /* the last since the commit */
-    bool is_refused;     /* the blamed transaction, for one of its changes */
-    uint64_t blamed;     /* the transaction that a failure outside the pipeline belongs to */
+    Heartbeat heartbeat;       /* the last since the commit */
+    bool has_lagging_sequence; /* among those that came with the next mark */
+    bool is_refused;           /* the blamed transaction, for one of its changes */
+    uint64_t blamed;           /* the transaction that a failure outside the pipeline belongs to */
 } Follower;
 
 /* --- follower_commits.c: what has been taken, on its way into the target */

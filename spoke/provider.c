@@ -6,6 +6,7 @@
 #include "postgres/definition_fit.h"
 #include "postgres/definition_sql.h"
 #include "postgres/locale.h"
+#include "postgres/type_change.h"
 #include "proto/message.h"
 
 typedef struct {
@@ -162,9 +163,11 @@ static bool check(Provider *provider, Pb__Need *wanted, GError **error)
     if (own == NULL || !own->holds_values || !need_is_type(wanted)) {
         return true;
     }
-    /* An enum needs nothing else, so it can be replaced even here. */
-    return wanted->kind == PB__NEED__KIND__ENUM && wanted->extension[0] == '\0' ? supply(provider, wanted, error)
-                                                                                : use_type(provider, wanted, error);
+    /* An enum needs nothing else, so it can be replaced even here; and a spoke that halts only shows what to alter. */
+    const bool updates =
+        wanted->kind == PB__NEED__KIND__ENUM || (*provider->ledger->halts_on_ddl && type_has_attributes(wanted));
+    return updates && wanted->extension[0] == '\0' ? supply(provider, wanted, error)
+                                                   : use_type(provider, wanted, error);
 }
 
 bool provider_check(Stock *stock, Ledger *ledger, const Pb__Table *table, Pb__TableDefinition *definition,

@@ -252,5 +252,5 @@ bool reshaper_finish(Ledger *ledger, const Pb__Table *table, Pb__TableDefinition
     return creator_make_indexes(ledger, table, definition, error) &&
            row_policies_create(ledger, table, definition, error) && remember(ledger, table, definition, error) &&
            replica_identity_provide(ledger, &table, 1, IDENTITY_IF_POSSIBLE, error) &&
-           counters_advance(ledger, definition->sequences, definition->n_sequences, SEQUENCES_OF_TABLE, error);
+           counters_advance(ledger, definition->sequences, definition->n_sequences, SEQUENCES_OF_TABLE, NULL, error);
 }

@@ -107,8 +107,12 @@ bool type_update_choose(Ledger *ledger, const Pb__Need *wanted, const Pb__Need *
     if (!read_use(ledger, own, &use, error)) {
         return false;
     }
-    if (use.is_created && !*ledger->halts_on_ddl) {
+    if (use.is_created) {
         *update = choose(wanted, own, &use);
+    }
+    /* By hand, the type is replaced in one go, by the statements that a misfit gives. */
+    if (*update == TYPE_REPLACE && *ledger->halts_on_ddl) {
+        *update = TYPE_KEEP;
     }
     if (*update == TYPE_KEEP && is_sorted_anew(wanted, own, &use, former)) {
         *update = use.is_held_by_other || *ledger->halts_on_ddl ? TYPE_REFUSE : TYPE_REPLACE;
@@ -148,10 +152,10 @@ static bool set_aside(Ledger *ledger, const char *label, GError **error)
     g_autoptr(Migration) migration = migration_new(label);
     g_autoptr(PGresult) types = ledger_query(
         ledger,
-        "SELECT t.oid::regtype, nspname, typname, 'trailhub replaced ' || t.oid FROM pg_type t JOIN pg_namespace n ON "
+        "SELECT t.oid::regtype, nspname, typname, $2::text || t.oid FROM pg_type t JOIN pg_namespace n ON "
         "n.oid = typnamespace WHERE t.oid IN ($1::regtype, (SELECT rngmultitypid FROM pg_range WHERE rngtypid = "
         "$1::regtype))",
-        PARAMETERS(label), error);
+        PARAMETERS(label, REPLACED_TYPE_PREFIX), error);
     bool sound = types != NULL && await_holders(ledger, label, error);
 
     for (int row = 0; sound && row < PQntuples(types); row++) {

@@ -6,6 +6,8 @@
 
 #include "spoke/ledger.h"
 
+#define REPLACED_TYPE_PREFIX "trailhub replaced " /* of the name of one that is set aside */
+
 typedef enum {
     TYPE_KEEP,    /* it is current, or it is not for a spoke to change */
     TYPE_ALTER,   /* in place */

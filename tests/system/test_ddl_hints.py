@@ -1,7 +1,7 @@
 """When the target refuses a schema change, following the hint lets the spoke go on."""
 import pytest
 
-from system.hints import follow_hint
+from system.hints import follow_hint, follow_hints
 
 SCHEMA = "create type hue as enum ('r'); create table t (id serial primary key, v hue, n int);"
 # What a superuser does on the target, the source's change, and a part of the hint.
@@ -40,6 +40,17 @@ def test_the_hint_fixes_the_cause(rig, setup, change, fix):
     rig.source.script(change)
     assert fix in follow_hint(rig, rig.wait(expect=1).stderr, rig.north)[0]
     rig.assert_exact()
+
+
+def test_wait_and_status_fail_while_a_sequence_on_the_target_may_not_be_advanced(rig):
+    rig.north.script("create sequence t_id_seq")
+    replicate_as_lesser(rig)
+    rig.source.query("insert into t default values")
+    assert "public.t_id_seq" in rig.wait(expect=1).stderr
+    assert rig.north.value("select count(*) from t") == 1
+    follow_hints(rig, rig.command("status", expect=1).output, rig.north)
+    rig.command("status")
+    assert rig.north.value("select nextval('t_id_seq')") == 2
 
 
 @pytest.mark.parametrize("own, change, words, fix", [
