@@ -157,17 +157,20 @@ static void leaves_clear(Leaves *leaves)
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Leaves, leaves_clear)
 
-static bool find_surplus(Inspection *inspection, Database *database, const Leaves *leaves, GError **error)
+/* Those of `tables` that are partitioned are the event trigger's to publish. */
+static bool find_surplus(Inspection *inspection, Database *database, const Leaves *leaves, const char *tables,
+                         GError **error)
 {
     /* An upgrade drops the table of ours that an earlier release has published. */
-    g_autoptr(PGresult) surplus = database_query(
-        database,
-        "SELECT prrelid::regclass FROM pg_publication_rel r JOIN pg_publication p ON p.oid = r.prpubid "
-        "WHERE p.pubname = $1 AND r.oid <> ALL ($2::oid[]) AND (NOT $3 OR prrelid = ANY ($4::oid[])) "
-        "AND prrelid NOT IN (SELECT oid FROM pg_class WHERE relnamespace = to_regnamespace('trailhub')) ORDER BY 1",
-        PARAMETERS(inspection->slot, leaves->entries->str, inspection->keeps_unlisted ? "true" : "false",
-                   leaves->all->str),
-        error);
+    g_autoptr(PGresult) surplus =
+        database_query(database,
+                       "SELECT prrelid::regclass FROM pg_publication_rel r JOIN pg_publication p ON p.oid = r.prpubid "
+                       "WHERE p.pubname = $1 AND r.oid <> ALL ($2::oid[]) AND (NOT $3 OR prrelid = ANY ($4::oid[])) "
+                       "AND prrelid NOT IN (SELECT oid FROM pg_class WHERE relnamespace = to_regnamespace('trailhub') "
+                       "OR relkind = 'p' AND oid = ANY ($5::oid[])) ORDER BY 1",
+                       PARAMETERS(inspection->slot, leaves->entries->str, inspection->keeps_unlisted ? "true" : "false",
+                                  leaves->all->str, inspection->watch.is_wanted ? tables : "{}"),
+                       error);
 
     for (int row = 0; row < PQntuples(surplus); row++) {
         g_ptr_array_add(inspection->state.surplus, result_copy(surplus, row, 0));
@@ -183,7 +186,7 @@ bool inspect_tables(Inspection *inspection, Database *database, const char *plac
     for (guint i = 0; i < inspection->tables->len; i++) {
         array_add_number(oids, inspected_table(inspection, i)->table->oid);
     }
-    if (!find_surplus(inspection, database, &leaves, error) ||
+    if (!find_surplus(inspection, database, &leaves, oids->str, error) ||
         !grants_check(database, SOURCE_GRANTS_SQL,
                       PARAMETERS(leaves.all->str, leaves.due->str, inspection->slot,
                                  inspection_has_work(inspection) ? "true" : "false",

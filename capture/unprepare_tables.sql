@@ -1,6 +1,7 @@
 -- The relations that the source $1, whose publication is $2, has prepared or publishes. Unless $5 is true, only those
 -- that hold rows of the tables whose schemas and names are $3 and $4, with '' for a wildcard. A child that has one of the
--- entries $6 and $7 does not. Chunks come first, since they lose their replica identity with their hypertable. Takes no locks.
+-- entries $6 and $7 does not. Chunks come first, since they lose their replica identity with their hypertable.
+-- But a partitioned table comes before its partitions, which are published for as long as it is. Takes no locks.
 WITH RECURSIVE tree AS (
     SELECT c.oid FROM ROWS FROM (unnest($3::name[]), unnest($4::name[])) AS e(schema, name)
       JOIN pg_namespace n ON n.nspname = e.schema
@@ -17,4 +18,4 @@ SELECT c.oid, format('%s.%I', c.relnamespace::regnamespace, c.relname)
                   UNION SELECT prrelid FROM pg_publication_rel JOIN pg_publication p ON p.oid = prpubid
                          WHERE pubname = $2)
    AND ($5 OR c.oid IN (TABLE tree)) AND c.relnamespace <> 'trailhub'::regnamespace
- ORDER BY c.relhassubclass, 2
+ ORDER BY c.relkind <> 'p', c.relhassubclass, 2

@@ -34,6 +34,10 @@ BEGIN
     EXECUTE format('DROP FUNCTION IF EXISTS trailhub.%I()', $1);
     IF $2 IS NOT NULL THEN
         EXECUTE format('CREATE FUNCTION trailhub.%I() RETURNS jsonb LANGUAGE plpgsql AS %L', $1, format('BEGIN RETURN %L::jsonb; END', $2));
+        PERFORM trailhub.ddl_publish_partitioned($1, oid) FROM pg_class
+          WHERE CASE WHEN relkind = 'p' THEN ($2 #> ARRAY['schemas', (SELECT nspname FROM pg_namespace WHERE oid = relnamespace),
+                                                          trailhub.ddl_entry(oid, $2), 'skip']) = 'false' END
+            AND EXISTS (SELECT FROM pg_publication WHERE pubname = $1);
     END IF;
 END $$;
 

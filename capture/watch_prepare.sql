@@ -47,8 +47,32 @@ BEGIN
                     WHERE prrelid = $2 AND prpubid = (SELECT oid FROM pg_publication WHERE pubname = $1) OFFSET 0);
 END $$;
 
+-- ALTER PUBLICATION waits for every open transaction that has run it. So the partitioned table $2 is published in $1 too, once
+-- all its leaves are: a new partition then needs no such statement. Its changes are still logged under its own name.
+CREATE FUNCTION trailhub.ddl_publish_partitioned(name, oid) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    IF (SELECT relkind = 'p' FROM pg_class WHERE oid = $2) AND NOT trailhub.ddl_is_published($1, $2) THEN
+        IF NOT EXISTS (SELECT FROM unnest(trailhub.ddl_below(ARRAY[$2])) AS leaf
+                        WHERE (SELECT relkind = 'r' AND relpersistence = 'p' FROM pg_class WHERE oid = leaf)
+                          AND NOT trailhub.ddl_is_published($1, leaf)) THEN
+            EXECUTE format('ALTER PUBLICATION %I ADD TABLE ONLY %s', $1, $2::regclass);
+        END IF;
+    END IF;
+END $$;
+
+CREATE FUNCTION trailhub.ddl_unpublish(name, oid) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    relation regclass;
+BEGIN
+    FOR relation IN SELECT $2 UNION SELECT relid::oid FROM pg_partition_ancestors($2) LOOP
+        IF trailhub.ddl_is_published($1, relation) THEN
+            EXECUTE format('ALTER PUBLICATION %I DROP TABLE ONLY %s', $1, relation);
+        END IF;
+    END LOOP;
+END $$;
+
 -- Has the leaves $5 of the table $4 log enough, and whole old rows if $3, and publishes them in $1 for the source $2. Returns
--- those that it has published while they were empty.
+-- those that have just been published, and are empty.
 CREATE FUNCTION trailhub.ddl_prepare(name, text, whole boolean, oid, oid[]) RETURNS oid[] LANGUAGE plpgsql AS $$
 DECLARE
     is_plain boolean := (SELECT relkind = 'r' FROM pg_class WHERE oid = $4);
@@ -59,7 +83,7 @@ DECLARE
     identities json[] := '{}';
 BEGIN
     IF is_plain AND to_regclass('timescaledb_information.hypertables') IS NOT NULL THEN
-        is_hypertable := EXISTS (SELECT FROM _timescaledb_catalog.hypertable 
+        is_hypertable := EXISTS (SELECT FROM _timescaledb_catalog.hypertable
                                   WHERE format('%I.%I', schema_name, table_name) = $4::regclass::text);
         -- create_hypertable() refuses a published table. The poll publishes it once it is a hypertable or has rows.
         IF NOT trailhub.ddl_is_published($1, $4) AND pg_relation_size($4) = 0 THEN
@@ -78,25 +102,34 @@ BEGIN
         IF (leaf.lacks_index OR whole) AND (leaf.relation = $4 OR NOT is_hypertable) THEN
             instead := trailhub.ddl_instead_of_full($1, leaf.relation);
             IF instead.clause = '' THEN
-                IF leaf.is_published THEN
-                    EXECUTE format('ALTER PUBLICATION %I DROP TABLE ONLY %s', $1, leaf.relation);
-                END IF;
+                PERFORM trailhub.ddl_unpublish($1, leaf.relation);
                 CONTINUE;
             ELSIF (CASE WHEN instead.clause IS NULL THEN NOT leaf.is_full ELSE leaf.lacks_index END) THEN
                 identities := identities || trailhub.ddl_set_identity($2, leaf.relation, coalesce(instead.clause, 'FULL'), instead.earlier);
             END IF;
         END IF;
-        IF NOT leaf.is_published THEN
+        IF NOT is_plain AND trailhub.ddl_is_published($1, $4) THEN
+            CONTINUE WHEN NOT EXISTS (SELECT FROM pg_inherits
+                                       WHERE inhrelid = ANY (ARRAY(SELECT relid::oid FROM pg_partition_ancestors(leaf.relation)))
+                                         AND CASE WHEN age(xmin) BETWEEN -1000000 AND 0 THEN trailhub.ddl_is_own(xmin) END);
+        ELSIF leaf.is_published THEN
+            CONTINUE;
+        ELSE
             EXECUTE format('LOCK TABLE ONLY %s IN SHARE ROW EXCLUSIVE MODE', leaf.relation);
             EXECUTE format('ALTER PUBLICATION %I ADD TABLE ONLY %s', $1, leaf.relation);
-            IF pg_relation_size(leaf.relation) = 0 THEN
-                fresh := fresh || leaf.relation::oid;
-            END IF;
+        END IF;
+        IF pg_relation_size(leaf.relation) = 0 THEN
+            fresh := fresh || leaf.relation::oid;
         END IF;
     END LOOP;
     IF cardinality(identities) > 0 THEN
         PERFORM trailhub.append_records('prepared_tables', 'set', to_json(identities));
     END IF;
+    BEGIN
+        PERFORM trailhub.ddl_publish_partitioned($1, $4);
+    EXCEPTION WHEN lock_not_available THEN
+        NULL; -- The next statement on it tries again.
+    END;
     RETURN fresh;
 END $$;
 

@@ -29,11 +29,12 @@ WITH RECURSIVE tree AS (
 )
 SELECT tree.root, c.oid, n.nspname, c.relname, format('%I.%I', n.nspname, c.relname),
        c.relkind = 'r' AND c.relpersistence = 'p', c.relfilenode, c.relreplident,
-       -- Its row in the publication, unless that has a row filter or a column list.
-       (SELECT pr.oid FROM pg_publication p JOIN pg_publication_rel pr ON pr.prpubid = p.oid
-         WHERE p.pubname = $2 AND pr.prrelid = c.oid
-           AND p.pubinsert AND p.pubupdate AND p.pubdelete AND p.pubtruncate AND NOT p.pubviaroot
-           AND NOT jsonb_strip_nulls(to_jsonb(pr)) ?| '{prqual, prattrs}'),
+       -- Its row in the publication, or else that of its partitioned table; unless that has a row filter or a column list.
+       (SELECT CASE WHEN NOT jsonb_strip_nulls(to_jsonb(pr)) ?| '{prqual, prattrs}' THEN pr.oid END
+          FROM pg_publication p, unnest(ARRAY[c.oid, CASE WHEN c.relispartition THEN tree.root END]) AS member,
+               LATERAL (SELECT * FROM pg_publication_rel WHERE prrelid = member AND prpubid = p.oid OFFSET 0) AS pr
+         WHERE p.pubname = $2 AND p.pubinsert AND p.pubupdate AND p.pubdelete AND p.pubtruncate AND NOT p.pubviaroot
+         ORDER BY member <> c.oid LIMIT 1),
        -- While it was detached, or the publication was narrower, its changes were not published.
        concat((SELECT xmin FROM pg_inherits WHERE inhrelid = c.oid AND c.relispartition), ' ',
               (SELECT xmin FROM pg_publication WHERE pubname = $2),

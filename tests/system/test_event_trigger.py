@@ -133,6 +133,8 @@ def test_a_dropped_index_is_gone_before_the_row_that_it_could_not_hold(rig, chan
 
 
 MIGRATIONS = {
+    "new table": "create table fresh (id int primary key, zone text)",
+    "sub-partition": "create table trip_31_six partition of trip_31 for values in (6)",
     "other partition": "alter table trip_29 add check (id > 0)",
     "index": "create index on trip_30 (zone)",
     "label": "alter type hue add value 'b'",
