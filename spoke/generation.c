@@ -2,6 +2,7 @@
 
 #include "postgres/definition.h"
 #include "postgres/definition_adapt.h"
+#include "postgres/dependencies.h"
 #include "postgres/locale.h"
 #include "postgres/quote.h"
 #include "postgres/type_fit.h"
@@ -233,4 +234,20 @@ bool generation_prefer_sent(Ledger *ledger, const Pb__Table *table, Pb__TableDef
         }
     }
     return true;
+}
+
+static void note_last(void *context, const Pb__Dependency *dependency, const char *column G_GNUC_UNUSED)
+{
+    uint32_t *attnum = context;
+
+    *attnum = MAX(*attnum, dependency->attnum);
+}
+
+bool generation_find_last_dependent(Ledger *ledger, const Pb__Table *table, uint32_t *attnum, GError **error)
+{
+    if (table->n_unsent == 0) {
+        return true;
+    }
+    g_autoptr(PGresult) oids = ledger_query(ledger, "SELECT ARRAY[$1::regclass::oid]", PARAMETERS(table->label), error);
+    return oids != NULL && dependencies_read(ledger->database, PQgetvalue(oids, 0, 0), note_last, attnum, error);
 }

@@ -27,6 +27,10 @@ char *generation_read(Database *database, const Pb__TableDefinition *definition,
 MUST_CHECK bool generation_check_dispensable(const Pb__Table *table, const Pb__ColumnDefinition *column,
                                              const char *why, GError **error);
 
+/* If the source does not send some column: raises `*attnum` to that of the target's last one with dependencies. */
+MUST_CHECK bool generation_find_last_dependent(Ledger *ledger, const Pb__Table *table, uint32_t *attnum,
+                                               GError **error);
+
 /* Adds the hint that has the target stop generating the column. Returns false. No I/O. */
 bool generation_hint_stop(const Pb__Table *table, const Pb__ColumnDefinition *column, GError **error);
 /* NULL if it has none of that name. */

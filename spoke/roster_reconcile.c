@@ -174,12 +174,21 @@ bool roster_check_owner(const Roster *roster, uint32_t index, GError **error)
 
 static bool alter_in_place(Roster *roster, uint32_t index, GError **error)
 {
+    const Pb__Table *table = roster_table(roster, index);
     bool needs_load = false;
+    uint32_t last_before = 0;
+    uint32_t last_after = 0;
 
     g_clear_pointer(&roster->entries[index].target, target_free);
-    return roster_check_owner(roster, index, error) &&
-           reshaper_amend(roster->ledger, roster_table(roster, index), &needs_load, error) &&
-           (needs_load ? await_load(roster, index, error) : roster_set_state(roster, index, TABLE_LIVE, error));
+    if (!roster_check_owner(roster, index, error) ||
+        !generation_find_last_dependent(roster->ledger, table, &last_before, error) ||
+        !reshaper_amend(roster->ledger, table, &needs_load, error) ||
+        !generation_find_last_dependent(roster->ledger, table, &last_after, error)) {
+        return false;
+    }
+    /* A virtual column comes without a rewrite, but only a load compares what it depends on. */
+    return needs_load || last_after > last_before ? await_load(roster, index, error)
+                                                  : roster_set_state(roster, index, TABLE_LIVE, error);
 }
 
 static bool reconcile_table(Roster *roster, uint32_t index, GError **error)

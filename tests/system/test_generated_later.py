@@ -148,3 +148,28 @@ def test_verify_counts_the_rows_of_a_sites_own_child_but_not_those_of_a_replicat
     follow_hint(rig, message, rig.north)
     rig.command("verify")
     assert rig.north.column("table note") == [3]
+
+
+@pytest.mark.since(18)
+def test_a_new_virtual_column_is_compared_if_it_is_not_built_in(rig):
+    rig.define(HOUSE + STEM + "create table page (id int primary key, title text); insert into page values (1, 'dogs')",
+               page={})
+    rig.on_targets(HOUSE)
+    rig.replicate()
+    rig.source.query("alter table page add made tsvector generated always as (to_tsvector('house', title))")
+    assert NOT_THE_SOURCES in rig.wait("n", expect=1).stderr
+
+
+def test_a_column_that_changes_case_needs_the_sources_version_of_icu(rig):
+    ask = "select pg_collation_actual_version(min(oid)) from pg_collation where collname = 'und-x-icu'"
+    versions = {database.value(ask) for database in (rig.source, rig.north)}
+    if None in versions:
+        pytest.skip("needs ICU")
+    # Unicode 16 gave this letter a capital.
+    rig.define(PAGE.format("text", 'upper(title collate "und-x-icu")'), page={})
+    if len(versions) > 1 and rig.source_version < 18:
+        assert "it depends on ICU, and the target has another version" in rig.command("check", expect=1).output
+    else:
+        rig.replicate()
+        rig.source.query("insert into page values (1, 'n', chr(612))")
+        rig.assert_exact()
