@@ -5,14 +5,19 @@
 #include "proto/projection.h"
 #include "spoke/ledger.h"
 
-static bool is_generated_alike(const Pb__TableDefinition *generating, const Pb__ColumnDefinition *column)
+static bool is_generated_alike(const Pb__Table *table, const Pb__TableDefinition *generating,
+                               const Pb__ColumnDefinition *column)
 {
+    /* A spoke may have taken a generated column as a plain one. */
+    if (column->generation[0] == '\0') {
+        return !table_lacks_values(table, column->name);
+    }
     for (size_t i = 0; generating != NULL && i < generating->n_columns; i++) {
         if (strcmp(generating->columns[i]->name, column->name) == 0) {
             return strcmp(generating->columns[i]->generation, column->generation) == 0;
         }
     }
-    return column->generation[0] == '\0';
+    return false;
 }
 
 static bool has_same_type(const Pb__Table *table, const Pb__TableDefinition *taken, const Pb__ColumnDefinition *column)
@@ -42,7 +47,7 @@ static void compare(const Pb__Table *table, const Pb__TableDefinition *generatin
         /* The spoke leaves a column that a map fills as it is. */
         if (column->attnum == 0 || table_formula(table, column->name) != NULL ||
             (has_same_type(table, taken, column) &&
-             (taken->lacks_defaults || is_generated_alike(generating, column)))) {
+             (taken->lacks_defaults || is_generated_alike(table, generating, column)))) {
             g_hash_table_remove(pending, name);
         } else {
             g_hash_table_add(pending, g_steal_pointer(&name));

@@ -18,7 +18,7 @@ CHANGES = {
 def pause_and_change(rig, change):
     rig.define(TABLE + "insert into t values (1, 1, 'x', 'sad')", t={})
     # The other spoke creates its own.
-    rig.north.script(TABLE.replace(", g int generated always as (a * 2) stored", "") if "drop g" in change else TABLE)
+    rig.north.script(TABLE)
     rig.replicate()
     for spoke in rig.spokes:
         rig.command("pause", spoke)
