@@ -108,11 +108,12 @@ static bool send_row(Router *router, SpokeSet set, uint32_t table, TallyKind kin
     if (set.count == 0) {
         return true;
     }
-    bytes_reset(&router->bytes);
     record_write_row(router->bytes, arrives ? RECORD_INSERT : RECORD_DELETE, table,
                      arrives ? router->change.new_row : router->change.old_row, columns);
     Cursor cursor = cursor_over_string(router->bytes);
-    return record_read(&cursor, &record, error) && forward_change(router, set, &record, kind, error);
+    const bool is_sent = record_read(&cursor, &record, error) && forward_change(router, set, &record, kind, error);
+    bytes_reset(&router->bytes);
+    return is_sent;
 }
 
 static bool route_move(Router *router, const Record *record, SpokeSet before, SpokeSet after, GError **error)

@@ -532,5 +532,9 @@ bool settler_settle(Settler *settler, GError **error)
             return false;
         }
     }
+    GString **const row_buffers[] = {&settler->before.bytes, &settler->after.bytes, &settler->record, &settler->note};
+    for (size_t i = 0; i < G_N_ELEMENTS(row_buffers); i++) {
+        bytes_reset(row_buffers[i]);
+    }
     return row_store_check(keeper->store, error);
 }

@@ -69,9 +69,17 @@ def cpu_seconds(pid: int) -> float:
     return ticks / os.sysconf("SC_CLK_TCK")
 
 
-def peak_memory_bytes(pid: int) -> int:
+def _memory_bytes(pid: int, field: str) -> int:
     status = Path(f"/proc/{pid}/status").read_text()
-    return int(status.partition("VmHWM:")[2].split()[0]) * 1024
+    return int(status.partition(f"{field}:")[2].split()[0]) * 1024
+
+
+def peak_memory_bytes(pid: int) -> int:
+    return _memory_bytes(pid, "VmHWM")
+
+
+def heap_bytes(pid: int) -> int:
+    return _memory_bytes(pid, "RssAnon")
 
 
 def open_files(pid: int) -> int:

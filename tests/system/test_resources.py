@@ -4,13 +4,14 @@ import time
 
 import pytest
 
-from support.host import cpu_seconds, peak_memory_bytes
+from support.host import cpu_seconds, heap_bytes, peak_memory_bytes, wait_until
 from system.rig import BY_ZONE, ITEMS, ROLES
 
 pytestmark = pytest.mark.optimised
 
 LARGE_ROWS = int(os.environ.get("TRAILHUB_TEST_ROWS", 1_000_000))
 MEMORY_LIMIT_BYTES = 256 << 20
+HUGE_VALUE_BYTES = 40 << 20
 IDLE_WINDOW_SECONDS = 8
 IN_4_GB = ("prlimit", f"--as={4 << 30}")
 
@@ -41,9 +42,9 @@ def test_an_idle_role_uses_under_one_percent_of_a_core(rig):
     assert max(shares.values()) < 0.01
 
 
-FAMILY = """create table head (id int primary key, zone text); insert into head values (1, 'n');
+FAMILY = """create table head (id int primary key, zone text, body text); insert into head values (1, 'n');
             create table line (id int primary key, head int references head, body text);
-            alter table line alter body set storage external; insert into line values (1, 1, '');"""
+            insert into line values (1, 1, '');"""
 
 
 def test_following_fits_a_limited_address_space_with_a_row_store_that_was_made_without_one(rig):
@@ -55,3 +56,19 @@ def test_following_fits_a_limited_address_space_with_a_row_store_that_was_made_w
     rig.command("resync", "s")
     rig.assert_exact()
     assert "into its row store" not in rig.roles["run"].stderr
+
+
+@pytest.mark.parametrize("table", ["head", "line"])
+def test_a_huge_value_is_loaded_and_moved_in_a_limited_address_space_and_its_memory_is_given_back(rig, table):
+    rig.define(FAMILY + f"update {table} set body = repeat('x', {HUGE_VALUE_BYTES});",
+               head=BY_ZONE, line={"follow": "public.head"})
+    rig.prepare()
+    # Left to itself, malloc keeps some tens of MB of what was freed.
+    rig.start_role("run", launcher=IN_4_GB, environment={"MALLOC_TRIM_THRESHOLD_": str(1 << 20)})
+    rig.wait()
+    rig.source.query("update head set zone = 's'")
+    rig.wait()
+    wait_until(lambda: heap_bytes(rig.roles["run"].pid) < HUGE_VALUE_BYTES, "no copy of the value is kept")
+    rig.source.query("insert into head values (2, 'n'), (3, 's')")
+    rig.assert_exact()
+    assert rig.roles["run"].stderr.count(" loaded ") == 2
