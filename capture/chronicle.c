@@ -1,9 +1,11 @@
 #include "capture/chronicle.h"
 
 #include "capture/amender.h"
+#include "capture/claims.h"
 #include "capture/partial_amender.h"
 #include "proto/kin.h"
 #include "proto/message.h"
+#include "proto/projection.h"
 #include "proto/spec.h"
 
 struct Chronicle {
@@ -96,6 +98,24 @@ static Pb__Table *follow_description(const Pb__Plan *plan, Pb__Table *before, De
     return message_equal(&bare, before) ? NULL : g_steal_pointer(&table);
 }
 
+/* A child may have come from under an entry that kept it back. That is for the poll to judge. */
+static bool gains_claimed_child(const Pb__Plan *plan, const Pb__Table *table, const Pb__Table *before)
+{
+    if (table->n_leaves <= before->n_leaves || !table_is_own_leaf(table)) {
+        return false;
+    }
+    g_autoptr(GHashTable) claims = claims_by_oid(plan);
+    bool gains = false;
+
+    for (size_t i = 0; i < before->n_leaves; i++) {
+        g_hash_table_remove(claims, GUINT_TO_POINTER(before->leaves[i]->oid));
+    }
+    for (size_t i = 0; !gains && i < table->n_leaves; i++) {
+        gains = g_hash_table_contains(claims, GUINT_TO_POINTER(table->leaves[i]->oid));
+    }
+    return gains;
+}
+
 bool chronicle_amend(Chronicle *chronicle, uint32_t index, Description *description, uint64_t lsn)
 {
     Pb__Plan *plan = chronicle->cut->plan;
@@ -108,6 +128,10 @@ bool chronicle_amend(Chronicle *chronicle, uint32_t index, Description *descript
 
     if (table == NULL) {
         return false;
+    }
+    if (gains_claimed_child(plan, table, before)) {
+        message_free(table);
+        table = amender_lose(before);
     }
     *(g_strcmp0(event, "labels") == 0 ? &table->label_author : &table->author) =
         (uint64_t)description_number(description, "author");

@@ -4,6 +4,7 @@
 #include "capture/detached_tables.sql.h"
 #include "postgres/quote.h"
 #include "proto/message.h"
+#include "proto/projection.h"
 #include "proto/spec.h"
 
 #define PARTITIONS_SQL                                                                                                 \
@@ -126,4 +127,41 @@ bool held_back_remove(Survey *survey, const SurveyInput *input, GError **error)
         g_ptr_array_remove_index(survey->tables, i);
     }
     return claim_partitions(survey->plan, input->catalog, skipped, error);
+}
+
+static bool names_nothing(const Survey *survey, const Pb__TableSpec *entry)
+{
+    bool is_missing = false;
+
+    for (guint i = 0; !is_missing && i < survey->tables->len; i++) {
+        is_missing = survey_table(survey, i)->spec == entry && survey_table(survey, i)->oid == 0;
+    }
+    return is_missing;
+}
+
+void held_back_check_children(const Survey *survey, const Pb__Spec *spec, GHashTable *claims, CatalogTable *table,
+                              GPtrArray *faults)
+{
+    Pb__Table *parent = table->table;
+
+    for (guint i = table_is_own_leaf(parent) ? table->leaves->len : 0; i-- > 0;) {
+        const Pb__Claim *claim = g_hash_table_lookup(claims, GUINT_TO_POINTER(parent->leaves[i]->oid));
+        const bool is_foreign =
+            claim != NULL && claim->oid != table->oid &&
+            (strcmp(claim->schema, table->spec->schema) != 0 || strcmp(claim->name, table->spec->name) != 0);
+        const Pb__TableSpec *entry = is_foreign ? claims_entry(spec, claim) : NULL;
+
+        if (entry == NULL || !claims_entry_guards(entry) || !(entry->skip || names_nothing(survey, entry))) {
+            continue;
+        }
+        const char *label = g_array_index(table->leaves, CatalogLeaf, i).label;
+        finding_remedy(findings_add(faults, SEVERITY_MISTAKE, "table", entry->place,
+                                    "%s was under this entry, and would now go out as a part of %s", label,
+                                    parent->label),
+                       "give %s an entry of its own", label);
+        g_array_remove_index(table->leaves, i);
+        message_free(parent->leaves[i]);
+        memmove((void *)&parent->leaves[i], (void *)&parent->leaves[i + 1],
+                (--parent->n_leaves - i) * sizeof(Pb__Leaf *));
+    }
 }

@@ -6,3 +6,8 @@
 
 /* Removes them from `survey->tables`, and adds their claims and the notices to its plan. */
 MUST_CHECK bool held_back_remove(Survey *survey, const SurveyInput *input, GError **error);
+
+/* Adds a fault for each child of `table` that an entry of its own has guarded until it was renamed or moved. The child
+ * is taken out of the leaves, so that it keeps its claim. No I/O. */
+void held_back_check_children(const Survey *survey, const Pb__Spec *spec, GHashTable *claims, CatalogTable *table,
+                              GPtrArray *faults);

@@ -270,10 +270,10 @@ bool prepare_run(const Inspection *inspection, const Dsn *dsn, Latch *latch, GEr
            error_prefix(error, "source %s: ", inspection->source);
 }
 
-bool prepare_leaves(Database *database, const CaptureSite *site, const char *publication, const GPtrArray *leaves,
-                    GError **error)
+bool prepare_leaves(Database *database, const CaptureSite *site, const char *publication, const GPtrArray *surplus,
+                    const GPtrArray *leaves, GError **error)
 {
-    g_auto(Agenda) agenda = agenda_new(site->name, publication, NULL, leaves);
+    g_auto(Agenda) agenda = agenda_new(site->name, publication, surplus, leaves);
 
     return steps_take(&(Steps){agenda.labels, write_steps, &agenda}, database, site->who, error);
 }

@@ -10,6 +10,7 @@ char *prepare_script(const Inspection *inspection, GError **error);
 /* Takes the steps, as capture/steps.h describes. */
 MUST_CHECK bool prepare_run(const Inspection *inspection, const Dsn *dsn, Latch *latch, GError **error);
 
-/* Only the steps for those CatalogLeaves. A failure may leave a transaction open. */
+/* Only the steps for those CatalogLeaves, and to unpublish the labels in `surplus`. A failure may leave a transaction
+ * open. */
 MUST_CHECK bool prepare_leaves(Database *database, const CaptureSite *site, const char *publication,
-                               const GPtrArray *leaves, GError **error);
+                               const GPtrArray *surplus, const GPtrArray *leaves, GError **error);

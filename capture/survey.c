@@ -257,6 +257,7 @@ Survey *survey_take(const SurveyInput *input, GError **error)
     Surveyor surveyor = {input, survey->plan, earlier, survey->constants, owners, targets, previous, claims, 0};
     for (guint i = 0; i < tables->len; i++) {
         g_ptr_array_add(survey->faults, findings_new());
+        held_back_check_children(survey, input->spec, claims, tables->pdata[i], survey_faults(survey, i));
         if (!check_table(&surveyor, tables->pdata[i], survey_faults(survey, i), error)) {
             return NULL;
         }

@@ -23,7 +23,7 @@ static GHashTable *find_due(const Pb__Plan *plan)
     return due;
 }
 
-/* Such a leaf is given another replica identity even if its table cannot be replicated with that. */
+/* Such a leaf is given another replica identity, or else unpublished, even if its table is at fault. */
 static bool fails_updates(const CatalogLeaf *leaf)
 {
     return leaf->refuses_full && leaf->replica_identity == 'f' && leaf->publication_entry != 0;
@@ -45,6 +45,7 @@ bool upkeep_prepare(const CaptureSite *site, const SurveyInput *input, const Pb_
 {
     g_autoptr(GHashTable) due = find_due(plan);
     g_autoptr(GPtrArray) leaves = g_ptr_array_new();
+    g_autoptr(GPtrArray) surplus = g_ptr_array_new();
     g_autoptr(GError) failure = NULL;
     SurveyInput own = *input;
 
@@ -57,17 +58,21 @@ bool upkeep_prepare(const CaptureSite *site, const SurveyInput *input, const Pb_
         const CatalogTable *table = survey_table(survey, i);
         for (guint k = 0; k < table->leaves->len; k++) {
             CatalogLeaf *leaf = &g_array_index(table->leaves, CatalogLeaf, k);
-            if ((survey_faults(survey, i)->len == 0 || fails_updates(leaf)) && !leaf_is_prepared(leaf) &&
-                g_hash_table_contains(due, GUINT_TO_POINTER(leaf->leaf->oid))) {
+            if (leaf_is_prepared(leaf) || !g_hash_table_contains(due, GUINT_TO_POINTER(leaf->leaf->oid))) {
+                continue;
+            }
+            if (fails_updates(leaf) && leaf->logging.index == NULL) {
+                g_ptr_array_add(surplus, leaf->label);
+            } else if (fails_updates(leaf) || survey_faults(survey, i)->len == 0) {
                 g_ptr_array_add(leaves, leaf);
             }
         }
     }
-    if (leaves->len == 0) {
+    if (leaves->len + surplus->len == 0) {
         return survey != NULL;
     }
-    *has_prepared = prepare_leaves(input->catalog, site, input->publication, leaves, &failure);
-    if (*has_prepared) {
+    *has_prepared = prepare_leaves(input->catalog, site, input->publication, surplus, leaves, &failure);
+    if (*has_prepared && leaves->len > 0) {
         log_info(site->who, "has prepared %s%s", ((const CatalogLeaf *)leaves->pdata[0])->label,
                  leaves->len > 1 ? " and others" : "");
     }

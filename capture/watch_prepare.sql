@@ -86,7 +86,7 @@ BEGIN
         is_hypertable := EXISTS (SELECT FROM _timescaledb_catalog.hypertable
                                   WHERE format('%I.%I', schema_name, table_name) = $4::regclass::text);
         -- create_hypertable() refuses a published table. The poll publishes it once it is a hypertable or has rows.
-        IF NOT trailhub.ddl_is_published($1, $4) AND pg_relation_size($4) = 0 THEN
+        IF NOT trailhub.ddl_is_published($1, $4) THEN
             RETURN fresh;
         END IF;
     END IF;

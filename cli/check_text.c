@@ -138,11 +138,11 @@ static void append_source(GString *text, const json_t *source, const json_t *spo
                         json_text_at(source, "version"), json_array_size(tables),
                         json_array_size(tables) == 1 ? "" : "s",
                         json_holds(source, "prepared") ? "prepared" : "`trailhub prepare` has work to do");
-    listing_append_line(text, "schema changes: %s; PostgreSQL refuses SET UNLOGGED on a published table%s",
-                        json_holds(source, "event_trigger") ? "by event trigger" : "by polling",
+    listing_append_line(text, "schema changes: %s",
                         json_holds(source, "event_trigger")
-                            ? ""
-                            : ", and DDL that leaves one no replica identity fails its updates until the next poll");
+                            ? "by event trigger"
+                            : "by polling; PostgreSQL refuses SET UNLOGGED on a published table, and DDL that leaves "
+                              "one no replica identity fails its updates until the next poll");
     if (json_array_size(tables) > 0) {
         append_tables(text, tables);
         append_routing(text, tables, spokes);

@@ -143,7 +143,7 @@ Logging row_identity_plan_logging(const Pb__Table *table, const RowIdentity *ide
     if (present == 'f' && (full == FULL_IS_UNWANTED || full == FULL_FAILS_UPDATES)) {
         /* One that logs too little still lets the application's updates work. */
         best = best == NULL && full == FULL_FAILS_UPDATES ? row_identity_any_index(indexes) : best;
-        return (Logging){best, best == NULL};
+        return (Logging){best, best == NULL && full == FULL_IS_UNWANTED};
     }
     if (present == 'f' || table->whole_old_rows || full == FULL_IS_REQUIRED) {
         return (Logging){NULL, present == 'f'};

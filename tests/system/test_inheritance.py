@@ -124,3 +124,75 @@ def test_verify_reads_through_the_parent(rig, schema, table):
     assert f"FROM public.{table} WHERE tableoid" in rig.source_cluster.log_path.read_text("latin-1")
     rig.north.query(f"delete from {table} where id = 1")
     assert f"public.{table}" in rig.command("verify", expect=1).stdout
+
+
+@pytest.mark.parametrize("has_trigger", [True, False], ids=["trigger", "polling"])
+@pytest.mark.parametrize("entry", [{"skip": True}, {"where": "false"}, {"exclude": ["zone"]}], ids=str)
+def test_a_child_that_is_renamed_out_of_a_stricter_entry_does_not_go_out_with_its_parent(rig, entry, has_trigger):
+    rig.config["sources"]["hq"]["event_trigger"] = has_trigger
+    rig.define(ITEMS + "create table vault () inherits (item); insert into vault values (5, 'SECRET', 50);",
+               item={}, vault=entry)
+    rig.replicate()
+    rig.source.script("alter table vault rename to safe; insert into safe values (6, 'SECRET', 60)")
+    for _ in range(2):
+        rig.wait(expect=1)
+        assert "public.safe was under this entry" in rig.command("status", expect=1).output
+    assert "SECRET" not in rig.command("trail", "dump", "spoke", "n").stdout
+    assert rig.north.column("select id from item where id > 4") == []
+    del rig.tables["public.vault"]
+    rig.tables["public.safe"] = entry
+    rig.reload()
+    rig.assert_exact()
+    assert rig.north.column("select id from item where id > 4") == []
+
+
+def test_a_child_moves_between_its_parent_and_an_entry_of_its_own(rig):
+    rig.define(ITEMS + "create table part () inherits (item); insert into part values (1, 'n', 0);", item=BY_ZONE)
+    rig.replicate()
+    for entry in (BY_ZONE, None, {"skip": True}, None):
+        rig.tables.pop("public.part") if entry is None else rig.tables.update({"public.part": entry})
+        rig.reload()
+        rig.source.query("update item set qty = qty + 1")
+        rig.assert_exact()
+
+
+def test_a_table_with_children_follows_another(rig, mode):
+    rig.define(ITEMS + """create table line (id int primary key, item int references item);
+                          create table old_line () inherits (line);
+                          insert into line values (1, 1); insert into old_line values (1, 1), (2, 3), (2, 3);""",
+               item=BY_ZONE, line={"follow": "public.item"})
+    rig.replicate()
+    rig.deliver("update item set zone = 's' where id = 1; update old_line set item = 2 where id = 2;"
+                "delete from only line; insert into old_line values (1, 1)", mode)
+    rig.assert_exact()
+
+
+# As much of TimescaleDB as trailhub meets. test_timescale.py has the real one, where the server does.
+TIMESCALE = """
+create schema _timescaledb_catalog; create schema timescaledb_information; create schema chunks;
+create table _timescaledb_catalog.hypertable (id serial, schema_name name, table_name name, compressed bool);
+create view timescaledb_information.hypertables (hypertable_schema, hypertable_name, compression_enabled) as
+    select schema_name, table_name, compressed from _timescaledb_catalog.hypertable;
+create procedure create_hypertable(name) language plpgsql as $$ begin
+    assert not exists (select from pg_publication_tables where tablename = $1), 'it is part of a publication';
+    insert into _timescaledb_catalog.hypertable values (default, 'public', $1, false);
+end $$;
+"""
+UNSEEN_CHUNK = """set trailhub.is_preparing = on; create table chunks.one (primary key (id)) inherits (metric);
+                  alter table chunks.one replica identity full; insert into chunks.one values (1, 'n'), (2, 's');"""
+
+
+def test_a_new_table_becomes_a_hypertable_with_a_key_until_it_is_compressed(rig):
+    rig.source.script(TIMESCALE + ITEMS)
+    rig.tables["public.*"] = BY_ZONE
+    rig.replicate()
+    rig.source.query("create table metric (id int primary key, zone text); create table plain (zone text)")
+    rig.assert_exact()
+    rig.source.script("call create_hypertable('metric'); insert into plain values ('n');" + UNSEEN_CHUNK)
+    rig.assert_exact()
+    rig.source.query("update metric set zone = 's'; update plain set zone = 's'")
+    rig.assert_exact()
+    assert rig.north.value("select indisprimary from pg_index where indrelid = 'metric'::regclass")
+    assert "enable_event_triggers" in rig.command("check").stdout
+    rig.source.query("update _timescaledb_catalog.hypertable set compressed = true")
+    assert "public.metric is a hypertable with compression" in rig.wait(expect=1).stderr

@@ -4,6 +4,7 @@ import subprocess
 import pytest
 
 from system.rig import BY_ZONE, ITEMS
+from system.schemas import TRIPS
 from system.test_row_identity import logged
 
 TWICE = "twice int generated always as (qty * 2) stored"
@@ -110,12 +111,23 @@ def test_a_schema_can_be_restored_from_a_dump(rig, tmp_path):
     def run(program, *arguments):
         subprocess.run([rig.source_cluster.programs / program, "-d", rig.source.dsn, *arguments], check=True)
 
-    rig.source.script("create schema shop; set search_path = shop;" + ITEMS)
+    rig.source.script("create schema shop; set search_path = shop;" + ITEMS + TRIPS)
     rig.tables["shop.*"] = BY_ZONE
     rig.replicate()
     run("pg_dump", "--format=custom", "--file", tmp_path / "dump")
-    rig.source.query("drop table shop.item")
+    rig.source.query("drop table shop.item, shop.trip")
     run("pg_restore", "--exit-on-error", "--schema=shop", tmp_path / "dump")
     rig.assert_exact()
     rig.source.script("set search_path = shop;" + CHANGES)
     rig.assert_exact()
+
+
+@pytest.mark.since(18)
+@pytest.mark.parametrize("has_trigger", [True, False], ids=["trigger", "polling"])
+def test_a_keyless_table_that_gains_a_virtual_column_is_unpublished_and_named(rig, has_trigger):
+    rig.config["sources"]["hq"]["event_trigger"] = has_trigger
+    rig.define("create table t (n int); insert into t values (1)", t={})
+    rig.replicate()
+    rig.source.query("alter table t add v int generated always as (n + 1) virtual")
+    assert "virtual generated column" in rig.wait(expect=1).stderr
+    rig.source.query("update t set n = 2")

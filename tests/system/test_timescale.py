@@ -61,6 +61,8 @@ def test_a_new_table_can_become_a_hypertable(rig, chunk_triggers):
     rig.tables["public.*"] = BY_ZONE
     rig.replicate()
     rig.source.script(hypertable("at_once", "") + """update at_once set id = 7;
+        begin; create table copied as table at_once;
+        select create_hypertable('copied', 'at', chunk_time_interval => 10, migrate_data => true); commit;
         create table later (at int not null, zone text); create table plain (zone text);""")
     rig.assert_exact()
     rig.source.script("""select create_hypertable('later', 'at', chunk_time_interval => 10);
