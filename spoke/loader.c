@@ -27,8 +27,8 @@ typedef struct {
     Roster *roster;
     const Pb__Table *table; /* that is being filled, or NULL */
     uint32_t index;
-    bool is_postponed; /* the rows of that index are left for the next load */
-    bool lacks_objects;
+    bool is_postponed;      /* the rows of that index are left for the next load */
+    GPtrArray *conversions; /* as from object_names_to_text(); NULL unless the target lacks objects */
     Pb__TableDefinition *definition;
     Pb__Table *whole; /* with its appended columns */
     GenerationDigests *digests;
@@ -55,7 +55,6 @@ static bool finish_table(Loader *loader, GError **error)
         return true;
     }
     if (!inserter_end(&loader->inserter, error) || !generation_digests_check(loader->digests, ledger, error) ||
-        (loader->lacks_objects && !object_names_from_text(ledger, loader->table, loader->definition, error)) ||
         !reshaper_finish(ledger, loader->table, loader->definition, error)) {
         return false;
     }
@@ -172,8 +171,8 @@ static bool ready_table(const Loader *loader, InsertMode *mode, GError **error)
                   restores_guard_table(ledger, loader->table, state, error) &&
                   (target == NULL || roster_check_replaceable(roster, loader->index, target, error)) &&
                   reuse_or_rebuild_table(loader, error);
-    return is_ready &&
-           (!loader->lacks_objects || object_names_to_text(ledger, loader->table, loader->definition, error));
+    return is_ready && (loader->conversions == NULL ||
+                        object_names_to_text(ledger, loader->table, loader->definition, loader->conversions, error));
 }
 
 static bool holds_rows_of(const Pb__TableDefinition *definition, const Pb__Table *table)
@@ -187,6 +186,17 @@ static bool holds_rows_of(const Pb__TableDefinition *definition, const Pb__Table
     return false;
 }
 
+/* Whether a new table might itself be left for later, for the sake of one in that state. */
+static bool may_wait_for(const Pb__Table *table, TableState state)
+{
+    bool holds_rows = false;
+
+    for (size_t i = 0; i < table->n_columns; i++) {
+        holds_rows = holds_rows || table->columns[i]->layout[0] != '\0';
+    }
+    return object_names_may_need_load(table) && (state == TABLE_UNCLAIMED || holds_rows);
+}
+
 /* Whether another table has to be loaded first: one whose row type may change by that, or one that a value may name. */
 static bool comes_too_early(const Loader *loader)
 {
@@ -198,9 +208,9 @@ static bool comes_too_early(const Loader *loader)
         const TableState state = roster->entries[i].state;
 
         if (i != loader->index && other->problem[0] == '\0' &&
-            (state == TABLE_AWAITING
-                 ? holds_rows_of(loader->definition, other)
-                 : state == TABLE_UNCLAIMED && names_tables && !object_names_may_need_load(other))) {
+            (state == TABLE_AWAITING ? holds_rows_of(loader->definition, other)
+                                     : state == TABLE_UNCLAIMED && names_tables &&
+                                           !may_wait_for(other, roster->entries[loader->index].state))) {
             return true;
         }
     }
@@ -276,7 +286,10 @@ static bool conclude(Loader *loader, const Delivery *delivery, GError **error)
         return error_from_peer(error, ERROR_PROBLEM, delivery->end->cause);
     }
     if (outcome == PB__SNAPSHOT_END__OUTCOME__COMPLETE) {
-        return finish_table(loader, error) && type_update_drop_unused(loader->roster->ledger, error);
+        return finish_table(loader, error) &&
+               (loader->conversions == NULL ||
+                object_names_from_text(loader->roster->ledger, loader->conversions, error)) &&
+               type_update_drop_unused(loader->roster->ledger, error);
     }
     return (loader->table == NULL || inserter_end(&loader->inserter, error)) &&
            ledger_rollback(loader->roster->ledger, error);
@@ -306,7 +319,7 @@ bool loader_run(const Halt *halt, bool *lacks_objects, GError **error)
     g_auto(Delivery) delivery = {.visit = take_record, .context = loader};
 
     loader->roster = roster;
-    loader->lacks_objects = *lacks_objects;
+    loader->conversions = *lacks_objects ? g_ptr_array_new_with_free_func(g_free) : NULL;
     loader->stock = stock_new(roster->ledger);
     const bool sound =
         delivery_take(&delivery, halt, roster->cut->snapshot, error) && conclude(loader, &delivery, error);
@@ -319,6 +332,7 @@ bool loader_run(const Halt *halt, bool *lacks_objects, GError **error)
 
     inserter_clear(&loader->inserter);
     stock_free(loader->stock);
+    g_clear_pointer(&loader->conversions, g_ptr_array_unref);
     forget_table(loader);
 
     return sound;

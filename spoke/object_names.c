@@ -83,8 +83,8 @@ static bool is_created(const Pb__TableDefinition *definition, const Pb__Column *
     return false;
 }
 
-static bool convert(Ledger *ledger, const Pb__Table *table, const Pb__TableDefinition *definition, bool to_text,
-                    GError **error)
+bool object_names_to_text(Ledger *ledger, const Pb__Table *table, const Pb__TableDefinition *definition,
+                          GPtrArray *conversions, GError **error)
 {
     for (size_t i = 0; !*ledger->halts_on_ddl && i < table->n_columns; i++) {
         const Pb__Column *column = table->columns[i];
@@ -94,25 +94,30 @@ static bool convert(Ledger *ledger, const Pb__Table *table, const Pb__TableDefin
             table_formula(table, column->name) != NULL) {
             continue;
         }
-        g_autofree char *sql = conversion_sql(table, column, to_text ? text_type(column) : column->type);
+        g_autofree char *sql = conversion_sql(table, column, text_type(column));
         if (!ddl_try(ledger, sql, &refusal, error)) {
             return false;
         }
-        if (refusal != NULL && !to_text) {
-            log_info(ledger->who, "keeps the column %s of %s as text, since the target lacks an object that it names",
-                     column->name, table->label);
+        if (refusal == NULL) {
+            g_ptr_array_add(conversions, conversion_sql(table, column, column->type));
         }
     }
     return true;
 }
 
-bool object_names_to_text(Ledger *ledger, const Pb__Table *table, const Pb__TableDefinition *definition, GError **error)
+bool object_names_from_text(Ledger *ledger, const GPtrArray *conversions, GError **error)
 {
-    return convert(ledger, table, definition, true, error);
-}
+    for (guint i = 0; i < conversions->len; i++) {
+        const char *sql = conversions->pdata[i];
+        g_autoptr(GError) refusal = NULL;
 
-bool object_names_from_text(Ledger *ledger, const Pb__Table *table, const Pb__TableDefinition *definition,
-                            GError **error)
-{
-    return convert(ledger, table, definition, false, error);
+        if (!ledger_begin(ledger, error) || !ddl_try(ledger, sql, &refusal, error)) {
+            return false;
+        }
+        /* The refusal would quote a value. */
+        if (refusal != NULL) {
+            log_info(ledger->who, "keeps names as text, since the target lacks an object; so it does without %s", sql);
+        }
+    }
+    return true;
 }

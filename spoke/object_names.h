@@ -12,9 +12,9 @@ bool object_names_were_unknown(const Ledger *ledger, const Pb__Table *table);
 /* Says how the operator can have the table take any name. */
 void object_names_hint(const Pb__Table *table, GError **error);
 
-/* Before and after a table's rows are loaded: makes those columns text, and gives each its type back if the target has
- * all that it names. */
+/* Before a table's rows are loaded: makes those columns text, and adds to `conversions` the statements that undo that.
+ */
 MUST_CHECK bool object_names_to_text(Ledger *ledger, const Pb__Table *table, const Pb__TableDefinition *definition,
-                                     GError **error);
-MUST_CHECK bool object_names_from_text(Ledger *ledger, const Pb__Table *table, const Pb__TableDefinition *definition,
-                                       GError **error);
+                                     GPtrArray *conversions, GError **error);
+/* Once all tables are loaded: gives each column its type back if the target has all that it names. */
+MUST_CHECK bool object_names_from_text(Ledger *ledger, const GPtrArray *conversions, GError **error);

@@ -7,13 +7,14 @@ from system.rig import BY_ZONE, ITEMS, noise
 TYPE_OF = "select format_type(atttypid, null) from pg_attribute where attrelid = %s::regclass and attname = %s"
 
 
-def test_a_regclass_may_name_a_table_that_is_loaded_later(rig, mode):
-    rig.source.script("""create table audit (id int primary key, what regclass, kinds regtype[]);
-                         create table zoo (id int primary key); insert into audit values (1, 'zoo', '{zoo}')""")
+@pytest.mark.parametrize("columns", ["id int", "id int, what regclass"], ids=["plain", "naming too"])
+def test_a_regclass_may_name_a_table_that_is_loaded_later(rig, mode, columns):
+    rig.source.script(f"""create table audit (id int primary key, what regclass, kinds regtype[]);
+                         create table zoo ({columns}); insert into audit values (1, 'zoo', '{{zoo}}')""")
     rig.tables["public.*"] = {}
     rig.replicate()
     rig.assert_exact()
-    rig.deliver("begin; create table zulu (id int); insert into audit values (2, 'zulu'); commit", mode)
+    rig.deliver(f"begin; create table zulu ({columns}); insert into audit values (2, 'zulu'); commit", mode)
     rig.assert_exact()
     assert rig.north.value(TYPE_OF, "audit", "what") == "regclass"
 
