@@ -262,6 +262,7 @@ bool amender_judge_routes(const Pb__Plan *plan, Pb__Table *table, const Pb__Tabl
 static bool complete(const Pb__Plan *plan, CatalogTable *described, const Pb__Table *before, Description *description)
 {
     Pb__Table *table = described->table;
+    g_autoptr(Pb__Table) memory = withholding_recall(before);
     const char *place = NULL;
 
     for (size_t i = 0; i < table->n_columns; i++) {
@@ -269,7 +270,7 @@ static bool complete(const Pb__Plan *plan, CatalogTable *described, const Pb__Ta
         message_take_text(&table->columns[i]->layout, g_strdup(earlier != NULL ? earlier->layout : NULL));
     }
     if (described->key_fault != NULL || has_rival(plan, table) || !keeps_ties(plan, table, before) ||
-        !withholding_decide(table, described->spec, before, NULL) ||
+        !withholding_decide(table, described->spec, memory, NULL) ||
         !formula_names_check(table, before, &place, NULL) || !planner_seal(described, NULL)) {
         return false;
     }

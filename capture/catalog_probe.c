@@ -2,8 +2,10 @@
 
 #include "base/clock.h"
 #include "capture/catalog_probe.sql.h"
+#include "capture/trigger_versions.sql.h"
 #include "postgres/catalog.h"
 #include "postgres/quote.h"
+#include "proto/message.h"
 
 enum {
     /* Each commit to a table with an enum needs a later look at the labels, so the looks are spaced. */
@@ -188,21 +190,46 @@ static bool judge_labels(CatalogProbe *probe, const Pb__Table *table, uint32_t x
     return true;
 }
 
-bool catalog_probe_ask(CatalogProbe *probe, const Pb__Table *table, uint32_t leaf, uint32_t xid, const char **doubt,
-                       GError **error)
+bool catalog_probe_read_triggers(Database *database, Pb__Plan *plan, GError **error)
+{
+    g_autoptr(PGresult) triggers = database_query(database, TRIGGER_VERSIONS_SQL, NULL, error);
+
+    message_take_text(&plan->trigger_versions,
+                      triggers != NULL && plan->log_oid != 0 ? result_copy(triggers, 0, 0) : NULL);
+    return triggers != NULL;
+}
+
+static bool judge_leaf(CatalogProbe *probe, const Pb__Plan *plan, const Pb__Table *table, uint32_t leaf, uint32_t xid,
+                       const char **doubt, GError **error)
+{
+    if (plan->log_oid != 0) {
+        g_autoptr(PGresult) triggers = ask_after(probe, xid, TRIGGER_VERSIONS_SQL, PARAMETERS(NULL), error);
+
+        if (triggers == NULL || strcmp(PQgetvalue(triggers, 0, 0), plan->trigger_versions) == 0) {
+            return triggers != NULL;
+        }
+    }
+    g_autoptr(PGresult) rows =
+        ask_after(probe, xid, CATALOG_PROBE_SQL, PARAMETERS(bigint(table->oid).text, bigint(leaf).text), error);
+    *doubt = rows != NULL ? judge_columns(table, leaf, rows) : NULL;
+    return rows != NULL;
+}
+
+bool catalog_probe_ask(CatalogProbe *probe, const Pb__Plan *plan, const Pb__Table *table, uint32_t leaf, uint32_t xid,
+                       const char **doubt, GError **error)
 {
     Verdict *verdict = g_hash_table_lookup(probe->verdicts, GUINT_TO_POINTER(leaf));
 
     if (verdict == NULL || verdict->table != table->oid) {
-        g_autoptr(PGresult) rows =
-            ask_after(probe, xid, CATALOG_PROBE_SQL, PARAMETERS(bigint(table->oid).text, bigint(leaf).text), error);
-        if (rows == NULL) {
+        Verdict fresh = {table->oid, NULL, 0};
+
+        if (!judge_leaf(probe, plan, table, leaf, xid, &fresh.doubt, error)) {
             return false;
         }
-        verdict = g_memdup2(&(Verdict){table->oid, judge_columns(table, leaf, rows), 0}, sizeof *verdict);
+        verdict = g_memdup2(&fresh, sizeof fresh);
         g_hash_table_insert(probe->verdicts, GUINT_TO_POINTER(leaf), verdict);
     }
-    const bool sound = judge_labels(probe, table, xid, verdict, error);
+    const bool sound = plan->log_oid != 0 || judge_labels(probe, table, xid, verdict, error);
     *doubt = verdict->doubt;
     return sound;
 }

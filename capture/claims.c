@@ -88,19 +88,6 @@ bool claims_forbid_wildcard(const Pb__Claim *claim, const Pb__Spec *spec, const 
     return entry == NULL || !claims_entry_guards(entry) || !guards_alike(entry, table->spec);
 }
 
-/* A column that was stored without its table's name gets `label`. */
-static void recall_columns(Pb__Table *memory, Pb__Withheld *const *columns, size_t count, const char *label)
-{
-    for (size_t i = 0; i < count; i++) {
-        Pb__Withheld *column = message_copy(columns[i]);
-
-        if (column->listed_table[0] == '\0') {
-            message_take_text(&column->listed_table, g_strdup(label));
-        }
-        MESSAGE_APPEND(memory, withheld, column);
-    }
-}
-
 /* A partition's claim lists no columns. They are those of its table's entry. */
 static void recall_claim(Pb__Table *memory, const Pb__Claim *claim, const Pb__Spec *spec, const CatalogTable *table)
 {
@@ -109,7 +96,7 @@ static void recall_claim(Pb__Table *memory, const Pb__Claim *claim, const Pb__Sp
     const Pb__TableSpec *entry = claim->n_withheld == 0 && !has_stayed ? claims_entry(spec, claim) : NULL;
     const size_t first = memory->n_withheld;
 
-    recall_columns(memory, claim->withheld, claim->n_withheld, has_stayed ? table->table->label : claim->name);
+    withholding_add(memory, claim->withheld, claim->n_withheld, has_stayed ? table->table->label : claim->name);
     /* A leaf numbers its columns in its own way. */
     for (size_t i = first; !is_own && i < memory->n_withheld; i++) {
         memory->withheld[i]->attnum = 0;
@@ -122,12 +109,9 @@ static void recall_claim(Pb__Table *memory, const Pb__Claim *claim, const Pb__Sp
 Pb__Table *claims_recall(GHashTable *claims, const Pb__Spec *spec, const CatalogTable *table, const Pb__Table *before)
 {
     const Pb__Claim *own = g_hash_table_lookup(claims, GUINT_TO_POINTER(table->oid));
-    Pb__Table *memory = MESSAGE_NEW(table);
+    Pb__Table *memory = before != NULL ? withholding_recall(before) : MESSAGE_NEW(table);
 
-    if (before != NULL) {
-        recall_columns(memory, before->withheld, before->n_withheld, before->label);
-        recall_columns(memory, before->overwritten, before->n_overwritten, before->label);
-    } else if (own != NULL) {
+    if (before == NULL && own != NULL) {
         recall_claim(memory, own, spec, table);
     }
     for (size_t i = 0; i < table->table->n_leaves; i++) {
@@ -162,6 +146,10 @@ void claims_add(Pb__Plan *plan, const CatalogTable *described)
         return;
     }
     Pb__Claim *claim = claims_add_bare(plan, table->oid, entry->schema, entry->name);
+    /* The doubt must outlast a plan that is never put into a cut. */
+    claim->attributes = table->n_withheld + table->n_overwritten == 0 ? 0
+                        : table->is_lost                              ? ~table->attributes
+                                                                      : table->attributes;
     for (size_t i = 0; i < table->n_withheld; i++) {
         MESSAGE_APPEND(claim, withheld, (Pb__Withheld *)message_copy(table->withheld[i]));
     }

@@ -17,8 +17,7 @@ GPtrArray *claims_unite(const Pb__Plan *stored, const Pb__Plan *plan);
 const Pb__TableSpec *claims_entry(const Pb__Spec *spec, const Pb__Claim *claim);
 /* Whether the claim's table has come under a wildcard that may send more of it than the claim's entry did. */
 bool claims_forbid_wildcard(const Pb__Claim *claim, const Pb__Spec *spec, const CatalogTable *table);
-/* A table for withholding_decide(), with nothing but the columns of `table` and its leaves that have been withheld or
- * overwritten, all as `withheld`. `before` is the table in the last plan, or NULL. */
+/* A memory for withholding_decide(), of the table and its leaves. `before` is the table in the last plan, or NULL. */
 Pb__Table *claims_recall(GHashTable *claims, const Pb__Spec *spec, const CatalogTable *table, const Pb__Table *before);
 
 /* Adds one without columns, under the entry of that schema and name, and returns it. */

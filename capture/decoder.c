@@ -186,8 +186,8 @@ static bool write_change(Decoder *decoder, const Relation *relation, const Pgout
     Change *change = &decoder->change;
     bool has_whole_old_row = false;
 
-    if (misfit == NULL && plan_of(decoder)->log_oid == 0 && decoder->probe != NULL &&
-        !catalog_probe_ask(decoder->probe, table, message->relation, decoder->xid, &misfit, error)) {
+    if (misfit == NULL && decoder->probe != NULL && catalog_probe_is_needed(plan_of(decoder), table) &&
+        !catalog_probe_ask(decoder->probe, plan_of(decoder), table, message->relation, decoder->xid, &misfit, error)) {
         return false;
     }
     if (misfit != NULL) {

@@ -77,7 +77,7 @@ static Pb__Table *settle_leaves(Pb__Table *table, const Pb__Table *before, Descr
     return table;
 }
 
-static Pb__Table *follow_leaves(const Pb__Table *before, Description *event)
+static Pb__Table *follow_leaves(const Pb__Plan *plan, const Pb__Table *before, Description *event)
 {
     const PGresult *rows = description_rows(event, "leaves");
     g_autoptr(Pb__Table) table = NULL;
@@ -102,9 +102,11 @@ static Pb__Table *follow_leaves(const Pb__Table *before, Description *event)
             return amender_lose(before);
         }
     }
+    settle_leaves(table, before, event);
     /* A first child costs the table its key, which takes a whole description. */
-    return table_has_unconstrained_children(table) == table_has_unconstrained_children(before)
-               ? settle_leaves(g_steal_pointer(&table), before, event)
+    return table_has_unconstrained_children(table) == table_has_unconstrained_children(before) &&
+                   !amender_doubts_leaves(plan, table, before)
+               ? g_steal_pointer(&table)
                : amender_lose(before);
 }
 
@@ -142,7 +144,7 @@ Pb__Table *partial_amender_follow(const Pb__Plan *plan, const Pb__Table *before,
         return follow_rewrite(before, event);
     }
     if (strcmp(kind, "leaves") == 0) {
-        return follow_leaves(before, event);
+        return follow_leaves(plan, before, event);
     }
     return strcmp(kind, "dropped") == 0 || description_lists(event, "tables", before->oid)
                ? follow_removal(before, event)

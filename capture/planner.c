@@ -1,5 +1,6 @@
 #include "capture/planner.h"
 
+#include "capture/catalog_probe.h"
 #include "capture/chronicle.h"
 #include "capture/claims.h"
 #include "capture/upstream.h"
@@ -179,11 +180,24 @@ static bool add_unread_sequences(Pb__Plan *plan, Database *database, GError **er
     return found != NULL;
 }
 
+/* An epoch's first plan also holds for the changes since the slot was made. If guarded columns have been altered
+ * meanwhile, those changes may have them under other names. */
+static void doubt_backlog(Pb__Table *table, GHashTable *claims)
+{
+    const Pb__Claim *claim = g_hash_table_lookup(claims, GUINT_TO_POINTER(table->oid));
+
+    table->is_lost = table->needs_load =
+        claim != NULL && claim->attributes != 0 && claim->attributes != table->attributes;
+}
+
 Pb__Plan *planner_make(const SurveyInput *input, GError **error)
 {
     g_autoptr(Survey) survey = survey_take(input, error);
     g_autoptr(GHashTable) settled = find_settled_leaves(input->previous);
     g_autoptr(GHashTable) earlier = tables_by_oid(input->previous);
+    /* Before the first plan, `previous` has only the stored claims. */
+    const bool is_first = input->previous != NULL && input->previous->spec == NULL;
+    g_autoptr(GHashTable) claims = claims_by_oid(is_first ? input->previous : NULL);
     Watch watch;
 
     if (survey == NULL || !catalog_read_watch(input->catalog, input->spec, input->publication, &watch, error)) {
@@ -212,6 +226,7 @@ Pb__Plan *planner_make(const SurveyInput *input, GError **error)
         if (before != NULL) {
             chronicle_carry(described->table, before);
         }
+        doubt_backlog(described->table, claims);
         claims_add(survey->plan, described);
         MESSAGE_APPEND(survey->plan, tables, (Pb__Table *)g_steal_pointer(&described->table));
     }
@@ -220,6 +235,7 @@ Pb__Plan *planner_make(const SurveyInput *input, GError **error)
     survey->plan->log_oid = watch.has_entries ? watch.key_oid : 0;
     survey->plan->publication = g_strdup(input->publication);
     return watch_read_key(input->catalog, &watch, survey->plan, error) &&
+                   catalog_probe_read_triggers(input->catalog, survey->plan, error) &&
                    upstream_read(input->catalog, survey->plan, error) &&
                    add_unread_sequences(survey->plan, input->catalog, error) &&
                    claims_carry(survey->plan, input->previous, input->catalog, error)

@@ -111,7 +111,8 @@ static bool lock_tables(Snapshot *snapshot, GError **error)
     g_autoptr(PGresult) check =
         database_query(snapshot->reader->database, SNAPSHOT_CHECK_SQL, PARAMETERS(oids->str, names->str), error);
     if (check == NULL || !result_bool(check, 0, 0)) {
-        return check != NULL && error_set(error, ERROR_RETRY, "a table was rewritten before it could be locked");
+        return check != NULL &&
+               error_set(error, ERROR_RETRY, "a table was rewritten or renamed before it could be locked");
     }
     start.estimated_rows = (uint64_t)result_integer(check, 0, 1);
     record_write_message(snapshot->packer.records, RECORD_SNAPSHOT_START, 0, &start);

@@ -68,16 +68,46 @@ void withholding_assume(Pb__Table *memory, const Pb__Table *table, const Pb__Tab
     }
 }
 
-/* What is remembered of the column, unless the file has the last word on it. */
-static const Pb__Withheld *find_binding(const Pb__Table *before, const Pb__Withheld *column)
+void withholding_add(Pb__Table *memory, Pb__Withheld *const *columns, size_t count, const char *label)
 {
-    for (size_t i = 0; before != NULL && i < before->n_withheld + before->n_overwritten; i++) {
-        const Pb__Withheld *earlier =
-            i < before->n_withheld ? before->withheld[i] : before->overwritten[i - before->n_withheld];
-        const char *listed_table = earlier->listed_table[0] != '\0' ? earlier->listed_table : before->label;
+    for (size_t i = 0; i < count; i++) {
+        Pb__Withheld *column = message_copy(columns[i]);
+
+        if (column->listed_table[0] == '\0') {
+            message_take_text(&column->listed_table, g_strdup(label));
+        }
+        MESSAGE_APPEND(memory, withheld, column);
+    }
+}
+
+Pb__Table *withholding_recall(const Pb__Table *before)
+{
+    Pb__Table *memory = MESSAGE_NEW(table);
+
+    withholding_add(memory, before->withheld, before->n_withheld, before->label);
+    withholding_add(memory, before->overwritten, before->n_overwritten, before->label);
+    /* A plan that was stored before an upgrade has only the map. */
+    for (size_t i = 0; before->n_overwritten == 0 && i < before->n_columns; i++) {
+        Pb__Withheld column = column_at(before, i);
+        const Pb__Formula *formula = table_formula(before, column.name);
+
+        if (formula != NULL && !table_withholds(before, column.name)) {
+            column.expression = formula->expression;
+            MESSAGE_APPEND(memory, withheld, (Pb__Withheld *)message_copy(&column));
+        }
+    }
+    return memory;
+}
+
+/* What is remembered of the column, unless the file has the last word on it. */
+static const Pb__Withheld *find_binding(const Pb__Table *memory, const Pb__Withheld *column)
+{
+    for (size_t i = 0; i < memory->n_withheld; i++) {
+        const Pb__Withheld *earlier = memory->withheld[i];
 
         if ((earlier->attnum != 0 ? earlier->attnum == column->attnum : strcmp(earlier->name, column->name) == 0) &&
-            (strcmp(earlier->listed_as, column->name) != 0 || strcmp(listed_table, column->listed_table) != 0) &&
+            (strcmp(earlier->listed_as, column->name) != 0 ||
+             strcmp(earlier->listed_table, column->listed_table) != 0) &&
             (earlier->expression[0] == '\0' ||
              !formula_is_renamed(column->expression, earlier->expression, earlier->listed_as, column->name))) {
             return earlier;
@@ -86,16 +116,16 @@ static const Pb__Withheld *find_binding(const Pb__Table *before, const Pb__Withh
     return NULL;
 }
 
-static void decide_column(Pb__Table *table, const Pb__TableSpec *entry, const Pb__Table *before, Pb__Withheld column)
+static void decide_column(Pb__Table *table, const Pb__TableSpec *entry, const Pb__Table *memory, Pb__Withheld column)
 {
     const bool is_covered = apply_entry(entry, &column);
-    const Pb__Withheld *earlier = is_withheld(entry, column.name) ? NULL : find_binding(before, &column);
+    const Pb__Withheld *earlier = is_withheld(entry, column.name) ? NULL : find_binding(memory, &column);
 
     if (earlier != NULL) {
         column.listed_as = earlier->listed_as;
         column.expression = earlier->expression;
         if (earlier->expression[0] != '\0' || !is_withheld(entry, earlier->listed_as)) {
-            column.listed_table = earlier->listed_table[0] != '\0' ? earlier->listed_table : before->label;
+            column.listed_table = earlier->listed_table;
         }
     }
     if (earlier != NULL || is_covered) {
@@ -104,18 +134,18 @@ static void decide_column(Pb__Table *table, const Pb__TableSpec *entry, const Pb
 }
 
 /* Then it may have been renamed or dropped since, which holds nothing up. */
-static bool was_withheld(const Pb__Table *before, const char *listed)
+static bool was_withheld(const Pb__Table *memory, const char *listed)
 {
     bool was = false;
 
-    for (size_t i = 0; before != NULL && i < before->n_withheld; i++) {
+    for (size_t i = 0; i < memory->n_withheld; i++) {
         was =
-            was || (strcmp(before->withheld[i]->listed_as, listed) == 0 && before->withheld[i]->expression[0] == '\0');
+            was || (strcmp(memory->withheld[i]->listed_as, listed) == 0 && memory->withheld[i]->expression[0] == '\0');
     }
     return was;
 }
 
-static bool check_names(Pb__Table *table, const Pb__TableSpec *entry, const Pb__Table *before, GError **error)
+static bool check_names(Pb__Table *table, const Pb__TableSpec *entry, const Pb__Table *memory, GError **error)
 {
     bool sound = true;
 
@@ -123,7 +153,7 @@ static bool check_names(Pb__Table *table, const Pb__TableSpec *entry, const Pb__
         Pb__Withheld gone = PB__WITHHELD__INIT;
 
         gone.listed_as = entry->columns[i];
-        if (was_withheld(before, gone.listed_as) && !column_names_check(table, gone.listed_as, NULL)) {
+        if (was_withheld(memory, gone.listed_as) && !column_names_check(table, gone.listed_as, NULL)) {
             remember(table, &gone);
         } else {
             sound = sound && column_names_check(table, gone.listed_as, error);
@@ -199,12 +229,12 @@ static bool check_key(const Pb__Table *table, GError **error)
     return true;
 }
 
-bool withholding_decide(Pb__Table *table, const Pb__TableSpec *entry, const Pb__Table *before, GError **error)
+bool withholding_decide(Pb__Table *table, const Pb__TableSpec *entry, const Pb__Table *memory, GError **error)
 {
     bool sound = true;
 
     for (size_t i = 0; i < table->n_columns + table->n_unsent; i++) {
-        decide_column(table, entry, before, column_at(table, i));
+        decide_column(table, entry, memory, column_at(table, i));
     }
     for (size_t i = 0; sound && i < table->n_withheld; i++) {
         sound = check_withheld(table, entry, table->withheld[i], error);
@@ -212,5 +242,5 @@ bool withholding_decide(Pb__Table *table, const Pb__TableSpec *entry, const Pb__
     for (size_t i = 0; sound && i < table->n_overwritten; i++) {
         sound = check_overwritten(table, entry, table->overwritten[i], error);
     }
-    return check_names(table, entry, before, sound ? error : NULL) && sound && check_key(table, error);
+    return check_names(table, entry, memory, sound ? error : NULL) && sound && check_key(table, error);
 }

@@ -7,11 +7,15 @@
 #include "base/error.h"
 #include "proto/plan.pb-c.h"
 
-/* Fills in the table's `withheld` and `overwritten`, also if it fails. `before` has those of the last plan, or is NULL.
+/* Adds copies of `columns` to the `withheld` of `memory`. One that was stored without its table's name gets `label`. */
+void withholding_add(Pb__Table *memory, Pb__Withheld *const *columns, size_t count, const char *label);
+/* Adds those of the table's columns that `entry` would withhold or overwrite. */
+void withholding_assume(Pb__Table *memory, const Pb__Table *table, const Pb__TableSpec *entry);
+/* A memory of the columns that a table of the last plan has withheld or overwritten. */
+Pb__Table *withholding_recall(const Pb__Table *before);
+
+/* Fills in the table's `withheld` and `overwritten`, also if it fails.
  * Fails with ERROR_CONFIG if the entry names a column that the table lacks, withholds a part of the key, or would send
  * a column that has been renamed or has come from another entry. */
-MUST_CHECK bool withholding_decide(Pb__Table *table, const Pb__TableSpec *entry, const Pb__Table *before,
+MUST_CHECK bool withholding_decide(Pb__Table *table, const Pb__TableSpec *entry, const Pb__Table *memory,
                                    GError **error);
-
-/* Adds to the `withheld` of `memory` those of the table's columns that `entry` would withhold or overwrite. */
-void withholding_assume(Pb__Table *memory, const Pb__Table *table, const Pb__TableSpec *entry);

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from support.host import wait_until
 from system.hints import follow_hint
 from system.rig import BY_ZONE, footprint
 
@@ -98,3 +99,22 @@ def test_unprepare_undoes_what_the_release_has_prepared(rig):
     as_released(rig, rig.prepare)
     rig.command("unprepare")
     assert footprint(rig.source) == before and not rig.source.query("table pg_event_trigger")
+
+
+@pytest.mark.parametrize("polls", [False, True], ids=["trigger", "polling"])
+def test_open_tables_are_closed_and_overwritten_columns_stay_so(rig, polls):
+    def leave_a_rename():
+        rig.replicate()
+        rig.roles["run"].stop()
+        rig.source.script("alter table client rename card to token; update client set token = 'sesame'")
+
+    rig.config["sources"]["hq"]["event_trigger"] = not polls
+    rig.define(SCHEMA + "alter table product enable row level security; create policy p on product using (code > '')",
+               client={"map": {"card": "'x'"}}, product={})
+    as_released(rig, leave_a_rename)
+    copied = rig.copied_tables()
+    rig.start_role("run")
+    assert "token was overwritten" in rig.wait(expect=1).stderr
+    wait_until(lambda: rig.north.value("select relrowsecurity from pg_class where relname = 'product'"), "it is closed")
+    assert rig.north.column("select polname from pg_policy") == ["p"]
+    assert "sesame" not in str(rig.north.query("table client")) and rig.copied_tables() == copied
