@@ -173,3 +173,22 @@ def test_a_column_that_changes_case_needs_the_sources_version_of_icu(rig):
         rig.replicate()
         rig.source.query("insert into page values (1, 'n', chr(612))")
         rig.assert_exact()
+
+
+def test_generated_values_of_keyless_partitioned_and_following_tables_are_verified_and_repaired(rig):
+    made = "made text generated always as (slug(title)) stored"
+    rig.define(SLUG + f"""
+        create table book (id int primary key, zone text, title text, {made}) partition by range (id);
+        create table rest partition of book default;
+        create table page (id int primary key, book int references book, title text, {made});
+        create table log (title text, {made});
+        insert into book values (1, 'n', 'a b'), (2, 's', 'c d');
+        insert into page values (1, 1, 'e f'), (2, 2, null);
+        insert into log values ('g h'), ('g h')""", book=BY_ZONE, page={"follow": "public.book"}, log={})
+    rig.on_targets(SLUG)
+    rig.replicate()
+    rig.command("verify")
+    rig.north.script("update book set title = 'x'; update page set title = 'x'; delete from log")
+    assert rig.command("verify", expect=1).stdout.count(" different ") == 3
+    rig.command("verify", "--repair")
+    rig.assert_exact()

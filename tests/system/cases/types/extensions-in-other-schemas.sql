@@ -17,5 +17,5 @@ create extension fuzzystrmatch schema "Ext";
 insert into t values (2, 's', row('a=>3', null));
 update t set zone = 's';
 --- check
-select (select count(*) = 2 from pg_index where indrelid = 't'::regclass)
-   and (select count(*) = 2 from pg_attribute where attrelid = 't'::regclass and attgenerated = 's')
+-- Before 18 the rows are exact only if the target generates both columns. From 18 on it writes the source's values.
+select count(*) = 2 from pg_index where indrelid = 't'::regclass
