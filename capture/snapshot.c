@@ -200,7 +200,7 @@ static void give_up(Snapshot *snapshot, Pb__SnapshotEnd *end)
     if (database != NULL && database_failed_with(database, INSUFFICIENT_PRIVILEGE)) {
         error_hint(&snapshot->failure,
                    "%s needs SELECT on each table and partition, USAGE on its schema, and BYPASSRLS if it has row "
-                   "security",
+                   "security; `trailhub check` prints the statements",
                    PQuser(database->connection));
     }
     snapshot_reader_disconnect(snapshot->reader, &snapshot->failure);
