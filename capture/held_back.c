@@ -83,16 +83,18 @@ static void keep_columns(Pb__Claim *claim, const Pb__Table *memory)
     }
 }
 
-static void hold_back(Pb__Plan *plan, const Pb__Spec *spec, const CatalogTable *table, const Pb__Claim *claim,
+static void hold_back(Survey *survey, const Pb__Spec *spec, const CatalogTable *table, const Pb__Claim *claim,
                       const Pb__Table *memory)
 {
     const Pb__TableSpec *entry = claims_entry(spec, claim);
+    Finding *finding =
+        findings_add(survey->held_back, SEVERITY_WARNING, "held_back", (entry != NULL ? entry : table->spec)->place,
+                     "%s was under the entry %s.%s, and its wildcard would send more of it", table->table->label,
+                     claim->schema, claim->name[0] != '\0' ? claim->name : "*");
 
-    keep_columns(claims_add_bare(plan, table->oid, claim->schema, claim->name), memory);
-    MESSAGE_APPEND(plan, strays,
-                   g_strdup_printf("%s: %s was under the entry %s.%s, and its wildcard would send more of it",
-                                   (entry != NULL ? entry : table->spec)->place, table->table->label, claim->schema,
-                                   claim->name[0] != '\0' ? claim->name : "*"));
+    finding_remedy(finding, "it goes to no spoke until it has an entry of its own");
+    MESSAGE_APPEND(survey->plan, strays, g_strdup_printf("%s: %s", finding->place, finding->message));
+    keep_columns(claims_add_bare(survey->plan, table->oid, claim->schema, claim->name), memory);
 }
 
 bool held_back_remove(Survey *survey, const SurveyInput *input, GError **error)
@@ -122,7 +124,7 @@ bool held_back_remove(Survey *survey, const SurveyInput *input, GError **error)
             keep_columns(claims_add_bare(survey->plan, table->oid, table->spec->schema, table->spec->name), memory);
             array_add_number(skipped, table->oid);
         } else {
-            hold_back(survey->plan, input->spec, table, claim, memory);
+            hold_back(survey, input->spec, table, claim, memory);
         }
         g_ptr_array_remove_index(survey->tables, i);
     }

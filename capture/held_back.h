@@ -4,7 +4,7 @@
 
 #include "capture/survey.h"
 
-/* Removes them from `survey->tables`, and adds their claims and the notices to its plan. */
+/* Removes them from `survey->tables`, adds their claims to its plan, and tells of the latter kind. */
 MUST_CHECK bool held_back_remove(Survey *survey, const SurveyInput *input, GError **error);
 
 /* Adds a fault for each child of `table` that an entry of its own has guarded until it was renamed or moved. The child

@@ -108,6 +108,9 @@ static bool take_survey(Inspection *inspection, Database *database, GError **err
         }
         findings_take(inspection->findings, faults);
     }
+    if (survey != NULL) {
+        findings_take(inspection->findings, survey->held_back);
+    }
     inspection->survey = survey;
     if (survey == NULL || inspection->former == NULL) {
         return survey != NULL;

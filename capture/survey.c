@@ -241,7 +241,8 @@ Survey *survey_take(const SurveyInput *input, GError **error)
                        MESSAGE_NEW(plan),
                        plan_constants(NULL),
                        PB__PLAN__INIT,
-                       NULL};
+                       NULL,
+                       findings_new()};
     if (!held_back_remove(survey, input, error)) {
         return NULL;
     }
@@ -268,6 +269,7 @@ Survey *survey_take(const SurveyInput *input, GError **error)
 void survey_free(Survey *survey)
 {
     g_clear_pointer(&survey->foreign_keys, g_array_unref);
+    g_ptr_array_unref(survey->held_back);
     g_free(survey->whole.tables);
     g_hash_table_unref(survey->constants);
     g_ptr_array_unref(survey->faults);

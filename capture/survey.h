@@ -13,6 +13,7 @@ typedef struct {
     GHashTable *constants; /* the plan's, as plan_constants() has them */
     Pb__Plan whole;        /* its spokes and all the tables, borrowed */
     GArray *foreign_keys;  /* as from foreign_keys_read(); for capture, NULL unless a table needs them */
+    GPtrArray *held_back;  /* a warning for each table that its wildcard must not take */
 } Survey;
 
 typedef struct {

@@ -154,18 +154,23 @@ def test_a_reload_does_not_undo_a_commit_that_queries_cannot_see_yet(rig):
     rig.assert_exact()
 
 
-def test_a_table_rewritten_after_the_snapshot_is_never_loaded_as_empty(rig, proxy_to):
-    """To a snapshot from before a rewrite, the table has no rows."""
-    rig.define(ITEMS, item=BY_ZONE)
-    rig.on_targets(ITEM_TABLE.replace("qty int", "qty bigint"))
+def change_behind_the_first_snapshot(rig, proxy_to, change):
+    """Starts `run`, and makes the change after the load has its snapshot and before it locks its tables."""
     rig.prepare()
     proxy = proxy_to(rig.source_cluster.port)
     rig.config["sources"]["hq"]["dsn"] = rig.source.dsn_at(proxy.port)
     proxy.hold_at(rb"set transaction snapshot")
     rig.start_role("run")
     proxy.wait_until_holding()
-    rig.source.query("alter table item alter qty type bigint")
+    rig.source.script(change)
     proxy.release()
+
+
+def test_a_table_rewritten_after_the_snapshot_is_never_loaded_as_empty(rig, proxy_to):
+    """To a snapshot from before a rewrite, the table has no rows."""
+    rig.define(ITEMS, item=BY_ZONE)
+    rig.on_targets(ITEM_TABLE.replace("qty int", "qty bigint"))
+    change_behind_the_first_snapshot(rig, proxy_to, "alter table item alter qty type bigint")
 
     outcome = rig.wait(expect=None)
     if outcome.status != 0:

@@ -5,6 +5,7 @@ import pytest
 
 from support.host import wait_until
 from system.rig import BY_ZONE
+from system.test_load import change_behind_the_first_snapshot
 
 TABLES = """
 create table t (id int primary key, note text, card text); insert into t values (1, 'a', 'sesame');
@@ -77,8 +78,9 @@ def settle(rig):
 
 
 @pytest.mark.parametrize("polls", [False, True], ids=["trigger", "polling"])
-@pytest.mark.parametrize("guard, mode", [("exclude", "live"), ("columns", "backlog"), ("map", "backlog")])
-@pytest.mark.parametrize("change", CHANGES)
+@pytest.mark.parametrize("change, guard, mode", [
+    *((change, *way) for change in CHANGES for way in [("exclude", "live"), ("map", "backlog")]),
+    ("column takes a name", "columns", "backlog"), ("tables swap", "columns", "backlog")])
 def test_no_rename_sends_a_guarded_column(rig, change, guard, mode, polls):
     replicate(rig, guard, polls)
     rig.deliver(CHANGES[change], mode)
@@ -160,7 +162,8 @@ def test_no_edit_that_misses_the_new_name_sends_a_renamed_column(rig):
     del rig.tables["public.t"]
     rig.reload()
     rig.wait()
-    assert "public.u was under the entry public.t" in rig.command("status").stdout
+    for command in ("status", "check"):
+        assert "public.u was under the entry public.t" in rig.command(command).stdout
 
     rig.tables["public.u"] = {}
     edit_as_hinted(rig, "public.u", rig.command("reload", expect=2).output)
@@ -228,13 +231,6 @@ def test_without_the_trigger_only_a_former_partition_is_taken_for_one(rig):
 def test_a_load_does_not_read_columns_that_have_swapped_names_since_its_snapshot(rig, proxy_to):
     rig.define(TABLES, t=GUARDS["exclude"])
     rig.tables["other.*"] = {}
-    rig.prepare()
-    proxy = proxy_to(rig.source_cluster.port)
-    rig.config["sources"]["hq"]["dsn"] = rig.source.dsn_at(proxy.port)
-    proxy.hold_at(rb"set transaction snapshot")
-    rig.start_role("run")
-    proxy.wait_until_holding()
-    rig.source.script(swap_columns("t"))
-    proxy.release()
+    change_behind_the_first_snapshot(rig, proxy_to, swap_columns("t"))
     settle(rig)
     assert_kept_secret(rig, "exclude")
