@@ -131,3 +131,17 @@ def test_a_keyless_table_that_gains_a_virtual_column_is_unpublished_and_named(ri
     rig.source.query("alter table t add v int generated always as (n + 1) virtual")
     assert "virtual generated column" in rig.wait(expect=1).stderr
     rig.source.query("update t set n = 2")
+
+
+@pytest.mark.since(18)
+@pytest.mark.parametrize("is_later", [False, True], ids=["before", "later"])
+def test_partitions_and_keyless_tables_with_a_generated_column_work_beside_all_tables(rig, mode, is_later):
+    rig.source.script(f"""{TRIPS} alter table trip add qty int default 1, add {TWICE};
+                          create table ping (zone text, qty int, {TWICE}); {'' if is_later else ALL_TABLES}""")
+    rig.tables["public.*"] = BY_ZONE
+    rig.replicate()
+    rig.deliver(f"""{ALL_TABLES if is_later else ''};
+                    create table trip_32 partition of trip for values from ('2032-01-01') to ('2033-01-01');
+                    insert into trip values (9, '2032-02-02', 's'); insert into ping values ('n', 1);
+                    update trip set zone = 'n', qty = 2; delete from trip where id = 2;""", mode)
+    rig.assert_exact()
