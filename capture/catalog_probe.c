@@ -4,6 +4,7 @@
 #include "capture/catalog_probe.sql.h"
 #include "capture/trigger_versions.sql.h"
 #include "postgres/catalog.h"
+#include "postgres/leaves.sql.h"
 #include "postgres/quote.h"
 #include "proto/message.h"
 
@@ -92,41 +93,57 @@ static PGresult *ask_after(CatalogProbe *probe, uint32_t xid, const char *sql, c
     return NULL;
 }
 
-static const char *judge_columns(const Pb__Table *table, uint32_t leaf, const PGresult *rows)
+/* Of catalog_probe.sql. */
+enum {
+    ATTNUM,
+    NAME,
+    VERSION,
+    FILE_NUMBER,
+    PATH
+};
+
+static bool is_guarded_partition(const Pb__Table *table, const Pb__Leaf *leaf)
 {
-    enum {
-        ATTNUM,
-        NAME,
-        VERSION,
-        FILE_NUMBER,
-        HAS_PARENT
-    };
-    const bool is_guarded_partition = leaf != table->oid && (table->n_withheld > 0 || table->n_map > 0);
+    return leaf->oid != table->oid && (table->n_withheld > 0 || table->n_map > 0);
+}
+
+static const char *judge_columns(const Pb__Table *table, const Pb__Leaf *leaf, const PGresult *rows)
+{
     uint64_t attributes = 0;
     size_t matched = 0;
-    bool has_same_file = false;
 
     for (int row = 0; row < PQntuples(rows); row++) {
         attributes = catalog_hash_field(attributes, rows, row, VERSION);
         matched += matched < table->n_columns && table->columns[matched]->attnum == result_integer(rows, row, ATTNUM) &&
                    strcmp(table->columns[matched]->name, PQgetvalue(rows, row, NAME)) == 0;
     }
-    /* On its own, it can rename its columns. */
-    if (is_guarded_partition && PQntuples(rows) > 0 && !result_bool(rows, 0, HAS_PARENT)) {
-        return "a partition was detached";
-    }
     if (attributes == table->attributes) {
         return NULL;
     }
-    for (size_t i = 0; PQntuples(rows) > 0 && i < table->n_leaves; i++) {
-        has_same_file = has_same_file || (table->leaves[i]->oid == leaf &&
-                                          table->leaves[i]->file == result_integer(rows, 0, FILE_NUMBER));
-    }
     /* A partition's columns are matched by name alone, and two may have swapped names and swapped them back. */
-    if (matched < table->n_columns || is_guarded_partition) {
+    if (matched < table->n_columns || is_guarded_partition(table, leaf)) {
         return "a column was renamed or replaced";
     }
-    return has_same_file ? NULL : "it may have been rewritten";
+    return PQntuples(rows) > 0 && leaf->file == result_integer(rows, 0, FILE_NUMBER) ? NULL
+                                                                                     : "it may have been rewritten";
+}
+
+/* While it is detached, a partition can rename its columns. */
+static bool judge_attachment(CatalogProbe *probe, const Pb__Plan *plan, const Pb__Table *table, const Pb__Leaf *leaf,
+                             const char *path, const char **doubt, GError **error)
+{
+    g_autofree char *root = g_strdup_printf("{%u}", table->oid);
+    g_autoptr(PGresult) rows =
+        database_query_often(probe->database, LEAVES_SQL, PARAMETERS(root, plan->publication, path), error);
+
+    *doubt = "a partition was detached";
+    for (int row = 0; row < PQntuples(rows); row++) {
+        Pb__Leaf *present = catalog_leaf_from(rows, row);
+
+        *doubt = present->oid == leaf->oid && present->history == leaf->history ? NULL : *doubt;
+        message_free(present);
+    }
+    return rows != NULL;
 }
 
 static bool read_label_versions(CatalogProbe *probe, GError **error)
@@ -211,8 +228,16 @@ static bool judge_leaf(CatalogProbe *probe, const Pb__Plan *plan, const Pb__Tabl
     }
     g_autoptr(PGresult) rows =
         ask_after(probe, xid, CATALOG_PROBE_SQL, PARAMETERS(bigint(table->oid).text, bigint(leaf).text), error);
-    *doubt = rows != NULL ? judge_columns(table, leaf, rows) : NULL;
-    return rows != NULL;
+    Pb__Leaf *const *planned = table->leaves;
+    if (rows == NULL) {
+        return false;
+    }
+    while ((*planned)->oid != leaf) {
+        planned++;
+    }
+    *doubt = judge_columns(table, *planned, rows);
+    return *doubt != NULL || PQntuples(rows) == 0 || !is_guarded_partition(table, *planned) ||
+           judge_attachment(probe, plan, table, *planned, PQgetvalue(rows, 0, PATH), doubt, error);
 }
 
 bool catalog_probe_ask(CatalogProbe *probe, const Pb__Plan *plan, const Pb__Table *table, uint32_t leaf, uint32_t xid,

@@ -94,11 +94,12 @@ BEGIN
     END IF;
 END $$;
 
--- The name of one of those views that the user may INSERT into. A domain is checked with the rights of the caller, which a
+-- The name of one of those views that the user may INSERT into and UPDATE. A domain is checked with the rights of the caller, which a
 -- SECURITY DEFINER function cannot see.
 CREATE FUNCTION trailhub.may_write_records(text) RETURNS boolean LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    IF $1 NOT IN ('prepared_slots', 'prepared_tables', 'claims') OR NOT has_table_privilege('trailhub.' || $1, 'INSERT') THEN
+    IF $1 NOT IN ('prepared_slots', 'prepared_tables', 'claims')
+       OR NOT (has_table_privilege('trailhub.' || $1, 'INSERT') AND has_table_privilege('trailhub.' || $1, 'UPDATE')) THEN
         RAISE insufficient_privilege USING MESSAGE = format('permission denied for view %s', $1);
     END IF;
     RETURN true;

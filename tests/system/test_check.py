@@ -338,7 +338,7 @@ def test_a_user_who_did_not_prepare_needs_only_to_read(rig):
     act_as(rig, "sources", "hq", "reader")
     assert sorted(sql for error in refusal(rig, 1)["errors"] for sql in error["sql"]) == [
         "ALTER ROLE reader REPLICATION;", "GRANT SELECT ON public.item TO reader;",
-        "GRANT SELECT ON trailhub.claims TO reader;",
+        "GRANT SELECT ON trailhub.claims TO reader;", "GRANT SELECT ON trailhub.ddl_key TO reader;",
         "GRANT SELECT ON trailhub.prepared_slots TO reader;", "GRANT SELECT ON trailhub.prepared_tables TO reader;",
         "GRANT USAGE ON SCHEMA trailhub TO reader;"]
     run_printed_sql(rig, rig.source)

@@ -39,6 +39,8 @@ CHANGES = {
                             + touch("t") + swap_columns("p") + touch("p")),
     "swap is undone": "".join(swap_columns(table) + touch(table) + swap_columns(table) for table in "tp"),
     "detached": "alter table p detach partition p1;" + swap_columns("p1") + touch("p1"),
+    "attached again": ("alter table p detach partition p1;" + swap_columns("p1") + touch("p1") + swap_columns("p1")
+                       + "alter table p attach partition p1 for values in (1, 11);"),
     "tables swap": (swap_names("table", "t", "open") + touch("open") + "alter table p detach partition p1;"
                     + "alter table q attach partition p1 for values in (1, 11);" + touch("q")),
     "schemas swap": swap_names("schema", "public", "other") + touch("other.t") + touch("other.p"),
@@ -80,7 +82,8 @@ def settle(rig):
 @pytest.mark.parametrize("polls", [False, True], ids=["trigger", "polling"])
 @pytest.mark.parametrize("change, guard, mode", [
     *((change, *way) for change in CHANGES for way in [("exclude", "live"), ("map", "backlog")]),
-    ("column takes a name", "columns", "backlog"), ("tables swap", "columns", "backlog")])
+    ("attached again", "exclude", "backlog"), ("column takes a name", "columns", "backlog"),
+    ("tables swap", "columns", "backlog")])
 def test_no_rename_sends_a_guarded_column(rig, change, guard, mode, polls):
     replicate(rig, guard, polls)
     rig.deliver(CHANGES[change], mode)
