@@ -1,7 +1,7 @@
--- PostgreSQL refuses two statements because a table is in our publication: SET UNLOGGED, and the ALTER PUBLICATION ... ADD TABLE
--- of a dump, once the trigger has published the restored table. So the table leaves the publication just before. No function
--- tells what a command is about before it has run, so this goes by its text. A table that is taken out in vain is published
--- again at the command's end, which costs a load.
+-- PostgreSQL refuses three statements because a table is in our publication: SET UNLOGGED, SET EXPRESSION of a virtual column,
+-- and the ALTER PUBLICATION ... ADD TABLE of a dump, once the trigger has published the restored table. So the table leaves the
+-- publication just before. No function tells what a command is about before it has run, so this goes by its text. A table that
+-- is taken out in vain is published again at the command's end, which costs a load.
 
 -- What the name $2 means under the search path $1.
 CREATE FUNCTION trailhub.ddl_resolve(text, text) RETURNS oid LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -21,17 +21,20 @@ DECLARE
     caller name := coalesce(nullif(current_setting('role'), 'none'), session_user);
     t record;
 BEGIN
-    IF strpos(lower(statement), CASE tag WHEN 'ALTER TABLE' THEN 'unlogged' ELSE 'trailhub_' END) = 0
+    IF statement !~* (CASE tag WHEN 'ALTER TABLE' THEN 'unlogged|expression' ELSE 'trailhub_' END)
        OR current_setting('transaction_read_only')::bool THEN
         RETURN;
     END IF;
     FOR t IN
         SELECT DISTINCT p.pubname, c.oid::regclass AS relation
           FROM regexp_matches(statement, CASE tag
-                   WHEN 'ALTER TABLE' THEN '()\malter\s+table\s+(?:if\s+exists\s+)?' || table_name || '(?:\s[^;]*)?\sset\s+unlogged\M'
+                   WHEN 'ALTER TABLE' THEN '()\malter\s+table\s+(?:if\s+exists\s+)?' || table_name || '(?:\s[^;]*)?\sset\s+(unlogged|expression)\M'
                    ELSE '\malter\s+publication\s+"?(\w+)"?\s+add\s+table\s+' || table_name END, 'gi') AS hit,
-               trailhub.ddl_resolve(regexp_replace(path, '"?\$user"?', replace(quote_ident(caller), '\', '\\')), hit[2]) AS named
-          JOIN pg_class c ON c.oid = named JOIN pg_publication_rel r ON r.prrelid = c.oid JOIN pg_publication p ON p.oid = r.prpubid
+               trailhub.ddl_resolve(regexp_replace(path, '"?\$user"?', replace(quote_ident(caller), '\', '\\')), hit[2]) AS named,
+               unnest(CASE WHEN lower(hit[3]) IS DISTINCT FROM 'expression' THEN ARRAY[named]
+                           WHEN EXISTS (SELECT FROM pg_attribute WHERE attrelid = named AND attgenerated = 'v')
+                           THEN trailhub.ddl_below(ARRAY[named]) END) AS member
+          JOIN pg_class c ON c.oid = member JOIN pg_publication_rel r ON r.prrelid = c.oid JOIN pg_publication p ON p.oid = r.prpubid
          WHERE hit[1] IN ('', p.pubname) AND p.pubname IN (SELECT publication FROM trailhub.ddl_watched())
            AND pg_has_role(caller, c.relowner, 'USAGE')
     LOOP

@@ -95,6 +95,15 @@ def test_a_table_can_be_set_unlogged_and_is_named_until_it_is_logged_again(rig, 
     rig.assert_exact()
 
 
+@pytest.mark.since(18)
+@pytest.mark.parametrize("table", ["item", "trip"])
+def test_a_virtual_column_can_take_another_expression(rig, table):
+    rig.define(ITEMS + TRIPS + f"alter table {table} add v int generated always as (id + 1) virtual", item={}, trip={})
+    rig.replicate()
+    rig.source.script(f"alter table {table} alter v set expression as (id + 2); update {table} set zone = 'x'")
+    rig.assert_exact()
+
+
 def test_a_text_that_only_mentions_set_unlogged_loses_nothing(rig):
     rig.source_cluster.create_user("app")
     rig.define(ITEMS + "create table mine (); alter table mine owner to app", item=BY_ZONE)
