@@ -1,6 +1,7 @@
 #include "spoke/loader.h"
 
 #include "base/log.h"
+#include "postgres/quote.h"
 #include "proto/appended.h"
 #include "proto/record.h"
 #include "spoke/creator.h"
@@ -91,16 +92,33 @@ static bool reuse_table(const Loader *loader, GError **error)
            generation_check(ledger->database, loader->table, loader->definition, error);
 }
 
+static PGresult *read_access(Ledger *ledger, const char *label, GError **error)
+{
+    g_autoptr(Pb__TableDefinition) former = NULL;
+    g_autoptr(GString) copied = array_new();
+
+    if (!ledger_read_definition(ledger, label, &former, error)) {
+        return NULL;
+    }
+    for (size_t i = 0; former != NULL && former->row_security != NULL && i < former->row_security->n_policies; i++) {
+        if (former->row_security->policies[i]->is_own) {
+            array_add(copied, former->row_security->policies[i]->name);
+        }
+    }
+    return ledger_query(ledger, TABLE_ACCESS_SQL, PARAMETERS(label, copied->str), error);
+}
+
 /* Drops the table, if a spoke has created it, and creates it again with the site's rights on it. */
 static bool rebuild_table(const Loader *loader, bool *is_rebuilt, GError **error)
 {
     Ledger *ledger = loader->roster->ledger;
     const char *label = loader->table->label;
     g_autoptr(Migration) migration = migration_new(label);
-    g_autoptr(PGresult) access = ledger_query(ledger, TABLE_ACCESS_SQL, PARAMETERS(label), error);
+    g_autoptr(PGresult) access = read_access(ledger, label, error);
 
     for (int row = 0; row < PQntuples(access); row++) {
-        migration_add(migration, STEP_OPTIONAL, "%s", PQgetvalue(access, row, 0));
+        migration_add(migration, result_bool(access, row, 1) ? STEP_REQUIRED : STEP_OPTIONAL, "%s",
+                      PQgetvalue(access, row, 0));
     }
     return access != NULL &&
            renamer_drop(ledger, label, g_hash_table_lookup(loader->roster->stored, label), is_rebuilt, error) &&
@@ -234,7 +252,8 @@ static bool take_row(Loader *loader, const Record *record, GError **error)
         return false;
     }
     generation_digests_add(loader->digests, row);
-    return target_check_row(loader->inserter.target, row, error) && inserter_add(&loader->inserter, row, error);
+    return object_names_check_row(loader->roster->ledger, loader->inserter.target, row, error) &&
+           target_check_row(loader->inserter.target, row, error) && inserter_add(&loader->inserter, row, error);
 }
 
 static bool start_table(Loader *loader, const Record *record, GError **error)

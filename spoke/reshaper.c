@@ -55,8 +55,7 @@ static bool run_steps(Ledger *ledger, Alteration alteration, GError **error)
 {
     g_autoptr(PGresult) method = ledger_query(ledger, "SHOW default_toast_compression", NULL, error);
 
-    if (method == NULL || !row_policies_plan(ledger, alteration.table, alteration.former, alteration.wanted,
-                                             alteration.migration, error)) {
+    if (method == NULL || !row_policies_plan(ledger, &alteration, error)) {
         return false;
     }
     alteration.default_compression = PQgetvalue(method, 0, 0);

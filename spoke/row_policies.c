@@ -13,6 +13,7 @@ typedef struct {
     const Pb__RowSecurity *own;    /* the target's */
     bool halts;
     Migration *migration;
+    bool remakes_all; /* the target alters a column that the source has not had to */
 } Comparison;
 
 static const Pb__RowSecurity NONE = PB__ROW_SECURITY__INIT;
@@ -44,7 +45,7 @@ static bool is_alike(const Comparison *comparison, const Pb__RowPolicy *one, con
 static bool is_unchanged(const Comparison *comparison, const Pb__RowPolicy *former, const Pb__RowPolicy *wanted)
 {
     return former != NULL && wanted != NULL && is_alike(comparison, former, wanted) &&
-           (comparison->halts || (former->oid == wanted->oid && !former->is_reduced));
+           (comparison->halts || (former->oid == wanted->oid && !former->is_reduced && !comparison->remakes_all));
 }
 
 /* By hand, any other policy of that name is taken for the source's new one. */
@@ -126,12 +127,27 @@ static bool compare(Ledger *ledger, Comparison *comparison, GError **error)
     return true;
 }
 
-bool row_policies_plan(Ledger *ledger, const Pb__Table *table, const Pb__TableDefinition *former,
-                       Pb__TableDefinition *wanted, Migration *migration, GError **error)
+static bool converts_column(const Alteration *alteration)
 {
-    const Pb__RowSecurity *earlier = former != NULL ? former->row_security : NULL;
-    Comparison comparison = {
-        table, earlier != NULL ? earlier : &NONE, wanted->row_security, NULL, *ledger->halts_on_ddl, migration};
+    for (size_t i = 0; alteration->former != NULL && i < alteration->wanted->n_columns; i++) {
+        if (alteration_leaves_users_type(alteration, alteration->wanted->columns[i]->name) ||
+            alteration_regenerates(alteration, alteration->wanted->columns[i]->name)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool row_policies_plan(Ledger *ledger, const Alteration *alteration, GError **error)
+{
+    const Pb__Table *table = alteration->table;
+    Pb__TableDefinition *wanted = alteration->wanted;
+    const Pb__RowSecurity *earlier = alteration->former != NULL ? alteration->former->row_security : NULL;
+    Comparison comparison = {.table = table,
+                             .former = earlier != NULL ? earlier : &NONE,
+                             .wanted = wanted->row_security,
+                             .halts = *ledger->halts_on_ddl,
+                             .migration = alteration->migration};
     bool is_created = false;
 
     if (wanted->row_security == NULL) {
@@ -141,6 +157,7 @@ bool row_policies_plan(Ledger *ledger, const Pb__Table *table, const Pb__TableDe
     if (is_unused(comparison.former) && is_unused(comparison.wanted)) {
         return true;
     }
+    comparison.remakes_all = converts_column(alteration);
     return ledger_has_created(ledger, "table", table->schema, table->name, &is_created, error) &&
            (!(is_created || (comparison.halts && earlier != NULL)) || compare(ledger, &comparison, error));
 }
@@ -148,7 +165,7 @@ bool row_policies_plan(Ledger *ledger, const Pb__Table *table, const Pb__TableDe
 void row_policies_show(const Pb__Table *table, const Pb__TableDefinition *definition, Migration *migration)
 {
     Pb__RowSecurity *wanted = message_copy(definition->row_security != NULL ? definition->row_security : &NONE);
-    const Comparison comparison = {table, &NONE, wanted, &NONE, true, migration};
+    const Comparison comparison = {table, &NONE, wanted, &NONE, true, migration, false};
 
     switch_security(&comparison, false);
     mark_policies(&comparison);

@@ -3,13 +3,11 @@
  * pass. The site's own tables and policies are left alone. */
 #pragma once
 
-#include "proto/definition.pb-c.h"
-#include "spoke/migration.h"
+#include "spoke/alteration.h"
 
 /* Adds the steps that must precede those for the columns, since a policy keeps its columns from being altered. Marks in
- * `wanted` the policies that are due. `former` is what the table last took, or NULL. */
-MUST_CHECK bool row_policies_plan(Ledger *ledger, const Pb__Table *table, const Pb__TableDefinition *former,
-                                  Pb__TableDefinition *wanted, Migration *migration, GError **error);
+ * the wanted definition the policies that are due. The former one may be NULL. */
+MUST_CHECK bool row_policies_plan(Ledger *ledger, const Alteration *alteration, GError **error);
 /* For a spoke that halts on DDL, before a table is made by hand. No I/O. */
 void row_policies_show(const Pb__Table *table, const Pb__TableDefinition *definition, Migration *migration);
 /* Once the columns are there: creates the policies that are due. */

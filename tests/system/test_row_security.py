@@ -170,3 +170,19 @@ def test_a_table_that_the_spoke_no_longer_owns_is_closed_by_following_the_hints(
     rig.wait_for_state("spokes", "n", "streaming")
     rig.assert_exact()
     assert readable(site) == []
+
+
+@pytest.mark.parametrize("change", [
+    "alter domain login rename to account",
+    "begin; alter type level rename value 'b' to 'x'; alter type level rename value 'c' to 'y'; commit",
+], ids=["a domain's name", "two labels"])
+def test_a_policy_outlasts_a_column_that_only_the_target_converts(rig, site, change):
+    rig.config["sources"]["hq"]["event_trigger"] = False
+    rig.define("""create domain login as text; create type level as enum ('a', 'b', 'c');
+                  create table payslip (id int primary key, person login, grade level);
+                  insert into payslip values (1, 'reader', 'a'), (2, 'bo', 'a'), (3, 'reader', 'b');
+                  create policy low on payslip as restrictive using (grade = 'a');""" + CLOSED + OWN, payslip={})
+    rig.replicate()
+    rig.source.script(change)
+    rig.assert_exact()
+    assert readable(site) == [1]
