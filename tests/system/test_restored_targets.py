@@ -84,6 +84,24 @@ def test_a_table_that_keeps_its_rows_in_a_new_file_is_not_loaded_again(rig):
     assert rig.copied_tables() == copied
 
 
+@pytest.mark.parametrize("statement", ["vacuum full item", "cluster item using item_pkey"])
+def test_a_sites_own_column_outlasts_a_new_file_whose_rows_all_change(rig, statement):
+    rig.define(ITEMS, item=BY_ZONE)
+    rig.replicate()
+    rig.north.script("alter table item add note text; update item set note = 'mine'")
+    rig.north.query(statement)
+    rig.source.query("update item set qty = qty + 1")
+    rig.wait()
+    assert rig.north.query("select qty, note from item order by id") == [(11, "mine"), (21, "mine")]
+
+
+def test_a_truncation_is_noticed_after_the_table_was_refilled_and_analysed(rig):
+    rig.define(ITEMS, item=BY_ZONE)
+    rig.replicate()
+    rig.north.query("truncate item; insert into item values (9, 'n', 9); analyze item")
+    rig.assert_exact()
+
+
 def test_the_spokes_own_truncate_is_no_reason_to_load(rig):
     rig.define(ITEMS, item=BY_ZONE)
     rig.replicate()
