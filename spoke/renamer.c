@@ -257,18 +257,26 @@ static void drop_blocked(GArray *moves, GHashTable *occupied)
     }
 }
 
+/* A table that holds another's row type was usually created after that, and must be dropped before it. */
+static int newest_first(const void *left, const void *right, void *stored)
+{
+    const uint32_t one = ((const LedgerTable *)g_hash_table_lookup(stored, left))->relation;
+    const uint32_t other = ((const LedgerTable *)g_hash_table_lookup(stored, right))->relation;
+
+    return (one < other) - (one > other);
+}
+
 bool renamer_follow(Ledger *ledger, const Pb__Cut *cut, GHashTable *stored, bool *has_changed, GError **error)
 {
     g_autoptr(GHashTable) tables = tables_by_oid(cut->plan);
     g_autoptr(GHashTable) occupied = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) current = find_current_entries(stored);
     g_autoptr(GArray) moves = g_array_new(FALSE, FALSE, sizeof(Move));
-    GHashTableIter each;
-    Move move = {0};
+    g_autoptr(GList) labels = g_list_sort_with_data(g_hash_table_get_keys(stored), newest_first, stored);
 
     g_array_set_clear_func(moves, move_clear);
-    g_hash_table_iter_init(&each, stored);
-    while (g_hash_table_iter_next(&each, (void **)&move.label, (void **)&move.stored)) {
+    for (const GList *each = labels; each != NULL; each = each->next) {
+        Move move = {.label = each->data, .stored = g_hash_table_lookup(stored, each->data)};
         bool is_gone = false;
         void *oid = GUINT_TO_POINTER(move.stored->source_oid);
 

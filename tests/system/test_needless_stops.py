@@ -93,10 +93,23 @@ def use_up_columns(table):
 def test_a_table_that_has_used_up_its_columns_is_made_again_with_its_rights(rig, is_remade):
     rig.define(ITEMS, item=BY_ZONE)
     rig.replicate()
-    rig.north.script(use_up_columns("item") + "grant select on item to public")
+    rig.north.script(use_up_columns("item") + """grant select on item to public;
+                     alter table item enable row level security;
+                     create policy few on item as restrictive using (id < 2)""")
     if is_remade:
         rig.source.script("begin; create table next (like item including all); insert into next table item;"
                           "drop table item; alter table next rename to item; commit")
     rig.source.script("alter table item " + ", ".join(f"add d{n} int default {n}" for n in range(20)))
     rig.assert_exact()
     assert rig.north.value("select has_table_privilege('public', 'item', 'select')")
+    assert rig.north.query("select permissive, roles::text, qual from pg_policies") == [
+        ("RESTRICTIVE", "{public}", "(id < 2)")]
+
+
+def test_tables_are_dropped_together_with_those_that_hold_their_rows(rig):
+    rig.source.script(ITEMS + "".join(f"create table t{n} (id int); create table h{n} (r t{n});" for n in range(6)))
+    rig.tables["public.*"] = {}
+    rig.replicate()
+    rig.deliver("".join(f"drop table h{n}, t{n};" for n in range(6)), "backlog")
+    rig.assert_exact()
+    assert rig.north.column("select tablename from pg_tables where schemaname = 'public'") == ["item"]
