@@ -61,12 +61,12 @@ static bool set_values(Ledger *ledger, Pb__Sequence *const *sequences, const PGr
     return ledger_execute(ledger, g_string_append(sql, "ROLLBACK TO counters; RELEASE counters")->str, NULL, error);
 }
 
-/* Adds to `list` the labels of those that the source has drawn from, and that the user may not advance. */
+/* Adds to `list` the labels of those that the source has moved, and that the user may not advance. */
 static void list_forbidden(Pb__Sequence *const *sequences, const PGresult *rows, GString *list)
 {
     for (int row = 0; row < PQntuples(rows) && list->len < MOST_LISTED_BYTES; row++) {
-        if (sequences[row]->is_called && !PQgetisnull(rows, row, MATCH_LABEL) &&
-            !result_bool(rows, row, MATCH_MAY_SET)) {
+        if ((sequences[row]->is_called || sequences[row]->value != sequences[row]->start) &&
+            !PQgetisnull(rows, row, MATCH_LABEL) && !result_bool(rows, row, MATCH_MAY_SET)) {
             g_string_append_printf(list, "%s%s", list->len > 0 ? ", " : "", PQgetvalue(rows, row, MATCH_LABEL));
         }
     }

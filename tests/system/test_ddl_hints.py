@@ -53,6 +53,15 @@ def test_wait_and_status_fail_while_a_sequence_on_the_target_may_not_be_advanced
     assert rig.north.value("select nextval('t_id_seq')") == 2
 
 
+def test_wait_fails_for_a_restarted_sequence_that_may_not_be_advanced(rig):
+    rig.north.script("create sequence t_id_seq")
+    replicate_as_lesser(rig)
+    rig.source.query("alter sequence t_id_seq restart with 1000")
+    follow_hints(rig, rig.wait(expect=1).stderr, rig.north)
+    rig.wait()
+    assert rig.north.value("select nextval('t_id_seq')") == 1000
+
+
 @pytest.mark.parametrize("own, change, words, fix", [
     ("create view mine as select n from t", "alter table t drop n", "drop what depends on it", "drop view mine"),
     ("create table u ()", "alter table t rename to u", "what has that name", "drop table u"),
