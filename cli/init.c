@@ -76,7 +76,7 @@ bool command_init(const Invocation *invocation, GError **error)
     }
     g_autoptr(Census) census = census_take(dsn, error);
     if (census == NULL) {
-        return error_prefix(error, "%s: ", dsn->place);
+        return !g_str_has_prefix((*error)->message, dsn->place) && error_prefix(error, "%s: ", dsn->place);
     }
     if (census->survey->tables->len == 0) {
         error_set(error, ERROR_PROBLEM, "%s: the database has no tables", dsn->place);
