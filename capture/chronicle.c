@@ -2,6 +2,7 @@
 
 #include "capture/amender.h"
 #include "capture/claims.h"
+#include "capture/named_objects.h"
 #include "capture/partial_amender.h"
 #include "proto/kin.h"
 #include "proto/message.h"
@@ -175,7 +176,7 @@ static bool has_same_rules(const Pb__Plan *one, const Pb__Plan *other)
     Pb__Plan right = *other;
 
     left.n_tables = right.n_tables = left.n_strays = right.n_strays = left.n_claims = right.n_claims = 0;
-    left.n_dependencies = right.n_dependencies = 0;
+    left.n_dependencies = right.n_dependencies = left.n_named_objects = right.n_named_objects = 0;
     return message_equal(&left, &right);
 }
 
@@ -192,14 +193,16 @@ void chronicle_take(Chronicle *chronicle, Pb__Cut *cut, uint64_t read_lsn)
         const Pb__Table *before = g_hash_table_lookup(earlier, GUINT_TO_POINTER((*table)->oid));
         const uint64_t *amended_lsn = g_hash_table_lookup(chronicle->amended, GUINT_TO_POINTER((*table)->oid));
         const bool is_stale = before != NULL && amended_lsn != NULL && *amended_lsn >= read_lsn;
+        const bool has_other_names = named_objects_have_changed(last, cut->plan, (*table)->oid);
 
-        if (is_stale && is_alike && (*table)->problem[0] == '\0' && strcmp(before->label, (*table)->label) == 0 &&
-            tables_have_same_kin(before, *table)) {
+        if (is_stale && !has_other_names && is_alike && (*table)->problem[0] == '\0' &&
+            strcmp(before->label, (*table)->label) == 0 && tables_have_same_kin(before, *table)) {
             message_free(*table);
             *table = message_copy(before);
             chronicle_forget_news(*table);
         } else if (before != NULL) {
-            (*table)->needs_load = is_stale || before->is_lost || amender_suspects_rewrite(*table, before);
+            (*table)->needs_load =
+                is_stale || has_other_names || before->is_lost || amender_suspects_rewrite(*table, before);
             chronicle_carry(*table, before);
             /* So that the next poll brings the definition. */
             if ((*table)->definition == NULL && !(*table)->needs_load && chronicle_lacks_structure(*table, before)) {

@@ -6,6 +6,7 @@
 #include "capture/claim_store.h"
 #include "capture/claims.h"
 #include "capture/computed_values.h"
+#include "capture/named_objects.h"
 #include "capture/planner.h"
 #include "capture/snapshot.h"
 #include "capture/upkeep.h"
@@ -78,6 +79,7 @@ static Pb__Plan *read_plan(Cutter *cutter, Database *catalog, const Pb__Spec *sp
     const bool stores =
         claim_store_is_needed(spec) || claim_store_is_needed(cutter->spec) || claim_store_has_columns(stored);
     return plan != NULL && computed_values_add_dependencies(catalog, plan, error) &&
+                   named_objects_read(&input, plan, error) &&
                    (!stores || claim_store_write(cutter->context.database, source, stored, plan, error))
                ? g_steal_pointer(&plan)
                : NULL;

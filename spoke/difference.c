@@ -4,6 +4,7 @@
 #include "proto/message.h"
 #include "spoke/difference.sql.h"
 #include "spoke/difference_summary.sql.h"
+#include "spoke/object_names.h"
 
 #define WANTED "pg_temp.trailhub_wanted"
 #define DIFFERENCES "pg_temp.trailhub_differences"
@@ -98,7 +99,8 @@ void difference_free(Difference *difference)
 
 bool difference_add(Difference *difference, const Value *row, GError **error)
 {
-    return target_check_row(difference->target, row, error) && inserter_add(&difference->inserter, row, error);
+    return object_names_check_row(difference->ledger, difference->target, row, error) &&
+           target_check_row(difference->target, row, error) && inserter_add(&difference->inserter, row, error);
 }
 
 bool difference_end_rows(Difference *difference, GError **error)

@@ -3,6 +3,7 @@
 #include "proto/message.h"
 #include "spoke/counters.h"
 #include "spoke/follower_state.h"
+#include "spoke/object_names.h"
 #include "spoke/referee.h"
 
 static bool begin_transaction(Follower *follower, const Record *record, GError **error)
@@ -110,6 +111,18 @@ static bool follow_up(Follower *follower, const Incoming *incoming, RefereeRulin
            discarder_overtake(follower->discarder, incoming, NULL, error);
 }
 
+static bool names_dropped_object(Follower *follower, const Incoming *incoming)
+{
+    const RecordKind kind = incoming->record->kind;
+
+    if (incoming->target->naming->len == 0 || (kind != RECORD_INSERT && kind != RECORD_UPDATE)) {
+        return false;
+    }
+    g_autofree Change *change = g_new(Change, 1);
+    return record_read_change(incoming->record, incoming->target->table, change, NULL) &&
+           !object_names_check_row(follower->ledger, incoming->target, change->new_row, NULL);
+}
+
 static bool take_change(Follower *follower, const Record *record, GBytes *records, GError **error)
 {
     const ApplyMode mode = setback_mode(follower->setback, follower->current.sequence);
@@ -120,6 +133,10 @@ static bool take_change(Follower *follower, const Record *record, GBytes *record
 
     if (incoming.target == NULL) {
         return await_if_damaged(follower, record->table, error);
+    }
+    if (names_dropped_object(follower, &incoming)) {
+        return follower_join(follower, error) &&
+               await_load(follower, record->table, "a value names an object that has been dropped", error);
     }
     if (apply(follower, &incoming, mode, &ruling, error)) {
         return follow_up(follower, &incoming, ruling, error);

@@ -8,10 +8,17 @@
 #define AMBIGUOUS_FUNCTION "42725"
 #define TYPE_PATTERN(kinds) "(^| )reg(" kinds ")(\\[\\])?(,|$)"
 #define ANY_TYPE TYPE_PATTERN("[a-z]+")
+/* A name that begins with a digit is quoted. */
+#define HAS_NUMBER "(^|[{,])[1-9]"
+
+static bool type_matches(const char *type, const char *pattern)
+{
+    return g_str_has_prefix(type, "reg") && g_regex_match_simple(pattern, type, 0, 0);
+}
 
 static bool column_matches(const Pb__Column *column, const char *pattern)
 {
-    return (g_str_has_prefix(column->base_type, "reg") && g_regex_match_simple(pattern, column->base_type, 0, 0)) ||
+    return type_matches(column->base_type, pattern) ||
            (column->layout[0] != '\0' && g_regex_match_simple(pattern, column->layout, 0, 0));
 }
 
@@ -25,6 +32,11 @@ static bool table_matches(const Pb__Table *table, const char *pattern)
     return false;
 }
 
+bool object_names_are_of_type(const char *type)
+{
+    return type_matches(type, ANY_TYPE);
+}
+
 bool object_names_are_in(const Pb__Table *table)
 {
     return table_matches(table, ANY_TYPE);
@@ -33,6 +45,32 @@ bool object_names_are_in(const Pb__Table *table)
 bool object_names_may_need_load(const Pb__Table *table)
 {
     return table_matches(table, TYPE_PATTERN("class|type|namespace"));
+}
+
+/* As HAS_NUMBER. */
+static bool has_number(const Value *value)
+{
+    for (uint32_t at = 0; at < value->length; at++) {
+        if (value->text[at] >= '1' && value->text[at] <= '9' &&
+            (at == 0 || value->text[at - 1] == '{' || value->text[at - 1] == ',')) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool object_names_check_row(Ledger *ledger, const Target *target, const Value *row, GError **error)
+{
+    for (guint i = 0; i < target->naming->len; i++) {
+        const uint32_t index = index_at(target->naming, i);
+
+        if (has_number(&row[index])) {
+            g_strlcpy(ledger->database->sqlstate, UNDEFINED_OBJECT, sizeof ledger->database->sqlstate);
+            return error_set(error, ERROR_PROBLEM, "a value in the column %s names an object that has been dropped",
+                             target->columns[index].name);
+        }
+    }
+    return true;
 }
 
 /* A row is missed if its object has been dropped, and each end shows an OID of its own. */
@@ -44,13 +82,17 @@ bool object_names_were_unknown(const Ledger *ledger, const Pb__Table *table)
     return g_strv_contains(sqlstates, ledger->database->sqlstate) && object_names_are_in(table);
 }
 
+/* The way back from text fails for a number. */
 static char *conversion_sql(const Pb__Table *table, const Pb__Column *column, const char *type)
 {
     g_autofree char *name = quoted_identifier(column->name);
+    g_autofree char *value = object_names_are_of_type(column->base_type) && !g_str_has_prefix(type, "text")
+                                 ? g_strdup_printf("regexp_replace(%s::text, '" HAS_NUMBER "', 'no such object')", name)
+                                 : g_strdup(name);
 
     /* The cast from text to regclass is not its input function, and refuses some of what that reads. */
     return g_strdup_printf("ALTER TABLE %s ALTER COLUMN %s TYPE %s USING %s::bpchar::%s", table->label, name, type,
-                           name, type);
+                           value, type);
 }
 
 static const char *text_type(const Pb__Column *column)

@@ -3,10 +3,16 @@
 #pragma once
 
 #include "spoke/ledger.h"
+#include "spoke/target.h"
 
+/* `type` is as SQL spells it, and may be an array. */
+bool object_names_are_of_type(const char *type);
 bool object_names_are_in(const Pb__Table *table);
 /* Whether they may name what a load creates. */
 bool object_names_may_need_load(const Pb__Table *table);
+/* A value whose object has been dropped comes as its OID, which the target would take for one of its own. Fails for
+ * such a value, as if the target had refused an unknown name. */
+MUST_CHECK bool object_names_check_row(Ledger *ledger, const Target *target, const Value *row, GError **error);
 /* Right after a failure: whether it is of the kind that such a value causes. */
 bool object_names_were_unknown(const Ledger *ledger, const Pb__Table *table);
 /* Says how the operator can have the table take any name. */

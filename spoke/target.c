@@ -38,6 +38,7 @@ void target_free(Target *target)
     g_array_unref(target->matched);
     g_clear_pointer(&target->mapping, mapping_free);
     g_array_unref(target->limited);
+    g_array_unref(target->naming);
     g_ptr_array_unref(target->own_columns);
     g_ptr_array_unref(target->unfilled);
     g_ptr_array_unref(target->misfits);
@@ -98,6 +99,7 @@ static Target *target_new(const Pb__Table *table)
     target->written = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     target->identity = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     target->limited = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    target->naming = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     g_array_append_vals(target->identity, table->key, (guint)table->n_key);
     for (uint32_t i = 0; !table_has_firm_key(table) && i < table->n_columns; i++) {
         if (!table_has_in_key(table, i)) {

@@ -47,6 +47,7 @@ typedef struct {
     GPtrArray *unfilled;    /* those among them that are NOT NULL without a default */
     char *encoding;         /* of the source's values, as a literal */
     GArray *limited;        /* indexes of the columns with a length limit */
+    GArray *naming;         /* indexes of the columns of regclass or a like type, or of arrays of those */
     bool has_key_index;     /* a B-tree on just the key's columns */
     bool key_index_is_unique;
     bool has_rival_index; /* that the planner might take for the key's columns */

@@ -4,6 +4,7 @@
 #include "postgres/type_fit.h"
 #include "proto/projection.h"
 #include "proto/type_oids.h"
+#include "spoke/object_names.h"
 
 enum {
     RELATION,
@@ -123,6 +124,9 @@ static bool match_column(Target *target, uint32_t index, const PGresult *columns
     if (column->is_narrower && column->type_oid == OID_VARCHAR) {
         column->length_limit = (uint32_t)result_integer(columns, row, TYPMOD) - 4;
         g_array_append_val(target->limited, index);
+    }
+    if (source != NULL && object_names_are_of_type(column->exact_type)) {
+        g_array_append_val(target->naming, index);
     }
     if (column->equality != NULL) {
         g_array_index(target->matched, uint32_t, result_integer(columns, row, PLACE)) = index;
