@@ -5,6 +5,7 @@
 #include "capture/claims.h"
 #include "capture/upstream.h"
 #include "capture/watch.h"
+#include "postgres/quote.h"
 #include "postgres/sequences.h"
 #include "proto/kin.h"
 #include "proto/message.h"
@@ -190,6 +191,46 @@ static void doubt_backlog(Pb__Table *table, GHashTable *claims)
         claim != NULL && claim->attributes != 0 && claim->attributes != table->attributes;
 }
 
+/* A wildcard passes over an unlogged table. One that the spokes have had would go stale there, so it stays as a
+ * problem. */
+static bool add_unlogged_tables(Pb__Plan *plan, const SurveyInput *input, GHashTable *earlier, GError **error)
+{
+    g_autoptr(GHashTable) present = tables_by_oid(plan);
+    g_autoptr(GString) missing = array_new();
+
+    for (size_t i = 0; input->previous != NULL && i < input->previous->n_tables; i++) {
+        if (!g_hash_table_contains(present, GUINT_TO_POINTER(input->previous->tables[i]->oid))) {
+            array_add_number(missing, input->previous->tables[i]->oid);
+        }
+    }
+    g_autoptr(PGresult) unlogged =
+        database_query(input->catalog,
+                       "SELECT c.oid, nspname, relname, c.oid::regclass FROM pg_class c JOIN pg_namespace n "
+                       "ON n.oid = relnamespace WHERE c.oid = ANY ($1::oid[]) AND relpersistence = 'u' ORDER BY 1",
+                       PARAMETERS(missing->str), error);
+    for (int row = 0; row < PQntuples(unlogged); row++) {
+        const Pb__TableSpec *entry =
+            spec_entry(input->spec, PQgetvalue(unlogged, row, 1), PQgetvalue(unlogged, row, 2));
+        const Pb__Table *before =
+            g_hash_table_lookup(earlier, GUINT_TO_POINTER((uint32_t)result_integer(unlogged, row, 0)));
+        g_autoptr(GError) problem = NULL;
+
+        if (entry == NULL || entry->skip) {
+            continue;
+        }
+        error_set(&problem, ERROR_PROBLEM, "%s: %s has become unlogged, so it has no changes to read", entry->place,
+                  PQgetvalue(unlogged, row, 3));
+        error_hint(&problem, "give it an entry with `skip: true`, or on the source: ALTER TABLE %s SET LOGGED",
+                   PQgetvalue(unlogged, row, 3));
+        Pb__Table *table = message_copy(before);
+        chronicle_forget_news(table);
+        table->is_lost = table->needs_load = false;
+        message_take_text(&table->problem, g_strdup(problem->message));
+        MESSAGE_APPEND(plan, tables, table);
+    }
+    return unlogged != NULL;
+}
+
 Pb__Plan *planner_make(const SurveyInput *input, GError **error)
 {
     g_autoptr(Survey) survey = survey_take(input, error);
@@ -237,6 +278,7 @@ Pb__Plan *planner_make(const SurveyInput *input, GError **error)
     return watch_read_key(input->catalog, &watch, survey->plan, error) &&
                    catalog_probe_read_triggers(input->catalog, survey->plan, error) &&
                    upstream_read(input->catalog, survey->plan, error) &&
+                   add_unlogged_tables(survey->plan, input, earlier, error) &&
                    add_unread_sequences(survey->plan, input->catalog, error) &&
                    claims_carry(survey->plan, input->previous, input->catalog, error)
                ? g_steal_pointer(&survey->plan)

@@ -3,6 +3,7 @@ import subprocess
 
 import pytest
 
+from system.hints import follow_hint
 from system.rig import BY_ZONE, ITEMS
 from system.schemas import TRIPS
 from system.test_row_identity import logged
@@ -93,6 +94,22 @@ def test_a_table_can_be_set_unlogged_and_is_named_until_it_is_logged_again(rig, 
     assert "not an ordinary logged table" in rig.wait(expect=1).stderr
     rig.source.query('alter table "Work"."My Items" set logged')
     rig.assert_exact()
+
+
+def test_a_wildcards_table_that_becomes_unlogged_fails_wait_until_it_is_logged_or_skipped(rig):
+    rig.source.script(ITEMS)
+    rig.tables["public.*"] = {}
+    rig.replicate()
+    rig.source.script("alter table item set unlogged; delete from item where id = 1")
+    rig.wait(expect=1)
+    assert rig.status().exit_status == 1
+    follow_hint(rig, rig.wait(expect=1).stderr, rig.source)
+    rig.assert_exact()
+    rig.source.query("alter table item set unlogged")
+    rig.wait(expect=1)
+    rig.tables["public.item"] = {"skip": True}
+    rig.reload()
+    rig.wait()
 
 
 @pytest.mark.since(18)
