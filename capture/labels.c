@@ -91,6 +91,19 @@ bool labels_concern(const Pb__Column *column, Description *event)
     return find_first(column, hashes) < column->n_labels;
 }
 
+bool labels_are_missed(const Pb__Column *column, Description *event)
+{
+    /* A column that is no enum itself may also hold the labels of other enums. */
+    if (!column->is_enum && g_strcmp0(description_text(event, "isolation"), "read committed") == 0) {
+        return false;
+    }
+    g_autoptr(GArray) seen = hash_labels(description_rows(event, "former_enums"));
+    g_autoptr(GArray) present = hash_labels(description_rows(event, "enums"));
+
+    g_array_append_vals(seen, present->data, present->len);
+    return !includes((uint64_t *)(void *)seen->data, seen->len, column->labels, column->n_labels);
+}
+
 static void clear_labels(Pb__Column *column)
 {
     g_clear_pointer(&column->labels, g_free);

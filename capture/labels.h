@@ -13,6 +13,8 @@ bool labels_are_untouched(const Pb__Table *table, const Pb__Table *before);
 
 /* For an event that gives an enum's labels before and after a statement: whether the column holds that enum. */
 bool labels_concern(const Pb__Column *column, Description *event);
+/* Whether such a column may have a label of that enum that the statement's snapshot did not show. */
+bool labels_are_missed(const Pb__Column *column, Description *event);
 /* Gives such a column of `table` the new ones. */
 void labels_replace(Pb__Table *table, Pb__Column *column, Description *event);
 /* Gives `column` those of `earlier`. */

@@ -26,12 +26,16 @@ static Pb__Table *follow_labels(const Pb__Plan *plan, const Pb__Table *before, D
     g_autoptr(Pb__Table) table = NULL;
 
     for (size_t i = 0; i < before->n_columns; i++) {
-        if (labels_concern(before->columns[i], event)) {
-            amend(&table, before);
-            labels_replace(table, table->columns[i], event);
-            if (!table_withholds(table, table->columns[i]->name)) {
-                amender_need_enum(table->definition, labels, 0);
-            }
+        if (!labels_concern(before->columns[i], event)) {
+            continue;
+        }
+        if (labels_are_missed(before->columns[i], event)) {
+            return amender_lose(before);
+        }
+        amend(&table, before);
+        labels_replace(table, table->columns[i], event);
+        if (!table_withholds(table, table->columns[i]->name)) {
+            amender_need_enum(table->definition, labels, 0);
         }
     }
     return table == NULL || amender_judge_routes(plan, table, before) ? g_steal_pointer(&table) : amender_lose(before);

@@ -2,7 +2,6 @@
 
 #include "base/log.h"
 #include "capture/claim_store.h"
-#include "capture/prepare_schema.sql.h"
 #include "capture/present_identities.sql.h"
 #include "capture/record_identities.sql.h"
 #include "capture/record_own_identities.sql.h"
@@ -10,7 +9,6 @@
 #include "capture/upgrade.h"
 #include "capture/watch.h"
 #include "capture/writers.h"
-#include "postgres/own_schema.h"
 #include "postgres/quote.h"
 
 enum {
@@ -60,7 +58,7 @@ static char *setup_sql(const Inspection *inspection)
     GString *sql = g_string_new(NULL);
 
     if (!state->has_schema) {
-        g_autofree char *creation = own_schema_sealed(PREPARE_SCHEMA_SQL);
+        g_autofree char *creation = upgrade_creation_sql("", "");
         g_string_append(sql, creation);
     }
     if (!state->publishes_everything) {

@@ -1,7 +1,8 @@
 -- What `prepare` and capture remember on a source. None of it is in a table: a publication FOR ALL TABLES would send that
--- to subscribers which lack it, and the owner's pg_dump could not read it. So each write makes a function that does
+-- to subscribers which lack it, and the owner's pg_dump could not read it. So each write makes a procedure that does
 -- nothing, a *segment*, whose text is a comment with the records as JSON. Segments commit, roll back, fail over and are
--- dumped as rows are, and no writer waits for another.
+-- dumped as rows are, and no writer waits for another. A function would not do: if it is dropped while pg_dump runs, it is
+-- dumped without its result type, and cannot be restored.
 CREATE SCHEMA IF NOT EXISTS trailhub;
 
 -- A segment is named records_STAMP_PID_KIND, with 16 and 10 digits. A later write has a higher stamp.
@@ -60,7 +61,7 @@ DECLARE
          WHERE c.relname IS NOT NULL OR $1 <> 'prepared_tables' OR r->>'verb' = 'remove');
 BEGIN
     IF body IS NOT NULL THEN
-        EXECUTE format('CREATE FUNCTION trailhub.%I() RETURNS void LANGUAGE sql AS %L',
+        EXECUTE format('CREATE PROCEDURE trailhub.%I() LANGUAGE sql AS %L',
                        format('records_%s_%s_%s', next, lpad(pg_backend_pid()::text, 10, '0'), $1), '-- ' || body);
     END IF;
 END $$;
@@ -69,7 +70,7 @@ END $$;
 CREATE FUNCTION trailhub.replace_segments(text, name[], json) RETURNS void LANGUAGE plpgsql SET lock_timeout = 1 AS $$
 BEGIN
     PERFORM trailhub.write_segment($1, $3);
-    EXECUTE (SELECT 'DROP FUNCTION ' || string_agg(format('trailhub.%I()', name), ', ') FROM unnest($2) AS name);
+    EXECUTE (SELECT 'DROP PROCEDURE ' || string_agg(format('trailhub.%I()', name), ', ') FROM unnest($2) AS name);
 EXCEPTION WHEN lock_not_available OR undefined_function THEN
     NULL;
 END $$;

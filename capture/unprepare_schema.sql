@@ -3,7 +3,7 @@ DO $$ DECLARE routine regprocedure; BEGIN
         -- A spoke may have things of its own in this schema.
         FOR routine IN SELECT oid FROM pg_proc
                         WHERE pronamespace = 'trailhub'::regnamespace AND proname ~ '^(ddl|records|trailhub)_|_(records|segments?)$' LOOP
-            EXECUTE format('DROP FUNCTION %s CASCADE', routine);
+            EXECUTE format('DROP ROUTINE %s CASCADE', routine);
         END LOOP;
         DROP DOMAIN trailhub.writable_view;
         DROP MATERIALIZED VIEW IF EXISTS trailhub.ddl_key;

@@ -10,6 +10,17 @@
 #include "capture/watch_install.h"
 #include "postgres/own_schema.h"
 
+char *upgrade_creation_sql(const char *before, const char *after)
+{
+    g_autofree char *creation = own_schema_sealed(PREPARE_SCHEMA_SQL);
+
+    return g_strdup_printf("DO $once$ BEGIN\n"
+                           "IF NOT EXISTS (SELECT FROM pg_class WHERE relnamespace = to_regnamespace('trailhub') "
+                           "AND relname = 'segments') THEN\n"
+                           "EXECUTE $creation$\n%s%s%s$creation$;\nEND IF; END $once$;\n",
+                           before, creation, after);
+}
+
 char *upgrade_sql(Database *database, GError **error)
 {
     enum {
@@ -25,8 +36,8 @@ char *upgrade_sql(Database *database, GError **error)
         return NULL;
     }
     if (result_bool(state, 0, HAS_TABLES)) {
-        g_autofree char *creation = own_schema_sealed(PREPARE_SCHEMA_SQL);
-        g_string_append_printf(sql, "%s%s%s", UPGRADE_BEFORE_SQL, creation, UPGRADE_RECORDS_SQL);
+        g_autofree char *creation = upgrade_creation_sql(UPGRADE_BEFORE_SQL, UPGRADE_RECORDS_SQL);
+        g_string_append(sql, creation);
     }
     if (!PQgetisnull(state, 0, TRIGGER_VERSION) && strcmp(PQgetvalue(state, 0, TRIGGER_VERSION), version) != 0) {
         g_autofree char *installation = watch_install_sql();
@@ -37,6 +48,11 @@ char *upgrade_sql(Database *database, GError **error)
                   PQgetvalue(state, 0, OTHER_OWNER));
         error_hint(error, "run `trailhub prepare` with a dsn for that user");
         return NULL;
+    }
+    /* The captures of two sources on one database may start together. */
+    if (sql->len > 0) {
+        g_string_prepend(
+            sql, "SELECT pg_advisory_xact_lock('pg_namespace'::regclass::int, 'trailhub'::regnamespace::int);\n");
     }
     return g_string_free(g_steal_pointer(&sql), FALSE);
 }

@@ -92,7 +92,12 @@ BEGIN
         fresh := '{}';
         BEGIN
             fresh := trailhub.ddl_prepare(publication, entries->>'source', (t.entry->'whole')::bool, t.relation, t.members);
-        EXCEPTION WHEN OTHERS THEN
+        EXCEPTION WHEN object_in_use THEN
+            -- A partition with pending trigger events can be attached, which publishes it, but not altered. The poll does that.
+            PERFORM trailhub.ddl_unpublish(publication, member) FROM unnest(t.members) AS member
+              WHERE (SELECT relkind = 'r' AND relreplident <> 'f' AND pg_get_replica_identity_index(oid) IS NULL
+                       FROM pg_class WHERE oid = member);
+        WHEN OTHERS THEN
             RAISE LOG 'trailhub cannot prepare %: %', t.relation::regclass, SQLERRM;
             SET LOCAL lock_timeout = 1;
         END;
@@ -104,6 +109,8 @@ BEGIN
         EXCEPTION WHEN OTHERS THEN
             RAISE LOG 'trailhub cannot describe %: %', t.relation::regclass, SQLERRM;
             SET LOCAL lock_timeout = 1;
+            -- Its columns may have changed names, so capture must send nothing of it until it has read the catalog.
+            PERFORM trailhub.ddl_log(publication, json_build_object('oid', t.relation::int8));
         END;
     END LOOP;
     FOR t IN
@@ -112,7 +119,11 @@ BEGIN
                LATERAL (SELECT * FROM pg_publication_rel WHERE prrelid = member.oid OFFSET 0) AS r
          WHERE r.prpubid = (SELECT oid FROM pg_publication WHERE pubname = publication)
     LOOP
-        EXECUTE format('ALTER PUBLICATION %I DROP TABLE ONLY %s', publication, t.prrelid::regclass);
+        BEGIN
+            EXECUTE format('ALTER PUBLICATION %I DROP TABLE ONLY %s', publication, t.prrelid::regclass);
+        EXCEPTION WHEN lock_not_available THEN
+            SET LOCAL lock_timeout = 1; -- The next statement on it tries again, and capture must hear of this one.
+        END;
         PERFORM trailhub.ddl_log(publication, json_build_object('oid', t.prrelid::int8));
     END LOOP;
 END $$;
@@ -130,10 +141,12 @@ BEGIN
             SELECT touched FROM unnest($1) AS touched, pg_identify_object('pg_class'::regclass, touched, 0) o
              WHERE CASE WHEN o.type = 'table' THEN
                    NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = touched AND attnum = -1)
-                   AND EXISTS (SELECT FROM trailhub.ddl_watched() WHERE entries->'schemas' ? (parse_ident(o.schema))[1])
-                   AND pg_get_replica_identity_index(touched) IS NULL END
+                   AND EXISTS (SELECT FROM trailhub.ddl_watched() WHERE entries->'schemas' ? (parse_ident(o.schema))[1]) END
         LOOP
-            EXECUTE format('ALTER TABLE ONLY %s REPLICA IDENTITY FULL', relation);
+            PERFORM trailhub.ddl_announce(json_build_object('oid', relation::int8));
+            IF pg_get_replica_identity_index(relation) IS NULL THEN
+                EXECUTE format('ALTER TABLE ONLY %s REPLICA IDENTITY FULL', relation);
+            END IF;
         END LOOP;
     END IF;
     PERFORM trailhub.ddl_follow_entries(publication, entries, below, seen) FROM trailhub.ddl_watched();

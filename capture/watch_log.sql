@@ -13,6 +13,8 @@ DO $$ DECLARE granting text; BEGIN
         LOOP
             EXECUTE granting;
         END LOOP;
+    ELSIF NOT (SELECT relispopulated FROM pg_class WHERE oid = to_regclass('trailhub.ddl_key')) THEN
+        REFRESH MATERIALIZED VIEW trailhub.ddl_key; -- A dump of the schema alone was restored.
     END IF;
 END $$;
 
@@ -21,6 +23,9 @@ CREATE FUNCTION trailhub.ddl_log(name, json) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     body bytea := convert_to(format('{"author": %s, %s', pg_current_xact_id(), substr($2::text, 2)), 'UTF8');
 BEGIN
+    IF NOT (SELECT relispopulated FROM pg_class WHERE oid = 'trailhub.ddl_key'::regclass) THEN
+        RETURN;
+    END IF;
     PERFORM pg_logical_emit_message(true, $1, encode(sha256(key::bytea || sha256(body)) || body, 'base64')) FROM trailhub.ddl_key;
     -- Decoding sorts a message by where it ends, and a row by where it begins. Without this one, the next row could tie and go first.
     PERFORM pg_logical_emit_message(true, $1, '');

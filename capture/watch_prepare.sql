@@ -52,22 +52,37 @@ END $$;
 CREATE FUNCTION trailhub.ddl_publish_partitioned(name, oid) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     IF (SELECT relkind = 'p' FROM pg_class WHERE oid = $2) AND NOT trailhub.ddl_is_published($1, $2) THEN
-        IF NOT EXISTS (SELECT FROM unnest(trailhub.ddl_below(ARRAY[$2])) AS leaf
-                        WHERE (SELECT relkind = 'r' AND relpersistence = 'p' FROM pg_class WHERE oid = leaf)
-                          AND NOT trailhub.ddl_is_published($1, leaf)) THEN
+        IF NOT EXISTS (SELECT FROM trailhub.ddl_unlisted_leaves($1, $2)) THEN
             EXECUTE format('ALTER PUBLICATION %I ADD TABLE ONLY %s', $1, $2::regclass);
         END IF;
     END IF;
 END $$;
 
+-- The leaves of the relation $2 that are not themselves in the publication $1.
+CREATE FUNCTION trailhub.ddl_unlisted_leaves(name, oid) RETURNS SETOF regclass LANGUAGE plpgsql AS $$
+BEGIN
+    RETURN QUERY SELECT leaf::regclass FROM unnest(trailhub.ddl_below(ARRAY[$2])) AS leaf
+                  WHERE (SELECT relkind = 'r' AND relpersistence = 'p' FROM pg_class WHERE oid = leaf)
+                    AND NOT trailhub.ddl_is_published($1, leaf);
+END $$;
+
+-- Takes the leaf $2 out of the publication $1. Its partitioned table has to go too, and leaves its other partitions behind.
 CREATE FUNCTION trailhub.ddl_unpublish(name, oid) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     relation regclass;
+    others text;
 BEGIN
     FOR relation IN SELECT $2 UNION SELECT relid::oid FROM pg_partition_ancestors($2) LOOP
-        IF trailhub.ddl_is_published($1, relation) THEN
-            EXECUTE format('ALTER PUBLICATION %I DROP TABLE ONLY %s', $1, relation);
-        END IF;
+        CONTINUE WHEN NOT trailhub.ddl_is_published($1, relation);
+        EXECUTE format('ALTER PUBLICATION %I DROP TABLE ONLY %s', $1, relation);
+        others := (SELECT string_agg('ONLY ' || leaf, ', ') FROM trailhub.ddl_unlisted_leaves($1, relation) AS leaf
+                    WHERE relation <> $2 AND leaf <> $2);
+        CONTINUE WHEN others IS NULL;
+        BEGIN
+            EXECUTE format('ALTER PUBLICATION %I ADD TABLE %s', $1, others);
+        EXCEPTION WHEN lock_not_available THEN
+            NULL; -- `status` then asks for `prepare`.
+        END;
     END LOOP;
 END $$;
 
@@ -123,7 +138,10 @@ BEGIN
         END IF;
     END LOOP;
     IF cardinality(identities) > 0 THEN
-        PERFORM trailhub.append_records('prepared_tables', 'set', to_json(identities));
+        -- Another source that has the table will find nothing left to do.
+        PERFORM trailhub.append_records('prepared_tables', 'set',
+                                        json_agg(identity::jsonb || jsonb_build_object('source', entries->'source')))
+           FROM unnest(identities) AS identity, trailhub.ddl_watched() WHERE trailhub.ddl_entry($4, entries) IS NOT NULL;
     END IF;
     BEGIN
         PERFORM trailhub.ddl_publish_partitioned($1, $4);

@@ -20,7 +20,8 @@ BEGIN
     IF NOT EXISTS (SELECT FROM pg_enum WHERE enumtypid = $1 AND age(xmin) <= 0) OR labels::text = $2::text THEN
         RETURN false;
     END IF;
-    PERFORM trailhub.ddl_announce(json_build_object('event', 'labels', 'type', $1::int8, 'enums', labels, 'former_enums', $2));
+    PERFORM trailhub.ddl_announce(json_build_object('event', 'labels', 'type', $1::int8, 'enums', labels, 'former_enums', $2,
+                                                    'isolation', current_setting('transaction_isolation')));
     RETURN true;
 END $$;
 
@@ -52,9 +53,10 @@ CREATE FUNCTION trailhub.ddl_altered(oid, oid[]) RETURNS oid[] LANGUAGE plpgsql 
 DECLARE
     present oid[] := ARRAY(SELECT inhrelid FROM pg_inherits WHERE inhparent = $1);
     moved oid[] := ARRAY(
-        SELECT c.oid FROM (SELECT oid FROM unnest(present || $2) AS oid GROUP BY oid HAVING count(*) = 1) AS differing,
-                          LATERAL (SELECT oid, xmin FROM pg_class WHERE oid = differing.oid OFFSET 0) AS c
-         WHERE trailhub.ddl_is_own(c.xmin));
+        SELECT oid FROM (SELECT oid FROM unnest(present || $2) AS oid GROUP BY oid HAVING count(*) = 1) AS differing
+         -- A statement that has waited for its lock also alters the partitions that were made meanwhile.
+         WHERE trailhub.ddl_is_own(coalesce((SELECT xmin FROM pg_inherits WHERE inhrelid = differing.oid AND inhparent = $1),
+                                            (SELECT xmin FROM pg_class WHERE oid = differing.oid))));
 BEGIN
     -- DETACH CONCURRENTLY ends under a new snapshot. It leaves the table open to writers, and has locked what it detaches.
     IF cardinality(moved) = 0 THEN

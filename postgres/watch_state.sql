@@ -4,6 +4,6 @@ SELECT key.oid, key.oid IS NOT NULL AND EXISTS (SELECT FROM pg_publication WHERE
                 AND EXISTS (SELECT FROM pg_proc WHERE proname = $1 AND pronamespace = to_regnamespace('trailhub')),
        (SELECT rolsuper FROM pg_roles WHERE rolname = current_user)
   FROM (SELECT (SELECT oid FROM pg_class
-                 WHERE relnamespace = to_regnamespace('trailhub') AND relname = 'ddl_key'
+                 WHERE relnamespace = to_regnamespace('trailhub') AND relname = 'ddl_key' AND relispopulated
                    AND (SELECT count(*) = 3 FROM pg_event_trigger
                          WHERE evtname IN ('trailhub_ddl', 'trailhub_drop', 'trailhub_rewrite') AND evtenabled = 'A'))) AS key(oid)

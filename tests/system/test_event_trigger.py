@@ -2,10 +2,11 @@
 import base64
 import re
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from support.host import LOOPBACK
+from support.host import LOOPBACK, wait_until
 from support.postgres import program
 from system.rig import BY_ZONE, ITEMS, noise, row_versions
 from system.schemas import PAINTS, TRIPS, assert_alike, replicate_items
@@ -156,6 +157,18 @@ def test_a_partition_made_beside_an_open_migration_needs_no_load(rig, migration)
     assert rig.copied_tables().count("public.trip") == 1
 
 
+def test_a_partition_detached_beside_an_open_migration_needs_no_load(rig):
+    rig.source.script(TRIPS + "create schema app")
+    rig.tables.update({"app.*": {}, "public.trip": BY_ZONE})
+    rig.replicate()
+    with rig.source.session() as other:
+        other.query("begin; create table app.fresh (id int primary key)")
+        rig.source.query("set statement_timeout = '20s'; alter table trip detach partition trip_30")
+        other.query("commit")
+    rig.assert_exact()
+    assert rig.copied_tables().count("public.trip") == 1
+
+
 @pytest.mark.parametrize("polls", [False, True], ids=["trigger", "polling"])
 def test_pg_repack_needs_no_load(rig, polls):
     if not rig.source.query("select from pg_available_extensions where name = 'pg_repack'"):
@@ -213,6 +226,64 @@ def test_a_migration_with_an_old_snapshot_fails_nothing(rig, meanwhile, change):
     rig.source.query(f"update {change.split()[2]} set zone = 's'")
     rig.start_role("run")
     rig.assert_exact()
+
+
+@pytest.mark.parametrize("table", ["paint", "swatch"])
+def test_a_label_added_under_an_old_snapshot_replaces_no_other(rig, table):
+    rig.define(PAINTS, **{table: {}})
+    rig.replicate()
+    with rig.source.session() as old:
+        old.query("begin isolation level repeatable read; select 1")
+        rig.source.script(f"alter type hue add value 'x'; insert into {table} values (50, 'x')")
+        rig.wait()
+        old.query("alter type hue add value 'y'; commit")
+    rig.assert_exact()
+    assert rig.north.value("select enum_range(null::hue)::text") == "{r,g,x,y}"
+
+
+@pytest.mark.parametrize("obstacle", ["lock", "old snapshot"])
+def test_a_table_that_cannot_be_described_sends_nothing(rig, obstacle):
+    rig.source.query("create table member (id int primary key, note text, secret text)")
+    rig.tables["public.*"] = {"exclude": ["secret"]}
+    rig.replicate()
+    with rig.source.session() as migration, rig.source.session() as other:
+        migration.query("begin isolation level repeatable read; select 1" if obstacle == "old snapshot" else "select 1")
+        rig.source.query("""create table memo (id int primary key, note text, secret text);
+                            create policy p on memo using (exists (select from member))""")
+        rig.wait()
+        rig.roles["run"].stop()
+        other.query("begin; lock member" if obstacle == "lock" else "select 1")
+        migration.query("""alter table memo drop note; alter table memo rename secret to note;
+                           alter table memo add secret text; insert into memo values (1, 'sesame'); commit""")
+    rig.start_role("run")
+    assert "note was withheld as secret" in rig.wait(expect=1).stderr
+    assert rig.north.query("table memo") == []
+
+
+def test_a_partition_that_cannot_be_altered_yet_fails_no_update(rig):
+    rig.define("""create table zone (id int primary key); insert into zone values (1);
+                  create table ping (day int, zone int) partition by list (day);
+                  create table ping_2 (day int, zone int references zone initially deferred)""", ping={})
+    rig.replicate()
+    rig.source.query("create table ping_1 partition of ping for values in (1); insert into ping values (1)")
+    rig.wait()
+    rig.deliver("""begin; insert into ping_2 values (2, 1); alter table ping attach partition ping_2 for values in (2);
+                   commit; update ping set zone = 1""", "backlog")
+    rig.assert_exact()
+
+
+def test_a_statement_that_waits_for_a_new_partition_needs_no_load(rig):
+    rig.define(TRIPS, trip={})
+    rig.replicate()
+    with rig.source.session() as one, rig.source.session() as other, ThreadPoolExecutor() as pool:
+        one.query("begin; create table trip_33 partition of trip for values from ('2033-01-01') to ('2034-01-01')")
+        alteration = pool.submit(other.query, "alter table trip add note text")
+        wait_until(lambda: rig.source.query("select from pg_locks where relation = 'trip'::regclass and not granted"),
+                   "it waits")
+        one.query("commit")
+        alteration.result()
+    rig.assert_exact()
+    assert rig.copied_tables() == ["public.trip"]
 
 
 def test_check_names_the_two_limits(rig):

@@ -1,14 +1,16 @@
 """What trailhub remembers on a source disturbs neither its subscribers nor its backups, and outlasts a dump."""
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
+from support.host import wait_until
 from support.postgres import program
-from system.rig import BY_ZONE, ITEMS
+from system.rig import BY_ZONE, ITEMS, footprint
 
 CLAIMS = "select relation::text, name from trailhub.claims order by 1"
 
 
-def dump(dsn):
-    return subprocess.run([program("pg_dump"), "--no-publications", dsn], check=True, text=True,
+def dump(dsn, option="--no-publications"):
+    return subprocess.run([program("pg_dump"), option, dsn], check=True, text=True,
                           stdout=subprocess.PIPE).stdout
 
 
@@ -59,3 +61,50 @@ def test_many_writes_leave_few_segments_and_wait_for_no_other(rig):
     rig.command("unprepare")
     assert rig.source.column("select distinct relreplident from pg_class where relname ~ '^[abc][0-9]+$'") == ["d"]
     assert not rig.source.query("select from pg_namespace where nspname = 'trailhub'")
+
+
+def test_a_copy_of_the_schema_alone_works_and_can_be_a_source(rig):
+    rig.define(ITEMS, item={})
+    rig.prepare()
+    schema = dump(rig.source.dsn, "--schema-only")
+    rig.replace_source("")
+    rig.source.script(schema)
+    rig.source.script("""set search_path = public; alter table item drop constraint item_pkey;
+                         insert into item values (1, 'n', 1); update item set qty = 2""")
+    rig.command("prepare")
+    rig.start_role("run")
+    rig.wait()
+    rig.source.query("alter table item rename qty to amount")
+    rig.assert_exact()
+    assert rig.copied_tables() == ["public.item"]
+
+
+def test_two_sources_on_one_database_are_prepared_together_and_leave_in_turn(rig):
+    rig.source.script(ITEMS)
+    before = footprint(rig.source)
+    rig.tables["public.*"] = BY_ZONE
+    rig.add_source("second", rig.source, {"public.*": {"target": "second.*"}})
+    rig.prepare()
+    rig.source.query("create table ping (zone text); insert into ping values ('n')")
+    for source in ("hq", "second"):
+        rig.command("unprepare", "--source", source)
+        rig.source.query("update ping set zone = 's'")
+    assert rig.source.value("select relreplident from pg_class where relname = 'ping'") == "d"
+    rig.source.query("drop table ping")
+    assert footprint(rig.source) == before
+
+
+def test_a_dump_that_is_taken_while_segments_are_merged_can_be_restored(rig):
+    rig.source.script(ITEMS)
+    rig.tables["public.*"] = BY_ZONE | {"exclude": ["qty"]}
+    rig.prepare()
+    with rig.source.session() as other, ThreadPoolExecutor() as pool:
+        other.query("begin; lock item")
+        text = pool.submit(dump, rig.source.dsn)
+        wait_until(lambda: rig.source.query("select from pg_locks where relation = 'item'::regclass and not granted"),
+                   "pg_dump has its snapshot")
+        rig.source.script("".join(f"create table t{n} (id int, zone text, qty int);" for n in range(20)))
+        other.query("commit")
+    copy = rig.new_database(rig.source_cluster, "copy")
+    copy.script(text.result())
+    assert copy.query(CLAIMS) == [("item", "")]

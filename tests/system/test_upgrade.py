@@ -118,3 +118,23 @@ def test_open_tables_are_closed_and_overwritten_columns_stay_so(rig, polls):
     wait_until(lambda: rig.north.value("select relrowsecurity from pg_class where relname = 'product'"), "it is closed")
     assert rig.north.column("select polname from pg_policy") == ["p"]
     assert "sesame" not in str(rig.north.query("table client")) and rig.copied_tables() == copied
+
+
+@pytest.mark.parametrize("prepares", [False, True], ids=["started", "prepared"])
+def test_two_sources_on_one_database_are_upgraded_together(rig, prepares):
+    def set_up():
+        rig.replicate()
+        rig.roles["run"].stop()
+
+    rig.define(SCHEMA, client=BY_ZONE)
+    rig.add_source("second", rig.source, {"public.product": {}})
+    as_released(rig, set_up)
+    copied = rig.copied_tables()
+    if prepares:
+        rig.command("prepare")
+    rig.start_role("run")
+    rig.wait()
+    rig.source.script("""alter table client add note text; alter table product add note text;
+                         insert into product values ('b')""")
+    rig.assert_exact()
+    assert rig.copied_tables() == copied
