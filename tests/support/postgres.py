@@ -116,13 +116,14 @@ class Database:
 class Cluster:
     """A running server in a temporary directory, which close() removes."""
 
-    def __init__(self, like: "Path | Cluster | None" = None, /, **settings: object) -> None:
+    def __init__(self, like: "Path | Cluster | None" = None, parent: str | None = None, /,
+                 **settings: object) -> None:
         """Given another cluster in place of the directory of its programs, it is that one's standby."""
         primary = like if isinstance(like, Cluster) else None
         self.programs: Path = like.programs if isinstance(like, Cluster) else like or source_programs()
         self.port = Port()
         self.password: str = primary.password if primary else secrets.token_hex(8)
-        self._directory = Path(tempfile.mkdtemp(prefix="trailhub-postgres-"))
+        self._directory = Path(tempfile.mkdtemp(prefix="trailhub-postgres-", dir=parent))
         self._data = self._directory / "data"
         self.log_path = self._directory / "log"
         self.admin = Database(self, "postgres")

@@ -1,4 +1,5 @@
 import os
+import shutil
 from contextlib import closing
 from pathlib import Path
 
@@ -16,15 +17,21 @@ SETTINGS = {"fsync": "off", "max_wal_senders": 20, "max_replication_slots": 20}
 PROGRAMS = {"source": source_programs, "target": target_programs}
 
 
+def memory_if_ample():
+    """Each test makes and drops three databases, which costs less there."""
+    return "/dev/shm" if os.path.isdir("/dev/shm") and shutil.disk_usage("/dev/shm").free > 16 << 30 else None
+
+
 @pytest.fixture(scope="session")
 def shared_source():
-    with closing(Cluster(**SETTINGS)) as cluster:
+    with closing(Cluster(None, memory_if_ample(), **SETTINGS, max_wal_size="256MB")) as cluster:
         yield cluster
 
 
 @pytest.fixture(scope="session")
 def shared_target():
-    with closing(Cluster(target_programs(), **SETTINGS, wal_level="replica")) as cluster:
+    with closing(Cluster(target_programs(), memory_if_ample(), **SETTINGS, max_wal_size="256MB",
+                         wal_level="replica")) as cluster:
         yield cluster
 
 
