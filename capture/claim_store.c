@@ -1,9 +1,12 @@
 #include "capture/claim_store.h"
 
 #include "capture/claims.h"
+#include "capture/formula_names.h"
 #include "postgres/own_schema.h"
 #include "postgres/quote.h"
 #include "proto/message.h"
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pb__Claim, message_free)
 
 bool claim_store_is_needed(const Pb__Spec *spec)
 {
@@ -91,10 +94,26 @@ Pb__Plan *claim_store_peek(Database *database, const char *source, GError **erro
     return is_readable ? claim_store_read(database, source, error) : MESSAGE_NEW(plan);
 }
 
+/* Any user of the source can read what is stored. */
+static Pb__Claim *as_stored(const Pb__Claim *claim)
+{
+    Pb__Claim *stored = message_copy(claim);
+
+    for (size_t i = 0; i < stored->n_withheld; i++) {
+        Pb__Withheld *column = stored->withheld[i];
+
+        if (column->expression[0] != '\0') {
+            message_take_text(&column->expression, formula_digest(column->expression, column->listed_as));
+        }
+    }
+    return stored;
+}
+
 /* `rows` starts empty. */
 static void append_row(GString *rows, const char *source, const Pb__Claim *claim)
 {
-    g_autoptr(GBytes) packed = claim->n_withheld > 0 ? message_pack(claim) : g_bytes_new(NULL, 0);
+    g_autoptr(Pb__Claim) stored = as_stored(claim);
+    g_autoptr(GBytes) packed = claim->n_withheld > 0 ? message_pack(stored) : g_bytes_new(NULL, 0);
     g_autofree char *text = g_base64_encode(g_bytes_get_data(packed, NULL), g_bytes_get_size(packed));
 
     quote_literal(g_string_append(rows, rows->len == 0 ? "\n  (" : ",\n  ("), source);
@@ -125,10 +144,11 @@ bool claim_store_write(Database *database, const char *source, const Pb__Plan *s
     for (size_t i = 0; i < plan->n_claims; i++) {
         const Pb__Claim *claim = plan->claims[i];
         const Pb__Claim *before = g_hash_table_lookup(earlier, GUINT_TO_POINTER(claim->oid));
+        g_autoptr(Pb__Claim) wanted = as_stored(claim);
 
         /* A partition that the file lists beside its table is claimed twice. */
         if (g_hash_table_lookup(present, GUINT_TO_POINTER(claim->oid)) == claim &&
-            (before == NULL || !message_equal(before, claim))) {
+            (before == NULL || !message_equal(before, wanted))) {
             append_row(rows, source, claim);
         }
     }

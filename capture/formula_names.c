@@ -37,15 +37,40 @@ char *formula_rename(const char *expression, const char *from, const char *to)
 }
 
 /* A reserved word needs quotes that formula_spell() does not know of. */
+static char *rename_unquoted(const char *expression, const char *from, const char *to)
+{
+    g_autofree char *renamed = formula_rename(expression, from, to);
+    GString *text = g_string_new(renamed);
+
+    g_string_replace(text, "\"", "", 0);
+    return g_string_free(text, FALSE);
+}
+
+/* No expression begins so. */
+#define DIGEST_PREFIX "#sha256:"
+
+bool formula_is_digest(const char *expression)
+{
+    return g_str_has_prefix(expression, DIGEST_PREFIX);
+}
+
+char *formula_digest(const char *expression, const char *column)
+{
+    if (formula_is_digest(expression)) {
+        return g_strdup(expression);
+    }
+    g_autofree char *nameless = rename_unquoted(expression, column, "trailhub_column");
+    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, nameless, -1);
+    return g_strconcat(DIGEST_PREFIX, digest, NULL);
+}
+
 bool formula_is_renamed(const char *expression, const char *earlier, const char *from, const char *to)
 {
-    g_autofree char *renamed = formula_rename(earlier, from, to);
-    g_autoptr(GString) wanted = g_string_new(renamed);
-    g_autoptr(GString) given = g_string_new(expression);
+    const bool is_digest = formula_is_digest(earlier);
+    g_autofree char *wanted = is_digest ? g_strdup(earlier) : rename_unquoted(earlier, from, to);
+    g_autofree char *given = is_digest ? formula_digest(expression, to) : rename_unquoted(expression, to, to);
 
-    g_string_replace(wanted, "\"", "", 0);
-    g_string_replace(given, "\"", "", 0);
-    return g_string_equal(wanted, given);
+    return strcmp(wanted, given) == 0;
 }
 
 bool formula_names_check(Pb__Table *table, const Pb__Table *before, const char **place, GError **error)

@@ -15,3 +15,8 @@ char *formula_spell(const char *name);
 char *formula_rename(const char *expression, const char *from, const char *to);
 /* Whether `expression` is what formula_rename() makes of `earlier`. */
 bool formula_is_renamed(const char *expression, const char *earlier, const char *from, const char *to);
+
+/* What may be stored of the expression for a column where others can read it, since it may hold a salt. It serves
+ * formula_is_renamed() as `earlier`. A digest is its own. */
+char *formula_digest(const char *expression, const char *column);
+bool formula_is_digest(const char *expression);

@@ -210,9 +210,16 @@ static bool check_overwritten(const Pb__Table *table, const Pb__TableSpec *entry
         find_expression(entry, column->listed_as) != NULL && !column_names_check(table, column->listed_as, NULL);
     g_autofree char *past = describe_past(table, column);
     g_autofree char *name = formula_spell(column->name);
-    g_autofree char *expression = formula_rename(column->expression, column->listed_as, column->name);
-    g_autofree char *edit = g_strdup_printf("in map, set %s to `%s`%s%s", name, expression,
-                                            is_replaced ? " and remove " : "", is_replaced ? column->listed_as : "");
+    const char *listed = find_expression(entry, column->listed_as);
+    const char *earlier =
+        listed != NULL && formula_is_renamed(listed, column->expression, column->listed_as, column->listed_as)
+            ? listed
+            : column->expression;
+    g_autofree char *expression = formula_rename(earlier, column->listed_as, column->name);
+    g_autofree char *value = formula_is_digest(earlier) ? g_strdup("its former expression, with its present name")
+                                                        : g_strdup_printf("`%s`", expression);
+    g_autofree char *edit = g_strdup_printf("in map, set %s to %s%s%s", name, value, is_replaced ? " and remove " : "",
+                                            is_replaced ? column->listed_as : "");
     error_set(error, ERROR_CONFIG, "%s, and this entry does not overwrite it in the same way", past);
     return hint_edit(table, entry, edit, error);
 }

@@ -33,6 +33,14 @@ def test_the_owner_can_dump_what_a_superuser_has_prepared(rig):
     assert "COPY public.item" in text and rig.source.value("table trailhub.ddl_key") not in text
 
 
+def test_the_records_do_not_give_away_a_maps_salt(rig):
+    rig.define(ITEMS, item={"map": {"zone": "md5(zone || 'pepper')"}})
+    rig.replicate()
+    (withheld,) = rig.source.column("select withheld from trailhub.claims")
+    assert b"zone" in bytes(withheld) and b"pepper" not in bytes(withheld)
+    assert b"pepper".hex() not in dump(rig.source.dsn)
+
+
 def test_a_restored_dump_has_the_records_of_its_tables_by_their_last_names(rig):
     rig.source.script(ITEMS + "create table secret (id int primary key)")
     rig.tables.update({"public.*": {}, "public.item": BY_ZONE, "public.secret": {"skip": True}})
