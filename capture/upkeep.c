@@ -104,12 +104,36 @@ bool upkeep_find_dropped(Database *database, const Pb__Plan *before, Pb__Cut *cu
     return gone != NULL;
 }
 
+/* Sets `*version` to that of the table's row in pg_class, or to 0 if its name or its columns are not the plan's. */
+static bool read_version(Database *database, const Pb__Table *table, int64_t *version, GError **error)
+{
+    g_autoptr(PGresult) rows = database_query(
+        database,
+        "SELECT c.xmin, attnum, concat(a.xmin, attidentity) FROM pg_class c LEFT JOIN pg_attribute a ON attrelid = "
+        "c.oid "
+        "AND attnum > 0 AND NOT attisdropped WHERE c.oid = $1 AND c.oid = to_regclass($2) ORDER BY attnum",
+        PARAMETERS(bigint(table->oid).text, table->label), error);
+    uint64_t attributes = 0;
+
+    for (int row = 0; row < PQntuples(rows) && !PQgetisnull(rows, row, 1); row++) {
+        attributes = catalog_hash_field(attributes, rows, row, 2);
+    }
+    *version = PQntuples(rows) > 0 && attributes == table->attributes ? result_integer(rows, 0, 0) : 0;
+    return rows != NULL;
+}
+
+/* A definition is read by name, and later than the plan. If DDL has come between, it may be another table's. */
 static bool define(Database *database, Pb__Table *table, const char *begin, GError **error)
 {
     g_autoptr(GError) failure = NULL;
+    g_autoptr(Pb__TableDefinition) definition = NULL;
+    int64_t before = 0;
+    int64_t after = 0;
 
-    if (database_execute(database, begin, NULL, &failure)) {
-        table->definition = definition_read(database, table, &failure);
+    if (database_execute(database, begin, NULL, &failure) && read_version(database, table, &before, &failure) &&
+        before != 0 && (definition = definition_read(database, table, &failure)) != NULL &&
+        read_version(database, table, &after, &failure) && after == before) {
+        table->definition = g_steal_pointer(&definition);
     }
     return failure == NULL ? database_execute(database, "COMMIT", NULL, error) : pass_over(database, &failure, error);
 }

@@ -87,3 +87,24 @@ def test_without_the_trigger_no_change_lands_on_the_rows_from_before(rig, mode, 
         assert rig.north.query("table item order by id") == before
         writer.query("commit")
     rig.assert_exact()
+
+
+@pytest.mark.parametrize("change", [
+    "alter table item rename to x; alter table other rename to item; alter table x rename to other",
+    "alter table item drop qty"], ids=["swap", "drop"])
+def test_a_poll_takes_no_definition_that_a_later_statement_has_changed(rig, proxy_to, change):
+    rig.source.script(ITEMS + "create table other (id int primary key)")
+    rig.tables["public.*"] = {}
+    rig.config["sources"]["hq"]["event_trigger"] = False
+    proxy = proxy_to(rig.source_cluster.port)
+    rig.config["sources"]["hq"]["dsn"] = rig.source.dsn_at(proxy.port)
+    rig.replicate()
+    proxy.hold_at(rb"begin; set local lock_timeout = 500")
+    rig.source.query("create index on item (zone)")
+    waiter = rig.start("wait")
+    proxy.wait_until_holding()
+    rig.source.script("update item set qty = 0;" + change)
+    proxy.release()
+    waiter.finish()
+    rig.assert_exact()
+    assert "stopped" not in rig.roles["run"].stderr
