@@ -5,16 +5,16 @@ if(TRAILHUB_TESTS)
     add_custom_target(unit_tests)
 endif()
 
-# Makes the library `name` from the folder of that name: its C files, the code for its .proto files, and a header
-# "name/file.sql.h" that defines FILE_SQL for each file.sql, and likewise for a web page's files. tests/unit/name becomes
-# the program unit_name.
+# Makes the library `name` from the folder of that name and its sub-folders: the C files, the code for the .proto files,
+# and for each file.sql a header "path/file.sql.h" that defines FILE_SQL. A web page's files get such headers too.
+# tests/unit/name becomes the program unit_name.
 function(trailhub_folder name)
     set(generated ${PROJECT_BINARY_DIR}/generated)
-    file(MAKE_DIRECTORY ${generated}/${name})
-    file(GLOB sources CONFIGURE_DEPENDS ${name}/*.c)
+    file(MAKE_DIRECTORY ${generated})
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.c)
     list(FILTER sources EXCLUDE REGEX "/main\\.c$")
 
-    file(GLOB protos CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${name}/*.proto)
+    file(GLOB_RECURSE protos CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${name}/*.proto)
     list(TRANSFORM protos PREPEND ${PROJECT_SOURCE_DIR}/ OUTPUT_VARIABLE proto_paths)
     foreach(proto ${protos})
         string(REGEX REPLACE "proto$" "pb-c" stem ${generated}/${proto})
@@ -23,7 +23,7 @@ function(trailhub_folder name)
         list(APPEND sources ${stem}.c)
     endforeach()
 
-    file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${name}/*.sql ${name}/*.html ${name}/*.css
+    file(GLOB_RECURSE scripts CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${name}/*.sql ${name}/*.html ${name}/*.css
          ${name}/*.js)
     foreach(script ${scripts})
         add_custom_command(OUTPUT ${generated}/${script}.h DEPENDS ${script} cmake/embed.cmake
@@ -32,13 +32,10 @@ function(trailhub_folder name)
         list(APPEND sources ${generated}/${script}.h)
     endforeach()
 
-    if(NOT sources)
-        return()
-    endif()
     add_library(${name} STATIC ${sources})
     target_link_libraries(${name} PUBLIC ${ARGN})
 
-    file(GLOB tests CONFIGURE_DEPENDS tests/unit/${name}/*.c)
+    file(GLOB_RECURSE tests CONFIGURE_DEPENDS tests/unit/${name}/*.c)
     if(TRAILHUB_TESTS AND tests)
         add_executable(unit_${name} ${tests})
         target_link_libraries(unit_${name} ${name} PkgConfig::criterion)
