@@ -9,7 +9,7 @@ from system.bank import repeating
 from system.rig import BY_ZONE, ROLES, noise, row_versions
 from system.schemas import assert_alike
 from system.shop import MOVE, open_shop, snapshots
-from system.test_unprepare import identities
+from system.capture.test_unprepare import identities
 
 ORPHANS = """select count(*) from line l left join invoice i on i.id = l.invoice
                left join customer c on c.id = i.customer left join track t on t.id = l.track

@@ -8,7 +8,7 @@ from support.host import wait_until
 from system.hints import follow_hint
 from system.lock_waits import run_unhindered
 from system.rig import BY_ZONE, ITEMS, PINGS, ROLES, footprint, row_versions
-from system.test_grants import grant
+from system.security.test_grants import grant
 
 SHAPES = ITEMS + PINGS + """
     create table silent (id int primary key, zone text);  alter table silent replica identity nothing;

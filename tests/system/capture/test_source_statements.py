@@ -6,7 +6,7 @@ import pytest
 from system.hints import follow_hint
 from system.rig import BY_ZONE, ITEMS
 from system.schemas import TRIPS
-from system.test_row_identity import logged
+from system.apply.test_row_identity import logged
 
 TWICE = "twice int generated always as (qty * 2) stored"
 ALL_TABLES = "create publication other for all tables"

@@ -4,7 +4,7 @@ import re
 import pytest
 
 from system.hints import follow_hint
-from system.test_types import UNICODE, assert_recovers, stop_message
+from system.targets.test_types import UNICODE, assert_recovers, stop_message
 
 TABLE = "create table t (id int primary key, {}, g {} generated always as ({}) stored);"
 # For the source and for the target: the input, the result's type and the expression.

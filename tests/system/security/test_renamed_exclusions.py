@@ -5,7 +5,7 @@ import pytest
 
 from support.host import wait_until
 from system.rig import BY_ZONE
-from system.test_load import change_behind_the_first_snapshot
+from system.apply.test_load import change_behind_the_first_snapshot
 
 TABLES = """
 create table t (id int primary key, note text, card text); insert into t values (1, 'a', 'sesame');

@@ -3,7 +3,7 @@ import pytest
 
 from system.hints import follow_hint
 from system.rig import BY_ZONE, ITEM_TABLE, ITEMS
-from system.test_check import refusal
+from system.commands.test_check import refusal
 
 DIVERSION = """create table aside (like item);
                create rule divert as on insert to item do instead insert into aside values (new.*);
