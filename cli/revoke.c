@@ -3,7 +3,7 @@
 #include "certs/records.h"
 #include "cli/certs.h"
 #include "cli/client.h"
-#include "hub/holds.h"
+#include "hub/state/pauses.h"
 #include "proto/node.h"
 #include "proto/verdict.h"
 
@@ -37,7 +37,7 @@ static bool revoke_unasked(const Invocation *invocation, const Identity *identit
     (void)fprintf(stderr, "the hub cannot be asked, and if it runs, ends the link of %s within a minute: %.*s\n", words,
                   (int)strcspn((*failure)->message, "\n"), (*failure)->message);
     return record_here(config, identity, validity_now(), retire, error) &&
-           (!retire || holds_forget(config->data_dir, identity, error));
+           (!retire || pauses_forget(config->data_dir, identity, error));
 }
 
 /* It is recorded both on the hub, which refuses by it, and here, where later certificates may be issued. */

@@ -5,7 +5,7 @@
 #include "cli/json.h"
 #include "cli/status.h"
 #include "cli/status_report.h"
-#include "hub/standing.h"
+#include "hub/status/status_summary.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -73,7 +73,7 @@ static json_t *describe_spoke(const Pb__SpokeStatus *spoke)
     for (size_t i = 0; i < spoke->n_feeds; i++) {
         const Pb__FeedStatus *feed = spoke->feeds[i];
         add_counts(object, feed->total != NULL ? feed->total : &(Pb__Counts)PB__COUNTS__INIT,
-                   standing_discards(feed->report));
+                   status_discards(feed->report));
         add_tables(tables, feed);
         has_tables = has_tables && feed->has_tables;
         lacks_ledger = lacks_ledger || feed->lacks_ledger;
@@ -99,7 +99,7 @@ static json_t *describe(const Pb__Status *status)
     for (size_t i = 0; i < status->n_spokes; i++) {
         json_array_append_new(spokes, describe_spoke(status->spokes[i]));
     }
-    return json_pack("{s:f, s:o, s:o}", "seconds", standing_seconds(status->uptime_us), "sources", sources, "spokes",
+    return json_pack("{s:f, s:o, s:o}", "seconds", status_seconds(status->uptime_us), "sources", sources, "spokes",
                      spokes);
 }
 
@@ -145,7 +145,7 @@ static void append_spokes(GString *text, const json_t *spokes)
 
 static char *as_text(const Pb__Status *status, const json_t *root)
 {
-    g_autofree char *uptime = duration_format(standing_seconds(status->uptime_us));
+    g_autofree char *uptime = duration_format(status_seconds(status->uptime_us));
     GString *text = g_string_new(NULL);
 
     append_spokes(text, json_object_get(root, "spokes"));

@@ -7,7 +7,7 @@
 #include "cli/command.h"
 #include "cli/json.h"
 #include "cli/status_report.h"
-#include "hub/lag.h"
+#include "hub/state/lag.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -1,12 +1,12 @@
 #include "certs/validity.h"
 #include "cli/json.h"
 #include "cli/status_report.h"
-#include "hub/notices.h"
-#include "hub/standing.h"
+#include "hub/status/notices.h"
+#include "hub/status/status_summary.h"
 
 static json_t *json_seconds(int64_t duration_us)
 {
-    return json_real(standing_seconds(duration_us));
+    return json_real(status_seconds(duration_us));
 }
 
 static json_t *json_role(const Pb__Status *status, const char *name, const Pb__FeedStatus *feed, int64_t lag_us)
@@ -15,8 +15,8 @@ static json_t *json_role(const Pb__Status *status, const char *name, const Pb__F
     g_autofree char *position = status_position(feed);
 
     return json_pack("{s:o, s:s, s:s, s:o, s:s, s:o*, s:o*, s:o*, s:o*}", "name", json_text(name), "state",
-                     standing_state_name(report->state), "position", position, "lag_seconds", json_seconds(lag_us),
-                     "lag_level", standing_level_name(standing_lag_level(status, lag_us)), "error",
+                     status_state_name(report->state), "position", position, "lag_seconds", json_seconds(lag_us),
+                     "lag_level", status_level_name(status_lag_level(status, lag_us)), "error",
                      report->error[0] != '\0' ? json_text(report->error) : NULL, "absent_seconds",
                      feed->absence != NULL ? json_seconds(feed->absence->age_us) : NULL, "paused_by_operator",
                      feed->is_held ? json_true() : NULL, "had_stopped",
@@ -59,7 +59,7 @@ static json_t *json_spoke(const Pb__Status *status, const Pb__SpokeStatus *spoke
     for (size_t i = 0; i < spoke->n_feeds; i++) {
         const Pb__FeedStatus *feed = spoke->feeds[i];
         json_array_append_new(feeds, json_feed(status, feed));
-        standing_add_diverged(feed->report, diverged);
+        status_add_diverged(feed->report, diverged);
         worst = feed->report->state > worst->report->state ? feed : worst;
         lag_us = MAX(lag_us, feed->lag_us);
         lacks_ledger = lacks_ledger || feed->lacks_ledger;
@@ -97,7 +97,7 @@ static json_t *json_source(const Pb__Status *status, const Pb__FeedStatus *feed)
     json_object_set_new(source, "problems", json_texts(feed->problems, feed->n_problems));
     if (feed->hub != NULL) {
         json_object_set_new(source, "hub",
-                            add_stage(json_pack("{s:s, s:I}", "state", standing_hub_state_name(feed->hub_state),
+                            add_stage(json_pack("{s:s, s:I}", "state", status_hub_state_name(feed->hub_state),
                                                 "row_store_bytes", (json_int_t)feed->row_store_bytes),
                                       feed->hub));
     }

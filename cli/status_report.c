@@ -4,8 +4,8 @@
 #include "base/listing.h"
 #include "base/text.h"
 #include "cli/grid.h"
-#include "hub/notices.h"
-#include "hub/standing.h"
+#include "hub/status/notices.h"
+#include "hub/status/status_summary.h"
 #include "proto/position.h"
 
 #include <inttypes.h>
@@ -35,7 +35,7 @@ char *status_position(const Pb__FeedStatus *feed)
 
 static bool feed_is_well(const Pb__FeedStatus *feed)
 {
-    return feed->report->state < PB__STATE__OFFLINE && feed->n_problems == 0 && standing_server_fault(feed) == NULL &&
+    return feed->report->state < PB__STATE__OFFLINE && feed->n_problems == 0 && status_server_fault(feed) == NULL &&
            feed->report->sequence_problem[0] == '\0';
 }
 
@@ -56,7 +56,7 @@ bool status_is_well(const Pb__Status *status)
 
 static void add_duration(Grid *grid, int64_t duration_us, const char *suffix)
 {
-    g_autofree char *text = duration_format(standing_seconds(duration_us));
+    g_autofree char *text = duration_format(status_seconds(duration_us));
 
     grid_add(grid, "%s%s", text, suffix);
 }
@@ -82,23 +82,23 @@ static void add_row(Grid *grid, const Pb__Status *status, const Row *row)
         grid_add(grid, "-");
     } else {
         add_duration(grid, row->stage->hop_us, "");
-        add_duration(grid, row->lag_us, marks[standing_lag_level(status, row->lag_us)]);
+        add_duration(grid, row->lag_us, marks[status_lag_level(status, row->lag_us)]);
     }
 }
 
 static Row agent_row(const char *role, const char *name, const Pb__FeedStatus *feed, int64_t lag_us)
 {
-    return (Row){role, name, feed, standing_state_name(feed->report->state), standing_stage(feed->stage), lag_us, 0};
+    return (Row){role, name, feed, status_state_name(feed->report->state), status_stage(feed->stage), lag_us, 0};
 }
 
 static void add_source(Grid *grid, const Pb__Status *status, const Pb__FeedStatus *feed)
 {
-    const Row capture = agent_row("capture", feed->report->source, feed, standing_capture_lag_us(feed));
+    const Row capture = agent_row("capture", feed->report->source, feed, status_capture_lag_us(feed));
 
     add_row(grid, status, &capture);
     if (feed->hub != NULL) {
         add_row(grid, status,
-                &(Row){"hub", "-", feed, standing_hub_state_name(feed->hub_state), feed->hub, feed->lag_us, 0});
+                &(Row){"hub", "-", feed, status_hub_state_name(feed->hub_state), feed->hub, feed->lag_us, 0});
     }
 }
 
@@ -120,7 +120,7 @@ static guint add_spokes(Grid *grid, const Pb__Status *status)
         for (size_t k = 0; k < status->spokes[i]->n_feeds; k++) {
             const Pb__FeedStatus *feed = status->spokes[i]->feeds[k];
             Row row = agent_row("spoke", status->spokes[i]->name, feed, feed->lag_us);
-            row.concern = standing_concern(status, feed);
+            row.concern = status_health(status, feed);
             g_array_append_val(rows, row);
         }
     }
@@ -211,7 +211,7 @@ static void append_gauges(GString *text, const Pb__FeedStatus *source)
 
 char *status_as_text(const Pb__Status *status)
 {
-    g_autofree char *summary = standing_summary(status);
+    g_autofree char *summary = status_summary(status);
     GString *text = g_string_new(NULL);
     g_autoptr(GString) notes = g_string_new(NULL);
 

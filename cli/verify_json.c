@@ -21,7 +21,7 @@ static json_t *json_time(int64_t seconds)
     return json_string(text);
 }
 
-static Standing standing_of(const Pb__TableComparison *table)
+static Standing status_of(const Pb__TableComparison *table)
 {
     const bool differs = table->missing != NULL || table->extra != NULL || table->changed != NULL;
 
@@ -46,7 +46,7 @@ static json_t *json_table(const Pb__Comparison *comparison, const Pb__TableCompa
     const Position position = position_from_message(comparison->position);
     g_autofree char *lsn = g_strdup_printf(LSN_FORMAT, LSN_ARGUMENTS(position.lsn));
     json_t *table = json_pack("{s:o, s:o, s:s, s:o?, s:o*, s:o*}", "source", json_text(comparison->source), "table",
-                              json_text(found->table), "state", STANDINGS[standing_of(found)], "rule",
+                              json_text(found->table), "state", STANDINGS[status_of(found)], "rule",
                               found->rule[0] != '\0' ? json_text(found->rule) : NULL, "otherwise",
                               found->otherwise[0] != '\0' ? json_text(found->otherwise) : NULL, "problem",
                               found->problem[0] != '\0' ? json_text(found->problem) : NULL);
@@ -54,7 +54,7 @@ static json_t *json_table(const Pb__Comparison *comparison, const Pb__TableCompa
     if (found->n_left_out > 0) {
         json_object_set_new(table, "left_out", json_texts(found->left_out, found->n_left_out));
     }
-    if (standing_of(found) == STANDING_UNVERIFIED) {
+    if (status_of(found) == STANDING_UNVERIFIED) {
         return table;
     }
     json_t *samples = json_pack("{s:o}", "columns", json_texts(found->key, found->n_key));
@@ -98,7 +98,7 @@ static Standing add_comparison(json_t *spoke, const Pb__Comparison *comparison)
     }
     for (size_t i = 0; i < comparison->n_tables; i++) {
         json_array_append_new(json_object_get(spoke, "tables"), json_table(comparison, comparison->tables[i]));
-        worst = MAX(worst, standing_of(comparison->tables[i]));
+        worst = MAX(worst, status_of(comparison->tables[i]));
     }
     return worst;
 }

@@ -2,11 +2,11 @@
 
 #include "base/files.h"
 #include "base/log.h"
-#include "hub/http.h"
-#include "hub/listener.h"
-#include "hub/loads.h"
-#include "hub/peer.h"
-#include "hub/review.h"
+#include "hub/http/http_server.h"
+#include "hub/net/listener.h"
+#include "hub/net/peers.h"
+#include "hub/scheduler.h"
+#include "hub/snapshot/snapshot_scheduler.h"
 
 #include <unistd.h>
 
@@ -16,23 +16,23 @@ struct Hub {
     int lock_fd;
     HubHost host;
     ReloadHost reloader;
-    Estate *estate;
-    Warden *warden;
+    HubState *state;
+    HubCerts *certs;
     Peers *peers;
     Listener *listener;
-    Http *http;
+    HttpServer *http;
 };
 
 static bool open_ports(Hub *hub, GError **error)
 {
-    const Config *config = hub->estate->config;
+    const Config *config = hub->state->config;
 
-    hub->peers = peers_new(hub->estate, hub->warden, &hub->reloader);
-    hub->listener = listener_open(hub->estate->loop, &config->listen, peers_accept, hub->peers, error);
+    hub->peers = peers_new(hub->state, hub->certs, &hub->reloader);
+    hub->listener = listener_open(hub->state->loop, &config->listen, peers_accept, hub->peers, error);
     if (hub->listener == NULL) {
         return error_hint(error, HINT_ADDRESS, "hub.listen", config->path);
     }
-    hub->http = config->http.host != NULL ? http_open(hub->estate, hub->warden, error) : NULL;
+    hub->http = config->http.host != NULL ? http_server_open(hub->state, hub->certs, error) : NULL;
     return config->http.host == NULL || hub->http != NULL || error_hint(error, HINT_ADDRESS, "hub.http", config->path);
 }
 
@@ -47,15 +47,15 @@ static void adopt_file(void *context, const Config *config)
 {
     const Hub *hub = context;
 
-    estate_adopt(hub->estate, config);
-    peers_follow_file(hub->peers);
+    hub_state_adopt(hub->state, config);
+    peers_reconfigure(hub->peers);
     hub->host.adopted(hub->host.context, config);
-    alarm_wake(hub->estate->review);
+    alarm_wake(hub->state->review);
 }
 
 void hub_reload(Hub *hub)
 {
-    reload_start(hub->estate, &hub->reloader, NULL, false);
+    reload_start(hub->state, &hub->reloader, NULL, false);
 }
 
 Hub *hub_start(Loop *loop, const Config *config, const HubHost *host, GError **error)
@@ -65,10 +65,10 @@ Hub *hub_start(Loop *loop, const Config *config, const HubHost *host, GError **e
 
     hub->host = *host;
     hub->reloader = (ReloadHost){read_file, adopt_file, hub};
-    hub->warden = warden_new(config->data_dir, error);
-    hub->lock_fd = hub->warden != NULL ? directory_lock(directory, error) : -1;
-    hub->estate = hub->lock_fd >= 0 ? estate_open(loop, config, directory, review_estate, error) : NULL;
-    if (hub->estate == NULL || !open_ports(hub, error)) {
+    hub->certs = hub_certs_new(config->data_dir, error);
+    hub->lock_fd = hub->certs != NULL ? directory_lock(directory, error) : -1;
+    hub->state = hub->lock_fd >= 0 ? hub_state_open(loop, config, directory, scheduler_run, error) : NULL;
+    if (hub->state == NULL || !open_ports(hub, error)) {
         hub_free(hub);
         return NULL;
     }
@@ -78,14 +78,14 @@ Hub *hub_start(Loop *loop, const Config *config, const HubHost *host, GError **e
 
 void hub_free(Hub *hub)
 {
-    g_clear_pointer(&hub->http, http_free);
+    g_clear_pointer(&hub->http, http_server_free);
     g_clear_pointer(&hub->listener, listener_free);
     g_clear_pointer(&hub->peers, peers_free);
-    if (hub->estate != NULL) {
-        reload_abandon(hub->estate, NULL);
-        estate_close(hub->estate);
+    if (hub->state != NULL) {
+        reload_abandon(hub->state, NULL);
+        hub_state_close(hub->state);
     }
-    g_clear_pointer(&hub->warden, warden_free);
+    g_clear_pointer(&hub->certs, hub_certs_free);
     if (hub->lock_fd >= 0) {
         close(hub->lock_fd);
     }
@@ -101,5 +101,5 @@ size_t hub_spoke_files(const Config *config)
 
 Pb__LoadProgress hub_load_progress(const Hub *hub)
 {
-    return loads_progress(hub->estate);
+    return loads_progress(hub->state);
 }

@@ -1,0 +1,104 @@
+#include "hub/commands/resync.h"
+
+#include "proto/projection.h"
+
+bool resync_is_possible(const HubState *hub)
+{
+    bool possible = true;
+
+    for (size_t i = 0; i < hub->source_count; i++) {
+        possible = possible && hub->sources[i].cut != NULL;
+    }
+    return possible;
+}
+
+bool resync_check_holds(const HubState *hub, const char *spoke, GError **error)
+{
+    bool is_free = pauses_check(hub->holds, ROLE_SPOKE, spoke, error);
+
+    for (size_t i = 0; is_free && i < hub->source_count; i++) {
+        is_free = pauses_check(hub->holds, ROLE_CAPTURE, hub->sources[i].config->name, error);
+    }
+    return is_free || error_prefix(error, "nothing is loaded: ");
+}
+
+static const Pb__Table *find_table(const HubSource *source, const Pb__TableName *name)
+{
+    const Pb__Plan *plan = source->cut->plan;
+
+    for (size_t i = 0; i < plan->n_tables; i++) {
+        if (strcmp(plan->tables[i]->schema, name->schema) == 0 && strcmp(plan->tables[i]->name, name->name) == 0) {
+            return plan->tables[i];
+        }
+    }
+    return NULL;
+}
+
+static bool check_known(const HubState *hub, const Pb__TableName *name, GError **error)
+{
+    for (size_t i = 0; i < hub->source_count; i++) {
+        if (find_table(&hub->sources[i], name) != NULL) {
+            return true;
+        }
+    }
+    error_set(error, ERROR_CONFIG, "the table %s.%s is not replicated", name->schema, name->name);
+    return error_hint(error, "name tables as the file does, or name none to load all");
+}
+
+bool resync_ask(const HubState *hub, Link *link, const Pb__Wait *request, GError **error)
+{
+    for (size_t k = 0; k < request->n_tables; k++) {
+        if (!check_known(hub, request->tables[k], error)) {
+            return false;
+        }
+    }
+    for (size_t i = 0; i < hub->source_count; i++) {
+        g_autoptr(Pb__ResyncTables) resync = MESSAGE_NEW(resync_tables);
+        resync->source = g_strdup(hub->sources[i].config->name);
+        for (size_t k = 0; k < request->n_tables; k++) {
+            const Pb__Table *table = find_table(&hub->sources[i], request->tables[k]);
+            if (table != NULL) {
+                MESSAGE_APPEND(resync, tables, g_strdup(table_target(table).label));
+            }
+        }
+        if (request->n_tables == 0 || resync->n_tables > 0) {
+            LINK_SEND(link, RESYNC, resync, resync);
+        }
+    }
+    return true;
+}
+
+bool resync_may_mend(const HubSource *source, const Subscriber *feed)
+{
+    return feed->report_is_current && feed->report->state == PB__STATE__STOPPED && feed->report->suspect != NULL &&
+           source->cut != NULL;
+}
+
+bool resync_would_mend(const HubSource *source, const Subscriber *feed)
+{
+    if (!resync_may_mend(source, feed)) {
+        return false;
+    }
+    for (size_t i = 0; i < source->cut->plan->n_tables; i++) {
+        if (source->cut->plan->tables[i]->oid == feed->report->suspect->oid) {
+            return table_version(source->cut->plan->tables[i]) != feed->report->suspect->version;
+        }
+    }
+    return true;
+}
+
+void resync_review(const HubSource *source)
+{
+    for (size_t i = 0; i < source->hub->spoke_count; i++) {
+        Subscriber *feed = &source->feeds[i];
+        Pb__ResyncTables resync = PB__RESYNC_TABLES__INIT;
+
+        if (resync_would_mend(source, feed) && feed->excused_version != feed->report->suspect->version) {
+            feed->excused_version = feed->report->suspect->version;
+            resync.source = source->config->name;
+            resync.tables = &feed->report->suspect->label;
+            resync.n_tables = 1;
+            LINK_SEND(source->hub->spokes[i].link, RESYNC, resync, &resync);
+        }
+    }
+}

@@ -1,0 +1,341 @@
+#include "hub/commands/verify_source.h"
+
+#include "base/clock.h"
+#include "hub/commands/verify_result.h"
+#include "hub/snapshot/snapshot_scheduler.h"
+
+enum {
+    TRIES = 5
+};
+
+typedef enum {
+    PART_PENDING,
+    PART_ASKED,
+    PART_DONE, /* with the present tables */
+    PART_FAILED,
+} SpokeVerifyState;
+
+/* One spoke's part in one source's comparison. */
+typedef struct {
+    const char *spoke;
+    SpokeVerifyState state;
+    uint64_t snapshot; /* the last that was asked for it */
+    unsigned tries;
+    Link *told; /* a reference to the link over which it was asked to try again */
+    uint64_t retry_token;
+    int64_t seen_ms;
+} SpokeVerify;
+
+struct SourceVerify {
+    HubSource *source;
+    OperatorRequest *petition;
+    bool repairs;
+    Pb__Plan *plan; /* NULL until the first snapshot is asked for */
+    TableRange range;
+    uint64_t snapshot; /* the last that was asked for */
+    SpokeVerify *parts;
+    guint part_count;
+    int64_t seen_ms;
+};
+
+static void send_excuse(Link *link, const SourceVerify *course, bool holds)
+{
+    Pb__Excuse excuse = PB__EXCUSE__INIT;
+
+    excuse.source = course->source->config->name;
+    excuse.holds = holds;
+    LINK_SEND(link, EXCUSE, excuse, &excuse);
+}
+
+/* The operator may just have mended it; and under a repair, it gets past a change that its target refuses. */
+static void ask_to_retry(const SourceVerify *course, SpokeVerify *part, Link *link)
+{
+    if (part->told == link) {
+        return;
+    }
+    g_clear_pointer(&part->told, link_unref);
+    part->told = link_ref(link);
+    if (course->repairs) {
+        send_excuse(link, course, true);
+    }
+    part->retry_token = hub_state_ask_to_retry(course->source->hub, link);
+}
+
+static void pass_on(const SourceVerify *course, SpokeVerify *part, Pb__Comparison *comparison)
+{
+    verify_result_complete(comparison, course->source->config->name, part->spoke, course->plan, course->range);
+    LINK_SEND(course->petition->link, COMPARISON, comparison, comparison);
+    part->state = comparison->problem[0] != '\0' ? PART_FAILED : PART_DONE;
+    part->tries = 0;
+}
+
+static void withdraw_offers(const SourceVerify *course, const SpokeVerify *part)
+{
+    const HubSpoke *spoke = hub_state_spoke(course->source->hub, part->spoke);
+
+    if (spoke != NULL) {
+        spools_withdraw(course->source->feeds[spoke->index].offers, part->snapshot);
+    }
+}
+
+/* Unless some spoke still waits for it. */
+static void withdraw_request(const SourceVerify *course)
+{
+    for (guint i = 0; i < course->part_count; i++) {
+        if (course->parts[i].state == PART_ASKED) {
+            return;
+        }
+    }
+    loads_withdraw(course->source, course->snapshot);
+}
+
+static void give_up(const SourceVerify *course, SpokeVerify *part, const char *what, const char *cause)
+{
+    g_autoptr(Pb__Comparison) comparison = MESSAGE_NEW(comparison);
+
+    comparison->problem = g_strconcat(what, cause[0] != '\0' ? ": " : "", cause, NULL);
+    pass_on(course, part, comparison);
+    withdraw_offers(course, part);
+    withdraw_request(course);
+}
+
+static void review_asked(const SourceVerify *course, SpokeVerify *part, const Subscriber *feed)
+{
+    const HubSource *source = course->source;
+    const bool is_coming = source->loading.is_requested && source->loading.snapshot == part->snapshot;
+
+    if (is_coming ||
+        (feed->snapshot_name == part->snapshot && !feed_has_reached(source, feed, feed->snapshot_sequence))) {
+        const char *writer = is_coming && source->report != NULL ? source->report->waiting_for : "";
+        request_note(course->petition, "spoke", part->spoke,
+                     writer[0] != '\0' ? "cannot be compared before the end of" : "is being compared", writer);
+        return;
+    }
+    part->state = PART_PENDING;
+    if (++part->tries == TRIES) {
+        give_up(course, part, "the snapshot broke off again and again; the logs say why", "");
+    }
+}
+
+/* Without any grace, since it will not pass by itself. */
+static bool give_up_if_held(const SourceVerify *course, SpokeVerify *part)
+{
+    const Pauses *holds = course->source->hub->holds;
+    g_autoptr(GError) hold = NULL;
+
+    /* A snapshot that was taken before capture's pause may still be compared. */
+    if (!pauses_check(holds, ROLE_SPOKE, part->spoke, &hold) ||
+        (part->state == PART_PENDING && !pauses_check(holds, ROLE_CAPTURE, course->source->config->name, &hold))) {
+        give_up(course, part, hold->message, "");
+    }
+    return hold != NULL;
+}
+
+/* Returns whether it keeps the next snapshot from being asked for. */
+static bool review_part(const SourceVerify *course, SpokeVerify *part)
+{
+    const HubSource *source = course->source;
+    const HubSpoke *spoke = hub_state_spoke(source->hub, part->spoke);
+
+    if (spoke == NULL) {
+        give_up(course, part, "a reload has taken it out", "");
+        return false;
+    }
+    if (give_up_if_held(course, part)) {
+        return false;
+    }
+    const Subscriber *feed = &source->feeds[spoke->index];
+    if (!feed->report_is_current || feed->report->state == PB__STATE__OFFLINE) {
+        if (clock_ms() - part->seen_ms >= REQUEST_GRACE_MS) {
+            give_up(course, part, "it is offline", feed->report_is_current ? feed->report->error : "");
+            return false;
+        }
+        request_note(course->petition, "spoke", part->spoke, "is offline", "");
+        return true;
+    }
+    const Pb__Report *report = feed->report;
+    const bool is_stopped = report->state == PB__STATE__STOPPED;
+    part->seen_ms = clock_ms();
+    /* A repair excuses it only with the cut that it is to reach, or a whole load would come first. */
+    if (!course->repairs || part->snapshot != 0) {
+        ask_to_retry(course, part, spoke->link);
+    }
+    if (is_stopped && part->told != NULL && report->failed_try >= part->retry_token) {
+        give_up(course, part, "it has stopped", report->error);
+        return false;
+    }
+    if (part->state == PART_ASKED) {
+        review_asked(course, part, feed);
+    }
+    if (part->state != PART_PENDING) {
+        return part->state == PART_ASKED;
+    }
+    const bool needs_no_load = report->n_awaiting == 0 || (course->repairs && part->snapshot != 0);
+    const bool has_caught_up = feed_has_reached(source, feed, source->cut_sequence);
+    const bool is_ready = is_stopped ? course->repairs : needs_no_load && has_caught_up;
+    if (!is_ready) {
+        request_note(course->petition, "spoke", part->spoke, report->n_awaiting > 0 ? "is loading" : "is catching up",
+                     "");
+    }
+    return !is_ready;
+}
+
+static void ask_for_snapshot(SourceVerify *course)
+{
+    g_autoptr(Pb__CutRequest) request = MESSAGE_NEW(cut_request);
+
+    request->purpose = course->repairs ? PB__PURPOSE__REPAIR : PB__PURPOSE__VERIFY;
+    for (guint i = 0; i < course->part_count; i++) {
+        SpokeVerify *part = &course->parts[i];
+        if (part->state != PART_PENDING) {
+            continue;
+        }
+        Pb__Load *load = verify_result_load(part->spoke, course->plan, course->range);
+        if (load == NULL) {
+            g_autoptr(Pb__Comparison) nothing = MESSAGE_NEW(comparison);
+            pass_on(course, part, nothing);
+            continue;
+        }
+        MESSAGE_APPEND(request, loads, load);
+        ask_to_retry(course, part, hub_state_spoke(course->source->hub, part->spoke)->link);
+    }
+    if (request->n_loads > 0) {
+        loads_ask(course->source, request);
+        course->snapshot = request->snapshot;
+    }
+    for (guint i = 0; i < course->part_count; i++) {
+        if (course->parts[i].state == PART_PENDING) {
+            course->parts[i].state = PART_ASKED;
+            course->parts[i].snapshot = request->snapshot;
+        }
+    }
+    alarm_wake(course->source->hub->review);
+}
+
+static void give_up_all(const SourceVerify *course, const char *what, const char *cause)
+{
+    for (guint i = 0; i < course->part_count; i++) {
+        if (course->parts[i].state != PART_FAILED) {
+            give_up(course, &course->parts[i], what, cause);
+        }
+    }
+}
+
+/* Returns false once the course is given up. */
+static bool check_source(SourceVerify *course)
+{
+    const HubSource *source = course->source;
+    const char *cause = source->failure != NULL  ? source->failure->message
+                        : source->report != NULL ? source->report->error
+                                                 : "";
+
+    if (source_is_streaming(source) && source->failure == NULL) {
+        course->seen_ms = clock_ms();
+        return true;
+    }
+    request_note(course->petition, "source", source->config->name, "is not being read", cause);
+    if (clock_ms() - course->seen_ms < REQUEST_GRACE_MS) {
+        return true;
+    }
+    give_up_all(course, "the source is not being read", cause[0] != '\0' ? cause : "its capture is offline");
+    return false;
+}
+
+/* Makes the next tables the present ones, if there are any. */
+static bool advance(SourceVerify *course)
+{
+    bool goes_on = false;
+
+    if (course->plan == NULL || course->range.end == course->plan->n_tables) {
+        return false;
+    }
+    course->range =
+        (TableRange){course->range.end, MIN(course->range.end + TABLES_PER_SNAPSHOT, course->plan->n_tables)};
+    for (guint i = 0; i < course->part_count; i++) {
+        goes_on = goes_on || course->parts[i].state == PART_DONE;
+        course->parts[i].state = course->parts[i].state == PART_DONE ? PART_PENDING : course->parts[i].state;
+    }
+    return goes_on;
+}
+
+void source_verify_review(SourceVerify *course)
+{
+    const HubSource *source = course->source;
+    bool is_held_up = false;
+    bool is_wanted = false;
+    bool has_failed_before = false;
+
+    for (guint i = 0; i < course->part_count; i++) {
+        SpokeVerify *part = &course->parts[i];
+        if (part->state == PART_FAILED) {
+            withdraw_offers(course, part);
+        }
+        is_held_up |= part->state <= PART_ASKED && review_part(course, part);
+        is_wanted |= part->state == PART_PENDING;
+        has_failed_before |= part->state == PART_PENDING && part->tries > 0;
+    }
+    if (!is_held_up && !is_wanted && !advance(course)) {
+        return;
+    }
+    if (!check_source(course)) {
+        return;
+    }
+    request_note(course->petition, "source", source->config->name, "has yet to take a snapshot", "");
+    if (is_held_up || !is_wanted || !loads_can_ask(source) ||
+        (has_failed_before && clock_ms() < source->loading.not_before_ms)) {
+        return;
+    }
+    if (course->plan == NULL) {
+        course->plan = message_copy(source->cut->plan);
+        course->range.end = MIN(TABLES_PER_SNAPSHOT, course->plan->n_tables);
+    }
+    if (message_equal(course->plan->spec, source->cut->plan->spec)) {
+        ask_for_snapshot(course);
+    } else {
+        give_up_all(course, "the file was reloaded during the comparison", "");
+    }
+}
+
+void source_verify_take_comparison(SourceVerify *course, const char *spoke, Pb__Comparison *comparison)
+{
+    for (guint i = 0; i < course->part_count; i++) {
+        SpokeVerify *part = &course->parts[i];
+        if (part->state == PART_ASKED && part->snapshot == comparison->snapshot && strcmp(part->spoke, spoke) == 0) {
+            pass_on(course, part, comparison);
+            alarm_wake(course->source->hub->review);
+            return;
+        }
+    }
+}
+
+SourceVerify *source_verify_new(HubSource *source, OperatorRequest *petition, const GPtrArray *spokes, bool repairs)
+{
+    SourceVerify *course = g_new(SourceVerify, 1);
+
+    *course = (SourceVerify){source,
+                             petition,
+                             repairs,
+                             .parts = g_new(SpokeVerify, spokes->len),
+                             .part_count = spokes->len,
+                             .seen_ms = clock_ms()};
+    for (guint i = 0; i < spokes->len; i++) {
+        course->parts[i] = (SpokeVerify){spokes->pdata[i], .seen_ms = clock_ms()};
+    }
+    return course;
+}
+
+void source_verify_free(SourceVerify *course)
+{
+    for (guint i = 0; i < course->part_count; i++) {
+        SpokeVerify *part = &course->parts[i];
+        if (part->told != NULL && course->repairs) {
+            send_excuse(part->told, course, false);
+        }
+        g_clear_pointer(&part->told, link_unref);
+        withdraw_offers(course, part);
+    }
+    loads_withdraw(course->source, course->snapshot);
+    message_free(course->plan);
+    g_free(course->parts);
+    g_free(course);
+}

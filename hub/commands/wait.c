@@ -1,0 +1,286 @@
+#include "hub/commands/wait.h"
+
+#include "hub/commands/operator_request.h"
+#include "hub/commands/resync.h"
+#include "hub/snapshot/snapshot_scheduler.h"
+
+typedef struct {
+    uint64_t asked_turn; /* of the source, in which the mark was last asked for */
+    uint64_t epoch;
+    uint64_t sequence; /* of the mark; 0 until it has come */
+} AwaitedMark;
+
+struct HubWait {
+    OperatorRequest petition;
+    HubState *hub;
+    Pb__Wait *resync;  /* if that is what was asked */
+    Link *resync_link; /* a reference to the spoke's link that the request went over */
+    GPtrArray *spokes; /* their names; any that a reload has taken out are passed over */
+    int64_t began_ms;
+    uint64_t token;
+    uint64_t retry_token;
+    GHashTable *retried; /* references to the links that were told to retry */
+    AwaitedMark *marks;  /* for each source */
+};
+
+/* Fails if the agent has stopped again since it was asked to retry. */
+static bool check_agent(HubWait *waiter, Link *link, const Pb__Report *report, GError **error)
+{
+    if (link == NULL || report == NULL || report->state != PB__STATE__STOPPED) {
+        return true;
+    }
+    if (report->failed_try >= waiter->retry_token && g_hash_table_contains(waiter->retried, link)) {
+        error_from_peer(error, ERROR_PROBLEM, report->error);
+        return error_prefix(error, "%s %s stopped: ", role_name(link_peer(link)->role), link_peer(link)->name);
+    }
+    if (!g_hash_table_contains(waiter->retried, link)) {
+        hub_state_ask_to_retry(waiter->hub, link);
+        g_hash_table_add(waiter->retried, link_ref(link));
+    }
+    return true;
+}
+
+/* Only a try since the wait began counts: the agent may just have been upgraded. */
+static bool check_version(const HubWait *waiter, const char *role, const char *name, const VersionMismatch *mismatch,
+                          GError **error)
+{
+    const GError *cause = mismatch_since(mismatch, waiter->began_ms);
+
+    if (cause != NULL) {
+        error_copy(error, cause);
+        return error_prefix(error, "%s %s is refused: ", role, name);
+    }
+    return true;
+}
+
+static bool note_hold(HubWait *waiter, Role role, const char *name)
+{
+    const bool is_held = request_report_pause(&waiter->petition, role, name, "waiting");
+
+    if (is_held) {
+        request_note(&waiter->petition, role_name(role), name, "is paused by the operator", "");
+    }
+    return is_held;
+}
+
+static void ask_for_mark(HubWait *waiter, const HubSource *source, AwaitedMark *mark)
+{
+    const Pb__Report *report = source->report;
+
+    if (note_hold(waiter, ROLE_CAPTURE, source->config->name)) {
+        return;
+    }
+    if (source_is_streaming(source) && source->cut != NULL && !loads_are_settled(source)) {
+        request_note(&waiter->petition, "capture", source->config->name,
+                     report->waiting_for[0] != '\0' ? "cannot change the rules before the end of"
+                                                    : "takes up the changed file",
+                     report->waiting_for);
+        return;
+    }
+    if (source_is_streaming(source) && mark->asked_turn != source->turn) {
+        Pb__Token request = PB__TOKEN__INIT;
+        request.token = waiter->token;
+        LINK_SEND(source->link, MARK, mark, &request);
+        mark->asked_turn = source->turn;
+    }
+    const char *hindrance = report != NULL && report->state == PB__STATE__PAUSED ? "is paused" : "is offline";
+    request_note(&waiter->petition, "capture", source->config->name,
+                 source_is_streaming(source) ? "is catching up" : hindrance, report != NULL ? report->error : "");
+}
+
+static bool review_spoke(HubWait *waiter, const HubSource *source, const HubSpoke *spoke, uint64_t sequence,
+                         GError **error)
+{
+    const Subscriber *feed = &source->feeds[spoke->index];
+    const Pb__Report *report = feed->report_is_current ? feed->report : NULL;
+
+    if (sequence != 0 && feed_has_reached(source, feed, sequence) && feed->report->n_awaiting == 0) {
+        if (feed->report->sequence_problem[0] == '\0') {
+            return true;
+        }
+        error_from_peer(error, ERROR_PROBLEM, feed->report->sequence_problem);
+        return error_prefix(error, "spoke %s ", spoke->config->name);
+    }
+    if (note_hold(waiter, ROLE_SPOKE, spoke->config->name)) {
+        return true;
+    }
+    /* A load needs capture even after the mark. */
+    if (sequence != 0 && feed->report->n_awaiting > 0) {
+        note_hold(waiter, ROLE_CAPTURE, source->config->name);
+    }
+    if (report == NULL || report->state == PB__STATE__OFFLINE) {
+        request_note(&waiter->petition, "spoke", spoke->config->name, "is offline",
+                     report != NULL ? report->error : "");
+    } else if (report->n_awaiting > 0 && source->report != NULL && source->report->waiting_for[0] != '\0') {
+        request_note(&waiter->petition, "spoke", spoke->config->name, "awaits a load, which waits for",
+                     source->report->waiting_for);
+    } else {
+        request_note(&waiter->petition, "spoke", spoke->config->name,
+                     report->n_awaiting > 0 ? "is loading" : "is catching up", "");
+    }
+    /* The cut that would explain a refusal comes before the mark. */
+    if (sequence == 0 ? source_is_streaming(source) && resync_may_mend(source, feed)
+                      : resync_would_mend(source, feed)) {
+        return true;
+    }
+    /* Until the mark has come, the source may be about to begin the new epoch that such a spoke needs, or to
+     * make the cut that ends a loop. */
+    return check_version(waiter, "spoke", spoke->config->name, &spoke->mismatch, error) &&
+           ((sequence == 0 && (feed->is_ahead || feed->report->has_loop)) ||
+            check_agent(waiter, spoke->link, report, error));
+}
+
+/* Not while the hub or capture has yet to try again: either may begin afresh. */
+static bool has_stopped_routing(const HubSource *source)
+{
+    return source->failure != NULL && source->failed_again && !error_is(source->failure, ERROR_FULL) &&
+           !error_is(source->failure, ERROR_RETRY) && source_is_streaming(source);
+}
+
+static bool review_source(HubWait *waiter, const HubSource *source, AwaitedMark *mark, GError **error)
+{
+    const uint64_t sequence = mark->epoch == source->epoch && source->cut != NULL ? mark->sequence : 0;
+
+    if (has_stopped_routing(source)) {
+        error_copy(error, source->failure);
+        return error_prefix(error, "the hub has stopped routing %s: ", source->config->name);
+    }
+    if (source->failure != NULL) {
+        request_note(&waiter->petition, "routing", source->config->name, "is paused", source->failure->message);
+    }
+    if (sequence == 0) {
+        ask_for_mark(waiter, source, mark);
+    }
+    for (size_t i = 0; sequence != 0 && i < source->cut->plan->n_tables; i++) {
+        if (source->cut->plan->tables[i]->problem[0] != '\0') {
+            return error_from_peer(error, ERROR_PROBLEM, source->cut->plan->tables[i]->problem);
+        }
+    }
+    for (guint i = 0; i < waiter->spokes->len; i++) {
+        const HubSpoke *spoke = hub_state_spoke(waiter->hub, waiter->spokes->pdata[i]);
+        if (spoke != NULL && !review_spoke(waiter, source, spoke, sequence, error)) {
+            return false;
+        }
+    }
+    return waiter->petition.waiting_for->len == 0 ||
+           (check_version(waiter, "capture", source->config->name, &source->mismatch, error) &&
+            check_agent(waiter, source->link, source->report, error));
+}
+
+/* The spoke holds the request in memory until its target has recorded it, so over a new link it is asked again. Only
+ * marks that come after the request prove that it was carried out. */
+static bool ask_for_resync(HubWait *waiter, GError **error)
+{
+    const HubSpoke *spoke = hub_state_spoke(waiter->hub, waiter->spokes->pdata[0]);
+
+    if (spoke == NULL) {
+        return error_set(error, ERROR_PROBLEM, "a reload has taken the spoke out");
+    }
+    if (waiter->resync_link == NULL && !resync_check_holds(waiter->hub, spoke->config->name, error)) {
+        return false;
+    }
+    if (spoke->link == NULL || !resync_is_possible(waiter->hub)) {
+        g_string_assign(waiter->petition.waiting_for,
+                        spoke->link == NULL ? "the spoke is offline" : "a capture has yet to start");
+        return true;
+    }
+    if (spoke->link == waiter->resync_link) {
+        return true;
+    }
+    g_clear_pointer(&waiter->resync_link, link_unref);
+    waiter->resync_link = link_ref(spoke->link);
+    waiter->token = token_new();
+    memset(waiter->marks, 0, waiter->hub->source_count * sizeof(AwaitedMark));
+    return resync_ask(waiter->hub, spoke->link, waiter->resync, error);
+}
+
+/* Leaves `waiting_for` empty once the wait is over. */
+static bool review_all(HubWait *waiter, GError **error)
+{
+    const HubState *hub = waiter->hub;
+
+    g_string_truncate(waiter->petition.waiting_for, 0);
+    if (waiter->resync != NULL && !ask_for_resync(waiter, error)) {
+        return false;
+    }
+    if (waiter->petition.waiting_for->len > 0) {
+        return true;
+    }
+    for (size_t i = 0; i < hub->source_count; i++) {
+        if (!review_source(waiter, &hub->sources[i], &waiter->marks[i], error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void review(HubWait *waiter)
+{
+    g_autoptr(GError) failure = NULL;
+
+    if (!waiter->petition.has_answered && (!review_all(waiter, &failure) || waiter->petition.waiting_for->len == 0)) {
+        request_answer(&waiter->petition, failure);
+    }
+}
+
+HubWait *hub_wait_new(HubState *hub, Link *link, const Pb__Wait *request)
+{
+    HubWait *waiter = g_new(HubWait, 1);
+    g_autoptr(GError) failure = NULL;
+
+    *waiter = (HubWait){
+        .hub = hub,
+        .resync = request->resync ? message_copy(request) : NULL,
+        .began_ms = clock_ms(),
+        .token = token_new(),
+        .retry_token = hub->last_retry_token + 1,
+        .retried = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)link_unref, NULL),
+        .marks = g_new0(AwaitedMark, hub->source_count),
+    };
+    request_open(&waiter->petition, hub, link, false);
+    g_queue_push_tail(&hub->waiters, waiter);
+    if (request->resync && request->n_spokes != 1) {
+        error_set(&failure, ERROR_CONFIG, "resync takes one spoke");
+    } else {
+        waiter->spokes = request_choose_spokes(&waiter->petition, request->spokes, request->n_spokes, &failure);
+    }
+    if (failure != NULL) {
+        request_answer(&waiter->petition, failure);
+    }
+    review(waiter);
+    return waiter;
+}
+
+void hub_wait_free(HubWait *waiter)
+{
+    g_queue_remove(&waiter->hub->waiters, waiter);
+    request_close(&waiter->petition);
+    g_free(waiter->marks);
+    g_hash_table_unref(waiter->retried);
+    g_clear_pointer(&waiter->spokes, g_ptr_array_unref);
+    g_clear_pointer(&waiter->resync_link, link_unref);
+    message_free(waiter->resync);
+    g_free(waiter);
+}
+
+void hub_waits_take_mark(const HubSource *source, uint64_t token, uint64_t sequence)
+{
+    const HubState *hub = source->hub;
+
+    for (const GList *each = hub->waiters.head; each != NULL; each = each->next) {
+        const HubWait *waiter = each->data;
+        AwaitedMark *mark = &waiter->marks[source - hub->sources];
+        if (waiter->token != token || (mark->sequence != 0 && mark->epoch == source->epoch)) {
+            continue;
+        }
+        /* One that comes under other rules than the file's proves nothing, and is asked for again. */
+        *mark = loads_are_settled(source) ? (AwaitedMark){mark->asked_turn, source->epoch, sequence} : (AwaitedMark){0};
+    }
+}
+
+void hub_waits_review(const HubState *hub)
+{
+    for (const GList *each = hub->waiters.head; each != NULL; each = each->next) {
+        review(each->data);
+    }
+}

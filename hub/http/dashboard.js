@@ -1,0 +1,331 @@
+// Draws what hub/http/dashboard.c says. Text reaches the page only as text nodes, since names may be full of markup.
+
+/**
+ * @typedef {object} Link  From a source to the hub, or from there to a spoke.
+ * @property {string} source
+ * @property {string} spoke  Empty for the link from the source.
+ * @property {string} state
+ * @property {boolean} diverged
+ * @property {number} concern  The higher, the worse.
+ * @property {number} lag  In seconds, like every time here.
+ * @property {"normal" | "warning" | "alarm"} level
+ * @property {number} changes  Since the hub started.
+ *
+ * @typedef {Link & {hub: string, walBytes?: number, load?: {rows: number, estimate: number}}} Source
+ * @typedef {{severity: string, kind: string, name: string | null, message: string}} Notice
+ * @typedef {{version: string, uptime: number, summary: string, sources: Source[], spokes: Link[], notices: Notice[]}}
+ *     Overview
+ * @typedef {[lag: number, rate: number, state: string]} Point
+ * @typedef {{step: number, links: Record<string, Point[] | undefined>}} Past
+ * @typedef {Record<string, string | number>} Attributes
+ */
+
+const POLL_MS = 2000;
+const TIMEOUT_MS = 8000;
+const PAGE_LINKS = 8;
+const LIKE_NOTICES = 3;
+const FEWEST_POINTS = 20; // that a chart has room for, so that a young hub's are not stretched
+/** @type {Record<string, string | undefined>} */
+const TONES = {streaming: "well", routing: "well", loading: "busy", paused: "warning"};
+
+const view = {
+  /** @type {Overview | undefined} */ overview: undefined,
+  /** @type {Past} */ past: {step: 0, links: {}},
+  /** @type {Map<string, number>} */ rates: new Map(),
+  pastKey: "",
+  page: 0,
+};
+
+/** @param {string} id */
+const byId = id => /** @type {HTMLElement} */ (document.getElementById(id));
+const filter = /** @type {HTMLInputElement} */ (byId("filter"));
+
+/** @param {Link} link */
+const keyOf = link => `${link.source}/${link.spoke}`;
+/** @param {string} state */
+const toneOfState = state => TONES[state] ?? "error";
+/** @param {Link} link */
+const toneOfLag = link => ({normal: "well", warning: "warning", alarm: "error"})[link.level];
+/** @param {Link} link */
+const stateOf = link => link.state + (link.diverged ? ", diverged" : "");
+
+/** @param {Link} link */
+function toneOf(link) {
+  const tones = [toneOfState(link.state), toneOfLag(link), link.diverged ? "warning" : "well"];
+  return ["error", "warning", "busy"].find(tone => tones.includes(tone)) ?? "well";
+}
+
+/** @param {number} seconds */
+function duration(seconds) {
+  if (seconds >= 7200) {
+    return `${(seconds / 3600).toFixed(1)} h`;
+  }
+  return seconds >= 120 ? `${Math.round(seconds / 60)} min` : `${seconds.toFixed(seconds < 10 ? 1 : 0)} s`;
+}
+
+const count = new Intl.NumberFormat("en", {notation: "compact", maximumSignificantDigits: 3}).format;
+
+/** @param {number} bytes */
+function size(bytes) {
+  const power = Math.min(Math.floor(Math.log2(Math.max(bytes, 1)) / 10), 4);
+  return `${(bytes / 1024 ** power).toFixed(power > 0 ? 1 : 0)} ${["bytes", "KiB", "MiB", "GiB", "TiB"][power]}`;
+}
+
+/**
+ * @template {Element} E
+ * @param {E} element
+ * @param {Attributes} attributes
+ * @param {(Node | string)[]} children
+ */
+function fill(element, attributes, children) {
+  Object.entries(attributes).forEach(([name, value]) => element.setAttribute(name, String(value)));
+  element.append(...children);
+  return element;
+}
+
+/** @typedef {(tag: string, attributes: Attributes, ...children: (Node | string)[]) => Element} Maker */
+/** @type {Maker} */
+const html = (tag, attributes, ...children) => fill(document.createElement(tag), attributes, children);
+/** @type {Maker} */
+const svg = (tag, attributes, ...children) =>
+  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+
+/**
+ * Changes only what differs, so that a selected remedy stays selected and an opened list stays open.
+ * @param {Node} parent
+ * @param {Node[]} wanted
+ */
+function update(parent, wanted) {
+  const present = [...parent.childNodes];
+  present.slice(wanted.length).forEach(node => node.remove());
+  wanted.forEach((node, index) => {
+    const old = present[index];
+    if (old === undefined) {
+      parent.appendChild(node);
+    } else if (old instanceof Element && node instanceof Element && isAlike(old, node)) {
+      update(old, [...node.childNodes]);
+    } else if (!old.isEqualNode(node)) {
+      old.replaceWith(node);
+    }
+  });
+}
+
+/**
+ * @param {Element} old
+ * @param {Element} fresh
+ */
+function isAlike(old, fresh) {
+  const names = [...old.getAttributeNames(), ...fresh.getAttributeNames()];
+  return old.tagName === fresh.tagName &&
+    names.every(name => name === "open" || old.getAttribute(name) === fresh.getAttribute(name));
+}
+
+/** @param {Notice} notice */
+function drawNotice(notice) {
+  const [text, ...hints] = notice.message.split("\nhint: ");
+  return html("article", {class: `notice ${notice.severity}`}, html("p", {}, text),
+              ...hints.map(hint => html("p", {class: "hint"}, hint)));
+}
+
+/** @param {Notice[]} notices */
+function drawNotices(notices) {
+  /** @type {Map<string, Notice[]>} */
+  const groups = new Map();
+  for (const notice of notices) {
+    const key = `${notice.severity} ${notice.kind}`;
+    groups.set(key, groups.get(key) ?? []).get(key)?.push(notice);
+  }
+  return [...groups.values()].map(group => {
+    const rest = group.slice(LIKE_NOTICES);
+    const more = html("details", {}, html("summary", {}, `${rest.length} more like that`),
+                      html("div", {}, ...rest.map(drawNotice)));
+    return html("div", {}, ...group.slice(0, LIKE_NOTICES).map(drawNotice), ...(rest.length > 0 ? [more] : []));
+  });
+}
+
+/** @param {Source} source */
+function drawLoad({source, load}) {
+  if (load === undefined) {
+    return [];
+  }
+  const isCopying = load.estimate > 0;
+  return [html("p", {class: "load busy"}, html("b", {}, `Snapshot of ${source}`),
+               html("progress", isCopying ? {value: load.rows, max: load.estimate} : {}),
+               isCopying ? `${count(load.rows)} of about ${count(load.estimate)} rows` : "waiting to begin")];
+}
+
+/**
+ * @param {{label: string, tone: string, floor: number, format: (value: number) => string}} kind  The scale reaches to
+ *     `floor` at least.
+ * @param {number[]} values  The last is the present one.
+ * @param {string[]} states  For a strip along the bottom.
+ */
+function drawChart({label, tone, floor, format}, values, states) {
+  const width = Math.max(values.length, FEWEST_POINTS);
+  const start = width - values.length;
+  const peak = Math.max(...values);
+  const line = values.map((value, i) => `${start + i + 1},${(23 - 22 * value / Math.max(peak, floor)).toFixed(1)}`);
+  const strip = states.flatMap((state, i) => state === states[i - 1] ? [] : [
+    svg("rect", {class: toneOfState(state), x: start + i, y: 25, width: width - start - i, height: 3})]);
+  return html("div", {class: `chart ${tone}`, title: `At most ${format(peak)}`},
+              html("p", {}, html("span", {class: "detail"}, label), html("b", {}, format(values[values.length - 1]))),
+              svg("svg", {viewBox: `0 0 ${width} 28`, preserveAspectRatio: "none"},
+                  svg("polygon", {points: `${start + 1},24 ${line.join(" ")} ${width},24`}),
+                  svg("polyline", {points: line.join(" ")}), ...strip));
+}
+
+/**
+ * @param {Link} link
+ * @param {string} detail
+ */
+function drawLink(link, detail) {
+  const past = view.past.links[keyOf(link)] ?? [];
+  const rate = view.rates.get(keyOf(link)) ?? past[past.length - 1]?.[1] ?? 0;
+  /** @type {Point[]} */
+  const points = [...past, [link.lag, rate, link.state]];
+  return html("article", {class: `link ${toneOf(link)}`, "data-link": keyOf(link)},
+              html("div", {}, html("h3", {}, link.spoke || link.source), html("p", {class: "state"}, stateOf(link)),
+                   html("p", {class: "detail"}, detail)),
+              drawChart({label: "lag", tone: toneOfLag(link), floor: 5, format: duration},
+                        points.map(point => point[0]), points.map(point => point[2])),
+              drawChart({label: "routed", tone: "busy", floor: 1, format: value => `${count(value)}/s`},
+                        points.map(point => point[1]), []));
+}
+
+/** @param {Link[]} links  Those that have cards, in the cards' order. */
+function drawWires(links) {
+  const frame = byId("topology").getBoundingClientRect();
+  const hub = byId("hub").getBoundingClientRect();
+  /** @param {DOMRect} box */
+  const middle = box => box.top + box.height / 2 - frame.top;
+  return [...document.querySelectorAll(".link")].map((card, index) => {
+    const link = links[index];
+    const box = card.getBoundingClientRect();
+    const [from, to] = link.spoke === "" ? [box, hub] : [hub, box];
+    const [left, right] = [from.right - frame.left, to.left - frame.left];
+    const bend = (left + right) / 2;
+    const d = `M${left},${middle(from)} C${bend},${middle(from)} ${bend},${middle(to)} ${right},${middle(to)}`;
+    return svg("path", {class: `${toneOf(link)} ${["streaming", "loading"].includes(link.state) ? "" : "broken"}`, d});
+  });
+}
+
+/** @param {string | null} name */
+const isWanted = name => (name ?? "").toLowerCase().includes(filter.value.trim().toLowerCase());
+
+/** @param {Overview} overview */
+function chooseSpokes({spokes}) {
+  const wanted = spokes.filter(link => isWanted(link.spoke));
+  if (wanted.length > PAGE_LINKS) {
+    wanted.sort((left, right) => right.concern - left.concern);
+  }
+  view.page = Math.max(Math.min(view.page, Math.ceil(wanted.length / PAGE_LINKS) - 1), 0);
+  const first = view.page * PAGE_LINKS;
+  return {first, total: wanted.length, links: wanted.slice(first, first + PAGE_LINKS)};
+}
+
+/** @param {Overview} overview */
+function drawTopology(overview) {
+  const {sources, spokes} = overview;
+  const {first, total, links} = chooseSpokes(overview);
+  const hubState = sources.find(source => source.hub !== "routing")?.hub ?? "routing";
+  const points = Math.max(FEWEST_POINTS, ...Object.values(view.past.links).map(past => past?.length ?? 0));
+  const part = total > PAGE_LINKS ? `${first + 1} to ${first + links.length} of ${total}, the worst first; ` : "";
+
+  byId("shown").textContent = total === 0 ? "No spoke has such a name" :
+    `${part}charts show the last ${duration(points * view.past.step)}`;
+  byId("previous").hidden = byId("next").hidden = total <= PAGE_LINKS;
+  update(byId("crowd"), spokes.length <= PAGE_LINKS ? [] : spokes.map(
+    link => html("span", {class: toneOf(link), title: `${link.spoke}: ${stateOf(link)}`, "data-spoke": link.spoke})));
+  update(byId("sources"), sources.map(
+    source => drawLink(source, source.walBytes === undefined ? "" : `${size(source.walBytes)} WAL held`)));
+  update(byId("spokes"), links.map(link => drawLink(link, sources.length > 1 ? `from ${link.source}` : "")));
+  byId("hub").className = toneOfState(hubState);
+  update(byId("hub"), [html("h3", {}, "hub"), html("p", {class: "state"}, hubState)]);
+  update(byId("wires"), drawWires([...sources, ...links]));
+}
+
+function draw() {
+  const {overview} = view;
+  if (overview === undefined) {
+    return;
+  }
+  const gravest = overview.notices[0]?.severity ?? "note";
+  document.title = gravest === "note" ? "trailhub" : `(${gravest}) trailhub`;
+  byId("summary").className = gravest === "note" ? "well" : gravest;
+  update(byId("summary"), [new Text(overview.summary)]);
+  byId("about").textContent = `${overview.version}, up for ${duration(overview.uptime)}`;
+  update(byId("notices"), drawNotices(overview.notices.filter(notice => isWanted(notice.name))));
+  update(byId("loads"), overview.sources.flatMap(drawLoad));
+  drawTopology(overview);
+}
+
+/**
+ * @param {string} path
+ * @returns {Promise<unknown>}
+ */
+async function ask(path) {
+  const deadline = new AbortController();
+  setTimeout(() => deadline.abort(), TIMEOUT_MS);
+  const response = await fetch(path, {signal: deadline.signal});
+  if (!response.ok) {
+    throw new Error(await response.text());
+  }
+  return response.json();
+}
+
+/** Asks only for the links that are shown, and only when those or their history may have changed. */
+async function refreshPast() {
+  const {overview} = view;
+  if (overview !== undefined) {
+    const links = [...chooseSpokes(overview).links, ...overview.sources].map(keyOf).join(",");
+    const key = `${links} ${Math.floor(overview.uptime / 5)}`;
+    if (key !== view.pastKey) {
+      view.past = /** @type {Past} */ (await ask(`history.json?${links}`));
+      view.pastKey = key;
+    }
+  }
+}
+
+/** @param {Overview} overview */
+function take(overview) {
+  const before = view.overview ?? {uptime: Infinity, sources: [], spokes: []};
+  const counts = new Map([...before.sources, ...before.spokes].map(link => [keyOf(link), link.changes]));
+  const seconds = overview.uptime - before.uptime;
+  view.rates = new Map(seconds <= 0 ? [] : [...overview.sources, ...overview.spokes].map(
+    link => [keyOf(link), Math.max(link.changes - (counts.get(keyOf(link)) ?? link.changes), 0) / seconds]));
+  view.overview = overview;
+}
+
+async function poll() {
+  const silence = byId("silence");
+  try {
+    take(/** @type {Overview} */ (await ask("overview.json")));
+    await refreshPast();
+    silence.hidden = true;
+  } catch (cause) {
+    if (silence.hidden) {
+      silence.textContent = `The hub has not answered since ${new Date().toLocaleTimeString()}, so this page is ` +
+        `stale. Is it running? (${cause})`;
+    }
+    silence.hidden = false;
+  }
+  setTimeout(poll, POLL_MS);
+  draw();
+}
+
+/** @param {number} page */
+function turnTo(page) {
+  view.page = page;
+  draw();
+  refreshPast().then(draw, draw); // the next poll tells of a failure
+}
+
+filter.addEventListener("input", () => turnTo(0));
+byId("previous").addEventListener("click", () => turnTo(view.page - 1));
+byId("next").addEventListener("click", () => turnTo(view.page + 1));
+byId("crowd").addEventListener("click", ({target}) => {
+  filter.value = target instanceof HTMLElement ? target.dataset.spoke ?? "" : "";
+  turnTo(0);
+});
+window.addEventListener("resize", draw);
+poll();

@@ -1,0 +1,278 @@
+#include "hub/route/source_trails.h"
+
+#include "base/files.h"
+#include "base/log.h"
+#include "hub/route/block_router.h"
+#include "proto/message.h"
+#include "routing/keeper.h"
+#include "trail/room.h"
+#include "trail/writer.h"
+
+#include <inttypes.h>
+
+#define CHECKPOINT_KEY "checkpoint"
+
+enum {
+    PAUSE_MS = 100
+};
+
+struct SourceTrails {
+    SourceTrailsOptions options;
+    Pb__Checkpoint *checkpoint;
+    TrailWriter *inbound;
+    Press press;
+    SpokeTrails *outbound;
+    RowStore *rows;
+    BlockRouter *blocks;
+    uint64_t received_bytes; /* since the checkpoint */
+};
+
+/* Of one of the epoch's parts. */
+static char *directory_of(const SourceTrails *trails, const char *part)
+{
+    return g_strdup_printf("%s/%016" PRIx64 "/%s", trails->options.directory, trails->options.epoch, part);
+}
+
+static void close_trails(SourceTrails *trails)
+{
+    g_clear_pointer(&trails->rows, row_store_close);
+    g_clear_pointer(&trails->outbound, spoke_trails_close);
+    g_clear_pointer(&trails->inbound, trail_writer_close);
+}
+
+/* The row store is a file of its own, so that one source's does not hold up another's checkpoints. It commits first,
+ * with a copy of the checkpoint, which counts if it is the later one. If it is an earlier one, the store is of no use.
+ */
+static bool open_rows(SourceTrails *trails, GError **error)
+{
+    g_autofree char *directory = directory_of(trails, "rows");
+    g_autoptr(GHashTable) nothing = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(Pb__Checkpoint) copy = NULL;
+    Cursor value;
+
+    if ((trails->rows = row_store_open(directory, error)) == NULL) {
+        return false;
+    }
+    if (row_store_bytes(trails->rows) > 0 && drawer_get(row_store_drawer(trails->rows, INVENTORY_DRAWER),
+                                                        cursor_over(CHECKPOINT_KEY, strlen(CHECKPOINT_KEY)), &value)) {
+        copy = message_unpack(&pb__checkpoint__descriptor, value.at, cursor_left(&value), NULL);
+    }
+    const uint64_t sequence = trails->checkpoint->position->sequence;
+    if (copy == NULL || copy->position == NULL || copy->position->sequence < sequence) {
+        row_store_keep_only(trails->rows, nothing);
+    } else if (copy->position->sequence > sequence) {
+        message_free(trails->checkpoint);
+        trails->checkpoint = g_steal_pointer(&copy);
+    }
+    return row_store_check(trails->rows, error);
+}
+
+static bool commit_rows(SourceTrails *trails, const Pb__Checkpoint *checkpoint, GError **error)
+{
+    g_autoptr(GBytes) packed = message_pack(checkpoint);
+
+    if (row_store_bytes(trails->rows) > 0) {
+        drawer_put(row_store_drawer(trails->rows, INVENTORY_DRAWER),
+                   cursor_over(CHECKPOINT_KEY, strlen(CHECKPOINT_KEY)), cursor_over_bytes(packed));
+    }
+    return row_store_commit(trails->rows, error);
+}
+
+static bool open_trails(SourceTrails *trails, GError **error)
+{
+    const SourceTrailsOptions *options = &trails->options;
+    g_autofree char *inbound = directory_of(trails, "inbound");
+    g_autofree char *spokes = directory_of(trails, "spokes");
+
+    if (!open_rows(trails, error)) {
+        return false;
+    }
+    trails->inbound = trail_writer_open_at(inbound, options->trail, trails->checkpoint->position->sequence, error);
+    if (trails->inbound != NULL) {
+        trails->outbound = spoke_trails_open(spokes, options->trail, &trails->press, trails->checkpoint, error);
+    }
+    return trails->outbound != NULL;
+}
+
+static Pb__Checkpoint *checkpoint_new(const Position *position)
+{
+    Pb__Checkpoint *checkpoint = MESSAGE_NEW(checkpoint);
+
+    checkpoint->position = message_from_position(position);
+    return checkpoint;
+}
+
+/* All here can be had again: from what capture retains, and past that by loads, since the spokes will see the gap. */
+static bool start_afresh(SourceTrails *trails, GError **error)
+{
+    const SourceTrailsOptions *options = &trails->options;
+
+    close_trails(trails);
+    message_free(trails->checkpoint);
+    trails->checkpoint = checkpoint_new(&(Position){.epoch = options->epoch});
+    return directory_remove(options->directory, error) &&
+           checkpoint_store_write(options->store, options->source, trails->checkpoint, error) &&
+           open_trails(trails, error);
+}
+
+static bool recover(SourceTrails *trails, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+
+    if (trails->checkpoint->position->epoch != trails->options.epoch) {
+        return start_afresh(trails, error);
+    }
+    if (open_trails(trails, &failure)) {
+        /* If the last hub was killed as its write failed, the checkpoint is only in the cache. */
+        return checkpoint_store_write(trails->options.store, trails->options.source, trails->checkpoint, error);
+    }
+    if (!error_is(failure, ERROR_CORRUPT)) {
+        return error_pass(error, &failure);
+    }
+    log_error("hub", "takes a source's changes from its capture again", failure);
+    return start_afresh(trails, error);
+}
+
+static bool await_room(void *trails, Latch *latch, GError **error)
+{
+    return source_trails_has_room(trails) || source_trails_await_room(trails, latch, error);
+}
+
+SourceTrails *source_trails_open(const SourceTrailsOptions *options, GError **error)
+{
+    g_autoptr(SourceTrails) trails = g_new0(SourceTrails, 1);
+
+    trails->options = *options;
+    trails->press = press_new(PRESS_SMALL);
+    trails->checkpoint = checkpoint_store_read(options->store, options->source, error);
+    if (trails->checkpoint == NULL || !recover(trails, error)) {
+        return NULL;
+    }
+    const Position routed = position_from_message(trails->checkpoint->position);
+    trails->blocks =
+        block_router_new(&(BlockRouterOptions){trail_writer_trail(trails->inbound), trails->outbound, trails->rows,
+                                               options->tally, options->observer, await_room, trails},
+                         &routed);
+    return g_steal_pointer(&trails);
+}
+
+void source_trails_close(SourceTrails *trails)
+{
+    g_clear_pointer(&trails->blocks, block_router_free);
+    close_trails(trails);
+    message_free(trails->checkpoint);
+    press_clear(&trails->press);
+    g_free(trails);
+}
+
+bool source_trails_resume(SourceTrails *trails, Position *position, GError **error)
+{
+    /* Capture takes the position as acknowledged. */
+    *position = trail_writer_position(trails->inbound);
+    return source_trails_checkpoint(trails, error) && trail_writer_revert(trails->inbound, error);
+}
+
+bool source_trails_receive(SourceTrails *trails, const Block *block, GError **error)
+{
+    const BlockHead *head = &block->head;
+    const Position end = trail_writer_position(trails->inbound);
+
+    if (head->through.epoch != trails->options.epoch) {
+        return error_set(error, ERROR_RETRY, "capture has begun another epoch");
+    }
+    if (head->through.sequence <= end.sequence) {
+        return true;
+    }
+    if (head->after < end.sequence || position_is_contradicted(&end, head->after, head->after_time_us)) {
+        error_set(error, ERROR_PROBLEM,
+                  "capture's trail is no longer the one that the hub has taken: it was restored from a backup");
+        return error_hint(error, RESET_HINT, trails->options.source);
+    }
+    trails->received_bytes += cursor_left(&block->whole);
+    return trail_writer_sink(trails->inbound, block, error);
+}
+
+static bool purge(SourceTrails *trails, GError **error)
+{
+    return trail_writer_purge(trails->inbound, error) && spoke_trails_purge(trails->outbound, error);
+}
+
+bool source_trails_has_room(const SourceTrails *trails)
+{
+    return room_on_disk(trails->options.directory, trails->options.trail, ROOM_FOR_HUB) > 0;
+}
+
+bool source_trails_await_room(SourceTrails *trails, Latch *latch, GError **error)
+{
+    const SourceTrailsOptions *options = &trails->options;
+
+    while (purge(trails, error)) {
+        g_autoptr(GError) cause = NULL;
+        const bool has_room = room_check_disk(options->directory, options->trail, ROOM_FOR_HUB, &cause);
+        options->observer.pause(options->observer.context, cause);
+        if (has_room || !latch_sleep(latch, PAUSE_MS, error)) {
+            return has_room;
+        }
+    }
+    return false;
+}
+
+bool source_trails_route(SourceTrails *trails, Latch *latch, GError **error)
+{
+    return block_router_run(trails->blocks, latch, error);
+}
+
+bool source_trails_flush(SourceTrails *trails, size_t most_spokes, GError **error)
+{
+    return spoke_trails_flush(trails->outbound, most_spokes, error);
+}
+
+size_t source_trails_unflushed(const SourceTrails *trails)
+{
+    return spoke_trails_unflushed(trails->outbound);
+}
+
+Position source_trails_position(const SourceTrails *trails)
+{
+    return block_router_position(trails->blocks);
+}
+
+uint64_t source_trails_inbound_bytes(const SourceTrails *trails)
+{
+    return trail_usage(trail_writer_trail(trails->inbound)).bytes;
+}
+
+uint64_t source_trails_row_store_bytes(const SourceTrails *trails)
+{
+    return row_store_bytes(trails->rows);
+}
+
+bool source_trails_needs_checkpoint(const SourceTrails *trails)
+{
+    const bool has_seeded = block_router_last_fill(trails->blocks) > trails->checkpoint->position->sequence;
+
+    return (trails->received_bytes >= room_stride_bytes(trails->options.trail) || has_seeded ||
+            row_store_is_due(trails->rows)) &&
+           !trail_writer_is_mid_transaction(trails->inbound);
+}
+
+bool source_trails_checkpoint(SourceTrails *trails, GError **error)
+{
+    const Position routed = source_trails_position(trails);
+    g_autoptr(Pb__Checkpoint) checkpoint = checkpoint_new(&routed);
+
+    if (!trail_writer_sync(trails->inbound, error) || !spoke_trails_sync(trails->outbound, checkpoint, error)) {
+        return false;
+    }
+    checkpoint->format = trails->checkpoint->format;
+    if ((!message_equal(checkpoint, trails->checkpoint) || row_store_is_due(trails->rows)) &&
+        !(commit_rows(trails, checkpoint, error) &&
+          checkpoint_store_write(trails->options.store, trails->options.source, checkpoint, error))) {
+        return false;
+    }
+    message_free(trails->checkpoint);
+    trails->checkpoint = g_steal_pointer(&checkpoint);
+    trail_acknowledge(trail_writer_trail(trails->inbound), &routed);
+    trails->received_bytes = trail_writer_is_mid_transaction(trails->inbound) ? trails->received_bytes : 0;
+    return spoke_trails_drop_unserved(trails->outbound, error) && purge(trails, error);
+}

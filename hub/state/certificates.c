@@ -1,0 +1,315 @@
+#include "hub/state/certificates.h"
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "certs/authority.h"
+#include "certs/issuer.h"
+#include "certs/layout.h"
+#include "certs/pem.h"
+#include "certs/records.h"
+#include "proto/node.h"
+
+enum {
+    RENEWAL_RETRY_MS = 60 * 60 * 1000
+};
+
+struct HubCerts {
+    const char *data_dir;
+    Identity identity;
+    char *directory; /* the hub's own */
+    SSL_CTX *tls;
+    char *stamp; /* of the files, when they were last read */
+    PeerCertificate own;
+    Validity authority;
+    GHashTable *validities; /* from a node's words to the Validity last seen on its link, or else on record */
+};
+
+static char *stamp_files(const HubCerts *certs)
+{
+    g_autofree char *own = tls_stamp(certs->data_dir, &certs->identity);
+
+    return g_strconcat(own, authority_is_here(certs->data_dir) ? "with the CA" : "", NULL);
+}
+
+/* While one CA takes over from another, the file has both. */
+static Validity longest_validity(const char *directory)
+{
+    g_autoptr(Certificates) authorities = pem_read_certificates(directory, AUTHORITY_CERTIFICATE_FILE, NULL);
+    Validity longest = {0};
+
+    for (int i = 0; authorities != NULL && i < sk_X509_num(authorities); i++) {
+        const Validity validity = certificate_validity(sk_X509_value(authorities, i));
+        longest = validity.until > longest.until ? validity : longest;
+    }
+    return longest;
+}
+
+static bool read_files(HubCerts *certs, GError **error)
+{
+    g_free(certs->stamp);
+    certs->stamp = stamp_files(certs);
+    SSL_CTX *tls = tls_context_new(certs->data_dir, &certs->identity, error);
+
+    if (tls == NULL) {
+        return false;
+    }
+    if (authority_is_here(certs->data_dir)) {
+        tls_admit_guests(tls);
+    }
+    SSL_CTX_free(certs->tls);
+    certs->tls = tls;
+    certs->own.validity = certificate_validity(SSL_CTX_get0_certificate(tls));
+    certs->authority = longest_validity(certs->directory);
+    return true;
+}
+
+SSL_CTX *hub_certs_tls(HubCerts *certs)
+{
+    g_autofree char *stamp = stamp_files(certs);
+    g_autoptr(GError) failure = NULL;
+
+    if (strcmp(stamp, certs->stamp) != 0 && !read_files(certs, &failure)) {
+        log_error("hub", "keeps the certificate that it has", failure);
+    }
+    return certs->tls;
+}
+
+/* A certificate that ends with its CA would be renewed again and again, and gain nothing. */
+static bool begin_renewal(const HubCerts *certs, PeerCertificate *known)
+{
+    if (clock_ms() < known->next_try_ms || !validity_is_due(known->validity, validity_now()) ||
+        known->validity.until == certs->authority.until || !authority_is_here(certs->data_dir)) {
+        return false;
+    }
+    known->next_try_ms = clock_ms() + RENEWAL_RETRY_MS;
+    return true;
+}
+
+static void renew_own(HubCerts *certs)
+{
+    g_autoptr(GError) failure = NULL;
+
+    if (certs->own.validity.until == 0 || !begin_renewal(certs, &certs->own)) {
+        return;
+    }
+    if (issuer_renew(certs->data_dir, &certs->identity, 0, &failure)) {
+        log_info("hub", "has renewed its certificate");
+    } else {
+        log_error("hub", "keeps the certificate that it has", failure);
+    }
+}
+
+void hub_certs_renew_own(HubCerts *certs)
+{
+    hub_certs_tls(certs);
+    renew_own(certs);
+}
+
+HubCerts *hub_certs_new(const char *data_dir, GError **error)
+{
+    HubCerts *certs = g_new0(HubCerts, 1);
+
+    certs->data_dir = data_dir;
+    certs->identity = identity_of(ROLE_HUB, NULL);
+    certs->directory = identity_directory(data_dir, &certs->identity);
+    certs->validities = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    /* First, since it may have expired while the hub was down. */
+    certs->own.validity = records_validity(data_dir, &certs->identity, NULL);
+    renew_own(certs);
+    if (!read_files(certs, error)) {
+        g_clear_pointer(&certs, hub_certs_free);
+    }
+    return certs;
+}
+
+void hub_certs_free(HubCerts *certs)
+{
+    g_hash_table_unref(certs->validities);
+    SSL_CTX_free(certs->tls);
+    g_free(certs->stamp);
+    g_free(certs->directory);
+    g_free(certs);
+}
+
+void peer_certificate_clear(PeerCertificate *known)
+{
+    g_clear_pointer(&known->renewal, X509_free);
+}
+
+static void remember(HubCerts *certs, const Identity *identity, Validity validity)
+{
+    g_hash_table_insert(certs->validities, identity_words(identity), g_memdup2(&validity, sizeof validity));
+}
+
+static void send_certificate(Link *link, const X509 *certificate, const char *authorities)
+{
+    g_autofree char *text = pem_format_certificate(certificate);
+    Pb__Certificate message = PB__CERTIFICATE__INIT;
+
+    message.certificate = text;
+    message.authorities = (char *)authorities;
+    LINK_SEND(link, CERTIFICATE, certificate, &message);
+}
+
+static void offer_renewal(const HubCerts *certs, Link *link, PeerCertificate *known)
+{
+    g_autoptr(GError) failure = NULL;
+
+    peer_certificate_clear(known);
+    known->renewal = authority_renew(certs->data_dir, link_peer_certificate(link), 0, &failure);
+    if (known->renewal != NULL) {
+        send_certificate(link, known->renewal, "");
+        return;
+    }
+    g_autofree char *words = identity_words(link_peer(link));
+    g_autofree char *what = g_strconcat("cannot renew the certificate of ", words, NULL);
+    log_error("hub", what, failure);
+}
+
+bool hub_certs_check(const HubCerts *certs, const Link *link, GError **error)
+{
+    const X509 *shown = link_peer_certificate(link);
+
+    return records_check(certs->data_dir, link_peer(link), certificate_validity(shown), error) &&
+           records_check_key(certs->data_dir, link_peer(link), shown, error);
+}
+
+bool hub_certs_check_and_renew(HubCerts *certs, Link *link, PeerCertificate *known, GError **error)
+{
+    const Validity shown = certificate_validity(link_peer_certificate(link));
+
+    if (!hub_certs_check(certs, link, error)) {
+        return false;
+    }
+    if (known->validity.until == 0) {
+        known->validity = shown;
+        remember(certs, link_peer(link), shown);
+    }
+    if (known->validity.until < validity_now()) {
+        g_autofree char *words = identity_words(link_peer(link));
+        g_autofree char *when = validity_format(known->validity.until);
+        error_set(error, ERROR_PROBLEM, "the certificate of %s expired at %s", words, when);
+        return error_hint(error, "see `trailhub certs renew --help`");
+    }
+    if (begin_renewal(certs, known)) {
+        offer_renewal(certs, link, known);
+    }
+    return true;
+}
+
+void hub_certs_take_installed(HubCerts *certs, const Link *link, PeerCertificate *known)
+{
+    g_autoptr(X509) renewal = g_steal_pointer(&known->renewal);
+    g_autoptr(GError) failure = NULL;
+
+    /* A key that has been replaced meanwhile must not get back on record. */
+    if (renewal == NULL || !hub_certs_check(certs, link, NULL)) {
+        return;
+    }
+    known->validity = certificate_validity(renewal);
+    remember(certs, link_peer(link), known->validity);
+    if (!records_note_issued(certs->data_dir, link_peer(link), renewal, &failure)) {
+        log_error("hub", "cannot record a renewal", failure);
+    }
+}
+
+static GBytes *bytes_of(ProtobufCBinaryData data)
+{
+    return g_bytes_new_static(data.data, data.len);
+}
+
+bool hub_certs_enrol(HubCerts *certs, Link *link, const Pb__Enrolment *request, Identity *identity, GError **error)
+{
+    g_autoptr(GBytes) secret = bytes_of(request->secret);
+    g_autoptr(GBytes) key = bytes_of(request->key);
+
+    if (!node_identity(request->node, identity, error)) {
+        return false;
+    }
+    g_autoptr(X509) certificate =
+        authority_enrol(certs->data_dir, identity, secret, key, validity_seconds(certs->own.validity), error);
+    g_autofree char *path = g_build_filename(certs->directory, AUTHORITY_CERTIFICATE_FILE, NULL);
+    g_autofree char *authorities = NULL;
+    GError *failure = NULL;
+
+    if (certificate == NULL) {
+        return false;
+    }
+    if (!g_file_get_contents(path, &authorities, NULL, &failure)) {
+        return error_adopt(error, ERROR_PROBLEM, &failure);
+    }
+    /* The key that `certs init` made for the node would be taken for the site's. */
+    g_autofree char *spare = identity_directory(certs->data_dir, identity);
+    if (role_has_many(identity->role) && !directory_remove(spare, error)) {
+        return false;
+    }
+    send_certificate(link, certificate, authorities);
+    remember(certs, identity, certificate_validity(certificate));
+    return true;
+}
+
+static bool check_known(const HubCerts *certs, const Config *config, const Identity *identity, bool was_seen,
+                        GError **error)
+{
+    if (was_seen || !role_has_many(identity->role) || records_has(certs->data_dir, identity)) {
+        return true;
+    }
+    return identity->role == ROLE_CAPTURE ? config_source(config, identity->name, error) != NULL
+                                          : config_spoke(config, identity->name, error) != NULL;
+}
+
+bool hub_certs_revoke(HubCerts *certs, const Config *config, Pb__Revocation *request, GError **error)
+{
+    Identity identity = {0};
+
+    if (!node_identity(request->node, &identity, error)) {
+        return false;
+    }
+    g_autofree char *words = identity_words(&identity);
+    const Validity *seen = g_hash_table_lookup(certs->validities, words);
+    const int64_t now = validity_now();
+    /* The clock may have been put back since that began. */
+    request->time = MAX(now, seen != NULL ? seen->from : 0);
+    if (!check_known(certs, config, &identity, seen != NULL, error) ||
+        !records_revoke(certs->data_dir, &identity, request->time, error)) {
+        return false;
+    }
+    log_info("hub", "has revoked the certificates of %s", words);
+    remember(certs, &identity, (Validity){0});
+    return !request->retire || records_forget(certs->data_dir, &identity, error);
+}
+
+static void add_expiry(Pb__Status *status, const char *words, Validity validity)
+{
+    if (validity_is_ending(validity, validity_now())) {
+        Pb__Expiry *expiry = MESSAGE_NEW(expiry);
+        expiry->node = g_strdup(words);
+        expiry->time = validity.until;
+        MESSAGE_APPEND(status, expiries, expiry);
+    }
+}
+
+static void add_node(HubCerts *certs, Pb__Status *status, Role role, const char *name)
+{
+    const Identity identity = identity_of(role, name);
+    g_autofree char *words = identity_words(&identity);
+
+    if (!g_hash_table_contains(certs->validities, words)) {
+        remember(certs, &identity, records_validity(certs->data_dir, &identity, NULL));
+    }
+    add_expiry(status, words, *(const Validity *)g_hash_table_lookup(certs->validities, words));
+}
+
+void hub_certs_list_expiries(HubCerts *certs, const Config *config, Pb__Status *status)
+{
+    add_expiry(status, "the CA", certs->authority);
+    add_expiry(status, "hub", certs->own.validity);
+    add_node(certs, status, ROLE_OPERATOR, NULL);
+    for (guint i = 0; i < config->sources->len; i++) {
+        add_node(certs, status, ROLE_CAPTURE, ((const ConfigSource *)config->sources->pdata[i])->name);
+    }
+    for (guint i = 0; i < config->spokes->len; i++) {
+        add_node(certs, status, ROLE_SPOKE, ((const ConfigSpoke *)config->spokes->pdata[i])->name);
+    }
+}

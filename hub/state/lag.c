@@ -1,0 +1,76 @@
+#include "hub/state/lag.h"
+
+#include <stdbool.h>
+
+/* Three readings of the gauges. A link is given up only much later. */
+enum {
+    SILENT_US = 6000000
+};
+
+/* So that no sum of a peer's times can overflow. */
+static int64_t bounded(int64_t time_us)
+{
+    return CLAMP(time_us, 0, INT64_MAX / 8);
+}
+
+int64_t lag_as_reported(const Pb__Report *report)
+{
+    return bounded(MAX(report->lag_us, report->gauges != NULL ? report->gauges->unread_us : 0));
+}
+
+void lag_timing_update(LagTiming *timing, const Pb__Report *report, int64_t reported_us)
+{
+    if (report->gauges != NULL && report->gauges->source_time_us != timing->source_time_us) {
+        const int64_t skew_us = bounded(report->gauges->source_time_us) - reported_us;
+        /* A reading that was delayed on its way makes the source's clock seem to be behind. */
+        timing->skew_us = timing->gauged_us != 0 ? MAX(skew_us, timing->last_skew_us) : skew_us;
+        timing->last_skew_us = skew_us;
+        timing->source_time_us = report->gauges->source_time_us;
+        timing->gauged_us = reported_us;
+    }
+    if (report->state == PB__STATE__STREAMING) {
+        timing->read_us = reported_us - lag_as_reported(report);
+    }
+}
+
+static int64_t age_us(const LagView *view, int64_t commit_us)
+{
+    return commit_us != 0 ? MAX(view->now_us + view->timing->skew_us - bounded(commit_us), 0) : 0;
+}
+
+int64_t lag_of_capture(const LagView *view)
+{
+    const Pb__Report *report = view->report;
+    const int64_t routed_age_us = age_us(view, view->routed.time_us);
+
+    if (view->timing->read_us == 0) {
+        return MAX(routed_age_us, view->uptime_us);
+    }
+    const int64_t unread_us = MAX(view->now_us - view->timing->read_us, 0);
+    if (report != NULL && report->state == PB__STATE__STREAMING && unread_us - lag_as_reported(report) < SILENT_US) {
+        return lag_as_reported(report);
+    }
+    /* Nobody can tell whether the source is idle meanwhile. */
+    return view->routed.time_us != 0 ? MIN(unread_us, routed_age_us) : unread_us;
+}
+
+int64_t lag_of_hub(const LagView *view)
+{
+    const Pb__Gauges *gauges = view->report != NULL ? view->report->gauges : NULL;
+
+    if (gauges == NULL || position_from_message(gauges->end).sequence <= view->routed.sequence) {
+        return 0;
+    }
+    /* Capture hears of the hub's progress only at a checkpoint. */
+    return age_us(view, MAX(gauges->pending_us, view->routed.time_us));
+}
+
+int64_t lag_of_spoke(const LagView *view, int64_t pending_us)
+{
+    return age_us(view, pending_us);
+}
+
+int64_t lag_since_gauges(const LagView *view, int64_t then_us)
+{
+    return then_us >= 0 ? bounded(then_us) + MAX(view->now_us - view->timing->gauged_us, 0) : then_us;
+}

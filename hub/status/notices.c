@@ -1,0 +1,343 @@
+#include "hub/status/notices.h"
+
+#include "base/duration.h"
+#include "base/error.h"
+#include "base/listing.h"
+#include "base/text.h"
+#include "certs/validity.h"
+#include "hub/status/status_summary.h"
+#include "proto/runner.h"
+
+#include <inttypes.h>
+
+#define DROPPED "the hub has dropped its backlog, and it will be loaded afresh"
+
+/* The agent that the next notices are about. */
+typedef struct {
+    GPtrArray *notices;
+    const Pb__Status *status;
+    const char *role;
+    const char *name;
+    const Pb__FeedStatus *feed;
+    const char *who;
+} NoticeSubject;
+
+static void notice_free(void *data)
+{
+    g_free(((Notice *)data)->message);
+    g_free(data);
+}
+
+/* The text of an argument that came from elsewhere must be printable, or it could forge a hint. */
+G_GNUC_PRINTF(4, 5)
+static void add(const NoticeSubject *subject, Severity severity, const char *kind, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    const Notice notice = {severity, kind, subject->role, subject->name, error_printable(text)};
+    g_ptr_array_add(subject->notices, g_memdup2(&notice, sizeof notice));
+}
+
+static char *printable_of(const char *text)
+{
+    return text_printable(text, strlen(text));
+}
+
+static char *listing_of_tables(const GPtrArray *labels)
+{
+    g_autofree char *listing = listing_of(labels, LISTING_BRIEF);
+    return printable_of(listing);
+}
+
+static char *duration_of(int64_t duration_us)
+{
+    return duration_format(status_seconds(duration_us));
+}
+
+static bool is_capture(const NoticeSubject *subject)
+{
+    return strcmp(subject->role, "capture") == 0;
+}
+
+static char *describe_backlog(const NoticeSubject *subject)
+{
+    const Pb__FeedStatus *feed = subject->feed;
+    g_autofree char *size = text_size(feed->backlog_bytes);
+    g_autofree char *lag = duration_of(feed->lag_us);
+
+    if (is_capture(subject)) {
+        return g_strdup("the source holds WAL for it meanwhile");
+    }
+    if (feed->is_dropped) {
+        return g_strdup(DROPPED);
+    }
+    return feed->backlog_bytes > 0 ? g_strdup_printf("%s of changes wait for it, in %s of trail", lag, size)
+                                   : g_strdup("no change waits for it");
+}
+
+static void note_hold(const NoticeSubject *subject, const char *circumstance)
+{
+    const char *cause = subject->feed->report->had_stopped;
+    g_autofree char *agent = g_strconcat(subject->role, " ", subject->name, NULL);
+
+    add(subject, SEVERITY_WARNING, "paused", "%s paused: by the operator%s%s%s" HINT_LEAD RESUME_HINT, subject->who,
+        circumstance, cause[0] != '\0' ? "; it had stopped: " : "", cause, agent);
+}
+
+static void note_absence(const NoticeSubject *subject)
+{
+    const Pb__FeedStatus *feed = subject->feed;
+    g_autofree char *age = duration_of(feed->absence->age_us);
+    g_autofree char *backlog = describe_backlog(subject);
+    g_autofree char *since = g_strdup_printf(
+        feed->absence->is_since_start ? "not connected since the hub started, %s ago" : "not connected for %s", age);
+
+    if (feed->is_held) {
+        g_autofree char *circumstance = g_strdup_printf(", and %s; %s", since, backlog);
+        note_hold(subject, circumstance);
+        return;
+    }
+    add(subject, SEVERITY_ERROR, "offline",
+        "%s offline: %s; %s" HINT_LEAD
+        "start `trailhub %s %s` on its host; if that runs, its log says why it cannot reach "
+        "the hub" HINT_LEAD "if it is gone for good, %s %s",
+        subject->who, since, backlog, subject->role, subject->name,
+        is_capture(subject) ? "free the source of its slot: trailhub unprepare --source"
+                            : "take it out of the file, reload, and run: trailhub retire",
+        subject->name);
+}
+
+static void note_error(const NoticeSubject *subject)
+{
+    const Pb__Report *report = subject->feed->report;
+    const char *state = status_state_name(report->state);
+    const char *remedy = report->state == PB__STATE__OFFLINE ? HINT_LEAD
+                             "see that its database is up and can be reached; it keeps trying by itself"
+                                                             : HINT_LEAD "mend the cause; it tries again by itself";
+
+    add(subject, report->state >= PB__STATE__OFFLINE ? SEVERITY_ERROR : SEVERITY_WARNING, state, "%s %s: %s%s",
+        subject->who, state, report->error[0] != '\0' ? report->error : "it has not begun its work yet",
+        strstr(report->error, HINT_LEAD) != NULL ? "" : remedy);
+}
+
+/* Only for the hop that is to blame, and where no state tells why. */
+static void note_lag(const NoticeSubject *subject, const char *who, int64_t lag_us, int64_t hop_us, const char *remedy)
+{
+    const LagLevel level = status_lag_level(subject->status, lag_us);
+    const bool is_inherited = status_lag_level(subject->status, lag_us - hop_us) != LAG_NORMAL &&
+                              status_lag_level(subject->status, hop_us) == LAG_NORMAL;
+
+    if (level != LAG_NORMAL && !is_inherited && subject->feed->report->state < PB__STATE__PAUSED) {
+        g_autofree char *lag = duration_of(lag_us);
+        add(subject, level == LAG_ALARM ? SEVERITY_ERROR : SEVERITY_WARNING, "lag",
+            "%s lags by %s, which is past hub.lag_%s" HINT_LEAD "%s", who, lag, status_level_name(level), remedy);
+    }
+}
+
+static void note_state(const NoticeSubject *subject)
+{
+    const Pb__FeedStatus *feed = subject->feed;
+    const Pb__Report *report = feed->report;
+    /* A failure on the hub overrules the agent's state and error. */
+    const bool is_only_held =
+        report->is_held && report->state == PB__STATE__PAUSED && feed->hub_state == PB__STATE__STREAMING;
+
+    if (feed->absence != NULL) {
+        note_absence(subject);
+        return;
+    }
+    if (!is_only_held && (report->error[0] != '\0' || report->state == PB__STATE__OFFLINE)) {
+        note_error(subject);
+    }
+    if (report->is_held || feed->is_held) {
+        note_hold(subject, report->is_held ? "" : ", but it has yet to answer");
+    }
+}
+
+static void note_transaction(const NoticeSubject *subject, const Pb__OpenTransaction *open)
+{
+    g_autofree char *age = duration_of(open->age_us);
+    g_autofree char *user = printable_of(open->user);
+    g_autofree char *which = open->pid != 0 ? g_strdup_printf("pid %u", open->pid) : g_strdup("prepared");
+    g_autofree char *remedy =
+        open->pid != 0
+            ? g_strdup_printf("SELECT pg_terminate_backend(%u)", open->pid)
+            : g_strdup_printf("SELECT gid, database FROM pg_prepared_xacts WHERE transaction = '%u'" HINT_LEAD
+                              "and then, in that database, ROLLBACK PREPARED with that gid",
+                              open->xid);
+
+    add(subject, SEVERITY_WARNING, "transaction",
+        "source %s has had a transaction open for %s (%s, user %s), which holds WAL and delays loads" HINT_LEAD
+        "have its owner end it, or on the source: %s",
+        subject->name, age, which, user, remedy);
+}
+
+static void note_server(const NoticeSubject *subject)
+{
+    const Pb__Gauges *gauges = subject->feed->report->gauges;
+    const char *fault = status_server_fault(subject->feed);
+
+    if (fault != NULL) {
+        add(subject, SEVERITY_ERROR, "release", "source %s is not safe to read: %s", subject->name, fault);
+    }
+    for (size_t i = 0; gauges != NULL && i < gauges->n_absent_standbys; i++) {
+        g_autofree char *slot = printable_of(gauges->absent_standbys[i]);
+        add(subject, SEVERITY_WARNING, "standby",
+            "%s waits for the source's standby with the slot %s, which is not connected" HINT_LEAD ABSENT_STANDBY_HINT,
+            subject->who, slot);
+    }
+}
+
+static void note_source(const NoticeSubject *subject)
+{
+    const Pb__FeedStatus *feed = subject->feed;
+    const int64_t capture_lag_us = status_capture_lag_us(feed);
+    g_autofree char *hub = g_strconcat("the hub, for source ", subject->name, ",", NULL);
+
+    note_state(subject);
+    note_server(subject);
+    note_lag(
+        subject, subject->who, capture_lag_us, capture_lag_us,
+        "it may be reading a large transaction; if not, look at the source's load, and at capture's disk and link");
+    note_lag(subject, hub, feed->lag_us, feed->lag_us - capture_lag_us,
+             "look at the link from capture, and at the hub's disk");
+    for (size_t i = 0; i < feed->n_problems; i++) {
+        add(subject, SEVERITY_ERROR, "table", "%s leaves a table out: %s%s", subject->who, feed->problems[i],
+            strstr(feed->problems[i], HINT_LEAD) != NULL ? "" : HINT_LEAD "trailhub check");
+    }
+    if (feed->n_unseeded > 0) {
+        g_autofree char *listing = listing_of_tables(&(GPtrArray){(void **)feed->unseeded, (guint)feed->n_unseeded});
+        add(subject, SEVERITY_NOTE, "seeding", "%s has yet to read these tables into its row store: %s", hub, listing);
+    }
+    for (size_t i = 0; i < feed->n_strays; i++) {
+        g_autofree char *cause = printable_of(feed->strays[i]);
+        add(subject, SEVERITY_WARNING, "stray",
+            "%s sends a table to no spoke: %s" HINT_LEAD
+            "give it an entry of its own, with a rule or `skip: true`, and run: trailhub reload",
+            subject->who, cause);
+    }
+    if (feed->report->waiting_for[0] != '\0') {
+        add(subject, SEVERITY_WARNING, "load",
+            "%s cannot begin a load before the end of: %s" HINT_LEAD "the load begins by itself once that has ended",
+            subject->who, feed->report->waiting_for);
+    }
+    for (size_t i = 0; i < feed->n_transactions; i++) {
+        note_transaction(subject, feed->transactions[i]);
+    }
+    for (size_t i = 0; i < feed->n_unrouted; i++) {
+        g_autofree char *table = printable_of(feed->unrouted[i]->table);
+        add(subject, SEVERITY_NOTE, "unrouted",
+            "%s has rows for no spoke: %" PRIu64 " when it was last scanned, and %" PRIu64
+            " inserted or updated since the hub started",
+            table, feed->unrouted[i]->rows, feed->unrouted[i]->changes);
+    }
+}
+
+static void note_tables(const NoticeSubject *subject, const char *kind, const char *what, char *const *labels,
+                        size_t count)
+{
+    if (count > 0) {
+        g_autofree char *listing = listing_of_tables(&(GPtrArray){(void **)labels, (guint)count});
+        add(subject, SEVERITY_NOTE, kind, "%s %s: %s", subject->who, what, listing);
+    }
+}
+
+static void note_spoke(const NoticeSubject *subject)
+{
+    const Pb__Report *report = subject->feed->report;
+    g_autoptr(GPtrArray) diverged = g_ptr_array_new();
+
+    note_state(subject);
+    note_lag(subject, subject->who, subject->feed->lag_us, status_stage(subject->feed->stage)->hop_us,
+             report->state == PB__STATE__LOADING
+                 ? "it catches up once its load has ended"
+                 : "look for a lock or a slow statement in the target's pg_stat_activity, and at the spoke's link");
+    if (subject->feed->is_dropped && subject->feed->absence == NULL) {
+        add(subject, SEVERITY_WARNING, "dropped", "%s has fallen too far behind: " DROPPED, subject->who);
+    }
+    if (report->sequence_problem[0] != '\0') {
+        add(subject, SEVERITY_ERROR, "sequence", "%s %s" HINT_LEAD "then: trailhub wait %s", subject->who,
+            report->sequence_problem, subject->name);
+    }
+    status_add_diverged(report, diverged);
+    if (diverged->len > 0) {
+        g_autofree char *listing = listing_of_tables(diverged);
+        add(subject, SEVERITY_WARNING, "diverged",
+            "%s has passed over changes, and has diverged in: %s" HINT_LEAD
+            "to see them: trailhub discards %s" HINT_LEAD "to mend the tables: trailhub verify --repair %s",
+            subject->who, listing, subject->name, subject->name);
+    }
+    if (report->n_awaiting > 0 && report->interruption[0] != '\0') {
+        add(subject, SEVERITY_WARNING, "interrupted", "%s tries a load again, because the last was interrupted: %s",
+            subject->who, report->interruption);
+    }
+    note_tables(subject, "awaiting", "awaits a load of", report->awaiting, report->n_awaiting);
+    note_tables(subject, "retired", "keeps the rows of tables that are no longer replicated", report->retired,
+                report->n_retired);
+}
+
+static void note_expiry(const NoticeSubject *subject, const Pb__Expiry *expiry)
+{
+    g_autofree char *when = validity_format(expiry->time);
+
+    add(subject, SEVERITY_WARNING, "certificate",
+        "warning: the certificate of %s %s at %s" HINT_LEAD "see `trailhub certs renew --help`", expiry->node,
+        expiry->time > validity_now() ? "expires" : "expired", when);
+}
+
+static int compare(const void *left_place, const void *right_place)
+{
+    const Notice *left = *(Notice *const *)left_place;
+    const Notice *right = *(Notice *const *)right_place;
+    const int by_role = g_strcmp0(left->role, right->role);
+
+    if (left->severity != right->severity) {
+        return (int)right->severity - (int)left->severity;
+    }
+    /* Backwards, which puts "stopped" before "offline", and that before "lag". */
+    return by_role != 0 ? by_role : strcmp(right->kind, left->kind);
+}
+
+GPtrArray *notices_of(const Pb__Status *status)
+{
+    GPtrArray *notices = g_ptr_array_new_with_free_func(notice_free);
+
+    for (size_t i = 0; i < status->n_sources; i++) {
+        const char *name = status->sources[i]->report->source;
+        g_autofree char *who = g_strconcat("capture ", name, NULL);
+        note_source(&(NoticeSubject){notices, status, "capture", name, status->sources[i], who});
+    }
+    for (size_t i = 0; i < status->n_spokes; i++) {
+        const Pb__SpokeStatus *spoke = status->spokes[i];
+        for (size_t k = 0; k < spoke->n_feeds; k++) {
+            g_autofree char *who =
+                spoke->n_feeds > 1 ? g_strdup_printf("spoke %s (from %s)", spoke->name, spoke->feeds[k]->report->source)
+                                   : g_strconcat("spoke ", spoke->name, NULL);
+            note_spoke(&(NoticeSubject){notices, status, "spoke", spoke->name, spoke->feeds[k], who});
+        }
+    }
+    for (size_t i = 0; i < status->n_expiries; i++) {
+        note_expiry(&(NoticeSubject){.notices = notices}, status->expiries[i]);
+    }
+    g_ptr_array_sort(notices, compare);
+    return notices;
+}
+
+json_t *notices_as_json(const Pb__Status *status)
+{
+    static const char *const severities[] = {
+        [SEVERITY_NOTE] = "note", [SEVERITY_WARNING] = "warning", [SEVERITY_ERROR] = "error"};
+    g_autoptr(GPtrArray) notices = notices_of(status);
+    json_t *array = json_array();
+
+    for (guint i = 0; i < notices->len; i++) {
+        const Notice *notice = notices->pdata[i];
+        json_array_append_new(array, json_pack("{s:s, s:s, s:s?, s:s?, s:s}", "severity", severities[notice->severity],
+                                               "kind", notice->kind, "role", notice->role, "name", notice->name,
+                                               "message", notice->message));
+    }
+    return array;
+}

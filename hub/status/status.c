@@ -1,0 +1,245 @@
+#include "hub/status/status.h"
+
+#include "base/clock.h"
+#include "hub/snapshot/snapshot_scheduler.h"
+#include "proto/runner.h"
+
+/* Of spokes' tables: more would hold the loop up for long, and might not fit a frame. */
+enum {
+    MOST_COUNTS = 100000
+};
+
+/* While a load waits, an open transaction of this age may be what it waits for. */
+enum {
+    SUSPECT_MS = 1000
+};
+
+static Pb__FeedStatus *status_new(const HubSource *source, const Pb__Report *report, const Position *position)
+{
+    Pb__FeedStatus *status = MESSAGE_NEW(feed_status);
+
+    status->report = report != NULL ? message_copy(report) : MESSAGE_NEW(report);
+    message_take_text(&status->report->source, g_strdup(source->config->name));
+    message_free(status->report->position);
+    status->report->position = message_from_position(position);
+    return status;
+}
+
+static Pb__Stage *stage_new(int64_t lag_us, int64_t earlier_lag_us, int64_t checkpoint_age_us, uint64_t trail_bytes)
+{
+    Pb__Stage *stage = MESSAGE_NEW(stage);
+
+    stage->hop_us = MAX(lag_us - earlier_lag_us, 0);
+    stage->checkpoint_age_us = checkpoint_age_us;
+    stage->trail_bytes = trail_bytes;
+    return stage;
+}
+
+static void overrule(Pb__Report *report, Pb__State state, const char *error)
+{
+    report->state = state;
+    message_take_text(&report->error, g_strdup(error));
+}
+
+static void show_absence(Pb__FeedStatus *status, const HubState *hub, const VersionMismatch *mismatch, int64_t since_ms)
+{
+    const GError *cause = mismatch_since(mismatch, 0);
+
+    if (cause != NULL) {
+        overrule(status->report, PB__STATE__STOPPED, cause->message);
+        return;
+    }
+    overrule(status->report, status->is_held ? PB__STATE__PAUSED : PB__STATE__OFFLINE, NULL);
+    status->absence = MESSAGE_NEW(absence);
+    status->absence->age_us = MAX(clock_age_us(since_ms), 0);
+    status->absence->is_since_start = since_ms == hub->started_ms;
+}
+
+static void describe_tables(const HubSource *source, Pb__FeedStatus *status)
+{
+    for (size_t i = 0; source->unseeded != NULL && source->unseeded[i] != NULL; i++) {
+        MESSAGE_APPEND(status, unseeded, g_strdup(source->unseeded[i]));
+    }
+    for (size_t i = 0; source->cut != NULL && i < source->cut->plan->n_strays; i++) {
+        MESSAGE_APPEND(status, strays, g_strdup(source->cut->plan->strays[i]));
+    }
+    for (size_t i = 0; source->cut != NULL && i < source->cut->plan->n_tables; i++) {
+        const Pb__Table *table = source->cut->plan->tables[i];
+        Pb__UnroutedRows *unrouted = table->where[0] != '\0' && table->otherwise[0] == '\0'
+                                         ? tally_describe_unrouted(source->tally, table->label)
+                                         : NULL;
+        if (table->problem[0] != '\0') {
+            MESSAGE_APPEND(status, problems, g_strdup(table->problem));
+        }
+        if (unrouted != NULL) {
+            MESSAGE_APPEND(status, unrouted, unrouted);
+        }
+    }
+}
+
+static void describe_transactions(const HubSource *source, const LagView *view, Pb__FeedStatus *status)
+{
+    const Pb__Gauges *gauges = status->report->gauges;
+    const int64_t warning_ms = (int64_t)source->hub->config->lag_warning_ms;
+    const int64_t old_ms = status->report->waiting_for[0] != '\0' ? MIN(warning_ms, SUSPECT_MS) : warning_ms;
+
+    for (size_t i = 0; gauges != NULL && i < gauges->n_transactions; i++) {
+        if (gauges->transactions[i]->age_us / 1000 >= old_ms) {
+            Pb__OpenTransaction *open = message_copy(gauges->transactions[i]);
+            open->age_us = lag_since_gauges(view, open->age_us);
+            MESSAGE_APPEND(status, transactions, open);
+        }
+    }
+}
+
+static void describe_stages(const HubSource *source, const LagView *view, Pb__FeedStatus *status)
+{
+    const Pb__Gauges *gauges = status->report->gauges;
+    const RouteUsage usage = source->thread != NULL ? route_thread_usage(source->thread) : (RouteUsage){0};
+    const int64_t capture_us = lag_of_capture(view);
+    const int64_t hub_us = MAX(lag_of_hub(view), source->failure != NULL ? clock_age_us(source->failed_ms) : 0);
+
+    status->lag_us = MAX(capture_us, hub_us);
+    status->stage = gauges != NULL ? stage_new(capture_us, 0, lag_since_gauges(view, gauges->checkpoint_age_us),
+                                               gauges->trail_bytes)
+                                   : stage_new(capture_us, 0, AGE_UNKNOWN, 0);
+    status->hub = stage_new(hub_us, capture_us, clock_age_us(usage.checkpoint_ms), usage.inbound_bytes);
+    status->row_store_bytes = usage.row_store_bytes;
+    status->skew_us = source->timing.skew_us;
+}
+
+static Pb__FeedStatus *describe_source(const HubSource *source, const LagView *view)
+{
+    const HubState *hub = source->hub;
+    const Pb__LoadProgress load = loads_progress_of(source);
+    Pb__FeedStatus *status = status_new(source, source->report, &view->routed);
+
+    describe_stages(source, view, status);
+    describe_tables(source, status);
+    describe_transactions(source, view, status);
+    status->changes = tally_total(source->tally)->changes;
+    status->load = load.estimated_rows > 0 || loads_are_active(source) ? message_copy(&load) : NULL;
+    status->is_held = pauses_contain(hub->holds, ROLE_CAPTURE, source->config->name);
+    if (source->failure != NULL) {
+        g_autofree char *cause = g_strconcat("on the hub: ", source->failure->message, NULL);
+        status->hub_state = state_after(source->failure);
+        overrule(status->report, status->hub_state, cause);
+    } else if (source->report == NULL) {
+        show_absence(status, hub, &source->mismatch, source->last_streamed_ms);
+    } else if (source_is_streaming(source) &&
+               ((loads_are_active(source) && source->loading.purpose < PB__PURPOSE__VERIFY) ||
+                (source->cut != NULL && !source->spec_is_in_force))) {
+        overrule(status->report, PB__STATE__LOADING, NULL);
+    }
+    return status;
+}
+
+static Pb__FeedStatus *describe_feed(const HubSource *source, const HubSpoke *spoke, const LagView *view,
+                                     int64_t source_lag_us)
+{
+    const char *name = spoke->config->name;
+    const Subscriber *feed = &source->feeds[spoke->index];
+    Trail *trail = source->trails != NULL ? g_hash_table_lookup(source->trails, name) : NULL;
+    const TrailProgress progress = trail != NULL ? trail_progress(trail) : (TrailProgress){0};
+    const TrailUsage usage = trail != NULL ? trail_usage(trail) : (TrailUsage){0};
+    const int64_t own_lag_us = MAX(lag_of_spoke(view, progress.pending_us), clock_age_us(feed->awaiting_since_ms));
+    Pb__FeedStatus *status = status_new(source, feed->report, &progress.acknowledged);
+
+    status->lag_us = MAX(own_lag_us, source_lag_us);
+    status->stage = stage_new(own_lag_us, source_lag_us,
+                              clock_age_us(trail != NULL ? trail_activity(trail).taken_ms : 0), usage.bytes);
+    status->backlog_bytes = progress.pending_us != 0 ? usage.backlog_bytes : 0;
+    status->is_dropped = trail != NULL && trail_consumer_is_dropped(trail);
+    status->is_held = pauses_contain(source->hub->holds, ROLE_SPOKE, name);
+    status->lacks_ledger = !feed->report->has_ledger;
+    status->total = tally_describe_total(source->tally, name);
+    if (!feed->report_is_current) {
+        show_absence(status, source->hub, &spoke->mismatch, spoke->left_ms);
+    }
+    return status;
+}
+
+static LagView sight(const HubSource *source)
+{
+    return (LagView){&source->timing, source->report,
+                     source->thread != NULL ? route_thread_position(source->thread) : (Position){0},
+                     clock_age_us(source->hub->started_ms), g_get_real_time()};
+}
+
+static void add_spokes(const HubState *hub, const Pb__StatusRequest *request, Pb__Status *status)
+{
+    g_autoptr(GHashTable) wanted = g_hash_table_new(g_str_hash, g_str_equal);
+
+    for (size_t i = 0; i < request->n_spokes; i++) {
+        g_hash_table_add(wanted, request->spokes[i]);
+    }
+    for (size_t i = 0; i < hub->spoke_count; i++) {
+        if (request->n_spokes == 0 || g_hash_table_contains(wanted, hub->spokes[i].config->name)) {
+            Pb__SpokeStatus *spoke = MESSAGE_NEW(spoke_status);
+            spoke->name = g_strdup(hub->spokes[i].config->name);
+            MESSAGE_APPEND(status, spokes, spoke);
+        }
+    }
+}
+
+Pb__Status *status_make(const HubState *hub, HubCerts *certs, const Pb__StatusRequest *request)
+{
+    Pb__Status *status = MESSAGE_NEW(status);
+    size_t counts = 0;
+
+    status->lag_warning_ms = hub->config->lag_warning_ms;
+    status->lag_alarm_ms = hub->config->lag_alarm_ms;
+    status->uptime_us = clock_age_us(hub->started_ms);
+    add_spokes(hub, request, status);
+    for (size_t i = 0; i < hub->source_count; i++) {
+        const HubSource *source = &hub->sources[i];
+        const LagView view = sight(source);
+        MESSAGE_APPEND(status, sources, describe_source(source, &view));
+        for (size_t k = 0; k < status->n_spokes; k++) {
+            Pb__SpokeStatus *spoke = status->spokes[k];
+            Pb__FeedStatus *feed =
+                describe_feed(source, hub_state_spoke(hub, spoke->name), &view, status->sources[i]->lag_us);
+            feed->has_tables = request->wants_tables && counts < MOST_COUNTS;
+            if (feed->has_tables) {
+                tally_describe_tables(source->tally, spoke->name, feed);
+                counts += feed->n_tables;
+            }
+            MESSAGE_APPEND(spoke, feeds, feed);
+        }
+    }
+    hub_certs_list_expiries(certs, hub->config, status);
+    return status;
+}
+
+static void remove_values_from(char **error)
+{
+    if ((*error)[0] != '\0') {
+        message_take_text(error, error_without_values(*error));
+    }
+}
+
+static void remove_values(Pb__FeedStatus *feed)
+{
+    remove_values_from(&feed->report->error);
+    remove_values_from(&feed->report->had_stopped);
+    remove_values_from(&feed->report->interruption);
+    for (size_t i = 0; i < feed->n_strays; i++) {
+        message_take_text(&feed->strays[i], error_without_values(feed->strays[i]));
+    }
+    for (size_t i = 0; i < feed->n_problems; i++) {
+        remove_values_from(&feed->problems[i]);
+    }
+}
+
+Pb__Status *status_make_public(const HubState *hub, HubCerts *certs)
+{
+    Pb__Status *status = status_make(hub, certs, &(Pb__StatusRequest)PB__STATUS_REQUEST__INIT);
+
+    for (size_t i = 0; i < status->n_sources; i++) {
+        remove_values(status->sources[i]);
+        for (size_t k = 0; k < status->n_spokes; k++) {
+            remove_values(status->spokes[k]->feeds[i]);
+        }
+    }
+    return status;
+}

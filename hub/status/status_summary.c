@@ -1,0 +1,163 @@
+#include "hub/status/status_summary.h"
+
+#include "base/clock.h"
+
+#include <stdbool.h>
+
+typedef enum {
+    CONCERN_NONE,
+    CONCERN_LOADING,
+    CONCERN_LAGGING,
+    CONCERN_DIVERGED,
+    CONCERN_PAUSED,
+    CONCERN_INCOMPLETE,
+    CONCERN_UNSAFE,
+    CONCERN_OFFLINE,
+    CONCERN_STOPPED,
+    CONCERNS,
+} Health;
+
+const char *status_state_name(Pb__State state)
+{
+    static const char *const names[] = {[PB__STATE__STREAMING] = "streaming",
+                                        [PB__STATE__LOADING] = "loading",
+                                        [PB__STATE__PAUSED] = "paused",
+                                        [PB__STATE__OFFLINE] = "offline",
+                                        [PB__STATE__STOPPED] = "stopped"};
+    return (size_t)state < G_N_ELEMENTS(names) ? names[state] : "unknown";
+}
+
+const char *status_hub_state_name(Pb__State state)
+{
+    return state == PB__STATE__STREAMING ? "routing" : status_state_name(state);
+}
+
+LagLevel status_lag_level(const Pb__Status *status, int64_t lag_us)
+{
+    const uint64_t lag_ms = (uint64_t)MAX(lag_us, 0) / 1000;
+
+    if (status->lag_warning_ms == 0 || lag_ms < status->lag_warning_ms) {
+        return LAG_NORMAL;
+    }
+    return lag_ms < status->lag_alarm_ms ? LAG_WARNING : LAG_ALARM;
+}
+
+const char *status_level_name(LagLevel level)
+{
+    static const char *const names[] = {[LAG_NORMAL] = "normal", [LAG_WARNING] = "warning", [LAG_ALARM] = "alarm"};
+    return names[level];
+}
+
+double status_seconds(int64_t duration_us)
+{
+    const int64_t duration_ms = MAX(duration_us, 0) / 1000;
+    return (double)duration_ms / 1000;
+}
+
+const Pb__Stage *status_stage(const Pb__Stage *stage)
+{
+    static const Pb__Stage unknown = {PROTOBUF_C_MESSAGE_INIT(&pb__stage__descriptor),
+                                      .checkpoint_age_us = AGE_UNKNOWN};
+    return stage != NULL ? stage : &unknown;
+}
+
+int64_t status_capture_lag_us(const Pb__FeedStatus *source)
+{
+    return source->lag_us - status_stage(source->hub)->hop_us;
+}
+
+uint64_t status_changes(const Pb__Counts *counts)
+{
+    return counts->inserts + counts->updates + counts->deletes + counts->moves_in + counts->moves_out;
+}
+
+uint64_t status_discards(const Pb__Report *report)
+{
+    uint64_t total = 0;
+
+    for (size_t i = 0; i < report->n_discards; i++) {
+        total += report->discards[i]->total;
+    }
+    return total;
+}
+
+void status_add_diverged(const Pb__Report *report, GPtrArray *labels)
+{
+    for (size_t i = 0; i < report->n_discards; i++) {
+        if (report->discards[i]->is_diverged) {
+            g_ptr_array_add(labels, report->discards[i]->table);
+        }
+    }
+}
+
+const char *status_server_fault(const Pb__FeedStatus *feed)
+{
+    const Pb__Gauges *gauges = feed->report->gauges;
+
+    return gauges != NULL && gauges->server_fault[0] != '\0' ? gauges->server_fault : NULL;
+}
+
+unsigned status_health(const Pb__Status *status, const Pb__FeedStatus *feed)
+{
+    const Pb__State state = feed->report->state;
+    g_autoptr(GPtrArray) diverged = g_ptr_array_new();
+
+    status_add_diverged(feed->report, diverged);
+    const bool holds[CONCERNS] = {
+        [CONCERN_NONE] = true,
+        [CONCERN_LOADING] = state == PB__STATE__LOADING,
+        [CONCERN_LAGGING] =
+            status_lag_level(status, feed->lag_us) != LAG_NORMAL || feed->report->sequence_problem[0] != '\0',
+        [CONCERN_DIVERGED] = diverged->len > 0,
+        [CONCERN_PAUSED] = state == PB__STATE__PAUSED,
+        [CONCERN_INCOMPLETE] = feed->n_problems > 0,
+        [CONCERN_UNSAFE] = status_server_fault(feed) != NULL,
+        [CONCERN_OFFLINE] = state == PB__STATE__OFFLINE,
+        [CONCERN_STOPPED] = state >= PB__STATE__STOPPED,
+    };
+    unsigned concern = CONCERNS - 1;
+    while (!holds[concern]) {
+        concern--;
+    }
+    return concern;
+}
+
+static void summarise(GString *text, const char *noun, size_t total, const size_t counts[CONCERNS])
+{
+    static const char *const words[CONCERNS] = {
+        "well",    "loading", "lagging", "diverged", "paused", "with tables left out", "on an unsafe release",
+        "offline", "stopped"};
+    const char *separator = ": ";
+
+    g_string_append_printf(text, "%s%zu %s%s", text->len > 0 ? "; " : "", total, noun, total == 1 ? "" : "s");
+    for (size_t concern = CONCERNS; concern-- > 0;) {
+        if (counts[concern] > 0) {
+            g_string_append_printf(text, "%s%zu %s", separator, counts[concern], words[concern]);
+            separator = ", ";
+        }
+    }
+}
+
+char *status_summary(const Pb__Status *status)
+{
+    GString *text = g_string_new(NULL);
+    size_t sources[CONCERNS] = {0};
+    size_t spokes[CONCERNS] = {0};
+
+    for (size_t i = 0; i < status->n_sources; i++) {
+        sources[status_health(status, status->sources[i])]++;
+    }
+    for (size_t i = 0; i < status->n_spokes; i++) {
+        unsigned worst = CONCERN_NONE;
+        for (size_t k = 0; k < status->spokes[i]->n_feeds; k++) {
+            const unsigned concern = status_health(status, status->spokes[i]->feeds[k]);
+            worst = MAX(worst, concern);
+        }
+        spokes[worst]++;
+    }
+    summarise(text, "source", status->n_sources, sources);
+    if (status->n_spokes > 0) {
+        summarise(text, "spoke", status->n_spokes, spokes);
+    }
+    return g_string_free(text, FALSE);
+}

@@ -1,0 +1,71 @@
+#include "hub/state/lag.h"
+
+#include <criterion/criterion.h>
+
+#define SECONDS(count) ((int64_t)(count)*1000000)
+
+/* The source's clock is an hour ahead. */
+#define ON_HUB(seconds) SECONDS(100000 + (seconds))
+#define ON_SOURCE(seconds) ON_HUB(3600 + (seconds))
+
+static LagTiming timing;
+static Pb__Position end = PB__POSITION__INIT;
+static Pb__Gauges gauges = PB__GAUGES__INIT;
+static Pb__Report report = PB__REPORT__INIT;
+static Position routed = {.sequence = 5, .time_us = ON_SOURCE(-500)};
+
+static void gauge(int taken, int received)
+{
+    gauges.source_time_us = ON_SOURCE(taken);
+    gauges.end = &end;
+    report.gauges = &gauges;
+    lag_timing_update(&timing, &report, ON_HUB(received));
+}
+
+#define AT(seconds) (&(LagView){&timing, &report, routed, SECONDS(10), ON_HUB(seconds)})
+
+Test(lag, is_nothing_on_an_idle_source)
+{
+    end.sequence = routed.sequence;
+    gauge(0, 0);
+    cr_assert_eq(lag_of_capture(AT(2)), 0);
+    cr_assert_eq(lag_of_hub(AT(2)), 0);
+    cr_assert_eq(lag_of_spoke(AT(2), 0), 0);
+}
+
+Test(lag, goes_by_the_sources_clock_whatever_delays_one_reading)
+{
+    gauge(0, 0);
+    gauge(2, 6);
+    cr_assert_eq(lag_of_spoke(AT(7), ON_SOURCE(-3)), SECONDS(10));
+}
+
+Test(lag, follows_a_clock_that_is_set_back)
+{
+    gauge(0, 0);
+    gauge(-98, 2);
+    gauge(-96, 4);
+    cr_assert_eq(lag_of_spoke(AT(4), ON_SOURCE(-97)), SECONDS(1));
+}
+
+Test(lag, of_a_capture_that_falls_silent_goes_on_from_what_it_was)
+{
+    report.lag_us = SECONDS(40);
+    gauge(0, 0);
+    cr_assert_eq(lag_of_capture(AT(3)), SECONDS(40));
+    cr_assert_eq(lag_of_capture(AT(20)), SECONDS(60));
+}
+
+Test(lag, of_a_capture_that_never_came_counts_from_the_last_commit)
+{
+    routed.time_us = ON_HUB(-500);
+    cr_assert_eq(lag_of_capture(&(LagView){&timing, NULL, routed, SECONDS(10), ON_HUB(0)}), SECONDS(500));
+}
+
+Test(lag, of_the_hub_counts_from_the_oldest_commit_that_it_lacks)
+{
+    end.sequence = routed.sequence + 1;
+    gauges.pending_us = ON_SOURCE(-7);
+    gauge(0, 0);
+    cr_assert_eq(lag_of_hub(AT(1)), SECONDS(8));
+}
