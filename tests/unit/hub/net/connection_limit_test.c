@@ -38,7 +38,7 @@ static void tear_down(void)
     g_string_free(expelled, TRUE);
 }
 
-TestSuite(limit, .init = set_up, .fini = tear_down);
+TestSuite(connection_limit, .init = set_up, .fini = tear_down);
 
 static void enter(const char *names)
 {

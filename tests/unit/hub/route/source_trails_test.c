@@ -85,7 +85,7 @@ static void tear_down(void)
     g_free(directory);
 }
 
-TestSuite(junction, .init = set_up, .fini = tear_down);
+TestSuite(source_trails, .init = set_up, .fini = tear_down);
 
 static bool offer(uint64_t after, const char *script, GError **error)
 {
