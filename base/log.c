@@ -13,7 +13,7 @@
 typedef struct {
     FILE *json; /* the true stderr, once `stderr` leads here; NULL for text */
     GMutex lock;
-    Journal *journal;
+    LogHistory *history;
 } Log;
 
 static Log *the_log(void)
@@ -23,13 +23,13 @@ static Log *the_log(void)
     return &log;
 }
 
-static Journal *lock_journal(void)
+static LogHistory *lock_journal(void)
 {
     Log *log = the_log();
 
     g_mutex_lock(&log->lock);
-    log->journal = log->journal != NULL ? log->journal : journal_new();
-    return log->journal;
+    log->history = log->history != NULL ? log->history : log_history_new();
+    return log->history;
 }
 
 static void unlock_journal(void)
@@ -37,11 +37,11 @@ static void unlock_journal(void)
     g_mutex_unlock(&the_log()->lock);
 }
 
-static void write_entry(const char *who, Level level, const char *text)
+static void write_entry(const char *who, LogLevel level, const char *text)
 {
     const int64_t now_us = g_get_real_time();
 
-    journal_add(lock_journal(), who, now_us, level, text);
+    log_history_add(lock_journal(), who, now_us, level, text);
     unlock_journal();
     if (log_is_json()) {
         json_t *object = log_line_json(who, now_us, level, text);
@@ -108,7 +108,7 @@ bool log_is_json(void)
 
 GPtrArray *log_recall(const char *who, const char *about)
 {
-    GPtrArray *events = journal_read(lock_journal(), who, about);
+    GPtrArray *events = log_history_read(lock_journal(), who, about);
 
     unlock_journal();
     return events;
@@ -116,6 +116,6 @@ GPtrArray *log_recall(const char *who, const char *about)
 
 void log_forget(const char *who)
 {
-    journal_forget(lock_journal(), who);
+    log_history_forget(lock_journal(), who);
     unlock_journal();
 }

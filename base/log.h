@@ -2,7 +2,7 @@
  * such as "spoke eu". */
 #pragma once
 
-#include "base/journal.h"
+#include "base/log_history.h"
 
 #include <stdbool.h>
 
@@ -17,6 +17,6 @@ void log_fatal(const GError *error);
 void log_use_json(void);
 bool log_is_json(void);
 
-/* As journal_read() and journal_forget(). */
+/* As log_history_read() and log_history_forget(). */
 GPtrArray *log_recall(const char *who, const char *about);
 void log_forget(const char *who);

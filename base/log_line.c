@@ -12,7 +12,7 @@ char *log_line_text(const char *who, int64_t time_us, const char *text)
     return g_strjoin(" ", time, who, text, NULL);
 }
 
-json_t *log_line_json(const char *who, int64_t time_us, Level level, const char *text)
+json_t *log_line_json(const char *who, int64_t time_us, LogLevel level, const char *text)
 {
     static const char *const levels[] = {[LEVEL_INFO] = "info", [LEVEL_WARNING] = "warning", [LEVEL_ERROR] = "error"};
     g_autofree char *time = text_time(time_us, 'T');

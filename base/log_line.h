@@ -1,11 +1,11 @@
 /* One event of the log, as it is shown. No I/O. */
 #pragma once
 
-#include "base/journal.h"
+#include "base/log_history.h"
 
 #include <jansson.h>
 
 /* `text` is printable, but for the line breaks before its hints. The result has no newline at its end. */
 char *log_line_text(const char *who, int64_t time_us, const char *text);
 /* With time, level, role, name, message and hints. */
-json_t *log_line_json(const char *who, int64_t time_us, Level level, const char *text);
+json_t *log_line_json(const char *who, int64_t time_us, LogLevel level, const char *text);

@@ -10,20 +10,20 @@ enum {
 typedef struct {
     gunichar *characters;
     size_t length;
-} Word;
+} DecodedWord;
 
-static Word word_fold(const char *text)
+static DecodedWord word_fold(const char *text)
 {
     g_autofree char *valid = g_utf8_make_valid(text, -1);
     g_autofree char *folded = g_utf8_casefold(valid, -1);
     glong length = 0;
     gunichar *characters = g_utf8_to_ucs4_fast(folded, -1, &length);
 
-    return (Word){characters, (size_t)length};
+    return (DecodedWord){characters, (size_t)length};
 }
 
 /* The optimal string alignment distance, which needs only the last three rows of its table. */
-static size_t edit_distance(Word left, Word right)
+static size_t edit_distance(DecodedWord left, DecodedWord right)
 {
     const size_t width = right.length + 1;
     g_autofree size_t *rows = g_new0(size_t, 3 * width);
@@ -53,12 +53,12 @@ static size_t edit_distance(Word left, Word right)
 
 const char *suggest_nearest(const char *word, const char *const *candidates, size_t count)
 {
-    const Word typed = word_fold(word);
+    const DecodedWord typed = word_fold(word);
     const char *nearest = NULL;
     size_t least = MAX_EDITS + 1;
 
     for (size_t i = 0; i < count; i++) {
-        const Word candidate = word_fold(candidates[i]);
+        const DecodedWord candidate = word_fold(candidates[i]);
         const size_t longer = MAX(typed.length, candidate.length);
         const size_t shorter = MIN(typed.length, candidate.length);
         const size_t distance = longer - shorter < least ? edit_distance(typed, candidate) : least;

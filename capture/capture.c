@@ -3,12 +3,12 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "base/marker.h"
-#include "capture/appraisal.h"
+#include "capture/common/slot.h"
 #include "capture/gauges.h"
+#include "capture/paused.h"
+#include "capture/reload_check.h"
 #include "capture/session.h"
-#include "capture/signpost.h"
-#include "capture/slot.h"
-#include "capture/vigil.h"
+#include "capture/status_file.h"
 #include "proto/dialer.h"
 #include "proto/verdict.h"
 #include "trail/sender.h"
@@ -25,15 +25,15 @@ enum {
 struct Capture {
     Loop *loop;
     TaskPool *tasks;
-    CaptureSite site;
+    CaptureContext site;
     int lock_fd;
-    Desk *desk;
+    HubRequests *hub_requests;
     TrailWriter *writer; /* the runner's */
     Runner *runner;
     Dialer *dialer;
     Alarm *signpost;
     TrailSender *sender; /* while there is a link */
-    Appraisal *appraisal;
+    ReloadCheck *reload_check;
 };
 
 static bool open_trail(Capture *capture, const char *directory, GError **error)
@@ -55,7 +55,7 @@ static void offer_trail(Capture *capture, Runner *runner)
 {
     const Position end = trail_writer_position(capture->writer);
 
-    desk_offer(capture->desk, 0, trail_writer_trail(capture->writer));
+    hub_requests_offer(capture->hub_requests, 0, trail_writer_trail(capture->writer));
     position_to_message(&end, runner_edit(runner)->position);
     runner_publish(runner);
 }
@@ -89,9 +89,9 @@ static bool work(void *context, Runner *runner, GError **error)
     }
     trail_writer_publish(capture->writer);
     if (!runner_engage(runner)) {
-        return vigil_keep(&capture->site, runner, capture->desk, error);
+        return paused_run(&capture->site, runner, capture->hub_requests, error);
     }
-    if (capture_session(&capture->site, runner, capture->desk, capture->writer, error)) {
+    if (capture_session(&capture->site, runner, capture->hub_requests, capture->writer, error)) {
         g_clear_pointer(&capture->writer, trail_writer_close);
         return directory_remove(directory, error);
     }
@@ -107,7 +107,7 @@ static bool find_trail(void *context, const Pb__Subscribe *wanted, Trail **trail
 {
     const Capture *capture = context;
 
-    *trail = desk_take_trail(capture->desk, wanted->snapshot);
+    *trail = hub_requests_take_trail(capture->hub_requests, wanted->snapshot);
     if (*trail == NULL) {
         return error_set(error, ERROR_RETRY, "capture has no such trail");
     }
@@ -125,7 +125,7 @@ static bool find_trail(void *context, const Pb__Subscribe *wanted, Trail **trail
 /* By this the hub tells a spoke that is ahead of it from one that is ahead of the source. */
 static void report_end(Capture *capture)
 {
-    g_autoptr(Trail) trail = desk_take_trail(capture->desk, 0);
+    g_autoptr(Trail) trail = hub_requests_take_trail(capture->hub_requests, 0);
     const Position end = trail != NULL ? trail_readable(trail) : (Position){0};
     Pb__Position *reported = runner_edit(capture->runner)->position;
 
@@ -142,9 +142,9 @@ static void on_signpost(void *context)
     if (capture->sender == NULL) {
         report_end(capture);
         g_autoptr(Pb__Report) report = runner_report(capture->runner);
-        signpost_write(capture->site.directory, report);
+        status_file_write(capture->site.directory, report);
     }
-    alarm_set(capture->signpost, SIGNPOST_MS);
+    alarm_set(capture->signpost, STATUS_FILE_MS);
 }
 
 static void on_opened(void *context, Link *link)
@@ -159,7 +159,7 @@ static void on_opened(void *context, Link *link)
 /* So that it stays paused if it starts while the hub is away. */
 static bool note_hold(const Capture *capture, bool is_held, GError **error)
 {
-    const CaptureSite *site = &capture->site;
+    const CaptureContext *site = &capture->site;
 
     if (file_exists(site->directory, PAUSED_MARKER) == is_held ||
         marker_set(site->directory, PAUSED_MARKER, is_held, error)) {
@@ -178,7 +178,7 @@ static void take_welcome(const Capture *capture, const Pb__Welcome *welcome)
         log_error(capture->site.who, "cannot write to its directory", failure);
     }
     runner_set_hold(capture->runner, welcome->is_paused);
-    desk_take_welcome(capture->desk, welcome);
+    hub_requests_take_welcome(capture->hub_requests, welcome);
     latch_wake(runner_latch(capture->runner));
 }
 
@@ -202,8 +202,8 @@ static bool take_order(const Capture *capture, Link *link, const Pb__Frame *fram
 
 static void abandon_appraisal(Capture *capture)
 {
-    if (capture->appraisal != NULL) {
-        appraisal_abandon(g_steal_pointer(&capture->appraisal), capture->tasks);
+    if (capture->reload_check != NULL) {
+        reload_check_abandon(g_steal_pointer(&capture->reload_check), capture->tasks);
     }
 }
 
@@ -222,14 +222,14 @@ static bool on_received(void *context, Link *link, Pb__Frame *frame, GError **er
         return take_order(capture, link, frame, error);
     case PB__FRAME__BODY_PROPOSAL:
         abandon_appraisal(capture);
-        capture->appraisal =
-            frame->proposal->spec != NULL ? appraisal_start(&capture->site, link, frame->proposal) : NULL;
+        capture->reload_check =
+            frame->proposal->spec != NULL ? reload_check_start(&capture->site, link, frame->proposal) : NULL;
         return true;
     case PB__FRAME__BODY_MARK:
-        desk_ask_mark(capture->desk, frame->mark->token);
+        hub_requests_ask_mark(capture->hub_requests, frame->mark->token);
         return true;
     case PB__FRAME__BODY_CUT:
-        desk_ask_cut(capture->desk, frame->cut);
+        hub_requests_ask_cut(capture->hub_requests, frame->cut);
         return true;
     case PB__FRAME__BODY_RETRY:
         runner_retry(capture->runner, frame->retry->token);
@@ -251,16 +251,16 @@ static void on_closed(void *context, Link *link G_GNUC_UNUSED, const GError *cau
     abandon_appraisal(capture);
     g_clear_pointer(&capture->sender, trail_sender_free);
     runner_set_link(capture->runner, NULL);
-    desk_forget(capture->desk);
+    hub_requests_forget(capture->hub_requests);
 }
 
 static bool set_site_up(Capture *capture, const Config *config, const ConfigSource *source, GError **error)
 {
-    CaptureSite *site = &capture->site;
+    CaptureContext *site = &capture->site;
 
     site->name = g_strdup(source->name);
     site->who = g_strconcat("capture ", source->name, NULL);
-    site->directory = site_directory(config, source);
+    site->directory = capture_directory(config, source);
     site->snapshots_directory = g_build_filename(site->directory, "snapshots", NULL);
     site->trail = config->trail;
     site->mark_prefix = g_strdup_printf("trailhub %016" PRIx64 "%016" PRIx64, token_new(), token_new());
@@ -277,7 +277,7 @@ Capture *capture_start(Loop *loop, const Config *config, const ConfigSource *sou
 
     capture->loop = loop;
     capture->tasks = task_pool_new(TASK_THREADS);
-    capture->desk = desk_new();
+    capture->hub_requests = hub_requests_new();
     if (!set_site_up(capture, config, source, error)) {
         capture_free(capture);
         return NULL;
@@ -286,7 +286,7 @@ Capture *capture_start(Loop *loop, const Config *config, const ConfigSource *sou
                                    work, capture);
     capture->dialer = dialer_new(loop, config, &identity, &handlers, capture);
     capture->signpost = alarm_new(loop, on_signpost, capture);
-    alarm_set(capture->signpost, SIGNPOST_MS);
+    alarm_set(capture->signpost, STATUS_FILE_MS);
     return capture;
 }
 
@@ -299,7 +299,7 @@ void capture_free(Capture *capture)
     g_clear_pointer(&capture->dialer, dialer_free);
     task_pool_free(capture->tasks);
     g_clear_pointer(&capture->writer, trail_writer_close);
-    desk_free(capture->desk);
+    hub_requests_free(capture->hub_requests);
     if (capture->lock_fd >= 0) {
         close(capture->lock_fd);
     }

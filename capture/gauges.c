@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "capture/absent_standbys.sql.h"
+#include "capture/common/server_version.h"
 #include "capture/open_transactions.sql.h"
-#include "capture/server_release.h"
 #include "trail/room.h"
 
 enum {
@@ -15,14 +15,14 @@ void gauger_clear(Gauger *gauger)
     g_clear_pointer(&gauger->last, message_free);
 }
 
-static void read_trail(const CaptureSite *site, Trail *trail, Pb__Gauges *gauges)
+static void read_trail(const CaptureContext *capture, Trail *trail, Pb__Gauges *gauges)
 {
-    const ConfigTrail *config = &site->trail;
+    const ConfigTrail *config = &capture->trail;
     const TrailUsage usage = trail_usage(trail);
     const Position end = trail_readable(trail);
     /* What the hub already has is given up for more. */
     const int64_t on_disk =
-        room_on_disk(site->directory, config, ROOM_FOR_CAPTURE) + (int64_t)(usage.bytes - usage.backlog_bytes);
+        room_on_disk(capture->directory, config, ROOM_FOR_CAPTURE) + (int64_t)(usage.bytes - usage.backlog_bytes);
     const int64_t in_trail = (int64_t)room_mark_bytes(config) - (int64_t)usage.backlog_bytes;
 
     gauges->room_bytes = (uint64_t)MAX(MIN(on_disk, in_trail), 0);
@@ -78,7 +78,7 @@ static bool read_transactions(const Gauger *gauger, Database *database, Pb__Gaug
     return rows != NULL;
 }
 
-static bool read_server(const Slot *slot, Database *database, Pb__Gauges *gauges, GError **error)
+static bool read_server(const ReplicationSlot *slot, Database *database, Pb__Gauges *gauges, GError **error)
 {
     g_autoptr(PGresult) absent = database_query_often(database, ABSENT_STANDBYS_SQL, PARAMETERS(slot->name), error);
     g_autoptr(GError) fault = NULL;
@@ -86,22 +86,22 @@ static bool read_server(const Slot *slot, Database *database, Pb__Gauges *gauges
     for (int row = 0; row < PQntuples(absent); row++) {
         MESSAGE_APPEND(gauges, absent_standbys, result_copy(absent, row, 0));
     }
-    if (!server_release_check(PQserverVersion(database->connection), &fault)) {
+    if (!server_version_check(PQserverVersion(database->connection), &fault)) {
         message_take_text(&gauges->server_fault, g_strdup(fault->message));
     }
     return absent != NULL;
 }
 
-bool gauger_report(Gauger *gauger, const Slot *slot, Database *database, GError **error)
+bool gauger_report(Gauger *gauger, const ReplicationSlot *slot, Database *database, GError **error)
 {
-    g_autoptr(Trail) trail = desk_take_trail(gauger->desk, 0);
+    g_autoptr(Trail) trail = hub_requests_take_trail(gauger->hub_requests, 0);
     SlotState state;
 
     if (!slot_check(slot, database, trail_readable(trail).epoch != 0 ? SLOT_ANY_LSN : 0, &state, error)) {
         return false;
     }
     Pb__Gauges *gauges = MESSAGE_NEW(gauges);
-    read_trail(slot->site, trail, gauges);
+    read_trail(slot->capture, trail, gauges);
     gauges->source_time_us = state.now_us;
     gauges->wal_held_bytes = state.server_lsn - MIN(state.restart_lsn, state.server_lsn);
     gauges->unread_us = measure_unread(gauger, &state, MAX(gauges->end->lsn, state.confirmed_lsn));

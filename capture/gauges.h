@@ -1,14 +1,14 @@
 /* What capture measures of its source and its trail, for the hub to show. One thread. */
 #pragma once
 
-#include "capture/desk.h"
-#include "capture/slot.h"
+#include "capture/common/hub_requests.h"
+#include "capture/common/slot.h"
 #include "proto/runner.h"
 
 /* Starts with only the first two, which it borrows. The rest is what one reading leaves for the next. */
 typedef struct {
     Runner *runner;
-    Desk *desk;
+    HubRequests *hub_requests;
     Pb__Gauges *last;
     uint64_t awaited_lsn; /* where the log ended at an earlier reading, until the trail has come that far */
     int64_t awaited_us;
@@ -18,6 +18,6 @@ void gauger_clear(Gauger *gauger);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Gauger, gauger_clear)
 
 /* Takes a reading, and reports it. */
-MUST_CHECK bool gauger_report(Gauger *gauger, const Slot *slot, Database *database, GError **error);
+MUST_CHECK bool gauger_report(Gauger *gauger, const ReplicationSlot *slot, Database *database, GError **error);
 /* Takes the last reading out of the report, where it would go stale just when the slot's WAL grows. */
 void gauges_withdraw(Runner *runner);

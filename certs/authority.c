@@ -1,10 +1,10 @@
 #include "certs/authority.h"
 
 #include "base/files.h"
-#include "certs/layout.h"
+#include "certs/cert_records.h"
+#include "certs/enrolment_tokens.h"
+#include "certs/file_names.h"
 #include "certs/pem.h"
-#include "certs/records.h"
-#include "certs/tokens.h"
 
 #include <openssl/err.h>
 #include <openssl/x509v3.h>
@@ -48,11 +48,11 @@ bool authority_read(const char *data_dir, Credential *authority, GError **error)
 
 bool authority_outwait_revocation(const char *data_dir, const Identity *identity, int64_t *earliest, GError **error)
 {
-    const int64_t revoked = records_revoked(data_dir, identity);
+    const int64_t revoked = cert_records_revoked(data_dir, identity);
     const int64_t early_us = (revoked + 1) * G_USEC_PER_SEC - g_get_real_time();
 
     if (early_us > G_USEC_PER_SEC) {
-        g_autofree char *path = records_path(data_dir, REVOKED_DIRECTORY, identity);
+        g_autofree char *path = cert_records_path(data_dir, REVOKED_DIRECTORY, identity);
         error_set(error, ERROR_PROBLEM, "%s cannot be read, or names a time that is yet to come", path);
         return error_hint(error, "check its owner, and this host's clock");
     }
@@ -67,7 +67,7 @@ X509 *authority_enrol(const char *data_dir, const Identity *identity, GBytes *se
                       GError **error)
 {
     /* Read once: a revocation that comes after this covers the certificate, which begins before it. */
-    const int64_t revoked = records_revoked(data_dir, identity);
+    const int64_t revoked = cert_records_revoked(data_dir, identity);
     g_auto(Credential) authority = {0};
 
     if (!tokens_redeem(data_dir, identity, secret, key, revoked, error) ||
@@ -75,12 +75,12 @@ X509 *authority_enrol(const char *data_dir, const Identity *identity, GBytes *se
         return NULL;
     }
     /* It replaces only the certificates that begin no later. */
-    const int64_t replaced = MIN(records_validity(data_dir, identity, NULL).from, validity_now());
+    const int64_t replaced = MIN(cert_records_validity(data_dir, identity, NULL).from, validity_now());
     const Validity validity = validity_lasting(seconds, MAX(revoked + 1, replaced));
     g_autoptr(EVP_PKEY) decoded = key_decode(g_bytes_get_data(key, NULL), g_bytes_get_size(key), error);
     g_autoptr(X509) certificate =
         decoded != NULL ? certificate_make_node(&authority, identity, decoded, validity, error) : NULL;
-    return certificate != NULL && records_note_issued(data_dir, identity, certificate, error)
+    return certificate != NULL && cert_records_note_issued(data_dir, identity, certificate, error)
                ? g_steal_pointer(&certificate)
                : NULL;
 }
@@ -91,7 +91,7 @@ X509 *authority_renew(const char *data_dir, X509 *old, int64_t seconds, GError *
     g_auto(Credential) authority = {0};
     Identity identity;
 
-    if (!certificate_identity(old, &identity, error) || !records_check(data_dir, &identity, validity, error) ||
+    if (!certificate_identity(old, &identity, error) || !cert_records_check(data_dir, &identity, validity, error) ||
         !authority_read(data_dir, &authority, error)) {
         return NULL;
     }

@@ -1,6 +1,6 @@
 #include "certs/identity.h"
 
-#include "certs/layout.h"
+#include "certs/file_names.h"
 #include "config/node_name.h"
 
 static const char *const ROLE_NAMES[] = {

@@ -4,7 +4,7 @@
 
 #include "base/files.h"
 #include "certs/authority.h"
-#include "certs/layout.h"
+#include "certs/file_names.h"
 #include "certs/pem.h"
 
 #include <errno.h>

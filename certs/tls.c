@@ -1,6 +1,6 @@
 #include "certs/tls.h"
 
-#include "certs/layout.h"
+#include "certs/file_names.h"
 #include "certs/pem.h"
 
 #include <sys/stat.h>

@@ -1,7 +1,7 @@
 #include "cli/certs.h"
 
+#include "certs/cert_records.h"
 #include "certs/issuer.h"
-#include "certs/records.h"
 #include "config/values.h"
 
 static void add_node(GArray *nodes, Role role, const char *name)
@@ -47,9 +47,9 @@ bool certs_read_node(const Invocation *invocation, Identity *identity, GError **
 
 bool certs_has_valid(const char *data_dir, const Identity *identity)
 {
-    const Validity validity = records_validity(data_dir, identity, NULL);
+    const Validity validity = cert_records_validity(data_dir, identity, NULL);
 
-    return validity.until > validity_now() && records_check(data_dir, identity, validity, NULL);
+    return validity.until > validity_now() && cert_records_check(data_dir, identity, validity, NULL);
 }
 
 bool certs_check_listed(const Config *config, const Identity *identity, GError **error)

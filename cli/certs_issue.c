@@ -1,6 +1,6 @@
 /* `certs init`, `certs issue` and `certs renew`, which sign for keys that are on this host. */
+#include "certs/cert_records.h"
 #include "certs/issuer.h"
-#include "certs/records.h"
 #include "cli/certs.h"
 
 #include <stdio.h>
@@ -14,7 +14,7 @@ bool command_certs_init(const Invocation *invocation, GError **error)
 
     /* A node that has enrolled needs no second key here. */
     for (guint i = nodes->len; i-- > 0;) {
-        if (records_has_issued(data_dir, &g_array_index(nodes, Identity, i))) {
+        if (cert_records_has_issued(data_dir, &g_array_index(nodes, Identity, i))) {
             g_array_remove_index(nodes, i);
         }
     }
@@ -68,7 +68,7 @@ static bool renew(const char *data_dir, const Identity *identity, int64_t second
                error_hint(error,
                           "a node that has enrolled renews over its link, and once that has expired enrols again");
     }
-    g_autofree char *until = validity_format(records_validity(data_dir, identity, NULL).until);
+    g_autofree char *until = validity_format(cert_records_validity(data_dir, identity, NULL).until);
     printf("renewed %s until %s\n", directory, until);
     return true;
 }
@@ -76,7 +76,7 @@ static bool renew(const char *data_dir, const Identity *identity, int64_t second
 bool command_certs_renew(const Invocation *invocation, GError **error)
 {
     const char *data_dir = invocation->config->data_dir;
-    g_autoptr(GArray) nodes = records_nodes(data_dir);
+    g_autoptr(GArray) nodes = cert_records_nodes(data_dir);
     int64_t seconds = 0;
     unsigned renewed = 0;
     Identity named;
@@ -90,8 +90,8 @@ bool command_certs_renew(const Invocation *invocation, GError **error)
     for (guint i = 0; i < nodes->len; i++) {
         const Identity *identity = &g_array_index(nodes, Identity, i);
         bool is_held = false;
-        const Validity validity = records_validity(data_dir, identity, &is_held);
-        if (!is_held || !records_check(data_dir, identity, validity, NULL)) {
+        const Validity validity = cert_records_validity(data_dir, identity, &is_held);
+        if (!is_held || !cert_records_check(data_dir, identity, validity, NULL)) {
             continue;
         }
         if (!renew(data_dir, identity, seconds, error)) {

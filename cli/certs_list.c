@@ -1,8 +1,8 @@
 #include "certs/authority.h"
-#include "certs/layout.h"
+#include "certs/cert_records.h"
+#include "certs/enrolment_tokens.h"
+#include "certs/file_names.h"
 #include "certs/pem.h"
-#include "certs/records.h"
-#include "certs/tokens.h"
 #include "cli/certs.h"
 #include "cli/grid.h"
 #include "cli/json.h"
@@ -40,9 +40,9 @@ static json_t *describe_node(const char *data_dir, const Identity *identity)
 {
     g_autofree char *words = identity_words(identity);
     bool is_held = false;
-    const Validity validity = records_validity(data_dir, identity, &is_held);
+    const Validity validity = cert_records_validity(data_dir, identity, &is_held);
 
-    return describe(words, validity, !records_check(data_dir, identity, validity, NULL), is_held,
+    return describe(words, validity, !cert_records_check(data_dir, identity, validity, NULL), is_held,
                     tokens_open_until(data_dir, identity));
 }
 
@@ -50,7 +50,7 @@ static json_t *describe_all(const Config *config)
 {
     g_autofree char *directory = authority_directory(config->data_dir);
     g_autoptr(X509) authority = pem_read_certificate(directory, AUTHORITY_CERTIFICATE_FILE, NULL);
-    g_autoptr(GArray) nodes = records_nodes(config->data_dir);
+    g_autoptr(GArray) nodes = cert_records_nodes(config->data_dir);
     g_autoptr(GArray) listed = certs_nodes_of(config);
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     json_t *rows = json_array();

@@ -14,17 +14,17 @@ static json_t *json_count(double rows)
     return json_integer(llround(rows));
 }
 
-static json_t *json_columns(const Inspection *inspection, char *const *names, size_t count)
+static json_t *json_columns(const SourceReport *inspection, char *const *names, size_t count)
 {
     json_t *columns = json_array();
 
     for (size_t i = 0; i < count; i++) {
-        json_array_append_new(columns, json_text(inspection_spell(inspection, names[i])));
+        json_array_append_new(columns, json_text(source_report_spell(inspection, names[i])));
     }
     return columns;
 }
 
-static json_t *json_identity(const Inspection *inspection, const RowIdentity *identity)
+static json_t *json_identity(const SourceReport *inspection, const RowIdentity *identity)
 {
     static const char *const kinds[] = {[ROW_IDENTITY_DECLARED] = "declared key",
                                         [ROW_IDENTITY_PRIMARY_KEY] = "primary key",
@@ -38,7 +38,7 @@ static json_t *json_identity(const Inspection *inspection, const RowIdentity *id
 }
 
 /* Partitions may differ: the one that logs least speaks for the table. */
-static json_t *json_logged(const Inspection *inspection, const CatalogTable *table)
+static json_t *json_logged(const SourceReport *inspection, const CatalogTable *table)
 {
     const GPtrArray *fewest = NULL;
     bool is_in_place = true;
@@ -53,7 +53,7 @@ static json_t *json_logged(const Inspection *inspection, const CatalogTable *tab
     json_t *columns =
         fewest != NULL ? json_columns(inspection, (char *const *)fewest->pdata, fewest->len) : json_array();
     for (size_t i = 0; fewest == NULL && i < table->table->n_columns; i++) {
-        json_array_append_new(columns, json_text(inspection_spell(inspection, table->table->columns[i]->name)));
+        json_array_append_new(columns, json_text(source_report_spell(inspection, table->table->columns[i]->name)));
     }
     return json_pack("{s:b, s:o, s:b}", "all", fewest == NULL, "columns", columns, "in_place", is_in_place);
 }
@@ -70,7 +70,7 @@ static json_t *json_rows(const RowCounts *counts, const Pb__Spec *spec)
                      json_count(counts->on_several), "unjudged", json_count(counts->unjudged), "spokes", spokes);
 }
 
-static json_t *json_table(const Inspection *inspection, const InspectedTable *inspected)
+static json_t *json_table(const SourceReport *inspection, const CheckedTable *inspected)
 {
     const CatalogTable *table = inspected->table;
     const bool is_graded = table_is_not_unique(table);
@@ -85,23 +85,23 @@ static json_t *json_table(const Inspection *inspection, const InspectedTable *in
                      inspected->counts != NULL ? json_rows(inspected->counts, inspection->spec) : NULL);
 }
 
-static json_t *json_source(const Inspection *inspection)
+static json_t *json_source(const SourceReport *inspection)
 {
-    const bool is_read = inspection->survey != NULL;
+    const bool is_read = inspection->resolved != NULL;
     json_t *tables = json_array();
-    json_t *passed_over = json_array();
+    json_t *unmatched = json_array();
 
     for (guint i = 0; i < inspection->tables->len; i++) {
-        json_array_append_new(tables, json_table(inspection, inspected_table(inspection, i)));
+        json_array_append_new(tables, json_table(inspection, checked_table(inspection, i)));
     }
-    for (guint i = 0; i < inspection->passed_over->len; i++) {
-        const PassedOver *relation = &g_array_index(inspection->passed_over, PassedOver, i);
-        json_array_append_new(passed_over,
+    for (guint i = 0; i < inspection->unmatched->len; i++) {
+        const UnmatchedRelation *relation = &g_array_index(inspection->unmatched, UnmatchedRelation, i);
+        json_array_append_new(unmatched,
                               json_pack("{s:o, s:s}", "name", json_text(relation->label), "kind", relation->kind));
     }
     return json_pack("{s:s, s:b, s:s?, s:b, s:b, s:o, s:o}", "name", inspection->source, "checked", is_read, "version",
-                     inspection->version, "prepared", is_read && !inspection_has_work(inspection), "event_trigger",
-                     inspection->watch.is_wanted, "tables", tables, "passed_over", passed_over);
+                     inspection->version, "prepared", is_read && !source_report_has_work(inspection), "event_trigger",
+                     inspection->watch.is_wanted, "tables", tables, "passed_over", unmatched);
 }
 
 typedef struct {
@@ -125,7 +125,7 @@ static void select_findings(const Selection *selection, const char *role, const 
 static json_t *select_all(const Selection *selection, const Checkup *checkup)
 {
     for (guint i = 0; i < checkup->sources->len; i++) {
-        const Inspection *inspection = g_array_index(checkup->sources, CheckedSource, i).inspection;
+        const SourceReport *inspection = g_array_index(checkup->sources, CheckedSource, i).inspection;
         select_findings(selection, "source", inspection->source, inspection->findings);
     }
     for (guint i = 0; i < checkup->visits->len; i++) {

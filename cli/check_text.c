@@ -128,7 +128,7 @@ static void append_routing(GString *text, const json_t *tables, const json_t *sp
 static void append_source(GString *text, const json_t *source, const json_t *spokes)
 {
     const json_t *tables = json_object_get(source, "tables");
-    const json_t *passed_over = json_object_get(source, "passed_over");
+    const json_t *unmatched = json_object_get(source, "passed_over");
 
     if (!json_holds(source, "checked")) {
         listing_append_line(text, "source %s: not checked", json_text_at(source, "name"));
@@ -147,9 +147,9 @@ static void append_source(GString *text, const json_t *source, const json_t *spo
         append_tables(text, tables);
         append_routing(text, tables, spokes);
     }
-    g_string_append(text, json_array_size(passed_over) > 0 ? "\nwildcards pass over:\n" : "");
-    for (size_t i = 0; i < json_array_size(passed_over); i++) {
-        const json_t *relation = json_array_get(passed_over, i);
+    g_string_append(text, json_array_size(unmatched) > 0 ? "\nwildcards pass over:\n" : "");
+    for (size_t i = 0; i < json_array_size(unmatched); i++) {
+        const json_t *relation = json_array_get(unmatched, i);
         listing_append_line(text, "  %s (%s)", json_text_at(relation, "name"), json_text_at(relation, "kind"));
     }
 }

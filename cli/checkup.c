@@ -9,7 +9,7 @@ static void source_clear(void *data)
 {
     CheckedSource *source = data;
 
-    inspection_free(source->inspection);
+    source_report_free(source->inspection);
     g_clear_pointer(&source->dsn, dsn_free);
     message_free(source->spec);
 }
@@ -20,13 +20,13 @@ static CheckedSource check_source(const Invocation *invocation, const ConfigSour
     g_autoptr(GError) failure = NULL;
     Pb__Spec *spec = spec_from_config(config, source);
     const CheckedSource checked = {spec, dsn_resolve(config, &source->dsn, &failure),
-                                   inspection_new(source->name, spec)};
+                                   source_report_new(source->name, spec)};
 
     checked.inspection->resets = invocation->reset;
     vet_tables(config, source, checked.inspection->findings);
     if (checked.dsn != NULL) {
         g_autoptr(Latch) latch = latch_new();
-        inspection_run(checked.inspection, checked.dsn, depth, latch);
+        source_check_run(checked.inspection, checked.dsn, depth, latch);
     } else {
         g_autofree char *place = g_strdup_printf("%s:%u", config->path, source->dsn.line);
         findings_add_error(checked.inspection->findings, SEVERITY_MISTAKE, "dsn", place, failure);
@@ -39,7 +39,7 @@ static GArray *list_offers(const GArray *sources)
     GArray *offers = g_array_new(FALSE, FALSE, sizeof(Offer));
 
     for (guint i = 0; i < sources->len; i++) {
-        const Inspection *inspection = g_array_index(sources, CheckedSource, i).inspection;
+        const SourceReport *inspection = g_array_index(sources, CheckedSource, i).inspection;
         const Offer offer = {inspection->source, inspection->whereabouts, inspection->outline, inspection->lc_monetary,
                              inspection->money_column};
         if (offer.outline != NULL) {
@@ -73,9 +73,9 @@ static void check_sources(Checkup *checkup, const Invocation *invocation, CountD
         }
     }
     for (guint i = 0; i < checkup->sources->len; i++) {
-        Inspection *inspection = g_array_index(checkup->sources, CheckedSource, i).inspection;
-        if (inspection->survey != NULL) {
-            feeders_add(feeders, inspection->source, inspection->survey->tables, inspection->findings);
+        SourceReport *inspection = g_array_index(checkup->sources, CheckedSource, i).inspection;
+        if (inspection->resolved != NULL) {
+            feeders_add(feeders, inspection->source, inspection->resolved->tables, inspection->findings);
         }
         count_findings(checkup, inspection->findings);
     }

@@ -1,14 +1,14 @@
 /* All the checks of the file against its sources and targets, which `check` shows and `prepare` refuses on. */
 #pragma once
 
-#include "capture/inspection.h"
+#include "capture/check/source_report.h"
 #include "cli/command.h"
 #include "spoke/visit.h"
 
 typedef struct {
     Pb__Spec *spec;
     Dsn *dsn; /* NULL if it is at fault */
-    Inspection *inspection;
+    SourceReport *inspection;
 } CheckedSource;
 
 typedef struct {

@@ -1,10 +1,10 @@
 /* Both ends of a token: `certs token` makes one, and `enrol` spends it. */
 #include "certs/authority.h"
-#include "certs/holder.h"
-#include "certs/layout.h"
+#include "certs/cert_records.h"
+#include "certs/enrolment_tokens.h"
+#include "certs/file_names.h"
+#include "certs/node_certificate.h"
 #include "certs/pem.h"
-#include "certs/records.h"
-#include "certs/tokens.h"
 #include "cli/certs.h"
 #include "cli/client.h"
 #include "proto/node.h"
@@ -39,7 +39,7 @@ static void warn_of_slips(const Config *config, const Identity *identity)
     if (g_str_has_prefix(host, "127.") || g_strv_contains((const char *const[]){"::1", "localhost", NULL}, host)) {
         (void)fputs("warning: no other host can dial that address; set hub.address, or enrol with --hub\n", stderr);
     }
-    if (role_has_many(identity->role) && records_has_issued(config->data_dir, identity) &&
+    if (role_has_many(identity->role) && cert_records_has_issued(config->data_dir, identity) &&
         certs_has_valid(config->data_dir, identity)) {
         (void)fprintf(stderr,
                       "warning: the certificate that %s has stays valid until this token is used; to end it now, run "
@@ -130,7 +130,7 @@ static Pb__Invitation *read_token(const char *token, Identity *identity, GError 
 
 static bool enrol(const Config *config, const Pb__Invitation *invitation, const Identity *identity, GError **error)
 {
-    g_autoptr(GBytes) key = holder_begin_enrolment(config->data_dir, identity, error);
+    g_autoptr(GBytes) key = node_certificate_begin_enrolment(config->data_dir, identity, error);
     Pb__Frame frame = PB__FRAME__INIT;
     Pb__Enrolment request = PB__ENROLMENT__INIT;
     Pin pin;
@@ -160,12 +160,12 @@ static bool enrol(const Config *config, const Pb__Invitation *invitation, const 
         return false;
     }
     if (answer == NULL) {
-        holder_abandon_enrolment(config->data_dir, identity);
+        node_certificate_abandon_enrolment(config->data_dir, identity);
         return certs_has_valid(config->data_dir, identity) &&
                error_hint(error, "this site has enrolled already, and needs none unless that was revoked");
     }
-    return holder_finish_enrolment(config->data_dir, identity, answer->certificate->certificate,
-                                   answer->certificate->authorities, error);
+    return node_certificate_finish_enrolment(config->data_dir, identity, answer->certificate->certificate,
+                                             answer->certificate->authorities, error);
 }
 
 bool command_enrol(const Invocation *invocation, GError **error)

@@ -44,7 +44,7 @@ static json_t *chain_json(const Explanation *explanation)
     json_t *links = json_array();
 
     for (guint i = 0; i < explanation->chain->links->len; i++) {
-        const ChainLink *link = &g_array_index(explanation->chain->links, ChainLink, i);
+        const AnchorRow *link = &g_array_index(explanation->chain->links, AnchorRow, i);
         json_t *spokes = json_array();
 
         for (size_t k = 0; k < explanation->spec->n_spokes; k++) {

@@ -1,7 +1,7 @@
 /* What `explain` prints. No I/O. */
 #pragma once
 
-#include "capture/explanation.h"
+#include "capture/explain/explain.h"
 #include "cli/json.h"
 
 json_t *explain_json(const Explanation *explanation, const char *source);

@@ -32,25 +32,25 @@ static char *variable_prefix(const char *name)
     return g_strconcat(g_ascii_isdigit(name[0]) ? "_" : "", g_strdelimit(upper, ".-", '_'), "_", NULL);
 }
 
-static guint count_listed(const Census *census)
+static guint count_listed(const TableList *census)
 {
     guint count = 0;
 
-    for (guint i = 0; i < census->survey->tables->len; i++) {
-        g_autofree char *objection = census_objection(census, i);
+    for (guint i = 0; i < census->resolved->tables->len; i++) {
+        g_autofree char *objection = table_list_objection(census, i);
         count += objection == NULL;
     }
     return count;
 }
 
-static void report(const char *path, const Census *census, const GPtrArray *variables)
+static void report(const char *path, const TableList *census, const GPtrArray *variables)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     const guint listed = count_listed(census);
 
     listing_append_line(text, "wrote %s, with %u table%s", path, listed, listed == 1 ? "" : "s");
-    if (listed < census->survey->tables->len) {
-        listing_append_line(text, "left out %u more; the file says why", census->survey->tables->len - listed);
+    if (listed < census->resolved->tables->len) {
+        listing_append_line(text, "left out %u more; the file says why", census->resolved->tables->len - listed);
     }
     for (guint i = 0; i < variables->len; i++) {
         const char *name = variables->pdata[i];
@@ -74,11 +74,11 @@ bool command_init(const Invocation *invocation, GError **error)
     if (dsn == NULL) {
         return false;
     }
-    g_autoptr(Census) census = census_take(dsn, error);
+    g_autoptr(TableList) census = table_list_read(dsn, error);
     if (census == NULL) {
         return !g_str_has_prefix((*error)->message, dsn->place) && error_prefix(error, "%s: ", dsn->place);
     }
-    if (census->survey->tables->len == 0) {
+    if (census->resolved->tables->len == 0) {
         error_set(error, ERROR_PROBLEM, "%s: the database has no tables", dsn->place);
         return error_hint(error, "name the application's database with dbname=NAME");
     }

@@ -1,5 +1,5 @@
+#include "base/drop_root.h"
 #include "base/log.h"
-#include "base/owner.h"
 #include "cli/completion.h"
 #include "cli/help.h"
 #include "cli/invocation.h"
@@ -26,7 +26,7 @@ static bool run_command(const Command *command, char **words, bool wants_help, G
         return true;
     }
     return invocation_configure(command, &invocation, error) &&
-           ((command->options & OPTION_DATA_DIR) == 0 || owner_become(invocation.config->data_dir, error)) &&
+           ((command->options & OPTION_DATA_DIR) == 0 || drop_root_to_owner(invocation.config->data_dir, error)) &&
            command->run(&invocation, error);
 }
 

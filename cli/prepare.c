@@ -1,4 +1,4 @@
-#include "capture/prepare.h"
+#include "capture/prepare/prepare.h"
 #include "cli/check_json.h"
 #include "cli/findings_text.h"
 
@@ -7,8 +7,8 @@
 
 static bool carry_out(const Invocation *invocation, const CheckedSource *source, GError **error)
 {
-    const Inspection *inspection = source->inspection;
-    const bool has_work = inspection_has_work(inspection);
+    const SourceReport *inspection = source->inspection;
+    const bool has_work = source_report_has_work(inspection);
 
     if (invocation->dry_run) {
         g_autofree char *script = prepare_script(inspection, error);
@@ -34,8 +34,8 @@ static bool lacks_only_rights(const Checkup *checkup)
     unsigned missing = 0;
 
     for (guint i = 0; i < checkup->sources->len; i++) {
-        const Inspection *inspection = g_array_index(checkup->sources, CheckedSource, i).inspection;
-        for (guint k = 0; inspection->survey != NULL && k < inspection->findings->len; k++) {
+        const SourceReport *inspection = g_array_index(checkup->sources, CheckedSource, i).inspection;
+        for (guint k = 0; inspection->resolved != NULL && k < inspection->findings->len; k++) {
             const Finding *finding = inspection->findings->pdata[k];
             missing += finding->severity == SEVERITY_PROBLEM && strcmp(finding->kind, "grant") == 0;
         }

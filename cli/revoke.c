@@ -1,6 +1,6 @@
 /* `certs revoke`, and `retire`, which is a revocation for good. */
 #include "base/files.h"
-#include "certs/records.h"
+#include "certs/cert_records.h"
 #include "cli/certs.h"
 #include "cli/client.h"
 #include "hub/state/pauses.h"
@@ -15,8 +15,8 @@ enum {
 
 static bool record_here(const Config *config, const Identity *identity, int64_t time, bool retire, GError **error)
 {
-    return records_revoke(config->data_dir, identity, time, error) &&
-           (!retire || records_forget(config->data_dir, identity, error));
+    return cert_records_revoke(config->data_dir, identity, time, error) &&
+           (!retire || cert_records_forget(config->data_dir, identity, error));
 }
 
 /* The hub reads its own records at each link, and now and then for those that are open. */
@@ -31,7 +31,7 @@ static bool revoke_unasked(const Invocation *invocation, const Identity *identit
         error_prefix(error, "nothing was revoked: ");
         return error_hint(error, "repeat this once the hub answers, or on a host where it has run");
     }
-    if (!records_has(config->data_dir, identity) && !certs_check_listed(config, identity, error)) {
+    if (!cert_records_has(config->data_dir, identity) && !certs_check_listed(config, identity, error)) {
         return false;
     }
     (void)fprintf(stderr, "the hub cannot be asked, and if it runs, ends the link of %s within a minute: %.*s\n", words,

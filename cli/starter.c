@@ -38,7 +38,7 @@ static const char ABOUT_TABLES[] =
     "    # A partitioned table stands for its partitions. Views and unlogged tables cannot be replicated.\n";
 
 typedef struct {
-    const Census *census;
+    const TableList *census;
     GRegex *place;
     GHashTable *spread; /* from the name of a column that may say where a row belongs, to how many tables have it */
     GTree *vars;        /* that the suggested rules use, to an example of a value */
@@ -116,7 +116,7 @@ static bool is_required(const ForeignKey *key)
 /* A table without such a column follows the nearest that has one, by a key that is never NULL if it can. */
 static void find_links(const Starter *starter)
 {
-    const GArray *keys = starter->census->survey->foreign_keys;
+    const GArray *keys = starter->census->resolved->foreign_keys;
 
     for (guint found = 1; found > 0;) {
         g_autoptr(GHashTable) next = g_hash_table_new(NULL, NULL);
@@ -143,7 +143,7 @@ static void find_links(const Starter *starter)
 /* For a table that has such a column itself. */
 static const ForeignKey *find_other_link(const Starter *starter, const CatalogTable *table)
 {
-    const GArray *keys = starter->census->survey->foreign_keys;
+    const GArray *keys = starter->census->resolved->foreign_keys;
 
     for (guint i = 0; i < keys->len; i++) {
         const ForeignKey *key = &g_array_index(keys, ForeignKey, i);
@@ -157,7 +157,7 @@ static const ForeignKey *find_other_link(const Starter *starter, const CatalogTa
 
 static void suggest_link(const Starter *starter, const ForeignKey *link)
 {
-    const GArray *keys = starter->census->survey->foreign_keys;
+    const GArray *keys = starter->census->resolved->foreign_keys;
     g_autofree char *parent = spelling_of_scalar(link->parent->table->label);
     g_autoptr(GString) by = g_string_new(NULL);
     bool has_rival = false;
@@ -201,9 +201,9 @@ static void suggest_rule(Starter *starter, const Pb__Table *table)
 
 static void add_table(Starter *starter, guint index)
 {
-    const CatalogTable *table = survey_table(starter->census->survey, index);
+    const CatalogTable *table = resolved_table(starter->census->resolved, index);
     g_autofree char *name = spelling_of_scalar(table->table->label);
-    g_autofree char *objection = census_objection(starter->census, index);
+    g_autofree char *objection = table_list_objection(starter->census, index);
 
     if (objection != NULL) {
         spelling_add_comment(starter->tables, TABLE_INDENT, "%s:    # left out: %s", name, objection);
@@ -223,9 +223,9 @@ static void add_table(Starter *starter, guint index)
     }
 }
 
-static const char *schema_at(const Survey *survey, guint index)
+static const char *schema_at(const ResolvedTables *resolved, guint index)
 {
-    return survey_table(survey, index)->table->schema;
+    return resolved_table(resolved, index)->table->schema;
 }
 
 static int compare_names(const void *left, const void *right, void *context G_GNUC_UNUSED)
@@ -239,7 +239,7 @@ static gboolean add_var(void *name, void *example, void *text)
     return FALSE;
 }
 
-char *starter_text(const char *source, const char *dsn, const Census *census)
+char *starter_text(const char *source, const char *dsn, const TableList *census)
 {
     g_autoptr(GRegex) place = g_regex_new(PLACE_PATTERN, G_REGEX_CASELESS | G_REGEX_DOLLAR_ENDONLY, 0, NULL);
     g_autoptr(GHashTable) spread = g_hash_table_new(g_str_hash, g_str_equal);
@@ -247,12 +247,12 @@ char *starter_text(const char *source, const char *dsn, const Census *census)
     g_autoptr(GString) entries = g_string_new(NULL);
     g_autoptr(GHashTable) links = g_hash_table_new(NULL, NULL);
     Starter starter = {census, place, spread, vars, links, entries};
-    GPtrArray *tables = census->survey->tables;
+    GPtrArray *tables = census->resolved->tables;
 
     g_ptr_array_foreach(tables, count_places, &starter);
     find_links(&starter);
     for (guint i = 0; i < tables->len; i++) {
-        if (i > 0 && !g_str_equal(schema_at(census->survey, i - 1), schema_at(census->survey, i))) {
+        if (i > 0 && !g_str_equal(schema_at(census->resolved, i - 1), schema_at(census->resolved, i))) {
             g_string_append_c(entries, '\n');
         }
         add_table(&starter, i);

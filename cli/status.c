@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "capture/signpost.h"
+#include "capture/status_file.h"
 #include "cli/client.h"
 #include "cli/command.h"
 #include "cli/json.h"
@@ -56,7 +56,7 @@ static Pb__Status *ask_local_captures(const Config *config)
     Pb__Status *status = MESSAGE_NEW(status);
 
     for (guint i = 0; i < config->sources->len; i++) {
-        Pb__Report *report = signpost_read(config, config->sources->pdata[i]);
+        Pb__Report *report = status_file_read(config, config->sources->pdata[i]);
         if (report != NULL) {
             MESSAGE_APPEND(status, sources, describe_local_capture(report));
         }

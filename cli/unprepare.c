@@ -1,4 +1,4 @@
-#include "capture/unprepare.h"
+#include "capture/prepare/unprepare.h"
 #include "base/listing.h"
 #include "base/text.h"
 #include "cli/command.h"
@@ -42,12 +42,12 @@ static bool plan_sources(const Invocation *invocation, const GArray *tables, GPt
         if (dsn == NULL) {
             return false;
         }
-        Withdrawal *withdrawal = withdrawal_plan(source, dsn, tables->len > 0 ? tables : NULL, error);
+        Unprepare *withdrawal = unprepare_plan(source, dsn, tables->len > 0 ? tables : NULL, error);
         if (withdrawal == NULL) {
             return name_source(source->name, error);
         }
         g_ptr_array_add(withdrawals, withdrawal);
-        if (!invocation->dry_run && !withdrawal_check(withdrawal, error)) {
+        if (!invocation->dry_run && !unprepare_check(withdrawal, error)) {
             return name_source(source->name, error);
         }
     }
@@ -59,7 +59,7 @@ static bool check_known(const GPtrArray *withdrawals, const TableName *table, co
     bool is_known = false;
 
     for (guint i = 0; !is_known && i < withdrawals->len; i++) {
-        if (!withdrawal_knows(withdrawals->pdata[i], table, &is_known, error)) {
+        if (!unprepare_knows(withdrawals->pdata[i], table, &is_known, error)) {
             return false;
         }
     }
@@ -70,32 +70,32 @@ static bool check_known(const GPtrArray *withdrawals, const TableName *table, co
     return true;
 }
 
-static void print_notes(const Restoration *restoration)
+static void print_notes(const IdentityRestore *restore)
 {
-    for (guint i = 0; i < restoration->notes->len; i++) {
-        if (restoration->notes->pdata[i] != NULL) {
-            g_autofree char *note = text_printable(restoration->notes->pdata[i], strlen(restoration->notes->pdata[i]));
+    for (guint i = 0; i < restore->notes->len; i++) {
+        if (restore->notes->pdata[i] != NULL) {
+            g_autofree char *note = text_printable(restore->notes->pdata[i], strlen(restore->notes->pdata[i]));
             (void)fprintf(stderr, "%s\n", note);
         }
     }
 }
 
-static bool show(Withdrawal *withdrawal, GError **error)
+static bool show(Unprepare *withdrawal, GError **error)
 {
-    g_autofree char *script = withdrawal_script(withdrawal, error);
+    g_autofree char *script = unprepare_script(withdrawal, error);
     const char *remark = withdrawal->is_whole ? ": stop its capture first" : "";
 
     if (script != NULL) {
-        printf("-- source %s%s\n%s", withdrawal->restoration.source,
-               withdrawal_has_work(withdrawal) ? remark : " has nothing to unprepare", script);
+        printf("-- source %s%s\n%s", withdrawal->restore.source,
+               unprepare_has_work(withdrawal) ? remark : " has nothing to unprepare", script);
     }
     return script != NULL;
 }
 
 /* The source may have been renamed in the file, or its dsn may name another database. */
-static bool warn_of_strays(const Withdrawal *withdrawal, GError **error)
+static bool warn_of_strays(const Unprepare *withdrawal, GError **error)
 {
-    g_autoptr(GPtrArray) strays = withdrawal_find_strays(withdrawal, error);
+    g_autoptr(GPtrArray) strays = unprepare_find_strays(withdrawal, error);
     g_autoptr(GString) text = g_string_new(NULL);
 
     for (guint i = 0; strays != NULL && i < strays->len; i++) {
@@ -109,22 +109,21 @@ static bool warn_of_strays(const Withdrawal *withdrawal, GError **error)
     return strays != NULL;
 }
 
-static bool carry_out(Withdrawal *withdrawal, GError **error)
+static bool carry_out(Unprepare *withdrawal, GError **error)
 {
-    const Restoration *restoration = &withdrawal->restoration;
+    const IdentityRestore *restore = &withdrawal->restore;
 
-    if (!withdrawal_run(withdrawal, error)) {
+    if (!unprepare_run(withdrawal, error)) {
         return false;
     }
-    if (!withdrawal_has_work(withdrawal)) {
-        printf("source %s has nothing to unprepare\n", restoration->source);
+    if (!unprepare_has_work(withdrawal)) {
+        printf("source %s has nothing to unprepare\n", restore->source);
     } else if (withdrawal->is_whole) {
-        printf("source %s is unprepared; the spokes keep their rows\n", restoration->source);
+        printf("source %s is unprepared; the spokes keep their rows\n", restore->source);
     } else {
-        for (guint i = 0; i < restoration->labels->len; i++) {
-            g_autofree char *label =
-                text_printable(restoration->labels->pdata[i], strlen(restoration->labels->pdata[i]));
-            printf("%s of source %s is unprepared\n", label, restoration->source);
+        for (guint i = 0; i < restore->labels->len; i++) {
+            g_autofree char *label = text_printable(restore->labels->pdata[i], strlen(restore->labels->pdata[i]));
+            printf("%s of source %s is unprepared\n", label, restore->source);
         }
         puts("the spokes keep their rows; `status` and `wait` fail for a table that is still in the hub's file");
     }
@@ -135,7 +134,7 @@ static bool carry_out(Withdrawal *withdrawal, GError **error)
 bool command_unprepare(const Invocation *invocation, GError **error)
 {
     g_autoptr(GArray) tables = g_array_new(FALSE, FALSE, sizeof(TableName));
-    g_autoptr(GPtrArray) withdrawals = g_ptr_array_new_with_free_func((GDestroyNotify)withdrawal_free);
+    g_autoptr(GPtrArray) withdrawals = g_ptr_array_new_with_free_func((GDestroyNotify)unprepare_free);
     const char *named = invocation->source_name;
     bool sound = vet_has_sources(invocation->config, error) &&
                  (named == NULL || config_source(invocation->config, named, error) != NULL) &&
@@ -145,10 +144,10 @@ bool command_unprepare(const Invocation *invocation, GError **error)
         sound = check_known(withdrawals, &g_array_index(tables, TableName, i), invocation->arguments[i], error);
     }
     for (guint i = 0; sound && i < withdrawals->len; i++) {
-        Withdrawal *withdrawal = withdrawals->pdata[i];
+        Unprepare *withdrawal = withdrawals->pdata[i];
         sound = (invocation->dry_run ? show : carry_out)(withdrawal, error) ||
-                name_source(withdrawal->restoration.source, error);
-        print_notes(&withdrawal->restoration);
+                name_source(withdrawal->restore.source, error);
+        print_notes(&withdrawal->restore);
     }
     for (guint i = 0; sound && tables->len == 0 && !invocation->dry_run && i < withdrawals->len; i++) {
         sound = warn_of_strays(withdrawals->pdata[i], error);

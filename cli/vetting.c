@@ -1,6 +1,6 @@
 #include "cli/vetting.h"
 
-#include "capture/survey.h"
+#include "capture/plan/table_resolver.h"
 #include "postgres/dsn.h"
 #include "proto/message.h"
 #include "proto/spec.h"
@@ -32,7 +32,7 @@ bool vet_rules(const Config *config, GError **error)
     for (guint i = 0; i < config->sources->len; i++) {
         g_autoptr(Pb__Spec) spec = spec_from_config(config, config->sources->pdata[i]);
         vet_tables(config, config->sources->pdata[i], findings);
-        survey_check_rules(spec, findings);
+        resolver_check_rules(spec, findings);
     }
     return vet_has_sources(config, error) && (findings->len == 0 || finding_to_error(findings->pdata[0], error));
 }

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "certs/holder.h"
+#include "certs/node_certificate.h"
 #include "proto/address.h"
 #include "proto/events.h"
 #include "proto/verdict.h"
@@ -47,7 +47,7 @@ static void take_renewal(const Dialer *dialer, Link *link, const Pb__Certificate
     g_autoptr(GError) failure = NULL;
     Pb__Empty installed = PB__EMPTY__INIT;
 
-    if (holder_take_renewal(dialer->config->data_dir, &dialer->identity, renewal->certificate, &failure)) {
+    if (node_certificate_take_renewal(dialer->config->data_dir, &dialer->identity, renewal->certificate, &failure)) {
         LINK_SEND(link, INSTALLED, installed, &installed);
     }
     if (dialer->who != NULL && failure != NULL) {

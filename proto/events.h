@@ -10,7 +10,7 @@ static inline void reply_add_events(Pb__Reply *reply, const char *who, const cha
     g_autoptr(GPtrArray) events = log_recall(who, about);
 
     for (guint i = 0; i < events->len; i++) {
-        const Event *kept = events->pdata[i];
+        const LogEvent *kept = events->pdata[i];
         Pb__Event *event = MESSAGE_NEW(event);
         event->time_us = kept->time_us;
         event->level = kept->level;

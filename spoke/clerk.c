@@ -1,6 +1,6 @@
 #include "spoke/clerk.h"
 
-#include "base/worker.h"
+#include "base/thread.h"
 #include "postgres/database.h"
 #include "postgres/quote.h"
 #include "proto/message.h"
@@ -34,7 +34,7 @@ struct Clerk {
     Link *link;
     Pb__Inquiry *inquiry;
     Latch *latch;
-    Worker *worker;
+    Thread *worker;
 };
 
 static Pb__Discard *read_discard(const PGresult *rows, int row)
@@ -97,13 +97,13 @@ Clerk *clerk_start(const Dsn *dsn, const char *spoke, Link *link, const Pb__Inqu
     Clerk *clerk = g_new(Clerk, 1);
 
     *clerk = (Clerk){dsn, spoke, link_ref(link), message_copy(inquiry), latch_new(), NULL};
-    clerk->worker = worker_start("clerk", run, clerk, clerk->latch, NULL);
+    clerk->worker = thread_start("clerk", run, clerk, clerk->latch, NULL);
     return clerk;
 }
 
 void clerk_free(Clerk *clerk)
 {
-    worker_free(clerk->worker);
+    thread_free(clerk->worker);
     latch_free(clerk->latch);
     message_free(clerk->inquiry);
     link_unref(clerk->link);
@@ -112,5 +112,5 @@ void clerk_free(Clerk *clerk)
 
 bool clerk_has_ended(const Clerk *clerk)
 {
-    return worker_has_ended(clerk->worker);
+    return thread_has_ended(clerk->worker);
 }

@@ -1,7 +1,7 @@
 #include "spoke/hand.h"
 
 #include "base/clock.h"
-#include "base/worker.h"
+#include "base/thread.h"
 #include "spoke/parting.h"
 
 enum {
@@ -12,7 +12,7 @@ enum {
 struct Hand {
     Turns *turns;
     Latch *latch;
-    Worker *worker;
+    Thread *worker;
     Ledger *ledger; /* NULL while it is not connected */
     Applier *applier;
     Lot lot;
@@ -146,13 +146,13 @@ Hand *hand_start(Turns *turns, Latch *latch)
     hand->turns = turns;
     hand->latch = latch;
     hand->applier = applier_new(NULL, turns->batch_bytes);
-    hand->worker = worker_start("hand", work, hand, latch, runner_latch(turns->runner));
+    hand->worker = thread_start("hand", work, hand, latch, runner_latch(turns->runner));
     return hand;
 }
 
 void hand_free(Hand *hand)
 {
-    worker_free(hand->worker);
+    thread_free(hand->worker);
     applier_free(hand->applier);
     g_free(hand);
 }
@@ -172,5 +172,5 @@ const Lot *hand_lot(const Hand *hand)
 
 bool hand_check(const Hand *hand, GError **error)
 {
-    return worker_check(hand->worker, error);
+    return thread_check(hand->worker, error);
 }

@@ -1,7 +1,7 @@
 /* Refuses a table whose rows would come back, by way of other hubs, into the table that they came from.
  *
  * A cut lists each table's *upstreams*: the tables that its rows have passed through before the source. The spoke
- * leaves that list on its target, for a capture there to extend (capture/upstream.h). */
+ * leaves that list on its target, for a capture there to extend (capture/plan/upstream.h). */
 #pragma once
 
 #include "proto/runner.h"

@@ -1,7 +1,7 @@
 #include "hub/route/route_thread.h"
 
 #include "base/clock.h"
-#include "base/worker.h"
+#include "base/thread.h"
 #include "trail/receiver.h"
 
 enum {
@@ -34,7 +34,7 @@ struct RouteThread {
     RouteThread *previous; /* until the thread has freed it */
     Alarm *news;
     Latch *latch;
-    Worker *worker;
+    Thread *worker;
     GAsyncQueue *events;
     unsigned failures;
     bool is_paused;
@@ -289,13 +289,13 @@ RouteThread *route_thread_start(const SourceTrailsOptions *options, Alarm *news,
     g_mutex_init(&thread->lock);
     thread->options.observer = (RouteObserver){on_cut, on_mark, on_pause, on_unseeded, open_snapshot, thread};
     thread->events = g_async_queue_new_full((GDestroyNotify)route_event_free);
-    thread->worker = worker_start("intake", run, thread, thread->latch, NULL);
+    thread->worker = thread_start("intake", run, thread, thread->latch, NULL);
     return thread;
 }
 
 void route_thread_free(RouteThread *thread)
 {
-    worker_free(thread->worker);
+    thread_free(thread->worker);
     g_clear_pointer(&thread->link, link_unref);
     g_async_queue_unref(thread->events);
     g_mutex_clear(&thread->lock);

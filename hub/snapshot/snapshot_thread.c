@@ -1,7 +1,7 @@
 #include "hub/snapshot/snapshot_thread.h"
 
 #include "base/log.h"
-#include "base/worker.h"
+#include "base/thread.h"
 #include "hub/route/spoke_trails.h"
 #include "proto/digest.h"
 #include "routing/dealer.h"
@@ -28,7 +28,7 @@ struct SnapshotThread {
     Press press;
     SpoolWriter *spools; /* for each spoke of the plan, one of each RelayTrail */
     Latch *latch;
-    Worker *worker;
+    Thread *worker;
 
     bool is_finished; /* every trail has its last record */
     atomic_bool is_complete;
@@ -219,13 +219,13 @@ SnapshotThread *snapshot_thread_start(const SnapshotThreadOptions *options, cons
         }
     }
     relay->press.full_bytes = spoke_trails_block_bytes(takers);
-    relay->worker = worker_start("relay", run, relay, relay->latch, NULL);
+    relay->worker = thread_start("relay", run, relay, relay->latch, NULL);
     return relay;
 }
 
 void snapshot_thread_free(SnapshotThread *relay)
 {
-    g_clear_pointer(&relay->worker, worker_free);
+    g_clear_pointer(&relay->worker, thread_free);
     for (size_t i = 0; i < spool_count(relay); i++) {
         SpoolWriter *spool = &relay->spools[i];
         if (spool->writer == NULL) {

@@ -4,10 +4,10 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "certs/authority.h"
+#include "certs/cert_records.h"
+#include "certs/file_names.h"
 #include "certs/issuer.h"
-#include "certs/layout.h"
 #include "certs/pem.h"
-#include "certs/records.h"
 #include "proto/node.h"
 
 enum {
@@ -115,7 +115,7 @@ HubCerts *hub_certs_new(const char *data_dir, GError **error)
     certs->directory = identity_directory(data_dir, &certs->identity);
     certs->validities = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     /* First, since it may have expired while the hub was down. */
-    certs->own.validity = records_validity(data_dir, &certs->identity, NULL);
+    certs->own.validity = cert_records_validity(data_dir, &certs->identity, NULL);
     renew_own(certs);
     if (!read_files(certs, error)) {
         g_clear_pointer(&certs, hub_certs_free);
@@ -171,8 +171,8 @@ bool hub_certs_check(const HubCerts *certs, const Link *link, GError **error)
 {
     const X509 *shown = link_peer_certificate(link);
 
-    return records_check(certs->data_dir, link_peer(link), certificate_validity(shown), error) &&
-           records_check_key(certs->data_dir, link_peer(link), shown, error);
+    return cert_records_check(certs->data_dir, link_peer(link), certificate_validity(shown), error) &&
+           cert_records_check_key(certs->data_dir, link_peer(link), shown, error);
 }
 
 bool hub_certs_check_and_renew(HubCerts *certs, Link *link, PeerCertificate *known, GError **error)
@@ -209,7 +209,7 @@ void hub_certs_take_installed(HubCerts *certs, const Link *link, PeerCertificate
     }
     known->validity = certificate_validity(renewal);
     remember(certs, link_peer(link), known->validity);
-    if (!records_note_issued(certs->data_dir, link_peer(link), renewal, &failure)) {
+    if (!cert_records_note_issued(certs->data_dir, link_peer(link), renewal, &failure)) {
         log_error("hub", "cannot record a renewal", failure);
     }
 }
@@ -252,7 +252,7 @@ bool hub_certs_enrol(HubCerts *certs, Link *link, const Pb__Enrolment *request, 
 static bool check_known(const HubCerts *certs, const Config *config, const Identity *identity, bool was_seen,
                         GError **error)
 {
-    if (was_seen || !role_has_many(identity->role) || records_has(certs->data_dir, identity)) {
+    if (was_seen || !role_has_many(identity->role) || cert_records_has(certs->data_dir, identity)) {
         return true;
     }
     return identity->role == ROLE_CAPTURE ? config_source(config, identity->name, error) != NULL
@@ -272,12 +272,12 @@ bool hub_certs_revoke(HubCerts *certs, const Config *config, Pb__Revocation *req
     /* The clock may have been put back since that began. */
     request->time = MAX(now, seen != NULL ? seen->from : 0);
     if (!check_known(certs, config, &identity, seen != NULL, error) ||
-        !records_revoke(certs->data_dir, &identity, request->time, error)) {
+        !cert_records_revoke(certs->data_dir, &identity, request->time, error)) {
         return false;
     }
     log_info("hub", "has revoked the certificates of %s", words);
     remember(certs, &identity, (Validity){0});
-    return !request->retire || records_forget(certs->data_dir, &identity, error);
+    return !request->retire || cert_records_forget(certs->data_dir, &identity, error);
 }
 
 static void add_expiry(Pb__Status *status, const char *words, Validity validity)
@@ -296,7 +296,7 @@ static void add_node(HubCerts *certs, Pb__Status *status, Role role, const char 
     g_autofree char *words = identity_words(&identity);
 
     if (!g_hash_table_contains(certs->validities, words)) {
-        remember(certs, &identity, records_validity(certs->data_dir, &identity, NULL));
+        remember(certs, &identity, cert_records_validity(certs->data_dir, &identity, NULL));
     }
     add_expiry(status, words, *(const Validity *)g_hash_table_lookup(certs->validities, words));
 }

@@ -1,5 +1,5 @@
 /* The source's messages, through the decoder. Each has its length before it, in a byte; an empty one is a cut. */
-#include "capture/decoder.h"
+#include "capture/stream/decoder.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/unit/capture/wire.h"
 

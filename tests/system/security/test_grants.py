@@ -8,7 +8,7 @@ from support.host import wait_until
 from system.hints import follow_hint, follow_hints
 from system.lock_waits import run_unhindered, sleeps
 from system.rig import BY_ZONE, ITEM_TABLE, ITEMS, PINGS, ROLES, row_versions
-from system.capture.test_catch_up import BACKLOG, rounds
+from system.capture.test_backlog import BACKLOG, rounds
 
 PAGE = dict(re.findall(r"^### ([^\n]*)\n.*?^```sql\n(.*?)^```", (PROJECT / "docs/servers.md").read_text(),
                        re.DOTALL | re.MULTILINE))

@@ -1,7 +1,7 @@
 /* Builds pgoutput's messages. Each is the caller's to free. */
 #pragma once
 
-#include "capture/pgoutput.h"
+#include "capture/stream/pgoutput.h"
 #include "tests/unit/proto/notation.h"
 
 /* The columns of the sample tables. */

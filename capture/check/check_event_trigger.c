@@ -1,0 +1,96 @@
+#include "capture/check/check_event_trigger.h"
+
+#include "capture/event_trigger/install.h"
+#include "capture/plan/filter_guard.h"
+#include "capture/plan/filter_guard_store.h"
+#include "postgres/quote.h"
+#include "proto/kin.h"
+#include "proto/message.h"
+
+#include <jansson.h>
+
+/* Whatever key a table that comes under the entry has. */
+static bool logs_whole_rows(const Pb__TableSpec *entry)
+{
+    return entry_reads_whole_rows(entry) && !entry_spares_log(entry);
+}
+
+/* What trailhub.ddl_watch() is to be given for this source, as SQL. */
+static char *entries_sql(const SourceReport *report)
+{
+    const bool keeps_claims = filter_guard_store_is_needed(report->spec);
+
+    if (!report->watch.is_wanted) {
+        return g_strdup("NULL");
+    }
+    json_t *schemas = json_object();
+    for (size_t i = 0; i < report->spec->n_tables; i++) {
+        const Pb__TableSpec *entry = report->spec->tables[i];
+
+        if (json_object_get(schemas, entry->schema) == NULL) {
+            json_object_set_new(schemas, entry->schema, json_object());
+        }
+        json_object_set_new(json_object_get(schemas, entry->schema), entry->name,
+                            json_pack("{sbsbsb}", "skip", entry->skip, "whole", logs_whole_rows(entry), "guards",
+                                      keeps_claims && filter_guard_entry_guards(entry)));
+    }
+    json_t *entries = json_pack("{ssso}", "source", report->source, "schemas", schemas);
+    g_autofree char *text = json_dumps(entries, 0);
+    json_decref(entries);
+    return quoted_literal(text);
+}
+
+static bool compare_entries(SourceReport *report, Database *database, GError **error)
+{
+    g_autofree char *entries = entries_sql(report);
+    g_autofree char *sql = g_strdup_printf(
+        "SELECT (SELECT entries FROM trailhub.ddl_watched() WHERE publication = $1) IS DISTINCT FROM %s::jsonb",
+        entries);
+    g_autoptr(PGresult) differs = database_query(database, sql, PARAMETERS(report->slot), error);
+
+    report->event_trigger_is_stale = differs != NULL && result_bool(differs, 0, 0);
+    return differs != NULL;
+}
+
+bool check_event_trigger(SourceReport *report, Database *database, const char *place, GError **error)
+{
+    const Watch *watch = &report->watch;
+
+    if (!catalog_read_watch(database, report->spec, report->slot, &report->watch, error)) {
+        return false;
+    }
+    if (!watch->is_wanted && !report->spec->polls) {
+        Finding *finding = findings_add(
+            report->findings, SEVERITY_WARNING, "polling", place,
+            "only a superuser may make event triggers, so capture polls for schema changes: every table gets "
+            "REPLICA IDENTITY FULL, and most changes reload their table");
+        finding_remedy(finding, "prepare as a superuser, or accept it with `event_trigger: false` on the source");
+    }
+    const bool upgrades = report->upgrade[0] != '\0';
+    report->event_trigger_is_stale = watch->is_wanted && (!watch->has_entries || upgrades);
+    return report->event_trigger_is_stale || upgrades || !report->is_schema_ours || !watch->may_install ||
+           watch->key_oid == 0 || compare_entries(report, database, error);
+}
+
+char *event_trigger_prepare_sql(const SourceReport *report)
+{
+    if (!report->event_trigger_is_stale) {
+        return g_strdup("");
+    }
+    g_autofree char *installation = report->watch.key_oid == 0 ? event_trigger_install_sql() : g_strdup("");
+    g_autofree char *entries = entries_sql(report);
+    return g_strdup_printf("%sSELECT trailhub.ddl_watch('%s', %s);\n", installation, report->slot, entries);
+}
+
+bool event_trigger_read_key(Database *database, const Watch *watch, Pb__Plan *plan, GError **error)
+{
+    if (!watch->has_entries) {
+        return true;
+    }
+    g_autoptr(PGresult) key = database_query(database, "SELECT min(key) FROM trailhub.ddl_key", NULL, error);
+    if (key == NULL) {
+        return database_hint_grant(database, "SELECT ON trailhub.ddl_key", error);
+    }
+    message_take_text(&plan->log_key, result_copy(key, 0, 0));
+    return true;
+}

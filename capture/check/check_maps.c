@@ -1,0 +1,45 @@
+#include "capture/check/check_maps.h"
+
+#include "postgres/mapping.h"
+
+/* A syntax error, a column that is not sent, a parameter, or other than one value for a row. */
+static bool fails_anywhere(const Database *database)
+{
+    static const char *const codes[] = {"42601", UNDEFINED_COLUMN, "42P02", "08P01", "42P18",
+                                        "42803", "42P20",          "0A000", NULL};
+
+    return g_strv_contains(codes, database->sqlstate);
+}
+
+/* The place at the start of a failure's message. */
+static const char *place_of(const Pb__Table *table, const GError *failure)
+{
+    size_t i = table->n_map - 1;
+
+    while (i > 0 && !g_str_has_prefix(failure->message, table->map[i]->place)) {
+        i--;
+    }
+    return table->map[i]->place;
+}
+
+bool check_source_maps(SourceReport *report, Database *database, GError **error)
+{
+    for (guint i = 0; i < report->outline->tables->len; i++) {
+        const Pb__Table *table = report->outline->tables->pdata[i];
+        g_autoptr(GError) failure = NULL;
+        g_autoptr(Mapping) mapping = table->n_map > 0 ? mapping_compile(database, table, NULL, &failure) : NULL;
+
+        if (error_is(failure, ERROR_RETRY)) {
+            return error_pass(error, &failure);
+        }
+        if (failure != NULL) {
+            const bool is_mistake = fails_anywhere(database);
+            Finding *finding = findings_add_error(report->findings, is_mistake ? SEVERITY_MISTAKE : SEVERITY_WARNING,
+                                                  "map", place_of(table, failure), failure);
+            if (!is_mistake) {
+                finding_remedy(finding, "that is on the source; it will do if the targets have what it names");
+            }
+        }
+    }
+    return true;
+}

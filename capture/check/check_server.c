@@ -1,0 +1,134 @@
+#include "capture/check/check_server.h"
+
+#include "capture/check/server_state.sql.h"
+#include "capture/common/server_version.h"
+#include "capture/common/slot.h"
+#include "postgres/own_schema.h"
+
+#include <inttypes.h>
+
+/* One for the stream, and one that a load takes for a moment. */
+enum {
+    SLOTS_NEEDED = 2
+};
+
+enum {
+    FAILOVER_SLOTS_SINCE = 170000
+};
+
+enum {
+    WAL_LEVEL,
+    IN_RECOVERY,
+    MAX_SLOTS,
+    OTHER_SLOTS,
+    MAX_SENDERS,
+    LC_MONETARY,
+    USER,
+    MAY_REPLICATE,
+    HAS_SCHEMA,
+    HAS_PUBLICATION,
+    PUBLISHES_EVERYTHING,
+    HAS_SLOT,
+    SLOT_IS_INVALID,
+};
+
+static void check_release(int version, const char *place, GPtrArray *findings)
+{
+    g_autoptr(GError) failure = NULL;
+
+    if (!server_version_check(version, &failure)) {
+        findings_add_error(findings, SEVERITY_PROBLEM, "old_release", place, failure);
+    } else if (server_minor_due(version) != 0) {
+        Finding *finding = findings_add(findings, SEVERITY_WARNING, "old_release", place,
+                                        "PostgreSQL %d.%d has a bug in logical decoding that can stop the stream",
+                                        version / 10000, version % 10000);
+        finding_remedy(finding, "update it to %d.%d or later", version / 10000, server_minor_due(version));
+    }
+}
+
+static void check_room(const char *setting, int64_t present, int64_t needed, const char *place, GPtrArray *findings)
+{
+    if (present < needed) {
+        Finding *finding =
+            findings_add(findings, SEVERITY_PROBLEM, "setting", place,
+                         "%s is too low: trailhub needs one for its stream and one while it loads", setting);
+        finding_remedy(finding, "raise it, and restart PostgreSQL:");
+        finding_sql(finding, "ALTER SYSTEM SET %s = %" PRId64, setting, needed);
+    }
+}
+
+static void check_settings(const PGresult *facts, const char *place, GPtrArray *findings)
+{
+    if (strcmp(PQgetvalue(facts, 0, WAL_LEVEL), "logical") != 0) {
+        Finding *finding = findings_add(findings, SEVERITY_PROBLEM, "setting", place,
+                                        "wal_level is %s, and must be logical", PQgetvalue(facts, 0, WAL_LEVEL));
+        finding_remedy(finding, "set it, and restart PostgreSQL:");
+        finding_sql(finding, "ALTER SYSTEM SET wal_level = logical");
+    }
+    if (result_bool(facts, 0, IN_RECOVERY)) {
+        finding_remedy(findings_add(findings, SEVERITY_PROBLEM, "standby", place, "the server is a standby"),
+                       "point the dsn at the primary");
+    }
+    check_room("max_replication_slots", result_integer(facts, 0, MAX_SLOTS),
+               result_integer(facts, 0, OTHER_SLOTS) + SLOTS_NEEDED, place, findings);
+    check_room("max_wal_senders", result_integer(facts, 0, MAX_SENDERS), SLOTS_NEEDED, place, findings);
+}
+
+/* Managed services grant this right in ways of their own, so the only test is to try. */
+static void check_replication(const PGresult *facts, const Dsn *dsn, Latch *latch, GPtrArray *findings)
+{
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(Database) replication = database_connect(dsn, CONNECT_REPLICATION, "check", latch, &failure);
+
+    if (replication != NULL) {
+        return;
+    }
+    if (!result_bool(facts, 0, MAY_REPLICATE)) {
+        Finding *finding = findings_add(findings, SEVERITY_PROBLEM, "grant", dsn->place,
+                                        "%s may not open a replication connection", PQgetvalue(facts, 0, USER));
+        finding_remedy(finding, "on a managed service, grant its replication role; elsewhere have a superuser run:");
+        finding_sql(finding, "ALTER ROLE %s REPLICATION", PQgetvalue(facts, 0, USER));
+    } else if (result_integer(facts, 0, MAX_SENDERS) > 0) {
+        findings_add_error(findings, SEVERITY_PROBLEM, "unreachable", dsn->place, failure);
+    }
+}
+
+/* A new slot would go on as if no change had been lost. */
+static void check_slot(const SourceReport *report, const PGresult *facts, Database *database, const char *place)
+{
+    const bool is_invalid = result_bool(facts, 0, SLOT_IS_INVALID);
+    g_autoptr(GError) failure = NULL;
+    SlotRecord record;
+
+    if (is_invalid ||
+        (!report->state.has_slot && slot_read_record(report->slot, database, &record, NULL) && record.lsn != 0)) {
+        slot_report_loss(report->source, report->slot, is_invalid, &failure);
+        findings_add_error(report->findings, SEVERITY_PROBLEM, "lost_slot", place, failure);
+    }
+}
+
+bool check_source_server(SourceReport *report, Database *database, const Dsn *dsn, GError **error)
+{
+    g_autoptr(PGresult) facts = database_query(database, SERVER_STATE_SQL, PARAMETERS(report->slot), error);
+    const int version = PQserverVersion(database->connection);
+
+    if (facts == NULL ||
+        !own_schema_inspect(database, report->slot, dsn->place, report->findings, &report->is_schema_ours, error)) {
+        return false;
+    }
+    report->version = g_strdup_printf("%d.%d", version / 10000, version % 10000);
+    report->sends_generated = database_sends_generated(database);
+    report->has_failover_slots = version >= FAILOVER_SLOTS_SINCE;
+    report->lc_monetary = result_copy(facts, 0, LC_MONETARY);
+    report->state.has_schema = result_bool(facts, 0, HAS_SCHEMA);
+    report->state.has_publication = result_bool(facts, 0, HAS_PUBLICATION);
+    report->state.publishes_everything = result_bool(facts, 0, PUBLISHES_EVERYTHING);
+    report->state.has_slot = result_bool(facts, 0, HAS_SLOT);
+    check_settings(facts, dsn->place, report->findings);
+    check_replication(facts, dsn, database->latch, report->findings);
+    if (report->is_schema_ours && !report->resets) {
+        check_slot(report, facts, database, dsn->place);
+    }
+    check_release(version, dsn->place, report->findings);
+    return true;
+}

@@ -1,0 +1,205 @@
+#include "capture/check/check_tables.h"
+
+#include "base/listing.h"
+#include "capture/check/column_traits.sql.h"
+#include "capture/check/source_grants.sql.h"
+#include "capture/check/unmatched_relations.sql.h"
+#include "capture/plan/filter_guard_store.h"
+#include "postgres/grants.h"
+#include "postgres/quote.h"
+#include "proto/projection.h"
+
+static bool is_wildcard(const Pb__TableSpec *entry)
+{
+    return entry->name[0] == '\0';
+}
+
+static void check_wildcard(SourceReport *report, const Pb__TableSpec *entry)
+{
+    for (guint i = 0; i < report->resolved->tables->len; i++) {
+        if (resolved_table(report->resolved, i)->spec == entry) {
+            return;
+        }
+    }
+    finding_remedy(findings_add(report->findings, SEVERITY_WARNING, "empty_wildcard", entry->place,
+                                "%s.* matches no table", entry->schema),
+                   "check the schema and the database; a wildcard takes the logged tables that no other entry names");
+}
+
+static bool check_wildcards(SourceReport *report, Database *database, GError **error)
+{
+    g_autoptr(GString) schemas = array_new();
+
+    for (size_t i = 0; i < report->spec->n_tables; i++) {
+        const Pb__TableSpec *entry = report->spec->tables[i];
+        if (is_wildcard(entry) && !entry->skip) {
+            array_add(schemas, entry->schema);
+            check_wildcard(report, entry);
+        }
+    }
+    g_autoptr(PGresult) result = database_query(database, UNMATCHED_RELATIONS_SQL, PARAMETERS(schemas->str), error);
+    for (int row = 0; row < PQntuples(result); row++) {
+        const UnmatchedRelation relation = {result_copy(result, row, 0), result_copy(result, row, 1)};
+        g_array_append_val(report->unmatched, relation);
+    }
+    return result != NULL;
+}
+
+/* TimescaleDB makes a chunk without running event triggers, unless it is told to. */
+static bool check_hypertables(SourceReport *report, Database *database, GError **error)
+{
+    g_autoptr(PGresult) setting = database_query(
+        database, "SELECT current_setting('timescaledb.enable_event_triggers', true) = 'on'", NULL, error);
+
+    for (guint i = 0; setting != NULL && i < report->tables->len; i++) {
+        const CatalogTable *table = checked_table(report, i)->table;
+        if (table->table->hypertable != 0 && !(report->watch.is_wanted && result_bool(setting, 0, 0))) {
+            finding_remedy(findings_add(report->findings, SEVERITY_WARNING, "hypertable", table->spec->place,
+                                        "%s is a hypertable, which is copied again for each new chunk",
+                                        table->table->label),
+                           "set timescaledb.enable_event_triggers = on for the server, and prepare as a superuser");
+        }
+    }
+    return setting != NULL;
+}
+
+static bool read_spellings(SourceReport *report, Database *database, const char *oids, GError **error)
+{
+    g_autoptr(PGresult) names =
+        database_query(database,
+                       "SELECT DISTINCT attname, quote_ident(attname) FROM pg_attribute "
+                       "WHERE attrelid IN (SELECT unnest($1::oid[])) AND quote_ident(attname) <> attname",
+                       PARAMETERS(oids), error);
+
+    for (int row = 0; row < PQntuples(names); row++) {
+        g_hash_table_insert(report->spellings, result_copy(names, row, 0), result_copy(names, row, 1));
+    }
+    return names != NULL;
+}
+
+static bool read_traits(SourceReport *report, Database *database, const char *oids, GError **error)
+{
+    enum {
+        TABLE,
+        COLUMN,
+        IS_BAD,
+        IS_MONEY
+    };
+    g_autoptr(PGresult) columns = database_query(database, COLUMN_TRAITS_SQL, PARAMETERS(oids), error);
+
+    for (int row = 0; row < PQntuples(columns); row++) {
+        const CheckedTable *owner = checked_table(report, (guint)result_integer(columns, row, TABLE));
+        if (result_bool(columns, row, IS_BAD)) {
+            g_ptr_array_add(owner->bad_columns,
+                            g_strdup(source_report_spell(report, PQgetvalue(columns, row, COLUMN))));
+        }
+        if (result_bool(columns, row, IS_MONEY) && report->money_column == NULL) {
+            report->money_column =
+                g_strdup_printf("%s of %s", PQgetvalue(columns, row, COLUMN), owner->table->table->label);
+        }
+    }
+    return columns != NULL;
+}
+
+static void grade_keyless(const CheckedTable *checked, GPtrArray *findings)
+{
+    const CatalogTable *table = checked->table;
+    g_autofree char *columns = listing_of(checked->bad_columns, G_MAXUINT);
+    g_autofree char *grade =
+        checked->bad_columns->len > 0 ? g_strdup_printf("Y: large or without equality: %s", columns) : g_strdup("N");
+    const bool has_children = table_has_unconstrained_children(table->table);
+    Finding *finding = findings_add(findings, SEVERITY_WARNING, "no_key", table->spec->place, "%s %s (bad_column %s)",
+                                    table->table->label,
+                                    has_children ? "has children by inheritance, which no unique index spans"
+                                                 : "has no primary key and no NOT NULL unique index",
+                                    grade);
+
+    finding_remedy(finding, has_children ? "give each child an entry of its own"
+                                         : "add a primary key, or a unique index on NOT NULL columns");
+    finding_remedy(finding, "or declare `key: [COLUMN, ...]`, if some columns are unique and never NULL");
+    finding_remedy(finding,
+                   "or accept it: the copy stays exact, but updates and deletes compare whole rows%s, and without a "
+                   "unique index scan the target's table",
+                   checked->bad_columns->len > 0 ? ", those columns as text" : "");
+}
+
+/* The OIDs of leaves, as array parameters. */
+typedef struct {
+    GString *all;
+    GString *due;     /* that `prepare` will alter or publish */
+    GString *entries; /* not their own, but of their rows in the publication */
+} Leaves;
+
+static Leaves list_leaves(const SourceReport *report)
+{
+    const Leaves leaves = {array_new(), array_new(), array_new()};
+
+    for (guint i = 0; i < report->tables->len; i++) {
+        const CheckedTable *owner = checked_table(report, i);
+        for (guint k = 0; k < owner->table->leaves->len; k++) {
+            const CatalogLeaf *leaf = &g_array_index(owner->table->leaves, CatalogLeaf, k);
+            array_add_number(leaves.all, leaf->leaf->oid);
+            array_add_number(leaves.entries, leaf->publication_entry);
+            if (!leaf_is_prepared(leaf)) {
+                array_add_number(leaves.due, leaf->leaf->oid);
+            }
+        }
+    }
+    return leaves;
+}
+
+static void leaves_clear(Leaves *leaves)
+{
+    g_string_free(leaves->all, TRUE);
+    g_string_free(leaves->due, TRUE);
+    g_string_free(leaves->entries, TRUE);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Leaves, leaves_clear)
+
+/* Those of `tables` that are partitioned are the event trigger's to publish. */
+static bool find_surplus(SourceReport *report, Database *database, const Leaves *leaves, const char *tables,
+                         GError **error)
+{
+    /* An upgrade drops the table of ours that an earlier release has published. */
+    g_autoptr(PGresult) surplus =
+        database_query(database,
+                       "SELECT prrelid::regclass FROM pg_publication_rel r JOIN pg_publication p ON p.oid = r.prpubid "
+                       "WHERE p.pubname = $1 AND r.oid <> ALL ($2::oid[]) AND (NOT $3 OR prrelid = ANY ($4::oid[])) "
+                       "AND prrelid NOT IN (SELECT oid FROM pg_class WHERE relnamespace = to_regnamespace('trailhub') "
+                       "OR relkind = 'p' AND oid = ANY ($5::oid[])) ORDER BY 1",
+                       PARAMETERS(report->slot, leaves->entries->str, report->keeps_unlisted ? "true" : "false",
+                                  leaves->all->str, report->watch.is_wanted ? tables : "{}"),
+                       error);
+
+    for (int row = 0; row < PQntuples(surplus); row++) {
+        g_ptr_array_add(report->state.surplus, result_copy(surplus, row, 0));
+    }
+    return surplus != NULL;
+}
+
+bool check_source_tables(SourceReport *report, Database *database, const char *place, GError **error)
+{
+    g_auto(Leaves) leaves = list_leaves(report);
+    g_autoptr(GString) oids = array_new();
+
+    for (guint i = 0; i < report->tables->len; i++) {
+        array_add_number(oids, checked_table(report, i)->table->oid);
+    }
+    if (!find_surplus(report, database, &leaves, oids->str, error) ||
+        !grants_check(database, SOURCE_GRANTS_SQL,
+                      PARAMETERS(leaves.all->str, leaves.due->str, report->slot,
+                                 source_report_has_work(report) ? "true" : "false",
+                                 filter_guard_store_is_needed(report->spec) ? "true" : "false"),
+                      place, report->findings, error) ||
+        !check_wildcards(report, database, error) || !check_hypertables(report, database, error) ||
+        !read_spellings(report, database, oids->str, error) || !read_traits(report, database, oids->str, error)) {
+        return false;
+    }
+    for (guint i = 0; i < report->tables->len; i++) {
+        if (table_is_not_unique(checked_table(report, i)->table)) {
+            grade_keyless(checked_table(report, i), report->findings);
+        }
+    }
+    return true;
+}

@@ -1,0 +1,79 @@
+#include "capture/check/reload_count.h"
+
+#include "capture/check/anchor_scan.h"
+#include "capture/common/table_reader.h"
+#include "routing/shifter.h"
+
+typedef struct {
+    const Pb__Table *table;
+    Shifter *shifter;
+    GArray *columns;
+    Value *row;
+    RowMoves *shifts;
+} MoveCounter;
+
+static bool count_row(void *context, const Value *values, GError **error)
+{
+    const MoveCounter *tally = context;
+    Judgement judgement;
+
+    for (guint i = 0; i < tally->columns->len; i++) {
+        tally->row[g_array_index(tally->columns, uint32_t, i)] = values[i];
+    }
+    if (!shifter_judge(tally->shifter, tally->row, &judgement)) {
+        return error_set(error, ERROR_PROBLEM, UNJUDGED_REASON);
+    }
+    for (uint32_t i = 0; i < judgement.arriving.count; i++) {
+        tally->shifts[judgement.arriving.spokes[i]].arriving++;
+    }
+    for (uint32_t i = 0; i < judgement.leaving.count; i++) {
+        tally->shifts[judgement.leaving.spokes[i]].leaving++;
+    }
+    return true;
+}
+
+/* NULL if it was not replicated. */
+static const Pb__Table *find_former(const ResolvedTables *resolved, const CatalogTable *table)
+{
+    for (guint i = 0; i < resolved->tables->len; i++) {
+        const CatalogTable *former = resolved_table(resolved, i);
+        if (former->oid == table->oid && !former->spec->skip && resolved_faults(resolved, i)->len == 0) {
+            return former->table;
+        }
+    }
+    return NULL;
+}
+
+bool shift_count(Database *database, const SourceReport *report, CheckedTable *table, GError **error)
+{
+    const Ruling present = resolved_ruling(report->resolved, table->table->table);
+    const Ruling former = resolved_ruling(report->former_resolved, find_former(report->former_resolved, table->table));
+    g_autoptr(Kinship) former_kinship = NULL;
+    g_autoptr(Kinship) kinship = NULL;
+
+    if (!rulings_differ(&former, &present, NEW_SPOKES_COUNT)) {
+        return true;
+    }
+    g_autoptr(Shifter) shifter =
+        anchor_scan_read(database, report->former_resolved, former.table, &former_kinship, error) &&
+                anchor_scan_read(database, report->resolved, present.table, &kinship, error)
+            ? shifter_new(&former, &present, (Kinships){former_kinship, kinship}, error)
+            : NULL;
+    if (shifter == NULL) {
+        return false;
+    }
+    g_autoptr(GArray) columns = shifter_columns(shifter);
+    g_autofree Value *row = g_new0(Value, present.table->n_columns + 1);
+    g_autofree RowMoves *shifts = g_new0(RowMoves, present.plan->n_spokes + 1);
+    MoveCounter tally = {present.table, shifter, columns, row, shifts};
+
+    for (size_t i = 0; i < present.table->n_leaves; i++) {
+        const TableRead read = {present.table, present.table->leaves[i], (const uint32_t *)(void *)columns->data,
+                                columns->len, 1};
+        if (!table_read(database, &read, count_row, &tally, error)) {
+            return false;
+        }
+    }
+    table->shifts = g_steal_pointer(&shifts);
+    return true;
+}

@@ -1,0 +1,19 @@
+/* What all parts of one capture know from the start, and never change. */
+#pragma once
+
+#include "postgres/dsn.h"
+
+typedef struct {
+    char *name;
+    char *who; /* for the log */
+    Dsn *dsn;
+    char *directory;
+    char *snapshots_directory;
+    ConfigTrail trail;
+    char *mark_prefix; /* secret, since any user can emit a logical message */
+} CaptureContext;
+
+static inline char *capture_directory(const Config *config, const ConfigSource *source)
+{
+    return g_build_filename(config->data_dir, "capture", source->name, NULL);
+}

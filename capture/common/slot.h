@@ -1,0 +1,45 @@
+/* A source's replication slot, and whether it still continues our trail. */
+#pragma once
+
+#include "capture/common/context.h"
+#include "postgres/whereabouts.h"
+
+typedef struct {
+    const CaptureContext *capture;
+    const char *name;
+} ReplicationSlot;
+
+typedef struct {
+    uint64_t confirmed_lsn;
+    uint64_t restart_lsn;
+    uint64_t server_lsn; /* how far the log is flushed */
+    int64_t now_us;
+    bool is_active;
+} SlotState;
+
+/* For slot_check(): the trail has begun, but the slot may be anywhere. */
+#define SLOT_ANY_LSN UINT64_MAX
+
+/* Fails with ERROR_PROBLEM if the slot is missing, or has moved past `lsn`, where the trail ends; that is 0 for a trail
+ * that has not begun. The server would skip to the slot's position without a word, so check after taking the slot. */
+MUST_CHECK bool slot_check(const ReplicationSlot *slot, Database *database, uint64_t lsn, SlotState *state,
+                           GError **error);
+/* The same, once no process is reading the slot. Fails with ERROR_RETRY if that takes more than a few seconds. */
+MUST_CHECK bool slot_await_release(const ReplicationSlot *slot, Database *database, uint64_t lsn, SlotState *state,
+                                   GError **error);
+/* Moves a slot that nobody is reading. The server reads its log up to `lsn` for that. */
+MUST_CHECK bool slot_advance(const ReplicationSlot *slot, Database *database, uint64_t lsn, GError **error);
+
+/* What `prepare` noted when it made the slot; all zero if it did not. */
+typedef struct {
+    uint64_t lsn;
+    int64_t reset_us;
+} SlotRecord;
+
+MUST_CHECK bool slot_read_record(const char *name, Database *database, SlotRecord *record, GError **error);
+
+/* Adds to an error how to give up the trail and begin a new epoch. */
+bool slot_hint_reset(const char *source, GError **error);
+
+/* Sets the error for a slot that is gone, or that the server has invalidated. */
+bool slot_report_loss(const char *source, const char *name, bool is_invalid, GError **error);

@@ -1,0 +1,115 @@
+#include "capture/control_thread.h"
+
+#include "base/clock.h"
+#include "capture/gauges.h"
+#include "capture/mark_emitter.h"
+
+/* The catalog is polled as often as keeps its cost under one part in POLL_FACTOR. */
+enum {
+    SHORTEST_POLL_MS = 3000,
+    LONGEST_POLL_MS = 60000,
+    POLL_FACTOR = 300,
+    BUSY_MS = 100,
+    GAUGES_MS = 2000
+};
+
+typedef struct {
+    const CutterContext *context;
+    Cutter *cutter;
+    Gauger gauger;
+    MarkEmitter emitter;
+    int64_t poll_due_ms;
+    int64_t gauges_due_ms;
+    int64_t last_beat_ms;
+} ControlState;
+
+static bool emit_marks(ControlState *state, const GArray *tokens, GError **error)
+{
+    bool emitted = true;
+
+    for (guint i = 0; emitted && tokens != NULL && i < tokens->len; i++) {
+        emitted =
+            mark_emitter_emit(&state->emitter, cutter_plan(state->cutter), g_array_index(tokens, uint64_t, i), error);
+    }
+    return emitted;
+}
+
+static int64_t next_beat_ms(const ControlState *state)
+{
+    const int64_t interval_ms = hub_requests_heartbeat_ms(state->context->hub_requests);
+
+    return interval_ms > 0 ? state->last_beat_ms + interval_ms : INT64_MAX;
+}
+
+static bool beat(ControlState *state, GError **error)
+{
+    if (clock_ms() < next_beat_ms(state)) {
+        return true;
+    }
+    state->last_beat_ms = clock_ms();
+    return mark_emitter_emit(&state->emitter, cutter_plan(state->cutter), 0, error);
+}
+
+static bool watch_source(ControlState *state, GError **error)
+{
+    const CutterContext *context = state->context;
+
+    /* A source that is shutting down ends this connection first, and then waits for the stream. */
+    if (!database_check_idle(context->database, error)) {
+        return false;
+    }
+    if (clock_ms() < state->gauges_due_ms) {
+        return true;
+    }
+    state->gauges_due_ms = clock_ms() + GAUGES_MS;
+    return gauger_report(&state->gauger, context->slot, context->database, error);
+}
+
+/* Makes a few cuts at most. */
+static bool serve_requests(ControlState *state, GError **error)
+{
+    g_auto(Requests) requests = hub_requests_collect(state->context->hub_requests);
+    const bool is_asked = requests.marks != NULL || requests.cut != NULL;
+
+    if (requests.cut != NULL || requests.are_forgotten) {
+        cutter_request(state->cutter, g_steal_pointer(&requests.cut));
+    }
+    /* Before a mark, so that nobody who waits for it misses a schema change. Before a snapshot, so that it does not
+     * leave out a table that only has to be prepared. */
+    if (is_asked || clock_ms() >= state->poll_due_ms) {
+        const int64_t began_ms = clock_ms();
+        if (!cutter_refresh(state->cutter, error)) {
+            return false;
+        }
+        const int64_t rest_ms = (clock_ms() - began_ms) * POLL_FACTOR;
+        state->poll_due_ms = began_ms + CLAMP(rest_ms, SHORTEST_POLL_MS, LONGEST_POLL_MS);
+    }
+    return emit_marks(state, requests.marks, error) && beat(state, error) && cutter_step(state->cutter, error);
+}
+
+static bool rest(const ControlState *state, Latch *latch, GError **error)
+{
+    const int64_t due_ms = MIN(MIN(state->poll_due_ms, state->gauges_due_ms), next_beat_ms(state));
+
+    /* A query takes the wake-ups that come while it runs, so look once more before sleeping. */
+    return hub_requests_has_news(state->context->hub_requests) ||
+           latch_wait(latch, cutter_is_busy(state->cutter) ? BUSY_MS : clock_until(due_ms), error);
+}
+
+bool control_run(void *data, Latch *latch, GError **error)
+{
+    const Control *control = data;
+    const CutterContext *context = control->context;
+    ControlState state = {context, control->cutter,
+                          .gauger = {.runner = context->runner, .hub_requests = context->hub_requests},
+                          .emitter = {.database = context->database, .prefix = context->capture->mark_prefix},
+                          .last_beat_ms = clock_ms()};
+
+    while (watch_source(&state, error) &&
+           (cut_queue_has_room(context->cut_queue) ? serve_requests(&state, error) && rest(&state, latch, error)
+                                                   : latch_sleep(latch, BUSY_MS, error))) {
+    }
+    mark_emitter_clear(&state.emitter);
+    gauger_clear(&state.gauger);
+    return false;
+}

@@ -1,0 +1,70 @@
+#include "capture/event_trigger/install.h"
+
+#include "capture/event_trigger/before_command.sql.h"
+#include "capture/event_trigger/describe_tables.sql.h"
+#include "capture/event_trigger/drop_triggers.sql.h"
+#include "capture/event_trigger/prepare_new_tables.sql.h"
+#include "capture/event_trigger/signed_log.sql.h"
+#include "capture/event_trigger/triggers.sql.h"
+#include "postgres/column_definitions.sql.h"
+#include "postgres/column_enums.sql.h"
+#include "postgres/columns.sql.h"
+#include "postgres/full_obstacles.sql.h"
+#include "postgres/index_definitions.sql.h"
+#include "postgres/leaves.sql.h"
+#include "postgres/row_security.sql.h"
+#include "postgres/sequences.sql.h"
+#include "postgres/structures.sql.h"
+#include "postgres/unique_indexes.sql.h"
+
+#include <glib.h>
+
+/* The trigger asks the very queries that capture does, so that both describe a table alike. Each is a function of its
+ * own, which keeps its plan, and gives each row as its text. */
+static void append_queries(GString *sql)
+{
+    static const char *const queries[][2] = {
+        {"columns(oid[])", COLUMNS_SQL},
+        {"structures(oid[])", STRUCTURES_SQL},
+        {"leaves(oid[], name, oid[])", LEAVES_SQL},
+        {"full_obstacles(oid[], name)", FULL_OBSTACLES_SQL},
+        {"unique_indexes(oid[])", UNIQUE_INDEXES_SQL},
+        {"column_definitions(oid)", COLUMN_DEFINITIONS_SQL},
+        {"index_definitions(oid)", INDEX_DEFINITIONS_SQL},
+        {"row_security(oid)", ROW_SECURITY_SQL},
+        {"enums(oid[])", COLUMN_ENUMS_SQL},
+        {"sequences(oid[], name[], name[])", SEQUENCES_SQL},
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(queries); i++) {
+        g_string_append_printf(sql,
+                               "CREATE FUNCTION trailhub.ddl_%s RETURNS json LANGUAGE plpgsql AS $$\n"
+                               "BEGIN RETURN (SELECT json_agg(answer::text) FROM (\n%s) AS answer); END $$;\n",
+                               queries[i][0], queries[i][1]);
+    }
+}
+
+static char *creation_sql(void)
+{
+    GString *sql = g_string_new(DROP_TRIGGERS_SQL);
+
+    append_queries(sql);
+    g_string_append_printf(sql, "%s%s%s%s%s", SIGNED_LOG_SQL, PREPARE_NEW_TABLES_SQL, DESCRIBE_TABLES_SQL,
+                           BEFORE_COMMAND_SQL, TRIGGERS_SQL);
+    return g_string_free(sql, FALSE);
+}
+
+char *event_trigger_install_version(void)
+{
+    g_autofree char *creation = creation_sql();
+
+    return g_compute_checksum_for_string(G_CHECKSUM_SHA256, creation, -1);
+}
+
+char *event_trigger_install_sql(void)
+{
+    g_autofree char *creation = creation_sql();
+    g_autofree char *version = event_trigger_install_version();
+
+    return g_strdup_printf("%sCOMMENT ON FUNCTION trailhub.ddl_trigger() IS '%s';\n", creation, version);
+}

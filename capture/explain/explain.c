@@ -1,0 +1,184 @@
+#include "capture/explain/explain.h"
+
+#include "capture/check/source_report.h"
+#include "capture/plan/nearest_table.h"
+#include "proto/kin.h"
+#include "proto/message.h"
+
+static bool is_or_holds(const Pb__Table *table, const TableName *name)
+{
+    bool found = strcmp(table->schema, name->schema) == 0 && strcmp(table->name, name->name) == 0;
+
+    for (size_t i = 0; !found && i < table->n_leaves; i++) {
+        found = strcmp(table->leaves[i]->schema, name->schema) == 0 && strcmp(table->leaves[i]->name, name->name) == 0;
+    }
+    return found;
+}
+
+/* So that the survey neither takes long over other tables, nor fails for them, unless it needs them. */
+static void keep_entry(Explanation *explanation, const Pb__Spec *spec, const CatalogTable *table)
+{
+    Pb__TableSpec *entry = message_copy(table->spec);
+
+    message_take_text(&entry->name, g_strdup(table->table->name));
+    MESSAGE_APPEND(explanation->spec, tables, entry);
+    for (size_t i = 0; entry_has_kin(entry) && i < spec->n_tables; i++) {
+        if (spec->tables[i] != table->spec || table->spec->name[0] == '\0') {
+            MESSAGE_APPEND(explanation->spec, tables, (Pb__TableSpec *)message_copy(spec->tables[i]));
+        }
+    }
+    explanation->label = g_strdup(table->table->label);
+}
+
+static bool find_entry(Explanation *explanation, Database *database, const Pb__Spec *spec, const TableName *name,
+                       GError **error)
+{
+    g_autoptr(GPtrArray) tables = catalog_read(database, spec, "", CATALOG_FOR_PREPARE, error);
+
+    for (guint i = 0; tables != NULL && explanation->label == NULL && i < tables->len; i++) {
+        if (is_or_holds(((const CatalogTable *)tables->pdata[i])->table, name)) {
+            keep_entry(explanation, spec, tables->pdata[i]);
+        }
+    }
+    return tables != NULL;
+}
+
+/* A name that is misspelt must not pass for a table that is not replicated. */
+static bool find_unlisted(Explanation *explanation, Database *database, const TableName *name, GError **error)
+{
+    g_autoptr(PGresult) result =
+        database_query(database, "SELECT t, to_regclass(t) IS NOT NULL FROM format('%I.%I', $1::text, $2::text) t",
+                       PARAMETERS(name->schema, name->name), error);
+    g_autoptr(GPtrArray) findings = findings_new();
+    Pb__TableSpec entry = PB__TABLE_SPEC__INIT;
+
+    if (result == NULL) {
+        return false;
+    }
+    explanation->label = result_copy(result, 0, 0);
+    if (result_bool(result, 0, 1)) {
+        return true;
+    }
+    entry.schema = name->schema;
+    entry.name = name->name;
+    Finding *finding =
+        findings_add(findings, SEVERITY_MISTAKE, "table", "", "the source has no table %s", explanation->label);
+    if (nearest_table_suggest(database, &entry, finding, error)) {
+        error_set(error, ERROR_CONFIG, "%s", finding->message);
+        error_hint(error, "%s",
+                   finding->remedies->len > 0
+                       ? (const char *)finding->remedies->pdata[0]
+                       : "names are spelled as in SQL, so one with capitals needs double quotes");
+    }
+    return false;
+}
+
+/* The spoke of `otherwise` may also match in its own right, unless it lacks the rule's vars. */
+static bool matches_any(const Explanation *explanation, const Pb__Table *table)
+{
+    Pb__Table plain = *table;
+    g_autoptr(GError) failure = NULL;
+    SpokeSet set = {0};
+
+    plain.otherwise = "";
+    g_autoptr(Routes) routes = resolved_compile(explanation->resolved, &plain, &failure);
+    return routes != NULL && routes_match(routes, explanation->row->values, &set) && set.count > 0;
+}
+
+static Verdict verdict_for(const Explanation *explanation, const Pb__Table *table, SpokeSet set)
+{
+    if (table->n_kin > 0) {
+        return VERDICT_FOLLOWS;
+    }
+    if (table->where[0] == '\0') {
+        return VERDICT_NO_RULE;
+    }
+    if (set.count == 0) {
+        return VERDICT_UNROUTED;
+    }
+    const bool may_be_rest =
+        set.count == 1 && strcmp(explanation->spec->spokes[set.spokes[0]]->name, table->otherwise) == 0;
+    return may_be_rest && !matches_any(explanation, table) ? VERDICT_OTHERWISE : VERDICT_MATCHED;
+}
+
+static bool judge(Explanation *explanation, Database *database, const GArray *given, GError **error)
+{
+    const ResolvedTables *resolved = explanation->resolved;
+    g_autoptr(GArray) needed = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    SpokeSet set = {0};
+    guint index = 0;
+
+    while (index + 1 < resolved->tables->len && resolved_table(resolved, index)->spec != explanation->spec->tables[0]) {
+        index++;
+    }
+    const CatalogTable *table = resolved_table(resolved, index);
+    const GPtrArray *faults = resolved_faults(resolved, index);
+    if (faults->len > 0) {
+        return finding_to_error(faults->pdata[0], error);
+    }
+    g_autoptr(Routes) routes = resolved_compile(resolved, table->table, error);
+    if (routes == NULL) {
+        return false;
+    }
+    follow_trace_add_columns(needed, table->table, routes);
+    explanation->row =
+        given_row_read(database, table, given, (const uint32_t *)(void *)needed->data, needed->len, error);
+    if (explanation->row == NULL) {
+        return false;
+    }
+    if (!routes_match(routes, explanation->row->values, &set)) {
+        error_set(error, ERROR_PROBLEM,
+                  "%s: the rule of %s cannot be evaluated for this row, as with a remainder by zero",
+                  table->spec->where_place, explanation->label);
+        return error_hint(error, "guard that term in the rule; such a row makes the table await a load");
+    }
+    explanation->gets = g_new0(bool, explanation->spec->n_spokes + 1);
+    for (uint32_t i = 0; i < set.count; i++) {
+        explanation->gets[set.spokes[i]] = true;
+    }
+    explanation->verdict = verdict_for(explanation, table->table, set);
+    explanation->chain =
+        follow_trace_read(database, resolved, table->table, explanation->row->values, explanation->gets, error);
+    return explanation->chain != NULL;
+}
+
+static bool explain(Explanation *explanation, Database *database, const TableName *name, const GArray *given,
+                    GError **error)
+{
+    if (explanation->label == NULL) {
+        explanation->verdict = VERDICT_UNLISTED;
+        return find_unlisted(explanation, database, name, error);
+    }
+    explanation->resolved =
+        tables_resolve(&(ResolverInput){database, database, explanation->spec, "", NULL, CATALOG_FOR_PREPARE}, error);
+    explanation->verdict = VERDICT_SKIPPED;
+    return explanation->resolved != NULL &&
+           (explanation->resolved->tables->len == 0 || judge(explanation, database, given, error));
+}
+
+Explanation *explanation_make(const Dsn *dsn, const Pb__Spec *spec, const TableName *table, const GArray *given,
+                              GError **error)
+{
+    g_autoptr(Latch) latch = latch_new();
+    g_autoptr(Database) database = source_connect_read_only(dsn, "explain", latch, error);
+    g_autoptr(Explanation) explanation = g_new0(Explanation, 1);
+    Pb__Spec only_spokes = *spec;
+
+    only_spokes.n_tables = 0;
+    explanation->spec = message_copy(&only_spokes);
+    return database != NULL && find_entry(explanation, database, spec, table, error) &&
+                   explain(explanation, database, table, given, error)
+               ? g_steal_pointer(&explanation)
+               : NULL;
+}
+
+void explanation_free(Explanation *explanation)
+{
+    g_clear_pointer(&explanation->chain, follow_trace_free);
+    g_free(explanation->gets);
+    g_clear_pointer(&explanation->row, given_row_free);
+    g_clear_pointer(&explanation->resolved, resolved_tables_free);
+    message_free(explanation->spec);
+    g_free(explanation->label);
+    g_free(explanation);
+}

@@ -1,0 +1,181 @@
+#include "capture/explain/follow_trace.h"
+
+#include "capture/explain/given_row.h"
+#include "postgres/quote.h"
+#include "proto/kin.h"
+
+enum {
+    SHOWN_ROWS = 5,
+    MOST_ROWS = 10000
+};
+
+typedef struct {
+    Database *database;
+    const ResolvedTables *resolved;
+    FollowTrace *chain;
+    unsigned rows;
+} Tracer;
+
+static void link_clear(void *data)
+{
+    g_free(((AnchorRow *)data)->row);
+    g_free(((AnchorRow *)data)->gets);
+}
+
+static void add_column(GArray *columns, uint32_t column)
+{
+    for (guint i = 0; i < columns->len; i++) {
+        if (g_array_index(columns, uint32_t, i) == column) {
+            return;
+        }
+    }
+    g_array_append_val(columns, column);
+}
+
+static void add_attnums(GArray *columns, const Pb__Table *table, const uint32_t *attnums, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        add_column(columns, (uint32_t)table_find_column(table, attnums[i]));
+    }
+}
+
+void follow_trace_add_columns(GArray *columns, const Pb__Table *table, const Routes *routes)
+{
+    size_t count = 0;
+    const uint32_t *ruled = routes_columns(routes, &count);
+
+    for (size_t i = 0; i < count; i++) {
+        add_column(columns, ruled[i]);
+    }
+    for (size_t i = 0; i < table->n_kin; i++) {
+        add_attnums(columns, table, table->kin[i]->own, table->kin[i]->n_own);
+    }
+}
+
+/* Rows that are alike in those columns come once. */
+static PGresult *select_givers(const Tracer *tracer, const Pb__Table *table, const Value *row, const Pb__Kin *kin,
+                               const Pb__Table *giver, const GArray *columns, GError **error)
+{
+    g_autoptr(GString) sql = g_string_new("SELECT DISTINCT ");
+    g_autoptr(GPtrArray) parameters = g_ptr_array_new_null_terminated(0, g_free, TRUE);
+
+    given_row_append_select(sql, giver, columns);
+    g_string_append(sql, " WHERE true");
+    for (size_t i = 0; i < kin->n_own; i++) {
+        const int64_t own = table_find_column(table, kin->own[i]);
+
+        quote_identifier(g_string_append(sql, " AND "), giver->columns[table_find_column(giver, kin->theirs[i])]->name);
+        g_string_append_printf(sql, " = convert_from(decode($%zu, 'base64'), getdatabaseencoding())::%s%s", i + 1,
+                               table->columns[own]->base_type, row[own].kind == VALUE_TEXT ? "" : " AND false");
+        g_ptr_array_add(parameters, g_base64_encode((const guchar *)row[own].text, row[own].length));
+    }
+    g_string_append_printf(sql, " ORDER BY 1 LIMIT %d", MOST_ROWS + 1);
+    return database_query(tracer->database, sql->str, (const char *const *)parameters->pdata, error);
+}
+
+static Value *read_row(const Tracer *tracer, const Pb__Table *table, const GArray *columns, const PGresult *rows,
+                       int number)
+{
+    Value *row = g_new(Value, table->n_columns + 1);
+
+    for (size_t i = 0; i < table->n_columns; i++) {
+        row[i] = (Value){.kind = VALUE_ABSENT};
+    }
+    for (guint i = 0; i < columns->len; i++) {
+        char *text = PQgetisnull(rows, number, (int)i) ? NULL : result_bytes(rows, number, (int)i);
+
+        g_ptr_array_add(tracer->chain->texts, text);
+        row[g_array_index(columns, uint32_t, i)] = given_value(text);
+    }
+    return row;
+}
+
+static bool narrow(Tracer *tracer, const Pb__Table *table, const Value *row, unsigned depth, bool *gets,
+                   GError **error);
+
+/* Takes over `row`. Sets the flags in `given` of the spokes that get it. */
+static bool trace_row(Tracer *tracer, AnchorRow link, Routes *routes, bool is_shown, bool *given, GError **error)
+{
+    GArray *links = tracer->chain->links;
+    const guint place = links->len;
+    SpokeSet set = {0};
+
+    link.gets = g_new0(bool, tracer->resolved->whole.n_spokes + 1);
+    g_array_append_val(links, link);
+    if (link.row == NULL) {
+        return true;
+    }
+    if (!routes_match(routes, link.row, &set)) {
+        return error_set(error, ERROR_PROBLEM, "%s: " UNJUDGED_REASON, link.table->label);
+    }
+    for (uint32_t i = 0; i < set.count; i++) {
+        link.gets[set.spokes[i]] = true;
+    }
+    const bool sound = narrow(tracer, link.table, link.row, link.depth + 1, link.gets, error);
+    for (size_t i = 0; i < tracer->resolved->whole.n_spokes; i++) {
+        is_shown = is_shown || (link.gets[i] && !given[i] && links->len < MOST_ROWS);
+        given[i] = given[i] || link.gets[i];
+    }
+    g_array_set_size(links, is_shown ? links->len : place);
+    return sound;
+}
+
+static bool trace_kin(Tracer *tracer, const Pb__Table *table, const Value *row, const Pb__Kin *kin, unsigned depth,
+                      bool *given, GError **error)
+{
+    const Pb__Plan *plan = &tracer->resolved->whole;
+    const Pb__Table *giver = plan->tables[plan_find_giver(plan, table, kin)];
+    g_autoptr(Routes) routes = resolved_compile(tracer->resolved, giver, error);
+    g_autoptr(GArray) columns = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    AnchorRow link = {.depth = depth, .is_parent = kin->is_parent, .table = giver};
+
+    if (routes == NULL) {
+        return false;
+    }
+    add_attnums(columns, giver, kin->theirs, kin->n_theirs);
+    follow_trace_add_columns(columns, giver, routes);
+    g_autoptr(PGresult) rows = select_givers(tracer, table, row, kin, giver, columns, error);
+    bool sound = rows != NULL && (PQntuples(rows) > 0 || trace_row(tracer, link, routes, true, given, error));
+    for (int i = 0; sound && i < PQntuples(rows) && !tracer->chain->is_cut_short; i++) {
+        link.row = read_row(tracer, giver, columns, rows, i);
+        sound = trace_row(tracer, link, routes, i < SHOWN_ROWS, given, error);
+        tracer->chain->is_cut_short = ++tracer->rows > MOST_ROWS;
+    }
+    return sound;
+}
+
+static bool narrow(Tracer *tracer, const Pb__Table *table, const Value *row, unsigned depth, bool *gets, GError **error)
+{
+    const size_t spoke_count = tracer->resolved->whole.n_spokes;
+    bool sound = true;
+
+    /* A parent comes first, and then all the others. */
+    for (size_t first = 0, end = 0; sound && first < table->n_kin; first = end) {
+        g_autofree bool *given = g_new0(bool, spoke_count + 1);
+
+        for (; sound && end < table->n_kin && table->kin[end]->is_parent == table->kin[first]->is_parent; end++) {
+            sound = trace_kin(tracer, table, row, table->kin[end], depth, given, error);
+        }
+        for (size_t i = 0; i < spoke_count; i++) {
+            gets[i] = gets[i] && given[i];
+        }
+    }
+    return sound;
+}
+
+FollowTrace *follow_trace_read(Database *database, const ResolvedTables *resolved, const Pb__Table *table,
+                               const Value *row, bool *gets, GError **error)
+{
+    g_autoptr(FollowTrace) chain = g_new(FollowTrace, 1);
+
+    *chain = (FollowTrace){g_array_new(FALSE, FALSE, sizeof(AnchorRow)), false, g_ptr_array_new_with_free_func(g_free)};
+    g_array_set_clear_func(chain->links, link_clear);
+    return narrow(&(Tracer){database, resolved, chain, 0}, table, row, 0, gets, error) ? g_steal_pointer(&chain) : NULL;
+}
+
+void follow_trace_free(FollowTrace *chain)
+{
+    g_array_unref(chain->links);
+    g_ptr_array_unref(chain->texts);
+    g_free(chain);
+}

@@ -1,0 +1,171 @@
+#include "capture/explain/given_row.h"
+
+#include "base/listing.h"
+#include "capture/plan/table_resolver.h"
+#include "postgres/column_names.h"
+#include "postgres/quote.h"
+
+/* Takes over `text`, which is NULL for SQL's. */
+static void set_value(GivenRow *row, size_t column, char *text)
+{
+    row->values[column] = given_value(text);
+    g_ptr_array_add(row->texts, text);
+}
+
+static bool take_given(GivenRow *row, Database *database, const GivenValue *given, GError **error)
+{
+    const Pb__Table *table = row->table->table;
+
+    for (size_t i = 0; i < table->n_columns; i++) {
+        if (strcmp(table->columns[i]->name, given->column) != 0) {
+            continue;
+        }
+        if (row->values[i].kind != VALUE_ABSENT) {
+            return error_set(error, ERROR_CONFIG, "%s is given twice", given->column);
+        }
+        char *text =
+            given->text != NULL ? resolver_canonical(database, table->columns[i]->type, given->text, error) : NULL;
+        set_value(row, i, text);
+        return given->text == NULL || text != NULL || error_prefix(error, "the value of %s: ", given->column);
+    }
+    /* A generated column that rows do not carry is in no rule either. */
+    return column_names_check(table, given->column, error) || error_prefix(error, "%s: ", table->label);
+}
+
+static char *name_columns(const Pb__Table *table, const uint32_t *columns, size_t count)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+
+    for (size_t i = 0; i < count; i++) {
+        g_ptr_array_add(names, table->columns[columns[i]]->name);
+    }
+    return listing_of(names, G_MAXUINT);
+}
+
+static bool has_key(const GivenRow *row)
+{
+    const Pb__Table *table = row->table->table;
+    bool has_all = table->n_key > 0;
+
+    for (size_t i = 0; i < table->n_key; i++) {
+        has_all = has_all && row->values[table->key[i]].kind != VALUE_ABSENT;
+    }
+    return has_all;
+}
+
+static bool refuse_missing(const Pb__Table *table, const GArray *missing, GError **error)
+{
+    g_autofree char *names = name_columns(table, (const uint32_t *)(void *)missing->data, missing->len);
+    g_autofree char *key = name_columns(table, table->key, table->n_key);
+
+    error_set(error, ERROR_CONFIG, "the rule of %s also needs %s", table->label, names);
+    return table->n_key > 0
+               ? error_hint(error, "give each as COLUMN=VALUE; or give the key (%s), to read them from the source", key)
+               : error_hint(error, "give each as COLUMN=VALUE; the table has no key by which to find the row");
+}
+
+/* Adds a borrowed parameter for each value. */
+static void append_key_test(GString *sql, const Pb__Table *table, const GArray *given, GPtrArray *parameters)
+{
+    g_string_append(sql, " WHERE true");
+    for (guint i = 0; i < given->len; i++) {
+        const GivenValue *value = &g_array_index(given, GivenValue, i);
+        for (size_t k = 0; k < table->n_key; k++) {
+            const Pb__Column *column = table->columns[table->key[k]];
+            if (strcmp(column->name, value->column) != 0) {
+                continue;
+            }
+            quote_identifier(g_string_append(sql, " AND "), column->name);
+            if (value->text == NULL) {
+                g_string_append(sql, " IS NULL");
+            } else {
+                g_ptr_array_add(parameters, value->text);
+                g_string_append_printf(sql, " = $%u", parameters->len);
+            }
+        }
+    }
+}
+
+void given_row_append_select(GString *sql, const Pb__Table *table, const GArray *columns)
+{
+    for (guint i = 0; i < columns->len; i++) {
+        g_autofree char *name = quoted_identifier(table->columns[g_array_index(columns, uint32_t, i)]->name);
+        g_string_append_printf(sql,
+                               "%sCASE num_nulls(%s) WHEN 0 THEN convert_to(concat(%s), getdatabaseencoding()) END",
+                               i > 0 ? ", " : "", name, name);
+    }
+    /* A child by inheritance is a table of its own. */
+    const bool is_own_leaf = table->n_leaves == 1 && table->leaves[0]->oid == table->oid;
+    quote_table(g_string_append(sql, is_own_leaf ? " FROM ONLY " : " FROM "), table->schema, table->name);
+}
+
+static PGresult *select_missing(Database *database, const CatalogTable *described, const GArray *given,
+                                const GArray *missing, GError **error)
+{
+    const Pb__Table *table = described->table;
+    g_autoptr(GString) sql = g_string_new("SELECT ");
+    g_autoptr(GPtrArray) parameters = g_ptr_array_new();
+
+    given_row_append_select(sql, table, missing);
+    append_key_test(sql, table, given, parameters);
+    g_ptr_array_add(parameters, NULL);
+    return database_query(database, g_string_append(sql, " LIMIT 2")->str, (const char *const *)parameters->pdata,
+                          error);
+}
+
+static bool fetch(GivenRow *row, Database *database, const GArray *given, const GArray *missing, GError **error)
+{
+    const Pb__Table *table = row->table->table;
+    g_autoptr(PGresult) result = select_missing(database, row->table, given, missing, error);
+
+    if (result != NULL && PQntuples(result) == 1) {
+        for (int i = 0; i < PQnfields(result); i++) {
+            const uint32_t column = g_array_index(missing, uint32_t, i);
+            set_value(row, column, PQgetisnull(result, 0, i) ? NULL : result_bytes(result, 0, i));
+            row->is_fetched[column] = true;
+        }
+        return true;
+    }
+    if (result == NULL) {
+        error_prefix(error, "cannot read the row from %s: ", table->label);
+    } else {
+        error_set(error, ERROR_PROBLEM, "%s has %s with that key", table->label,
+                  PQntuples(result) == 0 ? "no row" : "several rows");
+    }
+    g_autofree char *names = name_columns(table, (const uint32_t *)(void *)missing->data, missing->len);
+    return error_hint(error, "to ask about any row, give what the rule needs: %s", names);
+}
+
+GivenRow *given_row_read(Database *database, const CatalogTable *table, const GArray *given, const uint32_t *needed,
+                         size_t needed_count, GError **error)
+{
+    const size_t count = table->table->n_columns;
+    g_autoptr(GivenRow) row = g_new(GivenRow, 1);
+    g_autoptr(GArray) missing = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+
+    *row = (GivenRow){table, g_new0(Value, count + 1), g_new0(bool, count + 1), g_ptr_array_new_with_free_func(g_free)};
+    for (size_t i = 0; i < count; i++) {
+        row->values[i] = (Value){.kind = VALUE_ABSENT};
+    }
+    for (guint i = 0; i < given->len; i++) {
+        if (!take_given(row, database, &g_array_index(given, GivenValue, i), error)) {
+            return NULL;
+        }
+    }
+    for (size_t i = 0; i < needed_count; i++) {
+        if (row->values[needed[i]].kind == VALUE_ABSENT) {
+            g_array_append_val(missing, needed[i]);
+        }
+    }
+    const bool is_complete = missing->len == 0 || (has_key(row) ? fetch(row, database, given, missing, error)
+                                                                : refuse_missing(table->table, missing, error));
+    return is_complete ? g_steal_pointer(&row) : NULL;
+}
+
+void given_row_free(GivenRow *row)
+{
+    g_ptr_array_unref(row->texts);
+    g_free(row->is_fetched);
+    g_free(row->values);
+    g_free(row);
+}

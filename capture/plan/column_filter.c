@@ -1,0 +1,253 @@
+#include "capture/plan/column_filter.h"
+
+#include "capture/plan/map_columns.h"
+#include "postgres/column_names.h"
+#include "proto/message.h"
+#include "proto/projection.h"
+
+static bool is_withheld(const Pb__TableSpec *entry, const char *name)
+{
+    return column_names_list(entry->columns, entry->n_columns, name) != entry->lists_sent;
+}
+
+static const char *find_expression(const Pb__TableSpec *entry, const char *name)
+{
+    for (size_t i = 0; i < entry->n_map; i++) {
+        if (strcmp(entry->map[i]->column, name) == 0) {
+            return entry->map[i]->expression;
+        }
+    }
+    return NULL;
+}
+
+/* Counts through the columns that rows carry, and then the others. Borrows their names. */
+static Pb__Withheld column_at(const Pb__Table *table, size_t index)
+{
+    const size_t unsent = index - table->n_columns;
+    Pb__Withheld column = PB__WITHHELD__INIT;
+
+    column.name = index < table->n_columns ? table->columns[index]->name : table->unsent[unsent];
+    column.attnum = index < table->n_columns ? table->columns[index]->attnum : table->unsent_numbers[unsent];
+    column.listed_as = column.name;
+    column.listed_table = table->label;
+    return column;
+}
+
+static void remember(Pb__Table *table, const Pb__Withheld *column)
+{
+    if (column->expression[0] == '\0') {
+        MESSAGE_APPEND(table, withheld, (Pb__Withheld *)message_copy(column));
+    } else {
+        MESSAGE_APPEND(table, overwritten, (Pb__Withheld *)message_copy(column));
+    }
+}
+
+/* Returns whether the entry withholds or overwrites it. */
+static bool apply_entry(const Pb__TableSpec *entry, Pb__Withheld *column)
+{
+    const char *expression = find_expression(entry, column->name);
+
+    if (is_withheld(entry, column->name)) {
+        return true;
+    }
+    column->expression = expression != NULL ? (char *)expression : column->expression;
+    return expression != NULL;
+}
+
+void column_filter_assume(Pb__Table *memory, const Pb__Table *table, const Pb__TableSpec *entry)
+{
+    g_autofree char *origin = g_strdup_printf("%s.%s", entry->schema, entry->name[0] != '\0' ? entry->name : "*");
+
+    for (size_t i = 0; i < table->n_columns + table->n_unsent; i++) {
+        Pb__Withheld column = column_at(table, i);
+
+        column.listed_table = origin;
+        if (apply_entry(entry, &column)) {
+            MESSAGE_APPEND(memory, withheld, (Pb__Withheld *)message_copy(&column));
+        }
+    }
+}
+
+void column_filter_add(Pb__Table *memory, Pb__Withheld *const *columns, size_t count, const char *label)
+{
+    for (size_t i = 0; i < count; i++) {
+        Pb__Withheld *column = message_copy(columns[i]);
+
+        if (column->listed_table[0] == '\0') {
+            message_take_text(&column->listed_table, g_strdup(label));
+        }
+        MESSAGE_APPEND(memory, withheld, column);
+    }
+}
+
+Pb__Table *column_filter_recall(const Pb__Table *before)
+{
+    Pb__Table *memory = MESSAGE_NEW(table);
+
+    column_filter_add(memory, before->withheld, before->n_withheld, before->label);
+    column_filter_add(memory, before->overwritten, before->n_overwritten, before->label);
+    /* A plan that was stored before an upgrade has only the map. */
+    for (size_t i = 0; before->n_overwritten == 0 && i < before->n_columns; i++) {
+        Pb__Withheld column = column_at(before, i);
+        const Pb__Formula *formula = table_formula(before, column.name);
+
+        if (formula != NULL && !table_withholds(before, column.name)) {
+            column.expression = formula->expression;
+            MESSAGE_APPEND(memory, withheld, (Pb__Withheld *)message_copy(&column));
+        }
+    }
+    return memory;
+}
+
+/* What is remembered of the column, unless the file has the last word on it. */
+static const Pb__Withheld *find_binding(const Pb__Table *memory, const Pb__Withheld *column)
+{
+    for (size_t i = 0; i < memory->n_withheld; i++) {
+        const Pb__Withheld *earlier = memory->withheld[i];
+
+        if ((earlier->attnum != 0 ? earlier->attnum == column->attnum : strcmp(earlier->name, column->name) == 0) &&
+            (strcmp(earlier->listed_as, column->name) != 0 ||
+             strcmp(earlier->listed_table, column->listed_table) != 0) &&
+            (earlier->expression[0] == '\0' ||
+             !formula_is_renamed(column->expression, earlier->expression, earlier->listed_as, column->name))) {
+            return earlier;
+        }
+    }
+    return NULL;
+}
+
+static void decide_column(Pb__Table *table, const Pb__TableSpec *entry, const Pb__Table *memory, Pb__Withheld column)
+{
+    const bool is_covered = apply_entry(entry, &column);
+    const Pb__Withheld *earlier = is_withheld(entry, column.name) ? NULL : find_binding(memory, &column);
+
+    if (earlier != NULL) {
+        column.listed_as = earlier->listed_as;
+        column.expression = earlier->expression;
+        if (earlier->expression[0] != '\0' || !is_withheld(entry, earlier->listed_as)) {
+            column.listed_table = earlier->listed_table;
+        }
+    }
+    if (earlier != NULL || is_covered) {
+        remember(table, &column);
+    }
+}
+
+/* Then it may have been renamed or dropped since, which holds nothing up. */
+static bool was_withheld(const Pb__Table *memory, const char *listed)
+{
+    bool was = false;
+
+    for (size_t i = 0; i < memory->n_withheld; i++) {
+        was =
+            was || (strcmp(memory->withheld[i]->listed_as, listed) == 0 && memory->withheld[i]->expression[0] == '\0');
+    }
+    return was;
+}
+
+static bool check_names(Pb__Table *table, const Pb__TableSpec *entry, const Pb__Table *memory, GError **error)
+{
+    bool sound = true;
+
+    for (size_t i = 0; i < entry->n_columns; i++) {
+        Pb__Withheld gone = PB__WITHHELD__INIT;
+
+        gone.listed_as = entry->columns[i];
+        if (was_withheld(memory, gone.listed_as) && !column_names_check(table, gone.listed_as, NULL)) {
+            remember(table, &gone);
+        } else {
+            sound = sound && column_names_check(table, gone.listed_as, error);
+        }
+    }
+    return sound || (entry->name[0] == '\0' &&
+                     error_hint(error, "under a wildcard every table must have it; give this one an entry of its own"));
+}
+
+/* Says what the column was, for a message. */
+static char *describe_past(const Pb__Table *table, const Pb__Withheld *column)
+{
+    const bool has_moved = strcmp(column->listed_table, table->label) != 0;
+
+    return g_strdup_printf("%s was %s as %s%s%s", column->name,
+                           column->expression[0] != '\0' ? "overwritten by `map`" : "withheld", column->listed_as,
+                           has_moved ? " of " : "", has_moved ? column->listed_table : "");
+}
+
+static bool hint_edit(const Pb__Table *table, const Pb__TableSpec *entry, const char *edit, GError **error)
+{
+    if (entry->name[0] == '\0') {
+        error_hint(error, "first give %s an entry of its own, with the settings of its wildcard", table->label);
+    }
+    error_hint(error, "%s, and run: trailhub reload", edit);
+    return error_hint(error, "to send the column as it is, do that first; then undo the edit, and reload again");
+}
+
+static bool check_withheld(const Pb__Table *table, const Pb__TableSpec *entry, const Pb__Withheld *column,
+                           GError **error)
+{
+    const bool is_listed = !entry->lists_sent && is_withheld(entry, column->listed_as);
+
+    if (column->name[0] == '\0' || is_withheld(entry, column->name) ||
+        (is_listed && !column_names_check(table, column->listed_as, NULL))) {
+        return true;
+    }
+    g_autofree char *past = describe_past(table, column);
+    g_autofree char *name = formula_spell(column->name);
+    g_autofree char *edit = g_strdup_printf(entry->lists_sent ? "take %s out of columns" : "add %s to exclude", name);
+    error_set(error, ERROR_CONFIG, "%s, and %s", past,
+              is_listed ? "another column has that name now" : "this entry would send it");
+    return hint_edit(table, entry, edit, error);
+}
+
+static bool check_overwritten(const Pb__Table *table, const Pb__TableSpec *entry, const Pb__Withheld *column,
+                              GError **error)
+{
+    if (strcmp(column->listed_as, column->name) == 0 && strcmp(column->listed_table, table->label) == 0) {
+        return true;
+    }
+    /* A column that has taken the old name must stay overwritten. */
+    const bool is_replaced =
+        find_expression(entry, column->listed_as) != NULL && !column_names_check(table, column->listed_as, NULL);
+    g_autofree char *past = describe_past(table, column);
+    g_autofree char *name = formula_spell(column->name);
+    const char *listed = find_expression(entry, column->listed_as);
+    const char *earlier =
+        listed != NULL && formula_is_renamed(listed, column->expression, column->listed_as, column->listed_as)
+            ? listed
+            : column->expression;
+    g_autofree char *expression = formula_rename(earlier, column->listed_as, column->name);
+    g_autofree char *value = formula_is_digest(earlier) ? g_strdup("its former expression, with its present name")
+                                                        : g_strdup_printf("`%s`", expression);
+    g_autofree char *edit = g_strdup_printf("in map, set %s to %s%s%s", name, value, is_replaced ? " and remove " : "",
+                                            is_replaced ? column->listed_as : "");
+    error_set(error, ERROR_CONFIG, "%s, and this entry does not overwrite it in the same way", past);
+    return hint_edit(table, entry, edit, error);
+}
+
+static bool check_key(const Pb__Table *table, GError **error)
+{
+    for (size_t i = 0; i < table->n_key; i++) {
+        const char *name = table->columns[table->key[i]]->name;
+        if (table_withholds(table, name)) {
+            error_set(error, ERROR_CONFIG, "%s is withheld, but the spokes need it to find a row", name);
+            return error_hint(error, "send it, or declare another `key:`");
+        }
+    }
+    return true;
+}
+
+bool column_filter_decide(Pb__Table *table, const Pb__TableSpec *entry, const Pb__Table *memory, GError **error)
+{
+    bool sound = true;
+
+    for (size_t i = 0; i < table->n_columns + table->n_unsent; i++) {
+        decide_column(table, entry, memory, column_at(table, i));
+    }
+    for (size_t i = 0; sound && i < table->n_withheld; i++) {
+        sound = check_withheld(table, entry, table->withheld[i], error);
+    }
+    for (size_t i = 0; sound && i < table->n_overwritten; i++) {
+        sound = check_overwritten(table, entry, table->overwritten[i], error);
+    }
+    return check_names(table, entry, memory, sound ? error : NULL) && sound && check_key(table, error);
+}

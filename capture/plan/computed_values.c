@@ -1,0 +1,105 @@
+#include "capture/plan/computed_values.h"
+
+#include "capture/plan/generation_inputs.sql.h"
+#include "postgres/dependencies.h"
+#include "postgres/quote.h"
+#include "proto/appended.h"
+#include "proto/digest.h"
+#include "proto/message.h"
+#include "proto/projection.h"
+#include "proto/spec.h"
+
+/* Of generation_inputs.sql. */
+enum {
+    RELATION,
+    ATTNUM,
+    NAME,
+    INPUT
+};
+
+typedef struct {
+    Pb__Plan *plan;
+    GHashTable *tables; /* by OID */
+} Collector;
+
+static GString *list_oids(const Pb__Plan *plan)
+{
+    GString *oids = array_new();
+
+    for (size_t i = 0; i < plan->n_tables; i++) {
+        if (plan->tables[i]->oid != 0) {
+            array_add_number(oids, plan->tables[i]->oid);
+        }
+    }
+    return oids;
+}
+
+static void add_dependency(void *context, const Pb__Dependency *dependency, const char *column)
+{
+    const Collector *collector = context;
+
+    if (!table_withholds(g_hash_table_lookup(collector->tables, GUINT_TO_POINTER(dependency->oid)), column)) {
+        MESSAGE_APPEND(collector->plan, dependencies, (Pb__Dependency *)message_copy(dependency));
+    }
+}
+
+bool computed_values_add_dependencies(Database *database, Pb__Plan *plan, GError **error)
+{
+    g_autoptr(GString) oids = list_oids(plan);
+    g_autoptr(GHashTable) tables = tables_by_oid(plan);
+
+    return dependencies_read(database, oids->str, add_dependency, &(Collector){plan, tables}, error);
+}
+
+/* An `attnum` of 0 stands for any. */
+static bool has_dependency(const Pb__Plan *plan, uint32_t oid, int64_t attnum)
+{
+    bool has = false;
+
+    for (size_t i = 0; !has && i < plan->n_dependencies; i++) {
+        has = plan->dependencies[i]->oid == oid && (attnum == 0 || plan->dependencies[i]->attnum == attnum);
+    }
+    return has;
+}
+
+/* Moves `*row` past the inputs of one column. Its value would tell of one that is withheld or mapped. */
+static bool reads_only_sent(const Pb__Table *table, const PGresult *inputs, int *row)
+{
+    const int64_t attnum = result_integer(inputs, *row, ATTNUM);
+    bool are_sent = true;
+
+    for (; *row < PQntuples(inputs) && result_integer(inputs, *row, RELATION) == table->oid &&
+           result_integer(inputs, *row, ATTNUM) == attnum;
+         (*row)++) {
+        const char *input = PQgetvalue(inputs, *row, INPUT);
+        are_sent = are_sent && !table_withholds(table, input) && table_formula(table, input) == NULL;
+    }
+    return are_sent;
+}
+
+bool computed_values_choose_appended(Database *database, Pb__Plan *plan, Pb__Purpose purpose, GError **error)
+{
+    if (purpose != PB__PURPOSE__LOAD && !purpose_compares(purpose)) {
+        return true;
+    }
+    g_autoptr(GString) oids = list_oids(plan);
+    g_autoptr(GHashTable) tables = tables_by_oid(plan);
+    g_autoptr(PGresult) inputs = database_query(database, GENERATION_INPUTS_SQL, PARAMETERS(oids->str), error);
+
+    for (int row = 0; row < PQntuples(inputs);) {
+        Pb__Table *table = g_hash_table_lookup(tables, GUINT_TO_POINTER(result_integer(inputs, row, RELATION)));
+        const char *name = PQgetvalue(inputs, row, NAME);
+        const int64_t attnum = result_integer(inputs, row, ATTNUM);
+
+        if (reads_only_sent(table, inputs, &row) && table_lacks_values(table, name) &&
+            (purpose_compares(purpose) || has_dependency(plan, table->oid, attnum))) {
+            MESSAGE_APPEND(table, appended, g_strdup(name));
+        }
+    }
+    return inputs != NULL;
+}
+
+bool computed_values_concern(const Pb__Plan *plan, const Pb__Table *table)
+{
+    return table_has_generated(table) || has_dependency(plan, table->oid, 0);
+}

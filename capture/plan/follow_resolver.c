@@ -1,0 +1,281 @@
+#include "capture/plan/follow_resolver.h"
+
+#include "base/findings.h"
+#include "postgres/column_names.h"
+#include "proto/kin.h"
+#include "proto/message.h"
+#include "proto/projection.h"
+#include "proto/spec.h"
+#include "routing/row_key.h"
+
+typedef enum {
+    UNSEEN,
+    ON_THE_WAY,
+    DONE,
+} VisitState;
+
+typedef struct {
+    ResolvedTables *resolved;
+    VisitState *progress; /* for each table */
+} FollowResolver;
+
+static bool find_named(const FollowResolver *finder, const Pb__TableName *name, guint *index, GError **error)
+{
+    for (*index = 0; *index < finder->resolved->tables->len; (*index)++) {
+        const Pb__Table *table = resolved_table(finder->resolved, *index)->table;
+
+        if (strcmp(table->schema, name->schema) == 0 && strcmp(table->name, name->name) == 0) {
+            return true;
+        }
+    }
+    error_set(error, ERROR_CONFIG, "%s.%s is not one of the replicated tables", name->schema, name->name);
+    return error_hint(error, "check its name, and list it under tables; names are spelled as in SQL");
+}
+
+static bool check_pair(const Pb__Table *table, uint32_t attnum, const Pb__Table *giver, uint32_t theirs, GError **error)
+{
+    const Pb__Column *own = table_column(table, attnum);
+    const Pb__Column *other = table_column(giver, theirs);
+
+    if (own == NULL || other == NULL) {
+        error_set(error, ERROR_CONFIG, "its link to %s has a generated column, which the source does not log",
+                  giver->label);
+        return error_hint(error, UNSENT_HINT);
+    }
+    if (!columns_can_be_paired(own, other)) {
+        error_set(error, ERROR_CONFIG, "%s (%s) and %s of %s (%s) cannot be compared exactly", own->name, own->type,
+                  other->name, giver->label, other->type);
+        return error_hint(error, "link by integers or numeric, by text under a deterministic collation, or by two "
+                                 "columns of one type such as uuid or date");
+    }
+    return true;
+}
+
+static bool add_kin(Pb__Table *table, const Pb__Table *giver, const GArray *own, const GArray *theirs, bool is_parent,
+                    GError **error)
+{
+    Pb__Kin *kin = MESSAGE_NEW(kin);
+    bool sound = true;
+
+    MESSAGE_APPEND(table, kin, kin);
+    kin->giver = giver->oid;
+    kin->is_parent = is_parent;
+    for (guint i = 0; sound && i < own->len; i++) {
+        MESSAGE_APPEND(kin, own, g_array_index(own, uint32_t, i));
+        MESSAGE_APPEND(kin, theirs, g_array_index(theirs, uint32_t, i));
+        sound = check_pair(table, kin->own[i], giver, kin->theirs[i], error);
+    }
+    return sound;
+}
+
+/* The ForeignKeys from one table to the other. */
+static GPtrArray *find_keys(const FollowResolver *finder, const CatalogTable *child, const CatalogTable *parent)
+{
+    const GArray *all = finder->resolved->foreign_keys;
+    GPtrArray *keys = g_ptr_array_new();
+
+    for (guint i = 0; i < all->len; i++) {
+        ForeignKey *key = &g_array_index(all, ForeignKey, i);
+
+        if (key->child == child && key->parent == parent) {
+            g_ptr_array_add(keys, key);
+        }
+    }
+    return keys;
+}
+
+static bool is_on(const ForeignKey *key, const Pb__TableSpec *entry)
+{
+    bool is = key->own->len == entry->n_by;
+
+    for (guint i = 0; is && i < key->own->len; i++) {
+        const Pb__Column *column = table_column(key->child->table, g_array_index(key->own, uint32_t, i));
+
+        is = column != NULL && column_names_list(entry->by, entry->n_by, column->name);
+    }
+    return is;
+}
+
+static GArray *attnums_of(const Pb__Table *table, char *const *names, size_t count)
+{
+    GArray *attnums = g_array_new(FALSE, TRUE, sizeof(uint32_t));
+
+    g_array_set_size(attnums, (guint)count);
+    for (size_t i = 0; i < count; i++) {
+        for (size_t k = 0; k < table->n_columns; k++) {
+            if (strcmp(table->columns[k]->name, names[i]) == 0) {
+                g_array_index(attnums, uint32_t, i) = table->columns[k]->attnum;
+            }
+        }
+    }
+    return attnums;
+}
+
+static bool pair_with_key(const CatalogTable *child, const CatalogTable *parent, GError **error)
+{
+    const Pb__TableSpec *entry = child->spec;
+    RowIdentity key = parent->identity.kind <= ROW_IDENTITY_UNIQUE_INDEX ? parent->identity : (RowIdentity){0};
+
+    for (guint i = 0; i < parent->indexes->len; i++) {
+        const UniqueIndex *index = parent->indexes->pdata[i];
+
+        if (index->is_primary) {
+            key = (RowIdentity){.columns = (char *const *)index->columns->pdata, .column_count = index->columns->len};
+        }
+    }
+    if (key.column_count != entry->n_by) {
+        error_set(error, ERROR_CONFIG,
+                  "no foreign key to %s is on those columns, and that table has no primary key of %zu",
+                  parent->table->label, entry->n_by);
+        return error_hint(error, "give `by` a column for each of its primary key's, in their order");
+    }
+    g_autoptr(GArray) own = attnums_of(child->table, entry->by, entry->n_by);
+    g_autoptr(GArray) theirs = attnums_of(parent->table, key.columns, key.column_count);
+    return add_kin(child->table, parent->table, own, theirs, true, error);
+}
+
+static bool refuse_ambiguous(const GPtrArray *keys, GError **error)
+{
+    error_set(error, ERROR_CONFIG, "it has %u foreign keys to %s", keys->len,
+              ((const ForeignKey *)keys->pdata[0])->parent->table->label);
+    for (guint i = 0; i < keys->len; i++) {
+        g_autofree char *columns = foreign_key_columns(keys->pdata[i]);
+
+        error_hint(error, "%s `by: [%s]` for %s", i == 0 ? "choose one with" : "or", columns,
+                   ((const ForeignKey *)keys->pdata[i])->name);
+    }
+    return false;
+}
+
+static bool tie_to_parent(const FollowResolver *finder, const CatalogTable *child, const CatalogTable *parent,
+                          GError **error)
+{
+    const Pb__TableSpec *entry = child->spec;
+    g_autoptr(GPtrArray) keys = find_keys(finder, child, parent);
+
+    for (size_t i = 0; i < entry->n_by; i++) {
+        if (!column_names_check(child->table, entry->by[i], error)) {
+            return false;
+        }
+    }
+    for (guint i = keys->len; entry->n_by > 0 && i-- > 0;) {
+        if (!is_on(keys->pdata[i], entry)) {
+            g_ptr_array_remove_index(keys, i);
+        }
+    }
+    if (keys->len == 0 && entry->n_by == 0) {
+        error_set(error, ERROR_CONFIG, "it has no foreign key to %s", parent->table->label);
+        return error_hint(error, "name the columns that hold that table's primary key with `by: [COLUMN, ...]`; if the "
+                                 "key points the other way, use referenced_by");
+    }
+    if (keys->len != 1) {
+        return keys->len == 0 ? pair_with_key(child, parent, error) : refuse_ambiguous(keys, error);
+    }
+    const ForeignKey *key = keys->pdata[0];
+    return add_kin(child->table, parent->table, key->own, key->theirs, true, error);
+}
+
+static bool tie_to_referrer(const FollowResolver *finder, const CatalogTable *table, const CatalogTable *referrer,
+                            GError **error)
+{
+    g_autoptr(GPtrArray) keys = find_keys(finder, referrer, table);
+    bool sound = keys->len > 0;
+
+    if (!sound) {
+        error_set(error, ERROR_CONFIG, "%s has no foreign key to it", referrer->table->label);
+        error_hint(error, "add one, which may be NOT VALID; if the key points the other way, use follow");
+    }
+    for (guint i = 0; sound && i < keys->len; i++) {
+        const ForeignKey *key = keys->pdata[i];
+
+        sound = add_kin(table->table, referrer->table, key->theirs, key->own, false, error);
+    }
+    return sound;
+}
+
+static void visit(FollowResolver *finder, guint index, unsigned depth);
+
+/* Sets the table's rank above that giver's. */
+static CatalogTable *find_giver(FollowResolver *finder, Pb__Table *table, const Pb__TableName *name, unsigned depth,
+                                GError **error)
+{
+    guint index = 0;
+
+    if (!find_named(finder, name, &index, error)) {
+        return NULL;
+    }
+    CatalogTable *giver = resolved_table(finder->resolved, index);
+    if (finder->progress[index] == ON_THE_WAY) {
+        error_set(error, ERROR_CONFIG, "%s in turn takes its spokes from this table, which makes a cycle",
+                  giver->table->label);
+        error_hint(error, "give one table of the cycle a `where` in place of its follow or referenced_by");
+        return NULL;
+    }
+    if (depth < MOST_RANKS) {
+        visit(finder, index, depth + 1);
+    }
+    table->rank = MAX(table->rank, giver->table->rank + 1);
+    if (depth == MOST_RANKS || table->rank > MOST_RANKS) {
+        error_set(error, ERROR_CONFIG, "its chain has more than %d links", MOST_RANKS);
+        return NULL;
+    }
+    return resolved_faults(finder->resolved, index)->len == 0 ||
+                   error_set(error, ERROR_CONFIG, "%s must be mended first", giver->table->label)
+               ? giver
+               : NULL;
+}
+
+static void tie(FollowResolver *finder, guint index, unsigned depth)
+{
+    const CatalogTable *table = resolved_table(finder->resolved, index);
+    const Pb__TableSpec *entry = table->spec;
+    g_autoptr(GError) failure = NULL;
+    const CatalogTable *giver =
+        entry->follow != NULL ? find_giver(finder, table->table, entry->follow, depth, &failure) : NULL;
+
+    if (entry->follow != NULL && (giver == NULL || !tie_to_parent(finder, table, giver, &failure))) {
+        error_prefix(&failure, "follow of %s: ", table->table->label);
+        findings_add_error(resolved_faults(finder->resolved, index), SEVERITY_MISTAKE, "follow", entry->follow_place,
+                           failure);
+        return;
+    }
+    for (size_t i = 0; i < entry->n_referenced_by; i++) {
+        giver = find_giver(finder, table->table, entry->referenced_by[i], depth, &failure);
+        if (giver == NULL || !tie_to_referrer(finder, table, giver, &failure)) {
+            error_prefix(&failure, "referenced_by of %s: ", table->table->label);
+            findings_add_error(resolved_faults(finder->resolved, index), SEVERITY_MISTAKE, "follow",
+                               entry->referenced_place, failure);
+            return;
+        }
+    }
+}
+
+static void visit(FollowResolver *finder, guint index, unsigned depth)
+{
+    if (finder->progress[index] == UNSEEN && resolved_table(finder->resolved, index)->indexes != NULL) {
+        finder->progress[index] = ON_THE_WAY;
+        tie(finder, index, depth);
+    }
+    finder->progress[index] = DONE;
+}
+
+void follow_resolve(ResolvedTables *resolved)
+{
+    g_autofree VisitState *progress = g_new0(VisitState, resolved->tables->len + 1);
+    g_autoptr(GHashTable) tables = tables_by_oid(&resolved->whole);
+    FollowResolver finder = {resolved, progress};
+
+    for (guint i = 0; i < resolved->tables->len; i++) {
+        visit(&finder, i, 0);
+    }
+    for (guint i = 0; i < resolved->tables->len; i++) {
+        Pb__Table *table = resolved_table(resolved, i)->table;
+
+        if (resolved_faults(resolved, i)->len > 0) {
+            table_forget_kin(table);
+        }
+        for (size_t k = 0; k < table->n_kin; k++) {
+            ((Pb__Table *)g_hash_table_lookup(tables, GUINT_TO_POINTER(table->kin[k]->giver)))->gives = true;
+        }
+    }
+}

@@ -1,0 +1,99 @@
+#include "capture/plan/map_columns.h"
+
+#include "postgres/column_names.h"
+#include "postgres/quote.h"
+#include "proto/message.h"
+#include "proto/projection.h"
+
+/* Matches the name where it stands alone and outside a string, with any quotes of its own. */
+static GRegex *word_pattern(const char *word)
+{
+    g_autofree char *escaped = g_regex_escape_string(word, -1);
+    g_autofree char *pattern = g_strdup_printf("'[^']*'(*SKIP)(*FAIL)|(?<![\\w.:])\"?%s\"?(?![\\w(.])", escaped);
+
+    return g_regex_new(pattern, G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
+}
+
+static bool has_word(const char *expression, const char *word)
+{
+    g_autoptr(GRegex) pattern = strcasestr(expression, word) != NULL ? word_pattern(word) : NULL;
+
+    return pattern != NULL && g_regex_match(pattern, expression, 0, NULL);
+}
+
+char *formula_spell(const char *name)
+{
+    return g_regex_match_simple("^[a-z_][a-z0-9_]*\\z", name, G_REGEX_RAW, 0) ? g_strdup(name)
+                                                                              : quoted_identifier(name);
+}
+
+char *formula_rename(const char *expression, const char *from, const char *to)
+{
+    g_autoptr(GRegex) pattern = strcmp(from, to) != 0 ? word_pattern(from) : NULL;
+    g_autofree char *spelling = formula_spell(to);
+
+    return pattern != NULL ? g_regex_replace_literal(pattern, expression, -1, 0, spelling, 0, NULL)
+                           : g_strdup(expression);
+}
+
+/* A reserved word needs quotes that formula_spell() does not know of. */
+static char *rename_unquoted(const char *expression, const char *from, const char *to)
+{
+    g_autofree char *renamed = formula_rename(expression, from, to);
+    GString *text = g_string_new(renamed);
+
+    g_string_replace(text, "\"", "", 0);
+    return g_string_free(text, FALSE);
+}
+
+/* No expression begins so. */
+#define DIGEST_PREFIX "#sha256:"
+
+bool formula_is_digest(const char *expression)
+{
+    return g_str_has_prefix(expression, DIGEST_PREFIX);
+}
+
+char *formula_digest(const char *expression, const char *column)
+{
+    if (formula_is_digest(expression)) {
+        return g_strdup(expression);
+    }
+    g_autofree char *nameless = rename_unquoted(expression, column, "trailhub_column");
+    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, nameless, -1);
+    return g_strconcat(DIGEST_PREFIX, digest, NULL);
+}
+
+bool formula_is_renamed(const char *expression, const char *earlier, const char *from, const char *to)
+{
+    const bool is_digest = formula_is_digest(earlier);
+    g_autofree char *wanted = is_digest ? g_strdup(earlier) : rename_unquoted(earlier, from, to);
+    g_autofree char *given = is_digest ? formula_digest(expression, to) : rename_unquoted(expression, to, to);
+
+    return strcmp(wanted, given) == 0;
+}
+
+bool map_columns_check(Pb__Table *table, const Pb__Table *before, const char **place, GError **error)
+{
+    bool sound = true;
+
+    for (size_t i = 0; i < table->n_map; i++) {
+        Pb__Formula *formula = table->map[i];
+        const Pb__Formula *earlier = before != NULL ? table_formula(before, formula->column) : NULL;
+
+        for (size_t k = 0; k < table->n_columns; k++) {
+            if (has_word(formula->expression, table->columns[k]->name)) {
+                MESSAGE_APPEND(formula, names, g_strdup(table->columns[k]->name));
+            }
+        }
+        for (size_t k = 0;
+             earlier != NULL && strcmp(earlier->expression, formula->expression) == 0 && k < earlier->n_names; k++) {
+            if (!column_names_check(table, earlier->names[k], sound ? error : NULL)) {
+                MESSAGE_APPEND(formula, names, g_strdup(earlier->names[k]));
+                *place = sound ? formula->place : *place;
+                sound = false;
+            }
+        }
+    }
+    return sound;
+}

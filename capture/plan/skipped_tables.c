@@ -1,0 +1,170 @@
+#include "capture/plan/skipped_tables.h"
+
+#include "capture/plan/detached_tables.sql.h"
+#include "capture/plan/filter_guard.h"
+#include "postgres/quote.h"
+#include "proto/message.h"
+#include "proto/projection.h"
+#include "proto/spec.h"
+
+#define PARTITIONS_SQL                                                                                                 \
+    "WITH RECURSIVE tree(root, oid) AS (SELECT t, t FROM unnest($1::oid[]) AS t UNION ALL SELECT root, inhrelid FROM " \
+    "tree JOIN pg_inherits ON inhparent = tree.oid JOIN pg_class c ON c.oid = inhrelid AND c.relispartition) "         \
+    "SELECT oid, root FROM tree WHERE oid <> root ORDER BY 1"
+
+static uint32_t oid_at(const PGresult *result, int row, int column)
+{
+    return (uint32_t)result_integer(result, row, column);
+}
+
+/* For each row, adds a claim on the relation in its first column, under the entry of that in its second. */
+static void share_claims(Pb__Plan *plan, GHashTable *claims, const PGresult *pairs)
+{
+    for (int row = 0; row < PQntuples(pairs); row++) {
+        const Pb__Claim *parent = g_hash_table_lookup(claims, GUINT_TO_POINTER(oid_at(pairs, row, 1)));
+
+        filter_guard_add_bare(plan, oid_at(pairs, row, 0), parent->schema, parent->name);
+    }
+}
+
+static bool is_published(const CatalogTable *table)
+{
+    bool is = false;
+
+    for (guint i = 0; i < table->leaves->len; i++) {
+        is = is || g_array_index(table->leaves, CatalogLeaf, i).publication_entry != 0;
+    }
+    return is;
+}
+
+/* Without the event trigger, a partition can be created and detached between two polls. Adds the claims that it would
+ * have had to `found`. */
+static bool find_detached(const ResolvedTables *resolved, const ResolverInput *input, GHashTable *claims,
+                          GHashTable *previous, Pb__Plan *found, GError **error)
+{
+    g_autoptr(GString) strangers = array_new();
+    g_autoptr(GString) guarded = array_new();
+
+    for (guint i = 0; i < resolved->tables->len; i++) {
+        const CatalogTable *table = resolved_table(resolved, i);
+
+        if (g_hash_table_contains(claims, GUINT_TO_POINTER(table->oid))) {
+            array_add_number(guarded, table->oid);
+        } else if (table->spec->name[0] == '\0' && !table->spec->skip && !is_published(table) &&
+                   !g_hash_table_contains(previous, GUINT_TO_POINTER(table->oid))) {
+            array_add_number(strangers, table->oid);
+        }
+    }
+    if (array_is_empty(strangers) || array_is_empty(guarded)) {
+        return true;
+    }
+    g_autoptr(PGresult) pairs =
+        database_query(input->catalog, DETACHED_TABLES_SQL, PARAMETERS(strangers->str, guarded->str), error);
+    share_claims(found, claims, pairs);
+    return pairs != NULL;
+}
+
+/* The catalog's description of a skipped table has no leaves. */
+static bool claim_partitions(Pb__Plan *plan, Database *database, const GString *skipped, GError **error)
+{
+    if (array_is_empty(skipped)) {
+        return true;
+    }
+    g_autoptr(GHashTable) claims = filter_guard_by_oid(plan);
+    g_autoptr(PGresult) pairs = database_query(database, PARTITIONS_SQL, PARAMETERS(skipped->str), error);
+    share_claims(plan, claims, pairs);
+    return pairs != NULL;
+}
+
+static void keep_columns(Pb__Claim *claim, const Pb__Table *memory)
+{
+    for (size_t i = 0; i < memory->n_withheld; i++) {
+        MESSAGE_APPEND(claim, withheld, (Pb__Withheld *)message_copy(memory->withheld[i]));
+    }
+}
+
+static void hold_back(ResolvedTables *resolved, const Pb__Spec *spec, const CatalogTable *table, const Pb__Claim *claim,
+                      const Pb__Table *memory)
+{
+    const Pb__TableSpec *entry = filter_guard_entry(spec, claim);
+    Finding *finding =
+        findings_add(resolved->held_back, SEVERITY_WARNING, "held_back", (entry != NULL ? entry : table->spec)->place,
+                     "%s was under the entry %s.%s, and its wildcard would send more of it", table->table->label,
+                     claim->schema, claim->name[0] != '\0' ? claim->name : "*");
+
+    finding_remedy(finding, "it goes to no spoke until it has an entry of its own");
+    MESSAGE_APPEND(resolved->plan, strays, g_strdup_printf("%s: %s", finding->place, finding->message));
+    keep_columns(filter_guard_add_bare(resolved->plan, table->oid, claim->schema, claim->name), memory);
+}
+
+bool skipped_tables_remove(ResolvedTables *resolved, const ResolverInput *input, GError **error)
+{
+    g_autoptr(GHashTable) claims = filter_guard_by_oid(input->previous);
+    g_autoptr(GHashTable) previous = tables_by_oid(input->previous);
+    g_autoptr(Pb__Plan) detached = MESSAGE_NEW(plan);
+    g_autoptr(GString) skipped = array_new();
+
+    if (!find_detached(resolved, input, claims, previous, detached, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < detached->n_claims; i++) {
+        g_hash_table_insert(claims, GUINT_TO_POINTER(detached->claims[i]->oid), detached->claims[i]);
+    }
+    for (guint i = resolved->tables->len; i-- > 0;) {
+        const CatalogTable *table = resolved_table(resolved, i);
+        const Pb__Claim *claim = g_hash_table_lookup(claims, GUINT_TO_POINTER(table->oid));
+        const bool is_skipped = table->spec->skip && table->oid != 0 && !table->is_partition;
+
+        if (!is_skipped && (claim == NULL || !filter_guard_forbid_wildcard(claim, input->spec, table))) {
+            continue;
+        }
+        g_autoptr(Pb__Table) memory = filter_guard_recall(claims, input->spec, table,
+                                                          g_hash_table_lookup(previous, GUINT_TO_POINTER(table->oid)));
+        if (is_skipped) {
+            keep_columns(filter_guard_add_bare(resolved->plan, table->oid, table->spec->schema, table->spec->name),
+                         memory);
+            array_add_number(skipped, table->oid);
+        } else {
+            hold_back(resolved, input->spec, table, claim, memory);
+        }
+        g_ptr_array_remove_index(resolved->tables, i);
+    }
+    return claim_partitions(resolved->plan, input->catalog, skipped, error);
+}
+
+static bool names_nothing(const ResolvedTables *resolved, const Pb__TableSpec *entry)
+{
+    bool is_missing = false;
+
+    for (guint i = 0; !is_missing && i < resolved->tables->len; i++) {
+        is_missing = resolved_table(resolved, i)->spec == entry && resolved_table(resolved, i)->oid == 0;
+    }
+    return is_missing;
+}
+
+void skipped_tables_check_children(const ResolvedTables *resolved, const Pb__Spec *spec, GHashTable *claims,
+                                   CatalogTable *table, GPtrArray *faults)
+{
+    Pb__Table *parent = table->table;
+
+    for (guint i = table_is_own_leaf(parent) ? table->leaves->len : 0; i-- > 0;) {
+        const Pb__Claim *claim = g_hash_table_lookup(claims, GUINT_TO_POINTER(parent->leaves[i]->oid));
+        const bool is_foreign =
+            claim != NULL && claim->oid != table->oid &&
+            (strcmp(claim->schema, table->spec->schema) != 0 || strcmp(claim->name, table->spec->name) != 0);
+        const Pb__TableSpec *entry = is_foreign ? filter_guard_entry(spec, claim) : NULL;
+
+        if (entry == NULL || !filter_guard_entry_guards(entry) || !(entry->skip || names_nothing(resolved, entry))) {
+            continue;
+        }
+        const char *label = g_array_index(table->leaves, CatalogLeaf, i).label;
+        finding_remedy(findings_add(faults, SEVERITY_MISTAKE, "table", entry->place,
+                                    "%s was under this entry, and would now go out as a part of %s", label,
+                                    parent->label),
+                       "give %s an entry of its own", label);
+        g_array_remove_index(table->leaves, i);
+        message_free(parent->leaves[i]);
+        memmove((void *)&parent->leaves[i], (void *)&parent->leaves[i + 1],
+                (--parent->n_leaves - i) * sizeof(Pb__Leaf *));
+    }
+}

@@ -1,0 +1,274 @@
+#include "capture/prepare/prepare.h"
+
+#include "base/log.h"
+#include "capture/check/check_event_trigger.h"
+#include "capture/common/lock_retry.h"
+#include "capture/common/open_writers.h"
+#include "capture/plan/filter_guard_store.h"
+#include "capture/prepare/current_identities.sql.h"
+#include "capture/prepare/record_identities.sql.h"
+#include "capture/prepare/record_own_identities.sql.h"
+#include "capture/trailhub_schema/upgrade.h"
+#include "postgres/quote.h"
+
+enum {
+    SLOT_PATIENCE_MS = 2000
+};
+
+/* The relations that something is to be done to. */
+typedef struct {
+    const char *source;
+    const char *publication;
+    GPtrArray *labels;
+    GPtrArray *leaves; /* a CatalogLeaf for each, or NULL for one that is taken out of the publication */
+} Agenda;
+
+/* `surplus` may be NULL. */
+static Agenda agenda_new(const char *source, const char *publication, const GPtrArray *surplus, const GPtrArray *leaves)
+{
+    const Agenda agenda = {source, publication, g_ptr_array_new(), g_ptr_array_new()};
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+
+    for (guint i = 0; surplus != NULL && i < surplus->len; i++) {
+        g_ptr_array_add(agenda.labels, surplus->pdata[i]);
+        g_ptr_array_add(agenda.leaves, NULL);
+    }
+    for (guint i = 0; i < leaves->len; i++) {
+        const CatalogLeaf *leaf = leaves->pdata[i];
+        /* A child of several tables is a leaf of each. */
+        if (g_hash_table_add(seen, GUINT_TO_POINTER(leaf->leaf->oid))) {
+            g_ptr_array_add(agenda.labels, leaf->label);
+            g_ptr_array_add(agenda.leaves, leaves->pdata[i]);
+        }
+    }
+    return agenda;
+}
+
+static void agenda_clear(Agenda *agenda)
+{
+    g_ptr_array_unref(agenda->labels);
+    g_ptr_array_unref(agenda->leaves);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Agenda, agenda_clear)
+
+static char *setup_sql(const SourceReport *report)
+{
+    const SourceState *state = &report->state;
+    GString *sql = g_string_new(NULL);
+
+    if (!state->has_schema) {
+        g_autofree char *creation = upgrade_creation_sql("", "");
+        g_string_append(sql, creation);
+    }
+    if (!state->publishes_everything) {
+        /* From 18 on, an update fails if the replica identity has a generated column that is not published. */
+        g_string_append_printf(sql,
+                               "%s PUBLICATION %s %s (publish = 'insert, update, delete, truncate', "
+                               "publish_via_partition_root = false%s);\n",
+                               state->has_publication ? "ALTER" : "CREATE", report->slot,
+                               state->has_publication ? "SET" : "WITH",
+                               report->sends_generated ? ", publish_generated_columns = stored" : "");
+    }
+    return g_string_free(sql, FALSE);
+}
+
+/* An identity that is not the one that we last set is the owner's choice, and the one to go back to. The records are
+ * read before the tables are locked, and wait in a setting. */
+static void record_earlier(GString *sql, const char *source, const char *relations)
+{
+    g_string_append(sql, "WITH given(source, relations) AS (SELECT ");
+    quote_literal(sql, source);
+    g_string_append(sql, ", ");
+    quote_literal(sql, relations);
+    g_string_append_printf(sql, "::regclass[]), %s%s", CURRENT_IDENTITIES_SQL, RECORD_IDENTITIES_SQL);
+}
+
+static void record_own(GString *sql, const char *altered)
+{
+    g_string_append(sql, "WITH given(altered) AS (SELECT ");
+    quote_literal(sql, altered);
+    g_string_append_printf(sql, "::regclass[]::oid[]), %s%s", CURRENT_IDENTITIES_SQL, RECORD_OWN_IDENTITIES_SQL);
+}
+
+static bool needs_altering(const CatalogLeaf *leaf)
+{
+    return !leaf->logging.is_in_place && !leaf->is_chunk;
+}
+
+static void append_step(GString *sql, const char *publication, const char *label, const CatalogLeaf *leaf)
+{
+    if (leaf == NULL) {
+        g_string_append_printf(sql, "ALTER PUBLICATION %s DROP TABLE ONLY %s;\n", publication, label);
+        return;
+    }
+    if (needs_altering(leaf)) {
+        g_autofree char *clause = logging_clause(&leaf->logging);
+        /* It never reaches a child, and TimescaleDB refuses ONLY. */
+        g_string_append_printf(sql, "ALTER TABLE %s REPLICA IDENTITY %s;\n", label, clause);
+    } else {
+        /* Older servers lose the changes of a transaction that is writing while its table is published. */
+        g_string_append_printf(sql, "LOCK TABLE ONLY %s IN SHARE ROW EXCLUSIVE MODE;\n", label);
+    }
+    if (leaf->publication_entry == 0) {
+        g_string_append_printf(sql, "ALTER PUBLICATION %s ADD TABLE ONLY %s;\n", publication, label);
+    }
+}
+
+static bool write_steps(void *context, guint first, guint count, GString *sql, GError **error G_GNUC_UNUSED)
+{
+    const Agenda *agenda = context;
+    g_autoptr(GString) prepared = array_new();
+    g_autoptr(GString) altered = array_new();
+    g_autoptr(GString) changes = g_string_new(NULL);
+
+    for (guint i = first; i < first + count; i++) {
+        const CatalogLeaf *leaf = agenda->leaves->pdata[i];
+        append_step(changes, agenda->publication, agenda->labels->pdata[i], leaf);
+        if (leaf != NULL) {
+            array_add(prepared, leaf->label);
+        }
+        if (leaf != NULL && needs_altering(leaf)) {
+            array_add(altered, leaf->label);
+        }
+    }
+    if (!array_is_empty(prepared)) {
+        record_earlier(sql, agenda->source, prepared->str);
+    }
+    g_string_append(sql, changes->str);
+    if (!array_is_empty(prepared)) {
+        record_own(sql, altered->str);
+    }
+    return true;
+}
+
+/* Capture takes the slot again as soon as it can, so this tries until it is first. */
+static void append_slot_drop(GString *sql, const char *slot)
+{
+    g_string_append_printf(
+        sql,
+        "DO $$ BEGIN LOOP BEGIN\n"
+        "  PERFORM pg_terminate_backend(active_pid) FROM pg_replication_slots WHERE slot_name = '%s';\n"
+        "  PERFORM pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name = '%s';\n"
+        "  EXIT;\n"
+        "EXCEPTION WHEN object_in_use THEN PERFORM pg_sleep(0.005); END; END LOOP; END $$;\n",
+        slot, slot);
+}
+
+/* The record of a reset follows the slot: capture must not start afresh on the old slot. */
+static char *slot_sql(const SourceReport *report)
+{
+    GString *sql = g_string_new(NULL);
+
+    if (report->resets) {
+        append_slot_drop(sql, report->slot);
+    }
+    /* Not within the next statement: if the server meets DDL while it makes the slot, it fails a statement that has a
+     * table open. */
+    g_string_append_printf(sql,
+                           "SELECT set_config('trailhub.slot_lsn', lsn::text, false)\n  FROM "
+                           "pg_create_logical_replication_slot('%s', 'pgoutput'%s);\n"
+                           "SELECT trailhub.write_records('prepared_slots', 'set', json_agg(r)) FROM (\n"
+                           "  SELECT '%s' AS slot, ",
+                           report->slot, report->has_failover_slots ? ", failover => true" : "", report->slot);
+    quote_literal(sql, report->source);
+    g_string_append_printf(
+        sql,
+        " AS source, current_setting('trailhub.slot_lsn') AS lsn,\n"
+        "    greatest(%s, (SELECT reset_at + '1 ms' FROM trailhub.prepared_slots WHERE slot = '%s')) "
+        "AS reset_at) AS r;\n",
+        report->resets ? "now()" : "NULL", report->slot);
+    return g_string_free(sql, FALSE);
+}
+
+/* Later claims are for capture and the event trigger to make. */
+static char *claims_sql(const SourceReport *report)
+{
+    return source_report_needs_slot(report) && !report->resets
+               ? filter_guard_store_seed_sql(report->source, report->resolved)
+               : g_strdup("");
+}
+
+char *prepare_script(const SourceReport *report, GError **error)
+{
+    g_auto(Agenda) agenda = agenda_new(report->source, report->slot, report->state.surplus, report->state.unprepared);
+    g_autofree char *setup = setup_sql(report);
+    g_autofree char *watch = event_trigger_prepare_sql(report);
+    g_autofree char *claims = claims_sql(report);
+    g_autofree char *slot = slot_sql(report);
+    g_autoptr(GString) script = g_string_new(NULL);
+
+    if (report->upgrade[0] != '\0') {
+        steps_script_other(report->upgrade, script);
+    }
+    if (source_report_needs_setup(report)) {
+        steps_script_other(setup, script);
+    }
+    if (!steps_script(&(Steps){agenda.labels, write_steps, &agenda}, script, error)) {
+        return NULL;
+    }
+    if (report->event_trigger_is_stale) {
+        steps_script_other(watch, script);
+    }
+    if (claims[0] != '\0') {
+        steps_script_other(claims, script);
+    }
+    if (source_report_needs_slot(report)) {
+        steps_script_bare(slot, script);
+    }
+    return g_string_free(g_steal_pointer(&script), FALSE);
+}
+
+/* Making a slot blocks nobody, but waits for every open writer. Each try is longer, and names one that is in the way.
+ */
+static bool make_slot(const SourceReport *report, Database *database, const char *who, GError **error)
+{
+    g_autofree char *sql = slot_sql(report);
+
+    for (int patience_ms = SLOT_PATIENCE_MS;; patience_ms = MIN(patience_ms, INT_MAX / 4) * 2) {
+        g_autofree char *limit = g_strdup_printf("SET lock_timeout = %d", patience_ms);
+        g_autofree char *writers = NULL;
+        g_autofree char *oldest = NULL;
+        g_autoptr(GError) failure = NULL;
+        if (database_execute(database, limit, NULL, &failure) && database_execute(database, sql, NULL, &failure)) {
+            return true;
+        }
+        if (!database_failed_with(database, LOCK_NOT_AVAILABLE)) {
+            error_pass(error, &failure);
+            return database_failed_with(database, INSUFFICIENT_PRIVILEGE) && report->resets &&
+                   error_hint(error, "if capture connects as another user, stop it first");
+        }
+        if (!open_writers_find(database, &writers, &oldest, error)) {
+            return false;
+        }
+        if (oldest != NULL) {
+            log_info(who, "waits for %s", oldest);
+        }
+    }
+}
+
+bool prepare_run(const SourceReport *report, const Dsn *dsn, Latch *latch, GError **error)
+{
+    g_autofree char *who = g_strconcat("prepare ", report->source, NULL);
+    g_autofree char *setup = setup_sql(report);
+    g_autofree char *watch = event_trigger_prepare_sql(report);
+    g_autofree char *claims = claims_sql(report);
+    g_auto(Agenda) agenda = agenda_new(report->source, report->slot, report->state.surplus, report->state.unprepared);
+    g_autoptr(Database) database = database_connect(dsn, CONNECT_SQL, who, latch, error);
+
+    return (database != NULL && upgrade_run(report->upgrade, database, who, error) &&
+            (!source_report_needs_setup(report) || steps_take_other(setup, "the publication", database, who, error)) &&
+            steps_take(&(Steps){agenda.labels, write_steps, &agenda}, database, who, error) &&
+            (!report->event_trigger_is_stale || steps_take_other(watch, "the event trigger", database, who, error)) &&
+            (claims[0] == '\0' || steps_take_other(claims, "trailhub.claims", database, who, error)) &&
+            (!source_report_needs_slot(report) || make_slot(report, database, who, error))) ||
+           error_prefix(error, "source %s: ", report->source);
+}
+
+bool prepare_leaves(Database *database, const CaptureContext *capture, const char *publication,
+                    const GPtrArray *surplus, const GPtrArray *leaves, GError **error)
+{
+    g_auto(Agenda) agenda = agenda_new(capture->name, publication, surplus, leaves);
+
+    return steps_take(&(Steps){agenda.labels, write_steps, &agenda}, database, capture->who, error);
+}

@@ -1,9 +1,0 @@
-/* Counts where a table's rows go, by the router's own evaluator. Memory does not grow with the table. */
-#pragma once
-
-#include "capture/inspection.h"
-
-/* Each leaf is read by a statement of its own. Leaves the table's counts NULL if `depth` has no need of them. Rows that
- * the rule cannot be evaluated for become a finding. */
-MUST_CHECK bool row_count(Database *database, const Survey *survey, InspectedTable *table, CountDepth depth,
-                          GPtrArray *findings, GError **error);

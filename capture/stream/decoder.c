@@ -1,0 +1,369 @@
+#include "capture/stream/decoder.h"
+
+#include "capture/ddl/enum_labels.h"
+#include "capture/ddl/plan_history.h"
+#include "capture/stream/relations.h"
+#include "proto/message.h"
+#include "proto/projection.h"
+
+struct Decoder {
+    Packer *packer;
+    PlanHistory *history;
+    const char *mark_prefix;
+    CatalogProbe *probe;
+    Relations *relations;
+    bool in_transaction;
+    Position transaction;
+    uint32_t xid;
+    Landmark landmark;
+    bool has_news;                /* of the plan */
+    const Relation *last_noticed; /* so that a large transaction does not repeat a notice for each row */
+    Change change;
+};
+
+static const Pb__Plan *plan_of(const Decoder *decoder)
+{
+    return plan_history_cut(decoder->history)->plan;
+}
+
+Decoder *decoder_new(Packer *packer, Pb__Cut *cut, const char *mark_prefix, CatalogProbe *probe)
+{
+    Decoder *decoder = g_new0(Decoder, 1);
+
+    decoder->packer = packer;
+    decoder->landmark = packer->committed.landmark;
+    decoder->mark_prefix = mark_prefix;
+    decoder->probe = probe;
+    decoder->relations = relations_new();
+    decoder->history = plan_history_new(cut);
+    if (cut != NULL) {
+        relations_set_plan(decoder->relations, cut->plan);
+    }
+    return decoder;
+}
+
+void decoder_free(Decoder *decoder)
+{
+    relations_free(decoder->relations);
+    plan_history_free(decoder->history);
+    g_free(decoder);
+}
+
+bool decoder_has_plan(const Decoder *decoder)
+{
+    return plan_history_cut(decoder->history) != NULL;
+}
+
+const Pb__Plan *decoder_new_plan(Decoder *decoder)
+{
+    const bool has_news = decoder->has_news && !decoder->in_transaction;
+
+    decoder->has_news = decoder->has_news && !has_news;
+    return has_news ? plan_of(decoder) : NULL;
+}
+
+bool decoder_in_transaction(const Decoder *decoder)
+{
+    return decoder->in_transaction;
+}
+
+static Position next_position(const Decoder *decoder, uint64_t lsn, int64_t time_us)
+{
+    const Position *last = &decoder->packer->committed;
+    return (Position){last->epoch, last->sequence + 1, lsn, time_us,
+                      lsn == last->lsn ? last->landmark : decoder->landmark};
+}
+
+static bool has_begun(const Decoder *decoder)
+{
+    return decoder->packer->current.sequence == decoder->transaction.sequence;
+}
+
+/* Where the transaction's next record goes. */
+static GString *output(Decoder *decoder)
+{
+    if (!has_begun(decoder)) {
+        packer_begin(decoder->packer, &decoder->transaction);
+    }
+    return decoder->packer->records;
+}
+
+static void write_text(Decoder *decoder, RecordKind kind, uint32_t index, const char *text)
+{
+    record_write(output(decoder), kind, index, text, strlen(text));
+}
+
+static void notice(Decoder *decoder, const Relation *relation, const char *text)
+{
+    if (decoder->last_noticed != relation) {
+        write_text(decoder, RECORD_NEEDS_LOAD, relation->index, text);
+    }
+    decoder->last_noticed = relation;
+}
+
+static void write_amendment(Decoder *decoder, uint32_t index)
+{
+    const Pb__Table *table = plan_of(decoder)->tables[index];
+
+    relations_set_plan(decoder->relations, plan_of(decoder));
+    decoder->last_noticed = NULL;
+    record_write_message(output(decoder), RECORD_AMENDMENT, index, table);
+    for (size_t i = 0; i < table->n_vacated; i++) {
+        write_text(decoder, RECORD_TRUNCATE, index, table->vacated[i]);
+    }
+}
+
+/* Takes over the description, which may be NULL. */
+static bool amend(Decoder *decoder, DdlEvent *description, GError **error)
+{
+    g_autoptr(DdlEvent) owned = description;
+    bool sound = true;
+
+    for (uint32_t i = 0; sound && owned != NULL && i < plan_of(decoder)->n_tables; i++) {
+        if (plan_history_amend(decoder->history, i, owned, decoder->transaction.lsn)) {
+            write_amendment(decoder, i);
+            sound = packer_spill(decoder->packer, error);
+        }
+    }
+    return sound;
+}
+
+/* Of the table that was the event trigger's log before an upgrade. */
+static bool take_log_row(Decoder *decoder, const PgoutputMessage *message, GError **error)
+{
+    enum {
+        PUBLICATION = 1,
+        DESCRIPTION,
+        COLUMNS
+    };
+    const char *publication = plan_of(decoder)->publication;
+    const Value *row = decoder->change.new_row;
+    bool has_old_row = false;
+
+    if (!pgoutput_read_change(message, (const uint32_t[]){0, PUBLICATION, DESCRIPTION}, COLUMNS, &decoder->change,
+                              &has_old_row, error)) {
+        return false;
+    }
+    if (!value_equal(&row[PUBLICATION], &(Value){publication, (uint32_t)strlen(publication), VALUE_TEXT})) {
+        return true;
+    }
+    DdlEvent *description = ddl_event_from_row(&row[DESCRIPTION]);
+    return description != NULL ? amend(decoder, description, error)
+                               : error_set(error, ERROR_CORRUPT, "a row of trailhub.schema_changes describes no table");
+}
+
+/* A row that stays on its spokes need not bring along the out-of-line values that an update has left alone. */
+static void forget_idle_payload(const Pb__Table *table, Change *change)
+{
+    if (row_is_whole(change->new_row, table->n_columns)) {
+        return;
+    }
+    for (size_t i = 0; i < table->n_columns; i++) {
+        if (!table->columns[i]->is_payload && change->new_row[i].kind != VALUE_ABSENT &&
+            !value_equal(&change->old_row[i], &change->new_row[i])) {
+            return;
+        }
+    }
+    for (size_t i = 0; i < table->n_columns; i++) {
+        if (table->columns[i]->is_payload && change->new_row[i].kind == VALUE_ABSENT) {
+            change->old_row[i] = change->new_row[i];
+        }
+    }
+}
+
+/* PostgreSQL spells a label as it was named at the change, though the spokes have followed a later name. */
+static bool has_outdated_label(const Pb__Table *table, const PgoutputMessage *message, const Change *change)
+{
+    return message->lsn < table->relabel_lsn &&
+           ((message->kind != PGOUTPUT_DELETE && enum_labels_may_be_outdated(table, change->new_row)) ||
+            (message->kind != PGOUTPUT_INSERT && enum_labels_may_be_outdated(table, change->old_row)));
+}
+
+static bool write_change(Decoder *decoder, const Relation *relation, const PgoutputMessage *message, GError **error)
+{
+    const Pb__Table *table = relation->table;
+    const char *misfit = relation->misfit;
+    Change *change = &decoder->change;
+    bool has_whole_old_row = false;
+
+    if (misfit == NULL && decoder->probe != NULL && catalog_probe_is_needed(plan_of(decoder), table) &&
+        !catalog_probe_ask(decoder->probe, plan_of(decoder), table, message->relation, decoder->xid, &misfit, error)) {
+        return false;
+    }
+    if (misfit != NULL) {
+        notice(decoder, relation, misfit);
+        return true;
+    }
+    if (!pgoutput_read_change(message, relation->order, relation->width, change, &has_whole_old_row, error)) {
+        return false;
+    }
+    if (has_outdated_label(table, message, change)) {
+        notice(decoder, relation, "a label of an enum was renamed while a transaction that had written it was open");
+        return true;
+    }
+    if (message->kind == PGOUTPUT_INSERT) {
+        record_write_row(output(decoder), RECORD_INSERT, relation->index, change->new_row, table->n_columns);
+        return true;
+    }
+    if (!table->whole_old_rows) {
+        row_keep_identity(table, change->old_row);
+    }
+    if (relation->logs_too_little || (table->whole_old_rows && !has_whole_old_row)) {
+        notice(decoder, relation, "its replica identity has logged too little of a row");
+    } else if (message->kind == PGOUTPUT_UPDATE) {
+        forget_idle_payload(table, change);
+        record_write_update(output(decoder), relation->index, change, table->n_columns);
+    } else {
+        record_write_row(output(decoder), RECORD_DELETE, relation->index, change->old_row, table->n_columns);
+    }
+    return true;
+}
+
+static bool take_change(Decoder *decoder, const PgoutputMessage *message, GError **error)
+{
+    const Relation *relation = relations_find(decoder->relations, message->relation, error);
+    bool sound = relation != NULL;
+
+    if (sound && message->kind == PGOUTPUT_INSERT && message->relation == plan_of(decoder)->log_oid) {
+        return take_log_row(decoder, message, error);
+    }
+    for (; sound && relation != NULL && relation->table != NULL; relation = relation->next) {
+        sound = write_change(decoder, relation, message, error);
+    }
+    return sound;
+}
+
+static void write_truncation(Decoder *decoder, uint32_t index, GHashTable *truncated)
+{
+    const Pb__Table *table = plan_of(decoder)->tables[index];
+    g_autoptr(GPtrArray) leaves = g_ptr_array_new();
+
+    for (size_t i = 0; i < table->n_leaves; i++) {
+        if (g_hash_table_contains(truncated, GUINT_TO_POINTER(table->leaves[i]->oid))) {
+            g_ptr_array_add(leaves, table->leaves[i]);
+        }
+    }
+    if (leaves->len > 0 && leaves->len == table->n_leaves) {
+        write_text(decoder, RECORD_TRUNCATE, index, "");
+        return;
+    }
+    for (guint i = 0; i < leaves->len; i++) {
+        const Pb__Leaf *leaf = leaves->pdata[i];
+
+        if (!table_can_vacate(table, leaf)) {
+            write_text(decoder, RECORD_NEEDS_LOAD, index, "some of its partitions or children were truncated");
+            return;
+        }
+        write_text(decoder, RECORD_TRUNCATE, index, leaf->bounds);
+    }
+}
+
+static bool take_truncate(Decoder *decoder, Cursor oids, GError **error)
+{
+    g_autoptr(GHashTable) truncated = g_hash_table_new(NULL, NULL);
+
+    while (cursor_left(&oids) > 0) {
+        const uint32_t oid = cursor_u32(&oids);
+        const Relation *relation = relations_find(decoder->relations, oid, error);
+
+        if (relation == NULL) {
+            return false;
+        }
+        if (relation->table != NULL) {
+            g_hash_table_add(truncated, GUINT_TO_POINTER(oid));
+        }
+    }
+    for (uint32_t i = 0; i < plan_of(decoder)->n_tables; i++) {
+        write_truncation(decoder, i, truncated);
+    }
+    return true;
+}
+
+static void take_mark(Decoder *decoder, const PgoutputMessage *message)
+{
+    if (decoder->in_transaction && strcmp(message->prefix, decoder->mark_prefix) == 0) {
+        Cursor rest = message->rest;
+        const Mark mark = {cursor_u64(&rest), g_get_real_time(), 0};
+        if (cursor_left(&rest) > 0) {
+            record_write(output(decoder), RECORD_SEQUENCES, 0, rest.at, cursor_left(&rest));
+        }
+        record_write_mark(output(decoder), &mark);
+    }
+}
+
+static bool take_message(Decoder *decoder, const PgoutputMessage *message, GError **error)
+{
+    if (!decoder->in_transaction || strcmp(message->prefix, plan_of(decoder)->publication) != 0) {
+        take_mark(decoder, message);
+        return true;
+    }
+    const Value content = {(const char *)message->rest.at, (uint32_t)cursor_left(&message->rest), VALUE_TEXT};
+    return amend(decoder, ddl_event_from_message(&content, plan_of(decoder)->log_key, decoder->xid), error);
+}
+
+static bool write_cut(Decoder *decoder, int64_t time_us, GError **error)
+{
+    const Position position = next_position(decoder, decoder->packer->committed.lsn, time_us);
+
+    relations_set_plan(decoder->relations, plan_of(decoder));
+    decoder->has_news = true;
+    if (decoder->probe != NULL) {
+        catalog_probe_replan(decoder->probe);
+    }
+    return packer_cut(decoder->packer, &position, plan_history_cut(decoder->history), error);
+}
+
+bool decoder_take(Decoder *decoder, const PgoutputMessage *message, GError **error)
+{
+    const bool is_free_standing = message->kind == PGOUTPUT_MESSAGE || message->kind == PGOUTPUT_IGNORED;
+
+    if (!is_free_standing && decoder->in_transaction == (message->kind == PGOUTPUT_BEGIN)) {
+        return error_set(error, ERROR_CORRUPT, "the source sent a message of kind %u out of turn", message->kind);
+    }
+    switch (message->kind) {
+    case PGOUTPUT_BEGIN:
+        decoder->in_transaction = true;
+        decoder->xid = message->xid;
+        decoder->transaction = next_position(decoder, message->lsn, message->time_us);
+        decoder->last_noticed = NULL;
+        return true;
+    case PGOUTPUT_COMMIT:
+        decoder->in_transaction = false;
+        decoder->transaction.lsn = message->lsn;
+        decoder->transaction.landmark = decoder->landmark = (Landmark){message->lsn, message->time_us};
+        return !has_begun(decoder) ||
+               (packer_commit(decoder->packer, &decoder->transaction, error) &&
+                (!plan_history_close(decoder->history, message->lsn) || write_cut(decoder, message->time_us, error)));
+    case PGOUTPUT_RELATION:
+        relations_describe(decoder->relations, message->relation, message->rest);
+        if (decoder->probe != NULL) {
+            catalog_probe_forget(decoder->probe, message->relation);
+        }
+        decoder->last_noticed = NULL;
+        return true;
+    case PGOUTPUT_INSERT:
+    case PGOUTPUT_UPDATE:
+    case PGOUTPUT_DELETE:
+        return take_change(decoder, message, error) && packer_spill(decoder->packer, error);
+    case PGOUTPUT_TRUNCATE:
+        return take_truncate(decoder, message->rest, error) && packer_spill(decoder->packer, error);
+    case PGOUTPUT_MESSAGE:
+        return take_message(decoder, message, error);
+    default:
+        return true;
+    }
+}
+
+bool decoder_cut(Decoder *decoder, Pb__Cut *cut, uint64_t read_lsn, int64_t time_us, GError **error)
+{
+    plan_history_take(decoder->history, cut, read_lsn);
+    return write_cut(decoder, time_us, error);
+}
+
+bool decoder_advance(Decoder *decoder, uint64_t lsn, int64_t time_us, GError **error)
+{
+    const Position position = next_position(decoder, lsn, time_us);
+
+    packer_begin(decoder->packer, &position);
+    return packer_commit(decoder->packer, &position, error);
+}

@@ -1,0 +1,166 @@
+#include "capture/stream/relations.h"
+
+#include "proto/projection.h"
+
+typedef struct {
+    GBytes *description;
+    unsigned plan_number; /* of the plan that `relation` was worked out for; 0 for none */
+    Relation relation;
+} Known;
+
+struct Relations {
+    const Pb__Plan *plan;
+    unsigned plan_number;
+    GHashTable *tables; /* from a leaf's OID to a GSList of its tables' places in the plan's array */
+    GHashTable *known;  /* from an OID to Known */
+};
+
+static void relation_clear(Relation *relation)
+{
+    for (Relation *next = relation->next; next != NULL;) {
+        g_autofree Relation *other = next;
+
+        next = other->next;
+        g_free(other->order);
+    }
+    g_free(relation->order);
+    *relation = (Relation){0};
+}
+
+static void known_free(void *data)
+{
+    Known *known = data;
+
+    g_bytes_unref(known->description);
+    relation_clear(&known->relation);
+    g_free(known);
+}
+
+Relations *relations_new(void)
+{
+    Relations *relations = g_new0(Relations, 1);
+
+    relations->tables = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_slist_free);
+    relations->known = g_hash_table_new_full(NULL, NULL, NULL, known_free);
+    return relations;
+}
+
+void relations_free(Relations *relations)
+{
+    g_hash_table_unref(relations->tables);
+    g_hash_table_unref(relations->known);
+    g_free(relations);
+}
+
+void relations_set_plan(Relations *relations, const Pb__Plan *plan)
+{
+    relations->plan = plan;
+    relations->plan_number++;
+    g_hash_table_remove_all(relations->tables);
+    for (size_t i = 0; i < plan->n_tables; i++) {
+        const Pb__Table *table = plan->tables[i];
+        for (size_t k = 0; table->problem[0] == '\0' && !table->is_lost && k < table->n_leaves; k++) {
+            void *oid = GUINT_TO_POINTER(table->leaves[k]->oid);
+            void *places = NULL;
+
+            g_hash_table_steal_extended(relations->tables, oid, NULL, &places);
+            g_hash_table_insert(relations->tables, oid, g_slist_prepend(places, &plan->tables[i]));
+        }
+    }
+}
+
+void relations_describe(Relations *relations, uint32_t oid, Cursor description)
+{
+    Known *known = g_new0(Known, 1);
+
+    known->description = g_bytes_new(description.at, cursor_left(&description));
+    g_hash_table_insert(relations->known, GUINT_TO_POINTER(oid), known);
+}
+
+/* The table's column of that name, or else `n_columns`. It is most often at `guess`. */
+static uint32_t find_column(const Pb__Table *table, const char *name, guint guess)
+{
+    for (size_t tried = 0; tried < table->n_columns; tried++) {
+        const uint32_t index = (uint32_t)((guess + tried) % table->n_columns);
+        if (strcmp(table->columns[index]->logged_name, name) == 0) {
+            return index;
+        }
+    }
+    return (uint32_t)table->n_columns;
+}
+
+/* Returns the misfit, if there is one. */
+static const char *match_columns(Relation *relation, uint32_t oid, const GArray *columns, char identity)
+{
+    const Pb__Table *table = relation->table;
+    const bool is_child = oid != table->oid && table_is_own_leaf(table);
+    uint32_t *order = relation->order;
+    uint32_t unused = (uint32_t)table->n_columns;
+    g_autofree bool *is_matched = g_new0(bool, columns->len + 1);
+
+    if (columns->len < table->n_columns) {
+        return "a column was dropped";
+    }
+    if (columns->len > (is_child ? MAX_COLUMNS : table->n_columns)) {
+        return "a column was added";
+    }
+    for (guint i = 0; i < columns->len; i++) {
+        const PgoutputColumn *column = &g_array_index(columns, PgoutputColumn, i);
+
+        order[i] = find_column(table, column->name, i);
+        if (order[i] == table->n_columns && unused < columns->len) {
+            order[i] = unused++;
+            continue;
+        }
+        /* Only a partition or a child may have another order. In the table itself, two columns have swapped names. */
+        if (order[i] == table->n_columns || is_matched[order[i]] || (order[i] != i && oid == table->oid)) {
+            return "a column was renamed or replaced";
+        }
+        is_matched[order[i]] = true;
+        if (table->columns[order[i]]->type_oid != column->type_oid ||
+            table->columns[order[i]]->typmod != column->typmod) {
+            return "a column has another type";
+        }
+        relation->logs_too_little =
+            relation->logs_too_little ||
+            (table->whole_old_rows ? identity != 'f' : !column->is_identity && table_has_in_key(table, order[i]));
+    }
+    return NULL;
+}
+
+static bool work_out(const Relations *relations, uint32_t oid, Known *known, GError **error)
+{
+    g_autoptr(GArray) columns = g_array_new(FALSE, FALSE, sizeof(PgoutputColumn));
+    Relation *relation = &known->relation;
+    char identity = 0;
+
+    relation_clear(relation);
+    if (!pgoutput_read_relation(cursor_over_bytes(known->description), columns, &identity, error)) {
+        return false;
+    }
+    for (GSList *item = g_hash_table_lookup(relations->tables, GUINT_TO_POINTER(oid)); item != NULL;
+         item = item->next) {
+        Pb__Table **place = item->data;
+
+        *relation = (Relation){.table = *place,
+                               .index = (uint32_t)(place - relations->plan->tables),
+                               .order = g_new(uint32_t, columns->len),
+                               .width = columns->len,
+                               .next = relation->table != NULL ? g_memdup2(relation, sizeof *relation) : NULL};
+        relation->misfit = match_columns(relation, oid, columns, identity);
+    }
+    known->plan_number = relations->plan_number;
+    return true;
+}
+
+const Relation *relations_find(Relations *relations, uint32_t oid, GError **error)
+{
+    Known *known = g_hash_table_lookup(relations->known, GUINT_TO_POINTER(oid));
+
+    if (known == NULL) {
+        error_set(error, ERROR_CORRUPT, "the source sent a change to relation %u without describing it", oid);
+        return NULL;
+    }
+    return known->plan_number == relations->plan_number || work_out(relations, oid, known, error) ? &known->relation
+                                                                                                  : NULL;
+}

@@ -1,0 +1,25 @@
+/* Ties the relations that pgoutput describes to the tables of the plan. No I/O. */
+#pragma once
+
+#include "capture/stream/pgoutput.h"
+
+typedef struct Relation {
+    const Pb__Table *table; /* NULL if the plan does not replicate the relation */
+    uint32_t index;         /* of the table in the plan */
+    const char *misfit;     /* how the relation differs from the plan's description, or NULL */
+    bool logs_too_little;   /* its replica identity lacks old values that the table needs */
+    uint32_t *order;        /* for each of its columns, the table's; those that only a child has come after them */
+    size_t width;           /* the count of its columns */
+    struct Relation *next;  /* the same relation in another table, if it inherits from several */
+} Relation;
+
+typedef struct Relations Relations;
+
+Relations *relations_new(void);
+void relations_free(Relations *relations);
+
+/* Borrows the plan until the next call. */
+void relations_set_plan(Relations *relations, const Pb__Plan *plan);
+void relations_describe(Relations *relations, uint32_t oid, Cursor description);
+/* Valid until either of those is called. Fails with ERROR_CORRUPT for a relation that was never described. */
+const Relation *relations_find(Relations *relations, uint32_t oid, GError **error);

@@ -1,0 +1,290 @@
+#include "capture/stream/stream_loop.h"
+
+#include "base/clock.h"
+#include "capture/stream/commit_batching.h"
+#include "capture/stream/decoder.h"
+#include "capture/stream/trail_syncer.h"
+
+enum {
+    /* Once the commits that come are this old, we nap between gulps. */
+    PACE_FROM_US = 5000,
+    /* And once they are this old, everyone downstream does better with large blocks than with early ones. */
+    BACKLOG_FROM_US = 100000,
+    BACKLOG_GATHER_US = 200000,
+    SHORTEST_NAP_US = 200,
+
+    ACKNOWLEDGE_MS = 100, /* at most this often, unless the server asks */
+    AWAITED_MS = 5,
+    ALIVE_MS = 500,    /* while we are not reading, and would miss its asking */
+    ADVANCE_MS = 1000, /* an idle source's position is recorded at most this often */
+    EVENTS_PER_ROUND = 4096,
+};
+
+typedef struct {
+    StreamLoopContext context;
+    Latch *latch;
+    TrailSyncer *syncer;
+    Press press;
+    Packer packer;
+    Decoder *decoder;
+    CommitBatching batching;
+
+    int64_t source_now_us;
+    int64_t commit_us; /* of the transaction being read, or the last */
+    int64_t behind_us; /* how old that is; 0 once the server has caught up */
+    uint64_t read_lsn; /* every commit that starts before this has been read */
+    uint64_t acknowledged_lsn;
+    uint64_t awaited_lsn; /* the source waits to hear that this is synced */
+    int64_t acknowledged_ms;
+    int64_t flushed_us;
+    int64_t reported_ms;
+    int64_t reported_lag_us;
+    bool has_recovered;
+} StreamLoop;
+
+static bool has_backlog(const StreamLoop *loop)
+{
+    return loop->behind_us >= BACKLOG_FROM_US;
+}
+
+static bool check_threads(const StreamLoop *loop, GError **error)
+{
+    return trail_syncer_check(loop->syncer, error) && thread_check(loop->context.control, error);
+}
+
+static uint64_t synced_lsn(const StreamLoop *loop)
+{
+    const Position synced = trail_readable(trail_writer_trail(loop->context.writer));
+    return MAX(synced.lsn, loop->context.start.lsn);
+}
+
+static bool acknowledge(StreamLoop *loop, GError **error)
+{
+    loop->acknowledged_lsn = synced_lsn(loop);
+    loop->acknowledged_ms = clock_ms();
+    return stream_acknowledge(loop->context.stream, loop->acknowledged_lsn, error);
+}
+
+/* One turn of waiting without reading. */
+static bool stall(StreamLoop *loop, GError **error)
+{
+    return check_threads(loop, error) && (clock_ms() - loop->acknowledged_ms < ALIVE_MS || acknowledge(loop, error)) &&
+           latch_wait(loop->latch, ACKNOWLEDGE_MS, error);
+}
+
+static bool take_block(void *context, const Block *block, GError **error)
+{
+    StreamLoop *loop = context;
+
+    while (!trail_syncer_has_room(loop->syncer)) {
+        if (!stall(loop, error)) {
+            return false;
+        }
+    }
+    trail_syncer_add(loop->syncer, block);
+    loop->flushed_us = g_get_monotonic_time();
+    return true;
+}
+
+static void post_plan(const StreamLoop *loop)
+{
+    const Pb__Plan *plan = decoder_new_plan(loop->decoder);
+
+    if (plan != NULL) {
+        cut_queue_post(loop->context.cut_queue, plan);
+    }
+}
+
+static bool place_cuts(StreamLoop *loop, uint64_t lsn, GError **error)
+{
+    uint64_t read_lsn = 0;
+
+    for (Pb__Cut *cut = NULL; (cut = cut_queue_take(loop->context.cut_queue, lsn, &read_lsn)) != NULL;) {
+        if (!decoder_cut(loop->decoder, cut, read_lsn, MAX(loop->source_now_us - loop->behind_us, loop->commit_us),
+                         error)) {
+            return false;
+        }
+        post_plan(loop);
+    }
+    return true;
+}
+
+static bool pass_gate(StreamLoop *loop, uint64_t commit_lsn, GError **error)
+{
+    for (;;) {
+        const bool is_open = cut_queue_is_open(loop->context.cut_queue);
+        if (!place_cuts(loop, commit_lsn, error)) {
+            return false;
+        }
+        if (is_open && decoder_has_plan(loop->decoder)) {
+            return true;
+        }
+        if (!packer_flush(&loop->packer, error) || !stall(loop, error)) {
+            return false;
+        }
+    }
+}
+
+static bool take_data(StreamLoop *loop, const StreamEvent *event, GError **error)
+{
+    PgoutputMessage message = {.lsn = event->lsn};
+
+    if (!pgoutput_parse(event->data, &message, error)) {
+        return false;
+    }
+    if (message.kind == PGOUTPUT_BEGIN) {
+        if (!pass_gate(loop, message.lsn, error)) {
+            return false;
+        }
+        loop->commit_us = message.time_us;
+    } else if (message.kind == PGOUTPUT_COMMIT) {
+        loop->read_lsn = MAX(loop->read_lsn, message.lsn);
+        loop->batching.commits++;
+    }
+    if (decoder_in_transaction(loop->decoder)) {
+        loop->behind_us = event->sent_us - loop->commit_us;
+    }
+    return decoder_take(loop->decoder, &message, error);
+}
+
+/* The slot may move past changes that are not ours only once the trail says so, or it would seem to be ahead of us. */
+static bool advance(StreamLoop *loop, bool (*flush)(Packer *, GError **), GError **error)
+{
+    return decoder_in_transaction(loop->decoder) || !decoder_has_plan(loop->decoder) ||
+           loop->read_lsn <= loop->packer.committed.lsn ||
+           (decoder_advance(loop->decoder, loop->read_lsn, loop->source_now_us - loop->behind_us, error) &&
+            flush(&loop->packer, error));
+}
+
+static bool take_keepalive(StreamLoop *loop, const StreamEvent *event, GError **error)
+{
+    if (!decoder_in_transaction(loop->decoder)) {
+        loop->read_lsn = MAX(loop->read_lsn, event->lsn);
+        loop->behind_us = 0;
+    }
+    /* A round of catching up, and a server that is shutting down, wait until we have confirmed all that was sent. */
+    if (!event->wants_reply) {
+        return true;
+    }
+    bool (*const flush)(Packer *, GError **) = event->has_sequel ? packer_flush_early : packer_flush;
+    const bool replied = advance(loop, flush, error) && flush(&loop->packer, error) && acknowledge(loop, error);
+    loop->awaited_lsn = loop->packer.committed.lsn;
+    return replied;
+}
+
+static void report(StreamLoop *loop)
+{
+    const int64_t lag_us = has_backlog(loop) ? loop->behind_us : 0;
+
+    if (lag_us != loop->reported_lag_us && (lag_us == 0 || clock_ms() - loop->reported_ms >= ALIVE_MS)) {
+        runner_edit(loop->context.runner)->lag_us = loop->reported_lag_us = lag_us;
+        runner_publish(loop->context.runner);
+        loop->reported_ms = clock_ms();
+    }
+    /* Not at the start: a stream that fails at some change, or on writing it, would seem to recover with every try. */
+    const bool has_nothing_to_do =
+        loop->read_lsn >= loop->context.server_lsn && loop->packer.current.sequence == loop->context.start.sequence;
+    if (!loop->has_recovered && (synced_lsn(loop) > loop->context.start.lsn || has_nothing_to_do)) {
+        loop->has_recovered = true;
+        runner_recovered(loop->context.runner);
+    }
+}
+
+static bool acknowledgement_is_due(const StreamLoop *loop, int64_t now_ms)
+{
+    const int64_t silent_ms = now_ms - loop->acknowledged_ms;
+
+    return silent_ms >= ALIVE_MS || (synced_lsn(loop) > loop->acknowledged_lsn &&
+                                     (silent_ms >= ACKNOWLEDGE_MS || loop->acknowledged_lsn < loop->awaited_lsn));
+}
+
+/* For how much longer commits are to gather. */
+static int64_t gathering_us(const StreamLoop *loop)
+{
+    return loop->flushed_us + (has_backlog(loop) ? BACKLOG_GATHER_US : loop->batching.gather_us) -
+           g_get_monotonic_time();
+}
+
+/* What is done between gulps. */
+static bool tend(StreamLoop *loop, GError **error)
+{
+    const int64_t now_us = g_get_monotonic_time();
+
+    commit_batching_update(&loop->batching, now_us);
+    report(loop);
+    post_plan(loop);
+    return check_threads(loop, error) &&
+           (decoder_in_transaction(loop->decoder) || place_cuts(loop, loop->read_lsn, error)) &&
+           (gathering_us(loop) > 0 || packer_flush(&loop->packer, error)) &&
+           ((now_us - loop->flushed_us) / 1000 < ADVANCE_MS || advance(loop, packer_flush, error)) &&
+           (!acknowledgement_is_due(loop, clock_ms()) || acknowledge(loop, error));
+}
+
+static int64_t rest_ms(const StreamLoop *loop)
+{
+    if (loop->acknowledged_lsn < loop->awaited_lsn) {
+        return AWAITED_MS;
+    }
+    if (packer_has_commits(&loop->packer)) {
+        return MAX(gathering_us(loop), 0) / 1000 + 1;
+    }
+    return loop->acknowledged_lsn < loop->read_lsn ? ACKNOWLEDGE_MS : ADVANCE_MS;
+}
+
+static bool rest(StreamLoop *loop, size_t gulp_events, GError **error)
+{
+    const int64_t nap_us = loop->behind_us >= PACE_FROM_US ? INT64_MAX : gathering_us(loop);
+
+    if (gulp_events > 0 && nap_us >= SHORTEST_NAP_US) {
+        stream_nap(loop->context.stream, nap_us);
+        return true;
+    }
+    return stream_wait(loop->context.stream, rest_ms(loop), error);
+}
+
+static bool stream_loop_events(StreamLoop *loop, GError **error)
+{
+    StreamEvent event;
+    size_t gulp_events = 0;
+
+    while (
+        (decoder_in_transaction(loop->decoder) || stream_restart_if_due(loop->context.stream, loop->read_lsn, error)) &&
+        stream_next(loop->context.stream, &event, error)) {
+        if (event.kind == STREAM_NOTHING) {
+            if (!tend(loop, error) || !rest(loop, gulp_events, error)) {
+                return false;
+            }
+            gulp_events = 0;
+            continue;
+        }
+        loop->source_now_us = event.sent_us;
+        if (!(event.kind == STREAM_DATA ? take_data(loop, &event, error) : take_keepalive(loop, &event, error)) ||
+            (++gulp_events % EVENTS_PER_ROUND == 0 && !tend(loop, error))) {
+            return false;
+        }
+    }
+    return false;
+}
+
+bool stream_loop_run(const StreamLoopContext *context, Pb__Cut *cut, GError **error)
+{
+    StreamLoop loop = {
+        .context = *context,
+        .latch = runner_latch(context->runner),
+        .press = press_new(PRESS_FAST),
+        .source_now_us = context->server_time_us,
+        .read_lsn = context->start.lsn,
+    };
+    CatalogProbe *probe = catalog_probe_new(context->capture, loop.latch);
+
+    loop.packer = packer_new(&loop.press, &context->start, take_block, &loop);
+    loop.decoder = decoder_new(&loop.packer, cut, context->capture->mark_prefix, probe);
+    loop.syncer = trail_syncer_start(context->writer, &context->capture->trail, context->runner);
+    stream_loop_events(&loop, error);
+    trail_syncer_free(loop.syncer);
+    decoder_free(loop.decoder);
+    catalog_probe_free(probe);
+    packer_clear(&loop.packer);
+    press_clear(&loop.press);
+    return false;
+}

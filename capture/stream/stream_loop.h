@@ -1,0 +1,25 @@
+/* Capture's main loop: reads the stream into the trail, puts cuts in their places, and acknowledges what is synced. */
+#pragma once
+
+#include "base/thread.h"
+#include "capture/cut/cut_queue.h"
+#include "capture/stream/stream.h"
+#include "proto/runner.h"
+#include "trail/writer.h"
+
+/* All borrowed. */
+typedef struct {
+    const CaptureContext *capture;
+    Runner *runner;
+    Stream *stream; /* started at `start` */
+    CutQueue *cut_queue;
+    const Thread *control;
+    TrailWriter *writer;
+    Position start;
+    uint64_t server_lsn; /* where the log ended then */
+    int64_t server_time_us;
+} StreamLoopContext;
+
+/* Takes over `cut`, the trail's last, which is NULL in a new epoch. Ends only by failing, for itself or for the control
+ * thread. */
+bool stream_loop_run(const StreamLoopContext *context, Pb__Cut *cut, GError **error);

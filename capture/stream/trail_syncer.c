@@ -1,0 +1,152 @@
+#include "capture/stream/trail_syncer.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "base/thread.h"
+#include "trail/room.h"
+
+#include <stdatomic.h>
+
+enum {
+    QUEUE_BYTES = 16 << 20,
+    TEND_MS = 1000,
+    TEND_BYTES = 4 << 20,
+    PAUSE_MS = 50,
+    PATIENCE_MS = 2000 /* a full trail that the hub empties within this is not worth telling */
+};
+
+struct TrailSyncer {
+    TrailWriter *writer;
+    const ConfigTrail *config;
+    Runner *runner;
+    Latch *latch;
+    Thread *thread;
+    GAsyncQueue *blocks; /* of Block, each followed by its bytes in one allocation */
+    atomic_size_t queued_bytes;
+    int64_t allowed_bytes; /* until the next look at the room */
+    int64_t tend_due_ms;
+    bool cap_is_unchecked; /* the last look came in mid-transaction */
+};
+
+static bool sync_and_publish(TrailSyncer *syncer, GError **error)
+{
+    if (!trail_writer_sync(syncer->writer, error)) {
+        return false;
+    }
+    trail_writer_publish(syncer->writer);
+    return true;
+}
+
+/* A transaction that has begun may pass the cap, since the hub cannot take it until it is whole. */
+static bool check_cap(const TrailSyncer *syncer, GError **error)
+{
+    Trail *trail = trail_writer_trail(syncer->writer);
+
+    if (trail_writer_is_mid_transaction(syncer->writer) ||
+        trail_progress(trail).acknowledged.sequence >= trail_readable(trail).sequence ||
+        trail_usage(trail).backlog_bytes < room_mark_bytes(syncer->config)) {
+        return true;
+    }
+    g_autofree char *cap = text_size(syncer->config->max_bytes);
+    error_set(error, ERROR_FULL, "its trail has reached trail.max_size (%s), and the source now holds WAL for it", cap);
+    return error_hint(error, "it goes on by itself once the hub takes the trail");
+}
+
+/* Purges, and waits until there is room for more. Meanwhile the queue fills, and the stream stalls. */
+static bool tend(TrailSyncer *syncer, GError **error)
+{
+    const char *directory = trail_directory(trail_writer_trail(syncer->writer));
+    const int64_t began_ms = clock_ms();
+
+    while (sync_and_publish(syncer, error) && trail_writer_purge(syncer->writer, error)) {
+        g_autoptr(GError) cause = NULL;
+        const bool has_disk = room_check_disk(directory, syncer->config, ROOM_FOR_CAPTURE, &cause);
+        if ((has_disk && check_cap(syncer, &cause)) || !has_disk || clock_ms() - began_ms >= PATIENCE_MS) {
+            runner_set_pause(syncer->runner, cause);
+        }
+        if (cause == NULL) {
+            const int64_t stride_bytes = (int64_t)MIN(room_stride_bytes(syncer->config), TEND_BYTES);
+            const int64_t room_bytes = room_on_disk(directory, syncer->config, ROOM_FOR_CAPTURE);
+            syncer->allowed_bytes = MIN(stride_bytes, room_bytes / 2);
+            syncer->cap_is_unchecked = trail_writer_is_mid_transaction(syncer->writer);
+            syncer->tend_due_ms = clock_ms() + TEND_MS;
+            return true;
+        }
+        if (!latch_sleep(syncer->latch, PAUSE_MS, error)) {
+            return false;
+        }
+    }
+    return false;
+}
+
+/* Takes only what is there already, so that a steady flow cannot put the sync off. */
+static bool append_queued(TrailSyncer *syncer, GError **error)
+{
+    for (int count = g_async_queue_length(syncer->blocks); count > 0; count--) {
+        g_autofree Block *block = g_async_queue_pop(syncer->blocks);
+        if (!trail_writer_append(syncer->writer, block, error)) {
+            return false;
+        }
+        if (atomic_fetch_sub(&syncer->queued_bytes, cursor_left(&block->whole)) >= QUEUE_BYTES) {
+            latch_wake(runner_latch(syncer->runner));
+        }
+        syncer->allowed_bytes -= (int64_t)cursor_left(&block->whole);
+        if ((syncer->allowed_bytes <= 0 || (syncer->cap_is_unchecked && !block->head.open)) && !tend(syncer, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool run(void *context, Latch *latch, GError **error)
+{
+    TrailSyncer *syncer = context;
+
+    while (latch_check(latch, error) && (clock_ms() < syncer->tend_due_ms || tend(syncer, error)) &&
+           append_queued(syncer, error) && sync_and_publish(syncer, error) &&
+           (g_async_queue_length(syncer->blocks) > 0 || latch_wait(latch, TEND_MS, error))) {
+    }
+    return false;
+}
+
+TrailSyncer *trail_syncer_start(TrailWriter *writer, const ConfigTrail *config, Runner *runner)
+{
+    TrailSyncer *syncer = g_new(TrailSyncer, 1);
+
+    *syncer = (TrailSyncer){.writer = writer,
+                            .config = config,
+                            .runner = runner,
+                            .latch = latch_new(),
+                            .blocks = g_async_queue_new_full(g_free)};
+    syncer->thread = thread_start("syncer", run, syncer, syncer->latch, runner_latch(runner));
+    return syncer;
+}
+
+void trail_syncer_free(TrailSyncer *syncer)
+{
+    thread_free(syncer->thread);
+    g_async_queue_unref(syncer->blocks);
+    latch_free(syncer->latch);
+    g_free(syncer);
+}
+
+bool trail_syncer_has_room(const TrailSyncer *syncer)
+{
+    return syncer->queued_bytes < QUEUE_BYTES;
+}
+
+void trail_syncer_add(TrailSyncer *syncer, const Block *block)
+{
+    const size_t length = cursor_left(&block->whole);
+    Block *copy = g_malloc(sizeof *copy + length);
+
+    *copy = (Block){.head = block->head, .whole = cursor_over(memcpy(copy + 1, block->whole.at, length), length)};
+    syncer->queued_bytes += length;
+    g_async_queue_push(syncer->blocks, copy);
+    latch_wake(syncer->latch);
+}
+
+bool trail_syncer_check(const TrailSyncer *syncer, GError **error)
+{
+    return thread_check(syncer->thread, error);
+}

@@ -1,0 +1,36 @@
+/* What a host knows of nodes' certificates: those whose keys it holds, those that it has signed for keys held
+ * elsewhere, and revocations. All calls block.
+ *
+ * A revocation is a node and a time, and covers every certificate of that node which began by then. So it needs no list
+ * of serial numbers, takes renewals along, and works under any CA. */
+#pragma once
+
+#include "certs/certificate.h"
+
+/* The node's file in one of the directories under certs/. */
+char *cert_records_path(const char *data_dir, const char *directory, const Identity *identity);
+/* Replaces that file. */
+MUST_CHECK bool cert_records_write(const char *data_dir, const char *directory, const Identity *identity,
+                                   const char *text, GError **error);
+
+MUST_CHECK bool cert_records_note_issued(const char *data_dir, const Identity *identity, const X509 *certificate,
+                                         GError **error);
+bool cert_records_has_issued(const char *data_dir, const Identity *identity);
+/* Of the node's newest certificate, if any can be read. `is_held`, unless NULL, tells whether its key is here. */
+Validity cert_records_validity(const char *data_dir, const Identity *identity, bool *is_held);
+/* An array of Identity: the nodes that are on record in any way, by role and name. */
+GArray *cert_records_nodes(const char *data_dir);
+bool cert_records_has(const char *data_dir, const Identity *identity);
+/* Removes all but a revocation. */
+MUST_CHECK bool cert_records_forget(const char *data_dir, const Identity *identity, GError **error);
+
+MUST_CHECK bool cert_records_revoke(const char *data_dir, const Identity *identity, int64_t time, GError **error);
+/* The time of the node's last revocation: 0 for none, and REVOKED_FOR_EVER if the record cannot be read. */
+int64_t cert_records_revoked(const char *data_dir, const Identity *identity);
+/* Fails if a revocation covers a certificate of that validity. */
+MUST_CHECK bool cert_records_check(const char *data_dir, const Identity *identity, Validity validity, GError **error);
+/* Fails if an agent has since been given a certificate for another key. Operators may have many. */
+MUST_CHECK bool cert_records_check_key(const char *data_dir, const Identity *identity, const X509 *certificate,
+                                       GError **error);
+
+#define REVOKED_FOR_EVER ((int64_t)1 << 40)

@@ -1,0 +1,97 @@
+#include "capture/stream/relations.h"
+
+#include "tests/unit/capture/wire.h"
+
+static Pb__Cut *cut;
+static Relations *relations;
+
+static void set_up(void)
+{
+    cut = sample_cut();
+    add_leaf(cut->plan->tables[1], 20);
+    relations = relations_new();
+    relations_set_plan(relations, cut->plan);
+}
+
+static void tear_down(void)
+{
+    relations_free(relations);
+    message_free(cut);
+}
+
+TestSuite(relations, .init = set_up, .fini = tear_down);
+
+static const Relation *describe(uint32_t oid, char identity, const char *columns)
+{
+    g_autoptr(GString) bytes = wire_relation(oid, identity, columns);
+
+    relations_describe(relations, oid, wire_parse(bytes).rest);
+    return relations_find(relations, oid, NULL);
+}
+
+Test(relations, match_columns_by_name_in_any_order)
+{
+    const Relation *relation = describe(20, 'f', "body,id,zone");
+
+    cr_assert(relation->table == cut->plan->tables[1] && relation->index == 1 && relation->misfit == NULL);
+    cr_assert(relation->order[0] == 2 && relation->order[1] == 0 && relation->order[2] == 1);
+}
+
+Test(relations, name_each_way_of_not_fitting)
+{
+    assert_text(describe(20, 'f', COLUMNS ",more")->misfit, "a column was added");
+    assert_text(describe(20, 'f', "id,zone")->misfit, "a column was dropped");
+    assert_text(describe(20, 'f', "id,area,body")->misfit, "a column was renamed or replaced");
+    assert_text(describe(20, 'f', "id,zone:23,body")->misfit, "a column has another type");
+    assert_text(describe(20, 'f', "id,zone:25:14,body")->misfit, "a column has another type");
+    cr_assert_null(describe(20, 'f', COLUMNS)->misfit);
+}
+
+Test(relations, put_the_columns_that_only_a_child_has_last)
+{
+    cut->plan->tables[1]->oid = 21;
+    add_leaf(cut->plan->tables[1], 21);
+    relations_set_plan(relations, cut->plan);
+    const Relation *relation = describe(20, 'f', "more,body,id,most,zone");
+
+    cr_assert(relation->misfit == NULL && relation->width == 5);
+    cr_assert_arr_eq(relation->order, ((uint32_t[]){3, 2, 0, 4, 1}), 5 * sizeof(uint32_t));
+    assert_text(describe(20, 'f', "more,body,id,most")->misfit, "a column was renamed or replaced");
+    assert_text(describe(21, 'f', COLUMNS ",more")->misfit, "a column was added");
+}
+
+Test(relations, belong_to_each_table_that_they_inherit_from)
+{
+    add_leaf(cut->plan->tables[0], 20);
+    relations_set_plan(relations, cut->plan);
+    const Relation *relation = describe(20, 'f', COLUMNS);
+
+    cr_assert(relation->index == 0 && relation->next->index == 1 && relation->next->next == NULL);
+}
+
+Test(relations, need_only_the_key_logged_where_old_rows_are_not_whole)
+{
+    cr_assert(describe(20, 'd', "zone,*id,body")->logs_too_little);
+    cut->plan->tables[1]->whole_old_rows = false;
+    cr_assert_not(describe(20, 'd', "zone,*id,body")->logs_too_little);
+    cr_assert(describe(20, 'i', "*zone,id,body")->logs_too_little);
+}
+
+Test(relations, are_judged_again_under_each_plan)
+{
+    cr_assert_null(describe(10, 'f', COLUMNS)->table);
+    add_leaf(cut->plan->tables[0], 10);
+    relations_set_plan(relations, cut->plan);
+    cr_assert_eq(relations_find(relations, 10, NULL)->table, cut->plan->tables[0]);
+    message_take_text(&cut->plan->tables[0]->problem, g_strdup("unlogged"));
+    relations_set_plan(relations, cut->plan);
+    cr_assert_null(relations_find(relations, 10, NULL)->table);
+}
+
+Test(relations, must_be_described_first)
+{
+    GError *error = NULL;
+
+    cr_assert_null(relations_find(relations, 20, &error));
+    assert_error(&error, ERROR_CORRUPT, "relation 20");
+}
