@@ -1,4 +1,4 @@
-/* A checkup as the JSON that docs/check.md describes, from which the text is made too. No I/O. */
+/* A checkup as the JSON that docs/reference/check.md describes, from which the text is made too. No I/O. */
 #pragma once
 
 #include "cli/checkup.h"

@@ -58,6 +58,7 @@ void manual_print(void)
         put_option(option);
     }
     put(".SH \"EXIT STATUS\"", HELP_EXIT_STATUS);
-    put(".SH \"SEE ALSO\"", "README.md and docs/, which are installed in share/doc/trailhub. docs/configuration.md "
-                            "describes the file,\nand docs/deploy.md the systemd units.");
+    put(".SH \"SEE ALSO\"",
+        "README.md and docs/, which are installed in share/doc/trailhub. docs/reference/configuration.md "
+        "describes the file,\nand docs/how-to/deploy-with-systemd.md the systemd units.");
 }

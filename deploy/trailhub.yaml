@@ -1,5 +1,5 @@
 # An example of /etc/trailhub/trailhub.yaml. `trailhub init --source DSN` writes one from your own tables, and
-# docs/configuration.md has every key.
+# docs/reference/configuration.md has every key.
 
 # Trails, the hub's state and certificates; relative to this file. /etc/trailhub/data leads to /var/lib/trailhub.
 data_dir: data

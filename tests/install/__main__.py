@@ -59,7 +59,8 @@ def try_package(stack: contextlib.ExitStack, package: Path | None) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="./dev install-test", description="Follows docs/deploy.md on three hosts.")
+    parser = argparse.ArgumentParser(prog="./dev install-test",
+                                     description="Runs docs/how-to/deploy-with-systemd.md on three hosts.")
     parser.add_argument("--package", type=Path, metavar="FILE", help="default: built from a clone of the last commit")
     options = parser.parse_args()
     if os.geteuid() != 0:

@@ -1,4 +1,4 @@
-"""What must hold for the installed package. The administrator's commands are those of docs/deploy.md."""
+"""What must hold for the installed package. It runs the commands of docs/how-to/deploy-with-systemd.md."""
 from pathlib import Path
 
 from install.machine import Machine
@@ -6,9 +6,9 @@ from install.roots import inside
 from support.docs import examples
 from support.host import Failure, wait_until
 
-INSTALL, ONE_HOST, ON_HUB, ON_SOURCE, AT_SITE, ON_HUB_AGAIN = examples("docs/deploy.md", "sh")
-(HUB_FILE,) = examples("docs/deploy.md", "yaml")
-TARGET_GRANTS = examples("docs/servers.md", "sql", after="### Tables that the spoke creates")[0]
+INSTALL, ONE_HOST, ON_HUB, ON_SOURCE, AT_SITE, ON_HUB_AGAIN = examples("docs/how-to/deploy-with-systemd.md", "sh")
+(HUB_FILE,) = examples("docs/how-to/deploy-with-systemd.md", "yaml")
+TARGET_GRANTS = examples("docs/how-to/grant-rights.md", "sql", after="### Tables that the spoke creates")[0]
 UNITS = "trailhub.service trailhub-hub.service trailhub-capture@hq.service trailhub-spoke@eu.service"
 SHOP = """
 create table customer (id int primary key, country text);

@@ -128,7 +128,7 @@ def test_overwrite_loads_a_table_where_one_row_is_not_enough(rig):
 
 
 def test_the_example_of_the_docs_sets_a_tables_policy_before_the_spokes(rig):
-    example = yaml.safe_load(examples("docs/errors.md", "yaml")[0])
+    example = yaml.safe_load(examples("docs/how-to/set-an-error-policy.md", "yaml")[0])
     rig.source.script("create table stock (id int primary key, n int); create table visit (like stock including all);"
                       "insert into stock values (1, 0); insert into visit values (1, 0);")
     rig.tables.update(example["sources"]["hq"]["tables"])
@@ -141,7 +141,8 @@ def test_the_example_of_the_docs_sets_a_tables_policy_before_the_spokes(rig):
     assert rig.north.query("table stock") == [(1, 1)]
     rig.north.query("alter table visit drop constraint small")
     listing, retry, _ = [rig.command(*line.split()[1:], expect=status).stdout for line, status in
-                         zip(examples("docs/errors.md", "sh")[0].splitlines(), (0, 1, 0), strict=True)]
+                         zip(examples("docs/how-to/set-an-error-policy.md", "sh")[0].splitlines(), (0, 1, 0),
+                             strict=True)]
     assert "matched no row (id = 1)" in listing and "1 applied, 1 refused again" in retry
     rig.assert_exact()
     rig.north.query("insert into visit values (3, 0)")

@@ -526,21 +526,21 @@ def test_a_long_scan_gives_way_to_a_statement_that_waits(rig):
 
 
 def test_the_page_shows_what_check_prints(rig):
-    schema, = examples("docs/check.md", "sql")
+    schema, = examples("docs/reference/check.md", "sql")
     rig.source.script(schema)
     rig.config_path.with_name("shop.yaml").write_text(
-        examples("docs/check.md", "yaml")[0].replace("dbname=shop", rig.source.dsn)
+        examples("docs/reference/check.md", "yaml")[0].replace("dbname=shop", rig.source.dsn)
         .replace("dbname=eu", rig.north.dsn).replace("dbname=us", rig.south.dsn))
     report = check(rig, "-c", "shop.yaml", expect=1)
     if found(report, "warnings", "old_release"):
         pytest.skip("the page shows a recent release")
     printed = rig.command("check", "-c", "shop.yaml", expect=1).stdout
-    assert re.sub(r"PostgreSQL [\d.]+", "PostgreSQL 18.0", printed) == examples("docs/check.md", "text")[0]
+    assert re.sub(r"PostgreSQL [\d.]+", "PostgreSQL 18.0", printed) == examples("docs/reference/check.md", "text")[0]
 
     def fields(value):
         if isinstance(value, dict):
             return set(value).union(*map(fields, value.values()))
         return set().union(*map(fields, value)) if isinstance(value, list) else set()
 
-    page = (PROJECT / "docs/check.md").read_text()
+    page = (PROJECT / "docs/reference/check.md").read_text()
     assert [field for field in fields(report) - {"eu", "us"} if f"`{field}`" not in page] == []

@@ -5,7 +5,7 @@ import re
 from support.docs import examples
 from system.rig import BY_ZONE, ITEMS, PINGS
 
-PAGE = "docs/operations.md"
+PAGE = "docs/how-to/trace-a-row.md"
 
 
 def explain(rig, *words):

@@ -1,4 +1,4 @@
-"""`status`, `stats`, the metrics and the heartbeat table, as docs/monitoring.md has them."""
+"""`status`, `stats`, the metrics and the heartbeat table, as docs/reference/monitoring.md has them."""
 import json
 import os
 import re
@@ -16,7 +16,7 @@ from system.hints import follow_hint, follow_hints
 from system.rig import BY_ZONE, ITEMS, PINGS, ROLES
 from system.web import MARKUP_LABEL, get, metrics
 
-PAGE = "docs/monitoring.md"
+PAGE = "docs/reference/monitoring.md"
 ALERTS = PROJECT / "deploy/prometheus"
 NORTH = '{source="hq",spoke="n"}'
 

@@ -73,7 +73,7 @@ def test_the_readme_leads_to_exact_spokes(rig):
 
 
 def test_the_configuration_page_leads_to_exact_spokes(rig):
-    adopt(rig, examples("docs/configuration.md", "yaml")[0])
+    adopt(rig, examples("docs/reference/configuration.md", "yaml")[0])
     rig.replicate()
     assert [target.column("select id from event order by id") for target in rig.spokes.values()] == [[1, 2], [1, 3]]
     assert rig.north.has_table("catalog.item") and not rig.north.has_table("catalog.draft")
@@ -95,7 +95,7 @@ def test_links_lead_to_files(page):
 
 def test_the_row_identity_page_declares_a_key(rig):
     rig.source.script("create table reading (site text, seq int, n int); insert into reading values ('n', 1, 0);")
-    rig.tables.update(yaml.safe_load(examples("docs/row-identity.md", "yaml")[0]))
+    rig.tables.update(yaml.safe_load(examples("docs/reference/row-identity.md", "yaml")[0]))
     rig.replicate()
     rig.source.query("update reading set n = 1")
     rig.assert_exact()
@@ -113,7 +113,7 @@ def test_the_pages_on_changing_and_verifying_say_what_happens(rig):
             database = rig.spokes.get(name) or rig.new_database(rig.target_cluster, name)
             rig.add_spoke(name, database, settings["vars"])
 
-    first, opening, split = map(yaml.safe_load, examples("docs/changing.md", "yaml"))
+    first, opening, split = map(yaml.safe_load, examples("docs/how-to/change-a-rule.md", "yaml"))
     rig.source.script("create table customer (id int primary key, country text, name text); insert into customer "
                       "values (1, 'France'), (2, 'Germany'), (3, 'Germany'), (4, 'USA')")
     rig.tables.update(first["sources"]["hq"]["tables"])
@@ -122,24 +122,24 @@ def test_the_pages_on_changing_and_verifying_say_what_happens(rig):
     rig.replicate()
     rig.spokes["eu"].script("delete from customer where id = 1; update customer set name = 'x' where id = 2;"
                             "insert into customer values (9, 'Peru')")
-    found, _, record = follow("docs/verifying.md", 0, 1, 0, 0)
-    assert found == examples("docs/verifying.md", "text")[0] and json.loads(record)["exact"]
+    found, _, record = follow("docs/how-to/verify-and-repair.md", 0, 1, 0, 0)
+    assert found == examples("docs/how-to/verify-and-repair.md", "text")[0] and json.loads(record)["exact"]
     add_spokes(opening)
-    follow("docs/changing.md", 0, 0, 0, 0)
+    follow("docs/how-to/change-a-rule.md", 0, 0, 0, 0)
     add_spokes(split)
-    assert follow("docs/changing.md", 1, 0, 0, 0)[0] == examples("docs/changing.md", "text")[0]
+    assert follow("docs/how-to/change-a-rule.md", 1, 0, 0, 0)[0] == examples("docs/how-to/change-a-rule.md", "text")[0]
     rig.assert_exact()
 
 
 def test_the_page_on_schema_changes_says_what_happens(rig):
-    halting, listing = map(yaml.safe_load, examples("docs/schema-changes.md", "yaml"))
+    halting, listing = map(yaml.safe_load, examples("docs/reference/schema-changes.md", "yaml"))
     adopt(rig, examples("README.md", "yaml")[0])
     rig.source.script("create sequence invoice_number start 7; create schema billing; create sequence billing.run")
     rig.config["sources"]["hq"].update(listing["sources"]["hq"])
     rig.replicate()
     rig.config["spokes"]["eu"].update(halting["spokes"]["eu"])
     rig.reload()
-    rig.source.script(examples("docs/schema-changes.md", "sql")[0])
+    rig.source.script(examples("docs/reference/schema-changes.md", "sql")[0])
     rig.wait("us")
     assert rig.south.query("select plan, nextval('invoice_number') from customer") == [("basic", 7)]
     assert 'ADD COLUMN "tier" text NOT NULL' in rig.wait("eu", expect=1).stderr

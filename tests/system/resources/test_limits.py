@@ -1,4 +1,4 @@
-"""The limits in docs/security.md: past each the hub refuses, its memory stays flat, and others are served."""
+"""The limits in docs/reference/limits.md: past each the hub refuses, its memory stays flat, and others are served."""
 import contextlib
 import re
 import resource

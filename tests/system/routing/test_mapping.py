@@ -96,7 +96,7 @@ def test_the_example_of_the_docs_does_as_said(rig):
                          create schema catalog; create table catalog.item (id int primary key);
                          insert into customer values (1, 'France', '4111'); insert into payment values (1, 1250);
                          insert into catalog.item values (7);""")
-    rig.tables.update(yaml.safe_load(examples("docs/mapping.md", "yaml")[0]))
+    rig.tables.update(yaml.safe_load(examples("docs/reference/mapping.md", "yaml")[0]))
     for spoke in rig.config["spokes"].values():
         spoke["vars"]["countries"] = ["France"]
     rig.replicate()

@@ -10,7 +10,7 @@ from support.deployment import PROJECT
 from support.oracle import literal
 from system.random_rules import COLUMNS, TYPES, Generator
 
-PAGE = (PROJECT / "docs/rules.md").read_text()
+PAGE = (PROJECT / "docs/reference/rules.md").read_text()
 RULES = 120
 ROWS = 40
 

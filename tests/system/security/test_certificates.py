@@ -55,7 +55,7 @@ def expiring(rig):
 
 def follow(rig, example, words):
     """Runs the page's commands for spoke n, and returns the last."""
-    for line in examples("docs/certificates.md", "sh")[example].splitlines():
+    for line in examples("docs/how-to/manage-certificates.md", "sh")[example].splitlines():
         command = [{"eu": "n", "hub.example.com:7809": str(rig.listen), "dbname=shop": rig.north.dsn, **words}
                    .get(word, word) for word in shlex.split(line)[1:]]
         process = rig.start(*command) if command[0] == "certs" else at_site(rig, *command)

@@ -158,7 +158,7 @@ def test_a_user_can_neither_learn_a_marks_prefix_nor_pass_a_message_off_as_ours(
 
 
 def test_a_table_owners_code_on_a_target_has_the_rights_of_the_spokes_user_and_no_more(rig):
-    """As docs/security.md warns."""
+    """As docs/explanation/security.md warns."""
     rig.target_cluster.create_user("trailhub")
     rig.north.script("grant create on database n to trailhub; set role mallory; create table item (id int primary key, "
                      "zone text, qty int, ran_as name default current_user); grant all on item to trailhub")

@@ -1,4 +1,4 @@
-"""Users that are no superusers, with the grants that docs/servers.md gives, and with less."""
+"""Users that are no superusers, with the grants that docs/how-to/grant-rights.md gives, and with less."""
 import re
 
 import pytest
@@ -10,7 +10,7 @@ from system.lock_waits import run_unhindered, sleeps
 from system.rig import BY_ZONE, ITEM_TABLE, ITEMS, PINGS, ROLES, row_versions
 from system.capture.test_backlog import BACKLOG, rounds
 
-PAGE = dict(re.findall(r"^### ([^\n]*)\n.*?^```sql\n(.*?)^```", (PROJECT / "docs/servers.md").read_text(),
+PAGE = dict(re.findall(r"^### ([^\n]*)\n.*?^```sql\n(.*?)^```", (PROJECT / "docs/how-to/grant-rights.md").read_text(),
                        re.DOTALL | re.MULTILINE))
 CHANGES = "update item set zone = 'n', qty = 7; delete from item where id = 1; insert into item values (5, 's', 0)"
 FUNCTION = "create function spoil() returns trigger language plpgsql as $$ begin new.qty = -1; return new; end $$;"
