@@ -1,4 +1,4 @@
-# A source, a capture, a hub and two spokes with their databases: see docs/how-to/deploy-in-containers.md.
+# A source, a capture, a hub and two spokes with their databases: see docs/how-to/run-with-compose.md.
 # Nothing waits for anything else: what starts too early tries again.
 
 x-trailhub: &trailhub

@@ -1,4 +1,4 @@
-"""The compose stack, as docs/how-to/deploy-in-containers.md runs it."""
+"""The compose stack, as docs/how-to/run-with-compose.md runs it."""
 import json
 
 import pytest

@@ -10,7 +10,7 @@ from support.docs import examples
 from support.programs import run
 
 CHART = PROJECT / "deploy/helm/trailhub"
-EXAMPLE, OPEN_DASHBOARD = map(yaml.safe_load, examples("docs/how-to/deploy-in-containers.md", "yaml"))
+EXAMPLE, OPEN_DASHBOARD = map(yaml.safe_load, examples("docs/how-to/deploy-on-kubernetes.md", "yaml"))
 
 Object = dict[str, Any]
 

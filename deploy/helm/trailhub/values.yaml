@@ -1,4 +1,4 @@
-# docs/how-to/deploy-in-containers.md has an example, and names the Secrets that must exist.
+# docs/how-to/deploy-on-kubernetes.md has an example, and names the Secrets that must exist.
 
 image:
   repository: trailhub  # where you pushed what deploy/Dockerfile builds
