@@ -3,7 +3,7 @@
 
 #include "capture/check/source_report.h"
 #include "cli/command.h"
-#include "spoke/visit.h"
+#include "target/postgres/check/target_check.h"
 
 typedef struct {
     Pb__Spec *spec;

@@ -3,11 +3,11 @@
 #include "base/log.h"
 #include "proto/dialer.h"
 #include "proto/verdict.h"
-#include "spoke/clerk.h"
-#include "spoke/follower.h"
-#include "spoke/parting.h"
-#include "spoke/provenance.h"
-#include "spoke/restores.h"
+#include "spoke/apply_loop.h"
+#include "spoke/discard_list.h"
+#include "spoke/origin_check.h"
+#include "target/postgres/session/close_wait.h"
+#include "target/postgres/state/restore_guard.h"
 
 #include <stdatomic.h>
 
@@ -22,8 +22,8 @@ typedef struct {
     Spoke *spoke;
     char *source;
     Runner *runner;
-    Setback setback; /* the runner's */
-    Orders orders;
+    RetryState retry; /* the runner's */
+    SpokeRequests requests;
     char *set_aside;    /* the runner's */
     Restores *restores; /* the runner's */
 } SourceFeed;
@@ -43,15 +43,15 @@ struct Spoke {
     atomic_uint_least64_t hub;
 };
 
-static bool take_resyncs(SourceFeed *feed, Ledger *ledger, GError **error)
+static bool take_resyncs(SourceFeed *feed, Target *target, GError **error)
 {
-    for (Pb__ResyncTables *resync = NULL; (resync = g_async_queue_try_pop(feed->orders.resyncs)) != NULL;) {
-        bool sound = resync->n_tables > 0 || ledger_await(ledger, NULL, error);
+    for (Pb__ResyncTables *resync = NULL; (resync = g_async_queue_try_pop(feed->requests.resyncs)) != NULL;) {
+        bool sound = resync->n_tables > 0 || stored_table_request_load(target, NULL, error);
         for (size_t i = 0; sound && i < resync->n_tables; i++) {
-            sound = ledger_await(ledger, resync->tables[i], error);
+            sound = stored_table_request_load(target, resync->tables[i], error);
         }
-        if (!sound || !ledger_commit_in_place(ledger, error)) {
-            g_async_queue_push_front(feed->orders.resyncs, resync);
+        if (!sound || !target_commit_in_place(target, error)) {
+            g_async_queue_push_front(feed->requests.resyncs, resync);
             return false;
         }
         message_free(resync);
@@ -59,7 +59,7 @@ static bool take_resyncs(SourceFeed *feed, Ledger *ledger, GError **error)
     return true;
 }
 
-static bool take_set_aside(SourceFeed *feed, Ledger *ledger, GError **error)
+static bool take_set_aside(SourceFeed *feed, Target *target, GError **error)
 {
     g_autofree char *label = g_steal_pointer(&feed->set_aside);
 
@@ -67,19 +67,19 @@ static bool take_set_aside(SourceFeed *feed, Ledger *ledger, GError **error)
         return true;
     }
     /* The other tables need not be replayed change by change. */
-    feed->setback.mode_until = feed->setback.commit_before = 0;
-    return ledger_await(ledger, label, error) && ledger_commit_in_place(ledger, error);
+    feed->retry.mode_until = feed->retry.commit_before = 0;
+    return stored_table_request_load(target, label, error) && target_commit_in_place(target, error);
 }
 
 static void take_skips(SourceFeed *feed, Runner *runner, Link *link)
 {
-    for (Pb__Inquiry *skip = NULL; (skip = g_async_queue_try_pop(feed->orders.skips)) != NULL; message_free(skip)) {
+    for (Pb__Inquiry *skip = NULL; (skip = g_async_queue_try_pop(feed->requests.skips)) != NULL; message_free(skip)) {
         g_autoptr(Pb__Report) report = runner_report(runner);
         g_autoptr(GError) failure = NULL;
         Pb__Reply reply = PB__REPLY__INIT;
 
-        if (feed->setback.is_skippable && report->state == PB__STATE__STOPPED) {
-            feed->setback.skip = feed->setback.failed_at;
+        if (feed->retry.is_skippable && report->state == PB__STATE__STOPPED) {
+            feed->retry.skip = feed->retry.failed_at;
             reply.skipped = report->error;
             log_info(feed->spoke->who, "passes over the transaction that it stopped on, as the operator asks");
         } else {
@@ -97,23 +97,23 @@ static void report_connected(const SourceFeed *feed, Runner *runner)
 
     report->state = report->state == PB__STATE__OFFLINE ? PB__STATE__LOADING : report->state;
     runner_publish(runner);
-    if (feed->setback.failed_at == 0 && !feed->setback.load_failed) {
+    if (feed->retry.failed_at == 0 && !feed->retry.load_failed) {
         runner_recovered(runner);
     }
 }
 
-static bool follow(SourceFeed *feed, Runner *runner, Link *link, Ledger *ledger, GError **error)
+static bool follow(SourceFeed *feed, Runner *runner, Link *link, Target *target, GError **error)
 {
     Spoke *spoke = feed->spoke;
 
-    if (!provenance_check_early(ledger, link, runner_latch(runner), error) || !ledger_enter(ledger, error) ||
-        !take_resyncs(feed, ledger, error) || !take_set_aside(feed, ledger, error)) {
+    if (!provenance_check_early(target, link, runner_latch(runner), error) || !pg_enter(target, error) ||
+        !take_resyncs(feed, target, error) || !take_set_aside(feed, target, error)) {
         return false;
     }
     report_connected(feed, runner);
-    return follower_run(&(FollowerContext){runner, link, ledger, spoke->dsn, spoke->policy, spoke->batch_bytes,
-                                           &feed->setback, spoke->hub, &feed->orders, &feed->set_aside},
-                        error);
+    return apply_loop_run(&(ApplyContext){runner, link, target, spoke->dsn, spoke->policy, spoke->batch_bytes,
+                                          &feed->retry, spoke->hub, &feed->requests, &feed->set_aside},
+                          error);
 }
 
 static bool work(void *context, Runner *runner, GError **error)
@@ -132,14 +132,14 @@ static bool work(void *context, Runner *runner, GError **error)
         }
     }
     take_skips(feed, runner, link);
-    g_autoptr(Ledger) ledger = ledger_open(spoke->dsn, spoke->config->name, feed->source, runner_latch(runner), error);
-    if (ledger != NULL) {
-        ledger->halts_on_ddl = &feed->orders.halts_on_ddl;
-        ledger->restores = feed->restores;
+    g_autoptr(Target) target = pg_open(spoke->dsn, spoke->config->name, feed->source, runner_latch(runner), error);
+    if (target != NULL) {
+        target->halts_on_ddl = &feed->requests.halts_on_ddl;
+        target->restores = feed->restores;
     }
-    const bool goes_on = ledger != NULL && follow(feed, runner, link, ledger, error);
-    if (ledger != NULL && runner_is_held(runner)) {
-        parting_close(g_steal_pointer(&ledger));
+    const bool goes_on = target != NULL && follow(feed, runner, link, target, error);
+    if (target != NULL && runner_is_held(runner)) {
+        parting_close(g_steal_pointer(&target));
     }
     return goes_on;
 }
@@ -149,7 +149,7 @@ static SourceFeed *feed_start(Spoke *spoke, const char *source)
     SourceFeed *feed = g_new(SourceFeed, 1);
 
     *feed = (SourceFeed){.spoke = spoke, .source = g_strdup(source), .restores = restores_new()};
-    orders_init(&feed->orders);
+    spoke_requests_init(&feed->requests);
     feed->runner = runner_start(spoke->who, source, false, work, feed);
     return feed;
 }
@@ -159,7 +159,7 @@ static void feed_free(void *data)
     SourceFeed *feed = data;
 
     runner_free(feed->runner);
-    orders_clear(&feed->orders);
+    spoke_requests_clear(&feed->requests);
     restores_free(feed->restores);
     g_free(feed->set_aside);
     g_free(feed->source);
@@ -195,9 +195,9 @@ static void take_welcome(Spoke *spoke, Link *link, const Pb__Welcome *welcome)
                                ? found
                                : feed_start(spoke, welcome->sources[i]);
         g_hash_table_replace(spoke->feeds, feed->source, feed);
-        orders_set_policies(&feed->orders, welcome->policies);
-        feed->orders.halts_on_ddl = welcome->halts_on_ddl;
-        if (atomic_exchange(&feed->orders.workers, welcome->workers) != welcome->workers && found != NULL) {
+        spoke_requests_set_policies(&feed->requests, welcome->policies);
+        feed->requests.halts_on_ddl = welcome->halts_on_ddl;
+        if (atomic_exchange(&feed->requests.workers, welcome->workers) != welcome->workers && found != NULL) {
             runner_restart(feed->runner);
         }
         runner_set_hold(feed->runner, welcome->is_paused);
@@ -211,7 +211,7 @@ static void take_resync(const Spoke *spoke, Pb__ResyncTables **resync)
     const SourceFeed *feed = g_hash_table_lookup(spoke->feeds, (*resync)->source);
 
     if (feed != NULL) {
-        g_async_queue_push(feed->orders.resyncs, g_steal_pointer(resync));
+        g_async_queue_push(feed->requests.resyncs, g_steal_pointer(resync));
         runner_restart(feed->runner);
     }
 }
@@ -221,18 +221,18 @@ static void take_excuse(const Spoke *spoke, const Pb__Excuse *excuse)
     SourceFeed *feed = g_hash_table_lookup(spoke->feeds, excuse->source);
 
     if (feed != NULL) {
-        feed->orders.is_excused = excuse->holds;
+        feed->requests.is_excused = excuse->holds;
     }
 }
 
 static void start_clerk(const Spoke *spoke, Link *link, const Pb__Inquiry *inquiry)
 {
     for (guint i = spoke->clerks->len; i-- > 0;) {
-        if (clerk_has_ended(spoke->clerks->pdata[i])) {
+        if (discard_list_has_ended(spoke->clerks->pdata[i])) {
             g_ptr_array_remove_index(spoke->clerks, i);
         }
     }
-    g_ptr_array_add(spoke->clerks, clerk_start(spoke->dsn, spoke->config->name, link, inquiry));
+    g_ptr_array_add(spoke->clerks, discard_list_start(spoke->dsn, spoke->config->name, link, inquiry));
 }
 
 static bool take_inquiry(const Spoke *spoke, Link *link, Pb__Frame *frame, GError **error)
@@ -247,14 +247,14 @@ static bool take_inquiry(const Spoke *spoke, Link *link, Pb__Frame *frame, GErro
         start_clerk(spoke, link, frame->inquiry);
         return true;
     case PB__INQUIRY__SUBJECT__RETRY:
-        g_async_queue_push(feed->orders.retrials, g_steal_pointer(&frame->inquiry));
+        g_async_queue_push(feed->requests.retrials, g_steal_pointer(&frame->inquiry));
         return true;
     case PB__INQUIRY__SUBJECT__PAUSE:
     case PB__INQUIRY__SUBJECT__RESUME:
         runner_take_order(feed->runner, frame->inquiry);
         return true;
     case PB__INQUIRY__SUBJECT__SKIP:
-        g_async_queue_push(feed->orders.skips, g_steal_pointer(&frame->inquiry));
+        g_async_queue_push(feed->requests.skips, g_steal_pointer(&frame->inquiry));
         runner_restart(feed->runner);
         return true;
     default:
@@ -269,7 +269,7 @@ static void retry_feed(void *source G_GNUC_UNUSED, void *feed, void *retry)
 
 static void unlink_feed(void *source G_GNUC_UNUSED, void *feed, void *context G_GNUC_UNUSED)
 {
-    orders_forget(&((SourceFeed *)feed)->orders);
+    spoke_requests_forget(&((SourceFeed *)feed)->requests);
     runner_set_link(((SourceFeed *)feed)->runner, NULL);
     runner_restart(((SourceFeed *)feed)->runner);
 }
@@ -329,7 +329,7 @@ Spoke *spoke_start(Loop *loop, const Config *config, const ConfigSpoke *own, siz
                      .neighbours = neighbours,
                      .feeds = feeds_new(),
                      .former_feeds = g_ptr_array_new_with_free_func(feed_free),
-                     .clerks = g_ptr_array_new_with_free_func((GDestroyNotify)clerk_free)};
+                     .clerks = g_ptr_array_new_with_free_func((GDestroyNotify)discard_list_free)};
     spoke->dialer = dialer_new(loop, config, &identity, &handlers, spoke);
     log_info(spoke->who, "starts");
     return spoke;

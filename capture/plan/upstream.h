@@ -1,4 +1,4 @@
-/* A source may be the target of another hub. A spoke needs to know that, to refuse a loop (spoke/loops.h). */
+/* A source may be the target of another hub. A spoke needs to know that, to refuse a loop (spoke/cycle_check.h). */
 #pragma once
 
 #include "postgres/database.h"

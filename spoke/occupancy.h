@@ -1,8 +1,0 @@
-/* Tells whether a target's table has rows of the site's own, which a load must not delete unasked. */
-#pragma once
-
-#include "postgres/database.h"
-#include "spoke/target.h"
-
-/* The rows that an extension has put into its own table do not count: the source's table has such rows too. */
-MUST_CHECK bool occupancy_check(Database *database, const Target *target, bool *is_occupied, GError **error);

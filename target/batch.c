@@ -1,0 +1,374 @@
+#include "target/batch.h"
+
+#include <xxhash.h>
+
+/* Room for the change that makes the batch full. */
+enum {
+    SPARE_BYTES = 2 * sizeof(Effect) + 2 * sizeof(Value[MAX_COLUMNS])
+};
+
+enum {
+    RANKED_COLUMNS = 3
+};
+
+struct Batch {
+    size_t limit_bytes;
+    char *slab; /* effects and their values */
+    size_t used_bytes;
+    GPtrArray *held; /* of GBytes */
+    size_t held_bytes;
+    size_t effect_count;
+    bool scans;
+    GPtrArray *tables;
+    GHashTable *by_table;
+};
+
+static guint effect_hash(const void *effect)
+{
+    return ((const Effect *)effect)->hash;
+}
+
+static bool same_identity(const PgRelation *relation, const Value *left, const Value *right)
+{
+    for (guint i = 0; i < relation->identity->len; i++) {
+        if (!value_equal(&left[index_at(relation->identity, i)], &right[index_at(relation->identity, i)])) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static gboolean effect_equal(const void *left, const void *right)
+{
+    const Effect *effect = left;
+    return same_identity(effect->owner->relation, effect->row, ((const Effect *)right)->row);
+}
+
+/* Of the first `count` columns of the identity, in a whole row or in an origin. */
+static guint hash_values(const PgRelation *relation, guint count, const Value *values, bool is_row)
+{
+    uint64_t hash = relation->oid;
+
+    for (guint i = 0; i < count; i++) {
+        const Value *value = &values[is_row ? index_at(relation->identity, i) : i];
+        hash = XXH3_64bits_withSeed(value->text, value->length, hash + value->kind);
+    }
+    return (guint)hash;
+}
+
+static guint hash_identity(const PgRelation *relation, const Value *row)
+{
+    return hash_values(relation, relation->identity->len, row, true);
+}
+
+RowHashes effect_row_hashes(const Effect *effect)
+{
+    const PgRelation *relation = effect->owner->relation;
+    const guint count = relation->table->n_key > 0 ? (guint)relation->table->n_key : relation->identity->len;
+    const bool is_new = effect->origin == NULL;
+    const guint from = hash_values(relation, count, is_new ? effect->row : effect->origin, is_new);
+
+    return (RowHashes){from, effect->kind == RECORD_UPDATE ? hash_values(relation, count, effect->row, true) : from};
+}
+
+static void table_batch_free(void *data)
+{
+    TableBatch *table = data;
+
+    g_hash_table_unref(table->by_identity);
+    g_ptr_array_unref(table->effects);
+    g_free(table->is_changed);
+    g_free(table);
+}
+
+Batch *batch_new(size_t limit_bytes)
+{
+    Batch *batch = g_new0(Batch, 1);
+
+    batch->limit_bytes = limit_bytes;
+    batch->slab = g_malloc(limit_bytes + SPARE_BYTES);
+    batch->held = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+    batch->tables = g_ptr_array_new_with_free_func(table_batch_free);
+    batch->by_table = g_hash_table_new(NULL, NULL);
+    return batch;
+}
+
+void batch_free(Batch *batch)
+{
+    g_hash_table_unref(batch->by_table);
+    g_ptr_array_unref(batch->tables);
+    g_ptr_array_unref(batch->held);
+    g_free(batch->slab);
+    g_free(batch);
+}
+
+void batch_clear(Batch *batch)
+{
+    g_hash_table_remove_all(batch->by_table);
+    g_ptr_array_set_size(batch->tables, 0);
+    g_ptr_array_set_size(batch->held, 0);
+    batch->used_bytes = batch->held_bytes = batch->effect_count = 0;
+    batch->scans = false;
+}
+
+bool batch_is_full(const Batch *batch)
+{
+    return batch->used_bytes + batch->held_bytes >= batch->limit_bytes;
+}
+
+bool batch_has_grown_to(const Batch *batch, size_t effect_count)
+{
+    return (batch->effect_count >= effect_count && !batch->scans) ||
+           batch->used_bytes + batch->held_bytes >= batch->limit_bytes / 4 * 3;
+}
+
+size_t batch_effort(const Batch *batch)
+{
+    return batch->scans ? 0 : batch->effect_count;
+}
+
+const GPtrArray *batch_tables(const Batch *batch)
+{
+    return batch->tables;
+}
+
+static void *allocate(Batch *batch, size_t bytes)
+{
+    batch->used_bytes += bytes;
+    return batch->slab + batch->used_bytes - bytes;
+}
+
+static TableBatch *table_for(Batch *batch, const PgRelation *relation)
+{
+    TableBatch *table = g_hash_table_lookup(batch->by_table, relation);
+
+    if (table == NULL) {
+        table = g_new(TableBatch, 1);
+        *table = (TableBatch){relation,
+                              g_ptr_array_new(),
+                              g_new0(bool, relation->table->n_columns),
+                              g_hash_table_new(effect_hash, effect_equal),
+                              0,
+                              false};
+        g_hash_table_insert(batch->by_table, (void *)relation, table);
+        g_ptr_array_add(batch->tables, table);
+    }
+    return table;
+}
+
+static Effect *add_effect(Batch *batch, TableBatch *table, RecordKind kind, const Change *change)
+{
+    const GArray *identity = table->relation->identity;
+    const size_t row_bytes = table->relation->table->n_columns * sizeof(Value);
+    Effect *effect = allocate(batch, sizeof(Effect));
+
+    *effect = (Effect){.kind = kind, .owner = table};
+    if (kind != RECORD_DELETE) {
+        effect->row = memcpy(allocate(batch, row_bytes), change->new_row, row_bytes);
+    }
+    if (kind != RECORD_INSERT) {
+        effect->origin = allocate(batch, identity->len * sizeof(Value));
+        for (guint i = 0; i < identity->len; i++) {
+            effect->origin[i] = change->old_row[index_at(identity, i)];
+        }
+    }
+    g_ptr_array_add(table->effects, effect);
+    batch->effect_count++;
+    batch->scans = batch->scans || (kind != RECORD_INSERT && !table->relation->has_key_index);
+    return effect;
+}
+
+static void enter(TableBatch *table, Effect *effect)
+{
+    effect->hash = hash_identity(table->relation, effect->row);
+    effect->twin = table_has_firm_key(table->relation->table) ? NULL : g_hash_table_lookup(table->by_identity, effect);
+    g_hash_table_add(table->by_identity, effect);
+}
+
+static void leave(TableBatch *table, Effect *effect)
+{
+    if (effect->twin != NULL) {
+        g_hash_table_add(table->by_identity, effect->twin);
+    } else {
+        g_hash_table_remove(table->by_identity, effect);
+    }
+}
+
+/* An effect whose row now has the identity of `old_row`, or NULL. */
+static Effect *find(TableBatch *table, const Value *old_row)
+{
+    const Effect probe = {.hash = hash_identity(table->relation, old_row), .owner = table, .row = (Value *)old_row};
+
+    for (; table->indexed < table->effects->len; table->indexed++) {
+        Effect *effect = table->effects->pdata[table->indexed];
+        if (effect->kind != RECORD_DELETE) {
+            enter(table, effect);
+        }
+    }
+    return g_hash_table_lookup(table->by_identity, &probe);
+}
+
+static void add_update(Batch *batch, TableBatch *table, const Change *change)
+{
+    const size_t columns = table->relation->table->n_columns;
+    Effect *effect = find(table, change->old_row);
+
+    for (size_t i = 0; (effect == NULL || effect->kind == RECORD_UPDATE) && i < columns; i++) {
+        table->is_changed[i] = table->is_changed[i] || (change->new_row[i].kind != VALUE_ABSENT &&
+                                                        !value_equal(&change->old_row[i], &change->new_row[i]));
+    }
+    if (effect == NULL) {
+        add_effect(batch, table, RECORD_UPDATE, change);
+        return;
+    }
+    const bool moves = !same_identity(table->relation, change->old_row, change->new_row);
+    if (moves) {
+        leave(table, effect);
+    }
+    for (size_t i = 0; i < columns; i++) {
+        if (change->new_row[i].kind != VALUE_ABSENT) {
+            effect->row[i] = change->new_row[i];
+        }
+    }
+    if (moves) {
+        enter(table, effect);
+    }
+}
+
+static void add_delete(Batch *batch, TableBatch *table, const Change *change)
+{
+    Effect *effect = find(table, change->old_row);
+
+    if (effect == NULL) {
+        add_effect(batch, table, RECORD_DELETE, change);
+    } else {
+        leave(table, effect);
+        effect->kind = effect->kind == RECORD_UPDATE ? RECORD_DELETE : 0;
+    }
+}
+
+void batch_add(Batch *batch, const PgRelation *relation, RecordKind kind, const Change *change, GBytes *records)
+{
+    TableBatch *table = table_for(batch, relation);
+
+    if (batch->held->len == 0 || batch->held->pdata[batch->held->len - 1] != records) {
+        /* The first counts only so far: if it were larger than the limit, each of its rows would fill a batch. */
+        batch->held_bytes +=
+            batch->held->len > 0 ? g_bytes_get_size(records) : MIN(g_bytes_get_size(records), batch->limit_bytes / 2);
+        g_ptr_array_add(batch->held, g_bytes_ref(records));
+    }
+    if (kind == RECORD_INSERT) {
+        add_effect(batch, table, kind, change);
+    } else if (kind == RECORD_UPDATE && !table_has_firm_key(relation->table) &&
+               2 * relation->table->n_columns > MAX_COLUMNS) {
+        /* No statement can select both its old and its new values. */
+        add_delete(batch, table, change);
+        add_effect(batch, table, RECORD_INSERT, change);
+    } else if (kind == RECORD_UPDATE) {
+        add_update(batch, table, change);
+    } else {
+        add_delete(batch, table, change);
+    }
+}
+
+/* An effect with the start of its identity, as numbers that order about as the values do. */
+typedef struct {
+    uint64_t ranks[RANKED_COLUMNS];
+    Effect *effect;
+} Ranked;
+
+static uint64_t rank_value(const Value *value, const PgColumn *column)
+{
+    uint64_t rank = 0;
+
+    for (uint32_t i = 0; i < (column->is_integer ? value->length : sizeof rank); i++) {
+        const uint8_t byte = i < value->length ? (uint8_t)value->text[i] : 0;
+        rank = column->is_integer ? rank * 10 + (byte & 0xF) : rank << 8 | byte;
+    }
+    return rank;
+}
+
+static int compare_ranks(const void *left, const void *right)
+{
+    const Ranked *first = left;
+    const Ranked *second = right;
+
+    for (size_t i = 0; i < RANKED_COLUMNS; i++) {
+        if (first->ranks[i] != second->ranks[i]) {
+            return first->ranks[i] < second->ranks[i] ? -1 : 1;
+        }
+    }
+    return 0;
+}
+
+/* Neighbours in the index share its pages, and most often the table's too. */
+static void sort_by_origin(const PgRelation *relation, GPtrArray *effects)
+{
+    g_autofree Ranked *ranked = g_new0(Ranked, effects->len);
+
+    for (guint i = 0; i < effects->len; i++) {
+        ranked[i].effect = effects->pdata[i];
+        for (guint k = 0; k < MIN(relation->identity->len, RANKED_COLUMNS); k++) {
+            ranked[i].ranks[k] =
+                rank_value(&ranked[i].effect->origin[k], &relation->columns[index_at(relation->identity, k)]);
+        }
+    }
+    qsort(ranked, effects->len, sizeof *ranked, compare_ranks);
+    for (guint i = 0; i < effects->len; i++) {
+        effects->pdata[i] = ranked[i].effect;
+    }
+}
+
+bool effect_has_whole_key(const Effect *effect)
+{
+    const size_t count = effect->owner->relation->table->n_key;
+
+    for (size_t i = 0; i < count; i++) {
+        if (effect->origin[i].kind != VALUE_TEXT) {
+            return false;
+        }
+    }
+    return effect->owner->relation->key_count > 0;
+}
+
+/* Orders effects by where their keys have NULLs, as far as that calls for another statement. */
+static int compare_nulls(const void *left, const void *right)
+{
+    const Effect *first = *(Effect *const *)left;
+    const Effect *second = *(Effect *const *)right;
+    const PgRelation *relation = first->owner->relation;
+    int order = effect_has_whole_key(second) - effect_has_whole_key(first);
+
+    for (size_t i = 0; order == 0 && relation->has_key_index && i < relation->table->n_key; i++) {
+        order = (int)second->origin[i].kind - (int)first->origin[i].kind;
+    }
+    return order;
+}
+
+guint batch_count_alike(const GPtrArray *effects, guint start)
+{
+    const Effect *first = effects->pdata[start];
+    guint end = first->kind == RECORD_INSERT || !first->owner->relation->table->key_is_loose ? effects->len : start + 1;
+
+    while (end < effects->len && compare_nulls(&effects->pdata[start], &effects->pdata[end]) == 0) {
+        end++;
+    }
+    return end - start;
+}
+
+void batch_select(const TableBatch *table, RecordKind kind, bool is_deferred, GPtrArray *effects)
+{
+    g_ptr_array_set_size(effects, 0);
+    for (guint i = 0; i < table->effects->len; i++) {
+        const Effect *effect = table->effects->pdata[i];
+        if (effect->kind == kind && effect->is_deferred == is_deferred) {
+            g_ptr_array_add(effects, table->effects->pdata[i]);
+        }
+    }
+    if (kind != RECORD_INSERT && table->relation->has_key_index && effects->len > 1) {
+        sort_by_origin(table->relation, effects);
+    }
+    if (kind != RECORD_INSERT && table->relation->table->key_is_loose) {
+        g_ptr_array_sort(effects, compare_nulls);
+    }
+}

@@ -1,0 +1,255 @@
+#include "target/postgres/alter_table.h"
+
+#include "postgres/definition.h"
+#include "postgres/definition_adapt.h"
+#include "postgres/type_fit.h"
+#include "proto/message.h"
+#include "target/postgres/ddl/create_table.h"
+#include "target/postgres/ddl/object_name_columns.h"
+#include "target/postgres/ddl/replica_identity.h"
+#include "target/postgres/ddl/row_security.h"
+#include "target/postgres/ddl/schema_diff.h"
+#include "target/postgres/ddl/sequences.h"
+#include "target/postgres/types/enum_labels.h"
+#include "target/postgres/types/type_sync.h"
+#include "target/postgres/types/type_update.h"
+
+static bool remember(Target *target, const Pb__Table *table, const Pb__TableDefinition *definition, GError **error)
+{
+    Pb__TableDefinition kept = *definition;
+    g_autofree Pb__Need **enums = g_new(Pb__Need *, definition->n_needs);
+
+    kept.oid = table->oid;
+    kept.n_needs = kept.n_sequences = 0;
+    kept.needs = enums;
+    for (size_t i = 0; i < definition->n_needs; i++) {
+        if (definition->needs[i]->kind == PB__NEED__KIND__ENUM) {
+            enums[kept.n_needs++] = definition->needs[i];
+        }
+    }
+    return stored_definition_set(target, table->label, &kept, error);
+}
+
+bool reshaper_adopt(Target *target, const Pb__Table *table, GError **error)
+{
+    g_autoptr(Pb__TableDefinition) definition = MESSAGE_NEW(table_definition);
+
+    definition->lacks_defaults = true;
+    for (size_t i = 0; i < table->n_columns; i++) {
+        Pb__ColumnDefinition *column = MESSAGE_NEW(column_definition);
+        column->name = g_strdup(table->columns[i]->name);
+        column->type = g_strdup(table->columns[i]->type);
+        column->attnum = table->columns[i]->attnum;
+        column->not_null = table->columns[i]->not_null;
+        MESSAGE_APPEND(definition, columns, column);
+    }
+    for (size_t i = 0; i < table->n_indexes; i++) {
+        Pb__IndexDefinition *index = MESSAGE_NEW(index_definition);
+        index->oid = table->indexes[i];
+        MESSAGE_APPEND(definition, indexes, index);
+    }
+    return remember(target, table, definition, error);
+}
+
+static bool run_steps(Target *target, Alteration alteration, GError **error)
+{
+    g_autoptr(PGresult) method = pg_query(target, "SHOW default_toast_compression", NULL, error);
+
+    if (method == NULL || !row_policies_plan(target, &alteration, error)) {
+        return false;
+    }
+    alteration.default_compression = PQgetvalue(method, 0, 0);
+    if (alteration.former != NULL) {
+        alteration_drop_indexes(&alteration);
+        alteration_change_columns(&alteration);
+        alteration_add_indexes(&alteration);
+    } else {
+        alteration_match_compression(&alteration);
+    }
+    target->database->sqlstate[0] = '\0';
+    return migration_run(alteration.migration, target, error);
+}
+
+static Pb__TableDefinition *read_own(Target *target, const Pb__Table *table, GError **error)
+{
+    Database *database = pipeline_drain(target->pipeline, error);
+
+    return database != NULL ? definition_read_own(database, table, error) : NULL;
+}
+
+static bool undo_amendment(Target *target, GError **error)
+{
+    return pg_execute(target, "ROLLBACK TO amendment; RELEASE amendment", NULL, error);
+}
+
+/* Takes the whole definition that the table carries. Sets `*needs_load` or fails if it cannot. */
+static bool amend_whole(Target *target, const Pb__Table *table, const Pb__TableDefinition *former, bool *needs_load,
+                        GError **error)
+{
+    g_autoptr(Pb__TableDefinition) wanted = message_copy(table->definition);
+    g_autoptr(Pb__TableDefinition) own = read_own(target, table, error);
+    g_autoptr(Migration) migration = migration_new(table->label);
+    const Alteration alteration = {table,     former,         wanted, own, false, *target->halts_on_ddl,
+                                   migration, target->source, NULL};
+
+    return own != NULL && type_update_find_stale(target, table, former, needs_load, error) &&
+           enum_labels_follow(target, &alteration, needs_load, error) &&
+           (*needs_load || (run_steps(target, alteration, error) && reshaper_finish(target, table, wanted, error)));
+}
+
+/* The former definition without the indexes that `news` drops, and with only the enums that it has. */
+static Pb__TableDefinition *apply_news(const Pb__TableDefinition *former, const Pb__TableDefinition *news)
+{
+    g_autofree Pb__IndexDefinition **indexes = g_new(Pb__IndexDefinition *, former->n_indexes);
+    Pb__TableDefinition wanted = *former;
+
+    wanted.needs = news->needs;
+    wanted.n_needs = news->n_needs;
+    wanted.indexes = indexes;
+    wanted.n_indexes = 0;
+    for (size_t i = 0; i < former->n_indexes; i++) {
+        bool is_dropped = false;
+
+        for (size_t k = 0; k < news->n_dropped_indexes; k++) {
+            is_dropped = is_dropped || news->dropped_indexes[k] == former->indexes[i]->oid;
+        }
+        if (!is_dropped) {
+            indexes[wanted.n_indexes++] = former->indexes[i];
+        }
+    }
+    return message_copy(&wanted);
+}
+
+/* The same for a partial definition. */
+static bool amend_part(Target *target, const Pb__Table *table, const Pb__TableDefinition *former, bool *needs_load,
+                       GError **error)
+{
+    g_autoptr(Pb__TableDefinition) wanted = apply_news(former, table->definition);
+    const bool drops = wanted->n_indexes < former->n_indexes;
+    g_autoptr(Pb__TableDefinition) own = drops ? read_own(target, table, error) : MESSAGE_NEW(table_definition);
+    g_autoptr(Migration) migration = migration_new(table->label);
+    const Alteration alteration = {table,     former,         wanted, own, false, *target->halts_on_ddl,
+                                   migration, target->source, NULL};
+
+    if (own == NULL || !enum_labels_follow(target, &alteration, needs_load, error)) {
+        return false;
+    }
+    if (drops) {
+        alteration_drop_indexes(&alteration);
+    }
+    for (size_t i = 0; i < former->n_needs; i++) {
+        if (definition_find_namesake(wanted, former->needs[i]) == NULL) {
+            MESSAGE_APPEND(wanted, needs, (Pb__Need *)message_copy(former->needs[i]));
+        }
+    }
+    return *needs_load ||
+           (migration_run(migration, target, error) &&
+            (drops ? reshaper_finish(target, table, wanted, error) : remember(target, table, wanted, error)));
+}
+
+bool reshaper_amend(Target *target, const Pb__Table *table, bool *needs_load, GError **error)
+{
+    const Pb__TableDefinition *news = table->definition;
+    g_autoptr(Pb__TableDefinition) former = NULL;
+    g_autoptr(GError) failure = NULL;
+
+    if (news->is_partial && news->n_needs == 0 && news->n_dropped_indexes == 0) {
+        return true;
+    }
+    if (!stored_definition_read(target, table->label, &former, error) || !pg_begin(target, error) ||
+        !pg_execute(target, "SAVEPOINT amendment", NULL, error)) {
+        return false;
+    }
+    *needs_load = former == NULL;
+    target->database->sqlstate[0] = '\0';
+    if (*needs_load || (news->is_partial ? amend_part : amend_whole)(target, table, former, needs_load, &failure)) {
+        return *needs_load ? undo_amendment(target, error) : pg_execute(target, "RELEASE amendment", NULL, error);
+    }
+    *needs_load = database_failed_with(target->database, UNDEFINED_OBJECT) ||
+                  database_failed_with(target->database, UNDEFINED_SCHEMA) ||
+                  database_failed_with(target->database, UNSAFE_NEW_LABEL) ||
+                  database_failed_with(target->database, TOO_MANY_COLUMNS) || object_names_were_unknown(target, table);
+    return *needs_load ? undo_amendment(target, error) : error_pass(error, &failure);
+}
+
+bool reshaper_furnish(Target *target, const Pb__Table *table, Pb__TableDefinition *definition, GError **error)
+{
+    g_autoptr(Pb__TableDefinition) made = message_copy(definition);
+    g_autoptr(Migration) migration = migration_new(table->label);
+
+    for (size_t i = 0; i < made->n_columns; i++) {
+        message_take_text(&made->columns[i]->default_value, NULL);
+        message_take_text(&made->columns[i]->identity, NULL);
+        message_take_text(&made->columns[i]->compression, NULL);
+        made->columns[i]->is_own = true;
+    }
+    Pb__TableDefinition bare = *made;
+    bare.n_indexes = 0;
+    bare.row_security = NULL;
+    return run_steps(
+        target, (Alteration){table, &bare, definition, &bare, true, false, migration, target->source, NULL}, error);
+}
+
+/* Whether a column has a type, or an index a definition, that the target may lack something for. */
+static bool brings_needs(const Pb__TableDefinition *former, const Pb__TableDefinition *wanted)
+{
+    bool brings = false;
+
+    for (size_t i = 0; wanted->n_needs > 0 && i < wanted->n_columns; i++) {
+        brings = brings || !definition_has_type(former, wanted->columns[i]->type);
+    }
+    /* A type may have become another under the same name. */
+    for (size_t i = 0; wanted->n_needs > 0 && i < former->n_columns; i++) {
+        brings = brings || (former->columns[i]->is_own && type_is_users(former->columns[i]->type));
+    }
+    return brings || (wanted->n_needs > 0 && wanted->n_indexes > former->n_indexes);
+}
+
+static bool empty_and_alter(Target *target, const Pb__Table *table, const Pb__TableDefinition *former,
+                            Pb__TableDefinition *definition, GError **error)
+{
+    g_autoptr(Migration) migration = migration_new(table->label);
+    g_autoptr(PGresult) kind = pg_query(target, "SELECT relkind = 'p' FROM pg_class WHERE oid = $1::regclass",
+                                        PARAMETERS(table->label), error);
+    g_autoptr(Pb__TableDefinition) own = kind != NULL ? read_own(target, table, error) : NULL;
+    const Alteration alteration = {table,     former,         definition, own, true, *target->halts_on_ddl,
+                                   migration, target->source, NULL};
+
+    if (own == NULL) {
+        return false;
+    }
+    /* Not TRUNCATE, which would show readers an empty table. */
+    migration_add(migration, STEP_SILENT, "DELETE FROM %s%s", result_bool(kind, 0, 0) ? "" : "ONLY ", table->label);
+    return run_steps(target, alteration, error);
+}
+
+bool reshaper_renew(Target *target, Stock *stock, const Pb__Table *table, Pb__TableDefinition *definition,
+                    GError **error)
+{
+    g_autoptr(Pb__TableDefinition) former = NULL;
+    const bool halts = *target->halts_on_ddl;
+
+    if (!stored_definition_read(target, table->label, &former, error) ||
+        !(former != NULL && !halts && brings_needs(former, definition) ? provider_supply : provider_check)(
+            stock, target, table, definition, former, error) ||
+        !replica_identity_provide(target, &table, 1, IDENTITY_REQUIRED, error) ||
+        !pg_execute(target, "SAVEPOINT renewal", NULL, error)) {
+        return false;
+    }
+    if (empty_and_alter(target, table, former, definition, error)) {
+        return pg_execute(target, "RELEASE renewal", NULL, error);
+    }
+    if (database_failed_with(target->database, TOO_MANY_COLUMNS) &&
+        !pg_execute(target, "ROLLBACK TO renewal; RELEASE renewal", NULL, NULL)) {
+        (*error)->code = ERROR_RETRY;
+    }
+    return false;
+}
+
+bool reshaper_finish(Target *target, const Pb__Table *table, Pb__TableDefinition *definition, GError **error)
+{
+    return creator_make_indexes(target, table, definition, error) &&
+           row_policies_create(target, table, definition, error) && remember(target, table, definition, error) &&
+           replica_identity_provide(target, &table, 1, IDENTITY_IF_POSSIBLE, error) &&
+           counters_advance(target, definition->sequences, definition->n_sequences, SEQUENCES_OF_TABLE, NULL, error);
+}

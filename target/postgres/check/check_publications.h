@@ -1,0 +1,8 @@
+/* A site's publication of all its tables has the ledger's too, and a subscriber stops at a table that it lacks. */
+#pragma once
+
+#include "base/findings.h"
+#include "postgres/database.h"
+
+/* For `check`: if the target has such a publication, adds a warning with the statements that its subscribers need. */
+MUST_CHECK bool subscribers_advise(Database *relation, const char *place, GPtrArray *findings, GError **error);

@@ -1,0 +1,233 @@
+#include "target/postgres/check/check_tables.h"
+
+#include "base/clock.h"
+#include "postgres/quote.h"
+#include "target/hints.h"
+#include "target/postgres/check/check_types.h"
+#include "target/postgres/check/pending_columns.h"
+#include "target/postgres/ddl/generated_columns.h"
+#include "target/postgres/session/table_owners.h"
+#include "target/postgres/table/local_rows.h"
+#include "target/postgres/table/relation.h"
+
+enum {
+    ANSWER_MS = 10000
+};
+
+bool fitting_pass_over(const Fitting *fitting, const char *what, GError **failure, GError **error)
+{
+    if (PQtransactionStatus(fitting->database->connection) != PQTRANS_INERROR) {
+        return error_pass(error, failure);
+    }
+    /* A missing right has a finding of its own. */
+    if (!database_failed_with(fitting->database, INSUFFICIENT_PRIVILEGE)) {
+        finding_remedy(findings_add(fitting->findings, SEVERITY_WARNING, "unread", fitting->place,
+                                    "%s on the target was not checked: %s", what, (*failure)->message),
+                       "try again later; the spoke checks it too");
+    }
+    return true;
+}
+
+static void check_key_index(const Fitting *fitting, const PgRelation *relation)
+{
+    const Pb__Table *table = relation->table;
+    g_autofree char *columns = relation_key_list(relation);
+
+    if (relation->key_count == 0 || relation->has_key_index) {
+        return;
+    }
+    Finding *finding = findings_add(fitting->findings, SEVERITY_WARNING, "no_index", fitting->place,
+                                    "%s on the target has no index on its key, so each batch scans it", table->label);
+    finding_remedy(finding, "on the target:");
+    finding_sql(finding, "CREATE INDEX ON %s (%s)", table->label, columns);
+}
+
+static bool is_pending(GHashTable *pending, const char *column)
+{
+    return pending != NULL && column != NULL && g_hash_table_contains(pending, column);
+}
+
+static void report_misfits(const Fitting *fitting, const PgRelation *relation, GHashTable *pending, bool is_fed)
+{
+    Finding *last = NULL;
+
+    for (guint i = 0; i < relation->misfits->len; i++) {
+        const GError *misfit = relation->misfits->pdata[i];
+        if (!is_pending(pending, g_hash_table_lookup(relation->misfit_columns, misfit))) {
+            last = findings_add_error(fitting->findings, SEVERITY_PROBLEM, "misfit", fitting->place, misfit);
+        }
+    }
+    if (last != NULL && is_fed && relation_may_have_lost_values(relation)) {
+        g_autofree char *command = resync_command(fitting->spoke->name, relation->table);
+        finding_remedy(last, "and then have the table copied again: %s", command);
+    }
+}
+
+static void check_columns(const Fitting *fitting, const PgRelation *relation, GHashTable *pending)
+{
+    const Pb__Table *table = relation->table;
+
+    for (size_t i = 0; i < table->n_columns; i++) {
+        const PgColumn *column = &relation->columns[i];
+        if (column->is_narrower && !is_pending(pending, column->name)) {
+            Finding *finding =
+                findings_add(fitting->findings, SEVERITY_WARNING, "stricter", fitting->place,
+                             "the column %s of %s is %s on the target and %s on the source, so a value that does not "
+                             "fit would stop the spoke",
+                             column->name, table->label, column->exact_type, table->columns[i]->base_type);
+            finding_remedy(finding, "unless there will be none, on the target:");
+            finding_sql(finding, "ALTER TABLE %s ALTER COLUMN %s TYPE %s", table->label, column->name,
+                        table->columns[i]->base_type);
+        }
+    }
+    for (guint i = 0; i < relation->unfilled->len; i++) {
+        const char *column = relation->unfilled->pdata[i];
+        if (is_pending(pending, column)) {
+            continue;
+        }
+        /* A trigger may fill such a column. */
+        finding_remedy(findings_add(fitting->findings, relation->keeps_order ? SEVERITY_WARNING : SEVERITY_PROBLEM,
+                                    "misfit", fitting->place,
+                                    "the column %s of %s is only on the target, and is NOT NULL without a default",
+                                    column, table->label),
+                       "give it a default, or run on the target: ALTER TABLE %s ALTER COLUMN %s DROP NOT NULL",
+                       table->label, column);
+    }
+}
+
+static bool check_generation(const Fitting *fitting, const Pb__Table *table, const Pb__TableDefinition *definition,
+                             GError **error)
+{
+    Database *database = fitting->database;
+    g_autoptr(GError) failure = NULL;
+
+    if (!database_execute(database, FITTING_STEP_SQL, NULL, error)) {
+        return false;
+    }
+    database->sqlstate[0] = '\0';
+    if (generation_check(database, table, definition, &failure)) {
+        return true;
+    }
+    if (!error_is(failure, ERROR_PROBLEM) || database_failed_with(database, INSUFFICIENT_PRIVILEGE) ||
+        database_failed_with(database, QUERY_CANCELED)) {
+        return fitting_pass_over(fitting, table->label, &failure, error);
+    }
+    findings_add_error(fitting->findings, SEVERITY_PROBLEM, "misfit", fitting->place, failure);
+    return true;
+}
+
+static bool check_rows(const Fitting *fitting, const PgRelation *relation, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    bool is_occupied = false;
+    const bool is_read = database_execute(fitting->database, FITTING_STEP_SQL, NULL, &failure) &&
+                         occupancy_check(fitting->database, relation, &is_occupied, &failure);
+
+    if (is_occupied) {
+        finding_remedy(
+            findings_add(fitting->findings, SEVERITY_WARNING, "occupied", fitting->place,
+                         "%s on the target has rows that trailhub did not put there, so the spoke would stop",
+                         relation->table->label),
+            "set the spoke's `load: replace` to load it afresh, or `load: none` if it already matches the "
+            "source as of `prepare`");
+    }
+    return is_read || fitting_pass_over(fitting, relation->table->label, &failure, error);
+}
+
+/* Leaves `*pending` NULL where the spoke changes no column by itself. */
+static bool find_pending(const Fitting *fitting, const Pb__Table *table, const Pb__TableDefinition *generating,
+                         GHashTable **pending, GError **error)
+{
+    if (!fitting->has_ledger || fitting->spoke->halts_on_ddl) {
+        return true;
+    }
+    *pending = database_execute(fitting->database, FITTING_RESET_SQL, NULL, error)
+                   ? pending_columns_read(fitting->database, table, generating, error)
+                   : NULL;
+    return *pending != NULL;
+}
+
+/* An expression that is on its way, or whose columns are, is compared when its table is loaded. */
+static bool has_pending_generation(const Pb__TableDefinition *source, GHashTable *pending)
+{
+    bool has = false;
+
+    for (size_t i = 0; i < source->n_columns; i++) {
+        const Pb__ColumnDefinition *column = source->columns[i];
+        for (size_t k = 0; column->generation[0] != '\0' && k <= column->n_inputs; k++) {
+            g_autofree char *name = quoted_identifier(k < column->n_inputs ? column->inputs[k] : column->name);
+            has = has || is_pending(pending, name);
+        }
+    }
+    return has;
+}
+
+static bool check_table(const Fitting *fitting, const Offer *offer, const PgRelation *relation, GError **error)
+{
+    const char *feeder =
+        fitting->feeders != NULL ? g_hash_table_lookup(fitting->feeders, GUINT_TO_POINTER(relation->oid)) : "";
+    const Pb__TableDefinition *generating = g_hash_table_lookup(offer->outline->generating, relation->table);
+    const bool may_differ = relation->misfits->len > 0 || relation->unfilled->len > 0 || generating != NULL;
+    const bool is_fed = g_strcmp0(feeder, offer->source) == 0;
+    g_autoptr(GHashTable) pending = NULL;
+
+    fitting->database->deadline_ms = clock_ms() + ANSWER_MS;
+    if (may_differ && is_fed && !find_pending(fitting, relation->table, generating, &pending, error)) {
+        return false;
+    }
+    if (feeder != NULL && feeder[0] != '\0' && strcmp(feeder, offer->source) != 0) {
+        finding_remedy(findings_add(fitting->findings, SEVERITY_PROBLEM, "two_sources", fitting->place,
+                                    "%s on the target is fed by source %s, and a table has one source",
+                                    relation->table->label, feeder),
+                       ONE_SOURCE_HINT, feeder, feeder);
+    }
+    report_misfits(fitting, relation, pending, is_fed);
+    if (!relation->is_table) {
+        return true;
+    }
+    check_columns(fitting, relation, pending);
+    check_key_index(fitting, relation);
+    return (generating == NULL || has_pending_generation(generating, pending) ||
+            check_generation(fitting, relation->table, generating, error)) &&
+           (feeder != NULL || fitting->spoke->load != LOAD_REFUSE || check_rows(fitting, relation, error));
+}
+
+static bool check_constraints(const Fitting *fitting, const Outline *outline, GError **error)
+{
+    enum {
+        LABEL,
+        WHAT,
+        STATEMENT
+    };
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(PGresult) stricter = outline_find_stricter(outline, fitting->database, &failure);
+
+    for (int row = 0; row < PQntuples(stricter); row++) {
+        Finding *finding = findings_add(
+            fitting->findings, SEVERITY_WARNING, "stricter", fitting->place,
+            "%s on the target has %s, which the source lacks, so a row that breaks it would stop the spoke",
+            PQgetvalue(stricter, row, LABEL), PQgetvalue(stricter, row, WHAT));
+        finding_remedy(finding, "unless there will be none, on the target:");
+        finding_sql(finding, "%s", PQgetvalue(stricter, row, STATEMENT));
+    }
+    return stricter != NULL || fitting_pass_over(fitting, "a constraint", &failure, error);
+}
+
+bool fitting_check(const Fitting *fitting, const Offer *offer, GError **error)
+{
+    const GPtrArray *tables = offer->outline->tables;
+    g_autoptr(GHashTable) unsafe = owners_find(fitting->database, tables, fitting->place, fitting->findings, error);
+    g_autoptr(GPtrArray) relations =
+        unsafe == NULL
+            ? NULL
+            : relation_survey(fitting->database, (const Pb__Table *const *)tables->pdata, tables->len, error);
+    bool sound = relations != NULL && (relations->len == 0 || check_constraints(fitting, offer->outline, error));
+
+    for (guint i = 0; sound && i < relations->len; i++) {
+        const PgRelation *relation = relations->pdata[i];
+        sound = g_hash_table_contains(unsafe, GUINT_TO_POINTER(relation->oid)) ||
+                check_table(fitting, offer, relation, error);
+    }
+    return sound && foresight_check(fitting, offer->outline, relations, error) &&
+           database_execute(fitting->database, FITTING_RESET_SQL, NULL, error);
+}

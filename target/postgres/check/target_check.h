@@ -1,0 +1,16 @@
+/* Checks the spokes' targets from the host of the hub's file, before anything runs. Read-only. */
+#pragma once
+
+#include "target/postgres/check/check_tables.h"
+
+typedef struct {
+    const ConfigSpoke *spoke;
+    char *place;       /* of its dsn */
+    char *whereabouts; /* of its database; NULL if that was not reached */
+    bool is_checked;   /* if not, a finding says why */
+    GPtrArray *findings;
+} Visit;
+
+/* An array that owns a Visit for each of the file's spokes, in order. Servers are visited at the same time, on other
+ * threads. `offers` is an array of Offer. */
+GArray *visit_targets(const Config *config, const GArray *offers);

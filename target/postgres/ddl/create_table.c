@@ -1,0 +1,264 @@
+#include "target/postgres/ddl/create_table.h"
+
+#include "base/log.h"
+#include "postgres/definition_sql.h"
+#include "postgres/quote.h"
+#include "proto/message.h"
+#include "target/postgres/ddl/ddl_script.h"
+#include "target/postgres/ddl/generated_columns.h"
+#include "target/postgres/ddl/row_security.h"
+#include "target/postgres/session/ddl_statement.h"
+#include "target/postgres/table/relation.h"
+
+enum {
+    FIRST_WITH_VIRTUAL_COLUMNS = 180000
+};
+
+static bool make_plain(Target *target, const Pb__Table *table, Pb__ColumnDefinition *column, const char *why,
+                       GError **error)
+{
+    if (!generation_check_dispensable(table, column, why, error)) {
+        return false;
+    }
+    log_info(target->who, "makes %s of %s a plain column, not one generated as %s: %s", column->name, table->label,
+             column->generation, why);
+    message_take_text(&column->generation, NULL);
+    return true;
+}
+
+/* Tries the table with no generated column but `kept`, which may be NULL. */
+static bool rehearse_table(Target *target, const Pb__Table *table, const Pb__TableDefinition *definition,
+                           const Pb__ColumnDefinition *kept, GError **refusal, GError **error)
+{
+    g_autoptr(Pb__TableDefinition) trial = message_copy(definition);
+
+    for (size_t i = 0; i < trial->n_columns; i++) {
+        if (definition->columns[i] != kept) {
+            message_take_text(&trial->columns[i]->generation, NULL);
+        }
+    }
+    g_autofree char *sql = definition_table_sql(table, trial);
+    return ddl_rehearse(target, sql, refusal, error);
+}
+
+/* Finds the generation expressions that the target refuses, unless it refuses the table even without any. */
+static bool drop_refused_expressions(Target *target, const Pb__Table *table, Pb__TableDefinition *definition,
+                                     GError **error)
+{
+    g_autoptr(GError) of_table = NULL;
+    bool sound = rehearse_table(target, table, definition, NULL, &of_table, error);
+
+    for (size_t i = 0; sound && of_table == NULL && i < definition->n_columns; i++) {
+        Pb__ColumnDefinition *column = definition->columns[i];
+        g_autoptr(GError) refusal = NULL;
+        sound = column->generation[0] == '\0' ||
+                (rehearse_table(target, table, definition, column, &refusal, error) &&
+                 (refusal == NULL || make_plain(target, table, column, refusal->message, error)));
+    }
+    return sound;
+}
+
+static bool make_table(Target *target, const Pb__Table *table, Pb__TableDefinition *definition, GError **error)
+{
+    g_autoptr(GError) refusal = NULL;
+    bool generates = false;
+
+    for (size_t i = 0; i < definition->n_columns; i++) {
+        Pb__ColumnDefinition *column = definition->columns[i];
+        if (column->obstacle[0] != '\0' && !make_plain(target, table, column, column->obstacle, error)) {
+            return false;
+        }
+        if (column->is_virtual && PQserverVersion(target->database->connection) < FIRST_WITH_VIRTUAL_COLUMNS) {
+            log_info(target->who, "stores the virtual column %s of %s", column->name, table->label);
+            column->is_virtual = false;
+        }
+        generates = generates || column->generation[0] != '\0';
+    }
+    g_autofree char *sql = definition_table_sql(table, definition);
+    if (!(generates ? ddl_try(target, sql, &refusal, error) : ddl_run(target, sql, error))) {
+        return false;
+    }
+    if (refusal == NULL) {
+        return true;
+    }
+    if (!drop_refused_expressions(target, table, definition, error)) {
+        return false;
+    }
+    g_autofree char *plainer = definition_table_sql(table, definition);
+    return ddl_run(target, plainer, error);
+}
+
+/* Such a column has the type of its expression, in its namesake's place or else at the end. */
+static void add_computed(Pb__TableDefinition *definition, const Computation *computation)
+{
+    Pb__ColumnDefinition *column = MESSAGE_NEW(column_definition);
+
+    column->name = g_strdup(computation->formula->column);
+    column->type = g_strdup(computation->type);
+    for (size_t i = 0; i < definition->n_columns; i++) {
+        if (strcmp(definition->columns[i]->name, column->name) == 0) {
+            column->attnum = definition->columns[i]->attnum;
+            message_free(definition->columns[i]);
+            definition->columns[i] = column;
+            return;
+        }
+    }
+    MESSAGE_APPEND(definition, columns, column);
+}
+
+static bool follow_map(Target *target, const Pb__Table *table, Pb__TableDefinition *definition, GError **error)
+{
+    Database *database = pipeline_drain(target->pipeline, error);
+    g_autoptr(Mapping) mapping = database != NULL ? mapping_compile(database, table, NULL, error) : NULL;
+
+    for (size_t i = 0; mapping != NULL && i < table->n_map; i++) {
+        add_computed(definition, &mapping->computations[i]);
+    }
+    return mapping != NULL;
+}
+
+bool creator_check_allowed(Target *target, const Pb__Table *table, const Pb__TableDefinition *definition,
+                           GError **error)
+{
+    g_autoptr(Migration) migration = migration_new(table->label);
+
+    if (!*target->halts_on_ddl) {
+        return true;
+    }
+    g_autofree char *creation = definition_table_sql(table, definition);
+    migration_add(migration, STEP_SHOWN, "%s", creation);
+    for (size_t i = 0; i < definition->n_indexes; i++) {
+        g_autofree char *index = definition_index_sql(table, definition->indexes[i], false);
+        migration_add(migration, STEP_SHOWN, "%s", index);
+    }
+    row_policies_show(table, definition, migration);
+    return migration_run(migration, target, error);
+}
+
+bool creator_make_table(Target *target, const Pb__Table *table, Pb__TableDefinition *definition, GError **error)
+{
+    return (table->n_map == 0 || follow_map(target, table, definition, error)) &&
+           make_table(target, table, definition, error) && pipeline_drain(target->pipeline, error) != NULL &&
+           generation_check_created(target->database, table, definition, error) &&
+           created_object_add(target, "table", table->schema, table->name, error);
+}
+
+bool creator_make_stand_in(Target *target, Pb__Need *row_type, GError **error)
+{
+    Pb__Table table = PB__TABLE__INIT;
+    Pb__TableDefinition definition = PB__TABLE_DEFINITION__INIT;
+
+    table.schema = row_type->schema;
+    table.name = row_type->name;
+    table.label = row_type->label;
+    definition.columns = row_type->columns;
+    definition.n_columns = row_type->n_columns;
+    return make_table(target, &table, &definition, error) &&
+           created_object_add(target, STAND_IN, table.schema, table.name, error);
+}
+
+bool creator_is_stand_in(Target *target, const Pb__Table *table, bool *is_stand_in, GError **error)
+{
+    return created_object_exists(target, STAND_IN, table->schema, table->name, is_stand_in, error);
+}
+
+bool creator_adopt_stand_in(Target *target, const Pb__Table *table, GError **error)
+{
+    return created_object_forget(target, STAND_IN, table->schema, table->name, error) &&
+           created_object_add(target, "table", table->schema, table->name, error);
+}
+
+/* Sets `*own_name`, unless it is refused. */
+static bool try_index(Target *target, const Pb__Table *table, const Pb__IndexDefinition *index, char **own_name,
+                      GError **refusal, GError **error)
+{
+    g_autofree char *name = quoted_table(table->schema, index->name);
+    g_autoptr(PGresult) before = pg_query(
+        target,
+        "SELECT to_regclass($1) IS NOT NULL, ARRAY(SELECT indexrelid FROM pg_index WHERE indrelid = $2::regclass)",
+        PARAMETERS(name, table->label), error);
+
+    if (before == NULL) {
+        return false;
+    }
+    g_autofree char *sql = definition_index_sql(table, index, result_bool(before, 0, 0));
+    if (!ddl_try(target, sql, refusal, error) || *refusal != NULL) {
+        return *refusal != NULL || error_prefix(error, "building %s: ", index->name);
+    }
+    g_autoptr(PGresult) made = pg_query(target,
+                                        "SELECT min(x.relname::text) FROM pg_index JOIN pg_class x ON x.oid = "
+                                        "indexrelid WHERE indrelid = $1::regclass AND indexrelid <> ALL ($2)",
+                                        PARAMETERS(table->label, PQgetvalue(before, 0, 1)), error);
+    message_take_text(own_name, made != NULL ? result_copy(made, 0, 0) : NULL);
+    return made != NULL && created_object_add(target, "index", table->schema, *own_name, error);
+}
+
+/* The rows are the same without it, so this settles for less, and then clears `*is_faithful`. */
+static bool make_index(Target *target, const Pb__Table *table, Pb__IndexDefinition *index, bool *is_faithful,
+                       GError **error)
+{
+    g_autoptr(GError) refusal = NULL;
+    g_autoptr(GError) second_refusal = NULL;
+    Pb__IndexDefinition lenient = PB__INDEX_DEFINITION__INIT;
+
+    if (index->obstacle[0] == '\0' && !try_index(target, table, index, &index->own_name, &refusal, error)) {
+        return false;
+    }
+    const char *why = refusal != NULL ? refusal->message : index->obstacle;
+    if (why[0] == '\0') {
+        return true;
+    }
+    *is_faithful = false;
+    lenient.name = index->name;
+    lenient.definition = index->lenient;
+    if (index->lenient[0] != '\0' && !try_index(target, table, &lenient, &index->own_name, &second_refusal, error)) {
+        return false;
+    }
+    log_info(target->who, "%s the index %s of %s: %s",
+             index->lenient[0] != '\0' && second_refusal == NULL ? "enforces nothing with" : "does without",
+             index->name, table->label, why);
+    return true;
+}
+
+/* Without a B-tree on the key, each batch would scan the table. */
+static bool make_key_index(Target *target, const Pb__Table *table, GError **error)
+{
+    g_autoptr(PgRelation) relation = NULL;
+    g_autofree char *name = g_strconcat(table->name, "_trailhub_key", NULL);
+    Pb__IndexDefinition index = PB__INDEX_DEFINITION__INIT;
+    bool is_made = true;
+
+    if (pipeline_drain(target->pipeline, error) == NULL ||
+        !relation_describe(target->database, table, &relation, error)) {
+        return false;
+    }
+    if (relation == NULL || relation->has_key_index || relation->key_count == 0) {
+        return true;
+    }
+    g_autofree char *key = relation_key_list(relation);
+    g_autofree char *columns = g_strdup_printf("(%s)", key);
+    index.name = name;
+    index.definition = columns;
+    const bool sound = make_index(target, table, &index, &is_made, error);
+    message_take_text(&index.own_name, NULL);
+    return sound;
+}
+
+bool creator_make_indexes(Target *target, const Pb__Table *table, Pb__TableDefinition *definition, GError **error)
+{
+    /* A declared key may have no index on the source, and one WITHOUT OVERLAPS has a GiST. */
+    bool key_is_indexed = !table->key_is_loose && table->n_map == 0;
+    bool is_ours = false;
+
+    for (size_t i = 0; i < definition->n_indexes; i++) {
+        Pb__IndexDefinition *index = definition->indexes[i];
+        key_is_indexed = key_is_indexed && (!index->is_unique || g_str_has_prefix(index->lenient, "USING btree "));
+        if (index->is_due && !make_index(target, table, index, &key_is_indexed, error)) {
+            return false;
+        }
+        index->is_due = false;
+    }
+    return table->n_key == 0 || key_is_indexed || *target->halts_on_ddl ||
+           (created_object_exists(target, "table", table->schema, table->name, &is_ours, error) &&
+            (!is_ours || make_key_index(target, table, error)));
+}

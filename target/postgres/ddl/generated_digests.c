@@ -1,0 +1,131 @@
+#include "target/postgres/ddl/generated_digests.h"
+
+#include "postgres/copy.h"
+#include "postgres/locale.h"
+#include "postgres/quote.h"
+#include "proto/digest.h"
+#include "proto/projection.h"
+#include "target/postgres/ddl/generated_columns.h"
+
+typedef struct {
+    const Pb__ColumnDefinition *definition;
+    size_t index; /* in a row */
+    Pb__Digest sent;
+    Pb__Digest generated;
+} Column;
+
+struct GenerationDigests {
+    const Pb__Table *table;
+    GArray *columns;
+    bool is_partitioned;
+};
+
+/* Only these can differ where the expressions are the same. */
+static const Pb__ColumnDefinition *find_at_risk(const Pb__TableDefinition *source, const char *name)
+{
+    const Pb__ColumnDefinition *column = generation_find_column(source, name);
+
+    return column != NULL && (column->functions[0] != '\0' || (column->locale_use & USES_LIBRARY) != 0) ? column : NULL;
+}
+
+static bool choose_column(GenerationDigests *digests, Target *target, const Column *column, GError **error)
+{
+    g_autoptr(PGresult) generates =
+        pg_query(target,
+                 "SELECT relkind = 'p' FROM pg_attribute JOIN pg_class c ON c.oid = attrelid "
+                 "WHERE attrelid = $1::regclass AND attname = $2 AND attgenerated <> ''",
+                 PARAMETERS(digests->table->label, column->definition->name), error);
+
+    if (PQntuples(generates) > 0) {
+        digests->is_partitioned = result_bool(generates, 0, 0);
+        g_array_append_vals(digests->columns, column, 1);
+    }
+    return generates != NULL;
+}
+
+GenerationDigests *generation_digests_new(Target *target, const Pb__Table *table, const Pb__TableDefinition *source,
+                                          GError **error)
+{
+    GenerationDigests *digests = g_new(GenerationDigests, 1);
+
+    *digests = (GenerationDigests){table, g_array_new(FALSE, FALSE, sizeof(Column)), false};
+    for (size_t i = 0; digests != NULL && i < table->n_columns; i++) {
+        const Column column = {table->columns[i]->is_generated ? find_at_risk(source, table->columns[i]->name) : NULL,
+                               i, PB__DIGEST__INIT, PB__DIGEST__INIT};
+        if (column.definition != NULL && !choose_column(digests, target, &column, error)) {
+            g_clear_pointer(&digests, generation_digests_free);
+        }
+    }
+    return digests;
+}
+
+void generation_digests_free(GenerationDigests *digests)
+{
+    g_array_unref(digests->columns);
+    g_free(digests);
+}
+
+static void add_value(Pb__Digest *digest, const Value *value)
+{
+    digest_add(digest, XXH3_128bits_withSeed(value->text, value->length, value->kind));
+}
+
+void generation_digests_add(GenerationDigests *digests, const Value *row)
+{
+    for (guint i = 0; i < digests->columns->len; i++) {
+        Column *column = &g_array_index(digests->columns, Column, i);
+        add_value(&column->sent, &row[column->index]);
+    }
+}
+
+static bool add_generated(void *context, const Value *values, GError **error G_GNUC_UNUSED)
+{
+    GArray *columns = context;
+
+    for (guint i = 0; i < columns->len; i++) {
+        add_value(&g_array_index(columns, Column, i).generated, &values[i]);
+    }
+    return true;
+}
+
+static bool refuse(const Pb__Table *table, const Pb__ColumnDefinition *column, GError **error)
+{
+    g_autofree char *name = quoted_identifier(column->name);
+
+    error_set(error, ERROR_PROBLEM, "the target generates other values in the column %s of %s than the source has",
+              name, table->label);
+    /* An update computes a column again only if it sets one that the expression reads. */
+    if (table_lacks_values(table, column->name) && !column->is_virtual && column->n_inputs > 0) {
+        g_autofree char *input = quoted_identifier(column->inputs[column->n_inputs - 1]);
+        error_hint(error,
+                   "if the source's rows are older than a function, search configuration or locale that the column "
+                   "uses, compute them again; on the source: UPDATE %s SET %s = %s",
+                   table_source(table).label, input, input);
+    }
+    return generation_hint_stop(table, column, error);
+}
+
+bool generation_digests_check(GenerationDigests *digests, Target *target, GError **error)
+{
+    const Pb__Table *table = digests->table;
+    g_autoptr(GString) sql = g_string_new("COPY (SELECT ");
+
+    if (digests->columns->len == 0) {
+        return true;
+    }
+    for (guint i = 0; i < digests->columns->len; i++) {
+        quote_identifier(g_string_append(sql, i > 0 ? ", " : ""),
+                         g_array_index(digests->columns, Column, i).definition->name);
+    }
+    g_string_append_printf(sql, " FROM %s%s) TO STDOUT (ENCODING ", digests->is_partitioned ? "" : "ONLY ",
+                           table->label);
+    quote_literal(sql, table->encoding);
+    bool sound = pipeline_drain(target->pipeline, error) != NULL &&
+                 copy_read(target->database, g_string_append_c(sql, ')')->str, digests->columns->len, add_generated,
+                           digests->columns, error);
+    for (guint i = 0; sound && i < digests->columns->len; i++) {
+        const Column *column = &g_array_index(digests->columns, Column, i);
+        sound = digest_equal(&column->sent, &column->generated) || refuse(table, column->definition, error);
+    }
+    return sound;
+}

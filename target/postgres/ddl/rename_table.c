@@ -1,0 +1,300 @@
+#include "target/postgres/ddl/rename_table.h"
+
+#include "postgres/quote.h"
+#include "proto/message.h"
+#include "proto/projection.h"
+#include "proto/spec.h"
+#include "target/postgres/ddl/ddl_script.h"
+#include "target/postgres/ddl/diff_defaults.h"
+#include "target/postgres/ddl/name_conflicts.sql.h"
+
+typedef struct {
+    const char *label; /* in the ledger */
+    const StoredTable *stored;
+    const Pb__Table *table; /* NULL if it is dropped */
+    PGresult *rivals;       /* from name_conflicts.sql, once they have been renamed */
+} Move;
+
+/* Of name_conflicts.sql. */
+enum {
+    RIVAL_OID,
+    RIVAL_KIND,
+    RIVAL_LABEL,
+    RIVAL_NAME,
+    RIVAL_SPARE_NAME
+};
+
+static bool is_dropped(const Pb__Cut *cut, uint32_t oid)
+{
+    bool dropped = false;
+
+    for (size_t i = 0; i < cut->n_dropped; i++) {
+        dropped = dropped || cut->dropped[i] == oid;
+    }
+    return dropped;
+}
+
+/* PostgreSQL would drop these with the table, and not say so. */
+static void guard_additions(Migration *migration, const char *label, const Pb__TableDefinition *definition)
+{
+    g_autoptr(GString) columns = array_new();
+    g_autoptr(GString) indexes = array_new();
+
+    for (size_t i = 0; definition != NULL && i < definition->n_columns; i++) {
+        array_add(columns, definition->columns[i]->name);
+    }
+    for (size_t i = 0; definition != NULL && i < definition->n_indexes; i++) {
+        array_add(indexes, definition->indexes[i]->own_name);
+    }
+    g_autofree char *our_columns = quoted_literal(columns->str);
+    g_autofree char *our_indexes = quoted_literal(indexes->str);
+    g_autofree char *table = quoted_literal(label);
+    migration_add(migration, STEP_GUARD,
+                  "SELECT own.* FROM CAST(%s AS regclass) AS t, LATERAL ("
+                  "SELECT 'column ' || quote_ident(attname) FROM pg_attribute WHERE attrelid = t AND attnum > 0 AND "
+                  "NOT attisdropped AND attname <> ALL (%s::name[]) "
+                  "UNION ALL SELECT 'index ' || x.oid::regclass FROM pg_index JOIN pg_class x ON x.oid = indexrelid "
+                  "WHERE indrelid = t AND relname <> ALL (%s::name[]) AND relname !~ '_trailhub_key$' "
+                  "UNION ALL SELECT 'trigger ' || quote_ident(tgname) FROM pg_trigger WHERE tgrelid = t AND NOT "
+                  "tgisinternal) AS own",
+                  table, our_columns, our_indexes);
+}
+
+/* Any other table keeps its rows, as one does that is taken out of the file. By hand, renaming it is the way to keep
+ * it. */
+static bool may_drop(Target *target, const Move *move, bool *may, GError **error)
+{
+    if (!*target->halts_on_ddl) {
+        return created_object_exists(target, "table", move->stored->schema, move->stored->name, may, error);
+    }
+    g_autoptr(PGresult) found = pg_query(target, "SELECT WHERE to_regclass($1) = $2::oid",
+                                         PARAMETERS(move->label, bigint(move->stored->relation_oid).text), error);
+    *may = PQntuples(found) > 0;
+    return found != NULL;
+}
+
+bool renamer_drop(Target *target, const char *label, const StoredTable *stored, bool *is_gone, GError **error)
+{
+    const Move *move = &(Move){.label = label, .stored = stored};
+    g_autoptr(Migration) migration = migration_new(move->label);
+    g_autoptr(Pb__TableDefinition) definition = NULL;
+
+    if (!may_drop(target, move, is_gone, error) || !*is_gone) {
+        return *error == NULL;
+    }
+    if (!stored_definition_read(target, move->label, &definition, error)) {
+        return false;
+    }
+    guard_additions(migration, move->label, definition);
+    alteration_keep_sequences(migration, label, 0, target->source);
+    migration_add(migration, STEP_REQUIRED, "DROP TABLE %s", move->label);
+    return migration_run(migration, target, error) && stored_table_mark_equal(target, move->label, error) &&
+           stored_table_forget(target, move->stored, error);
+}
+
+static bool add_move(Target *target, Migration *migration, const Move *move, const char *schema, const char *name,
+                     GError **error)
+{
+    enum {
+        SCHEMA,
+        NAME,
+        HAS_SCHEMA
+    };
+    g_autoptr(PGresult) now =
+        pg_query(target,
+                 "SELECT nspname, relname, EXISTS (SELECT FROM pg_namespace WHERE nspname = $2) FROM pg_class c "
+                 "JOIN pg_namespace n ON n.oid = relnamespace WHERE c.oid = $1",
+                 PARAMETERS(bigint(move->stored->relation_oid).text, schema), error);
+
+    if (PQntuples(now) == 0) {
+        return now != NULL;
+    }
+    g_autofree char *from = quoted_table(PQgetvalue(now, 0, SCHEMA), PQgetvalue(now, 0, NAME));
+    g_autofree char *between = quoted_table(schema, PQgetvalue(now, 0, NAME));
+    g_autofree char *new_schema = quoted_identifier(schema);
+    g_autofree char *new_name = quoted_identifier(name);
+    if (!result_bool(now, 0, HAS_SCHEMA)) {
+        migration_add(migration, STEP_REQUIRED, "CREATE SCHEMA %s", new_schema);
+        migration_needs_schema(migration, NULL);
+    }
+    if (strcmp(PQgetvalue(now, 0, SCHEMA), schema) != 0) {
+        migration_add(migration, STEP_REQUIRED, "ALTER TABLE %s SET SCHEMA %s", from, new_schema);
+        migration_needs_owner(migration, "TABLE", move->label);
+        migration_needs_schema(migration, schema);
+    }
+    if (strcmp(PQgetvalue(now, 0, NAME), name) != 0) {
+        migration_add(migration, STEP_REQUIRED, "ALTER TABLE %s RENAME TO %s", between, new_name);
+        migration_needs_owner(migration, "TABLE", move->label);
+        migration_needs_schema(migration, schema);
+    }
+    return true;
+}
+
+static bool move_table(Target *target, const Move *move, Pb__Alias to, bool moves_relation, GError **error)
+{
+    g_autoptr(Migration) migration = migration_new(move->label);
+
+    return (!moves_relation || add_move(target, migration, move, to.schema, to.name, error)) &&
+           migration_run(migration, target, error) &&
+           stored_table_rename(target, move->stored->relation_oid, &to, table_source(move->table).label, error);
+}
+
+static bool rename_rival(Target *target, const Move *move, int row, const char *label, int new_name, GError **error)
+{
+    g_autoptr(Migration) migration = migration_new(move->label);
+    g_autofree char *name = quoted_identifier(PQgetvalue(move->rivals, row, new_name));
+
+    migration_add(migration, STEP_REQUIRED, "ALTER %s %s RENAME TO %s", PQgetvalue(move->rivals, row, RIVAL_KIND),
+                  label, name);
+    return migration_run(migration, target, error);
+}
+
+/* A table takes its indexes and sequences along to another schema, where their names may be taken. */
+static bool rename_rivals(Target *target, Move *move, GError **error)
+{
+    move->rivals = pg_query(target, NAME_CONFLICTS_SQL,
+                            PARAMETERS(bigint(move->stored->relation_oid).text, move->table->schema), error);
+    bool sound = move->rivals != NULL;
+
+    for (int row = 0; sound && row < PQntuples(move->rivals); row++) {
+        sound = rename_rival(target, move, row, PQgetvalue(move->rivals, row, RIVAL_LABEL), RIVAL_SPARE_NAME, error);
+    }
+    return sound;
+}
+
+/* The ledger knows a spoke's indexes by their names. */
+static bool keep_spare_name(Target *target, const Move *move, int row, GError **error)
+{
+    g_autoptr(Pb__TableDefinition) definition = NULL;
+
+    if (!stored_definition_read(target, move->table->label, &definition, error) || definition == NULL) {
+        return *error == NULL;
+    }
+    for (size_t i = 0; i < definition->n_indexes; i++) {
+        if (strcmp(definition->indexes[i]->own_name, PQgetvalue(move->rivals, row, RIVAL_NAME)) == 0) {
+            message_take_text(&definition->indexes[i]->own_name, result_copy(move->rivals, row, RIVAL_SPARE_NAME));
+        }
+    }
+    return stored_definition_set(target, move->table->label, definition, error);
+}
+
+static bool restore_rivals(Target *target, const Move *move, GError **error)
+{
+    bool sound = true;
+
+    for (int row = 0; sound && row < PQntuples(move->rivals); row++) {
+        g_autofree char *name = quoted_table(move->table->schema, PQgetvalue(move->rivals, row, RIVAL_NAME));
+        g_autoptr(PGresult) now = pg_query(target, "SELECT $1::oid::regclass WHERE to_regclass($2) IS NULL",
+                                           PARAMETERS(PQgetvalue(move->rivals, row, RIVAL_OID), name), error);
+
+        sound = now != NULL &&
+                (PQntuples(now) > 0 ? rename_rival(target, move, row, PQgetvalue(now, 0, 0), RIVAL_NAME, error)
+                                    : keep_spare_name(target, move, row, error));
+    }
+    return sound;
+}
+
+/* Several go by way of spare names, since they may be swapping theirs, and so does one that changes its schema. By
+ * hand, only the ledger's entries have to. */
+static bool move_tables(Target *target, const GArray *moves, GError **error)
+{
+    const bool halts = *target->halts_on_ddl;
+    bool sound = true;
+
+    for (guint i = 0; sound && i < moves->len; i++) {
+        const Move *move = &g_array_index(moves, Move, i);
+        g_autofree char *spare = g_strdup_printf("trailhub renames %u", move->stored->relation_oid);
+        sound = (moves->len == 1 && strcmp(move->stored->schema, move->table->schema) == 0) ||
+                move_table(target, move, (Pb__Alias){.schema = move->stored->schema, .name = spare, .label = spare},
+                           !halts, error);
+    }
+    for (guint i = 0; sound && i < moves->len; i++) {
+        Move *move = &g_array_index(moves, Move, i);
+        sound = (halts || rename_rivals(target, move, error)) &&
+                move_table(target, move, table_target(move->table), true, error);
+    }
+    for (guint i = 0; sound && i < moves->len; i++) {
+        sound = restore_rivals(target, &g_array_index(moves, Move, i), error);
+    }
+    return sound;
+}
+
+static void move_clear(void *move)
+{
+    PQclear(((Move *)move)->rivals);
+}
+
+/* From a source's OID to its entry. A table that could not be renamed has left a retired entry with the same OID. */
+static GHashTable *find_current_entries(GHashTable *stored)
+{
+    GHashTable *entries = g_hash_table_new(NULL, NULL);
+    GHashTableIter each;
+    StoredTable *entry = NULL;
+
+    g_hash_table_iter_init(&each, stored);
+    while (g_hash_table_iter_next(&each, NULL, (void **)&entry)) {
+        void *oid = GUINT_TO_POINTER(entry->source_oid);
+
+        if (entry->is_ours && (entry->state != TABLE_RETIRED || !g_hash_table_contains(entries, oid))) {
+            g_hash_table_insert(entries, oid, entry);
+        }
+    }
+    return entries;
+}
+
+/* `occupied` is the set of the ledger's labels that stay. A table that cannot move keeps its own in turn. */
+static void drop_blocked(GArray *moves, GHashTable *occupied)
+{
+    for (guint i = 0; i < moves->len;) {
+        const Move *move = &g_array_index(moves, Move, i);
+        if (g_hash_table_contains(occupied, move->table->label)) {
+            g_hash_table_add(occupied, (void *)move->label);
+            g_array_remove_index(moves, i);
+            i = 0;
+        } else {
+            i++;
+        }
+    }
+}
+
+/* A table that holds another's row type was usually created after that, and must be dropped before it. */
+static int newest_first(const void *left, const void *right, void *stored)
+{
+    const uint32_t one = ((const StoredTable *)g_hash_table_lookup(stored, left))->relation_oid;
+    const uint32_t other = ((const StoredTable *)g_hash_table_lookup(stored, right))->relation_oid;
+
+    return (one < other) - (one > other);
+}
+
+bool renamer_follow(Target *target, const Pb__Cut *cut, GHashTable *stored, bool *has_changed, GError **error)
+{
+    g_autoptr(GHashTable) tables = tables_by_oid(cut->plan);
+    g_autoptr(GHashTable) occupied = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) current = find_current_entries(stored);
+    g_autoptr(GArray) moves = g_array_new(FALSE, FALSE, sizeof(Move));
+    g_autoptr(GList) labels = g_list_sort_with_data(g_hash_table_get_keys(stored), newest_first, stored);
+
+    g_array_set_clear_func(moves, move_clear);
+    for (const GList *each = labels; each != NULL; each = each->next) {
+        Move move = {.label = each->data, .stored = g_hash_table_lookup(stored, each->data)};
+        bool is_gone = false;
+        void *oid = GUINT_TO_POINTER(move.stored->source_oid);
+
+        move.table = g_hash_table_lookup(current, oid) == move.stored ? g_hash_table_lookup(tables, oid) : NULL;
+        if (move.stored->is_ours && is_dropped(cut, move.stored->source_oid) &&
+            !renamer_drop(target, move.label, move.stored, &is_gone, error)) {
+            return false;
+        }
+        /* Another `target` in the file makes another table. */
+        if (move.table != NULL && strcmp(move.table->label, move.label) != 0 &&
+            strcmp(table_source(move.table).label, move.stored->source_label) != 0) {
+            g_array_append_val(moves, move);
+        } else if (!is_gone) {
+            g_hash_table_add(occupied, (void *)move.label);
+        }
+        *has_changed = *has_changed || is_gone;
+    }
+    drop_blocked(moves, occupied);
+    *has_changed = *has_changed || moves->len > 0;
+    return move_tables(target, moves, error);
+}

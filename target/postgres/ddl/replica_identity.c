@@ -1,0 +1,98 @@
+#include "target/postgres/ddl/replica_identity.h"
+
+#include "base/log.h"
+#include "postgres/quote.h"
+#include "target/postgres/ddl/ddl_script.h"
+#include "target/postgres/ddl/replica_identity.sql.h"
+
+#define INVALID_COLUMN_REFERENCE "42P10"
+
+/* Of replica_identity.sql. */
+enum {
+    PLACE,
+    LEAF,
+    IDENTITY,
+    GENERATED,
+    IS_STORED,
+    PUBLICATION
+};
+
+static bool refuse(const PGresult *lacking, int row, GError **error)
+{
+    g_autofree char *column = quoted_identifier(PQgetvalue(lacking, row, GENERATED));
+
+    error_set(error, ERROR_PROBLEM,
+              "the target publishes %s, which has no key, without its generated column %s; so PostgreSQL refuses its "
+              "updates and deletes",
+              PQgetvalue(lacking, row, LEAF), column);
+    return result_bool(lacking, row, IS_STORED)
+               ? error_hint(error, "on the target: ALTER PUBLICATION %s SET (publish_generated_columns = stored)",
+                            PQgetvalue(lacking, row, PUBLICATION))
+               : error_hint(error, "on the target: ALTER TABLE %s DROP COLUMN %s", PQgetvalue(lacking, row, LEAF),
+                            column);
+}
+
+static bool is_sent(const Pb__Table *table, const char *column)
+{
+    for (size_t i = 0; i < table->n_columns; i++) {
+        if (strcmp(table->columns[i]->name, column) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Sets `*has_more` if the table has to be looked at again. */
+static bool provide(Target *target, const Pb__Table *table, const PGresult *lacking, int row, IdentityNeed need,
+                    bool *has_more, GError **error)
+{
+    const char *leaf = PQgetvalue(lacking, row, LEAF);
+    const char *generated = PQgetvalue(lacking, row, GENERATED);
+    g_autoptr(Migration) migration = migration_new(leaf);
+    g_autofree char *column = quoted_identifier(generated);
+
+    if (!PQgetisnull(lacking, row, IDENTITY)) {
+        migration_add(migration, need == IDENTITY_REQUIRED ? STEP_REQUIRED : STEP_OPTIONAL,
+                      "ALTER TABLE %s REPLICA IDENTITY %s", leaf, PQgetvalue(lacking, row, IDENTITY));
+    } else if (need != IDENTITY_REQUIRED) {
+        return true;
+    } else if (is_sent(table, generated) && result_bool(lacking, row, IS_STORED)) {
+        log_info(target->who, "makes %s of %s a plain column: the target publishes that table, and it has no key",
+                 generated, table->label);
+        migration_add(migration, STEP_REQUIRED, "ALTER TABLE %s ALTER COLUMN %s DROP EXPRESSION IF EXISTS",
+                      table->label, column);
+        *has_more = true;
+    } else {
+        return refuse(lacking, row, error);
+    }
+    return migration_run(migration, target, error);
+}
+
+bool replica_identity_provide(Target *target, const Pb__Table *const *tables, size_t count, IdentityNeed need,
+                              GError **error)
+{
+    g_autoptr(GString) labels = array_new();
+    g_autoptr(PGresult) any = pg_query(target, "SELECT FROM pg_publication LIMIT 1", NULL, error);
+    bool has_more = PQntuples(any) > 0 && (need == IDENTITY_REQUIRED || !*target->halts_on_ddl);
+    bool sound = any != NULL;
+
+    for (size_t i = 0; has_more && i < count; i++) {
+        array_add(labels, tables[i]->label);
+    }
+    while (sound && has_more) {
+        g_autoptr(PGresult) lacking = pg_query(target, REPLICA_IDENTITY_SQL, PARAMETERS(labels->str), error);
+
+        sound = lacking != NULL;
+        has_more = false;
+        for (int row = 0; sound && row < PQntuples(lacking); row++) {
+            sound = provide(target, tables[result_integer(lacking, row, PLACE)], lacking, row, need, &has_more, error);
+        }
+    }
+    return sound;
+}
+
+bool replica_identity_was_missed(const Target *target)
+{
+    return database_failed_with(target->database, NOT_IN_PREREQUISITE_STATE) ||
+           database_failed_with(target->database, INVALID_COLUMN_REFERENCE);
+}

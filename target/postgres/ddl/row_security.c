@@ -1,0 +1,251 @@
+#include "target/postgres/ddl/row_security.h"
+
+#include "base/log.h"
+#include "postgres/quote.h"
+#include "postgres/row_security.h"
+#include "proto/message.h"
+#include "target/postgres/session/ddl_statement.h"
+
+typedef struct {
+    const Pb__Table *table;
+    const Pb__RowSecurity *former; /* the source's, as the target last took it */
+    Pb__RowSecurity *wanted;       /* the source's now */
+    const Pb__RowSecurity *own;    /* the target's */
+    bool halts;
+    Migration *migration;
+    bool remakes_all; /* the target alters a column that the source has not had to */
+} Comparison;
+
+static const Pb__RowSecurity NONE = PB__ROW_SECURITY__INIT;
+
+static bool is_unused(const Pb__RowSecurity *security)
+{
+    return !security->is_enabled && !security->is_forced && security->n_policies == 0;
+}
+
+static Pb__RowPolicy *find_policy(const Pb__RowSecurity *security, const char *name)
+{
+    for (size_t i = 0; i < security->n_policies; i++) {
+        if (strcmp(security->policies[i]->name, name) == 0) {
+            return security->policies[i];
+        }
+    }
+    return NULL;
+}
+
+static bool is_alike(const Comparison *comparison, const Pb__RowPolicy *one, const Pb__RowPolicy *other)
+{
+    g_autofree char *left = row_policy_sql(comparison->table, one);
+    g_autofree char *right = row_policy_sql(comparison->table, other);
+
+    return strcmp(left, right) == 0;
+}
+
+/* The source makes a policy anew to alter its column. One that was reduced is tried again at each change. */
+static bool is_unchanged(const Comparison *comparison, const Pb__RowPolicy *former, const Pb__RowPolicy *wanted)
+{
+    return former != NULL && wanted != NULL && is_alike(comparison, former, wanted) &&
+           (comparison->halts || (former->oid == wanted->oid && !former->is_reduced && !comparison->remakes_all));
+}
+
+/* By hand, any other policy of that name is taken for the source's new one. */
+static bool is_obsolete(const Comparison *comparison, const Pb__RowPolicy *own)
+{
+    const Pb__RowPolicy *former = find_policy(comparison->former, own->name);
+    const Pb__RowPolicy *wanted = find_policy(comparison->wanted, own->name);
+
+    return former != NULL && !is_unchanged(comparison, former, wanted) &&
+           (comparison->halts ? wanted == NULL || is_alike(comparison, former, own) : former->is_own);
+}
+
+static void drop_policies(const Comparison *comparison)
+{
+    for (size_t i = 0; i < comparison->own->n_policies; i++) {
+        if (is_obsolete(comparison, comparison->own->policies[i])) {
+            g_autofree char *name = quoted_identifier(comparison->own->policies[i]->name);
+
+            migration_add(comparison->migration, STEP_REQUIRED, "DROP POLICY %s ON %s", name, comparison->table->label);
+        }
+    }
+}
+
+static void mark_policies(const Comparison *comparison)
+{
+    for (size_t i = 0; i < comparison->wanted->n_policies; i++) {
+        Pb__RowPolicy *wanted = comparison->wanted->policies[i];
+        const Pb__RowPolicy *former = find_policy(comparison->former, wanted->name);
+        const Pb__RowPolicy *own = find_policy(comparison->own, wanted->name);
+
+        wanted->is_due = !is_unchanged(comparison, former, wanted) && (own == NULL || is_obsolete(comparison, own)) &&
+                         (wanted->is_restrictive || !comparison->wanted->is_sites);
+        wanted->is_own = wanted->is_due || (former != NULL && former->is_own);
+        if (wanted->is_due) {
+            g_autofree char *sql = row_policy_sql(comparison->table, wanted);
+
+            migration_add(comparison->migration, STEP_SHOWN, "%s", sql);
+        }
+    }
+}
+
+static void switch_security(const Comparison *comparison, bool may_force)
+{
+    const Pb__RowSecurity *former = comparison->former;
+    const Pb__RowSecurity *own = comparison->own;
+    Pb__RowSecurity *wanted = comparison->wanted;
+    const char *label = comparison->table->label;
+
+    wanted->is_sites = !comparison->halts && own->is_enabled && (former->is_sites || !former->is_enabled);
+    wanted->is_forced = wanted->is_forced && may_force;
+    if (wanted->is_sites) {
+        return;
+    }
+    if (wanted->is_enabled != former->is_enabled && wanted->is_enabled != own->is_enabled) {
+        migration_add(comparison->migration, STEP_REQUIRED, "ALTER TABLE %s %s ROW LEVEL SECURITY", label,
+                      wanted->is_enabled ? "ENABLE" : "DISABLE");
+    }
+    if (wanted->is_forced != former->is_forced && wanted->is_forced != own->is_forced) {
+        migration_add(comparison->migration, STEP_REQUIRED, "ALTER TABLE %s %s ROW LEVEL SECURITY", label,
+                      wanted->is_forced ? "FORCE" : "NO FORCE");
+    }
+}
+
+/* FORCE binds only the owner, which is the spoke's user: that must go on seeing all rows. */
+static bool compare(Target *target, Comparison *comparison, GError **error)
+{
+    g_autoptr(PGresult) exempt = pg_query(
+        target, "SELECT FROM pg_roles WHERE rolname = current_user AND (rolsuper OR rolbypassrls)", NULL, error);
+    Pb__RowSecurity *own = exempt != NULL ? row_security_read(target->database, comparison->table, error) : NULL;
+
+    if (own == NULL) {
+        return false;
+    }
+    comparison->own = own;
+    switch_security(comparison, PQntuples(exempt) > 0);
+    drop_policies(comparison);
+    mark_policies(comparison);
+    message_free(own);
+    return true;
+}
+
+static bool converts_column(const Alteration *alteration)
+{
+    for (size_t i = 0; alteration->former != NULL && i < alteration->wanted->n_columns; i++) {
+        if (alteration_leaves_users_type(alteration, alteration->wanted->columns[i]->name) ||
+            alteration_regenerates(alteration, alteration->wanted->columns[i]->name)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool row_policies_plan(Target *target, const Alteration *alteration, GError **error)
+{
+    const Pb__Table *table = alteration->table;
+    Pb__TableDefinition *wanted = alteration->wanted;
+    const Pb__RowSecurity *earlier = alteration->former != NULL ? alteration->former->row_security : NULL;
+    Comparison comparison = {.table = table,
+                             .former = earlier != NULL ? earlier : &NONE,
+                             .wanted = wanted->row_security,
+                             .halts = *target->halts_on_ddl,
+                             .migration = alteration->migration};
+    bool is_created = false;
+
+    if (wanted->row_security == NULL) {
+        wanted->row_security = earlier != NULL ? message_copy(earlier) : NULL;
+        return true;
+    }
+    if (is_unused(comparison.former) && is_unused(comparison.wanted)) {
+        return true;
+    }
+    comparison.remakes_all = converts_column(alteration);
+    return created_object_exists(target, "table", table->schema, table->name, &is_created, error) &&
+           (!(is_created || (comparison.halts && earlier != NULL)) || compare(target, &comparison, error));
+}
+
+void row_policies_show(const Pb__Table *table, const Pb__TableDefinition *definition, Migration *migration)
+{
+    Pb__RowSecurity *wanted = message_copy(definition->row_security != NULL ? definition->row_security : &NONE);
+    const Comparison comparison = {table, &NONE, wanted, &NONE, true, migration, false};
+
+    switch_security(&comparison, false);
+    mark_policies(&comparison);
+    message_free(wanted);
+}
+
+/* Whoever has a missing role on the source may have an account here, so a restrictive policy is then for everyone. */
+static bool fit_roles(Target *target, Pb__RowPolicy *policy, GError **error)
+{
+    const size_t count = policy->n_roles;
+    g_autoptr(GString) roles = array_new();
+
+    for (size_t i = 0; i < count; i++) {
+        array_add(roles, policy->roles[i]);
+    }
+    g_autoptr(PGresult) known =
+        pg_query(target, "SELECT rolname FROM pg_roles WHERE rolname = ANY ($1::name[]) ORDER BY 1",
+                 PARAMETERS(roles->str), error);
+    if (known == NULL || (size_t)PQntuples(known) == count) {
+        return known != NULL;
+    }
+    policy->is_reduced = true;
+    message_clear_texts(&policy->roles, &policy->n_roles);
+    for (int row = 0; !policy->is_restrictive && row < PQntuples(known); row++) {
+        MESSAGE_APPEND(policy, roles, result_copy(known, row, 0));
+    }
+    if (policy->n_roles == 0 && !policy->is_restrictive) {
+        message_take_text(&policy->obstacle, g_strdup("the target has none of its roles"));
+    }
+    return true;
+}
+
+/* Changes `policy` into what the target has been given. */
+static bool create_policy(Target *target, const Pb__Table *table, Pb__RowPolicy *policy, GError **error)
+{
+    g_autoptr(GError) refusal = NULL;
+    g_autofree char *sql = fit_roles(target, policy, error) ? row_policy_sql(table, policy) : NULL;
+
+    if (sql == NULL || (policy->obstacle[0] == '\0' && !ddl_try(target, sql, &refusal, error))) {
+        return false;
+    }
+    if (refusal != NULL) {
+        policy->is_reduced = true;
+        message_take_text(&policy->obstacle, g_strdup(refusal->message));
+    }
+    if (policy->obstacle[0] == '\0') {
+        if (policy->is_reduced) {
+            log_info(target->who, "creates the policy %s of %s for %s, because the target lacks one of its roles",
+                     policy->name, table->label, policy->is_restrictive ? "everyone" : "fewer roles");
+        }
+        return true;
+    }
+    log_info(target->who, "%s the policy %s of %s: %s", policy->is_restrictive ? "lets no row pass" : "leaves out",
+             policy->name, table->label, policy->obstacle);
+    if (!policy->is_restrictive) {
+        policy->is_own = false;
+        return true;
+    }
+    g_autofree char *closed = row_policy_sql(table, policy);
+    g_autoptr(Migration) migration = migration_new(table->label);
+    migration_add(migration, STEP_REQUIRED, "%s", closed);
+    return migration_run(migration, target, error);
+}
+
+bool row_policies_create(Target *target, const Pb__Table *table, Pb__TableDefinition *definition, GError **error)
+{
+    bool sound = true;
+
+    for (size_t i = 0; sound && definition->row_security != NULL && i < definition->row_security->n_policies; i++) {
+        Pb__RowPolicy *wanted = definition->row_security->policies[i];
+
+        if (wanted->is_due) {
+            Pb__RowPolicy *made = message_copy(wanted);
+
+            sound = create_policy(target, table, made, error);
+            wanted->is_due = false;
+            wanted->is_own = made->is_own;
+            wanted->is_reduced = made->is_reduced;
+            message_free(made);
+        }
+    }
+    return sound;
+}

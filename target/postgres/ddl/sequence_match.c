@@ -1,0 +1,249 @@
+#include "target/postgres/ddl/sequence_match.h"
+
+#include "postgres/quote.h"
+#include "postgres/sequences.h"
+#include "postgres/type_fit.h"
+#include "target/postgres/ddl/ddl_script.h"
+#include "target/postgres/ddl/sequence_match.sql.h"
+#include "target/postgres/session/ddl_statement.h"
+
+/* One of the source's sequences, and its row. */
+typedef struct {
+    Target *target;
+    Migration *migration;
+    SequenceScope scope;
+    const Pb__Sequence *source;
+    const PGresult *rows;
+    int row;
+} Match;
+
+static const char *text_of(const Match *match, int field)
+{
+    return PQgetvalue(match->rows, match->row, field);
+}
+
+static int64_t number_of(const Match *match, int field)
+{
+    return result_integer(match->rows, match->row, field);
+}
+
+static bool holds(const Match *match, int field)
+{
+    return result_bool(match->rows, match->row, field);
+}
+
+static bool is_owned(const Pb__Sequence *sequence)
+{
+    return sequence->tie <= PB__SEQUENCE__TIE__IDENTITY;
+}
+
+static PGresult *find(Target *target, Pb__Sequence *const *sequences, size_t count, GError **error)
+{
+    g_autoptr(GString) tables = array_new();
+    g_autoptr(GString) columns = array_new();
+    g_autoptr(GString) schemas = array_new();
+    g_autoptr(GString) names = array_new();
+    g_autoptr(GString) ownership = array_new();
+    g_autoptr(GString) drawing_tables = array_new();
+    g_autoptr(GString) drawing_columns = array_new();
+    Database *database = pipeline_drain(target->pipeline, error);
+
+    for (size_t i = 0; i < count; i++) {
+        const Pb__Sequence *sequence = sequences[i];
+        const bool is_used = sequence->tie == PB__SEQUENCE__TIE__USED;
+
+        array_add(tables, sequence->table);
+        array_add(columns, sequence->column);
+        array_add(schemas, sequence->schema);
+        array_add(names, sequence->name);
+        array_add(ownership, is_owned(sequence) ? "true" : "false");
+        array_add(drawing_tables, is_used ? sequence->table : sequence->drawing_table);
+        array_add(drawing_columns, is_used ? sequence->column : sequence->drawing_column);
+    }
+    return database != NULL
+               ? database_query_often(database, SEQUENCE_MATCH_SQL,
+                                      PARAMETERS(tables->str, columns->str, schemas->str, names->str, ownership->str,
+                                                 drawing_tables->str, drawing_columns->str, target->source),
+                                      error)
+               : NULL;
+}
+
+static bool add_schema(const Match *match, StepKind kind, GError **error)
+{
+    g_autofree char *schema = quoted_identifier(match->source->schema);
+    g_autoptr(PGresult) found = pg_query(match->target, "SELECT FROM pg_namespace WHERE nspname = $1",
+                                         PARAMETERS(match->source->schema), error);
+
+    if (PQntuples(found) == 0) {
+        migration_add(match->migration, kind, "CREATE SCHEMA IF NOT EXISTS %s", schema);
+        migration_needs_schema(match->migration, NULL);
+    }
+    return found != NULL;
+}
+
+static void add_owner(const Match *match, const char *label)
+{
+    g_autofree char *column = quoted_identifier(match->source->column);
+
+    migration_add(match->migration, STEP_OPTIONAL, "ALTER SEQUENCE %s OWNED BY %s.%s", label, match->source->table,
+                  column);
+}
+
+static bool create(const Match *match, GError **error)
+{
+    const Pb__Sequence *source = match->source;
+    const bool is_listed = source->tie == PB__SEQUENCE__TIE__LISTED;
+    g_autofree char *label = quoted_table(source->schema, source->name);
+    g_autofree char *options = sequence_options(source);
+
+    if (!is_listed && (source->tie != PB__SEQUENCE__TIE__OWNED || !holds(match, MATCH_OWNER_IS_OURS) ||
+                       text_of(match, MATCH_NAMESAKE)[0] != '\0' || *match->target->halts_on_ddl)) {
+        return true;
+    }
+    if (!add_schema(match, STEP_REQUIRED, error)) {
+        return false;
+    }
+    migration_add(match->migration, is_listed ? STEP_REQUIRED : STEP_OPTIONAL, "CREATE SEQUENCE %s AS %s %s", label,
+                  source->type, options);
+    migration_needs_schema(match->migration, source->schema);
+    if (!is_listed) {
+        add_owner(match, label);
+    }
+    return created_object_add(match->target, "sequence", source->schema, source->name, error);
+}
+
+/* PostgreSQL widens those of its bounds that were its type's. Others are the site's choice. This is no reason to stop
+ * until the source has outgrown the type. */
+static void widen(const Match *match)
+{
+    const char *type = text_of(match, MATCH_TYPE);
+    const int64_t highest = strcmp(type, "smallint") == 0 ? INT16_MAX : INT32_MAX;
+    const bool ends_with_type = number_of(match, MATCH_INCREMENT) > 0 ? number_of(match, MATCH_MAXIMUM) == highest
+                                                                      : number_of(match, MATCH_MINIMUM) == -highest - 1;
+    const bool is_outgrown = match->source->value > highest || match->source->value < -highest - 1;
+
+    if (ends_with_type && !type_holds(match->source->type, type) &&
+        (is_outgrown ||
+         (holds(match, MATCH_MAY_ALTER) && !holds(match, MATCH_IS_IDENTITY) && !*match->target->halts_on_ddl))) {
+        migration_add(match->migration, STEP_REQUIRED, "ALTER SEQUENCE %s AS %s", text_of(match, MATCH_LABEL),
+                      match->source->type);
+        migration_needs_owner(match->migration, "SEQUENCE", text_of(match, MATCH_LABEL));
+    }
+}
+
+static bool has_sources_options(const Match *match)
+{
+    const Pb__Sequence *source = match->source;
+
+    return strcmp(source->type, text_of(match, MATCH_TYPE)) == 0 &&
+           source->increment == number_of(match, MATCH_INCREMENT) && source->min == number_of(match, MATCH_MINIMUM) &&
+           source->max == number_of(match, MATCH_MAXIMUM) && source->start == number_of(match, MATCH_START) &&
+           source->cycles == holds(match, MATCH_CYCLES);
+}
+
+/* One that stands outside its new bounds has to start again, as the source's has. */
+static bool follow_options(const Match *match, GError **error)
+{
+    g_autofree char *options = sequence_options(match->source);
+    g_autofree char *sql =
+        g_strdup_printf("ALTER SEQUENCE %s AS %s %s", text_of(match, MATCH_LABEL), match->source->type, options);
+    g_autoptr(GError) refusal = NULL;
+
+    if (!ddl_rehearse(match->target, sql, &refusal, error)) {
+        return false;
+    }
+    migration_add(match->migration, STEP_OPTIONAL, "%s%s", sql, refusal != NULL ? " RESTART" : "");
+    return true;
+}
+
+static bool follows_place(const Match *match)
+{
+    return holds(match, MATCH_IS_BEST) && holds(match, MATCH_IS_OURS) && !holds(match, MATCH_IS_IDENTITY) &&
+           !*match->target->halts_on_ddl && match->source->tie != PB__SEQUENCE__TIE__IDENTITY &&
+           (is_owned(match->source) ? holds(match, MATCH_OWNER_EXISTS) : match->scope == SEQUENCES_OF_SOURCE);
+}
+
+/* Its schema, name and owner. An owned sequence lies in its owner's schema. */
+static bool follow_place(const Match *match, GError **error)
+{
+    const Pb__Sequence *source = match->source;
+    const bool is_free = text_of(match, MATCH_NAMESAKE)[0] == '\0';
+    const char *name = is_free ? source->name : text_of(match, MATCH_NAME);
+    const bool is_renamed = strcmp(name, text_of(match, MATCH_NAME)) != 0;
+    const bool is_moved = strcmp(source->schema, text_of(match, MATCH_SCHEMA)) != 0;
+    const bool changes_owner =
+        is_owned(source) ? !holds(match, MATCH_HAS_SOURCES_OWNER) : text_of(match, MATCH_IS_IDENTITY)[0] != '\0';
+    g_autofree char *new_name = quoted_identifier(name);
+    g_autofree char *new_schema = quoted_identifier(source->schema);
+    g_autofree char *renamed = quoted_table(text_of(match, MATCH_SCHEMA), name);
+    g_autofree char *moved = quoted_table(source->schema, name);
+
+    if (changes_owner) {
+        migration_add(match->migration, STEP_OPTIONAL, "ALTER SEQUENCE %s OWNED BY NONE", text_of(match, MATCH_LABEL));
+    }
+    if (is_renamed) {
+        migration_add(match->migration, STEP_OPTIONAL, "ALTER SEQUENCE %s RENAME TO %s", text_of(match, MATCH_LABEL),
+                      new_name);
+    }
+    if (is_moved) {
+        if (!add_schema(match, STEP_OPTIONAL, error)) {
+            return false;
+        }
+        migration_add(match->migration, STEP_OPTIONAL, "ALTER SEQUENCE %s SET SCHEMA %s", renamed, new_schema);
+    }
+    if (changes_owner && is_owned(source)) {
+        add_owner(match, moved);
+    }
+    return !(changes_owner || is_renamed || is_moved) ||
+           created_object_add(match->target, "sequence", source->schema, name, error);
+}
+
+static bool follow(const Match *match, GError **error)
+{
+    if (text_of(match, MATCH_LABEL)[0] == '\0') {
+        return create(match, error);
+    }
+    if (!holds(match, MATCH_IS_OURS) || !holds(match, MATCH_IS_BEST) || *match->target->halts_on_ddl) {
+        widen(match);
+        return true;
+    }
+    return (has_sources_options(match) || follow_options(match, error)) &&
+           (!follows_place(match) || follow_place(match, error));
+}
+
+/* Another sequence has its new name, which the source has since renamed too, or dropped. */
+static bool free_name(const Match *match, GError **error)
+{
+    if (text_of(match, MATCH_NAMESAKE)[0] == '\0' || !holds(match, MATCH_NAMESAKE_IS_OURS) || !follows_place(match) ||
+        match->scope != SEQUENCES_OF_SOURCE) {
+        return true;
+    }
+    g_autofree char *label = quoted_table(match->source->schema, match->source->name);
+    g_autofree char *spare = g_strconcat("trailhub renames ", text_of(match, MATCH_NAMESAKE), NULL);
+    migration_add(match->migration, STEP_OPTIONAL, "ALTER SEQUENCE %s RENAME TO \"%s\"", label, spare);
+    return created_object_add(match->target, "sequence", match->source->schema, spare, error);
+}
+
+PGresult *sequence_match(Target *target, Pb__Sequence *const *sequences, size_t count, SequenceScope scope,
+                         GError **error)
+{
+    static bool (*const passes[])(const Match *, GError **) = {free_name, follow};
+    g_autoptr(PGresult) rows = find(target, sequences, count, error);
+
+    for (size_t pass = 0; rows != NULL && pass < G_N_ELEMENTS(passes); pass++) {
+        g_autoptr(Migration) migration = migration_new("a sequence");
+        bool sound = true;
+
+        for (int row = 0; sound && row < PQntuples(rows); row++) {
+            sound = passes[pass](&(Match){target, migration, scope, sequences[row], rows, row}, error);
+        }
+        if (!sound || !migration_run(migration, target, error)) {
+            return NULL;
+        }
+        if (!migration_is_empty(migration)) {
+            PQclear(rows);
+            rows = find(target, sequences, count, error);
+        }
+    }
+    return g_steal_pointer(&rows);
+}

@@ -1,0 +1,66 @@
+#include "target/postgres/session/ddl_statement.h"
+
+#define INVALID_PARAMETER_VALUE "22023"
+#define UNDO "ROLLBACK TO ddl; RELEASE ddl"
+
+bool ddl_run(Target *target, const char *sql, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+
+    /* Parameters, even none, keep it to one statement. */
+    if (pg_execute(target, sql, (const char *const[]){NULL}, &failure)) {
+        return true;
+    }
+    /* The catalogs' unique indexes are what decides such a race. */
+    if (database_failed_with(target->database, UNIQUE_VIOLATION) &&
+        g_regex_match_simple("\\bpg_(type|class|namespace|extension|collation)_\\w+_index\\b", failure->message, 0,
+                             0)) {
+        failure->code = ERROR_RETRY;
+    }
+    return error_pass(error, &failure);
+}
+
+static bool try_then(Target *target, const char *sql, const char *conclusion, GError **refusal, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+
+    if (!pg_execute(target, "SAVEPOINT ddl", NULL, error)) {
+        return false;
+    }
+    if (ddl_run(target, sql, &failure)) {
+        return pg_execute(target, conclusion, NULL, error);
+    }
+    /* That is how an unknown locale or storage parameter fails. */
+    if (!error_is(failure, ERROR_PROBLEM) && !database_failed_with(target->database, INVALID_PARAMETER_VALUE)) {
+        return error_pass(error, &failure);
+    }
+    *refusal = g_steal_pointer(&failure);
+    return pg_execute(target, UNDO, NULL, error);
+}
+
+static bool failed_with_one_of(const Target *target, const char *const *sqlstates)
+{
+    return g_strv_contains(sqlstates, target->database->sqlstate);
+}
+
+bool ddl_met_dependents(const Target *target)
+{
+    /* The second is for a column that is retyped under a view, a rule or a trigger. */
+    return failed_with_one_of(target, (const char *const[]){"2BP01", "0A000", NULL});
+}
+
+bool ddl_met_namesake(const Target *target)
+{
+    /* Of a column, a relation, a function or another object. */
+    return failed_with_one_of(target, (const char *const[]){"42701", "42P07", "42723", "42710", NULL});
+}
+
+bool ddl_try(Target *target, const char *sql, GError **refusal, GError **error)
+{
+    return try_then(target, sql, "RELEASE ddl", refusal, error);
+}
+
+bool ddl_rehearse(Target *target, const char *sql, GError **refusal, GError **error)
+{
+    return try_then(target, sql, UNDO, refusal, error);
+}

@@ -1,0 +1,102 @@
+#include "target/postgres/session/table_owners.h"
+
+#include "postgres/quote.h"
+#include "target/postgres/session/table_owners.sql.h"
+
+/* Of table_owners.sql. */
+enum {
+    ROOT,
+    RELATION,
+    OWNER,
+    USER
+};
+
+bool owners_is_superuser(Database *database, bool *is_superuser, GError **error)
+{
+    g_autoptr(PGresult) roles = database_query(
+        database, "SELECT FROM pg_roles WHERE rolsuper AND pg_has_role(session_user, oid, 'MEMBER')", NULL, error);
+
+    *is_superuser = PQntuples(roles) > 0;
+    return roles != NULL;
+}
+
+static void list_names(const GPtrArray *tables, GString *schemas, GString *names)
+{
+    for (guint i = 0; i < tables->len; i++) {
+        array_add(schemas, ((const Pb__Table *)tables->pdata[i])->schema);
+        array_add(names, ((const Pb__Table *)tables->pdata[i])->name);
+    }
+}
+
+static PGresult *query_owners(Database *database, const GPtrArray *tables, GError **error)
+{
+    g_autoptr(GString) schemas = array_new();
+    g_autoptr(GString) names = array_new();
+
+    list_names(tables, schemas, names);
+    return database_query_often(database, TABLE_OWNERS_SQL, PARAMETERS(schemas->str, names->str), error);
+}
+
+static bool refuse(const PGresult *found, int row, GError **error)
+{
+    const char *relation = PQgetvalue(found, row, RELATION);
+    const char *owner = PQgetvalue(found, row, OWNER);
+    const char *user = PQgetvalue(found, row, USER);
+
+    error_set(error, ERROR_PROBLEM, "%s on the target belongs to %s, who could run code through it as the superuser %s",
+              relation, owner, user);
+    error_hint(error,
+               "put a user that is no superuser into the spoke's dsn, such as %s or a member of it; `trailhub check` "
+               "then lists the grants that it needs",
+               owner);
+    return error_hint(error,
+                      "or, if you trust the triggers and functions that the table uses, on the target: ALTER TABLE %s "
+                      "OWNER TO %s",
+                      relation, user);
+}
+
+GHashTable *owners_find(Database *database, const GPtrArray *tables, const char *place, GPtrArray *findings,
+                        GError **error)
+{
+    g_autoptr(PGresult) found = query_owners(database, tables, error);
+    GHashTable *roots = found != NULL ? g_hash_table_new(NULL, NULL) : NULL;
+
+    for (int row = 0; row < PQntuples(found); row++) {
+        g_autoptr(GError) refusal = NULL;
+        if (g_hash_table_add(roots, GUINT_TO_POINTER((uint32_t)result_integer(found, row, ROOT)))) {
+            refuse(found, row, &refusal);
+            findings_add_error(findings, SEVERITY_PROBLEM, "foreign_owner", place, refusal);
+        }
+    }
+    return roots;
+}
+
+bool owners_check(Database *database, const GPtrArray *tables, GError **error)
+{
+    g_autoptr(PGresult) found = query_owners(database, tables, error);
+
+    return found != NULL && (PQntuples(found) == 0 || refuse(found, 0, error));
+}
+
+bool owners_check_named(Database *database, const char *schema, const char *name, GError **error)
+{
+    Pb__Table table = {.schema = (char *)schema, .name = (char *)name};
+
+    return owners_check(database, &(GPtrArray){(void *[]){&table}, 1}, error);
+}
+
+bool owners_send_check(Pipeline *pipeline, const GPtrArray *tables, GError **error)
+{
+    g_autoptr(GString) schemas = array_new();
+    g_autoptr(GString) names = array_new();
+    /* Plain SQL cannot raise an error. The next try describes the table again, and then owners_check() explains. */
+    g_autofree char *sql = g_strconcat("SELECT 1 / (count(*) = 0)::int FROM (", TABLE_OWNERS_SQL, ") AS found", NULL);
+
+    list_names(tables, schemas, names);
+    const Statement check = {.sql = sql,
+                             .parameter_count = 2,
+                             .values = PARAMETERS(schemas->str, names->str),
+                             .rows = ANY_ROWS,
+                             .subject = "the check that no ordinary role owns the tables"};
+    return pipeline_send(pipeline, &check, error);
+}

@@ -1,0 +1,63 @@
+/* Keeps with each live table's layouts the hashes of its columns' dependencies, at both ends. Once one changes, rows
+ * may have been generated or read in two ways, and only a load can tell. */
+#include "target/postgres/session/pg_target.h"
+
+#include "base/log.h"
+#include "postgres/dependencies.h"
+#include "postgres/quote.h"
+#include "proto/message.h"
+#include "target/postgres/state/dependency_hashes.sql.h"
+
+static void add_dependency(void *context, const Pb__Dependency *dependency, const char *column G_GNUC_UNUSED)
+{
+    g_ptr_array_add(context, message_copy(dependency));
+}
+
+void dependency_hashes_expect(Target *target, const Pb__Plan *plan)
+{
+    g_ptr_array_set_size(target->source_dependencies, 0);
+    for (size_t i = 0; i < plan->n_dependencies; i++) {
+        add_dependency(target->source_dependencies, plan->dependencies[i], NULL);
+    }
+    target->drift_check_is_due = target->drift_check_is_due || plan->n_dependencies > 0;
+}
+
+/* `end` is "source" or "target". */
+static bool record(Target *target, const char *end, const GPtrArray *dependencies, bool *has_changed, GError **error)
+{
+    g_autoptr(GString) oids = array_new();
+    g_autoptr(GString) attnums = array_new();
+    g_autoptr(GString) hashes = array_new();
+
+    if (dependencies->len == 0) {
+        return true;
+    }
+    for (guint i = 0; i < dependencies->len; i++) {
+        const Pb__Dependency *dependency = dependencies->pdata[i];
+        array_add_number(oids, dependency->oid);
+        array_add_number(attnums, dependency->attnum);
+        array_add_number(hashes, dependency->hash);
+    }
+    g_autoptr(PGresult) changed = pg_query(
+        target, DEPENDENCY_HASHES_SQL, PARAMETERS(target->source, end, oids->str, attnums->str, hashes->str), error);
+    for (int row = 0; row < PQntuples(changed); row++) {
+        log_info(target->who,
+                 "loads %s afresh: lc_monetary, or a function, search configuration or locale library that a generated "
+                 "column uses, has changed on the %s",
+                 PQgetvalue(changed, row, 0), end);
+        *has_changed = true;
+    }
+    return changed != NULL;
+}
+
+bool dependency_hashes_check(Target *target, bool *has_changed, GError **error)
+{
+    g_autoptr(GPtrArray) own = g_ptr_array_new_with_free_func(message_free);
+    g_autoptr(PGresult) live =
+        pg_query(target, "SELECT ARRAY(SELECT relation::oid FROM trailhub.tables WHERE source = $1 AND state = 'live')",
+                 PARAMETERS(target->source), error);
+
+    return live != NULL && dependencies_read(target->database, PQgetvalue(live, 0, 0), add_dependency, own, error) &&
+           record(target, "target", own, has_changed, error) &&
+           record(target, "source", target->source_dependencies, has_changed, error);
+}

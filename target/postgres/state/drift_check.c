@@ -1,0 +1,64 @@
+/* A composite type that is altered on the target still reads the source's text, but into other attributes. Its layout
+ * is compared with its own earlier one, since a load also accepts attributes that are wider than the source's. */
+#include "target/postgres/session/pg_target.h"
+
+#include "base/log.h"
+#include "postgres/type_layouts.h"
+#include "target/postgres/state/restore_guard.h"
+
+enum {
+    LABEL,
+    TYPE_OID,
+    TYPE,
+    RECORDED
+};
+
+static bool review_type(Target *target, const PGresult *types, int row, const char *layout, bool *has_changed,
+                        GError **error)
+{
+    const char *label = PQgetvalue(types, row, LABEL);
+    const char *type = PQgetvalue(types, row, TYPE);
+
+    if (PQgetisnull(types, row, RECORDED)) {
+        return layout == NULL ||
+               pg_execute(target,
+                          "UPDATE trailhub.tables SET layouts = layouts || jsonb_build_object($2::text, $3::text) "
+                          "WHERE label = $1",
+                          PARAMETERS(label, type, layout), error);
+    }
+    if (g_strcmp0(layout, PQgetvalue(types, row, RECORDED)) == 0) {
+        return true;
+    }
+    log_info(target->who, "loads %s afresh: the type %s has been altered on the target", label, type);
+    *has_changed = true;
+    /* Without its shape, a repair cannot stand in for the load. */
+    return pg_execute(target, "UPDATE trailhub.tables SET state = 'awaiting', shape = 0 WHERE label = $1",
+                      PARAMETERS(label), error);
+}
+
+bool drift_check(Target *target, bool *has_changed, GError **error)
+{
+    g_autoptr(PGresult) types =
+        pg_query(target,
+                 "SELECT DISTINCT label, atttypid, atttypid::regtype::text, layouts ->> atttypid::regtype::text "
+                 "FROM trailhub.tables JOIN pg_attribute ON attrelid = relation AND attnum > 0 AND atttypid >= 16384 "
+                 "WHERE source = $1 AND state = 'live'",
+                 PARAMETERS(target->source), error);
+    g_autoptr(GArray) oids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+
+    if (types == NULL) {
+        return database_hint_grant(target->database, STATE_PRIVILEGES, error);
+    }
+    for (int row = 0; row < PQntuples(types); row++) {
+        const uint32_t oid = (uint32_t)result_integer(types, row, TYPE_OID);
+        g_array_append_val(oids, oid);
+    }
+    g_autoptr(GHashTable) layouts = type_layouts_read(target->database, oids, error);
+    bool sound = layouts != NULL;
+    for (int row = 0; sound && row < PQntuples(types); row++) {
+        const char *layout = g_hash_table_lookup(layouts, GUINT_TO_POINTER(g_array_index(oids, uint32_t, row)));
+        sound = review_type(target, types, row, layout, has_changed, error);
+    }
+    target->drift_check_is_due = false;
+    return sound && restores_review(target, has_changed, error) && dependency_hashes_check(target, has_changed, error);
+}

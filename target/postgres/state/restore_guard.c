@@ -1,0 +1,122 @@
+#include "target/postgres/state/restore_guard.h"
+
+#include "base/log.h"
+#include "target/postgres/session/ddl_statement.h"
+#include "target/postgres/session/table_owners.h"
+#include "target/postgres/state/restore_guard.sql.h"
+
+#define GUARD "trailhub_refuses_rows_of_a_dump"
+
+/* Of restore_guard.sql. */
+enum {
+    LABEL,
+    SOURCE_OID,
+    IS_GONE,
+    RENEWED,
+    WRITER,
+    SCHEMA,
+    NAME
+};
+
+/* Sets of the source's OIDs. */
+struct Restores {
+    GHashTable *were_live;
+    GHashTable *emptied; /* and not loaded since */
+};
+
+Restores *restores_new(void)
+{
+    return g_memdup2(&(Restores){g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL)}, sizeof(Restores));
+}
+
+void restores_free(Restores *restores)
+{
+    g_hash_table_unref(restores->were_live);
+    g_hash_table_unref(restores->emptied);
+    g_free(restores);
+}
+
+/* VACUUM FULL, CLUSTER and pg_repack make a new file too, but its rows are older than it. */
+static bool was_truncated(Target *target, const PGresult *tables, int row, bool *answer, GError **error)
+{
+    g_autofree char *sql = g_strdup_printf("SELECT FROM %s WHERE tableoid = $1 AND age(xmin) > age($2::xid) LIMIT 1",
+                                           PQgetvalue(tables, row, LABEL));
+    g_autoptr(PGresult) older =
+        owners_check_named(target->database, PQgetvalue(tables, row, SCHEMA), PQgetvalue(tables, row, NAME), error)
+            ? pg_query(target, sql, PARAMETERS(PQgetvalue(tables, row, RENEWED), PQgetvalue(tables, row, WRITER)),
+                       error)
+            : NULL;
+
+    *answer = older != NULL && PQntuples(older) == 0;
+    return older != NULL;
+}
+
+static bool review_table(Target *target, const PGresult *tables, int row, bool *has_changed, GError **error)
+{
+    void *oid = GUINT_TO_POINTER((uint32_t)result_integer(tables, row, SOURCE_OID));
+    const char *label = PQgetvalue(tables, row, LABEL);
+    bool is_emptied = false;
+
+    g_hash_table_add(target->restores->were_live, oid);
+    *has_changed = *has_changed || result_bool(tables, row, IS_GONE);
+    if (PQgetisnull(tables, row, RENEWED)) {
+        g_hash_table_remove(target->restores->emptied, oid);
+    } else if (!was_truncated(target, tables, row, &is_emptied, error)) {
+        return false;
+    }
+    if (!is_emptied) {
+        return true;
+    }
+    log_info(target->who, "loads %s afresh: it has been truncated on the target", label);
+    g_hash_table_add(target->restores->emptied, oid);
+    *has_changed = true;
+    return pg_execute(target, "UPDATE trailhub.tables SET state = 'awaiting' WHERE label = $1", PARAMETERS(label),
+                      error);
+}
+
+bool restores_review(Target *target, bool *has_changed, GError **error)
+{
+    if (target->restores == NULL) {
+        return true;
+    }
+    g_autoptr(PGresult) tables = pg_query(target, RESTORE_GUARD_SQL, PARAMETERS(target->source), error);
+    bool sound = tables != NULL;
+    for (int row = 0; sound && row < PQntuples(tables); row++) {
+        sound = review_table(target, tables, row, has_changed, error);
+    }
+    return sound;
+}
+
+bool restores_expect_new_file(Target *target, const char *label, GError **error)
+{
+    target->drift_check_is_due = true;
+    return pg_write(target,
+                    "UPDATE trailhub.tables SET layouts = layouts - ('file ' || relation::oid) WHERE label = $1",
+                    PARAMETERS(label), error);
+}
+
+/* Every dump begins with these two settings. It adds a constraint that is NOT VALID after its rows, so a dump of this
+ * table can still be restored elsewhere. */
+bool restores_guard_table(Target *target, const Pb__Table *table, TableState state, GError **error)
+{
+    const Restores *restores = target->restores;
+    g_autoptr(GError) refusal = NULL;
+
+    if (*target->halts_on_ddl ||
+        !g_hash_table_contains(state == TABLE_UNKNOWN ? restores->were_live : restores->emptied,
+                               GUINT_TO_POINTER(table->oid))) {
+        return true;
+    }
+    g_autofree char *sql =
+        g_strdup_printf("ALTER TABLE ONLY %s DROP CONSTRAINT IF EXISTS " GUARD ", ADD CONSTRAINT " GUARD " CHECK "
+                        "(current_setting('check_function_bodies') = 'on' OR current_setting('search_path') <> '') NO "
+                        "INHERIT NOT VALID",
+                        table->label);
+    if (!ddl_try(target, sql, &refusal, error)) {
+        return false;
+    }
+    if (refusal != NULL) {
+        log_info(target->who, "cannot keep a dump from adding rows to %s: %s", table->label, refusal->message);
+    }
+    return true;
+}

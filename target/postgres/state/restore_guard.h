@@ -1,0 +1,17 @@
+/* Notices a live table that is replaced or emptied on the target, as by pg_restore, and keeps the rest of such a
+ * restore from adding its rows to those that the spoke loads next. For the connection that follows the trail. */
+#pragma once
+
+#include "target/postgres/session/pg_target.h"
+
+/* What one source's connections have seen of the target's tables, for as long as the spoke runs. One thread. */
+Restores *restores_new(void);
+void restores_free(Restores *restores);
+
+/* Sets `*has_changed` if a live table is gone, or has been truncated and so awaits a load. Begins no transaction. */
+MUST_CHECK bool restores_review(Target *target, bool *has_changed, GError **error);
+/* After the spoke's own TRUNCATE. Is not waited for. */
+MUST_CHECK bool restores_expect_new_file(Target *target, const char *label, GError **error);
+/* Before a load of a table that exists, and before a look at its rows. If the table was live and has been replaced or
+ * emptied since, gives it a constraint that refuses the rows of a dump. */
+MUST_CHECK bool restores_guard_table(Target *target, const Pb__Table *table, TableState state, GError **error);

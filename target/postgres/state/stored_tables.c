@@ -1,0 +1,216 @@
+/* The ledger's entries for the target's tables, and for the objects that a spoke has created. */
+#include "target/postgres/session/pg_target.h"
+
+#include "postgres/quote.h"
+#include "proto/message.h"
+#include "proto/projection.h"
+
+#define SETTLE_SQL "UPDATE trailhub.discards SET state = 'settled' WHERE source = $1 AND state <> 'settled' AND label "
+#define CREATED_OBJECT "FROM trailhub.created_objects WHERE (kind, schema_name, object_name) = ($1, $2, $3)"
+
+static const char *const STATE_NAMES[] = {
+    [TABLE_NEEDS_LOAD] = "awaiting", [TABLE_LIVE] = "live", [TABLE_RETIRED] = "retired"};
+
+static void stored_table_free(void *data)
+{
+    StoredTable *table = data;
+
+    g_free(table->source);
+    g_free(table->schema);
+    g_free(table->name);
+    g_free(table->source_label);
+    g_free(table);
+}
+
+GHashTable *stored_tables_read(Target *target, GError **error)
+{
+    enum {
+        LABEL,
+        SOURCE,
+        STATE,
+        RULE_HASH,
+        SHAPE,
+        LINEAGE,
+        DISCARDS,
+        IS_DIVERGED,
+        SCHEMA,
+        NAME,
+        RELATION,
+        SOURCE_OID,
+        SOURCE_LABEL
+    };
+
+    /* Not to_regclass(), which fails for a schema that the user may not use before the grant can be named. */
+    if (!pg_execute(
+            target,
+            "WITH gone AS (DELETE FROM trailhub.tables WHERE source = $1 AND NOT EXISTS (SELECT FROM pg_class c "
+            "JOIN pg_namespace s ON s.oid = c.relnamespace WHERE c.oid = relation AND ($2 OR c.relname = table_name "
+            "AND s.nspname = schema_name)) "
+            "RETURNING label, diverged, schema_name, table_name), "
+            "disowned AS (DELETE FROM trailhub.created_objects WHERE kind = 'table' AND (schema_name, object_name) IN "
+            "(SELECT schema_name, table_name FROM gone)) " SETTLE_SQL
+            "IN (SELECT label FROM gone WHERE diverged) AND EXISTS (TABLE gone)",
+            PARAMETERS(target->source, *target->halts_on_ddl ? "true" : "false"), error)) {
+        database_hint_grant(target->database, STATE_PRIVILEGES, error);
+        return NULL;
+    }
+    g_autoptr(PGresult) rows =
+        pg_query(target,
+                 "SELECT label, source, state, rule_hash, shape, lineage, discards, diverged, schema_name, "
+                 "table_name, relation::oid, source_oid, source_label FROM trailhub.tables",
+                 NULL, error);
+    GHashTable *tables =
+        rows != NULL ? g_hash_table_new_full(g_str_hash, g_str_equal, g_free, stored_table_free) : NULL;
+
+    for (int row = 0; row < PQntuples(rows); row++) {
+        StoredTable *table = g_new(StoredTable, 1);
+        *table = (StoredTable){result_copy(rows, row, SOURCE),
+                               TABLE_NEEDS_LOAD,
+                               (uint64_t)result_integer(rows, row, RULE_HASH),
+                               (uint64_t)result_integer(rows, row, SHAPE),
+                               (uint64_t)result_integer(rows, row, LINEAGE),
+                               (uint64_t)result_integer(rows, row, DISCARDS),
+                               result_bool(rows, row, IS_DIVERGED),
+                               result_copy(rows, row, SCHEMA),
+                               result_copy(rows, row, NAME),
+                               (uint32_t)result_integer(rows, row, RELATION),
+                               (uint32_t)result_integer(rows, row, SOURCE_OID),
+                               result_copy(rows, row, SOURCE_LABEL),
+                               strcmp(PQgetvalue(rows, row, SOURCE), target->source) == 0};
+        while (table->state < TABLE_RETIRED && strcmp(STATE_NAMES[table->state], PQgetvalue(rows, row, STATE)) != 0) {
+            table->state++;
+        }
+        g_hash_table_insert(tables, result_copy(rows, row, LABEL), table);
+    }
+    return tables;
+}
+
+bool stored_table_set(Target *target, const Pb__Table *table, TableState state, GError **error)
+{
+    const Bigint rule_hash = bigint(table->rule_hash);
+    const Bigint shape = bigint(state == TABLE_LIVE ? table->shape : 0);
+    const Bigint lineage = bigint(table->lineage);
+    const Bigint oid = bigint(table->oid);
+    const char *const values[] = {table->schema,  table->name, table->label, target->source, STATE_NAMES[state],
+                                  rule_hash.text, shape.text,  lineage.text, oid.text,       table_source(table).label};
+    g_autofree char *subject = g_strconcat("claiming ", table->label, NULL);
+    const Statement claim = {
+        .sql = "INSERT INTO trailhub.tables AS t VALUES ($1, $2, $3, to_regclass($3), $4, $5, $6, $7, $8, $9, $10) "
+               "ON CONFLICT (schema_name, table_name) DO UPDATE SET relation = coalesce(excluded.relation, "
+               "t.relation), source = $4, state = $5, rule_hash = $6, shape = $7, lineage = $8, "
+               "layouts = CASE WHEN t.state = 'live' THEN t.layouts ELSE '{}' END, "
+               "source_oid = coalesce(nullif($9, 0), t.source_oid), source_label = $10 WHERE t.source = $4 OR t.state "
+               "= 'retired'",
+        .parameter_count = G_N_ELEMENTS(values),
+        .values = values,
+        .rows = 1,
+        .subject = subject,
+        .detail = " (a target table has one source)",
+    };
+
+    target->drift_check_is_due = true;
+    return pg_begin(target, error) && pipeline_send(target->pipeline, &claim, error);
+}
+
+bool stored_definition_read(Target *target, const char *label, Pb__TableDefinition **definition, GError **error)
+{
+    return pipeline_drain(target->pipeline, error) != NULL &&
+           stored_definition_query(target->database, label, definition, error);
+}
+
+bool stored_definition_query(Database *database, const char *label, Pb__TableDefinition **definition, GError **error)
+{
+    g_autoptr(PGresult) row = database_query(
+        database,
+        "SELECT encode(definition, 'base64') FROM trailhub.tables WHERE label = $1 AND definition IS NOT NULL",
+        PARAMETERS(label), error);
+    gsize length = 0;
+
+    if (PQntuples(row) == 0) {
+        return row != NULL;
+    }
+    g_autofree guchar *bytes = g_base64_decode(PQgetvalue(row, 0, 0), &length);
+    *definition = message_unpack(&pb__table_definition__descriptor, bytes, length, error);
+    return *definition != NULL;
+}
+
+bool stored_definition_set(Target *target, const char *label, const Pb__TableDefinition *definition, GError **error)
+{
+    g_autoptr(GBytes) packed = message_pack(definition);
+    g_autofree char *text = g_base64_encode(g_bytes_get_data(packed, NULL), g_bytes_get_size(packed));
+
+    return pg_write(target, "UPDATE trailhub.tables SET definition = decode($2, 'base64') WHERE label = $1",
+                    PARAMETERS(label, text), error);
+}
+
+bool stored_table_rename(Target *target, uint32_t relation_oid, const Pb__Alias *to, const char *source_label,
+                         GError **error)
+{
+    return pg_write(
+        target,
+        "WITH t AS (SELECT * FROM trailhub.tables WHERE relation::oid = $1), "
+        "d AS (UPDATE trailhub.discards SET label = $4 WHERE label = (SELECT label FROM t) AND state <> 'settled'), "
+        "gone AS (DELETE FROM trailhub.created_objects WHERE (kind, schema_name, object_name) = (SELECT 'table', "
+        "schema_name, table_name FROM t) RETURNING source), "
+        "o AS (INSERT INTO trailhub.created_objects SELECT 'table', $2, $3, source FROM gone ON CONFLICT DO NOTHING) "
+        "UPDATE trailhub.tables SET schema_name = $2, table_name = $3, label = $4, source_label = $5 WHERE "
+        "relation::oid = $1",
+        PARAMETERS(bigint(relation_oid).text, to->schema, to->name, to->label, source_label), error);
+}
+
+bool stored_table_forget(Target *target, const StoredTable *table, GError **error)
+{
+    return pg_write(
+        target,
+        "WITH o AS (DELETE FROM trailhub.created_objects WHERE (kind, schema_name, object_name) = ('table', $1, $2)) "
+        "DELETE FROM trailhub.tables WHERE (schema_name, table_name) = ($1, $2)",
+        PARAMETERS(table->schema, table->name), error);
+}
+
+bool stored_table_retire(Target *target, const char *label, GError **error)
+{
+    return pg_write(target, "UPDATE trailhub.tables SET state = 'retired' WHERE source = $1 AND label = $2",
+                    PARAMETERS(target->source, label), error);
+}
+
+bool stored_table_request_load(Target *target, const char *label, GError **error)
+{
+#define AWAIT_SQL "UPDATE trailhub.tables SET state = 'awaiting' WHERE source = $1 AND state = 'live'"
+    return pg_write(target, label != NULL ? AWAIT_SQL " AND label = $2" : AWAIT_SQL, PARAMETERS(target->source, label),
+                    error);
+}
+
+bool stored_table_add_discards(Target *target, const char *label, uint64_t discards, GError **error)
+{
+    return pg_write(
+        target, "UPDATE trailhub.tables SET discards = discards + $3, diverged = true WHERE source = $1 AND label = $2",
+        PARAMETERS(target->source, label, bigint(discards).text), error);
+}
+
+bool stored_table_mark_equal(Target *target, const char *label, GError **error)
+{
+    return pg_write(target,
+                    "WITH d AS (" SETTLE_SQL
+                    "= $2) UPDATE trailhub.tables SET diverged = false WHERE source = $1 AND label = $2",
+                    PARAMETERS(target->source, label), error);
+}
+
+bool created_object_add(Target *target, const char *kind, const char *schema, const char *name, GError **error)
+{
+    return pg_write(target, "INSERT INTO trailhub.created_objects VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING",
+                    PARAMETERS(kind, schema, name, target->source), error);
+}
+
+bool created_object_forget(Target *target, const char *kind, const char *schema, const char *name, GError **error)
+{
+    return pg_write(target, "DELETE " CREATED_OBJECT, PARAMETERS(kind, schema, name), error);
+}
+
+bool created_object_exists(Target *target, const char *kind, const char *schema, const char *name, bool *has_created,
+                           GError **error)
+{
+    g_autoptr(PGresult) found = pg_query(target, "SELECT " CREATED_OBJECT, PARAMETERS(kind, schema, name), error);
+
+    *has_created = PQntuples(found) > 0;
+    return found != NULL;
+}

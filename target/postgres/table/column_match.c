@@ -1,0 +1,219 @@
+#include "target/postgres/table/column_match.h"
+
+#include "postgres/quote.h"
+#include "postgres/type_fit.h"
+#include "proto/projection.h"
+#include "proto/type_oids.h"
+#include "target/postgres/ddl/object_name_columns.h"
+
+enum {
+    RELATION,
+    NAME,
+    TYPE,
+    LOOSE_TYPE,
+    EXACT_TYPE,
+    DECLARED_OID,
+    BASE_OID,
+    TYPMOD,
+    HAS_ARRAY_TYPE,
+    IS_GENERATED,
+    IS_IDENTITY,
+    NEEDS_VALUE,
+    EXTENSION_SCHEMA,
+    PLACE,
+    EQUALITY,
+    NOT_BEFORE,
+    ORDERING,
+    HAS_DEFAULT
+};
+
+static void read_column(PgColumn *column, const PGresult *columns, int row)
+{
+    const uint32_t type = (uint32_t)result_integer(columns, row, BASE_OID);
+
+    /* The cast from text to regclass is not its input function, and refuses some of what that reads. */
+    column->loose_type = type == OID_REGCLASS ? g_strdup("bpchar::regclass") : result_copy(columns, row, LOOSE_TYPE);
+    column->type_oid = type;
+    column->exact_type = result_copy(columns, row, EXACT_TYPE);
+    column->equality = PQgetisnull(columns, row, EQUALITY) ? NULL : result_copy(columns, row, EQUALITY);
+    column->not_before = result_copy(columns, row, NOT_BEFORE);
+    column->ordering = result_copy(columns, row, ORDERING);
+    column->is_identity = result_bool(columns, row, IS_IDENTITY);
+    column->declared_oid = (uint32_t)result_integer(columns, row, DECLARED_OID);
+    column->is_domain = column->declared_oid != type;
+    column->has_array_type = result_bool(columns, row, HAS_ARRAY_TYPE);
+    column->is_generated = result_bool(columns, row, IS_GENERATED);
+    column->is_integer = type == OID_INT2 || type == OID_INT4 || type == OID_INT8;
+    column->is_cheap_to_compare = column->is_integer || type == OID_TEXT || type == OID_VARCHAR || type == OID_UUID ||
+                                  type == OID_DATE || type == OID_TIMESTAMP || type == OID_TIMESTAMPTZ ||
+                                  type == OID_NUMERIC;
+}
+
+/* Takes the column out of `rows`. -1 if the target has none of that name. */
+static int take_row(GHashTable *rows, const char *name)
+{
+    const int row = GPOINTER_TO_INT(g_hash_table_lookup(rows, name)) - 1;
+
+    g_hash_table_remove(rows, name);
+    return row;
+}
+
+/* A database has an extension once, in a schema of its own choice. */
+static TypeFit column_fit(const Pb__Column *source, const PGresult *columns, int row)
+{
+    const char *own = PQgetvalue(columns, row, EXACT_TYPE);
+
+    if (!PQgetisnull(columns, row, EXTENSION_SCHEMA) && !source->is_enum && source->layout[0] == '\0' &&
+        g_str_has_suffix(source->base_type, own + PQgetlength(columns, row, EXTENSION_SCHEMA))) {
+        return TYPE_HOLDS;
+    }
+    return type_fit(source->base_type, own);
+}
+
+/* Between some types there is no cast but through text, and none for the default. */
+static bool hint_retype(const char *label, const char *name, const char *type, const PGresult *columns, int row,
+                        GError **error)
+{
+    g_autoptr(GString) sql = g_string_new(NULL);
+
+    if (result_bool(columns, row, HAS_DEFAULT)) {
+        g_string_append_printf(sql, "ALTER COLUMN %s DROP DEFAULT, ", name);
+    }
+    g_string_append_printf(sql, "ALTER COLUMN %s TYPE %s", name, type);
+    if (!result_bool(columns, row, IS_GENERATED)) {
+        g_string_append_printf(sql, " USING %s::text::%s", name, type);
+    }
+    return error_hint(error, "on the target: ALTER TABLE %s %s", label, sql->str);
+}
+
+/* `row` is -1 if the target has no such column. */
+static bool match_column(PgRelation *relation, uint32_t index, const PGresult *columns, int row, GError **error)
+{
+    PgColumn *column = &relation->columns[index];
+    const char *label = relation->table->label;
+    const Pb__Column *source = index < relation->table->n_columns ? relation->table->columns[index] : NULL;
+    const char *type = source != NULL ? source->type : column->computation->type;
+    /* A target may do without such a column, and its type is compared with its expression. */
+    const bool is_appended = source != NULL && table_lacks_values(relation->table, source->name);
+
+    if (row < 0 && is_appended) {
+        column->is_skipped = true;
+        return true;
+    }
+    if (row < 0) {
+        error_set(error, ERROR_PROBLEM, "%s on the target has no column %s", label, column->name);
+        return error_hint(error, "on the target%s: ALTER TABLE %s ADD COLUMN %s %s",
+                          source != NULL && source->type_oid >= FIRST_USER_OID ? ", once it has that type" : "", label,
+                          column->name, type);
+    }
+    /* What a map gives is cast to the target's type. */
+    const TypeFit fit = source != NULL && !is_appended ? column_fit(source, columns, row) : TYPE_HOLDS;
+    if (fit == TYPE_UNFIT) {
+        error_set(error, ERROR_PROBLEM,
+                  "the column %s of %s is %s on the target, which may not hold the source's %s exactly", column->name,
+                  label, PQgetvalue(columns, row, TYPE), type);
+        return hint_retype(label, column->name, type, columns, row, error);
+    }
+    read_column(column, columns, row);
+    column->is_narrower = fit == TYPE_NARROWER;
+    if (column->is_generated && (source == NULL || !source->is_generated)) {
+        error_set(error, ERROR_PROBLEM, "the column %s of %s is generated on the target, but not on the source",
+                  column->name, label);
+        return error_hint(error, "on the target: ALTER TABLE %s ALTER COLUMN %s DROP EXPRESSION", label, column->name);
+    }
+    if (column->is_narrower && column->type_oid == OID_VARCHAR) {
+        column->length_limit = (uint32_t)result_integer(columns, row, TYPMOD) - 4;
+        g_array_append_val(relation->limited, index);
+    }
+    if (source != NULL && object_names_are_of_type(column->exact_type)) {
+        g_array_append_val(relation->naming, index);
+    }
+    if (column->equality != NULL) {
+        g_array_index(relation->matched, uint32_t, result_integer(columns, row, PLACE)) = index;
+    }
+    if (!column->is_generated) {
+        g_array_append_val(relation->written, index);
+    }
+    return true;
+}
+
+static bool match_unsent(const Pb__Table *table, const char *name, const PGresult *columns, int row, GError **error)
+{
+    if (row >= 0 && !result_bool(columns, row, IS_GENERATED)) {
+        error_set(error, ERROR_PROBLEM,
+                  "the source does not log its generated column %s of %s, and the target does not generate it", name,
+                  table->label);
+        return error_hint(error, "on the target, drop that column, or add it again with the source's expression");
+    }
+    return true;
+}
+
+static void note_own_column(PgRelation *relation, const PGresult *columns, int row)
+{
+    if (!result_bool(columns, row, IS_GENERATED)) {
+        g_ptr_array_add(relation->own_columns, quoted_identifier(PQgetvalue(columns, row, NAME)));
+    }
+    if (result_bool(columns, row, NEEDS_VALUE)) {
+        g_ptr_array_add(relation->unfilled, quoted_identifier(PQgetvalue(columns, row, NAME)));
+    }
+}
+
+/* Batches are sorted as the key's index is. */
+static void order_identity(const PgRelation *relation)
+{
+    bool has_own_key = relation->key_count == relation->table->n_key;
+
+    for (guint i = 0; i < relation->key_count; i++) {
+        has_own_key = has_own_key && relation->columns[index_at(relation->matched, i)].computation == NULL;
+    }
+    for (guint i = 0; i < relation->identity->len; i++) {
+        if (has_own_key && i < relation->key_count) {
+            g_array_index(relation->identity, uint32_t, i) = index_at(relation->matched, i);
+        }
+        relation->columns[index_at(relation->identity, i)].place = i;
+    }
+}
+
+/* Takes over `*misfit`. */
+static void add_misfit(const PgRelation *relation, const char *column, GError **misfit)
+{
+    g_hash_table_insert(relation->misfit_columns, *misfit, quoted_identifier(column));
+    g_ptr_array_add(relation->misfits, g_steal_pointer(misfit));
+}
+
+void relation_match_columns(PgRelation *relation, const PGresult *columns, int *row)
+{
+    const Pb__Table *table = relation->table;
+    const int first = *row;
+    g_autoptr(GHashTable) rows = g_hash_table_new(g_str_hash, g_str_equal);
+    GError *misfit = NULL;
+
+    for (; *row < PQntuples(columns) && result_integer(columns, *row, RELATION) == relation->oid; (*row)++) {
+        g_hash_table_insert(rows, PQgetvalue(columns, *row, NAME), GINT_TO_POINTER(*row + 1));
+    }
+    if (table->n_map > 0 && relation->mapping == NULL) {
+        /* Its map does not compile, or the table has only just come. */
+        if (relation->misfits->len == 0) {
+            error_set(&misfit, ERROR_RETRY, "%s was created while it was read", table->label);
+            g_ptr_array_add(relation->misfits, misfit);
+        }
+        return;
+    }
+    for (uint32_t i = 0; i < relation_width(relation); i++) {
+        const PgColumn *column = &relation->columns[i];
+        if (!column->is_skipped && !match_column(relation, i, columns, take_row(rows, column->bare_name), &misfit)) {
+            add_misfit(relation, column->bare_name, &misfit);
+        }
+    }
+    order_identity(relation);
+    for (size_t i = 0; i < table->n_unsent; i++) {
+        if (!match_unsent(table, table->unsent[i], columns, take_row(rows, table->unsent[i]), &misfit)) {
+            add_misfit(relation, table->unsent[i], &misfit);
+        }
+    }
+    for (int own = first; own < *row; own++) {
+        if (g_hash_table_contains(rows, PQgetvalue(columns, own, NAME))) {
+            note_own_column(relation, columns, own);
+        }
+    }
+}

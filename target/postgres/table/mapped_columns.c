@@ -1,0 +1,195 @@
+#include "target/postgres/table/mapped_columns.h"
+
+#include "proto/projection.h"
+
+/* From the name of each column to its type; empty if there is no such table. */
+static GHashTable *read_present(Database *database, const Pb__Table *table, GError **error)
+{
+    g_autoptr(PGresult) rows =
+        database_query(database,
+                       "SELECT attname, format_type(atttypid, -1) FROM pg_attribute JOIN pg_class c ON c.oid = "
+                       "attrelid JOIN pg_namespace n "
+                       "ON n.oid = relnamespace WHERE nspname = $1 AND relname = $2 AND NOT attisdropped",
+                       PARAMETERS(table->schema, table->name), error);
+    GHashTable *present = rows != NULL ? g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free) : NULL;
+
+    for (int row = 0; row < PQntuples(rows); row++) {
+        g_hash_table_insert(present, result_copy(rows, row, 0), result_copy(rows, row, 1));
+    }
+    return present;
+}
+
+static bool is_read(const PgRelation *relation, uint32_t column)
+{
+    bool read = false;
+
+    for (size_t i = 0; !read && i < relation->table->n_map; i++) {
+        read = computation_reads(&relation->mapping->computations[i], column);
+    }
+    return read;
+}
+
+static bool lacks_key(const PgRelation *relation)
+{
+    bool lacks = false;
+
+    for (size_t i = 0; i < relation->table->n_key; i++) {
+        lacks = lacks || relation->columns[relation->table->key[i]].is_skipped;
+    }
+    return lacks;
+}
+
+static bool belongs_to_key(const PgRelation *relation, uint32_t index)
+{
+    const PgColumn *column = &relation->columns[index];
+    bool stands_in = false;
+
+    if (!column_is_comparable(column) || column->computation == NULL) {
+        return !column->is_skipped && table_has_in_key(relation->table, index);
+    }
+    for (guint i = 0; i < column->computation->inputs->len; i++) {
+        const uint32_t input = index_at(column->computation->inputs, i);
+        if (!table_has_in_key(relation->table, input)) {
+            return false;
+        }
+        stands_in = stands_in || relation->columns[input].is_skipped;
+    }
+    return stands_in;
+}
+
+static bool check_covered(const PgRelation *relation, uint32_t index, GError **error)
+{
+    bool is_covered = false;
+
+    for (guint i = 0; !is_covered && i < relation->key_count; i++) {
+        const Computation *computation = relation->columns[index_at(relation->matched, i)].computation;
+        is_covered =
+            computation != NULL ? computation_reads(computation, index) : index_at(relation->matched, i) == index;
+    }
+    if (!is_covered) {
+        error_set(error, ERROR_PROBLEM,
+                  "%s: under this map, nothing in %s on the target stands for the key's column %s",
+                  relation->table->map[0]->place, relation->table->label, relation->columns[index].name);
+        error_hint(error, "keep that column as it is, or map it by an immutable expression that reads only the key");
+    }
+    return is_covered;
+}
+
+/* Without a firm key, rows that the matched columns cannot tell apart stand for each other. */
+static bool check_told_apart(const PgRelation *relation, const Computation *computation, GError **error)
+{
+    for (guint i = 0; !computation->is_immutable && i < computation->inputs->len; i++) {
+        const PgColumn *input = &relation->columns[index_at(computation->inputs, i)];
+        if (input->is_skipped) {
+            error_set(
+                error, ERROR_PROBLEM,
+                "%s: %s has no firm key, and the target keeps %s only through an expression that is not immutable",
+                computation->formula->place, relation->table->label, input->name);
+            return error_hint(error, "keep that column too, give the table a key, or make the expression immutable, as "
+                                     "by AT TIME ZONE 'UTC'");
+        }
+    }
+    return true;
+}
+
+static bool covers_key(const PgRelation *relation, GError **error)
+{
+    bool covers = true;
+
+    for (size_t i = 0; covers && i < relation->table->n_key; i++) {
+        covers = check_covered(relation, relation->table->key[i], error);
+    }
+    return covers;
+}
+
+/* Of several columns that read the key, those that the target holds unique are enough. `uniques` has the columns of
+ * each index. */
+static void narrow_key(PgRelation *relation, const PGresult *uniques)
+{
+    g_autoptr(GArray) all = g_array_copy(relation->matched);
+
+    for (int first = 0, end = 0; first < PQntuples(uniques); first = end) {
+        g_array_set_size(relation->matched, 0);
+        for (; end < PQntuples(uniques) && result_integer(uniques, end, 0) == result_integer(uniques, first, 0);
+             end++) {
+            for (guint i = 0; i < all->len; i++) {
+                const bool is_it =
+                    strcmp(relation->columns[index_at(all, i)].bare_name, PQgetvalue(uniques, end, 1)) == 0;
+                g_array_append_vals(relation->matched, &g_array_index(all, uint32_t, i), is_it);
+            }
+        }
+        relation->key_count = relation->matched->len;
+        if (relation->key_count == (guint)(end - first) && covers_key(relation, NULL)) {
+            return;
+        }
+    }
+    g_array_append_vals(g_array_set_size(relation->matched, 0), all->data, all->len);
+    relation->key_count = all->len;
+}
+
+/* A loose key tells rows apart only by where it has NULLs, which an expression may hide. So that one is given up. */
+static bool choose_matched(PgRelation *relation, const PGresult *uniques, GError **error)
+{
+    const Pb__Table *table = relation->table;
+    const bool has_key = table_has_firm_key(table) || !lacks_key(relation);
+    bool sound = true;
+
+    g_array_set_size(relation->matched, 0);
+    for (uint32_t i = 0; has_key && i < relation_width(relation); i++) {
+        if (belongs_to_key(relation, i)) {
+            g_array_append_val(relation->matched, i);
+        }
+    }
+    relation->key_count = relation->matched->len;
+    if (has_key && lacks_key(relation)) {
+        narrow_key(relation, uniques);
+    }
+    for (uint32_t i = 0; !table_has_firm_key(table) && i < relation_width(relation); i++) {
+        if (column_is_comparable(&relation->columns[i]) && !(has_key && belongs_to_key(relation, i))) {
+            g_array_append_val(relation->matched, i);
+        }
+    }
+    for (size_t i = 0; sound && !table_has_firm_key(table) && i < table->n_map; i++) {
+        sound = check_told_apart(relation, &relation->mapping->computations[i], error);
+    }
+    return sound && (!has_key || covers_key(relation, error));
+}
+
+bool relation_map(Database *database, PgRelation *relation, GError **error)
+{
+    const Pb__Table *table = relation->table;
+    g_autoptr(GHashTable) present = read_present(database, table, error);
+    g_autoptr(GError) failure = NULL;
+
+    if (present == NULL || g_hash_table_size(present) == 0) {
+        return present != NULL;
+    }
+    g_autoptr(PGresult) uniques = database_query(
+        database,
+        "SELECT indexrelid, attname FROM pg_index JOIN pg_class c ON c.oid = indrelid JOIN pg_namespace n ON n.oid = "
+        "relnamespace "
+        "LEFT JOIN pg_attribute ON attrelid = indrelid AND attnum = ANY ((indkey::int2[])[0:indnkeyatts - 1]) "
+        "WHERE nspname = $1 AND relname = $2 AND indisunique AND indpred IS NULL AND indexprs IS NULL ORDER BY NOT "
+        "indisprimary, 1",
+        PARAMETERS(table->schema, table->name), error);
+    if (uniques == NULL) {
+        return false;
+    }
+    relation->mapping = mapping_compile(database, table, present, &failure);
+    for (uint32_t i = 0; relation->mapping != NULL && i < relation_width(relation); i++) {
+        PgColumn *column = &relation->columns[i];
+        if (i >= table->n_columns) {
+            column->computation = &relation->mapping->computations[i - table->n_columns];
+        } else {
+            column->is_skipped = table_formula(table, column->bare_name) != NULL ||
+                                 (!g_hash_table_contains(present, column->bare_name) && is_read(relation, i));
+        }
+    }
+    if (error_is(failure, ERROR_RETRY)) {
+        return error_pass(error, &failure);
+    }
+    if (relation->mapping == NULL || !choose_matched(relation, uniques, &failure)) {
+        g_ptr_array_add(relation->misfits, g_steal_pointer(&failure));
+    }
+    return true;
+}

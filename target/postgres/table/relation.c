@@ -1,0 +1,261 @@
+#include "target/postgres/table/relation.h"
+
+#include "postgres/quote.h"
+#include "proto/record.h"
+#include "target/postgres/table/column_match.h"
+#include "target/postgres/table/column_match.sql.h"
+#include "target/postgres/table/mapped_columns.h"
+#include "target/postgres/table/privileges.h"
+#include "target/postgres/table/relation.sql.h"
+
+enum {
+    PLACE,
+    OID,
+    KIND,
+    HAS_FOREIGN,
+    TO_LOG,
+    HAS_TRIGGERS,
+    RULE,
+    IS_REFERENCED,
+    KEY_INDEX,
+    IS_UNIQUE,
+    HAS_RIVAL,
+    CONVERTS
+};
+
+void relation_free(PgRelation *relation)
+{
+    for (size_t i = 0; i < relation_width(relation); i++) {
+        g_free(relation->columns[i].name);
+        g_free(relation->columns[i].loose_type);
+        g_free(relation->columns[i].exact_type);
+        g_free(relation->columns[i].equality);
+        g_free(relation->columns[i].not_before);
+        g_free(relation->columns[i].ordering);
+    }
+    g_array_unref(relation->written);
+    g_array_unref(relation->identity);
+    g_array_unref(relation->matched);
+    g_clear_pointer(&relation->mapping, mapping_free);
+    g_array_unref(relation->limited);
+    g_array_unref(relation->naming);
+    g_ptr_array_unref(relation->own_columns);
+    g_ptr_array_unref(relation->unfilled);
+    g_ptr_array_unref(relation->misfits);
+    g_hash_table_unref(relation->misfit_columns);
+    g_free(relation->encoding);
+    g_free(relation->columns);
+    g_free(relation->name);
+    g_free(relation);
+}
+
+static uint32_t count_characters(const Value *value, const char *encoding)
+{
+    const int number = pg_char_to_encoding(encoding);
+    uint32_t count = 0;
+
+    for (uint32_t at = 0; at < value->length; at += (uint32_t)PQmblen(value->text + at, number)) {
+        count++;
+    }
+    return count;
+}
+
+bool relation_check_row(const PgRelation *relation, const Value *row, GError **error)
+{
+    for (guint i = 0; i < relation->limited->len; i++) {
+        const PgColumn *column = &relation->columns[index_at(relation->limited, i)];
+        const Value *value = &row[index_at(relation->limited, i)];
+        if (value->length > column->length_limit && value->text[value->length - 1] == ' ' &&
+            count_characters(value, relation->table->encoding) > column->length_limit) {
+            error_set(error, ERROR_CONFLICT, "a value is too long for the column %s of %s, which is %s on the target",
+                      column->name, relation->table->label, column->exact_type);
+            return error_hint(error, "widen that column");
+        }
+    }
+    return true;
+}
+
+static PgRelation *relation_new(const Pb__Table *table)
+{
+    PgRelation *relation = g_new0(PgRelation, 1);
+    GString *name = g_string_new(NULL);
+    GString *encoding = g_string_new(NULL);
+
+    quote_table(name, table->schema, table->name);
+    quote_literal(encoding, table->encoding);
+    relation->encoding = g_string_free(encoding, FALSE);
+    relation->own_columns = g_ptr_array_new_with_free_func(g_free);
+    relation->unfilled = g_ptr_array_new_with_free_func(g_free);
+    relation->misfits = g_ptr_array_new_with_free_func((GDestroyNotify)g_error_free);
+    relation->misfit_columns = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    relation->table = table;
+    relation->name = g_string_free(name, FALSE);
+    relation->columns = g_new0(PgColumn, relation_width(relation));
+    for (size_t i = 0; i < relation_width(relation); i++) {
+        PgColumn *column = &relation->columns[i];
+        column->bare_name = i < table->n_columns ? table->columns[i]->name : table->map[i - table->n_columns]->column;
+        column->name = quoted_identifier(column->bare_name);
+    }
+    relation->written = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    relation->identity = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    relation->limited = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    relation->naming = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    g_array_append_vals(relation->identity, table->key, (guint)table->n_key);
+    for (uint32_t i = 0; !table_has_firm_key(table) && i < table->n_columns; i++) {
+        if (!table_has_in_key(table, i)) {
+            g_array_append_val(relation->identity, i);
+        }
+    }
+    relation->matched = g_array_copy(relation->identity);
+    relation->key_count = (guint)table->n_key;
+    return relation;
+}
+
+char *relation_key_list(const PgRelation *relation)
+{
+    GString *list = g_string_new(NULL);
+
+    for (guint i = 0; i < relation->key_count; i++) {
+        g_string_append_printf(list, "%s%s", i > 0 ? ", " : "", relation->columns[index_at(relation->matched, i)].name);
+    }
+    return g_string_free(list, FALSE);
+}
+
+static bool check_relation(const Database *database, const PgRelation *relation, const PGresult *facts, int row,
+                           GError **error)
+{
+    const Pb__Table *table = relation->table;
+
+    if (!relation->is_table) {
+        error_set(error, ERROR_PROBLEM, "%s on the target is not a table", table->label);
+        return error_hint(error, "drop or rename it there");
+    }
+    if (result_bool(facts, row, HAS_FOREIGN)) {
+        error_set(error, ERROR_PROBLEM,
+                  "%s on the target has a foreign partition, whose rows do not commit with the rest", table->label);
+        return error_hint(error, "put an ordinary partition in its place");
+    }
+    if (relation->is_unlogged) {
+        error_set(error, ERROR_PROBLEM,
+                  "%s on the target, or a partition of it, is unlogged, and would lose its rows in a crash",
+                  table->label);
+        return error_hint(error, "on the target: %s", PQgetvalue(facts, row, TO_LOG));
+    }
+    if (!PQgetisnull(facts, row, RULE)) {
+        error_set(error, ERROR_PROBLEM, "the rule %s of %s on the target fires for replicas, and could divert changes",
+                  PQgetvalue(facts, row, RULE), table->label);
+        return error_hint(error, "have it fire only for others; on the target: ALTER TABLE %s ENABLE RULE %s",
+                          table->label, PQgetvalue(facts, row, RULE));
+    }
+    if (!result_bool(facts, row, CONVERTS)) {
+        error_set(error, ERROR_PROBLEM, "PostgreSQL cannot convert the source's encoding %s to the target's %s",
+                  table->encoding, database_encoding(database));
+        return error_hint(error, "create the target's database with ENCODING 'UTF8'");
+    }
+    return true;
+}
+
+static PgRelation *read_relation(const Database *database, PgRelation *relation, const PGresult *facts, int row)
+{
+    const char kind = PQgetvalue(facts, row, KIND)[0];
+    GError *misfit = NULL;
+
+    relation->oid = (uint32_t)result_integer(facts, row, OID);
+    relation->is_table = kind == 'r' || kind == 'p';
+    relation->is_unlogged = !PQgetisnull(facts, row, TO_LOG);
+    relation->only = kind == 'r' ? "ONLY " : "";
+    relation->has_key_index = !PQgetisnull(facts, row, KEY_INDEX);
+    relation->key_index_is_unique = result_bool(facts, row, IS_UNIQUE);
+    relation->has_rival_index = result_bool(facts, row, HAS_RIVAL);
+    relation->keeps_order = result_bool(facts, row, HAS_TRIGGERS);
+    relation->is_referenced = result_bool(facts, row, IS_REFERENCED);
+    if (!check_relation(database, relation, facts, row, &misfit)) {
+        g_ptr_array_insert(relation->misfits, 0, misfit);
+    }
+    return relation;
+}
+
+static PGresult *query_relations(Database *database, const GPtrArray *wanted, GError **error)
+{
+    g_autoptr(GString) schemas = array_new();
+    g_autoptr(GString) names = array_new();
+    g_autoptr(GString) keys = array_new();
+    const char *encoding = "";
+
+    for (guint i = 0; i < wanted->len; i++) {
+        PgRelation *relation = wanted->pdata[i];
+        g_autoptr(GString) key = array_new();
+        if (relation->table->n_map > 0 && !relation_map(database, relation, error)) {
+            return NULL;
+        }
+        for (guint k = 0; k < relation->key_count; k++) {
+            array_add(key, relation->columns[index_at(relation->matched, k)].bare_name);
+        }
+        array_add(schemas, relation->table->schema);
+        array_add(names, relation->table->name);
+        array_add(keys, key->str);
+        encoding = relation->table->encoding;
+    }
+    return database_query_often(database, RELATION_SQL, PARAMETERS(schemas->str, names->str, keys->str, encoding),
+                                error);
+}
+
+static void free_unless_taken(void *relation)
+{
+    if (relation != NULL) {
+        relation_free(relation);
+    }
+}
+
+GPtrArray *relation_survey(Database *database, const Pb__Table *const *tables, size_t count, GError **error)
+{
+    g_autoptr(GPtrArray) wanted = g_ptr_array_new_with_free_func(free_unless_taken);
+    g_autoptr(GPtrArray) relations = g_ptr_array_new_with_free_func((GDestroyNotify)relation_free);
+    g_autoptr(GString) oids = array_new();
+    g_autoptr(GString) indexes = array_new();
+
+    for (size_t i = 0; i < count; i++) {
+        g_ptr_array_add(wanted, relation_new(tables[i]));
+    }
+    g_autoptr(PGresult) facts = query_relations(database, wanted, error);
+    for (int row = 0; row < PQntuples(facts); row++) {
+        PgRelation *relation =
+            read_relation(database, g_steal_pointer(&wanted->pdata[result_integer(facts, row, PLACE)]), facts, row);
+        g_ptr_array_add(relations, relation);
+        array_add_number(oids, relation->is_table ? relation->oid : 0);
+        array_add_number(indexes, (guint64)result_integer(facts, row, KEY_INDEX));
+    }
+    if (relations->len == 0) {
+        return facts != NULL ? g_steal_pointer(&relations) : NULL;
+    }
+    g_autoptr(PGresult) columns =
+        database_query_often(database, COLUMN_MATCH_SQL, PARAMETERS(oids->str, indexes->str), error);
+    int row = 0;
+    for (guint i = 0; columns != NULL && i < relations->len; i++) {
+        PgRelation *relation = relations->pdata[i];
+        if (relation->is_table) {
+            relation_match_columns(relation, columns, &row);
+        }
+    }
+    return columns != NULL ? g_steal_pointer(&relations) : NULL;
+}
+
+bool relation_check_all(Database *database, const GPtrArray *relations, GError **error)
+{
+    for (guint i = 0; i < relations->len; i++) {
+        const PgRelation *relation = relations->pdata[i];
+        if (relation->misfits->len > 0) {
+            return error_copy(error, relation->misfits->pdata[0]);
+        }
+    }
+    return relations->len == 0 || rights_check_tables(database, relations, error);
+}
+
+bool relation_describe(Database *database, const Pb__Table *table, PgRelation **relation, GError **error)
+{
+    g_autoptr(GPtrArray) found = relation_survey(database, &table, 1, error);
+    const bool fits = found != NULL && relation_check_all(database, found, error);
+
+    *relation = fits && found->len > 0 ? g_ptr_array_steal_index(found, 0) : NULL;
+    return fits;
+}

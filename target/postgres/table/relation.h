@@ -1,0 +1,95 @@
+/* A source's table as the target has it: columns are matched by name, or computed by its map. */
+#pragma once
+
+#include "postgres/mapping.h"
+#include "proto/plan.pb-c.h"
+#include "proto/value.h"
+
+typedef struct {
+    const char *bare_name;
+    char *name;                     /* quoted */
+    const Computation *computation; /* NULL for one of the source's */
+    uint32_t place;                 /* in the identity, if it is there */
+    bool is_skipped;       /* one of the source's that the target does not take as it is; nothing below is set */
+    char *loose_type;      /* under any domain and without a modifier: a cast to it never cuts a value short */
+    char *exact_type;      /* under any domain, with its modifier */
+    char *equality;        /* the key index's operator; NULL outside that index */
+    char *not_before;      /* its operator for a value and all that the index has behind it */
+    char *ordering;        /* and its order, for ORDER BY */
+    uint32_t type_oid;     /* under any domain */
+    uint32_t declared_oid; /* which may be a domain */
+    uint32_t length_limit; /* of a varchar that is narrower than the source's column; else 0 */
+    bool is_narrower;      /* it may refuse some of the source's values */
+    bool is_domain;
+    bool has_array_type;
+    bool is_generated;
+    bool is_identity; /* GENERATED ALWAYS, which an UPDATE cannot set */
+    bool is_integer;
+    bool is_cheap_to_compare; /* by a hashable = that holds wherever the text is equal */
+} PgColumn;
+
+typedef struct {
+    const Pb__Table *table;
+    GPtrArray *misfits; /* of GError: why it cannot take the source's rows, and then the rest may be incomplete */
+    GHashTable *misfit_columns; /* from each of those that is about one column to its quoted name */
+    uint32_t oid;
+    bool is_table;
+    bool is_unlogged;  /* it, or a partition */
+    char *name;        /* quoted */
+    const char *only;  /* "ONLY ", or "" for a partitioned table */
+    Mapping *mapping;  /* NULL unless the table has a map */
+    PgColumn *columns; /* for each of the source's, and then for each of the map's */
+    GArray *written;   /* indexes of the columns that the target does not generate */
+    GArray *identity; /* indexes of the key's columns, in its index's order; unless the key is firm, then of the rest */
+    GArray *matched;  /* the same as the target has it: the columns by which a statement finds a row */
+    guint key_count;  /* how many of those are the key */
+    GPtrArray *own_columns; /* quoted names of those that only the target has, and does not generate */
+    GPtrArray *unfilled;    /* those among them that are NOT NULL without a default */
+    char *encoding;         /* of the source's values, as a literal */
+    GArray *limited;        /* indexes of the columns with a length limit */
+    GArray *naming;         /* indexes of the columns of regclass or a like type, or of arrays of those */
+    bool has_key_index;     /* a B-tree on just the key's columns */
+    bool key_index_is_unique;
+    bool has_rival_index; /* that the planner might take for the key's columns */
+    bool keeps_order;     /* it has triggers that fire for replicas, and would see a collapsed batch */
+    bool is_referenced;   /* by a foreign key */
+} PgRelation;
+
+/* An array that owns a Target for each of one source's `tables` that the target has, fit or not, in their order. They
+ * borrow from `tables`. Takes no locks, and two statements for any number that have no map. */
+GPtrArray *relation_survey(Database *database, const Pb__Table *const *tables, size_t count, GError **error);
+/* Fails with ERROR_PROBLEM if one of them could not hold the source's rows exactly, or the user may not write it. */
+MUST_CHECK bool relation_check_all(Database *database, const GPtrArray *relations, GError **error);
+/* Both, for one table. Leaves `*target` NULL if the target has none. */
+MUST_CHECK bool relation_describe(Database *database, const Pb__Table *table, PgRelation **relation, GError **error);
+void relation_free(PgRelation *relation);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PgRelation, relation_free)
+
+/* Fails with ERROR_CONFLICT for a value that the target would take, but change: it drops spaces that overrun a varchar.
+ */
+MUST_CHECK bool relation_check_row(const PgRelation *relation, const Value *row, GError **error);
+
+/* Whether, once it has been made to fit, it may still lack values that were loaded into it. */
+static inline bool relation_may_have_lost_values(const PgRelation *relation)
+{
+    return relation->is_unlogged || g_hash_table_size(relation->misfit_columns) > 0;
+}
+
+static inline uint32_t relation_width(const PgRelation *relation)
+{
+    return (uint32_t)(relation->table->n_columns + relation->table->n_map);
+}
+
+/* Whether the target holds in that column what the source's row decides. */
+static inline bool column_is_comparable(const PgColumn *column)
+{
+    return !column->is_skipped && (column->computation == NULL || column->computation->is_immutable);
+}
+
+/* The quoted names of the key's columns, with commas between them. */
+char *relation_key_list(const PgRelation *relation);
+
+static inline uint32_t index_at(const GArray *indexes, guint i)
+{
+    return g_array_index(indexes, uint32_t, i);
+}

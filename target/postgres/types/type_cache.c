@@ -1,0 +1,358 @@
+#include "target/postgres/types/type_cache.h"
+
+#include "postgres/definition.h"
+#include "postgres/definition_adapt.h"
+#include "postgres/definition_fit.h"
+#include "postgres/definition_sql.h"
+#include "postgres/needs.h"
+#include "postgres/quote.h"
+#include "proto/message.h"
+#include "target/postgres/ddl/create_table.h"
+#include "target/postgres/session/ddl_statement.h"
+#include "target/postgres/table/privileges.h"
+#include "target/postgres/types/type_update.h"
+
+struct Stock {
+    Target *target;
+    GHashTable *schemas;  /* a set of those that exist */
+    GHashTable *objects;  /* from key_of() to Pb__Need */
+    GHashTable *refusals; /* from key_of() to GError */
+    bool has_turn;
+};
+
+Stock *stock_new(Target *target)
+{
+    Stock *stock = g_new(Stock, 1);
+
+    *stock = (Stock){target, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+                     g_hash_table_new_full(g_str_hash, g_str_equal, g_free, message_free),
+                     g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_error_free), false};
+    return stock;
+}
+
+void stock_free(Stock *stock)
+{
+    g_hash_table_unref(stock->schemas);
+    g_hash_table_unref(stock->objects);
+    g_hash_table_unref(stock->refusals);
+    g_free(stock);
+}
+
+/* As the ledger has it. */
+static const char *kind_of(const Pb__Need *need)
+{
+    return need_is_type(need)                        ? "type"
+           : need->kind == PB__NEED__KIND__COLLATION ? "collation"
+           : need->kind == PB__NEED__KIND__EXTENSION ? "extension"
+                                                     : "routine";
+}
+
+/* A database has an extension once, in whichever schema. */
+static char *key_of(const Pb__Need *need)
+{
+    GString *key = g_string_new(kind_of(need));
+
+    quote_table(key, need->kind == PB__NEED__KIND__EXTENSION ? "" : need->schema, need->name);
+    return g_string_free(key, FALSE);
+}
+
+static void *look_in(GHashTable *table, const Pb__Need *need)
+{
+    g_autofree char *key = key_of(need);
+    return g_hash_table_lookup(table, key);
+}
+
+const Pb__Need *stock_find(const Stock *stock, const Pb__Need *wanted)
+{
+    return look_in(stock->objects, wanted);
+}
+
+static void remember(Stock *stock, const Pb__Need *need)
+{
+    g_hash_table_insert(stock->objects, key_of(need), message_copy(need));
+}
+
+/* Takes over `found`, which is NULL if reading it has failed. */
+static bool remember_all(Stock *stock, Pb__TableDefinition *found)
+{
+    g_autoptr(Pb__TableDefinition) owned = found;
+
+    for (size_t i = 0; owned != NULL && i < owned->n_needs; i++) {
+        remember(stock, owned->needs[i]);
+    }
+    return owned != NULL;
+}
+
+static bool read_namesakes(Stock *stock, const Pb__TableDefinition *definition, GError **error)
+{
+    Database *database = pipeline_drain(stock->target->pipeline, error);
+    return database != NULL && remember_all(stock, definition_read_namesakes(database, definition, error));
+}
+
+/* A type that is renamed changes the description of each that holds it. */
+static bool read_again(Stock *stock, const Pb__TableDefinition *definition, GError **error)
+{
+    g_hash_table_remove_all(stock->objects);
+    return read_namesakes(stock, definition, error);
+}
+
+bool stock_look_at_table(Stock *stock, const char *label, GError **error)
+{
+    Database *database = pipeline_drain(stock->target->pipeline, error);
+
+    g_hash_table_remove_all(stock->objects);
+    return database != NULL && remember_all(stock, definition_read_needs(database, label, error));
+}
+
+/* Waiting in a new transaction holds no lock that another could wait for, and has the server's catalog caches take in
+ * what was created meanwhile. */
+static bool take_turn(Stock *stock, GError **error)
+{
+    if (!stock->has_turn) {
+        stock->has_turn = target_commit_in_place(stock->target, error) && pg_begin(stock->target, error) &&
+                          pg_execute(stock->target,
+                                     "SELECT pg_advisory_xact_lock(hashtext('trailhub.created_objects'))", NULL, error);
+    }
+    return stock->has_turn;
+}
+
+bool stock_end_turn(Stock *stock, GError **error)
+{
+    const bool had_turn = stock->has_turn;
+
+    stock->has_turn = false;
+    return !had_turn || (target_commit_in_place(stock->target, error) && pg_begin(stock->target, error));
+}
+
+static bool lacks_labels(const Stock *stock, const Pb__Need *wanted)
+{
+    const Pb__Need *own = stock_find(stock, wanted);
+
+    if (own == NULL || own->kind != PB__NEED__KIND__ENUM) {
+        return false;
+    }
+    g_autoptr(GPtrArray) statements = definition_label_statements(wanted, own);
+    return statements->len > 0;
+}
+
+static bool is_short_of(const Stock *stock, const Pb__TableDefinition *definition)
+{
+    for (size_t i = 0; i < definition->n_needs; i++) {
+        const Pb__Need *need = definition->needs[i];
+        if (need->extension[0] == '\0' && look_in(stock->refusals, need) == NULL &&
+            (stock_find(stock, need) == NULL || lacks_labels(stock, need))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool stock_look_up(Stock *stock, const Pb__TableDefinition *definition, GError **error)
+{
+    if (is_short_of(stock, definition) && !read_namesakes(stock, definition, error)) {
+        return false;
+    }
+    return !is_short_of(stock, definition) || (take_turn(stock, error) && read_namesakes(stock, definition, error));
+}
+
+bool stock_is_ours(Stock *stock, const Pb__Need *wanted, bool *is_ours, GError **error)
+{
+    return created_object_exists(stock->target, kind_of(wanted), wanted->schema, wanted->name, is_ours, error);
+}
+
+static bool find_schema(Stock *stock, const char *schema, bool *exists, GError **error)
+{
+    g_autoptr(PGresult) found =
+        pg_query(stock->target, "SELECT FROM pg_namespace WHERE nspname = $1", PARAMETERS(schema), error);
+
+    *exists = PQntuples(found) > 0;
+    return found != NULL;
+}
+
+bool stock_add_schema(Stock *stock, const char *schema, GError **error)
+{
+    Target *target = stock->target;
+    g_autoptr(GString) sql = g_string_new("CREATE SCHEMA ");
+    bool exists = !g_hash_table_add(stock->schemas, g_strdup(schema));
+
+    if ((!exists && !find_schema(stock, schema, &exists, error)) ||
+        (!exists && !(take_turn(stock, error) && find_schema(stock, schema, &exists, error)))) {
+        return false;
+    }
+    quote_identifier(sql, schema);
+    return exists || (rights_check_schema(target->database, schema, error) && ddl_run(target, sql->str, error) &&
+                      created_object_add(target, "schema", schema, schema, error));
+}
+
+static void explain_refusal(const Stock *stock, const Pb__Need *wanted, const char *sql, GError **refusal)
+{
+    const Database *database = stock->target->database;
+
+    (*refusal)->code = ERROR_PROBLEM;
+    error_prefix(refusal, "cannot create the %s %s on the target: ", kind_of(wanted), wanted->label);
+    if (ddl_met_namesake(stock->target)) {
+        error_hint(refusal, "rename or drop what has that name on the target");
+    } else if (wanted->kind == PB__NEED__KIND__EXTENSION) {
+        g_autofree char *user = quoted_identifier(PQuser(database->connection));
+
+        /* The schema and the extensions that were created for it are rolled back with the load. */
+        error_hint(refusal,
+                   "%s the target, as a superuser: CREATE SCHEMA IF NOT EXISTS %s AUTHORIZATION %s; %s CASCADE",
+                   database_failed_with(database, INSUFFICIENT_PRIVILEGE)
+                       ? "on"
+                       : "install the package that has it on the target's server; then on",
+                   wanted->qualifier, user, sql);
+    } else if (database_failed_with(database, INSUFFICIENT_PRIVILEGE)) {
+        g_autofree char *right = g_strconcat("USAGE, CREATE ON SCHEMA ", wanted->qualifier, NULL);
+        database_hint_grant(database, right, refusal);
+    } else if (need_is_type(wanted)) {
+        error_hint(refusal, "to keep its values as text, run on the target: CREATE DOMAIN %s AS text", wanted->label);
+    } else {
+        error_hint(refusal, "install its locale on the target's server, or create a collation of that name there");
+    }
+}
+
+/* The target's range of a multirange; NULL for any other need. */
+static const Pb__Need *find_range(const Stock *stock, const Pb__Need *wanted)
+{
+    GHashTableIter each;
+    const Pb__Need *own = NULL;
+
+    g_hash_table_iter_init(&each, stock->objects);
+    while (wanted->kind == PB__NEED__KIND__MULTIRANGE && g_hash_table_iter_next(&each, NULL, (void **)&own)) {
+        if (own->kind == PB__NEED__KIND__RANGE && strcmp(own->label, wanted->inner_type) == 0) {
+            return own;
+        }
+    }
+    return NULL;
+}
+
+static void hint_multirange(const Pb__Need *range, const Pb__Need *wanted, GError **refusal)
+{
+    g_autofree char *name = quoted_identifier(wanted->name);
+    g_autofree char *renamed = quoted_table(range->multirange_schema, wanted->name);
+    g_autoptr(GString) sql = g_string_new(NULL);
+
+    if (!g_str_has_suffix(range->multirange, wanted->label + strlen(wanted->qualifier))) {
+        g_string_printf(sql, "ALTER TYPE %s RENAME TO %s; ", range->multirange, name);
+    }
+    error_hint(refusal, "on the target: %sCREATE SCHEMA IF NOT EXISTS %s; ALTER TYPE %s SET SCHEMA %s", sql->str,
+               wanted->qualifier, renamed, wanted->qualifier);
+}
+
+/* Sets `*refusal` for what is not to be created here, and returns whether it did. */
+static bool refuse_outright(const Stock *stock, const Pb__Need *wanted, GError **refusal)
+{
+    const Pb__Need *range = find_range(stock, wanted);
+
+    if (wanted->kind == PB__NEED__KIND__COLLATION && strcmp(wanted->schema, "pg_catalog") == 0) {
+        error_set(refusal, ERROR_PROBLEM, "the target's server has no collation %s", wanted->label);
+    } else if (wanted->kind == PB__NEED__KIND__MULTIRANGE) {
+        error_set(refusal, ERROR_PROBLEM, "the multirange of %s is not called %s on the target", wanted->inner_type,
+                  wanted->label);
+        if (range != NULL) {
+            hint_multirange(range, wanted, refusal);
+        }
+    }
+    return *refusal != NULL;
+}
+
+static bool create(Stock *stock, Pb__Need *wanted, GError **refusal, GError **error)
+{
+    g_autofree char *sql = definition_need_sql(wanted);
+
+    if (refuse_outright(stock, wanted, refusal)) {
+        return true;
+    }
+    if (sql == NULL) {
+        return error_set(error, ERROR_CORRUPT, "%s is of a kind that this release cannot create", wanted->label);
+    }
+    if (!take_turn(stock, error) || !stock_add_schema(stock, wanted->schema, error) ||
+        (wanted->kind == PB__NEED__KIND__RANGE && !stock_add_schema(stock, wanted->multirange_schema, error))) {
+        return false;
+    }
+    if (wanted->kind == PB__NEED__KIND__ROW_TYPE) {
+        return creator_make_stand_in(stock->target, wanted, error);
+    }
+    if (!(wanted->kind == PB__NEED__KIND__RANGE ? type_update_create_range(stock->target, wanted, refusal, error)
+                                                : ddl_try(stock->target, sql, refusal, error))) {
+        return false;
+    }
+    if (*refusal != NULL) {
+        explain_refusal(stock, wanted, sql, refusal);
+        return true;
+    }
+    return created_object_add(stock->target, kind_of(wanted), wanted->schema, wanted->name, error);
+}
+
+/* It came with its range, if that has just been created. */
+static bool has_multirange(const Stock *stock, const Pb__Need *wanted)
+{
+    const Pb__Need *range = find_range(stock, wanted);
+
+    return range != NULL && strcmp(range->multirange, wanted->label) == 0;
+}
+
+bool stock_add(Stock *stock, Pb__Need *wanted, GError **refusal, GError **error)
+{
+    const GError *earlier = look_in(stock->refusals, wanted);
+
+    if (earlier != NULL) {
+        *refusal = g_error_copy(earlier);
+        return true;
+    }
+    if (!has_multirange(stock, wanted) && !create(stock, wanted, refusal, error)) {
+        return false;
+    }
+    if (*refusal != NULL) {
+        g_hash_table_insert(stock->refusals, key_of(wanted), g_error_copy(*refusal));
+    } else {
+        remember(stock, wanted);
+    }
+    return true;
+}
+
+bool stock_update_type(Stock *stock, const Pb__TableDefinition *definition, const Pb__Need *wanted,
+                       const Pb__TableDefinition *former, GError **error)
+{
+    TypeUpdate update = TYPE_KEEP;
+
+    /* Another source may have changed it before the turn. */
+    for (bool is_settled = false; !is_settled;) {
+        const Pb__Need *own = stock_find(stock, wanted);
+
+        update = TYPE_KEEP;
+        if (own != NULL && !type_update_choose(stock->target, wanted, own, former, &update, error)) {
+            return false;
+        }
+        is_settled = update == TYPE_KEEP || stock->has_turn;
+        if (!is_settled && !(take_turn(stock, error) && read_again(stock, definition, error))) {
+            return false;
+        }
+    }
+    return update == TYPE_KEEP || (type_update_run(stock->target, wanted, stock_find(stock, wanted), update, error) &&
+                                   read_again(stock, definition, error));
+}
+
+bool stock_add_labels(Stock *stock, const Pb__Need *wanted, GError **error)
+{
+    Pb__TableDefinition only = PB__TABLE_DEFINITION__INIT;
+    bool is_ours = false;
+
+    if (!lacks_labels(stock, wanted)) {
+        return true;
+    }
+    only.needs = (Pb__Need **)&wanted;
+    only.n_needs = 1;
+    if (!take_turn(stock, error) || !read_namesakes(stock, &only, error) ||
+        !stock_is_ours(stock, wanted, &is_ours, error)) {
+        return false;
+    }
+    g_autoptr(GPtrArray) statements = definition_label_statements(wanted, stock_find(stock, wanted));
+    for (guint i = 0; is_ours && i < statements->len; i++) {
+        if (!ddl_run(stock->target, statements->pdata[i], error)) {
+            return false;
+        }
+    }
+    return read_namesakes(stock, &only, error);
+}

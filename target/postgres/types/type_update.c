@@ -1,0 +1,319 @@
+#include "target/postgres/types/type_update.h"
+
+#include "base/log.h"
+#include "postgres/definition_adapt.h"
+#include "postgres/definition_fit.h"
+#include "postgres/definition_sql.h"
+#include "postgres/quote.h"
+#include "postgres/type_change.h"
+#include "proto/type_oids.h"
+#include "target/postgres/ddl/create_table.h"
+#include "target/postgres/ddl/ddl_script.h"
+#include "target/postgres/session/ddl_statement.h"
+#include "target/postgres/types/stale_types.sql.h"
+#include "target/postgres/types/type_holders.sql.h"
+
+#define REPLACED "replaced type"
+#define DUPLICATE_FUNCTION "42723"
+
+/* Of type_holders.sql. */
+enum {
+    HOLDER_LABEL,
+    HOLDER_IS_FED
+};
+
+/* Who else has a say in a type. */
+typedef struct {
+    bool is_created;       /* by a spoke */
+    bool is_held_by_other; /* a table that this source does not feed */
+    bool is_fed_by_other;  /* one of those has another source */
+    bool has_other_source;
+} Use;
+
+bool type_update_has_other_source(Target *target, bool *has_other, GError **error)
+{
+    g_autoptr(PGresult) others =
+        pg_query(target, "SELECT FROM trailhub.positions WHERE source <> $1", PARAMETERS(target->source), error);
+
+    *has_other = PQntuples(others) > 0;
+    return others != NULL;
+}
+
+static bool read_use(Target *target, const Pb__Need *own, Use *use, GError **error)
+{
+    g_autoptr(PGresult) holders = pg_query(target, TYPE_HOLDERS_SQL, PARAMETERS(own->label, target->source), error);
+
+    for (int row = 0; row < PQntuples(holders); row++) {
+        const bool is_other = PQgetisnull(holders, row, HOLDER_LABEL);
+
+        use->is_held_by_other = use->is_held_by_other || is_other;
+        use->is_fed_by_other = use->is_fed_by_other || (is_other && result_bool(holders, row, HOLDER_IS_FED));
+    }
+    return holders != NULL && type_update_has_other_source(target, &use->has_other_source, error) &&
+           created_object_exists(target, own->kind == PB__NEED__KIND__ROW_TYPE ? STAND_IN : "type", own->schema,
+                                 own->name, &use->is_created, error);
+}
+
+/* A site may sort its own enum as it likes, but is not to miss that the source has come to sort differently. */
+static bool is_sorted_anew(const Pb__Need *wanted, const Pb__Need *own, const Use *use,
+                           const Pb__TableDefinition *former)
+{
+    const Pb__Need *earlier = former != NULL ? definition_find_namesake(former, wanted) : NULL;
+
+    return !type_sorts_alike(wanted, own) &&
+           ((use->is_created && !use->has_other_source) ||
+            (former != NULL && former->n_needs > 0 && (earlier == NULL || !type_sorts_alike(wanted, earlier))));
+}
+
+static bool is_good_enough(const Pb__Need *wanted, const Pb__Need *own)
+{
+    return wanted->kind == PB__NEED__KIND__ENUM && own->kind == PB__NEED__KIND__ENUM
+               ? type_sorts_alike(wanted, own)
+               : definition_check_fit(wanted, own, 0, NULL);
+}
+
+/* For a type that a spoke has created. */
+static TypeUpdate choose(const Pb__Need *wanted, const Pb__Need *own, const Use *use)
+{
+    g_autofree char *renaming = NULL;
+    bool drops = false;
+
+    if (use->is_fed_by_other || ((use->is_held_by_other || use->has_other_source) && is_good_enough(wanted, own))) {
+        return TYPE_KEEP;
+    }
+    /* The site's tables keep their values under the type that is set aside. */
+    if (type_has_attributes(wanted) && type_has_attributes(own)) {
+        g_ptr_array_unref(type_attribute_statements(wanted, own, &drops));
+        if (!drops || !use->is_held_by_other) {
+            return TYPE_ALTER;
+        }
+    } else if (wanted->kind == own->kind && !use->is_held_by_other && definition_rename_label(wanted, own, &renaming) &&
+               renaming != NULL) {
+        return TYPE_ALTER;
+    }
+    return own->kind == PB__NEED__KIND__ROW_TYPE ? TYPE_KEEP : TYPE_REPLACE;
+}
+
+bool type_update_choose(Target *target, const Pb__Need *wanted, const Pb__Need *own, const Pb__TableDefinition *former,
+                        TypeUpdate *update, GError **error)
+{
+    Use use = {0};
+
+    *update = TYPE_KEEP;
+    if (type_is_current(wanted, own) || wanted->kind == PB__NEED__KIND__BASE_TYPE ||
+        wanted->kind == PB__NEED__KIND__MULTIRANGE || wanted->extension[0] != '\0' || own->extension[0] != '\0') {
+        return true;
+    }
+    if (!read_use(target, own, &use, error)) {
+        return false;
+    }
+    if (use.is_created) {
+        *update = choose(wanted, own, &use);
+    }
+    /* By hand, the type is replaced in one go, by the statements that a misfit gives. */
+    if (*update == TYPE_REPLACE && *target->halts_on_ddl) {
+        *update = TYPE_KEEP;
+    }
+    if (*update == TYPE_KEEP && is_sorted_anew(wanted, own, &use, former)) {
+        *update = use.is_held_by_other || *target->halts_on_ddl ? TYPE_REFUSE : TYPE_REPLACE;
+    }
+    return true;
+}
+
+/* Without their shapes, a repair cannot stand in for the load. */
+static bool await_holders(Target *target, const char *label, GError **error)
+{
+    g_autofree char *sql = g_strdup_printf("UPDATE trailhub.tables SET state = 'awaiting', shape = 0 "
+                                           "WHERE label IN (SELECT label FROM (%s) AS holders)",
+                                           TYPE_HOLDERS_SQL);
+
+    return pg_begin(target, error) && pg_execute(target, sql, PARAMETERS(label, target->source), error);
+}
+
+/* `type` is a label. */
+static void add_renaming(Migration *migration, const char *type, const char *schema, const char *name)
+{
+    g_autofree char *quoted = quoted_identifier(name);
+
+    migration_add(migration, STEP_REQUIRED, "ALTER TYPE %s RENAME TO %s", type, quoted);
+    migration_needs_owner(migration, "TYPE", type);
+    migration_needs_schema(migration, schema);
+}
+
+/* A site's own type is only renamed. A range takes its multirange along. */
+static bool set_aside(Target *target, const char *label, GError **error)
+{
+    enum {
+        LABEL,
+        SCHEMA,
+        NAME,
+        SPARE_NAME
+    };
+    g_autoptr(Migration) migration = migration_new(label);
+    g_autoptr(PGresult) types = pg_query(
+        target,
+        "SELECT t.oid::regtype, nspname, typname, $2::text || t.oid FROM pg_type t JOIN pg_namespace n ON "
+        "n.oid = typnamespace WHERE t.oid IN ($1::regtype, (SELECT rngmultitypid FROM pg_range WHERE rngtypid = "
+        "$1::regtype))",
+        PARAMETERS(label, REPLACED_TYPE_PREFIX), error);
+    bool sound = types != NULL && await_holders(target, label, error);
+
+    for (int row = 0; sound && row < PQntuples(types); row++) {
+        const char *schema = PQgetvalue(types, row, SCHEMA);
+
+        log_info(target->who, "renames the type %s to \"%s\": the source has another of that name",
+                 PQgetvalue(types, row, LABEL), PQgetvalue(types, row, SPARE_NAME));
+        add_renaming(migration, PQgetvalue(types, row, LABEL), schema, PQgetvalue(types, row, SPARE_NAME));
+        sound = pg_write(target,
+                         "UPDATE trailhub.created_objects SET kind = '" REPLACED "', object_name = $3 "
+                         "WHERE (kind, schema_name, object_name) = ('type', $1, $2)",
+                         PARAMETERS(schema, PQgetvalue(types, row, NAME), PQgetvalue(types, row, SPARE_NAME)), error);
+    }
+    return sound && migration_run(migration, target, error) && type_update_drop_unused(target, error);
+}
+
+static bool alter(Target *target, const Pb__Need *wanted, const Pb__Need *own, GError **error)
+{
+    g_autoptr(Migration) migration = migration_new(own->label);
+    bool drops = false;
+    g_autoptr(GPtrArray) statements = type_attribute_statements(wanted, own, &drops);
+    char *renaming = NULL;
+
+    if (definition_rename_label(wanted, own, &renaming) && renaming != NULL) {
+        g_ptr_array_add(statements, renaming);
+    }
+    for (guint i = 0; i < statements->len; i++) {
+        migration_add(migration, STEP_REQUIRED, "%s", (const char *)statements->pdata[i]);
+        migration_needs_owner(migration, own->kind == PB__NEED__KIND__ROW_TYPE ? "TABLE" : "TYPE", own->label);
+    }
+    return await_holders(target, own->label, error) && migration_run(migration, target, error);
+}
+
+bool type_update_run(Target *target, const Pb__Need *wanted, const Pb__Need *own, TypeUpdate update, GError **error)
+{
+    if (update == TYPE_REFUSE) {
+        g_autofree char *sql = definition_replacement_sql(wanted, own);
+
+        error_set(error, ERROR_PROBLEM, "the source now sorts the labels of %s in another order than the target does",
+                  own->label);
+        return error_hint(error, "on the target: %s", sql);
+    }
+    return update == TYPE_ALTER ? alter(target, wanted, own, error) : set_aside(target, own->label, error);
+}
+
+/* The constructors of a range keep their names when it is renamed, and only a superuser may rename them. So the new
+ * range is created under other names. */
+static bool create_range_aside(Target *target, const Pb__Need *wanted, GError **error)
+{
+    g_autoptr(Migration) migration = migration_new(wanted->label);
+    g_autoptr(PGresult) names =
+        pg_query(target,
+                 "SELECT 'trailhub range ' || id, 'trailhub multirange ' || id, (parse_ident($1))[2] "
+                 "FROM concat(pg_current_xact_id(), '.', (SELECT count(*) FROM pg_range)) AS id",
+                 PARAMETERS(wanted->multirange), error);
+
+    if (names == NULL) {
+        return false;
+    }
+    g_autofree char *range = quoted_table(wanted->schema, PQgetvalue(names, 0, 0));
+    g_autofree char *multirange = quoted_table(wanted->multirange_schema, PQgetvalue(names, 0, 1));
+    Pb__Need spare = *wanted;
+    spare.name = PQgetvalue(names, 0, 0);
+    spare.multirange = multirange;
+    g_autofree char *creation = definition_need_sql(&spare);
+    migration_add(migration, STEP_REQUIRED, "%s", creation);
+    migration_needs_schema(migration, wanted->schema);
+    add_renaming(migration, range, wanted->schema, wanted->name);
+    add_renaming(migration, multirange, wanted->multirange_schema, PQgetvalue(names, 0, 2));
+    return migration_run(migration, target, error);
+}
+
+/* A range that the source has renamed has kept its multirange's name. */
+bool type_update_create_range(Target *target, const Pb__Need *wanted, GError **refusal, GError **error)
+{
+    g_autofree char *sql = definition_need_sql(wanted);
+    g_autoptr(PGresult) earlier = pg_query(
+        target,
+        "SELECT t.oid::regtype FROM pg_range JOIN pg_type t ON t.oid = rngtypid JOIN pg_namespace n ON n.oid = "
+        "typnamespace JOIN trailhub.created_objects ON (kind, schema_name, object_name) = ('type', nspname, typname) "
+        "WHERE rngmultitypid = to_regtype($1) AND source = $2",
+        PARAMETERS(wanted->multirange, target->source), error);
+
+    if (earlier == NULL || (PQntuples(earlier) > 0 && !set_aside(target, PQgetvalue(earlier, 0, 0), error)) ||
+        !ddl_try(target, sql, refusal, error)) {
+        return false;
+    }
+    if (*refusal == NULL || !database_failed_with(target->database, DUPLICATE_FUNCTION)) {
+        return true;
+    }
+    g_clear_error(refusal);
+    return create_range_aside(target, wanted, error);
+}
+
+/* Sets `*has_dropped` if it does. */
+static bool drop_if_unused(Target *target, const char *schema, const char *name, bool *has_dropped, GError **error)
+{
+    g_autoptr(GString) sql = g_string_new("DROP TYPE IF EXISTS ");
+    g_autoptr(GError) refusal = NULL;
+
+    quote_table(sql, schema, name);
+    if (!pg_begin(target, error) || !ddl_try(target, sql->str, &refusal, error)) {
+        return false;
+    }
+    *has_dropped = *has_dropped || refusal == NULL;
+    return refusal != NULL || created_object_forget(target, REPLACED, schema, name, error);
+}
+
+bool type_update_drop_unused(Target *target, GError **error)
+{
+    bool sound = true;
+
+    /* One may be all that uses another. */
+    for (bool has_dropped = true; sound && has_dropped;) {
+        g_autoptr(PGresult) types =
+            pg_query(target, "SELECT schema_name, object_name FROM trailhub.created_objects WHERE kind = $1",
+                     PARAMETERS(REPLACED), error);
+
+        sound = types != NULL;
+        has_dropped = false;
+        for (int row = 0; sound && row < PQntuples(types); row++) {
+            sound = drop_if_unused(target, PQgetvalue(types, row, 0), PQgetvalue(types, row, 1), &has_dropped, error);
+        }
+    }
+    return sound;
+}
+
+static bool had_type(const Pb__TableDefinition *former, const Pb__Column *column)
+{
+    for (size_t i = 0; i < former->n_columns; i++) {
+        if (former->columns[i]->attnum == column->attnum) {
+            return strcmp(former->columns[i]->type, column->type) == 0;
+        }
+    }
+    return false;
+}
+
+bool type_update_find_stale(Target *target, const Pb__Table *table, const Pb__TableDefinition *former, bool *is_stale,
+                            GError **error)
+{
+    g_autoptr(GString) types = array_new();
+    g_autoptr(GString) bases = array_new();
+    g_autoptr(GString) are_new = array_new();
+
+    for (size_t i = 0; i < table->n_columns; i++) {
+        const Pb__Column *column = table->columns[i];
+
+        if (column->type_oid >= FIRST_USER_OID) {
+            array_add(types, column->type);
+            array_add(bases, column->base_type);
+            array_add(are_new, had_type(former, column) ? "false" : "true");
+        }
+    }
+    if (array_is_empty(types)) {
+        return true;
+    }
+    g_autoptr(PGresult) stale =
+        pg_query(target, STALE_TYPES_SQL, PARAMETERS(types->str, bases->str, are_new->str), error);
+    *is_stale = *is_stale || PQntuples(stale) > 0;
+    return stale != NULL;
+}

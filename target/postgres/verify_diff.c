@@ -1,0 +1,232 @@
+#include "target/postgres/verify_diff.h"
+
+#include "postgres/quote.h"
+#include "proto/message.h"
+#include "target/postgres/ddl/object_name_columns.h"
+#include "target/postgres/verify_diff.sql.h"
+#include "target/postgres/verify_summary.sql.h"
+
+#define WANTED "pg_temp.trailhub_wanted"
+#define DIFFERENCES "pg_temp.trailhub_differences"
+#define IS_HELD_ROW "t.tableoid = d.relation AND t.ctid = d.held"
+
+struct Difference {
+    Target *target;
+    const PgRelation *relation;
+    PgRelation wanted; /* the same columns in a temporary table, where all are written; it owns only that list */
+    GArray *compared;  /* indexes of columns */
+    GArray *key;       /* indexes of the columns that name a row */
+    BulkInsert insert_job;
+};
+
+static char *list_columns(const PgRelation *relation, const GArray *indexes, const char *prefix)
+{
+    GString *list = g_string_new(NULL);
+
+    for (guint i = 0; i < indexes->len; i++) {
+        g_string_append_printf(list, "%s%s%s", i > 0 ? ", " : "", prefix, relation->columns[index_at(indexes, i)].name);
+    }
+    return g_string_free(list, FALSE);
+}
+
+static bool G_GNUC_PRINTF(3, 4) execute(const Difference *difference, GError **error, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *sql = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+
+    return pg_execute(difference->target, sql, NULL, error);
+}
+
+static bool make_wanted(const Difference *difference, GError **error)
+{
+    const PgRelation *relation = difference->relation;
+    Database *database = difference->target->database;
+    g_autofree char *columns = list_columns(relation, difference->wanted.written, "");
+    g_autoptr(GString) right = g_string_new("TEMPORARY ON DATABASE ");
+
+    quote_identifier(right, PQdb(database->connection));
+    return execute(difference, error,
+                   "CREATE TEMPORARY TABLE " WANTED " ON COMMIT DROP AS SELECT %s FROM %s%s WITH NO DATA", columns,
+                   relation->only, relation->name) ||
+           database_hint_grant(database, right->str, error);
+}
+
+static void sort_column(const Difference *difference, uint32_t index)
+{
+    const PgRelation *relation = difference->relation;
+    bool names_row = relation->key_count == 0;
+
+    for (guint i = 0; i < relation->key_count; i++) {
+        names_row = names_row || index_at(relation->matched, i) == index;
+    }
+    if (!relation->columns[index].is_skipped) {
+        g_array_append_val(difference->wanted.written, index);
+    }
+    if (column_is_comparable(&relation->columns[index])) {
+        g_array_append_val(difference->compared, index);
+        g_array_append_vals(difference->key, &index, names_row);
+    }
+}
+
+Difference *difference_start(Target *target, const PgRelation *relation, GError **error)
+{
+    Difference *difference = g_new(Difference, 1);
+
+    *difference = (Difference){target, relation, *relation, g_array_new(FALSE, FALSE, sizeof(uint32_t)),
+                               .key = g_array_new(FALSE, FALSE, sizeof(uint32_t))};
+    difference->wanted.name = WANTED;
+    difference->wanted.written = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    for (uint32_t i = 0; i < relation_width(relation); i++) {
+        sort_column(difference, i);
+    }
+    if (!pg_begin(target, error) || !make_wanted(difference, error) ||
+        !bulk_insert_start(&difference->insert_job, target, &difference->wanted, INTO_ANY_TABLE, error)) {
+        g_clear_pointer(&difference, difference_free);
+    }
+    return difference;
+}
+
+void difference_free(Difference *difference)
+{
+    bulk_insert_clear(&difference->insert_job);
+    g_array_unref(difference->wanted.written);
+    g_array_unref(difference->compared);
+    g_array_unref(difference->key);
+    g_free(difference);
+}
+
+bool difference_add(Difference *difference, const Value *row, GError **error)
+{
+    return object_names_check_row(difference->target, difference->relation, row, error) &&
+           relation_check_row(difference->relation, row, error) && bulk_insert_add(&difference->insert_job, row, error);
+}
+
+bool difference_end_rows(Difference *difference, GError **error)
+{
+    return bulk_insert_end(&difference->insert_job, error);
+}
+
+/* Rows are alike if their text is, since some types have no equality, and others' passes over a difference. Without a
+ * key, no two rows pair up as one that has changed. */
+static void append_side(GString *sql, const Difference *difference, bool is_held)
+{
+    const PgRelation *relation = difference->relation;
+    const bool is_keyless = relation->key_count == 0;
+    g_autofree char *columns = list_columns(relation, difference->compared, "t.");
+    g_autofree char *key = list_columns(relation, difference->key, "t.");
+
+    g_string_append_printf(sql,
+                           "SELECT %s AS is_held, t.tableoid AS relation, t.ctid AS place, %s AS pairs,\n"
+                           "  sha256(convert_to(ROW(%s)::text, getdatabaseencoding())) AS whole,\n"
+                           "  left(ROW(%s)::text, %d) COLLATE \"C\" AS key FROM %s%s t",
+                           is_held ? "true" : "false", is_held && is_keyless ? "false" : "true", columns, key,
+                           is_keyless ? 200 : INT_MAX, is_held ? relation->only : "",
+                           is_held ? relation->name : WANTED);
+}
+
+static char *difference_query(const Difference *difference)
+{
+    GString *sql = g_string_new("WITH side AS (");
+
+    append_side(sql, difference, true);
+    g_string_append(sql, " UNION ALL ");
+    append_side(sql, difference, false);
+    g_string_append_printf(sql, "),\n%s", VERIFY_DIFF_SQL);
+    return g_string_free(sql, FALSE);
+}
+
+bool difference_find(Difference *difference, unsigned samples, Pb__TableComparison *found, GError **error)
+{
+    Pb__Discrepancy **const kinds[] = {&found->missing, &found->extra, &found->changed};
+    g_autofree char *query = difference_query(difference);
+    g_autofree char *limit = g_strdup_printf("%u", samples);
+    g_autoptr(PGresult) summary =
+        execute(difference, error, "CREATE TEMPORARY TABLE " DIFFERENCES " ON COMMIT DROP AS %s", query)
+            ? pg_query(difference->target, VERIFY_SUMMARY_SQL, PARAMETERS(limit), error)
+            : NULL;
+
+    found->rows = difference->insert_job.rows;
+    for (int row = 0; row < PQntuples(summary); row++) {
+        Pb__Discrepancy **kind = kinds[result_integer(summary, row, 0)];
+        if (result_integer(summary, row, 1) == 0) {
+            continue;
+        }
+        *kind = *kind != NULL ? *kind : MESSAGE_NEW(discrepancy);
+        (*kind)->rows = (uint64_t)result_integer(summary, row, 1);
+        if (!PQgetisnull(summary, row, 2)) {
+            MESSAGE_APPEND(*kind, keys, result_bytes(summary, row, 2));
+        }
+    }
+    for (guint i = 0; samples > 0 && i < difference->key->len; i++) {
+        MESSAGE_APPEND(found, key, g_strdup(difference->relation->columns[index_at(difference->key, i)].bare_name));
+    }
+    return summary != NULL;
+}
+
+static bool update_changed(const Difference *difference, GError **error)
+{
+    const PgRelation *relation = difference->relation;
+    g_autoptr(GArray) settable = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+
+    for (guint i = 0; i < relation->written->len; i++) {
+        if (!relation->columns[index_at(relation->written, i)].is_identity) {
+            g_array_append_vals(settable, &g_array_index(relation->written, uint32_t, i), 1);
+        }
+    }
+    g_autofree char *columns = list_columns(relation, settable, "");
+    g_autofree char *values = list_columns(relation, settable, "w.");
+    return settable->len == 0 || execute(difference, error,
+                                         "UPDATE %s%s t SET (%s) = ROW(%s) FROM " DIFFERENCES " d JOIN " WANTED
+                                         " w ON w.ctid = d.wanted WHERE " IS_HELD_ROW,
+                                         relation->only, relation->name, columns, values);
+}
+
+static bool check_mended(const Difference *difference, GError **error)
+{
+    g_autofree char *query = difference_query(difference);
+    g_autofree char *sql = g_strconcat(query, " LIMIT 1", NULL);
+    g_autoptr(PGresult) rest = pg_query(difference->target, sql, NULL, error);
+
+    if (PQntuples(rest) > 0) {
+        error_set(error, ERROR_CONFLICT, "the rows differ again once they are written");
+        return error_hint(error,
+                          "see to the target's triggers and generated columns, and to whoever else writes there");
+    }
+    return rest != NULL;
+}
+
+/* Keys that are given up come free before others take them. */
+static bool write_rows(const Difference *difference, bool updates, GError **error)
+{
+    const PgRelation *relation = difference->relation;
+    g_autofree char *columns = list_columns(relation, relation->written, "");
+    g_autofree char *values = list_columns(relation, relation->written, "w.");
+    g_autofree char *list = relation->written->len > 0 ? g_strdup_printf("(%s)", columns) : g_strdup("");
+
+    return execute(difference, error, "DELETE FROM %s%s t USING " DIFFERENCES " d WHERE " IS_HELD_ROW "%s",
+                   relation->only, relation->name, updates ? " AND d.wanted IS NULL" : "") &&
+           (!updates || update_changed(difference, error)) &&
+           execute(difference, error,
+                   "INSERT INTO %s %s OVERRIDING SYSTEM VALUE SELECT %s FROM " DIFFERENCES " d JOIN " WANTED
+                   " w ON w.ctid = d.wanted%s",
+                   relation->name, list, values, updates ? " WHERE d.held IS NULL" : "") &&
+           check_mended(difference, error);
+}
+
+/* An update keeps the columns that only the target has, but cannot swap unique values or set an identity column. */
+bool difference_mend(Difference *difference, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+
+    if (!execute(difference, error, "ANALYZE " DIFFERENCES "; SAVEPOINT mend")) {
+        return false;
+    }
+    if (write_rows(difference, true, &failure)) {
+        return true;
+    }
+    return error_is(failure, ERROR_CONFLICT)
+               ? execute(difference, error, "ROLLBACK TO mend") && write_rows(difference, false, error)
+               : error_pass(error, &failure);
+}

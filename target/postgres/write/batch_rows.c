@@ -1,0 +1,233 @@
+#include "target/postgres/write/batch_rows.h"
+
+#include "proto/type_oids.h"
+
+/* Beside a map's inputs, which have the names of the source's columns. */
+#define RAW "\"raw %u\""
+
+typedef struct {
+    ValueSource source;
+    uint32_t index;
+} Slot;
+
+struct BatchRows {
+    const PgRelation *relation;
+    const GPtrArray *effects;
+    GArray *slots;      /* the subquery's columns */
+    GArray *parameters; /* of Slot too: those that are not computed, and the inputs of the others */
+    GString *sql;
+    GString *arrays; /* all parameters, one behind the other */
+    GPtrArray *values;
+    GArray *lengths;
+};
+
+BatchRows *batch_rows_new(void)
+{
+    BatchRows *rows = g_new0(BatchRows, 1);
+
+    rows->slots = g_array_new(FALSE, FALSE, sizeof(Slot));
+    rows->parameters = g_array_new(FALSE, FALSE, sizeof(Slot));
+    rows->sql = g_string_new(NULL);
+    rows->arrays = g_string_new(NULL);
+    rows->values = g_ptr_array_new();
+    rows->lengths = g_array_new(FALSE, FALSE, sizeof(int));
+    return rows;
+}
+
+void batch_rows_free(BatchRows *rows)
+{
+    g_array_unref(rows->slots);
+    g_array_unref(rows->parameters);
+    g_string_free(rows->sql, TRUE);
+    g_string_free(rows->arrays, TRUE);
+    g_ptr_array_unref(rows->values);
+    g_array_unref(rows->lengths);
+    g_free(rows);
+}
+
+void batch_rows_begin(BatchRows *rows, const GPtrArray *effects)
+{
+    rows->relation = ((const Effect *)effects->pdata[0])->owner->relation;
+    rows->effects = effects;
+    g_array_set_size(rows->slots, 0);
+    g_array_set_size(rows->parameters, 0);
+    g_string_truncate(rows->sql, 0);
+}
+
+guint batch_rows_add(BatchRows *rows, ValueSource source, uint32_t index)
+{
+    const Slot slot = {source, index};
+
+    return g_array_append_val(rows->slots, slot)->len;
+}
+
+/* The connection speaks UTF-8, so text in any other encoding goes as bytes. */
+static bool goes_as_bytes(const PgRelation *relation)
+{
+    return strcmp(relation->table->encoding, "UTF8") != 0;
+}
+
+static void append_parameters(BatchRows *rows, bool is_raw)
+{
+    const Slot nothing = {FROM_NOTHING, 0};
+
+    if (rows->parameters->len == 0) {
+        g_array_append_val(rows->parameters, nothing);
+    }
+    for (guint number = 1; number <= rows->parameters->len; number++) {
+        g_string_append(rows->sql, number > 1 ? ", " : "(SELECT ");
+        if (goes_as_bytes(rows->relation)) {
+            g_string_append_printf(rows->sql, "convert_from(unnest($%u::bytea[]), %s) COLLATE \"default\" ", number,
+                                   rows->relation->encoding);
+        } else {
+            g_string_append_printf(rows->sql, "unnest($%u::text[]) ", number);
+        }
+        g_string_append_printf(rows->sql, is_raw ? RAW : "c%u", number);
+    }
+    g_string_append_c(rows->sql, ')');
+}
+
+/* Each value is sent once. */
+static void append_raw(BatchRows *rows, Slot slot)
+{
+    guint place = 0;
+
+    while (place < rows->parameters->len &&
+           memcmp(&g_array_index(rows->parameters, Slot, place), &slot, sizeof slot) != 0) {
+        place++;
+    }
+    if (place == rows->parameters->len) {
+        g_array_append_val(rows->parameters, slot);
+    }
+    g_string_append_printf(rows->sql, RAW, place + 1);
+}
+
+static void append_inputs(BatchRows *rows, ValueSource source, const GArray *inputs)
+{
+    const GArray *mentioned = rows->relation->mapping->mentioned;
+
+    for (guint i = 0; i < mentioned->len; i++) {
+        if (!computation_reads(&(Computation){.inputs = (GArray *)inputs}, index_at(mentioned, i))) {
+            mapping_append_input(g_string_append(rows->sql, ", NULL"), rows->relation->mapping, index_at(mentioned, i));
+        }
+    }
+    for (guint i = 0; i < inputs->len; i++) {
+        g_string_append(rows->sql, ", ");
+        append_raw(rows, (Slot){source, index_at(inputs, i)});
+        mapping_append_input(rows->sql, rows->relation->mapping, index_at(inputs, i));
+    }
+}
+
+/* The new row's inputs are in scope, so that a volatile expression is evaluated for each row. The old row's get a scope
+ * of their own, and its result is rounded as the column rounded it. */
+static void append_computed(BatchRows *rows, Slot slot, GArray *new_inputs)
+{
+    const PgColumn *column = &rows->relation->columns[slot.index];
+    const GArray *inputs = column->computation->inputs;
+
+    g_string_append(rows->sql, slot.source == FROM_ORIGIN ? "(SELECT " : "");
+    mapping_append_expression(rows->sql, column->computation);
+    if (slot.source == FROM_ORIGIN) {
+        g_string_append_printf(rows->sql, "::%s FROM (SELECT 0 \"no input\"", column->exact_type);
+        append_inputs(rows, FROM_ORIGIN, inputs);
+        g_string_append(rows->sql, ") \"a row\")");
+        return;
+    }
+    g_string_append_printf(rows->sql, "::%s", column->loose_type);
+    for (guint i = 0; i < inputs->len; i++) {
+        if (!computation_reads(&(Computation){.inputs = new_inputs}, index_at(inputs, i))) {
+            g_array_append_vals(new_inputs, &g_array_index(inputs, uint32_t, i), 1);
+        }
+    }
+}
+
+static void append_mapped(BatchRows *rows)
+{
+    g_autoptr(GArray) new_inputs = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+
+    g_string_append(rows->sql, "(SELECT ");
+    for (guint i = 0; i < rows->slots->len; i++) {
+        const Slot slot = g_array_index(rows->slots, Slot, i);
+        g_string_append(rows->sql, i > 0 ? ", " : "");
+        if (rows->relation->columns[slot.index].computation != NULL) {
+            append_computed(rows, slot, new_inputs);
+        } else {
+            append_raw(rows, slot);
+        }
+        g_string_append_printf(rows->sql, " c%u", i + 1);
+    }
+    g_string_append(rows->sql, " FROM (SELECT *");
+    append_inputs(rows, FROM_ROW, new_inputs);
+    g_string_append(rows->sql, " FROM ");
+    append_parameters(rows, true);
+    g_string_append(rows->sql, " u) \"a row\" OFFSET 0)");
+}
+
+const char *batch_rows_subquery(BatchRows *rows)
+{
+    if (rows->relation->mapping != NULL) {
+        append_mapped(rows);
+    } else {
+        g_array_append_vals(rows->parameters, rows->slots->data, rows->slots->len);
+        append_parameters(rows, false);
+    }
+    return rows->sql->str;
+}
+
+static Value value_for(const PgRelation *relation, const Effect *effect, const Slot *parameter)
+{
+    switch (parameter->source) {
+    case FROM_ORIGIN:
+        return effect->origin[relation->columns[parameter->index].place];
+    case FROM_ROW:
+        return effect->row[parameter->index];
+    case FROM_ABSENCE:
+        return (Value){"", 0, effect->row[parameter->index].kind == VALUE_ABSENT ? VALUE_TEXT : VALUE_NULL};
+    default:
+        return (Value){.kind = VALUE_NULL};
+    }
+}
+
+/* In the binary form, which needs no escaping. */
+static void append_array(BatchRows *rows, const Slot *parameter)
+{
+    const uint32_t type = goes_as_bytes(rows->relation) ? OID_BYTEA : OID_TEXT;
+    const uint32_t header[] = {1 /* dimension */, 0 /* flags */, type, rows->effects->len, 1 /* lower bound */};
+    GString *out = rows->arrays;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(header); i++) {
+        bytes_advance(out, put_integer(bytes_reserve(out, sizeof(uint32_t)), header[i], sizeof(uint32_t)));
+    }
+    for (guint i = 0; i < rows->effects->len; i++) {
+        const Value value = value_for(rows->relation, rows->effects->pdata[i], parameter);
+        uint8_t *at = put_integer(bytes_reserve(out, sizeof(uint32_t) + value.length),
+                                  value.kind == VALUE_TEXT ? value.length : UINT32_MAX, sizeof(uint32_t));
+        bytes_advance(out, value.length > 0 ? put_bytes(at, value.text, value.length) : at);
+    }
+}
+
+Statement batch_rows_statement(BatchRows *rows, const char *sql)
+{
+    size_t offset = 0;
+
+    bytes_reset(&rows->arrays);
+    g_array_set_size(rows->lengths, 0);
+    g_ptr_array_set_size(rows->values, 0);
+    for (guint i = 0; i < rows->parameters->len; i++) {
+        const size_t before = rows->arrays->len;
+        append_array(rows, &g_array_index(rows->parameters, Slot, i));
+        const int length = (int)(rows->arrays->len - before);
+        g_array_append_val(rows->lengths, length);
+    }
+    for (guint i = 0; i < rows->lengths->len; i++) {
+        g_ptr_array_add(rows->values, rows->arrays->str + offset);
+        offset += (size_t)g_array_index(rows->lengths, int, i);
+    }
+    return (Statement){
+        .sql = sql,
+        .parameter_count = (int)rows->parameters->len,
+        .values = (const char *const *)rows->values->pdata,
+        .lengths = (const int *)(void *)rows->lengths->data,
+        .rows = rows->effects->len,
+    };
+}

@@ -1,0 +1,200 @@
+#include "target/postgres/write/batch_sql.h"
+
+#include "target/postgres/write/batch_rows.h"
+#include "target/postgres/write/match_sql.h"
+
+struct BatchSql {
+    const PgRelation *relation;
+    const GPtrArray *effects;
+    GString *sql;
+    GString *new_values;
+    BatchRows *rows;
+};
+
+BatchSql *batch_sql_new(void)
+{
+    BatchSql *builder = g_new(BatchSql, 1);
+
+    *builder = (BatchSql){.sql = g_string_new(NULL), .new_values = g_string_new(NULL), .rows = batch_rows_new()};
+    return builder;
+}
+
+void batch_sql_free(BatchSql *builder)
+{
+    g_string_free(builder->sql, TRUE);
+    g_string_free(builder->new_values, TRUE);
+    batch_rows_free(builder->rows);
+    g_free(builder);
+}
+
+/* A column that is not immutable, such as a stamp, is computed anew at each update. */
+static bool is_changed(const TableBatch *table, uint32_t index)
+{
+    const Computation *computation = table->relation->columns[index].computation;
+    bool changed = computation != NULL ? !computation->is_immutable || table->replaces : table->is_changed[index];
+
+    for (guint i = 0; !changed && computation != NULL && i < computation->inputs->len; i++) {
+        changed = table->is_changed[index_at(computation->inputs, i)];
+    }
+    return changed;
+}
+
+static const PgColumn *written_column(const PgRelation *relation, guint i)
+{
+    return &relation->columns[index_at(relation->written, i)];
+}
+
+/* Up to the values. `more` names columns to fill besides the source's. */
+static void append_insert(BatchSql *builder, const GPtrArray *more)
+{
+    const PgRelation *relation = builder->relation;
+    GString *sql = builder->sql;
+
+    g_string_append_printf(sql, "INSERT INTO %s ", relation->name);
+    for (guint i = 0; i < relation->written->len; i++) {
+        g_string_append_printf(sql, "%s%s", i > 0 ? ", " : "(", written_column(relation, i)->name);
+    }
+    for (guint i = 0; more != NULL && i < more->len; i++) {
+        g_string_append_printf(sql, ", %s", (const char *)more->pdata[i]);
+    }
+    g_string_append(sql, relation->written->len > 0 ? ") OVERRIDING SYSTEM VALUE SELECT " : "SELECT ");
+}
+
+static void build_insert(BatchSql *builder)
+{
+    const PgRelation *relation = builder->relation;
+
+    append_insert(builder, NULL);
+    for (guint i = 0; i < relation->written->len; i++) {
+        g_string_append_printf(builder->sql, "%sc%u::%s", i > 0 ? ", " : "",
+                               batch_rows_add(builder->rows, FROM_ROW, index_at(relation->written, i)),
+                               written_column(relation, i)->loose_type);
+    }
+    g_string_append_printf(builder->sql, " FROM %s u", batch_rows_subquery(builder->rows));
+}
+
+static bool is_ever_absent(const GPtrArray *effects, uint32_t column)
+{
+    for (guint i = 0; i < effects->len; i++) {
+        if (((const Effect *)effects->pdata[i])->row[column].kind == VALUE_ABSENT) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* What an update leaves in a column. */
+static void append_new_value(BatchSql *builder, const TableBatch *table, uint32_t index)
+{
+    const PgColumn *column = &builder->relation->columns[index];
+    GString *sql = builder->new_values;
+
+    if (!is_changed(table, index)) {
+        g_string_append_printf(sql, "t.%s", column->name);
+        return;
+    }
+    const guint value = batch_rows_add(builder->rows, FROM_ROW, index);
+    if (column->computation == NULL && is_ever_absent(builder->effects, index)) {
+        g_string_append_printf(sql, "CASE WHEN u.c%u IS NULL THEN u.c%u::%s ELSE t.%s END",
+                               batch_rows_add(builder->rows, FROM_ABSENCE, index), value, column->loose_type,
+                               column->name);
+    } else {
+        g_string_append_printf(sql, "u.c%u::%s", value, column->loose_type);
+    }
+}
+
+/* Whether an UPDATE has a column that it may set, and none to set that it may not. */
+static bool updates_in_place(const TableBatch *table)
+{
+    bool has_plain_column = false;
+
+    for (guint i = 0; i < table->relation->written->len; i++) {
+        const bool is_identity = written_column(table->relation, i)->is_identity;
+        if (is_identity && is_changed(table, index_at(table->relation->written, i))) {
+            return false;
+        }
+        has_plain_column = has_plain_column || !is_identity;
+    }
+    return has_plain_column;
+}
+
+static void build_update(BatchSql *builder, const TableBatch *table)
+{
+    const PgRelation *relation = builder->relation;
+    GString *assignments = builder->new_values;
+
+    for (guint i = 0; i < relation->written->len; i++) {
+        if (is_changed(table, index_at(relation->written, i))) {
+            g_string_append_printf(assignments, "%s%s = ", assignments->len > 0 ? ", " : "",
+                                   written_column(relation, i)->name);
+            append_new_value(builder, table, index_at(relation->written, i));
+        }
+    }
+    /* An update that changed nothing must still find its row. */
+    for (guint i = relation->written->len; assignments->len == 0 && i-- > 0;) {
+        const PgColumn *column = written_column(relation, i);
+        if (!column->is_identity) {
+            g_string_append_printf(assignments, "%s = t.%s", column->name, column->name);
+        }
+    }
+    g_string_append_printf(builder->sql, "UPDATE %s%s t SET %s FROM ", relation->only, relation->name,
+                           assignments->str);
+    match_sql_append(builder->sql, builder->effects, batch_rows_subquery(builder->rows));
+}
+
+static void build_delete(BatchSql *builder)
+{
+    g_string_append_printf(builder->sql, "DELETE FROM %s%s t USING ", builder->relation->only, builder->relation->name);
+    match_sql_append(builder->sql, builder->effects, batch_rows_subquery(builder->rows));
+}
+
+/* Only an INSERT can choose the value of a GENERATED ALWAYS identity. It keeps all that the update would have kept. */
+static void build_replacement(BatchSql *builder, const TableBatch *table)
+{
+    const PgRelation *relation = builder->relation;
+    const GPtrArray *own = relation->written->len > 0 ? relation->own_columns : NULL;
+
+    for (guint i = 0; i < relation->written->len; i++) {
+        g_string_append(builder->new_values, i > 0 ? ", " : "");
+        append_new_value(builder, table, index_at(relation->written, i));
+    }
+    for (guint i = 0; own != NULL && i < own->len; i++) {
+        g_string_append_printf(builder->new_values, ", t.%s", (const char *)own->pdata[i]);
+    }
+    g_string_append(builder->sql, "WITH gone AS (");
+    build_delete(builder);
+    g_string_append_printf(builder->sql, " RETURNING %s) ", own != NULL ? builder->new_values->str : "1");
+    append_insert(builder, own);
+    g_string_append(builder->sql, own != NULL ? "* FROM gone" : "FROM gone");
+}
+
+static const Effect *begin(BatchSql *builder, const GPtrArray *effects)
+{
+    const Effect *first = effects->pdata[0];
+
+    builder->relation = first->owner->relation;
+    builder->effects = effects;
+    g_string_truncate(builder->sql, 0);
+    g_string_truncate(builder->new_values, 0);
+    batch_rows_begin(builder->rows, effects);
+    for (guint i = 0, count = first->kind != RECORD_INSERT ? match_sql_columns(first) : 0; i < count; i++) {
+        batch_rows_add(builder->rows, FROM_ORIGIN, index_at(builder->relation->matched, i));
+    }
+    return first;
+}
+
+Statement batch_sql_build(BatchSql *builder, const GPtrArray *effects)
+{
+    const Effect *first = begin(builder, effects);
+
+    if (first->kind == RECORD_INSERT) {
+        build_insert(builder);
+    } else if (first->kind == RECORD_DELETE) {
+        build_delete(builder);
+    } else if (updates_in_place(first->owner)) {
+        build_update(builder, first->owner);
+    } else {
+        build_replacement(builder, first->owner);
+    }
+    return batch_rows_statement(builder->rows, builder->sql->str);
+}

@@ -1,0 +1,30 @@
+/* Many rows into one target table, by COPY; or if it has a map, by statements. The connection is its own from start to
+ * end. */
+#pragma once
+
+#include "proto/value.h"
+#include "target/postgres/session/pg_target.h"
+#include "target/postgres/write/batch_sql.h"
+
+typedef struct {
+    Target *target;
+    const PgRelation *relation;
+    GString *lines; /* for COPY; or else records */
+    Batch *batch;   /* for a map */
+    BatchSql *builder;
+    uint64_t rows;
+} BulkInsert;
+
+typedef enum {
+    INTO_ANY_TABLE,
+    INTO_NEW_TABLE, /* made in this transaction, so that its rows can be frozen at once */
+} InsertMode;
+
+MUST_CHECK bool bulk_insert_start(BulkInsert *insert_job, Target *target, const PgRelation *relation, InsertMode mode,
+                                  GError **error);
+/* `row` has the source's columns. */
+MUST_CHECK bool bulk_insert_add(BulkInsert *insert_job, const Value *row, GError **error);
+/* Fails unless the target has kept every row. */
+MUST_CHECK bool bulk_insert_end(BulkInsert *insert_job, GError **error);
+void bulk_insert_clear(BulkInsert *insert_job);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(BulkInsert, bulk_insert_clear)
