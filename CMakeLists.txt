@@ -59,7 +59,7 @@ if(TRAILHUB_SANITIZE STREQUAL thread)
     target_link_options(trailhub PRIVATE ${wrapped})
 endif()
 
-add_subdirectory(tests/swarm)
+add_subdirectory(tests/fake_spokes)
 if(TRAILHUB_TESTS)
     add_subdirectory(tests/fuzz)
 endif()

@@ -1,6 +1,6 @@
 #include "certs/certificate.h"
 
-#include "config/node_name.h"
+#include "config/agent_name.h"
 
 #include <openssl/x509v3.h>
 
@@ -176,7 +176,7 @@ X509 *certificate_make_node(const Credential *authority, const Identity *identit
         .extended_key_usage = identity->role == ROLE_HUB ? "serverAuth" : "clientAuth",
     };
 
-    if (!node_name_is_valid(identity->name, SPOKE_NAME_MAX_BYTES)) {
+    if (!agent_name_is_valid(identity->name, SPOKE_NAME_MAX_BYTES)) {
         error_set(error, ERROR_CONFIG, "\"%s\" is not a valid name for a %s", identity->name, profile.unit);
         return NULL;
     }
@@ -206,7 +206,7 @@ bool certificate_identity(const X509 *certificate, Identity *identity, GError **
     g_autofree char *unit = subject_field(certificate, NID_organizationalUnitName);
     g_autofree char *name = subject_field(certificate, NID_commonName);
 
-    if (name == NULL || !node_name_is_valid(name, SPOKE_NAME_MAX_BYTES)) {
+    if (name == NULL || !agent_name_is_valid(name, SPOKE_NAME_MAX_BYTES)) {
         error_set(error, ERROR_PROBLEM, "the certificate has no valid name");
         return error_hint(error, "its subject needs one CN: the node's name");
     }

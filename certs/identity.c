@@ -1,7 +1,7 @@
 #include "certs/identity.h"
 
 #include "certs/file_names.h"
-#include "config/node_name.h"
+#include "config/agent_name.h"
 
 static const char *const ROLE_NAMES[] = {
     [ROLE_HUB] = "hub",           [ROLE_CAPTURE] = "capture", [ROLE_SPOKE] = "spoke",
@@ -36,7 +36,7 @@ bool identity_parse(const char *role, const char *name, Identity *identity)
         if (g_strcmp0(role, role_name(each)) != 0) {
             continue;
         }
-        const bool is_valid = role_has_many(each) ? name != NULL && node_name_is_valid(name, SPOKE_NAME_MAX_BYTES)
+        const bool is_valid = role_has_many(each) ? name != NULL && agent_name_is_valid(name, SPOKE_NAME_MAX_BYTES)
                                                   : name == NULL || g_str_equal(name, role);
         if (is_valid) {
             *identity = identity_of(each, name);

@@ -1,9 +1,9 @@
 #include "base/drop_root.h"
 #include "base/log.h"
-#include "cli/completion.h"
-#include "cli/help.h"
-#include "cli/invocation.h"
-#include "cli/manual.h"
+#include "cli/common/invocation.h"
+#include "cli/help/completion.h"
+#include "cli/help/help.h"
+#include "cli/help/man_page.h"
 
 #include <signal.h>
 
@@ -45,7 +45,7 @@ static bool dispatch(char **arguments, GError **error)
         return true;
     }
     if (strcmp(arguments[0], "--man-page") == 0) {
-        manual_print();
+        man_page_print();
         return true;
     }
     if (strcmp(arguments[0], "--bash-completion") == 0) {

@@ -1,8 +1,8 @@
 #include "config/config.h"
 
-#include "config/message.h"
-#include "config/nodes.h"
-#include "config/values.h"
+#include "config/errors.h"
+#include "config/read/sources_and_spokes.h"
+#include "config/read/values.h"
 
 #include <arpa/inet.h>
 #include <errno.h>
@@ -26,29 +26,30 @@ enum {
     DEFAULT_LAG_ALARM_MS = 5 * 60 * 1000,
 };
 
-static bool read_heartbeat(const Entry *entry, void *target, GError **error)
+static bool read_heartbeat(const YamlEntry *entry, void *target, GError **error)
 {
     const uint64_t *interval_ms = target;
 
-    return value_read_duration(entry, target, error) &&
+    return setting_read_duration(entry, target, error) &&
            (*interval_ms == 0 || *interval_ms >= SHORTEST_HEARTBEAT_MS ||
-            message_at(error, entry->line, "heartbeat must be %dms or more, or 0s for none", SHORTEST_HEARTBEAT_MS));
+            config_error_at(error, entry->line, "heartbeat must be %dms or more, or 0s for none",
+                            SHORTEST_HEARTBEAT_MS));
 }
 
-static bool read_lag(const Entry *entry, void *target, GError **error)
+static bool read_lag(const YamlEntry *entry, void *target, GError **error)
 {
     const uint64_t *lag_ms = target;
 
-    return value_read_duration(entry, target, error) &&
-           (*lag_ms > 0 || message_at(error, entry->line, "%s must be more than 0s", entry->label));
+    return setting_read_duration(entry, target, error) &&
+           (*lag_ms > 0 || config_error_at(error, entry->line, "%s must be more than 0s", entry->label));
 }
 
-static bool read_hub(const Entry *entry, void *target, GError **error)
+static bool read_hub(const YamlEntry *entry, void *target, GError **error)
 {
-    static const Key keys[] = {
-        {"listen", value_read_address, offsetof(Config, listen)},
-        {"address", value_read_address, offsetof(Config, address)},
-        {"http", value_read_address, offsetof(Config, http)},
+    static const SectionKey keys[] = {
+        {"listen", setting_read_address, offsetof(Config, listen)},
+        {"address", setting_read_address, offsetof(Config, address)},
+        {"http", setting_read_address, offsetof(Config, http)},
         {"heartbeat", read_heartbeat, offsetof(Config, heartbeat_ms)},
         {"lag_warning", read_lag, offsetof(Config, lag_warning_ms)},
         {"lag_alarm", read_lag, offsetof(Config, lag_alarm_ms)},
@@ -60,19 +61,19 @@ static bool read_hub(const Entry *entry, void *target, GError **error)
         return false;
     }
     if (config->lag_warning_ms > config->lag_alarm_ms) {
-        message_at(error, entry->line, "lag_warning is more than lag_alarm");
+        config_error_at(error, entry->line, "lag_warning is more than lag_alarm");
         return error_hint(error, "set both; they are 30s and 5min unless set");
     }
     return true;
 }
 
-static bool read_trail(const Entry *entry, void *trail, GError **error)
+static bool read_trail(const YamlEntry *entry, void *trail, GError **error)
 {
-    static const Key keys[] = {
-        {"segment_size", value_read_segment_size, offsetof(ConfigTrail, segment_bytes)},
-        {"max_size", value_read_trail_size, offsetof(ConfigTrail, max_bytes)},
-        {"min_free", value_read_free_size, offsetof(ConfigTrail, min_free_bytes)},
-        {"retain", value_read_duration, offsetof(ConfigTrail, retain_ms)},
+    static const SectionKey keys[] = {
+        {"segment_size", setting_read_segment_size, offsetof(ConfigTrail, segment_bytes)},
+        {"max_size", setting_read_trail_size, offsetof(ConfigTrail, max_bytes)},
+        {"min_free", setting_read_free_size, offsetof(ConfigTrail, min_free_bytes)},
+        {"retain", setting_read_duration, offsetof(ConfigTrail, retain_ms)},
         {0},
     };
     return section_read_keys(entry, keys, trail, error);
@@ -88,21 +89,22 @@ static bool check_otherwise(const Config *config, const ConfigTable *table, GErr
     if (table->otherwise == NULL || g_ptr_array_find_with_equal_func(names, table->otherwise, g_str_equal, NULL)) {
         return true;
     }
-    message_at(error, table->otherwise_line, "otherwise names %s, which is not one of the spokes",
-               message_name(table->otherwise));
-    return message_suggest(error, table->otherwise, names, "spokes");
+    config_error_at(error, table->otherwise_line, "otherwise names %s, which is not one of the spokes",
+                    config_safe_name(table->otherwise));
+    return config_suggest(error, table->otherwise, names, "spokes");
 }
 
 static bool check_loadable(const Config *config, const ConfigTable *table, GError **error)
 {
-    for (guint i = 0; config_table_has_kin(table) && i < config->spokes->len; i++) {
+    for (guint i = 0; config_table_has_links(table) && i < config->spokes->len; i++) {
         const ConfigSpoke *spoke = config->spokes->pdata[i];
 
         if (spoke->load == LOAD_NONE) {
-            message_at(error, spoke->line,
-                       "spoke %s has `load: none`, and the table on line %u, which goes where other tables' rows go, "
-                       "must be loaded",
-                       spoke->name, table->line);
+            config_error_at(
+                error, spoke->line,
+                "spoke %s has `load: none`, and the table on line %u, which goes where other tables' rows go, "
+                "must be loaded",
+                spoke->name, table->line);
             return error_hint(error, "set `load: replace`");
         }
     }
@@ -124,26 +126,27 @@ static bool check_references(const Config *config, GError **error)
 
 static bool read_document(const GString *input, Config *config, GError **error)
 {
-    static const Key keys[] = {
-        {"data_dir", value_read_directory, offsetof(Config, data_dir)},
+    static const SectionKey keys[] = {
+        {"data_dir", setting_read_directory, offsetof(Config, data_dir)},
         {"hub", read_hub, 0},
         {"trail", read_trail, offsetof(Config, trail)},
-        {"sources", nodes_read_sources, offsetof(Config, sources)},
-        {"spokes", nodes_read_spokes, offsetof(Config, spokes)},
+        {"sources", sources_read, offsetof(Config, sources)},
+        {"spokes", spokes_read, offsetof(Config, spokes)},
         {"x-", NULL, 0},
         {0},
     };
-    g_autoptr(Document) document = document_parse(input, error);
+    g_autoptr(YamlDocument) document = document_parse(input, error);
 
     if (document == NULL) {
         return false;
     }
-    const Node *root = document->root;
+    const YamlNode *root = document->root;
     if (root == NULL || root->kind == NODE_NULL || (root->kind == NODE_MAP && root->entries->len == 0)) {
-        message_at(error, 1, "the file is empty");
+        config_error_at(error, 1, "the file is empty");
         return error_hint(error, "name the databases under sources: and spokes:");
     }
-    return section_read_keys(&(Entry){.label = "the file", .line = root->line, .value = root}, keys, config, error) &&
+    return section_read_keys(&(YamlEntry){.label = "the file", .line = root->line, .value = root}, keys, config,
+                             error) &&
            check_references(config, error);
 }
 
@@ -168,7 +171,8 @@ static bool read_file(const char *path, GString *input, GError **error)
     }
     const bool complete = !ferror(file) || refuse_file(errno, error);
     (void)fclose(file);
-    return complete && (input->len <= FILE_MAX_BYTES || message_at(error, 1, "the file is over %d MB", FILE_MAX_MB));
+    return complete &&
+           (input->len <= FILE_MAX_BYTES || config_error_at(error, 1, "the file is over %d MB", FILE_MAX_MB));
 }
 
 static const char *host_to_dial(const char *listen_host)
@@ -228,8 +232,8 @@ static Config *config_new(const char *path)
         .lag_warning_ms = DEFAULT_LAG_WARNING_MS,
         .lag_alarm_ms = DEFAULT_LAG_ALARM_MS,
         .trail = {DEFAULT_SEGMENT_BYTES, (uint64_t)DEFAULT_MAX_GB << 30, MIN_FREE_BY_DISK, DEFAULT_RETAIN_MS},
-        .sources = nodes_new_sources(),
-        .spokes = nodes_new_spokes(),
+        .sources = sources_new(),
+        .spokes = spokes_new(),
     };
     if (data_dir != NULL && data_dir[0] != '\0') {
         config_set_data_dir(config, data_dir);
@@ -257,7 +261,8 @@ Config *config_without_file(const char *hub, GError **error)
 {
     g_autoptr(Config) config = config_new(NULL);
 
-    if (hub != NULL && !value_read_option("--hub or $TRAILHUB_HUB", hub, value_read_address, &config->address, error)) {
+    if (hub != NULL &&
+        !setting_read_option("--hub or $TRAILHUB_HUB", hub, setting_read_address, &config->address, error)) {
         return NULL;
     }
     default_addresses(config);
@@ -275,18 +280,19 @@ static bool check_has_dsn(const char *dsn, GError **error)
 
 bool config_add_source(Config *config, const char *name, const char *dsn, GError **error)
 {
-    ConfigSource *source = nodes_add_source(config->sources, &(Entry){name, message_name(name), NO_LINE, NULL}, error);
+    ConfigSource *source =
+        sources_add(config->sources, &(YamlEntry){name, config_safe_name(name), NO_LINE, NULL}, error);
 
     return source != NULL && check_has_dsn(dsn, error) &&
-           value_read_option("--dsn", dsn, value_read_dsn, &source->dsn, error);
+           setting_read_option("--dsn", dsn, setting_read_dsn, &source->dsn, error);
 }
 
 bool config_add_spoke(Config *config, const char *name, const char *dsn, GError **error)
 {
-    ConfigSpoke *spoke = nodes_add_spoke(config->spokes, &(Entry){name, message_name(name), NO_LINE, NULL}, error);
+    ConfigSpoke *spoke = spokes_add(config->spokes, &(YamlEntry){name, config_safe_name(name), NO_LINE, NULL}, error);
 
     return spoke != NULL && check_has_dsn(dsn, error) &&
-           value_read_option("--dsn", dsn, value_read_dsn, &spoke->dsn, error);
+           setting_read_option("--dsn", dsn, setting_read_dsn, &spoke->dsn, error);
 }
 
 void config_dial_locally(Config *config)
@@ -344,8 +350,8 @@ static const void *find_node(const Config *config, const GPtrArray *nodes, const
     for (unsigned i = 0; i < nodes->len; i++) {
         g_ptr_array_add(names, node_name(nodes, i));
     }
-    error_set(error, ERROR_CONFIG, "%s: %s is not one of the %s", config->path, message_name(name), section);
-    message_suggest(error, name, names, section);
+    error_set(error, ERROR_CONFIG, "%s: %s is not one of the %s", config->path, config_safe_name(name), section);
+    config_suggest(error, name, names, section);
     return NULL;
 }
 

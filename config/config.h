@@ -33,19 +33,19 @@ typedef struct {
     char *column; /* unquoted and folded */
     char *expression;
     unsigned line;
-} ConfigFormula;
+} ConfigMapColumn;
 
 typedef enum {
-    REMEDY_STOP,
-    REMEDY_DISCARD,
-    REMEDY_OVERWRITE,
-} Remedy;
+    ON_ERROR_STOP,
+    ON_ERROR_DISCARD,
+    ON_ERROR_OVERWRITE,
+} ErrorAction;
 
 /* What a spoke does with a change that its target refuses in one way. */
 typedef struct {
     char sqlstate[6]; /* or its class; empty for the default */
-    Remedy remedy;
-} ConfigPolicy;
+    ErrorAction remedy;
+} ConfigErrorPolicy;
 
 typedef struct {
     TableName name;
@@ -55,8 +55,8 @@ typedef struct {
     TableName target;   /* its schema is NULL unless one is given, and its name NULL if that stays */
     GPtrArray *exclude; /* of column names, like the key */
     GPtrArray *columns;
-    GArray *map;           /* of ConfigFormula */
-    GArray *on_error;      /* of ConfigPolicy */
+    GArray *map;           /* of ConfigMapColumn */
+    GArray *on_error;      /* of ConfigErrorPolicy */
     TableName follow;      /* its schema is NULL unless one is given */
     GPtrArray *by;         /* of column names, like the key */
     GArray *referenced_by; /* of ListedName */
@@ -72,7 +72,7 @@ typedef struct {
     unsigned by_line;
 } ConfigTable;
 
-static inline bool config_table_has_kin(const ConfigTable *table)
+static inline bool config_table_has_links(const ConfigTable *table)
 {
     return table->follow.name != NULL || table->referenced_by->len > 0;
 }
@@ -107,7 +107,7 @@ typedef struct {
     LoadPolicy load;
     bool halts_on_ddl;
     uint32_t workers;
-    GArray *on_error; /* of ConfigPolicy */
+    GArray *on_error; /* of ConfigErrorPolicy */
     unsigned line;
 } ConfigSpoke;
 

@@ -1,6 +1,6 @@
 #include "config/config.h"
+#include "config/errors.h"
 #include "config/identifier.h"
-#include "config/message.h"
 
 /* Reads `.table` or `.*`, which must end the text. */
 static bool take_table(const char *at, TableName *name)
@@ -18,7 +18,7 @@ static bool take_table(const char *at, TableName *name)
 
 bool table_name_parse(const char *text, TableName *name, GError **error)
 {
-    const char *shown = message_name(text);
+    const char *shown = config_safe_name(text);
     const char *at = text;
     g_auto(TableName) parsed = {0};
 

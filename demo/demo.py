@@ -11,7 +11,7 @@ import yaml
 
 from support.deployment import Deployment, Tables, default_binary
 from support.host import Failure, unwind_on_signals
-from support.oracle import differences
+from support.subsets import differences
 from support.postgres import Cluster, Database, program
 
 REGIONS = ("europe", "americas", "asia")

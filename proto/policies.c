@@ -6,10 +6,10 @@
 
 static Pb__Policy *describe_policy(const GArray *policies, guint i)
 {
-    static const Pb__Remedy remedies[] = {[REMEDY_STOP] = PB__REMEDY__STOP,
-                                          [REMEDY_DISCARD] = PB__REMEDY__DISCARD,
-                                          [REMEDY_OVERWRITE] = PB__REMEDY__OVERWRITE};
-    const ConfigPolicy *written = &g_array_index(policies, ConfigPolicy, i);
+    static const Pb__Remedy remedies[] = {[ON_ERROR_STOP] = PB__REMEDY__STOP,
+                                          [ON_ERROR_DISCARD] = PB__REMEDY__DISCARD,
+                                          [ON_ERROR_OVERWRITE] = PB__REMEDY__OVERWRITE};
+    const ConfigErrorPolicy *written = &g_array_index(policies, ConfigErrorPolicy, i);
     Pb__Policy *policy = MESSAGE_NEW(policy);
 
     policy->sqlstate = g_strdup(written->sqlstate);

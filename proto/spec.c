@@ -16,7 +16,7 @@ static void describe_mapping(const Config *config, const ConfigTable *table, Pb_
         spec->columns_place = g_strdup_printf("%s:%u", config->path, table->columns_line);
     }
     for (guint i = 0; i < table->map->len; i++) {
-        const ConfigFormula *written = &g_array_index(table->map, ConfigFormula, i);
+        const ConfigMapColumn *written = &g_array_index(table->map, ConfigMapColumn, i);
         Pb__Formula *formula = MESSAGE_NEW(formula);
         formula->column = g_strdup(written->column);
         formula->expression = g_strdup(written->expression);

@@ -1,6 +1,6 @@
 #include "hub/commands/agent_lookup.h"
 
-#include "config/message.h"
+#include "config/errors.h"
 #include "proto/node.h"
 
 static bool refuse_unknown(const HubState *hub, const char *name, GError **error)
@@ -13,8 +13,8 @@ static bool refuse_unknown(const HubState *hub, const char *name, GError **error
     for (size_t i = 0; i < hub->spoke_count; i++) {
         g_ptr_array_add(names, hub->spokes[i].config->name);
     }
-    error_set(error, ERROR_CONFIG, "the hub's file has no source or spoke %s", message_name(name));
-    return message_suggest(error, name, names, "sources and spokes");
+    error_set(error, ERROR_CONFIG, "the hub's file has no source or spoke %s", config_safe_name(name));
+    return config_suggest(error, name, names, "sources and spokes");
 }
 
 static bool choose_role(const HubState *hub, const Pb__Node *node, Role *role, GError **error)

@@ -7,7 +7,7 @@ from typing import TypeVar
 from bench.contenders import FINISH, Contender, Course
 from bench.workloads import Workload
 from support.host import Failure, wait_until
-from support.oracle import difference
+from support.subsets import difference
 from support.postgres import Cluster
 
 LAP_LIMIT_SECONDS = 600

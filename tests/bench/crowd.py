@@ -9,8 +9,8 @@ from support.deployment import Deployment, Process, default_binary
 from support.host import cpu_seconds, open_files, peak_memory_bytes, threads, wait_until
 from support.postgres import Cluster
 from support.programs import run as run_program
-from support.repeater import Repeater
-from support.swarm import Swarm
+from support.background import Background
+from support.fake_spokes import FakeSpokes
 
 ACCOUNTS = 500  # for each spoke
 PRICES = 2000
@@ -22,8 +22,8 @@ MB = 1 << 20
 
 
 class Trial:
-    def __init__(self, swarm: Swarm) -> None:
-        self.swarm, self.deployment = swarm, swarm.deployment
+    def __init__(self, fakes: FakeSpokes) -> None:
+        self.fakes, self.deployment = fakes, fakes.deployment
         self.figures: dict[str, float] = {}
         self.hub: Process
 
@@ -51,7 +51,7 @@ class Trial:
         wait_until(look, what, 300)
 
     def await_links(self) -> None:
-        self.watch_until(lambda: self.hub.stderr.count("has a link to spoke") >= self.swarm.spokes, "all are connected")
+        self.watch_until(lambda: self.hub.stderr.count("has a link to spoke") >= self.fakes.spokes, "all are connected")
 
     def catch_up(self) -> None:
         waiter = self.deployment.start("wait")
@@ -66,18 +66,18 @@ class Trial:
         self.deployment.start("capture", "hq")
         with self.timing("first start: all loaded"):
             with self.timing("first start: all connected"):
-                self.swarm.start()
+                self.fakes.start()
                 self.await_links()
             self.catch_up()
 
     def stream(self) -> None:
-        start, used, written = time.monotonic(), cpu_seconds(self.hub.pid), self.swarm.writes
+        start, used, written = time.monotonic(), cpu_seconds(self.hub.pid), self.fakes.writes
         while time.monotonic() < start + STEADY_SECONDS:
             with self.timing("slowest wait"):
                 self.catch_up()
             time.sleep(1)
         seconds = time.monotonic() - start
-        self.note("commits a second meanwhile", (self.swarm.writes - written) / seconds)
+        self.note("commits a second meanwhile", (self.fakes.writes - written) / seconds)
         self.note("hub's CPU meanwhile (% of a core)", 100 * (cpu_seconds(self.hub.pid) - used) / seconds)
 
     def fetch(self, path: str) -> None:
@@ -113,19 +113,19 @@ class Trial:
 
 def measure(spokes: int) -> dict[str, float]:
     with closing(Cluster()) as cluster, closing(Deployment(default_binary())) as deployment:
-        trial = Trial(Swarm(deployment, cluster.create_database("hq"), spokes, ACCOUNTS, PRICES))
-        with Repeater(trial.swarm.write, WRITE_PAUSE_SECONDS):
+        trial = Trial(FakeSpokes(deployment, cluster.create_database("hq"), spokes, ACCOUNTS, PRICES))
+        with Background(trial.fakes.write, WRITE_PAUSE_SECONDS):
             trial.begin()
             trial.stream()
             trial.look()
         with trial.timing(f"{REWRITES} updates of every price"):
             for _ in range(REWRITES):
-                trial.swarm.rewrite_prices()
+                trial.fakes.rewrite_prices()
             trial.catch_up()
-        with Repeater(trial.swarm.write, WRITE_PAUSE_SECONDS):
+        with Background(trial.fakes.write, WRITE_PAUSE_SECONDS):
             trial.restart("SIGTERM", Process.stop)
             trial.restart("kill -9", Process.kill)
-        trial.swarm.finish()
+        trial.fakes.finish()
         return trial.figures
 
 

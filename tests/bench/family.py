@@ -7,9 +7,9 @@ from pathlib import Path
 from bench.course import medians, server_settings
 from support.deployment import Deployment, Tables, default_binary
 from support.host import Failure
-from support.oracle import differences
+from support.subsets import differences
 from support.postgres import Cluster, Database
-from support.repeater import Repeater
+from support.background import Background
 
 SCHEMA = """
 create table customer (id int primary key, region int, name text);
@@ -83,7 +83,7 @@ def size_store(spokes: int) -> None:
         hub, *_ = (deployment.start(*role.split()) for role in
                    ("hub", "capture shop", *(f"spoke {name}" for name in deployment.spokes)))
         heaps: list[int] = []
-        with Repeater(lambda: heaps.append(heap_bytes(hub.pid)), 0.02):
+        with Background(lambda: heaps.append(heap_bytes(hub.pid)), 0.02):
             deployment.wait(seconds=3600)
             print(f"  first load of {sum(LARGE.values()):,} rows: {time.monotonic() - began:.0f} s", flush=True)
             source.script(SALES.format(**LARGE))

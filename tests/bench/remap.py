@@ -8,9 +8,9 @@ from contextlib import closing, contextmanager
 
 from support.deployment import Deployment, default_binary
 from support.host import Failure, peak_memory_bytes
-from support.oracle import differences
+from support.subsets import differences
 from support.postgres import Cluster, Database, program
-from support.repeater import Repeater
+from support.background import Background
 
 ROWS = 10_000_000
 BRANCHES = 100
@@ -62,7 +62,7 @@ def measure(deployment: Deployment, source: Database) -> None:
     timed("first load", lambda: deployment.wait(seconds=3600))
     deployment.command("verify")  # as the source's, the targets' pages are then in the cache
     copy_seconds = timed("COPY TO STDOUT", lambda: copy_out(source))
-    with source.session() as session, Repeater((application := Application(session)).step, 0.01):
+    with source.session() as session, Background((application := Application(session)).step, 0.01):
         verify_seconds = timed("verify", lambda: deployment.command("verify"))
         print(f"  {'':<44}{verify_seconds / copy_seconds:7.2f} times the COPY")
         second["vars"]["branches"].append(first["vars"]["branches"].pop())

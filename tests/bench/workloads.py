@@ -3,7 +3,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from support.oracle import literal
+from support.subsets import literal
 
 ACCOUNT = """create table account (region int, id int, balance bigint not null, owner text not null,
                                    changed_at timestamptz not null, primary key (region, id));"""

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from support.deployment import Deployment, Process
 from support.host import Failure, peak_memory_bytes
-from support.oracle import differences
+from support.subsets import differences
 from support.postgres import Cluster, Database, target_programs
-from support.repeater import Repeater
+from support.background import Background
 
 MB = 1 << 20
 TRANSACTION_ROWS = 10_000
@@ -87,7 +87,7 @@ class BatchJob:
         self.deployment.wait()
         self._roles[f"spoke {ABSENT}"].stop()
         self._say(f"inserting {self._rows:,} rows, with spoke {ABSENT} offline and a cap of {self._cap_mb} MB")
-        with Repeater(self._sample_trails, pause_seconds=0.1):
+        with Background(self._sample_trails, pause_seconds=0.1):
             for first in range(0, self._rows, TRANSACTION_ROWS):
                 self._source.query(INSERT, first, min(first + TRANSACTION_ROWS, self._rows) - 1)
             self._say("inserted")

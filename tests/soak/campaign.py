@@ -20,8 +20,8 @@ from soak.site import Site
 from soak.steward import Steward
 from soak.traffic import WRITERS, History, Writer
 from support.host import Failure, wait_until
-from support.oracle import differences
-from support.repeater import Repeater
+from support.subsets import differences
+from support.background import Background
 
 FAULTS_PER_SECOND = 5
 ROUND_FAULTS = 50
@@ -56,7 +56,7 @@ class Campaign:
         self._faults = catalogue(self._site, self._loads, self._steward)
         self._long_faults = [fault for fault in self._faults if fault.may_be_long]
         random.Random(seed).shuffle(self._long_faults)
-        self._repeaters: list[Repeater] = []
+        self._repeaters: list[Background] = []
         self._lock = threading.Lock()
         self._is_over = threading.Event()
         self._counts: Counter[str] = Counter()
@@ -81,7 +81,7 @@ class Campaign:
     @contextlib.contextmanager
     def _repeating(self, steps: list[Callable[[], None]], pause_seconds: float) -> Iterator[None]:
         with contextlib.ExitStack() as stack:
-            self._repeaters += [stack.enter_context(Repeater(step, pause_seconds)) for step in steps]
+            self._repeaters += [stack.enter_context(Background(step, pause_seconds)) for step in steps]
             yield
 
     def _plan(self, number: int, wanted: int) -> list[Appointment]:

@@ -23,7 +23,7 @@ from soak.site import SETTINGS
 from soak.traffic import surviving_crashes
 from support.deployment import Deployment
 from support.postgres import Cluster, Database, source_programs, target_programs
-from support.repeater import Repeater
+from support.background import Background
 
 ROUNDS = 10
 SESSIONS = 3
@@ -80,11 +80,11 @@ class Mix:
     def run(self, rounds: int) -> None:
         self._operator.settle()
         with self.deployment.spokes[SPOKES[0]].session() as target, \
-                Repeater(partial(self._read, target), BACKGROUND_PAUSE_SECONDS) as reader:
+                Background(partial(self._read, target), BACKGROUND_PAUSE_SECONDS) as reader:
             for self._rounds in range(1, rounds + 1):
                 with self._source.session() as session, \
-                        Repeater(partial(self._transfer, session, random.Random(self._rounds)),
-                                 BACKGROUND_PAUSE_SECONDS):
+                        Background(partial(self._transfer, session, random.Random(self._rounds)),
+                                   BACKGROUND_PAUSE_SECONDS):
                     self._play(self._plan())
                     self._application.finish()
                 self._operator.settle()

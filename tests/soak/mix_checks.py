@@ -2,7 +2,7 @@
 from soak.mix_schema import ROUTED, SECRET
 from support.deployment import Deployment
 from support.host import Failure
-from support.oracle import differences
+from support.subsets import differences
 from support.postgres import Database
 
 NEVER = {

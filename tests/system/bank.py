@@ -5,7 +5,7 @@ Entries have no key and repeat each other, so a transaction that is lost, repeat
 import contextlib
 import random
 
-from support.repeater import Repeater
+from support.background import Background
 from system.rig import BY_ZONE
 
 ACCOUNTS = 60
@@ -34,7 +34,7 @@ def open_bank(rig):
 @contextlib.contextmanager
 def repeating(database, step, pause_seconds):
     """Calls `step` with a session of its own, over and over."""
-    with database.session() as session, Repeater(lambda: step(session), pause_seconds) as repeater:
+    with database.session() as session, Background(lambda: step(session), pause_seconds) as repeater:
         yield repeater
 
 

@@ -3,7 +3,7 @@ import re
 
 from support.deployment import Deployment
 from support.host import wait_until
-from support.oracle import differences
+from support.subsets import differences
 
 VARS = {"n": {"zone": "n", "zones": ["n", "ne"], "shard": 0, "low": 0, "high": 999},
         "s": {"zone": "s", "zones": ["s", "ne"], "shard": 1, "low": 1000, "high": 1999}}

@@ -7,7 +7,7 @@ import pytest
 
 from support.host import wait_until
 from support.postgres import Cluster
-from support.repeater import Repeater
+from support.background import Background
 from system.rig import BY_ZONE, PINGS, commit_and_locate
 
 
@@ -48,7 +48,7 @@ def test_capture_confirms_no_commit_when_it_comes_to_match_and_still_moves_its_s
     rig.replicate()
     with waiting_commit(rig) as waits:
         reconfigure(rig.source, "synchronous_standby_names", names)
-        with rig.source.session() as writer, Repeater(
+        with rig.source.session() as writer, Background(
                 lambda: writer.query("insert into ping select 'n', g from generate_series(1, 20) g"), 0.005):
             lsn = commit_and_locate(rig.source, "insert into ping values ('n', 1)")
             wait_until(lambda: rig.slot_has_passed(lsn), "the slot has passed the commit")

@@ -2,7 +2,7 @@
 import re
 
 from support.host import threads
-from support.swarm import Swarm
+from support.fake_spokes import FakeSpokes
 
 SPOKES = 64
 
@@ -12,7 +12,7 @@ def limited_to(files):
 
 
 def test_many_spokes_need_no_threads_and_no_more_files_than_the_hub_asks_for(rig):
-    swarm = Swarm(rig, rig.source, SPOKES, accounts=3, prices=10)
+    fakes = FakeSpokes(rig, rig.source, SPOKES, accounts=3, prices=10)
     rig.prepare()
     message = rig.start("hub", launcher=limited_to(100)).finish(expect=1).stderr
     assert "open files is too low: it is 100" in message and "LimitNOFILE" in message
@@ -20,13 +20,13 @@ def test_many_spokes_need_no_threads_and_no_more_files_than_the_hub_asks_for(rig
 
     rig.start_role("hub", launcher=limited_to(needed))
     rig.start_role("capture hq")
-    swarm.start()
+    fakes.start()
     rig.wait()
-    swarm.write()
+    fakes.write()
     assert threads(rig.roles["hub"].pid) < 10
     assert "open files" not in rig.roles["hub"].stderr
 
     rig.roles["hub"].kill()
-    swarm.write()
+    fakes.write()
     rig.start_role("hub", launcher=limited_to(needed))
-    swarm.finish()
+    fakes.finish()

@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from support.deployment import PROJECT
-from support.oracle import literal
+from support.subsets import literal
 from system.random_rules import COLUMNS, TYPES, Generator
 
 PAGE = (PROJECT / "docs/reference/rules.md").read_text()

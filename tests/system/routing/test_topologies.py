@@ -8,8 +8,8 @@ import pytest
 
 from support.deployment import Deployment
 from support.host import LOOPBACK, PATIENCE_SECONDS, wait_until
-from support.oracle import differences
-from support.repeater import Repeater
+from support.subsets import differences
+from support.background import Background
 from system.hints import follow_hint
 from system.rig import BY_ZONE, ITEMS, PINGS, ROLES, row_versions
 from system.wire import Peer, greeting, start_hub, tls_context, wait_for_line
@@ -132,7 +132,7 @@ def test_a_spokes_database_is_the_source_of_a_second_tier(rig, other, name):
                                     "public.item": {"where": "qty % 2 = spoke.half"}})
     for half in (0, 1):
         other.add_spoke(f"shop{half}", rig.new_database(rig.target_cluster, f"shop{half}"), {"half": half})
-    with rig.source.session() as writer, Repeater(lambda: writer.query(
+    with rig.source.session() as writer, Background(lambda: writer.query(
             "update item set qty = qty + 1, zone = case when random() < 0.8 then 'n' else 's' end where random() < 0.3;"
             "update ping set n = n + 1, zone = case when random() < 0.8 then 'n' else 's' end where random() < 0.3"),
             0.05) as traffic:
@@ -239,7 +239,7 @@ def test_the_hub_status_and_wait_name_an_agent_of_another_protocol(rig, node, ki
     rig.define(ITEMS, item=BY_ZONE)
     rig.command("prepare")
     hub = start_hub(rig)
-    with Repeater(knock, 0.1):
+    with Background(knock, 0.1):
         assert f"{name} is refused: the protocol versions differ" in rig.wait(expect=1).stderr
         role = getattr(rig.status(), kind)[name]
         assert role["state"] == "stopped" and "speaks 999" in role["error"]

@@ -1,0 +1,207 @@
+#include "cli/common/client.h"
+
+#include "base/clock.h"
+#include "cli/common/progress.h"
+#include "config/errors.h"
+#include "proto/dialer.h"
+#include "proto/node.h"
+#include "proto/verdict.h"
+
+#include <stdio.h>
+
+enum {
+    QUIET_MS = 1000
+};
+
+typedef struct {
+    const Exchange *exchange;
+    Loop *loop;
+    int64_t started_ms;
+    ProgressBar bar;
+    char *missing;
+    Pb__Frame *answer;
+    GError *failure;
+    Ending ending;
+} Client;
+
+static bool is_over(const Client *client)
+{
+    return client->answer != NULL || client->failure != NULL;
+}
+
+static void show(Client *client, const Pb__LoadProgress *load, const char *missing)
+{
+    g_autofree char *note =
+        clock_ms() - client->started_ms >= QUIET_MS ? g_strconcat("waiting: ", missing, NULL) : g_strdup("");
+
+    g_free(client->missing);
+    client->missing = g_strdup(missing);
+    progress_show(&client->bar, load, note);
+}
+
+static void show_notice(Client *client, const char *text)
+{
+    g_autofree char *notice = error_printable(text);
+
+    progress_erase(&client->bar);
+    (void)fprintf(stderr, "%s\n", notice);
+}
+
+static void on_opened(void *context, Link *link)
+{
+    link_send(link, ((const Client *)context)->exchange->request);
+}
+
+static bool on_received(void *context, Link *link G_GNUC_UNUSED, Pb__Frame *frame, GError **error)
+{
+    Client *client = context;
+
+    if (frame->body_case == PB__FRAME__BODY_PROGRESS && frame->progress->notice[0] != '\0') {
+        show_notice(client, frame->progress->notice);
+        return true;
+    }
+    if (frame->body_case == PB__FRAME__BODY_PROGRESS) {
+        show(client, frame->progress->load, frame->progress->waiting_for);
+        return true;
+    }
+    if (client->exchange->parts != NULL && frame->body_case == client->exchange->part) {
+        g_ptr_array_add(client->exchange->parts, message_copy(frame));
+        return true;
+    }
+    if (frame->body_case != client->exchange->answer || is_over(client)) {
+        return link_unexpected(frame, error);
+    }
+    client->answer = message_copy(frame);
+    loop_quit(client->loop);
+    return true;
+}
+
+static void on_closed(void *context, Link *link, const GError *cause)
+{
+    Client *client = context;
+
+    if (client->exchange->is_patient && error_is(cause, ERROR_RETRY)) {
+        show(client, NULL, cause->message);
+    } else if (!is_over(client)) {
+        error_copy(&client->failure, cause);
+        client->ending.rebuff = link != NULL ? link_rebuff(link) : REBUFF_NONE;
+        loop_quit(client->loop);
+    }
+}
+
+static void on_timeout(void *context)
+{
+    Client *client = context;
+
+    if (!is_over(client)) {
+        error_from_peer(&client->failure, ERROR_PROBLEM,
+                        client->missing != NULL ? client->missing : "the hub has not answered");
+        error_prefix(&client->failure, "timed out after %g s: ", (double)client->exchange->timeout_ms / 1000);
+        client->ending.has_timed_out = true;
+        loop_quit(client->loop);
+    }
+}
+
+Pb__Frame *client_ask(const Config *config, const Exchange *exchange, GError **error)
+{
+    static const LinkHandlers handlers = {on_opened, on_received, NULL, on_closed, NULL};
+    const Identity identity = identity_of(ROLE_OPERATOR, NULL);
+    Client client = {.exchange = exchange, .loop = loop_new(), .started_ms = clock_ms()};
+    Dialer *dialer = exchange->pin != NULL ? dialer_new_guest(client.loop, config, exchange->pin, &handlers, &client)
+                                           : dialer_new(client.loop, config, &identity, &handlers, &client);
+    Alarm *timeout = alarm_new(client.loop, on_timeout, &client);
+
+    if (exchange->timeout_ms >= 0) {
+        alarm_set(timeout, exchange->timeout_ms);
+    }
+    loop_run(client.loop);
+    progress_erase(&client.bar);
+    alarm_free(timeout);
+    dialer_free(dialer);
+    loop_free(client.loop);
+    g_free(client.missing);
+    if (exchange->ending != NULL) {
+        *exchange->ending = client.ending;
+    }
+    if (client.failure != NULL) {
+        error_pass(error, &client.failure);
+    }
+    return client.answer;
+}
+
+static bool ask_for_verdict(const Config *config, const Exchange *exchange, GError **error)
+{
+    g_autoptr(Pb__Frame) answer = client_ask(config, exchange, error);
+
+    return answer != NULL ? verdict_check(answer->verdict, error)
+                          : error_is(*error, ERROR_RETRY) && error_hint(error, HINT_NO_HUB);
+}
+
+bool client_collect(const Config *config, const Pb__Frame *request, int64_t timeout_ms, Pb__Frame__BodyCase part,
+                    GPtrArray *parts, GError **error)
+{
+    const Exchange exchange = {request, PB__FRAME__BODY_VERDICT, .timeout_ms = timeout_ms, .part = part,
+                               .parts = parts};
+
+    return ask_for_verdict(config, &exchange, error);
+}
+
+static bool inquire(const Config *config, const char *role, const char *name, Pb__Inquiry inquiry, int64_t timeout_ms,
+                    Answers *answers, GError **error)
+{
+    g_autoptr(GPtrArray) frames = g_ptr_array_new_with_free_func(message_free);
+    Pb__Frame frame = PB__FRAME__INIT;
+    Pb__Node node = PB__NODE__INIT;
+
+    node.role = (char *)role;
+    node.name = (char *)name;
+    inquiry.node = &node;
+    frame.body_case = PB__FRAME__BODY_INQUIRY;
+    frame.inquiry = &inquiry;
+    const Exchange exchange = {
+        &frame,          PB__FRAME__BODY_VERDICT,   .timeout_ms = timeout_ms, .part = PB__FRAME__BODY_REPLY,
+        .parts = frames, .ending = &answers->ending};
+    const bool is_answered = ask_for_verdict(config, &exchange, error);
+    for (guint i = 0; i < frames->len; i++) {
+        g_ptr_array_add(answers->replies, g_steal_pointer(&((Pb__Frame *)frames->pdata[i])->reply));
+    }
+    return is_answered;
+}
+
+GPtrArray *client_inquire(const Config *config, Role role, const char *name, Pb__Inquiry inquiry, int64_t timeout_ms,
+                          GError **error)
+{
+    g_auto(Answers) answers = {.replies = g_ptr_array_new_with_free_func(message_free)};
+
+    return inquire(config, role_name(role), name, inquiry, timeout_ms, &answers, error)
+               ? g_steal_pointer(&answers.replies)
+               : NULL;
+}
+
+bool client_address(const Config *config, char *const *words, Pb__Inquiry__Subject subject, int64_t timeout_ms,
+                    Answers *answers, GError **error)
+{
+    const bool has_role = words[1] != NULL;
+    Pb__Inquiry inquiry = PB__INQUIRY__INIT;
+
+    answers->replies = g_ptr_array_new_with_free_func(message_free);
+    if (has_role && strcmp(words[0], role_name(ROLE_SPOKE)) != 0 && strcmp(words[0], role_name(ROLE_CAPTURE)) != 0) {
+        error_set(error, ERROR_CONFIG, "%s is not the role of an agent", config_safe_name(words[0]));
+        return error_hint(error, "name one: NAME, spoke NAME or capture NAME");
+    }
+    inquiry.subject = subject;
+    const bool is_answered =
+        inquire(config, has_role ? words[0] : "", words[has_role], inquiry, timeout_ms, answers, error);
+    const Pb__Reply *first = answers->replies->len > 0 ? answers->replies->pdata[0] : NULL;
+    if (first != NULL && node_identity(first->node, &answers->role, NULL)) {
+        answers->hubs = g_ptr_array_steal_index(answers->replies, 0);
+    }
+    return is_answered &&
+           (answers->hubs != NULL || error_set(error, ERROR_PROBLEM, "the hub has not said who is meant"));
+}
+
+void answers_clear(Answers *answers)
+{
+    message_free(answers->hubs);
+    g_clear_pointer(&answers->replies, g_ptr_array_unref);
+}

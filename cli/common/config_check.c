@@ -1,0 +1,58 @@
+#include "cli/common/config_check.h"
+
+#include "capture/plan/table_resolver.h"
+#include "postgres/dsn.h"
+#include "proto/message.h"
+#include "proto/spec.h"
+
+bool config_check_has_sources(const Config *config, GError **error)
+{
+    if (config->sources->len == 0) {
+        error_set(error, ERROR_CONFIG, "%s:1: the file has no sources", config->path);
+        return error_hint(error, "this command needs the hub's file, with `sources:` and `spokes:`");
+    }
+    return true;
+}
+
+void config_check_tables(const Config *config, const ConfigSource *source, GPtrArray *findings)
+{
+    g_autofree char *place = g_strdup_printf("%s:%u", config->path, source->line);
+
+    if (source->tables->len == 0) {
+        finding_remedy(
+            findings_add(findings, SEVERITY_MISTAKE, "table", place, "source %s lists no tables", source->name),
+            "add `tables:`, with an entry such as `public.*: {}`");
+    }
+}
+
+bool config_check_rules(const Config *config, GError **error)
+{
+    g_autoptr(GPtrArray) findings = findings_new();
+
+    for (guint i = 0; i < config->sources->len; i++) {
+        g_autoptr(Pb__Spec) spec = spec_from_config(config, config->sources->pdata[i]);
+        config_check_tables(config, config->sources->pdata[i], findings);
+        resolver_check_rules(spec, findings);
+    }
+    return config_check_has_sources(config, error) &&
+           (findings->len == 0 || finding_to_error(findings->pdata[0], error));
+}
+
+static bool vet_dsn(const Config *config, const ConfigDsn *configured, GError **error)
+{
+    g_autoptr(Dsn) dsn = dsn_resolve(config, configured, error);
+    return dsn != NULL;
+}
+
+bool config_check_dsns(const Config *config, GError **error)
+{
+    bool sound = true;
+
+    for (guint i = 0; sound && i < config->sources->len; i++) {
+        sound = vet_dsn(config, &((const ConfigSource *)config->sources->pdata[i])->dsn, error);
+    }
+    for (guint i = 0; sound && i < config->spokes->len; i++) {
+        sound = vet_dsn(config, &((const ConfigSpoke *)config->spokes->pdata[i])->dsn, error);
+    }
+    return sound;
+}

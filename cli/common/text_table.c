@@ -1,0 +1,84 @@
+#include "cli/common/text_table.h"
+
+#include "base/text.h"
+
+#include <string.h>
+
+enum {
+    WIDEST_COLUMN = 60
+};
+
+struct TextTable {
+    char *alignments;
+    size_t column_count;
+    int *widths;
+    GPtrArray *cells;
+};
+
+TextTable *text_table_new(const char *alignments)
+{
+    TextTable *grid = g_new(TextTable, 1);
+
+    *grid = (TextTable){g_strdup(alignments), strlen(alignments), g_new0(int, strlen(alignments)),
+                        g_ptr_array_new_with_free_func(g_free)};
+    return grid;
+}
+
+void text_table_free(TextTable *grid)
+{
+    g_ptr_array_unref(grid->cells);
+    g_free(grid->widths);
+    g_free(grid->alignments);
+    g_free(grid);
+}
+
+static int width_of(const char *cell)
+{
+    int width = 0;
+
+    for (const char *at = cell; *at != '\0'; at = g_utf8_next_char(at)) {
+        const gunichar character = g_utf8_get_char(at);
+        width += g_unichar_iszerowidth(character) ? 0 : 1 + g_unichar_iswide(character);
+    }
+    return width;
+}
+
+void text_table_add(TextTable *grid, const char *format, ...)
+{
+    int *widest = &grid->widths[grid->cells->len % grid->column_count];
+    va_list arguments;
+
+    va_start(arguments, format);
+    char *cell = text_format_printable(format, arguments);
+    va_end(arguments);
+    const int width = width_of(cell);
+    *widest = width <= WIDEST_COLUMN ? MAX(*widest, width) : *widest;
+    g_ptr_array_add(grid->cells, cell);
+}
+
+void text_table_add_texts(TextTable *grid, ...)
+{
+    va_list texts;
+
+    va_start(texts, grid);
+    for (const char *text = NULL; (text = va_arg(texts, const char *)) != NULL;) {
+        text_table_add(grid, "%s", text);
+    }
+    va_end(texts);
+}
+
+void text_table_append_to(const TextTable *grid, GString *text)
+{
+    for (guint i = 0; i < grid->cells->len; i++) {
+        const size_t column = i % grid->column_count;
+        const char *cell = grid->cells->pdata[i];
+        const int spare = grid->widths[column] - width_of(cell);
+        const int before = grid->alignments[column] == 'r' ? MAX(spare, 0) : 0;
+        g_string_append_printf(text, "%*s%s", before, "", cell);
+        if (column + 1 < grid->column_count) {
+            g_string_append_printf(text, "%*s", MAX(spare, 0) - before + 2, "");
+        } else {
+            g_string_append_c(text, '\n');
+        }
+    }
+}

@@ -1,0 +1,18 @@
+/* Text in aligned columns, for a terminal. No I/O. */
+#pragma once
+
+#include <glib.h>
+
+typedef struct TextTable TextTable;
+
+/* `alignments` has an 'l' or an 'r' for each column. */
+TextTable *text_table_new(const char *alignments);
+void text_table_free(TextTable *grid);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TextTable, text_table_free)
+
+/* Adds the next cell, row by row. Formats through text_printable(). */
+void text_table_add(TextTable *grid, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* The next cells, up to a NULL. */
+void text_table_add_texts(TextTable *grid, ...) G_GNUC_NULL_TERMINATED;
+/* A very long cell pushes its own row out of line, and does not widen the others. */
+void text_table_append_to(const TextTable *grid, GString *text);

@@ -1,0 +1,169 @@
+#include "base/listing.h"
+#include "cli/common/text_table.h"
+#include "cli/common/value_text.h"
+#include "cli/inspect/explain_report.h"
+
+enum {
+    SHOWN_SPOKES = 10, /* of those that get the row, and of the others */
+    SHOWN_VALUES = 8
+};
+
+static bool has_verdict(const json_t *root, const char *verdict)
+{
+    return strcmp(json_text_at(root, "verdict"), verdict) == 0;
+}
+
+static void append_list(GString *text, const json_t *values)
+{
+    g_autoptr(GPtrArray) items = g_ptr_array_new_with_free_func(g_free);
+
+    for (size_t i = 0; i < json_array_size(values); i++) {
+        GString *item = g_string_new(NULL);
+        value_append(item, json_array_get(values, i));
+        g_ptr_array_add(items, g_string_free(item, FALSE));
+    }
+    g_autofree char *listing = listing_of(items, SHOWN_VALUES);
+    g_string_append_printf(text, "[%s]", listing);
+}
+
+static void add_spoke(TextTable *grid, const json_t *root, const json_t *spoke)
+{
+    json_t *vars = json_object_get(spoke, "vars");
+    g_autoptr(GString) text = g_string_new(NULL);
+
+    for (void *each = json_object_iter(vars); each != NULL; each = json_object_iter_next(vars, each)) {
+        const json_t *value = json_object_iter_value(each);
+        g_string_append_printf(text, "%s%s = ", text->len > 0 ? ", " : "", json_object_iter_key(each));
+        (json_is_array(value) ? append_list : value_append)(text, value);
+    }
+    text_table_add(grid, "%s", json_text_at(spoke, "name"));
+    text_table_add(grid, "%s",
+                   !json_holds(spoke, "gets")       ? "no"
+                   : has_verdict(root, "otherwise") ? "otherwise"
+                                                    : "yes");
+    text_table_add(grid, "%s", text->len > 0 ? text->str : "-");
+}
+
+/* Returns how many it has left out. */
+static size_t add_spokes(TextTable *grid, const json_t *root, bool that_get)
+{
+    const json_t *spokes = json_object_get(root, "spokes");
+    size_t count = 0;
+
+    for (size_t i = 0; i < json_array_size(spokes); i++) {
+        if (json_holds(json_array_get(spokes, i), "gets") == that_get && count++ < SHOWN_SPOKES) {
+            add_spoke(grid, root, json_array_get(spokes, i));
+        }
+    }
+    return count - MIN(count, SHOWN_SPOKES);
+}
+
+static void append_spokes(GString *text, const json_t *root)
+{
+    g_autoptr(TextTable) grid = text_table_new("lll");
+
+    text_table_add_texts(grid, "SPOKE", "GETS IT", "VARS", NULL);
+    const size_t getting = add_spokes(grid, root, true);
+    const size_t others = add_spokes(grid, root, false);
+    text_table_append_to(grid, g_string_append_c(text, '\n'));
+    if (getting + others > 0) {
+        listing_append_line(text, "and %zu more that get it, and %zu that do not; --json has all", getting, others);
+    }
+}
+
+static void append_row(GString *text, const json_t *root)
+{
+    g_autoptr(GString) row = g_string_new(NULL);
+    g_autofree char *fetched = json_listing_at(root, "fetched");
+    g_autofree char *withheld = json_listing_at(root, "withheld");
+    json_t *map = json_object_get(root, "map");
+
+    values_append(row, json_object_get(root, "row"));
+    if (fetched[0] != '\0') {
+        g_string_append_printf(row, "  (%s read from the source)", fetched);
+    }
+    if (row->len > 0) {
+        listing_append_line(text, "row       %s", row->str);
+    }
+    if (json_text_at(root, "rule") != NULL) {
+        g_autofree char *rule = g_strstrip(g_strdelimit(g_strdup(json_text_at(root, "rule")), "\n\t", ' '));
+        listing_append_line(text, "rule      %s  (%s)", rule, json_text_at(root, "place"));
+    }
+    listing_append_line(text, "target    %s", json_text_at(root, "target"));
+    if (withheld[0] != '\0') {
+        listing_append_line(text, "withheld  %s", withheld);
+    }
+    for (void *each = json_object_iter(map); each != NULL; each = json_object_iter_next(map, each)) {
+        listing_append_line(text, "map       %s = %s", json_object_iter_key(each),
+                            json_string_value(json_object_iter_value(each)));
+    }
+}
+
+static void append_chain(GString *text, const json_t *root)
+{
+    const json_t *links = json_object_get(root, "chain");
+
+    g_string_append(text, json_array_size(links) > 0 ? "\n" : "");
+    for (size_t i = 0; i < json_array_size(links); i++) {
+        const json_t *link = json_array_get(links, i);
+        g_autoptr(GString) row = g_string_new(NULL);
+        g_autofree char *spokes = json_listing_at(link, "spokes");
+
+        values_append(row, json_object_get(link, "row"));
+        listing_append_line(text, "%*s%s %s (%s): %s", 2 * (int)json_integer_value(json_object_get(link, "depth")), "",
+                            strcmp(json_text_at(link, "link"), "follow") == 0 ? "follows" : "referenced by",
+                            json_text_at(link, "table"), row->len > 0 ? row->str : "no such row",
+                            spokes[0] != '\0' ? spokes : "no spoke");
+    }
+    if (json_holds(root, "chain_is_cut_short")) {
+        listing_append_line(text, "and more rows than are asked about, so more spokes may get it");
+    }
+}
+
+static void append_verdict(GString *text, const json_t *root)
+{
+    const json_t *spokes = json_object_get(root, "spokes");
+    const char *place = json_text_at(root, "place");
+    g_autoptr(GPtrArray) getting = g_ptr_array_new();
+
+    for (size_t i = 0; i < json_array_size(spokes); i++) {
+        if (json_holds(json_array_get(spokes, i), "gets")) {
+            g_ptr_array_add(getting, (void *)json_text_at(json_array_get(spokes, i), "name"));
+        }
+    }
+    g_autofree char *names = listing_of(getting, LISTING_BRIEF);
+    if (has_verdict(root, "unlisted")) {
+        listing_append_line(text, "no spoke gets it: no entry of the file comes to this table");
+    } else if (has_verdict(root, "skipped")) {
+        listing_append_line(text, "no spoke gets it: %s skips the table", place);
+    } else if (has_verdict(root, "no_rule")) {
+        listing_append_line(text, "every spoke gets it: %s gives the table no rule", place);
+    } else if (has_verdict(root, "unrouted")) {
+        listing_append_line(text, "no spoke gets it: the rule holds for none, and the table has no `otherwise`");
+    } else if (has_verdict(root, "follows")) {
+        listing_append_line(text, "%u of %zu spokes get it by that chain%s%s%s", getting->len, json_array_size(spokes),
+                            json_text_at(root, "rule") != NULL ? " and its rule" : "", getting->len > 0 ? ": " : "",
+                            names);
+    } else if (has_verdict(root, "otherwise")) {
+        listing_append_line(text, "%s gets it by `otherwise`: the rule holds for no spoke", names);
+    } else {
+        listing_append_line(text, "the rule holds for %u of %zu spokes: %s", getting->len, json_array_size(spokes),
+                            names);
+    }
+}
+
+char *explain_text(const json_t *root)
+{
+    GString *text = g_string_new(NULL);
+
+    listing_append_line(text, "table     %s of source %s", json_text_at(root, "table"), json_text_at(root, "source"));
+    if (json_object_get(root, "row") != NULL) {
+        append_row(text, root);
+    }
+    if (json_object_get(root, "row") != NULL && json_text_at(root, "rule") != NULL) {
+        append_spokes(text, root);
+    }
+    append_chain(text, root);
+    append_verdict(g_string_append_c(text, '\n'), root);
+    return g_string_free(text, FALSE);
+}

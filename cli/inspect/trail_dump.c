@@ -1,0 +1,147 @@
+#include "cli/inspect/local_trails.h"
+#include "cli/inspect/trail_entry.h"
+#include "config/errors.h"
+#include "proto/projection.h"
+
+#include <signal.h>
+#include <stdio.h>
+
+typedef struct {
+    bool is_json;
+    const TableName *table; /* NULL for all */
+    bool has_plan;
+    bool knows_table;
+    uint64_t headed_sequence;
+    unsigned flaws;
+} Dump;
+
+static bool read_bound(const char *option, const char *text, Bound *bound, GError **error)
+{
+    g_auto(GStrv) halves = g_strsplit(text != NULL ? text : "", "/", 2);
+    guint64 high = 0;
+    guint64 low = 0;
+
+    if (text == NULL) {
+        *bound = (Bound){0};
+    } else if (g_ascii_string_to_unsigned(text, 10, 0, UINT64_MAX, &low, NULL)) {
+        *bound = (Bound){low, BOUND_SEQUENCE};
+    } else if (g_strv_length(halves) == 2 && g_ascii_string_to_unsigned(halves[0], 16, 0, UINT32_MAX, &high, NULL) &&
+               g_ascii_string_to_unsigned(halves[1], 16, 0, UINT32_MAX, &low, NULL)) {
+        *bound = (Bound){high << 32 | low, BOUND_LSN};
+    } else {
+        return error_set(error, ERROR_CONFIG, "%s takes an LSN such as 0/16B3748, or a sequence number, and not \"%s\"",
+                         option, text);
+    }
+    return true;
+}
+
+/* An LSN and a sequence number cannot be compared without the trail. */
+static bool read_range(const Invocation *invocation, Bound *from, Bound *to, GError **error)
+{
+    return read_bound("--from", invocation->from, from, error) && read_bound("--to", invocation->to, to, error) &&
+           (from->kind != to->kind || from->value <= to->value ||
+            error_set(error, ERROR_CONFIG, "--from %s is past --to %s", invocation->from, invocation->to));
+}
+
+static bool is_named(const TableName *wanted, const char *schema, const char *name)
+{
+    return strcmp(wanted->schema, schema) == 0 && (wanted->name == NULL || strcmp(wanted->name, name) == 0);
+}
+
+/* In a spoke's trail, by its target's name as well as by the file's. */
+static bool is_wanted(const TableName *wanted, const Pb__Table *table)
+{
+    const Pb__Alias source = table_source(table);
+
+    return is_named(wanted, table->schema, table->name) || is_named(wanted, source.schema, source.name);
+}
+
+static void take_plan(void *context, const Pb__Plan *plan)
+{
+    Dump *dump = context;
+
+    dump->has_plan = true;
+    for (size_t i = 0; dump->table != NULL && !dump->knows_table && i < plan->n_tables; i++) {
+        dump->knows_table = is_wanted(dump->table, plan->tables[i]);
+    }
+}
+
+static bool is_shown(const Dump *dump, const Entry *entry)
+{
+    if (entry->kind != ENTRY_RECORD) {
+        return true;
+    }
+    return dump->table != NULL ? entry->table != NULL && is_wanted(dump->table, entry->table)
+                               : entry->record->kind != RECORD_BEGIN;
+}
+
+static bool take_entry(void *context, const Entry *entry)
+{
+    Dump *dump = context;
+
+    if (!is_shown(dump, entry)) {
+        return true;
+    }
+    g_autoptr(json_t) object = entry_json(entry);
+    if (dump->is_json) {
+        return json_dumpf(object, stdout, JSON_COMPACT) == 0 && putchar('\n') != EOF;
+    }
+    g_autoptr(GString) text = g_string_new(NULL);
+    if (entry->position.sequence != dump->headed_sequence) {
+        dump->headed_sequence = entry->position.sequence;
+        entry_append_heading(text, &entry->position);
+    }
+    entry_append_line(text, object);
+    return fputs(text->str, stdout) != EOF;
+}
+
+static void take_flaw(void *context, const GError *flaw)
+{
+    ((Dump *)context)->flaws++;
+    (void)fflush(stdout);
+    (void)fprintf(stderr, "%s\n", flaw->message);
+}
+
+static bool conclude(const Dump *dump, const char *table, GError **error)
+{
+    if (ferror(stdout) != 0) {
+        return error_from_errno(error, "cannot write the output");
+    }
+    if (dump->flaws > 0) {
+        error_set(error, ERROR_PROBLEM, "the dump lacks what follows %s, up to the next segment",
+                  dump->flaws == 1 ? "that place" : "each of those places");
+        return error_hint(error,
+                          "a role that meets damage in its own trail gives that part up, and spokes are loaded afresh");
+    }
+    if (dump->table != NULL && dump->has_plan && !dump->knows_table) {
+        error_set(error, ERROR_CONFIG, "this part of the trail describes no table %s", config_safe_name(table));
+        return error_hint(error, "spell it as in SQL, with double quotes around capitals");
+    }
+    return true;
+}
+
+bool command_trail_dump(const Invocation *invocation, GError **error)
+{
+    g_auto(TableName) table = {0};
+    Dump dump = {invocation->json, .table = invocation->table != NULL ? &table : NULL};
+    Bound from = {0};
+    Bound to = {0};
+
+    if (!read_range(invocation, &from, &to, error) ||
+        (invocation->table != NULL && !table_name_parse(invocation->table, &table, error))) {
+        return false;
+    }
+    g_autofree char *path = local_trails_find(invocation, error);
+    g_autoptr(Archive) archive = path != NULL ? archive_open(path, error) : NULL;
+    if (archive == NULL) {
+        return false;
+    }
+    if (archive_segments(archive) == 0) {
+        error_set(error, ERROR_PROBLEM, "%s has no segments", path);
+        return error_hint(error, "a trail's directory holds files such as 000000000001.trail");
+    }
+    /* So that `| head` ends it without a word. */
+    (void)signal(SIGPIPE, SIG_DFL);
+    archive_walk(archive, from, to, &(ArchiveVisitor){take_entry, take_plan, take_flaw, &dump});
+    return conclude(&dump, invocation->table, error);
+}

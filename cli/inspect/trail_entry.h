@@ -1,0 +1,11 @@
+/* One entry of a trail, as `trail dump` shows it. No I/O. */
+#pragma once
+
+#include "cli/common/json.h"
+#include "trail/archive.h"
+
+json_t *entry_json(const Entry *entry);
+/* The line that heads the entries of one transaction. */
+void entry_append_heading(GString *text, const Position *position);
+/* A line for what entry_json() has made. */
+void entry_append_line(GString *text, const json_t *entry);

@@ -1,0 +1,113 @@
+#include "base/log_line.h"
+#include "cli/common/client.h"
+#include "cli/common/command.h"
+#include "cli/common/json.h"
+#include "proto/runner.h"
+
+#include <stdio.h>
+
+enum {
+    TIMEOUT_MS = 10000
+};
+
+/* Who has said it is not for an agent to tell. */
+typedef struct {
+    const char *who;
+    const Pb__Event *event;
+} Line;
+
+static void add_lines(GArray *lines, const char *who, const Pb__Reply *reply)
+{
+    for (size_t i = 0; i < reply->n_events; i++) {
+        const Line line = {who, reply->events[i]};
+        g_array_append_val(lines, line);
+    }
+}
+
+static int compare_times(const void *left, const void *right)
+{
+    const int64_t left_us = ((const Line *)left)->event->time_us;
+    const int64_t right_us = ((const Line *)right)->event->time_us;
+
+    return (left_us > right_us) - (left_us < right_us);
+}
+
+static void print_text(const Answers *answers, const char *who, const GArray *lines)
+{
+    const Pb__Reply *known = answers->hubs;
+    g_autoptr(GError) hold = NULL;
+
+    for (guint i = 0; i < lines->len; i++) {
+        const Line *line = &g_array_index(lines, Line, i);
+        g_autofree char *text = error_printable(line->event->text);
+        g_autofree char *shown = log_line_text(line->who, line->event->time_us, text);
+        puts(shown);
+    }
+    if (lines->len > 0 && (known->is_offline || known->is_paused || known->n_errors > 0)) {
+        puts("");
+    }
+    if (known->is_offline) {
+        printf(
+            "%s is offline, so this is only what the hub has seen of it since it started; its own log is on its host\n",
+            who);
+    }
+    for (size_t i = 0; i < known->n_errors; i++) {
+        g_autofree char *text = error_printable(known->errors[i]);
+        printf("%s error: %s\n", known->is_offline ? "its last" : "standing", text);
+    }
+    if (known->is_paused) {
+        hold_error(who, &hold);
+        puts(hold->message);
+    }
+}
+
+static void print_json(const Answers *answers, const GArray *lines)
+{
+    const Pb__Reply *known = answers->hubs;
+    const Identity *role = &answers->role;
+    json_t *errors = json_array();
+    json_t *events = json_array();
+
+    for (size_t i = 0; i < known->n_errors; i++) {
+        g_autofree char *text = error_printable(known->errors[i]);
+        json_array_append_new(errors, json_text(text));
+    }
+    for (guint i = 0; i < lines->len; i++) {
+        const Line *line = &g_array_index(lines, Line, i);
+        g_autofree char *text = error_printable(line->event->text);
+        json_array_append_new(
+            events, log_line_json(line->who, line->event->time_us, MIN(line->event->level, LEVEL_ERROR), text));
+    }
+    g_autoptr(json_t) root = json_pack("{s:s, s:s?, s:b, s:b, s:o, s:o}", "role", role_name(role->role), "name",
+                                       role_has_many(role->role) ? role->name : NULL, "offline", known->is_offline,
+                                       "paused", known->is_paused, "errors", errors, "events", events);
+    g_autofree char *document = json_document(root);
+    (void)fputs(document, stdout);
+}
+
+bool command_report(const Invocation *invocation, GError **error)
+{
+    g_auto(Answers) answers = {0};
+    g_autoptr(GArray) lines = g_array_new(FALSE, FALSE, sizeof(Line));
+    const bool is_answered =
+        client_address(invocation->config, invocation->arguments, PB__INQUIRY__SUBJECT__EVENTS,
+                       invocation->timeout_ms >= 0 ? invocation->timeout_ms : TIMEOUT_MS, &answers, error);
+
+    /* Of an agent that hangs, the hub's part is still worth showing. */
+    if (answers.hubs == NULL) {
+        return false;
+    }
+    g_autofree char *who = identity_words(&answers.role);
+    add_lines(lines, role_name(ROLE_HUB), answers.hubs);
+    for (guint i = 0; i < answers.replies->len; i++) {
+        add_lines(lines, who, answers.replies->pdata[i]);
+    }
+    g_array_sort(lines, compare_times);
+    if (invocation->json) {
+        print_json(&answers, lines);
+    } else {
+        print_text(&answers, who, lines);
+    }
+    (void)fflush(stdout);
+    return is_answered;
+}

@@ -1,0 +1,149 @@
+#include "cli/monitor/status.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "capture/status_file.h"
+#include "cli/common/client.h"
+#include "cli/common/command.h"
+#include "cli/common/json.h"
+#include "cli/monitor/status_report.h"
+#include "hub/state/lag.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#define HOME_AND_CLEAR "\033[H\033[J"
+
+enum {
+    TIMEOUT_MS = 10000,
+    WATCH_US = 1000000
+};
+
+Pb__Status *status_ask(const Config *config, Pb__StatusRequest *request, GError **error)
+{
+    Pb__Frame frame = PB__FRAME__INIT;
+
+    frame.body_case = PB__FRAME__BODY_STATUS_REQUEST;
+    frame.status_request = request;
+    g_autoptr(Pb__Frame) answer =
+        client_ask(config, &(Exchange){&frame, PB__FRAME__BODY_STATUS, .timeout_ms = TIMEOUT_MS}, error);
+    if (answer == NULL && error_is(*error, ERROR_RETRY)) {
+        error_hint(error, HINT_NO_HUB);
+    }
+    return answer != NULL ? g_steal_pointer(&answer->status) : NULL;
+}
+
+/* Takes over the report. */
+static Pb__FeedStatus *describe_local_capture(Pb__Report *report)
+{
+    Pb__FeedStatus *source = MESSAGE_NEW(feed_status);
+
+    source->report = report;
+    source->lacks_lag = report->state != PB__STATE__STREAMING;
+    source->lag_us = source->lacks_lag ? 0 : lag_as_reported(report);
+    source->stage = MESSAGE_NEW(stage);
+    source->stage->hop_us = source->lag_us;
+    source->stage->checkpoint_age_us = report->gauges != NULL ? report->gauges->checkpoint_age_us : AGE_UNKNOWN;
+    source->stage->trail_bytes = report->gauges != NULL ? report->gauges->trail_bytes : 0;
+    return source;
+}
+
+/* With the hub away, what matters is how long the sources can do without it. */
+static Pb__Status *ask_local_captures(const Config *config)
+{
+    Pb__Status *status = MESSAGE_NEW(status);
+
+    for (guint i = 0; i < config->sources->len; i++) {
+        Pb__Report *report = status_file_read(config, config->sources->pdata[i]);
+        if (report != NULL) {
+            MESSAGE_APPEND(status, sources, describe_local_capture(report));
+        }
+    }
+    return status;
+}
+
+static char *as_json(const Invocation *invocation, const Pb__Status *status)
+{
+    g_autoptr(json_t) root = status_as_json(status);
+
+    if (!invocation->watch) {
+        return json_document(root);
+    }
+    g_autofree char *time = text_time(g_get_real_time(), 'T');
+    json_object_set_new(root, "time", json_string(time));
+    return json_line(root);
+}
+
+/* Returns whether all is well. There may be something to show even after a failure. */
+static bool look(const Invocation *invocation, GString *report, GError **error)
+{
+    g_autoptr(Pb__Status) status = status_ask(invocation->config, &(Pb__StatusRequest)PB__STATUS_REQUEST__INIT, error);
+    const bool has_hub = status != NULL;
+
+    status = has_hub ? status : ask_local_captures(invocation->config);
+    if (has_hub || status->n_sources > 0) {
+        g_autofree char *text = invocation->json ? as_json(invocation, status) : status_as_text(status);
+        g_string_append(report, has_hub || invocation->json ? "" : "without the hub, only this host is known: ");
+        g_string_append(report, text);
+    }
+    return has_hub && status_is_well(status);
+}
+
+/* What scrolled off would be the top, which matters most. */
+static void fit_screen(GString *report, const struct winsize *screen)
+{
+    const char *line = report->str;
+
+    for (long rows = 0; *line != '\0';) {
+        const char *end = strchrnul(line, '\n');
+        rows += MAX(g_utf8_strlen(line, end - line) - 1, 0) / screen->ws_col + 1;
+        if (rows > screen->ws_row - 2) {
+            g_string_append(g_string_truncate(report, (size_t)(line - report->str)), "... and more\n");
+            return;
+        }
+        line = *end != '\0' ? end + 1 : end;
+    }
+}
+
+/* Outlasts the hub's absence, which is one of the things to watch for. */
+static bool watch(const Invocation *invocation, GError **error)
+{
+    for (;; g_usleep(WATCH_US)) {
+        g_autofree char *time = text_time(g_get_real_time(), ' ');
+        g_autoptr(GString) report = g_string_new(NULL);
+        g_autoptr(GError) failure = NULL;
+        struct winsize screen = {0};
+        const bool is_screen = !invocation->json && ioctl(STDOUT_FILENO, TIOCGWINSZ, &screen) == 0 && screen.ws_col > 0;
+
+        if (!invocation->json) {
+            g_string_printf(report, "%s\n", time);
+        }
+        if (!look(invocation, report, &failure) && error_is(failure, ERROR_CONFIG)) {
+            return error_pass(error, &failure);
+        }
+        if (is_screen) {
+            g_string_append(report, failure != NULL ? failure->message : "");
+            fit_screen(report, &screen);
+        } else if (failure != NULL) {
+            (void)fprintf(stderr, "%s\n", failure->message);
+        }
+        if (printf("%s%s%s", is_screen ? HOME_AND_CLEAR : "", report->str, invocation->json ? "" : "\n") < 0 ||
+            fflush(stdout) != 0) {
+            /* So that `| head` ends it without a word. SIGPIPE would also end it when the hub goes. */
+            return errno == EPIPE || error_from_errno(error, "cannot write the status");
+        }
+    }
+}
+
+bool command_status(const Invocation *invocation, GError **error)
+{
+    if (invocation->watch) {
+        return watch(invocation, error);
+    }
+    g_autoptr(GString) report = g_string_new(NULL);
+    const bool is_well = look(invocation, report, error);
+    (void)fputs(report->str, stdout);
+    return is_well;
+}

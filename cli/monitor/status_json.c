@@ -1,0 +1,160 @@
+#include "certs/validity.h"
+#include "cli/common/json.h"
+#include "cli/monitor/status_report.h"
+#include "hub/status/notices.h"
+#include "hub/status/status_summary.h"
+
+static json_t *json_seconds(int64_t duration_us)
+{
+    return json_real(status_seconds(duration_us));
+}
+
+static json_t *json_role(const Pb__Status *status, const char *name, const Pb__FeedStatus *feed, int64_t lag_us)
+{
+    const Pb__Report *report = feed->report;
+    g_autofree char *position = status_position(feed);
+
+    return json_pack("{s:o, s:s, s:s, s:o, s:s, s:o*, s:o*, s:o*, s:o*}", "name", json_text(name), "state",
+                     status_state_name(report->state), "position", position, "lag_seconds", json_seconds(lag_us),
+                     "lag_level", status_level_name(status_lag_level(status, lag_us)), "error",
+                     report->error[0] != '\0' ? json_text(report->error) : NULL, "absent_seconds",
+                     feed->absence != NULL ? json_seconds(feed->absence->age_us) : NULL, "paused_by_operator",
+                     feed->is_held ? json_true() : NULL, "had_stopped",
+                     report->had_stopped[0] != '\0' ? json_text(report->had_stopped) : NULL);
+}
+
+/* Returns the object. */
+static json_t *add_stage(json_t *object, const Pb__Stage *stage)
+{
+    if (stage != NULL) {
+        json_object_update_new(
+            object, json_pack("{s:o, s:o?, s:I}", "hop_seconds", json_seconds(stage->hop_us), "checkpoint_age_seconds",
+                              stage->checkpoint_age_us >= 0 ? json_seconds(stage->checkpoint_age_us) : NULL,
+                              "trail_bytes", (json_int_t)stage->trail_bytes));
+    }
+    return object;
+}
+
+static json_t *json_feed(const Pb__Status *status, const Pb__FeedStatus *feed)
+{
+    const Pb__Report *report = feed->report;
+    json_t *object = add_stage(json_role(status, report->source, feed, feed->lag_us), feed->stage);
+
+    json_object_set_new(object, "backlog_bytes", json_integer((json_int_t)feed->backlog_bytes));
+    json_object_set_new(object, "dropped", json_boolean(feed->is_dropped));
+    json_object_set_new(object, "awaiting", json_texts(report->awaiting, report->n_awaiting));
+    json_object_set_new(object, "retired", json_texts(report->retired, report->n_retired));
+    return object;
+}
+
+/* A spoke stands as the worst of its feeds does. */
+static json_t *json_spoke(const Pb__Status *status, const Pb__SpokeStatus *spoke)
+{
+    const Pb__FeedStatus *worst = spoke->feeds[0];
+    g_autoptr(GPtrArray) diverged = g_ptr_array_new();
+    json_t *feeds = json_array();
+    int64_t lag_us = 0;
+    bool lacks_ledger = false;
+
+    for (size_t i = 0; i < spoke->n_feeds; i++) {
+        const Pb__FeedStatus *feed = spoke->feeds[i];
+        json_array_append_new(feeds, json_feed(status, feed));
+        status_add_diverged(feed->report, diverged);
+        worst = feed->report->state > worst->report->state ? feed : worst;
+        lag_us = MAX(lag_us, feed->lag_us);
+        lacks_ledger = lacks_ledger || feed->lacks_ledger;
+    }
+    json_t *object = json_role(status, spoke->name, worst, lag_us);
+    json_object_set_new(object, "diverged",
+                        lacks_ledger && diverged->len == 0 ? json_null()
+                                                           : json_texts((char *const *)diverged->pdata, diverged->len));
+    json_object_set_new(object, "sources", feeds);
+    return object;
+}
+
+static json_t *json_transactions(const Pb__FeedStatus *feed)
+{
+    json_t *transactions = json_array();
+
+    for (size_t i = 0; i < feed->n_transactions; i++) {
+        const Pb__OpenTransaction *open = feed->transactions[i];
+        json_array_append_new(transactions,
+                              json_pack("{s:o?, s:I, s:o, s:o}", "pid", open->pid != 0 ? json_integer(open->pid) : NULL,
+                                        "xid", (json_int_t)open->xid, "user", json_text(open->user), "age_seconds",
+                                        json_seconds(open->age_us)));
+    }
+    return transactions;
+}
+
+static json_t *json_source(const Pb__Status *status, const Pb__FeedStatus *feed)
+{
+    const Pb__Report *report = feed->report;
+    json_t *source = add_stage(json_role(status, report->source, feed, feed->lag_us), feed->stage);
+
+    if (feed->lacks_lag) {
+        json_object_update_new(source, json_pack("{s:n, s:n, s:n}", "lag_seconds", "lag_level", "hop_seconds"));
+    }
+    json_object_set_new(source, "problems", json_texts(feed->problems, feed->n_problems));
+    if (feed->hub != NULL) {
+        json_object_set_new(source, "hub",
+                            add_stage(json_pack("{s:s, s:I}", "state", status_hub_state_name(feed->hub_state),
+                                                "row_store_bytes", (json_int_t)feed->row_store_bytes),
+                                      feed->hub));
+    }
+    if (feed->n_unrouted > 0) {
+        json_object_set_new(source, "unrouted", status_unrouted_json(feed));
+    }
+    if (feed->load != NULL) {
+        json_object_set_new(source, "load",
+                            json_pack("{s:I, s:I}", "rows", (json_int_t)feed->load->rows, "estimated_rows",
+                                      (json_int_t)feed->load->estimated_rows));
+    }
+    if (report->waiting_for[0] != '\0') {
+        json_object_set_new(source, "load_waits_for", json_text(report->waiting_for));
+    }
+    if (report->gauges != NULL) {
+        json_object_set_new(source, "wal_held_bytes", json_integer((json_int_t)report->gauges->wal_held_bytes));
+        json_object_set_new(source, "room_bytes", json_integer((json_int_t)report->gauges->room_bytes));
+        json_object_set_new(source, "open_transactions", json_transactions(feed));
+    }
+    return source;
+}
+
+json_t *status_unrouted_json(const Pb__FeedStatus *source)
+{
+    json_t *tables = json_array();
+
+    for (size_t i = 0; i < source->n_unrouted; i++) {
+        const Pb__UnroutedRows *unrouted = source->unrouted[i];
+        json_array_append_new(tables, json_pack("{s:o, s:I, s:I}", "table", json_text(unrouted->table), "rows",
+                                                (json_int_t)unrouted->rows, "changes", (json_int_t)unrouted->changes));
+    }
+    return tables;
+}
+
+static json_t *json_expiries(const Pb__Status *status)
+{
+    json_t *expiries = json_array();
+
+    for (size_t i = 0; i < status->n_expiries; i++) {
+        g_autofree char *when = validity_format(status->expiries[i]->time);
+        json_array_append_new(expiries,
+                              json_pack("{s:o, s:s}", "node", json_text(status->expiries[i]->node), "expires", when));
+    }
+    return expiries;
+}
+
+json_t *status_as_json(const Pb__Status *status)
+{
+    json_t *sources = json_array();
+    json_t *spokes = json_array();
+
+    for (size_t i = 0; i < status->n_sources; i++) {
+        json_array_append_new(sources, json_source(status, status->sources[i]));
+    }
+    for (size_t i = 0; i < status->n_spokes; i++) {
+        json_array_append_new(spokes, json_spoke(status, status->spokes[i]));
+    }
+    return json_pack("{s:o, s:o, s:o, s:o}", "sources", sources, "spokes", spokes, "expiring_certificates",
+                     json_expiries(status), "notices", notices_as_json(status));
+}

@@ -1,0 +1,27 @@
+#include "base/text.h"
+#include "cli/common/client.h"
+#include "cli/common/command.h"
+
+#include <stdio.h>
+
+bool command_skip(const Invocation *invocation, GError **error)
+{
+    const char *spoke = invocation->arguments[0];
+    Pb__Inquiry inquiry = PB__INQUIRY__INIT;
+
+    inquiry.subject = PB__INQUIRY__SUBJECT__SKIP;
+    inquiry.source = invocation->source_name != NULL ? invocation->source_name : "";
+    g_autoptr(GPtrArray) replies =
+        client_inquire(invocation->config, ROLE_SPOKE, spoke, inquiry, invocation->timeout_ms, error);
+    if (replies == NULL) {
+        return false;
+    }
+    for (guint i = 0; i < replies->len; i++) {
+        const char *skipped = ((const Pb__Reply *)replies->pdata[i])->skipped;
+        g_autofree char *line = text_printable(skipped, strcspn(skipped, "\n"));
+        printf("spoke %s passes over the transaction in which %s\n", spoke, line);
+    }
+    printf("its tables count as diverged until: trailhub verify --repair %s\n", spoke);
+    (void)fflush(stdout);
+    return command_wait(invocation, error);
+}

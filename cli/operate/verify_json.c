@@ -1,0 +1,140 @@
+#include "base/text.h"
+#include "certs/validity.h"
+#include "cli/operate/verify_report.h"
+#include "proto/message.h"
+#include "proto/position.h"
+
+/* From best to worst: a spoke stands as the worst of its tables. */
+typedef enum {
+    STANDING_EQUAL,
+    STANDING_REPAIRED,
+    STANDING_UNVERIFIED,
+    STANDING_DIFFERENT,
+} Standing;
+
+static const char *const STANDINGS[] = {"equal", "repaired", "unverified", "different"};
+
+static json_t *json_time(int64_t seconds)
+{
+    g_autofree char *text = validity_format(seconds);
+
+    return json_string(text);
+}
+
+static Standing status_of(const Pb__TableComparison *table)
+{
+    const bool differs = table->missing != NULL || table->extra != NULL || table->changed != NULL;
+
+    if (table->problem[0] != '\0') {
+        return differs ? STANDING_DIFFERENT : STANDING_UNVERIFIED;
+    }
+    if (differs) {
+        return table->is_repaired ? STANDING_REPAIRED : STANDING_DIFFERENT;
+    }
+    return STANDING_EQUAL;
+}
+
+static void add_discrepancy(json_t *table, json_t *samples, const char *kind, const Pb__Discrepancy *discrepancy)
+{
+    json_object_set_new(table, kind, json_integer(discrepancy != NULL ? (json_int_t)discrepancy->rows : 0));
+    json_object_set_new(samples, kind,
+                        discrepancy != NULL ? json_texts(discrepancy->keys, discrepancy->n_keys) : json_array());
+}
+
+static json_t *json_table(const Pb__Comparison *comparison, const Pb__TableComparison *found)
+{
+    const Position position = position_from_message(comparison->position);
+    g_autofree char *lsn = g_strdup_printf(LSN_FORMAT, LSN_ARGUMENTS(position.lsn));
+    json_t *table = json_pack("{s:o, s:o, s:s, s:o?, s:o*, s:o*}", "source", json_text(comparison->source), "table",
+                              json_text(found->table), "state", STANDINGS[status_of(found)], "rule",
+                              found->rule[0] != '\0' ? json_text(found->rule) : NULL, "otherwise",
+                              found->otherwise[0] != '\0' ? json_text(found->otherwise) : NULL, "problem",
+                              found->problem[0] != '\0' ? json_text(found->problem) : NULL);
+
+    if (found->n_left_out > 0) {
+        json_object_set_new(table, "left_out", json_texts(found->left_out, found->n_left_out));
+    }
+    if (status_of(found) == STANDING_UNVERIFIED) {
+        return table;
+    }
+    json_t *samples = json_pack("{s:o}", "columns", json_texts(found->key, found->n_key));
+    json_object_set_new(table, "position", json_string(lsn));
+    json_object_set_new(table, "time", json_time(position.time_us / G_USEC_PER_SEC));
+    json_object_set_new(table, "rows", json_integer((json_int_t)found->rows));
+    add_discrepancy(table, samples, "missing", found->missing);
+    add_discrepancy(table, samples, "extra", found->extra);
+    add_discrepancy(table, samples, "changed", found->changed);
+    json_object_set_new(table, "samples", samples);
+    return table;
+}
+
+static json_t *json_scalar(const Pb__Scalar *scalar)
+{
+    return scalar->is_null ? json_null() : json_text(scalar->text);
+}
+
+static void add_vars(json_t *vars, const Pb__Spoke *spoke)
+{
+    for (size_t i = 0; i < spoke->n_vars; i++) {
+        const Pb__Var *var = spoke->vars[i];
+        g_autoptr(json_t) values = json_array();
+        for (size_t k = 0; k < var->n_values; k++) {
+            json_array_append_new(values, json_scalar(var->values[k]));
+        }
+        json_object_set(vars, var->name, var->is_list ? values : json_array_get(values, 0));
+    }
+}
+
+static Standing add_comparison(json_t *spoke, const Pb__Comparison *comparison)
+{
+    Standing worst = STANDING_EQUAL;
+
+    add_vars(json_object_get(spoke, "vars"), comparison->spoke);
+    if (comparison->problem[0] != '\0') {
+        json_array_append_new(json_object_get(spoke, "problems"),
+                              json_pack("{s:o, s:o}", "source", json_text(comparison->source), "problem",
+                                        json_text(comparison->problem)));
+        return STANDING_UNVERIFIED;
+    }
+    for (size_t i = 0; i < comparison->n_tables; i++) {
+        json_array_append_new(json_object_get(spoke, "tables"), json_table(comparison, comparison->tables[i]));
+        worst = MAX(worst, status_of(comparison->tables[i]));
+    }
+    return worst;
+}
+
+static int compare_spokes(const void *left, const void *right)
+{
+    const Pb__Comparison *first = *(const Pb__Comparison *const *)left;
+    const Pb__Comparison *second = *(const Pb__Comparison *const *)right;
+    const int by_spoke = strcmp(first->spoke->name, second->spoke->name);
+
+    return by_spoke != 0 ? by_spoke : strcmp(first->source, second->source);
+}
+
+json_t *verify_as_json(const GPtrArray *comparisons, int64_t began)
+{
+    g_autoptr(GPtrArray) sorted = g_ptr_array_new();
+    json_t *spokes = json_array();
+    json_t *spoke = NULL;
+    Standing standing = STANDING_EQUAL;
+    bool is_exact = true;
+
+    g_ptr_array_extend(sorted, (GPtrArray *)comparisons, NULL, NULL);
+    g_ptr_array_sort(sorted, compare_spokes);
+    for (guint i = 0; i < sorted->len; i++) {
+        const Pb__Comparison *comparison = sorted->pdata[i];
+        if (spoke == NULL || g_strcmp0(json_text_at(spoke, "name"), comparison->spoke->name) != 0) {
+            spoke = json_pack("{s:o, s:n, s:{}, s:[], s:[]}", "name", json_text(comparison->spoke->name), "state",
+                              "vars", "problems", "tables");
+            json_array_append_new(spokes, spoke);
+            standing = STANDING_EQUAL;
+        }
+        const Standing found = add_comparison(spoke, comparison);
+        standing = MAX(standing, found);
+        json_object_set_new(spoke, "state", json_string(STANDINGS[standing]));
+        is_exact = is_exact && standing <= STANDING_REPAIRED;
+    }
+    return json_pack("{s:s, s:o, s:b, s:o}", "trailhub", TRAILHUB_VERSION, "time", json_time(began), "exact", is_exact,
+                     "spokes", spokes);
+}

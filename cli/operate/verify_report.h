@@ -1,0 +1,10 @@
+/* What `verify` prints. No I/O. */
+#pragma once
+
+#include "cli/common/json.h"
+
+#include <stdint.h>
+
+/* Of an array of Pb__Comparison. `began` is in seconds. */
+json_t *verify_as_json(const GPtrArray *comparisons, int64_t began);
+char *verify_as_text(const json_t *report, bool was_repair);

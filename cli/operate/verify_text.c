@@ -1,0 +1,110 @@
+#include "base/error.h"
+#include "base/listing.h"
+#include "cli/common/text_table.h"
+#include "cli/operate/verify_report.h"
+
+static const char *const COUNTS[] = {"rows", "missing", "extra", "changed"};
+
+static json_int_t count_at(const json_t *table, const char *key)
+{
+    return json_integer_value(json_object_get(table, key));
+}
+
+static bool has_state(const json_t *object, const char *state)
+{
+    return g_strcmp0(json_text_at(object, "state"), state) == 0;
+}
+
+static void note_problem(GString *notes, const char *spoke, const char *subject, const char *problem)
+{
+    g_autoptr(GError) printable = NULL;
+
+    error_from_peer(&printable, ERROR_PROBLEM, problem);
+    error_prefix(&printable, "spoke %s, %s: ", spoke, subject);
+    g_string_append_printf(notes, "%s\n", printable->message);
+}
+
+static void note_table(GString *notes, const char *spoke, const json_t *table)
+{
+    const json_t *samples = json_object_get(table, "samples");
+    g_autofree char *columns = json_listing_at(samples, "columns");
+
+    for (size_t i = 1; i < G_N_ELEMENTS(COUNTS); i++) {
+        const size_t shown = json_array_size(json_object_get(samples, COUNTS[i]));
+        g_autofree char *keys = json_listing_at(samples, COUNTS[i]);
+        if (shown > 0) {
+            listing_append_line(notes, "spoke %s, %s: %s (%s) = %s%s", spoke, json_text_at(table, "table"), COUNTS[i],
+                                columns, keys, (json_int_t)shown < count_at(table, COUNTS[i]) ? ", ..." : "");
+        }
+    }
+    if (json_text_at(table, "problem") != NULL) {
+        note_problem(notes, spoke, json_text_at(table, "table"), json_text_at(table, "problem"));
+    }
+}
+
+static void add_table(TextTable *grid, const char *spoke, const json_t *table)
+{
+    text_table_add(grid, "%s", spoke);
+    text_table_add(grid, "%s", json_text_at(table, "table"));
+    text_table_add(grid, "%s", json_text_at(table, "state"));
+    for (size_t i = 0; i < G_N_ELEMENTS(COUNTS); i++) {
+        if (has_state(table, "unverified")) {
+            text_table_add(grid, "-");
+        } else {
+            text_table_add(grid, "%" JSON_INTEGER_FORMAT, count_at(table, COUNTS[i]));
+        }
+    }
+}
+
+/* Tables that are equal share a line. */
+static void add_spoke(TextTable *grid, GString *notes, const json_t *spoke)
+{
+    const char *name = json_text_at(spoke, "name");
+    const json_t *tables = json_object_get(spoke, "tables");
+    const json_t *problems = json_object_get(spoke, "problems");
+    json_int_t rows = 0;
+    size_t equal = 0;
+
+    for (size_t i = 0; i < json_array_size(tables); i++) {
+        const json_t *table = json_array_get(tables, i);
+        if (has_state(table, "equal")) {
+            equal++;
+            rows += count_at(table, "rows");
+        } else {
+            add_table(grid, name, table);
+            note_table(notes, name, table);
+        }
+    }
+    for (size_t i = 0; i < json_array_size(problems); i++) {
+        g_autofree char *subject = g_strconcat("source ", json_text_at(json_array_get(problems, i), "source"), NULL);
+        g_autoptr(json_t) line = json_pack("{s:s, s:s}", "table", subject, "state", "unverified");
+        add_table(grid, name, line);
+        note_problem(notes, name, subject, json_text_at(json_array_get(problems, i), "problem"));
+    }
+    if (equal > 0) {
+        g_autofree char *subject = g_strdup_printf(
+            "%zu %stable%s", equal, equal < json_array_size(tables) ? "other " : "", equal == 1 ? "" : "s");
+        g_autoptr(json_t) line = json_pack("{s:s, s:s, s:I}", "table", subject, "state", "equal", "rows", rows);
+        add_table(grid, name, line);
+    }
+}
+
+char *verify_as_text(const json_t *report, bool was_repair)
+{
+    const json_t *spokes = json_object_get(report, "spokes");
+    g_autoptr(TextTable) grid = text_table_new("lllrrrr");
+    g_autoptr(GString) notes = g_string_new(NULL);
+    GString *text = g_string_new(NULL);
+    bool can_be_repaired = false;
+
+    text_table_add_texts(grid, "SPOKE", "TABLE", "STATE", "ROWS", "MISSING", "EXTRA", "CHANGED", NULL);
+    for (size_t i = 0; i < json_array_size(spokes); i++) {
+        add_spoke(grid, notes, json_array_get(spokes, i));
+        can_be_repaired = can_be_repaired || has_state(json_array_get(spokes, i), "different");
+    }
+    text_table_append_to(grid, text);
+    g_string_append_printf(
+        text, "%s%s%s", notes->len > 0 ? "\n" : "", notes->str,
+        can_be_repaired && !was_repair ? "hint: `trailhub verify --repair` writes the rows that differ\n" : "");
+    return g_string_free(text, FALSE);
+}

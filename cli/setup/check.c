@@ -1,0 +1,18 @@
+#include "cli/setup/check_json.h"
+#include "cli/setup/check_text.h"
+
+#include <stdio.h>
+
+bool command_check(const Invocation *invocation, GError **error)
+{
+    g_autoptr(CheckResult) result = check_run(invocation, invocation->exact ? COUNT_EXACTLY : COUNT_SAMPLE, error);
+
+    if (result == NULL) {
+        return false;
+    }
+    g_autoptr(json_t) report = check_as_json(result);
+    g_autofree char *text = invocation->json ? json_document(report) : check_as_text(report);
+    (void)fputs(text, stdout);
+    return (fflush(stdout) == 0 || error_from_errno(error, "cannot write the output")) &&
+           check_require_no_errors(result, "the check has failed", error);
+}

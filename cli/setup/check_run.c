@@ -1,0 +1,120 @@
+#include "cli/setup/check_run.h"
+
+#include "cli/common/config_check.h"
+#include "cli/common/duplicate_targets.h"
+#include "proto/message.h"
+#include "proto/spec.h"
+
+static void source_clear(void *data)
+{
+    CheckedSource *source = data;
+
+    source_report_free(source->inspection);
+    g_clear_pointer(&source->dsn, dsn_free);
+    message_free(source->spec);
+}
+
+static CheckedSource check_source(const Invocation *invocation, const ConfigSource *source, CountDepth depth)
+{
+    const Config *config = invocation->config;
+    g_autoptr(GError) failure = NULL;
+    Pb__Spec *spec = spec_from_config(config, source);
+    const CheckedSource checked = {spec, dsn_resolve(config, &source->dsn, &failure),
+                                   source_report_new(source->name, spec)};
+
+    checked.inspection->resets = invocation->reset;
+    config_check_tables(config, source, checked.inspection->findings);
+    if (checked.dsn != NULL) {
+        g_autoptr(Latch) latch = latch_new();
+        source_check_run(checked.inspection, checked.dsn, depth, latch);
+    } else {
+        g_autofree char *place = g_strdup_printf("%s:%u", config->path, source->dsn.line);
+        findings_add_error(checked.inspection->findings, SEVERITY_MISTAKE, "dsn", place, failure);
+    }
+    return checked;
+}
+
+static GArray *list_offers(const GArray *sources)
+{
+    GArray *offers = g_array_new(FALSE, FALSE, sizeof(Offer));
+
+    for (guint i = 0; i < sources->len; i++) {
+        const SourceReport *inspection = g_array_index(sources, CheckedSource, i).inspection;
+        const Offer offer = {inspection->source, inspection->whereabouts, inspection->outline, inspection->lc_monetary,
+                             inspection->money_column};
+        if (offer.outline != NULL) {
+            g_array_append_val(offers, offer);
+        }
+    }
+    return offers;
+}
+
+static void count_findings(CheckResult *result, const GPtrArray *findings)
+{
+    for (guint i = 0; i < findings->len; i++) {
+        result->counts[((const Finding *)findings->pdata[i])->severity]++;
+    }
+}
+
+static void check_sources(CheckResult *result, const Invocation *invocation, CountDepth depth)
+{
+    const Config *config = invocation->config;
+    g_autoptr(DuplicateTargets) feeders = duplicate_targets_new(config);
+    g_autoptr(GPtrArray) unasked = findings_new();
+
+    for (guint i = 0; i < config->sources->len; i++) {
+        const ConfigSource *source = config->sources->pdata[i];
+        if (invocation->argument_count == 0 ||
+            g_strv_contains((const char *const *)invocation->arguments, source->name)) {
+            const CheckedSource checked = check_source(invocation, source, depth);
+            g_array_append_val(result->sources, checked);
+        } else {
+            duplicate_targets_add_unseen(feeders, source, unasked);
+        }
+    }
+    for (guint i = 0; i < result->sources->len; i++) {
+        SourceReport *inspection = g_array_index(result->sources, CheckedSource, i).inspection;
+        if (inspection->resolved != NULL) {
+            duplicate_targets_add(feeders, inspection->source, inspection->resolved->tables, inspection->findings);
+        }
+        count_findings(result, inspection->findings);
+    }
+}
+
+CheckResult *check_run(const Invocation *invocation, CountDepth depth, GError **error)
+{
+    bool sound = config_check_has_sources(invocation->config, error);
+
+    for (size_t i = 0; sound && i < invocation->argument_count; i++) {
+        sound = config_source(invocation->config, invocation->arguments[i], error) != NULL;
+    }
+    if (!sound) {
+        return NULL;
+    }
+    CheckResult *result = g_new0(CheckResult, 1);
+    result->sources = g_array_new(FALSE, FALSE, sizeof(CheckedSource));
+    g_array_set_clear_func(result->sources, source_clear);
+    check_sources(result, invocation, depth);
+
+    g_autoptr(GArray) offers = list_offers(result->sources);
+    result->visits = visit_targets(invocation->config, offers);
+    for (guint i = 0; i < result->visits->len; i++) {
+        count_findings(result, g_array_index(result->visits, Visit, i).findings);
+    }
+    return result;
+}
+
+void check_result_free(CheckResult *result)
+{
+    g_array_unref(result->visits);
+    g_array_unref(result->sources);
+    g_free(result);
+}
+
+bool check_require_no_errors(const CheckResult *result, const char *consequence, GError **error)
+{
+    const unsigned errors = result->counts[SEVERITY_PROBLEM] + result->counts[SEVERITY_MISTAKE];
+
+    return errors == 0 || error_set(error, result->counts[SEVERITY_MISTAKE] > 0 ? ERROR_CONFIG : ERROR_PROBLEM,
+                                    "%s: %u error%s", consequence, errors, errors == 1 ? "" : "s");
+}

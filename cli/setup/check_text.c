@@ -1,0 +1,176 @@
+#include "cli/setup/check_text.h"
+
+#include "base/listing.h"
+#include "cli/common/text_table.h"
+#include "cli/setup/findings_text.h"
+
+enum {
+    MOST_SPOKE_COLUMNS = 8
+};
+
+static void add_identity(TextTable *grid, const json_t *identity)
+{
+    g_autofree char *columns = json_listing_at(identity, "columns");
+    const char *index = json_text_at(identity, "index");
+
+    if (columns[0] == '\0') {
+        text_table_add(grid, "%s", json_is_object(identity) ? json_text_at(identity, "kind") : "?");
+    } else {
+        text_table_add(grid, "%s %s%s(%s)", json_text_at(identity, "kind"), index != NULL ? index : "",
+                       index != NULL ? " " : "", columns);
+    }
+}
+
+static void add_logged(TextTable *grid, const json_t *logged)
+{
+    g_autofree char *columns = json_listing_at(logged, "columns");
+
+    if (json_is_object(logged)) {
+        text_table_add(grid, "%s%s", json_holds(logged, "all") ? "all columns" : columns,
+                       json_holds(logged, "in_place") ? "" : " *");
+    } else {
+        text_table_add(grid, "?");
+    }
+}
+
+/* `spoke` may be NULL. */
+static void add_count(TextTable *grid, const json_t *rows, const json_t *count, const char *spoke)
+{
+    if (count == NULL) {
+        text_table_add(grid, "?");
+    } else {
+        text_table_add(grid, "%s%s%s%" JSON_INTEGER_FORMAT, spoke != NULL ? spoke : "", spoke != NULL ? ": " : "",
+                       json_holds(rows, "estimated") ? "~" : "", json_integer_value(count));
+    }
+}
+
+static void append_tables(GString *text, const json_t *tables)
+{
+    g_autoptr(TextTable) grid = text_table_new("llllr");
+    bool awaits_prepare = false;
+    bool has_estimates = false;
+
+    text_table_add_texts(grid, "TABLE", "IDENTITY", "LOGGED", "BAD_COLUMN", "ROWS", NULL);
+    for (size_t i = 0; i < json_array_size(tables); i++) {
+        const json_t *table = json_array_get(tables, i);
+        const json_t *rows = json_object_get(table, "rows");
+        text_table_add(grid, "%s", json_text_at(table, "name"));
+        add_identity(grid, json_object_get(table, "identity"));
+        add_logged(grid, json_object_get(table, "logged"));
+        text_table_add(grid, "%s", json_text_at(table, "bad_column") != NULL ? json_text_at(table, "bad_column") : "-");
+        add_count(grid, rows, json_object_get(rows, "total"), NULL);
+        awaits_prepare = awaits_prepare || json_is_false(json_object_get(json_object_get(table, "logged"), "in_place"));
+        has_estimates = has_estimates || json_holds(rows, "estimated");
+    }
+    g_string_append_c(text, '\n');
+    text_table_append_to(grid, text);
+    g_string_append(text, awaits_prepare ? "* once `trailhub prepare` has run\n" : "");
+    g_string_append(text, has_estimates ? "~ estimated from a sample; --exact reads every row\n" : "");
+}
+
+/* A cell for each spoke, or else for the emptiest and the fullest, and for the number that get nothing. */
+static void add_spoke_counts(TextTable *grid, const json_t *rows, const json_t *spokes)
+{
+    const json_t *counts = json_object_get(rows, "spokes");
+    const char *fewest = json_text_at(json_array_get(spokes, 0), "name");
+    const char *most = fewest;
+    size_t empty = 0;
+
+    for (size_t i = 0; i < json_array_size(spokes); i++) {
+        const char *name = json_text_at(json_array_get(spokes, i), "name");
+        const json_int_t count = json_integer_value(json_object_get(counts, name));
+        fewest = count < json_integer_value(json_object_get(counts, fewest)) ? name : fewest;
+        most = count > json_integer_value(json_object_get(counts, most)) ? name : most;
+        empty += count == 0;
+        if (json_array_size(spokes) <= MOST_SPOKE_COLUMNS) {
+            add_count(grid, rows, json_object_get(counts, name), NULL);
+        }
+    }
+    if (json_array_size(spokes) > MOST_SPOKE_COLUMNS) {
+        add_count(grid, rows, json_object_get(counts, fewest), fewest);
+        add_count(grid, rows, json_object_get(counts, most), most);
+        text_table_add(grid, "%s%zu of %zu", json_holds(rows, "estimated") ? "~" : "", empty, json_array_size(spokes));
+    }
+}
+
+static void append_routing(GString *text, const json_t *tables, const json_t *spokes)
+{
+    const bool is_summary = json_array_size(spokes) > MOST_SPOKE_COLUMNS;
+    g_autofree char *alignments = g_strnfill(3 + (is_summary ? 3 : json_array_size(spokes)), 'r');
+    alignments[0] = 'l';
+    g_autoptr(TextTable) grid = text_table_new(alignments);
+    bool has_routed = false;
+
+    text_table_add_texts(grid, "ROWS OF", "ON NO SPOKE", "ON SEVERAL", NULL);
+    if (is_summary) {
+        text_table_add_texts(grid, "FEWEST", "MOST", "EMPTY SPOKES", NULL);
+    }
+    for (size_t i = 0; !is_summary && i < json_array_size(spokes); i++) {
+        text_table_add(grid, "%s", json_text_at(json_array_get(spokes, i), "name"));
+    }
+    for (size_t i = 0; i < json_array_size(tables); i++) {
+        const json_t *table = json_array_get(tables, i);
+        const json_t *rows = json_object_get(table, "rows");
+        if (json_holds(table, "routed") && json_is_object(rows)) {
+            has_routed = true;
+            text_table_add(grid, "%s", json_text_at(table, "name"));
+            add_count(grid, rows, json_object_get(rows, "on_no_spoke"), NULL);
+            add_count(grid, rows, json_object_get(rows, "on_several"), NULL);
+            add_spoke_counts(grid, rows, spokes);
+        }
+    }
+    if (has_routed) {
+        g_string_append_c(text, '\n');
+        text_table_append_to(grid, text);
+    }
+}
+
+static void append_source(GString *text, const json_t *source, const json_t *spokes)
+{
+    const json_t *tables = json_object_get(source, "tables");
+    const json_t *unmatched = json_object_get(source, "passed_over");
+
+    if (!json_holds(source, "checked")) {
+        listing_append_line(text, "source %s: not checked", json_text_at(source, "name"));
+        return;
+    }
+    listing_append_line(text, "source %s: PostgreSQL %s, %zu table%s; %s", json_text_at(source, "name"),
+                        json_text_at(source, "version"), json_array_size(tables),
+                        json_array_size(tables) == 1 ? "" : "s",
+                        json_holds(source, "prepared") ? "prepared" : "`trailhub prepare` has work to do");
+    listing_append_line(text, "schema changes: %s",
+                        json_holds(source, "event_trigger")
+                            ? "by event trigger"
+                            : "by polling; PostgreSQL refuses SET UNLOGGED on a published table, and DDL that leaves "
+                              "one no replica identity fails its updates until the next poll");
+    if (json_array_size(tables) > 0) {
+        append_tables(text, tables);
+        append_routing(text, tables, spokes);
+    }
+    g_string_append(text, json_array_size(unmatched) > 0 ? "\nwildcards pass over:\n" : "");
+    for (size_t i = 0; i < json_array_size(unmatched); i++) {
+        const json_t *relation = json_array_get(unmatched, i);
+        listing_append_line(text, "  %s (%s)", json_text_at(relation, "name"), json_text_at(relation, "kind"));
+    }
+}
+
+char *check_as_text(const json_t *report)
+{
+    const json_t *sources = json_object_get(report, "sources");
+    const json_t *errors = json_object_get(report, "errors");
+    const json_t *warnings = json_object_get(report, "warnings");
+    GString *text = g_string_new(NULL);
+
+    for (size_t i = 0; i < json_array_size(sources); i++) {
+        append_source(text, json_array_get(sources, i), json_object_get(report, "spokes"));
+        g_string_append_c(text, '\n');
+    }
+    /* The errors come last, where a long report leaves them in sight. */
+    findings_append_warnings(text, warnings);
+    findings_append_errors(text, errors);
+    g_string_append_printf(text, "%s%zu error%s, %zu warning%s\n",
+                           json_array_size(errors) + json_array_size(warnings) > 0 ? "\n" : "", json_array_size(errors),
+                           json_array_size(errors) == 1 ? "" : "s", json_array_size(warnings),
+                           json_array_size(warnings) == 1 ? "" : "s");
+    return g_string_free(text, FALSE);
+}

@@ -1,0 +1,103 @@
+#include "cli/setup/findings_text.h"
+
+#include "base/listing.h"
+
+enum {
+    MOST_OF_A_KIND = 10
+};
+
+/* A finding, and all the spokes that have its like, or the other keyless tables that have its remedies. */
+typedef struct {
+    const json_t *finding;
+    GPtrArray *spokes;
+    GPtrArray *findings; /* those whose messages are shown */
+} Group;
+
+static void group_free(void *group)
+{
+    g_ptr_array_unref(((Group *)group)->spokes);
+    g_ptr_array_unref(((Group *)group)->findings);
+    g_free(group);
+}
+
+static GPtrArray *group_findings(const json_t *findings)
+{
+    GPtrArray *groups = g_ptr_array_new_with_free_func(group_free);
+    g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        const json_t *finding = json_array_get(findings, i);
+        const char *spoke = json_text_at(finding, "spoke");
+        g_autofree char *sql = json_listing_at(finding, "sql");
+        g_autofree char *remedies = json_listing_at(finding, "remedies");
+        const bool is_keyless = strcmp(json_text_at(finding, "kind"), "no_key") == 0;
+        g_autofree char *key = g_strjoin("\n", is_keyless ? "" : json_text_at(finding, "message"), remedies, sql, NULL);
+        Group *group = spoke != NULL || is_keyless ? g_hash_table_lookup(known, key) : NULL;
+        if (group == NULL) {
+            group = g_memdup2(&(Group){finding, g_ptr_array_new(), g_ptr_array_new()}, sizeof(Group));
+            g_ptr_array_add(groups, group);
+        }
+        if (is_keyless || group->findings->len == 0) {
+            g_ptr_array_add(group->findings, (void *)finding);
+        }
+        if (spoke != NULL) {
+            g_ptr_array_add(group->spokes, (void *)spoke);
+        }
+        if (spoke != NULL || is_keyless) {
+            g_hash_table_insert(known, g_steal_pointer(&key), group);
+        }
+    }
+    return groups;
+}
+
+static void append_group(GString *text, const char *heading, const Group *group)
+{
+    const json_t *remedies = json_object_get(group->finding, "remedies");
+    const json_t *sql = json_object_get(group->finding, "sql");
+    const guint spokes = group->spokes->len;
+    g_autofree char *names = listing_of(group->spokes, LISTING_BRIEF);
+
+    for (guint i = 0; i < group->findings->len; i++) {
+        const json_t *finding = group->findings->pdata[i];
+        listing_append_line(text, "%s (%s%s %s): %s: %s", heading, spokes > 0 ? "spoke" : "source",
+                            spokes > 1 ? "s" : "", spokes > 0 ? names : json_text_at(finding, "source"),
+                            json_text_at(finding, "place"), json_text_at(finding, "message"));
+    }
+    for (size_t i = 0; i < json_array_size(remedies); i++) {
+        listing_append_line(text, "hint: %s", json_string_value(json_array_get(remedies, i)));
+    }
+    for (size_t i = 0; i < json_array_size(sql); i++) {
+        listing_append_line(text, "    %s", json_string_value(json_array_get(sql, i)));
+    }
+}
+
+void findings_append_errors(GString *text, const json_t *errors)
+{
+    g_autoptr(GPtrArray) groups = group_findings(errors);
+
+    for (guint i = 0; i < groups->len; i++) {
+        append_group(text, "error", groups->pdata[i]);
+    }
+}
+
+void findings_append_warnings(GString *text, const json_t *warnings)
+{
+    g_autoptr(GPtrArray) groups = group_findings(warnings);
+    g_autoptr(GHashTable) counts = g_hash_table_new(g_str_hash, g_str_equal);
+    guint hidden = 0;
+
+    for (guint i = 0; i < groups->len; i++) {
+        const Group *group = groups->pdata[i];
+        const char *kind = json_text_at(group->finding, "kind");
+        const guint count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, kind)) + (group->spokes->len > 0);
+        g_hash_table_insert(counts, (void *)kind, GUINT_TO_POINTER(count));
+        if (group->spokes->len > 0 && count > MOST_OF_A_KIND) {
+            hidden += group->spokes->len;
+        } else {
+            append_group(text, "warning", group);
+        }
+    }
+    if (hidden > 0) {
+        listing_append_line(text, "and %u more like those, about spokes; `trailhub check --json` has all", hidden);
+    }
+}

@@ -1,7 +1,0 @@
-#pragma once
-
-#include "cli/command.h"
-#include "proto/link.pb-c.h"
-
-/* Sends the hub the request, and fails with its verdict. */
-MUST_CHECK bool wait_for_verdict(const Invocation *invocation, Pb__Wait *request, GError **error);

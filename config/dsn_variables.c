@@ -1,0 +1,164 @@
+/* Fills variables into a DSN. It follows libpq's reading of the text so far, to quote each value for its place. */
+#include "config/config.h"
+
+typedef enum {
+    IN_KEYWORD,
+    BEFORE_VALUE,
+    IN_BARE_VALUE,
+    IN_QUOTES,
+    IN_ADDED_QUOTES, /* a bare value that starts with a variable: only quotes can carry an empty one */
+    IN_URI,
+} DsnPlace;
+
+typedef struct {
+    GString *text;
+    DsnPlace place;
+    bool escaped; /* by the backslash before */
+} Expansion;
+
+static DsnPlace place_after(const Expansion *dsn, char character)
+{
+    const bool is_space = g_ascii_isspace(character);
+
+    switch (dsn->place) {
+    case IN_KEYWORD:
+        if (g_str_equal(dsn->text->str, "postgresql://") || g_str_equal(dsn->text->str, "postgres://")) {
+            return IN_URI;
+        }
+        return character == '=' ? BEFORE_VALUE : IN_KEYWORD;
+    case BEFORE_VALUE:
+        if (character == '\'') {
+            return IN_QUOTES;
+        }
+        return is_space ? BEFORE_VALUE : IN_BARE_VALUE;
+    case IN_BARE_VALUE:
+    case IN_ADDED_QUOTES:
+        return is_space ? IN_KEYWORD : dsn->place;
+    case IN_QUOTES:
+        return character == '\'' ? IN_KEYWORD : IN_QUOTES;
+    default:
+        return IN_URI;
+    }
+}
+
+/* Adds a character that means to libpq what it meant as written. */
+static void add_syntax(Expansion *dsn, char character)
+{
+    if (dsn->escaped) {
+        g_string_append_c(dsn->text, character);
+        dsn->escaped = false;
+        return;
+    }
+    if (dsn->place == IN_ADDED_QUOTES && g_ascii_isspace(character)) {
+        g_string_append_c(dsn->text, '\'');
+    } else if (dsn->place == IN_ADDED_QUOTES && character == '\'') {
+        g_string_append_c(dsn->text, '\\');
+    }
+    g_string_append_c(dsn->text, character);
+    dsn->place = place_after(dsn, character);
+    dsn->escaped = character == '\\' && dsn->place != IN_KEYWORD && dsn->place != IN_URI;
+}
+
+static bool expects_keyword(const Expansion *dsn)
+{
+    if (dsn->place != IN_URI) {
+        return dsn->place == IN_KEYWORD;
+    }
+    /* Before the path, a ? or & may belong to a password. */
+    const char *path = strchr(strstr(dsn->text->str, "//") + strlen("//"), '/');
+    const char *query = path != NULL ? strchr(path, '?') : NULL;
+    return query != NULL && (query[1] == '\0' || g_str_has_suffix(query, "&"));
+}
+
+static void add_value(Expansion *dsn, const char *value)
+{
+    if (expects_keyword(dsn)) {
+        for (const char *at = value; *at != '\0'; at++) {
+            add_syntax(dsn, *at);
+        }
+        return;
+    }
+    if (dsn->place == IN_URI) {
+        g_string_append_uri_escaped(dsn->text, value, NULL, FALSE);
+        return;
+    }
+    if (dsn->place == BEFORE_VALUE) {
+        g_string_append_c(dsn->text, '\'');
+        dsn->place = IN_ADDED_QUOTES;
+    }
+    for (const char *at = value; *at != '\0'; at++) {
+        if (*at == '\\' || *at == '\'' || (dsn->place == IN_BARE_VALUE && g_ascii_isspace(*at))) {
+            g_string_append_c(dsn->text, '\\');
+        }
+        g_string_append_c(dsn->text, *at);
+    }
+}
+
+/* Moves `*at` from the start of a ${NAME} to its end. */
+static bool add_variable(Expansion *dsn, const char **at, GError **error)
+{
+    const char *start = *at + strlen("${");
+    const size_t length = strspn(start, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_");
+
+    if (length == 0 || g_ascii_isdigit(start[0]) || start[length] != '}') {
+        error_set(error, ERROR_CONFIG, "the dsn has a ${ that does not start a ${NAME}");
+        return error_hint(error, "a name has letters, digits and underscores; write $${ for a literal ${");
+    }
+    if (dsn->escaped) {
+        error_set(error, ERROR_CONFIG, "the dsn has a backslash before a ${NAME}");
+        return error_hint(error, "write \\\\ for a backslash, or $${ for a literal ${");
+    }
+    g_autofree char *name = g_strndup(start, length);
+    const char *value = g_getenv(name);
+    if (value == NULL) {
+        error_set(error, ERROR_CONFIG, "the dsn needs the environment variable %s, which is not set", name);
+        return error_hint(error, "export %s before starting trailhub", name);
+    }
+    add_value(dsn, value);
+    *at = start + length + 1;
+    return true;
+}
+
+static bool expand(const char *text, Expansion *dsn, GError **error)
+{
+    if (text == NULL) {
+        error_set(error, ERROR_CONFIG, "there is no dsn here, and this command connects to that database");
+        return error_hint(error, "add one, as in dsn: host=HOST dbname=NAME");
+    }
+    for (const char *at = text; *at != '\0';) {
+        if (strncmp(at, "$${", strlen("$${")) == 0) {
+            add_syntax(dsn, '$');
+            at += strlen("$$");
+        } else if (strncmp(at, "${", strlen("${")) != 0) {
+            add_syntax(dsn, *at++);
+        } else if (!add_variable(dsn, &at, error)) {
+            return false;
+        }
+    }
+    if (dsn->place == IN_ADDED_QUOTES) {
+        g_string_append_c(dsn->text, '\'');
+    }
+    /* libpq would connect to its default database, which nobody chose. */
+    return dsn->text->len > 0 || error_set(error, ERROR_CONFIG, "the dsn is empty once its variables are filled in");
+}
+
+char *config_dsn_place(const Config *config, const ConfigDsn *dsn)
+{
+    return config->path != NULL ? g_strdup_printf("%s:%u", config->path, dsn->line)
+                                : g_strdup("--dsn or $TRAILHUB_DSN");
+}
+
+char *config_expand_dsn_text(const char *text, const char *place, GError **error)
+{
+    Expansion expansion = {.text = g_string_new(NULL), .place = IN_KEYWORD};
+    const bool expanded = expand(text, &expansion, error) || error_prefix(error, "%s: ", place);
+
+    return g_string_free(expansion.text, !expanded);
+}
+
+char *config_expand_dsn(const Config *config, const ConfigDsn *dsn, GError **error)
+{
+    g_autofree char *place = config_dsn_place(config, dsn);
+
+    return config_expand_dsn_text(dsn->text, place, error);
+}

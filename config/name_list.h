@@ -1,9 +1,0 @@
-/* A list of names of tables or sequences, or one by itself. */
-#pragma once
-
-#include "config/config.h"
-#include "config/section.h"
-
-/* An array that owns its ListedNames. */
-GArray *name_list_new(void);
-EntryReader name_list_read; /* GArray * */

@@ -1,0 +1,9 @@
+/* A list of names of tables or sequences, or one by itself. */
+#pragma once
+
+#include "config/config.h"
+#include "config/read/section.h"
+
+/* An array that owns its ListedNames. */
+GArray *name_list_new(void);
+EntryReader name_list_read; /* GArray * */

@@ -1,0 +1,203 @@
+#include "config/read/sources_and_spokes.h"
+
+#include "config/agent_name.h"
+#include "config/errors.h"
+#include "config/identifier.h"
+#include "config/read/name_list.h"
+#include "config/read/on_error.h"
+#include "config/read/tables.h"
+#include "config/read/values.h"
+
+#define HINT_CASE "names must differ in more than case"
+
+static void source_free(void *data)
+{
+    ConfigSource *source = data;
+
+    g_free(source->name);
+    g_free(source->dsn.text);
+    g_ptr_array_unref(source->tables);
+    g_array_unref(source->sequences);
+    g_free(source);
+}
+
+static void var_free(void *data)
+{
+    ConfigVar *var = data;
+
+    g_free(var->name);
+    g_ptr_array_unref(var->values);
+    g_free(var);
+}
+
+static void spoke_free(void *data)
+{
+    ConfigSpoke *spoke = data;
+
+    g_free(spoke->name);
+    g_free(spoke->dsn.text);
+    g_ptr_array_unref(spoke->vars);
+    g_array_unref(spoke->on_error);
+    g_free(spoke);
+}
+
+static char *fold_case(const char *name)
+{
+    return g_utf8_casefold(name, -1);
+}
+
+static bool check_node_name(const YamlEntry *entry, size_t max_bytes, GError **error)
+{
+    if (agent_name_is_valid(entry->key, max_bytes)) {
+        return true;
+    }
+    config_error_at(error, entry->line, "%s is not a valid name", entry->label);
+    return error_hint(error, "use up to %zu of A-Z a-z 0-9 _ . - and start with neither . nor -", max_bytes);
+}
+
+ConfigSource *sources_add(GPtrArray *sources, const YamlEntry *entry, GError **error)
+{
+    if (!check_node_name(entry, SOURCE_NAME_MAX_BYTES, error)) {
+        return NULL;
+    }
+    ConfigSource *source = g_new(ConfigSource, 1);
+    *source = (ConfigSource){
+        .name = g_strdup(entry->key),
+        .dsn.line = entry->line,
+        .tables = tables_new(),
+        .sequences = name_list_new(),
+        .event_trigger = true,
+        .line = entry->line,
+    };
+    g_ptr_array_add(sources, source);
+    return source;
+}
+
+static bool read_source(const YamlEntry *entry, void *sources, GError **error)
+{
+    static const SectionKey keys[] = {
+        {"dsn", setting_read_dsn, offsetof(ConfigSource, dsn)},
+        {"tables", tables_read, offsetof(ConfigSource, tables)},
+        {"sequences", name_list_read, offsetof(ConfigSource, sequences)},
+        {"event_trigger", setting_read_boolean, offsetof(ConfigSource, event_trigger)},
+        {0},
+    };
+    ConfigSource *source = sources_add(sources, entry, error);
+
+    return source != NULL && section_read_keys(entry, keys, source, error);
+}
+
+static bool check_var_name(const YamlEntry *entry, GError **error)
+{
+    const size_t length = identifier_span(entry->key);
+
+    if (length == 0 || length > IDENTIFIER_MAX_BYTES || entry->key[length] != '\0') {
+        config_error_at(error, entry->line, "%s is not a valid name for a var", entry->label);
+        return error_hint(error, "use up to %d letters, digits and underscores, and do not start with a digit",
+                          IDENTIFIER_MAX_BYTES);
+    }
+    if (g_ascii_strcasecmp(entry->key, "name") == 0) {
+        config_error_at(error, entry->line, "a var cannot be called name");
+        return error_hint(error, "spoke.name is always the spoke's own name; call the var something else");
+    }
+    return true;
+}
+
+static bool add_var_value(const YamlEntry *entry, ConfigVar *var, const YamlNode *value, GError **error)
+{
+    if (value->text == NULL) {
+        config_error_at(error, value->line, "the var %s must be one value or a flat list of values", entry->label);
+        return error_hint(error, "write [a, b], with quotes around a value that has brackets or \": \"");
+    }
+    g_ptr_array_add(var->values, value->kind == NODE_NULL ? NULL : g_strdup(value->text));
+    return true;
+}
+
+static bool read_var(const YamlEntry *entry, void *vars, GError **error)
+{
+    const YamlNode *value = entry->value;
+    ConfigVar *var = g_new(ConfigVar, 1);
+
+    *var = (ConfigVar){
+        .name = g_strdup(entry->key),
+        .is_list = value->kind == NODE_LIST,
+        .values = g_ptr_array_new_with_free_func(g_free),
+        .line = entry->line,
+    };
+    g_ptr_array_add(vars, var);
+    if (!check_var_name(entry, error)) {
+        return false;
+    }
+    if (!var->is_list) {
+        return add_var_value(entry, var, value, error);
+    }
+    for (unsigned i = 0; i < value->items->len; i++) {
+        if (!add_var_value(entry, var, value->items->pdata[i], error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool read_vars(const YamlEntry *entry, void *target, GError **error)
+{
+    static const NameKind kind = {"country", read_var, fold_case, HINT_CASE};
+    return section_read_names(entry, &kind, *(GPtrArray **)target, error);
+}
+
+ConfigSpoke *spokes_add(GPtrArray *spokes, const YamlEntry *entry, GError **error)
+{
+    if (!check_node_name(entry, SPOKE_NAME_MAX_BYTES, error)) {
+        return NULL;
+    }
+    ConfigSpoke *spoke = g_new(ConfigSpoke, 1);
+    *spoke = (ConfigSpoke){
+        .name = g_strdup(entry->key),
+        .dsn.line = entry->line,
+        .vars = g_ptr_array_new_with_free_func(var_free),
+        .load = LOAD_REFUSE,
+        .workers = 1,
+        .on_error = on_error_new(),
+        .line = entry->line,
+    };
+    g_ptr_array_add(spokes, spoke);
+    return spoke;
+}
+
+static bool read_spoke(const YamlEntry *entry, void *spokes, GError **error)
+{
+    static const SectionKey keys[] = {
+        {"dsn", setting_read_dsn, offsetof(ConfigSpoke, dsn)},
+        {"vars", read_vars, offsetof(ConfigSpoke, vars)},
+        {"load", setting_read_load, offsetof(ConfigSpoke, load)},
+        {"ddl", setting_read_ddl, offsetof(ConfigSpoke, halts_on_ddl)},
+        {"on_error", on_error_read, offsetof(ConfigSpoke, on_error)},
+        {"workers", setting_read_workers, offsetof(ConfigSpoke, workers)},
+        {0},
+    };
+    ConfigSpoke *spoke = spokes_add(spokes, entry, error);
+
+    return spoke != NULL && section_read_keys(entry, keys, spoke, error);
+}
+
+GPtrArray *sources_new(void)
+{
+    return g_ptr_array_new_with_free_func(source_free);
+}
+
+GPtrArray *spokes_new(void)
+{
+    return g_ptr_array_new_with_free_func(spoke_free);
+}
+
+bool sources_read(const YamlEntry *entry, void *target, GError **error)
+{
+    static const NameKind kind = {"hq", read_source, fold_case, HINT_CASE};
+    return section_read_names(entry, &kind, *(GPtrArray **)target, error);
+}
+
+bool spokes_read(const YamlEntry *entry, void *target, GError **error)
+{
+    static const NameKind kind = {"eu", read_spoke, fold_case, HINT_CASE};
+    return section_read_names(entry, &kind, *(GPtrArray **)target, error);
+}

@@ -1,0 +1,90 @@
+#include "config/yaml/syntax_errors.h"
+
+#include "config/errors.h"
+
+typedef struct {
+    const char *problem; /* a part of libyaml's text */
+    const char *hint;
+    bool noticed_late; /* the mistake is where the construct starts, not where libyaml gave up */
+} Advice;
+
+static const Advice ADVICE[] = {
+    {"tab character", "indent with spaces, not tabs", false},
+    {"cannot start any token", "indent with spaces, not tabs, and put quotes around text that starts with @, ` or %",
+     false},
+    {"expected ',' or", "close every bracket; " HINT_QUOTE_IN_BRACKETS, false},
+    {"unexpected ':'", "put a space after the colon, or quotes around the text", false},
+    {"could not find expected ':'", "write key: value, with a space after the colon; indent a value's further lines",
+     true},
+    {"mapping values are not allowed",
+     "check the indentation and the colon of this line and the one above; put quotes around text that has \": \"",
+     false},
+    {"unexpected end of stream", "close the quote that opens on this line", true},
+    {"escape", "inside double quotes a backslash is written \\\\; inside single quotes it stands for itself", false},
+    {"hexdecimal", "inside double quotes a backslash is written \\\\", false},
+    {"", "line up the keys of a section, and put quotes around text that starts with punctuation, as in '[::1]:7809'",
+     false},
+};
+
+static const Advice *advice_for(const char *problem)
+{
+    const Advice *advice = ADVICE;
+
+    while (strstr(problem, advice->problem) == NULL) {
+        advice++;
+    }
+    return advice;
+}
+
+static bool explain_encoding(const yaml_parser_t *parser, const GString *input, GError **error)
+{
+    unsigned line = 1;
+
+    for (size_t i = 0; i < parser->problem_offset && i < input->len; i++) {
+        line += input->str[i] == '\n';
+    }
+    config_error_at(error, line, "this is not plain text: %s", parser->problem);
+    return error_hint(error, "save the file as UTF-8, without control characters");
+}
+
+static bool text_follows_quotes(const yaml_parser_t *parser, const yaml_event_t *previous)
+{
+    if (parser->error != YAML_PARSER_ERROR || previous->type != YAML_SCALAR_EVENT) {
+        return false;
+    }
+    switch (previous->data.scalar.style) {
+    case YAML_SINGLE_QUOTED_SCALAR_STYLE:
+    case YAML_DOUBLE_QUOTED_SCALAR_STYLE:
+        return previous->end_mark.line == parser->problem_mark.line;
+    default:
+        /* When it happens in a key, libyaml first makes up an empty value where the text goes on. */
+        return previous->start_mark.index == parser->problem_mark.index;
+    }
+}
+
+bool syntax_error_explain(const yaml_parser_t *parser, const GString *input, const yaml_event_t *previous,
+                          GError **error)
+{
+    if (parser->problem == NULL) {
+        return config_error_at(error, 1, "out of memory");
+    }
+    if (parser->error == YAML_READER_ERROR) {
+        return explain_encoding(parser, input, error);
+    }
+    const unsigned line = (unsigned)parser->problem_mark.line + 1;
+    const unsigned start_line = parser->context != NULL ? (unsigned)parser->context_mark.line + 1 : line;
+    const Advice *advice = advice_for(parser->problem);
+
+    if (text_follows_quotes(parser, previous)) {
+        config_error_at(error, line, "invalid YAML: text goes on after a closing quote");
+        return error_hint(error, "if it starts with a quote, put single quotes around all of it and double those "
+                                 "inside, as in where: '\"Zone\" = ''north'''");
+    }
+    if (advice->noticed_late || start_line == line) {
+        config_error_at(error, start_line, "invalid YAML: %s", parser->problem);
+    } else {
+        config_error_at(error, line, "invalid YAML: %s (%s from line %u)", parser->problem, parser->context,
+                        start_line);
+    }
+    return error_hint(error, "%s", advice->hint);
+}
