@@ -1,7 +1,7 @@
 #include "capture/mark_emitter.h"
 
 #include "base/bytes.h"
-#include "postgres/sequences.h"
+#include "postgres/definition/sequences.h"
 #include "proto/message.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* Commits marks on the source, each with the values of its sequences. On the control thread. */
 #pragma once
 
-#include "postgres/database.h"
+#include "postgres/client/database.h"
 #include "proto/plan.pb-c.h"
 
 /* Starts with only the first two, which it borrows. */

@@ -7,7 +7,7 @@
 #include "capture/stream/stream_loop.h"
 #include "capture/stream/timeline_check.h"
 #include "capture/trailhub_schema/upgrade.h"
-#include "postgres/quote.h"
+#include "postgres/client/quote.h"
 
 static void announce(const CutterContext *context, const Position *start)
 {
@@ -76,11 +76,11 @@ static Stream *open_stream(const ReplicationSlot *slot, const Database *database
 static bool upgrade(const ReplicationSlot *slot, Database *database, const Pb__Cut *cut, GError **error)
 {
     g_autofree char *sql = upgrade_sql(database, error);
-    Watch watch;
+    EventTriggerState watch;
 
     return sql != NULL && upgrade_run(sql, database, slot->capture->who, error) &&
            (cut == NULL || cut->plan->spec == NULL ||
-            (catalog_read_watch(database, cut->plan->spec, slot->name, &watch, error) &&
+            (catalog_read_event_trigger(database, cut->plan->spec, slot->name, &watch, error) &&
              event_trigger_read_key(database, &watch, cut->plan, error)));
 }
 

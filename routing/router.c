@@ -3,9 +3,9 @@
 #include "proto/kin.h"
 #include "proto/message.h"
 #include "proto/projection.h"
-#include "routing/cut_views.h"
-#include "routing/router_plan.h"
-#include "routing/settler.h"
+#include "routing/compile/plan_rules.h"
+#include "routing/follow/commit_router.h"
+#include "routing/spoke_view.h"
 
 struct Router {
     const Pb__Cut *cut;
@@ -14,17 +14,17 @@ struct Router {
     uint64_t amended_in; /* the sequence of the transaction */
     RouterObserver observer;
     Packer **outputs;
-    GPtrArray *routes;  /* of Routes, for each table; NULL for one with a problem */
-    uint32_t *everyone; /* the index of each spoke */
-    Sheet **sheets;     /* for each table */
-    Sheet *total;       /* NULL without a tally */
-    uint32_t *numbers;  /* of each spoke in the tally */
-    uint32_t *room[3];  /* for spoke_sets_compare() */
+    GPtrArray *routes;    /* of Routes, for each table; NULL for one with a problem */
+    uint32_t *everyone;   /* the index of each spoke */
+    TableCounts **sheets; /* for each table */
+    TableCounts *total;   /* NULL without a tally */
+    uint32_t *numbers;    /* of each spoke in the tally */
+    uint32_t *room[3];    /* for spoke_sets_compare() */
     GString *bytes;
     Sieve *sieve;
     RowStore *store;
-    Keeper *keeper;
-    Settler *settler;
+    StoredTables *keeper;
+    CommitRouter *settler;
     Fanout fanout;
     Change change;
 };
@@ -34,18 +34,18 @@ static size_t spoke_count(const Router *router)
     return router->cut->plan->n_spokes;
 }
 
-static void open_sheets(Router *router, Tally *tally)
+static void open_sheets(Router *router, ChangeCounts *tally)
 {
     const Pb__Plan *plan = router->cut->plan;
 
-    router->total = tally_total(tally);
-    router->sheets = g_new(Sheet *, plan->n_tables);
+    router->total = change_counts_total(tally);
+    router->sheets = g_new(TableCounts *, plan->n_tables);
     router->numbers = g_new(uint32_t, plan->n_spokes);
     for (size_t i = 0; i < plan->n_tables; i++) {
-        router->sheets[i] = tally_sheet(tally, plan->tables[i]->label);
+        router->sheets[i] = change_counts_table(tally, plan->tables[i]->label);
     }
     for (size_t i = 0; i < plan->n_spokes; i++) {
-        router->numbers[i] = tally_number(tally, plan->spokes[i]->name);
+        router->numbers[i] = change_counts_number(tally, plan->spokes[i]->name);
     }
 }
 
@@ -69,11 +69,11 @@ static bool forward_to(Router *router, SpokeSet set, const Record *record, GErro
     return true;
 }
 
-static bool forward_change(Router *router, SpokeSet set, const Record *record, TallyKind kind, GError **error)
+static bool forward_change(Router *router, SpokeSet set, const Record *record, CountKind kind, GError **error)
 {
     for (uint32_t i = 0; router->total != NULL && i < set.count; i++) {
-        sheet_add(router->sheets[record->table], router->numbers[set.spokes[i]], kind);
-        sheet_add(router->total, router->numbers[set.spokes[i]], kind);
+        table_counts_add(router->sheets[record->table], router->numbers[set.spokes[i]], kind);
+        table_counts_add(router->total, router->numbers[set.spokes[i]], kind);
     }
     return forward_to(router, set, record, error);
 }
@@ -85,24 +85,24 @@ static void count_unrouted(Router *router, uint32_t table)
     }
 }
 
-static TallyKind kind_of(const Record *record)
+static CountKind kind_of(const Record *record)
 {
-    return record->kind == RECORD_INSERT ? TALLY_INSERT : record->kind == RECORD_UPDATE ? TALLY_UPDATE : TALLY_DELETE;
+    return record->kind == RECORD_INSERT ? COUNT_INSERT : record->kind == RECORD_UPDATE ? COUNT_UPDATE : COUNT_DELETE;
 }
 
 static bool give_up_on_row(Router *router, const Record *record, GError **error)
 {
     g_autoptr(GString) notice = g_string_new(NULL);
 
-    record_write(notice, RECORD_NEEDS_LOAD, record->table, UNJUDGED_REASON, strlen(UNJUDGED_REASON));
+    record_write(notice, RECORD_NEEDS_LOAD, record->table, RULE_FAILED_REASON, strlen(RULE_FAILED_REASON));
     Cursor cursor = cursor_over(notice->str, notice->len);
     Record written;
     return record_read(&cursor, &written, error) && forward_to(router, everyone(router), &written, error);
 }
 
-static bool send_row(Router *router, SpokeSet set, uint32_t table, TallyKind kind, size_t columns, GError **error)
+static bool send_row(Router *router, SpokeSet set, uint32_t table, CountKind kind, size_t columns, GError **error)
 {
-    const bool arrives = kind == TALLY_MOVE_IN;
+    const bool arrives = kind == COUNT_MOVE_IN;
     Record record;
 
     if (set.count == 0) {
@@ -128,16 +128,16 @@ static bool route_move(Router *router, const Record *record, SpokeSet before, Sp
     if (after.count > 0 && !row_is_whole(change->new_row, columns)) {
         return give_up_on_row(router, record, error);
     }
-    return send_row(router, sets.leaving, record->table, record->kind == RECORD_DELETE ? TALLY_DELETE : TALLY_MOVE_OUT,
+    return send_row(router, sets.leaving, record->table, record->kind == RECORD_DELETE ? COUNT_DELETE : COUNT_MOVE_OUT,
                     columns, error) &&
-           forward_change(router, sets.staying, record, TALLY_UPDATE, error) &&
-           send_row(router, sets.arriving, record->table, TALLY_MOVE_IN, columns, error);
+           forward_change(router, sets.staying, record, COUNT_UPDATE, error) &&
+           send_row(router, sets.arriving, record->table, COUNT_MOVE_IN, columns, error);
 }
 
-static bool changes_routing(const Routes *routes, const Change *change)
+static bool changes_routing(const CompiledRule *routes, const Change *change)
 {
     size_t count = 0;
-    const uint32_t *columns = routes_columns(routes, &count);
+    const uint32_t *columns = rule_columns(routes, &count);
 
     for (size_t i = 0; i < count; i++) {
         if (!value_equal(&change->old_row[columns[i]], &change->new_row[columns[i]])) {
@@ -149,7 +149,7 @@ static bool changes_routing(const Routes *routes, const Change *change)
 
 static bool route_by_rule(Router *router, const Record *record, const Pb__Table *table, GError **error)
 {
-    Routes *routes = router->routes->pdata[record->table];
+    CompiledRule *routes = router->routes->pdata[record->table];
     const Record *sent = sieve_record(router->sieve, record, error);
     Change *change = &router->change;
     SpokeSet before = {0};
@@ -163,8 +163,8 @@ static bool route_by_rule(Router *router, const Record *record, const Pb__Table 
     }
     const bool may_leave =
         record->kind == RECORD_DELETE || (record->kind == RECORD_UPDATE && changes_routing(routes, change));
-    if ((may_leave && !routes_match(routes, change->old_row, &before)) ||
-        (record->kind != RECORD_DELETE && !routes_match(routes, change->new_row, &after))) {
+    if ((may_leave && !rule_match(routes, change->old_row, &before)) ||
+        (record->kind != RECORD_DELETE && !rule_match(routes, change->new_row, &after))) {
         return give_up_on_row(router, record, error);
     }
     if (after.count == 0 && record->kind != RECORD_DELETE) {
@@ -187,7 +187,7 @@ static bool route_change(Router *router, const Record *record, GError **error)
         counter_add(&router->total->changes);
     }
     if (router->keeper->members[record->table].key != NULL) {
-        if (!settler_take(router->settler, record, error)) {
+        if (!commit_router_take(router->settler, record, error)) {
             return false;
         }
         if (table_is_settled(table)) {
@@ -197,7 +197,7 @@ static bool route_change(Router *router, const Record *record, GError **error)
     return has_rows ? route_by_rule(router, record, table, error) : forward_to(router, everyone(router), record, error);
 }
 
-static bool deliver(void *context, const Record *record, SpokeSet set, TallyKind kind, GError **error)
+static bool deliver(void *context, const Record *record, SpokeSet set, CountKind kind, GError **error)
 {
     Router *router = context;
 
@@ -214,22 +214,22 @@ static bool deliver(void *context, const Record *record, SpokeSet set, TallyKind
 
 static bool finish(void *context, GError **error)
 {
-    return settler_settle(((Router *)context)->settler, error);
+    return commit_router_flush(((Router *)context)->settler, error);
 }
 
-/* The arguments are as for keeper_new(). */
+/* The arguments are as for stored_tables_new(). */
 static bool take_up_plan(Router *router, bool is_new, const Pb__Table *before, GError **error)
 {
     router->sieve = sieve_new(router->plan);
-    router->keeper = keeper_new(router->plan, router->routes, router->store, is_new, before, error);
-    router->settler = router->keeper != NULL ? settler_new(router->keeper, deliver, router) : NULL;
+    router->keeper = stored_tables_new(router->plan, router->routes, router->store, is_new, before, error);
+    router->settler = router->keeper != NULL ? commit_router_new(router->keeper, deliver, router) : NULL;
     return router->keeper != NULL;
 }
 
 static void let_go_of_plan(Router *router)
 {
-    g_clear_pointer(&router->settler, settler_free);
-    g_clear_pointer(&router->keeper, keeper_free);
+    g_clear_pointer(&router->settler, commit_router_free);
+    g_clear_pointer(&router->keeper, stored_tables_free);
     g_clear_pointer(&router->sieve, sieve_free);
 }
 
@@ -255,14 +255,14 @@ static bool amend(Router *router, const Record *record, GError **error)
     }
     g_autoptr(Pb__Table) before = message_copy(router->plan->tables[record->table]);
     let_go_of_plan(router);
-    g_clear_pointer(&router->routes->pdata[record->table], routes_free);
+    g_clear_pointer(&router->routes->pdata[record->table], compiled_rule_free);
     router->amended = router->amended != NULL ? router->amended : message_copy(router->plan);
     router->amended_in = router->fanout.position.sequence;
     router->plan = router->amended;
     const Pb__Table *table = record_amend(record, router->amended, error);
     if (table == NULL ||
-        (router->routes->pdata[record->table] = ruling_compile(&(Ruling){router->plan, constants, table}, error)) ==
-            NULL ||
+        (router->routes->pdata[record->table] =
+             table_rule_compile(&(TableRule){router->plan, constants, table}, error)) == NULL ||
         !take_up_plan(router, false, before, error)) {
         return false;
     }
@@ -364,17 +364,17 @@ bool router_route(Router *router, const BlockHead *head, Cursor records, GError 
     return fanout_block(&router->fanout, head, records, route_record, router, error);
 }
 
-Keeper *router_keeper(const Router *router)
+StoredTables *router_stored_tables(const Router *router)
 {
     return router->keeper;
 }
 
 bool router_send_cut(Router *router, const Position *position, GError **error)
 {
-    g_autoptr(CutViews) views = cut_views_new(router->cut);
+    g_autoptr(SpokeViews) views = spoke_views_new(router->cut);
 
     for (size_t spoke = 0; spoke < spoke_count(router); spoke++) {
-        if (!packer_cut(router->outputs[spoke], position, cut_views_for(views, spoke), error)) {
+        if (!packer_cut(router->outputs[spoke], position, spoke_views_for(views, spoke), error)) {
             return false;
         }
     }

@@ -5,8 +5,8 @@
  * transaction depends on nothing but that transaction, the plan and the row store, but for the time on a mark. */
 #pragma once
 
-#include "routing/fanout.h"
-#include "routing/keeper.h"
+#include "routing/follow/stored_tables.h"
+#include "routing/output/fanout.h"
 
 typedef struct Router Router;
 
@@ -21,7 +21,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Router, router_free)
  * load. */
 MUST_CHECK bool router_route(Router *router, const BlockHead *head, Cursor records, GError **error);
 /* Valid until more is routed. */
-Keeper *router_keeper(const Router *router);
+StoredTables *router_stored_tables(const Router *router);
 /* Gives each spoke its own view of the cut: the tables, the snapshot if it loads from it, and nothing of rules or other
  * spokes. */
 MUST_CHECK bool router_send_cut(Router *router, const Position *position, GError **error);

@@ -106,11 +106,11 @@ static bool follow(ApplyState *state, GError **error)
 }
 
 /* Zero unless the statement that failed was for a single change. */
-static Tag failed_change(const ApplyState *state)
+static StatementTag failed_change(const ApplyState *state)
 {
-    const Tag tag = pipeline_failed_tag(state->target->pipeline);
+    const StatementTag tag = pipeline_failed_tag(state->target->pipeline);
 
-    return tag.sequence <= state->current.sequence ? tag : (Tag){0};
+    return tag.sequence <= state->current.sequence ? tag : (StatementTag){0};
 }
 
 static FailurePoint standstill_of(const ApplyState *state)
@@ -124,7 +124,7 @@ static FailurePoint standstill_of(const ApplyState *state)
 /* The table that a single change was refused in, or NULL. */
 static const char *refusing_table(const ApplyState *state, const GError *failure)
 {
-    const Tag tag = failed_change(state);
+    const StatementTag tag = failed_change(state);
 
     /* A value may be too large for an index until the table has the source's compression. */
     return state->states != NULL && tag.sequence != 0 &&
@@ -168,7 +168,7 @@ static bool take_failure(ApplyState *state, GError **failure, GError **error)
     if (error_is(*failure, ERROR_RETRY)) {
         return error_pass(error, failure);
     }
-    const Tag tag = failed_change(state);
+    const StatementTag tag = failed_change(state);
     if (tag.sequence != 0 && object_names_were_unknown(state->target, table_states_table(state->states, tag.table))) {
         *context->set_aside = g_strdup(table_states_table(state->states, tag.table)->label);
         log_info(state->target->who, "loads %s again: a value names an object that the target lacks",

@@ -1,7 +1,7 @@
 #include "spoke/cycle_check.h"
 
-#include "postgres/quote.h"
-#include "postgres/whereabouts.h"
+#include "postgres/admin/database_identity.h"
+#include "postgres/client/quote.h"
 #include "target/postgres/state/upstreams.sql.h"
 #include "target/postgres/state/upstreams_schema.sql.h"
 #include "trail/receiver.h"
@@ -21,7 +21,8 @@ static bool compare_upstream(const LoopSearch *search, const Pb__Table *table, P
     const bool is_known = g_hash_table_lookup_extended(search->is_here, &upstream->database, NULL, &known);
     bool is_here = known != NULL;
 
-    if (!is_known && !whereabouts_is_source(search->database, upstream->source, upstream->database, &is_here, error)) {
+    if (!is_known &&
+        !database_identity_is_source(search->database, upstream->source, upstream->database, &is_here, error)) {
         return false;
     }
     g_hash_table_insert(search->is_here, &upstream->database, is_here ? upstream : NULL);

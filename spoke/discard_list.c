@@ -1,8 +1,8 @@
 #include "spoke/discard_list.h"
 
 #include "base/thread.h"
-#include "postgres/database.h"
-#include "postgres/quote.h"
+#include "postgres/client/database.h"
+#include "postgres/client/quote.h"
 #include "proto/message.h"
 #include "proto/verdict.h"
 #include "target/postgres/state/stored_discards.sql.h"

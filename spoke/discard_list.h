@@ -2,7 +2,7 @@
  * meanwhile, or stays stopped. For the loop's thread. */
 #pragma once
 
-#include "postgres/dsn.h"
+#include "postgres/client/dsn.h"
 #include "proto/link.h"
 
 typedef struct DiscardList DiscardList;

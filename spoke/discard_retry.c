@@ -1,6 +1,6 @@
 #include "spoke/discard_retry.h"
 
-#include "postgres/quote.h"
+#include "postgres/client/quote.h"
 #include "proto/spec.h"
 
 #define CHOSEN "FROM trailhub.discards WHERE source = $1 AND ($2::int8[] = '{}' OR id = ANY ($2))"

@@ -1,7 +1,7 @@
 #include "spoke/load.h"
 
 #include "base/log.h"
-#include "postgres/quote.h"
+#include "postgres/client/quote.h"
 #include "proto/appended.h"
 #include "proto/record.h"
 #include "target/postgres/alter_table.h"

@@ -1,6 +1,6 @@
 #include "spoke/origin_check.h"
 
-#include "postgres/whereabouts.h"
+#include "postgres/admin/database_identity.h"
 #include "target/hints.h"
 #include "trail/receiver.h"
 
@@ -11,7 +11,7 @@ static bool check_apart(Target *target, const Pb__Cut *cut, GError **error)
     bool is_source = false;
 
     if (pipeline_drain(target->pipeline, error) == NULL ||
-        !whereabouts_is_source(target->database, target->source, cut->database, &is_source, error)) {
+        !database_identity_is_source(target->database, target->source, cut->database, &is_source, error)) {
         return false;
     }
     if (is_source) {
@@ -25,7 +25,7 @@ static bool check_apart(Target *target, const Pb__Cut *cut, GError **error)
 bool provenance_check_early(Target *target, Link *link, Latch *latch, GError **error)
 {
     bool has_slot = false;
-    const bool asked = whereabouts_has_slot(target->database, target->source, &has_slot, error);
+    const bool asked = database_identity_has_slot(target->database, target->source, &has_slot, error);
 
     if (!has_slot) {
         return asked;

@@ -3,10 +3,10 @@
 #include "spoke/table_states.h"
 
 #include "base/log.h"
-#include "postgres/definition_adapt.h"
-#include "postgres/definition_fit.h"
-#include "postgres/needs.h"
-#include "postgres/type_layouts.h"
+#include "postgres/catalog/type_layouts.h"
+#include "postgres/compat/user_type_check.h"
+#include "postgres/definition/definition_adapt.h"
+#include "postgres/definition/required_objects.h"
 #include "proto/message.h"
 #include "proto/spec.h"
 #include "target/postgres/alter_table.h"
@@ -76,8 +76,8 @@ static bool check_money(Database *database, const Pb__Table *table, GError **err
 
     for (size_t i = 0; sound && i < table->definition->n_needs; i++) {
         const Pb__Need *wanted = table->definition->needs[i];
-        const Pb__Need *own = strcmp(wanted->label, "money") == 0 ? definition_find_namesake(used, wanted) : NULL;
-        sound = own == NULL || definition_check_fit(wanted, own, 0, error);
+        const Pb__Need *own = strcmp(wanted->label, "money") == 0 ? definition_find_same_name(used, wanted) : NULL;
+        sound = own == NULL || user_type_check_fit(wanted, own, 0, error);
     }
     return sound;
 }

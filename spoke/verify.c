@@ -1,8 +1,8 @@
 #include "spoke/verify.h"
 
 #include "base/log.h"
-#include "postgres/copy.h"
-#include "postgres/quote.h"
+#include "postgres/client/copy.h"
+#include "postgres/client/quote.h"
 #include "proto/appended.h"
 #include "proto/digest.h"
 #include "proto/projection.h"
@@ -104,7 +104,7 @@ static bool hides_inputs(const PgRelation *relation)
     bool hides = false;
 
     for (size_t i = 0; i < relation->table->n_map; i++) {
-        const Computation *computation = &relation->mapping->computations[i];
+        const MapExpression *computation = &relation->mapping->computations[i];
         hides = hides || (!computation->is_immutable && computation->inputs->len > 0);
     }
     return hides;

@@ -7,7 +7,7 @@
 #include <inttypes.h>
 
 typedef struct {
-    Judge *judge;
+    RowMatcher *judge;
     GArray *columns;
     Value *row;
 } AnchorScan;
@@ -51,20 +51,20 @@ static bool admit_row(void *context, const Value *values, GError **error)
     for (guint i = 0; i < scan->columns->len; i++) {
         scan->row[g_array_index(scan->columns, uint32_t, i)] = values[i];
     }
-    return judge_row(scan->judge, scan->row, &set) ||
+    return row_matcher_match(scan->judge, scan->row, &set) ||
            error_set(error, ERROR_PROBLEM, "a table that it takes its spokes from has a row that cannot be judged");
 }
 
-static bool read_giver(Database *database, const Ruling *ruling, Kinship *kinship, GError **error)
+static bool read_giver(Database *database, const TableRule *ruling, LinkGraph *kinship, GError **error)
 {
     const Pb__Table *table = ruling->table;
-    g_autoptr(Judge) judge = judge_new(ruling, kinship, error);
+    g_autoptr(RowMatcher) judge = row_matcher_new(ruling, kinship, error);
     g_autoptr(GArray) columns = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     g_autofree Value *row = g_new0(Value, table->n_columns + 1);
     bool sound = judge != NULL;
 
     if (sound) {
-        judge_add_columns(judge, columns);
+        row_matcher_add_columns(judge, columns);
     }
     for (size_t i = 0; sound && i < table->n_leaves; i++) {
         const TableRead read = {table, table->leaves[i], (const uint32_t *)(void *)columns->data, columns->len, 1};
@@ -74,7 +74,7 @@ static bool read_giver(Database *database, const Ruling *ruling, Kinship *kinshi
     return sound;
 }
 
-bool anchor_scan_read(Database *database, const ResolvedTables *resolved, const Pb__Table *table, Kinship **kinship,
+bool anchor_scan_read(Database *database, const ResolvedTables *resolved, const Pb__Table *table, LinkGraph **kinship,
                       GError **error)
 {
     g_autoptr(GPtrArray) givers = anchor_scan_list(resolved, table);
@@ -82,18 +82,18 @@ bool anchor_scan_read(Database *database, const ResolvedTables *resolved, const 
     if (givers->len == 0) {
         return true;
     }
-    if ((*kinship = kinship_new(&resolved->whole, error)) == NULL) {
+    if ((*kinship = link_graph_new(&resolved->whole, error)) == NULL) {
         return false;
     }
     g_autofree char *directory = g_strdup_printf("%s/trailhub-%016" PRIx64, g_get_tmp_dir(), token_new());
     g_autofree bool *is_chosen = choose(resolved, table);
     bool sound = true;
 
-    kinship_use_scratch(*kinship, is_chosen, directory);
+    link_graph_use_scratch(*kinship, is_chosen, directory);
     for (guint i = 0; sound && i < givers->len; i++) {
-        const Ruling ruling = resolved_ruling(resolved, givers->pdata[i]);
+        const TableRule ruling = resolved_ruling(resolved, givers->pdata[i]);
 
         sound = read_giver(database, &ruling, *kinship, error);
     }
-    return sound && kinship_check(*kinship, error);
+    return sound && link_graph_check(*kinship, error);
 }

@@ -3,7 +3,7 @@
 #include "capture/event_trigger/install.h"
 #include "capture/plan/filter_guard.h"
 #include "capture/plan/filter_guard_store.h"
-#include "postgres/quote.h"
+#include "postgres/client/quote.h"
 #include "proto/kin.h"
 #include "proto/message.h"
 
@@ -54,9 +54,9 @@ static bool compare_entries(SourceReport *report, Database *database, GError **e
 
 bool check_event_trigger(SourceReport *report, Database *database, const char *place, GError **error)
 {
-    const Watch *watch = &report->watch;
+    const EventTriggerState *watch = &report->watch;
 
-    if (!catalog_read_watch(database, report->spec, report->slot, &report->watch, error)) {
+    if (!catalog_read_event_trigger(database, report->spec, report->slot, &report->watch, error)) {
         return false;
     }
     if (!watch->is_wanted && !report->spec->polls) {
@@ -82,7 +82,7 @@ char *event_trigger_prepare_sql(const SourceReport *report)
     return g_strdup_printf("%sSELECT trailhub.ddl_watch('%s', %s);\n", installation, report->slot, entries);
 }
 
-bool event_trigger_read_key(Database *database, const Watch *watch, Pb__Plan *plan, GError **error)
+bool event_trigger_read_key(Database *database, const EventTriggerState *watch, Pb__Plan *plan, GError **error)
 {
     if (!watch->has_entries) {
         return true;

@@ -1,7 +1,7 @@
 #include "capture/check/check_key.h"
 
 #include "capture/common/table_reader.h"
-#include "postgres/quote.h"
+#include "postgres/client/quote.h"
 #include "proto/projection.h"
 
 #include <inttypes.h>

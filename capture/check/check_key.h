@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/findings.h"
-#include "postgres/catalog.h"
+#include "postgres/catalog/catalog.h"
 
 bool key_needs_check(const CatalogTable *table);
 /* Reads the whole table, in one statement. Duplicates and NULLs become findings. */

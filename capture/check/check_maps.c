@@ -1,6 +1,6 @@
 #include "capture/check/check_maps.h"
 
-#include "postgres/mapping.h"
+#include "postgres/compat/map_compile.h"
 
 /* A syntax error, a column that is not sent, a parameter, or other than one value for a row. */
 static bool fails_anywhere(const Database *database)
@@ -27,7 +27,7 @@ bool check_source_maps(SourceReport *report, Database *database, GError **error)
     for (guint i = 0; i < report->outline->tables->len; i++) {
         const Pb__Table *table = report->outline->tables->pdata[i];
         g_autoptr(GError) failure = NULL;
-        g_autoptr(Mapping) mapping = table->n_map > 0 ? mapping_compile(database, table, NULL, &failure) : NULL;
+        g_autoptr(CompiledMap) mapping = table->n_map > 0 ? map_compile(database, table, NULL, &failure) : NULL;
 
         if (error_is(failure, ERROR_RETRY)) {
             return error_pass(error, &failure);

@@ -1,6 +1,6 @@
 #include "capture/check/check_sequences.h"
 
-#include "postgres/sequences.h"
+#include "postgres/definition/sequences.h"
 #include "proto/message.h"
 
 static bool check_listed(SourceReport *report, Database *database, Pb__TableSpec *entry, GError **error)

@@ -3,7 +3,7 @@
 #include "capture/check/server_state.sql.h"
 #include "capture/common/server_version.h"
 #include "capture/common/slot.h"
-#include "postgres/own_schema.h"
+#include "postgres/admin/trailhub_schema.h"
 
 #include <inttypes.h>
 
@@ -112,8 +112,8 @@ bool check_source_server(SourceReport *report, Database *database, const Dsn *ds
     g_autoptr(PGresult) facts = database_query(database, SERVER_STATE_SQL, PARAMETERS(report->slot), error);
     const int version = PQserverVersion(database->connection);
 
-    if (facts == NULL ||
-        !own_schema_inspect(database, report->slot, dsn->place, report->findings, &report->is_schema_ours, error)) {
+    if (facts == NULL || !trailhub_schema_inspect(database, report->slot, dsn->place, report->findings,
+                                                  &report->is_schema_ours, error)) {
         return false;
     }
     report->version = g_strdup_printf("%d.%d", version / 10000, version % 10000);

@@ -5,8 +5,8 @@
 #include "capture/check/source_grants.sql.h"
 #include "capture/check/unmatched_relations.sql.h"
 #include "capture/plan/filter_guard_store.h"
-#include "postgres/grants.h"
-#include "postgres/quote.h"
+#include "postgres/admin/grants.h"
+#include "postgres/client/quote.h"
 #include "proto/projection.h"
 
 static bool is_wildcard(const Pb__TableSpec *entry)

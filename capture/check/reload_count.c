@@ -2,11 +2,11 @@
 
 #include "capture/check/anchor_scan.h"
 #include "capture/common/table_reader.h"
-#include "routing/shifter.h"
+#include "routing/snapshot/rule_diff.h"
 
 typedef struct {
     const Pb__Table *table;
-    Shifter *shifter;
+    RuleDiff *shifter;
     GArray *columns;
     Value *row;
     RowMoves *shifts;
@@ -15,13 +15,13 @@ typedef struct {
 static bool count_row(void *context, const Value *values, GError **error)
 {
     const MoveCounter *tally = context;
-    Judgement judgement;
+    RowDiff judgement;
 
     for (guint i = 0; i < tally->columns->len; i++) {
         tally->row[g_array_index(tally->columns, uint32_t, i)] = values[i];
     }
-    if (!shifter_judge(tally->shifter, tally->row, &judgement)) {
-        return error_set(error, ERROR_PROBLEM, UNJUDGED_REASON);
+    if (!rule_diff_match(tally->shifter, tally->row, &judgement)) {
+        return error_set(error, ERROR_PROBLEM, RULE_FAILED_REASON);
     }
     for (uint32_t i = 0; i < judgement.arriving.count; i++) {
         tally->shifts[judgement.arriving.spokes[i]].arriving++;
@@ -46,23 +46,24 @@ static const Pb__Table *find_former(const ResolvedTables *resolved, const Catalo
 
 bool shift_count(Database *database, const SourceReport *report, CheckedTable *table, GError **error)
 {
-    const Ruling present = resolved_ruling(report->resolved, table->table->table);
-    const Ruling former = resolved_ruling(report->former_resolved, find_former(report->former_resolved, table->table));
-    g_autoptr(Kinship) former_kinship = NULL;
-    g_autoptr(Kinship) kinship = NULL;
+    const TableRule present = resolved_ruling(report->resolved, table->table->table);
+    const TableRule former =
+        resolved_ruling(report->former_resolved, find_former(report->former_resolved, table->table));
+    g_autoptr(LinkGraph) former_kinship = NULL;
+    g_autoptr(LinkGraph) kinship = NULL;
 
-    if (!rulings_differ(&former, &present, NEW_SPOKES_COUNT)) {
+    if (!table_rules_differ(&former, &present, NEW_SPOKES_COUNT)) {
         return true;
     }
-    g_autoptr(Shifter) shifter =
+    g_autoptr(RuleDiff) shifter =
         anchor_scan_read(database, report->former_resolved, former.table, &former_kinship, error) &&
                 anchor_scan_read(database, report->resolved, present.table, &kinship, error)
-            ? shifter_new(&former, &present, (Kinships){former_kinship, kinship}, error)
+            ? rule_diff_new(&former, &present, (LinkGraphs){former_kinship, kinship}, error)
             : NULL;
     if (shifter == NULL) {
         return false;
     }
-    g_autoptr(GArray) columns = shifter_columns(shifter);
+    g_autoptr(GArray) columns = rule_diff_columns(shifter);
     g_autofree Value *row = g_new0(Value, present.table->n_columns + 1);
     g_autofree RowMoves *shifts = g_new0(RowMoves, present.plan->n_spokes + 1);
     MoveCounter tally = {present.table, shifter, columns, row, shifts};

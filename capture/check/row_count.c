@@ -2,7 +2,7 @@
 
 #include "capture/check/anchor_scan.h"
 #include "capture/common/table_reader.h"
-#include "postgres/quote.h"
+#include "postgres/client/quote.h"
 
 /* A table's sample is shared among its partitions, but none gets so little that a spoke's rows would be missed. */
 enum {
@@ -13,7 +13,7 @@ enum {
 
 typedef struct {
     const Pb__Table *table;
-    Judge *judge;
+    RowMatcher *judge;
     const uint32_t *columns;
     size_t column_count;
     Value *row;
@@ -46,7 +46,7 @@ static bool count_row(void *context, const Value *values, GError **error G_GNUC_
         tally->row[tally->columns[i]] = values[i];
     }
     counts->rows += tally->weight;
-    if (!judge_row(tally->judge, tally->row, &set)) {
+    if (!row_matcher_match(tally->judge, tally->row, &set)) {
         counts->unjudged += tally->weight;
         if (tally->example->len == 0) {
             describe_row(tally);
@@ -154,8 +154,8 @@ bool row_count(Database *database, const ResolvedTables *resolved, CheckedTable 
                GPtrArray *findings, GError **error)
 {
     const Pb__Table *described = table->table->table;
-    const Ruling ruling = resolved_ruling(resolved, described);
-    g_autoptr(Kinship) kinship = NULL;
+    const TableRule ruling = resolved_ruling(resolved, described);
+    g_autoptr(LinkGraph) kinship = NULL;
     bool is_counted = depth != COUNT_FOR_ERRORS;
 
     if (depth == COUNT_SAMPLE && !weigh_givers(database, resolved, described, &is_counted, error)) {
@@ -164,9 +164,9 @@ bool row_count(Database *database, const ResolvedTables *resolved, CheckedTable 
     if (!is_counted && described->where[0] == '\0') {
         return true;
     }
-    g_autoptr(Judge) judge = !is_counted || anchor_scan_read(database, resolved, described, &kinship, error)
-                                 ? judge_new(&ruling, kinship, error)
-                                 : NULL;
+    g_autoptr(RowMatcher) judge = !is_counted || anchor_scan_read(database, resolved, described, &kinship, error)
+                                      ? row_matcher_new(&ruling, kinship, error)
+                                      : NULL;
     g_autofree RowCounts *counts = g_malloc0(sizeof(RowCounts) + resolved->plan->n_spokes * sizeof(double));
     g_autofree Value *row = g_new0(Value, described->n_columns + 1);
     g_autoptr(GString) example = g_string_new(NULL);
@@ -175,7 +175,7 @@ bool row_count(Database *database, const ResolvedTables *resolved, CheckedTable 
     if (judge == NULL) {
         return false;
     }
-    judge_add_columns(judge, columns);
+    row_matcher_add_columns(judge, columns);
     RowCounter tally = {described, judge,  (const uint32_t *)(void *)columns->data, columns->len, row, 1,
                         counts,    example};
     if (!count_leaves(database, &tally, depth, error)) {

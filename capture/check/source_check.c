@@ -9,7 +9,7 @@
 #include "capture/check/check_tables.h"
 #include "capture/plan/filter_guard_store.h"
 #include "capture/trailhub_schema/upgrade.h"
-#include "postgres/whereabouts.h"
+#include "postgres/admin/database_identity.h"
 #include "proto/message.h"
 
 static void table_clear(void *data)
@@ -50,7 +50,7 @@ SourceReport *source_report_new(const char *source, const Pb__Spec *spec)
 
 void source_report_free(SourceReport *report)
 {
-    g_clear_pointer(&report->outline, outline_free);
+    g_clear_pointer(&report->outline, source_summary_free);
     g_hash_table_unref(report->spellings);
     g_free(report->whereabouts);
     g_array_unref(report->unmatched);
@@ -127,7 +127,7 @@ static bool take_outline(SourceReport *report, Database *database, const char *p
     for (guint i = 0; i < report->tables->len; i++) {
         g_ptr_array_add(tables, checked_table(report, i)->table->table);
     }
-    report->outline = outline_read(database, tables, place, report->findings, error);
+    report->outline = source_summary_read(database, tables, place, report->findings, error);
     return report->outline != NULL;
 }
 
@@ -151,7 +151,7 @@ static bool inspect(SourceReport *report, const Dsn *dsn, CountDepth depth, Latc
     g_autoptr(Database) database = source_connect_read_only(dsn, "check", latch, error);
 
     report->slot = database != NULL ? slot_name(database, report->source, error) : NULL;
-    report->whereabouts = report->slot != NULL ? whereabouts_read(database, error) : NULL;
+    report->whereabouts = report->slot != NULL ? database_identity_read(database, error) : NULL;
     if (report->whereabouts == NULL || !check_source_server(report, database, dsn, error) ||
         !inspect_upgrade(report, database, dsn->place, error) ||
         !check_event_trigger(report, database, dsn->place, error) || !take_survey(report, database, error) ||

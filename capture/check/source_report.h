@@ -3,7 +3,7 @@
 #pragma once
 
 #include "capture/plan/table_resolver.h"
-#include "postgres/outline.h"
+#include "postgres/compat/source_summary.h"
 
 typedef enum {
     COUNT_FOR_ERRORS, /* a sample, of only the tables that have a rule */
@@ -61,7 +61,7 @@ typedef struct {
     ResolvedTables *resolved; /* NULL if the source could not be read, and then what follows says nothing */
     char *slot;               /* which also names the publication */
     char *whereabouts;        /* of its database */
-    Outline *outline;         /* NULL unless the source was checked to the end */
+    SourceSummary *outline;   /* NULL unless the source was checked to the end */
     GHashTable *spellings;    /* from each column name that SQL has to quote to how it does */
     char *version;
     bool is_schema_ours; /* nothing in the schema trailhub belongs to a lesser role */
@@ -71,7 +71,7 @@ typedef struct {
     char *money_column; /* one of those that hold money, for people; NULL if none does */
     SourceState state;
     char *upgrade; /* as from upgrade_sql() */
-    Watch watch;
+    EventTriggerState watch;
     bool event_trigger_is_stale; /* `prepare` has to install it, or to tell it the file's entries */
     GArray *tables;              /* of CheckedTable: the survey's that exist and hold rows */
     GArray *unmatched;           /* of UnmatchedRelation */

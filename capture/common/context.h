@@ -1,7 +1,7 @@
 /* What all parts of one capture know from the start, and never change. */
 #pragma once
 
-#include "postgres/dsn.h"
+#include "postgres/client/dsn.h"
 
 typedef struct {
     char *name;

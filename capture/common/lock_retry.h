@@ -2,7 +2,7 @@
  * takes, and the log says for which. Each step is atomic. Blocks. */
 #pragma once
 
-#include "postgres/database.h"
+#include "postgres/client/database.h"
 
 /* Appends the statements for `count` steps from `first` on. It is called anew for each try, within its transaction. */
 typedef bool (*StepWriter)(void *context, guint first, guint count, GString *sql, GError **error);

@@ -4,7 +4,7 @@
  * It is a thread with a connection of its own, so it acts whatever the reader's thread is waiting for. */
 #pragma once
 
-#include "postgres/database.h"
+#include "postgres/client/database.h"
 
 typedef struct LockWatchdog LockWatchdog;
 

@@ -1,7 +1,7 @@
 #include "capture/common/slot.h"
 
 #include "base/text.h"
-#include "postgres/own_schema.h"
+#include "postgres/admin/trailhub_schema.h"
 #include "proto/position.h"
 
 enum {
@@ -73,7 +73,7 @@ bool slot_advance(const ReplicationSlot *slot, Database *database, uint64_t lsn,
 
 bool slot_read_record(const char *name, Database *database, SlotRecord *record, GError **error)
 {
-    if (!own_schema_check(database, name, error)) {
+    if (!trailhub_schema_check(database, name, error)) {
         return false;
     }
     g_autoptr(GError) failure = NULL;

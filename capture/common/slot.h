@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/common/context.h"
-#include "postgres/whereabouts.h"
+#include "postgres/admin/database_identity.h"
 
 typedef struct {
     const CaptureContext *capture;

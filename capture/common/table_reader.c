@@ -1,6 +1,6 @@
 #include "capture/common/table_reader.h"
 
-#include "postgres/quote.h"
+#include "postgres/client/quote.h"
 
 void table_append_from(GString *sql, const Pb__Leaf *leaf, double fraction)
 {

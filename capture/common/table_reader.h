@@ -1,7 +1,7 @@
 /* Streams the rows of one relation, with their values as the log has them: in the source's encoding. */
 #pragma once
 
-#include "postgres/copy.h"
+#include "postgres/client/copy.h"
 #include "proto/plan.pb-c.h"
 
 typedef struct {

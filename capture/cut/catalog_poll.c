@@ -4,8 +4,8 @@
 #include "capture/ddl/plan_history.h"
 #include "capture/plan/computed_values.h"
 #include "capture/prepare/prepare.h"
-#include "postgres/definition.h"
-#include "postgres/quote.h"
+#include "postgres/client/quote.h"
+#include "postgres/definition/definition.h"
 #include "proto/message.h"
 #include "proto/spec.h"
 

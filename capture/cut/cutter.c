@@ -11,9 +11,9 @@
 #include "capture/plan/named_objects.h"
 #include "capture/plan/plan_builder.h"
 #include "capture/snapshot/snapshot.h"
-#include "postgres/quote.h"
+#include "postgres/client/quote.h"
 #include "proto/appended.h"
-#include "routing/errands.h"
+#include "routing/snapshot/snapshot_jobs.h"
 
 #include <inttypes.h>
 
@@ -116,7 +116,7 @@ static Pb__Cut *make_cut(Cutter *cutter, Pb__Plan *plan, bool defines, GError **
         return NULL;
     }
     cut->origin = message_copy(cutter->context.origin);
-    cut->database = whereabouts_hash(cut->origin->system, cutter->context.slot->name);
+    cut->database = database_identity_hash(cut->origin->system, cutter->context.slot->name);
     for (size_t i = 0; i < plan->n_tables; i++) {
         plan_history_forget_news(plan->tables[i]);
     }
@@ -269,7 +269,7 @@ static bool begin_load(Cutter *cutter, Pb__Plan *plan, SnapshotReader *reader, u
     const CutterContext *context = &cutter->context;
     g_autoptr(Pb__CutRequest) request = g_steal_pointer(&cutter->request);
     g_autoptr(SnapshotReader) unused = reader;
-    Pb__Plan *former = request->spec != NULL ? errands_find_shifts(cutter->plan, plan) : NULL;
+    Pb__Plan *former = request->spec != NULL ? snapshot_jobs_former_plan(cutter->plan, plan) : NULL;
     g_autoptr(Pb__Cut) cut = make_cut(cutter, plan, false, error);
 
     if (cut == NULL) {
@@ -282,8 +282,8 @@ static bool begin_load(Cutter *cutter, Pb__Plan *plan, SnapshotReader *reader, u
     cut->n_loads = request->n_loads;
     cut->loads = g_steal_pointer(&request->loads);
     request->n_loads = 0;
-    g_autoptr(Errands) errands = errands_new(cut);
-    if (errands_exist(errands)) {
+    g_autoptr(SnapshotJobs) errands = snapshot_jobs_new(cut);
+    if (snapshot_jobs_exist(errands)) {
         g_autoptr(Pb__Cut) whole = cut_with_appended(cut);
         cutter->snapshot = snapshot_start(context->capture, whole, g_steal_pointer(&unused), failure,
                                           hub_requests_latch(context->hub_requests), error);
@@ -310,7 +310,7 @@ static bool try_without_snapshot(Cutter *cutter, GError **error)
     g_autoptr(Pb__Plan) plan = cutter_refresh(cutter, error)
                                    ? read_plan(cutter, cutter->context.database, cutter->request->spec, error)
                                    : NULL;
-    g_autoptr(Pb__Plan) former = plan != NULL ? errands_find_shifts(cutter->plan, plan) : NULL;
+    g_autoptr(Pb__Plan) former = plan != NULL ? snapshot_jobs_former_plan(cutter->plan, plan) : NULL;
 
     return plan != NULL && (former != NULL || answer_at_once(cutter, g_steal_pointer(&plan), error));
 }

@@ -3,9 +3,9 @@
 #include "base/clock.h"
 #include "capture/ddl/catalog_probe.sql.h"
 #include "capture/ddl/trigger_versions.sql.h"
-#include "postgres/catalog.h"
-#include "postgres/leaves.sql.h"
-#include "postgres/quote.h"
+#include "postgres/catalog/catalog.h"
+#include "postgres/catalog/leaves.sql.h"
+#include "postgres/client/quote.h"
 #include "proto/message.h"
 
 enum {

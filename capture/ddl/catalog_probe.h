@@ -7,7 +7,7 @@
 #pragma once
 
 #include "capture/common/context.h"
-#include "postgres/database.h"
+#include "postgres/client/database.h"
 #include "proto/plan.pb-c.h"
 
 typedef struct CatalogProbe CatalogProbe;

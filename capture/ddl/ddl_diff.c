@@ -6,14 +6,14 @@
 #include "capture/plan/filter_guard.h"
 #include "capture/plan/map_columns.h"
 #include "capture/plan/plan_builder.h"
-#include "postgres/definition.h"
-#include "postgres/definition_adapt.h"
+#include "postgres/definition/definition.h"
+#include "postgres/definition/definition_adapt.h"
 #include "proto/kin.h"
 #include "proto/message.h"
 #include "proto/projection.h"
 #include "proto/spec.h"
 #include "proto/type_oids.h"
-#include "routing/router_plan.h"
+#include "routing/compile/plan_rules.h"
 
 /* ALTER TYPE ... USING can change every value and leave the columns as they were. It shows as new files together with
  * new catalog rows. TRUNCATE and VACUUM FULL seldom make the latter, and then cost a load that was not needed. */
@@ -72,10 +72,10 @@ static bool is_compared_alike(const Pb__Column *column, const Pb__Column *earlie
            strcmp(earlier->collation, column->collation) == 0;
 }
 
-static bool keeps_routes(const Pb__Table *table, const Pb__Table *before, const Routes *routes)
+static bool keeps_routes(const Pb__Table *table, const Pb__Table *before, const CompiledRule *routes)
 {
     size_t count = 0;
-    const uint32_t *read = routes_columns(routes, &count);
+    const uint32_t *read = rule_columns(routes, &count);
 
     for (size_t i = 0; i < count; i++) {
         const Pb__Column *column = table->columns[read[i]];
@@ -115,7 +115,7 @@ void ddl_diff_need_enum(Pb__TableDefinition *definition, const PGresult *enums, 
     need->schema = result_copy(enums, first, ENUM_SCHEMA);
     need->name = result_copy(enums, first, ENUM_NAME);
     need->label = result_copy(enums, first, ENUM_TYPE);
-    if (definition_find_namesake(definition, need) != NULL) {
+    if (definition_find_same_name(definition, need) != NULL) {
         message_free(need);
         return;
     }
@@ -247,12 +247,12 @@ bool ddl_diff_judge_routes(const Pb__Plan *plan, Pb__Table *table, const Pb__Tab
 {
     g_autoptr(GHashTable) constants = plan_constants(plan);
     g_autoptr(GError) failure = NULL;
-    g_autoptr(Routes) routes = ruling_compile(&(Ruling){plan, constants, table}, &failure);
+    g_autoptr(CompiledRule) routes = table_rule_compile(&(TableRule){plan, constants, table}, &failure);
 
     if (routes == NULL) {
         return false;
     }
-    routes_mark_payload(routes, table);
+    rule_mark_payload(routes, table);
     table->renames_labels = !enum_labels_are_kept(table, before);
     table->needs_load =
         table->needs_load || !keeps_routes(table, before, routes) || (table->renames_labels && table->n_map > 0);

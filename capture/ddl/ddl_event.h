@@ -1,7 +1,7 @@
 /* An event that the event trigger has written into the log: a table's description, or a smaller change. No I/O. */
 #pragma once
 
-#include "postgres/database.h"
+#include "postgres/client/database.h"
 #include "proto/value.h"
 
 typedef struct DdlEvent DdlEvent;

@@ -1,6 +1,6 @@
 #include "capture/ddl/enum_labels.h"
 
-#include "postgres/catalog.h"
+#include "postgres/catalog/catalog.h"
 #include "proto/message.h"
 #include "proto/projection.h"
 

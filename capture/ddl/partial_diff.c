@@ -4,7 +4,7 @@
 #include "capture/ddl/enum_labels.h"
 #include "capture/ddl/plan_history.h"
 #include "capture/plan/plan_builder.h"
-#include "postgres/catalog.h"
+#include "postgres/catalog/catalog.h"
 #include "proto/message.h"
 #include "proto/projection.h"
 

@@ -1,5 +1,5 @@
 -- What is to follow REPLICA IDENTITY if the relation $2, in the publication $1, cannot have FULL: '' if there is nothing, and
--- NULL if it can. identity_policy.c decides alike. An index that the owner had chosen comes first.
+-- NULL if it can. replica_identity.c decides alike. An index that the owner had chosen comes first.
 CREATE FUNCTION trailhub.ddl_instead_of_full(name, oid, OUT clause text, OUT earlier json) LANGUAGE plpgsql AS $$
 DECLARE
     is_virtual boolean := EXISTS (SELECT FROM pg_attribute WHERE attrelid = $2 AND attgenerated = 'v' AND NOT attisdropped OFFSET 0);

@@ -81,8 +81,8 @@ static bool matches_any(const Explanation *explanation, const Pb__Table *table)
     SpokeSet set = {0};
 
     plain.otherwise = "";
-    g_autoptr(Routes) routes = resolved_compile(explanation->resolved, &plain, &failure);
-    return routes != NULL && routes_match(routes, explanation->row->values, &set) && set.count > 0;
+    g_autoptr(CompiledRule) routes = resolved_compile(explanation->resolved, &plain, &failure);
+    return routes != NULL && rule_match(routes, explanation->row->values, &set) && set.count > 0;
 }
 
 static Verdict verdict_for(const Explanation *explanation, const Pb__Table *table, SpokeSet set)
@@ -116,7 +116,7 @@ static bool judge(Explanation *explanation, Database *database, const GArray *gi
     if (faults->len > 0) {
         return finding_to_error(faults->pdata[0], error);
     }
-    g_autoptr(Routes) routes = resolved_compile(resolved, table->table, error);
+    g_autoptr(CompiledRule) routes = resolved_compile(resolved, table->table, error);
     if (routes == NULL) {
         return false;
     }
@@ -126,7 +126,7 @@ static bool judge(Explanation *explanation, Database *database, const GArray *gi
     if (explanation->row == NULL) {
         return false;
     }
-    if (!routes_match(routes, explanation->row->values, &set)) {
+    if (!rule_match(routes, explanation->row->values, &set)) {
         error_set(error, ERROR_PROBLEM,
                   "%s: the rule of %s cannot be evaluated for this row, as with a remainder by zero",
                   table->spec->where_place, explanation->label);

@@ -1,7 +1,7 @@
 #include "capture/explain/follow_trace.h"
 
 #include "capture/explain/given_row.h"
-#include "postgres/quote.h"
+#include "postgres/client/quote.h"
 #include "proto/kin.h"
 
 enum {
@@ -39,10 +39,10 @@ static void add_attnums(GArray *columns, const Pb__Table *table, const uint32_t 
     }
 }
 
-void follow_trace_add_columns(GArray *columns, const Pb__Table *table, const Routes *routes)
+void follow_trace_add_columns(GArray *columns, const Pb__Table *table, const CompiledRule *routes)
 {
     size_t count = 0;
-    const uint32_t *ruled = routes_columns(routes, &count);
+    const uint32_t *ruled = rule_columns(routes, &count);
 
     for (size_t i = 0; i < count; i++) {
         add_column(columns, ruled[i]);
@@ -94,7 +94,7 @@ static bool narrow(Tracer *tracer, const Pb__Table *table, const Value *row, uns
                    GError **error);
 
 /* Takes over `row`. Sets the flags in `given` of the spokes that get it. */
-static bool trace_row(Tracer *tracer, AnchorRow link, Routes *routes, bool is_shown, bool *given, GError **error)
+static bool trace_row(Tracer *tracer, AnchorRow link, CompiledRule *routes, bool is_shown, bool *given, GError **error)
 {
     GArray *links = tracer->chain->links;
     const guint place = links->len;
@@ -105,8 +105,8 @@ static bool trace_row(Tracer *tracer, AnchorRow link, Routes *routes, bool is_sh
     if (link.row == NULL) {
         return true;
     }
-    if (!routes_match(routes, link.row, &set)) {
-        return error_set(error, ERROR_PROBLEM, "%s: " UNJUDGED_REASON, link.table->label);
+    if (!rule_match(routes, link.row, &set)) {
+        return error_set(error, ERROR_PROBLEM, "%s: " RULE_FAILED_REASON, link.table->label);
     }
     for (uint32_t i = 0; i < set.count; i++) {
         link.gets[set.spokes[i]] = true;
@@ -125,7 +125,7 @@ static bool trace_kin(Tracer *tracer, const Pb__Table *table, const Value *row, 
 {
     const Pb__Plan *plan = &tracer->resolved->whole;
     const Pb__Table *giver = plan->tables[plan_find_giver(plan, table, kin)];
-    g_autoptr(Routes) routes = resolved_compile(tracer->resolved, giver, error);
+    g_autoptr(CompiledRule) routes = resolved_compile(tracer->resolved, giver, error);
     g_autoptr(GArray) columns = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     AnchorRow link = {.depth = depth, .is_parent = kin->is_parent, .table = giver};
 

@@ -19,7 +19,7 @@ typedef struct {
 } FollowTrace;
 
 /* Adds to an array of uint32_t the indexes of the columns that the table's rule and kin read. */
-void follow_trace_add_columns(GArray *columns, const Pb__Table *table, const Routes *routes);
+void follow_trace_add_columns(GArray *columns, const Pb__Table *table, const CompiledRule *routes);
 /* `gets` has a flag for each spoke, which is cleared where the row's givers do not send it. */
 FollowTrace *follow_trace_read(Database *database, const ResolvedTables *resolved, const Pb__Table *table,
                                const Value *row, bool *gets, GError **error);

@@ -2,8 +2,8 @@
 
 #include "base/listing.h"
 #include "capture/plan/table_resolver.h"
-#include "postgres/column_names.h"
-#include "postgres/quote.h"
+#include "postgres/catalog/column_names.h"
+#include "postgres/client/quote.h"
 
 /* Takes over `text`, which is NULL for SQL's. */
 static void set_value(GivenRow *row, size_t column, char *text)

@@ -1,7 +1,7 @@
 /* A row that the operator describes, with its values as the source would log them. Read-only. */
 #pragma once
 
-#include "postgres/catalog.h"
+#include "postgres/catalog/catalog.h"
 #include "proto/value.h"
 
 typedef struct {

@@ -1,7 +1,7 @@
 #include "capture/plan/column_scan.h"
 
 #include "capture/plan/typed_columns.sql.h"
-#include "postgres/quote.h"
+#include "postgres/client/quote.h"
 
 #include <inttypes.h>
 

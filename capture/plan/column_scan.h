@@ -1,7 +1,7 @@
 /* Reads the values in one column of a table, a few pages at a time, so that the application's DDL does not wait. */
 #pragma once
 
-#include "postgres/database.h"
+#include "postgres/client/database.h"
 #include "proto/plan.pb-c.h"
 
 /* Of typed_columns.sql. */

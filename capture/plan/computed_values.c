@@ -1,8 +1,8 @@
 #include "capture/plan/computed_values.h"
 
 #include "capture/plan/generation_inputs.sql.h"
-#include "postgres/dependencies.h"
-#include "postgres/quote.h"
+#include "postgres/client/quote.h"
+#include "postgres/definition/column_dependencies.h"
 #include "proto/appended.h"
 #include "proto/digest.h"
 #include "proto/message.h"
@@ -48,7 +48,7 @@ bool computed_values_add_dependencies(Database *database, Pb__Plan *plan, GError
     g_autoptr(GString) oids = list_oids(plan);
     g_autoptr(GHashTable) tables = tables_by_oid(plan);
 
-    return dependencies_read(database, oids->str, add_dependency, &(Collector){plan, tables}, error);
+    return column_dependencies_read(database, oids->str, add_dependency, &(Collector){plan, tables}, error);
 }
 
 /* An `attnum` of 0 stands for any. */

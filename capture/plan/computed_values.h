@@ -2,7 +2,7 @@
  * columns and money. Takes no locks. */
 #pragma once
 
-#include "postgres/database.h"
+#include "postgres/client/database.h"
 #include "proto/plan.pb-c.h"
 
 /* Fills in the plan's dependencies, for the columns that spokes get. */

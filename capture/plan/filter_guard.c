@@ -1,7 +1,7 @@
 #include "capture/plan/filter_guard.h"
 
 #include "capture/plan/column_filter.h"
-#include "postgres/quote.h"
+#include "postgres/client/quote.h"
 #include "proto/kin.h"
 #include "proto/message.h"
 #include "proto/spec.h"

@@ -2,7 +2,7 @@
  * shed its rule or its withheld columns by falling under another entry. */
 #pragma once
 
-#include "postgres/catalog.h"
+#include "postgres/catalog/catalog.h"
 
 bool filter_guard_entry_guards(const Pb__TableSpec *entry);
 /* Whether any entry withholds columns or has a map. */

@@ -2,8 +2,8 @@
 
 #include "capture/plan/filter_guard.h"
 #include "capture/plan/map_columns.h"
-#include "postgres/own_schema.h"
-#include "postgres/quote.h"
+#include "postgres/admin/trailhub_schema.h"
+#include "postgres/client/quote.h"
 #include "proto/message.h"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pb__Claim, message_free)
@@ -88,7 +88,7 @@ Pb__Plan *filter_guard_store_peek(Database *database, const char *source, GError
 {
     bool is_readable = false;
 
-    if (!own_schema_can_read(database, "claims", &is_readable, error)) {
+    if (!trailhub_schema_can_read(database, "claims", &is_readable, error)) {
         return NULL;
     }
     return is_readable ? filter_guard_store_read(database, source, error) : MESSAGE_NEW(plan);

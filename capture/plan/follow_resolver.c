@@ -1,12 +1,12 @@
 #include "capture/plan/follow_resolver.h"
 
 #include "base/findings.h"
-#include "postgres/column_names.h"
+#include "postgres/catalog/column_names.h"
 #include "proto/kin.h"
 #include "proto/message.h"
 #include "proto/projection.h"
 #include "proto/spec.h"
-#include "routing/row_key.h"
+#include "routing/follow/row_key.h"
 
 typedef enum {
     UNSEEN,

@@ -1,6 +1,6 @@
 #include "capture/plan/leaf_check.h"
 
-#include "postgres/quote.h"
+#include "postgres/client/quote.h"
 #include "proto/projection.h"
 
 static bool check_partition(const Pb__Table *table, const CatalogLeaf *leaf, GHashTable *owners, GError **error)

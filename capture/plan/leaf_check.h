@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/findings.h"
-#include "postgres/catalog.h"
+#include "postgres/catalog/catalog.h"
 
 /* Fails with ERROR_CONFIG. `owners` leads from the OID of each partition that has been checked to its Pb__Table. */
 MUST_CHECK bool leaf_check_kinds(const CatalogTable *table, GHashTable *owners, GError **error);

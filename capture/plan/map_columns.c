@@ -1,7 +1,7 @@
 #include "capture/plan/map_columns.h"
 
-#include "postgres/column_names.h"
-#include "postgres/quote.h"
+#include "postgres/catalog/column_names.h"
+#include "postgres/client/quote.h"
 #include "proto/message.h"
 #include "proto/projection.h"
 

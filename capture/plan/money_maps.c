@@ -1,7 +1,7 @@
 #include "capture/plan/money_maps.h"
 
-#include "postgres/column_names.h"
-#include "postgres/locale.h"
+#include "postgres/catalog/column_names.h"
+#include "postgres/definition/locale.h"
 #include "proto/type_oids.h"
 
 enum {

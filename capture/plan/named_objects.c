@@ -1,7 +1,7 @@
 #include "capture/plan/named_objects.h"
 
 #include "capture/plan/column_scan.h"
-#include "postgres/quote.h"
+#include "postgres/client/quote.h"
 #include "proto/message.h"
 #include "proto/projection.h"
 

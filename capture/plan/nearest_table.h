@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/findings.h"
-#include "postgres/database.h"
+#include "postgres/client/database.h"
 #include "proto/plan.pb-c.h"
 
 /* Adds a remedy to `finding`. */

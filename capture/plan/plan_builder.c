@@ -5,8 +5,8 @@
 #include "capture/ddl/plan_history.h"
 #include "capture/plan/filter_guard.h"
 #include "capture/plan/upstream.h"
-#include "postgres/quote.h"
-#include "postgres/sequences.h"
+#include "postgres/client/quote.h"
+#include "postgres/definition/sequences.h"
 #include "proto/kin.h"
 #include "proto/message.h"
 #include "proto/projection.h"
@@ -239,9 +239,10 @@ Pb__Plan *plan_builder_make(const ResolverInput *input, GError **error)
     /* Before the first plan, `previous` has only the stored claims. */
     const bool is_first = input->previous != NULL && input->previous->spec == NULL;
     g_autoptr(GHashTable) claims = filter_guard_by_oid(is_first ? input->previous : NULL);
-    Watch watch;
+    EventTriggerState watch;
 
-    if (resolved == NULL || !catalog_read_watch(input->catalog, input->spec, input->publication, &watch, error)) {
+    if (resolved == NULL ||
+        !catalog_read_event_trigger(input->catalog, input->spec, input->publication, &watch, error)) {
         return NULL;
     }
     for (guint i = 0; i < resolved->tables->len; i++) {

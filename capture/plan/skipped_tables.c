@@ -2,7 +2,7 @@
 
 #include "capture/plan/detached_tables.sql.h"
 #include "capture/plan/filter_guard.h"
-#include "postgres/quote.h"
+#include "postgres/client/quote.h"
 #include "proto/message.h"
 #include "proto/projection.h"
 #include "proto/spec.h"

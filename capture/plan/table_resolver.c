@@ -135,13 +135,13 @@ static bool check_rule(TableResolver *resolver, const CatalogTable *table, GPtrA
     const Pb__Spec *spec = resolver->input->spec;
     const ConstantReader reader = {read_constant, resolver};
     g_autoptr(GError) failure = NULL;
-    g_autoptr(Routes) routes = routes_compile(table->table, spec->spokes, spec->n_spokes, &reader, &failure);
+    g_autoptr(CompiledRule) routes = rule_compile(table->table, spec->spokes, spec->n_spokes, &reader, &failure);
 
     if (error_is(failure, ERROR_RETRY)) {
         return error_pass(error, &failure);
     }
     if (routes != NULL) {
-        routes_mark_payload(routes, table->table);
+        rule_mark_payload(routes, table->table);
     } else if (check_rule_text(spec, table->spec, faults)) {
         error_prefix(&failure, "rule of %s: ", table->table->label);
         findings_add_error(faults, SEVERITY_MISTAKE, "rule", table->spec->where_place, failure);
@@ -280,9 +280,9 @@ void resolved_tables_free(ResolvedTables *resolved)
     g_free(resolved);
 }
 
-Routes *resolved_compile(const ResolvedTables *resolved, const Pb__Table *table, GError **error)
+CompiledRule *resolved_compile(const ResolvedTables *resolved, const Pb__Table *table, GError **error)
 {
-    const Ruling ruling = resolved_ruling(resolved, table);
+    const TableRule ruling = resolved_ruling(resolved, table);
 
-    return ruling_compile(&ruling, error);
+    return table_rule_compile(&ruling, error);
 }

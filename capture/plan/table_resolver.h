@@ -2,9 +2,9 @@
 #pragma once
 
 #include "base/findings.h"
-#include "postgres/catalog.h"
-#include "postgres/foreign_keys.h"
-#include "routing/router_plan.h"
+#include "postgres/catalog/catalog.h"
+#include "postgres/catalog/foreign_keys.h"
+#include "routing/compile/plan_rules.h"
 
 typedef struct {
     GPtrArray *tables;     /* of CatalogTable: those to replicate, and entries that name nothing */
@@ -39,13 +39,13 @@ static inline GPtrArray *resolved_faults(const ResolvedTables *resolved, guint i
     return resolved->faults->pdata[index];
 }
 
-static inline Ruling resolved_ruling(const ResolvedTables *resolved, const Pb__Table *table)
+static inline TableRule resolved_ruling(const ResolvedTables *resolved, const Pb__Table *table)
 {
-    return (Ruling){&resolved->whole, resolved->constants, table};
+    return (TableRule){&resolved->whole, resolved->constants, table};
 }
 
 /* Compiles the rule of one of its tables that has no fault, without asking the source again. */
-Routes *resolved_compile(const ResolvedTables *resolved, const Pb__Table *table, GError **error);
+CompiledRule *resolved_compile(const ResolvedTables *resolved, const Pb__Table *table, GError **error);
 
 /* The text that the source logs for `spelling` read as `type`. Fails with ERROR_CONFIG if it refuses that. */
 char *resolver_canonical(Database *database, const char *type, const char *spelling, GError **error);

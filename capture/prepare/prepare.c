@@ -9,7 +9,7 @@
 #include "capture/prepare/record_identities.sql.h"
 #include "capture/prepare/record_own_identities.sql.h"
 #include "capture/trailhub_schema/upgrade.h"
-#include "postgres/quote.h"
+#include "postgres/client/quote.h"
 
 enum {
     SLOT_PATIENCE_MS = 2000
@@ -103,7 +103,7 @@ static void append_step(GString *sql, const char *publication, const char *label
         return;
     }
     if (needs_altering(leaf)) {
-        g_autofree char *clause = logging_clause(&leaf->logging);
+        g_autofree char *clause = replica_identity_clause(&leaf->logging);
         /* It never reaches a child, and TimescaleDB refuses ONLY. */
         g_string_append_printf(sql, "ALTER TABLE %s REPLICA IDENTITY %s;\n", label, clause);
     } else {

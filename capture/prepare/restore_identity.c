@@ -3,7 +3,7 @@
 #include "capture/prepare/current_identities.sql.h"
 #include "capture/prepare/unprepare_actions.sql.h"
 #include "capture/prepare/unprepare_tables.sql.h"
-#include "postgres/quote.h"
+#include "postgres/client/quote.h"
 
 enum {
     IS_PUBLISHED,

@@ -3,9 +3,9 @@
 #include "capture/prepare/unprepare_schema.sql.h"
 #include "capture/prepare/unprepare_unowned.sql.h"
 #include "capture/trailhub_schema/upgrade.h"
-#include "postgres/own_schema.h"
-#include "postgres/quote.h"
-#include "postgres/whereabouts.h"
+#include "postgres/admin/database_identity.h"
+#include "postgres/admin/trailhub_schema.h"
+#include "postgres/client/quote.h"
 
 /* The sessions of a capture that has just been stopped take a moment to end. */
 enum {
@@ -44,7 +44,7 @@ Unprepare *unprepare_plan(const ConfigSource *configured, const Dsn *dsn, const 
     unprepare->restore = identity_restore_new(database, source, unprepare->slot);
     return unprepare->slot != NULL && read_state(unprepare, error) &&
                    (!unprepare->has_records ||
-                    (own_schema_check(database, unprepare->slot, error) &&
+                    (trailhub_schema_check(database, unprepare->slot, error) &&
                      identity_restore_find(&unprepare->restore, tables, configured->tables, error))) &&
                    (unprepare->upgrade = upgrade_sql(database, error)) != NULL
                ? g_steal_pointer(&unprepare)

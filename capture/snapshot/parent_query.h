@@ -1,7 +1,7 @@
 /* Lets PostgreSQL say which partitions and children a table has, as a second opinion on the plan's leaves. */
 #pragma once
 
-#include "postgres/database.h"
+#include "postgres/client/database.h"
 #include "proto/plan.pb-c.h"
 
 /* Sets `*from` to what follows FROM in a query for all the table's rows in the connection's snapshot. Leaves it NULL if

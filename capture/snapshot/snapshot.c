@@ -7,12 +7,12 @@
 #include "capture/snapshot/parent_query.h"
 #include "capture/snapshot/snapshot_check.sql.h"
 #include "capture/snapshot/snapshot_labels.sql.h"
-#include "postgres/definition.h"
-#include "postgres/quote.h"
+#include "postgres/client/quote.h"
+#include "postgres/definition/definition.h"
 #include "proto/kin.h"
 #include "proto/message.h"
 #include "proto/record.h"
-#include "routing/errands.h"
+#include "routing/snapshot/snapshot_jobs.h"
 #include "trail/packer.h"
 #include "trail/writer.h"
 
@@ -247,12 +247,12 @@ static bool run(void *context, Latch *latch G_GNUC_UNUSED, GError **error)
 
 static GArray *choose_tables(const Pb__Cut *cut)
 {
-    g_autoptr(Errands) errands = errands_new(cut);
+    g_autoptr(SnapshotJobs) errands = snapshot_jobs_new(cut);
     g_autoptr(GArray) order = plan_by_rank(cut->plan);
     GArray *tables = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 
     for (guint i = 0; i < order->len; i++) {
-        if (errands_reads(errands)[g_array_index(order, uint32_t, i)]) {
+        if (snapshot_jobs_reads(errands)[g_array_index(order, uint32_t, i)]) {
             g_array_append_val(tables, g_array_index(order, uint32_t, i));
         }
     }

@@ -3,7 +3,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "capture/common/server_version.h"
-#include "postgres/quote.h"
+#include "postgres/client/quote.h"
 
 /* All in bytes of WAL. */
 enum {

@@ -8,11 +8,11 @@
 #include "capture/trailhub_schema/upgrade_event_trigger.sql.h"
 #include "capture/trailhub_schema/upgrade_records.sql.h"
 #include "capture/trailhub_schema/upgrade_state.sql.h"
-#include "postgres/own_schema.h"
+#include "postgres/admin/trailhub_schema.h"
 
 char *upgrade_creation_sql(const char *before, const char *after)
 {
-    g_autofree char *creation = own_schema_sealed(CREATE_SCHEMA_SQL);
+    g_autofree char *creation = trailhub_schema_sealed(CREATE_SCHEMA_SQL);
 
     return g_strdup_printf("DO $once$ BEGIN\n"
                            "IF NOT EXISTS (SELECT FROM pg_class WHERE relnamespace = to_regnamespace('trailhub') "

@@ -1,7 +1,7 @@
 #include "cli/common/config_check.h"
 
 #include "capture/plan/table_resolver.h"
-#include "postgres/dsn.h"
+#include "postgres/client/dsn.h"
 #include "proto/message.h"
 #include "proto/spec.h"
 

@@ -1,7 +1,7 @@
 #include "cli/common/duplicate_targets.h"
 
 #include "base/clock.h"
-#include "postgres/catalog.h"
+#include "postgres/catalog/catalog.h"
 #include "proto/message.h"
 #include "proto/projection.h"
 #include "proto/spec.h"

@@ -1,7 +1,7 @@
 #include "cli/common/value_text.h"
 #include "cli/inspect/explain_report.h"
 #include "proto/projection.h"
-#include "routing/vars.h"
+#include "routing/compile/vars.h"
 
 static json_t *text_or_null(const char *text)
 {
@@ -22,8 +22,8 @@ static json_t *var_json(const Node *var, const Pb__Spoke *spoke)
 
 static json_t *spokes_json(const Explanation *explanation, const char *rule)
 {
-    g_autoptr(Pool) pool = pool_new();
-    const Syntax *syntax = syntax_parse(pool, rule, NULL);
+    g_autoptr(Arena) arena = arena_new();
+    const Syntax *syntax = syntax_parse(arena, rule, NULL);
     json_t *spokes = json_array();
 
     for (size_t i = 0; i < explanation->spec->n_spokes; i++) {

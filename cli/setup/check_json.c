@@ -44,7 +44,7 @@ static json_t *json_logged(const SourceReport *inspection, const CatalogTable *t
     bool is_in_place = true;
 
     for (guint i = 0; i < table->leaves->len; i++) {
-        const Logging *logging = &g_array_index(table->leaves, CatalogLeaf, i).logging;
+        const ReplicaIdentity *logging = &g_array_index(table->leaves, CatalogLeaf, i).logging;
         is_in_place = is_in_place && logging->is_in_place;
         if (logging->index != NULL && (fewest == NULL || logging->index->columns->len < fewest->len)) {
             fewest = logging->index->columns;

@@ -1,7 +1,7 @@
 #include "cli/setup/init_template.h"
 
 #include "config/yaml/quote.h"
-#include "postgres/quote.h"
+#include "postgres/client/quote.h"
 #include "proto/projection.h"
 #include "proto/type_oids.h"
 

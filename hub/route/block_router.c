@@ -57,11 +57,11 @@ static bool notice_mark(void *context, const Record *record, const Position *pos
 static void tell_unseeded(const BlockRouter *dispatcher)
 {
     const RouteObserver *observer = &dispatcher->options.observer;
-    Keeper *keeper = router_keeper(dispatcher->router);
+    StoredTables *keeper = router_stored_tables(dispatcher->router);
 
     if (keeper->has_news) {
         keeper->has_news = false;
-        observer->unseeded(observer->context, keeper_unseeded(keeper));
+        observer->unseeded(observer->context, stored_tables_unfilled(keeper));
     }
 }
 
@@ -76,11 +76,11 @@ static bool await_room(void *context, GError **error)
 static bool pass_new_cut(BlockRouter *dispatcher, uint64_t sequence, GError **error)
 {
     const RouteObserver *observer = &dispatcher->options.observer;
-    Keeper *keeper = router_keeper(dispatcher->router);
+    StoredTables *keeper = router_stored_tables(dispatcher->router);
     const Pb__Cut *cut = dispatcher->cut;
 
     for (size_t i = 0; i < cut->plan->n_tables; i++) {
-        cut->plan->tables[i]->needs_load |= member_is_stalled(&keeper->members[i]);
+        cut->plan->tables[i]->needs_load |= stored_table_is_stalled(&keeper->members[i]);
     }
     if (cut->purpose != PB__PURPOSE__SEED || cut->snapshot == 0) {
         return true;
@@ -131,7 +131,7 @@ static bool route_block(BlockRouter *dispatcher, const Block *block, GError **er
 
     if (head->part == 0 && head->after > dispatcher->routed.sequence) {
         if (dispatcher->router != NULL) {
-            keeper_lose_all(router_keeper(dispatcher->router));
+            stored_tables_invalidate_all(router_stored_tables(dispatcher->router));
         }
         if (!spoke_trails_gap(dispatcher->options.outbound, &before, error)) {
             return false;

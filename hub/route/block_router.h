@@ -4,7 +4,7 @@
 
 #include "hub/route/route_observer.h"
 #include "hub/route/spoke_trails.h"
-#include "routing/tally.h"
+#include "routing/output/change_counts.h"
 #include "trail/row_store.h"
 #include "trail/trail.h"
 
@@ -15,7 +15,7 @@ typedef struct {
     Trail *inbound;
     SpokeTrails *outbound;
     RowStore *rows;
-    Tally *tally; /* may be NULL */
+    ChangeCounts *tally; /* may be NULL */
     RouteObserver observer;
     /* Called before whatever may take much of the disk. */
     bool (*await_room)(void *context, Latch *latch, GError **error);

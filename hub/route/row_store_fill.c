@@ -6,7 +6,7 @@
 #include <inttypes.h>
 
 typedef struct {
-    Keeper *keeper;
+    StoredTables *keeper;
     uint64_t rows;
     Pb__SnapshotEnd *end;
 } FillProgress;
@@ -23,7 +23,7 @@ static bool take_record(void *context, const Record *record, GBytes *bytes G_GNU
         return progress->end != NULL;
     }
     progress->rows += record->kind == RECORD_INSERT;
-    return keeper_seed(progress->keeper, record, error);
+    return stored_tables_fill(progress->keeper, record, error);
 }
 
 bool row_store_fill(const RowStoreFill *seeding, GError **error)
@@ -46,7 +46,7 @@ bool row_store_fill(const RowStoreFill *seeding, GError **error)
         log_error("hub", "got only a part of the snapshot for its row store", cause);
     }
     message_free(progress.end);
-    if (!sound || !keeper_end_seed(seeding->keeper, is_complete, error)) {
+    if (!sound || !stored_tables_end_fill(seeding->keeper, is_complete, error)) {
         return false;
     }
     if (is_complete) {

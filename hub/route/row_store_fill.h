@@ -1,11 +1,11 @@
 /* Fills the row store from a cut's snapshot, on the thread that routes, which so stands at the cut meanwhile. */
 #pragma once
 
-#include "routing/keeper.h"
+#include "routing/follow/stored_tables.h"
 #include "trail/receiver.h"
 
 typedef struct {
-    Keeper *keeper;
+    StoredTables *keeper;
     TrailReceiver *receiver; /* of the snapshot; NULL if capture is away */
     ZSTD_DCtx *decompressor;
     bool (*await_room)(void *context, GError **error);

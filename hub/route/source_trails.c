@@ -4,7 +4,7 @@
 #include "base/log.h"
 #include "hub/route/block_router.h"
 #include "proto/message.h"
-#include "routing/keeper.h"
+#include "routing/follow/stored_tables.h"
 #include "trail/room.h"
 #include "trail/writer.h"
 

@@ -9,7 +9,7 @@
 #include "config/config.h"
 #include "hub/route/checkpoint_store.h"
 #include "hub/route/route_observer.h"
-#include "routing/tally.h"
+#include "routing/output/change_counts.h"
 #include "trail/block.h"
 
 typedef struct SourceTrails SourceTrails;
@@ -21,7 +21,7 @@ typedef struct {
     const ConfigTrail *trail;
     CheckpointStore *store;
     uint64_t epoch;
-    Tally *tally; /* may be NULL */
+    ChangeCounts *tally; /* may be NULL */
     RouteObserver observer;
 } SourceTrailsOptions;
 

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "proto/digest.h"
-#include "routing/errands.h"
+#include "routing/snapshot/snapshot_jobs.h"
 
 enum {
     GATHER_MS = 1000,
@@ -219,8 +219,8 @@ void loads_take_cut(HubSource *source)
     }
     const SnapshotThreadOptions options = {
         source->config->name, hub->snapshots_directory, &hub->first->trail, source->link, hub->review, source->tally};
-    g_autoptr(Errands) errands = errands_new(cut);
-    if (cut->purpose == PB__PURPOSE__SEED || !errands_exist(errands)) {
+    g_autoptr(SnapshotJobs) errands = snapshot_jobs_new(cut);
+    if (cut->purpose == PB__PURPOSE__SEED || !snapshot_jobs_exist(errands)) {
         end_load(loading, cut->purpose != PB__PURPOSE__SEED || !lacks_seed(source));
         return;
     }

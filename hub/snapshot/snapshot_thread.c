@@ -4,7 +4,7 @@
 #include "base/thread.h"
 #include "hub/route/spoke_trails.h"
 #include "proto/digest.h"
-#include "routing/dealer.h"
+#include "routing/snapshot/snapshot_router.h"
 #include "trail/receiver.h"
 #include "trail/writer.h"
 
@@ -24,7 +24,7 @@ typedef struct {
 struct SnapshotThread {
     SnapshotThreadOptions options;
     Pb__Cut *cut;
-    Errands *errands;
+    SnapshotJobs *errands;
     Press press;
     SpoolWriter *spools; /* for each spoke of the plan, one of each RelayTrail */
     Latch *latch;
@@ -53,7 +53,7 @@ static SpoolWriter *spool_of(const SnapshotThread *relay, size_t spoke, RelayTra
     return &relay->spools[spoke * RELAY_TRAILS + kind];
 }
 
-static void publish_progress(SnapshotThread *relay, DealProgress rows)
+static void publish_progress(SnapshotThread *relay, SnapshotRouterProgress rows)
 {
     const bool extrapolates = !rows.has_end && rows.read > 0 && rows.read < rows.estimated;
 
@@ -76,7 +76,7 @@ static bool is_wanted(const SnapshotThread *relay)
 
 /* Rows that nobody is taking must not keep the others waiting: a spoke that is away does without them, and one that
  * compares is told to take them now. */
-static bool await_room(const SnapshotThread *relay, Dealer *dealer, GError **error)
+static bool await_room(const SnapshotThread *relay, SnapshotRouter *dealer, GError **error)
 {
     for (size_t i = 0; i < spoke_count(relay); i++) {
         const TrailWriter *writer = spool_of(relay, i, RELAY_ROWS)->writer;
@@ -84,7 +84,7 @@ static bool await_room(const SnapshotThread *relay, Dealer *dealer, GError **err
             if (trail_consumer(trail_writer_trail(writer)) == CONSUMER_AWAY) {
                 trail_discard(trail_writer_trail(writer));
             }
-            if (!dealer_end_digests(dealer, i, error) || !latch_sleep(relay->latch, AWAIT_MS, error)) {
+            if (!snapshot_router_end_digests(dealer, i, error) || !latch_sleep(relay->latch, AWAIT_MS, error)) {
                 return false;
             }
         }
@@ -92,12 +92,12 @@ static bool await_room(const SnapshotThread *relay, Dealer *dealer, GError **err
     return true;
 }
 
-static bool deal_snapshot(SnapshotThread *relay, Dealer *dealer, ZSTD_DCtx *decompressor, GError **error)
+static bool deal_snapshot(SnapshotThread *relay, SnapshotRouter *dealer, ZSTD_DCtx *decompressor, GError **error)
 {
     g_autoptr(TrailReceiver) receiver =
         trail_receiver_open_snapshot(relay->options.link, relay->latch, relay->options.source, relay->cut->snapshot);
 
-    while (!dealer_progress(dealer).has_end) {
+    while (!snapshot_router_progress(dealer).has_end) {
         const Block *block = NULL;
         if (!is_wanted(relay)) {
             return error_set(error, ERROR_RETRY, "no spoke wants it any more");
@@ -106,10 +106,10 @@ static bool deal_snapshot(SnapshotThread *relay, Dealer *dealer, ZSTD_DCtx *deco
             return false;
         }
         g_autoptr(GBytes) records = block_records(block, decompressor, error);
-        if (records == NULL || !dealer_deal(dealer, &block->head, cursor_over_bytes(records), error)) {
+        if (records == NULL || !snapshot_router_route(dealer, &block->head, cursor_over_bytes(records), error)) {
             return false;
         }
-        publish_progress(relay, dealer_progress(dealer));
+        publish_progress(relay, snapshot_router_progress(dealer));
     }
     return true;
 }
@@ -131,20 +131,20 @@ static Packer *packer_of(const SnapshotThread *relay, size_t spoke, RelayTrail k
     return spool->writer != NULL ? &spool->packer : NULL;
 }
 
-static Dealer *make_dealer(SnapshotThread *relay, GError **error)
+static SnapshotRouter *make_dealer(SnapshotThread *relay, GError **error)
 {
     g_autofree char *scratch = g_strdup_printf("%s/%016" PRIx64 "-kin", relay->options.directory, relay->cut->snapshot);
-    g_autofree Hand *hands = g_new(Hand, spoke_count(relay));
+    g_autofree SnapshotOutput *hands = g_new(SnapshotOutput, spoke_count(relay));
 
     for (size_t i = 0; i < spoke_count(relay); i++) {
-        hands[i] = (Hand){packer_of(relay, i, RELAY_ROWS), packer_of(relay, i, RELAY_DIGESTS)};
+        hands[i] = (SnapshotOutput){packer_of(relay, i, RELAY_ROWS), packer_of(relay, i, RELAY_DIGESTS)};
     }
-    return dealer_new(relay->cut, relay->errands, hands, scratch, relay->options.tally, error);
+    return snapshot_router_new(relay->cut, relay->errands, hands, scratch, relay->options.tally, error);
 }
 
 static bool relay_snapshot(SnapshotThread *relay, GError **error)
 {
-    g_autoptr(Dealer) dealer = make_dealer(relay, error);
+    g_autoptr(SnapshotRouter) dealer = make_dealer(relay, error);
     g_autoptr(GError) failure = NULL;
     Pb__SnapshotEnd end = PB__SNAPSHOT_END__INIT;
     if (dealer == NULL) {
@@ -154,7 +154,7 @@ static bool relay_snapshot(SnapshotThread *relay, GError **error)
     const bool dealt = deal_snapshot(relay, dealer, decompressor, &failure);
 
     ZSTD_freeDCtx(decompressor);
-    relay->is_complete = dealer_progress(dealer).is_complete;
+    relay->is_complete = snapshot_router_progress(dealer).is_complete;
     if (dealt) {
         return flush(relay, error);
     }
@@ -163,7 +163,7 @@ static bool relay_snapshot(SnapshotThread *relay, GError **error)
     }
     end.outcome = PB__SNAPSHOT_END__OUTCOME__FAILED;
     end.cause = failure->message;
-    return dealer_send_end(dealer, &end, error) && flush(relay, error);
+    return snapshot_router_send_end(dealer, &end, error) && flush(relay, error);
 }
 
 static bool run(void *context, Latch *latch, GError **error)
@@ -203,13 +203,13 @@ SnapshotThread *snapshot_thread_start(const SnapshotThreadOptions *options, cons
     relay->options = *options;
     link_ref(options->link);
     relay->cut = message_copy(cut);
-    relay->errands = errands_new(relay->cut);
+    relay->errands = snapshot_jobs_new(relay->cut);
     /* The rows for a comparison seldom cross a link. */
     relay->press = press_new(compares ? PRESS_FAST : PRESS_SMALL);
     relay->spools = g_new0(SpoolWriter, spool_count(relay) + 1);
     relay->latch = latch_new();
     for (size_t i = 0; i < spoke_count(relay); i++) {
-        if (!errands_concern_spoke(relay->errands, i)) {
+        if (!snapshot_jobs_concern_spoke(relay->errands, i)) {
             continue;
         }
         takers++;
@@ -240,7 +240,7 @@ void snapshot_thread_free(SnapshotThread *relay)
     g_free(relay->spools);
     press_clear(&relay->press);
     latch_free(relay->latch);
-    errands_free(relay->errands);
+    snapshot_jobs_free(relay->errands);
     message_free(relay->cut);
     link_unref(relay->options.link);
     g_free(relay);

@@ -5,7 +5,7 @@
 #include "base/task.h"
 #include "config/config.h"
 #include "proto/link.h"
-#include "routing/tally.h"
+#include "routing/output/change_counts.h"
 #include "trail/trail.h"
 
 typedef struct SnapshotThread SnapshotThread;
@@ -16,7 +16,7 @@ typedef struct {
     const ConfigTrail *trail;
     Link *link;
     Alarm *ended;
-    Tally *tally;
+    ChangeCounts *tally;
 } SnapshotThreadOptions;
 
 /* Copies the cut. The options' strings must outlive the relay. */

@@ -260,7 +260,7 @@ static bool open_source(HubState *hub, const ConfigSource *config, const char *d
     hub->source_count++;
     source->config = config;
     source->directory = g_build_filename(directory, "trails", config->name, NULL);
-    source->tally = tally_new();
+    source->tally = change_counts_new();
     source->last_streamed_ms = hub->started_ms;
     if (checkpoint != NULL && checkpoint->position->epoch != 0) {
         source_begin_epoch(source, checkpoint->position->epoch);
@@ -324,7 +324,7 @@ void hub_state_close(HubState *hub)
         g_clear_pointer(&source->thread, route_thread_free);
         g_clear_error(&source->mismatch.cause);
         message_free(source->spec);
-        tally_free(source->tally);
+        change_counts_free(source->tally);
         g_free(source->directory);
     }
     clear_spokes(hub);

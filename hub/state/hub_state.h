@@ -88,7 +88,7 @@ typedef struct {
 
     Subscriber *feeds; /* for each spoke */
     Loading loading;
-    Tally *tally;
+    ChangeCounts *tally;
 } HubSource;
 
 struct HubState {

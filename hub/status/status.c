@@ -66,7 +66,7 @@ static void describe_tables(const HubSource *source, Pb__FeedStatus *status)
     for (size_t i = 0; source->cut != NULL && i < source->cut->plan->n_tables; i++) {
         const Pb__Table *table = source->cut->plan->tables[i];
         Pb__UnroutedRows *unrouted = table->where[0] != '\0' && table->otherwise[0] == '\0'
-                                         ? tally_describe_unrouted(source->tally, table->label)
+                                         ? change_counts_describe_unrouted(source->tally, table->label)
                                          : NULL;
         if (table->problem[0] != '\0') {
             MESSAGE_APPEND(status, problems, g_strdup(table->problem));
@@ -117,7 +117,7 @@ static Pb__FeedStatus *describe_source(const HubSource *source, const LagView *v
     describe_stages(source, view, status);
     describe_tables(source, status);
     describe_transactions(source, view, status);
-    status->changes = tally_total(source->tally)->changes;
+    status->changes = change_counts_total(source->tally)->changes;
     status->load = load.estimated_rows > 0 || loads_are_active(source) ? message_copy(&load) : NULL;
     status->is_held = pauses_contain(hub->holds, ROLE_CAPTURE, source->config->name);
     if (source->failure != NULL) {
@@ -152,7 +152,7 @@ static Pb__FeedStatus *describe_feed(const HubSource *source, const HubSpoke *sp
     status->is_dropped = trail != NULL && trail_consumer_is_dropped(trail);
     status->is_held = pauses_contain(source->hub->holds, ROLE_SPOKE, name);
     status->lacks_ledger = !feed->report->has_ledger;
-    status->total = tally_describe_total(source->tally, name);
+    status->total = change_counts_describe_total(source->tally, name);
     if (!feed->report_is_current) {
         show_absence(status, source->hub, &spoke->mismatch, spoke->left_ms);
     }
@@ -201,7 +201,7 @@ Pb__Status *status_make(const HubState *hub, HubCerts *certs, const Pb__StatusRe
                 describe_feed(source, hub_state_spoke(hub, spoke->name), &view, status->sources[i]->lag_us);
             feed->has_tables = request->wants_tables && counts < MOST_COUNTS;
             if (feed->has_tables) {
-                tally_describe_tables(source->tally, spoke->name, feed);
+                change_counts_describe_tables(source->tally, spoke->name, feed);
                 counts += feed->n_tables;
             }
             MESSAGE_APPEND(spoke, feeds, feed);

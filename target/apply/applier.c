@@ -34,7 +34,7 @@ typedef struct {
     char *detail;
     char *hint;
     char *value_hint;
-    Tag tag;
+    StatementTag tag;
 } Naming;
 
 static const Naming BATCH_NAMING = {.subject = "a batch"};

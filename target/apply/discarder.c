@@ -2,7 +2,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "postgres/quote.h"
+#include "postgres/client/quote.h"
 
 #include <inttypes.h>
 #include <jansson.h>

@@ -1,8 +1,8 @@
 #include "target/postgres/alter_table.h"
 
-#include "postgres/definition.h"
-#include "postgres/definition_adapt.h"
-#include "postgres/type_fit.h"
+#include "postgres/compat/type_fit.h"
+#include "postgres/definition/definition.h"
+#include "postgres/definition/definition_adapt.h"
 #include "proto/message.h"
 #include "target/postgres/ddl/create_table.h"
 #include "target/postgres/ddl/object_name_columns.h"
@@ -138,7 +138,7 @@ static bool amend_part(Target *target, const Pb__Table *table, const Pb__TableDe
         alteration_drop_indexes(&alteration);
     }
     for (size_t i = 0; i < former->n_needs; i++) {
-        if (definition_find_namesake(wanted, former->needs[i]) == NULL) {
+        if (definition_find_same_name(wanted, former->needs[i]) == NULL) {
             MESSAGE_APPEND(wanted, needs, (Pb__Need *)message_copy(former->needs[i]));
         }
     }

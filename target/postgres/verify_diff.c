@@ -1,6 +1,6 @@
 #include "target/postgres/verify_diff.h"
 
-#include "postgres/quote.h"
+#include "postgres/client/quote.h"
 #include "proto/message.h"
 #include "target/postgres/ddl/object_name_columns.h"
 #include "target/postgres/verify_diff.sql.h"

@@ -1,6 +1,6 @@
 #include "tests/fuzz/routing.h"
 
-#include "routing/dealer.h"
+#include "routing/snapshot/snapshot_router.h"
 #include "tests/unit/proto/notation.h"
 
 #include <unistd.h>
@@ -11,8 +11,8 @@ struct Routing {
     GPtrArray *packers;
     Router *router;
     RowStore *store;
-    Errands *errands;
-    Dealer *dealer; /* if the cut has a snapshot */
+    SnapshotJobs *errands;
+    SnapshotRouter *dealer; /* if the cut has a snapshot */
 };
 
 static void packer_free(void *packer)
@@ -32,8 +32,8 @@ Routing *routing_new(void)
 
 static void forget_cut(Routing *routing)
 {
-    g_clear_pointer(&routing->dealer, dealer_free);
-    g_clear_pointer(&routing->errands, errands_free);
+    g_clear_pointer(&routing->dealer, snapshot_router_free);
+    g_clear_pointer(&routing->errands, snapshot_jobs_free);
     g_clear_pointer(&routing->router, router_free);
     g_clear_pointer(&routing->store, row_store_close);
     g_clear_pointer(&routing->cut, message_free);
@@ -75,13 +75,13 @@ static bool notice(void *context G_GNUC_UNUSED, const Record *record G_GNUC_UNUS
 
 static bool start_dealer(Routing *routing, const char *directory, GError **error)
 {
-    g_autofree Hand *hands = g_new0(Hand, routing->packers->len + 1);
+    g_autofree SnapshotOutput *hands = g_new0(SnapshotOutput, routing->packers->len + 1);
 
-    routing->errands = errands_new(routing->cut);
+    routing->errands = snapshot_jobs_new(routing->cut);
     for (guint i = 0; i < routing->packers->len; i++) {
-        hands[i].rows = errands_concern_spoke(routing->errands, i) ? routing->packers->pdata[i] : NULL;
+        hands[i].rows = snapshot_jobs_concern_spoke(routing->errands, i) ? routing->packers->pdata[i] : NULL;
     }
-    routing->dealer = dealer_new(routing->cut, routing->errands, hands, directory, NULL, error);
+    routing->dealer = snapshot_router_new(routing->cut, routing->errands, hands, directory, NULL, error);
     return routing->dealer != NULL;
 }
 
@@ -114,8 +114,9 @@ bool routing_take_records(Routing *routing, const BlockHead *head, Cursor record
 {
     g_autoptr(GError) error = NULL;
 
-    return routing->router != NULL && (routing->dealer != NULL ? dealer_deal(routing->dealer, head, records, &error)
-                                                               : router_route(routing->router, head, records, &error));
+    return routing->router != NULL &&
+           (routing->dealer != NULL ? snapshot_router_route(routing->dealer, head, records, &error)
+                                    : router_route(routing->router, head, records, &error));
 }
 
 Pb__Cut *routing_sample_cut(uint64_t snapshot)

@@ -49,12 +49,12 @@ static Cursor next_line(Cursor *input)
     return line;
 }
 
-static void match_row(Routes *routes, Cursor *input)
+static void match_row(CompiledRule *routes, Cursor *input)
 {
     g_autoptr(GPtrArray) copies = g_ptr_array_new_with_free_func(g_free);
     Value row[MAX_COLUMNS];
     size_t count = 0;
-    const uint32_t *columns = routes_columns(routes, &count);
+    const uint32_t *columns = rule_columns(routes, &count);
     SpokeSet set;
 
     for (size_t i = 0; i < count; i++) {
@@ -69,7 +69,7 @@ static void match_row(Routes *routes, Cursor *input)
     if (count == 0) {
         next_line(input);
     }
-    const bool matched = routes_match(routes, row, &set);
+    const bool matched = rule_match(routes, row, &set);
     for (uint32_t i = 0; matched && i < set.count; i++) {
         g_assert_true(set.spokes[i] < SPOKE_COUNT && (i == 0 || set.spokes[i - 1] < set.spokes[i]));
     }
@@ -88,7 +88,7 @@ void fuzz_one(Cursor input)
         g_assert_true(error_is(error, ERROR_CONFIG));
         return;
     }
-    g_autoptr(Routes) routes = test_rule_compile(rule, SPOKES, &error);
+    g_autoptr(CompiledRule) routes = test_rule_compile(rule, SPOKES, &error);
     g_assert_true((routes == NULL) == (error != NULL));
     while (routes != NULL && cursor_left(&input) > 0) {
         match_row(routes, &input);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/findings.h"
-#include "postgres/database.h"
+#include "postgres/client/database.h"
 
 /* For `check`: if the target has such a publication, adds a warning with the statements that its subscribers need. */
 MUST_CHECK bool subscribers_advise(Database *relation, const char *place, GPtrArray *findings, GError **error);

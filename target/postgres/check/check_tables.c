@@ -1,7 +1,7 @@
 #include "target/postgres/check/check_tables.h"
 
 #include "base/clock.h"
-#include "postgres/quote.h"
+#include "postgres/client/quote.h"
 #include "target/hints.h"
 #include "target/postgres/check/check_types.h"
 #include "target/postgres/check/pending_columns.h"
@@ -192,7 +192,7 @@ static bool check_table(const Fitting *fitting, const Offer *offer, const PgRela
            (feeder != NULL || fitting->spoke->load != LOAD_REFUSE || check_rows(fitting, relation, error));
 }
 
-static bool check_constraints(const Fitting *fitting, const Outline *outline, GError **error)
+static bool check_constraints(const Fitting *fitting, const SourceSummary *outline, GError **error)
 {
     enum {
         LABEL,
@@ -200,7 +200,7 @@ static bool check_constraints(const Fitting *fitting, const Outline *outline, GE
         STATEMENT
     };
     g_autoptr(GError) failure = NULL;
-    g_autoptr(PGresult) stricter = outline_find_stricter(outline, fitting->database, &failure);
+    g_autoptr(PGresult) stricter = source_summary_find_stricter(outline, fitting->database, &failure);
 
     for (int row = 0; row < PQntuples(stricter); row++) {
         Finding *finding = findings_add(

@@ -1,13 +1,13 @@
 /* Whether a target would take a source's tables: those that it has, and those that a spoke would create. Read-only. */
 #pragma once
 
-#include "postgres/outline.h"
+#include "postgres/compat/source_summary.h"
 
 /* What one source would send. */
 typedef struct {
     const char *source;
     const char *whereabouts; /* of its database */
-    const Outline *outline;
+    const SourceSummary *outline;
     const char *lc_monetary;
     const char *money_column; /* one of those that hold money, for people; NULL if none does */
 } Offer;

@@ -1,13 +1,13 @@
 #include "target/postgres/check/check_types.h"
 
 #include "base/clock.h"
-#include "postgres/definition.h"
-#include "postgres/definition_adapt.h"
-#include "postgres/definition_fit.h"
-#include "postgres/definition_sql.h"
-#include "postgres/locale.h"
-#include "postgres/needs.h"
-#include "postgres/quote.h"
+#include "postgres/client/quote.h"
+#include "postgres/compat/user_type_check.h"
+#include "postgres/definition/definition.h"
+#include "postgres/definition/definition_adapt.h"
+#include "postgres/definition/definition_sql.h"
+#include "postgres/definition/locale.h"
+#include "postgres/definition/required_objects.h"
 #include "proto/message.h"
 #include "proto/type_oids.h"
 #include "target/postgres/check/extension_privilege.sql.h"
@@ -21,7 +21,7 @@ enum {
 
 typedef struct {
     const Fitting *fitting;
-    const Outline *outline;
+    const SourceSummary *outline;
     const GPtrArray *relations;
     GPtrArray *missing; /* the tables that a spoke would create */
     uint32_t foreign_locale;
@@ -57,7 +57,7 @@ static bool check_type(const Foresight *foresight, const Pb__Need *wanted, const
     const Fitting *fitting = foresight->fitting;
     g_autoptr(GError) misfit = NULL;
 
-    if (definition_check_fit(wanted, own, foresight->foreign_locale, &misfit)) {
+    if (user_type_check_fit(wanted, own, foresight->foreign_locale, &misfit)) {
         return true;
     }
     const bool may_follow =
@@ -94,11 +94,11 @@ static bool check_used_types(const Foresight *foresight, GError **error)
     g_autoptr(Pb__TableDefinition) types = message_copy(foresight->outline->types);
     bool sound = used != NULL;
     if (sound) {
-        definition_follow_extensions(types, used);
+        definition_match_extensions(types, used);
     }
     for (size_t i = 0; sound && i < types->n_needs; i++) {
         const Pb__Need *wanted = types->needs[i];
-        const Pb__Need *own = definition_find_namesake(used, wanted);
+        const Pb__Need *own = definition_find_same_name(used, wanted);
         sound = own == NULL || !own->holds_values || !need_is_type(wanted) || check_type(foresight, wanted, own, error);
     }
     return sound;
@@ -149,7 +149,7 @@ static bool check_need(const Foresight *foresight, const Pb__Need *wanted, const
     if (!need_is_type(wanted) || wanted->extension[0] != '\0') {
         return true;
     }
-    if (own == NULL && !definition_check_creatable(wanted, foresight->foreign_locale, &misfit)) {
+    if (own == NULL && !user_type_check_creatable(wanted, foresight->foreign_locale, &misfit)) {
         report(foresight, misfit);
     }
     return own == NULL || check_type(foresight, wanted, own, error);
@@ -160,17 +160,17 @@ static bool check_needed_types(const Foresight *foresight, GError **error)
 {
     g_autoptr(GHashTable) needed = find_needed(foresight);
     g_autoptr(Pb__TableDefinition) types = message_copy(foresight->outline->types);
-    g_autoptr(Pb__TableDefinition) namesakes = definition_read_namesakes(foresight->fitting->database, types, error);
+    g_autoptr(Pb__TableDefinition) namesakes = definition_read_same_names(foresight->fitting->database, types, error);
     bool sound = namesakes != NULL;
 
     if (sound) {
-        definition_follow_extensions(types, namesakes);
+        definition_match_extensions(types, namesakes);
     }
     for (size_t i = 0; sound && i < types->n_needs; i++) {
         const Pb__Need *wanted = types->needs[i];
         sound =
             !g_hash_table_contains(needed, wanted->kind == PB__NEED__KIND__EXTENSION ? wanted->name : wanted->label) ||
-            check_need(foresight, wanted, definition_find_namesake(namesakes, wanted), error);
+            check_need(foresight, wanted, definition_find_same_name(namesakes, wanted), error);
     }
     return sound;
 }
@@ -184,9 +184,10 @@ static const Pb__Need *find_awaited(const Pb__TableDefinition *definition, const
         Pb__Need extension = PB__NEED__INIT;
         extension.kind = PB__NEED__KIND__EXTENSION;
         extension.name = need->extension;
-        const Pb__Need *provider = need->extension[0] != '\0' ? definition_find_namesake(definition, &extension) : need;
+        const Pb__Need *provider =
+            need->extension[0] != '\0' ? definition_find_same_name(definition, &extension) : need;
         if (need->kind != PB__NEED__KIND__EXTENSION && strstr(expression, need->label) != NULL && provider != NULL &&
-            definition_find_namesake(namesakes, provider) == NULL) {
+            definition_find_same_name(namesakes, provider) == NULL) {
             return provider;
         }
     }
@@ -245,11 +246,11 @@ static bool check_unsent(const Foresight *foresight, const Pb__Table *table, GEr
     foresight->fitting->database->deadline_ms = clock_ms() + ANSWER_MS;
     g_autoptr(Pb__TableDefinition) definition = message_copy(source);
     g_autoptr(Pb__TableDefinition) namesakes =
-        source->n_needs > 0 ? definition_read_namesakes(foresight->fitting->database, source, error)
+        source->n_needs > 0 ? definition_read_same_names(foresight->fitting->database, source, error)
                             : MESSAGE_NEW(table_definition);
     bool sound = namesakes != NULL;
     if (sound) {
-        definition_follow_extensions(definition, namesakes);
+        definition_match_extensions(definition, namesakes);
     }
     for (size_t i = 0; sound && i < definition->n_columns; i++) {
         const Pb__ColumnDefinition *column = definition->columns[i];
@@ -268,9 +269,8 @@ static bool check_map(const Foresight *foresight, const Pb__Table *table, GError
     for (size_t i = 0; i < table->n_columns; i++) {
         has_plain_types = has_plain_types && table->columns[i]->base_type_oid < FIRST_USER_OID;
     }
-    g_autoptr(Mapping) mapping = table->n_map > 0 && has_plain_types
-                                     ? mapping_compile(foresight->fitting->database, table, NULL, &failure)
-                                     : NULL;
+    g_autoptr(CompiledMap) mapping =
+        table->n_map > 0 && has_plain_types ? map_compile(foresight->fitting->database, table, NULL, &failure) : NULL;
     if (error_is(failure, ERROR_RETRY)) {
         return error_pass(error, &failure);
     }
@@ -301,7 +301,7 @@ static bool check_all(Foresight *foresight, GError **error)
     return sound;
 }
 
-bool foresight_check(const Fitting *fitting, const Outline *outline, const GPtrArray *relations, GError **error)
+bool foresight_check(const Fitting *fitting, const SourceSummary *outline, const GPtrArray *relations, GError **error)
 {
     g_autoptr(GPtrArray) missing = g_ptr_array_new();
     g_autoptr(GError) failure = NULL;

@@ -1,6 +1,6 @@
 #include "target/postgres/check/pending_columns.h"
 
-#include "postgres/quote.h"
+#include "postgres/client/quote.h"
 #include "proto/message.h"
 #include "proto/projection.h"
 #include "target/postgres/session/pg_target.h"

@@ -2,7 +2,7 @@
  * makes those changes by itself when it gets there. Read-only. */
 #pragma once
 
-#include "postgres/database.h"
+#include "postgres/client/database.h"
 #include "proto/plan.pb-c.h"
 
 /* The set of their quoted names, both old and new. The ledger must be readable. `generating` is the source's

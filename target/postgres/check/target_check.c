@@ -1,9 +1,9 @@
 #include "target/postgres/check/target_check.h"
 
 #include "base/clock.h"
-#include "postgres/own_schema.h"
-#include "postgres/quote.h"
-#include "postgres/whereabouts.h"
+#include "postgres/admin/database_identity.h"
+#include "postgres/admin/trailhub_schema.h"
+#include "postgres/client/quote.h"
 #include "target/hints.h"
 #include "target/postgres/check/check_publications.h"
 #include "target/postgres/check/target_check.sql.h"
@@ -79,7 +79,7 @@ static void report_shared(Visit *visit, const char *role, const char *name)
 
 static bool check_apart(Database *database, Visit *visit, const GArray *offers, GError **error)
 {
-    visit->whereabouts = whereabouts_read(database, error);
+    visit->whereabouts = database_identity_read(database, error);
     for (guint i = 0; visit->whereabouts != NULL && i < offers->len; i++) {
         const Offer *offer = &g_array_index(offers, Offer, i);
         if (strcmp(offer->whereabouts, visit->whereabouts) == 0) {
@@ -141,7 +141,7 @@ static bool check_target(Database *database, const Call *call, const GArray *off
     }
     g_autoptr(PGresult) state = database_query(database, TARGET_CHECK_SQL, NULL, error);
     bool is_ours = false;
-    if (state == NULL || !own_schema_inspect(database, "", fitting.place, fitting.findings, &is_ours, error)) {
+    if (state == NULL || !trailhub_schema_inspect(database, "", fitting.place, fitting.findings, &is_ours, error)) {
         return false;
     }
     fitting.has_ledger = is_ours && result_bool(state, 0, MAY_READ_LEDGER);

@@ -1,8 +1,8 @@
 #include "target/postgres/ddl/create_table.h"
 
 #include "base/log.h"
-#include "postgres/definition_sql.h"
-#include "postgres/quote.h"
+#include "postgres/client/quote.h"
+#include "postgres/definition/definition_sql.h"
 #include "proto/message.h"
 #include "target/postgres/ddl/ddl_script.h"
 #include "target/postgres/ddl/generated_columns.h"
@@ -89,7 +89,7 @@ static bool make_table(Target *target, const Pb__Table *table, Pb__TableDefiniti
 }
 
 /* Such a column has the type of its expression, in its namesake's place or else at the end. */
-static void add_computed(Pb__TableDefinition *definition, const Computation *computation)
+static void add_computed(Pb__TableDefinition *definition, const MapExpression *computation)
 {
     Pb__ColumnDefinition *column = MESSAGE_NEW(column_definition);
 
@@ -109,7 +109,7 @@ static void add_computed(Pb__TableDefinition *definition, const Computation *com
 static bool follow_map(Target *target, const Pb__Table *table, Pb__TableDefinition *definition, GError **error)
 {
     Database *database = pipeline_drain(target->pipeline, error);
-    g_autoptr(Mapping) mapping = database != NULL ? mapping_compile(database, table, NULL, error) : NULL;
+    g_autoptr(CompiledMap) mapping = database != NULL ? map_compile(database, table, NULL, error) : NULL;
 
     for (size_t i = 0; mapping != NULL && i < table->n_map; i++) {
         add_computed(definition, &mapping->computations[i]);

@@ -1,7 +1,7 @@
 #include "target/postgres/ddl/ddl_script.h"
 
 #include "base/log.h"
-#include "postgres/quote.h"
+#include "postgres/client/quote.h"
 #include "target/postgres/session/ddl_statement.h"
 
 typedef struct {

@@ -1,6 +1,6 @@
 /* A value may fit an index only under the source's method of compression. For a column that no index has, the target's
  * default will do in place of the source's. */
-#include "postgres/quote.h"
+#include "postgres/client/quote.h"
 #include "target/postgres/ddl/schema_diff.h"
 
 static bool is_indexed(const Pb__TableDefinition *definition, const char *column)

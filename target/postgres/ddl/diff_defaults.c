@@ -1,7 +1,7 @@
 #include "target/postgres/ddl/diff_defaults.h"
 
-#include "postgres/quote.h"
-#include "postgres/sequences.h"
+#include "postgres/client/quote.h"
+#include "postgres/definition/sequences.h"
 #include "target/postgres/ddl/keep_sequences.sql.h"
 
 void alteration_keep_sequences(Migration *migration, const char *table, uint32_t attnum, const char *source)

@@ -1,5 +1,5 @@
-#include "postgres/definition_sql.h"
-#include "postgres/quote.h"
+#include "postgres/client/quote.h"
+#include "postgres/definition/definition_sql.h"
 #include "proto/message.h"
 #include "target/postgres/ddl/schema_diff.h"
 

@@ -1,11 +1,11 @@
 #include "target/postgres/ddl/generated_columns.h"
 
-#include "postgres/definition.h"
-#include "postgres/definition_adapt.h"
-#include "postgres/dependencies.h"
-#include "postgres/locale.h"
-#include "postgres/quote.h"
-#include "postgres/type_fit.h"
+#include "postgres/client/quote.h"
+#include "postgres/compat/type_fit.h"
+#include "postgres/definition/column_dependencies.h"
+#include "postgres/definition/definition.h"
+#include "postgres/definition/definition_adapt.h"
+#include "postgres/definition/locale.h"
 #include "proto/message.h"
 #include "proto/projection.h"
 
@@ -195,7 +195,7 @@ bool generation_check(Database *database, const Pb__Table *table, const Pb__Tabl
                        source->locale != NULL && own->locale != NULL ? locale_differences(source->locale, own->locale)
                                                                      : 0};
     bool sound = true;
-    definition_follow_extensions(wanted, own);
+    definition_match_extensions(wanted, own);
     for (size_t i = 0; sound && i < wanted->n_columns; i++) {
         sound = check_column(&pair, wanted->columns[i], error);
     }
@@ -249,5 +249,5 @@ bool generation_find_last_dependent(Target *target, const Pb__Table *table, uint
         return true;
     }
     g_autoptr(PGresult) oids = pg_query(target, "SELECT ARRAY[$1::regclass::oid]", PARAMETERS(table->label), error);
-    return oids != NULL && dependencies_read(target->database, PQgetvalue(oids, 0, 0), note_last, attnum, error);
+    return oids != NULL && column_dependencies_read(target->database, PQgetvalue(oids, 0, 0), note_last, attnum, error);
 }

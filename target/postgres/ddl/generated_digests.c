@@ -1,8 +1,8 @@
 #include "target/postgres/ddl/generated_digests.h"
 
-#include "postgres/copy.h"
-#include "postgres/locale.h"
-#include "postgres/quote.h"
+#include "postgres/client/copy.h"
+#include "postgres/client/quote.h"
+#include "postgres/definition/locale.h"
 #include "proto/digest.h"
 #include "proto/projection.h"
 #include "target/postgres/ddl/generated_columns.h"

@@ -1,7 +1,7 @@
 #include "target/postgres/ddl/object_name_columns.h"
 
 #include "base/log.h"
-#include "postgres/quote.h"
+#include "postgres/client/quote.h"
 #include "proto/projection.h"
 #include "target/postgres/session/ddl_statement.h"
 

@@ -1,6 +1,6 @@
 #include "target/postgres/ddl/rename_table.h"
 
-#include "postgres/quote.h"
+#include "postgres/client/quote.h"
 #include "proto/message.h"
 #include "proto/projection.h"
 #include "proto/spec.h"

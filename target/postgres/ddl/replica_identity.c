@@ -1,7 +1,7 @@
 #include "target/postgres/ddl/replica_identity.h"
 
 #include "base/log.h"
-#include "postgres/quote.h"
+#include "postgres/client/quote.h"
 #include "target/postgres/ddl/ddl_script.h"
 #include "target/postgres/ddl/replica_identity.sql.h"
 

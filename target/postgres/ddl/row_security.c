@@ -1,8 +1,8 @@
 #include "target/postgres/ddl/row_security.h"
 
 #include "base/log.h"
-#include "postgres/quote.h"
-#include "postgres/row_security.h"
+#include "postgres/client/quote.h"
+#include "postgres/definition/row_security.h"
 #include "proto/message.h"
 #include "target/postgres/session/ddl_statement.h"
 

@@ -1,8 +1,8 @@
 #include "target/postgres/ddl/sequence_match.h"
 
-#include "postgres/quote.h"
-#include "postgres/sequences.h"
-#include "postgres/type_fit.h"
+#include "postgres/client/quote.h"
+#include "postgres/compat/type_fit.h"
+#include "postgres/definition/sequences.h"
 #include "target/postgres/ddl/ddl_script.h"
 #include "target/postgres/ddl/sequence_match.sql.h"
 #include "target/postgres/session/ddl_statement.h"

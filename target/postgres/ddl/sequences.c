@@ -1,7 +1,7 @@
 #include "target/postgres/ddl/sequences.h"
 
-#include "postgres/quote.h"
-#include "postgres/sequences.h"
+#include "postgres/client/quote.h"
+#include "postgres/definition/sequences.h"
 #include "proto/message.h"
 
 #include <inttypes.h>

@@ -2,8 +2,8 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "postgres/own_schema.h"
-#include "postgres/quote.h"
+#include "postgres/admin/trailhub_schema.h"
+#include "postgres/client/quote.h"
 #include "proto/message.h"
 #include "target/postgres/session/apply_settings.sql.h"
 #include "target/postgres/session/table_owners.h"
@@ -22,10 +22,10 @@ enum {
 
 static bool ensure_schema(Target *target, GError **error)
 {
-    if (!own_schema_check(target->database, "", error)) {
+    if (!trailhub_schema_check(target->database, "", error)) {
         return false;
     }
-    g_autofree char *creation = own_schema_sealed(STATE_SCHEMA_SQL);
+    g_autofree char *creation = trailhub_schema_sealed(STATE_SCHEMA_SQL);
     g_autoptr(PGresult) present =
         database_query(target->database, "SELECT to_regclass('trailhub.ledger_format')", NULL, error);
 

@@ -2,7 +2,7 @@
  * with the data. One thread; blocks. After a failure, close it. */
 #pragma once
 
-#include "postgres/pipeline.h"
+#include "postgres/client/pipeline.h"
 #include "proto/plan.pb-c.h"
 #include "proto/record.h"
 

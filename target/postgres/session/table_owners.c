@@ -1,6 +1,6 @@
 #include "target/postgres/session/table_owners.h"
 
-#include "postgres/quote.h"
+#include "postgres/client/quote.h"
 #include "target/postgres/session/table_owners.sql.h"
 
 /* Of table_owners.sql. */

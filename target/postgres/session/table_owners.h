@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/findings.h"
-#include "postgres/pipeline.h"
+#include "postgres/client/pipeline.h"
 #include "proto/plan.pb-c.h"
 
 /* Whether the session's user is a superuser, or can become one. */

@@ -3,8 +3,8 @@
 #include "target/postgres/session/pg_target.h"
 
 #include "base/log.h"
-#include "postgres/dependencies.h"
-#include "postgres/quote.h"
+#include "postgres/client/quote.h"
+#include "postgres/definition/column_dependencies.h"
 #include "proto/message.h"
 #include "target/postgres/state/dependency_hashes.sql.h"
 
@@ -57,7 +57,8 @@ bool dependency_hashes_check(Target *target, bool *has_changed, GError **error)
         pg_query(target, "SELECT ARRAY(SELECT relation::oid FROM trailhub.tables WHERE source = $1 AND state = 'live')",
                  PARAMETERS(target->source), error);
 
-    return live != NULL && dependencies_read(target->database, PQgetvalue(live, 0, 0), add_dependency, own, error) &&
+    return live != NULL &&
+           column_dependencies_read(target->database, PQgetvalue(live, 0, 0), add_dependency, own, error) &&
            record(target, "target", own, has_changed, error) &&
            record(target, "source", target->source_dependencies, has_changed, error);
 }

@@ -3,7 +3,7 @@
 #include "target/postgres/session/pg_target.h"
 
 #include "base/log.h"
-#include "postgres/type_layouts.h"
+#include "postgres/catalog/type_layouts.h"
 #include "target/postgres/state/restore_guard.h"
 
 enum {

@@ -1,7 +1,7 @@
 #include "target/postgres/table/column_match.h"
 
-#include "postgres/quote.h"
-#include "postgres/type_fit.h"
+#include "postgres/client/quote.h"
+#include "postgres/compat/type_fit.h"
 #include "proto/projection.h"
 #include "proto/type_oids.h"
 #include "target/postgres/ddl/object_name_columns.h"

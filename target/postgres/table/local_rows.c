@@ -1,6 +1,6 @@
 #include "target/postgres/table/local_rows.h"
 
-#include "postgres/quote.h"
+#include "postgres/client/quote.h"
 #include "target/postgres/table/local_rows.sql.h"
 
 bool occupancy_check(Database *database, const PgRelation *relation, bool *is_occupied, GError **error)

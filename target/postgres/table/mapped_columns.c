@@ -24,7 +24,7 @@ static bool is_read(const PgRelation *relation, uint32_t column)
     bool read = false;
 
     for (size_t i = 0; !read && i < relation->table->n_map; i++) {
-        read = computation_reads(&relation->mapping->computations[i], column);
+        read = map_expression_reads(&relation->mapping->computations[i], column);
     }
     return read;
 }
@@ -62,9 +62,9 @@ static bool check_covered(const PgRelation *relation, uint32_t index, GError **e
     bool is_covered = false;
 
     for (guint i = 0; !is_covered && i < relation->key_count; i++) {
-        const Computation *computation = relation->columns[index_at(relation->matched, i)].computation;
+        const MapExpression *computation = relation->columns[index_at(relation->matched, i)].computation;
         is_covered =
-            computation != NULL ? computation_reads(computation, index) : index_at(relation->matched, i) == index;
+            computation != NULL ? map_expression_reads(computation, index) : index_at(relation->matched, i) == index;
     }
     if (!is_covered) {
         error_set(error, ERROR_PROBLEM,
@@ -76,7 +76,7 @@ static bool check_covered(const PgRelation *relation, uint32_t index, GError **e
 }
 
 /* Without a firm key, rows that the matched columns cannot tell apart stand for each other. */
-static bool check_told_apart(const PgRelation *relation, const Computation *computation, GError **error)
+static bool check_told_apart(const PgRelation *relation, const MapExpression *computation, GError **error)
 {
     for (guint i = 0; !computation->is_immutable && i < computation->inputs->len; i++) {
         const PgColumn *input = &relation->columns[index_at(computation->inputs, i)];
@@ -175,7 +175,7 @@ bool relation_map(Database *database, PgRelation *relation, GError **error)
     if (uniques == NULL) {
         return false;
     }
-    relation->mapping = mapping_compile(database, table, present, &failure);
+    relation->mapping = map_compile(database, table, present, &failure);
     for (uint32_t i = 0; relation->mapping != NULL && i < relation_width(relation); i++) {
         PgColumn *column = &relation->columns[i];
         if (i >= table->n_columns) {

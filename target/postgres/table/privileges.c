@@ -1,7 +1,7 @@
 #include "target/postgres/table/privileges.h"
 
-#include "postgres/grants.h"
-#include "postgres/quote.h"
+#include "postgres/admin/grants.h"
+#include "postgres/client/quote.h"
 #include "target/postgres/session/table_owners.h"
 #include "target/postgres/table/privileges.sql.h"
 #include "target/postgres/table/replica_triggers.sql.h"

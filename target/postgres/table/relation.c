@@ -1,6 +1,6 @@
 #include "target/postgres/table/relation.h"
 
-#include "postgres/quote.h"
+#include "postgres/client/quote.h"
 #include "proto/record.h"
 #include "target/postgres/table/column_match.h"
 #include "target/postgres/table/column_match.sql.h"
@@ -36,7 +36,7 @@ void relation_free(PgRelation *relation)
     g_array_unref(relation->written);
     g_array_unref(relation->identity);
     g_array_unref(relation->matched);
-    g_clear_pointer(&relation->mapping, mapping_free);
+    g_clear_pointer(&relation->mapping, compiled_map_free);
     g_array_unref(relation->limited);
     g_array_unref(relation->naming);
     g_ptr_array_unref(relation->own_columns);

@@ -1,15 +1,15 @@
 /* A source's table as the target has it: columns are matched by name, or computed by its map. */
 #pragma once
 
-#include "postgres/mapping.h"
+#include "postgres/compat/map_compile.h"
 #include "proto/plan.pb-c.h"
 #include "proto/value.h"
 
 typedef struct {
     const char *bare_name;
-    char *name;                     /* quoted */
-    const Computation *computation; /* NULL for one of the source's */
-    uint32_t place;                 /* in the identity, if it is there */
+    char *name;                       /* quoted */
+    const MapExpression *computation; /* NULL for one of the source's */
+    uint32_t place;                   /* in the identity, if it is there */
     bool is_skipped;       /* one of the source's that the target does not take as it is; nothing below is set */
     char *loose_type;      /* under any domain and without a modifier: a cast to it never cuts a value short */
     char *exact_type;      /* under any domain, with its modifier */
@@ -34,12 +34,12 @@ typedef struct {
     GHashTable *misfit_columns; /* from each of those that is about one column to its quoted name */
     uint32_t oid;
     bool is_table;
-    bool is_unlogged;  /* it, or a partition */
-    char *name;        /* quoted */
-    const char *only;  /* "ONLY ", or "" for a partitioned table */
-    Mapping *mapping;  /* NULL unless the table has a map */
-    PgColumn *columns; /* for each of the source's, and then for each of the map's */
-    GArray *written;   /* indexes of the columns that the target does not generate */
+    bool is_unlogged;     /* it, or a partition */
+    char *name;           /* quoted */
+    const char *only;     /* "ONLY ", or "" for a partitioned table */
+    CompiledMap *mapping; /* NULL unless the table has a map */
+    PgColumn *columns;    /* for each of the source's, and then for each of the map's */
+    GArray *written;      /* indexes of the columns that the target does not generate */
     GArray *identity; /* indexes of the key's columns, in its index's order; unless the key is firm, then of the rest */
     GArray *matched;  /* the same as the target has it: the columns by which a statement finds a row */
     guint key_count;  /* how many of those are the key */

@@ -1,9 +1,9 @@
 #include "target/postgres/types/enum_labels.h"
 
-#include "postgres/definition_adapt.h"
-#include "postgres/definition_fit.h"
-#include "postgres/definition_sql.h"
-#include "postgres/needs.h"
+#include "postgres/compat/user_type_check.h"
+#include "postgres/definition/definition_adapt.h"
+#include "postgres/definition/definition_sql.h"
+#include "postgres/definition/required_objects.h"
 #include "proto/message.h"
 #include "target/postgres/types/type_update.h"
 
@@ -68,7 +68,7 @@ bool enum_labels_follow(Target *target, const Alteration *alteration, bool *need
 {
     const Pb__TableDefinition *wanted = alteration->wanted;
     g_autoptr(Pb__TableDefinition) namesakes = wanted->n_needs > 0
-                                                   ? definition_read_namesakes(target->database, wanted, error)
+                                                   ? definition_read_same_names(target->database, wanted, error)
                                                    : MESSAGE_NEW(table_definition);
     bool sound = namesakes != NULL;
 
@@ -76,7 +76,7 @@ bool enum_labels_follow(Target *target, const Alteration *alteration, bool *need
         const Pb__Need *need = wanted->needs[i];
 
         sound = need->kind != PB__NEED__KIND__ENUM || need->extension[0] != '\0' ||
-                follow_enum(target, alteration, need, definition_find_namesake(namesakes, need), needs_load, error);
+                follow_enum(target, alteration, need, definition_find_same_name(namesakes, need), needs_load, error);
     }
     return sound;
 }

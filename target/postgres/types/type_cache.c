@@ -1,11 +1,11 @@
 #include "target/postgres/types/type_cache.h"
 
-#include "postgres/definition.h"
-#include "postgres/definition_adapt.h"
-#include "postgres/definition_fit.h"
-#include "postgres/definition_sql.h"
-#include "postgres/needs.h"
-#include "postgres/quote.h"
+#include "postgres/client/quote.h"
+#include "postgres/compat/user_type_check.h"
+#include "postgres/definition/definition.h"
+#include "postgres/definition/definition_adapt.h"
+#include "postgres/definition/definition_sql.h"
+#include "postgres/definition/required_objects.h"
 #include "proto/message.h"
 #include "target/postgres/ddl/create_table.h"
 #include "target/postgres/session/ddl_statement.h"
@@ -86,7 +86,7 @@ static bool remember_all(Stock *stock, Pb__TableDefinition *found)
 static bool read_namesakes(Stock *stock, const Pb__TableDefinition *definition, GError **error)
 {
     Database *database = pipeline_drain(stock->target->pipeline, error);
-    return database != NULL && remember_all(stock, definition_read_namesakes(database, definition, error));
+    return database != NULL && remember_all(stock, definition_read_same_names(database, definition, error));
 }
 
 /* A type that is renamed changes the description of each that holds it. */

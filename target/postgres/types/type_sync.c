@@ -1,12 +1,12 @@
 #include "target/postgres/types/type_sync.h"
 
 #include "base/log.h"
-#include "postgres/definition.h"
-#include "postgres/definition_adapt.h"
-#include "postgres/definition_fit.h"
-#include "postgres/definition_sql.h"
-#include "postgres/locale.h"
-#include "postgres/type_change.h"
+#include "postgres/compat/alter_type.h"
+#include "postgres/compat/user_type_check.h"
+#include "postgres/definition/definition.h"
+#include "postgres/definition/definition_adapt.h"
+#include "postgres/definition/definition_sql.h"
+#include "postgres/definition/locale.h"
 #include "proto/message.h"
 
 typedef struct {
@@ -87,7 +87,7 @@ static bool add(Provider *provider, Pb__Need *wanted, GError **error)
     g_autoptr(GError) refusal = NULL;
 
     note_column_obstacles(provider, wanted->columns, wanted->n_columns);
-    if (definition_check_creatable(wanted, provider->foreign_locale, &refusal) &&
+    if (user_type_check_creatable(wanted, provider->foreign_locale, &refusal) &&
         !stock_add(provider->stock, wanted, &refusal, error)) {
         return false;
     }
@@ -116,7 +116,7 @@ static bool use_type(Provider *provider, const Pb__Need *wanted, GError **error)
 {
     return stock_add_labels(provider->stock, wanted, error) &&
            (!wanted->holds_values ||
-            definition_check_fit(wanted, stock_find(provider->stock, wanted), provider->foreign_locale, error));
+            user_type_check_fit(wanted, stock_find(provider->stock, wanted), provider->foreign_locale, error));
 }
 
 static bool supply(Provider *provider, Pb__Need *wanted, GError **error)

@@ -1,11 +1,11 @@
 #include "target/postgres/types/type_update.h"
 
 #include "base/log.h"
-#include "postgres/definition_adapt.h"
-#include "postgres/definition_fit.h"
-#include "postgres/definition_sql.h"
-#include "postgres/quote.h"
-#include "postgres/type_change.h"
+#include "postgres/client/quote.h"
+#include "postgres/compat/alter_type.h"
+#include "postgres/compat/user_type_check.h"
+#include "postgres/definition/definition_adapt.h"
+#include "postgres/definition/definition_sql.h"
 #include "proto/type_oids.h"
 #include "target/postgres/ddl/create_table.h"
 #include "target/postgres/ddl/ddl_script.h"
@@ -58,7 +58,7 @@ static bool read_use(Target *target, const Pb__Need *own, Use *use, GError **err
 static bool is_sorted_anew(const Pb__Need *wanted, const Pb__Need *own, const Use *use,
                            const Pb__TableDefinition *former)
 {
-    const Pb__Need *earlier = former != NULL ? definition_find_namesake(former, wanted) : NULL;
+    const Pb__Need *earlier = former != NULL ? definition_find_same_name(former, wanted) : NULL;
 
     return !type_sorts_alike(wanted, own) &&
            ((use->is_created && !use->has_other_source) ||
@@ -69,7 +69,7 @@ static bool is_good_enough(const Pb__Need *wanted, const Pb__Need *own)
 {
     return wanted->kind == PB__NEED__KIND__ENUM && own->kind == PB__NEED__KIND__ENUM
                ? type_sorts_alike(wanted, own)
-               : definition_check_fit(wanted, own, 0, NULL);
+               : user_type_check_fit(wanted, own, 0, NULL);
 }
 
 /* For a type that a spoke has created. */

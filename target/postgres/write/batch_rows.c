@@ -107,14 +107,14 @@ static void append_inputs(BatchRows *rows, ValueSource source, const GArray *inp
     const GArray *mentioned = rows->relation->mapping->mentioned;
 
     for (guint i = 0; i < mentioned->len; i++) {
-        if (!computation_reads(&(Computation){.inputs = (GArray *)inputs}, index_at(mentioned, i))) {
-            mapping_append_input(g_string_append(rows->sql, ", NULL"), rows->relation->mapping, index_at(mentioned, i));
+        if (!map_expression_reads(&(MapExpression){.inputs = (GArray *)inputs}, index_at(mentioned, i))) {
+            map_append_input(g_string_append(rows->sql, ", NULL"), rows->relation->mapping, index_at(mentioned, i));
         }
     }
     for (guint i = 0; i < inputs->len; i++) {
         g_string_append(rows->sql, ", ");
         append_raw(rows, (Slot){source, index_at(inputs, i)});
-        mapping_append_input(rows->sql, rows->relation->mapping, index_at(inputs, i));
+        map_append_input(rows->sql, rows->relation->mapping, index_at(inputs, i));
     }
 }
 
@@ -126,7 +126,7 @@ static void append_computed(BatchRows *rows, Slot slot, GArray *new_inputs)
     const GArray *inputs = column->computation->inputs;
 
     g_string_append(rows->sql, slot.source == FROM_ORIGIN ? "(SELECT " : "");
-    mapping_append_expression(rows->sql, column->computation);
+    map_append_expression(rows->sql, column->computation);
     if (slot.source == FROM_ORIGIN) {
         g_string_append_printf(rows->sql, "::%s FROM (SELECT 0 \"no input\"", column->exact_type);
         append_inputs(rows, FROM_ORIGIN, inputs);
@@ -135,7 +135,7 @@ static void append_computed(BatchRows *rows, Slot slot, GArray *new_inputs)
     }
     g_string_append_printf(rows->sql, "::%s", column->loose_type);
     for (guint i = 0; i < inputs->len; i++) {
-        if (!computation_reads(&(Computation){.inputs = new_inputs}, index_at(inputs, i))) {
+        if (!map_expression_reads(&(MapExpression){.inputs = new_inputs}, index_at(inputs, i))) {
             g_array_append_vals(new_inputs, &g_array_index(inputs, uint32_t, i), 1);
         }
     }

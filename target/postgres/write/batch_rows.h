@@ -2,7 +2,7 @@
  * I/O. */
 #pragma once
 
-#include "postgres/pipeline.h"
+#include "postgres/client/pipeline.h"
 #include "target/batch.h"
 
 /* Keeps its buffers between uses. */

@@ -30,7 +30,7 @@ void batch_sql_free(BatchSql *builder)
 /* A column that is not immutable, such as a stamp, is computed anew at each update. */
 static bool is_changed(const TableBatch *table, uint32_t index)
 {
-    const Computation *computation = table->relation->columns[index].computation;
+    const MapExpression *computation = table->relation->columns[index].computation;
     bool changed = computation != NULL ? !computation->is_immutable || table->replaces : table->is_changed[index];
 
     for (guint i = 0; !changed && computation != NULL && i < computation->inputs->len; i++) {

@@ -1,7 +1,7 @@
 /* One set-based statement for effects that are alike. No I/O. */
 #pragma once
 
-#include "postgres/pipeline.h"
+#include "postgres/client/pipeline.h"
 #include "target/batch.h"
 
 /* Keeps its buffers between uses. */

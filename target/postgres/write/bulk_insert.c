@@ -1,6 +1,6 @@
 #include "target/postgres/write/bulk_insert.h"
 
-#include "postgres/copy.h"
+#include "postgres/client/copy.h"
 
 #include <inttypes.h>
 

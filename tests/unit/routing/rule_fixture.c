@@ -1,7 +1,7 @@
 #include "tests/unit/routing/rule_fixture.h"
 
-#include "routing/binder.h"
-#include "routing/planner.h"
+#include "routing/compile/binder.h"
+#include "routing/compile/index_planner.h"
 
 #include <criterion/criterion.h>
 
@@ -132,30 +132,30 @@ static Pb__Table make_table(GPtrArray *parts, const char *rule)
 }
 
 /* Everything that the routes were compiled from is gone on return. */
-Routes *test_rule_compile(const char *rule, const char *spokes, GError **error)
+CompiledRule *test_rule_compile(const char *rule, const char *spokes, GError **error)
 {
     g_autoptr(TestSpokes) made = test_spokes_new(spokes);
     const Pb__Table table = make_table(made->parts, rule);
 
-    return routes_compile(&table, made->spokes, made->count, &(ConstantReader){read_constant, made->parts}, error);
+    return rule_compile(&table, made->spokes, made->count, &(ConstantReader){read_constant, made->parts}, error);
 }
 
 uint32_t test_rule_breadth(const char *rule, const char *spokes)
 {
     g_autoptr(TestSpokes) made = test_spokes_new(spokes);
-    g_autoptr(Pool) pool = pool_new();
-    g_autoptr(GArray) readings = g_array_new(FALSE, FALSE, sizeof(Reading));
+    g_autoptr(Arena) arena = arena_new();
+    g_autoptr(GArray) readings = g_array_new(FALSE, FALSE, sizeof(ColumnRead));
     const Pb__Table table = make_table(made->parts, rule);
     const ConstantReader reader = {read_constant, made->parts};
-    const Constants constants = {pool, made->spokes, (uint32_t)made->count, &reader, NULL};
-    const Expression *condition = binder_bind(syntax_parse(pool, rule, NULL), &table, &constants, readings);
-    uint32_t *all = POOL_ARRAY(pool, uint32_t, made->count);
+    const Constants constants = {arena, made->spokes, (uint32_t)made->count, &reader, NULL};
+    const Expression *condition = binder_bind(syntax_parse(arena, rule, NULL), &table, &constants, readings);
+    uint32_t *all = ARENA_ARRAY(arena, uint32_t, made->count);
 
     cr_assert_not_null(condition, "%s", rule);
     for (uint32_t i = 0; i < constants.spoke_count; i++) {
         all[i] = i;
     }
-    return selector_breadth(planner_plan(pool, condition, (SpokeSet){all, constants.spoke_count}));
+    return selector_breadth(index_planner_plan(arena, condition, (SpokeSet){all, constants.spoke_count}));
 }
 
 static Value make_value(const char *text)
@@ -166,7 +166,7 @@ static Value make_value(const char *text)
     return (Value){text, (uint32_t)strlen(text), VALUE_TEXT};
 }
 
-bool test_rule_match(Routes *routes, const char *row, SpokeSet *set)
+bool test_rule_match(CompiledRule *routes, const char *row, SpokeSet *set)
 {
     g_auto(GStrv) assignments = g_strsplit(row, " ", -1);
     Value values[G_N_ELEMENTS(COLUMNS)] = {0};
@@ -180,13 +180,13 @@ bool test_rule_match(Routes *routes, const char *row, SpokeSet *set)
             }
         }
     }
-    return routes_match(routes, values, set);
+    return rule_match(routes, values, set);
 }
 
 static char *route(const char *rule, const char *spokes, const char *row)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(Routes) routes = test_rule_compile(rule, spokes, &error);
+    g_autoptr(CompiledRule) routes = test_rule_compile(rule, spokes, &error);
     SpokeSet set;
 
     cr_assert_not_null(routes, "%.200s: %s", rule, error != NULL ? error->message : "");
@@ -226,7 +226,7 @@ void assert_truth(const char *rule, const char *row, const char *expected)
 void assert_rule_refused(const char *rule, const char *spokes, const char *expected)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(Routes) routes = test_rule_compile(rule, spokes, &error);
+    g_autoptr(CompiledRule) routes = test_rule_compile(rule, spokes, &error);
 
     cr_assert_null(routes, "%.200s was accepted", rule);
     cr_assert(error_is(error, ERROR_CONFIG));

@@ -8,7 +8,7 @@
  * "id=1 zone=n"; other columns are null. A value of ~ is null, and one of ? is absent. In a row, ^ is a space. */
 #pragma once
 
-#include "routing/routes.h"
+#include "routing/compile/compiled_rule.h"
 
 typedef struct {
     Pb__Spoke **spokes;
@@ -20,10 +20,10 @@ TestSpokes *test_spokes_new(const char *description);
 void test_spokes_free(TestSpokes *spokes);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TestSpokes, test_spokes_free)
 
-Routes *test_rule_compile(const char *rule, const char *spokes, GError **error);
+CompiledRule *test_rule_compile(const char *rule, const char *spokes, GError **error);
 /* The most spokes that any row is evaluated for, or goes to. */
 uint32_t test_rule_breadth(const char *rule, const char *spokes);
-MUST_CHECK bool test_rule_match(Routes *routes, const char *row, SpokeSet *set);
+MUST_CHECK bool test_rule_match(CompiledRule *routes, const char *row, SpokeSet *set);
 
 /* `expected` lists the spokes' indexes, such as "0 2", or is "fails". */
 void assert_routed(const char *rule, const char *spokes, const char *row, const char *expected);

@@ -1,0 +1,507 @@
+#include "postgres/catalog/catalog.h"
+
+#include "postgres/catalog/column_enums.sql.h"
+#include "postgres/catalog/columns.sql.h"
+#include "postgres/catalog/event_trigger_state.sql.h"
+#include "postgres/catalog/full_obstacles.sql.h"
+#include "postgres/catalog/hypertables.h"
+#include "postgres/catalog/leaves.sql.h"
+#include "postgres/catalog/replica_identity.h"
+#include "postgres/catalog/structures.sql.h"
+#include "postgres/catalog/tables.sql.h"
+#include "postgres/catalog/type_layouts.h"
+#include "postgres/catalog/unique_indexes.sql.h"
+#include "postgres/client/quote.h"
+#include "proto/message.h"
+#include "proto/projection.h"
+
+#include <xxhash.h>
+
+static void index_free(void *data)
+{
+    UniqueIndex *index = data;
+
+    g_free(index->name);
+    g_ptr_array_unref(index->columns);
+    g_free(index);
+}
+
+static void leaf_clear(void *data)
+{
+    CatalogLeaf *leaf = data;
+
+    g_free(leaf->label);
+    g_free(leaf->odd_column);
+    g_free(leaf->rival);
+    g_ptr_array_unref(leaf->indexes);
+}
+
+void catalog_table_free(CatalogTable *table)
+{
+    g_array_unref(table->leaves);
+    g_clear_pointer(&table->indexes, g_ptr_array_unref);
+    g_clear_error(&table->key_fault);
+    message_free(table->table);
+    g_free(table);
+}
+
+uint64_t catalog_hash_field(uint64_t seed, const PGresult *result, int row, int column)
+{
+    return XXH3_64bits_withSeed(PQgetvalue(result, row, column), (size_t)PQgetlength(result, row, column), seed);
+}
+
+/* Takes over `bare`. */
+static CatalogTable *table_new(Pb__Table *bare, const Pb__TableSpec *spec)
+{
+    CatalogTable *table = g_new(CatalogTable, 1);
+
+    *table = (CatalogTable){spec, bare, bare->oid, .leaves = g_array_new(FALSE, FALSE, sizeof(CatalogLeaf)),
+                            .identity.kind = ROW_IDENTITY_ALL_COLUMNS};
+    g_array_set_clear_func(table->leaves, leaf_clear);
+    bare->where = g_strdup(spec->where);
+    bare->otherwise = g_strdup(spec->otherwise);
+    for (size_t i = 0; i < spec->n_map; i++) {
+        MESSAGE_APPEND(bare, map, (Pb__Formula *)message_copy(spec->map[i]));
+    }
+    return table;
+}
+
+static CatalogTable *read_table(const PGresult *result, int row, const Database *database, const Pb__Spec *spec)
+{
+    enum {
+        ENTRY,
+        SCHEMA,
+        NAME,
+        LABEL,
+        OID,
+        IS_LOGGED_TABLE,
+        IS_PARTITION,
+        IS_MULTIBYTE,
+        TARGET_SCHEMA,
+        TARGET_NAME,
+        TARGET_LABEL
+    };
+    Pb__Table *bare = MESSAGE_NEW(table);
+
+    bare->oid = (uint32_t)result_integer(result, row, OID);
+    bare->schema = result_copy(result, row, SCHEMA);
+    bare->name = result_copy(result, row, NAME);
+    bare->label = result_copy(result, row, LABEL);
+    bare->encoding = g_strdup(database_encoding(database));
+    bare->is_multibyte = result_bool(result, row, IS_MULTIBYTE);
+
+    CatalogTable *table = table_new(bare, spec->tables[result_integer(result, row, ENTRY)]);
+    table->is_logged_table = result_bool(result, row, IS_LOGGED_TABLE);
+    table->is_partition = result_bool(result, row, IS_PARTITION);
+    if (table->spec->target_schema[0] != '\0' && strcmp(PQgetvalue(result, row, TARGET_LABEL), bare->label) != 0) {
+        bare->target = MESSAGE_NEW(alias);
+        bare->target->schema = result_copy(result, row, TARGET_SCHEMA);
+        bare->target->name = result_copy(result, row, TARGET_NAME);
+        bare->target->label = result_copy(result, row, TARGET_LABEL);
+    }
+    return table;
+}
+
+static void read_column(const PGresult *result, int row, bool sends_generated, CatalogTable *owner)
+{
+    enum {
+        NAME = 1,
+        ATTNUM,
+        TYPE_OID,
+        TYPMOD,
+        TYPE,
+        BASE_TYPE_OID,
+        COLLATION,
+        EQUAL,
+        ORDERED,
+        GENERATED,
+        LOGGED_NAME,
+        IS_ENUM,
+        VERSION,
+        BASE_TYPE,
+        BASE_TYPMOD,
+        NOT_NULL
+    };
+    const char generated = PQgetvalue(result, row, GENERATED)[0];
+    Pb__Table *table = owner->table;
+
+    table->attributes = catalog_hash_field(table->attributes, result, row, VERSION);
+    table->structure = catalog_hash_field(table->structure, result, row, VERSION);
+    /* A type may be renamed, or swap its name with another. */
+    table->structure = catalog_hash_field(table->structure, result, row, TYPE);
+    table->structure = catalog_hash_field(table->structure, result, row, BASE_TYPE);
+    owner->has_virtual_column = owner->has_virtual_column || generated == 'v';
+    if (generated == 'v' || (generated == 's' && !sends_generated)) {
+        MESSAGE_APPEND(table, unsent, result_copy(result, row, NAME));
+        MESSAGE_APPEND(table, unsent_numbers, (uint32_t)result_integer(result, row, ATTNUM));
+        return;
+    }
+    Pb__Column *column = MESSAGE_NEW(column);
+    column->name = result_copy(result, row, NAME);
+    column->attnum = (uint32_t)result_integer(result, row, ATTNUM);
+    column->type_oid = (uint32_t)result_integer(result, row, TYPE_OID);
+    column->typmod = (int32_t)result_integer(result, row, TYPMOD);
+    column->type = result_copy(result, row, TYPE);
+    column->base_type_oid = (uint32_t)result_integer(result, row, BASE_TYPE_OID);
+    column->base_type = result_copy(result, row, BASE_TYPE);
+    column->base_typmod = (int32_t)result_integer(result, row, BASE_TYPMOD);
+    column->collation = result_copy(result, row, COLLATION);
+    column->equal_by_bytes = result_bool(result, row, EQUAL);
+    column->ordered_by_bytes = result_bool(result, row, ORDERED);
+    column->is_generated = generated != '\0';
+    column->logged_name = result_bytes(result, row, LOGGED_NAME);
+    column->is_enum = result_bool(result, row, IS_ENUM);
+    column->not_null = result_bool(result, row, NOT_NULL);
+    MESSAGE_APPEND(table, columns, column);
+}
+
+static GPtrArray *indexes_of(GHashTable *indexes, uint32_t relation)
+{
+    GPtrArray *found = g_hash_table_lookup(indexes, GUINT_TO_POINTER(relation));
+
+    if (found == NULL) {
+        found = g_ptr_array_new_with_free_func(index_free);
+        g_hash_table_insert(indexes, GUINT_TO_POINTER(relation), found);
+    }
+    return found;
+}
+
+/* Of leaves.sql. */
+enum {
+    LEAF_OID = 1,
+    LEAF_SCHEMA,
+    LEAF_NAME,
+    LEAF_LABEL,
+    LEAF_IS_LOGGED,
+    LEAF_FILE,
+    LEAF_IDENTITY,
+    LEAF_ENTRY,
+    LEAF_VERSIONS,
+    LEAF_BOUNDS,
+    LEAF_ODD_COLUMN
+};
+
+Pb__Leaf *catalog_leaf_from(const PGresult *result, int row)
+{
+    Pb__Leaf *leaf = MESSAGE_NEW(leaf);
+
+    leaf->oid = (uint32_t)result_integer(result, row, LEAF_OID);
+    leaf->schema = result_copy(result, row, LEAF_SCHEMA);
+    leaf->name = result_copy(result, row, LEAF_NAME);
+    leaf->file = (uint32_t)result_integer(result, row, LEAF_FILE);
+    leaf->history = catalog_hash_field(catalog_hash_field(0, result, row, LEAF_ENTRY), result, row, LEAF_VERSIONS);
+    leaf->bounds = result_copy(result, row, LEAF_BOUNDS);
+    return leaf;
+}
+
+bool catalog_leaf_is_fit(const PGresult *result, int row)
+{
+    return result_bool(result, row, LEAF_IS_LOGGED) && !PQgetisnull(result, row, LEAF_ENTRY) &&
+           PQgetisnull(result, row, LEAF_ODD_COLUMN);
+}
+
+static void hash_file(Pb__Table *table, const Pb__Leaf *leaf)
+{
+    const Bigint file = bigint(leaf->file);
+
+    table->files = XXH3_64bits_withSeed(file.text, strlen(file.text), table->files);
+}
+
+void catalog_hash_files(Pb__Table *table)
+{
+    table->files = 0;
+    for (size_t i = 0; i < table->n_leaves; i++) {
+        hash_file(table, table->leaves[i]);
+    }
+}
+
+static void read_leaf(const PGresult *result, int row, GHashTable *indexes, CatalogTable *owner)
+{
+    Pb__Leaf *leaf = catalog_leaf_from(result, row);
+
+    MESSAGE_APPEND(owner->table, leaves, leaf);
+    hash_file(owner->table, leaf);
+
+    const CatalogLeaf facts = {
+        .leaf = leaf,
+        .label = result_copy(result, row, LEAF_LABEL),
+        .is_logged_table = result_bool(result, row, LEAF_IS_LOGGED),
+        .replica_identity = PQgetvalue(result, row, LEAF_IDENTITY)[0],
+        .indexes = g_ptr_array_ref(indexes_of(indexes, leaf->oid)),
+        .publication_entry = (uint32_t)result_integer(result, row, LEAF_ENTRY),
+        .odd_column = PQgetisnull(result, row, LEAF_ODD_COLUMN) ? NULL : result_copy(result, row, LEAF_ODD_COLUMN),
+        .refuses_full = owner->has_virtual_column,
+    };
+    g_array_append_val(owner->leaves, facts);
+}
+
+static CatalogTable *owner_of(GHashTable *by_oid, const PGresult *result, int row)
+{
+    return g_hash_table_lookup(by_oid, GUINT_TO_POINTER((uint32_t)result_integer(result, row, 0)));
+}
+
+static void read_structure(const PGresult *result, int row, CatalogTable *owner)
+{
+    enum {
+        INDEXES = 1,
+        VERSIONS,
+        UNIQUE_COUNT,
+        GUARDED
+    };
+    Pb__Table *table = owner->table;
+
+    owner->unique_count = (size_t)result_integer(result, row, UNIQUE_COUNT);
+    for (char *attnums = PQgetvalue(result, row, GUARDED); *attnums != '\0';) {
+        MESSAGE_APPEND(table, guarded, (uint32_t)g_ascii_strtoull(attnums, &attnums, 10));
+    }
+
+    for (char *oids = PQgetvalue(result, row, INDEXES); *oids != '\0';) {
+        MESSAGE_APPEND(table, indexes, (uint32_t)g_ascii_strtoull(oids, &oids, 10));
+    }
+    table->structure = catalog_hash_field(table->structure, result, row, VERSIONS);
+}
+
+/* Fills the arrays of `indexes`, which has one for each relation. */
+static void read_indexes(const PGresult *result, GHashTable *indexes)
+{
+    enum {
+        RELATION,
+        IS_FIRST,
+        NAME,
+        IS_PRIMARY,
+        IS_REPLICA_IDENTITY,
+        COLUMN,
+        IS_NOT_NULL
+    };
+
+    for (int row = 0; row < PQntuples(result); row++) {
+        GPtrArray *own = indexes_of(indexes, (uint32_t)result_integer(result, row, RELATION));
+        if (result_bool(result, row, IS_FIRST)) {
+            const UniqueIndex index = {result_copy(result, row, NAME), g_ptr_array_new_with_free_func(g_free),
+                                       result_bool(result, row, IS_PRIMARY),
+                                       result_bool(result, row, IS_REPLICA_IDENTITY), .is_not_null = true};
+            g_ptr_array_add(own, g_memdup2(&index, sizeof index));
+        }
+        UniqueIndex *index = own->pdata[own->len - 1];
+        g_ptr_array_add(index->columns, result_copy(result, row, COLUMN));
+        index->is_not_null = index->is_not_null && result_bool(result, row, IS_NOT_NULL);
+    }
+}
+
+uint64_t catalog_hash_label(const PGresult *result, int row)
+{
+    return catalog_hash_field((uint64_t)result_integer(result, row, ENUM_LABEL_OID), result, row, ENUM_LOGGED_LABEL);
+}
+
+void catalog_add_label(Pb__Table *table, Pb__Column *column, const PGresult *result, int row)
+{
+    const uint64_t hash = catalog_hash_label(result, row);
+
+    table->structure += hash;
+    if (column == NULL) {
+        return;
+    }
+    MESSAGE_APPEND(column, labels, hash);
+    if (!PQgetisnull(result, row, ENUM_VERSION)) {
+        MESSAGE_APPEND(
+            column, label_versions,
+            label_version(result_integer(result, row, ENUM_LABEL_OID), result_integer(result, row, ENUM_VERSION)));
+    }
+    /* A rule may compare an enum by the order of its labels. */
+    if (table->where[0] != '\0' && column->is_enum) {
+        MESSAGE_APPEND(column, enum_labels, result_bytes(result, row, ENUM_LOGGED_LABEL));
+    }
+}
+
+static bool read_layouts(Database *database, const GPtrArray *tables, GError **error)
+{
+    g_autoptr(GPtrArray) columns = g_ptr_array_new();
+    g_autoptr(GArray) types = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+
+    for (guint i = 0; i < tables->len; i++) {
+        const Pb__Table *table = ((CatalogTable *)tables->pdata[i])->table;
+        for (size_t k = 0; k < table->n_columns; k++) {
+            g_ptr_array_add(columns, table->columns[k]);
+            g_array_append_val(types, table->columns[k]->base_type_oid);
+        }
+    }
+    g_autoptr(GHashTable) layouts = type_layouts_read(database, types, error);
+    for (guint i = 0; layouts != NULL && i < columns->len; i++) {
+        Pb__Column *column = columns->pdata[i];
+        message_take_text(&column->layout,
+                          g_strdup(g_hash_table_lookup(layouts, GUINT_TO_POINTER(column->base_type_oid))));
+    }
+    return layouts != NULL;
+}
+
+static void read_obstacles(const PGresult *result, GHashTable *by_oid)
+{
+    g_autoptr(GHashTable) rows = g_hash_table_new(NULL, NULL);
+    GHashTableIter tables;
+
+    for (int row = 0; row < PQntuples(result); row++) {
+        g_hash_table_insert(rows, GUINT_TO_POINTER((uint32_t)result_integer(result, row, 0)), GINT_TO_POINTER(row + 1));
+    }
+    g_hash_table_iter_init(&tables, by_oid);
+    for (void *table = NULL; g_hash_table_iter_next(&tables, NULL, &table);) {
+        const GArray *leaves = ((CatalogTable *)table)->leaves;
+        for (guint i = 0; i < leaves->len; i++) {
+            CatalogLeaf *leaf = &g_array_index(leaves, CatalogLeaf, i);
+            const int row = GPOINTER_TO_INT(g_hash_table_lookup(rows, GUINT_TO_POINTER(leaf->leaf->oid))) - 1;
+
+            leaf->refuses_full = leaf->refuses_full || row >= 0;
+            leaf->rival = row >= 0 && !PQgetisnull(result, row, 1) ? result_copy(result, row, 1) : NULL;
+        }
+    }
+}
+
+/* Returns a table from each relation's OID to its UniqueIndexes. */
+static GHashTable *take_answers(GHashTable *by_oid, const CatalogAnswers *answers)
+{
+    GHashTable *indexes = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+
+    for (int row = 0; row < PQntuples(answers->columns); row++) {
+        read_column(answers->columns, row, answers->sends_generated, owner_of(by_oid, answers->columns, row));
+    }
+    for (int row = 0; row < PQntuples(answers->leaves); row++) {
+        CatalogTable *owner = owner_of(by_oid, answers->leaves, row);
+        if (owner != NULL) {
+            read_leaf(answers->leaves, row, indexes, owner);
+        }
+    }
+    for (int row = 0; row < PQntuples(answers->structures); row++) {
+        CatalogTable *table = owner_of(by_oid, answers->structures, row);
+        read_structure(answers->structures, row, table);
+        table->indexes = g_ptr_array_ref(indexes_of(indexes, table->oid));
+    }
+    for (int row = 0; row < PQntuples(answers->enums); row++) {
+        Pb__Table *table = owner_of(by_oid, answers->enums, row)->table;
+        catalog_add_label(table, table_column(table, result_integer(answers->enums, row, ENUM_ATTNUM)), answers->enums,
+                          row);
+    }
+    read_indexes(answers->unique_indexes, indexes);
+    read_obstacles(answers->full_obstacles, by_oid);
+    return indexes;
+}
+
+CatalogTable *catalog_table_from(Pb__Table *bare, const Pb__TableSpec *spec, const CatalogAnswers *answers)
+{
+    CatalogTable *table = table_new(bare, spec);
+    g_autoptr(GHashTable) by_oid = g_hash_table_new(NULL, NULL);
+
+    table->is_logged_table = true;
+    g_hash_table_insert(by_oid, GUINT_TO_POINTER(table->oid), table);
+    g_hash_table_unref(take_answers(by_oid, answers));
+    identity_policy_apply(&(IdentityPolicy){0}, table);
+    return table;
+}
+
+bool catalog_read_event_trigger(Database *database, const Pb__Spec *spec, const char *publication,
+                                EventTriggerState *watch, GError **error)
+{
+    g_autoptr(PGresult) state = database_query(database, EVENT_TRIGGER_STATE_SQL, PARAMETERS(publication), error);
+
+    if (state != NULL) {
+        *watch = (EventTriggerState){(uint32_t)result_integer(state, 0, 0), result_bool(state, 0, 1),
+                                     result_bool(state, 0, 2), false};
+        watch->is_wanted = !spec->polls && (watch->has_entries || watch->may_install);
+    }
+    return state != NULL;
+}
+
+static bool read_parts(Database *database, const GPtrArray *tables, const char *publication, GError **error)
+{
+    g_autoptr(GHashTable) by_oid = g_hash_table_new(NULL, NULL);
+    g_autoptr(GString) oids = array_new();
+    g_autoptr(GString) entered = array_new(); /* the skipped too, whose rows are not their parents' either */
+
+    for (guint i = 0; i < tables->len; i++) {
+        CatalogTable *table = tables->pdata[i];
+        array_add_number(entered, table->oid);
+        if (table->is_logged_table && !table->spec->skip) {
+            g_hash_table_insert(by_oid, GUINT_TO_POINTER(table->oid), table);
+            array_add_number(oids, table->oid);
+        }
+    }
+    g_autoptr(PGresult) columns = database_query(database, COLUMNS_SQL, PARAMETERS(oids->str), error);
+    g_autoptr(PGresult) structures =
+        columns != NULL ? database_query(database, STRUCTURES_SQL, PARAMETERS(oids->str), error) : NULL;
+    g_autoptr(PGresult) enums =
+        structures != NULL ? database_query(database, COLUMN_ENUMS_SQL, PARAMETERS(oids->str), error) : NULL;
+    g_autoptr(PGresult) leaves =
+        enums != NULL ? database_query(database, LEAVES_SQL, PARAMETERS(entered->str, publication, "{}"), error) : NULL;
+    for (int row = 0; row < PQntuples(leaves); row++) {
+        array_add(oids, PQgetvalue(leaves, row, 1));
+    }
+    g_autoptr(PGresult) uniques =
+        leaves != NULL ? database_query(database, UNIQUE_INDEXES_SQL, PARAMETERS(oids->str), error) : NULL;
+    g_autoptr(PGresult) obstacles =
+        uniques != NULL ? database_query(database, FULL_OBSTACLES_SQL, PARAMETERS(oids->str, publication), error)
+                        : NULL;
+    if (obstacles == NULL) {
+        return false;
+    }
+    g_hash_table_unref(take_answers(by_oid, &(CatalogAnswers){columns, leaves, uniques, obstacles, structures, enums,
+                                                              database_sends_generated(database)}));
+    return hypertables_read(database, by_oid, publication, error) && read_layouts(database, tables, error);
+}
+
+static bool choose_identities(Database *database, const GPtrArray *tables, const Pb__Spec *spec,
+                              const char *publication, CatalogUse use, GError **error)
+{
+    g_auto(IdentityPolicy) policy = {0};
+    EventTriggerState watch = {.is_wanted = true};
+
+    if ((use == CATALOG_FOR_PREPARE && !catalog_read_event_trigger(database, spec, publication, &watch, error)) ||
+        !identity_policy_read(&policy, database, tables, publication, use, error)) {
+        return false;
+    }
+    /* Without the trigger, DDL could leave a published table no replica identity, and so fail its updates. */
+    policy.logs_all = !watch.is_wanted;
+    for (guint i = 0; i < tables->len; i++) {
+        CatalogTable *table = tables->pdata[i];
+        if (table->indexes != NULL) {
+            identity_policy_apply(&policy, table);
+        }
+    }
+    return true;
+}
+
+static GPtrArray *read_tables(Database *database, const Pb__Spec *spec, const char *publication, CatalogUse use,
+                              GError **error)
+{
+    g_autoptr(GString) schemas = array_new();
+    g_autoptr(GString) names = array_new();
+    g_autoptr(GString) target_schemas = array_new();
+    g_autoptr(GString) target_names = array_new();
+    g_autoptr(GPtrArray) tables = g_ptr_array_new_with_free_func((GDestroyNotify)catalog_table_free);
+
+    for (size_t i = 0; i < spec->n_tables; i++) {
+        array_add(schemas, spec->tables[i]->schema);
+        array_add(names, spec->tables[i]->name);
+        array_add(target_schemas, spec->tables[i]->target_schema);
+        array_add(target_names, spec->tables[i]->target_name);
+    }
+    g_autoptr(PGresult) result = database_query(
+        database, TABLES_SQL, PARAMETERS(schemas->str, names->str, target_schemas->str, target_names->str), error);
+    for (int row = 0; row < PQntuples(result); row++) {
+        g_ptr_array_add(tables, read_table(result, row, database, spec));
+    }
+    return result != NULL && read_parts(database, tables, publication, error) &&
+                   choose_identities(database, tables, spec, publication, use, error)
+               ? g_steal_pointer(&tables)
+               : NULL;
+}
+
+GPtrArray *catalog_read(Database *database, const Pb__Spec *spec, const char *publication, CatalogUse use,
+                        GError **error)
+{
+    if (PQtransactionStatus(database->connection) != PQTRANS_IDLE) {
+        return read_tables(database, spec, publication, use, error);
+    }
+    if (!database_execute(database, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", NULL, error)) {
+        return NULL;
+    }
+    g_autoptr(GPtrArray) tables = read_tables(database, spec, publication, use, error);
+    return tables != NULL && database_execute(database, "COMMIT", NULL, error) ? g_steal_pointer(&tables) : NULL;
+}

@@ -1,0 +1,17 @@
+/* The foreign keys between a source's tables. */
+#pragma once
+
+#include "postgres/catalog/catalog.h"
+
+typedef struct {
+    char *name; /* as SQL spells it */
+    const CatalogTable *child;
+    const CatalogTable *parent;
+    GArray *own; /* the child's attnums, as uint32_t */
+    GArray *theirs;
+} ForeignKey;
+
+/* An array that owns a ForeignKey for each between those CatalogTables, by child; of several alike, only one. */
+GArray *foreign_keys_read(Database *database, const GPtrArray *tables, GError **error);
+/* The names of its child's columns, for people. */
+char *foreign_key_columns(const ForeignKey *key);

@@ -1,0 +1,211 @@
+/* Opens and closes a Database, and pins its settings. */
+#include "postgres/client/database.h"
+
+#include "postgres/client/quote.h"
+#include "postgres/client/session_settings.sql.h"
+
+enum {
+    OLDEST_SERVER = 140000
+};
+
+static void ignore_notice(void *context G_GNUC_UNUSED, const PGresult *notice G_GNUC_UNUSED)
+{
+}
+
+static bool refuse_pooled_source(GError **error)
+{
+    error_set(error, ERROR_PROBLEM, "a source cannot be read through a pooler such as PgBouncer");
+    return error_hint(error, "point the dsn at PostgreSQL itself; only a target may be behind a pooler");
+}
+
+/* A pooler answers pings whether or not its server does. */
+static bool pooler_lacks_server(const char *message)
+{
+    return g_regex_match_simple("pgbouncer cannot connect to server|server login has been failing|client_login_timeout|"
+                                "query_wait_timeout|server conn crashed|the database system is",
+                                message, 0, 0);
+}
+
+static PGconn *open_connection(const Dsn *dsn, ConnectMode mode, GError **error)
+{
+    /* PgBouncer refuses this parameter, whatever its value. */
+    static const char *const replication[] = {
+        [CONNECT_SQL] = "false", [CONNECT_REPLICATION] = "database", [CONNECT_TARGET] = NULL};
+    /* Keepalives do not run while something is in flight, as capture's acknowledgements always are. This also bounds a
+     * request to cancel. It would end a connection to a target that merely waits for a lock and so does not read. */
+    const char *unanswered_ms = mode != CONNECT_TARGET ? "30000" : NULL;
+    /* What stands before `dbname` is a default that the DSN may override. */
+    const char *const keywords[] = {
+        "connect_timeout",      "keepalives_idle", "keepalives_interval", "keepalives_count", "tcp_user_timeout",
+        "target_session_attrs", "dbname",          "replication",         "client_encoding",  NULL};
+    const char *const values[] = {
+        "5",    "20", "5", "4", unanswered_ms, dsn->has_several_hosts ? "primary" : NULL, dsn->text, replication[mode],
+        "UTF8", NULL};
+
+    /* libpq gives no SQLSTATE for a refusal. One that is repeated while the server is up will not pass by itself. */
+    for (bool server_is_up = false;; server_is_up = true) {
+        PGconn *connection = PQconnectdbParams(keywords, values, 1);
+        if (PQstatus(connection) == CONNECTION_OK) {
+            PQsetnonblocking(connection, 1);
+            PQsetNoticeReceiver(connection, ignore_notice, NULL);
+            return connection;
+        }
+        g_autofree char *message = connection_message(connection);
+        const bool lacks_primary = strstr(PQerrorMessage(connection), "server is in hot standby mode") != NULL;
+        PQfinish(connection);
+        if (mode != CONNECT_TARGET && strstr(message, "unsupported startup parameter: replication") != NULL) {
+            refuse_pooled_source(error);
+            return NULL;
+        }
+        const PGPing ping =
+            lacks_primary || pooler_lacks_server(message) ? PQPING_REJECT : PQpingParams(keywords, values, 1);
+        if (server_is_up || ping != PQPING_OK) {
+            const bool lasts = ping == PQPING_OK || ping == PQPING_NO_ATTEMPT;
+            error_set(error, lasts ? ERROR_PROBLEM : ERROR_RETRY, "cannot connect: %s", message);
+            error_hint(error, "check that dsn, and that the server is running and lets this user in from here");
+            return NULL;
+        }
+    }
+}
+
+bool database_pin(Database *database, const char *settings, GError **error)
+{
+    const bool is_pooled = database_is_pooled(database);
+    /* A server lacks the settings that later versions added. */
+    g_autofree char *sql = g_strdup_printf(
+        "SET LOCAL search_path = ''; SELECT %s FROM (%s\n) AS pinned(name, value) "
+        "WHERE current_setting(name, true) IS NOT NULL",
+        is_pooled ? "string_agg(format('SET LOCAL %I = %s;', name, coalesce(quote_literal(value), 'DEFAULT')), '')"
+                  : "set_config(name, value, false)",
+        settings);
+    g_autoptr(PGresult) result = database_query(database, sql, NULL, error);
+
+    if (result == NULL || !is_pooled) {
+        return result != NULL;
+    }
+    /* One that the server refuses would fail every later transaction. */
+    if (!database_execute(database, PQgetvalue(result, 0, 0), NULL, error)) {
+        return false;
+    }
+    g_autofree char *earlier = database->local_settings;
+    database->local_settings = g_strconcat(earlier, PQgetvalue(result, 0, 0), NULL);
+    return true;
+}
+
+static bool dsn_names_application(const Database *database)
+{
+    PQconninfoOption *options = PQconninfo(database->connection);
+    bool names = false;
+
+    for (const PQconninfoOption *option = options; option != NULL && option->keyword != NULL; option++) {
+        names = names || (strcmp(option->keyword, "application_name") == 0 && option->val != NULL);
+    }
+    PQconninfoFree(options);
+    return names;
+}
+
+/* If the name were given on connecting, PgBouncer would pass it on to the next client that has none. */
+static bool pin_settings(Database *database, ConnectMode mode, const char *who, GError **error)
+{
+    g_autoptr(GString) settings = g_string_new(SESSION_SETTINGS_SQL);
+
+    /* A commit must be flushed to be decoded. If it waited for a standby, it would keep its locks meanwhile. */
+    if (mode != CONNECT_TARGET) {
+        g_string_append(settings, ", ('synchronous_commit', 'local')");
+    }
+    if (!dsn_names_application(database)) {
+        g_string_append(settings, ", ('application_name', 'trailhub ' || ");
+        quote_literal(settings, who);
+        g_string_append_c(settings, ')');
+    }
+    return database_pin(database, settings->str, error);
+}
+
+static bool check_version(const Database *database, GError **error)
+{
+    return PQserverVersion(database->connection) >= OLDEST_SERVER ||
+           error_set(error, ERROR_PROBLEM, "the server is PostgreSQL %s, and trailhub needs 14 or later",
+                     PQparameterStatus(database->connection, "server_version"));
+}
+
+static bool accept_pooler(Database *database, ConnectMode mode, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+
+    if (mode != CONNECT_TARGET) {
+        return refuse_pooled_source(error);
+    }
+    database->local_settings = g_strdup("");
+    if (database_execute(database, "SELECT", NULL, &failure)) {
+        return true;
+    }
+    if (strstr(failure->message, "statement pooling") == NULL) {
+        return error_pass(error, &failure);
+    }
+    error_set(error, ERROR_PROBLEM, "the pooler does statement pooling, which allows no transactions");
+    return error_hint(error, "set pool_mode to transaction or session for this database or user");
+}
+
+/* A pooler has to make up the process id, since it is there that requests to cancel arrive. */
+static bool meet_pooler(Database *database, ConnectMode mode, GError **error)
+{
+    g_autoptr(PGresult) pid = database_query(database, "SELECT pg_catalog.pg_backend_pid()", NULL, error);
+
+    return pid != NULL &&
+           (result_integer(pid, 0, 0) == PQbackendPID(database->connection) || accept_pooler(database, mode, error));
+}
+
+/* Managed services grant this right in ways of their own, so the only test is to try. */
+static bool become_replica(Database *database, GError **error)
+{
+    g_autoptr(PGresult) holds = database_query(database,
+                                               "SELECT setting = 'replica' AND reset_val = setting FROM pg_settings "
+                                               "WHERE name = 'session_replication_role'",
+                                               NULL, error);
+    g_autoptr(GError) failure = NULL;
+
+    if (holds == NULL) {
+        return false;
+    }
+    if (result_bool(holds, 0, 0)) {
+        database->replica_role = REPLICA_BY_DEFAULT;
+    } else if (database_pin(database, "VALUES ('session_replication_role', 'replica')", &failure)) {
+        database->replica_role = REPLICA_PINNED;
+    }
+    if (failure != NULL && !database_failed_with(database, INSUFFICIENT_PRIVILEGE)) {
+        return error_pass(error, &failure);
+    }
+    database->sqlstate[0] = '\0';
+    return true;
+}
+
+Database *database_connect(const Dsn *dsn, ConnectMode mode, const char *who, Latch *latch, GError **error)
+{
+    g_autoptr(Database) database = g_new0(Database, 1);
+
+    database->latch = latch;
+    database->prepared = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    database->connection = open_connection(dsn, mode, error);
+    /* Nothing may be set before a pooler is known of: it would reach the pooler's other clients. */
+    if (database->connection == NULL || !check_version(database, error) || !meet_pooler(database, mode, error) ||
+        !pin_settings(database, mode, who, error) || (mode == CONNECT_TARGET && !become_replica(database, error))) {
+        error_prefix(error, "%s: ", dsn->place);
+        return NULL;
+    }
+    return g_steal_pointer(&database);
+}
+
+void database_close(Database *database)
+{
+    /* A backend that waits for a lock does not notice that its client has gone. */
+    if (PQtransactionStatus(database->connection) == PQTRANS_ACTIVE && PQisBusy(database->connection)) {
+        char ignored[256];
+        PGcancel *cancel = PQgetCancel(database->connection);
+        PQcancel(cancel, ignored, sizeof ignored);
+        PQfreeCancel(cancel);
+    }
+    PQfinish(database->connection);
+    g_hash_table_unref(database->prepared);
+    g_free(database->local_settings);
+    g_free(database);
+}

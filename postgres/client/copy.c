@@ -1,0 +1,147 @@
+#include "postgres/client/copy.h"
+
+#include "base/bytes.h"
+
+#include <inttypes.h>
+
+enum {
+    PIECE_BYTES = 64 << 10
+};
+
+/* By a byte, the letter that follows a backslash to stand for it. */
+static const char ESCAPES[256] = {['\\'] = '\\', ['\t'] = 't', ['\n'] = 'n', ['\r'] = 'r'};
+/* And back, for all that COPY TO writes. */
+static const char UNESCAPES[256] = {
+    ['\\'] = '\\', ['t'] = '\t', ['n'] = '\n', ['r'] = '\r', ['b'] = '\b', ['f'] = '\f', ['v'] = '\v'};
+
+void copy_format_row(GString *out, const Value *row, const uint32_t *columns, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        const Value value = row[columns[i]];
+        uint8_t *at = bytes_reserve(out, 2 * (size_t)value.length + sizeof "\t\\N");
+        if (i > 0) {
+            *at++ = '\t';
+        }
+        if (value.kind != VALUE_TEXT) {
+            at = put_bytes(at, "\\N", 2);
+        }
+        for (uint32_t k = 0; k < value.length; k++) {
+            const uint8_t byte = (uint8_t)value.text[k];
+            if (G_UNLIKELY(ESCAPES[byte] != 0)) {
+                *at++ = '\\';
+                *at++ = (uint8_t)ESCAPES[byte];
+            } else {
+                *at++ = byte;
+            }
+        }
+        bytes_advance(out, at);
+    }
+    g_string_append_c(out, '\n');
+}
+
+static Value parse_value(char *text, size_t length)
+{
+    char *to = memchr(text, '\\', length);
+
+    if (to == NULL) {
+        return (Value){text, (uint32_t)length, VALUE_TEXT};
+    }
+    if (length == 2 && text[0] == '\\' && text[1] == 'N') {
+        return (Value){.kind = VALUE_NULL};
+    }
+    for (const char *from = to, *end = text + length; from < end; from++) {
+        *to++ = (char)(*from == '\\' && from + 1 < end ? UNESCAPES[(uint8_t) * ++from] : *from);
+    }
+    return (Value){text, (uint32_t)(to - text), VALUE_TEXT};
+}
+
+bool copy_parse_row(char *line, size_t length, Value *row, size_t count, GError **error)
+{
+    const char *end = line + length;
+    char *at = line;
+
+    for (size_t i = 0; i < count; i++) {
+        char *stop = memchr(at, i + 1 < count ? '\t' : '\n', (size_t)(end - at));
+        if (stop == NULL) {
+            return error_set(error, ERROR_CORRUPT, "COPY sent a row of fewer than %zu columns", count);
+        }
+        row[i] = parse_value(at, (size_t)(stop - at));
+        at = stop + 1;
+    }
+    return true;
+}
+
+/* Once the server has refused a row, libpq leaves COPY, and the reason is in the result. */
+static bool fail_with_reason(Database *database, GError **error)
+{
+    g_autoptr(PGresult) result = database_finish(database, error);
+    return result != NULL && database_fail(database, NULL, error);
+}
+
+static bool send_all(Database *database, GString *lines, GError **error)
+{
+    for (size_t sent = 0; sent < lines->len;) {
+        const size_t length = MIN(lines->len - sent, 2 * (size_t)PIECE_BYTES);
+        if (PQputCopyData(database->connection, lines->str + sent, (int)length) != 1) {
+            return fail_with_reason(database, error);
+        }
+        if (!database_flush(database, error)) {
+            return false;
+        }
+        sent += length;
+    }
+    g_string_truncate(lines, 0);
+    return true;
+}
+
+bool copy_send(Database *database, GString *lines, GError **error)
+{
+    return lines->len < PIECE_BYTES || send_all(database, lines, error);
+}
+
+bool copy_end(Database *database, GString *lines, uint64_t rows, GError **error)
+{
+    if (!send_all(database, lines, error)) {
+        return false;
+    }
+    if (PQputCopyEnd(database->connection, NULL) != 1) {
+        return fail_with_reason(database, error);
+    }
+    g_autoptr(PGresult) result = database_finish(database, error);
+    return result != NULL &&
+           (g_ascii_strtoull(PQcmdTuples(result), NULL, 10) == rows ||
+            error_set(error, ERROR_CONFLICT, "the target kept %s of %" PRIu64 " rows", PQcmdTuples(result), rows));
+}
+
+/* Frees `*line`, and sets it to the next, or to NULL at the end. */
+static bool copy_receive(Database *database, char **line, size_t *length, GError **error)
+{
+    int count = 0;
+
+    do {
+        if (!database_poll_copy(database, line, &count, error) || (count == 0 && !database_receive(database, error))) {
+            return false;
+        }
+    } while (count == 0);
+    *length = (size_t)MAX(count, 0);
+    if (count > 0) {
+        return true;
+    }
+    g_autoptr(PGresult) result = database_finish(database, error);
+    return result != NULL;
+}
+
+bool copy_read(Database *database, const char *sql, size_t count, RowVisitor visit, void *context, GError **error)
+{
+    g_autofree Value *values = g_new(Value, count + 1);
+    char *line = NULL;
+    size_t length = 0;
+    bool sound = database_execute(database, sql, NULL, error) && copy_receive(database, &line, &length, error);
+
+    while (sound && line != NULL) {
+        sound = copy_parse_row(line, length, values, count, error) && visit(context, values, error) &&
+                copy_receive(database, &line, &length, error);
+    }
+    PQfreemem(line);
+    return sound;
+}

@@ -1,0 +1,163 @@
+/* A connection to PostgreSQL, with pinned settings. One thread. Calls block, until the latch is cancelled.
+ *
+ * A lost connection, a deadlock, a lock timeout or a lack of resources fails with ERROR_RETRY, data that the server
+ * refuses with ERROR_CONFLICT, and all else with ERROR_PROBLEM. After ERROR_RETRY the connection may be in any state:
+ * close it, unless database_failed_with() says what happened.
+ *
+ * Behind a pooler each transaction may get another session, which others use before and after. So there the settings
+ * are made at the start of each transaction and end with it, and a statement outside one is given its own. Whoever may
+ * have a target's connection begins transactions only with database_begin() or a pipeline, runs COPY only within one,
+ * and leaves nothing in the session. */
+#pragma once
+
+#include "base/latch.h"
+#include "base/sqlstate.h"
+#include "postgres/client/dsn.h"
+
+#include <libpq-fe.h>
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PGresult, PQclear)
+
+typedef enum {
+    CONNECT_SQL,
+    CONNECT_REPLICATION,
+    CONNECT_TARGET, /* may go through a pooler, and acts as a replica if the user may */
+} ConnectMode;
+
+/* How session_replication_role comes to be `replica`, under which foreign keys and ordinary triggers do not fire. */
+typedef enum {
+    NOT_REPLICA,
+    REPLICA_PINNED,
+    REPLICA_BY_DEFAULT, /* of the user or the database */
+} ReplicaRole;
+
+typedef enum {
+    READ_ONLY,
+    READ_WRITE,
+} Access;
+
+typedef struct {
+    PGconn *connection;
+    Latch *latch;
+    int64_t deadline_ms; /* if not 0, waiting past it fails with ERROR_RETRY */
+    char sqlstate[6];    /* of the last failure */
+    ReplicaRole replica_role;
+    char *local_settings; /* the statements that each transaction starts with; NULL unless behind a pooler */
+    GHashTable *prepared; /* from a statement's text to its name */
+    unsigned preparations;
+} Database;
+
+/* `who` is the application name. A server that answers but lets us not in is an ERROR_PROBLEM. */
+Database *database_connect(const Dsn *dsn, ConnectMode mode, const char *who, Latch *latch, GError **error);
+/* Cancels a statement that is still running, and rolls back. */
+void database_close(Database *database);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Database, database_close)
+
+static inline bool database_is_pooled(const Database *database)
+{
+    return database->local_settings != NULL;
+}
+
+/* Between transactions: makes settings hold for all later statements, or changes nothing. `settings` is a query for
+ * names and values, in which NULL is the default. */
+MUST_CHECK bool database_pin(Database *database, const char *settings, GError **error);
+/* Begins a transaction, which a COMMIT or ROLLBACK statement ends. */
+MUST_CHECK bool database_begin(Database *database, Access access, GError **error);
+
+/* A statement's parameters, as text. None can be NULL. */
+#define PARAMETERS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+/* Without parameters, `sql` may be several statements; the result is the last one's. */
+PGresult *database_query(Database *database, const char *sql, const char *const *parameters, GError **error);
+MUST_CHECK bool database_execute(Database *database, const char *sql, const char *const *parameters, GError **error);
+/* For one statement that is asked again and again, and takes longer to plan than to run: unless behind a pooler, it is
+ * prepared once. */
+PGresult *database_query_often(Database *database, const char *sql, const char *const *parameters, GError **error);
+
+#define INSUFFICIENT_PRIVILEGE "42501"
+#define INTERNAL_ERROR "XX000"
+#define PROGRAM_LIMIT_EXCEEDED "54000"
+#define LOCK_NOT_AVAILABLE "55P03"
+#define NOT_IN_PREREQUISITE_STATE "55000"
+#define QUERY_CANCELED "57014"
+#define UNDEFINED_COLUMN "42703"
+#define UNDEFINED_FUNCTION "42883"
+#define UNDEFINED_OBJECT "42704"
+#define UNDEFINED_SCHEMA "3F000"
+#define UNDEFINED_TABLE "42P01"
+#define UNSAFE_NEW_LABEL "55P04"
+
+/* Whether a server of that version can publish stored generated columns. */
+static inline bool version_sends_generated(int64_t version)
+{
+    return version >= 180000;
+}
+
+static inline bool database_sends_generated(const Database *database)
+{
+    return version_sends_generated(PQserverVersion(database->connection));
+}
+
+/* Whether the server has GRANT SET ON PARAMETER. */
+static inline bool database_grants_settings(const Database *database)
+{
+    return PQserverVersion(database->connection) >= 150000;
+}
+
+static inline const char *database_encoding(const Database *database)
+{
+    return PQparameterStatus(database->connection, "server_encoding");
+}
+
+bool database_failed_with(const Database *database, const char *sqlstate);
+/* Right after a failure: if it was for want of a right, adds the hint "GRANT <what> TO <the user>". Returns false. */
+bool database_hint_grant(const Database *database, const char *what, GError **error);
+
+/* Between statements: fails if the server has hung up. Sends nothing, and does not wait. */
+MUST_CHECK bool database_check_idle(Database *database, GError **error);
+
+/* --- For pipelines and COPY */
+
+/* Sends the request to prepare a statement that is not yet in `prepared`, and enters it there. Returns its name, or
+ * NULL if the connection has failed. */
+const char *database_send_prepare(Database *database, const char *sql);
+/* Sends all that libpq has buffered, reading meanwhile so that neither end can block the other. */
+MUST_CHECK bool database_flush(Database *database, GError **error);
+/* Waits for input, or the latch, and reads what has come. */
+MUST_CHECK bool database_receive(Database *database, GError **error);
+/* PQgetResult(), whatever its status. */
+MUST_CHECK bool database_next_result(Database *database, PGresult **result, GError **error);
+/* Frees `*data`, and sets it to the next CopyData message if a whole one has come. `*length` is 0 if none has, and
+ * negative once the COPY has ended. Never waits. */
+MUST_CHECK bool database_poll_copy(Database *database, char **data, int *length, GError **error);
+/* Reads the results of what was sent, and returns the last. */
+PGresult *database_finish(Database *database, GError **error);
+/* The first line of libpq's last error. */
+char *connection_message(const PGconn *connection);
+/* Sets the error from a failed result, or from the connection if that is NULL. */
+bool database_fail(Database *database, const PGresult *result, GError **error);
+
+static inline bool result_bool(const PGresult *result, int row, int column)
+{
+    return PQgetvalue(result, row, column)[0] == 't';
+}
+
+static inline int64_t result_integer(const PGresult *result, int row, int column)
+{
+    return g_ascii_strtoll(PQgetvalue(result, row, column), NULL, 10);
+}
+
+static inline char *result_copy(const PGresult *result, int row, int column)
+{
+    return g_strdup(PQgetvalue(result, row, column));
+}
+
+/* A bytea that holds no NUL, as a string. */
+char *result_bytes(const PGresult *result, int row, int column);
+/* 0 for text that does not begin with one. */
+uint64_t lsn_parse(const char *text);
+
+static inline uint64_t result_lsn(const PGresult *result, int row, int column)
+{
+    return lsn_parse(PQgetvalue(result, row, column));
+}

@@ -1,0 +1,116 @@
+#include "postgres/client/dsn.h"
+
+#include <libpq-fe.h>
+
+/* An unescaped @ or / in a URI's password turns the rest of it into a host, port or database. */
+static bool has_stray_at_sign(const char *text)
+{
+    if (!g_str_has_prefix(text, "postgres://") && !g_str_has_prefix(text, "postgresql://")) {
+        return false;
+    }
+    const char *authority = strstr(text, "//") + 2;
+    const char *after_user = authority + strcspn(authority, "@/");
+    return *after_user != '\0' && memchr(after_user + 1, '@', strcspn(after_user + 1, "=")) != NULL;
+}
+
+/* libpq quotes every value but the password in its errors, so none may have swallowed the password. */
+static bool is_well_formed(const char *text)
+{
+    PQconninfoOption *options = PQconninfoParse(text, NULL);
+    bool sound = options != NULL && !has_stray_at_sign(text);
+
+    for (const PQconninfoOption *option = options; sound && option->keyword != NULL; option++) {
+        const char *value = option->val != NULL && !g_str_has_suffix(option->keyword, "password") ? option->val : "";
+        sound = strcasestr(value, "password=") == NULL &&
+                (strcmp(option->keyword, "port") != 0 || value[strspn(value, "0123456789, ")] == '\0');
+    }
+    PQconninfoFree(options);
+    return sound;
+}
+
+static bool lists_several_hosts(const char *text)
+{
+    PQconninfoOption *options = PQconninfoParse(text, NULL);
+    bool lists = false;
+
+    for (const PQconninfoOption *option = options; option != NULL && option->keyword != NULL; option++) {
+        lists = lists ||
+                (g_str_has_prefix(option->keyword, "host") && option->val != NULL && strchr(option->val, ',') != NULL);
+    }
+    PQconninfoFree(options);
+    return lists;
+}
+
+Dsn *dsn_from_text(const char *text, const char *place, GError **error)
+{
+    g_autoptr(Dsn) dsn = g_new(Dsn, 1);
+
+    dsn->place = g_strdup(place);
+    dsn->text = config_expand_dsn_text(text, place, error);
+    if (dsn->text == NULL) {
+        return NULL;
+    }
+    if (!is_well_formed(dsn->text)) {
+        /* libpq's own message quotes the text. */
+        error_set(error, ERROR_CONFIG, "%s: the dsn is not a PostgreSQL connection string", dsn->place);
+        error_hint(error, "write `host=... port=5432 dbname=... user=...`, with a value that has spaces in single "
+                          "quotes, or a postgresql:// URI with @ and / in a password percent-encoded");
+        return NULL;
+    }
+    dsn->has_several_hosts = lists_several_hosts(dsn->text);
+    return g_steal_pointer(&dsn);
+}
+
+Dsn *dsn_resolve(const Config *config, const ConfigDsn *configured, GError **error)
+{
+    g_autofree char *place = config_dsn_place(config, configured);
+
+    return dsn_from_text(configured->text, place, error);
+}
+
+/* libpq marks its passwords, but not the keys that stand for one. */
+static bool is_secret(const PQconninfoOption *option)
+{
+    return option->dispchar[0] == '*' || g_str_has_prefix(option->keyword, "scram_");
+}
+
+static void append_value(GString *text, const char *value)
+{
+    g_autoptr(GString) escaped = g_string_new(value);
+    const char *quote = value[0] == '\0' || strpbrk(value, " \t\n\v\f\r'\\") != NULL ? "'" : "";
+
+    g_string_replace(escaped, "\\", "\\\\", 0);
+    g_string_replace(escaped, "'", "\\'", 0);
+    g_string_replace(escaped, "${", "$${", 0);
+    g_string_append_printf(text, "%s%s%s", quote, escaped->str, quote);
+}
+
+char *dsn_without_secrets(const Dsn *dsn, const char *prefix, GPtrArray *variables)
+{
+    PQconninfoOption *options = PQconninfoParse(dsn->text, NULL);
+    GString *text = g_string_new(NULL);
+
+    for (const PQconninfoOption *option = options; option != NULL && option->keyword != NULL; option++) {
+        if (option->val == NULL) {
+            continue;
+        }
+        g_string_append_printf(text, "%s%s=", text->len > 0 ? " " : "", option->keyword);
+        if (is_secret(option) && option->val[0] != '\0') {
+            g_autofree char *keyword = g_ascii_strup(option->keyword, -1);
+            g_ptr_array_add(variables, g_strconcat(prefix, keyword, NULL));
+            g_string_append_printf(text, "${%s%s}", prefix, keyword);
+        } else {
+            append_value(text, option->val);
+        }
+    }
+    PQconninfoFree(options);
+    /* An empty one is refused, where `postgresql://` asks for all defaults. */
+    return g_string_free(text->len > 0 ? text : g_string_append(text, "postgresql://"), FALSE);
+}
+
+void dsn_free(Dsn *dsn)
+{
+    g_free(dsn->text);
+    g_free(dsn->place);
+    g_free(dsn);
+}

@@ -1,0 +1,126 @@
+#include "postgres/compat/source_summary.h"
+
+#include "postgres/client/quote.h"
+#include "postgres/compat/constraints.sql.h"
+#include "postgres/compat/stricter_constraints.sql.h"
+#include "postgres/definition/definition.h"
+#include "postgres/definition/locale.h"
+#include "postgres/definition/required_objects.h"
+#include "proto/appended.h"
+#include "proto/message.h"
+#include "proto/projection.h"
+#include "proto/type_oids.h"
+
+typedef struct {
+    SourceSummary *outline;
+    Database *database;
+    const char *place;
+    GPtrArray *findings;
+} SummaryReader;
+
+void source_summary_free(SourceSummary *outline)
+{
+    g_ptr_array_unref(outline->tables);
+    message_free(outline->types);
+    g_hash_table_unref(outline->generating);
+    g_free(outline->constraints);
+    g_free(outline);
+}
+
+/* `source` may be NULL. */
+static PGresult *query_constraints(const GPtrArray *tables, Database *database, const char *query, const char *source,
+                                   GError **error)
+{
+    g_autoptr(GString) schemas = array_new();
+    g_autoptr(GString) names = array_new();
+    g_autofree char *sql = g_strdup_printf("WITH own AS MATERIALIZED (%s)\n%s", CONSTRAINTS_SQL, query);
+
+    for (guint i = 0; i < tables->len; i++) {
+        const Pb__Table *table = tables->pdata[i];
+        array_add(schemas, table->schema);
+        array_add(names, table->name);
+    }
+    return database_query(database, sql, PARAMETERS(schemas->str, names->str, source), error);
+}
+
+PGresult *source_summary_find_stricter(const SourceSummary *outline, Database *target, GError **error)
+{
+    return query_constraints(outline->tables, target, STRICTER_CONSTRAINTS_SQL, outline->constraints, error);
+}
+
+/* After reading `what` has failed. Fails only if the connection has. */
+static bool pass_over(const SummaryReader *reader, const char *what, GError **failure, GError **error)
+{
+    if (PQtransactionStatus(reader->database->connection) != PQTRANS_IDLE) {
+        return error_pass(error, failure);
+    }
+    /* A missing right has a finding of its own. */
+    if (!database_failed_with(reader->database, INSUFFICIENT_PRIVILEGE)) {
+        finding_remedy(findings_add(reader->findings, SEVERITY_WARNING, "unread", reader->place,
+                                    "%s were not compared with the targets': %s", what, (*failure)->message),
+                       "try again later; the spokes compare them too");
+    }
+    return true;
+}
+
+static bool read_types(const SummaryReader *reader, GError **error)
+{
+    SourceSummary *outline = reader->outline;
+    g_autoptr(GString) oids = array_new();
+    g_autoptr(GError) failure = NULL;
+
+    for (guint i = 0; i < outline->tables->len; i++) {
+        const Pb__Table *table = outline->tables->pdata[i];
+        for (size_t k = 0; k < table->n_columns; k++) {
+            if (table->columns[k]->type_oid >= FIRST_USER_OID || type_is_money(table->columns[k]->type_oid)) {
+                array_add_number(oids, table->columns[k]->type_oid);
+            }
+        }
+    }
+    outline->types = !array_is_empty(oids) ? definition_read_types(reader->database, oids->str, &failure) : NULL;
+    if (outline->types == NULL) {
+        outline->types = MESSAGE_NEW(table_definition);
+    }
+    if (failure != NULL && !pass_over(reader, "the types", &failure, error)) {
+        return false;
+    }
+    outline->types->locale = locale_read(reader->database, error);
+    return outline->types->locale != NULL;
+}
+
+static bool read_generation(const SummaryReader *reader, const Pb__Table *source, Pb__Table *table, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+
+    if (!table_has_generated(table)) {
+        return true;
+    }
+    Pb__TableDefinition *definition = definition_read_columns(reader->database, source, &failure);
+    if (definition == NULL) {
+        g_autofree char *what = g_strconcat("the generated columns of ", source->label, NULL);
+        return pass_over(reader, what, &failure, error);
+    }
+    g_hash_table_insert(reader->outline->generating, table, definition);
+    return true;
+}
+
+SourceSummary *source_summary_read(Database *database, const GPtrArray *tables, const char *place, GPtrArray *findings,
+                                   GError **error)
+{
+    g_autoptr(SourceSummary) outline = g_new(SourceSummary, 1);
+    const SummaryReader reader = {outline, database, place, findings};
+
+    *outline = (SourceSummary){.tables = g_ptr_array_new_with_free_func(message_free),
+                               .generating = g_hash_table_new_full(NULL, NULL, NULL, message_free)};
+    for (guint i = 0; i < tables->len; i++) {
+        g_ptr_array_add(outline->tables, table_as_sent(tables->pdata[i]));
+    }
+    g_autoptr(PGresult) constraints =
+        query_constraints(tables, database, "SELECT coalesce(json_object_agg(place, own), '{}') FROM own", NULL, error);
+    bool sound = constraints != NULL && read_types(&reader, error);
+    for (guint i = 0; sound && i < tables->len; i++) {
+        sound = read_generation(&reader, tables->pdata[i], outline->tables->pdata[i], error);
+    }
+    outline->constraints = sound ? result_copy(constraints, 0, 0) : NULL;
+    return sound ? g_steal_pointer(&outline) : NULL;
+}

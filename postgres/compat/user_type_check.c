@@ -1,0 +1,202 @@
+#include "postgres/compat/user_type_check.h"
+
+#include "postgres/client/quote.h"
+#include "postgres/compat/type_fit.h"
+#include "postgres/definition/definition_sql.h"
+
+GPtrArray *definition_label_statements(const Pb__Need *wanted, const Pb__Need *own)
+{
+    GPtrArray *statements = g_ptr_array_new_null_terminated(0, g_free, TRUE);
+    g_autoptr(GHashTable) present = g_hash_table_new(g_str_hash, g_str_equal);
+
+    for (size_t i = 0; i < own->n_labels; i++) {
+        g_hash_table_add(present, own->labels[i]);
+    }
+    for (size_t i = 0; i < wanted->n_labels; i++) {
+        if (g_hash_table_contains(present, wanted->labels[i])) {
+            continue;
+        }
+        GString *sql = g_string_append(definition_begin_alter(own), " ADD VALUE ");
+        quote_literal(sql, wanted->labels[i]);
+        if (i > 0 || own->n_labels > 0) {
+            g_string_append(sql, i > 0 ? " AFTER " : " BEFORE ");
+            quote_literal(sql, i > 0 ? wanted->labels[i - 1] : own->labels[0]);
+        }
+        g_ptr_array_add(statements, g_string_free(sql, FALSE));
+    }
+    return statements;
+}
+
+bool definition_rename_label(const Pb__Need *wanted, const Pb__Need *own, char **statement)
+{
+    size_t differences = 0;
+    size_t place = 0;
+
+    for (size_t i = 0; i < MIN(wanted->n_labels, own->n_labels); i++) {
+        if (strcmp(wanted->labels[i], own->labels[i]) != 0) {
+            differences++;
+            place = i;
+        }
+    }
+    if (differences == 1 && wanted->n_labels == own->n_labels) {
+        GString *sql = g_string_append(definition_begin_alter(own), " RENAME VALUE ");
+
+        quote_literal(sql, own->labels[place]);
+        quote_literal(g_string_append(sql, " TO "), wanted->labels[place]);
+        *statement = g_string_free(sql, FALSE);
+    }
+    return differences <= 1 && wanted->n_labels == own->n_labels;
+}
+
+static bool refuse(const Pb__Need *own, const char *why, GError **error)
+{
+    return error_set(error, ERROR_PROBLEM, "the type %s on the target may not hold the source's values exactly: %s",
+                     own->label, why);
+}
+
+/* PostgreSQL cannot change most of a type that is in use, so the mend is to put it aside. A range has to go, since its
+ * constructors would keep their names. */
+char *definition_replacement_sql(const Pb__Need *wanted, const Pb__Need *own)
+{
+    g_autoptr(GString) sql = definition_begin_alter(own);
+    g_autofree char *aside = g_strconcat("old_", own->name, NULL);
+    g_autofree char *creation =
+        wanted->kind != PB__NEED__KIND__ROW_TYPE && wanted->extension[0] == '\0' ? definition_need_sql(wanted) : NULL;
+
+    if (own->kind == PB__NEED__KIND__RANGE) {
+        g_string_printf(sql, "DROP TYPE %s", own->label);
+    } else {
+        quote_identifier(g_string_append(sql, " RENAME TO "), aside);
+    }
+    return g_strjoin("; ", sql->str, creation, NULL);
+}
+
+static bool refuse_as_other(const Pb__Need *wanted, const Pb__Need *own, const char *why, GError **error)
+{
+    g_autofree char *sql = definition_replacement_sql(wanted, own);
+
+    refuse(own, why, error);
+    error_hint(error, "on the target: %s", sql);
+    return error_hint(error,
+                      "if a replicated table there uses the old type, drop that table first, or convert its column");
+}
+
+static bool check_labels(const Pb__Need *wanted, const Pb__Need *own, GError **error)
+{
+    g_autoptr(GPtrArray) statements = definition_label_statements(wanted, own);
+
+    if (statements->len == 0) {
+        return true;
+    }
+    g_autofree char *sql = g_strjoinv("; ", (char **)statements->pdata);
+    refuse(own, "it lacks labels", error);
+    return error_hint(error, "on the target: %s", sql);
+}
+
+static bool refuse_as_short(const Pb__Need *wanted, const Pb__Need *own, GError **error)
+{
+    g_autoptr(GString) sql = definition_begin_alter(own);
+
+    for (size_t i = own->n_columns; i < wanted->n_columns; i++) {
+        g_string_append_printf(sql, "%s ADD %s ", i > own->n_columns ? "," : "",
+                               own->kind == PB__NEED__KIND__ROW_TYPE ? "COLUMN" : "ATTRIBUTE");
+        quote_identifier(sql, wanted->columns[i]->name);
+        g_string_append_printf(sql, " %s", wanted->columns[i]->type);
+    }
+    refuse(own, "it lacks attributes", error);
+    return error_hint(error, "on the target: %s", sql->str);
+}
+
+/* A composite's text has its attributes by position. */
+static bool check_attributes(const Pb__Need *wanted, const Pb__Need *own, GError **error)
+{
+    for (size_t i = 0; i < own->n_columns; i++) {
+        const Pb__ColumnDefinition *has = own->columns[i];
+        const Pb__ColumnDefinition *wants = i < wanted->n_columns ? wanted->columns[i] : NULL;
+        if (wants == NULL || strcmp(wants->name, has->name) != 0 || !type_holds(wants->base_type, has->base_type)) {
+            g_autofree char *why =
+                g_strdup_printf("its attribute %zu is %s %s, where the source has %s %s", i + 1, has->name, has->type,
+                                wants != NULL ? wants->name : "no", wants != NULL ? wants->type : "attribute");
+            return refuse_as_other(wanted, own, why, error);
+        }
+    }
+    return own->n_columns == wanted->n_columns || refuse_as_short(wanted, own, error);
+}
+
+/* Bounds are checked, and a multirange's members merged, by the subtype's order. Where the source's default locale is
+ * not to be had, the operator's choice of a collation is trusted. */
+static bool ranges_match(const Pb__Need *wanted, const Pb__Need *own, uint32_t foreign_locale)
+{
+    const bool orders_alike = (wanted->locale_use & foreign_locale) != 0
+                                  ? own->locale_use == 0
+                                  : strcmp(wanted->collation, own->collation) == 0;
+
+    return orders_alike && strcmp(wanted->base_type, own->base_type) == 0 &&
+           strcmp(wanted->operator_class, own->operator_class) == 0 &&
+           (own->canonical[0] == '\0' || strcmp(wanted->canonical, own->canonical) == 0);
+}
+
+/* Money is stored, and sent, as a count of the smallest unit. */
+static bool check_unit(const Pb__Need *wanted, const Pb__Need *own, GError **error)
+{
+    if (wanted->fraction_digits == own->fraction_digits) {
+        return true;
+    }
+    g_autofree char *why = g_strdup_printf("its lc_monetary has %u digits after the point, and the source's %u",
+                                           own->fraction_digits, wanted->fraction_digits);
+    refuse(own, why, error);
+    return error_hint(error, "give the target the source's lc_monetary; `trailhub check` prints the statement");
+}
+
+static Pb__Need__Kind family(const Pb__Need *need)
+{
+    return need->kind == PB__NEED__KIND__ROW_TYPE ? PB__NEED__KIND__COMPOSITE : need->kind;
+}
+
+static const char *underlying(const Pb__Need *need)
+{
+    return need->kind == PB__NEED__KIND__DOMAIN ? need->base_type : need->label;
+}
+
+bool user_type_check_fit(const Pb__Need *wanted, const Pb__Need *own, uint32_t foreign_locale, GError **error)
+{
+    if (wanted->kind == PB__NEED__KIND__DOMAIN || own->kind == PB__NEED__KIND__DOMAIN) {
+        g_autofree char *why = g_strdup_printf("it holds %s, and the source's %s", underlying(own), underlying(wanted));
+        return type_holds(underlying(wanted), underlying(own)) || refuse_as_other(wanted, own, why, error);
+    }
+    if (family(wanted) != family(own)) {
+        return refuse_as_other(wanted, own, "it is another kind of type", error);
+    }
+    switch (family(wanted)) {
+    case PB__NEED__KIND__BASE_TYPE:
+        return check_unit(wanted, own, error);
+    case PB__NEED__KIND__ENUM:
+        return check_labels(wanted, own, error);
+    case PB__NEED__KIND__COMPOSITE:
+        return check_attributes(wanted, own, error);
+    case PB__NEED__KIND__RANGE:
+    case PB__NEED__KIND__MULTIRANGE:
+        return ranges_match(wanted, own, foreign_locale) ||
+               refuse_as_other(wanted, own, "its subtype, or the order of that, differs", error);
+    default:
+        return true;
+    }
+}
+
+bool user_type_check_creatable(const Pb__Need *wanted, uint32_t foreign_locale, GError **error)
+{
+    if (wanted->kind == PB__NEED__KIND__BASE_TYPE) {
+        error_set(error, ERROR_PROBLEM, "the target lacks %s, a base type that belongs to no extension", wanted->label);
+        return error_hint(error,
+                          "create it and its functions on the target, or create the table there with text in its "
+                          "place; trailhub copies no functions");
+    }
+    if ((wanted->locale_use & foreign_locale) != 0) {
+        g_autofree char *sql = definition_need_sql(wanted);
+        error_set(error, ERROR_PROBLEM, "the range %s is ordered by the database's locale, and the target has another",
+                  wanted->label);
+        return error_hint(error, "add a COLLATION that orders as the source does to this, and run it on the target: %s",
+                          sql != NULL ? sql : "");
+    }
+    return true;
+}

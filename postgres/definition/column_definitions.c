@@ -1,0 +1,118 @@
+#include "postgres/definition/column_definitions.h"
+
+#include "postgres/client/quote.h"
+#include "postgres/definition/column_definitions.sql.h"
+#include "postgres/definition/column_dependencies.h"
+#include "postgres/definition/locale.h"
+#include "postgres/definition/partition_expressions.sql.h"
+#include "proto/message.h"
+
+/* Of column_definitions.sql. */
+enum {
+    COLUMN_NAME,
+    COLUMN_TYPE,
+    COLUMN_COLLATION,
+    COLUMN_NOT_NULL,
+    COLUMN_GENERATION,
+    COLUMN_IS_VIRTUAL,
+    COLUMN_TREE,
+    COLUMN_MAY_VARY,
+    COLUMN_MAY_HAVE_NEEDS,
+    COLUMN_NUMBER,
+    COLUMN_DEFAULT,
+    COLUMN_IDENTITY,
+    COLUMN_MISSING,
+    COLUMN_COMPRESSION,
+    COLUMN_HAS_OWN_COMPRESSION
+};
+
+static void find_inputs(const PGresult *result, const char *tree, Pb__ColumnDefinition *column)
+{
+    for (int row = 0; tree[0] != '\0' && row < PQntuples(result); row++) {
+        g_autofree char *reference = g_strdup_printf(":varattno %s ", PQgetvalue(result, row, COLUMN_NUMBER));
+        if (strstr(tree, reference) != NULL) {
+            MESSAGE_APPEND(column, inputs, result_copy(result, row, COLUMN_NAME));
+        }
+    }
+    /* No other system column is allowed there. */
+    if (strstr(tree, ":varattno -") != NULL) {
+        message_take_text(&column->obstacle, g_strdup("it depends on tableoid, which is another on the target"));
+    }
+}
+
+static Pb__ColumnDefinition *take_column(const PGresult *result, int row)
+{
+    Pb__ColumnDefinition *column = MESSAGE_NEW(column_definition);
+
+    column->name = result_copy(result, row, COLUMN_NAME);
+    column->type = result_copy(result, row, COLUMN_TYPE);
+    column->collation = result_copy(result, row, COLUMN_COLLATION);
+    column->not_null = result_bool(result, row, COLUMN_NOT_NULL);
+    column->generation = result_copy(result, row, COLUMN_GENERATION);
+    column->is_virtual = result_bool(result, row, COLUMN_IS_VIRTUAL);
+    find_inputs(result, PQgetvalue(result, row, COLUMN_TREE), column);
+    column->attnum = (uint32_t)result_integer(result, row, COLUMN_NUMBER);
+    column->default_value = result_copy(result, row, COLUMN_DEFAULT);
+    column->identity = result_copy(result, row, COLUMN_IDENTITY);
+    column->has_missing = !PQgetisnull(result, row, COLUMN_MISSING);
+    column->missing = result_copy(result, row, COLUMN_MISSING);
+    column->compression = result_copy(result, row, COLUMN_COMPRESSION);
+    column->has_own_compression = result_bool(result, row, COLUMN_HAS_OWN_COMPRESSION);
+    return column;
+}
+
+void column_definitions_from(const PGresult *result, Pb__ColumnDefinition ***columns, size_t *count)
+{
+    *count = (size_t)PQntuples(result);
+    *columns = g_new(Pb__ColumnDefinition *, *count);
+    for (size_t i = 0; i < *count; i++) {
+        (*columns)[i] = take_column(result, (int)i);
+    }
+}
+
+static bool compare_partitions(Database *database, const char *relation, Pb__ColumnDefinition *column, GError **error)
+{
+    g_autoptr(PGresult) varies = database_query(database, PARTITION_EXPRESSIONS_SQL,
+                                                PARAMETERS(relation, column->name, column->generation), error);
+
+    if (varies != NULL && result_bool(varies, 0, 0)) {
+        message_take_text(&column->obstacle, g_strdup("the table's partitions generate it in different ways"));
+    }
+    return varies != NULL;
+}
+
+static bool hash_functions(Database *database, const char *relation, Pb__ColumnDefinition **columns, size_t count,
+                           GError **error)
+{
+    g_autoptr(GString) relations = array_new();
+
+    array_add(relations, relation);
+    g_autoptr(PGresult) expressions = column_dependencies_query_expressions(database, relations->str, error);
+    for (int row = 0; row < PQntuples(expressions); row++) {
+        for (size_t i = 0; i < count; i++) {
+            if (columns[i]->attnum == result_integer(expressions, row, EXPRESSION_ATTNUM)) {
+                message_take_text(&columns[i]->functions, result_copy(expressions, row, EXPRESSION_OBJECTS));
+            }
+        }
+    }
+    return expressions != NULL;
+}
+
+bool column_definitions_read(Database *database, const char *relation, Pb__ColumnDefinition ***columns, size_t *count,
+                             Requirements *requirements, GError **error)
+{
+    g_autoptr(PGresult) result = database_query_often(database, COLUMN_DEFINITIONS_SQL, PARAMETERS(relation), error);
+    bool sound = result != NULL;
+    bool generates = false;
+
+    column_definitions_from(result, columns, count);
+    for (int row = 0; sound && (size_t)row < *count; row++) {
+        Pb__ColumnDefinition *column = (*columns)[row];
+        sound = (!result_bool(result, row, COLUMN_MAY_VARY) || compare_partitions(database, relation, column, error)) &&
+                locale_find_use(database, PQgetvalue(result, row, COLUMN_TREE), &column->locale_use, error);
+        requirements->may_have_needs |= result_bool(result, row, COLUMN_MAY_HAVE_NEEDS);
+        requirements->locale_use |= column->locale_use;
+        generates = generates || column->generation[0] != '\0';
+    }
+    return sound && (!generates || hash_functions(database, relation, *columns, *count, error));
+}

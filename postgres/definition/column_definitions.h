@@ -1,0 +1,18 @@
+/* The columns of a table's definition, or the attributes of a composite type. */
+#pragma once
+
+#include "postgres/client/database.h"
+#include "proto/definition.pb-c.h"
+
+/* What the parts of a definition that have been read depend on. Starts zeroed. */
+typedef struct {
+    bool may_have_needs;
+    uint32_t locale_use;
+} Requirements;
+
+/* `relation` is a label or an OID. Adds to `dependence`. The columns are the caller's even after a failure. */
+MUST_CHECK bool column_definitions_read(Database *database, const char *relation, Pb__ColumnDefinition ***columns,
+                                        size_t *count, Requirements *requirements, GError **error);
+/* The same from what column_definitions.sql gives, without their functions, their use of the locale and the obstacles
+ * that partitions make. No I/O. */
+void column_definitions_from(const PGresult *result, Pb__ColumnDefinition ***columns, size_t *count);

@@ -1,0 +1,26 @@
+/* What a column's values depend on besides its table, and what can change without any DDL on that: the unit of money,
+ * and the functions, text search objects and locale libraries behind a generated column. Takes no locks. */
+#pragma once
+
+#include "postgres/client/database.h"
+#include "proto/plan.pb-c.h"
+
+/* Of expression_objects.sql. */
+enum {
+    EXPRESSION_RELATION,
+    EXPRESSION_ATTNUM,
+    EXPRESSION_NAME,
+    EXPRESSION_TREE,
+    EXPRESSION_OBJECTS,
+    EXPRESSION_VERSION
+};
+
+/* Runs that query. `relations` is an array parameter of labels or OIDs. */
+PGresult *column_dependencies_query_expressions(Database *database, const char *relations, GError **error);
+
+/* `hash` can be compared only with an earlier one from the same database. */
+typedef void (*DependencyVisitor)(void *context, const Pb__Dependency *dependency, const char *column);
+
+/* Visits each column that has any, once, in the tables whose OIDs are in that array parameter. */
+MUST_CHECK bool column_dependencies_read(Database *database, const char *oids, DependencyVisitor visit, void *context,
+                                         GError **error);

@@ -1,0 +1,124 @@
+#include "postgres/definition/definition_adapt.h"
+
+#include "proto/message.h"
+
+bool definition_has_type(const Pb__TableDefinition *definition, const char *label)
+{
+    for (size_t i = 0; i < definition->n_columns; i++) {
+        const char *type = definition->columns[i]->type;
+
+        if (g_str_has_prefix(type, label) && strchr("[(", type[strlen(label)]) != NULL) {
+            return true;
+        }
+    }
+    return false;
+}
+
+const Pb__Need *definition_find_same_name(const Pb__TableDefinition *definition, const Pb__Need *wanted)
+{
+    const bool is_extension = wanted->kind == PB__NEED__KIND__EXTENSION;
+
+    for (size_t i = 0; i < definition->n_needs; i++) {
+        const Pb__Need *own = definition->needs[i];
+        if (strcmp(own->name, wanted->name) == 0 && (is_extension || strcmp(own->schema, wanted->schema) == 0) &&
+            (own->kind == wanted->kind || (need_is_type(own) && need_is_type(wanted)))) {
+            return own;
+        }
+    }
+    return NULL;
+}
+
+/* Replaces a qualified name wherever it stands whole and outside quotes, in SQL that a server has printed. */
+static void respell(char **sql, const char *from, const char *to)
+{
+    const size_t length = strlen(from);
+    GString *result = g_string_new(NULL);
+    char quote = '\0';
+
+    for (const char *at = *sql; *at != '\0';) {
+        if (quote == '\0' && (at == *sql || strchr(" ([:", at[-1]) != NULL) && strncmp(at, from, length) == 0 &&
+            strchr(" ()[],:", at[length]) != NULL) {
+            g_string_append(result, to);
+            at += length;
+            continue;
+        }
+        if (*at == quote) {
+            quote = '\0';
+        } else if (quote == '\0' && (*at == '\'' || *at == '"')) {
+            quote = *at;
+        }
+        g_string_append_c(result, *at++);
+    }
+    message_take_text(sql, g_string_free(result, FALSE));
+}
+
+static void respell_columns(Pb__ColumnDefinition **columns, size_t count, const char *from, const char *to)
+{
+    for (size_t i = 0; i < count; i++) {
+        respell(&columns[i]->type, from, to);
+        respell(&columns[i]->base_type, from, to);
+        respell(&columns[i]->generation, from, to);
+    }
+}
+
+static void respell_definition(Pb__TableDefinition *definition, const char *from, const char *to)
+{
+    respell_columns(definition->columns, definition->n_columns, from, to);
+    for (size_t i = 0; i < definition->n_indexes; i++) {
+        respell(&definition->indexes[i]->definition, from, to);
+        respell(&definition->indexes[i]->lenient, from, to);
+    }
+    for (size_t i = 0; i < definition->n_needs; i++) {
+        Pb__Need *need = definition->needs[i];
+        respell_columns(need->columns, need->n_columns, from, to);
+        respell(&need->inner_type, from, to);
+        respell(&need->base_type, from, to);
+        respell(&need->operator_class, from, to);
+    }
+}
+
+void definition_move_extension(Pb__TableDefinition *definition, const Pb__Need *extension, const char *qualifier)
+{
+    g_autofree char *prefix = g_strconcat(extension->qualifier, ".", NULL);
+
+    for (size_t i = 0; i < definition->n_needs; i++) {
+        const Pb__Need *member = definition->needs[i];
+        if (strcmp(member->extension, extension->name) == 0 && g_str_has_prefix(member->label, prefix)) {
+            g_autofree char *moved = g_strconcat(qualifier, ".", member->label + strlen(prefix), NULL);
+            respell_definition(definition, member->label, moved);
+        }
+    }
+}
+
+void definition_match_extensions(Pb__TableDefinition *definition, const Pb__TableDefinition *own)
+{
+    for (size_t i = 0; i < definition->n_needs; i++) {
+        const Pb__Need *wanted = definition->needs[i];
+        const Pb__Need *namesake =
+            wanted->kind == PB__NEED__KIND__EXTENSION ? definition_find_same_name(own, wanted) : NULL;
+        if (namesake != NULL) {
+            definition_move_extension(definition, wanted, namesake->qualifier);
+        }
+    }
+}
+
+static void drop_from_columns(Pb__ColumnDefinition **columns, size_t count, const char *label)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (strcmp(columns[i]->collation, label) == 0) {
+            message_take_text(&columns[i]->collation, NULL);
+        }
+    }
+}
+
+void definition_drop_collation(Pb__TableDefinition *definition, const char *label)
+{
+    drop_from_columns(definition->columns, definition->n_columns, label);
+    for (size_t i = 0; i < definition->n_needs; i++) {
+        Pb__Need *need = definition->needs[i];
+        drop_from_columns(need->columns, need->n_columns, label);
+        if (need->kind == PB__NEED__KIND__DOMAIN && strcmp(need->collation, label) == 0) {
+            message_take_text(&need->collation, NULL);
+        }
+    }
+}

@@ -1,0 +1,165 @@
+#include "postgres/definition/definition_sql.h"
+
+#include "postgres/client/quote.h"
+
+static void append_clause(GString *sql, const char *words, const char *value)
+{
+    if (value[0] != '\0') {
+        g_string_append_printf(sql, "%s%s", words, value);
+    }
+}
+
+static void append_option(GString *sql, const char *option, const char *value)
+{
+    if (value[0] != '\0') {
+        g_string_append_printf(sql, ", %s = ", option);
+        quote_literal(sql, value);
+    }
+}
+
+void definition_append_attribute(GString *sql, const Pb__ColumnDefinition *column)
+{
+    quote_identifier(sql, column->name);
+    g_string_append_printf(sql, " %s", column->type);
+    append_clause(sql, " COLLATE ", column->collation);
+}
+
+void definition_append_column(GString *sql, const Pb__ColumnDefinition *column)
+{
+    definition_append_attribute(sql, column);
+    if (column->generation[0] != '\0') {
+        g_string_append_printf(sql, " GENERATED ALWAYS AS (%s) %s", column->generation,
+                               column->is_virtual ? "VIRTUAL" : "STORED");
+    }
+    if (column->not_null) {
+        g_string_append(sql, " NOT NULL");
+    }
+}
+
+char *definition_table_sql(const Pb__Table *table, const Pb__TableDefinition *definition)
+{
+    GString *sql = g_string_new("CREATE TABLE ");
+
+    quote_table(sql, table->schema, table->name);
+    g_string_append(sql, " (");
+    for (size_t i = 0; i < definition->n_columns; i++) {
+        g_string_append(sql, i > 0 ? ", " : "");
+        definition_append_column(sql, definition->columns[i]);
+    }
+    g_string_append_c(sql, ')');
+    return g_string_free(sql, FALSE);
+}
+
+char *definition_index_sql(const Pb__Table *table, const Pb__IndexDefinition *index, bool name_is_taken)
+{
+    g_autofree char *target = quoted_table(table->schema, table->name);
+    g_autoptr(GString) name = g_string_new(NULL);
+
+    if (!name_is_taken) {
+        g_string_append(name, index->is_constraint ? "CONSTRAINT " : "");
+        quote_identifier(name, index->name);
+    }
+    if (index->is_constraint) {
+        return g_strdup_printf("ALTER TABLE %s ADD %s %s", target, name->str, index->definition);
+    }
+    return g_strdup_printf("CREATE %sINDEX %s ON %s %s", index->is_unique ? "UNIQUE " : "", name->str, target,
+                           index->definition);
+}
+
+GString *definition_begin_alter(const Pb__Need *type)
+{
+    GString *sql = g_string_new(type->kind == PB__NEED__KIND__ROW_TYPE ? "ALTER TABLE " : "ALTER TYPE ");
+
+    quote_table(sql, type->schema, type->name);
+    return sql;
+}
+
+static GString *begin_create(const char *kind, const Pb__Need *need, const char *then)
+{
+    GString *sql = g_string_new(NULL);
+
+    g_string_printf(sql, "CREATE %s ", kind);
+    quote_table(sql, need->schema, need->name);
+    return g_string_append(sql, then);
+}
+
+static GString *enum_sql(const Pb__Need *need)
+{
+    GString *sql = begin_create("TYPE", need, " AS ENUM (");
+
+    for (size_t i = 0; i < need->n_labels; i++) {
+        g_string_append(sql, i > 0 ? ", " : "");
+        quote_literal(sql, need->labels[i]);
+    }
+    return g_string_append_c(sql, ')');
+}
+
+static GString *domain_sql(const Pb__Need *need)
+{
+    GString *sql = begin_create("DOMAIN", need, " AS ");
+
+    g_string_append(sql, need->inner_type);
+    append_clause(sql, " COLLATE ", need->collation);
+    return sql;
+}
+
+static GString *composite_sql(const Pb__Need *need)
+{
+    GString *sql = begin_create("TYPE", need, " AS (");
+
+    for (size_t i = 0; i < need->n_columns; i++) {
+        g_string_append(sql, i > 0 ? ", " : "");
+        definition_append_attribute(sql, need->columns[i]);
+    }
+    return g_string_append_c(sql, ')');
+}
+
+/* It needs no canonical function, since the source's values have been through that. */
+static GString *range_sql(const Pb__Need *need)
+{
+    GString *sql = begin_create("TYPE", need, " AS RANGE (SUBTYPE = ");
+
+    g_string_append(sql, need->inner_type);
+    append_clause(sql, ", SUBTYPE_OPCLASS = ", need->operator_class);
+    append_clause(sql, ", COLLATION = ", need->collation);
+    append_clause(sql, ", SUBTYPE_DIFF = ", need->difference);
+    append_clause(sql, ", MULTIRANGE_TYPE_NAME = ", need->multirange);
+    return g_string_append_c(sql, ')');
+}
+
+static GString *collation_sql(const Pb__Need *need)
+{
+    GString *sql = begin_create("COLLATION", need, " (DETERMINISTIC = ");
+
+    g_string_append(sql, need->is_deterministic ? "true" : "false");
+    append_option(sql, "PROVIDER", need->provider);
+    /* ICU's root locale may be empty. */
+    g_string_append(sql, need->ctype[0] != '\0' ? ", LC_COLLATE = " : ", LOCALE = ");
+    quote_literal(sql, need->locale);
+    append_option(sql, "LC_CTYPE", need->ctype);
+    append_option(sql, "RULES", need->rules);
+    return g_string_append_c(sql, ')');
+}
+
+static GString *extension_sql(const Pb__Need *need)
+{
+    GString *sql = g_string_new("CREATE EXTENSION ");
+
+    quote_identifier(sql, need->name);
+    g_string_append(sql, " SCHEMA ");
+    quote_identifier(sql, need->schema);
+    return sql;
+}
+
+char *definition_need_sql(const Pb__Need *need)
+{
+    static GString *(*const builders[])(const Pb__Need *) = {
+        [PB__NEED__KIND__ENUM] = enum_sql,           [PB__NEED__KIND__DOMAIN] = domain_sql,
+        [PB__NEED__KIND__COMPOSITE] = composite_sql, [PB__NEED__KIND__ROW_TYPE] = composite_sql,
+        [PB__NEED__KIND__RANGE] = range_sql,         [PB__NEED__KIND__COLLATION] = collation_sql,
+        [PB__NEED__KIND__EXTENSION] = extension_sql,
+    };
+    const size_t kind = (size_t)need->kind;
+
+    return kind < G_N_ELEMENTS(builders) && builders[kind] != NULL ? g_string_free(builders[kind](need), FALSE) : NULL;
+}

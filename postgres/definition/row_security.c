@@ -1,0 +1,122 @@
+#include "postgres/definition/row_security.h"
+
+#include "postgres/client/quote.h"
+#include "postgres/definition/row_security.sql.h"
+#include "proto/message.h"
+
+/* Of row_security.sql. */
+enum {
+    IS_ENABLED,
+    IS_FORCED,
+    POLICY_OID,
+    POLICY_NAME,
+    POLICY_IS_RESTRICTIVE,
+    POLICY_COMMAND,
+    POLICY_FILTER,
+    POLICY_CHECK,
+    POLICY_COLUMNS,
+    POLICY_READS_ROW,
+    POLICY_READS_TABLE,
+    POLICY_ROLE
+};
+
+static bool is_sent_unchanged(const Pb__Table *table, int64_t attnum)
+{
+    bool is_sent = attnum > 0;
+
+    for (size_t i = 0; is_sent && i < table->n_withheld; i++) {
+        is_sent = table->withheld[i]->attnum != attnum;
+    }
+    for (size_t i = 0; is_sent && i < table->n_overwritten; i++) {
+        is_sent = table->overwritten[i]->attnum != attnum;
+    }
+    return is_sent;
+}
+
+static const char *find_obstacle(const PGresult *result, int row, const Pb__Table *table)
+{
+    bool is_sent = !result_bool(result, row, POLICY_READS_ROW) || (table->n_withheld == 0 && table->n_map == 0);
+
+    for (char *numbers = PQgetvalue(result, row, POLICY_COLUMNS); is_sent && *numbers != '\0';) {
+        is_sent = is_sent_unchanged(table, g_ascii_strtoll(numbers, &numbers, 10));
+    }
+    if (!is_sent) {
+        return "it reads a column that is not sent as it is";
+    }
+    return result_bool(result, row, POLICY_READS_TABLE) ? "it queries a table, of which the target may hold only a part"
+                                                        : NULL;
+}
+
+static Pb__RowPolicy *read_policy(const PGresult *result, int row, const Pb__Table *table)
+{
+    const char *obstacle = find_obstacle(result, row, table);
+    Pb__RowPolicy *policy = MESSAGE_NEW(row_policy);
+
+    policy->oid = (uint32_t)result_integer(result, row, POLICY_OID);
+    policy->name = result_copy(result, row, POLICY_NAME);
+    policy->is_restrictive = result_bool(result, row, POLICY_IS_RESTRICTIVE);
+    policy->command = result_copy(result, row, POLICY_COMMAND);
+    if (obstacle != NULL) {
+        policy->obstacle = g_strdup(obstacle);
+    } else {
+        policy->filter = result_copy(result, row, POLICY_FILTER);
+        policy->check = result_copy(result, row, POLICY_CHECK);
+    }
+    return policy;
+}
+
+Pb__RowSecurity *row_security_from(const PGresult *result, const Pb__Table *table)
+{
+    Pb__RowPolicy *policy = NULL;
+
+    if (PQntuples(result) == 0) {
+        return NULL;
+    }
+    Pb__RowSecurity *security = MESSAGE_NEW(row_security);
+    security->is_enabled = result_bool(result, 0, IS_ENABLED);
+    security->is_forced = result_bool(result, 0, IS_FORCED);
+    for (int row = 0; row < PQntuples(result) && result_integer(result, row, POLICY_OID) != 0; row++) {
+        if (policy == NULL || policy->oid != result_integer(result, row, POLICY_OID)) {
+            policy = read_policy(result, row, table);
+            MESSAGE_APPEND(security, policies, policy);
+        }
+        if (PQgetlength(result, row, POLICY_ROLE) > 0) {
+            MESSAGE_APPEND(policy, roles, result_copy(result, row, POLICY_ROLE));
+        }
+    }
+    return security;
+}
+
+Pb__RowSecurity *row_security_read(Database *database, const Pb__Table *table, GError **error)
+{
+    g_autoptr(PGresult) result = database_query_often(database, ROW_SECURITY_SQL, PARAMETERS(table->label), error);
+
+    if (result != NULL && PQntuples(result) == 0) {
+        error_set(error, ERROR_RETRY, "%s was replaced while it was read", table->label);
+    }
+    return row_security_from(result, table);
+}
+
+char *row_policy_sql(const Pb__Table *table, const Pb__RowPolicy *policy)
+{
+    GString *sql = g_string_new("CREATE POLICY ");
+
+    quote_identifier(sql, policy->name);
+    g_string_append_printf(sql, " ON %s%s FOR %s", table->label, policy->is_restrictive ? " AS RESTRICTIVE" : "",
+                           policy->command);
+    for (size_t i = 0; i < policy->n_roles; i++) {
+        quote_identifier(g_string_append(sql, i == 0 ? " TO " : ", "), policy->roles[i]);
+    }
+    if (policy->obstacle[0] != '\0') {
+        /* Without a check of its own, a policy takes its filter for one. */
+        g_string_append(sql, strcmp(policy->command, "INSERT") == 0 ? " WITH CHECK (false)" : " USING (false)");
+        return g_string_free(sql, FALSE);
+    }
+    if (policy->filter[0] != '\0') {
+        g_string_append_printf(sql, " USING (%s)", policy->filter);
+    }
+    if (policy->check[0] != '\0') {
+        g_string_append_printf(sql, " WITH CHECK (%s)", policy->check);
+    }
+    return g_string_free(sql, FALSE);
+}

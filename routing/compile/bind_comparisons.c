@@ -1,0 +1,187 @@
+/* Comparisons and tests of membership. */
+#include "routing/compile/bind_internal.h"
+
+#include "routing/value/casts.h"
+
+/* Turns a value into a datum that its family compares as PostgreSQL compares `type`. */
+static const Expression *make_key(const Binder *binder, Operand side, const ValueType *type, Order accepted)
+{
+    const Token *token = &side.node->token;
+
+    if (side.typed->type == &TYPE_DATE && type != &TYPE_DATE) {
+        return bind_apply(binder, &FUNCTION_MIDNIGHT, &TYPE_TIMESTAMP, side.typed, token);
+    }
+    if (type == &TYPE_CHAR) {
+        return bind_apply(binder, &FUNCTION_UNPAD, &TYPE_TEXT, side.typed, token);
+    }
+    if (type_is(type, CATEGORY_ENUM) && order_is_needed(accepted)) {
+        return bind_apply(binder, &FUNCTION_LABEL_PLACE, &TYPE_INTEGER, side.typed, token);
+    }
+    return bind_settle(binder, side, type);
+}
+
+/* Brings two operands into one family. */
+static bool make_comparable(const Binder *binder, Operand *sides, Order accepted)
+{
+    const ValueType *known = NULL;
+
+    if (!bind_widen(binder, &known, sides[0]) || !bind_widen(binder, &known, sides[1])) {
+        return false;
+    }
+    for (int i = 0; i < 2; i++) {
+        sides[i].typed = sides[i].typed != NULL ? sides[i].typed : bind_settle(binder, sides[i], type_beside(known));
+        if (sides[i].typed == NULL) {
+            return false;
+        }
+    }
+    const ValueType *type = type_compared(sides[0].typed->type, sides[1].typed->type);
+    for (int i = 0; i < 2; i++) {
+        sides[i].typed = make_key(binder, sides[i], type, accepted);
+        if (sides[i].typed == NULL) {
+            return false;
+        }
+    }
+    return bind_check_collation(binder, sides, 2, accepted);
+}
+
+/* Puts the side that reads the row first. Returns whether they changed places. */
+static bool put_row_first(const Operand *sides, const Expression **operands)
+{
+    const bool swapped = sides[1].typed->reads_row && !sides[0].typed->reads_row;
+
+    operands[0] = sides[swapped].typed;
+    operands[1] = sides[!swapped].typed;
+    return swapped;
+}
+
+static Order mirrored(Order accepted)
+{
+    return (accepted & ORDER_EQUAL) | (accepted & ORDER_LESS ? ORDER_GREATER : 0) |
+           (accepted & ORDER_GREATER ? ORDER_LESS : 0);
+}
+
+/* `right` may be a list, of which `left` must then be a member. */
+static const Expression *make_test(const Binder *binder, Operand left, Order accepted, Operand right)
+{
+    Operand sides[] = {left, right};
+    const Expression *operands[2];
+
+    if (!make_comparable(binder, sides, accepted)) {
+        return NULL;
+    }
+    const ExpressionKind kind = sides[1].typed->kind == EXPRESSION_LIST ? EXPRESSION_MEMBER : EXPRESSION_COMPARE;
+    const bool swapped = put_row_first(sides, operands);
+    Expression *test = expression_new(binder->arena, kind, &TYPE_BOOLEAN, operands, 2);
+    test->accepted = swapped ? mirrored(accepted) : accepted;
+    return constants_fold(binder->constants, test, &left.node->token);
+}
+
+const Expression *bind_compare(const Binder *binder, const Node *node, Order accepted)
+{
+    const Operand *sides = bind_operands(binder, node);
+
+    return sides != NULL ? make_test(binder, sides[0], accepted, sides[1]) : NULL;
+}
+
+const Expression *bind_same(const Binder *binder, const Node *node)
+{
+    Operand *sides = bind_operands(binder, node);
+    const Expression *operands[2];
+
+    if (sides == NULL || !make_comparable(binder, sides, ORDER_EQUAL)) {
+        return NULL;
+    }
+    put_row_first(sides, operands);
+    return bind_apply_all(binder, &FUNCTION_SAME, &TYPE_BOOLEAN, operands, node);
+}
+
+/* PostgreSQL makes an array only of the constants after IN, and compares the other items one by one. */
+static bool is_in_array(const Node *node, Operand item)
+{
+    return node->kind == NODE_ANY || item.typed == NULL || !item.typed->reads_row;
+}
+
+/* The subject has a say in the type of two or more constants after IN. So for a real r that is 0.1, `r IN (0.1, 0.2)`
+ * is true, while `r IN (0.1)` and `r = ANY(ARRAY[0.1, 0.2])` are false. */
+static const ValueType *array_type(const Binder *binder, const Node *node, const Operand *operands)
+{
+    const ValueType *subject = operands[0].typed != NULL ? operands[0].typed->type : NULL;
+    uint32_t count = 0;
+
+    for (uint32_t i = 1; i < node->count; i++) {
+        count += is_in_array(node, operands[i]);
+    }
+    const ValueType *type = node->kind == NODE_IN && count > 1 ? subject : NULL;
+    for (uint32_t i = 1; i < node->count; i++) {
+        if (is_in_array(node, operands[i]) && !bind_widen(binder, &type, operands[i])) {
+            return NULL;
+        }
+    }
+    return type_beside(type != NULL ? type : subject);
+}
+
+/* The items, sorted into what can each be looked up. */
+typedef struct {
+    const Operand subject;
+    GPtrArray *tests;  /* of list vars, and of items that read the row */
+    GPtrArray *own;    /* constants of each spoke */
+    GPtrArray *shared; /* and of all */
+    const Node *first_constant;
+} Alternatives;
+
+static bool add_test(const Binder *binder, Alternatives *alternatives, Operand item)
+{
+    const Expression *test = make_test(binder, alternatives->subject, ORDER_EQUAL, item);
+
+    g_ptr_array_add(alternatives->tests, (void *)test);
+    return test != NULL;
+}
+
+static bool add_item(const Binder *binder, Alternatives *alternatives, Operand item)
+{
+    if (item.typed == NULL) {
+        return false;
+    }
+    if (item.typed->kind != EXPRESSION_CONSTANT) {
+        return add_test(binder, alternatives, item);
+    }
+    alternatives->first_constant = alternatives->first_constant != NULL ? alternatives->first_constant : item.node;
+    g_ptr_array_add(item.typed->reads_spoke ? alternatives->own : alternatives->shared, (void *)item.typed);
+    return true;
+}
+
+static bool add_list(const Binder *binder, Alternatives *alternatives, const GPtrArray *items, const ValueType *type)
+{
+    const Node *blamed =
+        alternatives->first_constant != NULL ? alternatives->first_constant : alternatives->subject.node;
+
+    return add_test(binder, alternatives, (Operand){blamed, constants_gather(binder->constants, items, type)});
+}
+
+const Expression *bind_member(const Binder *binder, const Node *node)
+{
+    Operand *operands = bind_operands(binder, node);
+    const ValueType *type = operands != NULL ? array_type(binder, node, operands) : NULL;
+
+    if (type == NULL) {
+        return NULL;
+    }
+    g_autoptr(GPtrArray) tests = g_ptr_array_new();
+    g_autoptr(GPtrArray) own = g_ptr_array_new();
+    g_autoptr(GPtrArray) shared = g_ptr_array_new();
+    Alternatives alternatives = {operands[0], tests, own, shared, NULL};
+
+    for (uint32_t i = 1; i < node->count; i++) {
+        if (is_in_array(node, operands[i])) {
+            operands[i].typed = bind_settle(binder, operands[i], type);
+        }
+        if (!add_item(binder, &alternatives, operands[i])) {
+            return NULL;
+        }
+    }
+    if ((own->len > 0 && !add_list(binder, &alternatives, own, type)) ||
+        ((shared->len > 0 || tests->len == 0) && !add_list(binder, &alternatives, shared, type))) {
+        return NULL;
+    }
+    return constants_fold(binder->constants, expression_join(binder->arena, EXPRESSION_OR, tests), &node->token);
+}

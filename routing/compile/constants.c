@@ -1,0 +1,275 @@
+#include "routing/compile/constants.h"
+
+#include "base/suggest.h"
+#include "routing/compile/vars.h"
+
+static uint32_t variant_count(const Constants *constants, bool reads_spoke)
+{
+    return reads_spoke ? constants->spoke_count : 1;
+}
+
+/* Says whose values are at fault in an error that is set. */
+static void blame_spoke(const Constants *constants, bool reads_spoke, uint32_t spoke)
+{
+    if (reads_spoke) {
+        error_prefix(constants->error, "spoke %s: ", constants->spokes[spoke]->name);
+    }
+}
+
+/* A value that all spokes share is not theirs, which lets `id % spoke.shards = spoke.shard` be looked up. */
+static const Expression *constant_new(const Constants *constants, const ValueType *type, const Datum *values,
+                                      uint32_t count)
+{
+    Expression *constant = expression_new(constants->arena, EXPRESSION_CONSTANT, type, NULL, 0);
+
+    constant->constants = values;
+    for (uint32_t i = 1; i < count && !constant->reads_spoke; i++) {
+        constant->reads_spoke = !datum_same(type->family, &values[0], &values[i]);
+    }
+    return constant;
+}
+
+static const Expression *list_new(const Constants *constants, const ValueType *type, const DatumSet *lists,
+                                  bool reads_spoke)
+{
+    Expression *list = expression_new(constants->arena, EXPRESSION_LIST, type, NULL, 0);
+
+    list->lists = lists;
+    list->reads_spoke = reads_spoke;
+    return list;
+}
+
+static bool check_timeless(const char *spelling, GError **error)
+{
+    static const char *const moving[] = {"now", "today", "tomorrow", "yesterday"};
+    g_autofree char *folded = g_ascii_strdown(spelling, -1);
+
+    for (size_t i = 0; i < G_N_ELEMENTS(moving); i++) {
+        if (strstr(folded, moving[i]) != NULL) {
+            error_set(error, ERROR_CONFIG, "\"%s\" depends on the moment", spelling);
+            return error_hint(error, "write a fixed date: a row moves only when it changes");
+        }
+    }
+    return true;
+}
+
+static bool check_label(const ValueType *type, const Datum *label, const char *spelling, GError **error)
+{
+    if (g_hash_table_contains(type->labels, label)) {
+        return true;
+    }
+    const guint count = g_hash_table_size(type->labels);
+    g_autofree const char **labels = g_new(const char *, count + 1);
+    for (guint i = 0; i < count; i++) {
+        labels[i] = type->first_label[i].text;
+    }
+    const char *nearest = suggest_nearest(label->text, labels, count);
+    error_set(error, ERROR_CONFIG, "it has no label \"%s\"", spelling);
+    return nearest != NULL && error_hint(error, "did you mean '%s'?", nearest);
+}
+
+/* A label is read as text, which needs no right to the enum's schema. */
+static const char *sql_name(ConstantType target)
+{
+    if (target.sql != NULL) {
+        return target.sql;
+    }
+    return type_is(target.type, CATEGORY_ENUM) || target.type == &TYPE_VARCHAR ? TYPE_TEXT.name : target.type->name;
+}
+
+static bool ask_reader(const Constants *constants, ConstantType target, const char *spelling, Datum *datum)
+{
+    const ValueType *type = target.type;
+    const ConstantReader *reader = constants->reader;
+
+    if (type_is(type, CATEGORY_TIME) && !check_timeless(spelling, constants->error)) {
+        return false;
+    }
+    const char *canonical = reader->read(reader->context, sql_name(target), spelling, constants->error);
+    if (canonical == NULL) {
+        return false;
+    }
+    const size_t length = strlen(canonical);
+    *datum = type->parse(type, arena_copy(constants->arena, canonical, length), (uint32_t)length);
+    if (datum->state != DATUM_PRESENT) {
+        return error_set(constants->error, ERROR_CONFIG, "the source prints it as \"%s\"", canonical);
+    }
+    return !type_is(type, CATEGORY_ENUM) || check_label(type, datum, spelling, constants->error);
+}
+
+static bool read_spelling(const Constants *constants, const Node *leaf, ConstantType target, const char *spelling,
+                          Datum *datum)
+{
+    *datum = datum_without_value(DATUM_NULL);
+    if (spelling == NULL || ask_reader(constants, target, spelling, datum)) {
+        return true;
+    }
+    g_autofree char *place = token_place(&leaf->token);
+    return error_prefix(constants->error, "cannot read a value as %s %s: ", target.type->name, place);
+}
+
+/* Fills `values` with all that one spoke has for a var. */
+static bool read_values(const Constants *constants, const Node *var, ConstantType target, uint32_t spoke, Datum *values)
+{
+    const size_t count = var_count(var, constants->spokes[spoke]);
+
+    for (size_t i = 0; i < count; i++) {
+        if (!read_spelling(constants, var, target, var_value(var, constants->spokes[spoke], i), &values[i])) {
+            blame_spoke(constants, true, spoke);
+            return false;
+        }
+    }
+    return true;
+}
+
+static const Expression *read_var(const Constants *constants, const Node *var, ConstantType target)
+{
+    Datum *values = ARENA_ARRAY(constants->arena, Datum, constants->spoke_count);
+
+    for (uint32_t spoke = 0; spoke < constants->spoke_count; spoke++) {
+        if (!read_values(constants, var, target, spoke, &values[spoke])) {
+            return NULL;
+        }
+    }
+    return constant_new(constants, target.type, values, constants->spoke_count);
+}
+
+static const Expression *read_list_var(const Constants *constants, const Node *var, ConstantType target)
+{
+    DatumSet *lists = ARENA_ARRAY(constants->arena, DatumSet, constants->spoke_count);
+
+    for (uint32_t spoke = 0; spoke < constants->spoke_count; spoke++) {
+        const size_t count = var_count(var, constants->spokes[spoke]);
+        Datum *values = ARENA_ARRAY(constants->arena, Datum, count);
+
+        if (!read_values(constants, var, target, spoke, values)) {
+            return NULL;
+        }
+        lists[spoke] = datum_set_make(target.type->family, values, count);
+    }
+    return list_new(constants, target.type, lists, true);
+}
+
+const Expression *constants_read(const Constants *constants, const Node *leaf, ConstantType target)
+{
+    if (leaf->kind == NODE_VAR) {
+        return read_var(constants, leaf, target);
+    }
+    if (leaf->kind == NODE_LIST_VAR) {
+        return read_list_var(constants, leaf, target);
+    }
+    Datum *value = ARENA_ARRAY(constants->arena, Datum, 1);
+    const char *spelling = leaf->kind == NODE_NULL ? NULL : leaf->token.text;
+    return read_spelling(constants, leaf, target, spelling, value) ? constant_new(constants, target.type, value, 1)
+                                                                   : NULL;
+}
+
+/* Bare digits and keywords mean the same on every server, which spares a long list its round trips. */
+const Expression *constants_literal(const Constants *constants, const Node *leaf)
+{
+    gint64 integer = token_is(&leaf->token, "true");
+    const ValueType *type = &TYPE_BOOLEAN;
+
+    if (leaf->kind == NODE_NUMBER) {
+        if (!g_ascii_string_to_signed(leaf->token.text, 10, INT64_MIN, INT64_MAX, &integer, NULL)) {
+            return constants_read(constants, leaf, (ConstantType){.type = &TYPE_NUMERIC});
+        }
+        type = integer >= INT32_MIN && integer <= INT32_MAX ? &TYPE_INTEGER : &TYPE_BIGINT;
+    }
+    Datum *value = ARENA_ARRAY(constants->arena, Datum, 1);
+    *value = datum_integer(integer);
+    return constant_new(constants, type, value, 1);
+}
+
+const Expression *constants_gather(const Constants *constants, const GPtrArray *items, const ValueType *type)
+{
+    bool reads_spoke = false;
+
+    for (guint i = 0; i < items->len; i++) {
+        reads_spoke = reads_spoke || ((const Expression *)items->pdata[i])->reads_spoke;
+    }
+    const uint32_t count = variant_count(constants, reads_spoke);
+    DatumSet *lists = ARENA_ARRAY(constants->arena, DatumSet, count);
+
+    for (uint32_t spoke = 0; spoke < count; spoke++) {
+        Datum *values = ARENA_ARRAY(constants->arena, Datum, items->len);
+
+        for (guint i = 0; i < items->len; i++) {
+            values[i] = *expression_constant(items->pdata[i], spoke);
+        }
+        lists[spoke] = datum_set_make(type->family, values, items->len);
+    }
+    return list_new(constants, type, lists, reads_spoke);
+}
+
+static void *refuse_result(const Constants *constants, const Expression *expression, uint32_t spoke, const Token *token)
+{
+    token_error(constants->error, token, "the result is out of range for %s", expression->type->name);
+    blame_spoke(constants, expression->reads_spoke, spoke);
+    return NULL;
+}
+
+/* The only calls on lists are conversions, which compute no text. */
+static const Expression *fold_list(const Constants *constants, const Expression *call, const Token *token)
+{
+    const uint32_t count = variant_count(constants, call->reads_spoke);
+    DatumSet *lists = ARENA_ARRAY(constants->arena, DatumSet, count);
+
+    for (uint32_t spoke = 0; spoke < count; spoke++) {
+        const DatumSet list = expression_list(call->operands[0], spoke);
+        Datum *values = ARENA_ARRAY(constants->arena, Datum, list.count);
+
+        for (uint32_t i = 0; i < list.count; i++) {
+            values[i] = call->call.function->apply(&list.members[i], &call->call);
+            if (values[i].state == DATUM_FAILED) {
+                return refuse_result(constants, call, spoke, token);
+            }
+        }
+        lists[spoke] = datum_set_make(call->type->family, values, list.count);
+        lists[spoke].has_null = list.has_null;
+    }
+    return list_new(constants, call->type, lists, call->reads_spoke);
+}
+
+const Expression *constants_fold(const Constants *constants, const Expression *expression, const Token *token)
+{
+    if (expression->reads_row) {
+        return expression;
+    }
+    if (expression->kind == EXPRESSION_CALL && expression->operands[0]->kind == EXPRESSION_LIST) {
+        return fold_list(constants, expression, token);
+    }
+    const uint32_t count = variant_count(constants, expression->reads_spoke);
+    Datum *values = ARENA_ARRAY(constants->arena, Datum, count);
+
+    for (uint32_t spoke = 0; spoke < count; spoke++) {
+        values[spoke] = expression_value(expression, NULL, spoke);
+        if (values[spoke].state == DATUM_FAILED) {
+            return refuse_result(constants, expression, spoke, token);
+        }
+        /* The next spoke's result may take the place of this one. */
+        if (values[spoke].length > 0) {
+            values[spoke].text = arena_copy(constants->arena, values[spoke].text, values[spoke].length);
+        }
+    }
+    return constant_new(constants, expression->type, values, count);
+}
+
+bool constants_check(const Constants *constants, const Expression *call, const Node *node)
+{
+    const Function *function = call->call.function;
+
+    for (uint32_t spoke = 0; function->objection != NULL && spoke < variant_count(constants, call->reads_spoke);
+         spoke++) {
+        Datum arguments[FUNCTION_MAX_ARGUMENTS] = {0};
+        const Objection objection =
+            expression_settings(call, spoke, arguments) ? function->objection(arguments, &call->call) : (Objection){0};
+
+        if (objection.message != NULL) {
+            token_error(constants->error, &node->operands[objection.argument]->token, "%s", objection.message);
+            blame_spoke(constants, call->operands[objection.argument]->reads_spoke, spoke);
+            return false;
+        }
+    }
+    return true;
+}

@@ -1,0 +1,77 @@
+#include "routing/compile/plan_rules.h"
+
+#include "proto/kin.h"
+
+#include <xxhash.h>
+
+char *constant_key(const char *type, const char *spelling)
+{
+    return g_strdup_printf("%zu:%s%s", strlen(type), type, spelling);
+}
+
+GHashTable *plan_constants(const Pb__Plan *plan)
+{
+    GHashTable *constants = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
+    for (size_t i = 0; plan != NULL && i < plan->n_constants; i++) {
+        const Pb__Constant *constant = plan->constants[i];
+        g_hash_table_insert(constants, constant_key(constant->type, constant->spelling), constant->canonical);
+    }
+    return constants;
+}
+
+static const char *look_up_constant(void *constants, const char *type, const char *spelling, GError **error)
+{
+    g_autofree char *key = constant_key(type, spelling);
+    const char *canonical = g_hash_table_lookup(constants, key);
+
+    if (canonical == NULL) {
+        error_set(error, ERROR_CORRUPT, "the cut lacks a constant of type %s", type);
+    }
+    return canonical;
+}
+
+CompiledRule *table_rule_compile(const TableRule *ruling, GError **error)
+{
+    CompiledRule *routes = rule_compile(ruling->table, ruling->plan->spokes, ruling->plan->n_spokes,
+                                        &(ConstantReader){look_up_constant, ruling->constants}, error);
+
+    if (routes == NULL) {
+        error_prefix(error, "rule of %s: ", ruling->table->label);
+    }
+    return routes;
+}
+
+uint64_t *table_rule_hashes(const TableRule *ruling)
+{
+    uint64_t *hashes = g_new(uint64_t, ruling->plan->n_spokes + 1);
+
+    rule_hashes(ruling->table->where, ruling->table->otherwise, ruling->plan->spokes, ruling->plan->n_spokes, hashes);
+    for (size_t i = 0; i < ruling->table->n_kin; i++) {
+        const int64_t giver = plan_find_giver(ruling->plan, ruling->table, ruling->table->kin[i]);
+        g_autofree uint64_t *given =
+            giver >= 0 ? table_rule_hashes(&(TableRule){ruling->plan, NULL, ruling->plan->tables[giver]}) : NULL;
+
+        for (size_t spoke = 0; given != NULL && spoke < ruling->plan->n_spokes; spoke++) {
+            hashes[spoke] = XXH64(&(uint64_t){GUINT64_TO_BE(given[spoke])}, sizeof(uint64_t), hashes[spoke]);
+        }
+    }
+    return hashes;
+}
+
+GPtrArray *plan_compile(const Pb__Plan *plan, GError **error)
+{
+    g_autoptr(GHashTable) constants = plan_constants(plan);
+    g_autoptr(GPtrArray) compiled = g_ptr_array_new_with_free_func((GDestroyNotify)compiled_rule_free);
+
+    for (size_t i = 0; i < plan->n_tables; i++) {
+        const bool is_sound = plan->tables[i]->problem[0] == '\0';
+        CompiledRule *routes =
+            is_sound ? table_rule_compile(&(TableRule){plan, constants, plan->tables[i]}, error) : NULL;
+        if (is_sound && routes == NULL) {
+            return NULL;
+        }
+        g_ptr_array_add(compiled, routes);
+    }
+    return g_steal_pointer(&compiled);
+}

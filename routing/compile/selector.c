@@ -1,0 +1,207 @@
+#include "routing/compile/selector.h"
+
+typedef SpokeSet Run(const Selector *selector, Search *search);
+
+struct Selector {
+    Run *run;
+    uint32_t breadth;
+    uint32_t count;               /* of a union's parts */
+    uint32_t spoke_count;         /* that a union chooses among */
+    const Expression *expression; /* the condition or the key */
+    union {
+        const uint32_t *spokes;
+        const Selector *inner;
+        const Selector *const *parts;
+        GHashTable *buckets;
+        const IntervalIndex *intervals;
+    };
+    uint32_t *results[2]; /* room for each turn */
+    uint32_t *scratch;
+};
+
+static const uint32_t NOBODY[1];
+static const SpokeSet NO_SPOKES = {NOBODY, 0};
+
+static Selector *selector_new(Arena *arena, Run *run, const Expression *expression, uint32_t breadth)
+{
+    Selector *selector = ARENA_ARRAY(arena, Selector, 1);
+
+    *selector = (Selector){.run = run, .breadth = breadth, .expression = expression};
+    return selector;
+}
+
+static void reserve_results(Selector *selector, Arena *arena, uint32_t capacity)
+{
+    selector->results[0] = ARENA_ARRAY(arena, uint32_t, 2 * (size_t)capacity);
+    selector->results[1] = selector->results[0] + capacity;
+}
+
+static bool holds(const Expression *condition, Search *search, uint32_t spoke)
+{
+    const Datum verdict = expression_holds(condition, search->row, spoke);
+
+    search->failed |= verdict.state == DATUM_FAILED;
+    return datum_is_true(verdict);
+}
+
+static bool read_key(const Selector *selector, Search *search, Datum *key)
+{
+    *key = expression_value(selector->expression, search->row, 0);
+    search->failed |= key->state == DATUM_FAILED;
+    return key->state == DATUM_PRESENT;
+}
+
+static SpokeSet run_fixed(const Selector *selector, G_GNUC_UNUSED Search *search)
+{
+    return (SpokeSet){selector->spokes, selector->breadth};
+}
+
+const Selector *selector_fixed(Arena *arena, SpokeSet spokes)
+{
+    Selector *selector = selector_new(arena, run_fixed, NULL, spokes.count);
+
+    selector->spokes = spokes.spokes;
+    return selector;
+}
+
+static SpokeSet run_guard(const Selector *selector, Search *search)
+{
+    return holds(selector->expression, search, 0) ? selector_run(selector->inner, search) : NO_SPOKES;
+}
+
+const Selector *selector_guard(Arena *arena, const Expression *condition, const Selector *inner)
+{
+    Selector *selector = selector_new(arena, run_guard, condition, inner->breadth);
+
+    selector->inner = inner;
+    return selector;
+}
+
+static SpokeSet run_filter(const Selector *selector, Search *search)
+{
+    const SpokeSet candidates = selector_run(selector->inner, search);
+    uint32_t *spokes = selector->results[search->turn];
+    uint32_t count = 0;
+
+    for (uint32_t i = 0; i < candidates.count; i++) {
+        spokes[count] = candidates.spokes[i];
+        count += holds(selector->expression, search, candidates.spokes[i]);
+    }
+    return (SpokeSet){spokes, count};
+}
+
+const Selector *selector_filter(Arena *arena, const Expression *condition, const Selector *inner)
+{
+    Selector *selector = selector_new(arena, run_filter, condition, inner->breadth);
+
+    selector->inner = inner;
+    reserve_results(selector, arena, inner->breadth);
+    return selector;
+}
+
+static uint32_t merge(SpokeSet left, SpokeSet right, uint32_t *merged)
+{
+    uint32_t count = 0;
+
+    for (uint32_t i = 0, j = 0; i < left.count || j < right.count; count++) {
+        const uint32_t from_left = i < left.count ? left.spokes[i] : UINT32_MAX;
+        const uint32_t from_right = j < right.count ? right.spokes[j] : UINT32_MAX;
+
+        merged[count] = MIN(from_left, from_right);
+        i += from_left <= from_right;
+        j += from_right <= from_left;
+    }
+    return count;
+}
+
+static SpokeSet run_union(const Selector *selector, Search *search)
+{
+    uint32_t *spokes = selector->results[search->turn];
+    SpokeSet all = NO_SPOKES;
+
+    for (uint32_t i = 0; i < selector->count && all.count < selector->spoke_count; i++) {
+        const SpokeSet part = selector_run(selector->parts[i], search);
+
+        if (all.count == 0 || part.count == selector->spoke_count) {
+            all = part;
+        } else if (part.count > 0) {
+            if (all.spokes == spokes) {
+                all.spokes = memcpy(selector->scratch, spokes, all.count * sizeof *spokes);
+            }
+            all = (SpokeSet){spokes, merge(all, part, spokes)};
+        }
+    }
+    return all;
+}
+
+const Selector *selector_union(Arena *arena, const Selector *const *parts, uint32_t count, uint32_t spoke_count)
+{
+    Selector *selector = selector_new(arena, run_union, NULL, 0);
+
+    for (uint32_t i = 0; i < count; i++) {
+        selector->breadth = MIN(selector->breadth + parts[i]->breadth, spoke_count);
+    }
+    selector->parts = parts;
+    selector->count = count;
+    selector->spoke_count = spoke_count;
+    selector->scratch = ARENA_ARRAY(arena, uint32_t, selector->breadth);
+    reserve_results(selector, arena, selector->breadth);
+    return selector;
+}
+
+static SpokeSet run_lookup(const Selector *selector, Search *search)
+{
+    Datum key;
+    const Bucket *bucket = read_key(selector, search, &key) ? g_hash_table_lookup(selector->buckets, &key) : NULL;
+
+    if (bucket == NULL) {
+        return NO_SPOKES;
+    }
+    return bucket->narrower != NULL ? selector_run(bucket->narrower, search)
+                                    : (SpokeSet){bucket->spokes, bucket->count};
+}
+
+const Selector *selector_lookup(Arena *arena, const Expression *key, GHashTable *buckets)
+{
+    Selector *selector = selector_new(arena, run_lookup, key, 0);
+    GHashTableIter iterator;
+    void *entry = NULL;
+
+    selector->buckets = buckets;
+    g_hash_table_iter_init(&iterator, buckets);
+    while (g_hash_table_iter_next(&iterator, &entry, NULL)) {
+        const Bucket *bucket = entry;
+        const uint32_t breadth = bucket->narrower != NULL ? bucket->narrower->breadth : bucket->count;
+        selector->breadth = MAX(selector->breadth, breadth);
+    }
+    return selector;
+}
+
+static SpokeSet run_range(const Selector *selector, Search *search)
+{
+    uint32_t *spokes = selector->results[search->turn];
+    Datum key;
+
+    return read_key(selector, search, &key) ? (SpokeSet){spokes, interval_index_find(selector->intervals, &key, spokes)}
+                                            : NO_SPOKES;
+}
+
+const Selector *selector_range(Arena *arena, const Expression *key, const Interval *list, uint32_t count)
+{
+    const IntervalIndex *intervals = interval_index_new(arena, key->type->family, list, count);
+    Selector *selector = selector_new(arena, run_range, key, interval_index_overlap(intervals));
+
+    selector->intervals = intervals;
+    reserve_results(selector, arena, count);
+    return selector;
+}
+
+uint32_t selector_breadth(const Selector *selector)
+{
+    return selector->breadth;
+}
+
+SpokeSet selector_run(const Selector *selector, Search *search)
+{
+    return selector->run(selector, search);
+}

@@ -1,0 +1,97 @@
+#include "routing/follow/stored_row.h"
+
+#include "proto/message.h"
+#include "proto/projection.h"
+#include "proto/type_oids.h"
+
+void stored_row_write(GString *out, const Pb__Table *table, const Value *row, uint64_t count)
+{
+    uint32_t attnum = 1;
+
+    g_string_truncate(out, 0);
+    if (count == 0) {
+        return;
+    }
+    bytes_advance(out, put_varint(bytes_reserve(out, VARINT_MAX_BYTES), count));
+    for (size_t i = 0; i < table->n_columns; i++, attnum++) {
+        for (; attnum < MIN(table->columns[i]->attnum, MAX_COLUMNS); attnum++) {
+            row_write(out, &(Value){.kind = VALUE_NULL}, 1);
+        }
+        row_write(out, &row[i], 1);
+    }
+}
+
+static const Pb__Fill *find_fill(Pb__Fill *const *fills, size_t count, uint32_t attnum)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (fills[i]->attnum == attnum) {
+            return fills[i];
+        }
+    }
+    return NULL;
+}
+
+static Value fill_of(const Pb__KeptTable *kept, uint32_t attnum)
+{
+    const Pb__Fill *fill = find_fill(kept->fills, kept->n_fills, attnum);
+
+    return fill != NULL && !fill->is_null ? (Value){fill->text, (uint32_t)strlen(fill->text), VALUE_TEXT}
+                                          : (Value){.kind = VALUE_NULL};
+}
+
+uint64_t stored_row_read(Cursor bytes, const Pb__Table *table, const Pb__KeptTable *kept, Value *row)
+{
+    const uint64_t count = cursor_varint(&bytes);
+    uint32_t attnum = 0;
+
+    for (size_t i = 0; count > 0 && i < table->n_columns; i++) {
+        const uint32_t wanted = table->columns[i]->attnum;
+
+        for (; attnum < wanted && cursor_left(&bytes) > 0; attnum++) {
+            row_read(&bytes, &row[i], 1);
+        }
+        if (attnum != wanted || wanted == 0) {
+            row[i] = fill_of(kept, wanted);
+        }
+    }
+    return count;
+}
+
+static bool has_same_key(const Pb__Table *before, const Pb__Table *table)
+{
+    bool same = table_has_firm_key(before) == table_has_firm_key(table);
+
+    if (!same || !table_has_firm_key(table)) {
+        return same && before->shape == table->shape;
+    }
+    same = before->n_key == table->n_key;
+    for (size_t i = 0; same && i < table->n_key; i++) {
+        same = before->columns[before->key[i]]->attnum == table->columns[table->key[i]]->attnum;
+    }
+    return same;
+}
+
+/* The text of its values is what it was. */
+static bool is_spelled_alike(const Pb__Column *earlier, const Pb__Column *column)
+{
+    return earlier->base_type_oid == column->base_type_oid || column->base_type_oid == OID_TEXT ||
+           column->base_type_oid == OID_VARCHAR;
+}
+
+void stored_table_amend(Pb__KeptTable *kept, const Pb__Table *before, const Pb__Table *table)
+{
+    bool goes_on = !table->needs_load && !table->renames_labels && has_same_key(before, table);
+
+    for (size_t i = 0; goes_on && i < table->n_columns; i++) {
+        const Pb__Column *column = table->columns[i];
+        const Pb__Column *earlier = table_column(before, column->attnum);
+        const Pb__Fill *fill = find_fill(table->fills, table->n_fills, column->attnum);
+
+        goes_on = earlier != NULL ? is_spelled_alike(earlier, column)
+                                  : fill != NULL && !table_lacks_values(before, column->name);
+        if (goes_on && earlier == NULL) {
+            MESSAGE_APPEND(kept, fills, (Pb__Fill *)message_copy(fill));
+        }
+    }
+    kept->version = goes_on ? stored_version(table) : ~stored_version(table);
+}

@@ -1,0 +1,61 @@
+/* Counts one source's changes, by table and spoke. One thread at a time adds, without a lock; any may read. */
+#pragma once
+
+#include "proto/link.pb-c.h"
+
+#include <stdatomic.h>
+
+typedef struct ChangeCounts ChangeCounts;
+typedef atomic_uint_least64_t Counter;
+
+typedef enum {
+    COUNT_INSERT,
+    COUNT_UPDATE,
+    COUNT_DELETE,
+    COUNT_MOVE_IN,
+    COUNT_MOVE_OUT,
+    COUNT_KINDS,
+} CountKind;
+
+/* Of one table, or of all together. It lasts as long as its tally. */
+typedef struct {
+    ChangeCounts *tally;
+    char *label;
+    Counter changes;          /* that came from the source; only in the total */
+    Counter unrouted_changes; /* inserts and updates that match no spoke */
+    Counter unrouted_rows;    /* in the last snapshot that read the whole table */
+    Counter *sent;            /* COUNT_KINDS for each spoke's number; made with the first change */
+    size_t spoke_count;
+} TableCounts;
+
+ChangeCounts *change_counts_new(void);
+void change_counts_free(ChangeCounts *tally);
+
+TableCounts *change_counts_table(ChangeCounts *tally, const char *label);
+TableCounts *change_counts_total(ChangeCounts *tally);
+/* A number that the spoke keeps under every plan. */
+uint32_t change_counts_number(ChangeCounts *tally, const char *spoke);
+
+/* With one writer there is no need for an atomic addition, which would cost far more. */
+static inline void counter_add(Counter *counter)
+{
+    atomic_store_explicit(counter, atomic_load_explicit(counter, memory_order_relaxed) + 1, memory_order_relaxed);
+}
+
+/* Makes room for every spoke that has a number. */
+void table_counts_widen(TableCounts *sheet);
+
+static inline void table_counts_add(TableCounts *sheet, uint32_t number, CountKind kind)
+{
+    if (number >= sheet->spoke_count) {
+        table_counts_widen(sheet);
+    }
+    counter_add(&sheet->sent[(size_t)number * COUNT_KINDS + kind]);
+}
+
+/* What the spoke was sent of all tables together. */
+Pb__Counts *change_counts_describe_total(ChangeCounts *tally, const char *spoke);
+/* Adds to the feed's `tables` each of which the spoke was sent anything. */
+void change_counts_describe_tables(ChangeCounts *tally, const char *spoke, Pb__FeedStatus *feed);
+/* NULL if the table has had no such rows. */
+Pb__UnroutedRows *change_counts_describe_unrouted(ChangeCounts *tally, const char *label);

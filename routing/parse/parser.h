@@ -1,0 +1,50 @@
+/* What the parts of the grammar share. It is recursive descent, with a function for each of PostgreSQL's levels of
+ * precedence. A function that fails sets the error and returns NULL; one that is given a NULL passes the failure on. */
+#pragma once
+
+#include "routing/parse/syntax.h"
+
+typedef struct {
+    Arena *arena;
+    const Token *next;
+    GPtrArray *vars;
+    uint32_t depth;
+    GError **error;
+} Parser;
+
+typedef Node *ParseLevel(Parser *parser);
+
+/* Takes the next token if it is this keyword or symbol. */
+bool parser_accept(Parser *parser, const char *text);
+MUST_CHECK bool parser_expect(Parser *parser, const char *text);
+/* Adds to the depth, which the caller takes back afterwards. */
+MUST_CHECK bool parser_descend(Parser *parser);
+/* Refuses a test in a place that is evaluated several times, where tests of tests would take exponential time. */
+MUST_CHECK bool parser_check_repeatable(Parser *parser, const Node *node, const Token *token);
+
+Node *parser_leaf(Parser *parser, NodeKind kind, const Token *token);
+Node *parser_branch(Parser *parser, NodeKind kind, const Token *token, Node *const *operands, uint32_t count);
+Node *parser_call(Parser *parser, Operation operation, const Token *token, Node *const *operands, uint32_t count);
+Node *parser_cast(Parser *parser, const TypeName *type_name, Node *operand);
+
+Node *parse_nested(Parser *parser, ParseLevel *level);
+MUST_CHECK bool parse_separated(Parser *parser, ParseLevel *level, const char *separator, GPtrArray *nodes);
+/* The loosest level. */
+Node *parse_condition(Parser *parser);
+/* The same, within brackets. */
+Node *parse_item(Parser *parser);
+/* A value, with the operators that bind tighter than any test. */
+Node *parse_term(Parser *parser);
+/* Starts at IN, ANY or ALL. */
+Node *parse_list(Parser *parser, Node *subject);
+
+bool token_starts_var(const Token *token);
+Node *parse_var(Parser *parser, NodeKind kind);
+
+/* A bare `char` has one character in a cast, and any number before a literal. */
+typedef enum {
+    TYPE_IN_CAST,
+    TYPE_BEFORE_LITERAL,
+} TypePlace;
+
+const TypeName *parse_type_name(Parser *parser, TypePlace place);

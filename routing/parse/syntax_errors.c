@@ -1,0 +1,97 @@
+#include "routing/parse/syntax_errors.h"
+
+#include "base/suggest.h"
+
+#include <string.h>
+
+typedef struct {
+    const char *word;
+    const char *message;
+} Refusal;
+
+static const Refusal CONSTRUCTS[] = {
+    {"ilike", "ILIKE is not supported in rules"},
+    {"similar", "SIMILAR TO is not supported in rules"},
+    {"case", "CASE is not supported in rules"},
+    {"collate", "COLLATE is not supported in rules"},
+    {"select", "subqueries are not supported in rules"},
+    {"at", "AT TIME ZONE is not supported in rules"},
+    {"[", "arrays are supported in rules only after ANY and ALL"},
+};
+
+static const char *const CLOCKS[] = {"now",
+                                     "current_date",
+                                     "current_time",
+                                     "current_timestamp",
+                                     "localtime",
+                                     "localtimestamp",
+                                     "clock_timestamp",
+                                     "statement_timestamp",
+                                     "transaction_timestamp",
+                                     NULL};
+
+static void *refuse_clock(GError **error, const Token *token)
+{
+    token_error(error, token, "%s depends on the moment", token->text);
+    error_hint(error, "write a fixed date: a row moves only when it changes");
+    return NULL;
+}
+
+static bool is_foreign_operator(const Token *token)
+{
+    static const char *const known[] = {"=", "<>", "<", "<=", ">", ">=", "%", NULL};
+
+    return token->kind == TOKEN_SYMBOL && strchr("+-*/<>=~!@#%^&|?", token->text[0]) != NULL &&
+           !g_strv_contains(known, token->text);
+}
+
+static void *syntax_error_at_operator(GError **error, const Token *token)
+{
+    token_error(error, token, "the operator %s is not supported in rules", token->text);
+    if (token_is(token, "==")) {
+        error_hint(error, "write =");
+    } else if (token_is(token, "%-") || token_is(token, "!=-")) {
+        error_hint(error, "put a space before the minus sign");
+    }
+    return NULL;
+}
+
+void *syntax_error_at_token(GError **error, const Token *token, const char *expected)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(CONSTRUCTS); i++) {
+        if (token_is(token, CONSTRUCTS[i].word)) {
+            return token_error(error, token, "%s", CONSTRUCTS[i].message);
+        }
+    }
+    if (is_foreign_operator(token)) {
+        return syntax_error_at_operator(error, token);
+    }
+    return token_error(error, token, "expected %s", expected);
+}
+
+void *syntax_error_at_keyword(GError **error, const Token *keyword)
+{
+    if (g_strv_contains(CLOCKS, keyword->text)) {
+        return refuse_clock(error, keyword);
+    }
+    syntax_error_at_token(error, keyword, "a value, not a keyword");
+    error_hint(error, "a column of that name is written \"%s\"", keyword->text);
+    return NULL;
+}
+
+void *syntax_error_at_function(GError **error, const Token *name, const char *const *known, size_t count)
+{
+    if (g_strv_contains(CLOCKS, name->text)) {
+        return refuse_clock(error, name);
+    }
+    const char *nearest = suggest_nearest(name->text, known, count);
+
+    token_error(error, name, "%s() is not supported in rules", name->text);
+    if (nearest != NULL) {
+        error_hint(error, "did you mean %s()?", nearest);
+    } else {
+        error_hint(error, "route by a column that holds the value: a stored generated one (from PostgreSQL 18 on), or "
+                          "one that a trigger fills");
+    }
+    return NULL;
+}

@@ -1,0 +1,113 @@
+#include "routing/snapshot/rule_diff.h"
+
+#include "proto/spec.h"
+
+struct RuleDiff {
+    RowMatcher *former; /* or NULL */
+    RowMatcher *present;
+    int64_t *successors; /* for each former spoke, its present index; negative if it is gone */
+    bool *had;           /* for each present spoke; all false between rows */
+    uint32_t *arriving;
+    uint32_t *leaving;
+};
+
+uint64_t *table_rules_changes(const TableRule *former, const TableRule *present, NewSpokes new_spokes)
+{
+    g_autoptr(GHashTable) indexes = spokes_by_name(former->plan->spokes, former->plan->n_spokes);
+    g_autofree uint64_t *before = former->table != NULL ? table_rule_hashes(former) : NULL;
+    uint64_t *changes = table_rule_hashes(present);
+
+    for (size_t i = 0; i < present->plan->n_spokes; i++) {
+        const int64_t index = index_in(indexes, present->plan->spokes[i]->name);
+        if (before != NULL && index >= 0) {
+            changes[i] = before[index] != changes[i] ? before[index] : 0;
+        } else if (new_spokes == NEW_SPOKES_PASS) {
+            changes[i] = 0;
+        }
+    }
+    return changes;
+}
+
+bool table_rules_differ(const TableRule *former, const TableRule *present, NewSpokes new_spokes)
+{
+    g_autofree uint64_t *changes = table_rules_changes(former, present, new_spokes);
+    bool differ = false;
+
+    for (size_t i = 0; i < present->plan->n_spokes; i++) {
+        differ = differ || changes[i] != 0;
+    }
+    return differ;
+}
+
+RuleDiff *rule_diff_new(const TableRule *former, const TableRule *present, LinkGraphs kinships, GError **error)
+{
+    const size_t count = present->plan->n_spokes;
+    g_autoptr(GHashTable) indexes = spokes_by_name(present->plan->spokes, count);
+    g_autoptr(RuleDiff) shifter = g_new(RuleDiff, 1);
+
+    *shifter = (RuleDiff){.successors = g_new(int64_t, former->plan->n_spokes + 1),
+                          .had = g_new0(bool, count + 1),
+                          .arriving = g_new(uint32_t, count + 1),
+                          .leaving = g_new(uint32_t, count + 1)};
+    for (size_t i = 0; i < former->plan->n_spokes; i++) {
+        shifter->successors[i] = index_in(indexes, former->plan->spokes[i]->name);
+    }
+    if ((shifter->present = row_matcher_new(present, kinships.present, error)) == NULL ||
+        (former->table != NULL && (shifter->former = row_matcher_new(former, kinships.former, error)) == NULL)) {
+        return NULL;
+    }
+    return g_steal_pointer(&shifter);
+}
+
+void rule_diff_free(RuleDiff *shifter)
+{
+    g_clear_pointer(&shifter->former, row_matcher_free);
+    g_clear_pointer(&shifter->present, row_matcher_free);
+    g_free(shifter->successors);
+    g_free(shifter->had);
+    g_free(shifter->arriving);
+    g_free(shifter->leaving);
+    g_free(shifter);
+}
+
+GArray *rule_diff_columns(const RuleDiff *shifter)
+{
+    GArray *all = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+
+    row_matcher_add_columns(shifter->present, all);
+    if (shifter->former != NULL) {
+        row_matcher_add_columns(shifter->former, all);
+    }
+    return all;
+}
+
+bool rule_diff_match(RuleDiff *shifter, const Value *row, RowDiff *judgement)
+{
+    SpokeSet before = {0};
+    SpokeSet after = {0};
+
+    if ((shifter->former != NULL && !row_matcher_match(shifter->former, row, &before)) ||
+        !row_matcher_match(shifter->present, row, &after)) {
+        return false;
+    }
+    *judgement = (RowDiff){after, {shifter->arriving, 0}, {shifter->leaving, 0}};
+    for (uint32_t i = 0; i < before.count; i++) {
+        if (shifter->successors[before.spokes[i]] >= 0) {
+            shifter->had[shifter->successors[before.spokes[i]]] = true;
+        }
+    }
+    for (uint32_t i = 0; i < after.count; i++) {
+        if (!shifter->had[after.spokes[i]]) {
+            shifter->arriving[judgement->arriving.count++] = after.spokes[i];
+        }
+        shifter->had[after.spokes[i]] = false;
+    }
+    for (uint32_t i = 0; i < before.count; i++) {
+        const int64_t spoke = shifter->successors[before.spokes[i]];
+        if (spoke >= 0 && shifter->had[spoke]) {
+            shifter->leaving[judgement->leaving.count++] = (uint32_t)spoke;
+            shifter->had[spoke] = false;
+        }
+    }
+    return true;
+}

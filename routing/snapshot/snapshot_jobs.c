@@ -1,0 +1,185 @@
+#include "routing/snapshot/snapshot_jobs.h"
+
+#include "proto/kin.h"
+#include "proto/message.h"
+#include "proto/spec.h"
+#include "routing/snapshot/rule_diff.h"
+
+typedef struct {
+    bool *takers; /* for each spoke; NULL if there is none */
+    const Pb__Table *former;
+    uint64_t *former_hashes;
+} TableJobs;
+
+struct SnapshotJobs {
+    const Pb__Plan *plan;
+    TableJobs *tables;
+    bool *is_read;      /* for each table */
+    bool *is_concerned; /* for each spoke */
+    bool exist;
+};
+
+/* The table in `former` from whose rows a spoke can get to those of `table`, or NULL. */
+static Pb__Table *find_former(const Pb__Plan *former, GHashTable *indexes, const Pb__Table *table)
+{
+    const int64_t index = index_in(indexes, table->label);
+    Pb__Table *found = index >= 0 ? former->tables[index] : NULL;
+
+    return found != NULL && found->problem[0] == '\0' && table->problem[0] == '\0' && found->shape == table->shape &&
+                   found->lineage == table->lineage && found->n_columns == table->n_columns
+               ? found
+               : NULL;
+}
+
+/* For each table of `after`. One that has givers has none unless they all do. */
+static Pb__Table **find_formers(const Pb__Plan *before, const Pb__Plan *after)
+{
+    g_autoptr(GHashTable) indexes = tables_by_label(before);
+    g_autoptr(GArray) order = plan_by_rank(after);
+    Pb__Table **formers = g_new0(Pb__Table *, after->n_tables + 1);
+
+    for (guint i = 0; i < order->len; i++) {
+        const uint32_t index = g_array_index(order, uint32_t, i);
+        const Pb__Table *table = after->tables[index];
+
+        formers[index] = find_former(before, indexes, table);
+        for (size_t k = 0; k < table->n_kin; k++) {
+            const int64_t giver = plan_find_giver(after, table, table->kin[k]);
+
+            formers[index] = giver >= 0 && formers[giver] != NULL ? formers[index] : NULL;
+        }
+    }
+    return formers;
+}
+
+Pb__Plan *snapshot_jobs_former_plan(const Pb__Plan *before, const Pb__Plan *after)
+{
+    g_autofree Pb__Table **formers = find_formers(before, after);
+    g_autofree bool *is_needed = g_new(bool, after->n_tables + 1);
+    g_autoptr(GPtrArray) tables = g_ptr_array_new();
+    Pb__Plan former = *before;
+
+    for (size_t i = 0; i < after->n_tables; i++) {
+        is_needed[i] = table_rules_differ(&(TableRule){before, NULL, formers[i]},
+                                          &(TableRule){after, NULL, after->tables[i]}, NEW_SPOKES_PASS);
+    }
+    plan_choose_givers(after, is_needed);
+    for (size_t i = 0; i < after->n_tables; i++) {
+        if (is_needed[i]) {
+            g_ptr_array_add(tables, formers[i]);
+        }
+    }
+    former.n_claims = former.n_strays = 0;
+    former.spec = NULL;
+    former.tables = (Pb__Table **)tables->pdata;
+    former.n_tables = tables->len;
+    return tables->len > 0 ? message_copy(&former) : NULL;
+}
+
+static void add_errand(SnapshotJobs *errands, size_t table, size_t spoke)
+{
+    TableJobs *own = &errands->tables[table];
+
+    own->takers = own->takers != NULL ? own->takers : g_new0(bool, errands->plan->n_spokes);
+    own->takers[spoke] = errands->is_concerned[spoke] = errands->is_read[table] = errands->exist = true;
+}
+
+static void add_loads(SnapshotJobs *errands, const Pb__Cut *cut)
+{
+    g_autoptr(GHashTable) spokes = spokes_by_name(cut->plan->spokes, cut->plan->n_spokes);
+    g_autoptr(GHashTable) tables = tables_by_label(cut->plan);
+
+    for (size_t i = 0; i < cut->n_loads; i++) {
+        const int64_t spoke = index_in(spokes, cut->loads[i]->spoke);
+        for (size_t k = 0; k < cut->loads[i]->n_tables; k++) {
+            const int64_t table = index_in(tables, cut->loads[i]->tables[k]);
+            if (table < 0 || cut->plan->tables[table]->problem[0] != '\0') {
+                continue;
+            }
+            if (cut->purpose == PB__PURPOSE__SEED) {
+                errands->is_read[table] = errands->exist = true;
+            } else if (spoke >= 0) {
+                add_errand(errands, (size_t)table, (size_t)spoke);
+            }
+        }
+    }
+}
+
+static void add_shifts(SnapshotJobs *errands, const Pb__Cut *cut)
+{
+    g_autoptr(GHashTable) indexes = tables_by_label(cut->former);
+
+    for (size_t i = 0; i < cut->plan->n_tables; i++) {
+        TableJobs *own = &errands->tables[i];
+        own->former = find_former(cut->former, indexes, cut->plan->tables[i]);
+        if (own->former == NULL) {
+            continue;
+        }
+        own->former_hashes = table_rules_changes(&(TableRule){cut->former, NULL, own->former},
+                                                 &(TableRule){cut->plan, NULL, cut->plan->tables[i]}, NEW_SPOKES_PASS);
+        for (size_t spoke = 0; spoke < cut->plan->n_spokes; spoke++) {
+            if (own->former_hashes[spoke] != 0) {
+                add_errand(errands, i, spoke);
+            }
+        }
+    }
+}
+
+SnapshotJobs *snapshot_jobs_new(const Pb__Cut *cut)
+{
+    SnapshotJobs *errands = g_new(SnapshotJobs, 1);
+
+    *errands = (SnapshotJobs){cut->plan, g_new0(TableJobs, cut->plan->n_tables + 1),
+                              g_new0(bool, cut->plan->n_tables + 1), g_new0(bool, cut->plan->n_spokes + 1), false};
+    if (cut->purpose != PB__PURPOSE__SHIFT) {
+        add_loads(errands, cut);
+    } else if (cut->former != NULL) {
+        add_shifts(errands, cut);
+    }
+    if (cut->purpose != PB__PURPOSE__SEED) {
+        plan_choose_givers(cut->plan, errands->is_read);
+    }
+    return errands;
+}
+
+void snapshot_jobs_free(SnapshotJobs *errands)
+{
+    for (size_t i = 0; i < errands->plan->n_tables; i++) {
+        g_free(errands->tables[i].takers);
+        g_free(errands->tables[i].former_hashes);
+    }
+    g_free(errands->tables);
+    g_free(errands->is_read);
+    g_free(errands->is_concerned);
+    g_free(errands);
+}
+
+bool snapshot_jobs_has(const SnapshotJobs *errands, size_t table, size_t spoke)
+{
+    return errands->tables[table].takers != NULL && errands->tables[table].takers[spoke];
+}
+
+const bool *snapshot_jobs_reads(const SnapshotJobs *errands)
+{
+    return errands->is_read;
+}
+
+bool snapshot_jobs_concern_spoke(const SnapshotJobs *errands, size_t spoke)
+{
+    return errands->is_concerned[spoke];
+}
+
+bool snapshot_jobs_exist(const SnapshotJobs *errands)
+{
+    return errands->exist;
+}
+
+const Pb__Table *snapshot_jobs_former_table(const SnapshotJobs *errands, size_t table)
+{
+    return errands->tables[table].former;
+}
+
+uint64_t snapshot_jobs_former_hash(const SnapshotJobs *errands, size_t table, size_t spoke)
+{
+    return errands->tables[table].former_hashes != NULL ? errands->tables[table].former_hashes[spoke] : 0;
+}

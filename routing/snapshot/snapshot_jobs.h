@@ -1,0 +1,28 @@
+/* Which spoke takes which table of a cut's snapshot. Both are given by their index in the plan. No I/O. */
+#pragma once
+
+#include "proto/plan.pb-c.h"
+
+#include <glib.h>
+#include <stdbool.h>
+
+/* For a cut from the plan `before` to `after`: its `former` plan, or NULL if no spoke can be sent a difference. */
+Pb__Plan *snapshot_jobs_former_plan(const Pb__Plan *before, const Pb__Plan *after);
+
+typedef struct SnapshotJobs SnapshotJobs;
+
+/* Borrows the cut. */
+SnapshotJobs *snapshot_jobs_new(const Pb__Cut *cut);
+void snapshot_jobs_free(SnapshotJobs *errands);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SnapshotJobs, snapshot_jobs_free)
+
+bool snapshot_jobs_has(const SnapshotJobs *errands, size_t table, size_t spoke);
+/* For each table, whether the snapshot has it: for a spoke, as a giver, or for the row store. */
+const bool *snapshot_jobs_reads(const SnapshotJobs *errands);
+bool snapshot_jobs_concern_spoke(const SnapshotJobs *errands, size_t spoke);
+/* If not, the cut has no snapshot. */
+bool snapshot_jobs_exist(const SnapshotJobs *errands);
+
+/* For a shift; otherwise NULL and 0. */
+const Pb__Table *snapshot_jobs_former_table(const SnapshotJobs *errands, size_t table);
+uint64_t snapshot_jobs_former_hash(const SnapshotJobs *errands, size_t table, size_t spoke);

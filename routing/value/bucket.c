@@ -1,0 +1,45 @@
+/* SHA-256 is the one hash that SQL has on every server: md5() fails under FIPS, and hashtext() depends on the
+ * machine's byte order. OpenSSL's older interface to it neither allocates nor can fail. */
+#define OPENSSL_API_COMPAT 10101
+
+#include "routing/value/bucket.h"
+
+#include "routing/value/decimal.h"
+
+#include <openssl/sha.h>
+
+static Datum bucket_of(const char *text, uint32_t length, int64_t count)
+{
+    SHA256_CTX context;
+    union {
+        uint8_t bytes[SHA256_DIGEST_LENGTH];
+        uint32_t first;
+    } digest;
+
+    SHA256_Init(&context);
+    SHA256_Update(&context, text, length);
+    SHA256_Final(digest.bytes, &context);
+    return datum_integer(GUINT32_FROM_BE(digest.first) % count);
+}
+
+static Datum apply_bucket(const Datum *arguments, G_GNUC_UNUSED const Call *call)
+{
+    return bucket_of(arguments[0].text, arguments[0].length, arguments[1].integer);
+}
+
+static Datum apply_bucket_numeric(const Datum *arguments, G_GNUC_UNUSED const Call *call)
+{
+    const Datum text = arguments[0];
+
+    return bucket_of(text.text, decimal_trimmed_length(text.text, text.length), arguments[1].integer);
+}
+
+static Objection object_to_count(const Datum *arguments, G_GNUC_UNUSED const Call *call)
+{
+    const bool is_sound = arguments[1].integer >= 1 && arguments[1].integer <= INT32_MAX;
+
+    return (Objection){is_sound ? NULL : "the number of buckets must be from 1 to 2147483647", 1};
+}
+
+const Function FUNCTION_BUCKET = {.apply = apply_bucket, .objection = object_to_count};
+const Function FUNCTION_BUCKET_NUMERIC = {.apply = apply_bucket_numeric, .objection = object_to_count};

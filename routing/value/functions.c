@@ -1,0 +1,85 @@
+#include "routing/value/functions.h"
+
+#include "routing/value/decimal.h"
+#include "routing/value/floats.h"
+
+static Datum apply_is_null(const Datum *arguments, G_GNUC_UNUSED const Call *call)
+{
+    return datum_integer(arguments[0].state == DATUM_NULL);
+}
+
+static Datum apply_is_true(const Datum *arguments, G_GNUC_UNUSED const Call *call)
+{
+    return datum_integer(datum_is_true(arguments[0]));
+}
+
+static Datum apply_is_false(const Datum *arguments, G_GNUC_UNUSED const Call *call)
+{
+    return datum_integer(arguments[0].state == DATUM_PRESENT && arguments[0].integer == 0);
+}
+
+static Datum apply_same(const Datum *arguments, const Call *call)
+{
+    return datum_integer(datum_same(call->argument->family, &arguments[0], &arguments[1]));
+}
+
+static Datum negate_integer(const Datum *arguments, const Call *call)
+{
+    const int64_t operand = arguments[0].integer;
+
+    return operand < -call->result->largest ? datum_without_value(DATUM_FAILED) : datum_integer(-operand);
+}
+
+static Datum negate_numeric(const Datum *arguments, const Call *call)
+{
+    return decimal_negate(&arguments[0], call->room);
+}
+
+static Datum negate_float(const Datum *arguments, G_GNUC_UNUSED const Call *call)
+{
+    return float_datum(-float_number(arguments[0]));
+}
+
+static Datum remainder_integer(const Datum *arguments, G_GNUC_UNUSED const Call *call)
+{
+    const int64_t divisor = arguments[1].integer;
+
+    if (divisor == 0) {
+        return datum_without_value(DATUM_FAILED);
+    }
+    /* INT64_MIN % -1 traps in C. */
+    return datum_integer(divisor == -1 ? 0 : arguments[0].integer % divisor);
+}
+
+static Datum remainder_numeric(const Datum *arguments, const Call *call)
+{
+    return decimal_remainder(&arguments[0], &arguments[1], call->room);
+}
+
+static Objection object_to_divisor(const Datum *arguments, G_GNUC_UNUSED const Call *call)
+{
+    if (!decimal_can_divide(&arguments[1])) {
+        return (Objection){"a divisor must be a bigint, or have at most 18 digits", 1};
+    }
+    return (Objection){decimal_is_integer(&arguments[1]) && arguments[1].integer == 0 ? "division by zero" : NULL, 1};
+}
+
+static Datum apply_label_place(const Datum *arguments, const Call *call)
+{
+    const Datum *label = g_hash_table_lookup(call->argument->labels, &arguments[0]);
+
+    return label != NULL ? datum_integer(label - call->argument->first_label) : datum_without_value(DATUM_FAILED);
+}
+
+const Function FUNCTION_NOT = {.apply = apply_is_false};
+const Function FUNCTION_IS_NULL = {.apply = apply_is_null, .sees_null = true};
+const Function FUNCTION_IS_TRUE = {.apply = apply_is_true, .sees_null = true};
+const Function FUNCTION_IS_FALSE = {.apply = apply_is_false, .sees_null = true};
+const Function FUNCTION_SAME = {.apply = apply_same, .sees_null = true};
+const Function FUNCTION_NEGATE_INTEGER = {.apply = negate_integer};
+const Function FUNCTION_NEGATE_NUMERIC = {.apply = negate_numeric, .needs_room = true};
+const Function FUNCTION_NEGATE_FLOAT = {.apply = negate_float};
+const Function FUNCTION_REMAINDER_INTEGER = {.apply = remainder_integer, .objection = object_to_divisor};
+const Function FUNCTION_REMAINDER_NUMERIC = {
+    .apply = remainder_numeric, .needs_room = true, .objection = object_to_divisor};
+const Function FUNCTION_LABEL_PLACE = {.apply = apply_label_place};

@@ -1,0 +1,58 @@
+/* The functions of rules, and the operators that behave like functions. */
+#pragma once
+
+#include "routing/value/types.h"
+
+enum {
+    FUNCTION_MAX_ARGUMENTS = 3
+};
+
+/* What a character is in the source's encoding. */
+typedef enum {
+    CHARACTERS_BYTES,
+    CHARACTERS_UTF8,
+    CHARACTERS_UNKNOWN, /* several bytes, of which all that is known is that none looks like ASCII */
+} Characters;
+
+typedef struct Function Function;
+
+/* A function at one place in a rule. */
+typedef struct {
+    const Function *function;
+    const ValueType *argument; /* of the first one */
+    const ValueType *result;
+    Characters characters;
+    GString *room; /* for the result, if the function needs_room */
+} Call;
+
+typedef struct {
+    const char *message; /* NULL for no objection */
+    uint32_t argument;
+} Objection;
+
+struct Function {
+    Datum (*apply)(const Datum *arguments, const Call *call);
+    bool sees_null; /* otherwise a null argument gives null, without a call */
+    bool needs_room;
+
+    /* These are optional, and see all arguments but the first, as constants that are not null. */
+    /* Why no row could be judged with them. */
+    Objection (*objection)(const Datum *arguments, const Call *call);
+    /* Appends the bytes with which the first argument must start for the result to be true. */
+    void (*prefix)(const Datum *arguments, const Call *call, GString *prefix);
+};
+
+extern const Function FUNCTION_NOT;
+extern const Function FUNCTION_IS_NULL;
+extern const Function FUNCTION_IS_TRUE;
+extern const Function FUNCTION_IS_FALSE;
+extern const Function FUNCTION_SAME; /* of two values of one family */
+
+extern const Function FUNCTION_NEGATE_INTEGER;
+extern const Function FUNCTION_NEGATE_NUMERIC;
+extern const Function FUNCTION_NEGATE_FLOAT;
+extern const Function FUNCTION_REMAINDER_INTEGER;
+extern const Function FUNCTION_REMAINDER_NUMERIC;
+
+/* A label's place in its enum's order. Fails for a label that was added since the type was made. */
+extern const Function FUNCTION_LABEL_PLACE;

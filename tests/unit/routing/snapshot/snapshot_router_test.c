@@ -1,0 +1,224 @@
+#include "routing/snapshot/snapshot_router.h"
+
+#include "proto/digest.h"
+#include "routing/spoke_view.h"
+#include "tests/unit/trail/tape.h"
+
+enum {
+    NORTH,
+    SOUTH,
+    BOTH,
+    SPOKES
+};
+
+static Pb__Cut *cut;
+static SnapshotJobs *errands;
+static SnapshotRouter *dealer;
+static Tape *rows[SPOKES];
+static Tape *digests[SPOKES];
+
+static void set_up(void)
+{
+    cut = sample_cut();
+    add_spoke(cut, "arctic", "north");
+    add_spoke(cut, "antarctic", "south");
+    add_spoke(cut, "global", "north,south");
+    for (size_t i = 0; i < SPOKES; i++) {
+        rows[i] = tape_new(1);
+        digests[i] = tape_new(1);
+    }
+}
+
+static void tear_down(void)
+{
+    g_clear_pointer(&dealer, snapshot_router_free);
+    g_clear_pointer(&errands, snapshot_jobs_free);
+    for (size_t i = 0; i < SPOKES; i++) {
+        tape_free(rows[i]);
+        tape_free(digests[i]);
+    }
+    message_free(cut);
+}
+
+TestSuite(dealer, .init = set_up, .fini = tear_down);
+
+static bool deal(const char *script, GError **error)
+{
+    g_autoptr(GString) records = records_of(script);
+    SnapshotOutput hands[SPOKES] = {0};
+
+    if (dealer == NULL) {
+        errands = snapshot_jobs_new(cut);
+        for (size_t i = 0; i < SPOKES; i++) {
+            if (snapshot_jobs_concern_spoke(errands, i)) {
+                hands[i] = (SnapshotOutput){&rows[i]->packer,
+                                            cut->purpose == PB__PURPOSE__VERIFY ? &digests[i]->packer : NULL};
+            }
+        }
+        dealer = snapshot_router_new(cut, errands, hands, "", NULL, NULL);
+    }
+    return snapshot_router_route(dealer, &(BlockHead){.through.epoch = TEST_EPOCH},
+                                 cursor_over(records->str, records->len), error);
+}
+
+static void assert_dealt(const char *script, const char *north, const char *south, const char *both)
+{
+    cr_assert(deal(script, NULL));
+    assert_text(tape_take(rows[NORTH]), north);
+    assert_text(tape_take(rows[SOUTH]), south);
+    assert_text(tape_take(rows[BOTH]), both);
+}
+
+Test(dealer, sends_rows_only_to_those_who_load_their_table)
+{
+    add_load(cut, "arctic", "public.parcel");
+    add_load(cut, "antarctic", "public.memo");
+    assert_dealt("B2 S F0 I0:1,north,a I0:2,south,b F1 I1:3,x,c E", "B2 F0 I0:1,north,a E", "B2 F1 I1:3,x,c E", "");
+    cr_assert(snapshot_router_progress(dealer).read == 3 && snapshot_router_progress(dealer).sent == 2);
+    cr_assert(snapshot_router_progress(dealer).has_end);
+}
+
+Test(dealer, fails_for_a_row_that_cannot_be_judged)
+{
+    GError *error = NULL;
+
+    add_load(cut, "arctic", "public.parcel");
+    cr_assert_not(deal("B2 F0 I0:1,?,a", &error));
+    assert_error(&error, ERROR_PROBLEM, "public.parcel");
+}
+
+/* The spokes were in another order, "arctic" had the south too, one has gone, and "global" is new. */
+static void shift(void)
+{
+    g_autoptr(Pb__Cut) before = sample_cut();
+
+    add_spoke(before, "gone", "north");
+    add_spoke(before, "antarctic", "south");
+    add_spoke(before, "arctic", "south,west");
+    cut->purpose = PB__PURPOSE__SHIFT;
+    cut->snapshot = 55;
+    cut->former = snapshot_jobs_former_plan(before->plan, cut->plan);
+}
+
+Test(dealer, sends_only_arrivals_and_the_keys_of_departures_at_a_shift)
+{
+    shift();
+    cr_assert_eq(cut->former->n_tables, 1);
+    assert_dealt("B2 F0 I0:1,north,a I0:2,south,b I0:3,east,c E", "B2 F0 I0:1,north,a D0:2,?,? E", "", "");
+}
+
+Test(dealer, tells_only_the_spokes_that_shift_what_they_shift_from)
+{
+    shift();
+    g_autoptr(SpokeViews) views = spoke_views_new(cut);
+    const Pb__Cut *view = spoke_views_for(views, NORTH);
+    const Pb__Table *table = view->plan->tables[0];
+
+    cr_assert(view->snapshot == 55 && view->former == NULL && !view->plan->tables[1]->is_in_snapshot);
+    cr_assert(table->is_in_snapshot && table->former_rule_hash != 0 && table->former_rule_hash != table->rule_hash);
+    cr_assert(spoke_views_for(views, SOUTH)->snapshot == 0 && spoke_views_for(views, BOTH)->snapshot == 0);
+}
+
+Test(dealer, has_no_shift_for_a_table_that_has_changed_in_other_ways)
+{
+    cut->plan->tables[0]->lineage = 7;
+    shift();
+    cr_assert_null(cut->former);
+}
+
+Test(dealer, does_not_count_a_snapshot_complete_whose_last_block_fails)
+{
+    g_autoptr(GString) records = records_of("B3");
+    Pb__SnapshotEnd end = PB__SNAPSHOT_END__INIT;
+
+    add_load(cut, "arctic", "public.parcel");
+    cr_assert(deal("B2 F0", NULL));
+    end.outcome = PB__SNAPSHOT_END__OUTCOME__COMPLETE;
+    record_write_message(records, RECORD_SNAPSHOT_END, 0, &end);
+    write_record(records, "I0:1,north,a");
+    cr_assert_not(snapshot_router_route(dealer, &(BlockHead){.through.epoch = TEST_EPOCH},
+                                        cursor_over(records->str, records->len), NULL));
+    cr_assert(snapshot_router_progress(dealer).has_end && !snapshot_router_progress(dealer).is_complete);
+}
+
+static Pb__Digest read_digest(Tape *tape)
+{
+    cr_assert(packer_flush(&tape->packer, NULL));
+    Cursor bytes = cursor_over(tape->blocks->str, tape->blocks->len);
+    const Block block = next_block(&bytes);
+    ZSTD_DCtx *decompressor = ZSTD_createDCtx();
+    g_autoptr(GBytes) records = block_records(&block, decompressor, NULL);
+    Cursor cursor = cursor_over_bytes(records);
+    Record record = {0};
+
+    ZSTD_freeDCtx(decompressor);
+    while (record.kind != RECORD_DIGEST) {
+        cr_assert(record_read(&cursor, &record, NULL));
+    }
+    Pb__Digest *read = record_read_message(&record, &pb__digest__descriptor, NULL);
+    const Pb__Digest digest = *read;
+    message_free(read);
+    return digest;
+}
+
+Test(dealer, digests_rows_in_any_order_and_counts_those_that_are_alike)
+{
+    cut->purpose = PB__PURPOSE__VERIFY;
+    add_load(cut, "arctic", "public.parcel");
+    add_load(cut, "antarctic", "public.parcel");
+    add_load(cut, "global", "public.parcel");
+    cr_assert(deal("B2 F0 I0:1,north,a I0:2,south,b I0:1,north,a F1 E", NULL));
+    const Pb__Digest north = read_digest(digests[NORTH]);
+    const Pb__Digest south = read_digest(digests[SOUTH]);
+    const Pb__Digest both = read_digest(digests[BOTH]);
+
+    cr_assert(north.rows == 2 && north.low != 0 && north.high != 0);
+    cr_assert(both.rows == 3 && both.low == north.low + south.low && both.high == north.high + south.high);
+}
+
+static Pb__Digest digest_under(uint64_t snapshot)
+{
+    tear_down();
+    set_up();
+    cut->purpose = PB__PURPOSE__VERIFY;
+    add_load(cut, "arctic", "public.parcel");
+    cut->snapshot = snapshot;
+    cr_assert(deal("B2 F0 I0:1,north,a F1 E", NULL));
+    return read_digest(digests[NORTH]);
+}
+
+Test(dealer, digests_the_same_rows_differently_for_each_snapshot)
+{
+    const Pb__Digest first = digest_under(2);
+    const Pb__Digest second = digest_under(4);
+
+    cr_assert(first.rows == second.rows && first.low != second.low && first.high != second.high);
+}
+
+Test(dealer, goes_on_with_rows_after_ending_the_digests_early)
+{
+    cut->purpose = PB__PURPOSE__VERIFY;
+    add_load(cut, "arctic", "public.parcel");
+    cr_assert(deal("B2 F0 I0:1,north,a", NULL) && snapshot_router_end_digests(dealer, NORTH, NULL));
+    assert_dealt("B3 I0:2,north,b E", "B2 F0 I0:1,north,a B3 I0:2,north,b E", "", "");
+    assert_text(tape_take(digests[NORTH]), "B3 E");
+}
+
+Test(dealer, refuses_a_row_that_is_not_of_the_table_at_hand)
+{
+    GError *error = NULL;
+
+    add_load(cut, "arctic", "public.parcel");
+    add_load(cut, "arctic", "public.memo");
+    cr_assert_not(deal("B2 F0 I1:3,x,c", &error));
+    assert_error(&error, ERROR_CORRUPT, "a row before its table");
+}
+
+Test(dealer, refuses_a_record_that_belongs_among_changes)
+{
+    GError *error = NULL;
+
+    add_load(cut, "arctic", "public.parcel");
+    cr_assert_not(deal("B2 F0 M1", &error));
+    assert_error(&error, ERROR_CORRUPT, "cannot be in a snapshot");
+}
