@@ -1,9 +1,12 @@
 #include "hub/route/block_router.h"
 
-#include "hub/route/row_store_fill.h"
+#include "base/log.h"
 #include "proto/message.h"
 #include "routing/router.h"
 #include "trail/reader.h"
+#include "trail/snapshot_receiver.h"
+
+#include <inttypes.h>
 
 enum {
     READ_BYTES = 256 << 10
@@ -65,17 +68,50 @@ static void tell_unseeded(const BlockRouter *dispatcher)
     }
 }
 
-static bool await_room(void *context, GError **error)
+static bool await_room(const BlockRouter *dispatcher, GError **error)
 {
-    const BlockRouter *dispatcher = context;
-
     return dispatcher->options.await_room(dispatcher->options.context, dispatcher->latch, error);
+}
+
+static bool store_row(void *rows, const Record *record, GBytes *bytes G_GNUC_UNUSED, GError **error)
+{
+    return record->kind == RECORD_SNAPSHOT_START || stored_tables_fill(rows, record, error);
+}
+
+static bool after_stored_block(void *context, const Block *block G_GNUC_UNUSED, Cursor records G_GNUC_UNUSED,
+                               GError **error)
+{
+    return await_room(context, error);
+}
+
+/* This thread reads the snapshot itself, so routing stands exactly at the cut meanwhile. An incomplete snapshot is not
+ * a failure: the row store still lacks those tables, and the hub asks for another. */
+static bool fill_row_store(BlockRouter *dispatcher, GError **error)
+{
+    const RouteObserver *observer = &dispatcher->options.observer;
+    StoredTables *keeper = router_stored_tables(dispatcher->router);
+    g_autoptr(TrailReceiver) trail = observer->open_snapshot(observer->context, dispatcher->cut->snapshot);
+    g_auto(SnapshotReceiver) snapshot = {.visit = store_row, .context = keeper};
+
+    if (trail != NULL && !snapshot_receiver_run(&snapshot, trail, after_stored_block, dispatcher, error)) {
+        return false;
+    }
+    const bool is_complete = snapshot_receiver_outcome(&snapshot) == PB__SNAPSHOT_END__OUTCOME__COMPLETE;
+    if (snapshot.cause != NULL) {
+        log_error("hub", "got only a part of the snapshot for its row store", snapshot.cause);
+    }
+    if (!stored_tables_end_fill(keeper, is_complete, error)) {
+        return false;
+    }
+    if (is_complete) {
+        log_info("hub", "has put %" PRIu64 " rows into its row store", snapshot.rows);
+    }
+    return true;
 }
 
 /* Spokes have missed the changes to a table that is stalled, also if this cut seeds it. */
 static bool pass_new_cut(BlockRouter *dispatcher, uint64_t sequence, GError **error)
 {
-    const RouteObserver *observer = &dispatcher->options.observer;
     StoredTables *keeper = router_stored_tables(dispatcher->router);
     const Pb__Cut *cut = dispatcher->cut;
 
@@ -85,9 +121,8 @@ static bool pass_new_cut(BlockRouter *dispatcher, uint64_t sequence, GError **er
     if (cut->purpose != PB__PURPOSE__SEED || cut->snapshot == 0) {
         return true;
     }
-    g_autoptr(TrailReceiver) receiver = observer->open_snapshot(observer->context, cut->snapshot);
     dispatcher->last_seed = sequence;
-    return row_store_fill(&(RowStoreFill){keeper, receiver, dispatcher->decompressor, await_room, dispatcher}, error);
+    return fill_row_store(dispatcher, error);
 }
 
 static bool take_cut(BlockRouter *dispatcher, const Block *block, GError **error)

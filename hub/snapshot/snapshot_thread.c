@@ -5,7 +5,7 @@
 #include "hub/route/spoke_trails.h"
 #include "proto/digest.h"
 #include "routing/snapshot/snapshot_router.h"
-#include "trail/receiver.h"
+#include "trail/snapshot_receiver.h"
 #include "trail/writer.h"
 
 #include <inttypes.h>
@@ -29,6 +29,7 @@ struct SnapshotThread {
     SpoolWriter *spools; /* for each spoke of the plan, one of each RelayTrail */
     Latch *latch;
     Thread *worker;
+    SnapshotRouter *dealer; /* while the thread runs */
 
     bool is_finished; /* every trail has its last record */
     atomic_bool is_complete;
@@ -92,26 +93,31 @@ static bool await_room(const SnapshotThread *relay, SnapshotRouter *dealer, GErr
     return true;
 }
 
-static bool deal_snapshot(SnapshotThread *relay, SnapshotRouter *dealer, ZSTD_DCtx *decompressor, GError **error)
+static bool route_block(void *context, const Block *block, Cursor records, GError **error)
 {
-    g_autoptr(TrailReceiver) receiver =
-        trail_receiver_open_snapshot(relay->options.link, relay->latch, relay->options.source, relay->cut->snapshot);
+    SnapshotThread *relay = context;
 
-    while (!snapshot_router_progress(dealer).has_end) {
-        const Block *block = NULL;
-        if (!is_wanted(relay)) {
-            return error_set(error, ERROR_RETRY, "no spoke wants it any more");
-        }
-        if (!await_room(relay, dealer, error) || !trail_receiver_next(receiver, WAIT_FOREVER, &block, error)) {
-            return false;
-        }
-        g_autoptr(GBytes) records = block_records(block, decompressor, error);
-        if (records == NULL || !snapshot_router_route(dealer, &block->head, cursor_over_bytes(records), error)) {
-            return false;
-        }
-        publish_progress(relay, snapshot_router_progress(dealer));
+    if (!snapshot_router_route(relay->dealer, &block->head, records, error)) {
+        return false;
     }
-    return true;
+    const SnapshotRouterProgress progress = snapshot_router_progress(relay->dealer);
+    publish_progress(relay, progress);
+    if (progress.has_end) {
+        return true;
+    }
+    return is_wanted(relay) ? await_room(relay, relay->dealer, error)
+                            : error_set(error, ERROR_RETRY, "no spoke wants it any more");
+}
+
+/* If capture aborts the snapshot, its last record tells the spokes. So only a lost connection is a failure. */
+static bool route_blocks(SnapshotThread *relay, GError **error)
+{
+    g_autoptr(TrailReceiver) trail =
+        trail_receiver_open_snapshot(relay->options.link, relay->latch, relay->options.source, relay->cut->snapshot);
+    g_auto(SnapshotReceiver) snapshot = {0};
+
+    return snapshot_receiver_run(&snapshot, trail, route_block, relay, error) &&
+           (snapshot.end != NULL || error_copy(error, snapshot.cause));
 }
 
 static bool flush(SnapshotThread *relay, GError **error)
@@ -150,10 +156,8 @@ static bool relay_snapshot(SnapshotThread *relay, GError **error)
     if (dealer == NULL) {
         return false;
     }
-    ZSTD_DCtx *decompressor = ZSTD_createDCtx();
-    const bool dealt = deal_snapshot(relay, dealer, decompressor, &failure);
-
-    ZSTD_freeDCtx(decompressor);
+    relay->dealer = dealer;
+    const bool dealt = route_blocks(relay, &failure);
     relay->is_complete = snapshot_router_progress(dealer).is_complete;
     if (dealt) {
         return flush(relay, error);
