@@ -9,8 +9,8 @@
 #include "capture/reload_check.h"
 #include "capture/session.h"
 #include "capture/status_file.h"
-#include "proto/dialer.h"
-#include "proto/verdict.h"
+#include "net/dialer.h"
+#include "net/verdict.h"
 #include "trail/sender.h"
 
 #include <inttypes.h>
@@ -147,13 +147,13 @@ static void on_signpost(void *context)
     alarm_set(capture->signpost, STATUS_FILE_MS);
 }
 
-static void on_opened(void *context, Link *link)
+static void on_opened(void *context, Connection *conn)
 {
     Capture *capture = context;
 
-    capture->sender = trail_sender_new(capture->loop, capture->tasks, link, capture->site.who, find_trail, capture);
+    capture->sender = trail_sender_new(capture->loop, capture->tasks, conn, capture->site.who, find_trail, capture);
     report_end(capture);
-    runner_set_link(capture->runner, link);
+    runner_set_connection(capture->runner, conn);
 }
 
 /* So that it stays paused if it starts while the hub is away. */
@@ -182,20 +182,20 @@ static void take_welcome(const Capture *capture, const Pb__Welcome *welcome)
     latch_wake(runner_latch(capture->runner));
 }
 
-static bool take_order(const Capture *capture, Link *link, const Pb__Frame *frame, GError **error)
+static bool take_order(const Capture *capture, Connection *conn, const Pb__Frame *frame, GError **error)
 {
-    const Pb__Inquiry *order = frame->inquiry;
-    const bool is_held = order->subject == PB__INQUIRY__SUBJECT__PAUSE;
+    const Pb__AgentRequest *order = frame->agent_request;
+    const bool is_held = order->subject == PB__AGENT_REQUEST__SUBJECT__PAUSE;
     g_autoptr(GError) failure = NULL;
 
-    if (!is_held && order->subject != PB__INQUIRY__SUBJECT__RESUME) {
-        return link_unexpected(frame, error);
+    if (!is_held && order->subject != PB__AGENT_REQUEST__SUBJECT__RESUME) {
+        return connection_unexpected(frame, error);
     }
     if (note_hold(capture, is_held, &failure)) {
         runner_take_order(capture->runner, order);
     } else {
         runner_set_hold(capture->runner, is_held);
-        reply_conclude(link, order, (Pb__Reply)PB__REPLY__INIT, failure);
+        reply_conclude(conn, order, (Pb__Reply)PB__REPLY__INIT, failure);
     }
     return true;
 }
@@ -207,23 +207,23 @@ static void abandon_appraisal(Capture *capture)
     }
 }
 
-static bool on_received(void *context, Link *link, Pb__Frame *frame, GError **error)
+static bool on_received(void *context, Connection *conn, Pb__Frame *frame, GError **error)
 {
     Capture *capture = context;
 
     switch (frame->body_case) {
     case PB__FRAME__BODY_WELCOME:
         if (frame->welcome->spec == NULL) {
-            return link_unexpected(frame, error);
+            return connection_unexpected(frame, error);
         }
         take_welcome(capture, frame->welcome);
         return true;
-    case PB__FRAME__BODY_INQUIRY:
-        return take_order(capture, link, frame, error);
+    case PB__FRAME__BODY_AGENT_REQUEST:
+        return take_order(capture, conn, frame, error);
     case PB__FRAME__BODY_PROPOSAL:
         abandon_appraisal(capture);
         capture->reload_check =
-            frame->proposal->spec != NULL ? reload_check_start(&capture->site, link, frame->proposal) : NULL;
+            frame->proposal->spec != NULL ? reload_check_start(&capture->site, conn, frame->proposal) : NULL;
         return true;
     case PB__FRAME__BODY_MARK:
         hub_requests_ask_mark(capture->hub_requests, frame->mark->token);
@@ -239,18 +239,18 @@ static bool on_received(void *context, Link *link, Pb__Frame *frame, GError **er
     }
 }
 
-static void on_drained(void *context, Link *link G_GNUC_UNUSED)
+static void on_drained(void *context, Connection *conn G_GNUC_UNUSED)
 {
     trail_sender_pump(((Capture *)context)->sender);
 }
 
-static void on_closed(void *context, Link *link G_GNUC_UNUSED, const GError *cause G_GNUC_UNUSED)
+static void on_closed(void *context, Connection *conn G_GNUC_UNUSED, const GError *cause G_GNUC_UNUSED)
 {
     Capture *capture = context;
 
     abandon_appraisal(capture);
     g_clear_pointer(&capture->sender, trail_sender_free);
-    runner_set_link(capture->runner, NULL);
+    runner_set_connection(capture->runner, NULL);
     hub_requests_forget(capture->hub_requests);
 }
 
@@ -271,7 +271,7 @@ static bool set_site_up(Capture *capture, const Config *config, const ConfigSour
 
 Capture *capture_start(Loop *loop, const Config *config, const ConfigSource *source, GError **error)
 {
-    static const LinkHandlers handlers = {on_opened, on_received, on_drained, on_closed, NULL};
+    static const ConnectionHandlers handlers = {on_opened, on_received, on_drained, on_closed, NULL};
     const Identity identity = identity_of(ROLE_CAPTURE, source->name);
     Capture *capture = g_new0(Capture, 1);
 

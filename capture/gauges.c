@@ -4,7 +4,7 @@
 #include "capture/absent_standbys.sql.h"
 #include "capture/common/server_version.h"
 #include "capture/open_transactions.sql.h"
-#include "trail/room.h"
+#include "trail/disk_space.h"
 
 enum {
     WAL_PAGE_BYTES = 8192
@@ -21,9 +21,9 @@ static void read_trail(const CaptureContext *capture, Trail *trail, Pb__Gauges *
     const TrailUsage usage = trail_usage(trail);
     const Position end = trail_readable(trail);
     /* What the hub already has is given up for more. */
-    const int64_t on_disk =
-        room_on_disk(capture->directory, config, ROOM_FOR_CAPTURE) + (int64_t)(usage.bytes - usage.backlog_bytes);
-    const int64_t in_trail = (int64_t)room_mark_bytes(config) - (int64_t)usage.backlog_bytes;
+    const int64_t on_disk = disk_space_available(capture->directory, config, DISK_FOR_CAPTURE) +
+                            (int64_t)(usage.bytes - usage.backlog_bytes);
+    const int64_t in_trail = (int64_t)trail_purge_target_bytes(config) - (int64_t)usage.backlog_bytes;
 
     gauges->room_bytes = (uint64_t)MAX(MIN(on_disk, in_trail), 0);
     gauges->trail_bytes = usage.bytes;

@@ -3,7 +3,7 @@
 
 #include "capture/common/hub_requests.h"
 #include "capture/common/slot.h"
-#include "proto/runner.h"
+#include "net/agent_runner.h"
 
 /* Starts with only the first two, which it borrows. The rest is what one reading leaves for the next. */
 typedef struct {

@@ -4,7 +4,7 @@
 
 #include "capture/common/context.h"
 #include "capture/common/hub_requests.h"
-#include "proto/runner.h"
+#include "net/agent_runner.h"
 
 /* Ends when it is cancelled. */
 bool paused_run(const CaptureContext *capture, Runner *runner, HubRequests *hub_requests, GError **error);

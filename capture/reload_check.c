@@ -3,9 +3,9 @@
 #include "base/log.h"
 #include "base/thread.h"
 #include "capture/prepare/prepare.h"
-#include "proto/projection.h"
-#include "proto/spec.h"
-#include "proto/verdict.h"
+#include "net/verdict.h"
+#include "plan/spec.h"
+#include "plan/spoke_view.h"
 
 enum {
     SHOWN_STATEMENTS = 20,
@@ -14,7 +14,7 @@ enum {
 
 struct ReloadCheck {
     const CaptureContext *capture;
-    Link *link;
+    Connection *conn;
     Pb__Proposal *proposal;
     Latch *latch;
     Thread *thread;
@@ -75,18 +75,18 @@ static void send_shifts(const ReloadCheck *reload_check, const CheckedTable *tab
 {
     g_autoptr(Pb__Assessment) part = assessment_new(reload_check);
 
-    for (size_t i = 0; table->shifts != NULL && i < spec->n_spokes; i++) {
-        if (table->shifts[i].arriving > 0 || table->shifts[i].leaving > 0) {
-            Pb__Shift *shift = MESSAGE_NEW(shift);
+    for (size_t i = 0; table->rule_changes != NULL && i < spec->n_spokes; i++) {
+        if (table->rule_changes[i].arriving > 0 || table->rule_changes[i].leaving > 0) {
+            Pb__RuleChangeCount *shift = MESSAGE_NEW(rule_change_count);
             shift->spoke = g_strdup(spec->spokes[i]->name);
             shift->table = g_strdup(table->table->table->label);
-            shift->arriving = table->shifts[i].arriving;
-            shift->leaving = table->shifts[i].leaving;
-            MESSAGE_APPEND(part, shifts, shift);
+            shift->arriving = table->rule_changes[i].arriving;
+            shift->leaving = table->rule_changes[i].leaving;
+            MESSAGE_APPEND(part, rule_changes, shift);
         }
     }
-    if (part->n_shifts > 0) {
-        LINK_SEND(reload_check->link, ASSESSMENT, assessment, part);
+    if (part->n_rule_changes > 0) {
+        CONNECTION_SEND(reload_check->conn, ASSESSMENT, assessment, part);
     }
 }
 
@@ -141,7 +141,7 @@ static bool assess(const ReloadCheck *reload_check, SourceReport *report, Pb__As
     const Pb__Proposal *proposal = reload_check->proposal;
     bool lacks_rights = false;
 
-    report->keeps_unlisted = proposal->step != PB__PROPOSAL__STEP__TIDY;
+    report->keeps_unlisted = proposal->step != PB__PROPOSAL__STEP__UNPUBLISH;
     report->former = proposal->former;
     source_check_run(report, reload_check->capture->dsn, COUNT_FOR_ERRORS, reload_check->latch);
     if (!check_findings(report, &lacks_rights, error)) {
@@ -179,15 +179,15 @@ static bool run(void *context, Latch *latch, GError **error)
 
     const Pb__Verdict verdict = verdict_of(failure);
     assessment->verdict = message_copy(&verdict);
-    LINK_SEND(reload_check->link, ASSESSMENT, assessment, assessment);
+    CONNECTION_SEND(reload_check->conn, ASSESSMENT, assessment, assessment);
     return latch_check(latch, error);
 }
 
-ReloadCheck *reload_check_start(const CaptureContext *capture, Link *link, const Pb__Proposal *proposal)
+ReloadCheck *reload_check_start(const CaptureContext *capture, Connection *conn, const Pb__Proposal *proposal)
 {
     ReloadCheck *reload_check = g_new(ReloadCheck, 1);
 
-    *reload_check = (ReloadCheck){capture, link_ref(link), message_copy(proposal), latch_new(), NULL};
+    *reload_check = (ReloadCheck){capture, connection_ref(conn), message_copy(proposal), latch_new(), NULL};
     reload_check->thread = thread_start("appraisal", run, reload_check, reload_check->latch, NULL);
     return reload_check;
 }
@@ -199,7 +199,7 @@ static void reload_check_free(void *data)
     thread_free(reload_check->thread);
     latch_free(reload_check->latch);
     message_free(reload_check->proposal);
-    link_unref(reload_check->link);
+    connection_unref(reload_check->conn);
     g_free(reload_check);
 }
 

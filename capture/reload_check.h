@@ -4,11 +4,11 @@
 
 #include "base/task.h"
 #include "capture/common/context.h"
-#include "proto/link.h"
+#include "net/connection.h"
 
 typedef struct ReloadCheck ReloadCheck;
 
 /* Copies the proposal, and answers it over the link. */
-ReloadCheck *reload_check_start(const CaptureContext *capture, Link *link, const Pb__Proposal *proposal);
+ReloadCheck *reload_check_start(const CaptureContext *capture, Connection *conn, const Pb__Proposal *proposal);
 /* Gives it up, if it has not ended. `pool` waits for its thread, which may be connecting, and frees it. */
 void reload_check_abandon(ReloadCheck *reload_check, TaskPool *pool);

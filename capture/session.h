@@ -3,7 +3,7 @@
 
 #include "capture/common/context.h"
 #include "capture/common/hub_requests.h"
-#include "proto/runner.h"
+#include "net/agent_runner.h"
 #include "trail/writer.h"
 
 /* Goes on from what `writer` has synced. Ends by failing, or returns true at once if `prepare --reset` has ended the

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "config/config.h"
-#include "proto/link.pb-c.h"
+#include "proto/protocol.pb-c.h"
 
 /* How often it is written. One that is much older is from a capture that has ended. */
 enum {

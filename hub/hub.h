@@ -3,7 +3,7 @@
 
 #include "base/loop.h"
 #include "config/config.h"
-#include "proto/link.pb-c.h"
+#include "proto/protocol.pb-c.h"
 
 typedef struct Hub Hub;
 

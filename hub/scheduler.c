@@ -18,8 +18,8 @@ static void take_event(HubSource *source, RouteEvent *event)
         loads_take_cut(source);
         break;
     case ROUTE_EVENT_UNFILLED:
-        g_strfreev(source->unseeded);
-        source->unseeded = g_steal_pointer(&event->labels);
+        g_strfreev(source->unfilled);
+        source->unfilled = g_steal_pointer(&event->labels);
         break;
     case ROUTE_EVENT_MARK:
         hub_waits_take_mark(source, event->token, event->sequence);

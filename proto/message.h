@@ -3,8 +3,8 @@
 
 #include "base/error.h"
 #include "proto/definition.pb-c.h"
-#include "proto/link.pb-c.h"
 #include "proto/position.h"
+#include "proto/protocol.pb-c.h"
 
 /* An empty message: MESSAGE_NEW(table) is a Pb__Table. */
 #define MESSAGE_NEW(name) message_new(&pb__##name##__descriptor)
@@ -41,7 +41,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pb__Cut, message_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pb__CutRequest, message_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pb__Envelope, message_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pb__Frame, message_free)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pb__Inquiry, message_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pb__AgentRequest, message_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pb__Inventory, message_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pb__Invitation, message_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pb__Origin, message_free)

@@ -134,7 +134,7 @@ const Pb__Table *record_table(const Record *record, const Pb__Plan *plan, GError
     return plan->tables[record->table];
 }
 
-const Pb__Table *record_amend(const Record *record, Pb__Plan *plan, GError **error)
+const Pb__Table *record_apply_table_change(const Record *record, Pb__Plan *plan, GError **error)
 {
     g_autoptr(Pb__Table) table =
         record_table(record, plan, error) != NULL ? record_read_message(record, &pb__table__descriptor, error) : NULL;

@@ -13,16 +13,16 @@
 #include "proto/value.h"
 
 typedef enum {
-    RECORD_BEGIN = 'B',      /* sequence, commit LSN and time, as varints */
-    RECORD_INSERT = 'I',     /* a row */
-    RECORD_UPDATE = 'U',     /* the new row, then the old values that differ from it, as a row */
-    RECORD_DELETE = 'D',     /* the old row, or just its key */
-    RECORD_TRUNCATE = 'T',   /* nothing, or for one partition its bounds */
-    RECORD_MARK = 'M',       /* the fields of a Mark, each in eight bytes */
-    RECORD_CUT = 'C',        /* a Pb__Cut, alone in its block */
-    RECORD_AMENDMENT = 'A',  /* a Pb__Table, which describes it for the rest of the transaction; a cut follows that */
-    RECORD_SEQUENCES = 'Q',  /* a Pb__Sequences */
-    RECORD_NEEDS_LOAD = 'L', /* text: why a change to the table cannot be told exactly */
+    RECORD_BEGIN = 'B',        /* sequence, commit LSN and time, as varints */
+    RECORD_INSERT = 'I',       /* a row */
+    RECORD_UPDATE = 'U',       /* the new row, then the old values that differ from it, as a row */
+    RECORD_DELETE = 'D',       /* the old row, or just its key */
+    RECORD_TRUNCATE = 'T',     /* nothing, or for one partition its bounds */
+    RECORD_MARK = 'M',         /* the fields of a Mark, each in eight bytes */
+    RECORD_CUT = 'C',          /* a Pb__Cut, alone in its block */
+    RECORD_TABLE_CHANGE = 'A', /* a Pb__Table, which describes it for the rest of the transaction; a cut follows that */
+    RECORD_SEQUENCES = 'Q',    /* a Pb__Sequences */
+    RECORD_NEEDS_LOAD = 'L',   /* text: why a change to the table cannot be told exactly */
     RECORD_SNAPSHOT_START = 'S', /* a Pb__SnapshotStart */
     RECORD_DEFINITION = 'F', /* a Pb__TableDefinition; the table's rows follow as inserts, and in a shift as deletes */
     RECORD_DIGEST = 'G',     /* a Pb__Digest of the table's rows */
@@ -66,7 +66,7 @@ void *record_read_message(const Record *record, const ProtobufCMessageDescriptor
 /* Also checks that the plan is one that the functions here can work with. */
 Pb__Cut *record_read_cut(const Record *record, GError **error);
 /* Puts an amendment's table in its place in the plan, frees the one that was there, and returns the new one. */
-const Pb__Table *record_amend(const Record *record, Pb__Plan *plan, GError **error);
+const Pb__Table *record_apply_table_change(const Record *record, Pb__Plan *plan, GError **error);
 /* The description of the table that the record names. `plan` is NULL before the first cut. */
 const Pb__Table *record_table(const Record *record, const Pb__Plan *plan, GError **error);
 /* "INSERT", "UPDATE", "DELETE" or "TRUNCATE". */

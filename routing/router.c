@@ -1,8 +1,8 @@
 #include "routing/router.h"
 
-#include "proto/kin.h"
+#include "plan/spoke_view.h"
+#include "plan/table_links.h"
 #include "proto/message.h"
-#include "proto/projection.h"
 #include "routing/compile/plan_rules.h"
 #include "routing/follow/commit_router.h"
 #include "routing/spoke_view.h"
@@ -13,7 +13,7 @@ struct Router {
     Pb__Plan *amended;
     uint64_t amended_in; /* the sequence of the transaction */
     RouterObserver observer;
-    Packer **outputs;
+    BlockBuilder **outputs;
     GPtrArray *routes;    /* of Routes, for each table; NULL for one with a problem */
     uint32_t *everyone;   /* the index of each spoke */
     TableCounts **sheets; /* for each table */
@@ -21,7 +21,7 @@ struct Router {
     uint32_t *numbers;    /* of each spoke in the tally */
     uint32_t *room[3];    /* for spoke_sets_compare() */
     GString *bytes;
-    Sieve *sieve;
+    Projection *projection;
     RowStore *store;
     StoredTables *keeper;
     CommitRouter *settler;
@@ -123,8 +123,8 @@ static bool route_move(Router *router, const Record *record, SpokeSet before, Sp
     const SetChange sets = spoke_sets_compare(before, after, router->room);
 
     row_keep_identity(table, change->old_row);
-    sieve_row(router->sieve, record->table, change->new_row);
-    const size_t columns = sieve_row(router->sieve, record->table, change->old_row);
+    projection_row(router->projection, record->table, change->new_row);
+    const size_t columns = projection_row(router->projection, record->table, change->old_row);
     if (after.count > 0 && !row_is_whole(change->new_row, columns)) {
         return give_up_on_row(router, record, error);
     }
@@ -150,7 +150,7 @@ static bool changes_routing(const CompiledRule *routes, const Change *change)
 static bool route_by_rule(Router *router, const Record *record, const Pb__Table *table, GError **error)
 {
     CompiledRule *routes = router->routes->pdata[record->table];
-    const Record *sent = sieve_record(router->sieve, record, error);
+    const Record *sent = projection_record(router->projection, record, error);
     Change *change = &router->change;
     SpokeSet before = {0};
     SpokeSet after = {0};
@@ -190,7 +190,7 @@ static bool route_change(Router *router, const Record *record, GError **error)
         if (!commit_router_take(router->settler, record, error)) {
             return false;
         }
-        if (table_is_settled(table)) {
+        if (table_is_routed_at_commit(table)) {
             return true;
         }
     }
@@ -208,7 +208,7 @@ static bool deliver(void *context, const Record *record, SpokeSet set, CountKind
         count_unrouted(router, record->table);
         return true;
     }
-    const Record *sent = sieve_record(router->sieve, record, error);
+    const Record *sent = projection_record(router->projection, record, error);
     return sent != NULL && forward_change(router, set, sent, kind, error);
 }
 
@@ -220,7 +220,7 @@ static bool finish(void *context, GError **error)
 /* The arguments are as for stored_tables_new(). */
 static bool take_up_plan(Router *router, bool is_new, const Pb__Table *before, GError **error)
 {
-    router->sieve = sieve_new(router->plan);
+    router->projection = projection_new(router->plan);
     router->keeper = stored_tables_new(router->plan, router->routes, router->store, is_new, before, error);
     router->settler = router->keeper != NULL ? commit_router_new(router->keeper, deliver, router) : NULL;
     return router->keeper != NULL;
@@ -230,7 +230,7 @@ static void let_go_of_plan(Router *router)
 {
     g_clear_pointer(&router->settler, commit_router_free);
     g_clear_pointer(&router->keeper, stored_tables_free);
-    g_clear_pointer(&router->sieve, sieve_free);
+    g_clear_pointer(&router->projection, projection_free);
 }
 
 static bool pass_mark(Router *router, const Record *record, GError **error)
@@ -241,7 +241,7 @@ static bool pass_mark(Router *router, const Record *record, GError **error)
     mark.routed_us = g_get_real_time();
     for (size_t spoke = 0; sent && spoke < spoke_count(router); spoke++) {
         record_write_mark(fanout_records(&router->fanout, router->outputs[spoke]), &mark);
-        sent = packer_spill(router->outputs[spoke], error);
+        sent = block_builder_spill(router->outputs[spoke], error);
     }
     return sent;
 }
@@ -259,19 +259,19 @@ static bool amend(Router *router, const Record *record, GError **error)
     router->amended = router->amended != NULL ? router->amended : message_copy(router->plan);
     router->amended_in = router->fanout.position.sequence;
     router->plan = router->amended;
-    const Pb__Table *table = record_amend(record, router->amended, error);
+    const Pb__Table *table = record_apply_table_change(record, router->amended, error);
     if (table == NULL ||
         (router->routes->pdata[record->table] =
              table_rule_compile(&(TableRule){router->plan, constants, table}, error)) == NULL ||
         !take_up_plan(router, false, before, error)) {
         return false;
     }
-    g_autoptr(Pb__Table) view = table_as_sent(table);
+    g_autoptr(Pb__Table) view = spoke_view_of_table(table);
     bool sent = true;
     for (size_t spoke = 0; sent && spoke < spoke_count(router); spoke++) {
-        record_write_message(fanout_records(&router->fanout, router->outputs[spoke]), RECORD_AMENDMENT, record->table,
-                             view);
-        sent = packer_spill(router->outputs[spoke], error);
+        record_write_message(fanout_records(&router->fanout, router->outputs[spoke]), RECORD_TABLE_CHANGE,
+                             record->table, view);
+        sent = block_builder_spill(router->outputs[spoke], error);
     }
     return sent;
 }
@@ -302,7 +302,7 @@ static bool route_record(void *context, const Record *record, GError **error)
     case RECORD_TRUNCATE:
     case RECORD_NEEDS_LOAD:
         return route_change(router, record, error);
-    case RECORD_AMENDMENT:
+    case RECORD_TABLE_CHANGE:
         return amend(router, record, error);
     case RECORD_SEQUENCES:
         return forward_to(router, everyone(router), record, error);
@@ -314,7 +314,7 @@ static bool route_record(void *context, const Record *record, GError **error)
     }
 }
 
-Router *router_new(const Pb__Cut *cut, bool is_new, Packer *const *outputs, RowStore *store,
+Router *router_new(const Pb__Cut *cut, bool is_new, BlockBuilder *const *outputs, RowStore *store,
                    const RouterObserver *observer, GError **error)
 {
     g_autoptr(Router) router = g_new0(Router, 1);
@@ -322,7 +322,7 @@ Router *router_new(const Pb__Cut *cut, bool is_new, Packer *const *outputs, RowS
     router->cut = cut;
     router->plan = cut->plan;
     router->observer = *observer;
-    router->outputs = g_memdup2(outputs, spoke_count(router) * sizeof(Packer *));
+    router->outputs = g_memdup2(outputs, spoke_count(router) * sizeof(BlockBuilder *));
     router->everyone = g_new(uint32_t, spoke_count(router));
     router->fanout.begun = g_ptr_array_new();
     router->fanout.finish = finish;
@@ -374,7 +374,7 @@ bool router_send_cut(Router *router, const Position *position, GError **error)
     g_autoptr(SpokeViews) views = spoke_views_new(router->cut);
 
     for (size_t spoke = 0; spoke < spoke_count(router); spoke++) {
-        if (!packer_cut(router->outputs[spoke], position, spoke_views_for(views, spoke), error)) {
+        if (!block_builder_cut(router->outputs[spoke], position, spoke_views_for(views, spoke), error)) {
             return false;
         }
     }

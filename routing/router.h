@@ -12,7 +12,7 @@ typedef struct Router Router;
 
 /* `outputs` has a packer for each spoke of the plan. The cut, the packers and the store must outlive the router. The
  * cut `is_new` unless the store has been past it. */
-Router *router_new(const Pb__Cut *cut, bool is_new, Packer *const *outputs, RowStore *store,
+Router *router_new(const Pb__Cut *cut, bool is_new, BlockBuilder *const *outputs, RowStore *store,
                    const RouterObserver *observer, GError **error);
 void router_free(Router *router);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Router, router_free)

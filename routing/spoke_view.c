@@ -1,7 +1,7 @@
 #include "routing/spoke_view.h"
 
+#include "plan/spoke_view.h"
 #include "proto/message.h"
-#include "proto/projection.h"
 #include "routing/compile/plan_rules.h"
 #include "routing/snapshot/snapshot_jobs.h"
 
@@ -21,7 +21,7 @@ SpokeViews *spoke_views_new(const Pb__Cut *cut)
     *views = (SpokeViews){cut, snapshot_jobs_new(cut), MESSAGE_NEW(plan), g_ptr_array_new_with_free_func(g_free),
                           PB__CUT__INIT};
     for (size_t i = 0; i < plan->n_tables; i++) {
-        MESSAGE_APPEND(views->plan, tables, table_as_sent(plan->tables[i]));
+        MESSAGE_APPEND(views->plan, tables, spoke_view_of_table(plan->tables[i]));
         g_ptr_array_add(views->hashes, table_rule_hashes(&(TableRule){plan, NULL, plan->tables[i]}));
     }
     for (size_t i = 0; i < plan->n_dependencies; i++) {

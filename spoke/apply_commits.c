@@ -12,7 +12,7 @@ void apply_report(ApplyState *state)
         state->states_changed = false;
     }
     const bool is_past =
-        retry_state_is_overcome(state->retry, state->target->position.sequence, report->n_awaiting > 0);
+        retry_state_is_overcome(state->retry, state->target->position.sequence, report->n_needs_load > 0);
     if (is_past) {
         g_clear_pointer(&report->suspect, message_free);
     }

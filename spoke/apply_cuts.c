@@ -63,7 +63,7 @@ static bool load(ApplyState *state, const SnapshotStop *stop, const Pb__Cut *cut
 
 static bool take_snapshot(ApplyState *state, const Pb__Cut *cut, GError **error)
 {
-    const SnapshotStop stop = {state->states, state->context.runner, state->context.link, &state->had_huge_row};
+    const SnapshotStop stop = {state->states, state->context.runner, state->context.conn, &state->had_huge_row};
     bool sound = false;
 
     /* What the cut itself changes must hold even if its snapshot does not come. */
@@ -77,7 +77,7 @@ static bool take_snapshot(ApplyState *state, const Pb__Cut *cut, GError **error)
     case PB__PURPOSE__LOAD:
         sound = load(state, &stop, cut, error);
         break;
-    case PB__PURPOSE__SHIFT:
+    case PB__PURPOSE__RULE_CHANGE:
         sound = shift_run(&stop, state->applier, &state->current, error);
         break;
     default:
@@ -144,7 +144,7 @@ bool apply_take_amendment(ApplyState *state, const Record *record, GError **erro
     g_autoptr(Pb__Cut) cut = message_copy(state->states->cut);
 
     /* So that an earlier statement's failure is not taken for this one's. */
-    if (record_amend(record, cut->plan, error) == NULL || !apply_flush(state, false, error) ||
+    if (record_apply_table_change(record, cut->plan, error) == NULL || !apply_flush(state, false, error) ||
         pipeline_drain(state->target->pipeline, error) == NULL) {
         return false;
     }

@@ -2,9 +2,9 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "net/verdict.h"
+#include "plan/spoke_view.h"
 #include "proto/message.h"
-#include "proto/projection.h"
-#include "proto/verdict.h"
 #include "spoke/apply_state.h"
 #include "spoke/cycle_check.h"
 #include "spoke/discard_retry.h"
@@ -23,7 +23,7 @@ static bool admit_cut(const ApplyState *state, Pb__Cut *cut, GError **error)
     const ApplyContext *context = &state->context;
 
     return provenance_check(state->target, context->hub, cut, error) &&
-           loops_check(state->target, context->runner, context->link, cut, error);
+           loops_check(state->target, context->runner, context->conn, cut, error);
 }
 
 static bool take_block(ApplyState *state, const Block *block, GError **error)
@@ -56,7 +56,7 @@ static int64_t patience_ms(const ApplyState *state, const BlockHead *last)
 /* Between transactions. */
 static bool take_retrial(ApplyState *state, GError **error)
 {
-    g_autoptr(Pb__Inquiry) inquiry =
+    g_autoptr(Pb__AgentRequest) inquiry =
         state->states != NULL ? g_async_queue_try_pop(state->context.requests->retrials) : NULL;
     Pb__Reply reply = PB__REPLY__INIT;
     g_autoptr(GError) failure = NULL;
@@ -67,7 +67,7 @@ static bool take_retrial(ApplyState *state, GError **error)
     /* The operator may just have altered a table. */
     const bool sound = apply_join(state, &failure) && apply_read_roster(state, state->states->cut, &failure) &&
                        discard_retry_run(state->states, state->applier, state->discarder, inquiry, &reply, &failure);
-    reply_conclude(state->context.link, inquiry, reply, failure);
+    reply_conclude(state->context.conn, inquiry, reply, failure);
     /* A retry never stops a spoke. */
     return sound || error_adopt(error, ERROR_RETRY, &failure);
 }
@@ -198,7 +198,7 @@ bool apply_loop_run(const ApplyContext *context, GError **error)
         .target = target,
         .retry = context->retry,
         .receiver =
-            trail_receiver_open(context->link, runner_latch(context->runner), target->source, &target->position),
+            trail_receiver_open(context->conn, runner_latch(context->runner), target->source, &target->position),
         .decompressor = ZSTD_createDCtx(),
         .applier = applier_new(target, batch_bytes),
         .discarder = discarder_new(target),

@@ -1,14 +1,14 @@
 /* Follows one source's trail into the target, over one link: whole transactions, each once. */
 #pragma once
 
-#include "proto/runner.h"
+#include "net/agent_runner.h"
 #include "spoke/requests.h"
 #include "spoke/retry_state.h"
 
 /* All borrowed. */
 typedef struct {
     Runner *runner;
-    Link *link;
+    Connection *conn;
     Target *target;
     const Dsn *dsn; /* for more connections like the ledger's */
     Pb__LoadPolicy policy;

@@ -184,9 +184,9 @@ bool apply_take_record(void *context, const Record *record, GBytes *records, GEr
     if (record->kind == RECORD_MARK) {
         return take_mark(state, record, error);
     }
-    if (record->kind == RECORD_AMENDMENT || record->kind == RECORD_SEQUENCES) {
+    if (record->kind == RECORD_TABLE_CHANGE || record->kind == RECORD_SEQUENCES) {
         return apply_join(state, error) &&
-               (record->kind == RECORD_AMENDMENT ? apply_take_amendment : take_sequences)(state, record, error);
+               (record->kind == RECORD_TABLE_CHANGE ? apply_take_amendment : take_sequences)(state, record, error);
     }
     const Pb__Table *table = record_table(record, state->states->cut->plan, error);
     if (table == NULL || state->states->entries[record->table].state != TABLE_LIVE) {

@@ -75,9 +75,9 @@ static bool refuse(const Target *target, const Pb__Table *table, GError **error)
                       target->source, feeder, literal);
 }
 
-static bool check_last_cut(Target *target, Runner *runner, Link *link, GError **error)
+static bool check_last_cut(Target *target, Runner *runner, Connection *conn, GError **error)
 {
-    g_autoptr(Pb__Cut) last = trail_receive_last_cut(link, runner_latch(runner), target->source, error);
+    g_autoptr(Pb__Cut) last = trail_receive_last_cut(conn, runner_latch(runner), target->source, error);
     g_autoptr(GPtrArray) looping = last != NULL ? find_loops(target, last->plan, error) : NULL;
 
     if (looping == NULL) {
@@ -127,11 +127,11 @@ static bool record_upstreams(Target *target, const Pb__Plan *plan, GError **erro
                       PARAMETERS(target->source, tables->str, sources->str, origins->str, oids->str), error);
 }
 
-bool loops_check(Target *target, Runner *runner, Link *link, Pb__Cut *cut, GError **error)
+bool loops_check(Target *target, Runner *runner, Connection *conn, Pb__Cut *cut, GError **error)
 {
     g_autoptr(GPtrArray) looping = find_loops(target, cut->plan, error);
 
-    if (looping == NULL || (looping->len > 0 && !check_last_cut(target, runner, link, error))) {
+    if (looping == NULL || (looping->len > 0 && !check_last_cut(target, runner, conn, error))) {
         return false;
     }
     for (guint i = 0; i < looping->len; i++) {

@@ -1,10 +1,10 @@
 #include "spoke/discard_list.h"
 
 #include "base/thread.h"
+#include "net/verdict.h"
 #include "postgres/client/database.h"
 #include "postgres/client/quote.h"
 #include "proto/message.h"
-#include "proto/verdict.h"
 #include "target/postgres/state/stored_discards.sql.h"
 
 /* A part must fit a frame. */
@@ -31,8 +31,8 @@ enum {
 struct DiscardList {
     const Dsn *dsn;
     const char *spoke;
-    Link *link;
-    Pb__Inquiry *inquiry;
+    Connection *conn;
+    Pb__AgentRequest *inquiry;
     Latch *latch;
     Thread *worker;
 };
@@ -77,7 +77,7 @@ static bool list(const DiscardList *list_job, Pb__Reply *last, GError **error)
         for (; row < PQntuples(rows) && part->n_discards < PART_DISCARDS; row++) {
             MESSAGE_APPEND(part, discards, read_discard(rows, row));
         }
-        LINK_SEND(list_job->link, REPLY, reply, part);
+        CONNECTION_SEND(list_job->conn, REPLY, reply, part);
     }
     return rows != NULL;
 }
@@ -89,15 +89,15 @@ static bool run(void *context, Latch *latch, GError **error)
     g_autoptr(GError) failure = NULL;
 
     list(list_job, &last, &failure);
-    reply_conclude(list_job->link, list_job->inquiry, last, failure);
+    reply_conclude(list_job->conn, list_job->inquiry, last, failure);
     return latch_check(latch, error);
 }
 
-DiscardList *discard_list_start(const Dsn *dsn, const char *spoke, Link *link, const Pb__Inquiry *inquiry)
+DiscardList *discard_list_start(const Dsn *dsn, const char *spoke, Connection *conn, const Pb__AgentRequest *inquiry)
 {
     DiscardList *list_job = g_new(DiscardList, 1);
 
-    *list_job = (DiscardList){dsn, spoke, link_ref(link), message_copy(inquiry), latch_new(), NULL};
+    *list_job = (DiscardList){dsn, spoke, connection_ref(conn), message_copy(inquiry), latch_new(), NULL};
     list_job->worker = thread_start("clerk", run, list_job, list_job->latch, NULL);
     return list_job;
 }
@@ -107,7 +107,7 @@ void discard_list_free(DiscardList *list_job)
     thread_free(list_job->worker);
     latch_free(list_job->latch);
     message_free(list_job->inquiry);
-    link_unref(list_job->link);
+    connection_unref(list_job->conn);
     g_free(list_job);
 }
 

@@ -2,12 +2,12 @@
  * meanwhile, or stays stopped. For the loop's thread. */
 #pragma once
 
+#include "net/connection.h"
 #include "postgres/client/dsn.h"
-#include "proto/link.h"
 
 typedef struct DiscardList DiscardList;
 
 /* Borrows the DSN and the spoke's name. */
-DiscardList *discard_list_start(const Dsn *dsn, const char *spoke, Link *link, const Pb__Inquiry *inquiry);
+DiscardList *discard_list_start(const Dsn *dsn, const char *spoke, Connection *conn, const Pb__AgentRequest *inquiry);
 void discard_list_free(DiscardList *list_job);
 bool discard_list_has_ended(const DiscardList *list_job);

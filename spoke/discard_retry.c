@@ -1,7 +1,7 @@
 #include "spoke/discard_retry.h"
 
+#include "plan/spec.h"
 #include "postgres/client/quote.h"
-#include "proto/spec.h"
 
 #define CHOSEN "FROM trailhub.discards WHERE source = $1 AND ($2::int8[] = '{}' OR id = ANY ($2))"
 
@@ -32,8 +32,8 @@ static bool find_target(const DiscardRetry *job, const PGresult *row, Record *re
     const Pb__Table *table = index >= 0 ? job->states->cut->plan->tables[index] : NULL;
 
     if (table == NULL || job->states->entries[index].state != TABLE_LIVE ||
-        table->shape != (uint64_t)result_integer(row, 0, SHAPE) ||
-        table->lineage != (uint64_t)result_integer(row, 0, LINEAGE) ||
+        table->column_hash != (uint64_t)result_integer(row, 0, SHAPE) ||
+        table->load_hash != (uint64_t)result_integer(row, 0, LINEAGE) ||
         (record->kind != RECORD_INSERT && record->kind != RECORD_UPDATE && record->kind != RECORD_DELETE)) {
         return true;
     }
@@ -110,7 +110,7 @@ static bool walk(DiscardRetry *job, GError **error)
     }
 }
 
-bool discard_retry_run(TableStates *states, Applier *applier, Discarder *discarder, const Pb__Inquiry *inquiry,
+bool discard_retry_run(TableStates *states, Applier *applier, Discarder *discarder, const Pb__AgentRequest *inquiry,
                        Pb__Reply *reply, GError **error)
 {
     g_autofree DiscardRetry *job = g_new0(DiscardRetry, 1);

@@ -1,8 +1,8 @@
 #include "spoke/load.h"
 
 #include "base/log.h"
+#include "plan/generated_columns.h"
 #include "postgres/client/quote.h"
-#include "proto/appended.h"
 #include "proto/record.h"
 #include "target/postgres/alter_table.h"
 #include "target/postgres/ddl/create_table.h"

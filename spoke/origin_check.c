@@ -22,7 +22,7 @@ static bool check_apart(Target *target, const Pb__Cut *cut, GError **error)
     return true;
 }
 
-bool provenance_check_early(Target *target, Link *link, Latch *latch, GError **error)
+bool provenance_check_early(Target *target, Connection *conn, Latch *latch, GError **error)
 {
     bool has_slot = false;
     const bool asked = database_identity_has_slot(target->database, target->source, &has_slot, error);
@@ -30,7 +30,7 @@ bool provenance_check_early(Target *target, Link *link, Latch *latch, GError **e
     if (!has_slot) {
         return asked;
     }
-    g_autoptr(Pb__Cut) cut = trail_receive_last_cut(link, latch, target->source, error);
+    g_autoptr(Pb__Cut) cut = trail_receive_last_cut(conn, latch, target->source, error);
     return cut != NULL && check_apart(target, cut, error);
 }
 

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "proto/link.pb-c.h"
+#include "proto/protocol.pb-c.h"
 
 #include <glib.h>
 #include <stdatomic.h>
@@ -10,7 +10,7 @@
 
 typedef struct {
     GAsyncQueue *resyncs;   /* of Pb__ResyncTables */
-    GAsyncQueue *skips;     /* of Pb__Inquiry */
+    GAsyncQueue *skips;     /* of Pb__AgentRequest */
     GAsyncQueue *retrials;  /* likewise */
     GAsyncQueue *policies;  /* of Pb__Policies, each of which replaces the last */
     atomic_bool is_excused; /* from stopping at a change that the target refuses */

@@ -39,7 +39,7 @@ bool snapshot_receiver_take(SnapshotReceiver *snapshot, const SnapshotStop *stop
 {
     Latch *latch = runner_latch(stop->runner);
     g_autoptr(TrailReceiver) trail =
-        trail_receiver_open_snapshot(stop->link, latch, stop->states->target->source, name);
+        trail_receiver_open_snapshot(stop->conn, latch, stop->states->target->source, name);
 
     if (!snapshot_receiver_run(snapshot, trail, report_rows, &(RowReporter){snapshot, stop, 0}, error) ||
         !latch_check(latch, error)) {

@@ -1,7 +1,7 @@
 /* Takes one of the trails that come with a cut: its snapshot, or that one's digests. */
 #pragma once
 
-#include "proto/runner.h"
+#include "net/agent_runner.h"
 #include "spoke/table_states.h"
 #include "trail/snapshot_receiver.h"
 
@@ -9,7 +9,7 @@
 typedef struct {
     TableStates *states;
     Runner *runner;
-    Link *link;
+    Connection *conn;
     bool *had_huge_row; /* is set if the snapshot has one */
 } SnapshotStop;
 

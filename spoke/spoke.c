@@ -1,8 +1,8 @@
 #include "spoke/spoke.h"
 
 #include "base/log.h"
-#include "proto/dialer.h"
-#include "proto/verdict.h"
+#include "net/dialer.h"
+#include "net/verdict.h"
 #include "spoke/apply_loop.h"
 #include "spoke/discard_list.h"
 #include "spoke/origin_check.h"
@@ -71,9 +71,10 @@ static bool take_set_aside(SourceFeed *feed, Target *target, GError **error)
     return stored_table_request_load(target, label, error) && target_commit_in_place(target, error);
 }
 
-static void take_skips(SourceFeed *feed, Runner *runner, Link *link)
+static void take_skips(SourceFeed *feed, Runner *runner, Connection *conn)
 {
-    for (Pb__Inquiry *skip = NULL; (skip = g_async_queue_try_pop(feed->requests.skips)) != NULL; message_free(skip)) {
+    for (Pb__AgentRequest *skip = NULL; (skip = g_async_queue_try_pop(feed->requests.skips)) != NULL;
+         message_free(skip)) {
         g_autoptr(Pb__Report) report = runner_report(runner);
         g_autoptr(GError) failure = NULL;
         Pb__Reply reply = PB__REPLY__INIT;
@@ -87,7 +88,7 @@ static void take_skips(SourceFeed *feed, Runner *runner, Link *link)
                       "%s has not stopped on a change, so there is no transaction to pass over", feed->spoke->who);
             error_hint(&failure, "`trailhub status` gives the cause and its mend");
         }
-        reply_conclude(link, skip, reply, failure);
+        reply_conclude(conn, skip, reply, failure);
     }
 }
 
@@ -102,16 +103,16 @@ static void report_connected(const SourceFeed *feed, Runner *runner)
     }
 }
 
-static bool follow(SourceFeed *feed, Runner *runner, Link *link, Target *target, GError **error)
+static bool follow(SourceFeed *feed, Runner *runner, Connection *conn, Target *target, GError **error)
 {
     Spoke *spoke = feed->spoke;
 
-    if (!provenance_check_early(target, link, runner_latch(runner), error) || !pg_enter(target, error) ||
+    if (!provenance_check_early(target, conn, runner_latch(runner), error) || !pg_enter(target, error) ||
         !take_resyncs(feed, target, error) || !take_set_aside(feed, target, error)) {
         return false;
     }
     report_connected(feed, runner);
-    return apply_loop_run(&(ApplyContext){runner, link, target, spoke->dsn, spoke->policy, spoke->batch_bytes,
+    return apply_loop_run(&(ApplyContext){runner, conn, target, spoke->dsn, spoke->policy, spoke->batch_bytes,
                                           &feed->retry, spoke->hub, &feed->requests, &feed->set_aside},
                           error);
 }
@@ -120,24 +121,24 @@ static bool work(void *context, Runner *runner, GError **error)
 {
     SourceFeed *feed = context;
     const Spoke *spoke = feed->spoke;
-    g_autoptr(Link) link = NULL;
+    g_autoptr(Connection) conn = NULL;
 
     /* Until the trail is seen to agree with the target, nobody may rely on an earlier try's position. */
     position_to_message(&(Position){0}, runner_edit(runner)->position);
     runner_publish(runner);
-    while ((link = runner_link(runner)) == NULL || !runner_engage(runner)) {
-        g_clear_pointer(&link, link_unref);
+    while ((conn = runner_connection(runner)) == NULL || !runner_engage(runner)) {
+        g_clear_pointer(&conn, connection_unref);
         if (!latch_wait(runner_latch(runner), WAIT_FOREVER, error)) {
             return false;
         }
     }
-    take_skips(feed, runner, link);
+    take_skips(feed, runner, conn);
     g_autoptr(Target) target = pg_open(spoke->dsn, spoke->config->name, feed->source, runner_latch(runner), error);
     if (target != NULL) {
         target->halts_on_ddl = &feed->requests.halts_on_ddl;
         target->restores = feed->restores;
     }
-    const bool goes_on = target != NULL && follow(feed, runner, link, target, error);
+    const bool goes_on = target != NULL && follow(feed, runner, conn, target, error);
     if (target != NULL && runner_is_held(runner)) {
         parting_close(g_steal_pointer(&target));
     }
@@ -174,13 +175,13 @@ static GHashTable *feeds_new(void)
 /* Its thread may be connecting, and the loop must not wait for that. */
 static gboolean retire_feed(void *source G_GNUC_UNUSED, void *feed, void *spoke)
 {
-    runner_set_link(((SourceFeed *)feed)->runner, NULL);
+    runner_set_connection(((SourceFeed *)feed)->runner, NULL);
     runner_stop(((SourceFeed *)feed)->runner);
     g_ptr_array_add(((Spoke *)spoke)->former_feeds, feed);
     return TRUE;
 }
 
-static void take_welcome(Spoke *spoke, Link *link, const Pb__Welcome *welcome)
+static void take_welcome(Spoke *spoke, Connection *conn, const Pb__Welcome *welcome)
 {
     g_autoptr(GHashTable) earlier = spoke->feeds;
 
@@ -201,7 +202,7 @@ static void take_welcome(Spoke *spoke, Link *link, const Pb__Welcome *welcome)
             runner_restart(feed->runner);
         }
         runner_set_hold(feed->runner, welcome->is_paused);
-        runner_set_link(feed->runner, link);
+        runner_set_connection(feed->runner, conn);
     }
     g_hash_table_foreach_steal(earlier, retire_feed, spoke);
 }
@@ -216,7 +217,7 @@ static void take_resync(const Spoke *spoke, Pb__ResyncTables **resync)
     }
 }
 
-static void take_excuse(const Spoke *spoke, const Pb__Excuse *excuse)
+static void take_excuse(const Spoke *spoke, const Pb__CopyOnError *excuse)
 {
     SourceFeed *feed = g_hash_table_lookup(spoke->feeds, excuse->source);
 
@@ -225,40 +226,40 @@ static void take_excuse(const Spoke *spoke, const Pb__Excuse *excuse)
     }
 }
 
-static void start_clerk(const Spoke *spoke, Link *link, const Pb__Inquiry *inquiry)
+static void start_clerk(const Spoke *spoke, Connection *conn, const Pb__AgentRequest *inquiry)
 {
     for (guint i = spoke->clerks->len; i-- > 0;) {
         if (discard_list_has_ended(spoke->clerks->pdata[i])) {
             g_ptr_array_remove_index(spoke->clerks, i);
         }
     }
-    g_ptr_array_add(spoke->clerks, discard_list_start(spoke->dsn, spoke->config->name, link, inquiry));
+    g_ptr_array_add(spoke->clerks, discard_list_start(spoke->dsn, spoke->config->name, conn, inquiry));
 }
 
-static bool take_inquiry(const Spoke *spoke, Link *link, Pb__Frame *frame, GError **error)
+static bool take_inquiry(const Spoke *spoke, Connection *conn, Pb__Frame *frame, GError **error)
 {
-    const SourceFeed *feed = g_hash_table_lookup(spoke->feeds, frame->inquiry->source);
+    const SourceFeed *feed = g_hash_table_lookup(spoke->feeds, frame->agent_request->source);
 
     if (feed == NULL) {
-        return link_unexpected(frame, error);
+        return connection_unexpected(frame, error);
     }
-    switch (frame->inquiry->subject) {
-    case PB__INQUIRY__SUBJECT__DISCARDS:
-        start_clerk(spoke, link, frame->inquiry);
+    switch (frame->agent_request->subject) {
+    case PB__AGENT_REQUEST__SUBJECT__DISCARDS:
+        start_clerk(spoke, conn, frame->agent_request);
         return true;
-    case PB__INQUIRY__SUBJECT__RETRY:
-        g_async_queue_push(feed->requests.retrials, g_steal_pointer(&frame->inquiry));
+    case PB__AGENT_REQUEST__SUBJECT__RETRY:
+        g_async_queue_push(feed->requests.retrials, g_steal_pointer(&frame->agent_request));
         return true;
-    case PB__INQUIRY__SUBJECT__PAUSE:
-    case PB__INQUIRY__SUBJECT__RESUME:
-        runner_take_order(feed->runner, frame->inquiry);
+    case PB__AGENT_REQUEST__SUBJECT__PAUSE:
+    case PB__AGENT_REQUEST__SUBJECT__RESUME:
+        runner_take_order(feed->runner, frame->agent_request);
         return true;
-    case PB__INQUIRY__SUBJECT__SKIP:
-        g_async_queue_push(feed->requests.skips, g_steal_pointer(&frame->inquiry));
+    case PB__AGENT_REQUEST__SUBJECT__SKIP:
+        g_async_queue_push(feed->requests.skips, g_steal_pointer(&frame->agent_request));
         runner_restart(feed->runner);
         return true;
     default:
-        return link_unexpected(frame, error);
+        return connection_unexpected(frame, error);
     }
 }
 
@@ -270,7 +271,7 @@ static void retry_feed(void *source G_GNUC_UNUSED, void *feed, void *retry)
 static void unlink_feed(void *source G_GNUC_UNUSED, void *feed, void *context G_GNUC_UNUSED)
 {
     spoke_requests_forget(&((SourceFeed *)feed)->requests);
-    runner_set_link(((SourceFeed *)feed)->runner, NULL);
+    runner_set_connection(((SourceFeed *)feed)->runner, NULL);
     runner_restart(((SourceFeed *)feed)->runner);
 }
 
@@ -279,42 +280,42 @@ static void stop_feed(void *source G_GNUC_UNUSED, void *feed, void *context G_GN
     runner_stop(((SourceFeed *)feed)->runner);
 }
 
-static void on_opened(void *context G_GNUC_UNUSED, Link *link G_GNUC_UNUSED)
+static void on_opened(void *context G_GNUC_UNUSED, Connection *conn G_GNUC_UNUSED)
 {
 }
 
-static bool on_received(void *context, Link *link, Pb__Frame *frame, GError **error)
+static bool on_received(void *context, Connection *conn, Pb__Frame *frame, GError **error)
 {
     Spoke *spoke = context;
 
     switch (frame->body_case) {
     case PB__FRAME__BODY_WELCOME:
-        take_welcome(spoke, link, frame->welcome);
+        take_welcome(spoke, conn, frame->welcome);
         return true;
     case PB__FRAME__BODY_RETRY:
         g_hash_table_foreach(spoke->feeds, retry_feed, frame->retry);
         return true;
-    case PB__FRAME__BODY_EXCUSE:
-        take_excuse(spoke, frame->excuse);
+    case PB__FRAME__BODY_COPY_ON_ERROR:
+        take_excuse(spoke, frame->copy_on_error);
         return true;
-    case PB__FRAME__BODY_INQUIRY:
-        return take_inquiry(spoke, link, frame, error);
+    case PB__FRAME__BODY_AGENT_REQUEST:
+        return take_inquiry(spoke, conn, frame, error);
     case PB__FRAME__BODY_RESYNC:
         take_resync(spoke, &frame->resync);
         return true;
     default:
-        return link_unexpected(frame, error);
+        return connection_unexpected(frame, error);
     }
 }
 
-static void on_closed(void *context, Link *link G_GNUC_UNUSED, const GError *cause G_GNUC_UNUSED)
+static void on_closed(void *context, Connection *conn G_GNUC_UNUSED, const GError *cause G_GNUC_UNUSED)
 {
     g_hash_table_foreach(((Spoke *)context)->feeds, unlink_feed, NULL);
 }
 
 Spoke *spoke_start(Loop *loop, const Config *config, const ConfigSpoke *own, size_t neighbours, GError **error)
 {
-    static const LinkHandlers handlers = {on_opened, on_received, NULL, on_closed, NULL};
+    static const ConnectionHandlers handlers = {on_opened, on_received, NULL, on_closed, NULL};
     const Identity identity = identity_of(ROLE_SPOKE, own->name);
     Dsn *dsn = dsn_resolve(config, &own->dsn, error);
 

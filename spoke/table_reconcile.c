@@ -3,12 +3,12 @@
 #include "spoke/table_states.h"
 
 #include "base/log.h"
+#include "plan/spec.h"
 #include "postgres/catalog/type_layouts.h"
 #include "postgres/compat/user_type_check.h"
 #include "postgres/definition/definition_adapt.h"
 #include "postgres/definition/required_objects.h"
 #include "proto/message.h"
-#include "proto/spec.h"
 #include "target/postgres/alter_table.h"
 #include "target/postgres/ddl/generated_columns.h"
 #include "target/postgres/session/table_owners.h"
@@ -138,7 +138,7 @@ static bool meet_table(TableStates *states, uint32_t index, GError **error)
 
 static bool is_as_stored(const Pb__Table *table, const StoredTable *stored)
 {
-    return stored != NULL && stored->shape == table->shape && stored->lineage == table->lineage;
+    return stored != NULL && stored->column_hash == table->column_hash && stored->load_hash == table->load_hash;
 }
 
 bool table_states_lacks_only_rows(const TableStates *states, uint32_t index)
@@ -151,7 +151,7 @@ bool table_states_lacks_only_rows(const TableStates *states, uint32_t index)
 
 static bool can_shift(const TableStates *states, const Pb__Table *table, const StoredTable *stored)
 {
-    return states->cut->purpose == PB__PURPOSE__SHIFT && table->is_in_snapshot && !table->needs_load &&
+    return states->cut->purpose == PB__PURPOSE__RULE_CHANGE && table->is_in_snapshot && !table->needs_load &&
            table->definition == NULL && stored->state == TABLE_LIVE && stored->rule_hash == table->former_rule_hash &&
            is_as_stored(table, stored);
 }

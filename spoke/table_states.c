@@ -1,7 +1,7 @@
 #include "spoke/table_states.h"
 
+#include "plan/spoke_view.h"
 #include "proto/message.h"
-#include "proto/projection.h"
 #include "target/hints.h"
 
 enum {
@@ -180,7 +180,7 @@ void table_states_report(const TableStates *states, Pb__Report *report)
 {
     g_autoptr(GPtrArray) unplanned = table_states_unplanned(states);
 
-    message_clear_texts(&report->awaiting, &report->n_awaiting);
+    message_clear_texts(&report->needs_load, &report->n_needs_load);
     message_clear_texts(&report->retired, &report->n_retired);
     while (report->n_discards > 0) {
         message_free(report->discards[--report->n_discards]);
@@ -189,13 +189,13 @@ void table_states_report(const TableStates *states, Pb__Report *report)
     for (uint32_t i = 0; i < states->cut->plan->n_tables; i++) {
         /* One that has a problem cannot be loaded; capture reports it. */
         if (states->entries[i].state != TABLE_LIVE && table_states_table(states, i)->problem[0] == '\0') {
-            MESSAGE_APPEND(report, awaiting, g_strdup(table_source(table_states_table(states, i)).label));
+            MESSAGE_APPEND(report, needs_load, g_strdup(table_source(table_states_table(states, i)).label));
         }
         report_discards(states, table_states_table(states, i), report);
     }
     for (guint i = 0; i < unplanned->len; i++) {
         MESSAGE_APPEND(report, retired, g_strdup(unplanned->pdata[i]));
     }
-    report->has_ledger = true;
-    report->state = report->n_awaiting > 0 ? PB__STATE__LOADING : PB__STATE__STREAMING;
+    report->has_target_state = true;
+    report->state = report->n_needs_load > 0 ? PB__STATE__LOADING : PB__STATE__STREAMING;
 }

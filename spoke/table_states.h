@@ -2,7 +2,7 @@
  * transaction that changed it is rolled back, read it again. */
 #pragma once
 
-#include "proto/link.pb-c.h"
+#include "proto/protocol.pb-c.h"
 #include "target/postgres/session/pg_target.h"
 #include "target/postgres/table/relation.h"
 

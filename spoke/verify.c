@@ -1,11 +1,11 @@
 #include "spoke/verify.h"
 
 #include "base/log.h"
+#include "plan/generated_columns.h"
+#include "plan/row_digest.h"
+#include "plan/spoke_view.h"
 #include "postgres/client/copy.h"
 #include "postgres/client/quote.h"
-#include "proto/appended.h"
-#include "proto/digest.h"
-#include "proto/projection.h"
 #include "target/hints.h"
 #include "target/postgres/session/table_owners.h"
 #include "target/postgres/table/local_children.sql.h"
@@ -384,7 +384,7 @@ static bool compare(Comparer *comparer, const SnapshotStop *stop, Pb__Comparison
         comparison->problem = g_strdup(last->end->cause);
     }
     if (comparer->unsettled == 0 || comparison->problem[0] != '\0') {
-        LINK_SEND(stop->link, COMPARISON, comparison, comparison);
+        CONNECTION_SEND(stop->conn, COMPARISON, comparison, comparison);
     }
     return true;
 }

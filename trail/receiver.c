@@ -8,7 +8,7 @@ enum {
 };
 
 struct TrailReceiver {
-    Link *link;
+    Connection *conn;
     Latch *latch;
     uint32_t channel;
     bool is_snapshot;
@@ -19,21 +19,21 @@ struct TrailReceiver {
     GError *damage;
 };
 
-static TrailReceiver *subscribe(Link *link, Latch *latch, Pb__Subscribe *wanted)
+static TrailReceiver *subscribe(Connection *conn, Latch *latch, Pb__Subscribe *wanted)
 {
     TrailReceiver *receiver = g_new0(TrailReceiver, 1);
 
-    receiver->link = link_ref(link);
+    receiver->conn = connection_ref(conn);
     receiver->latch = latch;
     receiver->is_snapshot = wanted->snapshot != 0;
     receiver->stream = block_stream_new();
-    receiver->channel = wanted->channel = link_channel_open(link, latch, WINDOW_BYTES);
+    receiver->channel = wanted->channel = connection_channel_open(conn, latch, WINDOW_BYTES);
     wanted->credit_bytes = WINDOW_BYTES;
-    LINK_SEND(link, SUBSCRIBE, subscribe, wanted);
+    CONNECTION_SEND(conn, SUBSCRIBE, subscribe, wanted);
     return receiver;
 }
 
-TrailReceiver *trail_receiver_open(Link *link, Latch *latch, const char *source, const Position *after)
+TrailReceiver *trail_receiver_open(Connection *conn, Latch *latch, const char *source, const Position *after)
 {
     Pb__Subscribe wanted = PB__SUBSCRIBE__INIT;
     Pb__Position position = PB__POSITION__INIT;
@@ -41,16 +41,16 @@ TrailReceiver *trail_receiver_open(Link *link, Latch *latch, const char *source,
     position_to_message(after, &position);
     wanted.source = (char *)source;
     wanted.after = &position;
-    return subscribe(link, latch, &wanted);
+    return subscribe(conn, latch, &wanted);
 }
 
-TrailReceiver *trail_receiver_open_snapshot(Link *link, Latch *latch, const char *source, uint64_t snapshot)
+TrailReceiver *trail_receiver_open_snapshot(Connection *conn, Latch *latch, const char *source, uint64_t snapshot)
 {
     Pb__Subscribe wanted = PB__SUBSCRIBE__INIT;
 
     wanted.source = (char *)source;
     wanted.snapshot = snapshot;
-    return subscribe(link, latch, &wanted);
+    return subscribe(conn, latch, &wanted);
 }
 
 void trail_receiver_close(TrailReceiver *receiver)
@@ -60,9 +60,9 @@ void trail_receiver_close(TrailReceiver *receiver)
     cancel.channel = receiver->channel;
     cancel.lasting = receiver->damage != NULL;
     cancel.cause = cancel.lasting ? receiver->damage->message : "";
-    LINK_SEND(receiver->link, UNSUBSCRIBE, unsubscribe, &cancel);
-    link_channel_close(receiver->link, receiver->channel);
-    link_unref(receiver->link);
+    CONNECTION_SEND(receiver->conn, UNSUBSCRIBE, unsubscribe, &cancel);
+    connection_channel_close(receiver->conn, receiver->channel);
+    connection_unref(receiver->conn);
     block_stream_clear(&receiver->stream);
     g_clear_error(&receiver->damage);
     g_free(receiver);
@@ -77,7 +77,7 @@ static void send_credit(TrailReceiver *receiver)
     credit.channel = receiver->channel;
     credit.bytes = receiver->owed_bytes;
     credit.acknowledged = &acknowledged;
-    LINK_SEND(receiver->link, CREDIT, credit, &credit);
+    CONNECTION_SEND(receiver->conn, CREDIT, credit, &credit);
     receiver->owed_bytes = 0;
 }
 
@@ -129,7 +129,7 @@ bool trail_receiver_next(TrailReceiver *receiver, int64_t timeout_ms, const Bloc
         if (*block != NULL) {
             return true;
         }
-        if (!link_channel_take(receiver->link, receiver->channel, &piece, error)) {
+        if (!connection_channel_take(receiver->conn, receiver->channel, &piece, error)) {
             return false;
         }
         if (piece != NULL) {
@@ -143,14 +143,14 @@ bool trail_receiver_next(TrailReceiver *receiver, int64_t timeout_ms, const Bloc
     return false;
 }
 
-Pb__Cut *trail_receive_last_cut(Link *link, Latch *latch, const char *source, GError **error)
+Pb__Cut *trail_receive_last_cut(Connection *conn, Latch *latch, const char *source, GError **error)
 {
     Pb__Subscribe wanted = PB__SUBSCRIBE__INIT;
     const Block *block = NULL;
 
     wanted.source = (char *)source;
     wanted.is_from_end = true;
-    g_autoptr(TrailReceiver) receiver = subscribe(link, latch, &wanted);
+    g_autoptr(TrailReceiver) receiver = subscribe(conn, latch, &wanted);
     while (trail_receiver_next(receiver, WAIT_FOREVER, &block, error)) {
         if (block->head.describes) {
             return block_cut(block, error);

@@ -32,7 +32,7 @@ typedef struct {
 struct TrailSender {
     Loop *loop;
     TaskPool *pool;
-    Link *link;
+    Connection *conn;
     char *who;
     TrailFinder find;
     void *context;
@@ -160,7 +160,7 @@ static bool send_piece(Subscription *subscription, GString *piece, GError **erro
         Pb__Data data = PB__DATA__INIT;
         data.channel = subscription->wanted->channel;
         data.bytes = (ProtobufCBinaryData){piece->len, (uint8_t *)piece->str};
-        LINK_SEND(subscription->sender->link, DATA, data, &data);
+        CONNECTION_SEND(subscription->sender->conn, DATA, data, &data);
         subscription->credit_bytes -= piece->len;
     }
     return true;
@@ -176,7 +176,7 @@ static void give_up(Subscription *subscription, const GError *cause)
     }
     gone.channel = subscription->wanted->channel;
     gone.cause = cause->message;
-    LINK_SEND(subscription->sender->link, GONE, gone, &gone);
+    CONNECTION_SEND(subscription->sender->conn, GONE, gone, &gone);
     subscription_free(subscription);
 }
 
@@ -186,7 +186,7 @@ static void on_pump(void *context)
     TrailSender *sender = context;
     g_autoptr(GString) piece = g_string_new(NULL);
 
-    for (guint idle = 0; idle < sender->subscriptions.length && link_has_room(sender->link);) {
+    for (guint idle = 0; idle < sender->subscriptions.length && connection_has_room(sender->conn);) {
         Subscription *subscription = g_queue_pop_head(&sender->subscriptions);
         g_autoptr(GError) failure = NULL;
         if (send_piece(subscription, piece, &failure)) {
@@ -198,11 +198,12 @@ static void on_pump(void *context)
     }
 }
 
-TrailSender *trail_sender_new(Loop *loop, TaskPool *pool, Link *link, const char *who, TrailFinder find, void *context)
+TrailSender *trail_sender_new(Loop *loop, TaskPool *pool, Connection *conn, const char *who, TrailFinder find,
+                              void *context)
 {
     TrailSender *sender = g_new(TrailSender, 1);
 
-    *sender = (TrailSender){loop, pool, link_ref(link), g_strdup(who), find, .context = context};
+    *sender = (TrailSender){loop, pool, connection_ref(conn), g_strdup(who), find, .context = context};
     sender->pump = alarm_new(loop, on_pump, sender);
     return sender;
 }
@@ -211,7 +212,7 @@ void trail_sender_free(TrailSender *sender)
 {
     g_queue_clear_full(&sender->subscriptions, subscription_free);
     alarm_free(sender->pump);
-    link_unref(sender->link);
+    connection_unref(sender->conn);
     g_free(sender->who);
     g_free(sender);
 }
@@ -302,6 +303,6 @@ bool trail_sender_take(TrailSender *sender, const Pb__Frame *frame, GError **err
         unsubscribe(sender, frame->unsubscribe);
         return true;
     default:
-        return link_unexpected(frame, error);
+        return connection_unexpected(frame, error);
     }
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/task.h"
-#include "proto/link.h"
+#include "net/connection.h"
 #include "trail/trail.h"
 
 typedef struct TrailSender TrailSender;
@@ -13,7 +13,8 @@ typedef bool (*TrailFinder)(void *context, const Pb__Subscribe *wanted, Trail **
 
 /* `who` is for the log, and is copied. */
 /* What has to wait for the disk is done in `pool`, which must outlive it. */
-TrailSender *trail_sender_new(Loop *loop, TaskPool *pool, Link *link, const char *who, TrailFinder find, void *context);
+TrailSender *trail_sender_new(Loop *loop, TaskPool *pool, Connection *conn, const char *who, TrailFinder find,
+                              void *context);
 void trail_sender_free(TrailSender *sender);
 
 /* Takes a subscribe, credit or unsubscribe frame, and fails for any other. */

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/log.h"
-#include "trail/shelf.h"
+#include "trail/segment_list.h"
 
 #include <stdatomic.h>
 
@@ -225,25 +225,25 @@ void trail_add_segment(Trail *trail, const Segment *segment)
 void trail_resize_last_segment(Trail *trail, uint64_t bytes)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&trail->lock);
-    shelf_at(trail->segments, trail->segments->len - 1)->bytes = bytes;
+    segments_at(trail->segments, trail->segments->len - 1)->bytes = bytes;
 }
 
 void trail_forget_segments_after(Trail *trail, uint64_t number)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&trail->lock);
-    g_array_set_size(trail->segments, shelf_count_before(trail->segments, number + 1));
+    g_array_set_size(trail->segments, segments_count_before(trail->segments, number + 1));
 }
 
 /* How many segments a reader that has come to `sequence` can do without. */
 static guint count_passed(const Trail *trail, uint64_t sequence)
 {
-    return shelf_count_passed(trail->segments, sequence, trail->end.segment);
+    return segments_count_passed(trail->segments, sequence, trail->end.segment);
 }
 
 uint64_t trail_find_segment(Trail *trail, uint64_t sequence)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&trail->lock);
-    return shelf_at(trail->segments, count_passed(trail, sequence))->number;
+    return segments_at(trail->segments, count_passed(trail, sequence))->number;
 }
 
 TrailUsage trail_usage(Trail *trail)
@@ -251,8 +251,8 @@ TrailUsage trail_usage(Trail *trail)
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&trail->lock);
     const guint passed = count_passed(trail, trail->progress.acknowledged.sequence);
 
-    return (TrailUsage){shelf_bytes(trail->segments, 0), shelf_bytes(trail->segments, passed),
-                        shelf_transaction_bytes(trail->segments, passed), trail->segments->len};
+    return (TrailUsage){segments_bytes(trail->segments, 0), segments_bytes(trail->segments, passed),
+                        segments_transaction_bytes(trail->segments, passed), trail->segments->len};
 }
 
 /* The first segment that is to stay. */
@@ -260,17 +260,17 @@ static uint64_t plan_purge(Trail *trail, const Purge *purge)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&trail->lock);
     const guint passed = count_passed(trail, purge->sequence);
-    uint64_t bytes = shelf_bytes(trail->segments, 0);
+    uint64_t bytes = segments_bytes(trail->segments, 0);
     guint count = 0;
 
     for (; count < passed; count++) {
-        const Segment *segment = shelf_at(trail->segments, count);
+        const Segment *segment = segments_at(trail->segments, count);
         if (bytes <= purge->kept_bytes && !segment_is_older(trail->directory, segment->number, purge->retain_ms)) {
             break;
         }
         bytes -= segment->bytes;
     }
-    return count > 0 ? shelf_at(trail->segments, count)->number : 0;
+    return count > 0 ? segments_at(trail->segments, count)->number : 0;
 }
 
 bool trail_purge(Trail *trail, const Purge *purge, GError **error)
@@ -281,8 +281,8 @@ bool trail_purge(Trail *trail, const Purge *purge, GError **error)
 bool trail_purge_before(Trail *trail, uint64_t number, GError **error)
 {
     g_mutex_lock(&trail->lock);
-    const guint count = shelf_count_before(trail->segments, number);
-    const uint64_t first = count > 0 ? shelf_at(trail->segments, 0)->number : 0;
+    const guint count = segments_count_before(trail->segments, number);
+    const uint64_t first = count > 0 ? segments_at(trail->segments, 0)->number : 0;
     g_array_remove_range(trail->segments, 0, count);
     if (trail->damaged_segment != 0 && trail->damaged_segment < number) {
         trail->damaged_segment = 0;
@@ -295,14 +295,14 @@ bool trail_purge_before(Trail *trail, uint64_t number, GError **error)
 bool trail_was_purged(Trail *trail, uint64_t number)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&trail->lock);
-    return shelf_count_before(trail->segments, number + 1) == 0;
+    return segments_count_before(trail->segments, number + 1) == 0;
 }
 
 void trail_note_damage(Trail *trail, uint64_t number, const GError *cause)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&trail->lock);
 
-    if (number > trail->damaged_segment && shelf_count_before(trail->segments, number + 1) > 0) {
+    if (number > trail->damaged_segment && segments_count_before(trail->segments, number + 1) > 0) {
         log_error("trail", "gives up its damaged part", cause);
         trail->damaged_segment = number;
     }

@@ -1,9 +1,9 @@
 #include "trail/writer.h"
 
 #include "base/files.h"
+#include "trail/disk_space.h"
 #include "trail/recovery.h"
-#include "trail/room.h"
-#include "trail/sync_note.h"
+#include "trail/sync_marker.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -115,7 +115,7 @@ static TrailWriter *writer_new(const char *directory, const ConfigTrail *config,
 
     writer->trail = trail_new(directory, g_steal_pointer(&recovery->segments), &recovery->end, is_temporary);
     writer->config = *config;
-    writer->config.segment_bytes = room_segment_bytes(directory, config);
+    writer->config.segment_bytes = trail_segment_bytes(directory, config);
     writer->fd = writer->note_fd = -1;
     writer->segment = recovery->last_file;
     writer->committed = recovery->end;
@@ -153,7 +153,7 @@ static TrailWriter *recover(const char *directory, const ConfigTrail *config, ui
 TrailWriter *trail_writer_open(const char *directory, const ConfigTrail *config, GError **error)
 {
     uint64_t synced = 0;
-    const int note_fd = directory_make(directory, error) ? sync_note_open(directory, &synced, error) : -1;
+    const int note_fd = directory_make(directory, error) ? sync_marker_open(directory, &synced, error) : -1;
     TrailWriter *writer = note_fd >= 0 ? recover(directory, config, synced, UINT64_MAX, error) : NULL;
 
     if (writer != NULL) {
@@ -268,7 +268,7 @@ bool trail_writer_sync(TrailWriter *writer, GError **error)
     }
     note_synced(writer);
     return !is_due || writer->note_fd < 0 ||
-           sync_note_write(writer->note_fd, writer->synced.position.sequence, directory_of(writer), error);
+           sync_marker_write(writer->note_fd, writer->synced.position.sequence, directory_of(writer), error);
 }
 
 void trail_writer_publish(TrailWriter *writer)
@@ -306,7 +306,7 @@ static bool pays_to_begin_anew(const TrailWriter *writer)
         SMALL_SEGMENT_BYTES + (writer->description != NULL ? g_bytes_get_size(writer->description) : 0);
 
     return trail_usage(writer->trail).bytes > cost_bytes &&
-           room_on_disk(directory_of(writer), &writer->config, ROOM_FOR_UPKEEP) > (int64_t)cost_bytes;
+           disk_space_available(directory_of(writer), &writer->config, DISK_FOR_UPKEEP) > (int64_t)cost_bytes;
 }
 
 bool trail_writer_purge(TrailWriter *writer, GError **error)
@@ -323,7 +323,7 @@ bool trail_writer_purge(TrailWriter *writer, GError **error)
     }
     const bool is_dropped = trail_consumer_is_dropped(trail);
     const uint64_t passed = is_dropped ? synced : trail_progress(trail).acknowledged.sequence;
-    const int64_t room_bytes = room_on_disk(directory_of(writer), &writer->config, ROOM_FOR_CAPTURE);
+    const int64_t room_bytes = disk_space_available(directory_of(writer), &writer->config, DISK_FOR_CAPTURE);
     if (room_bytes <= 0 && is_all_synced && passed >= synced && pays_to_begin_anew(writer)) {
         return give_up_segments(writer, writer->segment, error);
     }
@@ -331,7 +331,7 @@ bool trail_writer_purge(TrailWriter *writer, GError **error)
         /* One short of what is synced, so that the segment which holds that end stays: the next may not be on disk. */
         .sequence = MIN(passed, synced - 1),
         .retain_ms = writer->config.retain_ms,
-        .kept_bytes = is_dropped || room_bytes <= 0 ? 0 : room_mark_bytes(&writer->config),
+        .kept_bytes = is_dropped || room_bytes <= 0 ? 0 : trail_purge_target_bytes(&writer->config),
     };
     return trail_purge(trail, &purge, error);
 }
@@ -346,7 +346,7 @@ bool trail_writer_lacks_room(const TrailWriter *writer)
 {
     return writer->segment > NEAR_SEGMENTS && !trail_was_purged(writer->trail, writer->segment - NEAR_SEGMENTS) &&
            !trail_is_discarded(writer->trail) &&
-           room_on_disk(directory_of(writer), &writer->config, ROOM_FOR_SNAPSHOT) <= 0;
+           disk_space_available(directory_of(writer), &writer->config, DISK_FOR_SNAPSHOT) <= 0;
 }
 
 bool trail_writer_await_room(TrailWriter *writer, Latch *latch, GError **error)

@@ -1,7 +1,7 @@
 #include "capture/check/anchor_scan.h"
 
 #include "capture/common/table_reader.h"
-#include "proto/kin.h"
+#include "plan/table_links.h"
 #include "proto/position.h"
 
 #include <inttypes.h>
@@ -20,7 +20,7 @@ static bool *choose(const ResolvedTables *resolved, const Pb__Table *table)
     for (size_t i = 0; i < resolved->whole.n_tables; i++) {
         is_chosen[i] = resolved->whole.tables[i] == table;
     }
-    plan_choose_givers(&resolved->whole, is_chosen);
+    plan_choose_anchors(&resolved->whole, is_chosen);
     return is_chosen;
 }
 
@@ -28,7 +28,7 @@ GPtrArray *anchor_scan_list(const ResolvedTables *resolved, const Pb__Table *tab
 {
     GPtrArray *tables = g_ptr_array_new();
 
-    if (table == NULL || table->n_kin == 0) {
+    if (table == NULL || table->n_links == 0) {
         return tables;
     }
     g_autofree bool *is_chosen = choose(resolved, table);

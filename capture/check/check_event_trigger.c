@@ -3,8 +3,8 @@
 #include "capture/event_trigger/install.h"
 #include "capture/plan/filter_guard.h"
 #include "capture/plan/filter_guard_store.h"
+#include "plan/table_links.h"
 #include "postgres/client/quote.h"
-#include "proto/kin.h"
 #include "proto/message.h"
 
 #include <jansson.h>

@@ -1,13 +1,13 @@
 #include "capture/check/check_foreign_keys.h"
 
-#include "proto/kin.h"
+#include "plan/table_links.h"
 
-static bool is_tied_by(const Pb__Table *table, const Pb__Table *giver, const GArray *own, bool is_parent)
+static bool is_tied_by(const Pb__Table *table, const Pb__Table *anchor, const GArray *own, bool is_parent)
 {
-    for (size_t i = 0; i < table->n_kin; i++) {
-        const Pb__Kin *kin = table->kin[i];
+    for (size_t i = 0; i < table->n_links; i++) {
+        const Pb__TableLink *kin = table->links[i];
 
-        if (kin->giver == giver->oid && kin->is_parent == is_parent && kin->n_own == own->len &&
+        if (kin->anchor == anchor->oid && kin->is_parent == is_parent && kin->n_own == own->len &&
             memcmp(kin->own, own->data, own->len * sizeof *kin->own) == 0) {
             return true;
         }
@@ -21,9 +21,9 @@ static bool has_its_parents(const ForeignKey *key)
     const Pb__Table *parent = key->parent->table;
     const bool goes_with_referrers = parent->where[0] == '\0' && key->parent->spec->follow == NULL;
     /* One rule on both is the way to do it without `follow`: the application keeps their columns alike. */
-    const bool has_same_rule = child != parent && parent->n_kin == 0 && strcmp(child->where, parent->where) == 0;
+    const bool has_same_rule = child != parent && parent->n_links == 0 && strcmp(child->where, parent->where) == 0;
 
-    return !table_is_divided(parent) || has_same_rule || is_tied_by(child, parent, key->own, true) ||
+    return !table_is_filtered(parent) || has_same_rule || is_tied_by(child, parent, key->own, true) ||
            (goes_with_referrers && is_tied_by(parent, child, key->theirs, false));
 }
 

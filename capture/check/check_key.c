@@ -1,8 +1,8 @@
 #include "capture/check/check_key.h"
 
 #include "capture/common/table_reader.h"
+#include "plan/spoke_view.h"
 #include "postgres/client/quote.h"
-#include "proto/projection.h"
 
 #include <inttypes.h>
 

@@ -5,9 +5,9 @@
 #include "capture/check/source_grants.sql.h"
 #include "capture/check/unmatched_relations.sql.h"
 #include "capture/plan/filter_guard_store.h"
+#include "plan/spoke_view.h"
 #include "postgres/admin/grants.h"
 #include "postgres/client/quote.h"
-#include "proto/projection.h"
 
 static bool is_wildcard(const Pb__TableSpec *entry)
 {

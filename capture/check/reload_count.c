@@ -9,7 +9,7 @@ typedef struct {
     RuleDiff *shifter;
     GArray *columns;
     Value *row;
-    RowMoves *shifts;
+    RowMoves *rule_changes;
 } MoveCounter;
 
 static bool count_row(void *context, const Value *values, GError **error)
@@ -24,10 +24,10 @@ static bool count_row(void *context, const Value *values, GError **error)
         return error_set(error, ERROR_PROBLEM, RULE_FAILED_REASON);
     }
     for (uint32_t i = 0; i < judgement.arriving.count; i++) {
-        tally->shifts[judgement.arriving.spokes[i]].arriving++;
+        tally->rule_changes[judgement.arriving.spokes[i]].arriving++;
     }
     for (uint32_t i = 0; i < judgement.leaving.count; i++) {
-        tally->shifts[judgement.leaving.spokes[i]].leaving++;
+        tally->rule_changes[judgement.leaving.spokes[i]].leaving++;
     }
     return true;
 }
@@ -65,8 +65,8 @@ bool shift_count(Database *database, const SourceReport *report, CheckedTable *t
     }
     g_autoptr(GArray) columns = rule_diff_columns(shifter);
     g_autofree Value *row = g_new0(Value, present.table->n_columns + 1);
-    g_autofree RowMoves *shifts = g_new0(RowMoves, present.plan->n_spokes + 1);
-    MoveCounter tally = {present.table, shifter, columns, row, shifts};
+    g_autofree RowMoves *rule_changes = g_new0(RowMoves, present.plan->n_spokes + 1);
+    MoveCounter tally = {present.table, shifter, columns, row, rule_changes};
 
     for (size_t i = 0; i < present.table->n_leaves; i++) {
         const TableRead read = {present.table, present.table->leaves[i], (const uint32_t *)(void *)columns->data,
@@ -75,6 +75,6 @@ bool shift_count(Database *database, const SourceReport *report, CheckedTable *t
             return false;
         }
     }
-    table->shifts = g_steal_pointer(&shifts);
+    table->rule_changes = g_steal_pointer(&rule_changes);
     return true;
 }

@@ -139,11 +139,11 @@ static bool weigh_givers(Database *database, const ResolvedTables *resolved, con
     bool sound = true;
 
     for (guint i = 0; sound && *are_small && i < givers->len; i++) {
-        const Pb__Table *giver = givers->pdata[i];
-        g_autofree double *fractions = choose_fractions(database, giver, COUNT_SAMPLE, error);
+        const Pb__Table *anchor = givers->pdata[i];
+        g_autofree double *fractions = choose_fractions(database, anchor, COUNT_SAMPLE, error);
 
         sound = fractions != NULL;
-        for (size_t k = 0; sound && k < giver->n_leaves; k++) {
+        for (size_t k = 0; sound && k < anchor->n_leaves; k++) {
             *are_small = *are_small && fractions[k] >= 1;
         }
     }
@@ -184,6 +184,6 @@ bool row_count(Database *database, const ResolvedTables *resolved, CheckedTable 
     if (counts->unjudged > 0) {
         report_unjudged(&tally, table->table->spec->where_place, findings);
     }
-    table->counts = is_counted || described->n_kin == 0 ? g_steal_pointer(&counts) : NULL;
+    table->counts = is_counted || described->n_links == 0 ? g_steal_pointer(&counts) : NULL;
     return true;
 }

@@ -18,7 +18,7 @@ static void table_clear(void *data)
 
     g_ptr_array_unref(table->bad_columns);
     g_free(table->counts);
-    g_free(table->shifts);
+    g_free(table->rule_changes);
 }
 
 static void unmatched_clear(void *data)
@@ -95,10 +95,10 @@ static void add_table(SourceReport *report, const CatalogTable *table, bool is_s
 
 static bool take_survey(SourceReport *report, Database *database, GError **error)
 {
-    g_autoptr(Pb__Plan) claims =
+    g_autoptr(Pb__Plan) filter_guards =
         report->is_schema_ours ? filter_guard_store_peek(database, report->source, error) : MESSAGE_NEW(plan);
-    const ResolverInput input = {database, database, report->spec, report->slot, claims, CATALOG_FOR_PREPARE};
-    ResolvedTables *resolved = claims != NULL ? tables_resolve(&input, error) : NULL;
+    const ResolverInput input = {database, database, report->spec, report->slot, filter_guards, CATALOG_FOR_PREPARE};
+    ResolvedTables *resolved = filter_guards != NULL ? tables_resolve(&input, error) : NULL;
 
     for (guint i = 0; resolved != NULL && i < resolved->tables->len; i++) {
         const CatalogTable *table = resolved_table(resolved, i);

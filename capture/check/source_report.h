@@ -31,7 +31,7 @@ typedef struct {
     bool is_sound;          /* the survey found no fault with it */
     GPtrArray *bad_columns; /* names of those that are like large objects or lack equality */
     RowCounts *counts;      /* NULL unless its rows were counted */
-    RowMoves *shifts;       /* for each spoke; NULL unless there is a former spec, under which some subset differs */
+    RowMoves *rule_changes; /* for each spoke; NULL unless there is a former spec, under which some subset differs */
 } CheckedTable;
 
 /* A relation that a wildcard does not match. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/latch.h"
-#include "proto/link.pb-c.h"
+#include "proto/protocol.pb-c.h"
 #include "trail/trail.h"
 
 typedef struct HubRequests HubRequests;

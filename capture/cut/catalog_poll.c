@@ -4,10 +4,10 @@
 #include "capture/ddl/plan_history.h"
 #include "capture/plan/computed_values.h"
 #include "capture/prepare/prepare.h"
+#include "plan/spec.h"
 #include "postgres/client/quote.h"
 #include "postgres/definition/definition.h"
 #include "proto/message.h"
-#include "proto/spec.h"
 
 static GHashTable *find_due(const Pb__Plan *plan)
 {

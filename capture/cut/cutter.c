@@ -11,8 +11,8 @@
 #include "capture/plan/named_objects.h"
 #include "capture/plan/plan_builder.h"
 #include "capture/snapshot/snapshot.h"
+#include "plan/generated_columns.h"
 #include "postgres/client/quote.h"
-#include "proto/appended.h"
 #include "routing/snapshot/snapshot_jobs.h"
 
 #include <inttypes.h>
@@ -68,12 +68,12 @@ static Pb__Plan *read_plan(Cutter *cutter, Database *catalog, const Pb__Spec *sp
     if (stored == NULL) {
         return NULL;
     }
-    g_autoptr(GPtrArray) claims = filter_guard_unite(stored, cutter->plan);
+    g_autoptr(GPtrArray) filter_guards = filter_guard_unite(stored, cutter->plan);
     Pb__Plan previous = cutter->plan != NULL ? *cutter->plan : *stored;
     ResolverInput input = input_for(cutter, catalog, spec);
 
-    previous.claims = (Pb__Claim **)claims->pdata;
-    previous.n_claims = claims->len;
+    previous.filter_guards = (Pb__FilterGuard **)filter_guards->pdata;
+    previous.n_filter_guards = filter_guards->len;
     input.previous = &previous;
     g_autoptr(Pb__Plan) plan = plan_builder_make(&input, error);
     const bool stores = filter_guard_store_is_needed(spec) || filter_guard_store_is_needed(cutter->spec) ||

@@ -6,7 +6,7 @@
 #include "capture/common/hub_requests.h"
 #include "capture/common/slot.h"
 #include "capture/cut/cut_queue.h"
-#include "proto/runner.h"
+#include "net/agent_runner.h"
 
 typedef struct Cutter Cutter;
 

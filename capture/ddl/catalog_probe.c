@@ -104,7 +104,7 @@ enum {
 
 static bool is_guarded_partition(const Pb__Table *table, const Pb__Leaf *leaf)
 {
-    return leaf->oid != table->oid && (table->n_withheld > 0 || table->n_map > 0);
+    return leaf->oid != table->oid && (table->n_excluded > 0 || table->n_map > 0);
 }
 
 static const char *judge_columns(const Pb__Table *table, const Pb__Leaf *leaf, const PGresult *rows)

@@ -6,13 +6,13 @@
 #include "capture/plan/filter_guard.h"
 #include "capture/plan/map_columns.h"
 #include "capture/plan/plan_builder.h"
+#include "plan/spec.h"
+#include "plan/spoke_view.h"
+#include "plan/table_links.h"
+#include "plan/type_oids.h"
 #include "postgres/definition/definition.h"
 #include "postgres/definition/definition_adapt.h"
-#include "proto/kin.h"
 #include "proto/message.h"
-#include "proto/projection.h"
-#include "proto/spec.h"
-#include "proto/type_oids.h"
 #include "routing/compile/plan_rules.h"
 
 /* ALTER TYPE ... USING can change every value and leave the columns as they were. It shows as new files together with
@@ -96,7 +96,7 @@ static bool gains_money(const Pb__Table *table, const Pb__Table *before)
         const Pb__Column *column = table->columns[i];
 
         gains = gains || (type_is_money(column->base_type_oid) && table_column(before, column->attnum) == NULL &&
-                          !table_withholds(table, column->name));
+                          !table_excludes(table, column->name));
     }
     return gains;
 }
@@ -132,7 +132,7 @@ static const Pb__Column *find_later_labels(const Pb__Column *column, const Pb__T
     const Pb__Column *earlier = table_column(before, column->attnum);
 
     return earlier != NULL && earlier->type_oid == column->type_oid &&
-                   !ddl_event_has_seen(description, before->label_author)
+                   !ddl_event_has_seen(description, before->labels_changed_by_xid)
                ? earlier
                : NULL;
 }
@@ -149,7 +149,7 @@ static void take_enums(Pb__Table *table, const Pb__Table *before, DdlEvent *desc
 
         if (later != NULL) {
             enum_labels_copy(column, later);
-        } else if (column != NULL && !table_withholds(table, column->name)) {
+        } else if (column != NULL && !table_excludes(table, column->name)) {
             ddl_diff_need_enum(table->definition, enums, row);
         }
     }
@@ -170,9 +170,9 @@ static Pb__Table *name_anew(const Pb__Table *before, const DdlEvent *description
     bare->is_multibyte = before->is_multibyte;
     bare->hypertable = before->hypertable;
     bare->rank = before->rank;
-    bare->gives = before->gives;
-    for (size_t i = 0; i < before->n_kin; i++) {
-        MESSAGE_APPEND(bare, kin, (Pb__Kin *)message_copy(before->kin[i]));
+    bare->is_anchor = before->is_anchor;
+    for (size_t i = 0; i < before->n_links; i++) {
+        MESSAGE_APPEND(bare, links, (Pb__TableLink *)message_copy(before->links[i]));
     }
     for (size_t i = 0; i < before->n_upstreams; i++) {
         MESSAGE_APPEND(bare, upstreams, (Pb__Upstream *)message_copy(before->upstreams[i]));
@@ -205,9 +205,9 @@ static bool keeps_ties(const Pb__Plan *plan, const Pb__Table *table, const Pb__T
     bool keeps = true;
 
     for (size_t i = 0; i < plan->n_tables; i++) {
-        for (size_t k = 0; k < plan->tables[i]->n_kin; k++) {
-            const Pb__Kin *kin = plan->tables[i]->kin[k];
-            const uint32_t *attnums = kin->giver == table->oid    ? kin->theirs
+        for (size_t k = 0; k < plan->tables[i]->n_links; k++) {
+            const Pb__TableLink *kin = plan->tables[i]->links[k];
+            const uint32_t *attnums = kin->anchor == table->oid   ? kin->theirs
                                       : plan->tables[i] == before ? kin->own
                                                                   : NULL;
 
@@ -226,7 +226,7 @@ static void take_fills(Pb__Table *table, const Pb__Table *before, const Definiti
 {
     Pb__Table plain = *table;
 
-    plain.n_withheld = 0;
+    plain.n_excluded = 0;
     g_autoptr(Pb__TableDefinition) definition = definition_from(&plain, answers);
     for (size_t i = 0; i < definition->n_columns; i++) {
         const Pb__ColumnDefinition *column = definition->columns[i];
@@ -278,7 +278,7 @@ static bool complete(const Pb__Plan *plan, CatalogTable *described, const Pb__Ta
         ddl_event_rows(description, "column_definitions"), ddl_event_rows(description, "index_definitions"),
         ddl_event_rows(description, "sequences"), ddl_event_rows(description, "row_security")};
     table->definition = definition_from(table, &answers);
-    if (table_is_kept(table)) {
+    if (table_is_in_row_store(table)) {
         take_fills(table, before, &answers);
     }
     take_enums(table, before, description);

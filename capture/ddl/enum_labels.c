@@ -1,8 +1,8 @@
 #include "capture/ddl/enum_labels.h"
 
+#include "plan/spoke_view.h"
 #include "postgres/catalog/catalog.h"
 #include "proto/message.h"
-#include "proto/projection.h"
 
 static GHashTable *set_of(uint64_t *numbers, size_t count)
 {

@@ -4,9 +4,9 @@
 #include "capture/ddl/enum_labels.h"
 #include "capture/ddl/plan_history.h"
 #include "capture/plan/plan_builder.h"
+#include "plan/spoke_view.h"
 #include "postgres/catalog/catalog.h"
 #include "proto/message.h"
-#include "proto/projection.h"
 
 /* Makes `*table` a copy of `before`, unless it is that already. */
 static Pb__Table *amend(Pb__Table **table, const Pb__Table *before)
@@ -34,7 +34,7 @@ static Pb__Table *follow_labels(const Pb__Plan *plan, const Pb__Table *before, D
         }
         amend(&table, before);
         enum_labels_replace(table, table->columns[i], event);
-        if (!table_withholds(table, table->columns[i]->name)) {
+        if (!table_excludes(table, table->columns[i]->name)) {
             ddl_diff_need_enum(table->definition, labels, 0);
         }
     }

@@ -4,10 +4,10 @@
 #include "capture/ddl/partial_diff.h"
 #include "capture/plan/filter_guard.h"
 #include "capture/plan/named_objects.h"
-#include "proto/kin.h"
+#include "plan/spec.h"
+#include "plan/spoke_view.h"
+#include "plan/table_links.h"
 #include "proto/message.h"
-#include "proto/projection.h"
-#include "proto/spec.h"
 
 struct PlanHistory {
     Pb__Cut *cut;
@@ -51,14 +51,14 @@ void plan_history_forget_news(Pb__Table *table)
 
 bool plan_history_lacks_structure(const Pb__Table *table, const Pb__Table *before)
 {
-    return table->structure != before->structure && table->shape == before->shape &&
-           table->lineage == before->lineage && table->problem[0] == '\0' && !before->is_lost;
+    return table->structure != before->structure && table->column_hash == before->column_hash &&
+           table->load_hash == before->load_hash && table->problem[0] == '\0' && !before->is_lost;
 }
 
 void plan_history_carry(Pb__Table *table, const Pb__Table *before)
 {
-    table->author = before->author;
-    table->label_author = before->label_author;
+    table->changed_by_xid = before->changed_by_xid;
+    table->labels_changed_by_xid = before->labels_changed_by_xid;
     table->relabel_lsn = before->relabel_lsn;
     message_clear_texts(&table->former_labels, &table->n_former_labels);
     for (size_t i = 0; i < before->n_former_labels; i++) {
@@ -87,10 +87,10 @@ static Pb__Table *follow_description(const Pb__Plan *plan, Pb__Table *before, Dd
     /* A statement describes its table at once, and its locks may let another change commit first. The poll sees to
      * both. */
     const bool is_usable = before->problem[0] == '\0' && !before->is_lost;
-    if (!is_usable || !ddl_event_has_seen(description, before->author)) {
-        before->author = (uint64_t)ddl_event_number(description, "author");
+    if (!is_usable || !ddl_event_has_seen(description, before->changed_by_xid)) {
+        before->changed_by_xid = (uint64_t)ddl_event_number(description, "author");
         /* It may have renamed a column that must not be sent. */
-        return is_usable && (before->n_withheld > 0 || before->n_map > 0) ? ddl_diff_lose(before) : NULL;
+        return is_usable && (before->n_excluded > 0 || before->n_map > 0) ? ddl_diff_lose(before) : NULL;
     }
     plan_history_forget_news(before);
     g_autoptr(Pb__Table) table = ddl_diff_follow(plan, before, description);
@@ -105,14 +105,14 @@ static bool gains_claimed_child(const Pb__Plan *plan, const Pb__Table *table, co
     if (table->n_leaves <= before->n_leaves || !table_is_own_leaf(table)) {
         return false;
     }
-    g_autoptr(GHashTable) claims = filter_guard_by_oid(plan);
+    g_autoptr(GHashTable) filter_guards = filter_guard_by_oid(plan);
     bool gains = false;
 
     for (size_t i = 0; i < before->n_leaves; i++) {
-        g_hash_table_remove(claims, GUINT_TO_POINTER(before->leaves[i]->oid));
+        g_hash_table_remove(filter_guards, GUINT_TO_POINTER(before->leaves[i]->oid));
     }
     for (size_t i = 0; !gains && i < table->n_leaves; i++) {
-        gains = g_hash_table_contains(claims, GUINT_TO_POINTER(table->leaves[i]->oid));
+        gains = g_hash_table_contains(filter_guards, GUINT_TO_POINTER(table->leaves[i]->oid));
     }
     return gains;
 }
@@ -133,7 +133,7 @@ bool plan_history_amend(PlanHistory *history, uint32_t index, DdlEvent *descript
         message_free(table);
         table = ddl_diff_lose(before);
     }
-    *(g_strcmp0(event, "labels") == 0 ? &table->label_author : &table->author) =
+    *(g_strcmp0(event, "labels") == 0 ? &table->labels_changed_by_xid : &table->changed_by_xid) =
         (uint64_t)ddl_event_number(description, "author");
     if (table->renames_labels) {
         g_hash_table_add(history->relabelled, GUINT_TO_POINTER(table->oid));
@@ -174,7 +174,8 @@ static bool has_same_rules(const Pb__Plan *one, const Pb__Plan *other)
     Pb__Plan left = *one;
     Pb__Plan right = *other;
 
-    left.n_tables = right.n_tables = left.n_strays = right.n_strays = left.n_claims = right.n_claims = 0;
+    left.n_tables = right.n_tables = left.n_skipped_tables = right.n_skipped_tables = left.n_filter_guards =
+        right.n_filter_guards = 0;
     left.n_dependencies = right.n_dependencies = left.n_named_objects = right.n_named_objects = 0;
     return message_equal(&left, &right);
 }
@@ -195,7 +196,7 @@ void plan_history_take(PlanHistory *history, Pb__Cut *cut, uint64_t read_lsn)
         const bool has_other_names = named_objects_have_changed(last, cut->plan, (*table)->oid);
 
         if (is_stale && !has_other_names && is_alike && (*table)->problem[0] == '\0' &&
-            strcmp(before->label, (*table)->label) == 0 && tables_have_same_kin(before, *table)) {
+            strcmp(before->label, (*table)->label) == 0 && tables_have_same_links(before, *table)) {
             message_free(*table);
             *table = message_copy(before);
             plan_history_forget_news(*table);

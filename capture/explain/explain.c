@@ -2,7 +2,7 @@
 
 #include "capture/check/source_report.h"
 #include "capture/plan/nearest_table.h"
-#include "proto/kin.h"
+#include "plan/table_links.h"
 #include "proto/message.h"
 
 static bool is_or_holds(const Pb__Table *table, const TableName *name)
@@ -22,7 +22,7 @@ static void keep_entry(Explanation *explanation, const Pb__Spec *spec, const Cat
 
     message_take_text(&entry->name, g_strdup(table->table->name));
     MESSAGE_APPEND(explanation->spec, tables, entry);
-    for (size_t i = 0; entry_has_kin(entry) && i < spec->n_tables; i++) {
+    for (size_t i = 0; entry_has_links(entry) && i < spec->n_tables; i++) {
         if (spec->tables[i] != table->spec || table->spec->name[0] == '\0') {
             MESSAGE_APPEND(explanation->spec, tables, (Pb__TableSpec *)message_copy(spec->tables[i]));
         }
@@ -87,7 +87,7 @@ static bool matches_any(const Explanation *explanation, const Pb__Table *table)
 
 static Verdict verdict_for(const Explanation *explanation, const Pb__Table *table, SpokeSet set)
 {
-    if (table->n_kin > 0) {
+    if (table->n_links > 0) {
         return VERDICT_FOLLOWS;
     }
     if (table->where[0] == '\0') {

@@ -1,8 +1,8 @@
 #include "capture/explain/follow_trace.h"
 
 #include "capture/explain/given_row.h"
+#include "plan/table_links.h"
 #include "postgres/client/quote.h"
-#include "proto/kin.h"
 
 enum {
     SHOWN_ROWS = 5,
@@ -47,24 +47,25 @@ void follow_trace_add_columns(GArray *columns, const Pb__Table *table, const Com
     for (size_t i = 0; i < count; i++) {
         add_column(columns, ruled[i]);
     }
-    for (size_t i = 0; i < table->n_kin; i++) {
-        add_attnums(columns, table, table->kin[i]->own, table->kin[i]->n_own);
+    for (size_t i = 0; i < table->n_links; i++) {
+        add_attnums(columns, table, table->links[i]->own, table->links[i]->n_own);
     }
 }
 
 /* Rows that are alike in those columns come once. */
-static PGresult *select_givers(const Tracer *tracer, const Pb__Table *table, const Value *row, const Pb__Kin *kin,
-                               const Pb__Table *giver, const GArray *columns, GError **error)
+static PGresult *select_givers(const Tracer *tracer, const Pb__Table *table, const Value *row, const Pb__TableLink *kin,
+                               const Pb__Table *anchor, const GArray *columns, GError **error)
 {
     g_autoptr(GString) sql = g_string_new("SELECT DISTINCT ");
     g_autoptr(GPtrArray) parameters = g_ptr_array_new_null_terminated(0, g_free, TRUE);
 
-    given_row_append_select(sql, giver, columns);
+    given_row_append_select(sql, anchor, columns);
     g_string_append(sql, " WHERE true");
     for (size_t i = 0; i < kin->n_own; i++) {
         const int64_t own = table_find_column(table, kin->own[i]);
 
-        quote_identifier(g_string_append(sql, " AND "), giver->columns[table_find_column(giver, kin->theirs[i])]->name);
+        quote_identifier(g_string_append(sql, " AND "),
+                         anchor->columns[table_find_column(anchor, kin->theirs[i])]->name);
         g_string_append_printf(sql, " = convert_from(decode($%zu, 'base64'), getdatabaseencoding())::%s%s", i + 1,
                                table->columns[own]->base_type, row[own].kind == VALUE_TEXT ? "" : " AND false");
         g_ptr_array_add(parameters, g_base64_encode((const guchar *)row[own].text, row[own].length));
@@ -120,24 +121,24 @@ static bool trace_row(Tracer *tracer, AnchorRow link, CompiledRule *routes, bool
     return sound;
 }
 
-static bool trace_kin(Tracer *tracer, const Pb__Table *table, const Value *row, const Pb__Kin *kin, unsigned depth,
-                      bool *given, GError **error)
+static bool trace_kin(Tracer *tracer, const Pb__Table *table, const Value *row, const Pb__TableLink *kin,
+                      unsigned depth, bool *given, GError **error)
 {
     const Pb__Plan *plan = &tracer->resolved->whole;
-    const Pb__Table *giver = plan->tables[plan_find_giver(plan, table, kin)];
-    g_autoptr(CompiledRule) routes = resolved_compile(tracer->resolved, giver, error);
+    const Pb__Table *anchor = plan->tables[plan_find_anchor(plan, table, kin)];
+    g_autoptr(CompiledRule) routes = resolved_compile(tracer->resolved, anchor, error);
     g_autoptr(GArray) columns = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-    AnchorRow link = {.depth = depth, .is_parent = kin->is_parent, .table = giver};
+    AnchorRow link = {.depth = depth, .is_parent = kin->is_parent, .table = anchor};
 
     if (routes == NULL) {
         return false;
     }
-    add_attnums(columns, giver, kin->theirs, kin->n_theirs);
-    follow_trace_add_columns(columns, giver, routes);
-    g_autoptr(PGresult) rows = select_givers(tracer, table, row, kin, giver, columns, error);
+    add_attnums(columns, anchor, kin->theirs, kin->n_theirs);
+    follow_trace_add_columns(columns, anchor, routes);
+    g_autoptr(PGresult) rows = select_givers(tracer, table, row, kin, anchor, columns, error);
     bool sound = rows != NULL && (PQntuples(rows) > 0 || trace_row(tracer, link, routes, true, given, error));
     for (int i = 0; sound && i < PQntuples(rows) && !tracer->chain->is_cut_short; i++) {
-        link.row = read_row(tracer, giver, columns, rows, i);
+        link.row = read_row(tracer, anchor, columns, rows, i);
         sound = trace_row(tracer, link, routes, i < SHOWN_ROWS, given, error);
         tracer->chain->is_cut_short = ++tracer->rows > MOST_ROWS;
     }
@@ -150,11 +151,11 @@ static bool narrow(Tracer *tracer, const Pb__Table *table, const Value *row, uns
     bool sound = true;
 
     /* A parent comes first, and then all the others. */
-    for (size_t first = 0, end = 0; sound && first < table->n_kin; first = end) {
+    for (size_t first = 0, end = 0; sound && first < table->n_links; first = end) {
         g_autofree bool *given = g_new0(bool, spoke_count + 1);
 
-        for (; sound && end < table->n_kin && table->kin[end]->is_parent == table->kin[first]->is_parent; end++) {
-            sound = trace_kin(tracer, table, row, table->kin[end], depth, given, error);
+        for (; sound && end < table->n_links && table->links[end]->is_parent == table->links[first]->is_parent; end++) {
+            sound = trace_kin(tracer, table, row, table->links[end], depth, given, error);
         }
         for (size_t i = 0; i < spoke_count; i++) {
             gets[i] = gets[i] && given[i];

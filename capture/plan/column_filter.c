@@ -1,9 +1,9 @@
 #include "capture/plan/column_filter.h"
 
 #include "capture/plan/map_columns.h"
+#include "plan/spoke_view.h"
 #include "postgres/catalog/column_names.h"
 #include "proto/message.h"
-#include "proto/projection.h"
 
 static bool is_withheld(const Pb__TableSpec *entry, const char *name)
 {
@@ -21,10 +21,10 @@ static const char *find_expression(const Pb__TableSpec *entry, const char *name)
 }
 
 /* Counts through the columns that rows carry, and then the others. Borrows their names. */
-static Pb__Withheld column_at(const Pb__Table *table, size_t index)
+static Pb__ExcludedColumn column_at(const Pb__Table *table, size_t index)
 {
     const size_t unsent = index - table->n_columns;
-    Pb__Withheld column = PB__WITHHELD__INIT;
+    Pb__ExcludedColumn column = PB__EXCLUDED_COLUMN__INIT;
 
     column.name = index < table->n_columns ? table->columns[index]->name : table->unsent[unsent];
     column.attnum = index < table->n_columns ? table->columns[index]->attnum : table->unsent_numbers[unsent];
@@ -33,17 +33,17 @@ static Pb__Withheld column_at(const Pb__Table *table, size_t index)
     return column;
 }
 
-static void remember(Pb__Table *table, const Pb__Withheld *column)
+static void remember(Pb__Table *table, const Pb__ExcludedColumn *column)
 {
     if (column->expression[0] == '\0') {
-        MESSAGE_APPEND(table, withheld, (Pb__Withheld *)message_copy(column));
+        MESSAGE_APPEND(table, excluded, (Pb__ExcludedColumn *)message_copy(column));
     } else {
-        MESSAGE_APPEND(table, overwritten, (Pb__Withheld *)message_copy(column));
+        MESSAGE_APPEND(table, overwritten, (Pb__ExcludedColumn *)message_copy(column));
     }
 }
 
 /* Returns whether the entry withholds or overwrites it. */
-static bool apply_entry(const Pb__TableSpec *entry, Pb__Withheld *column)
+static bool apply_entry(const Pb__TableSpec *entry, Pb__ExcludedColumn *column)
 {
     const char *expression = find_expression(entry, column->name);
 
@@ -59,24 +59,24 @@ void column_filter_assume(Pb__Table *memory, const Pb__Table *table, const Pb__T
     g_autofree char *origin = g_strdup_printf("%s.%s", entry->schema, entry->name[0] != '\0' ? entry->name : "*");
 
     for (size_t i = 0; i < table->n_columns + table->n_unsent; i++) {
-        Pb__Withheld column = column_at(table, i);
+        Pb__ExcludedColumn column = column_at(table, i);
 
         column.listed_table = origin;
         if (apply_entry(entry, &column)) {
-            MESSAGE_APPEND(memory, withheld, (Pb__Withheld *)message_copy(&column));
+            MESSAGE_APPEND(memory, excluded, (Pb__ExcludedColumn *)message_copy(&column));
         }
     }
 }
 
-void column_filter_add(Pb__Table *memory, Pb__Withheld *const *columns, size_t count, const char *label)
+void column_filter_add(Pb__Table *memory, Pb__ExcludedColumn *const *columns, size_t count, const char *label)
 {
     for (size_t i = 0; i < count; i++) {
-        Pb__Withheld *column = message_copy(columns[i]);
+        Pb__ExcludedColumn *column = message_copy(columns[i]);
 
         if (column->listed_table[0] == '\0') {
             message_take_text(&column->listed_table, g_strdup(label));
         }
-        MESSAGE_APPEND(memory, withheld, column);
+        MESSAGE_APPEND(memory, excluded, column);
     }
 }
 
@@ -84,26 +84,26 @@ Pb__Table *column_filter_recall(const Pb__Table *before)
 {
     Pb__Table *memory = MESSAGE_NEW(table);
 
-    column_filter_add(memory, before->withheld, before->n_withheld, before->label);
+    column_filter_add(memory, before->excluded, before->n_excluded, before->label);
     column_filter_add(memory, before->overwritten, before->n_overwritten, before->label);
     /* A plan that was stored before an upgrade has only the map. */
     for (size_t i = 0; before->n_overwritten == 0 && i < before->n_columns; i++) {
-        Pb__Withheld column = column_at(before, i);
-        const Pb__Formula *formula = table_formula(before, column.name);
+        Pb__ExcludedColumn column = column_at(before, i);
+        const Pb__MappedColumn *formula = table_mapped_column(before, column.name);
 
-        if (formula != NULL && !table_withholds(before, column.name)) {
+        if (formula != NULL && !table_excludes(before, column.name)) {
             column.expression = formula->expression;
-            MESSAGE_APPEND(memory, withheld, (Pb__Withheld *)message_copy(&column));
+            MESSAGE_APPEND(memory, excluded, (Pb__ExcludedColumn *)message_copy(&column));
         }
     }
     return memory;
 }
 
 /* What is remembered of the column, unless the file has the last word on it. */
-static const Pb__Withheld *find_binding(const Pb__Table *memory, const Pb__Withheld *column)
+static const Pb__ExcludedColumn *find_binding(const Pb__Table *memory, const Pb__ExcludedColumn *column)
 {
-    for (size_t i = 0; i < memory->n_withheld; i++) {
-        const Pb__Withheld *earlier = memory->withheld[i];
+    for (size_t i = 0; i < memory->n_excluded; i++) {
+        const Pb__ExcludedColumn *earlier = memory->excluded[i];
 
         if ((earlier->attnum != 0 ? earlier->attnum == column->attnum : strcmp(earlier->name, column->name) == 0) &&
             (strcmp(earlier->listed_as, column->name) != 0 ||
@@ -116,10 +116,11 @@ static const Pb__Withheld *find_binding(const Pb__Table *memory, const Pb__Withh
     return NULL;
 }
 
-static void decide_column(Pb__Table *table, const Pb__TableSpec *entry, const Pb__Table *memory, Pb__Withheld column)
+static void decide_column(Pb__Table *table, const Pb__TableSpec *entry, const Pb__Table *memory,
+                          Pb__ExcludedColumn column)
 {
     const bool is_covered = apply_entry(entry, &column);
-    const Pb__Withheld *earlier = is_withheld(entry, column.name) ? NULL : find_binding(memory, &column);
+    const Pb__ExcludedColumn *earlier = is_withheld(entry, column.name) ? NULL : find_binding(memory, &column);
 
     if (earlier != NULL) {
         column.listed_as = earlier->listed_as;
@@ -138,9 +139,9 @@ static bool was_withheld(const Pb__Table *memory, const char *listed)
 {
     bool was = false;
 
-    for (size_t i = 0; i < memory->n_withheld; i++) {
+    for (size_t i = 0; i < memory->n_excluded; i++) {
         was =
-            was || (strcmp(memory->withheld[i]->listed_as, listed) == 0 && memory->withheld[i]->expression[0] == '\0');
+            was || (strcmp(memory->excluded[i]->listed_as, listed) == 0 && memory->excluded[i]->expression[0] == '\0');
     }
     return was;
 }
@@ -150,7 +151,7 @@ static bool check_names(Pb__Table *table, const Pb__TableSpec *entry, const Pb__
     bool sound = true;
 
     for (size_t i = 0; i < entry->n_columns; i++) {
-        Pb__Withheld gone = PB__WITHHELD__INIT;
+        Pb__ExcludedColumn gone = PB__EXCLUDED_COLUMN__INIT;
 
         gone.listed_as = entry->columns[i];
         if (was_withheld(memory, gone.listed_as) && !column_names_check(table, gone.listed_as, NULL)) {
@@ -164,7 +165,7 @@ static bool check_names(Pb__Table *table, const Pb__TableSpec *entry, const Pb__
 }
 
 /* Says what the column was, for a message. */
-static char *describe_past(const Pb__Table *table, const Pb__Withheld *column)
+static char *describe_past(const Pb__Table *table, const Pb__ExcludedColumn *column)
 {
     const bool has_moved = strcmp(column->listed_table, table->label) != 0;
 
@@ -182,7 +183,7 @@ static bool hint_edit(const Pb__Table *table, const Pb__TableSpec *entry, const 
     return error_hint(error, "to send the column as it is, do that first; then undo the edit, and reload again");
 }
 
-static bool check_withheld(const Pb__Table *table, const Pb__TableSpec *entry, const Pb__Withheld *column,
+static bool check_withheld(const Pb__Table *table, const Pb__TableSpec *entry, const Pb__ExcludedColumn *column,
                            GError **error)
 {
     const bool is_listed = !entry->lists_sent && is_withheld(entry, column->listed_as);
@@ -199,7 +200,7 @@ static bool check_withheld(const Pb__Table *table, const Pb__TableSpec *entry, c
     return hint_edit(table, entry, edit, error);
 }
 
-static bool check_overwritten(const Pb__Table *table, const Pb__TableSpec *entry, const Pb__Withheld *column,
+static bool check_overwritten(const Pb__Table *table, const Pb__TableSpec *entry, const Pb__ExcludedColumn *column,
                               GError **error)
 {
     if (strcmp(column->listed_as, column->name) == 0 && strcmp(column->listed_table, table->label) == 0) {
@@ -228,7 +229,7 @@ static bool check_key(const Pb__Table *table, GError **error)
 {
     for (size_t i = 0; i < table->n_key; i++) {
         const char *name = table->columns[table->key[i]]->name;
-        if (table_withholds(table, name)) {
+        if (table_excludes(table, name)) {
             error_set(error, ERROR_CONFIG, "%s is withheld, but the spokes need it to find a row", name);
             return error_hint(error, "send it, or declare another `key:`");
         }
@@ -243,8 +244,8 @@ bool column_filter_decide(Pb__Table *table, const Pb__TableSpec *entry, const Pb
     for (size_t i = 0; i < table->n_columns + table->n_unsent; i++) {
         decide_column(table, entry, memory, column_at(table, i));
     }
-    for (size_t i = 0; sound && i < table->n_withheld; i++) {
-        sound = check_withheld(table, entry, table->withheld[i], error);
+    for (size_t i = 0; sound && i < table->n_excluded; i++) {
+        sound = check_withheld(table, entry, table->excluded[i], error);
     }
     for (size_t i = 0; sound && i < table->n_overwritten; i++) {
         sound = check_overwritten(table, entry, table->overwritten[i], error);

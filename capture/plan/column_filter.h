@@ -8,7 +8,7 @@
 #include "proto/plan.pb-c.h"
 
 /* Adds copies of `columns` to the `withheld` of `memory`. One that was stored without its table's name gets `label`. */
-void column_filter_add(Pb__Table *memory, Pb__Withheld *const *columns, size_t count, const char *label);
+void column_filter_add(Pb__Table *memory, Pb__ExcludedColumn *const *columns, size_t count, const char *label);
 /* Adds those of the table's columns that `entry` would withhold or overwrite. */
 void column_filter_assume(Pb__Table *memory, const Pb__Table *table, const Pb__TableSpec *entry);
 /* A memory of the columns that a table of the last plan has withheld or overwritten. */

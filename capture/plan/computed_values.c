@@ -1,13 +1,13 @@
 #include "capture/plan/computed_values.h"
 
 #include "capture/plan/generation_inputs.sql.h"
+#include "plan/generated_columns.h"
+#include "plan/row_digest.h"
+#include "plan/spec.h"
+#include "plan/spoke_view.h"
 #include "postgres/client/quote.h"
 #include "postgres/definition/column_dependencies.h"
-#include "proto/appended.h"
-#include "proto/digest.h"
 #include "proto/message.h"
-#include "proto/projection.h"
-#include "proto/spec.h"
 
 /* Of generation_inputs.sql. */
 enum {
@@ -38,7 +38,7 @@ static void add_dependency(void *context, const Pb__Dependency *dependency, cons
 {
     const Collector *collector = context;
 
-    if (!table_withholds(g_hash_table_lookup(collector->tables, GUINT_TO_POINTER(dependency->oid)), column)) {
+    if (!table_excludes(g_hash_table_lookup(collector->tables, GUINT_TO_POINTER(dependency->oid)), column)) {
         MESSAGE_APPEND(collector->plan, dependencies, (Pb__Dependency *)message_copy(dependency));
     }
 }
@@ -72,7 +72,7 @@ static bool reads_only_sent(const Pb__Table *table, const PGresult *inputs, int 
            result_integer(inputs, *row, ATTNUM) == attnum;
          (*row)++) {
         const char *input = PQgetvalue(inputs, *row, INPUT);
-        are_sent = are_sent && !table_withholds(table, input) && table_formula(table, input) == NULL;
+        are_sent = are_sent && !table_excludes(table, input) && table_mapped_column(table, input) == NULL;
     }
     return are_sent;
 }

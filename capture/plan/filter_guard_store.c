@@ -6,7 +6,7 @@
 #include "postgres/client/quote.h"
 #include "proto/message.h"
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pb__Claim, message_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pb__FilterGuard, message_free)
 
 bool filter_guard_store_is_needed(const Pb__Spec *spec)
 {
@@ -24,13 +24,13 @@ bool filter_guard_store_has_columns(const Pb__Plan *stored)
 {
     bool has = false;
 
-    for (size_t i = 0; i < stored->n_claims; i++) {
-        has = has || stored->claims[i]->n_withheld > 0;
+    for (size_t i = 0; i < stored->n_filter_guards; i++) {
+        has = has || stored->filter_guards[i]->n_excluded > 0;
     }
     return has;
 }
 
-static Pb__Claim *read_claim(const PGresult *rows, int row, GError **error)
+static Pb__FilterGuard *read_claim(const PGresult *rows, int row, GError **error)
 {
     enum {
         RELATION,
@@ -41,7 +41,7 @@ static Pb__Claim *read_claim(const PGresult *rows, int row, GError **error)
     const uint32_t oid = (uint32_t)result_integer(rows, row, RELATION);
     size_t length = 0;
     g_autofree guchar *packed = g_base64_decode(PQgetvalue(rows, row, WITHHELD), &length);
-    Pb__Claim *claim = message_unpack(&pb__claim__descriptor, packed, length, NULL);
+    Pb__FilterGuard *claim = message_unpack(&pb__filter_guard__descriptor, packed, length, NULL);
 
     if (claim == NULL) {
         error_set(error, ERROR_PROBLEM, "the row of trailhub.claims for the relation %u is damaged", oid);
@@ -53,8 +53,8 @@ static Pb__Claim *read_claim(const PGresult *rows, int row, GError **error)
         return NULL;
     }
     /* Another OID means a dump and its restore, which also number the columns anew. */
-    for (size_t i = 0; claim->oid != oid && i < claim->n_withheld; i++) {
-        claim->withheld[i]->attnum = 0;
+    for (size_t i = 0; claim->oid != oid && i < claim->n_excluded; i++) {
+        claim->excluded[i]->attnum = 0;
     }
     claim->oid = oid;
     message_take_text(&claim->schema, result_copy(rows, row, SCHEMA));
@@ -75,11 +75,11 @@ Pb__Plan *filter_guard_store_read(Database *database, const char *source, GError
         return NULL;
     }
     for (int row = 0; row < PQntuples(rows); row++) {
-        Pb__Claim *claim = read_claim(rows, row, error);
+        Pb__FilterGuard *claim = read_claim(rows, row, error);
         if (claim == NULL) {
             return NULL;
         }
-        MESSAGE_APPEND(stored, claims, claim);
+        MESSAGE_APPEND(stored, filter_guards, claim);
     }
     return g_steal_pointer(&stored);
 }
@@ -95,12 +95,12 @@ Pb__Plan *filter_guard_store_peek(Database *database, const char *source, GError
 }
 
 /* Any user of the source can read what is stored. */
-static Pb__Claim *as_stored(const Pb__Claim *claim)
+static Pb__FilterGuard *as_stored(const Pb__FilterGuard *claim)
 {
-    Pb__Claim *stored = message_copy(claim);
+    Pb__FilterGuard *stored = message_copy(claim);
 
-    for (size_t i = 0; i < stored->n_withheld; i++) {
-        Pb__Withheld *column = stored->withheld[i];
+    for (size_t i = 0; i < stored->n_excluded; i++) {
+        Pb__ExcludedColumn *column = stored->excluded[i];
 
         if (column->expression[0] != '\0') {
             message_take_text(&column->expression, formula_digest(column->expression, column->listed_as));
@@ -110,10 +110,10 @@ static Pb__Claim *as_stored(const Pb__Claim *claim)
 }
 
 /* `rows` starts empty. */
-static void append_row(GString *rows, const char *source, const Pb__Claim *claim)
+static void append_row(GString *rows, const char *source, const Pb__FilterGuard *claim)
 {
-    g_autoptr(Pb__Claim) stored = as_stored(claim);
-    g_autoptr(GBytes) packed = claim->n_withheld > 0 ? message_pack(stored) : g_bytes_new(NULL, 0);
+    g_autoptr(Pb__FilterGuard) stored = as_stored(claim);
+    g_autoptr(GBytes) packed = claim->n_excluded > 0 ? message_pack(stored) : g_bytes_new(NULL, 0);
     g_autofree char *text = g_base64_encode(g_bytes_get_data(packed, NULL), g_bytes_get_size(packed));
 
     quote_literal(g_string_append(rows, rows->len == 0 ? "\n  (" : ",\n  ("), source);
@@ -141,10 +141,10 @@ bool filter_guard_store_write(Database *database, const char *source, const Pb__
     g_autoptr(GString) rows = g_string_new(NULL);
     g_autoptr(GString) ended = array_new();
 
-    for (size_t i = 0; i < plan->n_claims; i++) {
-        const Pb__Claim *claim = plan->claims[i];
-        const Pb__Claim *before = g_hash_table_lookup(earlier, GUINT_TO_POINTER(claim->oid));
-        g_autoptr(Pb__Claim) wanted = as_stored(claim);
+    for (size_t i = 0; i < plan->n_filter_guards; i++) {
+        const Pb__FilterGuard *claim = plan->filter_guards[i];
+        const Pb__FilterGuard *before = g_hash_table_lookup(earlier, GUINT_TO_POINTER(claim->oid));
+        g_autoptr(Pb__FilterGuard) wanted = as_stored(claim);
 
         /* A partition that the file lists beside its table is claimed twice. */
         if (g_hash_table_lookup(present, GUINT_TO_POINTER(claim->oid)) == claim &&
@@ -152,9 +152,9 @@ bool filter_guard_store_write(Database *database, const char *source, const Pb__
             append_row(rows, source, claim);
         }
     }
-    for (size_t i = 0; i < stored->n_claims; i++) {
-        if (!g_hash_table_contains(present, GUINT_TO_POINTER(stored->claims[i]->oid))) {
-            array_add_number(ended, stored->claims[i]->oid);
+    for (size_t i = 0; i < stored->n_filter_guards; i++) {
+        if (!g_hash_table_contains(present, GUINT_TO_POINTER(stored->filter_guards[i]->oid))) {
+            array_add_number(ended, stored->filter_guards[i]->oid);
         }
     }
     g_autofree char *sql = write_sql("set", rows);
@@ -175,8 +175,8 @@ char *filter_guard_store_seed_sql(const char *source, const ResolvedTables *reso
     for (guint i = 0; i < resolved->tables->len; i++) {
         filter_guard_add(plan, resolved_table(resolved, i));
     }
-    for (size_t i = 0; i < plan->n_claims; i++) {
-        append_row(rows, source, plan->claims[i]);
+    for (size_t i = 0; i < plan->n_filter_guards; i++) {
+        append_row(rows, source, plan->filter_guards[i]);
     }
     return write_sql("add", rows);
 }

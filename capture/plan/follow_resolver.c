@@ -1,11 +1,11 @@
 #include "capture/plan/follow_resolver.h"
 
 #include "base/findings.h"
+#include "plan/spec.h"
+#include "plan/spoke_view.h"
+#include "plan/table_links.h"
 #include "postgres/catalog/column_names.h"
-#include "proto/kin.h"
 #include "proto/message.h"
-#include "proto/projection.h"
-#include "proto/spec.h"
 #include "routing/follow/row_key.h"
 
 typedef enum {
@@ -32,38 +32,39 @@ static bool find_named(const FollowResolver *finder, const Pb__TableName *name, 
     return error_hint(error, "check its name, and list it under tables; names are spelled as in SQL");
 }
 
-static bool check_pair(const Pb__Table *table, uint32_t attnum, const Pb__Table *giver, uint32_t theirs, GError **error)
+static bool check_pair(const Pb__Table *table, uint32_t attnum, const Pb__Table *anchor, uint32_t theirs,
+                       GError **error)
 {
     const Pb__Column *own = table_column(table, attnum);
-    const Pb__Column *other = table_column(giver, theirs);
+    const Pb__Column *other = table_column(anchor, theirs);
 
     if (own == NULL || other == NULL) {
         error_set(error, ERROR_CONFIG, "its link to %s has a generated column, which the source does not log",
-                  giver->label);
+                  anchor->label);
         return error_hint(error, UNSENT_HINT);
     }
     if (!columns_can_be_paired(own, other)) {
         error_set(error, ERROR_CONFIG, "%s (%s) and %s of %s (%s) cannot be compared exactly", own->name, own->type,
-                  other->name, giver->label, other->type);
+                  other->name, anchor->label, other->type);
         return error_hint(error, "link by integers or numeric, by text under a deterministic collation, or by two "
                                  "columns of one type such as uuid or date");
     }
     return true;
 }
 
-static bool add_kin(Pb__Table *table, const Pb__Table *giver, const GArray *own, const GArray *theirs, bool is_parent,
+static bool add_kin(Pb__Table *table, const Pb__Table *anchor, const GArray *own, const GArray *theirs, bool is_parent,
                     GError **error)
 {
-    Pb__Kin *kin = MESSAGE_NEW(kin);
+    Pb__TableLink *kin = MESSAGE_NEW(table_link);
     bool sound = true;
 
-    MESSAGE_APPEND(table, kin, kin);
-    kin->giver = giver->oid;
+    MESSAGE_APPEND(table, links, kin);
+    kin->anchor = anchor->oid;
     kin->is_parent = is_parent;
     for (guint i = 0; sound && i < own->len; i++) {
         MESSAGE_APPEND(kin, own, g_array_index(own, uint32_t, i));
         MESSAGE_APPEND(kin, theirs, g_array_index(theirs, uint32_t, i));
-        sound = check_pair(table, kin->own[i], giver, kin->theirs[i], error);
+        sound = check_pair(table, kin->own[i], anchor, kin->theirs[i], error);
     }
     return sound;
 }
@@ -204,24 +205,24 @@ static CatalogTable *find_giver(FollowResolver *finder, Pb__Table *table, const 
     if (!find_named(finder, name, &index, error)) {
         return NULL;
     }
-    CatalogTable *giver = resolved_table(finder->resolved, index);
+    CatalogTable *anchor = resolved_table(finder->resolved, index);
     if (finder->progress[index] == ON_THE_WAY) {
         error_set(error, ERROR_CONFIG, "%s in turn takes its spokes from this table, which makes a cycle",
-                  giver->table->label);
+                  anchor->table->label);
         error_hint(error, "give one table of the cycle a `where` in place of its follow or referenced_by");
         return NULL;
     }
-    if (depth < MOST_RANKS) {
+    if (depth < MAX_RANK) {
         visit(finder, index, depth + 1);
     }
-    table->rank = MAX(table->rank, giver->table->rank + 1);
-    if (depth == MOST_RANKS || table->rank > MOST_RANKS) {
-        error_set(error, ERROR_CONFIG, "its chain has more than %d links", MOST_RANKS);
+    table->rank = MAX(table->rank, anchor->table->rank + 1);
+    if (depth == MAX_RANK || table->rank > MAX_RANK) {
+        error_set(error, ERROR_CONFIG, "its chain has more than %d links", MAX_RANK);
         return NULL;
     }
     return resolved_faults(finder->resolved, index)->len == 0 ||
-                   error_set(error, ERROR_CONFIG, "%s must be mended first", giver->table->label)
-               ? giver
+                   error_set(error, ERROR_CONFIG, "%s must be mended first", anchor->table->label)
+               ? anchor
                : NULL;
 }
 
@@ -230,18 +231,18 @@ static void tie(FollowResolver *finder, guint index, unsigned depth)
     const CatalogTable *table = resolved_table(finder->resolved, index);
     const Pb__TableSpec *entry = table->spec;
     g_autoptr(GError) failure = NULL;
-    const CatalogTable *giver =
+    const CatalogTable *anchor =
         entry->follow != NULL ? find_giver(finder, table->table, entry->follow, depth, &failure) : NULL;
 
-    if (entry->follow != NULL && (giver == NULL || !tie_to_parent(finder, table, giver, &failure))) {
+    if (entry->follow != NULL && (anchor == NULL || !tie_to_parent(finder, table, anchor, &failure))) {
         error_prefix(&failure, "follow of %s: ", table->table->label);
         findings_add_error(resolved_faults(finder->resolved, index), SEVERITY_MISTAKE, "follow", entry->follow_place,
                            failure);
         return;
     }
     for (size_t i = 0; i < entry->n_referenced_by; i++) {
-        giver = find_giver(finder, table->table, entry->referenced_by[i], depth, &failure);
-        if (giver == NULL || !tie_to_referrer(finder, table, giver, &failure)) {
+        anchor = find_giver(finder, table->table, entry->referenced_by[i], depth, &failure);
+        if (anchor == NULL || !tie_to_referrer(finder, table, anchor, &failure)) {
             error_prefix(&failure, "referenced_by of %s: ", table->table->label);
             findings_add_error(resolved_faults(finder->resolved, index), SEVERITY_MISTAKE, "follow",
                                entry->referenced_place, failure);
@@ -272,10 +273,10 @@ void follow_resolve(ResolvedTables *resolved)
         Pb__Table *table = resolved_table(resolved, i)->table;
 
         if (resolved_faults(resolved, i)->len > 0) {
-            table_forget_kin(table);
+            table_clear_links(table);
         }
-        for (size_t k = 0; k < table->n_kin; k++) {
-            ((Pb__Table *)g_hash_table_lookup(tables, GUINT_TO_POINTER(table->kin[k]->giver)))->gives = true;
+        for (size_t k = 0; k < table->n_links; k++) {
+            ((Pb__Table *)g_hash_table_lookup(tables, GUINT_TO_POINTER(table->links[k]->anchor)))->is_anchor = true;
         }
     }
 }

@@ -1,10 +1,10 @@
 #include "capture/plan/large_objects.h"
 
 #include "capture/plan/column_scan.h"
+#include "plan/spec.h"
+#include "plan/spoke_view.h"
 #include "postgres/client/quote.h"
 #include "proto/message.h"
-#include "proto/projection.h"
-#include "proto/spec.h"
 
 static void refuse(const CatalogTable *described, const PGresult *columns, int row, GPtrArray *faults)
 {
@@ -57,7 +57,7 @@ bool large_objects_check(const ResolvedTables *resolved, const ResolverInput *in
         const char *column = PQgetvalue(columns, row, TYPED_COLUMN);
         bool is_refused = false;
 
-        if (table_withholds(table, column) || table_formula(table, column) != NULL ||
+        if (table_excludes(table, column) || table_mapped_column(table, column) != NULL ||
             strcmp(table->large_object_column, column) == 0) {
             continue;
         }

@@ -1,7 +1,7 @@
 #include "capture/plan/leaf_check.h"
 
+#include "plan/spoke_view.h"
 #include "postgres/client/quote.h"
-#include "proto/projection.h"
 
 static bool check_partition(const Pb__Table *table, const CatalogLeaf *leaf, GHashTable *owners, GError **error)
 {

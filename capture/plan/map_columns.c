@@ -1,9 +1,9 @@
 #include "capture/plan/map_columns.h"
 
+#include "plan/spoke_view.h"
 #include "postgres/catalog/column_names.h"
 #include "postgres/client/quote.h"
 #include "proto/message.h"
-#include "proto/projection.h"
 
 /* Matches the name where it stands alone and outside a string, with any quotes of its own. */
 static GRegex *word_pattern(const char *word)
@@ -78,8 +78,8 @@ bool map_columns_check(Pb__Table *table, const Pb__Table *before, const char **p
     bool sound = true;
 
     for (size_t i = 0; i < table->n_map; i++) {
-        Pb__Formula *formula = table->map[i];
-        const Pb__Formula *earlier = before != NULL ? table_formula(before, formula->column) : NULL;
+        Pb__MappedColumn *formula = table->map[i];
+        const Pb__MappedColumn *earlier = before != NULL ? table_mapped_column(before, formula->column) : NULL;
 
         for (size_t k = 0; k < table->n_columns; k++) {
             if (has_word(formula->expression, table->columns[k]->name)) {

@@ -1,18 +1,18 @@
 #include "capture/plan/money_maps.h"
 
+#include "plan/type_oids.h"
 #include "postgres/catalog/column_names.h"
 #include "postgres/definition/locale.h"
-#include "proto/type_oids.h"
 
 enum {
     PINNED_DIGITS = 2
 };
 
 /* One that only renames a column passes its count on as it is. */
-static const Pb__Formula *find_computation(const Pb__Table *table)
+static const Pb__MappedColumn *find_computation(const Pb__Table *table)
 {
     for (size_t i = 0; i < table->n_map; i++) {
-        const Pb__Formula *formula = table->map[i];
+        const Pb__MappedColumn *formula = table->map[i];
 
         for (size_t k = 0; k < table->n_columns; k++) {
             const Pb__Column *column = table->columns[k];
@@ -28,7 +28,7 @@ static const Pb__Formula *find_computation(const Pb__Table *table)
 
 bool money_maps_check(Database *database, const Pb__Table *table, GPtrArray *faults, GError **error)
 {
-    const Pb__Formula *formula = find_computation(table);
+    const Pb__MappedColumn *formula = find_computation(table);
 
     if (formula == NULL) {
         return true;

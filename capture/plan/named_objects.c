@@ -1,9 +1,9 @@
 #include "capture/plan/named_objects.h"
 
 #include "capture/plan/column_scan.h"
+#include "plan/spoke_view.h"
 #include "postgres/client/quote.h"
 #include "proto/message.h"
-#include "proto/projection.h"
 
 #include <xxhash.h>
 
@@ -52,7 +52,7 @@ static const ObjectKind *find_kind(const NameReader *reader, const Pb__Table *ta
 {
     for (size_t i = 0; i < G_N_ELEMENTS(KINDS); i++) {
         if (strcmp(KINDS[i].type, PQgetvalue(reader->columns, row, TYPED_TYPE)) == 0) {
-            return table_withholds(table, PQgetvalue(reader->columns, row, TYPED_COLUMN)) ? NULL : &KINDS[i];
+            return table_excludes(table, PQgetvalue(reader->columns, row, TYPED_COLUMN)) ? NULL : &KINDS[i];
         }
     }
     return NULL;

@@ -5,12 +5,12 @@
 #include "capture/ddl/plan_history.h"
 #include "capture/plan/filter_guard.h"
 #include "capture/plan/upstream.h"
+#include "plan/spec.h"
+#include "plan/spoke_view.h"
+#include "plan/table_links.h"
 #include "postgres/client/quote.h"
 #include "postgres/definition/sequences.h"
-#include "proto/kin.h"
 #include "proto/message.h"
-#include "proto/projection.h"
-#include "proto/spec.h"
 
 #include <xxhash.h>
 
@@ -64,10 +64,10 @@ static uint64_t hash_lineage(const Pb__Table *table)
     if (table->hypertable != 0) {
         g_string_append_printf(text, " hypertable %u", table->hypertable);
     }
-    for (size_t i = 0; i < table->n_kin; i++) {
-        const Pb__Kin *kin = table->kin[i];
+    for (size_t i = 0; i < table->n_links; i++) {
+        const Pb__TableLink *kin = table->links[i];
 
-        g_string_append_printf(text, " kin %u %d", kin->giver, kin->is_parent);
+        g_string_append_printf(text, " kin %u %d", kin->anchor, kin->is_parent);
         for (size_t k = 0; k < kin->n_own; k++) {
             g_string_append_printf(text, " %u=%u", kin->own[k], kin->theirs[k]);
         }
@@ -79,8 +79,8 @@ static uint64_t hash_lineage(const Pb__Table *table)
 
 void plan_builder_hash(Pb__Table *table)
 {
-    table->shape = hash_shape(table);
-    table->lineage = hash_lineage(table);
+    table->column_hash = hash_shape(table);
+    table->load_hash = hash_lineage(table);
 }
 
 bool plan_builder_seal(const CatalogTable *described, GError **error)
@@ -142,10 +142,10 @@ static void spread_problems(Pb__Plan *plan)
     for (guint i = 0; i < order->len; i++) {
         Pb__Table *table = plan->tables[g_array_index(order, uint32_t, i)];
 
-        for (size_t k = 0; table->problem[0] == '\0' && k < table->n_kin; k++) {
-            const int64_t giver = plan_find_giver(plan, table, table->kin[k]);
+        for (size_t k = 0; table->problem[0] == '\0' && k < table->n_links; k++) {
+            const int64_t anchor = plan_find_anchor(plan, table, table->links[k]);
 
-            if (giver < 0 || plan->tables[giver]->problem[0] != '\0') {
+            if (anchor < 0 || plan->tables[anchor]->problem[0] != '\0') {
                 message_take_text(&table->problem,
                                   g_strdup_printf("%s takes its spokes from a table that is left out", table->label));
             }
@@ -183,9 +183,9 @@ static bool add_unread_sequences(Pb__Plan *plan, Database *database, GError **er
 
 /* An epoch's first plan also holds for the changes since the slot was made. If guarded columns have been altered
  * meanwhile, those changes may have them under other names. */
-static void doubt_backlog(Pb__Table *table, GHashTable *claims)
+static void doubt_backlog(Pb__Table *table, GHashTable *filter_guards)
 {
-    const Pb__Claim *claim = g_hash_table_lookup(claims, GUINT_TO_POINTER(table->oid));
+    const Pb__FilterGuard *claim = g_hash_table_lookup(filter_guards, GUINT_TO_POINTER(table->oid));
 
     table->is_lost = table->needs_load =
         claim != NULL && claim->attributes != 0 && claim->attributes != table->attributes;
@@ -238,7 +238,7 @@ Pb__Plan *plan_builder_make(const ResolverInput *input, GError **error)
     g_autoptr(GHashTable) earlier = tables_by_oid(input->previous);
     /* Before the first plan, `previous` has only the stored claims. */
     const bool is_first = input->previous != NULL && input->previous->spec == NULL;
-    g_autoptr(GHashTable) claims = filter_guard_by_oid(is_first ? input->previous : NULL);
+    g_autoptr(GHashTable) filter_guards = filter_guard_by_oid(is_first ? input->previous : NULL);
     EventTriggerState watch;
 
     if (resolved == NULL ||
@@ -254,7 +254,7 @@ Pb__Plan *plan_builder_make(const ResolverInput *input, GError **error)
         if (is_stray(resolved, i, earlier)) {
             const Finding *fault = faults->pdata[faults->len - 1];
 
-            MESSAGE_APPEND(resolved->plan, strays, g_strdup_printf("%s: %s", fault->place, fault->message));
+            MESSAGE_APPEND(resolved->plan, skipped_tables, g_strdup_printf("%s: %s", fault->place, fault->message));
             continue;
         }
         if (!plan_builder_seal(described, &problem) || faults->len > 0 || described->awaits_rows) {
@@ -268,7 +268,7 @@ Pb__Plan *plan_builder_make(const ResolverInput *input, GError **error)
         if (before != NULL) {
             plan_history_carry(described->table, before);
         }
-        doubt_backlog(described->table, claims);
+        doubt_backlog(described->table, filter_guards);
         filter_guard_add(resolved->plan, described);
         MESSAGE_APPEND(resolved->plan, tables, (Pb__Table *)g_steal_pointer(&described->table));
     }

@@ -2,10 +2,10 @@
 
 #include "capture/plan/detached_tables.sql.h"
 #include "capture/plan/filter_guard.h"
+#include "plan/spec.h"
+#include "plan/spoke_view.h"
 #include "postgres/client/quote.h"
 #include "proto/message.h"
-#include "proto/projection.h"
-#include "proto/spec.h"
 
 #define PARTITIONS_SQL                                                                                                 \
     "WITH RECURSIVE tree(root, oid) AS (SELECT t, t FROM unnest($1::oid[]) AS t UNION ALL SELECT root, inhrelid FROM " \
@@ -18,10 +18,10 @@ static uint32_t oid_at(const PGresult *result, int row, int column)
 }
 
 /* For each row, adds a claim on the relation in its first column, under the entry of that in its second. */
-static void share_claims(Pb__Plan *plan, GHashTable *claims, const PGresult *pairs)
+static void share_claims(Pb__Plan *plan, GHashTable *filter_guards, const PGresult *pairs)
 {
     for (int row = 0; row < PQntuples(pairs); row++) {
-        const Pb__Claim *parent = g_hash_table_lookup(claims, GUINT_TO_POINTER(oid_at(pairs, row, 1)));
+        const Pb__FilterGuard *parent = g_hash_table_lookup(filter_guards, GUINT_TO_POINTER(oid_at(pairs, row, 1)));
 
         filter_guard_add_bare(plan, oid_at(pairs, row, 0), parent->schema, parent->name);
     }
@@ -39,7 +39,7 @@ static bool is_published(const CatalogTable *table)
 
 /* Without the event trigger, a partition can be created and detached between two polls. Adds the claims that it would
  * have had to `found`. */
-static bool find_detached(const ResolvedTables *resolved, const ResolverInput *input, GHashTable *claims,
+static bool find_detached(const ResolvedTables *resolved, const ResolverInput *input, GHashTable *filter_guards,
                           GHashTable *previous, Pb__Plan *found, GError **error)
 {
     g_autoptr(GString) strangers = array_new();
@@ -48,7 +48,7 @@ static bool find_detached(const ResolvedTables *resolved, const ResolverInput *i
     for (guint i = 0; i < resolved->tables->len; i++) {
         const CatalogTable *table = resolved_table(resolved, i);
 
-        if (g_hash_table_contains(claims, GUINT_TO_POINTER(table->oid))) {
+        if (g_hash_table_contains(filter_guards, GUINT_TO_POINTER(table->oid))) {
             array_add_number(guarded, table->oid);
         } else if (table->spec->name[0] == '\0' && !table->spec->skip && !is_published(table) &&
                    !g_hash_table_contains(previous, GUINT_TO_POINTER(table->oid))) {
@@ -60,7 +60,7 @@ static bool find_detached(const ResolvedTables *resolved, const ResolverInput *i
     }
     g_autoptr(PGresult) pairs =
         database_query(input->catalog, DETACHED_TABLES_SQL, PARAMETERS(strangers->str, guarded->str), error);
-    share_claims(found, claims, pairs);
+    share_claims(found, filter_guards, pairs);
     return pairs != NULL;
 }
 
@@ -70,21 +70,21 @@ static bool claim_partitions(Pb__Plan *plan, Database *database, const GString *
     if (array_is_empty(skipped)) {
         return true;
     }
-    g_autoptr(GHashTable) claims = filter_guard_by_oid(plan);
+    g_autoptr(GHashTable) filter_guards = filter_guard_by_oid(plan);
     g_autoptr(PGresult) pairs = database_query(database, PARTITIONS_SQL, PARAMETERS(skipped->str), error);
-    share_claims(plan, claims, pairs);
+    share_claims(plan, filter_guards, pairs);
     return pairs != NULL;
 }
 
-static void keep_columns(Pb__Claim *claim, const Pb__Table *memory)
+static void keep_columns(Pb__FilterGuard *claim, const Pb__Table *memory)
 {
-    for (size_t i = 0; i < memory->n_withheld; i++) {
-        MESSAGE_APPEND(claim, withheld, (Pb__Withheld *)message_copy(memory->withheld[i]));
+    for (size_t i = 0; i < memory->n_excluded; i++) {
+        MESSAGE_APPEND(claim, excluded, (Pb__ExcludedColumn *)message_copy(memory->excluded[i]));
     }
 }
 
-static void hold_back(ResolvedTables *resolved, const Pb__Spec *spec, const CatalogTable *table, const Pb__Claim *claim,
-                      const Pb__Table *memory)
+static void hold_back(ResolvedTables *resolved, const Pb__Spec *spec, const CatalogTable *table,
+                      const Pb__FilterGuard *claim, const Pb__Table *memory)
 {
     const Pb__TableSpec *entry = filter_guard_entry(spec, claim);
     Finding *finding =
@@ -93,32 +93,33 @@ static void hold_back(ResolvedTables *resolved, const Pb__Spec *spec, const Cata
                      claim->schema, claim->name[0] != '\0' ? claim->name : "*");
 
     finding_remedy(finding, "it goes to no spoke until it has an entry of its own");
-    MESSAGE_APPEND(resolved->plan, strays, g_strdup_printf("%s: %s", finding->place, finding->message));
+    MESSAGE_APPEND(resolved->plan, skipped_tables, g_strdup_printf("%s: %s", finding->place, finding->message));
     keep_columns(filter_guard_add_bare(resolved->plan, table->oid, claim->schema, claim->name), memory);
 }
 
 bool skipped_tables_remove(ResolvedTables *resolved, const ResolverInput *input, GError **error)
 {
-    g_autoptr(GHashTable) claims = filter_guard_by_oid(input->previous);
+    g_autoptr(GHashTable) filter_guards = filter_guard_by_oid(input->previous);
     g_autoptr(GHashTable) previous = tables_by_oid(input->previous);
     g_autoptr(Pb__Plan) detached = MESSAGE_NEW(plan);
     g_autoptr(GString) skipped = array_new();
 
-    if (!find_detached(resolved, input, claims, previous, detached, error)) {
+    if (!find_detached(resolved, input, filter_guards, previous, detached, error)) {
         return false;
     }
-    for (size_t i = 0; i < detached->n_claims; i++) {
-        g_hash_table_insert(claims, GUINT_TO_POINTER(detached->claims[i]->oid), detached->claims[i]);
+    for (size_t i = 0; i < detached->n_filter_guards; i++) {
+        g_hash_table_insert(filter_guards, GUINT_TO_POINTER(detached->filter_guards[i]->oid),
+                            detached->filter_guards[i]);
     }
     for (guint i = resolved->tables->len; i-- > 0;) {
         const CatalogTable *table = resolved_table(resolved, i);
-        const Pb__Claim *claim = g_hash_table_lookup(claims, GUINT_TO_POINTER(table->oid));
+        const Pb__FilterGuard *claim = g_hash_table_lookup(filter_guards, GUINT_TO_POINTER(table->oid));
         const bool is_skipped = table->spec->skip && table->oid != 0 && !table->is_partition;
 
         if (!is_skipped && (claim == NULL || !filter_guard_forbid_wildcard(claim, input->spec, table))) {
             continue;
         }
-        g_autoptr(Pb__Table) memory = filter_guard_recall(claims, input->spec, table,
+        g_autoptr(Pb__Table) memory = filter_guard_recall(filter_guards, input->spec, table,
                                                           g_hash_table_lookup(previous, GUINT_TO_POINTER(table->oid)));
         if (is_skipped) {
             keep_columns(filter_guard_add_bare(resolved->plan, table->oid, table->spec->schema, table->spec->name),
@@ -142,13 +143,13 @@ static bool names_nothing(const ResolvedTables *resolved, const Pb__TableSpec *e
     return is_missing;
 }
 
-void skipped_tables_check_children(const ResolvedTables *resolved, const Pb__Spec *spec, GHashTable *claims,
+void skipped_tables_check_children(const ResolvedTables *resolved, const Pb__Spec *spec, GHashTable *filter_guards,
                                    CatalogTable *table, GPtrArray *faults)
 {
     Pb__Table *parent = table->table;
 
     for (guint i = table_is_own_leaf(parent) ? table->leaves->len : 0; i-- > 0;) {
-        const Pb__Claim *claim = g_hash_table_lookup(claims, GUINT_TO_POINTER(parent->leaves[i]->oid));
+        const Pb__FilterGuard *claim = g_hash_table_lookup(filter_guards, GUINT_TO_POINTER(parent->leaves[i]->oid));
         const bool is_foreign =
             claim != NULL && claim->oid != table->oid &&
             (strcmp(claim->schema, table->spec->schema) != 0 || strcmp(claim->name, table->spec->name) != 0);

@@ -9,5 +9,5 @@ MUST_CHECK bool skipped_tables_remove(ResolvedTables *resolved, const ResolverIn
 
 /* Adds a fault for each child of `table` that an entry of its own has guarded until it was renamed or moved. The child
  * is taken out of the leaves, so that it keeps its claim. No I/O. */
-void skipped_tables_check_children(const ResolvedTables *resolved, const Pb__Spec *spec, GHashTable *claims,
+void skipped_tables_check_children(const ResolvedTables *resolved, const Pb__Spec *spec, GHashTable *filter_guards,
                                    CatalogTable *table, GPtrArray *faults);

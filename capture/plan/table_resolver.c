@@ -9,11 +9,11 @@
 #include "capture/plan/money_maps.h"
 #include "capture/plan/nearest_table.h"
 #include "capture/plan/skipped_tables.h"
-#include "proto/kin.h"
+#include "plan/spec.h"
+#include "plan/spoke_view.h"
+#include "plan/table_links.h"
+#include "plan/type_oids.h"
 #include "proto/message.h"
-#include "proto/projection.h"
-#include "proto/spec.h"
-#include "proto/type_oids.h"
 
 /* With the wrong database every name is missing, and each suggestion reads the catalog. */
 enum {
@@ -23,12 +23,12 @@ enum {
 typedef struct {
     const ResolverInput *input;
     Pb__Plan *plan;
-    GHashTable *earlier;  /* constants of the previous plan */
-    GHashTable *used;     /* and of this one */
-    GHashTable *owners;   /* from a leaf's OID to its table */
-    GHashTable *targets;  /* from a target's label to its table */
-    GHashTable *previous; /* the previous plan's tables, by OID */
-    GHashTable *claims;   /* and its claims */
+    GHashTable *earlier;       /* constants of the previous plan */
+    GHashTable *used;          /* and of this one */
+    GHashTable *owners;        /* from a leaf's OID to its table */
+    GHashTable *targets;       /* from a target's label to its table */
+    GHashTable *previous;      /* the previous plan's tables, by OID */
+    GHashTable *filter_guards; /* and its claims */
     unsigned suggestions;
 } TableResolver;
 
@@ -154,7 +154,8 @@ static void check_mapping(const TableResolver *resolver, const CatalogTable *des
     const Pb__TableSpec *entry = described->spec;
     Pb__Table *table = described->table;
     const Pb__Table *before = g_hash_table_lookup(resolver->previous, GUINT_TO_POINTER(table->oid));
-    g_autoptr(Pb__Table) memory = filter_guard_recall(resolver->claims, resolver->input->spec, described, before);
+    g_autoptr(Pb__Table) memory =
+        filter_guard_recall(resolver->filter_guards, resolver->input->spec, described, before);
     const char *place = NULL;
     char *target = table_target(table).label;
     const Pb__Table *rival = g_hash_table_lookup(resolver->targets, target);
@@ -216,7 +217,7 @@ static bool relate(ResolvedTables *resolved, const ResolverInput *input, GError 
         const CatalogTable *table = resolved_table(resolved, i);
 
         MESSAGE_APPEND(&resolved->whole, tables, table->table);
-        has_kin = has_kin || entry_has_kin(table->spec);
+        has_kin = has_kin || entry_has_links(table->spec);
     }
     if ((has_kin || input->use != CATALOG_FOR_CAPTURE) &&
         (resolved->foreign_keys = foreign_keys_read(input->catalog, resolved->tables, error)) == NULL) {
@@ -254,12 +255,13 @@ ResolvedTables *tables_resolve(const ResolverInput *input, GError **error)
     g_autoptr(GHashTable) owners = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) targets = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) previous = tables_by_oid(input->previous);
-    g_autoptr(GHashTable) claims = filter_guard_by_oid(input->previous);
+    g_autoptr(GHashTable) filter_guards = filter_guard_by_oid(input->previous);
     TableResolver resolver = {input,    resolved->plan, earlier, resolved->constants, owners, targets,
-                              previous, claims,         0};
+                              previous, filter_guards,  0};
     for (guint i = 0; i < tables->len; i++) {
         g_ptr_array_add(resolved->faults, findings_new());
-        skipped_tables_check_children(resolved, input->spec, claims, tables->pdata[i], resolved_faults(resolved, i));
+        skipped_tables_check_children(resolved, input->spec, filter_guards, tables->pdata[i],
+                                      resolved_faults(resolved, i));
         if (!check_table(&resolver, tables->pdata[i], resolved_faults(resolved, i), error)) {
             return NULL;
         }

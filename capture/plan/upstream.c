@@ -1,7 +1,7 @@
 #include "capture/plan/upstream.h"
 
+#include "plan/spec.h"
 #include "proto/message.h"
-#include "proto/spec.h"
 
 #define FED_SQL                                                                                                       \
     "WITH fed AS (SELECT DISTINCT ON (relation) relation::oid, source, origin, source_oid FROM trailhub.tables JOIN " \

@@ -194,7 +194,7 @@ char *prepare_script(const SourceReport *report, GError **error)
     g_auto(Agenda) agenda = agenda_new(report->source, report->slot, report->state.surplus, report->state.unprepared);
     g_autofree char *setup = setup_sql(report);
     g_autofree char *watch = event_trigger_prepare_sql(report);
-    g_autofree char *claims = claims_sql(report);
+    g_autofree char *filter_guards = claims_sql(report);
     g_autofree char *slot = slot_sql(report);
     g_autoptr(GString) script = g_string_new(NULL);
 
@@ -210,8 +210,8 @@ char *prepare_script(const SourceReport *report, GError **error)
     if (report->event_trigger_is_stale) {
         steps_script_other(watch, script);
     }
-    if (claims[0] != '\0') {
-        steps_script_other(claims, script);
+    if (filter_guards[0] != '\0') {
+        steps_script_other(filter_guards, script);
     }
     if (source_report_needs_slot(report)) {
         steps_script_bare(slot, script);
@@ -252,7 +252,7 @@ bool prepare_run(const SourceReport *report, const Dsn *dsn, Latch *latch, GErro
     g_autofree char *who = g_strconcat("prepare ", report->source, NULL);
     g_autofree char *setup = setup_sql(report);
     g_autofree char *watch = event_trigger_prepare_sql(report);
-    g_autofree char *claims = claims_sql(report);
+    g_autofree char *filter_guards = claims_sql(report);
     g_auto(Agenda) agenda = agenda_new(report->source, report->slot, report->state.surplus, report->state.unprepared);
     g_autoptr(Database) database = database_connect(dsn, CONNECT_SQL, who, latch, error);
 
@@ -260,7 +260,7 @@ bool prepare_run(const SourceReport *report, const Dsn *dsn, Latch *latch, GErro
             (!source_report_needs_setup(report) || steps_take_other(setup, "the publication", database, who, error)) &&
             steps_take(&(Steps){agenda.labels, write_steps, &agenda}, database, who, error) &&
             (!report->event_trigger_is_stale || steps_take_other(watch, "the event trigger", database, who, error)) &&
-            (claims[0] == '\0' || steps_take_other(claims, "trailhub.claims", database, who, error)) &&
+            (filter_guards[0] == '\0' || steps_take_other(filter_guards, "trailhub.claims", database, who, error)) &&
             (!source_report_needs_slot(report) || make_slot(report, database, who, error))) ||
            error_prefix(error, "source %s: ", report->source);
 }

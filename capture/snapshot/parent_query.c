@@ -1,8 +1,8 @@
 #include "capture/snapshot/parent_query.h"
 
 #include "capture/snapshot/descendants.sql.h"
+#include "plan/spec.h"
 #include "postgres/client/quote.h"
-#include "proto/spec.h"
 
 /* The query locks each with all its indexes, in a table that the application shares. */
 enum {

@@ -7,13 +7,13 @@
 #include "capture/snapshot/parent_query.h"
 #include "capture/snapshot/snapshot_check.sql.h"
 #include "capture/snapshot/snapshot_labels.sql.h"
+#include "plan/table_links.h"
 #include "postgres/client/quote.h"
 #include "postgres/definition/definition.h"
-#include "proto/kin.h"
 #include "proto/message.h"
 #include "proto/record.h"
 #include "routing/snapshot/snapshot_jobs.h"
-#include "trail/packer.h"
+#include "trail/block_builder.h"
 #include "trail/writer.h"
 
 #include <inttypes.h>
@@ -26,8 +26,8 @@ struct Snapshot {
     GError *failure;
     char *failed_table; /* borrowed */
     TrailWriter *writer;
-    Press press;
-    Packer packer;
+    BlockEncoder encoder;
+    BlockBuilder builder;
     Thread *thread;
     uint64_t rows;
     uint32_t index; /* of the table that is being copied */
@@ -73,16 +73,17 @@ static const Pb__Table *table_at(const Snapshot *snapshot, guint i)
 
 static void begin_block(Snapshot *snapshot)
 {
-    const Position next = {.epoch = snapshot->cut->snapshot, .sequence = snapshot->packer.committed.sequence + 1};
-    packer_begin(&snapshot->packer, &next);
+    const Position next = {.epoch = snapshot->cut->snapshot, .sequence = snapshot->builder.committed.sequence + 1};
+    block_builder_begin(&snapshot->builder, &next);
 }
 
 /* Each block is a transaction of its own, so that it can be shipped and purged while the rest is copied. */
 static bool end_block(Snapshot *snapshot, GError **error)
 {
-    const Position position = snapshot->packer.current;
+    const Position position = snapshot->builder.current;
 
-    if (!packer_commit(&snapshot->packer, &position, error) || !packer_flush(&snapshot->packer, error)) {
+    if (!block_builder_commit(&snapshot->builder, &position, error) ||
+        !block_builder_flush(&snapshot->builder, error)) {
         return false;
     }
     begin_block(snapshot);
@@ -115,7 +116,7 @@ static bool lock_tables(Snapshot *snapshot, GError **error)
                error_set(error, ERROR_RETRY, "a table was rewritten or renamed before it could be locked");
     }
     start.estimated_rows = (uint64_t)result_integer(check, 0, 1);
-    record_write_message(snapshot->packer.records, RECORD_SNAPSHOT_START, 0, &start);
+    record_write_message(snapshot->builder.records, RECORD_SNAPSHOT_START, 0, &start);
     return true;
 }
 
@@ -123,10 +124,10 @@ static bool take_row(void *context, const Value *row, GError **error)
 {
     Snapshot *snapshot = context;
 
-    record_write_row(snapshot->packer.records, RECORD_INSERT, snapshot->index, row,
+    record_write_row(snapshot->builder.records, RECORD_INSERT, snapshot->index, row,
                      snapshot->cut->plan->tables[snapshot->index]->n_columns);
     snapshot->rows++;
-    return snapshot->packer.records->len < snapshot->press.full_bytes ||
+    return snapshot->builder.records->len < snapshot->encoder.full_bytes ||
            (end_block(snapshot, error) && trail_writer_await_room(snapshot->writer, snapshot->reader->latch, error));
 }
 
@@ -172,7 +173,7 @@ static bool copy_table(Snapshot *snapshot, uint32_t index, GError **error)
     bool copied = definition != NULL;
 
     if (copied) {
-        record_write_message(snapshot->packer.records, RECORD_DEFINITION, index, definition);
+        record_write_message(snapshot->builder.records, RECORD_DEFINITION, index, definition);
     }
     snapshot->index = index;
     copied = copied && copy_rows(snapshot, table, error) && check_labels(snapshot->reader->database, table, error);
@@ -237,7 +238,7 @@ static bool run(void *context, Latch *latch G_GNUC_UNUSED, GError **error)
     } else {
         give_up(snapshot, &end);
     }
-    record_write_message(snapshot->packer.records, RECORD_SNAPSHOT_END, 0, &end);
+    record_write_message(snapshot->builder.records, RECORD_SNAPSHOT_END, 0, &end);
     if (!end_block(snapshot, error)) {
         trail_discard(snapshot_trail(snapshot));
         return false;
@@ -280,8 +281,8 @@ Snapshot *snapshot_start(const CaptureContext *capture, const Pb__Cut *cut, Snap
         reader->database->latch = reader->latch;
     }
     snapshot->writer = writer;
-    snapshot->press = press_new(PRESS_FAST);
-    snapshot->packer = packer_new(&snapshot->press, &(Position){0}, trail_writer_sink, writer);
+    snapshot->encoder = block_encoder_new(COMPRESS_FAST);
+    snapshot->builder = block_builder_new(&snapshot->encoder, &(Position){0}, trail_writer_sink, writer);
     snapshot->thread = thread_start("snapshot", run, snapshot, snapshot->reader->latch, parent);
     return snapshot;
 }
@@ -289,8 +290,8 @@ Snapshot *snapshot_start(const CaptureContext *capture, const Pb__Cut *cut, Snap
 void snapshot_free(Snapshot *snapshot)
 {
     thread_free(snapshot->thread);
-    packer_clear(&snapshot->packer);
-    press_clear(&snapshot->press);
+    block_builder_clear(&snapshot->builder);
+    block_encoder_clear(&snapshot->encoder);
     trail_writer_close(snapshot->writer);
     snapshot_reader_free(snapshot->reader);
     g_array_unref(snapshot->tables);

@@ -3,11 +3,11 @@
 #include "capture/ddl/enum_labels.h"
 #include "capture/ddl/plan_history.h"
 #include "capture/stream/relations.h"
+#include "plan/spoke_view.h"
 #include "proto/message.h"
-#include "proto/projection.h"
 
 struct Decoder {
-    Packer *packer;
+    BlockBuilder *builder;
     PlanHistory *history;
     const char *mark_prefix;
     CatalogProbe *probe;
@@ -26,12 +26,12 @@ static const Pb__Plan *plan_of(const Decoder *decoder)
     return plan_history_cut(decoder->history)->plan;
 }
 
-Decoder *decoder_new(Packer *packer, Pb__Cut *cut, const char *mark_prefix, CatalogProbe *probe)
+Decoder *decoder_new(BlockBuilder *builder, Pb__Cut *cut, const char *mark_prefix, CatalogProbe *probe)
 {
     Decoder *decoder = g_new0(Decoder, 1);
 
-    decoder->packer = packer;
-    decoder->landmark = packer->committed.landmark;
+    decoder->builder = builder;
+    decoder->landmark = builder->committed.landmark;
     decoder->mark_prefix = mark_prefix;
     decoder->probe = probe;
     decoder->relations = relations_new();
@@ -69,23 +69,23 @@ bool decoder_in_transaction(const Decoder *decoder)
 
 static Position next_position(const Decoder *decoder, uint64_t lsn, int64_t time_us)
 {
-    const Position *last = &decoder->packer->committed;
+    const Position *last = &decoder->builder->committed;
     return (Position){last->epoch, last->sequence + 1, lsn, time_us,
                       lsn == last->lsn ? last->landmark : decoder->landmark};
 }
 
 static bool has_begun(const Decoder *decoder)
 {
-    return decoder->packer->current.sequence == decoder->transaction.sequence;
+    return decoder->builder->current.sequence == decoder->transaction.sequence;
 }
 
 /* Where the transaction's next record goes. */
 static GString *output(Decoder *decoder)
 {
     if (!has_begun(decoder)) {
-        packer_begin(decoder->packer, &decoder->transaction);
+        block_builder_begin(decoder->builder, &decoder->transaction);
     }
-    return decoder->packer->records;
+    return decoder->builder->records;
 }
 
 static void write_text(Decoder *decoder, RecordKind kind, uint32_t index, const char *text)
@@ -107,7 +107,7 @@ static void write_amendment(Decoder *decoder, uint32_t index)
 
     relations_set_plan(decoder->relations, plan_of(decoder));
     decoder->last_noticed = NULL;
-    record_write_message(output(decoder), RECORD_AMENDMENT, index, table);
+    record_write_message(output(decoder), RECORD_TABLE_CHANGE, index, table);
     for (size_t i = 0; i < table->n_vacated; i++) {
         write_text(decoder, RECORD_TRUNCATE, index, table->vacated[i]);
     }
@@ -122,7 +122,7 @@ static bool amend(Decoder *decoder, DdlEvent *description, GError **error)
     for (uint32_t i = 0; sound && owned != NULL && i < plan_of(decoder)->n_tables; i++) {
         if (plan_history_amend(decoder->history, i, owned, decoder->transaction.lsn)) {
             write_amendment(decoder, i);
-            sound = packer_spill(decoder->packer, error);
+            sound = block_builder_spill(decoder->builder, error);
         }
     }
     return sound;
@@ -303,14 +303,14 @@ static bool take_message(Decoder *decoder, const PgoutputMessage *message, GErro
 
 static bool write_cut(Decoder *decoder, int64_t time_us, GError **error)
 {
-    const Position position = next_position(decoder, decoder->packer->committed.lsn, time_us);
+    const Position position = next_position(decoder, decoder->builder->committed.lsn, time_us);
 
     relations_set_plan(decoder->relations, plan_of(decoder));
     decoder->has_news = true;
     if (decoder->probe != NULL) {
         catalog_probe_replan(decoder->probe);
     }
-    return packer_cut(decoder->packer, &position, plan_history_cut(decoder->history), error);
+    return block_builder_cut(decoder->builder, &position, plan_history_cut(decoder->history), error);
 }
 
 bool decoder_take(Decoder *decoder, const PgoutputMessage *message, GError **error)
@@ -332,7 +332,7 @@ bool decoder_take(Decoder *decoder, const PgoutputMessage *message, GError **err
         decoder->transaction.lsn = message->lsn;
         decoder->transaction.landmark = decoder->landmark = (Landmark){message->lsn, message->time_us};
         return !has_begun(decoder) ||
-               (packer_commit(decoder->packer, &decoder->transaction, error) &&
+               (block_builder_commit(decoder->builder, &decoder->transaction, error) &&
                 (!plan_history_close(decoder->history, message->lsn) || write_cut(decoder, message->time_us, error)));
     case PGOUTPUT_RELATION:
         relations_describe(decoder->relations, message->relation, message->rest);
@@ -344,9 +344,9 @@ bool decoder_take(Decoder *decoder, const PgoutputMessage *message, GError **err
     case PGOUTPUT_INSERT:
     case PGOUTPUT_UPDATE:
     case PGOUTPUT_DELETE:
-        return take_change(decoder, message, error) && packer_spill(decoder->packer, error);
+        return take_change(decoder, message, error) && block_builder_spill(decoder->builder, error);
     case PGOUTPUT_TRUNCATE:
-        return take_truncate(decoder, message->rest, error) && packer_spill(decoder->packer, error);
+        return take_truncate(decoder, message->rest, error) && block_builder_spill(decoder->builder, error);
     case PGOUTPUT_MESSAGE:
         return take_message(decoder, message, error);
     default:
@@ -364,6 +364,6 @@ bool decoder_advance(Decoder *decoder, uint64_t lsn, int64_t time_us, GError **e
 {
     const Position position = next_position(decoder, lsn, time_us);
 
-    packer_begin(decoder->packer, &position);
-    return packer_commit(decoder->packer, &position, error);
+    block_builder_begin(decoder->builder, &position);
+    return block_builder_commit(decoder->builder, &position, error);
 }

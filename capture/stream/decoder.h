@@ -4,13 +4,13 @@
 
 #include "capture/ddl/catalog_probe.h"
 #include "capture/stream/pgoutput.h"
-#include "trail/packer.h"
+#include "trail/block_builder.h"
 
 typedef struct Decoder Decoder;
 
 /* Goes on from where `packer` stands, under `cut`, which it takes over; that is NULL in a new epoch. Logical messages
  * with the prefix `mark_prefix` are marks. Borrows those, and the probe, which may be NULL. */
-Decoder *decoder_new(Packer *packer, Pb__Cut *cut, const char *mark_prefix, CatalogProbe *probe);
+Decoder *decoder_new(BlockBuilder *builder, Pb__Cut *cut, const char *mark_prefix, CatalogProbe *probe);
 void decoder_free(Decoder *decoder);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Decoder, decoder_free)
 

@@ -1,6 +1,6 @@
 #include "capture/stream/relations.h"
 
-#include "proto/projection.h"
+#include "plan/spoke_view.h"
 
 typedef struct {
     GBytes *description;

@@ -7,7 +7,7 @@
 #include "capture/stream/backlog_reader.h"
 #include "capture/stream/pgoutput.h"
 #include "capture/stream/slot_feedback.h"
-#include "proto/runner.h"
+#include "net/agent_runner.h"
 #include "trail/block.h"
 
 #include <poll.h>

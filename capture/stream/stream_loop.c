@@ -24,8 +24,8 @@ typedef struct {
     StreamLoopContext context;
     Latch *latch;
     TrailSyncer *syncer;
-    Press press;
-    Packer packer;
+    BlockEncoder encoder;
+    BlockBuilder builder;
     Decoder *decoder;
     CommitBatching batching;
 
@@ -119,7 +119,7 @@ static bool pass_gate(StreamLoop *loop, uint64_t commit_lsn, GError **error)
         if (is_open && decoder_has_plan(loop->decoder)) {
             return true;
         }
-        if (!packer_flush(&loop->packer, error) || !stall(loop, error)) {
+        if (!block_builder_flush(&loop->builder, error) || !stall(loop, error)) {
             return false;
         }
     }
@@ -148,12 +148,12 @@ static bool take_data(StreamLoop *loop, const StreamEvent *event, GError **error
 }
 
 /* The slot may move past changes that are not ours only once the trail says so, or it would seem to be ahead of us. */
-static bool advance(StreamLoop *loop, bool (*flush)(Packer *, GError **), GError **error)
+static bool advance(StreamLoop *loop, bool (*flush)(BlockBuilder *, GError **), GError **error)
 {
     return decoder_in_transaction(loop->decoder) || !decoder_has_plan(loop->decoder) ||
-           loop->read_lsn <= loop->packer.committed.lsn ||
+           loop->read_lsn <= loop->builder.committed.lsn ||
            (decoder_advance(loop->decoder, loop->read_lsn, loop->source_now_us - loop->behind_us, error) &&
-            flush(&loop->packer, error));
+            flush(&loop->builder, error));
 }
 
 static bool take_keepalive(StreamLoop *loop, const StreamEvent *event, GError **error)
@@ -166,9 +166,10 @@ static bool take_keepalive(StreamLoop *loop, const StreamEvent *event, GError **
     if (!event->wants_reply) {
         return true;
     }
-    bool (*const flush)(Packer *, GError **) = event->has_sequel ? packer_flush_early : packer_flush;
-    const bool replied = advance(loop, flush, error) && flush(&loop->packer, error) && acknowledge(loop, error);
-    loop->awaited_lsn = loop->packer.committed.lsn;
+    bool (*const flush)(BlockBuilder *, GError **) =
+        event->has_sequel ? block_builder_flush_early : block_builder_flush;
+    const bool replied = advance(loop, flush, error) && flush(&loop->builder, error) && acknowledge(loop, error);
+    loop->awaited_lsn = loop->builder.committed.lsn;
     return replied;
 }
 
@@ -183,7 +184,7 @@ static void report(StreamLoop *loop)
     }
     /* Not at the start: a stream that fails at some change, or on writing it, would seem to recover with every try. */
     const bool has_nothing_to_do =
-        loop->read_lsn >= loop->context.server_lsn && loop->packer.current.sequence == loop->context.start.sequence;
+        loop->read_lsn >= loop->context.server_lsn && loop->builder.current.sequence == loop->context.start.sequence;
     if (!loop->has_recovered && (synced_lsn(loop) > loop->context.start.lsn || has_nothing_to_do)) {
         loop->has_recovered = true;
         runner_recovered(loop->context.runner);
@@ -215,8 +216,8 @@ static bool tend(StreamLoop *loop, GError **error)
     post_plan(loop);
     return check_threads(loop, error) &&
            (decoder_in_transaction(loop->decoder) || place_cuts(loop, loop->read_lsn, error)) &&
-           (gathering_us(loop) > 0 || packer_flush(&loop->packer, error)) &&
-           ((now_us - loop->flushed_us) / 1000 < ADVANCE_MS || advance(loop, packer_flush, error)) &&
+           (gathering_us(loop) > 0 || block_builder_flush(&loop->builder, error)) &&
+           ((now_us - loop->flushed_us) / 1000 < ADVANCE_MS || advance(loop, block_builder_flush, error)) &&
            (!acknowledgement_is_due(loop, clock_ms()) || acknowledge(loop, error));
 }
 
@@ -225,7 +226,7 @@ static int64_t rest_ms(const StreamLoop *loop)
     if (loop->acknowledged_lsn < loop->awaited_lsn) {
         return AWAITED_MS;
     }
-    if (packer_has_commits(&loop->packer)) {
+    if (block_builder_has_commits(&loop->builder)) {
         return MAX(gathering_us(loop), 0) / 1000 + 1;
     }
     return loop->acknowledged_lsn < loop->read_lsn ? ACKNOWLEDGE_MS : ADVANCE_MS;
@@ -271,20 +272,20 @@ bool stream_loop_run(const StreamLoopContext *context, Pb__Cut *cut, GError **er
     StreamLoop loop = {
         .context = *context,
         .latch = runner_latch(context->runner),
-        .press = press_new(PRESS_FAST),
+        .encoder = block_encoder_new(COMPRESS_FAST),
         .source_now_us = context->server_time_us,
         .read_lsn = context->start.lsn,
     };
     CatalogProbe *probe = catalog_probe_new(context->capture, loop.latch);
 
-    loop.packer = packer_new(&loop.press, &context->start, take_block, &loop);
-    loop.decoder = decoder_new(&loop.packer, cut, context->capture->mark_prefix, probe);
+    loop.builder = block_builder_new(&loop.encoder, &context->start, take_block, &loop);
+    loop.decoder = decoder_new(&loop.builder, cut, context->capture->mark_prefix, probe);
     loop.syncer = trail_syncer_start(context->writer, &context->capture->trail, context->runner);
     stream_loop_events(&loop, error);
     trail_syncer_free(loop.syncer);
     decoder_free(loop.decoder);
     catalog_probe_free(probe);
-    packer_clear(&loop.packer);
-    press_clear(&loop.press);
+    block_builder_clear(&loop.builder);
+    block_encoder_clear(&loop.encoder);
     return false;
 }

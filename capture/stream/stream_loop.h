@@ -4,7 +4,7 @@
 #include "base/thread.h"
 #include "capture/cut/cut_queue.h"
 #include "capture/stream/stream.h"
-#include "proto/runner.h"
+#include "net/agent_runner.h"
 #include "trail/writer.h"
 
 /* All borrowed. */

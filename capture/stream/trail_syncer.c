@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/thread.h"
-#include "trail/room.h"
+#include "trail/disk_space.h"
 
 #include <stdatomic.h>
 
@@ -44,7 +44,7 @@ static bool check_cap(const TrailSyncer *syncer, GError **error)
 
     if (trail_writer_is_mid_transaction(syncer->writer) ||
         trail_progress(trail).acknowledged.sequence >= trail_readable(trail).sequence ||
-        trail_usage(trail).backlog_bytes < room_mark_bytes(syncer->config)) {
+        trail_usage(trail).backlog_bytes < trail_purge_target_bytes(syncer->config)) {
         return true;
     }
     g_autofree char *cap = text_size(syncer->config->max_bytes);
@@ -60,13 +60,13 @@ static bool tend(TrailSyncer *syncer, GError **error)
 
     while (sync_and_publish(syncer, error) && trail_writer_purge(syncer->writer, error)) {
         g_autoptr(GError) cause = NULL;
-        const bool has_disk = room_check_disk(directory, syncer->config, ROOM_FOR_CAPTURE, &cause);
+        const bool has_disk = disk_space_check(directory, syncer->config, DISK_FOR_CAPTURE, &cause);
         if ((has_disk && check_cap(syncer, &cause)) || !has_disk || clock_ms() - began_ms >= PATIENCE_MS) {
             runner_set_pause(syncer->runner, cause);
         }
         if (cause == NULL) {
-            const int64_t stride_bytes = (int64_t)MIN(room_stride_bytes(syncer->config), TEND_BYTES);
-            const int64_t room_bytes = room_on_disk(directory, syncer->config, ROOM_FOR_CAPTURE);
+            const int64_t stride_bytes = (int64_t)MIN(trail_purge_interval_bytes(syncer->config), TEND_BYTES);
+            const int64_t room_bytes = disk_space_available(directory, syncer->config, DISK_FOR_CAPTURE);
             syncer->allowed_bytes = MIN(stride_bytes, room_bytes / 2);
             syncer->cap_is_unchecked = trail_writer_is_mid_transaction(syncer->writer);
             syncer->tend_due_ms = clock_ms() + TEND_MS;

@@ -2,7 +2,7 @@
  * It is apart from the thread that reads the source, which must go on answering the server while the disk stalls. */
 #pragma once
 
-#include "proto/runner.h"
+#include "net/agent_runner.h"
 #include "trail/writer.h"
 
 typedef struct TrailSyncer TrailSyncer;

@@ -7,7 +7,7 @@
 #include "certs/pem.h"
 #include "cli/certs/certs.h"
 #include "cli/common/client.h"
-#include "proto/node.h"
+#include "net/node.h"
 
 #include <stdio.h>
 
@@ -153,10 +153,10 @@ static bool enrol(const Config *config, const Pb__Invitation *invitation, const 
         return error_hint(error,
                           "repeat this once the hub runs; if this site reaches it by another address, add --hub");
     }
-    if (answer == NULL && ending.rebuff == REBUFF_NO_CERTIFICATE) {
+    if (answer == NULL && ending.rejection == REJECTION_NO_CERTIFICATE) {
         return error_hint(error, "enrolment is off while the hub lacks the CA's key");
     }
-    if (answer == NULL && ending.rebuff != REBUFF_REFUSAL) {
+    if (answer == NULL && ending.rejection != REJECTION_REFUSAL) {
         return false;
     }
     if (answer == NULL) {

@@ -4,8 +4,8 @@
 #include "cli/certs/certs.h"
 #include "cli/common/client.h"
 #include "hub/state/pauses.h"
-#include "proto/node.h"
-#include "proto/verdict.h"
+#include "net/node.h"
+#include "net/verdict.h"
 
 #include <stdio.h>
 

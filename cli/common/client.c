@@ -3,9 +3,9 @@
 #include "base/clock.h"
 #include "cli/common/progress.h"
 #include "config/errors.h"
-#include "proto/dialer.h"
-#include "proto/node.h"
-#include "proto/verdict.h"
+#include "net/dialer.h"
+#include "net/node.h"
+#include "net/verdict.h"
 
 #include <stdio.h>
 
@@ -47,12 +47,12 @@ static void show_notice(Client *client, const char *text)
     (void)fprintf(stderr, "%s\n", notice);
 }
 
-static void on_opened(void *context, Link *link)
+static void on_opened(void *context, Connection *conn)
 {
-    link_send(link, ((const Client *)context)->exchange->request);
+    connection_send(conn, ((const Client *)context)->exchange->request);
 }
 
-static bool on_received(void *context, Link *link G_GNUC_UNUSED, Pb__Frame *frame, GError **error)
+static bool on_received(void *context, Connection *conn G_GNUC_UNUSED, Pb__Frame *frame, GError **error)
 {
     Client *client = context;
 
@@ -69,14 +69,14 @@ static bool on_received(void *context, Link *link G_GNUC_UNUSED, Pb__Frame *fram
         return true;
     }
     if (frame->body_case != client->exchange->answer || is_over(client)) {
-        return link_unexpected(frame, error);
+        return connection_unexpected(frame, error);
     }
     client->answer = message_copy(frame);
     loop_quit(client->loop);
     return true;
 }
 
-static void on_closed(void *context, Link *link, const GError *cause)
+static void on_closed(void *context, Connection *conn, const GError *cause)
 {
     Client *client = context;
 
@@ -84,7 +84,7 @@ static void on_closed(void *context, Link *link, const GError *cause)
         show(client, NULL, cause->message);
     } else if (!is_over(client)) {
         error_copy(&client->failure, cause);
-        client->ending.rebuff = link != NULL ? link_rebuff(link) : REBUFF_NONE;
+        client->ending.rejection = conn != NULL ? connection_rejection(conn) : REJECTION_NONE;
         loop_quit(client->loop);
     }
 }
@@ -104,7 +104,7 @@ static void on_timeout(void *context)
 
 Pb__Frame *client_ask(const Config *config, const Exchange *exchange, GError **error)
 {
-    static const LinkHandlers handlers = {on_opened, on_received, NULL, on_closed, NULL};
+    static const ConnectionHandlers handlers = {on_opened, on_received, NULL, on_closed, NULL};
     const Identity identity = identity_of(ROLE_OPERATOR, NULL);
     Client client = {.exchange = exchange, .loop = loop_new(), .started_ms = clock_ms()};
     Dialer *dialer = exchange->pin != NULL ? dialer_new_guest(client.loop, config, exchange->pin, &handlers, &client)
@@ -146,8 +146,8 @@ bool client_collect(const Config *config, const Pb__Frame *request, int64_t time
     return ask_for_verdict(config, &exchange, error);
 }
 
-static bool inquire(const Config *config, const char *role, const char *name, Pb__Inquiry inquiry, int64_t timeout_ms,
-                    Answers *answers, GError **error)
+static bool inquire(const Config *config, const char *role, const char *name, Pb__AgentRequest inquiry,
+                    int64_t timeout_ms, Answers *answers, GError **error)
 {
     g_autoptr(GPtrArray) frames = g_ptr_array_new_with_free_func(message_free);
     Pb__Frame frame = PB__FRAME__INIT;
@@ -156,8 +156,8 @@ static bool inquire(const Config *config, const char *role, const char *name, Pb
     node.role = (char *)role;
     node.name = (char *)name;
     inquiry.node = &node;
-    frame.body_case = PB__FRAME__BODY_INQUIRY;
-    frame.inquiry = &inquiry;
+    frame.body_case = PB__FRAME__BODY_AGENT_REQUEST;
+    frame.agent_request = &inquiry;
     const Exchange exchange = {
         &frame,          PB__FRAME__BODY_VERDICT,   .timeout_ms = timeout_ms, .part = PB__FRAME__BODY_REPLY,
         .parts = frames, .ending = &answers->ending};
@@ -168,8 +168,8 @@ static bool inquire(const Config *config, const char *role, const char *name, Pb
     return is_answered;
 }
 
-GPtrArray *client_inquire(const Config *config, Role role, const char *name, Pb__Inquiry inquiry, int64_t timeout_ms,
-                          GError **error)
+GPtrArray *client_inquire(const Config *config, Role role, const char *name, Pb__AgentRequest inquiry,
+                          int64_t timeout_ms, GError **error)
 {
     g_auto(Answers) answers = {.replies = g_ptr_array_new_with_free_func(message_free)};
 
@@ -178,11 +178,11 @@ GPtrArray *client_inquire(const Config *config, Role role, const char *name, Pb_
                : NULL;
 }
 
-bool client_address(const Config *config, char *const *words, Pb__Inquiry__Subject subject, int64_t timeout_ms,
+bool client_address(const Config *config, char *const *words, Pb__AgentRequest__Subject subject, int64_t timeout_ms,
                     Answers *answers, GError **error)
 {
     const bool has_role = words[1] != NULL;
-    Pb__Inquiry inquiry = PB__INQUIRY__INIT;
+    Pb__AgentRequest inquiry = PB__AGENT_REQUEST__INIT;
 
     answers->replies = g_ptr_array_new_with_free_func(message_free);
     if (has_role && strcmp(words[0], role_name(ROLE_SPOKE)) != 0 && strcmp(words[0], role_name(ROLE_CAPTURE)) != 0) {

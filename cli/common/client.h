@@ -3,13 +3,13 @@
 
 #include "certs/certificate.h"
 #include "config/config.h"
-#include "proto/link.h"
+#include "net/connection.h"
 #include "proto/message.h"
 
 /* Why an exchange has had no answer, as far as its error's code does not tell. */
 typedef struct {
     bool has_timed_out;
-    Rebuff rebuff;
+    Rejection rejection;
 } Ending;
 
 typedef struct {
@@ -33,8 +33,8 @@ MUST_CHECK bool client_collect(const Config *config, const Pb__Frame *request, i
                                Pb__Frame__BodyCase part, GPtrArray *parts, GError **error);
 
 /* An array that owns the Pb__Replies of the agent with that role and name. */
-GPtrArray *client_inquire(const Config *config, Role role, const char *name, Pb__Inquiry inquiry, int64_t timeout_ms,
-                          GError **error);
+GPtrArray *client_inquire(const Config *config, Role role, const char *name, Pb__AgentRequest inquiry,
+                          int64_t timeout_ms, GError **error);
 
 typedef struct {
     Pb__Reply *hubs;    /* NULL if even the hub has not answered */
@@ -45,7 +45,7 @@ typedef struct {
 
 /* Inquires of the role that `words` name: NAME, or a role and NAME. Fills in `answers`, which start zeroed, also before
  * a failure. */
-MUST_CHECK bool client_address(const Config *config, char *const *words, Pb__Inquiry__Subject subject,
+MUST_CHECK bool client_address(const Config *config, char *const *words, Pb__AgentRequest__Subject subject,
                                int64_t timeout_ms, Answers *answers, GError **error);
 void answers_clear(Answers *answers);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Answers, answers_clear)

@@ -1,9 +1,9 @@
 #include "cli/common/config_check.h"
 
 #include "capture/plan/table_resolver.h"
+#include "plan/spec.h"
 #include "postgres/client/dsn.h"
 #include "proto/message.h"
-#include "proto/spec.h"
 
 bool config_check_has_sources(const Config *config, GError **error)
 {

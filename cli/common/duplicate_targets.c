@@ -1,10 +1,10 @@
 #include "cli/common/duplicate_targets.h"
 
 #include "base/clock.h"
+#include "plan/spec.h"
+#include "plan/spoke_view.h"
 #include "postgres/catalog/catalog.h"
 #include "proto/message.h"
-#include "proto/projection.h"
-#include "proto/spec.h"
 
 enum {
     ANSWER_MS = 10000

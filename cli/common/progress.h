@@ -1,7 +1,7 @@
 /* One line on stderr that shows how far long work has come. Nothing is drawn unless that is a terminal. */
 #pragma once
 
-#include "proto/link.pb-c.h"
+#include "proto/protocol.pb-c.h"
 
 #include <stdbool.h>
 

@@ -3,8 +3,8 @@
 #include "cli/inspect/explain_report.h"
 #include "config/errors.h"
 #include "config/identifier.h"
+#include "plan/spec.h"
 #include "proto/message.h"
-#include "proto/spec.h"
 
 #include <stdio.h>
 

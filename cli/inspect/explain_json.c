@@ -1,6 +1,6 @@
 #include "cli/common/value_text.h"
 #include "cli/inspect/explain_report.h"
-#include "proto/projection.h"
+#include "plan/spoke_view.h"
 #include "routing/compile/vars.h"
 
 static json_t *text_or_null(const char *text)
@@ -66,7 +66,7 @@ static json_t *row_json(const GivenRow *row)
     const Pb__Table *table = row->table->table;
     json_t *values = values_json(table, row->values);
     json_t *fetched = json_array();
-    json_t *withheld = json_array();
+    json_t *excluded = json_array();
     json_t *map = json_object();
 
     for (size_t i = 0; i < table->n_columns; i++) {
@@ -74,14 +74,14 @@ static json_t *row_json(const GivenRow *row)
             json_array_append_new(fetched, json_text(table->columns[i]->name));
         }
     }
-    for (size_t i = 0; i < table->n_withheld; i++) {
-        json_array_append_new(withheld, json_text(table->withheld[i]->name));
+    for (size_t i = 0; i < table->n_excluded; i++) {
+        json_array_append_new(excluded, json_text(table->excluded[i]->name));
     }
     for (size_t i = 0; i < table->n_map; i++) {
         json_object_set_new(map, table->map[i]->column, json_text(table->map[i]->expression));
     }
     return json_pack("{s:o, s:o, s:o, s:o, s:o}", "row", values, "fetched", fetched, "target",
-                     json_text(table_target(table).label), "withheld", withheld, "map", map);
+                     json_text(table_target(table).label), "withheld", excluded, "map", map);
 }
 
 json_t *explain_json(const Explanation *explanation, const char *source)

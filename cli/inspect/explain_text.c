@@ -75,7 +75,7 @@ static void append_row(GString *text, const json_t *root)
 {
     g_autoptr(GString) row = g_string_new(NULL);
     g_autofree char *fetched = json_listing_at(root, "fetched");
-    g_autofree char *withheld = json_listing_at(root, "withheld");
+    g_autofree char *excluded = json_listing_at(root, "withheld");
     json_t *map = json_object_get(root, "map");
 
     values_append(row, json_object_get(root, "row"));
@@ -90,8 +90,8 @@ static void append_row(GString *text, const json_t *root)
         listing_append_line(text, "rule      %s  (%s)", rule, json_text_at(root, "place"));
     }
     listing_append_line(text, "target    %s", json_text_at(root, "target"));
-    if (withheld[0] != '\0') {
-        listing_append_line(text, "withheld  %s", withheld);
+    if (excluded[0] != '\0') {
+        listing_append_line(text, "withheld  %s", excluded);
     }
     for (void *each = json_object_iter(map); each != NULL; each = json_object_iter_next(map, each)) {
         listing_append_line(text, "map       %s = %s", json_object_iter_key(each),

@@ -1,7 +1,7 @@
 #include "cli/inspect/local_trails.h"
 #include "cli/inspect/trail_entry.h"
 #include "config/errors.h"
-#include "proto/projection.h"
+#include "plan/spoke_view.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -15,19 +15,19 @@ typedef struct {
     unsigned flaws;
 } Dump;
 
-static bool read_bound(const char *option, const char *text, Bound *bound, GError **error)
+static bool read_bound(const char *option, const char *text, DumpBound *bound, GError **error)
 {
     g_auto(GStrv) halves = g_strsplit(text != NULL ? text : "", "/", 2);
     guint64 high = 0;
     guint64 low = 0;
 
     if (text == NULL) {
-        *bound = (Bound){0};
+        *bound = (DumpBound){0};
     } else if (g_ascii_string_to_unsigned(text, 10, 0, UINT64_MAX, &low, NULL)) {
-        *bound = (Bound){low, BOUND_SEQUENCE};
+        *bound = (DumpBound){low, BOUND_SEQUENCE};
     } else if (g_strv_length(halves) == 2 && g_ascii_string_to_unsigned(halves[0], 16, 0, UINT32_MAX, &high, NULL) &&
                g_ascii_string_to_unsigned(halves[1], 16, 0, UINT32_MAX, &low, NULL)) {
-        *bound = (Bound){high << 32 | low, BOUND_LSN};
+        *bound = (DumpBound){high << 32 | low, BOUND_LSN};
     } else {
         return error_set(error, ERROR_CONFIG, "%s takes an LSN such as 0/16B3748, or a sequence number, and not \"%s\"",
                          option, text);
@@ -36,7 +36,7 @@ static bool read_bound(const char *option, const char *text, Bound *bound, GErro
 }
 
 /* An LSN and a sequence number cannot be compared without the trail. */
-static bool read_range(const Invocation *invocation, Bound *from, Bound *to, GError **error)
+static bool read_range(const Invocation *invocation, DumpBound *from, DumpBound *to, GError **error)
 {
     return read_bound("--from", invocation->from, from, error) && read_bound("--to", invocation->to, to, error) &&
            (from->kind != to->kind || from->value <= to->value ||
@@ -66,7 +66,7 @@ static void take_plan(void *context, const Pb__Plan *plan)
     }
 }
 
-static bool is_shown(const Dump *dump, const Entry *entry)
+static bool is_shown(const Dump *dump, const DumpEntry *entry)
 {
     if (entry->kind != ENTRY_RECORD) {
         return true;
@@ -75,7 +75,7 @@ static bool is_shown(const Dump *dump, const Entry *entry)
                                : entry->record->kind != RECORD_BEGIN;
 }
 
-static bool take_entry(void *context, const Entry *entry)
+static bool take_entry(void *context, const DumpEntry *entry)
 {
     Dump *dump = context;
 
@@ -124,24 +124,24 @@ bool command_trail_dump(const Invocation *invocation, GError **error)
 {
     g_auto(TableName) table = {0};
     Dump dump = {invocation->json, .table = invocation->table != NULL ? &table : NULL};
-    Bound from = {0};
-    Bound to = {0};
+    DumpBound from = {0};
+    DumpBound to = {0};
 
     if (!read_range(invocation, &from, &to, error) ||
         (invocation->table != NULL && !table_name_parse(invocation->table, &table, error))) {
         return false;
     }
     g_autofree char *path = local_trails_find(invocation, error);
-    g_autoptr(Archive) archive = path != NULL ? archive_open(path, error) : NULL;
+    g_autoptr(DumpReader) archive = path != NULL ? dump_reader_open(path, error) : NULL;
     if (archive == NULL) {
         return false;
     }
-    if (archive_segments(archive) == 0) {
+    if (dump_reader_segments(archive) == 0) {
         error_set(error, ERROR_PROBLEM, "%s has no segments", path);
         return error_hint(error, "a trail's directory holds files such as 000000000001.trail");
     }
     /* So that `| head` ends it without a word. */
     (void)signal(SIGPIPE, SIG_DFL);
-    archive_walk(archive, from, to, &(ArchiveVisitor){take_entry, take_plan, take_flaw, &dump});
+    dump_reader_walk(archive, from, to, &(DumpVisitor){take_entry, take_plan, take_flaw, &dump});
     return conclude(&dump, invocation->table, error);
 }

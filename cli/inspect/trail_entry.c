@@ -7,7 +7,7 @@
 
 #include <inttypes.h>
 
-static const char *kind_of(const Entry *entry)
+static const char *kind_of(const DumpEntry *entry)
 {
     static const char *const kinds[UINT8_MAX + 1] = {
         [RECORD_INSERT] = "insert",
@@ -16,7 +16,7 @@ static const char *kind_of(const Entry *entry)
         [RECORD_TRUNCATE] = "truncate",
         [RECORD_MARK] = "mark",
         [RECORD_CUT] = "cut",
-        [RECORD_AMENDMENT] = "schema_change",
+        [RECORD_TABLE_CHANGE] = "schema_change",
         [RECORD_SEQUENCES] = "sequences",
         [RECORD_NEEDS_LOAD] = "needs_load",
         [RECORD_SNAPSHOT_START] = "snapshot_start",
@@ -39,14 +39,14 @@ static json_t *detail_of_cut(const Pb__Cut *cut)
     const ProtobufCEnumValue *purpose =
         protobuf_c_enum_descriptor_get_value(&pb__purpose__descriptor, (int)cut->purpose);
     const bool has_snapshot = cut->snapshot != 0 && purpose != NULL;
-    g_autofree char *word = g_ascii_strdown(has_snapshot ? purpose->name : "", -1);
+    g_autofree char *word = g_strdelimit(g_ascii_strdown(has_snapshot ? purpose->name : "", -1), "_", ' ');
 
     return json_sprintf("describes %zu table%s%s%s", cut->plan->n_tables, cut->plan->n_tables == 1 ? "" : "s",
                         has_snapshot ? ", with a snapshot for a " : "", word);
 }
 
 /* NULL if there is none. */
-static json_t *detail_of(const Entry *entry)
+static json_t *detail_of(const DumpEntry *entry)
 {
     const Record *record = entry->record;
 
@@ -61,7 +61,7 @@ static json_t *detail_of(const Entry *entry)
     return entry->cut != NULL ? detail_of_cut(entry->cut) : NULL;
 }
 
-json_t *entry_json(const Entry *entry)
+json_t *entry_json(const DumpEntry *entry)
 {
     json_t *object = position_json(&entry->position);
     const bool has_rows = entry->table != NULL && entry->change != NULL;

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "cli/common/json.h"
-#include "trail/archive.h"
+#include "trail/dump_reader.h"
 
-json_t *entry_json(const Entry *entry);
+json_t *entry_json(const DumpEntry *entry);
 /* The line that heads the entries of one transaction. */
 void entry_append_heading(GString *text, const Position *position);
 /* A line for what entry_json() has made. */

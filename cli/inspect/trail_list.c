@@ -1,7 +1,7 @@
 #include "base/text.h"
 #include "cli/common/text_table.h"
 #include "cli/inspect/local_trails.h"
-#include "trail/archive.h"
+#include "trail/dump_reader.h"
 
 #include <stdio.h>
 
@@ -13,9 +13,9 @@ static json_t *end_json(const Position *position)
 static json_t *describe(const LocalTrail *trail)
 {
     g_autoptr(GError) failure = NULL;
-    g_autoptr(Archive) archive = archive_open(trail->path, &failure);
-    ArchiveSummary summary = {0};
-    const bool is_sound = archive != NULL && archive_summarize(archive, &summary, &failure);
+    g_autoptr(DumpReader) archive = dump_reader_open(trail->path, &failure);
+    DumpSummary summary = {0};
+    const bool is_sound = archive != NULL && dump_reader_summarize(archive, &summary, &failure);
 
     return json_pack("{s:s, s:o, s:o, s:o, s:I, s:I, s:o, s:o, s:o*}", "kind", trail->kind, "name",
                      json_text(trail->name), "source", json_text(trail->source), "path", json_text(trail->path),

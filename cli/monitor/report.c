@@ -2,7 +2,7 @@
 #include "cli/common/client.h"
 #include "cli/common/command.h"
 #include "cli/common/json.h"
-#include "proto/runner.h"
+#include "net/agent_runner.h"
 
 #include <stdio.h>
 
@@ -90,7 +90,7 @@ bool command_report(const Invocation *invocation, GError **error)
     g_auto(Answers) answers = {0};
     g_autoptr(GArray) lines = g_array_new(FALSE, FALSE, sizeof(Line));
     const bool is_answered =
-        client_address(invocation->config, invocation->arguments, PB__INQUIRY__SUBJECT__EVENTS,
+        client_address(invocation->config, invocation->arguments, PB__AGENT_REQUEST__SUBJECT__EVENTS,
                        invocation->timeout_ms >= 0 ? invocation->timeout_ms : TIMEOUT_MS, &answers, error);
 
     /* Of an agent that hangs, the hub's part is still worth showing. */

@@ -56,7 +56,7 @@ static void add_tables(json_t *array, const Pb__FeedStatus *feed)
         add_counts(table_in(tables, feed, discards->table), &(Pb__Counts)PB__COUNTS__INIT, discards->total);
     }
     for (GTreeNode *node = g_tree_node_first(tables); node != NULL; node = g_tree_node_next(node)) {
-        if (feed->lacks_ledger) {
+        if (feed->lacks_target_state) {
             forget_discards(g_tree_node_value(node));
         }
         json_array_append_new(array, g_tree_node_value(node));
@@ -68,7 +68,7 @@ static json_t *describe_spoke(const Pb__SpokeStatus *spoke)
     json_t *object = json_pack("{s:o}", "name", json_text(spoke->name));
     g_autoptr(json_t) tables = json_array();
     bool has_tables = true;
-    bool lacks_ledger = false;
+    bool lacks_target_state = false;
 
     for (size_t i = 0; i < spoke->n_feeds; i++) {
         const Pb__FeedStatus *feed = spoke->feeds[i];
@@ -76,9 +76,9 @@ static json_t *describe_spoke(const Pb__SpokeStatus *spoke)
                    status_discards(feed->report));
         add_tables(tables, feed);
         has_tables = has_tables && feed->has_tables;
-        lacks_ledger = lacks_ledger || feed->lacks_ledger;
+        lacks_target_state = lacks_target_state || feed->lacks_target_state;
     }
-    if (lacks_ledger) {
+    if (lacks_target_state) {
         forget_discards(object);
     }
     json_object_set(object, "tables", has_tables ? tables : json_null());

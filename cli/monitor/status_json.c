@@ -42,7 +42,7 @@ static json_t *json_feed(const Pb__Status *status, const Pb__FeedStatus *feed)
 
     json_object_set_new(object, "backlog_bytes", json_integer((json_int_t)feed->backlog_bytes));
     json_object_set_new(object, "dropped", json_boolean(feed->is_dropped));
-    json_object_set_new(object, "awaiting", json_texts(report->awaiting, report->n_awaiting));
+    json_object_set_new(object, "awaiting", json_texts(report->needs_load, report->n_needs_load));
     json_object_set_new(object, "retired", json_texts(report->retired, report->n_retired));
     return object;
 }
@@ -54,7 +54,7 @@ static json_t *json_spoke(const Pb__Status *status, const Pb__SpokeStatus *spoke
     g_autoptr(GPtrArray) diverged = g_ptr_array_new();
     json_t *feeds = json_array();
     int64_t lag_us = 0;
-    bool lacks_ledger = false;
+    bool lacks_target_state = false;
 
     for (size_t i = 0; i < spoke->n_feeds; i++) {
         const Pb__FeedStatus *feed = spoke->feeds[i];
@@ -62,12 +62,13 @@ static json_t *json_spoke(const Pb__Status *status, const Pb__SpokeStatus *spoke
         status_add_diverged(feed->report, diverged);
         worst = feed->report->state > worst->report->state ? feed : worst;
         lag_us = MAX(lag_us, feed->lag_us);
-        lacks_ledger = lacks_ledger || feed->lacks_ledger;
+        lacks_target_state = lacks_target_state || feed->lacks_target_state;
     }
     json_t *object = json_role(status, spoke->name, worst, lag_us);
     json_object_set_new(object, "diverged",
-                        lacks_ledger && diverged->len == 0 ? json_null()
-                                                           : json_texts((char *const *)diverged->pdata, diverged->len));
+                        lacks_target_state && diverged->len == 0
+                            ? json_null()
+                            : json_texts((char *const *)diverged->pdata, diverged->len));
     json_object_set_new(object, "sources", feeds);
     return object;
 }

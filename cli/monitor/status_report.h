@@ -1,7 +1,7 @@
 /* A Pb__Status for people, and as JSON. No I/O. */
 #pragma once
 
-#include "proto/link.pb-c.h"
+#include "proto/protocol.pb-c.h"
 
 #include <jansson.h>
 #include <stdbool.h>

@@ -109,9 +109,9 @@ static char *as_json(const Invocation *invocation, const Listing *listing)
 bool command_discards(const Invocation *invocation, GError **error)
 {
     g_autofree int64_t *ids = g_new(int64_t, invocation->argument_count);
-    Pb__Inquiry inquiry = PB__INQUIRY__INIT;
+    Pb__AgentRequest inquiry = PB__AGENT_REQUEST__INIT;
 
-    inquiry.subject = invocation->retry ? PB__INQUIRY__SUBJECT__RETRY : PB__INQUIRY__SUBJECT__DISCARDS;
+    inquiry.subject = invocation->retry ? PB__AGENT_REQUEST__SUBJECT__RETRY : PB__AGENT_REQUEST__SUBJECT__DISCARDS;
     inquiry.source = invocation->source_name != NULL ? invocation->source_name : "";
     inquiry.ids = ids;
     for (char **word = invocation->arguments + 1; *word != NULL; word++) {

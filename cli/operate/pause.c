@@ -1,7 +1,7 @@
 /* `pause` and `resume`. */
 #include "cli/common/client.h"
 #include "cli/common/command.h"
-#include "proto/runner.h"
+#include "net/agent_runner.h"
 
 #include <stdio.h>
 
@@ -14,7 +14,7 @@ static void warn_of_backlog(const Identity *agent)
     }
 }
 
-static bool give_order(const Invocation *invocation, Pb__Inquiry__Subject order, Answers *answers, GError **error)
+static bool give_order(const Invocation *invocation, Pb__AgentRequest__Subject order, Answers *answers, GError **error)
 {
     if (client_address(invocation->config, invocation->arguments, order, invocation->timeout_ms, answers, error)) {
         return true;
@@ -26,7 +26,7 @@ bool command_pause(const Invocation *invocation, GError **error)
 {
     g_auto(Answers) answers = {0};
 
-    if (!give_order(invocation, PB__INQUIRY__SUBJECT__PAUSE, &answers, error)) {
+    if (!give_order(invocation, PB__AGENT_REQUEST__SUBJECT__PAUSE, &answers, error)) {
         return false;
     }
     g_autofree char *who = identity_words(&answers.role);
@@ -46,7 +46,7 @@ bool command_resume(const Invocation *invocation, GError **error)
 {
     g_auto(Answers) answers = {0};
 
-    if (!give_order(invocation, PB__INQUIRY__SUBJECT__RESUME, &answers, error)) {
+    if (!give_order(invocation, PB__AGENT_REQUEST__SUBJECT__RESUME, &answers, error)) {
         return false;
     }
     g_autofree char *who = identity_words(&answers.role);

@@ -9,20 +9,20 @@
 
 static int compare_shifts(const void *left, const void *right)
 {
-    const Pb__Shift *first = *(const Pb__Shift *const *)left;
-    const Pb__Shift *second = *(const Pb__Shift *const *)right;
+    const Pb__RuleChangeCount *first = *(const Pb__RuleChangeCount *const *)left;
+    const Pb__RuleChangeCount *second = *(const Pb__RuleChangeCount *const *)right;
     const int by_spoke = strcmp(first->spoke, second->spoke);
 
     return by_spoke != 0 ? by_spoke : strcmp(first->table, second->table);
 }
 
-static char *as_json(const GPtrArray *shifts, const GPtrArray *notes)
+static char *as_json(const GPtrArray *rule_changes, const GPtrArray *notes)
 {
     g_autoptr(json_t) report =
         json_pack("{s:[], s:o}", "changes", "notes", json_texts((char **)notes->pdata, notes->len));
 
-    for (guint i = 0; i < shifts->len; i++) {
-        const Pb__Shift *shift = shifts->pdata[i];
+    for (guint i = 0; i < rule_changes->len; i++) {
+        const Pb__RuleChangeCount *shift = rule_changes->pdata[i];
         json_array_append_new(json_object_get(report, "changes"),
                               json_pack("{s:o, s:o, s:I, s:I}", "spoke", json_text(shift->spoke), "table",
                                         json_text(shift->table), "arrive", (json_int_t)shift->arriving, "leave",
@@ -31,16 +31,16 @@ static char *as_json(const GPtrArray *shifts, const GPtrArray *notes)
     return json_document(report);
 }
 
-static char *as_text(const GPtrArray *shifts, const GPtrArray *notes)
+static char *as_text(const GPtrArray *rule_changes, const GPtrArray *notes)
 {
     g_autoptr(TextTable) grid = text_table_new("llrr");
-    GString *text = g_string_new(shifts->len > 0 ? "" : "no row would arrive or leave\n");
+    GString *text = g_string_new(rule_changes->len > 0 ? "" : "no row would arrive or leave\n");
 
-    if (shifts->len > 0) {
+    if (rule_changes->len > 0) {
         text_table_add_texts(grid, "SPOKE", "TABLE", "ARRIVE", "LEAVE", NULL);
     }
-    for (guint i = 0; i < shifts->len; i++) {
-        const Pb__Shift *shift = shifts->pdata[i];
+    for (guint i = 0; i < rule_changes->len; i++) {
+        const Pb__RuleChangeCount *shift = rule_changes->pdata[i];
         text_table_add(grid, "%s", shift->spoke);
         text_table_add(grid, "%s", shift->table);
         text_table_add(grid, "%" PRIu64, shift->arriving);
@@ -55,13 +55,13 @@ static char *as_text(const GPtrArray *shifts, const GPtrArray *notes)
 
 static void show_shifts(const Invocation *invocation, const GPtrArray *parts)
 {
-    g_autoptr(GPtrArray) shifts = g_ptr_array_new();
+    g_autoptr(GPtrArray) rule_changes = g_ptr_array_new();
     g_autoptr(GPtrArray) notes = g_ptr_array_new();
 
     for (guint i = 0; i < parts->len; i++) {
         const Pb__Assessment *part = ((const Pb__Frame *)parts->pdata[i])->assessment;
-        for (size_t k = 0; k < part->n_shifts; k++) {
-            g_ptr_array_add(shifts, part->shifts[k]);
+        for (size_t k = 0; k < part->n_rule_changes; k++) {
+            g_ptr_array_add(rule_changes, part->rule_changes[k]);
         }
         for (size_t k = 0; k < part->n_notes; k++) {
             if (!g_ptr_array_find_with_equal_func(notes, part->notes[k], g_str_equal, NULL)) {
@@ -69,8 +69,8 @@ static void show_shifts(const Invocation *invocation, const GPtrArray *parts)
             }
         }
     }
-    g_ptr_array_sort(shifts, compare_shifts);
-    g_autofree char *text = (invocation->json ? as_json : as_text)(shifts, notes);
+    g_ptr_array_sort(rule_changes, compare_shifts);
+    g_autofree char *text = (invocation->json ? as_json : as_text)(rule_changes, notes);
     (void)fputs(text, stdout);
 }
 

@@ -7,9 +7,9 @@
 bool command_skip(const Invocation *invocation, GError **error)
 {
     const char *spoke = invocation->arguments[0];
-    Pb__Inquiry inquiry = PB__INQUIRY__INIT;
+    Pb__AgentRequest inquiry = PB__AGENT_REQUEST__INIT;
 
-    inquiry.subject = PB__INQUIRY__SUBJECT__SKIP;
+    inquiry.subject = PB__AGENT_REQUEST__SUBJECT__SKIP;
     inquiry.source = invocation->source_name != NULL ? invocation->source_name : "";
     g_autoptr(GPtrArray) replies =
         client_inquire(invocation->config, ROLE_SPOKE, spoke, inquiry, invocation->timeout_ms, error);

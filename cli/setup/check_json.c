@@ -1,6 +1,6 @@
 #include "cli/setup/check_json.h"
 
-#include "proto/kin.h"
+#include "plan/table_links.h"
 
 #include <math.h>
 
@@ -78,7 +78,7 @@ static json_t *json_table(const SourceReport *inspection, const CheckedTable *in
     const char *grade = inspected->bad_columns->len > 0 ? "Y" : "N";
 
     return json_pack("{s:o, s:b, s:o?, s:o?, s:s?, s:o, s:o?}", "name", json_text(table->table->label), "routed",
-                     table_is_divided(table->table), "identity",
+                     table_is_filtered(table->table), "identity",
                      has_identity ? json_identity(inspection, &table->identity) : NULL, "logged",
                      has_identity ? json_logged(inspection, table) : NULL, "bad_column", is_graded ? grade : NULL,
                      "bad_columns", is_graded ? json_list(inspected->bad_columns) : json_array(), "rows",

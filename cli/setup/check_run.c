@@ -2,8 +2,8 @@
 
 #include "cli/common/config_check.h"
 #include "cli/common/duplicate_targets.h"
+#include "plan/spec.h"
 #include "proto/message.h"
-#include "proto/spec.h"
 
 static void source_clear(void *data)
 {

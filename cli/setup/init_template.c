@@ -1,9 +1,9 @@
 #include "cli/setup/init_template.h"
 
 #include "config/yaml/quote.h"
+#include "plan/spoke_view.h"
+#include "plan/type_oids.h"
 #include "postgres/client/quote.h"
-#include "proto/projection.h"
-#include "proto/type_oids.h"
 
 #define PLACE_PATTERN                                                                                               \
     "^([a-z][a-z0-9_]*_)?(tenant|org|organi[sz]ation|company|region|country|territory|district|zone|site|location|" \

@@ -95,18 +95,18 @@ static bool show(Unprepare *withdrawal, GError **error)
 /* The source may have been renamed in the file, or its dsn may name another database. */
 static bool warn_of_strays(const Unprepare *withdrawal, GError **error)
 {
-    g_autoptr(GPtrArray) strays = unprepare_find_strays(withdrawal, error);
+    g_autoptr(GPtrArray) skipped_tables = unprepare_find_strays(withdrawal, error);
     g_autoptr(GString) text = g_string_new(NULL);
 
-    for (guint i = 0; strays != NULL && i < strays->len; i++) {
-        listing_append_line(text, "warning: %s", (const char *)strays->pdata[i]);
+    for (guint i = 0; skipped_tables != NULL && i < skipped_tables->len; i++) {
+        listing_append_line(text, "warning: %s", (const char *)skipped_tables->pdata[i]);
     }
     if (text->len > 0) {
         (void)fprintf(
             stderr, "%shint: if nobody is to read it, unprepare with a file that has that source's name and database\n",
             text->str);
     }
-    return strays != NULL;
+    return skipped_tables != NULL;
 }
 
 static bool carry_out(Unprepare *withdrawal, GError **error)

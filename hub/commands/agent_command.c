@@ -2,15 +2,15 @@
 
 #include "hub/commands/agent_lookup.h"
 #include "hub/commands/operator_request.h"
-#include "proto/events.h"
-#include "proto/runner.h"
-#include "proto/verdict.h"
+#include "net/agent_runner.h"
+#include "net/log_events.h"
+#include "net/verdict.h"
 
 struct AgentCommand {
     OperatorRequest petition;
-    const Link *agent; /* NULL once it is answered */
+    const Connection *agent; /* NULL once it is answered */
     uint64_t token;
-    Pb__Inquiry__Subject subject;
+    Pb__AgentRequest__Subject subject;
     unsigned awaited; /* verdicts */
 };
 
@@ -20,9 +20,9 @@ static void answer(AgentCommand *inquiry, const GError *failure)
     request_answer(&inquiry->petition, failure);
 }
 
-static bool check_feed(const HubSpoke *spoke, const Subscriber *feed, const Pb__Inquiry *request, GError **error)
+static bool check_feed(const HubSpoke *spoke, const Subscriber *feed, const Pb__AgentRequest *request, GError **error)
 {
-    if (request->subject == PB__INQUIRY__SUBJECT__RETRY && feed->report->state >= PB__STATE__PAUSED) {
+    if (request->subject == PB__AGENT_REQUEST__SUBJECT__RETRY && feed->report->state >= PB__STATE__PAUSED) {
         error_set(error, ERROR_PROBLEM, "spoke %s is not applying changes, and so can retry none", spoke->config->name);
         return error_hint(error, "`trailhub status` gives the cause and its mend");
     }
@@ -30,9 +30,10 @@ static bool check_feed(const HubSpoke *spoke, const Subscriber *feed, const Pb__
 }
 
 /* An array that borrows the names of the sources to ask about. */
-static GPtrArray *choose_sources(const HubState *hub, const HubSpoke *spoke, const Pb__Inquiry *request, GError **error)
+static GPtrArray *choose_sources(const HubState *hub, const HubSpoke *spoke, const Pb__AgentRequest *request,
+                                 GError **error)
 {
-    const bool skips = request->subject == PB__INQUIRY__SUBJECT__SKIP;
+    const bool skips = request->subject == PB__AGENT_REQUEST__SUBJECT__SKIP;
     g_autoptr(GPtrArray) names = g_ptr_array_new();
 
     if (request->source[0] != '\0' && config_source(hub->config, request->source, error) == NULL) {
@@ -60,22 +61,22 @@ static GPtrArray *choose_sources(const HubState *hub, const HubSpoke *spoke, con
     return *error == NULL ? g_steal_pointer(&names) : NULL;
 }
 
-static void pass_on(AgentCommand *inquiry, const Addressee *subject, const Pb__Inquiry *request, char *source)
+static void pass_on(AgentCommand *inquiry, const Addressee *subject, const Pb__AgentRequest *request, char *source)
 {
-    Pb__Inquiry own = *request;
+    Pb__AgentRequest own = *request;
 
     own.token = inquiry->token;
     own.source = source;
-    LINK_SEND(subject->link, INQUIRY, inquiry, &own);
-    inquiry->agent = subject->link;
+    CONNECTION_SEND(subject->conn, AGENT_REQUEST, agent_request, &own);
+    inquiry->agent = subject->conn;
     inquiry->awaited++;
     request_note(&inquiry->petition, role_name(subject->identity.role), subject->identity.name,
-                 request->subject == PB__INQUIRY__SUBJECT__PAUSE ? "is told to pause, but has yet to stop"
-                                                                 : "has yet to answer",
+                 request->subject == PB__AGENT_REQUEST__SUBJECT__PAUSE ? "is told to pause, but has yet to stop"
+                                                                       : "has yet to answer",
                  "");
 }
 
-static bool ask_about_discards(AgentCommand *inquiry, const Addressee *subject, const Pb__Inquiry *request,
+static bool ask_about_discards(AgentCommand *inquiry, const Addressee *subject, const Pb__AgentRequest *request,
                                GError **error)
 {
     const HubState *hub = inquiry->petition.hub;
@@ -84,10 +85,11 @@ static bool ask_about_discards(AgentCommand *inquiry, const Addressee *subject, 
     if (subject->spoke == NULL) {
         return error_set(error, ERROR_CONFIG, "%s is not a spoke", name);
     }
-    if (request->subject != PB__INQUIRY__SUBJECT__DISCARDS && !pauses_check(hub->holds, ROLE_SPOKE, name, error)) {
+    if (request->subject != PB__AGENT_REQUEST__SUBJECT__DISCARDS &&
+        !pauses_check(hub->holds, ROLE_SPOKE, name, error)) {
         return false;
     }
-    if (subject->link == NULL) {
+    if (subject->conn == NULL) {
         return error_set(error, ERROR_PROBLEM, "spoke %s is offline", name);
     }
     g_autoptr(GPtrArray) sources = choose_sources(hub, subject->spoke, request, error);
@@ -97,24 +99,24 @@ static bool ask_about_discards(AgentCommand *inquiry, const Addressee *subject, 
     return sources != NULL;
 }
 
-static void ask_for_events(AgentCommand *inquiry, const Addressee *subject, const Pb__Inquiry *request)
+static void ask_for_events(AgentCommand *inquiry, const Addressee *subject, const Pb__AgentRequest *request)
 {
     g_autoptr(Pb__Reply) reply = addressee_describe(inquiry->petition.hub, subject);
     g_autofree char *who = identity_words(&subject->identity);
 
     reply_add_events(reply, role_name(ROLE_HUB), subject->identity.role != ROLE_HUB ? who : NULL);
-    LINK_SEND(inquiry->petition.link, REPLY, reply, reply);
-    if (subject->link != NULL) {
+    CONNECTION_SEND(inquiry->petition.conn, REPLY, reply, reply);
+    if (subject->conn != NULL) {
         pass_on(inquiry, subject, request, "");
     }
 }
 
 /* An agent that is away learns of it from its next welcome. */
-static bool give_order(AgentCommand *inquiry, const Addressee *subject, const Pb__Inquiry *request, GError **error)
+static bool give_order(AgentCommand *inquiry, const Addressee *subject, const Pb__AgentRequest *request, GError **error)
 {
     const HubState *hub = inquiry->petition.hub;
     const Identity *agent = &subject->identity;
-    const bool is_held = request->subject == PB__INQUIRY__SUBJECT__PAUSE;
+    const bool is_held = request->subject == PB__AGENT_REQUEST__SUBJECT__PAUSE;
     g_autoptr(Pb__Reply) before = addressee_describe(hub, subject);
     g_autofree char *who = identity_words(agent);
 
@@ -130,8 +132,8 @@ static bool give_order(AgentCommand *inquiry, const Addressee *subject, const Pb
         log_info("hub", "has %s %s for the operator", is_held ? "paused" : "resumed", who);
         alarm_wake(hub->review);
     }
-    LINK_SEND(inquiry->petition.link, REPLY, reply, before);
-    for (size_t i = 0; subject->link != NULL && i < hub->source_count; i++) {
+    CONNECTION_SEND(inquiry->petition.conn, REPLY, reply, before);
+    for (size_t i = 0; subject->conn != NULL && i < hub->source_count; i++) {
         if (subject->spoke != NULL || subject->source == &hub->sources[i]) {
             pass_on(inquiry, subject, request, hub->sources[i].config->name);
         }
@@ -139,7 +141,7 @@ static bool give_order(AgentCommand *inquiry, const Addressee *subject, const Pb
     return true;
 }
 
-static bool ask(AgentCommand *inquiry, const Pb__Inquiry *request, GError **error)
+static bool ask(AgentCommand *inquiry, const Pb__AgentRequest *request, GError **error)
 {
     Addressee subject = {0};
 
@@ -147,10 +149,10 @@ static bool ask(AgentCommand *inquiry, const Pb__Inquiry *request, GError **erro
         return false;
     }
     switch (request->subject) {
-    case PB__INQUIRY__SUBJECT__PAUSE:
-    case PB__INQUIRY__SUBJECT__RESUME:
+    case PB__AGENT_REQUEST__SUBJECT__PAUSE:
+    case PB__AGENT_REQUEST__SUBJECT__RESUME:
         return give_order(inquiry, &subject, request, error);
-    case PB__INQUIRY__SUBJECT__EVENTS:
+    case PB__AGENT_REQUEST__SUBJECT__EVENTS:
         ask_for_events(inquiry, &subject, request);
         return true;
     default:
@@ -158,13 +160,13 @@ static bool ask(AgentCommand *inquiry, const Pb__Inquiry *request, GError **erro
     }
 }
 
-AgentCommand *agent_command_new(HubState *hub, Link *link, const Pb__Inquiry *request)
+AgentCommand *agent_command_new(HubState *hub, Connection *conn, const Pb__AgentRequest *request)
 {
     AgentCommand *inquiry = g_new(AgentCommand, 1);
     g_autoptr(GError) failure = NULL;
 
     *inquiry = (AgentCommand){.token = token_new(), .subject = request->subject};
-    request_open(&inquiry->petition, hub, link, false);
+    request_open(&inquiry->petition, hub, conn, false);
     g_queue_push_tail(&hub->inquiries, inquiry);
     if (!ask(inquiry, request, &failure) || inquiry->awaited == 0) {
         answer(inquiry, failure);
@@ -179,7 +181,7 @@ void agent_command_free(AgentCommand *inquiry)
     g_free(inquiry);
 }
 
-void agent_commands_take_reply(const HubState *hub, const Link *agent, Pb__Reply *reply)
+void agent_commands_take_reply(const HubState *hub, const Connection *agent, Pb__Reply *reply)
 {
     for (const GList *each = hub->inquiries.head; each != NULL; each = each->next) {
         AgentCommand *inquiry = each->data;
@@ -188,14 +190,14 @@ void agent_commands_take_reply(const HubState *hub, const Link *agent, Pb__Reply
         if (inquiry->agent != agent || inquiry->token != reply->token) {
             continue;
         }
-        LINK_SEND(inquiry->petition.link, REPLY, reply, reply);
+        CONNECTION_SEND(inquiry->petition.conn, REPLY, reply, reply);
         if (reply->verdict != NULL && (!verdict_check(reply->verdict, &failure) || --inquiry->awaited == 0)) {
             answer(inquiry, failure);
         }
     }
 }
 
-void agent_commands_lose_agent(const HubState *hub, const Link *agent)
+void agent_commands_lose_agent(const HubState *hub, const Connection *agent)
 {
     for (const GList *each = hub->inquiries.head; each != NULL; each = each->next) {
         AgentCommand *inquiry = each->data;
@@ -205,7 +207,8 @@ void agent_commands_lose_agent(const HubState *hub, const Link *agent)
             continue;
         }
         error_set(&failure, ERROR_PROBLEM, "the agent's link ended before it had answered");
-        if (inquiry->subject == PB__INQUIRY__SUBJECT__PAUSE || inquiry->subject == PB__INQUIRY__SUBJECT__RESUME) {
+        if (inquiry->subject == PB__AGENT_REQUEST__SUBJECT__PAUSE ||
+            inquiry->subject == PB__AGENT_REQUEST__SUBJECT__RESUME) {
             error_hint(&failure, ORDER_STANDS_HINT);
         }
         answer(inquiry, failure);

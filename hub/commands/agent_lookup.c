@@ -1,7 +1,7 @@
 #include "hub/commands/agent_lookup.h"
 
 #include "config/errors.h"
-#include "proto/node.h"
+#include "net/node.h"
 
 static bool refuse_unknown(const HubState *hub, const char *name, GError **error)
 {
@@ -51,8 +51,8 @@ bool addressee_find(const HubState *hub, const Pb__Node *node, Addressee *subjec
     }
     const HubSource *source = role == ROLE_CAPTURE ? hub_state_source(hub, node->name) : NULL;
     const HubSpoke *spoke = role == ROLE_SPOKE ? hub_state_spoke(hub, node->name) : NULL;
-    *subject = (Addressee){identity_of(role, node->name), source, spoke, spoke != NULL ? spoke->link : NULL};
-    subject->link = source != NULL ? source->link : subject->link;
+    *subject = (Addressee){identity_of(role, node->name), source, spoke, spoke != NULL ? spoke->conn : NULL};
+    subject->conn = source != NULL ? source->conn : subject->conn;
     return true;
 }
 
@@ -85,7 +85,7 @@ Pb__Reply *addressee_describe(const HubState *hub, const Addressee *subject)
     Pb__Reply *reply = MESSAGE_NEW(reply);
 
     reply->node = message_copy(&node);
-    reply->is_offline = identity->role != ROLE_HUB && subject->link == NULL;
+    reply->is_offline = identity->role != ROLE_HUB && subject->conn == NULL;
     reply->is_paused = pauses_contain(hub->holds, identity->role, identity->name);
     for (size_t i = 0; i < hub->source_count; i++) {
         const HubSource *source = &hub->sources[i];

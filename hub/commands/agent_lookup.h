@@ -7,7 +7,7 @@ typedef struct {
     Identity identity;
     const HubSource *source; /* for a capture */
     const HubSpoke *spoke;   /* for a spoke; for the hub there is neither */
-    Link *link;              /* NULL while the agent is away */
+    Connection *conn;        /* NULL while the agent is away */
 } Addressee;
 
 /* A node without a role is the hub, or the one agent of that name. Fails with ERROR_CONFIG. Valid until a reload. */

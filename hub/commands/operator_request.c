@@ -2,7 +2,7 @@
 
 #include "base/listing.h"
 #include "hub/snapshot/snapshot_scheduler.h"
-#include "proto/verdict.h"
+#include "net/verdict.h"
 
 enum {
     PROGRESS_MS = 200
@@ -19,8 +19,8 @@ static void send_progress(void *context)
     if (petition->has_answered) {
         return;
     }
-    if (petition->link != NULL && link_has_room(petition->link)) {
-        LINK_SEND(petition->link, PROGRESS, progress, &progress);
+    if (petition->conn != NULL && connection_has_room(petition->conn)) {
+        CONNECTION_SEND(petition->conn, PROGRESS, progress, &progress);
     }
     if (petition->is_timed) {
         alarm_wake(petition->hub->review);
@@ -28,10 +28,10 @@ static void send_progress(void *context)
     alarm_set(petition->progress, PROGRESS_MS);
 }
 
-void request_open(OperatorRequest *petition, HubState *hub, Link *link, bool is_timed)
+void request_open(OperatorRequest *petition, HubState *hub, Connection *conn, bool is_timed)
 {
     *petition = (OperatorRequest){hub,
-                                  link,
+                                  conn,
                                   g_string_new(NULL),
                                   alarm_new(hub->loop, send_progress, petition),
                                   is_timed,
@@ -66,17 +66,17 @@ bool request_report_pause(OperatorRequest *petition, Role role, const char *name
     }
     error_prefix(&hold, "%s: ", consequence);
     progress.notice = hold->message;
-    if (petition->link != NULL && g_hash_table_size(petition->told) < LISTING_BRIEF &&
+    if (petition->conn != NULL && g_hash_table_size(petition->told) < LISTING_BRIEF &&
         g_hash_table_add(petition->told, g_strdup(hold->message))) {
-        LINK_SEND(petition->link, PROGRESS, progress, &progress);
+        CONNECTION_SEND(petition->conn, PROGRESS, progress, &progress);
     }
     return true;
 }
 
 void request_answer(OperatorRequest *petition, const GError *failure)
 {
-    if (petition->link != NULL && !petition->has_answered) {
-        verdict_send(petition->link, failure);
+    if (petition->conn != NULL && !petition->has_answered) {
+        verdict_send(petition->conn, failure);
     }
     petition->has_answered = true;
 }

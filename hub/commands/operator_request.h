@@ -5,7 +5,7 @@
 
 typedef struct {
     HubState *hub;
-    Link *link;           /* borrowed; NULL for a signal, which gets no answer */
+    Connection *conn;     /* borrowed; NULL for a signal, which gets no answer */
     GString *waiting_for; /* the first thing that is still missing */
     Alarm *progress;
     bool is_timed; /* it must be reviewed even if nothing changes */
@@ -19,7 +19,7 @@ enum {
 };
 
 /* The petition must not move. */
-void request_open(OperatorRequest *petition, HubState *hub, Link *link, bool is_timed);
+void request_open(OperatorRequest *petition, HubState *hub, Connection *conn, bool is_timed);
 void request_close(OperatorRequest *petition);
 
 /* Does nothing if something else is missing already. `cause` may be empty. */

@@ -3,8 +3,8 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "hub/commands/operator_request.h"
-#include "proto/spec.h"
-#include "proto/verdict.h"
+#include "net/verdict.h"
+#include "plan/spec.h"
 
 /* What one capture is asked. */
 typedef struct {
@@ -32,7 +32,7 @@ static uint64_t propose(HubSource *source, Pb__Proposal__Step step, Pb__Spec *sp
     proposal.spec = spec;
     proposal.former = step == PB__PROPOSAL__STEP__COUNT ? source->spec : NULL;
     source->proposing = (Proposing){proposal.token, step, is_own};
-    LINK_SEND(source->link, PROPOSAL, proposal, &proposal);
+    CONNECTION_SEND(source->conn, PROPOSAL, proposal, &proposal);
     return proposal.token;
 }
 
@@ -117,21 +117,21 @@ static bool read_file(HubReload *reload, GError **error)
         const HubSource *source = &hub->sources[i];
         Pb__Spec *spec = spec_from_config(reload->config, config_source(reload->config, source->config->name, NULL));
         /* A table that is left out may only need preparing. */
-        const bool is_due = !message_equal(spec, source->spec) || (has_problems(source) && source->link != NULL);
+        const bool is_due = !message_equal(spec, source->spec) || (has_problems(source) && source->conn != NULL);
         reload->queries[i] = (ReloadQuery){spec, is_due, .seen_ms = clock_ms()};
     }
     return true;
 }
 
-void reload_start(HubState *hub, const ReloadHost *host, Link *link, bool dry_run)
+void reload_start(HubState *hub, const ReloadHost *host, Connection *conn, bool dry_run)
 {
     HubReload *reload = g_new(HubReload, 1);
     g_autoptr(GError) failure = NULL;
 
     *reload = (HubReload){.host = *host,
-                          .step = dry_run ? PB__PROPOSAL__STEP__COUNT : PB__PROPOSAL__STEP__VET,
+                          .step = dry_run ? PB__PROPOSAL__STEP__COUNT : PB__PROPOSAL__STEP__CHECK,
                           .queries = g_new0(ReloadQuery, hub->source_count)};
-    request_open(&reload->petition, hub, link, true);
+    request_open(&reload->petition, hub, conn, true);
     if (dry_run && hub->reload != NULL) {
         error_set(&failure, ERROR_PROBLEM, "another reload is under way");
     }
@@ -148,9 +148,9 @@ void reload_start(HubState *hub, const ReloadHost *host, Link *link, bool dry_ru
     alarm_wake(hub->review);
 }
 
-void reload_abandon(HubState *hub, const Link *link)
+void reload_abandon(HubState *hub, const Connection *conn)
 {
-    if (hub->reload != NULL && (link == NULL || hub->reload->petition.link == link)) {
+    if (hub->reload != NULL && (conn == NULL || hub->reload->petition.conn == conn)) {
         reload_free(hub->reload);
     }
 }
@@ -162,7 +162,7 @@ static void take_own_verdict(HubSource *source, const GError *failure)
         log_error("hub", what, failure);
     }
     source->is_prepared = true;
-    source->is_untidy = source->is_untidy && source->proposing.step != PB__PROPOSAL__STEP__TIDY;
+    source->is_untidy = source->is_untidy && source->proposing.step != PB__PROPOSAL__STEP__UNPUBLISH;
 }
 
 void reload_take_assessment(HubSource *source, Pb__Assessment *assessment)
@@ -174,9 +174,9 @@ void reload_take_assessment(HubSource *source, Pb__Assessment *assessment)
     if (assessment->token == 0 || assessment->token != source->proposing.token) {
         return;
     }
-    if (reload != NULL && reload->petition.link != NULL) {
+    if (reload != NULL && reload->petition.conn != NULL) {
         message_take_text(&assessment->source, g_strdup(source->config->name));
-        LINK_SEND(reload->petition.link, ASSESSMENT, assessment, assessment);
+        CONNECTION_SEND(reload->petition.conn, ASSESSMENT, assessment, assessment);
     }
     if (verdict == NULL) {
         return;
@@ -200,7 +200,7 @@ static bool review_query(HubReload *reload, HubSource *source, ReloadQuery *quer
 {
     const char *name = source->config->name;
 
-    if (source->link == NULL) {
+    if (source->conn == NULL) {
         request_note(&reload->petition, "capture", name, "is offline", "");
         if (clock_ms() - query->seen_ms < REQUEST_GRACE_MS) {
             return true;
@@ -264,7 +264,7 @@ static void review_reload(HubReload *reload)
     if (reload->petition.waiting_for->len > 0) {
         return;
     }
-    if (reload->step == PB__PROPOSAL__STEP__VET) {
+    if (reload->step == PB__PROPOSAL__STEP__CHECK) {
         reload->step = PB__PROPOSAL__STEP__PREPARE;
         for (size_t i = 0; i < hub->source_count; i++) {
             reload->queries[i].is_due = reload->queries[i].has_work;
@@ -286,7 +286,7 @@ static void review_source(HubSource *source)
     if (!source->spec_is_in_force && !source->is_prepared) {
         propose(source, PB__PROPOSAL__STEP__PREPARE, source->spec, true);
     } else if (source->spec_is_in_force && source->is_untidy) {
-        propose(source, PB__PROPOSAL__STEP__TIDY, source->spec, true);
+        propose(source, PB__PROPOSAL__STEP__UNPUBLISH, source->spec, true);
     }
 }
 

@@ -16,9 +16,9 @@ typedef struct {
 } ReloadHost;
 
 /* Takes the place of one that is under way, unless this is a dry run. `link` is borrowed, and NULL for a signal. */
-void reload_start(HubState *hub, const ReloadHost *host, Link *link, bool dry_run);
+void reload_start(HubState *hub, const ReloadHost *host, Connection *conn, bool dry_run);
 /* Gives up the one that was started over that link, or with NULL any. */
-void reload_abandon(HubState *hub, const Link *link);
+void reload_abandon(HubState *hub, const Connection *conn);
 
 void reload_take_assessment(HubSource *source, Pb__Assessment *assessment);
 void reload_review(HubState *hub);

@@ -1,6 +1,6 @@
 #include "hub/commands/resync.h"
 
-#include "proto/projection.h"
+#include "plan/spoke_view.h"
 
 bool resync_is_possible(const HubState *hub)
 {
@@ -45,7 +45,7 @@ static bool check_known(const HubState *hub, const Pb__TableName *name, GError *
     return error_hint(error, "name tables as the file does, or name none to load all");
 }
 
-bool resync_ask(const HubState *hub, Link *link, const Pb__Wait *request, GError **error)
+bool resync_ask(const HubState *hub, Connection *conn, const Pb__Wait *request, GError **error)
 {
     for (size_t k = 0; k < request->n_tables; k++) {
         if (!check_known(hub, request->tables[k], error)) {
@@ -62,7 +62,7 @@ bool resync_ask(const HubState *hub, Link *link, const Pb__Wait *request, GError
             }
         }
         if (request->n_tables == 0 || resync->n_tables > 0) {
-            LINK_SEND(link, RESYNC, resync, resync);
+            CONNECTION_SEND(conn, RESYNC, resync, resync);
         }
     }
     return true;
@@ -98,7 +98,7 @@ void resync_review(const HubSource *source)
             resync.source = source->config->name;
             resync.tables = &feed->report->suspect->label;
             resync.n_tables = 1;
-            LINK_SEND(source->hub->spokes[i].link, RESYNC, resync, &resync);
+            CONNECTION_SEND(source->hub->spokes[i].conn, RESYNC, resync, &resync);
         }
     }
 }

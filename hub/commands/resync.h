@@ -7,7 +7,7 @@
 bool resync_is_possible(const HubState *hub);
 /* Asks the spoke at the other end of `link` for the tables that `request` names, or for all. Fails with ERROR_CONFIG,
  * and asks nothing, if one is unknown. */
-MUST_CHECK bool resync_ask(const HubState *hub, Link *link, const Pb__Wait *request, GError **error);
+MUST_CHECK bool resync_ask(const HubState *hub, Connection *conn, const Pb__Wait *request, GError **error);
 /* Fails if the spoke or a capture is paused: the tables would take no changes, and no load would come. */
 MUST_CHECK bool resync_check_holds(const HubState *hub, const char *spoke, GError **error);
 

@@ -64,13 +64,13 @@ void hub_verifies_take_comparison(const HubState *hub, const HubSpoke *spoke, Pb
     }
 }
 
-HubVerify *hub_verify_new(HubState *hub, Link *link, const Pb__Verify *request)
+HubVerify *hub_verify_new(HubState *hub, Connection *conn, const Pb__Verify *request)
 {
     HubVerify *audit = g_new(HubVerify, 1);
     g_autoptr(GError) failure = NULL;
 
     *audit = (HubVerify){.repairs = request->repair};
-    request_open(&audit->petition, hub, link, true);
+    request_open(&audit->petition, hub, conn, true);
     audit->spokes = request_choose_spokes(&audit->petition, request->spokes, request->n_spokes, &failure);
     if (audit->spokes == NULL) {
         request_answer(&audit->petition, failure);

@@ -7,7 +7,7 @@
 typedef struct HubVerify HubVerify;
 
 /* Answers over `link`, which it borrows. */
-HubVerify *hub_verify_new(HubState *hub, Link *link, const Pb__Verify *request);
+HubVerify *hub_verify_new(HubState *hub, Connection *conn, const Pb__Verify *request);
 void hub_verify_free(HubVerify *audit);
 
 void hub_verifies_take_comparison(const HubState *hub, const HubSpoke *spoke, Pb__Comparison *comparison);

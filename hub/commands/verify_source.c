@@ -21,7 +21,7 @@ typedef struct {
     SpokeVerifyState state;
     uint64_t snapshot; /* the last that was asked for it */
     unsigned tries;
-    Link *told; /* a reference to the link over which it was asked to try again */
+    Connection *told; /* a reference to the link over which it was asked to try again */
     uint64_t retry_token;
     int64_t seen_ms;
 } SpokeVerify;
@@ -38,33 +38,33 @@ struct SourceVerify {
     int64_t seen_ms;
 };
 
-static void send_excuse(Link *link, const SourceVerify *course, bool holds)
+static void send_excuse(Connection *conn, const SourceVerify *course, bool holds)
 {
-    Pb__Excuse excuse = PB__EXCUSE__INIT;
+    Pb__CopyOnError excuse = PB__COPY_ON_ERROR__INIT;
 
     excuse.source = course->source->config->name;
     excuse.holds = holds;
-    LINK_SEND(link, EXCUSE, excuse, &excuse);
+    CONNECTION_SEND(conn, COPY_ON_ERROR, copy_on_error, &excuse);
 }
 
 /* The operator may just have mended it; and under a repair, it gets past a change that its target refuses. */
-static void ask_to_retry(const SourceVerify *course, SpokeVerify *part, Link *link)
+static void ask_to_retry(const SourceVerify *course, SpokeVerify *part, Connection *conn)
 {
-    if (part->told == link) {
+    if (part->told == conn) {
         return;
     }
-    g_clear_pointer(&part->told, link_unref);
-    part->told = link_ref(link);
+    g_clear_pointer(&part->told, connection_unref);
+    part->told = connection_ref(conn);
     if (course->repairs) {
-        send_excuse(link, course, true);
+        send_excuse(conn, course, true);
     }
-    part->retry_token = hub_state_ask_to_retry(course->source->hub, link);
+    part->retry_token = hub_state_ask_to_retry(course->source->hub, conn);
 }
 
 static void pass_on(const SourceVerify *course, SpokeVerify *part, Pb__Comparison *comparison)
 {
     verify_result_complete(comparison, course->source->config->name, part->spoke, course->plan, course->range);
-    LINK_SEND(course->petition->link, COMPARISON, comparison, comparison);
+    CONNECTION_SEND(course->petition->conn, COMPARISON, comparison, comparison);
     part->state = comparison->problem[0] != '\0' ? PART_FAILED : PART_DONE;
     part->tries = 0;
 }
@@ -158,7 +158,7 @@ static bool review_part(const SourceVerify *course, SpokeVerify *part)
     part->seen_ms = clock_ms();
     /* A repair excuses it only with the cut that it is to reach, or a whole load would come first. */
     if (!course->repairs || part->snapshot != 0) {
-        ask_to_retry(course, part, spoke->link);
+        ask_to_retry(course, part, spoke->conn);
     }
     if (is_stopped && part->told != NULL && report->failed_try >= part->retry_token) {
         give_up(course, part, "it has stopped", report->error);
@@ -170,11 +170,11 @@ static bool review_part(const SourceVerify *course, SpokeVerify *part)
     if (part->state != PART_PENDING) {
         return part->state == PART_ASKED;
     }
-    const bool needs_no_load = report->n_awaiting == 0 || (course->repairs && part->snapshot != 0);
+    const bool needs_no_load = report->n_needs_load == 0 || (course->repairs && part->snapshot != 0);
     const bool has_caught_up = feed_has_reached(source, feed, source->cut_sequence);
     const bool is_ready = is_stopped ? course->repairs : needs_no_load && has_caught_up;
     if (!is_ready) {
-        request_note(course->petition, "spoke", part->spoke, report->n_awaiting > 0 ? "is loading" : "is catching up",
+        request_note(course->petition, "spoke", part->spoke, report->n_needs_load > 0 ? "is loading" : "is catching up",
                      "");
     }
     return !is_ready;
@@ -197,7 +197,7 @@ static void ask_for_snapshot(SourceVerify *course)
             continue;
         }
         MESSAGE_APPEND(request, loads, load);
-        ask_to_retry(course, part, hub_state_spoke(course->source->hub, part->spoke)->link);
+        ask_to_retry(course, part, hub_state_spoke(course->source->hub, part->spoke)->conn);
     }
     if (request->n_loads > 0) {
         loads_ask(course->source, request);
@@ -331,7 +331,7 @@ void source_verify_free(SourceVerify *course)
         if (part->told != NULL && course->repairs) {
             send_excuse(part->told, course, false);
         }
-        g_clear_pointer(&part->told, link_unref);
+        g_clear_pointer(&part->told, connection_unref);
         withdraw_offers(course, part);
     }
     loads_withdraw(course->source, course->snapshot);

@@ -13,9 +13,9 @@ typedef struct {
 struct HubWait {
     OperatorRequest petition;
     HubState *hub;
-    Pb__Wait *resync;  /* if that is what was asked */
-    Link *resync_link; /* a reference to the spoke's link that the request went over */
-    GPtrArray *spokes; /* their names; any that a reload has taken out are passed over */
+    Pb__Wait *resync;        /* if that is what was asked */
+    Connection *resync_link; /* a reference to the spoke's link that the request went over */
+    GPtrArray *spokes;       /* their names; any that a reload has taken out are passed over */
     int64_t began_ms;
     uint64_t token;
     uint64_t retry_token;
@@ -24,18 +24,19 @@ struct HubWait {
 };
 
 /* Fails if the agent has stopped again since it was asked to retry. */
-static bool check_agent(HubWait *waiter, Link *link, const Pb__Report *report, GError **error)
+static bool check_agent(HubWait *waiter, Connection *conn, const Pb__Report *report, GError **error)
 {
-    if (link == NULL || report == NULL || report->state != PB__STATE__STOPPED) {
+    if (conn == NULL || report == NULL || report->state != PB__STATE__STOPPED) {
         return true;
     }
-    if (report->failed_try >= waiter->retry_token && g_hash_table_contains(waiter->retried, link)) {
+    if (report->failed_try >= waiter->retry_token && g_hash_table_contains(waiter->retried, conn)) {
         error_from_peer(error, ERROR_PROBLEM, report->error);
-        return error_prefix(error, "%s %s stopped: ", role_name(link_peer(link)->role), link_peer(link)->name);
+        return error_prefix(error, "%s %s stopped: ", role_name(connection_peer(conn)->role),
+                            connection_peer(conn)->name);
     }
-    if (!g_hash_table_contains(waiter->retried, link)) {
-        hub_state_ask_to_retry(waiter->hub, link);
-        g_hash_table_add(waiter->retried, link_ref(link));
+    if (!g_hash_table_contains(waiter->retried, conn)) {
+        hub_state_ask_to_retry(waiter->hub, conn);
+        g_hash_table_add(waiter->retried, connection_ref(conn));
     }
     return true;
 }
@@ -80,7 +81,7 @@ static void ask_for_mark(HubWait *waiter, const HubSource *source, AwaitedMark *
     if (source_is_streaming(source) && mark->asked_turn != source->turn) {
         Pb__Token request = PB__TOKEN__INIT;
         request.token = waiter->token;
-        LINK_SEND(source->link, MARK, mark, &request);
+        CONNECTION_SEND(source->conn, MARK, mark, &request);
         mark->asked_turn = source->turn;
     }
     const char *hindrance = report != NULL && report->state == PB__STATE__PAUSED ? "is paused" : "is offline";
@@ -94,7 +95,7 @@ static bool review_spoke(HubWait *waiter, const HubSource *source, const HubSpok
     const Subscriber *feed = &source->feeds[spoke->index];
     const Pb__Report *report = feed->report_is_current ? feed->report : NULL;
 
-    if (sequence != 0 && feed_has_reached(source, feed, sequence) && feed->report->n_awaiting == 0) {
+    if (sequence != 0 && feed_has_reached(source, feed, sequence) && feed->report->n_needs_load == 0) {
         if (feed->report->sequence_problem[0] == '\0') {
             return true;
         }
@@ -105,18 +106,18 @@ static bool review_spoke(HubWait *waiter, const HubSource *source, const HubSpok
         return true;
     }
     /* A load needs capture even after the mark. */
-    if (sequence != 0 && feed->report->n_awaiting > 0) {
+    if (sequence != 0 && feed->report->n_needs_load > 0) {
         note_hold(waiter, ROLE_CAPTURE, source->config->name);
     }
     if (report == NULL || report->state == PB__STATE__OFFLINE) {
         request_note(&waiter->petition, "spoke", spoke->config->name, "is offline",
                      report != NULL ? report->error : "");
-    } else if (report->n_awaiting > 0 && source->report != NULL && source->report->waiting_for[0] != '\0') {
+    } else if (report->n_needs_load > 0 && source->report != NULL && source->report->waiting_for[0] != '\0') {
         request_note(&waiter->petition, "spoke", spoke->config->name, "awaits a load, which waits for",
                      source->report->waiting_for);
     } else {
         request_note(&waiter->petition, "spoke", spoke->config->name,
-                     report->n_awaiting > 0 ? "is loading" : "is catching up", "");
+                     report->n_needs_load > 0 ? "is loading" : "is catching up", "");
     }
     /* The cut that would explain a refusal comes before the mark. */
     if (sequence == 0 ? source_is_streaming(source) && resync_may_mend(source, feed)
@@ -127,7 +128,7 @@ static bool review_spoke(HubWait *waiter, const HubSource *source, const HubSpok
      * make the cut that ends a loop. */
     return check_version(waiter, "spoke", spoke->config->name, &spoke->mismatch, error) &&
            ((sequence == 0 && (feed->is_ahead || feed->report->has_loop)) ||
-            check_agent(waiter, spoke->link, report, error));
+            check_agent(waiter, spoke->conn, report, error));
 }
 
 /* Not while the hub or capture has yet to try again: either may begin afresh. */
@@ -164,7 +165,7 @@ static bool review_source(HubWait *waiter, const HubSource *source, AwaitedMark 
     }
     return waiter->petition.waiting_for->len == 0 ||
            (check_version(waiter, "capture", source->config->name, &source->mismatch, error) &&
-            check_agent(waiter, source->link, source->report, error));
+            check_agent(waiter, source->conn, source->report, error));
 }
 
 /* The spoke holds the request in memory until its target has recorded it, so over a new link it is asked again. Only
@@ -179,19 +180,19 @@ static bool ask_for_resync(HubWait *waiter, GError **error)
     if (waiter->resync_link == NULL && !resync_check_holds(waiter->hub, spoke->config->name, error)) {
         return false;
     }
-    if (spoke->link == NULL || !resync_is_possible(waiter->hub)) {
+    if (spoke->conn == NULL || !resync_is_possible(waiter->hub)) {
         g_string_assign(waiter->petition.waiting_for,
-                        spoke->link == NULL ? "the spoke is offline" : "a capture has yet to start");
+                        spoke->conn == NULL ? "the spoke is offline" : "a capture has yet to start");
         return true;
     }
-    if (spoke->link == waiter->resync_link) {
+    if (spoke->conn == waiter->resync_link) {
         return true;
     }
-    g_clear_pointer(&waiter->resync_link, link_unref);
-    waiter->resync_link = link_ref(spoke->link);
+    g_clear_pointer(&waiter->resync_link, connection_unref);
+    waiter->resync_link = connection_ref(spoke->conn);
     waiter->token = token_new();
     memset(waiter->marks, 0, waiter->hub->source_count * sizeof(AwaitedMark));
-    return resync_ask(waiter->hub, spoke->link, waiter->resync, error);
+    return resync_ask(waiter->hub, spoke->conn, waiter->resync, error);
 }
 
 /* Leaves `waiting_for` empty once the wait is over. */
@@ -223,7 +224,7 @@ static void review(HubWait *waiter)
     }
 }
 
-HubWait *hub_wait_new(HubState *hub, Link *link, const Pb__Wait *request)
+HubWait *hub_wait_new(HubState *hub, Connection *conn, const Pb__Wait *request)
 {
     HubWait *waiter = g_new(HubWait, 1);
     g_autoptr(GError) failure = NULL;
@@ -234,10 +235,10 @@ HubWait *hub_wait_new(HubState *hub, Link *link, const Pb__Wait *request)
         .began_ms = clock_ms(),
         .token = token_new(),
         .retry_token = hub->last_retry_token + 1,
-        .retried = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)link_unref, NULL),
+        .retried = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)connection_unref, NULL),
         .marks = g_new0(AwaitedMark, hub->source_count),
     };
-    request_open(&waiter->petition, hub, link, false);
+    request_open(&waiter->petition, hub, conn, false);
     g_queue_push_tail(&hub->waiters, waiter);
     if (request->resync && request->n_spokes != 1) {
         error_set(&failure, ERROR_CONFIG, "resync takes one spoke");
@@ -258,7 +259,7 @@ void hub_wait_free(HubWait *waiter)
     g_free(waiter->marks);
     g_hash_table_unref(waiter->retried);
     g_clear_pointer(&waiter->spokes, g_ptr_array_unref);
-    g_clear_pointer(&waiter->resync_link, link_unref);
+    g_clear_pointer(&waiter->resync_link, connection_unref);
     message_free(waiter->resync);
     g_free(waiter);
 }

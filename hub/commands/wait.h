@@ -7,7 +7,7 @@
 typedef struct HubWait HubWait;
 
 /* Answers over `link`, which it borrows: with progress now and then, and once with a verdict. */
-HubWait *hub_wait_new(HubState *hub, Link *link, const Pb__Wait *request);
+HubWait *hub_wait_new(HubState *hub, Connection *conn, const Pb__Wait *request);
 void hub_wait_free(HubWait *waiter);
 
 void hub_waits_take_mark(const HubSource *source, uint64_t token, uint64_t sequence);

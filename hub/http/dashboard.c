@@ -32,18 +32,18 @@ static json_t *describe_link(const Pb__Status *status, const char *spoke, const 
 static json_t *describe_source(const Pb__Status *status, const Pb__FeedStatus *feed)
 {
     const Pb__Gauges *gauges = feed->report->gauges;
-    json_t *link = describe_link(status, "", feed, feed->changes);
+    json_t *conn = describe_link(status, "", feed, feed->changes);
 
-    json_object_set_new(link, "hub", json_string(status_hub_state_name(feed->hub_state)));
+    json_object_set_new(conn, "hub", json_string(status_hub_state_name(feed->hub_state)));
     if (gauges != NULL) {
-        json_object_set_new(link, "walBytes", json_integer((json_int_t)gauges->wal_held_bytes));
+        json_object_set_new(conn, "walBytes", json_integer((json_int_t)gauges->wal_held_bytes));
     }
     if (feed->load != NULL) {
-        json_object_set_new(link, "load",
+        json_object_set_new(conn, "load",
                             json_pack("{s:I, s:I}", "rows", (json_int_t)feed->load->rows, "estimate",
                                       (json_int_t)feed->load->estimated_rows));
     }
-    return link;
+    return conn;
 }
 
 char *dashboard_overview(const Pb__Status *status)

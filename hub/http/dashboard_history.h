@@ -1,7 +1,7 @@
 /* The last hour of each link, for the dashboard. It lives in memory, at 3 kB a link. No I/O. */
 #pragma once
 
-#include "proto/link.pb-c.h"
+#include "proto/protocol.pb-c.h"
 
 #include <glib.h>
 

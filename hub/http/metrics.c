@@ -203,7 +203,7 @@ static void add_ledger(const MetricsPage *page, const Pb__Report *report)
     g_autoptr(GPtrArray) diverged = g_ptr_array_new();
 
     status_add_diverged(report, diverged);
-    add(page, SPOKE_AWAITING, report->n_awaiting);
+    add(page, SPOKE_AWAITING, report->n_needs_load);
     add(page, SPOKE_DIVERGED, diverged->len);
     add(page, SPOKE_DISCARDS, status_discards(report));
 }
@@ -217,7 +217,7 @@ static void add_feed(const MetricsPage *page, const char *spoke, const Pb__FeedS
     add_seconds(page, SPOKE_LAG, feed->lag_us);
     add_stage(page, SPOKE_CHECKPOINT, SPOKE_TRAIL, feed->stage);
     add(page, SPOKE_BACKLOG, feed->backlog_bytes);
-    if (!feed->lacks_ledger) {
+    if (!feed->lacks_target_state) {
         add_ledger(page, feed->report);
     }
     add_labelled(page, SPOKE_CHANGES, "operation", "insert", feed->total->inserts);

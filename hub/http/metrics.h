@@ -1,7 +1,7 @@
 /* A status from status_make() in Prometheus's text format. It holds no error's text. No I/O. */
 #pragma once
 
-#include "proto/link.pb-c.h"
+#include "proto/protocol.pb-c.h"
 
 #define METRICS_CONTENT_TYPE "text/plain; version=0.0.4; charset=utf-8"
 

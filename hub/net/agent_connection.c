@@ -5,12 +5,12 @@
 #include "hub/commands/agent_command.h"
 #include "hub/commands/reload.h"
 #include "hub/commands/verify.h"
-#include "proto/digest.h"
-#include "proto/policies.h"
+#include "plan/error_policies.h"
+#include "plan/row_digest.h"
 
 struct AgentConnection {
     HubState *hub;
-    Link *link;
+    Connection *conn;
     HubSource *source; /* for a capture */
     HubSpoke *spoke;   /* for a spoke, with its sender */
     TrailSender *sender;
@@ -21,7 +21,7 @@ static void forget_capture(HubSource *source)
     if (source_is_streaming(source)) {
         source->last_streamed_ms = clock_ms();
     }
-    source->link = NULL;
+    source->conn = NULL;
     source->proposing.token = 0;
     g_clear_pointer(&source->report, message_free);
     if (source->thread != NULL) {
@@ -31,7 +31,7 @@ static void forget_capture(HubSource *source)
 
 static void forget_spoke(const HubState *hub, HubSpoke *spoke)
 {
-    spoke->link = NULL;
+    spoke->conn = NULL;
     spoke->sender = NULL;
     for (size_t i = 0; i < hub->source_count; i++) {
         hub->sources[i].feeds[spoke->index].report_is_current = false;
@@ -63,11 +63,11 @@ static void welcome_capture(AgentConnection *agent)
 {
     Pb__Welcome welcome = PB__WELCOME__INIT;
 
-    agent->source->link = agent->link;
+    agent->source->conn = agent->conn;
     welcome.spec = agent->source->spec;
     welcome.is_paused = pauses_contain(agent->hub->holds, ROLE_CAPTURE, agent->source->config->name);
     welcome.heartbeat_ms = agent->hub->config->heartbeat_ms;
-    LINK_SEND(agent->link, WELCOME, welcome, &welcome);
+    CONNECTION_SEND(agent->conn, WELCOME, welcome, &welcome);
 }
 
 static void welcome_spoke(AgentConnection *agent)
@@ -80,10 +80,10 @@ static void welcome_spoke(AgentConnection *agent)
     g_autoptr(Pb__Policies) on_error = policies_from_config(hub->config, agent->spoke->config);
     Pb__Welcome welcome = PB__WELCOME__INIT;
 
-    agent->spoke->link = agent->link;
+    agent->spoke->conn = agent->conn;
     if (agent->sender == NULL) {
         agent->spoke->sender = agent->sender =
-            trail_sender_new(hub->loop, hub->tasks, agent->link, "hub", find_trail, agent);
+            trail_sender_new(hub->loop, hub->tasks, agent->conn, "hub", find_trail, agent);
     }
     for (size_t i = 0; i < hub->source_count; i++) {
         sources[i] = hub->sources[i].config->name;
@@ -96,7 +96,7 @@ static void welcome_spoke(AgentConnection *agent)
     welcome.halts_on_ddl = agent->spoke->config->halts_on_ddl;
     welcome.workers = agent->spoke->config->workers;
     welcome.load = policies[agent->spoke->config->load];
-    LINK_SEND(agent->link, WELCOME, welcome, &welcome);
+    CONNECTION_SEND(agent->conn, WELCOME, welcome, &welcome);
 }
 
 static bool refuse_unlisted(const Identity *identity, GError **error)
@@ -116,9 +116,9 @@ static bool take_seat(AgentConnection *agent, const Identity *identity, GError *
     }
     /* If the newer link won, two agents would take turns for ever. If the older one's agent has vanished, the probe
      * ends that link, and the next try gets in. */
-    Link *older = source != NULL ? source->link : spoke->link;
+    Connection *older = source != NULL ? source->conn : spoke->conn;
     if (older != NULL) {
-        link_probe(older);
+        connection_probe(older);
         error_set(error, ERROR_PROBLEM, "%s %s is already connected", role_name(identity->role), identity->name);
         return error_hint(error, "run one agent for each name; if the other has just gone, this one gets in shortly");
     }
@@ -147,7 +147,7 @@ static void take_capture_report(HubSource *source, Pb__Report **report)
         source_begin_epoch(source, epoch);
     }
     if (epoch != 0) {
-        route_thread_set_link(source->thread, source->link);
+        route_thread_set_link(source->thread, source->conn);
     }
     alarm_wake(source->hub->review);
 }
@@ -166,13 +166,13 @@ static void take_spoke_report(const AgentConnection *agent, Pb__Report **report)
     feed->report = g_steal_pointer(report);
     feed->report_is_current = true;
     feed->reported_us = g_get_real_time();
-    if (feed->report->n_awaiting > 0 && feed->awaiting_since_ms == 0) {
+    if (feed->report->n_needs_load > 0 && feed->awaiting_since_ms == 0) {
         feed->awaiting_since_ms = clock_ms();
-    } else if (feed->report->n_awaiting == 0 && feed->report->has_ledger) {
+    } else if (feed->report->n_needs_load == 0 && feed->report->has_target_state) {
         feed->awaiting_since_ms = 0;
     }
     /* A review looks at every spoke, and nearly all reports are of just one more commit. */
-    if (feed_consumer(feed) != before || hub->waiters.length > 0 || feed->report->n_awaiting > 0 ||
+    if (feed_consumer(feed) != before || hub->waiters.length > 0 || feed->report->n_needs_load > 0 ||
         feed->report->suspect != NULL || feed->offers->len > 0 || hub->audits.length > 0 ||
         source->loading.wanted_since_ms != 0) {
         alarm_wake(hub->review);
@@ -200,7 +200,7 @@ static bool take_from_capture(AgentConnection *agent, Pb__Frame *frame, GError *
         return true;
     }
     if (frame->body_case != PB__FRAME__BODY_REPORT) {
-        return link_unexpected(frame, error);
+        return connection_unexpected(frame, error);
     }
     if (strcmp(frame->report->source, agent->source->config->name) != 0) {
         return error_set(error, ERROR_PROBLEM, "a capture may speak only for its own source, not for %.64s",
@@ -219,16 +219,16 @@ static void welcome(AgentConnection *agent)
     }
 }
 
-AgentConnection *agent_connection_admit(HubState *hub, Link *link, GError **error)
+AgentConnection *agent_connection_admit(HubState *hub, Connection *conn, GError **error)
 {
     g_autofree AgentConnection *agent = g_new(AgentConnection, 1);
 
-    *agent = (AgentConnection){.hub = hub, .link = link};
-    if (!take_seat(agent, link_peer(link), error)) {
+    *agent = (AgentConnection){.hub = hub, .conn = conn};
+    if (!take_seat(agent, connection_peer(conn), error)) {
         return NULL;
     }
     welcome(agent);
-    hub_state_note_mismatch(hub, link_peer(link), NULL);
+    hub_state_note_mismatch(hub, connection_peer(conn), NULL);
     alarm_wake(hub->review);
     return g_steal_pointer(&agent);
 }
@@ -241,7 +241,7 @@ void agent_connection_free(AgentConnection *agent)
     if (agent->spoke != NULL) {
         forget_spoke(agent->hub, agent->spoke);
     }
-    agent_commands_lose_agent(agent->hub, agent->link);
+    agent_commands_lose_agent(agent->hub, agent->conn);
     alarm_wake(agent->hub->review);
     g_clear_pointer(&agent->sender, trail_sender_free);
     g_free(agent);
@@ -250,7 +250,7 @@ void agent_connection_free(AgentConnection *agent)
 bool agent_connection_take(AgentConnection *agent, Pb__Frame *frame, GError **error)
 {
     if (frame->body_case == PB__FRAME__BODY_REPLY) {
-        agent_commands_take_reply(agent->hub, agent->link, frame->reply);
+        agent_commands_take_reply(agent->hub, agent->conn, frame->reply);
         return true;
     }
     return (agent->source != NULL ? take_from_capture : take_from_spoke)(agent, frame, error);
@@ -265,7 +265,7 @@ void agent_connection_pump(const AgentConnection *agent)
 
 bool agent_connection_reconfigure(AgentConnection *agent, GError **error)
 {
-    const Identity *identity = link_peer(agent->link);
+    const Identity *identity = connection_peer(agent->conn);
 
     if (agent->spoke != NULL && (agent->spoke = hub_state_spoke(agent->hub, identity->name)) == NULL) {
         return refuse_unlisted(identity, error);

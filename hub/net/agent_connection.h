@@ -7,7 +7,7 @@
 typedef struct AgentConnection AgentConnection;
 
 /* Borrows the link, which has opened, and welcomes its peer. Fails if the file lacks that, or it is there already. */
-AgentConnection *agent_connection_admit(HubState *hub, Link *link, GError **error);
+AgentConnection *agent_connection_admit(HubState *hub, Connection *conn, GError **error);
 void agent_connection_free(AgentConnection *agent);
 
 MUST_CHECK bool agent_connection_take(AgentConnection *agent, Pb__Frame *frame, GError **error);

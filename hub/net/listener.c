@@ -1,7 +1,7 @@
 #include "hub/net/listener.h"
 
 #include "base/log.h"
-#include "proto/address.h"
+#include "net/address.h"
 
 #include <errno.h>
 #include <event2/listener.h>

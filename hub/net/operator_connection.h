@@ -12,7 +12,7 @@ typedef struct {
     HubState *hub;
     HubCerts *certs;
     const ReloadHost *host;
-    Link *link;
+    Connection *conn;
 
     bool has_asked; /* for one of these, or a reload */
     HubWait *waiter;

@@ -28,7 +28,7 @@ struct Peers {
 
 typedef struct {
     Peers *peers;
-    Link *link;
+    Connection *conn;
     LimitEntry *place; /* until it is admitted */
     char *who;         /* its address, and its role and name once they are known */
     PeerCertificate certificate;
@@ -36,10 +36,10 @@ typedef struct {
     OperatorConnection commander; /* for the operator */
 } Peer;
 
-static void on_opened(void *context, Link *link)
+static void on_opened(void *context, Connection *conn)
 {
     Peer *peer = context;
-    const Identity *identity = link_peer(link);
+    const Identity *identity = connection_peer(conn);
     g_autofree char *address = peer->who;
     g_autofree char *words = identity_words(identity);
     g_autoptr(GError) failure = NULL;
@@ -49,10 +49,10 @@ static void on_opened(void *context, Link *link)
     if (identity->role == ROLE_GUEST) {
         return;
     }
-    if (!hub_certs_check_and_renew(peer->peers->certs, link, &peer->certificate, &failure) ||
+    if (!hub_certs_check_and_renew(peer->peers->certs, conn, &peer->certificate, &failure) ||
         (identity->role != ROLE_OPERATOR &&
-         (peer->agent = agent_connection_admit(peer->peers->hub, link, &failure)) == NULL)) {
-        link_refuse(link, failure);
+         (peer->agent = agent_connection_admit(peer->peers->hub, conn, &failure)) == NULL)) {
+        connection_refuse(conn, failure);
         return;
     }
     g_clear_pointer(&peer->place, connection_limit_leave);
@@ -70,8 +70,8 @@ static void make_round(void *context)
     g_hash_table_iter_init(&each, peers->all);
     for (Peer *peer = NULL; g_hash_table_iter_next(&each, (void **)&peer, NULL);) {
         g_autoptr(GError) failure = NULL;
-        if (peer->place == NULL && !hub_certs_check_and_renew(peers->certs, peer->link, &peer->certificate, &failure)) {
-            link_refuse(peer->link, failure);
+        if (peer->place == NULL && !hub_certs_check_and_renew(peers->certs, peer->conn, &peer->certificate, &failure)) {
+            connection_refuse(peer->conn, failure);
         }
     }
     alarm_set(peers->round, ROUND_MS);
@@ -84,26 +84,26 @@ static bool take_enrolment(const Peer *peer, const Pb__Frame *frame, GError **er
     if (frame->body_case != PB__FRAME__BODY_ENROLMENT) {
         return error_set(error, ERROR_PROBLEM, "a peer without a certificate may only enrol");
     }
-    if (!hub_certs_enrol(peer->peers->certs, peer->link, frame->enrolment, &identity, error)) {
+    if (!hub_certs_enrol(peer->peers->certs, peer->conn, frame->enrolment, &identity, error)) {
         return false;
     }
     g_autofree char *words = identity_words(&identity);
     log_info("hub", "has enrolled the %s as %s", peer->who, words);
-    link_dismiss(peer->link);
+    connection_dismiss(peer->conn);
     alarm_wake(peer->peers->round);
     return true;
 }
 
-static bool on_received(void *context, Link *link, Pb__Frame *frame, GError **error)
+static bool on_received(void *context, Connection *conn, Pb__Frame *frame, GError **error)
 {
     Peer *peer = context;
-    const Role role = link_peer(link)->role;
+    const Role role = connection_peer(conn)->role;
 
     if (role == ROLE_GUEST) {
         return take_enrolment(peer, frame, error);
     }
     if (frame->body_case == PB__FRAME__BODY_INSTALLED) {
-        hub_certs_take_installed(peer->peers->certs, link, &peer->certificate);
+        hub_certs_take_installed(peer->peers->certs, conn, &peer->certificate);
         return true;
     }
     if (role != ROLE_OPERATOR) {
@@ -116,7 +116,7 @@ static bool on_received(void *context, Link *link, Pb__Frame *frame, GError **er
     return is_taken;
 }
 
-static void on_drained(void *context, Link *link G_GNUC_UNUSED)
+static void on_drained(void *context, Connection *conn G_GNUC_UNUSED)
 {
     const Peer *peer = context;
 
@@ -132,8 +132,8 @@ static void peer_free(Peer *peer)
     g_clear_pointer(&peer->place, connection_limit_leave);
     peer_certificate_clear(&peer->certificate);
     g_hash_table_remove(peer->peers->all, peer);
-    link_close(peer->link);
-    link_unref(peer->link);
+    connection_close(peer->conn);
+    connection_unref(peer->conn);
     g_free(peer->who);
     g_free(peer);
 }
@@ -152,32 +152,32 @@ static void end_peer(void *context, const GError *cause)
     peer_free(peer);
 }
 
-static void on_closed(void *context, Link *link G_GNUC_UNUSED, const GError *cause)
+static void on_closed(void *context, Connection *conn G_GNUC_UNUSED, const GError *cause)
 {
     end_peer(context, cause);
 }
 
 /* A revoked certificate must have no say in `status` or `wait`. */
-static void on_mismatched(void *context, Link *link, const GError *cause)
+static void on_mismatched(void *context, Connection *conn, const GError *cause)
 {
     const Peer *peer = context;
     g_autoptr(GError) failure = NULL;
 
-    if (link_peer(link)->role != ROLE_GUEST && hub_certs_check(peer->peers->certs, link, &failure)) {
-        hub_state_note_mismatch(peer->peers->hub, link_peer(link), cause);
+    if (connection_peer(conn)->role != ROLE_GUEST && hub_certs_check(peer->peers->certs, conn, &failure)) {
+        hub_state_note_mismatch(peer->peers->hub, connection_peer(conn), cause);
     }
 }
 
 void peers_accept(void *context, evutil_socket_t fd, const char *address)
 {
-    static const LinkHandlers handlers = {on_opened, on_received, on_drained, on_closed, on_mismatched};
+    static const ConnectionHandlers handlers = {on_opened, on_received, on_drained, on_closed, on_mismatched};
     Peers *peers = context;
     Peer *peer = g_new(Peer, 1);
 
     *peer = (Peer){.peers = peers, .who = g_strdup(address)};
     peer->place = connection_limit_enter(peers->limit, address, peer);
-    peer->link = link_accept(peers->hub->loop, hub_certs_tls(peers->certs), fd, &handlers, peer);
-    peer->commander = (OperatorConnection){peers->hub, peers->certs, peers->host, .link = peer->link};
+    peer->conn = connection_accept(peers->hub->loop, hub_certs_tls(peers->certs), fd, &handlers, peer);
+    peer->commander = (OperatorConnection){peers->hub, peers->certs, peers->host, .conn = peer->conn};
     g_hash_table_add(peers->all, peer);
 }
 
@@ -206,7 +206,7 @@ void peers_reconfigure(Peers *peers)
         g_autoptr(GError) failure = NULL;
         if (peer->agent != NULL && !agent_connection_reconfigure(peer->agent, &failure)) {
             g_clear_pointer(&peer->agent, agent_connection_free);
-            link_refuse(peer->link, failure);
+            connection_refuse(peer->conn, failure);
         }
     }
 }

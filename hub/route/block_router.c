@@ -64,7 +64,7 @@ static void tell_unseeded(const BlockRouter *dispatcher)
 
     if (keeper->has_news) {
         keeper->has_news = false;
-        observer->unseeded(observer->context, stored_tables_unfilled(keeper));
+        observer->unfilled(observer->context, stored_tables_unfilled(keeper));
     }
 }
 
@@ -118,7 +118,7 @@ static bool pass_new_cut(BlockRouter *dispatcher, uint64_t sequence, GError **er
     for (size_t i = 0; i < cut->plan->n_tables; i++) {
         cut->plan->tables[i]->needs_load |= stored_table_is_stalled(&keeper->members[i]);
     }
-    if (cut->purpose != PB__PURPOSE__SEED || cut->snapshot == 0) {
+    if (cut->purpose != PB__PURPOSE__ROW_STORE_FILL || cut->snapshot == 0) {
         return true;
     }
     dispatcher->last_seed = sequence;
@@ -134,9 +134,10 @@ static bool take_cut(BlockRouter *dispatcher, const Block *block, GError **error
     g_clear_pointer(&dispatcher->router, router_free);
     message_free(dispatcher->cut);
     dispatcher->cut = block_cut(block, error);
-    Packer *const *outputs = dispatcher->cut != NULL ? spoke_trails_serve(dispatcher->options.outbound,
-                                                                          dispatcher->cut->plan, head->after, error)
-                                                     : NULL;
+    BlockBuilder *const *outputs =
+        dispatcher->cut != NULL
+            ? spoke_trails_serve(dispatcher->options.outbound, dispatcher->cut->plan, head->after, error)
+            : NULL;
     if (outputs != NULL) {
         dispatcher->router = router_new(dispatcher->cut, is_new, outputs, dispatcher->options.rows,
                                         &(RouterObserver){notice_mark, observer, dispatcher->options.tally}, error);

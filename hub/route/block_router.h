@@ -5,7 +5,7 @@
 #include "hub/route/route_observer.h"
 #include "hub/route/spoke_trails.h"
 #include "routing/output/change_counts.h"
-#include "trail/row_store.h"
+#include "store/row_store.h"
 #include "trail/trail.h"
 
 typedef struct BlockRouter BlockRouter;

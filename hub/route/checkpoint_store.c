@@ -4,7 +4,7 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "proto/message.h"
-#include "trail/lmdb.h"
+#include "store/lmdb.h"
 
 #include <sys/stat.h>
 #include <xxhash.h>

@@ -11,7 +11,7 @@ typedef struct {
     /* Told again and again why it waits for room, and at last NULL. */
     void (*pause)(void *context, const GError *cause);
     /* Takes over the labels of the tables that the row store lacks, whenever those may have changed. */
-    void (*unseeded)(void *context, char **labels);
+    void (*unfilled)(void *context, char **labels);
     /* Subscribes to a snapshot of capture's, or gives NULL. */
     TrailReceiver *(*open_snapshot)(void *context, uint64_t snapshot);
     void *context;

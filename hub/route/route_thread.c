@@ -40,7 +40,7 @@ struct RouteThread {
     bool is_paused;
 
     GMutex lock; /* guards the rest */
-    Link *link;
+    Connection *conn;
     Position position;
     uint64_t highest_sequence;
     RouteUsage usage;
@@ -104,19 +104,19 @@ static void on_unseeded(void *context, char **labels)
 }
 
 /* A reference, or NULL. */
-static Link *take_link(RouteThread *thread)
+static Connection *take_link(RouteThread *thread)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&thread->lock);
 
-    return thread->link != NULL ? link_ref(thread->link) : NULL;
+    return thread->conn != NULL ? connection_ref(thread->conn) : NULL;
 }
 
 static TrailReceiver *open_snapshot(void *context, uint64_t snapshot)
 {
     RouteThread *thread = context;
-    g_autoptr(Link) link = take_link(thread);
+    g_autoptr(Connection) conn = take_link(thread);
 
-    return link != NULL ? trail_receiver_open_snapshot(link, thread->latch, thread->options.source, snapshot) : NULL;
+    return conn != NULL ? trail_receiver_open_snapshot(conn, thread->latch, thread->options.source, snapshot) : NULL;
 }
 
 static bool route(RouteSession *session, GError **error)
@@ -134,15 +134,15 @@ static bool route(RouteSession *session, GError **error)
 static bool subscribe(RouteSession *session, GError **error)
 {
     RouteThread *thread = session->thread;
-    g_autoptr(Link) link = take_link(thread);
+    g_autoptr(Connection) conn = take_link(thread);
     Position position;
-    if (link == NULL) {
+    if (conn == NULL) {
         return true;
     }
     if (!source_trails_resume(session->trails, &position, error)) {
         return false;
     }
-    session->receiver = trail_receiver_open(link, thread->latch, thread->options.source, &position);
+    session->receiver = trail_receiver_open(conn, thread->latch, thread->options.source, &position);
     return true;
 }
 
@@ -296,20 +296,20 @@ RouteThread *route_thread_start(const SourceTrailsOptions *options, Alarm *news,
 void route_thread_free(RouteThread *thread)
 {
     thread_free(thread->worker);
-    g_clear_pointer(&thread->link, link_unref);
+    g_clear_pointer(&thread->conn, connection_unref);
     g_async_queue_unref(thread->events);
     g_mutex_clear(&thread->lock);
     latch_free(thread->latch);
     g_free(thread);
 }
 
-void route_thread_set_link(RouteThread *thread, Link *link)
+void route_thread_set_link(RouteThread *thread, Connection *conn)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&thread->lock);
 
-    if (link != thread->link) {
-        g_clear_pointer(&thread->link, link_unref);
-        thread->link = link != NULL ? link_ref(link) : NULL;
+    if (conn != thread->conn) {
+        g_clear_pointer(&thread->conn, connection_unref);
+        thread->conn = conn != NULL ? connection_ref(conn) : NULL;
         latch_wake(thread->latch);
     }
 }

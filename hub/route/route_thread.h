@@ -3,7 +3,7 @@
 #pragma once
 
 #include "hub/route/source_trails.h"
-#include "proto/link.h"
+#include "net/connection.h"
 
 typedef struct RouteThread RouteThread;
 
@@ -32,7 +32,7 @@ RouteThread *route_thread_start(const SourceTrailsOptions *options, Alarm *news,
 void route_thread_free(RouteThread *thread);
 
 /* The link to capture, or NULL. */
-void route_thread_set_link(RouteThread *thread, Link *link);
+void route_thread_set_link(RouteThread *thread, Connection *conn);
 Position route_thread_position(RouteThread *thread);
 
 /* As of its last checkpoint; all zero before the first. */

@@ -5,7 +5,7 @@
 #include "hub/route/block_router.h"
 #include "proto/message.h"
 #include "routing/follow/stored_tables.h"
-#include "trail/room.h"
+#include "trail/disk_space.h"
 #include "trail/writer.h"
 
 #include <inttypes.h>
@@ -20,7 +20,7 @@ struct SourceTrails {
     SourceTrailsOptions options;
     Pb__Checkpoint *checkpoint;
     TrailWriter *inbound;
-    Press press;
+    BlockEncoder encoder;
     SpokeTrails *outbound;
     RowStore *rows;
     BlockRouter *blocks;
@@ -53,8 +53,9 @@ static bool open_rows(SourceTrails *trails, GError **error)
     if ((trails->rows = row_store_open(directory, error)) == NULL) {
         return false;
     }
-    if (row_store_bytes(trails->rows) > 0 && drawer_get(row_store_drawer(trails->rows, INVENTORY_DRAWER),
-                                                        cursor_over(CHECKPOINT_KEY, strlen(CHECKPOINT_KEY)), &value)) {
+    if (row_store_bytes(trails->rows) > 0 &&
+        store_map_get(row_store_map(trails->rows, INVENTORY_DRAWER),
+                      cursor_over(CHECKPOINT_KEY, strlen(CHECKPOINT_KEY)), &value)) {
         copy = message_unpack(&pb__checkpoint__descriptor, value.at, cursor_left(&value), NULL);
     }
     const uint64_t sequence = trails->checkpoint->position->sequence;
@@ -72,8 +73,8 @@ static bool commit_rows(SourceTrails *trails, const Pb__Checkpoint *checkpoint, 
     g_autoptr(GBytes) packed = message_pack(checkpoint);
 
     if (row_store_bytes(trails->rows) > 0) {
-        drawer_put(row_store_drawer(trails->rows, INVENTORY_DRAWER),
-                   cursor_over(CHECKPOINT_KEY, strlen(CHECKPOINT_KEY)), cursor_over_bytes(packed));
+        store_map_put(row_store_map(trails->rows, INVENTORY_DRAWER),
+                      cursor_over(CHECKPOINT_KEY, strlen(CHECKPOINT_KEY)), cursor_over_bytes(packed));
     }
     return row_store_commit(trails->rows, error);
 }
@@ -89,7 +90,7 @@ static bool open_trails(SourceTrails *trails, GError **error)
     }
     trails->inbound = trail_writer_open_at(inbound, options->trail, trails->checkpoint->position->sequence, error);
     if (trails->inbound != NULL) {
-        trails->outbound = spoke_trails_open(spokes, options->trail, &trails->press, trails->checkpoint, error);
+        trails->outbound = spoke_trails_open(spokes, options->trail, &trails->encoder, trails->checkpoint, error);
     }
     return trails->outbound != NULL;
 }
@@ -143,7 +144,7 @@ SourceTrails *source_trails_open(const SourceTrailsOptions *options, GError **er
     g_autoptr(SourceTrails) trails = g_new0(SourceTrails, 1);
 
     trails->options = *options;
-    trails->press = press_new(PRESS_SMALL);
+    trails->encoder = block_encoder_new(COMPRESS_SMALL);
     trails->checkpoint = checkpoint_store_read(options->store, options->source, error);
     if (trails->checkpoint == NULL || !recover(trails, error)) {
         return NULL;
@@ -161,7 +162,7 @@ void source_trails_close(SourceTrails *trails)
     g_clear_pointer(&trails->blocks, block_router_free);
     close_trails(trails);
     message_free(trails->checkpoint);
-    press_clear(&trails->press);
+    block_encoder_clear(&trails->encoder);
     g_free(trails);
 }
 
@@ -199,7 +200,7 @@ static bool purge(SourceTrails *trails, GError **error)
 
 bool source_trails_has_room(const SourceTrails *trails)
 {
-    return room_on_disk(trails->options.directory, trails->options.trail, ROOM_FOR_HUB) > 0;
+    return disk_space_available(trails->options.directory, trails->options.trail, DISK_FOR_HUB) > 0;
 }
 
 bool source_trails_await_room(SourceTrails *trails, Latch *latch, GError **error)
@@ -208,7 +209,7 @@ bool source_trails_await_room(SourceTrails *trails, Latch *latch, GError **error
 
     while (purge(trails, error)) {
         g_autoptr(GError) cause = NULL;
-        const bool has_room = room_check_disk(options->directory, options->trail, ROOM_FOR_HUB, &cause);
+        const bool has_room = disk_space_check(options->directory, options->trail, DISK_FOR_HUB, &cause);
         options->observer.pause(options->observer.context, cause);
         if (has_room || !latch_sleep(latch, PAUSE_MS, error)) {
             return has_room;
@@ -251,7 +252,7 @@ bool source_trails_needs_checkpoint(const SourceTrails *trails)
 {
     const bool has_seeded = block_router_last_fill(trails->blocks) > trails->checkpoint->position->sequence;
 
-    return (trails->received_bytes >= room_stride_bytes(trails->options.trail) || has_seeded ||
+    return (trails->received_bytes >= trail_purge_interval_bytes(trails->options.trail) || has_seeded ||
             row_store_is_due(trails->rows)) &&
            !trail_writer_is_mid_transaction(trails->inbound);
 }

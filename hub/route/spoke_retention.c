@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "trail/room.h"
+#include "trail/disk_space.h"
 
 /* Longer than a spoke takes to come back after a cut link, or after the hub's start. */
 enum {
@@ -56,7 +56,7 @@ static bool purge_lane(SpokeTrail *lane, const ConfigTrail *config, GError **err
     /* A load may take so long that the spoke is past the cap when it ends, and dropping it then would never end. */
     lane->is_excused = consumer == CONSUMER_LOADING || (lane->is_excused && behind_bytes > config->max_bytes / 2 &&
                                                         (consumer == CONSUMER_PRESENT || !is_stuck(lane)));
-    return lane->is_excused || behind_bytes <= room_mark_bytes(config)
+    return lane->is_excused || behind_bytes <= trail_purge_target_bytes(config)
                ? trail_writer_purge(lane->writer, error)
                : drop(lane, "since it is further behind than trail.max_size", error);
 }
@@ -88,7 +88,7 @@ bool spoke_retention_purge(const GPtrArray *lanes, const char *directory, const 
         }
     }
     for (guint turn = 0; turn < lanes->len; turn++) {
-        const int64_t room_bytes = room_on_disk(directory, config, ROOM_FOR_CAPTURE);
+        const int64_t room_bytes = disk_space_available(directory, config, DISK_FOR_CAPTURE);
         SpokeTrail *victim = room_bytes <= 0 ? choose_victim(lanes, (uint64_t)-room_bytes) : NULL;
         if (victim == NULL || !drop(victim, "since it takes nothing and the disk is full", error)) {
             return victim == NULL;

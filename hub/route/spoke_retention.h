@@ -1,13 +1,13 @@
 /* One source's trail to one spoke, and when a spoke is dropped from it. Private to hub/route/spoke_trails.c. */
 #pragma once
 
-#include "trail/packer.h"
+#include "trail/block_builder.h"
 #include "trail/writer.h"
 
 typedef struct {
     char *spoke;
     TrailWriter *writer;
-    Packer packer;
+    BlockBuilder builder;
     bool is_served;
     bool is_excused;    /* its spoke loads, or works off what came meanwhile, or may have been when the hub started */
     int64_t working_ms; /* when its spoke was last seen to load, to read on, or to lack nothing */

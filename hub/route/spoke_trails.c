@@ -20,10 +20,10 @@ enum {
 struct SpokeTrails {
     char *directory;
     const ConfigTrail *config;
-    Press *press;
+    BlockEncoder *encoder;
     GPtrArray *lanes;
     GHashTable *by_spoke;
-    GPtrArray *packers;
+    GPtrArray *builders;
 };
 
 size_t spoke_trails_block_bytes(size_t spoke_count)
@@ -35,7 +35,7 @@ static void lane_free(void *data)
 {
     SpokeTrail *lane = data;
 
-    packer_clear(&lane->packer);
+    block_builder_clear(&lane->builder);
     trail_writer_close(lane->writer);
     g_free(lane->spoke);
     g_free(lane);
@@ -59,7 +59,7 @@ static SpokeTrail *open_lane(SpokeTrails *outbound, const char *spoke, uint64_t 
     }
     const Position end = trail_writer_position(writer);
     SpokeTrail *lane = g_new(SpokeTrail, 1);
-    *lane = (SpokeTrail){g_strdup(spoke), writer, packer_new(outbound->press, &end, trail_writer_sink, writer),
+    *lane = (SpokeTrail){g_strdup(spoke), writer, block_builder_new(outbound->encoder, &end, trail_writer_sink, writer),
                          .is_excused = true, .working_ms = clock_ms()};
     g_ptr_array_add(outbound->lanes, lane);
     g_hash_table_insert(outbound->by_spoke, lane->spoke, lane);
@@ -82,9 +82,9 @@ static bool remove_strays(const SpokeTrails *outbound, GError **error)
 static bool restore_lanes(SpokeTrails *outbound, const Pb__Checkpoint *checkpoint, GError **error)
 {
     for (size_t i = 0; i < checkpoint->n_ends; i++) {
-        const Pb__OutboundEnd *end = checkpoint->ends[i];
+        const Pb__SpokeTrailEnd *end = checkpoint->ends[i];
         SpokeTrail *lane = open_lane(outbound, end->spoke, end->sequence, checkpoint->n_ends, error);
-        if (lane == NULL || !packer_gap(&lane->packer, end->follows, error)) {
+        if (lane == NULL || !block_builder_gap(&lane->builder, end->follows, error)) {
             return false;
         }
         lane->is_served = true;
@@ -94,14 +94,14 @@ static bool restore_lanes(SpokeTrails *outbound, const Pb__Checkpoint *checkpoin
     return true;
 }
 
-SpokeTrails *spoke_trails_open(const char *directory, const ConfigTrail *config, Press *press,
+SpokeTrails *spoke_trails_open(const char *directory, const ConfigTrail *config, BlockEncoder *encoder,
                                const Pb__Checkpoint *checkpoint, GError **error)
 {
     SpokeTrails *outbound = g_new(SpokeTrails, 1);
 
     *outbound = (SpokeTrails){g_strdup(directory),
                               config,
-                              press,
+                              encoder,
                               g_ptr_array_new_with_free_func(lane_free),
                               g_hash_table_new(g_str_hash, g_str_equal),
                               g_ptr_array_new_null_terminated(1, NULL, TRUE)};
@@ -115,33 +115,33 @@ SpokeTrails *spoke_trails_open(const char *directory, const ConfigTrail *config,
 
 void spoke_trails_close(SpokeTrails *outbound)
 {
-    g_ptr_array_unref(outbound->packers);
+    g_ptr_array_unref(outbound->builders);
     g_hash_table_unref(outbound->by_spoke);
     g_ptr_array_unref(outbound->lanes);
     g_free(outbound->directory);
     g_free(outbound);
 }
 
-Packer *const *spoke_trails_serve(SpokeTrails *outbound, const Pb__Plan *plan, uint64_t sequence, GError **error)
+BlockBuilder *const *spoke_trails_serve(SpokeTrails *outbound, const Pb__Plan *plan, uint64_t sequence, GError **error)
 {
     g_autoptr(GHashTable) served = g_hash_table_new(NULL, NULL);
 
-    g_ptr_array_set_size(outbound->packers, 0);
+    g_ptr_array_set_size(outbound->builders, 0);
     for (size_t i = 0; i < plan->n_spokes; i++) {
         SpokeTrail *lane = g_hash_table_lookup(outbound->by_spoke, plan->spokes[i]->name);
         lane = lane != NULL ? lane : open_lane(outbound, plan->spokes[i]->name, 0, plan->n_spokes, error);
-        if (lane == NULL || (!lane->is_served && !packer_gap(&lane->packer, sequence, error))) {
+        if (lane == NULL || (!lane->is_served && !block_builder_gap(&lane->builder, sequence, error))) {
             return NULL;
         }
         g_hash_table_add(served, lane);
-        g_ptr_array_add(outbound->packers, &lane->packer);
+        g_ptr_array_add(outbound->builders, &lane->builder);
     }
     for (guint i = 0; i < outbound->lanes->len; i++) {
         SpokeTrail *lane = outbound->lanes->pdata[i];
         lane->is_served = g_hash_table_contains(served, lane);
     }
-    outbound->press->full_bytes = spoke_trails_block_bytes(plan->n_spokes);
-    return (Packer *const *)outbound->packers->pdata;
+    outbound->encoder->full_bytes = spoke_trails_block_bytes(plan->n_spokes);
+    return (BlockBuilder *const *)outbound->builders->pdata;
 }
 
 GHashTable *spoke_trails_by_name(const SpokeTrails *outbound)
@@ -162,7 +162,7 @@ size_t spoke_trails_unflushed(const SpokeTrails *outbound)
     size_t count = 0;
 
     for (guint i = 0; i < outbound->lanes->len; i++) {
-        count += packer_has_commits(&((SpokeTrail *)outbound->lanes->pdata[i])->packer);
+        count += block_builder_has_commits(&((SpokeTrail *)outbound->lanes->pdata[i])->builder);
     }
     return count;
 }
@@ -170,10 +170,10 @@ size_t spoke_trails_unflushed(const SpokeTrails *outbound)
 bool spoke_trails_flush(SpokeTrails *outbound, size_t most, GError **error)
 {
     for (guint i = 0; most > 0 && i < outbound->lanes->len; i++) {
-        Packer *packer = &((SpokeTrail *)outbound->lanes->pdata[i])->packer;
+        BlockBuilder *builder = &((SpokeTrail *)outbound->lanes->pdata[i])->builder;
 
-        most -= packer_has_commits(packer);
-        if (!packer_flush(packer, error)) {
+        most -= block_builder_has_commits(builder);
+        if (!block_builder_flush(builder, error)) {
             return false;
         }
     }
@@ -183,21 +183,21 @@ bool spoke_trails_flush(SpokeTrails *outbound, size_t most, GError **error)
 bool spoke_trails_gap(SpokeTrails *outbound, const Position *position, GError **error)
 {
     for (guint i = 0; i < outbound->lanes->len; i++) {
-        if (!packer_show_gap(&((SpokeTrail *)outbound->lanes->pdata[i])->packer, position, error)) {
+        if (!block_builder_show_gap(&((SpokeTrail *)outbound->lanes->pdata[i])->builder, position, error)) {
             return false;
         }
     }
     return true;
 }
 
-static Pb__OutboundEnd *describe_end(const SpokeTrail *lane)
+static Pb__SpokeTrailEnd *describe_end(const SpokeTrail *lane)
 {
     const TrailProgress progress = trail_progress(trail_writer_trail(lane->writer));
-    Pb__OutboundEnd *end = MESSAGE_NEW(outbound_end);
+    Pb__SpokeTrailEnd *end = MESSAGE_NEW(spoke_trail_end);
 
     end->spoke = g_strdup(lane->spoke);
     end->sequence = trail_writer_position(lane->writer).sequence;
-    end->follows = lane->packer.after;
+    end->follows = lane->builder.after;
     end->pending_us = progress.pending_us;
     end->acknowledged = message_from_position(&progress.acknowledged);
     return end;

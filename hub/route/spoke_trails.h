@@ -4,19 +4,19 @@
 #pragma once
 
 #include "config/config.h"
-#include "proto/link.pb-c.h"
-#include "trail/packer.h"
+#include "proto/protocol.pb-c.h"
+#include "trail/block_builder.h"
 
 typedef struct SpokeTrails SpokeTrails;
 
 /* Opens the trails that the checkpoint lists, at their ends there, and removes any others. Borrows `press`. */
-SpokeTrails *spoke_trails_open(const char *directory, const ConfigTrail *config, Press *press,
+SpokeTrails *spoke_trails_open(const char *directory, const ConfigTrail *config, BlockEncoder *encoder,
                                const Pb__Checkpoint *checkpoint, GError **error);
 void spoke_trails_close(SpokeTrails *outbound);
 
 /* Makes the plan's spokes the ones that are served; a new one's trail begins after `sequence`. Returns their packers,
  * in the plan's order, valid until the next call. */
-Packer *const *spoke_trails_serve(SpokeTrails *outbound, const Pb__Plan *plan, uint64_t sequence, GError **error);
+BlockBuilder *const *spoke_trails_serve(SpokeTrails *outbound, const Pb__Plan *plan, uint64_t sequence, GError **error);
 /* A table from each served spoke's name to its Trail, which owns both. */
 GHashTable *spoke_trails_by_name(const SpokeTrails *outbound);
 

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "proto/digest.h"
+#include "plan/row_digest.h"
 #include "routing/snapshot/snapshot_jobs.h"
 
 enum {
@@ -40,7 +40,7 @@ static void notice_end(HubSource *source)
 
 static bool wants_load(const HubSource *source, const Subscriber *feed)
 {
-    return feed->report_is_current && feed->report->n_awaiting > 0 &&
+    return feed->report_is_current && feed->report->n_needs_load > 0 &&
            feed_has_reached(source, feed, feed->snapshot_sequence);
 }
 
@@ -51,7 +51,7 @@ static bool can_cut(const HubSource *source)
 
 static bool awaits_shift(const HubSource *source)
 {
-    return source->loading.is_requested && source->loading.purpose == PB__PURPOSE__SHIFT;
+    return source->loading.is_requested && source->loading.purpose == PB__PURPOSE__RULE_CHANGE;
 }
 
 bool loads_are_settled(const HubSource *source)
@@ -63,8 +63,8 @@ void loads_withdraw(HubSource *source, uint64_t snapshot)
 {
     Pb__CutRequest nothing = PB__CUT_REQUEST__INIT;
 
-    if (source->loading.is_requested && source->loading.snapshot == snapshot && source->link != NULL) {
-        LINK_SEND(source->link, CUT, cut, &nothing);
+    if (source->loading.is_requested && source->loading.snapshot == snapshot && source->conn != NULL) {
+        CONNECTION_SEND(source->conn, CUT, cut, &nothing);
         end_load(&source->loading, true);
     }
 }
@@ -82,7 +82,7 @@ void loads_ask(HubSource *source, Pb__CutRequest *request)
                                 .is_requested = true,
                                 .asked_turn = source->turn,
                                 .failures = source->loading.failures};
-    LINK_SEND(source->link, CUT, cut, request);
+    CONNECTION_SEND(source->conn, CUT, cut, request);
     alarm_wake(source->hub->review);
 }
 
@@ -100,9 +100,9 @@ static void request_load(HubSource *source)
         Pb__Load *load = MESSAGE_NEW(load);
         load->spoke = g_strdup(hub->spokes[i].config->name);
         /* A table whose loads keep giving way must not hold the others up: try ever fewer, and each time others. */
-        const size_t count = MAX(MIN(report->n_awaiting, TABLES_PER_SNAPSHOT) >> MIN(failures, 10), 1);
+        const size_t count = MAX(MIN(report->n_needs_load, TABLES_PER_SNAPSHOT) >> MIN(failures, 10), 1);
         for (size_t k = 0; k < count; k++) {
-            MESSAGE_APPEND(load, tables, g_strdup(report->awaiting[(failures * count + k) % report->n_awaiting]));
+            MESSAGE_APPEND(load, tables, g_strdup(report->needs_load[(failures * count + k) % report->n_needs_load]));
         }
         MESSAGE_APPEND(request, loads, load);
     }
@@ -111,7 +111,7 @@ static void request_load(HubSource *source)
 
 static bool lacks_seed(const HubSource *source)
 {
-    return source->unseeded != NULL && source->unseeded[0] != NULL;
+    return source->unfilled != NULL && source->unfilled[0] != NULL;
 }
 
 static void request_seed(HubSource *source)
@@ -119,11 +119,11 @@ static void request_seed(HubSource *source)
     g_autoptr(Pb__CutRequest) request = MESSAGE_NEW(cut_request);
     Pb__Load *load = MESSAGE_NEW(load);
 
-    for (size_t i = 0; i < TABLES_PER_SNAPSHOT && source->unseeded[i] != NULL; i++) {
-        MESSAGE_APPEND(load, tables, g_strdup(source->unseeded[i]));
+    for (size_t i = 0; i < TABLES_PER_SNAPSHOT && source->unfilled[i] != NULL; i++) {
+        MESSAGE_APPEND(load, tables, g_strdup(source->unfilled[i]));
     }
     MESSAGE_APPEND(request, loads, load);
-    request->purpose = PB__PURPOSE__SEED;
+    request->purpose = PB__PURPOSE__ROW_STORE_FILL;
     loads_ask(source, request);
 }
 
@@ -149,7 +149,7 @@ void loads_review(HubSource *source)
         review_offers(source, &source->feeds[i]);
     }
     if (can_cut(source) && !source->spec_is_in_force && source->is_prepared) {
-        request.purpose = PB__PURPOSE__SHIFT;
+        request.purpose = PB__PURPOSE__RULE_CHANGE;
         request.spec = source->spec;
         loads_ask(source, &request);
     }
@@ -170,7 +170,7 @@ int64_t loads_gather(HubSource *source)
     }
     /* A seed comes first, since spokes must be loaded after it. If it has failed, their load may tell why. */
     const bool seeds =
-        lacks_seed(source) && !(is_wanted && loading->purpose == PB__PURPOSE__SEED && loading->failures > 0);
+        lacks_seed(source) && !(is_wanted && loading->purpose == PB__PURPOSE__ROW_STORE_FILL && loading->failures > 0);
     if (!(is_wanted || seeds) || !loads_can_ask(source)) {
         loading->wanted_since_ms = 0;
         return WAIT_FOREVER;
@@ -199,7 +199,7 @@ static void offer_trails(const HubSource *source, size_t index)
     }
     Subscriber *feed = &source->feeds[spoke->index];
     /* A load can be had again as cheaply; a difference cannot. */
-    spools_add(feed->offers, cut->snapshot, source->cut_sequence, rows, cut->purpose == PB__PURPOSE__SHIFT);
+    spools_add(feed->offers, cut->snapshot, source->cut_sequence, rows, cut->purpose == PB__PURPOSE__RULE_CHANGE);
     if (digests != NULL) {
         spools_add(feed->offers, digests_name(cut->snapshot), source->cut_sequence, digests, false);
     }
@@ -214,14 +214,14 @@ void loads_take_cut(HubSource *source)
     Loading *loading = &source->loading;
     g_autoptr(GError) failure = NULL;
 
-    if (!loading->is_requested || cut->snapshot != loading->snapshot || source->link == NULL) {
+    if (!loading->is_requested || cut->snapshot != loading->snapshot || source->conn == NULL) {
         return;
     }
     const SnapshotThreadOptions options = {
-        source->config->name, hub->snapshots_directory, &hub->first->trail, source->link, hub->review, source->tally};
+        source->config->name, hub->snapshots_directory, &hub->first->trail, source->conn, hub->review, source->tally};
     g_autoptr(SnapshotJobs) errands = snapshot_jobs_new(cut);
-    if (cut->purpose == PB__PURPOSE__SEED || !snapshot_jobs_exist(errands)) {
-        end_load(loading, cut->purpose != PB__PURPOSE__SEED || !lacks_seed(source));
+    if (cut->purpose == PB__PURPOSE__ROW_STORE_FILL || !snapshot_jobs_exist(errands)) {
+        end_load(loading, cut->purpose != PB__PURPOSE__ROW_STORE_FILL || !lacks_seed(source));
         return;
     }
     loading->is_requested = false;

@@ -1,6 +1,6 @@
 #include "hub/snapshot/snapshot_spools.h"
 
-#include "proto/digest.h"
+#include "plan/row_digest.h"
 
 typedef struct {
     uint64_t name;

@@ -3,7 +3,7 @@
 #include "base/log.h"
 #include "base/thread.h"
 #include "hub/route/spoke_trails.h"
-#include "proto/digest.h"
+#include "plan/row_digest.h"
 #include "routing/snapshot/snapshot_router.h"
 #include "trail/snapshot_receiver.h"
 #include "trail/writer.h"
@@ -18,14 +18,14 @@ enum {
 /* One temporary trail. */
 typedef struct {
     TrailWriter *writer; /* NULL if it is not needed */
-    Packer packer;
+    BlockBuilder builder;
 } SpoolWriter;
 
 struct SnapshotThread {
     SnapshotThreadOptions options;
     Pb__Cut *cut;
     SnapshotJobs *errands;
-    Press press;
+    BlockEncoder encoder;
     SpoolWriter *spools; /* for each spoke of the plan, one of each RelayTrail */
     Latch *latch;
     Thread *worker;
@@ -113,7 +113,7 @@ static bool route_block(void *context, const Block *block, Cursor records, GErro
 static bool route_blocks(SnapshotThread *relay, GError **error)
 {
     g_autoptr(TrailReceiver) trail =
-        trail_receiver_open_snapshot(relay->options.link, relay->latch, relay->options.source, relay->cut->snapshot);
+        trail_receiver_open_snapshot(relay->options.conn, relay->latch, relay->options.source, relay->cut->snapshot);
     g_auto(SnapshotReceiver) snapshot = {0};
 
     return snapshot_receiver_run(&snapshot, trail, route_block, relay, error) &&
@@ -123,18 +123,18 @@ static bool route_blocks(SnapshotThread *relay, GError **error)
 static bool flush(SnapshotThread *relay, GError **error)
 {
     for (size_t i = 0; i < spool_count(relay); i++) {
-        if (relay->spools[i].writer != NULL && !packer_flush(&relay->spools[i].packer, error)) {
+        if (relay->spools[i].writer != NULL && !block_builder_flush(&relay->spools[i].builder, error)) {
             return false;
         }
     }
     return true;
 }
 
-static Packer *packer_of(const SnapshotThread *relay, size_t spoke, RelayTrail kind)
+static BlockBuilder *packer_of(const SnapshotThread *relay, size_t spoke, RelayTrail kind)
 {
     SpoolWriter *spool = spool_of(relay, spoke, kind);
 
-    return spool->writer != NULL ? &spool->packer : NULL;
+    return spool->writer != NULL ? &spool->builder : NULL;
 }
 
 static SnapshotRouter *make_dealer(SnapshotThread *relay, GError **error)
@@ -192,7 +192,7 @@ static bool open_spool(SnapshotThread *relay, size_t spoke, RelayTrail kind, GEr
 
     spool->writer = trail_writer_open_temporary(directory, relay->options.trail, error);
     if (spool->writer != NULL) {
-        spool->packer = packer_new(&relay->press, &(Position){0}, trail_writer_sink, spool->writer);
+        spool->builder = block_builder_new(&relay->encoder, &(Position){0}, trail_writer_sink, spool->writer);
         trail_set_consumer(trail_writer_trail(spool->writer), CONSUMER_LOADING);
     }
     return spool->writer != NULL;
@@ -205,11 +205,11 @@ SnapshotThread *snapshot_thread_start(const SnapshotThreadOptions *options, cons
     size_t takers = 0;
 
     relay->options = *options;
-    link_ref(options->link);
+    connection_ref(options->conn);
     relay->cut = message_copy(cut);
     relay->errands = snapshot_jobs_new(relay->cut);
     /* The rows for a comparison seldom cross a link. */
-    relay->press = press_new(compares ? PRESS_FAST : PRESS_SMALL);
+    relay->encoder = block_encoder_new(compares ? COMPRESS_FAST : COMPRESS_SMALL);
     relay->spools = g_new0(SpoolWriter, spool_count(relay) + 1);
     relay->latch = latch_new();
     for (size_t i = 0; i < spoke_count(relay); i++) {
@@ -222,7 +222,7 @@ SnapshotThread *snapshot_thread_start(const SnapshotThreadOptions *options, cons
             return NULL;
         }
     }
-    relay->press.full_bytes = spoke_trails_block_bytes(takers);
+    relay->encoder.full_bytes = spoke_trails_block_bytes(takers);
     relay->worker = thread_start("relay", run, relay, relay->latch, NULL);
     return relay;
 }
@@ -239,14 +239,14 @@ void snapshot_thread_free(SnapshotThread *relay)
             trail_discard(trail_writer_trail(spool->writer));
         }
         trail_writer_close(spool->writer);
-        packer_clear(&spool->packer);
+        block_builder_clear(&spool->builder);
     }
     g_free(relay->spools);
-    press_clear(&relay->press);
+    block_encoder_clear(&relay->encoder);
     latch_free(relay->latch);
     snapshot_jobs_free(relay->errands);
     message_free(relay->cut);
-    link_unref(relay->options.link);
+    connection_unref(relay->options.conn);
     g_free(relay);
 }
 

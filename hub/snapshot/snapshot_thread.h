@@ -4,7 +4,7 @@
 
 #include "base/task.h"
 #include "config/config.h"
-#include "proto/link.h"
+#include "net/connection.h"
 #include "routing/output/change_counts.h"
 #include "trail/trail.h"
 
@@ -14,7 +14,7 @@ typedef struct {
     const char *source;
     const char *directory; /* for the trails */
     const ConfigTrail *trail;
-    Link *link;
+    Connection *conn;
     Alarm *ended;
     ChangeCounts *tally;
 } SnapshotThreadOptions;

@@ -8,7 +8,7 @@
 #include "certs/file_names.h"
 #include "certs/issuer.h"
 #include "certs/pem.h"
-#include "proto/node.h"
+#include "net/node.h"
 
 enum {
     RENEWAL_RETRY_MS = 60 * 60 * 1000
@@ -142,74 +142,74 @@ static void remember(HubCerts *certs, const Identity *identity, Validity validit
     g_hash_table_insert(certs->validities, identity_words(identity), g_memdup2(&validity, sizeof validity));
 }
 
-static void send_certificate(Link *link, const X509 *certificate, const char *authorities)
+static void send_certificate(Connection *conn, const X509 *certificate, const char *authorities)
 {
     g_autofree char *text = pem_format_certificate(certificate);
     Pb__Certificate message = PB__CERTIFICATE__INIT;
 
     message.certificate = text;
     message.authorities = (char *)authorities;
-    LINK_SEND(link, CERTIFICATE, certificate, &message);
+    CONNECTION_SEND(conn, CERTIFICATE, certificate, &message);
 }
 
-static void offer_renewal(const HubCerts *certs, Link *link, PeerCertificate *known)
+static void offer_renewal(const HubCerts *certs, Connection *conn, PeerCertificate *known)
 {
     g_autoptr(GError) failure = NULL;
 
     peer_certificate_clear(known);
-    known->renewal = authority_renew(certs->data_dir, link_peer_certificate(link), 0, &failure);
+    known->renewal = authority_renew(certs->data_dir, connection_peer_certificate(conn), 0, &failure);
     if (known->renewal != NULL) {
-        send_certificate(link, known->renewal, "");
+        send_certificate(conn, known->renewal, "");
         return;
     }
-    g_autofree char *words = identity_words(link_peer(link));
+    g_autofree char *words = identity_words(connection_peer(conn));
     g_autofree char *what = g_strconcat("cannot renew the certificate of ", words, NULL);
     log_error("hub", what, failure);
 }
 
-bool hub_certs_check(const HubCerts *certs, const Link *link, GError **error)
+bool hub_certs_check(const HubCerts *certs, const Connection *conn, GError **error)
 {
-    const X509 *shown = link_peer_certificate(link);
+    const X509 *shown = connection_peer_certificate(conn);
 
-    return cert_records_check(certs->data_dir, link_peer(link), certificate_validity(shown), error) &&
-           cert_records_check_key(certs->data_dir, link_peer(link), shown, error);
+    return cert_records_check(certs->data_dir, connection_peer(conn), certificate_validity(shown), error) &&
+           cert_records_check_key(certs->data_dir, connection_peer(conn), shown, error);
 }
 
-bool hub_certs_check_and_renew(HubCerts *certs, Link *link, PeerCertificate *known, GError **error)
+bool hub_certs_check_and_renew(HubCerts *certs, Connection *conn, PeerCertificate *known, GError **error)
 {
-    const Validity shown = certificate_validity(link_peer_certificate(link));
+    const Validity shown = certificate_validity(connection_peer_certificate(conn));
 
-    if (!hub_certs_check(certs, link, error)) {
+    if (!hub_certs_check(certs, conn, error)) {
         return false;
     }
     if (known->validity.until == 0) {
         known->validity = shown;
-        remember(certs, link_peer(link), shown);
+        remember(certs, connection_peer(conn), shown);
     }
     if (known->validity.until < validity_now()) {
-        g_autofree char *words = identity_words(link_peer(link));
+        g_autofree char *words = identity_words(connection_peer(conn));
         g_autofree char *when = validity_format(known->validity.until);
         error_set(error, ERROR_PROBLEM, "the certificate of %s expired at %s", words, when);
         return error_hint(error, "see `trailhub certs renew --help`");
     }
     if (begin_renewal(certs, known)) {
-        offer_renewal(certs, link, known);
+        offer_renewal(certs, conn, known);
     }
     return true;
 }
 
-void hub_certs_take_installed(HubCerts *certs, const Link *link, PeerCertificate *known)
+void hub_certs_take_installed(HubCerts *certs, const Connection *conn, PeerCertificate *known)
 {
     g_autoptr(X509) renewal = g_steal_pointer(&known->renewal);
     g_autoptr(GError) failure = NULL;
 
     /* A key that has been replaced meanwhile must not get back on record. */
-    if (renewal == NULL || !hub_certs_check(certs, link, NULL)) {
+    if (renewal == NULL || !hub_certs_check(certs, conn, NULL)) {
         return;
     }
     known->validity = certificate_validity(renewal);
-    remember(certs, link_peer(link), known->validity);
-    if (!cert_records_note_issued(certs->data_dir, link_peer(link), renewal, &failure)) {
+    remember(certs, connection_peer(conn), known->validity);
+    if (!cert_records_note_issued(certs->data_dir, connection_peer(conn), renewal, &failure)) {
         log_error("hub", "cannot record a renewal", failure);
     }
 }
@@ -219,7 +219,8 @@ static GBytes *bytes_of(ProtobufCBinaryData data)
     return g_bytes_new_static(data.data, data.len);
 }
 
-bool hub_certs_enrol(HubCerts *certs, Link *link, const Pb__Enrolment *request, Identity *identity, GError **error)
+bool hub_certs_enrol(HubCerts *certs, Connection *conn, const Pb__Enrolment *request, Identity *identity,
+                     GError **error)
 {
     g_autoptr(GBytes) secret = bytes_of(request->secret);
     g_autoptr(GBytes) key = bytes_of(request->key);
@@ -244,7 +245,7 @@ bool hub_certs_enrol(HubCerts *certs, Link *link, const Pb__Enrolment *request, 
     if (role_has_many(identity->role) && !directory_remove(spare, error)) {
         return false;
     }
-    send_certificate(link, certificate, authorities);
+    send_certificate(conn, certificate, authorities);
     remember(certs, identity, certificate_validity(certificate));
     return true;
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "config/config.h"
-#include "proto/link.h"
+#include "net/connection.h"
 
 typedef struct HubCerts HubCerts;
 
@@ -26,13 +26,13 @@ typedef struct {
 void peer_certificate_clear(PeerCertificate *known);
 
 /* Fails if the link's certificate is revoked, or an enrolment has replaced its key. */
-MUST_CHECK bool hub_certs_check(const HubCerts *certs, const Link *link, GError **error);
+MUST_CHECK bool hub_certs_check(const HubCerts *certs, const Connection *conn, GError **error);
 /* When a link opens, and now and then. Checks it, also for its expiry, and sends a renewal if one is due. */
-MUST_CHECK bool hub_certs_check_and_renew(HubCerts *certs, Link *link, PeerCertificate *known, GError **error);
-void hub_certs_take_installed(HubCerts *certs, const Link *link, PeerCertificate *known);
+MUST_CHECK bool hub_certs_check_and_renew(HubCerts *certs, Connection *conn, PeerCertificate *known, GError **error);
+void hub_certs_take_installed(HubCerts *certs, const Connection *conn, PeerCertificate *known);
 
 /* Sends the guest its certificate, and sets `*identity` to whose that is. */
-MUST_CHECK bool hub_certs_enrol(HubCerts *certs, Link *link, const Pb__Enrolment *request, Identity *identity,
+MUST_CHECK bool hub_certs_enrol(HubCerts *certs, Connection *conn, const Pb__Enrolment *request, Identity *identity,
                                 GError **error);
 /* Sets the request's time. The node's links end at their next review. Fails with ERROR_CONFIG for a node that is
  * neither in the file nor on record: a slip in the name would leave the one that was meant as it is. */

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/files.h"
-#include "proto/spec.h"
+#include "plan/spec.h"
 
 enum {
     TASK_THREADS = 4
@@ -33,7 +33,7 @@ void hub_state_note_times(HubState *hub)
     }
     for (size_t i = 0; i < hub->spoke_count; i++) {
         HubSpoke *spoke = &hub->spokes[i];
-        spoke->left_ms = spoke->link != NULL ? 0 : spoke->left_ms != 0 ? spoke->left_ms : clock_ms();
+        spoke->left_ms = spoke->conn != NULL ? 0 : spoke->left_ms != 0 ? spoke->left_ms : clock_ms();
     }
 }
 
@@ -46,18 +46,18 @@ void hub_state_note_mismatch(HubState *hub, const Identity *agent, const GError 
         return;
     }
     VersionMismatch *mismatch = source != NULL ? &source->mismatch : &spoke->mismatch;
-    const bool has_link = (source != NULL ? source->link : spoke->link) != NULL;
+    const bool has_link = (source != NULL ? source->conn : spoke->conn) != NULL;
     g_clear_error(&mismatch->cause);
     *mismatch = (VersionMismatch){cause != NULL && !has_link ? g_error_copy(cause) : NULL, clock_ms()};
     alarm_wake(hub->review);
 }
 
-uint64_t hub_state_ask_to_retry(HubState *hub, Link *link)
+uint64_t hub_state_ask_to_retry(HubState *hub, Connection *conn)
 {
     Pb__Token retry = PB__TOKEN__INIT;
 
     retry.token = ++hub->last_retry_token;
-    LINK_SEND(link, RETRY, retry, &retry);
+    CONNECTION_SEND(conn, RETRY, retry, &retry);
     return retry.token;
 }
 
@@ -99,7 +99,7 @@ Consumer feed_consumer(const Subscriber *feed)
     if (!feed->report_is_current || (feed->report->state >= PB__STATE__PAUSED && !feed->report->is_loading)) {
         return CONSUMER_AWAY;
     }
-    return feed->report->n_awaiting > 0 || feed->report->is_loading ? CONSUMER_LOADING : CONSUMER_PRESENT;
+    return feed->report->n_needs_load > 0 || feed->report->is_loading ? CONSUMER_LOADING : CONSUMER_PRESENT;
 }
 
 static void compare_specs(HubSource *source)
@@ -141,7 +141,7 @@ static void end_epoch(const HubState *hub, HubSource *source)
     }
     g_clear_pointer(&source->trails, g_hash_table_unref);
     g_clear_pointer(&source->cut, message_free);
-    g_clear_pointer(&source->unseeded, g_strfreev);
+    g_clear_pointer(&source->unfilled, g_strfreev);
     g_clear_error(&source->failure);
     source->spec_is_in_force = false;
     for (size_t i = 0; i < hub->spoke_count; i++) {

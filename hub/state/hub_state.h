@@ -16,7 +16,7 @@ typedef struct HubReload HubReload;
 typedef struct {
     const ConfigSpoke *config;
     size_t index;
-    Link *link; /* borrowed, like the sender; NULL while it is away */
+    Connection *conn; /* borrowed, like the sender; NULL while it is away */
     TrailSender *sender;
     int64_t left_ms; /* since when it is away; 0 while it is here */
     VersionMismatch mismatch;
@@ -66,7 +66,7 @@ typedef struct {
     bool is_untidy;        /* it may still publish tables that a change of spec has taken out */
     Proposing proposing;
 
-    Link *link;          /* borrowed; NULL while capture is away */
+    Connection *conn;    /* borrowed; NULL while capture is away */
     Pb__Report *report;  /* over that link, or NULL */
     int64_t reported_us; /* when it came, by this host's clock */
     uint64_t turn;       /* counts capture's links and attempts; what it was asked in an earlier one is lost */
@@ -84,7 +84,7 @@ typedef struct {
     Pb__Cut *cut;      /* the last that was routed, or NULL */
     uint64_t cut_sequence;
     GHashTable *trails; /* from a spoke's name to its Trail, or NULL */
-    char **unseeded;    /* the labels of the tables that its row store lacks; may be NULL */
+    char **unfilled;    /* the labels of the tables that its row store lacks; may be NULL */
 
     Subscriber *feeds; /* for each spoke */
     Loading loading;
@@ -132,7 +132,7 @@ void hub_state_note_times(HubState *hub);
 /* That agent speaks another protocol; or with NULL, it has been admitted. */
 void hub_state_note_mismatch(HubState *hub, const Identity *agent, const GError *cause);
 /* Has the agent try again if it has stopped. Returns the token that its report names if that try fails. */
-uint64_t hub_state_ask_to_retry(HubState *hub, Link *link);
+uint64_t hub_state_ask_to_retry(HubState *hub, Connection *conn);
 
 /* Drops all that is known of the source's epoch, and starts on this one. */
 void source_begin_epoch(HubSource *source, uint64_t epoch);

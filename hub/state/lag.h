@@ -3,8 +3,8 @@
  * Commits bear the source's time, which the hub learns from capture's gauges. No other host's clock plays a part. */
 #pragma once
 
-#include "proto/link.pb-c.h"
 #include "proto/position.h"
+#include "proto/protocol.pb-c.h"
 
 /* What the hub keeps of capture's reports, beyond their link. Starts zeroed. Times are by the hub's clock. */
 typedef struct {

@@ -2,7 +2,7 @@
 
 #include "base/log.h"
 #include "base/marker.h"
-#include "proto/runner.h"
+#include "net/agent_runner.h"
 
 struct Pauses {
     char *directory;

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "certs/validity.h"
 #include "hub/status/status_summary.h"
-#include "proto/runner.h"
+#include "net/agent_runner.h"
 
 #include <inttypes.h>
 
@@ -208,12 +208,12 @@ static void note_source(const NoticeSubject *subject)
         add(subject, SEVERITY_ERROR, "table", "%s leaves a table out: %s%s", subject->who, feed->problems[i],
             strstr(feed->problems[i], HINT_LEAD) != NULL ? "" : HINT_LEAD "trailhub check");
     }
-    if (feed->n_unseeded > 0) {
-        g_autofree char *listing = listing_of_tables(&(GPtrArray){(void **)feed->unseeded, (guint)feed->n_unseeded});
+    if (feed->n_unfilled > 0) {
+        g_autofree char *listing = listing_of_tables(&(GPtrArray){(void **)feed->unfilled, (guint)feed->n_unfilled});
         add(subject, SEVERITY_NOTE, "seeding", "%s has yet to read these tables into its row store: %s", hub, listing);
     }
-    for (size_t i = 0; i < feed->n_strays; i++) {
-        g_autofree char *cause = printable_of(feed->strays[i]);
+    for (size_t i = 0; i < feed->n_skipped_tables; i++) {
+        g_autofree char *cause = printable_of(feed->skipped_tables[i]);
         add(subject, SEVERITY_WARNING, "stray",
             "%s sends a table to no spoke: %s" HINT_LEAD
             "give it an entry of its own, with a rule or `skip: true`, and run: trailhub reload",
@@ -270,11 +270,11 @@ static void note_spoke(const NoticeSubject *subject)
             "to see them: trailhub discards %s" HINT_LEAD "to mend the tables: trailhub verify --repair %s",
             subject->who, listing, subject->name, subject->name);
     }
-    if (report->n_awaiting > 0 && report->interruption[0] != '\0') {
+    if (report->n_needs_load > 0 && report->interruption[0] != '\0') {
         add(subject, SEVERITY_WARNING, "interrupted", "%s tries a load again, because the last was interrupted: %s",
             subject->who, report->interruption);
     }
-    note_tables(subject, "awaiting", "awaits a load of", report->awaiting, report->n_awaiting);
+    note_tables(subject, "awaiting", "awaits a load of", report->needs_load, report->n_needs_load);
     note_tables(subject, "retired", "keeps the rows of tables that are no longer replicated", report->retired,
                 report->n_retired);
 }

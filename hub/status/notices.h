@@ -1,7 +1,7 @@
 /* Puts into words what a Pb__Status shows to be wrong or worth knowing, with the remedies. No I/O. */
 #pragma once
 
-#include "proto/link.pb-c.h"
+#include "proto/protocol.pb-c.h"
 
 #include <glib.h>
 #include <jansson.h>

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "hub/snapshot/snapshot_scheduler.h"
-#include "proto/runner.h"
+#include "net/agent_runner.h"
 
 /* Of spokes' tables: more would hold the loop up for long, and might not fit a frame. */
 enum {
@@ -57,11 +57,11 @@ static void show_absence(Pb__FeedStatus *status, const HubState *hub, const Vers
 
 static void describe_tables(const HubSource *source, Pb__FeedStatus *status)
 {
-    for (size_t i = 0; source->unseeded != NULL && source->unseeded[i] != NULL; i++) {
-        MESSAGE_APPEND(status, unseeded, g_strdup(source->unseeded[i]));
+    for (size_t i = 0; source->unfilled != NULL && source->unfilled[i] != NULL; i++) {
+        MESSAGE_APPEND(status, unfilled, g_strdup(source->unfilled[i]));
     }
-    for (size_t i = 0; source->cut != NULL && i < source->cut->plan->n_strays; i++) {
-        MESSAGE_APPEND(status, strays, g_strdup(source->cut->plan->strays[i]));
+    for (size_t i = 0; source->cut != NULL && i < source->cut->plan->n_skipped_tables; i++) {
+        MESSAGE_APPEND(status, skipped_tables, g_strdup(source->cut->plan->skipped_tables[i]));
     }
     for (size_t i = 0; source->cut != NULL && i < source->cut->plan->n_tables; i++) {
         const Pb__Table *table = source->cut->plan->tables[i];
@@ -151,7 +151,7 @@ static Pb__FeedStatus *describe_feed(const HubSource *source, const HubSpoke *sp
     status->backlog_bytes = progress.pending_us != 0 ? usage.backlog_bytes : 0;
     status->is_dropped = trail != NULL && trail_consumer_is_dropped(trail);
     status->is_held = pauses_contain(source->hub->holds, ROLE_SPOKE, name);
-    status->lacks_ledger = !feed->report->has_ledger;
+    status->lacks_target_state = !feed->report->has_target_state;
     status->total = change_counts_describe_total(source->tally, name);
     if (!feed->report_is_current) {
         show_absence(status, source->hub, &spoke->mismatch, spoke->left_ms);
@@ -223,8 +223,8 @@ static void remove_values(Pb__FeedStatus *feed)
     remove_values_from(&feed->report->error);
     remove_values_from(&feed->report->had_stopped);
     remove_values_from(&feed->report->interruption);
-    for (size_t i = 0; i < feed->n_strays; i++) {
-        message_take_text(&feed->strays[i], error_without_values(feed->strays[i]));
+    for (size_t i = 0; i < feed->n_skipped_tables; i++) {
+        message_take_text(&feed->skipped_tables[i], error_without_values(feed->skipped_tables[i]));
     }
     for (size_t i = 0; i < feed->n_problems; i++) {
         remove_values_from(&feed->problems[i]);

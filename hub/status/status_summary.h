@@ -1,7 +1,7 @@
 /* What every view of a Pb__Status says alike. No I/O. */
 #pragma once
 
-#include "proto/link.pb-c.h"
+#include "proto/protocol.pb-c.h"
 
 #include <glib.h>
 

@@ -1,5 +1,6 @@
 #include "postgres/catalog/catalog.h"
 
+#include "plan/spoke_view.h"
 #include "postgres/catalog/column_enums.sql.h"
 #include "postgres/catalog/columns.sql.h"
 #include "postgres/catalog/event_trigger_state.sql.h"
@@ -13,7 +14,6 @@
 #include "postgres/catalog/unique_indexes.sql.h"
 #include "postgres/client/quote.h"
 #include "proto/message.h"
-#include "proto/projection.h"
 
 #include <xxhash.h>
 
@@ -61,7 +61,7 @@ static CatalogTable *table_new(Pb__Table *bare, const Pb__TableSpec *spec)
     bare->where = g_strdup(spec->where);
     bare->otherwise = g_strdup(spec->otherwise);
     for (size_t i = 0; i < spec->n_map; i++) {
-        MESSAGE_APPEND(bare, map, (Pb__Formula *)message_copy(spec->map[i]));
+        MESSAGE_APPEND(bare, map, (Pb__MappedColumn *)message_copy(spec->map[i]));
     }
     return table;
 }

@@ -1,8 +1,8 @@
 #include "postgres/catalog/foreign_keys.h"
 
+#include "plan/spoke_view.h"
 #include "postgres/catalog/foreign_keys.sql.h"
 #include "postgres/client/quote.h"
-#include "proto/projection.h"
 
 enum {
     CHILD,

@@ -1,10 +1,10 @@
 #include "postgres/catalog/replica_identity.h"
 
+#include "plan/spoke_view.h"
+#include "plan/table_links.h"
 #include "postgres/admin/trailhub_schema.h"
 #include "postgres/catalog/shared_leaves.sql.h"
 #include "postgres/client/quote.h"
-#include "proto/kin.h"
-#include "proto/projection.h"
 
 static bool has_leaf(GHashTable *set, const CatalogLeaf *leaf)
 {
@@ -139,7 +139,7 @@ void identity_policy_apply(const IdentityPolicy *policy, CatalogTable *table)
                                                              leaf->indexes, full_policy(policy, leaf));
     }
     if (table->unique_count <= table_has_firm_key(table->table) ||
-        !(entry_has_kin(table->spec) || table_is_settled(table->table))) {
+        !(entry_has_links(table->spec) || table_is_routed_at_commit(table->table))) {
         g_clear_pointer(&table->table->guarded, g_free);
         table->table->n_guarded = 0;
     }

@@ -1,7 +1,7 @@
 #include "postgres/catalog/row_identity.h"
 
+#include "plan/table_links.h"
 #include "postgres/catalog/column_names.h"
-#include "proto/kin.h"
 #include "proto/message.h"
 #include "proto/record.h"
 

@@ -1,8 +1,8 @@
 #include "postgres/catalog/type_layouts.h"
 
+#include "plan/type_oids.h"
 #include "postgres/catalog/type_layouts.sql.h"
 #include "postgres/client/quote.h"
-#include "proto/type_oids.h"
 
 GHashTable *type_layouts_read(Database *database, const GArray *types, GError **error)
 {

@@ -1,7 +1,7 @@
 #include "postgres/compat/map_compile.h"
 
+#include "plan/spoke_view.h"
 #include "postgres/client/quote.h"
-#include "proto/projection.h"
 
 #define INPUT "trailhub_input_"
 
@@ -139,7 +139,7 @@ static bool find_type(const MapCompiler *compiler, const char *expression, MapEx
 
 static bool compile_formula(const MapCompiler *compiler, MapExpression *computation, GHashTable *wanted, GError **error)
 {
-    const Pb__Formula *formula = computation->formula;
+    const Pb__MappedColumn *formula = computation->formula;
     const char *type = wanted != NULL ? g_hash_table_lookup(wanted, formula->column) : NULL;
     g_autoptr(GString) expression = g_string_new(NULL);
 

@@ -5,7 +5,7 @@
 #include "proto/plan.pb-c.h"
 
 typedef struct {
-    const Pb__Formula *formula;
+    const Pb__MappedColumn *formula;
     GArray *inputs; /* indexes of the columns that it reads */
     char *type;     /* of its result */
     bool is_immutable;

@@ -1,15 +1,15 @@
 #include "postgres/compat/source_summary.h"
 
+#include "plan/generated_columns.h"
+#include "plan/spoke_view.h"
+#include "plan/type_oids.h"
 #include "postgres/client/quote.h"
 #include "postgres/compat/constraints.sql.h"
 #include "postgres/compat/stricter_constraints.sql.h"
 #include "postgres/definition/definition.h"
 #include "postgres/definition/locale.h"
 #include "postgres/definition/required_objects.h"
-#include "proto/appended.h"
 #include "proto/message.h"
-#include "proto/projection.h"
-#include "proto/type_oids.h"
 
 typedef struct {
     SourceSummary *outline;
@@ -113,7 +113,7 @@ SourceSummary *source_summary_read(Database *database, const GPtrArray *tables, 
     *outline = (SourceSummary){.tables = g_ptr_array_new_with_free_func(message_free),
                                .generating = g_hash_table_new_full(NULL, NULL, NULL, message_free)};
     for (guint i = 0; i < tables->len; i++) {
-        g_ptr_array_add(outline->tables, table_as_sent(tables->pdata[i]));
+        g_ptr_array_add(outline->tables, spoke_view_of_table(tables->pdata[i]));
     }
     g_autoptr(PGresult) constraints =
         query_constraints(tables, database, "SELECT coalesce(json_object_agg(place, own), '{}') FROM own", NULL, error);

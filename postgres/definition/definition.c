@@ -1,5 +1,6 @@
 #include "postgres/definition/definition.h"
 
+#include "plan/spoke_view.h"
 #include "postgres/client/quote.h"
 #include "postgres/definition/index_definitions.sql.h"
 #include "postgres/definition/locale.h"
@@ -7,7 +8,6 @@
 #include "postgres/definition/row_security.h"
 #include "postgres/definition/sequences.h"
 #include "proto/message.h"
-#include "proto/projection.h"
 
 /* Of index_definitions.sql. */
 enum {
@@ -27,12 +27,12 @@ enum {
 static void check_inputs(const Pb__Table *table, Pb__ColumnDefinition *column)
 {
     for (size_t i = 0; i < column->n_inputs; i++) {
-        if (table_withholds(table, column->inputs[i])) {
+        if (table_excludes(table, column->inputs[i])) {
             message_take_text(&column->obstacle,
                               g_strdup("it reads a column that is withheld; withhold both or neither"));
             message_take_text(&column->generation, g_strdup("NULL"));
             message_clear_texts(&column->inputs, &column->n_inputs);
-        } else if (table_formula(table, column->inputs[i]) != NULL) {
+        } else if (table_mapped_column(table, column->inputs[i]) != NULL) {
             message_take_text(&column->obstacle, g_strdup_printf("it reads %s, which is mapped", column->inputs[i]));
         }
     }
@@ -45,11 +45,11 @@ static void project_columns(Pb__TableDefinition *definition, const Pb__Table *ta
 
     for (size_t i = 0; i < definition->n_columns; i++) {
         Pb__ColumnDefinition *column = definition->columns[i];
-        if (table_withholds(table, column->name)) {
+        if (table_excludes(table, column->name)) {
             message_free(column);
             continue;
         }
-        if (table_formula(table, column->name) != NULL) {
+        if (table_mapped_column(table, column->name) != NULL) {
             message_take_text(&column->generation, NULL);
             message_clear_texts(&column->inputs, &column->n_inputs);
         }
@@ -73,7 +73,7 @@ static bool name_columns(const Pb__TableDefinition *definition, const Pb__Table 
             const Pb__ColumnDefinition *column = definition->columns[i];
             if (column->attnum == attnum) {
                 MESSAGE_APPEND(index, columns, g_strdup(column->name));
-                are_sent = are_sent && !table_withholds(table, column->name);
+                are_sent = are_sent && !table_excludes(table, column->name);
             }
         }
     }
@@ -110,7 +110,7 @@ static Pb__IndexDefinition *take_index(Pb__TableDefinition *definition, const Pb
         stop_enforcing(index);
     }
     for (size_t i = 0; index->lenient[0] != '\0' && i < index->n_columns; i++) {
-        if (table_formula(table, index->columns[i]) != NULL) {
+        if (table_mapped_column(table, index->columns[i]) != NULL) {
             message_take_text(&index->obstacle, g_strdup("it is on a column that is mapped"));
         }
     }
@@ -178,19 +178,19 @@ static Pb__TableDefinition *read_table(Database *database, const Pb__Table *tabl
                                        GError **error)
 {
     g_autoptr(Pb__TableDefinition) definition = MESSAGE_NEW(table_definition);
-    g_autoptr(GString) withheld = array_new();
+    g_autoptr(GString) excluded = array_new();
     g_autoptr(GString) lost_indexes = array_new();
     Requirements requirements = {0};
 
-    for (size_t i = 0; i < table->n_withheld; i++) {
-        array_add(withheld, table->withheld[i]->name);
+    for (size_t i = 0; i < table->n_excluded; i++) {
+        array_add(excluded, table->excluded[i]->name);
     }
     if (!column_definitions_read(database, table->label, &definition->columns, &definition->n_columns, &requirements,
                                  error) ||
         (extent >= READ_INDEXES && !read_indexes(database, definition, table, lost_indexes, &requirements, error)) ||
         (extent == READ_SOURCE && (!read_extension(database, definition, table, &requirements, error) ||
                                    (definition->row_security = row_security_read(database, table, error)) == NULL)) ||
-        (requirements.may_have_needs && !required_objects_read(database, table->label, withheld->str, lost_indexes->str,
+        (requirements.may_have_needs && !required_objects_read(database, table->label, excluded->str, lost_indexes->str,
                                                                definition, &requirements, error))) {
         return NULL;
     }

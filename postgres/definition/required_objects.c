@@ -1,5 +1,6 @@
 #include "postgres/definition/required_objects.h"
 
+#include "plan/type_oids.h"
 #include "postgres/client/quote.h"
 #include "postgres/definition/collation_definitions.sql.h"
 #include "postgres/definition/definition_adapt.h"
@@ -7,7 +8,6 @@
 #include "postgres/definition/locale.h"
 #include "postgres/definition/required_objects.sql.h"
 #include "proto/message.h"
-#include "proto/type_oids.h"
 
 typedef struct {
     Database *database;

@@ -24,8 +24,8 @@ static bool is_sent_unchanged(const Pb__Table *table, int64_t attnum)
 {
     bool is_sent = attnum > 0;
 
-    for (size_t i = 0; is_sent && i < table->n_withheld; i++) {
-        is_sent = table->withheld[i]->attnum != attnum;
+    for (size_t i = 0; is_sent && i < table->n_excluded; i++) {
+        is_sent = table->excluded[i]->attnum != attnum;
     }
     for (size_t i = 0; is_sent && i < table->n_overwritten; i++) {
         is_sent = table->overwritten[i]->attnum != attnum;
@@ -35,7 +35,7 @@ static bool is_sent_unchanged(const Pb__Table *table, int64_t attnum)
 
 static const char *find_obstacle(const PGresult *result, int row, const Pb__Table *table)
 {
-    bool is_sent = !result_bool(result, row, POLICY_READS_ROW) || (table->n_withheld == 0 && table->n_map == 0);
+    bool is_sent = !result_bool(result, row, POLICY_READS_ROW) || (table->n_excluded == 0 && table->n_map == 0);
 
     for (char *numbers = PQgetvalue(result, row, POLICY_COLUMNS); is_sent && *numbers != '\0';) {
         is_sent = is_sent_unchanged(table, g_ascii_strtoll(numbers, &numbers, 10));

@@ -1,10 +1,10 @@
 #include "postgres/definition/sequences.h"
 
+#include "plan/spec.h"
+#include "plan/spoke_view.h"
 #include "postgres/client/quote.h"
 #include "postgres/definition/sequences.sql.h"
 #include "proto/message.h"
-#include "proto/projection.h"
-#include "proto/spec.h"
 
 #include <inttypes.h>
 
@@ -58,7 +58,7 @@ static const Pb__Table *table_at(GHashTable *by_oid, const PGresult *rows, int r
 
 static bool is_sent(const Pb__Table *table, const char *column)
 {
-    return !table_withholds(table, column) && table_formula(table, column) == NULL;
+    return !table_excludes(table, column) && table_mapped_column(table, column) == NULL;
 }
 
 Pb__Sequences *sequences_from(const PGresult *rows, Pb__Table *const *tables, size_t count)

@@ -1,6 +1,6 @@
 #include "routing/compile/plan_rules.h"
 
-#include "proto/kin.h"
+#include "plan/table_links.h"
 
 #include <xxhash.h>
 
@@ -47,10 +47,10 @@ uint64_t *table_rule_hashes(const TableRule *ruling)
     uint64_t *hashes = g_new(uint64_t, ruling->plan->n_spokes + 1);
 
     rule_hashes(ruling->table->where, ruling->table->otherwise, ruling->plan->spokes, ruling->plan->n_spokes, hashes);
-    for (size_t i = 0; i < ruling->table->n_kin; i++) {
-        const int64_t giver = plan_find_giver(ruling->plan, ruling->table, ruling->table->kin[i]);
+    for (size_t i = 0; i < ruling->table->n_links; i++) {
+        const int64_t anchor = plan_find_anchor(ruling->plan, ruling->table, ruling->table->links[i]);
         g_autofree uint64_t *given =
-            giver >= 0 ? table_rule_hashes(&(TableRule){ruling->plan, NULL, ruling->plan->tables[giver]}) : NULL;
+            anchor >= 0 ? table_rule_hashes(&(TableRule){ruling->plan, NULL, ruling->plan->tables[anchor]}) : NULL;
 
         for (size_t spoke = 0; given != NULL && spoke < ruling->plan->n_spokes; spoke++) {
             hashes[spoke] = XXH64(&(uint64_t){GUINT64_TO_BE(given[spoke])}, sizeof(uint64_t), hashes[spoke]);

@@ -1,6 +1,6 @@
 #include "routing/follow/commit_router.h"
 
-#include "proto/kin.h"
+#include "plan/table_links.h"
 
 #define STALLED_REASON "the hub's row store lacks rows that it depends on"
 
@@ -91,7 +91,7 @@ static void version_find(Version *version, const StoredTable *member, const GStr
     Cursor found;
 
     version_read(version, member,
-                 drawer_get(member->rows, cursor_over_string(key), &found) ? found : cursor_over(NULL, 0));
+                 store_map_get(member->rows, cursor_over_string(key), &found) ? found : cursor_over(NULL, 0));
 }
 
 /* --- Taking changes */
@@ -108,10 +108,10 @@ static void update_indexes(CommitRouter *settler, const StoredTable *member, con
         const bool stays = had && has && g_string_equal(settler->entries[0], settler->entries[1]);
 
         if (had && !stays) {
-            drawer_remove(member->indexes->pdata[i], cursor_over_string(settler->entries[0]));
+            store_map_remove(member->indexes->pdata[i], cursor_over_string(settler->entries[0]));
         }
         if (has && !stays) {
-            drawer_put(member->indexes->pdata[i], cursor_over_string(settler->entries[1]), cursor_over(NULL, 0));
+            store_map_put(member->indexes->pdata[i], cursor_over_string(settler->entries[1]), cursor_over(NULL, 0));
         }
     }
 }
@@ -131,18 +131,18 @@ static void note_change(CommitRouter *settler, StoredTable *member, bool is_upda
     Cursor found;
 
     member->has_lost_values = member->has_lost_values || settler->before.count > 0;
-    if (drawer_add(member->touched, key, note_of(settler, touch, cursor_over_string(settler->before.bytes)))) {
+    if (store_map_add(member->touched, key, note_of(settler, touch, cursor_over_string(settler->before.bytes)))) {
         const uint64_t number = GUINT64_TO_BE(member->changed_rows);
 
         member->changed_rows++;
-        if (touch == UPDATED_LATER && table_is_settled(member->table)) {
-            drawer_put(member->updates, cursor_over(&number, sizeof number), key);
+        if (touch == UPDATED_LATER && table_is_routed_at_commit(member->table)) {
+            store_map_put(member->updates, cursor_over(&number, sizeof number), key);
         }
-    } else if (drawer_get(member->touched, key, &found)) {
+    } else if (store_map_get(member->touched, key, &found)) {
         const unsigned earlier = cursor_u8(&found);
 
         if (earlier < AGAIN) {
-            drawer_put(member->touched, key, note_of(settler, earlier + AGAIN, found));
+            store_map_put(member->touched, key, note_of(settler, earlier + AGAIN, found));
         }
     }
 }
@@ -157,9 +157,9 @@ static void replace(CommitRouter *settler, StoredTable *member, const Value *row
     }
     stored_row_write(settler->after.bytes, member->table, row, count);
     if (count > 0) {
-        drawer_put(member->rows, key, cursor_over_string(settler->after.bytes));
+        store_map_put(member->rows, key, cursor_over_string(settler->after.bytes));
     } else {
-        drawer_remove(member->rows, key);
+        store_map_remove(member->rows, key);
     }
     update_indexes(settler, member, count > 0 ? row : NULL);
 }
@@ -216,7 +216,7 @@ static void take_truncation(CommitRouter *settler, StoredTable *member)
 {
     Cursor found;
 
-    for (g_string_truncate(settler->key, 0); drawer_next(member->rows, settler->key, &found);) {
+    for (g_string_truncate(settler->key, 0); store_map_next(member->rows, settler->key, &found);) {
         version_read(&settler->before, member, found);
         replace(settler, member, NULL, 0);
     }
@@ -271,21 +271,21 @@ typedef enum {
 } News;
 
 /* Touches the rows that take their spokes from a support which has changed. */
-static void touch_takers(CommitRouter *settler, StoredTable *member, const FollowLink *bond, Drawer *index)
+static void touch_takers(CommitRouter *settler, StoredTable *member, const FollowLink *bond, StoreMap *index)
 {
     GString *value = g_string_truncate(settler->entries[0], 0);
     GString *entry = settler->entries[1];
     Cursor found;
 
-    while (drawer_next(bond->shaken, value, &found)) {
+    while (store_map_next(bond->shaken, value, &found)) {
         if (!follow_link_has_changed(bond, settler->keeper->kinship->tallying, cursor_over_string(value), found)) {
             continue;
         }
         g_string_append_len(g_string_truncate(entry, 0), value->str, (gssize)value->len);
-        while (drawer_next(index, entry, &found) && entry->len > value->len &&
+        while (store_map_next(index, entry, &found) && entry->len > value->len &&
                memcmp(entry->str, value->str, value->len) == 0) {
-            drawer_add(member->touched, cursor_over(entry->str + value->len, entry->len - value->len),
-                       note_of(settler, UNCHANGED, cursor_over(NULL, 0)));
+            store_map_add(member->touched, cursor_over(entry->str + value->len, entry->len - value->len),
+                          note_of(settler, UNCHANGED, cursor_over(NULL, 0)));
             member->has_shaken_rows = true;
         }
     }
@@ -384,14 +384,14 @@ static bool gives_alike(const CommitRouter *settler, const FollowLink *bond)
 
 static void pass_on(CommitRouter *settler, const StoredTable *member)
 {
-    const GPtrArray *gives = relatives_of(settler, member)->gives;
+    const GPtrArray *is_anchor = relatives_of(settler, member)->is_anchor;
     LinkWorkspace *tallying = settler->keeper->kinship->tallying;
 
-    for (guint i = 0; i < gives->len; i++) {
-        if (!gives_alike(settler, gives->pdata[i])) {
-            follow_link_count(gives->pdata[i], tallying, settler->before.row, settler->before.set,
+    for (guint i = 0; i < is_anchor->len; i++) {
+        if (!gives_alike(settler, is_anchor->pdata[i])) {
+            follow_link_count(is_anchor->pdata[i], tallying, settler->before.row, settler->before.set,
                               -(int64_t)settler->before.count);
-            follow_link_count(gives->pdata[i], tallying, settler->after.row, settler->after.set,
+            follow_link_count(is_anchor->pdata[i], tallying, settler->after.row, settler->after.set,
                               (int64_t)settler->after.count);
         }
     }
@@ -427,7 +427,7 @@ static bool settle_row(CommitRouter *settler, StoredTable *member, Cursor note, 
         stored_tables_invalidate(settler->keeper, member);
         return true;
     }
-    if (table_is_settled(member->table) &&
+    if (table_is_routed_at_commit(member->table) &&
         (!send_versions(settler, member, noted >= AGAIN, news, error) ||
          ((news & ARRIVALS) && touch != UNCHANGED && !count_unrouted(settler, member, error)))) {
         return false;
@@ -444,7 +444,7 @@ static bool settle_touched(CommitRouter *settler, StoredTable *member, const uns
     Cursor note;
 
     g_string_truncate(settler->key, 0);
-    while (sound && member->touched != NULL && drawer_next(member->touched, settler->key, &note)) {
+    while (sound && member->touched != NULL && store_map_next(member->touched, settler->key, &note)) {
         sound = settle_row(settler, member, note, news_by_touch, error);
     }
     return sound;
@@ -457,13 +457,13 @@ static bool settle_updates(CommitRouter *settler, StoredTable *member, GError **
     bool sound = true;
     Cursor found;
 
-    while (sound && member->touched != NULL && drawer_next(member->updates, number, &found)) {
+    while (sound && member->touched != NULL && store_map_next(member->updates, number, &found)) {
         g_string_append_len(g_string_truncate(settler->key, 0), (const char *)found.at, (gssize)cursor_left(&found));
-        sound = !drawer_get(member->touched, cursor_over_string(settler->key), &found) ||
+        sound = !store_map_get(member->touched, cursor_over_string(settler->key), &found) ||
                 settle_row(settler, member, found, news, error);
     }
     if (member->touched != NULL && number->len > 0) {
-        drawer_empty(member->updates);
+        store_map_empty(member->updates);
     }
     return sound;
 }
@@ -474,7 +474,7 @@ static bool settle_rows(CommitRouter *settler, StoredTable *member, GError **err
     static const unsigned early[] = {DEPARTURES, DEPARTURES | UPDATES, DEPARTURES, DEPARTURES};
     static const unsigned late[] = {ARRIVALS, ARRIVALS, ARRIVALS, UPDATES | ARRIVALS};
 
-    if (member->changed_rows <= 1 || !member->has_lost_values || !table_is_settled(member->table)) {
+    if (member->changed_rows <= 1 || !member->has_lost_values || !table_is_routed_at_commit(member->table)) {
         return settle_touched(settler, member, at_once, error);
     }
     return settle_touched(settler, member, early, error) && settle_updates(settler, member, error) &&
@@ -495,7 +495,7 @@ static bool settle_member(CommitRouter *settler, StoredTable *member, GError **e
             return false;
         }
         if (member->touched != NULL) {
-            drawer_empty(member->touched);
+            store_map_empty(member->touched);
         }
     }
     member->changed_rows = 0;
@@ -504,7 +504,7 @@ static bool settle_member(CommitRouter *settler, StoredTable *member, GError **e
         FollowLink *bond = takes->pdata[i];
 
         if (bond->is_shaken && bond->shaken != NULL) {
-            drawer_empty(bond->shaken);
+            store_map_empty(bond->shaken);
         }
         bond->is_shaken = false;
     }

@@ -1,6 +1,6 @@
 #include "routing/follow/follow_link.h"
 
-#include "proto/kin.h"
+#include "plan/table_links.h"
 
 #include <stdlib.h>
 #include <xxhash.h>
@@ -79,22 +79,22 @@ static uint64_t hash_part(uint64_t seed, uint32_t oid, const Pb__Column *column,
     return XXH64(words, sizeof words, seed);
 }
 
-static bool pair_columns(FollowLink *bond, const Pb__Table *taker, const Pb__Table *giver, const Pb__Kin *kin)
+static bool pair_columns(FollowLink *bond, const Pb__Table *taker, const Pb__Table *anchor, const Pb__TableLink *kin)
 {
     for (size_t i = 0; i < kin->n_own; i++) {
         const int64_t own = table_find_column(taker, kin->own[i]);
-        const int64_t theirs = table_find_column(giver, kin->theirs[i]);
+        const int64_t theirs = table_find_column(anchor, kin->theirs[i]);
 
         if (own < 0 || theirs < 0) {
             return false;
         }
-        const Pb__Column *referenced = kin->is_parent ? giver->columns[theirs] : taker->columns[own];
+        const Pb__Column *referenced = kin->is_parent ? anchor->columns[theirs] : taker->columns[own];
         const KeyPart ours = {(uint32_t)own, column_slack(taker->columns[own], referenced)};
-        const KeyPart others = {(uint32_t)theirs, column_slack(giver->columns[theirs], referenced)};
+        const KeyPart others = {(uint32_t)theirs, column_slack(anchor->columns[theirs], referenced)};
         g_array_append_val(bond->own, ours);
         g_array_append_val(bond->theirs, others);
         bond->own_hash = hash_part(bond->own_hash, taker->oid, taker->columns[own], ours.slack);
-        bond->support_hash = hash_part(bond->support_hash, giver->oid, giver->columns[theirs], others.slack);
+        bond->support_hash = hash_part(bond->support_hash, anchor->oid, anchor->columns[theirs], others.slack);
     }
     return true;
 }
@@ -102,23 +102,23 @@ static bool pair_columns(FollowLink *bond, const Pb__Table *taker, const Pb__Tab
 FollowLink *follow_link_new(const Pb__Plan *plan, uint32_t taker, size_t index, GError **error)
 {
     const Pb__Table *table = plan->tables[taker];
-    const Pb__Kin *kin = table->kin[index];
-    const int64_t giver = plan_find_giver(plan, table, kin);
+    const Pb__TableLink *kin = table->links[index];
+    const int64_t anchor = plan_find_anchor(plan, table, kin);
     FollowLink *bond = g_new(FollowLink, 1);
 
     *bond = (FollowLink){.taker = taker,
-                         .giver = (uint32_t)giver,
+                         .anchor = (uint32_t)anchor,
                          .is_parent = kin->is_parent,
                          .own = g_array_new(FALSE, FALSE, sizeof(KeyPart)),
                          .theirs = g_array_new(FALSE, FALSE, sizeof(KeyPart)),
                          .own_hash = index};
-    if (giver < 0 || !table_is_kept(plan->tables[giver]) || kin->n_own != kin->n_theirs ||
-        !pair_columns(bond, table, plan->tables[giver], kin)) {
+    if (anchor < 0 || !table_is_in_row_store(plan->tables[anchor]) || kin->n_own != kin->n_theirs ||
+        !pair_columns(bond, table, plan->tables[anchor], kin)) {
         follow_link_free(bond);
         error_set(error, ERROR_CORRUPT, "the plan lacks what %s takes its spokes from", table->label);
         return NULL;
     }
-    g_autofree uint64_t *rules = table_rule_hashes(&(TableRule){plan, NULL, plan->tables[giver]});
+    g_autofree uint64_t *rules = table_rule_hashes(&(TableRule){plan, NULL, plan->tables[anchor]});
     bond->support_hash = XXH64(rules, plan->n_spokes * sizeof *rules, bond->support_hash + bond->own_hash);
     return bond;
 }
@@ -155,8 +155,8 @@ static Cursor find_support(const FollowLink *bond, Cursor key, Moment moment)
 {
     Cursor support;
 
-    return (moment == AS_IT_WAS && bond->is_shaken && drawer_get(bond->shaken, key, &support)) ||
-                   drawer_get(bond->support, key, &support)
+    return (moment == AS_IT_WAS && bond->is_shaken && store_map_get(bond->shaken, key, &support)) ||
+                   store_map_get(bond->support, key, &support)
                ? support
                : cursor_over(NULL, 0);
 }
@@ -187,13 +187,13 @@ void follow_link_count(FollowLink *bond, LinkWorkspace *tallying, const Value *r
     }
     end_run(value, &run);
     if (bond->shaken != NULL) {
-        drawer_add(bond->shaken, key, cursor_over(value->str, earlier_bytes));
+        store_map_add(bond->shaken, key, cursor_over(value->str, earlier_bytes));
         bond->is_shaken = true;
     }
     if (value->len > earlier_bytes) {
-        drawer_put(bond->support, key, cursor_over(value->str + earlier_bytes, value->len - earlier_bytes));
+        store_map_put(bond->support, key, cursor_over(value->str + earlier_bytes, value->len - earlier_bytes));
     } else {
-        drawer_remove(bond->support, key);
+        store_map_remove(bond->support, key);
     }
 }
 

@@ -1,13 +1,14 @@
-/* One Pb__Kin at work. For each value of its columns, a drawer counts the giver's rows on each spoke: its *support*. */
+/* One Pb__TableLink at work. For each value of its columns, a drawer counts the giver's rows on each spoke: its
+ * *support*. */
 #pragma once
 
 #include "routing/compile/plan_rules.h"
 #include "routing/follow/row_key.h"
-#include "trail/row_store.h"
+#include "store/row_store.h"
 
 typedef struct {
     uint32_t taker; /* indexes into the plan */
-    uint32_t giver;
+    uint32_t anchor;
     bool is_parent;
     GArray *own; /* of KeyPart, like `theirs` */
     GArray *theirs;
@@ -15,9 +16,9 @@ typedef struct {
     uint64_t support_hash; /* and this with all that decides the support */
 
     /* For its owner to set. */
-    Drawer *support; /* NULL while it is not kept */
-    Drawer *shaken;  /* if not NULL, is given each support as it was before it first changes */
-    bool is_shaken;  /* that has any */
+    StoreMap *support; /* NULL while it is not kept */
+    StoreMap *shaken;  /* if not NULL, is given each support as it was before it first changes */
+    bool is_shaken;    /* that has any */
 } FollowLink;
 
 /* Fails with ERROR_CORRUPT if the plan does not bear the taker's `kin[index]` out. */

@@ -1,6 +1,6 @@
 #include "routing/follow/link_graph.h"
 
-#include "proto/kin.h"
+#include "plan/table_links.h"
 
 LinkGraph *link_graph_new(const Pb__Plan *plan, GError **error)
 {
@@ -13,8 +13,8 @@ LinkGraph *link_graph_new(const Pb__Plan *plan, GError **error)
         kinship->tables[i] = (TableLinks){g_ptr_array_new(), g_ptr_array_new()};
     }
     for (uint32_t i = 0; i < plan->n_tables; i++) {
-        for (size_t k = 0; table_is_kept(plan->tables[i]) && !plan->tables[i]->is_lost && k < plan->tables[i]->n_kin;
-             k++) {
+        for (size_t k = 0;
+             table_is_in_row_store(plan->tables[i]) && !plan->tables[i]->is_lost && k < plan->tables[i]->n_links; k++) {
             FollowLink *bond = follow_link_new(plan, i, k, error);
 
             if (bond == NULL) {
@@ -22,7 +22,7 @@ LinkGraph *link_graph_new(const Pb__Plan *plan, GError **error)
             }
             g_ptr_array_add(kinship->bonds, bond);
             g_ptr_array_add(kinship->tables[i].takes, bond);
-            g_ptr_array_add(kinship->tables[bond->giver].gives, bond);
+            g_ptr_array_add(kinship->tables[bond->anchor].is_anchor, bond);
         }
     }
     return g_steal_pointer(&kinship);
@@ -32,7 +32,7 @@ void link_graph_free(LinkGraph *kinship)
 {
     for (size_t i = 0; i < kinship->plan->n_tables; i++) {
         g_ptr_array_unref(kinship->tables[i].takes);
-        g_ptr_array_unref(kinship->tables[i].gives);
+        g_ptr_array_unref(kinship->tables[i].is_anchor);
     }
     g_clear_pointer(&kinship->scratch, row_store_close);
     link_workspace_free(kinship->tallying);
@@ -49,7 +49,7 @@ void link_graph_use_scratch(LinkGraph *kinship, const bool *wanted, const char *
 
         if (wanted == NULL || wanted[bond->taker]) {
             kinship->scratch = kinship->scratch != NULL ? kinship->scratch : row_store_open_scratch(directory);
-            bond->support = row_store_drawer(kinship->scratch, name);
+            bond->support = row_store_map(kinship->scratch, name);
         }
     }
 }
@@ -59,8 +59,8 @@ SpokeSet link_graph_admit(LinkGraph *kinship, uint32_t index, const Value *row, 
     const TableLinks *relatives = &kinship->tables[index];
     const SpokeSet narrowed = follow_links_narrow(relatives->takes, kinship->tallying, row, set, AS_IT_IS);
 
-    for (guint i = 0; i < relatives->gives->len; i++) {
-        follow_link_count(relatives->gives->pdata[i], kinship->tallying, row, narrowed, 1);
+    for (guint i = 0; i < relatives->is_anchor->len; i++) {
+        follow_link_count(relatives->is_anchor->pdata[i], kinship->tallying, row, narrowed, 1);
     }
     return narrowed;
 }
@@ -82,7 +82,7 @@ void link_graph_choose_columns(const LinkGraph *kinship, uint32_t index, bool *i
     for (guint i = 0; i < kinship->bonds->len; i++) {
         const FollowLink *bond = kinship->bonds->pdata[i];
 
-        if (bond->taker == index || bond->giver == index) {
+        if (bond->taker == index || bond->anchor == index) {
             choose_parts(bond->taker == index ? bond->own : bond->theirs, is_read);
         }
     }

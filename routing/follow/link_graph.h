@@ -6,7 +6,7 @@
 
 typedef struct {
     GPtrArray *takes; /* of Bond, like `gives` */
-    GPtrArray *gives;
+    GPtrArray *is_anchor;
 } TableLinks;
 
 typedef struct {

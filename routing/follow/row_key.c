@@ -3,7 +3,7 @@
 #include "routing/follow/row_key.h"
 
 #include "base/bytes.h"
-#include "proto/type_oids.h"
+#include "plan/type_oids.h"
 
 #include <openssl/sha.h>
 

@@ -24,6 +24,6 @@ typedef struct {
     Slack slack;
 } KeyPart;
 
-/* Appends at most half of DRAWER_KEY_BYTES, which begin no other key of the same parts. `parts` is an array of KeyPart.
- * Returns whether no value is NULL. */
+/* Appends at most half of STORE_MAP_KEY_BYTES, which begin no other key of the same parts. `parts` is an array of
+ * KeyPart. Returns whether no value is NULL. */
 bool row_key_append(GString *key, const GArray *parts, const Value *row);

@@ -1,8 +1,8 @@
 #include "routing/follow/stored_row.h"
 
+#include "plan/spoke_view.h"
+#include "plan/type_oids.h"
 #include "proto/message.h"
-#include "proto/projection.h"
-#include "proto/type_oids.h"
 
 void stored_row_write(GString *out, const Pb__Table *table, const Value *row, uint64_t count)
 {
@@ -31,7 +31,7 @@ static const Pb__Fill *find_fill(Pb__Fill *const *fills, size_t count, uint32_t 
     return NULL;
 }
 
-static Value fill_of(const Pb__KeptTable *kept, uint32_t attnum)
+static Value fill_of(const Pb__RowStoreTable *kept, uint32_t attnum)
 {
     const Pb__Fill *fill = find_fill(kept->fills, kept->n_fills, attnum);
 
@@ -39,7 +39,7 @@ static Value fill_of(const Pb__KeptTable *kept, uint32_t attnum)
                                           : (Value){.kind = VALUE_NULL};
 }
 
-uint64_t stored_row_read(Cursor bytes, const Pb__Table *table, const Pb__KeptTable *kept, Value *row)
+uint64_t stored_row_read(Cursor bytes, const Pb__Table *table, const Pb__RowStoreTable *kept, Value *row)
 {
     const uint64_t count = cursor_varint(&bytes);
     uint32_t attnum = 0;
@@ -62,7 +62,7 @@ static bool has_same_key(const Pb__Table *before, const Pb__Table *table)
     bool same = table_has_firm_key(before) == table_has_firm_key(table);
 
     if (!same || !table_has_firm_key(table)) {
-        return same && before->shape == table->shape;
+        return same && before->column_hash == table->column_hash;
     }
     same = before->n_key == table->n_key;
     for (size_t i = 0; same && i < table->n_key; i++) {
@@ -78,7 +78,7 @@ static bool is_spelled_alike(const Pb__Column *earlier, const Pb__Column *column
            column->base_type_oid == OID_VARCHAR;
 }
 
-void stored_table_amend(Pb__KeptTable *kept, const Pb__Table *before, const Pb__Table *table)
+void stored_table_amend(Pb__RowStoreTable *kept, const Pb__Table *before, const Pb__Table *table)
 {
     bool goes_on = !table->needs_load && !table->renames_labels && has_same_key(before, table);
 

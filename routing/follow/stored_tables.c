@@ -1,6 +1,6 @@
 #include "routing/follow/stored_tables.h"
 
-#include "proto/kin.h"
+#include "plan/table_links.h"
 #include "proto/message.h"
 
 #include <inttypes.h>
@@ -32,7 +32,7 @@ static Pb__Inventory *read_inventory(RowStore *store)
     Pb__Inventory *inventory = NULL;
     Cursor value;
 
-    if (drawer_get(row_store_drawer(store, INVENTORY_DRAWER), inventory_key(), &value)) {
+    if (store_map_get(row_store_map(store, INVENTORY_DRAWER), inventory_key(), &value)) {
         inventory = message_unpack(&pb__inventory__descriptor, value.at, cursor_left(&value), NULL);
     }
     if (inventory == NULL || inventory->format != INVENTORY_FORMAT) {
@@ -72,24 +72,24 @@ static char *drawer_name(const char *kind, uint64_t number)
     return g_strdup_printf("%s %" PRIx64, kind, number);
 }
 
-static Drawer *want(Round *round, const char *kind, uint64_t number)
+static StoreMap *want(Round *round, const char *kind, uint64_t number)
 {
     char *name = drawer_name(kind, number);
-    Drawer *drawer = row_store_drawer(round->keeper->store, name);
+    StoreMap *drawer = row_store_map(round->keeper->store, name);
 
     g_hash_table_add(round->wanted, name);
     return drawer;
 }
 
 /* For one that is made from the rows: empties it, and returns false, unless it is complete. */
-static bool want_complete(Round *round, const char *kind, uint64_t number, Drawer **drawer)
+static bool want_complete(Round *round, const char *kind, uint64_t number, StoreMap **drawer)
 {
     g_autofree char *name = drawer_name(kind, number);
     const bool is_complete = g_hash_table_contains(round->complete, name);
 
     *drawer = want(round, kind, number);
     if (!is_complete) {
-        drawer_empty(*drawer);
+        store_map_empty(*drawer);
     }
     return is_complete;
 }
@@ -102,7 +102,7 @@ static bool derive(StoredTables *keeper, const StoredTable *member, const bool *
     SpokeSet set = {0};
     Cursor value;
 
-    while (drawer_next(member->rows, key, &value)) {
+    while (store_map_next(member->rows, key, &value)) {
         g_string_append_len(g_string_truncate(keeper->bytes, 0), (const char *)value.at, (gssize)cursor_left(&value));
         const uint64_t count =
             stored_row_read(cursor_over_string(keeper->bytes), member->table, member->kept, keeper->row);
@@ -110,7 +110,7 @@ static bool derive(StoredTables *keeper, const StoredTable *member, const bool *
         for (guint i = 0; i < takes->len; i++) {
             if (lacks[i] &&
                 stored_tables_index_entry(takes->pdata[i], keeper->row, cursor_over_string(key), keeper->key)) {
-                drawer_put(member->indexes->pdata[i], cursor_over_string(keeper->key), cursor_over(NULL, 0));
+                store_map_put(member->indexes->pdata[i], cursor_over_string(keeper->key), cursor_over(NULL, 0));
             }
         }
         if (bonds->len > 0 && !stored_tables_match(keeper, member, keeper->row, AS_IT_IS, &set)) {
@@ -137,7 +137,7 @@ static bool furnish(Round *round, StoredTable *member)
     for (guint i = 0; i < relatives->takes->len; i++) {
         const FollowLink *bond = relatives->takes->pdata[i];
 
-        lacks[i] = !want_complete(round, "index", bond->own_hash, (Drawer **)&member->indexes->pdata[i]);
+        lacks[i] = !want_complete(round, "index", bond->own_hash, (StoreMap **)&member->indexes->pdata[i]);
         lacks_any = lacks_any || lacks[i];
         can_be_judged = can_be_judged && bond->support != NULL;
     }
@@ -148,8 +148,8 @@ static bool furnish(Round *round, StoredTable *member)
     }
     member->touched = can_be_judged ? want(round, "touched", member->table->oid) : NULL;
     member->updates = can_be_judged ? want(round, "updates", member->table->oid) : NULL;
-    for (guint i = 0; can_be_judged && i < relatives->gives->len; i++) {
-        FollowLink *bond = relatives->gives->pdata[i];
+    for (guint i = 0; can_be_judged && i < relatives->is_anchor->len; i++) {
+        FollowLink *bond = relatives->is_anchor->pdata[i];
 
         if (!want_complete(round, "support", bond->support_hash, &bond->support)) {
             g_ptr_array_add(unsupported, bond);
@@ -183,12 +183,12 @@ static void write_inventory(StoredTables *keeper, GHashTable *drawers)
         }
     }
     inventory.format = INVENTORY_FORMAT;
-    inventory.tables = (Pb__KeptTable **)tables->pdata;
+    inventory.tables = (Pb__RowStoreTable **)tables->pdata;
     inventory.n_tables = tables->len;
-    inventory.drawers = names;
-    inventory.n_drawers = count;
+    inventory.maps = names;
+    inventory.n_maps = count;
     g_autoptr(GBytes) packed = message_pack(&inventory);
-    drawer_put(row_store_drawer(keeper->store, INVENTORY_DRAWER), inventory_key(), cursor_over_bytes(packed));
+    store_map_put(row_store_map(keeper->store, INVENTORY_DRAWER), inventory_key(), cursor_over_bytes(packed));
 }
 
 /* Returns a member whose rows cannot be judged, or NULL once all is in line. */
@@ -249,15 +249,15 @@ static void find_seeded(StoredTables *keeper, bool is_new, const Pb__Table *befo
 {
     g_autoptr(Pb__Inventory) inventory = read_inventory(keeper->store);
 
-    for (size_t i = 0; i < inventory->n_drawers; i++) {
-        g_hash_table_add(keeper->complete, g_strdup(inventory->drawers[i]));
+    for (size_t i = 0; i < inventory->n_maps; i++) {
+        g_hash_table_add(keeper->complete, g_strdup(inventory->maps[i]));
     }
     for (guint i = 0; i < keeper->order->len; i++) {
         StoredTable *member = member_at(keeper, i);
         const Pb__Table *table = keeper->plan->tables[member->index];
 
         for (size_t k = 0; k < inventory->n_tables; k++) {
-            Pb__KeptTable *kept = inventory->tables[k];
+            Pb__RowStoreTable *kept = inventory->tables[k];
 
             if (kept->oid == table->oid && before != NULL && before->oid == table->oid) {
                 stored_table_amend(kept, before, table);
@@ -292,7 +292,7 @@ StoredTables *stored_tables_new(const Pb__Plan *plan, const GPtrArray *routes, R
         const uint32_t index = g_array_index(order, uint32_t, i);
         const Pb__Table *table = plan->tables[index];
 
-        if (table_is_kept(table)) {
+        if (table_is_in_row_store(table)) {
             keeper->members[index] = (StoredTable){.index = index,
                                                    .table = table,
                                                    .routes = routes->pdata[index],
@@ -338,7 +338,7 @@ char **stored_tables_unfilled(const StoredTables *keeper)
 
 bool stored_table_is_stalled(const StoredTable *member)
 {
-    return member->key != NULL && member->touched == NULL && table_is_settled(member->table);
+    return member->key != NULL && member->touched == NULL && table_is_routed_at_commit(member->table);
 }
 
 static void seed_row(StoredTables *keeper, const StoredTable *member, const Value *row)
@@ -348,9 +348,9 @@ static void seed_row(StoredTables *keeper, const StoredTable *member, const Valu
     row_key_append(g_string_truncate(keeper->key, 0), member->key, row);
     const Cursor key = cursor_over_string(keeper->key);
     const uint64_t alike =
-        !table_has_firm_key(member->table) && drawer_get(member->rows, key, &found) ? cursor_varint(&found) : 0;
+        !table_has_firm_key(member->table) && store_map_get(member->rows, key, &found) ? cursor_varint(&found) : 0;
     stored_row_write(keeper->bytes, member->table, row, alike + 1);
-    drawer_put(member->rows, key, cursor_over_string(keeper->bytes));
+    store_map_put(member->rows, key, cursor_over_string(keeper->bytes));
 }
 
 bool stored_tables_fill(StoredTables *keeper, const Record *record, GError **error)
@@ -367,7 +367,7 @@ bool stored_tables_fill(StoredTables *keeper, const Record *record, GError **err
     if (record->kind == RECORD_DEFINITION) {
         g_autofree char *name = drawer_name("rows", member->table->oid);
 
-        member->rows = row_store_drawer(keeper->store, name);
+        member->rows = row_store_map(keeper->store, name);
         return true;
     }
     row_read(&body, keeper->row, member->table->n_columns);
@@ -384,7 +384,7 @@ bool stored_tables_end_fill(StoredTables *keeper, bool is_complete, GError **err
         StoredTable *member = member_at(keeper, i);
 
         if (member->kept == NULL && member->rows != NULL) {
-            member->kept = MESSAGE_NEW(kept_table);
+            member->kept = MESSAGE_NEW(row_store_table);
             member->kept->oid = member->table->oid;
             member->kept->version = stored_version(member->table);
         }

@@ -13,14 +13,14 @@ typedef struct {
     uint32_t index;
     const Pb__Table *table;
     CompiledRule *routes;
-    GArray *key;         /* of KeyPart; NULL unless the table is kept */
-    Pb__KeptTable *kept; /* NULL unless it is seeded: the store has all its rows */
-    Drawer *rows;
+    GArray *key;             /* of KeyPart; NULL unless the table is kept */
+    Pb__RowStoreTable *kept; /* NULL unless it is seeded: the store has all its rows */
+    StoreMap *rows;
     GPtrArray *indexes; /* for each bond that it takes by, a Drawer whose keys are the bond's and then the row's */
 
     /* The settler's notes of the present transaction. */
-    Drawer *touched; /* NULL unless its givers are seeded too, so that its rows can be judged */
-    Drawer *updates; /* with it: rows' keys, under numbers that order them */
+    StoreMap *touched; /* NULL unless its givers are seeded too, so that its rows can be judged */
+    StoreMap *updates; /* with it: rows' keys, under numbers that order them */
     uint64_t changed_rows;
     bool has_shaken_rows;
     bool has_lost_values; /* by an update or a delete */

@@ -1,7 +1,7 @@
 /* Counts one source's changes, by table and spoke. One thread at a time adds, without a lock; any may read. */
 #pragma once
 
-#include "proto/link.pb-c.h"
+#include "proto/protocol.pb-c.h"
 
 #include <stdatomic.h>
 

@@ -3,7 +3,7 @@
 
 #include "proto/record.h"
 #include "routing/output/change_counts.h"
-#include "trail/packer.h"
+#include "trail/block_builder.h"
 
 /* Told of each mark, which also goes to the spokes. */
 typedef struct {
@@ -19,23 +19,23 @@ typedef struct {
     void *context;
 } Fanout;
 
-/* The output's records, to append to. Then call packer_spill(). */
-static inline GString *fanout_records(Fanout *fanout, Packer *output)
+/* The output's records, to append to. Then call block_builder_spill(). */
+static inline GString *fanout_records(Fanout *fanout, BlockBuilder *output)
 {
     if (output->current.sequence != fanout->position.sequence) {
-        packer_begin(output, &fanout->position);
+        block_builder_begin(output, &fanout->position);
         g_ptr_array_add(fanout->begun, output);
     }
     return output->records;
 }
 
-MUST_CHECK static inline bool fanout_forward(Fanout *fanout, Packer *output, const Record *record, GError **error)
+MUST_CHECK static inline bool fanout_forward(Fanout *fanout, BlockBuilder *output, const Record *record, GError **error)
 {
     GString *records = fanout_records(fanout, output);
     const size_t length = cursor_left(&record->whole);
 
     bytes_advance(records, put_bytes(bytes_reserve(records, length), record->whole.at, length));
-    return packer_spill(output, error);
+    return block_builder_spill(output, error);
 }
 
 MUST_CHECK static inline bool fanout_commit(Fanout *fanout, GError **error)
@@ -44,7 +44,7 @@ MUST_CHECK static inline bool fanout_commit(Fanout *fanout, GError **error)
         return false;
     }
     for (guint i = 0; i < fanout->begun->len; i++) {
-        if (!packer_commit(fanout->begun->pdata[i], &fanout->position, error)) {
+        if (!block_builder_commit(fanout->begun->pdata[i], &fanout->position, error)) {
             return false;
         }
     }

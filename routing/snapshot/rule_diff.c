@@ -1,6 +1,6 @@
 #include "routing/snapshot/rule_diff.h"
 
-#include "proto/spec.h"
+#include "plan/spec.h"
 
 struct RuleDiff {
     RowMatcher *former; /* or NULL */

@@ -1,8 +1,8 @@
 #include "routing/snapshot/snapshot_jobs.h"
 
-#include "proto/kin.h"
+#include "plan/spec.h"
+#include "plan/table_links.h"
 #include "proto/message.h"
-#include "proto/spec.h"
 #include "routing/snapshot/rule_diff.h"
 
 typedef struct {
@@ -25,8 +25,9 @@ static Pb__Table *find_former(const Pb__Plan *former, GHashTable *indexes, const
     const int64_t index = index_in(indexes, table->label);
     Pb__Table *found = index >= 0 ? former->tables[index] : NULL;
 
-    return found != NULL && found->problem[0] == '\0' && table->problem[0] == '\0' && found->shape == table->shape &&
-                   found->lineage == table->lineage && found->n_columns == table->n_columns
+    return found != NULL && found->problem[0] == '\0' && table->problem[0] == '\0' &&
+                   found->column_hash == table->column_hash && found->load_hash == table->load_hash &&
+                   found->n_columns == table->n_columns
                ? found
                : NULL;
 }
@@ -43,10 +44,10 @@ static Pb__Table **find_formers(const Pb__Plan *before, const Pb__Plan *after)
         const Pb__Table *table = after->tables[index];
 
         formers[index] = find_former(before, indexes, table);
-        for (size_t k = 0; k < table->n_kin; k++) {
-            const int64_t giver = plan_find_giver(after, table, table->kin[k]);
+        for (size_t k = 0; k < table->n_links; k++) {
+            const int64_t anchor = plan_find_anchor(after, table, table->links[k]);
 
-            formers[index] = giver >= 0 && formers[giver] != NULL ? formers[index] : NULL;
+            formers[index] = anchor >= 0 && formers[anchor] != NULL ? formers[index] : NULL;
         }
     }
     return formers;
@@ -63,13 +64,13 @@ Pb__Plan *snapshot_jobs_former_plan(const Pb__Plan *before, const Pb__Plan *afte
         is_needed[i] = table_rules_differ(&(TableRule){before, NULL, formers[i]},
                                           &(TableRule){after, NULL, after->tables[i]}, NEW_SPOKES_PASS);
     }
-    plan_choose_givers(after, is_needed);
+    plan_choose_anchors(after, is_needed);
     for (size_t i = 0; i < after->n_tables; i++) {
         if (is_needed[i]) {
             g_ptr_array_add(tables, formers[i]);
         }
     }
-    former.n_claims = former.n_strays = 0;
+    former.n_filter_guards = former.n_skipped_tables = 0;
     former.spec = NULL;
     former.tables = (Pb__Table **)tables->pdata;
     former.n_tables = tables->len;
@@ -96,7 +97,7 @@ static void add_loads(SnapshotJobs *errands, const Pb__Cut *cut)
             if (table < 0 || cut->plan->tables[table]->problem[0] != '\0') {
                 continue;
             }
-            if (cut->purpose == PB__PURPOSE__SEED) {
+            if (cut->purpose == PB__PURPOSE__ROW_STORE_FILL) {
                 errands->is_read[table] = errands->exist = true;
             } else if (spoke >= 0) {
                 add_errand(errands, (size_t)table, (size_t)spoke);
@@ -131,13 +132,13 @@ SnapshotJobs *snapshot_jobs_new(const Pb__Cut *cut)
 
     *errands = (SnapshotJobs){cut->plan, g_new0(TableJobs, cut->plan->n_tables + 1),
                               g_new0(bool, cut->plan->n_tables + 1), g_new0(bool, cut->plan->n_spokes + 1), false};
-    if (cut->purpose != PB__PURPOSE__SHIFT) {
+    if (cut->purpose != PB__PURPOSE__RULE_CHANGE) {
         add_loads(errands, cut);
     } else if (cut->former != NULL) {
         add_shifts(errands, cut);
     }
-    if (cut->purpose != PB__PURPOSE__SEED) {
-        plan_choose_givers(cut->plan, errands->is_read);
+    if (cut->purpose != PB__PURPOSE__ROW_STORE_FILL) {
+        plan_choose_anchors(cut->plan, errands->is_read);
     }
     return errands;
 }

@@ -1,10 +1,10 @@
 #include "routing/snapshot/snapshot_router.h"
 
-#include "proto/appended.h"
-#include "proto/digest.h"
+#include "plan/generated_columns.h"
+#include "plan/row_digest.h"
+#include "plan/spec.h"
+#include "plan/spoke_view.h"
 #include "proto/message.h"
-#include "proto/projection.h"
-#include "proto/spec.h"
 #include "routing/snapshot/rule_diff.h"
 
 struct SnapshotRouter {
@@ -16,7 +16,7 @@ struct SnapshotRouter {
     GHashTable *constants;
     GHashTable *former_constants;
     LinkGraphs kinships;
-    Sieve *sieve;
+    Projection *projection;
     Fanout fanout;
     SnapshotRouterProgress progress;
 
@@ -63,7 +63,7 @@ SnapshotRouter *snapshot_router_new(const Pb__Cut *cut, const SnapshotJobs *erra
     dealer->tally = tally;
     dealer->constants = plan_constants(cut->plan);
     dealer->former_constants = plan_constants(cut->former);
-    dealer->sieve = sieve_new(dealer->whole->plan);
+    dealer->projection = projection_new(dealer->whole->plan);
     dealer->fanout.begun = g_ptr_array_new();
     dealer->digests = g_new(Pb__Digest, spoke_count(dealer));
     return meet_kin(dealer, directory, error) ? g_steal_pointer(&dealer) : NULL;
@@ -82,7 +82,7 @@ void snapshot_router_free(SnapshotRouter *dealer)
     g_clear_pointer(&dealer->kinships.former, link_graph_free);
     g_clear_pointer(&dealer->kinships.present, link_graph_free);
     g_free(dealer->digests);
-    sieve_free(dealer->sieve);
+    projection_free(dealer->projection);
     message_free(dealer->whole);
     g_ptr_array_unref(dealer->fanout.begun);
     g_hash_table_unref(dealer->former_constants);
@@ -102,12 +102,13 @@ static bool takes_table(const SnapshotRouter *dealer, size_t spoke)
 }
 
 /* `output` may be NULL. */
-static bool send_message(SnapshotRouter *dealer, Packer *output, RecordKind kind, const void *message, GError **error)
+static bool send_message(SnapshotRouter *dealer, BlockBuilder *output, RecordKind kind, const void *message,
+                         GError **error)
 {
     if (output != NULL) {
         record_write_message(fanout_records(&dealer->fanout, output), kind, dealer->index, message);
     }
-    return output == NULL || packer_spill(output, error);
+    return output == NULL || block_builder_spill(output, error);
 }
 
 static bool close_table(SnapshotRouter *dealer, GError **error)
@@ -177,16 +178,16 @@ static bool send_departures(SnapshotRouter *dealer, SpokeSet set, GError **error
         return true;
     }
     row_keep_identity(dealer->table, dealer->change.new_row);
-    const size_t columns = sieve_row(dealer->sieve, dealer->index, dealer->change.new_row);
+    const size_t columns = projection_row(dealer->projection, dealer->index, dealer->change.new_row);
     for (uint32_t i = 0; i < set.count; i++) {
-        Packer *output = dealer->hands[set.spokes[i]].rows;
+        BlockBuilder *output = dealer->hands[set.spokes[i]].rows;
         if (!takes_table(dealer, set.spokes[i])) {
             continue;
         }
         dealer->progress.sent++;
         record_write_row(fanout_records(&dealer->fanout, output), RECORD_DELETE, dealer->index, dealer->change.new_row,
                          columns);
-        if (!packer_spill(output, error)) {
+        if (!block_builder_spill(output, error)) {
             return false;
         }
     }
@@ -212,7 +213,7 @@ static bool deal_row(SnapshotRouter *dealer, const Record *record, GError **erro
         return error_hint(error, "run the rule on the source, as a WHERE clause, to see the error");
     }
     dealer->unrouted += judgement.present.count == 0;
-    const Record *sent = sieve_record(dealer->sieve, record, error);
+    const Record *sent = projection_record(dealer->projection, record, error);
     return sent != NULL &&
            send_arrivals(dealer, dealer->shifter != NULL ? judgement.arriving : judgement.present, sent, error) &&
            send_departures(dealer, judgement.leaving, error);
@@ -229,7 +230,7 @@ static bool send_ends(SnapshotRouter *dealer, const Pb__SnapshotEnd *end, GError
 
     for (size_t spoke = 0; sent && spoke < spoke_count(dealer); spoke++) {
         const Pb__SnapshotEnd *own = failed < 0 || snapshot_jobs_has(dealer->errands, (size_t)failed, spoke) ||
-                                             dealer->cut->plan->tables[failed]->gives
+                                             dealer->cut->plan->tables[failed]->is_anchor
                                          ? end
                                          : &aborted;
         sent = send_message(dealer, dealer->hands[spoke].rows, RECORD_SNAPSHOT_END, own, error) &&
@@ -283,7 +284,7 @@ bool snapshot_router_route(SnapshotRouter *dealer, const BlockHead *head, Cursor
 
 bool snapshot_router_end_digests(SnapshotRouter *dealer, size_t spoke, GError **error)
 {
-    Packer *output = g_steal_pointer(&dealer->hands[spoke].digests);
+    BlockBuilder *output = g_steal_pointer(&dealer->hands[spoke].digests);
     Position next = dealer->fanout.position;
     Pb__SnapshotEnd end = PB__SNAPSHOT_END__INIT;
 
@@ -292,9 +293,9 @@ bool snapshot_router_end_digests(SnapshotRouter *dealer, size_t spoke, GError **
     }
     next.sequence++;
     end.outcome = PB__SNAPSHOT_END__OUTCOME__COMPLETE;
-    packer_begin(output, &next);
+    block_builder_begin(output, &next);
     record_write_message(output->records, RECORD_SNAPSHOT_END, 0, &end);
-    return packer_commit(output, &next, error) && packer_flush(output, error);
+    return block_builder_commit(output, &next, error) && block_builder_flush(output, error);
 }
 
 bool snapshot_router_send_end(SnapshotRouter *dealer, const Pb__SnapshotEnd *end, GError **error)

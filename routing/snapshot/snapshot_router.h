@@ -9,8 +9,8 @@ typedef struct SnapshotRouter SnapshotRouter;
 
 /* Where a spoke's share goes. */
 typedef struct {
-    Packer *rows;    /* NULL unless the errands concern it */
-    Packer *digests; /* of each table's rows, for a comparison; otherwise NULL */
+    BlockBuilder *rows;    /* NULL unless the errands concern it */
+    BlockBuilder *digests; /* of each table's rows, for a comparison; otherwise NULL */
 } SnapshotOutput;
 
 /* `hands` has one for each spoke of the plan. The cut, its errands and the packers must outlive the dealer. If the

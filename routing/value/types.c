@@ -1,6 +1,6 @@
 #include "routing/value/types.h"
 
-#include "proto/type_oids.h"
+#include "plan/type_oids.h"
 #include "routing/value/datetime.h"
 #include "routing/value/decimal.h"
 #include "routing/value/floats.h"

@@ -148,8 +148,8 @@ static bool insert(Discarder *discarder, const Incoming *incoming, const char *s
     const Bigint new_key = has_new ? hash_key(table, change->new_row) : bigint(0);
     g_autofree char *lsn = g_strdup_printf(LSN_FORMAT, LSN_ARGUMENTS(incoming->position->lsn));
     g_autofree char *bytes = g_base64_encode(record->whole.at, cursor_left(&record->whole));
-    const Bigint shape = bigint(table->shape);
-    const Bigint lineage = bigint(table->lineage);
+    const Bigint column_hash = bigint(table->column_hash);
+    const Bigint load_hash = bigint(table->load_hash);
     const char *const values[] = {discarder->target->source,
                                   table->label,
                                   record_verb(record->kind),
@@ -159,8 +159,8 @@ static bool insert(Discarder *discarder, const Incoming *incoming, const char *s
                                   old_row,
                                   new_row,
                                   bytes,
-                                  shape.text,
-                                  lineage.text,
+                                  column_hash.text,
+                                  load_hash.text,
                                   old_key.text,
                                   new_key.text};
     const Statement statement = {

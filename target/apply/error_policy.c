@@ -26,12 +26,12 @@ static bool try_as(Case *self, RecordKind kind, GError **error)
         return is_tried;
     }
     g_autofree char *sqlstate = g_strdup(referee->target->database->sqlstate);
-    switch (policies_remedy(referee->policies, referee->target->source, self->table, sqlstate)) {
-    case PB__REMEDY__DISCARD:
+    switch (policies_action(referee->policies, referee->target->source, self->table, sqlstate)) {
+    case PB__ERROR_ACTION__DISCARD:
         self->outcome = OUTCOME_DISCARDED;
         return applier_undo(referee->applier, error) &&
                discarder_take(referee->discarder, &self->incoming, sqlstate, refusal->message, error);
-    case PB__REMEDY__OVERWRITE:
+    case PB__ERROR_ACTION__OVERWRITE:
         self->outcome = strcmp(sqlstate, MISSING_ROW) == 0 ? OUTCOME_MISSING : OUTCOME_TAKEN;
         return applier_undo(referee->applier, error);
     default:

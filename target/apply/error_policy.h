@@ -1,7 +1,7 @@
 /* Applies a change under the operator's policies for errors. */
 #pragma once
 
-#include "proto/policies.h"
+#include "plan/error_policies.h"
 #include "target/apply/discarder.h"
 
 /* All borrowed. */

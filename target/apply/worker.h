@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "proto/runner.h"
+#include "net/agent_runner.h"
 #include "target/apply/applier.h"
 
 typedef struct ApplyWorker ApplyWorker;

@@ -3,7 +3,7 @@
  * ledger's, whose end drops those tables. */
 #pragma once
 
-#include "proto/link.pb-c.h"
+#include "proto/protocol.pb-c.h"
 #include "target/postgres/write/bulk_insert.h"
 
 typedef struct Difference Difference;

@@ -1,8 +1,8 @@
 #include "tests/fake_spokes/client.h"
 
 #include "base/clock.h"
-#include "proto/dialer.h"
-#include "proto/runner.h"
+#include "net/agent_runner.h"
+#include "net/dialer.h"
 #include "tests/fake_spokes/replica.h"
 #include "trail/receiver.h"
 
@@ -34,12 +34,12 @@ static void report(const Client *client, const Pb__Cut *cut)
     Pb__Report *report = runner_edit(client->runner);
 
     if (cut != NULL) {
-        message_clear_texts(&report->awaiting, &report->n_awaiting);
+        message_clear_texts(&report->needs_load, &report->n_needs_load);
         for (size_t i = 0; client->replica == NULL && i < cut->plan->n_tables; i++) {
-            MESSAGE_APPEND(report, awaiting, g_strdup(cut->plan->tables[i]->label));
+            MESSAGE_APPEND(report, needs_load, g_strdup(cut->plan->tables[i]->label));
         }
     }
-    report->has_ledger = true;
+    report->has_target_state = true;
     report->state = client->replica != NULL ? PB__STATE__STREAMING : PB__STATE__LOADING;
     position_to_message(&client->position, report->position);
     runner_publish(client->runner);
@@ -57,10 +57,10 @@ static bool load_record(void *context, const Record *record, GBytes *bytes G_GNU
 }
 
 /* Passes a snapshot by that breaks off, as a spoke does, and so asks for another. */
-static void take_snapshot(Client *client, Link *link, const Pb__Cut *cut)
+static void take_snapshot(Client *client, Connection *conn, const Pb__Cut *cut)
 {
     g_autoptr(TrailReceiver) receiver =
-        trail_receiver_open_snapshot(link, runner_latch(client->runner), client->source, cut->snapshot);
+        trail_receiver_open_snapshot(conn, runner_latch(client->runner), client->source, cut->snapshot);
     Load load = {replica_new(cut), NULL};
     const Block *block = NULL;
 
@@ -75,7 +75,7 @@ static void take_snapshot(Client *client, Link *link, const Pb__Cut *cut)
     message_free(load.end);
 }
 
-static bool take_cut(Client *client, Link *link, const Block *block, GError **error)
+static bool take_cut(Client *client, Connection *conn, const Block *block, GError **error)
 {
     g_autoptr(Pb__Cut) cut = block_cut(block, error);
 
@@ -84,7 +84,7 @@ static bool take_cut(Client *client, Link *link, const Block *block, GError **er
     }
     if (block->head.through.sequence > client->position.sequence) {
         if (cut->snapshot != 0 && client->replica == NULL) {
-            take_snapshot(client, link, cut);
+            take_snapshot(client, conn, cut);
         }
         client->position = block->head.through;
     }
@@ -139,32 +139,32 @@ static bool take_changes(Client *client, const Block *block, GPtrArray *parts, G
     return true;
 }
 
-static bool take_block(Client *client, Link *link, const Block *block, GPtrArray *parts, GError **error)
+static bool take_block(Client *client, Connection *conn, const Block *block, GPtrArray *parts, GError **error)
 {
     if (client->replica != NULL &&
         (block->head.through.epoch != client->position.epoch || block->head.after > client->position.sequence)) {
         return error_set(error, ERROR_PROBLEM, "the trail has a gap");
     }
-    return block->head.describes ? take_cut(client, link, block, error) : take_changes(client, block, parts, error);
+    return block->head.describes ? take_cut(client, conn, block, error) : take_changes(client, block, parts, error);
 }
 
 static bool follow(void *context, Runner *runner, GError **error)
 {
     Client *client = context;
-    g_autoptr(Link) link = NULL;
+    g_autoptr(Connection) conn = NULL;
     g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func(part_free);
     const Block *block = NULL;
     int64_t reported_ms = 0;
 
-    while ((link = runner_link(runner)) == NULL) {
+    while ((conn = runner_connection(runner)) == NULL) {
         if (!latch_wait(runner_latch(runner), WAIT_FOREVER, error)) {
             return false;
         }
     }
     g_autoptr(TrailReceiver) receiver =
-        trail_receiver_open(link, runner_latch(runner), client->source, &client->position);
+        trail_receiver_open(conn, runner_latch(runner), client->source, &client->position);
     while (trail_receiver_next(receiver, block != NULL ? 0 : WAIT_FOREVER, &block, error)) {
-        if (block != NULL && !take_block(client, link, block, parts, error)) {
+        if (block != NULL && !take_block(client, conn, block, parts, error)) {
             return false;
         }
         /* Where a spoke would commit. */
@@ -178,37 +178,37 @@ static bool follow(void *context, Runner *runner, GError **error)
     return false;
 }
 
-static void on_opened(void *context G_GNUC_UNUSED, Link *link G_GNUC_UNUSED)
+static void on_opened(void *context G_GNUC_UNUSED, Connection *conn G_GNUC_UNUSED)
 {
 }
 
-static bool on_received(void *context, Link *link, Pb__Frame *frame, GError **error)
+static bool on_received(void *context, Connection *conn, Pb__Frame *frame, GError **error)
 {
     const Client *client = context;
 
     switch (frame->body_case) {
     case PB__FRAME__BODY_WELCOME:
-        runner_set_link(client->runner, link);
+        runner_set_connection(client->runner, conn);
         return true;
     case PB__FRAME__BODY_RETRY:
         runner_retry(client->runner, frame->retry->token);
         return true;
     default:
-        return link_unexpected(frame, error);
+        return connection_unexpected(frame, error);
     }
 }
 
-static void on_closed(void *context, Link *link G_GNUC_UNUSED, const GError *cause G_GNUC_UNUSED)
+static void on_closed(void *context, Connection *conn G_GNUC_UNUSED, const GError *cause G_GNUC_UNUSED)
 {
     const Client *client = context;
 
-    runner_set_link(client->runner, NULL);
+    runner_set_connection(client->runner, NULL);
     runner_restart(client->runner);
 }
 
 Client *client_start(Loop *loop, const Config *config, const char *name)
 {
-    static const LinkHandlers handlers = {.opened = on_opened, .received = on_received, .closed = on_closed};
+    static const ConnectionHandlers handlers = {.opened = on_opened, .received = on_received, .closed = on_closed};
     const Identity identity = identity_of(ROLE_SPOKE, name);
     const ConfigSource *source = config->sources->pdata[0];
     Client *client = g_new(Client, 1);

@@ -19,7 +19,7 @@ static void add_block(GString *seed, const BlockHead *head, const GString *recor
 
 void fuzz_seed(GPtrArray *seeds)
 {
-    g_auto(Press) press = press_new(PRESS_SMALL);
+    g_auto(BlockEncoder) encoder = block_encoder_new(COMPRESS_SMALL);
     g_autoptr(Pb__Cut) cut = routing_sample_cut(0);
     g_autoptr(GString) description = g_string_new(NULL);
     g_autoptr(GString) few = routing_sample_records();
@@ -32,7 +32,7 @@ void fuzz_seed(GPtrArray *seeds)
     }
     add_block(seed, &(BlockHead){.describes = true}, description, NULL);
     add_block(seed, &(BlockHead){.after = 1, .open = true}, few, NULL);
-    add_block(seed, &(BlockHead){.after = 1, .part = 1}, many, &press.compressor);
+    add_block(seed, &(BlockHead){.after = 1, .part = 1}, many, &encoder.compressor);
     g_ptr_array_add(seeds, seed);
 }
 

@@ -1,6 +1,6 @@
 /* What a peer sends over a link, arriving in pieces whose size the first byte gives. */
-#include "proto/channels.h"
-#include "proto/frame.h"
+#include "net/channels.h"
+#include "net/frame.h"
 #include "tests/fuzz/fuzz.h"
 
 enum {

@@ -86,12 +86,12 @@ void fuzz_one(Cursor input)
 {
     const Position end = position_at(4);
     g_autoptr(Pb__Cut) cut = make_cut();
-    g_auto(Press) press = press_new(PRESS_FAST);
-    g_auto(Packer) packer = packer_new(&press, &end, check_block, cut->plan);
-    g_autoptr(Decoder) decoder = decoder_new(&packer, make_cut(), "ours", NULL);
+    g_auto(BlockEncoder) encoder = block_encoder_new(COMPRESS_FAST);
+    g_auto(BlockBuilder) builder = block_builder_new(&encoder, &end, check_block, cut->plan);
+    g_autoptr(Decoder) decoder = decoder_new(&builder, make_cut(), "ours", NULL);
 
-    press.full_bytes = 256;
+    encoder.full_bytes = 256;
     while (cursor_left(&input) > 0 && take(decoder, cursor_take(&input, cursor_u8(&input)))) {
     }
-    g_assert_true(packer_flush(&packer, NULL));
+    g_assert_true(block_builder_flush(&builder, NULL));
 }

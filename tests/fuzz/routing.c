@@ -6,27 +6,28 @@
 #include <unistd.h>
 
 struct Routing {
-    Press press;
+    BlockEncoder encoder;
     Pb__Cut *cut;
-    GPtrArray *packers;
+    GPtrArray *builders;
     Router *router;
     RowStore *store;
     SnapshotJobs *errands;
     SnapshotRouter *dealer; /* if the cut has a snapshot */
 };
 
-static void packer_free(void *packer)
+static void packer_free(void *builder)
 {
-    packer_clear(packer);
-    g_free(packer);
+    block_builder_clear(builder);
+    g_free(builder);
 }
 
 Routing *routing_new(void)
 {
     Routing *routing = g_new(Routing, 1);
 
-    *routing = (Routing){.press = press_new(PRESS_FAST), .packers = g_ptr_array_new_with_free_func(packer_free)};
-    routing->press.full_bytes = 128;
+    *routing =
+        (Routing){.encoder = block_encoder_new(COMPRESS_FAST), .builders = g_ptr_array_new_with_free_func(packer_free)};
+    routing->encoder.full_bytes = 128;
     return routing;
 }
 
@@ -37,14 +38,14 @@ static void forget_cut(Routing *routing)
     g_clear_pointer(&routing->router, router_free);
     g_clear_pointer(&routing->store, row_store_close);
     g_clear_pointer(&routing->cut, message_free);
-    g_ptr_array_set_size(routing->packers, 0);
+    g_ptr_array_set_size(routing->builders, 0);
 }
 
 void routing_free(Routing *routing)
 {
     forget_cut(routing);
-    g_ptr_array_unref(routing->packers);
-    press_clear(&routing->press);
+    g_ptr_array_unref(routing->builders);
+    block_encoder_clear(&routing->encoder);
     g_free(routing);
 }
 
@@ -75,11 +76,11 @@ static bool notice(void *context G_GNUC_UNUSED, const Record *record G_GNUC_UNUS
 
 static bool start_dealer(Routing *routing, const char *directory, GError **error)
 {
-    g_autofree SnapshotOutput *hands = g_new0(SnapshotOutput, routing->packers->len + 1);
+    g_autofree SnapshotOutput *hands = g_new0(SnapshotOutput, routing->builders->len + 1);
 
     routing->errands = snapshot_jobs_new(routing->cut);
-    for (guint i = 0; i < routing->packers->len; i++) {
-        hands[i].rows = snapshot_jobs_concern_spoke(routing->errands, i) ? routing->packers->pdata[i] : NULL;
+    for (guint i = 0; i < routing->builders->len; i++) {
+        hands[i].rows = snapshot_jobs_concern_spoke(routing->errands, i) ? routing->builders->pdata[i] : NULL;
     }
     routing->dealer = snapshot_router_new(routing->cut, routing->errands, hands, directory, NULL, error);
     return routing->dealer != NULL;
@@ -96,8 +97,8 @@ bool routing_take_cut(Routing *routing, Pb__Cut *cut)
         return false;
     }
     for (size_t i = 0; i < cut->plan->n_spokes; i++) {
-        const Packer packer = packer_new(&routing->press, &(Position){0}, check_block, NULL);
-        g_ptr_array_add(routing->packers, g_memdup2(&packer, sizeof packer));
+        const BlockBuilder builder = block_builder_new(&routing->encoder, &(Position){0}, check_block, NULL);
+        g_ptr_array_add(routing->builders, g_memdup2(&builder, sizeof builder));
     }
     g_autofree char *kept = g_strdup_printf("%s/trailhub-fuzz-%d", g_get_tmp_dir(), getpid());
     g_autofree char *dealt = g_strconcat(kept, "-dealt", NULL);
@@ -105,7 +106,7 @@ bool routing_take_cut(Routing *routing, Pb__Cut *cut)
         return false;
     }
     routing->store = row_store_open_scratch(kept);
-    routing->router = router_new(cut, true, (Packer **)routing->packers->pdata, routing->store,
+    routing->router = router_new(cut, true, (BlockBuilder **)routing->builders->pdata, routing->store,
                                  &(RouterObserver){.notice = notice}, &error);
     return routing->router != NULL && router_send_cut(routing->router, &position, &error);
 }

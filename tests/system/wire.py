@@ -1,4 +1,4 @@
-"""Speaks the protocol of proto/link.proto, so that a test can be any peer, however it behaves."""
+"""Speaks the protocol of proto/protocol.proto, so that a test can be any peer, however it behaves."""
 import ctypes
 import socket
 import ssl

@@ -138,7 +138,7 @@ static bool check_rows(const Fitting *fitting, const PgRelation *relation, GErro
 static bool find_pending(const Fitting *fitting, const Pb__Table *table, const Pb__TableDefinition *generating,
                          GHashTable **pending, GError **error)
 {
-    if (!fitting->has_ledger || fitting->spoke->halts_on_ddl) {
+    if (!fitting->has_target_state || fitting->spoke->halts_on_ddl) {
         return true;
     }
     *pending = database_execute(fitting->database, FITTING_RESET_SQL, NULL, error)

@@ -19,7 +19,7 @@ typedef struct {
     GHashTable *feeders; /* from a table's OID to the source that the ledger has for it, which is "" once it is retired;
                             NULL if the ledger may not be read */
     GPtrArray *findings;
-    bool has_ledger; /* that is ours, and may be read */
+    bool has_target_state; /* that is ours, and may be read */
 } Fitting;
 
 #define FITTING_SAVEPOINT "fitting"

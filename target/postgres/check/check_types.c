@@ -1,6 +1,7 @@
 #include "target/postgres/check/check_types.h"
 
 #include "base/clock.h"
+#include "plan/type_oids.h"
 #include "postgres/client/quote.h"
 #include "postgres/compat/user_type_check.h"
 #include "postgres/definition/definition.h"
@@ -9,7 +10,6 @@
 #include "postgres/definition/locale.h"
 #include "postgres/definition/required_objects.h"
 #include "proto/message.h"
-#include "proto/type_oids.h"
 #include "target/postgres/check/extension_privilege.sql.h"
 #include "target/postgres/check/managed_type.sql.h"
 #include "target/postgres/ddl/generated_columns.h"
@@ -61,7 +61,7 @@ static bool check_type(const Foresight *foresight, const Pb__Need *wanted, const
         return true;
     }
     const bool may_follow =
-        fitting->has_ledger && !fitting->spoke->halts_on_ddl && wanted->kind != PB__NEED__KIND__BASE_TYPE;
+        fitting->has_target_state && !fitting->spoke->halts_on_ddl && wanted->kind != PB__NEED__KIND__BASE_TYPE;
     g_autoptr(PGresult) ours =
         may_follow ? database_query(fitting->database, MANAGED_TYPE_SQL, PARAMETERS(own->schema, own->name), error)
                    : NULL;

@@ -1,8 +1,8 @@
 #include "target/postgres/check/pending_columns.h"
 
+#include "plan/spoke_view.h"
 #include "postgres/client/quote.h"
 #include "proto/message.h"
-#include "proto/projection.h"
 #include "target/postgres/session/pg_target.h"
 
 static bool is_generated_alike(const Pb__Table *table, const Pb__TableDefinition *generating,
@@ -45,7 +45,7 @@ static void compare(const Pb__Table *table, const Pb__TableDefinition *generatin
         const Pb__ColumnDefinition *column = taken->columns[i];
         g_autofree char *name = quoted_identifier(column->name);
         /* The spoke leaves a column that a map fills as it is. */
-        if (column->attnum == 0 || table_formula(table, column->name) != NULL ||
+        if (column->attnum == 0 || table_mapped_column(table, column->name) != NULL ||
             (has_same_type(table, taken, column) &&
              (taken->lacks_defaults || is_generated_alike(table, generating, column)))) {
             g_hash_table_remove(pending, name);

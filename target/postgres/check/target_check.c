@@ -144,8 +144,9 @@ static bool check_target(Database *database, const Call *call, const GArray *off
     if (state == NULL || !trailhub_schema_inspect(database, "", fitting.place, fitting.findings, &is_ours, error)) {
         return false;
     }
-    fitting.has_ledger = is_ours && result_bool(state, 0, MAY_READ_LEDGER);
-    if (!check_rights(&fitting, offers, error) || (fitting.has_ledger && !read_feeders(database, feeders, error))) {
+    fitting.has_target_state = is_ours && result_bool(state, 0, MAY_READ_LEDGER);
+    if (!check_rights(&fitting, offers, error) ||
+        (fitting.has_target_state && !read_feeders(database, feeders, error))) {
         return false;
     }
     if (!PQgetisnull(state, 0, MAY_READ_LEDGER) && !result_bool(state, 0, MAY_READ_LEDGER)) {

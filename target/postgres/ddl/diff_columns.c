@@ -1,8 +1,8 @@
+#include "plan/spoke_view.h"
 #include "postgres/client/quote.h"
 #include "postgres/compat/type_fit.h"
 #include "postgres/definition/definition_sql.h"
 #include "proto/message.h"
-#include "proto/projection.h"
 #include "target/postgres/ddl/diff_defaults.h"
 #include "target/postgres/ddl/schema_diff.h"
 #include "target/postgres/types/type_update.h"
@@ -81,7 +81,7 @@ bool alteration_regenerates(const Alteration *alteration, const char *column)
 
 static bool is_mapped(const Columns *columns, const Pb__ColumnDefinition *column)
 {
-    return column->attnum == 0 || table_formula(columns->alteration->table, column->name) != NULL;
+    return column->attnum == 0 || table_mapped_column(columns->alteration->table, column->name) != NULL;
 }
 
 static void alter_column(const Columns *columns, StepKind kind, const char *name, const char *clause)

@@ -1,5 +1,6 @@
 #include "target/postgres/ddl/generated_columns.h"
 
+#include "plan/spoke_view.h"
 #include "postgres/client/quote.h"
 #include "postgres/compat/type_fit.h"
 #include "postgres/definition/column_dependencies.h"
@@ -7,7 +8,6 @@
 #include "postgres/definition/definition_adapt.h"
 #include "postgres/definition/locale.h"
 #include "proto/message.h"
-#include "proto/projection.h"
 
 /* One table at both ends. */
 typedef struct {

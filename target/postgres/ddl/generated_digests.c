@@ -1,10 +1,10 @@
 #include "target/postgres/ddl/generated_digests.h"
 
+#include "plan/row_digest.h"
+#include "plan/spoke_view.h"
 #include "postgres/client/copy.h"
 #include "postgres/client/quote.h"
 #include "postgres/definition/locale.h"
-#include "proto/digest.h"
-#include "proto/projection.h"
 #include "target/postgres/ddl/generated_columns.h"
 
 typedef struct {

@@ -1,8 +1,8 @@
 #include "target/postgres/ddl/object_name_columns.h"
 
 #include "base/log.h"
+#include "plan/spoke_view.h"
 #include "postgres/client/quote.h"
-#include "proto/projection.h"
 #include "target/postgres/session/ddl_statement.h"
 
 #define AMBIGUOUS_FUNCTION "42725"
@@ -133,7 +133,7 @@ bool object_names_to_text(Target *target, const Pb__Table *table, const Pb__Tabl
         g_autoptr(GError) refusal = NULL;
 
         if (!column_matches(column, ANY_TYPE) || !is_created(definition, column) ||
-            table_formula(table, column->name) != NULL) {
+            table_mapped_column(table, column->name) != NULL) {
             continue;
         }
         g_autofree char *sql = conversion_sql(table, column, text_type(column));

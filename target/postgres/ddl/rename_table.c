@@ -1,9 +1,9 @@
 #include "target/postgres/ddl/rename_table.h"
 
+#include "plan/spec.h"
+#include "plan/spoke_view.h"
 #include "postgres/client/quote.h"
 #include "proto/message.h"
-#include "proto/projection.h"
-#include "proto/spec.h"
 #include "target/postgres/ddl/ddl_script.h"
 #include "target/postgres/ddl/diff_defaults.h"
 #include "target/postgres/ddl/name_conflicts.sql.h"

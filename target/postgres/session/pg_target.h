@@ -72,8 +72,8 @@ typedef struct {
     char *source;
     TableState state;
     uint64_t rule_hash;
-    uint64_t shape;
-    uint64_t lineage;
+    uint64_t column_hash;
+    uint64_t load_hash;
     uint64_t discards;
     bool is_diverged;
     char *schema;

@@ -1,9 +1,9 @@
 /* The ledger's entries for the target's tables, and for the objects that a spoke has created. */
 #include "target/postgres/session/pg_target.h"
 
+#include "plan/spoke_view.h"
 #include "postgres/client/quote.h"
 #include "proto/message.h"
-#include "proto/projection.h"
 
 #define SETTLE_SQL "UPDATE trailhub.discards SET state = 'settled' WHERE source = $1 AND state <> 'settled' AND label "
 #define CREATED_OBJECT "FROM trailhub.created_objects WHERE (kind, schema_name, object_name) = ($1, $2, $3)"
@@ -88,11 +88,12 @@ GHashTable *stored_tables_read(Target *target, GError **error)
 bool stored_table_set(Target *target, const Pb__Table *table, TableState state, GError **error)
 {
     const Bigint rule_hash = bigint(table->rule_hash);
-    const Bigint shape = bigint(state == TABLE_LIVE ? table->shape : 0);
-    const Bigint lineage = bigint(table->lineage);
+    const Bigint column_hash = bigint(state == TABLE_LIVE ? table->column_hash : 0);
+    const Bigint load_hash = bigint(table->load_hash);
     const Bigint oid = bigint(table->oid);
-    const char *const values[] = {table->schema,  table->name, table->label, target->source, STATE_NAMES[state],
-                                  rule_hash.text, shape.text,  lineage.text, oid.text,       table_source(table).label};
+    const char *const values[] = {
+        table->schema,  table->name,      table->label,   target->source, STATE_NAMES[state],
+        rule_hash.text, column_hash.text, load_hash.text, oid.text,       table_source(table).label};
     g_autofree char *subject = g_strconcat("claiming ", table->label, NULL);
     const Statement claim = {
         .sql = "INSERT INTO trailhub.tables AS t VALUES ($1, $2, $3, to_regclass($3), $4, $5, $6, $7, $8, $9, $10) "

@@ -1,9 +1,9 @@
 #include "target/postgres/table/column_match.h"
 
+#include "plan/spoke_view.h"
+#include "plan/type_oids.h"
 #include "postgres/client/quote.h"
 #include "postgres/compat/type_fit.h"
-#include "proto/projection.h"
-#include "proto/type_oids.h"
 #include "target/postgres/ddl/object_name_columns.h"
 
 enum {

@@ -1,6 +1,6 @@
 #include "target/postgres/table/mapped_columns.h"
 
-#include "proto/projection.h"
+#include "plan/spoke_view.h"
 
 /* From the name of each column to its type; empty if there is no such table. */
 static GHashTable *read_present(Database *database, const Pb__Table *table, GError **error)
@@ -181,7 +181,7 @@ bool relation_map(Database *database, PgRelation *relation, GError **error)
         if (i >= table->n_columns) {
             column->computation = &relation->mapping->computations[i - table->n_columns];
         } else {
-            column->is_skipped = table_formula(table, column->bare_name) != NULL ||
+            column->is_skipped = table_mapped_column(table, column->bare_name) != NULL ||
                                  (!g_hash_table_contains(present, column->bare_name) && is_read(relation, i));
         }
     }

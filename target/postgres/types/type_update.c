@@ -1,12 +1,12 @@
 #include "target/postgres/types/type_update.h"
 
 #include "base/log.h"
+#include "plan/type_oids.h"
 #include "postgres/client/quote.h"
 #include "postgres/compat/alter_type.h"
 #include "postgres/compat/user_type_check.h"
 #include "postgres/definition/definition_adapt.h"
 #include "postgres/definition/definition_sql.h"
-#include "proto/type_oids.h"
 #include "target/postgres/ddl/create_table.h"
 #include "target/postgres/ddl/ddl_script.h"
 #include "target/postgres/session/ddl_statement.h"

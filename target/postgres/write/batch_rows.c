@@ -1,6 +1,6 @@
 #include "target/postgres/write/batch_rows.h"
 
-#include "proto/type_oids.h"
+#include "plan/type_oids.h"
 
 /* Beside a map's inputs, which have the names of the source's columns. */
 #define RAW "\"raw %u\""

@@ -51,7 +51,7 @@ static bool notice(void *context, const Record *record, const Position *position
 
 static void start(void)
 {
-    Packer *outputs[] = {&tapes[NORTH]->packer, &tapes[SOUTH]->packer, &tapes[BOTH]->packer};
+    BlockBuilder *outputs[] = {&tapes[NORTH]->builder, &tapes[SOUTH]->builder, &tapes[BOTH]->builder};
     g_autoptr(GError) error = NULL;
 
     router = router_new(cut, true, outputs, store, &(RouterObserver){notice, noticed, NULL}, &error);
@@ -180,7 +180,7 @@ Test(router, goes_back_to_the_cuts_plan_if_no_cut_follows_an_amendment)
 
     amended->columns[1] = amended->columns[2];
     amended->columns[2] = zone;
-    record_write_message(records, RECORD_AMENDMENT, 0, amended);
+    record_write_message(records, RECORD_TABLE_CHANGE, 0, amended);
     write_record(records, "I0:1,south,north");
     start();
     cr_assert(router_route(router, &(BlockHead){.through.epoch = TEST_EPOCH}, cursor_over_string(records), NULL));

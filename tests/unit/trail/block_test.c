@@ -6,8 +6,8 @@ static const BlockHead HEAD = {
 /* Returns whether the records were compressed. */
 static bool round_trip(const char *records, size_t length)
 {
-    g_auto(Press) press = press_new(PRESS_SMALL);
-    Cursor bytes = block_encode(&HEAD, records, length, &press.compressor, press.encoded).whole;
+    g_auto(BlockEncoder) encoder = block_encoder_new(COMPRESS_SMALL);
+    Cursor bytes = block_encode(&HEAD, records, length, &encoder.compressor, encoder.encoded).whole;
     const Block block = next_block(&bytes);
     ZSTD_DCtx *decompressor = ZSTD_createDCtx();
     g_autoptr(GBytes) read = block_records(&block, decompressor, NULL);
@@ -72,9 +72,9 @@ Test(block, leaves_a_stream_with_its_last_byte)
 /* The records of a block that holds `held_bytes` of zeros, and says that it holds `claimed_bytes`. */
 static GBytes *inflate(size_t held_bytes, uint32_t claimed_bytes, GError **error)
 {
-    g_auto(Press) press = press_new(PRESS_SMALL);
+    g_auto(BlockEncoder) encoder = block_encoder_new(COMPRESS_SMALL);
     g_autofree void *zeros = g_malloc0(held_bytes);
-    Block block = block_encode(&HEAD, zeros, held_bytes, &press.compressor, press.encoded);
+    Block block = block_encode(&HEAD, zeros, held_bytes, &encoder.compressor, encoder.encoded);
     ZSTD_DCtx *decompressor = ZSTD_createDCtx();
 
     block.uncompressed_bytes = claimed_bytes;

@@ -46,9 +46,9 @@ void disk_append(const char *script)
     cut->plan = MESSAGE_NEW(plan);
     cut->origin = MESSAGE_NEW(origin);
     cut->origin->system = g_strdup(script);
-    tape->press.full_bytes = 40;
-    pack(&tape->packer, cut, script);
-    cr_assert(packer_flush(&tape->packer, NULL));
+    tape->encoder.full_bytes = 40;
+    pack(&tape->builder, cut, script);
+    cr_assert(block_builder_flush(&tape->builder, NULL));
     for (Cursor bytes = cursor_over(tape->blocks->str, tape->blocks->len); cursor_left(&bytes) > 0;) {
         const Block block = next_block(&bytes);
         cr_assert(trail_writer_append(disk.writer, &block, NULL));

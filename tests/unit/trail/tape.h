@@ -2,13 +2,13 @@
 #pragma once
 
 #include "tests/unit/proto/notation.h"
-#include "trail/packer.h"
+#include "trail/block_builder.h"
 #include "trail/reader.h"
 
 /* A packer, and the blocks that it has handed over. */
 typedef struct {
-    Press press;
-    Packer packer;
+    BlockEncoder encoder;
+    BlockBuilder builder;
     GString *blocks;
 } Tape;
 
@@ -24,39 +24,39 @@ static inline Tape *tape_new(uint64_t after)
     const Position end = position_at(after);
     Tape *tape = g_new(Tape, 1);
 
-    tape->press = press_new(PRESS_FAST);
+    tape->encoder = block_encoder_new(COMPRESS_FAST);
     tape->blocks = g_string_new(NULL);
-    tape->packer = packer_new(&tape->press, &end, tape_sink, tape->blocks);
+    tape->builder = block_builder_new(&tape->encoder, &end, tape_sink, tape->blocks);
     return tape;
 }
 
 static inline void tape_free(Tape *tape)
 {
-    packer_clear(&tape->packer);
-    press_clear(&tape->press);
+    block_builder_clear(&tape->builder);
+    block_encoder_clear(&tape->encoder);
     g_string_free(tape->blocks, TRUE);
     g_free(tape);
 }
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tape, tape_free)
 
 /* Besides records, "." commits, "|" flushes, and "C5" is `cut` at sequence 5. */
-static inline void pack(Packer *packer, const Pb__Cut *cut, const char *script)
+static inline void pack(BlockBuilder *builder, const Pb__Cut *cut, const char *script)
 {
     g_auto(GStrv) words = g_strsplit(script, " ", -1);
 
     for (char **word = words; *word != NULL; word++) {
         const Position position = position_at(g_ascii_strtoull(*word + 1, NULL, 10));
         if (**word == 'B') {
-            packer_begin(packer, &position);
+            block_builder_begin(builder, &position);
         } else if (**word == 'C') {
-            cr_assert(packer_cut(packer, &position, cut, NULL));
+            cr_assert(block_builder_cut(builder, &position, cut, NULL));
         } else if (**word == '.') {
-            cr_assert(packer_commit(packer, &packer->current, NULL));
+            cr_assert(block_builder_commit(builder, &builder->current, NULL));
         } else if (**word == '|') {
-            cr_assert(packer_flush(packer, NULL));
+            cr_assert(block_builder_flush(builder, NULL));
         } else {
-            write_record(packer->records, *word);
-            cr_assert(packer_spill(packer, NULL));
+            write_record(builder->records, *word);
+            cr_assert(block_builder_spill(builder, NULL));
         }
     }
 }
@@ -107,7 +107,7 @@ static inline const char *heads_in(const GString *blocks)
 /* Flushes, and takes the records off the tape. */
 static inline const char *tape_take(Tape *tape)
 {
-    cr_assert(packer_flush(&tape->packer, NULL));
+    cr_assert(block_builder_flush(&tape->builder, NULL));
     const char *text = records_in(tape->blocks);
     g_string_truncate(tape->blocks, 0);
     return text;

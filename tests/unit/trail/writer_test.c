@@ -279,7 +279,7 @@ Test(writer, takes_nothing_more_after_a_failure_even_if_its_cause_is_gone)
 
     disk_open(BLOCK_PER_SEGMENT);
     disk_commit("C1 B2 I0:a .");
-    pack(&tape->packer, NULL, "B3 I0:b . |");
+    pack(&tape->builder, NULL, "B3 I0:b . |");
     Cursor bytes = cursor_over(tape->blocks->str, tape->blocks->len);
     const Block block = next_block(&bytes);
     cr_assert_eq(rename(disk.directory, aside), 0);

@@ -31,7 +31,7 @@ static void set_up(void)
     add_leaf(cut->plan->tables[1], MEMO);
     cut->plan->tables[1]->whole_old_rows = false;
     tape = tape_new(4);
-    decoder = decoder_new(&tape->packer, cut, "ours", NULL);
+    decoder = decoder_new(&tape->builder, cut, "ours", NULL);
     feed(wire_begin(1000));
     feed(wire_relation(PARCEL_NORTH, 'f', COLUMNS));
     feed(wire_relation(PARCEL_SOUTH, 'f', "body,id,zone"));
@@ -58,9 +58,9 @@ Test(decoder, numbers_commits_cuts_and_advances_in_one_sequence)
     feed(wire_change('I', MEMO, "N1,n,a"));
     feed(wire_commit(1040));
     cr_assert(decoder_cut(decoder, sample_cut(), 0, 0, NULL));
-    cr_assert(tape->packer.committed.epoch == TEST_EPOCH && tape->packer.committed.lsn == 1040);
+    cr_assert(tape->builder.committed.epoch == TEST_EPOCH && tape->builder.committed.lsn == 1040);
     cr_assert(decoder_advance(decoder, 2000, 0, NULL));
-    cr_assert_eq(tape->packer.committed.lsn, 2000);
+    cr_assert_eq(tape->builder.committed.lsn, 2000);
     feed(wire_begin(2000));
     feed(wire_message("ours", 9));
     assert_commits("B5 I1:1,n,a C6 B7 B8 M9");

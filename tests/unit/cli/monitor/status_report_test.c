@@ -90,7 +90,7 @@ Test(status, shows_an_error_with_its_hint_and_no_control_characters)
 Test(status, shortens_a_long_list_of_tables)
 {
     for (int i = 0; i < 7; i++) {
-        MESSAGE_APPEND(spoke, awaiting, g_strdup_printf("t%d", i));
+        MESSAGE_APPEND(spoke, needs_load, g_strdup_printf("t%d", i));
     }
     assert_notes("spoke europe awaits a load of: t0, t1, t2, t3, t4 and 2 more\n");
 }
@@ -120,7 +120,7 @@ Test(status, gives_a_spoke_its_worst_state_and_longest_lag_in_json)
     stopped->report->state = PB__STATE__STOPPED;
     stopped->report->error = g_strdup("no row");
     MESSAGE_APPEND(status->spokes[0], feeds, stopped);
-    MESSAGE_APPEND(spoke, awaiting, g_strdup("public.t"));
+    MESSAGE_APPEND(spoke, needs_load, g_strdup("public.t"));
     assert_json("spokes",
                 "[{'name': 'europe', 'state': 'stopped', 'position': '0/0', 'lag_seconds': 2.5, 'error': 'no row',"
                 "  'lag_level': 'normal', 'diverged': [],"
@@ -162,7 +162,7 @@ Test(status, says_that_an_absent_spoke_is_paused)
 
 Test(status, lets_no_name_forge_a_hint)
 {
-    MESSAGE_APPEND(spoke, awaiting, g_strdup("t\nhint: drop it"));
+    MESSAGE_APPEND(spoke, needs_load, g_strdup("t\nhint: drop it"));
     assert_notes("spoke europe awaits a load of: t\\nhint: drop it\n");
 }
 

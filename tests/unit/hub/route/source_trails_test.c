@@ -73,7 +73,7 @@ static void set_up(void)
                                     .trail = &trail,
                                     .store = checkpoint_store_open(state, NULL),
                                     .epoch = TEST_EPOCH,
-                                    .observer = {.cut = take_trails, .mark = take_mark, .unseeded = take_unseeded}};
+                                    .observer = {.cut = take_trails, .mark = take_mark, .unfilled = take_unseeded}};
     cr_assert_eq(reopen(), 0);
 }
 
@@ -94,9 +94,9 @@ static bool offer(uint64_t after, const char *script, GError **error)
 
     add_spoke(cut, "north", "n");
     add_spoke(cut, "south", "s");
-    tape->press.full_bytes = 60;
-    pack(&tape->packer, cut, script);
-    cr_assert(packer_flush(&tape->packer, NULL));
+    tape->encoder.full_bytes = 60;
+    pack(&tape->builder, cut, script);
+    cr_assert(block_builder_flush(&tape->builder, NULL));
     for (Cursor bytes = cursor_over(tape->blocks->str, tape->blocks->len); cursor_left(&bytes) > 0;) {
         const Block block = next_block(&bytes);
         if (!source_trails_receive(junction, &block, error)) {

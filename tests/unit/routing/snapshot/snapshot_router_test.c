@@ -1,6 +1,6 @@
 #include "routing/snapshot/snapshot_router.h"
 
-#include "proto/digest.h"
+#include "plan/row_digest.h"
 #include "routing/spoke_view.h"
 #include "tests/unit/trail/tape.h"
 
@@ -51,8 +51,8 @@ static bool deal(const char *script, GError **error)
         errands = snapshot_jobs_new(cut);
         for (size_t i = 0; i < SPOKES; i++) {
             if (snapshot_jobs_concern_spoke(errands, i)) {
-                hands[i] = (SnapshotOutput){&rows[i]->packer,
-                                            cut->purpose == PB__PURPOSE__VERIFY ? &digests[i]->packer : NULL};
+                hands[i] = (SnapshotOutput){&rows[i]->builder,
+                                            cut->purpose == PB__PURPOSE__VERIFY ? &digests[i]->builder : NULL};
             }
         }
         dealer = snapshot_router_new(cut, errands, hands, "", NULL, NULL);
@@ -95,7 +95,7 @@ static void shift(void)
     add_spoke(before, "gone", "north");
     add_spoke(before, "antarctic", "south");
     add_spoke(before, "arctic", "south,west");
-    cut->purpose = PB__PURPOSE__SHIFT;
+    cut->purpose = PB__PURPOSE__RULE_CHANGE;
     cut->snapshot = 55;
     cut->former = snapshot_jobs_former_plan(before->plan, cut->plan);
 }
@@ -121,7 +121,7 @@ Test(dealer, tells_only_the_spokes_that_shift_what_they_shift_from)
 
 Test(dealer, has_no_shift_for_a_table_that_has_changed_in_other_ways)
 {
-    cut->plan->tables[0]->lineage = 7;
+    cut->plan->tables[0]->load_hash = 7;
     shift();
     cr_assert_null(cut->former);
 }
@@ -143,7 +143,7 @@ Test(dealer, does_not_count_a_snapshot_complete_whose_last_block_fails)
 
 static Pb__Digest read_digest(Tape *tape)
 {
-    cr_assert(packer_flush(&tape->packer, NULL));
+    cr_assert(block_builder_flush(&tape->builder, NULL));
     Cursor bytes = cursor_over(tape->blocks->str, tape->blocks->len);
     const Block block = next_block(&bytes);
     ZSTD_DCtx *decompressor = ZSTD_createDCtx();

@@ -1,0 +1,68 @@
+#include "net/frame.h"
+
+#include "base/bytes.h"
+
+enum {
+    LENGTH_BYTES = 4,
+    UNPACKED_FACTOR = 8,
+    PLAIN_MAX_BYTES = 1 << 20,
+    REPORT_MAX_BYTES = 4 << 20,
+    ESTATE_MAX_BYTES = 64 << 20,
+};
+
+size_t frame_max_bytes(Role sender, Role receiver)
+{
+    if (sender == ROLE_GUEST) {
+        return GREETING_MAX_BYTES;
+    }
+    /* A capture is told of every spoke's vars, and the operator of every spoke's state. */
+    if (receiver == ROLE_CAPTURE || receiver == ROLE_OPERATOR) {
+        return ESTATE_MAX_BYTES;
+    }
+    /* A spoke names each table that awaits a load. */
+    return sender == ROLE_SPOKE ? REPORT_MAX_BYTES : PLAIN_MAX_BYTES;
+}
+
+const char *frame_kind(const Pb__Frame *frame)
+{
+    const ProtobufCFieldDescriptor *field =
+        protobuf_c_message_descriptor_get_field(&pb__frame__descriptor, frame->body_case);
+
+    return field != NULL ? field->name : "unknown";
+}
+
+/* In one piece, since each piece of the buffer becomes a TLS record of its own. */
+size_t frame_write(struct evbuffer *output, const Pb__Frame *frame)
+{
+    const size_t length = pb__frame__get_packed_size(frame);
+    struct evbuffer_iovec room;
+
+    if (evbuffer_reserve_space(output, (ev_ssize_t)(LENGTH_BYTES + length), &room, 1) == 1) {
+        room.iov_len = LENGTH_BYTES + pb__frame__pack(frame, put_integer(room.iov_base, length, LENGTH_BYTES));
+        evbuffer_commit_space(output, &room, 1);
+    }
+    return length;
+}
+
+bool frame_read(struct evbuffer *input, size_t max_bytes, Pb__Frame **frame, GError **error)
+{
+    uint8_t header[LENGTH_BYTES];
+
+    *frame = NULL;
+    if (evbuffer_copyout(input, header, sizeof header) < LENGTH_BYTES) {
+        return true;
+    }
+    Cursor cursor = cursor_over(header, sizeof header);
+    const size_t length = cursor_u32(&cursor);
+    if (length > max_bytes) {
+        return error_set(error, ERROR_CORRUPT, "a frame of %zu bytes is over the limit of %zu", length, max_bytes);
+    }
+    if (evbuffer_get_length(input) < LENGTH_BYTES + length) {
+        return true;
+    }
+    const uint8_t *bytes = evbuffer_pullup(input, (ev_ssize_t)(LENGTH_BYTES + length));
+    *frame =
+        message_unpack_within(&pb__frame__descriptor, bytes + LENGTH_BYTES, length, max_bytes * UNPACKED_FACTOR, error);
+    evbuffer_drain(input, LENGTH_BYTES + length);
+    return *frame != NULL;
+}

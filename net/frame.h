@@ -1,0 +1,22 @@
+/* Frames as bytes: a length in four bytes, big-endian, and a Pb__Frame. No I/O. */
+#pragma once
+
+#include "certs/identity.h"
+#include "proto/message.h"
+
+#include <event2/buffer.h>
+
+enum {
+    GREETING_MAX_BYTES = 4 << 10
+};
+
+/* The largest frame after the greeting. */
+size_t frame_max_bytes(Role sender, Role receiver);
+/* The name of its body in protocol.proto. */
+const char *frame_kind(const Pb__Frame *frame);
+
+/* Returns its length. */
+size_t frame_write(struct evbuffer *output, const Pb__Frame *frame);
+/* Takes the first frame out of `input`, or leaves `*frame` NULL until all of it has come. Fails with ERROR_CORRUPT, for
+ * one of more than `max_bytes` as soon as its length is there. That also bounds the memory that it may unpack to. */
+MUST_CHECK bool frame_read(struct evbuffer *input, size_t max_bytes, Pb__Frame **frame, GError **error);

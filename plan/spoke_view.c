@@ -1,0 +1,230 @@
+#include "plan/spoke_view.h"
+
+#include "plan/table_links.h"
+#include "proto/message.h"
+
+struct Projection {
+    const Pb__Plan *plan;
+    GArray **sent; /* for each table, the indexes of the columns that it sends; NULL for all */
+    GString *bytes;
+    Record record;
+    Change change;
+};
+
+Pb__Column *table_column(const Pb__Table *table, int64_t attnum)
+{
+    const int64_t index = table_find_column(table, (uint32_t)attnum);
+
+    return index >= 0 ? table->columns[index] : NULL;
+}
+
+bool table_lacks_values(const Pb__Table *table, const char *column)
+{
+    for (size_t i = 0; i < table->n_unsent; i++) {
+        if (strcmp(table->unsent[i], column) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool table_excludes(const Pb__Table *table, const char *column)
+{
+    for (size_t i = 0; i < table->n_excluded; i++) {
+        if (strcmp(table->excluded[i]->name, column) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+const Pb__MappedColumn *table_mapped_column(const Pb__Table *table, const char *column)
+{
+    for (size_t i = 0; i < table->n_map; i++) {
+        if (strcmp(table->map[i]->column, column) == 0) {
+            return table->map[i];
+        }
+    }
+    return NULL;
+}
+
+bool table_is_own_leaf(const Pb__Table *table)
+{
+    for (size_t i = 0; i < table->n_leaves; i++) {
+        if (table->leaves[i]->oid == table->oid) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool table_has_unconstrained_children(const Pb__Table *table)
+{
+    return table->n_leaves > 1 && table->hypertable == 0 && table_is_own_leaf(table);
+}
+
+bool table_can_vacate(const Pb__Table *table, const Pb__Leaf *leaf)
+{
+    bool can = leaf->bounds[0] != '\0' && table->n_map == 0;
+
+    for (size_t i = 0; can && i < table->n_excluded; i++) {
+        g_autoptr(GString) name = g_string_new(table->excluded[i]->name);
+
+        g_string_replace(name, "\"", "\"\"", 0);
+        can = strstr(leaf->bounds, g_string_append_c(g_string_prepend_c(name, '"'), '"')->str) == NULL;
+    }
+    return can;
+}
+
+char *table_mapping_words(const Pb__Table *table)
+{
+    GString *text = g_string_new(NULL);
+
+    for (size_t i = 0; i < table->n_excluded; i++) {
+        g_string_append_printf(text, " without %s", table->excluded[i]->listed_as);
+    }
+    for (size_t i = 0; i < table->n_map; i++) {
+        g_string_append_printf(text, " map %s = %s", table->map[i]->column, table->map[i]->expression);
+    }
+    if (table->target != NULL) {
+        g_string_append_printf(text, " to %s", table->target->label);
+    }
+    return g_string_free(text, FALSE);
+}
+
+static Pb__Alias alias_or_own(const Pb__Alias *alias, const Pb__Table *table)
+{
+    Pb__Alias own = PB__ALIAS__INIT;
+
+    own.schema = table->schema;
+    own.name = table->name;
+    own.label = table->label;
+    return alias != NULL ? *alias : own;
+}
+
+Pb__Alias table_target(const Pb__Table *table)
+{
+    return alias_or_own(table->target, table);
+}
+
+Pb__Alias table_source(const Pb__Table *table)
+{
+    return alias_or_own(table->source, table);
+}
+
+static GArray *list_sent(const Pb__Table *table)
+{
+    GArray *sent = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+
+    for (uint32_t i = 0; i < table->n_columns; i++) {
+        if (!table_excludes(table, table->columns[i]->name)) {
+            g_array_append_val(sent, i);
+        }
+    }
+    return sent;
+}
+
+static void copy_columns(const Pb__Table *table, Pb__Table *copy)
+{
+    g_autoptr(GArray) sent = list_sent(table);
+
+    for (uint32_t i = 0; i < sent->len; i++) {
+        Pb__Column column = *table->columns[g_array_index(sent, uint32_t, i)];
+        column.n_enum_labels = column.n_labels = column.n_label_versions = 0;
+        column.is_payload = false;
+        MESSAGE_APPEND(copy, columns, (Pb__Column *)message_copy(&column));
+        if (table_has_in_key(table, g_array_index(sent, uint32_t, i))) {
+            MESSAGE_APPEND(copy, key, i);
+        }
+    }
+    for (size_t i = 0; i < table->n_unsent; i++) {
+        if (!table_excludes(table, table->unsent[i]) && table_mapped_column(table, table->unsent[i]) == NULL) {
+            MESSAGE_APPEND(copy, unsent, g_strdup(table->unsent[i]));
+        }
+    }
+}
+
+Pb__Table *spoke_view_of_table(const Pb__Table *table)
+{
+    const Pb__Alias target = table_target(table);
+    Pb__Alias source = table_source(table);
+    Pb__Table part = *table;
+
+    part.schema = target.schema;
+    part.name = target.name;
+    part.label = target.label;
+    part.source = table->target != NULL ? &source : NULL;
+    part.target = NULL;
+    part.where = part.otherwise = "";
+    part.n_columns = part.n_key = part.n_unsent = part.n_excluded = part.n_leaves = part.n_vacated = 0;
+    part.n_links = part.n_guarded = part.n_fills = 0;
+    part.files = part.attributes = part.changed_by_xid = part.rank = part.hypertable = 0;
+    part.labels_changed_by_xid = part.relabel_lsn = part.n_former_labels = 0;
+    part.n_overwritten = part.n_unsent_numbers = 0;
+    part.large_object_column = "";
+    part.is_anchor = false;
+    part.whole_old_rows = table->whole_old_rows || table_is_routed_at_commit(table);
+
+    /* The cause may quote another spoke's var. */
+    part.problem = table->problem[0] != '\0' ? "cannot be replicated as it is now" : "";
+
+    Pb__Table *copy = message_copy(&part);
+    copy_columns(table, copy);
+    return copy;
+}
+
+Projection *projection_new(const Pb__Plan *plan)
+{
+    Projection *projection = g_new0(Projection, 1);
+
+    projection->plan = plan;
+    projection->sent = g_new0(GArray *, plan->n_tables + 1);
+    projection->bytes = g_string_new(NULL);
+    for (size_t i = 0; i < plan->n_tables; i++) {
+        projection->sent[i] = plan->tables[i]->n_excluded > 0 ? list_sent(plan->tables[i]) : NULL;
+    }
+    return projection;
+}
+
+void projection_free(Projection *projection)
+{
+    for (size_t i = 0; i < projection->plan->n_tables; i++) {
+        g_clear_pointer(&projection->sent[i], g_array_unref);
+    }
+    g_free(projection->sent);
+    g_string_free(projection->bytes, TRUE);
+    g_free(projection);
+}
+
+size_t projection_row(const Projection *projection, uint32_t index, Value *row)
+{
+    const GArray *sent = projection->sent[index];
+
+    for (guint i = 0; sent != NULL && i < sent->len; i++) {
+        row[i] = row[g_array_index(sent, uint32_t, i)];
+    }
+    return sent != NULL ? sent->len : projection->plan->tables[index]->n_columns;
+}
+
+const Record *projection_record(Projection *projection, const Record *record, GError **error)
+{
+    Change *change = &projection->change;
+    Value *row = record->kind == RECORD_DELETE ? change->old_row : change->new_row;
+
+    if (projection->sent[record->table] == NULL) {
+        return record;
+    }
+    if (!record_read_change(record, projection->plan->tables[record->table], change, error)) {
+        return NULL;
+    }
+    const size_t count = projection_row(projection, record->table, row);
+    bytes_reset(&projection->bytes);
+    if (record->kind == RECORD_UPDATE) {
+        record_write_update(projection->bytes, record->table, change,
+                            projection_row(projection, record->table, change->old_row));
+    } else {
+        record_write_row(projection->bytes, record->kind, record->table, row, count);
+    }
+    Cursor cursor = cursor_over(projection->bytes->str, projection->bytes->len);
+    return record_read(&cursor, &projection->record, error) ? &projection->record : NULL;
+}
