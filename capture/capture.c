@@ -226,8 +226,7 @@ static bool on_received(void *context, Connection *conn, Pb__Frame *frame, GErro
             frame->proposal->spec != NULL ? reload_check_start(&capture->site, conn, frame->proposal) : NULL;
         return true;
     case PB__FRAME__BODY_MARK:
-        hub_requests_ask_mark(capture->hub_requests, frame->mark->token);
-        return true;
+        return hub_requests_ask_mark(capture->hub_requests, frame->mark->token, error);
     case PB__FRAME__BODY_CUT:
         hub_requests_ask_cut(capture->hub_requests, frame->cut);
         return true;

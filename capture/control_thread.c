@@ -27,7 +27,7 @@ static bool emit_marks(ControlState *state, const GArray *tokens, GError **error
 {
     bool emitted = true;
 
-    for (guint i = 0; emitted && tokens != NULL && i < tokens->len; i++) {
+    for (guint i = 0; emitted && i < tokens->len; i++) {
         emitted =
             mark_emitter_emit(&state->emitter, cutter_plan(state->cutter), g_array_index(tokens, uint64_t, i), error);
     }
@@ -68,11 +68,13 @@ static bool watch_source(ControlState *state, GError **error)
 /* Makes a few cuts at most. */
 static bool serve_requests(ControlState *state, GError **error)
 {
-    g_auto(Requests) requests = hub_requests_collect(state->context->hub_requests);
-    const bool is_asked = requests.marks != NULL || requests.cut != NULL;
+    /* The marks first: a cut that was asked for before one of them is then taken too. */
+    g_autoptr(GArray) marks = hub_requests_take_marks(state->context->hub_requests);
+    Pb__CutRequest *cut = hub_requests_take_cut(state->context->hub_requests);
+    const bool is_asked = marks->len > 0 || (cut != NULL && cut->snapshot != 0);
 
-    if (requests.cut != NULL || requests.are_forgotten) {
-        cutter_request(state->cutter, g_steal_pointer(&requests.cut));
+    if (cut != NULL) {
+        cutter_request(state->cutter, cut);
     }
     /* Before a mark, so that nobody who waits for it misses a schema change. Before a snapshot, so that it does not
      * leave out a table that only has to be prepared. */
@@ -84,7 +86,7 @@ static bool serve_requests(ControlState *state, GError **error)
         const int64_t rest_ms = (clock_ms() - began_ms) * POLL_FACTOR;
         state->poll_due_ms = began_ms + CLAMP(rest_ms, SHORTEST_POLL_MS, LONGEST_POLL_MS);
     }
-    return emit_marks(state, requests.marks, error) && beat(state, error) && cutter_step(state->cutter, error);
+    return emit_marks(state, marks, error) && beat(state, error) && cutter_step(state->cutter, error);
 }
 
 static bool rest(const ControlState *state, Latch *latch, GError **error)
@@ -92,7 +94,7 @@ static bool rest(const ControlState *state, Latch *latch, GError **error)
     const int64_t due_ms = MIN(MIN(state->poll_due_ms, state->gauges_due_ms), next_beat_ms(state));
 
     /* A query takes the wake-ups that come while it runs, so look once more before sleeping. */
-    return hub_requests_has_news(state->context->hub_requests) ||
+    return hub_requests_are_waiting(state->context->hub_requests) ||
            latch_wait(latch, cutter_is_busy(state->cutter) ? BUSY_MS : clock_until(due_ms), error);
 }
 

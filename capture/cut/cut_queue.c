@@ -1,113 +1,102 @@
 #include "capture/cut/cut_queue.h"
 
+#include "base/mailbox.h"
 #include "proto/message.h"
 
 #include <stdatomic.h>
 
+/* Each cut holds a whole plan. The control thread cannot wait for room while it has the queue closed, so it begins a
+ * round only if all the cuts of that round will fit. */
 enum {
-    MOST_CUTS = 8
+    MOST_CUTS = 16,
+    MOST_CUTS_IN_A_ROUND = 8
 };
 
 typedef struct {
     Pb__Cut *cut;
     uint64_t lsn;
     uint64_t read_lsn;
-} Waiting;
+} QueuedCut;
 
 struct CutQueue {
-    Latch *reader;
+    Latch *stream;
     atomic_bool is_closed;
-    atomic_bool has_cuts; /* spares the reader a lock for each transaction */
-    GMutex lock;
-    GQueue cuts;
-    Pb__Plan *posted;
+    Mailbox *cuts;        /* of QueuedCut */
+    Mailbox *posted_plan; /* of Pb__Plan */
 };
 
-static void waiting_free(void *data)
+static void queued_cut_free(void *data)
 {
-    Waiting *waiting = data;
+    QueuedCut *queued = data;
 
-    message_free(waiting->cut);
-    g_free(waiting);
+    message_free(queued->cut);
+    g_free(queued);
 }
 
-CutQueue *cut_queue_new(Latch *reader)
+CutQueue *cut_queue_new(Latch *stream)
 {
-    CutQueue *cut_queue = g_new0(CutQueue, 1);
+    CutQueue *queue = g_new(CutQueue, 1);
 
-    cut_queue->reader = reader;
-    g_mutex_init(&cut_queue->lock);
-    return cut_queue;
+    *queue = (CutQueue){stream, false, mailbox_new(MOST_CUTS, queued_cut_free), mailbox_new(1, message_free)};
+    return queue;
 }
 
-void cut_queue_free(CutQueue *cut_queue)
+void cut_queue_free(CutQueue *queue)
 {
-    g_queue_clear_full(&cut_queue->cuts, waiting_free);
-    message_free(cut_queue->posted);
-    g_mutex_clear(&cut_queue->lock);
-    g_free(cut_queue);
+    mailbox_free(queue->cuts);
+    mailbox_free(queue->posted_plan);
+    g_free(queue);
 }
 
-void cut_queue_close(CutQueue *cut_queue)
+void cut_queue_close(CutQueue *queue)
 {
-    cut_queue->is_closed = true;
+    queue->is_closed = true;
 }
 
-void cut_queue_open(CutQueue *cut_queue)
+void cut_queue_open(CutQueue *queue)
 {
-    cut_queue->is_closed = false;
-    latch_wake(cut_queue->reader);
+    queue->is_closed = false;
+    latch_wake(queue->stream);
 }
 
-void cut_queue_add(CutQueue *cut_queue, Pb__Cut *cut, uint64_t lsn, uint64_t read_lsn)
+bool cut_queue_has_room(CutQueue *queue)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&cut_queue->lock);
-
-    g_queue_push_tail(&cut_queue->cuts, g_memdup2(&(Waiting){cut, lsn, read_lsn}, sizeof(Waiting)));
-    cut_queue->has_cuts = true;
-    latch_wake(cut_queue->reader);
+    return mailbox_count(queue->cuts) + MOST_CUTS_IN_A_ROUND <= MOST_CUTS;
 }
 
-bool cut_queue_has_room(CutQueue *cut_queue)
+void cut_queue_add(CutQueue *queue, Pb__Cut *cut, uint64_t lsn, uint64_t read_lsn)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&cut_queue->lock);
-
-    return cut_queue->cuts.length < MOST_CUTS;
+    if (!mailbox_try_put(queue->cuts, g_memdup2(&(QueuedCut){cut, lsn, read_lsn}, sizeof(QueuedCut)))) {
+        g_error("one round of the control thread has made more than %d cuts", MOST_CUTS_IN_A_ROUND);
+    }
+    latch_wake(queue->stream);
 }
 
-bool cut_queue_is_open(const CutQueue *cut_queue)
+Pb__Plan *cut_queue_collect(CutQueue *queue)
 {
-    return !cut_queue->is_closed;
+    return mailbox_count(queue->cuts) == 0 ? mailbox_take(queue->posted_plan) : NULL;
 }
 
-Pb__Cut *cut_queue_take(CutQueue *cut_queue, uint64_t lsn, uint64_t *read_lsn)
+bool cut_queue_is_open(const CutQueue *queue)
 {
-    if (!cut_queue->has_cuts) {
+    return !queue->is_closed;
+}
+
+Pb__Cut *cut_queue_take(CutQueue *queue, uint64_t lsn, uint64_t *read_lsn)
+{
+    const QueuedCut *next = mailbox_peek(queue->cuts);
+
+    if (next == NULL || next->lsn > lsn) {
         return NULL;
     }
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&cut_queue->lock);
-    if (((Waiting *)g_queue_peek_head(&cut_queue->cuts))->lsn > lsn) {
-        return NULL;
-    }
-    g_autofree Waiting *due = g_queue_pop_head(&cut_queue->cuts);
-    cut_queue->has_cuts = !g_queue_is_empty(&cut_queue->cuts);
-    g_clear_pointer(&cut_queue->posted, message_free);
+    /* First, so that cut_queue_collect() never finds an empty queue together with a plan from before this cut. */
+    mailbox_clear(queue->posted_plan);
+    g_autofree QueuedCut *due = mailbox_take(queue->cuts);
     *read_lsn = due->read_lsn;
     return due->cut;
 }
 
-void cut_queue_post(CutQueue *cut_queue, const Pb__Plan *plan)
+void cut_queue_post(CutQueue *queue, const Pb__Plan *plan)
 {
-    Pb__Plan *copy = message_copy(plan);
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&cut_queue->lock);
-
-    message_free(cut_queue->posted);
-    cut_queue->posted = copy;
-}
-
-Pb__Plan *cut_queue_collect(CutQueue *cut_queue)
-{
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&cut_queue->lock);
-
-    return cut_queue->has_cuts ? NULL : g_steal_pointer(&cut_queue->posted);
+    mailbox_replace(queue->posted_plan, message_copy(plan));
 }

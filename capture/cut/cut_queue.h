@@ -1,7 +1,8 @@
-/* How cuts get from the thread that makes them to their place in the stream. Thread-safe.
+/* Carries cuts from the control thread, which makes them, to the stream's thread, which puts each in its place.
  *
- * A snapshot's place is known only once it has been taken, and until then the stream must not pass it. So the gate is
- * closed first: a transaction that was let through before had committed before, and lies before the snapshot. */
+ * The place of a snapshot's cut is known only after the snapshot is taken, and the stream must not pass that place.
+ * So the control thread closes the queue first, which stops the stream. A transaction that the stream began to read
+ * before that has already committed, so it lies before the snapshot. */
 #pragma once
 
 #include "base/latch.h"
@@ -9,25 +10,26 @@
 
 typedef struct CutQueue CutQueue;
 
-/* Wakes `reader` whenever there is news. */
-CutQueue *cut_queue_new(Latch *reader);
-void cut_queue_free(CutQueue *cut_queue);
+/* Wakes `stream` when a cut is added or the queue opens. */
+CutQueue *cut_queue_new(Latch *stream);
+void cut_queue_free(CutQueue *queue);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CutQueue, cut_queue_free)
 
-void cut_queue_close(CutQueue *cut_queue);
-void cut_queue_open(CutQueue *cut_queue);
-/* Takes over a cut that belongs after the commits that end at or before `lsn`, and after the cuts added earlier. Its
- * plan is sure to have the commits that start before `read_lsn`. */
-void cut_queue_add(CutQueue *cut_queue, Pb__Cut *cut, uint64_t lsn, uint64_t read_lsn);
-/* Each cut holds a whole plan, so make none while this is false: the stream is standing still, or far behind. */
-bool cut_queue_has_room(CutQueue *cut_queue);
+/* For the control thread. */
+void cut_queue_close(CutQueue *queue);
+void cut_queue_open(CutQueue *queue);
+/* Whether there is room for the few cuts of one round. If not, the stream is standing still or far behind. */
+bool cut_queue_has_room(CutQueue *queue);
+/* Takes over a cut. Its place is after the commits that end at or before `lsn`, and after the cuts added earlier. Its
+ * plan is sure to include the commits that start before `read_lsn`. */
+void cut_queue_add(CutQueue *queue, Pb__Cut *cut, uint64_t lsn, uint64_t read_lsn);
+/* The plan that the stream has last posted, to compare the catalog with. NULL while a cut is in the queue. */
+Pb__Plan *cut_queue_collect(CutQueue *queue);
 
-/* Before each transaction the reader waits until this is true, and then takes what is due. */
-bool cut_queue_is_open(const CutQueue *cut_queue);
+/* For the stream's thread. Before each transaction it waits until the queue is open, and takes the cuts that are due.
+ */
+bool cut_queue_is_open(const CutQueue *queue);
 /* The next cut, if it is due once all commits that start before `lsn` are read. */
-Pb__Cut *cut_queue_take(CutQueue *cut_queue, uint64_t lsn, uint64_t *read_lsn);
-
-/* The way back: the reader posts the plan that the stream has, which amendments change, for the cutter to compare the
- * catalog with. There is none to collect while a cut is on its way. */
-void cut_queue_post(CutQueue *cut_queue, const Pb__Plan *plan);
-Pb__Plan *cut_queue_collect(CutQueue *cut_queue);
+Pb__Cut *cut_queue_take(CutQueue *queue, uint64_t lsn, uint64_t *read_lsn);
+/* Copies the plan as it stands in the stream, with the table changes since the last cut. */
+void cut_queue_post(CutQueue *queue, const Pb__Plan *plan);
