@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/thread.h"
+#include "capture/check/source_check.h"
 #include "capture/prepare/prepare.h"
 #include "net/verdict.h"
 #include "plan/spec.h"

@@ -2,8 +2,8 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "capture/check/check_event_trigger.h"
 #include "capture/control_thread.h"
+#include "capture/event_trigger/install.h"
 #include "capture/stream/stream_loop.h"
 #include "capture/stream/timeline_check.h"
 #include "capture/trailhub_schema/upgrade.h"

@@ -5,7 +5,6 @@
 #include "capture/plan/filter_guard_store.h"
 #include "plan/table_links.h"
 #include "postgres/client/quote.h"
-#include "proto/message.h"
 
 #include <jansson.h>
 
@@ -80,17 +79,4 @@ char *event_trigger_prepare_sql(const SourceReport *report)
     g_autofree char *installation = report->watch.key_oid == 0 ? event_trigger_install_sql() : g_strdup("");
     g_autofree char *entries = entries_sql(report);
     return g_strdup_printf("%sSELECT trailhub.ddl_watch('%s', %s);\n", installation, report->slot, entries);
-}
-
-bool event_trigger_read_key(Database *database, const EventTriggerState *watch, Pb__Plan *plan, GError **error)
-{
-    if (!watch->has_entries) {
-        return true;
-    }
-    g_autoptr(PGresult) key = database_query(database, "SELECT min(key) FROM trailhub.ddl_key", NULL, error);
-    if (key == NULL) {
-        return database_hint_grant(database, "SELECT ON trailhub.ddl_key", error);
-    }
-    message_take_text(&plan->log_key, result_copy(key, 0, 0));
-    return true;
 }

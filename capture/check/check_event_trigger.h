@@ -7,6 +7,3 @@
 MUST_CHECK bool check_event_trigger(SourceReport *report, Database *database, const char *place, GError **error);
 /* What `prepare` has to run for it, once the publication is there; empty if nothing. */
 char *event_trigger_prepare_sql(const SourceReport *report);
-/* Gives the plan the key that the trigger signs its events with, if it watches that publication. */
-MUST_CHECK bool event_trigger_read_key(Database *database, const EventTriggerState *watch, Pb__Plan *plan,
-                                       GError **error);

@@ -1,4 +1,4 @@
-#include "capture/check/source_report.h"
+#include "capture/check/source_check.h"
 
 #include "capture/check/check_event_trigger.h"
 #include "capture/check/check_foreign_keys.h"
@@ -11,62 +11,6 @@
 #include "capture/trailhub_schema/upgrade.h"
 #include "postgres/admin/database_identity.h"
 #include "proto/message.h"
-
-static void table_clear(void *data)
-{
-    CheckedTable *table = data;
-
-    g_ptr_array_unref(table->bad_columns);
-    g_free(table->counts);
-    g_free(table->rule_changes);
-}
-
-static void unmatched_clear(void *data)
-{
-    UnmatchedRelation *relation = data;
-
-    g_free(relation->label);
-    g_free(relation->kind);
-}
-
-SourceReport *source_report_new(const char *source, const Pb__Spec *spec)
-{
-    SourceReport *report = g_new(SourceReport, 1);
-
-    *report = (SourceReport){.source = source,
-                             .spec = spec,
-                             .findings = findings_new(),
-                             .upgrade = g_strdup(""),
-                             .spellings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
-                             .state.surplus = g_ptr_array_new_with_free_func(g_free),
-                             .state.unprepared = g_ptr_array_new(),
-                             .tables = g_array_new(FALSE, FALSE, sizeof(CheckedTable)),
-                             .unmatched = g_array_new(FALSE, FALSE, sizeof(UnmatchedRelation))};
-    g_array_set_clear_func(report->tables, table_clear);
-    g_array_set_clear_func(report->unmatched, unmatched_clear);
-    resolver_check_rules(spec, report->findings);
-    return report;
-}
-
-void source_report_free(SourceReport *report)
-{
-    g_clear_pointer(&report->outline, source_summary_free);
-    g_hash_table_unref(report->spellings);
-    g_free(report->whereabouts);
-    g_array_unref(report->unmatched);
-    g_array_unref(report->tables);
-    g_ptr_array_unref(report->state.surplus);
-    g_ptr_array_unref(report->state.unprepared);
-    g_ptr_array_unref(report->findings);
-    g_clear_pointer(&report->resolved, resolved_tables_free);
-    g_clear_pointer(&report->former_resolved, resolved_tables_free);
-    g_free(report->money_column);
-    g_free(report->lc_monetary);
-    g_free(report->version);
-    g_free(report->upgrade);
-    g_free(report->slot);
-    g_free(report);
-}
 
 Database *source_connect_read_only(const Dsn *dsn, const char *who, Latch *latch, GError **error)
 {

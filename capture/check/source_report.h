@@ -81,9 +81,6 @@ typedef struct {
 SourceReport *source_report_new(const char *source, const Pb__Spec *spec);
 void source_report_free(SourceReport *report);
 
-/* Checks the rest. Whatever goes wrong becomes a finding. */
-void source_check_run(SourceReport *report, const Dsn *dsn, CountDepth depth, Latch *latch);
-
 /* What is left for `prepare` to do. These need only that the inspection has a survey. */
 
 static inline bool source_report_needs_setup(const SourceReport *report)
@@ -113,6 +110,3 @@ static inline const char *source_report_spell(const SourceReport *report, const 
     const char *quoted = g_hash_table_lookup(report->spellings, column);
     return quoted != NULL ? quoted : column;
 }
-
-/* A connection that can change nothing, and gives up on a lock. */
-Database *source_connect_read_only(const Dsn *dsn, const char *who, Latch *latch, GError **error);

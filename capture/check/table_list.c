@@ -1,7 +1,7 @@
 #include "capture/check/table_list.h"
 
 #include "capture/check/extension_tables.sql.h"
-#include "capture/check/source_report.h"
+#include "capture/check/source_check.h"
 #include "capture/check/user_schemas.sql.h"
 #include "proto/message.h"
 

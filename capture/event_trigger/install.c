@@ -16,8 +16,7 @@
 #include "postgres/definition/index_definitions.sql.h"
 #include "postgres/definition/row_security.sql.h"
 #include "postgres/definition/sequences.sql.h"
-
-#include <glib.h>
+#include "proto/message.h"
 
 /* The trigger asks the very queries that capture does, so that both describe a table alike. Each is a function of its
  * own, which keeps its plan, and gives each row as its text. */
@@ -67,4 +66,17 @@ char *event_trigger_install_sql(void)
     g_autofree char *version = event_trigger_install_version();
 
     return g_strdup_printf("%sCOMMENT ON FUNCTION trailhub.ddl_trigger() IS '%s';\n", creation, version);
+}
+
+bool event_trigger_read_key(Database *database, const EventTriggerState *watch, Pb__Plan *plan, GError **error)
+{
+    if (!watch->has_entries) {
+        return true;
+    }
+    g_autoptr(PGresult) key = database_query(database, "SELECT min(key) FROM trailhub.ddl_key", NULL, error);
+    if (key == NULL) {
+        return database_hint_grant(database, "SELECT ON trailhub.ddl_key", error);
+    }
+    message_take_text(&plan->log_key, result_copy(key, 0, 0));
+    return true;
 }

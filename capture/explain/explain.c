@@ -1,6 +1,6 @@
 #include "capture/explain/explain.h"
 
-#include "capture/check/source_report.h"
+#include "capture/check/source_check.h"
 #include "capture/plan/nearest_table.h"
 #include "plan/table_links.h"
 #include "proto/message.h"

@@ -1,8 +1,8 @@
 #include "capture/plan/plan_builder.h"
 
-#include "capture/check/check_event_trigger.h"
 #include "capture/ddl/catalog_probe.h"
 #include "capture/ddl/plan_history.h"
+#include "capture/event_trigger/install.h"
 #include "capture/plan/filter_guard.h"
 #include "capture/plan/upstream.h"
 #include "plan/spec.h"

@@ -1,5 +1,6 @@
 #include "cli/setup/check_run.h"
 
+#include "capture/check/source_check.h"
 #include "cli/common/config_check.h"
 #include "cli/common/duplicate_targets.h"
 #include "plan/spec.h"

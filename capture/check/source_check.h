@@ -1,0 +1,11 @@
+/* Checks a source against the configuration, for `check`, `prepare` and `reload`. It changes nothing. It makes no other
+ * statement wait for as long as a second, and itself waits for a lock for a few seconds at most. */
+#pragma once
+
+#include "capture/check/source_report.h"
+
+/* Fills in a new report. Whatever goes wrong becomes a finding. */
+void source_check_run(SourceReport *report, const Dsn *dsn, CountDepth depth, Latch *latch);
+
+/* The connection can change nothing, and waits for a lock for two seconds at most. */
+Database *source_connect_read_only(const Dsn *dsn, const char *who, Latch *latch, GError **error);
