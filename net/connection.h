@@ -13,7 +13,7 @@
 #include <sys/socket.h>
 
 enum {
-    PROTOCOL_VERSION = 1,
+    PROTOCOL_VERSION = 2,
     GREETING_MS = 10000, /* for the handshake and the greeting together */
 };
 

@@ -1,5 +1,6 @@
 #include "routing/router.h"
 
+#include "plan/partial_cut.h"
 #include "plan/spoke_view.h"
 #include "plan/table_links.h"
 #include "proto/message.h"
@@ -8,10 +9,10 @@
 #include "routing/spoke_view.h"
 
 struct Router {
-    const Pb__Cut *cut;
+    Pb__Cut *cut;
     const Pb__Plan *plan; /* the cut's, or else this: */
-    Pb__Plan *amended;
-    uint64_t amended_in; /* the sequence of the transaction */
+    Pb__Plan *amended;    /* borrows all from the cut's plan but the tables that have changed */
+    uint64_t amended_in;  /* the sequence of the transaction */
     RouterObserver observer;
     BlockBuilder **outputs;
     GPtrArray *routes;    /* of Routes, for each table; NULL for one with a problem */
@@ -39,8 +40,8 @@ static void open_sheets(Router *router, ChangeCounts *tally)
     const Pb__Plan *plan = router->cut->plan;
 
     router->total = change_counts_total(tally);
-    router->sheets = g_new(TableCounts *, plan->n_tables);
-    router->numbers = g_new(uint32_t, plan->n_spokes);
+    router->sheets = g_renew(TableCounts *, router->sheets, plan->n_tables);
+    router->numbers = g_renew(uint32_t, router->numbers, plan->n_spokes);
     for (size_t i = 0; i < plan->n_tables; i++) {
         router->sheets[i] = change_counts_table(tally, plan->tables[i]->label);
     }
@@ -217,9 +218,28 @@ static bool finish(void *context, GError **error)
     return commit_router_flush(((Router *)context)->settler, error);
 }
 
+static bool compile_missing_rules(Router *router, GError **error)
+{
+    g_autoptr(GHashTable) constants = plan_constants(router->plan);
+
+    for (size_t i = 0; i < router->plan->n_tables; i++) {
+        const Pb__Table *table = router->plan->tables[i];
+        void **routes = &router->routes->pdata[i];
+
+        if (*routes == NULL && table->problem[0] == '\0' &&
+            (*routes = table_rule_compile(&(TableRule){router->plan, constants, table}, error)) == NULL) {
+            return false;
+        }
+    }
+    return true;
+}
+
 /* The arguments are as for stored_tables_new(). */
 static bool take_up_plan(Router *router, bool is_new, const Pb__Table *before, GError **error)
 {
+    if (!compile_missing_rules(router, error)) {
+        return false;
+    }
     router->projection = projection_new(router->plan);
     router->keeper = stored_tables_new(router->plan, router->routes, router->store, is_new, before, error);
     router->settler = router->keeper != NULL ? commit_router_new(router->keeper, deliver, router) : NULL;
@@ -246,24 +266,50 @@ static bool pass_mark(Router *router, const Record *record, GError **error)
     return sent;
 }
 
+/* Gives the router a plan in which the table at `index` is its own to replace. */
+static void unshare_table(Router *router, uint32_t index)
+{
+    const Pb__Plan *shared = router->cut->plan;
+
+    if (router->amended == NULL) {
+        router->plan = router->amended = g_memdup2(shared, sizeof *shared);
+        router->amended->tables = g_memdup2(shared->tables, shared->n_tables * sizeof(Pb__Table *));
+    }
+    if (router->amended->tables[index] == shared->tables[index]) {
+        router->amended->tables[index] = message_copy(shared->tables[index]);
+    }
+}
+
+/* Goes back to the tables of the cut. */
+static void drop_table_changes(Router *router)
+{
+    let_go_of_plan(router);
+    router->plan = router->cut->plan;
+    if (router->amended == NULL) {
+        return;
+    }
+    for (size_t i = 0; i < router->plan->n_tables; i++) {
+        if (router->amended->tables[i] != router->plan->tables[i]) {
+            g_clear_pointer(&router->routes->pdata[i], compiled_rule_free);
+            message_free(router->amended->tables[i]);
+        }
+    }
+    g_free(router->amended->tables);
+    g_clear_pointer(&router->amended, g_free);
+}
+
 static bool amend(Router *router, const Record *record, GError **error)
 {
-    g_autoptr(GHashTable) constants = plan_constants(router->cut->plan);
-
     if (record_table(record, router->plan, error) == NULL || !finish(router, error)) {
         return false;
     }
     g_autoptr(Pb__Table) before = message_copy(router->plan->tables[record->table]);
     let_go_of_plan(router);
     g_clear_pointer(&router->routes->pdata[record->table], compiled_rule_free);
-    router->amended = router->amended != NULL ? router->amended : message_copy(router->plan);
+    unshare_table(router, record->table);
     router->amended_in = router->fanout.position.sequence;
-    router->plan = router->amended;
     const Pb__Table *table = record_apply_table_change(record, router->amended, error);
-    if (table == NULL ||
-        (router->routes->pdata[record->table] =
-             table_rule_compile(&(TableRule){router->plan, constants, table}, error)) == NULL ||
-        !take_up_plan(router, false, before, error)) {
+    if (table == NULL || !take_up_plan(router, false, before, error)) {
         return false;
     }
     g_autoptr(Pb__Table) view = spoke_view_of_table(table);
@@ -276,23 +322,16 @@ static bool amend(Router *router, const Record *record, GError **error)
     return sent;
 }
 
-/* Capture was cut off before the cut that follows an amendment, and goes on under the last. */
-static bool revert(Router *router, GError **error)
-{
-    let_go_of_plan(router);
-    g_ptr_array_unref(router->routes);
-    g_clear_pointer(&router->amended, message_free);
-    router->plan = router->cut->plan;
-    router->routes = plan_compile(router->plan, error);
-    return router->routes != NULL && take_up_plan(router, false, NULL, error);
-}
-
 static bool route_record(void *context, const Record *record, GError **error)
 {
     Router *router = context;
 
-    if (router->amended != NULL && router->amended_in != router->fanout.position.sequence && !revert(router, error)) {
-        return false;
+    /* Capture was stopped between a table change and its cut, and goes on under the last cut. */
+    if (router->amended != NULL && router->amended_in != router->fanout.position.sequence) {
+        drop_table_changes(router);
+        if (!take_up_plan(router, false, NULL, error)) {
+            return false;
+        }
     }
 
     switch (record->kind) {
@@ -314,7 +353,7 @@ static bool route_record(void *context, const Record *record, GError **error)
     }
 }
 
-Router *router_new(const Pb__Cut *cut, bool is_new, BlockBuilder *const *outputs, RowStore *store,
+Router *router_new(Pb__Cut *cut, bool is_new, BlockBuilder *const *outputs, RowStore *store,
                    const RouterObserver *observer, GError **error)
 {
     g_autoptr(Router) router = g_new0(Router, 1);
@@ -338,19 +377,41 @@ Router *router_new(const Pb__Cut *cut, bool is_new, BlockBuilder *const *outputs
     if (observer->tally != NULL) {
         open_sheets(router, observer->tally);
     }
-    router->routes = plan_compile(cut->plan, error);
-    return router->routes != NULL && take_up_plan(router, is_new, NULL, error) ? g_steal_pointer(&router) : NULL;
+    router->routes = g_ptr_array_new_with_free_func((GDestroyNotify)compiled_rule_free);
+    g_ptr_array_set_size(router->routes, (gint)cut->plan->n_tables);
+    return take_up_plan(router, is_new, NULL, error) ? g_steal_pointer(&router) : NULL;
+}
+
+bool router_take_partial_cut(Router *router, Pb__Cut *partial, bool is_new, GError **error)
+{
+    drop_table_changes(router);
+    if (!cut_advance(&router->cut, partial, error)) {
+        return false;
+    }
+    const Pb__PlanEdit *edit = router->cut->edit;
+    for (size_t i = edit->n_removed; i-- > 0;) {
+        g_ptr_array_remove_index(router->routes, edit->removed[i]);
+    }
+    for (size_t i = 0; i < edit->n_inserted; i++) {
+        g_ptr_array_insert(router->routes, (gint)edit->inserted[i], NULL);
+    }
+    for (size_t i = 0; i < edit->n_changed; i++) {
+        g_clear_pointer(&router->routes->pdata[edit->changed[i]], compiled_rule_free);
+    }
+    if (router->observer.tally != NULL) {
+        open_sheets(router, router->observer.tally);
+    }
+    return take_up_plan(router, is_new, NULL, error);
 }
 
 void router_free(Router *router)
 {
-    let_go_of_plan(router);
-    g_clear_pointer(&router->routes, g_ptr_array_unref);
+    drop_table_changes(router);
+    g_ptr_array_unref(router->routes);
     g_ptr_array_unref(router->fanout.begun);
     for (size_t i = 0; i < G_N_ELEMENTS(router->room); i++) {
         g_free(router->room[i]);
     }
-    message_free(router->amended);
     g_string_free(router->bytes, TRUE);
     g_free(router->numbers);
     g_free(router->sheets);

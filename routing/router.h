@@ -12,11 +12,14 @@ typedef struct Router Router;
 
 /* `outputs` has a packer for each spoke of the plan. The cut, the packers and the store must outlive the router. The
  * cut `is_new` unless the store has been past it. */
-Router *router_new(const Pb__Cut *cut, bool is_new, BlockBuilder *const *outputs, RowStore *store,
+Router *router_new(Pb__Cut *cut, bool is_new, BlockBuilder *const *outputs, RowStore *store,
                    const RouterObserver *observer, GError **error);
 void router_free(Router *router);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Router, router_free)
 
+/* Takes over a partial cut, advances the router's cut by it, and compiles only the rules of the changed tables. After a
+ * failure, free the router. */
+MUST_CHECK bool router_take_partial_cut(Router *router, Pb__Cut *partial, bool is_new, GError **error);
 /* Routes the records of a block that does not describe. Where a change cannot be judged, its table is told to await a
  * load. */
 MUST_CHECK bool router_route(Router *router, const BlockHead *head, Cursor records, GError **error);

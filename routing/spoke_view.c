@@ -1,6 +1,7 @@
 #include "routing/spoke_view.h"
 
 #include "plan/spoke_view.h"
+#include "plan/table_links.h"
 #include "proto/message.h"
 #include "routing/compile/plan_rules.h"
 #include "routing/snapshot/snapshot_jobs.h"
@@ -9,23 +10,67 @@ struct SpokeViews {
     const Pb__Cut *cut;
     SnapshotJobs *errands;
     Pb__Plan *plan;
-    GPtrArray *hashes; /* for each table, those of each spoke */
+    GArray *indexes;   /* of each table of `plan` in the cut */
+    GPtrArray *hashes; /* for each table of `plan`, those of each spoke */
+    Pb__PlanEdit edit;
     Pb__Cut view;
 };
+
+/* The indexes of the tables that a spoke may see otherwise than in the cut before. */
+static GArray *choose_tables(const Pb__Cut *cut, const SnapshotJobs *errands)
+{
+    const Pb__Plan *plan = cut->plan;
+    g_autoptr(GArray) order = plan_by_rank(plan);
+    g_autoptr(GHashTable) changed = g_hash_table_new(NULL, NULL);
+    g_autofree bool *is_changed = g_new0(bool, plan->n_tables + 1);
+    GArray *chosen = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+
+    for (size_t i = 0; cut->edit != NULL && i < cut->edit->n_changed; i++) {
+        is_changed[cut->edit->changed[i]] = true;
+    }
+    /* The rule hash of a dependent table includes those of its anchors. */
+    for (guint i = 0; i < order->len; i++) {
+        const uint32_t index = g_array_index(order, uint32_t, i);
+        const Pb__Table *table = plan->tables[index];
+
+        for (size_t k = 0; k < table->n_links; k++) {
+            is_changed[index] |= g_hash_table_contains(changed, GUINT_TO_POINTER(table->links[k]->anchor));
+        }
+        if (is_changed[index]) {
+            g_hash_table_add(changed, GUINT_TO_POINTER(table->oid));
+        }
+    }
+    for (uint32_t i = 0; i < plan->n_tables; i++) {
+        if (cut->edit == NULL || is_changed[i] || snapshot_jobs_reads(errands)[i] ||
+            plan->tables[i]->needs_load != plan->tables[i]->is_lost) {
+            g_array_append_val(chosen, i);
+        }
+    }
+    return chosen;
+}
 
 SpokeViews *spoke_views_new(const Pb__Cut *cut)
 {
     const Pb__Plan *plan = cut->plan;
     SpokeViews *views = g_new(SpokeViews, 1);
 
-    *views = (SpokeViews){cut, snapshot_jobs_new(cut), MESSAGE_NEW(plan), g_ptr_array_new_with_free_func(g_free),
-                          PB__CUT__INIT};
-    for (size_t i = 0; i < plan->n_tables; i++) {
-        MESSAGE_APPEND(views->plan, tables, spoke_view_of_table(plan->tables[i]));
-        g_ptr_array_add(views->hashes, table_rule_hashes(&(TableRule){plan, NULL, plan->tables[i]}));
+    *views = (SpokeViews){cut, snapshot_jobs_new(cut), MESSAGE_NEW(plan),
+                          .hashes = g_ptr_array_new_with_free_func(g_free), .view = PB__CUT__INIT};
+    views->indexes = choose_tables(cut, views->errands);
+    for (guint i = 0; i < views->indexes->len; i++) {
+        const Pb__Table *table = plan->tables[g_array_index(views->indexes, uint32_t, i)];
+
+        MESSAGE_APPEND(views->plan, tables, spoke_view_of_table(table));
+        g_ptr_array_add(views->hashes, table_rule_hashes(&(TableRule){plan, NULL, table}));
     }
-    for (size_t i = 0; i < plan->n_dependencies; i++) {
+    for (size_t i = 0; cut->edit == NULL && i < plan->n_dependencies; i++) {
         MESSAGE_APPEND(views->plan, dependencies, (Pb__Dependency *)message_copy(plan->dependencies[i]));
+    }
+    if (cut->edit != NULL) {
+        views->edit = *cut->edit;
+        views->edit.changed = (uint32_t *)(void *)views->indexes->data;
+        views->edit.n_changed = views->indexes->len;
+        views->view.edit = &views->edit;
     }
     views->view.plan = views->plan;
     views->view.follows_prepare = cut->follows_prepare;
@@ -39,6 +84,7 @@ void spoke_views_free(SpokeViews *views)
 {
     snapshot_jobs_free(views->errands);
     message_free(views->plan);
+    g_array_unref(views->indexes);
     g_ptr_array_unref(views->hashes);
     g_free(views);
 }
@@ -48,10 +94,12 @@ const Pb__Cut *spoke_views_for(SpokeViews *views, size_t spoke)
     const bool is_concerned = snapshot_jobs_concern_spoke(views->errands, spoke);
 
     for (size_t i = 0; i < views->plan->n_tables; i++) {
+        const uint32_t index = g_array_index(views->indexes, uint32_t, i);
         Pb__Table *table = views->plan->tables[i];
+
         table->rule_hash = ((const uint64_t *)views->hashes->pdata[i])[spoke];
-        table->is_in_snapshot = snapshot_jobs_has(views->errands, i, spoke);
-        table->former_rule_hash = snapshot_jobs_former_hash(views->errands, i, spoke);
+        table->is_in_snapshot = snapshot_jobs_has(views->errands, index, spoke);
+        table->former_rule_hash = snapshot_jobs_former_hash(views->errands, index, spoke);
     }
     views->view.snapshot = is_concerned ? views->cut->snapshot : 0;
     views->view.purpose = is_concerned ? views->cut->purpose : PB__PURPOSE__LOAD;

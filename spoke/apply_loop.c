@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "net/verdict.h"
+#include "plan/partial_cut.h"
 #include "plan/spoke_view.h"
 #include "proto/message.h"
 #include "spoke/apply_state.h"
@@ -30,7 +31,9 @@ static bool take_block(ApplyState *state, const Block *block, GError **error)
 {
     const BlockHead *head = &block->head;
     const bool has_gap = head->through.epoch != state->current.epoch || head->after > state->current.sequence;
-    g_autoptr(Pb__Cut) cut = head->describes ? block_cut(block, error) : NULL;
+    g_autoptr(Pb__Cut) cut = head->describes && cut_advance(&state->last_cut, block_cut(block, error), error)
+                                 ? message_copy(state->last_cut)
+                                 : NULL;
 
     if ((head->describes && cut == NULL) || ((has_gap || head->describes) && !apply_commit(state, error)) ||
         (cut != NULL && !admit_cut(state, cut, error)) || (has_gap && !apply_bridge_gap(state, head, error)) ||
@@ -208,6 +211,7 @@ bool apply_loop_run(const ApplyContext *context, GError **error)
 
     const bool goes_on = follow(&state, &failure) || take_failure(&state, &failure, error);
     g_clear_pointer(&state.pool, worker_pool_free);
+    message_free(state.last_cut);
     message_free(state.unamended);
     discarder_free(state.discarder);
     applier_free(state.applier);

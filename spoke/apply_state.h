@@ -17,6 +17,7 @@ typedef struct {
     Discarder *discarder;
     WorkerPool *pool;    /* NULL for one worker */
     TableStates *states; /* NULL before the first cut */
+    Pb__Cut *last_cut;   /* as the trail has it; a partial cut is completed from this */
     Pb__Cut *unamended;  /* the last cut, while the roster's has amendments */
     bool is_reconciled;  /* the ledger is known to agree with the roster's cut */
 

@@ -31,6 +31,7 @@ static uint8_t *put_envelope(uint8_t *start, const BlockHead *head, uint32_t unc
     envelope.part = head->part;
     envelope.open = head->open;
     envelope.describes = head->describes;
+    envelope.is_partial_cut = head->is_partial_cut;
     envelope.has_sequel = head->has_sequel;
     envelope.uncompressed_bytes = uncompressed_bytes;
     start[HEADER_BYTES - 1] = (uint8_t)pb__envelope__pack(&envelope, start + HEADER_BYTES);
@@ -88,6 +89,7 @@ static bool read_envelope(Cursor bytes, Block *block, GError **error)
         .part = envelope->part,
         .open = envelope->open,
         .describes = envelope->describes,
+        .is_partial_cut = envelope->is_partial_cut,
         .has_sequel = envelope->has_sequel,
     };
     block->uncompressed_bytes = envelope->uncompressed_bytes;

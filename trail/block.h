@@ -31,6 +31,7 @@ typedef struct {
     uint32_t part;         /* how many blocks of that transaction came before */
     bool open;             /* the transaction goes on in the next block */
     bool describes;        /* it holds a cut, which describes the tables for all blocks up to the next such */
+    bool is_partial_cut;   /* that cut has only the tables that differ from the cut before */
     bool has_sequel;       /* it was ended for being full, so that it pays to wait for the next */
     int64_t oldest_us;     /* its first transaction's time; not stored, so 0 unless it comes from a packer */
 } BlockHead;
@@ -81,7 +82,7 @@ GString *block_stream_input(BlockStream *stream);
 /* Sets `*block` to NULL if more bytes are needed. */
 MUST_CHECK bool block_stream_next(BlockStream *stream, const Block **block, GError **error);
 
-/* The cut in a block that describes. Fails with ERROR_CORRUPT. */
+/* The cut in a block that describes. It may be partial: see cut_advance(). Fails with ERROR_CORRUPT. */
 Pb__Cut *block_cut(const Block *block, GError **error);
 
 /* Borrows the record, and the bytes that it lies in. */

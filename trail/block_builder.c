@@ -117,7 +117,8 @@ bool block_builder_cut(BlockBuilder *builder, const Position *position, const Pb
     }
     builder->current = builder->committed = *position;
     record_write_message(builder->records, RECORD_CUT, 0, cut);
-    return emit(builder, (BlockHead){.through = *position, .describes = true}, builder->records->len, error);
+    return emit(builder, (BlockHead){.through = *position, .describes = true, .is_partial_cut = cut->edit != NULL},
+                builder->records->len, error);
 }
 
 bool block_builder_gap(BlockBuilder *builder, uint64_t sequence, GError **error)

@@ -1,7 +1,8 @@
 #include "trail/dump_decoder.h"
 
+#include "plan/partial_cut.h"
 #include "proto/message.h"
-#include "trail/segment.h"
+#include "trail/last_cut.h"
 
 DumpDecoder *dump_decoder_new(DumpBound from, DumpBound to, const DumpVisitor *visitor)
 {
@@ -40,19 +41,21 @@ static void offer(DumpDecoder *decoder, DumpEntry entry)
 }
 
 /* Takes over `cut`, which is NULL if reading it has failed. */
-static bool take_cut(DumpDecoder *decoder, Pb__Cut *cut)
+static bool take_cut(DumpDecoder *decoder, Pb__Cut *cut, GError **error)
 {
-    message_free(decoder->cut);
-    decoder->cut = cut;
-    if (cut != NULL && decoder->visitor->plan != NULL) {
-        decoder->visitor->plan(decoder->visitor->context, cut->plan);
+    if (!cut_advance(&decoder->cut, cut, error)) {
+        g_clear_pointer(&decoder->cut, message_free);
+        return false;
     }
-    return cut != NULL;
+    if (decoder->visitor->plan != NULL) {
+        decoder->visitor->plan(decoder->visitor->context, decoder->cut->plan);
+    }
+    return true;
 }
 
 bool dump_decoder_describe(DumpDecoder *decoder, GBytes *description, GError **error)
 {
-    return description == NULL || take_cut(decoder, description_cut(description, error));
+    return description == NULL || take_cut(decoder, last_cut_read(description, error), error);
 }
 
 static bool names_table(RecordKind kind)
@@ -109,7 +112,7 @@ bool dump_decoder_block(DumpDecoder *decoder, const Block *block, GError **error
         return bound_follows(decoder->from, &head->through) ||
                block_visit(block, decoder->decompressor, take_record, decoder, error);
     }
-    if (!take_cut(decoder, block_cut(block, error))) {
+    if (!take_cut(decoder, block_cut(block, error), error)) {
         return false;
     }
     offer(decoder, (DumpEntry){ENTRY_RECORD, head->through, &(Record){.kind = RECORD_CUT}, .cut = decoder->cut});

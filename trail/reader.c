@@ -1,5 +1,7 @@
 #include "trail/reader.h"
 
+#include "trail/last_cut.h"
+
 #include <sys/stat.h>
 
 struct TrailReader {
@@ -83,10 +85,13 @@ static bool seek(TrailReader *reader, const TrailEnd *end, GError **error)
             return cut_short(reader, error);
         }
         if (block == NULL || (block->head.through.sequence > sequence && block->head.part == 0)) {
-            const bool superseded = block != NULL && block->head.describes;
-            reader->description = superseded ? NULL : g_steal_pointer(&reader->scan->description);
+            /* If a cut comes next, the reader begins with that one. */
+            if (block != NULL && block->head.describes) {
+                segment_scan_pass(reader->scan, block);
+            }
+            reader->description = g_steal_pointer(&reader->scan->description);
             reader->positioned = true;
-            return true;
+            return last_cut_merge(&reader->description, error);
         }
         segment_scan_pass(reader->scan, block);
     }

@@ -5,9 +5,9 @@
 
 typedef struct TrailReader TrailReader;
 
-/* The bytes begin with the block that describes the tables at that point, which may well lie before `after`. Then come
- * the blocks that hold a later transaction; the first may hold earlier ones too. A position of another epoch, or one
- * that was purged, reads from the trail's start. One that the trail has not reached reads nothing until it has. */
+/* The bytes begin with a block with the whole cut that holds at that point, which may well lie before `after`. Then
+ * come the blocks that hold a later transaction; the first may hold earlier ones too. A position of another epoch, or
+ * one that was purged, reads from the trail's start. One that the trail has not reached reads nothing until it has. */
 TrailReader *trail_reader_new(Trail *trail, const Position *after);
 void trail_reader_free(TrailReader *reader);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TrailReader, trail_reader_free)

@@ -1,5 +1,7 @@
 #include "trail/segment.h"
 
+#include "trail/last_cut.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -105,18 +107,6 @@ int segment_create(const char *directory, const Segment *segment, GBytes *descri
     return fd;
 }
 
-Pb__Cut *description_cut(GBytes *description, GError **error)
-{
-    Cursor bytes = cursor_over_bytes(description);
-    Block block;
-    bool found = false;
-
-    if (block_parse(&bytes, &block, &found, error) && !found) {
-        error_set(error, ERROR_CORRUPT, "its description is cut short");
-    }
-    return found ? block_cut(&block, error) : NULL;
-}
-
 static bool fail_to_read(const SegmentScan *scan, GError **error)
 {
     const bool is_lost = errno == ENOENT || errno == EIO;
@@ -162,7 +152,8 @@ static bool read_header(SegmentScan *scan, GError **error)
     if (cursor_u16(&cursor) != UINT16_MAX - format || cursor.failed || memcmp(magic.at, MAGIC, MAGIC_BYTES) != 0) {
         return error_set(error, ERROR_CORRUPT, "%s does not begin as a trail does", scan->path);
     }
-    if (format != TRAIL_FORMAT) {
+    scan->segment.has_older_format = format < TRAIL_FORMAT;
+    if (format < OLDEST_TRAIL_FORMAT || format > TRAIL_FORMAT) {
         error_set(error, ERROR_PROBLEM, "%s has format %u, and this release reads %d", scan->path, format,
                   TRAIL_FORMAT);
         return error_hint(error, "run the release that wrote it, or a later one");
@@ -252,8 +243,7 @@ void segment_scan_pass(SegmentScan *scan, const Block *block)
     scan->offset += cursor_left(&block->whole);
     scan->block_end = scan->offset;
     if (block->head.describes) {
-        g_clear_pointer(&scan->description, g_bytes_unref);
-        scan->description = g_bytes_new(block->whole.at, cursor_left(&block->whole));
+        last_cut_add(&scan->description, block);
     }
 }
 

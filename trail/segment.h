@@ -2,14 +2,15 @@
  *
  *   "TRAILHUB" format:2 complement-of-format:2 opening-block block...
  *
- * The opening block says where the trail stood when the file was begun, and its payload is the last block that
- * described the tables, so that a reader can start at any segment. */
+ * The opening block says where the trail stood when the file was begun, and its payload is a block with the
+ * last cut, whole, so that a reader can start at any segment. */
 #pragma once
 
 #include "trail/block.h"
 
 enum {
-    TRAIL_FORMAT = 1
+    OLDEST_TRAIL_FORMAT = 1,
+    TRAIL_FORMAT = 2 /* has partial cuts */
 };
 
 typedef struct {
@@ -17,6 +18,7 @@ typedef struct {
     Position start;       /* the last whole transaction before it */
     bool mid_transaction; /* its first block goes on with one from the segment before */
     uint64_t bytes;
+    bool has_older_format;
 } Segment;
 
 char *segment_path(const char *directory, uint64_t number);
@@ -34,16 +36,13 @@ MUST_CHECK bool segment_write(int fd, Cursor bytes, uint64_t offset, const char 
 /* Writes the bytes between those offsets over themselves. */
 MUST_CHECK bool segment_rewrite(int fd, uint64_t from, uint64_t to, const char *directory, GError **error);
 
-/* The cut in a description, which is a whole block. Fails with ERROR_CORRUPT. */
-Pb__Cut *description_cut(GBytes *description, GError **error);
-
 /* Reads a segment from its start. */
 typedef struct {
     Segment segment;
     char *path;
     int fd;
     uint64_t offset;     /* of the next block */
-    GBytes *description; /* the last block before `offset` that describes, or NULL */
+    GBytes *description; /* the last cut before `offset`, as last_cut.h keeps it */
     BlockStream stream;
     uint64_t read_offset;
     uint64_t block_end; /* of the last that was copied, whole or in part */

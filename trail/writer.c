@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "trail/disk_space.h"
+#include "trail/last_cut.h"
 #include "trail/recovery.h"
 #include "trail/sync_marker.h"
 
@@ -20,6 +21,7 @@ struct TrailWriter {
     int note_fd; /* -1 unless it keeps a sync note */
     int fd;      /* of the last segment; -1 if there is none */
     uint64_t segment;
+    uint64_t old_segment; /* the last that has an older format, and so takes no more blocks; or 0 */
     uint64_t size;
     TrailEnd committed;
     int64_t unpublished_us; /* the time of the first transaction that readers cannot see yet, or 0 */
@@ -113,6 +115,10 @@ static TrailWriter *writer_new(const char *directory, const ConfigTrail *config,
 {
     TrailWriter *writer = g_new0(TrailWriter, 1);
 
+    for (guint i = 0; i < recovery->segments->len; i++) {
+        const Segment *segment = &g_array_index(recovery->segments, Segment, i);
+        writer->old_segment = segment->has_older_format ? segment->number : writer->old_segment;
+    }
     writer->trail = trail_new(directory, g_steal_pointer(&recovery->segments), &recovery->end, is_temporary);
     writer->config = *config;
     writer->config.segment_bytes = trail_segment_bytes(directory, config);
@@ -205,15 +211,17 @@ Position trail_writer_position(const TrailWriter *writer)
 
 bool trail_writer_last_cut(const TrailWriter *writer, Pb__Cut **cut, GError **error)
 {
-    *cut = writer->description != NULL ? description_cut(writer->description, error) : NULL;
+    *cut = writer->description != NULL ? last_cut_read(writer->description, error) : NULL;
     return writer->description == NULL || *cut != NULL;
 }
 
 static bool begin_segment(TrailWriter *writer, GError **error)
 {
-    const Segment segment = {writer->segment + 1, writer->committed.position, writer->mid_transaction, 0};
+    const Segment segment = {writer->segment + 1, writer->committed.position,
+                             .mid_transaction = writer->mid_transaction};
 
-    if (writer->fd >= 0 && !trail_is_temporary(writer->trail) && !sync_files(writer, error)) {
+    if (!last_cut_merge(&writer->description, error) ||
+        (writer->fd >= 0 && !trail_is_temporary(writer->trail) && !sync_files(writer, error))) {
         return false;
     }
     close_segment(writer);
@@ -229,7 +237,8 @@ bool trail_writer_append(TrailWriter *writer, const Block *block, GError **error
     if (trail_is_discarded(writer->trail)) {
         return true;
     }
-    const bool has_room = writer->fd >= 0 && writer->size < writer->config.segment_bytes;
+    const bool has_room =
+        writer->fd >= 0 && writer->size < writer->config.segment_bytes && writer->segment > writer->old_segment;
     if (!check_usable(writer, error) ||
         !outcome(writer, (has_room || begin_segment(writer, error)) &&
                              segment_write(writer->fd, block->whole, writer->size, directory_of(writer), error))) {
@@ -245,8 +254,7 @@ bool trail_writer_append(TrailWriter *writer, const Block *block, GError **error
         }
     }
     if (block->head.describes) {
-        g_clear_pointer(&writer->description, g_bytes_unref);
-        writer->description = g_bytes_new(block->whole.at, cursor_left(&block->whole));
+        last_cut_add(&writer->description, block);
     }
     return true;
 }

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "net/agent_runner.h"
 #include "net/dialer.h"
+#include "plan/partial_cut.h"
 #include "tests/fake_spokes/replica.h"
 #include "trail/receiver.h"
 
@@ -19,6 +20,7 @@ struct Client {
     /* The runner's. */
     ZSTD_DCtx *decompressor;
     Replica *replica; /* NULL until it is loaded */
+    Pb__Cut *cut;     /* the last */
     Position position;
     bool is_skipping; /* it has the present transaction already */
 };
@@ -77,11 +79,10 @@ static void take_snapshot(Client *client, Connection *conn, const Pb__Cut *cut)
 
 static bool take_cut(Client *client, Connection *conn, const Block *block, GError **error)
 {
-    g_autoptr(Pb__Cut) cut = block_cut(block, error);
-
-    if (cut == NULL) {
+    if (!cut_advance(&client->cut, block_cut(block, error), error)) {
         return false;
     }
+    const Pb__Cut *cut = client->cut;
     if (block->head.through.sequence > client->position.sequence) {
         if (cut->snapshot != 0 && client->replica == NULL) {
             take_snapshot(client, conn, cut);
@@ -227,6 +228,7 @@ void client_finish(Client *client)
         replica_print(client->replica, client->name);
         replica_free(client->replica);
     }
+    message_free(client->cut);
     ZSTD_freeDCtx(client->decompressor);
     g_free(client);
 }

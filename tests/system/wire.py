@@ -33,7 +33,7 @@ def frame(body):
     return struct.pack(">I", len(body)) + body
 
 
-def greeting(protocol=1):
+def greeting(protocol=2):
     return frame(field(HELLO, field(1, protocol)))
 
 

@@ -1,5 +1,6 @@
 #include "routing/router.h"
 
+#include "plan/partial_cut.h"
 #include "tests/unit/trail/tape.h"
 
 enum {
@@ -188,4 +189,31 @@ Test(router, goes_back_to_the_cuts_plan_if_no_cut_follows_an_amendment)
     cr_assert_null(strstr(tape_take(tapes[SOUTH]), "I0"));
     tape_take(tapes[BOTH]);
     assert_sent("B3 I0:2,south,north", "", "B3 I0:2,south,north", "B3 I0:2,south,north");
+}
+
+Test(router, takes_a_partial_cut_and_shows_spokes_only_its_tables)
+{
+    const Position position = position_at(2);
+
+    cut->plan->tables[0]->oid = 1;
+    cut->plan->tables[1]->oid = 2;
+    g_autoptr(Pb__Cut) next = message_copy(cut);
+    Pb__Table *added = add_table(next, "public.added", "body = ANY(spoke.zones)");
+    Pb__Table **tables = next->plan->tables;
+
+    /* From parcel and memo to added and parcel. */
+    message_free(tables[1]);
+    tables[1] = tables[0];
+    tables[0] = added;
+    next->plan->n_tables = 2;
+    next->edit = plan_edit_between(cut->plan, next->plan);
+    start();
+    cr_assert(router_take_partial_cut(router, cut_copy_changes(next), true, NULL));
+    assert_sent("B3 I0:1,north,south I1:2,north,south", "B3 I1:2,north,south", "B3 I0:1,north,south",
+                "B3 I0:1,north,south I1:2,north,south");
+
+    cr_assert(router_send_cut(router, &position, NULL));
+    g_autoptr(Pb__Cut) view = view_of(NORTH);
+    cr_assert(view->plan->n_tables == 1 && view->edit->n_removed == 1 && view->edit->n_inserted == 1);
+    assert_text(view->plan->tables[0]->label, "public.added");
 }
