@@ -15,17 +15,17 @@ struct Router {
     uint64_t amended_in;  /* the sequence of the transaction */
     RouterObserver observer;
     BlockBuilder **outputs;
-    GPtrArray *routes;    /* of Routes, for each table; NULL for one with a problem */
-    uint32_t *everyone;   /* the index of each spoke */
-    TableCounts **sheets; /* for each table */
-    TableCounts *total;   /* NULL without a tally */
-    uint32_t *numbers;    /* of each spoke in the tally */
-    uint32_t *room[3];    /* for spoke_sets_compare() */
+    GPtrArray *rules;           /* of Routes, for each table; NULL for one with a problem */
+    uint32_t *everyone;         /* the index of each spoke */
+    TableCounts **table_counts; /* for each table */
+    TableCounts *total;         /* NULL without a tally */
+    uint32_t *numbers;          /* of each spoke in the tally */
+    uint32_t *room[3];          /* for spoke_sets_compare() */
     GString *bytes;
     Projection *projection;
     RowStore *store;
-    StoredTables *keeper;
-    CommitRouter *settler;
+    StoredTables *stored_tables;
+    CommitRouter *commit_router;
     Fanout fanout;
     Change change;
 };
@@ -35,18 +35,18 @@ static size_t spoke_count(const Router *router)
     return router->cut->plan->n_spokes;
 }
 
-static void open_sheets(Router *router, ChangeCounts *tally)
+static void open_counts(Router *router, ChangeCounts *counts)
 {
     const Pb__Plan *plan = router->cut->plan;
 
-    router->total = change_counts_total(tally);
-    router->sheets = g_renew(TableCounts *, router->sheets, plan->n_tables);
+    router->total = change_counts_total(counts);
+    router->table_counts = g_renew(TableCounts *, router->table_counts, plan->n_tables);
     router->numbers = g_renew(uint32_t, router->numbers, plan->n_spokes);
     for (size_t i = 0; i < plan->n_tables; i++) {
-        router->sheets[i] = change_counts_table(tally, plan->tables[i]->label);
+        router->table_counts[i] = change_counts_table(counts, plan->tables[i]->label);
     }
     for (size_t i = 0; i < plan->n_spokes; i++) {
-        router->numbers[i] = change_counts_number(tally, plan->spokes[i]->name);
+        router->numbers[i] = change_counts_number(counts, plan->spokes[i]->name);
     }
 }
 
@@ -73,7 +73,7 @@ static bool forward_to(Router *router, SpokeSet set, const Record *record, GErro
 static bool forward_change(Router *router, SpokeSet set, const Record *record, CountKind kind, GError **error)
 {
     for (uint32_t i = 0; router->total != NULL && i < set.count; i++) {
-        table_counts_add(router->sheets[record->table], router->numbers[set.spokes[i]], kind);
+        table_counts_add(router->table_counts[record->table], router->numbers[set.spokes[i]], kind);
         table_counts_add(router->total, router->numbers[set.spokes[i]], kind);
     }
     return forward_to(router, set, record, error);
@@ -82,7 +82,7 @@ static bool forward_change(Router *router, SpokeSet set, const Record *record, C
 static void count_unrouted(Router *router, uint32_t table)
 {
     if (router->total != NULL) {
-        counter_add(&router->sheets[table]->unrouted_changes);
+        counter_add(&router->table_counts[table]->unrouted_changes);
     }
 }
 
@@ -135,10 +135,10 @@ static bool route_move(Router *router, const Record *record, SpokeSet before, Sp
            send_row(router, sets.arriving, record->table, COUNT_MOVE_IN, columns, error);
 }
 
-static bool changes_routing(const CompiledRule *routes, const Change *change)
+static bool changes_routing(const CompiledRule *rules, const Change *change)
 {
     size_t count = 0;
-    const uint32_t *columns = rule_columns(routes, &count);
+    const uint32_t *columns = rule_columns(rules, &count);
 
     for (size_t i = 0; i < count; i++) {
         if (!value_equal(&change->old_row[columns[i]], &change->new_row[columns[i]])) {
@@ -150,7 +150,7 @@ static bool changes_routing(const CompiledRule *routes, const Change *change)
 
 static bool route_by_rule(Router *router, const Record *record, const Pb__Table *table, GError **error)
 {
-    CompiledRule *routes = router->routes->pdata[record->table];
+    CompiledRule *rules = router->rules->pdata[record->table];
     const Record *sent = projection_record(router->projection, record, error);
     Change *change = &router->change;
     SpokeSet before = {0};
@@ -163,9 +163,9 @@ static bool route_by_rule(Router *router, const Record *record, const Pb__Table 
         return false;
     }
     const bool may_leave =
-        record->kind == RECORD_DELETE || (record->kind == RECORD_UPDATE && changes_routing(routes, change));
-    if ((may_leave && !rule_match(routes, change->old_row, &before)) ||
-        (record->kind != RECORD_DELETE && !rule_match(routes, change->new_row, &after))) {
+        record->kind == RECORD_DELETE || (record->kind == RECORD_UPDATE && changes_routing(rules, change));
+    if ((may_leave && !rule_match(rules, change->old_row, &before)) ||
+        (record->kind != RECORD_DELETE && !rule_match(rules, change->new_row, &after))) {
         return give_up_on_row(router, record, error);
     }
     if (after.count == 0 && record->kind != RECORD_DELETE) {
@@ -181,14 +181,14 @@ static bool route_change(Router *router, const Record *record, GError **error)
     const Pb__Table *table = record_table(record, router->plan, error);
     const bool has_rows = record->kind != RECORD_TRUNCATE && record->kind != RECORD_NEEDS_LOAD;
 
-    if (table == NULL || router->routes->pdata[record->table] == NULL) {
+    if (table == NULL || router->rules->pdata[record->table] == NULL) {
         return table != NULL;
     }
     if (has_rows && router->total != NULL) {
         counter_add(&router->total->changes);
     }
-    if (router->keeper->members[record->table].key != NULL) {
-        if (!commit_router_take(router->settler, record, error)) {
+    if (router->stored_tables->by_index[record->table].key != NULL) {
+        if (!commit_router_take(router->commit_router, record, error)) {
             return false;
         }
         if (table_is_routed_at_commit(table)) {
@@ -215,7 +215,7 @@ static bool deliver(void *context, const Record *record, SpokeSet set, CountKind
 
 static bool finish(void *context, GError **error)
 {
-    return commit_router_flush(((Router *)context)->settler, error);
+    return commit_router_flush(((Router *)context)->commit_router, error);
 }
 
 static bool compile_missing_rules(Router *router, GError **error)
@@ -224,10 +224,10 @@ static bool compile_missing_rules(Router *router, GError **error)
 
     for (size_t i = 0; i < router->plan->n_tables; i++) {
         const Pb__Table *table = router->plan->tables[i];
-        void **routes = &router->routes->pdata[i];
+        void **rules = &router->rules->pdata[i];
 
-        if (*routes == NULL && table->problem[0] == '\0' &&
-            (*routes = table_rule_compile(&(TableRule){router->plan, constants, table}, error)) == NULL) {
+        if (*rules == NULL && table->problem[0] == '\0' &&
+            (*rules = table_rule_compile(&(TableRule){router->plan, constants, table}, error)) == NULL) {
             return false;
         }
     }
@@ -235,21 +235,22 @@ static bool compile_missing_rules(Router *router, GError **error)
 }
 
 /* The arguments are as for stored_tables_new(). */
-static bool take_up_plan(Router *router, bool is_new, const Pb__Table *before, GError **error)
+static bool open_plan(Router *router, bool is_new, const Pb__Table *before, GError **error)
 {
     if (!compile_missing_rules(router, error)) {
         return false;
     }
     router->projection = projection_new(router->plan);
-    router->keeper = stored_tables_new(router->plan, router->routes, router->store, is_new, before, error);
-    router->settler = router->keeper != NULL ? commit_router_new(router->keeper, deliver, router) : NULL;
-    return router->keeper != NULL;
+    router->stored_tables = stored_tables_new(router->plan, router->rules, router->store, is_new, before, error);
+    router->commit_router =
+        router->stored_tables != NULL ? commit_router_new(router->stored_tables, deliver, router) : NULL;
+    return router->stored_tables != NULL;
 }
 
-static void let_go_of_plan(Router *router)
+static void close_plan(Router *router)
 {
-    g_clear_pointer(&router->settler, commit_router_free);
-    g_clear_pointer(&router->keeper, stored_tables_free);
+    g_clear_pointer(&router->commit_router, commit_router_free);
+    g_clear_pointer(&router->stored_tables, stored_tables_free);
     g_clear_pointer(&router->projection, projection_free);
 }
 
@@ -283,14 +284,14 @@ static void unshare_table(Router *router, uint32_t index)
 /* Goes back to the tables of the cut. */
 static void drop_table_changes(Router *router)
 {
-    let_go_of_plan(router);
+    close_plan(router);
     router->plan = router->cut->plan;
     if (router->amended == NULL) {
         return;
     }
     for (size_t i = 0; i < router->plan->n_tables; i++) {
         if (router->amended->tables[i] != router->plan->tables[i]) {
-            g_clear_pointer(&router->routes->pdata[i], compiled_rule_free);
+            g_clear_pointer(&router->rules->pdata[i], compiled_rule_free);
             message_free(router->amended->tables[i]);
         }
     }
@@ -304,12 +305,12 @@ static bool amend(Router *router, const Record *record, GError **error)
         return false;
     }
     g_autoptr(Pb__Table) before = message_copy(router->plan->tables[record->table]);
-    let_go_of_plan(router);
-    g_clear_pointer(&router->routes->pdata[record->table], compiled_rule_free);
+    close_plan(router);
+    g_clear_pointer(&router->rules->pdata[record->table], compiled_rule_free);
     unshare_table(router, record->table);
     router->amended_in = router->fanout.position.sequence;
     const Pb__Table *table = record_apply_table_change(record, router->amended, error);
-    if (table == NULL || !take_up_plan(router, false, before, error)) {
+    if (table == NULL || !open_plan(router, false, before, error)) {
         return false;
     }
     g_autoptr(Pb__Table) view = spoke_view_of_table(table);
@@ -329,7 +330,7 @@ static bool route_record(void *context, const Record *record, GError **error)
     /* Capture was stopped between a table change and its cut, and goes on under the last cut. */
     if (router->amended != NULL && router->amended_in != router->fanout.position.sequence) {
         drop_table_changes(router);
-        if (!take_up_plan(router, false, NULL, error)) {
+        if (!open_plan(router, false, NULL, error)) {
             return false;
         }
     }
@@ -374,12 +375,12 @@ Router *router_new(Pb__Cut *cut, bool is_new, BlockBuilder *const *outputs, RowS
     for (uint32_t spoke = 0; spoke < spoke_count(router); spoke++) {
         router->everyone[spoke] = spoke;
     }
-    if (observer->tally != NULL) {
-        open_sheets(router, observer->tally);
+    if (observer->counts != NULL) {
+        open_counts(router, observer->counts);
     }
-    router->routes = g_ptr_array_new_with_free_func((GDestroyNotify)compiled_rule_free);
-    g_ptr_array_set_size(router->routes, (gint)cut->plan->n_tables);
-    return take_up_plan(router, is_new, NULL, error) ? g_steal_pointer(&router) : NULL;
+    router->rules = g_ptr_array_new_with_free_func((GDestroyNotify)compiled_rule_free);
+    g_ptr_array_set_size(router->rules, (gint)cut->plan->n_tables);
+    return open_plan(router, is_new, NULL, error) ? g_steal_pointer(&router) : NULL;
 }
 
 bool router_take_partial_cut(Router *router, Pb__Cut *partial, bool is_new, GError **error)
@@ -390,31 +391,31 @@ bool router_take_partial_cut(Router *router, Pb__Cut *partial, bool is_new, GErr
     }
     const Pb__PlanEdit *edit = router->cut->edit;
     for (size_t i = edit->n_removed; i-- > 0;) {
-        g_ptr_array_remove_index(router->routes, edit->removed[i]);
+        g_ptr_array_remove_index(router->rules, edit->removed[i]);
     }
     for (size_t i = 0; i < edit->n_inserted; i++) {
-        g_ptr_array_insert(router->routes, (gint)edit->inserted[i], NULL);
+        g_ptr_array_insert(router->rules, (gint)edit->inserted[i], NULL);
     }
     for (size_t i = 0; i < edit->n_changed; i++) {
-        g_clear_pointer(&router->routes->pdata[edit->changed[i]], compiled_rule_free);
+        g_clear_pointer(&router->rules->pdata[edit->changed[i]], compiled_rule_free);
     }
-    if (router->observer.tally != NULL) {
-        open_sheets(router, router->observer.tally);
+    if (router->observer.counts != NULL) {
+        open_counts(router, router->observer.counts);
     }
-    return take_up_plan(router, is_new, NULL, error);
+    return open_plan(router, is_new, NULL, error);
 }
 
 void router_free(Router *router)
 {
     drop_table_changes(router);
-    g_ptr_array_unref(router->routes);
+    g_ptr_array_unref(router->rules);
     g_ptr_array_unref(router->fanout.begun);
     for (size_t i = 0; i < G_N_ELEMENTS(router->room); i++) {
         g_free(router->room[i]);
     }
     g_string_free(router->bytes, TRUE);
     g_free(router->numbers);
-    g_free(router->sheets);
+    g_free(router->table_counts);
     g_free(router->everyone);
     g_free(router->outputs);
     g_free(router);
@@ -427,7 +428,7 @@ bool router_route(Router *router, const BlockHead *head, Cursor records, GError 
 
 StoredTables *router_stored_tables(const Router *router)
 {
-    return router->keeper;
+    return router->stored_tables;
 }
 
 bool router_send_cut(Router *router, const Position *position, GError **error)

@@ -8,7 +8,7 @@
 
 struct SpokeViews {
     const Pb__Cut *cut;
-    SnapshotJobs *errands;
+    SnapshotJobs *jobs;
     Pb__Plan *plan;
     GArray *indexes;   /* of each table of `plan` in the cut */
     GPtrArray *hashes; /* for each table of `plan`, those of each spoke */
@@ -17,7 +17,7 @@ struct SpokeViews {
 };
 
 /* The indexes of the tables that a spoke may see otherwise than in the cut before. */
-static GArray *choose_tables(const Pb__Cut *cut, const SnapshotJobs *errands)
+static GArray *choose_tables(const Pb__Cut *cut, const SnapshotJobs *jobs)
 {
     const Pb__Plan *plan = cut->plan;
     g_autoptr(GArray) order = plan_by_rank(plan);
@@ -41,7 +41,7 @@ static GArray *choose_tables(const Pb__Cut *cut, const SnapshotJobs *errands)
         }
     }
     for (uint32_t i = 0; i < plan->n_tables; i++) {
-        if (cut->edit == NULL || is_changed[i] || snapshot_jobs_reads(errands)[i] ||
+        if (cut->edit == NULL || is_changed[i] || snapshot_jobs_reads(jobs)[i] ||
             plan->tables[i]->needs_load != plan->tables[i]->is_lost) {
             g_array_append_val(chosen, i);
         }
@@ -56,7 +56,7 @@ SpokeViews *spoke_views_new(const Pb__Cut *cut)
 
     *views = (SpokeViews){cut, snapshot_jobs_new(cut), MESSAGE_NEW(plan),
                           .hashes = g_ptr_array_new_with_free_func(g_free), .view = PB__CUT__INIT};
-    views->indexes = choose_tables(cut, views->errands);
+    views->indexes = choose_tables(cut, views->jobs);
     for (guint i = 0; i < views->indexes->len; i++) {
         const Pb__Table *table = plan->tables[g_array_index(views->indexes, uint32_t, i)];
 
@@ -82,7 +82,7 @@ SpokeViews *spoke_views_new(const Pb__Cut *cut)
 
 void spoke_views_free(SpokeViews *views)
 {
-    snapshot_jobs_free(views->errands);
+    snapshot_jobs_free(views->jobs);
     message_free(views->plan);
     g_array_unref(views->indexes);
     g_ptr_array_unref(views->hashes);
@@ -91,15 +91,15 @@ void spoke_views_free(SpokeViews *views)
 
 const Pb__Cut *spoke_views_for(SpokeViews *views, size_t spoke)
 {
-    const bool is_concerned = snapshot_jobs_concern_spoke(views->errands, spoke);
+    const bool is_concerned = snapshot_jobs_concern_spoke(views->jobs, spoke);
 
     for (size_t i = 0; i < views->plan->n_tables; i++) {
         const uint32_t index = g_array_index(views->indexes, uint32_t, i);
         Pb__Table *table = views->plan->tables[i];
 
         table->rule_hash = ((const uint64_t *)views->hashes->pdata[i])[spoke];
-        table->is_in_snapshot = snapshot_jobs_has(views->errands, index, spoke);
-        table->former_rule_hash = snapshot_jobs_former_hash(views->errands, index, spoke);
+        table->is_in_snapshot = snapshot_jobs_has(views->jobs, index, spoke);
+        table->former_rule_hash = snapshot_jobs_former_hash(views->jobs, index, spoke);
     }
     views->view.snapshot = is_concerned ? views->cut->snapshot : 0;
     views->view.purpose = is_concerned ? views->cut->purpose : PB__PURPOSE__LOAD;

@@ -62,8 +62,8 @@ static void tell_unseeded(const BlockRouter *dispatcher)
     const RouteObserver *observer = &dispatcher->options.observer;
     StoredTables *keeper = router_stored_tables(dispatcher->router);
 
-    if (keeper->has_news) {
-        keeper->has_news = false;
+    if (keeper->has_changed) {
+        keeper->has_changed = false;
         observer->unfilled(observer->context, stored_tables_unfilled(keeper));
     }
 }
@@ -116,7 +116,7 @@ static bool pass_new_cut(BlockRouter *dispatcher, uint64_t sequence, GError **er
     const Pb__Cut *cut = dispatcher->cut;
 
     for (size_t i = 0; i < cut->plan->n_tables; i++) {
-        cut->plan->tables[i]->needs_load |= stored_table_is_stalled(&keeper->members[i]);
+        cut->plan->tables[i]->needs_load |= stored_table_is_stalled(&keeper->by_index[i]);
     }
     if (cut->purpose != PB__PURPOSE__ROW_STORE_FILL || cut->snapshot == 0) {
         return true;

@@ -54,8 +54,8 @@ static bool open_rows(SourceTrails *trails, GError **error)
         return false;
     }
     if (row_store_bytes(trails->rows) > 0 &&
-        store_map_get(row_store_map(trails->rows, INVENTORY_DRAWER),
-                      cursor_over(CHECKPOINT_KEY, strlen(CHECKPOINT_KEY)), &value)) {
+        store_map_get(row_store_map(trails->rows, INVENTORY_MAP), cursor_over(CHECKPOINT_KEY, strlen(CHECKPOINT_KEY)),
+                      &value)) {
         copy = message_unpack(&pb__checkpoint__descriptor, value.at, cursor_left(&value), NULL);
     }
     const uint64_t sequence = trails->checkpoint->position->sequence;
@@ -73,8 +73,8 @@ static bool commit_rows(SourceTrails *trails, const Pb__Checkpoint *checkpoint, 
     g_autoptr(GBytes) packed = message_pack(checkpoint);
 
     if (row_store_bytes(trails->rows) > 0) {
-        store_map_put(row_store_map(trails->rows, INVENTORY_DRAWER),
-                      cursor_over(CHECKPOINT_KEY, strlen(CHECKPOINT_KEY)), cursor_over_bytes(packed));
+        store_map_put(row_store_map(trails->rows, INVENTORY_MAP), cursor_over(CHECKPOINT_KEY, strlen(CHECKPOINT_KEY)),
+                      cursor_over_bytes(packed));
     }
     return row_store_commit(trails->rows, error);
 }

@@ -136,12 +136,12 @@ bool copy_read(Database *database, const char *sql, size_t count, RowVisitor vis
     g_autofree Value *values = g_new(Value, count + 1);
     char *line = NULL;
     size_t length = 0;
-    bool sound = database_execute(database, sql, NULL, error) && copy_receive(database, &line, &length, error);
+    bool ok = database_execute(database, sql, NULL, error) && copy_receive(database, &line, &length, error);
 
-    while (sound && line != NULL) {
-        sound = copy_parse_row(line, length, values, count, error) && visit(context, values, error) &&
-                copy_receive(database, &line, &length, error);
+    while (ok && line != NULL) {
+        ok = copy_parse_row(line, length, values, count, error) && visit(context, values, error) &&
+             copy_receive(database, &line, &length, error);
     }
     PQfreemem(line);
-    return sound;
+    return ok;
 }

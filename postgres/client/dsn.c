@@ -17,15 +17,15 @@ static bool has_stray_at_sign(const char *text)
 static bool is_well_formed(const char *text)
 {
     PQconninfoOption *options = PQconninfoParse(text, NULL);
-    bool sound = options != NULL && !has_stray_at_sign(text);
+    bool ok = options != NULL && !has_stray_at_sign(text);
 
-    for (const PQconninfoOption *option = options; sound && option->keyword != NULL; option++) {
+    for (const PQconninfoOption *option = options; ok && option->keyword != NULL; option++) {
         const char *value = option->val != NULL && !g_str_has_suffix(option->keyword, "password") ? option->val : "";
-        sound = strcasestr(value, "password=") == NULL &&
-                (strcmp(option->keyword, "port") != 0 || value[strspn(value, "0123456789, ")] == '\0');
+        ok = strcasestr(value, "password=") == NULL &&
+             (strcmp(option->keyword, "port") != 0 || value[strspn(value, "0123456789, ")] == '\0');
     }
     PQconninfoFree(options);
-    return sound;
+    return ok;
 }
 
 static bool lists_several_hosts(const char *text)

@@ -161,16 +161,16 @@ static bool compile_formula(const MapCompiler *compiler, MapExpression *computat
 
 static bool compile_all(const MapCompiler *compiler, GHashTable *wanted, GError **error)
 {
-    bool sound = database_execute(compiler->database, "SET LOCAL constraint_exclusion = on", NULL, error) &&
-                 read_types(compiler, error);
+    bool ok = database_execute(compiler->database, "SET LOCAL constraint_exclusion = on", NULL, error) &&
+              read_types(compiler, error);
 
-    if (sound) {
+    if (ok) {
         build_row(compiler);
     }
-    for (size_t i = 0; sound && i < compiler->mapping->table->n_map; i++) {
-        sound = compile_formula(compiler, &compiler->mapping->computations[i], wanted, error);
+    for (size_t i = 0; ok && i < compiler->mapping->table->n_map; i++) {
+        ok = compile_formula(compiler, &compiler->mapping->computations[i], wanted, error);
     }
-    return sound;
+    return ok;
 }
 
 static GArray *find_mentioned(const Pb__Table *table)
@@ -204,10 +204,10 @@ CompiledMap *map_compile(Database *database, const Pb__Table *table, GHashTable 
                     : database_begin(database, READ_ONLY, error))) {
         return NULL;
     }
-    const bool sound = compile_all(&(MapCompiler){database, mapping, row}, wanted, &failure);
+    const bool ok = compile_all(&(MapCompiler){database, mapping, row}, wanted, &failure);
     if (!error_is(failure, ERROR_RETRY) &&
         !database_execute(database, is_nested ? "ROLLBACK TO mapping; RELEASE mapping" : "ROLLBACK", NULL, error)) {
         return NULL;
     }
-    return sound || error_pass(error, &failure) ? g_steal_pointer(&mapping) : NULL;
+    return ok || error_pass(error, &failure) ? g_steal_pointer(&mapping) : NULL;
 }

@@ -117,10 +117,10 @@ SourceSummary *source_summary_read(Database *database, const GPtrArray *tables, 
     }
     g_autoptr(PGresult) constraints =
         query_constraints(tables, database, "SELECT coalesce(json_object_agg(place, own), '{}') FROM own", NULL, error);
-    bool sound = constraints != NULL && read_types(&reader, error);
-    for (guint i = 0; sound && i < tables->len; i++) {
-        sound = read_generation(&reader, tables->pdata[i], outline->tables->pdata[i], error);
+    bool ok = constraints != NULL && read_types(&reader, error);
+    for (guint i = 0; ok && i < tables->len; i++) {
+        ok = read_generation(&reader, tables->pdata[i], outline->tables->pdata[i], error);
     }
-    outline->constraints = sound ? result_copy(constraints, 0, 0) : NULL;
-    return sound ? g_steal_pointer(&outline) : NULL;
+    outline->constraints = ok ? result_copy(constraints, 0, 0) : NULL;
+    return ok ? g_steal_pointer(&outline) : NULL;
 }

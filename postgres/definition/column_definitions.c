@@ -102,17 +102,17 @@ bool column_definitions_read(Database *database, const char *relation, Pb__Colum
                              Requirements *requirements, GError **error)
 {
     g_autoptr(PGresult) result = database_query_often(database, COLUMN_DEFINITIONS_SQL, PARAMETERS(relation), error);
-    bool sound = result != NULL;
+    bool ok = result != NULL;
     bool generates = false;
 
     column_definitions_from(result, columns, count);
-    for (int row = 0; sound && (size_t)row < *count; row++) {
+    for (int row = 0; ok && (size_t)row < *count; row++) {
         Pb__ColumnDefinition *column = (*columns)[row];
-        sound = (!result_bool(result, row, COLUMN_MAY_VARY) || compare_partitions(database, relation, column, error)) &&
-                locale_find_use(database, PQgetvalue(result, row, COLUMN_TREE), &column->locale_use, error);
+        ok = (!result_bool(result, row, COLUMN_MAY_VARY) || compare_partitions(database, relation, column, error)) &&
+             locale_find_use(database, PQgetvalue(result, row, COLUMN_TREE), &column->locale_use, error);
         requirements->may_have_needs |= result_bool(result, row, COLUMN_MAY_HAVE_NEEDS);
         requirements->locale_use |= column->locale_use;
         generates = generates || column->generation[0] != '\0';
     }
-    return sound && (!generates || hash_functions(database, relation, *columns, *count, error));
+    return ok && (!generates || hash_functions(database, relation, *columns, *count, error));
 }

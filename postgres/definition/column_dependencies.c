@@ -67,18 +67,18 @@ bool column_dependencies_read(Database *database, const char *oids, DependencyVi
     g_autoptr(PGresult) expressions =
         money != NULL ? column_dependencies_query_expressions(database, oids, error) : NULL;
     DependencyReader reader = {database, visit, context, unvisited, 0, NULL};
-    bool sound =
+    bool ok =
         expressions != NULL && (PQntuples(money) == 0 || locale_read_money_digits(database, &reader.digits, error));
 
     for (int row = 0; row < PQntuples(money); row++) {
         g_hash_table_add(unvisited, column_key(money, row));
     }
-    for (int row = 0; sound && row < PQntuples(expressions); row++) {
-        sound = visit_generated(&reader, expressions, row, error);
+    for (int row = 0; ok && row < PQntuples(expressions); row++) {
+        ok = visit_generated(&reader, expressions, row, error);
     }
-    for (int row = 0; sound && row < PQntuples(money); row++) {
+    for (int row = 0; ok && row < PQntuples(money); row++) {
         visit_column(&reader, money, row, "");
     }
     message_free(reader.locale);
-    return sound;
+    return ok;
 }

@@ -125,10 +125,10 @@ static bool find_locale_use(Database *database, const PGresult *result, int row,
     }
     index->locale_use = (result_bool(result, row, INDEX_FOLDS_CASE) ? USES_CASING : 0) |
                         (strstr(index->lenient, " COLLATE ") != NULL ? USES_COLLATION : 0);
-    const bool sound = locale_find_use(database, PQgetvalue(result, row, INDEX_TREE), &index->locale_use, error);
+    const bool ok = locale_find_use(database, PQgetvalue(result, row, INDEX_TREE), &index->locale_use, error);
     /* Versions differ in few characters, and an index that refuses a row stops the spoke with its cause. */
     index->locale_use &= ~(uint32_t)USES_LIBRARY;
-    return sound;
+    return ok;
 }
 
 /* Adds the names of those that are left out to the array parameter `lost`. */
@@ -136,19 +136,19 @@ static bool read_indexes(Database *database, Pb__TableDefinition *definition, co
                          Requirements *requirements, GError **error)
 {
     g_autoptr(PGresult) result = database_query_often(database, INDEX_DEFINITIONS_SQL, PARAMETERS(table->label), error);
-    bool sound = result != NULL;
+    bool ok = result != NULL;
 
-    for (int row = 0; sound && row < PQntuples(result); row++) {
+    for (int row = 0; ok && row < PQntuples(result); row++) {
         Pb__IndexDefinition *index = take_index(definition, table, result, row);
         if (index == NULL) {
             array_add(lost, PQgetvalue(result, row, INDEX_NAME));
             continue;
         }
-        sound = find_locale_use(database, result, row, index, error);
+        ok = find_locale_use(database, result, row, index, error);
         requirements->may_have_needs |= result_bool(result, row, INDEX_MAY_HAVE_NEEDS);
         requirements->locale_use |= index->locale_use;
     }
-    return sound;
+    return ok;
 }
 
 /* Under another name it is an ordinary table on the targets. */

@@ -182,9 +182,9 @@ static bool read_needs(const RequiredObjectsReader *reader, const Roots *roots, 
                    or_none(roots->extensions), or_none(roots->type_oids), or_none(roots->lost_columns),
                    or_none(roots->lost_indexes)),
         error);
-    bool sound = result != NULL;
+    bool ok = result != NULL;
 
-    for (int row = 0; sound && row < PQntuples(result); row++) {
+    for (int row = 0; ok && row < PQntuples(result); row++) {
         Pb__Need *need = MESSAGE_NEW(need);
         need->kind =
             protobuf_c_enum_descriptor_get_value_by_name(&pb__need__kind__descriptor, PQgetvalue(result, row, KIND))
@@ -195,10 +195,10 @@ static bool read_needs(const RequiredObjectsReader *reader, const Roots *roots, 
         need->qualifier = result_copy(result, row, QUALIFIER);
         need->extension = result_copy(result, row, EXTENSION);
         need->holds_values = result_bool(result, row, HOLDS_VALUES);
-        sound = read_details(reader, PQgetvalue(result, row, OID), need, error);
+        ok = read_details(reader, PQgetvalue(result, row, OID), need, error);
         MESSAGE_APPEND(reader->definition, needs, need);
     }
-    return sound;
+    return ok;
 }
 
 bool required_objects_read(Database *database, const char *label, const char *lost_columns, const char *lost_indexes,

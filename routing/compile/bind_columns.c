@@ -51,20 +51,20 @@ static const ValueType *type_of_column(const Binder *binder, const Pb__Column *c
 
 static ColumnRead reading_at(const Binder *binder, uint32_t index)
 {
-    return g_array_index(binder->readings, ColumnRead, index);
+    return g_array_index(binder->column_reads, ColumnRead, index);
 }
 
-static const Expression *read_column(const Binder *binder, ColumnRead reading)
+static const Expression *read_column(const Binder *binder, ColumnRead column_read)
 {
-    Expression *expression = expression_new(binder->arena, EXPRESSION_COLUMN, reading.type, NULL, 0);
+    Expression *expression = expression_new(binder->arena, EXPRESSION_COLUMN, column_read.type, NULL, 0);
 
-    for (; expression->reading < binder->readings->len; expression->reading++) {
-        const ColumnRead known = reading_at(binder, expression->reading);
-        if (known.column == reading.column && known.type == reading.type) {
+    for (; expression->column_read < binder->column_reads->len; expression->column_read++) {
+        const ColumnRead known = reading_at(binder, expression->column_read);
+        if (known.column == column_read.column && known.type == column_read.type) {
             return expression;
         }
     }
-    g_array_append_val(binder->readings, reading);
+    g_array_append_val(binder->column_reads, column_read);
     return expression;
 }
 
@@ -95,7 +95,7 @@ const Expression *bind_column_as(const Binder *binder, const Expression *column,
 {
     if (column != NULL && type_is(type, CATEGORY_STRING) &&
         (type_is(column->type, CATEGORY_NUMBER) || type_is(column->type, CATEGORY_TIME))) {
-        return read_column(binder, (ColumnRead){reading_at(binder, column->reading).column, type});
+        return read_column(binder, (ColumnRead){reading_at(binder, column->column_read).column, type});
     }
     return bind_convert(binder, column, type, token);
 }
@@ -176,7 +176,7 @@ static bool check_sources(const Binder *binder, const Expression *value, const T
         return true;
     }
     if (value->kind == EXPRESSION_COLUMN) {
-        const Pb__Column *column = binder->table->columns[reading_at(binder, value->reading).column];
+        const Pb__Column *column = binder->table->columns[reading_at(binder, value->column_read).column];
         const bool is_collated = type_is(type_of_column(binder, column), CATEGORY_STRING);
 
         *columns += is_collated;

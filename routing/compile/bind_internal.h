@@ -8,7 +8,7 @@ typedef struct {
     Arena *arena;
     const Pb__Table *table;
     const Constants *constants;
-    GArray *readings;
+    GArray *column_reads;
     GPtrArray *enums; /* the types made so far */
     Characters characters;
     GError **error;

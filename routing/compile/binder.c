@@ -73,10 +73,11 @@ static Characters characters_of(const Pb__Table *table)
 }
 
 const Expression *binder_bind(const Syntax *syntax, const Pb__Table *table, const Constants *constants,
-                              GArray *readings)
+                              GArray *column_reads)
 {
     g_autoptr(GPtrArray) enums = g_ptr_array_new();
-    const Binder binder = {constants->arena, table, constants, readings, enums, characters_of(table), constants->error};
+    const Binder binder = {constants->arena,     table,           constants, column_reads, enums,
+                           characters_of(table), constants->error};
 
     return bind_condition(&binder, syntax->root);
 }

@@ -13,4 +13,4 @@ typedef struct {
  * and a NOT that the rule puts above an AND, an OR or a comparison is moved into it. Appends to `readings` each Reading
  * that the result needs. */
 const Expression *binder_bind(const Syntax *syntax, const Pb__Table *table, const Constants *constants,
-                              GArray *readings);
+                              GArray *column_reads);

@@ -13,8 +13,8 @@ struct CompiledRule {
     const Selector *exhaustive; /* evaluates the whole rule for every spoke */
     uint32_t *columns;
     size_t column_count;
-    const ColumnRead *readings;
-    size_t reading_count;
+    const ColumnRead *column_reads;
+    size_t column_read_count;
     Datum *row; /* a datum for each reading */
     uint32_t turn;
 
@@ -56,11 +56,11 @@ bool rule_check(const char *rule, const char *otherwise, Pb__Spoke *const *spoke
 
 static CompiledRule *routes_new(const Pb__Table *table)
 {
-    CompiledRule *routes = g_new0(CompiledRule, 1);
+    CompiledRule *compiled = g_new0(CompiledRule, 1);
 
-    routes->arena = arena_new();
-    routes->columns = ARENA_ARRAY(routes->arena, uint32_t, table->n_columns);
-    return routes;
+    compiled->arena = arena_new();
+    compiled->columns = ARENA_ARRAY(compiled->arena, uint32_t, table->n_columns);
+    return compiled;
 }
 
 static SpokeSet every_spoke(Arena *arena, uint32_t count)
@@ -73,21 +73,21 @@ static SpokeSet every_spoke(Arena *arena, uint32_t count)
     return (SpokeSet){spokes, count};
 }
 
-static void keep_readings(CompiledRule *routes, const Pb__Table *table, const GArray *found)
+static void keep_column_reads(CompiledRule *compiled, const Pb__Table *table, const GArray *found)
 {
     g_autofree bool *is_read = g_new0(bool, table->n_columns + 1);
-    ColumnRead *readings = ARENA_ARRAY(routes->arena, ColumnRead, found->len);
+    ColumnRead *column_reads = ARENA_ARRAY(compiled->arena, ColumnRead, found->len);
 
     for (guint i = 0; i < found->len; i++) {
-        readings[i] = g_array_index(found, ColumnRead, i);
-        is_read[readings[i].column] = true;
+        column_reads[i] = g_array_index(found, ColumnRead, i);
+        is_read[column_reads[i].column] = true;
     }
-    routes->readings = readings;
-    routes->reading_count = found->len;
-    routes->row = ARENA_ARRAY(routes->arena, Datum, found->len);
+    compiled->column_reads = column_reads;
+    compiled->column_read_count = found->len;
+    compiled->row = ARENA_ARRAY(compiled->arena, Datum, found->len);
     for (uint32_t i = 0; i < table->n_columns; i++) {
         if (is_read[i]) {
-            routes->columns[routes->column_count++] = i;
+            compiled->columns[compiled->column_count++] = i;
         }
     }
 }
@@ -96,50 +96,50 @@ CompiledRule *rule_compile(const Pb__Table *table, Pb__Spoke *const *spokes, siz
                            const ConstantReader *reader, GError **error)
 {
     g_autoptr(Arena) scratch = arena_new();
-    g_autoptr(CompiledRule) routes = routes_new(table);
-    g_autoptr(GArray) readings = g_array_new(FALSE, FALSE, sizeof(ColumnRead));
+    g_autoptr(CompiledRule) compiled = routes_new(table);
+    g_autoptr(GArray) column_reads = g_array_new(FALSE, FALSE, sizeof(ColumnRead));
     Candidates candidates = {(Pb__Spoke **)spokes, (uint32_t)spoke_count, NO_SPOKE};
     const Syntax *syntax = parse_checked(scratch, table->where, table->otherwise, &candidates, error);
-    const Constants constants = {routes->arena, candidates.spokes, candidates.count, reader, error};
-    const Expression *rule = syntax != NULL ? binder_bind(syntax, table, &constants, readings) : NULL;
+    const Constants constants = {compiled->arena, candidates.spokes, candidates.count, reader, error};
+    const Expression *rule = syntax != NULL ? binder_bind(syntax, table, &constants, column_reads) : NULL;
 
     if (rule == NULL) {
         return NULL;
     }
-    keep_readings(routes, table, readings);
-    routes->otherwise = candidates.otherwise;
-    for (size_t i = 0; candidates.count < spoke_count && i < G_N_ELEMENTS(routes->renumbered); i++) {
-        routes->renumbered[i] = ARENA_ARRAY(routes->arena, uint32_t, spoke_count);
+    keep_column_reads(compiled, table, column_reads);
+    compiled->otherwise = candidates.otherwise;
+    for (size_t i = 0; candidates.count < spoke_count && i < G_N_ELEMENTS(compiled->renumbered); i++) {
+        compiled->renumbered[i] = ARENA_ARRAY(compiled->arena, uint32_t, spoke_count);
     }
-    const SpokeSet all = every_spoke(routes->arena, constants.spoke_count);
-    routes->planned = index_planner_plan(routes->arena, rule, all);
-    routes->exhaustive = selector_filter(routes->arena, rule, selector_fixed(routes->arena, all));
-    return g_steal_pointer(&routes);
+    const SpokeSet all = every_spoke(compiled->arena, constants.spoke_count);
+    compiled->planned = index_planner_plan(compiled->arena, rule, all);
+    compiled->exhaustive = selector_filter(compiled->arena, rule, selector_fixed(compiled->arena, all));
+    return g_steal_pointer(&compiled);
 }
 
-void compiled_rule_free(CompiledRule *routes)
+void compiled_rule_free(CompiledRule *compiled)
 {
-    if (routes != NULL) {
-        arena_free(routes->arena);
-        g_free(routes);
+    if (compiled != NULL) {
+        arena_free(compiled->arena);
+        g_free(compiled);
     }
 }
 
-const uint32_t *rule_columns(const CompiledRule *routes, size_t *count)
+const uint32_t *rule_columns(const CompiledRule *compiled, size_t *count)
 {
-    *count = routes->column_count;
-    return routes->columns;
+    *count = compiled->column_count;
+    return compiled->columns;
 }
 
-void rule_mark_payload(const CompiledRule *routes, Pb__Table *table)
+void rule_mark_payload(const CompiledRule *compiled, Pb__Table *table)
 {
     const bool has_any = table->where[0] != '\0' && table->n_map == 0 && table_has_firm_key(table);
 
     for (uint32_t i = 0; i < table->n_columns; i++) {
         table->columns[i]->is_payload = has_any && !table_has_in_key(table, i);
     }
-    for (size_t i = 0; i < routes->column_count; i++) {
-        table->columns[routes->columns[i]]->is_payload = false;
+    for (size_t i = 0; i < compiled->column_count; i++) {
+        table->columns[compiled->columns[i]]->is_payload = false;
     }
 }
 
@@ -151,39 +151,39 @@ static Datum read_value(const ValueType *type, const Value *value)
     return datum_without_value(value->kind == VALUE_NULL ? DATUM_NULL : DATUM_FAILED);
 }
 
-static SpokeSet with_otherwise(const CompiledRule *routes, SpokeSet set)
+static SpokeSet with_otherwise(const CompiledRule *compiled, SpokeSet set)
 {
-    uint32_t *renumbered = routes->renumbered[routes->turn];
+    uint32_t *renumbered = compiled->renumbered[compiled->turn];
 
     if (set.count == 0) {
-        return (SpokeSet){&routes->otherwise, 1};
+        return (SpokeSet){&compiled->otherwise, 1};
     }
     for (uint32_t i = 0; renumbered != NULL && i < set.count; i++) {
-        renumbered[i] = set.spokes[i] + (set.spokes[i] >= routes->otherwise);
+        renumbered[i] = set.spokes[i] + (set.spokes[i] >= compiled->otherwise);
     }
     return renumbered != NULL ? (SpokeSet){renumbered, set.count} : set;
 }
 
-bool rule_match(CompiledRule *routes, const Value *row, SpokeSet *set)
+bool rule_match(CompiledRule *compiled, const Value *row, SpokeSet *set)
 {
-    routes->turn ^= 1;
-    for (size_t i = 0; i < routes->reading_count; i++) {
-        const ColumnRead reading = routes->readings[i];
+    compiled->turn ^= 1;
+    for (size_t i = 0; i < compiled->column_read_count; i++) {
+        const ColumnRead column_read = compiled->column_reads[i];
 
-        routes->row[i] = read_value(reading.type, &row[reading.column]);
-        if (routes->row[i].state == DATUM_FAILED) {
+        compiled->row[i] = read_value(column_read.type, &row[column_read.column]);
+        if (compiled->row[i].state == DATUM_FAILED) {
             return false;
         }
     }
-    Search search = {routes->row, routes->turn, false};
-    *set = selector_run(routes->planned, &search);
+    Search search = {compiled->row, compiled->turn, false};
+    *set = selector_run(compiled->planned, &search);
     if (G_UNLIKELY(search.failed)) {
         /* The plan may have evaluated a term that another one protects, as in `n > spoke.least AND id % n = 0`. */
         search.failed = false;
-        *set = selector_run(routes->exhaustive, &search);
+        *set = selector_run(compiled->exhaustive, &search);
     }
-    if (routes->otherwise != NO_SPOKE && !search.failed) {
-        *set = with_otherwise(routes, *set);
+    if (compiled->otherwise != NO_SPOKE && !search.failed) {
+        *set = with_otherwise(compiled, *set);
     }
     return !search.failed;
 }

@@ -47,13 +47,13 @@ void rule_hashes(const char *rule, const char *otherwise, Pb__Spoke *const *spok
 CompiledRule *rule_compile(const Pb__Table *table, Pb__Spoke *const *spokes, size_t spoke_count,
                            const ConstantReader *reader, GError **error);
 /* Takes NULL too. */
-void compiled_rule_free(CompiledRule *routes);
+void compiled_rule_free(CompiledRule *compiled);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CompiledRule, compiled_rule_free)
 
 /* The indexes of the columns that the rule reads, ascending. */
-const uint32_t *rule_columns(const CompiledRule *routes, size_t *count);
+const uint32_t *rule_columns(const CompiledRule *compiled, size_t *count);
 /* Sets `is_payload` in the columns of the table that they were compiled for. */
-void rule_mark_payload(const CompiledRule *routes, Pb__Table *table);
+void rule_mark_payload(const CompiledRule *compiled, Pb__Table *table);
 
 #define RULE_FAILED_REASON "its rule cannot be evaluated for a row"
 
@@ -61,4 +61,4 @@ void rule_mark_payload(const CompiledRule *routes, Pb__Table *table);
  * this one, so that an update's old and new sets can be compared. Allocates only to compute a longer numeric than ever
  * before. Returns false, rather than guess, if a value is absent or not in canonical form, if PostgreSQL would raise an
  * error (a remainder by zero), or if the rule needs the order of an enum label that the table's description lacks. */
-MUST_CHECK bool rule_match(CompiledRule *routes, const Value *row, SpokeSet *set);
+MUST_CHECK bool rule_match(CompiledRule *compiled, const Value *row, SpokeSet *set);

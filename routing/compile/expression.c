@@ -130,7 +130,7 @@ Datum expression_value(const Expression *expression, const Datum *row, uint32_t 
 {
     switch (expression->kind) {
     case EXPRESSION_COLUMN:
-        return row[expression->reading];
+        return row[expression->column_read];
     case EXPRESSION_CONSTANT:
         return *expression_constant(expression, spoke);
     case EXPRESSION_CALL:
@@ -185,7 +185,7 @@ bool expression_same(const Expression *left, const Expression *right)
     }
     switch (left->kind) {
     case EXPRESSION_COLUMN:
-        return left->reading == right->reading;
+        return left->column_read == right->column_read;
     case EXPRESSION_CONSTANT:
         return datum_same(left->type->family, left->constants, right->constants);
     case EXPRESSION_CALL:

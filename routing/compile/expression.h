@@ -26,7 +26,7 @@ struct Expression {
     bool reads_spoke;
     const ValueType *type;
     union {
-        uint32_t reading;       /* an index into the row */
+        uint32_t column_read;   /* an index into the row */
         const Datum *constants; /* one for each spoke if reads_spoke, or else one for all */
         const DatumSet *lists;  /* likewise */
         Call call;

@@ -31,28 +31,30 @@ static const char *look_up_constant(void *constants, const char *type, const cha
     return canonical;
 }
 
-CompiledRule *table_rule_compile(const TableRule *ruling, GError **error)
+CompiledRule *table_rule_compile(const TableRule *table_rule, GError **error)
 {
-    CompiledRule *routes = rule_compile(ruling->table, ruling->plan->spokes, ruling->plan->n_spokes,
-                                        &(ConstantReader){look_up_constant, ruling->constants}, error);
+    CompiledRule *rule = rule_compile(table_rule->table, table_rule->plan->spokes, table_rule->plan->n_spokes,
+                                      &(ConstantReader){look_up_constant, table_rule->constants}, error);
 
-    if (routes == NULL) {
-        error_prefix(error, "rule of %s: ", ruling->table->label);
+    if (rule == NULL) {
+        error_prefix(error, "rule of %s: ", table_rule->table->label);
     }
-    return routes;
+    return rule;
 }
 
-uint64_t *table_rule_hashes(const TableRule *ruling)
+uint64_t *table_rule_hashes(const TableRule *table_rule)
 {
-    uint64_t *hashes = g_new(uint64_t, ruling->plan->n_spokes + 1);
+    uint64_t *hashes = g_new(uint64_t, table_rule->plan->n_spokes + 1);
 
-    rule_hashes(ruling->table->where, ruling->table->otherwise, ruling->plan->spokes, ruling->plan->n_spokes, hashes);
-    for (size_t i = 0; i < ruling->table->n_links; i++) {
-        const int64_t anchor = plan_find_anchor(ruling->plan, ruling->table, ruling->table->links[i]);
+    rule_hashes(table_rule->table->where, table_rule->table->otherwise, table_rule->plan->spokes,
+                table_rule->plan->n_spokes, hashes);
+    for (size_t i = 0; i < table_rule->table->n_links; i++) {
+        const int64_t anchor = plan_find_anchor(table_rule->plan, table_rule->table, table_rule->table->links[i]);
         g_autofree uint64_t *given =
-            anchor >= 0 ? table_rule_hashes(&(TableRule){ruling->plan, NULL, ruling->plan->tables[anchor]}) : NULL;
+            anchor >= 0 ? table_rule_hashes(&(TableRule){table_rule->plan, NULL, table_rule->plan->tables[anchor]})
+                        : NULL;
 
-        for (size_t spoke = 0; given != NULL && spoke < ruling->plan->n_spokes; spoke++) {
+        for (size_t spoke = 0; given != NULL && spoke < table_rule->plan->n_spokes; spoke++) {
             hashes[spoke] = XXH64(&(uint64_t){GUINT64_TO_BE(given[spoke])}, sizeof(uint64_t), hashes[spoke]);
         }
     }
@@ -66,12 +68,12 @@ GPtrArray *plan_compile(const Pb__Plan *plan, GError **error)
 
     for (size_t i = 0; i < plan->n_tables; i++) {
         const bool is_sound = plan->tables[i]->problem[0] == '\0';
-        CompiledRule *routes =
+        CompiledRule *rule =
             is_sound ? table_rule_compile(&(TableRule){plan, constants, plan->tables[i]}, error) : NULL;
-        if (is_sound && routes == NULL) {
+        if (is_sound && rule == NULL) {
             return NULL;
         }
-        g_ptr_array_add(compiled, routes);
+        g_ptr_array_add(compiled, rule);
     }
     return g_steal_pointer(&compiled);
 }

@@ -15,9 +15,9 @@ typedef struct {
     const Pb__Table *table;
 } TableRule;
 
-CompiledRule *table_rule_compile(const TableRule *ruling, GError **error);
+CompiledRule *table_rule_compile(const TableRule *table_rule, GError **error);
 /* As rule_hashes(), for each spoke, with those of the table's givers. */
-uint64_t *table_rule_hashes(const TableRule *ruling);
+uint64_t *table_rule_hashes(const TableRule *table_rule);
 
 /* An array with the Routes of each table, or NULL for a table that has a problem. */
 GPtrArray *plan_compile(const Pb__Plan *plan, GError **error);

@@ -24,7 +24,7 @@ typedef struct {
 } Version;
 
 struct CommitRouter {
-    StoredTables *keeper;
+    StoredTables *tables;
     RecordSender courier;
     void *context;
     bool has_work;
@@ -39,224 +39,224 @@ struct CommitRouter {
     Change versions;
 };
 
-CommitRouter *commit_router_new(StoredTables *keeper, RecordSender courier, void *context)
+CommitRouter *commit_router_new(StoredTables *tables, RecordSender courier, void *context)
 {
-    CommitRouter *settler = g_new0(CommitRouter, 1);
+    CommitRouter *router = g_new0(CommitRouter, 1);
 
-    settler->keeper = keeper;
-    settler->courier = courier;
-    settler->context = context;
-    settler->before = (Version){.bytes = g_string_new(NULL), .row = settler->versions.old_row};
-    settler->after = (Version){.bytes = g_string_new(NULL), .row = settler->versions.new_row};
-    settler->key = g_string_new(NULL);
-    settler->entries[0] = g_string_new(NULL);
-    settler->entries[1] = g_string_new(NULL);
-    settler->record = g_string_new(NULL);
-    settler->note = g_string_new(NULL);
-    for (size_t i = 0; i < G_N_ELEMENTS(settler->spokes); i++) {
-        settler->spokes[i] = g_new(uint32_t, keeper->plan->n_spokes + 1);
+    router->tables = tables;
+    router->courier = courier;
+    router->context = context;
+    router->before = (Version){.bytes = g_string_new(NULL), .row = router->versions.old_row};
+    router->after = (Version){.bytes = g_string_new(NULL), .row = router->versions.new_row};
+    router->key = g_string_new(NULL);
+    router->entries[0] = g_string_new(NULL);
+    router->entries[1] = g_string_new(NULL);
+    router->record = g_string_new(NULL);
+    router->note = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(router->spokes); i++) {
+        router->spokes[i] = g_new(uint32_t, tables->plan->n_spokes + 1);
     }
-    return settler;
+    return router;
 }
 
-void commit_router_free(CommitRouter *settler)
+void commit_router_free(CommitRouter *router)
 {
-    GString *const buffers[] = {settler->before.bytes, settler->after.bytes, settler->key, settler->entries[0],
-                                settler->entries[1],   settler->record,      settler->note};
+    GString *const buffers[] = {router->before.bytes, router->after.bytes, router->key, router->entries[0],
+                                router->entries[1],   router->record,      router->note};
 
     for (size_t i = 0; i < G_N_ELEMENTS(buffers); i++) {
         g_string_free(buffers[i], TRUE);
     }
-    for (size_t i = 0; i < G_N_ELEMENTS(settler->spokes); i++) {
-        g_free(settler->spokes[i]);
+    for (size_t i = 0; i < G_N_ELEMENTS(router->spokes); i++) {
+        g_free(router->spokes[i]);
     }
-    g_free(settler);
+    g_free(router);
 }
 
-static const TableLinks *relatives_of(const CommitRouter *settler, const StoredTable *member)
+static const TableLinks *links_of(const CommitRouter *router, const StoredTable *stored)
 {
-    return &settler->keeper->kinship->tables[member->index];
+    return &router->tables->graph->tables[stored->index];
 }
 
-static void version_read(Version *version, const StoredTable *member, Cursor bytes)
+static void version_read(Version *version, const StoredTable *stored, Cursor bytes)
 {
     bytes_reset(&version->bytes);
     g_string_append_len(version->bytes, (const char *)bytes.at, (gssize)cursor_left(&bytes));
-    version->count = stored_row_read(cursor_over_string(version->bytes), member->table, member->kept, version->row);
+    version->count =
+        stored_row_read(cursor_over_string(version->bytes), stored->table, stored->inventory_entry, version->row);
     version->set = (SpokeSet){0};
 }
 
-static void version_find(Version *version, const StoredTable *member, const GString *key)
+static void version_find(Version *version, const StoredTable *stored, const GString *key)
 {
     Cursor found;
 
-    version_read(version, member,
-                 store_map_get(member->rows, cursor_over_string(key), &found) ? found : cursor_over(NULL, 0));
+    version_read(version, stored,
+                 store_map_get(stored->rows, cursor_over_string(key), &found) ? found : cursor_over(NULL, 0));
 }
 
 /* --- Taking changes */
 
-static void update_indexes(CommitRouter *settler, const StoredTable *member, const Value *row)
+static void update_indexes(CommitRouter *router, const StoredTable *stored, const Value *row)
 {
-    const GPtrArray *takes = relatives_of(settler, member)->takes;
-    const Cursor key = cursor_over_string(settler->key);
+    const GPtrArray *to_anchors = links_of(router, stored)->to_anchors;
+    const Cursor key = cursor_over_string(router->key);
 
-    for (guint i = 0; i < takes->len; i++) {
-        const bool had = settler->before.count > 0 &&
-                         stored_tables_index_entry(takes->pdata[i], settler->before.row, key, settler->entries[0]);
-        const bool has = row != NULL && stored_tables_index_entry(takes->pdata[i], row, key, settler->entries[1]);
-        const bool stays = had && has && g_string_equal(settler->entries[0], settler->entries[1]);
+    for (guint i = 0; i < to_anchors->len; i++) {
+        const bool had = router->before.count > 0 &&
+                         stored_tables_index_entry(to_anchors->pdata[i], router->before.row, key, router->entries[0]);
+        const bool has = row != NULL && stored_tables_index_entry(to_anchors->pdata[i], row, key, router->entries[1]);
+        const bool stays = had && has && g_string_equal(router->entries[0], router->entries[1]);
 
         if (had && !stays) {
-            store_map_remove(member->indexes->pdata[i], cursor_over_string(settler->entries[0]));
+            store_map_remove(stored->indexes->pdata[i], cursor_over_string(router->entries[0]));
         }
         if (has && !stays) {
-            store_map_put(member->indexes->pdata[i], cursor_over_string(settler->entries[1]), cursor_over(NULL, 0));
+            store_map_put(stored->indexes->pdata[i], cursor_over_string(router->entries[1]), cursor_over(NULL, 0));
         }
     }
 }
 
-static Cursor note_of(CommitRouter *settler, unsigned touch, Cursor before)
+static Cursor note_of(CommitRouter *router, unsigned touch, Cursor before)
 {
-    bytes_reset(&settler->note);
-    g_string_append_c(settler->note, (char)touch);
-    return cursor_over_string(
-        g_string_append_len(settler->note, (const char *)before.at, (gssize)cursor_left(&before)));
+    bytes_reset(&router->note);
+    g_string_append_c(router->note, (char)touch);
+    return cursor_over_string(g_string_append_len(router->note, (const char *)before.at, (gssize)cursor_left(&before)));
 }
 
-static void note_change(CommitRouter *settler, StoredTable *member, bool is_update)
+static void note_change(CommitRouter *router, StoredTable *stored, bool is_update)
 {
-    const Cursor key = cursor_over_string(settler->key);
-    const Touch touch = member->changed_rows == 0 ? CHANGED_FIRST : is_update ? UPDATED_LATER : CHANGED_LATER;
+    const Cursor key = cursor_over_string(router->key);
+    const Touch touch = stored->changed_rows == 0 ? CHANGED_FIRST : is_update ? UPDATED_LATER : CHANGED_LATER;
     Cursor found;
 
-    member->has_lost_values = member->has_lost_values || settler->before.count > 0;
-    if (store_map_add(member->touched, key, note_of(settler, touch, cursor_over_string(settler->before.bytes)))) {
-        const uint64_t number = GUINT64_TO_BE(member->changed_rows);
+    stored->has_lost_values = stored->has_lost_values || router->before.count > 0;
+    if (store_map_add(stored->touched, key, note_of(router, touch, cursor_over_string(router->before.bytes)))) {
+        const uint64_t number = GUINT64_TO_BE(stored->changed_rows);
 
-        member->changed_rows++;
-        if (touch == UPDATED_LATER && table_is_routed_at_commit(member->table)) {
-            store_map_put(member->updates, cursor_over(&number, sizeof number), key);
+        stored->changed_rows++;
+        if (touch == UPDATED_LATER && table_is_routed_at_commit(stored->table)) {
+            store_map_put(stored->updates, cursor_over(&number, sizeof number), key);
         }
-    } else if (store_map_get(member->touched, key, &found)) {
+    } else if (store_map_get(stored->touched, key, &found)) {
         const unsigned earlier = cursor_u8(&found);
 
         if (earlier < AGAIN) {
-            store_map_put(member->touched, key, note_of(settler, earlier + AGAIN, found));
+            store_map_put(stored->touched, key, note_of(router, earlier + AGAIN, found));
         }
     }
 }
 
 /* Puts `count` rows like `row` in the place of `before`, under `key`. */
-static void replace(CommitRouter *settler, StoredTable *member, const Value *row, uint64_t count)
+static void replace(CommitRouter *router, StoredTable *stored, const Value *row, uint64_t count)
 {
-    const Cursor key = cursor_over_string(settler->key);
+    const Cursor key = cursor_over_string(router->key);
 
-    if (member->touched != NULL) {
-        note_change(settler, member, count > 0 && count == settler->before.count);
+    if (stored->touched != NULL) {
+        note_change(router, stored, count > 0 && count == router->before.count);
     }
-    stored_row_write(settler->after.bytes, member->table, row, count);
+    stored_row_write(router->after.bytes, stored->table, row, count);
     if (count > 0) {
-        store_map_put(member->rows, key, cursor_over_string(settler->after.bytes));
+        store_map_put(stored->rows, key, cursor_over_string(router->after.bytes));
     } else {
-        store_map_remove(member->rows, key);
+        store_map_remove(stored->rows, key);
     }
-    update_indexes(settler, member, count > 0 ? row : NULL);
+    update_indexes(router, stored, count > 0 ? row : NULL);
 }
 
 /* Sets `key` and `before`. */
-static uint64_t look_up(CommitRouter *settler, const StoredTable *member, const Value *row)
+static uint64_t look_up(CommitRouter *router, const StoredTable *stored, const Value *row)
 {
-    row_key_append(g_string_truncate(settler->key, 0), member->key, row);
-    version_find(&settler->before, member, settler->key);
-    return settler->before.count;
+    row_key_append(g_string_truncate(router->key, 0), stored->key, row);
+    version_find(&router->before, stored, router->key);
+    return router->before.count;
 }
 
 /* These return whether the store has agreed with the change. */
-static bool take_insert(CommitRouter *settler, StoredTable *member, const Value *row)
+static bool take_insert(CommitRouter *router, StoredTable *stored, const Value *row)
 {
-    const uint64_t alike = look_up(settler, member, row);
+    const uint64_t alike = look_up(router, stored, row);
 
-    replace(settler, member, row, alike + 1);
-    return (alike == 0 || !table_has_firm_key(member->table)) && row_is_whole(row, member->table->n_columns);
+    replace(router, stored, row, alike + 1);
+    return (alike == 0 || !table_has_firm_key(stored->table)) && row_is_whole(row, stored->table->n_columns);
 }
 
-static bool take_delete(CommitRouter *settler, StoredTable *member, const Value *row)
+static bool take_delete(CommitRouter *router, StoredTable *stored, const Value *row)
 {
-    if (look_up(settler, member, row) == 0) {
+    if (look_up(router, stored, row) == 0) {
         return false;
     }
-    replace(settler, member, settler->before.row, settler->before.count - 1);
+    replace(router, stored, router->before.row, router->before.count - 1);
     return true;
 }
 
-static bool take_update(CommitRouter *settler, StoredTable *member)
+static bool take_update(CommitRouter *router, StoredTable *stored)
 {
-    Value *row = settler->change.new_row;
+    Value *row = router->change.new_row;
 
-    if (look_up(settler, member, settler->change.old_row) == 0) {
+    if (look_up(router, stored, router->change.old_row) == 0) {
         return false;
     }
-    for (size_t i = 0; i < member->table->n_columns; i++) {
-        row[i] = row[i].kind == VALUE_ABSENT ? settler->before.row[i] : row[i];
+    for (size_t i = 0; i < stored->table->n_columns; i++) {
+        row[i] = row[i].kind == VALUE_ABSENT ? router->before.row[i] : row[i];
     }
-    row_key_append(g_string_truncate(settler->record, 0), member->key, row);
-    if (g_string_equal(settler->record, settler->key)) {
-        replace(settler, member, row, settler->before.count);
+    row_key_append(g_string_truncate(router->record, 0), stored->key, row);
+    if (g_string_equal(router->record, router->key)) {
+        replace(router, stored, row, router->before.count);
         return true;
     }
-    replace(settler, member, settler->before.row, settler->before.count - 1);
+    replace(router, stored, router->before.row, router->before.count - 1);
     /* The row borrows from these bytes, which the next look-up would overwrite. */
-    g_autoptr(GString) lent = settler->before.bytes;
-    settler->before.bytes = g_string_new(NULL);
-    return take_insert(settler, member, row);
+    g_autoptr(GString) lent = router->before.bytes;
+    router->before.bytes = g_string_new(NULL);
+    return take_insert(router, stored, row);
 }
 
-static void take_truncation(CommitRouter *settler, StoredTable *member)
+static void take_truncation(CommitRouter *router, StoredTable *stored)
 {
     Cursor found;
 
-    for (g_string_truncate(settler->key, 0); store_map_next(member->rows, settler->key, &found);) {
-        version_read(&settler->before, member, found);
-        replace(settler, member, NULL, 0);
+    for (g_string_truncate(router->key, 0); store_map_next(stored->rows, router->key, &found);) {
+        version_read(&router->before, stored, found);
+        replace(router, stored, NULL, 0);
     }
 }
 
-static bool take_change(CommitRouter *settler, StoredTable *member, const Record *record)
+static bool take_change(CommitRouter *router, StoredTable *stored, const Record *record)
 {
     switch (record->kind) {
     case RECORD_INSERT:
-        return take_insert(settler, member, settler->change.new_row);
+        return take_insert(router, stored, router->change.new_row);
     case RECORD_UPDATE:
-        return take_update(settler, member);
+        return take_update(router, stored);
     case RECORD_DELETE:
-        return take_delete(settler, member, settler->change.old_row);
+        return take_delete(router, stored, router->change.old_row);
     default:
         /* Only a server can read a partition's bounds. */
         if (record->kind != RECORD_TRUNCATE || cursor_left(&record->body) > 0) {
             return false;
         }
-        take_truncation(settler, member);
+        take_truncation(router, stored);
         return true;
     }
 }
 
-bool commit_router_take(CommitRouter *settler, const Record *record, GError **error)
+bool commit_router_take(CommitRouter *router, const Record *record, GError **error)
 {
-    StoredTable *member = &settler->keeper->members[record->table];
+    StoredTable *stored = &router->tables->by_index[record->table];
     const bool has_rows = record->kind != RECORD_TRUNCATE && record->kind != RECORD_NEEDS_LOAD;
 
-    settler->has_work = true;
-    if (member->kept == NULL) {
+    router->has_work = true;
+    if (stored->inventory_entry == NULL) {
         return true;
     }
-    if (has_rows && !record_read_change(record, member->table, &settler->change, error)) {
+    if (has_rows && !record_read_change(record, stored->table, &router->change, error)) {
         return false;
     }
-    if (!take_change(settler, member, record)) {
-        stored_tables_invalidate(settler->keeper, member);
+    if (!take_change(router, stored, record)) {
+        stored_tables_invalidate(router->tables, stored);
     }
-    return row_store_check(settler->keeper->store, error);
+    return row_store_check(router->tables->store, error);
 }
 
 /* --- Settling */
@@ -271,147 +271,145 @@ typedef enum {
 } News;
 
 /* Touches the rows that take their spokes from a support which has changed. */
-static void touch_takers(CommitRouter *settler, StoredTable *member, const FollowLink *bond, StoreMap *index)
+static void touch_takers(CommitRouter *router, StoredTable *stored, const FollowLink *link, StoreMap *index)
 {
-    GString *value = g_string_truncate(settler->entries[0], 0);
-    GString *entry = settler->entries[1];
+    GString *value = g_string_truncate(router->entries[0], 0);
+    GString *entry = router->entries[1];
     Cursor found;
 
-    while (store_map_next(bond->shaken, value, &found)) {
-        if (!follow_link_has_changed(bond, settler->keeper->kinship->tallying, cursor_over_string(value), found)) {
+    while (store_map_next(link->old_counts, value, &found)) {
+        if (!follow_link_has_changed(link, router->tables->graph->workspace, cursor_over_string(value), found)) {
             continue;
         }
         g_string_append_len(g_string_truncate(entry, 0), value->str, (gssize)value->len);
         while (store_map_next(index, entry, &found) && entry->len > value->len &&
                memcmp(entry->str, value->str, value->len) == 0) {
-            store_map_add(member->touched, cursor_over(entry->str + value->len, entry->len - value->len),
-                          note_of(settler, UNCHANGED, cursor_over(NULL, 0)));
-            member->has_shaken_rows = true;
+            store_map_add(stored->touched, cursor_over(entry->str + value->len, entry->len - value->len),
+                          note_of(router, UNCHANGED, cursor_over(NULL, 0)));
+            stored->has_changed_anchors = true;
         }
     }
 }
 
-static bool dispatch(CommitRouter *settler, SpokeSet set, CountKind kind, uint64_t times, GError **error)
+static bool dispatch(CommitRouter *router, SpokeSet set, CountKind kind, uint64_t times, GError **error)
 {
-    Cursor bytes = cursor_over_string(settler->record);
+    Cursor bytes = cursor_over_string(router->record);
     Record record;
     bool sent = record_read(&bytes, &record, error);
 
     for (uint64_t i = 0; sent && i < times; i++) {
-        sent = settler->courier(settler->context, &record, set, kind, error);
+        sent = router->courier(router->context, &record, set, kind, error);
     }
     return sent;
 }
 
-static bool send_row(CommitRouter *settler, const StoredTable *member, SpokeSet set, CountKind kind, uint64_t times,
+static bool send_row(CommitRouter *router, const StoredTable *stored, SpokeSet set, CountKind kind, uint64_t times,
                      GError **error)
 {
-    const Pb__Table *table = member->table;
-    Change *change = &settler->change;
+    const Pb__Table *table = stored->table;
+    Change *change = &router->change;
 
     if (set.count == 0 || times == 0) {
         return true;
     }
-    memcpy(change->old_row, settler->before.row, table->n_columns * sizeof(Value));
-    bytes_reset(&settler->record);
+    memcpy(change->old_row, router->before.row, table->n_columns * sizeof(Value));
+    bytes_reset(&router->record);
     if (kind == COUNT_UPDATE) {
-        memcpy(change->new_row, settler->after.row, table->n_columns * sizeof(Value));
-        record_write_update(settler->record, member->index, change, table->n_columns);
+        memcpy(change->new_row, router->after.row, table->n_columns * sizeof(Value));
+        record_write_update(router->record, stored->index, change, table->n_columns);
     } else if (kind == COUNT_DELETE || kind == COUNT_MOVE_OUT) {
         row_keep_identity(table, change->old_row);
-        record_write_row(settler->record, RECORD_DELETE, member->index, change->old_row, table->n_columns);
+        record_write_row(router->record, RECORD_DELETE, stored->index, change->old_row, table->n_columns);
     } else {
-        record_write_row(settler->record, RECORD_INSERT, member->index, settler->after.row, table->n_columns);
+        record_write_row(router->record, RECORD_INSERT, stored->index, router->after.row, table->n_columns);
     }
-    return dispatch(settler, set, kind, times, error);
+    return dispatch(router, set, kind, times, error);
 }
 
 /* A generated column that rows do not carry may have changed too. */
-static bool changes_guarded(const CommitRouter *settler, const StoredTable *member)
+static bool changes_guarded(const CommitRouter *router, const StoredTable *stored)
 {
-    for (size_t i = 0; i < member->table->n_guarded; i++) {
-        const int64_t column = table_find_column(member->table, member->table->guarded[i]);
+    for (size_t i = 0; i < stored->table->n_guarded; i++) {
+        const int64_t column = table_find_column(stored->table, stored->table->guarded[i]);
 
-        if (column < 0 || !value_equal(&settler->before.row[column], &settler->after.row[column])) {
+        if (column < 0 || !value_equal(&router->before.row[column], &router->after.row[column])) {
             return true;
         }
     }
     return false;
 }
 
-static bool send_versions(CommitRouter *settler, const StoredTable *member, bool is_changed_again, unsigned news,
+static bool send_versions(CommitRouter *router, const StoredTable *stored, bool is_changed_again, unsigned news,
                           GError **error)
 {
-    const Version *before = &settler->before;
-    const Version *after = &settler->after;
-    const SetChange sets = spoke_sets_compare(before->set, after->set, settler->spokes);
+    const Version *before = &router->before;
+    const Version *after = &router->after;
+    const SetChange sets = spoke_sets_compare(before->set, after->set, router->spokes);
     const bool differs =
-        sets.staying.count > 0 && table_has_firm_key(member->table) && !g_string_equal(before->bytes, after->bytes);
+        sets.staying.count > 0 && table_has_firm_key(stored->table) && !g_string_equal(before->bytes, after->bytes);
     /* It may have stepped aside for another row, which one update cannot do. */
-    const bool is_replaced =
-        differs && is_changed_again && member->changed_rows > 1 && changes_guarded(settler, member);
+    const bool is_replaced = differs && is_changed_again && stored->changed_rows > 1 && changes_guarded(router, stored);
     const uint64_t common = is_replaced ? 0 : MIN(before->count, after->count);
 
-    if ((news & DEPARTURES) &&
-        !(send_row(settler, member, sets.leaving, after->count > 0 ? COUNT_MOVE_OUT : COUNT_DELETE, before->count,
-                   error) &&
-          send_row(settler, member, sets.staying, COUNT_DELETE, before->count - common, error))) {
+    if ((news & DEPARTURES) && !(send_row(router, stored, sets.leaving,
+                                          after->count > 0 ? COUNT_MOVE_OUT : COUNT_DELETE, before->count, error) &&
+                                 send_row(router, stored, sets.staying, COUNT_DELETE, before->count - common, error))) {
         return false;
     }
-    if ((news & UPDATES) && !send_row(settler, member, sets.staying, COUNT_UPDATE, differs && !is_replaced, error)) {
+    if ((news & UPDATES) && !send_row(router, stored, sets.staying, COUNT_UPDATE, differs && !is_replaced, error)) {
         return false;
     }
-    return !(news & ARRIVALS) || (send_row(settler, member, sets.staying, COUNT_INSERT, after->count - common, error) &&
-                                  send_row(settler, member, sets.arriving,
+    return !(news & ARRIVALS) || (send_row(router, stored, sets.staying, COUNT_INSERT, after->count - common, error) &&
+                                  send_row(router, stored, sets.arriving,
                                            before->count > 0 ? COUNT_MOVE_IN : COUNT_INSERT, after->count, error));
 }
 
-static bool gives_alike(const CommitRouter *settler, const FollowLink *bond)
+static bool gives_alike(const CommitRouter *router, const FollowLink *link)
 {
-    const Version *before = &settler->before;
-    const Version *after = &settler->after;
+    const Version *before = &router->before;
+    const Version *after = &router->after;
     bool alike = before->count == after->count && before->set.count == after->set.count &&
                  (before->set.count == 0 ||
                   memcmp(before->set.spokes, after->set.spokes, before->set.count * sizeof(uint32_t)) == 0);
 
-    for (guint i = 0; alike && before->count > 0 && i < bond->theirs->len; i++) {
-        const uint32_t column = g_array_index(bond->theirs, KeyPart, i).column;
+    for (guint i = 0; alike && before->count > 0 && i < link->theirs->len; i++) {
+        const uint32_t column = g_array_index(link->theirs, KeyPart, i).column;
 
         alike = value_equal(&before->row[column], &after->row[column]);
     }
     return alike;
 }
 
-static void pass_on(CommitRouter *settler, const StoredTable *member)
+static void pass_on(CommitRouter *router, const StoredTable *stored)
 {
-    const GPtrArray *is_anchor = relatives_of(settler, member)->is_anchor;
-    LinkWorkspace *tallying = settler->keeper->kinship->tallying;
+    const GPtrArray *is_anchor = links_of(router, stored)->is_anchor;
+    LinkWorkspace *workspace = router->tables->graph->workspace;
 
     for (guint i = 0; i < is_anchor->len; i++) {
-        if (!gives_alike(settler, is_anchor->pdata[i])) {
-            follow_link_count(is_anchor->pdata[i], tallying, settler->before.row, settler->before.set,
-                              -(int64_t)settler->before.count);
-            follow_link_count(is_anchor->pdata[i], tallying, settler->after.row, settler->after.set,
-                              (int64_t)settler->after.count);
+        if (!gives_alike(router, is_anchor->pdata[i])) {
+            follow_link_count(is_anchor->pdata[i], workspace, router->before.row, router->before.set,
+                              -(int64_t)router->before.count);
+            follow_link_count(is_anchor->pdata[i], workspace, router->after.row, router->after.set,
+                              (int64_t)router->after.count);
         }
     }
 }
 
-static bool judge(CommitRouter *settler, const StoredTable *member, Version *version, Moment moment)
+static bool judge(CommitRouter *router, const StoredTable *stored, Version *version, Moment moment)
 {
-    return version->count == 0 || stored_tables_match(settler->keeper, member, version->row, moment, &version->set);
+    return version->count == 0 || stored_tables_match(router->tables, stored, version->row, moment, &version->set);
 }
 
-static bool count_unrouted(CommitRouter *settler, const StoredTable *member, GError **error)
+static bool count_unrouted(CommitRouter *router, const StoredTable *stored, GError **error)
 {
-    const Record record = {.kind = RECORD_INSERT, .table = member->index};
+    const Record record = {.kind = RECORD_INSERT, .table = stored->index};
 
-    return settler->after.count == 0 || settler->after.set.count > 0 ||
-           settler->courier(settler->context, &record, (SpokeSet){0}, COUNT_INSERT, error);
+    return router->after.count == 0 || router->after.set.count > 0 ||
+           router->courier(router->context, &record, (SpokeSet){0}, COUNT_INSERT, error);
 }
 
 /* Sends the news of the row under `key`, whose `note` is from `touched`. Its arrivals are the last. */
-static bool settle_row(CommitRouter *settler, StoredTable *member, Cursor note, const unsigned *news_by_touch,
+static bool settle_row(CommitRouter *router, StoredTable *stored, Cursor note, const unsigned *news_by_touch,
                        GError **error)
 {
     const unsigned noted = cursor_u8(&note);
@@ -421,123 +419,124 @@ static bool settle_row(CommitRouter *settler, StoredTable *member, Cursor note, 
     if (news == 0 || (touch != UNCHANGED && cursor_left(&note) == 0 && !(news & ARRIVALS))) {
         return true;
     }
-    version_find(&settler->after, member, settler->key);
-    version_read(&settler->before, member, touch == UNCHANGED ? cursor_over_string(settler->after.bytes) : note);
-    if (!judge(settler, member, &settler->before, AS_IT_WAS) || !judge(settler, member, &settler->after, AS_IT_IS)) {
-        stored_tables_invalidate(settler->keeper, member);
+    version_find(&router->after, stored, router->key);
+    version_read(&router->before, stored, touch == UNCHANGED ? cursor_over_string(router->after.bytes) : note);
+    if (!judge(router, stored, &router->before, BEFORE_TRANSACTION) ||
+        !judge(router, stored, &router->after, AFTER_TRANSACTION)) {
+        stored_tables_invalidate(router->tables, stored);
         return true;
     }
-    if (table_is_routed_at_commit(member->table) &&
-        (!send_versions(settler, member, noted >= AGAIN, news, error) ||
-         ((news & ARRIVALS) && touch != UNCHANGED && !count_unrouted(settler, member, error)))) {
+    if (table_is_routed_at_commit(stored->table) &&
+        (!send_versions(router, stored, noted >= AGAIN, news, error) ||
+         ((news & ARRIVALS) && touch != UNCHANGED && !count_unrouted(router, stored, error)))) {
         return false;
     }
     if (news & ARRIVALS) {
-        pass_on(settler, member);
+        pass_on(router, stored);
     }
     return true;
 }
 
-static bool settle_touched(CommitRouter *settler, StoredTable *member, const unsigned *news_by_touch, GError **error)
+static bool settle_touched(CommitRouter *router, StoredTable *stored, const unsigned *news_by_touch, GError **error)
 {
-    bool sound = true;
+    bool ok = true;
     Cursor note;
 
-    g_string_truncate(settler->key, 0);
-    while (sound && member->touched != NULL && store_map_next(member->touched, settler->key, &note)) {
-        sound = settle_row(settler, member, note, news_by_touch, error);
+    g_string_truncate(router->key, 0);
+    while (ok && stored->touched != NULL && store_map_next(stored->touched, router->key, &note)) {
+        ok = settle_row(router, stored, note, news_by_touch, error);
     }
-    return sound;
+    return ok;
 }
 
-static bool settle_updates(CommitRouter *settler, StoredTable *member, GError **error)
+static bool settle_updates(CommitRouter *router, StoredTable *stored, GError **error)
 {
     static const unsigned news[TOUCH_KINDS] = {[UPDATED_LATER] = UPDATES};
     g_autoptr(GString) number = g_string_new(NULL);
-    bool sound = true;
+    bool ok = true;
     Cursor found;
 
-    while (sound && member->touched != NULL && store_map_next(member->updates, number, &found)) {
-        g_string_append_len(g_string_truncate(settler->key, 0), (const char *)found.at, (gssize)cursor_left(&found));
-        sound = !store_map_get(member->touched, cursor_over_string(settler->key), &found) ||
-                settle_row(settler, member, found, news, error);
+    while (ok && stored->touched != NULL && store_map_next(stored->updates, number, &found)) {
+        g_string_append_len(g_string_truncate(router->key, 0), (const char *)found.at, (gssize)cursor_left(&found));
+        ok = !store_map_get(stored->touched, cursor_over_string(router->key), &found) ||
+             settle_row(router, stored, found, news, error);
     }
-    if (member->touched != NULL && number->len > 0) {
-        store_map_empty(member->updates);
+    if (stored->touched != NULL && number->len > 0) {
+        store_map_empty(stored->updates);
     }
-    return sound;
+    return ok;
 }
 
-static bool settle_rows(CommitRouter *settler, StoredTable *member, GError **error)
+static bool settle_rows(CommitRouter *router, StoredTable *stored, GError **error)
 {
     static const unsigned at_once[] = {ALL_NEWS, ALL_NEWS, ALL_NEWS, ALL_NEWS};
     static const unsigned early[] = {DEPARTURES, DEPARTURES | UPDATES, DEPARTURES, DEPARTURES};
     static const unsigned late[] = {ARRIVALS, ARRIVALS, ARRIVALS, UPDATES | ARRIVALS};
 
-    if (member->changed_rows <= 1 || !member->has_lost_values || !table_is_routed_at_commit(member->table)) {
-        return settle_touched(settler, member, at_once, error);
+    if (stored->changed_rows <= 1 || !stored->has_lost_values || !table_is_routed_at_commit(stored->table)) {
+        return settle_touched(router, stored, at_once, error);
     }
-    return settle_touched(settler, member, early, error) && settle_updates(settler, member, error) &&
-           settle_touched(settler, member, late, error);
+    return settle_touched(router, stored, early, error) && settle_updates(router, stored, error) &&
+           settle_touched(router, stored, late, error);
 }
 
-static bool settle_member(CommitRouter *settler, StoredTable *member, GError **error)
+static bool settle_member(CommitRouter *router, StoredTable *stored, GError **error)
 {
-    const GPtrArray *takes = relatives_of(settler, member)->takes;
+    const GPtrArray *to_anchors = links_of(router, stored)->to_anchors;
 
-    for (guint i = 0; member->touched != NULL && i < takes->len; i++) {
-        if (((const FollowLink *)takes->pdata[i])->is_shaken) {
-            touch_takers(settler, member, takes->pdata[i], member->indexes->pdata[i]);
+    for (guint i = 0; stored->touched != NULL && i < to_anchors->len; i++) {
+        if (((const FollowLink *)to_anchors->pdata[i])->has_old_counts) {
+            touch_takers(router, stored, to_anchors->pdata[i], stored->indexes->pdata[i]);
         }
     }
-    if (member->changed_rows > 0 || member->has_shaken_rows) {
-        if (!settle_rows(settler, member, error)) {
+    if (stored->changed_rows > 0 || stored->has_changed_anchors) {
+        if (!settle_rows(router, stored, error)) {
             return false;
         }
-        if (member->touched != NULL) {
-            store_map_empty(member->touched);
+        if (stored->touched != NULL) {
+            store_map_empty(stored->touched);
         }
     }
-    member->changed_rows = 0;
-    member->has_shaken_rows = member->has_lost_values = false;
-    for (guint i = 0; i < takes->len; i++) {
-        FollowLink *bond = takes->pdata[i];
+    stored->changed_rows = 0;
+    stored->has_changed_anchors = stored->has_lost_values = false;
+    for (guint i = 0; i < to_anchors->len; i++) {
+        FollowLink *link = to_anchors->pdata[i];
 
-        if (bond->is_shaken && bond->shaken != NULL) {
-            store_map_empty(bond->shaken);
+        if (link->has_old_counts && link->old_counts != NULL) {
+            store_map_empty(link->old_counts);
         }
-        bond->is_shaken = false;
+        link->has_old_counts = false;
     }
     return true;
 }
 
 /* With each transaction, since a spoke may have been loaded since the last, or be ahead of a hub that has restarted. */
-static bool tell_stalled(CommitRouter *settler, const StoredTable *member, GError **error)
+static bool tell_stalled(CommitRouter *router, const StoredTable *stored, GError **error)
 {
-    record_write(g_string_truncate(settler->record, 0), RECORD_NEEDS_LOAD, member->index, STALLED_REASON,
+    record_write(g_string_truncate(router->record, 0), RECORD_NEEDS_LOAD, stored->index, STALLED_REASON,
                  strlen(STALLED_REASON));
-    return dispatch(settler, (SpokeSet){0}, COUNT_KINDS, 1, error);
+    return dispatch(router, (SpokeSet){0}, COUNT_KINDS, 1, error);
 }
 
-bool commit_router_flush(CommitRouter *settler, GError **error)
+bool commit_router_flush(CommitRouter *router, GError **error)
 {
-    const StoredTables *keeper = settler->keeper;
+    const StoredTables *tables = router->tables;
 
-    if (!settler->has_work) {
+    if (!router->has_work) {
         return true;
     }
-    settler->has_work = false;
-    for (guint i = 0; i < keeper->order->len; i++) {
-        StoredTable *member = &keeper->members[g_array_index(keeper->order, uint32_t, i)];
+    router->has_work = false;
+    for (guint i = 0; i < tables->order->len; i++) {
+        StoredTable *stored = &tables->by_index[g_array_index(tables->order, uint32_t, i)];
 
-        if (!settle_member(settler, member, error) ||
-            (stored_table_is_stalled(member) && !tell_stalled(settler, member, error))) {
+        if (!settle_member(router, stored, error) ||
+            (stored_table_is_stalled(stored) && !tell_stalled(router, stored, error))) {
             return false;
         }
     }
-    GString **const row_buffers[] = {&settler->before.bytes, &settler->after.bytes, &settler->record, &settler->note};
+    GString **const row_buffers[] = {&router->before.bytes, &router->after.bytes, &router->record, &router->note};
     for (size_t i = 0; i < G_N_ELEMENTS(row_buffers); i++) {
         bytes_reset(row_buffers[i]);
     }
-    return row_store_check(keeper->store, error);
+    return row_store_check(tables->store, error);
 }

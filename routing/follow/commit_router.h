@@ -13,10 +13,10 @@ typedef struct CommitRouter CommitRouter;
 typedef bool (*RecordSender)(void *context, const Record *record, SpokeSet set, CountKind kind, GError **error);
 
 /* Borrows the keeper. */
-CommitRouter *commit_router_new(StoredTables *keeper, RecordSender courier, void *context);
-void commit_router_free(CommitRouter *settler);
+CommitRouter *commit_router_new(StoredTables *tables, RecordSender courier, void *context);
+void commit_router_free(CommitRouter *router);
 
 /* An insert, update, delete, truncation or notice of a table that is kept. */
-MUST_CHECK bool commit_router_take(CommitRouter *settler, const Record *record, GError **error);
+MUST_CHECK bool commit_router_take(CommitRouter *router, const Record *record, GError **error);
 /* At the end of a transaction, and before the plan changes. */
-MUST_CHECK bool commit_router_flush(CommitRouter *settler, GError **error);
+MUST_CHECK bool commit_router_flush(CommitRouter *router, GError **error);

@@ -25,26 +25,26 @@ typedef struct {
     uint32_t spoke; /* UINT32_MAX at the end */
     uint64_t end;   /* of the run */
     int64_t count;
-} SupportReader;
+} CountsReader;
 
-static void read_on(SupportReader *reading, uint32_t spoke_count)
+static void counts_reader_next(CountsReader *reader, uint32_t spoke_count)
 {
-    uint64_t next = (uint64_t)reading->spoke + 1;
+    uint64_t next = (uint64_t)reader->spoke + 1;
 
-    if (next >= reading->end) {
-        next = cursor_varint(&reading->rest);
-        reading->end = next + cursor_varint(&reading->rest);
-        reading->count = (int64_t)cursor_varint(&reading->rest);
+    if (next >= reader->end) {
+        next = cursor_varint(&reader->rest);
+        reader->end = next + cursor_varint(&reader->rest);
+        reader->count = (int64_t)cursor_varint(&reader->rest);
     }
-    reading->spoke = !reading->rest.failed && next < spoke_count ? (uint32_t)next : UINT32_MAX;
+    reader->spoke = !reader->rest.failed && next < spoke_count ? (uint32_t)next : UINT32_MAX;
 }
 
-static SupportReader reading_of(Cursor support, uint32_t spoke_count)
+static CountsReader counts_reader_new(Cursor counts, uint32_t spoke_count)
 {
-    SupportReader reading = {.rest = support};
+    CountsReader reader = {.rest = counts};
 
-    read_on(&reading, spoke_count);
-    return reading;
+    counts_reader_next(&reader, spoke_count);
+    return reader;
 }
 
 typedef struct {
@@ -72,139 +72,140 @@ static void write_count(GString *out, SpokeRun *run, uint32_t spoke, int64_t cou
     }
 }
 
-static uint64_t hash_part(uint64_t seed, uint32_t oid, const Pb__Column *column, Slack slack)
+static uint64_t hash_part(uint64_t seed, uint32_t oid, const Pb__Column *column, IgnoredSuffix suffix)
 {
-    const uint32_t words[] = {GUINT32_TO_BE(oid), GUINT32_TO_BE(column->attnum), GUINT32_TO_BE(slack)};
+    const uint32_t words[] = {GUINT32_TO_BE(oid), GUINT32_TO_BE(column->attnum), GUINT32_TO_BE(suffix)};
 
     return XXH64(words, sizeof words, seed);
 }
 
-static bool pair_columns(FollowLink *bond, const Pb__Table *taker, const Pb__Table *anchor, const Pb__TableLink *kin)
+static bool pair_columns(FollowLink *link, const Pb__Table *dependent, const Pb__Table *anchor,
+                         const Pb__TableLink *description)
 {
-    for (size_t i = 0; i < kin->n_own; i++) {
-        const int64_t own = table_find_column(taker, kin->own[i]);
-        const int64_t theirs = table_find_column(anchor, kin->theirs[i]);
+    for (size_t i = 0; i < description->n_own; i++) {
+        const int64_t own = table_find_column(dependent, description->own[i]);
+        const int64_t theirs = table_find_column(anchor, description->theirs[i]);
 
         if (own < 0 || theirs < 0) {
             return false;
         }
-        const Pb__Column *referenced = kin->is_parent ? anchor->columns[theirs] : taker->columns[own];
-        const KeyPart ours = {(uint32_t)own, column_slack(taker->columns[own], referenced)};
-        const KeyPart others = {(uint32_t)theirs, column_slack(anchor->columns[theirs], referenced)};
-        g_array_append_val(bond->own, ours);
-        g_array_append_val(bond->theirs, others);
-        bond->own_hash = hash_part(bond->own_hash, taker->oid, taker->columns[own], ours.slack);
-        bond->support_hash = hash_part(bond->support_hash, anchor->oid, anchor->columns[theirs], others.slack);
+        const Pb__Column *referenced = description->is_parent ? anchor->columns[theirs] : dependent->columns[own];
+        const KeyPart ours = {(uint32_t)own, column_ignored_suffix(dependent->columns[own], referenced)};
+        const KeyPart others = {(uint32_t)theirs, column_ignored_suffix(anchor->columns[theirs], referenced)};
+        g_array_append_val(link->own, ours);
+        g_array_append_val(link->theirs, others);
+        link->index_hash = hash_part(link->index_hash, dependent->oid, dependent->columns[own], ours.suffix);
+        link->counts_hash = hash_part(link->counts_hash, anchor->oid, anchor->columns[theirs], others.suffix);
     }
     return true;
 }
 
-FollowLink *follow_link_new(const Pb__Plan *plan, uint32_t taker, size_t index, GError **error)
+FollowLink *follow_link_new(const Pb__Plan *plan, uint32_t dependent, size_t index, GError **error)
 {
-    const Pb__Table *table = plan->tables[taker];
-    const Pb__TableLink *kin = table->links[index];
-    const int64_t anchor = plan_find_anchor(plan, table, kin);
-    FollowLink *bond = g_new(FollowLink, 1);
+    const Pb__Table *table = plan->tables[dependent];
+    const Pb__TableLink *description = table->links[index];
+    const int64_t anchor = plan_find_anchor(plan, table, description);
+    FollowLink *link = g_new(FollowLink, 1);
 
-    *bond = (FollowLink){.taker = taker,
+    *link = (FollowLink){.dependent = dependent,
                          .anchor = (uint32_t)anchor,
-                         .is_parent = kin->is_parent,
+                         .is_parent = description->is_parent,
                          .own = g_array_new(FALSE, FALSE, sizeof(KeyPart)),
                          .theirs = g_array_new(FALSE, FALSE, sizeof(KeyPart)),
-                         .own_hash = index};
-    if (anchor < 0 || !table_is_in_row_store(plan->tables[anchor]) || kin->n_own != kin->n_theirs ||
-        !pair_columns(bond, table, plan->tables[anchor], kin)) {
-        follow_link_free(bond);
+                         .index_hash = index};
+    if (anchor < 0 || !table_is_in_row_store(plan->tables[anchor]) || description->n_own != description->n_theirs ||
+        !pair_columns(link, table, plan->tables[anchor], description)) {
+        follow_link_free(link);
         error_set(error, ERROR_CORRUPT, "the plan lacks what %s takes its spokes from", table->label);
         return NULL;
     }
     g_autofree uint64_t *rules = table_rule_hashes(&(TableRule){plan, NULL, plan->tables[anchor]});
-    bond->support_hash = XXH64(rules, plan->n_spokes * sizeof *rules, bond->support_hash + bond->own_hash);
-    return bond;
+    link->counts_hash = XXH64(rules, plan->n_spokes * sizeof *rules, link->counts_hash + link->index_hash);
+    return link;
 }
 
-void follow_link_free(FollowLink *bond)
+void follow_link_free(FollowLink *link)
 {
-    g_array_unref(bond->own);
-    g_array_unref(bond->theirs);
-    g_free(bond);
+    g_array_unref(link->own);
+    g_array_unref(link->theirs);
+    g_free(link);
 }
 
 LinkWorkspace *link_workspace_new(size_t spoke_count)
 {
-    const LinkWorkspace tallying = {(uint32_t)spoke_count,
-                                    g_string_new(NULL),
-                                    g_string_new(NULL),
-                                    g_new0(uint8_t, spoke_count + 1),
-                                    {g_new(uint32_t, spoke_count + 1), g_new(uint32_t, spoke_count + 1)}};
+    const LinkWorkspace workspace = {(uint32_t)spoke_count,
+                                     g_string_new(NULL),
+                                     g_string_new(NULL),
+                                     g_new0(uint8_t, spoke_count + 1),
+                                     {g_new(uint32_t, spoke_count + 1), g_new(uint32_t, spoke_count + 1)}};
 
-    return g_memdup2(&tallying, sizeof tallying);
+    return g_memdup2(&workspace, sizeof workspace);
 }
 
-void link_workspace_free(LinkWorkspace *tallying)
+void link_workspace_free(LinkWorkspace *workspace)
 {
-    g_string_free(tallying->key, TRUE);
-    g_string_free(tallying->value, TRUE);
-    g_free(tallying->marks);
-    g_free(tallying->narrowed[0]);
-    g_free(tallying->narrowed[1]);
-    g_free(tallying);
+    g_string_free(workspace->key, TRUE);
+    g_string_free(workspace->value, TRUE);
+    g_free(workspace->marks);
+    g_free(workspace->narrowed[0]);
+    g_free(workspace->narrowed[1]);
+    g_free(workspace);
 }
 
-static Cursor find_support(const FollowLink *bond, Cursor key, Moment moment)
+static Cursor find_counts(const FollowLink *link, Cursor key, Moment moment)
 {
-    Cursor support;
+    Cursor counts;
 
-    return (moment == AS_IT_WAS && bond->is_shaken && store_map_get(bond->shaken, key, &support)) ||
-                   store_map_get(bond->support, key, &support)
-               ? support
+    return (moment == BEFORE_TRANSACTION && link->has_old_counts && store_map_get(link->old_counts, key, &counts)) ||
+                   store_map_get(link->counts, key, &counts)
+               ? counts
                : cursor_over(NULL, 0);
 }
 
-void follow_link_count(FollowLink *bond, LinkWorkspace *tallying, const Value *row, SpokeSet set, int64_t count)
+void follow_link_count(FollowLink *link, LinkWorkspace *workspace, const Value *row, SpokeSet set, int64_t count)
 {
-    if (bond->support == NULL || set.count == 0 || count == 0 ||
-        !row_key_append(g_string_truncate(tallying->key, 0), bond->theirs, row)) {
+    if (link->counts == NULL || set.count == 0 || count == 0 ||
+        !row_key_append(g_string_truncate(workspace->key, 0), link->theirs, row)) {
         return;
     }
-    const Cursor key = cursor_over_string(tallying->key);
-    const Cursor found = find_support(bond, key, AS_IT_IS);
-    GString *value =
-        g_string_append_len(g_string_truncate(tallying->value, 0), (const char *)found.at, (gssize)cursor_left(&found));
+    const Cursor key = cursor_over_string(workspace->key);
+    const Cursor found = find_counts(link, key, AFTER_TRANSACTION);
+    GString *value = g_string_append_len(g_string_truncate(workspace->value, 0), (const char *)found.at,
+                                         (gssize)cursor_left(&found));
     const size_t earlier_bytes = value->len;
-    SupportReader reading = reading_of(found, tallying->spoke_count);
+    CountsReader reader = counts_reader_new(found, workspace->spoke_count);
     SpokeRun run = {.first = UINT32_MAX};
 
-    for (uint32_t i = 0; i < set.count || reading.spoke != UINT32_MAX;) {
+    for (uint32_t i = 0; i < set.count || reader.spoke != UINT32_MAX;) {
         const uint32_t given = i < set.count ? set.spokes[i] : UINT32_MAX;
-        const uint32_t spoke = MIN(given, reading.spoke);
+        const uint32_t spoke = MIN(given, reader.spoke);
 
-        write_count(value, &run, spoke, (spoke == given ? count : 0) + (spoke == reading.spoke ? reading.count : 0));
+        write_count(value, &run, spoke, (spoke == given ? count : 0) + (spoke == reader.spoke ? reader.count : 0));
         i += spoke == given;
-        if (spoke == reading.spoke) {
-            read_on(&reading, tallying->spoke_count);
+        if (spoke == reader.spoke) {
+            counts_reader_next(&reader, workspace->spoke_count);
         }
     }
     end_run(value, &run);
-    if (bond->shaken != NULL) {
-        store_map_add(bond->shaken, key, cursor_over(value->str, earlier_bytes));
-        bond->is_shaken = true;
+    if (link->old_counts != NULL) {
+        store_map_add(link->old_counts, key, cursor_over(value->str, earlier_bytes));
+        link->has_old_counts = true;
     }
     if (value->len > earlier_bytes) {
-        store_map_put(bond->support, key, cursor_over(value->str + earlier_bytes, value->len - earlier_bytes));
+        store_map_put(link->counts, key, cursor_over(value->str + earlier_bytes, value->len - earlier_bytes));
     } else {
-        store_map_remove(bond->support, key);
+        store_map_remove(link->counts, key);
     }
 }
 
-bool follow_link_has_changed(const FollowLink *bond, LinkWorkspace *tallying, Cursor key, Cursor earlier)
+bool follow_link_has_changed(const FollowLink *link, LinkWorkspace *workspace, Cursor key, Cursor earlier)
 {
-    SupportReader before = reading_of(earlier, tallying->spoke_count);
-    SupportReader after = reading_of(find_support(bond, key, AS_IT_IS), tallying->spoke_count);
+    CountsReader before = counts_reader_new(earlier, workspace->spoke_count);
+    CountsReader after = counts_reader_new(find_counts(link, key, AFTER_TRANSACTION), workspace->spoke_count);
 
     while (before.spoke == after.spoke && before.spoke != UINT32_MAX) {
-        read_on(&before, tallying->spoke_count);
-        read_on(&after, tallying->spoke_count);
+        counts_reader_next(&before, workspace->spoke_count);
+        counts_reader_next(&after, workspace->spoke_count);
     }
     return before.spoke != after.spoke;
 }
@@ -217,43 +218,43 @@ static int compare_spokes(const void *left, const void *right)
     return (one > other) - (one < other);
 }
 
-SpokeSet follow_links_narrow(const GPtrArray *bonds, LinkWorkspace *tallying, const Value *row, SpokeSet set,
+SpokeSet follow_links_narrow(const GPtrArray *links, LinkWorkspace *workspace, const Value *row, SpokeSet set,
                              Moment moment)
 {
-    uint32_t *found = tallying->narrowed[moment];
+    uint32_t *found = workspace->narrowed[moment];
     uint32_t count = 0;
     uint32_t kept = 0;
     uint8_t needed = 0;
 
-    if (bonds->len == 0 || set.count == 0) {
+    if (links->len == 0 || set.count == 0) {
         return set;
     }
-    for (guint i = 0; i < bonds->len; i++) {
-        const FollowLink *bond = bonds->pdata[i];
-        const uint8_t mark = bond->is_parent ? BY_PARENT : BY_OTHER;
+    for (guint i = 0; i < links->len; i++) {
+        const FollowLink *link = links->pdata[i];
+        const uint8_t mark = link->is_parent ? BY_PARENT : BY_OTHER;
 
         needed |= mark;
-        if (!row_key_append(g_string_truncate(tallying->key, 0), bond->own, row)) {
+        if (!row_key_append(g_string_truncate(workspace->key, 0), link->own, row)) {
             continue;
         }
-        for (SupportReader reading =
-                 reading_of(find_support(bond, cursor_over_string(tallying->key), moment), tallying->spoke_count);
-             reading.spoke != UINT32_MAX; read_on(&reading, tallying->spoke_count)) {
-            found[count] = reading.spoke;
-            count += tallying->marks[reading.spoke] == 0;
-            tallying->marks[reading.spoke] |= mark;
+        for (CountsReader reader = counts_reader_new(find_counts(link, cursor_over_string(workspace->key), moment),
+                                                     workspace->spoke_count);
+             reader.spoke != UINT32_MAX; counts_reader_next(&reader, workspace->spoke_count)) {
+            found[count] = reader.spoke;
+            count += workspace->marks[reader.spoke] == 0;
+            workspace->marks[reader.spoke] |= mark;
         }
     }
     for (uint32_t i = 0; i < count; i++) {
         const uint32_t spoke = found[i];
 
         found[kept] = spoke;
-        kept += tallying->marks[spoke] == needed &&
-                (set.count == tallying->spoke_count ||
+        kept += workspace->marks[spoke] == needed &&
+                (set.count == workspace->spoke_count ||
                  bsearch(&spoke, set.spokes, set.count, sizeof spoke, compare_spokes) != NULL);
-        tallying->marks[spoke] = 0;
+        workspace->marks[spoke] = 0;
     }
-    if (bonds->len > 1) {
+    if (links->len > 1) {
         qsort(found, kept, sizeof *found, compare_spokes);
     }
     return (SpokeSet){found, kept};

@@ -4,70 +4,70 @@
 
 LinkGraph *link_graph_new(const Pb__Plan *plan, GError **error)
 {
-    g_autoptr(LinkGraph) kinship = g_new(LinkGraph, 1);
+    g_autoptr(LinkGraph) graph = g_new(LinkGraph, 1);
 
-    *kinship = (LinkGraph){plan, g_new0(TableLinks, plan->n_tables + 1),
-                           g_ptr_array_new_with_free_func((GDestroyNotify)follow_link_free),
-                           link_workspace_new(plan->n_spokes), NULL};
+    *graph = (LinkGraph){plan, g_new0(TableLinks, plan->n_tables + 1),
+                         g_ptr_array_new_with_free_func((GDestroyNotify)follow_link_free),
+                         link_workspace_new(plan->n_spokes), NULL};
     for (size_t i = 0; i < plan->n_tables; i++) {
-        kinship->tables[i] = (TableLinks){g_ptr_array_new(), g_ptr_array_new()};
+        graph->tables[i] = (TableLinks){g_ptr_array_new(), g_ptr_array_new()};
     }
     for (uint32_t i = 0; i < plan->n_tables; i++) {
         for (size_t k = 0;
              table_is_in_row_store(plan->tables[i]) && !plan->tables[i]->is_lost && k < plan->tables[i]->n_links; k++) {
-            FollowLink *bond = follow_link_new(plan, i, k, error);
+            FollowLink *link = follow_link_new(plan, i, k, error);
 
-            if (bond == NULL) {
+            if (link == NULL) {
                 return NULL;
             }
-            g_ptr_array_add(kinship->bonds, bond);
-            g_ptr_array_add(kinship->tables[i].takes, bond);
-            g_ptr_array_add(kinship->tables[bond->anchor].is_anchor, bond);
+            g_ptr_array_add(graph->links, link);
+            g_ptr_array_add(graph->tables[i].to_anchors, link);
+            g_ptr_array_add(graph->tables[link->anchor].is_anchor, link);
         }
     }
-    return g_steal_pointer(&kinship);
+    return g_steal_pointer(&graph);
 }
 
-void link_graph_free(LinkGraph *kinship)
+void link_graph_free(LinkGraph *graph)
 {
-    for (size_t i = 0; i < kinship->plan->n_tables; i++) {
-        g_ptr_array_unref(kinship->tables[i].takes);
-        g_ptr_array_unref(kinship->tables[i].is_anchor);
+    for (size_t i = 0; i < graph->plan->n_tables; i++) {
+        g_ptr_array_unref(graph->tables[i].to_anchors);
+        g_ptr_array_unref(graph->tables[i].is_anchor);
     }
-    g_clear_pointer(&kinship->scratch, row_store_close);
-    link_workspace_free(kinship->tallying);
-    g_ptr_array_unref(kinship->bonds);
-    g_free(kinship->tables);
-    g_free(kinship);
+    g_clear_pointer(&graph->scratch, row_store_close);
+    link_workspace_free(graph->workspace);
+    g_ptr_array_unref(graph->links);
+    g_free(graph->tables);
+    g_free(graph);
 }
 
-void link_graph_use_scratch(LinkGraph *kinship, const bool *wanted, const char *directory)
+void link_graph_use_scratch(LinkGraph *graph, const bool *wanted, const char *directory)
 {
-    for (guint i = 0; i < kinship->bonds->len; i++) {
-        FollowLink *bond = kinship->bonds->pdata[i];
+    for (guint i = 0; i < graph->links->len; i++) {
+        FollowLink *link = graph->links->pdata[i];
         g_autofree char *name = g_strdup_printf("%u", i);
 
-        if (wanted == NULL || wanted[bond->taker]) {
-            kinship->scratch = kinship->scratch != NULL ? kinship->scratch : row_store_open_scratch(directory);
-            bond->support = row_store_map(kinship->scratch, name);
+        if (wanted == NULL || wanted[link->dependent]) {
+            graph->scratch = graph->scratch != NULL ? graph->scratch : row_store_open_scratch(directory);
+            link->counts = row_store_map(graph->scratch, name);
         }
     }
 }
 
-SpokeSet link_graph_admit(LinkGraph *kinship, uint32_t index, const Value *row, SpokeSet set)
+SpokeSet link_graph_route_row(LinkGraph *graph, uint32_t index, const Value *row, SpokeSet set)
 {
-    const TableLinks *relatives = &kinship->tables[index];
-    const SpokeSet narrowed = follow_links_narrow(relatives->takes, kinship->tallying, row, set, AS_IT_IS);
+    const TableLinks *links = &graph->tables[index];
+    const SpokeSet narrowed = follow_links_narrow(links->to_anchors, graph->workspace, row, set, AFTER_TRANSACTION);
 
-    for (guint i = 0; i < relatives->is_anchor->len; i++) {
-        follow_link_count(relatives->is_anchor->pdata[i], kinship->tallying, row, narrowed, 1);
+    for (guint i = 0; i < links->is_anchor->len; i++) {
+        follow_link_count(links->is_anchor->pdata[i], graph->workspace, row, narrowed, 1);
     }
     return narrowed;
 }
 
-bool link_graph_check(const LinkGraph *kinship, GError **error)
+bool link_graph_check(const LinkGraph *graph, GError **error)
 {
-    return kinship->scratch == NULL || row_store_check(kinship->scratch, error);
+    return graph->scratch == NULL || row_store_check(graph->scratch, error);
 }
 
 static void choose_parts(const GArray *parts, bool *is_read)
@@ -77,13 +77,13 @@ static void choose_parts(const GArray *parts, bool *is_read)
     }
 }
 
-void link_graph_choose_columns(const LinkGraph *kinship, uint32_t index, bool *is_read)
+void link_graph_choose_columns(const LinkGraph *graph, uint32_t index, bool *is_read)
 {
-    for (guint i = 0; i < kinship->bonds->len; i++) {
-        const FollowLink *bond = kinship->bonds->pdata[i];
+    for (guint i = 0; i < graph->links->len; i++) {
+        const FollowLink *link = graph->links->pdata[i];
 
-        if (bond->taker == index || bond->anchor == index) {
-            choose_parts(bond->taker == index ? bond->own : bond->theirs, is_read);
+        if (link->dependent == index || link->anchor == index) {
+            choose_parts(link->dependent == index ? link->own : link->theirs, is_read);
         }
     }
 }

@@ -5,30 +5,30 @@
 #include "routing/follow/follow_link.h"
 
 typedef struct {
-    GPtrArray *takes; /* of Bond, like `gives` */
+    GPtrArray *to_anchors; /* of Bond, like `gives` */
     GPtrArray *is_anchor;
 } TableLinks;
 
 typedef struct {
     const Pb__Plan *plan;
     TableLinks *tables; /* for each of the plan's */
-    GPtrArray *bonds;   /* owns them all */
-    LinkWorkspace *tallying;
+    GPtrArray *links;   /* owns them all */
+    LinkWorkspace *workspace;
     RowStore *scratch;
 } LinkGraph;
 
 /* Borrows the plan. Its bonds have no drawers yet. */
 LinkGraph *link_graph_new(const Pb__Plan *plan, GError **error);
-void link_graph_free(LinkGraph *kinship);
+void link_graph_free(LinkGraph *graph);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(LinkGraph, link_graph_free)
 
 /* For a snapshot: has the tables that are `wanted`, a flag for each or NULL for all, take their spokes through a store
  * of its own. That is made in `directory`, if any of them has a giver. */
-void link_graph_use_scratch(LinkGraph *kinship, const bool *wanted, const char *directory);
+void link_graph_use_scratch(LinkGraph *graph, const bool *wanted, const char *directory);
 /* Narrows `set`, the spokes for which the rule of the plan's table `index` holds, to those that get the row, and counts
  * it for the tables that take from it. The result is valid until the next call. */
-SpokeSet link_graph_admit(LinkGraph *kinship, uint32_t index, const Value *row, SpokeSet set);
+SpokeSet link_graph_route_row(LinkGraph *graph, uint32_t index, const Value *row, SpokeSet set);
 /* Whether all that it has said is to be relied on. */
-MUST_CHECK bool link_graph_check(const LinkGraph *kinship, GError **error);
+MUST_CHECK bool link_graph_check(const LinkGraph *graph, GError **error);
 /* Sets the flag of each column of that table which its bonds read. */
-void link_graph_choose_columns(const LinkGraph *kinship, uint32_t index, bool *is_read);
+void link_graph_choose_columns(const LinkGraph *graph, uint32_t index, bool *is_read);

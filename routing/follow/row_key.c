@@ -48,23 +48,23 @@ bool columns_can_be_paired(const Pb__Column *one, const Pb__Column *other)
     return family_of(one) != 0 && family_of(one) == family_of(other);
 }
 
-Slack column_slack(const Pb__Column *one, const Pb__Column *referenced)
+IgnoredSuffix column_ignored_suffix(const Pb__Column *one, const Pb__Column *referenced)
 {
     if (one->base_type_oid == OID_BPCHAR || referenced->base_type_oid == OID_BPCHAR) {
-        return SLACK_SPACES;
+        return IGNORE_SPACES;
     }
-    return one->base_type_oid == OID_NUMERIC ? SLACK_ZEROS : SLACK_NONE;
+    return one->base_type_oid == OID_NUMERIC ? IGNORE_ZEROS : IGNORE_NOTHING;
 }
 
-static uint32_t length_without(Slack slack, const Value *value)
+static uint32_t length_without(IgnoredSuffix suffix, const Value *value)
 {
     uint32_t length = value->length;
 
-    if (slack == SLACK_SPACES) {
+    if (suffix == IGNORE_SPACES) {
         while (length > 0 && value->text[length - 1] == ' ') {
             length--;
         }
-    } else if (slack == SLACK_ZEROS && length > 0 && memchr(value->text, '.', length) != NULL) {
+    } else if (suffix == IGNORE_ZEROS && length > 0 && memchr(value->text, '.', length) != NULL) {
         while (value->text[length - 1] == '0') {
             length--;
         }
@@ -81,7 +81,7 @@ static void append_hash(GString *key, const GArray *parts, const Value *row)
     SHA256_Init(&context);
     for (guint i = 0; i < parts->len; i++) {
         const KeyPart part = g_array_index(parts, KeyPart, i);
-        const uint32_t length = length_without(part.slack, &row[part.column]);
+        const uint32_t length = length_without(part.suffix, &row[part.column]);
         uint8_t tag[VARINT_MAX_BYTES];
 
         SHA256_Update(&context, tag, (size_t)(put_varint(tag, (uint64_t)length + row[part.column].kind) - tag));
@@ -100,7 +100,7 @@ bool row_key_append(GString *key, const GArray *parts, const Value *row)
     for (guint i = 0; i < parts->len; i++) {
         const KeyPart part = g_array_index(parts, KeyPart, i);
         const Value *value = &row[part.column];
-        const uint32_t length = length_without(part.slack, value);
+        const uint32_t length = length_without(part.suffix, value);
 
         has_null = has_null || value->kind != VALUE_TEXT;
         total += 1 + (size_t)length;

@@ -8,20 +8,20 @@
 
 /* What PostgreSQL's `=` ignores in a value's text. */
 typedef enum {
-    SLACK_NONE,
-    SLACK_ZEROS,  /* at the end of a fraction */
-    SLACK_SPACES, /* at the end */
-} Slack;
+    IGNORE_NOTHING,
+    IGNORE_ZEROS,  /* at the end of a fraction */
+    IGNORE_SPACES, /* at the end */
+} IgnoredSuffix;
 
 /* Whether text can tell if the two columns' values are equal. */
 bool columns_can_be_paired(const Pb__Column *one, const Pb__Column *other);
 /* In the values of `one`, at either end of a foreign key, which compares them in the type of the `referenced` column.
  */
-Slack column_slack(const Pb__Column *one, const Pb__Column *referenced);
+IgnoredSuffix column_ignored_suffix(const Pb__Column *one, const Pb__Column *referenced);
 
 typedef struct {
     uint32_t column; /* an index into the row */
-    Slack slack;
+    IgnoredSuffix suffix;
 } KeyPart;
 
 /* Appends at most half of STORE_MAP_KEY_BYTES, which begin no other key of the same parts. `parts` is an array of

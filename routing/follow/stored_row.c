@@ -31,15 +31,15 @@ static const Pb__Fill *find_fill(Pb__Fill *const *fills, size_t count, uint32_t 
     return NULL;
 }
 
-static Value fill_of(const Pb__RowStoreTable *kept, uint32_t attnum)
+static Value fill_of(const Pb__RowStoreTable *entry, uint32_t attnum)
 {
-    const Pb__Fill *fill = find_fill(kept->fills, kept->n_fills, attnum);
+    const Pb__Fill *fill = find_fill(entry->fills, entry->n_fills, attnum);
 
     return fill != NULL && !fill->is_null ? (Value){fill->text, (uint32_t)strlen(fill->text), VALUE_TEXT}
                                           : (Value){.kind = VALUE_NULL};
 }
 
-uint64_t stored_row_read(Cursor bytes, const Pb__Table *table, const Pb__RowStoreTable *kept, Value *row)
+uint64_t stored_row_read(Cursor bytes, const Pb__Table *table, const Pb__RowStoreTable *entry, Value *row)
 {
     const uint64_t count = cursor_varint(&bytes);
     uint32_t attnum = 0;
@@ -51,7 +51,7 @@ uint64_t stored_row_read(Cursor bytes, const Pb__Table *table, const Pb__RowStor
             row_read(&bytes, &row[i], 1);
         }
         if (attnum != wanted || wanted == 0) {
-            row[i] = fill_of(kept, wanted);
+            row[i] = fill_of(entry, wanted);
         }
     }
     return count;
@@ -78,7 +78,7 @@ static bool is_spelled_alike(const Pb__Column *earlier, const Pb__Column *column
            column->base_type_oid == OID_VARCHAR;
 }
 
-void stored_table_amend(Pb__RowStoreTable *kept, const Pb__Table *before, const Pb__Table *table)
+void stored_table_apply_change(Pb__RowStoreTable *entry, const Pb__Table *before, const Pb__Table *table)
 {
     bool goes_on = !table->needs_load && !table->renames_labels && has_same_key(before, table);
 
@@ -90,8 +90,8 @@ void stored_table_amend(Pb__RowStoreTable *kept, const Pb__Table *before, const 
         goes_on = earlier != NULL ? is_spelled_alike(earlier, column)
                                   : fill != NULL && !table_lacks_values(before, column->name);
         if (goes_on && earlier == NULL) {
-            MESSAGE_APPEND(kept, fills, (Pb__Fill *)message_copy(fill));
+            MESSAGE_APPEND(entry, fills, (Pb__Fill *)message_copy(fill));
         }
     }
-    kept->version = goes_on ? stored_version(table) : ~stored_version(table);
+    entry->version = goes_on ? stored_version(table) : ~stored_version(table);
 }

@@ -8,7 +8,7 @@
 /* Replaces the contents of `out`. With a count of 0 that is nothing. */
 void stored_row_write(GString *out, const Pb__Table *table, const Value *row, uint64_t count);
 /* Returns the count. The row borrows from `bytes` and from `kept`. */
-uint64_t stored_row_read(Cursor bytes, const Pb__Table *table, const Pb__RowStoreTable *kept, Value *row);
+uint64_t stored_row_read(Cursor bytes, const Pb__Table *table, const Pb__RowStoreTable *entry, Value *row);
 
 /* Changes whenever rows that were kept may no longer be the table's. */
 static inline uint64_t stored_version(const Pb__Table *table)
@@ -17,4 +17,4 @@ static inline uint64_t stored_version(const Pb__Table *table)
 }
 
 /* Has the rows that were kept of `before` go on under its amendment, `table`, if they can. */
-void stored_table_amend(Pb__RowStoreTable *kept, const Pb__Table *before, const Pb__Table *table);
+void stored_table_apply_change(Pb__RowStoreTable *entry, const Pb__Table *before, const Pb__Table *table);

@@ -11,14 +11,14 @@ enum {
     INVENTORY_FORMAT = 1
 };
 
-static StoredTable *member_at(const StoredTables *keeper, guint place)
+static StoredTable *table_at(const StoredTables *tables, guint place)
 {
-    return &keeper->members[g_array_index(keeper->order, uint32_t, place)];
+    return &tables->by_index[g_array_index(tables->order, uint32_t, place)];
 }
 
-static const TableLinks *relatives_of(const StoredTables *keeper, const StoredTable *member)
+static const TableLinks *links_of(const StoredTables *tables, const StoredTable *stored)
 {
-    return &keeper->kinship->tables[member->index];
+    return &tables->graph->tables[stored->index];
 }
 
 static Cursor inventory_key(void)
@@ -32,7 +32,7 @@ static Pb__Inventory *read_inventory(RowStore *store)
     Pb__Inventory *inventory = NULL;
     Cursor value;
 
-    if (store_map_get(row_store_map(store, INVENTORY_DRAWER), inventory_key(), &value)) {
+    if (store_map_get(row_store_map(store, INVENTORY_MAP), inventory_key(), &value)) {
         inventory = message_unpack(&pb__inventory__descriptor, value.at, cursor_left(&value), NULL);
     }
     if (inventory == NULL || inventory->format != INVENTORY_FORMAT) {
@@ -42,19 +42,19 @@ static Pb__Inventory *read_inventory(RowStore *store)
     return inventory;
 }
 
-bool stored_tables_match(StoredTables *keeper, const StoredTable *member, const Value *row, Moment moment,
+bool stored_tables_match(StoredTables *tables, const StoredTable *stored, const Value *row, Moment moment,
                          SpokeSet *set)
 {
-    if (!rule_match(member->routes, row, set)) {
+    if (!rule_match(stored->rule, row, set)) {
         return false;
     }
-    *set = follow_links_narrow(relatives_of(keeper, member)->takes, keeper->kinship->tallying, row, *set, moment);
+    *set = follow_links_narrow(links_of(tables, stored)->to_anchors, tables->graph->workspace, row, *set, moment);
     return true;
 }
 
-bool stored_tables_index_entry(const FollowLink *bond, const Value *row, Cursor key, GString *entry)
+bool stored_tables_index_entry(const FollowLink *link, const Value *row, Cursor key, GString *entry)
 {
-    const bool has_values = row_key_append(g_string_truncate(entry, 0), bond->own, row);
+    const bool has_values = row_key_append(g_string_truncate(entry, 0), link->own, row);
 
     g_string_append_len(entry, (const char *)key.at, (gssize)cursor_left(&key));
     return has_values;
@@ -62,175 +62,176 @@ bool stored_tables_index_entry(const FollowLink *bond, const Value *row, Cursor 
 
 /* One pass over the members, which opens the drawers that they are to have. */
 typedef struct {
-    StoredTables *keeper;
+    StoredTables *tables;
     GHashTable *complete; /* the names of those that were, before */
     GHashTable *wanted;
-} Round;
+} MapUpdate;
 
-static char *drawer_name(const char *kind, uint64_t number)
+static char *map_name(const char *kind, uint64_t number)
 {
     return g_strdup_printf("%s %" PRIx64, kind, number);
 }
 
-static StoreMap *want(Round *round, const char *kind, uint64_t number)
+static StoreMap *open_map(MapUpdate *update, const char *kind, uint64_t number)
 {
-    char *name = drawer_name(kind, number);
-    StoreMap *drawer = row_store_map(round->keeper->store, name);
+    char *name = map_name(kind, number);
+    StoreMap *map = row_store_map(update->tables->store, name);
 
-    g_hash_table_add(round->wanted, name);
-    return drawer;
+    g_hash_table_add(update->wanted, name);
+    return map;
 }
 
 /* For one that is made from the rows: empties it, and returns false, unless it is complete. */
-static bool want_complete(Round *round, const char *kind, uint64_t number, StoreMap **drawer)
+static bool open_derived_map(MapUpdate *update, const char *kind, uint64_t number, StoreMap **map)
 {
-    g_autofree char *name = drawer_name(kind, number);
-    const bool is_complete = g_hash_table_contains(round->complete, name);
+    g_autofree char *name = map_name(kind, number);
+    const bool is_complete = g_hash_table_contains(update->complete, name);
 
-    *drawer = want(round, kind, number);
+    *map = open_map(update, kind, number);
     if (!is_complete) {
-        store_map_empty(*drawer);
+        store_map_empty(*map);
     }
     return is_complete;
 }
 
 /* Fills the member's indexes that `lacks` has a flag for, and the supports of those bonds. */
-static bool derive(StoredTables *keeper, const StoredTable *member, const bool *lacks, const GPtrArray *bonds)
+static bool fill_derived_maps(StoredTables *tables, const StoredTable *stored, const bool *lacks,
+                              const GPtrArray *links)
 {
-    const GPtrArray *takes = relatives_of(keeper, member)->takes;
+    const GPtrArray *to_anchors = links_of(tables, stored)->to_anchors;
     g_autoptr(GString) key = g_string_new(NULL);
     SpokeSet set = {0};
     Cursor value;
 
-    while (store_map_next(member->rows, key, &value)) {
-        g_string_append_len(g_string_truncate(keeper->bytes, 0), (const char *)value.at, (gssize)cursor_left(&value));
+    while (store_map_next(stored->rows, key, &value)) {
+        g_string_append_len(g_string_truncate(tables->bytes, 0), (const char *)value.at, (gssize)cursor_left(&value));
         const uint64_t count =
-            stored_row_read(cursor_over_string(keeper->bytes), member->table, member->kept, keeper->row);
+            stored_row_read(cursor_over_string(tables->bytes), stored->table, stored->inventory_entry, tables->row);
 
-        for (guint i = 0; i < takes->len; i++) {
+        for (guint i = 0; i < to_anchors->len; i++) {
             if (lacks[i] &&
-                stored_tables_index_entry(takes->pdata[i], keeper->row, cursor_over_string(key), keeper->key)) {
-                store_map_put(member->indexes->pdata[i], cursor_over_string(keeper->key), cursor_over(NULL, 0));
+                stored_tables_index_entry(to_anchors->pdata[i], tables->row, cursor_over_string(key), tables->key)) {
+                store_map_put(stored->indexes->pdata[i], cursor_over_string(tables->key), cursor_over(NULL, 0));
             }
         }
-        if (bonds->len > 0 && !stored_tables_match(keeper, member, keeper->row, AS_IT_IS, &set)) {
+        if (links->len > 0 && !stored_tables_match(tables, stored, tables->row, AFTER_TRANSACTION, &set)) {
             return false;
         }
-        for (guint i = 0; i < bonds->len; i++) {
-            follow_link_count(bonds->pdata[i], keeper->kinship->tallying, keeper->row, set, (int64_t)count);
+        for (guint i = 0; i < links->len; i++) {
+            follow_link_count(links->pdata[i], tables->graph->workspace, tables->row, set, (int64_t)count);
         }
     }
     return true;
 }
 
 /* Returns false if one of its rows cannot be judged. */
-static bool furnish(Round *round, StoredTable *member)
+static bool open_maps(MapUpdate *update, StoredTable *stored)
 {
-    const TableLinks *relatives = relatives_of(round->keeper, member);
-    g_autofree bool *lacks = g_new0(bool, relatives->takes->len + 1);
-    g_autoptr(GPtrArray) unsupported = g_ptr_array_new();
+    const TableLinks *links = links_of(update->tables, stored);
+    g_autofree bool *lacks = g_new0(bool, links->to_anchors->len + 1);
+    g_autoptr(GPtrArray) uncounted = g_ptr_array_new();
     bool lacks_any = false;
-    bool can_be_judged = true;
+    bool can_be_routed = true;
 
-    member->rows = want(round, "rows", member->table->oid);
-    g_ptr_array_set_size(member->indexes, (gint)relatives->takes->len);
-    for (guint i = 0; i < relatives->takes->len; i++) {
-        const FollowLink *bond = relatives->takes->pdata[i];
+    stored->rows = open_map(update, "rows", stored->table->oid);
+    g_ptr_array_set_size(stored->indexes, (gint)links->to_anchors->len);
+    for (guint i = 0; i < links->to_anchors->len; i++) {
+        const FollowLink *link = links->to_anchors->pdata[i];
 
-        lacks[i] = !want_complete(round, "index", bond->own_hash, (StoreMap **)&member->indexes->pdata[i]);
+        lacks[i] = !open_derived_map(update, "index", link->index_hash, (StoreMap **)&stored->indexes->pdata[i]);
         lacks_any = lacks_any || lacks[i];
-        can_be_judged = can_be_judged && bond->support != NULL;
+        can_be_routed = can_be_routed && link->counts != NULL;
     }
-    for (guint i = 0; can_be_judged && i < relatives->takes->len; i++) {
-        FollowLink *bond = relatives->takes->pdata[i];
+    for (guint i = 0; can_be_routed && i < links->to_anchors->len; i++) {
+        FollowLink *link = links->to_anchors->pdata[i];
 
-        bond->shaken = want(round, "shaken", bond->own_hash);
+        link->old_counts = open_map(update, "shaken", link->index_hash);
     }
-    member->touched = can_be_judged ? want(round, "touched", member->table->oid) : NULL;
-    member->updates = can_be_judged ? want(round, "updates", member->table->oid) : NULL;
-    for (guint i = 0; can_be_judged && i < relatives->is_anchor->len; i++) {
-        FollowLink *bond = relatives->is_anchor->pdata[i];
+    stored->touched = can_be_routed ? open_map(update, "touched", stored->table->oid) : NULL;
+    stored->updates = can_be_routed ? open_map(update, "updates", stored->table->oid) : NULL;
+    for (guint i = 0; can_be_routed && i < links->is_anchor->len; i++) {
+        FollowLink *link = links->is_anchor->pdata[i];
 
-        if (!want_complete(round, "support", bond->support_hash, &bond->support)) {
-            g_ptr_array_add(unsupported, bond);
+        if (!open_derived_map(update, "support", link->counts_hash, &link->counts)) {
+            g_ptr_array_add(uncounted, link);
         }
     }
-    return (!lacks_any && unsupported->len == 0) || derive(round->keeper, member, lacks, unsupported);
+    return (!lacks_any && uncounted->len == 0) || fill_derived_maps(update->tables, stored, lacks, uncounted);
 }
 
-static void strip(StoredTables *keeper)
+static void forget_maps(StoredTables *tables)
 {
-    for (guint i = 0; i < keeper->kinship->bonds->len; i++) {
-        FollowLink *bond = keeper->kinship->bonds->pdata[i];
+    for (guint i = 0; i < tables->graph->links->len; i++) {
+        FollowLink *link = tables->graph->links->pdata[i];
 
-        bond->support = bond->shaken = NULL;
+        link->counts = link->old_counts = NULL;
     }
-    for (guint i = 0; i < keeper->order->len; i++) {
-        member_at(keeper, i)->rows = member_at(keeper, i)->touched = member_at(keeper, i)->updates = NULL;
+    for (guint i = 0; i < tables->order->len; i++) {
+        table_at(tables, i)->rows = table_at(tables, i)->touched = table_at(tables, i)->updates = NULL;
     }
 }
 
-static void write_inventory(StoredTables *keeper, GHashTable *drawers)
+static void write_inventory(StoredTables *tables, GHashTable *maps)
 {
-    g_autoptr(GPtrArray) tables = g_ptr_array_new();
+    g_autoptr(GPtrArray) entries = g_ptr_array_new();
     Pb__Inventory inventory = PB__INVENTORY__INIT;
     guint count = 0;
-    g_autofree char **names = (char **)g_hash_table_get_keys_as_array(drawers, &count);
+    g_autofree char **names = (char **)g_hash_table_get_keys_as_array(maps, &count);
 
-    for (guint i = 0; i < keeper->order->len; i++) {
-        if (member_at(keeper, i)->kept != NULL) {
-            g_ptr_array_add(tables, member_at(keeper, i)->kept);
+    for (guint i = 0; i < tables->order->len; i++) {
+        if (table_at(tables, i)->inventory_entry != NULL) {
+            g_ptr_array_add(entries, table_at(tables, i)->inventory_entry);
         }
     }
     inventory.format = INVENTORY_FORMAT;
-    inventory.tables = (Pb__RowStoreTable **)tables->pdata;
-    inventory.n_tables = tables->len;
+    inventory.tables = (Pb__RowStoreTable **)entries->pdata;
+    inventory.n_tables = entries->len;
     inventory.maps = names;
     inventory.n_maps = count;
     g_autoptr(GBytes) packed = message_pack(&inventory);
-    store_map_put(row_store_map(keeper->store, INVENTORY_DRAWER), inventory_key(), cursor_over_bytes(packed));
+    store_map_put(row_store_map(tables->store, INVENTORY_MAP), inventory_key(), cursor_over_bytes(packed));
 }
 
 /* Returns a member whose rows cannot be judged, or NULL once all is in line. */
-static StoredTable *try_round(StoredTables *keeper)
+static StoredTable *try_update_maps(StoredTables *tables)
 {
     g_autoptr(GHashTable) wanted = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    Round round = {keeper, keeper->complete, wanted};
+    MapUpdate update = {tables, tables->complete, wanted};
 
-    strip(keeper);
-    for (guint i = 0; i < keeper->order->len; i++) {
-        StoredTable *member = member_at(keeper, i);
+    forget_maps(tables);
+    for (guint i = 0; i < tables->order->len; i++) {
+        StoredTable *stored = table_at(tables, i);
 
-        if (member->kept != NULL && !furnish(&round, member)) {
-            return member;
+        if (stored->inventory_entry != NULL && !open_maps(&update, stored)) {
+            return stored;
         }
     }
-    if (keeper->order->len > 0) {
-        g_hash_table_add(wanted, g_strdup(INVENTORY_DRAWER));
-        write_inventory(keeper, wanted);
+    if (tables->order->len > 0) {
+        g_hash_table_add(wanted, g_strdup(INVENTORY_MAP));
+        write_inventory(tables, wanted);
     }
-    row_store_keep_only(keeper->store, wanted);
-    g_hash_table_unref(keeper->complete);
-    keeper->complete = g_steal_pointer(&wanted);
+    row_store_keep_only(tables->store, wanted);
+    g_hash_table_unref(tables->complete);
+    tables->complete = g_steal_pointer(&wanted);
     return NULL;
 }
 
-void stored_tables_invalidate(StoredTables *keeper, StoredTable *member)
+void stored_tables_invalidate(StoredTables *tables, StoredTable *stored)
 {
     do {
-        if (member != NULL) {
-            g_clear_pointer(&member->kept, message_free);
+        if (stored != NULL) {
+            g_clear_pointer(&stored->inventory_entry, message_free);
         }
-    } while ((member = try_round(keeper)) != NULL);
-    keeper->has_news = true;
+    } while ((stored = try_update_maps(tables)) != NULL);
+    tables->has_changed = true;
 }
 
-void stored_tables_invalidate_all(StoredTables *keeper)
+void stored_tables_invalidate_all(StoredTables *tables)
 {
-    for (guint i = 0; i < keeper->order->len; i++) {
-        g_clear_pointer(&member_at(keeper, i)->kept, message_free);
+    for (guint i = 0; i < tables->order->len; i++) {
+        g_clear_pointer(&table_at(tables, i)->inventory_entry, message_free);
     }
-    stored_tables_invalidate(keeper, NULL);
+    stored_tables_invalidate(tables, NULL);
 }
 
 static GArray *key_of(const Pb__Table *table)
@@ -239,156 +240,157 @@ static GArray *key_of(const Pb__Table *table)
 
     for (uint32_t i = 0; i < table->n_columns; i++) {
         if (!table_has_firm_key(table) || table_has_in_key(table, i)) {
-            g_array_append_vals(parts, &(KeyPart){i, SLACK_NONE}, 1);
+            g_array_append_vals(parts, &(KeyPart){i, IGNORE_NOTHING}, 1);
         }
     }
     return parts;
 }
 
-static void find_seeded(StoredTables *keeper, bool is_new, const Pb__Table *before)
+static void find_filled(StoredTables *tables, bool is_new, const Pb__Table *before)
 {
-    g_autoptr(Pb__Inventory) inventory = read_inventory(keeper->store);
+    g_autoptr(Pb__Inventory) inventory = read_inventory(tables->store);
 
     for (size_t i = 0; i < inventory->n_maps; i++) {
-        g_hash_table_add(keeper->complete, g_strdup(inventory->maps[i]));
+        g_hash_table_add(tables->complete, g_strdup(inventory->maps[i]));
     }
-    for (guint i = 0; i < keeper->order->len; i++) {
-        StoredTable *member = member_at(keeper, i);
-        const Pb__Table *table = keeper->plan->tables[member->index];
+    for (guint i = 0; i < tables->order->len; i++) {
+        StoredTable *stored = table_at(tables, i);
+        const Pb__Table *table = tables->plan->tables[stored->index];
 
         for (size_t k = 0; k < inventory->n_tables; k++) {
-            Pb__RowStoreTable *kept = inventory->tables[k];
+            Pb__RowStoreTable *inventory_entry = inventory->tables[k];
 
-            if (kept->oid == table->oid && before != NULL && before->oid == table->oid) {
-                stored_table_amend(kept, before, table);
+            if (inventory_entry->oid == table->oid && before != NULL && before->oid == table->oid) {
+                stored_table_apply_change(inventory_entry, before, table);
             }
-            if (member->kept == NULL && kept->oid == table->oid && kept->version == stored_version(table) &&
-                !table->is_lost && !(is_new && table->needs_load)) {
-                member->kept = message_copy(kept);
+            if (stored->inventory_entry == NULL && inventory_entry->oid == table->oid &&
+                inventory_entry->version == stored_version(table) && !table->is_lost &&
+                !(is_new && table->needs_load)) {
+                stored->inventory_entry = message_copy(inventory_entry);
             }
         }
     }
 }
 
-StoredTables *stored_tables_new(const Pb__Plan *plan, const GPtrArray *routes, RowStore *store, bool is_new,
+StoredTables *stored_tables_new(const Pb__Plan *plan, const GPtrArray *rule, RowStore *store, bool is_new,
                                 const Pb__Table *before, GError **error)
 {
     g_autoptr(GArray) order = plan_by_rank(plan);
-    LinkGraph *kinship = link_graph_new(plan, error);
+    LinkGraph *graph = link_graph_new(plan, error);
 
-    if (kinship == NULL) {
+    if (graph == NULL) {
         return NULL;
     }
-    g_autoptr(StoredTables) keeper = g_new0(StoredTables, 1);
-    keeper->plan = plan;
-    keeper->store = store;
-    keeper->kinship = kinship;
-    keeper->complete = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    keeper->members = g_new0(StoredTable, plan->n_tables + 1);
-    keeper->order = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-    keeper->key = g_string_new(NULL);
-    keeper->bytes = g_string_new(NULL);
+    g_autoptr(StoredTables) tables = g_new0(StoredTables, 1);
+    tables->plan = plan;
+    tables->store = store;
+    tables->graph = graph;
+    tables->complete = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    tables->by_index = g_new0(StoredTable, plan->n_tables + 1);
+    tables->order = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    tables->key = g_string_new(NULL);
+    tables->bytes = g_string_new(NULL);
     for (guint i = 0; i < order->len; i++) {
         const uint32_t index = g_array_index(order, uint32_t, i);
         const Pb__Table *table = plan->tables[index];
 
         if (table_is_in_row_store(table)) {
-            keeper->members[index] = (StoredTable){.index = index,
-                                                   .table = table,
-                                                   .routes = routes->pdata[index],
-                                                   .key = key_of(table),
-                                                   .indexes = g_ptr_array_new()};
-            g_array_append_val(keeper->order, index);
+            tables->by_index[index] = (StoredTable){.index = index,
+                                                    .table = table,
+                                                    .rule = rule->pdata[index],
+                                                    .key = key_of(table),
+                                                    .indexes = g_ptr_array_new()};
+            g_array_append_val(tables->order, index);
         }
     }
-    if (keeper->order->len > 0) {
-        find_seeded(keeper, is_new, before);
+    if (tables->order->len > 0) {
+        find_filled(tables, is_new, before);
     }
-    stored_tables_invalidate(keeper, NULL);
-    return row_store_check(store, error) ? g_steal_pointer(&keeper) : NULL;
+    stored_tables_invalidate(tables, NULL);
+    return row_store_check(store, error) ? g_steal_pointer(&tables) : NULL;
 }
 
-void stored_tables_free(StoredTables *keeper)
+void stored_tables_free(StoredTables *tables)
 {
-    for (guint i = 0; i < keeper->order->len; i++) {
-        g_array_unref(member_at(keeper, i)->key);
-        g_ptr_array_unref(member_at(keeper, i)->indexes);
-        message_free(member_at(keeper, i)->kept);
+    for (guint i = 0; i < tables->order->len; i++) {
+        g_array_unref(table_at(tables, i)->key);
+        g_ptr_array_unref(table_at(tables, i)->indexes);
+        message_free(table_at(tables, i)->inventory_entry);
     }
-    link_graph_free(keeper->kinship);
-    g_hash_table_unref(keeper->complete);
-    g_array_unref(keeper->order);
-    g_string_free(keeper->key, TRUE);
-    g_string_free(keeper->bytes, TRUE);
-    g_free(keeper->members);
-    g_free(keeper);
+    link_graph_free(tables->graph);
+    g_hash_table_unref(tables->complete);
+    g_array_unref(tables->order);
+    g_string_free(tables->key, TRUE);
+    g_string_free(tables->bytes, TRUE);
+    g_free(tables->by_index);
+    g_free(tables);
 }
 
-char **stored_tables_unfilled(const StoredTables *keeper)
+char **stored_tables_unfilled(const StoredTables *tables)
 {
     g_autoptr(GStrvBuilder) labels = g_strv_builder_new();
 
-    for (guint i = 0; i < keeper->order->len; i++) {
-        if (member_at(keeper, i)->kept == NULL) {
-            g_strv_builder_add(labels, member_at(keeper, i)->table->label);
+    for (guint i = 0; i < tables->order->len; i++) {
+        if (table_at(tables, i)->inventory_entry == NULL) {
+            g_strv_builder_add(labels, table_at(tables, i)->table->label);
         }
     }
     return g_strv_builder_end(labels);
 }
 
-bool stored_table_is_stalled(const StoredTable *member)
+bool stored_table_is_stalled(const StoredTable *stored)
 {
-    return member->key != NULL && member->touched == NULL && table_is_routed_at_commit(member->table);
+    return stored->key != NULL && stored->touched == NULL && table_is_routed_at_commit(stored->table);
 }
 
-static void seed_row(StoredTables *keeper, const StoredTable *member, const Value *row)
+static void fill_row(StoredTables *tables, const StoredTable *stored, const Value *row)
 {
     Cursor found;
 
-    row_key_append(g_string_truncate(keeper->key, 0), member->key, row);
-    const Cursor key = cursor_over_string(keeper->key);
+    row_key_append(g_string_truncate(tables->key, 0), stored->key, row);
+    const Cursor key = cursor_over_string(tables->key);
     const uint64_t alike =
-        !table_has_firm_key(member->table) && store_map_get(member->rows, key, &found) ? cursor_varint(&found) : 0;
-    stored_row_write(keeper->bytes, member->table, row, alike + 1);
-    store_map_put(member->rows, key, cursor_over_string(keeper->bytes));
+        !table_has_firm_key(stored->table) && store_map_get(stored->rows, key, &found) ? cursor_varint(&found) : 0;
+    stored_row_write(tables->bytes, stored->table, row, alike + 1);
+    store_map_put(stored->rows, key, cursor_over_string(tables->bytes));
 }
 
-bool stored_tables_fill(StoredTables *keeper, const Record *record, GError **error)
+bool stored_tables_fill(StoredTables *tables, const Record *record, GError **error)
 {
-    if (record_table(record, keeper->plan, error) == NULL) {
+    if (record_table(record, tables->plan, error) == NULL) {
         return false;
     }
-    StoredTable *member = &keeper->members[record->table];
+    StoredTable *stored = &tables->by_index[record->table];
     Cursor body = record->body;
 
-    if (member->key == NULL || member->kept != NULL) {
+    if (stored->key == NULL || stored->inventory_entry != NULL) {
         return true;
     }
     if (record->kind == RECORD_DEFINITION) {
-        g_autofree char *name = drawer_name("rows", member->table->oid);
+        g_autofree char *name = map_name("rows", stored->table->oid);
 
-        member->rows = row_store_map(keeper->store, name);
+        stored->rows = row_store_map(tables->store, name);
         return true;
     }
-    row_read(&body, keeper->row, member->table->n_columns);
-    if (member->rows == NULL || record->kind != RECORD_INSERT || body.failed) {
+    row_read(&body, tables->row, stored->table->n_columns);
+    if (stored->rows == NULL || record->kind != RECORD_INSERT || body.failed) {
         return error_set(error, ERROR_CORRUPT, "a record of kind %u is out of place in a snapshot", record->kind);
     }
-    seed_row(keeper, member, keeper->row);
-    return row_store_check(keeper->store, error);
+    fill_row(tables, stored, tables->row);
+    return row_store_check(tables->store, error);
 }
 
-bool stored_tables_end_fill(StoredTables *keeper, bool is_complete, GError **error)
+bool stored_tables_end_fill(StoredTables *tables, bool is_complete, GError **error)
 {
-    for (guint i = 0; is_complete && i < keeper->order->len; i++) {
-        StoredTable *member = member_at(keeper, i);
+    for (guint i = 0; is_complete && i < tables->order->len; i++) {
+        StoredTable *stored = table_at(tables, i);
 
-        if (member->kept == NULL && member->rows != NULL) {
-            member->kept = MESSAGE_NEW(row_store_table);
-            member->kept->oid = member->table->oid;
-            member->kept->version = stored_version(member->table);
+        if (stored->inventory_entry == NULL && stored->rows != NULL) {
+            stored->inventory_entry = MESSAGE_NEW(row_store_table);
+            stored->inventory_entry->oid = stored->table->oid;
+            stored->inventory_entry->version = stored_version(stored->table);
         }
     }
-    stored_tables_invalidate(keeper, NULL);
-    return row_store_check(keeper->store, error);
+    stored_tables_invalidate(tables, NULL);
+    return row_store_check(tables->store, error);
 }

@@ -6,15 +6,15 @@
 #include "routing/follow/stored_row.h"
 
 /* The drawer that has the inventory. Its other keys are free for the store's owner. */
-#define INVENTORY_DRAWER "inventory"
+#define INVENTORY_MAP "inventory"
 
 /* One of the plan's tables. All drawers are NULL unless it is seeded. */
 typedef struct {
     uint32_t index;
     const Pb__Table *table;
-    CompiledRule *routes;
-    GArray *key;             /* of KeyPart; NULL unless the table is kept */
-    Pb__RowStoreTable *kept; /* NULL unless it is seeded: the store has all its rows */
+    CompiledRule *rule;
+    GArray *key;                        /* of KeyPart; NULL unless the table is kept */
+    Pb__RowStoreTable *inventory_entry; /* NULL unless it is seeded: the store has all its rows */
     StoreMap *rows;
     GPtrArray *indexes; /* for each bond that it takes by, a Drawer whose keys are the bond's and then the row's */
 
@@ -22,18 +22,18 @@ typedef struct {
     StoreMap *touched; /* NULL unless its givers are seeded too, so that its rows can be judged */
     StoreMap *updates; /* with it: rows' keys, under numbers that order them */
     uint64_t changed_rows;
-    bool has_shaken_rows;
+    bool has_changed_anchors;
     bool has_lost_values; /* by an update or a delete */
 } StoredTable;
 
 typedef struct {
     const Pb__Plan *plan;
     RowStore *store;
-    LinkGraph *kinship;
-    GHashTable *complete; /* the names of the drawers that it has filled */
-    StoredTable *members; /* for each table */
-    GArray *order;        /* the indexes of those that are kept, by rank */
-    bool has_news;        /* of which are seeded; for its owner to clear */
+    LinkGraph *graph;
+    GHashTable *complete;  /* the names of the drawers that it has filled */
+    StoredTable *by_index; /* for each table */
+    GArray *order;         /* the indexes of those that are kept, by rank */
+    bool has_changed;      /* of which are seeded; for its owner to clear */
     GString *key;
     GString *bytes;
     Value row[MAX_COLUMNS];
@@ -42,26 +42,26 @@ typedef struct {
 /* Borrows all; `routes` is as from plan_compile(). If the plan `is_new`, a table that needs a load is no longer seeded.
  * If `before` is not NULL, an amendment has just replaced it. Makes what is missing from the rows, which takes a scan.
  */
-StoredTables *stored_tables_new(const Pb__Plan *plan, const GPtrArray *routes, RowStore *store, bool is_new,
+StoredTables *stored_tables_new(const Pb__Plan *plan, const GPtrArray *rule, RowStore *store, bool is_new,
                                 const Pb__Table *before, GError **error);
-void stored_tables_free(StoredTables *keeper);
+void stored_tables_free(StoredTables *tables);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(StoredTables, stored_tables_free)
 
 /* The member's rows can no longer be relied on. With NULL, this only brings the store into line. */
-void stored_tables_invalidate(StoredTables *keeper, StoredTable *member);
-void stored_tables_invalidate_all(StoredTables *keeper);
+void stored_tables_invalidate(StoredTables *tables, StoredTable *stored);
+void stored_tables_invalidate_all(StoredTables *tables);
 /* The labels of the tables that are kept but not seeded, in an array that ends with NULL. */
-char **stored_tables_unfilled(const StoredTables *keeper);
+char **stored_tables_unfilled(const StoredTables *tables);
 /* Its spokes cannot be told of its changes. */
-bool stored_table_is_stalled(const StoredTable *member);
+bool stored_table_is_stalled(const StoredTable *stored);
 
 /* Takes a record of a snapshot that equals the log at the present position. Passes over tables that are seeded. */
-MUST_CHECK bool stored_tables_fill(StoredTables *keeper, const Record *record, GError **error);
+MUST_CHECK bool stored_tables_fill(StoredTables *tables, const Record *record, GError **error);
 /* After the last; if the snapshot is not complete, what it has brought is dropped. */
-MUST_CHECK bool stored_tables_end_fill(StoredTables *keeper, bool is_complete, GError **error);
+MUST_CHECK bool stored_tables_end_fill(StoredTables *tables, bool is_complete, GError **error);
 
 /* Where a row of a member that has `touched` belongs, as follow_links_narrow() has it. Fails as rule_match() does. */
-MUST_CHECK bool stored_tables_match(StoredTables *keeper, const StoredTable *member, const Value *row, Moment moment,
+MUST_CHECK bool stored_tables_match(StoredTables *tables, const StoredTable *stored, const Value *row, Moment moment,
                                     SpokeSet *set);
 /* Makes `entry` the row's in the index of that bond, unless one of its values there is NULL. */
-bool stored_tables_index_entry(const FollowLink *bond, const Value *row, Cursor key, GString *entry);
+bool stored_tables_index_entry(const FollowLink *link, const Value *row, Cursor key, GString *entry);

@@ -4,85 +4,85 @@
 
 struct ChangeCounts {
     GMutex lock;         /* guards these, and the place and size of each sheet's `sent` against readers */
-    GHashTable *sheets;  /* by label */
+    GHashTable *tables;  /* by label */
     GHashTable *numbers; /* by a spoke's name, each plus one */
     TableCounts total;
 };
 
 static void table_counts_free(void *data)
 {
-    TableCounts *sheet = data;
+    TableCounts *table = data;
 
-    g_free(sheet->sent);
-    g_free(sheet->label);
-    g_free(sheet);
+    g_free(table->sent);
+    g_free(table->label);
+    g_free(table);
 }
 
 ChangeCounts *change_counts_new(void)
 {
-    ChangeCounts *tally = g_new0(ChangeCounts, 1);
+    ChangeCounts *all = g_new0(ChangeCounts, 1);
 
-    g_mutex_init(&tally->lock);
-    tally->sheets = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, table_counts_free);
-    tally->numbers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    tally->total.tally = tally;
-    return tally;
+    g_mutex_init(&all->lock);
+    all->tables = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, table_counts_free);
+    all->numbers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    all->total.all = all;
+    return all;
 }
 
-void change_counts_free(ChangeCounts *tally)
+void change_counts_free(ChangeCounts *all)
 {
-    g_free(tally->total.sent);
-    g_hash_table_unref(tally->numbers);
-    g_hash_table_unref(tally->sheets);
-    g_mutex_clear(&tally->lock);
-    g_free(tally);
+    g_free(all->total.sent);
+    g_hash_table_unref(all->numbers);
+    g_hash_table_unref(all->tables);
+    g_mutex_clear(&all->lock);
+    g_free(all);
 }
 
-TableCounts *change_counts_table(ChangeCounts *tally, const char *label)
+TableCounts *change_counts_table(ChangeCounts *all, const char *label)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&tally->lock);
-    TableCounts *sheet = g_hash_table_lookup(tally->sheets, label);
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&all->lock);
+    TableCounts *table = g_hash_table_lookup(all->tables, label);
 
-    if (sheet == NULL) {
-        sheet = g_new0(TableCounts, 1);
-        sheet->tally = tally;
-        sheet->label = g_strdup(label);
-        g_hash_table_insert(tally->sheets, sheet->label, sheet);
+    if (table == NULL) {
+        table = g_new0(TableCounts, 1);
+        table->all = all;
+        table->label = g_strdup(label);
+        g_hash_table_insert(all->tables, table->label, table);
     }
-    return sheet;
+    return table;
 }
 
-TableCounts *change_counts_total(ChangeCounts *tally)
+TableCounts *change_counts_total(ChangeCounts *all)
 {
-    return &tally->total;
+    return &all->total;
 }
 
-uint32_t change_counts_number(ChangeCounts *tally, const char *spoke)
+uint32_t change_counts_number(ChangeCounts *all, const char *spoke)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&tally->lock);
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&all->lock);
 
-    if (!g_hash_table_contains(tally->numbers, spoke)) {
-        g_hash_table_insert(tally->numbers, g_strdup(spoke), GUINT_TO_POINTER(g_hash_table_size(tally->numbers) + 1));
+    if (!g_hash_table_contains(all->numbers, spoke)) {
+        g_hash_table_insert(all->numbers, g_strdup(spoke), GUINT_TO_POINTER(g_hash_table_size(all->numbers) + 1));
     }
-    return GPOINTER_TO_UINT(g_hash_table_lookup(tally->numbers, spoke)) - 1;
+    return GPOINTER_TO_UINT(g_hash_table_lookup(all->numbers, spoke)) - 1;
 }
 
-void table_counts_widen(TableCounts *sheet)
+void table_counts_widen(TableCounts *table)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&sheet->tally->lock);
-    const size_t spoke_count = g_hash_table_size(sheet->tally->numbers);
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&table->all->lock);
+    const size_t spoke_count = g_hash_table_size(table->all->numbers);
 
-    sheet->sent = g_renew(Counter, sheet->sent, spoke_count * COUNT_KINDS);
-    for (size_t i = sheet->spoke_count * COUNT_KINDS; i < spoke_count * COUNT_KINDS; i++) {
-        atomic_init(&sheet->sent[i], 0);
+    table->sent = g_renew(Counter, table->sent, spoke_count * COUNT_KINDS);
+    for (size_t i = table->spoke_count * COUNT_KINDS; i < spoke_count * COUNT_KINDS; i++) {
+        atomic_init(&table->sent[i], 0);
     }
-    sheet->spoke_count = spoke_count;
+    table->spoke_count = spoke_count;
 }
 
 /* NULL if all are 0. */
-static Pb__Counts *describe(const TableCounts *sheet, uint32_t number)
+static Pb__Counts *describe(const TableCounts *table, uint32_t number)
 {
-    const Counter *sent = number < sheet->spoke_count ? &sheet->sent[(size_t)number * COUNT_KINDS] : NULL;
+    const Counter *sent = number < table->spoke_count ? &table->sent[(size_t)number * COUNT_KINDS] : NULL;
     bool has_any = false;
 
     for (size_t kind = 0; sent != NULL && kind < COUNT_KINDS; kind++) {
@@ -92,7 +92,7 @@ static Pb__Counts *describe(const TableCounts *sheet, uint32_t number)
         return NULL;
     }
     Pb__Counts *counts = MESSAGE_NEW(counts);
-    message_take_text(&counts->table, g_strdup(sheet->label));
+    message_take_text(&counts->table, g_strdup(table->label));
     counts->inserts = sent[COUNT_INSERT];
     counts->updates = sent[COUNT_UPDATE];
     counts->deletes = sent[COUNT_DELETE];
@@ -101,40 +101,40 @@ static Pb__Counts *describe(const TableCounts *sheet, uint32_t number)
     return counts;
 }
 
-Pb__Counts *change_counts_describe_total(ChangeCounts *tally, const char *spoke)
+Pb__Counts *change_counts_describe_total(ChangeCounts *all, const char *spoke)
 {
-    const uint32_t number = change_counts_number(tally, spoke);
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&tally->lock);
-    Pb__Counts *counts = describe(&tally->total, number);
+    const uint32_t number = change_counts_number(all, spoke);
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&all->lock);
+    Pb__Counts *counts = describe(&all->total, number);
 
     return counts != NULL ? counts : MESSAGE_NEW(counts);
 }
 
-void change_counts_describe_tables(ChangeCounts *tally, const char *spoke, Pb__FeedStatus *feed)
+void change_counts_describe_tables(ChangeCounts *all, const char *spoke, Pb__FeedStatus *feed)
 {
-    const uint32_t number = change_counts_number(tally, spoke);
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&tally->lock);
-    GHashTableIter sheets;
+    const uint32_t number = change_counts_number(all, spoke);
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&all->lock);
+    GHashTableIter tables;
 
-    g_hash_table_iter_init(&sheets, tally->sheets);
-    for (void *sheet = NULL; g_hash_table_iter_next(&sheets, NULL, &sheet);) {
-        Pb__Counts *counts = describe(sheet, number);
+    g_hash_table_iter_init(&tables, all->tables);
+    for (void *table = NULL; g_hash_table_iter_next(&tables, NULL, &table);) {
+        Pb__Counts *counts = describe(table, number);
         if (counts != NULL) {
             MESSAGE_APPEND(feed, tables, counts);
         }
     }
 }
 
-Pb__UnroutedRows *change_counts_describe_unrouted(ChangeCounts *tally, const char *label)
+Pb__UnroutedRows *change_counts_describe_unrouted(ChangeCounts *all, const char *label)
 {
-    const TableCounts *sheet = change_counts_table(tally, label);
+    const TableCounts *table = change_counts_table(all, label);
 
-    if (sheet->unrouted_changes == 0 && sheet->unrouted_rows == 0) {
+    if (table->unrouted_changes == 0 && table->unrouted_rows == 0) {
         return NULL;
     }
     Pb__UnroutedRows *description = MESSAGE_NEW(unrouted_rows);
     description->table = g_strdup(label);
-    description->changes = sheet->unrouted_changes;
-    description->rows = sheet->unrouted_rows;
+    description->changes = table->unrouted_changes;
+    description->rows = table->unrouted_rows;
     return description;
 }

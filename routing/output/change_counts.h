@@ -19,7 +19,7 @@ typedef enum {
 
 /* Of one table, or of all together. It lasts as long as its tally. */
 typedef struct {
-    ChangeCounts *tally;
+    ChangeCounts *all;
     char *label;
     Counter changes;          /* that came from the source; only in the total */
     Counter unrouted_changes; /* inserts and updates that match no spoke */
@@ -29,12 +29,12 @@ typedef struct {
 } TableCounts;
 
 ChangeCounts *change_counts_new(void);
-void change_counts_free(ChangeCounts *tally);
+void change_counts_free(ChangeCounts *all);
 
-TableCounts *change_counts_table(ChangeCounts *tally, const char *label);
-TableCounts *change_counts_total(ChangeCounts *tally);
+TableCounts *change_counts_table(ChangeCounts *all, const char *label);
+TableCounts *change_counts_total(ChangeCounts *all);
 /* A number that the spoke keeps under every plan. */
-uint32_t change_counts_number(ChangeCounts *tally, const char *spoke);
+uint32_t change_counts_number(ChangeCounts *all, const char *spoke);
 
 /* With one writer there is no need for an atomic addition, which would cost far more. */
 static inline void counter_add(Counter *counter)
@@ -43,19 +43,19 @@ static inline void counter_add(Counter *counter)
 }
 
 /* Makes room for every spoke that has a number. */
-void table_counts_widen(TableCounts *sheet);
+void table_counts_widen(TableCounts *table);
 
-static inline void table_counts_add(TableCounts *sheet, uint32_t number, CountKind kind)
+static inline void table_counts_add(TableCounts *table, uint32_t number, CountKind kind)
 {
-    if (number >= sheet->spoke_count) {
-        table_counts_widen(sheet);
+    if (number >= table->spoke_count) {
+        table_counts_widen(table);
     }
-    counter_add(&sheet->sent[(size_t)number * COUNT_KINDS + kind]);
+    counter_add(&table->sent[(size_t)number * COUNT_KINDS + kind]);
 }
 
 /* What the spoke was sent of all tables together. */
-Pb__Counts *change_counts_describe_total(ChangeCounts *tally, const char *spoke);
+Pb__Counts *change_counts_describe_total(ChangeCounts *all, const char *spoke);
 /* Adds to the feed's `tables` each of which the spoke was sent anything. */
-void change_counts_describe_tables(ChangeCounts *tally, const char *spoke, Pb__FeedStatus *feed);
+void change_counts_describe_tables(ChangeCounts *all, const char *spoke, Pb__FeedStatus *feed);
 /* NULL if the table has had no such rows. */
-Pb__UnroutedRows *change_counts_describe_unrouted(ChangeCounts *tally, const char *label);
+Pb__UnroutedRows *change_counts_describe_unrouted(ChangeCounts *all, const char *label);

@@ -9,7 +9,7 @@
 typedef struct {
     bool (*notice)(void *context, const Record *record, const Position *position, GError **error);
     void *context;
-    ChangeCounts *tally; /* may be NULL */
+    ChangeCounts *counts; /* may be NULL */
 } RouterObserver;
 
 typedef struct {

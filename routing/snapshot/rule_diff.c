@@ -21,7 +21,7 @@ uint64_t *table_rules_changes(const TableRule *former, const TableRule *present,
         const int64_t index = index_in(indexes, present->plan->spokes[i]->name);
         if (before != NULL && index >= 0) {
             changes[i] = before[index] != changes[i] ? before[index] : 0;
-        } else if (new_spokes == NEW_SPOKES_PASS) {
+        } else if (new_spokes == NEW_SPOKES_SKIP) {
             changes[i] = 0;
         }
     }
@@ -39,74 +39,74 @@ bool table_rules_differ(const TableRule *former, const TableRule *present, NewSp
     return differ;
 }
 
-RuleDiff *rule_diff_new(const TableRule *former, const TableRule *present, LinkGraphs kinships, GError **error)
+RuleDiff *rule_diff_new(const TableRule *former, const TableRule *present, LinkGraphs graphs, GError **error)
 {
     const size_t count = present->plan->n_spokes;
     g_autoptr(GHashTable) indexes = spokes_by_name(present->plan->spokes, count);
-    g_autoptr(RuleDiff) shifter = g_new(RuleDiff, 1);
+    g_autoptr(RuleDiff) diff = g_new(RuleDiff, 1);
 
-    *shifter = (RuleDiff){.successors = g_new(int64_t, former->plan->n_spokes + 1),
-                          .had = g_new0(bool, count + 1),
-                          .arriving = g_new(uint32_t, count + 1),
-                          .leaving = g_new(uint32_t, count + 1)};
+    *diff = (RuleDiff){.successors = g_new(int64_t, former->plan->n_spokes + 1),
+                       .had = g_new0(bool, count + 1),
+                       .arriving = g_new(uint32_t, count + 1),
+                       .leaving = g_new(uint32_t, count + 1)};
     for (size_t i = 0; i < former->plan->n_spokes; i++) {
-        shifter->successors[i] = index_in(indexes, former->plan->spokes[i]->name);
+        diff->successors[i] = index_in(indexes, former->plan->spokes[i]->name);
     }
-    if ((shifter->present = row_matcher_new(present, kinships.present, error)) == NULL ||
-        (former->table != NULL && (shifter->former = row_matcher_new(former, kinships.former, error)) == NULL)) {
+    if ((diff->present = row_matcher_new(present, graphs.present, error)) == NULL ||
+        (former->table != NULL && (diff->former = row_matcher_new(former, graphs.former, error)) == NULL)) {
         return NULL;
     }
-    return g_steal_pointer(&shifter);
+    return g_steal_pointer(&diff);
 }
 
-void rule_diff_free(RuleDiff *shifter)
+void rule_diff_free(RuleDiff *diff)
 {
-    g_clear_pointer(&shifter->former, row_matcher_free);
-    g_clear_pointer(&shifter->present, row_matcher_free);
-    g_free(shifter->successors);
-    g_free(shifter->had);
-    g_free(shifter->arriving);
-    g_free(shifter->leaving);
-    g_free(shifter);
+    g_clear_pointer(&diff->former, row_matcher_free);
+    g_clear_pointer(&diff->present, row_matcher_free);
+    g_free(diff->successors);
+    g_free(diff->had);
+    g_free(diff->arriving);
+    g_free(diff->leaving);
+    g_free(diff);
 }
 
-GArray *rule_diff_columns(const RuleDiff *shifter)
+GArray *rule_diff_columns(const RuleDiff *diff)
 {
     GArray *all = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 
-    row_matcher_add_columns(shifter->present, all);
-    if (shifter->former != NULL) {
-        row_matcher_add_columns(shifter->former, all);
+    row_matcher_add_columns(diff->present, all);
+    if (diff->former != NULL) {
+        row_matcher_add_columns(diff->former, all);
     }
     return all;
 }
 
-bool rule_diff_match(RuleDiff *shifter, const Value *row, RowDiff *judgement)
+bool rule_diff_match(RuleDiff *diff, const Value *row, RowDiff *row_diff)
 {
     SpokeSet before = {0};
     SpokeSet after = {0};
 
-    if ((shifter->former != NULL && !row_matcher_match(shifter->former, row, &before)) ||
-        !row_matcher_match(shifter->present, row, &after)) {
+    if ((diff->former != NULL && !row_matcher_match(diff->former, row, &before)) ||
+        !row_matcher_match(diff->present, row, &after)) {
         return false;
     }
-    *judgement = (RowDiff){after, {shifter->arriving, 0}, {shifter->leaving, 0}};
+    *row_diff = (RowDiff){after, {diff->arriving, 0}, {diff->leaving, 0}};
     for (uint32_t i = 0; i < before.count; i++) {
-        if (shifter->successors[before.spokes[i]] >= 0) {
-            shifter->had[shifter->successors[before.spokes[i]]] = true;
+        if (diff->successors[before.spokes[i]] >= 0) {
+            diff->had[diff->successors[before.spokes[i]]] = true;
         }
     }
     for (uint32_t i = 0; i < after.count; i++) {
-        if (!shifter->had[after.spokes[i]]) {
-            shifter->arriving[judgement->arriving.count++] = after.spokes[i];
+        if (!diff->had[after.spokes[i]]) {
+            diff->arriving[row_diff->arriving.count++] = after.spokes[i];
         }
-        shifter->had[after.spokes[i]] = false;
+        diff->had[after.spokes[i]] = false;
     }
     for (uint32_t i = 0; i < before.count; i++) {
-        const int64_t spoke = shifter->successors[before.spokes[i]];
-        if (spoke >= 0 && shifter->had[spoke]) {
-            shifter->leaving[judgement->leaving.count++] = (uint32_t)spoke;
-            shifter->had[spoke] = false;
+        const int64_t spoke = diff->successors[before.spokes[i]];
+        if (spoke >= 0 && diff->had[spoke]) {
+            diff->leaving[row_diff->leaving.count++] = (uint32_t)spoke;
+            diff->had[spoke] = false;
         }
     }
     return true;

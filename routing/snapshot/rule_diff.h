@@ -9,7 +9,7 @@
 
 typedef enum {
     NEW_SPOKES_COUNT,
-    NEW_SPOKES_PASS, /* they get a whole load instead */
+    NEW_SPOKES_SKIP, /* they get a whole load instead */
 } NewSpokes;
 
 /* For each spoke, the hash of the former rule if its subset may differ now, and otherwise 0. A spoke that is new, where
@@ -26,12 +26,12 @@ typedef struct {
     LinkGraph *present;
 } LinkGraphs;
 
-RuleDiff *rule_diff_new(const TableRule *former, const TableRule *present, LinkGraphs kinships, GError **error);
-void rule_diff_free(RuleDiff *shifter);
+RuleDiff *rule_diff_new(const TableRule *former, const TableRule *present, LinkGraphs graphs, GError **error);
+void rule_diff_free(RuleDiff *diff);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RuleDiff, rule_diff_free)
 
 /* The indexes of the columns that either rule reads. */
-GArray *rule_diff_columns(const RuleDiff *shifter);
+GArray *rule_diff_columns(const RuleDiff *diff);
 /* The sets are valid until the next row is judged. */
 typedef struct {
     SpokeSet present; /* where it belongs now */
@@ -40,4 +40,4 @@ typedef struct {
 } RowDiff;
 
 /* Fails as rule_match() does. */
-MUST_CHECK bool rule_diff_match(RuleDiff *shifter, const Value *row, RowDiff *judgement);
+MUST_CHECK bool rule_diff_match(RuleDiff *diff, const Value *row, RowDiff *row_diff);

@@ -6,7 +6,7 @@
 #include "routing/snapshot/rule_diff.h"
 
 typedef struct {
-    bool *takers; /* for each spoke; NULL if there is none */
+    bool *spokes; /* for each spoke; NULL if there is none */
     const Pb__Table *former;
     uint64_t *former_hashes;
 } TableJobs;
@@ -62,7 +62,7 @@ Pb__Plan *snapshot_jobs_former_plan(const Pb__Plan *before, const Pb__Plan *afte
 
     for (size_t i = 0; i < after->n_tables; i++) {
         is_needed[i] = table_rules_differ(&(TableRule){before, NULL, formers[i]},
-                                          &(TableRule){after, NULL, after->tables[i]}, NEW_SPOKES_PASS);
+                                          &(TableRule){after, NULL, after->tables[i]}, NEW_SPOKES_SKIP);
     }
     plan_choose_anchors(after, is_needed);
     for (size_t i = 0; i < after->n_tables; i++) {
@@ -77,15 +77,15 @@ Pb__Plan *snapshot_jobs_former_plan(const Pb__Plan *before, const Pb__Plan *afte
     return tables->len > 0 ? message_copy(&former) : NULL;
 }
 
-static void add_errand(SnapshotJobs *errands, size_t table, size_t spoke)
+static void add_job(SnapshotJobs *jobs, size_t table, size_t spoke)
 {
-    TableJobs *own = &errands->tables[table];
+    TableJobs *own = &jobs->tables[table];
 
-    own->takers = own->takers != NULL ? own->takers : g_new0(bool, errands->plan->n_spokes);
-    own->takers[spoke] = errands->is_concerned[spoke] = errands->is_read[table] = errands->exist = true;
+    own->spokes = own->spokes != NULL ? own->spokes : g_new0(bool, jobs->plan->n_spokes);
+    own->spokes[spoke] = jobs->is_concerned[spoke] = jobs->is_read[table] = jobs->exist = true;
 }
 
-static void add_loads(SnapshotJobs *errands, const Pb__Cut *cut)
+static void add_loads(SnapshotJobs *jobs, const Pb__Cut *cut)
 {
     g_autoptr(GHashTable) spokes = spokes_by_name(cut->plan->spokes, cut->plan->n_spokes);
     g_autoptr(GHashTable) tables = tables_by_label(cut->plan);
@@ -98,29 +98,29 @@ static void add_loads(SnapshotJobs *errands, const Pb__Cut *cut)
                 continue;
             }
             if (cut->purpose == PB__PURPOSE__ROW_STORE_FILL) {
-                errands->is_read[table] = errands->exist = true;
+                jobs->is_read[table] = jobs->exist = true;
             } else if (spoke >= 0) {
-                add_errand(errands, (size_t)table, (size_t)spoke);
+                add_job(jobs, (size_t)table, (size_t)spoke);
             }
         }
     }
 }
 
-static void add_shifts(SnapshotJobs *errands, const Pb__Cut *cut)
+static void add_rule_changes(SnapshotJobs *jobs, const Pb__Cut *cut)
 {
     g_autoptr(GHashTable) indexes = tables_by_label(cut->former);
 
     for (size_t i = 0; i < cut->plan->n_tables; i++) {
-        TableJobs *own = &errands->tables[i];
+        TableJobs *own = &jobs->tables[i];
         own->former = find_former(cut->former, indexes, cut->plan->tables[i]);
         if (own->former == NULL) {
             continue;
         }
         own->former_hashes = table_rules_changes(&(TableRule){cut->former, NULL, own->former},
-                                                 &(TableRule){cut->plan, NULL, cut->plan->tables[i]}, NEW_SPOKES_PASS);
+                                                 &(TableRule){cut->plan, NULL, cut->plan->tables[i]}, NEW_SPOKES_SKIP);
         for (size_t spoke = 0; spoke < cut->plan->n_spokes; spoke++) {
             if (own->former_hashes[spoke] != 0) {
-                add_errand(errands, i, spoke);
+                add_job(jobs, i, spoke);
             }
         }
     }
@@ -128,59 +128,59 @@ static void add_shifts(SnapshotJobs *errands, const Pb__Cut *cut)
 
 SnapshotJobs *snapshot_jobs_new(const Pb__Cut *cut)
 {
-    SnapshotJobs *errands = g_new(SnapshotJobs, 1);
+    SnapshotJobs *jobs = g_new(SnapshotJobs, 1);
 
-    *errands = (SnapshotJobs){cut->plan, g_new0(TableJobs, cut->plan->n_tables + 1),
-                              g_new0(bool, cut->plan->n_tables + 1), g_new0(bool, cut->plan->n_spokes + 1), false};
+    *jobs = (SnapshotJobs){cut->plan, g_new0(TableJobs, cut->plan->n_tables + 1), g_new0(bool, cut->plan->n_tables + 1),
+                           g_new0(bool, cut->plan->n_spokes + 1), false};
     if (cut->purpose != PB__PURPOSE__RULE_CHANGE) {
-        add_loads(errands, cut);
+        add_loads(jobs, cut);
     } else if (cut->former != NULL) {
-        add_shifts(errands, cut);
+        add_rule_changes(jobs, cut);
     }
     if (cut->purpose != PB__PURPOSE__ROW_STORE_FILL) {
-        plan_choose_anchors(cut->plan, errands->is_read);
+        plan_choose_anchors(cut->plan, jobs->is_read);
     }
-    return errands;
+    return jobs;
 }
 
-void snapshot_jobs_free(SnapshotJobs *errands)
+void snapshot_jobs_free(SnapshotJobs *jobs)
 {
-    for (size_t i = 0; i < errands->plan->n_tables; i++) {
-        g_free(errands->tables[i].takers);
-        g_free(errands->tables[i].former_hashes);
+    for (size_t i = 0; i < jobs->plan->n_tables; i++) {
+        g_free(jobs->tables[i].spokes);
+        g_free(jobs->tables[i].former_hashes);
     }
-    g_free(errands->tables);
-    g_free(errands->is_read);
-    g_free(errands->is_concerned);
-    g_free(errands);
+    g_free(jobs->tables);
+    g_free(jobs->is_read);
+    g_free(jobs->is_concerned);
+    g_free(jobs);
 }
 
-bool snapshot_jobs_has(const SnapshotJobs *errands, size_t table, size_t spoke)
+bool snapshot_jobs_has(const SnapshotJobs *jobs, size_t table, size_t spoke)
 {
-    return errands->tables[table].takers != NULL && errands->tables[table].takers[spoke];
+    return jobs->tables[table].spokes != NULL && jobs->tables[table].spokes[spoke];
 }
 
-const bool *snapshot_jobs_reads(const SnapshotJobs *errands)
+const bool *snapshot_jobs_reads(const SnapshotJobs *jobs)
 {
-    return errands->is_read;
+    return jobs->is_read;
 }
 
-bool snapshot_jobs_concern_spoke(const SnapshotJobs *errands, size_t spoke)
+bool snapshot_jobs_concern_spoke(const SnapshotJobs *jobs, size_t spoke)
 {
-    return errands->is_concerned[spoke];
+    return jobs->is_concerned[spoke];
 }
 
-bool snapshot_jobs_exist(const SnapshotJobs *errands)
+bool snapshot_jobs_exist(const SnapshotJobs *jobs)
 {
-    return errands->exist;
+    return jobs->exist;
 }
 
-const Pb__Table *snapshot_jobs_former_table(const SnapshotJobs *errands, size_t table)
+const Pb__Table *snapshot_jobs_former_table(const SnapshotJobs *jobs, size_t table)
 {
-    return errands->tables[table].former;
+    return jobs->tables[table].former;
 }
 
-uint64_t snapshot_jobs_former_hash(const SnapshotJobs *errands, size_t table, size_t spoke)
+uint64_t snapshot_jobs_former_hash(const SnapshotJobs *jobs, size_t table, size_t spoke)
 {
-    return errands->tables[table].former_hashes != NULL ? errands->tables[table].former_hashes[spoke] : 0;
+    return jobs->tables[table].former_hashes != NULL ? jobs->tables[table].former_hashes[spoke] : 0;
 }

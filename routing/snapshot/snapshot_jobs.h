@@ -13,16 +13,16 @@ typedef struct SnapshotJobs SnapshotJobs;
 
 /* Borrows the cut. */
 SnapshotJobs *snapshot_jobs_new(const Pb__Cut *cut);
-void snapshot_jobs_free(SnapshotJobs *errands);
+void snapshot_jobs_free(SnapshotJobs *jobs);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SnapshotJobs, snapshot_jobs_free)
 
-bool snapshot_jobs_has(const SnapshotJobs *errands, size_t table, size_t spoke);
+bool snapshot_jobs_has(const SnapshotJobs *jobs, size_t table, size_t spoke);
 /* For each table, whether the snapshot has it: for a spoke, as a giver, or for the row store. */
-const bool *snapshot_jobs_reads(const SnapshotJobs *errands);
-bool snapshot_jobs_concern_spoke(const SnapshotJobs *errands, size_t spoke);
+const bool *snapshot_jobs_reads(const SnapshotJobs *jobs);
+bool snapshot_jobs_concern_spoke(const SnapshotJobs *jobs, size_t spoke);
 /* If not, the cut has no snapshot. */
-bool snapshot_jobs_exist(const SnapshotJobs *errands);
+bool snapshot_jobs_exist(const SnapshotJobs *jobs);
 
 /* For a shift; otherwise NULL and 0. */
-const Pb__Table *snapshot_jobs_former_table(const SnapshotJobs *errands, size_t table);
-uint64_t snapshot_jobs_former_hash(const SnapshotJobs *errands, size_t table, size_t spoke);
+const Pb__Table *snapshot_jobs_former_table(const SnapshotJobs *jobs, size_t table);
+uint64_t snapshot_jobs_former_hash(const SnapshotJobs *jobs, size_t table, size_t spoke);

@@ -10,182 +10,183 @@
 struct SnapshotRouter {
     const Pb__Cut *cut;
     Pb__Cut *whole; /* the same as it describes the snapshot's rows */
-    const SnapshotJobs *errands;
-    SnapshotOutput *hands;
-    ChangeCounts *tally;
+    const SnapshotJobs *jobs;
+    SnapshotOutput *outputs;
+    ChangeCounts *counts;
     GHashTable *constants;
     GHashTable *former_constants;
-    LinkGraphs kinships;
+    LinkGraphs graphs;
     Projection *projection;
     Fanout fanout;
     SnapshotRouterProgress progress;
 
     const Pb__Table *table; /* that is being dealt, or NULL */
     uint32_t index;
-    RowMatcher *judge;   /* of that table; for a shift, */
-    RuleDiff *shifter;   /* this instead */
-    Pb__Digest *digests; /* of that table, for each spoke */
-    uint64_t unrouted;   /* its rows that match no spoke */
-    bool is_unjudged;    /* one of its rows */
+    RowMatcher *matcher;  /* of that table; for a shift, */
+    RuleDiff *diff;       /* this instead */
+    Pb__Digest *digests;  /* of that table, for each spoke */
+    uint64_t unrouted;    /* its rows that match no spoke */
+    bool has_rule_failed; /* one of its rows */
     Change change;
 };
 
-static size_t spoke_count(const SnapshotRouter *dealer)
+static size_t spoke_count(const SnapshotRouter *router)
 {
-    return dealer->cut->plan->n_spokes;
+    return router->cut->plan->n_spokes;
 }
 
-static bool meet_kin(SnapshotRouter *dealer, const char *directory, GError **error)
+static bool open_link_graphs(SnapshotRouter *router, const char *directory, GError **error)
 {
-    const Pb__Cut *cut = dealer->cut;
+    const Pb__Cut *cut = router->cut;
     g_autofree char *former = g_strconcat(directory, "-former", NULL);
 
-    if ((dealer->kinships.present = link_graph_new(cut->plan, error)) == NULL ||
-        (cut->former != NULL && (dealer->kinships.former = link_graph_new(cut->former, error)) == NULL)) {
+    if ((router->graphs.present = link_graph_new(cut->plan, error)) == NULL ||
+        (cut->former != NULL && (router->graphs.former = link_graph_new(cut->former, error)) == NULL)) {
         return false;
     }
-    link_graph_use_scratch(dealer->kinships.present, snapshot_jobs_reads(dealer->errands), directory);
+    link_graph_use_scratch(router->graphs.present, snapshot_jobs_reads(router->jobs), directory);
     if (cut->former != NULL) {
-        link_graph_use_scratch(dealer->kinships.former, NULL, former);
+        link_graph_use_scratch(router->graphs.former, NULL, former);
     }
     return true;
 }
 
-SnapshotRouter *snapshot_router_new(const Pb__Cut *cut, const SnapshotJobs *errands, const SnapshotOutput *hands,
-                                    const char *directory, ChangeCounts *tally, GError **error)
+SnapshotRouter *snapshot_router_new(const Pb__Cut *cut, const SnapshotJobs *jobs, const SnapshotOutput *outputs,
+                                    const char *directory, ChangeCounts *counts, GError **error)
 {
-    g_autoptr(SnapshotRouter) dealer = g_new0(SnapshotRouter, 1);
+    g_autoptr(SnapshotRouter) router = g_new0(SnapshotRouter, 1);
 
-    dealer->cut = cut;
-    dealer->whole = cut_with_appended(cut);
-    dealer->errands = errands;
-    dealer->hands = g_memdup2(hands, spoke_count(dealer) * sizeof(SnapshotOutput));
-    dealer->tally = tally;
-    dealer->constants = plan_constants(cut->plan);
-    dealer->former_constants = plan_constants(cut->former);
-    dealer->projection = projection_new(dealer->whole->plan);
-    dealer->fanout.begun = g_ptr_array_new();
-    dealer->digests = g_new(Pb__Digest, spoke_count(dealer));
-    return meet_kin(dealer, directory, error) ? g_steal_pointer(&dealer) : NULL;
+    router->cut = cut;
+    router->whole = cut_with_appended(cut);
+    router->jobs = jobs;
+    router->outputs = g_memdup2(outputs, spoke_count(router) * sizeof(SnapshotOutput));
+    router->counts = counts;
+    router->constants = plan_constants(cut->plan);
+    router->former_constants = plan_constants(cut->former);
+    router->projection = projection_new(router->whole->plan);
+    router->fanout.begun = g_ptr_array_new();
+    router->digests = g_new(Pb__Digest, spoke_count(router));
+    return open_link_graphs(router, directory, error) ? g_steal_pointer(&router) : NULL;
 }
 
-static void forget_table(SnapshotRouter *dealer)
+static void forget_table(SnapshotRouter *router)
 {
-    dealer->table = NULL;
-    g_clear_pointer(&dealer->judge, row_matcher_free);
-    g_clear_pointer(&dealer->shifter, rule_diff_free);
+    router->table = NULL;
+    g_clear_pointer(&router->matcher, row_matcher_free);
+    g_clear_pointer(&router->diff, rule_diff_free);
 }
 
-void snapshot_router_free(SnapshotRouter *dealer)
+void snapshot_router_free(SnapshotRouter *router)
 {
-    forget_table(dealer);
-    g_clear_pointer(&dealer->kinships.former, link_graph_free);
-    g_clear_pointer(&dealer->kinships.present, link_graph_free);
-    g_free(dealer->digests);
-    projection_free(dealer->projection);
-    message_free(dealer->whole);
-    g_ptr_array_unref(dealer->fanout.begun);
-    g_hash_table_unref(dealer->former_constants);
-    g_hash_table_unref(dealer->constants);
-    g_free(dealer->hands);
-    g_free(dealer);
+    forget_table(router);
+    g_clear_pointer(&router->graphs.former, link_graph_free);
+    g_clear_pointer(&router->graphs.present, link_graph_free);
+    g_free(router->digests);
+    projection_free(router->projection);
+    message_free(router->whole);
+    g_ptr_array_unref(router->fanout.begun);
+    g_hash_table_unref(router->former_constants);
+    g_hash_table_unref(router->constants);
+    g_free(router->outputs);
+    g_free(router);
 }
 
-SnapshotRouterProgress snapshot_router_progress(const SnapshotRouter *dealer)
+SnapshotRouterProgress snapshot_router_progress(const SnapshotRouter *router)
 {
-    return dealer->progress;
+    return router->progress;
 }
 
-static bool takes_table(const SnapshotRouter *dealer, size_t spoke)
+static bool takes_table(const SnapshotRouter *router, size_t spoke)
 {
-    return snapshot_jobs_has(dealer->errands, dealer->index, spoke);
+    return snapshot_jobs_has(router->jobs, router->index, spoke);
 }
 
 /* `output` may be NULL. */
-static bool send_message(SnapshotRouter *dealer, BlockBuilder *output, RecordKind kind, const void *message,
+static bool send_message(SnapshotRouter *router, BlockBuilder *output, RecordKind kind, const void *message,
                          GError **error)
 {
     if (output != NULL) {
-        record_write_message(fanout_records(&dealer->fanout, output), kind, dealer->index, message);
+        record_write_message(fanout_records(&router->fanout, output), kind, router->index, message);
     }
     return output == NULL || block_builder_spill(output, error);
 }
 
-static bool close_table(SnapshotRouter *dealer, GError **error)
+static bool close_table(SnapshotRouter *router, GError **error)
 {
-    bool sent = link_graph_check(dealer->kinships.present, error) &&
-                (dealer->kinships.former == NULL || link_graph_check(dealer->kinships.former, error));
+    bool sent = link_graph_check(router->graphs.present, error) &&
+                (router->graphs.former == NULL || link_graph_check(router->graphs.former, error));
 
-    if (dealer->table != NULL && dealer->tally != NULL) {
-        change_counts_table(dealer->tally, dealer->table->label)->unrouted_rows = dealer->unrouted;
+    if (router->table != NULL && router->counts != NULL) {
+        change_counts_table(router->counts, router->table->label)->unrouted_rows = router->unrouted;
     }
-    for (size_t spoke = 0; sent && dealer->table != NULL && spoke < spoke_count(dealer); spoke++) {
-        sent = !takes_table(dealer, spoke) ||
-               send_message(dealer, dealer->hands[spoke].digests, RECORD_DIGEST, &dealer->digests[spoke], error);
+    for (size_t spoke = 0; sent && router->table != NULL && spoke < spoke_count(router); spoke++) {
+        sent = !takes_table(router, spoke) ||
+               send_message(router, router->outputs[spoke].digests, RECORD_DIGEST, &router->digests[spoke], error);
     }
-    forget_table(dealer);
+    forget_table(router);
     return sent;
 }
 
-static bool open_table(SnapshotRouter *dealer, const Record *record, GError **error)
+static bool open_table(SnapshotRouter *router, const Record *record, GError **error)
 {
-    const TableRule present = {dealer->cut->plan, dealer->constants, record_table(record, dealer->cut->plan, error)};
+    const TableRule present = {router->cut->plan, router->constants, record_table(record, router->cut->plan, error)};
 
-    if (present.table == NULL || !close_table(dealer, error)) {
+    if (present.table == NULL || !close_table(router, error)) {
         return false;
     }
-    const TableRule former = {dealer->cut->former, dealer->former_constants,
-                              snapshot_jobs_former_table(dealer->errands, record->table)};
-    if (former.table != NULL ? (dealer->shifter = rule_diff_new(&former, &present, dealer->kinships, error)) == NULL
-                             : (dealer->judge = row_matcher_new(&present, dealer->kinships.present, error)) == NULL) {
+    const TableRule former = {router->cut->former, router->former_constants,
+                              snapshot_jobs_former_table(router->jobs, record->table)};
+    if (former.table != NULL ? (router->diff = rule_diff_new(&former, &present, router->graphs, error)) == NULL
+                             : (router->matcher = row_matcher_new(&present, router->graphs.present, error)) == NULL) {
         return false;
     }
-    dealer->table = present.table;
-    dealer->index = record->table;
-    dealer->unrouted = 0;
-    for (size_t spoke = 0; spoke < spoke_count(dealer); spoke++) {
-        pb__digest__init(&dealer->digests[spoke]);
-        if (takes_table(dealer, spoke) && !fanout_forward(&dealer->fanout, dealer->hands[spoke].rows, record, error)) {
+    router->table = present.table;
+    router->index = record->table;
+    router->unrouted = 0;
+    for (size_t spoke = 0; spoke < spoke_count(router); spoke++) {
+        pb__digest__init(&router->digests[spoke]);
+        if (takes_table(router, spoke) &&
+            !fanout_forward(&router->fanout, router->outputs[spoke].rows, record, error)) {
             return false;
         }
     }
     return true;
 }
 
-static bool send_arrivals(SnapshotRouter *dealer, SpokeSet set, const Record *record, GError **error)
+static bool send_arrivals(SnapshotRouter *router, SpokeSet set, const Record *record, GError **error)
 {
-    const XXH128_hash_t hash = purpose_compares(dealer->cut->purpose)
-                                   ? digest_hash(dealer->cut, record->body.at, cursor_left(&record->body))
+    const XXH128_hash_t hash = purpose_compares(router->cut->purpose)
+                                   ? digest_hash(router->cut, record->body.at, cursor_left(&record->body))
                                    : (XXH128_hash_t){0};
 
     for (uint32_t i = 0; i < set.count; i++) {
         const uint32_t spoke = set.spokes[i];
-        if (!takes_table(dealer, spoke)) {
+        if (!takes_table(router, spoke)) {
             continue;
         }
-        dealer->progress.sent++;
-        digest_add(&dealer->digests[spoke], hash);
-        if (!fanout_forward(&dealer->fanout, dealer->hands[spoke].rows, record, error)) {
+        router->progress.sent++;
+        digest_add(&router->digests[spoke], hash);
+        if (!fanout_forward(&router->fanout, router->outputs[spoke].rows, record, error)) {
             return false;
         }
     }
     return true;
 }
 
-static bool send_departures(SnapshotRouter *dealer, SpokeSet set, GError **error)
+static bool send_departures(SnapshotRouter *router, SpokeSet set, GError **error)
 {
     if (set.count == 0) {
         return true;
     }
-    row_keep_identity(dealer->table, dealer->change.new_row);
-    const size_t columns = projection_row(dealer->projection, dealer->index, dealer->change.new_row);
+    row_keep_identity(router->table, router->change.new_row);
+    const size_t columns = projection_row(router->projection, router->index, router->change.new_row);
     for (uint32_t i = 0; i < set.count; i++) {
-        BlockBuilder *output = dealer->hands[set.spokes[i]].rows;
-        if (!takes_table(dealer, set.spokes[i])) {
+        BlockBuilder *output = router->outputs[set.spokes[i]].rows;
+        if (!takes_table(router, set.spokes[i])) {
             continue;
         }
-        dealer->progress.sent++;
-        record_write_row(fanout_records(&dealer->fanout, output), RECORD_DELETE, dealer->index, dealer->change.new_row,
+        router->progress.sent++;
+        record_write_row(fanout_records(&router->fanout, output), RECORD_DELETE, router->index, router->change.new_row,
                          columns);
         if (!block_builder_spill(output, error)) {
             return false;
@@ -194,98 +195,98 @@ static bool send_departures(SnapshotRouter *dealer, SpokeSet set, GError **error
     return true;
 }
 
-static bool deal_row(SnapshotRouter *dealer, const Record *record, GError **error)
+static bool route_row(SnapshotRouter *router, const Record *record, GError **error)
 {
-    const Value *row = dealer->change.new_row;
-    RowDiff judgement = {0};
+    const Value *row = router->change.new_row;
+    RowDiff row_diff = {0};
 
-    if (dealer->table == NULL || record->table != dealer->index) {
+    if (router->table == NULL || record->table != router->index) {
         return error_set(error, ERROR_CORRUPT, "a snapshot has a row before its table");
     }
-    dealer->progress.read++;
-    if (!record_read_change(record, dealer->whole->plan->tables[dealer->index], &dealer->change, error)) {
+    router->progress.read++;
+    if (!record_read_change(record, router->whole->plan->tables[router->index], &router->change, error)) {
         return false;
     }
-    dealer->is_unjudged = dealer->shifter != NULL ? !rule_diff_match(dealer->shifter, row, &judgement)
-                                                  : !row_matcher_match(dealer->judge, row, &judgement.present);
-    if (dealer->is_unjudged) {
-        error_set(error, ERROR_PROBLEM, "%s: " RULE_FAILED_REASON, dealer->table->label);
+    router->has_rule_failed = router->diff != NULL ? !rule_diff_match(router->diff, row, &row_diff)
+                                                   : !row_matcher_match(router->matcher, row, &row_diff.present);
+    if (router->has_rule_failed) {
+        error_set(error, ERROR_PROBLEM, "%s: " RULE_FAILED_REASON, router->table->label);
         return error_hint(error, "run the rule on the source, as a WHERE clause, to see the error");
     }
-    dealer->unrouted += judgement.present.count == 0;
-    const Record *sent = projection_record(dealer->projection, record, error);
+    router->unrouted += row_diff.present.count == 0;
+    const Record *sent = projection_record(router->projection, record, error);
     return sent != NULL &&
-           send_arrivals(dealer, dealer->shifter != NULL ? judgement.arriving : judgement.present, sent, error) &&
-           send_departures(dealer, judgement.leaving, error);
+           send_arrivals(router, router->diff != NULL ? row_diff.arriving : row_diff.present, sent, error) &&
+           send_departures(router, row_diff.leaving, error);
 }
 
 /* A table that failed concerns only the spokes that take it, unless it is a giver. The others ask for another snapshot.
  */
-static bool send_ends(SnapshotRouter *dealer, const Pb__SnapshotEnd *end, GError **error)
+static bool send_ends(SnapshotRouter *router, const Pb__SnapshotEnd *end, GError **error)
 {
     const Pb__SnapshotEnd aborted = PB__SNAPSHOT_END__INIT;
-    g_autoptr(GHashTable) tables = tables_by_label(dealer->cut->plan);
+    g_autoptr(GHashTable) tables = tables_by_label(router->cut->plan);
     const int64_t failed = index_in(tables, end->table);
-    bool sent = end->outcome != PB__SNAPSHOT_END__OUTCOME__COMPLETE || close_table(dealer, error);
+    bool sent = end->outcome != PB__SNAPSHOT_END__OUTCOME__COMPLETE || close_table(router, error);
 
-    for (size_t spoke = 0; sent && spoke < spoke_count(dealer); spoke++) {
-        const Pb__SnapshotEnd *own = failed < 0 || snapshot_jobs_has(dealer->errands, (size_t)failed, spoke) ||
-                                             dealer->cut->plan->tables[failed]->is_anchor
+    for (size_t spoke = 0; sent && spoke < spoke_count(router); spoke++) {
+        const Pb__SnapshotEnd *own = failed < 0 || snapshot_jobs_has(router->jobs, (size_t)failed, spoke) ||
+                                             router->cut->plan->tables[failed]->is_anchor
                                          ? end
                                          : &aborted;
-        sent = send_message(dealer, dealer->hands[spoke].rows, RECORD_SNAPSHOT_END, own, error) &&
-               send_message(dealer, dealer->hands[spoke].digests, RECORD_SNAPSHOT_END, own, error);
+        sent = send_message(router, router->outputs[spoke].rows, RECORD_SNAPSHOT_END, own, error) &&
+               send_message(router, router->outputs[spoke].digests, RECORD_SNAPSHOT_END, own, error);
     }
     return sent;
 }
 
-static bool take_start(SnapshotRouter *dealer, const Record *record, GError **error)
+static bool take_start(SnapshotRouter *router, const Record *record, GError **error)
 {
     g_autoptr(Pb__SnapshotStart) start = record_read_message(record, &pb__snapshot_start__descriptor, error);
 
-    dealer->progress.estimated = start != NULL ? start->estimated_rows : 0;
+    router->progress.estimated = start != NULL ? start->estimated_rows : 0;
     return start != NULL;
 }
 
-static bool take_end(SnapshotRouter *dealer, const Record *record, GError **error)
+static bool take_end(SnapshotRouter *router, const Record *record, GError **error)
 {
     g_autoptr(Pb__SnapshotEnd) end = record_read_message(record, &pb__snapshot_end__descriptor, error);
 
-    dealer->progress.has_end = true;
-    dealer->progress.is_complete = end != NULL && end->outcome == PB__SNAPSHOT_END__OUTCOME__COMPLETE;
-    return end != NULL && send_ends(dealer, end, error);
+    router->progress.has_end = true;
+    router->progress.is_complete = end != NULL && end->outcome == PB__SNAPSHOT_END__OUTCOME__COMPLETE;
+    return end != NULL && send_ends(router, end, error);
 }
 
-static bool deal_record(void *context, const Record *record, GError **error)
+static bool route_record(void *context, const Record *record, GError **error)
 {
-    SnapshotRouter *dealer = context;
+    SnapshotRouter *router = context;
 
     switch (record->kind) {
     case RECORD_INSERT:
-        return deal_row(dealer, record, error);
+        return route_row(router, record, error);
     case RECORD_DEFINITION:
-        return open_table(dealer, record, error);
+        return open_table(router, record, error);
     case RECORD_SNAPSHOT_START:
-        return take_start(dealer, record, error);
+        return take_start(router, record, error);
     case RECORD_SNAPSHOT_END:
-        return take_end(dealer, record, error);
+        return take_end(router, record, error);
     default:
         return error_set(error, ERROR_CORRUPT, "a record of kind %u cannot be in a snapshot", record->kind);
     }
 }
 
-bool snapshot_router_route(SnapshotRouter *dealer, const BlockHead *head, Cursor records, GError **error)
+bool snapshot_router_route(SnapshotRouter *router, const BlockHead *head, Cursor records, GError **error)
 {
-    const bool is_dealt = fanout_block(&dealer->fanout, head, records, deal_record, dealer, error);
+    const bool is_routed = fanout_block(&router->fanout, head, records, route_record, router, error);
 
-    dealer->progress.is_complete = dealer->progress.is_complete && is_dealt;
-    return is_dealt;
+    router->progress.is_complete = router->progress.is_complete && is_routed;
+    return is_routed;
 }
 
-bool snapshot_router_end_digests(SnapshotRouter *dealer, size_t spoke, GError **error)
+bool snapshot_router_end_digests(SnapshotRouter *router, size_t spoke, GError **error)
 {
-    BlockBuilder *output = g_steal_pointer(&dealer->hands[spoke].digests);
-    Position next = dealer->fanout.position;
+    BlockBuilder *output = g_steal_pointer(&router->outputs[spoke].digests);
+    Position next = router->fanout.position;
     Pb__SnapshotEnd end = PB__SNAPSHOT_END__INIT;
 
     if (output == NULL) {
@@ -298,14 +299,14 @@ bool snapshot_router_end_digests(SnapshotRouter *dealer, size_t spoke, GError **
     return block_builder_commit(output, &next, error) && block_builder_flush(output, error);
 }
 
-bool snapshot_router_send_end(SnapshotRouter *dealer, const Pb__SnapshotEnd *end, GError **error)
+bool snapshot_router_send_end(SnapshotRouter *router, const Pb__SnapshotEnd *end, GError **error)
 {
     Pb__SnapshotEnd own = *end;
 
-    if (!fanout_commit(&dealer->fanout, error)) {
+    if (!fanout_commit(&router->fanout, error)) {
         return false;
     }
-    dealer->fanout.position.sequence++;
-    own.table = dealer->is_unjudged ? dealer->table->label : end->table;
-    return send_ends(dealer, &own, error) && fanout_commit(&dealer->fanout, error);
+    router->fanout.position.sequence++;
+    own.table = router->has_rule_failed ? router->table->label : end->table;
+    return send_ends(router, &own, error) && fanout_commit(&router->fanout, error);
 }

@@ -166,7 +166,7 @@ static Value make_value(const char *text)
     return (Value){text, (uint32_t)strlen(text), VALUE_TEXT};
 }
 
-bool test_rule_match(CompiledRule *routes, const char *row, SpokeSet *set)
+bool test_rule_match(CompiledRule *compiled, const char *row, SpokeSet *set)
 {
     g_auto(GStrv) assignments = g_strsplit(row, " ", -1);
     Value values[G_N_ELEMENTS(COLUMNS)] = {0};
@@ -180,17 +180,17 @@ bool test_rule_match(CompiledRule *routes, const char *row, SpokeSet *set)
             }
         }
     }
-    return rule_match(routes, values, set);
+    return rule_match(compiled, values, set);
 }
 
 static char *route(const char *rule, const char *spokes, const char *row)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(CompiledRule) routes = test_rule_compile(rule, spokes, &error);
+    g_autoptr(CompiledRule) compiled = test_rule_compile(rule, spokes, &error);
     SpokeSet set;
 
-    cr_assert_not_null(routes, "%.200s: %s", rule, error != NULL ? error->message : "");
-    if (!test_rule_match(routes, row, &set)) {
+    cr_assert_not_null(compiled, "%.200s: %s", rule, error != NULL ? error->message : "");
+    if (!test_rule_match(compiled, row, &set)) {
         return g_strdup("fails");
     }
     GString *listed = g_string_new(NULL);
@@ -226,9 +226,9 @@ void assert_truth(const char *rule, const char *row, const char *expected)
 void assert_rule_refused(const char *rule, const char *spokes, const char *expected)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(CompiledRule) routes = test_rule_compile(rule, spokes, &error);
+    g_autoptr(CompiledRule) compiled = test_rule_compile(rule, spokes, &error);
 
-    cr_assert_null(routes, "%.200s was accepted", rule);
+    cr_assert_null(compiled, "%.200s was accepted", rule);
     cr_assert(error_is(error, ERROR_CONFIG));
     cr_assert_not_null(strstr(error->message, expected), "%.200s: %s", rule, error->message);
 }

@@ -12,7 +12,7 @@ enum {
 };
 
 static Pb__Cut *cut;
-static SnapshotJobs *errands;
+static SnapshotJobs *jobs;
 static SnapshotRouter *dealer;
 static Tape *rows[SPOKES];
 static Tape *digests[SPOKES];
@@ -32,7 +32,7 @@ static void set_up(void)
 static void tear_down(void)
 {
     g_clear_pointer(&dealer, snapshot_router_free);
-    g_clear_pointer(&errands, snapshot_jobs_free);
+    g_clear_pointer(&jobs, snapshot_jobs_free);
     for (size_t i = 0; i < SPOKES; i++) {
         tape_free(rows[i]);
         tape_free(digests[i]);
@@ -45,17 +45,17 @@ TestSuite(dealer, .init = set_up, .fini = tear_down);
 static bool deal(const char *script, GError **error)
 {
     g_autoptr(GString) records = records_of(script);
-    SnapshotOutput hands[SPOKES] = {0};
+    SnapshotOutput outputs[SPOKES] = {0};
 
     if (dealer == NULL) {
-        errands = snapshot_jobs_new(cut);
+        jobs = snapshot_jobs_new(cut);
         for (size_t i = 0; i < SPOKES; i++) {
-            if (snapshot_jobs_concern_spoke(errands, i)) {
-                hands[i] = (SnapshotOutput){&rows[i]->builder,
-                                            cut->purpose == PB__PURPOSE__VERIFY ? &digests[i]->builder : NULL};
+            if (snapshot_jobs_concern_spoke(jobs, i)) {
+                outputs[i] = (SnapshotOutput){&rows[i]->builder,
+                                              cut->purpose == PB__PURPOSE__VERIFY ? &digests[i]->builder : NULL};
             }
         }
-        dealer = snapshot_router_new(cut, errands, hands, "", NULL, NULL);
+        dealer = snapshot_router_new(cut, jobs, outputs, "", NULL, NULL);
     }
     return snapshot_router_route(dealer, &(BlockHead){.through.epoch = TEST_EPOCH},
                                  cursor_over(records->str, records->len), error);
