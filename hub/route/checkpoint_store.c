@@ -27,24 +27,24 @@ static bool check(const CheckpointStore *store, int status, GError **error)
     return lmdb_check(STATE, store->directory, status, error) ||
            (lmdb_is_damage(status) &&
             error_hint(error, "restart the hub; if that fails too, remove that directory, and the hub "
-                              "takes what it lacks from the captures again"));
+                              "gets the changes from the captures again"));
 }
 
-/* LMDB checks nothing, and a wrong bit in a checkpoint could skip changes. So a value is a checksum and the message. */
+/* LMDB has no checksums, and one wrong bit in a checkpoint could skip changes. So each value starts with a checksum. */
 static Pb__Checkpoint *unpack(const CheckpointStore *store, const MDB_val *value, GError **error)
 {
     Cursor bytes = cursor_over(value->mv_data, value->mv_size);
     const uint64_t checksum = cursor_u64(&bytes);
 
     if (checksum != XXH3_64bits(bytes.at, cursor_left(&bytes))) {
-        log_info("hub", "takes a source's changes from its capture again: its checkpoint in %s is damaged",
+        log_info("hub", "gets a source's changes from capture again, because its checkpoint in %s is damaged",
                  store->directory);
         return MESSAGE_NEW(checkpoint);
     }
     return message_unpack(&pb__checkpoint__descriptor, bytes.at, cursor_left(&bytes), error);
 }
 
-/* Commits if `status` is a success, and else aborts. */
+/* Commits if `status` is MDB_SUCCESS, and aborts otherwise. */
 static int finish(MDB_txn *transaction, int status)
 {
     if (status == MDB_SUCCESS) {

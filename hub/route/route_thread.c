@@ -5,28 +5,28 @@
 #include "trail/receiver.h"
 
 enum {
-    LINGER_MS = 1000,      /* how long spokes' blocks may fill while more is known to come */
-    QUIET_MS = 1000,       /* a checkpoint delays nobody once nothing has come for this long */
-    CHECKPOINT_MS = 10000, /* and is taken at least this often */
+    LINGER_MS = 1000,      /* how long a spoke's block may stay unflushed while more is coming */
+    QUIET_MS = 1000,       /* a checkpoint is taken after this long without input */
+    CHECKPOINT_MS = 10000, /* and at least this often */
     RESUBSCRIBE_MS = 100,
     FIRST_RETRY_MS = 500,
     LONGEST_RETRY_MS = 10000,
     MOST_EVENTS = 16, /* each may hold a whole plan */
 };
 
-/* Shipping a block costs the same however little it holds. So after a flush to many spokes the next one waits, and
- * commits that reach a thousand share their blocks instead of swamping the loop. */
+/* Sending a block costs the same however small it is. So after a flush to many spokes, the next flush waits. Commits
+ * that go to a thousand spokes then share blocks, and do not overload the event loop. */
 enum {
     UNPACED_BLOCKS = 32,
     BLOCKS_PER_MS = 4
 };
 
-/* In a lull within a backlog, spokes are given what there is one after another. Those that share a machine with each
- * other or with the source then use its idle cores, where all at once they would hold up the reading. */
+/* During a lull in a backlog, the spokes are flushed a few at a time. Some targets share a machine with the source. If
+ * they all started at once, they would slow down its decoding. */
 enum {
     LULL_MS = 20,
     SPREAD_MS = 500,
-    MOST_HELPINGS = 100,
+    MOST_PARTIAL_FLUSHES = 100,
 };
 
 struct RouteThread {
@@ -37,7 +37,6 @@ struct RouteThread {
     Thread *worker;
     GAsyncQueue *events;
     unsigned failures;
-    bool is_paused;
 
     GMutex lock; /* guards the rest */
     Connection *conn;
@@ -46,16 +45,16 @@ struct RouteThread {
     RouteUsage usage;
 };
 
-/* One opening of the junction. */
+/* The state from one start of routing to the next failure. */
 typedef struct {
     RouteThread *thread;
     SourceTrails *trails;
-    TrailReceiver *receiver; /* NULL while there is no link */
-    int64_t flush_due_ms;    /* 0 if nothing waits */
-    int64_t rested_ms;       /* when the pause after the last flush ends */
-    bool has_sequel;         /* the last block said so */
-    int64_t helping_due_ms;  /* if it did, and no other comes */
-    size_t hungry;           /* how many spokes had something waiting when the lull began */
+    TrailReceiver *receiver;   /* NULL while capture is not connected */
+    int64_t flush_due_ms;      /* 0 if nothing is unflushed */
+    int64_t earliest_flush_ms; /* the end of the wait after the last flush */
+    bool more_is_coming;       /* the last block said so */
+    int64_t partial_flush_ms;  /* when to flush some spokes if no block comes */
+    size_t lull_spokes;        /* how many spokes were unflushed when the lull began */
     int64_t checkpoint_due_ms;
 } RouteSession;
 
@@ -68,43 +67,18 @@ void route_event_free(RouteEvent *event)
     g_free(event);
 }
 
-static void post(RouteThread *thread, RouteEvent event)
+static void post(void *context, RouteEvent event)
 {
+    RouteThread *thread = context;
+
     while (g_async_queue_length(thread->events) >= MOST_EVENTS && latch_wait(thread->latch, WAIT_FOREVER, NULL)) {
     }
     g_async_queue_push(thread->events, g_memdup2(&event, sizeof event));
     alarm_wake(thread->news);
 }
 
-static void on_cut(void *context, const Pb__Cut *cut, uint64_t sequence, GHashTable *trails)
-{
-    post(context, (RouteEvent){ROUTE_EVENT_CUT, sequence, .cut = message_copy(cut), .trails = trails});
-}
-
-static void on_mark(void *context, uint64_t token, uint64_t sequence)
-{
-    post(context, (RouteEvent){ROUTE_EVENT_MARK, sequence, .token = token});
-}
-
-static void on_pause(void *context, const GError *cause)
-{
-    RouteThread *thread = context;
-
-    if (cause != NULL && !thread->is_paused) {
-        post(thread, (RouteEvent){ROUTE_EVENT_PAUSED, .failure = g_error_copy(cause)});
-    } else if (cause == NULL && thread->is_paused) {
-        post(thread, (RouteEvent){.kind = ROUTE_EVENT_RECOVERED});
-    }
-    thread->is_paused = cause != NULL;
-}
-
-static void on_unseeded(void *context, char **labels)
-{
-    post(context, (RouteEvent){.kind = ROUTE_EVENT_UNFILLED, .labels = labels});
-}
-
-/* A reference, or NULL. */
-static Connection *take_link(RouteThread *thread)
+/* Returns NULL if capture is not connected. */
+static Connection *ref_link(RouteThread *thread)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&thread->lock);
 
@@ -114,7 +88,7 @@ static Connection *take_link(RouteThread *thread)
 static TrailReceiver *open_snapshot(void *context, uint64_t snapshot)
 {
     RouteThread *thread = context;
-    g_autoptr(Connection) conn = take_link(thread);
+    g_autoptr(Connection) conn = ref_link(thread);
 
     return conn != NULL ? trail_receiver_open_snapshot(conn, thread->latch, thread->options.source, snapshot) : NULL;
 }
@@ -134,7 +108,7 @@ static bool route(RouteSession *session, GError **error)
 static bool subscribe(RouteSession *session, GError **error)
 {
     RouteThread *thread = session->thread;
-    g_autoptr(Connection) conn = take_link(thread);
+    g_autoptr(Connection) conn = ref_link(thread);
     Position position;
     if (conn == NULL) {
         return true;
@@ -146,7 +120,7 @@ static bool subscribe(RouteSession *session, GError **error)
     return true;
 }
 
-/* Leaves `*block` NULL if none came in time. A lost link is no failure. */
+/* Leaves `*block` NULL if none came in time. A lost connection is not a failure. */
 static bool receive(RouteSession *session, int64_t timeout_ms, const Block **block, GError **error)
 {
     Latch *latch = session->thread->latch;
@@ -181,23 +155,10 @@ static bool checkpoint(RouteSession *session, GError **error)
         post(session->thread, (RouteEvent){.kind = ROUTE_EVENT_RECOVERED});
     }
     session->checkpoint_due_ms = clock_ms() + CHECKPOINT_MS;
-    const RouteUsage usage = {clock_ms(), source_trails_inbound_bytes(session->trails),
-                              source_trails_row_store_bytes(session->trails)};
+    const RouteUsage usage = source_trails_usage(session->trails);
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&session->thread->lock);
     session->thread->usage = usage;
     return true;
-}
-
-static void note_sequence(RouteThread *thread, uint64_t sequence)
-{
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&thread->lock);
-    thread->highest_sequence = MAX(thread->highest_sequence, sequence);
-}
-
-static bool make_room(RouteSession *session, GError **error)
-{
-    return source_trails_has_room(session->trails) ||
-           (checkpoint(session, error) && source_trails_await_room(session->trails, session->thread->latch, error));
 }
 
 static bool flush(RouteSession *session, GError **error)
@@ -205,7 +166,7 @@ static bool flush(RouteSession *session, GError **error)
     const int64_t paced_blocks = (int64_t)source_trails_unflushed(session->trails) - UNPACED_BLOCKS;
 
     session->flush_due_ms = 0;
-    session->rested_ms = clock_ms() + CLAMP(paced_blocks / BLOCKS_PER_MS, 0, LINGER_MS);
+    session->earliest_flush_ms = clock_ms() + CLAMP(paced_blocks / BLOCKS_PER_MS, 0, LINGER_MS);
     return source_trails_flush(session->trails, SIZE_MAX, error);
 }
 
@@ -213,37 +174,49 @@ static bool flush_some(RouteSession *session, GError **error)
 {
     const size_t waiting = source_trails_unflushed(session->trails);
 
-    session->hungry = MAX(session->hungry, waiting);
-    const size_t count = session->hungry / MOST_HELPINGS + 1;
+    session->lull_spokes = MAX(session->lull_spokes, waiting);
+    const size_t count = session->lull_spokes / MOST_PARTIAL_FLUSHES + 1;
     if (waiting <= count) {
         return flush(session, error);
     }
-    session->helping_due_ms = clock_ms() + (int64_t)(SPREAD_MS * count / session->hungry);
+    session->partial_flush_ms = clock_ms() + (int64_t)(SPREAD_MS * count / session->lull_spokes);
     return source_trails_flush(session->trails, count, error);
 }
 
-static bool take_turn(RouteSession *session, GError **error)
+static bool route_block(RouteSession *session, const Block *block, GError **error)
 {
-    const int64_t quiet_at_ms = clock_ms() + QUIET_MS;
-    const int64_t flush_in_ms =
-        clock_until(session->has_sequel ? MIN(session->flush_due_ms, session->helping_due_ms) : session->rested_ms);
-    const Block *block = NULL;
+    RouteThread *thread = session->thread;
 
-    if (!receive(session, session->flush_due_ms != 0 ? flush_in_ms : QUIET_MS, &block, error)) {
+    g_mutex_lock(&thread->lock);
+    thread->highest_sequence = MAX(thread->highest_sequence, block->head.through.sequence);
+    g_mutex_unlock(&thread->lock);
+    session->more_is_coming = block->head.has_sequel;
+    session->flush_due_ms = session->flush_due_ms != 0 ? session->flush_due_ms : clock_ms() + LINGER_MS;
+    if (!source_trails_has_room(session->trails) &&
+        !(checkpoint(session, error) && source_trails_await_room(session->trails, thread->latch, error))) {
         return false;
     }
-    if (block != NULL) {
-        note_sequence(session->thread, block->head.through.sequence);
-        session->has_sequel = block->head.has_sequel;
-        session->flush_due_ms = session->flush_due_ms != 0 ? session->flush_due_ms : clock_ms() + LINGER_MS;
-        if (!make_room(session, error) || !source_trails_receive(session->trails, block, error) ||
-            !route(session, error)) {
-            return false;
-        }
-        session->helping_due_ms = clock_ms() + LULL_MS;
-        session->hungry = 0;
+    if (!source_trails_receive(session->trails, block, error) || !route(session, error)) {
+        return false;
     }
-    const bool is_due = clock_ms() >= session->flush_due_ms || (block == NULL && !session->has_sequel);
+    session->partial_flush_ms = clock_ms() + LULL_MS;
+    session->lull_spokes = 0;
+    return true;
+}
+
+/* Waits for a block and routes it. Then flushes and takes a checkpoint, if those are due. */
+static bool step(RouteSession *session, GError **error)
+{
+    const int64_t quiet_at_ms = clock_ms() + QUIET_MS;
+    const int64_t flush_in_ms = clock_until(
+        session->more_is_coming ? MIN(session->flush_due_ms, session->partial_flush_ms) : session->earliest_flush_ms);
+    const Block *block = NULL;
+
+    if (!receive(session, session->flush_due_ms != 0 ? flush_in_ms : QUIET_MS, &block, error) ||
+        (block != NULL && !route_block(session, block, error))) {
+        return false;
+    }
+    const bool is_due = clock_ms() >= session->flush_due_ms || (block == NULL && !session->more_is_coming);
     if (is_due ? !flush(session, error) : block == NULL && !flush_some(session, error)) {
         return false;
     }
@@ -252,15 +225,15 @@ static bool take_turn(RouteSession *session, GError **error)
            checkpoint(session, error);
 }
 
-static void work_shift(RouteThread *thread, GError **error)
+static void run_session(RouteThread *thread, GError **error)
 {
     g_autoptr(SourceTrails) trails = source_trails_open(&thread->options, error);
-    /* A failure stands, and fails `wait`, until a checkpoint has worked. */
+    /* A failure counts, and makes `wait` fail, until a checkpoint has worked. */
     const int64_t first_checkpoint_ms = thread->failures > 0 ? QUIET_MS : CHECKPOINT_MS;
     RouteSession session = {.thread = thread, .trails = trails, .checkpoint_due_ms = clock_ms() + first_checkpoint_ms};
 
-    for (bool sound = trails != NULL && route(&session, error); sound;) {
-        sound = take_turn(&session, error);
+    for (bool ok = trails != NULL && route(&session, error); ok;) {
+        ok = step(&session, error);
     }
     g_clear_pointer(&session.receiver, trail_receiver_close);
 }
@@ -272,8 +245,7 @@ static bool run(void *context, Latch *latch, GError **error)
     g_clear_pointer(&thread->previous, route_thread_free);
     do {
         g_autoptr(GError) failure = NULL;
-        work_shift(thread, &failure);
-        thread->is_paused = false;
+        run_session(thread, &failure);
         if (!latch_is_cancelled(latch)) {
             post(thread, (RouteEvent){ROUTE_EVENT_FAILED, .failure = g_steal_pointer(&failure)});
         }
@@ -287,9 +259,9 @@ RouteThread *route_thread_start(const SourceTrailsOptions *options, Alarm *news,
 
     *thread = (RouteThread){.options = *options, .previous = previous, .news = news, .latch = latch_new()};
     g_mutex_init(&thread->lock);
-    thread->options.observer = (RouteObserver){on_cut, on_mark, on_pause, on_unseeded, open_snapshot, thread};
+    thread->options.observer = (RouteObserver){post, open_snapshot, thread};
     thread->events = g_async_queue_new_full((GDestroyNotify)route_event_free);
-    thread->worker = thread_start("intake", run, thread, thread->latch, NULL);
+    thread->worker = thread_start("route", run, thread, thread->latch, NULL);
     return thread;
 }
 

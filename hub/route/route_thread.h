@@ -1,5 +1,5 @@
-/* The thread that takes one epoch of one source from its capture and drives its junction. It starts over from the
- * checkpoint after any failure. These functions are for the loop's thread. */
+/* The thread that receives one epoch of one source from capture, routes it, and takes checkpoints. After any failure it
+ * starts again from the last checkpoint. Call these functions on the event loop's thread. */
 #pragma once
 
 #include "hub/route/source_trails.h"
@@ -7,46 +7,21 @@
 
 typedef struct RouteThread RouteThread;
 
-typedef enum {
-    ROUTE_EVENT_CUT,
-    ROUTE_EVENT_MARK,
-    ROUTE_EVENT_UNFILLED,
-    ROUTE_EVENT_PAUSED,
-    ROUTE_EVENT_FAILED,
-    ROUTE_EVENT_RECOVERED,
-} RouteEventKind;
-
-typedef struct {
-    RouteEventKind kind;
-    uint64_t sequence;  /* cut and mark */
-    uint64_t token;     /* mark */
-    Pb__Cut *cut;       /* cut */
-    GHashTable *trails; /* cut: from each spoke's name to its Trail */
-    char **labels;      /* unseeded */
-    GError *failure;    /* paused and failed */
-} RouteEvent;
-
-/* Wakes `news` for each event. The options' observer is not used. Takes over `previous`, the source's intake for an
- * earlier epoch or NULL, and begins once that has ended. */
+/* Wakes `news` for each event. Ignores the observer in `options`. Takes over `previous`, the thread of the source's
+ * earlier epoch (or NULL), and starts its work when that thread has ended. */
 RouteThread *route_thread_start(const SourceTrailsOptions *options, Alarm *news, RouteThread *previous);
 void route_thread_free(RouteThread *thread);
 
-/* The link to capture, or NULL. */
+/* `link` is NULL while capture is not connected. */
 void route_thread_set_link(RouteThread *thread, Connection *conn);
 Position route_thread_position(RouteThread *thread);
 
-/* As of its last checkpoint; all zero before the first. */
-typedef struct {
-    int64_t checkpoint_ms;
-    uint64_t inbound_bytes;
-    uint64_t row_store_bytes;
-} RouteUsage;
-
+/* Measured at the last checkpoint. All zero before the first. */
 RouteUsage route_thread_usage(RouteThread *thread);
 
-/* That it has ever had, even if it has since started over. */
+/* The highest sequence that it has ever received, even if it has gone back to a checkpoint since. */
 uint64_t route_thread_highest_sequence(RouteThread *thread);
 
-/* The oldest, or NULL. Only a few are kept: the thread waits for them to be taken. The caller may steal its fields. */
+/* The oldest event, or NULL. The queue is short, and the thread waits while it is full. The caller may steal fields. */
 RouteEvent *route_thread_next_event(RouteThread *thread);
 void route_event_free(RouteEvent *event);

@@ -1,5 +1,6 @@
 #include "hub/route/source_trails.h"
 
+#include "base/clock.h"
 #include "base/files.h"
 #include "base/log.h"
 #include "hub/route/block_router.h"
@@ -27,7 +28,6 @@ struct SourceTrails {
     uint64_t received_bytes; /* since the checkpoint */
 };
 
-/* Of one of the epoch's parts. */
 static char *directory_of(const SourceTrails *trails, const char *part)
 {
     return g_strdup_printf("%s/%016" PRIx64 "/%s", trails->options.directory, trails->options.epoch, part);
@@ -40,10 +40,10 @@ static void close_trails(SourceTrails *trails)
     g_clear_pointer(&trails->inbound, trail_writer_close);
 }
 
-/* The row store is a file of its own, so that one source's does not hold up another's checkpoints. It commits first,
- * with a copy of the checkpoint, which counts if it is the later one. If it is an earlier one, the store is of no use.
- */
-static bool open_rows(SourceTrails *trails, GError **error)
+/* Each source has its own row store file, so that one source does not delay another's checkpoints. The row store
+ * commits before the checkpoint, and holds a copy of it. If that copy is later than the checkpoint, it is used. If it
+ * is earlier, the row store is out of date and is emptied. */
+static bool open_row_store(SourceTrails *trails, GError **error)
 {
     g_autofree char *directory = directory_of(trails, "rows");
     g_autoptr(GHashTable) nothing = g_hash_table_new(g_str_hash, g_str_equal);
@@ -68,7 +68,7 @@ static bool open_rows(SourceTrails *trails, GError **error)
     return row_store_check(trails->rows, error);
 }
 
-static bool commit_rows(SourceTrails *trails, const Pb__Checkpoint *checkpoint, GError **error)
+static bool commit_row_store(SourceTrails *trails, const Pb__Checkpoint *checkpoint, GError **error)
 {
     g_autoptr(GBytes) packed = message_pack(checkpoint);
 
@@ -85,7 +85,7 @@ static bool open_trails(SourceTrails *trails, GError **error)
     g_autofree char *inbound = directory_of(trails, "inbound");
     g_autofree char *spokes = directory_of(trails, "spokes");
 
-    if (!open_rows(trails, error)) {
+    if (!open_row_store(trails, error)) {
         return false;
     }
     trails->inbound = trail_writer_open_at(inbound, options->trail, trails->checkpoint->position->sequence, error);
@@ -103,8 +103,9 @@ static Pb__Checkpoint *checkpoint_new(const Position *position)
     return checkpoint;
 }
 
-/* All here can be had again: from what capture retains, and past that by loads, since the spokes will see the gap. */
-static bool start_afresh(SourceTrails *trails, GError **error)
+/* Nothing is lost for good. Capture sends what it still has, and a spoke that sees a gap has its tables copied
+ * again. */
+static bool start_empty(SourceTrails *trails, GError **error)
 {
     const SourceTrailsOptions *options = &trails->options;
 
@@ -121,17 +122,17 @@ static bool recover(SourceTrails *trails, GError **error)
     g_autoptr(GError) failure = NULL;
 
     if (trails->checkpoint->position->epoch != trails->options.epoch) {
-        return start_afresh(trails, error);
+        return start_empty(trails, error);
     }
     if (open_trails(trails, &failure)) {
-        /* If the last hub was killed as its write failed, the checkpoint is only in the cache. */
+        /* The last hub may have been killed after a failed write. The checkpoint is then only in the page cache. */
         return checkpoint_store_write(trails->options.store, trails->options.source, trails->checkpoint, error);
     }
     if (!error_is(failure, ERROR_CORRUPT)) {
         return error_pass(error, &failure);
     }
-    log_error("hub", "takes a source's changes from its capture again", failure);
-    return start_afresh(trails, error);
+    log_error("hub", "discards a source's damaged trails, and gets its changes from capture again", failure);
+    return start_empty(trails, error);
 }
 
 static bool await_room(void *trails, Latch *latch, GError **error)
@@ -168,7 +169,7 @@ void source_trails_close(SourceTrails *trails)
 
 bool source_trails_resume(SourceTrails *trails, Position *position, GError **error)
 {
-    /* Capture takes the position as acknowledged. */
+    /* Capture treats this position as acknowledged, so it must be durable. */
     *position = trail_writer_position(trails->inbound);
     return source_trails_checkpoint(trails, error) && trail_writer_revert(trails->inbound, error);
 }
@@ -186,7 +187,7 @@ bool source_trails_receive(SourceTrails *trails, const Block *block, GError **er
     }
     if (head->after < end.sequence || position_is_contradicted(&end, head->after, head->after_time_us)) {
         error_set(error, ERROR_PROBLEM,
-                  "capture's trail is no longer the one that the hub has taken: it was restored from a backup");
+                  "capture's trail does not match what the hub has already received: it was restored from a backup");
         return error_hint(error, RESET_HINT, trails->options.source);
     }
     trails->received_bytes += cursor_left(&block->whole);
@@ -207,10 +208,14 @@ bool source_trails_await_room(SourceTrails *trails, Latch *latch, GError **error
 {
     const SourceTrailsOptions *options = &trails->options;
 
-    while (purge(trails, error)) {
+    for (bool is_paused = false; purge(trails, error); is_paused = true) {
         g_autoptr(GError) cause = NULL;
         const bool has_room = disk_space_check(options->directory, options->trail, DISK_FOR_HUB, &cause);
-        options->observer.pause(options->observer.context, cause);
+        if (has_room == is_paused) {
+            options->observer.notify(options->observer.context,
+                                     (RouteEvent){has_room ? ROUTE_EVENT_RECOVERED : ROUTE_EVENT_PAUSED,
+                                                  .failure = g_steal_pointer(&cause)});
+        }
         if (has_room || !latch_sleep(latch, PAUSE_MS, error)) {
             return has_room;
         }
@@ -238,21 +243,17 @@ Position source_trails_position(const SourceTrails *trails)
     return block_router_position(trails->blocks);
 }
 
-uint64_t source_trails_inbound_bytes(const SourceTrails *trails)
+RouteUsage source_trails_usage(const SourceTrails *trails)
 {
-    return trail_usage(trail_writer_trail(trails->inbound)).bytes;
-}
-
-uint64_t source_trails_row_store_bytes(const SourceTrails *trails)
-{
-    return row_store_bytes(trails->rows);
+    return (RouteUsage){clock_ms(), trail_usage(trail_writer_trail(trails->inbound)).bytes,
+                        row_store_bytes(trails->rows)};
 }
 
 bool source_trails_needs_checkpoint(const SourceTrails *trails)
 {
-    const bool has_seeded = block_router_last_fill(trails->blocks) > trails->checkpoint->position->sequence;
+    const bool has_filled = block_router_last_fill(trails->blocks) > trails->checkpoint->position->sequence;
 
-    return (trails->received_bytes >= trail_purge_interval_bytes(trails->options.trail) || has_seeded ||
+    return (trails->received_bytes >= trail_purge_interval_bytes(trails->options.trail) || has_filled ||
             row_store_is_due(trails->rows)) &&
            !trail_writer_is_mid_transaction(trails->inbound);
 }
@@ -267,7 +268,7 @@ bool source_trails_checkpoint(SourceTrails *trails, GError **error)
     }
     checkpoint->format = trails->checkpoint->format;
     if ((!message_equal(checkpoint, trails->checkpoint) || row_store_is_due(trails->rows)) &&
-        !(commit_rows(trails, checkpoint, error) &&
+        !(commit_row_store(trails, checkpoint, error) &&
           checkpoint_store_write(trails->options.store, trails->options.source, checkpoint, error))) {
         return false;
     }

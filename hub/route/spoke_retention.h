@@ -1,4 +1,4 @@
-/* One source's trail to one spoke, and when a spoke is dropped from it. Private to hub/route/spoke_trails.c. */
+/* One source's trail to one spoke, and the rules for dropping a spoke's backlog. Only spoke_trails.c uses it. */
 #pragma once
 
 #include "trail/block_builder.h"
@@ -8,15 +8,13 @@ typedef struct {
     char *spoke;
     TrailWriter *writer;
     BlockBuilder builder;
-    bool is_served;
-    bool is_excused;    /* its spoke loads, or works off what came meanwhile, or may have been when the hub started */
-    int64_t working_ms; /* when its spoke was last seen to load, to read on, or to lack nothing */
+    bool is_served;      /* the last cut lists the spoke */
+    bool may_exceed_cap; /* the spoke is loading or catching up after a load, or may have been at the hub's start */
+    int64_t active_ms;   /* when the spoke last loaded, read, or was up to date */
 } SpokeTrail;
 
-/* Purges each Lane, all of which lie in `directory`. Drops a spoke that is further behind than the cap, and while the
- * disk is at its floor, those that are away or stuck, if that makes room. A dropped spoke is loaded afresh. */
-MUST_CHECK bool spoke_retention_purge(const GPtrArray *lanes, const char *directory, const ConfigTrail *config,
+/* Purges each SpokeTrail. All are in `directory`. Drops the backlog of a spoke that is more than trail.max_size behind.
+ * While the disk is full, also drops those of absent or stuck spokes, if that frees enough space. A dropped spoke has
+ * its tables copied again. */
+MUST_CHECK bool spoke_retention_purge(const GPtrArray *trails, const char *directory, const ConfigTrail *config,
                                       GError **error);
-
-/* Syncs each Lane's trail; where there are many, on a few threads at once. */
-MUST_CHECK bool lanes_sync(const GPtrArray *lanes, GError **error);

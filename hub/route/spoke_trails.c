@@ -11,17 +11,32 @@ enum {
     LARGEST_BLOCK_BYTES = 256 << 10
 };
 
-/* A start reads each trail's last segment, and so does each spoke's subscription. */
+/* The hub reads each trail's last segment when it starts, and again when the spoke subscribes. So keep their sum
+ * small. */
 enum {
     ALL_LAST_SEGMENTS_BYTES = 1 << 30,
     SMALLEST_SEGMENT_BYTES = 1 << 20
 };
 
+/* Routing stops during a checkpoint, and several syncs at once take little longer than one. */
+enum {
+    TRAILS_PER_THREAD = 32,
+    MOST_THREADS = 8
+};
+
+/* The trails that one thread syncs. */
+typedef struct {
+    const GPtrArray *trails;
+    guint first;
+    guint stride;
+    GThread *thread;
+} SyncShare;
+
 struct SpokeTrails {
     char *directory;
     const ConfigTrail *config;
     BlockEncoder *encoder;
-    GPtrArray *lanes;
+    GPtrArray *trails;
     GHashTable *by_spoke;
     GPtrArray *builders;
 };
@@ -31,23 +46,23 @@ size_t spoke_trails_block_bytes(size_t spoke_count)
     return CLAMP(ALL_BLOCKS_BYTES / (spoke_count + 1), SMALLEST_BLOCK_BYTES, LARGEST_BLOCK_BYTES);
 }
 
-static void lane_free(void *data)
+static void spoke_trail_free(void *data)
 {
-    SpokeTrail *lane = data;
+    SpokeTrail *trail = data;
 
-    block_builder_clear(&lane->builder);
-    trail_writer_close(lane->writer);
-    g_free(lane->spoke);
-    g_free(lane);
+    block_builder_clear(&trail->builder);
+    trail_writer_close(trail->writer);
+    g_free(trail->spoke);
+    g_free(trail);
 }
 
-static SpokeTrail *open_lane(SpokeTrails *outbound, const char *spoke, uint64_t sequence, size_t spoke_count,
-                             GError **error)
+static SpokeTrail *open_trail(SpokeTrails *outbound, const char *spoke, uint64_t sequence, size_t spoke_count,
+                              GError **error)
 {
     g_autofree char *directory = g_build_filename(outbound->directory, spoke, NULL);
 
     if (spoke[0] == '\0' || spoke[0] == '.' || strchr(spoke, '/') != NULL) {
-        error_set(error, ERROR_PROBLEM, "a cut names the spoke \"%s\", which no file can", spoke);
+        error_set(error, ERROR_PROBLEM, "a cut names the spoke \"%s\", which is not a valid name", spoke);
         return NULL;
     }
     ConfigTrail config = *outbound->config;
@@ -58,15 +73,16 @@ static SpokeTrail *open_lane(SpokeTrails *outbound, const char *spoke, uint64_t 
         return NULL;
     }
     const Position end = trail_writer_position(writer);
-    SpokeTrail *lane = g_new(SpokeTrail, 1);
-    *lane = (SpokeTrail){g_strdup(spoke), writer, block_builder_new(outbound->encoder, &end, trail_writer_sink, writer),
-                         .is_excused = true, .working_ms = clock_ms()};
-    g_ptr_array_add(outbound->lanes, lane);
-    g_hash_table_insert(outbound->by_spoke, lane->spoke, lane);
-    return lane;
+    SpokeTrail *trail = g_new(SpokeTrail, 1);
+    *trail =
+        (SpokeTrail){g_strdup(spoke), writer, block_builder_new(outbound->encoder, &end, trail_writer_sink, writer),
+                     .may_exceed_cap = true, .active_ms = clock_ms()};
+    g_ptr_array_add(outbound->trails, trail);
+    g_hash_table_insert(outbound->by_spoke, trail->spoke, trail);
+    return trail;
 }
 
-static bool remove_strays(const SpokeTrails *outbound, GError **error)
+static bool remove_unknown(const SpokeTrails *outbound, GError **error)
 {
     g_autoptr(GPtrArray) names = directory_list(outbound->directory, error);
 
@@ -79,16 +95,16 @@ static bool remove_strays(const SpokeTrails *outbound, GError **error)
     return names != NULL;
 }
 
-static bool restore_lanes(SpokeTrails *outbound, const Pb__Checkpoint *checkpoint, GError **error)
+static bool open_checkpointed(SpokeTrails *outbound, const Pb__Checkpoint *checkpoint, GError **error)
 {
     for (size_t i = 0; i < checkpoint->n_ends; i++) {
         const Pb__SpokeTrailEnd *end = checkpoint->ends[i];
-        SpokeTrail *lane = open_lane(outbound, end->spoke, end->sequence, checkpoint->n_ends, error);
-        if (lane == NULL || !block_builder_gap(&lane->builder, end->follows, error)) {
+        SpokeTrail *trail = open_trail(outbound, end->spoke, end->sequence, checkpoint->n_ends, error);
+        if (trail == NULL || !block_builder_gap(&trail->builder, end->follows, error)) {
             return false;
         }
-        lane->is_served = true;
-        trail_restore_progress(trail_writer_trail(lane->writer),
+        trail->is_served = true;
+        trail_restore_progress(trail_writer_trail(trail->writer),
                                &(TrailProgress){position_from_message(end->acknowledged), end->pending_us});
     }
     return true;
@@ -102,11 +118,11 @@ SpokeTrails *spoke_trails_open(const char *directory, const ConfigTrail *config,
     *outbound = (SpokeTrails){g_strdup(directory),
                               config,
                               encoder,
-                              g_ptr_array_new_with_free_func(lane_free),
+                              g_ptr_array_new_with_free_func(spoke_trail_free),
                               g_hash_table_new(g_str_hash, g_str_equal),
                               g_ptr_array_new_null_terminated(1, NULL, TRUE)};
-    if (directory_make(directory, error) && restore_lanes(outbound, checkpoint, error) &&
-        remove_strays(outbound, error)) {
+    if (directory_make(directory, error) && open_checkpointed(outbound, checkpoint, error) &&
+        remove_unknown(outbound, error)) {
         return outbound;
     }
     spoke_trails_close(outbound);
@@ -117,7 +133,7 @@ void spoke_trails_close(SpokeTrails *outbound)
 {
     g_ptr_array_unref(outbound->builders);
     g_hash_table_unref(outbound->by_spoke);
-    g_ptr_array_unref(outbound->lanes);
+    g_ptr_array_unref(outbound->trails);
     g_free(outbound->directory);
     g_free(outbound);
 }
@@ -128,17 +144,17 @@ BlockBuilder *const *spoke_trails_serve(SpokeTrails *outbound, const Pb__Plan *p
 
     g_ptr_array_set_size(outbound->builders, 0);
     for (size_t i = 0; i < plan->n_spokes; i++) {
-        SpokeTrail *lane = g_hash_table_lookup(outbound->by_spoke, plan->spokes[i]->name);
-        lane = lane != NULL ? lane : open_lane(outbound, plan->spokes[i]->name, 0, plan->n_spokes, error);
-        if (lane == NULL || (!lane->is_served && !block_builder_gap(&lane->builder, sequence, error))) {
+        SpokeTrail *trail = g_hash_table_lookup(outbound->by_spoke, plan->spokes[i]->name);
+        trail = trail != NULL ? trail : open_trail(outbound, plan->spokes[i]->name, 0, plan->n_spokes, error);
+        if (trail == NULL || (!trail->is_served && !block_builder_gap(&trail->builder, sequence, error))) {
             return NULL;
         }
-        g_hash_table_add(served, lane);
-        g_ptr_array_add(outbound->builders, &lane->builder);
+        g_hash_table_add(served, trail);
+        g_ptr_array_add(outbound->builders, &trail->builder);
     }
-    for (guint i = 0; i < outbound->lanes->len; i++) {
-        SpokeTrail *lane = outbound->lanes->pdata[i];
-        lane->is_served = g_hash_table_contains(served, lane);
+    for (guint i = 0; i < outbound->trails->len; i++) {
+        SpokeTrail *trail = outbound->trails->pdata[i];
+        trail->is_served = g_hash_table_contains(served, trail);
     }
     outbound->encoder->full_bytes = spoke_trails_block_bytes(plan->n_spokes);
     return (BlockBuilder *const *)outbound->builders->pdata;
@@ -148,32 +164,35 @@ GHashTable *spoke_trails_by_name(const SpokeTrails *outbound)
 {
     GHashTable *trails = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)trail_unref);
 
-    for (guint i = 0; i < outbound->lanes->len; i++) {
-        const SpokeTrail *lane = outbound->lanes->pdata[i];
-        if (lane->is_served) {
-            g_hash_table_insert(trails, g_strdup(lane->spoke), trail_ref(trail_writer_trail(lane->writer)));
+    for (guint i = 0; i < outbound->trails->len; i++) {
+        const SpokeTrail *trail = outbound->trails->pdata[i];
+        if (trail->is_served) {
+            g_hash_table_insert(trails, g_strdup(trail->spoke), trail_ref(trail_writer_trail(trail->writer)));
         }
     }
     return trails;
+}
+
+static BlockBuilder *packer_at(const SpokeTrails *outbound, guint index)
+{
+    return &((SpokeTrail *)outbound->trails->pdata[index])->builder;
 }
 
 size_t spoke_trails_unflushed(const SpokeTrails *outbound)
 {
     size_t count = 0;
 
-    for (guint i = 0; i < outbound->lanes->len; i++) {
-        count += block_builder_has_commits(&((SpokeTrail *)outbound->lanes->pdata[i])->builder);
+    for (guint i = 0; i < outbound->trails->len; i++) {
+        count += block_builder_has_commits(packer_at(outbound, i));
     }
     return count;
 }
 
 bool spoke_trails_flush(SpokeTrails *outbound, size_t most, GError **error)
 {
-    for (guint i = 0; most > 0 && i < outbound->lanes->len; i++) {
-        BlockBuilder *builder = &((SpokeTrail *)outbound->lanes->pdata[i])->builder;
-
-        most -= block_builder_has_commits(builder);
-        if (!block_builder_flush(builder, error)) {
+    for (guint i = 0; most > 0 && i < outbound->trails->len; i++) {
+        most -= block_builder_has_commits(packer_at(outbound, i));
+        if (!block_builder_flush(packer_at(outbound, i), error)) {
             return false;
         }
     }
@@ -182,22 +201,52 @@ bool spoke_trails_flush(SpokeTrails *outbound, size_t most, GError **error)
 
 bool spoke_trails_gap(SpokeTrails *outbound, const Position *position, GError **error)
 {
-    for (guint i = 0; i < outbound->lanes->len; i++) {
-        if (!block_builder_show_gap(&((SpokeTrail *)outbound->lanes->pdata[i])->builder, position, error)) {
+    for (guint i = 0; i < outbound->trails->len; i++) {
+        if (!block_builder_show_gap(packer_at(outbound, i), position, error)) {
             return false;
         }
     }
     return true;
 }
 
-static Pb__SpokeTrailEnd *describe_end(const SpokeTrail *lane)
+/* Returns a GError, or NULL. */
+static void *sync_share(void *context)
 {
-    const TrailProgress progress = trail_progress(trail_writer_trail(lane->writer));
+    const SyncShare *share = context;
+    GError *failure = NULL;
+    bool ok = true;
+
+    for (guint i = share->first; ok && i < share->trails->len; i += share->stride) {
+        ok = trail_writer_sync(((SpokeTrail *)share->trails->pdata[i])->writer, &failure);
+    }
+    return failure;
+}
+
+static bool sync_trails(const GPtrArray *trails, GError **error)
+{
+    const guint count = CLAMP(trails->len / TRAILS_PER_THREAD, 1, MOST_THREADS);
+    SyncShare shares[MOST_THREADS] = {{trails, 0, count, NULL}};
+
+    for (guint i = 1; i < count; i++) {
+        shares[i] = (SyncShare){trails, i, count, NULL};
+        shares[i].thread = g_thread_new("sync", sync_share, &shares[i]);
+    }
+    g_autoptr(GError) failure = sync_share(&shares[0]);
+    for (guint i = 1; i < count; i++) {
+        g_autoptr(GError) other = g_thread_join(shares[i].thread);
+        failure = failure != NULL ? failure : g_steal_pointer(&other);
+    }
+    return failure == NULL || error_pass(error, &failure);
+}
+
+static Pb__SpokeTrailEnd *describe_end(const SpokeTrail *trail)
+{
+    const TrailProgress progress = trail_progress(trail_writer_trail(trail->writer));
     Pb__SpokeTrailEnd *end = MESSAGE_NEW(spoke_trail_end);
 
-    end->spoke = g_strdup(lane->spoke);
-    end->sequence = trail_writer_position(lane->writer).sequence;
-    end->follows = lane->builder.after;
+    end->spoke = g_strdup(trail->spoke);
+    end->sequence = trail_writer_position(trail->writer).sequence;
+    end->follows = trail->builder.after;
     end->pending_us = progress.pending_us;
     end->acknowledged = message_from_position(&progress.acknowledged);
     return end;
@@ -205,13 +254,13 @@ static Pb__SpokeTrailEnd *describe_end(const SpokeTrail *lane)
 
 bool spoke_trails_sync(SpokeTrails *outbound, Pb__Checkpoint *checkpoint, GError **error)
 {
-    if (!spoke_trails_flush(outbound, SIZE_MAX, error) || !lanes_sync(outbound->lanes, error)) {
+    if (!spoke_trails_flush(outbound, SIZE_MAX, error) || !sync_trails(outbound->trails, error)) {
         return false;
     }
-    for (guint i = 0; i < outbound->lanes->len; i++) {
-        const SpokeTrail *lane = outbound->lanes->pdata[i];
-        if (lane->is_served) {
-            MESSAGE_APPEND(checkpoint, ends, describe_end(lane));
+    for (guint i = 0; i < outbound->trails->len; i++) {
+        const SpokeTrail *trail = outbound->trails->pdata[i];
+        if (trail->is_served) {
+            MESSAGE_APPEND(checkpoint, ends, describe_end(trail));
         }
     }
     return true;
@@ -219,19 +268,19 @@ bool spoke_trails_sync(SpokeTrails *outbound, Pb__Checkpoint *checkpoint, GError
 
 bool spoke_trails_drop_unserved(SpokeTrails *outbound, GError **error)
 {
-    const guint before = outbound->lanes->len;
+    const guint before = outbound->trails->len;
 
     for (guint i = before; i-- > 0;) {
-        const SpokeTrail *lane = outbound->lanes->pdata[i];
-        if (!lane->is_served) {
-            g_hash_table_remove(outbound->by_spoke, lane->spoke);
-            g_ptr_array_remove_index(outbound->lanes, i);
+        const SpokeTrail *trail = outbound->trails->pdata[i];
+        if (!trail->is_served) {
+            g_hash_table_remove(outbound->by_spoke, trail->spoke);
+            g_ptr_array_remove_index(outbound->trails, i);
         }
     }
-    return outbound->lanes->len == before || remove_strays(outbound, error);
+    return outbound->trails->len == before || remove_unknown(outbound, error);
 }
 
 bool spoke_trails_purge(SpokeTrails *outbound, GError **error)
 {
-    return spoke_retention_purge(outbound->lanes, outbound->directory, outbound->config, error);
+    return spoke_retention_purge(outbound->trails, outbound->directory, outbound->config, error);
 }

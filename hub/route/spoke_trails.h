@@ -1,6 +1,7 @@
-/* One source's trails to its spokes. They are derived from the inbound trail, so readers may see what is not synced:
- * after a crash they are cut back to the checkpoint and written again with the same transactions. One thread; blocks.
- */
+/* One source's trails to its spokes. For one thread; calls block.
+ *
+ * Spokes may read data that is not synced yet. That is safe: after a crash the trails are cut back to the checkpoint,
+ * and routing writes the same transactions again. */
 #pragma once
 
 #include "config/config.h"
@@ -9,29 +10,29 @@
 
 typedef struct SpokeTrails SpokeTrails;
 
-/* Opens the trails that the checkpoint lists, at their ends there, and removes any others. Borrows `press`. */
+/* Opens the trails that the checkpoint lists, cuts them back to it, and removes all others. Borrows `press`. */
 SpokeTrails *spoke_trails_open(const char *directory, const ConfigTrail *config, BlockEncoder *encoder,
                                const Pb__Checkpoint *checkpoint, GError **error);
 void spoke_trails_close(SpokeTrails *outbound);
 
-/* Makes the plan's spokes the ones that are served; a new one's trail begins after `sequence`. Returns their packers,
- * in the plan's order, valid until the next call. */
+/* Serves exactly the plan's spokes from now on. A new spoke's trail begins after `sequence`. Returns their packers in
+ * the plan's order, valid until the next call. */
 BlockBuilder *const *spoke_trails_serve(SpokeTrails *outbound, const Pb__Plan *plan, uint64_t sequence, GError **error);
-/* A table from each served spoke's name to its Trail, which owns both. */
+/* Returns a new hash table from each served spoke's name to a reference to its Trail. */
 GHashTable *spoke_trails_by_name(const SpokeTrails *outbound);
 
-/* How many spokes a flush would give a block. */
+/* How many spokes have whole transactions that they cannot see yet. */
 size_t spoke_trails_unflushed(const SpokeTrails *outbound);
-/* Lets at most so many of those see every whole transaction. */
+/* Makes those transactions visible, for at most `most` spokes. */
 MUST_CHECK bool spoke_trails_flush(SpokeTrails *outbound, size_t most, GError **error);
-/* Tells every spoke that some of what lies up to `position` is missing. */
+/* Tells every spoke that some changes up to `position` are missing. */
 MUST_CHECK bool spoke_trails_gap(SpokeTrails *outbound, const Position *position, GError **error);
-/* Between transactions: flushes, syncs, and adds the trails' ends to `checkpoint`. */
+/* Call this between transactions. It flushes, syncs, and adds each trail's end to `checkpoint`. */
 MUST_CHECK bool spoke_trails_sync(SpokeTrails *outbound, Pb__Checkpoint *checkpoint, GError **error);
-/* Once that checkpoint is durable: removes the trails that it does not list. */
+/* Call this when that checkpoint is durable. It removes the trails that the checkpoint does not list. */
 MUST_CHECK bool spoke_trails_drop_unserved(SpokeTrails *outbound, GError **error);
-/* As spoke_retention_purge(). */
+/* See spoke_retention_purge(). */
 MUST_CHECK bool spoke_trails_purge(SpokeTrails *outbound, GError **error);
 
-/* The size of a block at which the packers of this many spokes together stay within the hub's memory. */
+/* The block size that bounds the memory of this many packers. */
 size_t spoke_trails_block_bytes(size_t spoke_count);

@@ -103,7 +103,7 @@ static void describe_stages(const HubSource *source, const LagView *view, Pb__Fe
     status->stage = gauges != NULL ? stage_new(capture_us, 0, lag_since_gauges(view, gauges->checkpoint_age_us),
                                                gauges->trail_bytes)
                                    : stage_new(capture_us, 0, AGE_UNKNOWN, 0);
-    status->hub = stage_new(hub_us, capture_us, clock_age_us(usage.checkpoint_ms), usage.inbound_bytes);
+    status->hub = stage_new(hub_us, capture_us, clock_age_us(usage.measured_ms), usage.inbound_bytes);
     status->row_store_bytes = usage.row_store_bytes;
     status->skew_us = source->timing.skew_us;
 }

@@ -5,58 +5,52 @@
 
 static char *directory;
 static SourceTrailsOptions options;
-static SourceTrails *junction;
+static SourceTrails *source_trails;
 static GHashTable *trails;
 static uint64_t marked[2]; /* the last mark's token and sequence */
 
-static void take_trails(void *context, const Pb__Cut *cut, uint64_t sequence, GHashTable *taken)
+static void take_event(void *context G_GNUC_UNUSED, RouteEvent event)
 {
-    (void)context, (void)cut, (void)sequence;
-    g_clear_pointer(&trails, g_hash_table_unref);
-    trails = taken;
+    if (event.kind == ROUTE_EVENT_CUT) {
+        g_clear_pointer(&trails, g_hash_table_unref);
+        trails = event.trails;
+        message_free(event.cut);
+    } else if (event.kind == ROUTE_EVENT_MARK) {
+        marked[0] = event.token;
+        marked[1] = event.sequence;
+    } else {
+        cr_assert(event.kind == ROUTE_EVENT_UNFILLED && event.labels[0] == NULL);
+        g_strfreev(event.labels);
+    }
 }
 
-static void take_mark(void *context, uint64_t token, uint64_t sequence)
-{
-    (void)context;
-    marked[0] = token;
-    marked[1] = sequence;
-}
-
-static void take_unseeded(void *context, char **labels)
-{
-    (void)context;
-    cr_assert_null(labels[0]);
-    g_strfreev(labels);
-}
-
-static void close_junction(void)
+static void close_trails(void)
 {
     g_clear_pointer(&trails, g_hash_table_unref);
-    g_clear_pointer(&junction, source_trails_close);
+    g_clear_pointer(&source_trails, source_trails_close);
 }
 
 static void route(void)
 {
     g_autoptr(Latch) latch = latch_new();
 
-    cr_assert(source_trails_route(junction, latch, NULL) && source_trails_flush(junction, SIZE_MAX, NULL));
+    cr_assert(source_trails_route(source_trails, latch, NULL) && source_trails_flush(source_trails, SIZE_MAX, NULL));
 }
 
 static uint64_t resume(void)
 {
     Position position;
 
-    cr_assert(source_trails_resume(junction, &position, NULL));
+    cr_assert(source_trails_resume(source_trails, &position, NULL));
     return position.sequence;
 }
 
 /* As after a crash. Returns the sequence after which capture is to send. */
 static uint64_t reopen(void)
 {
-    close_junction();
-    junction = source_trails_open(&options, NULL);
-    cr_assert_not_null(junction);
+    close_trails();
+    source_trails = source_trails_open(&options, NULL);
+    cr_assert_not_null(source_trails);
     route();
     return resume();
 }
@@ -65,7 +59,7 @@ static void set_up(void)
 {
     static const ConfigTrail trail = {.segment_bytes = 1 << 20, .max_bytes = 1 << 30};
 
-    directory = g_dir_make_tmp("trailhub-junction-XXXXXX", NULL);
+    directory = g_dir_make_tmp("trailhub-trails-XXXXXX", NULL);
     g_autofree char *state = g_build_filename(directory, "state", NULL);
     g_autofree char *source = g_build_filename(directory, "shop", NULL);
     options = (SourceTrailsOptions){.source = "shop",
@@ -73,13 +67,13 @@ static void set_up(void)
                                     .trail = &trail,
                                     .store = checkpoint_store_open(state, NULL),
                                     .epoch = TEST_EPOCH,
-                                    .observer = {.cut = take_trails, .mark = take_mark, .unfilled = take_unseeded}};
+                                    .observer = {.notify = take_event}};
     cr_assert_eq(reopen(), 0);
 }
 
 static void tear_down(void)
 {
-    close_junction();
+    close_trails();
     checkpoint_store_close(options.store);
     cr_assert(directory_remove(directory, NULL));
     g_free(directory);
@@ -99,7 +93,7 @@ static bool offer(uint64_t after, const char *script, GError **error)
     cr_assert(block_builder_flush(&tape->builder, NULL));
     for (Cursor bytes = cursor_over(tape->blocks->str, tape->blocks->len); cursor_left(&bytes) > 0;) {
         const Block block = next_block(&bytes);
-        if (!source_trails_receive(junction, &block, error)) {
+        if (!source_trails_receive(source_trails, &block, error)) {
             return false;
         }
     }
@@ -127,13 +121,13 @@ static const char *heads_for(const char *spoke)
 Test(source_trails, cuts_back_to_its_checkpoint_and_routes_the_same_again)
 {
     receive(0, "C1 B2 I0:1,n,a .");
-    cr_assert(source_trails_checkpoint(junction, NULL));
+    cr_assert(source_trails_checkpoint(source_trails, NULL));
     for (int round = 0; round < 2; round++) {
         receive(2, "B3 U0:1,s,a/1,n,a . C4 B5 M9 .");
         assert_text(records_for("north"), "C1 B2 I0:1,n,a B3 D0:1,?,? C4 B5 M9");
         assert_text(records_for("south"), "C1 B3 I0:1,s,a C4 B5 M9");
         assert_text(heads_for("south"), "0>1c 1>3 3>4c 4>5");
-        cr_assert(marked[0] == 9 && marked[1] == 5 && source_trails_position(junction).sequence == 5);
+        cr_assert(marked[0] == 9 && marked[1] == 5 && source_trails_position(source_trails).sequence == 5);
 
         cr_assert_eq(reopen(), 2);
         assert_text(records_for("north"), "C1 B2 I0:1,n,a");
@@ -172,28 +166,28 @@ Test(source_trails, passes_a_gap_on_even_across_a_restart)
 {
     receive(0, "C1 B2 I0:1,n,a .");
     receive(6, "B7 I0:2,n,a .");
-    cr_assert(source_trails_checkpoint(junction, NULL));
+    cr_assert(source_trails_checkpoint(source_trails, NULL));
     cr_assert_eq(reopen(), 7);
     receive(7, "B8 M9 .");
     assert_text(heads_for("north"), "0>1c 1>2 6>6 6>7 7>8");
     assert_text(heads_for("south"), "0>1c 6>6 6>8");
 }
 
-Test(source_trails, starts_afresh_when_its_trails_are_lost)
+Test(source_trails, starts_empty_when_its_trails_are_lost)
 {
     receive(0, "C1 B2 I0:1,n,a .");
-    cr_assert(source_trails_checkpoint(junction, NULL));
-    close_junction();
+    cr_assert(source_trails_checkpoint(source_trails, NULL));
+    close_trails();
     cr_assert(directory_remove(options.directory, NULL));
     cr_assert_eq(reopen(), 0);
 }
 
-Test(source_trails, starts_afresh_in_another_epoch)
+Test(source_trails, starts_empty_in_another_epoch)
 {
     GError *error = NULL;
 
     receive(0, "C1");
-    cr_assert(source_trails_checkpoint(junction, NULL));
+    cr_assert(source_trails_checkpoint(source_trails, NULL));
     options.epoch++;
     cr_assert_eq(reopen(), 0);
     cr_assert_not(offer(1, "B2 .", &error));
