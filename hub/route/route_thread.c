@@ -1,6 +1,7 @@
 #include "hub/route/route_thread.h"
 
 #include "base/clock.h"
+#include "base/mailbox.h"
 #include "base/thread.h"
 #include "trail/receiver.h"
 
@@ -35,7 +36,7 @@ struct RouteThread {
     Alarm *news;
     Latch *latch;
     Thread *worker;
-    GAsyncQueue *events;
+    Mailbox *events;
     unsigned failures;
 
     GMutex lock; /* guards the rest */
@@ -71,9 +72,7 @@ static void post(void *context, RouteEvent event)
 {
     RouteThread *thread = context;
 
-    while (g_async_queue_length(thread->events) >= MOST_EVENTS && latch_wait(thread->latch, WAIT_FOREVER, NULL)) {
-    }
-    g_async_queue_push(thread->events, g_memdup2(&event, sizeof event));
+    mailbox_put(thread->events, g_memdup2(&event, sizeof event), thread->latch);
     alarm_wake(thread->news);
 }
 
@@ -260,7 +259,7 @@ RouteThread *route_thread_start(const SourceTrailsOptions *options, Alarm *news,
     *thread = (RouteThread){.options = *options, .previous = previous, .news = news, .latch = latch_new()};
     g_mutex_init(&thread->lock);
     thread->options.observer = (RouteObserver){post, open_snapshot, thread};
-    thread->events = g_async_queue_new_full((GDestroyNotify)route_event_free);
+    thread->events = mailbox_new(MOST_EVENTS, (GDestroyNotify)route_event_free);
     thread->worker = thread_start("route", run, thread, thread->latch, NULL);
     return thread;
 }
@@ -269,7 +268,7 @@ void route_thread_free(RouteThread *thread)
 {
     thread_free(thread->worker);
     g_clear_pointer(&thread->conn, connection_unref);
-    g_async_queue_unref(thread->events);
+    mailbox_free(thread->events);
     g_mutex_clear(&thread->lock);
     latch_free(thread->latch);
     g_free(thread);
@@ -306,11 +305,5 @@ uint64_t route_thread_highest_sequence(RouteThread *thread)
 
 RouteEvent *route_thread_next_event(RouteThread *thread)
 {
-    g_async_queue_lock(thread->events);
-    if (g_async_queue_length_unlocked(thread->events) >= MOST_EVENTS) {
-        latch_wake(thread->latch);
-    }
-    RouteEvent *event = g_async_queue_try_pop_unlocked(thread->events);
-    g_async_queue_unlock(thread->events);
-    return event;
+    return mailbox_take(thread->events);
 }
