@@ -158,7 +158,7 @@ static inline size_t varint_size(uint64_t value)
     return value < 0x80 ? 1 : (g_bit_storage(value) + 6) / 7;
 }
 
-/* Empties a buffer that is used again and again, and gives back the memory that one large row made it take. */
+/* Empties a buffer that is reused. If a large row has made it grow, frees that memory. */
 static inline void bytes_reset(GString **buffer)
 {
     enum {

@@ -32,8 +32,8 @@ static inline struct timeval clock_interval(int64_t duration_ms)
     return (struct timeval){.tv_sec = duration_ms / 1000, .tv_usec = duration_ms % 1000 * 1000};
 }
 
-/* The delay after `failures` tries in a row: doubling from `first_ms` to `longest_ms`, less up to a quarter by chance
- * so that many agents do not return together. */
+/* The delay after `failures` failed tries in a row. It doubles from `first_ms` up to `longest_ms`. A random part of up
+ * to a quarter is taken off, so that many agents do not try at the same moment. */
 static inline int64_t clock_backoff(unsigned failures, int64_t first_ms, int64_t longest_ms)
 {
     const int64_t doubled_ms = first_ms << MIN(failures, 20U);

@@ -27,7 +27,7 @@ bool drop_root_to_owner(const char *directory, GError **error)
     }
     if (access(directory, X_OK) != 0) {
         error_from_errno(error, "trailhub acts as %s, who owns %s but cannot enter it", account->pw_name, directory);
-        return error_hint(error, "move it to where that user can, or give it to root");
+        return error_hint(error, "move the directory to a place that this user can reach, or make root its owner");
     }
     /* libpq looks for passwords and certificates there, and fails on a directory that it may not enter. */
     g_setenv("HOME", account->pw_dir, TRUE);

@@ -3,6 +3,6 @@
 
 #include "base/error.h"
 
-/* If the process is root, and `directory` is there and belongs to another user with an account, the process becomes
- * that user for good. Call it before there are threads. */
+/* If the process is root and `directory` belongs to another user with an account, the process permanently becomes that
+ * user. Call it before there are threads. */
 MUST_CHECK bool drop_root_to_owner(const char *directory, GError **error);

@@ -8,13 +8,6 @@ enum {
     SQLSTATE_LENGTH = 5
 };
 
-/* Declares `text`, the printable form of the enclosing function's format and arguments. */
-#define FORMATTED(text)                                               \
-    va_list arguments;                                                \
-    va_start(arguments, format);                                      \
-    g_autofree char *text = text_format_printable(format, arguments); \
-    va_end(arguments)
-
 GQuark error_domain(void)
 {
     return g_quark_from_static_string("trailhub");
@@ -22,7 +15,7 @@ GQuark error_domain(void)
 
 bool error_set(GError **error, ErrorCode code, const char *format, ...)
 {
-    FORMATTED(text);
+    FORMAT_ARGUMENTS(text, text_format_printable);
     g_set_error_literal(error, TRAILHUB_ERROR, (int)code, text);
     return false;
 }
@@ -30,7 +23,7 @@ bool error_set(GError **error, ErrorCode code, const char *format, ...)
 bool error_from_errno(GError **error, const char *format, ...)
 {
     const int cause = errno;
-    FORMATTED(text);
+    FORMAT_ARGUMENTS(text, text_format_printable);
     g_set_error(error, TRAILHUB_ERROR, cause == ENOSPC || cause == EDQUOT ? ERROR_FULL : ERROR_PROBLEM, "%s: %s", text,
                 g_strerror(cause));
     return false;
@@ -38,14 +31,14 @@ bool error_from_errno(GError **error, const char *format, ...)
 
 bool error_prefix(GError **error, const char *format, ...)
 {
-    FORMATTED(text);
+    FORMAT_ARGUMENTS(text, text_format_printable);
     g_prefix_error(error, "%s", text);
     return false;
 }
 
 bool error_hint(GError **error, const char *format, ...)
 {
-    FORMATTED(text);
+    FORMAT_ARGUMENTS(text, text_format_printable);
     if (error != NULL && *error != NULL) {
         g_autofree char *message = (*error)->message;
         (*error)->message = g_strconcat(message, HINT_LEAD, text, NULL);
@@ -55,7 +48,7 @@ bool error_hint(GError **error, const char *format, ...)
 
 GStrv error_split(const char *message)
 {
-    /* GLib makes no parts at all of an empty text. */
+    /* g_strsplit() returns no part at all for an empty text. */
     return message[0] != '\0' ? g_strsplit(message, HINT_LEAD, -1) : g_strdupv((char *[]){"", NULL});
 }
 
@@ -107,7 +100,7 @@ char *error_without_values(const char *message)
     const char *end = bracket != NULL && (lead == NULL || bracket < lead) ? bracket : lead;
     GString *text = g_string_new_len(line, end != NULL ? end - line : -1);
 
-    /* A key may hold that word too, so only what has the form of a code is taken from behind it. */
+    /* A row's key may contain the word SQLSTATE too. So copy only what looks like a code. */
     for (; lead != NULL; lead = strstr(lead + 1, SQLSTATE_LEAD)) {
         const char *code = lead + strlen(SQLSTATE_LEAD);
         if (strspn(code, "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ") == SQLSTATE_LENGTH && code[SQLSTATE_LENGTH] == ':') {

@@ -1,4 +1,5 @@
-/* Errors are GErrors whose code names the reaction. A message is one line, and may be followed by "hint: " lines. */
+/* An error is a GError whose code says how to react. Its message is one line, and lines that start with "hint: " may
+ * come after it. */
 #pragma once
 
 #include <glib.h>
@@ -8,12 +9,12 @@
 #define TRAILHUB_ERROR (error_domain())
 
 typedef enum {
-    ERROR_RETRY,    /* passes by itself: a lost connection, a deadlock */
-    ERROR_CONFIG,   /* the command line or the file is wrong: exit status 2 */
-    ERROR_PROBLEM,  /* an operator must mend something outside the file */
+    ERROR_RETRY,    /* goes away by itself: a lost connection, a deadlock */
+    ERROR_CONFIG,   /* the command line or the configuration is wrong: exit status 2 */
+    ERROR_PROBLEM,  /* an operator must fix something outside the configuration */
     ERROR_CONFLICT, /* the target refused a change, or lacks its row */
     ERROR_CORRUPT,  /* stored or received bytes are not what was written */
-    ERROR_FULL,     /* passes once there is room on a disk or in a trail: the role pauses */
+    ERROR_FULL,     /* goes away once there is room on a disk or in a trail: the role pauses */
 } ErrorCode;
 
 GQuark error_domain(void);
@@ -25,29 +26,29 @@ bool error_set(GError **error, ErrorCode code, const char *format, ...) G_GNUC_P
 bool error_from_errno(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Puts context before the message of an error that is set. */
 bool error_prefix(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
-/* Adds a line that says how to mend an error that is set. */
+/* Adds a hint, which says how to fix the error that is set. */
 bool error_hint(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
-/* Takes the message of an error that another process reported, through error_printable(). */
+/* Sets an error whose message comes from another process. The message passes through error_printable(). */
 bool error_from_peer(GError **error, ErrorCode code, const char *message);
 /* Moves `*failure` into `*error`. */
 bool error_pass(GError **error, GError **failure);
 bool error_copy(GError **error, const GError *failure);
-/* Takes over `*failure`, a library's own error, under one of our codes. */
+/* Takes over `*failure`, an error from a library, and gives it one of our codes. */
 bool error_adopt(GError **error, ErrorCode code, GError **failure);
 
 /* What stands before each hint in a message. */
 #define HINT_LEAD "\nhint: "
-/* What a message says, which is always there, and then each of its hints. */
+/* Splits a message into its first line, which is always there, and its hints. */
 GStrv error_split(const char *message);
 /* A message from another process, hints included, through text_abridged() and text_printable(). */
 char *error_printable(const char *message);
 
-/* In a message's first line, values of rows may stand only after " (", or after this and a code. */
+/* In a message's first line, the values of a row may appear only after " (", or after this word and a code. */
 #define SQLSTATE_LEAD "SQLSTATE "
-/* A message with its hints, for those who may see no row. */
+/* The message and its hints without those values, for readers who may not see rows. */
 char *error_without_values(const char *message);
 
 /* False for NULL. */
 bool error_is(const GError *error, ErrorCode code);
-/* Whether they say the same. Either may be NULL. */
+/* Whether their messages are equal. Either may be NULL. */
 bool error_equal(const GError *left, const GError *right);

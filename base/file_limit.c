@@ -1,5 +1,6 @@
 #include "base/file_limit.h"
 
+#include <malloc.h>
 #include <sys/resource.h>
 
 void file_limit_raise(void)
@@ -26,4 +27,18 @@ bool file_limit_check(size_t needed, const char *purpose, GError **error)
         "raise the hard limit: LimitNOFILE=%zu in a systemd unit, --ulimit nofile=%zu for a container, or "
         "`ulimit -n %zu` as root",
         needed, needed, needed);
+}
+
+size_t address_space_limit_bytes(void)
+{
+    struct rlimit limit;
+
+    return getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY ? limit.rlim_cur : SIZE_MAX;
+}
+
+void address_space_economise(void)
+{
+    if (address_space_limit_bytes() != SIZE_MAX) {
+        mallopt(M_ARENA_MAX, 2);
+    }
 }

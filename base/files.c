@@ -12,11 +12,11 @@ enum {
     OPEN_DIRECTORIES = 16
 };
 
-static bool sync_directory(const char *path, bool may_be_foreign, GError **error)
+static bool sync_directory(const char *path, bool may_be_read_only, GError **error)
 {
     const int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     const bool synced = (fd >= 0 && fsync(fd) == 0) ||
-                        (may_be_foreign && (errno == EACCES || errno == EROFS || errno == EINVAL)) ||
+                        (may_be_read_only && (errno == EACCES || errno == EROFS || errno == EINVAL)) ||
                         error_from_errno(error, "cannot sync %s", path);
 
     if (fd >= 0) {
@@ -122,8 +122,8 @@ bool file_replace(const char *path, const void *data, size_t length, GError **er
     return directory_sync(directory, error);
 }
 
-/* NFS has only the second way, and FAT only the first. */
-static bool name_exclusively(const char *draft, const char *path)
+/* NFS supports only link(), and FAT only renameat2(). */
+static bool rename_unless_exists(const char *draft, const char *path)
 {
     return renameat2(AT_FDCWD, draft, AT_FDCWD, path, RENAME_NOREPLACE) == 0 ||
            (errno != EEXIST && link(draft, path) == 0);
@@ -138,9 +138,17 @@ bool file_create(const char *path, const char *text, GError **error)
     if (fd < 0) {
         return error_from_errno(error, "cannot write %s", path);
     }
-    const bool made = (dprintf(fd, "%s", text) >= 0 && fsync(fd) == 0 && name_exclusively(draft, path)) ||
+    const bool made = (dprintf(fd, "%s", text) >= 0 && fsync(fd) == 0 && rename_unless_exists(draft, path)) ||
                       error_from_errno(error, "cannot write %s", path);
     close(fd);
     unlink(draft);
     return made && directory_sync(directory, error);
+}
+
+bool marker_set(const char *directory, const char *file, bool is_there, GError **error)
+{
+    g_autofree char *path = g_build_filename(directory, file, NULL);
+
+    return is_there ? file_replace(path, "", 0, error)
+                    : directory_remove(path, error) && directory_sync(directory, error);
 }

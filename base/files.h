@@ -1,5 +1,5 @@
-/* Files and directories that survive a power cut and, but for file_create(), that only their owner can read.
- * All calls block. */
+/* Files and directories that survive a power cut. Only their owner can read them, except after file_create(). All calls
+ * block. */
 #pragma once
 
 #include "base/error.h"
@@ -8,19 +8,21 @@
 MUST_CHECK bool directory_make(const char *path, GError **error);
 /* Makes the creation, renaming and removal of the entries of `path` durable. */
 MUST_CHECK bool directory_sync(const char *path, GError **error);
-/* The same for entries that are there already, whose maker may have been killed before its sync. Passes over a
- * directory that is unreadable or on a read-only file system, since we cannot have made those. */
+/* The same for entries that a killed process may have left without a sync. Skips a directory that is unreadable or on a
+ * read-only file system, because trailhub cannot have written there. */
 MUST_CHECK bool directory_sync_found(const char *path, GError **error);
 /* Removes `path` and all below it, if it exists. */
 MUST_CHECK bool directory_remove(const char *path, GError **error);
 /* The names in `path`, sorted. */
 GPtrArray *directory_list(const char *path, GError **error);
-/* Makes `path` and takes it for this process, until the returned descriptor is closed. -1 if another has it. */
+/* Makes `path`, and locks it until the returned descriptor is closed. Returns -1 if another process has the lock. */
 int directory_lock(const char *path, GError **error);
 
-/* What cannot be looked at counts as there, so that it is never replaced; whoever reads it reports why. */
+/* A file that cannot be examined counts as existing, so that it is never replaced. Reading it then gives the error. */
 bool file_exists(const char *directory, const char *file);
 /* Replaces `path` atomically and durably. */
 MUST_CHECK bool file_replace(const char *path, const void *data, size_t length, GError **error);
-/* Makes a file that others may read if the umask lets them, whole or not at all. Fails if `path` exists. */
+/* Makes a file atomically. Others may read it if the umask allows that. Fails if `path` exists. */
 MUST_CHECK bool file_create(const char *path, const char *text, GError **error);
+/* Makes or removes an empty file that serves as a flag, durably. */
+MUST_CHECK bool marker_set(const char *directory, const char *file, bool is_there, GError **error);

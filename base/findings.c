@@ -1,5 +1,7 @@
 #include "base/findings.h"
 
+#include "base/text.h"
+
 static void finding_free(void *data)
 {
     Finding *finding = data;
@@ -19,17 +21,15 @@ GPtrArray *findings_new(void)
 Finding *findings_add(GPtrArray *findings, Severity severity, const char *kind, const char *place, const char *format,
                       ...)
 {
+    FORMAT_ARGUMENTS(message, g_strdup_vprintf);
     Finding *finding = g_new(Finding, 1);
-    va_list arguments;
 
-    va_start(arguments, format);
     *finding = (Finding){.severity = severity,
                          .kind = kind,
                          .place = g_strdup(place),
-                         .message = g_strdup_vprintf(format, arguments),
+                         .message = g_steal_pointer(&message),
                          .remedies = g_ptr_array_new_with_free_func(g_free),
                          .sql = g_ptr_array_new_with_free_func(g_free)};
-    va_end(arguments);
     g_ptr_array_add(findings, finding);
     return finding;
 }
@@ -50,20 +50,13 @@ Finding *findings_add_error(GPtrArray *findings, Severity severity, const char *
 
 void finding_remedy(Finding *finding, const char *format, ...)
 {
-    va_list arguments;
-
-    va_start(arguments, format);
-    g_ptr_array_add(finding->remedies, g_strdup_vprintf(format, arguments));
-    va_end(arguments);
+    FORMAT_ARGUMENTS(remedy, g_strdup_vprintf);
+    g_ptr_array_add(finding->remedies, g_steal_pointer(&remedy));
 }
 
 void finding_sql(Finding *finding, const char *format, ...)
 {
-    va_list arguments;
-
-    va_start(arguments, format);
-    g_autofree char *statement = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    FORMAT_ARGUMENTS(statement, g_strdup_vprintf);
     g_ptr_array_add(finding->sql, g_strconcat(statement, ";", NULL));
 }
 

@@ -1,13 +1,13 @@
-/* What a check found wrong, collected so that one run can report it all. Text is kept as it came, so it must pass
- * through text_printable() on its way to a terminal. Not thread-safe. */
+/* The errors and warnings of a check, collected so that one run can report them all. Their text is not escaped, so pass
+ * it through text_printable() before it goes to a terminal. Not thread-safe. */
 #pragma once
 
 #include "base/error.h"
 
 typedef enum {
     SEVERITY_WARNING,
-    SEVERITY_PROBLEM, /* an error that is mended outside the file: exit status 1 */
-    SEVERITY_MISTAKE, /* an error in the file: exit status 2 */
+    SEVERITY_PROBLEM, /* an error outside the configuration: exit status 1 */
+    SEVERITY_MISTAKE, /* an error in the configuration: exit status 2 */
 } Severity;
 
 typedef struct {
@@ -15,8 +15,8 @@ typedef struct {
     const char *kind; /* a constant word, by which scripts tell findings apart */
     char *place;      /* "file:line" */
     char *message;
-    GPtrArray *remedies; /* of text */
-    GPtrArray *sql;      /* of whole statements, to which the last remedy leads up */
+    GPtrArray *remedies; /* of text: the hints */
+    GPtrArray *sql;      /* of whole statements, which the last remedy introduces */
 } Finding;
 
 /* An array that owns its Findings. */
@@ -36,7 +36,7 @@ void finding_sql(Finding *finding, const char *format, ...) G_GNUC_PRINTF(2, 3);
 bool findings_have_errors(const GPtrArray *findings);
 /* Moves all of `from` to the end of `findings`. */
 void findings_take(GPtrArray *findings, GPtrArray *from);
-/* Keeps the first of those that have one place and message. */
+/* Of the findings that have the same place and message, keeps only the first. */
 void findings_drop_repeats(GPtrArray *findings);
 
 /* Sets an error with the finding's place, message and remedies. Returns false. */

@@ -1,5 +1,5 @@
-/* What a worker thread sleeps on. Other threads wake it to look at its conditions again, or cancel its work.
- * A wake-up says nothing by itself and may be spurious: check the condition, wait, and check again. */
+/* What a thread sleeps on. Other threads wake it so that it checks its conditions again, or cancel its work. A wake-up
+ * carries no information and may be spurious: check the condition, wait, and check again. */
 #pragma once
 
 #include "base/error.h"
@@ -19,7 +19,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Latch, latch_free)
 /* Safe from any thread, and from a signal handler. */
 void latch_wake(Latch *latch);
 void latch_cancel(Latch *latch);
-/* Takes a cancellation back, for the next piece of work. */
+/* Undoes a cancellation, for the next piece of work. */
 void latch_resume(Latch *latch);
 
 /* Fails with ERROR_RETRY once cancelled. */

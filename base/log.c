@@ -9,9 +9,9 @@
 
 #define PROGRAM "trailhub"
 
-/* There is one for the process, as there is one stderr. */
+/* A process has one log, as it has one stderr. */
 typedef struct {
-    FILE *json; /* the true stderr, once `stderr` leads here; NULL for text */
+    FILE *json; /* the real stderr, once `stderr` is redirected to the log; NULL if the log is text */
     GMutex lock;
     LogHistory *history;
 } Log;
@@ -23,7 +23,7 @@ static Log *the_log(void)
     return &log;
 }
 
-static LogHistory *lock_journal(void)
+static LogHistory *lock_history(void)
 {
     Log *log = the_log();
 
@@ -32,7 +32,7 @@ static LogHistory *lock_journal(void)
     return log->history;
 }
 
-static void unlock_journal(void)
+static void unlock_history(void)
 {
     g_mutex_unlock(&the_log()->lock);
 }
@@ -41,8 +41,8 @@ static void write_entry(const char *who, LogLevel level, const char *text)
 {
     const int64_t now_us = g_get_real_time();
 
-    log_history_add(lock_journal(), who, now_us, level, text);
-    unlock_journal();
+    log_history_add(lock_history(), who, now_us, level, text);
+    unlock_history();
     if (log_is_json()) {
         json_t *object = log_line_json(who, now_us, level, text);
         g_autofree char *line = json_dumps(object, JSON_COMPACT);
@@ -57,10 +57,7 @@ static void write_entry(const char *who, LogLevel level, const char *text)
 
 void log_info(const char *who, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = text_format_printable(format, arguments);
-    va_end(arguments);
+    FORMAT_ARGUMENTS(text, text_format_printable);
     write_entry(who, LEVEL_INFO, text);
 }
 
@@ -79,7 +76,7 @@ void log_fatal(const GError *error)
     }
 }
 
-static ssize_t take_foreign_lines(void *context G_GNUC_UNUSED, const char *bytes, size_t length)
+static ssize_t log_library_output(void *context G_GNUC_UNUSED, const char *bytes, size_t length)
 {
     g_autofree char *lines = g_strstrip(g_strndup(bytes, length));
     g_autofree char *text = text_printable(lines, strlen(lines));
@@ -92,12 +89,12 @@ static ssize_t take_foreign_lines(void *context G_GNUC_UNUSED, const char *bytes
 
 void log_use_json(void)
 {
-    /* libpq has warnings, such as that of a password file's mode, which no callback gets. */
-    FILE *foreign = fopencookie(NULL, "w", (cookie_io_functions_t){.write = take_foreign_lines});
+    /* libpq writes some warnings straight to stderr, such as the one about a password file's mode. */
+    FILE *library_output = fopencookie(NULL, "w", (cookie_io_functions_t){.write = log_library_output});
 
     the_log()->json = stderr;
-    if (foreign != NULL && setvbuf(foreign, NULL, _IOLBF, 0) == 0) {
-        stderr = foreign;
+    if (library_output != NULL && setvbuf(library_output, NULL, _IOLBF, 0) == 0) {
+        stderr = library_output;
     }
 }
 
@@ -108,14 +105,14 @@ bool log_is_json(void)
 
 GPtrArray *log_recall(const char *who, const char *about)
 {
-    GPtrArray *events = log_history_read(lock_journal(), who, about);
+    GPtrArray *events = log_history_read(lock_history(), who, about);
 
-    unlock_journal();
+    unlock_history();
     return events;
 }
 
 void log_forget(const char *who)
 {
-    log_history_forget(lock_journal(), who);
-    unlock_journal();
+    log_history_forget(lock_history(), who);
+    unlock_history();
 }

@@ -10,10 +10,11 @@
 void log_info(const char *who, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Logs "<who> <what>: <message>" and the error's hints. */
 void log_error(const char *who, const char *what, const GError *error);
-/* The error that ends the process. As text it has no time or role. */
+/* Logs the error that ends the process. In a text log, it has no time or role. */
 void log_fatal(const GError *error);
 
-/* From now on each line is a JSON object, also one that a library writes to `stderr`. Before there are threads. */
+/* From now on each line is a JSON object, even one that a library writes to `stderr`. Call it before there are
+ * threads. */
 void log_use_json(void);
 bool log_is_json(void);
 

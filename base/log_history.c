@@ -63,9 +63,9 @@ void log_history_add(LogHistory *history, const char *who, int64_t time_us, LogL
 {
     const bool is_hub = strcmp(who, HUB) == 0;
     const bool is_role = is_hub || strchr(who, ' ') != NULL;
-    g_autofree char *told = is_role ? g_strdup(text) : g_strdup_printf("notes that %s %s", who, text);
+    g_autofree char *full_text = is_role ? g_strdup(text) : g_strdup_printf("notes that %s %s", who, text);
     Ring *ring = g_hash_table_lookup(history->rings, is_role ? who : PROCESS);
-    LogEvent *event = event_new(time_us, level, told);
+    LogEvent *event = event_new(time_us, level, full_text);
 
     if (ring == NULL) {
         ring = g_new0(Ring, 1);
@@ -79,8 +79,8 @@ void log_history_add(LogHistory *history, const char *who, int64_t time_us, LogL
     }
 }
 
-/* "spoke n" is not named by "spoke north". */
-static bool names(const char *text, const char *role)
+/* The text "spoke north" does not mention "spoke n". */
+static bool mentions(const char *text, const char *role)
 {
     for (const char *at = strstr(text, role); at != NULL; at = strstr(at + 1, role)) {
         const char next = at[strlen(role)];
@@ -112,7 +112,7 @@ GPtrArray *log_history_read(const LogHistory *history, const char *who, const ch
     while (events->len < LOG_HISTORY_EVENTS && (own != NULL || shared != NULL)) {
         const GList **later = shared == NULL || (own != NULL && time_of(own) > time_of(shared)) ? &own : &shared;
         const LogEvent *event = (*later)->data;
-        if (about == NULL || names(event->text, about)) {
+        if (about == NULL || mentions(event->text, about)) {
             g_ptr_array_insert(events, 0, g_memdup2(event, event_bytes(event)));
         }
         *later = (*later)->prev;

@@ -6,14 +6,14 @@
 
 typedef enum {
     LEVEL_INFO,
-    LEVEL_WARNING, /* passes by itself */
+    LEVEL_WARNING, /* goes away by itself */
     LEVEL_ERROR,
 } LogLevel;
 
 typedef struct {
     int64_t time_us;
     LogLevel level;
-    char text[]; /* what follows the role's name, with any hints, as in an error */
+    char text[]; /* without the role's name; may have hints, as an error does */
 } LogEvent;
 
 typedef struct LogHistory LogHistory;
@@ -25,9 +25,10 @@ enum {
 LogHistory *log_history_new(void);
 void log_history_free(LogHistory *history);
 
-/* Of a long text it keeps the start and the end. What is not of one role, such as "trailhub", is kept for all. */
+/* Keeps only the start and the end of a long text. If `who` is not a role, such as "trailhub", the event is shown for
+ * every role. */
 void log_history_add(LogHistory *history, const char *who, int64_t time_us, LogLevel level, const char *text);
-/* An array that owns copies of the latest Events, oldest first; unless `about` is NULL, of those that name that role.
- */
+/* An array that owns copies of the latest LogEvents, oldest first. If `about` is not NULL, it has only the events that
+ * mention that role. */
 GPtrArray *log_history_read(const LogHistory *history, const char *who, const char *about);
 void log_history_forget(LogHistory *history, const char *who);

@@ -37,7 +37,7 @@ void loop_quit(Loop *loop)
     event_base_loopexit(loop, NULL);
 }
 
-static void ring(evutil_socket_t fd G_GNUC_UNUSED, short events G_GNUC_UNUSED, void *context)
+static void run_callback(evutil_socket_t fd G_GNUC_UNUSED, short events G_GNUC_UNUSED, void *context)
 {
     const Alarm *alarm = context;
     alarm->callback(alarm->context);
@@ -47,7 +47,7 @@ Alarm *alarm_new(Loop *loop, void (*callback)(void *context), void *context)
 {
     Alarm *alarm = g_new(Alarm, 1);
 
-    *alarm = (Alarm){evtimer_new(loop, ring, alarm), callback, context};
+    *alarm = (Alarm){evtimer_new(loop, run_callback, alarm), callback, context};
     return alarm;
 }
 

@@ -1,4 +1,4 @@
-/* The process's one event loop. It owns every socket and timer; worker threads reach it with alarm_wake(). */
+/* The process's one event loop. It owns every socket and timer; other threads reach it with alarm_wake(). */
 #pragma once
 
 #include <event2/event.h>
@@ -11,14 +11,14 @@ typedef struct Alarm Alarm;
 
 Loop *loop_new(void);
 void loop_free(Loop *loop);
-/* Runs until loop_quit(), which may come first. */
+/* Runs until loop_quit() is called, which may be before this call. */
 void loop_run(Loop *loop);
 void loop_quit(Loop *loop);
 
 Alarm *alarm_new(Loop *loop, void (*callback)(void *context), void *context);
-/* On the loop's thread, once no other can wake it. The callback may free its own alarm. */
+/* Call it on the loop's thread, once no other thread can wake the alarm. The callback may free its own alarm. */
 void alarm_free(Alarm *alarm);
-/* Runs the callback soon; several calls may come to one. Safe from any thread. */
+/* Runs the callback soon. Several calls may result in one run. Safe from any thread. */
 void alarm_wake(Alarm *alarm);
 /* Runs it once after `delay_ms`, in place of any earlier delay. */
 void alarm_set(Alarm *alarm, int64_t delay_ms);

@@ -1,9 +1,9 @@
-/* PostgreSQL's error codes, as far as the file names them. */
+/* PostgreSQL's error codes, and how to react to them. */
 #pragma once
 
 #include "base/error.h"
 
-/* A statement that finds no row, or too many, is taken to have failed with these. */
+/* The first two also stand for a statement that finds no row, or too many rows. */
 #define MISSING_ROW "02000"
 #define TOO_MANY_ROWS "21000"
 
@@ -13,6 +13,6 @@
 
 /* The reaction to a code, or to a class of them. */
 ErrorCode sqlstate_classify(const char *sqlstate);
-/* Whether the code is for a row that is refused for its own values, whatever other rows there are. INVALID_TEXT is not
- * among them: it is what an enum's new label gives, which a load adds. */
+/* Whether the code means that a row is refused because of its own values, whatever other rows there are. INVALID_TEXT
+ * does not count: a new label of an enum causes it, and a load adds that label. */
 bool sqlstate_refuses_values(const char *sqlstate);

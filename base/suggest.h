@@ -3,6 +3,6 @@
 
 #include <stddef.h>
 
-/* The candidate nearest to `word` by edit distance, ignoring case and counting swapped neighbours as one edit; the
- * first of equals. NULL if none is near enough to have been meant. */
+/* The candidate with the smallest edit distance from `word`, or the first of several. Case is ignored, and two swapped
+ * neighbours count as one edit. NULL if no candidate is near enough. */
 const char *suggest_nearest(const char *word, const char *const *candidates, size_t count);

@@ -1,15 +1,11 @@
 #include "base/task.h"
 
-struct TaskPool {
-    GThreadPool *threads;
-};
-
-/* The loop and the thread that works have a reference each. */
+/* The loop holds one reference, and the thread that does the work holds another. */
 struct Task {
     TaskSteps steps;
     GDestroyNotify destroy;
     GMutex lock;
-    Alarm *ended; /* NULL once the loop has let go */
+    Alarm *ended; /* NULL once the loop has abandoned the task */
 };
 
 static void task_clear(void *data)
@@ -52,18 +48,17 @@ static Task *task_new(const TaskSteps *steps)
 
 TaskPool *task_pool_new(int most_threads)
 {
-    return g_memdup2(&(TaskPool){g_thread_pool_new(run_pooled, NULL, most_threads, FALSE, NULL)}, sizeof(TaskPool));
+    return g_thread_pool_new(run_pooled, NULL, most_threads, FALSE, NULL);
 }
 
 void task_pool_free(TaskPool *pool)
 {
-    g_thread_pool_free(pool->threads, FALSE, TRUE);
-    g_free(pool);
+    g_thread_pool_free(pool, FALSE, TRUE);
 }
 
 void task_pool_destroy(TaskPool *pool, GDestroyNotify destroy, void *data)
 {
-    g_thread_pool_push(pool->threads, task_new(&(TaskSteps){.work = destroy, .data = data}), NULL);
+    g_thread_pool_push(pool, task_new(&(TaskSteps){.work = destroy, .data = data}), NULL);
 }
 
 static void on_ended(void *context)
@@ -80,7 +75,7 @@ Task *task_start(Loop *loop, TaskPool *pool, const TaskSteps *steps)
 
     task->ended = alarm_new(loop, on_ended, task);
     if (pool != NULL) {
-        g_thread_pool_push(pool->threads, g_atomic_rc_box_acquire(task), NULL);
+        g_thread_pool_push(pool, g_atomic_rc_box_acquire(task), NULL);
     } else {
         g_thread_unref(g_thread_new("task", run, g_atomic_rc_box_acquire(task)));
     }

@@ -1,4 +1,4 @@
-/* Short pieces of blocking work that the loop hands to other threads. These functions are for the loop's thread. */
+/* Tasks: short pieces of blocking work that the event loop hands to other threads. Call these on the loop's thread. */
 #pragma once
 
 #include "base/loop.h"
@@ -6,12 +6,12 @@
 #include <glib.h>
 
 /* A few threads, which are started as they are needed. */
-typedef struct TaskPool TaskPool;
+typedef GThreadPool TaskPool;
 
 TaskPool *task_pool_new(int most_threads);
 /* Waits for all its tasks. Each must have ended, or have been abandoned. */
 void task_pool_free(TaskPool *pool);
-/* Calls `destroy` on one of its threads: for what has to join a thread or remove files as it goes. */
+/* Calls `destroy` on one of the pool's threads. Use it to free something that joins a thread or removes files. */
 void task_pool_destroy(TaskPool *pool, GDestroyNotify destroy, void *data);
 
 typedef struct Task Task;
@@ -23,7 +23,7 @@ typedef struct {
     void *context;
 } TaskSteps;
 
-/* Without a pool it gets a thread of its own, for which the process does not wait when it ends. */
+/* If `pool` is NULL, the task gets a thread of its own. The process does not wait for that thread when it exits. */
 Task *task_start(Loop *loop, TaskPool *pool, const TaskSteps *steps);
-/* In place of `done`, calls `destroy` with the data once the work has ended, on either thread. Does not wait. */
+/* Does not wait. `done` is never called. Once the work has ended, either thread calls `destroy` with the data. */
 void task_abandon(Task *task, GDestroyNotify destroy);

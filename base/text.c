@@ -25,6 +25,34 @@ char *text_format_printable(const char *format, va_list arguments)
     return text_printable(raw, strlen(raw));
 }
 
+void listing_append_line(GString *text, const char *format, ...)
+{
+    FORMAT_ARGUMENTS(line, text_format_printable);
+    g_string_append_printf(text, "%s\n", line);
+}
+
+char *listing_of(const GPtrArray *names, guint most)
+{
+    GString *list = g_string_new(NULL);
+
+    for (guint i = 0; i < MIN(names->len, most); i++) {
+        g_string_append_printf(list, "%s%s", i > 0 ? ", " : "", (const char *)names->pdata[i]);
+    }
+    if (names->len > most) {
+        g_string_append_printf(list, " and %u more", names->len - most);
+    }
+    return g_string_free(list, FALSE);
+}
+
+char *duration_format(double seconds)
+{
+    if (seconds >= 2 * 3600) {
+        return g_strdup_printf("%.1f h", seconds / 3600);
+    }
+    return seconds >= 120 ? g_strdup_printf("%.0f min", seconds / 60)
+                          : g_strdup_printf("%.*f s", seconds < 10 ? 1 : 0, seconds);
+}
+
 char *text_size(uint64_t bytes)
 {
     g_autofree char *text = g_format_size_full(bytes, G_FORMAT_SIZE_IEC_UNITS);
@@ -46,10 +74,7 @@ char *text_ends(const char *text, size_t end_bytes)
 
 char *text_abridged(const char *text)
 {
-    enum {
-        END_BYTES = 16 << 10
-    };
-    return text_ends(text, END_BYTES);
+    return text_ends(text, 16 << 10);
 }
 
 char *text_time(int64_t time_us, char separator)

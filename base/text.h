@@ -8,15 +8,31 @@
 #define LSN_FORMAT "%X/%X"
 #define LSN_ARGUMENTS(lsn) (unsigned)((lsn) >> 32), (unsigned)(lsn)
 
-/* A copy that is valid UTF-8 on one line: control characters are spelled out, so that a terminal does not obey them. */
+/* In a function with the parameters `format, ...`: declares `text`, the formatted string, and frees it at the end. */
+#define FORMAT_ARGUMENTS(text, formatter)                 \
+    va_list arguments;                                    \
+    va_start(arguments, format);                          \
+    g_autofree char *text = formatter(format, arguments); \
+    va_end(arguments)
+
+enum {
+    LISTING_BRIEF = 5 /* how many names a message usually lists */
+};
+
+/* A copy that is valid UTF-8 on one line. Control characters are escaped, so that a terminal does not obey them. */
 char *text_printable(const char *text, size_t length);
-/* Formats through text_printable(). */
+/* These format through text_printable(). The second adds a newline. */
 char *text_format_printable(const char *format, va_list arguments) G_GNUC_PRINTF(1, 0);
-/* A copy; of a text over 32 kB, only its start and its end, where an error has its hints. */
-char *text_abridged(const char *text);
-/* The same with ends of any length. */
+void listing_append_line(GString *text, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* A copy. Of a long text it keeps only the start and the end, where an error has its hints. */
 char *text_ends(const char *text, size_t end_bytes);
-/* Such as "2027-01-31 08:15:00.123Z", with `separator` for the space; "?" for a time that no calendar has. */
+/* The same, for a text over 32 kB. */
+char *text_abridged(const char *text);
+/* "a, b, c". With more than `most` names: "a, b and 7 more". */
+char *listing_of(const GPtrArray *names, guint most);
+/* Such as "2027-01-31 08:15:00.123Z", with `separator` in place of the space. "?" if the time is out of range. */
 char *text_time(int64_t time_us, char separator);
+/* Such as "0.3 s", "12 s", "4 min" or "2.5 h". */
+char *duration_format(double seconds);
 /* Such as "1.5 GiB". */
 char *text_size(uint64_t bytes);

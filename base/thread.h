@@ -8,9 +8,9 @@ typedef struct Thread Thread;
 /* It must fail once `latch` is cancelled. */
 typedef bool (*ThreadMain)(void *context, Latch *latch, GError **error);
 
-/* The work sleeps on `latch`. When it ends, `parent` is woken unless that is NULL. Both must outlive the worker. */
+/* The work sleeps on `latch`. When it ends, `parent` is woken unless that is NULL. Both must outlive the thread. */
 Thread *thread_start(const char *name, ThreadMain work, void *context, Latch *latch, Latch *parent);
-/* Cancels the work, waits for it, and leaves the latch fit for another worker. */
+/* Cancels the work and waits for it. Afterwards the latch can be used for another thread. */
 void thread_free(Thread *thread);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Thread, thread_free)
 

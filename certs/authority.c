@@ -36,11 +36,12 @@ bool authority_read(const char *data_dir, Credential *authority, GError **error)
     }
     if (certificate_validity(authority->certificate).until <= validity_now()) {
         error_set(error, ERROR_PROBLEM, "the CA in %s has expired", directory);
-        return error_hint(error, "check this host's clock; to start afresh, remove certs/ on every host");
+        return error_hint(error, "check this host's clock; to start again with a new CA, remove certs/ on every host");
     }
     if (X509_check_ca(authority->certificate) == 0) {
         error_set(error, ERROR_PROBLEM, "the certificate in %s is not a CA's", directory);
-        return error_hint(error, "it needs the basic constraint CA:TRUE, and may not lack the key usage keyCertSign");
+        return error_hint(error,
+                          "it needs the basic constraint CA:TRUE; if it lists key usages, it also needs keyCertSign");
     }
     authority->key = pem_read_key(directory, AUTHORITY_KEY_FILE, authority->certificate, error);
     return authority->key != NULL;
@@ -53,8 +54,8 @@ bool authority_outwait_revocation(const char *data_dir, const Identity *identity
 
     if (early_us > G_USEC_PER_SEC) {
         g_autofree char *path = cert_records_path(data_dir, REVOKED_DIRECTORY, identity);
-        error_set(error, ERROR_PROBLEM, "%s cannot be read, or names a time that is yet to come", path);
-        return error_hint(error, "check its owner, and this host's clock");
+        error_set(error, ERROR_PROBLEM, "%s cannot be read, or holds a time in the future", path);
+        return error_hint(error, "check the file's owner, and this host's clock");
     }
     if (early_us > 0) {
         g_usleep((gulong)early_us);
@@ -66,7 +67,7 @@ bool authority_outwait_revocation(const char *data_dir, const Identity *identity
 X509 *authority_enrol(const char *data_dir, const Identity *identity, GBytes *secret, GBytes *key, int64_t seconds,
                       GError **error)
 {
-    /* Read once: a revocation that comes after this covers the certificate, which begins before it. */
+    /* Read this only once. A later revocation then covers the new certificate, which begins before it. */
     const int64_t revoked = cert_records_revoked(data_dir, identity);
     g_auto(Credential) authority = {0};
 
@@ -74,7 +75,7 @@ X509 *authority_enrol(const char *data_dir, const Identity *identity, GBytes *se
         !authority_read(data_dir, &authority, error)) {
         return NULL;
     }
-    /* It replaces only the certificates that begin no later. */
+    /* A certificate replaces only those that do not begin after it. */
     const int64_t replaced = MIN(cert_records_validity(data_dir, identity, NULL).from, validity_now());
     const Validity validity = validity_lasting(seconds, MAX(revoked + 1, replaced));
     g_autoptr(EVP_PKEY) decoded = key_decode(g_bytes_get_data(key, NULL), g_bytes_get_size(key), error);
@@ -97,8 +98,8 @@ X509 *authority_renew(const char *data_dir, X509 *old, int64_t seconds, GError *
     }
     if (X509_verify(old, authority.key) != 1) {
         ERR_clear_error();
-        error_set(error, ERROR_PROBLEM, "the certificate is from another CA than the one whose key is here");
-        error_hint(error, "have that CA renew it");
+        error_set(error, ERROR_PROBLEM, "the certificate was not signed by the CA on this host");
+        error_hint(error, "renew it with the CA that signed it");
         return NULL;
     }
     return certificate_make_node(&authority, &identity, X509_get0_pubkey(old),

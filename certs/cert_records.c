@@ -139,8 +139,7 @@ bool cert_records_check(const char *data_dir, const Identity *identity, Validity
     g_autofree char *words = identity_words(identity);
     if (revoked == REVOKED_FOR_EVER) {
         error_set(error, ERROR_PROBLEM, "the record of a revocation of %s cannot be read", words);
-        return error_hint(error, "see that the hub's user may read certs/" REVOKED_DIRECTORY ", or revoke %s again",
-                          words);
+        return error_hint(error, "let the hub's user read certs/" REVOKED_DIRECTORY ", or revoke %s again", words);
     }
     g_autofree char *when = validity_format(revoked);
     error_set(error, ERROR_PROBLEM, "the certificate of %s was revoked at %s", words, when);
@@ -159,6 +158,8 @@ bool cert_records_check_key(const char *data_dir, const Identity *identity, cons
     }
     g_autofree char *words = identity_words(identity);
     error_set(error, ERROR_PROBLEM, "this key of %s has been replaced by an enrolment", words);
-    return error_hint(
-        error, "if that broke off here, repeat it; else run this where the CA is: trailhub certs token %s", words);
+    return error_hint(error,
+                      "if an enrolment on this host was interrupted, repeat it; otherwise run this where the CA is: "
+                      "trailhub certs token %s",
+                      words);
 }

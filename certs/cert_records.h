@@ -1,8 +1,8 @@
-/* What a host knows of nodes' certificates: those whose keys it holds, those that it has signed for keys held
- * elsewhere, and revocations. All calls block.
+/* What a host has on record about certificates: those whose keys it holds, those that it has signed for other hosts,
+ * and revocations. All calls block.
  *
- * A revocation is a node and a time, and covers every certificate of that node which began by then. So it needs no list
- * of serial numbers, takes renewals along, and works under any CA. */
+ * A revocation consists of a node and a time. It covers every certificate of that node that began at or before that
+ * time. So it needs no list of serial numbers, also covers renewals, and works with any CA. */
 #pragma once
 
 #include "certs/certificate.h"
@@ -16,12 +16,13 @@ MUST_CHECK bool cert_records_write(const char *data_dir, const char *directory, 
 MUST_CHECK bool cert_records_note_issued(const char *data_dir, const Identity *identity, const X509 *certificate,
                                          GError **error);
 bool cert_records_has_issued(const char *data_dir, const Identity *identity);
-/* Of the node's newest certificate, if any can be read. `is_held`, unless NULL, tells whether its key is here. */
+/* The validity of the node's newest certificate, or zeros if none can be read. Unless `is_held` is NULL, it is set to
+ * whether that certificate's key is on this host. */
 Validity cert_records_validity(const char *data_dir, const Identity *identity, bool *is_held);
 /* An array of Identity: the nodes that are on record in any way, by role and name. */
 GArray *cert_records_nodes(const char *data_dir);
 bool cert_records_has(const char *data_dir, const Identity *identity);
-/* Removes all but a revocation. */
+/* Removes all of the node's records except its revocation. */
 MUST_CHECK bool cert_records_forget(const char *data_dir, const Identity *identity, GError **error);
 
 MUST_CHECK bool cert_records_revoke(const char *data_dir, const Identity *identity, int64_t time, GError **error);
@@ -29,7 +30,7 @@ MUST_CHECK bool cert_records_revoke(const char *data_dir, const Identity *identi
 int64_t cert_records_revoked(const char *data_dir, const Identity *identity);
 /* Fails if a revocation covers a certificate of that validity. */
 MUST_CHECK bool cert_records_check(const char *data_dir, const Identity *identity, Validity validity, GError **error);
-/* Fails if an agent has since been given a certificate for another key. Operators may have many. */
+/* Fails if an agent has since enrolled with another key. Operators may have many keys. */
 MUST_CHECK bool cert_records_check_key(const char *data_dir, const Identity *identity, const X509 *certificate,
                                        GError **error);
 

@@ -88,7 +88,7 @@ EVP_PKEY *key_decode(const void *der, size_t length, GError **error)
     EVP_PKEY *key = length > 0 ? d2i_PUBKEY(NULL, &at, (long)length) : NULL;
 
     if (key == NULL) {
-        openssl_error(error, "that is not a public key");
+        openssl_error(error, "the public key is not valid DER");
     }
     return key;
 }
@@ -128,12 +128,12 @@ static bool add_extensions(X509 *certificate, const Profile *profile, X509 *issu
 }
 
 /* An issuer without a certificate signs its own. */
-static X509 *make(const Profile *profile, const Credential *issuer, EVP_PKEY *key, GError **error)
+static X509 *make_certificate(const Profile *profile, const Credential *issuer, EVP_PKEY *key, GError **error)
 {
     g_autoptr(X509) certificate = X509_new();
     X509 *signer = issuer->certificate != NULL ? issuer->certificate : certificate;
 
-    /* With no digest named, the key's own is used: an Ed25519 CA takes none. */
+    /* With a NULL digest, OpenSSL uses the key's default. An Ed25519 key accepts no other. */
     if (certificate == NULL || !X509_set_version(certificate, X509_VERSION_3) || !set_serial(certificate) ||
         !set_validity(certificate, profile->validity) ||
         !add_to_subject(certificate, NID_organizationalUnitName, profile->unit) ||
@@ -148,7 +148,7 @@ static X509 *make(const Profile *profile, const Credential *issuer, EVP_PKEY *ke
 
 bool certificate_make_authority(Credential *authority, GError **error)
 {
-    /* A name of its own, so that another installation's certificate is reported as foreign rather than as forged. */
+    /* Each CA has a unique name. A certificate from another installation is then reported as unknown, not as forged. */
     g_autofree char *name = g_strdup_printf("trailhub CA %08x", g_random_int());
     const Profile profile = {
         .unit = "authority",
@@ -159,7 +159,8 @@ bool certificate_make_authority(Credential *authority, GError **error)
     };
 
     *authority = (Credential){.key = key_make(error)};
-    authority->certificate = authority->key != NULL ? make(&profile, authority, authority->key, error) : NULL;
+    authority->certificate =
+        authority->key != NULL ? make_certificate(&profile, authority, authority->key, error) : NULL;
     return authority->certificate != NULL;
 }
 
@@ -180,7 +181,7 @@ X509 *certificate_make_node(const Credential *authority, const Identity *identit
         error_set(error, ERROR_CONFIG, "\"%s\" is not a valid name for a %s", identity->name, profile.unit);
         return NULL;
     }
-    return make(&profile, authority, key, error);
+    return make_certificate(&profile, authority, key, error);
 }
 
 /* NULL unless the subject has the field exactly once, and without a NUL in it. */

@@ -12,7 +12,7 @@ static GKeyFile *read_record(const char *data_dir, const Identity *identity)
     g_autofree char *path = cert_records_path(data_dir, TOKENS_DIRECTORY, identity);
     GKeyFile *record = g_key_file_new();
 
-    /* One that is missing reads as empty, which no secret matches. */
+    /* A missing record reads as empty, and no secret matches that. */
     g_key_file_load_from_file(record, path, G_KEY_FILE_NONE, NULL);
     return record;
 }
@@ -38,7 +38,7 @@ bool tokens_grant(const char *data_dir, const Identity *identity, int64_t until,
     return write_record(data_dir, identity, record, error);
 }
 
-/* Why it cannot be spent on the key with that hash, or NULL. */
+/* Why the token cannot be used for the key with that hash, or NULL if it can. */
 static const char *find_fault(GKeyFile *record, const char *key_hash, int64_t revoked)
 {
     g_autofree char *spent_on = g_key_file_get_string(record, GROUP, "key_sha256", NULL);
@@ -59,7 +59,7 @@ bool tokens_redeem(const char *data_dir, const Identity *identity, GBytes *secre
     g_autofree char *wanted = g_key_file_get_string(record, GROUP, "secret_sha256", NULL);
     g_autofree char *shown = g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, secret);
     g_autofree char *key_hash = g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, key);
-    /* The time that it takes to compare hashes tells nothing of the secret. */
+    /* Only hashes are compared, so the time that this takes reveals nothing about the secret. */
     const char *fault =
         g_strcmp0(wanted, shown) == 0 ? find_fault(record, key_hash, revoked) : "is not known, or has been replaced";
 

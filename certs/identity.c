@@ -18,7 +18,7 @@ Identity identity_of(Role role, const char *name)
     Identity identity = {.role = role};
     const char *own_name = role_has_many(role) ? name : role_name(role);
 
-    /* A name that is too long stays empty, which is invalid: cut short, it could be another node's. */
+    /* A name that is too long stays empty, which is invalid. If it were cut short, it could be another node's name. */
     if (strlen(own_name) < sizeof identity.name) {
         g_strlcpy(identity.name, own_name, sizeof identity.name);
     }

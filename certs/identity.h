@@ -24,16 +24,15 @@ typedef struct {
 Identity identity_of(Role role, const char *name);
 /* "hub", "capture", "spoke" or "operator". */
 const char *role_name(Role role);
-/* Whether nodes of that role have names of their own. */
+/* Whether there can be many nodes of that role, each with its own name. */
 bool role_has_many(Role role);
-/* Whether the words name a node, such as "spoke" and "eu". `name` is NULL or the role's for the hub and the operator.
- */
+/* Parses words such as "spoke" and "eu". For the hub and the operator, `name` must be NULL or equal to `role`. */
 MUST_CHECK bool identity_parse(const char *role, const char *name, Identity *identity);
 bool identity_equal(const Identity *left, const Identity *right);
 
 /* As in a sentence or a command: "hub", "operator", "capture NAME" or "spoke NAME". */
 char *identity_words(const Identity *identity);
-/* As a file's name: the same, with a dash. */
+/* For a file's name: the same, with a dash in place of the space. */
 char *identity_label(const Identity *identity);
 MUST_CHECK bool identity_parse_label(const char *label, Identity *identity);
 /* The directory with this identity's tls.crt, tls.key and ca.crt: certs/LABEL under `data_dir`. */

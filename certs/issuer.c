@@ -1,5 +1,5 @@
-/* A directory is filled under another name and then renamed, so it is whole or absent. Issuers take turns through a
- * lock on certs/, so one such name is enough, and whatever is found under it was left by a crash. */
+/* A directory is filled under a temporary name and then renamed, so it is either complete or absent. Only the process
+ * that has locked certs/ issues. So one temporary name is enough, and anything under that name was left by a crash. */
 #include "certs/issuer.h"
 
 #include "base/files.h"
@@ -41,14 +41,7 @@ static Issuer issuer_new(const char *data_dir)
                     g_build_filename(data_dir, CERTS_DIRECTORY, STAGING_DIRECTORY, NULL), .lock_fd = -1};
 }
 
-static bool has_certificate(const char *data_dir, const Identity *identity)
-{
-    g_autofree char *directory = identity_directory(data_dir, identity);
-
-    return file_exists(directory, NODE_CERTIFICATE_FILE);
-}
-
-/* Starts a directory with the file that all of them have. */
+/* Begins a new directory with the CA's certificate, which every directory has. */
 static bool stage(const Issuer *issuer, GError **error)
 {
     return directory_remove(issuer->staging, error) && directory_make(issuer->staging, error) &&
@@ -61,7 +54,9 @@ static bool move(const char *staging, const char *directory, GError **error)
 
     if (rename(staging, directory) != 0) {
         error_from_errno(error, "cannot make %s", directory);
-        return error_hint(error, "if it is there without its certificate, restore that or move the directory away");
+        return error_hint(
+            error,
+            "if the directory exists but has no certificate, restore the certificate or move the directory away");
     }
     return directory_sync(root, error);
 }
@@ -80,9 +75,10 @@ static bool check_nothing_issued(const Issuer *issuer, GError **error)
 
         if (!g_str_equal(names->pdata[i], STAGING_DIRECTORY) && file_exists(directory, NODE_CERTIFICATE_FILE)) {
             error_set(error, ERROR_PROBLEM, "%s has certificates, but not the CA that issued them", issuer->root);
-            return error_hint(error,
-                              "run `trailhub certs init` on the host that has certs/" AUTHORITY_DIRECTORY
-                              " and copy the node's directory here; to start afresh, remove certs/ on every host");
+            return error_hint(
+                error,
+                "run `trailhub certs init` on the host that has certs/" AUTHORITY_DIRECTORY
+                " and copy the node's directory here; to start again with a new CA, remove certs/ on every host");
         }
     }
     return names != NULL;
@@ -117,8 +113,8 @@ static bool stage_node(Issuer *issuer, const Identity *identity, int64_t seconds
            pem_write_certificate(issuer->staging, NODE_CERTIFICATE_FILE, node.certificate, error);
 }
 
-/* Unlike directory_lock(), waits for its turn. */
-static bool take_turn(Issuer *issuer, GError **error)
+/* Unlike directory_lock(), waits for the lock. */
+static bool lock_root(Issuer *issuer, GError **error)
 {
     if (!directory_make(issuer->root, error)) {
         return false;
@@ -132,20 +128,14 @@ bool issuer_add_missing(const char *data_dir, const Identity *identities, size_t
                         GPtrArray *issued, GError **error)
 {
     g_auto(Issuer) issuer = issuer_new(data_dir);
-    size_t first = 0;
 
-    while (first < count && has_certificate(data_dir, &identities[first])) {
-        first++;
-    }
-    if (first == count) {
-        return count == 0 || directory_sync_found(issuer.root, error);
-    }
-    if (!take_turn(&issuer, error)) {
-        return false;
-    }
-    for (size_t i = first; i < count; i++) {
+    for (size_t i = 0; i < count; i++) {
         g_autofree char *directory = identity_directory(data_dir, &identities[i]);
-        if (has_certificate(data_dir, &identities[i])) {
+        /* A host that has all its certificates needs no lock, so its certs/ may be read-only. */
+        if (issuer.lock_fd < 0 && !file_exists(directory, NODE_CERTIFICATE_FILE) && !lock_root(&issuer, error)) {
+            return false;
+        }
+        if (file_exists(directory, NODE_CERTIFICATE_FILE)) {
             continue;
         }
         if (!stage_node(&issuer, &identities[i], seconds, error) || !move(issuer.staging, directory, error)) {
@@ -155,7 +145,7 @@ bool issuer_add_missing(const char *data_dir, const Identity *identities, size_t
             g_ptr_array_add(issued, g_steal_pointer(&directory));
         }
     }
-    return true;
+    return count == 0 || issuer.lock_fd >= 0 || directory_sync_found(issuer.root, error);
 }
 
 bool issuer_replace(const char *data_dir, const Identity *identity, int64_t seconds, GError **error)
@@ -163,7 +153,7 @@ bool issuer_replace(const char *data_dir, const Identity *identity, int64_t seco
     g_auto(Issuer) issuer = issuer_new(data_dir);
     g_autofree char *directory = identity_directory(data_dir, identity);
 
-    return (take_turn(&issuer, error) && stage_node(&issuer, identity, seconds, error) &&
+    return (lock_root(&issuer, error) && stage_node(&issuer, identity, seconds, error) &&
             issuer_publish(issuer.staging, directory, error)) ||
            error_prefix(error, "cannot issue %s: ", directory);
 }

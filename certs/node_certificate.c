@@ -29,7 +29,7 @@ GBytes *node_certificate_begin_enrolment(const char *data_dir, const Identity *i
 void node_certificate_abandon_enrolment(const char *data_dir, const Identity *identity)
 {
     g_autofree char *staging = staging_directory(data_dir, identity);
-    /* A key that is left is taken up by the next enrolment. */
+    /* If the key cannot be removed, the next enrolment uses it. */
     G_GNUC_UNUSED const bool is_removed = directory_remove(staging, NULL);
 }
 

@@ -1,5 +1,7 @@
 #include "certs/openssl.h"
 
+#include "base/text.h"
+
 #include <openssl/err.h>
 
 void certificates_free(Certificates *certificates)
@@ -10,10 +12,7 @@ void certificates_free(Certificates *certificates)
 bool openssl_error(GError **error, const char *format, ...)
 {
     const char *reason = ERR_reason_error_string(ERR_peek_error());
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    FORMAT_ARGUMENTS(text, g_strdup_vprintf);
 
     ERR_clear_error();
     return error_set(error, ERROR_PROBLEM, "%s%s%s", text, reason != NULL ? ": " : "", reason != NULL ? reason : "");

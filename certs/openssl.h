@@ -1,4 +1,4 @@
-/* OpenSSL's objects and errors, in our idiom. */
+/* Automatic cleanup for OpenSSL's objects, and its errors as GErrors. */
 #pragma once
 
 #include "base/error.h"
@@ -16,6 +16,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(X509, X509_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(X509_EXTENSION, X509_EXTENSION_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(X509_STORE_CTX, X509_STORE_CTX_free)
 
-/* Sets ERROR_PROBLEM, with OpenSSL's reason after the message. Empties the thread's error queue, where a leftover
- * would be taken for a failure of the next TLS call. Returns false. */
+/* Sets ERROR_PROBLEM, with OpenSSL's reason after the message, and returns false. Also empties the thread's error
+ * queue, because the next TLS call would take an entry there for its own failure. */
 bool openssl_error(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);

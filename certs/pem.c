@@ -13,7 +13,8 @@ static void hint_owner(const char *path, GError **error)
     g_autofree char *directory = g_path_get_dirname(whole);
     g_autofree char *word = g_shell_quote(directory);
 
-    error_hint(error, "if this is the user of data_dir, run as root: chown -R %u:%u %s", geteuid(), getegid(), word);
+    error_hint(error, "if this user is meant to own data_dir, run as root: chown -R %u:%u %s", geteuid(), getegid(),
+               word);
 }
 
 static BIO *open_file(const char *path, GError **error)
@@ -73,7 +74,7 @@ X509 *pem_parse_certificate(const char *text, GError **error)
     X509 *certificate = PEM_read_bio_X509(input, NULL, no_passphrase, NULL);
 
     if (certificate == NULL) {
-        openssl_error(error, "that is not a PEM certificate");
+        openssl_error(error, "the certificate that was received is not in PEM form");
     }
     return certificate;
 }
@@ -90,7 +91,7 @@ char *pem_format_certificate(const X509 *certificate)
     return g_strndup(data, (size_t)length);
 }
 
-/* Told the type of the key, OpenSSL 3.0 sets up a few decoders instead of all that it has. */
+/* If it is given the key's type, OpenSSL 3.0 sets up only a few decoders instead of all, which is faster. */
 static EVP_PKEY *decode_key(BIO *input, int type)
 {
     unsigned char *der = NULL;

@@ -12,7 +12,7 @@ enum {
     TLS_NOT_PINNED = X509_V_ERR_APPLICATION_VERIFICATION,
 };
 
-/* The hub is known by its role, so that it can be dialled by any name or address. */
+/* The hub is identified by the role in its certificate, so agents may connect to it by any name or address. */
 static int verify_hub(int trusted, X509_STORE_CTX *check)
 {
     Identity peer;
@@ -54,7 +54,7 @@ static bool load_trust(SSL_CTX *context, const char *directory, GError **error)
     if (authorities == NULL) {
         return false;
     }
-    /* An organisation's own CA is seldom a root. */
+    /* An organisation's own CA is rarely a root CA. */
     X509_STORE_set_flags(store, X509_V_FLAG_PARTIAL_CHAIN);
     for (int i = 0; i < sk_X509_num(authorities); i++) {
         if (!X509_STORE_add_cert(store, sk_X509_value(authorities, i))) {
@@ -64,7 +64,7 @@ static bool load_trust(SSL_CTX *context, const char *directory, GError **error)
     return true;
 }
 
-/* The CA issues no second certificate while the first is valid, but for the hub. */
+/* Except for the hub, the CA issues no second certificate while the first is valid. So that must be revoked first. */
 static bool hint_reissue(const Identity *identity, bool has_expired, GError **error)
 {
     g_autofree char *words = identity_words(identity);
@@ -91,7 +91,7 @@ static bool check_holder(const X509 *certificate, const Identity *identity, GErr
     return true;
 }
 
-/* Judges our own certificate as the peer will, whose refusal would come as a bare alert. */
+/* Checks our own certificate as the peer will. The peer's refusal would only be a TLS alert, without a reason. */
 static bool check_trusted(const SSL_CTX *context, X509 *certificate, Certificates *chain, const Identity *identity,
                           GError **error)
 {
@@ -177,10 +177,9 @@ SSL_CTX *tls_guest_context_new(const Pin *pin, GError **error)
     return context;
 }
 
-const char *tls_verdict_text(long verdict)
+const char *tls_verdict_text(long result)
 {
-    return verdict == TLS_NOT_PINNED ? "it is not the hub that the token names"
-                                     : X509_verify_cert_error_string(verdict);
+    return result == TLS_NOT_PINNED ? "it is not the hub that the token names" : X509_verify_cert_error_string(result);
 }
 
 SSL_CTX *tls_context_new(const char *data_dir, const Identity *identity, GError **error)

@@ -1,4 +1,4 @@
-/* TLS contexts: version 1.3 only, with a certificate from our CA demanded of both ends, but for enrolment. */
+/* TLS contexts, for version 1.3 only. Both ends must show a certificate from our CA, except during enrolment. */
 #pragma once
 
 #include "certs/certificate.h"
@@ -7,14 +7,14 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SSL_CTX, SSL_CTX_free)
 
-/* The hub's identity gives a server context and any other a client's, whose handshake fails unless the peer's
- * certificate is the hub's. Fails with ERROR_RETRY while the files are not there, and with ERROR_PROBLEM if they are
- * unreadable, expired, or another identity's. */
+/* Makes a server's context for the hub, and a client's for any other identity. A client's handshake fails unless the
+ * peer has the hub's certificate. Fails with ERROR_RETRY if the files are missing. Fails with ERROR_PROBLEM if they are
+ * unreadable, expired, or for another identity. */
 SSL_CTX *tls_context_new(const char *data_dir, const Identity *identity, GError **error);
 
-/* A text that changes when one of the files is replaced, from which that makes a context. */
+/* A text that changes whenever one of the files that tls_context_new() reads is replaced. */
 char *tls_stamp(const char *data_dir, const Identity *identity);
-/* Lets a server's peers come without a certificate. One that is shown must still be good. */
+/* Lets peers connect to a server without a certificate. If a peer shows one, it must still be valid. */
 void tls_admit_guests(SSL_CTX *context);
 /* A client without a certificate, whose handshake fails unless the server has that key. Borrows `pin`. */
 SSL_CTX *tls_guest_context_new(const Pin *pin, GError **error);

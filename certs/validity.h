@@ -1,4 +1,4 @@
-/* The time for which a certificate holds, in seconds since 1970. No I/O. */
+/* The time during which a certificate is valid, in seconds since 1970. No I/O. */
 #pragma once
 
 #include <glib.h>
@@ -16,13 +16,13 @@ typedef struct {
 } Validity;
 
 int64_t validity_now(void);
-/* Begins a little ago, for hosts whose clocks are behind, but not before `earliest`. */
+/* Begins an hour ago, to allow for clocks that are behind, but not before `earliest`. */
 Validity validity_lasting(int64_t seconds, int64_t earliest);
 int64_t validity_seconds(Validity validity);
 
 /* Whether it should be renewed: less than a third is left. */
 bool validity_is_due(Validity validity, int64_t now);
-/* Whether someone should be told: less than a quarter is left, and less than 90 days. */
+/* Whether to warn: less than a quarter is left, and less than 90 days. */
 bool validity_is_ending(Validity validity, int64_t now);
 
 /* In UTC, as in 2030-01-31T12:00:00Z. */

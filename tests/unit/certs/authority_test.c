@@ -13,7 +13,7 @@ Test(authority, does_not_renew_what_another_ca_has_signed)
     scratch_write(theirs, "ca/ca.crt", certificate);
     scratch_write(theirs, "ca/ca.key", key);
     cr_assert_null(authority_renew(theirs, spoke.certificate, 0, &error));
-    assert_error(error, ERROR_PROBLEM, "from another CA");
+    assert_error(error, ERROR_PROBLEM, "not signed by the CA on this host");
 }
 
 Test(authority, names_its_certificate_if_that_is_damaged)
