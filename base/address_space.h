@@ -1,1 +1,1 @@
-#include "base/file_limit.h"
+#include "base/resource_limits.h"

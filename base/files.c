@@ -145,7 +145,7 @@ bool file_create(const char *path, const char *text, GError **error)
     return made && directory_sync(directory, error);
 }
 
-bool marker_set(const char *directory, const char *file, bool is_there, GError **error)
+bool file_set_flag(const char *directory, const char *file, bool is_there, GError **error)
 {
     g_autofree char *path = g_build_filename(directory, file, NULL);
 

@@ -25,4 +25,4 @@ MUST_CHECK bool file_replace(const char *path, const void *data, size_t length, 
 /* Makes a file atomically. Others may read it if the umask allows that. Fails if `path` exists. */
 MUST_CHECK bool file_create(const char *path, const char *text, GError **error);
 /* Makes or removes an empty file that serves as a flag, durably. */
-MUST_CHECK bool marker_set(const char *directory, const char *file, bool is_there, GError **error);
+MUST_CHECK bool file_set_flag(const char *directory, const char *file, bool is_there, GError **error);

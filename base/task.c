@@ -2,7 +2,7 @@
 
 /* The loop holds one reference, and the thread that does the work holds another. */
 struct Task {
-    TaskSteps steps;
+    TaskCallbacks steps;
     GDestroyNotify destroy;
     GMutex lock;
     Alarm *ended; /* NULL once the loop has abandoned the task */
@@ -37,7 +37,7 @@ static void run_pooled(void *task, void *pool G_GNUC_UNUSED)
     run(task);
 }
 
-static Task *task_new(const TaskSteps *steps)
+static Task *task_new(const TaskCallbacks *steps)
 {
     Task *task = g_atomic_rc_box_new0(Task);
 
@@ -58,18 +58,18 @@ void task_pool_free(TaskPool *pool)
 
 void task_pool_destroy(TaskPool *pool, GDestroyNotify destroy, void *data)
 {
-    g_thread_pool_push(pool, task_new(&(TaskSteps){.work = destroy, .data = data}), NULL);
+    g_thread_pool_push(pool, task_new(&(TaskCallbacks){.work = destroy, .data = data}), NULL);
 }
 
 static void on_ended(void *context)
 {
-    const TaskSteps steps = ((Task *)context)->steps;
+    const TaskCallbacks steps = ((Task *)context)->steps;
 
     task_abandon(context, NULL);
     steps.done(steps.context);
 }
 
-Task *task_start(Loop *loop, TaskPool *pool, const TaskSteps *steps)
+Task *task_start(Loop *loop, TaskPool *pool, const TaskCallbacks *steps)
 {
     Task *task = task_new(steps);
 

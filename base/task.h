@@ -21,9 +21,9 @@ typedef struct {
     void *data;
     void (*done)(void *context); /* on the loop; the task is gone by then */
     void *context;
-} TaskSteps;
+} TaskCallbacks;
 
 /* If `pool` is NULL, the task gets a thread of its own. The process does not wait for that thread when it exits. */
-Task *task_start(Loop *loop, TaskPool *pool, const TaskSteps *steps);
+Task *task_start(Loop *loop, TaskPool *pool, const TaskCallbacks *steps);
 /* Does not wait. `done` is never called. Once the work has ended, either thread calls `destroy` with the data. */
 void task_abandon(Task *task, GDestroyNotify destroy);

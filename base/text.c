@@ -25,13 +25,13 @@ char *text_format_printable(const char *format, va_list arguments)
     return text_printable(raw, strlen(raw));
 }
 
-void listing_append_line(GString *text, const char *format, ...)
+void text_append_line(GString *text, const char *format, ...)
 {
     FORMAT_ARGUMENTS(line, text_format_printable);
     g_string_append_printf(text, "%s\n", line);
 }
 
-char *listing_of(const GPtrArray *names, guint most)
+char *text_list(const GPtrArray *names, guint most)
 {
     GString *list = g_string_new(NULL);
 
@@ -44,7 +44,7 @@ char *listing_of(const GPtrArray *names, guint most)
     return g_string_free(list, FALSE);
 }
 
-char *duration_format(double seconds)
+char *text_duration(double seconds)
 {
     if (seconds >= 2 * 3600) {
         return g_strdup_printf("%.1f h", seconds / 3600);

@@ -16,23 +16,23 @@
     va_end(arguments)
 
 enum {
-    LISTING_BRIEF = 5 /* how many names a message usually lists */
+    TEXT_LIST_BRIEF = 5 /* how many names a message usually lists */
 };
 
 /* A copy that is valid UTF-8 on one line. Control characters are escaped, so that a terminal does not obey them. */
 char *text_printable(const char *text, size_t length);
 /* These format through text_printable(). The second adds a newline. */
 char *text_format_printable(const char *format, va_list arguments) G_GNUC_PRINTF(1, 0);
-void listing_append_line(GString *text, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void text_append_line(GString *text, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* A copy. Of a long text it keeps only the start and the end, where an error has its hints. */
 char *text_ends(const char *text, size_t end_bytes);
 /* The same, for a text over 32 kB. */
 char *text_abridged(const char *text);
 /* "a, b, c". With more than `most` names: "a, b and 7 more". */
-char *listing_of(const GPtrArray *names, guint most);
+char *text_list(const GPtrArray *names, guint most);
 /* Such as "2027-01-31 08:15:00.123Z", with `separator` in place of the space. "?" if the time is out of range. */
 char *text_time(int64_t time_us, char separator);
 /* Such as "0.3 s", "12 s", "4 min" or "2.5 h". */
-char *duration_format(double seconds);
+char *text_duration(double seconds);
 /* Such as "1.5 GiB". */
 char *text_size(uint64_t bytes);

@@ -2,7 +2,6 @@
 
 #include "base/files.h"
 #include "base/log.h"
-#include "base/marker.h"
 #include "capture/common/slot.h"
 #include "capture/gauges.h"
 #include "capture/paused.h"
@@ -162,7 +161,7 @@ static bool note_hold(const Capture *capture, bool is_held, GError **error)
     const CaptureContext *site = &capture->site;
 
     if (file_exists(site->directory, PAUSED_MARKER) == is_held ||
-        marker_set(site->directory, PAUSED_MARKER, is_held, error)) {
+        file_set_flag(site->directory, PAUSED_MARKER, is_held, error)) {
         return true;
     }
     error_prefix(error, "%s is %s, but would forget that at a start without the hub: ", site->who,

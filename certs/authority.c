@@ -47,7 +47,7 @@ bool authority_read(const char *data_dir, Credential *authority, GError **error)
     return authority->key != NULL;
 }
 
-bool authority_outwait_revocation(const char *data_dir, const Identity *identity, int64_t *earliest, GError **error)
+bool authority_wait_after_revocation(const char *data_dir, const Identity *identity, int64_t *earliest, GError **error)
 {
     const int64_t revoked = cert_records_revoked(data_dir, identity);
     const int64_t early_us = (revoked + 1) * G_USEC_PER_SEC - g_get_real_time();

@@ -11,8 +11,8 @@ MUST_CHECK bool authority_read(const char *data_dir, Credential *authority, GErr
 
 /* Waits for up to a second, until the node's last revocation does not cover a certificate that begins now. Sets
  * `*earliest` to the first time that the revocation does not cover. */
-MUST_CHECK bool authority_outwait_revocation(const char *data_dir, const Identity *identity, int64_t *earliest,
-                                             GError **error);
+MUST_CHECK bool authority_wait_after_revocation(const char *data_dir, const Identity *identity, int64_t *earliest,
+                                                GError **error);
 
 /* Signs the public `key` of a node that has shown the `secret` of its token. */
 X509 *authority_enrol(const char *data_dir, const Identity *identity, GBytes *secret, GBytes *key, int64_t seconds,

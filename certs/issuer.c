@@ -102,7 +102,7 @@ static bool stage_node(Issuer *issuer, const Identity *identity, int64_t seconds
     int64_t earliest = 0;
 
     if ((issuer->authority.key == NULL && !open_authority(issuer, error)) ||
-        !authority_outwait_revocation(issuer->data_dir, identity, &earliest, error) ||
+        !authority_wait_after_revocation(issuer->data_dir, identity, &earliest, error) ||
         (node.key = key_make(error)) == NULL) {
         return false;
     }

@@ -153,7 +153,7 @@ char *tls_stamp(const char *data_dir, const Identity *identity)
     return g_string_free(stamp, FALSE);
 }
 
-void tls_admit_guests(SSL_CTX *context)
+void tls_allow_guests(SSL_CTX *context)
 {
     SSL_CTX_set_verify(context, SSL_VERIFY_PEER, NULL);
 }
@@ -177,7 +177,7 @@ SSL_CTX *tls_guest_context_new(const Pin *pin, GError **error)
     return context;
 }
 
-const char *tls_verdict_text(long result)
+const char *tls_verify_error_text(long result)
 {
     return result == TLS_NOT_PINNED ? "it is not the hub that the token names" : X509_verify_cert_error_string(result);
 }

@@ -15,7 +15,7 @@ SSL_CTX *tls_context_new(const char *data_dir, const Identity *identity, GError 
 /* A text that changes whenever one of the files that tls_context_new() reads is replaced. */
 char *tls_stamp(const char *data_dir, const Identity *identity);
 /* Lets peers connect to a server without a certificate. If a peer shows one, it must still be valid. */
-void tls_admit_guests(SSL_CTX *context);
+void tls_allow_guests(SSL_CTX *context);
 /* A client without a certificate, whose handshake fails unless the server has that key. Borrows `pin`. */
 SSL_CTX *tls_guest_context_new(const Pin *pin, GError **error);
 
@@ -24,7 +24,7 @@ MUST_CHECK bool tls_check_certificate(const char *directory, const Identity *ide
                                       GError **error);
 
 /* Why a certificate was refused, for a result of SSL_get_verify_result(). */
-const char *tls_verdict_text(long verdict);
+const char *tls_verify_error_text(long verdict);
 /* The peer of a finished handshake: a guest if it has shown no certificate. Fails if its certificate names no role or
  * no valid name. */
 MUST_CHECK bool tls_peer_identity(const SSL *ssl, Identity *identity, GError **error);

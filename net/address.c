@@ -61,7 +61,7 @@ AddressLookup *address_lookup_start(Loop *loop, const ConfigAddress *address, Ad
         on_found(lookup);
         return NULL;
     }
-    lookup->task = task_start(loop, NULL, &(TaskSteps){look_up, lookup, on_found, lookup});
+    lookup->task = task_start(loop, NULL, &(TaskCallbacks){look_up, lookup, on_found, lookup});
     return lookup;
 }
 

@@ -294,7 +294,7 @@ static void describe_failure(Connection *conn, struct bufferevent *connection, G
     const long verdict = SSL_get_verify_result(bufferevent_openssl_get_ssl(connection));
 
     if (verdict != X509_V_OK) {
-        error_set(cause, ERROR_PROBLEM, "the peer's certificate is refused: %s", tls_verdict_text(verdict));
+        error_set(cause, ERROR_PROBLEM, "the peer's certificate is refused: %s", tls_verify_error_text(verdict));
         return;
     }
     for (unsigned long code = 0; (code = bufferevent_get_openssl_error(connection)) != 0;) {

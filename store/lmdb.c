@@ -1,7 +1,7 @@
 #include "store/lmdb.h"
 
-#include "base/address_space.h"
 #include "base/files.h"
+#include "base/resource_limits.h"
 
 #include <errno.h>
 #include <fcntl.h>

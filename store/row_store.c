@@ -1,8 +1,8 @@
 #include "store/row_store.h"
 
-#include "base/address_space.h"
 #include "base/files.h"
 #include "base/log.h"
+#include "base/resource_limits.h"
 #include "store/lmdb.h"
 
 #include <errno.h>

@@ -139,7 +139,7 @@ static bool take_piece(Subscription *subscription, GString *piece, GError **erro
     if (!trail_reader_read_cached(reading->reader, reading->length, piece)) {
         reading->piece = g_string_new(NULL);
         subscription->task =
-            task_start(sender->loop, sender->pool, &(TaskSteps){read_from_disk, reading, on_read, subscription});
+            task_start(sender->loop, sender->pool, &(TaskCallbacks){read_from_disk, reading, on_read, subscription});
     }
     return true;
 }

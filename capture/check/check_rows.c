@@ -36,10 +36,10 @@ static GArray *list_scans(const SourceReport *report)
         if (key_needs_check(table->table)) {
             g_array_append_vals(scans, &(RowScan){table, SCAN_KEY}, 1);
         }
-        if (table->is_sound) {
+        if (table->is_valid) {
             g_array_append_vals(scans, &(RowScan){table, SCAN_ROWS}, 1);
         }
-        if (table->is_sound && report->former != NULL) {
+        if (table->is_valid && report->former != NULL) {
             g_array_append_vals(scans, &(RowScan){table, SCAN_SHIFTS}, 1);
         }
     }

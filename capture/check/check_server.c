@@ -38,11 +38,11 @@ static void check_release(int version, const char *place, GPtrArray *findings)
 
     if (!server_version_check(version, &failure)) {
         findings_add_error(findings, SEVERITY_PROBLEM, "old_release", place, failure);
-    } else if (server_minor_due(version) != 0) {
+    } else if (server_minor_to_update_to(version) != 0) {
         Finding *finding = findings_add(findings, SEVERITY_WARNING, "old_release", place,
                                         "PostgreSQL %d.%d has a bug in logical decoding that can stop the stream",
                                         version / 10000, version % 10000);
-        finding_remedy(finding, "update it to %d.%d or later", version / 10000, server_minor_due(version));
+        finding_remedy(finding, "update it to %d.%d or later", version / 10000, server_minor_to_update_to(version));
     }
 }
 

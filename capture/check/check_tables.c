@@ -1,6 +1,6 @@
 #include "capture/check/check_tables.h"
 
-#include "base/listing.h"
+#include "base/text.h"
 #include "capture/check/column_traits.sql.h"
 #include "capture/check/source_grants.sql.h"
 #include "capture/check/unmatched_relations.sql.h"
@@ -104,7 +104,7 @@ static bool read_traits(SourceReport *report, Database *database, const char *oi
 static void grade_keyless(const CheckedTable *checked, GPtrArray *findings)
 {
     const CatalogTable *table = checked->table;
-    g_autofree char *columns = listing_of(checked->bad_columns, G_MAXUINT);
+    g_autofree char *columns = text_list(checked->bad_columns, G_MAXUINT);
     g_autofree char *grade =
         checked->bad_columns->len > 0 ? g_strdup_printf("Y: large or without equality: %s", columns) : g_strdup("N");
     const bool has_children = table_has_unconstrained_children(table->table);

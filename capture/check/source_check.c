@@ -24,9 +24,9 @@ Database *source_connect_read_only(const Dsn *dsn, const char *who, Latch *latch
                : NULL;
 }
 
-static void add_table(SourceReport *report, const CatalogTable *table, bool is_sound)
+static void add_table(SourceReport *report, const CatalogTable *table, bool is_valid)
 {
-    const CheckedTable checked = {table, is_sound, g_ptr_array_new_with_free_func(g_free), NULL, NULL};
+    const CheckedTable checked = {table, is_valid, g_ptr_array_new_with_free_func(g_free), NULL, NULL};
 
     g_array_append_val(report->tables, checked);
     for (guint i = 0; i < table->leaves->len; i++) {

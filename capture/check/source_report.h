@@ -28,7 +28,7 @@ typedef struct {
 
 typedef struct {
     const CatalogTable *table;
-    bool is_sound;          /* the survey found no fault with it */
+    bool is_valid;          /* the survey found no fault with it */
     GPtrArray *bad_columns; /* names of those that are like large objects or lack equality */
     RowCounts *counts;      /* NULL unless its rows were counted */
     RowMoves *rule_changes; /* for each spoke; NULL unless there is a former spec, under which some subset differs */

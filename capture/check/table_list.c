@@ -52,7 +52,7 @@ void table_list_free(TableList *list)
     g_free(list);
 }
 
-char *table_list_objection(const TableList *list, guint index)
+char *table_list_problem(const TableList *list, guint index)
 {
     const CatalogTable *table = resolved_table(list->resolved, index);
     const GPtrArray *faults = resolved_faults(list->resolved, index);

@@ -15,4 +15,4 @@ void table_list_free(TableList *list);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TableList, table_list_free)
 
 /* Why the survey's table at `index` cannot or should not be replicated, or NULL. */
-char *table_list_objection(const TableList *list, guint index);
+char *table_list_problem(const TableList *list, guint index);

@@ -1,6 +1,6 @@
 #include "capture/common/server_version.h"
 
-int server_minor_due(int version)
+int server_minor_to_update_to(int version)
 {
     static const int august_2025[] = {140019, 150014, 160010, 170006};
 
@@ -16,13 +16,13 @@ bool server_version_check(int version, GError **error)
 {
     const int major = version / 10000;
     const int minor = version % 10000;
-    const int may_2025 = server_minor_due(version) - 1;
+    const int may_2025 = server_minor_to_update_to(version) - 1;
 
     if (minor >= may_2025) {
         return true;
     }
     error_set(error, ERROR_PROBLEM, "PostgreSQL %d.%d has bugs in logical decoding that lose changes without an error",
               major, minor);
-    error_hint(error, "update the source to %d.%d or later", major, server_minor_due(version));
+    error_hint(error, "update the source to %d.%d or later", major, server_minor_to_update_to(version));
     return error_hint(error, "if spokes were fed from it, then run: trailhub verify --repair");
 }

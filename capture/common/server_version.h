@@ -4,7 +4,7 @@
 #include "base/error.h"
 
 /* The first minor release of that major version with none of them, if the version is older; else 0. */
-int server_minor_due(int version);
+int server_minor_to_update_to(int version);
 
 /* Fails with ERROR_PROBLEM for a release from before May 2025. Those skip the changes of a transaction that is open
  * while weakly locking DDL commits, and pg_replication_slot_advance() can let VACUUM remove catalog rows that decoding

@@ -1,6 +1,6 @@
 #include "capture/explain/given_row.h"
 
-#include "base/listing.h"
+#include "base/text.h"
 #include "capture/plan/table_resolver.h"
 #include "postgres/catalog/column_names.h"
 #include "postgres/client/quote.h"
@@ -39,7 +39,7 @@ static char *name_columns(const Pb__Table *table, const uint32_t *columns, size_
     for (size_t i = 0; i < count; i++) {
         g_ptr_array_add(names, table->columns[columns[i]]->name);
     }
-    return listing_of(names, G_MAXUINT);
+    return text_list(names, G_MAXUINT);
 }
 
 static bool has_key(const GivenRow *row)

@@ -1,7 +1,7 @@
 #include "capture/snapshot/snapshot.h"
 
-#include "base/listing.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "base/thread.h"
 #include "capture/common/table_reader.h"
 #include "capture/snapshot/parent_query.h"
@@ -220,7 +220,7 @@ static void log_copied(const Snapshot *snapshot)
     for (guint i = 0; i < snapshot->tables->len; i++) {
         g_ptr_array_add(labels, table_at(snapshot, i)->label);
     }
-    g_autofree char *listing = listing_of(labels, LISTING_BRIEF);
+    g_autofree char *listing = text_list(labels, TEXT_LIST_BRIEF);
     log_info(snapshot->capture->who, "copied %" PRIu64 " row%s of %u table%s: %s", snapshot->rows,
              snapshot->rows == 1 ? "" : "s", labels->len, labels->len == 1 ? "" : "s", listing);
 }

@@ -112,9 +112,9 @@ static bool explain_loss(const Stream *stream, GError **error)
 
     if (is_too_large(stream->database, *error)) {
         error_prefix(error, "a change is too large for PostgreSQL to send, at over 1 GB as text: ");
-        if (server_minor_due(version) != 0) {
+        if (server_minor_to_update_to(version) != 0) {
             error_hint(error, "a bug of this release fails in the same way: first update the source to %d.%d or later",
-                       version / 10000, server_minor_due(version));
+                       version / 10000, server_minor_to_update_to(version));
         }
         error_hint(error, "shrink or delete the value on the source, or skip its table; then start afresh");
         return slot_hint_reset(stream->slot->capture->name, error);

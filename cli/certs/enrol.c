@@ -96,7 +96,7 @@ bool command_certs_token(const Invocation *invocation, GError **error)
     }
     const int64_t until = validity_now() + seconds;
     if (!read_pin(config->data_dir, &pin, error) ||
-        !authority_outwait_revocation(config->data_dir, &identity, &earliest, error) ||
+        !authority_wait_after_revocation(config->data_dir, &identity, &earliest, error) ||
         !tokens_grant(config->data_dir, &identity, until, &secret, error)) {
         return false;
     }

@@ -1,6 +1,6 @@
 #include "cli/common/json.h"
 
-#include "base/listing.h"
+#include "base/text.h"
 
 json_t *json_text(const char *text)
 {
@@ -52,5 +52,5 @@ char *json_listing_at(const json_t *object, const char *key)
     for (size_t i = 0; i < json_array_size(array); i++) {
         g_ptr_array_add(names, (void *)json_string_value(json_array_get(array, i)));
     }
-    return listing_of(names, G_MAXUINT);
+    return text_list(names, G_MAXUINT);
 }

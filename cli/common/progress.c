@@ -1,7 +1,6 @@
 #include "cli/common/progress.h"
 
 #include "base/clock.h"
-#include "base/duration.h"
 #include "base/text.h"
 
 #include <stdio.h>
@@ -29,7 +28,7 @@ char *progress_format(uint64_t rows, uint64_t expected_rows, double rows_per_sec
     g_autofree char *total = count_format((double)expected_rows);
     g_autofree char *rate = count_format(rows_per_second);
     g_autofree char *left = rows_per_second > 0
-                                ? duration_format((double)(MAX(expected_rows, rows) - rows) / rows_per_second)
+                                ? text_duration((double)(MAX(expected_rows, rows) - rows) / rows_per_second)
                                 : g_strdup("?");
 
     memset(bar, '#', (size_t)(share * BAR_COLUMNS));

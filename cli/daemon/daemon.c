@@ -1,8 +1,7 @@
 #include "cli/daemon/daemon.h"
 
-#include "base/address_space.h"
-#include "base/file_limit.h"
 #include "base/log.h"
+#include "base/resource_limits.h"
 #include "base/task.h"
 #include "capture/capture.h"
 #include "cli/certs/certs.h"
@@ -182,7 +181,7 @@ bool daemon_run(const Config *config, const RoleChoice *roles, GError **error)
     static const int signals[] = {SIGTERM, SIGINT, SIGHUP};
     struct event *handlers[G_N_ELEMENTS(signals)];
 
-    address_space_economise();
+    address_space_limit_malloc();
     Daemon daemon = {
         .loop = loop_new(),
         .config = config,

@@ -1,4 +1,4 @@
-#include "base/listing.h"
+#include "base/text.h"
 #include "cli/common/text_table.h"
 #include "cli/common/value_text.h"
 #include "cli/inspect/explain_report.h"
@@ -22,7 +22,7 @@ static void append_list(GString *text, const json_t *values)
         value_append(item, json_array_get(values, i));
         g_ptr_array_add(items, g_string_free(item, FALSE));
     }
-    g_autofree char *listing = listing_of(items, SHOWN_VALUES);
+    g_autofree char *listing = text_list(items, SHOWN_VALUES);
     g_string_append_printf(text, "[%s]", listing);
 }
 
@@ -67,7 +67,7 @@ static void append_spokes(GString *text, const json_t *root)
     const size_t others = add_spokes(grid, root, false);
     text_table_append_to(grid, g_string_append_c(text, '\n'));
     if (getting + others > 0) {
-        listing_append_line(text, "and %zu more that get it, and %zu that do not; --json has all", getting, others);
+        text_append_line(text, "and %zu more that get it, and %zu that do not; --json has all", getting, others);
     }
 }
 
@@ -83,19 +83,19 @@ static void append_row(GString *text, const json_t *root)
         g_string_append_printf(row, "  (%s read from the source)", fetched);
     }
     if (row->len > 0) {
-        listing_append_line(text, "row       %s", row->str);
+        text_append_line(text, "row       %s", row->str);
     }
     if (json_text_at(root, "rule") != NULL) {
         g_autofree char *rule = g_strstrip(g_strdelimit(g_strdup(json_text_at(root, "rule")), "\n\t", ' '));
-        listing_append_line(text, "rule      %s  (%s)", rule, json_text_at(root, "place"));
+        text_append_line(text, "rule      %s  (%s)", rule, json_text_at(root, "place"));
     }
-    listing_append_line(text, "target    %s", json_text_at(root, "target"));
+    text_append_line(text, "target    %s", json_text_at(root, "target"));
     if (excluded[0] != '\0') {
-        listing_append_line(text, "withheld  %s", excluded);
+        text_append_line(text, "withheld  %s", excluded);
     }
     for (void *each = json_object_iter(map); each != NULL; each = json_object_iter_next(map, each)) {
-        listing_append_line(text, "map       %s = %s", json_object_iter_key(each),
-                            json_string_value(json_object_iter_value(each)));
+        text_append_line(text, "map       %s = %s", json_object_iter_key(each),
+                         json_string_value(json_object_iter_value(each)));
     }
 }
 
@@ -110,13 +110,13 @@ static void append_chain(GString *text, const json_t *root)
         g_autofree char *spokes = json_listing_at(link, "spokes");
 
         values_append(row, json_object_get(link, "row"));
-        listing_append_line(text, "%*s%s %s (%s): %s", 2 * (int)json_integer_value(json_object_get(link, "depth")), "",
-                            strcmp(json_text_at(link, "link"), "follow") == 0 ? "follows" : "referenced by",
-                            json_text_at(link, "table"), row->len > 0 ? row->str : "no such row",
-                            spokes[0] != '\0' ? spokes : "no spoke");
+        text_append_line(text, "%*s%s %s (%s): %s", 2 * (int)json_integer_value(json_object_get(link, "depth")), "",
+                         strcmp(json_text_at(link, "link"), "follow") == 0 ? "follows" : "referenced by",
+                         json_text_at(link, "table"), row->len > 0 ? row->str : "no such row",
+                         spokes[0] != '\0' ? spokes : "no spoke");
     }
     if (json_holds(root, "chain_is_cut_short")) {
-        listing_append_line(text, "and more rows than are asked about, so more spokes may get it");
+        text_append_line(text, "and more rows than are asked about, so more spokes may get it");
     }
 }
 
@@ -131,24 +131,23 @@ static void append_verdict(GString *text, const json_t *root)
             g_ptr_array_add(getting, (void *)json_text_at(json_array_get(spokes, i), "name"));
         }
     }
-    g_autofree char *names = listing_of(getting, LISTING_BRIEF);
+    g_autofree char *names = text_list(getting, TEXT_LIST_BRIEF);
     if (has_verdict(root, "unlisted")) {
-        listing_append_line(text, "no spoke gets it: no entry of the file comes to this table");
+        text_append_line(text, "no spoke gets it: no entry of the file comes to this table");
     } else if (has_verdict(root, "skipped")) {
-        listing_append_line(text, "no spoke gets it: %s skips the table", place);
+        text_append_line(text, "no spoke gets it: %s skips the table", place);
     } else if (has_verdict(root, "no_rule")) {
-        listing_append_line(text, "every spoke gets it: %s gives the table no rule", place);
+        text_append_line(text, "every spoke gets it: %s gives the table no rule", place);
     } else if (has_verdict(root, "unrouted")) {
-        listing_append_line(text, "no spoke gets it: the rule holds for none, and the table has no `otherwise`");
+        text_append_line(text, "no spoke gets it: the rule holds for none, and the table has no `otherwise`");
     } else if (has_verdict(root, "follows")) {
-        listing_append_line(text, "%u of %zu spokes get it by that chain%s%s%s", getting->len, json_array_size(spokes),
-                            json_text_at(root, "rule") != NULL ? " and its rule" : "", getting->len > 0 ? ": " : "",
-                            names);
+        text_append_line(text, "%u of %zu spokes get it by that chain%s%s%s", getting->len, json_array_size(spokes),
+                         json_text_at(root, "rule") != NULL ? " and its rule" : "", getting->len > 0 ? ": " : "",
+                         names);
     } else if (has_verdict(root, "otherwise")) {
-        listing_append_line(text, "%s gets it by `otherwise`: the rule holds for no spoke", names);
+        text_append_line(text, "%s gets it by `otherwise`: the rule holds for no spoke", names);
     } else {
-        listing_append_line(text, "the rule holds for %u of %zu spokes: %s", getting->len, json_array_size(spokes),
-                            names);
+        text_append_line(text, "the rule holds for %u of %zu spokes: %s", getting->len, json_array_size(spokes), names);
     }
 }
 
@@ -156,7 +155,7 @@ char *explain_text(const json_t *root)
 {
     GString *text = g_string_new(NULL);
 
-    listing_append_line(text, "table     %s of source %s", json_text_at(root, "table"), json_text_at(root, "source"));
+    text_append_line(text, "table     %s of source %s", json_text_at(root, "table"), json_text_at(root, "source"));
     if (json_object_get(root, "row") != NULL) {
         append_row(text, root);
     }

@@ -1,7 +1,6 @@
 #include "cli/inspect/local_trails.h"
 
 #include "base/files.h"
-#include "base/listing.h"
 #include "base/text.h"
 #include "config/errors.h"
 
@@ -84,7 +83,7 @@ static bool refuse_choice(const GPtrArray *matches, GError **error)
         g_ptr_array_add(choices, g_strdup_printf("`%s %s%s%s`", trail->kind, trail->name, is_spoke ? " --source " : "",
                                                  is_spoke ? trail->source : ""));
     }
-    g_autofree char *listing = listing_of(choices, LISTING_BRIEF);
+    g_autofree char *listing = text_list(choices, TEXT_LIST_BRIEF);
     error_set(error, ERROR_CONFIG, "this host has %u trails of that name", matches->len);
     return error_hint(error, "name one: %s", listing);
 }

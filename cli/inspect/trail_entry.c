@@ -1,6 +1,5 @@
 #include "cli/inspect/trail_entry.h"
 
-#include "base/listing.h"
 #include "base/text.h"
 #include "cli/common/value_text.h"
 #include "cli/inspect/local_trails.h"
@@ -118,5 +117,5 @@ void entry_append_line(GString *text, const json_t *entry)
     if (json_text_at(entry, "detail") != NULL) {
         g_string_append_printf(line, "  %s", json_text_at(entry, "detail"));
     }
-    listing_append_line(text, "  %s", line->str);
+    text_append_line(text, "  %s", line->str);
 }

@@ -1,5 +1,4 @@
-#include "base/duration.h"
-#include "base/listing.h"
+#include "base/text.h"
 #include "cli/common/command.h"
 #include "cli/common/json.h"
 #include "cli/common/text_table.h"
@@ -139,25 +138,24 @@ static void append_spokes(GString *text, const json_t *spokes)
     }
     text_table_append_to(grid, text);
     if (lacks_tables) {
-        listing_append_line(text, "there are too many tables to list for every spoke: trailhub stats SPOKE");
+        text_append_line(text, "there are too many tables to list for every spoke: trailhub stats SPOKE");
     }
 }
 
 static char *as_text(const Pb__Status *status, const json_t *root)
 {
-    g_autofree char *uptime = duration_format(status_seconds(status->uptime_us));
+    g_autofree char *uptime = text_duration(status_seconds(status->uptime_us));
     GString *text = g_string_new(NULL);
 
     append_spokes(text, json_object_get(root, "spokes"));
-    listing_append_line(g_string_append_c(text, '\n'),
-                        "counted since the hub started, %s ago; discards are of all time", uptime);
+    text_append_line(g_string_append_c(text, '\n'), "counted since the hub started, %s ago; discards are of all time",
+                     uptime);
     for (size_t i = 0; i < status->n_sources; i++) {
         const Pb__FeedStatus *source = status->sources[i];
-        listing_append_line(text, "changes from %s: %" PRIu64, source->report->source, source->changes);
+        text_append_line(text, "changes from %s: %" PRIu64, source->report->source, source->changes);
         for (size_t k = 0; k < source->n_unrouted; k++) {
-            listing_append_line(text,
-                                "unrouted in %s: %" PRIu64 " inserted or updated, and %" PRIu64 " at the last scan",
-                                source->unrouted[k]->table, source->unrouted[k]->changes, source->unrouted[k]->rows);
+            text_append_line(text, "unrouted in %s: %" PRIu64 " inserted or updated, and %" PRIu64 " at the last scan",
+                             source->unrouted[k]->table, source->unrouted[k]->changes, source->unrouted[k]->rows);
         }
     }
     return g_string_free(text, FALSE);

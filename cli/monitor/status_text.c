@@ -1,7 +1,5 @@
 #include "cli/monitor/status_report.h"
 
-#include "base/duration.h"
-#include "base/listing.h"
 #include "base/text.h"
 #include "cli/common/text_table.h"
 #include "hub/status/notices.h"
@@ -56,7 +54,7 @@ bool status_is_well(const Pb__Status *status)
 
 static void add_duration(TextTable *grid, int64_t duration_us, const char *suffix)
 {
-    g_autofree char *text = duration_format(status_seconds(duration_us));
+    g_autofree char *text = text_duration(status_seconds(duration_us));
 
     text_table_add(grid, "%s%s", text, suffix);
 }
@@ -146,13 +144,13 @@ static void append_table(GString *text, const Pb__Status *status)
     const guint left_out = add_spokes(grid, status);
     text_table_append_to(grid, text);
     if (left_out > 0) {
-        listing_append_line(text, "and %u more that stand no worse, which --json lists", left_out);
+        text_append_line(text, "and %u more that stand no worse, which --json lists", left_out);
     }
     for (size_t i = 0; i < status->n_sources; i++) {
         g_autofree char *size = text_size(status->sources[i]->row_store_bytes);
 
         if (status->sources[i]->row_store_bytes > 0) {
-            listing_append_line(text, "the hub's row store for %s has %s", status->sources[i]->report->source, size);
+            text_append_line(text, "the hub's row store for %s has %s", status->sources[i]->report->source, size);
         }
     }
 }
@@ -176,9 +174,9 @@ static void append_like_notices(GString *text, Notice *const *notices, guint cou
         }
     }
     if (shown < count) {
-        g_autofree char *names = listing_of(others, LISTING_BRIEF);
-        listing_append_line(text, "and %u more like that, which --json lists%s%s", count - shown,
-                            others->len > 0 ? ": " : "", names);
+        g_autofree char *names = text_list(others, TEXT_LIST_BRIEF);
+        text_append_line(text, "and %u more like that, which --json lists%s%s", count - shown,
+                         others->len > 0 ? ": " : "", names);
     }
 }
 
@@ -199,14 +197,14 @@ static void append_gauges(GString *text, const Pb__FeedStatus *source)
     const Pb__Report *report = source->report;
 
     if (source->load != NULL && source->load->estimated_rows > 0) {
-        listing_append_line(text, "a snapshot of %s is under way: %" PRIu64 " of about %" PRIu64 " rows",
-                            report->source, source->load->rows, source->load->estimated_rows);
+        text_append_line(text, "a snapshot of %s is under way: %" PRIu64 " of about %" PRIu64 " rows", report->source,
+                         source->load->rows, source->load->estimated_rows);
     }
     if (report->gauges != NULL) {
         g_autofree char *held = text_size(report->gauges->wal_held_bytes);
         g_autofree char *room = text_size(report->gauges->room_bytes);
-        listing_append_line(text, "capture %s holds %s of WAL on the source, and its trail has room for %s more",
-                            report->source, held, room);
+        text_append_line(text, "capture %s holds %s of WAL on the source, and its trail has room for %s more",
+                         report->source, held, room);
     }
 }
 
@@ -216,7 +214,7 @@ char *status_as_text(const Pb__Status *status)
     GString *text = g_string_new(NULL);
     g_autoptr(GString) notes = g_string_new(NULL);
 
-    listing_append_line(text, "%s", summary);
+    text_append_line(text, "%s", summary);
     append_table(text, status);
     append_notices(notes, status);
     for (size_t i = 0; i < status->n_sources; i++) {

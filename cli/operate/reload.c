@@ -1,4 +1,4 @@
-#include "base/listing.h"
+#include "base/text.h"
 #include "cli/common/client.h"
 #include "cli/common/command.h"
 #include "cli/common/json.h"
@@ -48,7 +48,7 @@ static char *as_text(const GPtrArray *rule_changes, const GPtrArray *notes)
     }
     text_table_append_to(grid, text);
     for (guint i = 0; i < notes->len; i++) {
-        listing_append_line(text, "%s", (const char *)notes->pdata[i]);
+        text_append_line(text, "%s", (const char *)notes->pdata[i]);
     }
     return g_string_free(text, FALSE);
 }

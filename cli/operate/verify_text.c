@@ -1,5 +1,5 @@
 #include "base/error.h"
-#include "base/listing.h"
+#include "base/text.h"
 #include "cli/common/text_table.h"
 #include "cli/operate/verify_report.h"
 
@@ -33,8 +33,8 @@ static void note_table(GString *notes, const char *spoke, const json_t *table)
         const size_t shown = json_array_size(json_object_get(samples, COUNTS[i]));
         g_autofree char *keys = json_listing_at(samples, COUNTS[i]);
         if (shown > 0) {
-            listing_append_line(notes, "spoke %s, %s: %s (%s) = %s%s", spoke, json_text_at(table, "table"), COUNTS[i],
-                                columns, keys, (json_int_t)shown < count_at(table, COUNTS[i]) ? ", ..." : "");
+            text_append_line(notes, "spoke %s, %s: %s (%s) = %s%s", spoke, json_text_at(table, "table"), COUNTS[i],
+                             columns, keys, (json_int_t)shown < count_at(table, COUNTS[i]) ? ", ..." : "");
         }
     }
     if (json_text_at(table, "problem") != NULL) {

@@ -1,6 +1,6 @@
 #include "cli/setup/check_text.h"
 
-#include "base/listing.h"
+#include "base/text.h"
 #include "cli/common/text_table.h"
 #include "cli/setup/findings_text.h"
 
@@ -131,18 +131,17 @@ static void append_source(GString *text, const json_t *source, const json_t *spo
     const json_t *unmatched = json_object_get(source, "passed_over");
 
     if (!json_holds(source, "checked")) {
-        listing_append_line(text, "source %s: not checked", json_text_at(source, "name"));
+        text_append_line(text, "source %s: not checked", json_text_at(source, "name"));
         return;
     }
-    listing_append_line(text, "source %s: PostgreSQL %s, %zu table%s; %s", json_text_at(source, "name"),
-                        json_text_at(source, "version"), json_array_size(tables),
-                        json_array_size(tables) == 1 ? "" : "s",
-                        json_holds(source, "prepared") ? "prepared" : "`trailhub prepare` has work to do");
-    listing_append_line(text, "schema changes: %s",
-                        json_holds(source, "event_trigger")
-                            ? "by event trigger"
-                            : "by polling; PostgreSQL refuses SET UNLOGGED on a published table, and DDL that leaves "
-                              "one no replica identity fails its updates until the next poll");
+    text_append_line(text, "source %s: PostgreSQL %s, %zu table%s; %s", json_text_at(source, "name"),
+                     json_text_at(source, "version"), json_array_size(tables), json_array_size(tables) == 1 ? "" : "s",
+                     json_holds(source, "prepared") ? "prepared" : "`trailhub prepare` has work to do");
+    text_append_line(text, "schema changes: %s",
+                     json_holds(source, "event_trigger")
+                         ? "by event trigger"
+                         : "by polling; PostgreSQL refuses SET UNLOGGED on a published table, and DDL that leaves "
+                           "one no replica identity fails its updates until the next poll");
     if (json_array_size(tables) > 0) {
         append_tables(text, tables);
         append_routing(text, tables, spokes);
@@ -150,7 +149,7 @@ static void append_source(GString *text, const json_t *source, const json_t *spo
     g_string_append(text, json_array_size(unmatched) > 0 ? "\nwildcards pass over:\n" : "");
     for (size_t i = 0; i < json_array_size(unmatched); i++) {
         const json_t *relation = json_array_get(unmatched, i);
-        listing_append_line(text, "  %s (%s)", json_text_at(relation, "name"), json_text_at(relation, "kind"));
+        text_append_line(text, "  %s (%s)", json_text_at(relation, "name"), json_text_at(relation, "kind"));
     }
 }
 

@@ -1,6 +1,6 @@
 #include "cli/setup/findings_text.h"
 
-#include "base/listing.h"
+#include "base/text.h"
 
 enum {
     MOST_OF_A_KIND = 10
@@ -55,19 +55,19 @@ static void append_group(GString *text, const char *heading, const Group *group)
     const json_t *remedies = json_object_get(group->finding, "remedies");
     const json_t *sql = json_object_get(group->finding, "sql");
     const guint spokes = group->spokes->len;
-    g_autofree char *names = listing_of(group->spokes, LISTING_BRIEF);
+    g_autofree char *names = text_list(group->spokes, TEXT_LIST_BRIEF);
 
     for (guint i = 0; i < group->findings->len; i++) {
         const json_t *finding = group->findings->pdata[i];
-        listing_append_line(text, "%s (%s%s %s): %s: %s", heading, spokes > 0 ? "spoke" : "source",
-                            spokes > 1 ? "s" : "", spokes > 0 ? names : json_text_at(finding, "source"),
-                            json_text_at(finding, "place"), json_text_at(finding, "message"));
+        text_append_line(text, "%s (%s%s %s): %s: %s", heading, spokes > 0 ? "spoke" : "source", spokes > 1 ? "s" : "",
+                         spokes > 0 ? names : json_text_at(finding, "source"), json_text_at(finding, "place"),
+                         json_text_at(finding, "message"));
     }
     for (size_t i = 0; i < json_array_size(remedies); i++) {
-        listing_append_line(text, "hint: %s", json_string_value(json_array_get(remedies, i)));
+        text_append_line(text, "hint: %s", json_string_value(json_array_get(remedies, i)));
     }
     for (size_t i = 0; i < json_array_size(sql); i++) {
-        listing_append_line(text, "    %s", json_string_value(json_array_get(sql, i)));
+        text_append_line(text, "    %s", json_string_value(json_array_get(sql, i)));
     }
 }
 
@@ -98,6 +98,6 @@ void findings_append_warnings(GString *text, const json_t *warnings)
         }
     }
     if (hidden > 0) {
-        listing_append_line(text, "and %u more like those, about spokes; `trailhub check --json` has all", hidden);
+        text_append_line(text, "and %u more like those, about spokes; `trailhub check --json` has all", hidden);
     }
 }

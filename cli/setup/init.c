@@ -1,5 +1,5 @@
 #include "base/files.h"
-#include "base/listing.h"
+#include "base/text.h"
 #include "cli/common/command.h"
 #include "cli/setup/init_template.h"
 
@@ -37,7 +37,7 @@ static guint count_listed(const TableList *census)
     guint count = 0;
 
     for (guint i = 0; i < census->resolved->tables->len; i++) {
-        g_autofree char *objection = table_list_objection(census, i);
+        g_autofree char *objection = table_list_problem(census, i);
         count += objection == NULL;
     }
     return count;
@@ -48,17 +48,17 @@ static void report(const char *path, const TableList *census, const GPtrArray *v
     g_autoptr(GString) text = g_string_new(NULL);
     const guint listed = count_listed(census);
 
-    listing_append_line(text, "wrote %s, with %u table%s", path, listed, listed == 1 ? "" : "s");
+    text_append_line(text, "wrote %s, with %u table%s", path, listed, listed == 1 ? "" : "s");
     if (listed < census->resolved->tables->len) {
-        listing_append_line(text, "left out %u more; the file says why", census->resolved->tables->len - listed);
+        text_append_line(text, "left out %u more; the file says why", census->resolved->tables->len - listed);
     }
     for (guint i = 0; i < variables->len; i++) {
         const char *name = variables->pdata[i];
-        listing_append_line(text, "no password is stored: the file has ${%s} in its place, so export %s", name, name);
+        text_append_line(text, "no password is stored: the file has ${%s} in its place, so export %s", name, name);
     }
     if (variables->len == 0 && census->used_password) {
-        listing_append_line(text, "no password is stored: other commands need it from the same place as this one, "
-                                  "such as PGPASSWORD or ~/.pgpass");
+        text_append_line(text, "no password is stored: other commands need it from the same place as this one, "
+                               "such as PGPASSWORD or ~/.pgpass");
     }
     printf("%snext: fill in the spokes and the rules, and run `trailhub check`\n", text->str);
 }

@@ -203,7 +203,7 @@ static void add_table(InitTemplate *starter, guint index)
 {
     const CatalogTable *table = resolved_table(starter->census->resolved, index);
     g_autofree char *name = quote_yaml_scalar(table->table->label);
-    g_autofree char *objection = table_list_objection(starter->census, index);
+    g_autofree char *objection = table_list_problem(starter->census, index);
 
     if (objection != NULL) {
         append_yaml_comment(starter->tables, TABLE_INDENT, "%s:    # left out: %s", name, objection);

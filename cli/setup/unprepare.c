@@ -1,5 +1,4 @@
 #include "capture/prepare/unprepare.h"
-#include "base/listing.h"
 #include "base/text.h"
 #include "cli/common/command.h"
 #include "cli/common/config_check.h"
@@ -99,7 +98,7 @@ static bool warn_of_strays(const Unprepare *withdrawal, GError **error)
     g_autoptr(GString) text = g_string_new(NULL);
 
     for (guint i = 0; skipped_tables != NULL && i < skipped_tables->len; i++) {
-        listing_append_line(text, "warning: %s", (const char *)skipped_tables->pdata[i]);
+        text_append_line(text, "warning: %s", (const char *)skipped_tables->pdata[i]);
     }
     if (text->len > 0) {
         (void)fprintf(

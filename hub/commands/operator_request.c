@@ -1,6 +1,6 @@
 #include "hub/commands/operator_request.h"
 
-#include "base/listing.h"
+#include "base/text.h"
 #include "hub/snapshot/snapshot_scheduler.h"
 #include "net/verdict.h"
 
@@ -66,7 +66,7 @@ bool request_report_pause(OperatorRequest *petition, Role role, const char *name
     }
     error_prefix(&hold, "%s: ", consequence);
     progress.notice = hold->message;
-    if (petition->conn != NULL && g_hash_table_size(petition->told) < LISTING_BRIEF &&
+    if (petition->conn != NULL && g_hash_table_size(petition->told) < TEXT_LIST_BRIEF &&
         g_hash_table_add(petition->told, g_strdup(hold->message))) {
         CONNECTION_SEND(petition->conn, PROGRESS, progress, &progress);
     }

@@ -55,7 +55,7 @@ static bool read_files(HubCerts *certs, GError **error)
         return false;
     }
     if (authority_is_here(certs->data_dir)) {
-        tls_admit_guests(tls);
+        tls_allow_guests(tls);
     }
     SSL_CTX_free(certs->tls);
     certs->tls = tls;

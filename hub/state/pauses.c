@@ -1,7 +1,7 @@
 #include "hub/state/pauses.h"
 
+#include "base/files.h"
 #include "base/log.h"
-#include "base/marker.h"
 #include "net/agent_runner.h"
 
 struct Pauses {
@@ -63,7 +63,7 @@ bool pauses_set(Pauses *holds, Role role, const char *name, bool is_held, GError
 {
     g_autofree char *file = file_name(role, name);
 
-    if (!marker_set(holds->directory, file, is_held, error)) {
+    if (!file_set_flag(holds->directory, file, is_held, error)) {
         return false;
     }
     if (is_held) {
@@ -93,7 +93,7 @@ void pauses_drop_unconfigured(Pauses *holds, const Config *config)
         if (is_listed(config, file)) {
             continue;
         }
-        if (!marker_set(holds->directory, file, false, &failure)) {
+        if (!file_set_flag(holds->directory, file, false, &failure)) {
             log_error("hub", "cannot end the pause of an agent that is gone", failure);
         }
         g_hash_table_iter_remove(&each);
@@ -105,5 +105,5 @@ bool pauses_forget(const char *data_dir, const Identity *agent, GError **error)
     g_autofree char *directory = g_build_filename(data_dir, "hub", "paused", NULL);
     g_autofree char *file = identity_label(agent);
 
-    return !file_exists(directory, file) || marker_set(directory, file, false, error);
+    return !file_exists(directory, file) || file_set_flag(directory, file, false, error);
 }

@@ -1,8 +1,6 @@
 #include "hub/status/notices.h"
 
-#include "base/duration.h"
 #include "base/error.h"
-#include "base/listing.h"
 #include "base/text.h"
 #include "certs/validity.h"
 #include "hub/status/status_summary.h"
@@ -48,13 +46,13 @@ static char *printable_of(const char *text)
 
 static char *listing_of_tables(const GPtrArray *labels)
 {
-    g_autofree char *listing = listing_of(labels, LISTING_BRIEF);
+    g_autofree char *listing = text_list(labels, TEXT_LIST_BRIEF);
     return printable_of(listing);
 }
 
 static char *duration_of(int64_t duration_us)
 {
-    return duration_format(status_seconds(duration_us));
+    return text_duration(status_seconds(duration_us));
 }
 
 static bool is_capture(const NoticeSubject *subject)

@@ -1,6 +1,6 @@
 #include "postgres/admin/grants.h"
 
-#include "base/listing.h"
+#include "base/text.h"
 
 enum {
     COMPLAINT,
@@ -26,7 +26,7 @@ static void add_complaint(GPtrArray *findings, const char *place, const PGresult
 {
     g_autoptr(GPtrArray) objects = distinct_values(missing, first, end, OBJECT);
     g_autoptr(GPtrArray) statements = distinct_values(missing, first, end, STATEMENT);
-    g_autofree char *list = listing_of(objects, LISTING_BRIEF);
+    g_autofree char *list = text_list(objects, TEXT_LIST_BRIEF);
     Finding *finding =
         findings_add(findings, SEVERITY_PROBLEM, "grant", place, "%s %s", PQgetvalue(missing, first, COMPLAINT), list);
 

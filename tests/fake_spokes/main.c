@@ -1,5 +1,5 @@
 /* fake_spokes FILE: plays every spoke of the file, without a database. At SIGTERM it prints what each holds. */
-#include "base/file_limit.h"
+#include "base/resource_limits.h"
 #include "tests/fake_spokes/client.h"
 
 #include <signal.h>

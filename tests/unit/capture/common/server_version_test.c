@@ -4,12 +4,12 @@
 
 Test(server_version, knows_the_releases_of_august_2025)
 {
-    cr_assert_eq(server_minor_due(140018), 19);
-    cr_assert_eq(server_minor_due(150000), 14);
-    cr_assert_eq(server_minor_due(160009), 10);
-    cr_assert_eq(server_minor_due(170005), 6);
-    cr_assert_eq(server_minor_due(170006), 0);
-    cr_assert_eq(server_minor_due(180000), 0);
+    cr_assert_eq(server_minor_to_update_to(140018), 19);
+    cr_assert_eq(server_minor_to_update_to(150000), 14);
+    cr_assert_eq(server_minor_to_update_to(160009), 10);
+    cr_assert_eq(server_minor_to_update_to(170005), 6);
+    cr_assert_eq(server_minor_to_update_to(170006), 0);
+    cr_assert_eq(server_minor_to_update_to(180000), 0);
 }
 
 Test(server_version, refuses_those_from_before_may_2025)

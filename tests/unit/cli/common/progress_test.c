@@ -1,6 +1,6 @@
 #include "cli/common/progress.h"
 
-#include "base/duration.h"
+#include "base/text.h"
 
 #include "tests/unit/proto/notation.h"
 
@@ -30,8 +30,8 @@ Test(progress, stops_at_full_when_the_estimate_was_low)
 
 Test(progress, picks_a_unit_that_suits_the_duration)
 {
-    assert_formatted(duration_format(0.3), "0.3 s");
-    assert_formatted(duration_format(119), "119 s");
-    assert_formatted(duration_format(120), "2 min");
-    assert_formatted(duration_format(9000), "2.5 h");
+    assert_formatted(text_duration(0.3), "0.3 s");
+    assert_formatted(text_duration(119), "119 s");
+    assert_formatted(text_duration(120), "2 min");
+    assert_formatted(text_duration(9000), "2.5 h");
 }

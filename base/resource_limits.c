@@ -1,4 +1,4 @@
-#include "base/file_limit.h"
+#include "base/resource_limits.h"
 
 #include <malloc.h>
 #include <sys/resource.h>
@@ -36,7 +36,7 @@ size_t address_space_limit_bytes(void)
     return getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY ? limit.rlim_cur : SIZE_MAX;
 }
 
-void address_space_economise(void)
+void address_space_limit_malloc(void)
 {
     if (address_space_limit_bytes() != SIZE_MAX) {
         mallopt(M_ARENA_MAX, 2);

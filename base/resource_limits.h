@@ -13,4 +13,4 @@ MUST_CHECK bool file_limit_check(size_t needed, const char *purpose, GError **er
 /* SIZE_MAX if there is no limit. Memory that is only reserved counts too, such as a mapped file. */
 size_t address_space_limit_bytes(void);
 /* If there is a limit, keeps malloc from reserving 64 MB for each thread. Call it before there are threads. */
-void address_space_economise(void);
+void address_space_limit_malloc(void);
