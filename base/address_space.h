@@ -1,1 +1,0 @@
-#include "base/resource_limits.h"
