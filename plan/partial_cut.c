@@ -4,16 +4,16 @@
 
 void table_forget_change(Pb__Table *table)
 {
-    g_clear_pointer(&table->definition, message_free);
-    message_clear_texts(&table->vacated, &table->n_vacated);
+    g_clear_pointer(&table->change->definition, message_free);
+    message_clear_texts(&table->change->vacated, &table->change->n_vacated);
     message_clear_texts(&table->appended, &table->n_appended);
-    while (table->n_fills > 0) {
-        message_free(table->fills[--table->n_fills]);
+    while (table->change->n_fills > 0) {
+        message_free(table->change->fills[--table->change->n_fills]);
     }
-    g_clear_pointer(&table->fills, g_free);
-    table->renames_labels = table->is_in_snapshot = false;
+    g_clear_pointer(&table->change->fills, g_free);
+    table->change->renames_labels = table->is_in_snapshot = false;
     table->former_rule_hash = 0;
-    table->needs_load = table->is_lost;
+    table->change->needs_load = table->change->is_lost;
 }
 
 static bool differ_only_in_tables(const Pb__Plan *one, const Pb__Plan *other)

@@ -30,8 +30,8 @@ bool table_lacks_values(const Pb__Table *table, const char *column)
 
 bool table_excludes(const Pb__Table *table, const char *column)
 {
-    for (size_t i = 0; i < table->n_excluded; i++) {
-        if (strcmp(table->excluded[i]->name, column) == 0) {
+    for (size_t i = 0; i < table->routing->n_excluded; i++) {
+        if (strcmp(table->routing->excluded[i]->name, column) == 0) {
             return true;
         }
     }
@@ -50,8 +50,8 @@ const Pb__MappedColumn *table_mapped_column(const Pb__Table *table, const char *
 
 bool table_is_own_leaf(const Pb__Table *table)
 {
-    for (size_t i = 0; i < table->n_leaves; i++) {
-        if (table->leaves[i]->oid == table->oid) {
+    for (size_t i = 0; i < table->on_source->n_leaves; i++) {
+        if (table->on_source->leaves[i]->oid == table->oid) {
             return true;
         }
     }
@@ -60,15 +60,15 @@ bool table_is_own_leaf(const Pb__Table *table)
 
 bool table_has_unconstrained_children(const Pb__Table *table)
 {
-    return table->n_leaves > 1 && table->hypertable == 0 && table_is_own_leaf(table);
+    return table->on_source->n_leaves > 1 && table->on_source->hypertable == 0 && table_is_own_leaf(table);
 }
 
 bool table_can_vacate(const Pb__Table *table, const Pb__Leaf *leaf)
 {
     bool can = leaf->bounds[0] != '\0' && table->n_map == 0;
 
-    for (size_t i = 0; can && i < table->n_excluded; i++) {
-        g_autoptr(GString) name = g_string_new(table->excluded[i]->name);
+    for (size_t i = 0; can && i < table->routing->n_excluded; i++) {
+        g_autoptr(GString) name = g_string_new(table->routing->excluded[i]->name);
 
         g_string_replace(name, "\"", "\"\"", 0);
         can = strstr(leaf->bounds, g_string_append_c(g_string_prepend_c(name, '"'), '"')->str) == NULL;
@@ -80,14 +80,14 @@ char *table_mapping_words(const Pb__Table *table)
 {
     GString *text = g_string_new(NULL);
 
-    for (size_t i = 0; i < table->n_excluded; i++) {
-        g_string_append_printf(text, " without %s", table->excluded[i]->listed_as);
+    for (size_t i = 0; i < table->routing->n_excluded; i++) {
+        g_string_append_printf(text, " without %s", table->routing->excluded[i]->listed_as);
     }
     for (size_t i = 0; i < table->n_map; i++) {
         g_string_append_printf(text, " map %s = %s", table->map[i]->column, table->map[i]->expression);
     }
-    if (table->target != NULL) {
-        g_string_append_printf(text, " to %s", table->target->label);
+    if (table->routing->target != NULL) {
+        g_string_append_printf(text, " to %s", table->routing->target->label);
     }
     return g_string_free(text, FALSE);
 }
@@ -104,7 +104,7 @@ static Pb__Alias alias_or_own(const Pb__Alias *alias, const Pb__Table *table)
 
 Pb__Alias table_target(const Pb__Table *table)
 {
-    return alias_or_own(table->target, table);
+    return alias_or_own(table->routing->target, table);
 }
 
 Pb__Alias table_source(const Pb__Table *table)
@@ -124,53 +124,91 @@ static GArray *list_sent(const Pb__Table *table)
     return sent;
 }
 
-static void copy_columns(const Pb__Table *table, Pb__Table *copy)
+static Pb__Column *view_of_column(const Pb__Column *column)
+{
+    Pb__Column view = PB__COLUMN__INIT;
+
+    view.name = column->name;
+    view.logged_name = column->logged_name;
+    view.attnum = column->attnum;
+    view.type = column->type;
+    view.type_oid = column->type_oid;
+    view.typmod = column->typmod;
+    view.base_type = column->base_type;
+    view.base_type_oid = column->base_type_oid;
+    view.base_typmod = column->base_typmod;
+    view.layout = column->layout;
+    view.collation = column->collation;
+    view.equal_by_bytes = column->equal_by_bytes;
+    view.ordered_by_bytes = column->ordered_by_bytes;
+    view.is_enum = column->is_enum;
+    view.is_generated = column->is_generated;
+    view.not_null = column->not_null;
+    return message_copy(&view);
+}
+
+static void add_columns(const Pb__Table *table, Pb__Table *view)
 {
     g_autoptr(GArray) sent = list_sent(table);
 
     for (uint32_t i = 0; i < sent->len; i++) {
-        Pb__Column column = *table->columns[g_array_index(sent, uint32_t, i)];
-        column.n_enum_labels = column.n_labels = column.n_label_versions = 0;
-        column.is_payload = false;
-        MESSAGE_APPEND(copy, columns, (Pb__Column *)message_copy(&column));
-        if (table_has_in_key(table, g_array_index(sent, uint32_t, i))) {
-            MESSAGE_APPEND(copy, key, i);
+        const uint32_t index = g_array_index(sent, uint32_t, i);
+
+        MESSAGE_APPEND(view, columns, view_of_column(table->columns[index]));
+        if (table_has_in_key(table, index)) {
+            MESSAGE_APPEND(view, key, i);
         }
     }
     for (size_t i = 0; i < table->n_unsent; i++) {
         if (!table_excludes(table, table->unsent[i]) && table_mapped_column(table, table->unsent[i]) == NULL) {
-            MESSAGE_APPEND(copy, unsent, g_strdup(table->unsent[i]));
+            MESSAGE_APPEND(view, unsent, g_strdup(table->unsent[i]));
         }
     }
+    for (size_t i = 0; i < table->n_appended; i++) {
+        MESSAGE_APPEND(view, appended, g_strdup(table->appended[i]));
+    }
+}
+
+static void add_change(const Pb__TableChange *change, Pb__TableChange *view)
+{
+    view->definition = change->definition != NULL ? message_copy(change->definition) : NULL;
+    view->needs_load = change->needs_load;
+    view->renames_labels = change->renames_labels;
+    view->is_lost = change->is_lost;
 }
 
 Pb__Table *spoke_view_of_table(const Pb__Table *table)
 {
     const Pb__Alias target = table_target(table);
-    Pb__Alias source = table_source(table);
-    Pb__Table part = *table;
+    const Pb__Alias source = table_source(table);
+    Pb__Table *view = MESSAGE_NEW(table);
 
-    part.schema = target.schema;
-    part.name = target.name;
-    part.label = target.label;
-    part.source = table->target != NULL ? &source : NULL;
-    part.target = NULL;
-    part.where = part.otherwise = "";
-    part.n_columns = part.n_key = part.n_unsent = part.n_excluded = part.n_leaves = part.n_vacated = 0;
-    part.n_links = part.n_guarded = part.n_fills = 0;
-    part.files = part.attributes = part.changed_by_xid = part.rank = part.hypertable = 0;
-    part.labels_changed_by_xid = part.relabel_lsn = part.n_former_labels = 0;
-    part.n_overwritten = part.n_unsent_numbers = 0;
-    part.large_object_column = "";
-    part.is_anchor = false;
-    part.whole_old_rows = table->whole_old_rows || table_is_routed_at_commit(table);
-
-    /* The cause may quote another spoke's var. */
-    part.problem = table->problem[0] != '\0' ? "cannot be replicated as it is now" : "";
-
-    Pb__Table *copy = message_copy(&part);
-    copy_columns(table, copy);
-    return copy;
+    view->schema = g_strdup(target.schema);
+    view->name = g_strdup(target.name);
+    view->label = g_strdup(target.label);
+    view->source = table->routing->target != NULL ? message_copy(&source) : NULL;
+    view->oid = table->oid;
+    view->key_is_loose = table->key_is_loose;
+    view->whole_old_rows = table->whole_old_rows || table_is_routed_at_commit(table);
+    view->encoding = g_strdup(table->encoding);
+    view->is_multibyte = table->is_multibyte;
+    view->column_hash = table->column_hash;
+    view->structure = table->structure;
+    view->load_hash = table->load_hash;
+    /* The real problem may quote another spoke's var. */
+    view->problem = g_strdup(table->problem[0] != '\0' ? "cannot be replicated as it is now" : "");
+    add_columns(table, view);
+    add_change(table->change, view->change);
+    for (size_t i = 0; i < table->n_map; i++) {
+        MESSAGE_APPEND(view, map, (Pb__MappedColumn *)message_copy(table->map[i]));
+    }
+    for (size_t i = 0; i < table->n_upstreams; i++) {
+        MESSAGE_APPEND(view, upstreams, (Pb__Upstream *)message_copy(table->upstreams[i]));
+    }
+    for (size_t i = 0; i < table->n_indexes; i++) {
+        MESSAGE_APPEND(view, indexes, table->indexes[i]);
+    }
+    return view;
 }
 
 Projection *projection_new(const Pb__Plan *plan)
@@ -181,7 +219,7 @@ Projection *projection_new(const Pb__Plan *plan)
     projection->sent = g_new0(GArray *, plan->n_tables + 1);
     projection->bytes = g_string_new(NULL);
     for (size_t i = 0; i < plan->n_tables; i++) {
-        projection->sent[i] = plan->tables[i]->n_excluded > 0 ? list_sent(plan->tables[i]) : NULL;
+        projection->sent[i] = plan->tables[i]->routing->n_excluded > 0 ? list_sent(plan->tables[i]) : NULL;
     }
     return projection;
 }

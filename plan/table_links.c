@@ -15,7 +15,8 @@ int64_t table_find_column(const Pb__Table *table, uint32_t attnum)
 int64_t plan_find_anchor(const Pb__Plan *plan, const Pb__Table *table, const Pb__TableLink *kin)
 {
     for (size_t i = 0; i < plan->n_tables; i++) {
-        if (plan->tables[i]->oid == kin->anchor && plan->tables[i]->rank < table->rank && table->rank <= MAX_RANK) {
+        if (plan->tables[i]->oid == kin->anchor && plan->tables[i]->routing->rank < table->routing->rank &&
+            table->routing->rank <= MAX_RANK) {
             return (int64_t)i;
         }
     }
@@ -24,19 +25,20 @@ int64_t plan_find_anchor(const Pb__Plan *plan, const Pb__Table *table, const Pb_
 
 void table_clear_links(Pb__Table *table)
 {
-    while (table->n_links > 0) {
-        message_free(table->links[--table->n_links]);
+    while (table->routing->n_links > 0) {
+        message_free(table->routing->links[--table->routing->n_links]);
     }
-    g_clear_pointer(&table->links, g_free);
-    table->rank = 0;
+    g_clear_pointer(&table->routing->links, g_free);
+    table->routing->rank = 0;
 }
 
 bool tables_have_same_links(const Pb__Table *one, const Pb__Table *other)
 {
-    bool same = one->n_links == other->n_links && one->rank == other->rank && one->is_anchor == other->is_anchor;
+    bool same = one->routing->n_links == other->routing->n_links && one->routing->rank == other->routing->rank &&
+                one->routing->is_anchor == other->routing->is_anchor;
 
-    for (size_t i = 0; same && i < one->n_links; i++) {
-        same = message_equal(one->links[i], other->links[i]);
+    for (size_t i = 0; same && i < one->routing->n_links; i++) {
+        same = message_equal(one->routing->links[i], other->routing->links[i]);
     }
     return same;
 }
@@ -44,8 +46,8 @@ bool tables_have_same_links(const Pb__Table *one, const Pb__Table *other)
 static int compare_ranks(const void *left, const void *right, void *context)
 {
     const Pb__Plan *plan = context;
-    const uint32_t one = plan->tables[*(const uint32_t *)left]->rank;
-    const uint32_t other = plan->tables[*(const uint32_t *)right]->rank;
+    const uint32_t one = plan->tables[*(const uint32_t *)left]->routing->rank;
+    const uint32_t other = plan->tables[*(const uint32_t *)right]->routing->rank;
 
     return (one > other) - (one < other);
 }
@@ -69,8 +71,8 @@ void plan_choose_anchors(const Pb__Plan *plan, bool *is_chosen)
         const uint32_t index = g_array_index(order, uint32_t, i);
         const Pb__Table *table = plan->tables[index];
 
-        for (size_t k = 0; is_chosen[index] && k < table->n_links; k++) {
-            const int64_t anchor = plan_find_anchor(plan, table, table->links[k]);
+        for (size_t k = 0; is_chosen[index] && k < table->routing->n_links; k++) {
+            const int64_t anchor = plan_find_anchor(plan, table, table->routing->links[k]);
 
             if (anchor >= 0) {
                 is_chosen[anchor] = true;

@@ -23,7 +23,7 @@ static inline bool entry_spares_log(const Pb__TableSpec *entry)
 /* A formula may read an out-of-line value that an update left alone, which only the old row has. */
 static inline bool table_reads_whole_rows(const Pb__Table *table)
 {
-    return table->where[0] != '\0' || table->n_map > 0;
+    return table->routing->where[0] != '\0' || table->n_map > 0;
 }
 
 static inline bool entry_reads_whole_rows(const Pb__TableSpec *entry)
@@ -34,19 +34,19 @@ static inline bool entry_reads_whole_rows(const Pb__TableSpec *entry)
 /* Its changes are judged when their transaction ends, from the row store, and not one by one as they come. */
 static inline bool table_is_routed_at_commit(const Pb__Table *table)
 {
-    return table->n_links > 0 || (table_reads_whole_rows(table) && !table->whole_old_rows);
+    return table->routing->n_links > 0 || (table_reads_whole_rows(table) && !table->whole_old_rows);
 }
 
 /* The row store has its rows. */
 static inline bool table_is_in_row_store(const Pb__Table *table)
 {
-    return table->problem[0] == '\0' && (table->is_anchor || table_is_routed_at_commit(table));
+    return table->problem[0] == '\0' && (table->routing->is_anchor || table_is_routed_at_commit(table));
 }
 
 /* Some of its rows may be missing from some spoke. */
 static inline bool table_is_filtered(const Pb__Table *table)
 {
-    return table->where[0] != '\0' || table->n_links > 0;
+    return table->routing->where[0] != '\0' || table->routing->n_links > 0;
 }
 
 /* These give an index, or a negative number if there is none. */

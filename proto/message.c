@@ -4,11 +4,51 @@ enum {
     MALLOC_OVERHEAD_BYTES = 24
 };
 
+static void drop_unknown_fields(ProtobufCMessage *message)
+{
+    while (message->n_unknown_fields > 0) {
+        g_free(message->unknown_fields[--message->n_unknown_fields].data);
+    }
+    g_clear_pointer(&message->unknown_fields, g_free);
+}
+
+static void *part_from(const ProtobufCMessageDescriptor *descriptor, GBytes *fields)
+{
+    void *part = message_unpack(descriptor, g_bytes_get_data(fields, NULL), g_bytes_get_size(fields), NULL);
+
+    if (part != NULL) {
+        drop_unknown_fields(part);
+    }
+    return part;
+}
+
+/* Gives a table the parts that it lacks. In a trail of format 1 their fields lie in the table itself, with the same
+ * numbers, and so have been unpacked as unknown fields. Returns false if those are malformed. */
+static bool complete_table(Pb__Table *table)
+{
+    if (table->routing != NULL && table->on_source != NULL && table->change != NULL) {
+        return true;
+    }
+    Pb__Empty unknown = PB__EMPTY__INIT;
+    unknown.base.unknown_fields = table->base.unknown_fields;
+    unknown.base.n_unknown_fields = table->base.n_unknown_fields;
+    g_autoptr(GBytes) fields = message_pack(&unknown);
+
+    drop_unknown_fields(&table->base);
+    table->routing = table->routing != NULL ? table->routing : part_from(&pb__table_routing__descriptor, fields);
+    table->on_source = table->on_source != NULL ? table->on_source : part_from(&pb__source_state__descriptor, fields);
+    table->change = table->change != NULL ? table->change : part_from(&pb__table_change__descriptor, fields);
+    return table->routing != NULL && table->on_source != NULL && table->change != NULL;
+}
+
 void *message_new(const ProtobufCMessageDescriptor *descriptor)
 {
     void *message = g_malloc(descriptor->sizeof_message);
 
     protobuf_c_message_init(descriptor, message);
+    if (descriptor == &pb__table__descriptor) {
+        complete_table(message);
+    }
     return message;
 }
 
@@ -64,9 +104,10 @@ GBytes *message_pack(const void *message)
     return g_bytes_new_take(packed, length);
 }
 
-/* protobuf-c lets a field numbered 0 in if its tag is padded, but cannot read it back once it has packed it. */
-static bool can_be_copied(const ProtobufCMessage *message)
+/* Checks a message that has just been unpacked, and completes the tables in it. */
+static bool finish_unpacking(ProtobufCMessage *message)
 {
+    /* protobuf-c accepts a field numbered 0 if its tag is padded, but cannot read it again after packing it. */
     for (unsigned i = 0; i < message->n_unknown_fields; i++) {
         if (message->unknown_fields[i].tag == 0) {
             return false;
@@ -84,12 +125,12 @@ static bool can_be_copied(const ProtobufCMessage *message)
         void **parts = is_repeated ? *member : member;
         const size_t count = is_repeated ? G_STRUCT_MEMBER(size_t, message, field->quantifier_offset) : *member != NULL;
         for (size_t k = 0; k < count; k++) {
-            if (!can_be_copied(parts[k])) {
+            if (!finish_unpacking(parts[k])) {
                 return false;
             }
         }
     }
-    return true;
+    return message->descriptor != &pb__table__descriptor || complete_table((Pb__Table *)message);
 }
 
 static void *allocate_within(void *left_bytes, size_t bytes)
@@ -115,7 +156,7 @@ void *message_unpack_within(const ProtobufCMessageDescriptor *descriptor, const 
     void *message = protobuf_c_message_unpack(
         descriptor, &(ProtobufCAllocator){allocate_within, release, &memory_bytes}, length, data);
 
-    if (message != NULL && can_be_copied(message)) {
+    if (message != NULL && finish_unpacking(message)) {
         return message;
     }
     message_free(message);

@@ -6,6 +6,10 @@
 #include "proto/position.h"
 #include "proto/protocol.pb-c.h"
 
+/* A table that was made or unpacked here always has its `routing`, `on_source` and `change`. One on the stack would
+ * not. */
+#undef PB__TABLE__INIT
+
 /* An empty message: MESSAGE_NEW(table) is a Pb__Table. */
 #define MESSAGE_NEW(name) message_new(&pb__##name##__descriptor)
 

@@ -156,7 +156,7 @@ static bool route_by_rule(Router *router, const Record *record, const Pb__Table 
     SpokeSet before = {0};
     SpokeSet after = {0};
 
-    if (sent == NULL || table->where[0] == '\0') {
+    if (sent == NULL || table->routing->where[0] == '\0') {
         return sent != NULL && forward_change(router, everyone(router), sent, kind_of(record), error);
     }
     if (!record_read_change(record, table, change, error)) {

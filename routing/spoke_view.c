@@ -33,8 +33,8 @@ static GArray *choose_tables(const Pb__Cut *cut, const SnapshotJobs *jobs)
         const uint32_t index = g_array_index(order, uint32_t, i);
         const Pb__Table *table = plan->tables[index];
 
-        for (size_t k = 0; k < table->n_links; k++) {
-            is_changed[index] |= g_hash_table_contains(changed, GUINT_TO_POINTER(table->links[k]->anchor));
+        for (size_t k = 0; k < table->routing->n_links; k++) {
+            is_changed[index] |= g_hash_table_contains(changed, GUINT_TO_POINTER(table->routing->links[k]->anchor));
         }
         if (is_changed[index]) {
             g_hash_table_add(changed, GUINT_TO_POINTER(table->oid));
@@ -42,7 +42,7 @@ static GArray *choose_tables(const Pb__Cut *cut, const SnapshotJobs *jobs)
     }
     for (uint32_t i = 0; i < plan->n_tables; i++) {
         if (cut->edit == NULL || is_changed[i] || snapshot_jobs_reads(jobs)[i] ||
-            plan->tables[i]->needs_load != plan->tables[i]->is_lost) {
+            plan->tables[i]->change->needs_load != plan->tables[i]->change->is_lost) {
             g_array_append_val(chosen, i);
         }
     }

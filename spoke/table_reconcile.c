@@ -74,8 +74,8 @@ static bool check_money(Database *database, const Pb__Table *table, GError **err
     g_autoptr(Pb__TableDefinition) used = definition_read_needs(database, table->label, error);
     bool sound = used != NULL;
 
-    for (size_t i = 0; sound && i < table->definition->n_needs; i++) {
-        const Pb__Need *wanted = table->definition->needs[i];
+    for (size_t i = 0; sound && i < table->change->definition->n_needs; i++) {
+        const Pb__Need *wanted = table->change->definition->needs[i];
         const Pb__Need *own = strcmp(wanted->label, "money") == 0 ? definition_find_same_name(used, wanted) : NULL;
         sound = own == NULL || user_type_check_fit(wanted, own, 0, error);
     }
@@ -87,8 +87,8 @@ static bool check_computed(const TableStates *states, const Pb__Table *table, GE
 {
     Database *database = states->target->database;
 
-    return table->definition == NULL ||
-           (check_money(database, table, error) && generation_check(database, table, table->definition, error));
+    return table->change->definition == NULL ||
+           (check_money(database, table, error) && generation_check(database, table, table->change->definition, error));
 }
 
 static bool is_new(const TableStates *states, const Pb__Table *table)
@@ -151,9 +151,9 @@ bool table_states_lacks_only_rows(const TableStates *states, uint32_t index)
 
 static bool can_shift(const TableStates *states, const Pb__Table *table, const StoredTable *stored)
 {
-    return states->cut->purpose == PB__PURPOSE__RULE_CHANGE && table->is_in_snapshot && !table->needs_load &&
-           table->definition == NULL && stored->state == TABLE_LIVE && stored->rule_hash == table->former_rule_hash &&
-           is_as_stored(table, stored);
+    return states->cut->purpose == PB__PURPOSE__RULE_CHANGE && table->is_in_snapshot && !table->change->needs_load &&
+           table->change->definition == NULL && stored->state == TABLE_LIVE &&
+           stored->rule_hash == table->former_rule_hash && is_as_stored(table, stored);
 }
 
 static bool await_load(TableStates *states, uint32_t index, GError **error)
@@ -209,10 +209,10 @@ static bool reconcile_table(TableStates *states, uint32_t index, GError **error)
         (stored->state == TABLE_LIVE && (has_problem || stored->rule_hash != table->rule_hash))) {
         return table_states_set_state(states, index, TABLE_NEEDS_LOAD, error);
     }
-    if (stored->state == TABLE_LIVE && (table->needs_load || !is_as_stored(table, stored))) {
+    if (stored->state == TABLE_LIVE && (table->change->needs_load || !is_as_stored(table, stored))) {
         return await_load(states, index, error);
     }
-    return stored->state != TABLE_LIVE || table->definition == NULL || alter_in_place(states, index, error);
+    return stored->state != TABLE_LIVE || table->change->definition == NULL || alter_in_place(states, index, error);
 }
 
 bool table_states_reconcile(TableStates *states, GError **error)
@@ -242,7 +242,8 @@ bool table_states_amend(TableStates *states, uint32_t index, bool was_live, GErr
         return true;
     }
     states->cut->plan->tables[index]->rule_hash = stored->rule_hash;
-    return was_live && stored->source_oid == table->oid && !table->needs_load && table->definition != NULL
+    return was_live && stored->source_oid == table->oid && !table->change->needs_load &&
+                   table->change->definition != NULL
                ? alter_in_place(states, index, error)
                : await_load(states, index, error);
 }

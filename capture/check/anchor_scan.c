@@ -28,7 +28,7 @@ GPtrArray *anchor_scan_list(const ResolvedTables *resolved, const Pb__Table *tab
 {
     GPtrArray *tables = g_ptr_array_new();
 
-    if (table == NULL || table->n_links == 0) {
+    if (table == NULL || table->routing->n_links == 0) {
         return tables;
     }
     g_autofree bool *is_chosen = choose(resolved, table);
@@ -66,8 +66,9 @@ static bool read_giver(Database *database, const TableRule *ruling, LinkGraph *k
     if (sound) {
         row_matcher_add_columns(judge, columns);
     }
-    for (size_t i = 0; sound && i < table->n_leaves; i++) {
-        const TableRead read = {table, table->leaves[i], (const uint32_t *)(void *)columns->data, columns->len, 1};
+    for (size_t i = 0; sound && i < table->on_source->n_leaves; i++) {
+        const TableRead read = {table, table->on_source->leaves[i], (const uint32_t *)(void *)columns->data,
+                                columns->len, 1};
 
         sound = table_read(database, &read, admit_row, &(AnchorScan){judge, columns, row}, error);
     }

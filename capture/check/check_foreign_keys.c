@@ -4,8 +4,8 @@
 
 static bool is_tied_by(const Pb__Table *table, const Pb__Table *anchor, const GArray *own, bool is_parent)
 {
-    for (size_t i = 0; i < table->n_links; i++) {
-        const Pb__TableLink *kin = table->links[i];
+    for (size_t i = 0; i < table->routing->n_links; i++) {
+        const Pb__TableLink *kin = table->routing->links[i];
 
         if (kin->anchor == anchor->oid && kin->is_parent == is_parent && kin->n_own == own->len &&
             memcmp(kin->own, own->data, own->len * sizeof *kin->own) == 0) {
@@ -19,9 +19,10 @@ static bool has_its_parents(const ForeignKey *key)
 {
     const Pb__Table *child = key->child->table;
     const Pb__Table *parent = key->parent->table;
-    const bool goes_with_referrers = parent->where[0] == '\0' && key->parent->spec->follow == NULL;
+    const bool goes_with_referrers = parent->routing->where[0] == '\0' && key->parent->spec->follow == NULL;
     /* One rule on both is the way to do it without `follow`: the application keeps their columns alike. */
-    const bool has_same_rule = child != parent && parent->n_links == 0 && strcmp(child->where, parent->where) == 0;
+    const bool has_same_rule =
+        child != parent && parent->routing->n_links == 0 && strcmp(child->routing->where, parent->routing->where) == 0;
 
     return !table_is_filtered(parent) || has_same_rule || is_tied_by(child, parent, key->own, true) ||
            (goes_with_referrers && is_tied_by(parent, child, key->theirs, false));

@@ -33,9 +33,9 @@ static PGresult *count_faults(Database *database, const Pb__Table *table, const 
 {
     g_autoptr(GString) rows = g_string_new(NULL);
 
-    for (size_t i = 0; i < table->n_leaves; i++) {
+    for (size_t i = 0; i < table->on_source->n_leaves; i++) {
         g_string_append_printf(rows, "%sSELECT %s FROM ", i > 0 ? " UNION ALL " : "", key);
-        table_append_from(rows, table->leaves[i], 1);
+        table_append_from(rows, table->on_source->leaves[i], 1);
     }
     g_autofree char *sql =
         g_strdup_printf("SELECT count(*) FILTER (WHERE nulls = 0 AND copies > 1), sum(copies) FILTER (WHERE nulls > 0) "

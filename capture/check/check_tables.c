@@ -53,7 +53,7 @@ static bool check_hypertables(SourceReport *report, Database *database, GError *
 
     for (guint i = 0; setting != NULL && i < report->tables->len; i++) {
         const CatalogTable *table = checked_table(report, i)->table;
-        if (table->table->hypertable != 0 && !(report->watch.is_wanted && result_bool(setting, 0, 0))) {
+        if (table->table->on_source->hypertable != 0 && !(report->watch.is_wanted && result_bool(setting, 0, 0))) {
             finding_remedy(findings_add(report->findings, SEVERITY_WARNING, "hypertable", table->spec->place,
                                         "%s is a hypertable, which is copied again for each new chunk",
                                         table->table->label),

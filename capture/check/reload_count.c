@@ -68,9 +68,9 @@ bool shift_count(Database *database, const SourceReport *report, CheckedTable *t
     g_autofree RowMoves *rule_changes = g_new0(RowMoves, present.plan->n_spokes + 1);
     MoveCounter tally = {present.table, shifter, columns, row, rule_changes};
 
-    for (size_t i = 0; i < present.table->n_leaves; i++) {
-        const TableRead read = {present.table, present.table->leaves[i], (const uint32_t *)(void *)columns->data,
-                                columns->len, 1};
+    for (size_t i = 0; i < present.table->on_source->n_leaves; i++) {
+        const TableRead read = {present.table, present.table->on_source->leaves[i],
+                                (const uint32_t *)(void *)columns->data, columns->len, 1};
         if (!table_read(database, &read, count_row, &tally, error)) {
             return false;
         }

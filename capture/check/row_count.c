@@ -78,12 +78,12 @@ static bool count_alike(Database *database, RowCounter *tally, const TableRead *
 /* By the size of the files, since a table that was never analysed has no other. */
 static double *choose_fractions(Database *database, const Pb__Table *table, CountDepth depth, GError **error)
 {
-    g_autofree double *fractions = g_new0(double, table->n_leaves + 1);
+    g_autofree double *fractions = g_new0(double, table->on_source->n_leaves + 1);
     g_autoptr(GString) oids = array_new();
     double total = 0;
 
-    for (size_t i = 0; i < table->n_leaves; i++) {
-        array_add_number(oids, table->leaves[i]->oid);
+    for (size_t i = 0; i < table->on_source->n_leaves; i++) {
+        array_add_number(oids, table->on_source->leaves[i]->oid);
         fractions[i] = 1;
     }
     if (depth == COUNT_EXACTLY) {
@@ -110,8 +110,8 @@ static bool count_leaves(Database *database, RowCounter *tally, CountDepth depth
     g_autofree double *fractions = choose_fractions(database, table, depth, error);
     bool sound = fractions != NULL;
 
-    for (size_t i = 0; sound && i < table->n_leaves; i++) {
-        const TableRead read = {table, table->leaves[i], tally->columns, tally->column_count, fractions[i]};
+    for (size_t i = 0; sound && i < table->on_source->n_leaves; i++) {
+        const TableRead read = {table, table->on_source->leaves[i], tally->columns, tally->column_count, fractions[i]};
         tally->weight = 1 / read.fraction;
         tally->counts->is_estimate = tally->counts->is_estimate || read.fraction < 1;
         sound = tally->column_count > 0 ? table_read(database, &read, count_row, tally, error)
@@ -143,7 +143,7 @@ static bool weigh_givers(Database *database, const ResolvedTables *resolved, con
         g_autofree double *fractions = choose_fractions(database, anchor, COUNT_SAMPLE, error);
 
         sound = fractions != NULL;
-        for (size_t k = 0; sound && k < anchor->n_leaves; k++) {
+        for (size_t k = 0; sound && k < anchor->on_source->n_leaves; k++) {
             *are_small = *are_small && fractions[k] >= 1;
         }
     }
@@ -161,7 +161,7 @@ bool row_count(Database *database, const ResolvedTables *resolved, CheckedTable 
     if (depth == COUNT_SAMPLE && !weigh_givers(database, resolved, described, &is_counted, error)) {
         return false;
     }
-    if (!is_counted && described->where[0] == '\0') {
+    if (!is_counted && described->routing->where[0] == '\0') {
         return true;
     }
     g_autoptr(RowMatcher) judge = !is_counted || anchor_scan_read(database, resolved, described, &kinship, error)
@@ -184,6 +184,6 @@ bool row_count(Database *database, const ResolvedTables *resolved, CheckedTable 
     if (counts->unjudged > 0) {
         report_unjudged(&tally, table->table->spec->where_place, findings);
     }
-    table->counts = is_counted || described->n_links == 0 ? g_steal_pointer(&counts) : NULL;
+    table->counts = is_counted || described->routing->n_links == 0 ? g_steal_pointer(&counts) : NULL;
     return true;
 }

@@ -14,9 +14,9 @@ static GHashTable *find_due(const Pb__Plan *plan)
     GHashTable *due = g_hash_table_new(NULL, NULL);
 
     for (size_t i = 0; i < plan->n_tables; i++) {
-        for (size_t k = 0; plan->tables[i]->problem[0] != '\0' && k < plan->tables[i]->n_leaves; k++) {
-            if (plan->tables[i]->leaves[k]->is_due) {
-                g_hash_table_add(due, GUINT_TO_POINTER(plan->tables[i]->leaves[k]->oid));
+        for (size_t k = 0; plan->tables[i]->problem[0] != '\0' && k < plan->tables[i]->on_source->n_leaves; k++) {
+            if (plan->tables[i]->on_source->leaves[k]->is_due) {
+                g_hash_table_add(due, GUINT_TO_POINTER(plan->tables[i]->on_source->leaves[k]->oid));
             }
         }
     }
@@ -118,7 +118,7 @@ static bool read_version(Database *database, const Pb__Table *table, int64_t *ve
     for (int row = 0; row < PQntuples(rows) && !PQgetisnull(rows, row, 1); row++) {
         attributes = catalog_hash_field(attributes, rows, row, 2);
     }
-    *version = PQntuples(rows) > 0 && attributes == table->attributes ? result_integer(rows, 0, 0) : 0;
+    *version = PQntuples(rows) > 0 && attributes == table->on_source->attributes ? result_integer(rows, 0, 0) : 0;
     return rows != NULL;
 }
 
@@ -133,7 +133,7 @@ static bool define(Database *database, Pb__Table *table, const char *begin, GErr
     if (database_execute(database, begin, NULL, &failure) && read_version(database, table, &before, &failure) &&
         before != 0 && (definition = definition_read(database, table, &failure)) != NULL &&
         read_version(database, table, &after, &failure) && after == before) {
-        table->definition = g_steal_pointer(&definition);
+        table->change->definition = g_steal_pointer(&definition);
     }
     return failure == NULL ? database_execute(database, "COMMIT", NULL, error) : pass_over(database, &failure, error);
 }

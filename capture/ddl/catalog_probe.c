@@ -104,7 +104,7 @@ enum {
 
 static bool is_guarded_partition(const Pb__Table *table, const Pb__Leaf *leaf)
 {
-    return leaf->oid != table->oid && (table->n_excluded > 0 || table->n_map > 0);
+    return leaf->oid != table->oid && (table->routing->n_excluded > 0 || table->n_map > 0);
 }
 
 static const char *judge_columns(const Pb__Table *table, const Pb__Leaf *leaf, const PGresult *rows)
@@ -117,7 +117,7 @@ static const char *judge_columns(const Pb__Table *table, const Pb__Leaf *leaf, c
         matched += matched < table->n_columns && table->columns[matched]->attnum == result_integer(rows, row, ATTNUM) &&
                    strcmp(table->columns[matched]->name, PQgetvalue(rows, row, NAME)) == 0;
     }
-    if (attributes == table->attributes) {
+    if (attributes == table->on_source->attributes) {
         return NULL;
     }
     /* A partition's columns are matched by name alone, and two may have swapped names and swapped them back. */
@@ -229,7 +229,7 @@ static bool judge_leaf(CatalogProbe *probe, const Pb__Plan *plan, const Pb__Tabl
     }
     g_autoptr(PGresult) rows =
         ask_after(probe, xid, CATALOG_PROBE_SQL, PARAMETERS(bigint(table->oid).text, bigint(leaf).text), error);
-    Pb__Leaf *const *planned = table->leaves;
+    Pb__Leaf *const *planned = table->on_source->leaves;
     if (rows == NULL) {
         return false;
     }

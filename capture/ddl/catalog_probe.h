@@ -26,7 +26,8 @@ MUST_CHECK bool catalog_probe_read_triggers(Database *database, Pb__Plan *plan, 
 
 static inline bool catalog_probe_is_needed(const Pb__Plan *plan, const Pb__Table *table)
 {
-    return plan->log_oid == 0 || ((table->n_excluded > 0 || table->n_map > 0) && plan->trigger_versions[0] != '\0');
+    return plan->log_oid == 0 ||
+           ((table->routing->n_excluded > 0 || table->n_map > 0) && plan->trigger_versions[0] != '\0');
 }
 
 /* For a change that the transaction `xid` has made to a leaf of the plan's table. Sets `*doubt` to a constant text that

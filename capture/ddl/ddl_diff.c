@@ -19,7 +19,8 @@
  * new catalog rows. TRUNCATE and VACUUM FULL seldom make the latter, and then cost a load that was not needed. */
 bool ddl_diff_suspects_rewrite(const Pb__Table *table, const Pb__Table *before)
 {
-    return (table->files != before->files && table->attributes != before->attributes) ||
+    return (table->on_source->files != before->on_source->files &&
+            table->on_source->attributes != before->on_source->attributes) ||
            !enum_labels_are_untouched(table, before);
 }
 
@@ -28,7 +29,7 @@ static bool vacate(Pb__Table *table, const Pb__Table *before, const Pb__Leaf *go
     if (!table_can_vacate(before, gone)) {
         return false;
     }
-    MESSAGE_APPEND(table, vacated, g_strdup(gone->bounds));
+    MESSAGE_APPEND(table->change, vacated, g_strdup(gone->bounds));
     return true;
 }
 
@@ -37,17 +38,17 @@ bool ddl_diff_follow_leaves(Pb__Table *table, const Pb__Table *before, DdlEvent 
     bool follows = true;
 
     /* Both are in the order of their OIDs. */
-    for (size_t had = 0, has = 0; follows && (had < before->n_leaves || has < table->n_leaves);) {
-        const Pb__Leaf *earlier = had < before->n_leaves ? before->leaves[had] : NULL;
-        const Pb__Leaf *leaf = has < table->n_leaves ? table->leaves[has] : NULL;
+    for (size_t had = 0, has = 0; follows && (had < before->on_source->n_leaves || has < table->on_source->n_leaves);) {
+        const Pb__Leaf *earlier = had < before->on_source->n_leaves ? before->on_source->leaves[had] : NULL;
+        const Pb__Leaf *leaf = has < table->on_source->n_leaves ? table->on_source->leaves[has] : NULL;
 
         if (earlier != NULL && (leaf == NULL || earlier->oid < leaf->oid)) {
-            follows = vacate(table, before, before->leaves[had++]);
+            follows = vacate(table, before, before->on_source->leaves[had++]);
         } else if (earlier == NULL || leaf->oid < earlier->oid) {
-            follows = ddl_event_lists(description, "fresh", table->leaves[has++]->oid);
+            follows = ddl_event_lists(description, "fresh", table->on_source->leaves[has++]->oid);
         } else {
             /* A rewrite has an event of its own, which the trigger may have missed. */
-            follows = (earlier->file == leaf->file || table->attributes == before->attributes) &&
+            follows = (earlier->file == leaf->file || table->on_source->attributes == before->on_source->attributes) &&
                       earlier->history == leaf->history;
             had++;
             has++;
@@ -58,7 +59,8 @@ bool ddl_diff_follow_leaves(Pb__Table *table, const Pb__Table *before, DdlEvent 
 
 bool ddl_diff_doubts_leaves(const Pb__Plan *plan, const Pb__Table *table, const Pb__Table *before)
 {
-    return table->needs_load && table->n_leaves > before->n_leaves && filter_guard_guard_columns(plan->spec);
+    return table->change->needs_load && table->on_source->n_leaves > before->on_source->n_leaves &&
+           filter_guard_guard_columns(plan->spec);
 }
 
 static uint32_t family_of(const Pb__Column *column)
@@ -132,7 +134,7 @@ static const Pb__Column *find_later_labels(const Pb__Column *column, const Pb__T
     const Pb__Column *earlier = table_column(before, column->attnum);
 
     return earlier != NULL && earlier->type_oid == column->type_oid &&
-                   !ddl_event_has_seen(description, before->labels_changed_by_xid)
+                   !ddl_event_has_seen(description, before->on_source->labels_changed_by_xid)
                ? earlier
                : NULL;
 }
@@ -150,7 +152,7 @@ static void take_enums(Pb__Table *table, const Pb__Table *before, DdlEvent *desc
         if (later != NULL) {
             enum_labels_copy(column, later);
         } else if (column != NULL && !table_excludes(table, column->name)) {
-            ddl_diff_need_enum(table->definition, enums, row);
+            ddl_diff_need_enum(table->change->definition, enums, row);
         }
     }
 }
@@ -168,22 +170,22 @@ static Pb__Table *name_anew(const Pb__Table *before, const DdlEvent *description
     bare->label = g_strconcat(qualifier, ".", quoted_name, NULL);
     bare->encoding = g_strdup(before->encoding);
     bare->is_multibyte = before->is_multibyte;
-    bare->hypertable = before->hypertable;
-    bare->rank = before->rank;
-    bare->is_anchor = before->is_anchor;
-    for (size_t i = 0; i < before->n_links; i++) {
-        MESSAGE_APPEND(bare, links, (Pb__TableLink *)message_copy(before->links[i]));
+    bare->on_source->hypertable = before->on_source->hypertable;
+    bare->routing->rank = before->routing->rank;
+    bare->routing->is_anchor = before->routing->is_anchor;
+    for (size_t i = 0; i < before->routing->n_links; i++) {
+        MESSAGE_APPEND(bare->routing, links, (Pb__TableLink *)message_copy(before->routing->links[i]));
     }
     for (size_t i = 0; i < before->n_upstreams; i++) {
         MESSAGE_APPEND(bare, upstreams, (Pb__Upstream *)message_copy(before->upstreams[i]));
     }
-    bare->target = before->target != NULL ? message_copy(before->target) : NULL;
+    bare->routing->target = before->routing->target != NULL ? message_copy(before->routing->target) : NULL;
     /* Under a wildcard, both labels end alike. */
-    if (bare->target != NULL && strcmp(bare->name, before->name) != 0) {
-        const size_t kept = strlen(before->target->label) - (strlen(before->label) - strlen(qualifier));
-        message_take_text(&bare->target->name, g_strdup(bare->name));
-        message_take_text(&bare->target->label,
-                          g_strdup_printf("%.*s.%s", (int)kept, before->target->label, quoted_name));
+    if (bare->routing->target != NULL && strcmp(bare->name, before->name) != 0) {
+        const size_t kept = strlen(before->routing->target->label) - (strlen(before->label) - strlen(qualifier));
+        message_take_text(&bare->routing->target->name, g_strdup(bare->name));
+        message_take_text(&bare->routing->target->label,
+                          g_strdup_printf("%.*s.%s", (int)kept, before->routing->target->label, quoted_name));
     }
     return bare;
 }
@@ -205,8 +207,8 @@ static bool keeps_ties(const Pb__Plan *plan, const Pb__Table *table, const Pb__T
     bool keeps = true;
 
     for (size_t i = 0; i < plan->n_tables; i++) {
-        for (size_t k = 0; k < plan->tables[i]->n_links; k++) {
-            const Pb__TableLink *kin = plan->tables[i]->links[k];
+        for (size_t k = 0; k < plan->tables[i]->routing->n_links; k++) {
+            const Pb__TableLink *kin = plan->tables[i]->routing->links[k];
             const uint32_t *attnums = kin->anchor == table->oid   ? kin->theirs
                                       : plan->tables[i] == before ? kin->own
                                                                   : NULL;
@@ -226,7 +228,9 @@ static void take_fills(Pb__Table *table, const Pb__Table *before, const Definiti
 {
     Pb__Table plain = *table;
 
-    plain.n_excluded = 0;
+    Pb__TableRouting routing = *table->routing;
+    routing.n_excluded = 0;
+    plain.routing = &routing;
     g_autoptr(Pb__TableDefinition) definition = definition_from(&plain, answers);
     for (size_t i = 0; i < definition->n_columns; i++) {
         const Pb__ColumnDefinition *column = definition->columns[i];
@@ -238,7 +242,7 @@ static void take_fills(Pb__Table *table, const Pb__Table *before, const Definiti
             fill->attnum = column->attnum;
             fill->is_null = !column->has_missing;
             fill->text = g_strdup(column->missing);
-            MESSAGE_APPEND(table, fills, fill);
+            MESSAGE_APPEND(table->change, fills, fill);
         }
     }
 }
@@ -253,9 +257,9 @@ bool ddl_diff_judge_routes(const Pb__Plan *plan, Pb__Table *table, const Pb__Tab
         return false;
     }
     rule_mark_payload(routes, table);
-    table->renames_labels = !enum_labels_are_kept(table, before);
-    table->needs_load =
-        table->needs_load || !keeps_routes(table, before, routes) || (table->renames_labels && table->n_map > 0);
+    table->change->renames_labels = !enum_labels_are_kept(table, before);
+    table->change->needs_load = table->change->needs_load || !keeps_routes(table, before, routes) ||
+                                (table->change->renames_labels && table->n_map > 0);
     return true;
 }
 
@@ -277,12 +281,12 @@ static bool complete(const Pb__Plan *plan, CatalogTable *described, const Pb__Ta
     const DefinitionAnswers answers = {
         ddl_event_rows(description, "column_definitions"), ddl_event_rows(description, "index_definitions"),
         ddl_event_rows(description, "sequences"), ddl_event_rows(description, "row_security")};
-    table->definition = definition_from(table, &answers);
+    table->change->definition = definition_from(table, &answers);
     if (table_is_in_row_store(table)) {
         take_fills(table, before, &answers);
     }
     take_enums(table, before, description);
-    table->needs_load = !ddl_diff_follow_leaves(table, before, description) || gains_money(table, before);
+    table->change->needs_load = !ddl_diff_follow_leaves(table, before, description) || gains_money(table, before);
     return !ddl_diff_doubts_leaves(plan, table, before) && ddl_diff_judge_routes(plan, table, before);
 }
 
@@ -291,7 +295,7 @@ Pb__Table *ddl_diff_lose(const Pb__Table *before)
     Pb__Table *lost = message_copy(before);
 
     plan_history_forget_news(lost);
-    lost->is_lost = lost->needs_load = true;
+    lost->change->is_lost = lost->change->needs_load = true;
     return lost;
 }
 

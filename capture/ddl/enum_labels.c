@@ -141,11 +141,11 @@ static void note_lost_names(Pb__Table *table, const PGresult *former, const PGre
         g_autofree char *name = result_bytes(former, row, ENUM_LOGGED_LABEL);
         bool is_news = !g_hash_table_contains(hashes, &(uint64_t){catalog_hash_label(former, row)});
 
-        for (size_t i = 0; is_news && i < table->n_former_labels; i++) {
-            is_news = strcmp(table->former_labels[i], name) != 0;
+        for (size_t i = 0; is_news && i < table->on_source->n_former_labels; i++) {
+            is_news = strcmp(table->on_source->former_labels[i], name) != 0;
         }
         if (is_news) {
-            MESSAGE_APPEND(table, former_labels, (char *)g_steal_pointer(&name));
+            MESSAGE_APPEND(table->on_source, former_labels, (char *)g_steal_pointer(&name));
         }
     }
 }
@@ -189,8 +189,8 @@ static bool may_spell(const Value *value, const Pb__Column *column, const char *
 bool enum_labels_may_be_outdated(const Pb__Table *table, const Value *row)
 {
     for (size_t i = 0; i < table->n_columns; i++) {
-        for (size_t k = 0; table->columns[i]->n_labels > 0 && k < table->n_former_labels; k++) {
-            if (may_spell(&row[i], table->columns[i], table->former_labels[k])) {
+        for (size_t k = 0; table->columns[i]->n_labels > 0 && k < table->on_source->n_former_labels; k++) {
+            if (may_spell(&row[i], table->columns[i], table->on_source->former_labels[k])) {
                 return true;
             }
         }

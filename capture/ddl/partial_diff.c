@@ -14,8 +14,8 @@ static Pb__Table *amend(Pb__Table **table, const Pb__Table *before)
     if (*table == NULL) {
         *table = message_copy(before);
         plan_history_forget_news(*table);
-        (*table)->definition = MESSAGE_NEW(table_definition);
-        (*table)->definition->is_partial = true;
+        (*table)->change->definition = MESSAGE_NEW(table_definition);
+        (*table)->change->definition->is_partial = true;
     }
     return *table;
 }
@@ -35,7 +35,7 @@ static Pb__Table *follow_labels(const Pb__Plan *plan, const Pb__Table *before, D
         amend(&table, before);
         enum_labels_replace(table, table->columns[i], event);
         if (!table_excludes(table, table->columns[i]->name)) {
-            ddl_diff_need_enum(table->definition, labels, 0);
+            ddl_diff_need_enum(table->change->definition, labels, 0);
         }
     }
     return table == NULL || ddl_diff_judge_routes(plan, table, before) ? g_steal_pointer(&table)
@@ -46,8 +46,8 @@ static bool has_leaf(const Pb__Table *table, int64_t oid)
 {
     bool has = false;
 
-    for (size_t i = 0; !has && i < table->n_leaves; i++) {
-        has = table->leaves[i]->oid == oid;
+    for (size_t i = 0; !has && i < table->on_source->n_leaves; i++) {
+        has = table->on_source->leaves[i]->oid == oid;
     }
     return has;
 }
@@ -57,8 +57,8 @@ static Pb__Table *follow_rewrite(const Pb__Table *before, DdlEvent *event)
     Pb__Table *table = NULL;
 
     /* Each partition has an event of its own. */
-    if (!before->needs_load && has_leaf(before, ddl_event_number(event, "oid"))) {
-        amend(&table, before)->needs_load = true;
+    if (!before->change->needs_load && has_leaf(before, ddl_event_number(event, "oid"))) {
+        amend(&table, before)->change->needs_load = true;
     }
     return table;
 }
@@ -73,12 +73,12 @@ static int compare_leaves(const void *one, const void *other)
 
 static Pb__Table *settle_leaves(Pb__Table *table, const Pb__Table *before, DdlEvent *event)
 {
-    if (table->n_leaves > 1) {
-        qsort(table->leaves, table->n_leaves, sizeof(Pb__Leaf *), compare_leaves);
+    if (table->on_source->n_leaves > 1) {
+        qsort(table->on_source->leaves, table->on_source->n_leaves, sizeof(Pb__Leaf *), compare_leaves);
     }
     catalog_hash_files(table);
     plan_builder_hash(table);
-    table->needs_load = !ddl_diff_follow_leaves(table, before, event);
+    table->change->needs_load = !ddl_diff_follow_leaves(table, before, event);
     return table;
 }
 
@@ -93,12 +93,13 @@ static Pb__Table *follow_leaves(const Pb__Plan *plan, const Pb__Table *before, D
     amend(&table, before);
     for (int row = 0; row < PQntuples(rows); row++) {
         Pb__Leaf *leaf = catalog_leaf_from(rows, row);
-        Pb__Leaf **place = before->n_leaves > 0
-                               ? bsearch(&leaf, table->leaves, before->n_leaves, sizeof(Pb__Leaf *), compare_leaves)
+        Pb__Leaf **place = before->on_source->n_leaves > 0
+                               ? bsearch(&leaf, table->on_source->leaves, before->on_source->n_leaves,
+                                         sizeof(Pb__Leaf *), compare_leaves)
                                : NULL;
 
         if (place == NULL) {
-            MESSAGE_APPEND(table, leaves, leaf);
+            MESSAGE_APPEND(table->on_source, leaves, leaf);
         } else {
             message_free(*place);
             *place = leaf;
@@ -123,15 +124,15 @@ static Pb__Table *follow_removal(const Pb__Table *before, DdlEvent *event)
     if (ddl_event_lists(event, "relations", before->oid)) {
         return NULL;
     }
-    for (size_t i = before->n_leaves; i-- > 0;) {
-        if (ddl_event_lists(event, "relations", before->leaves[i]->oid)) {
-            message_free(amend(&table, before)->leaves[i]);
-            table->leaves[i] = table->leaves[--table->n_leaves];
+    for (size_t i = before->on_source->n_leaves; i-- > 0;) {
+        if (ddl_event_lists(event, "relations", before->on_source->leaves[i]->oid)) {
+            message_free(amend(&table, before)->on_source->leaves[i]);
+            table->on_source->leaves[i] = table->on_source->leaves[--table->on_source->n_leaves];
         }
     }
     for (size_t i = 0; i < before->n_indexes; i++) {
         if (ddl_event_lists(event, "indexes", before->indexes[i])) {
-            Pb__TableDefinition *definition = amend(&table, before)->definition;
+            Pb__TableDefinition *definition = amend(&table, before)->change->definition;
             MESSAGE_APPEND(definition, dropped_indexes, before->indexes[i]);
         }
     }

@@ -38,31 +38,31 @@ const Pb__Cut *plan_history_cut(const PlanHistory *history)
 
 void plan_history_forget_news(Pb__Table *table)
 {
-    g_clear_pointer(&table->definition, message_free);
-    message_clear_texts(&table->vacated, &table->n_vacated);
+    g_clear_pointer(&table->change->definition, message_free);
+    message_clear_texts(&table->change->vacated, &table->change->n_vacated);
     message_clear_texts(&table->appended, &table->n_appended);
-    while (table->n_fills > 0) {
-        message_free(table->fills[--table->n_fills]);
+    while (table->change->n_fills > 0) {
+        message_free(table->change->fills[--table->change->n_fills]);
     }
-    g_clear_pointer(&table->fills, g_free);
-    table->renames_labels = false;
-    table->needs_load = table->is_lost;
+    g_clear_pointer(&table->change->fills, g_free);
+    table->change->renames_labels = false;
+    table->change->needs_load = table->change->is_lost;
 }
 
 bool plan_history_lacks_structure(const Pb__Table *table, const Pb__Table *before)
 {
     return table->structure != before->structure && table->column_hash == before->column_hash &&
-           table->load_hash == before->load_hash && table->problem[0] == '\0' && !before->is_lost;
+           table->load_hash == before->load_hash && table->problem[0] == '\0' && !before->change->is_lost;
 }
 
 void plan_history_carry(Pb__Table *table, const Pb__Table *before)
 {
-    table->changed_by_xid = before->changed_by_xid;
-    table->labels_changed_by_xid = before->labels_changed_by_xid;
-    table->relabel_lsn = before->relabel_lsn;
-    message_clear_texts(&table->former_labels, &table->n_former_labels);
-    for (size_t i = 0; i < before->n_former_labels; i++) {
-        MESSAGE_APPEND(table, former_labels, g_strdup(before->former_labels[i]));
+    table->on_source->changed_by_xid = before->on_source->changed_by_xid;
+    table->on_source->labels_changed_by_xid = before->on_source->labels_changed_by_xid;
+    table->on_source->relabel_lsn = before->on_source->relabel_lsn;
+    message_clear_texts(&table->on_source->former_labels, &table->on_source->n_former_labels);
+    for (size_t i = 0; i < before->on_source->n_former_labels; i++) {
+        MESSAGE_APPEND(table->on_source, former_labels, g_strdup(before->on_source->former_labels[i]));
     }
 }
 
@@ -72,8 +72,8 @@ static bool is_described(const Pb__Table *table, const DdlEvent *description)
     bool is = table->oid == oid;
 
     /* A description without a name says that the relation is no longer published. */
-    for (size_t i = 0; !is && ddl_event_text(description, "schema") == NULL && i < table->n_leaves; i++) {
-        is = table->leaves[i]->oid == oid;
+    for (size_t i = 0; !is && ddl_event_text(description, "schema") == NULL && i < table->on_source->n_leaves; i++) {
+        is = table->on_source->leaves[i]->oid == oid;
     }
     return is;
 }
@@ -86,33 +86,35 @@ static Pb__Table *follow_description(const Pb__Plan *plan, Pb__Table *before, Dd
     }
     /* A statement describes its table at once, and its locks may let another change commit first. The poll sees to
      * both. */
-    const bool is_usable = before->problem[0] == '\0' && !before->is_lost;
-    if (!is_usable || !ddl_event_has_seen(description, before->changed_by_xid)) {
-        before->changed_by_xid = (uint64_t)ddl_event_number(description, "author");
+    const bool is_usable = before->problem[0] == '\0' && !before->change->is_lost;
+    if (!is_usable || !ddl_event_has_seen(description, before->on_source->changed_by_xid)) {
+        before->on_source->changed_by_xid = (uint64_t)ddl_event_number(description, "author");
         /* It may have renamed a column that must not be sent. */
-        return is_usable && (before->n_excluded > 0 || before->n_map > 0) ? ddl_diff_lose(before) : NULL;
+        return is_usable && (before->routing->n_excluded > 0 || before->n_map > 0) ? ddl_diff_lose(before) : NULL;
     }
     plan_history_forget_news(before);
     g_autoptr(Pb__Table) table = ddl_diff_follow(plan, before, description);
     Pb__Table bare = *table;
-    bare.definition = NULL;
+    Pb__TableChange change = *table->change;
+    change.definition = NULL;
+    bare.change = &change;
     return message_equal(&bare, before) ? NULL : g_steal_pointer(&table);
 }
 
 /* A child may have come from under an entry that kept it back. That is for the poll to judge. */
 static bool gains_claimed_child(const Pb__Plan *plan, const Pb__Table *table, const Pb__Table *before)
 {
-    if (table->n_leaves <= before->n_leaves || !table_is_own_leaf(table)) {
+    if (table->on_source->n_leaves <= before->on_source->n_leaves || !table_is_own_leaf(table)) {
         return false;
     }
     g_autoptr(GHashTable) filter_guards = filter_guard_by_oid(plan);
     bool gains = false;
 
-    for (size_t i = 0; i < before->n_leaves; i++) {
-        g_hash_table_remove(filter_guards, GUINT_TO_POINTER(before->leaves[i]->oid));
+    for (size_t i = 0; i < before->on_source->n_leaves; i++) {
+        g_hash_table_remove(filter_guards, GUINT_TO_POINTER(before->on_source->leaves[i]->oid));
     }
-    for (size_t i = 0; !gains && i < table->n_leaves; i++) {
-        gains = g_hash_table_contains(filter_guards, GUINT_TO_POINTER(table->leaves[i]->oid));
+    for (size_t i = 0; !gains && i < table->on_source->n_leaves; i++) {
+        gains = g_hash_table_contains(filter_guards, GUINT_TO_POINTER(table->on_source->leaves[i]->oid));
     }
     return gains;
 }
@@ -122,9 +124,10 @@ bool plan_history_amend(PlanHistory *history, uint32_t index, DdlEvent *descript
     Pb__Plan *plan = history->cut->plan;
     Pb__Table *before = plan->tables[index];
     const char *event = ddl_event_text(description, "event");
-    Pb__Table *table = event == NULL                                    ? follow_description(plan, before, description)
-                       : before->problem[0] == '\0' && !before->is_lost ? partial_diff_follow(plan, before, description)
-                                                                        : NULL;
+    Pb__Table *table = event == NULL ? follow_description(plan, before, description)
+                       : before->problem[0] == '\0' && !before->change->is_lost
+                           ? partial_diff_follow(plan, before, description)
+                           : NULL;
 
     if (table == NULL) {
         return false;
@@ -133,9 +136,9 @@ bool plan_history_amend(PlanHistory *history, uint32_t index, DdlEvent *descript
         message_free(table);
         table = ddl_diff_lose(before);
     }
-    *(g_strcmp0(event, "labels") == 0 ? &table->labels_changed_by_xid : &table->changed_by_xid) =
+    *(g_strcmp0(event, "labels") == 0 ? &table->on_source->labels_changed_by_xid : &table->on_source->changed_by_xid) =
         (uint64_t)ddl_event_number(description, "author");
-    if (table->renames_labels) {
+    if (table->change->renames_labels) {
         g_hash_table_add(history->relabelled, GUINT_TO_POINTER(table->oid));
     }
     g_hash_table_insert(history->amended, GUINT_TO_POINTER(table->oid), g_memdup2(&lsn, sizeof lsn));
@@ -163,7 +166,7 @@ bool plan_history_close(PlanHistory *history, uint64_t lsn)
 
         plan_history_forget_news(table);
         if (g_hash_table_remove(history->relabelled, GUINT_TO_POINTER(table->oid))) {
-            table->relabel_lsn = lsn;
+            table->on_source->relabel_lsn = lsn;
         }
     }
     return true;
@@ -201,11 +204,12 @@ void plan_history_take(PlanHistory *history, Pb__Cut *cut, uint64_t read_lsn)
             *table = message_copy(before);
             plan_history_forget_news(*table);
         } else if (before != NULL) {
-            (*table)->needs_load =
-                is_stale || has_other_names || before->is_lost || ddl_diff_suspects_rewrite(*table, before);
+            (*table)->change->needs_load =
+                is_stale || has_other_names || before->change->is_lost || ddl_diff_suspects_rewrite(*table, before);
             plan_history_carry(*table, before);
             /* So that the next poll brings the definition. */
-            if ((*table)->definition == NULL && !(*table)->needs_load && plan_history_lacks_structure(*table, before)) {
+            if ((*table)->change->definition == NULL && !(*table)->change->needs_load &&
+                plan_history_lacks_structure(*table, before)) {
                 (*table)->structure = before->structure;
             }
         }

@@ -9,8 +9,9 @@ static bool is_or_holds(const Pb__Table *table, const TableName *name)
 {
     bool found = strcmp(table->schema, name->schema) == 0 && strcmp(table->name, name->name) == 0;
 
-    for (size_t i = 0; !found && i < table->n_leaves; i++) {
-        found = strcmp(table->leaves[i]->schema, name->schema) == 0 && strcmp(table->leaves[i]->name, name->name) == 0;
+    for (size_t i = 0; !found && i < table->on_source->n_leaves; i++) {
+        found = strcmp(table->on_source->leaves[i]->schema, name->schema) == 0 &&
+                strcmp(table->on_source->leaves[i]->name, name->name) == 0;
     }
     return found;
 }
@@ -80,24 +81,26 @@ static bool matches_any(const Explanation *explanation, const Pb__Table *table)
     g_autoptr(GError) failure = NULL;
     SpokeSet set = {0};
 
-    plain.otherwise = "";
+    Pb__TableRouting routing = *table->routing;
+    routing.otherwise = "";
+    plain.routing = &routing;
     g_autoptr(CompiledRule) routes = resolved_compile(explanation->resolved, &plain, &failure);
     return routes != NULL && rule_match(routes, explanation->row->values, &set) && set.count > 0;
 }
 
 static Verdict verdict_for(const Explanation *explanation, const Pb__Table *table, SpokeSet set)
 {
-    if (table->n_links > 0) {
+    if (table->routing->n_links > 0) {
         return VERDICT_FOLLOWS;
     }
-    if (table->where[0] == '\0') {
+    if (table->routing->where[0] == '\0') {
         return VERDICT_NO_RULE;
     }
     if (set.count == 0) {
         return VERDICT_UNROUTED;
     }
     const bool may_be_rest =
-        set.count == 1 && strcmp(explanation->spec->spokes[set.spokes[0]]->name, table->otherwise) == 0;
+        set.count == 1 && strcmp(explanation->spec->spokes[set.spokes[0]]->name, table->routing->otherwise) == 0;
     return may_be_rest && !matches_any(explanation, table) ? VERDICT_OTHERWISE : VERDICT_MATCHED;
 }
 

@@ -47,8 +47,8 @@ void follow_trace_add_columns(GArray *columns, const Pb__Table *table, const Com
     for (size_t i = 0; i < count; i++) {
         add_column(columns, ruled[i]);
     }
-    for (size_t i = 0; i < table->n_links; i++) {
-        add_attnums(columns, table, table->links[i]->own, table->links[i]->n_own);
+    for (size_t i = 0; i < table->routing->n_links; i++) {
+        add_attnums(columns, table, table->routing->links[i]->own, table->routing->links[i]->n_own);
     }
 }
 
@@ -151,11 +151,13 @@ static bool narrow(Tracer *tracer, const Pb__Table *table, const Value *row, uns
     bool sound = true;
 
     /* A parent comes first, and then all the others. */
-    for (size_t first = 0, end = 0; sound && first < table->n_links; first = end) {
+    for (size_t first = 0, end = 0; sound && first < table->routing->n_links; first = end) {
         g_autofree bool *given = g_new0(bool, spoke_count + 1);
 
-        for (; sound && end < table->n_links && table->links[end]->is_parent == table->links[first]->is_parent; end++) {
-            sound = trace_kin(tracer, table, row, table->links[end], depth, given, error);
+        for (; sound && end < table->routing->n_links &&
+               table->routing->links[end]->is_parent == table->routing->links[first]->is_parent;
+             end++) {
+            sound = trace_kin(tracer, table, row, table->routing->links[end], depth, given, error);
         }
         for (size_t i = 0; i < spoke_count; i++) {
             gets[i] = gets[i] && given[i];

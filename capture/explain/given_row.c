@@ -95,7 +95,7 @@ void given_row_append_select(GString *sql, const Pb__Table *table, const GArray 
                                i > 0 ? ", " : "", name, name);
     }
     /* A child by inheritance is a table of its own. */
-    const bool is_own_leaf = table->n_leaves == 1 && table->leaves[0]->oid == table->oid;
+    const bool is_own_leaf = table->on_source->n_leaves == 1 && table->on_source->leaves[0]->oid == table->oid;
     quote_table(g_string_append(sql, is_own_leaf ? " FROM ONLY " : " FROM "), table->schema, table->name);
 }
 

@@ -27,7 +27,7 @@ static Pb__ExcludedColumn column_at(const Pb__Table *table, size_t index)
     Pb__ExcludedColumn column = PB__EXCLUDED_COLUMN__INIT;
 
     column.name = index < table->n_columns ? table->columns[index]->name : table->unsent[unsent];
-    column.attnum = index < table->n_columns ? table->columns[index]->attnum : table->unsent_numbers[unsent];
+    column.attnum = index < table->n_columns ? table->columns[index]->attnum : table->on_source->unsent_numbers[unsent];
     column.listed_as = column.name;
     column.listed_table = table->label;
     return column;
@@ -36,9 +36,9 @@ static Pb__ExcludedColumn column_at(const Pb__Table *table, size_t index)
 static void remember(Pb__Table *table, const Pb__ExcludedColumn *column)
 {
     if (column->expression[0] == '\0') {
-        MESSAGE_APPEND(table, excluded, (Pb__ExcludedColumn *)message_copy(column));
+        MESSAGE_APPEND(table->routing, excluded, (Pb__ExcludedColumn *)message_copy(column));
     } else {
-        MESSAGE_APPEND(table, overwritten, (Pb__ExcludedColumn *)message_copy(column));
+        MESSAGE_APPEND(table->on_source, overwritten, (Pb__ExcludedColumn *)message_copy(column));
     }
 }
 
@@ -63,7 +63,7 @@ void column_filter_assume(Pb__Table *memory, const Pb__Table *table, const Pb__T
 
         column.listed_table = origin;
         if (apply_entry(entry, &column)) {
-            MESSAGE_APPEND(memory, excluded, (Pb__ExcludedColumn *)message_copy(&column));
+            MESSAGE_APPEND(memory->routing, excluded, (Pb__ExcludedColumn *)message_copy(&column));
         }
     }
 }
@@ -76,7 +76,7 @@ void column_filter_add(Pb__Table *memory, Pb__ExcludedColumn *const *columns, si
         if (column->listed_table[0] == '\0') {
             message_take_text(&column->listed_table, g_strdup(label));
         }
-        MESSAGE_APPEND(memory, excluded, column);
+        MESSAGE_APPEND(memory->routing, excluded, column);
     }
 }
 
@@ -84,16 +84,16 @@ Pb__Table *column_filter_recall(const Pb__Table *before)
 {
     Pb__Table *memory = MESSAGE_NEW(table);
 
-    column_filter_add(memory, before->excluded, before->n_excluded, before->label);
-    column_filter_add(memory, before->overwritten, before->n_overwritten, before->label);
+    column_filter_add(memory, before->routing->excluded, before->routing->n_excluded, before->label);
+    column_filter_add(memory, before->on_source->overwritten, before->on_source->n_overwritten, before->label);
     /* A plan that was stored before an upgrade has only the map. */
-    for (size_t i = 0; before->n_overwritten == 0 && i < before->n_columns; i++) {
+    for (size_t i = 0; before->on_source->n_overwritten == 0 && i < before->n_columns; i++) {
         Pb__ExcludedColumn column = column_at(before, i);
         const Pb__MappedColumn *formula = table_mapped_column(before, column.name);
 
         if (formula != NULL && !table_excludes(before, column.name)) {
             column.expression = formula->expression;
-            MESSAGE_APPEND(memory, excluded, (Pb__ExcludedColumn *)message_copy(&column));
+            MESSAGE_APPEND(memory->routing, excluded, (Pb__ExcludedColumn *)message_copy(&column));
         }
     }
     return memory;
@@ -102,8 +102,8 @@ Pb__Table *column_filter_recall(const Pb__Table *before)
 /* What is remembered of the column, unless the file has the last word on it. */
 static const Pb__ExcludedColumn *find_binding(const Pb__Table *memory, const Pb__ExcludedColumn *column)
 {
-    for (size_t i = 0; i < memory->n_excluded; i++) {
-        const Pb__ExcludedColumn *earlier = memory->excluded[i];
+    for (size_t i = 0; i < memory->routing->n_excluded; i++) {
+        const Pb__ExcludedColumn *earlier = memory->routing->excluded[i];
 
         if ((earlier->attnum != 0 ? earlier->attnum == column->attnum : strcmp(earlier->name, column->name) == 0) &&
             (strcmp(earlier->listed_as, column->name) != 0 ||
@@ -139,9 +139,9 @@ static bool was_withheld(const Pb__Table *memory, const char *listed)
 {
     bool was = false;
 
-    for (size_t i = 0; i < memory->n_excluded; i++) {
-        was =
-            was || (strcmp(memory->excluded[i]->listed_as, listed) == 0 && memory->excluded[i]->expression[0] == '\0');
+    for (size_t i = 0; i < memory->routing->n_excluded; i++) {
+        was = was || (strcmp(memory->routing->excluded[i]->listed_as, listed) == 0 &&
+                      memory->routing->excluded[i]->expression[0] == '\0');
     }
     return was;
 }
@@ -244,11 +244,11 @@ bool column_filter_decide(Pb__Table *table, const Pb__TableSpec *entry, const Pb
     for (size_t i = 0; i < table->n_columns + table->n_unsent; i++) {
         decide_column(table, entry, memory, column_at(table, i));
     }
-    for (size_t i = 0; sound && i < table->n_excluded; i++) {
-        sound = check_withheld(table, entry, table->excluded[i], error);
+    for (size_t i = 0; sound && i < table->routing->n_excluded; i++) {
+        sound = check_withheld(table, entry, table->routing->excluded[i], error);
     }
-    for (size_t i = 0; sound && i < table->n_overwritten; i++) {
-        sound = check_overwritten(table, entry, table->overwritten[i], error);
+    for (size_t i = 0; sound && i < table->on_source->n_overwritten; i++) {
+        sound = check_overwritten(table, entry, table->on_source->overwritten[i], error);
     }
     return check_names(table, entry, memory, sound ? error : NULL) && sound && check_key(table, error);
 }

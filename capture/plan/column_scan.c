@@ -50,8 +50,8 @@ bool column_scan_run(Database *database, const Pb__Table *table, ColumnScan *sca
 {
     bool sound = true;
 
-    for (size_t i = 0; sound && i < table->n_leaves; i++) {
-        sound = scan_leaf(database, table->leaves[i], scan, error);
+    for (size_t i = 0; sound && i < table->on_source->n_leaves; i++) {
+        sound = scan_leaf(database, table->on_source->leaves[i], scan, error);
     }
     return sound;
 }

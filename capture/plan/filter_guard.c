@@ -95,12 +95,12 @@ static void recall_claim(Pb__Table *memory, const Pb__FilterGuard *claim, const 
     const bool is_own = claim->oid == table->oid;
     const bool has_stayed = is_own && is_in_place(claim, table->table);
     const Pb__TableSpec *entry = claim->n_excluded == 0 && !has_stayed ? filter_guard_entry(spec, claim) : NULL;
-    const size_t first = memory->n_excluded;
+    const size_t first = memory->routing->n_excluded;
 
     column_filter_add(memory, claim->excluded, claim->n_excluded, has_stayed ? table->table->label : claim->name);
     /* A leaf numbers its columns in its own way. */
-    for (size_t i = first; !is_own && i < memory->n_excluded; i++) {
-        memory->excluded[i]->attnum = 0;
+    for (size_t i = first; !is_own && i < memory->routing->n_excluded; i++) {
+        memory->routing->excluded[i]->attnum = 0;
     }
     if (entry != NULL && entry != table->spec) {
         column_filter_assume(memory, table->table, entry);
@@ -116,9 +116,9 @@ Pb__Table *filter_guard_recall(GHashTable *filter_guards, const Pb__Spec *spec, 
     if (before == NULL && own != NULL) {
         recall_claim(memory, own, spec, table);
     }
-    for (size_t i = 0; i < table->table->n_leaves; i++) {
+    for (size_t i = 0; i < table->table->on_source->n_leaves; i++) {
         const Pb__FilterGuard *claim =
-            g_hash_table_lookup(filter_guards, GUINT_TO_POINTER(table->table->leaves[i]->oid));
+            g_hash_table_lookup(filter_guards, GUINT_TO_POINTER(table->table->on_source->leaves[i]->oid));
 
         if (claim != NULL && claim != own &&
             (own == NULL || claim->n_excluded > 0 || strcmp(claim->schema, own->schema) != 0 ||
@@ -145,23 +145,24 @@ void filter_guard_add(Pb__Plan *plan, const CatalogTable *described)
     const Pb__TableSpec *entry = described->spec;
     const Pb__Table *table = described->table;
 
-    if (table->oid == 0 || !(filter_guard_entry_guards(entry) || table->n_excluded > 0 || table->n_overwritten > 0)) {
+    if (table->oid == 0 ||
+        !(filter_guard_entry_guards(entry) || table->routing->n_excluded > 0 || table->on_source->n_overwritten > 0)) {
         return;
     }
     Pb__FilterGuard *claim = filter_guard_add_bare(plan, table->oid, entry->schema, entry->name);
     /* The doubt must outlast a plan that is never put into a cut. */
-    claim->attributes = table->n_excluded + table->n_overwritten == 0 ? 0
-                        : table->is_lost                              ? ~table->attributes
-                                                                      : table->attributes;
-    for (size_t i = 0; i < table->n_excluded; i++) {
-        MESSAGE_APPEND(claim, excluded, (Pb__ExcludedColumn *)message_copy(table->excluded[i]));
+    claim->attributes = table->routing->n_excluded + table->on_source->n_overwritten == 0 ? 0
+                        : table->change->is_lost ? ~table->on_source->attributes
+                                                 : table->on_source->attributes;
+    for (size_t i = 0; i < table->routing->n_excluded; i++) {
+        MESSAGE_APPEND(claim, excluded, (Pb__ExcludedColumn *)message_copy(table->routing->excluded[i]));
     }
-    for (size_t i = 0; i < table->n_overwritten; i++) {
-        MESSAGE_APPEND(claim, excluded, (Pb__ExcludedColumn *)message_copy(table->overwritten[i]));
+    for (size_t i = 0; i < table->on_source->n_overwritten; i++) {
+        MESSAGE_APPEND(claim, excluded, (Pb__ExcludedColumn *)message_copy(table->on_source->overwritten[i]));
     }
-    for (size_t i = 0; i < table->n_leaves; i++) {
-        if (table->leaves[i]->oid != table->oid) {
-            filter_guard_add_bare(plan, table->leaves[i]->oid, entry->schema, entry->name);
+    for (size_t i = 0; i < table->on_source->n_leaves; i++) {
+        if (table->on_source->leaves[i]->oid != table->oid) {
+            filter_guard_add_bare(plan, table->on_source->leaves[i]->oid, entry->schema, entry->name);
         }
     }
 }
@@ -176,8 +177,8 @@ bool filter_guard_carry(Pb__Plan *plan, const Pb__Plan *previous, Database *data
     }
     for (size_t i = 0; i < plan->n_tables; i++) {
         g_hash_table_remove(earlier, GUINT_TO_POINTER(plan->tables[i]->oid));
-        for (size_t k = 0; k < plan->tables[i]->n_leaves; k++) {
-            g_hash_table_remove(earlier, GUINT_TO_POINTER(plan->tables[i]->leaves[k]->oid));
+        for (size_t k = 0; k < plan->tables[i]->on_source->n_leaves; k++) {
+            g_hash_table_remove(earlier, GUINT_TO_POINTER(plan->tables[i]->on_source->leaves[k]->oid));
         }
     }
     for (size_t i = 0; previous != NULL && i < previous->n_filter_guards; i++) {

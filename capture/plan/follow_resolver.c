@@ -58,7 +58,7 @@ static bool add_kin(Pb__Table *table, const Pb__Table *anchor, const GArray *own
     Pb__TableLink *kin = MESSAGE_NEW(table_link);
     bool sound = true;
 
-    MESSAGE_APPEND(table, links, kin);
+    MESSAGE_APPEND(table->routing, links, kin);
     kin->anchor = anchor->oid;
     kin->is_parent = is_parent;
     for (guint i = 0; sound && i < own->len; i++) {
@@ -215,8 +215,8 @@ static CatalogTable *find_giver(FollowResolver *finder, Pb__Table *table, const 
     if (depth < MAX_RANK) {
         visit(finder, index, depth + 1);
     }
-    table->rank = MAX(table->rank, anchor->table->rank + 1);
-    if (depth == MAX_RANK || table->rank > MAX_RANK) {
+    table->routing->rank = MAX(table->routing->rank, anchor->table->routing->rank + 1);
+    if (depth == MAX_RANK || table->routing->rank > MAX_RANK) {
         error_set(error, ERROR_CONFIG, "its chain has more than %d links", MAX_RANK);
         return NULL;
     }
@@ -275,8 +275,9 @@ void follow_resolve(ResolvedTables *resolved)
         if (resolved_faults(resolved, i)->len > 0) {
             table_clear_links(table);
         }
-        for (size_t k = 0; k < table->n_links; k++) {
-            ((Pb__Table *)g_hash_table_lookup(tables, GUINT_TO_POINTER(table->links[k]->anchor)))->is_anchor = true;
+        for (size_t k = 0; k < table->routing->n_links; k++) {
+            ((Pb__Table *)g_hash_table_lookup(tables, GUINT_TO_POINTER(table->routing->links[k]->anchor)))
+                ->routing->is_anchor = true;
         }
     }
 }

@@ -17,7 +17,7 @@ static void refuse(const CatalogTable *described, const PGresult *columns, int r
                    described->spec->name[0] != '\0' ? "the entry" : "a new entry", described->table->label, column);
     finding_remedy(finding, "or set `large_objects: ignore` there, if the spokes need only the numbers");
     finding_remedy(finding, "to replicate the contents, keep them in a bytea column");
-    message_take_text(&described->table->large_object_column, result_copy(columns, row, TYPED_COLUMN));
+    message_take_text(&described->table->on_source->large_object_column, result_copy(columns, row, TYPED_COLUMN));
 }
 
 static bool judge(const ResolverInput *input, const Pb__Table *table, const Pb__Table *before, const PGresult *columns,
@@ -36,7 +36,7 @@ static bool judge(const ResolverInput *input, const Pb__Table *table, const Pb__
     }
     *is_refused = is_lo || g_hash_table_size(found) > 0 ||
                   (scan.is_unreadable && before != NULL &&
-                   strcmp(before->large_object_column, PQgetvalue(columns, row, TYPED_COLUMN)) == 0);
+                   strcmp(before->on_source->large_object_column, PQgetvalue(columns, row, TYPED_COLUMN)) == 0);
     return true;
 }
 
@@ -58,7 +58,7 @@ bool large_objects_check(const ResolvedTables *resolved, const ResolverInput *in
         bool is_refused = false;
 
         if (table_excludes(table, column) || table_mapped_column(table, column) != NULL ||
-            strcmp(table->large_object_column, column) == 0) {
+            strcmp(table->on_source->large_object_column, column) == 0) {
             continue;
         }
         if (!judge(input, table, g_hash_table_lookup(previous, GUINT_TO_POINTER(table->oid)), columns, row, &is_refused,

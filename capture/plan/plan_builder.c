@@ -56,16 +56,16 @@ static uint64_t hash_lineage(const Pb__Table *table)
     for (size_t i = 0; i < table->n_key; i++) {
         g_string_append_printf(text, " key %u %d", table->key[i], table->key_is_loose);
     }
-    for (size_t i = 0; i < table->n_leaves; i++) {
-        const Pb__Leaf *leaf = table->leaves[i];
+    for (size_t i = 0; i < table->on_source->n_leaves; i++) {
+        const Pb__Leaf *leaf = table->on_source->leaves[i];
         g_string_append_printf(text, " leaf %u %" G_GUINT64_FORMAT, leaf->oid, leaf->history);
     }
     /* Between two readings, its chunks may have been compressed and decompressed again. */
-    if (table->hypertable != 0) {
-        g_string_append_printf(text, " hypertable %u", table->hypertable);
+    if (table->on_source->hypertable != 0) {
+        g_string_append_printf(text, " hypertable %u", table->on_source->hypertable);
     }
-    for (size_t i = 0; i < table->n_links; i++) {
-        const Pb__TableLink *kin = table->links[i];
+    for (size_t i = 0; i < table->routing->n_links; i++) {
+        const Pb__TableLink *kin = table->routing->links[i];
 
         g_string_append_printf(text, " kin %u %d", kin->anchor, kin->is_parent);
         for (size_t k = 0; k < kin->n_own; k++) {
@@ -95,7 +95,7 @@ static void find_due_leaves(const CatalogTable *described, GHashTable *settled)
 {
     for (guint i = 0; i < described->leaves->len; i++) {
         const CatalogLeaf *leaf = &g_array_index(described->leaves, CatalogLeaf, i);
-        described->table->leaves[i]->is_due =
+        described->table->on_source->leaves[i]->is_due =
             !leaf_is_prepared(leaf) &&
             (leaf->publication_entry != 0 || !g_hash_table_contains(settled, GUINT_TO_POINTER(leaf->leaf->oid)));
     }
@@ -106,9 +106,9 @@ static GHashTable *find_settled_leaves(const Pb__Plan *plan)
     GHashTable *settled = g_hash_table_new(NULL, NULL);
 
     for (size_t i = 0; plan != NULL && i < plan->n_tables; i++) {
-        for (size_t k = 0; k < plan->tables[i]->n_leaves; k++) {
-            if (!plan->tables[i]->leaves[k]->is_due) {
-                g_hash_table_add(settled, GUINT_TO_POINTER(plan->tables[i]->leaves[k]->oid));
+        for (size_t k = 0; k < plan->tables[i]->on_source->n_leaves; k++) {
+            if (!plan->tables[i]->on_source->leaves[k]->is_due) {
+                g_hash_table_add(settled, GUINT_TO_POINTER(plan->tables[i]->on_source->leaves[k]->oid));
             }
         }
     }
@@ -142,8 +142,8 @@ static void spread_problems(Pb__Plan *plan)
     for (guint i = 0; i < order->len; i++) {
         Pb__Table *table = plan->tables[g_array_index(order, uint32_t, i)];
 
-        for (size_t k = 0; table->problem[0] == '\0' && k < table->n_links; k++) {
-            const int64_t anchor = plan_find_anchor(plan, table, table->links[k]);
+        for (size_t k = 0; table->problem[0] == '\0' && k < table->routing->n_links; k++) {
+            const int64_t anchor = plan_find_anchor(plan, table, table->routing->links[k]);
 
             if (anchor < 0 || plan->tables[anchor]->problem[0] != '\0') {
                 message_take_text(&table->problem,
@@ -187,8 +187,8 @@ static void doubt_backlog(Pb__Table *table, GHashTable *filter_guards)
 {
     const Pb__FilterGuard *claim = g_hash_table_lookup(filter_guards, GUINT_TO_POINTER(table->oid));
 
-    table->is_lost = table->needs_load =
-        claim != NULL && claim->attributes != 0 && claim->attributes != table->attributes;
+    table->change->is_lost = table->change->needs_load =
+        claim != NULL && claim->attributes != 0 && claim->attributes != table->on_source->attributes;
 }
 
 /* A wildcard passes over an unlogged table. One that the spokes have had would go stale there, so it stays as a
@@ -224,7 +224,7 @@ static bool add_unlogged_tables(Pb__Plan *plan, const ResolverInput *input, GHas
                    PQgetvalue(unlogged, row, 3));
         Pb__Table *table = message_copy(before);
         plan_history_forget_news(table);
-        table->is_lost = table->needs_load = false;
+        table->change->is_lost = table->change->needs_load = false;
         message_take_text(&table->problem, g_strdup(problem->message));
         MESSAGE_APPEND(plan, tables, table);
     }

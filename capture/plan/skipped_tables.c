@@ -78,8 +78,8 @@ static bool claim_partitions(Pb__Plan *plan, Database *database, const GString *
 
 static void keep_columns(Pb__FilterGuard *claim, const Pb__Table *memory)
 {
-    for (size_t i = 0; i < memory->n_excluded; i++) {
-        MESSAGE_APPEND(claim, excluded, (Pb__ExcludedColumn *)message_copy(memory->excluded[i]));
+    for (size_t i = 0; i < memory->routing->n_excluded; i++) {
+        MESSAGE_APPEND(claim, excluded, (Pb__ExcludedColumn *)message_copy(memory->routing->excluded[i]));
     }
 }
 
@@ -149,7 +149,8 @@ void skipped_tables_check_children(const ResolvedTables *resolved, const Pb__Spe
     Pb__Table *parent = table->table;
 
     for (guint i = table_is_own_leaf(parent) ? table->leaves->len : 0; i-- > 0;) {
-        const Pb__FilterGuard *claim = g_hash_table_lookup(filter_guards, GUINT_TO_POINTER(parent->leaves[i]->oid));
+        const Pb__FilterGuard *claim =
+            g_hash_table_lookup(filter_guards, GUINT_TO_POINTER(parent->on_source->leaves[i]->oid));
         const bool is_foreign =
             claim != NULL && claim->oid != table->oid &&
             (strcmp(claim->schema, table->spec->schema) != 0 || strcmp(claim->name, table->spec->name) != 0);
@@ -164,8 +165,8 @@ void skipped_tables_check_children(const ResolvedTables *resolved, const Pb__Spe
                                     parent->label),
                        "give %s an entry of its own", label);
         g_array_remove_index(table->leaves, i);
-        message_free(parent->leaves[i]);
-        memmove((void *)&parent->leaves[i], (void *)&parent->leaves[i + 1],
-                (--parent->n_leaves - i) * sizeof(Pb__Leaf *));
+        message_free(parent->on_source->leaves[i]);
+        memmove((void *)&parent->on_source->leaves[i], (void *)&parent->on_source->leaves[i + 1],
+                (--parent->on_source->n_leaves - i) * sizeof(Pb__Leaf *));
     }
 }

@@ -99,11 +99,12 @@ static bool lock_tables(Snapshot *snapshot, GError **error)
 
     for (guint i = 0; i < snapshot->tables->len; i++) {
         const Pb__Table *table = table_at(snapshot, i);
-        for (size_t k = 0; k < table->n_leaves; k++) {
-            g_autofree char *name = quoted_table(table->leaves[k]->schema, table->leaves[k]->name);
+        for (size_t k = 0; k < table->on_source->n_leaves; k++) {
+            g_autofree char *name =
+                quoted_table(table->on_source->leaves[k]->schema, table->on_source->leaves[k]->name);
             g_string_append_printf(locks, "; LOCK TABLE ONLY %s IN ACCESS SHARE MODE", name);
             array_add(names, name);
-            array_add_number(oids, table->leaves[k]->oid);
+            array_add_number(oids, table->on_source->leaves[k]->oid);
         }
     }
     if (!database_execute(snapshot->reader->database, locks->str, NULL, error)) {
@@ -157,8 +158,8 @@ static bool copy_rows(Snapshot *snapshot, const Pb__Table *table, GError **error
     if (parent != NULL) {
         return table_read_from(database, &read, parent, take_row, snapshot, error);
     }
-    for (size_t i = 0; copied && i < table->n_leaves; i++) {
-        read.leaf = table->leaves[i];
+    for (size_t i = 0; copied && i < table->on_source->n_leaves; i++) {
+        read.leaf = table->on_source->leaves[i];
         copied = table_read(database, &read, take_row, snapshot, error);
     }
     return copied;

@@ -108,8 +108,8 @@ static void write_amendment(Decoder *decoder, uint32_t index)
     relations_set_plan(decoder->relations, plan_of(decoder));
     decoder->last_noticed = NULL;
     record_write_message(output(decoder), RECORD_TABLE_CHANGE, index, table);
-    for (size_t i = 0; i < table->n_vacated; i++) {
-        write_text(decoder, RECORD_TRUNCATE, index, table->vacated[i]);
+    for (size_t i = 0; i < table->change->n_vacated; i++) {
+        write_text(decoder, RECORD_TRUNCATE, index, table->change->vacated[i]);
     }
 }
 
@@ -174,7 +174,7 @@ static void forget_idle_payload(const Pb__Table *table, Change *change)
 /* PostgreSQL spells a label as it was named at the change, though the spokes have followed a later name. */
 static bool has_outdated_label(const Pb__Table *table, const PgoutputMessage *message, const Change *change)
 {
-    return message->lsn < table->relabel_lsn &&
+    return message->lsn < table->on_source->relabel_lsn &&
            ((message->kind != PGOUTPUT_DELETE && enum_labels_may_be_outdated(table, change->new_row)) ||
             (message->kind != PGOUTPUT_INSERT && enum_labels_may_be_outdated(table, change->old_row)));
 }
@@ -238,12 +238,12 @@ static void write_truncation(Decoder *decoder, uint32_t index, GHashTable *trunc
     const Pb__Table *table = plan_of(decoder)->tables[index];
     g_autoptr(GPtrArray) leaves = g_ptr_array_new();
 
-    for (size_t i = 0; i < table->n_leaves; i++) {
-        if (g_hash_table_contains(truncated, GUINT_TO_POINTER(table->leaves[i]->oid))) {
-            g_ptr_array_add(leaves, table->leaves[i]);
+    for (size_t i = 0; i < table->on_source->n_leaves; i++) {
+        if (g_hash_table_contains(truncated, GUINT_TO_POINTER(table->on_source->leaves[i]->oid))) {
+            g_ptr_array_add(leaves, table->on_source->leaves[i]);
         }
     }
-    if (leaves->len > 0 && leaves->len == table->n_leaves) {
+    if (leaves->len > 0 && leaves->len == table->on_source->n_leaves) {
         write_text(decoder, RECORD_TRUNCATE, index, "");
         return;
     }

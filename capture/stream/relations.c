@@ -59,8 +59,9 @@ void relations_set_plan(Relations *relations, const Pb__Plan *plan)
     g_hash_table_remove_all(relations->tables);
     for (size_t i = 0; i < plan->n_tables; i++) {
         const Pb__Table *table = plan->tables[i];
-        for (size_t k = 0; table->problem[0] == '\0' && !table->is_lost && k < table->n_leaves; k++) {
-            void *oid = GUINT_TO_POINTER(table->leaves[k]->oid);
+        for (size_t k = 0; table->problem[0] == '\0' && !table->change->is_lost && k < table->on_source->n_leaves;
+             k++) {
+            void *oid = GUINT_TO_POINTER(table->on_source->leaves[k]->oid);
             void *places = NULL;
 
             g_hash_table_steal_extended(relations->tables, oid, NULL, &places);

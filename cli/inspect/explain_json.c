@@ -56,7 +56,7 @@ static json_t *chain_json(const Explanation *explanation)
                                                link->is_parent ? "follow" : "referenced_by", "table",
                                                json_text(link->table->label), "row",
                                                link->row != NULL ? values_json(link->table, link->row) : NULL, "rule",
-                                               text_or_null(link->table->where), "spokes", spokes));
+                                               text_or_null(link->table->routing->where), "spokes", spokes));
     }
     return json_pack("{s:o, s:b}", "chain", links, "chain_is_cut_short", explanation->chain->is_cut_short);
 }
@@ -74,8 +74,8 @@ static json_t *row_json(const GivenRow *row)
             json_array_append_new(fetched, json_text(table->columns[i]->name));
         }
     }
-    for (size_t i = 0; i < table->n_excluded; i++) {
-        json_array_append_new(excluded, json_text(table->excluded[i]->name));
+    for (size_t i = 0; i < table->routing->n_excluded; i++) {
+        json_array_append_new(excluded, json_text(table->routing->excluded[i]->name));
     }
     for (size_t i = 0; i < table->n_map; i++) {
         json_object_set_new(map, table->map[i]->column, json_text(table->map[i]->expression));

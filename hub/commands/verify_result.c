@@ -48,7 +48,7 @@ void verify_result_complete(Pb__Comparison *comparison, const char *source, cons
             found->problem = g_strdup(table->problem[0] != '\0' ? table->problem : "it has changed on the source");
             MESSAGE_APPEND(comparison, tables, found);
         }
-        message_take_text(&found->rule, g_strdup(table->where));
-        message_take_text(&found->otherwise, g_strdup(table->otherwise));
+        message_take_text(&found->rule, g_strdup(table->routing->where));
+        message_take_text(&found->otherwise, g_strdup(table->routing->otherwise));
     }
 }

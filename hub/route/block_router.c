@@ -117,7 +117,7 @@ static bool handle_new_cut(BlockRouter *blocks, uint64_t sequence, GError **erro
     const Pb__Cut *cut = blocks->cut;
 
     for (size_t i = 0; i < cut->plan->n_tables; i++) {
-        cut->plan->tables[i]->needs_load |= stored_table_is_stalled(&stored->by_index[i]);
+        cut->plan->tables[i]->change->needs_load |= stored_table_is_stalled(&stored->by_index[i]);
     }
     if (cut->purpose != PB__PURPOSE__ROW_STORE_FILL || cut->snapshot == 0) {
         return true;

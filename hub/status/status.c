@@ -65,7 +65,7 @@ static void describe_tables(const HubSource *source, Pb__FeedStatus *status)
     }
     for (size_t i = 0; source->cut != NULL && i < source->cut->plan->n_tables; i++) {
         const Pb__Table *table = source->cut->plan->tables[i];
-        Pb__UnroutedRows *unrouted = table->where[0] != '\0' && table->otherwise[0] == '\0'
+        Pb__UnroutedRows *unrouted = table->routing->where[0] != '\0' && table->routing->otherwise[0] == '\0'
                                          ? change_counts_describe_unrouted(source->tally, table->label)
                                          : NULL;
         if (table->problem[0] != '\0') {

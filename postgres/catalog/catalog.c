@@ -58,8 +58,8 @@ static CatalogTable *table_new(Pb__Table *bare, const Pb__TableSpec *spec)
     *table = (CatalogTable){spec, bare, bare->oid, .leaves = g_array_new(FALSE, FALSE, sizeof(CatalogLeaf)),
                             .identity.kind = ROW_IDENTITY_ALL_COLUMNS};
     g_array_set_clear_func(table->leaves, leaf_clear);
-    bare->where = g_strdup(spec->where);
-    bare->otherwise = g_strdup(spec->otherwise);
+    bare->routing->where = g_strdup(spec->where);
+    bare->routing->otherwise = g_strdup(spec->otherwise);
     for (size_t i = 0; i < spec->n_map; i++) {
         MESSAGE_APPEND(bare, map, (Pb__MappedColumn *)message_copy(spec->map[i]));
     }
@@ -94,10 +94,10 @@ static CatalogTable *read_table(const PGresult *result, int row, const Database 
     table->is_logged_table = result_bool(result, row, IS_LOGGED_TABLE);
     table->is_partition = result_bool(result, row, IS_PARTITION);
     if (table->spec->target_schema[0] != '\0' && strcmp(PQgetvalue(result, row, TARGET_LABEL), bare->label) != 0) {
-        bare->target = MESSAGE_NEW(alias);
-        bare->target->schema = result_copy(result, row, TARGET_SCHEMA);
-        bare->target->name = result_copy(result, row, TARGET_NAME);
-        bare->target->label = result_copy(result, row, TARGET_LABEL);
+        bare->routing->target = MESSAGE_NEW(alias);
+        bare->routing->target->schema = result_copy(result, row, TARGET_SCHEMA);
+        bare->routing->target->name = result_copy(result, row, TARGET_NAME);
+        bare->routing->target->label = result_copy(result, row, TARGET_LABEL);
     }
     return table;
 }
@@ -125,7 +125,7 @@ static void read_column(const PGresult *result, int row, bool sends_generated, C
     const char generated = PQgetvalue(result, row, GENERATED)[0];
     Pb__Table *table = owner->table;
 
-    table->attributes = catalog_hash_field(table->attributes, result, row, VERSION);
+    table->on_source->attributes = catalog_hash_field(table->on_source->attributes, result, row, VERSION);
     table->structure = catalog_hash_field(table->structure, result, row, VERSION);
     /* A type may be renamed, or swap its name with another. */
     table->structure = catalog_hash_field(table->structure, result, row, TYPE);
@@ -133,7 +133,7 @@ static void read_column(const PGresult *result, int row, bool sends_generated, C
     owner->has_virtual_column = owner->has_virtual_column || generated == 'v';
     if (generated == 'v' || (generated == 's' && !sends_generated)) {
         MESSAGE_APPEND(table, unsent, result_copy(result, row, NAME));
-        MESSAGE_APPEND(table, unsent_numbers, (uint32_t)result_integer(result, row, ATTNUM));
+        MESSAGE_APPEND(table->on_source, unsent_numbers, (uint32_t)result_integer(result, row, ATTNUM));
         return;
     }
     Pb__Column *column = MESSAGE_NEW(column);
@@ -204,14 +204,14 @@ static void hash_file(Pb__Table *table, const Pb__Leaf *leaf)
 {
     const Bigint file = bigint(leaf->file);
 
-    table->files = XXH3_64bits_withSeed(file.text, strlen(file.text), table->files);
+    table->on_source->files = XXH3_64bits_withSeed(file.text, strlen(file.text), table->on_source->files);
 }
 
 void catalog_hash_files(Pb__Table *table)
 {
-    table->files = 0;
-    for (size_t i = 0; i < table->n_leaves; i++) {
-        hash_file(table, table->leaves[i]);
+    table->on_source->files = 0;
+    for (size_t i = 0; i < table->on_source->n_leaves; i++) {
+        hash_file(table, table->on_source->leaves[i]);
     }
 }
 
@@ -219,7 +219,7 @@ static void read_leaf(const PGresult *result, int row, GHashTable *indexes, Cata
 {
     Pb__Leaf *leaf = catalog_leaf_from(result, row);
 
-    MESSAGE_APPEND(owner->table, leaves, leaf);
+    MESSAGE_APPEND(owner->table->on_source, leaves, leaf);
     hash_file(owner->table, leaf);
 
     const CatalogLeaf facts = {
@@ -252,7 +252,7 @@ static void read_structure(const PGresult *result, int row, CatalogTable *owner)
 
     owner->unique_count = (size_t)result_integer(result, row, UNIQUE_COUNT);
     for (char *attnums = PQgetvalue(result, row, GUARDED); *attnums != '\0';) {
-        MESSAGE_APPEND(table, guarded, (uint32_t)g_ascii_strtoull(attnums, &attnums, 10));
+        MESSAGE_APPEND(table->routing, guarded, (uint32_t)g_ascii_strtoull(attnums, &attnums, 10));
     }
 
     for (char *oids = PQgetvalue(result, row, INDEXES); *oids != '\0';) {
@@ -308,7 +308,7 @@ void catalog_add_label(Pb__Table *table, Pb__Column *column, const PGresult *res
             label_version(result_integer(result, row, ENUM_LABEL_OID), result_integer(result, row, ENUM_VERSION)));
     }
     /* A rule may compare an enum by the order of its labels. */
-    if (table->where[0] != '\0' && column->is_enum) {
+    if (table->routing->where[0] != '\0' && column->is_enum) {
         MESSAGE_APPEND(column, enum_labels, result_bytes(result, row, ENUM_LOGGED_LABEL));
     }
 }

@@ -31,7 +31,7 @@ bool hypertables_read(Database *database, GHashTable *tables, const char *public
     for (int row = 0; row < PQntuples(result); row++) {
         CatalogTable *table = g_hash_table_lookup(tables, GUINT_TO_POINTER((uint32_t)result_integer(result, row, OID)));
 
-        table->table->hypertable = (uint32_t)result_integer(result, row, VERSION);
+        table->table->on_source->hypertable = (uint32_t)result_integer(result, row, VERSION);
         table->is_compressed = result_bool(result, row, IS_COMPRESSED);
         table->awaits_rows = result_bool(result, row, AWAITS_ROWS);
     }

@@ -72,9 +72,9 @@ static bool read_spared(IdentityPolicy *policy, Database *database, const GPtrAr
 
     for (guint i = 0; i < tables->len; i++) {
         const CatalogTable *table = tables->pdata[i];
-        for (size_t k = 0; table->spec->spares_log && k < table->table->n_leaves; k++) {
-            g_hash_table_add(policy->spared, GUINT_TO_POINTER(table->table->leaves[k]->oid));
-            array_add_number(oids, table->table->leaves[k]->oid);
+        for (size_t k = 0; table->spec->spares_log && k < table->table->on_source->n_leaves; k++) {
+            g_hash_table_add(policy->spared, GUINT_TO_POINTER(table->table->on_source->leaves[k]->oid));
+            array_add_number(oids, table->table->on_source->leaves[k]->oid);
         }
     }
     if (array_is_empty(oids)) {
@@ -134,13 +134,13 @@ void identity_policy_apply(const IdentityPolicy *policy, CatalogTable *table)
     for (guint i = 0; is_chosen && i < table->leaves->len; i++) {
         CatalogLeaf *leaf = &g_array_index(table->leaves, CatalogLeaf, i);
 
-        leaf->is_chunk = table->table->hypertable != 0 && leaf->leaf->oid != table->oid;
+        leaf->is_chunk = table->table->on_source->hypertable != 0 && leaf->leaf->oid != table->oid;
         leaf->logging = row_identity_choose_replica_identity(table->table, &table->identity, leaf->replica_identity,
                                                              leaf->indexes, full_policy(policy, leaf));
     }
     if (table->unique_count <= table_has_firm_key(table->table) ||
         !(entry_has_links(table->spec) || table_is_routed_at_commit(table->table))) {
-        g_clear_pointer(&table->table->guarded, g_free);
-        table->table->n_guarded = 0;
+        g_clear_pointer(&table->table->routing->guarded, g_free);
+        table->table->routing->n_guarded = 0;
     }
 }

@@ -161,7 +161,7 @@ static bool read_extension(Database *database, Pb__TableDefinition *definition, 
                              "WHERE classid = 'pg_class'::regclass AND objid = $1 AND objsubid = 0 AND deptype = 'e'",
                              PARAMETERS(bigint(table->oid).text), error);
 
-    if (PQntuples(owner) > 0 && table->target == NULL) {
+    if (PQntuples(owner) > 0 && table->routing->target == NULL) {
         definition->extension = result_copy(owner, 0, 0);
         requirements->may_have_needs = true;
     }
@@ -182,8 +182,8 @@ static Pb__TableDefinition *read_table(Database *database, const Pb__Table *tabl
     g_autoptr(GString) lost_indexes = array_new();
     Requirements requirements = {0};
 
-    for (size_t i = 0; i < table->n_excluded; i++) {
-        array_add(excluded, table->excluded[i]->name);
+    for (size_t i = 0; i < table->routing->n_excluded; i++) {
+        array_add(excluded, table->routing->excluded[i]->name);
     }
     if (!column_definitions_read(database, table->label, &definition->columns, &definition->n_columns, &requirements,
                                  error) ||
@@ -216,7 +216,7 @@ static void adopt_sequences(Pb__TableDefinition *definition, const Pb__Table *ta
         g_autofree char *label = quoted_table(sequence->schema, sequence->name);
         g_autofree char *from = regclass_literal(sequence->label);
         g_autofree char *to = regclass_literal(label);
-        for (size_t k = 0; table->target != NULL && k < definition->n_columns; k++) {
+        for (size_t k = 0; table->routing->target != NULL && k < definition->n_columns; k++) {
             GString *text = g_string_new(definition->columns[k]->default_value);
             g_string_replace(text, from, to, 0);
             message_take_text(&definition->columns[k]->default_value, g_string_free(text, FALSE));

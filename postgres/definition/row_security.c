@@ -24,18 +24,19 @@ static bool is_sent_unchanged(const Pb__Table *table, int64_t attnum)
 {
     bool is_sent = attnum > 0;
 
-    for (size_t i = 0; is_sent && i < table->n_excluded; i++) {
-        is_sent = table->excluded[i]->attnum != attnum;
+    for (size_t i = 0; is_sent && i < table->routing->n_excluded; i++) {
+        is_sent = table->routing->excluded[i]->attnum != attnum;
     }
-    for (size_t i = 0; is_sent && i < table->n_overwritten; i++) {
-        is_sent = table->overwritten[i]->attnum != attnum;
+    for (size_t i = 0; is_sent && i < table->on_source->n_overwritten; i++) {
+        is_sent = table->on_source->overwritten[i]->attnum != attnum;
     }
     return is_sent;
 }
 
 static const char *find_obstacle(const PGresult *result, int row, const Pb__Table *table)
 {
-    bool is_sent = !result_bool(result, row, POLICY_READS_ROW) || (table->n_excluded == 0 && table->n_map == 0);
+    bool is_sent =
+        !result_bool(result, row, POLICY_READS_ROW) || (table->routing->n_excluded == 0 && table->n_map == 0);
 
     for (char *numbers = PQgetvalue(result, row, POLICY_COLUMNS); is_sent && *numbers != '\0';) {
         is_sent = is_sent_unchanged(table, g_ascii_strtoll(numbers, &numbers, 10));

@@ -99,7 +99,7 @@ CompiledRule *rule_compile(const Pb__Table *table, Pb__Spoke *const *spokes, siz
     g_autoptr(CompiledRule) compiled = routes_new(table);
     g_autoptr(GArray) column_reads = g_array_new(FALSE, FALSE, sizeof(ColumnRead));
     Candidates candidates = {(Pb__Spoke **)spokes, (uint32_t)spoke_count, NO_SPOKE};
-    const Syntax *syntax = parse_checked(scratch, table->where, table->otherwise, &candidates, error);
+    const Syntax *syntax = parse_checked(scratch, table->routing->where, table->routing->otherwise, &candidates, error);
     const Constants constants = {compiled->arena, candidates.spokes, candidates.count, reader, error};
     const Expression *rule = syntax != NULL ? binder_bind(syntax, table, &constants, column_reads) : NULL;
 
@@ -133,7 +133,7 @@ const uint32_t *rule_columns(const CompiledRule *compiled, size_t *count)
 
 void rule_mark_payload(const CompiledRule *compiled, Pb__Table *table)
 {
-    const bool has_any = table->where[0] != '\0' && table->n_map == 0 && table_has_firm_key(table);
+    const bool has_any = table->routing->where[0] != '\0' && table->n_map == 0 && table_has_firm_key(table);
 
     for (uint32_t i = 0; i < table->n_columns; i++) {
         table->columns[i]->is_payload = has_any && !table_has_in_key(table, i);

@@ -42,8 +42,9 @@ MUST_CHECK bool rule_check(const char *rule, const char *otherwise, Pb__Spoke *c
 void rule_hashes(const char *rule, const char *otherwise, Pb__Spoke *const *spokes, size_t spoke_count,
                  uint64_t *hashes);
 
-/* Compiles `table->where`; an empty one sends every row to every spoke, and `table->otherwise` gets those that match
- * none. Fails with ERROR_CONFIG for a rule that is wrong or cannot be evaluated exactly, or with the reader's error. */
+/* Compiles `table->routing->where`; an empty one sends every row to every spoke, and `table->routing->otherwise` gets
+ * those that match none. Fails with ERROR_CONFIG for a rule that is wrong or cannot be evaluated exactly, or with the
+ * reader's error. */
 CompiledRule *rule_compile(const Pb__Table *table, Pb__Spoke *const *spokes, size_t spoke_count,
                            const ConstantReader *reader, GError **error);
 /* Takes NULL too. */

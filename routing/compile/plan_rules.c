@@ -46,10 +46,11 @@ uint64_t *table_rule_hashes(const TableRule *table_rule)
 {
     uint64_t *hashes = g_new(uint64_t, table_rule->plan->n_spokes + 1);
 
-    rule_hashes(table_rule->table->where, table_rule->table->otherwise, table_rule->plan->spokes,
+    rule_hashes(table_rule->table->routing->where, table_rule->table->routing->otherwise, table_rule->plan->spokes,
                 table_rule->plan->n_spokes, hashes);
-    for (size_t i = 0; i < table_rule->table->n_links; i++) {
-        const int64_t anchor = plan_find_anchor(table_rule->plan, table_rule->table, table_rule->table->links[i]);
+    for (size_t i = 0; i < table_rule->table->routing->n_links; i++) {
+        const int64_t anchor =
+            plan_find_anchor(table_rule->plan, table_rule->table, table_rule->table->routing->links[i]);
         g_autofree uint64_t *given =
             anchor >= 0 ? table_rule_hashes(&(TableRule){table_rule->plan, NULL, table_rule->plan->tables[anchor]})
                         : NULL;

@@ -329,8 +329,8 @@ static bool send_row(CommitRouter *router, const StoredTable *stored, SpokeSet s
 /* A generated column that rows do not carry may have changed too. */
 static bool changes_guarded(const CommitRouter *router, const StoredTable *stored)
 {
-    for (size_t i = 0; i < stored->table->n_guarded; i++) {
-        const int64_t column = table_find_column(stored->table, stored->table->guarded[i]);
+    for (size_t i = 0; i < stored->table->routing->n_guarded; i++) {
+        const int64_t column = table_find_column(stored->table, stored->table->routing->guarded[i]);
 
         if (column < 0 || !value_equal(&router->before.row[column], &router->after.row[column])) {
             return true;

@@ -103,7 +103,7 @@ static bool pair_columns(FollowLink *link, const Pb__Table *dependent, const Pb_
 FollowLink *follow_link_new(const Pb__Plan *plan, uint32_t dependent, size_t index, GError **error)
 {
     const Pb__Table *table = plan->tables[dependent];
-    const Pb__TableLink *description = table->links[index];
+    const Pb__TableLink *description = table->routing->links[index];
     const int64_t anchor = plan_find_anchor(plan, table, description);
     FollowLink *link = g_new(FollowLink, 1);
 

@@ -13,8 +13,9 @@ LinkGraph *link_graph_new(const Pb__Plan *plan, GError **error)
         graph->tables[i] = (TableLinks){g_ptr_array_new(), g_ptr_array_new()};
     }
     for (uint32_t i = 0; i < plan->n_tables; i++) {
-        for (size_t k = 0;
-             table_is_in_row_store(plan->tables[i]) && !plan->tables[i]->is_lost && k < plan->tables[i]->n_links; k++) {
+        for (size_t k = 0; table_is_in_row_store(plan->tables[i]) && !plan->tables[i]->change->is_lost &&
+                           k < plan->tables[i]->routing->n_links;
+             k++) {
             FollowLink *link = follow_link_new(plan, i, k, error);
 
             if (link == NULL) {

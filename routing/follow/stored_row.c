@@ -80,12 +80,12 @@ static bool is_spelled_alike(const Pb__Column *earlier, const Pb__Column *column
 
 void stored_table_apply_change(Pb__RowStoreTable *entry, const Pb__Table *before, const Pb__Table *table)
 {
-    bool goes_on = !table->needs_load && !table->renames_labels && has_same_key(before, table);
+    bool goes_on = !table->change->needs_load && !table->change->renames_labels && has_same_key(before, table);
 
     for (size_t i = 0; goes_on && i < table->n_columns; i++) {
         const Pb__Column *column = table->columns[i];
         const Pb__Column *earlier = table_column(before, column->attnum);
-        const Pb__Fill *fill = find_fill(table->fills, table->n_fills, column->attnum);
+        const Pb__Fill *fill = find_fill(table->change->fills, table->change->n_fills, column->attnum);
 
         goes_on = earlier != NULL ? is_spelled_alike(earlier, column)
                                   : fill != NULL && !table_lacks_values(before, column->name);

@@ -264,8 +264,8 @@ static void find_filled(StoredTables *tables, bool is_new, const Pb__Table *befo
                 stored_table_apply_change(inventory_entry, before, table);
             }
             if (stored->inventory_entry == NULL && inventory_entry->oid == table->oid &&
-                inventory_entry->version == stored_version(table) && !table->is_lost &&
-                !(is_new && table->needs_load)) {
+                inventory_entry->version == stored_version(table) && !table->change->is_lost &&
+                !(is_new && table->change->needs_load)) {
                 stored->inventory_entry = message_copy(inventory_entry);
             }
         }

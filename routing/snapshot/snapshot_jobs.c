@@ -44,8 +44,8 @@ static Pb__Table **find_formers(const Pb__Plan *before, const Pb__Plan *after)
         const Pb__Table *table = after->tables[index];
 
         formers[index] = find_former(before, indexes, table);
-        for (size_t k = 0; k < table->n_links; k++) {
-            const int64_t anchor = plan_find_anchor(after, table, table->links[k]);
+        for (size_t k = 0; k < table->routing->n_links; k++) {
+            const int64_t anchor = plan_find_anchor(after, table, table->routing->links[k]);
 
             formers[index] = anchor >= 0 && formers[anchor] != NULL ? formers[index] : NULL;
         }

@@ -231,7 +231,7 @@ static bool send_ends(SnapshotRouter *router, const Pb__SnapshotEnd *end, GError
 
     for (size_t spoke = 0; sent && spoke < spoke_count(router); spoke++) {
         const Pb__SnapshotEnd *own = failed < 0 || snapshot_jobs_has(router->jobs, (size_t)failed, spoke) ||
-                                             router->cut->plan->tables[failed]->is_anchor
+                                             router->cut->plan->tables[failed]->routing->is_anchor
                                          ? end
                                          : &aborted;
         sent = send_message(router, router->outputs[spoke].rows, RECORD_SNAPSHOT_END, own, error) &&

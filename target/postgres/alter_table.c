@@ -86,7 +86,7 @@ static bool undo_amendment(Target *target, GError **error)
 static bool amend_whole(Target *target, const Pb__Table *table, const Pb__TableDefinition *former, bool *needs_load,
                         GError **error)
 {
-    g_autoptr(Pb__TableDefinition) wanted = message_copy(table->definition);
+    g_autoptr(Pb__TableDefinition) wanted = message_copy(table->change->definition);
     g_autoptr(Pb__TableDefinition) own = read_own(target, table, error);
     g_autoptr(Migration) migration = migration_new(table->label);
     const Alteration alteration = {table,     former,         wanted, own, false, *target->halts_on_ddl,
@@ -124,7 +124,7 @@ static Pb__TableDefinition *apply_news(const Pb__TableDefinition *former, const 
 static bool amend_part(Target *target, const Pb__Table *table, const Pb__TableDefinition *former, bool *needs_load,
                        GError **error)
 {
-    g_autoptr(Pb__TableDefinition) wanted = apply_news(former, table->definition);
+    g_autoptr(Pb__TableDefinition) wanted = apply_news(former, table->change->definition);
     const bool drops = wanted->n_indexes < former->n_indexes;
     g_autoptr(Pb__TableDefinition) own = drops ? read_own(target, table, error) : MESSAGE_NEW(table_definition);
     g_autoptr(Migration) migration = migration_new(table->label);
@@ -149,7 +149,7 @@ static bool amend_part(Target *target, const Pb__Table *table, const Pb__TableDe
 
 bool reshaper_amend(Target *target, const Pb__Table *table, bool *needs_load, GError **error)
 {
-    const Pb__TableDefinition *news = table->definition;
+    const Pb__TableDefinition *news = table->change->definition;
     g_autoptr(Pb__TableDefinition) former = NULL;
     g_autoptr(GError) failure = NULL;
 

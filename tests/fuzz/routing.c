@@ -62,7 +62,7 @@ static bool check_block(void *context G_GNUC_UNUSED, const Block *block, GError 
         g_assert_true(view != NULL && view->n_loads == 0 && view->former == NULL && view->plan->spec == NULL &&
                       view->plan->n_spokes == 0 && view->plan->n_constants == 0);
         for (size_t i = 0; i < view->plan->n_tables; i++) {
-            g_assert_cmpstr(view->plan->tables[i]->where, ==, "");
+            g_assert_cmpstr(view->plan->tables[i]->routing->where, ==, "");
         }
     }
     return true;

@@ -145,16 +145,16 @@ bool creator_make_table(Target *target, const Pb__Table *table, Pb__TableDefinit
 
 bool creator_make_stand_in(Target *target, Pb__Need *row_type, GError **error)
 {
-    Pb__Table table = PB__TABLE__INIT;
+    g_autoptr(Pb__Table) table = MESSAGE_NEW(table);
     Pb__TableDefinition definition = PB__TABLE_DEFINITION__INIT;
 
-    table.schema = row_type->schema;
-    table.name = row_type->name;
-    table.label = row_type->label;
+    table->schema = g_strdup(row_type->schema);
+    table->name = g_strdup(row_type->name);
+    table->label = g_strdup(row_type->label);
     definition.columns = row_type->columns;
     definition.n_columns = row_type->n_columns;
-    return make_table(target, &table, &definition, error) &&
-           created_object_add(target, STAND_IN, table.schema, table.name, error);
+    return make_table(target, table, &definition, error) &&
+           created_object_add(target, STAND_IN, table->schema, table->name, error);
 }
 
 bool creator_is_stand_in(Target *target, const Pb__Table *table, bool *is_stand_in, GError **error)

@@ -45,11 +45,11 @@ static bool follow_enum(Target *target, const Alteration *alteration, const Pb__
         return created_object_add(target, "type", need->schema, need->name, error);
     }
     if (own == NULL || own->kind != need->kind) {
-        *needs_load = *needs_load || alteration->table->renames_labels ||
+        *needs_load = *needs_load || alteration->table->change->renames_labels ||
                       (own != NULL && !definition_has_type(alteration->former, need->label));
         return true;
     }
-    if (alteration->table->renames_labels) {
+    if (alteration->table->change->renames_labels) {
         return rename_label(target, alteration->migration, need, own, needs_load, error);
     }
     if (!type_update_choose(target, need, own, alteration->former, &update, error)) {

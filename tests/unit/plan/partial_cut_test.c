@@ -93,7 +93,7 @@ Test(partial_cut, ends_what_held_only_for_the_cut_before)
     const Pb__Table *unchanged = last->plan->tables[0];
 
     add_load(last, "north", "a");
-    last->plan->tables[0]->is_in_snapshot = last->plan->tables[0]->needs_load = true;
+    last->plan->tables[0]->is_in_snapshot = last->plan->tables[0]->change->needs_load = true;
     cr_assert(cut_advance(&last, partial_cut_between("ab", "aB"), NULL));
     cr_assert(message_equal(last->plan, expected->plan) && last->plan->tables[0] == unchanged);
     cr_assert(last->snapshot == 0 && last->n_loads == 0);

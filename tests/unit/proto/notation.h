@@ -150,7 +150,7 @@ static inline void add_leaf(Pb__Table *table, uint32_t oid)
     Pb__Leaf *leaf = MESSAGE_NEW(leaf);
 
     leaf->oid = oid;
-    MESSAGE_APPEND(table, leaves, leaf);
+    MESSAGE_APPEND(table->on_source, leaves, leaf);
 }
 
 /* A table of the text columns id, zone and body, keyed by the first and with whole old rows. */
@@ -160,7 +160,7 @@ static inline Pb__Table *add_table(Pb__Cut *cut, const char *label, const char *
     Pb__Table *table = MESSAGE_NEW(table);
 
     table->label = g_strdup(label);
-    table->where = g_strdup(where);
+    table->routing->where = g_strdup(where);
     table->whole_old_rows = true;
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
         Pb__Column *column = MESSAGE_NEW(column);

@@ -115,12 +115,12 @@ static const char *read_constant(void *parts, const char *type, const char *spel
 
 static Pb__Table make_table(GPtrArray *parts, const char *rule)
 {
+    const Pb__TableRouting routing = {.where = keep(parts, g_strdup(rule)), .otherwise = ""};
     const Pb__Table table = {
         .label = "public.item",
         .encoding = "UTF8",
         .is_multibyte = true,
-        .where = keep(parts, g_strdup(rule)),
-        .otherwise = "",
+        .routing = keep(parts, g_memdup2(&routing, sizeof routing)),
         .columns = keep(parts, g_new(Pb__Column *, G_N_ELEMENTS(COLUMNS))),
         .n_columns = G_N_ELEMENTS(COLUMNS),
     };
