@@ -12,6 +12,7 @@
 #include "capture/plan/plan_builder.h"
 #include "capture/snapshot/snapshot.h"
 #include "plan/generated_columns.h"
+#include "plan/partial_cut.h"
 #include "postgres/client/quote.h"
 #include "routing/snapshot/snapshot_jobs.h"
 
@@ -118,7 +119,7 @@ static Pb__Cut *make_cut(Cutter *cutter, Pb__Plan *plan, bool defines, GError **
     cut->origin = message_copy(cutter->context.origin);
     cut->database = database_identity_hash(cut->origin->system, cutter->context.slot->name);
     for (size_t i = 0; i < plan->n_tables; i++) {
-        plan_history_forget_news(plan->tables[i]);
+        table_forget_change(plan->tables[i]);
     }
     if (plan->spec != NULL) {
         message_free(cutter->spec);
@@ -133,7 +134,7 @@ static Pb__Cut *make_cut(Cutter *cutter, Pb__Plan *plan, bool defines, GError **
 static void take_plan(Cutter *cutter, Pb__Plan *plan)
 {
     for (size_t i = 0; plan != NULL && i < plan->n_tables; i++) {
-        plan_history_forget_news(plan->tables[i]);
+        table_forget_change(plan->tables[i]);
     }
     if (plan != NULL) {
         message_free(cutter->plan);

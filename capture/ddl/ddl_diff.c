@@ -6,6 +6,7 @@
 #include "capture/plan/filter_guard.h"
 #include "capture/plan/map_columns.h"
 #include "capture/plan/plan_builder.h"
+#include "plan/partial_cut.h"
 #include "plan/spec.h"
 #include "plan/spoke_view.h"
 #include "plan/table_links.h"
@@ -294,7 +295,7 @@ Pb__Table *ddl_diff_lose(const Pb__Table *before)
 {
     Pb__Table *lost = message_copy(before);
 
-    plan_history_forget_news(lost);
+    table_forget_change(lost);
     lost->change->is_lost = lost->change->needs_load = true;
     return lost;
 }

@@ -4,6 +4,7 @@
 #include "capture/ddl/enum_labels.h"
 #include "capture/ddl/plan_history.h"
 #include "capture/plan/plan_builder.h"
+#include "plan/partial_cut.h"
 #include "plan/spoke_view.h"
 #include "postgres/catalog/catalog.h"
 #include "proto/message.h"
@@ -13,7 +14,7 @@ static Pb__Table *amend(Pb__Table **table, const Pb__Table *before)
 {
     if (*table == NULL) {
         *table = message_copy(before);
-        plan_history_forget_news(*table);
+        table_forget_change(*table);
         (*table)->change->definition = MESSAGE_NEW(table_definition);
         (*table)->change->definition->is_partial = true;
     }

@@ -4,6 +4,7 @@
 #include "capture/ddl/partial_diff.h"
 #include "capture/plan/filter_guard.h"
 #include "capture/plan/named_objects.h"
+#include "plan/partial_cut.h"
 #include "plan/spec.h"
 #include "plan/spoke_view.h"
 #include "plan/table_links.h"
@@ -13,14 +14,15 @@ struct PlanHistory {
     Pb__Cut *cut;
     GHashTable *amended;    /* from a table's OID to the LSN of its last amendment */
     GHashTable *relabelled; /* the OIDs of those in which the open transaction has renamed a label */
-    bool is_open;
+    GHashTable *changed;    /* and of all that it has changed */
+    bool is_in_trail;       /* but for those, the trail's last cut has this plan, so the next cut can be partial */
 };
 
 PlanHistory *plan_history_new(Pb__Cut *cut)
 {
-    return g_memdup2(
-        &(PlanHistory){cut, g_hash_table_new_full(NULL, NULL, NULL, g_free), g_hash_table_new(NULL, NULL), false},
-        sizeof(PlanHistory));
+    return g_memdup2(&(PlanHistory){cut, g_hash_table_new_full(NULL, NULL, NULL, g_free), g_hash_table_new(NULL, NULL),
+                                    g_hash_table_new(NULL, NULL), false},
+                     sizeof(PlanHistory));
 }
 
 void plan_history_free(PlanHistory *history)
@@ -28,25 +30,13 @@ void plan_history_free(PlanHistory *history)
     message_free(history->cut);
     g_hash_table_unref(history->amended);
     g_hash_table_unref(history->relabelled);
+    g_hash_table_unref(history->changed);
     g_free(history);
 }
 
 const Pb__Cut *plan_history_cut(const PlanHistory *history)
 {
     return history->cut;
-}
-
-void plan_history_forget_news(Pb__Table *table)
-{
-    g_clear_pointer(&table->change->definition, message_free);
-    message_clear_texts(&table->change->vacated, &table->change->n_vacated);
-    message_clear_texts(&table->appended, &table->n_appended);
-    while (table->change->n_fills > 0) {
-        message_free(table->change->fills[--table->change->n_fills]);
-    }
-    g_clear_pointer(&table->change->fills, g_free);
-    table->change->renames_labels = false;
-    table->change->needs_load = table->change->is_lost;
 }
 
 bool plan_history_lacks_structure(const Pb__Table *table, const Pb__Table *before)
@@ -79,7 +69,7 @@ static bool is_described(const Pb__Table *table, const DdlEvent *description)
 }
 
 /* NULL if the description changes nothing. */
-static Pb__Table *follow_description(const Pb__Plan *plan, Pb__Table *before, DdlEvent *description)
+static Pb__Table *follow_description(PlanHistory *history, Pb__Table *before, DdlEvent *description)
 {
     if (!is_described(before, description)) {
         return NULL;
@@ -89,11 +79,12 @@ static Pb__Table *follow_description(const Pb__Plan *plan, Pb__Table *before, Dd
     const bool is_usable = before->problem[0] == '\0' && !before->change->is_lost;
     if (!is_usable || !ddl_event_has_seen(description, before->on_source->changed_by_xid)) {
         before->on_source->changed_by_xid = (uint64_t)ddl_event_number(description, "author");
+        history->is_in_trail = false;
         /* It may have renamed a column that must not be sent. */
         return is_usable && (before->routing->n_excluded > 0 || before->n_map > 0) ? ddl_diff_lose(before) : NULL;
     }
-    plan_history_forget_news(before);
-    g_autoptr(Pb__Table) table = ddl_diff_follow(plan, before, description);
+    table_forget_change(before);
+    g_autoptr(Pb__Table) table = ddl_diff_follow(history->cut->plan, before, description);
     Pb__Table bare = *table;
     Pb__TableChange change = *table->change;
     change.definition = NULL;
@@ -124,7 +115,7 @@ bool plan_history_amend(PlanHistory *history, uint32_t index, DdlEvent *descript
     Pb__Plan *plan = history->cut->plan;
     Pb__Table *before = plan->tables[index];
     const char *event = ddl_event_text(description, "event");
-    Pb__Table *table = event == NULL ? follow_description(plan, before, description)
+    Pb__Table *table = event == NULL ? follow_description(history, before, description)
                        : before->problem[0] == '\0' && !before->change->is_lost
                            ? partial_diff_follow(plan, before, description)
                            : NULL;
@@ -142,7 +133,7 @@ bool plan_history_amend(PlanHistory *history, uint32_t index, DdlEvent *descript
         g_hash_table_add(history->relabelled, GUINT_TO_POINTER(table->oid));
     }
     g_hash_table_insert(history->amended, GUINT_TO_POINTER(table->oid), g_memdup2(&lsn, sizeof lsn));
-    history->is_open = true;
+    g_hash_table_add(history->changed, GUINT_TO_POINTER(table->oid));
     message_free(before);
     plan->tables[index] = table;
     return true;
@@ -152,21 +143,25 @@ bool plan_history_close(PlanHistory *history, uint64_t lsn)
 {
     Pb__Cut *last = history->cut;
 
-    if (!history->is_open) {
+    if (g_hash_table_size(history->changed) == 0) {
         return false;
     }
-    history->is_open = false;
     history->cut = MESSAGE_NEW(cut);
     history->cut->plan = g_steal_pointer(&last->plan);
     history->cut->origin = g_steal_pointer(&last->origin);
     history->cut->database = last->database;
+    history->cut->edit = history->is_in_trail ? MESSAGE_NEW(plan_edit) : NULL;
+    history->is_in_trail = true;
     message_free(last);
-    for (size_t i = 0; i < history->cut->plan->n_tables; i++) {
+    for (uint32_t i = 0; i < history->cut->plan->n_tables; i++) {
         Pb__Table *table = history->cut->plan->tables[i];
 
-        plan_history_forget_news(table);
+        table_forget_change(table);
         if (g_hash_table_remove(history->relabelled, GUINT_TO_POINTER(table->oid))) {
             table->on_source->relabel_lsn = lsn;
+        }
+        if (g_hash_table_remove(history->changed, GUINT_TO_POINTER(table->oid)) && history->cut->edit != NULL) {
+            MESSAGE_APPEND(history->cut->edit, changed, i);
         }
     }
     return true;
@@ -202,7 +197,7 @@ void plan_history_take(PlanHistory *history, Pb__Cut *cut, uint64_t read_lsn)
             strcmp(before->label, (*table)->label) == 0 && tables_have_same_links(before, *table)) {
             message_free(*table);
             *table = message_copy(before);
-            plan_history_forget_news(*table);
+            table_forget_change(*table);
         } else if (before != NULL) {
             (*table)->change->needs_load =
                 is_stale || has_other_names || before->change->is_lost || ddl_diff_suspects_rewrite(*table, before);
@@ -214,6 +209,8 @@ void plan_history_take(PlanHistory *history, Pb__Cut *cut, uint64_t read_lsn)
             }
         }
     }
+    cut->edit = history->is_in_trail ? plan_edit_between(history->cut->plan, cut->plan) : NULL;
+    history->is_in_trail = true;
     message_free(history->cut);
     history->cut = cut;
 }

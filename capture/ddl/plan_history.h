@@ -24,7 +24,5 @@ void plan_history_take(PlanHistory *history, Pb__Cut *cut, uint64_t read_lsn);
 
 /* Gives a table what only the stream knows of it, and the catalog does not. */
 void plan_history_carry(Pb__Table *table, const Pb__Table *before);
-/* Takes out of a table what was only for one cut or amendment. */
-void plan_history_forget_news(Pb__Table *table);
 /* Whether a table from the catalog differs from `before` only in what its definition would mend. */
 bool plan_history_lacks_structure(const Pb__Table *table, const Pb__Table *before);

@@ -5,6 +5,7 @@
 #include "capture/event_trigger/install.h"
 #include "capture/plan/filter_guard.h"
 #include "capture/plan/upstream.h"
+#include "plan/partial_cut.h"
 #include "plan/spec.h"
 #include "plan/spoke_view.h"
 #include "plan/table_links.h"
@@ -223,7 +224,7 @@ static bool add_unlogged_tables(Pb__Plan *plan, const ResolverInput *input, GHas
         error_hint(&problem, "give it an entry with `skip: true`, or on the source: ALTER TABLE %s SET LOGGED",
                    PQgetvalue(unlogged, row, 3));
         Pb__Table *table = message_copy(before);
-        plan_history_forget_news(table);
+        table_forget_change(table);
         table->change->is_lost = table->change->needs_load = false;
         message_take_text(&table->problem, g_strdup(problem->message));
         MESSAGE_APPEND(plan, tables, table);

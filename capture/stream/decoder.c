@@ -3,6 +3,7 @@
 #include "capture/ddl/enum_labels.h"
 #include "capture/ddl/plan_history.h"
 #include "capture/stream/relations.h"
+#include "plan/partial_cut.h"
 #include "plan/spoke_view.h"
 #include "proto/message.h"
 
@@ -304,13 +305,14 @@ static bool take_message(Decoder *decoder, const PgoutputMessage *message, GErro
 static bool write_cut(Decoder *decoder, int64_t time_us, GError **error)
 {
     const Position position = next_position(decoder, decoder->builder->committed.lsn, time_us);
+    g_autoptr(Pb__Cut) cut = cut_copy_changes(plan_history_cut(decoder->history));
 
     relations_set_plan(decoder->relations, plan_of(decoder));
     decoder->has_news = true;
     if (decoder->probe != NULL) {
         catalog_probe_replan(decoder->probe);
     }
-    return block_builder_cut(decoder->builder, &position, plan_history_cut(decoder->history), error);
+    return block_builder_cut(decoder->builder, &position, cut, error);
 }
 
 bool decoder_take(Decoder *decoder, const PgoutputMessage *message, GError **error)

@@ -1,6 +1,7 @@
 #include "hub/route/block_router.h"
 
 #include "base/log.h"
+#include "plan/partial_cut.h"
 #include "proto/message.h"
 #include "routing/router.h"
 #include "trail/reader.h"
@@ -126,28 +127,40 @@ static bool handle_new_cut(BlockRouter *blocks, uint64_t sequence, GError **erro
     return fill_row_store(blocks, error);
 }
 
-static bool take_cut(BlockRouter *blocks, const Block *block, GError **error)
+static bool advance_router(BlockRouter *blocks, const Block *block, bool is_new, GError **error)
 {
     RouteObserver *observer = &blocks->options.observer;
-    const BlockHead *head = &block->head;
-    const bool is_new = head->through.sequence > blocks->routed.sequence;
+    Pb__Cut *cut = block_cut(block, error);
 
+    if (cut != NULL && cut->edit != NULL && blocks->router != NULL) {
+        return router_take_partial_cut(blocks->router, cut, is_new, error);
+    }
     g_clear_pointer(&blocks->router, router_free);
-    message_free(blocks->cut);
-    blocks->cut = block_cut(block, error);
+    if (!cut_advance(&blocks->cut, cut, error)) {
+        return false;
+    }
     BlockBuilder *const *outputs =
-        blocks->cut != NULL ? spoke_trails_serve(blocks->options.outbound, blocks->cut->plan, head->after, error)
-                            : NULL;
+        spoke_trails_serve(blocks->options.outbound, blocks->cut->plan, block->head.after, error);
     if (outputs != NULL) {
         blocks->router = router_new(blocks->cut, is_new, outputs, blocks->options.rows,
                                     &(RouterObserver){notify_mark, observer, blocks->options.tally}, error);
     }
-    if (blocks->router == NULL || (is_new && !handle_new_cut(blocks, head->through.sequence, error))) {
+    return blocks->router != NULL;
+}
+
+static bool take_cut(BlockRouter *blocks, const Block *block, GError **error)
+{
+    const RouteObserver *observer = &blocks->options.observer;
+    const BlockHead *head = &block->head;
+    const bool is_new = head->through.sequence > blocks->routed.sequence;
+
+    if (!advance_router(blocks, block, is_new, error) ||
+        (is_new && !handle_new_cut(blocks, head->through.sequence, error))) {
         return false;
     }
     notify_unfilled(blocks);
     observer->notify(observer->context,
-                     (RouteEvent){ROUTE_EVENT_CUT, head->through.sequence, .cut = message_copy(blocks->cut),
+                     (RouteEvent){ROUTE_EVENT_CUT, head->through.sequence, .cut = cut_copy_changes(blocks->cut),
                                   .trails = spoke_trails_by_name(blocks->options.outbound)});
     return !is_new || router_send_cut(blocks->router, &head->through, error);
 }

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/files.h"
+#include "plan/partial_cut.h"
 #include "plan/spec.h"
 
 enum {
@@ -123,11 +124,18 @@ static bool lacks_a_table(const Pb__Plan *plan, const Pb__Plan *before)
 
 void source_set_cut(HubSource *source, Pb__Cut *cut, uint64_t sequence)
 {
+    source->cut_sequence = sequence;
+    /* It has the spec of the cut before, and the router has checked that it fits that. */
+    if (cut->edit != NULL) {
+        if (!cut_advance(&source->cut, cut, NULL)) {
+            g_error("the hub has missed a cut of source %s", source->config->name);
+        }
+        return;
+    }
     g_autoptr(Pb__Cut) before = source->cut;
     const bool was_in_force = source->spec_is_in_force;
 
     source->cut = cut;
-    source->cut_sequence = sequence;
     compare_specs(source);
     if (before != NULL && !was_in_force && source->spec_is_in_force && lacks_a_table(cut->plan, before->plan)) {
         source->is_untidy = true;

@@ -136,7 +136,7 @@ uint64_t hub_state_ask_to_retry(HubState *hub, Connection *conn);
 
 /* Drops all that is known of the source's epoch, and starts on this one. */
 void source_begin_epoch(HubSource *source, uint64_t epoch);
-/* Takes over the cut. */
+/* Takes over the cut, which may be partial. */
 void source_set_cut(HubSource *source, Pb__Cut *cut, uint64_t sequence);
 /* Whether capture is connected and reads its source, so that it can be asked for marks and cuts. */
 bool source_is_streaming(const HubSource *source);
