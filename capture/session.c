@@ -78,7 +78,7 @@ static bool upgrade(const ReplicationSlot *slot, Database *database, const Pb__C
     g_autofree char *sql = upgrade_sql(database, error);
     EventTriggerState watch;
 
-    return sql != NULL && upgrade_run(sql, database, slot->capture->who, error) &&
+    return sql != NULL && upgrade_run(&(StepRunner){database, slot->capture->who, NULL}, sql, error) &&
            (cut == NULL || cut->plan->spec == NULL ||
             (catalog_read_event_trigger(database, cut->plan->spec, slot->name, &watch, error) &&
              event_trigger_read_key(database, &watch, cut->plan, error)));

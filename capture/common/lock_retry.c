@@ -2,8 +2,8 @@
 
 #include "base/log.h"
 
-/* A commit for each table would take most of the time, so many share one. While it waits for one lock it holds the
- * others, so it hardly waits at all; if that fails, each of its tables gets a transaction of its own. */
+/* A commit for each table would take most of the time, so a batch of tables shares one. A batch holds its other locks
+ * while it waits for one, so it hardly waits at all. If it fails, each of its tables gets its own transaction. */
 enum {
     TABLES_PER_BATCH = 50,
     BATCH_LOCK_MS = 1,
@@ -12,14 +12,14 @@ enum {
 };
 
 typedef struct {
-    const Steps *steps;
+    const TableSteps *steps;
     guint first;
     guint count;
-} Transaction;
+} StepTransaction;
 
-/* Autovacuum gives way only to one who has waited for deadlock_timeout, which is too long for a lock that others queue
- * behind. So a single table is first locked in a way that lets the application's statements pass. */
-static GString *opening(const Transaction *transaction)
+/* Autovacuum gives way only to a session that has waited for deadlock_timeout. That is too long for a lock behind which
+ * others queue. So a single table is first locked in a mode that does not block the application's statements. */
+static GString *begin_sql(const StepTransaction *transaction)
 {
     const GPtrArray *tables = transaction->steps->tables;
     GString *sql = g_string_new("BEGIN;\nSET LOCAL trailhub.is_preparing = on;\n");
@@ -36,9 +36,9 @@ static GString *opening(const Transaction *transaction)
     return sql;
 }
 
-static bool append_rest(const Transaction *transaction, GString *sql, GError **error)
+static bool append_rest(const StepTransaction *transaction, GString *sql, GError **error)
 {
-    const Steps *steps = transaction->steps;
+    const TableSteps *steps = transaction->steps;
     const bool is_written = steps->write(steps->context, transaction->first, transaction->count, sql, error);
 
     g_string_append(sql, "COMMIT;\n");
@@ -52,10 +52,10 @@ static bool write_verbatim(void *statements, guint first G_GNUC_UNUSED, guint co
     return true;
 }
 
-/* Rolls back, and leaves `*is_done` false, if a lock was not to be had. */
-static bool try_once(const Transaction *transaction, Database *database, bool *is_done, GError **error)
+/* If a lock is not available, rolls back and leaves `*is_done` false. */
+static bool try_once(const StepTransaction *transaction, Database *database, bool *is_done, GError **error)
 {
-    g_autoptr(GString) begin = opening(transaction);
+    g_autoptr(GString) begin = begin_sql(transaction);
     g_autoptr(GString) rest = g_string_new(NULL);
     g_autoptr(GError) failure = NULL;
 
@@ -66,69 +66,54 @@ static bool try_once(const Transaction *transaction, Database *database, bool *i
                                                                : error_pass(error, &failure));
 }
 
-static bool insist(const Transaction *transaction, const char *subject, Database *database, const char *who,
-                   GError **error)
+bool step_run_bare(const StepRunner *runner, const char *sql, GError **error)
 {
-    bool is_done = false;
-    bool sound = try_once(transaction, database, &is_done, error);
-
-    if (sound && !is_done) {
-        log_info(who, "waits for a lock on %s, which an open transaction holds", subject);
+    if (runner->script == NULL) {
+        return database_execute(runner->database, sql, NULL, error);
     }
-    while (sound && !is_done) {
-        sound = latch_sleep(database->latch, PAUSE_MS, error) && try_once(transaction, database, &is_done, error);
-    }
-    return sound;
+    /* With an administrator's own search_path, another user's function could be found before the system's. */
+    g_string_append_printf(runner->script, "%s\n%s", runner->script->len == 0 ? "SET search_path = '';\n" : "", sql);
+    return true;
 }
 
-bool steps_take(const Steps *steps, Database *database, const char *who, GError **error)
+static bool run_until_done(const StepRunner *runner, const StepTransaction *transaction, const char *subject,
+                           GError **error)
 {
-    bool sound = true;
+    if (runner->script != NULL) {
+        g_autoptr(GString) sql = begin_sql(transaction);
+        return append_rest(transaction, sql, error) && step_run_bare(runner, sql->str, error);
+    }
+    Database *database = runner->database;
+    bool is_done = false;
+    bool ok = try_once(transaction, database, &is_done, error);
 
-    for (guint first = 0; sound && first < steps->tables->len; first += TABLES_PER_BATCH) {
-        const Transaction batch = {steps, first, MIN(steps->tables->len - first, TABLES_PER_BATCH)};
+    if (ok && !is_done) {
+        log_info(runner->who, "waits for a lock on %s, which an open transaction holds", subject);
+    }
+    while (ok && !is_done) {
+        ok = latch_sleep(database->latch, PAUSE_MS, error) && try_once(transaction, database, &is_done, error);
+    }
+    return ok;
+}
+
+bool steps_run_for_tables(const StepRunner *runner, const TableSteps *steps, GError **error)
+{
+    bool ok = true;
+
+    for (guint first = 0; ok && first < steps->tables->len; first += TABLES_PER_BATCH) {
+        const StepTransaction batch = {steps, first, MIN(steps->tables->len - first, TABLES_PER_BATCH)};
         bool is_done = false;
-        sound = batch.count == 1 || try_once(&batch, database, &is_done, error);
-        for (guint i = first; sound && !is_done && i < first + batch.count; i++) {
-            sound = insist(&(Transaction){steps, i, 1}, steps->tables->pdata[i], database, who, error);
+        ok = runner->script != NULL || batch.count == 1 || try_once(&batch, runner->database, &is_done, error);
+        for (guint i = first; ok && !is_done && i < first + batch.count; i++) {
+            ok = run_until_done(runner, &(StepTransaction){steps, i, 1}, steps->tables->pdata[i], error);
         }
     }
-    return sound;
+    return ok;
 }
 
-bool steps_take_other(const char *statements, const char *subject, Database *database, const char *who, GError **error)
+bool step_run(const StepRunner *runner, const char *sql, const char *subject, GError **error)
 {
-    const Steps steps = {NULL, write_verbatim, (void *)statements};
+    const TableSteps steps = {NULL, write_verbatim, (void *)sql};
 
-    return insist(&(Transaction){&steps, 0, 1}, subject, database, who, error);
-}
-
-void steps_script_bare(const char *statements, GString *script)
-{
-    /* An administrator's session may well find another user's function before the system's. */
-    g_string_append_printf(script, "%s\n%s", script->len == 0 ? "SET search_path = '';\n" : "", statements);
-}
-
-static bool script_step(const Steps *steps, guint step, GString *script, GError **error)
-{
-    const Transaction transaction = {steps, step, 1};
-    g_autoptr(GString) begin = opening(&transaction);
-
-    steps_script_bare(begin->str, script);
-    return append_rest(&transaction, script, error);
-}
-
-bool steps_script(const Steps *steps, GString *script, GError **error)
-{
-    bool sound = true;
-
-    for (guint i = 0; sound && i < steps->tables->len; i++) {
-        sound = script_step(steps, i, script, error);
-    }
-    return sound;
-}
-
-void steps_script_other(const char *statements, GString *script)
-{
-    script_step(&(Steps){NULL, write_verbatim, (void *)statements}, 0, script, NULL);
+    return sql[0] == '\0' || run_until_done(runner, &(StepTransaction){&steps, 0, 1}, subject, error);
 }

@@ -1,25 +1,29 @@
-/* Changes a source's tables without holding its application up: a lock is waited for in short tries, for as long as it
- * takes, and the log says for which. Each step is atomic. Blocks. */
+/* Runs the steps of `prepare` and `unprepare` on a source, or writes them to a psql script. Each step is atomic.
+ *
+ * A step never makes the application wait long: it asks for its lock with a short timeout, and tries again for as long
+ * as it takes. The log names the lock. All calls block. */
 #pragma once
 
 #include "postgres/client/database.h"
 
-/* Appends the statements for `count` steps from `first` on. It is called anew for each try, within its transaction. */
+typedef struct {
+    Database *database;
+    const char *who;
+    GString *script; /* if not NULL, the steps are appended here and not run, each in a transaction of its own */
+} StepRunner;
+
+/* Appends the statements of `count` steps, from `first` on. It is called again for each try, within its transaction. */
 typedef bool (*StepWriter)(void *context, guint first, guint count, GString *sql, GError **error);
 
+/* One step for each table. */
 typedef struct {
-    const GPtrArray *tables; /* the label of the one that each step changes */
+    const GPtrArray *tables; /* their labels */
     StepWriter write;
     void *context;
-} Steps;
+} TableSteps;
 
-MUST_CHECK bool steps_take(const Steps *steps, Database *database, const char *who, GError **error);
-/* The same for `statements` that change no table of the application's, but `subject`. */
-MUST_CHECK bool steps_take_other(const char *statements, const char *subject, Database *database, const char *who,
-                                 GError **error);
-
-/* These append to a psql script instead, with a transaction for each step. */
-MUST_CHECK bool steps_script(const Steps *steps, GString *script, GError **error);
-void steps_script_other(const char *statements, GString *script);
-/* And this one statements that no transaction may hold. */
-void steps_script_bare(const char *statements, GString *script);
+MUST_CHECK bool steps_run_for_tables(const StepRunner *runner, const TableSteps *steps, GError **error);
+/* One step that changes `subject`, which is not a table of the application. Does nothing if `sql` is empty. */
+MUST_CHECK bool step_run(const StepRunner *runner, const char *sql, const char *subject, GError **error);
+/* For statements that cannot run in a transaction block. They are tried only once. */
+MUST_CHECK bool step_run_bare(const StepRunner *runner, const char *sql, GError **error);

@@ -15,42 +15,13 @@ enum {
     SLOT_PATIENCE_MS = 2000
 };
 
-/* The relations that something is to be done to. */
+/* The relations to change. Each is one step. */
 typedef struct {
     const char *source;
     const char *publication;
     GPtrArray *labels;
     GPtrArray *leaves; /* a CatalogLeaf for each, or NULL for one that is taken out of the publication */
-} Agenda;
-
-/* `surplus` may be NULL. */
-static Agenda agenda_new(const char *source, const char *publication, const GPtrArray *surplus, const GPtrArray *leaves)
-{
-    const Agenda agenda = {source, publication, g_ptr_array_new(), g_ptr_array_new()};
-    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-
-    for (guint i = 0; surplus != NULL && i < surplus->len; i++) {
-        g_ptr_array_add(agenda.labels, surplus->pdata[i]);
-        g_ptr_array_add(agenda.leaves, NULL);
-    }
-    for (guint i = 0; i < leaves->len; i++) {
-        const CatalogLeaf *leaf = leaves->pdata[i];
-        /* A child of several tables is a leaf of each. */
-        if (g_hash_table_add(seen, GUINT_TO_POINTER(leaf->leaf->oid))) {
-            g_ptr_array_add(agenda.labels, leaf->label);
-            g_ptr_array_add(agenda.leaves, leaves->pdata[i]);
-        }
-    }
-    return agenda;
-}
-
-static void agenda_clear(Agenda *agenda)
-{
-    g_ptr_array_unref(agenda->labels);
-    g_ptr_array_unref(agenda->leaves);
-}
-
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Agenda, agenda_clear)
+} TableChanges;
 
 static char *setup_sql(const SourceReport *report)
 {
@@ -117,14 +88,14 @@ static void append_step(GString *sql, const char *publication, const char *label
 
 static bool write_steps(void *context, guint first, guint count, GString *sql, GError **error G_GNUC_UNUSED)
 {
-    const Agenda *agenda = context;
+    const TableChanges *tables = context;
     g_autoptr(GString) prepared = array_new();
     g_autoptr(GString) altered = array_new();
     g_autoptr(GString) changes = g_string_new(NULL);
 
     for (guint i = first; i < first + count; i++) {
-        const CatalogLeaf *leaf = agenda->leaves->pdata[i];
-        append_step(changes, agenda->publication, agenda->labels->pdata[i], leaf);
+        const CatalogLeaf *leaf = tables->leaves->pdata[i];
+        append_step(changes, tables->publication, tables->labels->pdata[i], leaf);
         if (leaf != NULL) {
             array_add(prepared, leaf->label);
         }
@@ -133,13 +104,36 @@ static bool write_steps(void *context, guint first, guint count, GString *sql, G
         }
     }
     if (!array_is_empty(prepared)) {
-        record_earlier(sql, agenda->source, prepared->str);
+        record_earlier(sql, tables->source, prepared->str);
     }
     g_string_append(sql, changes->str);
     if (!array_is_empty(prepared)) {
         record_own(sql, altered->str);
     }
     return true;
+}
+
+static bool change_tables(const StepRunner *runner, const char *source, const char *publication,
+                          const GPtrArray *surplus, const GPtrArray *leaves, GError **error)
+{
+    g_autoptr(GPtrArray) labels = g_ptr_array_new();
+    g_autoptr(GPtrArray) changed = g_ptr_array_new();
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    TableChanges tables = {source, publication, labels, changed};
+
+    for (guint i = 0; i < surplus->len; i++) {
+        g_ptr_array_add(labels, surplus->pdata[i]);
+        g_ptr_array_add(changed, NULL);
+    }
+    for (guint i = 0; i < leaves->len; i++) {
+        const CatalogLeaf *leaf = leaves->pdata[i];
+        /* A child of several tables is a leaf of each. */
+        if (g_hash_table_add(seen, GUINT_TO_POINTER(leaf->leaf->oid))) {
+            g_ptr_array_add(labels, leaf->label);
+            g_ptr_array_add(changed, leaves->pdata[i]);
+        }
+    }
+    return steps_run_for_tables(runner, &(TableSteps){labels, write_steps, &tables}, error);
 }
 
 /* Capture takes the slot again as soon as it can, so this tries until it is first. */
@@ -181,50 +175,16 @@ static char *slot_sql(const SourceReport *report)
     return g_string_free(sql, FALSE);
 }
 
-/* Later claims are for capture and the event trigger to make. */
-static char *claims_sql(const SourceReport *report)
-{
-    return source_report_needs_slot(report) && !report->resets
-               ? filter_guard_store_seed_sql(report->source, report->resolved)
-               : g_strdup("");
-}
-
-char *prepare_script(const SourceReport *report, GError **error)
-{
-    g_auto(Agenda) agenda = agenda_new(report->source, report->slot, report->state.surplus, report->state.unprepared);
-    g_autofree char *setup = setup_sql(report);
-    g_autofree char *watch = event_trigger_prepare_sql(report);
-    g_autofree char *filter_guards = claims_sql(report);
-    g_autofree char *slot = slot_sql(report);
-    g_autoptr(GString) script = g_string_new(NULL);
-
-    if (report->upgrade[0] != '\0') {
-        steps_script_other(report->upgrade, script);
-    }
-    if (source_report_needs_setup(report)) {
-        steps_script_other(setup, script);
-    }
-    if (!steps_script(&(Steps){agenda.labels, write_steps, &agenda}, script, error)) {
-        return NULL;
-    }
-    if (report->event_trigger_is_stale) {
-        steps_script_other(watch, script);
-    }
-    if (filter_guards[0] != '\0') {
-        steps_script_other(filter_guards, script);
-    }
-    if (source_report_needs_slot(report)) {
-        steps_script_bare(slot, script);
-    }
-    return g_string_free(g_steal_pointer(&script), FALSE);
-}
-
 /* Making a slot blocks nobody, but waits for every open writer. Each try is longer, and names one that is in the way.
  */
-static bool make_slot(const SourceReport *report, Database *database, const char *who, GError **error)
+static bool make_slot(const StepRunner *runner, const SourceReport *report, GError **error)
 {
     g_autofree char *sql = slot_sql(report);
+    Database *database = runner->database;
 
+    if (runner->script != NULL) {
+        return step_run_bare(runner, sql, error);
+    }
     for (int patience_ms = SLOT_PATIENCE_MS;; patience_ms = MIN(patience_ms, INT_MAX / 4) * 2) {
         g_autofree char *limit = g_strdup_printf("SET lock_timeout = %d", patience_ms);
         g_autofree char *writers = NULL;
@@ -242,33 +202,47 @@ static bool make_slot(const SourceReport *report, Database *database, const char
             return false;
         }
         if (oldest != NULL) {
-            log_info(who, "waits for %s", oldest);
+            log_info(runner->who, "waits for %s", oldest);
         }
     }
+}
+
+static bool run_steps(const StepRunner *runner, const SourceReport *report, GError **error)
+{
+    const bool needs_slot = source_report_needs_slot(report);
+    g_autofree char *setup = setup_sql(report);
+    g_autofree char *event_trigger = event_trigger_prepare_sql(report);
+    /* Only the first `prepare` stores filter guards. After that, capture and the event trigger do. */
+    g_autofree char *filter_guards =
+        needs_slot && !report->resets ? filter_guard_store_seed_sql(report->source, report->resolved) : g_strdup("");
+
+    return upgrade_run(runner, report->upgrade, error) && step_run(runner, setup, "the publication", error) &&
+           change_tables(runner, report->source, report->slot, report->state.surplus, report->state.unprepared,
+                         error) &&
+           step_run(runner, event_trigger, "the event trigger", error) &&
+           step_run(runner, filter_guards, "trailhub.claims", error) &&
+           (!needs_slot || make_slot(runner, report, error));
+}
+
+char *prepare_script(const SourceReport *report, GError **error)
+{
+    GString *script = g_string_new(NULL);
+
+    return g_string_free(script, !run_steps(&(StepRunner){.script = script}, report, error));
 }
 
 bool prepare_run(const SourceReport *report, const Dsn *dsn, Latch *latch, GError **error)
 {
     g_autofree char *who = g_strconcat("prepare ", report->source, NULL);
-    g_autofree char *setup = setup_sql(report);
-    g_autofree char *watch = event_trigger_prepare_sql(report);
-    g_autofree char *filter_guards = claims_sql(report);
-    g_auto(Agenda) agenda = agenda_new(report->source, report->slot, report->state.surplus, report->state.unprepared);
     g_autoptr(Database) database = database_connect(dsn, CONNECT_SQL, who, latch, error);
 
-    return (database != NULL && upgrade_run(report->upgrade, database, who, error) &&
-            (!source_report_needs_setup(report) || steps_take_other(setup, "the publication", database, who, error)) &&
-            steps_take(&(Steps){agenda.labels, write_steps, &agenda}, database, who, error) &&
-            (!report->event_trigger_is_stale || steps_take_other(watch, "the event trigger", database, who, error)) &&
-            (filter_guards[0] == '\0' || steps_take_other(filter_guards, "trailhub.claims", database, who, error)) &&
-            (!source_report_needs_slot(report) || make_slot(report, database, who, error))) ||
+    return (database != NULL && run_steps(&(StepRunner){database, who, NULL}, report, error)) ||
            error_prefix(error, "source %s: ", report->source);
 }
 
 bool prepare_leaves(Database *database, const CaptureContext *capture, const char *publication,
                     const GPtrArray *surplus, const GPtrArray *leaves, GError **error)
 {
-    g_auto(Agenda) agenda = agenda_new(capture->name, publication, surplus, leaves);
-
-    return steps_take(&(Steps){agenda.labels, write_steps, &agenda}, database, capture->who, error);
+    return change_tables(&(StepRunner){database, capture->who, NULL}, capture->name, publication, surplus, leaves,
+                         error);
 }

@@ -122,7 +122,7 @@ static bool write_steps(void *context, guint first, guint count, GString *sql, G
     return verdicts != NULL;
 }
 
-Steps identity_restore_steps(IdentityRestore *restore)
+bool identity_restore_run(const StepRunner *runner, IdentityRestore *restore, GError **error)
 {
-    return (Steps){restore->labels, write_steps, restore};
+    return steps_run_for_tables(runner, &(TableSteps){restore->labels, write_steps, restore}, error);
 }

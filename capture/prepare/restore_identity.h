@@ -25,5 +25,5 @@ MUST_CHECK bool identity_restore_find(IdentityRestore *restore, const GArray *ta
                                       GError **error);
 /* The OIDs of some of those, as an array parameter. */
 GString *identity_restore_oids(const IdentityRestore *restore, guint first, guint count);
-/* Each step reads anew what it has to do. */
-Steps identity_restore_steps(IdentityRestore *restore);
+/* Each step reads the catalog again to see what it has to do. Fills in the notes. */
+MUST_CHECK bool identity_restore_run(const StepRunner *runner, IdentityRestore *restore, GError **error);

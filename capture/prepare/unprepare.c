@@ -164,66 +164,41 @@ static char *slots_sql(const Unprepare *unprepare)
     return g_string_free(g_string_append(sql, ";\n"), FALSE);
 }
 
-static char *publication_sql(const Unprepare *unprepare)
-{
-    return g_strdup_printf("DROP PUBLICATION IF EXISTS %s;\n", unprepare->slot);
-}
-
 /* The lock keeps out a `prepare` of another source, whose records would be dropped unseen. */
 static char *records_sql(const Unprepare *unprepare)
 {
     g_autofree char *source = quoted_literal(unprepare->restore.source);
 
-    return g_strdup_printf(
-        "SELECT pg_advisory_xact_lock('pg_namespace'::regclass::int, 'trailhub'::regnamespace::int);\n"
-        "SELECT trailhub.write_records(kind, 'remove', json_agg(r)) FROM (\n"
-        "  SELECT kind, key AS source, relation FROM trailhub.records\n"
-        "   WHERE coalesce(fields->>'source', key) = %s) AS r GROUP BY kind;\n"
-        "DROP FUNCTION IF EXISTS trailhub.%s();\n%s",
-        source, unprepare->slot, UNPREPARE_SCHEMA_SQL);
+    return g_strdup_printf(SCHEMA_LOCK_SQL "SELECT trailhub.write_records(kind, 'remove', json_agg(r)) FROM (\n"
+                                           "  SELECT kind, key AS source, relation FROM trailhub.records\n"
+                                           "   WHERE coalesce(fields->>'source', key) = %s) AS r GROUP BY kind;\n"
+                                           "DROP FUNCTION IF EXISTS trailhub.%s();\n%s",
+                           source, unprepare->slot, UNPREPARE_SCHEMA_SQL);
+}
+
+static bool run_steps(Unprepare *unprepare, GString *script, GError **error)
+{
+    const StepRunner runner = {unprepare->database, unprepare->who, script};
+    const bool drops_slot = unprepare->is_whole && (script == NULL || unprepare_has_work(unprepare));
+    g_autofree char *slots = slots_sql(unprepare);
+    g_autofree char *publication = g_strdup_printf("DROP PUBLICATION IF EXISTS %s;\n", unprepare->slot);
+    g_autofree char *records = unprepare->is_whole && unprepare->has_records ? records_sql(unprepare) : g_strdup("");
+
+    return upgrade_run(&runner, unprepare->upgrade, error) &&
+           (!drops_slot ||
+            (step_run_bare(&runner, slots, error) && step_run(&runner, publication, "the publication", error))) &&
+           identity_restore_run(&runner, &unprepare->restore, error) &&
+           step_run(&runner, records, "the schema trailhub", error);
 }
 
 char *unprepare_script(Unprepare *unprepare, GError **error)
 {
-    const Steps steps = identity_restore_steps(&unprepare->restore);
-    g_autofree char *slots = slots_sql(unprepare);
-    g_autofree char *publication = publication_sql(unprepare);
-    g_autofree char *records = records_sql(unprepare);
-    g_autoptr(GString) script = g_string_new(NULL);
+    GString *script = g_string_new(NULL);
 
-    if (unprepare->upgrade[0] != '\0') {
-        steps_script_other(unprepare->upgrade, script);
-    }
-    if (unprepare->is_whole && unprepare_has_work(unprepare)) {
-        steps_script_bare(slots, script);
-        steps_script_other(publication, script);
-    }
-    if (!steps_script(&steps, script, error)) {
-        return NULL;
-    }
-    if (unprepare->is_whole && unprepare->has_records) {
-        steps_script_other(records, script);
-    }
-    return g_string_free(g_steal_pointer(&script), FALSE);
+    return g_string_free(script, !run_steps(unprepare, script, error));
 }
 
 bool unprepare_run(Unprepare *unprepare, GError **error)
 {
-    const Steps steps = identity_restore_steps(&unprepare->restore);
-    g_autofree char *slots = slots_sql(unprepare);
-    g_autofree char *publication = publication_sql(unprepare);
-    g_autofree char *records = records_sql(unprepare);
-    Database *database = unprepare->database;
-    const char *who = unprepare->who;
-
-    if (!upgrade_run(unprepare->upgrade, database, who, error)) {
-        return false;
-    }
-    if (!unprepare->is_whole) {
-        return steps_take(&steps, database, who, error);
-    }
-    return database_execute(database, slots, NULL, error) &&
-           steps_take_other(publication, "the publication", database, who, error) &&
-           steps_take(&steps, database, who, error) &&
-           (!unprepare->has_records || steps_take_other(records, "the schema trailhub", database, who, error));
+    return run_steps(unprepare, NULL, error);
 }

@@ -116,8 +116,8 @@ BEGIN
     IF $1 IS NULL THEN
         RAISE insufficient_privilege;
     END IF;
-    -- `unprepare` takes this lock alone before it drops the schema.
-    PERFORM pg_advisory_xact_lock_shared('pg_namespace'::regclass::int, 'trailhub'::regnamespace::int);
+    -- upgrade.c fills in the key. An upgrade and `unprepare` take this lock alone.
+    PERFORM pg_advisory_xact_lock_shared(SCHEMA_LOCK_KEY);
     PERFORM trailhub.append_records($1, $2, $3);
     IF $2 = 'remove' AND (SELECT count(*) > 100 + 2 * (SELECT count(*) FROM trailhub.records WHERE kind = $1)
                                  OR bool_or((schema, name) <> (SELECT nspname, relname FROM pg_class c, pg_namespace n

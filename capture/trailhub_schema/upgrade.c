@@ -1,7 +1,6 @@
 #include "capture/trailhub_schema/upgrade.h"
 
 #include "base/log.h"
-#include "capture/common/lock_retry.h"
 #include "capture/event_trigger/install.h"
 #include "capture/trailhub_schema/create_schema.sql.h"
 #include "capture/trailhub_schema/upgrade_before.sql.h"
@@ -12,8 +11,10 @@
 
 char *upgrade_creation_sql(const char *before, const char *after)
 {
-    g_autofree char *creation = trailhub_schema_sealed(CREATE_SCHEMA_SQL);
+    g_autoptr(GString) schema = g_string_new(CREATE_SCHEMA_SQL);
 
+    g_string_replace(schema, "SCHEMA_LOCK_KEY", SCHEMA_LOCK_KEY, 0);
+    g_autofree char *creation = trailhub_schema_sealed(schema->str);
     return g_strdup_printf("DO $once$ BEGIN\n"
                            "IF NOT EXISTS (SELECT FROM pg_class WHERE relnamespace = to_regnamespace('trailhub') "
                            "AND relname = 'segments') THEN\n"
@@ -51,17 +52,15 @@ char *upgrade_sql(Database *database, GError **error)
     }
     /* The captures of two sources on one database may start together. */
     if (sql->len > 0) {
-        g_string_prepend(
-            sql, "SELECT pg_advisory_xact_lock('pg_namespace'::regclass::int, 'trailhub'::regnamespace::int);\n");
+        g_string_prepend(sql, SCHEMA_LOCK_SQL);
     }
     return g_string_free(g_steal_pointer(&sql), FALSE);
 }
 
-bool upgrade_run(const char *sql, Database *database, const char *who, GError **error)
+bool upgrade_run(const StepRunner *runner, const char *sql, GError **error)
 {
-    if (sql[0] == '\0') {
-        return true;
+    if (sql[0] != '\0' && runner->script == NULL) {
+        log_info(runner->who, "upgrades the schema trailhub on the source");
     }
-    log_info(who, "upgrades the schema trailhub on the source");
-    return steps_take_other(sql, "the schema trailhub", database, who, error);
+    return step_run(runner, sql, "the schema trailhub", error);
 }

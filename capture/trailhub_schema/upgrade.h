@@ -1,14 +1,16 @@
-/* Brings what an earlier release has made in a source's schema trailhub up to date. */
+/* Creates the schema trailhub on a source, and upgrades one that an earlier release has made. */
 #pragma once
 
-#include "postgres/client/database.h"
+#include "capture/common/lock_retry.h"
 
-/* Makes the schema as it is today, between the statements `before` and `after`, unless another source on the same
- * database has done so by then. */
+/* Writers of records share this advisory lock. Take it alone before you upgrade or drop the schema. */
+#define SCHEMA_LOCK_KEY "'pg_namespace'::regclass::int, 'trailhub'::regnamespace::int"
+#define SCHEMA_LOCK_SQL "SELECT pg_advisory_xact_lock(" SCHEMA_LOCK_KEY ");\n"
+
+/* Creates the current version of the schema, between the statements `before` and `after`. Does nothing if another
+ * source on the same database has created it by then. */
 char *upgrade_creation_sql(const char *before, const char *after);
-
-/* The statements for an upgrade, which must run in one transaction; empty if there is nothing to do. Fails with
+/* The statements of an upgrade, which must run in one transaction. Empty if there is nothing to do. Fails with
  * ERROR_PROBLEM if this user may not run them. Call trailhub_schema_check() first. */
 char *upgrade_sql(Database *database, GError **error);
-/* Runs them, as lock_retry.h does. */
-MUST_CHECK bool upgrade_run(const char *sql, Database *database, const char *who, GError **error);
+MUST_CHECK bool upgrade_run(const StepRunner *runner, const char *sql, GError **error);
