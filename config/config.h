@@ -1,7 +1,7 @@
 /* The configuration file, checked for form. Rules stay text; DSNs stay unexpanded until a role asks for its own. */
 #pragma once
 
-#include "base/error.h"
+#include "config/table_name.h"
 
 #include <stdint.h>
 
@@ -16,12 +16,6 @@ typedef struct {
     char *text; /* NULL where the file gives none, as for a remote agent in the hub's file */
     unsigned line;
 } ConfigDsn;
-
-/* A name as SQL spells it, unquoted and folded. */
-typedef struct {
-    char *schema;
-    char *name; /* NULL for `schema.*` */
-} TableName;
 
 typedef struct {
     TableName name;
@@ -134,15 +128,6 @@ typedef struct {
     GPtrArray *spokes;  /* of ConfigSpoke, in the file's order */
 } Config;
 
-/* Fails with ERROR_CONFIG and a message that starts with "path:line: ", or "path: " if the file cannot be read. */
-Config *config_load(const char *path, GError **error);
-/* All defaults, but for the hub's address unless that is NULL. */
-Config *config_without_file(const char *hub, GError **error);
-/* Give a configuration without a file its one agent. `dsn` may be NULL. */
-MUST_CHECK bool config_add_source(Config *config, const char *name, const char *dsn, GError **error);
-MUST_CHECK bool config_add_spoke(Config *config, const char *name, const char *dsn, GError **error);
-/* Has agents dial the address that the hub listens on. */
-void config_dial_locally(Config *config);
 /* `directory` is relative to the working one. */
 void config_set_data_dir(Config *config, const char *directory);
 /* On the loop's thread: another reference, which config_free() gives up. */
@@ -163,8 +148,3 @@ char *config_dsn_place(const Config *config, const ConfigDsn *dsn);
  * variable is unset. No message holds any part of the DSN but a variable's name. */
 char *config_expand_dsn(const Config *config, const ConfigDsn *dsn, GError **error);
 char *config_expand_dsn_text(const char *text, const char *place, GError **error);
-
-/* Reads `schema.table` or `schema.*` as SQL would. Fails with ERROR_CONFIG. */
-MUST_CHECK bool table_name_parse(const char *text, TableName *name, GError **error);
-void table_name_clear(TableName *name);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TableName, table_name_clear)

@@ -1,4 +1,5 @@
-#include "config/config.h"
+#include "config/table_name.h"
+
 #include "config/errors.h"
 #include "config/identifier.h"
 

@@ -7,6 +7,7 @@
 #include "certs/pem.h"
 #include "cli/certs/certs.h"
 #include "cli/common/client.h"
+#include "config/read/config_file.h"
 #include "net/node.h"
 
 #include <stdio.h>

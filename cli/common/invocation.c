@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/suggest.h"
 #include "config/errors.h"
+#include "config/read/config_file.h"
 
 #include <math.h>
 

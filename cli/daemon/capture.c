@@ -1,5 +1,6 @@
 #include "cli/common/command.h"
 #include "cli/daemon/daemon.h"
+#include "config/read/config_file.h"
 
 bool command_capture(const Invocation *invocation, GError **error)
 {

@@ -9,6 +9,7 @@
 #include "cli/common/progress.h"
 #include "cli/daemon/health_socket.h"
 #include "cli/daemon/sd_notify.h"
+#include "config/read/config_file.h"
 #include "hub/hub.h"
 #include "spoke/spoke.h"
 

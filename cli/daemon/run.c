@@ -3,6 +3,7 @@
 #include "cli/common/config_check.h"
 #include "cli/common/duplicate_targets.h"
 #include "cli/daemon/daemon.h"
+#include "config/read/config_file.h"
 
 bool command_run(const Invocation *invocation, GError **error)
 {

@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "cli/common/command.h"
 #include "cli/setup/init_template.h"
+#include "config/read/config_file.h"
 
 #include <stdio.h>
 #include <sys/stat.h>

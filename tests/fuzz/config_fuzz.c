@@ -1,5 +1,5 @@
 /* A configuration file, and the DSNs in it. */
-#include "config/config.h"
+#include "config/read/config_file.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <sys/mman.h>

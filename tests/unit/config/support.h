@@ -1,6 +1,6 @@
 #pragma once
 
-#include "config/config.h"
+#include "config/read/config_file.h"
 
 #include <criterion/criterion.h>
 

@@ -1,0 +1,296 @@
+#include "config/read/config_file.h"
+
+#include "config/errors.h"
+#include "config/read/sources_and_spokes.h"
+#include "config/read/values.h"
+
+#include <arpa/inet.h>
+#include <errno.h>
+#include <stdio.h>
+
+#define DEFAULT_DATA_DIR "data"
+#define LOOPBACK_V4 "127.0.0.1"
+#define LOOPBACK_V6 "::1"
+
+enum {
+    FILE_MAX_MB = 16,
+    FILE_MAX_BYTES = FILE_MAX_MB << 20,
+    DEFAULT_PORT = 7809,
+    DEFAULT_SEGMENT_BYTES = 16 << 20,
+    DEFAULT_MAX_GB = 10,
+    SEGMENTS_IN_CAP = 8,
+    DEFAULT_RETAIN_MS = 60 * 60 * 1000,
+    DEFAULT_HEARTBEAT_MS = 10000,
+    SHORTEST_HEARTBEAT_MS = 100,
+    DEFAULT_LAG_WARNING_MS = 30 * 1000,
+    DEFAULT_LAG_ALARM_MS = 5 * 60 * 1000,
+};
+
+static bool read_heartbeat(const YamlEntry *entry, void *target, GError **error)
+{
+    const uint64_t *interval_ms = target;
+
+    return setting_read_duration(entry, target, error) &&
+           (*interval_ms == 0 || *interval_ms >= SHORTEST_HEARTBEAT_MS ||
+            config_error_at(error, entry->line, "heartbeat must be %dms or more, or 0s for none",
+                            SHORTEST_HEARTBEAT_MS));
+}
+
+static bool read_lag(const YamlEntry *entry, void *target, GError **error)
+{
+    const uint64_t *lag_ms = target;
+
+    return setting_read_duration(entry, target, error) &&
+           (*lag_ms > 0 || config_error_at(error, entry->line, "%s must be more than 0s", entry->label));
+}
+
+static bool read_hub(const YamlEntry *entry, void *target, GError **error)
+{
+    static const SectionKey keys[] = {
+        {"listen", setting_read_address, offsetof(Config, listen)},
+        {"address", setting_read_address, offsetof(Config, address)},
+        {"http", setting_read_address, offsetof(Config, http)},
+        {"heartbeat", read_heartbeat, offsetof(Config, heartbeat_ms)},
+        {"lag_warning", read_lag, offsetof(Config, lag_warning_ms)},
+        {"lag_alarm", read_lag, offsetof(Config, lag_alarm_ms)},
+        {0},
+    };
+    const Config *config = target;
+
+    if (!section_read_keys(entry, keys, target, error)) {
+        return false;
+    }
+    if (config->lag_warning_ms > config->lag_alarm_ms) {
+        config_error_at(error, entry->line, "lag_warning is more than lag_alarm");
+        return error_hint(error, "set both; they are 30s and 5min unless set");
+    }
+    return true;
+}
+
+static bool read_trail(const YamlEntry *entry, void *trail, GError **error)
+{
+    static const SectionKey keys[] = {
+        {"segment_size", setting_read_segment_size, offsetof(ConfigTrail, segment_bytes)},
+        {"max_size", setting_read_trail_size, offsetof(ConfigTrail, max_bytes)},
+        {"min_free", setting_read_free_size, offsetof(ConfigTrail, min_free_bytes)},
+        {"retain", setting_read_duration, offsetof(ConfigTrail, retain_ms)},
+        {0},
+    };
+    return section_read_keys(entry, keys, trail, error);
+}
+
+static bool check_otherwise(const Config *config, const ConfigTable *table, GError **error)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+
+    for (guint i = 0; table->otherwise != NULL && i < config->spokes->len; i++) {
+        g_ptr_array_add(names, ((const ConfigSpoke *)config->spokes->pdata[i])->name);
+    }
+    if (table->otherwise == NULL || g_ptr_array_find_with_equal_func(names, table->otherwise, g_str_equal, NULL)) {
+        return true;
+    }
+    config_error_at(error, table->otherwise_line, "otherwise names %s, which is not one of the spokes",
+                    config_safe_name(table->otherwise));
+    return config_suggest(error, table->otherwise, names, "spokes");
+}
+
+static bool check_loadable(const Config *config, const ConfigTable *table, GError **error)
+{
+    for (guint i = 0; config_table_has_links(table) && i < config->spokes->len; i++) {
+        const ConfigSpoke *spoke = config->spokes->pdata[i];
+
+        if (spoke->load == LOAD_NONE) {
+            config_error_at(
+                error, spoke->line,
+                "spoke %s has `load: none`, and the table on line %u, which goes where other tables' rows go, "
+                "must be loaded",
+                spoke->name, table->line);
+            return error_hint(error, "set `load: replace`");
+        }
+    }
+    return true;
+}
+
+static bool check_references(const Config *config, GError **error)
+{
+    for (guint i = 0; i < config->sources->len; i++) {
+        const GPtrArray *tables = ((const ConfigSource *)config->sources->pdata[i])->tables;
+        for (guint k = 0; k < tables->len; k++) {
+            if (!check_otherwise(config, tables->pdata[k], error) || !check_loadable(config, tables->pdata[k], error)) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+static bool read_document(const GString *input, Config *config, GError **error)
+{
+    static const SectionKey keys[] = {
+        {"data_dir", setting_read_directory, offsetof(Config, data_dir)},
+        {"hub", read_hub, 0},
+        {"trail", read_trail, offsetof(Config, trail)},
+        {"sources", sources_read, offsetof(Config, sources)},
+        {"spokes", spokes_read, offsetof(Config, spokes)},
+        {"x-", NULL, 0},
+        {0},
+    };
+    g_autoptr(YamlDocument) document = document_parse(input, error);
+
+    if (document == NULL) {
+        return false;
+    }
+    const YamlNode *root = document->root;
+    if (root == NULL || root->kind == NODE_NULL || (root->kind == NODE_MAP && root->entries->len == 0)) {
+        config_error_at(error, 1, "the file is empty");
+        return error_hint(error, "name the databases under sources: and spokes:");
+    }
+    return section_read_keys(&(YamlEntry){.label = "the file", .line = root->line, .value = root}, keys, config,
+                             error) &&
+           check_references(config, error);
+}
+
+static bool refuse_file(int cause, GError **error)
+{
+    error_set(error, ERROR_CONFIG, " cannot read the configuration: %s", g_strerror(cause));
+    return cause == EACCES ? error_hint(error, "let the user %s read it, and enter its directory", g_get_user_name())
+                           : error_hint(error, "name the file with -c FILE or TRAILHUB_CONFIG");
+}
+
+/* Reads in pieces, because a pipe or a device has no size to check beforehand. */
+static bool read_file(const char *path, GString *input, GError **error)
+{
+    FILE *file = fopen(path, "rbe");
+    char piece[BUFSIZ];
+
+    if (file == NULL) {
+        return refuse_file(errno, error);
+    }
+    while (input->len <= FILE_MAX_BYTES && !feof(file) && !ferror(file)) {
+        g_string_append_len(input, piece, (gssize)fread(piece, 1, sizeof piece, file));
+    }
+    const bool complete = !ferror(file) || refuse_file(errno, error);
+    (void)fclose(file);
+    return complete &&
+           (input->len <= FILE_MAX_BYTES || config_error_at(error, 1, "the file is over %d MB", FILE_MAX_MB));
+}
+
+static const char *host_to_dial(const char *listen_host)
+{
+    struct in_addr v4;
+    struct in6_addr v6;
+
+    if (inet_pton(AF_INET, listen_host, &v4) == 1 && v4.s_addr == INADDR_ANY) {
+        return LOOPBACK_V4;
+    }
+    if (inet_pton(AF_INET6, listen_host, &v6) == 1 && IN6_IS_ADDR_UNSPECIFIED(&v6)) {
+        return LOOPBACK_V6;
+    }
+    return listen_host;
+}
+
+static void default_addresses(Config *config)
+{
+    if (config->listen.host == NULL) {
+        config->listen = (ConfigAddress){g_strdup(LOOPBACK_V4), DEFAULT_PORT, 1};
+    }
+    if (config->address.host == NULL) {
+        config->address = config->listen;
+        config->address.host = g_strdup(host_to_dial(config->listen.host));
+    }
+}
+
+/* Follows links first, so that ../data is one place by whichever path the file's directory was reached. */
+static bool resolve_data_dir(Config *config, GError **error)
+{
+    g_autofree char *directory = g_path_get_dirname(config->path);
+    g_autofree char *real = realpath(directory, NULL);
+
+    if (real == NULL) {
+        return refuse_file(errno, error);
+    }
+    g_autofree char *written = config->data_dir;
+    config->data_dir = g_canonicalize_filename(written, real);
+    return true;
+}
+
+static Config *config_new(const char *path)
+{
+    Config *config = g_atomic_rc_box_new(Config);
+    const char *data_dir = g_getenv("TRAILHUB_DATA_DIR");
+
+    *config = (Config){
+        .path = g_strdup(path),
+        .data_dir = g_strdup(DEFAULT_DATA_DIR),
+        .heartbeat_ms = DEFAULT_HEARTBEAT_MS,
+        .lag_warning_ms = DEFAULT_LAG_WARNING_MS,
+        .lag_alarm_ms = DEFAULT_LAG_ALARM_MS,
+        .trail = {DEFAULT_SEGMENT_BYTES, (uint64_t)DEFAULT_MAX_GB << 30, MIN_FREE_BY_DISK, DEFAULT_RETAIN_MS},
+        .sources = sources_new(),
+        .spokes = spokes_new(),
+    };
+    if (data_dir != NULL && data_dir[0] != '\0') {
+        config_set_data_dir(config, data_dir);
+    } else if (path == NULL) {
+        config_set_data_dir(config, DEFAULT_DATA_DIR);
+    }
+    return config;
+}
+
+Config *config_load(const char *path, GError **error)
+{
+    g_autoptr(GString) input = g_string_new(NULL);
+    g_autoptr(Config) config = config_new(path);
+
+    if (!read_file(path, input, error) || !read_document(input, config, error) || !resolve_data_dir(config, error)) {
+        error_prefix(error, "%s:", path);
+        return NULL;
+    }
+    default_addresses(config);
+    config->trail.segment_bytes = MIN(config->trail.segment_bytes, config->trail.max_bytes / SEGMENTS_IN_CAP);
+    return g_steal_pointer(&config);
+}
+
+Config *config_without_file(const char *hub, GError **error)
+{
+    g_autoptr(Config) config = config_new(NULL);
+
+    if (hub != NULL &&
+        !setting_read_option("--hub or $TRAILHUB_HUB", hub, setting_read_address, &config->address, error)) {
+        return NULL;
+    }
+    default_addresses(config);
+    return g_steal_pointer(&config);
+}
+
+static bool check_has_dsn(const char *dsn, GError **error)
+{
+    if (dsn == NULL) {
+        error_set(error, ERROR_CONFIG, "without a file, the agent needs its database too");
+        return error_hint(error, "set TRAILHUB_DSN, or add --dsn 'host=HOST dbname=NAME'");
+    }
+    return true;
+}
+
+bool config_add_source(Config *config, const char *name, const char *dsn, GError **error)
+{
+    ConfigSource *source =
+        sources_add(config->sources, &(YamlEntry){name, config_safe_name(name), NO_LINE, NULL}, error);
+
+    return source != NULL && check_has_dsn(dsn, error) &&
+           setting_read_option("--dsn", dsn, setting_read_dsn, &source->dsn, error);
+}
+
+bool config_add_spoke(Config *config, const char *name, const char *dsn, GError **error)
+{
+    ConfigSpoke *spoke = spokes_add(config->spokes, &(YamlEntry){name, config_safe_name(name), NO_LINE, NULL}, error);
+
+    return spoke != NULL && check_has_dsn(dsn, error) &&
+           setting_read_option("--dsn", dsn, setting_read_dsn, &spoke->dsn, error);
+}
+
+void config_dial_locally(Config *config)
+{
+    g_clear_pointer(&config->address.host, g_free);
+    default_addresses(config);
+}
