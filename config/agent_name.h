@@ -1,4 +1,5 @@
-/* The names of sources and spokes, which also name directories, certificates and replication slots. */
+/* Valid names of sources and spokes. They are also used in the names of directories, certificates and replication
+ * slots. */
 #pragma once
 
 #include <glib.h>

@@ -40,34 +40,30 @@ char *config_format_address(const ConfigAddress *address)
 
 G_STATIC_ASSERT(offsetof(ConfigSource, name) == 0 && offsetof(ConfigSpoke, name) == 0);
 
-static char *node_name(const GPtrArray *nodes, unsigned index)
+static const void *find_by_name(const Config *config, const GPtrArray *agents, const char *section, const char *name,
+                                GError **error)
 {
-    return *(char **)nodes->pdata[index];
-}
-
-static const void *find_node(const Config *config, const GPtrArray *nodes, const char *section, const char *name,
-                             GError **error)
-{
-    for (unsigned i = 0; i < nodes->len; i++) {
-        if (g_str_equal(node_name(nodes, i), name)) {
-            return nodes->pdata[i];
+    for (unsigned i = 0; i < agents->len; i++) {
+        if (g_str_equal(*(char **)agents->pdata[i], name)) {
+            return agents->pdata[i];
         }
     }
-    g_autoptr(GPtrArray) names = g_ptr_array_sized_new(nodes->len);
-    for (unsigned i = 0; i < nodes->len; i++) {
-        g_ptr_array_add(names, node_name(nodes, i));
+    g_autofree char *shown = config_safe_name(name);
+    g_autoptr(GPtrArray) names = g_ptr_array_sized_new(agents->len);
+    for (unsigned i = 0; i < agents->len; i++) {
+        g_ptr_array_add(names, *(char **)agents->pdata[i]);
     }
-    error_set(error, ERROR_CONFIG, "%s: %s is not one of the %s", config->path, config_safe_name(name), section);
+    error_set(error, ERROR_CONFIG, "%s: %s is not one of the %s", config->path, shown, section);
     config_suggest(error, name, names, section);
     return NULL;
 }
 
 const ConfigSource *config_source(const Config *config, const char *name, GError **error)
 {
-    return find_node(config, config->sources, "sources", name, error);
+    return find_by_name(config, config->sources, "sources", name, error);
 }
 
 const ConfigSpoke *config_spoke(const Config *config, const char *name, GError **error)
 {
-    return find_node(config, config->spokes, "spokes", name, error);
+    return find_by_name(config, config->spokes, "spokes", name, error);
 }

@@ -1,4 +1,5 @@
-/* The configuration file, checked for form. Rules stay text; DSNs stay unexpanded until a role asks for its own. */
+/* The configuration in memory; config/read/config_file.h reads it. Rules are still text here. The variables in a DSN
+ * are filled in only by the role that uses it. */
 #pragma once
 
 #include "config/table_name.h"
@@ -7,13 +8,13 @@
 
 /* A `host:port`, or `[address]:port`. */
 typedef struct {
-    char *host; /* NULL where the file gives no such address */
+    char *host; /* NULL if the address is not set */
     uint16_t port;
     unsigned line;
 } ConfigAddress;
 
 typedef struct {
-    char *text; /* NULL where the file gives none, as for a remote agent in the hub's file */
+    char *text; /* NULL if it is not set: the hub does not need the DSN of a remote agent */
     unsigned line;
 } ConfigDsn;
 
@@ -22,9 +23,9 @@ typedef struct {
     unsigned line;
 } ListedName;
 
-/* A target's column, and the SQL that gives its value. */
+/* An entry of `map`: a column of the target, and the SQL that gives its value. */
 typedef struct {
-    char *column; /* unquoted and folded */
+    char *column; /* as the catalog spells it */
     char *expression;
     unsigned line;
 } ConfigMapColumn;
@@ -35,9 +36,9 @@ typedef enum {
     ON_ERROR_OVERWRITE,
 } ErrorAction;
 
-/* What a spoke does with a change that its target refuses in one way. */
+/* An entry of `on_error`: what a spoke does when its target rejects a change with this SQLSTATE. */
 typedef struct {
-    char sqlstate[6]; /* or its class; empty for the default */
+    char sqlstate[6]; /* or a class of two characters; empty for `default` */
     ErrorAction remedy;
 } ConfigErrorPolicy;
 
@@ -45,20 +46,20 @@ typedef struct {
     TableName name;
     char *where;        /* NULL: every row */
     char *otherwise;    /* the spoke for rows that match none, or NULL */
-    GPtrArray *key;     /* of column names, unquoted and folded; empty unless declared */
-    TableName target;   /* its schema is NULL unless one is given, and its name NULL if that stays */
+    GPtrArray *key;     /* of column names as the catalog spells them; may be empty */
+    TableName target;   /* the schema is NULL if not set; the name is NULL if the table keeps its own */
     GPtrArray *exclude; /* of column names, like the key */
     GPtrArray *columns;
     GArray *map;           /* of ConfigMapColumn */
     GArray *on_error;      /* of ConfigErrorPolicy */
-    TableName follow;      /* its schema is NULL unless one is given */
+    TableName follow;      /* the schema is NULL if not set */
     GPtrArray *by;         /* of column names, like the key */
     GArray *referenced_by; /* of ListedName */
     bool spares_log;       /* old_rows: hub */
     bool ignores_large_objects;
     bool skip;
     unsigned line;
-    unsigned columns_line; /* or exclude's */
+    unsigned columns_line; /* of `columns` or `exclude` */
     unsigned where_line;
     unsigned key_line;
     unsigned otherwise_line;
@@ -74,7 +75,7 @@ static inline bool config_table_has_links(const ConfigTable *table)
 typedef struct {
     char *name;
     ConfigDsn dsn;
-    GPtrArray *tables; /* of ConfigTable; empty in a remote capture's file */
+    GPtrArray *tables; /* of ConfigTable; empty in the configuration of a remote capture */
     GArray *sequences; /* of ListedName */
     bool event_trigger;
     unsigned line;
@@ -83,11 +84,11 @@ typedef struct {
 typedef struct {
     char *name;
     bool is_list;
-    GPtrArray *values; /* of text as it was spelled, NULL for a YAML null; exactly one unless `is_list` */
+    GPtrArray *values; /* of text as written, or NULL for a YAML null; exactly one unless `is_list` */
     unsigned line;
 } ConfigVar;
 
-/* What a spoke does with a target table that has rows which trailhub did not put there. */
+/* What the first load does with a target table that already has rows. */
 typedef enum {
     LOAD_REFUSE,
     LOAD_REPLACE,
@@ -108,9 +109,9 @@ typedef struct {
 #define MIN_FREE_BY_DISK UINT64_MAX
 
 typedef struct {
-    uint64_t segment_bytes;  /* trail.segment_size, but at most an eighth of the cap */
-    uint64_t max_bytes;      /* trail.max_size: the cap on each trail */
-    uint64_t min_free_bytes; /* trail.min_free, or MIN_FREE_BY_DISK: the floor */
+    uint64_t segment_bytes;  /* trail.segment_size, but at most an eighth of max_size */
+    uint64_t max_bytes;      /* trail.max_size, for each trail */
+    uint64_t min_free_bytes; /* trail.min_free, or MIN_FREE_BY_DISK if not set */
     uint64_t retain_ms;      /* trail.retain */
 } ConfigTrail;
 
@@ -122,15 +123,15 @@ typedef struct {
     ConfigAddress http;    /* optional */
     uint64_t heartbeat_ms; /* 0 for none */
     uint64_t lag_warning_ms;
-    uint64_t lag_alarm_ms; /* not less */
+    uint64_t lag_alarm_ms; /* at least lag_warning_ms */
     ConfigTrail trail;
-    GPtrArray *sources; /* of ConfigSource, in the file's order */
-    GPtrArray *spokes;  /* of ConfigSpoke, in the file's order */
+    GPtrArray *sources; /* of ConfigSource, in the order written */
+    GPtrArray *spokes;  /* of ConfigSpoke, in the order written */
 } Config;
 
-/* `directory` is relative to the working one. */
+/* A relative `directory` starts at the working directory. */
 void config_set_data_dir(Config *config, const char *directory);
-/* On the loop's thread: another reference, which config_free() gives up. */
+/* Call it on the loop's thread. config_free() drops the new reference. */
 Config *config_ref(const Config *config);
 void config_free(Config *config);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Config, config_free)
@@ -139,12 +140,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Config, config_free)
 const ConfigSource *config_source(const Config *config, const char *name, GError **error);
 const ConfigSpoke *config_spoke(const Config *config, const char *name, GError **error);
 
-/* As the file would spell it. */
+/* "host:port" or "[address]:port". */
 char *config_format_address(const ConfigAddress *address);
 
 /* Where the DSN was given, for messages. */
 char *config_dsn_place(const Config *config, const ConfigDsn *dsn);
-/* The DSN with each ${VARIABLE} filled in from the environment. Fails with ERROR_CONFIG if the file gives no DSN or a
- * variable is unset. No message holds any part of the DSN but a variable's name. */
+/* The DSN with each ${VARIABLE} filled in from the environment. Fails with ERROR_CONFIG if there is no DSN or a
+ * variable is not set. Messages show the names of variables, and no other part of the DSN. */
 char *config_expand_dsn(const Config *config, const ConfigDsn *dsn, GError **error);
 char *config_expand_dsn_text(const char *text, const char *place, GError **error);

@@ -1,4 +1,5 @@
-/* Fills variables into a DSN. It follows libpq's reading of the text so far, to quote each value for its place. */
+/* Replaces each ${VARIABLE} in a DSN. How a value must be quoted depends on where it stands, so this tracks the state
+ * that libpq's parser will be in. */
 #include "config/config.h"
 
 typedef enum {
@@ -6,7 +7,7 @@ typedef enum {
     BEFORE_VALUE,
     IN_BARE_VALUE,
     IN_QUOTES,
-    IN_ADDED_QUOTES, /* a bare value that starts with a variable: only quotes can carry an empty one */
+    IN_ADDED_QUOTES, /* a value that starts with a variable gets quotes, because it may be empty */
     IN_URI,
 } DsnPlace;
 
@@ -41,7 +42,7 @@ static DsnPlace place_after(const Expansion *dsn, char character)
     }
 }
 
-/* Adds a character that means to libpq what it meant as written. */
+/* Adds a character of the DSN itself, and keeps its meaning for libpq. */
 static void add_syntax(Expansion *dsn, char character)
 {
     if (dsn->escaped) {
@@ -122,7 +123,7 @@ static bool add_variable(Expansion *dsn, const char **at, GError **error)
 static bool expand(const char *text, Expansion *dsn, GError **error)
 {
     if (text == NULL) {
-        error_set(error, ERROR_CONFIG, "there is no dsn here, and this command connects to that database");
+        error_set(error, ERROR_CONFIG, "no dsn is set here, but this command must connect to that database");
         return error_hint(error, "add one, as in dsn: host=HOST dbname=NAME");
     }
     for (const char *at = text; *at != '\0';) {
@@ -139,7 +140,7 @@ static bool expand(const char *text, Expansion *dsn, GError **error)
         g_string_append_c(dsn->text, '\'');
     }
     /* libpq would connect to its default database, which nobody chose. */
-    return dsn->text->len > 0 || error_set(error, ERROR_CONFIG, "the dsn is empty once its variables are filled in");
+    return dsn->text->len > 0 || error_set(error, ERROR_CONFIG, "the dsn is empty after its variables are filled in");
 }
 
 char *config_dsn_place(const Config *config, const ConfigDsn *dsn)

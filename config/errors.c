@@ -1,9 +1,10 @@
 #include "config/errors.h"
 
 #include "base/suggest.h"
+#include "base/text.h"
 
 enum {
-    LISTED_NAMES = 8
+    LISTED_NAMES = 16
 };
 
 bool config_error_at(GError **error, unsigned line, const char *format, ...)
@@ -17,9 +18,31 @@ bool config_error_at(GError **error, unsigned line, const char *format, ...)
                            : error_set(error, ERROR_CONFIG, "%u: %s", line, text);
 }
 
-const char *config_safe_name(const char *name)
+/* NULL if no part of `name` is safe to show. */
+static char *safe_part(const char *name)
 {
-    return strpbrk(name, "=@") != NULL || strstr(name, "://") != NULL ? HIDDEN_NAME : name;
+    const size_t word = strspn(name, G_CSET_a_2_z G_CSET_A_2_Z "_. ");
+
+    if (strpbrk(name, "=:@") == NULL) {
+        return g_strdup(name);
+    }
+    /* A password in base64 may end with = or ==. */
+    const bool is_keyword = name[word] == ':' || (name[word] == '=' && strchr("=", name[word + 1]) == NULL);
+    return word > 0 && is_keyword ? g_strdup_printf("%.*s...", (int)word + 1, name) : NULL;
+}
+
+char *config_safe_name(const char *name)
+{
+    char *part = safe_part(name);
+
+    return part != NULL ? part : g_strdup("<text that may hold a password>");
+}
+
+char *config_safe_key(const char *key, unsigned column, bool may_be_secret)
+{
+    char *part = may_be_secret ? NULL : safe_part(key);
+
+    return part != NULL ? part : g_strdup_printf("<text at column %u that may hold a password>", column);
 }
 
 bool config_suggest(GError **error, const char *name, const GPtrArray *names, const char *plural)
@@ -30,11 +53,8 @@ bool config_suggest(GError **error, const char *name, const GPtrArray *names, co
         return error_hint(error, "did you mean %s?", nearest);
     }
     if (names->len == 0) {
-        return error_hint(error, "the file has no %s", plural);
+        return error_hint(error, "the configuration has no %s", plural);
     }
-    g_autoptr(GString) list = g_string_new(names->pdata[0]);
-    for (unsigned i = 1; i < names->len && i < LISTED_NAMES; i++) {
-        g_string_append_printf(list, ", %s", (const char *)names->pdata[i]);
-    }
-    return error_hint(error, "the %s are %s%s", plural, list->str, names->len > LISTED_NAMES ? ", ..." : "");
+    g_autofree char *list = text_list(names, LISTED_NAMES);
+    return error_hint(error, "the %s are %s", plural, list);
 }

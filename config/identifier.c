@@ -9,7 +9,8 @@ static bool is_letter(const char *at)
     if ((unsigned char)*at < 0x80) {
         return g_ascii_isalpha(*at) || *at == '_';
     }
-    /* PostgreSQL takes any other character for a letter, but a pasted no-break space is never meant as one. */
+    /* PostgreSQL treats all other characters as letters. A no-break space is an exception here: it was pasted by
+     * mistake. */
     return !g_unichar_isspace(g_utf8_get_char_validated(at, -1));
 }
 
@@ -21,11 +22,6 @@ size_t identifier_span(const char *text)
         at++;
     }
     return (size_t)(at - text);
-}
-
-static const char *skip_spaces(const char *at)
-{
-    return at + strspn(at, IDENTIFIER_SPACES);
 }
 
 static char *take_quoted(const char **at)
@@ -52,8 +48,15 @@ static char *take_unquoted(const char **at)
 
 char *identifier_take(const char **at)
 {
-    *at = skip_spaces(*at);
+    *at += strspn(*at, IDENTIFIER_SPACES);
     char *part = **at == '"' ? take_quoted(at) : take_unquoted(at);
-    *at = skip_spaces(*at);
+    *at += strspn(*at, IDENTIFIER_SPACES);
     return part;
+}
+
+char *identifier_parse(const char *text)
+{
+    g_autofree char *name = identifier_take(&text);
+
+    return *text == '\0' ? g_steal_pointer(&name) : NULL;
 }

@@ -11,5 +11,8 @@ enum {
 
 /* The length of the unquoted identifier at the start of `text`; 0 if there is none. */
 size_t identifier_span(const char *text);
-/* Moves past an identifier, quoted or not, and the spaces around it. Returns it unquoted and folded, or NULL. */
+/* Moves past an identifier, quoted or not, and the spaces around it. Returns it as the catalog would
+ * spell it, or NULL. */
 char *identifier_take(const char **at);
+/* The same for a text that is exactly one identifier. */
+char *identifier_parse(const char *text);

@@ -19,7 +19,7 @@ static bool take_table(const char *at, TableName *name)
 
 bool table_name_parse(const char *text, TableName *name, GError **error)
 {
-    const char *shown = config_safe_name(text);
+    g_autofree char *shown = config_safe_name(text);
     const char *at = text;
     g_auto(TableName) parsed = {0};
 
@@ -30,14 +30,14 @@ bool table_name_parse(const char *text, TableName *name, GError **error)
         return error_hint(error, "write public.%s", shown);
     }
     if (parsed.schema == NULL || !take_table(at, &parsed)) {
-        error_set(error, ERROR_CONFIG, "%s is not a table's name", shown);
+        error_set(error, ERROR_CONFIG, "%s is not a valid table name", shown);
         return error_hint(error, "write schema.table or schema.*, with double quotes where SQL needs them, as in "
                                  "public.\"Order Lines\"");
     }
     if (strlen(parsed.schema) > IDENTIFIER_MAX_BYTES ||
         (parsed.name != NULL && strlen(parsed.name) > IDENTIFIER_MAX_BYTES)) {
         error_set(error, ERROR_CONFIG, "a part of %s is longer than %d bytes", shown, IDENTIFIER_MAX_BYTES);
-        return error_hint(error, "PostgreSQL cuts such names short; write the name that its catalog has");
+        return error_hint(error, "PostgreSQL truncates longer names; write the name as its catalog has it");
     }
     *name = parsed;
     parsed = (TableName){0};

@@ -1,8 +1,9 @@
+/* The name of a table, or a wildcard for a schema. */
 #pragma once
 
 #include "base/error.h"
 
-/* A name as SQL spells it, unquoted and folded. */
+/* Both parts are as the catalog spells them: without quotes, and in lower case unless they were quoted. */
 typedef struct {
     char *schema;
     char *name; /* NULL for `schema.*` */

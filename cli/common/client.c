@@ -186,7 +186,8 @@ bool client_address(const Config *config, char *const *words, Pb__AgentRequest__
 
     answers->replies = g_ptr_array_new_with_free_func(message_free);
     if (has_role && strcmp(words[0], role_name(ROLE_SPOKE)) != 0 && strcmp(words[0], role_name(ROLE_CAPTURE)) != 0) {
-        error_set(error, ERROR_CONFIG, "%s is not the role of an agent", config_safe_name(words[0]));
+        g_autofree char *shown = config_safe_name(words[0]);
+        error_set(error, ERROR_CONFIG, "%s is not the role of an agent", shown);
         return error_hint(error, "name one: NAME, spoke NAME or capture NAME");
     }
     inquiry.subject = subject;

@@ -38,7 +38,8 @@ const Command *command_find(char *const *words, GError **error)
         g_ptr_array_add(names, (void *)command->name);
     }
     const char *nearest = suggest_nearest(name, (const char *const *)names->pdata, names->len);
-    error_set(error, ERROR_CONFIG, "there is no command %s", config_safe_name(name));
+    g_autofree char *shown = config_safe_name(name);
+    error_set(error, ERROR_CONFIG, "there is no command %s", shown);
     if (name[0] == '-') {
         error_hint(error, "options follow the command's name, as in: trailhub run -c FILE");
     } else if (nearest != NULL) {
@@ -139,8 +140,9 @@ bool invocation_choose_log(const Command *command, char *const *words, GError **
     if (g_strcmp0(invocation.log_format, "json") == 0) {
         log_use_json();
     } else if (invocation.log_format != NULL && strcmp(invocation.log_format, "text") != 0) {
+        g_autofree char *shown = config_safe_name(invocation.log_format);
         return error_set(error, ERROR_CONFIG, "--log-format and $TRAILHUB_LOG_FORMAT take text or json, and not %s",
-                         config_safe_name(invocation.log_format));
+                         shown);
     }
     return true;
 }

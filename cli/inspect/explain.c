@@ -1,7 +1,6 @@
 #include "cli/common/command.h"
 #include "cli/common/config_check.h"
 #include "cli/inspect/explain_report.h"
-#include "config/errors.h"
 #include "config/identifier.h"
 #include "plan/spec.h"
 #include "proto/message.h"
@@ -67,7 +66,7 @@ static const ConfigSource *choose_source(const Invocation *invocation, const Tab
         return chosen;
     }
     error_set(error, ERROR_CONFIG, "%s an entry for %s", count == 0 ? "no source has" : "several sources have",
-              config_safe_name(invocation->arguments[0]));
+              invocation->arguments[0]);
     error_hint(error, "choose the one to ask with --source");
     return NULL;
 }

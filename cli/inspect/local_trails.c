@@ -115,8 +115,9 @@ char *local_trails_find(const Invocation *invocation, GError **error)
     } else if (kind == NULL && g_file_test(name, G_FILE_TEST_EXISTS)) {
         return g_strdup(name);
     } else {
+        g_autofree char *shown = config_safe_name(name);
         error_set(error, ERROR_CONFIG, "%s has no trail %s%s%s", invocation->config->data_dir, kind != NULL ? kind : "",
-                  kind != NULL ? " " : "", config_safe_name(name));
+                  kind != NULL ? " " : "", shown);
         error_hint(error, "`trailhub trail list` shows those on this host; a spoke's trail is on the hub's");
     }
     return NULL;

@@ -1,6 +1,5 @@
 #include "cli/inspect/local_trails.h"
 #include "cli/inspect/trail_entry.h"
-#include "config/errors.h"
 #include "plan/spoke_view.h"
 
 #include <signal.h>
@@ -114,7 +113,7 @@ static bool conclude(const Dump *dump, const char *table, GError **error)
                           "a role that meets damage in its own trail gives that part up, and spokes are loaded afresh");
     }
     if (dump->table != NULL && dump->has_plan && !dump->knows_table) {
-        error_set(error, ERROR_CONFIG, "this part of the trail describes no table %s", config_safe_name(table));
+        error_set(error, ERROR_CONFIG, "this part of the trail describes no table %s", table);
         return error_hint(error, "spell it as in SQL, with double quotes around capitals");
     }
     return true;

@@ -18,7 +18,7 @@ enum {
     DEFAULT_PORT = 7809,
     DEFAULT_SEGMENT_BYTES = 16 << 20,
     DEFAULT_MAX_GB = 10,
-    SEGMENTS_IN_CAP = 8,
+    FEWEST_SEGMENTS = 8,
     DEFAULT_RETAIN_MS = 60 * 60 * 1000,
     DEFAULT_HEARTBEAT_MS = 10000,
     SHORTEST_HEARTBEAT_MS = 100,
@@ -32,7 +32,7 @@ static bool read_heartbeat(const YamlEntry *entry, void *target, GError **error)
 
     return setting_read_duration(entry, target, error) &&
            (*interval_ms == 0 || *interval_ms >= SHORTEST_HEARTBEAT_MS ||
-            config_error_at(error, entry->line, "heartbeat must be %dms or more, or 0s for none",
+            config_error_at(error, entry->line, "heartbeat must be %dms or more, or 0s to turn it off",
                             SHORTEST_HEARTBEAT_MS));
 }
 
@@ -62,7 +62,7 @@ static bool read_hub(const YamlEntry *entry, void *target, GError **error)
     }
     if (config->lag_warning_ms > config->lag_alarm_ms) {
         config_error_at(error, entry->line, "lag_warning is more than lag_alarm");
-        return error_hint(error, "set both; they are 30s and 5min unless set");
+        return error_hint(error, "set both; the defaults are 30s and 5min");
     }
     return true;
 }
@@ -81,16 +81,15 @@ static bool read_trail(const YamlEntry *entry, void *trail, GError **error)
 
 static bool check_otherwise(const Config *config, const ConfigTable *table, GError **error)
 {
-    g_autoptr(GPtrArray) names = g_ptr_array_new();
-
-    for (guint i = 0; table->otherwise != NULL && i < config->spokes->len; i++) {
-        g_ptr_array_add(names, ((const ConfigSpoke *)config->spokes->pdata[i])->name);
-    }
-    if (table->otherwise == NULL || g_ptr_array_find_with_equal_func(names, table->otherwise, g_str_equal, NULL)) {
+    if (table->otherwise == NULL || config_spoke(config, table->otherwise, NULL) != NULL) {
         return true;
     }
-    config_error_at(error, table->otherwise_line, "otherwise names %s, which is not one of the spokes",
-                    config_safe_name(table->otherwise));
+    g_autofree char *shown = config_safe_name(table->otherwise);
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (guint i = 0; i < config->spokes->len; i++) {
+        g_ptr_array_add(names, ((const ConfigSpoke *)config->spokes->pdata[i])->name);
+    }
+    config_error_at(error, table->otherwise_line, "otherwise names %s, which is not one of the spokes", shown);
     return config_suggest(error, table->otherwise, names, "spokes");
 }
 
@@ -102,9 +101,8 @@ static bool check_loadable(const Config *config, const ConfigTable *table, GErro
         if (spoke->load == LOAD_NONE) {
             config_error_at(
                 error, spoke->line,
-                "spoke %s has `load: none`, and the table on line %u, which goes where other tables' rows go, "
-                "must be loaded",
-                spoke->name, table->line);
+                "spoke %s has `load: none`, but %s.%s on line %u has follow or referenced_by, and must be copied",
+                spoke->name, table->name.schema, table->name.name != NULL ? table->name.name : "*", table->line);
             return error_hint(error, "set `load: replace`");
         }
     }
@@ -142,18 +140,19 @@ static bool read_document(const GString *input, Config *config, GError **error)
     }
     const YamlNode *root = document->root;
     if (root == NULL || root->kind == NODE_NULL || (root->kind == NODE_MAP && root->entries->len == 0)) {
-        config_error_at(error, 1, "the file is empty");
+        config_error_at(error, 1, "the configuration is empty");
         return error_hint(error, "name the databases under sources: and spokes:");
     }
-    return section_read_keys(&(YamlEntry){.label = "the file", .line = root->line, .value = root}, keys, config,
-                             error) &&
+    return section_read_keys(&(YamlEntry){.label = "the configuration", .line = root->line, .value = root}, keys,
+                             config, error) &&
            check_references(config, error);
 }
 
-static bool refuse_file(int cause, GError **error)
+static bool fail_to_read(int cause, GError **error)
 {
     error_set(error, ERROR_CONFIG, " cannot read the configuration: %s", g_strerror(cause));
-    return cause == EACCES ? error_hint(error, "let the user %s read it, and enter its directory", g_get_user_name())
+    return cause == EACCES ? error_hint(error, "give the user %s permission to read it and to enter its directory",
+                                        g_get_user_name())
                            : error_hint(error, "name the file with -c FILE or TRAILHUB_CONFIG");
 }
 
@@ -164,15 +163,15 @@ static bool read_file(const char *path, GString *input, GError **error)
     char piece[BUFSIZ];
 
     if (file == NULL) {
-        return refuse_file(errno, error);
+        return fail_to_read(errno, error);
     }
     while (input->len <= FILE_MAX_BYTES && !feof(file) && !ferror(file)) {
         g_string_append_len(input, piece, (gssize)fread(piece, 1, sizeof piece, file));
     }
-    const bool complete = !ferror(file) || refuse_file(errno, error);
+    const bool complete = !ferror(file) || fail_to_read(errno, error);
     (void)fclose(file);
     return complete &&
-           (input->len <= FILE_MAX_BYTES || config_error_at(error, 1, "the file is over %d MB", FILE_MAX_MB));
+           (input->len <= FILE_MAX_BYTES || config_error_at(error, 1, "the configuration is over %d MB", FILE_MAX_MB));
 }
 
 static const char *host_to_dial(const char *listen_host)
@@ -200,14 +199,14 @@ static void default_addresses(Config *config)
     }
 }
 
-/* Follows links first, so that ../data is one place by whichever path the file's directory was reached. */
+/* Resolves symbolic links first, so that ../data does not depend on the path by which the file was opened. */
 static bool resolve_data_dir(Config *config, GError **error)
 {
     g_autofree char *directory = g_path_get_dirname(config->path);
     g_autofree char *real = realpath(directory, NULL);
 
     if (real == NULL) {
-        return refuse_file(errno, error);
+        return fail_to_read(errno, error);
     }
     g_autofree char *written = config->data_dir;
     config->data_dir = g_canonicalize_filename(written, real);
@@ -247,7 +246,7 @@ Config *config_load(const char *path, GError **error)
         return NULL;
     }
     default_addresses(config);
-    config->trail.segment_bytes = MIN(config->trail.segment_bytes, config->trail.max_bytes / SEGMENTS_IN_CAP);
+    config->trail.segment_bytes = MIN(config->trail.segment_bytes, config->trail.max_bytes / FEWEST_SEGMENTS);
     return g_steal_pointer(&config);
 }
 
@@ -263,30 +262,29 @@ Config *config_without_file(const char *hub, GError **error)
     return g_steal_pointer(&config);
 }
 
-static bool check_has_dsn(const char *dsn, GError **error)
+static bool read_dsn_option(const char *text, ConfigDsn *dsn, GError **error)
 {
-    if (dsn == NULL) {
-        error_set(error, ERROR_CONFIG, "without a file, the agent needs its database too");
+    if (text == NULL) {
+        error_set(error, ERROR_CONFIG, "without a configuration file, the agent needs a DSN");
         return error_hint(error, "set TRAILHUB_DSN, or add --dsn 'host=HOST dbname=NAME'");
     }
-    return true;
+    return setting_read_option("--dsn", text, setting_read_dsn, dsn, error);
 }
 
 bool config_add_source(Config *config, const char *name, const char *dsn, GError **error)
 {
-    ConfigSource *source =
-        sources_add(config->sources, &(YamlEntry){name, config_safe_name(name), NO_LINE, NULL}, error);
+    g_autofree char *shown = config_safe_name(name);
+    ConfigSource *source = sources_add(config->sources, &(YamlEntry){name, shown, NO_LINE, NULL}, error);
 
-    return source != NULL && check_has_dsn(dsn, error) &&
-           setting_read_option("--dsn", dsn, setting_read_dsn, &source->dsn, error);
+    return source != NULL && read_dsn_option(dsn, &source->dsn, error);
 }
 
 bool config_add_spoke(Config *config, const char *name, const char *dsn, GError **error)
 {
-    ConfigSpoke *spoke = spokes_add(config->spokes, &(YamlEntry){name, config_safe_name(name), NO_LINE, NULL}, error);
+    g_autofree char *shown = config_safe_name(name);
+    ConfigSpoke *spoke = spokes_add(config->spokes, &(YamlEntry){name, shown, NO_LINE, NULL}, error);
 
-    return spoke != NULL && check_has_dsn(dsn, error) &&
-           setting_read_option("--dsn", dsn, setting_read_dsn, &spoke->dsn, error);
+    return spoke != NULL && read_dsn_option(dsn, &spoke->dsn, error);
 }
 
 void config_dial_locally(Config *config)

@@ -1,14 +1,16 @@
-/* Makes a Config from the configuration file, or from options. */
+/* Makes a Config from the configuration file, or from options. All failures are ERROR_CONFIG. */
 #pragma once
 
 #include "config/config.h"
 
-/* Fails with ERROR_CONFIG and a message that starts with "path:line: ", or "path: " if the file cannot be read. */
+/* An error's message starts with "path:line: ", or with "path: " if the file cannot be read. */
 Config *config_load(const char *path, GError **error);
-/* All defaults, but for the hub's address unless that is NULL. */
+
+/* The defaults, with `hub` as the hub's address unless it is NULL. */
 Config *config_without_file(const char *hub, GError **error);
-/* Give a configuration without a file its one agent. `dsn` may be NULL. */
+/* These add the one agent to such a configuration. They fail if `dsn` is NULL. */
 MUST_CHECK bool config_add_source(Config *config, const char *name, const char *dsn, GError **error);
 MUST_CHECK bool config_add_spoke(Config *config, const char *name, const char *dsn, GError **error);
-/* Has agents dial the address that the hub listens on. */
+
+/* Makes agents connect to hub.listen instead of hub.address. */
 void config_dial_locally(Config *config);

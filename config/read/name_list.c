@@ -15,29 +15,20 @@ GArray *name_list_new(void)
     return names;
 }
 
-static bool add_name(const YamlEntry *entry, GArray *names, const YamlNode *item, GError **error)
-{
-    ListedName listed = {.line = item->line};
-
-    if (item->kind != NODE_TEXT) {
-        config_error_at(error, item->line, "%s must be a list of names", entry->label);
-        return error_hint(error, "write [public.one, public.other]");
-    }
-    if (!table_name_parse(item->text, &listed.name, error)) {
-        return error_prefix(error, "%u: %s: ", item->line, entry->label);
-    }
-    g_array_append_val(names, listed);
-    return true;
-}
-
 bool name_list_read(const YamlEntry *entry, void *target, GError **error)
 {
-    const YamlNode *value = entry->value;
-    bool sound =
-        value->kind == NODE_LIST || value->kind == NODE_NULL || add_name(entry, *(GArray **)target, value, error);
+    for (guint i = 0; entry->value->kind != NODE_NULL && i < node_item_count(entry->value); i++) {
+        const YamlNode *item = node_item(entry->value, i);
+        ListedName listed = {.line = item->line};
 
-    for (guint i = 0; sound && value->kind == NODE_LIST && i < value->items->len; i++) {
-        sound = add_name(entry, *(GArray **)target, value->items->pdata[i], error);
+        if (item->kind != NODE_TEXT) {
+            config_error_at(error, item->line, "%s must be a list of names", entry->label);
+            return error_hint(error, "write [public.one, public.other]");
+        }
+        if (!table_name_parse(item->text, &listed.name, error)) {
+            return error_prefix(error, "%u: %s: ", item->line, entry->label);
+        }
+        g_array_append_val(*(GArray **)target, listed);
     }
-    return sound;
+    return true;
 }

@@ -1,4 +1,4 @@
-/* A list of names of tables or sequences, or one by itself. */
+/* Reads the name of a table or sequence, or a list of such names. */
 #pragma once
 
 #include "config/config.h"

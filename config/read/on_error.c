@@ -9,7 +9,7 @@ GArray *on_error_new(void)
     return g_array_new(FALSE, FALSE, sizeof(ConfigErrorPolicy));
 }
 
-/* NULL for what is no kind of error. */
+/* NULL if `kind` is not valid. */
 static char *sqlstate_of(const char *kind)
 {
     static const char *const names[][2] = {
@@ -25,9 +25,9 @@ static char *sqlstate_of(const char *kind)
                : NULL;
 }
 
-static void add_policy(GArray *policies, const char *sqlstate, ErrorAction remedy)
+static void add_policy(GArray *policies, const char *sqlstate, ErrorAction action)
 {
-    ConfigErrorPolicy policy = {.remedy = remedy};
+    ConfigErrorPolicy policy = {.remedy = action};
 
     g_strlcpy(policy.sqlstate, sqlstate, sizeof policy.sqlstate);
     g_array_append_val(policies, policy);
@@ -36,25 +36,26 @@ static void add_policy(GArray *policies, const char *sqlstate, ErrorAction remed
 static bool read_policy(const YamlEntry *entry, void *policies, GError **error)
 {
     g_autofree char *sqlstate = sqlstate_of(entry->key);
-    ErrorAction remedy = ON_ERROR_STOP;
+    ErrorAction action = ON_ERROR_STOP;
 
     if (sqlstate == NULL) {
         config_error_at(error, entry->line, "%s is not a kind of error", entry->label);
         return error_hint(error, "write missing_row, duplicate_key, default, a SQLSTATE such as 23514, or its class");
     }
     if (sqlstate_classify(sqlstate) == ERROR_RETRY) {
-        config_error_at(error, entry->line, "SQLSTATE %s passes by itself, so the spoke always tries again", sqlstate);
+        config_error_at(error, entry->line, "SQLSTATE %s is a temporary error, so the spoke always tries again",
+                        sqlstate);
         return error_hint(error, "remove it");
     }
-    if (!setting_read_remedy(entry, &remedy, error)) {
+    if (!setting_read_error_action(entry, &action, error)) {
         return false;
     }
-    if (remedy == ON_ERROR_OVERWRITE && !g_str_equal(sqlstate, MISSING_ROW) &&
+    if (action == ON_ERROR_OVERWRITE && !g_str_equal(sqlstate, MISSING_ROW) &&
         !g_str_equal(sqlstate, UNIQUE_VIOLATION)) {
         config_error_at(error, entry->line, "only missing_row and duplicate_key can be overwritten");
         return error_hint(error, "write stop or discard for %s", entry->label);
     }
-    add_policy(policies, sqlstate, remedy);
+    add_policy(policies, sqlstate, action);
     return true;
 }
 
@@ -62,19 +63,19 @@ bool on_error_read(const YamlEntry *entry, void *target, GError **error)
 {
     static const NameKind kind = {"missing_row", read_policy, sqlstate_of, "keep one of them"};
     GArray *policies = *(GArray **)target;
-    ErrorAction remedy = ON_ERROR_STOP;
+    ErrorAction action = ON_ERROR_STOP;
 
     if (entry->value->text == NULL) {
         return section_read_names(entry, &kind, policies, error);
     }
-    if (!setting_read_remedy(entry, &remedy, error)) {
+    if (!setting_read_error_action(entry, &action, error)) {
         return false;
     }
-    if (remedy == ON_ERROR_OVERWRITE) {
-        add_policy(policies, MISSING_ROW, remedy);
-        add_policy(policies, UNIQUE_VIOLATION, remedy);
+    if (action == ON_ERROR_OVERWRITE) {
+        add_policy(policies, MISSING_ROW, action);
+        add_policy(policies, UNIQUE_VIOLATION, action);
     } else {
-        add_policy(policies, "", remedy);
+        add_policy(policies, "", action);
     }
     return true;
 }

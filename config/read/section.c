@@ -12,14 +12,14 @@ static const YamlEntry *entry_at(const YamlEntry *section, unsigned index)
     return &g_array_index(section->value->entries, YamlEntry, index);
 }
 
-bool section_check(const YamlEntry *section, const char *example, GError **error)
+static bool check_is_map(const YamlEntry *section, const char *example, GError **error)
 {
     const YamlKind kind = section->value->kind;
 
     if (kind == NODE_MAP || kind == NODE_NULL) {
         return true;
     }
-    config_error_at(error, section->line, "%s must hold keys, not %s", section->label,
+    config_error_at(error, section->line, "%s must contain keys, not %s", section->label,
                     kind == NODE_LIST ? "a list" : "text");
     return error_hint(error, "expected lines like \"%s: ...\"; check the indentation, and %s", example,
                       kind == NODE_LIST ? "use no dashes or [...]" : "the space after each colon");
@@ -35,7 +35,7 @@ static const SectionKey *find_key(const SectionKey *keys, const char *name)
     return NULL;
 }
 
-static bool refuse_key(const YamlEntry *section, const YamlEntry *entry, const SectionKey *keys, GError **error)
+static bool report_unknown_key(const YamlEntry *section, const YamlEntry *entry, const SectionKey *keys, GError **error)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     for (const SectionKey *key = keys; key->name != NULL; key++) {
@@ -44,15 +44,15 @@ static bool refuse_key(const YamlEntry *section, const YamlEntry *entry, const S
         }
     }
     config_error_at(error, entry->line, "unknown key %s in %s", entry->label, section->label);
-    if (strchr(entry->key, ':') != NULL) {
-        return error_hint(error, "put a space after the key's colon");
+    if (!g_str_equal(entry->label, entry->key)) {
+        return error_hint(error, "write key: value, with a space after the colon; put a DSN after dsn:, in quotes");
     }
     return config_suggest(error, entry->key, names, "keys at this indentation");
 }
 
 bool section_read_keys(const YamlEntry *section, const SectionKey *keys, void *target, GError **error)
 {
-    if (!section_check(section, keys[0].name, error)) {
+    if (!check_is_map(section, keys[0].name, error)) {
         return false;
     }
     for (unsigned i = 0; i < entry_count(section); i++) {
@@ -60,7 +60,7 @@ bool section_read_keys(const YamlEntry *section, const SectionKey *keys, void *t
         const SectionKey *key = find_key(keys, entry.key);
 
         if (key == NULL) {
-            return refuse_key(section, &entry, keys, error);
+            return report_unknown_key(section, &entry, keys, error);
         }
         entry.label = key->name;
         if (key->read != NULL && !key->read(&entry, (char *)target + key->offset, error)) {
@@ -74,7 +74,7 @@ bool section_read_names(const YamlEntry *section, const NameKind *kind, void *ta
 {
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
-    if (!section_check(section, kind->example, error)) {
+    if (!check_is_map(section, kind->example, error)) {
         return false;
     }
     for (unsigned i = 0; i < entry_count(section); i++) {
@@ -89,7 +89,7 @@ bool section_read_names(const YamlEntry *section, const NameKind *kind, void *ta
         if (first != NULL) {
             config_error_at(error, entry->line, "%s is another spelling of %s on line %u", entry->label, first->label,
                             first->line);
-            return error_hint(error, "%s", kind->clash_hint);
+            return error_hint(error, "%s", kind->duplicate_hint);
         }
     }
     return true;

@@ -1,17 +1,17 @@
-/* Reading the file's two kinds of map: those with fixed keys, and those whose keys are the user's names.
- * An empty value is an empty map. Everything here fails as config_error_at() does. */
+/* Reads the two kinds of map in the configuration: with fixed keys, such as `hub`, and with keys that the user
+ * chooses, such as `spokes`. An empty value is an empty map. Failures are as from config_error_at(). */
 #pragma once
 
 #include "config/yaml/document.h"
 
-/* Reads the value of `entry` into `target`. What it has stored there before a failure is the caller's to free. */
+/* Reads the value of `entry` into `target`. After a failure, the caller frees what was stored there. */
 typedef bool EntryReader(const YamlEntry *entry, void *target, GError **error);
 
 /* A table of keys ends with an empty one. */
 typedef struct {
     const char *name;
-    EntryReader *read; /* NULL for a prefix: keys that start with `name` are passed over */
-    size_t offset;     /* of the reader's target within the section's */
+    EntryReader *read; /* NULL for a prefix: keys that start with `name` are ignored */
+    size_t offset;     /* of the reader's target, within the target of the section */
 } SectionKey;
 
 MUST_CHECK bool section_read_keys(const YamlEntry *section, const SectionKey *keys, void *target, GError **error);
@@ -19,12 +19,9 @@ MUST_CHECK bool section_read_keys(const YamlEntry *section, const SectionKey *ke
 typedef struct {
     const char *example; /* of an entry, for hints */
     EntryReader *read;
-    /* A new string that is equal for two spellings of one name. Called only for a key that `read` accepted. */
+    /* Returns a new string, the same for all spellings of a name. Called only after `read` has accepted the key. */
     char *(*canonical)(const char *key);
-    const char *clash_hint;
+    const char *duplicate_hint;
 } NameKind;
 
 MUST_CHECK bool section_read_names(const YamlEntry *section, const NameKind *kind, void *target, GError **error);
-
-/* Fails unless the value is a map, or empty. */
-MUST_CHECK bool section_check(const YamlEntry *section, const char *example, GError **error);

@@ -46,18 +46,18 @@ static char *fold_case(const char *name)
     return g_utf8_casefold(name, -1);
 }
 
-static bool check_node_name(const YamlEntry *entry, size_t max_bytes, GError **error)
+static bool check_name(const YamlEntry *entry, const char *kind, size_t max_bytes, GError **error)
 {
     if (agent_name_is_valid(entry->key, max_bytes)) {
         return true;
     }
-    config_error_at(error, entry->line, "%s is not a valid name", entry->label);
-    return error_hint(error, "use up to %zu of A-Z a-z 0-9 _ . - and start with neither . nor -", max_bytes);
+    config_error_at(error, entry->line, "%s is not a valid name for a %s", entry->label, kind);
+    return error_hint(error, "use up to %zu of A-Z a-z 0-9 _ . - and do not start with . or -", max_bytes);
 }
 
 ConfigSource *sources_add(GPtrArray *sources, const YamlEntry *entry, GError **error)
 {
-    if (!check_node_name(entry, SOURCE_NAME_MAX_BYTES, error)) {
+    if (!check_name(entry, "source", SOURCE_NAME_MAX_BYTES, error)) {
         return NULL;
     }
     ConfigSource *source = g_new(ConfigSource, 1);
@@ -103,16 +103,6 @@ static bool check_var_name(const YamlEntry *entry, GError **error)
     return true;
 }
 
-static bool add_var_value(const YamlEntry *entry, ConfigVar *var, const YamlNode *value, GError **error)
-{
-    if (value->text == NULL) {
-        config_error_at(error, value->line, "the var %s must be one value or a flat list of values", entry->label);
-        return error_hint(error, "write [a, b], with quotes around a value that has brackets or \": \"");
-    }
-    g_ptr_array_add(var->values, value->kind == NODE_NULL ? NULL : g_strdup(value->text));
-    return true;
-}
-
 static bool read_var(const YamlEntry *entry, void *vars, GError **error)
 {
     const YamlNode *value = entry->value;
@@ -128,13 +118,13 @@ static bool read_var(const YamlEntry *entry, void *vars, GError **error)
     if (!check_var_name(entry, error)) {
         return false;
     }
-    if (!var->is_list) {
-        return add_var_value(entry, var, value, error);
-    }
-    for (unsigned i = 0; i < value->items->len; i++) {
-        if (!add_var_value(entry, var, value->items->pdata[i], error)) {
-            return false;
+    for (guint i = 0; i < node_item_count(value); i++) {
+        const YamlNode *item = node_item(value, i);
+        if (item->text == NULL) {
+            config_error_at(error, item->line, "the var %s must be one value or a flat list of values", entry->label);
+            return error_hint(error, "write [a, b], with quotes around a value that has brackets or \": \"");
         }
+        g_ptr_array_add(var->values, item->kind == NODE_NULL ? NULL : g_strdup(item->text));
     }
     return true;
 }
@@ -147,7 +137,7 @@ static bool read_vars(const YamlEntry *entry, void *target, GError **error)
 
 ConfigSpoke *spokes_add(GPtrArray *spokes, const YamlEntry *entry, GError **error)
 {
-    if (!check_node_name(entry, SPOKE_NAME_MAX_BYTES, error)) {
+    if (!check_name(entry, "spoke", SPOKE_NAME_MAX_BYTES, error)) {
         return NULL;
     }
     ConfigSpoke *spoke = g_new(ConfigSpoke, 1);

@@ -8,7 +8,7 @@
 GPtrArray *sources_new(void);
 GPtrArray *spokes_new(void);
 
-/* Add a node with the defaults, named by the key of `entry`. */
+/* These add one with the default settings. Its name is the key of `entry`. */
 ConfigSource *sources_add(GPtrArray *sources, const YamlEntry *entry, GError **error);
 ConfigSpoke *spokes_add(GPtrArray *spokes, const YamlEntry *entry, GError **error);
 

@@ -6,19 +6,17 @@
 #include "config/read/on_error.h"
 #include "config/read/values.h"
 
-#define HINT_FOLDING "SQL folds names to lower case unless they are in double quotes; keep one entry"
-
 enum {
-    MOST_FORMULAS = 250,
+    MAP_MAX_COLUMNS = 250,
     EXPRESSION_MAX_BYTES = 16 << 10
 };
 
-static void formula_clear(void *data)
+static void map_column_clear(void *data)
 {
-    ConfigMapColumn *formula = data;
+    ConfigMapColumn *mapped = data;
 
-    g_free(formula->column);
-    g_free(formula->expression);
+    g_free(mapped->column);
+    g_free(mapped->expression);
 }
 
 static ConfigTable *table_new(unsigned line)
@@ -35,7 +33,7 @@ static ConfigTable *table_new(unsigned line)
         .referenced_by = name_list_new(),
         .line = line,
     };
-    g_array_set_clear_func(table->map, formula_clear);
+    g_array_set_clear_func(table->map, map_column_clear);
     return table;
 }
 
@@ -89,7 +87,7 @@ static bool read_key(const YamlEntry *entry, void *target, GError **error)
     return setting_read_columns(entry, &table->key, error);
 }
 
-static bool check_one_table(const YamlEntry *entry, const TableName *name, unsigned line, GError **error)
+static bool check_no_wildcard(const YamlEntry *entry, const TableName *name, unsigned line, GError **error)
 {
     return name->name != NULL || config_error_at(error, line, "%s must name a table, not a wildcard", entry->label);
 }
@@ -103,7 +101,7 @@ static bool read_follow(const YamlEntry *entry, void *target, GError **error)
     if (text != NULL && !table_name_parse(text, &table->follow, error)) {
         return error_prefix(error, "%u: follow: ", entry->line);
     }
-    return text != NULL && check_one_table(entry, &table->follow, entry->line, error);
+    return text != NULL && check_no_wildcard(entry, &table->follow, entry->line, error);
 }
 
 static bool read_by(const YamlEntry *entry, void *target, GError **error)
@@ -117,37 +115,39 @@ static bool read_by(const YamlEntry *entry, void *target, GError **error)
 static bool read_referenced_by(const YamlEntry *entry, void *target, GError **error)
 {
     const GArray *names = *(GArray **)target;
-    bool sound = name_list_read(entry, target, error) &&
-                 (names->len > 0 || config_error_at(error, entry->line, "referenced_by must name at least one table"));
+    bool is_valid =
+        name_list_read(entry, target, error) &&
+        (names->len > 0 || config_error_at(error, entry->line, "referenced_by must name at least one table"));
 
-    for (guint i = 0; sound && i < names->len; i++) {
-        sound = check_one_table(entry, &g_array_index(names, ListedName, i).name,
-                                g_array_index(names, ListedName, i).line, error);
+    for (guint i = 0; is_valid && i < names->len; i++) {
+        is_valid = check_no_wildcard(entry, &g_array_index(names, ListedName, i).name,
+                                     g_array_index(names, ListedName, i).line, error);
     }
-    return sound;
+    return is_valid;
 }
 
-static bool read_selection(const YamlEntry *entry, void *target, GError **error)
+static bool read_exclude_or_columns(const YamlEntry *entry, void *target, GError **error)
 {
     ConfigTable *table = target;
 
     if (table->columns_line != 0) {
         config_error_at(error, entry->line, "a table takes exclude or columns, not both");
-        return error_hint(error, "columns withholds all that it does not list, new ones too; keep one of the two");
+        return error_hint(error,
+                          "keep one of the two; columns excludes every column that it does not list, even new ones");
     }
     table->columns_line = entry->line;
     return setting_read_columns(entry, g_str_equal(entry->key, "exclude") ? &table->exclude : &table->columns, error);
 }
 
-/* NULL unless the text is just one. */
-static char *sole_identifier(const char *text)
+/* NULL unless the text is one identifier that PostgreSQL would not truncate. */
+static char *short_identifier(const char *text)
 {
-    g_autofree char *name = identifier_take(&text);
+    g_autofree char *name = identifier_parse(text);
 
-    return name != NULL && *text == '\0' && strlen(name) <= IDENTIFIER_MAX_BYTES ? g_steal_pointer(&name) : NULL;
+    return name != NULL && strlen(name) <= IDENTIFIER_MAX_BYTES ? g_steal_pointer(&name) : NULL;
 }
 
-/* Needs the table's name, unless that is at fault. */
+/* The table's own name has been read before this, unless it is invalid. */
 static bool read_target(const YamlEntry *entry, void *target, GError **error)
 {
     ConfigTable *table = target;
@@ -157,43 +157,46 @@ static bool read_target(const YamlEntry *entry, void *target, GError **error)
     if (text == NULL) {
         return false;
     }
-    table->target.schema = is_wildcard ? sole_identifier(text) : NULL;
+    table->target.schema = is_wildcard ? short_identifier(text) : NULL;
     if (table->target.schema == NULL && !table_name_parse(text, &table->target, error)) {
         return error_prefix(error, "%u: target: ", entry->line);
     }
     if (is_wildcard && table->target.name != NULL) {
-        config_error_at(error, entry->line, "under a wildcard, target names a schema and not a table");
-        return error_hint(error, "write schema.*, or give the one table an entry of its own");
+        config_error_at(error, entry->line, "for a wildcard, target must name a schema, not a table");
+        return error_hint(error, "write schema.*, or give that table its own entry");
     }
     if (g_str_equal(table->target.schema, "trailhub") || g_str_has_prefix(table->target.schema, "pg_") ||
         g_str_equal(table->target.schema, "information_schema")) {
         config_error_at(error, entry->line, "target names the schema %s, which is reserved", table->target.schema);
-        return error_hint(error, "choose another");
+        return error_hint(error, "choose another schema");
     }
     return true;
 }
 
-static bool read_formula(const YamlEntry *entry, void *map, GError **error)
+static bool read_map_column(const YamlEntry *entry, void *map, GError **error)
 {
-    const ConfigMapColumn formula = {sole_identifier(entry->key), g_strdup(entry->value->text), entry->line};
+    const ConfigMapColumn mapped = {short_identifier(entry->key), g_strdup(entry->value->text), entry->line};
 
-    g_array_append_val((GArray *)map, formula);
-    if (formula.column == NULL) {
-        config_error_at(error, entry->line, "%s is not a column's name", entry->label);
-        return error_hint(error,
-                          "a name with capitals or spaces needs SQL's quotes inside YAML's, as in '\"Net Sum\"'");
+    g_array_append_val((GArray *)map, mapped);
+    if (mapped.column == NULL) {
+        config_error_at(error, entry->line, "%s is not a valid column name", entry->label);
+        return error_hint(error, HINT_QUOTE_COLUMN);
     }
     if (setting_text(entry, error) == NULL) {
         return entry->value->kind == NODE_NULL && error_hint(error, "write SQL's NULL in quotes");
     }
-    return (((GArray *)map)->len <= MOST_FORMULAS && strlen(formula.expression) <= EXPRESSION_MAX_BYTES) ||
-           config_error_at(error, entry->line, "a map has at most %d columns, and an expression %d bytes",
-                           MOST_FORMULAS, EXPRESSION_MAX_BYTES);
+    if (((GArray *)map)->len > MAP_MAX_COLUMNS) {
+        return config_error_at(error, entry->line, "a map has at most %d columns, and %s is one more", MAP_MAX_COLUMNS,
+                               entry->label);
+    }
+    return strlen(mapped.expression) <= EXPRESSION_MAX_BYTES ||
+           config_error_at(error, entry->line, "the expression for %s is longer than %d bytes", entry->label,
+                           EXPRESSION_MAX_BYTES);
 }
 
 static bool read_map(const YamlEntry *entry, void *target, GError **error)
 {
-    static const NameKind kind = {"amount", read_formula, sole_identifier, HINT_FOLDING};
+    static const NameKind kind = {"amount", read_map_column, short_identifier, HINT_LOWER_CASE};
 
     return section_read_names(entry, &kind, *(GArray **)target, error);
 }
@@ -202,16 +205,16 @@ static bool check_table(const YamlEntry *entry, const ConfigTable *table, GError
 {
     if (table->by->len > 0 && table->follow.name == NULL) {
         config_error_at(error, table->by_line, "%s has by but no follow", entry->label);
-        return error_hint(error, "name its parent with follow; referenced_by goes by every foreign key");
+        return error_hint(error, "add follow, or remove by; referenced_by always uses every foreign key");
     }
     if (table->otherwise != NULL && config_table_has_links(table)) {
-        config_error_at(error, table->otherwise_line,
-                        "%s goes where other tables' rows go, and so cannot have otherwise", entry->label);
-        return error_hint(error, "give otherwise to the table at the top of its chain");
+        config_error_at(error, table->otherwise_line, "%s has follow or referenced_by, so it cannot have otherwise",
+                        entry->label);
+        return error_hint(error, "move otherwise to the table whose rule routes these rows");
     }
     if (table->otherwise != NULL && table->where == NULL) {
-        config_error_at(error, table->otherwise_line, "%s has otherwise but no where, so no row is left over",
-                        entry->label);
+        config_error_at(error, table->otherwise_line,
+                        "%s has otherwise but no where, so every spoke already gets every row", entry->label);
         return error_hint(error, "add a where, or remove otherwise");
     }
     for (guint i = 0; table->skip && i < entry->value->entries->len; i++) {
@@ -238,22 +241,25 @@ static bool read_table(const YamlEntry *entry, void *tables, GError **error)
         {"skip", setting_read_boolean, offsetof(ConfigTable, skip)},
         {"target", read_target, 0},
         {"map", read_map, offsetof(ConfigTable, map)},
-        {"exclude", read_selection, 0},
-        {"columns", read_selection, 0},
+        {"exclude", read_exclude_or_columns, 0},
+        {"columns", read_exclude_or_columns, 0},
         {"on_error", on_error_read, offsetof(ConfigTable, on_error)},
         {0},
     };
     ConfigTable *table = table_new(entry->line);
-    g_autoptr(GError) misnamed = NULL;
-    const bool is_named = table_name_parse(entry->key, &table->name, &misnamed);
+    g_autoptr(GError) name_error = NULL;
+    const bool has_valid_name = table_name_parse(entry->key, &table->name, &name_error);
 
+    /* A valid table name is no DSN, whatever characters it has in quotes. */
+    entry = &(YamlEntry){entry->key, has_valid_name ? entry->key : entry->label, entry->line, entry->value};
     g_ptr_array_add(tables, table);
-    /* The name comes second, so that a `where` with too little indentation is not told to name its schema. */
+    /* An invalid name is reported after the keys. It may be a `where` with too little indentation, which gets a better
+     * hint from them. */
     if (!section_read_keys(entry, keys, table, error)) {
         return false;
     }
-    if (!is_named) {
-        error_pass(error, &misnamed);
+    if (!has_valid_name) {
+        error_pass(error, &name_error);
         return error_prefix(error, "%u: ", entry->line);
     }
     return check_table(entry, table, error);
@@ -271,7 +277,7 @@ static char *canonical_table(const char *key)
 
 bool tables_read(const YamlEntry *entry, void *target, GError **error)
 {
-    static const NameKind kind = {"public.customer", read_table, canonical_table, HINT_FOLDING};
+    static const NameKind kind = {"public.customer", read_table, canonical_table, HINT_LOWER_CASE};
 
     return section_read_names(entry, &kind, *(GPtrArray **)target, error);
 }

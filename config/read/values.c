@@ -9,89 +9,36 @@ enum {
     WORKERS_MAX = 16,
 };
 
-enum {
-    KB = 1 << 10,
-    MB = 1 << 20,
-    GB = 1 << 30,
-    SEGMENT_MIN_BYTES = 64 * KB,
-    SECOND_MS = 1000,
-    MINUTE_MS = 60 * SECOND_MS,
-    HOUR_MS = 60 * MINUTE_MS,
-    DAY_MS = 24 * HOUR_MS,
-    DURATION_MAX_DAYS = 3650,
-};
+#define KB ((uint64_t)1 << 10)
+#define MB (KB << 10)
+#define GB (KB << 20)
+#define TB (KB << 30)
+#define MINUTE_MS ((uint64_t)60 * 1000)
+#define DAY_MS (MINUTE_MS * 60 * 24)
 
-#define TB ((uint64_t)1 << 40)
-
-/* A table of words ends with an empty one. */
+/* A table of units ends with an empty one. */
 typedef struct {
-    const char *text;
-    uint64_t value;
-} Choice;
-
-typedef int Comparison(const char *left, const char *right);
+    const char *name;
+    uint64_t factor;
+} QuantityUnit;
 
 typedef struct {
-    const Choice *units;
-    Comparison *compare;
+    const QuantityUnit *units;
     uint64_t min;
     uint64_t max;
     const char *range;
     const char *hint;
 } Quantity;
 
-static const Choice BOOLEANS[] = {{"true", 1}, {"yes", 1}, {"on", 1}, {"false", 0}, {"no", 0}, {"off", 0}, {0}};
-static const Choice LOAD_POLICIES[] = {{"replace", LOAD_REPLACE}, {"none", LOAD_NONE}, {0}};
-static const Choice REMEDIES[] = {
-    {"stop", ON_ERROR_STOP}, {"discard", ON_ERROR_DISCARD}, {"overwrite", ON_ERROR_OVERWRITE}, {0}};
-static const Choice SIZE_UNITS[] = {{"kB", KB},  {"KiB", KB}, {"MB", MB},  {"MiB", MB}, {"GB", GB},
-                                    {"GiB", GB}, {"TB", TB},  {"TiB", TB}, {0}};
-static const Choice TIME_UNITS[] = {
-    {"ms", 1}, {"s", SECOND_MS}, {"m", MINUTE_MS}, {"min", MINUTE_MS}, {"h", HOUR_MS}, {"d", DAY_MS}, {0}};
+static const QuantityUnit SIZE_UNITS[] = {{"kB", KB},  {"KiB", KB}, {"MB", MB},  {"MiB", MB}, {"GB", GB},
+                                          {"GiB", GB}, {"TB", TB},  {"TiB", TB}, {0}};
+static const QuantityUnit TIME_UNITS[] = {
+    {"ms", 1}, {"s", 1000}, {"m", MINUTE_MS}, {"min", MINUTE_MS}, {"h", 60 * MINUTE_MS}, {"d", DAY_MS}, {0}};
 
-static const Quantity SEGMENT_SIZE = {
-    .units = SIZE_UNITS,
-    .compare = g_ascii_strcasecmp,
-    .min = SEGMENT_MIN_BYTES,
-    .max = GB,
-    .range = "64kB to 1GB",
-    .hint = "write kB, MB or GB, as in 16MB",
-};
-
-static const Quantity TRAIL_SIZE = {
-    .units = SIZE_UNITS,
-    .compare = g_ascii_strcasecmp,
-    .min = (uint64_t)4 * MB,
-    .max = 1000 * TB,
-    .range = "4MB to 1000TB",
-    .hint = "write MB, GB or TB, as in 10GB",
-};
-
-static const Quantity FREE_SIZE = {
-    .units = SIZE_UNITS,
-    .compare = g_ascii_strcasecmp,
-    .max = 1000 * TB,
-    .range = "0 to 1000TB",
-    .hint = "write MB, GB or TB, as in 1GB",
-};
-
-static const Quantity DURATION = {
-    .units = TIME_UNITS,
-    .compare = strcmp, /* whoever writes 1M may mean a month */
-    .max = (uint64_t)DURATION_MAX_DAYS * DAY_MS,
-    .range = "0 to 3650d",
-    .hint = "write ms, s, min, h or d, as in 90min",
-};
-
-static const Choice *find_word(const Choice *words, const char *text, Comparison *compare)
-{
-    for (const Choice *word = words; word->text != NULL; word++) {
-        if (compare(word->text, text) == 0) {
-            return word;
-        }
-    }
-    return NULL;
-}
+static const Quantity SEGMENT_SIZE = {SIZE_UNITS, 64 * KB, GB, "64kB to 1GB", "write kB, MB or GB, as in 16MB"};
+static const Quantity TRAIL_SIZE = {SIZE_UNITS, 4 * MB, 1000 * TB, "4MB to 1000TB", "write MB, GB or TB, as in 10GB"};
+static const Quantity FREE_SIZE = {SIZE_UNITS, 0, 1000 * TB, "0 to 1000TB", "write MB, GB or TB, as in 1GB"};
+static const Quantity DURATION = {TIME_UNITS, 0, 3650 * DAY_MS, "0 to 3650d", "write ms, s, min, h or d, as in 90min"};
 
 const char *setting_text(const YamlEntry *entry, GError **error)
 {
@@ -105,7 +52,7 @@ const char *setting_text(const YamlEntry *entry, GError **error)
     }
     if (value->kind == NODE_NULL || value->text[strspn(value->text, " \t\r\n")] == '\0') {
         config_error_at(error, entry->line, "%s is empty", entry->label);
-        error_hint(error, "give it a value, or leave the key out");
+        error_hint(error, "give it a value, or remove the key");
         return NULL;
     }
     return value->text;
@@ -118,85 +65,48 @@ bool setting_read_option(const char *label, const char *text, EntryReader *read,
     return read(&(YamlEntry){label, label, NO_LINE, &value}, target, error);
 }
 
-static bool read_choice(const YamlEntry *entry, const Choice *words, const char *choices, uint64_t *value,
-                        GError **error)
+/* Returns the index of the value in `words`, which end with NULL, or -1. `expected` lists them for the error. */
+static int read_choice(const YamlEntry *entry, const char *const *words, const char *expected, GError **error)
 {
     const char *text = setting_text(entry, error);
+
     if (text == NULL) {
-        return false;
+        return -1;
     }
-    const Choice *word = find_word(words, text, g_ascii_strcasecmp);
-    if (word == NULL) {
-        return config_error_at(error, entry->line, "%s must be %s", entry->label, choices);
+    for (int i = 0; words[i] != NULL; i++) {
+        if (g_ascii_strcasecmp(words[i], text) == 0) {
+            return i;
+        }
     }
-    *value = word->value;
-    return true;
+    config_error_at(error, entry->line, "%s must be %s", entry->label, expected);
+    return -1;
 }
 
 bool setting_read_boolean(const YamlEntry *entry, void *target, GError **error)
 {
-    uint64_t value = 0;
-    const bool known = read_choice(entry, BOOLEANS, "true or false", &value, error);
+    static const char *const words[] = {"false", "true", "no", "yes", "off", "on", NULL};
+    const int index = read_choice(entry, words, "true or false", error);
 
-    *(bool *)target = value != 0;
-    return known;
-}
-
-static bool add_column(const YamlEntry *entry, const YamlNode *item, GPtrArray *names, GError **error)
-{
-    const char *at = item->text != NULL ? item->text : "";
-    g_autofree char *name = identifier_take(&at);
-
-    if (name == NULL || *at != '\0') {
-        config_error_at(error, item->line, "%s must be a list of column names", entry->label);
-        return error_hint(error, "write [site, seq]; a name with capitals or spaces needs SQL's quotes inside YAML's, "
-                                 "as in ['\"Order No\"']");
-    }
-    if (g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL)) {
-        config_error_at(error, item->line, "%s names %s twice", entry->label, config_safe_name(item->text));
-        return error_hint(error, "SQL folds names to lower case unless they are in double quotes");
-    }
-    g_ptr_array_add(names, g_steal_pointer(&name));
-    return true;
-}
-
-bool setting_read_columns(const YamlEntry *entry, void *target, GError **error)
-{
-    const YamlNode *value = entry->value;
-    GPtrArray *names = *(GPtrArray **)target;
-
-    if (value->kind != NODE_LIST) {
-        return setting_text(entry, error) != NULL && add_column(entry, value, names, error);
-    }
-    if (value->items->len == 0 || value->items->len > LISTED_COLUMNS_MAX) {
-        return config_error_at(error, entry->line, "%s must list from 1 to %d columns", entry->label,
-                               LISTED_COLUMNS_MAX);
-    }
-    for (guint i = 0; i < value->items->len; i++) {
-        if (!add_column(entry, value->items->pdata[i], names, error)) {
-            return false;
-        }
-    }
-    return true;
-}
-
-bool setting_read_load(const YamlEntry *entry, void *target, GError **error)
-{
-    uint64_t value = LOAD_REFUSE;
-    const bool known = read_choice(entry, LOAD_POLICIES, "replace or none", &value, error);
-
-    *(LoadPolicy *)target = (LoadPolicy)value;
-    return known;
+    *(bool *)target = index % 2 == 1;
+    return index >= 0;
 }
 
 static bool read_switch(const YamlEntry *entry, const char *off, const char *on, bool *target, GError **error)
 {
-    g_autofree char *choices = g_strconcat(off, " or ", on, NULL);
-    uint64_t value = false;
-    const bool known = read_choice(entry, (const Choice[]){{off, false}, {on, true}, {0}}, choices, &value, error);
+    g_autofree char *expected = g_strconcat(off, " or ", on, NULL);
+    const int index = read_choice(entry, (const char *const[]){off, on, NULL}, expected, error);
 
-    *target = value;
-    return known;
+    *target = index == 1;
+    return index >= 0;
+}
+
+bool setting_read_load(const YamlEntry *entry, void *target, GError **error)
+{
+    bool is_none = false;
+    const bool is_valid = read_switch(entry, "replace", "none", &is_none, error);
+
+    *(LoadPolicy *)target = is_none ? LOAD_NONE : LOAD_REPLACE;
+    return is_valid;
 }
 
 bool setting_read_ddl(const YamlEntry *entry, void *target, GError **error)
@@ -214,13 +124,47 @@ bool setting_read_large_objects(const YamlEntry *entry, void *target, GError **e
     return read_switch(entry, "refuse", "ignore", target, error);
 }
 
-bool setting_read_remedy(const YamlEntry *entry, void *target, GError **error)
+bool setting_read_error_action(const YamlEntry *entry, void *target, GError **error)
 {
-    uint64_t value = ON_ERROR_STOP;
-    const bool known = read_choice(entry, REMEDIES, "stop, discard or overwrite", &value, error);
+    static const char *const words[] = {
+        [ON_ERROR_STOP] = "stop", [ON_ERROR_DISCARD] = "discard", [ON_ERROR_OVERWRITE] = "overwrite", NULL};
+    const int index = read_choice(entry, words, "stop, discard or overwrite", error);
 
-    *(ErrorAction *)target = (ErrorAction)value;
-    return known;
+    *(ErrorAction *)target = (ErrorAction)MAX(index, 0);
+    return index >= 0;
+}
+
+static bool add_column(const YamlEntry *entry, const YamlNode *item, GPtrArray *names, GError **error)
+{
+    const char *at = item->text != NULL ? item->text : "[...]";
+    g_autofree char *shown = config_safe_name(at);
+    g_autofree char *name = identifier_parse(at);
+
+    if (name == NULL) {
+        config_error_at(error, item->line, "%s must be a list of column names, but has %s", entry->label, shown);
+        return error_hint(error, "write [site, seq]; " HINT_QUOTE_COLUMN);
+    }
+    if (g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL)) {
+        config_error_at(error, item->line, "%s names %s twice", entry->label, shown);
+        return error_hint(error, HINT_LOWER_CASE);
+    }
+    g_ptr_array_add(names, g_steal_pointer(&name));
+    return true;
+}
+
+bool setting_read_columns(const YamlEntry *entry, void *target, GError **error)
+{
+    const guint count = node_item_count(entry->value);
+    bool is_valid = entry->value->kind == NODE_LIST || setting_text(entry, error) != NULL;
+
+    if (count == 0 || count > LISTED_COLUMNS_MAX) {
+        return config_error_at(error, entry->line, "%s must list from 1 to %d columns", entry->label,
+                               LISTED_COLUMNS_MAX);
+    }
+    for (guint i = 0; is_valid && i < count; i++) {
+        is_valid = add_column(entry, node_item(entry->value, i), *(GPtrArray **)target, error);
+    }
+    return is_valid;
 }
 
 bool setting_read_workers(const YamlEntry *entry, void *target, GError **error)
@@ -243,14 +187,18 @@ static bool read_quantity(const YamlEntry *entry, const Quantity *quantity, uint
     }
     char *end = NULL;
     const uint64_t count = g_ascii_strtoull(text, &end, 10);
-    const Choice *unit = g_str_equal(text, "0") ? quantity->units
-                                                : find_word(quantity->units, end + strspn(end, " "), quantity->compare);
+    const QuantityUnit *unit = quantity->units;
+    /* Case matters in a duration, because 1M may have been meant as a month. */
+    int (*compare)(const char *, const char *) = unit == TIME_UNITS ? strcmp : g_ascii_strcasecmp;
 
-    if (!g_ascii_isdigit(text[0]) || unit == NULL) {
+    while (!g_str_equal(text, "0") && unit->name != NULL && compare(unit->name, end + strspn(end, " ")) != 0) {
+        unit++;
+    }
+    if (!g_ascii_isdigit(text[0]) || unit->name == NULL) {
         config_error_at(error, entry->line, "%s must be a whole number and a unit", entry->label);
         return error_hint(error, "%s", quantity->hint);
     }
-    if (!g_uint64_checked_mul(value, count, unit->value) || *value < quantity->min || *value > quantity->max) {
+    if (!g_uint64_checked_mul(value, count, unit->factor) || *value < quantity->min || *value > quantity->max) {
         return config_error_at(error, entry->line, "%s must be from %s", entry->label, quantity->range);
     }
     return true;
@@ -286,14 +234,14 @@ bool setting_read_directory(const YamlEntry *entry, void *target, GError **error
     }
     if (text[0] == '~' || text[0] == '$' || strstr(text, "${") != NULL) {
         config_error_at(error, entry->line, "~ and variables are not expanded in %s", entry->label);
-        return error_hint(error, "write the whole path, or one relative to this file");
+        return error_hint(error, "write an absolute path, or one relative to this file");
     }
     g_free(*directory);
     *directory = g_strdup(text);
     return true;
 }
 
-/* The host that `text` spells in its first `length` bytes, or NULL. */
+/* Returns the host in the first `length` bytes of `text`, or NULL if it is not valid. */
 static char *parse_host(const char *text, size_t length)
 {
     if (length > 2 && text[0] == '[' && text[length - 1] == ']') {
@@ -317,7 +265,7 @@ bool setting_read_address(const YamlEntry *entry, void *target, GError **error)
     address->host = colon != NULL ? parse_host(text, (size_t)(colon - text)) : NULL;
     if (address->host == NULL || !g_ascii_string_to_unsigned(colon + 1, 10, 1, UINT16_MAX, &port, NULL)) {
         config_error_at(error, entry->line, "%s must be host:port, with a port from 1 to 65535", entry->label);
-        return error_hint(error, "as in 127.0.0.1:7809 or '[::1]:7809'; 0.0.0.0 listens on every interface");
+        return error_hint(error, "write it as in 127.0.0.1:7809 or '[::1]:7809'; 0.0.0.0 listens on every interface");
     }
     address->port = (uint16_t)port;
     address->line = entry->line;
@@ -330,7 +278,7 @@ bool setting_read_dsn(const YamlEntry *entry, void *target, GError **error)
     if (text == NULL) {
         return false;
     }
-    /* `dsn: >` ends in a line break, which libpq would take for a part of a URI. */
+    /* `dsn: >` ends in a line break, which libpq would read as part of a URI. */
     const size_t length = strlen(text) - (g_str_has_suffix(text, "\n") ? 1 : 0);
     *(ConfigDsn *)target = (ConfigDsn){g_strndup(text, length), entry->line};
     return true;

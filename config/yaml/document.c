@@ -1,4 +1,4 @@
-/* Built from libyaml's events, because its own loader has no limits, allows cycles and looks anchors up in a list. */
+/* Uses libyaml's events. Its own loader has no limits, allows cycles, and is slow with many anchors. */
 #include "config/yaml/document.h"
 
 #include "config/errors.h"
@@ -14,15 +14,17 @@ typedef struct {
     GHashTable *anchors; /* name to finished Node */
     size_t weight;
     unsigned depth;
+    const YamlNode *dsn; /* the value of the last key that was read, if that was `dsn` */
+    yaml_mark_t dsn_end;
 } YamlBuilder;
 
 typedef struct {
     YamlNode *node;
     GHashTable *lines; /* of the keys so far */
     YamlEntry merge;
-    bool in_braces;
-    bool after_unquoted_text;
-    bool after_unquoted_dsn;
+    YamlEntry previous;
+
+    bool is_inside_secret; /* the keys from here on may be parts of a DSN's password */
 } OpenMap;
 
 static const YamlNode *read_node(YamlBuilder *builder, GError **error);
@@ -42,6 +44,11 @@ static unsigned event_line(const YamlBuilder *builder)
     return (unsigned)builder->event.start_mark.line + 1;
 }
 
+static unsigned event_column(const YamlBuilder *builder)
+{
+    return (unsigned)builder->event.start_mark.column + 1;
+}
+
 static bool advance(YamlBuilder *builder, GError **error)
 {
     yaml_event_t next;
@@ -58,7 +65,8 @@ static bool add_weight(YamlBuilder *builder, size_t weight, GError **error)
 {
     builder->weight += weight;
     return builder->weight <= DOCUMENT_MAX_NODES ||
-           config_error_at(error, event_line(builder), "with its aliases written out, the file has more than %d values",
+           config_error_at(error, event_line(builder),
+                           "the configuration has more than %d values when its aliases are expanded",
                            DOCUMENT_MAX_NODES);
 }
 
@@ -71,7 +79,7 @@ static bool read_scalar(YamlBuilder *builder, YamlNode *node, GError **error)
     node->unquoted = event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
     node->kind = event->data.scalar.plain_implicit && g_strv_contains(nulls, node->text) ? NODE_NULL : NODE_TEXT;
     if (strlen(node->text) != event->data.scalar.length) {
-        config_error_at(error, node->line, "text cannot hold a NUL character");
+        config_error_at(error, node->line, "text must not contain a NUL character");
         return error_hint(error, "inside double quotes a backslash is written \\\\");
     }
     return add_weight(builder, event->data.scalar.length / DOCUMENT_NODE_BYTES, error);
@@ -94,36 +102,60 @@ static bool read_list(YamlBuilder *builder, YamlNode *node, GError **error)
     return false;
 }
 
-static bool claim_key(OpenMap *map, const YamlEntry *entry)
+static bool add_key(OpenMap *map, const YamlEntry *entry)
 {
     return g_hash_table_insert(map->lines, (void *)entry->key, GUINT_TO_POINTER(entry->line));
 }
 
+/* Whether YAML may have cut an unquoted DSN in its password, so that this key is the rest of that password. That
+ * happens at the comma in {dsn: password=a,b: c}, and where the second line of a DSN has too little indentation.
+ * libpq ends a value at a space. So a key after a space is safe, unless the password is missing or in open quotes. */
+static bool continues_password(const YamlBuilder *builder)
+{
+    const YamlNode *dsn = builder->dsn;
+    const yaml_mark_t *start = &builder->event.start_mark;
+
+    if (dsn == NULL || !dsn->unquoted || !g_regex_match_simple("password|://", dsn->text, G_REGEX_CASELESS, 0)) {
+        return false;
+    }
+    return (start->line == builder->dsn_end.line && start->column == builder->dsn_end.column + 1) ||
+           g_regex_match_simple("password\\s*=\\s*('([^'\\\\]|\\\\.)*+)?\\\\?$|[:\\\\]$", dsn->text, G_REGEX_CASELESS,
+                                0);
+}
+
 static bool read_key(YamlBuilder *builder, OpenMap *map, YamlEntry *entry, GError **error)
 {
+    const YamlNode *before = map->previous.value;
+    const unsigned column = event_column(builder);
+
     entry->line = event_line(builder);
+    map->is_inside_secret = map->is_inside_secret || continues_password(builder);
+    builder->dsn = NULL;
     const YamlNode *key = read_node(builder, error);
     if (key == NULL) {
         return false;
     }
     if (key->text == NULL) {
-        config_error_at(error, entry->line, "a key must be text, not a list or a map");
+        config_error_at(error, entry->line, "the key at column %u must be text, not a list or a map", column);
         return error_hint(error, "put quotes around text that starts with { or [");
     }
-    /* YAML reads {a: x, y} as {a: x, y: null}. Only the parser's state tells that the colon was missing. */
-    if (map->after_unquoted_text && builder->parser.state == YAML_PARSE_FLOW_MAPPING_EMPTY_VALUE_STATE) {
-        config_error_at(error, entry->line, "a comma cuts a value short, and what follows it is not key: value");
+    /* YAML reads {a: x, y} as {a: x, y: null}. Only the parser's state shows that the colon was missing. */
+    if (before != NULL && before->unquoted && before->text[0] != '\0' &&
+        builder->parser.state == YAML_PARSE_FLOW_MAPPING_EMPTY_VALUE_STATE) {
+        config_error_at(error, entry->line, "a comma ends the value of %s, but the text at column %u is not key: value",
+                        map->previous.label, column);
         return error_hint(error, HINT_QUOTE_IN_BRACKETS "; a list is written [a, b]");
     }
     entry->key = key->text;
-    entry->label = map->after_unquoted_dsn ? HIDDEN_NAME : config_safe_name(key->text);
+    entry->label = config_safe_key(key->text, column, map->is_inside_secret);
+    g_ptr_array_add(builder->document->labels, (void *)entry->label);
 
     const unsigned first_line = GPOINTER_TO_UINT(g_hash_table_lookup(map->lines, entry->key));
-    if (!claim_key(map, entry)) {
+    if (!add_key(map, entry)) {
         config_error_at(error, entry->line, "the key %s is repeated; it is also on line %u", entry->label, first_line);
         return error_hint(error, "%s",
                           g_str_equal(entry->key, MERGE_KEY) ? "merge several maps with <<: [*first, *second]"
-                                                             : "remove one, or join the two");
+                                                             : "remove one of them, or merge the two");
     }
     return true;
 }
@@ -139,8 +171,11 @@ static bool read_entry(YamlBuilder *builder, OpenMap *map, GError **error)
     if (entry.value == NULL) {
         return false;
     }
-    map->after_unquoted_text = map->in_braces && entry.value->unquoted && entry.value->text[0] != '\0';
-    map->after_unquoted_dsn |= map->after_unquoted_text && g_str_equal(entry.key, "dsn");
+    map->previous = entry;
+    if (g_str_equal(entry.key, "dsn")) {
+        builder->dsn = entry.value;
+        builder->dsn_end = builder->event.end_mark;
+    }
     if (g_str_equal(entry.key, MERGE_KEY)) {
         map->merge = entry;
     } else {
@@ -157,23 +192,20 @@ static bool merge_map(OpenMap *map, const YamlNode *other, GError **error)
     }
     for (unsigned i = 0; i < other->entries->len; i++) {
         const YamlEntry *entry = &g_array_index(other->entries, YamlEntry, i);
-        if (claim_key(map, entry)) {
+        if (add_key(map, entry)) {
             g_array_append_val(map->node->entries, *entry);
         }
     }
     return true;
 }
 
-/* Runs last, because a map's own keys win wherever they stand. */
+/* Runs last, because a map's own keys override merged keys, in any order. */
 static bool merge_maps(OpenMap *map, GError **error)
 {
     const YamlNode *value = map->merge.value;
 
-    if (value == NULL || value->kind != NODE_LIST) {
-        return value == NULL || merge_map(map, value, error);
-    }
-    for (unsigned i = 0; i < value->items->len; i++) {
-        if (!merge_map(map, value->items->pdata[i], error)) {
+    for (guint i = 0; value != NULL && i < node_item_count(value); i++) {
+        if (!merge_map(map, node_item(value, i), error)) {
             return false;
         }
     }
@@ -183,7 +215,7 @@ static bool merge_maps(OpenMap *map, GError **error)
 static bool read_map(YamlBuilder *builder, YamlNode *node, GError **error)
 {
     g_autoptr(GHashTable) lines = g_hash_table_new(g_str_hash, g_str_equal);
-    OpenMap map = {node, lines, .in_braces = builder->event.data.mapping_start.style == YAML_FLOW_MAPPING_STYLE};
+    OpenMap map = {.node = node, .lines = lines};
 
     node->kind = NODE_MAP;
     node->entries = g_array_new(FALSE, FALSE, sizeof(YamlEntry));
@@ -203,7 +235,8 @@ static const YamlNode *read_alias(YamlBuilder *builder, GError **error)
     const YamlNode *node = g_hash_table_lookup(builder->anchors, builder->event.data.alias.anchor);
 
     if (node == NULL) {
-        config_error_at(error, event_line(builder), "this alias has no anchor that ends before it");
+        config_error_at(error, event_line(builder), "the alias at column %u has no anchor defined before it",
+                        event_column(builder));
         error_hint(error, "define &name above *name, or put quotes around text that starts with *");
         return NULL;
     }
@@ -232,11 +265,13 @@ static NodeStart node_start(const yaml_event_t *event)
 static bool check_start(const YamlBuilder *builder, const NodeStart *start, GError **error)
 {
     if (builder->depth > DOCUMENT_MAX_DEPTH) {
-        return config_error_at(error, event_line(builder), "the file is nested more than %d deep", DOCUMENT_MAX_DEPTH);
+        return config_error_at(error, event_line(builder), "the configuration is nested more than %d deep",
+                               DOCUMENT_MAX_DEPTH);
     }
     /* Ignoring the tag would read `where: ! active` as `active`. */
     if (start->tag != NULL && !g_str_equal(start->tag, start->usual_tag)) {
-        config_error_at(error, event_line(builder), "YAML tags are not supported");
+        config_error_at(error, event_line(builder), "the ! at column %u starts a YAML tag, and tags are not supported",
+                        event_column(builder));
         return error_hint(error, "put quotes around text that starts with !");
     }
     return true;
@@ -296,6 +331,7 @@ YamlDocument *document_parse(const GString *input, GError **error)
     g_autoptr(GHashTable) anchors = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     YamlBuilder builder = {.input = input, .document = document, .anchors = anchors};
 
+    document->labels = g_ptr_array_new_with_free_func(g_free);
     document->nodes = g_ptr_array_new_with_free_func(node_free);
     if (!yaml_parser_initialize(&builder.parser)) {
         config_error_at(error, 1, "out of memory");
@@ -312,6 +348,7 @@ void document_free(YamlDocument *document)
 {
     if (document != NULL) {
         g_ptr_array_unref(document->nodes);
+        g_ptr_array_unref(document->labels);
         g_free(document);
     }
 }

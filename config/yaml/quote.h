@@ -3,7 +3,7 @@
 
 #include <glib.h>
 
-/* A key or value, outside brackets, that reads back as `text`. It is on one line, and in quotes only if it must be. */
+/* `text` as a key or a value on one line, quoted only if necessary. Not for use inside {...} or [...]. */
 char *quote_yaml_scalar(const char *text);
-/* Adds a whole line that is a comment, with a ? for each character that could end it. */
+/* Appends a comment line. A character that could end the line becomes "?". */
 void append_yaml_comment(GString *file, int indent, const char *format, ...) G_GNUC_PRINTF(3, 4);

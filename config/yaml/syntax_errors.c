@@ -5,7 +5,7 @@
 typedef struct {
     const char *problem; /* a part of libyaml's text */
     const char *hint;
-    bool noticed_late; /* the mistake is where the construct starts, not where libyaml gave up */
+    bool noticed_late; /* the mistake is where the construct starts, not where libyaml stopped */
 } Advice;
 
 static const Advice ADVICE[] = {
@@ -14,13 +14,13 @@ static const Advice ADVICE[] = {
      false},
     {"expected ',' or", "close every bracket; " HINT_QUOTE_IN_BRACKETS, false},
     {"unexpected ':'", "put a space after the colon, or quotes around the text", false},
-    {"could not find expected ':'", "write key: value, with a space after the colon; indent a value's further lines",
-     true},
+    {"could not find expected ':'",
+     "write key: value, with a space after the colon; indent the other lines of a long value", true},
     {"mapping values are not allowed",
      "check the indentation and the colon of this line and the one above; put quotes around text that has \": \"",
      false},
     {"unexpected end of stream", "close the quote that opens on this line", true},
-    {"escape", "inside double quotes a backslash is written \\\\; inside single quotes it stands for itself", false},
+    {"escape", "inside double quotes a backslash is written \\\\; inside single quotes it needs no escape", false},
     {"hexdecimal", "inside double quotes a backslash is written \\\\", false},
     {"", "line up the keys of a section, and put quotes around text that starts with punctuation, as in '[::1]:7809'",
      false},
@@ -43,11 +43,11 @@ static bool explain_encoding(const yaml_parser_t *parser, const GString *input, 
     for (size_t i = 0; i < parser->problem_offset && i < input->len; i++) {
         line += input->str[i] == '\n';
     }
-    config_error_at(error, line, "this is not plain text: %s", parser->problem);
+    config_error_at(error, line, "the configuration is not UTF-8 text: %s", parser->problem);
     return error_hint(error, "save the file as UTF-8, without control characters");
 }
 
-static bool text_follows_quotes(const yaml_parser_t *parser, const yaml_event_t *previous)
+static bool has_text_after_quotes(const yaml_parser_t *parser, const yaml_event_t *previous)
 {
     if (parser->error != YAML_PARSER_ERROR || previous->type != YAML_SCALAR_EVENT) {
         return false;
@@ -57,7 +57,7 @@ static bool text_follows_quotes(const yaml_parser_t *parser, const yaml_event_t 
     case YAML_DOUBLE_QUOTED_SCALAR_STYLE:
         return previous->end_mark.line == parser->problem_mark.line;
     default:
-        /* When it happens in a key, libyaml first makes up an empty value where the text goes on. */
+        /* After a quoted key, libyaml first reports an empty value at the place of the extra text. */
         return previous->start_mark.index == parser->problem_mark.index;
     }
 }
@@ -72,16 +72,19 @@ bool syntax_error_explain(const yaml_parser_t *parser, const GString *input, con
         return explain_encoding(parser, input, error);
     }
     const unsigned line = (unsigned)parser->problem_mark.line + 1;
+    const unsigned column = (unsigned)parser->problem_mark.column + 1;
     const unsigned start_line = parser->context != NULL ? (unsigned)parser->context_mark.line + 1 : line;
     const Advice *advice = advice_for(parser->problem);
 
-    if (text_follows_quotes(parser, previous)) {
-        config_error_at(error, line, "invalid YAML: text goes on after a closing quote");
+    if (has_text_after_quotes(parser, previous)) {
+        config_error_at(error, line, "invalid YAML at column %u: there is text after a closing quote", column);
         return error_hint(error, "if it starts with a quote, put single quotes around all of it and double those "
                                  "inside, as in where: '\"Zone\" = ''north'''");
     }
-    if (advice->noticed_late || start_line == line) {
+    if (advice->noticed_late) {
         config_error_at(error, start_line, "invalid YAML: %s", parser->problem);
+    } else if (start_line == line) {
+        config_error_at(error, line, "invalid YAML at column %u: %s", column, parser->problem);
     } else {
         config_error_at(error, line, "invalid YAML: %s (%s from line %u)", parser->problem, parser->context,
                         start_line);

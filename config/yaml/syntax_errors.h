@@ -1,4 +1,4 @@
-/* Turns libyaml's complaints into advice. */
+/* Turns libyaml's errors into messages with hints. */
 #pragma once
 
 #include "base/error.h"

@@ -13,7 +13,8 @@ static bool refuse_unknown(const HubState *hub, const char *name, GError **error
     for (size_t i = 0; i < hub->spoke_count; i++) {
         g_ptr_array_add(names, hub->spokes[i].config->name);
     }
-    error_set(error, ERROR_CONFIG, "the hub's file has no source or spoke %s", config_safe_name(name));
+    g_autofree char *shown = config_safe_name(name);
+    error_set(error, ERROR_CONFIG, "the hub's file has no source or spoke %s", shown);
     return config_suggest(error, name, names, "sources and spokes");
 }
 

@@ -34,7 +34,7 @@ Test(dsn, quotes_a_value_for_its_place)
     assert_expands("user='it\\'s' password=${V}", " ", "user='it\\'s' password=' '");
 }
 
-Test(dsn, keeps_an_empty_value_from_swallowing_the_next_keyword)
+Test(dsn, keeps_an_empty_value_from_consuming_the_next_keyword)
 {
     assert_expands("password=${V} host=a", "", "password='' host=a");
 }
@@ -72,7 +72,7 @@ Test(dsn, refuses_a_malformed_variable)
     assert_fails("user=sekret\\${V}", "backslash");
 }
 
-Test(dsn, refuses_to_connect_to_nothing_in_particular)
+Test(dsn, refuses_a_missing_or_empty_dsn)
 {
     assert_fails(NULL, "no dsn");
     assert_fails("${V}", "empty");

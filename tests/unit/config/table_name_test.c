@@ -36,7 +36,7 @@ Test(table_name, refuses_what_sql_would)
     }
 }
 
-Test(table_name, refuses_a_part_that_postgresql_would_cut_short)
+Test(table_name, refuses_a_part_that_postgresql_would_truncate)
 {
     g_autofree char *longest = g_strnfill(63, 'a');
     g_autofree char *fits = g_strdup_printf("%s.\"%s\"", longest, longest);

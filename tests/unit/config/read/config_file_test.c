@@ -24,13 +24,13 @@ Test(config, finds_data_dir_relative_to_the_file)
     cr_assert_str_eq(absolute->data_dir, "/var/lib/trailhub");
 }
 
-Test(config, refuses_a_data_dir_that_expects_a_shell)
+Test(config, refuses_a_data_dir_with_a_tilde_or_a_variable)
 {
     assert_refused("data_dir: ~/data\n", 1, "not expanded");
     assert_refused("data_dir: /srv/${SITE}\n", 1, "not expanded");
 }
 
-Test(config, dials_loopback_when_the_hub_listens_everywhere)
+Test(config, connects_to_loopback_when_the_hub_listens_everywhere)
 {
     g_autoptr(Config) v4 = load("hub: {listen: '0.0.0.0:1'}");
     g_autoptr(Config) v6 = load("hub: {listen: '[::]:65535'}");
@@ -105,7 +105,7 @@ Test(config, refuses_a_file_that_it_cannot_read_or_that_has_no_end)
     const char *const cases[][2] = {
         {"/nonexistent/a.yaml", "/nonexistent/a.yaml: cannot read"},
         {"/", "/: cannot read"},
-        {"/dev/zero", "/dev/zero:1: the file is over 16 MB"},
+        {"/dev/zero", "/dev/zero:1: the configuration is over 16 MB"},
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
@@ -134,7 +134,7 @@ Test(config, takes_from_one_to_sixteen_workers)
     assert_refused("spokes: {eu: {workers: many}}", 1, "workers must be a whole number from 1 to 16");
 }
 
-Test(config, finds_a_node_by_name_or_suggests_one)
+Test(config, finds_a_spoke_by_name_or_suggests_one)
 {
     g_autoptr(Config) config = load("spokes: {europe: {}, asia: {}}");
     g_autoptr(GError) misspelt = NULL;
@@ -145,7 +145,7 @@ Test(config, finds_a_node_by_name_or_suggests_one)
     cr_assert(error_is(misspelt, ERROR_CONFIG));
     cr_assert(g_str_has_suffix(misspelt->message, "did you mean europe?"));
     cr_assert_null(config_source(config, "asia", &absent));
-    cr_assert(g_str_has_suffix(absent->message, "the file has no sources"));
+    cr_assert(g_str_has_suffix(absent->message, "the configuration has no sources"));
 }
 
 Test(config, loads_thousands_of_spokes_and_tables)

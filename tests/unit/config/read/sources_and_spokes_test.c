@@ -8,7 +8,7 @@ static const ConfigVar *var_at(const Config *config, unsigned index)
     return spoke_at(config, 0)->vars->pdata[index];
 }
 
-Test(nodes, keeps_tables_in_order_with_their_lines)
+Test(sources_and_spokes, keeps_tables_in_order_with_their_lines)
 {
     g_autoptr(Config) config = load(TABLES "Public.Customer:\n"
                                            "        where: country = ANY(spoke.countries)\n"
@@ -25,7 +25,7 @@ Test(nodes, keeps_tables_in_order_with_their_lines)
     cr_assert(table_at(config, 2)->skip);
 }
 
-Test(nodes, never_takes_an_empty_rule_for_every_row)
+Test(sources_and_spokes, refuses_an_empty_rule)
 {
     assert_refused(TABLES "a.b:\n        where:\n", 5, "where is empty");
     assert_refused(TABLES "a.b: {where: ' '}", 4, "where is empty");
@@ -34,23 +34,23 @@ Test(nodes, never_takes_an_empty_rule_for_every_row)
     assert_refused(TABLES "a.b: c = 1", 4, "where: ...");
 }
 
-Test(nodes, refuses_a_skip_that_is_unclear)
+Test(sources_and_spokes, refuses_a_skip_that_is_unclear)
 {
     assert_refused(TABLES "a.b: {skip: true, where: c = 1}", 4, "both skip and where");
     assert_refused(TABLES "a.b: {skip: maybe}", 4, "true or false");
 }
 
-Test(nodes, refuses_a_list_of_tables)
+Test(sources_and_spokes, refuses_a_list_of_tables)
 {
     assert_refused(TABLES "- public.a\n", 3, "no dashes");
 }
 
-Test(nodes, refuses_a_table_without_a_schema)
+Test(sources_and_spokes, refuses_a_table_without_a_schema)
 {
     assert_refused(TABLES "customer:\n", 4, "write public.customer");
 }
 
-Test(nodes, refuses_two_spellings_of_one_name)
+Test(sources_and_spokes, refuses_two_spellings_of_one_name)
 {
     assert_refused(TABLES "public.T:\n      public.\"t\":\n", 5, "another spelling of public.T on line 4");
     assert_refused("spokes:\n  eu:\n  EU:\n", 3, "more than case");
@@ -58,14 +58,14 @@ Test(nodes, refuses_two_spellings_of_one_name)
     assert_refused(VARS "site: 1\n      Site: 2\n", 5, "more than case");
 }
 
-Test(nodes, tells_apart_tables_that_sql_tells_apart)
+Test(sources_and_spokes, tells_apart_tables_that_sql_tells_apart)
 {
     g_autoptr(Config) config = load(TABLES "{a.t, a.\"T\", a.*, a.\"*\", ab.c, a.bc}");
 
     cr_assert_str_eq(table_at(config, 5)->name.name, "bc");
 }
 
-Test(nodes, limits_the_characters_and_length_of_names)
+Test(sources_and_spokes, limits_the_characters_and_length_of_names)
 {
     g_autofree char *longest = g_strdup_printf("sources: {%032d: {}}\nspokes: {%063d: {}, _a.b-c: {}}", 0, 0);
     g_autofree char *long_source = g_strdup_printf("sources: {%033d: {}}", 0);
@@ -79,7 +79,7 @@ Test(nodes, limits_the_characters_and_length_of_names)
     assert_refused("spokes: {'': {}}", 1, "not a valid name");
 }
 
-Test(nodes, reads_the_load_policy)
+Test(sources_and_spokes, reads_the_load_policy)
 {
     g_autoptr(Config) config = load("spokes: {a: {}, b: {load: replace}, c: {load: none}}");
 
@@ -89,7 +89,7 @@ Test(nodes, reads_the_load_policy)
     assert_refused("spokes: {a: {load: no}}", 1, "replace or none");
 }
 
-Test(nodes, keeps_the_spelling_of_values)
+Test(sources_and_spokes, keeps_the_spelling_of_values)
 {
     g_autoptr(Config) config = load(VARS "région: [NO, 01234, 1.10, 'null', '', !!str ~, nULL]");
     const char *const expected[] = {"NO", "01234", "1.10", "null", "", "~", "nULL"};
@@ -101,7 +101,7 @@ Test(nodes, keeps_the_spelling_of_values)
     }
 }
 
-Test(nodes, reads_only_unquoted_nulls_as_null)
+Test(sources_and_spokes, reads_only_unquoted_nulls_as_null)
 {
     g_autoptr(Config) config = load(VARS "{a: null, b: ~, c: Null, d: NULL, e: , f: [~], g: []}");
 
@@ -113,7 +113,7 @@ Test(nodes, reads_only_unquoted_nulls_as_null)
     cr_assert_eq(var_at(config, 6)->values->len, 0);
 }
 
-Test(nodes, refuses_a_var_that_no_rule_could_use)
+Test(sources_and_spokes, refuses_a_var_that_no_rule_could_use)
 {
     assert_refused(VARS "Name: a", 4, "spoke.name");
     assert_refused(VARS "site-id: 1", 4, "not a valid name");

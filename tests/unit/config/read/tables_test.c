@@ -2,7 +2,7 @@
 
 #define TABLES "sources:\n  hq:\n    tables:\n      "
 
-Test(tables, names_in_a_mapping_are_folded_as_in_sql)
+Test(tables, names_in_a_mapping_change_to_lower_case_as_in_sql)
 {
     g_autoptr(Config) config = load(TABLES "a.b: {target: 'X.\"Y\"', exclude: Card, map: {Net: a + 1, '\"N\"': 0}}\n"
                                            "      a.*: {target: Far, columns: [id]}\n"
@@ -24,17 +24,17 @@ Test(tables, names_in_a_mapping_are_folded_as_in_sql)
 Test(tables, a_mapping_that_could_mean_two_things_is_refused)
 {
     assert_refused(TABLES "a.b: {target: c}", 4, "has no schema");
-    assert_refused(TABLES "a.*: {target: c.d}", 4, "names a schema and not a table");
+    assert_refused(TABLES "a.*: {target: c.d}", 4, "must name a schema, not a table");
     assert_refused(TABLES "a.b: {target: trailhub.positions}", 4, "reserved");
     assert_refused(TABLES "a.b: {exclude: [c], columns: [d]}", 4, "not both");
     assert_refused(TABLES "a.b: {exclude: []}", 4, "from 1 to");
     assert_refused(TABLES "a.b: {skip: true, map: {c: d}}", 4, "both skip and map");
     assert_refused(TABLES "a.b: {map: {c: 1, C: 2}}", 4, "another spelling");
     assert_refused(TABLES "a.b: {map: {c: NULL}}", 4, "in quotes");
-    assert_refused(TABLES "a.b: {map: [c]}", 4, "must hold keys");
+    assert_refused(TABLES "a.b: {map: [c]}", 4, "must contain keys");
 }
 
-Test(tables, a_policy_names_a_kind_of_error_that_lasts)
+Test(tables, on_error_takes_only_errors_that_are_not_temporary)
 {
     g_autoptr(Config) config = load(TABLES "a.b: {on_error: {Missing_Row: OVERWRITE, p0001: discard, 22: stop}}");
     const ConfigErrorPolicy *policies = (const ConfigErrorPolicy *)(void *)table_at(config, 0)->on_error->data;
@@ -50,8 +50,9 @@ Test(tables, a_policy_names_a_kind_of_error_that_lasts)
     assert_refused("hub: {heartbeat: 1ms}", 1, "100ms or more");
 }
 
-Test(tables, what_is_not_a_name_is_refused_where_one_is_due)
+Test(tables, an_invalid_table_or_column_name_is_refused)
 {
     assert_refused(TABLES "a.b: {follow: c}", 4, "follow: ");
-    assert_refused(TABLES "a.b: {map: {c d: 1}}", 4, "is not a column's name");
+    assert_refused(TABLES "a.b: {map: {c d: 1}}", 4, "c d is not a valid column name");
+    assert_refused(TABLES "a.b: {key: [c, d e]}", 4, "column names, but has d e");
 }

@@ -91,18 +91,19 @@ Test(document, limits_nesting)
     assert_refused(brackets, 1, "nested more than 32 deep");
 }
 
-Test(document, does_not_drop_what_yaml_takes_for_a_tag)
+Test(document, refuses_text_that_yaml_reads_as_a_tag)
 {
     assert_refused("x-a:\n  where: ! active\n", 2, "starts with !");
 }
 
-Test(document, notices_a_value_that_a_comma_cut_short)
+Test(document, names_the_key_whose_value_a_comma_ends)
 {
     assert_refused("hub:\nx-a: {where: a IN (1, 2)}\n", 2, "put quotes around");
+    assert_refused("x-a: {where: a IN (1, 2)}", 1, "the value of where, but the text at column 23");
     assert_refused("spokes: {eu: {vars: {countries: France, Germany }}}", 1, "a list is written [a, b]");
 }
 
-Test(document, says_how_to_mend_common_slips)
+Test(document, says_how_to_fix_common_mistakes)
 {
     assert_refused("hub:\n\tlisten: a:1\n", 2, "not tabs");
     assert_refused("hub:\n  listen: a:1\n\thttp: a:2\n", 3, "not tabs");
@@ -129,6 +130,13 @@ Test(document, shows_no_part_of_a_misplaced_or_split_dsn)
         "{eu: {dsn: postgresql://a,sekret/db}}",
         "{eu: {dsn:password=sekret}}",
         "{eu: {password=sekret}}",
+        "{eu: {password:sekret}}",
+        "{eu: {sekret==}}",
+        "{eu: {dsn: password='a, sekret: b'}}",
+        "{eu: {dsn: password='a\\', b: c, sekret: d'}}",
+        "{eu: {dsn: password=a,sekret=b: c}}",
+        "{eu: {dsn: postgresql://u:a,sekret: b@c}}",
+        "{eu: {dsn: password=a,vars: {b: c},sekret: d}}",
         "{eu: {dsn: {password: sekret}}}",
         "{eu: {dsn: 'password=sekret}}",
         "{eu: {load: password=sekret}}",
@@ -140,4 +148,36 @@ Test(document, shows_no_part_of_a_misplaced_or_split_dsn)
         g_autofree char *text = g_strconcat("spokes: ", spokes[i], NULL);
         assert_refused(text, 1, "");
     }
+}
+
+Test(document, names_an_unknown_key_that_comes_after_a_dsn)
+{
+    assert_refused("spokes:\n  eu: {dsn: dbname=a, wokers: 4}", 2,
+                   "unknown key wokers in eu\nhint: did you mean workers?");
+    assert_refused("spokes:\n  eu: {dsn: dbname=a,colour: red}", 2, "unknown key colour in eu");
+    assert_refused("spokes:\n  eu: {dsn: password=sekret, colour: red}", 2, "unknown key colour in eu");
+    assert_refused("spokes:\n  eu: {dsn: password='sekret', load: none, colour: red}", 2, "unknown key colour in eu");
+    assert_refused("spokes:\n  eu: {dsn: postgres://u:sekret@a/db, colour: red}", 2, "unknown key colour in eu");
+    assert_refused("spokes:\n  eu:\n    dsn: password=sekret\n    colour: red", 4, "unknown key colour in eu");
+}
+
+Test(document, shows_the_first_word_of_a_key_that_looks_like_a_dsn)
+{
+    assert_refused("spokes:\n  eu: {workers=4}", 2, "unknown key workers=... in eu\nhint: write key: value");
+    assert_refused("spokes:\n  eu:\n    dsn:password=sekret: a", 3, "unknown key dsn:... in eu");
+    assert_refused("spokes:\n  postgres://u:sekret@a/db:", 2, "postgres:... is not a valid name for a spoke");
+}
+
+Test(document, gives_the_column_of_a_key_that_may_be_part_of_a_password)
+{
+    assert_refused("spokes:\n  eu: {dsn: password=a,sekret: b}", 2, "unknown key <text at column 24 ");
+    assert_refused("spokes:\n  eu:\n    dsn: host=a password=\n    sekret: b", 4, "unknown key <text at column 5 ");
+    assert_refused("spokes:\n  eu:\n    dsn: password='a\n    sekret: b'", 4, "unknown key <text at column 5 ");
+    assert_refused("spokes:\n  eu:\n    dsn: postgres://u\n    sekret@a: 5432", 4, "unknown key <text at column 5 ");
+    assert_refused("spokes:\n  eu:\n    dsn: password='a\n  sekret': b", 4, "<text at column 3 ");
+}
+
+Test(document, shows_a_quoted_table_name_whatever_it_contains)
+{
+    assert_refused("sources: {hq: {tables: {a.\"b@c=d\": {wehre: e}}}}", 1, "unknown key wehre in a.\"b@c=d\"");
 }
