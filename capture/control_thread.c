@@ -1,6 +1,8 @@
 #include "capture/control_thread.h"
 
 #include "base/clock.h"
+#include "capture/cut/catalog_poll.h"
+#include "capture/cut/cut_request.h"
 #include "capture/gauges.h"
 #include "capture/mark_emitter.h"
 
@@ -16,6 +18,7 @@ enum {
 typedef struct {
     const CutterContext *context;
     Cutter *cutter;
+    CutRequest request;
     Gauger gauger;
     MarkEmitter emitter;
     int64_t poll_due_ms;
@@ -28,8 +31,7 @@ static bool emit_marks(ControlState *state, const GArray *tokens, GError **error
     bool emitted = true;
 
     for (guint i = 0; emitted && i < tokens->len; i++) {
-        emitted =
-            mark_emitter_emit(&state->emitter, cutter_plan(state->cutter), g_array_index(tokens, uint64_t, i), error);
+        emitted = mark_emitter_emit(&state->emitter, state->cutter->plan, g_array_index(tokens, uint64_t, i), error);
     }
     return emitted;
 }
@@ -47,7 +49,7 @@ static bool beat(ControlState *state, GError **error)
         return true;
     }
     state->last_beat_ms = clock_ms();
-    return mark_emitter_emit(&state->emitter, cutter_plan(state->cutter), 0, error);
+    return mark_emitter_emit(&state->emitter, state->cutter->plan, 0, error);
 }
 
 static bool watch_source(ControlState *state, GError **error)
@@ -74,19 +76,19 @@ static bool serve_requests(ControlState *state, GError **error)
     const bool is_asked = marks->len > 0 || (cut != NULL && cut->snapshot != 0);
 
     if (cut != NULL) {
-        cutter_request(state->cutter, cut);
+        cut_request_replace(&state->request, cut);
     }
     /* Before a mark, so that nobody who waits for it misses a schema change. Before a snapshot, so that it does not
      * leave out a table that only has to be prepared. */
     if (is_asked || clock_ms() >= state->poll_due_ms) {
         const int64_t began_ms = clock_ms();
-        if (!cutter_refresh(state->cutter, error)) {
+        if (!catalog_poll(state->cutter, error)) {
             return false;
         }
         const int64_t rest_ms = (clock_ms() - began_ms) * POLL_FACTOR;
         state->poll_due_ms = began_ms + CLAMP(rest_ms, SHORTEST_POLL_MS, LONGEST_POLL_MS);
     }
-    return emit_marks(state, marks, error) && beat(state, error) && cutter_step(state->cutter, error);
+    return emit_marks(state, marks, error) && beat(state, error) && cut_request_step(&state->request, error);
 }
 
 static bool rest(const ControlState *state, Latch *latch, GError **error)
@@ -95,14 +97,16 @@ static bool rest(const ControlState *state, Latch *latch, GError **error)
 
     /* A query takes the wake-ups that come while it runs, so look once more before sleeping. */
     return hub_requests_are_waiting(state->context->hub_requests) ||
-           latch_wait(latch, cutter_is_busy(state->cutter) ? BUSY_MS : clock_until(due_ms), error);
+           latch_wait(latch, cut_request_is_busy(&state->request) ? BUSY_MS : clock_until(due_ms), error);
 }
 
 bool control_run(void *data, Latch *latch, GError **error)
 {
     const Control *control = data;
     const CutterContext *context = control->context;
-    ControlState state = {context, control->cutter,
+    ControlState state = {context,
+                          control->cutter,
+                          .request = {.cutter = control->cutter},
                           .gauger = {.runner = context->runner, .hub_requests = context->hub_requests},
                           .emitter = {.database = context->database, .prefix = context->capture->mark_prefix},
                           .last_beat_ms = clock_ms()};
@@ -111,6 +115,7 @@ bool control_run(void *data, Latch *latch, GError **error)
            (cut_queue_has_room(context->cut_queue) ? serve_requests(&state, error) && rest(&state, latch, error)
                                                    : latch_sleep(latch, BUSY_MS, error))) {
     }
+    cut_request_replace(&state.request, NULL);
     mark_emitter_clear(&state.emitter);
     gauger_clear(&state.gauger);
     return false;

@@ -1,14 +1,11 @@
-/* Makes the cuts: one whenever the catalog changes the plan, and one for each that the hub asks for, with a snapshot
- * unless no spoke needs any. The rules change only at the latter.
- * It lives on the control thread, so that cuts reach the gate in the order in which the catalog was read. */
+/* Turns plans into cuts, and queues them for the stream. Only the control thread uses it, so the cuts reach the queue
+ * in the order in which the catalog was read. */
 #pragma once
 
 #include "capture/common/hub_requests.h"
 #include "capture/common/slot.h"
 #include "capture/cut/cut_queue.h"
 #include "net/agent_runner.h"
-
-typedef struct Cutter Cutter;
 
 /* All borrowed. */
 typedef struct {
@@ -22,19 +19,28 @@ typedef struct {
     bool slot_is_as_prepared;
 } CutterContext;
 
-/* `last` is the trail's last cut, or NULL in a new epoch. If the source has changed timeline since, cuts at once.
+typedef struct {
+    CutterContext context;
+    Pb__Spec *first_spec; /* in force until a plan has one */
+    Pb__Plan *plan;       /* what the catalog is compared with; NULL before an epoch's first cut */
+    uint64_t read_lsn;    /* where the log stood before the catalog was last read */
+} Cutter;
+
+/* `last` is the trail's last cut, or NULL in a new epoch. Queues a cut if the source has changed its timeline since.
  * Copies the spec that is in force. */
 Cutter *cutter_new(const CutterContext *context, const Pb__Cut *last, const Pb__Spec *spec);
 void cutter_free(Cutter *cutter);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Cutter, cutter_free)
 
-/* Reads the catalog, and cuts if the plan has changed. */
-MUST_CHECK bool cutter_refresh(Cutter *cutter, GError **error);
-/* The last that it has read, or NULL. */
-const Pb__Plan *cutter_plan(const Cutter *cutter);
+const Pb__Spec *cutter_spec(const Cutter *cutter);
+/* Brings its plan up to date with the table changes that the stream has read. */
+void cutter_update_plan(Cutter *cutter);
 
-/* Takes over the request, which may be NULL, and gives up any earlier load. */
-void cutter_request(Cutter *cutter, Pb__CutRequest *request);
-/* Whether a load is waiting or being copied; if so, call cutter_step() ten times a second. */
-bool cutter_is_busy(const Cutter *cutter);
-MUST_CHECK bool cutter_step(Cutter *cutter, GError **error);
+/* These take over the plan, which becomes the cutter's. */
+
+/* The caller must queue the cut. */
+Pb__Cut *cutter_make_cut(Cutter *cutter, Pb__Plan *plan, GError **error);
+/* Queues a cut without a snapshot, at the present end of the log. `name` is the one that the hub asked for, or 0. */
+MUST_CHECK bool cutter_cut_now(Cutter *cutter, Pb__Plan *plan, uint64_t name, GError **error);
+
+MUST_CHECK bool cutter_read_flush_lsn(const Cutter *cutter, uint64_t *lsn, GError **error);

@@ -3,7 +3,10 @@
 #include "capture/ddl/catalog_probe.h"
 #include "capture/ddl/plan_history.h"
 #include "capture/event_trigger/install.h"
+#include "capture/plan/computed_values.h"
 #include "capture/plan/filter_guard.h"
+#include "capture/plan/filter_guard_store.h"
+#include "capture/plan/named_objects.h"
 #include "capture/plan/upstream.h"
 #include "plan/partial_cut.h"
 #include "plan/spec.h"
@@ -232,7 +235,7 @@ static bool add_unlogged_tables(Pb__Plan *plan, const ResolverInput *input, GHas
     return unlogged != NULL;
 }
 
-Pb__Plan *plan_builder_make(const ResolverInput *input, GError **error)
+static Pb__Plan *build_plan(const ResolverInput *input, GError **error)
 {
     g_autoptr(ResolvedTables) resolved = tables_resolve(input, error);
     g_autoptr(GHashTable) settled = find_settled_leaves(input->previous);
@@ -284,5 +287,29 @@ Pb__Plan *plan_builder_make(const ResolverInput *input, GError **error)
                    add_unread_sequences(resolved->plan, input->catalog, error) &&
                    filter_guard_carry(resolved->plan, input->previous, input->catalog, error)
                ? g_steal_pointer(&resolved->plan)
+               : NULL;
+}
+
+Pb__Plan *plan_builder_read(const ResolverInput *input, const char *source, GError **error)
+{
+    g_autoptr(Pb__Plan) stored = filter_guard_store_read(input->catalog, source, error);
+
+    if (stored == NULL) {
+        return NULL;
+    }
+    g_autoptr(GPtrArray) guards = filter_guard_unite(stored, input->previous);
+    Pb__Plan previous = input->previous != NULL ? *input->previous : *stored;
+    ResolverInput with_guards = *input;
+
+    previous.filter_guards = (Pb__FilterGuard **)guards->pdata;
+    previous.n_filter_guards = guards->len;
+    with_guards.previous = &previous;
+    g_autoptr(Pb__Plan) plan = build_plan(&with_guards, error);
+    const bool stores = filter_guard_store_is_needed(input->spec) || filter_guard_store_has_columns(stored) ||
+                        (previous.spec != NULL && filter_guard_store_is_needed(previous.spec));
+    return plan != NULL && computed_values_add_dependencies(input->catalog, plan, error) &&
+                   named_objects_read(&with_guards, plan, error) &&
+                   (!stores || filter_guard_store_write(input->constants, source, stored, plan, error))
+               ? g_steal_pointer(&plan)
                : NULL;
 }

@@ -5,7 +5,7 @@
 
 /* A table that is at fault, or not prepared, is in the plan with its problem, and so is a sequence that may not be
  * read. While nothing changes on the source or in the spec, each plan equals the one before. */
-Pb__Plan *plan_builder_make(const ResolverInput *input, GError **error);
+Pb__Plan *plan_builder_read(const ResolverInput *input, const char *source, GError **error);
 
 /* Sets the table's shape and lineage. Fails unless all its leaves are prepared. No I/O. */
 MUST_CHECK bool plan_builder_seal(const CatalogTable *described, GError **error);

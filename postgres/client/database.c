@@ -261,6 +261,16 @@ PGresult *database_query_often(Database *database, const char *sql, const char *
                        error);
 }
 
+bool database_recover(Database *database, GError **failure, GError **error)
+{
+    const PGTransactionStatusType status = PQtransactionStatus(database->connection);
+
+    if (status != PQTRANS_IDLE && status != PQTRANS_INERROR) {
+        return error_pass(error, failure);
+    }
+    return status == PQTRANS_IDLE || database_execute(database, "ROLLBACK", NULL, error);
+}
+
 char *result_bytes(const PGresult *result, int row, int column)
 {
     size_t length = 0;

@@ -137,6 +137,11 @@ char *connection_message(const PGconn *connection);
 /* Sets the error from a failed result, or from the connection if that is NULL. */
 bool database_fail(Database *database, const PGresult *result, GError **error);
 
+/* Goes on after a statement has failed, by rolling its transaction back. If the connection cannot go on, this fails
+ * with
+ * `*failure`, which it takes over. */
+MUST_CHECK bool database_recover(Database *database, GError **failure, GError **error);
+
 static inline bool result_bool(const PGresult *result, int row, int column)
 {
     return PQgetvalue(result, row, column)[0] == 't';

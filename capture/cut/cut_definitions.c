@@ -1,0 +1,71 @@
+#include "capture/cut/cut_definitions.h"
+
+#include "capture/ddl/plan_history.h"
+#include "capture/plan/computed_values.h"
+#include "plan/spec.h"
+#include "postgres/catalog/catalog.h"
+#include "postgres/client/quote.h"
+#include "postgres/definition/definition.h"
+#include "proto/message.h"
+
+/* Sets `*version` to that of the table's row in pg_class, or to 0 if its name or its columns are not the plan's. */
+static bool read_version(Database *database, const Pb__Table *table, int64_t *version, GError **error)
+{
+    g_autoptr(PGresult) rows = database_query(
+        database,
+        "SELECT c.xmin, attnum, concat(a.xmin, attidentity) FROM pg_class c LEFT JOIN pg_attribute a ON attrelid = "
+        "c.oid "
+        "AND attnum > 0 AND NOT attisdropped WHERE c.oid = $1 AND c.oid = to_regclass($2) ORDER BY attnum",
+        PARAMETERS(bigint(table->oid).text, table->label), error);
+    uint64_t attributes = 0;
+
+    for (int row = 0; row < PQntuples(rows) && !PQgetisnull(rows, row, 1); row++) {
+        attributes = catalog_hash_field(attributes, rows, row, 2);
+    }
+    *version = PQntuples(rows) > 0 && attributes == table->on_source->attributes ? result_integer(rows, 0, 0) : 0;
+    return rows != NULL;
+}
+
+/* A definition is read by name, and later than the plan. After DDL in between, it could belong to another table. */
+static bool add_definition(Database *database, Pb__Table *table, const char *begin, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(Pb__TableDefinition) definition = NULL;
+    int64_t before = 0;
+    int64_t after = 0;
+
+    if (database_execute(database, begin, NULL, &failure) && read_version(database, table, &before, &failure) &&
+        before != 0 && (definition = definition_read(database, table, &failure)) != NULL &&
+        read_version(database, table, &after, &failure) && after == before) {
+        table->change->definition = g_steal_pointer(&definition);
+    }
+    return failure == NULL ? database_execute(database, "COMMIT", NULL, error)
+                           : database_recover(database, &failure, error);
+}
+
+bool cut_definitions_add_changed(Database *database, const Pb__Plan *before, Pb__Plan *plan, GError **error)
+{
+    g_autoptr(GHashTable) earlier = tables_by_oid(before);
+    bool sound = true;
+
+    for (size_t i = 0; sound && i < plan->n_tables; i++) {
+        Pb__Table *table = plan->tables[i];
+        const Pb__Table *former = g_hash_table_lookup(earlier, GUINT_TO_POINTER(table->oid));
+        if (former != NULL && plan_history_lacks_structure(table, former)) {
+            sound = add_definition(database, table, "BEGIN; SET LOCAL lock_timeout = 500", error);
+        }
+    }
+    return sound;
+}
+
+bool cut_definitions_add_for_first_cut(Database *database, Pb__Plan *plan, GError **error)
+{
+    bool sound = true;
+
+    for (size_t i = 0; sound && i < plan->n_tables; i++) {
+        Pb__Table *table = plan->tables[i];
+        sound = table->problem[0] != '\0' || !computed_values_concern(plan, table) ||
+                add_definition(database, table, "BEGIN", error);
+    }
+    return sound;
+}
