@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "capture/plan/plan_builder.h"
 #include "capture/prepare/prepare.h"
+#include "postgres/client/quote.h"
 #include "proto/message.h"
 
 static ResolverInput resolver_input(const Cutter *cutter, Database *catalog, const Pb__Spec *spec, CatalogUse use)
@@ -42,6 +43,24 @@ static bool fails_updates(const CatalogLeaf *leaf)
     return leaf->refuses_full && leaf->replica_identity == 'f' && leaf->publication_entry != 0;
 }
 
+/* The labels to take out of the publication, so that those leaves are in it no longer. A partition is also published
+ * through its partitioned table, and may have no entry of its own. */
+static GPtrArray *find_published(const CutterContext *context, const GString *leaves, GError **error)
+{
+    g_autoptr(PGresult) rows =
+        database_query(context->database,
+                       "SELECT prrelid::regclass FROM pg_publication_rel r JOIN pg_publication p ON p.oid = prpubid "
+                       "WHERE pubname = $1 "
+                       "AND prrelid IN (SELECT unnest($2::oid[]) UNION SELECT pg_partition_ancestors(unnest($2)))",
+                       PARAMETERS(context->slot->name, leaves->str), error);
+    GPtrArray *labels = rows != NULL ? g_ptr_array_new_with_free_func(g_free) : NULL;
+
+    for (int row = 0; row < PQntuples(rows); row++) {
+        g_ptr_array_add(labels, result_copy(rows, row, 0));
+    }
+    return labels;
+}
+
 /* What the user may not prepare remains its table's problem. */
 static bool prepare_due_leaves(const Cutter *cutter, GHashTable *due, bool *has_prepared, GError **error)
 {
@@ -49,7 +68,7 @@ static bool prepare_due_leaves(const Cutter *cutter, GHashTable *due, bool *has_
     const ResolverInput input = resolver_input(cutter, context->database, cutter_spec(cutter), CATALOG_FOR_PREPARE);
     g_autoptr(ResolvedTables) resolved = tables_resolve(&input, error);
     g_autoptr(GPtrArray) leaves = g_ptr_array_new();
-    g_autoptr(GPtrArray) surplus = g_ptr_array_new();
+    g_autoptr(GString) unfit = array_new();
     g_autoptr(GError) failure = NULL;
 
     for (guint i = 0; resolved != NULL && i < resolved->tables->len; i++) {
@@ -60,14 +79,15 @@ static bool prepare_due_leaves(const Cutter *cutter, GHashTable *due, bool *has_
                 continue;
             }
             if (fails_updates(leaf) && leaf->logging.index == NULL) {
-                g_ptr_array_add(surplus, leaf->label);
+                array_add_number(unfit, leaf->leaf->oid);
             } else if (fails_updates(leaf) || resolved_faults(resolved, i)->len == 0) {
                 g_ptr_array_add(leaves, leaf);
             }
         }
     }
-    if (leaves->len + surplus->len == 0) {
-        return resolved != NULL;
+    g_autoptr(GPtrArray) surplus = resolved != NULL ? find_published(context, unfit, error) : NULL;
+    if (surplus == NULL || leaves->len + surplus->len == 0) {
+        return surplus != NULL;
     }
     *has_prepared = prepare_leaves(context->database, context->capture, input.publication, surplus, leaves, &failure);
     if (*has_prepared && leaves->len > 0) {

@@ -53,6 +53,23 @@ def test_a_table_that_cannot_do_without_full_gives_way_to_a_column_list_and_is_n
     rig.assert_exact()
 
 
+@pytest.mark.since(18)
+def test_the_poll_unpublishes_partitions_whose_updates_would_fail(rig):
+    """The partitioned table is published too, and a partition that is newer than `prepare` only through that."""
+    rig.define("""create table part (id int, zone text, qty int) partition by list (id);
+                  create table part_old partition of part for values in (1);""", part=BY_ZONE)
+    rig.replicate()
+    rig.source.script("""create table part_new partition of part for values in (2);
+                         insert into part values (1, 'n', 1), (2, 's', 2)""")
+    rig.assert_exact()
+    rig.source.script("""alter event trigger trailhub_ddl disable;
+                         alter table part add twice int generated always as (qty * 2) virtual""")
+    assert "virtual" in rig.wait(expect=1).stderr
+    rig.source.script("update part set zone = 'n'; alter table part drop twice")
+    rig.command("prepare")
+    rig.assert_exact()
+
+
 @pytest.mark.since(15)
 def test_beside_a_column_list_the_owner_keeps_or_regains_its_own_identity(rig):
     rig.define(ITEMS + """alter table item replica identity full;
