@@ -1,53 +1,104 @@
 #include "hub/hub.h"
 
-#include "base/files.h"
 #include "base/log.h"
+#include "hub/commands/resync.h"
+#include "hub/commands/verify.h"
+#include "hub/commands/wait.h"
 #include "hub/http/http_server.h"
 #include "hub/net/listener.h"
 #include "hub/net/peers.h"
-#include "hub/scheduler.h"
 #include "hub/snapshot/snapshot_scheduler.h"
-
-#include <unistd.h>
 
 #define HINT_ADDRESS "set %s in %s to an address of this host that is free"
 
 struct Hub {
-    int lock_fd;
     HubHost host;
     ReloadHost reloader;
     HubState *state;
-    HubCerts *certs;
     Peers *peers;
     Listener *listener;
     HttpServer *http;
 };
 
-static bool open_ports(Hub *hub, GError **error)
+static void take_route_event(HubSource *source, RouteEvent *event)
 {
-    const Config *config = hub->state->config;
+    /* A partial cut has the spec of the cut before. */
+    if (event->kind == ROUTE_EVENT_CUT && event->cut->edit == NULL) {
+        source_rules_take_cut(&source->rules, source->routing.cut, event->cut);
+    }
+    routing_state_take_event(&source->routing, source->config->name, event);
+    if (event->kind == ROUTE_EVENT_CUT) {
+        snapshots_take_cut(source);
+        alarm_wake(source->hub->resubscribe);
+    } else if (event->kind == ROUTE_EVENT_MARK) {
+        hub_waits_take_mark(source, event->token, event->sequence);
+    }
+}
 
-    hub->peers = peers_new(hub->state, hub->certs, &hub->reloader);
+static void review_source(HubSource *source)
+{
+    RouteThread *thread = source->routing.thread;
+
+    for (RouteEvent *event = NULL; thread != NULL && (event = route_thread_next_event(thread)) != NULL;) {
+        take_route_event(source, event);
+        route_event_free(event);
+    }
+    for (size_t i = 0; i < source->hub->spoke_count; i++) {
+        const HubSpoke *spoke = source->hub->spokes[i];
+        Trail *trail = routing_state_trail(&source->routing, spoke->config->name);
+        if (trail != NULL) {
+            trail_set_consumer(trail, subscriber_consumer(&spoke->subscribers[source->index]));
+        }
+    }
+    snapshots_review(source);
+    resync_review(source);
+}
+
+/* The one place where the hub acts on what has changed. Everything else records the change and wakes this. `verify`
+ * comes before snapshots_schedule(), so that its snapshot goes before a load. */
+static void review(void *context)
+{
+    HubState *state = context;
+    int64_t delay_ms = INT64_MAX;
+
+    for (size_t i = 0; i < state->source_count; i++) {
+        review_source(&state->sources[i]);
+    }
+    reload_review(state);
+    hub_verifies_review(state);
+    for (size_t i = 0; i < state->source_count; i++) {
+        const int64_t next_ms = snapshots_schedule(&state->sources[i]);
+        delay_ms = next_ms != WAIT_FOREVER ? MIN(delay_ms, next_ms) : delay_ms;
+    }
+    hub_waits_review(state);
+    if (delay_ms != INT64_MAX) {
+        alarm_set(state->review, delay_ms);
+    }
+}
+
+static bool open_ports(Hub *hub, const Config *config, GError **error)
+{
+    hub->peers = peers_new(hub->state, &hub->reloader);
     hub->listener = listener_open(hub->state->loop, &config->listen, peers_accept, hub->peers, error);
     if (hub->listener == NULL) {
         return error_hint(error, HINT_ADDRESS, "hub.listen", config->path);
     }
-    hub->http = config->http.host != NULL ? http_server_open(hub->state, hub->certs, error) : NULL;
+    hub->http = config->http.host != NULL ? http_server_open(hub->state, error) : NULL;
     return config->http.host == NULL || hub->http != NULL || error_hint(error, HINT_ADDRESS, "hub.http", config->path);
 }
 
-static Config *read_file(void *context, GError **error)
+static Config *read_config(void *context, GError **error)
 {
     const Hub *hub = context;
 
     return hub->host.read(hub->host.context, error);
 }
 
-static void adopt_file(void *context, const Config *config)
+static void adopt_config(void *context, const Config *config)
 {
     const Hub *hub = context;
 
-    hub_state_adopt(hub->state, config);
+    hub_state_reconfigure(hub->state, config);
     peers_reconfigure(hub->peers);
     hub->host.adopted(hub->host.context, config);
     alarm_wake(hub->state->review);
@@ -60,15 +111,17 @@ void hub_reload(Hub *hub)
 
 Hub *hub_start(Loop *loop, const Config *config, const HubHost *host, GError **error)
 {
-    g_autofree char *directory = g_build_filename(config->data_dir, "hub", NULL);
-    Hub *hub = g_new0(Hub, 1);
+    HubState *state = hub_state_open(loop, config, review, error);
 
-    hub->host = *host;
-    hub->reloader = (ReloadHost){read_file, adopt_file, hub};
-    hub->certs = hub_certs_new(config->data_dir, error);
-    hub->lock_fd = hub->certs != NULL ? directory_lock(directory, error) : -1;
-    hub->state = hub->lock_fd >= 0 ? hub_state_open(loop, config, directory, scheduler_run, error) : NULL;
-    if (hub->state == NULL || !open_ports(hub, error)) {
+    if (state == NULL) {
+        return NULL;
+    }
+    for (size_t i = 0; i < state->source_count; i++) {
+        snapshots_open(&state->sources[i]);
+    }
+    Hub *hub = g_new(Hub, 1);
+    *hub = (Hub){*host, {read_config, adopt_config, hub}, .state = state};
+    if (!open_ports(hub, config, error)) {
         hub_free(hub);
         return NULL;
     }
@@ -80,26 +133,22 @@ void hub_free(Hub *hub)
 {
     g_clear_pointer(&hub->http, http_server_free);
     g_clear_pointer(&hub->listener, listener_free);
-    g_clear_pointer(&hub->peers, peers_free);
-    if (hub->state != NULL) {
-        reload_abandon(hub->state, NULL);
-        hub_state_close(hub->state);
+    peers_free(hub->peers);
+    reload_abandon(hub->state, NULL);
+    for (size_t i = 0; i < hub->state->source_count; i++) {
+        snapshots_close(&hub->state->sources[i]);
     }
-    g_clear_pointer(&hub->certs, hub_certs_free);
-    if (hub->lock_fd >= 0) {
-        close(hub->lock_fd);
-    }
+    hub_state_close(hub->state);
     g_free(hub);
 }
 
 size_t hub_spoke_files(const Config *config)
 {
-    /* A link, and for each source both ends of two trails: the changes, and a snapshot; and for a comparison, its
-     * digests. */
+    /* One connection. For each source: a writer and a reader of the trail and of a spool, and a spool of digests. */
     return config->spokes->len * (1 + (size_t)config->sources->len * 5);
 }
 
 Pb__LoadProgress hub_load_progress(const Hub *hub)
 {
-    return loads_progress(hub->state);
+    return snapshots_progress(hub->state->sources, hub->state->source_count);
 }

@@ -40,7 +40,7 @@ static GPtrArray *choose_sources(const HubState *hub, const HubSpoke *spoke, con
         return NULL;
     }
     for (size_t i = 0; i < hub->source_count; i++) {
-        const Subscriber *feed = &hub->sources[i].feeds[spoke->index];
+        const Subscriber *feed = &spoke->subscribers[i];
         char *name = hub->sources[i].config->name;
         if ((request->source[0] != '\0' && strcmp(request->source, name) != 0) ||
             (skips && feed->report->state != PB__STATE__STOPPED)) {
@@ -86,7 +86,7 @@ static bool ask_about_discards(AgentCommand *inquiry, const Addressee *subject, 
         return error_set(error, ERROR_CONFIG, "%s is not a spoke", name);
     }
     if (request->subject != PB__AGENT_REQUEST__SUBJECT__DISCARDS &&
-        !pauses_check(hub->holds, ROLE_SPOKE, name, error)) {
+        !pauses_check(hub->pauses, ROLE_SPOKE, name, error)) {
         return false;
     }
     if (subject->conn == NULL) {
@@ -126,7 +126,7 @@ static bool give_order(AgentCommand *inquiry, const Addressee *subject, const Pb
                           "name a spoke or a source; for one that is called hub, say `spoke hub` or `capture hub`");
     }
     if (is_held != before->is_paused) {
-        if (!pauses_set(hub->holds, agent->role, agent->name, is_held, error)) {
+        if (!pauses_set(hub->pauses, agent->role, agent->name, is_held, error)) {
             return false;
         }
         log_info("hub", "has %s %s for the operator", is_held ? "paused" : "resumed", who);
@@ -167,7 +167,7 @@ AgentCommand *agent_command_new(HubState *hub, Connection *conn, const Pb__Agent
 
     *inquiry = (AgentCommand){.token = token_new(), .subject = request->subject};
     request_open(&inquiry->petition, hub, conn, false);
-    g_queue_push_tail(&hub->inquiries, inquiry);
+    g_queue_push_tail(&hub->agent_commands, inquiry);
     if (!ask(inquiry, request, &failure) || inquiry->awaited == 0) {
         answer(inquiry, failure);
     }
@@ -176,14 +176,14 @@ AgentCommand *agent_command_new(HubState *hub, Connection *conn, const Pb__Agent
 
 void agent_command_free(AgentCommand *inquiry)
 {
-    g_queue_remove(&inquiry->petition.hub->inquiries, inquiry);
+    g_queue_remove(&inquiry->petition.hub->agent_commands, inquiry);
     request_close(&inquiry->petition);
     g_free(inquiry);
 }
 
 void agent_commands_take_reply(const HubState *hub, const Connection *agent, Pb__Reply *reply)
 {
-    for (const GList *each = hub->inquiries.head; each != NULL; each = each->next) {
+    for (const GList *each = hub->agent_commands.head; each != NULL; each = each->next) {
         AgentCommand *inquiry = each->data;
         g_autoptr(GError) failure = NULL;
 
@@ -199,7 +199,7 @@ void agent_commands_take_reply(const HubState *hub, const Connection *agent, Pb_
 
 void agent_commands_lose_agent(const HubState *hub, const Connection *agent)
 {
-    for (const GList *each = hub->inquiries.head; each != NULL; each = each->next) {
+    for (const GList *each = hub->agent_commands.head; each != NULL; each = each->next) {
         AgentCommand *inquiry = each->data;
         g_autoptr(GError) failure = NULL;
 

@@ -11,7 +11,7 @@ static bool refuse_unknown(const HubState *hub, const char *name, GError **error
         g_ptr_array_add(names, hub->sources[i].config->name);
     }
     for (size_t i = 0; i < hub->spoke_count; i++) {
-        g_ptr_array_add(names, hub->spokes[i].config->name);
+        g_ptr_array_add(names, hub->spokes[i]->config->name);
     }
     g_autofree char *shown = config_safe_name(name);
     error_set(error, ERROR_CONFIG, "the hub's file has no source or spoke %s", shown);
@@ -53,7 +53,7 @@ bool addressee_find(const HubState *hub, const Pb__Node *node, Addressee *subjec
     const HubSource *source = role == ROLE_CAPTURE ? hub_state_source(hub, node->name) : NULL;
     const HubSpoke *spoke = role == ROLE_SPOKE ? hub_state_spoke(hub, node->name) : NULL;
     *subject = (Addressee){identity_of(role, node->name), source, spoke, spoke != NULL ? spoke->conn : NULL};
-    subject->conn = source != NULL ? source->conn : subject->conn;
+    subject->conn = source != NULL ? source->capture.conn : subject->conn;
     return true;
 }
 
@@ -87,20 +87,20 @@ Pb__Reply *addressee_describe(const HubState *hub, const Addressee *subject)
 
     reply->node = message_copy(&node);
     reply->is_offline = identity->role != ROLE_HUB && subject->conn == NULL;
-    reply->is_paused = pauses_contain(hub->holds, identity->role, identity->name);
+    reply->is_paused = pauses_contain(hub->pauses, identity->role, identity->name);
     for (size_t i = 0; i < hub->source_count; i++) {
         const HubSource *source = &hub->sources[i];
         if (subject->spoke != NULL) {
-            add_report(reply, source->feeds[subject->spoke->index].report);
+            add_report(reply, subject->spoke->subscribers[i].report);
         } else if (subject->source == source) {
-            add_report(reply, source->report);
-            add_failure(reply, mismatch_since(&source->mismatch, 0));
+            add_report(reply, source->capture.report);
+            add_failure(reply, version_mismatch_since(&source->capture.mismatch, 0));
         } else if (identity->role == ROLE_HUB) {
-            add_failure(reply, source->failure);
+            add_failure(reply, source->routing.failure);
         }
     }
     if (subject->spoke != NULL) {
-        add_failure(reply, mismatch_since(&subject->spoke->mismatch, 0));
+        add_failure(reply, version_mismatch_since(&subject->spoke->mismatch, 0));
     }
     return reply;
 }

@@ -11,7 +11,7 @@ enum {
 static void send_progress(void *context)
 {
     OperatorRequest *petition = context;
-    Pb__LoadProgress load = loads_progress(petition->hub);
+    Pb__LoadProgress load = snapshots_progress(petition->hub->sources, petition->hub->source_count);
     Pb__WaitProgress progress = PB__WAIT_PROGRESS__INIT;
 
     progress.load = &load;
@@ -61,7 +61,7 @@ bool request_report_pause(OperatorRequest *petition, Role role, const char *name
     g_autoptr(GError) hold = NULL;
     Pb__WaitProgress progress = PB__WAIT_PROGRESS__INIT;
 
-    if (pauses_check(petition->hub->holds, role, name, &hold)) {
+    if (pauses_check(petition->hub->pauses, role, name, &hold)) {
         return false;
     }
     error_prefix(&hold, "%s: ", consequence);
@@ -95,7 +95,7 @@ GPtrArray *request_choose_spokes(const OperatorRequest *petition, char *const *n
         }
     }
     for (size_t i = 0; count == 0 && i < hub->spoke_count; i++) {
-        g_ptr_array_add(chosen, g_strdup(hub->spokes[i].config->name));
+        g_ptr_array_add(chosen, g_strdup(hub->spokes[i]->config->name));
     }
     return g_steal_pointer(&chosen);
 }

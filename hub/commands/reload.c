@@ -15,26 +15,13 @@ typedef struct {
     int64_t seen_ms;
 } ReloadQuery;
 
-struct HubReload {
+typedef struct HubReload {
     OperatorRequest petition;
     ReloadHost host;
     Config *config;
     Pb__Proposal__Step step;
     ReloadQuery *queries; /* for each source */
-};
-
-static uint64_t propose(HubSource *source, Pb__Proposal__Step step, Pb__Spec *spec, bool is_own)
-{
-    Pb__Proposal proposal = PB__PROPOSAL__INIT;
-
-    proposal.token = spec != NULL ? token_new() : 0;
-    proposal.step = step;
-    proposal.spec = spec;
-    proposal.former = step == PB__PROPOSAL__STEP__COUNT ? source->spec : NULL;
-    source->proposing = (Proposing){proposal.token, step, is_own};
-    CONNECTION_SEND(source->conn, PROPOSAL, proposal, &proposal);
-    return proposal.token;
-}
+} HubReload;
 
 static void reload_free(HubReload *reload)
 {
@@ -42,8 +29,8 @@ static void reload_free(HubReload *reload)
 
     for (size_t i = 0; i < hub->source_count; i++) {
         HubSource *source = &hub->sources[i];
-        if (source->proposing.token != 0 && source->proposing.token == reload->queries[i].token) {
-            propose(source, reload->step, NULL, false);
+        if (source->rules.token != 0 && source->rules.token == reload->queries[i].token) {
+            source_rules_propose(&source->rules, source->capture.conn, reload->step, NULL);
         }
         message_free(reload->queries[i].spec);
     }
@@ -89,16 +76,6 @@ static const char *find_fixed_change(const Config *config, const Config *first)
     return strcmp(config->data_dir, first->data_dir) != 0 ? "data_dir" : NULL;
 }
 
-static bool has_problems(const HubSource *source)
-{
-    for (size_t i = 0; source->cut != NULL && i < source->cut->plan->n_tables; i++) {
-        if (source->cut->plan->tables[i]->problem[0] != '\0') {
-            return true;
-        }
-    }
-    return false;
-}
-
 static bool read_file(HubReload *reload, GError **error)
 {
     const HubState *hub = reload->petition.hub;
@@ -107,7 +84,7 @@ static bool read_file(HubReload *reload, GError **error)
     if (reload->config == NULL) {
         return false;
     }
-    const char *fixed = find_fixed_change(reload->config, hub->first);
+    const char *fixed = find_fixed_change(reload->config, hub->start_config);
     if (fixed != NULL) {
         error_set(error, ERROR_CONFIG, "%s: %s has changed, which a reload cannot take up", reload->config->path,
                   fixed);
@@ -117,7 +94,8 @@ static bool read_file(HubReload *reload, GError **error)
         const HubSource *source = &hub->sources[i];
         Pb__Spec *spec = spec_from_config(reload->config, config_source(reload->config, source->config->name, NULL));
         /* A table that is left out may only need preparing. */
-        const bool is_due = !message_equal(spec, source->spec) || (has_problems(source) && source->conn != NULL);
+        const bool is_due = !message_equal(spec, source->rules.spec) ||
+                            (routing_state_table_problem(&source->routing) != NULL && source->capture.conn != NULL);
         reload->queries[i] = (ReloadQuery){spec, is_due, .seen_ms = clock_ms()};
     }
     return true;
@@ -155,23 +133,13 @@ void reload_abandon(HubState *hub, const Connection *conn)
     }
 }
 
-static void take_own_verdict(HubSource *source, const GError *failure)
-{
-    if (failure != NULL) {
-        g_autofree char *what = g_strdup_printf("cannot have %s prepared for the changed file", source->config->name);
-        log_error("hub", what, failure);
-    }
-    source->is_prepared = true;
-    source->is_untidy = source->is_untidy && source->proposing.step != PB__PROPOSAL__STEP__UNPUBLISH;
-}
-
 void reload_take_assessment(HubSource *source, Pb__Assessment *assessment)
 {
-    HubReload *reload = source->proposing.is_own ? NULL : source->hub->reload;
+    HubReload *reload = source->rules.is_automatic ? NULL : source->hub->reload;
     g_autoptr(Pb__Verdict) verdict = g_steal_pointer(&assessment->verdict);
     g_autoptr(GError) failure = NULL;
 
-    if (assessment->token == 0 || assessment->token != source->proposing.token) {
+    if (assessment->token == 0 || assessment->token != source->rules.token) {
         return;
     }
     if (reload != NULL && reload->petition.conn != NULL) {
@@ -182,12 +150,16 @@ void reload_take_assessment(HubSource *source, Pb__Assessment *assessment)
         return;
     }
     const bool is_sound = verdict_check(verdict, &failure);
-    source->proposing.token = 0;
+    source_rules_end_proposal(&source->rules, true);
     alarm_wake(source->hub->review);
     if (reload == NULL) {
-        take_own_verdict(source, failure);
+        if (!is_sound) {
+            g_autofree char *what =
+                g_strdup_printf("cannot have %s prepared for the changed configuration", source->config->name);
+            log_error("hub", what, failure);
+        }
     } else if (is_sound) {
-        ReloadQuery *query = &reload->queries[source - source->hub->sources];
+        ReloadQuery *query = &reload->queries[source->index];
         query->is_due = false;
         query->has_work = assessment->has_work;
     } else {
@@ -200,7 +172,7 @@ static bool review_query(HubReload *reload, HubSource *source, ReloadQuery *quer
 {
     const char *name = source->config->name;
 
-    if (source->conn == NULL) {
+    if (source->capture.conn == NULL) {
         request_note(&reload->petition, "capture", name, "is offline", "");
         if (clock_ms() - query->seen_ms < REQUEST_GRACE_MS) {
             return true;
@@ -209,8 +181,9 @@ static bool review_query(HubReload *reload, HubSource *source, ReloadQuery *quer
         return error_hint(error, "reload once it is back; or restart the hub, which takes the file up unchecked");
     }
     query->seen_ms = clock_ms();
-    if (query->token == 0 || query->token != source->proposing.token) {
-        query->token = propose(source, reload->step, query->spec, false);
+    if (query->token == 0 || query->token != source->rules.token) {
+        source_rules_propose(&source->rules, source->capture.conn, reload->step, query->spec);
+        query->token = source->rules.token;
     }
     request_note(&reload->petition, "capture", name,
                  reload->step == PB__PROPOSAL__STEP__PREPARE ? "prepares tables; its log names any lock in the way"
@@ -225,14 +198,14 @@ static void tell_holds(HubReload *reload)
     bool changes_rules = false;
 
     for (size_t i = 0; i < hub->source_count; i++) {
-        if (!hub->sources[i].spec_is_in_force) {
+        if (!hub->sources[i].rules.in_force) {
             changes_rules = true;
             request_report_pause(&reload->petition, ROLE_CAPTURE, hub->sources[i].config->name,
                                  "the changed rules are not in force yet");
         }
     }
     for (size_t i = 0; changes_rules && i < hub->spoke_count; i++) {
-        request_report_pause(&reload->petition, ROLE_SPOKE, hub->spokes[i].config->name,
+        request_report_pause(&reload->petition, ROLE_SPOKE, hub->spokes[i]->config->name,
                              "a spoke keeps its rows as they are for now");
     }
 }
@@ -242,7 +215,9 @@ static void adopt(HubReload *reload)
     const HubState *hub = reload->petition.hub;
 
     for (size_t i = 0; i < hub->source_count; i++) {
-        hub->sources[i].is_prepared |= reload->queries[i].token != 0;
+        if (reload->queries[i].token != 0) {
+            source_rules_set_prepared(&hub->sources[i].rules);
+        }
     }
     reload->host.adopt(reload->host.context, reload->config);
     log_info("hub", "has reloaded %s", reload->config->path);
@@ -278,24 +253,15 @@ static void review_reload(HubReload *reload)
     conclude(reload, NULL);
 }
 
-static void review_source(HubSource *source)
-{
-    if (source->proposing.token != 0 || source->cut == NULL || !source_is_streaming(source)) {
-        return;
-    }
-    if (!source->spec_is_in_force && !source->is_prepared) {
-        propose(source, PB__PROPOSAL__STEP__PREPARE, source->spec, true);
-    } else if (source->spec_is_in_force && source->is_untidy) {
-        propose(source, PB__PROPOSAL__STEP__UNPUBLISH, source->spec, true);
-    }
-}
-
 void reload_review(HubState *hub)
 {
     if (hub->reload != NULL) {
         review_reload(hub->reload);
     }
     for (size_t i = 0; hub->reload == NULL && i < hub->source_count; i++) {
-        review_source(&hub->sources[i]);
+        HubSource *source = &hub->sources[i];
+        if (source->routing.cut != NULL && hub_capture_is_streaming(&source->capture)) {
+            source_rules_review(&source->rules, source->capture.conn);
+        }
     }
 }

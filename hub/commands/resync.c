@@ -7,24 +7,24 @@ bool resync_is_possible(const HubState *hub)
     bool possible = true;
 
     for (size_t i = 0; i < hub->source_count; i++) {
-        possible = possible && hub->sources[i].cut != NULL;
+        possible = possible && hub->sources[i].routing.cut != NULL;
     }
     return possible;
 }
 
 bool resync_check_holds(const HubState *hub, const char *spoke, GError **error)
 {
-    bool is_free = pauses_check(hub->holds, ROLE_SPOKE, spoke, error);
+    bool is_free = pauses_check(hub->pauses, ROLE_SPOKE, spoke, error);
 
     for (size_t i = 0; is_free && i < hub->source_count; i++) {
-        is_free = pauses_check(hub->holds, ROLE_CAPTURE, hub->sources[i].config->name, error);
+        is_free = pauses_check(hub->pauses, ROLE_CAPTURE, hub->sources[i].config->name, error);
     }
     return is_free || error_prefix(error, "nothing is loaded: ");
 }
 
 static const Pb__Table *find_table(const HubSource *source, const Pb__TableName *name)
 {
-    const Pb__Plan *plan = source->cut->plan;
+    const Pb__Plan *plan = source->routing.cut->plan;
 
     for (size_t i = 0; i < plan->n_tables; i++) {
         if (strcmp(plan->tables[i]->schema, name->schema) == 0 && strcmp(plan->tables[i]->name, name->name) == 0) {
@@ -71,7 +71,7 @@ bool resync_ask(const HubState *hub, Connection *conn, const Pb__Wait *request, 
 bool resync_may_mend(const HubSource *source, const Subscriber *feed)
 {
     return feed->report_is_current && feed->report->state == PB__STATE__STOPPED && feed->report->suspect != NULL &&
-           source->cut != NULL;
+           source->routing.cut != NULL;
 }
 
 bool resync_would_mend(const HubSource *source, const Subscriber *feed)
@@ -79,9 +79,9 @@ bool resync_would_mend(const HubSource *source, const Subscriber *feed)
     if (!resync_may_mend(source, feed)) {
         return false;
     }
-    for (size_t i = 0; i < source->cut->plan->n_tables; i++) {
-        if (source->cut->plan->tables[i]->oid == feed->report->suspect->oid) {
-            return table_version(source->cut->plan->tables[i]) != feed->report->suspect->version;
+    for (size_t i = 0; i < source->routing.cut->plan->n_tables; i++) {
+        if (source->routing.cut->plan->tables[i]->oid == feed->report->suspect->oid) {
+            return table_version(source->routing.cut->plan->tables[i]) != feed->report->suspect->version;
         }
     }
     return true;
@@ -90,15 +90,14 @@ bool resync_would_mend(const HubSource *source, const Subscriber *feed)
 void resync_review(const HubSource *source)
 {
     for (size_t i = 0; i < source->hub->spoke_count; i++) {
-        Subscriber *feed = &source->feeds[i];
+        Subscriber *feed = &source->hub->spokes[i]->subscribers[source->index];
         Pb__ResyncTables resync = PB__RESYNC_TABLES__INIT;
 
-        if (resync_would_mend(source, feed) && feed->excused_version != feed->report->suspect->version) {
-            feed->excused_version = feed->report->suspect->version;
+        if (resync_would_mend(source, feed) && subscriber_mark_suspect(feed)) {
             resync.source = source->config->name;
             resync.tables = &feed->report->suspect->label;
             resync.n_tables = 1;
-            CONNECTION_SEND(source->hub->spokes[i].conn, RESYNC, resync, &resync);
+            CONNECTION_SEND(source->hub->spokes[i]->conn, RESYNC, resync, &resync);
         }
     }
 }

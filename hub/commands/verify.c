@@ -11,7 +11,7 @@ struct HubVerify {
 
 static HubVerify *first_in_turn(const HubState *hub)
 {
-    return hub->audits.head != NULL ? hub->audits.head->data : NULL;
+    return hub->verifies.head != NULL ? hub->verifies.head->data : NULL;
 }
 
 static void begin_turn(HubVerify *audit)
@@ -30,7 +30,7 @@ static void end_turn(HubVerify *audit)
     HubState *hub = audit->petition.hub;
 
     g_clear_pointer(&audit->courses, g_ptr_array_unref);
-    g_queue_remove(&hub->audits, audit);
+    g_queue_remove(&hub->verifies, audit);
     alarm_wake(hub->review);
 }
 
@@ -60,7 +60,7 @@ void hub_verifies_take_comparison(const HubState *hub, const HubSpoke *spoke, Pb
     const HubSource *source = hub_state_source(hub, comparison->source);
 
     if (audit != NULL && audit->courses != NULL && source != NULL) {
-        source_verify_take_comparison(audit->courses->pdata[source - hub->sources], spoke->config->name, comparison);
+        source_verify_take_comparison(audit->courses->pdata[source->index], spoke->config->name, comparison);
     }
 }
 
@@ -77,7 +77,7 @@ HubVerify *hub_verify_new(HubState *hub, Connection *conn, const Pb__Verify *req
         return audit;
     }
     g_string_assign(audit->petition.waiting_for, "another verify is under way");
-    g_queue_push_tail(&hub->audits, audit);
+    g_queue_push_tail(&hub->verifies, audit);
     alarm_wake(hub->review);
     return audit;
 }

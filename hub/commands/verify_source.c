@@ -69,15 +69,6 @@ static void pass_on(const SourceVerify *course, SpokeVerify *part, Pb__Compariso
     part->tries = 0;
 }
 
-static void withdraw_offers(const SourceVerify *course, const SpokeVerify *part)
-{
-    const HubSpoke *spoke = hub_state_spoke(course->source->hub, part->spoke);
-
-    if (spoke != NULL) {
-        spools_withdraw(course->source->feeds[spoke->index].offers, part->snapshot);
-    }
-}
-
 /* Unless some spoke still waits for it. */
 static void withdraw_request(const SourceVerify *course)
 {
@@ -86,7 +77,7 @@ static void withdraw_request(const SourceVerify *course)
             return;
         }
     }
-    loads_withdraw(course->source, course->snapshot);
+    snapshots_withdraw(course->source, course->snapshot);
 }
 
 static void give_up(const SourceVerify *course, SpokeVerify *part, const char *what, const char *cause)
@@ -95,18 +86,17 @@ static void give_up(const SourceVerify *course, SpokeVerify *part, const char *w
 
     comparison->problem = g_strconcat(what, cause[0] != '\0' ? ": " : "", cause, NULL);
     pass_on(course, part, comparison);
-    withdraw_offers(course, part);
+    snapshots_discard_spools(course->source, part->spoke, part->snapshot);
     withdraw_request(course);
 }
 
-static void review_asked(const SourceVerify *course, SpokeVerify *part, const Subscriber *feed)
+static void review_asked(const SourceVerify *course, SpokeVerify *part, const HubSpoke *spoke)
 {
     const HubSource *source = course->source;
-    const bool is_coming = source->loading.is_requested && source->loading.snapshot == part->snapshot;
+    const bool is_coming = snapshot_state_is_requested(snapshots_state(source), part->snapshot);
 
-    if (is_coming ||
-        (feed->snapshot_name == part->snapshot && !feed_has_reached(source, feed, feed->snapshot_sequence))) {
-        const char *writer = is_coming && source->report != NULL ? source->report->waiting_for : "";
+    if (is_coming || snapshots_is_unapplied(source, spoke, part->snapshot)) {
+        const char *writer = is_coming && source->capture.report != NULL ? source->capture.report->waiting_for : "";
         request_note(course->petition, "spoke", part->spoke,
                      writer[0] != '\0' ? "cannot be compared before the end of" : "is being compared", writer);
         return;
@@ -120,7 +110,7 @@ static void review_asked(const SourceVerify *course, SpokeVerify *part, const Su
 /* Without any grace, since it will not pass by itself. */
 static bool give_up_if_held(const SourceVerify *course, SpokeVerify *part)
 {
-    const Pauses *holds = course->source->hub->holds;
+    const Pauses *holds = course->source->hub->pauses;
     g_autoptr(GError) hold = NULL;
 
     /* A snapshot that was taken before capture's pause may still be compared. */
@@ -144,7 +134,7 @@ static bool review_part(const SourceVerify *course, SpokeVerify *part)
     if (give_up_if_held(course, part)) {
         return false;
     }
-    const Subscriber *feed = &source->feeds[spoke->index];
+    const Subscriber *feed = &spoke->subscribers[source->index];
     if (!feed->report_is_current || feed->report->state == PB__STATE__OFFLINE) {
         if (clock_ms() - part->seen_ms >= REQUEST_GRACE_MS) {
             give_up(course, part, "it is offline", feed->report_is_current ? feed->report->error : "");
@@ -165,13 +155,13 @@ static bool review_part(const SourceVerify *course, SpokeVerify *part)
         return false;
     }
     if (part->state == PART_ASKED) {
-        review_asked(course, part, feed);
+        review_asked(course, part, spoke);
     }
     if (part->state != PART_PENDING) {
         return part->state == PART_ASKED;
     }
     const bool needs_no_load = report->n_needs_load == 0 || (course->repairs && part->snapshot != 0);
-    const bool has_caught_up = feed_has_reached(source, feed, source->cut_sequence);
+    const bool has_caught_up = subscriber_has_reached(feed, &source->routing, source->routing.cut_sequence);
     const bool is_ready = is_stopped ? course->repairs : needs_no_load && has_caught_up;
     if (!is_ready) {
         request_note(course->petition, "spoke", part->spoke, report->n_needs_load > 0 ? "is loading" : "is catching up",
@@ -200,8 +190,7 @@ static void ask_for_snapshot(SourceVerify *course)
         ask_to_retry(course, part, hub_state_spoke(course->source->hub, part->spoke)->conn);
     }
     if (request->n_loads > 0) {
-        loads_ask(course->source, request);
-        course->snapshot = request->snapshot;
+        course->snapshot = snapshots_request(course->source, request);
     }
     for (guint i = 0; i < course->part_count; i++) {
         if (course->parts[i].state == PART_PENDING) {
@@ -225,11 +214,11 @@ static void give_up_all(const SourceVerify *course, const char *what, const char
 static bool check_source(SourceVerify *course)
 {
     const HubSource *source = course->source;
-    const char *cause = source->failure != NULL  ? source->failure->message
-                        : source->report != NULL ? source->report->error
-                                                 : "";
+    const char *cause = source->routing.failure != NULL  ? source->routing.failure->message
+                        : source->capture.report != NULL ? source->capture.report->error
+                                                         : "";
 
-    if (source_is_streaming(source) && source->failure == NULL) {
+    if (hub_capture_is_streaming(&source->capture) && source->routing.failure == NULL) {
         course->seen_ms = clock_ms();
         return true;
     }
@@ -268,7 +257,7 @@ void source_verify_review(SourceVerify *course)
     for (guint i = 0; i < course->part_count; i++) {
         SpokeVerify *part = &course->parts[i];
         if (part->state == PART_FAILED) {
-            withdraw_offers(course, part);
+            snapshots_discard_spools(course->source, part->spoke, part->snapshot);
         }
         is_held_up |= part->state <= PART_ASKED && review_part(course, part);
         is_wanted |= part->state == PART_PENDING;
@@ -281,15 +270,15 @@ void source_verify_review(SourceVerify *course)
         return;
     }
     request_note(course->petition, "source", source->config->name, "has yet to take a snapshot", "");
-    if (is_held_up || !is_wanted || !loads_can_ask(source) ||
-        (has_failed_before && clock_ms() < source->loading.not_before_ms)) {
+    if (is_held_up || !is_wanted || !snapshots_can_request(source) ||
+        (has_failed_before && clock_ms() < snapshots_state(source)->retry_at_ms)) {
         return;
     }
     if (course->plan == NULL) {
-        course->plan = message_copy(source->cut->plan);
+        course->plan = message_copy(source->routing.cut->plan);
         course->range.end = MIN(TABLES_PER_SNAPSHOT, course->plan->n_tables);
     }
-    if (message_equal(course->plan->spec, source->cut->plan->spec)) {
+    if (message_equal(course->plan->spec, source->routing.cut->plan->spec)) {
         ask_for_snapshot(course);
     } else {
         give_up_all(course, "the file was reloaded during the comparison", "");
@@ -332,9 +321,9 @@ void source_verify_free(SourceVerify *course)
             send_excuse(part->told, course, false);
         }
         g_clear_pointer(&part->told, connection_unref);
-        withdraw_offers(course, part);
+        snapshots_discard_spools(course->source, part->spoke, part->snapshot);
     }
-    loads_withdraw(course->source, course->snapshot);
+    snapshots_withdraw(course->source, course->snapshot);
     message_free(course->plan);
     g_free(course->parts);
     g_free(course);

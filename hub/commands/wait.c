@@ -1,5 +1,6 @@
 #include "hub/commands/wait.h"
 
+#include "base/clock.h"
 #include "hub/commands/operator_request.h"
 #include "hub/commands/resync.h"
 #include "hub/snapshot/snapshot_scheduler.h"
@@ -45,7 +46,7 @@ static bool check_agent(HubWait *waiter, Connection *conn, const Pb__Report *rep
 static bool check_version(const HubWait *waiter, const char *role, const char *name, const VersionMismatch *mismatch,
                           GError **error)
 {
-    const GError *cause = mismatch_since(mismatch, waiter->began_ms);
+    const GError *cause = version_mismatch_since(mismatch, waiter->began_ms);
 
     if (cause != NULL) {
         error_copy(error, cause);
@@ -66,36 +67,38 @@ static bool note_hold(HubWait *waiter, Role role, const char *name)
 
 static void ask_for_mark(HubWait *waiter, const HubSource *source, AwaitedMark *mark)
 {
-    const Pb__Report *report = source->report;
+    const Pb__Report *report = source->capture.report;
 
     if (note_hold(waiter, ROLE_CAPTURE, source->config->name)) {
         return;
     }
-    if (source_is_streaming(source) && source->cut != NULL && !loads_are_settled(source)) {
+    if (hub_capture_is_streaming(&source->capture) && source->routing.cut != NULL &&
+        !snapshots_rules_are_settled(source)) {
         request_note(&waiter->petition, "capture", source->config->name,
                      report->waiting_for[0] != '\0' ? "cannot change the rules before the end of"
                                                     : "takes up the changed file",
                      report->waiting_for);
         return;
     }
-    if (source_is_streaming(source) && mark->asked_turn != source->turn) {
+    if (hub_capture_is_streaming(&source->capture) && mark->asked_turn != source->capture.session) {
         Pb__Token request = PB__TOKEN__INIT;
         request.token = waiter->token;
-        CONNECTION_SEND(source->conn, MARK, mark, &request);
-        mark->asked_turn = source->turn;
+        CONNECTION_SEND(source->capture.conn, MARK, mark, &request);
+        mark->asked_turn = source->capture.session;
     }
     const char *hindrance = report != NULL && report->state == PB__STATE__PAUSED ? "is paused" : "is offline";
     request_note(&waiter->petition, "capture", source->config->name,
-                 source_is_streaming(source) ? "is catching up" : hindrance, report != NULL ? report->error : "");
+                 hub_capture_is_streaming(&source->capture) ? "is catching up" : hindrance,
+                 report != NULL ? report->error : "");
 }
 
 static bool review_spoke(HubWait *waiter, const HubSource *source, const HubSpoke *spoke, uint64_t sequence,
                          GError **error)
 {
-    const Subscriber *feed = &source->feeds[spoke->index];
+    const Subscriber *feed = &spoke->subscribers[source->index];
     const Pb__Report *report = feed->report_is_current ? feed->report : NULL;
 
-    if (sequence != 0 && feed_has_reached(source, feed, sequence) && feed->report->n_needs_load == 0) {
+    if (sequence != 0 && subscriber_has_reached(feed, &source->routing, sequence) && feed->report->n_needs_load == 0) {
         if (feed->report->sequence_problem[0] == '\0') {
             return true;
         }
@@ -112,50 +115,51 @@ static bool review_spoke(HubWait *waiter, const HubSource *source, const HubSpok
     if (report == NULL || report->state == PB__STATE__OFFLINE) {
         request_note(&waiter->petition, "spoke", spoke->config->name, "is offline",
                      report != NULL ? report->error : "");
-    } else if (report->n_needs_load > 0 && source->report != NULL && source->report->waiting_for[0] != '\0') {
+    } else if (report->n_needs_load > 0 && source->capture.report != NULL &&
+               source->capture.report->waiting_for[0] != '\0') {
         request_note(&waiter->petition, "spoke", spoke->config->name, "awaits a load, which waits for",
-                     source->report->waiting_for);
+                     source->capture.report->waiting_for);
     } else {
         request_note(&waiter->petition, "spoke", spoke->config->name,
                      report->n_needs_load > 0 ? "is loading" : "is catching up", "");
     }
     /* The cut that would explain a refusal comes before the mark. */
-    if (sequence == 0 ? source_is_streaming(source) && resync_may_mend(source, feed)
+    if (sequence == 0 ? hub_capture_is_streaming(&source->capture) && resync_may_mend(source, feed)
                       : resync_would_mend(source, feed)) {
         return true;
     }
     /* Until the mark has come, the source may be about to begin the new epoch that such a spoke needs, or to
      * make the cut that ends a loop. */
     return check_version(waiter, "spoke", spoke->config->name, &spoke->mismatch, error) &&
-           ((sequence == 0 && (feed->is_ahead || feed->report->has_loop)) ||
+           ((sequence == 0 && ((feed->ahead_in_epoch != 0 && feed->ahead_in_epoch == source->routing.epoch) ||
+                               feed->report->has_loop)) ||
             check_agent(waiter, spoke->conn, report, error));
 }
 
 /* Not while the hub or capture has yet to try again: either may begin afresh. */
 static bool has_stopped_routing(const HubSource *source)
 {
-    return source->failure != NULL && source->failed_again && !error_is(source->failure, ERROR_FULL) &&
-           !error_is(source->failure, ERROR_RETRY) && source_is_streaming(source);
+    return source->routing.failure != NULL && source->routing.failed_again &&
+           !error_is(source->routing.failure, ERROR_FULL) && !error_is(source->routing.failure, ERROR_RETRY) &&
+           hub_capture_is_streaming(&source->capture);
 }
 
 static bool review_source(HubWait *waiter, const HubSource *source, AwaitedMark *mark, GError **error)
 {
-    const uint64_t sequence = mark->epoch == source->epoch && source->cut != NULL ? mark->sequence : 0;
+    const uint64_t sequence = mark->epoch == source->routing.epoch && source->routing.cut != NULL ? mark->sequence : 0;
 
     if (has_stopped_routing(source)) {
-        error_copy(error, source->failure);
+        error_copy(error, source->routing.failure);
         return error_prefix(error, "the hub has stopped routing %s: ", source->config->name);
     }
-    if (source->failure != NULL) {
-        request_note(&waiter->petition, "routing", source->config->name, "is paused", source->failure->message);
+    if (source->routing.failure != NULL) {
+        request_note(&waiter->petition, "routing", source->config->name, "is paused", source->routing.failure->message);
     }
     if (sequence == 0) {
         ask_for_mark(waiter, source, mark);
     }
-    for (size_t i = 0; sequence != 0 && i < source->cut->plan->n_tables; i++) {
-        if (source->cut->plan->tables[i]->problem[0] != '\0') {
-            return error_from_peer(error, ERROR_PROBLEM, source->cut->plan->tables[i]->problem);
-        }
+    if (sequence != 0 && routing_state_table_problem(&source->routing) != NULL) {
+        return error_from_peer(error, ERROR_PROBLEM, routing_state_table_problem(&source->routing));
     }
     for (guint i = 0; i < waiter->spokes->len; i++) {
         const HubSpoke *spoke = hub_state_spoke(waiter->hub, waiter->spokes->pdata[i]);
@@ -164,8 +168,8 @@ static bool review_source(HubWait *waiter, const HubSource *source, AwaitedMark 
         }
     }
     return waiter->petition.waiting_for->len == 0 ||
-           (check_version(waiter, "capture", source->config->name, &source->mismatch, error) &&
-            check_agent(waiter, source->conn, source->report, error));
+           (check_version(waiter, "capture", source->config->name, &source->capture.mismatch, error) &&
+            check_agent(waiter, source->capture.conn, source->capture.report, error));
 }
 
 /* The spoke holds the request in memory until its target has recorded it, so over a new link it is asked again. Only
@@ -239,7 +243,7 @@ HubWait *hub_wait_new(HubState *hub, Connection *conn, const Pb__Wait *request)
         .marks = g_new0(AwaitedMark, hub->source_count),
     };
     request_open(&waiter->petition, hub, conn, false);
-    g_queue_push_tail(&hub->waiters, waiter);
+    g_queue_push_tail(&hub->waits, waiter);
     if (request->resync && request->n_spokes != 1) {
         error_set(&failure, ERROR_CONFIG, "resync takes one spoke");
     } else {
@@ -254,7 +258,7 @@ HubWait *hub_wait_new(HubState *hub, Connection *conn, const Pb__Wait *request)
 
 void hub_wait_free(HubWait *waiter)
 {
-    g_queue_remove(&waiter->hub->waiters, waiter);
+    g_queue_remove(&waiter->hub->waits, waiter);
     request_close(&waiter->petition);
     g_free(waiter->marks);
     g_hash_table_unref(waiter->retried);
@@ -268,20 +272,21 @@ void hub_waits_take_mark(const HubSource *source, uint64_t token, uint64_t seque
 {
     const HubState *hub = source->hub;
 
-    for (const GList *each = hub->waiters.head; each != NULL; each = each->next) {
+    for (const GList *each = hub->waits.head; each != NULL; each = each->next) {
         const HubWait *waiter = each->data;
-        AwaitedMark *mark = &waiter->marks[source - hub->sources];
-        if (waiter->token != token || (mark->sequence != 0 && mark->epoch == source->epoch)) {
+        AwaitedMark *mark = &waiter->marks[source->index];
+        if (waiter->token != token || (mark->sequence != 0 && mark->epoch == source->routing.epoch)) {
             continue;
         }
         /* One that comes under other rules than the file's proves nothing, and is asked for again. */
-        *mark = loads_are_settled(source) ? (AwaitedMark){mark->asked_turn, source->epoch, sequence} : (AwaitedMark){0};
+        *mark = snapshots_rules_are_settled(source) ? (AwaitedMark){mark->asked_turn, source->routing.epoch, sequence}
+                                                    : (AwaitedMark){0};
     }
 }
 
 void hub_waits_review(const HubState *hub)
 {
-    for (const GList *each = hub->waiters.head; each != NULL; each = each->next) {
+    for (const GList *each = hub->waits.head; each != NULL; each = each->next) {
         review(each->data);
     }
 }

@@ -48,7 +48,7 @@ static struct bufferevent *begin_visit(Loop *loop, void *limit)
     return visitor->connection;
 }
 
-HttpServer *http_server_open(HubState *hub, HubCerts *certs, GError **error)
+HttpServer *http_server_open(HubState *hub, GError **error)
 {
     g_autoptr(GPtrArray) sockets = listener_bind(hub->loop, &hub->config->http, error);
 
@@ -56,9 +56,8 @@ HttpServer *http_server_open(HubState *hub, HubCerts *certs, GError **error)
         return NULL;
     }
     HttpServer *http = g_new(HttpServer, 1);
-    *http =
-        (HttpServer){evhttp_new(hub->loop), connection_limit_new(hub->loop, MAX_CONNECTIONS, CONNECTION_MS, end_visit),
-                     pages_new(hub, certs)};
+    *http = (HttpServer){evhttp_new(hub->loop),
+                         connection_limit_new(hub->loop, MAX_CONNECTIONS, CONNECTION_MS, end_visit), pages_new(hub)};
     evhttp_set_bevcb(http->server, begin_visit, http->limit);
     evhttp_set_allowed_methods(http->server, EVHTTP_REQ_GET | EVHTTP_REQ_HEAD);
     evhttp_set_max_headers_size(http->server, REQUEST_MAX_BYTES);

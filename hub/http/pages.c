@@ -26,7 +26,6 @@ enum {
 
 struct Pages {
     HubState *hub;
-    HubCerts *certs;
     DashboardHistory *history;
     Alarm *next_point;
     int64_t period_ends_ms;
@@ -44,17 +43,17 @@ typedef struct {
 static void record_point(void *context)
 {
     Pages *pages = context;
-    g_autoptr(Pb__Status) status = status_make_public(pages->hub, pages->certs);
+    g_autoptr(Pb__Status) status = status_make_public(pages->hub);
 
     dashboard_history_record(pages->history, status);
     alarm_set(pages->next_point, HISTORY_STEP_MS);
 }
 
-Pages *pages_new(HubState *hub, HubCerts *certs)
+Pages *pages_new(HubState *hub)
 {
     Pages *pages = g_new(Pages, 1);
 
-    *pages = (Pages){hub, certs, dashboard_history_new(), .next_point = alarm_new(hub->loop, record_point, pages)};
+    *pages = (Pages){hub, dashboard_history_new(), .next_point = alarm_new(hub->loop, record_point, pages)};
     /* Agents need a moment to connect, which is no outage. */
     alarm_set(pages->next_point, HISTORY_STEP_MS / 3);
     return pages;
@@ -69,13 +68,13 @@ void pages_free(Pages *pages)
 
 static char *make_metrics(const Pages *pages, const char *query G_GNUC_UNUSED)
 {
-    g_autoptr(Pb__Status) status = status_make_public(pages->hub, pages->certs);
+    g_autoptr(Pb__Status) status = status_make_public(pages->hub);
     return metrics_of(status);
 }
 
 static char *make_overview(const Pages *pages, const char *query G_GNUC_UNUSED)
 {
-    g_autoptr(Pb__Status) status = status_make_public(pages->hub, pages->certs);
+    g_autoptr(Pb__Status) status = status_make_public(pages->hub);
     return dashboard_overview(status);
 }
 
@@ -121,7 +120,7 @@ static void reply(struct evhttp_request *request, int status, const char *type, 
 static void serve_readiness(const HubState *hub, struct evhttp_request *request)
 {
     for (size_t i = 0; i < hub->source_count; i++) {
-        if (hub->sources[i].failure != NULL) {
+        if (hub->sources[i].routing.failure != NULL) {
             reply(request, HTTP_SERVUNAVAIL, PLAIN, "a source cannot be routed: see trailhub status\n");
             return;
         }

@@ -2,7 +2,6 @@
  * routed. On the loop's thread. */
 #pragma once
 
-#include "hub/state/certificates.h"
 #include "hub/state/hub_state.h"
 
 #include <event2/http.h>
@@ -10,7 +9,7 @@
 typedef struct Pages Pages;
 
 /* Borrows both. Keeps the dashboard's history from now on. */
-Pages *pages_new(HubState *hub, HubCerts *certs);
+Pages *pages_new(HubState *hub);
 void pages_free(Pages *pages);
 
 /* Answers the request, and has its connection closed. `context` is the Pages. */

@@ -1,12 +1,11 @@
 #include "hub/net/agent_connection.h"
 
-#include "base/clock.h"
 #include "base/log.h"
 #include "hub/commands/agent_command.h"
 #include "hub/commands/reload.h"
 #include "hub/commands/verify.h"
+#include "hub/snapshot/snapshot_scheduler.h"
 #include "plan/error_policies.h"
-#include "plan/row_digest.h"
 
 struct AgentConnection {
     HubState *hub;
@@ -16,56 +15,49 @@ struct AgentConnection {
     TrailSender *sender;
 };
 
-static void forget_capture(HubSource *source)
+/* Sets `*trail` to NULL if the spoke cannot be served yet. */
+static bool find_changes(const HubSource *source, HubSpoke *spoke, Position after, Trail **trail, GError **error)
 {
-    if (source_is_streaming(source)) {
-        source->last_streamed_ms = clock_ms();
-    }
-    source->conn = NULL;
-    source->proposing.token = 0;
-    g_clear_pointer(&source->report, message_free);
-    if (source->thread != NULL) {
-        route_thread_set_link(source->thread, NULL);
-    }
-}
+    const RoutingState *routing = &source->routing;
+    Trail *found = routing_state_trail(routing, spoke->config->name);
+    const Position captured = hub_capture_position(&source->capture);
+    /* After a crash of the hub, a spoke can be ahead of the hub. It can never be ahead of capture. */
+    const bool is_past_hub = found != NULL && after.epoch == routing->epoch &&
+                             after.sequence > route_thread_highest_sequence(routing->thread);
+    const bool can_tell = !is_past_hub || captured.epoch == routing->epoch;
+    const bool is_ahead = is_past_hub && can_tell && after.sequence > captured.sequence;
 
-static void forget_spoke(const HubState *hub, HubSpoke *spoke)
-{
-    spoke->conn = NULL;
-    spoke->sender = NULL;
-    for (size_t i = 0; i < hub->source_count; i++) {
-        hub->sources[i].feeds[spoke->index].report_is_current = false;
-        hub->sources[i].feeds[spoke->index].excused_version = 0;
+    subscriber_set_ahead(&spoke->subscribers[source->index], routing, is_ahead);
+    if (is_ahead) {
+        error_set(
+            error, ERROR_PROBLEM,
+            "the target has changes that source %s no longer has: the source was restored together with its trails",
+            source->config->name);
+        return error_hint(error, RESET_HINT, source->config->name);
     }
+    *trail = found != NULL && can_tell ? trail_ref(found) : NULL;
+    return true;
 }
 
 static bool find_trail(void *context, const Pb__Subscribe *wanted, Trail **trail, GError **error)
 {
     const AgentConnection *agent = context;
-    HubSource *source = hub_state_source(agent->hub, wanted->source);
+    const HubSource *source = hub_state_source(agent->hub, wanted->source);
 
     if (source == NULL) {
         return error_set(error, ERROR_RETRY, "the hub has no source %s", wanted->source);
     }
-    if (wanted->snapshot == 0) {
-        const Position after = position_from_message(wanted->after);
-        return source_find_trail(source, agent->spoke, &after, trail, error);
-    }
-    *trail = spools_take(source->feeds[agent->spoke->index].offers, wanted->snapshot);
-    /* A spoke can see a cut a moment before the loop hears of it. */
-    const uint64_t coming = source->loading.is_requested ? source->loading.snapshot : 0;
-    return *trail != NULL ||
-           (coming != 0 && (wanted->snapshot == coming || wanted->snapshot == digests_name(coming))) ||
-           error_set(error, ERROR_RETRY, "the snapshot is gone");
+    return wanted->snapshot != 0
+               ? snapshots_take_spool(source, agent->spoke, wanted->snapshot, trail, error)
+               : find_changes(source, agent->spoke, position_from_message(wanted->after), trail, error);
 }
 
 static void welcome_capture(AgentConnection *agent)
 {
     Pb__Welcome welcome = PB__WELCOME__INIT;
 
-    agent->source->conn = agent->conn;
-    welcome.spec = agent->source->spec;
-    welcome.is_paused = pauses_contain(agent->hub->holds, ROLE_CAPTURE, agent->source->config->name);
+    welcome.spec = agent->source->rules.spec;
+    welcome.is_paused = pauses_contain(agent->hub->pauses, ROLE_CAPTURE, agent->source->config->name);
     welcome.heartbeat_ms = agent->hub->config->heartbeat_ms;
     CONNECTION_SEND(agent->conn, WELCOME, welcome, &welcome);
 }
@@ -80,18 +72,13 @@ static void welcome_spoke(AgentConnection *agent)
     g_autoptr(Pb__Policies) on_error = policies_from_config(hub->config, agent->spoke->config);
     Pb__Welcome welcome = PB__WELCOME__INIT;
 
-    agent->spoke->conn = agent->conn;
-    if (agent->sender == NULL) {
-        agent->spoke->sender = agent->sender =
-            trail_sender_new(hub->loop, hub->tasks, agent->conn, "hub", find_trail, agent);
-    }
     for (size_t i = 0; i < hub->source_count; i++) {
         sources[i] = hub->sources[i].config->name;
     }
     welcome.n_sources = hub->source_count;
     welcome.sources = sources;
     welcome.hub = hub->identity;
-    welcome.is_paused = pauses_contain(hub->holds, ROLE_SPOKE, agent->spoke->config->name);
+    welcome.is_paused = pauses_contain(hub->pauses, ROLE_SPOKE, agent->spoke->config->name);
     welcome.policies = on_error;
     welcome.halts_on_ddl = agent->spoke->config->halts_on_ddl;
     welcome.workers = agent->spoke->config->workers;
@@ -106,48 +93,24 @@ static bool refuse_unlisted(const Identity *identity, GError **error)
                                                           : "add it there, and restart the hub");
 }
 
-static bool take_seat(AgentConnection *agent, const Identity *identity, GError **error)
+static void take_capture_report(HubSource *source, Pb__Report *report)
 {
-    HubSource *source = identity->role == ROLE_CAPTURE ? hub_state_source(agent->hub, identity->name) : NULL;
-    HubSpoke *spoke = identity->role == ROLE_SPOKE ? hub_state_spoke(agent->hub, identity->name) : NULL;
+    const uint64_t epoch = position_from_message(report->position).epoch;
 
-    if (source == NULL && spoke == NULL) {
-        return refuse_unlisted(identity, error);
+    if (epoch != hub_capture_position(&source->capture).epoch) {
+        alarm_wake(source->hub->resubscribe);
     }
-    /* If the newer link won, two agents would take turns for ever. If the older one's agent has vanished, the probe
-     * ends that link, and the next try gets in. */
-    Connection *older = source != NULL ? source->conn : spoke->conn;
-    if (older != NULL) {
-        connection_probe(older);
-        error_set(error, ERROR_PROBLEM, "%s %s is already connected", role_name(identity->role), identity->name);
-        return error_hint(error, "run one agent for each name; if the other has just gone, this one gets in shortly");
-    }
-    agent->source = source;
-    agent->spoke = spoke;
-    return true;
-}
-
-static void take_capture_report(HubSource *source, Pb__Report **report)
-{
-    const uint64_t epoch = position_from_message((*report)->position).epoch;
-
-    if (source->report == NULL || source->report->attempt != (*report)->attempt) {
-        source->turn++;
-    }
-    if (source_is_streaming(source)) {
-        source->last_streamed_ms = clock_ms();
-    }
-    message_free(source->report);
-    source->report = g_steal_pointer(report);
-    source->reported_us = g_get_real_time();
-    if (epoch != 0 && epoch != source->epoch) {
-        if (source->epoch != 0) {
+    hub_capture_take_report(&source->capture, report);
+    if (epoch != 0 && epoch != source->routing.epoch) {
+        if (source->routing.epoch != 0) {
             log_info("hub", "drops the trails of %s, whose capture has started afresh", source->config->name);
         }
-        source_begin_epoch(source, epoch);
+        snapshots_close(source);
+        snapshots_open(source);
+        hub_source_begin_epoch(source, epoch);
     }
     if (epoch != 0) {
-        route_thread_set_link(source->thread, source->conn);
+        route_thread_set_link(source->routing.thread, source->capture.conn);
     }
     alarm_wake(source->hub->review);
 }
@@ -160,21 +123,12 @@ static void take_spoke_report(const AgentConnection *agent, Pb__Report **report)
     if (source == NULL) {
         return;
     }
-    Subscriber *feed = &source->feeds[agent->spoke->index];
-    const Consumer before = feed_consumer(feed);
-    message_free(feed->report);
-    feed->report = g_steal_pointer(report);
-    feed->report_is_current = true;
-    feed->reported_us = g_get_real_time();
-    if (feed->report->n_needs_load > 0 && feed->awaiting_since_ms == 0) {
-        feed->awaiting_since_ms = clock_ms();
-    } else if (feed->report->n_needs_load == 0 && feed->report->has_target_state) {
-        feed->awaiting_since_ms = 0;
-    }
-    /* A review looks at every spoke, and nearly all reports are of just one more commit. */
-    if (feed_consumer(feed) != before || hub->waiters.length > 0 || feed->report->n_needs_load > 0 ||
-        feed->report->suspect != NULL || feed->offers->len > 0 || hub->audits.length > 0 ||
-        source->loading.wanted_since_ms != 0) {
+    Subscriber *subscriber = &agent->spoke->subscribers[source->index];
+    const Consumer before = subscriber_consumer(subscriber);
+    subscriber_take_report(subscriber, g_steal_pointer(report));
+    /* A review looks at every spoke, and most reports only say that one more commit was applied. */
+    if (subscriber_consumer(subscriber) != before || subscriber->report->suspect != NULL || hub->waits.length > 0 ||
+        hub->verifies.length > 0 || snapshots_watch_spoke(source, agent->spoke)) {
         alarm_wake(hub->review);
     }
 }
@@ -206,29 +160,59 @@ static bool take_from_capture(AgentConnection *agent, Pb__Frame *frame, GError *
         return error_set(error, ERROR_PROBLEM, "a capture may speak only for its own source, not for %.64s",
                          frame->report->source);
     }
-    take_capture_report(agent->source, &frame->report);
+    take_capture_report(agent->source, g_steal_pointer(&frame->report));
     return true;
 }
 
-static void welcome(AgentConnection *agent)
+/* Sets either the source or the spoke. Returns false if the configuration lacks the agent. */
+static bool find_agent(AgentConnection *agent, const Identity *identity)
 {
-    if (agent->source != NULL) {
-        welcome_capture(agent);
-    } else if (agent->spoke != NULL) {
-        welcome_spoke(agent);
+    agent->source = identity->role == ROLE_CAPTURE ? hub_state_source(agent->hub, identity->name) : NULL;
+    agent->spoke = identity->role == ROLE_SPOKE ? hub_state_spoke(agent->hub, identity->name) : NULL;
+    return agent->source != NULL || agent->spoke != NULL;
+}
+
+static Connection *present_connection(const AgentConnection *agent)
+{
+    return agent->source != NULL ? agent->source->capture.conn : agent->spoke->conn;
+}
+
+void agent_connection_note_mismatch(HubState *hub, const Identity *identity, const GError *cause)
+{
+    AgentConnection agent = {.hub = hub};
+
+    if (find_agent(&agent, identity) && present_connection(&agent) == NULL) {
+        version_mismatch_set(agent.source != NULL ? &agent.source->capture.mismatch : &agent.spoke->mismatch, cause);
+        alarm_wake(hub->review);
     }
 }
 
 AgentConnection *agent_connection_admit(HubState *hub, Connection *conn, GError **error)
 {
+    const Identity *identity = connection_peer(conn);
     g_autofree AgentConnection *agent = g_new(AgentConnection, 1);
 
     *agent = (AgentConnection){.hub = hub, .conn = conn};
-    if (!take_seat(agent, connection_peer(conn), error)) {
+    if (!find_agent(agent, identity)) {
+        refuse_unlisted(identity, error);
         return NULL;
     }
-    welcome(agent);
-    hub_state_note_mismatch(hub, connection_peer(conn), NULL);
+    /* If the newer connection won, two agents with one name would replace each other for ever. If the older agent has
+     * vanished, the probe closes its connection, and the next try succeeds. */
+    if (present_connection(agent) != NULL) {
+        connection_probe(present_connection(agent));
+        error_set(error, ERROR_PROBLEM, "%s %s is already connected", role_name(identity->role), identity->name);
+        error_hint(error, "run one agent for each name; if the other has just stopped, this one will connect shortly");
+        return NULL;
+    }
+    if (agent->source != NULL) {
+        hub_capture_set_connection(&agent->source->capture, conn);
+        welcome_capture(agent);
+    } else {
+        agent->sender = trail_sender_new(hub->loop, hub->tasks, conn, "hub", find_trail, agent);
+        hub_spoke_set_connection(agent->spoke, conn, agent->sender);
+        welcome_spoke(agent);
+    }
     alarm_wake(hub->review);
     return g_steal_pointer(&agent);
 }
@@ -236,10 +220,14 @@ AgentConnection *agent_connection_admit(HubState *hub, Connection *conn, GError 
 void agent_connection_free(AgentConnection *agent)
 {
     if (agent->source != NULL) {
-        forget_capture(agent->source);
+        hub_capture_set_connection(&agent->source->capture, NULL);
+        source_rules_end_proposal(&agent->source->rules, false);
+        if (agent->source->routing.thread != NULL) {
+            route_thread_set_link(agent->source->routing.thread, NULL);
+        }
     }
     if (agent->spoke != NULL) {
-        forget_spoke(agent->hub, agent->spoke);
+        hub_spoke_set_connection(agent->spoke, NULL, NULL);
     }
     agent_commands_lose_agent(agent->hub, agent->conn);
     alarm_wake(agent->hub->review);
@@ -267,9 +255,9 @@ bool agent_connection_reconfigure(AgentConnection *agent, GError **error)
 {
     const Identity *identity = connection_peer(agent->conn);
 
-    if (agent->spoke != NULL && (agent->spoke = hub_state_spoke(agent->hub, identity->name)) == NULL) {
+    if (!find_agent(agent, identity)) {
         return refuse_unlisted(identity, error);
     }
-    welcome(agent);
+    (agent->source != NULL ? welcome_capture : welcome_spoke)(agent);
     return true;
 }

@@ -9,6 +9,8 @@ typedef struct AgentConnection AgentConnection;
 /* Borrows the link, which has opened, and welcomes its peer. Fails if the file lacks that, or it is there already. */
 AgentConnection *agent_connection_admit(HubState *hub, Connection *conn, GError **error);
 void agent_connection_free(AgentConnection *agent);
+/* Records that an agent was refused because of its protocol version. */
+void agent_connection_note_mismatch(HubState *hub, const Identity *identity, const GError *cause);
 
 MUST_CHECK bool agent_connection_take(AgentConnection *agent, Pb__Frame *frame, GError **error);
 /* The link has room again. */

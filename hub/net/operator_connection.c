@@ -7,7 +7,7 @@ static void take_revocation(const OperatorConnection *commander, Pb__Revocation 
 {
     g_autoptr(GError) failure = NULL;
 
-    if (hub_certs_revoke(commander->certs, commander->hub->config, request, &failure)) {
+    if (hub_certs_revoke(commander->hub->certs, commander->hub->config, request, &failure)) {
         CONNECTION_SEND(commander->conn, REVOCATION, revocation, request);
     }
     if (failure == NULL && request->retire && hub_state_spoke(commander->hub, request->node->name) != NULL) {
@@ -49,7 +49,7 @@ bool operator_connection_take(OperatorConnection *commander, const Pb__Frame *fr
         return true;
     }
     if (frame->body_case == PB__FRAME__BODY_STATUS_REQUEST) {
-        g_autoptr(Pb__Status) status = status_make(commander->hub, commander->certs, frame->status_request);
+        g_autoptr(Pb__Status) status = status_make(commander->hub, frame->status_request);
         CONNECTION_SEND(commander->conn, STATUS, status, status);
         return true;
     }

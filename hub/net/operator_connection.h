@@ -5,12 +5,10 @@
 #include "hub/commands/reload.h"
 #include "hub/commands/verify.h"
 #include "hub/commands/wait.h"
-#include "hub/state/certificates.h"
 
 /* The first four are borrowed, and the rest starts zeroed. */
 typedef struct {
     HubState *hub;
-    HubCerts *certs;
     const ReloadHost *host;
     Connection *conn;
 

@@ -18,7 +18,6 @@ enum {
 
 struct Peers {
     HubState *hub;
-    HubCerts *certs;
     const ReloadHost *host;
     Alarm *round; /* of the links' certificates */
     GHashTable *all;
@@ -49,7 +48,7 @@ static void on_opened(void *context, Connection *conn)
     if (identity->role == ROLE_GUEST) {
         return;
     }
-    if (!hub_certs_check_and_renew(peer->peers->certs, conn, &peer->certificate, &failure) ||
+    if (!hub_certs_check_and_renew(peer->peers->hub->certs, conn, &peer->certificate, &failure) ||
         (identity->role != ROLE_OPERATOR &&
          (peer->agent = agent_connection_admit(peer->peers->hub, conn, &failure)) == NULL)) {
         connection_refuse(conn, failure);
@@ -66,11 +65,12 @@ static void make_round(void *context)
     Peers *peers = context;
     GHashTableIter each;
 
-    hub_certs_renew_own(peers->certs);
+    hub_certs_renew_own(peers->hub->certs);
     g_hash_table_iter_init(&each, peers->all);
     for (Peer *peer = NULL; g_hash_table_iter_next(&each, (void **)&peer, NULL);) {
         g_autoptr(GError) failure = NULL;
-        if (peer->place == NULL && !hub_certs_check_and_renew(peers->certs, peer->conn, &peer->certificate, &failure)) {
+        if (peer->place == NULL &&
+            !hub_certs_check_and_renew(peers->hub->certs, peer->conn, &peer->certificate, &failure)) {
             connection_refuse(peer->conn, failure);
         }
     }
@@ -84,7 +84,7 @@ static bool take_enrolment(const Peer *peer, const Pb__Frame *frame, GError **er
     if (frame->body_case != PB__FRAME__BODY_ENROLMENT) {
         return error_set(error, ERROR_PROBLEM, "a peer without a certificate may only enrol");
     }
-    if (!hub_certs_enrol(peer->peers->certs, peer->conn, frame->enrolment, &identity, error)) {
+    if (!hub_certs_enrol(peer->peers->hub->certs, peer->conn, frame->enrolment, &identity, error)) {
         return false;
     }
     g_autofree char *words = identity_words(&identity);
@@ -103,7 +103,7 @@ static bool on_received(void *context, Connection *conn, Pb__Frame *frame, GErro
         return take_enrolment(peer, frame, error);
     }
     if (frame->body_case == PB__FRAME__BODY_INSTALLED) {
-        hub_certs_take_installed(peer->peers->certs, conn, &peer->certificate);
+        hub_certs_take_installed(peer->peers->hub->certs, conn, &peer->certificate);
         return true;
     }
     if (role != ROLE_OPERATOR) {
@@ -163,8 +163,8 @@ static void on_mismatched(void *context, Connection *conn, const GError *cause)
     const Peer *peer = context;
     g_autoptr(GError) failure = NULL;
 
-    if (connection_peer(conn)->role != ROLE_GUEST && hub_certs_check(peer->peers->certs, conn, &failure)) {
-        hub_state_note_mismatch(peer->peers->hub, connection_peer(conn), cause);
+    if (connection_peer(conn)->role != ROLE_GUEST && hub_certs_check(peer->peers->hub->certs, conn, &failure)) {
+        agent_connection_note_mismatch(peer->peers->hub, connection_peer(conn), cause);
     }
 }
 
@@ -176,18 +176,17 @@ void peers_accept(void *context, evutil_socket_t fd, const char *address)
 
     *peer = (Peer){.peers = peers, .who = g_strdup(address)};
     peer->place = connection_limit_enter(peers->limit, address, peer);
-    peer->conn = connection_accept(peers->hub->loop, hub_certs_tls(peers->certs), fd, &handlers, peer);
-    peer->commander = (OperatorConnection){peers->hub, peers->certs, peers->host, .conn = peer->conn};
+    peer->conn = connection_accept(peers->hub->loop, hub_certs_tls(peers->hub->certs), fd, &handlers, peer);
+    peer->commander = (OperatorConnection){peers->hub, peers->host, .conn = peer->conn};
     g_hash_table_add(peers->all, peer);
 }
 
-Peers *peers_new(HubState *hub, HubCerts *certs, const ReloadHost *host)
+Peers *peers_new(HubState *hub, const ReloadHost *host)
 {
     const unsigned places = (unsigned)MAX(LOBBY_PLACES, hub->spoke_count + hub->source_count + LOBBY_SPARE);
     Peers *peers = g_new(Peers, 1);
 
     *peers = (Peers){hub,
-                     certs,
                      host,
                      alarm_new(hub->loop, make_round, peers),
                      g_hash_table_new(NULL, NULL),

@@ -3,12 +3,11 @@
 #pragma once
 
 #include "hub/commands/reload.h"
-#include "hub/state/certificates.h"
 
 typedef struct Peers Peers;
 
 /* Borrows all. */
-Peers *peers_new(HubState *hub, HubCerts *certs, const ReloadHost *host);
+Peers *peers_new(HubState *hub, const ReloadHost *host);
 /* Right after hub_state_adopt(): tells the agents, and ends the links of spokes that are gone. */
 void peers_reconfigure(Peers *peers);
 /* Closes every link. */

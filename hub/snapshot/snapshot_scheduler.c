@@ -2,282 +2,344 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "hub/snapshot/snapshot_spools.h"
+#include "hub/snapshot/snapshot_thread.h"
 #include "plan/row_digest.h"
 #include "routing/snapshot/snapshot_jobs.h"
 
-enum {
-    GATHER_MS = 1000,
-    FIRST_RETRY_MS = 200,
-    LONGEST_RETRY_MS = 10000
-};
+typedef struct HubSnapshots {
+    SnapshotState state;
+    uint64_t capture_session; /* at the request */
+    uint64_t rules_version;   /* at the request */
+    SnapshotThread *thread;   /* in the phase ROUTING */
+    uint64_t sent_rows;       /* to all spokes together, after that phase */
+    GHashTable *spools;       /* from a spoke's name to its SpokeSpools */
+} HubSnapshots;
 
-bool loads_are_active(const HubSource *source)
+void snapshots_open(HubSource *source)
 {
-    return source->loading.is_requested || source->loading.relay != NULL;
+    source->snapshots = g_new0(HubSnapshots, 1);
+    source->snapshots->spools = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)spools_free);
 }
 
-static void end_load(Loading *loading, bool is_complete)
+void snapshots_close(HubSource *source)
 {
-    loading->is_requested = false;
-    loading->failures = is_complete ? 0 : loading->failures + 1;
-    loading->not_before_ms =
-        is_complete ? 0 : clock_ms() + clock_backoff(loading->failures - 1, FIRST_RETRY_MS, LONGEST_RETRY_MS);
-}
-
-static void notice_end(HubSource *source)
-{
-    Loading *loading = &source->loading;
-
-    if (loading->relay != NULL && snapshot_thread_has_ended(loading->relay)) {
-        end_load(loading, snapshot_thread_is_complete(loading->relay));
-        loading->expected_rows = snapshot_thread_expected_rows(loading->relay);
-        g_clear_pointer(&loading->relay, snapshot_thread_free);
+    if (source->snapshots->thread != NULL) {
+        snapshot_thread_abandon(source->snapshots->thread, source->hub->tasks);
     }
-    if (loading->is_requested && (source->report == NULL || source->turn != loading->asked_turn)) {
-        end_load(loading, false);
+    g_hash_table_unref(source->snapshots->spools);
+    g_clear_pointer(&source->snapshots, g_free);
+}
+
+const SnapshotState *snapshots_state(const HubSource *source)
+{
+    return &source->snapshots->state;
+}
+
+static void advance(HubSource *source, SnapshotEvent event)
+{
+    /* A spoke may already be waiting for a spool of the requested snapshot. */
+    if (snapshots_state(source)->phase == SNAPSHOT_REQUESTED) {
+        alarm_wake(source->hub->resubscribe);
     }
+    snapshot_state_advance(&source->snapshots->state, event, clock_ms());
 }
 
-static bool wants_load(const HubSource *source, const Subscriber *feed)
+/* NULL if no snapshot of this epoch has had rows for the spoke. */
+static SpokeSpools *spools_of(const HubSource *source, const char *spoke)
 {
-    return feed->report_is_current && feed->report->n_needs_load > 0 &&
-           feed_has_reached(source, feed, feed->snapshot_sequence);
+    return g_hash_table_lookup(source->snapshots->spools, spoke);
 }
 
-static bool can_cut(const HubSource *source)
+static bool capture_is_ready(const HubSource *source)
 {
-    return source->cut != NULL && source_is_streaming(source) && !loads_are_active(source);
+    return source->routing.cut != NULL && hub_capture_is_streaming(&source->capture);
 }
 
-static bool awaits_shift(const HubSource *source)
+static bool row_store_lacks_tables(const HubSource *source)
 {
-    return source->loading.is_requested && source->loading.purpose == PB__PURPOSE__RULE_CHANGE;
+    return source->routing.unfilled != NULL && source->routing.unfilled[0] != NULL;
 }
 
-bool loads_are_settled(const HubSource *source)
+bool snapshots_can_request(const HubSource *source)
 {
-    return source->spec_is_in_force && !awaits_shift(source);
+    return capture_is_ready(source) && source->rules.in_force && !snapshot_state_is_active(snapshots_state(source));
 }
 
-void loads_withdraw(HubSource *source, uint64_t snapshot)
+uint64_t snapshots_request(HubSource *source, Pb__CutRequest *request)
+{
+    HubSnapshots *snapshots = source->snapshots;
+
+    request->snapshot = token_new();
+    snapshot_state_request(&snapshots->state, request->snapshot, request->purpose);
+    snapshots->capture_session = source->capture.session;
+    snapshots->rules_version = source->rules.version;
+    CONNECTION_SEND(source->capture.conn, CUT, cut, request);
+    alarm_wake(source->hub->review);
+    return request->snapshot;
+}
+
+void snapshots_withdraw(HubSource *source, uint64_t id)
 {
     Pb__CutRequest nothing = PB__CUT_REQUEST__INIT;
 
-    if (source->loading.is_requested && source->loading.snapshot == snapshot && source->conn != NULL) {
-        CONNECTION_SEND(source->conn, CUT, cut, &nothing);
-        end_load(&source->loading, true);
+    if (snapshot_state_is_requested(snapshots_state(source), id) && source->capture.conn != NULL) {
+        CONNECTION_SEND(source->capture.conn, CUT, cut, &nothing);
+        advance(source, SNAPSHOT_ON_WITHDRAW);
     }
 }
 
-bool loads_can_ask(const HubSource *source)
+/* `index` is the spoke's in the cut's plan. */
+static void add_spools(const HubSource *source, size_t index)
 {
-    return can_cut(source) && source->spec_is_in_force;
-}
+    const char *name = source->routing.cut->plan->spokes[index]->name;
+    Trail *rows = snapshot_thread_spool(source->snapshots->thread, index, SPOOL_ROWS);
 
-void loads_ask(HubSource *source, Pb__CutRequest *request)
-{
-    request->snapshot = token_new();
-    source->loading = (Loading){.snapshot = request->snapshot,
-                                .purpose = request->purpose,
-                                .is_requested = true,
-                                .asked_turn = source->turn,
-                                .failures = source->loading.failures};
-    CONNECTION_SEND(source->conn, CUT, cut, request);
-    alarm_wake(source->hub->review);
-}
-
-static void request_load(HubSource *source)
-{
-    const HubState *hub = source->hub;
-    const unsigned failures = source->loading.failures;
-    g_autoptr(Pb__CutRequest) request = MESSAGE_NEW(cut_request);
-
-    for (size_t i = 0; i < hub->spoke_count; i++) {
-        const Pb__Report *report = source->feeds[i].report;
-        if (!wants_load(source, &source->feeds[i])) {
-            continue;
-        }
-        Pb__Load *load = MESSAGE_NEW(load);
-        load->spoke = g_strdup(hub->spokes[i].config->name);
-        /* A table whose loads keep giving way must not hold the others up: try ever fewer, and each time others. */
-        const size_t count = MAX(MIN(report->n_needs_load, TABLES_PER_SNAPSHOT) >> MIN(failures, 10), 1);
-        for (size_t k = 0; k < count; k++) {
-            MESSAGE_APPEND(load, tables, g_strdup(report->needs_load[(failures * count + k) % report->n_needs_load]));
-        }
-        MESSAGE_APPEND(request, loads, load);
-    }
-    loads_ask(source, request);
-}
-
-static bool lacks_seed(const HubSource *source)
-{
-    return source->unfilled != NULL && source->unfilled[0] != NULL;
-}
-
-static void request_seed(HubSource *source)
-{
-    g_autoptr(Pb__CutRequest) request = MESSAGE_NEW(cut_request);
-    Pb__Load *load = MESSAGE_NEW(load);
-
-    for (size_t i = 0; i < TABLES_PER_SNAPSHOT && source->unfilled[i] != NULL; i++) {
-        MESSAGE_APPEND(load, tables, g_strdup(source->unfilled[i]));
-    }
-    MESSAGE_APPEND(request, loads, load);
-    request->purpose = PB__PURPOSE__ROW_STORE_FILL;
-    loads_ask(source, request);
-}
-
-static void review_offers(const HubSource *source, const Subscriber *feed)
-{
-    const Position position = position_from_message(feed->report->position);
-    const SpoolReader taker = {position.epoch == source->epoch ? position.sequence : 0, feed->report_is_current,
-                               feed_consumer(feed),
-                               error_is(source->failure, ERROR_FULL) ? 0 : source->hub->config->trail.max_bytes};
-
-    spools_review(feed->offers, &taker);
-}
-
-void loads_review(HubSource *source)
-{
-    Pb__CutRequest request = PB__CUT_REQUEST__INIT;
-
-    notice_end(source);
-    if (awaits_shift(source) && source->loading.is_outdated) {
-        loads_withdraw(source, source->loading.snapshot);
-    }
-    for (size_t i = 0; i < source->hub->spoke_count; i++) {
-        review_offers(source, &source->feeds[i]);
-    }
-    if (can_cut(source) && !source->spec_is_in_force && source->is_prepared) {
-        request.purpose = PB__PURPOSE__RULE_CHANGE;
-        request.spec = source->spec;
-        loads_ask(source, &request);
-    }
-}
-
-int64_t loads_gather(HubSource *source)
-{
-    Loading *loading = &source->loading;
-    bool is_wanted = false;
-    bool all_have_spoken = true;
-
-    for (size_t i = 0; i < source->hub->spoke_count; i++) {
-        const Subscriber *feed = &source->feeds[i];
-        is_wanted = is_wanted || wants_load(source, feed);
-        all_have_spoken =
-            all_have_spoken && feed->report_is_current &&
-            (feed->report->state == PB__STATE__STOPPED || feed_has_reached(source, feed, source->cut_sequence));
-    }
-    /* A seed comes first, since spokes must be loaded after it. If it has failed, their load may tell why. */
-    const bool seeds =
-        lacks_seed(source) && !(is_wanted && loading->purpose == PB__PURPOSE__ROW_STORE_FILL && loading->failures > 0);
-    if (!(is_wanted || seeds) || !loads_can_ask(source)) {
-        loading->wanted_since_ms = 0;
-        return WAIT_FOREVER;
-    }
-    /* Spokes that start together should share one scan of the source. */
-    loading->wanted_since_ms = loading->wanted_since_ms != 0 ? loading->wanted_since_ms : clock_ms();
-    const int64_t delay_ms =
-        clock_until(MAX(loading->not_before_ms, all_have_spoken || seeds ? 0 : loading->wanted_since_ms + GATHER_MS));
-    if (delay_ms > 0) {
-        return delay_ms;
-    }
-    (seeds ? request_seed : request_load)(source);
-    return WAIT_FOREVER;
-}
-
-static void offer_trails(const HubSource *source, size_t index)
-{
-    const Pb__Cut *cut = source->cut;
-    const HubSpoke *spoke = hub_state_spoke(source->hub, cut->plan->spokes[index]->name);
-    Trail *rows = snapshot_thread_trail(source->loading.relay, index, RELAY_ROWS);
-    Trail *digests = snapshot_thread_trail(source->loading.relay, index, RELAY_DIGESTS);
-
-    if (spoke == NULL || rows == NULL) {
+    if (rows == NULL || hub_state_spoke(source->hub, name) == NULL) {
         g_clear_pointer(&rows, trail_discard);
         return;
     }
-    Subscriber *feed = &source->feeds[spoke->index];
-    /* A load can be had again as cheaply; a difference cannot. */
-    spools_add(feed->offers, cut->snapshot, source->cut_sequence, rows, cut->purpose == PB__PURPOSE__RULE_CHANGE);
-    if (digests != NULL) {
-        spools_add(feed->offers, digests_name(cut->snapshot), source->cut_sequence, digests, false);
+    if (spools_of(source, name) == NULL) {
+        g_hash_table_insert(source->snapshots->spools, g_strdup(name), spools_new());
     }
-    feed->snapshot_name = cut->snapshot;
-    feed->snapshot_sequence = source->cut_sequence;
+    spools_add(spools_of(source, name), source->routing.cut, source->routing.cut_sequence, rows,
+               snapshot_thread_spool(source->snapshots->thread, index, SPOOL_DIGESTS));
 }
 
-void loads_take_cut(HubSource *source)
+static SnapshotEvent start_routing(const HubSource *source, const Pb__Cut *cut)
 {
     const HubState *hub = source->hub;
-    const Pb__Cut *cut = source->cut;
-    Loading *loading = &source->loading;
+    const SnapshotThreadOptions options = {
+        source->config->name, hub->snapshots_directory, &hub->start_config->trail, source->capture.conn, hub->review,
+        source->counts};
+    g_autoptr(SnapshotJobs) jobs = snapshot_jobs_new(cut);
     g_autoptr(GError) failure = NULL;
 
-    if (!loading->is_requested || cut->snapshot != loading->snapshot || source->conn == NULL) {
-        return;
+    if (cut->purpose == PB__PURPOSE__ROW_STORE_FILL) {
+        return row_store_lacks_tables(source) ? SNAPSHOT_ON_FAIL : SNAPSHOT_ON_NOTHING_TO_ROUTE;
     }
-    const SnapshotThreadOptions options = {
-        source->config->name, hub->snapshots_directory, &hub->first->trail, source->conn, hub->review, source->tally};
-    g_autoptr(SnapshotJobs) errands = snapshot_jobs_new(cut);
-    if (cut->purpose == PB__PURPOSE__ROW_STORE_FILL || !snapshot_jobs_exist(errands)) {
-        end_load(loading, cut->purpose != PB__PURPOSE__ROW_STORE_FILL || !lacks_seed(source));
-        return;
+    if (!snapshot_jobs_exist(jobs)) {
+        return SNAPSHOT_ON_NOTHING_TO_ROUTE;
     }
-    loading->is_requested = false;
-    loading->relay = snapshot_thread_start(&options, cut, &failure);
-    if (loading->relay == NULL) {
+    source->snapshots->thread = snapshot_thread_start(&options, cut, &failure);
+    if (source->snapshots->thread == NULL) {
         log_error("hub", "cannot begin a load", failure);
-        end_load(loading, false);
-        return;
+        return SNAPSHOT_ON_FAIL;
     }
     for (size_t i = 0; i < cut->plan->n_spokes; i++) {
-        offer_trails(source, i);
+        add_spools(source, i);
+    }
+    return SNAPSHOT_ON_START;
+}
+
+void snapshots_take_cut(HubSource *source)
+{
+    const Pb__Cut *cut = source->routing.cut;
+
+    if (snapshot_state_is_requested(snapshots_state(source), cut->snapshot) && source->capture.conn != NULL) {
+        advance(source, SNAPSHOT_ON_CUT);
+        advance(source, start_routing(source, cut));
     }
 }
 
+/* Returns whether a spoke still has to apply the present snapshot. */
+static bool review_spools(const HubSource *source)
+{
+    const uint64_t most_kept_bytes =
+        error_is(source->routing.failure, ERROR_FULL) ? 0 : source->hub->config->trail.max_bytes;
+    bool is_pending = false;
+    const char *name = NULL;
+    SpokeSpools *spools = NULL;
+    GHashTableIter each;
+
+    g_hash_table_iter_init(&each, source->snapshots->spools);
+    while (g_hash_table_iter_next(&each, (void **)&name, (void **)&spools)) {
+        const HubSpoke *spoke = hub_state_spoke(source->hub, name);
+        if (spoke == NULL) {
+            g_hash_table_iter_remove(&each);
+            continue;
+        }
+        const Subscriber *subscriber = &spoke->subscribers[source->index];
+        const Position position = position_from_message(subscriber->report->position);
+        spools_review(spools,
+                      &(SpoolReader){position.epoch == source->routing.epoch ? position.sequence : 0,
+                                     subscriber->report_is_current, subscriber_consumer(subscriber), most_kept_bytes});
+        is_pending |= spools->is_pending && spools->snapshot == snapshots_state(source)->id;
+    }
+    return is_pending;
+}
+
+static bool rule_change_is_requested(const SnapshotState *state)
+{
+    return state->phase == SNAPSHOT_REQUESTED && state->purpose == PB__PURPOSE__RULE_CHANGE;
+}
+
+void snapshots_review(HubSource *source)
+{
+    HubSnapshots *snapshots = source->snapshots;
+    const SnapshotState *state = &snapshots->state;
+
+    if (state->phase == SNAPSHOT_ROUTING && snapshot_thread_has_ended(snapshots->thread)) {
+        advance(source, snapshot_thread_is_complete(snapshots->thread) ? SNAPSHOT_ON_ALL_ROUTED : SNAPSHOT_ON_FAIL);
+        snapshots->sent_rows = snapshot_thread_progress(snapshots->thread).sent;
+        g_clear_pointer(&snapshots->thread, snapshot_thread_free);
+    }
+    if (state->phase == SNAPSHOT_REQUESTED && snapshots->capture_session != source->capture.session) {
+        advance(source, SNAPSHOT_ON_FAIL);
+    }
+    if (rule_change_is_requested(state) && snapshots->rules_version != source->rules.version) {
+        snapshots_withdraw(source, state->id);
+    }
+    if (!review_spools(source) && state->phase == SNAPSHOT_SERVING) {
+        advance(source, SNAPSHOT_ON_ALL_APPLIED);
+    }
+}
+
+bool snapshots_rules_are_settled(const HubSource *source)
+{
+    return source->rules.in_force && !rule_change_is_requested(snapshots_state(source));
+}
+
+/* The spoke's report counts only once it has passed its last snapshot, which may be about to load those tables. */
+static bool needs_load(const HubSource *source, const HubSpoke *spoke)
+{
+    const Subscriber *subscriber = &spoke->subscribers[source->index];
+
+    if (!subscriber->report_is_current || subscriber->report->n_needs_load == 0) {
+        return false;
+    }
+    const SpokeSpools *spools = spools_of(source, spoke->config->name);
+    return subscriber_has_reached(subscriber, &source->routing, spools != NULL ? spools->sequence : 0);
+}
+
+static Pb__Load *describe_load(const HubSource *source, const HubSpoke *spoke)
+{
+    const Pb__Report *report = spoke->subscribers[source->index].report;
+    size_t first = 0;
+    const size_t count = snapshot_state_choose_tables(snapshots_state(source), report->n_needs_load, &first);
+    Pb__Load *load = MESSAGE_NEW(load);
+
+    load->spoke = g_strdup(spoke->config->name);
+    for (size_t i = first; i < first + count; i++) {
+        MESSAGE_APPEND(load, tables, g_strdup(report->needs_load[i % report->n_needs_load]));
+    }
+    return load;
+}
+
+static void request_for(HubSource *source, Pb__Purpose purpose)
+{
+    g_autoptr(Pb__CutRequest) request = MESSAGE_NEW(cut_request);
+
+    request->purpose = purpose;
+    if (purpose == PB__PURPOSE__RULE_CHANGE) {
+        request->spec = message_copy(source->rules.spec);
+    } else if (purpose == PB__PURPOSE__ROW_STORE_FILL) {
+        Pb__Load *load = MESSAGE_NEW(load);
+        for (size_t i = 0; i < TABLES_PER_SNAPSHOT && source->routing.unfilled[i] != NULL; i++) {
+            MESSAGE_APPEND(load, tables, g_strdup(source->routing.unfilled[i]));
+        }
+        MESSAGE_APPEND(request, loads, load);
+    }
+    for (size_t i = 0; purpose == PB__PURPOSE__LOAD && i < source->hub->spoke_count; i++) {
+        if (needs_load(source, source->hub->spokes[i])) {
+            MESSAGE_APPEND(request, loads, describe_load(source, source->hub->spokes[i]));
+        }
+    }
+    snapshots_request(source, request);
+}
+
+int64_t snapshots_schedule(HubSource *source)
+{
+    SnapshotNeeds needs = {capture_is_ready(source), source->rules.in_force, source->rules.is_prepared,
+                           row_store_lacks_tables(source), .all_spokes_reported = true};
+    Pb__Purpose purpose = PB__PURPOSE__LOAD;
+
+    for (size_t i = 0; i < source->hub->spoke_count; i++) {
+        const Subscriber *subscriber = &source->hub->spokes[i]->subscribers[source->index];
+        needs.a_spoke_needs_load |= needs_load(source, source->hub->spokes[i]);
+        needs.all_spokes_reported &=
+            subscriber->report_is_current &&
+            (subscriber->report->state == PB__STATE__STOPPED ||
+             subscriber_has_reached(subscriber, &source->routing, source->routing.cut_sequence));
+    }
+    const int64_t delay_ms = snapshot_state_choose(&source->snapshots->state, &needs, clock_ms(), &purpose);
+    if (delay_ms != 0) {
+        return delay_ms;
+    }
+    request_for(source, purpose);
+    return WAIT_FOREVER;
+}
+
+bool snapshots_watch_spoke(const HubSource *source, const HubSpoke *spoke)
+{
+    const SpokeSpools *spools = spools_of(source, spoke->config->name);
+
+    return spoke->subscribers[source->index].report->n_needs_load > 0 ||
+           snapshots_state(source)->wanted_since_ms != 0 ||
+           (spools != NULL && (spools->is_pending || spools->waiting->len > 0));
+}
+
+void snapshots_discard_spools(const HubSource *source, const char *spoke, uint64_t id)
+{
+    if (spools_of(source, spoke) != NULL) {
+        spools_discard(spools_of(source, spoke), id);
+    }
+}
+
+bool snapshots_take_spool(const HubSource *source, const HubSpoke *spoke, uint64_t name, Trail **trail, GError **error)
+{
+    const SnapshotState *state = snapshots_state(source);
+    SpokeSpools *spools = spools_of(source, spoke->config->name);
+
+    *trail = spools != NULL ? spools_take(spools, name) : NULL;
+    /* A spoke can see a cut a moment before the event loop hears of it. */
+    return *trail != NULL ||
+           (state->phase == SNAPSHOT_REQUESTED && (name == state->id || name == digests_name(state->id))) ||
+           error_set(error, ERROR_RETRY, "the snapshot is gone");
+}
+
+bool snapshots_is_unapplied(const HubSource *source, const HubSpoke *spoke, uint64_t id)
+{
+    const SpokeSpools *spools = spools_of(source, spoke->config->name);
+
+    return spools != NULL && spools->snapshot == id &&
+           !subscriber_has_reached(&spoke->subscribers[source->index], &source->routing, spools->sequence);
+}
+
+/* A load counts the rows that the spokes have written. Any other snapshot counts the rows read from the source. */
 static void add_progress(const HubSource *source, Pb__LoadProgress *progress)
 {
-    const Loading *loading = &source->loading;
-    bool is_under_way = loading->relay != NULL;
-    uint64_t rows = 0;
+    const HubSnapshots *snapshots = source->snapshots;
+    const SnapshotState *state = &snapshots->state;
+    bool is_running = state->phase == SNAPSHOT_ROUTING;
+    const SnapshotRows rows =
+        is_running ? snapshot_thread_progress(snapshots->thread) : (SnapshotRows){.sent = snapshots->sent_rows};
+    uint64_t written = 0;
 
-    if (loading->purpose != PB__PURPOSE__LOAD) {
-        const Pb__LoadProgress scan =
-            is_under_way ? snapshot_thread_scan_progress(loading->relay) : (Pb__LoadProgress){0};
-        progress->rows += scan.rows;
-        progress->estimated_rows += scan.estimated_rows;
+    if (state->purpose != PB__PURPOSE__LOAD) {
+        progress->rows += rows.read;
+        progress->estimated_rows += MAX(rows.estimated, rows.read);
         return;
     }
-    for (size_t i = 0; loading->snapshot != 0 && i < source->hub->spoke_count; i++) {
-        const Subscriber *feed = &source->feeds[i];
-        rows += feed->report->snapshot == loading->snapshot ? feed->report->loaded_rows : 0;
-        is_under_way = is_under_way ||
-                       (feed->snapshot_name == loading->snapshot && feed->report_is_current &&
-                        feed->report->error[0] == '\0' && !feed_has_reached(source, feed, feed->snapshot_sequence));
+    for (size_t i = 0; (is_running || state->phase == SNAPSHOT_SERVING) && i < source->hub->spoke_count; i++) {
+        const HubSpoke *spoke = source->hub->spokes[i];
+        const Subscriber *subscriber = &spoke->subscribers[source->index];
+        written += subscriber->report->snapshot == state->id ? subscriber->report->loaded_rows : 0;
+        is_running |= subscriber->report_is_current && subscriber->report->error[0] == '\0' &&
+                      snapshots_is_unapplied(source, spoke, state->id);
     }
-    if (is_under_way) {
-        const uint64_t expected =
-            loading->relay != NULL ? snapshot_thread_expected_rows(loading->relay) : loading->expected_rows;
-        progress->rows += rows;
-        progress->estimated_rows += MAX(expected, rows);
+    if (is_running) {
+        progress->rows += written;
+        progress->estimated_rows += MAX(rows.sent, written);
     }
 }
 
-Pb__LoadProgress loads_progress_of(const HubSource *source)
+Pb__LoadProgress snapshots_progress(const HubSource *sources, size_t count)
 {
     Pb__LoadProgress progress = PB__LOAD_PROGRESS__INIT;
 
-    add_progress(source, &progress);
-    return progress;
-}
-
-Pb__LoadProgress loads_progress(const HubState *hub)
-{
-    Pb__LoadProgress progress = PB__LOAD_PROGRESS__INIT;
-
-    for (size_t i = 0; i < hub->source_count; i++) {
-        add_progress(&hub->sources[i], &progress);
+    for (size_t i = 0; i < count; i++) {
+        add_progress(&sources[i], &progress);
     }
     return progress;
 }

@@ -1,34 +1,40 @@
-/* Decides when a source takes a snapshot, and for whom. One is copied at a time: first for a changed file, then for a
- * comparison, then for the row store, and then for the connected spokes' awaiting tables, which all join the next cut.
- */
+/* Requests a source's snapshots from capture, starts the thread that routes each, and keeps the spokes' spools. It
+ * alone drives the state machine in snapshot_state.h. For the event loop's thread. */
 #pragma once
 
+#include "hub/snapshot/snapshot_state.h"
 #include "hub/state/hub_state.h"
 
-/* A snapshot locks all its tables at once, in a lock table that the application needs too. */
-enum {
-    TABLES_PER_SNAPSHOT = 1000
-};
+void snapshots_open(HubSource *source);
+/* Abandons the present snapshot and all spools. Close and open them when a new epoch begins. */
+void snapshots_close(HubSource *source);
 
-/* Notices what has ended, and asks for the cut that puts a changed file in force. */
-void loads_review(HubSource *source);
-/* Whether the file's spec is in force, and no other is on its way. */
-bool loads_are_settled(const HubSource *source);
-/* Whether loads_ask() may be called. */
-bool loads_can_ask(const HubSource *source);
-/* Names the request's snapshot, and sends it. */
-void loads_ask(HubSource *source, Pb__CutRequest *request);
-/* Withdraws that request, unless its cut has come. */
-void loads_withdraw(HubSource *source, uint64_t snapshot);
-/* Asks for a load, if one is wanted. Returns in how many milliseconds to review again even if nothing changes, or
- * WAIT_FOREVER. */
-int64_t loads_gather(HubSource *source);
-/* The source's last cut has just been routed: if it is the one that was asked for, starts relaying its snapshot. */
-void loads_take_cut(HubSource *source);
+/* A cut has just been routed. If it is the requested one, this starts to route its snapshot. */
+void snapshots_take_cut(HubSource *source);
+/* Notices what has ended or failed, and discards spools that are no longer needed. */
+void snapshots_review(HubSource *source);
+/* Requests a rule change, a fill or a load, if one is due. Returns the milliseconds until it must be called again even
+ * if nothing changes, or WAIT_FOREVER. */
+int64_t snapshots_schedule(HubSource *source);
+/* Whether a report from this spoke can matter to the two functions above. */
+bool snapshots_watch_spoke(const HubSource *source, const HubSpoke *spoke);
 
-/* Whether a snapshot is asked for or being copied. */
-bool loads_are_active(const HubSource *source);
-/* Of the snapshot that is under way, if any. */
-Pb__LoadProgress loads_progress_of(const HubSource *source);
-/* Of all loads under way. */
-Pb__LoadProgress loads_progress(const HubState *hub);
+/* For `verify`, which chooses its own tables. snapshots_request() returns the snapshot's id. */
+bool snapshots_can_request(const HubSource *source);
+uint64_t snapshots_request(HubSource *source, Pb__CutRequest *request);
+/* Does nothing if the snapshot's cut has arrived. */
+void snapshots_withdraw(HubSource *source, uint64_t id);
+void snapshots_discard_spools(const HubSource *source, const char *spoke, uint64_t id);
+
+/* Sets `*trail` to a reference to the spool, or to NULL if it is about to be made. Fails if it will never be. */
+MUST_CHECK bool snapshots_take_spool(const HubSource *source, const HubSpoke *spoke, uint64_t name, Trail **trail,
+                                     GError **error);
+
+const SnapshotState *snapshots_state(const HubSource *source);
+/* Whether the snapshot has rows for the spoke, and the spoke has not passed its cut yet. */
+bool snapshots_is_unapplied(const HubSource *source, const HubSpoke *spoke, uint64_t id);
+/* Whether the configured rules are in force, and no rule change is requested. */
+bool snapshots_rules_are_settled(const HubSource *source);
+
+/* The progress of the snapshots of `count` sources together. */
+Pb__LoadProgress snapshots_progress(const HubSource *sources, size_t count);

@@ -6,66 +6,87 @@ typedef struct {
     uint64_t name;
     uint64_t sequence;
     Trail *trail;
-    bool is_kept;
+    bool is_kept; /* also while the spoke is away, if there is room */
 } Spool;
 
-static void offer_free(void *data)
+static void spool_free(void *data)
 {
-    Spool *offer = data;
+    Spool *spool = data;
 
-    if (offer->trail != NULL) {
-        trail_discard(offer->trail);
-        trail_unref(offer->trail);
+    if (spool->trail != NULL) {
+        trail_discard(spool->trail);
+        trail_unref(spool->trail);
     }
-    g_free(offer);
+    g_free(spool);
 }
 
-GPtrArray *spools_new(void)
+SpokeSpools *spools_new(void)
 {
-    return g_ptr_array_new_with_free_func(offer_free);
+    SpokeSpools *spools = g_new0(SpokeSpools, 1);
+
+    spools->waiting = g_ptr_array_new_with_free_func(spool_free);
+    return spools;
 }
 
-void spools_add(GPtrArray *offers, uint64_t name, uint64_t sequence, Trail *trail, bool is_kept)
+void spools_free(SpokeSpools *spools)
 {
-    g_ptr_array_add(offers, g_memdup2(&(Spool){name, sequence, trail_ref(trail), is_kept}, sizeof(Spool)));
+    g_ptr_array_unref(spools->waiting);
+    g_free(spools);
 }
 
-Trail *spools_take(GPtrArray *offers, uint64_t name)
+static void add(SpokeSpools *spools, uint64_t name, Trail *trail, bool is_kept)
 {
-    for (guint i = 0; i < offers->len; i++) {
-        Spool *offer = offers->pdata[i];
-        if (offer->name == name) {
-            Trail *trail = g_steal_pointer(&offer->trail);
+    g_ptr_array_add(spools->waiting,
+                    g_memdup2(&(Spool){name, spools->sequence, trail_ref(trail), is_kept}, sizeof(Spool)));
+}
+
+void spools_add(SpokeSpools *spools, const Pb__Cut *cut, uint64_t sequence, Trail *rows, Trail *digests)
+{
+    *spools = (SpokeSpools){spools->waiting, cut->snapshot, sequence, .is_pending = true};
+    /* A load can simply be repeated. A rule change cannot: without its rows, the spoke must copy the whole table. */
+    add(spools, cut->snapshot, rows, cut->purpose == PB__PURPOSE__RULE_CHANGE);
+    if (digests != NULL) {
+        add(spools, digests_name(cut->snapshot), digests, false);
+    }
+}
+
+Trail *spools_take(SpokeSpools *spools, uint64_t name)
+{
+    for (guint i = 0; i < spools->waiting->len; i++) {
+        Spool *spool = spools->waiting->pdata[i];
+        if (spool->name == name) {
+            Trail *trail = g_steal_pointer(&spool->trail);
             trail_set_consumer(trail, CONSUMER_LOADING);
-            g_ptr_array_remove_index(offers, i);
+            g_ptr_array_remove_index(spools->waiting, i);
             return trail;
         }
     }
     return NULL;
 }
 
-void spools_withdraw(GPtrArray *offers, uint64_t snapshot)
+void spools_discard(SpokeSpools *spools, uint64_t snapshot)
 {
-    for (guint i = offers->len; i-- > 0;) {
-        const Spool *offer = offers->pdata[i];
-        if (offer->name == snapshot || offer->name == digests_name(snapshot)) {
-            g_ptr_array_remove_index(offers, i);
+    for (guint i = spools->waiting->len; i-- > 0;) {
+        const Spool *spool = spools->waiting->pdata[i];
+        if (spool->name == snapshot || spool->name == digests_name(snapshot)) {
+            g_ptr_array_remove_index(spools->waiting, i);
         }
     }
 }
 
-void spools_review(GPtrArray *offers, const SpoolReader *taker)
+void spools_review(SpokeSpools *spools, const SpoolReader *reader)
 {
     uint64_t bytes = 0;
 
-    for (guint i = offers->len; i-- > 0;) {
-        const Spool *offer = offers->pdata[i];
-        bytes += trail_usage(offer->trail).bytes;
-        trail_set_consumer(offer->trail, taker->consumer);
-        const bool is_given_up =
-            offer->is_kept ? taker->consumer == CONSUMER_AWAY && bytes >= taker->kept_bytes : !taker->has_link;
-        if (offer->sequence <= taker->passed || is_given_up) {
-            g_ptr_array_remove_index(offers, i);
+    spools->is_pending &= reader->is_connected && reader->passed < spools->sequence;
+    for (guint i = spools->waiting->len; i-- > 0;) {
+        const Spool *spool = spools->waiting->pdata[i];
+        bytes += trail_usage(spool->trail).bytes;
+        trail_set_consumer(spool->trail, reader->consumer);
+        const bool is_given_up = spool->is_kept ? reader->consumer == CONSUMER_AWAY && bytes >= reader->most_kept_bytes
+                                                : !reader->is_connected;
+        if (spool->sequence <= reader->passed || is_given_up) {
+            g_ptr_array_remove_index(spools->waiting, i);
         }
     }
 }

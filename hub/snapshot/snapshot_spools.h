@@ -1,25 +1,33 @@
-/* The temporary trails that lie ready for one spoke, until it takes them or passes their cuts. */
+/* A spool is a temporary trail with one spoke's part of a snapshot. The hub keeps it until the spoke subscribes to it,
+ * or no longer needs it. */
 #pragma once
 
 #include "trail/trail.h"
 
-/* An array that discards what is removed from it. */
-GPtrArray *spools_new(void);
+/* One spoke's spools from one source. */
+typedef struct {
+    GPtrArray *waiting;
+    uint64_t snapshot; /* the last that had rows for the spoke */
+    uint64_t sequence; /* of that snapshot's cut */
+    bool is_pending;   /* the spoke has neither passed that cut nor disconnected */
+} SpokeSpools;
 
-/* `sequence` is its cut's. One that `is_kept` outlasts the spoke's absence, where there is room. */
-void spools_add(GPtrArray *offers, uint64_t name, uint64_t sequence, Trail *trail, bool is_kept);
-/* A reference, or NULL. */
-Trail *spools_take(GPtrArray *offers, uint64_t name);
+SpokeSpools *spools_new(void);
+/* Discards the spools that are left. */
+void spools_free(SpokeSpools *spools);
 
-/* Discards those of that cut. */
-void spools_withdraw(GPtrArray *offers, uint64_t snapshot);
+/* `digests` may be NULL. */
+void spools_add(SpokeSpools *spools, const Pb__Cut *cut, uint64_t sequence, Trail *rows, Trail *digests);
+/* Removes the spool and returns a reference to it, or returns NULL. */
+Trail *spools_take(SpokeSpools *spools, uint64_t name);
+void spools_discard(SpokeSpools *spools, uint64_t snapshot);
 
 typedef struct {
     uint64_t passed; /* the sequence that the spoke has reached */
-    bool has_link;
+    bool is_connected;
     Consumer consumer;
-    uint64_t kept_bytes; /* how much may be kept for it while it is away */
+    uint64_t most_kept_bytes; /* for a spoke that is away */
 } SpoolReader;
 
-/* Discards those that will not be taken. */
-void spools_review(GPtrArray *offers, const SpoolReader *taker);
+/* Discards the spools that the spoke will not read. */
+void spools_review(SpokeSpools *spools, const SpoolReader *reader);

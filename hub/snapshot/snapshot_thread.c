@@ -15,7 +15,6 @@ enum {
     AWAIT_MS = 100
 };
 
-/* One temporary trail. */
 typedef struct {
     TrailWriter *writer; /* NULL if it is not needed */
     BlockBuilder builder;
@@ -24,14 +23,14 @@ typedef struct {
 struct SnapshotThread {
     SnapshotThreadOptions options;
     Pb__Cut *cut;
-    SnapshotJobs *errands;
+    SnapshotJobs *jobs;
     BlockEncoder encoder;
-    SpoolWriter *spools; /* for each spoke of the plan, one of each RelayTrail */
+    SpoolWriter *spools; /* for each spoke of the plan, one of each SpoolKind */
     Latch *latch;
-    Thread *worker;
-    SnapshotRouter *dealer; /* while the thread runs */
+    Thread *handle;
+    SnapshotRouter *router; /* while the thread runs */
 
-    bool is_finished; /* every trail has its last record */
+    bool is_finished; /* every spool has its last record */
     atomic_bool is_complete;
     atomic_bool has_ended;
     atomic_uint_least64_t estimated_rows; /* in the snapshot */
@@ -39,35 +38,35 @@ struct SnapshotThread {
     atomic_uint_least64_t expected_rows;
 };
 
-static size_t spoke_count(const SnapshotThread *relay)
+static size_t spoke_count(const SnapshotThread *thread)
 {
-    return relay->cut->plan->n_spokes;
+    return thread->cut->plan->n_spokes;
 }
 
-static size_t spool_count(const SnapshotThread *relay)
+static size_t spool_count(const SnapshotThread *thread)
 {
-    return spoke_count(relay) * RELAY_TRAILS;
+    return spoke_count(thread) * SPOOL_KINDS;
 }
 
-static SpoolWriter *spool_of(const SnapshotThread *relay, size_t spoke, RelayTrail kind)
+static SpoolWriter *spool_of(const SnapshotThread *thread, size_t spoke, SpoolKind kind)
 {
-    return &relay->spools[spoke * RELAY_TRAILS + kind];
+    return &thread->spools[spoke * SPOOL_KINDS + kind];
 }
 
-static void publish_progress(SnapshotThread *relay, SnapshotRouterProgress rows)
+static void publish_progress(SnapshotThread *thread, SnapshotRouterProgress rows)
 {
     const bool extrapolates = !rows.has_end && rows.read > 0 && rows.read < rows.estimated;
 
-    relay->estimated_rows = rows.estimated;
-    relay->read_rows = rows.read;
-    relay->expected_rows =
+    thread->estimated_rows = rows.estimated;
+    thread->read_rows = rows.read;
+    thread->expected_rows =
         extrapolates ? (uint64_t)((double)rows.sent * (double)rows.estimated / (double)rows.read) : rows.sent;
 }
 
-static bool is_wanted(const SnapshotThread *relay)
+static bool is_wanted(const SnapshotThread *thread)
 {
-    for (size_t i = 0; i < spoke_count(relay); i++) {
-        Trail *rows = snapshot_thread_trail(relay, i, RELAY_ROWS);
+    for (size_t i = 0; i < spoke_count(thread); i++) {
+        Trail *rows = snapshot_thread_spool(thread, i, SPOOL_ROWS);
         if (rows != NULL && !trail_is_discarded(rows)) {
             return true;
         }
@@ -75,17 +74,18 @@ static bool is_wanted(const SnapshotThread *relay)
     return false;
 }
 
-/* Rows that nobody is taking must not keep the others waiting: a spoke that is away does without them, and one that
- * compares is told to take them now. */
-static bool await_room(const SnapshotThread *relay, SnapshotRouter *dealer, GError **error)
+/* Rows that nobody reads must not keep the other spokes waiting. A spoke that is away loses its rows. A spoke that is
+ * verifying is told to read its rows now. */
+static bool await_room(const SnapshotThread *thread, GError **error)
 {
-    for (size_t i = 0; i < spoke_count(relay); i++) {
-        const TrailWriter *writer = spool_of(relay, i, RELAY_ROWS)->writer;
+    for (size_t i = 0; i < spoke_count(thread); i++) {
+        const TrailWriter *writer = spool_of(thread, i, SPOOL_ROWS)->writer;
         while (writer != NULL && trail_writer_lacks_room(writer)) {
             if (trail_consumer(trail_writer_trail(writer)) == CONSUMER_AWAY) {
                 trail_discard(trail_writer_trail(writer));
             }
-            if (!snapshot_router_end_digests(dealer, i, error) || !latch_sleep(relay->latch, AWAIT_MS, error)) {
+            if (!snapshot_router_end_digests(thread->router, i, error) ||
+                !latch_sleep(thread->latch, AWAIT_MS, error)) {
                 return false;
             }
         }
@@ -95,104 +95,104 @@ static bool await_room(const SnapshotThread *relay, SnapshotRouter *dealer, GErr
 
 static bool route_block(void *context, const Block *block, Cursor records, GError **error)
 {
-    SnapshotThread *relay = context;
+    SnapshotThread *thread = context;
 
-    if (!snapshot_router_route(relay->dealer, &block->head, records, error)) {
+    if (!snapshot_router_route(thread->router, &block->head, records, error)) {
         return false;
     }
-    const SnapshotRouterProgress progress = snapshot_router_progress(relay->dealer);
-    publish_progress(relay, progress);
+    const SnapshotRouterProgress progress = snapshot_router_progress(thread->router);
+    publish_progress(thread, progress);
     if (progress.has_end) {
         return true;
     }
-    return is_wanted(relay) ? await_room(relay, relay->dealer, error)
-                            : error_set(error, ERROR_RETRY, "no spoke wants it any more");
+    return is_wanted(thread) ? await_room(thread, error) : error_set(error, ERROR_RETRY, "no spoke wants it any more");
 }
 
 /* If capture aborts the snapshot, its last record tells the spokes. So only a lost connection is a failure. */
-static bool route_blocks(SnapshotThread *relay, GError **error)
+static bool route_blocks(SnapshotThread *thread, GError **error)
 {
-    g_autoptr(TrailReceiver) trail =
-        trail_receiver_open_snapshot(relay->options.conn, relay->latch, relay->options.source, relay->cut->snapshot);
+    g_autoptr(TrailReceiver) trail = trail_receiver_open_snapshot(thread->options.conn, thread->latch,
+                                                                  thread->options.source, thread->cut->snapshot);
     g_auto(SnapshotReceiver) snapshot = {0};
 
-    return snapshot_receiver_run(&snapshot, trail, route_block, relay, error) &&
+    return snapshot_receiver_run(&snapshot, trail, route_block, thread, error) &&
            (snapshot.end != NULL || error_copy(error, snapshot.cause));
 }
 
-static bool flush(SnapshotThread *relay, GError **error)
+static bool flush(SnapshotThread *thread, GError **error)
 {
-    for (size_t i = 0; i < spool_count(relay); i++) {
-        if (relay->spools[i].writer != NULL && !block_builder_flush(&relay->spools[i].builder, error)) {
+    for (size_t i = 0; i < spool_count(thread); i++) {
+        if (thread->spools[i].writer != NULL && !block_builder_flush(&thread->spools[i].builder, error)) {
             return false;
         }
     }
     return true;
 }
 
-static BlockBuilder *packer_of(const SnapshotThread *relay, size_t spoke, RelayTrail kind)
+static BlockBuilder *builder_of(const SnapshotThread *thread, size_t spoke, SpoolKind kind)
 {
-    SpoolWriter *spool = spool_of(relay, spoke, kind);
+    SpoolWriter *spool = spool_of(thread, spoke, kind);
 
     return spool->writer != NULL ? &spool->builder : NULL;
 }
 
-static SnapshotRouter *make_dealer(SnapshotThread *relay, GError **error)
+static SnapshotRouter *make_router(SnapshotThread *thread, GError **error)
 {
-    g_autofree char *scratch = g_strdup_printf("%s/%016" PRIx64 "-kin", relay->options.directory, relay->cut->snapshot);
-    g_autofree SnapshotOutput *hands = g_new(SnapshotOutput, spoke_count(relay));
+    g_autofree char *scratch =
+        g_strdup_printf("%s/%016" PRIx64 "-links", thread->options.directory, thread->cut->snapshot);
+    g_autofree SnapshotOutput *outputs = g_new(SnapshotOutput, spoke_count(thread));
 
-    for (size_t i = 0; i < spoke_count(relay); i++) {
-        hands[i] = (SnapshotOutput){packer_of(relay, i, RELAY_ROWS), packer_of(relay, i, RELAY_DIGESTS)};
+    for (size_t i = 0; i < spoke_count(thread); i++) {
+        outputs[i] = (SnapshotOutput){builder_of(thread, i, SPOOL_ROWS), builder_of(thread, i, SPOOL_DIGESTS)};
     }
-    return snapshot_router_new(relay->cut, relay->errands, hands, scratch, relay->options.tally, error);
+    return snapshot_router_new(thread->cut, thread->jobs, outputs, scratch, thread->options.counts, error);
 }
 
-static bool relay_snapshot(SnapshotThread *relay, GError **error)
+static bool route_snapshot(SnapshotThread *thread, GError **error)
 {
-    g_autoptr(SnapshotRouter) dealer = make_dealer(relay, error);
+    g_autoptr(SnapshotRouter) router = make_router(thread, error);
     g_autoptr(GError) failure = NULL;
     Pb__SnapshotEnd end = PB__SNAPSHOT_END__INIT;
-    if (dealer == NULL) {
+    if (router == NULL) {
         return false;
     }
-    relay->dealer = dealer;
-    const bool dealt = route_blocks(relay, &failure);
-    relay->is_complete = snapshot_router_progress(dealer).is_complete;
-    if (dealt) {
-        return flush(relay, error);
+    thread->router = router;
+    const bool is_routed = route_blocks(thread, &failure);
+    thread->is_complete = snapshot_router_progress(router).is_complete;
+    if (is_routed) {
+        return flush(thread, error);
     }
     if (!error_is(failure, ERROR_PROBLEM)) {
         return error_pass(error, &failure);
     }
     end.outcome = PB__SNAPSHOT_END__OUTCOME__FAILED;
     end.cause = failure->message;
-    return snapshot_router_send_end(dealer, &end, error) && flush(relay, error);
+    return snapshot_router_send_end(router, &end, error) && flush(thread, error);
 }
 
 static bool run(void *context, Latch *latch, GError **error)
 {
-    SnapshotThread *relay = context;
+    SnapshotThread *thread = context;
 
-    relay->is_finished = relay_snapshot(relay, error);
-    if (!relay->is_finished && !latch_is_cancelled(latch)) {
+    thread->is_finished = route_snapshot(thread, error);
+    if (!thread->is_finished && !latch_is_cancelled(latch)) {
         log_error("hub", "gave up a load", *error);
     }
-    relay->is_complete = relay->is_complete && relay->is_finished;
-    relay->has_ended = true;
-    alarm_wake(relay->options.ended);
-    return relay->is_finished;
+    thread->is_complete = thread->is_complete && thread->is_finished;
+    thread->has_ended = true;
+    alarm_wake(thread->options.ended);
+    return thread->is_finished;
 }
 
-static bool open_spool(SnapshotThread *relay, size_t spoke, RelayTrail kind, GError **error)
+static bool open_spool(SnapshotThread *thread, size_t spoke, SpoolKind kind, GError **error)
 {
-    SpoolWriter *spool = spool_of(relay, spoke, kind);
-    g_autofree char *directory =
-        g_strdup_printf("%s/%016" PRIx64 "-%td", relay->options.directory, relay->cut->snapshot, spool - relay->spools);
+    SpoolWriter *spool = spool_of(thread, spoke, kind);
+    g_autofree char *directory = g_strdup_printf("%s/%016" PRIx64 "-%td", thread->options.directory,
+                                                 thread->cut->snapshot, spool - thread->spools);
 
-    spool->writer = trail_writer_open_temporary(directory, relay->options.trail, error);
+    spool->writer = trail_writer_open_temporary(directory, thread->options.trail, error);
     if (spool->writer != NULL) {
-        spool->builder = block_builder_new(&relay->encoder, &(Position){0}, trail_writer_sink, spool->writer);
+        spool->builder = block_builder_new(&thread->encoder, &(Position){0}, trail_writer_sink, spool->writer);
         trail_set_consumer(trail_writer_trail(spool->writer), CONSUMER_LOADING);
     }
     return spool->writer != NULL;
@@ -201,88 +201,79 @@ static bool open_spool(SnapshotThread *relay, size_t spoke, RelayTrail kind, GEr
 SnapshotThread *snapshot_thread_start(const SnapshotThreadOptions *options, const Pb__Cut *cut, GError **error)
 {
     const bool compares = purpose_compares(cut->purpose);
-    SnapshotThread *relay = g_new0(SnapshotThread, 1);
-    size_t takers = 0;
+    SnapshotThread *thread = g_new0(SnapshotThread, 1);
+    size_t receivers = 0;
 
-    relay->options = *options;
+    thread->options = *options;
     connection_ref(options->conn);
-    relay->cut = message_copy(cut);
-    relay->errands = snapshot_jobs_new(relay->cut);
-    /* The rows for a comparison seldom cross a link. */
-    relay->encoder = block_encoder_new(compares ? COMPRESS_FAST : COMPRESS_SMALL);
-    relay->spools = g_new0(SpoolWriter, spool_count(relay) + 1);
-    relay->latch = latch_new();
-    for (size_t i = 0; i < spoke_count(relay); i++) {
-        if (!snapshot_jobs_concern_spoke(relay->errands, i)) {
+    thread->cut = message_copy(cut);
+    thread->jobs = snapshot_jobs_new(thread->cut);
+    /* The rows for `verify` are seldom sent, so they need not be small. */
+    thread->encoder = block_encoder_new(compares ? COMPRESS_FAST : COMPRESS_SMALL);
+    thread->spools = g_new0(SpoolWriter, spool_count(thread) + 1);
+    thread->latch = latch_new();
+    for (size_t i = 0; i < spoke_count(thread); i++) {
+        if (!snapshot_jobs_concern_spoke(thread->jobs, i)) {
             continue;
         }
-        takers++;
-        if (!open_spool(relay, i, RELAY_ROWS, error) || (compares && !open_spool(relay, i, RELAY_DIGESTS, error))) {
-            snapshot_thread_free(relay);
+        receivers++;
+        if (!open_spool(thread, i, SPOOL_ROWS, error) || (compares && !open_spool(thread, i, SPOOL_DIGESTS, error))) {
+            snapshot_thread_free(thread);
             return NULL;
         }
     }
-    relay->encoder.full_bytes = spoke_trails_block_bytes(takers);
-    relay->worker = thread_start("relay", run, relay, relay->latch, NULL);
-    return relay;
+    thread->encoder.full_bytes = spoke_trails_block_bytes(receivers);
+    thread->handle = thread_start("snapshot", run, thread, thread->latch, NULL);
+    return thread;
 }
 
-void snapshot_thread_free(SnapshotThread *relay)
+void snapshot_thread_free(SnapshotThread *thread)
 {
-    g_clear_pointer(&relay->worker, thread_free);
-    for (size_t i = 0; i < spool_count(relay); i++) {
-        SpoolWriter *spool = &relay->spools[i];
+    g_clear_pointer(&thread->handle, thread_free);
+    for (size_t i = 0; i < spool_count(thread); i++) {
+        SpoolWriter *spool = &thread->spools[i];
         if (spool->writer == NULL) {
             continue;
         }
-        if (!relay->is_finished) {
+        if (!thread->is_finished) {
             trail_discard(trail_writer_trail(spool->writer));
         }
         trail_writer_close(spool->writer);
         block_builder_clear(&spool->builder);
     }
-    g_free(relay->spools);
-    block_encoder_clear(&relay->encoder);
-    latch_free(relay->latch);
-    snapshot_jobs_free(relay->errands);
-    message_free(relay->cut);
-    connection_unref(relay->options.conn);
-    g_free(relay);
+    g_free(thread->spools);
+    block_encoder_clear(&thread->encoder);
+    latch_free(thread->latch);
+    snapshot_jobs_free(thread->jobs);
+    message_free(thread->cut);
+    connection_unref(thread->options.conn);
+    g_free(thread);
 }
 
-void snapshot_thread_abandon(SnapshotThread *relay, TaskPool *pool)
+void snapshot_thread_abandon(SnapshotThread *thread, TaskPool *pool)
 {
-    latch_cancel(relay->latch);
-    task_pool_destroy(pool, (GDestroyNotify)snapshot_thread_free, relay);
+    latch_cancel(thread->latch);
+    task_pool_destroy(pool, (GDestroyNotify)snapshot_thread_free, thread);
 }
 
-Trail *snapshot_thread_trail(const SnapshotThread *relay, size_t spoke, RelayTrail kind)
+Trail *snapshot_thread_spool(const SnapshotThread *thread, size_t spoke, SpoolKind kind)
 {
-    const TrailWriter *writer = spool_of(relay, spoke, kind)->writer;
+    const TrailWriter *writer = spool_of(thread, spoke, kind)->writer;
 
     return writer != NULL ? trail_writer_trail(writer) : NULL;
 }
 
-Pb__LoadProgress snapshot_thread_scan_progress(const SnapshotThread *relay)
+SnapshotRows snapshot_thread_progress(const SnapshotThread *thread)
 {
-    Pb__LoadProgress progress = PB__LOAD_PROGRESS__INIT;
-
-    progress.rows = relay->read_rows;
-    progress.estimated_rows = MAX(relay->estimated_rows, progress.rows);
-    return progress;
+    return (SnapshotRows){thread->estimated_rows, thread->read_rows, thread->expected_rows};
 }
 
-bool snapshot_thread_has_ended(const SnapshotThread *relay)
+bool snapshot_thread_has_ended(const SnapshotThread *thread)
 {
-    return relay->has_ended;
+    return thread->has_ended;
 }
 
-bool snapshot_thread_is_complete(const SnapshotThread *relay)
+bool snapshot_thread_is_complete(const SnapshotThread *thread)
 {
-    return relay->is_complete;
-}
-
-uint64_t snapshot_thread_expected_rows(const SnapshotThread *relay)
-{
-    return relay->expected_rows;
+    return thread->is_complete;
 }

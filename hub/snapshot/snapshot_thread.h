@@ -1,5 +1,6 @@
-/* The thread that takes a cut's snapshot from capture and deals it into temporary trails for the spokes that it
- * concerns. Nothing here survives a failure: the spokes pass the cut by, and ask for another. For the loop's thread. */
+/* The thread that receives one snapshot from capture, and routes its rows into a spool for each spoke concerned.
+ * Nothing here survives a failure: the spokes go on past the cut, and get another snapshot. Call these functions on the
+ * event loop's thread. */
 #pragma once
 
 #include "base/task.h"
@@ -12,32 +13,37 @@ typedef struct SnapshotThread SnapshotThread;
 
 typedef struct {
     const char *source;
-    const char *directory; /* for the trails */
+    const char *directory; /* for the spools */
     const ConfigTrail *trail;
     Connection *conn;
     Alarm *ended;
-    ChangeCounts *tally;
+    ChangeCounts *counts;
 } SnapshotThreadOptions;
 
 /* Copies the cut. The options' strings must outlive the relay. */
 SnapshotThread *snapshot_thread_start(const SnapshotThreadOptions *options, const Pb__Cut *cut, GError **error);
-/* Discards the trails, unless they are finished. */
-void snapshot_thread_free(SnapshotThread *relay);
-/* The same, without waiting for its thread: `pool` does that. */
-void snapshot_thread_abandon(SnapshotThread *relay, TaskPool *pool);
+/* Discards the spools, unless they are finished. */
+void snapshot_thread_free(SnapshotThread *thread);
+/* The same, but `pool` waits for the thread in place of the caller. */
+void snapshot_thread_abandon(SnapshotThread *thread, TaskPool *pool);
 
 typedef enum {
-    RELAY_ROWS,
-    RELAY_DIGESTS, /* for a comparison */
-    RELAY_TRAILS,
-} RelayTrail;
+    SPOOL_ROWS,
+    SPOOL_DIGESTS, /* for `verify` */
+    SPOOL_KINDS,
+} SpoolKind;
 
-/* For the spoke of this index in the cut's plan. Borrowed; NULL if it has none. Near the disk's floor, the rows of a
- * spoke are discarded once their consumer is set to be away. */
-Trail *snapshot_thread_trail(const SnapshotThread *relay, size_t spoke, RelayTrail kind);
-/* In rows of the source. */
-Pb__LoadProgress snapshot_thread_scan_progress(const SnapshotThread *relay);
-bool snapshot_thread_has_ended(const SnapshotThread *relay);
-bool snapshot_thread_is_complete(const SnapshotThread *relay);
-/* How many rows all spokes together will get: an estimate until it has ended. */
-uint64_t snapshot_thread_expected_rows(const SnapshotThread *relay);
+/* `spoke` is an index in the cut's plan. Borrowed; NULL if the spoke has no such spool. When the disk is nearly full, a
+ * spool of rows is discarded if its consumer is away. */
+Trail *snapshot_thread_spool(const SnapshotThread *thread, size_t spoke, SpoolKind kind);
+
+typedef struct {
+    uint64_t estimated; /* in the source's tables */
+    uint64_t read;
+    uint64_t sent; /* what all spokes together will get; an estimate until the thread has ended */
+} SnapshotRows;
+
+SnapshotRows snapshot_thread_progress(const SnapshotThread *thread);
+bool snapshot_thread_has_ended(const SnapshotThread *thread);
+/* Whether it has ended, and every row was routed. */
+bool snapshot_thread_is_complete(const SnapshotThread *thread);

@@ -43,7 +43,7 @@ static void overrule(Pb__Report *report, Pb__State state, const char *error)
 
 static void show_absence(Pb__FeedStatus *status, const HubState *hub, const VersionMismatch *mismatch, int64_t since_ms)
 {
-    const GError *cause = mismatch_since(mismatch, 0);
+    const GError *cause = version_mismatch_since(mismatch, 0);
 
     if (cause != NULL) {
         overrule(status->report, PB__STATE__STOPPED, cause->message);
@@ -57,16 +57,16 @@ static void show_absence(Pb__FeedStatus *status, const HubState *hub, const Vers
 
 static void describe_tables(const HubSource *source, Pb__FeedStatus *status)
 {
-    for (size_t i = 0; source->unfilled != NULL && source->unfilled[i] != NULL; i++) {
-        MESSAGE_APPEND(status, unfilled, g_strdup(source->unfilled[i]));
+    for (size_t i = 0; source->routing.unfilled != NULL && source->routing.unfilled[i] != NULL; i++) {
+        MESSAGE_APPEND(status, unfilled, g_strdup(source->routing.unfilled[i]));
     }
-    for (size_t i = 0; source->cut != NULL && i < source->cut->plan->n_skipped_tables; i++) {
-        MESSAGE_APPEND(status, skipped_tables, g_strdup(source->cut->plan->skipped_tables[i]));
+    for (size_t i = 0; source->routing.cut != NULL && i < source->routing.cut->plan->n_skipped_tables; i++) {
+        MESSAGE_APPEND(status, skipped_tables, g_strdup(source->routing.cut->plan->skipped_tables[i]));
     }
-    for (size_t i = 0; source->cut != NULL && i < source->cut->plan->n_tables; i++) {
-        const Pb__Table *table = source->cut->plan->tables[i];
+    for (size_t i = 0; source->routing.cut != NULL && i < source->routing.cut->plan->n_tables; i++) {
+        const Pb__Table *table = source->routing.cut->plan->tables[i];
         Pb__UnroutedRows *unrouted = table->routing->where[0] != '\0' && table->routing->otherwise[0] == '\0'
-                                         ? change_counts_describe_unrouted(source->tally, table->label)
+                                         ? change_counts_describe_unrouted(source->counts, table->label)
                                          : NULL;
         if (table->problem[0] != '\0') {
             MESSAGE_APPEND(status, problems, g_strdup(table->problem));
@@ -95,9 +95,11 @@ static void describe_transactions(const HubSource *source, const LagView *view, 
 static void describe_stages(const HubSource *source, const LagView *view, Pb__FeedStatus *status)
 {
     const Pb__Gauges *gauges = status->report->gauges;
-    const RouteUsage usage = source->thread != NULL ? route_thread_usage(source->thread) : (RouteUsage){0};
+    const RouteUsage usage =
+        source->routing.thread != NULL ? route_thread_usage(source->routing.thread) : (RouteUsage){0};
     const int64_t capture_us = lag_of_capture(view);
-    const int64_t hub_us = MAX(lag_of_hub(view), source->failure != NULL ? clock_age_us(source->failed_ms) : 0);
+    const int64_t hub_us =
+        MAX(lag_of_hub(view), source->routing.failure != NULL ? clock_age_us(source->routing.failed_ms) : 0);
 
     status->lag_us = MAX(capture_us, hub_us);
     status->stage = gauges != NULL ? stage_new(capture_us, 0, lag_since_gauges(view, gauges->checkpoint_age_us),
@@ -105,30 +107,38 @@ static void describe_stages(const HubSource *source, const LagView *view, Pb__Fe
                                    : stage_new(capture_us, 0, AGE_UNKNOWN, 0);
     status->hub = stage_new(hub_us, capture_us, clock_age_us(usage.measured_ms), usage.inbound_bytes);
     status->row_store_bytes = usage.row_store_bytes;
-    status->skew_us = source->timing.skew_us;
+    status->skew_us = source->capture.timing.skew_us;
+}
+
+static bool is_loading(const HubSource *source)
+{
+    const SnapshotState *snapshot = snapshots_state(source);
+    const bool copies = snapshot->purpose == PB__PURPOSE__LOAD || snapshot->purpose == PB__PURPOSE__RULE_CHANGE;
+
+    return hub_capture_is_streaming(&source->capture) &&
+           ((copies && snapshot_state_is_active(snapshot)) || (source->routing.cut != NULL && !source->rules.in_force));
 }
 
 static Pb__FeedStatus *describe_source(const HubSource *source, const LagView *view)
 {
     const HubState *hub = source->hub;
-    const Pb__LoadProgress load = loads_progress_of(source);
-    Pb__FeedStatus *status = status_new(source, source->report, &view->routed);
+    const Pb__LoadProgress load = snapshots_progress(source, 1);
+    Pb__FeedStatus *status = status_new(source, source->capture.report, &view->routed);
 
     describe_stages(source, view, status);
     describe_tables(source, status);
     describe_transactions(source, view, status);
-    status->changes = change_counts_total(source->tally)->changes;
-    status->load = load.estimated_rows > 0 || loads_are_active(source) ? message_copy(&load) : NULL;
-    status->is_held = pauses_contain(hub->holds, ROLE_CAPTURE, source->config->name);
-    if (source->failure != NULL) {
-        g_autofree char *cause = g_strconcat("on the hub: ", source->failure->message, NULL);
-        status->hub_state = state_after(source->failure);
+    status->changes = change_counts_total(source->counts)->changes;
+    status->load =
+        load.estimated_rows > 0 || snapshot_state_is_active(snapshots_state(source)) ? message_copy(&load) : NULL;
+    status->is_held = pauses_contain(hub->pauses, ROLE_CAPTURE, source->config->name);
+    if (source->routing.failure != NULL) {
+        g_autofree char *cause = g_strconcat("on the hub: ", source->routing.failure->message, NULL);
+        status->hub_state = state_after(source->routing.failure);
         overrule(status->report, status->hub_state, cause);
-    } else if (source->report == NULL) {
-        show_absence(status, hub, &source->mismatch, source->last_streamed_ms);
-    } else if (source_is_streaming(source) &&
-               ((loads_are_active(source) && source->loading.purpose < PB__PURPOSE__VERIFY) ||
-                (source->cut != NULL && !source->spec_is_in_force))) {
+    } else if (source->capture.report == NULL) {
+        show_absence(status, hub, &source->capture.mismatch, source->capture.last_streamed_ms);
+    } else if (is_loading(source)) {
         overrule(status->report, PB__STATE__LOADING, NULL);
     }
     return status;
@@ -138,11 +148,11 @@ static Pb__FeedStatus *describe_feed(const HubSource *source, const HubSpoke *sp
                                      int64_t source_lag_us)
 {
     const char *name = spoke->config->name;
-    const Subscriber *feed = &source->feeds[spoke->index];
-    Trail *trail = source->trails != NULL ? g_hash_table_lookup(source->trails, name) : NULL;
+    const Subscriber *feed = &spoke->subscribers[source->index];
+    Trail *trail = routing_state_trail(&source->routing, name);
     const TrailProgress progress = trail != NULL ? trail_progress(trail) : (TrailProgress){0};
     const TrailUsage usage = trail != NULL ? trail_usage(trail) : (TrailUsage){0};
-    const int64_t own_lag_us = MAX(lag_of_spoke(view, progress.pending_us), clock_age_us(feed->awaiting_since_ms));
+    const int64_t own_lag_us = MAX(lag_of_spoke(view, progress.pending_us), clock_age_us(feed->needs_load_since_ms));
     Pb__FeedStatus *status = status_new(source, feed->report, &progress.acknowledged);
 
     status->lag_us = MAX(own_lag_us, source_lag_us);
@@ -150,9 +160,9 @@ static Pb__FeedStatus *describe_feed(const HubSource *source, const HubSpoke *sp
                               clock_age_us(trail != NULL ? trail_activity(trail).taken_ms : 0), usage.bytes);
     status->backlog_bytes = progress.pending_us != 0 ? usage.backlog_bytes : 0;
     status->is_dropped = trail != NULL && trail_consumer_is_dropped(trail);
-    status->is_held = pauses_contain(source->hub->holds, ROLE_SPOKE, name);
+    status->is_held = pauses_contain(source->hub->pauses, ROLE_SPOKE, name);
     status->lacks_target_state = !feed->report->has_target_state;
-    status->total = change_counts_describe_total(source->tally, name);
+    status->total = change_counts_describe_total(source->counts, name);
     if (!feed->report_is_current) {
         show_absence(status, source->hub, &spoke->mismatch, spoke->left_ms);
     }
@@ -161,8 +171,8 @@ static Pb__FeedStatus *describe_feed(const HubSource *source, const HubSpoke *sp
 
 static LagView sight(const HubSource *source)
 {
-    return (LagView){&source->timing, source->report,
-                     source->thread != NULL ? route_thread_position(source->thread) : (Position){0},
+    return (LagView){&source->capture.timing, source->capture.report,
+                     source->routing.thread != NULL ? route_thread_position(source->routing.thread) : (Position){0},
                      clock_age_us(source->hub->started_ms), g_get_real_time()};
 }
 
@@ -174,15 +184,15 @@ static void add_spokes(const HubState *hub, const Pb__StatusRequest *request, Pb
         g_hash_table_add(wanted, request->spokes[i]);
     }
     for (size_t i = 0; i < hub->spoke_count; i++) {
-        if (request->n_spokes == 0 || g_hash_table_contains(wanted, hub->spokes[i].config->name)) {
+        if (request->n_spokes == 0 || g_hash_table_contains(wanted, hub->spokes[i]->config->name)) {
             Pb__SpokeStatus *spoke = MESSAGE_NEW(spoke_status);
-            spoke->name = g_strdup(hub->spokes[i].config->name);
+            spoke->name = g_strdup(hub->spokes[i]->config->name);
             MESSAGE_APPEND(status, spokes, spoke);
         }
     }
 }
 
-Pb__Status *status_make(const HubState *hub, HubCerts *certs, const Pb__StatusRequest *request)
+Pb__Status *status_make(const HubState *hub, const Pb__StatusRequest *request)
 {
     Pb__Status *status = MESSAGE_NEW(status);
     size_t counts = 0;
@@ -201,13 +211,13 @@ Pb__Status *status_make(const HubState *hub, HubCerts *certs, const Pb__StatusRe
                 describe_feed(source, hub_state_spoke(hub, spoke->name), &view, status->sources[i]->lag_us);
             feed->has_tables = request->wants_tables && counts < MOST_COUNTS;
             if (feed->has_tables) {
-                change_counts_describe_tables(source->tally, spoke->name, feed);
+                change_counts_describe_tables(source->counts, spoke->name, feed);
                 counts += feed->n_tables;
             }
             MESSAGE_APPEND(spoke, feeds, feed);
         }
     }
-    hub_certs_list_expiries(certs, hub->config, status);
+    hub_certs_list_expiries(hub->certs, hub->config, status);
     return status;
 }
 
@@ -231,9 +241,9 @@ static void remove_values(Pb__FeedStatus *feed)
     }
 }
 
-Pb__Status *status_make_public(const HubState *hub, HubCerts *certs)
+Pb__Status *status_make_public(const HubState *hub)
 {
-    Pb__Status *status = status_make(hub, certs, &(Pb__StatusRequest)PB__STATUS_REQUEST__INIT);
+    Pb__Status *status = status_make(hub, &(Pb__StatusRequest)PB__STATUS_REQUEST__INIT);
 
     for (size_t i = 0; i < status->n_sources; i++) {
         remove_values(status->sources[i]);

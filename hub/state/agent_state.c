@@ -1,0 +1,127 @@
+#include "hub/state/agent_state.h"
+
+#include "base/clock.h"
+
+/* Long enough for several tries. An agent that is silent for longer has been stopped, perhaps to be upgraded. */
+enum {
+    MISMATCH_MS = 10000
+};
+
+void version_mismatch_set(VersionMismatch *mismatch, const GError *cause)
+{
+    g_clear_error(&mismatch->cause);
+    *mismatch = (VersionMismatch){cause != NULL ? g_error_copy(cause) : NULL, clock_ms()};
+}
+
+const GError *version_mismatch_since(const VersionMismatch *mismatch, int64_t since_ms)
+{
+    return mismatch->refused_ms >= MAX(since_ms, clock_ms() - MISMATCH_MS) ? mismatch->cause : NULL;
+}
+
+void hub_capture_set_connection(HubCapture *capture, Connection *conn)
+{
+    capture->conn = conn;
+    hub_capture_take_report(capture, NULL);
+    version_mismatch_set(&capture->mismatch, NULL);
+}
+
+void hub_capture_take_report(HubCapture *capture, Pb__Report *report)
+{
+    if (report == NULL || capture->report == NULL || capture->report->attempt != report->attempt) {
+        capture->session++;
+    }
+    if (hub_capture_is_streaming(capture)) {
+        capture->last_streamed_ms = clock_ms();
+    }
+    message_free(capture->report);
+    capture->report = report;
+    if (report != NULL) {
+        lag_timing_update(&capture->timing, report, g_get_real_time());
+    }
+}
+
+bool hub_capture_is_streaming(const HubCapture *capture)
+{
+    return capture->report != NULL && capture->report->state == PB__STATE__STREAMING;
+}
+
+Position hub_capture_position(const HubCapture *capture)
+{
+    return position_from_message(capture->report != NULL ? capture->report->position : NULL);
+}
+
+void subscriber_take_report(Subscriber *subscriber, Pb__Report *report)
+{
+    message_free(subscriber->report);
+    subscriber->report = report;
+    subscriber->report_is_current = true;
+    if (report->n_needs_load > 0 && subscriber->needs_load_since_ms == 0) {
+        subscriber->needs_load_since_ms = clock_ms();
+    } else if (report->n_needs_load == 0 && report->has_target_state) {
+        subscriber->needs_load_since_ms = 0;
+    }
+}
+
+bool subscriber_has_reached(const Subscriber *subscriber, const RoutingState *routing, uint64_t sequence)
+{
+    const Position position = position_from_message(subscriber->report->position);
+
+    return position.epoch == routing->epoch && position.epoch != 0 && position.sequence >= sequence;
+}
+
+Consumer subscriber_consumer(const Subscriber *subscriber)
+{
+    const Pb__Report *report = subscriber->report;
+
+    if (!subscriber->report_is_current || (report->state >= PB__STATE__PAUSED && !report->is_loading)) {
+        return CONSUMER_AWAY;
+    }
+    return report->n_needs_load > 0 || report->is_loading ? CONSUMER_LOADING : CONSUMER_PRESENT;
+}
+
+void subscriber_set_ahead(Subscriber *subscriber, const RoutingState *routing, bool is_ahead)
+{
+    subscriber->ahead_in_epoch = is_ahead ? routing->epoch : 0;
+}
+
+bool subscriber_mark_suspect(Subscriber *subscriber)
+{
+    const uint64_t before = subscriber->suspect_version;
+
+    subscriber->suspect_version = subscriber->report->suspect->version;
+    return subscriber->suspect_version != before;
+}
+
+HubSpoke *hub_spoke_new(size_t source_count, int64_t left_ms)
+{
+    HubSpoke *spoke = g_new(HubSpoke, 1);
+
+    *spoke =
+        (HubSpoke){.left_ms = left_ms, .source_count = source_count, .subscribers = g_new0(Subscriber, source_count)};
+    for (size_t i = 0; i < source_count; i++) {
+        spoke->subscribers[i].report = MESSAGE_NEW(report);
+    }
+    return spoke;
+}
+
+void hub_spoke_free(HubSpoke *spoke)
+{
+    for (size_t i = 0; i < spoke->source_count; i++) {
+        message_free(spoke->subscribers[i].report);
+    }
+    g_clear_error(&spoke->mismatch.cause);
+    g_free(spoke->subscribers);
+    g_free(spoke);
+}
+
+void hub_spoke_set_connection(HubSpoke *spoke, Connection *conn, TrailSender *sender)
+{
+    spoke->conn = conn;
+    spoke->sender = sender;
+    spoke->left_ms = conn != NULL ? 0 : clock_ms();
+    version_mismatch_set(&spoke->mismatch, NULL);
+    for (size_t i = 0; i < spoke->source_count; i++) {
+        spoke->subscribers[i].report_is_current = false;
+        spoke->subscribers[i].suspect_version = 0;
+    }
+}

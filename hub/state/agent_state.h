@@ -1,0 +1,68 @@
+/* What the hub knows of each capture and spoke: its connection and its last report. Only agent_state.c writes it. */
+#pragma once
+
+#include "hub/state/lag.h"
+#include "hub/state/routing_state.h"
+#include "trail/sender.h"
+
+/* An agent was refused because it speaks another version of the protocol. `status` and `wait` report that. */
+typedef struct {
+    GError *cause; /* NULL once the agent has connected */
+    int64_t refused_ms;
+} VersionMismatch;
+
+void version_mismatch_set(VersionMismatch *mismatch, const GError *cause);
+/* The cause, if the agent was refused after `since_ms` and still keeps trying. Otherwise NULL. */
+const GError *version_mismatch_since(const VersionMismatch *mismatch, int64_t since_ms);
+
+typedef struct {
+    Connection *conn;   /* borrowed; NULL while it is not connected */
+    Pb__Report *report; /* the last one over that connection, or NULL */
+    uint64_t session;   /* grows when it connects, disconnects or starts again; it then forgets all requests */
+    int64_t last_streamed_ms;
+    LagTiming timing;
+    VersionMismatch mismatch;
+} HubCapture;
+
+/* `conn` is NULL when it has disconnected. */
+void hub_capture_set_connection(HubCapture *capture, Connection *conn);
+/* Takes over the report. */
+void hub_capture_take_report(HubCapture *capture, Pb__Report *report);
+/* Whether it is connected and reads its source. Only then can it make marks and cuts. */
+bool hub_capture_is_streaming(const HubCapture *capture);
+/* As last reported. All zero if unknown. */
+Position hub_capture_position(const HubCapture *capture);
+
+/* A spoke's progress in one source. */
+typedef struct {
+    Pb__Report *report;          /* the last one, kept after a disconnection; never NULL */
+    bool report_is_current;      /* it came over the present connection */
+    int64_t needs_load_since_ms; /* 0 if no table needs to be copied */
+    uint64_t suspect_version;    /* of the suspect table that it was last told to copy */
+    uint64_t ahead_in_epoch;     /* it was refused for being ahead of the source in this epoch; otherwise 0 */
+} Subscriber;
+
+/* Takes over the report. */
+void subscriber_take_report(Subscriber *subscriber, Pb__Report *report);
+/* Whether its last report is of the present epoch, and at or past `sequence`. */
+bool subscriber_has_reached(const Subscriber *subscriber, const RoutingState *routing, uint64_t sequence);
+Consumer subscriber_consumer(const Subscriber *subscriber);
+/* Records whether it has asked for changes after a position that the source has never reached. */
+void subscriber_set_ahead(Subscriber *subscriber, const RoutingState *routing, bool is_ahead);
+/* Records that it is told to copy the suspect table of its report. Returns false if it has been told already. */
+bool subscriber_mark_suspect(Subscriber *subscriber);
+
+typedef struct {
+    const ConfigSpoke *config;
+    Connection *conn;    /* borrowed; NULL while it is not connected */
+    TrailSender *sender; /* likewise */
+    int64_t left_ms;     /* when it disconnected; 0 while it is connected */
+    VersionMismatch mismatch;
+    size_t source_count;
+    Subscriber *subscribers; /* one for each source */
+} HubSpoke;
+
+HubSpoke *hub_spoke_new(size_t source_count, int64_t left_ms);
+void hub_spoke_free(HubSpoke *spoke);
+/* Both are NULL when it has disconnected. */
+void hub_spoke_set_connection(HubSpoke *spoke, Connection *conn, TrailSender *sender);
