@@ -1,5 +1,6 @@
-/* Holds a changed file against the source, as `check` does, and prepares what it adds. It has a thread and connections
- * of its own, so the stream and the loads go on meanwhile. It never makes a slot or a publication. */
+/* Capture's part of `reload`: checks a changed configuration against the source, as `check` does, and prepares the
+ * tables that it adds. It has its own thread and connections, so the stream and any snapshot continue meanwhile. It
+ * never makes a slot or a publication. */
 #pragma once
 
 #include "base/task.h"
@@ -8,7 +9,7 @@
 
 typedef struct ReloadCheck ReloadCheck;
 
-/* Copies the proposal, and answers it over the link. */
+/* Copies the proposal, and sends the answer over the connection. */
 ReloadCheck *reload_check_start(const CaptureContext *capture, Connection *conn, const Pb__Proposal *proposal);
-/* Gives it up, if it has not ended. `pool` waits for its thread, which may be connecting, and frees it. */
+/* Cancels it, if it has not ended. Its thread may be connecting, so `pool` waits for that thread and frees it. */
 void reload_check_abandon(ReloadCheck *reload_check, TaskPool *pool);

@@ -1,4 +1,4 @@
-#include "capture/check/check_event_trigger.h"
+#include "capture/check/checks.h"
 
 #include "capture/event_trigger/install.h"
 #include "capture/plan/filter_guard.h"
@@ -8,16 +8,10 @@
 
 #include <jansson.h>
 
-/* Whatever key a table that comes under the entry has. */
-static bool logs_whole_rows(const Pb__TableSpec *entry)
-{
-    return entry_reads_whole_rows(entry) && !entry_spares_log(entry);
-}
-
-/* What trailhub.ddl_watch() is to be given for this source, as SQL. */
+/* The entries of this source, as an SQL literal for trailhub.ddl_watch(). */
 static char *entries_sql(const SourceReport *report)
 {
-    const bool keeps_claims = filter_guard_store_is_needed(report->spec);
+    const bool stores_guards = filter_guard_store_is_needed(report->spec);
 
     if (!report->watch.is_wanted) {
         return g_strdup("NULL");
@@ -25,13 +19,14 @@ static char *entries_sql(const SourceReport *report)
     json_t *schemas = json_object();
     for (size_t i = 0; i < report->spec->n_tables; i++) {
         const Pb__TableSpec *entry = report->spec->tables[i];
+        const bool logs_whole_rows = entry_reads_whole_rows(entry) && !entry_spares_log(entry);
 
         if (json_object_get(schemas, entry->schema) == NULL) {
             json_object_set_new(schemas, entry->schema, json_object());
         }
         json_object_set_new(json_object_get(schemas, entry->schema), entry->name,
-                            json_pack("{sbsbsb}", "skip", entry->skip, "whole", logs_whole_rows(entry), "guards",
-                                      keeps_claims && filter_guard_entry_guards(entry)));
+                            json_pack("{sbsbsb}", "skip", entry->skip, "whole", logs_whole_rows, "guards",
+                                      stores_guards && filter_guard_entry_guards(entry)));
     }
     json_t *entries = json_pack("{ssso}", "source", report->source, "schemas", schemas);
     g_autofree char *text = json_dumps(entries, 0);
@@ -51,24 +46,25 @@ static bool compare_entries(SourceReport *report, Database *database, GError **e
     return differs != NULL;
 }
 
-bool check_event_trigger(SourceReport *report, Database *database, const char *place, GError **error)
+bool check_event_trigger(SourceReport *report, Database *database, GError **error)
 {
-    const EventTriggerState *watch = &report->watch;
+    const EventTriggerState *trigger = &report->watch;
 
     if (!catalog_read_event_trigger(database, report->spec, report->slot, &report->watch, error)) {
         return false;
     }
-    if (!watch->is_wanted && !report->spec->polls) {
-        Finding *finding = findings_add(
-            report->findings, SEVERITY_WARNING, "polling", place,
-            "only a superuser may make event triggers, so capture polls for schema changes: every table gets "
-            "REPLICA IDENTITY FULL, and most changes reload their table");
-        finding_remedy(finding, "prepare as a superuser, or accept it with `event_trigger: false` on the source");
+    if (!trigger->is_wanted && !report->spec->polls) {
+        Finding *finding =
+            findings_add(report->findings, SEVERITY_WARNING, "polling", report->dsn->place,
+                         "only a superuser may create event triggers, so capture polls for schema changes: every table "
+                         "gets REPLICA IDENTITY FULL, and after most schema changes the table is copied again");
+        finding_remedy(finding,
+                       "prepare as a superuser, or accept this by setting `event_trigger: false` on the source");
     }
     const bool upgrades = report->upgrade[0] != '\0';
-    report->event_trigger_is_stale = watch->is_wanted && (!watch->has_entries || upgrades);
-    return report->event_trigger_is_stale || upgrades || !report->is_schema_ours || !watch->may_install ||
-           watch->key_oid == 0 || compare_entries(report, database, error);
+    report->event_trigger_is_stale = trigger->is_wanted && (!trigger->has_entries || upgrades);
+    return report->event_trigger_is_stale || upgrades || !report->is_schema_ours || !trigger->may_install ||
+           trigger->key_oid == 0 || compare_entries(report, database, error);
 }
 
 char *event_trigger_prepare_sql(const SourceReport *report)

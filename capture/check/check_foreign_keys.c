@@ -1,8 +1,8 @@
-#include "capture/check/check_foreign_keys.h"
+#include "capture/check/checks.h"
 
 #include "plan/table_links.h"
 
-static bool is_tied_by(const Pb__Table *table, const Pb__Table *anchor, const GArray *own, bool is_parent)
+static bool is_linked_by(const Pb__Table *table, const Pb__Table *anchor, const GArray *own, bool is_parent)
 {
     for (size_t i = 0; i < table->routing->n_links; i++) {
         const Pb__TableLink *kin = table->routing->links[i];
@@ -19,13 +19,14 @@ static bool has_its_parents(const ForeignKey *key)
 {
     const Pb__Table *child = key->child->table;
     const Pb__Table *parent = key->parent->table;
-    const bool goes_with_referrers = parent->routing->where[0] == '\0' && key->parent->spec->follow == NULL;
-    /* One rule on both is the way to do it without `follow`: the application keeps their columns alike. */
+    const bool has_only_referenced_by = parent->routing->where[0] == '\0' && key->parent->spec->follow == NULL;
+    /* The same rule on both tables works without `follow`, if the application keeps the rule's columns equal in
+     * both. */
     const bool has_same_rule =
         child != parent && parent->routing->n_links == 0 && strcmp(child->routing->where, parent->routing->where) == 0;
 
-    return !table_is_filtered(parent) || has_same_rule || is_tied_by(child, parent, key->own, true) ||
-           (goes_with_referrers && is_tied_by(parent, child, key->theirs, false));
+    return !table_is_filtered(parent) || has_same_rule || is_linked_by(child, parent, key->own, true) ||
+           (has_only_referenced_by && is_linked_by(parent, child, key->theirs, false));
 }
 
 void check_foreign_keys(SourceReport *report)
@@ -41,9 +42,10 @@ void check_foreign_keys(SourceReport *report)
             continue;
         }
         g_autofree char *columns = foreign_key_columns(key);
-        Finding *finding = findings_add(report->findings, SEVERITY_WARNING, "missing_parent", key->child->spec->place,
-                                        "a spoke may hold rows of %s that point, by (%s), at rows of %s which it lacks",
-                                        child, columns, parent);
+        Finding *finding =
+            findings_add(report->findings, SEVERITY_WARNING, "missing_parent", key->child->spec->place,
+                         "a spoke may get rows of %s whose foreign key (%s) points at rows of %s that it does not get",
+                         child, columns, parent);
         if (key->child != key->parent && key->child->spec->follow == NULL) {
             finding_remedy(finding, "give %s `follow: %s`", child, parent);
         }

@@ -1,9 +1,10 @@
-#include "capture/check/check_maps.h"
+#include "capture/check/checks.h"
 
 #include "postgres/compat/map_compile.h"
 
-/* A syntax error, a column that is not sent, a parameter, or other than one value for a row. */
-static bool fails_anywhere(const Database *database)
+/* Whether every target would refuse the expression too: it has a syntax error, names a column that is not sent, has a
+ * parameter, or does not give one value for each row. */
+static bool fails_on_any_server(const Database *database)
 {
     static const char *const codes[] = {"42601", UNDEFINED_COLUMN, "42P02", "08P01", "42P18",
                                         "42803", "42P20",          "0A000", NULL};
@@ -33,11 +34,12 @@ bool check_source_maps(SourceReport *report, Database *database, GError **error)
             return error_pass(error, &failure);
         }
         if (failure != NULL) {
-            const bool is_mistake = fails_anywhere(database);
+            const bool is_mistake = fails_on_any_server(database);
             Finding *finding = findings_add_error(report->findings, is_mistake ? SEVERITY_MISTAKE : SEVERITY_WARNING,
                                                   "map", place_of(table, failure), failure);
             if (!is_mistake) {
-                finding_remedy(finding, "that is on the source; it will do if the targets have what it names");
+                finding_remedy(finding,
+                               "this was tried on the source; the map will work if the targets have what it names");
             }
         }
     }

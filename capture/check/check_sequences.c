@@ -1,4 +1,4 @@
-#include "capture/check/check_sequences.h"
+#include "capture/check/checks.h"
 
 #include "postgres/definition/sequences.h"
 #include "proto/message.h"
@@ -16,20 +16,17 @@ static bool check_listed(SourceReport *report, Database *database, Pb__TableSpec
     return found != NULL;
 }
 
-bool check_source_sequences(SourceReport *report, Database *database, const char *place, GError **error)
+bool check_source_sequences(SourceReport *report, Database *database, const GPtrArray *tables, GError **error)
 {
-    g_autoptr(GPtrArray) tables = g_ptr_array_new();
     Finding *unread = NULL;
-
-    for (guint i = 0; i < report->tables->len; i++) {
-        g_ptr_array_add(tables, checked_table(report, i)->table->table);
-    }
     g_autoptr(Pb__Sequences) found =
         sequences_find(database, (Pb__Table *const *)tables->pdata, tables->len, report->spec, error);
+
     for (size_t i = 0; found != NULL && i < found->n_sequences; i++) {
         if (!found->sequences[i]->is_readable && unread == NULL) {
-            unread = findings_add(report->findings, SEVERITY_PROBLEM, "sequence", place,
-                                  "the user may not read some sequences, so those on the spokes would lag behind them");
+            unread =
+                findings_add(report->findings, SEVERITY_PROBLEM, "sequence", report->dsn->place,
+                             "the user may not read some sequences, so their copies on the spokes would fall behind");
             finding_remedy(unread, "have an administrator run:");
         }
         if (!found->sequences[i]->is_readable) {
@@ -37,9 +34,9 @@ bool check_source_sequences(SourceReport *report, Database *database, const char
             finding_sql(unread, "%s", grants);
         }
     }
-    bool sound = found != NULL;
-    for (size_t i = 0; sound && i < report->spec->n_sequences; i++) {
-        sound = check_listed(report, database, report->spec->sequences[i], error);
+    bool ok = found != NULL;
+    for (size_t i = 0; ok && i < report->spec->n_sequences; i++) {
+        ok = check_listed(report, database, report->spec->sequences[i], error);
     }
-    return sound;
+    return ok;
 }

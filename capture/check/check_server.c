@@ -1,4 +1,4 @@
-#include "capture/check/check_server.h"
+#include "capture/check/checks.h"
 
 #include "capture/check/server_state.sql.h"
 #include "capture/common/server_version.h"
@@ -7,12 +7,8 @@
 
 #include <inttypes.h>
 
-/* One for the stream, and one that a load takes for a moment. */
 enum {
-    SLOTS_NEEDED = 2
-};
-
-enum {
+    SLOTS_NEEDED = 2, /* one for the stream, and one that a snapshot uses for a moment */
     FAILOVER_SLOTS_SINCE = 170000
 };
 
@@ -32,7 +28,7 @@ enum {
     SLOT_IS_INVALID,
 };
 
-static void check_release(int version, const char *place, GPtrArray *findings)
+static void check_version(int version, const char *place, GPtrArray *findings)
 {
     g_autoptr(GError) failure = NULL;
 
@@ -46,12 +42,12 @@ static void check_release(int version, const char *place, GPtrArray *findings)
     }
 }
 
-static void check_room(const char *setting, int64_t present, int64_t needed, const char *place, GPtrArray *findings)
+static void check_limit(const char *setting, int64_t current, int64_t needed, const char *place, GPtrArray *findings)
 {
-    if (present < needed) {
-        Finding *finding =
-            findings_add(findings, SEVERITY_PROBLEM, "setting", place,
-                         "%s is too low: trailhub needs one for its stream and one while it loads", setting);
+    if (current < needed) {
+        Finding *finding = findings_add(
+            findings, SEVERITY_PROBLEM, "setting", place,
+            "%s is too low: trailhub needs one for its stream, and one more while it copies tables", setting);
         finding_remedy(finding, "raise it, and restart PostgreSQL:");
         finding_sql(finding, "ALTER SYSTEM SET %s = %" PRId64, setting, needed);
     }
@@ -67,14 +63,14 @@ static void check_settings(const PGresult *facts, const char *place, GPtrArray *
     }
     if (result_bool(facts, 0, IN_RECOVERY)) {
         finding_remedy(findings_add(findings, SEVERITY_PROBLEM, "standby", place, "the server is a standby"),
-                       "point the dsn at the primary");
+                       "set the source's dsn to the primary");
     }
-    check_room("max_replication_slots", result_integer(facts, 0, MAX_SLOTS),
-               result_integer(facts, 0, OTHER_SLOTS) + SLOTS_NEEDED, place, findings);
-    check_room("max_wal_senders", result_integer(facts, 0, MAX_SENDERS), SLOTS_NEEDED, place, findings);
+    check_limit("max_replication_slots", result_integer(facts, 0, MAX_SLOTS),
+                result_integer(facts, 0, OTHER_SLOTS) + SLOTS_NEEDED, place, findings);
+    check_limit("max_wal_senders", result_integer(facts, 0, MAX_SENDERS), SLOTS_NEEDED, place, findings);
 }
 
-/* Managed services grant this right in ways of their own, so the only test is to try. */
+/* Managed services each grant this right in their own way, so the only test is to connect. */
 static void check_replication(const PGresult *facts, const Dsn *dsn, Latch *latch, GPtrArray *findings)
 {
     g_autoptr(GError) failure = NULL;
@@ -93,8 +89,8 @@ static void check_replication(const PGresult *facts, const Dsn *dsn, Latch *latc
     }
 }
 
-/* A new slot would go on as if no change had been lost. */
-static void check_slot(const SourceReport *report, const PGresult *facts, Database *database, const char *place)
+/* If `prepare` just made a new slot, capture would continue as if no change had been lost. */
+static void check_slot(const SourceReport *report, const PGresult *facts, Database *database)
 {
     const bool is_invalid = result_bool(facts, 0, SLOT_IS_INVALID);
     g_autoptr(GError) failure = NULL;
@@ -103,12 +99,13 @@ static void check_slot(const SourceReport *report, const PGresult *facts, Databa
     if (is_invalid ||
         (!report->state.has_slot && slot_read_record(report->slot, database, &record, NULL) && record.lsn != 0)) {
         slot_report_loss(report->source, report->slot, is_invalid, &failure);
-        findings_add_error(report->findings, SEVERITY_PROBLEM, "lost_slot", place, failure);
+        findings_add_error(report->findings, SEVERITY_PROBLEM, "lost_slot", report->dsn->place, failure);
     }
 }
 
-bool check_source_server(SourceReport *report, Database *database, const Dsn *dsn, GError **error)
+bool check_source_server(SourceReport *report, Database *database, GError **error)
 {
+    const Dsn *dsn = report->dsn;
     g_autoptr(PGresult) facts = database_query(database, SERVER_STATE_SQL, PARAMETERS(report->slot), error);
     const int version = PQserverVersion(database->connection);
 
@@ -127,8 +124,8 @@ bool check_source_server(SourceReport *report, Database *database, const Dsn *ds
     check_settings(facts, dsn->place, report->findings);
     check_replication(facts, dsn, database->latch, report->findings);
     if (report->is_schema_ours && !report->resets) {
-        check_slot(report, facts, database, dsn->place);
+        check_slot(report, facts, database);
     }
-    check_release(version, dsn->place, report->findings);
+    check_version(version, dsn->place, report->findings);
     return true;
 }

@@ -1,4 +1,4 @@
-#include "capture/check/check_tables.h"
+#include "capture/check/checks.h"
 
 #include "base/text.h"
 #include "capture/check/column_traits.sql.h"
@@ -9,32 +9,25 @@
 #include "postgres/admin/grants.h"
 #include "postgres/client/quote.h"
 
-static bool is_wildcard(const Pb__TableSpec *entry)
-{
-    return entry->name[0] == '\0';
-}
-
-static void check_wildcard(SourceReport *report, const Pb__TableSpec *entry)
-{
-    for (guint i = 0; i < report->resolved->tables->len; i++) {
-        if (resolved_table(report->resolved, i)->spec == entry) {
-            return;
-        }
-    }
-    finding_remedy(findings_add(report->findings, SEVERITY_WARNING, "empty_wildcard", entry->place,
-                                "%s.* matches no table", entry->schema),
-                   "check the schema and the database; a wildcard takes the logged tables that no other entry names");
-}
-
 static bool check_wildcards(SourceReport *report, Database *database, GError **error)
 {
     g_autoptr(GString) schemas = array_new();
 
     for (size_t i = 0; i < report->spec->n_tables; i++) {
         const Pb__TableSpec *entry = report->spec->tables[i];
-        if (is_wildcard(entry) && !entry->skip) {
-            array_add(schemas, entry->schema);
-            check_wildcard(report, entry);
+        bool is_used = false;
+        if (entry->name[0] != '\0' || entry->skip) {
+            continue;
+        }
+        array_add(schemas, entry->schema);
+        for (guint k = 0; !is_used && k < report->resolved->tables->len; k++) {
+            is_used = resolved_table(report->resolved, k)->spec == entry;
+        }
+        if (!is_used) {
+            finding_remedy(
+                findings_add(report->findings, SEVERITY_WARNING, "empty_wildcard", entry->place,
+                             "%s.* matches no table", entry->schema),
+                "check the schema and the database; a wildcard matches the logged tables that no other entry names");
         }
     }
     g_autoptr(PGresult) result = database_query(database, UNMATCHED_RELATIONS_SQL, PARAMETERS(schemas->str), error);
@@ -77,7 +70,7 @@ static bool read_spellings(SourceReport *report, Database *database, const char 
     return names != NULL;
 }
 
-static bool read_traits(SourceReport *report, Database *database, const char *oids, GError **error)
+static bool read_column_traits(SourceReport *report, Database *database, const char *oids, GError **error)
 {
     enum {
         TABLE,
@@ -101,7 +94,7 @@ static bool read_traits(SourceReport *report, Database *database, const char *oi
     return columns != NULL;
 }
 
-static void grade_keyless(const CheckedTable *checked, GPtrArray *findings)
+static void warn_of_no_key(const CheckedTable *checked, GPtrArray *findings)
 {
     const CatalogTable *table = checked->table;
     g_autofree char *columns = text_list(checked->bad_columns, G_MAXUINT);
@@ -110,7 +103,7 @@ static void grade_keyless(const CheckedTable *checked, GPtrArray *findings)
     const bool has_children = table_has_unconstrained_children(table->table);
     Finding *finding = findings_add(findings, SEVERITY_WARNING, "no_key", table->spec->place, "%s %s (bad_column %s)",
                                     table->table->label,
-                                    has_children ? "has children by inheritance, which no unique index spans"
+                                    has_children ? "has children by inheritance, and no unique index covers them all"
                                                  : "has no primary key and no NOT NULL unique index",
                                     grade);
 
@@ -118,58 +111,30 @@ static void grade_keyless(const CheckedTable *checked, GPtrArray *findings)
                                          : "add a primary key, or a unique index on NOT NULL columns");
     finding_remedy(finding, "or declare `key: [COLUMN, ...]`, if some columns are unique and never NULL");
     finding_remedy(finding,
-                   "or accept it: the copy stays exact, but updates and deletes compare whole rows%s, and without a "
-                   "unique index scan the target's table",
-                   checked->bad_columns->len > 0 ? ", those columns as text" : "");
+                   "or accept it: the copy stays exact, but updates and deletes compare whole rows%s, and they scan "
+                   "the target's table unless it has a unique index",
+                   checked->bad_columns->len > 0 ? " (those columns as text)" : "");
 }
 
-/* The OIDs of leaves, as array parameters. */
+/* Array parameters of OIDs. */
 typedef struct {
-    GString *all;
-    GString *due;     /* that `prepare` will alter or publish */
-    GString *entries; /* not their own, but of their rows in the publication */
-} Leaves;
+    const char *tables;
+    const char *leaves;
+    const char *publication_entries; /* of the leaves' rows in pg_publication_rel */
+} ListedOids;
 
-static Leaves list_leaves(const SourceReport *report)
+/* Finds what the publication has and should not. The event trigger itself publishes the listed partitioned tables, and
+ * an upgrade drops the table in the schema trailhub that an earlier release has published. */
+static bool find_surplus(SourceReport *report, Database *database, ListedOids listed, GError **error)
 {
-    const Leaves leaves = {array_new(), array_new(), array_new()};
-
-    for (guint i = 0; i < report->tables->len; i++) {
-        const CheckedTable *owner = checked_table(report, i);
-        for (guint k = 0; k < owner->table->leaves->len; k++) {
-            const CatalogLeaf *leaf = &g_array_index(owner->table->leaves, CatalogLeaf, k);
-            array_add_number(leaves.all, leaf->leaf->oid);
-            array_add_number(leaves.entries, leaf->publication_entry);
-            if (!leaf_is_prepared(leaf)) {
-                array_add_number(leaves.due, leaf->leaf->oid);
-            }
-        }
-    }
-    return leaves;
-}
-
-static void leaves_clear(Leaves *leaves)
-{
-    g_string_free(leaves->all, TRUE);
-    g_string_free(leaves->due, TRUE);
-    g_string_free(leaves->entries, TRUE);
-}
-
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Leaves, leaves_clear)
-
-/* Those of `tables` that are partitioned are the event trigger's to publish. */
-static bool find_surplus(SourceReport *report, Database *database, const Leaves *leaves, const char *tables,
-                         GError **error)
-{
-    /* An upgrade drops the table of ours that an earlier release has published. */
     g_autoptr(PGresult) surplus =
         database_query(database,
                        "SELECT prrelid::regclass FROM pg_publication_rel r JOIN pg_publication p ON p.oid = r.prpubid "
                        "WHERE p.pubname = $1 AND r.oid <> ALL ($2::oid[]) AND (NOT $3 OR prrelid = ANY ($4::oid[])) "
                        "AND prrelid NOT IN (SELECT oid FROM pg_class WHERE relnamespace = to_regnamespace('trailhub') "
                        "OR relkind = 'p' AND oid = ANY ($5::oid[])) ORDER BY 1",
-                       PARAMETERS(report->slot, leaves->entries->str, report->keeps_unlisted ? "true" : "false",
-                                  leaves->all->str, report->watch.is_wanted ? tables : "{}"),
+                       PARAMETERS(report->slot, listed.publication_entries, report->keeps_unlisted ? "true" : "false",
+                                  listed.leaves, report->watch.is_wanted ? listed.tables : "{}"),
                        error);
 
     for (int row = 0; row < PQntuples(surplus); row++) {
@@ -178,27 +143,39 @@ static bool find_surplus(SourceReport *report, Database *database, const Leaves 
     return surplus != NULL;
 }
 
-bool check_source_tables(SourceReport *report, Database *database, const char *place, GError **error)
+bool check_source_tables(SourceReport *report, Database *database, GError **error)
 {
-    g_auto(Leaves) leaves = list_leaves(report);
-    g_autoptr(GString) oids = array_new();
+    g_autoptr(GString) tables = array_new();
+    g_autoptr(GString) leaves = array_new();
+    g_autoptr(GString) unprepared = array_new();
+    g_autoptr(GString) entries = array_new();
 
     for (guint i = 0; i < report->tables->len; i++) {
-        array_add_number(oids, checked_table(report, i)->table->oid);
+        const CatalogTable *table = checked_table(report, i)->table;
+        array_add_number(tables, table->oid);
+        for (guint k = 0; k < table->leaves->len; k++) {
+            const CatalogLeaf *leaf = &g_array_index(table->leaves, CatalogLeaf, k);
+            array_add_number(leaves, leaf->leaf->oid);
+            array_add_number(entries, leaf->publication_entry);
+            if (!leaf_is_prepared(leaf)) {
+                array_add_number(unprepared, leaf->leaf->oid);
+            }
+        }
     }
-    if (!find_surplus(report, database, &leaves, oids->str, error) ||
+    if (!find_surplus(report, database, (ListedOids){tables->str, leaves->str, entries->str}, error) ||
         !grants_check(database, SOURCE_GRANTS_SQL,
-                      PARAMETERS(leaves.all->str, leaves.due->str, report->slot,
+                      PARAMETERS(leaves->str, unprepared->str, report->slot,
                                  source_report_has_work(report) ? "true" : "false",
                                  filter_guard_store_is_needed(report->spec) ? "true" : "false"),
-                      place, report->findings, error) ||
+                      report->dsn->place, report->findings, error) ||
         !check_wildcards(report, database, error) || !check_hypertables(report, database, error) ||
-        !read_spellings(report, database, oids->str, error) || !read_traits(report, database, oids->str, error)) {
+        !read_spellings(report, database, tables->str, error) ||
+        !read_column_traits(report, database, tables->str, error)) {
         return false;
     }
     for (guint i = 0; i < report->tables->len; i++) {
         if (table_is_not_unique(checked_table(report, i)->table)) {
-            grade_keyless(checked_table(report, i), report->findings);
+            warn_of_no_key(checked_table(report, i), report->findings);
         }
     }
     return true;

@@ -1,5 +1,5 @@
--- The columns of the tables whose OIDs are $1 that have, under any domains, arrays, ranges and composite types, a type
--- that is like a large object, one without equality, or money. Takes no locks.
+-- The columns of the tables $1 whose type is large, has no equality operator, or is money. It looks inside domains,
+-- arrays, ranges and composite types. Takes no locks.
 WITH RECURSIVE used AS (
     SELECT t.place, a.attnum, a.attname, a.atttypid
       FROM unnest($1::oid[]) WITH ORDINALITY AS t(oid, place)
@@ -21,7 +21,7 @@ WITH RECURSIVE used AS (
     SELECT opcintype AS type FROM pg_opclass JOIN pg_am m ON m.oid = opcmethod
      WHERE opcdefault AND m.amname IN ('btree', 'hash')
 ), trait AS (
-    -- Unbounded, and neither a string nor a number: bytea, json, jsonb, xml, tsvector, polygon, hstore, geometry...
+    -- Large means of unlimited size, and neither a string nor a number: bytea, json, jsonb, xml, tsvector, geometry...
     SELECT part.whole, bool_or(t.typlen = -1 AND t.typcategory IN ('U', 'G')) AS is_large,
            bool_or(t.oid NOT IN (SELECT type FROM comparable
                                   UNION ALL

@@ -75,8 +75,12 @@ bool row_scan_run(Database *database, RowScan *scan, GError **error)
     bool ok = !scan->may_sample || fractions != NULL;
 
     for (size_t i = 0; ok && i < table->on_source->n_leaves; i++) {
-        const TableRead read = {table, table->on_source->leaves[i], (const uint32_t *)(void *)scan->columns->data,
-                                scan->columns->len, fractions != NULL ? fractions[i] : 1};
+        const TableRead read = {table,
+                                table->on_source->leaves[i],
+                                (const uint32_t *)(void *)scan->columns->data,
+                                scan->columns->len,
+                                fractions != NULL ? fractions[i] : 1,
+                                NULL};
         LeafScan leaf = {scan, row, 1 / read.fraction};
 
         scan->has_sampled = scan->has_sampled || read.fraction < 1;

@@ -1,4 +1,4 @@
--- What capture needs of the server, and what `prepare` has already made there. $1 names the slot and the publication.
+-- The settings that capture needs, and what `prepare` has already made. $1 names the slot and the publication.
 SELECT current_setting('wal_level'), pg_is_in_recovery(), current_setting('max_replication_slots'),
        (SELECT count(*) FROM pg_replication_slots WHERE slot_name <> $1 AND NOT temporary),
        current_setting('max_wal_senders'),

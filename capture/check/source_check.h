@@ -6,6 +6,3 @@
 
 /* Fills in a new report. Whatever goes wrong becomes a finding. */
 void source_check_run(SourceReport *report, const Dsn *dsn, CountDepth depth, Latch *latch);
-
-/* The connection can change nothing, and waits for a lock for two seconds at most. */
-Database *source_connect_read_only(const Dsn *dsn, const char *who, Latch *latch, GError **error);

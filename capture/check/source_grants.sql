@@ -1,6 +1,6 @@
--- The rights that this user lacks, for grants_check(). Capture reads the relations $1, `prepare` has yet to alter or
--- publish those in $2, $3 names the publication, $4 says whether `prepare` has anything to do, and $5 whether capture
--- has claims to keep. Takes no locks.
+-- The privileges that this user lacks, for grants_check(). Capture reads the relations $1. `prepare` must still alter
+-- or publish the relations $2. $3 names the publication. $4 says whether `prepare` has anything to do, and $5 whether
+-- capture has filter guards to store. Takes no locks.
 WITH me AS (
     SELECT quote_ident(rolname) AS name, rolinherit FROM pg_roles WHERE rolname = current_user
 ), relation AS (
@@ -49,7 +49,7 @@ WITH me AS (
       FROM me, record
      WHERE $4 AND NOT (has_table_privilege(oid, 'INSERT') AND has_table_privilege(oid, 'UPDATE'))
      UNION ALL
-    SELECT 5, 'may not record what the file withholds in', label,
+    SELECT 5, 'may not record the configuration''s filters in', label,
            format('GRANT INSERT, UPDATE, DELETE ON %s TO %s', label, me.name)
       FROM me, claims
      WHERE $5::bool AND NOT (has_table_privilege(oid, 'INSERT') AND has_table_privilege(oid, 'UPDATE')
@@ -58,8 +58,8 @@ WITH me AS (
     SELECT 6, 'is subject to row security, which would hide rows of', label, format('ALTER ROLE %s BYPASSRLS', me.name)
       FROM me, relation WHERE row_security_active(oid)
      UNION ALL
-    -- Membership of a superuser's role would give away the whole server.
-    SELECT 7, 'must own what `prepare` alters or publishes, and does not own', label,
+    -- Do not suggest membership of a superuser's role, which would give away the whole server.
+    SELECT 7, 'must own what `prepare` alters or publishes, but does not own', label,
            CASE WHEN o.rolsuper THEN format('ALTER %s %s OWNER TO %s', kind, label, me.name)
                 WHEN current_setting('server_version_num')::int >= 160000
                     THEN format('GRANT %I TO %s WITH INHERIT TRUE', o.rolname, me.name)

@@ -55,3 +55,12 @@ void source_report_free(SourceReport *report)
     g_free(report->slot);
     g_free(report);
 }
+
+Database *source_connect_read_only(const Dsn *dsn, const char *who, Latch *latch, GError **error)
+{
+    /* Even the catalog can be locked, by VACUUM FULL. */
+    static const char settings[] = "SET default_transaction_read_only = on; SET lock_timeout = '2s'";
+    g_autoptr(Database) database = database_connect(dsn, CONNECT_SQL, who, latch, error);
+
+    return database != NULL && database_execute(database, settings, NULL, error) ? g_steal_pointer(&database) : NULL;
+}

@@ -1,12 +1,11 @@
-/* How one source and each of its tables will fare: what `check` shows, and what `prepare` works from. Read-only. It
- * keeps no other statement waiting for a second, and gives up on a lock after a few. */
+/* The result of checking one source and its tables. `check` shows it, and `prepare` works from it. */
 #pragma once
 
 #include "capture/plan/table_resolver.h"
 #include "postgres/compat/source_summary.h"
 
 typedef enum {
-    COUNT_FOR_ERRORS, /* a sample, of only the tables that have a rule */
+    COUNT_FOR_ERRORS, /* a sample, and only of the tables that have a rule */
     COUNT_SAMPLE,
     COUNT_EXACTLY,
 } CountDepth;
@@ -28,10 +27,10 @@ typedef struct {
 
 typedef struct {
     const CatalogTable *table;
-    bool is_valid;          /* the survey found no fault with it */
-    GPtrArray *bad_columns; /* names of those that are like large objects or lack equality */
+    bool is_valid;          /* its entry and its rule fit the table */
+    GPtrArray *bad_columns; /* names of the columns that are large or have no equality operator */
     RowCounts *counts;      /* NULL unless its rows were counted */
-    RowMoves *rule_changes; /* for each spoke; NULL unless there is a former spec, under which some subset differs */
+    RowMoves *rule_changes; /* for each spoke; NULL unless some subset differs under the former spec */
 } CheckedTable;
 
 /* A relation that a wildcard does not match. */
@@ -47,33 +46,34 @@ typedef struct {
     bool publishes_everything;
     bool has_slot;
     GPtrArray *surplus;    /* labels of the tables that are published but not listed, or are published only in part */
-    GPtrArray *unprepared; /* the CatalogLeaves that it has yet to alter or publish, borrowed */
+    GPtrArray *unprepared; /* the CatalogLeaves that it must still alter or publish, borrowed */
 } SourceState;
 
 typedef struct {
     const char *source;
     const Pb__Spec *spec;
-    bool resets;            /* the slot is to be made anew, so that its loss is no error */
+    const Dsn *dsn;         /* while the check runs */
+    bool resets;            /* the slot is to be made again, so it is no error if it is lost */
     bool keeps_unlisted;    /* tables that the spec lacks stay published */
-    const Pb__Spec *former; /* to count the shifts from; may be NULL */
+    const Pb__Spec *former; /* the spec in force, to count the rows that a change would move; may be NULL */
     ResolvedTables *former_resolved;
     GPtrArray *findings;
-    ResolvedTables *resolved; /* NULL if the source could not be read, and then what follows says nothing */
-    char *slot;               /* which also names the publication */
+    ResolvedTables *resolved; /* NULL if the source could not be read; the fields below are then not valid */
+    char *slot;               /* also the name of the publication */
     char *whereabouts;        /* of its database */
     SourceSummary *outline;   /* NULL unless the source was checked to the end */
-    GHashTable *spellings;    /* from each column name that SQL has to quote to how it does */
+    GHashTable *spellings;    /* maps each column name that SQL has to quote to its quoted form */
     char *version;
-    bool is_schema_ours; /* nothing in the schema trailhub belongs to a lesser role */
+    bool is_schema_ours; /* nothing in the schema trailhub belongs to a role with fewer rights */
     bool sends_generated;
     bool has_failover_slots;
     char *lc_monetary;  /* the database's own */
-    char *money_column; /* one of those that hold money, for people; NULL if none does */
+    char *money_column; /* the name of one column that holds money, for messages; NULL if there is none */
     SourceState state;
-    char *upgrade; /* as from upgrade_sql() */
+    char *upgrade; /* from upgrade_sql() */
     EventTriggerState watch;
-    bool event_trigger_is_stale; /* `prepare` has to install it, or to tell it the file's entries */
-    GArray *tables;              /* of CheckedTable: the survey's that exist and hold rows */
+    bool event_trigger_is_stale; /* `prepare` must install it, or give it the configuration's entries */
+    GArray *tables;              /* of CheckedTable: the resolved tables that exist and hold rows */
     GArray *unmatched;           /* of UnmatchedRelation */
 } SourceReport;
 
@@ -81,7 +81,7 @@ typedef struct {
 SourceReport *source_report_new(const char *source, const Pb__Spec *spec);
 void source_report_free(SourceReport *report);
 
-/* What is left for `prepare` to do. These need only that the inspection has a survey. */
+/* What is left for `prepare` to do. These need `resolved` to be set. */
 
 static inline bool source_report_needs_setup(const SourceReport *report)
 {
@@ -104,9 +104,12 @@ static inline CheckedTable *checked_table(const SourceReport *report, guint i)
     return &g_array_index(report->tables, CheckedTable, i);
 }
 
-/* A column's name as SQL needs it, which is also how the file takes it. */
+/* A column's name as it is written in SQL and in the configuration. */
 static inline const char *source_report_spell(const SourceReport *report, const char *column)
 {
     const char *quoted = g_hash_table_lookup(report->spellings, column);
     return quoted != NULL ? quoted : column;
 }
+
+/* A connection that can change nothing, and waits for a lock for two seconds at most. */
+Database *source_connect_read_only(const Dsn *dsn, const char *who, Latch *latch, GError **error);

@@ -5,7 +5,7 @@
 
 typedef struct {
     ResolvedTables *resolved;
-    Pb__Spec *spec;         /* from which the survey borrows */
+    Pb__Spec *spec;         /* `resolved` borrows from it */
     GHashTable *extensions; /* from the OID of a table to the name of the extension that it belongs to */
     bool used_password;     /* the server asked for one */
 } TableList;
@@ -14,5 +14,5 @@ TableList *table_list_read(const Dsn *dsn, GError **error);
 void table_list_free(TableList *list);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TableList, table_list_free)
 
-/* Why the survey's table at `index` cannot or should not be replicated, or NULL. */
+/* Why the table at `index` cannot or should not be replicated, or NULL. */
 char *table_list_problem(const TableList *list, guint index);

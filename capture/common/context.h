@@ -1,4 +1,4 @@
-/* What all parts of one capture know from the start, and never change. */
+/* What all parts of one capture share. It is set at the start and never changes. */
 #pragma once
 
 #include "postgres/client/dsn.h"

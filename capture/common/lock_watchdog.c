@@ -19,7 +19,8 @@ struct LockWatchdog {
     atomic_bool has_reason;
 };
 
-/* Cancels the reader's statements for as long as that is the action. Returns true once its session has to end. */
+/* Returns true once the reader's session must end. If the action is to cancel statements, does that and goes on
+ * watching. */
 static bool await_waiter(const LockWatchdog *watchdog, GError **error)
 {
     static const char waiters_sql[] =
@@ -42,21 +43,22 @@ static bool await_waiter(const LockWatchdog *watchdog, GError **error)
 static bool watch(void *context, Latch *latch, GError **error)
 {
     LockWatchdog *watchdog = context;
-    /* The right to signal a backend is that of the user who logged in, not of a role that it takes by default. */
-    const bool is_in_the_way = database_execute(watchdog->watcher, "SET ROLE NONE", NULL, &watchdog->reason) &&
-                               await_waiter(watchdog, &watchdog->reason);
+    /* The right to signal a backend belongs to the user who logged in, not to that user's default role. */
+    const bool is_blocking = database_execute(watchdog->watcher, "SET ROLE NONE", NULL, &watchdog->reason) &&
+                             await_waiter(watchdog, &watchdog->reason);
 
     if (!latch_check(latch, error)) {
         return false;
     }
-    if (is_in_the_way) {
-        error_set(&watchdog->reason, ERROR_RETRY, "it makes way for a statement that waits for one of its tables");
+    if (is_blocking) {
+        error_set(&watchdog->reason, ERROR_RETRY,
+                  "it makes way for a statement that waits for a lock on one of its tables");
     } else {
         error_prefix(&watchdog->reason, "cannot watch for statements that wait for its tables: ");
     }
     watchdog->has_reason = true;
     latch_cancel(watchdog->reader_latch);
-    return is_in_the_way &&
+    return is_blocking &&
            database_execute(watchdog->watcher, "SELECT pg_terminate_backend($1)", PARAMETERS(watchdog->pid), error);
 }
 
@@ -68,7 +70,7 @@ LockWatchdog *lock_watchdog_start(const Database *reader, Latch *reader_latch, D
     *watchdog = (LockWatchdog){watcher, g_strdup_printf("%d", PQbackendPID(reader->connection)), action, reader_latch,
                                .latch = latch_new()};
     watcher->latch = watchdog->latch;
-    watchdog->thread = thread_start("lookout", watch, watchdog, watchdog->latch, NULL);
+    watchdog->thread = thread_start("lock watchdog", watch, watchdog, watchdog->latch, NULL);
     return watchdog;
 }
 

@@ -24,5 +24,5 @@ bool server_version_check(int version, GError **error)
     error_set(error, ERROR_PROBLEM, "PostgreSQL %d.%d has bugs in logical decoding that lose changes without an error",
               major, minor);
     error_hint(error, "update the source to %d.%d or later", major, server_minor_to_update_to(version));
-    return error_hint(error, "if spokes were fed from it, then run: trailhub verify --repair");
+    return error_hint(error, "if spokes have already got changes from it, then run: trailhub verify --repair");
 }

@@ -98,7 +98,7 @@ bool slot_hint_reset(const char *source, GError **error)
 
 bool slot_report_loss(const char *source, const char *name, bool is_invalid, GError **error)
 {
-    error_set(error, ERROR_PROBLEM, "the slot %s has been %s, and changes are lost with it", name,
+    error_set(error, ERROR_PROBLEM, "the slot %s has been %s, so changes are lost", name,
               is_invalid ? "invalidated" : "dropped");
     return slot_hint_reset(source, error);
 }

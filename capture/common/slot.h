@@ -20,8 +20,9 @@ typedef struct {
 /* For slot_check(): the trail has begun, but the slot may be anywhere. */
 #define SLOT_ANY_LSN UINT64_MAX
 
-/* Fails with ERROR_PROBLEM if the slot is missing, or has moved past `lsn`, where the trail ends; that is 0 for a trail
- * that has not begun. The server would skip to the slot's position without a word, so check after taking the slot. */
+/* `lsn` is where the trail ends, or 0 if the trail has not begun. Fails with ERROR_PROBLEM if the slot is missing or
+ * has moved past `lsn`. The server would silently skip to the slot's position, so check after you have acquired the
+ * slot. */
 MUST_CHECK bool slot_check(const ReplicationSlot *slot, Database *database, uint64_t lsn, SlotState *state,
                            GError **error);
 /* The same, once no process is reading the slot. Fails with ERROR_RETRY if that takes more than a few seconds. */
@@ -30,7 +31,7 @@ MUST_CHECK bool slot_await_release(const ReplicationSlot *slot, Database *databa
 /* Moves a slot that nobody is reading. The server reads its log up to `lsn` for that. */
 MUST_CHECK bool slot_advance(const ReplicationSlot *slot, Database *database, uint64_t lsn, GError **error);
 
-/* What `prepare` noted when it made the slot; all zero if it did not. */
+/* What `prepare` recorded when it made the slot. All zero if there is no record. */
 typedef struct {
     uint64_t lsn;
     int64_t reset_us;
@@ -38,7 +39,7 @@ typedef struct {
 
 MUST_CHECK bool slot_read_record(const char *name, Database *database, SlotRecord *record, GError **error);
 
-/* Adds to an error how to give up the trail and begin a new epoch. */
+/* Adds a hint on how to give up the trail and begin a new epoch. */
 bool slot_hint_reset(const char *source, GError **error);
 
 /* Sets the error for a slot that is gone, or that the server has invalidated. */

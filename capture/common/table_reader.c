@@ -14,11 +14,12 @@ void table_append_from(GString *sql, const Pb__Leaf *leaf, double fraction)
     }
 }
 
-static char *copy_sql(const TableRead *read, const char *from)
+bool table_read(Database *database, const TableRead *read, RowVisitor visit, void *context, GError **error)
 {
     g_autoptr(GString) columns = g_string_new(NULL);
-    GString *sql = g_string_new("COPY ");
-    /* A query is slower, and locks the indexes too, but a column list can be neither empty nor of generated columns. */
+    g_autoptr(GString) sql = g_string_new("COPY ");
+    /* COPY of a query is slower, and also locks the indexes. But a column list cannot be empty or have generated
+     * columns. */
     bool needs_query = read->column_count == 0 || read->fraction < 1;
 
     for (size_t i = 0; i < read->column_count; i++) {
@@ -27,8 +28,8 @@ static char *copy_sql(const TableRead *read, const char *from)
         quote_identifier(columns, column->name);
         needs_query = needs_query || column->is_generated;
     }
-    if (from != NULL) {
-        g_string_append_printf(sql, "(SELECT %s FROM %s", columns->str, from);
+    if (read->from != NULL) {
+        g_string_append_printf(sql, "(SELECT %s FROM %s", columns->str, read->from);
     } else if (needs_query) {
         g_string_append_printf(sql, "(SELECT %s FROM ", columns->str);
         table_append_from(sql, read->leaf, read->fraction);
@@ -37,17 +38,5 @@ static char *copy_sql(const TableRead *read, const char *from)
         g_string_append_printf(sql, " (%s", columns->str);
     }
     g_string_append_printf(sql, ") TO STDOUT (ENCODING '%s')", read->table->encoding);
-    return g_string_free(sql, FALSE);
-}
-
-bool table_read_from(Database *database, const TableRead *read, const char *from, RowVisitor visit, void *context,
-                     GError **error)
-{
-    g_autofree char *sql = copy_sql(read, from);
-    return copy_read(database, sql, read->column_count, visit, context, error);
-}
-
-bool table_read(Database *database, const TableRead *read, RowVisitor visit, void *context, GError **error)
-{
-    return table_read_from(database, read, NULL, visit, context, error);
+    return copy_read(database, sql->str, read->column_count, visit, context, error);
 }

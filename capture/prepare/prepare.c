@@ -1,7 +1,7 @@
 #include "capture/prepare/prepare.h"
 
 #include "base/log.h"
-#include "capture/check/check_event_trigger.h"
+#include "capture/check/checks.h"
 #include "capture/common/lock_retry.h"
 #include "capture/common/open_writers.h"
 #include "capture/plan/filter_guard_store.h"
@@ -12,7 +12,7 @@
 #include "postgres/client/quote.h"
 
 enum {
-    SLOT_PATIENCE_MS = 2000
+    FIRST_SLOT_TIMEOUT_MS = 2000
 };
 
 /* The relations to change. Each is one step. */
@@ -33,7 +33,8 @@ static char *setup_sql(const SourceReport *report)
         g_string_append(sql, creation);
     }
     if (!state->publishes_everything) {
-        /* From 18 on, an update fails if the replica identity has a generated column that is not published. */
+        /* From PostgreSQL 18 on, an update fails if the replica identity has a generated column that is not
+         * published. */
         g_string_append_printf(sql,
                                "%s PUBLICATION %s %s (publish = 'insert, update, delete, truncate', "
                                "publish_via_partition_root = false%s);\n",
@@ -42,24 +43,6 @@ static char *setup_sql(const SourceReport *report)
                                report->sends_generated ? ", publish_generated_columns = stored" : "");
     }
     return g_string_free(sql, FALSE);
-}
-
-/* An identity that is not the one that we last set is the owner's choice, and the one to go back to. The records are
- * read before the tables are locked, and wait in a setting. */
-static void record_earlier(GString *sql, const char *source, const char *relations)
-{
-    g_string_append(sql, "WITH given(source, relations) AS (SELECT ");
-    quote_literal(sql, source);
-    g_string_append(sql, ", ");
-    quote_literal(sql, relations);
-    g_string_append_printf(sql, "::regclass[]), %s%s", CURRENT_IDENTITIES_SQL, RECORD_IDENTITIES_SQL);
-}
-
-static void record_own(GString *sql, const char *altered)
-{
-    g_string_append(sql, "WITH given(altered) AS (SELECT ");
-    quote_literal(sql, altered);
-    g_string_append_printf(sql, "::regclass[]::oid[]), %s%s", CURRENT_IDENTITIES_SQL, RECORD_OWN_IDENTITIES_SQL);
 }
 
 static bool needs_altering(const CatalogLeaf *leaf)
@@ -75,7 +58,7 @@ static void append_step(GString *sql, const char *publication, const char *label
     }
     if (needs_altering(leaf)) {
         g_autofree char *clause = replica_identity_clause(&leaf->logging);
-        /* It never reaches a child, and TimescaleDB refuses ONLY. */
+        /* No ONLY: this statement never affects a child, and TimescaleDB refuses the word. */
         g_string_append_printf(sql, "ALTER TABLE %s REPLICA IDENTITY %s;\n", label, clause);
     } else {
         /* Older servers lose the changes of a transaction that is writing while its table is published. */
@@ -103,12 +86,18 @@ static bool write_steps(void *context, guint first, guint count, GString *sql, G
             array_add(altered, leaf->label);
         }
     }
-    if (!array_is_empty(prepared)) {
-        record_earlier(sql, tables->source, prepared->str);
-    }
-    g_string_append(sql, changes->str);
-    if (!array_is_empty(prepared)) {
-        record_own(sql, altered->str);
+    g_autofree char *source = quoted_literal(tables->source);
+    g_autofree char *prepared_sql = quoted_literal(prepared->str);
+    g_autofree char *altered_sql = quoted_literal(altered->str);
+    if (array_is_empty(prepared)) {
+        g_string_append(sql, changes->str);
+    } else {
+        /* Notes the replica identities before the tables are locked and changed, and stores the records afterwards. */
+        g_string_append_printf(sql,
+                               "WITH given(source, relations) AS (SELECT %s, %s::regclass[]), %s%s%s"
+                               "WITH given(altered) AS (SELECT %s::regclass[]::oid[]), %s%s",
+                               source, prepared_sql, CURRENT_IDENTITIES_SQL, RECORD_IDENTITIES_SQL, changes->str,
+                               altered_sql, CURRENT_IDENTITIES_SQL, RECORD_OWN_IDENTITIES_SQL);
     }
     return true;
 }
@@ -136,7 +125,7 @@ static bool change_tables(const StepRunner *runner, const char *source, const ch
     return steps_run_for_tables(runner, &(TableSteps){labels, write_steps, &tables}, error);
 }
 
-/* Capture takes the slot again as soon as it can, so this tries until it is first. */
+/* Capture reconnects to the slot as soon as it can, so this tries until it gets there first. */
 static void append_slot_drop(GString *sql, const char *slot)
 {
     g_string_append_printf(
@@ -149,7 +138,7 @@ static void append_slot_drop(GString *sql, const char *slot)
         slot, slot);
 }
 
-/* The record of a reset follows the slot: capture must not start afresh on the old slot. */
+/* A reset is recorded only after the new slot is made. Otherwise capture could begin a new epoch on the old slot. */
 static char *slot_sql(const SourceReport *report)
 {
     GString *sql = g_string_new(NULL);
@@ -157,8 +146,8 @@ static char *slot_sql(const SourceReport *report)
     if (report->resets) {
         append_slot_drop(sql, report->slot);
     }
-    /* Not within the next statement: if the server meets DDL while it makes the slot, it fails a statement that has a
-     * table open. */
+    /* The slot gets a statement of its own. If the server meets DDL while it makes a slot, it fails any statement that
+     * has a table open. */
     g_string_append_printf(sql,
                            "SELECT set_config('trailhub.slot_lsn', lsn::text, false)\n  FROM "
                            "pg_create_logical_replication_slot('%s', 'pgoutput'%s);\n"
@@ -175,8 +164,8 @@ static char *slot_sql(const SourceReport *report)
     return g_string_free(sql, FALSE);
 }
 
-/* Making a slot blocks nobody, but waits for every open writer. Each try is longer, and names one that is in the way.
- */
+/* Making a slot blocks nobody, but it waits for every open transaction that has written. Each try waits longer, and the
+ * log names one such transaction. */
 static bool make_slot(const StepRunner *runner, const SourceReport *report, GError **error)
 {
     g_autofree char *sql = slot_sql(report);
@@ -185,8 +174,8 @@ static bool make_slot(const StepRunner *runner, const SourceReport *report, GErr
     if (runner->script != NULL) {
         return step_run_bare(runner, sql, error);
     }
-    for (int patience_ms = SLOT_PATIENCE_MS;; patience_ms = MIN(patience_ms, INT_MAX / 4) * 2) {
-        g_autofree char *limit = g_strdup_printf("SET lock_timeout = %d", patience_ms);
+    for (int timeout_ms = FIRST_SLOT_TIMEOUT_MS;; timeout_ms = MIN(timeout_ms, INT_MAX / 4) * 2) {
+        g_autofree char *limit = g_strdup_printf("SET lock_timeout = %d", timeout_ms);
         g_autofree char *writers = NULL;
         g_autofree char *oldest = NULL;
         g_autoptr(GError) failure = NULL;

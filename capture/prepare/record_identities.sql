@@ -1,3 +1,5 @@
+-- Puts the relations' records into the setting trailhub.identities. A replica identity that is not the one that trailhub
+-- has set is the owner's choice, and so the one to restore.
 , stored AS MATERIALIZED (
     SELECT * FROM trailhub.prepared_tables WHERE relation = ANY ((SELECT relations FROM given)::oid[])
 ), record(relation, earlier_identity, earlier_index, own_identity, own_index) AS (

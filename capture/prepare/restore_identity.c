@@ -75,26 +75,27 @@ GString *identity_restore_oids(const IdentityRestore *restore, guint first, guin
     return oids;
 }
 
-/* Returns the note. */
-static char *restore_identity(const PGresult *verdicts, int row, const char *label, GString *sql)
+/* Appends the statement, if there is one. Returns a note for the operator, or NULL. */
+static char *restore_identity(const PGresult *actions, int row, const char *label, GString *sql)
 {
-    const char *earlier = PQgetvalue(verdicts, row, EARLIER_CLAUSE);
+    const char *earlier = PQgetvalue(actions, row, EARLIER_CLAUSE);
 
-    if (!result_bool(verdicts, row, IS_REPLACED)) {
+    if (!result_bool(actions, row, IS_REPLACED)) {
         return NULL;
     }
-    if (!result_bool(verdicts, row, IS_OURS)) {
+    if (!result_bool(actions, row, IS_OURS)) {
         return g_strdup_printf("%s keeps its replica identity, which was changed after `prepare`", label);
     }
-    if (!PQgetisnull(verdicts, row, NEEDED_BY)) {
+    if (!PQgetisnull(actions, row, NEEDED_BY)) {
         return g_strdup_printf("%s keeps its replica identity, which the publication %s needs; it had %s", label,
-                               PQgetvalue(verdicts, row, NEEDED_BY), earlier);
+                               PQgetvalue(actions, row, NEEDED_BY), earlier);
     }
     g_string_append_printf(sql, "ALTER TABLE %s REPLICA IDENTITY %s;\n", label, earlier);
-    return PQgetisnull(verdicts, row, LOST_INDEX)
+    return PQgetisnull(actions, row, LOST_INDEX)
                ? NULL
-               : g_strdup_printf("%s gets the replica identity %s, since the index %s that it had is gone or unfit",
-                                 label, earlier, PQgetvalue(verdicts, row, LOST_INDEX));
+               : g_strdup_printf(
+                     "%s gets the replica identity %s, because its earlier index %s is gone or can no longer be used",
+                     label, earlier, PQgetvalue(actions, row, LOST_INDEX));
 }
 
 static bool write_steps(void *context, guint first, guint count, GString *sql, GError **error)
@@ -102,24 +103,24 @@ static bool write_steps(void *context, guint first, guint count, GString *sql, G
     const IdentityRestore *restore = context;
     g_autofree char *query = g_strconcat("WITH ", CURRENT_IDENTITIES_SQL, UNPREPARE_ACTIONS_SQL, NULL);
     g_autoptr(GString) oids = identity_restore_oids(restore, first, count);
-    g_autoptr(PGresult) verdicts =
+    g_autoptr(PGresult) actions =
         database_query(restore->database, query, PARAMETERS(restore->source, restore->publication, oids->str), error);
 
-    for (int row = 0; row < PQntuples(verdicts); row++) {
+    for (int row = 0; row < PQntuples(actions); row++) {
         const guint step = first + (guint)row;
         const char *label = restore->labels->pdata[step];
-        if (restore->keeps_publication && result_bool(verdicts, row, IS_PUBLISHED)) {
+        if (restore->keeps_publication && result_bool(actions, row, IS_PUBLISHED)) {
             g_string_append_printf(sql, "ALTER PUBLICATION %s DROP TABLE ONLY %s;\n", restore->publication, label);
         }
         g_free(restore->notes->pdata[step]);
-        restore->notes->pdata[step] = restore_identity(verdicts, row, label, sql);
+        restore->notes->pdata[step] = restore_identity(actions, row, label, sql);
     }
     g_autofree char *source = quoted_literal(restore->source);
     g_string_append_printf(sql,
                            "SELECT trailhub.write_records('prepared_tables', 'remove', json_agg(r))\n"
                            "  FROM (SELECT %s AS source, unnest('%s'::oid[]) AS relation) AS r;\n",
                            source, oids->str);
-    return verdicts != NULL;
+    return actions != NULL;
 }
 
 bool identity_restore_run(const StepRunner *runner, IdentityRestore *restore, GError **error)

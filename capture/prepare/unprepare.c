@@ -117,7 +117,7 @@ static char *capture_application(const Unprepare *unprepare)
     return g_strconcat("trailhub capture ", unprepare->restore.source, NULL);
 }
 
-/* A capture does not hold the slot at every moment, but it keeps an ordinary session. */
+/* A capture does not hold the slot all the time, but it always has an ordinary session. */
 static bool check_no_capture(const Unprepare *unprepare, GError **error)
 {
     g_autofree char *application = capture_application(unprepare);
@@ -148,23 +148,21 @@ bool unprepare_check(const Unprepare *unprepare, GError **error)
            (check_owner(unprepare, error) && (!unprepare->is_whole || check_no_capture(unprepare, error)));
 }
 
-/* A load's temporary slot outlives its capture for as long as it waits for an open transaction. */
+/* Also ends the session of a snapshot's temporary slot. That remains after its capture has ended, for as long as it
+ * waits for an open transaction. */
 static char *slots_sql(const Unprepare *unprepare)
 {
-    g_autofree char *application = capture_application(unprepare);
-    GString *sql = g_string_new(NULL);
+    g_autofree char *name = capture_application(unprepare);
+    g_autofree char *application = quoted_literal(name);
 
-    g_string_append_printf(
-        sql, "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name = '%s';\n",
-        unprepare->slot);
-    g_string_append(sql,
-                    "SELECT pg_terminate_backend(pid, 5000) FROM pg_replication_slots JOIN pg_stat_activity "
-                    "ON pid = active_pid\n  WHERE temporary AND database = current_database() AND application_name = ");
-    quote_literal(sql, application);
-    return g_string_free(g_string_append(sql, ";\n"), FALSE);
+    return g_strdup_printf(
+        "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name = '%s';\n"
+        "SELECT pg_terminate_backend(pid, 5000) FROM pg_replication_slots JOIN pg_stat_activity ON pid = active_pid\n"
+        "  WHERE temporary AND database = current_database() AND application_name = %s;\n",
+        unprepare->slot, application);
 }
 
-/* The lock keeps out a `prepare` of another source, whose records would be dropped unseen. */
+/* The lock keeps out a `prepare` of another source, whose new records would be dropped with the schema. */
 static char *records_sql(const Unprepare *unprepare)
 {
     g_autofree char *source = quoted_literal(unprepare->restore.source);

@@ -1,6 +1,7 @@
--- Follows current_identities.sql. For each of the relations $3 of the source $1, whose publication is $2: whether that
--- has it, whether trailhub has replaced its replica identity, whether that is still ours, the one to restore, an index
--- that can no longer be that, and a publication that could not bear the change. Takes no locks.
+-- Continues current_identities.sql. $1 is the source, and $2 its publication. For each of the relations $3, it gives:
+-- whether it is published; whether trailhub has replaced its replica identity; whether it still has trailhub's; the
+-- identity to restore; its earlier index, if that can no longer be used; and another publication that needs the current
+-- identity. Takes no locks.
 , restored AS (
     SELECT given.relation, number, earlier_identity, earlier_index, i.indexrelid, i.indkey, i.indnkeyatts,
            own_identity IS NOT NULL AND (own_identity, own_index) IS DISTINCT FROM (earlier_identity, earlier_index)
@@ -23,7 +24,7 @@
       JOIN pg_publication p ON p.pubname <> $2 AND (p.pubupdate OR p.pubdelete)
       LEFT JOIN pg_publication_rel entry ON entry.prpubid = p.oid AND entry.prrelid = c.oid
      WHERE entry.oid IS NOT NULL OR p.puballtables
-        -- A publication of a schema, whose catalog PostgreSQL 14 lacks.
+        -- A publication of a whole schema. PostgreSQL 14 has no catalog for those, so this reads pg_depend.
         OR EXISTS (SELECT FROM pg_depend a JOIN pg_depend b USING (classid, objid)
                     WHERE classid = to_regclass('pg_catalog.pg_publication_namespace')
                       AND (a.refclassid, a.refobjid) = ('pg_publication'::regclass, p.oid)
@@ -38,8 +39,8 @@ SELECT EXISTS (SELECT FROM pg_publication_rel JOIN pg_publication p ON p.oid = p
        CASE WHEN indexrelid IS NULL THEN earlier_index END,
        (SELECT min(quote_ident(pubname)) FROM publisher p
          WHERE p.relation = r.relation AND earlier_identity <> 'f'
-           -- It would have no identity; or it is one of ours, whose rules are not known here; or its row filter has a
-           -- column that would not be logged.
+           -- The table would have no identity; or the publication is trailhub's, and its rules are not known here; or
+           -- its row filter has a column that would not be logged.
            AND (indexrelid IS NULL OR starts_with(pubname, 'trailhub_') OR EXISTS (
                 SELECT FROM pg_depend JOIN pg_attribute named ON (attrelid, attnum) = (refobjid, refobjsubid)
                   JOIN pg_attribute own ON (own.attrelid, own.attname) = (r.relation, named.attname)

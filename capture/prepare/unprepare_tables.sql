@@ -1,7 +1,8 @@
--- The relations that the source $1, whose publication is $2, has prepared or publishes. Unless $5 is true, only those
--- that hold rows of the tables whose schemas and names are $3 and $4, with '' for a wildcard. A child that has one of the
--- entries $6 and $7 does not. Chunks come first, since they lose their replica identity with their hypertable.
--- But a partitioned table comes before its partitions, which are published for as long as it is. Takes no locks.
+-- The relations that the source $1 has prepared, or that its publication $2 has. Unless $5 is true, only those that
+-- hold rows of the tables with the schemas $3 and the names $4, where '' is a wildcard. A child that has its own entry
+-- in $6 and $7 is not part of its parent. Takes no locks. The order: a partitioned table comes before its partitions,
+-- which stay published as long as it is. Chunks come before their hypertable, with which they lose their replica
+-- identity.
 WITH RECURSIVE tree AS (
     SELECT c.oid FROM ROWS FROM (unnest($3::name[]), unnest($4::name[])) AS e(schema, name)
       JOIN pg_namespace n ON n.nspname = e.schema

@@ -1,4 +1,5 @@
--- The first of the relations $2, the publication $1 and prepare's records that this user does not own, and its owner.
+-- The first object that this user does not own, and its owner: of the publication $1, the relations $2, and the
+-- records.
 SELECT name, owner::regrole, quote_ident(current_user)
   FROM (SELECT 'the table ' || oid::regclass, relowner FROM pg_class
          WHERE oid = ANY ($2::oid[])

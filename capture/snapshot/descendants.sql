@@ -1,5 +1,6 @@
--- All the relations below the table $1, whose name is $2; and for each, whether a query of that name can read it as this snapshot
--- has it. A query follows the catalog as it is now, and a row of pg_inherits that has changed since has an xmax. Takes no locks.
+-- The table $1, whose name is $2, and all its descendants. For each: whether a query of that name reads it as this
+-- snapshot has it. A query uses the current catalog, and a row of pg_inherits that has changed since has an xmax. Takes
+-- no locks.
 WITH RECURSIVE tree(oid, is_unchanged) AS (
     SELECT $1::oid, true
      UNION

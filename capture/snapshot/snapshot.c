@@ -40,12 +40,12 @@ SnapshotReader *snapshot_reader_new(void)
 
 bool snapshot_reader_connect(SnapshotReader *reader, const CaptureContext *capture, Latch *latch, GError **error)
 {
-    g_autoptr(Database) watcher = database_connect(capture->dsn, CONNECT_SQL, capture->who, latch, error);
+    g_autoptr(Database) second = database_connect(capture->dsn, CONNECT_SQL, capture->who, latch, error);
 
-    reader->database = watcher != NULL ? database_connect(capture->dsn, CONNECT_SQL, capture->who, latch, error) : NULL;
+    reader->database = second != NULL ? database_connect(capture->dsn, CONNECT_SQL, capture->who, latch, error) : NULL;
     if (reader->database != NULL) {
         reader->watchdog =
-            lock_watchdog_start(reader->database, reader->latch, g_steal_pointer(&watcher), LOCK_WATCHDOG_END_SESSION);
+            lock_watchdog_start(reader->database, reader->latch, g_steal_pointer(&second), LOCK_WATCHDOG_END_SESSION);
     }
     return reader->database != NULL;
 }
@@ -87,7 +87,8 @@ static bool end_block(Snapshot *snapshot, GError **error)
         return false;
     }
     begin_block(snapshot);
-    return !trail_is_discarded(snapshot_trail(snapshot)) || error_set(error, ERROR_RETRY, "the hub no longer wants it");
+    return !trail_is_discarded(snapshot_trail(snapshot)) ||
+           error_set(error, ERROR_RETRY, "the hub no longer needs the snapshot");
 }
 
 static bool lock_tables(Snapshot *snapshot, GError **error)
@@ -143,20 +144,20 @@ static bool check_labels(Database *database, const Pb__Table *table, GError **er
         return true;
     }
     g_autoptr(PGresult) changed = database_query_often(database, SNAPSHOT_LABELS_SQL, PARAMETERS(NULL), error);
-    return changed != NULL &&
-           (!result_bool(changed, 0, 0) || error_set(error, ERROR_RETRY, "a label of an enum was renamed meanwhile"));
+    return changed != NULL && (!result_bool(changed, 0, 0) ||
+                               error_set(error, ERROR_RETRY, "a label of an enum was renamed during the copy"));
 }
 
 static bool copy_rows(Snapshot *snapshot, const Pb__Table *table, GError **error)
 {
     Database *database = snapshot->reader->database;
-    TableRead read = {table, NULL, NULL, table->n_columns, 1};
     g_autofree char *parent = NULL;
     bool copied = snapshot->cut->purpose != PB__PURPOSE__VERIFY ||
                   parent_query_make(database, snapshot->cut->plan->spec, table, &parent, error);
+    TableRead read = {table, .column_count = table->n_columns, .fraction = 1, .from = parent};
 
     if (parent != NULL) {
-        return table_read_from(database, &read, parent, take_row, snapshot, error);
+        return table_read(database, &read, take_row, snapshot, error);
     }
     for (size_t i = 0; copied && i < table->on_source->n_leaves; i++) {
         read.leaf = table->on_source->leaves[i];
@@ -182,20 +183,11 @@ static bool copy_table(Snapshot *snapshot, uint32_t index, GError **error)
     return copied || error_prefix(error, "reading %s on the source: ", table->label);
 }
 
-static bool copy_tables(Snapshot *snapshot, GError **error)
-{
-    bool copied = lock_tables(snapshot, error);
-
-    for (guint i = 0; copied && i < snapshot->tables->len; i++) {
-        copied = copy_table(snapshot, g_array_index(snapshot->tables, uint32_t, i), error);
-    }
-    return copied;
-}
-
-static void give_up(Snapshot *snapshot, Pb__SnapshotEnd *end)
+static void report_failure(Snapshot *snapshot, Pb__SnapshotEnd *end)
 {
     const Database *database = snapshot->reader->database;
-    /* A table or column that was dropped or renamed since the snapshot will be gone from the next plan too. */
+    /* If a table or column was dropped or renamed after the snapshot, the next plan will not have it, so a new try
+     * works. */
     const bool is_outdated = database != NULL && (database_failed_with(database, UNDEFINED_TABLE) ||
                                                   database_failed_with(database, UNDEFINED_COLUMN));
 
@@ -206,9 +198,9 @@ static void give_up(Snapshot *snapshot, Pb__SnapshotEnd *end)
                    PQuser(database->connection));
     }
     snapshot_reader_disconnect(snapshot->reader, &snapshot->failure);
-    const bool will_pass =
+    const bool is_temporary =
         is_outdated || error_is(snapshot->failure, ERROR_RETRY) || error_is(snapshot->failure, ERROR_FULL);
-    end->outcome = will_pass ? PB__SNAPSHOT_END__OUTCOME__ABORTED : PB__SNAPSHOT_END__OUTCOME__FAILED;
+    end->outcome = is_temporary ? PB__SNAPSHOT_END__OUTCOME__ABORTED : PB__SNAPSHOT_END__OUTCOME__FAILED;
     end->cause = snapshot->failure->message;
     end->table = snapshot->failed_table;
     log_error(snapshot->capture->who, "gave up a load", snapshot->failure);
@@ -232,12 +224,16 @@ static bool run(void *context, Latch *latch G_GNUC_UNUSED, GError **error)
     Pb__SnapshotEnd end = PB__SNAPSHOT_END__INIT;
 
     begin_block(snapshot);
-    if (snapshot->failure == NULL && copy_tables(snapshot, &snapshot->failure)) {
+    bool copied = snapshot->failure == NULL && lock_tables(snapshot, &snapshot->failure);
+    for (guint i = 0; copied && i < snapshot->tables->len; i++) {
+        copied = copy_table(snapshot, g_array_index(snapshot->tables, uint32_t, i), &snapshot->failure);
+    }
+    if (copied) {
         end.outcome = PB__SNAPSHOT_END__OUTCOME__COMPLETE;
         log_copied(snapshot);
         snapshot_reader_disconnect(snapshot->reader, NULL);
     } else {
-        give_up(snapshot, &end);
+        report_failure(snapshot, &end);
     }
     record_write_message(snapshot->builder.records, RECORD_SNAPSHOT_END, 0, &end);
     if (!end_block(snapshot, error)) {

@@ -1,5 +1,5 @@
-/* Copies the tables that a cut loads into a trail of their own, on a thread of its own. The trail always ends with a
- * record that says whether it is complete, unless it is discarded. */
+/* Copies the tables of a cut's snapshot into a temporary trail, on a thread of its own. Unless that trail is discarded,
+ * it ends with a record that says whether it is complete. */
 #pragma once
 
 #include "capture/common/context.h"
@@ -8,8 +8,8 @@
 
 typedef struct Snapshot Snapshot;
 
-/* The connection that reads a snapshot. Its session is ended as soon as it holds up the application, whichever thread
- * has it and whatever that is doing. */
+/* The connection that reads a snapshot. A watchdog ends its session as soon as it makes the application wait, whichever
+ * thread is using the connection. */
 typedef struct {
     Database *database; /* NULL until it is connected */
     LockWatchdog *watchdog;
@@ -20,16 +20,17 @@ SnapshotReader *snapshot_reader_new(void);
 /* Until the snapshot starts, the connection waits on `latch`. */
 MUST_CHECK bool snapshot_reader_connect(SnapshotReader *reader, const CaptureContext *capture, Latch *latch,
                                         GError **error);
-/* Closes the connection after `*failure`, which may be NULL. If the lookout caused that, it is replaced with why. */
+/* Closes the connection. If the watchdog has caused `*failure`, replaces that with the watchdog's reason. `failure` may
+ * be NULL. */
 void snapshot_reader_disconnect(SnapshotReader *reader, GError **failure);
 void snapshot_reader_free(SnapshotReader *reader);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SnapshotReader, snapshot_reader_free)
 
-/* Copies `cut`. Takes over `reader`, which is in a transaction that sees the cut's snapshot; if that could not be had,
- * it is not connected and `failure` says why. Wakes `parent` when it ends. */
+/* Copies `cut`, and takes over `reader`, which is in a transaction that sees the cut's snapshot. If the snapshot could
+ * not be taken, `reader` is not connected and `failure` says why. Wakes `parent` when the thread ends. */
 Snapshot *snapshot_start(const CaptureContext *capture, const Pb__Cut *cut, SnapshotReader *reader,
                          const GError *failure, Latch *parent, GError **error);
-/* Aborts it if it has not ended, and so frees its locks. */
+/* Aborts the copying if it has not ended, which releases its locks. */
 void snapshot_free(Snapshot *snapshot);
 
 Trail *snapshot_trail(const Snapshot *snapshot);

@@ -1,6 +1,6 @@
--- With the relations $1 locked under the names $2: whether the snapshot still sees their rows, and about how many there
--- are. A table that was rewritten or truncated since would read as empty, and a name may have passed to another table or
--- column. The functions see the catalog as it is now.
+-- Run it with the relations $1 locked under the names $2. Gives whether the snapshot still sees their rows, and an
+-- estimate of how many there are. A table that was rewritten or truncated since the snapshot would read as empty, and a
+-- name may now belong to another table or column. The functions that it calls see the current catalog.
 SELECT coalesce(bool_and(coalesce(c.relfilenode = pg_relation_filenode(c.oid) AND to_regclass(l.name) = c.oid, false)
                          AND NOT EXISTS (
            SELECT FROM pg_attribute

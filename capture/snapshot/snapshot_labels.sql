@@ -1,4 +1,4 @@
--- Whether a label of any enum has changed since this transaction's snapshot. A value is printed by its label's present name.
+-- Whether a label of any enum has changed since this transaction's snapshot. Values are printed with the current label.
 SELECT EXISTS (
     SELECT FROM pg_enum, pg_current_snapshot() AS snapshot,
            LATERAL (SELECT pg_snapshot_xmin(snapshot)::text::int8 + age(pg_snapshot_xmin(snapshot)::xid) - age(xmax)) AS changer(id)

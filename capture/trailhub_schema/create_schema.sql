@@ -1,8 +1,10 @@
--- What `prepare` and capture remember on a source. None of it is in a table: a publication FOR ALL TABLES would send that
--- to subscribers which lack it, and the owner's pg_dump could not read it. So each write makes a procedure that does
--- nothing, a *segment*, whose text is a comment with the records as JSON. Segments commit, roll back, fail over and are
--- dumped as rows are, and no writer waits for another. A function would not do: if it is dropped while pg_dump runs, it is
--- dumped without its result type, and cannot be restored.
+-- The records that `prepare` and capture keep on a source. They are not in a table: a publication FOR ALL TABLES would
+-- send it to subscribers that lack it, and the database owner's pg_dump could not read it.
+--
+-- Instead, each write creates a *segment*: an empty procedure whose text is a comment with the records as JSON.
+-- Segments commit, roll back, fail over and are dumped as rows are, and no writer waits for another. They are not
+-- functions, because a function that is dropped while pg_dump runs is dumped without its result type, and cannot be
+-- restored.
 CREATE SCHEMA IF NOT EXISTS trailhub;
 
 -- A segment is named records_STAMP_PID_KIND, with 16 and 10 digits. A later write has a higher stamp.
@@ -11,7 +13,8 @@ SELECT proname AS name, substr(proname, 37) AS kind, substr(proname, 9, 16) AS s
   FROM pg_proc
  WHERE proname > 'records_0' AND proname < 'records_:' AND pronamespace = 'trailhub'::regnamespace;
 
--- A record's `home` is the OID that the view above had. If that differs, a dump was restored, and only names still hold.
+-- A record's `home` is the OID that the view above had at the write. If it differs now, a dump was restored, and the
+-- relation is found by its name.
 CREATE VIEW trailhub.writes AS
 SELECT s.kind, s.name AS segment, r.stamp, r.verb, r.key, r.schema, r.name, r.fields,
        CASE WHEN r.relation IS NULL OR r.home = 'trailhub.segments'::regclass THEN r.relation
@@ -20,7 +23,7 @@ SELECT s.kind, s.name AS segment, r.stamp, r.verb, r.key, r.schema, r.name, r.fi
   FROM trailhub.segments s, json_to_recordset(s.records::json)
        AS r(stamp int8, verb text, key text, home oid, relation oid, schema name, name name, fields json);
 
--- For each key and relation, what the last `set` wrote; or else the first `add` since the last `remove`.
+-- For each key and relation: what the last `set` wrote, or else the first `add` since the last `remove`.
 CREATE VIEW trailhub.records AS
 SELECT DISTINCT ON (kind, key, relation) *
   FROM (SELECT *, max(stamp) FILTER (WHERE verb <> 'add') OVER (PARTITION BY kind, key, relation) AS since
@@ -28,27 +31,28 @@ SELECT DISTINCT ON (kind, key, relation) *
  WHERE stamp >= coalesce(since, 0) AND verb <> 'remove'
  ORDER BY kind, key, relation, stamp;
 
--- `lsn` is where the slot was made. A capture whose trail is from before `reset_at` starts again.
+-- `lsn` is where the slot was made. A capture whose trail is older than `reset_at` begins a new epoch.
 CREATE VIEW trailhub.prepared_slots AS
 SELECT f.* FROM trailhub.records, json_to_record(fields) AS f(slot name, source text, lsn pg_lsn, reset_at timestamptz)
  WHERE kind = 'prepared_slots';
 
--- The replica identity as the owner last chose it, and any that trailhub put in its place; indexes are as SQL spells
--- them. Sources that share a relation have the same record of it, so that the last to leave can restore it.
+-- The replica identity that the owner last chose, and the one that trailhub put in its place, if any. Index names are
+-- quoted as in SQL. Sources that share a relation have equal records of it, so that the last to leave can restore it.
 CREATE VIEW trailhub.prepared_tables AS
 SELECT key AS source, relation::regclass, f.*
   FROM trailhub.records,
        json_to_record(fields) AS f(earlier_identity "char", earlier_index text, own_identity "char", own_index text)
  WHERE kind = 'prepared_tables' AND relation IS NOT NULL;
 
--- The entry of the file that has guarded each relation, which must be known for longer than any trail lasts. `withheld`
--- is a Claim of proto/plan.proto, if it withholds columns.
+-- The filter guards: for each relation, the configuration's entry that has filtered it. They must last longer than any
+-- trail. `withheld` is the guard as a protobuf message, if it has excluded columns.
 CREATE VIEW trailhub.claims AS
 SELECT key AS source, relation::regclass, f.schema, f.name, coalesce(f.withheld, '') AS withheld
   FROM trailhub.records, json_to_record(fields) AS f(schema name, name name, withheld bytea)
  WHERE kind = 'claims' AND relation IS NOT NULL;
 
--- Stores an array of records of the kind $1. Those without a stamp get a new one. Each takes its relation's present name.
+-- Stores an array of records of the kind $1. Those without a stamp get a new one. Each gets its relation's current
+-- name.
 CREATE FUNCTION trailhub.write_segment(text, json) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     next int8 := greatest(extract(epoch FROM clock_timestamp()) * 1000000, (SELECT max(stamp)::int8 + 1 FROM trailhub.segments));
@@ -75,8 +79,8 @@ EXCEPTION WHEN lock_not_available OR undefined_function THEN
     NULL;
 END $$;
 
--- $1 names one of the three views above, $2 is `set`, `add` or `remove`, and $3 is an array of that view's rows, with
--- each relation as its OID, or NULL. Its cost does not grow with what is stored, so the event trigger can use it.
+-- $1 names one of the three views above. $2 is `set`, `add` or `remove`. $3 is NULL or an array of that view's rows,
+-- with each relation as its OID. The cost does not grow with what is stored, so the event trigger can use this.
 CREATE FUNCTION trailhub.append_records(text, text, json) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     small name[];
@@ -95,8 +99,8 @@ BEGIN
     END IF;
 END $$;
 
--- The name of one of those views that the user may INSERT into and UPDATE. A domain is checked with the rights of the caller, which a
--- SECURITY DEFINER function cannot see.
+-- The domain accepts the name of one of those views, if the user may INSERT into it and UPDATE it. A domain is checked
+-- with the caller's privileges, which a SECURITY DEFINER function cannot see.
 CREATE FUNCTION trailhub.may_write_records(text) RETURNS boolean LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF $1 NOT IN ('prepared_slots', 'prepared_tables', 'claims')
@@ -107,8 +111,8 @@ BEGIN
 END $$;
 CREATE DOMAIN trailhub.writable_view AS text CHECK (trailhub.may_write_records(VALUE));
 
--- The same for whoever may write that view. A `remove`, even of nothing, also clears out what is obsolete, and keeps the
--- names up to date.
+-- append_records() for any user who may write to that view. A `remove`, even of nothing, also deletes obsolete records
+-- and updates the stored names.
 CREATE FUNCTION trailhub.write_records(trailhub.writable_view, text, json) RETURNS void LANGUAGE plpgsql
     SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off
 AS $$

@@ -1,5 +1,5 @@
--- Version 1 of a source's schema trailhub kept its records in tables. They make way for the views of the same names, which
--- get the rights that were granted on them.
+-- Version 1 of the schema kept its records in tables. Notes their privileges, and renames them so that the views can
+-- have their names.
 SELECT set_config('trailhub.grants', string_agg(format('GRANT %s ON trailhub.%I TO %s;', privilege_type, relname,
                                                        CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END), ''), true) IS NULL
   FROM pg_class, aclexplode(relacl)

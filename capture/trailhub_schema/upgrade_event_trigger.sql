@@ -1,4 +1,4 @@
--- Moves the entries that version 1 of the event trigger watched, for every source on this database, and drops its log.
+-- Moves the entries of version 1 of the event trigger, for every source on this database, and drops its log table.
 DO $$ BEGIN
     IF to_regclass('trailhub.watched') IS NOT NULL THEN
         PERFORM trailhub.ddl_watch(publication, jsonb_build_object('source', source, 'schemas', jsonb_object_agg(schema, entries)))

@@ -1,4 +1,4 @@
--- Moves the records of version 1, and the rights on them, to the views.
+-- Moves the records of version 1, and the privileges on them, to the views.
 DO $$ DECLARE kind text; BEGIN
     FOREACH kind IN ARRAY '{prepared_slots, prepared_tables, claims}'::text[] LOOP
         EXECUTE format('SELECT trailhub.append_records(%L, ''set'', json_agg(%s)) FROM trailhub.%I AS r', kind,

@@ -1,5 +1,5 @@
--- Whether the source's records are in the tables of version 1; the version of the event trigger, or NULL if there is none;
--- and the owner of either, if this user cannot act as that.
+-- Whether the source's records are in the tables of version 1; the version of the event trigger, or NULL if there is
+-- none; and the owner of either, if this user lacks that role's privileges.
 WITH object(is_table, version, owner) AS (
     SELECT true, NULL, relowner FROM pg_class
      WHERE relnamespace = to_regnamespace('trailhub') AND relname = 'prepared_slots' AND relkind = 'r'

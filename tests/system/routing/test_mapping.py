@@ -171,7 +171,7 @@ def test_check_finds_what_does_not_fit_a_target(rig):
         rig.tables["public.item"] = {"map": mapping}
         assert complaint in " ".join(rig.command("check", expect=1).output.split()), mapping
     rig.south.script("create function public.own(int) returns int immutable language sql as 'select $1'")
-    assert "it will do if the targets have" in rig.command("check").output
+    assert "the map will work if the targets have" in rig.command("check").output
     rig.replicate()
     rig.source.query("update item set qty = 0 where id = 2")
     rig.wait()
