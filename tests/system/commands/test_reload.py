@@ -303,7 +303,7 @@ def test_a_dry_run_counts_the_rows_and_changes_nothing(rig):
     rig.replicate()
     assert "no row would" in rig.command("reload", "--dry-run").stdout
     with changed(rig.tables, "public.item", BY_ZONE | {"key": ["id", "zone"]}):
-        assert "since its key changes" in rig.command("reload", "--dry-run").stdout
+        assert "because its key changes" in rig.command("reload", "--dry-run").stdout
     rig.source.script(PINGS + "insert into ping values ('n', 1), ('e', 2); insert into item values (5, 'e', 50);")
     spokes = rig.config["spokes"]
     east = {"dsn": "dbname=none", "vars": {"zone": "e", "shard": 1}}

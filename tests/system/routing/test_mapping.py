@@ -187,7 +187,7 @@ def test_a_changed_mapping_loads_that_table_alone_and_two_sources_may_feed_names
     assert rig.north.value("select count(*) from branch.item") == 4
 
     rig.tables["public.item"] = {"exclude": ["qty"], "map": {"zone": "upper(zone)"}}
-    assert "since its mapping changes" in rig.command("reload", "--dry-run").output
+    assert "because its mapping changes" in rig.command("reload", "--dry-run").output
     rig.reload()
     rig.wait()
     assert rig.north.query("table item order by 1 limit 1") == [(1, "N")]
