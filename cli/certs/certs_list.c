@@ -4,17 +4,7 @@
 #include "certs/file_names.h"
 #include "certs/pem.h"
 #include "cli/certs/certs.h"
-#include "cli/common/json.h"
 #include "cli/common/text_table.h"
-
-#include <stdio.h>
-
-static json_t *json_time(int64_t time)
-{
-    g_autofree char *text = validity_format(time);
-
-    return time != 0 ? json_string(text) : json_null();
-}
 
 static const char *state_of(Validity validity, bool is_revoked)
 {
@@ -31,9 +21,9 @@ static json_t *describe(const char *node, Validity validity, bool is_revoked, bo
 {
     const char *key = is_held ? "here" : "elsewhere";
 
-    return json_pack("{s:s, s:s, s:o, s:s?, s:o}", "node", node, "state", state_of(validity, is_revoked), "expires",
-                     json_time(validity.until), "key", validity.until != 0 ? key : NULL, "token_expires",
-                     json_time(token_until));
+    return json_pack("{s:s, s:s, s:o?, s:s?, s:o?}", "node", node, "state", state_of(validity, is_revoked), "expires",
+                     validity.until != 0 ? json_time(validity.until) : NULL, "key", validity.until != 0 ? key : NULL,
+                     "token_expires", token_until != 0 ? json_time(token_until) : NULL);
 }
 
 static json_t *describe_node(const char *data_dir, const Identity *identity)
@@ -69,18 +59,15 @@ static json_t *describe_all(const Config *config)
     return rows;
 }
 
-static char *as_text(const json_t *rows)
+static char *as_text(const json_t *report)
 {
-    static const char *const keys[] = {"node", "state", "expires", "key", "token_expires"};
+    const json_t *rows = json_object_get(report, "certificates");
     g_autoptr(TextTable) grid = text_table_new("lllll");
     GString *text = g_string_new(NULL);
 
     text_table_add_texts(grid, "NODE", "STATE", "EXPIRES", "KEY", "TOKEN EXPIRES", NULL);
     for (size_t i = 0; i < json_array_size(rows); i++) {
-        for (size_t k = 0; k < G_N_ELEMENTS(keys); k++) {
-            const char *cell = json_text_at(json_array_get(rows, i), keys[k]);
-            text_table_add(grid, "%s", cell != NULL ? cell : "-");
-        }
+        text_table_add_members(grid, json_array_get(rows, i), "node", "state", "expires", "key", "token_expires", NULL);
     }
     text_table_append_to(grid, text);
     return g_string_free(text, FALSE);
@@ -89,13 +76,11 @@ static char *as_text(const json_t *rows)
 bool command_certs_list(const Invocation *invocation, GError **error)
 {
     g_autoptr(json_t) report = json_pack("{s:o}", "certificates", describe_all(invocation->config));
-    const json_t *rows = json_object_get(report, "certificates");
 
-    if (json_array_size(rows) == 0) {
+    if (json_array_size(json_object_get(report, "certificates")) == 0) {
         error_set(error, ERROR_PROBLEM, "no certificate can be read under %s", invocation->config->data_dir);
         return error_hint(error, "`trailhub certs init` makes them; or name another directory with --data-dir");
     }
-    g_autofree char *text = invocation->json ? json_document(report) : as_text(rows);
-    (void)fputs(text, stdout);
+    report_print(report, invocation->json, as_text);
     return true;
 }

@@ -9,8 +9,11 @@
 
 #include <stdio.h>
 
+#define HINT_NO_HUB "is it running? `trailhub run` or `trailhub hub` starts it"
+
 enum {
-    QUIET_MS = 1000
+    QUIET_MS = 1000, /* before it says what it waits for */
+    STATUS_TIMEOUT_MS = 10000
 };
 
 typedef struct {
@@ -80,7 +83,7 @@ static void on_closed(void *context, Connection *conn, const GError *cause)
 {
     Client *client = context;
 
-    if (client->exchange->is_patient && error_is(cause, ERROR_RETRY)) {
+    if (client->exchange->retries && error_is(cause, ERROR_RETRY)) {
         show(client, NULL, cause->message);
     } else if (!is_over(client)) {
         error_copy(&client->failure, cause);
@@ -129,25 +132,36 @@ Pb__Frame *client_ask(const Config *config, const Exchange *exchange, GError **e
     return client.answer;
 }
 
-static bool ask_for_verdict(const Config *config, const Exchange *exchange, GError **error)
+static Pb__Frame *ask_with_hint(const Config *config, const Exchange *exchange, GError **error)
 {
-    g_autoptr(Pb__Frame) answer = client_ask(config, exchange, error);
+    Pb__Frame *answer = client_ask(config, exchange, error);
 
-    return answer != NULL ? verdict_check(answer->verdict, error)
-                          : error_is(*error, ERROR_RETRY) && error_hint(error, HINT_NO_HUB);
+    if (answer == NULL && error_is(*error, ERROR_RETRY)) {
+        error_hint(error, HINT_NO_HUB);
+    }
+    return answer;
 }
 
-bool client_collect(const Config *config, const Pb__Frame *request, int64_t timeout_ms, Pb__Frame__BodyCase part,
-                    GPtrArray *parts, GError **error)
+Pb__Status *client_ask_status(const Config *config, Pb__StatusRequest *request, GError **error)
 {
-    const Exchange exchange = {request, PB__FRAME__BODY_VERDICT, .timeout_ms = timeout_ms, .part = part,
-                               .parts = parts};
+    Pb__Frame frame = PB__FRAME__INIT;
 
-    return ask_for_verdict(config, &exchange, error);
+    frame.body_case = PB__FRAME__BODY_STATUS_REQUEST;
+    frame.status_request = request;
+    g_autoptr(Pb__Frame) answer =
+        ask_with_hint(config, &(Exchange){&frame, PB__FRAME__BODY_STATUS, .timeout_ms = STATUS_TIMEOUT_MS}, error);
+    return answer != NULL ? g_steal_pointer(&answer->status) : NULL;
 }
 
-static bool inquire(const Config *config, const char *role, const char *name, Pb__AgentRequest inquiry,
-                    int64_t timeout_ms, Answers *answers, GError **error)
+bool client_collect(const Config *config, Exchange exchange, GError **error)
+{
+    exchange.answer = PB__FRAME__BODY_VERDICT;
+    g_autoptr(Pb__Frame) answer = ask_with_hint(config, &exchange, error);
+    return answer != NULL && verdict_check(answer->verdict, error);
+}
+
+static bool ask_agent(const Invocation *invocation, const char *role, const char *name, Pb__AgentRequest request,
+                      Answers *answers, GError **error)
 {
     g_autoptr(GPtrArray) frames = g_ptr_array_new_with_free_func(message_free);
     Pb__Frame frame = PB__FRAME__INIT;
@@ -155,54 +169,52 @@ static bool inquire(const Config *config, const char *role, const char *name, Pb
 
     node.role = (char *)role;
     node.name = (char *)name;
-    inquiry.node = &node;
+    request.node = &node;
+    request.source = invocation->source_name != NULL ? invocation->source_name : "";
     frame.body_case = PB__FRAME__BODY_AGENT_REQUEST;
-    frame.agent_request = &inquiry;
-    const Exchange exchange = {
-        &frame,          PB__FRAME__BODY_VERDICT,   .timeout_ms = timeout_ms, .part = PB__FRAME__BODY_REPLY,
-        .parts = frames, .ending = &answers->ending};
-    const bool is_answered = ask_for_verdict(config, &exchange, error);
+    frame.agent_request = &request;
+    const Exchange exchange = {&frame, .timeout_ms = invocation->timeout_ms, .part = PB__FRAME__BODY_REPLY,
+                               .parts = frames, .ending = &answers->ending};
+    const bool is_answered = client_collect(invocation->config, exchange, error);
+    answers->replies = g_ptr_array_new_with_free_func(message_free);
     for (guint i = 0; i < frames->len; i++) {
         g_ptr_array_add(answers->replies, g_steal_pointer(&((Pb__Frame *)frames->pdata[i])->reply));
     }
     return is_answered;
 }
 
-GPtrArray *client_inquire(const Config *config, Role role, const char *name, Pb__AgentRequest inquiry,
-                          int64_t timeout_ms, GError **error)
+GPtrArray *client_ask_spoke(const Invocation *invocation, Pb__AgentRequest request, GError **error)
 {
-    g_auto(Answers) answers = {.replies = g_ptr_array_new_with_free_func(message_free)};
+    g_auto(Answers) answers = {0};
+    const bool is_answered =
+        ask_agent(invocation, role_name(ROLE_SPOKE), invocation->arguments[0], request, &answers, error);
 
-    return inquire(config, role_name(role), name, inquiry, timeout_ms, &answers, error)
-               ? g_steal_pointer(&answers.replies)
-               : NULL;
+    return is_answered ? g_steal_pointer(&answers.replies) : NULL;
 }
 
-bool client_address(const Config *config, char *const *words, Pb__AgentRequest__Subject subject, int64_t timeout_ms,
-                    Answers *answers, GError **error)
+bool client_ask_role(const Invocation *invocation, Pb__AgentRequest__Subject subject, Answers *answers, GError **error)
 {
+    char *const *words = invocation->arguments;
     const bool has_role = words[1] != NULL;
-    Pb__AgentRequest inquiry = PB__AGENT_REQUEST__INIT;
+    Pb__AgentRequest request = PB__AGENT_REQUEST__INIT;
 
-    answers->replies = g_ptr_array_new_with_free_func(message_free);
     if (has_role && strcmp(words[0], role_name(ROLE_SPOKE)) != 0 && strcmp(words[0], role_name(ROLE_CAPTURE)) != 0) {
         g_autofree char *shown = config_safe_name(words[0]);
         error_set(error, ERROR_CONFIG, "%s is not the role of an agent", shown);
-        return error_hint(error, "name one: NAME, spoke NAME or capture NAME");
+        return error_hint(error, "write NAME, spoke NAME or capture NAME");
     }
-    inquiry.subject = subject;
-    const bool is_answered =
-        inquire(config, has_role ? words[0] : "", words[has_role], inquiry, timeout_ms, answers, error);
+    request.subject = subject;
+    const bool is_answered = ask_agent(invocation, has_role ? words[0] : "", words[has_role], request, answers, error);
     const Pb__Reply *first = answers->replies->len > 0 ? answers->replies->pdata[0] : NULL;
     if (first != NULL && node_identity(first->node, &answers->role, NULL)) {
-        answers->hubs = g_ptr_array_steal_index(answers->replies, 0);
+        answers->hub_reply = g_ptr_array_steal_index(answers->replies, 0);
     }
-    return is_answered &&
-           (answers->hubs != NULL || error_set(error, ERROR_PROBLEM, "the hub has not said who is meant"));
+    return is_answered && (answers->hub_reply != NULL ||
+                           error_set(error, ERROR_PROBLEM, "the hub did not say which role %s is", words[has_role]));
 }
 
 void answers_clear(Answers *answers)
 {
-    message_free(answers->hubs);
+    message_free(answers->hub_reply);
     g_clear_pointer(&answers->replies, g_ptr_array_unref);
 }

@@ -1,11 +1,17 @@
 #include "cli/common/json.h"
 
 #include "base/text.h"
+#include "certs/validity.h"
 
 json_t *json_text(const char *text)
 {
     g_autofree char *valid = g_utf8_make_valid(text, -1);
     return json_string(valid);
+}
+
+json_t *json_optional_text(const char *text)
+{
+    return text != NULL && text[0] != '\0' ? json_text(text) : NULL;
 }
 
 json_t *json_texts(char *const *texts, size_t count)
@@ -16,6 +22,12 @@ json_t *json_texts(char *const *texts, size_t count)
         json_array_append_new(array, json_text(texts[i]));
     }
     return array;
+}
+
+json_t *json_time(int64_t seconds)
+{
+    g_autofree char *text = validity_format(seconds);
+    return json_string(text);
 }
 
 static char *dump(const json_t *root, size_t layout)
@@ -34,17 +46,33 @@ char *json_line(const json_t *root)
     return dump(root, JSON_COMPACT);
 }
 
+void report_print(const json_t *report, bool is_json, char *(*as_text)(const json_t *report))
+{
+    g_autofree char *text = is_json ? json_document(report) : as_text(report);
+    (void)fputs(text, stdout);
+}
+
 const char *json_text_at(const json_t *object, const char *key)
 {
     return json_string_value(json_object_get(object, key));
 }
 
-bool json_holds(const json_t *object, const char *key)
+json_int_t json_int_at(const json_t *object, const char *key)
+{
+    return json_integer_value(json_object_get(object, key));
+}
+
+bool json_text_is(const json_t *object, const char *key, const char *text)
+{
+    return g_strcmp0(json_text_at(object, key), text) == 0;
+}
+
+bool json_true_at(const json_t *object, const char *key)
 {
     return json_is_true(json_object_get(object, key));
 }
 
-char *json_listing_at(const json_t *object, const char *key)
+char *json_list_at(const json_t *object, const char *key)
 {
     const json_t *array = json_object_get(object, key);
     g_autoptr(GPtrArray) names = g_ptr_array_new();

@@ -1,4 +1,5 @@
-/* What the reports' JSON has in common. Text that is not UTF-8 gets replacement characters. */
+/* Each report is first built as JSON. `--json` prints that, and the text for people is made from it, so the two cannot
+ * disagree. These functions build, read and print such JSON. Invalid UTF-8 becomes replacement characters. */
 #pragma once
 
 #include <glib.h>
@@ -8,14 +9,23 @@
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 
 json_t *json_text(const char *text);
+/* NULL if `text` is NULL or empty. json_pack() turns that into null with "o?", and omits the key with "o*". */
+json_t *json_optional_text(const char *text);
 json_t *json_texts(char *const *texts, size_t count);
-/* Indented, and with a newline at its end. */
+/* Seconds since 1970 as a date and time in UTC. */
+json_t *json_time(int64_t seconds);
+
+/* These read a member of an object. A missing or null member gives NULL, 0, false or "". */
+const char *json_text_at(const json_t *object, const char *key);
+json_int_t json_int_at(const json_t *object, const char *key);
+bool json_true_at(const json_t *object, const char *key);
+bool json_text_is(const json_t *object, const char *key, const char *text);
+/* An array of strings, joined with commas. */
+char *json_list_at(const json_t *object, const char *key);
+
+/* Indented, with a final newline. */
 char *json_document(const json_t *root);
 /* The same on one line. */
 char *json_line(const json_t *root);
-
-/* An object's members. One that is missing or null reads as NULL, false, or an empty listing. */
-const char *json_text_at(const json_t *object, const char *key);
-bool json_holds(const json_t *object, const char *key);
-/* An array of strings, with commas between them. */
-char *json_listing_at(const json_t *object, const char *key);
+/* Writes the report to stdout, as JSON or through `as_text`. */
+void report_print(const json_t *report, bool is_json, char *(*as_text)(const json_t *report));

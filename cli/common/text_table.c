@@ -67,6 +67,22 @@ void text_table_add_texts(TextTable *grid, ...)
     va_end(texts);
 }
 
+void text_table_add_members(TextTable *grid, const json_t *object, ...)
+{
+    va_list keys;
+
+    va_start(keys, object);
+    for (const char *key = NULL; (key = va_arg(keys, const char *)) != NULL;) {
+        const json_t *value = json_object_get(object, key);
+        if (json_is_integer(value)) {
+            text_table_add(grid, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
+        } else {
+            text_table_add(grid, "%s", json_is_string(value) ? json_string_value(value) : "-");
+        }
+    }
+    va_end(keys);
+}
+
 void text_table_append_to(const TextTable *grid, GString *text)
 {
     for (guint i = 0; i < grid->cells->len; i++) {

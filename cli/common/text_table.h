@@ -1,7 +1,7 @@
 /* Text in aligned columns, for a terminal. No I/O. */
 #pragma once
 
-#include <glib.h>
+#include "cli/common/json.h"
 
 typedef struct TextTable TextTable;
 
@@ -14,5 +14,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(TextTable, text_table_free)
 void text_table_add(TextTable *grid, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* The next cells, up to a NULL. */
 void text_table_add_texts(TextTable *grid, ...) G_GNUC_NULL_TERMINATED;
+/* The next cells are the object's strings or integers with these keys, up to a NULL. A missing one is shown as "-". */
+void text_table_add_members(TextTable *grid, const json_t *object, ...) G_GNUC_NULL_TERMINATED;
 /* A very long cell pushes its own row out of line, and does not widen the others. */
 void text_table_append_to(const TextTable *grid, GString *text);

@@ -5,8 +5,6 @@
 #include "plan/spec.h"
 #include "proto/message.h"
 
-#include <stdio.h>
-
 static void given_clear(void *data)
 {
     g_free(((GivenValue *)data)->column);
@@ -93,8 +91,7 @@ bool command_explain(const Invocation *invocation, GError **error)
     if (explanation == NULL) {
         return false;
     }
-    g_autoptr(json_t) root = explain_json(explanation, source->name);
-    g_autofree char *text = invocation->json ? json_document(root) : explain_text(root);
-    (void)fputs(text, stdout);
+    g_autoptr(json_t) report = explain_json(explanation, source->name);
+    report_print(report, invocation->json, explain_text);
     return true;
 }

@@ -3,11 +3,6 @@
 #include "plan/spoke_view.h"
 #include "routing/compile/vars.h"
 
-static json_t *text_or_null(const char *text)
-{
-    return text != NULL && text[0] != '\0' ? json_text(text) : json_null();
-}
-
 /* NULL if the spoke lacks it, as that of `otherwise` may. */
 static json_t *var_json(const Node *var, const Pb__Spoke *spoke)
 {
@@ -52,11 +47,11 @@ static json_t *chain_json(const Explanation *explanation)
                 json_array_append_new(spokes, json_text(explanation->spec->spokes[k]->name));
             }
         }
-        json_array_append_new(links, json_pack("{s:i, s:s, s:o, s:o?, s:o, s:o}", "depth", (int)link->depth, "link",
+        json_array_append_new(links, json_pack("{s:i, s:s, s:o, s:o?, s:o?, s:o}", "depth", (int)link->depth, "link",
                                                link->is_parent ? "follow" : "referenced_by", "table",
                                                json_text(link->table->label), "row",
                                                link->row != NULL ? values_json(link->table, link->row) : NULL, "rule",
-                                               text_or_null(link->table->routing->where), "spokes", spokes));
+                                               json_optional_text(link->table->routing->where), "spokes", spokes));
     }
     return json_pack("{s:o, s:b}", "chain", links, "chain_is_cut_short", explanation->chain->is_cut_short);
 }
@@ -92,10 +87,10 @@ json_t *explain_json(const Explanation *explanation, const char *source)
         [VERDICT_FOLLOWS] = "follows"};
     const Pb__TableSpec none = PB__TABLE_SPEC__INIT;
     const Pb__TableSpec *entry = explanation->spec->n_tables > 0 ? explanation->spec->tables[0] : &none;
-    json_t *root = json_pack("{s:o, s:o, s:s, s:o, s:o, s:o}", "source", json_text(source), "table",
+    json_t *root = json_pack("{s:o, s:o, s:s, s:o?, s:o?, s:o?}", "source", json_text(source), "table",
                              json_text(explanation->label), "verdict", verdicts[explanation->verdict], "place",
-                             text_or_null(entry->where[0] != '\0' ? entry->where_place : entry->place), "rule",
-                             text_or_null(entry->where), "otherwise", text_or_null(entry->otherwise));
+                             json_optional_text(entry->where[0] != '\0' ? entry->where_place : entry->place), "rule",
+                             json_optional_text(entry->where), "otherwise", json_optional_text(entry->otherwise));
 
     if (explanation->row != NULL) {
         json_object_update_new(root, row_json(explanation->row));

@@ -8,11 +8,6 @@ enum {
     SHOWN_VALUES = 8
 };
 
-static bool has_verdict(const json_t *root, const char *verdict)
-{
-    return strcmp(json_text_at(root, "verdict"), verdict) == 0;
-}
-
 static void append_list(GString *text, const json_t *values)
 {
     g_autoptr(GPtrArray) items = g_ptr_array_new_with_free_func(g_free);
@@ -38,9 +33,9 @@ static void add_spoke(TextTable *grid, const json_t *root, const json_t *spoke)
     }
     text_table_add(grid, "%s", json_text_at(spoke, "name"));
     text_table_add(grid, "%s",
-                   !json_holds(spoke, "gets")       ? "no"
-                   : has_verdict(root, "otherwise") ? "otherwise"
-                                                    : "yes");
+                   !json_true_at(spoke, "gets")                 ? "no"
+                   : json_text_is(root, "verdict", "otherwise") ? "otherwise"
+                                                                : "yes");
     text_table_add(grid, "%s", text->len > 0 ? text->str : "-");
 }
 
@@ -51,7 +46,7 @@ static size_t add_spokes(TextTable *grid, const json_t *root, bool that_get)
     size_t count = 0;
 
     for (size_t i = 0; i < json_array_size(spokes); i++) {
-        if (json_holds(json_array_get(spokes, i), "gets") == that_get && count++ < SHOWN_SPOKES) {
+        if (json_true_at(json_array_get(spokes, i), "gets") == that_get && count++ < SHOWN_SPOKES) {
             add_spoke(grid, root, json_array_get(spokes, i));
         }
     }
@@ -74,8 +69,8 @@ static void append_spokes(GString *text, const json_t *root)
 static void append_row(GString *text, const json_t *root)
 {
     g_autoptr(GString) row = g_string_new(NULL);
-    g_autofree char *fetched = json_listing_at(root, "fetched");
-    g_autofree char *excluded = json_listing_at(root, "withheld");
+    g_autofree char *fetched = json_list_at(root, "fetched");
+    g_autofree char *excluded = json_list_at(root, "withheld");
     json_t *map = json_object_get(root, "map");
 
     values_append(row, json_object_get(root, "row"));
@@ -107,15 +102,15 @@ static void append_chain(GString *text, const json_t *root)
     for (size_t i = 0; i < json_array_size(links); i++) {
         const json_t *link = json_array_get(links, i);
         g_autoptr(GString) row = g_string_new(NULL);
-        g_autofree char *spokes = json_listing_at(link, "spokes");
+        g_autofree char *spokes = json_list_at(link, "spokes");
 
         values_append(row, json_object_get(link, "row"));
-        text_append_line(text, "%*s%s %s (%s): %s", 2 * (int)json_integer_value(json_object_get(link, "depth")), "",
-                         strcmp(json_text_at(link, "link"), "follow") == 0 ? "follows" : "referenced by",
+        text_append_line(text, "%*s%s %s (%s): %s", 2 * (int)json_int_at(link, "depth"), "",
+                         json_text_is(link, "link", "follow") ? "follows" : "referenced by",
                          json_text_at(link, "table"), row->len > 0 ? row->str : "no such row",
                          spokes[0] != '\0' ? spokes : "no spoke");
     }
-    if (json_holds(root, "chain_is_cut_short")) {
+    if (json_true_at(root, "chain_is_cut_short")) {
         text_append_line(text, "and more rows than are asked about, so more spokes may get it");
     }
 }
@@ -127,24 +122,24 @@ static void append_verdict(GString *text, const json_t *root)
     g_autoptr(GPtrArray) getting = g_ptr_array_new();
 
     for (size_t i = 0; i < json_array_size(spokes); i++) {
-        if (json_holds(json_array_get(spokes, i), "gets")) {
+        if (json_true_at(json_array_get(spokes, i), "gets")) {
             g_ptr_array_add(getting, (void *)json_text_at(json_array_get(spokes, i), "name"));
         }
     }
     g_autofree char *names = text_list(getting, TEXT_LIST_BRIEF);
-    if (has_verdict(root, "unlisted")) {
+    if (json_text_is(root, "verdict", "unlisted")) {
         text_append_line(text, "no spoke gets it: no entry of the file comes to this table");
-    } else if (has_verdict(root, "skipped")) {
+    } else if (json_text_is(root, "verdict", "skipped")) {
         text_append_line(text, "no spoke gets it: %s skips the table", place);
-    } else if (has_verdict(root, "no_rule")) {
+    } else if (json_text_is(root, "verdict", "no_rule")) {
         text_append_line(text, "every spoke gets it: %s gives the table no rule", place);
-    } else if (has_verdict(root, "unrouted")) {
+    } else if (json_text_is(root, "verdict", "unrouted")) {
         text_append_line(text, "no spoke gets it: the rule holds for none, and the table has no `otherwise`");
-    } else if (has_verdict(root, "follows")) {
+    } else if (json_text_is(root, "verdict", "follows")) {
         text_append_line(text, "%u of %zu spokes get it by that chain%s%s%s", getting->len, json_array_size(spokes),
                          json_text_at(root, "rule") != NULL ? " and its rule" : "", getting->len > 0 ? ": " : "",
                          names);
-    } else if (has_verdict(root, "otherwise")) {
+    } else if (json_text_is(root, "verdict", "otherwise")) {
         text_append_line(text, "%s gets it by `otherwise`: the rule holds for no spoke", names);
     } else {
         text_append_line(text, "the rule holds for %u of %zu spokes: %s", getting->len, json_array_size(spokes), names);

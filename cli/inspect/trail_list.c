@@ -5,9 +5,10 @@
 
 #include <stdio.h>
 
+/* NULL if the trail has no such position. */
 static json_t *end_json(const Position *position)
 {
-    return position->sequence != 0 ? position_json(position) : json_null();
+    return position->sequence != 0 ? position_json(position) : NULL;
 }
 
 static json_t *describe(const LocalTrail *trail)
@@ -17,7 +18,7 @@ static json_t *describe(const LocalTrail *trail)
     DumpSummary summary = {0};
     const bool is_sound = archive != NULL && dump_reader_summarize(archive, &summary, &failure);
 
-    return json_pack("{s:s, s:o, s:o, s:o, s:I, s:I, s:o, s:o, s:o*}", "kind", trail->kind, "name",
+    return json_pack("{s:s, s:o, s:o, s:o, s:I, s:I, s:o?, s:o?, s:o*}", "kind", trail->kind, "name",
                      json_text(trail->name), "source", json_text(trail->source), "path", json_text(trail->path),
                      "segments", (json_int_t)summary.segments, "bytes", (json_int_t)summary.bytes, "first",
                      end_json(&summary.first), "last", end_json(&summary.last), "error",
@@ -26,10 +27,9 @@ static json_t *describe(const LocalTrail *trail)
 
 static void add_end(TextTable *grid, const json_t *end)
 {
-    const char *position = json_text_at(end, "position");
     const char *time = json_text_at(end, "time");
 
-    text_table_add(grid, "%s", position != NULL ? position : "-");
+    text_table_add_members(grid, end, "position", NULL);
     text_table_add(grid, "%.*s%s", (int)strlen("2000-01-01T00:00:00"), time != NULL ? time : "-",
                    time != NULL ? "Z" : "");
 }
@@ -45,10 +45,9 @@ static char *as_text(const json_t *trails, const char *data_dir)
     text_table_add_texts(grid, "TRAIL", "SOURCE", "SEGMENTS", "SIZE", "FIRST", "AT", "LAST", "AT", NULL);
     for (size_t i = 0; i < json_array_size(trails); i++) {
         const json_t *trail = json_array_get(trails, i);
-        g_autofree char *size = text_size((uint64_t)json_integer_value(json_object_get(trail, "bytes")));
+        g_autofree char *size = text_size((uint64_t)json_int_at(trail, "bytes"));
         text_table_add(grid, "%s %s", json_text_at(trail, "kind"), json_text_at(trail, "name"));
-        text_table_add(grid, "%s", json_text_at(trail, "source"));
-        text_table_add(grid, "%" JSON_INTEGER_FORMAT, json_integer_value(json_object_get(trail, "segments")));
+        text_table_add_members(grid, trail, "source", "segments", NULL);
         text_table_add(grid, "%s", size);
         add_end(grid, json_object_get(trail, "first"));
         add_end(grid, json_object_get(trail, "last"));

@@ -34,7 +34,7 @@ static int compare_times(const void *left, const void *right)
 
 static void print_text(const Answers *answers, const char *who, const GArray *lines)
 {
-    const Pb__Reply *known = answers->hubs;
+    const Pb__Reply *known = answers->hub_reply;
     g_autoptr(GError) hold = NULL;
 
     for (guint i = 0; i < lines->len; i++) {
@@ -63,7 +63,7 @@ static void print_text(const Answers *answers, const char *who, const GArray *li
 
 static void print_json(const Answers *answers, const GArray *lines)
 {
-    const Pb__Reply *known = answers->hubs;
+    const Pb__Reply *known = answers->hub_reply;
     const Identity *role = &answers->role;
     json_t *errors = json_array();
     json_t *events = json_array();
@@ -89,16 +89,16 @@ bool command_report(const Invocation *invocation, GError **error)
 {
     g_auto(Answers) answers = {0};
     g_autoptr(GArray) lines = g_array_new(FALSE, FALSE, sizeof(Line));
-    const bool is_answered =
-        client_address(invocation->config, invocation->arguments, PB__AGENT_REQUEST__SUBJECT__EVENTS,
-                       invocation->timeout_ms >= 0 ? invocation->timeout_ms : TIMEOUT_MS, &answers, error);
+    Invocation timed = *invocation;
 
-    /* Of an agent that hangs, the hub's part is still worth showing. */
-    if (answers.hubs == NULL) {
+    timed.timeout_ms = invocation->timeout_ms >= 0 ? invocation->timeout_ms : TIMEOUT_MS;
+    const bool is_answered = client_ask_role(&timed, PB__AGENT_REQUEST__SUBJECT__EVENTS, &answers, error);
+    /* If only the agent did not answer, the hub's lines are still shown. */
+    if (answers.hub_reply == NULL) {
         return false;
     }
     g_autofree char *who = identity_words(&answers.role);
-    add_lines(lines, role_name(ROLE_HUB), answers.hubs);
+    add_lines(lines, role_name(ROLE_HUB), answers.hub_reply);
     for (guint i = 0; i < answers.replies->len; i++) {
         add_lines(lines, who, answers.replies->pdata[i]);
     }

@@ -1,34 +1,19 @@
 #include "base/text.h"
+#include "cli/common/client.h"
 #include "cli/common/command.h"
-#include "cli/common/json.h"
 #include "cli/common/text_table.h"
-#include "cli/monitor/status.h"
 #include "cli/monitor/status_report.h"
 #include "hub/status/status_summary.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-
-static const struct {
-    const char *key;
-    const char *title;
-} COLUMNS[] = {{"inserts", "INSERTS"},   {"updates", "UPDATES"},     {"deletes", "DELETES"},
-               {"moves_in", "MOVES IN"}, {"moves_out", "MOVES OUT"}, {"discards", "DISCARDS"}};
-
 static void add_counts(json_t *object, const Pb__Counts *counts, uint64_t discards)
 {
-    const uint64_t values[G_N_ELEMENTS(COLUMNS)] = {counts->inserts,  counts->updates,   counts->deletes,
-                                                    counts->moves_in, counts->moves_out, discards};
+    static const char *const keys[] = {"inserts", "updates", "deletes", "moves_in", "moves_out", "discards"};
+    const uint64_t values[] = {counts->inserts,  counts->updates,   counts->deletes,
+                               counts->moves_in, counts->moves_out, discards};
 
-    for (size_t i = 0; i < G_N_ELEMENTS(COLUMNS); i++) {
-        const json_int_t before = json_integer_value(json_object_get(object, COLUMNS[i].key));
-        json_object_set_new(object, COLUMNS[i].key, json_integer(before + (json_int_t)values[i]));
+    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
+        json_object_set_new(object, keys[i], json_integer(json_int_at(object, keys[i]) + (json_int_t)values[i]));
     }
-}
-
-static void forget_discards(json_t *counts)
-{
-    json_object_set_new(counts, "discards", json_null());
 }
 
 static json_t *table_in(GTree *tables, const Pb__FeedStatus *feed, char *label)
@@ -56,7 +41,7 @@ static void add_tables(json_t *array, const Pb__FeedStatus *feed)
     }
     for (GTreeNode *node = g_tree_node_first(tables); node != NULL; node = g_tree_node_next(node)) {
         if (feed->lacks_target_state) {
-            forget_discards(g_tree_node_value(node));
+            json_object_set_new(g_tree_node_value(node), "discards", json_null());
         }
         json_array_append_new(array, g_tree_node_value(node));
     }
@@ -78,7 +63,7 @@ static json_t *describe_spoke(const Pb__SpokeStatus *spoke)
         lacks_target_state = lacks_target_state || feed->lacks_target_state;
     }
     if (lacks_target_state) {
-        forget_discards(object);
+        json_object_set_new(object, "discards", json_null());
     }
     json_object_set(object, "tables", has_tables ? tables : json_null());
     return object;
@@ -104,16 +89,8 @@ static json_t *describe(const Pb__Status *status)
 
 static void add_row(TextTable *grid, const json_t *spoke, const char *table, const json_t *counts)
 {
-    text_table_add(grid, "%s", json_text_at(spoke, "name"));
-    text_table_add(grid, "%s", table);
-    for (size_t i = 0; i < G_N_ELEMENTS(COLUMNS); i++) {
-        const json_t *count = json_object_get(counts, COLUMNS[i].key);
-        if (json_is_null(count)) {
-            text_table_add(grid, "-");
-        } else {
-            text_table_add(grid, "%" JSON_INTEGER_FORMAT, json_integer_value(count));
-        }
-    }
+    text_table_add_texts(grid, json_text_at(spoke, "name"), table, NULL);
+    text_table_add_members(grid, counts, "inserts", "updates", "deletes", "moves_in", "moves_out", "discards", NULL);
 }
 
 static void append_spokes(GString *text, const json_t *spokes)
@@ -121,10 +98,8 @@ static void append_spokes(GString *text, const json_t *spokes)
     g_autoptr(TextTable) grid = text_table_new("llrrrrrr");
     bool lacks_tables = false;
 
-    text_table_add_texts(grid, "SPOKE", "TABLE", NULL);
-    for (size_t i = 0; i < G_N_ELEMENTS(COLUMNS); i++) {
-        text_table_add(grid, "%s", COLUMNS[i].title);
-    }
+    text_table_add_texts(grid, "SPOKE", "TABLE", "INSERTS", "UPDATES", "DELETES", "MOVES IN", "MOVES OUT", "DISCARDS",
+                         NULL);
     for (size_t i = 0; i < json_array_size(spokes); i++) {
         const json_t *spoke = json_array_get(spokes, i);
         const json_t *tables = json_object_get(spoke, "tables");
@@ -142,20 +117,23 @@ static void append_spokes(GString *text, const json_t *spokes)
     }
 }
 
-static char *as_text(const Pb__Status *status, const json_t *root)
+static char *as_text(const json_t *report)
 {
-    g_autofree char *uptime = text_duration(status_seconds(status->uptime_us));
+    const json_t *sources = json_object_get(report, "sources");
+    g_autofree char *uptime = text_duration(json_real_value(json_object_get(report, "seconds")));
     GString *text = g_string_new(NULL);
 
-    append_spokes(text, json_object_get(root, "spokes"));
-    text_append_line(g_string_append_c(text, '\n'), "counted since the hub started, %s ago; discards are of all time",
-                     uptime);
-    for (size_t i = 0; i < status->n_sources; i++) {
-        const Pb__FeedStatus *source = status->sources[i];
-        text_append_line(text, "changes from %s: %" PRIu64, source->report->source, source->changes);
-        for (size_t k = 0; k < source->n_unrouted; k++) {
-            text_append_line(text, "unrouted in %s: %" PRIu64 " inserted or updated, and %" PRIu64 " at the last scan",
-                             source->unrouted[k]->table, source->unrouted[k]->changes, source->unrouted[k]->rows);
+    append_spokes(text, json_object_get(report, "spokes"));
+    g_string_append_printf(text, "\ncounted since the hub started, %s ago; discards include earlier runs\n", uptime);
+    for (size_t i = 0; i < json_array_size(sources); i++) {
+        const json_t *source = json_array_get(sources, i);
+        const json_t *unrouted = json_object_get(source, "unrouted");
+
+        text_append_line(text, "changes from %s: %lld", json_text_at(source, "name"), json_int_at(source, "changes"));
+        for (size_t k = 0; k < json_array_size(unrouted); k++) {
+            const json_t *table = json_array_get(unrouted, k);
+            text_append_line(text, "unrouted in %s: %lld inserted or updated, and %lld at the last scan",
+                             json_text_at(table, "table"), json_int_at(table, "changes"), json_int_at(table, "rows"));
         }
     }
     return g_string_free(text, FALSE);
@@ -184,12 +162,11 @@ bool command_stats(const Invocation *invocation, GError **error)
     request.n_spokes = invocation->argument_count;
     request.spokes = invocation->arguments;
     request.wants_tables = true;
-    g_autoptr(Pb__Status) status = status_ask(invocation->config, &request, error);
+    g_autoptr(Pb__Status) status = client_ask_status(invocation->config, &request, error);
     if (status == NULL || !check_spokes(invocation, status, error)) {
         return false;
     }
-    g_autoptr(json_t) root = describe(status);
-    g_autofree char *report = invocation->json ? json_document(root) : as_text(status, root);
-    (void)fputs(report, stdout);
+    g_autoptr(json_t) report = describe(status);
+    report_print(report, invocation->json, as_text);
     return true;
 }

@@ -1,11 +1,8 @@
-#include "cli/monitor/status.h"
 
 #include "base/clock.h"
 #include "base/text.h"
 #include "capture/status_file.h"
 #include "cli/common/client.h"
-#include "cli/common/command.h"
-#include "cli/common/json.h"
 #include "cli/monitor/status_report.h"
 #include "hub/state/lag.h"
 
@@ -17,23 +14,8 @@
 #define HOME_AND_CLEAR "\033[H\033[J"
 
 enum {
-    TIMEOUT_MS = 10000,
     WATCH_US = 1000000
 };
-
-Pb__Status *status_ask(const Config *config, Pb__StatusRequest *request, GError **error)
-{
-    Pb__Frame frame = PB__FRAME__INIT;
-
-    frame.body_case = PB__FRAME__BODY_STATUS_REQUEST;
-    frame.status_request = request;
-    g_autoptr(Pb__Frame) answer =
-        client_ask(config, &(Exchange){&frame, PB__FRAME__BODY_STATUS, .timeout_ms = TIMEOUT_MS}, error);
-    if (answer == NULL && error_is(*error, ERROR_RETRY)) {
-        error_hint(error, HINT_NO_HUB);
-    }
-    return answer != NULL ? g_steal_pointer(&answer->status) : NULL;
-}
 
 /* Takes over the report. */
 static Pb__FeedStatus *describe_local_capture(Pb__Report *report)
@@ -64,31 +46,35 @@ static Pb__Status *ask_local_captures(const Config *config)
     return status;
 }
 
-static char *as_json(const Invocation *invocation, const Pb__Status *status)
+static char *format_status(const Invocation *invocation, const Pb__Status *status)
 {
-    g_autoptr(json_t) root = status_as_json(status);
+    g_autoptr(json_t) report = invocation->json ? status_as_json(status) : status_as_json_for_text(status);
 
+    if (!invocation->json) {
+        return status_as_text(report);
+    }
     if (!invocation->watch) {
-        return json_document(root);
+        return json_document(report);
     }
     g_autofree char *time = text_time(g_get_real_time(), 'T');
-    json_object_set_new(root, "time", json_string(time));
-    return json_line(root);
+    json_object_set_new(report, "time", json_string(time));
+    return json_line(report);
 }
 
 /* Returns whether all is well. There may be something to show even after a failure. */
 static bool look(const Invocation *invocation, GString *report, GError **error)
 {
-    g_autoptr(Pb__Status) status = status_ask(invocation->config, &(Pb__StatusRequest)PB__STATUS_REQUEST__INIT, error);
+    g_autoptr(Pb__Status) status =
+        client_ask_status(invocation->config, &(Pb__StatusRequest)PB__STATUS_REQUEST__INIT, error);
     const bool has_hub = status != NULL;
 
     status = has_hub ? status : ask_local_captures(invocation->config);
     if (has_hub || status->n_sources > 0) {
-        g_autofree char *text = invocation->json ? as_json(invocation, status) : status_as_text(status);
+        g_autofree char *text = format_status(invocation, status);
         g_string_append(report, has_hub || invocation->json ? "" : "without the hub, only this host is known: ");
         g_string_append(report, text);
     }
-    return has_hub && status_is_well(status);
+    return has_hub && status_is_healthy(status);
 }
 
 /* What scrolled off would be the top, which matters most. */
@@ -143,7 +129,7 @@ bool command_status(const Invocation *invocation, GError **error)
         return watch(invocation, error);
     }
     g_autoptr(GString) report = g_string_new(NULL);
-    const bool is_well = look(invocation, report, error);
+    const bool is_healthy = look(invocation, report, error);
     (void)fputs(report->str, stdout);
-    return is_well;
+    return is_healthy;
 }

@@ -1,8 +1,8 @@
-#include "certs/validity.h"
-#include "cli/common/json.h"
+#include "base/text.h"
 #include "cli/monitor/status_report.h"
 #include "hub/status/notices.h"
 #include "hub/status/status_summary.h"
+#include "proto/position.h"
 
 static json_t *json_seconds(int64_t duration_us)
 {
@@ -12,15 +12,15 @@ static json_t *json_seconds(int64_t duration_us)
 static json_t *json_role(const Pb__Status *status, const char *name, const Pb__FeedStatus *feed, int64_t lag_us)
 {
     const Pb__Report *report = feed->report;
-    g_autofree char *position = status_position(feed);
+    const uint64_t lsn = position_from_message(report->position).lsn;
 
-    return json_pack("{s:o, s:s, s:s, s:o, s:s, s:o*, s:o*, s:o*, s:o*}", "name", json_text(name), "state",
-                     status_state_name(report->state), "position", position, "lag_seconds", json_seconds(lag_us),
-                     "lag_level", status_level_name(status_lag_level(status, lag_us)), "error",
-                     report->error[0] != '\0' ? json_text(report->error) : NULL, "absent_seconds",
-                     feed->absence != NULL ? json_seconds(feed->absence->age_us) : NULL, "paused_by_operator",
-                     feed->is_held ? json_true() : NULL, "had_stopped",
-                     report->had_stopped[0] != '\0' ? json_text(report->had_stopped) : NULL);
+    return json_pack("{s:o, s:s, s:o, s:o, s:s, s:o*, s:o*, s:o*, s:o*}", "name", json_text(name), "state",
+                     status_state_name(report->state), "position", json_sprintf(LSN_FORMAT, LSN_ARGUMENTS(lsn)),
+                     "lag_seconds", json_seconds(lag_us), "lag_level",
+                     status_level_name(status_lag_level(status, lag_us)), "error", json_optional_text(report->error),
+                     "absent_seconds", feed->absence != NULL ? json_seconds(feed->absence->age_us) : NULL,
+                     "paused_by_operator", feed->is_held ? json_true() : NULL, "had_stopped",
+                     json_optional_text(report->had_stopped));
 }
 
 /* Returns the object. */
@@ -47,7 +47,7 @@ static json_t *json_feed(const Pb__Status *status, const Pb__FeedStatus *feed)
     return object;
 }
 
-/* A spoke stands as the worst of its feeds does. */
+/* A spoke has a feed from each source. Its state and lag are the worst of those. */
 static json_t *json_spoke(const Pb__Status *status, const Pb__SpokeStatus *spoke)
 {
     const Pb__FeedStatus *worst = spoke->feeds[0];
@@ -138,9 +138,8 @@ static json_t *json_expiries(const Pb__Status *status)
     json_t *expiries = json_array();
 
     for (size_t i = 0; i < status->n_expiries; i++) {
-        g_autofree char *when = validity_format(status->expiries[i]->time);
-        json_array_append_new(expiries,
-                              json_pack("{s:o, s:s}", "node", json_text(status->expiries[i]->node), "expires", when));
+        json_array_append_new(expiries, json_pack("{s:o, s:o}", "node", json_text(status->expiries[i]->node), "expires",
+                                                  json_time(status->expiries[i]->time)));
     }
     return expiries;
 }
@@ -158,4 +157,47 @@ json_t *status_as_json(const Pb__Status *status)
     }
     return json_pack("{s:o, s:o, s:o, s:o}", "sources", sources, "spokes", spokes, "expiring_certificates",
                      json_expiries(status), "notices", notices_as_json(status));
+}
+
+json_t *status_as_json_for_text(const Pb__Status *status)
+{
+    json_t *report = status_as_json(status);
+    g_autofree char *summary = status_summary(status);
+
+    json_object_set_new(report, "summary", json_text(summary));
+    for (size_t i = 0; i < status->n_sources; i++) {
+        const int64_t lag_us = status_capture_lag_us(status->sources[i]);
+        json_object_set_new(json_array_get(json_object_get(report, "sources"), i), "capture",
+                            json_pack("{s:o, s:s}", "lag_seconds", json_seconds(lag_us), "lag_level",
+                                      status_level_name(status_lag_level(status, lag_us))));
+    }
+    for (size_t i = 0; i < status->n_spokes; i++) {
+        const json_t *feeds = json_object_get(json_array_get(json_object_get(report, "spokes"), i), "sources");
+        for (size_t k = 0; k < status->spokes[i]->n_feeds; k++) {
+            json_object_set_new(json_array_get(feeds, k), "health",
+                                json_integer(status_health(status, status->spokes[i]->feeds[k])));
+        }
+    }
+    return report;
+}
+
+static bool feed_is_healthy(const Pb__FeedStatus *feed)
+{
+    return feed->report->state < PB__STATE__OFFLINE && feed->n_problems == 0 && status_server_fault(feed) == NULL &&
+           feed->report->sequence_problem[0] == '\0';
+}
+
+bool status_is_healthy(const Pb__Status *status)
+{
+    bool is_healthy = true;
+
+    for (size_t i = 0; i < status->n_sources; i++) {
+        is_healthy = is_healthy && feed_is_healthy(status->sources[i]);
+    }
+    for (size_t i = 0; i < status->n_spokes; i++) {
+        for (size_t k = 0; k < status->spokes[i]->n_feeds; k++) {
+            is_healthy = is_healthy && feed_is_healthy(status->spokes[i]->feeds[k]);
+        }
+    }
+    return is_healthy;
 }

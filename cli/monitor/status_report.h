@@ -1,17 +1,18 @@
-/* A Pb__Status for people, and as JSON. No I/O. */
+/* The report of `status`. No I/O. */
 #pragma once
 
+#include "cli/common/json.h"
 #include "proto/protocol.pb-c.h"
 
-#include <jansson.h>
-#include <stdbool.h>
-
-/* Fits a screen or two: of very many spokes and notices, it shows the worst and counts the others. */
-char *status_as_text(const Pb__Status *status);
+/* What --json prints. */
 json_t *status_as_json(const Pb__Status *status);
-/* An array of a source's tables that have rows for no spoke. */
+/* The same, with the few members added that only the text shows: `summary`, `capture` in each source, and `health` in
+ * each source of a spoke. */
+json_t *status_as_json_for_text(const Pb__Status *status);
+/* Fits a screen or two. If there are many spokes or notices, it shows the worst and counts the others. */
+char *status_as_text(const json_t *report);
+
+/* An array of the source's tables that have rows which go to no spoke. */
 json_t *status_unrouted_json(const Pb__FeedStatus *source);
-/* No role is stopped or offline, and no table has a problem. */
-bool status_is_well(const Pb__Status *status);
-/* The feed's, as PostgreSQL spells it. */
-char *status_position(const Pb__FeedStatus *feed);
+/* True if no role is stopped or offline, and no table has a problem. */
+bool status_is_healthy(const Pb__Status *status);

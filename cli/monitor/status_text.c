@@ -1,224 +1,177 @@
-#include "cli/monitor/status_report.h"
-
 #include "base/text.h"
 #include "cli/common/text_table.h"
-#include "hub/status/notices.h"
-#include "hub/status/status_summary.h"
-#include "proto/position.h"
-
-#include <inttypes.h>
+#include "cli/monitor/status_report.h"
 
 enum {
-    MOST_ROWS = 30,  /* of spokes, that are all shown, */
-    WORST_ROWS = 10, /* and past that */
-    LIKE_NOTICES = 3,
-    MOST_NOTICES = 6,
+    MAX_SPOKE_ROWS = 30,
+    WORST_SPOKE_ROWS = 10, /* shown if there are more than that */
+    MAX_SIMILAR_NOTICES = 6,
+    FIRST_SIMILAR_NOTICES = 3, /* shown if there are more than that */
 };
 
 typedef struct {
-    const char *role;
-    const char *name;
-    const Pb__FeedStatus *feed;
-    const char *state;
-    const Pb__Stage *stage;
-    int64_t lag_us;
-    unsigned concern;
-} StatusRow;
+    const char *spoke;
+    const json_t *feed;
+} SpokeRow;
 
-char *status_position(const Pb__FeedStatus *feed)
+static void add_duration(TextTable *grid, const json_t *object, const char *key, const char *suffix)
 {
-    const uint64_t lsn = position_from_message(feed->report->position).lsn;
-    return g_strdup_printf(LSN_FORMAT, LSN_ARGUMENTS(lsn));
+    const json_t *seconds = json_object_get(object, key);
+    g_autofree char *text = text_duration(json_real_value(seconds));
+
+    text_table_add(grid, "%s%s", json_is_real(seconds) ? text : "-", json_is_real(seconds) ? suffix : "");
 }
 
-static bool feed_is_well(const Pb__FeedStatus *feed)
+/* `feed` has the source's name and the position; `stage` the state, trail and hop; `lag` the lag and its level. */
+static void add_row(TextTable *grid, const char *role, const char *name, const json_t *feed, const json_t *stage,
+                    const json_t *lag)
 {
-    return feed->report->state < PB__STATE__OFFLINE && feed->n_problems == 0 && status_server_fault(feed) == NULL &&
-           feed->report->sequence_problem[0] == '\0';
-}
+    const json_int_t trail_bytes = json_int_at(stage, "trail_bytes");
+    g_autofree char *trail = text_size((uint64_t)trail_bytes);
 
-bool status_is_well(const Pb__Status *status)
-{
-    bool is_well = true;
-
-    for (size_t i = 0; i < status->n_sources; i++) {
-        is_well = is_well && feed_is_well(status->sources[i]);
+    text_table_add_texts(grid, role, name, json_text_at(feed, "name"), json_text_at(stage, "state"),
+                         json_text_at(feed, "position"), trail_bytes > 0 ? trail : "-", NULL);
+    add_duration(grid, stage, "checkpoint_age_seconds", " ago");
+    if (json_is_null(json_object_get(feed, "lag_seconds"))) {
+        text_table_add_texts(grid, "-", "-", NULL);
+        return;
     }
-    for (size_t i = 0; i < status->n_spokes; i++) {
-        for (size_t k = 0; k < status->spokes[i]->n_feeds; k++) {
-            is_well = is_well && feed_is_well(status->spokes[i]->feeds[k]);
-        }
-    }
-    return is_well;
+    g_autofree char *hop = text_duration(json_real_value(json_object_get(stage, "hop_seconds")));
+    text_table_add(grid, "%s", hop);
+    add_duration(grid, lag, "lag_seconds",
+                 json_text_is(lag, "lag_level", "alarm")     ? " (ALARM)"
+                 : json_text_is(lag, "lag_level", "warning") ? " (warning)"
+                                                             : "");
 }
 
-static void add_duration(TextTable *grid, int64_t duration_us, const char *suffix)
+static int compare_worst_first(const void *left_row, const void *right_row)
 {
-    g_autofree char *text = text_duration(status_seconds(duration_us));
+    const json_t *left = ((const SpokeRow *)left_row)->feed;
+    const json_t *right = ((const SpokeRow *)right_row)->feed;
+    const int by_health = (int)(json_int_at(right, "health") - json_int_at(left, "health"));
+    const double by_lag =
+        json_real_value(json_object_get(right, "lag_seconds")) - json_real_value(json_object_get(left, "lag_seconds"));
 
-    text_table_add(grid, "%s%s", text, suffix);
-}
-
-static void add_row(TextTable *grid, const Pb__Status *status, const StatusRow *row)
-{
-    static const char *const marks[] = {[LAG_NORMAL] = "", [LAG_WARNING] = " (warning)", [LAG_ALARM] = " (ALARM)"};
-    g_autofree char *position = status_position(row->feed);
-    g_autofree char *trail = text_size(row->stage->trail_bytes);
-    const char *const cells[] = {row->role,  row->name, row->feed->report->source,
-                                 row->state, position,  row->stage->trail_bytes > 0 ? trail : "-"};
-
-    for (size_t i = 0; i < G_N_ELEMENTS(cells); i++) {
-        text_table_add(grid, "%s", cells[i]);
-    }
-    if (row->stage->checkpoint_age_us >= 0) {
-        add_duration(grid, row->stage->checkpoint_age_us, " ago");
-    } else {
-        text_table_add(grid, "-");
-    }
-    if (row->feed->lacks_lag) {
-        text_table_add(grid, "-");
-        text_table_add(grid, "-");
-    } else {
-        add_duration(grid, row->stage->hop_us, "");
-        add_duration(grid, row->lag_us, marks[status_lag_level(status, row->lag_us)]);
-    }
-}
-
-static StatusRow agent_row(const char *role, const char *name, const Pb__FeedStatus *feed, int64_t lag_us)
-{
-    return (StatusRow){role, name, feed, status_state_name(feed->report->state), status_stage(feed->stage), lag_us, 0};
-}
-
-static void add_source(TextTable *grid, const Pb__Status *status, const Pb__FeedStatus *feed)
-{
-    const StatusRow capture = agent_row("capture", feed->report->source, feed, status_capture_lag_us(feed));
-
-    add_row(grid, status, &capture);
-    if (feed->hub != NULL) {
-        add_row(grid, status,
-                &(StatusRow){"hub", "-", feed, status_hub_state_name(feed->hub_state), feed->hub, feed->lag_us, 0});
-    }
-}
-
-static int compare_rows(const void *left_row, const void *right_row)
-{
-    const StatusRow *left = left_row;
-    const StatusRow *right = right_row;
-
-    return left->concern != right->concern ? (int)right->concern - (int)left->concern
-                                           : (right->lag_us > left->lag_us) - (right->lag_us < left->lag_us);
+    return by_health != 0 ? by_health : (by_lag > 0) - (by_lag < 0);
 }
 
 /* Returns how many rows it has left out. */
-static guint add_spokes(TextTable *grid, const Pb__Status *status)
+static guint add_spokes(TextTable *grid, const json_t *spokes)
 {
-    g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(StatusRow));
+    g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(SpokeRow));
 
-    for (size_t i = 0; i < status->n_spokes; i++) {
-        for (size_t k = 0; k < status->spokes[i]->n_feeds; k++) {
-            const Pb__FeedStatus *feed = status->spokes[i]->feeds[k];
-            StatusRow row = agent_row("spoke", status->spokes[i]->name, feed, feed->lag_us);
-            row.concern = status_health(status, feed);
+    for (size_t i = 0; i < json_array_size(spokes); i++) {
+        const json_t *feeds = json_object_get(json_array_get(spokes, i), "sources");
+        for (size_t k = 0; k < json_array_size(feeds); k++) {
+            const SpokeRow row = {json_text_at(json_array_get(spokes, i), "name"), json_array_get(feeds, k)};
             g_array_append_val(rows, row);
         }
     }
-    const guint shown = rows->len > MOST_ROWS ? WORST_ROWS : rows->len;
+    const guint shown = rows->len > MAX_SPOKE_ROWS ? WORST_SPOKE_ROWS : rows->len;
     if (shown < rows->len) {
-        g_array_sort(rows, compare_rows);
+        g_array_sort(rows, compare_worst_first);
     }
     for (guint i = 0; i < shown; i++) {
-        add_row(grid, status, &g_array_index(rows, StatusRow, i));
+        const SpokeRow *row = &g_array_index(rows, SpokeRow, i);
+        add_row(grid, "spoke", row->spoke, row->feed, row->feed, row->feed);
     }
     return rows->len - shown;
 }
 
-static void append_table(GString *text, const Pb__Status *status)
+static void append_table(GString *text, const json_t *sources, const json_t *spokes)
 {
     g_autoptr(TextTable) grid = text_table_new("lllllrrrl");
 
     text_table_add_texts(grid, "ROLE", "NAME", "SOURCE", "STATE", "POSITION", "TRAIL", "CHECKPOINT", "HOP", "LAG",
                          NULL);
-    for (size_t i = 0; i < status->n_sources; i++) {
-        add_source(grid, status, status->sources[i]);
+    for (size_t i = 0; i < json_array_size(sources); i++) {
+        const json_t *source = json_array_get(sources, i);
+        add_row(grid, "capture", json_text_at(source, "name"), source, source, json_object_get(source, "capture"));
+        if (json_object_get(source, "hub") != NULL) {
+            add_row(grid, "hub", "-", source, json_object_get(source, "hub"), source);
+        }
     }
-    const guint left_out = add_spokes(grid, status);
+    const guint left_out = add_spokes(grid, spokes);
     text_table_append_to(grid, text);
     if (left_out > 0) {
-        text_append_line(text, "and %u more that stand no worse, which --json lists", left_out);
+        text_append_line(text, "and %u more that are no worse; --json lists them", left_out);
     }
-    for (size_t i = 0; i < status->n_sources; i++) {
-        g_autofree char *size = text_size(status->sources[i]->row_store_bytes);
+    for (size_t i = 0; i < json_array_size(sources); i++) {
+        const json_t *source = json_array_get(sources, i);
+        const json_int_t bytes = json_int_at(json_object_get(source, "hub"), "row_store_bytes");
+        g_autofree char *size = text_size((uint64_t)bytes);
 
-        if (status->sources[i]->row_store_bytes > 0) {
-            text_append_line(text, "the hub's row store for %s has %s", status->sources[i]->report->source, size);
+        if (bytes > 0) {
+            text_append_line(text, "the hub's row store for %s uses %s", json_text_at(source, "name"), size);
         }
     }
 }
 
-static bool are_alike(const Notice *left, const Notice *right)
+static bool are_similar(const json_t *left, const json_t *right)
 {
-    return left->severity == right->severity && g_strcmp0(left->role, right->role) == 0 &&
-           strcmp(left->kind, right->kind) == 0;
+    return json_text_is(left, "severity", json_text_at(right, "severity")) &&
+           json_text_is(left, "role", json_text_at(right, "role")) &&
+           json_text_is(left, "kind", json_text_at(right, "kind"));
 }
 
-static void append_like_notices(GString *text, Notice *const *notices, guint count)
+/* Appends the notice at `first` and the similar ones after it. Returns the index of the next notice. */
+static size_t append_similar_notices(GString *text, const json_t *notices, size_t first)
 {
-    const guint shown = count > MOST_NOTICES ? LIKE_NOTICES : count;
     g_autoptr(GPtrArray) others = g_ptr_array_new();
+    size_t end = first;
 
-    for (guint i = 0; i < count; i++) {
-        if (i < shown) {
-            g_string_append_printf(text, "%s\n", notices[i]->message);
-        } else if (g_strcmp0(notices[i]->role, "spoke") == 0) {
-            g_ptr_array_add(others, (void *)notices[i]->name);
+    while (end < json_array_size(notices) &&
+           are_similar(json_array_get(notices, first), json_array_get(notices, end))) {
+        end++;
+    }
+    const size_t shown_end = end - first > MAX_SIMILAR_NOTICES ? first + FIRST_SIMILAR_NOTICES : end;
+    for (size_t i = first; i < end; i++) {
+        const json_t *notice = json_array_get(notices, i);
+        if (i < shown_end) {
+            g_string_append_printf(text, "%s\n", json_text_at(notice, "message"));
+        } else if (json_text_is(notice, "role", "spoke")) {
+            g_ptr_array_add(others, (void *)json_text_at(notice, "name"));
         }
     }
-    if (shown < count) {
+    if (shown_end < end) {
         g_autofree char *names = text_list(others, TEXT_LIST_BRIEF);
-        text_append_line(text, "and %u more like that, which --json lists%s%s", count - shown,
+        text_append_line(text, "and %zu more like that, which --json lists%s%s", end - shown_end,
                          others->len > 0 ? ": " : "", names);
     }
+    return end;
 }
 
-static void append_notices(GString *text, const Pb__Status *status)
+static void append_source_notes(GString *text, const json_t *source)
 {
-    g_autoptr(GPtrArray) notices = notices_of(status);
+    const char *name = json_text_at(source, "name");
+    const json_t *load = json_object_get(source, "load");
 
-    for (guint first = 0, end = 0; first < notices->len; first = end) {
-        while (end < notices->len && are_alike(notices->pdata[first], notices->pdata[end])) {
-            end++;
-        }
-        append_like_notices(text, (Notice *const *)&notices->pdata[first], end - first);
+    if (json_int_at(load, "estimated_rows") > 0) {
+        text_append_line(text, "a snapshot of %s is in progress: %lld of about %lld rows", name,
+                         json_int_at(load, "rows"), json_int_at(load, "estimated_rows"));
+    }
+    if (json_object_get(source, "room_bytes") != NULL) {
+        g_autofree char *held = text_size((uint64_t)json_int_at(source, "wal_held_bytes"));
+        g_autofree char *room = text_size((uint64_t)json_int_at(source, "room_bytes"));
+        text_append_line(text, "capture %s holds %s of WAL on the source, and its trail has room for %s more", name,
+                         held, room);
     }
 }
 
-static void append_gauges(GString *text, const Pb__FeedStatus *source)
+char *status_as_text(const json_t *report)
 {
-    const Pb__Report *report = source->report;
-
-    if (source->load != NULL && source->load->estimated_rows > 0) {
-        text_append_line(text, "a snapshot of %s is under way: %" PRIu64 " of about %" PRIu64 " rows", report->source,
-                         source->load->rows, source->load->estimated_rows);
-    }
-    if (report->gauges != NULL) {
-        g_autofree char *held = text_size(report->gauges->wal_held_bytes);
-        g_autofree char *room = text_size(report->gauges->room_bytes);
-        text_append_line(text, "capture %s holds %s of WAL on the source, and its trail has room for %s more",
-                         report->source, held, room);
-    }
-}
-
-char *status_as_text(const Pb__Status *status)
-{
-    g_autofree char *summary = status_summary(status);
+    const json_t *sources = json_object_get(report, "sources");
+    const json_t *notices = json_object_get(report, "notices");
     GString *text = g_string_new(NULL);
     g_autoptr(GString) notes = g_string_new(NULL);
 
-    text_append_line(text, "%s", summary);
-    append_table(text, status);
-    append_notices(notes, status);
-    for (size_t i = 0; i < status->n_sources; i++) {
-        append_gauges(notes, status->sources[i]);
+    text_append_line(text, "%s", json_text_at(report, "summary"));
+    append_table(text, sources, json_object_get(report, "spokes"));
+    for (size_t i = 0; i < json_array_size(notices);) {
+        i = append_similar_notices(notes, notices, i);
+    }
+    for (size_t i = 0; i < json_array_size(sources); i++) {
+        append_source_notes(notes, json_array_get(sources, i));
     }
     g_string_append_printf(text, "%s%s", notes->len > 0 ? "\n" : "", notes->str);
     return g_string_free(text, FALSE);

@@ -16,10 +16,10 @@ static void warn_of_backlog(const Identity *agent)
 
 static bool give_order(const Invocation *invocation, Pb__AgentRequest__Subject order, Answers *answers, GError **error)
 {
-    if (client_address(invocation->config, invocation->arguments, order, invocation->timeout_ms, answers, error)) {
+    if (client_ask_role(invocation, order, answers, error)) {
         return true;
     }
-    return answers->hubs != NULL && answers->ending.has_timed_out && error_hint(error, ORDER_STANDS_HINT);
+    return answers->hub_reply != NULL && answers->ending.has_timed_out && error_hint(error, ORDER_STANDS_HINT);
 }
 
 bool command_pause(const Invocation *invocation, GError **error)
@@ -30,12 +30,12 @@ bool command_pause(const Invocation *invocation, GError **error)
         return false;
     }
     g_autofree char *who = identity_words(&answers.role);
-    if (!answers.hubs->is_offline) {
-        printf("%s %s\n", who, answers.hubs->is_paused ? "was paused already" : "is paused");
+    if (!answers.hub_reply->is_offline) {
+        printf("%s %s\n", who, answers.hub_reply->is_paused ? "was paused already" : "is paused");
     } else {
         printf("%s is offline, and pauses when it reaches the hub%s\n", who,
-               answers.role.role == ROLE_CAPTURE && !answers.hubs->is_paused ? "; until then it may go on reading"
-                                                                             : "");
+               answers.role.role == ROLE_CAPTURE && !answers.hub_reply->is_paused ? "; until then it may go on reading"
+                                                                                  : "");
     }
     warn_of_backlog(&answers.role);
     printf("hint: to go on: " RESUME_HINT "\n", who);
@@ -50,11 +50,11 @@ bool command_resume(const Invocation *invocation, GError **error)
         return false;
     }
     g_autofree char *who = identity_words(&answers.role);
-    if (!answers.hubs->is_paused) {
+    if (!answers.hub_reply->is_paused) {
         printf("%s was not paused by the operator\n", who);
     } else {
         printf("%s %s\n", who,
-               answers.hubs->is_offline ? "is offline, and goes on when it reaches the hub" : "goes on");
+               answers.hub_reply->is_offline ? "is offline, and goes on when it reaches the hub" : "goes on");
     }
     return true;
 }

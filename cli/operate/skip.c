@@ -10,9 +10,7 @@ bool command_skip(const Invocation *invocation, GError **error)
     Pb__AgentRequest inquiry = PB__AGENT_REQUEST__INIT;
 
     inquiry.subject = PB__AGENT_REQUEST__SUBJECT__SKIP;
-    inquiry.source = invocation->source_name != NULL ? invocation->source_name : "";
-    g_autoptr(GPtrArray) replies =
-        client_inquire(invocation->config, ROLE_SPOKE, spoke, inquiry, invocation->timeout_ms, error);
+    g_autoptr(GPtrArray) replies = client_ask_spoke(invocation, inquiry, error);
     if (replies == NULL) {
         return false;
     }

@@ -18,8 +18,9 @@ bool command_verify(const Invocation *invocation, GError **error)
     request.repair = invocation->repair;
     frame.body_case = PB__FRAME__BODY_VERIFY;
     frame.verify = &request;
-    if (!client_collect(invocation->config, &frame, invocation->timeout_ms, PB__FRAME__BODY_COMPARISON, frames,
-                        error)) {
+    const Exchange exchange = {&frame, .timeout_ms = invocation->timeout_ms, .part = PB__FRAME__BODY_COMPARISON,
+                               .parts = frames};
+    if (!client_collect(invocation->config, exchange, error)) {
         return false;
     }
     for (guint i = 0; i < frames->len; i++) {
@@ -28,5 +29,5 @@ bool command_verify(const Invocation *invocation, GError **error)
     g_autoptr(json_t) report = verify_as_json(comparisons, began);
     g_autofree char *text = invocation->json ? json_document(report) : verify_as_text(report, invocation->repair);
     (void)fputs(text, stdout);
-    return json_holds(report, "exact");
+    return json_true_at(report, "exact");
 }

@@ -1,5 +1,4 @@
 #include "base/text.h"
-#include "certs/validity.h"
 #include "cli/operate/verify_report.h"
 #include "proto/message.h"
 #include "proto/position.h"
@@ -13,13 +12,6 @@ typedef enum {
 } Standing;
 
 static const char *const STANDINGS[] = {"equal", "repaired", "unverified", "different"};
-
-static json_t *json_time(int64_t seconds)
-{
-    g_autofree char *text = validity_format(seconds);
-
-    return json_string(text);
-}
 
 static Standing status_of(const Pb__TableComparison *table)
 {
@@ -44,12 +36,10 @@ static void add_discrepancy(json_t *table, json_t *samples, const char *kind, co
 static json_t *json_table(const Pb__Comparison *comparison, const Pb__TableComparison *found)
 {
     const Position position = position_from_message(comparison->position);
-    g_autofree char *lsn = g_strdup_printf(LSN_FORMAT, LSN_ARGUMENTS(position.lsn));
     json_t *table = json_pack("{s:o, s:o, s:s, s:o?, s:o*, s:o*}", "source", json_text(comparison->source), "table",
                               json_text(found->table), "state", STANDINGS[status_of(found)], "rule",
-                              found->rule[0] != '\0' ? json_text(found->rule) : NULL, "otherwise",
-                              found->otherwise[0] != '\0' ? json_text(found->otherwise) : NULL, "problem",
-                              found->problem[0] != '\0' ? json_text(found->problem) : NULL);
+                              json_optional_text(found->rule), "otherwise", json_optional_text(found->otherwise),
+                              "problem", json_optional_text(found->problem));
 
     if (found->n_left_out > 0) {
         json_object_set_new(table, "left_out", json_texts(found->left_out, found->n_left_out));
@@ -58,7 +48,7 @@ static json_t *json_table(const Pb__Comparison *comparison, const Pb__TableCompa
         return table;
     }
     json_t *samples = json_pack("{s:o}", "columns", json_texts(found->key, found->n_key));
-    json_object_set_new(table, "position", json_string(lsn));
+    json_object_set_new(table, "position", json_sprintf(LSN_FORMAT, LSN_ARGUMENTS(position.lsn)));
     json_object_set_new(table, "time", json_time(position.time_us / G_USEC_PER_SEC));
     json_object_set_new(table, "rows", json_integer((json_int_t)found->rows));
     add_discrepancy(table, samples, "missing", found->missing);
@@ -68,18 +58,13 @@ static json_t *json_table(const Pb__Comparison *comparison, const Pb__TableCompa
     return table;
 }
 
-static json_t *json_scalar(const Pb__Scalar *scalar)
-{
-    return scalar->is_null ? json_null() : json_text(scalar->text);
-}
-
 static void add_vars(json_t *vars, const Pb__Spoke *spoke)
 {
     for (size_t i = 0; i < spoke->n_vars; i++) {
         const Pb__Var *var = spoke->vars[i];
         g_autoptr(json_t) values = json_array();
         for (size_t k = 0; k < var->n_values; k++) {
-            json_array_append_new(values, json_scalar(var->values[k]));
+            json_array_append_new(values, var->values[k]->is_null ? json_null() : json_text(var->values[k]->text));
         }
         json_object_set(vars, var->name, var->is_list ? values : json_array_get(values, 0));
     }
@@ -112,19 +97,17 @@ static int compare_spokes(const void *left, const void *right)
     return by_spoke != 0 ? by_spoke : strcmp(first->source, second->source);
 }
 
-json_t *verify_as_json(const GPtrArray *comparisons, int64_t began)
+json_t *verify_as_json(GPtrArray *comparisons, int64_t began)
 {
-    g_autoptr(GPtrArray) sorted = g_ptr_array_new();
     json_t *spokes = json_array();
     json_t *spoke = NULL;
     Standing standing = STANDING_EQUAL;
     bool is_exact = true;
 
-    g_ptr_array_extend(sorted, (GPtrArray *)comparisons, NULL, NULL);
-    g_ptr_array_sort(sorted, compare_spokes);
-    for (guint i = 0; i < sorted->len; i++) {
-        const Pb__Comparison *comparison = sorted->pdata[i];
-        if (spoke == NULL || g_strcmp0(json_text_at(spoke, "name"), comparison->spoke->name) != 0) {
+    g_ptr_array_sort(comparisons, compare_spokes);
+    for (guint i = 0; i < comparisons->len; i++) {
+        const Pb__Comparison *comparison = comparisons->pdata[i];
+        if (!json_text_is(spoke, "name", comparison->spoke->name)) {
             spoke = json_pack("{s:o, s:n, s:{}, s:[], s:[]}", "name", json_text(comparison->spoke->name), "state",
                               "vars", "problems", "tables");
             json_array_append_new(spokes, spoke);

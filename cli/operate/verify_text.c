@@ -3,18 +3,6 @@
 #include "cli/common/text_table.h"
 #include "cli/operate/verify_report.h"
 
-static const char *const COUNTS[] = {"rows", "missing", "extra", "changed"};
-
-static json_int_t count_at(const json_t *table, const char *key)
-{
-    return json_integer_value(json_object_get(table, key));
-}
-
-static bool has_state(const json_t *object, const char *state)
-{
-    return g_strcmp0(json_text_at(object, "state"), state) == 0;
-}
-
 static void note_problem(GString *notes, const char *spoke, const char *subject, const char *problem)
 {
     g_autoptr(GError) printable = NULL;
@@ -26,15 +14,16 @@ static void note_problem(GString *notes, const char *spoke, const char *subject,
 
 static void note_table(GString *notes, const char *spoke, const json_t *table)
 {
+    static const char *const kinds[] = {"missing", "extra", "changed"};
     const json_t *samples = json_object_get(table, "samples");
-    g_autofree char *columns = json_listing_at(samples, "columns");
+    g_autofree char *columns = json_list_at(samples, "columns");
 
-    for (size_t i = 1; i < G_N_ELEMENTS(COUNTS); i++) {
-        const size_t shown = json_array_size(json_object_get(samples, COUNTS[i]));
-        g_autofree char *keys = json_listing_at(samples, COUNTS[i]);
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
+        const size_t shown = json_array_size(json_object_get(samples, kinds[i]));
+        g_autofree char *keys = json_list_at(samples, kinds[i]);
         if (shown > 0) {
-            text_append_line(notes, "spoke %s, %s: %s (%s) = %s%s", spoke, json_text_at(table, "table"), COUNTS[i],
-                             columns, keys, (json_int_t)shown < count_at(table, COUNTS[i]) ? ", ..." : "");
+            text_append_line(notes, "spoke %s, %s: %s (%s) = %s%s", spoke, json_text_at(table, "table"), kinds[i],
+                             columns, keys, (json_int_t)shown < json_int_at(table, kinds[i]) ? ", ..." : "");
         }
     }
     if (json_text_at(table, "problem") != NULL) {
@@ -45,15 +34,7 @@ static void note_table(GString *notes, const char *spoke, const json_t *table)
 static void add_table(TextTable *grid, const char *spoke, const json_t *table)
 {
     text_table_add(grid, "%s", spoke);
-    text_table_add(grid, "%s", json_text_at(table, "table"));
-    text_table_add(grid, "%s", json_text_at(table, "state"));
-    for (size_t i = 0; i < G_N_ELEMENTS(COUNTS); i++) {
-        if (has_state(table, "unverified")) {
-            text_table_add(grid, "-");
-        } else {
-            text_table_add(grid, "%" JSON_INTEGER_FORMAT, count_at(table, COUNTS[i]));
-        }
-    }
+    text_table_add_members(grid, table, "table", "state", "rows", "missing", "extra", "changed", NULL);
 }
 
 /* Tables that are equal share a line. */
@@ -67,9 +48,9 @@ static void add_spoke(TextTable *grid, GString *notes, const json_t *spoke)
 
     for (size_t i = 0; i < json_array_size(tables); i++) {
         const json_t *table = json_array_get(tables, i);
-        if (has_state(table, "equal")) {
+        if (json_text_is(table, "state", "equal")) {
             equal++;
-            rows += count_at(table, "rows");
+            rows += json_int_at(table, "rows");
         } else {
             add_table(grid, name, table);
             note_table(notes, name, table);
@@ -84,7 +65,8 @@ static void add_spoke(TextTable *grid, GString *notes, const json_t *spoke)
     if (equal > 0) {
         g_autofree char *subject = g_strdup_printf(
             "%zu %stable%s", equal, equal < json_array_size(tables) ? "other " : "", equal == 1 ? "" : "s");
-        g_autoptr(json_t) line = json_pack("{s:s, s:s, s:I}", "table", subject, "state", "equal", "rows", rows);
+        g_autoptr(json_t) line = json_pack("{s:s, s:s, s:I, s:i, s:i, s:i}", "table", subject, "state", "equal", "rows",
+                                           rows, "missing", 0, "extra", 0, "changed", 0);
         add_table(grid, name, line);
     }
 }
@@ -100,7 +82,7 @@ char *verify_as_text(const json_t *report, bool was_repair)
     text_table_add_texts(grid, "SPOKE", "TABLE", "STATE", "ROWS", "MISSING", "EXTRA", "CHANGED", NULL);
     for (size_t i = 0; i < json_array_size(spokes); i++) {
         add_spoke(grid, notes, json_array_get(spokes, i));
-        can_be_repaired = can_be_repaired || has_state(json_array_get(spokes, i), "different");
+        can_be_repaired = can_be_repaired || json_text_is(json_array_get(spokes, i), "state", "different");
     }
     text_table_append_to(grid, text);
     g_string_append_printf(

@@ -17,7 +17,7 @@ bool wait_for_verdict(const Invocation *invocation, Pb__Wait *request, GError **
     frame.body_case = PB__FRAME__BODY_WAIT;
     frame.wait = request;
     g_autoptr(Pb__Frame) answer = client_ask(
-        config, &(Exchange){&frame, PB__FRAME__BODY_VERDICT, .is_patient = true, .timeout_ms = invocation->timeout_ms},
+        config, &(Exchange){&frame, PB__FRAME__BODY_VERDICT, .retries = true, .timeout_ms = invocation->timeout_ms},
         error);
     return answer != NULL && verdict_check(answer->verdict, error);
 }

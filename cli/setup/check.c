@@ -11,8 +11,7 @@ bool command_check(const Invocation *invocation, GError **error)
         return false;
     }
     g_autoptr(json_t) report = check_as_json(result);
-    g_autofree char *text = invocation->json ? json_document(report) : check_as_text(report);
-    (void)fputs(text, stdout);
+    report_print(report, invocation->json, check_as_text);
     return (fflush(stdout) == 0 || error_from_errno(error, "cannot write the output")) &&
            check_require_no_errors(result, "the check has failed", error);
 }

@@ -10,7 +10,7 @@ enum {
 
 static void add_identity(TextTable *grid, const json_t *identity)
 {
-    g_autofree char *columns = json_listing_at(identity, "columns");
+    g_autofree char *columns = json_list_at(identity, "columns");
     const char *index = json_text_at(identity, "index");
 
     if (columns[0] == '\0') {
@@ -23,11 +23,11 @@ static void add_identity(TextTable *grid, const json_t *identity)
 
 static void add_logged(TextTable *grid, const json_t *logged)
 {
-    g_autofree char *columns = json_listing_at(logged, "columns");
+    g_autofree char *columns = json_list_at(logged, "columns");
 
     if (json_is_object(logged)) {
-        text_table_add(grid, "%s%s", json_holds(logged, "all") ? "all columns" : columns,
-                       json_holds(logged, "in_place") ? "" : " *");
+        text_table_add(grid, "%s%s", json_true_at(logged, "all") ? "all columns" : columns,
+                       json_true_at(logged, "in_place") ? "" : " *");
     } else {
         text_table_add(grid, "?");
     }
@@ -40,7 +40,7 @@ static void add_count(TextTable *grid, const json_t *rows, const json_t *count, 
         text_table_add(grid, "?");
     } else {
         text_table_add(grid, "%s%s%s%" JSON_INTEGER_FORMAT, spoke != NULL ? spoke : "", spoke != NULL ? ": " : "",
-                       json_holds(rows, "estimated") ? "~" : "", json_integer_value(count));
+                       json_true_at(rows, "estimated") ? "~" : "", json_integer_value(count));
     }
 }
 
@@ -57,10 +57,10 @@ static void append_tables(GString *text, const json_t *tables)
         text_table_add(grid, "%s", json_text_at(table, "name"));
         add_identity(grid, json_object_get(table, "identity"));
         add_logged(grid, json_object_get(table, "logged"));
-        text_table_add(grid, "%s", json_text_at(table, "bad_column") != NULL ? json_text_at(table, "bad_column") : "-");
+        text_table_add_members(grid, table, "bad_column", NULL);
         add_count(grid, rows, json_object_get(rows, "total"), NULL);
         awaits_prepare = awaits_prepare || json_is_false(json_object_get(json_object_get(table, "logged"), "in_place"));
-        has_estimates = has_estimates || json_holds(rows, "estimated");
+        has_estimates = has_estimates || json_true_at(rows, "estimated");
     }
     g_string_append_c(text, '\n');
     text_table_append_to(grid, text);
@@ -78,9 +78,9 @@ static void add_spoke_counts(TextTable *grid, const json_t *rows, const json_t *
 
     for (size_t i = 0; i < json_array_size(spokes); i++) {
         const char *name = json_text_at(json_array_get(spokes, i), "name");
-        const json_int_t count = json_integer_value(json_object_get(counts, name));
-        fewest = count < json_integer_value(json_object_get(counts, fewest)) ? name : fewest;
-        most = count > json_integer_value(json_object_get(counts, most)) ? name : most;
+        const json_int_t count = json_int_at(counts, name);
+        fewest = count < json_int_at(counts, fewest) ? name : fewest;
+        most = count > json_int_at(counts, most) ? name : most;
         empty += count == 0;
         if (json_array_size(spokes) <= MOST_SPOKE_COLUMNS) {
             add_count(grid, rows, json_object_get(counts, name), NULL);
@@ -89,7 +89,8 @@ static void add_spoke_counts(TextTable *grid, const json_t *rows, const json_t *
     if (json_array_size(spokes) > MOST_SPOKE_COLUMNS) {
         add_count(grid, rows, json_object_get(counts, fewest), fewest);
         add_count(grid, rows, json_object_get(counts, most), most);
-        text_table_add(grid, "%s%zu of %zu", json_holds(rows, "estimated") ? "~" : "", empty, json_array_size(spokes));
+        text_table_add(grid, "%s%zu of %zu", json_true_at(rows, "estimated") ? "~" : "", empty,
+                       json_array_size(spokes));
     }
 }
 
@@ -111,7 +112,7 @@ static void append_routing(GString *text, const json_t *tables, const json_t *sp
     for (size_t i = 0; i < json_array_size(tables); i++) {
         const json_t *table = json_array_get(tables, i);
         const json_t *rows = json_object_get(table, "rows");
-        if (json_holds(table, "routed") && json_is_object(rows)) {
+        if (json_true_at(table, "routed") && json_is_object(rows)) {
             has_routed = true;
             text_table_add(grid, "%s", json_text_at(table, "name"));
             add_count(grid, rows, json_object_get(rows, "on_no_spoke"), NULL);
@@ -130,15 +131,15 @@ static void append_source(GString *text, const json_t *source, const json_t *spo
     const json_t *tables = json_object_get(source, "tables");
     const json_t *unmatched = json_object_get(source, "passed_over");
 
-    if (!json_holds(source, "checked")) {
+    if (!json_true_at(source, "checked")) {
         text_append_line(text, "source %s: not checked", json_text_at(source, "name"));
         return;
     }
     text_append_line(text, "source %s: PostgreSQL %s, %zu table%s; %s", json_text_at(source, "name"),
                      json_text_at(source, "version"), json_array_size(tables), json_array_size(tables) == 1 ? "" : "s",
-                     json_holds(source, "prepared") ? "prepared" : "`trailhub prepare` has work to do");
+                     json_true_at(source, "prepared") ? "prepared" : "`trailhub prepare` has work to do");
     text_append_line(text, "schema changes: %s",
-                     json_holds(source, "event_trigger")
+                     json_true_at(source, "event_trigger")
                          ? "by event trigger"
                          : "by polling; PostgreSQL refuses SET UNLOGGED on a published table, and DDL that leaves "
                            "one no replica identity fails its updates until the next poll");

@@ -28,9 +28,9 @@ static GPtrArray *group_findings(const json_t *findings)
     for (size_t i = 0; i < json_array_size(findings); i++) {
         const json_t *finding = json_array_get(findings, i);
         const char *spoke = json_text_at(finding, "spoke");
-        g_autofree char *sql = json_listing_at(finding, "sql");
-        g_autofree char *remedies = json_listing_at(finding, "remedies");
-        const bool is_keyless = strcmp(json_text_at(finding, "kind"), "no_key") == 0;
+        g_autofree char *sql = json_list_at(finding, "sql");
+        g_autofree char *remedies = json_list_at(finding, "remedies");
+        const bool is_keyless = json_text_is(finding, "kind", "no_key");
         g_autofree char *key = g_strjoin("\n", is_keyless ? "" : json_text_at(finding, "message"), remedies, sql, NULL);
         Group *group = spoke != NULL || is_keyless ? g_hash_table_lookup(known, key) : NULL;
         if (group == NULL) {

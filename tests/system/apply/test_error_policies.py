@@ -62,7 +62,7 @@ def test_a_retry_never_puts_an_older_value_over_a_newer(rig, mode):
     assert discards(rig, "--retry", "n", expect=1) == {"applied": 2, "refused": 0, "overtaken": 2}
     rig.assert_exact()
     rig.command("verify")
-    assert diverged(rig) == [] and "not each" in rig.command("discards", "--retry", "n", "77", expect=1).stderr
+    assert diverged(rig) == [] and "0 of the 1" in rig.command("discards", "--retry", "n", "77", expect=1).stderr
 
 
 def test_a_discard_outlives_neither_a_truncate_nor_its_table_on_the_target(rig):

@@ -1,6 +1,5 @@
 #include "cli/monitor/status_report.h"
 
-#include "cli/common/json.h"
 #include "tests/unit/proto/notation.h"
 
 static Pb__Status *status;
@@ -43,9 +42,16 @@ static void tear_down(void)
 
 TestSuite(status, .init = set_up, .fini = tear_down);
 
+static char *render_text(void)
+{
+    g_autoptr(json_t) report = status_as_json_for_text(status);
+
+    return status_as_text(report);
+}
+
 static void assert_notes(const char *expected)
 {
-    g_autofree char *text = status_as_text(status);
+    g_autofree char *text = render_text();
 
     assert_text(strstr(text, "\n\n") + 2, expected);
 }
@@ -71,13 +77,34 @@ Test(status, lines_up_a_row_for_each_role)
     status->sources[0]->lag_us = hub->hop_us = 500000;
     hub->checkpoint_age_us = 3000000;
     hub->trail_bytes = 2048;
-    g_autofree char *text = status_as_text(status);
+    g_autofree char *text = render_text();
 
     assert_text(text, "1 source: 1 well; 1 spoke: 1 well\n"
                       "ROLE     NAME    SOURCE  STATE      POSITION     TRAIL  CHECKPOINT    HOP  LAG\n"
                       "capture  shop    shop    streaming  1/A0             -           -  0.0 s  0.0 s\n"
                       "hub      -       shop    routing    1/A0       2.0 KiB   3.0 s ago  0.5 s  0.5 s\n"
                       "spoke    europe  shop    streaming  0/16B3748        -           -  0.0 s  2.5 s\n");
+}
+
+Test(status, marks_the_lag_of_each_role_by_its_own_level)
+{
+    status->sources[0]->hub = MESSAGE_NEW(stage);
+    status->sources[0]->hub->hop_us = 360000000;
+    status->sources[0]->lag_us = 400000000;
+    g_autofree char *text = render_text();
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+
+    cr_assert(g_str_has_suffix(lines[2], " s (warning)"), "%s", text);
+    cr_assert(g_str_has_suffix(lines[3], "7 min (ALARM)"), "%s", text);
+}
+
+Test(status, shows_no_lag_for_a_capture_that_does_not_know_it)
+{
+    status->sources[0]->lacks_lag = true;
+    g_autofree char *text = render_text();
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+
+    cr_assert(g_str_has_suffix(lines[2], "-  -"), "%s", text);
 }
 
 Test(status, shows_an_error_with_its_hint_and_no_control_characters)
@@ -95,15 +122,15 @@ Test(status, shortens_a_long_list_of_tables)
     assert_notes("spoke europe awaits a load of: t0, t1, t2, t3, t4 and 2 more\n");
 }
 
-Test(status, is_well_while_loading_but_not_offline_or_with_a_problem)
+Test(status, is_healthy_while_loading_but_not_offline_or_with_a_problem)
 {
     spoke->state = PB__STATE__LOADING;
-    cr_assert(status_is_well(status));
+    cr_assert(status_is_healthy(status));
     spoke->state = PB__STATE__OFFLINE;
-    cr_assert_not(status_is_well(status));
+    cr_assert_not(status_is_healthy(status));
     spoke->state = PB__STATE__STREAMING;
     MESSAGE_APPEND(status->sources[0], problems, g_strdup("public.t is unlogged"));
-    cr_assert_not(status_is_well(status));
+    cr_assert_not(status_is_healthy(status));
 }
 
 Test(status, is_valid_json_whatever_bytes_a_problem_holds)
@@ -140,11 +167,11 @@ Test(status, blames_lag_on_the_hop_that_has_it)
     status->sources[0]->lag_us = 400000000;
     feed->lag_us = 401000000;
     feed->stage->hop_us = 1000000;
-    g_autofree char *text = status_as_text(status);
+    g_autofree char *text = render_text();
 
     cr_assert_not_null(strstr(text, "capture shop lags by 7 min, which is past hub.lag_alarm\nhint: "), "%s", text);
     cr_assert_null(strstr(text, "spoke europe lags"));
-    cr_assert(status_is_well(status));
+    cr_assert(status_is_healthy(status));
 }
 
 Test(status, says_that_an_absent_spoke_is_paused)
@@ -157,7 +184,7 @@ Test(status, says_that_an_absent_spoke_is_paused)
     feed->absence->age_us = 240000000;
     assert_notes("spoke europe paused: by the operator, and not connected for 4 min; no change waits for it\n"
                  "hint: trailhub resume spoke europe\n");
-    cr_assert(status_is_well(status));
+    cr_assert(status_is_healthy(status));
 }
 
 Test(status, lets_no_name_forge_a_hint)
@@ -178,7 +205,7 @@ Test(status, fits_a_thousand_spokes_on_a_screen_with_the_worst_first)
         site->feeds[0]->report->error = g_strdup(i % 2 ? "trouble" : "");
         MESSAGE_APPEND(status, spokes, site);
     }
-    g_autofree char *text = status_as_text(status);
+    g_autofree char *text = render_text();
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
 
     cr_assert_str_eq(lines[0], "1 source: 1 well; 1000 spokes: 1 stopped, 499 offline, 500 well");
