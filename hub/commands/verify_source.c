@@ -1,6 +1,7 @@
 #include "hub/commands/verify_source.h"
 
 #include "base/clock.h"
+#include "hub/commands/agent_readiness.h"
 #include "hub/commands/verify_result.h"
 #include "hub/snapshot/snapshot_scheduler.h"
 
@@ -21,8 +22,6 @@ typedef struct {
     SpokeVerifyState state;
     uint64_t snapshot; /* the last that was asked for it */
     unsigned tries;
-    Connection *told; /* a reference to the link over which it was asked to try again */
-    uint64_t retry_token;
     int64_t seen_ms;
 } SpokeVerify;
 
@@ -35,6 +34,7 @@ struct SourceVerify {
     uint64_t snapshot; /* the last that was asked for */
     SpokeVerify *parts;
     guint part_count;
+    GHashTable *retries;
     int64_t seen_ms;
 };
 
@@ -47,18 +47,13 @@ static void send_excuse(Connection *conn, const SourceVerify *course, bool holds
     CONNECTION_SEND(conn, COPY_ON_ERROR, copy_on_error, &excuse);
 }
 
-/* The operator may just have mended it; and under a repair, it gets past a change that its target refuses. */
-static void ask_to_retry(const SourceVerify *course, SpokeVerify *part, Connection *conn)
+/* During a repair, a spoke gets past a change that its target refuses: that table then needs to be copied. */
+static void ask_to_retry(const SourceVerify *course, Connection *conn)
 {
-    if (part->told == conn) {
-        return;
-    }
-    g_clear_pointer(&part->told, connection_unref);
-    part->told = connection_ref(conn);
-    if (course->repairs) {
+    if (course->repairs && !g_hash_table_contains(course->retries, conn)) {
         send_excuse(conn, course, true);
     }
-    part->retry_token = hub_state_ask_to_retry(course->source->hub, conn);
+    agent_retries_ask(course->retries, course->source->hub, conn);
 }
 
 static void pass_on(const SourceVerify *course, SpokeVerify *part, Pb__Comparison *comparison)
@@ -134,23 +129,22 @@ static bool review_part(const SourceVerify *course, SpokeVerify *part)
     if (give_up_if_held(course, part)) {
         return false;
     }
-    const Subscriber *feed = &spoke->subscribers[source->index];
-    if (!feed->report_is_current || feed->report->state == PB__STATE__OFFLINE) {
+    const Pb__Report *report = spoke->subscribers[source->index].report;
+    const SpokeReadiness readiness = spoke_readiness(source, spoke, source->routing.cut_sequence);
+    if (readiness.is_offline) {
         if (clock_ms() - part->seen_ms >= REQUEST_GRACE_MS) {
-            give_up(course, part, "it is offline", feed->report_is_current ? feed->report->error : "");
+            give_up(course, part, "it is offline", readiness.cause);
             return false;
         }
-        request_note(course->petition, "spoke", part->spoke, "is offline", "");
+        request_note(course->petition, "spoke", part->spoke, readiness.activity, readiness.cause);
         return true;
     }
-    const Pb__Report *report = feed->report;
-    const bool is_stopped = report->state == PB__STATE__STOPPED;
     part->seen_ms = clock_ms();
     /* A repair excuses it only with the cut that it is to reach, or a whole load would come first. */
     if (!course->repairs || part->snapshot != 0) {
-        ask_to_retry(course, part, spoke->conn);
+        ask_to_retry(course, spoke->conn);
     }
-    if (is_stopped && part->told != NULL && report->failed_try >= part->retry_token) {
+    if (agent_retries_failed(course->retries, spoke->conn, report)) {
         give_up(course, part, "it has stopped", report->error);
         return false;
     }
@@ -160,12 +154,10 @@ static bool review_part(const SourceVerify *course, SpokeVerify *part)
     if (part->state != PART_PENDING) {
         return part->state == PART_ASKED;
     }
-    const bool needs_no_load = report->n_needs_load == 0 || (course->repairs && part->snapshot != 0);
-    const bool has_caught_up = subscriber_has_reached(feed, &source->routing, source->routing.cut_sequence);
-    const bool is_ready = is_stopped ? course->repairs : needs_no_load && has_caught_up;
+    const bool needs_load = readiness.needs_load && !(course->repairs && part->snapshot != 0);
+    const bool is_ready = readiness.is_stopped ? course->repairs : readiness.has_reached && !needs_load;
     if (!is_ready) {
-        request_note(course->petition, "spoke", part->spoke, report->n_needs_load > 0 ? "is loading" : "is catching up",
-                     "");
+        request_note(course->petition, "spoke", part->spoke, readiness.activity, readiness.cause);
     }
     return !is_ready;
 }
@@ -187,7 +179,7 @@ static void ask_for_snapshot(SourceVerify *course)
             continue;
         }
         MESSAGE_APPEND(request, loads, load);
-        ask_to_retry(course, part, hub_state_spoke(course->source->hub, part->spoke)->conn);
+        ask_to_retry(course, hub_state_spoke(course->source->hub, part->spoke)->conn);
     }
     if (request->n_loads > 0) {
         course->snapshot = snapshots_request(course->source, request);
@@ -306,6 +298,7 @@ SourceVerify *source_verify_new(HubSource *source, OperatorRequest *petition, co
                              repairs,
                              .parts = g_new(SpokeVerify, spokes->len),
                              .part_count = spokes->len,
+                             .retries = agent_retries_new(),
                              .seen_ms = clock_ms()};
     for (guint i = 0; i < spokes->len; i++) {
         course->parts[i] = (SpokeVerify){spokes->pdata[i], .seen_ms = clock_ms()};
@@ -315,14 +308,15 @@ SourceVerify *source_verify_new(HubSource *source, OperatorRequest *petition, co
 
 void source_verify_free(SourceVerify *course)
 {
-    for (guint i = 0; i < course->part_count; i++) {
-        SpokeVerify *part = &course->parts[i];
-        if (part->told != NULL && course->repairs) {
-            send_excuse(part->told, course, false);
-        }
-        g_clear_pointer(&part->told, connection_unref);
-        snapshots_discard_spools(course->source, part->spoke, part->snapshot);
+    g_autoptr(GList) asked = g_hash_table_get_keys(course->retries);
+
+    for (const GList *each = asked; course->repairs && each != NULL; each = each->next) {
+        send_excuse(each->data, course, false);
     }
+    for (guint i = 0; i < course->part_count; i++) {
+        snapshots_discard_spools(course->source, course->parts[i].spoke, course->parts[i].snapshot);
+    }
+    g_hash_table_unref(course->retries);
     snapshots_withdraw(course->source, course->snapshot);
     message_free(course->plan);
     g_free(course->parts);

@@ -1,6 +1,7 @@
 #include "hub/commands/wait.h"
 
 #include "base/clock.h"
+#include "hub/commands/agent_readiness.h"
 #include "hub/commands/operator_request.h"
 #include "hub/commands/resync.h"
 #include "hub/snapshot/snapshot_scheduler.h"
@@ -19,26 +20,19 @@ struct HubWait {
     GPtrArray *spokes;       /* their names; any that a reload has taken out are passed over */
     int64_t began_ms;
     uint64_t token;
-    uint64_t retry_token;
-    GHashTable *retried; /* references to the links that were told to retry */
-    AwaitedMark *marks;  /* for each source */
+    GHashTable *retried;
+    AwaitedMark *marks; /* for each source */
 };
 
-/* Fails if the agent has stopped again since it was asked to retry. */
-static bool check_agent(HubWait *waiter, Connection *conn, const Pb__Report *report, GError **error)
+/* For an agent that has stopped. Fails if it has stopped again since it was asked to retry. */
+static bool retry_stopped(HubWait *waiter, Connection *agent, const Pb__Report *report, GError **error)
 {
-    if (conn == NULL || report == NULL || report->state != PB__STATE__STOPPED) {
-        return true;
-    }
-    if (report->failed_try >= waiter->retry_token && g_hash_table_contains(waiter->retried, conn)) {
+    if (agent_retries_failed(waiter->retried, agent, report)) {
         error_from_peer(error, ERROR_PROBLEM, report->error);
-        return error_prefix(error, "%s %s stopped: ", role_name(connection_peer(conn)->role),
-                            connection_peer(conn)->name);
+        return error_prefix(error, "%s %s stopped: ", role_name(connection_peer(agent)->role),
+                            connection_peer(agent)->name);
     }
-    if (!g_hash_table_contains(waiter->retried, conn)) {
-        hub_state_ask_to_retry(waiter->hub, conn);
-        g_hash_table_add(waiter->retried, connection_ref(conn));
-    }
+    agent_retries_ask(waiter->retried, waiter->hub, agent);
     return true;
 }
 
@@ -96,9 +90,9 @@ static bool review_spoke(HubWait *waiter, const HubSource *source, const HubSpok
                          GError **error)
 {
     const Subscriber *feed = &spoke->subscribers[source->index];
-    const Pb__Report *report = feed->report_is_current ? feed->report : NULL;
+    const SpokeReadiness readiness = spoke_readiness(source, spoke, sequence);
 
-    if (sequence != 0 && subscriber_has_reached(feed, &source->routing, sequence) && feed->report->n_needs_load == 0) {
+    if (sequence != 0 && readiness.has_reached && !readiness.needs_load) {
         if (feed->report->sequence_problem[0] == '\0') {
             return true;
         }
@@ -109,20 +103,10 @@ static bool review_spoke(HubWait *waiter, const HubSource *source, const HubSpok
         return true;
     }
     /* A load needs capture even after the mark. */
-    if (sequence != 0 && feed->report->n_needs_load > 0) {
+    if (sequence != 0 && readiness.needs_load) {
         note_hold(waiter, ROLE_CAPTURE, source->config->name);
     }
-    if (report == NULL || report->state == PB__STATE__OFFLINE) {
-        request_note(&waiter->petition, "spoke", spoke->config->name, "is offline",
-                     report != NULL ? report->error : "");
-    } else if (report->n_needs_load > 0 && source->capture.report != NULL &&
-               source->capture.report->waiting_for[0] != '\0') {
-        request_note(&waiter->petition, "spoke", spoke->config->name, "awaits a load, which waits for",
-                     source->capture.report->waiting_for);
-    } else {
-        request_note(&waiter->petition, "spoke", spoke->config->name,
-                     report->n_needs_load > 0 ? "is loading" : "is catching up", "");
-    }
+    request_note(&waiter->petition, "spoke", spoke->config->name, readiness.activity, readiness.cause);
     /* The cut that would explain a refusal comes before the mark. */
     if (sequence == 0 ? hub_capture_is_streaming(&source->capture) && resync_may_mend(source, feed)
                       : resync_would_mend(source, feed)) {
@@ -130,10 +114,11 @@ static bool review_spoke(HubWait *waiter, const HubSource *source, const HubSpok
     }
     /* Until the mark has come, the source may be about to begin the new epoch that such a spoke needs, or to
      * make the cut that ends a loop. */
+    const bool may_recover =
+        sequence == 0 &&
+        (feed->report->has_loop || (feed->ahead_in_epoch != 0 && feed->ahead_in_epoch == source->routing.epoch));
     return check_version(waiter, "spoke", spoke->config->name, &spoke->mismatch, error) &&
-           ((sequence == 0 && ((feed->ahead_in_epoch != 0 && feed->ahead_in_epoch == source->routing.epoch) ||
-                               feed->report->has_loop)) ||
-            check_agent(waiter, spoke->conn, report, error));
+           (!readiness.is_stopped || may_recover || retry_stopped(waiter, spoke->conn, feed->report, error));
 }
 
 /* Not while the hub or capture has yet to try again: either may begin afresh. */
@@ -167,9 +152,11 @@ static bool review_source(HubWait *waiter, const HubSource *source, AwaitedMark 
             return false;
         }
     }
+    const HubCapture *capture = &source->capture;
+    const bool is_stopped = capture->report != NULL && capture->report->state == PB__STATE__STOPPED;
     return waiter->petition.waiting_for->len == 0 ||
-           (check_version(waiter, "capture", source->config->name, &source->capture.mismatch, error) &&
-            check_agent(waiter, source->capture.conn, source->capture.report, error));
+           (check_version(waiter, "capture", source->config->name, &capture->mismatch, error) &&
+            (!is_stopped || retry_stopped(waiter, capture->conn, capture->report, error)));
 }
 
 /* The spoke holds the request in memory until its target has recorded it, so over a new link it is asked again. Only
@@ -238,8 +225,7 @@ HubWait *hub_wait_new(HubState *hub, Connection *conn, const Pb__Wait *request)
         .resync = request->resync ? message_copy(request) : NULL,
         .began_ms = clock_ms(),
         .token = token_new(),
-        .retry_token = hub->last_retry_token + 1,
-        .retried = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)connection_unref, NULL),
+        .retried = agent_retries_new(),
         .marks = g_new0(AwaitedMark, hub->source_count),
     };
     request_open(&waiter->petition, hub, conn, false);

@@ -25,15 +25,6 @@ HubSpoke *hub_state_spoke(const HubState *hub, const char *name)
     return g_hash_table_lookup(hub->spokes_by_name, name);
 }
 
-uint64_t hub_state_ask_to_retry(HubState *hub, Connection *agent)
-{
-    Pb__Token retry = PB__TOKEN__INIT;
-
-    retry.token = ++hub->last_retry_token;
-    CONNECTION_SEND(agent, RETRY, retry, &retry);
-    return retry.token;
-}
-
 void hub_source_begin_epoch(HubSource *source, uint64_t epoch)
 {
     const HubState *hub = source->hub;

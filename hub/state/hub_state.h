@@ -28,8 +28,8 @@ struct HubState {
     Alarm *review;      /* wake it after any change that a snapshot or a command may be waiting for */
     Alarm *resubscribe; /* wake it when a spoke's waiting subscription may now succeed or fail */
     int64_t started_ms;
-    uint64_t identity; /* random, and kept in the hub's directory */
-    uint64_t last_retry_token;
+    uint64_t identity;         /* random, and kept in the hub's directory */
+    uint64_t last_retry_token; /* hub/commands/agent_readiness.c */
 
     const Config *start_config; /* borrowed */
     Config *config;             /* as last reloaded */
@@ -62,9 +62,6 @@ void hub_state_close(HubState *hub);
 /* NULL if the configuration has none of that name. */
 HubSource *hub_state_source(const HubState *hub, const char *name);
 HubSpoke *hub_state_spoke(const HubState *hub, const char *name);
-
-/* Asks an agent to try again if it has stopped. If that try fails, its report has the token that this returns. */
-uint64_t hub_state_ask_to_retry(HubState *hub, Connection *agent);
 
 /* Drops all that is known of the source's earlier epoch, and starts to route this one. */
 void hub_source_begin_epoch(HubSource *source, uint64_t epoch);
