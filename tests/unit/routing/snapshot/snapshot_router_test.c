@@ -2,7 +2,7 @@
 
 #include "plan/row_digest.h"
 #include "routing/spoke_view.h"
-#include "tests/unit/trail/tape.h"
+#include "tests/unit/routing/follow_model.h"
 
 enum {
     NORTH,
@@ -13,7 +13,7 @@ enum {
 
 static Pb__Cut *cut;
 static SnapshotJobs *jobs;
-static SnapshotRouter *dealer;
+static SnapshotRouter *router;
 static Tape *rows[SPOKES];
 static Tape *digests[SPOKES];
 
@@ -31,7 +31,7 @@ static void set_up(void)
 
 static void tear_down(void)
 {
-    g_clear_pointer(&dealer, snapshot_router_free);
+    g_clear_pointer(&router, snapshot_router_free);
     g_clear_pointer(&jobs, snapshot_jobs_free);
     for (size_t i = 0; i < SPOKES; i++) {
         tape_free(rows[i]);
@@ -40,14 +40,14 @@ static void tear_down(void)
     message_free(cut);
 }
 
-TestSuite(dealer, .init = set_up, .fini = tear_down);
+TestSuite(snapshot_router, .init = set_up, .fini = tear_down);
 
-static bool deal(const char *script, GError **error)
+static bool route(const char *script, GError **error)
 {
     g_autoptr(GString) records = records_of(script);
     SnapshotOutput outputs[SPOKES] = {0};
 
-    if (dealer == NULL) {
+    if (router == NULL) {
         jobs = snapshot_jobs_new(cut);
         for (size_t i = 0; i < SPOKES; i++) {
             if (snapshot_jobs_concern_spoke(jobs, i)) {
@@ -55,40 +55,40 @@ static bool deal(const char *script, GError **error)
                                               cut->purpose == PB__PURPOSE__VERIFY ? &digests[i]->builder : NULL};
             }
         }
-        dealer = snapshot_router_new(cut, jobs, outputs, "", NULL, NULL);
+        router = snapshot_router_new(cut, jobs, outputs, "", NULL, NULL);
     }
-    return snapshot_router_route(dealer, &(BlockHead){.through.epoch = TEST_EPOCH},
+    return snapshot_router_route(router, &(BlockHead){.through.epoch = TEST_EPOCH},
                                  cursor_over(records->str, records->len), error);
 }
 
-static void assert_dealt(const char *script, const char *north, const char *south, const char *both)
+static void assert_sent(const char *script, const char *north, const char *south, const char *both)
 {
-    cr_assert(deal(script, NULL));
+    cr_assert(route(script, NULL));
     assert_text(tape_take(rows[NORTH]), north);
     assert_text(tape_take(rows[SOUTH]), south);
     assert_text(tape_take(rows[BOTH]), both);
 }
 
-Test(dealer, sends_rows_only_to_those_who_load_their_table)
+Test(snapshot_router, sends_rows_only_to_those_who_load_their_table)
 {
     add_load(cut, "arctic", "public.parcel");
     add_load(cut, "antarctic", "public.memo");
-    assert_dealt("B2 S F0 I0:1,north,a I0:2,south,b F1 I1:3,x,c E", "B2 F0 I0:1,north,a E", "B2 F1 I1:3,x,c E", "");
-    cr_assert(snapshot_router_progress(dealer).read == 3 && snapshot_router_progress(dealer).sent == 2);
-    cr_assert(snapshot_router_progress(dealer).has_end);
+    assert_sent("B2 S F0 I0:1,north,a I0:2,south,b F1 I1:3,x,c E", "B2 F0 I0:1,north,a E", "B2 F1 I1:3,x,c E", "");
+    cr_assert(snapshot_router_progress(router).read == 3 && snapshot_router_progress(router).sent == 2);
+    cr_assert(snapshot_router_progress(router).has_end);
 }
 
-Test(dealer, fails_for_a_row_that_cannot_be_judged)
+Test(snapshot_router, fails_for_a_row_for_which_the_rule_fails)
 {
     GError *error = NULL;
 
     add_load(cut, "arctic", "public.parcel");
-    cr_assert_not(deal("B2 F0 I0:1,?,a", &error));
+    cr_assert_not(route("B2 F0 I0:1,?,a", &error));
     assert_error(&error, ERROR_PROBLEM, "public.parcel");
 }
 
 /* The spokes were in another order, "arctic" had the south too, one has gone, and "global" is new. */
-static void shift(void)
+static void change_rules(void)
 {
     g_autoptr(Pb__Cut) before = sample_cut();
 
@@ -100,16 +100,16 @@ static void shift(void)
     cut->former = snapshot_jobs_former_plan(before->plan, cut->plan);
 }
 
-Test(dealer, sends_only_arrivals_and_the_keys_of_departures_at_a_shift)
+Test(snapshot_router, sends_only_arrivals_and_the_keys_of_departures_at_a_rule_change)
 {
-    shift();
+    change_rules();
     cr_assert_eq(cut->former->n_tables, 1);
-    assert_dealt("B2 F0 I0:1,north,a I0:2,south,b I0:3,east,c E", "B2 F0 I0:1,north,a D0:2,?,? E", "", "");
+    assert_sent("B2 F0 I0:1,north,a I0:2,south,b I0:3,east,c E", "B2 F0 I0:1,north,a D0:2,?,? E", "", "");
 }
 
-Test(dealer, tells_only_the_spokes_that_shift_what_they_shift_from)
+Test(snapshot_router, tells_the_former_rule_hash_only_to_spokes_whose_rule_changes)
 {
-    shift();
+    change_rules();
     g_autoptr(SpokeViews) views = spoke_views_new(cut);
     const Pb__Cut *view = spoke_views_for(views, NORTH);
     const Pb__Table *table = view->plan->tables[0];
@@ -119,26 +119,26 @@ Test(dealer, tells_only_the_spokes_that_shift_what_they_shift_from)
     cr_assert(spoke_views_for(views, SOUTH)->snapshot == 0 && spoke_views_for(views, BOTH)->snapshot == 0);
 }
 
-Test(dealer, has_no_shift_for_a_table_that_has_changed_in_other_ways)
+Test(snapshot_router, has_no_rule_change_for_a_table_that_has_changed_in_other_ways)
 {
     cut->plan->tables[0]->load_hash = 7;
-    shift();
+    change_rules();
     cr_assert_null(cut->former);
 }
 
-Test(dealer, does_not_count_a_snapshot_complete_whose_last_block_fails)
+Test(snapshot_router, does_not_count_a_snapshot_complete_whose_last_block_fails)
 {
     g_autoptr(GString) records = records_of("B3");
     Pb__SnapshotEnd end = PB__SNAPSHOT_END__INIT;
 
     add_load(cut, "arctic", "public.parcel");
-    cr_assert(deal("B2 F0", NULL));
+    cr_assert(route("B2 F0", NULL));
     end.outcome = PB__SNAPSHOT_END__OUTCOME__COMPLETE;
     record_write_message(records, RECORD_SNAPSHOT_END, 0, &end);
     write_record(records, "I0:1,north,a");
-    cr_assert_not(snapshot_router_route(dealer, &(BlockHead){.through.epoch = TEST_EPOCH},
+    cr_assert_not(snapshot_router_route(router, &(BlockHead){.through.epoch = TEST_EPOCH},
                                         cursor_over(records->str, records->len), NULL));
-    cr_assert(snapshot_router_progress(dealer).has_end && !snapshot_router_progress(dealer).is_complete);
+    cr_assert(snapshot_router_progress(router).has_end && !snapshot_router_progress(router).is_complete);
 }
 
 static Pb__Digest read_digest(Tape *tape)
@@ -161,13 +161,13 @@ static Pb__Digest read_digest(Tape *tape)
     return digest;
 }
 
-Test(dealer, digests_rows_in_any_order_and_counts_those_that_are_alike)
+Test(snapshot_router, digests_rows_in_any_order_and_counts_those_that_are_alike)
 {
     cut->purpose = PB__PURPOSE__VERIFY;
     add_load(cut, "arctic", "public.parcel");
     add_load(cut, "antarctic", "public.parcel");
     add_load(cut, "global", "public.parcel");
-    cr_assert(deal("B2 F0 I0:1,north,a I0:2,south,b I0:1,north,a F1 E", NULL));
+    cr_assert(route("B2 F0 I0:1,north,a I0:2,south,b I0:1,north,a F1 E", NULL));
     const Pb__Digest north = read_digest(digests[NORTH]);
     const Pb__Digest south = read_digest(digests[SOUTH]);
     const Pb__Digest both = read_digest(digests[BOTH]);
@@ -183,11 +183,11 @@ static Pb__Digest digest_under(uint64_t snapshot)
     cut->purpose = PB__PURPOSE__VERIFY;
     add_load(cut, "arctic", "public.parcel");
     cut->snapshot = snapshot;
-    cr_assert(deal("B2 F0 I0:1,north,a F1 E", NULL));
+    cr_assert(route("B2 F0 I0:1,north,a F1 E", NULL));
     return read_digest(digests[NORTH]);
 }
 
-Test(dealer, digests_the_same_rows_differently_for_each_snapshot)
+Test(snapshot_router, digests_the_same_rows_differently_for_each_snapshot)
 {
     const Pb__Digest first = digest_under(2);
     const Pb__Digest second = digest_under(4);
@@ -195,30 +195,70 @@ Test(dealer, digests_the_same_rows_differently_for_each_snapshot)
     cr_assert(first.rows == second.rows && first.low != second.low && first.high != second.high);
 }
 
-Test(dealer, goes_on_with_rows_after_ending_the_digests_early)
+Test(snapshot_router, goes_on_with_rows_after_ending_the_digests_early)
 {
     cut->purpose = PB__PURPOSE__VERIFY;
     add_load(cut, "arctic", "public.parcel");
-    cr_assert(deal("B2 F0 I0:1,north,a", NULL) && snapshot_router_end_digests(dealer, NORTH, NULL));
-    assert_dealt("B3 I0:2,north,b E", "B2 F0 I0:1,north,a B3 I0:2,north,b E", "", "");
+    cr_assert(route("B2 F0 I0:1,north,a", NULL) && snapshot_router_end_digests(router, NORTH, NULL));
+    assert_sent("B3 I0:2,north,b E", "B2 F0 I0:1,north,a B3 I0:2,north,b E", "", "");
     assert_text(tape_take(digests[NORTH]), "B3 E");
 }
 
-Test(dealer, refuses_a_row_that_is_not_of_the_table_at_hand)
+Test(snapshot_router, refuses_a_row_that_is_not_of_the_current_table)
 {
     GError *error = NULL;
 
     add_load(cut, "arctic", "public.parcel");
     add_load(cut, "arctic", "public.memo");
-    cr_assert_not(deal("B2 F0 I1:3,x,c", &error));
+    cr_assert_not(route("B2 F0 I1:3,x,c", &error));
     assert_error(&error, ERROR_CORRUPT, "a row before its table");
 }
 
-Test(dealer, refuses_a_record_that_belongs_among_changes)
+Test(snapshot_router, refuses_a_record_that_belongs_among_changes)
 {
     GError *error = NULL;
 
     add_load(cut, "arctic", "public.parcel");
-    cr_assert_not(deal("B2 F0 M1", &error));
+    cr_assert_not(route("B2 F0 M1", &error));
     assert_error(&error, ERROR_CORRUPT, "cannot be in a snapshot");
+}
+
+static void route_rule_change(Model *model)
+{
+    g_autoptr(SnapshotJobs) model_jobs = snapshot_jobs_new(model->cut);
+    g_autoptr(GString) snapshot = model_snapshot(model);
+    g_autoptr(GString) records = records_of("B2");
+    g_autofree char *scratch = g_build_filename(model->directory, "scratch", NULL);
+    SnapshotOutput outputs[MODEL_SPOKES] = {0};
+    Cursor rest = cursor_over_string(snapshot);
+
+    for (size_t i = 0; i < MODEL_SPOKES; i++) {
+        outputs[i].rows = &model->tapes[i]->builder;
+    }
+    for (Record record; cursor_left(&rest) > 0 && record_read(&rest, &record, NULL);) {
+        if (snapshot_jobs_reads(model_jobs)[record.table]) {
+            g_string_append_len(records, (const char *)record.whole.at, (gssize)cursor_left(&record.whole));
+        }
+    }
+    g_autoptr(SnapshotRouter) model_router = snapshot_router_new(model->cut, model_jobs, outputs, scratch, NULL, NULL);
+    cr_assert(snapshot_router_route(model_router, &(BlockHead){.through.epoch = TEST_EPOCH},
+                                    cursor_over_string(records), NULL));
+}
+
+Test(snapshot_router, gives_each_spoke_exactly_its_new_rows_at_a_rule_change)
+{
+    for (uint32_t seed = 0; seed < 60; seed++) {
+        g_autoptr(Model) model = model_new(seed);
+        g_autoptr(Pb__Cut) before = model_change_vars(model);
+        Pb__Spoke **spokes = before->plan->spokes;
+        Pb__Spoke *first = spokes[0];
+
+        spokes[0] = spokes[seed % MODEL_SPOKES];
+        spokes[seed % MODEL_SPOKES] = first;
+        model->cut->purpose = PB__PURPOSE__RULE_CHANGE;
+        model->cut->former = snapshot_jobs_former_plan(before->plan, model->cut->plan);
+        route_rule_change(model);
+        model_apply_tapes(model);
+        model_assert_spokes_right(model);
+    }
 }
