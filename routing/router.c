@@ -6,6 +6,7 @@
 #include "proto/message.h"
 #include "routing/compile/plan_rules.h"
 #include "routing/follow/commit_router.h"
+#include "routing/output/row_move.h"
 #include "routing/spoke_view.h"
 
 struct Router {
@@ -14,131 +15,43 @@ struct Router {
     Pb__Plan *amended;    /* borrows all from the cut's plan but the tables that have changed */
     uint64_t amended_in;  /* the sequence of the transaction */
     RouterObserver observer;
-    BlockBuilder **outputs;
-    GPtrArray *rules;           /* of Routes, for each table; NULL for one with a problem */
-    uint32_t *everyone;         /* the index of each spoke */
-    TableCounts **table_counts; /* for each table */
-    TableCounts *total;         /* NULL without a tally */
-    uint32_t *numbers;          /* of each spoke in the tally */
-    uint32_t *room[3];          /* for spoke_sets_compare() */
-    GString *bytes;
-    Projection *projection;
+    GPtrArray *rules; /* a CompiledRule for each table; NULL for one with a problem */
     RowStore *store;
     StoredTables *stored_tables;
     CommitRouter *commit_router;
-    Fanout fanout;
+    Fanout *fanout;
+    uint32_t *room; /* for spoke_sets_compare() */
     Change change;
 };
 
-static size_t spoke_count(const Router *router)
+static bool send_to_all(Router *router, Cursor record, GError **error)
 {
-    return router->cut->plan->n_spokes;
+    return fanout_send(router->fanout, router->fanout->all_spokes, record, error);
 }
 
-static void open_counts(Router *router, ChangeCounts *counts)
+static bool forward_change(Router *router, SpokeSet set, const Record *record, GError **error)
 {
-    const Pb__Plan *plan = router->cut->plan;
+    const CountKind kind = record->kind == RECORD_INSERT   ? COUNT_INSERT
+                           : record->kind == RECORD_UPDATE ? COUNT_UPDATE
+                                                           : COUNT_DELETE;
 
-    router->total = change_counts_total(counts);
-    router->table_counts = g_renew(TableCounts *, router->table_counts, plan->n_tables);
-    router->numbers = g_renew(uint32_t, router->numbers, plan->n_spokes);
-    for (size_t i = 0; i < plan->n_tables; i++) {
-        router->table_counts[i] = change_counts_table(counts, plan->tables[i]->label);
-    }
-    for (size_t i = 0; i < plan->n_spokes; i++) {
-        router->numbers[i] = change_counts_number(counts, plan->spokes[i]->name);
-    }
+    return fanout_send_change(router->fanout, set, record->table, kind, record->whole, error);
 }
 
-static SpokeSet everyone(const Router *router)
+static bool lacks_sent_value(const Pb__Table *table, const Value *row)
 {
-    return (SpokeSet){router->everyone, (uint32_t)spoke_count(router)};
-}
-
-static bool forward(Router *router, uint32_t spoke, const Record *record, GError **error)
-{
-    return fanout_forward(&router->fanout, router->outputs[spoke], record, error);
-}
-
-static bool forward_to(Router *router, SpokeSet set, const Record *record, GError **error)
-{
-    for (uint32_t i = 0; i < set.count; i++) {
-        if (!forward(router, set.spokes[i], record, error)) {
-            return false;
+    for (size_t i = 0; i < table->n_columns; i++) {
+        if (row[i].kind == VALUE_ABSENT && !table_excludes(table, table->columns[i]->name)) {
+            return true;
         }
     }
-    return true;
+    return false;
 }
 
-static bool forward_change(Router *router, SpokeSet set, const Record *record, CountKind kind, GError **error)
-{
-    for (uint32_t i = 0; router->total != NULL && i < set.count; i++) {
-        table_counts_add(router->table_counts[record->table], router->numbers[set.spokes[i]], kind);
-        table_counts_add(router->total, router->numbers[set.spokes[i]], kind);
-    }
-    return forward_to(router, set, record, error);
-}
-
-static void count_unrouted(Router *router, uint32_t table)
-{
-    if (router->total != NULL) {
-        counter_add(&router->table_counts[table]->unrouted_changes);
-    }
-}
-
-static CountKind kind_of(const Record *record)
-{
-    return record->kind == RECORD_INSERT ? COUNT_INSERT : record->kind == RECORD_UPDATE ? COUNT_UPDATE : COUNT_DELETE;
-}
-
-static bool give_up_on_row(Router *router, const Record *record, GError **error)
-{
-    g_autoptr(GString) notice = g_string_new(NULL);
-
-    record_write(notice, RECORD_NEEDS_LOAD, record->table, RULE_FAILED_REASON, strlen(RULE_FAILED_REASON));
-    Cursor cursor = cursor_over(notice->str, notice->len);
-    Record written;
-    return record_read(&cursor, &written, error) && forward_to(router, everyone(router), &written, error);
-}
-
-static bool send_row(Router *router, SpokeSet set, uint32_t table, CountKind kind, size_t columns, GError **error)
-{
-    const bool arrives = kind == COUNT_MOVE_IN;
-    Record record;
-
-    if (set.count == 0) {
-        return true;
-    }
-    record_write_row(router->bytes, arrives ? RECORD_INSERT : RECORD_DELETE, table,
-                     arrives ? router->change.new_row : router->change.old_row, columns);
-    Cursor cursor = cursor_over_string(router->bytes);
-    const bool is_sent = record_read(&cursor, &record, error) && forward_change(router, set, &record, kind, error);
-    bytes_reset(&router->bytes);
-    return is_sent;
-}
-
-static bool route_move(Router *router, const Record *record, SpokeSet before, SpokeSet after, GError **error)
-{
-    const Pb__Table *table = router->plan->tables[record->table];
-    Change *change = &router->change;
-    const SetChange sets = spoke_sets_compare(before, after, router->room);
-
-    row_keep_identity(table, change->old_row);
-    projection_row(router->projection, record->table, change->new_row);
-    const size_t columns = projection_row(router->projection, record->table, change->old_row);
-    if (after.count > 0 && !row_is_whole(change->new_row, columns)) {
-        return give_up_on_row(router, record, error);
-    }
-    return send_row(router, sets.leaving, record->table, record->kind == RECORD_DELETE ? COUNT_DELETE : COUNT_MOVE_OUT,
-                    columns, error) &&
-           forward_change(router, sets.staying, record, COUNT_UPDATE, error) &&
-           send_row(router, sets.arriving, record->table, COUNT_MOVE_IN, columns, error);
-}
-
-static bool changes_routing(const CompiledRule *rules, const Change *change)
+static bool changes_routing(const CompiledRule *rule, const Change *change)
 {
     size_t count = 0;
-    const uint32_t *columns = rule_columns(rules, &count);
+    const uint32_t *columns = rule_columns(rule, &count);
 
     for (size_t i = 0; i < count; i++) {
         if (!value_equal(&change->old_row[columns[i]], &change->new_row[columns[i]])) {
@@ -150,29 +63,40 @@ static bool changes_routing(const CompiledRule *rules, const Change *change)
 
 static bool route_by_rule(Router *router, const Record *record, const Pb__Table *table, GError **error)
 {
-    CompiledRule *rules = router->rules->pdata[record->table];
-    const Record *sent = projection_record(router->projection, record, error);
+    CompiledRule *rule = router->rules->pdata[record->table];
+    const Record *sent = projection_record(router->fanout->projection, record, error);
+    const bool has_new_row = record->kind != RECORD_DELETE;
     Change *change = &router->change;
     SpokeSet before = {0};
     SpokeSet after = {0};
 
     if (sent == NULL || table->routing->where[0] == '\0') {
-        return sent != NULL && forward_change(router, everyone(router), sent, kind_of(record), error);
+        return sent != NULL && forward_change(router, router->fanout->all_spokes, sent, error);
     }
     if (!record_read_change(record, table, change, error)) {
         return false;
     }
-    const bool may_leave =
-        record->kind == RECORD_DELETE || (record->kind == RECORD_UPDATE && changes_routing(rules, change));
-    if ((may_leave && !rule_match(rules, change->old_row, &before)) ||
-        (record->kind != RECORD_DELETE && !rule_match(rules, change->new_row, &after))) {
-        return give_up_on_row(router, record, error);
+    const bool may_leave = !has_new_row || (record->kind == RECORD_UPDATE && changes_routing(rule, change));
+    if ((may_leave && !rule_match(rule, change->old_row, &before)) ||
+        (has_new_row && !rule_match(rule, change->new_row, &after)) ||
+        (may_leave && after.count > 0 && lacks_sent_value(table, change->new_row))) {
+        return fanout_send_needs_load(router->fanout, record->table, RULE_FAILED_REASON, error);
     }
-    if (after.count == 0 && record->kind != RECORD_DELETE) {
-        count_unrouted(router, record->table);
+    if (has_new_row && after.count == 0) {
+        fanout_count_unrouted(router->fanout, record->table);
     }
-    return may_leave ? route_move(router, sent, before, after, error)
-                     : forward_change(router, after, sent, kind_of(record), error);
+    if (!may_leave) {
+        return forward_change(router, after, sent, error);
+    }
+    const RowMove move = {.table = record->table,
+                          .spokes = spoke_sets_compare(before, after, router->room),
+                          .stay = STAY_UPDATED,
+                          .old_row = change->old_row,
+                          .old_count = 1,
+                          .new_row = change->new_row,
+                          .new_count = has_new_row,
+                          .encoded = sent};
+    return row_move_send(router->fanout, &move, MOVE_ALL, error);
 }
 
 /* An insert, update, delete, truncation or notice. */
@@ -184,8 +108,8 @@ static bool route_change(Router *router, const Record *record, GError **error)
     if (table == NULL || router->rules->pdata[record->table] == NULL) {
         return table != NULL;
     }
-    if (has_rows && router->total != NULL) {
-        counter_add(&router->total->changes);
+    if (has_rows && router->fanout->total != NULL) {
+        counter_add(&router->fanout->total->changes);
     }
     if (router->stored_tables->by_index[record->table].key != NULL) {
         if (!commit_router_take(router->commit_router, record, error)) {
@@ -195,27 +119,7 @@ static bool route_change(Router *router, const Record *record, GError **error)
             return true;
         }
     }
-    return has_rows ? route_by_rule(router, record, table, error) : forward_to(router, everyone(router), record, error);
-}
-
-static bool deliver(void *context, const Record *record, SpokeSet set, CountKind kind, GError **error)
-{
-    Router *router = context;
-
-    if (record->kind == RECORD_NEEDS_LOAD) {
-        return forward_to(router, everyone(router), record, error);
-    }
-    if (set.count == 0) {
-        count_unrouted(router, record->table);
-        return true;
-    }
-    const Record *sent = projection_record(router->projection, record, error);
-    return sent != NULL && forward_change(router, set, sent, kind, error);
-}
-
-static bool finish(void *context, GError **error)
-{
-    return commit_router_flush(((Router *)context)->commit_router, error);
+    return has_rows ? route_by_rule(router, record, table, error) : send_to_all(router, record->whole, error);
 }
 
 static bool compile_missing_rules(Router *router, GError **error)
@@ -240,31 +144,29 @@ static bool open_plan(Router *router, bool is_new, const Pb__Table *before, GErr
     if (!compile_missing_rules(router, error)) {
         return false;
     }
-    router->projection = projection_new(router->plan);
+    fanout_set_plan(router->fanout, router->plan);
     router->stored_tables = stored_tables_new(router->plan, router->rules, router->store, is_new, before, error);
-    router->commit_router =
-        router->stored_tables != NULL ? commit_router_new(router->stored_tables, deliver, router) : NULL;
-    return router->stored_tables != NULL;
+    if (router->stored_tables == NULL) {
+        return false;
+    }
+    router->commit_router = commit_router_new(router->stored_tables, router->fanout);
+    return true;
 }
 
 static void close_plan(Router *router)
 {
     g_clear_pointer(&router->commit_router, commit_router_free);
     g_clear_pointer(&router->stored_tables, stored_tables_free);
-    g_clear_pointer(&router->projection, projection_free);
+    fanout_set_plan(router->fanout, NULL);
 }
 
 static bool pass_mark(Router *router, const Record *record, GError **error)
 {
     Mark mark = record_read_mark(record);
-    bool sent = true;
 
     mark.routed_us = g_get_real_time();
-    for (size_t spoke = 0; sent && spoke < spoke_count(router); spoke++) {
-        record_write_mark(fanout_records(&router->fanout, router->outputs[spoke]), &mark);
-        sent = block_builder_spill(router->outputs[spoke], error);
-    }
-    return sent;
+    record_write_mark(fanout_buffer(router->fanout), &mark);
+    return send_to_all(router, cursor_over_string(router->fanout->bytes), error);
 }
 
 /* Gives the router a plan in which the table at `index` is its own to replace. */
@@ -301,26 +203,28 @@ static void drop_table_changes(Router *router)
 
 static bool amend(Router *router, const Record *record, GError **error)
 {
-    if (record_table(record, router->plan, error) == NULL || !finish(router, error)) {
+    if (record_table(record, router->plan, error) == NULL || !commit_router_flush(router->commit_router, error)) {
         return false;
     }
     g_autoptr(Pb__Table) before = message_copy(router->plan->tables[record->table]);
     close_plan(router);
     g_clear_pointer(&router->rules->pdata[record->table], compiled_rule_free);
     unshare_table(router, record->table);
-    router->amended_in = router->fanout.position.sequence;
+    router->amended_in = router->fanout->position.sequence;
     const Pb__Table *table = record_apply_table_change(record, router->amended, error);
     if (table == NULL || !open_plan(router, false, before, error)) {
         return false;
     }
     g_autoptr(Pb__Table) view = spoke_view_of_table(table);
-    bool sent = true;
-    for (size_t spoke = 0; sent && spoke < spoke_count(router); spoke++) {
-        record_write_message(fanout_records(&router->fanout, router->outputs[spoke]), RECORD_TABLE_CHANGE,
-                             record->table, view);
-        sent = block_builder_spill(router->outputs[spoke], error);
-    }
-    return sent;
+    record_write_message(fanout_buffer(router->fanout), RECORD_TABLE_CHANGE, record->table, view);
+    return send_to_all(router, cursor_over_string(router->fanout->bytes), error);
+}
+
+static bool end_transaction(void *context, GError **error)
+{
+    Router *router = context;
+
+    return commit_router_flush(router->commit_router, error) && fanout_commit(router->fanout, error);
 }
 
 static bool route_record(void *context, const Record *record, GError **error)
@@ -328,7 +232,7 @@ static bool route_record(void *context, const Record *record, GError **error)
     Router *router = context;
 
     /* Capture was stopped between a table change and its cut, and goes on under the last cut. */
-    if (router->amended != NULL && router->amended_in != router->fanout.position.sequence) {
+    if (router->amended != NULL && router->amended_in != router->fanout->position.sequence) {
         drop_table_changes(router);
         if (!open_plan(router, false, NULL, error)) {
             return false;
@@ -345,9 +249,9 @@ static bool route_record(void *context, const Record *record, GError **error)
     case RECORD_TABLE_CHANGE:
         return amend(router, record, error);
     case RECORD_SEQUENCES:
-        return forward_to(router, everyone(router), record, error);
+        return send_to_all(router, record->whole, error);
     case RECORD_MARK:
-        return router->observer.notice(router->observer.context, record, &router->fanout.position, error) &&
+        return router->observer.notice(router->observer.context, record, &router->fanout->position, error) &&
                pass_mark(router, record, error);
     default:
         return error_set(error, ERROR_CORRUPT, "a record of kind %u cannot be routed", record->kind);
@@ -362,22 +266,9 @@ Router *router_new(Pb__Cut *cut, bool is_new, BlockBuilder *const *outputs, RowS
     router->cut = cut;
     router->plan = cut->plan;
     router->observer = *observer;
-    router->outputs = g_memdup2(outputs, spoke_count(router) * sizeof(BlockBuilder *));
-    router->everyone = g_new(uint32_t, spoke_count(router));
-    router->fanout.begun = g_ptr_array_new();
-    router->fanout.finish = finish;
-    router->fanout.context = router;
     router->store = store;
-    router->bytes = g_string_new(NULL);
-    for (size_t i = 0; i < G_N_ELEMENTS(router->room); i++) {
-        router->room[i] = g_new(uint32_t, spoke_count(router));
-    }
-    for (uint32_t spoke = 0; spoke < spoke_count(router); spoke++) {
-        router->everyone[spoke] = spoke;
-    }
-    if (observer->counts != NULL) {
-        open_counts(router, observer->counts);
-    }
+    router->fanout = fanout_new(cut->plan, outputs, observer->counts);
+    router->room = g_new(uint32_t, 3 * cut->plan->n_spokes);
     router->rules = g_ptr_array_new_with_free_func((GDestroyNotify)compiled_rule_free);
     g_ptr_array_set_size(router->rules, (gint)cut->plan->n_tables);
     return open_plan(router, is_new, NULL, error) ? g_steal_pointer(&router) : NULL;
@@ -399,9 +290,6 @@ bool router_take_partial_cut(Router *router, Pb__Cut *partial, bool is_new, GErr
     for (size_t i = 0; i < edit->n_changed; i++) {
         g_clear_pointer(&router->rules->pdata[edit->changed[i]], compiled_rule_free);
     }
-    if (router->observer.counts != NULL) {
-        open_counts(router, router->observer.counts);
-    }
     return open_plan(router, is_new, NULL, error);
 }
 
@@ -409,21 +297,14 @@ void router_free(Router *router)
 {
     drop_table_changes(router);
     g_ptr_array_unref(router->rules);
-    g_ptr_array_unref(router->fanout.begun);
-    for (size_t i = 0; i < G_N_ELEMENTS(router->room); i++) {
-        g_free(router->room[i]);
-    }
-    g_string_free(router->bytes, TRUE);
-    g_free(router->numbers);
-    g_free(router->table_counts);
-    g_free(router->everyone);
-    g_free(router->outputs);
+    fanout_free(router->fanout);
+    g_free(router->room);
     g_free(router);
 }
 
 bool router_route(Router *router, const BlockHead *head, Cursor records, GError **error)
 {
-    return fanout_block(&router->fanout, head, records, route_record, router, error);
+    return fanout_block(router->fanout, head, records, route_record, end_transaction, router, error);
 }
 
 StoredTables *router_stored_tables(const Router *router)
@@ -435,8 +316,8 @@ bool router_send_cut(Router *router, const Position *position, GError **error)
 {
     g_autoptr(SpokeViews) views = spoke_views_new(router->cut);
 
-    for (size_t spoke = 0; spoke < spoke_count(router); spoke++) {
-        if (!block_builder_cut(router->outputs[spoke], position, spoke_views_for(views, spoke), error)) {
+    for (size_t spoke = 0; spoke < router->plan->n_spokes; spoke++) {
+        if (!block_builder_cut(router->fanout->outputs[spoke], position, spoke_views_for(views, spoke), error)) {
             return false;
         }
     }

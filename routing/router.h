@@ -6,9 +6,17 @@
 #pragma once
 
 #include "routing/follow/stored_tables.h"
-#include "routing/output/fanout.h"
+#include "routing/output/change_counts.h"
+#include "trail/block_builder.h"
 
 typedef struct Router Router;
+
+typedef struct {
+    /* Is called for each mark, before the mark goes to the spokes. */
+    bool (*notice)(void *context, const Record *record, const Position *position, GError **error);
+    void *context;
+    ChangeCounts *counts; /* may be NULL */
+} RouterObserver;
 
 /* `outputs` has a packer for each spoke of the plan. The cut, the packers and the store must outlive the router. The
  * cut `is_new` unless the store has been past it. */

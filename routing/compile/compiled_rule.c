@@ -5,8 +5,6 @@
 #include "routing/compile/index_planner.h"
 #include "routing/compile/vars.h"
 
-#define NO_SPOKE UINT32_MAX
-
 struct CompiledRule {
     Arena *arena;
     const Selector *planned;
@@ -186,25 +184,4 @@ bool rule_match(CompiledRule *compiled, const Value *row, SpokeSet *set)
         *set = with_otherwise(compiled, *set);
     }
     return !search.failed;
-}
-
-SetChange spoke_sets_compare(SpokeSet before, SpokeSet after, uint32_t *const room[3])
-{
-    SetChange change = {{room[0], 0}, {room[1], 0}, {room[2], 0}};
-
-    for (uint32_t had = 0, has = 0; had < before.count || has < after.count;) {
-        const uint32_t old_spoke = had < before.count ? before.spokes[had] : NO_SPOKE;
-        const uint32_t new_spoke = has < after.count ? after.spokes[has] : NO_SPOKE;
-
-        if (old_spoke < new_spoke) {
-            room[0][change.leaving.count++] = old_spoke;
-        } else if (old_spoke == new_spoke) {
-            room[1][change.staying.count++] = old_spoke;
-        } else {
-            room[2][change.arriving.count++] = new_spoke;
-        }
-        had += old_spoke <= new_spoke;
-        has += new_spoke <= old_spoke;
-    }
-    return change;
 }

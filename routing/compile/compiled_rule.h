@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "proto/plan.pb-c.h"
 #include "proto/value.h"
+#include "routing/compile/spoke_set.h"
 
 /* Gives the text that the source prints for `spelling` read as `type` (a name that can follow `::` under an empty
  * search_path), or NULL and an error. The text is borrowed, and lives at least until rule_compile() returns. */
@@ -14,21 +15,6 @@ typedef struct {
 
 /* Not thread-safe. Keeps no pointer to what it was compiled from. */
 typedef struct CompiledRule CompiledRule;
-
-/* Indexes into the spokes that the routes were compiled for: ascending, and each once. */
-typedef struct {
-    const uint32_t *spokes;
-    uint32_t count;
-} SpokeSet;
-
-typedef struct {
-    SpokeSet leaving;
-    SpokeSet staying;
-    SpokeSet arriving;
-} SetChange;
-
-/* `room` has three arrays with a place for every spoke, which the result borrows. */
-SetChange spoke_sets_compare(SpokeSet before, SpokeSet after, uint32_t *const room[3]);
 
 /* What can be told without the source: that `rule` parses, and that each spoke has the vars that it names, as lists or
  * single values as it uses them. The spoke `otherwise`, if that is not empty, may lack them all. Fails with

@@ -1,9 +1,9 @@
 /* A selector yields a set of spokes for a row. A rule compiles to a tree of them, which lives in a pool. */
 #pragma once
 
-#include "routing/compile/compiled_rule.h"
 #include "routing/compile/expression.h"
 #include "routing/compile/interval_index.h"
+#include "routing/compile/spoke_set.h"
 
 typedef struct Selector Selector;
 

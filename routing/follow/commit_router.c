@@ -1,6 +1,7 @@
 #include "routing/follow/commit_router.h"
 
 #include "plan/table_links.h"
+#include "routing/output/row_move.h"
 
 #define STALLED_REASON "the hub's row store lacks rows that it depends on"
 
@@ -25,51 +26,43 @@ typedef struct {
 
 struct CommitRouter {
     StoredTables *tables;
-    RecordSender courier;
-    void *context;
+    Fanout *fanout;
     bool has_work;
     Version before;
     Version after;
     GString *key;
     GString *entries[2];
-    GString *record;
     GString *note;
-    uint32_t *spokes[3]; /* room for those that a row leaves, stays on and arrives at */
+    uint32_t *room; /* for spoke_sets_compare() */
     Change change;
     Change versions;
 };
 
-CommitRouter *commit_router_new(StoredTables *tables, RecordSender courier, void *context)
+CommitRouter *commit_router_new(StoredTables *tables, Fanout *fanout)
 {
     CommitRouter *router = g_new0(CommitRouter, 1);
 
     router->tables = tables;
-    router->courier = courier;
-    router->context = context;
+    router->fanout = fanout;
     router->before = (Version){.bytes = g_string_new(NULL), .row = router->versions.old_row};
     router->after = (Version){.bytes = g_string_new(NULL), .row = router->versions.new_row};
     router->key = g_string_new(NULL);
     router->entries[0] = g_string_new(NULL);
     router->entries[1] = g_string_new(NULL);
-    router->record = g_string_new(NULL);
     router->note = g_string_new(NULL);
-    for (size_t i = 0; i < G_N_ELEMENTS(router->spokes); i++) {
-        router->spokes[i] = g_new(uint32_t, tables->plan->n_spokes + 1);
-    }
+    router->room = g_new(uint32_t, 3 * tables->plan->n_spokes);
     return router;
 }
 
 void commit_router_free(CommitRouter *router)
 {
-    GString *const buffers[] = {router->before.bytes, router->after.bytes, router->key, router->entries[0],
-                                router->entries[1],   router->record,      router->note};
+    GString *const buffers[] = {router->before.bytes, router->after.bytes, router->key,
+                                router->entries[0],   router->entries[1],  router->note};
 
     for (size_t i = 0; i < G_N_ELEMENTS(buffers); i++) {
         g_string_free(buffers[i], TRUE);
     }
-    for (size_t i = 0; i < G_N_ELEMENTS(router->spokes); i++) {
-        g_free(router->spokes[i]);
-    }
+    g_free(router->room);
     g_free(router);
 }
 
@@ -200,8 +193,8 @@ static bool take_update(CommitRouter *router, StoredTable *stored)
     for (size_t i = 0; i < stored->table->n_columns; i++) {
         row[i] = row[i].kind == VALUE_ABSENT ? router->before.row[i] : row[i];
     }
-    row_key_append(g_string_truncate(router->record, 0), stored->key, row);
-    if (g_string_equal(router->record, router->key)) {
+    row_key_append(g_string_truncate(router->entries[0], 0), stored->key, row);
+    if (g_string_equal(router->entries[0], router->key)) {
         replace(router, stored, row, router->before.count);
         return true;
     }
@@ -261,15 +254,6 @@ bool commit_router_take(CommitRouter *router, const Record *record, GError **err
 
 /* --- Settling */
 
-/* What a spoke is told of a row. If they are sent in this order, and the updates in the source's, no row takes a unique
- * value before another has given it up. */
-typedef enum {
-    DEPARTURES = 1,
-    UPDATES = 2,
-    ARRIVALS = 4,
-    ALL_NEWS = DEPARTURES | UPDATES | ARRIVALS,
-} News;
-
 /* Touches the rows that take their spokes from a support which has changed. */
 static void touch_takers(CommitRouter *router, StoredTable *stored, const FollowLink *link, StoreMap *index)
 {
@@ -291,41 +275,6 @@ static void touch_takers(CommitRouter *router, StoredTable *stored, const Follow
     }
 }
 
-static bool dispatch(CommitRouter *router, SpokeSet set, CountKind kind, uint64_t times, GError **error)
-{
-    Cursor bytes = cursor_over_string(router->record);
-    Record record;
-    bool sent = record_read(&bytes, &record, error);
-
-    for (uint64_t i = 0; sent && i < times; i++) {
-        sent = router->courier(router->context, &record, set, kind, error);
-    }
-    return sent;
-}
-
-static bool send_row(CommitRouter *router, const StoredTable *stored, SpokeSet set, CountKind kind, uint64_t times,
-                     GError **error)
-{
-    const Pb__Table *table = stored->table;
-    Change *change = &router->change;
-
-    if (set.count == 0 || times == 0) {
-        return true;
-    }
-    memcpy(change->old_row, router->before.row, table->n_columns * sizeof(Value));
-    bytes_reset(&router->record);
-    if (kind == COUNT_UPDATE) {
-        memcpy(change->new_row, router->after.row, table->n_columns * sizeof(Value));
-        record_write_update(router->record, stored->index, change, table->n_columns);
-    } else if (kind == COUNT_DELETE || kind == COUNT_MOVE_OUT) {
-        row_keep_identity(table, change->old_row);
-        record_write_row(router->record, RECORD_DELETE, stored->index, change->old_row, table->n_columns);
-    } else {
-        record_write_row(router->record, RECORD_INSERT, stored->index, router->after.row, table->n_columns);
-    }
-    return dispatch(router, set, kind, times, error);
-}
-
 /* A generated column that rows do not carry may have changed too. */
 static bool changes_guarded(const CommitRouter *router, const StoredTable *stored)
 {
@@ -339,29 +288,26 @@ static bool changes_guarded(const CommitRouter *router, const StoredTable *store
     return false;
 }
 
-static bool send_versions(CommitRouter *router, const StoredTable *stored, bool is_changed_again, unsigned news,
-                          GError **error)
+static bool send_move(CommitRouter *router, const StoredTable *stored, bool is_changed_again, MoveSteps steps,
+                      GError **error)
 {
     const Version *before = &router->before;
     const Version *after = &router->after;
-    const SetChange sets = spoke_sets_compare(before->set, after->set, router->spokes);
-    const bool differs =
-        sets.staying.count > 0 && table_has_firm_key(stored->table) && !g_string_equal(before->bytes, after->bytes);
-    /* It may have stepped aside for another row, which one update cannot do. */
-    const bool is_replaced = differs && is_changed_again && stored->changed_rows > 1 && changes_guarded(router, stored);
-    const uint64_t common = is_replaced ? 0 : MIN(before->count, after->count);
+    RowMove move = {.table = stored->index,
+                    .spokes = spoke_sets_compare(before->set, after->set, router->room),
+                    .old_row = before->row,
+                    .old_count = before->count,
+                    .new_row = after->row,
+                    .new_count = after->count};
 
-    if ((news & DEPARTURES) && !(send_row(router, stored, sets.leaving,
-                                          after->count > 0 ? COUNT_MOVE_OUT : COUNT_DELETE, before->count, error) &&
-                                 send_row(router, stored, sets.staying, COUNT_DELETE, before->count - common, error))) {
-        return false;
+    if (move.spokes.staying.count > 0 && table_has_firm_key(stored->table) &&
+        !g_string_equal(before->bytes, after->bytes)) {
+        /* Between its changes, the row may have given up a unique value to another row. One update cannot do that. */
+        const bool may_have_swapped = is_changed_again && stored->changed_rows > 1 && changes_guarded(router, stored);
+
+        move.stay = may_have_swapped ? STAY_REPLACED : STAY_UPDATED;
     }
-    if ((news & UPDATES) && !send_row(router, stored, sets.staying, COUNT_UPDATE, differs && !is_replaced, error)) {
-        return false;
-    }
-    return !(news & ARRIVALS) || (send_row(router, stored, sets.staying, COUNT_INSERT, after->count - common, error) &&
-                                  send_row(router, stored, sets.arriving,
-                                           before->count > 0 ? COUNT_MOVE_IN : COUNT_INSERT, after->count, error));
+    return row_move_send(router->fanout, &move, steps, error);
 }
 
 static bool gives_alike(const CommitRouter *router, const FollowLink *link)
@@ -400,23 +346,15 @@ static bool judge(CommitRouter *router, const StoredTable *stored, Version *vers
     return version->count == 0 || stored_tables_match(router->tables, stored, version->row, moment, &version->set);
 }
 
-static bool count_unrouted(CommitRouter *router, const StoredTable *stored, GError **error)
-{
-    const Record record = {.kind = RECORD_INSERT, .table = stored->index};
-
-    return router->after.count == 0 || router->after.set.count > 0 ||
-           router->courier(router->context, &record, (SpokeSet){0}, COUNT_INSERT, error);
-}
-
-/* Sends the news of the row under `key`, whose `note` is from `touched`. Its arrivals are the last. */
-static bool settle_row(CommitRouter *router, StoredTable *stored, Cursor note, const unsigned *news_by_touch,
+/* Sends the steps of the row under `key`, whose `note` is from `touched`. Its arrivals are the last. */
+static bool settle_row(CommitRouter *router, StoredTable *stored, Cursor note, const MoveSteps *steps_by_touch,
                        GError **error)
 {
     const unsigned noted = cursor_u8(&note);
     const Touch touch = noted % TOUCH_KINDS;
-    const unsigned news = news_by_touch[touch];
+    const MoveSteps steps = steps_by_touch[touch];
 
-    if (news == 0 || (touch != UNCHANGED && cursor_left(&note) == 0 && !(news & ARRIVALS))) {
+    if (steps == 0 || (touch != UNCHANGED && cursor_left(&note) == 0 && !(steps & MOVE_INSERTS))) {
         return true;
     }
     version_find(&router->after, stored, router->key);
@@ -426,32 +364,33 @@ static bool settle_row(CommitRouter *router, StoredTable *stored, Cursor note, c
         stored_tables_invalidate(router->tables, stored);
         return true;
     }
-    if (table_is_routed_at_commit(stored->table) &&
-        (!send_versions(router, stored, noted >= AGAIN, news, error) ||
-         ((news & ARRIVALS) && touch != UNCHANGED && !count_unrouted(router, stored, error)))) {
-        return false;
-    }
-    if (news & ARRIVALS) {
+    if (steps & MOVE_INSERTS) {
         pass_on(router, stored);
     }
-    return true;
+    if (!table_is_routed_at_commit(stored->table)) {
+        return true;
+    }
+    if ((steps & MOVE_INSERTS) && touch != UNCHANGED && router->after.count > 0 && router->after.set.count == 0) {
+        fanout_count_unrouted(router->fanout, stored->index);
+    }
+    return send_move(router, stored, noted >= AGAIN, steps, error);
 }
 
-static bool settle_touched(CommitRouter *router, StoredTable *stored, const unsigned *news_by_touch, GError **error)
+static bool settle_touched(CommitRouter *router, StoredTable *stored, const MoveSteps *steps_by_touch, GError **error)
 {
     bool ok = true;
     Cursor note;
 
     g_string_truncate(router->key, 0);
     while (ok && stored->touched != NULL && store_map_next(stored->touched, router->key, &note)) {
-        ok = settle_row(router, stored, note, news_by_touch, error);
+        ok = settle_row(router, stored, note, steps_by_touch, error);
     }
     return ok;
 }
 
 static bool settle_updates(CommitRouter *router, StoredTable *stored, GError **error)
 {
-    static const unsigned news[TOUCH_KINDS] = {[UPDATED_LATER] = UPDATES};
+    static const MoveSteps steps[TOUCH_KINDS] = {[UPDATED_LATER] = MOVE_UPDATES};
     g_autoptr(GString) number = g_string_new(NULL);
     bool ok = true;
     Cursor found;
@@ -459,7 +398,7 @@ static bool settle_updates(CommitRouter *router, StoredTable *stored, GError **e
     while (ok && stored->touched != NULL && store_map_next(stored->updates, number, &found)) {
         g_string_append_len(g_string_truncate(router->key, 0), (const char *)found.at, (gssize)cursor_left(&found));
         ok = !store_map_get(stored->touched, cursor_over_string(router->key), &found) ||
-             settle_row(router, stored, found, news, error);
+             settle_row(router, stored, found, steps, error);
     }
     if (stored->touched != NULL && number->len > 0) {
         store_map_empty(stored->updates);
@@ -469,9 +408,9 @@ static bool settle_updates(CommitRouter *router, StoredTable *stored, GError **e
 
 static bool settle_rows(CommitRouter *router, StoredTable *stored, GError **error)
 {
-    static const unsigned at_once[] = {ALL_NEWS, ALL_NEWS, ALL_NEWS, ALL_NEWS};
-    static const unsigned early[] = {DEPARTURES, DEPARTURES | UPDATES, DEPARTURES, DEPARTURES};
-    static const unsigned late[] = {ARRIVALS, ARRIVALS, ARRIVALS, UPDATES | ARRIVALS};
+    static const MoveSteps at_once[] = {MOVE_ALL, MOVE_ALL, MOVE_ALL, MOVE_ALL};
+    static const MoveSteps early[] = {MOVE_DELETES, MOVE_DELETES | MOVE_UPDATES, MOVE_DELETES, MOVE_DELETES};
+    static const MoveSteps late[] = {MOVE_INSERTS, MOVE_INSERTS, MOVE_INSERTS, MOVE_UPDATES | MOVE_INSERTS};
 
     if (stored->changed_rows <= 1 || !stored->has_lost_values || !table_is_routed_at_commit(stored->table)) {
         return settle_touched(router, stored, at_once, error);
@@ -510,14 +449,6 @@ static bool settle_member(CommitRouter *router, StoredTable *stored, GError **er
     return true;
 }
 
-/* With each transaction, since a spoke may have been loaded since the last, or be ahead of a hub that has restarted. */
-static bool tell_stalled(CommitRouter *router, const StoredTable *stored, GError **error)
-{
-    record_write(g_string_truncate(router->record, 0), RECORD_NEEDS_LOAD, stored->index, STALLED_REASON,
-                 strlen(STALLED_REASON));
-    return dispatch(router, (SpokeSet){0}, COUNT_KINDS, 1, error);
-}
-
 bool commit_router_flush(CommitRouter *router, GError **error)
 {
     const StoredTables *tables = router->tables;
@@ -529,14 +460,18 @@ bool commit_router_flush(CommitRouter *router, GError **error)
     for (guint i = 0; i < tables->order->len; i++) {
         StoredTable *stored = &tables->by_index[g_array_index(tables->order, uint32_t, i)];
 
-        if (!settle_member(router, stored, error) ||
-            (stored_table_is_stalled(stored) && !tell_stalled(router, stored, error))) {
+        if (!settle_member(router, stored, error)) {
+            return false;
+        }
+        /* Each transaction says this again: a spoke may have been loaded since the last, or be ahead of a restarted
+         * hub. */
+        if (stored_table_is_stalled(stored) &&
+            !fanout_send_needs_load(router->fanout, stored->index, STALLED_REASON, error)) {
             return false;
         }
     }
-    GString **const row_buffers[] = {&router->before.bytes, &router->after.bytes, &router->record, &router->note};
-    for (size_t i = 0; i < G_N_ELEMENTS(row_buffers); i++) {
-        bytes_reset(row_buffers[i]);
-    }
+    bytes_reset(&router->before.bytes);
+    bytes_reset(&router->after.bytes);
+    bytes_reset(&router->note);
     return row_store_check(tables->store, error);
 }

@@ -4,16 +4,12 @@
 #pragma once
 
 #include "routing/follow/stored_tables.h"
-#include "routing/output/change_counts.h"
+#include "routing/output/fanout.h"
 
 typedef struct CommitRouter CommitRouter;
 
-/* Is given each change to a settled table, with all its columns, for the spokes that it concerns; those are none for a
- * row that is written and goes nowhere. Also a notice for each table that must await a load, with no spokes. */
-typedef bool (*RecordSender)(void *context, const Record *record, SpokeSet set, CountKind kind, GError **error);
-
-/* Borrows the keeper. */
-CommitRouter *commit_router_new(StoredTables *tables, RecordSender courier, void *context);
+/* Borrows both. */
+CommitRouter *commit_router_new(StoredTables *tables, Fanout *fanout);
 void commit_router_free(CommitRouter *router);
 
 /* An insert, update, delete, truncation or notice of a table that is kept. */

@@ -6,9 +6,8 @@ struct RuleDiff {
     RowMatcher *former; /* or NULL */
     RowMatcher *present;
     int64_t *successors; /* for each former spoke, its present index; negative if it is gone */
-    bool *had;           /* for each present spoke; all false between rows */
-    uint32_t *arriving;
-    uint32_t *leaving;
+    uint32_t *before;    /* the former spokes of a row, by their present indexes */
+    uint32_t *room;      /* for spoke_sets_compare() */
 };
 
 uint64_t *table_rules_changes(const TableRule *former, const TableRule *present, NewSpokes new_spokes)
@@ -44,12 +43,12 @@ RuleDiff *rule_diff_new(const TableRule *former, const TableRule *present, LinkG
     const size_t count = present->plan->n_spokes;
     g_autoptr(GHashTable) indexes = spokes_by_name(present->plan->spokes, count);
     g_autoptr(RuleDiff) diff = g_new(RuleDiff, 1);
+    const size_t former_count = former->table != NULL ? former->plan->n_spokes : 0;
 
-    *diff = (RuleDiff){.successors = g_new(int64_t, former->plan->n_spokes + 1),
-                       .had = g_new0(bool, count + 1),
-                       .arriving = g_new(uint32_t, count + 1),
-                       .leaving = g_new(uint32_t, count + 1)};
-    for (size_t i = 0; i < former->plan->n_spokes; i++) {
+    *diff = (RuleDiff){.successors = g_new(int64_t, former_count),
+                       .before = g_new(uint32_t, count),
+                       .room = g_new(uint32_t, 3 * count)};
+    for (size_t i = 0; i < former_count; i++) {
         diff->successors[i] = index_in(indexes, former->plan->spokes[i]->name);
     }
     if ((diff->present = row_matcher_new(present, graphs.present, error)) == NULL ||
@@ -64,9 +63,8 @@ void rule_diff_free(RuleDiff *diff)
     g_clear_pointer(&diff->former, row_matcher_free);
     g_clear_pointer(&diff->present, row_matcher_free);
     g_free(diff->successors);
-    g_free(diff->had);
-    g_free(diff->arriving);
-    g_free(diff->leaving);
+    g_free(diff->before);
+    g_free(diff->room);
     g_free(diff);
 }
 
@@ -85,29 +83,18 @@ bool rule_diff_match(RuleDiff *diff, const Value *row, RowDiff *row_diff)
 {
     SpokeSet before = {0};
     SpokeSet after = {0};
+    uint32_t count = 0;
 
     if ((diff->former != NULL && !row_matcher_match(diff->former, row, &before)) ||
         !row_matcher_match(diff->present, row, &after)) {
         return false;
     }
-    *row_diff = (RowDiff){after, {diff->arriving, 0}, {diff->leaving, 0}};
     for (uint32_t i = 0; i < before.count; i++) {
         if (diff->successors[before.spokes[i]] >= 0) {
-            diff->had[diff->successors[before.spokes[i]]] = true;
+            diff->before[count++] = (uint32_t)diff->successors[before.spokes[i]];
         }
     }
-    for (uint32_t i = 0; i < after.count; i++) {
-        if (!diff->had[after.spokes[i]]) {
-            diff->arriving[row_diff->arriving.count++] = after.spokes[i];
-        }
-        diff->had[after.spokes[i]] = false;
-    }
-    for (uint32_t i = 0; i < before.count; i++) {
-        const int64_t spoke = diff->successors[before.spokes[i]];
-        if (spoke >= 0 && diff->had[spoke]) {
-            diff->leaving[row_diff->leaving.count++] = (uint32_t)spoke;
-            diff->had[spoke] = false;
-        }
-    }
+    const SetChange change = spoke_sets_compare(spoke_set_sort(diff->before, count), after, diff->room);
+    *row_diff = (RowDiff){after, change.arriving, change.leaving};
     return true;
 }

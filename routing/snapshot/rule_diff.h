@@ -36,7 +36,7 @@ GArray *rule_diff_columns(const RuleDiff *diff);
 typedef struct {
     SpokeSet present; /* where it belongs now */
     SpokeSet arriving;
-    SpokeSet leaving; /* in no order */
+    SpokeSet leaving;
 } RowDiff;
 
 /* Fails as rule_match() does. */

@@ -3,8 +3,8 @@
 #include "plan/generated_columns.h"
 #include "plan/row_digest.h"
 #include "plan/spec.h"
-#include "plan/spoke_view.h"
 #include "proto/message.h"
+#include "routing/output/row_move.h"
 #include "routing/snapshot/rule_diff.h"
 
 struct SnapshotRouter {
@@ -16,14 +16,13 @@ struct SnapshotRouter {
     GHashTable *constants;
     GHashTable *former_constants;
     LinkGraphs graphs;
-    Projection *projection;
-    Fanout fanout;
+    Fanout *fanout;
+    uint32_t *room; /* two places for each spoke */
     SnapshotRouterProgress progress;
 
     const Pb__Table *table; /* that is being dealt, or NULL */
     uint32_t index;
-    RowMatcher *matcher;  /* of that table; for a shift, */
-    RuleDiff *diff;       /* this instead */
+    RuleDiff *diff;
     Pb__Digest *digests;  /* of that table, for each spoke */
     uint64_t unrouted;    /* its rows that match no spoke */
     bool has_rule_failed; /* one of its rows */
@@ -55,7 +54,11 @@ SnapshotRouter *snapshot_router_new(const Pb__Cut *cut, const SnapshotJobs *jobs
                                     const char *directory, ChangeCounts *counts, GError **error)
 {
     g_autoptr(SnapshotRouter) router = g_new0(SnapshotRouter, 1);
+    g_autofree BlockBuilder **rows = g_new(BlockBuilder *, cut->plan->n_spokes);
 
+    for (size_t spoke = 0; spoke < cut->plan->n_spokes; spoke++) {
+        rows[spoke] = outputs[spoke].rows;
+    }
     router->cut = cut;
     router->whole = cut_with_appended(cut);
     router->jobs = jobs;
@@ -63,28 +66,21 @@ SnapshotRouter *snapshot_router_new(const Pb__Cut *cut, const SnapshotJobs *jobs
     router->counts = counts;
     router->constants = plan_constants(cut->plan);
     router->former_constants = plan_constants(cut->former);
-    router->projection = projection_new(router->whole->plan);
-    router->fanout.begun = g_ptr_array_new();
+    router->fanout = fanout_new(router->whole->plan, rows, NULL);
+    router->room = g_new(uint32_t, 2 * spoke_count(router));
     router->digests = g_new(Pb__Digest, spoke_count(router));
     return open_link_graphs(router, directory, error) ? g_steal_pointer(&router) : NULL;
 }
 
-static void forget_table(SnapshotRouter *router)
-{
-    router->table = NULL;
-    g_clear_pointer(&router->matcher, row_matcher_free);
-    g_clear_pointer(&router->diff, rule_diff_free);
-}
-
 void snapshot_router_free(SnapshotRouter *router)
 {
-    forget_table(router);
+    g_clear_pointer(&router->diff, rule_diff_free);
     g_clear_pointer(&router->graphs.former, link_graph_free);
     g_clear_pointer(&router->graphs.present, link_graph_free);
     g_free(router->digests);
-    projection_free(router->projection);
+    g_free(router->room);
+    fanout_free(router->fanout);
     message_free(router->whole);
-    g_ptr_array_unref(router->fanout.begun);
     g_hash_table_unref(router->former_constants);
     g_hash_table_unref(router->constants);
     g_free(router->outputs);
@@ -105,10 +101,11 @@ static bool takes_table(const SnapshotRouter *router, size_t spoke)
 static bool send_message(SnapshotRouter *router, BlockBuilder *output, RecordKind kind, const void *message,
                          GError **error)
 {
-    if (output != NULL) {
-        record_write_message(fanout_records(&router->fanout, output), kind, router->index, message);
+    if (output == NULL) {
+        return true;
     }
-    return output == NULL || block_builder_spill(output, error);
+    record_write_message(fanout_buffer(router->fanout), kind, router->index, message);
+    return fanout_write(router->fanout, output, cursor_over_string(router->fanout->bytes), error);
 }
 
 static bool close_table(SnapshotRouter *router, GError **error)
@@ -123,7 +120,8 @@ static bool close_table(SnapshotRouter *router, GError **error)
         sent = !takes_table(router, spoke) ||
                send_message(router, router->outputs[spoke].digests, RECORD_DIGEST, &router->digests[spoke], error);
     }
-    forget_table(router);
+    router->table = NULL;
+    g_clear_pointer(&router->diff, rule_diff_free);
     return sent;
 }
 
@@ -136,8 +134,7 @@ static bool open_table(SnapshotRouter *router, const Record *record, GError **er
     }
     const TableRule former = {router->cut->former, router->former_constants,
                               snapshot_jobs_former_table(router->jobs, record->table)};
-    if (former.table != NULL ? (router->diff = rule_diff_new(&former, &present, router->graphs, error)) == NULL
-                             : (router->matcher = row_matcher_new(&present, router->graphs.present, error)) == NULL) {
+    if ((router->diff = rule_diff_new(&former, &present, router->graphs, error)) == NULL) {
         return false;
     }
     router->table = present.table;
@@ -146,58 +143,50 @@ static bool open_table(SnapshotRouter *router, const Record *record, GError **er
     for (size_t spoke = 0; spoke < spoke_count(router); spoke++) {
         pb__digest__init(&router->digests[spoke]);
         if (takes_table(router, spoke) &&
-            !fanout_forward(&router->fanout, router->outputs[spoke].rows, record, error)) {
+            !fanout_write(router->fanout, router->outputs[spoke].rows, record->whole, error)) {
             return false;
         }
     }
     return true;
 }
 
-static bool send_arrivals(SnapshotRouter *router, SpokeSet set, const Record *record, GError **error)
+/* The spokes of `set` that take the current table. The result borrows `room`. */
+static SpokeSet only_takers(const SnapshotRouter *router, SpokeSet set, uint32_t *room)
 {
-    const XXH128_hash_t hash = purpose_compares(router->cut->purpose)
-                                   ? digest_hash(router->cut, record->body.at, cursor_left(&record->body))
-                                   : (XXH128_hash_t){0};
+    uint32_t count = 0;
 
     for (uint32_t i = 0; i < set.count; i++) {
-        const uint32_t spoke = set.spokes[i];
-        if (!takes_table(router, spoke)) {
-            continue;
-        }
-        router->progress.sent++;
-        digest_add(&router->digests[spoke], hash);
-        if (!fanout_forward(&router->fanout, router->outputs[spoke].rows, record, error)) {
-            return false;
-        }
+        room[count] = set.spokes[i];
+        count += takes_table(router, set.spokes[i]);
     }
-    return true;
+    return (SpokeSet){room, count};
 }
 
-static bool send_departures(SnapshotRouter *router, SpokeSet set, GError **error)
+static bool send_row(SnapshotRouter *router, const Record *sent, const RowDiff *row_diff, GError **error)
 {
-    if (set.count == 0) {
-        return true;
-    }
-    row_keep_identity(router->table, router->change.new_row);
-    const size_t columns = projection_row(router->projection, router->index, router->change.new_row);
-    for (uint32_t i = 0; i < set.count; i++) {
-        BlockBuilder *output = router->outputs[set.spokes[i]].rows;
-        if (!takes_table(router, set.spokes[i])) {
-            continue;
+    const RowMove move = {.table = router->index,
+                          .spokes.leaving = only_takers(router, row_diff->leaving, router->room),
+                          .spokes.arriving =
+                              only_takers(router, row_diff->arriving, router->room + spoke_count(router)),
+                          .old_row = router->change.new_row,
+                          .old_count = 1,
+                          .new_row = router->change.new_row,
+                          .new_count = 1,
+                          .encoded = sent};
+
+    router->progress.sent += move.spokes.leaving.count + move.spokes.arriving.count;
+    if (purpose_compares(router->cut->purpose)) {
+        const XXH128_hash_t hash = digest_hash(router->cut, sent->body.at, cursor_left(&sent->body));
+
+        for (uint32_t i = 0; i < move.spokes.arriving.count; i++) {
+            digest_add(&router->digests[move.spokes.arriving.spokes[i]], hash);
         }
-        router->progress.sent++;
-        record_write_row(fanout_records(&router->fanout, output), RECORD_DELETE, router->index, router->change.new_row,
-                         columns);
-        if (!block_builder_spill(output, error)) {
-            return false;
-        }
     }
-    return true;
+    return row_move_send(router->fanout, &move, MOVE_ALL, error);
 }
 
 static bool route_row(SnapshotRouter *router, const Record *record, GError **error)
 {
-    const Value *row = router->change.new_row;
     RowDiff row_diff = {0};
 
     if (router->table == NULL || record->table != router->index) {
@@ -207,17 +196,14 @@ static bool route_row(SnapshotRouter *router, const Record *record, GError **err
     if (!record_read_change(record, router->whole->plan->tables[router->index], &router->change, error)) {
         return false;
     }
-    router->has_rule_failed = router->diff != NULL ? !rule_diff_match(router->diff, row, &row_diff)
-                                                   : !row_matcher_match(router->matcher, row, &row_diff.present);
+    router->has_rule_failed = !rule_diff_match(router->diff, router->change.new_row, &row_diff);
     if (router->has_rule_failed) {
         error_set(error, ERROR_PROBLEM, "%s: " RULE_FAILED_REASON, router->table->label);
         return error_hint(error, "run the rule on the source, as a WHERE clause, to see the error");
     }
     router->unrouted += row_diff.present.count == 0;
-    const Record *sent = projection_record(router->projection, record, error);
-    return sent != NULL &&
-           send_arrivals(router, router->diff != NULL ? row_diff.arriving : row_diff.present, sent, error) &&
-           send_departures(router, row_diff.leaving, error);
+    const Record *sent = projection_record(router->fanout->projection, record, error);
+    return sent != NULL && send_row(router, sent, &row_diff, error);
 }
 
 /* A table that failed concerns only the spokes that take it, unless it is a giver. The others ask for another snapshot.
@@ -275,9 +261,14 @@ static bool route_record(void *context, const Record *record, GError **error)
     }
 }
 
+static bool end_transaction(void *router, GError **error)
+{
+    return fanout_commit(((SnapshotRouter *)router)->fanout, error);
+}
+
 bool snapshot_router_route(SnapshotRouter *router, const BlockHead *head, Cursor records, GError **error)
 {
-    const bool is_routed = fanout_block(&router->fanout, head, records, route_record, router, error);
+    const bool is_routed = fanout_block(router->fanout, head, records, route_record, end_transaction, router, error);
 
     router->progress.is_complete = router->progress.is_complete && is_routed;
     return is_routed;
@@ -286,7 +277,7 @@ bool snapshot_router_route(SnapshotRouter *router, const BlockHead *head, Cursor
 bool snapshot_router_end_digests(SnapshotRouter *router, size_t spoke, GError **error)
 {
     BlockBuilder *output = g_steal_pointer(&router->outputs[spoke].digests);
-    Position next = router->fanout.position;
+    Position next = router->fanout->position;
     Pb__SnapshotEnd end = PB__SNAPSHOT_END__INIT;
 
     if (output == NULL) {
@@ -303,10 +294,10 @@ bool snapshot_router_send_end(SnapshotRouter *router, const Pb__SnapshotEnd *end
 {
     Pb__SnapshotEnd own = *end;
 
-    if (!fanout_commit(&router->fanout, error)) {
+    if (!fanout_commit(router->fanout, error)) {
         return false;
     }
-    router->fanout.position.sequence++;
+    router->fanout->position.sequence++;
     own.table = router->has_rule_failed ? router->table->label : end->table;
-    return send_ends(router, &own, error) && fanout_commit(&router->fanout, error);
+    return send_ends(router, &own, error) && fanout_commit(router->fanout, error);
 }

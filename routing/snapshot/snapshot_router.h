@@ -2,8 +2,9 @@
  * shift only the rows that arrive and leave. One thread. */
 #pragma once
 
-#include "routing/output/fanout.h"
+#include "routing/output/change_counts.h"
 #include "routing/snapshot/snapshot_jobs.h"
+#include "trail/block_builder.h"
 
 typedef struct SnapshotRouter SnapshotRouter;
 
