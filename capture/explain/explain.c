@@ -136,12 +136,9 @@ static bool judge(Explanation *explanation, Database *database, const GArray *gi
         return error_hint(error, "guard that term in the rule; such a row makes the table await a load");
     }
     explanation->gets = g_new0(bool, explanation->spec->n_spokes + 1);
-    for (uint32_t i = 0; i < set.count; i++) {
-        explanation->gets[set.spokes[i]] = true;
-    }
     explanation->verdict = verdict_for(explanation, table->table, set);
     explanation->chain =
-        follow_trace_read(database, resolved, table->table, explanation->row->values, explanation->gets, error);
+        follow_trace_read(database, resolved, table->table, explanation->row->values, set, explanation->gets, error);
     return explanation->chain != NULL;
 }
 

@@ -3,6 +3,7 @@
 #include "capture/explain/given_row.h"
 #include "plan/table_links.h"
 #include "postgres/client/quote.h"
+#include "routing/follow/follow_filter.h"
 
 enum {
     SHOWN_ROWS = 5,
@@ -91,11 +92,12 @@ static Value *read_row(const Tracer *tracer, const Pb__Table *table, const GArra
     return row;
 }
 
-static bool narrow(Tracer *tracer, const Pb__Table *table, const Value *row, unsigned depth, bool *gets,
-                   GError **error);
+static bool narrow(Tracer *tracer, const Pb__Table *table, const Value *row, SpokeSet by_rule, unsigned depth,
+                   bool *gets, GError **error);
 
-/* Takes over `row`. Sets the flags in `given` of the spokes that get it. */
-static bool trace_row(Tracer *tracer, AnchorRow link, CompiledRule *routes, bool is_shown, bool *given, GError **error)
+/* Takes over `row`. Adds the spokes that get it to the filter of its dependent row. */
+static bool trace_row(Tracer *tracer, AnchorRow link, CompiledRule *routes, bool is_shown, FollowFilter *filter,
+                      GError **error)
 {
     GArray *links = tracer->chain->links;
     const guint place = links->len;
@@ -109,20 +111,18 @@ static bool trace_row(Tracer *tracer, AnchorRow link, CompiledRule *routes, bool
     if (!rule_match(routes, link.row, &set)) {
         return error_set(error, ERROR_PROBLEM, "%s: " RULE_FAILED_REASON, link.table->label);
     }
-    for (uint32_t i = 0; i < set.count; i++) {
-        link.gets[set.spokes[i]] = true;
-    }
-    const bool sound = narrow(tracer, link.table, link.row, link.depth + 1, link.gets, error);
-    for (size_t i = 0; i < tracer->resolved->whole.n_spokes; i++) {
-        is_shown = is_shown || (link.gets[i] && !given[i] && links->len < MOST_ROWS);
-        given[i] = given[i] || link.gets[i];
+    const bool sound = narrow(tracer, link.table, link.row, set, link.depth + 1, link.gets, error);
+    for (uint32_t spoke = 0; spoke < filter->spoke_count; spoke++) {
+        if (link.gets[spoke] && follow_filter_add(filter, spoke)) {
+            is_shown = is_shown || links->len < MOST_ROWS;
+        }
     }
     g_array_set_size(links, is_shown ? links->len : place);
     return sound;
 }
 
 static bool trace_kin(Tracer *tracer, const Pb__Table *table, const Value *row, const Pb__TableLink *kin,
-                      unsigned depth, bool *given, GError **error)
+                      unsigned depth, FollowFilter *filter, GError **error)
 {
     const Pb__Plan *plan = &tracer->resolved->whole;
     const Pb__Table *anchor = plan->tables[plan_find_anchor(plan, table, kin)];
@@ -136,44 +136,43 @@ static bool trace_kin(Tracer *tracer, const Pb__Table *table, const Value *row, 
     add_attnums(columns, anchor, kin->theirs, kin->n_theirs);
     follow_trace_add_columns(columns, anchor, routes);
     g_autoptr(PGresult) rows = select_givers(tracer, table, row, kin, anchor, columns, error);
-    bool sound = rows != NULL && (PQntuples(rows) > 0 || trace_row(tracer, link, routes, true, given, error));
+    bool sound = rows != NULL && (PQntuples(rows) > 0 || trace_row(tracer, link, routes, true, filter, error));
     for (int i = 0; sound && i < PQntuples(rows) && !tracer->chain->is_cut_short; i++) {
         link.row = read_row(tracer, anchor, columns, rows, i);
-        sound = trace_row(tracer, link, routes, i < SHOWN_ROWS, given, error);
+        sound = trace_row(tracer, link, routes, i < SHOWN_ROWS, filter, error);
         tracer->chain->is_cut_short = ++tracer->rows > MOST_ROWS;
     }
     return sound;
 }
 
-static bool narrow(Tracer *tracer, const Pb__Table *table, const Value *row, unsigned depth, bool *gets, GError **error)
+static bool narrow(Tracer *tracer, const Pb__Table *table, const Value *row, SpokeSet by_rule, unsigned depth,
+                   bool *gets, GError **error)
 {
-    const size_t spoke_count = tracer->resolved->whole.n_spokes;
-    bool sound = true;
+    g_auto(FollowFilter) filter = follow_filter_new(tracer->resolved->whole.n_spokes);
 
-    /* A parent comes first, and then all the others. */
-    for (size_t first = 0, end = 0; sound && first < table->routing->n_links; first = end) {
-        g_autofree bool *given = g_new0(bool, spoke_count + 1);
-
-        for (; sound && end < table->routing->n_links &&
-               table->routing->links[end]->is_parent == table->routing->links[first]->is_parent;
-             end++) {
-            sound = trace_kin(tracer, table, row, table->routing->links[end], depth, given, error);
-        }
-        for (size_t i = 0; i < spoke_count; i++) {
-            gets[i] = gets[i] && given[i];
+    for (size_t i = 0; i < table->routing->n_links; i++) {
+        follow_filter_begin_link(&filter, table->routing->links[i]->is_parent);
+        if (!trace_kin(tracer, table, row, table->routing->links[i], depth, &filter, error)) {
+            return false;
         }
     }
-    return sound;
+    const SpokeSet set = follow_filter_apply(&filter, by_rule);
+    for (uint32_t i = 0; i < set.count; i++) {
+        gets[set.spokes[i]] = true;
+    }
+    return true;
 }
 
 FollowTrace *follow_trace_read(Database *database, const ResolvedTables *resolved, const Pb__Table *table,
-                               const Value *row, bool *gets, GError **error)
+                               const Value *row, SpokeSet by_rule, bool *gets, GError **error)
 {
     g_autoptr(FollowTrace) chain = g_new(FollowTrace, 1);
 
     *chain = (FollowTrace){g_array_new(FALSE, FALSE, sizeof(AnchorRow)), false, g_ptr_array_new_with_free_func(g_free)};
     g_array_set_clear_func(chain->links, link_clear);
-    return narrow(&(Tracer){database, resolved, chain, 0}, table, row, 0, gets, error) ? g_steal_pointer(&chain) : NULL;
+    return narrow(&(Tracer){database, resolved, chain, 0}, table, row, by_rule, 0, gets, error)
+               ? g_steal_pointer(&chain)
+               : NULL;
 }
 
 void follow_trace_free(FollowTrace *chain)

@@ -20,8 +20,8 @@ typedef struct {
 
 /* Adds to an array of uint32_t the indexes of the columns that the table's rule and kin read. */
 void follow_trace_add_columns(GArray *columns, const Pb__Table *table, const CompiledRule *routes);
-/* `gets` has a flag for each spoke, which is cleared where the row's givers do not send it. */
+/* `by_rule` has the spokes for which the table's own rule holds. Sets the flag in `gets` of each that gets the row. */
 FollowTrace *follow_trace_read(Database *database, const ResolvedTables *resolved, const Pb__Table *table,
-                               const Value *row, bool *gets, GError **error);
+                               const Value *row, SpokeSet by_rule, bool *gets, GError **error);
 void follow_trace_free(FollowTrace *chain);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FollowTrace, follow_trace_free)

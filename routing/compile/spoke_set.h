@@ -1,6 +1,7 @@
 /* Sets of spokes. Nothing here allocates. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
 
@@ -18,6 +19,11 @@ static inline int spoke_compare(const void *left, const void *right)
     const uint32_t other = *(const uint32_t *)right;
 
     return (one > other) - (one < other);
+}
+
+static inline bool spoke_set_has(SpokeSet set, uint32_t spoke)
+{
+    return set.count > 0 && bsearch(&spoke, set.spokes, set.count, sizeof spoke, spoke_compare) != NULL;
 }
 
 /* Makes a set of distinct `spokes`, by sorting them in place if necessary. */

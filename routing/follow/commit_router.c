@@ -262,7 +262,7 @@ static void touch_takers(CommitRouter *router, StoredTable *stored, const Follow
     Cursor found;
 
     while (store_map_next(link->old_counts, value, &found)) {
-        if (!follow_link_has_changed(link, router->tables->graph->workspace, cursor_over_string(value), found)) {
+        if (!follow_link_has_changed(link, cursor_over_string(value), found)) {
             continue;
         }
         g_string_append_len(g_string_truncate(entry, 0), value->str, (gssize)value->len);
@@ -318,8 +318,8 @@ static bool gives_alike(const CommitRouter *router, const FollowLink *link)
                  (before->set.count == 0 ||
                   memcmp(before->set.spokes, after->set.spokes, before->set.count * sizeof(uint32_t)) == 0);
 
-    for (guint i = 0; alike && before->count > 0 && i < link->theirs->len; i++) {
-        const uint32_t column = g_array_index(link->theirs, KeyPart, i).column;
+    for (guint i = 0; alike && before->count > 0 && i < link->anchor_key->len; i++) {
+        const uint32_t column = g_array_index(link->anchor_key, KeyPart, i).column;
 
         alike = value_equal(&before->row[column], &after->row[column]);
     }
@@ -328,14 +328,13 @@ static bool gives_alike(const CommitRouter *router, const FollowLink *link)
 
 static void pass_on(CommitRouter *router, const StoredTable *stored)
 {
-    const GPtrArray *is_anchor = links_of(router, stored)->is_anchor;
-    LinkWorkspace *workspace = router->tables->graph->workspace;
+    const GPtrArray *to_dependents = links_of(router, stored)->to_dependents;
 
-    for (guint i = 0; i < is_anchor->len; i++) {
-        if (!gives_alike(router, is_anchor->pdata[i])) {
-            follow_link_count(is_anchor->pdata[i], workspace, router->before.row, router->before.set,
+    for (guint i = 0; i < to_dependents->len; i++) {
+        if (!gives_alike(router, to_dependents->pdata[i])) {
+            follow_link_count(to_dependents->pdata[i], router->before.row, router->before.set,
                               -(int64_t)router->before.count);
-            follow_link_count(is_anchor->pdata[i], workspace, router->after.row, router->after.set,
+            follow_link_count(to_dependents->pdata[i], router->after.row, router->after.set,
                               (int64_t)router->after.count);
         }
     }

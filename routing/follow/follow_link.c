@@ -2,27 +2,13 @@
 
 #include "plan/table_links.h"
 
-#include <stdlib.h>
 #include <xxhash.h>
 
-/* A support is a list of runs of neighbouring spokes that have the same count: first, length and count, as varints. */
-
-struct LinkWorkspace {
-    uint32_t spoke_count;
-    GString *key;
-    GString *value;
-    uint8_t *marks; /* for each spoke; all 0 between calls */
-    uint32_t *narrowed[2];
-};
-
-enum {
-    BY_PARENT = 1,
-    BY_OTHER = 2
-};
-
+/* An entry of `counts` is a list of runs. A run is a range of spokes with the same count, stored as three varints: the
+ * first spoke, the number of spokes, and the count. */
 typedef struct {
     Cursor rest;
-    uint32_t spoke; /* UINT32_MAX at the end */
+    uint32_t spoke; /* NO_SPOKE at the end */
     uint64_t end;   /* of the run */
     int64_t count;
 } CountsReader;
@@ -36,7 +22,7 @@ static void counts_reader_next(CountsReader *reader, uint32_t spoke_count)
         reader->end = next + cursor_varint(&reader->rest);
         reader->count = (int64_t)cursor_varint(&reader->rest);
     }
-    reader->spoke = !reader->rest.failed && next < spoke_count ? (uint32_t)next : UINT32_MAX;
+    reader->spoke = !reader->rest.failed && next < spoke_count ? (uint32_t)next : NO_SPOKE;
 }
 
 static CountsReader counts_reader_new(Cursor counts, uint32_t spoke_count)
@@ -92,8 +78,8 @@ static bool pair_columns(FollowLink *link, const Pb__Table *dependent, const Pb_
         const Pb__Column *referenced = description->is_parent ? anchor->columns[theirs] : dependent->columns[own];
         const KeyPart ours = {(uint32_t)own, column_ignored_suffix(dependent->columns[own], referenced)};
         const KeyPart others = {(uint32_t)theirs, column_ignored_suffix(anchor->columns[theirs], referenced)};
-        g_array_append_val(link->own, ours);
-        g_array_append_val(link->theirs, others);
+        g_array_append_val(link->dependent_key, ours);
+        g_array_append_val(link->anchor_key, others);
         link->index_hash = hash_part(link->index_hash, dependent->oid, dependent->columns[own], ours.suffix);
         link->counts_hash = hash_part(link->counts_hash, anchor->oid, anchor->columns[theirs], others.suffix);
     }
@@ -110,9 +96,12 @@ FollowLink *follow_link_new(const Pb__Plan *plan, uint32_t dependent, size_t ind
     *link = (FollowLink){.dependent = dependent,
                          .anchor = (uint32_t)anchor,
                          .is_parent = description->is_parent,
-                         .own = g_array_new(FALSE, FALSE, sizeof(KeyPart)),
-                         .theirs = g_array_new(FALSE, FALSE, sizeof(KeyPart)),
-                         .index_hash = index};
+                         .dependent_key = g_array_new(FALSE, FALSE, sizeof(KeyPart)),
+                         .anchor_key = g_array_new(FALSE, FALSE, sizeof(KeyPart)),
+                         .index_hash = index,
+                         .spoke_count = (uint32_t)plan->n_spokes,
+                         .key = g_string_new(NULL),
+                         .value = g_string_new(NULL)};
     if (anchor < 0 || !table_is_in_row_store(plan->tables[anchor]) || description->n_own != description->n_theirs ||
         !pair_columns(link, table, plan->tables[anchor], description)) {
         follow_link_free(link);
@@ -126,30 +115,11 @@ FollowLink *follow_link_new(const Pb__Plan *plan, uint32_t dependent, size_t ind
 
 void follow_link_free(FollowLink *link)
 {
-    g_array_unref(link->own);
-    g_array_unref(link->theirs);
+    g_array_unref(link->dependent_key);
+    g_array_unref(link->anchor_key);
+    g_string_free(link->key, TRUE);
+    g_string_free(link->value, TRUE);
     g_free(link);
-}
-
-LinkWorkspace *link_workspace_new(size_t spoke_count)
-{
-    const LinkWorkspace workspace = {(uint32_t)spoke_count,
-                                     g_string_new(NULL),
-                                     g_string_new(NULL),
-                                     g_new0(uint8_t, spoke_count + 1),
-                                     {g_new(uint32_t, spoke_count + 1), g_new(uint32_t, spoke_count + 1)}};
-
-    return g_memdup2(&workspace, sizeof workspace);
-}
-
-void link_workspace_free(LinkWorkspace *workspace)
-{
-    g_string_free(workspace->key, TRUE);
-    g_string_free(workspace->value, TRUE);
-    g_free(workspace->marks);
-    g_free(workspace->narrowed[0]);
-    g_free(workspace->narrowed[1]);
-    g_free(workspace);
 }
 
 static Cursor find_counts(const FollowLink *link, Cursor key, Moment moment)
@@ -162,28 +132,28 @@ static Cursor find_counts(const FollowLink *link, Cursor key, Moment moment)
                : cursor_over(NULL, 0);
 }
 
-void follow_link_count(FollowLink *link, LinkWorkspace *workspace, const Value *row, SpokeSet set, int64_t count)
+void follow_link_count(FollowLink *link, const Value *row, SpokeSet set, int64_t count)
 {
     if (link->counts == NULL || set.count == 0 || count == 0 ||
-        !row_key_append(g_string_truncate(workspace->key, 0), link->theirs, row)) {
+        !row_key_append(g_string_truncate(link->key, 0), link->anchor_key, row)) {
         return;
     }
-    const Cursor key = cursor_over_string(workspace->key);
+    const Cursor key = cursor_over_string(link->key);
     const Cursor found = find_counts(link, key, AFTER_TRANSACTION);
-    GString *value = g_string_append_len(g_string_truncate(workspace->value, 0), (const char *)found.at,
-                                         (gssize)cursor_left(&found));
+    GString *value =
+        g_string_append_len(g_string_truncate(link->value, 0), (const char *)found.at, (gssize)cursor_left(&found));
     const size_t earlier_bytes = value->len;
-    CountsReader reader = counts_reader_new(found, workspace->spoke_count);
-    SpokeRun run = {.first = UINT32_MAX};
+    CountsReader reader = counts_reader_new(found, link->spoke_count);
+    SpokeRun run = {.first = NO_SPOKE};
 
-    for (uint32_t i = 0; i < set.count || reader.spoke != UINT32_MAX;) {
-        const uint32_t given = i < set.count ? set.spokes[i] : UINT32_MAX;
+    for (uint32_t i = 0; i < set.count || reader.spoke != NO_SPOKE;) {
+        const uint32_t given = i < set.count ? set.spokes[i] : NO_SPOKE;
         const uint32_t spoke = MIN(given, reader.spoke);
 
         write_count(value, &run, spoke, (spoke == given ? count : 0) + (spoke == reader.spoke ? reader.count : 0));
         i += spoke == given;
         if (spoke == reader.spoke) {
-            counts_reader_next(&reader, workspace->spoke_count);
+            counts_reader_next(&reader, link->spoke_count);
         }
     }
     end_run(value, &run);
@@ -198,64 +168,27 @@ void follow_link_count(FollowLink *link, LinkWorkspace *workspace, const Value *
     }
 }
 
-bool follow_link_has_changed(const FollowLink *link, LinkWorkspace *workspace, Cursor key, Cursor earlier)
+bool follow_link_has_changed(const FollowLink *link, Cursor key, Cursor earlier)
 {
-    CountsReader before = counts_reader_new(earlier, workspace->spoke_count);
-    CountsReader after = counts_reader_new(find_counts(link, key, AFTER_TRANSACTION), workspace->spoke_count);
+    CountsReader before = counts_reader_new(earlier, link->spoke_count);
+    CountsReader after = counts_reader_new(find_counts(link, key, AFTER_TRANSACTION), link->spoke_count);
 
-    while (before.spoke == after.spoke && before.spoke != UINT32_MAX) {
-        counts_reader_next(&before, workspace->spoke_count);
-        counts_reader_next(&after, workspace->spoke_count);
+    while (before.spoke == after.spoke && before.spoke != NO_SPOKE) {
+        counts_reader_next(&before, link->spoke_count);
+        counts_reader_next(&after, link->spoke_count);
     }
     return before.spoke != after.spoke;
 }
 
-static int compare_spokes(const void *left, const void *right)
+void follow_link_find_spokes(FollowLink *link, const Value *row, Moment moment, FollowFilter *filter)
 {
-    const uint32_t one = *(const uint32_t *)left;
-    const uint32_t other = *(const uint32_t *)right;
-
-    return (one > other) - (one < other);
-}
-
-SpokeSet follow_links_narrow(const GPtrArray *links, LinkWorkspace *workspace, const Value *row, SpokeSet set,
-                             Moment moment)
-{
-    uint32_t *found = workspace->narrowed[moment];
-    uint32_t count = 0;
-    uint32_t kept = 0;
-    uint8_t needed = 0;
-
-    if (links->len == 0 || set.count == 0) {
-        return set;
+    follow_filter_begin_link(filter, link->is_parent);
+    if (!row_key_append(g_string_truncate(link->key, 0), link->dependent_key, row)) {
+        return;
     }
-    for (guint i = 0; i < links->len; i++) {
-        const FollowLink *link = links->pdata[i];
-        const uint8_t mark = link->is_parent ? BY_PARENT : BY_OTHER;
-
-        needed |= mark;
-        if (!row_key_append(g_string_truncate(workspace->key, 0), link->own, row)) {
-            continue;
-        }
-        for (CountsReader reader = counts_reader_new(find_counts(link, cursor_over_string(workspace->key), moment),
-                                                     workspace->spoke_count);
-             reader.spoke != UINT32_MAX; counts_reader_next(&reader, workspace->spoke_count)) {
-            found[count] = reader.spoke;
-            count += workspace->marks[reader.spoke] == 0;
-            workspace->marks[reader.spoke] |= mark;
-        }
+    CountsReader reader =
+        counts_reader_new(find_counts(link, cursor_over_string(link->key), moment), link->spoke_count);
+    for (; reader.spoke != NO_SPOKE; counts_reader_next(&reader, link->spoke_count)) {
+        follow_filter_add(filter, reader.spoke);
     }
-    for (uint32_t i = 0; i < count; i++) {
-        const uint32_t spoke = found[i];
-
-        found[kept] = spoke;
-        kept += workspace->marks[spoke] == needed &&
-                (set.count == workspace->spoke_count ||
-                 bsearch(&spoke, set.spokes, set.count, sizeof spoke, compare_spokes) != NULL);
-        workspace->marks[spoke] = 0;
-    }
-    if (links->len > 1) {
-        qsort(found, kept, sizeof *found, compare_spokes);
-    }
-    return (SpokeSet){found, kept};
 }

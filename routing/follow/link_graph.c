@@ -6,9 +6,11 @@ LinkGraph *link_graph_new(const Pb__Plan *plan, GError **error)
 {
     g_autoptr(LinkGraph) graph = g_new(LinkGraph, 1);
 
-    *graph = (LinkGraph){plan, g_new0(TableLinks, plan->n_tables + 1),
+    *graph = (LinkGraph){plan,
+                         g_new0(TableLinks, plan->n_tables + 1),
                          g_ptr_array_new_with_free_func((GDestroyNotify)follow_link_free),
-                         link_workspace_new(plan->n_spokes), NULL};
+                         {follow_filter_new(plan->n_spokes), follow_filter_new(plan->n_spokes)},
+                         NULL};
     for (size_t i = 0; i < plan->n_tables; i++) {
         graph->tables[i] = (TableLinks){g_ptr_array_new(), g_ptr_array_new()};
     }
@@ -23,7 +25,7 @@ LinkGraph *link_graph_new(const Pb__Plan *plan, GError **error)
             }
             g_ptr_array_add(graph->links, link);
             g_ptr_array_add(graph->tables[i].to_anchors, link);
-            g_ptr_array_add(graph->tables[link->anchor].is_anchor, link);
+            g_ptr_array_add(graph->tables[link->anchor].to_dependents, link);
         }
     }
     return g_steal_pointer(&graph);
@@ -33,13 +35,24 @@ void link_graph_free(LinkGraph *graph)
 {
     for (size_t i = 0; i < graph->plan->n_tables; i++) {
         g_ptr_array_unref(graph->tables[i].to_anchors);
-        g_ptr_array_unref(graph->tables[i].is_anchor);
+        g_ptr_array_unref(graph->tables[i].to_dependents);
     }
     g_clear_pointer(&graph->scratch, row_store_close);
-    link_workspace_free(graph->workspace);
+    follow_filter_clear(&graph->filters[BEFORE_TRANSACTION]);
+    follow_filter_clear(&graph->filters[AFTER_TRANSACTION]);
     g_ptr_array_unref(graph->links);
     g_free(graph->tables);
     g_free(graph);
+}
+
+SpokeSet link_graph_narrow(LinkGraph *graph, uint32_t index, const Value *row, SpokeSet by_rule, Moment moment)
+{
+    const GPtrArray *links = graph->tables[index].to_anchors;
+
+    for (guint i = 0; by_rule.count > 0 && i < links->len; i++) {
+        follow_link_find_spokes(links->pdata[i], row, moment, &graph->filters[moment]);
+    }
+    return follow_filter_apply(&graph->filters[moment], by_rule);
 }
 
 void link_graph_use_scratch(LinkGraph *graph, const bool *wanted, const char *directory)
@@ -55,13 +68,13 @@ void link_graph_use_scratch(LinkGraph *graph, const bool *wanted, const char *di
     }
 }
 
-SpokeSet link_graph_route_row(LinkGraph *graph, uint32_t index, const Value *row, SpokeSet set)
+SpokeSet link_graph_route_row(LinkGraph *graph, uint32_t index, const Value *row, SpokeSet by_rule)
 {
     const TableLinks *links = &graph->tables[index];
-    const SpokeSet narrowed = follow_links_narrow(links->to_anchors, graph->workspace, row, set, AFTER_TRANSACTION);
+    const SpokeSet narrowed = link_graph_narrow(graph, index, row, by_rule, AFTER_TRANSACTION);
 
-    for (guint i = 0; i < links->is_anchor->len; i++) {
-        follow_link_count(links->is_anchor->pdata[i], graph->workspace, row, narrowed, 1);
+    for (guint i = 0; i < links->to_dependents->len; i++) {
+        follow_link_count(links->to_dependents->pdata[i], row, narrowed, 1);
     }
     return narrowed;
 }
@@ -84,7 +97,7 @@ void link_graph_choose_columns(const LinkGraph *graph, uint32_t index, bool *is_
         const FollowLink *link = graph->links->pdata[i];
 
         if (link->dependent == index || link->anchor == index) {
-            choose_parts(link->dependent == index ? link->own : link->theirs, is_read);
+            choose_parts(link->dependent == index ? link->dependent_key : link->anchor_key, is_read);
         }
     }
 }

@@ -48,13 +48,13 @@ bool stored_tables_match(StoredTables *tables, const StoredTable *stored, const 
     if (!rule_match(stored->rule, row, set)) {
         return false;
     }
-    *set = follow_links_narrow(links_of(tables, stored)->to_anchors, tables->graph->workspace, row, *set, moment);
+    *set = link_graph_narrow(tables->graph, stored->index, row, *set, moment);
     return true;
 }
 
 bool stored_tables_index_entry(const FollowLink *link, const Value *row, Cursor key, GString *entry)
 {
-    const bool has_values = row_key_append(g_string_truncate(entry, 0), link->own, row);
+    const bool has_values = row_key_append(g_string_truncate(entry, 0), link->dependent_key, row);
 
     g_string_append_len(entry, (const char *)key.at, (gssize)cursor_left(&key));
     return has_values;
@@ -118,7 +118,7 @@ static bool fill_derived_maps(StoredTables *tables, const StoredTable *stored, c
             return false;
         }
         for (guint i = 0; i < links->len; i++) {
-            follow_link_count(links->pdata[i], tables->graph->workspace, tables->row, set, (int64_t)count);
+            follow_link_count(links->pdata[i], tables->row, set, (int64_t)count);
         }
     }
     return true;
@@ -149,8 +149,8 @@ static bool open_maps(MapUpdate *update, StoredTable *stored)
     }
     stored->touched = can_be_routed ? open_map(update, "touched", stored->table->oid) : NULL;
     stored->updates = can_be_routed ? open_map(update, "updates", stored->table->oid) : NULL;
-    for (guint i = 0; can_be_routed && i < links->is_anchor->len; i++) {
-        FollowLink *link = links->is_anchor->pdata[i];
+    for (guint i = 0; can_be_routed && i < links->to_dependents->len; i++) {
+        FollowLink *link = links->to_dependents->pdata[i];
 
         if (!open_derived_map(update, "support", link->counts_hash, &link->counts)) {
             g_ptr_array_add(uncounted, link);

@@ -60,7 +60,7 @@ MUST_CHECK bool stored_tables_fill(StoredTables *tables, const Record *record, G
 /* After the last; if the snapshot is not complete, what it has brought is dropped. */
 MUST_CHECK bool stored_tables_end_fill(StoredTables *tables, bool is_complete, GError **error);
 
-/* Where a row of a member that has `touched` belongs, as follow_links_narrow() has it. Fails as rule_match() does. */
+/* Where a row of a member that has `touched` belongs, as link_graph_narrow() has it. Fails as rule_match() does. */
 MUST_CHECK bool stored_tables_match(StoredTables *tables, const StoredTable *stored, const Value *row, Moment moment,
                                     SpokeSet *set);
 /* Makes `entry` the row's in the index of that bond, unless one of its values there is NULL. */
