@@ -4,16 +4,15 @@
 
 void table_forget_change(Pb__Table *table)
 {
-    g_clear_pointer(&table->change->definition, message_free);
-    message_clear_texts(&table->change->vacated, &table->change->n_vacated);
+    const bool is_lost = table->change->is_lost;
+
+    message_free(table->change);
+    table->change = MESSAGE_NEW(table_change);
+    table->change->is_lost = is_lost;
+    table->change->needs_load = is_lost ? PB__LOAD_REASON__CHANGE_NOT_DESCRIBED : PB__LOAD_REASON__NO_LOAD;
     message_clear_texts(&table->appended, &table->n_appended);
-    while (table->change->n_fills > 0) {
-        message_free(table->change->fills[--table->change->n_fills]);
-    }
-    g_clear_pointer(&table->change->fills, g_free);
-    table->change->renames_labels = table->is_in_snapshot = false;
+    table->is_in_snapshot = false;
     table->former_rule_hash = 0;
-    table->change->needs_load = table->change->is_lost;
 }
 
 static bool differ_only_in_tables(const Pb__Plan *one, const Pb__Plan *other)

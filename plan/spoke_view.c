@@ -173,6 +173,7 @@ static void add_change(const Pb__TableChange *change, Pb__TableChange *view)
 {
     view->definition = change->definition != NULL ? message_copy(change->definition) : NULL;
     view->needs_load = change->needs_load;
+    view->load_anchor = g_strdup(change->load_anchor);
     view->renames_labels = change->renames_labels;
     view->is_lost = change->is_lost;
 }

@@ -42,7 +42,7 @@ static GArray *choose_tables(const Pb__Cut *cut, const SnapshotJobs *jobs)
     }
     for (uint32_t i = 0; i < plan->n_tables; i++) {
         if (cut->edit == NULL || is_changed[i] || snapshot_jobs_reads(jobs)[i] ||
-            plan->tables[i]->change->needs_load != plan->tables[i]->change->is_lost) {
+            (plan->tables[i]->change->needs_load && !plan->tables[i]->change->is_lost)) {
             g_array_append_val(chosen, i);
         }
     }

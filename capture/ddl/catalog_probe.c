@@ -17,7 +17,7 @@ enum {
 /* What is known of a leaf since pgoutput last described it. */
 typedef struct {
     uint32_t table; /* that it was judged as a leaf of; a child may have several */
-    const char *doubt;
+    Pb__LoadReason doubt;
     uint64_t labels_version; /* under which its labels were compared */
 } LeafVerdict;
 
@@ -107,7 +107,7 @@ static bool is_guarded_partition(const Pb__Table *table, const Pb__Leaf *leaf)
     return leaf->oid != table->oid && (table->routing->n_excluded > 0 || table->n_map > 0);
 }
 
-static const char *judge_columns(const Pb__Table *table, const Pb__Leaf *leaf, const PGresult *rows)
+static Pb__LoadReason judge_columns(const Pb__Table *table, const Pb__Leaf *leaf, const PGresult *rows)
 {
     uint64_t attributes = 0;
     size_t matched = 0;
@@ -118,29 +118,29 @@ static const char *judge_columns(const Pb__Table *table, const Pb__Leaf *leaf, c
                    strcmp(table->columns[matched]->name, PQgetvalue(rows, row, NAME)) == 0;
     }
     if (attributes == table->on_source->attributes) {
-        return NULL;
+        return PB__LOAD_REASON__NO_LOAD;
     }
     /* A partition's columns are matched by name alone, and two may have swapped names and swapped them back. */
     if (matched < table->n_columns || is_guarded_partition(table, leaf)) {
-        return "a column was renamed or replaced";
+        return PB__LOAD_REASON__COLUMN_RENAMED;
     }
-    return PQntuples(rows) > 0 && leaf->file == result_integer(rows, 0, FILE_NUMBER) ? NULL
-                                                                                     : "it may have been rewritten";
+    return PQntuples(rows) > 0 && leaf->file == result_integer(rows, 0, FILE_NUMBER) ? PB__LOAD_REASON__NO_LOAD
+                                                                                     : PB__LOAD_REASON__REWRITTEN;
 }
 
 /* While it is detached, a partition can rename its columns. */
 static bool judge_attachment(CatalogProbe *probe, const Pb__Plan *plan, const Pb__Table *table, const Pb__Leaf *leaf,
-                             const char *path, const char **doubt, GError **error)
+                             const char *path, Pb__LoadReason *doubt, GError **error)
 {
     g_autofree char *root = g_strdup_printf("{%u}", table->oid);
     g_autoptr(PGresult) rows =
         database_query_often(probe->database, LEAVES_SQL, PARAMETERS(root, plan->publication, path), error);
 
-    *doubt = "a partition was detached";
+    *doubt = PB__LOAD_REASON__LEAF_REMOVED;
     for (int row = 0; row < PQntuples(rows); row++) {
         Pb__Leaf *present = catalog_leaf_from(rows, row);
 
-        *doubt = present->oid == leaf->oid && present->history == leaf->history ? NULL : *doubt;
+        *doubt = present->oid == leaf->oid && present->history == leaf->history ? PB__LOAD_REASON__NO_LOAD : *doubt;
         message_free(present);
     }
     return rows != NULL;
@@ -191,7 +191,7 @@ static bool judge_labels(CatalogProbe *probe, const Pb__Table *table, uint32_t x
     while (first < table->n_columns && table->columns[first]->n_label_versions == 0) {
         first++;
     }
-    if (first == table->n_columns || verdict->doubt != NULL) {
+    if (first == table->n_columns || verdict->doubt != PB__LOAD_REASON__NO_LOAD) {
         return true;
     }
     if (!read_labels(probe, xid, error)) {
@@ -200,7 +200,7 @@ static bool judge_labels(CatalogProbe *probe, const Pb__Table *table, uint32_t x
     for (size_t i = first; verdict->labels_version != probe->labels_version && i < table->n_columns; i++) {
         for (size_t k = 0; k < table->columns[i]->n_label_versions; k++) {
             if (!g_hash_table_contains(probe->labels, &table->columns[i]->label_versions[k])) {
-                verdict->doubt = "a label of an enum was renamed";
+                verdict->doubt = PB__LOAD_REASON__LABEL_RENAMED;
             }
         }
     }
@@ -218,7 +218,7 @@ bool catalog_probe_read_triggers(Database *database, Pb__Plan *plan, GError **er
 }
 
 static bool judge_leaf(CatalogProbe *probe, const Pb__Plan *plan, const Pb__Table *table, uint32_t leaf, uint32_t xid,
-                       const char **doubt, GError **error)
+                       Pb__LoadReason *doubt, GError **error)
 {
     if (plan->log_oid != 0) {
         g_autoptr(PGresult) triggers = ask_after(probe, xid, TRIGGER_VERSIONS_SQL, PARAMETERS(NULL), error);
@@ -237,17 +237,17 @@ static bool judge_leaf(CatalogProbe *probe, const Pb__Plan *plan, const Pb__Tabl
         planned++;
     }
     *doubt = judge_columns(table, *planned, rows);
-    return *doubt != NULL || PQntuples(rows) == 0 || !is_guarded_partition(table, *planned) ||
+    return *doubt != PB__LOAD_REASON__NO_LOAD || PQntuples(rows) == 0 || !is_guarded_partition(table, *planned) ||
            judge_attachment(probe, plan, table, *planned, PQgetvalue(rows, 0, PATH), doubt, error);
 }
 
 bool catalog_probe_ask(CatalogProbe *probe, const Pb__Plan *plan, const Pb__Table *table, uint32_t leaf, uint32_t xid,
-                       const char **doubt, GError **error)
+                       Pb__LoadReason *doubt, GError **error)
 {
     LeafVerdict *verdict = g_hash_table_lookup(probe->verdicts, GUINT_TO_POINTER(leaf));
 
     if (verdict == NULL || verdict->table != table->oid) {
-        LeafVerdict fresh = {table->oid, NULL, 0};
+        LeafVerdict fresh = {.table = table->oid};
 
         if (!judge_leaf(probe, plan, table, leaf, xid, &fresh.doubt, error)) {
             return false;

@@ -30,7 +30,7 @@ static inline bool catalog_probe_is_needed(const Pb__Plan *plan, const Pb__Table
            ((table->routing->n_excluded > 0 || table->n_map > 0) && plan->trigger_versions[0] != '\0');
 }
 
-/* For a change that the transaction `xid` has made to a leaf of the plan's table. Sets `*doubt` to a constant text that
- * says why the plan may no longer describe its rows, or to NULL. */
+/* For a change that the transaction `xid` has made to a leaf of the plan's table. Sets `*doubt` to the reason why the
+ * plan may no longer describe its rows, or to NO_LOAD. */
 MUST_CHECK bool catalog_probe_ask(CatalogProbe *probe, const Pb__Plan *plan, const Pb__Table *table, uint32_t leaf,
-                                  uint32_t xid, const char **doubt, GError **error);
+                                  uint32_t xid, Pb__LoadReason *doubt, GError **error);

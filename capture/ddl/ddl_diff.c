@@ -6,6 +6,7 @@
 #include "capture/plan/filter_guard.h"
 #include "capture/plan/map_columns.h"
 #include "capture/plan/plan_builder.h"
+#include "plan/load_reason.h"
 #include "plan/partial_cut.h"
 #include "plan/spec.h"
 #include "plan/spoke_view.h"
@@ -18,11 +19,13 @@
 
 /* ALTER TYPE ... USING can change every value and leave the columns as they were. It shows as new files together with
  * new catalog rows. TRUNCATE and VACUUM FULL seldom make the latter, and then cost a load that was not needed. */
-bool ddl_diff_suspects_rewrite(const Pb__Table *table, const Pb__Table *before)
+Pb__LoadReason ddl_diff_find_rewrite(const Pb__Table *table, const Pb__Table *before)
 {
-    return (table->on_source->files != before->on_source->files &&
-            table->on_source->attributes != before->on_source->attributes) ||
-           !enum_labels_are_untouched(table, before);
+    if (table->on_source->files != before->on_source->files &&
+        table->on_source->attributes != before->on_source->attributes) {
+        return PB__LOAD_REASON__REWRITTEN;
+    }
+    return enum_labels_are_untouched(table, before) ? PB__LOAD_REASON__NO_LOAD : PB__LOAD_REASON__LABEL_RENAMED;
 }
 
 static bool vacate(Pb__Table *table, const Pb__Table *before, const Pb__Leaf *gone)
@@ -34,28 +37,32 @@ static bool vacate(Pb__Table *table, const Pb__Table *before, const Pb__Leaf *go
     return true;
 }
 
-bool ddl_diff_follow_leaves(Pb__Table *table, const Pb__Table *before, DdlEvent *description)
+Pb__LoadReason ddl_diff_follow_leaves(Pb__Table *table, const Pb__Table *before, DdlEvent *description)
 {
-    bool follows = true;
-
     /* Both are in the order of their OIDs. */
-    for (size_t had = 0, has = 0; follows && (had < before->on_source->n_leaves || has < table->on_source->n_leaves);) {
+    for (size_t had = 0, has = 0; had < before->on_source->n_leaves || has < table->on_source->n_leaves;) {
         const Pb__Leaf *earlier = had < before->on_source->n_leaves ? before->on_source->leaves[had] : NULL;
         const Pb__Leaf *leaf = has < table->on_source->n_leaves ? table->on_source->leaves[has] : NULL;
 
         if (earlier != NULL && (leaf == NULL || earlier->oid < leaf->oid)) {
-            follows = vacate(table, before, before->on_source->leaves[had++]);
+            if (!vacate(table, before, before->on_source->leaves[had++])) {
+                return PB__LOAD_REASON__LEAF_REMOVED;
+            }
         } else if (earlier == NULL || leaf->oid < earlier->oid) {
-            follows = ddl_event_lists(description, "fresh", table->on_source->leaves[has++]->oid);
-        } else {
+            if (!ddl_event_lists(description, "fresh", table->on_source->leaves[has++]->oid)) {
+                return PB__LOAD_REASON__LEAF_ADDED;
+            }
+        } else if (earlier->file != leaf->file && table->on_source->attributes != before->on_source->attributes) {
             /* A rewrite has an event of its own, which the trigger may have missed. */
-            follows = (earlier->file == leaf->file || table->on_source->attributes == before->on_source->attributes) &&
-                      earlier->history == leaf->history;
+            return PB__LOAD_REASON__REWRITTEN;
+        } else if (earlier->history != leaf->history) {
+            return PB__LOAD_REASON__LEAF_REPUBLISHED;
+        } else {
             had++;
             has++;
         }
     }
-    return follows;
+    return PB__LOAD_REASON__NO_LOAD;
 }
 
 bool ddl_diff_doubts_leaves(const Pb__Plan *plan, const Pb__Table *table, const Pb__Table *before)
@@ -259,8 +266,11 @@ bool ddl_diff_judge_routes(const Pb__Plan *plan, Pb__Table *table, const Pb__Tab
     }
     rule_mark_payload(routes, table);
     table->change->renames_labels = !enum_labels_are_kept(table, before);
-    table->change->needs_load = table->change->needs_load || !keeps_routes(table, before, routes) ||
-                                (table->change->renames_labels && table->n_map > 0);
+    if (!keeps_routes(table, before, routes)) {
+        table_request_load(table, PB__LOAD_REASON__RULE_COLUMN_CHANGED, NULL);
+    } else if (table->change->renames_labels && table->n_map > 0) {
+        table_request_load(table, PB__LOAD_REASON__LABEL_RENAMED, NULL);
+    }
     return true;
 }
 
@@ -287,7 +297,10 @@ static bool complete(const Pb__Plan *plan, CatalogTable *described, const Pb__Ta
         take_fills(table, before, &answers);
     }
     take_enums(table, before, description);
-    table->change->needs_load = !ddl_diff_follow_leaves(table, before, description) || gains_money(table, before);
+    table->change->needs_load = ddl_diff_follow_leaves(table, before, description);
+    if (gains_money(table, before)) {
+        table_request_load(table, PB__LOAD_REASON__MONEY_ADDED, NULL);
+    }
     return !ddl_diff_doubts_leaves(plan, table, before) && ddl_diff_judge_routes(plan, table, before);
 }
 
@@ -295,8 +308,8 @@ Pb__Table *ddl_diff_lose(const Pb__Table *before)
 {
     Pb__Table *lost = message_copy(before);
 
+    lost->change->is_lost = true;
     table_forget_change(lost);
-    lost->change->is_lost = lost->change->needs_load = true;
     return lost;
 }
 

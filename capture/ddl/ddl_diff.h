@@ -9,15 +9,15 @@
 Pb__Table *ddl_diff_follow(const Pb__Plan *plan, const Pb__Table *before, DdlEvent *description);
 
 /* For a table that was read from the catalog, with no description in between. */
-bool ddl_diff_suspects_rewrite(const Pb__Table *table, const Pb__Table *before);
+Pb__LoadReason ddl_diff_find_rewrite(const Pb__Table *table, const Pb__Table *before);
 
 /* The steps that partial_diff.h shares. */
 
 /* A copy of `before` that is lost. */
 Pb__Table *ddl_diff_lose(const Pb__Table *before);
-/* Whether no leaf has been rewritten, each that has come was empty, and each that has gone can be vacated. Adds the
+/* NO_LOAD if no leaf has been rewritten, each that has come was empty, and each that has gone can be vacated. Adds the
  * bounds of those. */
-bool ddl_diff_follow_leaves(Pb__Table *table, const Pb__Table *before, DdlEvent *description);
+Pb__LoadReason ddl_diff_follow_leaves(Pb__Table *table, const Pb__Table *before, DdlEvent *description);
 /* Sets `needs_load` if rows may have changed spokes or mapped values. False if the rule no longer fits. */
 bool ddl_diff_judge_routes(const Pb__Plan *plan, Pb__Table *table, const Pb__Table *before);
 /* Adds the enum whose labels begin at that row of an answer to column_enums.sql. */

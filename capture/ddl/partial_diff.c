@@ -59,7 +59,7 @@ static Pb__Table *follow_rewrite(const Pb__Table *before, DdlEvent *event)
 
     /* Each partition has an event of its own. */
     if (!before->change->needs_load && has_leaf(before, ddl_event_number(event, "oid"))) {
-        amend(&table, before)->change->needs_load = true;
+        amend(&table, before)->change->needs_load = PB__LOAD_REASON__REWRITTEN;
     }
     return table;
 }
@@ -79,7 +79,7 @@ static Pb__Table *settle_leaves(Pb__Table *table, const Pb__Table *before, DdlEv
     }
     catalog_hash_files(table);
     plan_builder_hash(table);
-    table->change->needs_load = !ddl_diff_follow_leaves(table, before, event);
+    table->change->needs_load = ddl_diff_follow_leaves(table, before, event);
     return table;
 }
 

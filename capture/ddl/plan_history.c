@@ -199,8 +199,10 @@ void plan_history_take(PlanHistory *history, Pb__Cut *cut, uint64_t read_lsn)
             *table = message_copy(before);
             table_forget_change(*table);
         } else if (before != NULL) {
-            (*table)->change->needs_load =
-                is_stale || has_other_names || before->change->is_lost || ddl_diff_suspects_rewrite(*table, before);
+            (*table)->change->needs_load = has_other_names           ? PB__LOAD_REASON__OBJECT_RENAMED
+                                           : before->change->is_lost ? PB__LOAD_REASON__CHANGE_NOT_DESCRIBED
+                                           : is_stale                ? PB__LOAD_REASON__CHANGED_WHILE_READ
+                                                                     : ddl_diff_find_rewrite(*table, before);
             plan_history_carry(*table, before);
             /* So that the next poll brings the definition. */
             if ((*table)->change->definition == NULL && !(*table)->change->needs_load &&

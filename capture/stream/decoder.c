@@ -3,6 +3,7 @@
 #include "capture/ddl/enum_labels.h"
 #include "capture/ddl/plan_history.h"
 #include "capture/stream/relations.h"
+#include "plan/load_reason.h"
 #include "plan/partial_cut.h"
 #include "plan/spoke_view.h"
 #include "proto/message.h"
@@ -94,10 +95,10 @@ static void write_text(Decoder *decoder, RecordKind kind, uint32_t index, const 
     record_write(output(decoder), kind, index, text, strlen(text));
 }
 
-static void notice(Decoder *decoder, const Relation *relation, const char *text)
+static void notice(Decoder *decoder, const Relation *relation, Pb__LoadReason reason)
 {
     if (decoder->last_noticed != relation) {
-        write_text(decoder, RECORD_NEEDS_LOAD, relation->index, text);
+        record_write_needs_load(output(decoder), relation->index, reason, NULL);
     }
     decoder->last_noticed = relation;
 }
@@ -183,15 +184,16 @@ static bool has_outdated_label(const Pb__Table *table, const PgoutputMessage *me
 static bool write_change(Decoder *decoder, const Relation *relation, const PgoutputMessage *message, GError **error)
 {
     const Pb__Table *table = relation->table;
-    const char *misfit = relation->misfit;
+    Pb__LoadReason misfit = relation->misfit;
     Change *change = &decoder->change;
     bool has_whole_old_row = false;
 
-    if (misfit == NULL && decoder->probe != NULL && catalog_probe_is_needed(plan_of(decoder), table) &&
+    if (misfit == PB__LOAD_REASON__NO_LOAD && decoder->probe != NULL &&
+        catalog_probe_is_needed(plan_of(decoder), table) &&
         !catalog_probe_ask(decoder->probe, plan_of(decoder), table, message->relation, decoder->xid, &misfit, error)) {
         return false;
     }
-    if (misfit != NULL) {
+    if (misfit != PB__LOAD_REASON__NO_LOAD) {
         notice(decoder, relation, misfit);
         return true;
     }
@@ -199,7 +201,7 @@ static bool write_change(Decoder *decoder, const Relation *relation, const Pgout
         return false;
     }
     if (has_outdated_label(table, message, change)) {
-        notice(decoder, relation, "a label of an enum was renamed while a transaction that had written it was open");
+        notice(decoder, relation, PB__LOAD_REASON__LABEL_RENAMED_IN_FLIGHT);
         return true;
     }
     if (message->kind == PGOUTPUT_INSERT) {
@@ -210,7 +212,7 @@ static bool write_change(Decoder *decoder, const Relation *relation, const Pgout
         row_keep_identity(table, change->old_row);
     }
     if (relation->logs_too_little || (table->whole_old_rows && !has_whole_old_row)) {
-        notice(decoder, relation, "its replica identity has logged too little of a row");
+        notice(decoder, relation, PB__LOAD_REASON__OLD_ROW_MISSING);
     } else if (message->kind == PGOUTPUT_UPDATE) {
         forget_idle_payload(table, change);
         record_write_update(output(decoder), relation->index, change, table->n_columns);
@@ -252,7 +254,7 @@ static void write_truncation(Decoder *decoder, uint32_t index, GHashTable *trunc
         const Pb__Leaf *leaf = leaves->pdata[i];
 
         if (!table_can_vacate(table, leaf)) {
-            write_text(decoder, RECORD_NEEDS_LOAD, index, "some of its partitions or children were truncated");
+            record_write_needs_load(output(decoder), index, PB__LOAD_REASON__LEAF_TRUNCATED, NULL);
             return;
         }
         write_text(decoder, RECORD_TRUNCATE, index, leaf->bounds);

@@ -91,7 +91,7 @@ static uint32_t find_column(const Pb__Table *table, const char *name, guint gues
 }
 
 /* Returns the misfit, if there is one. */
-static const char *match_columns(Relation *relation, uint32_t oid, const GArray *columns, char identity)
+static Pb__LoadReason match_columns(Relation *relation, uint32_t oid, const GArray *columns, char identity)
 {
     const Pb__Table *table = relation->table;
     const bool is_child = oid != table->oid && table_is_own_leaf(table);
@@ -100,10 +100,10 @@ static const char *match_columns(Relation *relation, uint32_t oid, const GArray 
     g_autofree bool *is_matched = g_new0(bool, columns->len + 1);
 
     if (columns->len < table->n_columns) {
-        return "a column was dropped";
+        return PB__LOAD_REASON__COLUMN_DROPPED;
     }
     if (columns->len > (is_child ? MAX_COLUMNS : table->n_columns)) {
-        return "a column was added";
+        return PB__LOAD_REASON__COLUMN_ADDED;
     }
     for (guint i = 0; i < columns->len; i++) {
         const PgoutputColumn *column = &g_array_index(columns, PgoutputColumn, i);
@@ -115,18 +115,18 @@ static const char *match_columns(Relation *relation, uint32_t oid, const GArray 
         }
         /* Only a partition or a child may have another order. In the table itself, two columns have swapped names. */
         if (order[i] == table->n_columns || is_matched[order[i]] || (order[i] != i && oid == table->oid)) {
-            return "a column was renamed or replaced";
+            return PB__LOAD_REASON__COLUMN_RENAMED;
         }
         is_matched[order[i]] = true;
         if (table->columns[order[i]]->type_oid != column->type_oid ||
             table->columns[order[i]]->typmod != column->typmod) {
-            return "a column has another type";
+            return PB__LOAD_REASON__COLUMN_RETYPED;
         }
         relation->logs_too_little =
             relation->logs_too_little ||
             (table->whole_old_rows ? identity != 'f' : !column->is_identity && table_has_in_key(table, order[i]));
     }
-    return NULL;
+    return PB__LOAD_REASON__NO_LOAD;
 }
 
 static bool work_out(const Relations *relations, uint32_t oid, Known *known, GError **error)

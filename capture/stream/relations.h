@@ -6,7 +6,7 @@
 typedef struct Relation {
     const Pb__Table *table; /* NULL if the plan does not replicate the relation */
     uint32_t index;         /* of the table in the plan */
-    const char *misfit;     /* how the relation differs from the plan's description, or NULL */
+    Pb__LoadReason misfit;  /* how the relation differs from the plan's description */
     bool logs_too_little;   /* its replica identity lacks old values that the table needs */
     uint32_t *order;        /* for each of its columns, the table's; those that only a child has come after them */
     size_t width;           /* the count of its columns */

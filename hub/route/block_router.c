@@ -1,6 +1,7 @@
 #include "hub/route/block_router.h"
 
 #include "base/log.h"
+#include "plan/load_reason.h"
 #include "plan/partial_cut.h"
 #include "proto/message.h"
 #include "routing/router.h"
@@ -118,7 +119,9 @@ static bool handle_new_cut(BlockRouter *blocks, uint64_t sequence, GError **erro
     const Pb__Cut *cut = blocks->cut;
 
     for (size_t i = 0; i < cut->plan->n_tables; i++) {
-        cut->plan->tables[i]->change->needs_load |= stored_table_is_stalled(&stored->by_index[i]);
+        if (stored_table_is_stalled(&stored->by_index[i])) {
+            table_request_load(cut->plan->tables[i], PB__LOAD_REASON__ROWS_NOT_STORED, NULL);
+        }
     }
     if (cut->purpose != PB__PURPOSE__ROW_STORE_FILL || cut->snapshot == 0) {
         return true;

@@ -33,18 +33,19 @@ Test(relations, match_columns_by_name_in_any_order)
 {
     const Relation *relation = describe(20, 'f', "body,id,zone");
 
-    cr_assert(relation->table == cut->plan->tables[1] && relation->index == 1 && relation->misfit == NULL);
+    cr_assert(relation->table == cut->plan->tables[1] && relation->index == 1 &&
+              relation->misfit == PB__LOAD_REASON__NO_LOAD);
     cr_assert(relation->order[0] == 2 && relation->order[1] == 0 && relation->order[2] == 1);
 }
 
 Test(relations, name_each_way_of_not_fitting)
 {
-    assert_text(describe(20, 'f', COLUMNS ",more")->misfit, "a column was added");
-    assert_text(describe(20, 'f', "id,zone")->misfit, "a column was dropped");
-    assert_text(describe(20, 'f', "id,area,body")->misfit, "a column was renamed or replaced");
-    assert_text(describe(20, 'f', "id,zone:23,body")->misfit, "a column has another type");
-    assert_text(describe(20, 'f', "id,zone:25:14,body")->misfit, "a column has another type");
-    cr_assert_null(describe(20, 'f', COLUMNS)->misfit);
+    cr_assert_eq(describe(20, 'f', COLUMNS ",more")->misfit, PB__LOAD_REASON__COLUMN_ADDED);
+    cr_assert_eq(describe(20, 'f', "id,zone")->misfit, PB__LOAD_REASON__COLUMN_DROPPED);
+    cr_assert_eq(describe(20, 'f', "id,area,body")->misfit, PB__LOAD_REASON__COLUMN_RENAMED);
+    cr_assert_eq(describe(20, 'f', "id,zone:23,body")->misfit, PB__LOAD_REASON__COLUMN_RETYPED);
+    cr_assert_eq(describe(20, 'f', "id,zone:25:14,body")->misfit, PB__LOAD_REASON__COLUMN_RETYPED);
+    cr_assert_eq(describe(20, 'f', COLUMNS)->misfit, PB__LOAD_REASON__NO_LOAD);
 }
 
 Test(relations, put_the_columns_that_only_a_child_has_last)
@@ -54,10 +55,10 @@ Test(relations, put_the_columns_that_only_a_child_has_last)
     relations_set_plan(relations, cut->plan);
     const Relation *relation = describe(20, 'f', "more,body,id,most,zone");
 
-    cr_assert(relation->misfit == NULL && relation->width == 5);
+    cr_assert(relation->misfit == PB__LOAD_REASON__NO_LOAD && relation->width == 5);
     cr_assert_arr_eq(relation->order, ((uint32_t[]){3, 2, 0, 4, 1}), 5 * sizeof(uint32_t));
-    assert_text(describe(20, 'f', "more,body,id,most")->misfit, "a column was renamed or replaced");
-    assert_text(describe(21, 'f', COLUMNS ",more")->misfit, "a column was added");
+    cr_assert_eq(describe(20, 'f', "more,body,id,most")->misfit, PB__LOAD_REASON__COLUMN_RENAMED);
+    cr_assert_eq(describe(21, 'f', COLUMNS ",more")->misfit, PB__LOAD_REASON__COLUMN_ADDED);
 }
 
 Test(relations, belong_to_each_table_that_they_inherit_from)
