@@ -1,4 +1,4 @@
--- The slots in synchronized_standby_slots that no standby is reading. The failover slot $1 sends nothing meanwhile.
+-- The slots in synchronized_standby_slots that no standby is reading. While there is one, the slot $1 sends nothing.
 SELECT name
   FROM unnest(string_to_array(current_setting('synchronized_standby_slots', true), ',')) AS listed,
        lower(btrim(listed, ' "')) AS name

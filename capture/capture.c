@@ -15,7 +15,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#define PAUSED_MARKER "paused"
+#define PAUSED_FILE "paused"
 
 enum {
     TASK_THREADS = 4
@@ -24,87 +24,79 @@ enum {
 struct Capture {
     Loop *loop;
     TaskPool *tasks;
-    CaptureContext site;
+    CaptureContext context;
     int lock_fd;
     HubRequests *hub_requests;
-    TrailWriter *writer; /* the runner's */
+    TrailWriter *writer; /* only for the runner's thread */
     Runner *runner;
     Dialer *dialer;
-    Alarm *signpost;
-    TrailSender *sender; /* while there is a link */
+    Alarm *status_file_alarm;
+    TrailSender *sender; /* while the hub is connected */
     ReloadCheck *reload_check;
 };
 
-static bool open_trail(Capture *capture, const char *directory, GError **error)
+/* Offers the trail at once, so that the hub can take what it holds even while the source is down. */
+static bool open_trail(Capture *capture, Runner *runner, const char *directory, GError **error)
 {
     g_autoptr(GError) failure = NULL;
 
-    capture->writer = trail_writer_open(directory, &capture->site.trail, &failure);
-    if (!error_is(failure, ERROR_CORRUPT)) {
-        return capture->writer != NULL || error_pass(error, &failure);
+    capture->writer = trail_writer_open(directory, &capture->context.trail, &failure);
+    if (error_is(failure, ERROR_CORRUPT)) {
+        log_error(capture->context.who, "starts a new trail, and every spoke is loaded again", failure);
+        g_clear_error(&failure);
+        capture->writer = directory_remove(directory, &failure)
+                              ? trail_writer_open(directory, &capture->context.trail, &failure)
+                              : NULL;
     }
-    log_error(capture->site.who, "starts afresh, and every spoke is loaded again", failure);
-    capture->writer =
-        directory_remove(directory, error) ? trail_writer_open(directory, &capture->site.trail, error) : NULL;
-    return capture->writer != NULL;
-}
-
-/* So that the hub takes what the trail holds, even while the source is away. */
-static void offer_trail(Capture *capture, Runner *runner)
-{
+    if (capture->writer == NULL) {
+        return error_pass(error, &failure);
+    }
     const Position end = trail_writer_position(capture->writer);
-
     hub_requests_offer(capture->hub_requests, 0, trail_writer_trail(capture->writer));
     position_to_message(&end, runner_edit(runner)->position);
     runner_publish(runner);
+    return true;
 }
 
 static bool replace_directory(Capture *capture, GError **error)
 {
-    log_info(capture->site.who, "has lost its trail, and starts afresh");
+    log_info(capture->context.who, "has lost its trail, and starts a new trail");
     g_clear_pointer(&capture->writer, trail_writer_close);
     close(capture->lock_fd);
-    capture->lock_fd = directory_lock(capture->site.directory, error);
+    capture->lock_fd = directory_lock(capture->context.directory, error);
     return capture->lock_fd >= 0;
 }
 
-static bool work(void *context, Runner *runner, GError **error)
+static bool work(void *data, Runner *runner, GError **error)
 {
-    Capture *capture = context;
-    g_autofree char *directory = g_build_filename(capture->site.directory, "trail", NULL);
+    Capture *capture = data;
+    g_autofree char *directory = g_build_filename(capture->context.directory, "trail", NULL);
     const bool is_lost = capture->writer != NULL && !g_file_test(directory, G_FILE_TEST_IS_DIR);
 
-    if ((is_lost || capture->lock_fd < 0) && !replace_directory(capture, error)) {
-        return false;
-    }
-    if (capture->writer == NULL) {
-        if (!open_trail(capture, directory, error)) {
-            return false;
-        }
-        offer_trail(capture, runner);
-    }
-    if (!trail_writer_revert(capture->writer, error)) {
+    if (((is_lost || capture->lock_fd < 0) && !replace_directory(capture, error)) ||
+        (capture->writer == NULL && !open_trail(capture, runner, directory, error)) ||
+        !trail_writer_revert(capture->writer, error)) {
         return false;
     }
     trail_writer_publish(capture->writer);
     if (!runner_engage(runner)) {
-        return paused_run(&capture->site, runner, capture->hub_requests, error);
+        return paused_run(&capture->context, runner, capture->hub_requests, error);
     }
-    if (capture_session(&capture->site, runner, capture->hub_requests, capture->writer, error)) {
+    if (capture_session(&capture->context, runner, capture->hub_requests, capture->writer, error)) {
         g_clear_pointer(&capture->writer, trail_writer_close);
         return directory_remove(directory, error);
     }
     gauges_withdraw(runner);
-    /* At once, to give back the room of an unfinished transaction. If this fails too, the next try says so. */
+    /* Do this now, to free the disk space of an unfinished transaction. If it fails, the next try reports that. */
     if (trail_writer_revert(capture->writer, NULL)) {
         trail_writer_publish(capture->writer);
     }
     return false;
 }
 
-static bool find_trail(void *context, const Pb__Subscribe *wanted, Trail **trail, GError **error)
+static bool find_trail(void *data, const Pb__Subscribe *wanted, Trail **trail, GError **error)
 {
-    const Capture *capture = context;
+    const Capture *capture = data;
 
     *trail = hub_requests_take_trail(capture->hub_requests, wanted->snapshot);
     if (*trail == NULL) {
@@ -115,13 +107,13 @@ static bool find_trail(void *context, const Pb__Subscribe *wanted, Trail **trail
     if (after.epoch == end.epoch && after.sequence > end.sequence) {
         g_clear_pointer(trail, trail_unref);
         error_set(error, ERROR_PROBLEM,
-                  "the hub has more than capture's trail: that was restored from a backup, or is damaged");
-        return slot_hint_reset(capture->site.name, error);
+                  "the hub is ahead of capture's trail, so that trail was restored from a backup or is damaged");
+        return slot_hint_reset(capture->context.name, error);
     }
     return true;
 }
 
-/* By this the hub tells a spoke that is ahead of it from one that is ahead of the source. */
+/* The hub needs this to tell a spoke that is only ahead of the hub from one that is ahead of the source. */
 static void report_end(Capture *capture)
 {
     g_autoptr(Trail) trail = hub_requests_take_trail(capture->hub_requests, 0);
@@ -134,81 +126,81 @@ static void report_end(Capture *capture)
     runner_publish(capture->runner);
 }
 
-static void on_signpost(void *context)
+static void on_status_file_due(void *data)
 {
-    Capture *capture = context;
+    Capture *capture = data;
 
     if (capture->sender == NULL) {
         report_end(capture);
         g_autoptr(Pb__Report) report = runner_report(capture->runner);
-        status_file_write(capture->site.directory, report);
+        status_file_write(capture->context.directory, report);
     }
-    alarm_set(capture->signpost, STATUS_FILE_MS);
+    alarm_set(capture->status_file_alarm, STATUS_FILE_MS);
 }
 
-static void on_opened(void *context, Connection *conn)
+static void on_opened(void *data, Connection *conn)
 {
-    Capture *capture = context;
+    Capture *capture = data;
 
-    capture->sender = trail_sender_new(capture->loop, capture->tasks, conn, capture->site.who, find_trail, capture);
+    capture->sender = trail_sender_new(capture->loop, capture->tasks, conn, capture->context.who, find_trail, capture);
     report_end(capture);
     runner_set_connection(capture->runner, conn);
 }
 
-/* So that it stays paused if it starts while the hub is away. */
-static bool note_hold(const Capture *capture, bool is_held, GError **error)
+/* Stores the pause in a file, so that capture stays paused if it starts while the hub is down. */
+static bool store_pause(const Capture *capture, bool is_paused, GError **error)
 {
-    const CaptureContext *site = &capture->site;
+    const CaptureContext *context = &capture->context;
 
-    if (file_exists(site->directory, PAUSED_MARKER) == is_held ||
-        file_set_flag(site->directory, PAUSED_MARKER, is_held, error)) {
+    if (file_exists(context->directory, PAUSED_FILE) == is_paused ||
+        file_set_flag(context->directory, PAUSED_FILE, is_paused, error)) {
         return true;
     }
-    error_prefix(error, "%s is %s, but would forget that at a start without the hub: ", site->who,
-                 is_held ? "paused" : "resumed");
-    return error_hint(error, "mend its directory, and repeat the command");
+    error_prefix(error, "%s is %s, but would forget that if it restarted without the hub: ", context->who,
+                 is_paused ? "paused" : "resumed");
+    return error_hint(error, "fix its directory, and repeat the command");
 }
 
 static void take_welcome(const Capture *capture, const Pb__Welcome *welcome)
 {
     g_autoptr(GError) failure = NULL;
 
-    if (!note_hold(capture, welcome->is_paused, &failure)) {
-        log_error(capture->site.who, "cannot write to its directory", failure);
+    if (!store_pause(capture, welcome->is_paused, &failure)) {
+        log_error(capture->context.who, "cannot write to its directory", failure);
     }
     runner_set_hold(capture->runner, welcome->is_paused);
     hub_requests_take_welcome(capture->hub_requests, welcome);
     latch_wake(runner_latch(capture->runner));
 }
 
-static bool take_order(const Capture *capture, Connection *conn, const Pb__Frame *frame, GError **error)
+static bool take_pause_request(const Capture *capture, Connection *conn, const Pb__Frame *frame, GError **error)
 {
-    const Pb__AgentRequest *order = frame->agent_request;
-    const bool is_held = order->subject == PB__AGENT_REQUEST__SUBJECT__PAUSE;
+    const Pb__AgentRequest *request = frame->agent_request;
+    const bool is_paused = request->subject == PB__AGENT_REQUEST__SUBJECT__PAUSE;
     g_autoptr(GError) failure = NULL;
 
-    if (!is_held && order->subject != PB__AGENT_REQUEST__SUBJECT__RESUME) {
+    if (!is_paused && request->subject != PB__AGENT_REQUEST__SUBJECT__RESUME) {
         return connection_unexpected(frame, error);
     }
-    if (note_hold(capture, is_held, &failure)) {
-        runner_take_order(capture->runner, order);
+    if (store_pause(capture, is_paused, &failure)) {
+        runner_take_order(capture->runner, request);
     } else {
-        runner_set_hold(capture->runner, is_held);
-        reply_conclude(conn, order, (Pb__Reply)PB__REPLY__INIT, failure);
+        runner_set_hold(capture->runner, is_paused);
+        reply_conclude(conn, request, (Pb__Reply)PB__REPLY__INIT, failure);
     }
     return true;
 }
 
-static void abandon_appraisal(Capture *capture)
+static void abandon_reload_check(Capture *capture)
 {
     if (capture->reload_check != NULL) {
         reload_check_abandon(g_steal_pointer(&capture->reload_check), capture->tasks);
     }
 }
 
-static bool on_received(void *context, Connection *conn, Pb__Frame *frame, GError **error)
+static bool on_received(void *data, Connection *conn, Pb__Frame *frame, GError **error)
 {
-    Capture *capture = context;
+    Capture *capture = data;
 
     switch (frame->body_case) {
     case PB__FRAME__BODY_WELCOME:
@@ -218,11 +210,11 @@ static bool on_received(void *context, Connection *conn, Pb__Frame *frame, GErro
         take_welcome(capture, frame->welcome);
         return true;
     case PB__FRAME__BODY_AGENT_REQUEST:
-        return take_order(capture, conn, frame, error);
+        return take_pause_request(capture, conn, frame, error);
     case PB__FRAME__BODY_PROPOSAL:
-        abandon_appraisal(capture);
+        abandon_reload_check(capture);
         capture->reload_check =
-            frame->proposal->spec != NULL ? reload_check_start(&capture->site, conn, frame->proposal) : NULL;
+            frame->proposal->spec != NULL ? reload_check_start(&capture->context, conn, frame->proposal) : NULL;
         return true;
     case PB__FRAME__BODY_MARK:
         return hub_requests_ask_mark(capture->hub_requests, frame->mark->token, error);
@@ -237,34 +229,34 @@ static bool on_received(void *context, Connection *conn, Pb__Frame *frame, GErro
     }
 }
 
-static void on_drained(void *context, Connection *conn G_GNUC_UNUSED)
+static void on_drained(void *data, Connection *conn G_GNUC_UNUSED)
 {
-    trail_sender_pump(((Capture *)context)->sender);
+    trail_sender_pump(((Capture *)data)->sender);
 }
 
-static void on_closed(void *context, Connection *conn G_GNUC_UNUSED, const GError *cause G_GNUC_UNUSED)
+static void on_closed(void *data, Connection *conn G_GNUC_UNUSED, const GError *cause G_GNUC_UNUSED)
 {
-    Capture *capture = context;
+    Capture *capture = data;
 
-    abandon_appraisal(capture);
+    abandon_reload_check(capture);
     g_clear_pointer(&capture->sender, trail_sender_free);
     runner_set_connection(capture->runner, NULL);
     hub_requests_forget(capture->hub_requests);
 }
 
-static bool set_site_up(Capture *capture, const Config *config, const ConfigSource *source, GError **error)
+static bool set_up_context(Capture *capture, const Config *config, const ConfigSource *source, GError **error)
 {
-    CaptureContext *site = &capture->site;
+    CaptureContext *context = &capture->context;
 
-    site->name = g_strdup(source->name);
-    site->who = g_strconcat("capture ", source->name, NULL);
-    site->directory = capture_directory(config, source);
-    site->snapshots_directory = g_build_filename(site->directory, "snapshots", NULL);
-    site->trail = config->trail;
-    site->mark_prefix = g_strdup_printf("trailhub %016" PRIx64 "%016" PRIx64, token_new(), token_new());
-    site->dsn = dsn_resolve(config, &source->dsn, error);
-    capture->lock_fd = site->dsn != NULL ? directory_lock(site->directory, error) : -1;
-    return capture->lock_fd >= 0 && directory_remove(site->snapshots_directory, error);
+    context->name = g_strdup(source->name);
+    context->who = g_strconcat("capture ", source->name, NULL);
+    context->directory = capture_directory(config, source);
+    context->snapshots_directory = g_build_filename(context->directory, "snapshots", NULL);
+    context->trail = config->trail;
+    context->mark_prefix = g_strdup_printf("trailhub %016" PRIx64 "%016" PRIx64, token_new(), token_new());
+    context->dsn = dsn_resolve(config, &source->dsn, error);
+    capture->lock_fd = context->dsn != NULL ? directory_lock(context->directory, error) : -1;
+    return capture->lock_fd >= 0 && directory_remove(context->snapshots_directory, error);
 }
 
 Capture *capture_start(Loop *loop, const Config *config, const ConfigSource *source, GError **error)
@@ -276,23 +268,23 @@ Capture *capture_start(Loop *loop, const Config *config, const ConfigSource *sou
     capture->loop = loop;
     capture->tasks = task_pool_new(TASK_THREADS);
     capture->hub_requests = hub_requests_new();
-    if (!set_site_up(capture, config, source, error)) {
+    if (!set_up_context(capture, config, source, error)) {
         capture_free(capture);
         return NULL;
     }
-    capture->runner = runner_start(capture->site.who, source->name, file_exists(capture->site.directory, PAUSED_MARKER),
-                                   work, capture);
+    capture->runner = runner_start(capture->context.who, source->name,
+                                   file_exists(capture->context.directory, PAUSED_FILE), work, capture);
     capture->dialer = dialer_new(loop, config, &identity, &handlers, capture);
-    capture->signpost = alarm_new(loop, on_signpost, capture);
-    alarm_set(capture->signpost, STATUS_FILE_MS);
+    capture->status_file_alarm = alarm_new(loop, on_status_file_due, capture);
+    alarm_set(capture->status_file_alarm, STATUS_FILE_MS);
     return capture;
 }
 
 void capture_free(Capture *capture)
 {
-    g_clear_pointer(&capture->signpost, alarm_free);
+    g_clear_pointer(&capture->status_file_alarm, alarm_free);
     g_clear_pointer(&capture->runner, runner_free);
-    abandon_appraisal(capture);
+    abandon_reload_check(capture);
     g_clear_pointer(&capture->sender, trail_sender_free);
     g_clear_pointer(&capture->dialer, dialer_free);
     task_pool_free(capture->tasks);
@@ -301,11 +293,11 @@ void capture_free(Capture *capture)
     if (capture->lock_fd >= 0) {
         close(capture->lock_fd);
     }
-    g_clear_pointer(&capture->site.dsn, dsn_free);
-    g_free(capture->site.mark_prefix);
-    g_free(capture->site.snapshots_directory);
-    g_free(capture->site.directory);
-    g_free(capture->site.who);
-    g_free(capture->site.name);
+    g_clear_pointer(&capture->context.dsn, dsn_free);
+    g_free(capture->context.mark_prefix);
+    g_free(capture->context.snapshots_directory);
+    g_free(capture->context.directory);
+    g_free(capture->context.who);
+    g_free(capture->context.name);
     g_free(capture);
 }

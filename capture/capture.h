@@ -1,4 +1,4 @@
-/* The capture role: reads one source into a local trail, and ships that to the hub. On the loop's thread. */
+/* The capture role: reads one source into a local trail, and ships that to the hub. Call these on the loop's thread. */
 #pragma once
 
 #include "base/loop.h"
@@ -6,7 +6,8 @@
 
 typedef struct Capture Capture;
 
-/* Fails only for a wrong DSN or an unusable directory; all else is tried again. Borrows the configuration. */
+/* Fails only if the DSN is wrong or the directory is unusable. Anything else is tried again. Borrows the
+ * configuration. */
 Capture *capture_start(Loop *loop, const Config *config, const ConfigSource *source, GError **error);
 /* Stops it, and waits for its threads. */
 void capture_free(Capture *capture);

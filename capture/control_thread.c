@@ -6,7 +6,7 @@
 #include "capture/gauges.h"
 #include "capture/mark_emitter.h"
 
-/* The catalog is polled as often as keeps its cost under one part in POLL_FACTOR. */
+/* The catalog is polled as often as possible, while polling takes at most one part in POLL_FACTOR of the time. */
 enum {
     SHORTEST_POLL_MS = 3000,
     LONGEST_POLL_MS = 60000,
@@ -19,40 +19,35 @@ typedef struct {
     const CutterContext *context;
     Cutter *cutter;
     CutRequest request;
-    Gauger gauger;
+    GaugeReader gauges;
     MarkEmitter emitter;
     int64_t poll_due_ms;
     int64_t gauges_due_ms;
-    int64_t last_beat_ms;
+    int64_t last_heartbeat_ms;
 } ControlState;
 
-static bool emit_marks(ControlState *state, const GArray *tokens, GError **error)
-{
-    bool emitted = true;
-
-    for (guint i = 0; emitted && i < tokens->len; i++) {
-        emitted = mark_emitter_emit(&state->emitter, state->cutter->plan, g_array_index(tokens, uint64_t, i), error);
-    }
-    return emitted;
-}
-
-static int64_t next_beat_ms(const ControlState *state)
+static int64_t next_heartbeat_ms(const ControlState *state)
 {
     const int64_t interval_ms = hub_requests_heartbeat_ms(state->context->hub_requests);
 
-    return interval_ms > 0 ? state->last_beat_ms + interval_ms : INT64_MAX;
+    return interval_ms > 0 ? state->last_heartbeat_ms + interval_ms : INT64_MAX;
 }
 
-static bool beat(ControlState *state, GError **error)
+static bool emit_marks(ControlState *state, const GArray *tokens, GError **error)
 {
-    if (clock_ms() < next_beat_ms(state)) {
+    for (guint i = 0; i < tokens->len; i++) {
+        if (!mark_emitter_emit(&state->emitter, state->cutter->plan, g_array_index(tokens, uint64_t, i), error)) {
+            return false;
+        }
+    }
+    if (clock_ms() < next_heartbeat_ms(state)) {
         return true;
     }
-    state->last_beat_ms = clock_ms();
+    state->last_heartbeat_ms = clock_ms();
     return mark_emitter_emit(&state->emitter, state->cutter->plan, 0, error);
 }
 
-static bool watch_source(ControlState *state, GError **error)
+static bool check_source(ControlState *state, GError **error)
 {
     const CutterContext *context = state->context;
 
@@ -64,13 +59,13 @@ static bool watch_source(ControlState *state, GError **error)
         return true;
     }
     state->gauges_due_ms = clock_ms() + GAUGES_MS;
-    return gauger_report(&state->gauger, context->slot, context->database, error);
+    return gauges_report(&state->gauges, context->slot, context->database, error);
 }
 
-/* Makes a few cuts at most. */
+/* One round. It makes only a few cuts, for which the queue must have room. */
 static bool serve_requests(ControlState *state, GError **error)
 {
-    /* The marks first: a cut that was asked for before one of them is then taken too. */
+    /* Take the marks first. Any cut that was requested before one of them is then taken too. */
     g_autoptr(GArray) marks = hub_requests_take_marks(state->context->hub_requests);
     Pb__CutRequest *cut = hub_requests_take_cut(state->context->hub_requests);
     const bool is_asked = marks->len > 0 || (cut != NULL && cut->snapshot != 0);
@@ -78,45 +73,45 @@ static bool serve_requests(ControlState *state, GError **error)
     if (cut != NULL) {
         cut_request_replace(&state->request, cut);
     }
-    /* Before a mark, so that nobody who waits for it misses a schema change. Before a snapshot, so that it does not
-     * leave out a table that only has to be prepared. */
+    /* Poll before a mark, so that whoever waits for it misses no schema change. Poll before a snapshot, so that it
+     * includes the tables that capture still has to prepare. */
     if (is_asked || clock_ms() >= state->poll_due_ms) {
         const int64_t began_ms = clock_ms();
         if (!catalog_poll(state->cutter, error)) {
             return false;
         }
-        const int64_t rest_ms = (clock_ms() - began_ms) * POLL_FACTOR;
-        state->poll_due_ms = began_ms + CLAMP(rest_ms, SHORTEST_POLL_MS, LONGEST_POLL_MS);
+        const int64_t interval_ms = (clock_ms() - began_ms) * POLL_FACTOR;
+        state->poll_due_ms = began_ms + CLAMP(interval_ms, SHORTEST_POLL_MS, LONGEST_POLL_MS);
     }
-    return emit_marks(state, marks, error) && beat(state, error) && cut_request_step(&state->request, error);
+    return emit_marks(state, marks, error) && cut_request_step(&state->request, error);
 }
 
-static bool rest(const ControlState *state, Latch *latch, GError **error)
+static bool wait_for_work(const ControlState *state, Latch *latch, GError **error)
 {
-    const int64_t due_ms = MIN(MIN(state->poll_due_ms, state->gauges_due_ms), next_beat_ms(state));
+    const int64_t due_ms = MIN(MIN(state->poll_due_ms, state->gauges_due_ms), next_heartbeat_ms(state));
 
-    /* A query takes the wake-ups that come while it runs, so look once more before sleeping. */
+    /* A query consumes the wake-ups that arrive while it runs, so check once more before sleeping. */
     return hub_requests_are_waiting(state->context->hub_requests) ||
            latch_wait(latch, cut_request_is_busy(&state->request) ? BUSY_MS : clock_until(due_ms), error);
 }
 
 bool control_run(void *data, Latch *latch, GError **error)
 {
-    const Control *control = data;
-    const CutterContext *context = control->context;
+    Cutter *cutter = data;
+    const CutterContext *context = &cutter->context;
     ControlState state = {context,
-                          control->cutter,
-                          .request = {.cutter = control->cutter},
-                          .gauger = {.runner = context->runner, .hub_requests = context->hub_requests},
+                          cutter,
+                          .request = {.cutter = cutter},
+                          .gauges = {.runner = context->runner, .hub_requests = context->hub_requests},
                           .emitter = {.database = context->database, .prefix = context->capture->mark_prefix},
-                          .last_beat_ms = clock_ms()};
+                          .last_heartbeat_ms = clock_ms()};
 
-    while (watch_source(&state, error) &&
-           (cut_queue_has_room(context->cut_queue) ? serve_requests(&state, error) && rest(&state, latch, error)
-                                                   : latch_sleep(latch, BUSY_MS, error))) {
+    while (check_source(&state, error) && (cut_queue_has_room(context->cut_queue)
+                                               ? serve_requests(&state, error) && wait_for_work(&state, latch, error)
+                                               : latch_sleep(latch, BUSY_MS, error))) {
     }
     cut_request_replace(&state.request, NULL);
     mark_emitter_clear(&state.emitter);
-    gauger_clear(&state.gauger);
+    gauge_reader_clear(&state.gauges);
     return false;
 }

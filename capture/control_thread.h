@@ -1,12 +1,8 @@
-/* Capture's control thread: serves the hub's requests for marks and loads, and watches the catalog. */
+/* Capture's control thread: serves the hub's requests for marks and cuts, polls the catalog, and reports the gauges. */
 #pragma once
 
 #include "capture/cut/cutter.h"
 
-/* The worker has the cutter and its connection to itself, sleeps on the desk's latch, and ends only by failing. */
-typedef struct {
-    const CutterContext *context;
-    Cutter *cutter;
-} Control;
-
-bool control_run(void *control, Latch *latch, GError **error);
+/* A ThreadMain, for the latch of the hub's requests. Only this thread may use the Cutter and its connection. It ends
+ * only by failing. */
+bool control_run(void *cutter, Latch *latch, GError **error);

@@ -10,9 +10,9 @@ enum {
     WAL_PAGE_BYTES = 8192
 };
 
-void gauger_clear(Gauger *gauger)
+void gauge_reader_clear(GaugeReader *reader)
 {
-    g_clear_pointer(&gauger->last, message_free);
+    g_clear_pointer(&reader->last, message_free);
 }
 
 static void read_trail(const CaptureContext *capture, Trail *trail, Pb__Gauges *gauges)
@@ -20,7 +20,7 @@ static void read_trail(const CaptureContext *capture, Trail *trail, Pb__Gauges *
     const ConfigTrail *config = &capture->trail;
     const TrailUsage usage = trail_usage(trail);
     const Position end = trail_readable(trail);
-    /* What the hub already has is given up for more. */
+    /* Segments that the hub already has can be purged to make room. */
     const int64_t on_disk = disk_space_available(capture->directory, config, DISK_FOR_CAPTURE) +
                             (int64_t)(usage.bytes - usage.backlog_bytes);
     const int64_t in_trail = (int64_t)trail_purge_target_bytes(config) - (int64_t)usage.backlog_bytes;
@@ -33,19 +33,20 @@ static void read_trail(const CaptureContext *capture, Trail *trail, Pb__Gauges *
     position_to_message(&end, gauges->end);
 }
 
-/* The stream tells how old a commit is only once it brings it, so one that stands still would seem to be idle. */
-static int64_t measure_unread(Gauger *gauger, const SlotState *slot, uint64_t read_lsn)
+/* How long the log has had something that the stream has not read. The stream reveals a commit's age only when it
+ * delivers that commit, so a stalled stream would otherwise look like an idle source. */
+static int64_t measure_unread(GaugeReader *reader, const SlotState *slot, uint64_t read_lsn)
 {
-    if (read_lsn < gauger->awaited_lsn) {
-        return slot->now_us - gauger->awaited_us;
+    if (read_lsn < reader->awaited_lsn) {
+        return slot->now_us - reader->awaited_us;
     }
     /* A log that is flushed to the end of a page may end within a record, which cannot be read yet. */
-    gauger->awaited_lsn = slot->server_lsn % WAL_PAGE_BYTES != 0 ? slot->server_lsn : 0;
-    gauger->awaited_us = slot->now_us;
+    reader->awaited_lsn = slot->server_lsn % WAL_PAGE_BYTES != 0 ? slot->server_lsn : 0;
+    reader->awaited_us = slot->now_us;
     return 0;
 }
 
-static int64_t age_as_seen(const Pb__Gauges *last, uint32_t xid, int64_t now_us)
+static int64_t age_since_first_seen(const Pb__Gauges *last, uint32_t xid, int64_t now_us)
 {
     for (size_t i = 0; last != NULL && i < last->n_transactions; i++) {
         if (last->transactions[i]->xid == xid) {
@@ -55,7 +56,7 @@ static int64_t age_as_seen(const Pb__Gauges *last, uint32_t xid, int64_t now_us)
     return 0;
 }
 
-static bool read_transactions(const Gauger *gauger, Database *database, Pb__Gauges *gauges, GError **error)
+static bool read_transactions(const GaugeReader *reader, Database *database, Pb__Gauges *gauges, GError **error)
 {
     enum {
         XID,
@@ -63,16 +64,16 @@ static bool read_transactions(const Gauger *gauger, Database *database, Pb__Gaug
         OWNER,
         BEGAN
     };
-    g_autoptr(PGresult) rows =
-        database_query_often(database, OPEN_TRANSACTIONS_SQL, (const char *const[]){NULL}, error);
+    g_autoptr(PGresult) rows = database_query_often(database, OPEN_TRANSACTIONS_SQL, PARAMETERS(NULL), error);
 
     for (int row = 0; row < PQntuples(rows); row++) {
         Pb__OpenTransaction *open = MESSAGE_NEW(open_transaction);
         open->xid = (uint32_t)result_integer(rows, row, XID);
         open->pid = (uint32_t)result_integer(rows, row, PID);
         open->user = result_copy(rows, row, OWNER);
-        open->age_us = PQgetisnull(rows, row, BEGAN) ? age_as_seen(gauger->last, open->xid, gauges->source_time_us)
-                                                     : gauges->source_time_us - result_integer(rows, row, BEGAN);
+        open->age_us = PQgetisnull(rows, row, BEGAN)
+                           ? age_since_first_seen(reader->last, open->xid, gauges->source_time_us)
+                           : gauges->source_time_us - result_integer(rows, row, BEGAN);
         MESSAGE_APPEND(gauges, transactions, open);
     }
     return rows != NULL;
@@ -92,9 +93,9 @@ static bool read_server(const ReplicationSlot *slot, Database *database, Pb__Gau
     return absent != NULL;
 }
 
-bool gauger_report(Gauger *gauger, const ReplicationSlot *slot, Database *database, GError **error)
+bool gauges_report(GaugeReader *reader, const ReplicationSlot *slot, Database *database, GError **error)
 {
-    g_autoptr(Trail) trail = hub_requests_take_trail(gauger->hub_requests, 0);
+    g_autoptr(Trail) trail = hub_requests_take_trail(reader->hub_requests, 0);
     SlotState state;
 
     if (!slot_check(slot, database, trail_readable(trail).epoch != 0 ? SLOT_ANY_LSN : 0, &state, error)) {
@@ -104,18 +105,17 @@ bool gauger_report(Gauger *gauger, const ReplicationSlot *slot, Database *databa
     read_trail(slot->capture, trail, gauges);
     gauges->source_time_us = state.now_us;
     gauges->wal_held_bytes = state.server_lsn - MIN(state.restart_lsn, state.server_lsn);
-    gauges->unread_us = measure_unread(gauger, &state, MAX(gauges->end->lsn, state.confirmed_lsn));
-    const bool is_whole =
-        read_transactions(gauger, database, gauges, error) && read_server(slot, database, gauges, error);
-    gauger_clear(gauger);
-    gauger->last = gauges;
-    if (is_whole) {
-        Pb__Report *report = runner_edit(gauger->runner);
+    gauges->unread_us = measure_unread(reader, &state, MAX(gauges->end->lsn, state.confirmed_lsn));
+    const bool ok = read_transactions(reader, database, gauges, error) && read_server(slot, database, gauges, error);
+    gauge_reader_clear(reader);
+    reader->last = gauges;
+    if (ok) {
+        Pb__Report *report = runner_edit(reader->runner);
         message_free(report->gauges);
         report->gauges = message_copy(gauges);
-        runner_publish(gauger->runner);
+        runner_publish(reader->runner);
     }
-    return is_whole;
+    return ok;
 }
 
 void gauges_withdraw(Runner *runner)

@@ -5,19 +5,19 @@
 #include "capture/common/slot.h"
 #include "net/agent_runner.h"
 
-/* Starts with only the first two, which it borrows. The rest is what one reading leaves for the next. */
+/* Set only the first two fields, which are borrowed. The others pass from one reading to the next. */
 typedef struct {
     Runner *runner;
     HubRequests *hub_requests;
     Pb__Gauges *last;
-    uint64_t awaited_lsn; /* where the log ended at an earlier reading, until the trail has come that far */
+    uint64_t awaited_lsn; /* where the log ended at an earlier reading, kept until the trail has come that far */
     int64_t awaited_us;
-} Gauger;
+} GaugeReader;
 
-void gauger_clear(Gauger *gauger);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Gauger, gauger_clear)
+void gauge_reader_clear(GaugeReader *reader);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(GaugeReader, gauge_reader_clear)
 
 /* Takes a reading, and reports it. */
-MUST_CHECK bool gauger_report(Gauger *gauger, const ReplicationSlot *slot, Database *database, GError **error);
-/* Takes the last reading out of the report, where it would go stale just when the slot's WAL grows. */
+MUST_CHECK bool gauges_report(GaugeReader *reader, const ReplicationSlot *slot, Database *database, GError **error);
+/* Removes the last reading from the report. Otherwise it would stay there unchanged while the slot's WAL grows. */
 void gauges_withdraw(Runner *runner);

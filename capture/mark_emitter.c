@@ -1,6 +1,5 @@
 #include "capture/mark_emitter.h"
 
-#include "base/bytes.h"
 #include "postgres/definition/sequences.h"
 #include "proto/message.h"
 
@@ -13,8 +12,8 @@ void mark_emitter_clear(MarkEmitter *emitter)
     g_clear_pointer(&emitter->sent, g_hash_table_unref);
 }
 
-/* Hardly waits for a lock, since it holds those of other sequences meanwhile. */
-static Pb__Sequences *read_sequences(Database *database, const Pb__Plan *plan, bool is_patient, GError **error)
+/* Uses a very short lock_timeout, because it holds the locks of other sequences while it waits. */
+static Pb__Sequences *read_sequences(Database *database, const Pb__Plan *plan, bool must_read_all, GError **error)
 {
     for (;;) {
         g_autoptr(GError) failure = NULL;
@@ -28,7 +27,7 @@ static Pb__Sequences *read_sequences(Database *database, const Pb__Plan *plan, b
             error_pass(error, &failure);
             return NULL;
         }
-        if (!is_patient) {
+        if (!must_read_all) {
             return MESSAGE_NEW(sequences);
         }
         if (!latch_sleep(database->latch, LOCKED_MS, error)) {
@@ -37,11 +36,11 @@ static Pb__Sequences *read_sequences(Database *database, const Pb__Plan *plan, b
     }
 }
 
-static GBytes *pack_news(MarkEmitter *emitter, const Pb__Sequences *found, bool wants_all)
+static GBytes *pack_sequences(MarkEmitter *emitter, const Pb__Sequences *found, bool wants_all)
 {
     g_autoptr(GHashTable) earlier = emitter->sent;
     g_autoptr(GPtrArray) chosen = g_ptr_array_new();
-    Pb__Sequences news = PB__SEQUENCES__INIT;
+    Pb__Sequences to_send = PB__SEQUENCES__INIT;
 
     emitter->sent = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
     for (size_t i = 0; i < found->n_sequences; i++) {
@@ -52,9 +51,9 @@ static GBytes *pack_news(MarkEmitter *emitter, const Pb__Sequences *found, bool 
         }
         g_hash_table_add(emitter->sent, packed);
     }
-    news.sequences = (Pb__Sequence **)chosen->pdata;
-    news.n_sequences = chosen->len;
-    return message_pack(&news);
+    to_send.sequences = (Pb__Sequence **)chosen->pdata;
+    to_send.n_sequences = chosen->len;
+    return message_pack(&to_send);
 }
 
 bool mark_emitter_emit(MarkEmitter *emitter, const Pb__Plan *plan, uint64_t token, GError **error)
@@ -64,13 +63,11 @@ bool mark_emitter_emit(MarkEmitter *emitter, const Pb__Plan *plan, uint64_t toke
     if (found == NULL) {
         return false;
     }
-    g_autoptr(GBytes) news = pack_news(emitter, found, token != 0);
-    const Cursor rest = cursor_over_bytes(news);
-    g_autofree uint8_t *bytes = g_malloc(sizeof token + cursor_left(&rest));
-    uint8_t *at = put_integer(bytes, token, sizeof token);
-    at = cursor_left(&rest) > 0 ? put_bytes(at, rest.at, cursor_left(&rest)) : at;
+    g_autoptr(GByteArray) bytes = g_bytes_unref_to_array(pack_sequences(emitter, found, token != 0));
+    const uint64_t big_endian = GUINT64_TO_BE(token);
 
-    g_autofree char *text = g_base64_encode(bytes, (size_t)(at - bytes));
+    g_byte_array_prepend(bytes, (const uint8_t *)&big_endian, sizeof big_endian);
+    g_autofree char *text = g_base64_encode(bytes->data, bytes->len);
     return database_execute(emitter->database, "SELECT pg_logical_emit_message(true, $1, decode($2, 'base64'))",
                             PARAMETERS(emitter->prefix, text), error);
 }

@@ -4,7 +4,7 @@
 #include "postgres/client/database.h"
 #include "proto/plan.pb-c.h"
 
-/* Starts with only the first two, which it borrows. */
+/* Set only the first two fields, which are borrowed. */
 typedef struct {
     Database *database;
     const char *prefix;
@@ -14,6 +14,6 @@ typedef struct {
 void mark_emitter_clear(MarkEmitter *emitter);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(MarkEmitter, mark_emitter_clear)
 
-/* Whoever has a mark has all that was committed before, asynchronously or not. `token` is 0 for a heartbeat, which
- * carries only the sequences that have changed, and does not wait for one that is locked. */
+/* Whoever has applied a mark has applied everything that was committed before it, even asynchronously. `token` is 0 for
+ * a heartbeat. A heartbeat carries only the sequences that have changed, and does not wait for a locked one. */
 MUST_CHECK bool mark_emitter_emit(MarkEmitter *emitter, const Pb__Plan *plan, uint64_t token, GError **error);

@@ -1,5 +1,5 @@
--- The oldest transactions that have written, on the whole cluster. A prepared one has no pid, and another user's has no
--- start unless this one has pg_read_all_stats.
+-- The oldest transactions that have written, on the whole cluster. A prepared transaction has no pid. Another user's
+-- has no start time, unless this user has pg_read_all_stats.
 SELECT xid, pid, owner, (extract(epoch FROM began) * 1000000)::int8
   FROM (SELECT backend_xid, pid, usename, xact_start FROM pg_stat_activity WHERE backend_xid IS NOT NULL
          UNION ALL

@@ -1,5 +1,5 @@
-/* What capture does in place of a session while the operator has paused it: it only reports how much WAL the slot
- * holds, or that it is lost. */
+/* What capture does instead of a session while the operator has paused it. It only reports how much WAL the slot holds,
+ * or that the slot is lost. */
 #pragma once
 
 #include "capture/common/context.h"

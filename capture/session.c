@@ -9,7 +9,7 @@
 #include "capture/trailhub_schema/upgrade.h"
 #include "postgres/client/quote.h"
 
-static void announce(const CutterContext *context, const Position *start)
+static void report_streaming(const CutterContext *context, const Position *start)
 {
     hub_requests_forget(context->hub_requests);
     Pb__Report *report = runner_edit(context->runner);
@@ -26,35 +26,35 @@ static bool run_threads(CutterContext *context, Stream *stream, TrailWriter *wri
 {
     Latch *latch = runner_latch(context->runner);
     Pb__Origin *origin = context->origin;
-    const TimelineCheck history = {context->slot, context->database, stream, origin};
+    const TimelineCheck check = {context->slot, context->database, stream, origin};
     g_autoptr(CutQueue) cut_queue = cut_queue_new(latch);
     Position start = trail_writer_position(writer);
     g_autoptr(Pb__Spec) spec = *cut != NULL && (*cut)->plan->spec != NULL ? message_copy((*cut)->plan->spec) : NULL;
     SlotState state;
 
-    /* A new epoch needs the hub's tables, and a capture that the hub has refused must not take the slot. */
+    /* A new epoch needs the hub's list of tables. Waiting for it also keeps a capture that the hub refuses off the
+     * slot. */
     while (spec == NULL && (spec = hub_requests_spec(context->hub_requests)) == NULL) {
         if (!latch_wait(latch, WAIT_FOREVER, error)) {
             return false;
         }
     }
-    if (!timeline_check(&history, *cut != NULL ? (*cut)->origin : NULL, &start, &state, error)) {
+    if (!timeline_check(&check, *cut != NULL ? (*cut)->origin : NULL, &start, &state, error)) {
         return false;
     }
     if (*cut == NULL) {
         start = (Position){.epoch = token_new(), .lsn = state.confirmed_lsn};
         origin->start_lsn = start.lsn;
-        /* A reset follows a loss, which a target that `load: none` trusts would have missed too. */
+        /* A reset comes after changes were lost. A target that `load: none` trusts would have missed them too. */
         context->slot_is_as_prepared = record->lsn == state.confirmed_lsn && record->reset_us == 0;
     }
     stream_start(stream, start.lsn);
-    announce(context, &start);
+    report_streaming(context, &start);
     context->cut_queue = cut_queue;
     context->database->latch = hub_requests_latch(context->hub_requests);
     g_autoptr(Cutter) cutter = cutter_new(context, *cut, spec);
-    Control control = {context, cutter};
     g_autoptr(Thread) thread =
-        thread_start("control", control_run, &control, hub_requests_latch(context->hub_requests), latch);
+        thread_start("control", control_run, cutter, hub_requests_latch(context->hub_requests), latch);
     return stream_loop_run(&(StreamLoopContext){context->capture, context->runner, stream, cut_queue, thread, writer,
                                                 start, state.server_lsn, state.now_us},
                            g_steal_pointer(cut), error);
@@ -64,24 +64,24 @@ static Stream *open_stream(const ReplicationSlot *slot, const Database *database
 {
     Stream *stream = stream_open(slot, database->latch, error);
 
-    /* The same user has just been let in for SQL. */
+    /* The same user has just connected for SQL, so the likely cause is the right to replicate. */
     if (stream == NULL && error_is(*error, ERROR_PROBLEM)) {
         g_autofree char *user = quoted_identifier(PQuser(database->connection));
-        error_hint(error, "if it is the right that is missing: ALTER ROLE %s REPLICATION", user);
+        error_hint(error, "if the user may not replicate: ALTER ROLE %s REPLICATION", user);
     }
     return stream;
 }
 
-/* The event trigger may have got its key since the trail's last cut. */
+/* Also reads the event trigger's key, which an upgrade may have made since the trail's last cut. */
 static bool upgrade(const ReplicationSlot *slot, Database *database, const Pb__Cut *cut, GError **error)
 {
     g_autofree char *sql = upgrade_sql(database, error);
-    EventTriggerState watch;
+    EventTriggerState trigger;
 
     return sql != NULL && upgrade_run(&(StepRunner){database, slot->capture->who, NULL}, sql, error) &&
            (cut == NULL || cut->plan->spec == NULL ||
-            (catalog_read_event_trigger(database, cut->plan->spec, slot->name, &watch, error) &&
-             event_trigger_read_key(database, &watch, cut->plan, error)));
+            (catalog_read_event_trigger(database, cut->plan->spec, slot->name, &trigger, error) &&
+             event_trigger_read_key(database, &trigger, cut->plan, error)));
 }
 
 bool capture_session(const CaptureContext *capture, Runner *runner, HubRequests *hub_requests, TrailWriter *writer,
@@ -101,7 +101,7 @@ bool capture_session(const CaptureContext *capture, Runner *runner, HubRequests 
         return false;
     }
     if (cut != NULL && (cut->origin == NULL || record.reset_us > cut->origin->reset_us)) {
-        log_info(capture->who, "starts afresh, since the source was reset");
+        log_info(capture->who, "starts a new trail, because the source was reset");
         return true;
     }
     origin->reset_us = cut != NULL ? cut->origin->reset_us : record.reset_us;

@@ -19,7 +19,7 @@ void status_file_write(const char *directory, const Pb__Report *report)
     g_autofree char *draft = g_strconcat(path, ".new", NULL);
     g_autoptr(GBytes) packed = message_pack(report);
 
-    /* GLib would sync before its own rename, and the loop must not wait for the disk. */
+    /* GLib's own atomic replacement would sync the file, and the event loop must not wait for that. */
     if (g_file_set_contents_full(draft, g_bytes_get_data(packed, NULL), (gssize)g_bytes_get_size(packed),
                                  G_FILE_SET_CONTENTS_NONE, S_IRUSR | S_IWUSR, NULL)) {
         (void)rename(draft, path);

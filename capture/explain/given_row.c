@@ -28,7 +28,7 @@ static bool take_given(GivenRow *row, Database *database, const GivenValue *give
         set_value(row, i, text);
         return given->text == NULL || text != NULL || error_prefix(error, "the value of %s: ", given->column);
     }
-    /* A generated column that rows do not carry is in no rule either. */
+    /* The column may be a generated one that is not logged. No rule can read that, so it is ignored. */
     return column_names_check(table, given->column, error) || error_prefix(error, "%s: ", table->label);
 }
 
@@ -53,7 +53,7 @@ static bool has_key(const GivenRow *row)
     return has_all;
 }
 
-static bool refuse_missing(const Pb__Table *table, const GArray *missing, GError **error)
+static bool report_missing(const Pb__Table *table, const GArray *missing, GError **error)
 {
     g_autofree char *names = name_columns(table, (const uint32_t *)(void *)missing->data, missing->len);
     g_autofree char *key = name_columns(table, table->key, table->n_key);
@@ -99,25 +99,17 @@ void given_row_append_select(GString *sql, const Pb__Table *table, const GArray 
     quote_table(g_string_append(sql, is_own_leaf ? " FROM ONLY " : " FROM "), table->schema, table->name);
 }
 
-static PGresult *select_missing(Database *database, const CatalogTable *described, const GArray *given,
-                                const GArray *missing, GError **error)
+static bool fetch(GivenRow *row, Database *database, const GArray *given, const GArray *missing, GError **error)
 {
-    const Pb__Table *table = described->table;
+    const Pb__Table *table = row->table->table;
     g_autoptr(GString) sql = g_string_new("SELECT ");
     g_autoptr(GPtrArray) parameters = g_ptr_array_new();
 
     given_row_append_select(sql, table, missing);
     append_key_test(sql, table, given, parameters);
     g_ptr_array_add(parameters, NULL);
-    return database_query(database, g_string_append(sql, " LIMIT 2")->str, (const char *const *)parameters->pdata,
-                          error);
-}
-
-static bool fetch(GivenRow *row, Database *database, const GArray *given, const GArray *missing, GError **error)
-{
-    const Pb__Table *table = row->table->table;
-    g_autoptr(PGresult) result = select_missing(database, row->table, given, missing, error);
-
+    g_autoptr(PGresult) result =
+        database_query(database, g_string_append(sql, " LIMIT 2")->str, (const char *const *)parameters->pdata, error);
     if (result != NULL && PQntuples(result) == 1) {
         for (int i = 0; i < PQnfields(result); i++) {
             const uint32_t column = g_array_index(missing, uint32_t, i);
@@ -158,7 +150,7 @@ GivenRow *given_row_read(Database *database, const CatalogTable *table, const GA
         }
     }
     const bool is_complete = missing->len == 0 || (has_key(row) ? fetch(row, database, given, missing, error)
-                                                                : refuse_missing(table->table, missing, error));
+                                                                : report_missing(table->table, missing, error));
     return is_complete ? g_steal_pointer(&row) : NULL;
 }
 

@@ -1,4 +1,4 @@
-/* A row that the operator describes, with its values as the source would log them. Read-only. */
+/* The row that the operator gives to `explain`, with its values as the source would log them. Read-only. */
 #pragma once
 
 #include "postgres/catalog/catalog.h"
@@ -16,14 +16,15 @@ typedef struct {
     GPtrArray *texts;
 } GivenRow;
 
-/* `given` is an array of GivenValue. Columns among `needed` that it lacks are read from the source, if it has the
- * table's key; else they are named in an ERROR_CONFIG. */
+/* `given` is an array of GivenValue. If it lacks some of the `needed` columns but has the table's key, they are read
+ * from the source. Without the key, an ERROR_CONFIG names them. */
 GivenRow *given_row_read(Database *database, const CatalogTable *table, const GArray *given, const uint32_t *needed,
                          size_t needed_count, GError **error);
 void given_row_free(GivenRow *row);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(GivenRow, given_row_free)
 
-/* Appends a select list, for result_bytes(), of the columns with those indexes as the log has them; and then FROM. */
+/* Appends a select list of the columns with those indexes, and then the FROM clause. Read the values with
+ * result_bytes(). */
 void given_row_append_select(GString *sql, const Pb__Table *table, const GArray *columns);
 
 /* Borrows `text`, which is NULL for SQL's. */

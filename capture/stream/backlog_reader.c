@@ -5,13 +5,9 @@
 #include "capture/common/server_version.h"
 #include "postgres/client/quote.h"
 
-/* All in bytes of WAL. */
 enum {
-    WORTHWHILE_BYTES = 8 << 20,
-    ROUND_BYTES = 256 << 20,
-};
-
-enum {
+    WORTHWHILE_BYTES = 8 << 20, /* of WAL */
+    ROUND_BYTES = 256 << 20,    /* of WAL */
     COPY_HEADER_BYTES = 19,
     COPY_TRAILER = 0xFFFF
 };
@@ -22,13 +18,13 @@ typedef enum {
     COPYING,
     SYNCING, /* the round is read, but not yet acknowledged */
     OVER,
-} Phase;
+} RoundPhase;
 
 struct BacklogReader {
     const ReplicationSlot *slot;
     Database *rounds;
-    Database *aside;
-    Phase phase;
+    Database *slot_database;
+    RoundPhase phase;
     uint64_t lsn; /* acknowledged */
     uint64_t round_start_lsn;
     uint64_t round_end_lsn;
@@ -37,68 +33,68 @@ struct BacklogReader {
     char *row;
 };
 
-BacklogReader *backlog_reader_new(const ReplicationSlot *slot, Database *rounds, Database *aside, uint64_t lsn)
+BacklogReader *backlog_reader_new(const ReplicationSlot *slot, Database *rounds, Database *slot_database, uint64_t lsn)
 {
     const bool advances_safely = server_version_check(PQserverVersion(rounds->connection), NULL);
-    BacklogReader *backlog_reader = g_new(BacklogReader, 1);
+    BacklogReader *reader = g_new(BacklogReader, 1);
 
-    *backlog_reader = (BacklogReader){slot, rounds, aside, advances_safely ? DECIDING : OVER, .lsn = lsn};
-    return backlog_reader;
+    *reader = (BacklogReader){slot, rounds, slot_database, advances_safely ? DECIDING : OVER, .lsn = lsn};
+    return reader;
 }
 
-void backlog_reader_free(BacklogReader *backlog_reader)
+void backlog_reader_free(BacklogReader *reader)
 {
-    PQfreemem(backlog_reader->row);
-    g_free(backlog_reader);
+    PQfreemem(reader->row);
+    g_free(reader);
 }
 
-bool backlog_reader_is_over(const BacklogReader *backlog_reader, uint64_t *lsn)
+bool backlog_reader_is_over(const BacklogReader *reader, uint64_t *lsn)
 {
-    *lsn = backlog_reader->lsn;
-    return backlog_reader->phase == OVER;
+    *lsn = reader->lsn;
+    return reader->phase == OVER;
 }
 
-bool backlog_reader_is_ready(const BacklogReader *backlog_reader)
+bool backlog_reader_is_ready(const BacklogReader *reader)
 {
-    return backlog_reader->phase == DECIDING;
+    return reader->phase == DECIDING;
 }
 
-void backlog_reader_acknowledge(BacklogReader *backlog_reader, uint64_t lsn)
+void backlog_reader_acknowledge(BacklogReader *reader, uint64_t lsn)
 {
-    backlog_reader->lsn = lsn;
-    if (backlog_reader->phase == SYNCING && lsn >= backlog_reader->round_end_lsn) {
-        backlog_reader->phase = DECIDING;
+    reader->lsn = lsn;
+    if (reader->phase == SYNCING && lsn >= reader->round_end_lsn) {
+        reader->phase = DECIDING;
     }
 }
 
-static uint64_t round_bytes(const BacklogReader *backlog_reader, const SlotState *state)
+static uint64_t round_bytes(const BacklogReader *reader, const SlotState *state)
 {
-    const uint64_t backlog = state->server_lsn > backlog_reader->lsn ? state->server_lsn - backlog_reader->lsn : 0;
-    /* The targets have nothing to do until the first round is in. Each keeps them busy while one twice its size is
-     * read. */
+    const uint64_t backlog = state->server_lsn > reader->lsn ? state->server_lsn - reader->lsn : 0;
+    /* The first round is small, because the targets are idle until it arrives. Each round then keeps them busy while
+     * one of twice its size is read. */
     const uint64_t first = CLAMP(backlog / 7 + 1, WORTHWHILE_BYTES, ROUND_BYTES / 4);
-    const uint64_t doubled = 2 * (backlog_reader->round_end_lsn - backlog_reader->round_start_lsn);
+    const uint64_t doubled = 2 * (reader->round_end_lsn - reader->round_start_lsn);
 
     return MIN(backlog, doubled == 0 ? first : MIN(doubled, ROUND_BYTES));
 }
 
-/* A transaction that is open for long holds the restart point back; that also bounds how large one in a round can be.
- */
-static bool pays(const BacklogReader *backlog_reader, const SlotState *state)
+/* A long transaction holds the restart point back, and each round would read all that WAL again. This test also limits
+ * the size of any transaction in a round. */
+static bool is_worthwhile(const BacklogReader *reader, const SlotState *state)
 {
-    return round_bytes(backlog_reader, state) >= WORTHWHILE_BYTES &&
-           state->confirmed_lsn - state->restart_lsn <= 2 * round_bytes(backlog_reader, state);
+    return round_bytes(reader, state) >= WORTHWHILE_BYTES &&
+           state->confirmed_lsn - state->restart_lsn <= 2 * round_bytes(reader, state);
 }
 
-/* The function starts where the slot stands. */
-static bool move_slot(BacklogReader *backlog_reader, SlotState *state, GError **error)
+/* The SQL function starts where the slot stands. */
+static bool move_slot(BacklogReader *reader, SlotState *state, GError **error)
 {
-    return state->confirmed_lsn == backlog_reader->lsn ||
-           (slot_advance(backlog_reader->slot, backlog_reader->aside, backlog_reader->lsn, error) &&
-            slot_check(backlog_reader->slot, backlog_reader->aside, backlog_reader->lsn, state, error));
+    return state->confirmed_lsn == reader->lsn ||
+           (slot_advance(reader->slot, reader->slot_database, reader->lsn, error) &&
+            slot_check(reader->slot, reader->slot_database, reader->lsn, state, error));
 }
 
-static bool limit_rounds(BacklogReader *backlog_reader)
+static bool limit_rounds(BacklogReader *reader)
 {
     /* The messages spill to a file past work_mem, and compressed values can make them far larger than their WAL. */
     static const char limits[] =
@@ -108,112 +104,112 @@ static bool limit_rounds(BacklogReader *backlog_reader)
         "WHERE name = 'temp_file_limit' AND setting::int8 NOT BETWEEN 0 AND 512 * 1024";
     g_autoptr(GError) failure = NULL;
 
-    if (database_execute(backlog_reader->rounds, limits, NULL, &failure)) {
+    if (database_execute(reader->rounds, limits, NULL, &failure)) {
         return true;
     }
-    if (database_failed_with(backlog_reader->rounds, INSUFFICIENT_PRIVILEGE)) {
-        g_autofree char *user = quoted_identifier(PQuser(backlog_reader->rounds->connection));
+    if (database_failed_with(reader->rounds, INSUFFICIENT_PRIVILEGE)) {
+        g_autofree char *user = quoted_identifier(PQuser(reader->rounds->connection));
         error_hint(&failure, "to read it faster: ALTER ROLE %s SET temp_file_limit = '512MB'", user);
     }
-    log_error(backlog_reader->slot->capture->who, "streams its backlog", failure);
+    log_error(reader->slot->capture->who, "streams its backlog", failure);
     return false;
 }
 
-static bool begin_round(BacklogReader *backlog_reader, GError **error)
+static bool begin_round(BacklogReader *reader, GError **error)
 {
     SlotState state;
 
-    backlog_reader->phase = OVER;
-    if (!slot_check(backlog_reader->slot, backlog_reader->aside, backlog_reader->lsn, &state, error) ||
-        (pays(backlog_reader, &state) && !move_slot(backlog_reader, &state, error))) {
+    reader->phase = OVER;
+    if (!slot_check(reader->slot, reader->slot_database, reader->lsn, &state, error) ||
+        (is_worthwhile(reader, &state) && !move_slot(reader, &state, error))) {
         return false;
     }
-    if (!pays(backlog_reader, &state) || state.confirmed_lsn != backlog_reader->lsn || !limit_rounds(backlog_reader)) {
+    if (!is_worthwhile(reader, &state) || state.confirmed_lsn != reader->lsn || !limit_rounds(reader)) {
         return true;
     }
-    backlog_reader->phase = DECODING;
-    backlog_reader->round_end_lsn = backlog_reader->lsn + round_bytes(backlog_reader, &state);
-    backlog_reader->round_start_lsn = backlog_reader->lsn;
-    backlog_reader->has_sequel = state.server_lsn >= backlog_reader->round_end_lsn + WORTHWHILE_BYTES;
-    backlog_reader->source_now_us = 0;
-    g_autofree char *sql = g_strdup_printf(
-        "COPY (SELECT lsn, data FROM pg_logical_slot_peek_binary_changes('%s', '" LSN_FORMAT
-        "', NULL, 'proto_version', '1', "
-        "'publication_names', '%s', 'messages', 'true')) TO STDOUT (FORMAT binary)",
-        backlog_reader->slot->name, LSN_ARGUMENTS(backlog_reader->round_end_lsn), backlog_reader->slot->name);
-    return (PQsendQuery(backlog_reader->rounds->connection, sql) == 1 ||
-            database_fail(backlog_reader->rounds, NULL, error)) &&
-           database_flush(backlog_reader->rounds, error);
+    reader->phase = DECODING;
+    reader->round_end_lsn = reader->lsn + round_bytes(reader, &state);
+    reader->round_start_lsn = reader->lsn;
+    reader->has_sequel = state.server_lsn >= reader->round_end_lsn + WORTHWHILE_BYTES;
+    reader->source_now_us = 0;
+    g_autofree char *sql =
+        g_strdup_printf("COPY (SELECT lsn, data FROM pg_logical_slot_peek_binary_changes('%s', '" LSN_FORMAT
+                        "', NULL, 'proto_version', '1', "
+                        "'publication_names', '%s', 'messages', 'true')) TO STDOUT (FORMAT binary)",
+                        reader->slot->name, LSN_ARGUMENTS(reader->round_end_lsn), reader->slot->name);
+    return (PQsendQuery(reader->rounds->connection, sql) == 1 || database_fail(reader->rounds, NULL, error)) &&
+           database_flush(reader->rounds, error);
 }
 
-/* Reads the result of the round's statement, before any row. Streaming will tell if the cause is more than a limit. */
-static bool goes_on(BacklogReader *backlog_reader)
+/* Reads the result of the round's statement, before any row. If the cause of a failure is more than a limit, streaming
+ * will report it. */
+static bool read_round_result(BacklogReader *reader)
 {
     g_autoptr(GError) failure = NULL;
-    g_autoptr(PGresult) result = database_finish(backlog_reader->rounds, &failure);
+    g_autoptr(PGresult) result = database_finish(reader->rounds, &failure);
 
     if (result == NULL) {
-        log_error(backlog_reader->slot->capture->who, "streams the rest of its backlog", failure);
+        log_error(reader->slot->capture->who, "streams the rest of its backlog", failure);
     }
     return result != NULL;
 }
 
-static bool await_copy(BacklogReader *backlog_reader, GError **error)
+static bool poll_round_start(BacklogReader *reader, GError **error)
 {
-    if (PQconsumeInput(backlog_reader->rounds->connection) != 1) {
-        return database_fail(backlog_reader->rounds, NULL, error);
+    if (PQconsumeInput(reader->rounds->connection) != 1) {
+        return database_fail(reader->rounds, NULL, error);
     }
-    if (!PQisBusy(backlog_reader->rounds->connection)) {
-        backlog_reader->phase = goes_on(backlog_reader) ? COPYING : OVER;
+    if (!PQisBusy(reader->rounds->connection)) {
+        reader->phase = read_round_result(reader) ? COPYING : OVER;
     }
     return true;
 }
 
-static bool end_round(BacklogReader *backlog_reader, StreamEvent *event, GError **error)
+static bool end_round(BacklogReader *reader, StreamEvent *event, GError **error)
 {
     /* A COPY that succeeds has at least its trailer. */
-    if (backlog_reader->source_now_us == 0) {
-        backlog_reader->phase = OVER;
-        return !goes_on(backlog_reader) ||
+    if (reader->source_now_us == 0) {
+        reader->phase = OVER;
+        return !read_round_result(reader) ||
                error_set(error, ERROR_CORRUPT, "the source sent a COPY without its trailer");
     }
-    g_autoptr(PGresult) result = database_finish(backlog_reader->rounds, error);
-    backlog_reader->phase = SYNCING;
-    *event = (StreamEvent){STREAM_KEEPALIVE, backlog_reader->source_now_us, .lsn = backlog_reader->round_end_lsn,
-                           .wants_reply = true, .has_sequel = backlog_reader->has_sequel};
+    g_autoptr(PGresult) result = database_finish(reader->rounds, error);
+    reader->phase = SYNCING;
+    *event = (StreamEvent){STREAM_KEEPALIVE, reader->source_now_us, .lsn = reader->round_end_lsn, .wants_reply = true,
+                           .has_sequel = reader->has_sequel};
     return result != NULL;
 }
 
-static bool read_row(BacklogReader *backlog_reader, Cursor row, StreamEvent *event, GError **error)
+static bool read_row(BacklogReader *reader, Cursor row, StreamEvent *event, GError **error)
 {
-    if (backlog_reader->source_now_us == 0) {
+    if (reader->source_now_us == 0) {
         SlotState state;
-        /* The slot was nobody's until the function took it; now that has run, make sure that it began where we did. */
-        if (!slot_check(backlog_reader->slot, backlog_reader->aside, backlog_reader->round_start_lsn, &state, error)) {
+        /* Another process could have moved the slot before the function acquired it. */
+        if (!slot_check(reader->slot, reader->slot_database, reader->round_start_lsn, &state, error)) {
             return false;
         }
-        backlog_reader->source_now_us = state.now_us;
+        reader->source_now_us = state.now_us;
         cursor_take(&row, COPY_HEADER_BYTES);
     }
     if (cursor_u16(&row) != COPY_TRAILER) {
         Cursor lsn = cursor_take(&row, cursor_u32(&row));
         const Cursor message = cursor_take(&row, cursor_u32(&row));
-        *event = (StreamEvent){STREAM_DATA, backlog_reader->source_now_us, .data = message, .lsn = cursor_u64(&lsn)};
+        *event = (StreamEvent){STREAM_DATA, reader->source_now_us, .data = message, .lsn = cursor_u64(&lsn)};
     }
     return !row.failed || error_set(error, ERROR_CORRUPT, "the source sent a COPY row that cannot be read");
 }
 
-bool backlog_reader_next(BacklogReader *backlog_reader, StreamEvent *event, GError **error)
+bool backlog_reader_next(BacklogReader *reader, StreamEvent *event, GError **error)
 {
     event->kind = STREAM_NOTHING;
-    if ((backlog_reader->phase == DECIDING && !begin_round(backlog_reader, error)) ||
-        (backlog_reader->phase == DECODING && !await_copy(backlog_reader, error))) {
+    if ((reader->phase == DECIDING && !begin_round(reader, error)) ||
+        (reader->phase == DECODING && !poll_round_start(reader, error))) {
         return false;
     }
-    for (int length = 1; backlog_reader->phase == COPYING && event->kind == STREAM_NOTHING && length != 0;) {
-        if (!database_poll_copy(backlog_reader->rounds, &backlog_reader->row, &length, error) ||
-            (length > 0 && !read_row(backlog_reader, cursor_over(backlog_reader->row, (size_t)length), event, error)) ||
-            (length < 0 && !end_round(backlog_reader, event, error))) {
+    for (int length = 1; reader->phase == COPYING && event->kind == STREAM_NOTHING && length != 0;) {
+        if (!database_poll_copy(reader->rounds, &reader->row, &length, error) ||
+            (length > 0 && !read_row(reader, cursor_over(reader->row, (size_t)length), event, error)) ||
+            (length < 0 && !end_round(reader, event, error))) {
             return false;
         }
     }

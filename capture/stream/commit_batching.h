@@ -1,7 +1,7 @@
-/* How long commits should gather before they are shipped, by how fast they come. No I/O.
+/* How long to collect commits before they are shipped, depending on how fast they come. No I/O.
  *
- * Each shipment wakes the source's walsender and costs each spoke a commit. The time grows with the cube of the rate:
- * it is hardly there on a quiet source, and spares a busy one most. */
+ * Each shipment wakes the source's walsender, and costs each spoke a commit. The time grows with the cube of the commit
+ * rate. So it is almost zero on a quiet source, and saves a busy one the most. */
 #pragma once
 
 #include <glib.h>
@@ -9,13 +9,13 @@
 
 enum {
     COMMIT_BATCHING_WINDOW_US = 100000,
-    COMMIT_BATCHING_US_AT_THOUSAND = 100, /* commits a second */
+    COMMIT_BATCHING_US_AT_THOUSAND = 100, /* at 1,000 commits a second */
     COMMIT_BATCHING_LONGEST_US = 50000,
 };
 
 /* Starts zeroed. */
 typedef struct {
-    int64_t commits; /* for its owner to count */
+    int64_t commits; /* the caller counts these */
     int64_t since_us;
     int64_t gather_us;
 } CommitBatching;

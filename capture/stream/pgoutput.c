@@ -27,7 +27,7 @@ bool pgoutput_parse(Cursor bytes, PgoutputMessage *message, GError **error)
         break;
     case PGOUTPUT_TRUNCATE: {
         const uint64_t count = cursor_u32(&bytes);
-        cursor_u8(&bytes); /* CASCADE and RESTART IDENTITY; the OIDs include all that the former reached */
+        cursor_u8(&bytes); /* CASCADE and RESTART IDENTITY; the OIDs include the tables that CASCADE reached */
         bytes = cursor_take(&bytes, count * sizeof(uint32_t));
         break;
     }

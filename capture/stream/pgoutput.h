@@ -20,10 +20,10 @@ typedef enum {
 
 typedef struct {
     PgoutputKind kind;
-    uint64_t lsn;      /* begin: where the commit record starts; commit: where it ends; a change: the caller's to set */
-    int64_t time_us;   /* begin and commit, since 1970 */
-    uint32_t xid;      /* begin */
-    uint32_t relation; /* relation, insert, update and delete */
+    uint64_t lsn;       /* begin: where the commit record starts; commit: where it ends; a change: set by the caller */
+    int64_t time_us;    /* begin and commit, since 1970 */
+    uint32_t xid;       /* begin */
+    uint32_t relation;  /* relation, insert, update and delete */
     const char *prefix; /* message */
     Cursor rest;        /* a relation's description, a change's tuples, a truncation's OIDs, or a message's content */
 } PgoutputMessage;

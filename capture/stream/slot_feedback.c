@@ -22,7 +22,7 @@ static bool ask_setting(SlotFeedback *feedback, GError **error)
     if (row == NULL) {
         return false;
     }
-    /* The query may have taken a wake-up that was meant for the caller. */
+    /* The query may have consumed a wake-up that was meant for the caller. */
     latch_wake(feedback->database->latch);
     if (result_bool(row, 0, 0) && !feedback->is_matched) {
         log_info(feedback->slot->capture->who, "matches synchronous_standby_names, but will not confirm commits: it "
@@ -35,7 +35,7 @@ static bool ask_setting(SlotFeedback *feedback, GError **error)
 
 static bool put_status(const SlotFeedback *feedback, const Database *replication, uint64_t flushed_lsn)
 {
-    /* The written, flushed and applied positions, the time, and no wish for a reply. */
+    /* The written, flushed and applied positions, and the time. The last byte is 0: no reply is wanted. */
     const uint64_t fields[] = {feedback->synced_lsn, flushed_lsn, feedback->synced_lsn,
                                (uint64_t)(g_get_real_time() - pgoutput_time(0))};
     uint8_t status[1 + sizeof fields + 1] = {'r'};
@@ -56,7 +56,7 @@ bool slot_feedback_send(SlotFeedback *feedback, Database *replication, uint64_t 
     const bool moves_slot = is_due && !feedback->is_matched;
     feedback->synced_lsn = synced_lsn;
     feedback->slot_lsn = moves_slot ? synced_lsn : feedback->slot_lsn;
-    /* Not database_flush(), which would read on while the trail is stalled. What is left goes with the next. */
+    /* database_flush() would also read, even while the trail is stalled. Unsent bytes go with the next message. */
     return ((!moves_slot || put_status(feedback, replication, synced_lsn)) && put_status(feedback, replication, 0) &&
             PQflush(replication->connection) >= 0) ||
            database_fail(replication, NULL, error);

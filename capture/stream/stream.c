@@ -12,32 +12,27 @@
 
 #include <poll.h>
 
-/* A Unix socket holds only a few hundred messages, and the server would wait out a longer nap. */
 enum {
     TCP_NAP_US = 4000,
-    UNIX_NAP_US = 200
-};
-
-/* After a huge row, in case more follow. */
-enum {
-    KEEP_BUFFERS_MS = 3000
+    UNIX_NAP_US = 200,     /* a Unix socket holds only a few hundred messages, so a longer nap would block the server */
+    KEEP_BUFFERS_MS = 3000 /* after a huge row, in case more come */
 };
 
 struct Stream {
     const ReplicationSlot *slot;
-    Database *database;            /* for replication */
-    Database *rounds;              /* for SQL */
-    BacklogReader *backlog_reader; /* until streaming has begun */
-    SlotFeedback feedback;         /* from then on */
+    Database *replication;
+    Database *sql;
+    BacklogReader *backlog; /* until streaming has begun */
+    SlotFeedback feedback;  /* from then on */
 
     char *message;
-    int64_t huge_row_ms; /* when the last came over these connections; 0 for never */
+    int64_t huge_row_ms; /* when the last huge row came over these connections; 0 for never */
     GError *warning;
-    GError *standby_wait; /* the first that the server has told of */
+    GError *standby_wait; /* the server's first warning that it waits for a standby */
 };
 
-/* PostgreSQL 18 only warns of a missing publication, and drops the change. A warning that the server waits for a
- * standby has the same code, and either may be translated. */
+/* If the publication is missing, PostgreSQL 18 only warns, and drops the change. The warning that the server waits for
+ * a standby has the same code, and both texts may be translated. */
 static void on_notice(void *context, const PGresult *notice)
 {
     Stream *stream = context;
@@ -61,7 +56,7 @@ static Database *connect_to(Stream *stream, ConnectMode mode, Latch *latch, GErr
     g_autoptr(Database) database =
         database_connect(stream->slot->capture->dsn, mode, stream->slot->capture->who, latch, error);
 
-    /* One value that cannot be converted would block the slot for good. */
+    /* Use the server's encoding. A single value that cannot be converted would block the slot for ever. */
     if (database == NULL ||
         !database_execute(database, "SELECT set_config('client_encoding', getdatabaseencoding(), false)", NULL,
                           error)) {
@@ -76,57 +71,54 @@ Stream *stream_open(const ReplicationSlot *slot, Latch *latch, GError **error)
     g_autoptr(Stream) stream = g_new0(Stream, 1);
 
     stream->slot = slot;
-    stream->database = connect_to(stream, CONNECT_REPLICATION, latch, error);
-    stream->rounds = stream->database != NULL ? connect_to(stream, CONNECT_SQL, latch, error) : NULL;
-    stream->feedback = (SlotFeedback){.slot = slot, .database = stream->rounds};
-    return stream->rounds != NULL ? g_steal_pointer(&stream) : NULL;
+    stream->replication = connect_to(stream, CONNECT_REPLICATION, latch, error);
+    stream->sql = stream->replication != NULL ? connect_to(stream, CONNECT_SQL, latch, error) : NULL;
+    stream->feedback = (SlotFeedback){.slot = slot, .database = stream->sql};
+    return stream->sql != NULL ? g_steal_pointer(&stream) : NULL;
 }
 
 void stream_close(Stream *stream)
 {
     PQfreemem(stream->message);
-    g_clear_pointer(&stream->backlog_reader, backlog_reader_free);
-    g_clear_pointer(&stream->rounds, database_close);
-    g_clear_pointer(&stream->database, database_close);
+    g_clear_pointer(&stream->backlog, backlog_reader_free);
+    g_clear_pointer(&stream->sql, database_close);
+    g_clear_pointer(&stream->replication, database_close);
     g_clear_error(&stream->warning);
     g_clear_error(&stream->standby_wait);
-
     g_free(stream);
 }
 
 PGresult *stream_command(Stream *stream, const char *command, GError **error)
 {
-    return database_query(stream->database, command, NULL, error);
+    return database_query(stream->replication, command, NULL, error);
 }
 
-static bool is_too_large(const Database *database, const GError *failure)
+/* The stream cannot get past a change that is too large, nor continue without its slot or publication. */
+static bool add_loss_hints(const Stream *stream, GError **error)
 {
-    return database_failed_with(database, PROGRAM_LIMIT_EXCEEDED) ||
-           (database_failed_with(database, INTERNAL_ERROR) && strstr(failure->message, "alloc request size") != NULL);
-}
+    const int version = PQserverVersion(stream->replication->connection);
 
-/* The stream cannot get past such a change, nor past a slot or a publication that is gone. */
-static bool explain_loss(const Stream *stream, GError **error)
-{
-    const int version = PQserverVersion(stream->database->connection);
-
-    if (is_too_large(stream->database, *error)) {
+    if (database_failed_with(stream->replication, PROGRAM_LIMIT_EXCEEDED) ||
+        (database_failed_with(stream->replication, INTERNAL_ERROR) &&
+         strstr((*error)->message, "alloc request size") != NULL)) {
         error_prefix(error, "a change is too large for PostgreSQL to send, at over 1 GB as text: ");
         if (server_minor_to_update_to(version) != 0) {
-            error_hint(error, "a bug of this release fails in the same way: first update the source to %d.%d or later",
-                       version / 10000, server_minor_to_update_to(version));
+            error_hint(
+                error,
+                "this PostgreSQL version has a bug with the same symptom, so first update the source to %d.%d or later",
+                version / 10000, server_minor_to_update_to(version));
         }
-        error_hint(error, "shrink or delete the value on the source, or skip its table; then start afresh");
+        error_hint(error, "shrink or delete the value on the source, or skip its table; then start again");
         return slot_hint_reset(stream->slot->capture->name, error);
     }
-    return (database_failed_with(stream->database, UNDEFINED_OBJECT) ||
-            database_failed_with(stream->database, NOT_IN_PREREQUISITE_STATE)) &&
+    return (database_failed_with(stream->replication, UNDEFINED_OBJECT) ||
+            database_failed_with(stream->replication, NOT_IN_PREREQUISITE_STATE)) &&
            slot_hint_reset(stream->slot->capture->name, error);
 }
 
 void stream_start(Stream *stream, uint64_t lsn)
 {
-    stream->backlog_reader = backlog_reader_new(stream->slot, stream->rounds, stream->database, lsn);
+    stream->backlog = backlog_reader_new(stream->slot, stream->sql, stream->replication, lsn);
 }
 
 bool stream_start_directly(Stream *stream, uint64_t lsn, GError **error)
@@ -137,9 +129,9 @@ bool stream_start_directly(Stream *stream, uint64_t lsn, GError **error)
                                                name, LSN_ARGUMENTS(lsn), name);
     SlotState state;
 
-    g_clear_pointer(&stream->backlog_reader, backlog_reader_free);
-    if (!(database_execute(stream->database, command, NULL, error) || explain_loss(stream, error)) ||
-        !slot_check(stream->slot, stream->rounds, lsn, &state, error)) {
+    g_clear_pointer(&stream->backlog, backlog_reader_free);
+    if (!(database_execute(stream->replication, command, NULL, error) || add_loss_hints(stream, error)) ||
+        !slot_check(stream->slot, stream->sql, lsn, &state, error)) {
         return false;
     }
     stream->feedback.slot_lsn = state.confirmed_lsn;
@@ -147,19 +139,18 @@ bool stream_start_directly(Stream *stream, uint64_t lsn, GError **error)
 }
 
 /* libpq gives back its buffers only when a connection is closed. */
-static bool holds_memory(const Stream *stream)
+static bool has_large_buffers(const Stream *stream)
 {
-    return stream->huge_row_ms != 0 && stream->backlog_reader == NULL &&
-           clock_ms() - stream->huge_row_ms >= KEEP_BUFFERS_MS;
+    return stream->huge_row_ms != 0 && stream->backlog == NULL && clock_ms() - stream->huge_row_ms >= KEEP_BUFFERS_MS;
 }
 
-static bool renew_rounds(Stream *stream, GError **error)
+static bool reconnect_sql(Stream *stream, GError **error)
 {
-    Database *fresh = connect_to(stream, CONNECT_SQL, stream->rounds->latch, error);
+    Database *fresh = connect_to(stream, CONNECT_SQL, stream->sql->latch, error);
 
     if (fresh != NULL) {
-        database_close(stream->rounds);
-        stream->feedback.database = stream->rounds = fresh;
+        database_close(stream->sql);
+        stream->feedback.database = stream->sql = fresh;
         stream->huge_row_ms = 0;
     }
     return fresh != NULL;
@@ -167,17 +158,17 @@ static bool renew_rounds(Stream *stream, GError **error)
 
 bool stream_restart_if_due(Stream *stream, uint64_t read_lsn, GError **error)
 {
-    if (!(slot_feedback_needs_stop(&stream->feedback) || holds_memory(stream)) ||
+    if (!(slot_feedback_needs_stop(&stream->feedback) || has_large_buffers(stream)) ||
         !slot_feedback_allows_stop(&stream->feedback)) {
         return true;
     }
-    g_clear_pointer(&stream->database, database_close);
+    g_clear_pointer(&stream->replication, database_close);
     if (!slot_feedback_take_stop(&stream->feedback, read_lsn, error) ||
-        (stream->huge_row_ms != 0 && !renew_rounds(stream, error))) {
+        (stream->huge_row_ms != 0 && !reconnect_sql(stream, error))) {
         return false;
     }
-    stream->database = connect_to(stream, CONNECT_REPLICATION, stream->rounds->latch, error);
-    return stream->database != NULL && stream_start_directly(stream, read_lsn, error);
+    stream->replication = connect_to(stream, CONNECT_REPLICATION, stream->sql->latch, error);
+    return stream->replication != NULL && stream_start_directly(stream, read_lsn, error);
 }
 
 static bool read_event(Cursor bytes, StreamEvent *event, GError **error)
@@ -198,41 +189,37 @@ static bool read_event(Cursor bytes, StreamEvent *event, GError **error)
                      kind);
 }
 
-static bool explain_end(Stream *stream, GError **error)
-{
-    g_autoptr(PGresult) result = database_finish(stream->database, error);
-    return result == NULL ? explain_loss(stream, error) : error_set(error, ERROR_RETRY, "the source ended the stream");
-}
-
 static bool next_streamed(Stream *stream, StreamEvent *event, GError **error)
 {
     int length = 0;
 
     event->kind = STREAM_NOTHING;
-    if (!database_poll_copy(stream->database, &stream->message, &length, error)) {
+    if (!database_poll_copy(stream->replication, &stream->message, &length, error)) {
         return false;
     }
-    if (length <= 0) {
-        return length == 0 || explain_end(stream, error);
+    if (length < 0) {
+        g_autoptr(PGresult) result = database_finish(stream->replication, error);
+        return result == NULL ? add_loss_hints(stream, error)
+                              : error_set(error, ERROR_RETRY, "the source ended the stream");
+    }
+    if (length == 0) {
+        return true;
     }
     const bool is_read = read_event(cursor_over(stream->message, (size_t)length), event, error);
     slot_feedback_note_progress(&stream->feedback, event->lsn);
     return is_read;
 }
 
-static bool next_caught_up(Stream *stream, StreamEvent *event, GError **error)
+bool stream_next(Stream *stream, StreamEvent *event, GError **error)
 {
     uint64_t lsn = 0;
 
-    return backlog_reader_next(stream->backlog_reader, event, error) &&
-           (!backlog_reader_is_over(stream->backlog_reader, &lsn) ||
-            (stream_start_directly(stream, lsn, error) && next_streamed(stream, event, error)));
-}
-
-bool stream_next(Stream *stream, StreamEvent *event, GError **error)
-{
-    if (!(stream->backlog_reader != NULL ? next_caught_up(stream, event, error)
-                                         : next_streamed(stream, event, error))) {
+    if (stream->backlog != NULL &&
+        (!backlog_reader_next(stream->backlog, event, error) ||
+         (backlog_reader_is_over(stream->backlog, &lsn) && !stream_start_directly(stream, lsn, error)))) {
+        return false;
+    }
+    if (stream->backlog == NULL && !next_streamed(stream, event, error)) {
         return false;
     }
     if (event->kind == STREAM_DATA && cursor_left(&event->data) >= HUGE_ROW_BYTES) {
@@ -249,25 +236,25 @@ bool stream_check_standbys(const Stream *stream, GError **error)
 
 bool stream_wait(Stream *stream, int64_t timeout_ms, GError **error)
 {
-    const Database *database = stream->backlog_reader != NULL ? stream->rounds : stream->database;
+    const Database *database = stream->backlog != NULL ? stream->sql : stream->replication;
 
-    return (stream->backlog_reader != NULL && backlog_reader_is_ready(stream->backlog_reader)) ||
+    return (stream->backlog != NULL && backlog_reader_is_ready(stream->backlog)) ||
            latch_wait_socket(database->latch, PQsocket(database->connection), POLLIN, timeout_ms, error);
 }
 
 void stream_nap(const Stream *stream, int64_t most_us)
 {
-    const char first = PQhost(stream->database->connection)[0];
-    const int64_t nap_us = stream->backlog_reader != NULL || first == '/' || first == '@' ? UNIX_NAP_US : TCP_NAP_US;
+    const char first = PQhost(stream->replication->connection)[0];
+    const int64_t nap_us = stream->backlog != NULL || first == '/' || first == '@' ? UNIX_NAP_US : TCP_NAP_US;
 
     g_usleep((gulong)MIN(nap_us, most_us));
 }
 
 bool stream_acknowledge(Stream *stream, uint64_t lsn, GError **error)
 {
-    if (stream->backlog_reader != NULL) {
-        backlog_reader_acknowledge(stream->backlog_reader, lsn);
+    if (stream->backlog != NULL) {
+        backlog_reader_acknowledge(stream->backlog, lsn);
         return true;
     }
-    return slot_feedback_send(&stream->feedback, stream->database, lsn, error);
+    return slot_feedback_send(&stream->feedback, stream->replication, lsn, error);
 }

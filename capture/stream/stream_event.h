@@ -1,10 +1,10 @@
-/* What comes from the source, by either way of reading it. */
+/* What comes from the source, whether it is streamed or read through SQL. */
 #pragma once
 
 #include "base/bytes.h"
 
 typedef enum {
-    STREAM_NOTHING, /* all that has come is read */
+    STREAM_NOTHING, /* everything that has arrived has been read */
     STREAM_DATA,
     STREAM_KEEPALIVE,
 } StreamEventKind;
@@ -12,8 +12,8 @@ typedef enum {
 typedef struct {
     StreamEventKind kind;
     int64_t sent_us;  /* by the source's clock */
-    Cursor data;      /* a pgoutput message, which lives until the next event */
+    Cursor data;      /* a pgoutput message, valid until the next event */
     uint64_t lsn;     /* keepalive: every commit that starts before this has been sent; data: where it is in the log */
-    bool wants_reply; /* keepalive: nothing more may come until that is acknowledged */
-    bool has_sequel;  /* keepalive: the source has more, which will take it a while */
+    bool wants_reply; /* keepalive: the source may send nothing more until this is acknowledged */
+    bool has_sequel;  /* keepalive: the source has more, but needs a while to send it */
 } StreamEvent;

@@ -6,16 +6,17 @@
 #include "capture/stream/trail_syncer.h"
 
 enum {
-    /* Once the commits that come are this old, we nap between gulps. */
-    PACE_FROM_US = 5000,
-    /* And once they are this old, everyone downstream does better with large blocks than with early ones. */
+    /* Once the arriving commits are this old, the loop naps between bursts of reading. */
+    NAP_FROM_US = 5000,
+    /* Once they are this old, large blocks help the hub and the spokes more than early ones do. */
     BACKLOG_FROM_US = 100000,
     BACKLOG_GATHER_US = 200000,
     SHORTEST_NAP_US = 200,
 
     ACKNOWLEDGE_MS = 100, /* at most this often, unless the server asks */
     AWAITED_MS = 5,
-    ALIVE_MS = 500,    /* while we are not reading, and would miss its asking */
+    ALIVE_MS =
+        500, /* how often to reply unasked, because the loop misses the server's requests while it is not reading */
     ADVANCE_MS = 1000, /* an idle source's position is recorded at most this often */
     EVENTS_PER_ROUND = 4096,
 };
@@ -65,8 +66,7 @@ static bool acknowledge(StreamLoop *loop, GError **error)
     return stream_acknowledge(loop->context.stream, loop->acknowledged_lsn, error);
 }
 
-/* One turn of waiting without reading. */
-static bool stall(StreamLoop *loop, GError **error)
+static bool wait_without_reading(StreamLoop *loop, GError **error)
 {
     return check_threads(loop, error) && (clock_ms() - loop->acknowledged_ms < ALIVE_MS || acknowledge(loop, error)) &&
            latch_wait(loop->latch, ACKNOWLEDGE_MS, error);
@@ -77,7 +77,7 @@ static bool take_block(void *context, const Block *block, GError **error)
     StreamLoop *loop = context;
 
     while (!trail_syncer_has_room(loop->syncer)) {
-        if (!stall(loop, error)) {
+        if (!wait_without_reading(loop, error)) {
             return false;
         }
     }
@@ -109,7 +109,7 @@ static bool place_cuts(StreamLoop *loop, uint64_t lsn, GError **error)
     return true;
 }
 
-static bool pass_gate(StreamLoop *loop, uint64_t commit_lsn, GError **error)
+static bool wait_for_cuts(StreamLoop *loop, uint64_t commit_lsn, GError **error)
 {
     for (;;) {
         const bool is_open = cut_queue_is_open(loop->context.cut_queue);
@@ -119,7 +119,7 @@ static bool pass_gate(StreamLoop *loop, uint64_t commit_lsn, GError **error)
         if (is_open && decoder_has_plan(loop->decoder)) {
             return true;
         }
-        if (!block_builder_flush(&loop->builder, error) || !stall(loop, error)) {
+        if (!block_builder_flush(&loop->builder, error) || !wait_without_reading(loop, error)) {
             return false;
         }
     }
@@ -133,7 +133,7 @@ static bool take_data(StreamLoop *loop, const StreamEvent *event, GError **error
         return false;
     }
     if (message.kind == PGOUTPUT_BEGIN) {
-        if (!pass_gate(loop, message.lsn, error)) {
+        if (!wait_for_cuts(loop, message.lsn, error)) {
             return false;
         }
         loop->commit_us = message.time_us;
@@ -147,7 +147,8 @@ static bool take_data(StreamLoop *loop, const StreamEvent *event, GError **error
     return decoder_take(loop->decoder, &message, error);
 }
 
-/* The slot may move past changes that are not ours only once the trail says so, or it would seem to be ahead of us. */
+/* Records in the trail that the source has written only changes that are not replicated. The slot may move past those
+ * only after that, or it would seem to be ahead of the trail. */
 static bool advance(StreamLoop *loop, bool (*flush)(BlockBuilder *, GError **), GError **error)
 {
     return decoder_in_transaction(loop->decoder) || !decoder_has_plan(loop->decoder) ||
@@ -162,7 +163,7 @@ static bool take_keepalive(StreamLoop *loop, const StreamEvent *event, GError **
         loop->read_lsn = MAX(loop->read_lsn, event->lsn);
         loop->behind_us = 0;
     }
-    /* A round of catching up, and a server that is shutting down, wait until we have confirmed all that was sent. */
+    /* The backlog reader, and a server that is shutting down, wait until all that was sent is acknowledged. */
     if (!event->wants_reply) {
         return true;
     }
@@ -182,7 +183,8 @@ static void report(StreamLoop *loop)
         runner_publish(loop->context.runner);
         loop->reported_ms = clock_ms();
     }
-    /* Not at the start: a stream that fails at some change, or on writing it, would seem to recover with every try. */
+    /* Recovery is reported only after progress. Otherwise a stream that always fails at the same change would seem to
+     * recover with every try. */
     const bool has_nothing_to_do =
         loop->read_lsn >= loop->context.server_lsn && loop->builder.current.sequence == loop->context.start.sequence;
     if (!loop->has_recovered && (synced_lsn(loop) > loop->context.start.lsn || has_nothing_to_do)) {
@@ -199,15 +201,14 @@ static bool acknowledgement_is_due(const StreamLoop *loop, int64_t now_ms)
                                      (silent_ms >= ACKNOWLEDGE_MS || loop->acknowledged_lsn < loop->awaited_lsn));
 }
 
-/* For how much longer commits are to gather. */
+/* For how much longer to collect commits before they are shipped. */
 static int64_t gathering_us(const StreamLoop *loop)
 {
     return loop->flushed_us + (has_backlog(loop) ? BACKLOG_GATHER_US : loop->batching.gather_us) -
            g_get_monotonic_time();
 }
 
-/* What is done between gulps. */
-static bool tend(StreamLoop *loop, GError **error)
+static bool do_periodic_work(StreamLoop *loop, GError **error)
 {
     const int64_t now_us = g_get_monotonic_time();
 
@@ -221,7 +222,7 @@ static bool tend(StreamLoop *loop, GError **error)
            (!acknowledgement_is_due(loop, clock_ms()) || acknowledge(loop, error));
 }
 
-static int64_t rest_ms(const StreamLoop *loop)
+static int64_t longest_wait_ms(const StreamLoop *loop)
 {
     if (loop->acknowledged_lsn < loop->awaited_lsn) {
         return AWAITED_MS;
@@ -232,35 +233,35 @@ static int64_t rest_ms(const StreamLoop *loop)
     return loop->acknowledged_lsn < loop->read_lsn ? ACKNOWLEDGE_MS : ADVANCE_MS;
 }
 
-static bool rest(StreamLoop *loop, size_t gulp_events, GError **error)
+static bool wait_for_events(StreamLoop *loop, size_t burst_events, GError **error)
 {
-    const int64_t nap_us = loop->behind_us >= PACE_FROM_US ? INT64_MAX : gathering_us(loop);
+    const int64_t nap_us = loop->behind_us >= NAP_FROM_US ? INT64_MAX : gathering_us(loop);
 
-    if (gulp_events > 0 && nap_us >= SHORTEST_NAP_US) {
+    if (burst_events > 0 && nap_us >= SHORTEST_NAP_US) {
         stream_nap(loop->context.stream, nap_us);
         return true;
     }
-    return stream_wait(loop->context.stream, rest_ms(loop), error);
+    return stream_wait(loop->context.stream, longest_wait_ms(loop), error);
 }
 
-static bool stream_loop_events(StreamLoop *loop, GError **error)
+static bool read_events(StreamLoop *loop, GError **error)
 {
     StreamEvent event;
-    size_t gulp_events = 0;
+    size_t burst_events = 0;
 
     while (
         (decoder_in_transaction(loop->decoder) || stream_restart_if_due(loop->context.stream, loop->read_lsn, error)) &&
         stream_next(loop->context.stream, &event, error)) {
         if (event.kind == STREAM_NOTHING) {
-            if (!tend(loop, error) || !rest(loop, gulp_events, error)) {
+            if (!do_periodic_work(loop, error) || !wait_for_events(loop, burst_events, error)) {
                 return false;
             }
-            gulp_events = 0;
+            burst_events = 0;
             continue;
         }
         loop->source_now_us = event.sent_us;
         if (!(event.kind == STREAM_DATA ? take_data(loop, &event, error) : take_keepalive(loop, &event, error)) ||
-            (++gulp_events % EVENTS_PER_ROUND == 0 && !tend(loop, error))) {
+            (++burst_events % EVENTS_PER_ROUND == 0 && !do_periodic_work(loop, error))) {
             return false;
         }
     }
@@ -281,7 +282,7 @@ bool stream_loop_run(const StreamLoopContext *context, Pb__Cut *cut, GError **er
     loop.builder = block_builder_new(&loop.encoder, &context->start, take_block, &loop);
     loop.decoder = decoder_new(&loop.builder, cut, context->capture->mark_prefix, probe);
     loop.syncer = trail_syncer_start(context->writer, &context->capture->trail, context->runner);
-    stream_loop_events(&loop, error);
+    read_events(&loop, error);
     trail_syncer_free(loop.syncer);
     decoder_free(loop.decoder);
     catalog_probe_free(probe);

@@ -1,4 +1,4 @@
-/* Capture's main loop: reads the stream into the trail, puts cuts in their places, and acknowledges what is synced. */
+/* Capture's main loop: reads the stream into the trail, puts each cut in its place, and acknowledges what is synced. */
 #pragma once
 
 #include "base/thread.h"
@@ -20,6 +20,5 @@ typedef struct {
     int64_t server_time_us;
 } StreamLoopContext;
 
-/* Takes over `cut`, the trail's last, which is NULL in a new epoch. Ends only by failing, for itself or for the control
- * thread. */
+/* Takes over `cut`, the trail's last, which is NULL in a new epoch. Ends only when it or the control thread fails. */
 bool stream_loop_run(const StreamLoopContext *context, Pb__Cut *cut, GError **error);

@@ -43,7 +43,7 @@ static bool check_origin(const TimelineCheck *check, const Pb__Origin *earlier, 
         error_set(error, ERROR_PROBLEM,
                   "the source is another server: its system identifier is %s, and the trail was read from %s",
                   origin->system, earlier->system);
-        error_hint(error, "if that is a mistake, mend the dsn");
+        error_hint(error, "if that is a mistake, fix the dsn");
         return slot_hint_reset(check->slot->capture->name, error);
     }
     if (origin->timeline != earlier->timeline && !find_fork(check, earlier->timeline, &fork_lsn, error)) {
@@ -51,7 +51,7 @@ static bool check_origin(const TimelineCheck *check, const Pb__Origin *earlier, 
     }
     if (fork_lsn < end_lsn) {
         error_set(error, ERROR_PROBLEM,
-                  "the source was restored or has failed over: its timeline %u does not go on from " LSN_FORMAT
+                  "the source was restored or has failed over: its timeline %u does not continue from " LSN_FORMAT
                   " on timeline %u, which the trail has reached",
                   origin->timeline, LSN_ARGUMENTS(end_lsn), earlier->timeline);
         return slot_hint_reset(check->slot->capture->name, error);
@@ -85,24 +85,24 @@ static bool find_last_commit(const TimelineCheck *check, uint64_t from_lsn, uint
                              GError **error)
 {
     g_autoptr(Stream) stream = stream_open(check->slot, check->database->latch, error);
-    bool sound = stream != NULL && stream_start_directly(stream, from_lsn, error);
+    bool ok = stream != NULL && stream_start_directly(stream, from_lsn, error);
 
-    for (uint64_t reached_lsn = 0; sound && reached_lsn < end_lsn;) {
+    for (uint64_t reached_lsn = 0; ok && reached_lsn < end_lsn;) {
         StreamEvent event;
-        sound = stream_next(stream, &event, error) &&
-                (event.kind == STREAM_NOTHING
-                     ? stream_check_standbys(stream, error) && stream_wait(stream, WAIT_FOREVER, error)
-                     : take_event(&event, &reached_lsn, last, error)) &&
-                (event.kind != STREAM_KEEPALIVE || !event.wants_reply || stream_acknowledge(stream, from_lsn, error));
+        ok = stream_next(stream, &event, error) &&
+             (event.kind == STREAM_NOTHING
+                  ? stream_check_standbys(stream, error) && stream_wait(stream, WAIT_FOREVER, error)
+                  : take_event(&event, &reached_lsn, last, error)) &&
+             (event.kind != STREAM_KEEPALIVE || !event.wants_reply || stream_acknowledge(stream, from_lsn, error));
     }
-    return sound;
+    return ok;
 }
 
-/* A server that is put back from a copy of its files keeps its identifier and its timeline, and may since have written
- * past the trail's end. Its slot went back with it, though, and so has what it wrote in between. */
+/* A server that is restored from a copy of its files keeps its identifier and its timeline. It may since have written
+ * past the trail's end. But its slot went back too, so what it wrote in between can be read and compared. */
 static bool check_overlap(const TimelineCheck *check, const Position *end, SlotState *state, GError **error)
 {
-    /* A crash can put the slot back to before the epoch, of which the trail knows nothing. */
+    /* A crash can move the slot back to before the epoch, of which the trail has no record. */
     const uint64_t from_lsn = MAX(state->confirmed_lsn, check->origin->start_lsn);
     const Landmark expected = end->landmark.lsn > from_lsn ? end->landmark : (Landmark){0};
     Landmark found = {0};
@@ -113,7 +113,7 @@ static bool check_overlap(const TimelineCheck *check, const Position *end, SlotS
     }
     if (end->lsn > state->server_lsn || found.lsn != expected.lsn || found.time_us != expected.time_us) {
         error_set(error, ERROR_PROBLEM,
-                  "the source has gone back: it no longer has the past that the trail records between " LSN_FORMAT
+                  "the source has gone back: it no longer has the changes that the trail records between " LSN_FORMAT
                   " and " LSN_FORMAT,
                   LSN_ARGUMENTS(from_lsn), LSN_ARGUMENTS(end->lsn));
         return slot_hint_reset(check->slot->capture->name, error);

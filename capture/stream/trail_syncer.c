@@ -9,10 +9,10 @@
 
 enum {
     QUEUE_BYTES = 16 << 20,
-    TEND_MS = 1000,
-    TEND_BYTES = 4 << 20,
+    ROOM_CHECK_MS = 1000,
+    ROOM_CHECK_BYTES = 4 << 20,
     PAUSE_MS = 50,
-    PATIENCE_MS = 2000 /* a full trail that the hub empties within this is not worth telling */
+    REPORT_FULL_MS = 2000 /* a full trail is not reported if the hub empties it within this time */
 };
 
 struct TrailSyncer {
@@ -23,9 +23,9 @@ struct TrailSyncer {
     Thread *thread;
     GAsyncQueue *blocks; /* of Block, each followed by its bytes in one allocation */
     atomic_size_t queued_bytes;
-    int64_t allowed_bytes; /* until the next look at the room */
-    int64_t tend_due_ms;
-    bool cap_is_unchecked; /* the last look came in mid-transaction */
+    int64_t allowed_bytes; /* until the room is checked again */
+    int64_t check_due_ms;
+    bool size_is_unchecked; /* the last check came in the middle of a transaction */
 };
 
 static bool sync_and_publish(TrailSyncer *syncer, GError **error)
@@ -37,8 +37,8 @@ static bool sync_and_publish(TrailSyncer *syncer, GError **error)
     return true;
 }
 
-/* A transaction that has begun may pass the cap, since the hub cannot take it until it is whole. */
-static bool check_cap(const TrailSyncer *syncer, GError **error)
+/* A transaction that has begun may exceed the limit, because the hub cannot take it until it is complete. */
+static bool check_max_size(const TrailSyncer *syncer, GError **error)
 {
     Trail *trail = trail_writer_trail(syncer->writer);
 
@@ -47,13 +47,14 @@ static bool check_cap(const TrailSyncer *syncer, GError **error)
         trail_usage(trail).backlog_bytes < trail_purge_target_bytes(syncer->config)) {
         return true;
     }
-    g_autofree char *cap = text_size(syncer->config->max_bytes);
-    error_set(error, ERROR_FULL, "its trail has reached trail.max_size (%s), and the source now holds WAL for it", cap);
-    return error_hint(error, "it goes on by itself once the hub takes the trail");
+    g_autofree char *max_size = text_size(syncer->config->max_bytes);
+    error_set(error, ERROR_FULL, "its trail has reached trail.max_size (%s), and the source now holds WAL for it",
+              max_size);
+    return error_hint(error, "it continues by itself once the hub takes the trail");
 }
 
 /* Purges, and waits until there is room for more. Meanwhile the queue fills, and the stream stalls. */
-static bool tend(TrailSyncer *syncer, GError **error)
+static bool wait_for_room(TrailSyncer *syncer, GError **error)
 {
     const char *directory = trail_directory(trail_writer_trail(syncer->writer));
     const int64_t began_ms = clock_ms();
@@ -61,15 +62,15 @@ static bool tend(TrailSyncer *syncer, GError **error)
     while (sync_and_publish(syncer, error) && trail_writer_purge(syncer->writer, error)) {
         g_autoptr(GError) cause = NULL;
         const bool has_disk = disk_space_check(directory, syncer->config, DISK_FOR_CAPTURE, &cause);
-        if ((has_disk && check_cap(syncer, &cause)) || !has_disk || clock_ms() - began_ms >= PATIENCE_MS) {
+        if ((has_disk && check_max_size(syncer, &cause)) || !has_disk || clock_ms() - began_ms >= REPORT_FULL_MS) {
             runner_set_pause(syncer->runner, cause);
         }
         if (cause == NULL) {
-            const int64_t stride_bytes = (int64_t)MIN(trail_purge_interval_bytes(syncer->config), TEND_BYTES);
+            const int64_t stride_bytes = (int64_t)MIN(trail_purge_interval_bytes(syncer->config), ROOM_CHECK_BYTES);
             const int64_t room_bytes = disk_space_available(directory, syncer->config, DISK_FOR_CAPTURE);
             syncer->allowed_bytes = MIN(stride_bytes, room_bytes / 2);
-            syncer->cap_is_unchecked = trail_writer_is_mid_transaction(syncer->writer);
-            syncer->tend_due_ms = clock_ms() + TEND_MS;
+            syncer->size_is_unchecked = trail_writer_is_mid_transaction(syncer->writer);
+            syncer->check_due_ms = clock_ms() + ROOM_CHECK_MS;
             return true;
         }
         if (!latch_sleep(syncer->latch, PAUSE_MS, error)) {
@@ -79,7 +80,7 @@ static bool tend(TrailSyncer *syncer, GError **error)
     return false;
 }
 
-/* Takes only what is there already, so that a steady flow cannot put the sync off. */
+/* Takes only the blocks that are already queued, so that a steady flow cannot delay the sync. */
 static bool append_queued(TrailSyncer *syncer, GError **error)
 {
     for (int count = g_async_queue_length(syncer->blocks); count > 0; count--) {
@@ -91,7 +92,8 @@ static bool append_queued(TrailSyncer *syncer, GError **error)
             latch_wake(runner_latch(syncer->runner));
         }
         syncer->allowed_bytes -= (int64_t)cursor_left(&block->whole);
-        if ((syncer->allowed_bytes <= 0 || (syncer->cap_is_unchecked && !block->head.open)) && !tend(syncer, error)) {
+        if ((syncer->allowed_bytes <= 0 || (syncer->size_is_unchecked && !block->head.open)) &&
+            !wait_for_room(syncer, error)) {
             return false;
         }
     }
@@ -102,9 +104,9 @@ static bool run(void *context, Latch *latch, GError **error)
 {
     TrailSyncer *syncer = context;
 
-    while (latch_check(latch, error) && (clock_ms() < syncer->tend_due_ms || tend(syncer, error)) &&
+    while (latch_check(latch, error) && (clock_ms() < syncer->check_due_ms || wait_for_room(syncer, error)) &&
            append_queued(syncer, error) && sync_and_publish(syncer, error) &&
-           (g_async_queue_length(syncer->blocks) > 0 || latch_wait(latch, TEND_MS, error))) {
+           (g_async_queue_length(syncer->blocks) > 0 || latch_wait(latch, ROOM_CHECK_MS, error))) {
     }
     return false;
 }

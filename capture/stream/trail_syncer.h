@@ -1,5 +1,5 @@
-/* The thread that appends capture's blocks to its trail, syncs them in groups, and only then lets them be shipped.
- * It is apart from the thread that reads the source, which must go on answering the server while the disk stalls. */
+/* The thread that appends capture's blocks to its trail, syncs them in groups, and only then lets them be shipped. It
+ * is separate from the stream's thread, which must keep answering the server while the disk stalls. */
 #pragma once
 
 #include "net/agent_runner.h"
@@ -7,8 +7,8 @@
 
 typedef struct TrailSyncer TrailSyncer;
 
-/* Has the writer to itself until it is freed. Pauses the runner while the trail is at its cap or the disk at its floor.
- * Wakes it when the queue has room again, and on failure. */
+/* Nobody else may use the writer until the syncer is freed. Pauses the runner while the trail is at its size limit or
+ * the disk is nearly full. Wakes the runner when the queue has room again, and on a failure. */
 TrailSyncer *trail_syncer_start(TrailWriter *writer, const ConfigTrail *config, Runner *runner);
 /* What is not synced by now is left for trail_writer_revert(). */
 void trail_syncer_free(TrailSyncer *syncer);

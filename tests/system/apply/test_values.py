@@ -95,7 +95,7 @@ def test_a_value_that_the_source_cannot_send_is_named_with_a_way_out(rig):
     rig.replicate()
     rig.source.query("insert into vault values (1, convert_to(repeat(repeat('x', 1000), 540000), 'UTF8'))")
     message = rig.wait(expect=1).stderr
-    assert "too large for PostgreSQL to send" in message and "start afresh" in message
+    assert "too large for PostgreSQL to send" in message and "then start again" in message
 
     rig.source.query("update vault set content = 'small'")
     follow_hint(rig, message)
