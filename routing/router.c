@@ -80,7 +80,7 @@ static bool route_by_rule(Router *router, const Record *record, const Pb__Table 
     if ((may_leave && !rule_match(rule, change->old_row, &before)) ||
         (has_new_row && !rule_match(rule, change->new_row, &after)) ||
         (may_leave && after.count > 0 && lacks_sent_value(table, change->new_row))) {
-        return fanout_send_needs_load(router->fanout, record->table, RULE_FAILED_REASON, error);
+        return fanout_send_needs_load(router->fanout, record->table, PB__LOAD_REASON__RULE_FAILED, NULL, error);
     }
     if (has_new_row && after.count == 0) {
         fanout_count_unrouted(router->fanout, record->table);

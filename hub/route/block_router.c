@@ -119,9 +119,10 @@ static bool handle_new_cut(BlockRouter *blocks, uint64_t sequence, GError **erro
     const Pb__Cut *cut = blocks->cut;
 
     for (size_t i = 0; i < cut->plan->n_tables; i++) {
-        if (stored_table_is_stalled(&stored->by_index[i])) {
-            table_request_load(cut->plan->tables[i], PB__LOAD_REASON__ROWS_NOT_STORED, NULL);
-        }
+        const char *anchor = NULL;
+        const Pb__LoadReason reason = stored_table_stall_reason(stored, &stored->by_index[i], &anchor);
+
+        table_request_load(cut->plan->tables[i], reason, anchor);
     }
     if (cut->purpose != PB__PURPOSE__ROW_STORE_FILL || cut->snapshot == 0) {
         return true;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "proto/plan.pb-c.h"
+#include "plan/load_reason.h"
 #include "proto/value.h"
 #include "routing/compile/spoke_set.h"
 
@@ -41,8 +41,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CompiledRule, compiled_rule_free)
 const uint32_t *rule_columns(const CompiledRule *compiled, size_t *count);
 /* Sets `is_payload` in the columns of the table that they were compiled for. */
 void rule_mark_payload(const CompiledRule *compiled, Pb__Table *table);
-
-#define RULE_FAILED_REASON "its rule cannot be evaluated for a row"
 
 /* Finds the spokes of `row`, of which only rule_columns() are read. The set is valid until the second call after
  * this one, so that an update's old and new sets can be compared. Allocates only to compute a longer numeric than ever

@@ -3,8 +3,6 @@
 #include "plan/table_links.h"
 #include "routing/output/row_move.h"
 
-#define STALLED_REASON "the hub's row store lacks rows that it depends on"
-
 /* A member's `touched` has one of these for each row, by its first change, and behind it the row as it was before the
  * transaction. */
 typedef enum {
@@ -464,8 +462,10 @@ bool commit_router_flush(CommitRouter *router, GError **error)
         }
         /* Each transaction says this again: a spoke may have been loaded since the last, or be ahead of a restarted
          * hub. */
-        if (stored_table_is_stalled(stored) &&
-            !fanout_send_needs_load(router->fanout, stored->index, STALLED_REASON, error)) {
+        const char *anchor = NULL;
+        const Pb__LoadReason reason = stored_table_stall_reason(tables, stored, &anchor);
+        if (reason != PB__LOAD_REASON__NO_LOAD &&
+            !fanout_send_needs_load(router->fanout, stored->index, reason, anchor, error)) {
             return false;
         }
     }

@@ -338,9 +338,22 @@ char **stored_tables_unfilled(const StoredTables *tables)
     return g_strv_builder_end(labels);
 }
 
-bool stored_table_is_stalled(const StoredTable *stored)
+Pb__LoadReason stored_table_stall_reason(const StoredTables *tables, const StoredTable *stored, const char **anchor)
 {
-    return stored->key != NULL && stored->touched == NULL && table_is_routed_at_commit(stored->table);
+    if (stored->key == NULL || stored->touched != NULL || !table_is_routed_at_commit(stored->table)) {
+        return PB__LOAD_REASON__NO_LOAD;
+    }
+    const GPtrArray *links = tables->graph->tables[stored->index].to_anchors;
+    for (guint i = 0; stored->inventory_entry != NULL && i < links->len; i++) {
+        const StoredTable *other = &tables->by_index[((const FollowLink *)links->pdata[i])->anchor];
+
+        if (other->touched == NULL) {
+            *anchor = other->table->label;
+            stored_table_stall_reason(tables, other, anchor);
+            return PB__LOAD_REASON__ANCHOR_NOT_STORED;
+        }
+    }
+    return PB__LOAD_REASON__ROWS_NOT_STORED;
 }
 
 static void fill_row(StoredTables *tables, const StoredTable *stored, const Value *row)

@@ -52,8 +52,9 @@ void stored_tables_invalidate(StoredTables *tables, StoredTable *stored);
 void stored_tables_invalidate_all(StoredTables *tables);
 /* The labels of the tables that are kept but not seeded, in an array that ends with NULL. */
 char **stored_tables_unfilled(const StoredTables *tables);
-/* Its spokes cannot be told of its changes. */
-bool stored_table_is_stalled(const StoredTable *stored);
+/* Why its changes cannot be routed, or NO_LOAD if they can. If another table is at fault, sets `*anchor` to its label.
+ */
+Pb__LoadReason stored_table_stall_reason(const StoredTables *tables, const StoredTable *stored, const char **anchor);
 
 /* Takes a record of a snapshot that equals the log at the present position. Passes over tables that are seeded. */
 MUST_CHECK bool stored_tables_fill(StoredTables *tables, const Record *record, GError **error);

@@ -1,5 +1,7 @@
 #include "routing/output/fanout.h"
 
+#include "plan/load_reason.h"
+
 Fanout *fanout_new(const Pb__Plan *plan, BlockBuilder *const *outputs, ChangeCounts *counts)
 {
     Fanout *fanout = g_new0(Fanout, 1);
@@ -82,9 +84,9 @@ bool fanout_send_change(Fanout *fanout, SpokeSet set, uint32_t table, CountKind 
     return fanout_send(fanout, set, record, error);
 }
 
-bool fanout_send_needs_load(Fanout *fanout, uint32_t table, const char *reason, GError **error)
+bool fanout_send_needs_load(Fanout *fanout, uint32_t table, Pb__LoadReason reason, const char *anchor, GError **error)
 {
-    record_write(fanout_buffer(fanout), RECORD_NEEDS_LOAD, table, reason, strlen(reason));
+    record_write_needs_load(fanout_buffer(fanout), table, reason, anchor);
     return fanout_send(fanout, fanout->all_spokes, cursor_over_string(fanout->bytes), error);
 }
 

@@ -39,7 +39,8 @@ MUST_CHECK bool fanout_send(Fanout *fanout, SpokeSet set, Cursor records, GError
 MUST_CHECK bool fanout_send_change(Fanout *fanout, SpokeSet set, uint32_t table, CountKind kind, Cursor record,
                                    GError **error);
 /* Tells all spokes that the table needs to be copied. */
-MUST_CHECK bool fanout_send_needs_load(Fanout *fanout, uint32_t table, const char *reason, GError **error);
+MUST_CHECK bool fanout_send_needs_load(Fanout *fanout, uint32_t table, Pb__LoadReason reason, const char *anchor,
+                                       GError **error);
 /* Counts an insert or update that goes to no spoke. */
 void fanout_count_unrouted(Fanout *fanout, uint32_t table);
 MUST_CHECK bool fanout_commit(Fanout *fanout, GError **error);
