@@ -1,19 +1,19 @@
 #include "plan/error_policies.h"
 
 #include "base/sqlstate.h"
-#include "plan/spoke_view.h"
+#include "plan/table.h"
 #include "proto/message.h"
 
 static Pb__Policy *describe_policy(const GArray *policies, guint i)
 {
-    static const Pb__ErrorAction remedies[] = {[ON_ERROR_STOP] = PB__ERROR_ACTION__STOP,
-                                               [ON_ERROR_DISCARD] = PB__ERROR_ACTION__DISCARD,
-                                               [ON_ERROR_OVERWRITE] = PB__ERROR_ACTION__OVERWRITE};
+    static const Pb__ErrorAction actions[] = {[ON_ERROR_STOP] = PB__ERROR_ACTION__STOP,
+                                              [ON_ERROR_DISCARD] = PB__ERROR_ACTION__DISCARD,
+                                              [ON_ERROR_OVERWRITE] = PB__ERROR_ACTION__OVERWRITE};
     const ConfigErrorPolicy *written = &g_array_index(policies, ConfigErrorPolicy, i);
     Pb__Policy *policy = MESSAGE_NEW(policy);
 
     policy->sqlstate = g_strdup(written->sqlstate);
-    policy->action = remedies[written->remedy];
+    policy->action = actions[written->remedy];
     return policy;
 }
 

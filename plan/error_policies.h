@@ -1,4 +1,4 @@
-/* What a spoke does with a change that its target refuses. No I/O. */
+/* The configuration's `on_error`: what a spoke does with a change that its target refuses. No I/O. */
 #pragma once
 
 #include "config/config.h"
@@ -6,8 +6,8 @@
 
 Pb__Policies *policies_from_config(const Config *config, const ConfigSpoke *spoke);
 
-/* `table` is as a spoke gets it. Its own policies go before the spoke's, and a longer code before a shorter. The
- * default holds only for errors in the data. */
+/* `table` is a spoke's view. The table's policies take precedence over the spoke's, and a full SQLSTATE over a class.
+ * The policy `default` applies only to errors in the data. */
 Pb__ErrorAction policies_action(const Pb__Policies *policies, const char *source, const Pb__Table *table,
                                 const char *sqlstate);
 /* False only if every error in that table stops the spoke. */

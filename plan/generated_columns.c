@@ -1,7 +1,6 @@
 #include "plan/generated_columns.h"
 
 #include "proto/message.h"
-#include "proto/record.h"
 
 bool table_has_generated(const Pb__Table *table)
 {

@@ -1,4 +1,4 @@
-/* What is compared in place of a table's rows. */
+/* A digest is a sum of the hashes of a table's rows. `verify` compares digests before it compares rows. */
 #pragma once
 
 #include "proto/plan.pb-c.h"
@@ -11,14 +11,14 @@ static inline bool purpose_compares(Pb__Purpose purpose)
     return purpose == PB__PURPOSE__VERIFY || purpose == PB__PURPOSE__REPAIR;
 }
 
-/* Beside a snapshot for a comparison lies a trail of its digests, under a name that no token has. */
+/* The name of the trail that holds a snapshot's digests. It is even, and every token is odd. */
 static inline uint64_t digests_name(uint64_t snapshot)
 {
     return snapshot ^ 1;
 }
 
-/* Of the body of an insert record. The snapshot's name is random, and drawn after the rows were written, so nobody can
- * choose rows for their sum. */
+/* `row` is the body of an insert record. The seed is random and is drawn after the rows were written, so nobody can
+ * choose rows to get a certain sum. */
 static inline XXH128_hash_t digest_hash(const Pb__Cut *cut, const void *row, size_t length)
 {
     return XXH3_128bits_withSeed(row, length, cut->snapshot);

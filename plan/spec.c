@@ -17,11 +17,11 @@ static void describe_mapping(const Config *config, const ConfigTable *table, Pb_
     }
     for (guint i = 0; i < table->map->len; i++) {
         const ConfigMapColumn *written = &g_array_index(table->map, ConfigMapColumn, i);
-        Pb__MappedColumn *formula = MESSAGE_NEW(mapped_column);
-        formula->column = g_strdup(written->column);
-        formula->expression = g_strdup(written->expression);
-        formula->place = g_strdup_printf("%s:%u", config->path, written->line);
-        MESSAGE_APPEND(spec, map, formula);
+        Pb__MappedColumn *mapped = MESSAGE_NEW(mapped_column);
+        mapped->column = g_strdup(written->column);
+        mapped->expression = g_strdup(written->expression);
+        mapped->place = g_strdup_printf("%s:%u", config->path, written->line);
+        MESSAGE_APPEND(spec, map, mapped);
     }
 }
 
@@ -34,7 +34,7 @@ static Pb__TableName *describe_name(const TableName *name)
     return described;
 }
 
-static void describe_kin(const Config *config, const ConfigTable *table, Pb__TableSpec *spec)
+static void describe_links(const Config *config, const ConfigTable *table, Pb__TableSpec *spec)
 {
     if (table->follow.name != NULL) {
         spec->follow = describe_name(&table->follow);
@@ -66,7 +66,7 @@ static Pb__TableSpec *describe_table(const Config *config, const ConfigTable *ta
     spec->skip = table->skip;
     spec->ignores_large_objects = table->ignores_large_objects;
     describe_mapping(config, table, spec);
-    describe_kin(config, table, spec);
+    describe_links(config, table, spec);
     for (guint i = 0; i < table->key->len; i++) {
         MESSAGE_APPEND(spec, key, g_strdup(table->key->pdata[i]));
     }

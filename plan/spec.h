@@ -6,18 +6,17 @@
 
 Pb__Spec *spec_from_config(const Config *config, const ConfigSource *source);
 
-/* The one that has that name, or else its schema's wildcard, or NULL. */
+/* The entry with that name, or else the wildcard of its schema, or NULL. */
 const Pb__TableSpec *spec_entry(const Pb__Spec *spec, const char *schema, const char *name);
 
-/* From GUINT_TO_POINTER() of each table's OID to the table. `plan` may be NULL. */
+/* Maps GUINT_TO_POINTER() of each table's OID to the table. `plan` may be NULL. */
 GHashTable *tables_by_oid(const Pb__Plan *plan);
 
-/* From each spoke's name to its index plus one. Borrows the names. */
+/* These map each name to its index, for index_in(). They borrow the names. */
 GHashTable *spokes_by_name(Pb__Spoke *const *spokes, size_t count);
-/* The same from each table's label. */
 GHashTable *tables_by_label(const Pb__Plan *plan);
 
-/* Negative if that table of indexes lacks it. */
+/* Negative if the name is unknown. */
 static inline int64_t index_in(GHashTable *indexes, const char *name)
 {
     return (int64_t)GPOINTER_TO_SIZE(g_hash_table_lookup(indexes, name)) - 1;

@@ -2,20 +2,10 @@
 
 #include "proto/message.h"
 
-int64_t table_find_column(const Pb__Table *table, uint32_t attnum)
-{
-    for (size_t i = 0; i < table->n_columns; i++) {
-        if (table->columns[i]->attnum == attnum) {
-            return (int64_t)i;
-        }
-    }
-    return -1;
-}
-
-int64_t plan_find_anchor(const Pb__Plan *plan, const Pb__Table *table, const Pb__TableLink *kin)
+int64_t plan_find_anchor(const Pb__Plan *plan, const Pb__Table *table, const Pb__TableLink *link)
 {
     for (size_t i = 0; i < plan->n_tables; i++) {
-        if (plan->tables[i]->oid == kin->anchor && plan->tables[i]->routing->rank < table->routing->rank &&
+        if (plan->tables[i]->oid == link->anchor && plan->tables[i]->routing->rank < table->routing->rank &&
             table->routing->rank <= MAX_RANK) {
             return (int64_t)i;
         }

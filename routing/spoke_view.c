@@ -9,11 +9,9 @@
 struct SpokeViews {
     const Pb__Cut *cut;
     SnapshotJobs *jobs;
-    Pb__Plan *plan;
-    GArray *indexes;   /* of each table of `plan` in the cut */
-    GPtrArray *hashes; /* for each table of `plan`, those of each spoke */
-    Pb__PlanEdit edit;
-    Pb__Cut view;
+    GArray *indexes;   /* of each table of the view in the cut */
+    GPtrArray *hashes; /* for each table of the view, those of each spoke */
+    Pb__Cut *view;
 };
 
 /* The indexes of the tables that a spoke may see otherwise than in the cut before. */
@@ -51,39 +49,23 @@ static GArray *choose_tables(const Pb__Cut *cut, const SnapshotJobs *jobs)
 
 SpokeViews *spoke_views_new(const Pb__Cut *cut)
 {
-    const Pb__Plan *plan = cut->plan;
     SpokeViews *views = g_new(SpokeViews, 1);
 
-    *views = (SpokeViews){cut, snapshot_jobs_new(cut), MESSAGE_NEW(plan),
-                          .hashes = g_ptr_array_new_with_free_func(g_free), .view = PB__CUT__INIT};
+    *views = (SpokeViews){cut, snapshot_jobs_new(cut), .hashes = g_ptr_array_new_with_free_func(g_free)};
     views->indexes = choose_tables(cut, views->jobs);
+    views->view = spoke_view_of_cut(cut, views->indexes);
     for (guint i = 0; i < views->indexes->len; i++) {
-        const Pb__Table *table = plan->tables[g_array_index(views->indexes, uint32_t, i)];
+        const Pb__Table *table = cut->plan->tables[g_array_index(views->indexes, uint32_t, i)];
 
-        MESSAGE_APPEND(views->plan, tables, spoke_view_of_table(table));
-        g_ptr_array_add(views->hashes, table_rule_hashes(&(TableRule){plan, NULL, table}));
+        g_ptr_array_add(views->hashes, table_rule_hashes(&(TableRule){cut->plan, NULL, table}));
     }
-    for (size_t i = 0; cut->edit == NULL && i < plan->n_dependencies; i++) {
-        MESSAGE_APPEND(views->plan, dependencies, (Pb__Dependency *)message_copy(plan->dependencies[i]));
-    }
-    if (cut->edit != NULL) {
-        views->edit = *cut->edit;
-        views->edit.changed = (uint32_t *)(void *)views->indexes->data;
-        views->edit.n_changed = views->indexes->len;
-        views->view.edit = &views->edit;
-    }
-    views->view.plan = views->plan;
-    views->view.follows_prepare = cut->follows_prepare;
-    views->view.database = cut->database;
-    views->view.dropped = cut->dropped;
-    views->view.n_dropped = cut->n_dropped;
     return views;
 }
 
 void spoke_views_free(SpokeViews *views)
 {
     snapshot_jobs_free(views->jobs);
-    message_free(views->plan);
+    message_free(views->view);
     g_array_unref(views->indexes);
     g_ptr_array_unref(views->hashes);
     g_free(views);
@@ -93,15 +75,15 @@ const Pb__Cut *spoke_views_for(SpokeViews *views, size_t spoke)
 {
     const bool is_concerned = snapshot_jobs_concern_spoke(views->jobs, spoke);
 
-    for (size_t i = 0; i < views->plan->n_tables; i++) {
+    for (size_t i = 0; i < views->view->plan->n_tables; i++) {
         const uint32_t index = g_array_index(views->indexes, uint32_t, i);
-        Pb__Table *table = views->plan->tables[i];
+        Pb__Table *table = views->view->plan->tables[i];
 
         table->rule_hash = ((const uint64_t *)views->hashes->pdata[i])[spoke];
         table->is_in_snapshot = snapshot_jobs_has(views->jobs, index, spoke);
         table->former_rule_hash = snapshot_jobs_former_hash(views->jobs, index, spoke);
     }
-    views->view.snapshot = is_concerned ? views->cut->snapshot : 0;
-    views->view.purpose = is_concerned ? views->cut->purpose : PB__PURPOSE__LOAD;
-    return &views->view;
+    views->view->snapshot = is_concerned ? views->cut->snapshot : 0;
+    views->view->purpose = is_concerned ? views->cut->purpose : PB__PURPOSE__LOAD;
+    return views->view;
 }

@@ -147,3 +147,28 @@ Test(record, carries_a_cut_unless_a_key_lies_outside_its_table)
     cr_assert_null(record_read_cut(&record, &error));
     assert_error(&error, ERROR_CORRUPT, "malformed");
 }
+
+Test(record, moves_the_fields_of_a_table_of_format_1_into_its_parts)
+{
+    /* name = "t", where = "true", a leaf with the OID 7, needs_load = true, rank = 2 */
+    static const char flat[] = "\x12\x01t\x52\x04true\x5a\x02\x08\x07\x80\x02\x01\xa8\x02\x02";
+    g_autoptr(Pb__Table) read = message_unpack(&pb__table__descriptor, flat, sizeof flat - 1, NULL);
+    g_autoptr(Pb__Table) expected = MESSAGE_NEW(table);
+    Pb__Leaf *leaf = MESSAGE_NEW(leaf);
+
+    leaf->oid = 7;
+    expected->name = g_strdup("t");
+    expected->routing->where = g_strdup("true");
+    expected->routing->rank = 2;
+    MESSAGE_APPEND(expected->on_source, leaves, leaf);
+    expected->change->needs_load = PB__LOAD_REASON__CHANGED_ON_SOURCE;
+    cr_assert(message_equal(read, expected));
+}
+
+Test(record, refuses_a_table_of_format_1_with_a_malformed_part)
+{
+    GError *error = NULL;
+
+    cr_assert_null(message_unpack(&pb__table__descriptor, "\x5a\x01\x08", 3, &error));
+    assert_error(&error, ERROR_CORRUPT, "malformed");
+}
