@@ -1,9 +1,7 @@
 #include "base/drop_root.h"
 #include "base/log.h"
 #include "cli/common/invocation.h"
-#include "cli/help/completion.h"
 #include "cli/help/help.h"
-#include "cli/help/man_page.h"
 
 #include <signal.h>
 

@@ -2,6 +2,7 @@
 
 #include "certs/cert_records.h"
 #include "certs/issuer.h"
+#include "config/errors.h"
 #include "config/read/values.h"
 
 static void add_node(GArray *nodes, Role role, const char *name)
@@ -39,7 +40,9 @@ bool certs_read_node(const Invocation *invocation, Identity *identity, GError **
 
     if (!identity_parse(words[0], words[1], identity) &&
         (words[1] != NULL || !identity_parse_label(words[0], identity))) {
-        error_set(error, ERROR_CONFIG, "that names no node");
+        g_autofree char *text = g_strjoinv(" ", words);
+        g_autofree char *shown = config_safe_name(text);
+        error_set(error, ERROR_CONFIG, "%s is not a node", shown);
         return error_hint(error, "write hub, operator, capture NAME or spoke NAME");
     }
     return true;

@@ -1,19 +1,19 @@
-/* What the commands about certificates share. */
+/* Code that the certificate commands share. A node is the hub, the operator, a capture or a spoke. */
 #pragma once
 
 #include "certs/identity.h"
 #include "cli/common/command.h"
 
-/* An array of Identity: the hub, the operator, and the file's captures and spokes. */
+/* An array of Identity, with every node of the configuration. */
 GArray *certs_nodes_of(const Config *config);
-/* For each of those that has none on this host. */
+/* Issues a certificate for each of those that has none on this host. */
 MUST_CHECK bool certs_issue_for(const Config *config, GError **error);
 
-/* The node that the arguments name. */
+/* Reads the node that the arguments name. */
 MUST_CHECK bool certs_read_node(const Invocation *invocation, Identity *identity, GError **error);
-/* Fails if the file is the hub's, and lacks that node. */
+/* Fails if the configuration is the hub's, and does not have that node. */
 MUST_CHECK bool certs_check_listed(const Config *config, const Identity *identity, GError **error);
-/* Whether the newest certificate on record for it would be admitted. */
+/* Whether the node's newest recorded certificate is neither expired nor revoked. */
 bool certs_has_valid(const char *data_dir, const Identity *identity);
-/* Leaves `*seconds` as it is without --valid. */
+/* Reads --valid. Without that option, `*seconds` is not changed. */
 MUST_CHECK bool certs_read_valid(const Invocation *invocation, int64_t least_seconds, int64_t *seconds, GError **error);

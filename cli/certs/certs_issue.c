@@ -1,4 +1,4 @@
-/* `certs init`, `certs issue` and `certs renew`, which sign for keys that are on this host. */
+/* `certs init`, `certs issue` and `certs renew`, which sign certificates for keys on this host. */
 #include "certs/cert_records.h"
 #include "certs/issuer.h"
 #include "cli/certs/certs.h"
@@ -12,7 +12,7 @@ bool command_certs_init(const Invocation *invocation, GError **error)
     const char *data_dir = invocation->config->data_dir;
     int64_t seconds = NODE_SECONDS;
 
-    /* A node that has enrolled needs no second key here. */
+    /* A node that has enrolled has its key on its own host. */
     for (guint i = nodes->len; i-- > 0;) {
         if (cert_records_has_issued(data_dir, &g_array_index(nodes, Identity, i))) {
             g_array_remove_index(nodes, i);
@@ -26,7 +26,7 @@ bool command_certs_init(const Invocation *invocation, GError **error)
         printf("issued %s\n", (const char *)issued->pdata[i]);
     }
     if (issued->len == 0) {
-        puts("every node already has a certificate; `trailhub certs list` says which are valid, and `certs issue` "
+        puts("every node already has a certificate; `trailhub certs list` shows which are valid, and `certs issue` "
              "replaces one");
     }
     return true;
@@ -45,9 +45,9 @@ bool command_certs_issue(const Invocation *invocation, GError **error)
     g_autofree char *words = identity_words(&identity);
     g_autofree char *directory = identity_directory(data_dir, &identity);
 
-    /* The hub's cannot be revoked, so a new key for it takes no such step. */
+    /* The hub's certificate cannot be revoked, so it can be replaced directly. */
     if (identity.role != ROLE_HUB && certs_has_valid(data_dir, &identity)) {
-        error_set(error, ERROR_PROBLEM, "%s already has a certificate, which a new one would not end", words);
+        error_set(error, ERROR_PROBLEM, "%s already has a certificate, and a new one would not revoke it", words);
         return error_hint(error,
                           "to extend it: trailhub certs renew %s; for a new key, first: trailhub certs revoke %s",
                           words, words);
@@ -65,8 +65,9 @@ static bool renew(const char *data_dir, const Identity *identity, int64_t second
 
     if (!issuer_renew(data_dir, identity, seconds, error)) {
         return error_is(*error, ERROR_RETRY) &&
-               error_hint(error,
-                          "a node that has enrolled renews over its link, and once that has expired enrols again");
+               error_hint(
+                   error,
+                   "an enrolled node renews its certificate through the hub; if it has expired, enrol the node again");
     }
     g_autofree char *until = validity_format(cert_records_validity(data_dir, identity, NULL).until);
     printf("renewed %s until %s\n", directory, until);

@@ -1,4 +1,4 @@
-/* Both ends of a token: `certs token` makes one, and `enrol` spends it. */
+/* `certs token` creates a token, and `enrol` uses it. */
 #include "certs/authority.h"
 #include "certs/cert_records.h"
 #include "certs/enrolment_tokens.h"
@@ -32,20 +32,20 @@ static bool check_trusted(const char *hub_directory, const X509 *authority, GErr
             error_hint(error, "add that CA's certificate to %s/" AUTHORITY_CERTIFICATE_FILE, hub_directory));
 }
 
-static void warn_of_slips(const Config *config, const Identity *identity)
+static void print_token_warnings(const Config *config, const Identity *identity)
 {
     g_autofree char *words = identity_words(identity);
     const char *host = config->address.host;
 
     if (g_str_has_prefix(host, "127.") || g_strv_contains((const char *const[]){"::1", "localhost", NULL}, host)) {
-        (void)fputs("warning: no other host can dial that address; set hub.address, or enrol with --hub\n", stderr);
+        (void)fputs("warning: other hosts cannot connect to that address; set hub.address, or enrol with --hub\n",
+                    stderr);
     }
     if (role_has_many(identity->role) && cert_records_has_issued(config->data_dir, identity) &&
         certs_has_valid(config->data_dir, identity)) {
         (void)fprintf(stderr,
-                      "warning: the certificate that %s has stays valid until this token is used; to end it now, run "
-                      "`trailhub certs revoke %s`, "
-                      "and then make another token\n",
+                      "warning: the current certificate of %s stays valid until this token is used; to end it now, run "
+                      "`trailhub certs revoke %s` and create another token\n",
                       words, words);
     }
 }
@@ -105,9 +105,11 @@ bool command_certs_token(const Invocation *invocation, GError **error)
     g_autofree char *words = identity_words(&identity);
     g_autofree char *when = validity_format(until);
     print_token(hub, pin, &identity, secret);
-    (void)fprintf(stderr, "With this, `trailhub enrol TOKEN` gets %s a certificate from %s, once, until %s.\n", words,
-                  hub, when);
-    warn_of_slips(config, &identity);
+    (void)fprintf(stderr,
+                  "Run `trailhub enrol TOKEN` on the host of %s to get its certificate from %s. The token works once, "
+                  "until %s.\n",
+                  words, hub, when);
+    print_token_warnings(config, &identity);
     return true;
 }
 
@@ -121,9 +123,9 @@ static Pb__Invitation *read_token(const char *token, Identity *identity, GError 
 
     if (invitation == NULL || invitation->pin.len != sizeof(Pin) || invitation->secret.len != sizeof(Secret) ||
         !node_identity(invitation->node, identity, NULL)) {
-        error_set(error, ERROR_CONFIG, token != NULL ? "that is not a whole token" : "there is no token");
-        error_hint(error, "give all that `trailhub certs token` printed, from " TOKEN_PREFIX
-                          " on, as the argument or in TRAILHUB_TOKEN");
+        error_set(error, ERROR_CONFIG, token != NULL ? "the token is incomplete or damaged" : "no token was given");
+        error_hint(error, "give the whole line that `trailhub certs token` printed, starting with " TOKEN_PREFIX
+                          ", as the argument or in TRAILHUB_TOKEN");
         return NULL;
     }
     return g_steal_pointer(&invitation);
@@ -152,10 +154,10 @@ static bool enrol(const Config *config, const Pb__Invitation *invitation, const 
         error);
     if (answer == NULL && error_is(*error, ERROR_RETRY)) {
         return error_hint(error,
-                          "repeat this once the hub runs; if this site reaches it by another address, add --hub");
+                          "try again when the hub is running; if this host reaches it at another address, add --hub");
     }
     if (answer == NULL && ending.rejection == REJECTION_NO_CERTIFICATE) {
-        return error_hint(error, "enrolment is off while the hub lacks the CA's key");
+        return error_hint(error, "enrolment is off because the hub does not have the CA's key");
     }
     if (answer == NULL && ending.rejection != REJECTION_REFUSAL) {
         return false;
@@ -163,7 +165,8 @@ static bool enrol(const Config *config, const Pb__Invitation *invitation, const 
     if (answer == NULL) {
         node_certificate_abandon_enrolment(config->data_dir, identity);
         return certs_has_valid(config->data_dir, identity) &&
-               error_hint(error, "this site has enrolled already, and needs none unless that was revoked");
+               error_hint(error,
+                          "this host has enrolled already; it needs a new token only if its certificate was revoked");
     }
     return node_certificate_finish_enrolment(config->data_dir, identity, answer->certificate->certificate,
                                              answer->certificate->authorities, error);

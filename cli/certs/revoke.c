@@ -1,8 +1,9 @@
-/* `certs revoke`, and `retire`, which is a revocation for good. */
+/* `certs revoke`, and `retire`, which also removes the spoke permanently. */
 #include "base/files.h"
 #include "certs/cert_records.h"
 #include "cli/certs/certs.h"
 #include "cli/common/client.h"
+#include "config/errors.h"
 #include "hub/state/pauses.h"
 #include "net/node.h"
 #include "net/verdict.h"
@@ -19,9 +20,9 @@ static bool record_here(const Config *config, const Identity *identity, int64_t 
            (!retire || cert_records_forget(config->data_dir, identity, error));
 }
 
-/* The hub reads its own records at each link, and now and then for those that are open. */
-static bool revoke_unasked(const Invocation *invocation, const Identity *identity, bool retire, GError **failure,
-                           GError **error)
+/* Writes to the hub's records directly. The hub reads them for each new connection, and regularly for open ones. */
+static bool revoke_without_hub(const Invocation *invocation, const Identity *identity, bool retire, GError **failure,
+                               GError **error)
 {
     const Config *config = invocation->config;
     g_autofree char *words = identity_words(identity);
@@ -29,18 +30,18 @@ static bool revoke_unasked(const Invocation *invocation, const Identity *identit
     if (!file_exists(config->data_dir, "hub")) {
         error_pass(error, failure);
         error_prefix(error, "nothing was revoked: ");
-        return error_hint(error, "repeat this once the hub answers, or on a host where it has run");
+        return error_hint(error, "try again when the hub answers, or run this on the hub's host");
     }
     if (!cert_records_has(config->data_dir, identity) && !certs_check_listed(config, identity, error)) {
         return false;
     }
-    (void)fprintf(stderr, "the hub cannot be asked, and if it runs, ends the link of %s within a minute: %.*s\n", words,
-                  (int)strcspn((*failure)->message, "\n"), (*failure)->message);
+    (void)fprintf(stderr, "cannot reach the hub; if it is running, it will disconnect %s within a minute: %.*s\n",
+                  words, (int)strcspn((*failure)->message, "\n"), (*failure)->message);
     return record_here(config, identity, validity_now(), retire, error) &&
            (!retire || pauses_forget(config->data_dir, identity, error));
 }
 
-/* It is recorded both on the hub, which refuses by it, and here, where later certificates may be issued. */
+/* The revocation is recorded on the hub, which enforces it, and on this host, which may issue later certificates. */
 static bool revoke_node(const Invocation *invocation, const Identity *identity, bool retire, GError **error)
 {
     g_autoptr(GPtrArray) records = g_ptr_array_new_with_free_func(message_free);
@@ -60,7 +61,7 @@ static bool revoke_node(const Invocation *invocation, const Identity *identity, 
     const Pb__Frame *record = records->len > 0 ? records->pdata[0] : NULL;
     if ((record != NULL && !record_here(invocation->config, identity, record->revocation->time, retire, error)) ||
         !(answer != NULL ? verdict_check(answer->verdict, error)
-                         : revoke_unasked(invocation, identity, retire, &failure, error))) {
+                         : revoke_without_hub(invocation, identity, retire, &failure, error))) {
         return false;
     }
     printf("%s %s\n", retire ? "retired" : "revoked every certificate of", words);
@@ -75,7 +76,7 @@ bool command_certs_revoke(const Invocation *invocation, GError **error)
         return false;
     }
     if (identity.role == ROLE_HUB) {
-        error_set(error, ERROR_CONFIG, "the hub's certificate cannot be revoked, since agents would not hear of it");
+        error_set(error, ERROR_CONFIG, "the hub's certificate cannot be revoked, because agents would not learn of it");
         return error_hint(error, "if its key is lost, remove certs/ on every host, and run trailhub certs init");
     }
     return revoke_node(invocation, &identity, false, error);
@@ -88,12 +89,13 @@ bool command_retire(const Invocation *invocation, GError **error)
     Identity identity;
 
     if (!identity_parse(role_name(ROLE_SPOKE), invocation->arguments[0], &identity)) {
-        return error_set(error, ERROR_CONFIG, "that is not a spoke's name");
+        g_autofree char *shown = config_safe_name(invocation->arguments[0]);
+        return error_set(error, ERROR_CONFIG, "%s is not a valid name for a spoke", shown);
     }
     if (listed != NULL) {
-        error_set(error, ERROR_CONFIG, "%s:%u: the file still has spoke %s", config->path, listed->line, listed->name);
-        return error_hint(error,
-                          "take it out and run `trailhub reload` first, or the hub would go on writing its trail");
+        error_set(error, ERROR_CONFIG, "%s:%u: the configuration still has spoke %s", config->path, listed->line,
+                  listed->name);
+        return error_hint(error, "remove it and run `trailhub reload` first, so that the hub stops writing its trail");
     }
     return revoke_node(invocation, &identity, true, error);
 }

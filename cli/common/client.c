@@ -21,24 +21,24 @@ typedef struct {
     Loop *loop;
     int64_t started_ms;
     ProgressBar bar;
-    char *missing;
+    char *waiting_for;
     Pb__Frame *answer;
     GError *failure;
     Ending ending;
 } Client;
 
-static bool is_over(const Client *client)
+static bool is_finished(const Client *client)
 {
     return client->answer != NULL || client->failure != NULL;
 }
 
-static void show(Client *client, const Pb__LoadProgress *load, const char *missing)
+static void show_progress(Client *client, const Pb__LoadProgress *load, const char *waiting_for)
 {
     g_autofree char *note =
-        clock_ms() - client->started_ms >= QUIET_MS ? g_strconcat("waiting: ", missing, NULL) : g_strdup("");
+        clock_ms() - client->started_ms >= QUIET_MS ? g_strconcat("waiting: ", waiting_for, NULL) : g_strdup("");
 
-    g_free(client->missing);
-    client->missing = g_strdup(missing);
+    g_free(client->waiting_for);
+    client->waiting_for = g_strdup(waiting_for);
     progress_show(&client->bar, load, note);
 }
 
@@ -64,14 +64,14 @@ static bool on_received(void *context, Connection *conn G_GNUC_UNUSED, Pb__Frame
         return true;
     }
     if (frame->body_case == PB__FRAME__BODY_PROGRESS) {
-        show(client, frame->progress->load, frame->progress->waiting_for);
+        show_progress(client, frame->progress->load, frame->progress->waiting_for);
         return true;
     }
     if (client->exchange->parts != NULL && frame->body_case == client->exchange->part) {
         g_ptr_array_add(client->exchange->parts, message_copy(frame));
         return true;
     }
-    if (frame->body_case != client->exchange->answer || is_over(client)) {
+    if (frame->body_case != client->exchange->answer || is_finished(client)) {
         return connection_unexpected(frame, error);
     }
     client->answer = message_copy(frame);
@@ -84,8 +84,8 @@ static void on_closed(void *context, Connection *conn, const GError *cause)
     Client *client = context;
 
     if (client->exchange->retries && error_is(cause, ERROR_RETRY)) {
-        show(client, NULL, cause->message);
-    } else if (!is_over(client)) {
+        show_progress(client, NULL, cause->message);
+    } else if (!is_finished(client)) {
         error_copy(&client->failure, cause);
         client->ending.rejection = conn != NULL ? connection_rejection(conn) : REJECTION_NONE;
         loop_quit(client->loop);
@@ -96,9 +96,9 @@ static void on_timeout(void *context)
 {
     Client *client = context;
 
-    if (!is_over(client)) {
+    if (!is_finished(client)) {
         error_from_peer(&client->failure, ERROR_PROBLEM,
-                        client->missing != NULL ? client->missing : "the hub has not answered");
+                        client->waiting_for != NULL ? client->waiting_for : "the hub did not answer");
         error_prefix(&client->failure, "timed out after %g s: ", (double)client->exchange->timeout_ms / 1000);
         client->ending.has_timed_out = true;
         loop_quit(client->loop);
@@ -122,7 +122,7 @@ Pb__Frame *client_ask(const Config *config, const Exchange *exchange, GError **e
     alarm_free(timeout);
     dialer_free(dialer);
     loop_free(client.loop);
-    g_free(client.missing);
+    g_free(client.waiting_for);
     if (exchange->ending != NULL) {
         *exchange->ending = client.ending;
     }

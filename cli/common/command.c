@@ -6,173 +6,181 @@
 
 const Option OPTIONS[] = {
     {OPTION_CONFIG, 'c', "config", "FILE", AT(config_path),
-     "the configuration (default: $TRAILHUB_CONFIG, or else trailhub.yaml)"},
+     "the configuration file (default: $TRAILHUB_CONFIG, then trailhub.yaml)"},
     {OPTION_SOURCE, 0, "source", "DSN", AT(source), "the database to read from"},
-    {OPTION_HUB, 0, "hub", "HOST:PORT", AT(hub), "the hub's address, in place of a file (default: $TRAILHUB_HUB)"},
-    {OPTION_DSN, 0, "dsn", "DSN", AT(dsn), "the agent's database, in place of a file (default: $TRAILHUB_DSN)"},
+    {OPTION_HUB, 0, "hub", "HOST:PORT", AT(hub), "the hub's address, instead of -c (default: $TRAILHUB_HUB)"},
+    {OPTION_DSN, 0, "dsn", "DSN", AT(dsn), "the agent's database, with --hub (default: $TRAILHUB_DSN)"},
     {OPTION_DATA_DIR, 0, "data-dir", "DIR", AT(data_dir),
-     "where certificates and trails are (default: data_dir, $TRAILHUB_DATA_DIR, or else data)"},
+     "the directory of certificates and trails (default: data_dir, $TRAILHUB_DATA_DIR, then data)"},
     {OPTION_SOURCE_NAME, 0, "source", "NAME", AT(source_name), "only this source, if there are several"},
     {OPTION_DRY_RUN, 0, "dry-run", NULL, AT(dry_run), "show what would be done, and change nothing"},
-    {OPTION_RESET, 0, "reset", NULL, AT(reset), "make the slot anew, and have every spoke loaded again"},
-    {OPTION_REPAIR, 0, "repair", NULL, AT(repair), "write the rows that differ"},
-    {OPTION_RETRY, 0, "retry", NULL, AT(retry), "apply the open ones again, in their order"},
-    {OPTION_WATCH, 0, "watch", NULL, AT(watch), "show it anew every second, until interrupted"},
+    {OPTION_RESET, 0, "reset", NULL, AT(reset), "create a new slot; every table is then copied again to every spoke"},
+    {OPTION_REPAIR, 0, "repair", NULL, AT(repair), "fix the rows that differ"},
+    {OPTION_RETRY, 0, "retry", NULL, AT(retry), "apply the open discards again, in order"},
+    {OPTION_WATCH, 0, "watch", NULL, AT(watch), "refresh every second, until interrupted"},
     {OPTION_JSON, 0, "json", NULL, AT(json), "print JSON"},
-    {OPTION_EXACT, 0, "exact", NULL, AT(exact), "read every row of a large table, and not a sample"},
+    {OPTION_EXACT, 0, "exact", NULL, AT(exact), "count every row of a large table, instead of a sample"},
     {OPTION_TIMEOUT, 0, "timeout", "SECONDS", AT(timeout),
-     "give up after this long (default: never, but 5 for health and 10 for report)"},
-    {OPTION_VALID, 0, "valid", "DURATION", AT(valid), "how long it lasts, as in 12h or 90d"},
+     "fail after this time (default: no limit; 5 for health, 10 for report)"},
+    {OPTION_VALID, 0, "valid", "DURATION", AT(valid), "how long it is valid, such as 12h or 90d"},
     {OPTION_LOG_FORMAT, 0, "log-format", "FORMAT", AT(log_format),
-     "text or json (default: $TRAILHUB_LOG_FORMAT, or else text)"},
+     "text or json (default: $TRAILHUB_LOG_FORMAT, then text)"},
     {OPTION_TABLE, 0, "table", "TABLE", AT(table), "only this table, or schema.*"},
-    {OPTION_RANGE, 0, "from", "POSITION", AT(from), "begin with this LSN, or this sequence number"},
-    {OPTION_RANGE, 0, "to", "POSITION", AT(to), "end with this one"},
-    {OPTION_NULL, 0, "null", "WORD", AT(null), "the value that stands for SQL's NULL (default: NULL)"},
+    {OPTION_RANGE, 0, "from", "POSITION", AT(from), "start at this LSN or sequence number"},
+    {OPTION_RANGE, 0, "to", "POSITION", AT(to), "end at this LSN or sequence number"},
+    {OPTION_NULL, 0, "null", "WORD", AT(null), "the word that means NULL in a value (default: NULL)"},
     {0},
 };
 
 const Command COMMANDS[] = {
     {"init", "[NAME]", 0, 1, OPTION_CONFIG | OPTION_SOURCE, FILE_UNREAD,
-     "write a first file from the tables of --source",
-     "Lists the tables, and suggests rules and keys in comments. NAME names the source in the file (default: hq).\n"
-     "Changes nothing on the source, overwrites no file, and writes a variable in place of a password.",
-     "trailhub init --source 'host=db dbname=shop user=trailhub'", command_init},
+     "write a first configuration from the tables of --source",
+     "Lists the tables, and suggests rules and keys in comments. NAME is the source's name (default: hq). Changes\n"
+     "nothing on the source, and overwrites no file. A password is replaced by a variable.",
+     "trailhub init --source 'host=db dbname=shop user=trailhub'", .run = command_init, .heading = "Set up"},
     {"check", "[SOURCE...]", 0, SIZE_MAX, OPTION_CONFIG | OPTION_JSON | OPTION_EXACT, FILE_NEEDED,
-     "say how each table will fare, and what must be mended first",
-     "Shows each table's row identity, logged columns and rows for each spoke, and checks settings, grants, declared\n"
-     "keys and the targets' tables. Changes nothing. Exits with 0 if there are only warnings.",
-     "trailhub check --exact hq", command_check},
+     "check the configuration against the sources and targets",
+     "Shows each table's row identity, logged columns and rows for each spoke. Checks server settings, grants,\n"
+     "keys and target tables. Changes nothing. Exits with 0 if there are only warnings.",
+     "trailhub check --exact hq", .run = command_check},
     {"prepare", "[SOURCE...]", 0, SIZE_MAX, OPTION_CONFIG | OPTION_DRY_RUN | OPTION_RESET, FILE_NEEDED,
-     "set the sources up: replica identity, publication, slot",
-     "Checks first, as `check` does, and changes nothing if there is an error. Safe to repeat. From then on the\n"
-     "slot holds WAL until a capture reads it, or `unprepare` drops it.",
-     "trailhub prepare --dry-run", command_prepare},
+     "set up the sources: replica identity, publication and slot",
+     "Runs `check` first, and changes nothing if it finds an error. It is safe to run again. The new slot holds\n"
+     "WAL until a capture reads it, or `unprepare` drops it.",
+     "trailhub prepare --dry-run", .run = command_prepare},
     {"unprepare", "[TABLE...]", 0, SIZE_MAX, OPTION_CONFIG | OPTION_SOURCE_NAME | OPTION_DRY_RUN, FILE_NEEDED,
-     "undo `prepare`, for some tables or altogether",
-     "Unpublishes the tables, and restores their earlier replica identity. Without tables it also drops the slot,\n"
-     "the publication and trailhub's records, for which capture must be stopped. The spokes keep their rows.\n"
-     "Safe to repeat.",
-     "trailhub unprepare --source hq public.invoice", command_unprepare},
+     "undo `prepare`, for some tables or for all",
+     "Removes the tables from the publication, and restores their replica identity. Without TABLE, it also drops\n"
+     "the slot, the publication and trailhub's records; stop the capture first. The spokes keep their rows. It is\n"
+     "safe to run again.",
+     "trailhub unprepare --source hq public.invoice", .run = command_unprepare},
     {"run", "", 0, 0, OPTIONS_LOCAL | OPTION_LOG_FORMAT, FILE_NEEDED,
-     "run the hub, every capture and every spoke in one process",
-     "Makes the certificates that are missing. Stays in the foreground, logs to stderr, and stops on SIGTERM.",
-     "trailhub run -c shop.yaml", command_run},
-    {"wait", "[SPOKE...]", 0, SIZE_MAX, OPTIONS_REMOTE | OPTION_TIMEOUT, FILE_NEEDED,
-     "wait until spokes have all that is committed now",
-     "Loads count too. Exits with 1 at the timeout, or at once if one of the spokes or a capture has stopped\n"
-     "and stops again when asked to retry. Keeps trying while the hub or an agent is not there yet.",
-     "trailhub wait --timeout 60 eu us", command_wait},
+     "run the hub, all captures and all spokes in one process",
+     "Creates any missing certificates. Runs in the foreground, logs to stderr, and stops on SIGTERM.",
+     "trailhub run -c shop.yaml", .run = command_run, .heading = "Run"},
+    {"hub", "", 0, 0, OPTIONS_LOCAL | OPTION_LOG_FORMAT, FILE_NEEDED, "run only the hub",
+     "Routes each source's changes to the spokes. Needs the certificates from `certs init`, but no DSN.",
+     "trailhub hub -c /etc/trailhub/trailhub.yaml", .run = command_hub},
+    {"capture", "NAME", 1, 1, OPTIONS_REMOTE | OPTION_DSN | OPTION_LOG_FORMAT, FILE_NEEDED,
+     "run the capture of one source",
+     "Reads the source's changes into a local trail, and sends them to the hub. Needs only the hub's address, its\n"
+     "own certificate and its own DSN.",
+     "trailhub capture hq", .run = command_capture},
+    {"spoke", "NAME", 1, 1, OPTIONS_REMOTE | OPTION_DSN | OPTION_LOG_FORMAT, FILE_NEEDED, "run one spoke",
+     "Receives its changes from the hub, and applies them to its target database. Needs only the hub's address,\n"
+     "its own certificate and its own DSN.",
+     "trailhub spoke eu --hub hub.example.com:7809 --dsn dbname=shop", .run = command_spoke},
     {"status", "", 0, 0, OPTIONS_REMOTE | OPTION_JSON | OPTION_WATCH, FILE_NEEDED,
-     "show each role's state, position and lag",
-     "Exits with 1 if a role is stopped or offline, or a table cannot be replicated.", "trailhub status --json",
-     command_status},
+     "show the state, position and lag of each role",
+     "Exits with 1 if a role is stopped or offline, or if a table cannot be replicated.", "trailhub status --json",
+     .run = command_status, .heading = "Monitor"},
+    {"wait", "[SPOKE...]", 0, SIZE_MAX, OPTIONS_REMOTE | OPTION_TIMEOUT, FILE_NEEDED,
+     "wait until the spokes have everything that is committed now",
+     "Also waits for tables that are being copied, and for a hub or agent that has not started yet. Exits with 1\n"
+     "at the timeout. A stopped spoke or capture is asked to retry; if it stops again, `wait` exits with 1.",
+     "trailhub wait --timeout 60 eu us", .run = command_wait},
     {"stats", "[SPOKE...]", 0, SIZE_MAX, OPTIONS_REMOTE | OPTION_JSON, FILE_NEEDED,
      "count the changes for each spoke and table",
-     "Counts inserts, updates, deletes, moves in and out, and rows for no spoke, since the hub started. Discards\n"
-     "are each spoke's own total, which outlasts restarts.",
-     "trailhub stats eu", command_stats},
+     "Counts inserts, updates, deletes, moves and rows that go to no spoke, since the hub started. The discards\n"
+     "are counted by each spoke, and are not reset by a restart.",
+     "trailhub stats eu", .run = command_stats},
     {"report", "NAME", 1, 2, OPTIONS_REMOTE | OPTION_JSON | OPTION_TIMEOUT, FILE_NEEDED,
-     "show a role's recent events and errors",
-     "NAME is hub, a source or a spoke; or capture NAME or spoke NAME. Shows up to 100 lines of its log since it\n"
-     "started, wherever it runs, and the hub's lines about it. For an agent that is offline there are only those.",
-     "trailhub report eu", command_report},
-    {"explain", "TABLE [COLUMN=VALUE...]", 1, SIZE_MAX, OPTION_CONFIG | OPTION_SOURCE_NAME | OPTION_NULL | OPTION_JSON,
-     FILE_NEEDED, "say which spokes get a row, and why",
-     "Judges the row by the file as it is now. Give the columns that the rule reads; or give the key, and the\n"
-     "others are read from the source. Needs the source's DSN and no hub, and changes nothing.",
-     "trailhub explain public.customer country=France", command_explain},
-    {"trail list", "", 0, 0, OPTIONS_LOCAL | OPTION_SOURCE_NAME | OPTION_JSON, FILE_OPTIONAL,
-     "show the trails on this host",
-     "Gives the segments, the size and the first and last position of each. Reads only files, whether or not the\n"
-     "roles run. Exits with 1 if it meets damage; `trail dump` reads every block.",
-     "trailhub trail list", command_trail_list},
-    {"trail dump", "TRAIL", 1, 2, OPTIONS_LOCAL | OPTION_SOURCE_NAME | OPTION_TABLE | OPTION_RANGE | OPTION_JSON,
-     FILE_OPTIONAL, "print the changes in a trail",
-     "TRAIL is capture NAME, inbound NAME or spoke NAME, just NAME, or the path of a directory or a segment. Reads\n"
-     "only files. --json prints an object a line, with whole values. Exits with 1 if it meets damage, and reads on.",
-     "trailhub trail dump eu --table public.invoice --from 0/16B3748", command_trail_dump},
-    {"health", "", 0, 0, OPTION_TIMEOUT, FILE_UNREAD, "ask whether a daemon on this host is alive",
-     "Exits with 0 if the daemon that has the same $TRAILHUB_HEALTH_SOCKET answers, even while the hub or a\n"
-     "database is away. For how replication fares, see `status`.",
-     "trailhub health", command_health},
+     "show the recent events and errors of a role",
+     "NAME is hub, a source or a spoke. You can also write capture NAME or spoke NAME. Shows up to 100 lines of\n"
+     "its log, from any host, and the hub's lines about it. If it is offline, only the hub's lines are shown.",
+     "trailhub report eu", .run = command_report},
+    {"health", "", 0, 0, OPTION_TIMEOUT, FILE_UNREAD, "check that a trailhub process on this host is alive",
+     "Exits with 0 if the process with the same $TRAILHUB_HEALTH_SOCKET answers, even if it cannot reach the hub\n"
+     "or a database. For the state of replication, use `status`.",
+     "trailhub health", .run = command_health},
     {"reload", "", 0, 0, OPTIONS_REMOTE | OPTION_DRY_RUN | OPTION_JSON | OPTION_TIMEOUT, FILE_NEEDED,
-     "have the running hub take up its changed file",
-     "Spokes, tables, rules and vars may change; only the rows that arrive and leave are sent, and --dry-run counts\n"
-     "them. A file that does not fit its sources is refused whole. SIGHUP to the hub reloads too.",
-     "trailhub reload --dry-run", command_reload},
+     "make the running hub read its configuration again",
+     "You can change spokes, tables, rules and vars. Only rows that arrive at or leave a spoke are sent, and\n"
+     "--dry-run counts them. If the configuration has an error, none of it is used. SIGHUP to the hub also\n"
+     "reloads.",
+     "trailhub reload --dry-run", .run = command_reload, .heading = "Change and repair"},
+    {"pause", "NAME", 1, 2, OPTIONS_REMOTE | OPTION_TIMEOUT, FILE_NEEDED, "pause a spoke or a capture until `resume`",
+     "NAME is a source or a spoke. You can also write capture NAME or spoke NAME. Returns when the agent has\n"
+     "stopped writing, or at once if it is offline. It stays paused after a restart. While a capture is paused,\n"
+     "its slot holds WAL on the source.",
+     "trailhub pause eu", .run = command_pause},
+    {"resume", "NAME", 1, 2, OPTIONS_REMOTE | OPTION_TIMEOUT, FILE_NEEDED, "let a paused spoke or capture continue",
+     "The agent continues where it stopped. Use `wait` to wait until it has caught up.", "trailhub resume eu",
+     .run = command_resume},
     {"verify", "[SPOKE...]", 0, SIZE_MAX, OPTIONS_REMOTE | OPTION_REPAIR | OPTION_JSON | OPTION_TIMEOUT, FILE_NEEDED,
-     "compare spokes with the source",
-     "Counts missing, extra and changed rows at one source position, while writes go on. Exits with 1 if a spoke\n"
-     "differs or cannot be compared. --repair also restarts a spoke that has stopped on a row that differs.",
-     "trailhub verify --repair eu", command_verify},
+     "compare the spokes with the source",
+     "Counts missing, extra and changed rows. Applications can keep writing. Exits with 1 if a spoke differs or\n"
+     "cannot be compared. --repair also restarts a spoke that stopped because of a row that differs.",
+     "trailhub verify --repair eu", .run = command_verify},
     {"resync", "SPOKE [TABLE...]", 1, SIZE_MAX, OPTIONS_REMOTE | OPTION_TIMEOUT, FILE_NEEDED,
-     "load a spoke's tables afresh",
-     "Loads the tables named, or all, and waits as `wait` does. Readers see the old rows until the new ones\n"
-     "are in. A spoke that had stopped on one of those tables goes on.",
-     "trailhub resync eu public.invoice", command_resync},
-    {"pause", "NAME", 1, 2, OPTIONS_REMOTE | OPTION_TIMEOUT, FILE_NEEDED, "halt a spoke or a capture until `resume`",
-     "NAME is a source or a spoke; or capture NAME or spoke NAME. Returns once it has stopped writing, or at once\n"
-     "if it is offline. Lasts across restarts. While a capture is paused, its source's slot holds WAL.",
-     "trailhub pause eu", command_pause},
-    {"resume", "NAME", 1, 2, OPTIONS_REMOTE | OPTION_TIMEOUT, FILE_NEEDED, "end a `pause`",
-     "The agent goes on from where it was. `wait` returns once it has caught up.", "trailhub resume eu",
-     command_resume},
+     "copy a spoke's tables again",
+     "Copies the named tables, or all, and then waits like `wait`. Readers see the old rows until the copy is\n"
+     "complete. A spoke that stopped on one of these tables continues.",
+     "trailhub resync eu public.invoice", .run = command_resync},
     {"skip", "SPOKE", 1, 1, OPTIONS_REMOTE | OPTION_SOURCE_NAME | OPTION_TIMEOUT, FILE_NEEDED,
-     "pass over the transaction that a spoke has stopped on",
-     "Keeps each of its changes as a discard, and then waits as `wait` does. Its tables count as diverged until a\n"
-     "`verify` passes.",
-     "trailhub skip eu", command_skip},
+     "skip the transaction that a spoke has stopped on",
+     "Keeps each of its changes as a discard, and then waits like `wait`. Its tables are reported as diverged\n"
+     "until `verify` finds them equal.",
+     "trailhub skip eu", .run = command_skip},
     {"discards", "SPOKE [ID...]", 1, SIZE_MAX,
      OPTIONS_REMOTE | OPTION_SOURCE_NAME | OPTION_RETRY | OPTION_JSON | OPTION_TIMEOUT, FILE_NEEDED,
-     "list or retry the changes that a spoke has passed over",
-     "Lists the first 1,000 that no `verify` or load has settled, with their causes. --retry exits with 1 if one is\n"
-     "refused again, or a later change has overtaken it.",
-     "trailhub discards --retry eu", command_discards},
-    {"retire", "SPOKE", 1, 1, OPTIONS_REMOTE, FILE_NEEDED, "shut a spoke out for good, and free its trail",
-     "Take it out of the file and reload first. Revokes its certificates, and removes its key from this host.\n"
-     "Its database keeps its rows.",
-     "trailhub retire eu", command_retire},
+     "list or retry the changes that a spoke has discarded",
+     "Lists the first 1,000 discards with their causes. A discard is settled, and no longer listed, after its\n"
+     "table passes `verify` or is copied again. --retry exits with 1 if the target refuses a change again, or a\n"
+     "later change has overtaken it.",
+     "trailhub discards --retry eu", .run = command_discards},
+    {"retire", "SPOKE", 1, 1, OPTIONS_REMOTE, FILE_NEEDED, "remove a spoke permanently, and delete its trail",
+     "First remove the spoke from the configuration, and run `reload`. Revokes its certificates, and deletes its\n"
+     "key from this host. Its database keeps its rows.",
+     "trailhub retire eu", .run = command_retire},
+    {"explain", "TABLE [COLUMN=VALUE...]", 1, SIZE_MAX, OPTION_CONFIG | OPTION_SOURCE_NAME | OPTION_NULL | OPTION_JSON,
+     FILE_NEEDED, "show which spokes get a row, and why",
+     "Uses the configuration as it is on disk now. Give the columns that the rule reads, or give the key to read\n"
+     "them from the source. Needs the source's DSN, but no hub. Changes nothing.",
+     "trailhub explain public.customer country=France", .run = command_explain, .heading = "Inspect"},
+    {"trail list", "", 0, 0, OPTIONS_LOCAL | OPTION_SOURCE_NAME | OPTION_JSON, FILE_OPTIONAL,
+     "list the trails on this host",
+     "Shows the segments, size, and first and last position of each trail. Reads only files, so trailhub need not\n"
+     "be running. Exits with 1 if it finds damage. Only `trail dump` checks every block.",
+     "trailhub trail list", .run = command_trail_list},
+    {"trail dump", "TRAIL", 1, 2, OPTIONS_LOCAL | OPTION_SOURCE_NAME | OPTION_TABLE | OPTION_RANGE | OPTION_JSON,
+     FILE_OPTIONAL, "print the changes in a trail",
+     "TRAIL is NAME, capture NAME, inbound NAME, spoke NAME, or the path of a directory or segment. Reads only\n"
+     "files. --json prints one object per line, and does not shorten values. If it finds damage, it continues with\n"
+     "the next segment and exits with 1.",
+     "trailhub trail dump eu --table public.invoice --from 0/16B3748", .run = command_trail_dump},
     {"certs init", "", 0, 0, OPTIONS_LOCAL | OPTION_VALID, FILE_NEEDED,
-     "make a CA, and a certificate for each node that lacks one",
-     "They go into certs/ under data_dir, and last five years. A node on another host enrols with a token, or gets\n"
-     "a copy of its own directory, and no other.",
-     "trailhub certs init", command_certs_init},
+     "create a CA, and a certificate for each node that has none",
+     "They are written to certs/ under data_dir, and are valid for five years. For a node on another host, use\n"
+     "`certs token` and `enrol`, or copy only that node's directory to it.",
+     "trailhub certs init", .run = command_certs_init,
+     .heading = "Certificates (a NODE is hub, operator, capture NAME or spoke NAME)"},
     {"certs issue", "NODE", 1, 2, OPTIONS_LOCAL | OPTION_VALID, FILE_OPTIONAL,
-     "make a key and a certificate for one node",
-     "NODE is hub, operator, capture NAME or spoke NAME. Replaces one that is revoked or has expired.",
-     "trailhub certs issue spoke eu --valid 90d", command_certs_issue},
-    {"certs token", "NODE", 1, 2, OPTIONS_LOCAL | OPTION_VALID, FILE_NEEDED, "print a token with which a node enrols",
-     "Run it on the hub's host, which needs the CA's key. The token works once, for a day, and only with this hub.\n"
-     "It takes the place of the node's earlier one. Keep it secret until it is used.",
-     "trailhub certs token spoke eu --valid 2h", command_certs_token},
+     "create a key and a certificate for one node",
+     "NODE is hub, operator, capture NAME or spoke NAME. Replaces a certificate that is revoked or expired.",
+     "trailhub certs issue spoke eu --valid 90d", .run = command_certs_issue},
+    {"certs token", "NODE", 1, 2, OPTIONS_LOCAL | OPTION_VALID, FILE_NEEDED,
+     "print a token that a node on another host can enrol with",
+     "Run it on the hub's host, because it needs the CA's key. The token works once, for one day, and only with\n"
+     "this hub. It replaces the node's earlier token. Keep it secret until it is used.",
+     "trailhub certs token spoke eu --valid 2h", .run = command_certs_token},
+    {"enrol", "[TOKEN]", 0, 1, OPTIONS_REMOTE, FILE_OPTIONAL, "use a token to get a certificate from the hub",
+     "Give the token from `certs token` as the argument or in $TRAILHUB_TOKEN. The key is created on this host,\n"
+     "and is never sent. --hub overrides the address in the token.",
+     "trailhub enrol trailhub1.ChRodWIu...", .run = command_enrol},
     {"certs list", "", 0, 0, OPTIONS_LOCAL | OPTION_JSON, FILE_OPTIONAL,
-     "show the certificates and tokens that this host knows of", "Each is valid, expiring, expired or revoked.",
-     "trailhub certs list", command_certs_list},
+     "list the certificates and tokens known on this host",
+     "The state of a certificate is valid, expiring, expired or revoked.", "trailhub certs list",
+     .run = command_certs_list},
     {"certs renew", "[NODE]", 0, 2, OPTIONS_LOCAL | OPTION_VALID, FILE_OPTIONAL,
-     "extend certificates whose keys are on this host",
-     "Renews that node's certificate, or all, with the same key and lifetime. Running roles take them up. Copy a\n"
-     "remote node's tls.crt to its site. A hub that has the CA's key renews its own and those of connected nodes\n"
-     "by itself.",
-     "trailhub certs renew spoke eu", command_certs_renew},
-    {"certs revoke", "NODE", 1, 2, OPTIONS_REMOTE, FILE_NEEDED, "end a node's certificates, and its link",
-     "The hub refuses all that were issued to it so far, and its token. Its trail is kept, so with a new certificate\n"
-     "it goes on from where it was.",
-     "trailhub certs revoke spoke eu", command_certs_revoke},
-    {"enrol", "[TOKEN]", 0, 1, OPTIONS_REMOTE, FILE_OPTIONAL, "get this site a certificate from the hub",
-     "The token comes from `certs token`, as the argument or in $TRAILHUB_TOKEN. The key is made here, and never\n"
-     "leaves. --hub overrides the address in the token.",
-     "trailhub enrol trailhub1.ChRodWIu...", command_enrol},
-    {"hub", "", 0, 0, OPTIONS_LOCAL | OPTION_LOG_FORMAT, FILE_NEEDED, "run the hub alone",
-     "Routes each source's changes to the spokes. Needs the certificates from `certs init`, and no DSN.",
-     "trailhub hub -c /etc/trailhub/trailhub.yaml", command_hub},
-    {"capture", "NAME", 1, 1, OPTIONS_REMOTE | OPTION_DSN | OPTION_LOG_FORMAT, FILE_NEEDED, "run one source's capture",
-     "Reads the source into a local trail, and ships that to the hub. Needs only the hub's address, its own\n"
-     "certificate and its own DSN.",
-     "trailhub capture hq", command_capture},
-    {"spoke", "NAME", 1, 1, OPTIONS_REMOTE | OPTION_DSN | OPTION_LOG_FORMAT, FILE_NEEDED, "run one spoke",
-     "Applies its trail from the hub to its database. Needs only the hub's address, its own certificate and\n"
-     "its own DSN.",
-     "trailhub spoke eu --hub hub.example.com:7809 --dsn dbname=shop", command_spoke},
+     "renew the certificates whose keys are on this host",
+     "Renews that node's certificate, or all, with the same key and lifetime. No restart is needed. For a remote\n"
+     "node, copy the new tls.crt to its host. A hub that has the CA's key renews its own certificate and those of\n"
+     "connected nodes automatically.",
+     "trailhub certs renew spoke eu", .run = command_certs_renew},
+    {"certs revoke", "NODE", 1, 2, OPTIONS_REMOTE, FILE_NEEDED, "revoke a node's certificates, and disconnect it",
+     "The hub rejects the node's token, and all certificates issued to it so far. Its trail is kept, so with a new\n"
+     "certificate it continues where it stopped.",
+     "trailhub certs revoke spoke eu", .run = command_certs_revoke},
     {0},
 };

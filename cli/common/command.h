@@ -1,4 +1,4 @@
-/* The one table of commands and options, from which the command line is parsed and all help is made. */
+/* The tables of commands and options. The command line parser, --help, the man page and bash completion use them. */
 #pragma once
 
 #include "config/config.h"
@@ -27,13 +27,13 @@ typedef enum {
 
 /* A parsed command line. */
 typedef struct {
-    Config *config; /* NULL under FILE_UNREAD */
+    Config *config; /* NULL for a command with FILE_UNREAD */
     char **arguments;
     size_t argument_count;
     int64_t timeout_ms; /* negative for none */
 
     /* The options, as GOption fills them in. A value is NULL unless the option or its variable is given. */
-    char *config_path; /* but this one has its default */
+    char *config_path; /* never NULL: it has a default */
     char *hub;
     char *dsn;
     char *source;
@@ -56,12 +56,12 @@ typedef struct {
     gboolean help;
 } Invocation;
 
-/* An ERROR_CONFIG means exit status 2, and any other failure 1. One that has already been shown sets no error. */
+/* ERROR_CONFIG gives exit status 2, and any other failure 1. A command that has printed its failure sets no error. */
 typedef bool (*CommandFunction)(const Invocation *invocation, GError **error);
 
 typedef enum {
-    FILE_NEEDED,   /* unless the hub's address is given in its place */
-    FILE_OPTIONAL, /* read if it is named, or is there */
+    FILE_NEEDED,   /* unless --hub is given */
+    FILE_OPTIONAL, /* read if -c names it or it exists */
     FILE_UNREAD,
 } FileUse;
 
@@ -76,6 +76,7 @@ typedef struct {
     const char *description;
     const char *example;
     CommandFunction run;
+    const char *heading; /* in --help, for this command and those after it */
 } Command;
 
 typedef struct {
@@ -83,7 +84,7 @@ typedef struct {
     char letter;
     const char *name;
     const char *value; /* NULL for a flag */
-    size_t offset;     /* of its place in an Invocation */
+    size_t offset;     /* of its field in an Invocation */
     const char *summary;
 } Option;
 

@@ -8,8 +8,8 @@
 bool config_check_has_sources(const Config *config, GError **error)
 {
     if (config->sources->len == 0) {
-        error_set(error, ERROR_CONFIG, "%s:1: the file has no sources", config->path);
-        return error_hint(error, "this command needs the hub's file, with `sources:` and `spokes:`");
+        error_set(error, ERROR_CONFIG, "%s:1: the configuration has no sources", config->path);
+        return error_hint(error, "this command needs the hub's configuration, with `sources:` and `spokes:`");
     }
     return true;
 }
@@ -38,7 +38,7 @@ bool config_check_rules(const Config *config, GError **error)
            (findings->len == 0 || finding_to_error(findings->pdata[0], error));
 }
 
-static bool vet_dsn(const Config *config, const ConfigDsn *configured, GError **error)
+static bool check_dsn(const Config *config, const ConfigDsn *configured, GError **error)
 {
     g_autoptr(Dsn) dsn = dsn_resolve(config, configured, error);
     return dsn != NULL;
@@ -46,13 +46,13 @@ static bool vet_dsn(const Config *config, const ConfigDsn *configured, GError **
 
 bool config_check_dsns(const Config *config, GError **error)
 {
-    bool sound = true;
+    bool ok = true;
 
-    for (guint i = 0; sound && i < config->sources->len; i++) {
-        sound = vet_dsn(config, &((const ConfigSource *)config->sources->pdata[i])->dsn, error);
+    for (guint i = 0; ok && i < config->sources->len; i++) {
+        ok = check_dsn(config, &((const ConfigSource *)config->sources->pdata[i])->dsn, error);
     }
-    for (guint i = 0; sound && i < config->spokes->len; i++) {
-        sound = vet_dsn(config, &((const ConfigSpoke *)config->spokes->pdata[i])->dsn, error);
+    for (guint i = 0; ok && i < config->spokes->len; i++) {
+        ok = check_dsn(config, &((const ConfigSpoke *)config->spokes->pdata[i])->dsn, error);
     }
-    return sound;
+    return ok;
 }

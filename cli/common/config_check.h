@@ -1,4 +1,4 @@
-/* What can be checked of the hub's file without any database. All fail with ERROR_CONFIG. */
+/* Checks of the hub's configuration that need no database. All fail with ERROR_CONFIG. */
 #pragma once
 
 #include "base/findings.h"
@@ -7,8 +7,7 @@
 MUST_CHECK bool config_check_has_sources(const Config *config, GError **error);
 /* Adds a finding if the source lists no tables. */
 void config_check_tables(const Config *config, const ConfigSource *source, GPtrArray *findings);
-
-/* That it has sources, that each lists tables, and that every rule parses and finds its vars. */
+/* Checks that there are sources, that each lists tables, and that every rule parses and has its vars. */
 MUST_CHECK bool config_check_rules(const Config *config, GError **error);
-/* That every source and spoke has a DSN that can be read. */
+/* Checks that every source and spoke has a valid DSN. */
 MUST_CHECK bool config_check_dsns(const Config *config, GError **error);

@@ -7,7 +7,7 @@
 #include "proto/message.h"
 
 enum {
-    ANSWER_MS = 10000
+    TIMEOUT_MS = 10000
 };
 
 struct DuplicateTargets {
@@ -17,42 +17,42 @@ struct DuplicateTargets {
 
 DuplicateTargets *duplicate_targets_new(const Config *config)
 {
-    DuplicateTargets *feeders = g_new(DuplicateTargets, 1);
+    DuplicateTargets *targets = g_new(DuplicateTargets, 1);
 
-    *feeders = (DuplicateTargets){config, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
-    return feeders;
+    *targets = (DuplicateTargets){config, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
+    return targets;
 }
 
-void duplicate_targets_free(DuplicateTargets *feeders)
+void duplicate_targets_free(DuplicateTargets *targets)
 {
-    g_hash_table_unref(feeders->sources);
-    g_free(feeders);
+    g_hash_table_unref(targets->sources);
+    g_free(targets);
 }
 
-static void claim(DuplicateTargets *feeders, const char *source, const TableName *table, const char *place,
-                  GPtrArray *findings)
+static void add_target(DuplicateTargets *targets, const char *source, const TableName *table, const char *place,
+                       GPtrArray *findings)
 {
     g_autofree char *key = g_strdup_printf("%zu:%s%s", strlen(table->schema), table->schema, table->name);
-    const char *rival = g_hash_table_lookup(feeders->sources, key);
+    const char *other_source = g_hash_table_lookup(targets->sources, key);
 
-    /* Two of one source's tables are for its survey to report. */
-    if (rival == NULL || strcmp(rival, source) == 0) {
-        g_hash_table_insert(feeders->sources, g_steal_pointer(&key), (void *)source);
+    /* A duplicate within one source is reported when that source's tables are resolved. */
+    if (other_source == NULL || strcmp(other_source, source) == 0) {
+        g_hash_table_insert(targets->sources, g_steal_pointer(&key), (void *)source);
         return;
     }
     finding_remedy(findings_add(findings, SEVERITY_MISTAKE, "two_sources", place,
-                                "%s.%s is also a table of source %s, and a target table has one source", table->schema,
-                                table->name, rival),
-                   "take it out of one source's tables, or give it `skip: true` or another `target:` there");
+                                "%s.%s is also a table of source %s, but a target table can have only one source",
+                                table->schema, table->name, other_source),
+                   "in one of the sources, remove the table, or give it `skip: true` or another `target:`");
 }
 
-void duplicate_targets_add(DuplicateTargets *feeders, const char *source, const GPtrArray *tables, GPtrArray *findings)
+void duplicate_targets_add(DuplicateTargets *targets, const char *source, const GPtrArray *tables, GPtrArray *findings)
 {
     for (guint i = 0; i < tables->len; i++) {
         const CatalogTable *table = tables->pdata[i];
         if (table->is_logged_table && !table->spec->skip) {
             const Pb__Alias target = table_target(table->table);
-            claim(feeders, source, &(TableName){target.schema, target.name}, table->spec->place, findings);
+            add_target(targets, source, &(TableName){target.schema, target.name}, table->spec->place, findings);
         }
     }
 }
@@ -73,7 +73,7 @@ static bool uses_schema(const ConfigSource *source, const char *schema)
     return false;
 }
 
-static bool has_contested_wildcard(const Config *config, const ConfigSource *source)
+static bool has_wildcard_on_shared_schema(const Config *config, const ConfigSource *source)
 {
     for (guint i = 0; i < source->tables->len; i++) {
         const ConfigTable *table = source->tables->pdata[i];
@@ -86,7 +86,7 @@ static bool has_contested_wildcard(const Config *config, const ConfigSource *sou
     return false;
 }
 
-/* NULL if the source cannot be asked, which must not keep the others from starting. */
+/* NULL if the source is unreachable. That must not prevent the other sources from starting. */
 static GPtrArray *read_tables(const Config *config, const ConfigSource *source, const Pb__Spec *spec)
 {
     g_autoptr(Latch) latch = latch_new();
@@ -97,36 +97,36 @@ static GPtrArray *read_tables(const Config *config, const ConfigSource *source, 
     if (database == NULL) {
         return NULL;
     }
-    database->deadline_ms = clock_ms() + ANSWER_MS;
+    database->deadline_ms = clock_ms() + TIMEOUT_MS;
     return catalog_read(database, spec, "", CATALOG_FOR_CAPTURE, &failure);
 }
 
-void duplicate_targets_add_unseen(DuplicateTargets *feeders, const ConfigSource *source, GPtrArray *findings)
+void duplicate_targets_add_unchecked(DuplicateTargets *targets, const ConfigSource *source, GPtrArray *findings)
 {
-    g_autoptr(Pb__Spec) spec = spec_from_config(feeders->config, source);
+    g_autoptr(Pb__Spec) spec = spec_from_config(targets->config, source);
     g_autoptr(GPtrArray) tables =
-        has_contested_wildcard(feeders->config, source) ? read_tables(feeders->config, source, spec) : NULL;
+        has_wildcard_on_shared_schema(targets->config, source) ? read_tables(targets->config, source, spec) : NULL;
 
     if (tables != NULL) {
-        duplicate_targets_add(feeders, source->name, tables, findings);
+        duplicate_targets_add(targets, source->name, tables, findings);
     }
     for (size_t i = 0; tables == NULL && i < spec->n_tables; i++) {
         const Pb__TableSpec *entry = spec->tables[i];
         if (entry->name[0] != '\0' && !entry->skip) {
             const TableName target = {entry->target_schema[0] != '\0' ? entry->target_schema : entry->schema,
                                       entry->target_name[0] != '\0' ? entry->target_name : entry->name};
-            claim(feeders, source->name, &target, entry->place, findings);
+            add_target(targets, source->name, &target, entry->place, findings);
         }
     }
 }
 
 bool duplicate_targets_check(const Config *config, GError **error)
 {
-    g_autoptr(DuplicateTargets) feeders = duplicate_targets_new(config);
+    g_autoptr(DuplicateTargets) targets = duplicate_targets_new(config);
     g_autoptr(GPtrArray) findings = findings_new();
 
     for (guint i = 0; i < config->sources->len; i++) {
-        duplicate_targets_add_unseen(feeders, config->sources->pdata[i], findings);
+        duplicate_targets_add_unchecked(targets, config->sources->pdata[i], findings);
     }
     return findings->len == 0 || finding_to_error(findings->pdata[0], error);
 }

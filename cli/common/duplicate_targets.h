@@ -1,4 +1,4 @@
-/* A target table has one source: finds the tables that two sources of the file would send. */
+/* Finds target tables that two sources would both write to, which is not allowed. */
 #pragma once
 
 #include "base/findings.h"
@@ -7,14 +7,14 @@
 typedef struct DuplicateTargets DuplicateTargets;
 
 DuplicateTargets *duplicate_targets_new(const Config *config);
-void duplicate_targets_free(DuplicateTargets *feeders);
+void duplicate_targets_free(DuplicateTargets *targets);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(DuplicateTargets, duplicate_targets_free)
 
-/* Adds a finding for each CatalogTable that an earlier source has too. */
-void duplicate_targets_add(DuplicateTargets *feeders, const char *source, const GPtrArray *tables, GPtrArray *findings);
-/* The same for a source that has not been inspected. If one of its wildcards is on a schema that another source uses,
- * this blocks to read its catalog; otherwise, or if that fails, only the tables that the file names count. */
-void duplicate_targets_add_unseen(DuplicateTargets *feeders, const ConfigSource *source, GPtrArray *findings);
+/* Adds a finding for each CatalogTable whose target an earlier source already uses. */
+void duplicate_targets_add(DuplicateTargets *targets, const char *source, const GPtrArray *tables, GPtrArray *findings);
+/* The same for a source whose catalog has not been read. If it has a wildcard on a schema that another source uses,
+ * this blocks to read the catalog. Otherwise, or if that fails, only the tables named in the configuration count. */
+void duplicate_targets_add_unchecked(DuplicateTargets *targets, const ConfigSource *source, GPtrArray *findings);
 
-/* For all sources of the file. Fails with ERROR_CONFIG. */
+/* Checks all sources. Fails with ERROR_CONFIG. */
 MUST_CHECK bool duplicate_targets_check(const Config *config, GError **error);

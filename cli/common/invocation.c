@@ -41,7 +41,7 @@ const Command *command_find(char *const *words, GError **error)
     g_autofree char *shown = config_safe_name(name);
     error_set(error, ERROR_CONFIG, "there is no command %s", shown);
     if (name[0] == '-') {
-        error_hint(error, "options follow the command's name, as in: trailhub run -c FILE");
+        error_hint(error, "put options after the command's name, as in: trailhub run -c FILE");
     } else if (nearest != NULL) {
         error_hint(error, "did you mean %s?", nearest);
     } else {
@@ -69,7 +69,7 @@ static GOptionContext *context_new(OptionSet options, Invocation *invocation)
     return context;
 }
 
-/* Leaves the first of `words`, and those that are no options. */
+/* Removes the options from `words`. The first word is always kept. */
 static bool parse_options(const Command *command, char ***words, Invocation *invocation, GError **error)
 {
     g_autoptr(GOptionContext) context = context_new(command->options, invocation);
@@ -90,7 +90,7 @@ static bool read_timeout(Invocation *invocation, GError **error)
     const double seconds = text != NULL ? g_ascii_strtod(text, &rest) : -1;
 
     if (text != NULL && (rest == text || *rest != '\0' || isnan(seconds) || seconds < 0)) {
-        return error_set(error, ERROR_CONFIG, "--timeout takes a number of seconds, and not \"%s\"", text);
+        return error_set(error, ERROR_CONFIG, "--timeout takes a number of seconds, not \"%s\"", text);
     }
     invocation->timeout_ms = (int64_t)(MIN(seconds, LONGEST_TIMEOUT_SECONDS) * 1000);
     return true;
@@ -108,9 +108,15 @@ bool invocation_parse(const Command *command, char *const *words, Invocation *in
     if (invocation->help) {
         return true;
     }
-    const bool too_few = invocation->argument_count < command->fewest_arguments;
-    if (too_few || invocation->argument_count > command->most_arguments) {
-        return error_set(error, ERROR_CONFIG, "too %s arguments", too_few ? "few" : "many");
+    if (invocation->argument_count < command->fewest_arguments) {
+        return error_set(error, ERROR_CONFIG, "too few arguments: %s needs %s", command->name, command->arguments);
+    }
+    if (invocation->argument_count > command->most_arguments) {
+        /* It is not shown if it may be a token, or part of a DSN that lacks its quotes. */
+        const bool is_secret = invocation->dsn != NULL || invocation->source != NULL || command->run == command_enrol;
+        g_autofree char *extra = config_safe_name(invocation->arguments[command->most_arguments]);
+        return error_set(error, ERROR_CONFIG, "too many arguments: %s does not expect %s", command->name,
+                         is_secret ? "that many" : extra);
     }
     return read_timeout(invocation, error);
 }
@@ -133,7 +139,7 @@ bool invocation_choose_log(const Command *command, char *const *words, GError **
     if ((command->options & OPTION_LOG_FORMAT) == 0) {
         return true;
     }
-    /* Whatever else is wrong, invocation_parse() says. */
+    /* invocation_parse() reports any other error later. */
     g_option_context_set_ignore_unknown_options(context, TRUE);
     g_option_context_parse_strv(context, &rest, NULL);
     default_to_variable(&invocation.log_format, "TRAILHUB_LOG_FORMAT");
@@ -141,25 +147,24 @@ bool invocation_choose_log(const Command *command, char *const *words, GError **
         log_use_json();
     } else if (invocation.log_format != NULL && strcmp(invocation.log_format, "text") != 0) {
         g_autofree char *shown = config_safe_name(invocation.log_format);
-        return error_set(error, ERROR_CONFIG, "--log-format and $TRAILHUB_LOG_FORMAT take text or json, and not %s",
-                         shown);
+        return error_set(error, ERROR_CONFIG, "--log-format and $TRAILHUB_LOG_FORMAT take text or json, not %s", shown);
     }
     return true;
 }
 
-/* An option beats a variable, and $TRAILHUB_HUB beats $TRAILHUB_CONFIG, which an image may have set. */
-static bool choose_origin(const Command *command, Invocation *invocation, GError **error)
+/* An option overrides a variable. $TRAILHUB_HUB overrides $TRAILHUB_CONFIG, which a container image may set. */
+static bool choose_file_or_hub(const Command *command, Invocation *invocation, GError **error)
 {
     if (invocation->config_path == NULL && (command->options & OPTION_HUB) != 0) {
         default_to_variable(&invocation->hub, "TRAILHUB_HUB");
     }
     if (invocation->hub != NULL && invocation->config_path != NULL) {
-        error_set(error, ERROR_CONFIG, "--hub stands in place of a file");
-        return error_hint(error, "leave out -c or --hub");
+        error_set(error, ERROR_CONFIG, "--hub cannot be used with a configuration file");
+        return error_hint(error, "remove -c or --hub");
     }
     if (invocation->hub == NULL && invocation->dsn != NULL) {
-        error_set(error, ERROR_CONFIG, "--dsn stands in place of a file");
-        return error_hint(error, "add --hub HOST:PORT, or write the dsn in the file");
+        error_set(error, ERROR_CONFIG, "--dsn cannot be used with a configuration file");
+        return error_hint(error, "add --hub HOST:PORT, or set dsn in the configuration");
     }
     default_to_variable(&invocation->dsn, "TRAILHUB_DSN");
     return true;
@@ -167,7 +172,7 @@ static bool choose_origin(const Command *command, Invocation *invocation, GError
 
 bool invocation_configure(const Command *command, Invocation *invocation, GError **error)
 {
-    if (!choose_origin(command, invocation, error)) {
+    if (!choose_file_or_hub(command, invocation, error)) {
         return false;
     }
     const bool is_named = invocation->config_path != NULL;
@@ -185,7 +190,7 @@ bool invocation_configure(const Command *command, Invocation *invocation, GError
     }
     if (invocation->config == NULL && (command->options & OPTION_HUB) != 0 && invocation->hub == NULL &&
         !g_file_test(invocation->config_path, G_FILE_TEST_EXISTS)) {
-        error_hint(error, "or do without a file: --hub HOST:PORT%s",
+        error_hint(error, "or run without a configuration file: --hub HOST:PORT%s",
                    (command->options & OPTION_DSN) != 0 ? " --dsn DSN" : "");
     }
     return invocation->config != NULL;

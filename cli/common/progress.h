@@ -1,4 +1,4 @@
-/* One line on stderr that shows how far long work has come. Nothing is drawn unless that is a terminal. */
+/* A progress bar on stderr. It is drawn only on a terminal. */
 #pragma once
 
 #include "proto/protocol.pb-c.h"
@@ -13,7 +13,7 @@ typedef struct {
 } ProgressBar;
 
 bool progress_is_visible(void);
-/* Draws the bar while something loads, and otherwise `note`, which may be empty. */
+/* Draws the bar during a load. Otherwise it shows `note`, which may be empty. */
 void progress_show(ProgressBar *bar, const Pb__LoadProgress *load, const char *note);
 void progress_erase(ProgressBar *bar);
 

@@ -17,19 +17,19 @@ struct TextTable {
 
 TextTable *text_table_new(const char *alignments)
 {
-    TextTable *grid = g_new(TextTable, 1);
+    TextTable *table = g_new(TextTable, 1);
 
-    *grid = (TextTable){g_strdup(alignments), strlen(alignments), g_new0(int, strlen(alignments)),
-                        g_ptr_array_new_with_free_func(g_free)};
-    return grid;
+    *table = (TextTable){g_strdup(alignments), strlen(alignments), g_new0(int, strlen(alignments)),
+                         g_ptr_array_new_with_free_func(g_free)};
+    return table;
 }
 
-void text_table_free(TextTable *grid)
+void text_table_free(TextTable *table)
 {
-    g_ptr_array_unref(grid->cells);
-    g_free(grid->widths);
-    g_free(grid->alignments);
-    g_free(grid);
+    g_ptr_array_unref(table->cells);
+    g_free(table->widths);
+    g_free(table->alignments);
+    g_free(table);
 }
 
 static int width_of(const char *cell)
@@ -43,9 +43,9 @@ static int width_of(const char *cell)
     return width;
 }
 
-void text_table_add(TextTable *grid, const char *format, ...)
+void text_table_add(TextTable *table, const char *format, ...)
 {
-    int *widest = &grid->widths[grid->cells->len % grid->column_count];
+    int *widest = &table->widths[table->cells->len % table->column_count];
     va_list arguments;
 
     va_start(arguments, format);
@@ -53,21 +53,21 @@ void text_table_add(TextTable *grid, const char *format, ...)
     va_end(arguments);
     const int width = width_of(cell);
     *widest = width <= WIDEST_COLUMN ? MAX(*widest, width) : *widest;
-    g_ptr_array_add(grid->cells, cell);
+    g_ptr_array_add(table->cells, cell);
 }
 
-void text_table_add_texts(TextTable *grid, ...)
+void text_table_add_texts(TextTable *table, ...)
 {
     va_list texts;
 
-    va_start(texts, grid);
+    va_start(texts, table);
     for (const char *text = NULL; (text = va_arg(texts, const char *)) != NULL;) {
-        text_table_add(grid, "%s", text);
+        text_table_add(table, "%s", text);
     }
     va_end(texts);
 }
 
-void text_table_add_members(TextTable *grid, const json_t *object, ...)
+void text_table_add_members(TextTable *table, const json_t *object, ...)
 {
     va_list keys;
 
@@ -75,23 +75,23 @@ void text_table_add_members(TextTable *grid, const json_t *object, ...)
     for (const char *key = NULL; (key = va_arg(keys, const char *)) != NULL;) {
         const json_t *value = json_object_get(object, key);
         if (json_is_integer(value)) {
-            text_table_add(grid, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
+            text_table_add(table, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
         } else {
-            text_table_add(grid, "%s", json_is_string(value) ? json_string_value(value) : "-");
+            text_table_add(table, "%s", json_is_string(value) ? json_string_value(value) : "-");
         }
     }
     va_end(keys);
 }
 
-void text_table_append_to(const TextTable *grid, GString *text)
+void text_table_append_to(const TextTable *table, GString *text)
 {
-    for (guint i = 0; i < grid->cells->len; i++) {
-        const size_t column = i % grid->column_count;
-        const char *cell = grid->cells->pdata[i];
-        const int spare = grid->widths[column] - width_of(cell);
-        const int before = grid->alignments[column] == 'r' ? MAX(spare, 0) : 0;
+    for (guint i = 0; i < table->cells->len; i++) {
+        const size_t column = i % table->column_count;
+        const char *cell = table->cells->pdata[i];
+        const int spare = table->widths[column] - width_of(cell);
+        const int before = table->alignments[column] == 'r' ? MAX(spare, 0) : 0;
         g_string_append_printf(text, "%*s%s", before, "", cell);
-        if (column + 1 < grid->column_count) {
+        if (column + 1 < table->column_count) {
             g_string_append_printf(text, "%*s", MAX(spare, 0) - before + 2, "");
         } else {
             g_string_append_c(text, '\n');

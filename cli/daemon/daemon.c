@@ -17,13 +17,13 @@
 
 enum {
     REDRAW_MS = 200,
-    OWN_FILES = 64,    /* with room for commands and HTTP */
+    OWN_FILES = 64,    /* includes connections of commands and HTTP */
     SOURCE_FILES = 32, /* for the hub's side, and a capture in the same process */
 };
 
 typedef struct {
     Loop *loop;
-    const Config *config; /* as at the start */
+    const Config *config; /* the one that it started with */
     const RoleChoice *roles;
     Hub *hub;
     GPtrArray *captures;
@@ -54,7 +54,9 @@ static void on_signal(evutil_socket_t number, short events G_GNUC_UNUSED, void *
     } else if (daemon->hub != NULL) {
         hub_reload(daemon->hub);
     } else {
-        log_info("trailhub", "ignores SIGHUP: an agent learns of changes from the hub, and of its dsn at a restart");
+        log_info(
+            "trailhub",
+            "ignores SIGHUP: an agent gets configuration changes from the hub, and reads its dsn only when it starts");
     }
 }
 
@@ -67,7 +69,7 @@ static void on_redraw(void *context)
     alarm_set(daemon->redraw, REDRAW_MS);
 }
 
-static bool keep(GPtrArray *roles, void *role)
+static bool add_started(GPtrArray *roles, void *role)
 {
     if (role != NULL) {
         g_ptr_array_add(roles, role);
@@ -81,15 +83,15 @@ static bool check_same_sources(const Config *config, const Config *first, GError
         const ConfigSource *source = config->sources->pdata[i];
         const ConfigSource *running = config_source(first, source->name, NULL);
         if (running != NULL && g_strcmp0(running->dsn.text, source->dsn.text) != 0) {
-            error_set(error, ERROR_CONFIG, "%s:%u: a source's dsn has changed, which a reload cannot take up",
-                      config->path, source->dsn.line);
-            return error_hint(error, "restart trailhub, which takes up the rest too");
+            error_set(error, ERROR_CONFIG, "%s:%u: the dsn of source %s has changed, and a reload cannot apply that",
+                      config->path, source->dsn.line, source->name);
+            return error_hint(error, "restart trailhub; that applies the other changes too");
         }
     }
     return true;
 }
 
-static Config *read_again(void *context, GError **error)
+static Config *reread_config(void *context, GError **error)
 {
     const Daemon *daemon = context;
     const RoleChoice *roles = daemon->roles;
@@ -104,16 +106,16 @@ static Config *read_again(void *context, GError **error)
     if (roles->spokes != NULL) {
         config_dial_locally(config);
     }
-    const RoleChoice later = {.hub = true, .spokes = roles->spokes != NULL ? config->spokes : NULL};
-    return config_check_rules(config, error) && check_file_limit(config, &later, error) &&
+    const RoleChoice new_roles = {.hub = true, .spokes = roles->spokes != NULL ? config->spokes : NULL};
+    return config_check_rules(config, error) && check_file_limit(config, &new_roles, error) &&
                    (roles->spokes == NULL ||
                     (config_check_dsns(config, error) && check_same_sources(config, daemon->config, error)))
                ? g_steal_pointer(&config)
                : NULL;
 }
 
-/* Under `run`: stops the spokes that are gone or have another dsn, and starts those that are then missing. */
-static void follow_file(void *context, const Config *config)
+/* After a reload under `run`: stops the spokes that were removed or have a new dsn, and starts the missing ones. */
+static void update_spokes(void *context, const Config *config)
 {
     Daemon *daemon = context;
     g_autoptr(GHashTable) running = g_hash_table_new(NULL, NULL);
@@ -133,13 +135,14 @@ static void follow_file(void *context, const Config *config)
         }
     }
     if (!certs_issue_for(config, &failure)) {
-        log_error("trailhub", "cannot give a new spoke its certificate", failure);
+        log_error("trailhub", "cannot create the certificate of a new spoke", failure);
     }
     for (guint i = 0; i < config->spokes->len; i++) {
         g_clear_error(&failure);
         if (!g_hash_table_contains(running, config->spokes->pdata[i]) &&
-            !keep(daemon->spokes,
-                  spoke_start(daemon->loop, config, config->spokes->pdata[i], config->spokes->len, &failure))) {
+            !add_started(daemon->spokes,
+                         spoke_start(daemon->loop, config, config->spokes->pdata[i], config->spokes->len, &failure))) {
+            error_prefix(&failure, "%s: ", ((const ConfigSpoke *)config->spokes->pdata[i])->name);
             log_error("trailhub", "cannot start a new spoke", failure);
         }
     }
@@ -148,15 +151,15 @@ static void follow_file(void *context, const Config *config)
 static bool start_roles(Daemon *daemon, const Config *config, const RoleChoice *roles, GError **error)
 {
     daemon->hub =
-        roles->hub ? hub_start(daemon->loop, config, &(HubHost){read_again, follow_file, daemon}, error) : NULL;
+        roles->hub ? hub_start(daemon->loop, config, &(HubHost){reread_config, update_spokes, daemon}, error) : NULL;
     bool started = !roles->hub || daemon->hub != NULL;
 
     for (guint i = 0; started && roles->captures != NULL && i < roles->captures->len; i++) {
-        started = keep(daemon->captures, capture_start(daemon->loop, config, roles->captures->pdata[i], error));
+        started = add_started(daemon->captures, capture_start(daemon->loop, config, roles->captures->pdata[i], error));
     }
     for (guint i = 0; started && roles->spokes != NULL && i < roles->spokes->len; i++) {
-        started =
-            keep(daemon->spokes, spoke_start(daemon->loop, config, roles->spokes->pdata[i], roles->spokes->len, error));
+        started = add_started(daemon->spokes,
+                              spoke_start(daemon->loop, config, roles->spokes->pdata[i], roles->spokes->len, error));
     }
     if (started && daemon->hub != NULL && progress_is_visible() && !log_is_json()) {
         alarm_wake(daemon->redraw);
@@ -198,15 +201,15 @@ bool daemon_run(const Config *config, const RoleChoice *roles, GError **error)
         evsignal_add(handlers[i], NULL);
     }
     daemon.redraw = alarm_new(daemon.loop, on_redraw, &daemon);
-    HealthSocket *pulse = check_file_limit(config, roles, error) ? health_socket_open(daemon.loop, error) : NULL;
-    const bool started = pulse != NULL && start_roles(&daemon, config, roles, error);
+    HealthSocket *health = check_file_limit(config, roles, error) ? health_socket_open(daemon.loop, error) : NULL;
+    const bool started = health != NULL && start_roles(&daemon, config, roles, error);
     if (started) {
         SdNotifier *notifier = sd_notifier_start(daemon.loop);
         loop_run(daemon.loop);
         sd_notifier_stop(notifier);
         log_info("trailhub", "shuts down");
     }
-    g_clear_pointer(&pulse, health_socket_free);
+    g_clear_pointer(&health, health_socket_free);
     stop_roles(&daemon);
     for (size_t i = 0; i < G_N_ELEMENTS(signals); i++) {
         event_free(handlers[i]);

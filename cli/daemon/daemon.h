@@ -8,7 +8,7 @@ typedef struct {
     bool hub;
     const GPtrArray *captures;
     const GPtrArray *spokes;
-    const char *data_dir; /* for a hub: the option, which overrules the file at a reload too */
+    const char *data_dir; /* for a hub: --data-dir, which also overrides the configuration after a reload */
 } RoleChoice;
 
 /* Fails only if a role cannot start. */

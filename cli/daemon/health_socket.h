@@ -1,4 +1,5 @@
-/* Whether a daemon's event loop turns: it answers each datagram at the socket that $TRAILHUB_HEALTH_SOCKET names. */
+/* Both sides of `trailhub health`. A daemon's event loop answers each datagram at $TRAILHUB_HEALTH_SOCKET, which shows
+ * that the loop is not stuck. */
 #pragma once
 
 #include "base/error.h"
@@ -6,10 +7,6 @@
 
 typedef struct HealthSocket HealthSocket;
 
-/* Answers from `loop`, or does nothing if the variable is unset. Takes over the socket of a daemon that was killed, but
- * not of one that runs. */
+/* Does nothing if the variable is not set. Replaces a socket that a killed daemon left, but not one that is in use. */
 HealthSocket *health_socket_open(Loop *loop, GError **error);
-void health_socket_free(HealthSocket *pulse);
-
-/* Blocks until the daemon answers. */
-MUST_CHECK bool health_socket_probe(int timeout_ms, GError **error);
+void health_socket_free(HealthSocket *health);

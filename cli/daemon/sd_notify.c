@@ -8,13 +8,13 @@
 #define VARIABLE "NOTIFY_SOCKET"
 
 struct SdNotifier {
-    int fd; /* kept, so that a daemon at its limit of open files is not taken for dead */
+    int fd; /* stays open, so that the watchdog works even at the limit of open files */
     UnixAddress manager;
-    Alarm *beat;
-    int64_t beat_ms;
+    Alarm *watchdog;
+    int64_t watchdog_ms;
 };
 
-static void tell(const SdNotifier *notifier, const char *state)
+static void notify(const SdNotifier *notifier, const char *state)
 {
     g_autoptr(GError) failure = NULL;
 
@@ -24,19 +24,19 @@ static void tell(const SdNotifier *notifier, const char *state)
     }
 }
 
-static void on_beat(void *context)
+static void on_watchdog(void *context)
 {
     const SdNotifier *notifier = context;
 
-    tell(notifier, "WATCHDOG=1");
-    alarm_set(notifier->beat, notifier->beat_ms);
+    notify(notifier, "WATCHDOG=1");
+    alarm_set(notifier->watchdog, notifier->watchdog_ms);
 }
 
-static int64_t number_in(const char *variable, int64_t otherwise)
+static int64_t variable_as_number(const char *variable, int64_t fallback)
 {
     const char *text = g_getenv(variable);
 
-    return text != NULL ? g_ascii_strtoll(text, NULL, 10) : otherwise;
+    return text != NULL ? g_ascii_strtoll(text, NULL, 10) : fallback;
 }
 
 SdNotifier *sd_notifier_start(Loop *loop)
@@ -47,24 +47,24 @@ SdNotifier *sd_notifier_start(Loop *loop)
         g_getenv(VARIABLE) != NULL && unix_address_from_variable(&notifier->manager, VARIABLE, &failure);
 
     notifier->fd = is_managed ? unix_datagram_socket(&failure) : -1;
-    notifier->beat = alarm_new(loop, on_beat, notifier);
-    notifier->beat_ms = number_in("WATCHDOG_USEC", 0) / 1000 / 2;
+    notifier->watchdog = alarm_new(loop, on_watchdog, notifier);
+    notifier->watchdog_ms = variable_as_number("WATCHDOG_USEC", 0) / 1000 / 2;
     if (failure != NULL) {
         log_error("trailhub", "cannot notify its service manager", failure);
     }
-    tell(notifier, "READY=1");
-    if (notifier->beat_ms > 0 && number_in("WATCHDOG_PID", getpid()) == getpid()) {
-        alarm_wake(notifier->beat);
+    notify(notifier, "READY=1");
+    if (notifier->watchdog_ms > 0 && variable_as_number("WATCHDOG_PID", getpid()) == getpid()) {
+        alarm_wake(notifier->watchdog);
     }
     return notifier;
 }
 
 void sd_notifier_stop(SdNotifier *notifier)
 {
-    tell(notifier, "STOPPING=1");
+    notify(notifier, "STOPPING=1");
     if (notifier->fd >= 0) {
         close(notifier->fd);
     }
-    alarm_free(notifier->beat);
+    alarm_free(notifier->watchdog);
     g_free(notifier);
 }

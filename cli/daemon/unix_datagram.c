@@ -2,20 +2,20 @@
 
 #include <stddef.h>
 
-bool unix_address_from_variable(UnixAddress *mailbox, const char *variable, GError **error)
+bool unix_address_from_variable(UnixAddress *peer, const char *variable, GError **error)
 {
     const char *name = g_getenv(variable);
     const size_t length = strlen(name);
 
-    if ((name[0] != '/' && name[0] != '@') || length >= sizeof mailbox->address.sun_path) {
+    if ((name[0] != '/' && name[0] != '@') || length >= sizeof peer->address.sun_path) {
         error_set(error, ERROR_CONFIG, "$%s does not name a socket: \"%s\"", variable, name);
         return error_hint(error, "give an absolute path, or @ and an abstract name, in at most %zu bytes",
-                          sizeof mailbox->address.sun_path - 1);
+                          sizeof peer->address.sun_path - 1);
     }
-    *mailbox = (UnixAddress){{.sun_family = AF_UNIX}, (socklen_t)(offsetof(struct sockaddr_un, sun_path) + length)};
-    g_strlcpy(mailbox->address.sun_path, name, sizeof mailbox->address.sun_path);
+    *peer = (UnixAddress){{.sun_family = AF_UNIX}, (socklen_t)(offsetof(struct sockaddr_un, sun_path) + length)};
+    g_strlcpy(peer->address.sun_path, name, sizeof peer->address.sun_path);
     if (name[0] == '@') {
-        mailbox->address.sun_path[0] = '\0';
+        peer->address.sun_path[0] = '\0';
     }
     return true;
 }
@@ -25,12 +25,12 @@ int unix_datagram_socket(GError **error)
     const int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 
     if (fd < 0) {
-        error_from_errno(error, "cannot make a local socket");
+        error_from_errno(error, "cannot create a Unix socket");
     }
     return fd;
 }
 
-bool unix_datagram_send(int fd, const UnixAddress *mailbox, const char *text)
+bool unix_datagram_send(int fd, const UnixAddress *peer, const char *text)
 {
-    return sendto(fd, text, strlen(text), 0, (const struct sockaddr *)&mailbox->address, mailbox->length) >= 0;
+    return sendto(fd, text, strlen(text), 0, (const struct sockaddr *)&peer->address, peer->length) >= 0;
 }

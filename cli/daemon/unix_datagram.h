@@ -1,4 +1,4 @@
-/* Local datagram sockets, named as $NOTIFY_SOCKET is: by an absolute path, or by "@" and an abstract name. */
+/* Unix datagram sockets. As in $NOTIFY_SOCKET, an address is an absolute path, or "@" and an abstract name. */
 #pragma once
 
 #include "base/error.h"
@@ -11,9 +11,9 @@ typedef struct {
     socklen_t length;
 } UnixAddress;
 
-/* The one that an environment variable names, which must be set. Fails with ERROR_CONFIG. */
-MUST_CHECK bool unix_address_from_variable(UnixAddress *mailbox, const char *variable, GError **error);
-/* A socket that never blocks, and has no name yet. -1 on failure. */
+/* The environment variable must be set. Fails with ERROR_CONFIG. */
+MUST_CHECK bool unix_address_from_variable(UnixAddress *peer, const char *variable, GError **error);
+/* Returns an unbound, non-blocking socket, or -1. */
 int unix_datagram_socket(GError **error);
 /* Sets errno on failure. */
-bool unix_datagram_send(int fd, const UnixAddress *mailbox, const char *text);
+bool unix_datagram_send(int fd, const UnixAddress *peer, const char *text);

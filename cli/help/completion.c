@@ -1,8 +1,5 @@
-#include "cli/help/completion.h"
 
-#include "cli/common/command.h"
-
-#include <stdio.h>
+#include "cli/help/help.h"
 
 static const char START[] = "# bash completion for trailhub, from `trailhub --bash-completion`\n"
                             "_trailhub() {\n"
@@ -48,7 +45,7 @@ static void print_command_case(const Command *command)
     puts(") ;;");
 }
 
-/* Each word of a command's name is a choice after those before it. */
+/* Offers the first word of each command, or the second word after the first. */
 static void print_name_cases(void)
 {
     puts("    *)");

@@ -1,35 +1,36 @@
 #include "cli/help/help.h"
 
-static void list_commands(GString *text, const char *prefix)
+/* All commands under their headings if `prefix` is NULL. */
+static void list_commands(FILE *out, const char *prefix)
 {
     for (const Command *command = COMMANDS; command->name != NULL; command++) {
         g_autofree char *words = g_strjoin(" ", command->name, command->arguments, NULL);
-        if (g_str_has_prefix(command->name, prefix)) {
-            g_string_append_printf(text, "  %-32s %s\n", words, command->summary);
+        if (prefix == NULL && command->heading != NULL) {
+            (void)fprintf(out, "\n%s:\n", command->heading);
+        }
+        if (prefix == NULL || g_str_has_prefix(command->name, prefix)) {
+            (void)fprintf(out, "  %-32s %s\n", words, command->summary);
         }
     }
 }
 
 void help_print_group(const char *word)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
-
-    list_commands(text, word);
-    printf("%s\n`trailhub %s COMMAND --help` says more.\n", text->str, word);
+    list_commands(stdout, word);
+    printf("\n`trailhub %s COMMAND --help` explains a command.\n", word);
 }
 
 void help_print_overview(FILE *out)
 {
-    g_autoptr(GString) commands = g_string_new(NULL);
     g_autoptr(GString) example = g_string_new(HELP_EXAMPLE);
 
-    list_commands(commands, "");
     g_string_replace(example, "\n", "\n  ", 0);
-    (void)fprintf(out, "trailhub %s.\n\nusage: %s\n\n%s\nexample:\n  %s\n\n%s\nExit status: %s\n", HELP_PURPOSE,
-                  HELP_USAGE, commands->str, example->str, HELP_MORE, HELP_EXIT_STATUS);
+    (void)fputs("trailhub " HELP_PURPOSE ".\n\nusage: " HELP_USAGE "\n", out);
+    list_commands(out, NULL);
+    (void)fprintf(out, "\nexample:\n  %s\n\n" HELP_MORE "\nExit status: " HELP_EXIT_STATUS "\n", example->str);
 }
 
-char *help_spelling(const Option *option)
+char *help_option_usage(const Option *option)
 {
     g_autofree char *name =
         option->letter != 0 ? g_strdup_printf("-%c", option->letter) : g_strconcat("--", option->name, NULL);
@@ -42,9 +43,9 @@ char *help_synopsis(const Command *command)
 
     g_string_append(text, command->name);
     for (const Option *option = OPTIONS; option->name != NULL; option++) {
-        g_autofree char *spelling = help_spelling(option);
+        g_autofree char *usage = help_option_usage(option);
         if ((command->options & option->bit) != 0) {
-            g_string_append_printf(text, option->bit == OPTION_SOURCE ? " %s" : " [%s]", spelling);
+            g_string_append_printf(text, option->bit == OPTION_SOURCE ? " %s" : " [%s]", usage);
         }
     }
     g_string_append_printf(text, " %s", command->arguments);
@@ -64,9 +65,9 @@ void help_print_command(const Command *command)
 
     printf("usage: %s\n\n%s\n\n", synopsis, explanation);
     for (const Option *option = OPTIONS; option->name != NULL; option++) {
-        g_autofree char *spelling = help_spelling(option);
+        g_autofree char *usage = help_option_usage(option);
         if ((command->options & option->bit) != 0) {
-            printf("  %-21s%s\n", spelling, option->summary);
+            printf("  %-21s%s\n", usage, option->summary);
         }
     }
     printf("\nexample:\n  %s\n", command->example);

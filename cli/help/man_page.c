@@ -1,8 +1,7 @@
-#include "cli/help/man_page.h"
 
 #include "cli/help/help.h"
 
-/* Prints a request, and then `text` as it is. */
+/* Prints a roff request, and then `text` with escapes for roff. */
 static void put(const char *request, const char *text)
 {
     g_autoptr(GString) escaped = g_string_new(text);
@@ -34,11 +33,11 @@ static void put_command(const Command *command)
 
 static void put_option(const Option *option)
 {
-    g_autofree char *spelling = help_spelling(option);
+    g_autofree char *usage = help_option_usage(option);
     g_autofree char *both =
-        g_strdup_printf("%s, --%s %s", spelling, option->name, option->value != NULL ? option->value : "");
+        g_strdup_printf("%s, --%s %s", usage, option->name, option->value != NULL ? option->value : "");
 
-    put(".TP\n.B", option->letter != 0 ? g_strchomp(both) : spelling);
+    put(".TP\n.B", option->letter != 0 ? g_strchomp(both) : usage);
     put(".br", option->summary);
 }
 
@@ -59,6 +58,6 @@ void man_page_print(void)
     }
     put(".SH \"EXIT STATUS\"", HELP_EXIT_STATUS);
     put(".SH \"SEE ALSO\"",
-        "README.md and docs/, which are installed in share/doc/trailhub. docs/reference/configuration.md "
-        "describes the file,\nand docs/how-to/deploy-with-systemd.md the systemd units.");
+        "README.md and docs/ are installed in share/doc/trailhub. docs/reference/configuration.md "
+        "describes\nthe configuration, and docs/how-to/deploy-with-systemd.md describes the systemd units.");
 }

@@ -33,7 +33,7 @@ static GArray *read_values(const Invocation *invocation, GError **error)
     return g_steal_pointer(&given);
 }
 
-/* By the file alone, in which a wildcard may or may not come to the table. */
+/* Uses only the configuration, so a wildcard counts even if the source has no such table. */
 static bool may_list(const ConfigSource *source, const TableName *name)
 {
     for (guint i = 0; i < source->tables->len; i++) {
@@ -65,7 +65,7 @@ static const ConfigSource *choose_source(const Invocation *invocation, const Tab
     }
     error_set(error, ERROR_CONFIG, "%s an entry for %s", count == 0 ? "no source has" : "several sources have",
               invocation->arguments[0]);
-    error_hint(error, "choose the one to ask with --source");
+    error_hint(error, "choose a source with --source");
     return NULL;
 }
 
@@ -78,7 +78,7 @@ bool command_explain(const Invocation *invocation, GError **error)
         return false;
     }
     if (name.name == NULL) {
-        return error_set(error, ERROR_CONFIG, "explain takes one table, and no wildcard");
+        return error_set(error, ERROR_CONFIG, "explain needs one table, not the wildcard %s", invocation->arguments[0]);
     }
     g_autoptr(GArray) given = read_values(invocation, error);
     const ConfigSource *source = given != NULL ? choose_source(invocation, &name, error) : NULL;

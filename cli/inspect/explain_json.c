@@ -3,7 +3,7 @@
 #include "plan/spoke_view.h"
 #include "routing/compile/vars.h"
 
-/* NULL if the spoke lacks it, as that of `otherwise` may. */
+/* NULL if the spoke does not have the var, which is allowed for the `otherwise` spoke. */
 static json_t *var_json(const Node *var, const Pb__Spoke *spoke)
 {
     g_autoptr(json_t) values = json_array();

@@ -5,5 +5,5 @@
 #include "cli/common/json.h"
 
 json_t *explain_json(const Explanation *explanation, const char *source);
-/* Of what that has made. Of many spokes it shows the first few that get the row, and the first few that do not. */
+/* If there are many spokes, it shows the first few that get the row, and the first few that do not. */
 char *explain_text(const json_t *root);

@@ -62,7 +62,7 @@ static void append_spokes(GString *text, const json_t *root)
     const size_t others = add_spokes(grid, root, false);
     text_table_append_to(grid, g_string_append_c(text, '\n'));
     if (getting + others > 0) {
-        text_append_line(text, "and %zu more that get it, and %zu that do not; --json has all", getting, others);
+        text_append_line(text, "and %zu more that get it, and %zu that do not; --json lists them all", getting, others);
     }
 }
 
@@ -86,7 +86,7 @@ static void append_row(GString *text, const json_t *root)
     }
     text_append_line(text, "target    %s", json_text_at(root, "target"));
     if (excluded[0] != '\0') {
-        text_append_line(text, "withheld  %s", excluded);
+        text_append_line(text, "excluded  %s", excluded);
     }
     for (void *each = json_object_iter(map); each != NULL; each = json_object_iter_next(map, each)) {
         text_append_line(text, "map       %s = %s", json_object_iter_key(each),
@@ -111,7 +111,7 @@ static void append_chain(GString *text, const json_t *root)
                          spokes[0] != '\0' ? spokes : "no spoke");
     }
     if (json_true_at(root, "chain_is_cut_short")) {
-        text_append_line(text, "and more rows than are asked about, so more spokes may get it");
+        text_append_line(text, "there are more linked rows than were checked, so more spokes may get it");
     }
 }
 
@@ -128,21 +128,21 @@ static void append_verdict(GString *text, const json_t *root)
     }
     g_autofree char *names = text_list(getting, TEXT_LIST_BRIEF);
     if (json_text_is(root, "verdict", "unlisted")) {
-        text_append_line(text, "no spoke gets it: no entry of the file comes to this table");
+        text_append_line(text, "no spoke gets it: the table is not in the configuration");
     } else if (json_text_is(root, "verdict", "skipped")) {
         text_append_line(text, "no spoke gets it: %s skips the table", place);
     } else if (json_text_is(root, "verdict", "no_rule")) {
         text_append_line(text, "every spoke gets it: %s gives the table no rule", place);
     } else if (json_text_is(root, "verdict", "unrouted")) {
-        text_append_line(text, "no spoke gets it: the rule holds for none, and the table has no `otherwise`");
+        text_append_line(text, "no spoke gets it: the rule matches no spoke, and the table has no `otherwise`");
     } else if (json_text_is(root, "verdict", "follows")) {
-        text_append_line(text, "%u of %zu spokes get it by that chain%s%s%s", getting->len, json_array_size(spokes),
-                         json_text_at(root, "rule") != NULL ? " and its rule" : "", getting->len > 0 ? ": " : "",
-                         names);
+        text_append_line(text, "%u of %zu spokes get it through these links%s%s%s", getting->len,
+                         json_array_size(spokes), json_text_at(root, "rule") != NULL ? " and its rule" : "",
+                         getting->len > 0 ? ": " : "", names);
     } else if (json_text_is(root, "verdict", "otherwise")) {
-        text_append_line(text, "%s gets it by `otherwise`: the rule holds for no spoke", names);
+        text_append_line(text, "%s gets it by `otherwise`: the rule matches no spoke", names);
     } else {
-        text_append_line(text, "the rule holds for %u of %zu spokes: %s", getting->len, json_array_size(spokes), names);
+        text_append_line(text, "the rule matches %u of %zu spokes: %s", getting->len, json_array_size(spokes), names);
     }
 }
 

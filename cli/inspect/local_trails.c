@@ -10,9 +10,9 @@
 typedef struct {
     const char *kind;
     const char *pattern; /* below data_dir; the first * is the source, the last the name, and ? an epoch */
-} Layout;
+} TrailLayout;
 
-static const Layout LAYOUTS[] = {
+static const TrailLayout LAYOUTS[] = {
     {"capture", "capture/*/trail"},
     {"inbound", "hub/trails/*/?/inbound"},
     {"spoke", "hub/trails/*/?/spokes/*"},
@@ -28,7 +28,7 @@ static void trail_free(void *data)
     g_free(trail);
 }
 
-/* `so_far` borrows its texts, and its path is where the rest of the pattern, `steps`, goes on. */
+/* Matches `steps`, the rest of a pattern, below so_far.path. `so_far` does not own its strings. */
 static bool search(LocalTrail so_far, char *const *steps, GPtrArray *found, GError **error)
 {
     if (!g_file_test(so_far.path, G_FILE_TEST_IS_DIR)) {
@@ -42,17 +42,17 @@ static bool search(LocalTrail so_far, char *const *steps, GPtrArray *found, GErr
     }
     const bool is_any = strchr("*?", steps[0][0]) != NULL;
     g_autoptr(GPtrArray) names = is_any ? directory_list(so_far.path, error) : g_ptr_array_new();
-    bool sound = names != NULL;
+    bool ok = names != NULL;
     if (!is_any) {
         g_ptr_array_add(names, steps[0]);
     }
-    for (guint i = 0; sound && i < names->len; i++) {
+    for (guint i = 0; ok && i < names->len; i++) {
         g_autofree char *path = g_build_filename(so_far.path, names->pdata[i], NULL);
         char *name = steps[0][0] == '*' ? names->pdata[i] : so_far.name;
-        sound = search((LocalTrail){so_far.kind, name, so_far.source != NULL ? so_far.source : name, path}, steps + 1,
-                       found, error);
+        ok = search((LocalTrail){so_far.kind, name, so_far.source != NULL ? so_far.source : name, path}, steps + 1,
+                    found, error);
     }
-    return sound;
+    return ok;
 }
 
 GPtrArray *local_trails_list(const Invocation *invocation, GError **error)
@@ -73,7 +73,7 @@ GPtrArray *local_trails_list(const Invocation *invocation, GError **error)
     return g_steal_pointer(&trails);
 }
 
-static bool refuse_choice(const GPtrArray *matches, GError **error)
+static bool report_ambiguous(const GPtrArray *matches, GError **error)
 {
     g_autoptr(GPtrArray) choices = g_ptr_array_new_with_free_func(g_free);
 
@@ -84,7 +84,8 @@ static bool refuse_choice(const GPtrArray *matches, GError **error)
                                                  is_spoke ? trail->source : ""));
     }
     g_autofree char *listing = text_list(choices, TEXT_LIST_BRIEF);
-    error_set(error, ERROR_CONFIG, "this host has %u trails of that name", matches->len);
+    error_set(error, ERROR_CONFIG, "this host has %u trails named %s", matches->len,
+              ((const LocalTrail *)matches->pdata[0])->name);
     return error_hint(error, "name one: %s", listing);
 }
 
@@ -111,14 +112,14 @@ char *local_trails_find(const Invocation *invocation, GError **error)
         return g_strdup(((const LocalTrail *)matches->pdata[0])->path);
     }
     if (matches->len > 1) {
-        refuse_choice(matches, error);
+        report_ambiguous(matches, error);
     } else if (kind == NULL && g_file_test(name, G_FILE_TEST_EXISTS)) {
         return g_strdup(name);
     } else {
         g_autofree char *shown = config_safe_name(name);
         error_set(error, ERROR_CONFIG, "%s has no trail %s%s%s", invocation->config->data_dir, kind != NULL ? kind : "",
                   kind != NULL ? " " : "", shown);
-        error_hint(error, "`trailhub trail list` shows those on this host; a spoke's trail is on the hub's");
+        error_hint(error, "`trailhub trail list` lists the trails on this host; a spoke's trail is on the hub's host");
     }
     return NULL;
 }

@@ -1,4 +1,4 @@
-/* The trails of changes under this host's data_dir, as its directories show them. */
+/* Finds the trails in this host's data_dir. */
 #pragma once
 
 #include "cli/common/command.h"
@@ -7,14 +7,14 @@
 
 typedef struct {
     const char *kind; /* "capture", "inbound" or "spoke" */
-    char *name;       /* the spoke's, or else the source's */
+    char *name;       /* of the spoke, or else of the source */
     char *source;
     char *path;
 } LocalTrail;
 
-/* An array that owns them: all, or those of --source. */
+/* An array that owns its LocalTrails. --source limits them to one source. */
 GPtrArray *local_trails_list(const Invocation *invocation, GError **error);
-/* The path of the one that the arguments name, which may be a path themselves. */
+/* The path of the trail that the arguments name. An argument may also be a path. */
 char *local_trails_find(const Invocation *invocation, GError **error);
 
 /* An object with position, sequence and time. */

@@ -10,8 +10,8 @@ typedef struct {
     const TableName *table; /* NULL for all */
     bool has_plan;
     bool knows_table;
-    uint64_t headed_sequence;
-    unsigned flaws;
+    uint64_t heading_sequence;
+    unsigned damage_count;
 } Dump;
 
 static bool read_bound(const char *option, const char *text, DumpBound *bound, GError **error)
@@ -28,7 +28,7 @@ static bool read_bound(const char *option, const char *text, DumpBound *bound, G
                g_ascii_string_to_unsigned(halves[1], 16, 0, UINT32_MAX, &low, NULL)) {
         *bound = (DumpBound){high << 32 | low, BOUND_LSN};
     } else {
-        return error_set(error, ERROR_CONFIG, "%s takes an LSN such as 0/16B3748, or a sequence number, and not \"%s\"",
+        return error_set(error, ERROR_CONFIG, "%s takes an LSN such as 0/16B3748, or a sequence number, not \"%s\"",
                          option, text);
     }
     return true;
@@ -39,7 +39,7 @@ static bool read_range(const Invocation *invocation, DumpBound *from, DumpBound 
 {
     return read_bound("--from", invocation->from, from, error) && read_bound("--to", invocation->to, to, error) &&
            (from->kind != to->kind || from->value <= to->value ||
-            error_set(error, ERROR_CONFIG, "--from %s is past --to %s", invocation->from, invocation->to));
+            error_set(error, ERROR_CONFIG, "--from %s is after --to %s", invocation->from, invocation->to));
 }
 
 static bool is_named(const TableName *wanted, const char *schema, const char *name)
@@ -47,7 +47,7 @@ static bool is_named(const TableName *wanted, const char *schema, const char *na
     return strcmp(wanted->schema, schema) == 0 && (wanted->name == NULL || strcmp(wanted->name, name) == 0);
 }
 
-/* In a spoke's trail, by its target's name as well as by the file's. */
+/* In a spoke's trail, a table matches by its name on the target or on the source. */
 static bool is_wanted(const TableName *wanted, const Pb__Table *table)
 {
     const Pb__Alias source = table_source(table);
@@ -55,7 +55,7 @@ static bool is_wanted(const TableName *wanted, const Pb__Table *table)
     return is_named(wanted, table->schema, table->name) || is_named(wanted, source.schema, source.name);
 }
 
-static void take_plan(void *context, const Pb__Plan *plan)
+static void on_plan(void *context, const Pb__Plan *plan)
 {
     Dump *dump = context;
 
@@ -74,7 +74,7 @@ static bool is_shown(const Dump *dump, const DumpEntry *entry)
                                : entry->record->kind != RECORD_BEGIN;
 }
 
-static bool take_entry(void *context, const DumpEntry *entry)
+static bool on_entry(void *context, const DumpEntry *entry)
 {
     Dump *dump = context;
 
@@ -86,35 +86,36 @@ static bool take_entry(void *context, const DumpEntry *entry)
         return json_dumpf(object, stdout, JSON_COMPACT) == 0 && putchar('\n') != EOF;
     }
     g_autoptr(GString) text = g_string_new(NULL);
-    if (entry->position.sequence != dump->headed_sequence) {
-        dump->headed_sequence = entry->position.sequence;
+    if (entry->position.sequence != dump->heading_sequence) {
+        dump->heading_sequence = entry->position.sequence;
         entry_append_heading(text, &entry->position);
     }
     entry_append_line(text, object);
     return fputs(text->str, stdout) != EOF;
 }
 
-static void take_flaw(void *context, const GError *flaw)
+static void on_damage(void *context, const GError *damage)
 {
-    ((Dump *)context)->flaws++;
+    ((Dump *)context)->damage_count++;
     (void)fflush(stdout);
-    (void)fprintf(stderr, "%s\n", flaw->message);
+    (void)fprintf(stderr, "%s\n", damage->message);
 }
 
-static bool conclude(const Dump *dump, const char *table, GError **error)
+static bool check_result(const Dump *dump, const char *table, GError **error)
 {
     if (ferror(stdout) != 0) {
         return error_from_errno(error, "cannot write the output");
     }
-    if (dump->flaws > 0) {
-        error_set(error, ERROR_PROBLEM, "the dump lacks what follows %s, up to the next segment",
-                  dump->flaws == 1 ? "that place" : "each of those places");
-        return error_hint(error,
-                          "a role that meets damage in its own trail gives that part up, and spokes are loaded afresh");
+    if (dump->damage_count > 0) {
+        error_set(error, ERROR_PROBLEM,
+                  "the trail is damaged in %u place%s, and the rest of each damaged segment is not shown",
+                  dump->damage_count, dump->damage_count == 1 ? "" : "s");
+        return error_hint(
+            error, "when a role finds damage in its own trail, it drops that part, and the tables are copied again");
     }
     if (dump->table != NULL && dump->has_plan && !dump->knows_table) {
-        error_set(error, ERROR_CONFIG, "this part of the trail describes no table %s", table);
-        return error_hint(error, "spell it as in SQL, with double quotes around capitals");
+        error_set(error, ERROR_CONFIG, "this part of the trail has no table %s", table);
+        return error_hint(error, "write it as in SQL, with double quotes if it has capitals");
     }
     return true;
 }
@@ -131,16 +132,16 @@ bool command_trail_dump(const Invocation *invocation, GError **error)
         return false;
     }
     g_autofree char *path = local_trails_find(invocation, error);
-    g_autoptr(DumpReader) archive = path != NULL ? dump_reader_open(path, error) : NULL;
-    if (archive == NULL) {
+    g_autoptr(DumpReader) reader = path != NULL ? dump_reader_open(path, error) : NULL;
+    if (reader == NULL) {
         return false;
     }
-    if (dump_reader_segments(archive) == 0) {
+    if (dump_reader_segments(reader) == 0) {
         error_set(error, ERROR_PROBLEM, "%s has no segments", path);
         return error_hint(error, "a trail's directory holds files such as 000000000001.trail");
     }
-    /* So that `| head` ends it without a word. */
+    /* So that `| head` ends it silently. */
     (void)signal(SIGPIPE, SIG_DFL);
-    dump_reader_walk(archive, from, to, &(DumpVisitor){take_entry, take_plan, take_flaw, &dump});
-    return conclude(&dump, invocation->table, error);
+    dump_reader_walk(reader, from, to, &(DumpVisitor){on_entry, on_plan, on_damage, &dump});
+    return check_result(&dump, invocation->table, error);
 }

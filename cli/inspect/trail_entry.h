@@ -5,7 +5,7 @@
 #include "trail/dump_reader.h"
 
 json_t *entry_json(const DumpEntry *entry);
-/* The line that heads the entries of one transaction. */
+/* The line before the entries of one transaction. */
 void entry_append_heading(GString *text, const Position *position);
-/* A line for what entry_json() has made. */
+/* One line for the result of entry_json(). */
 void entry_append_line(GString *text, const json_t *entry);

@@ -14,15 +14,15 @@ static json_t *end_json(const Position *position)
 static json_t *describe(const LocalTrail *trail)
 {
     g_autoptr(GError) failure = NULL;
-    g_autoptr(DumpReader) archive = dump_reader_open(trail->path, &failure);
+    g_autoptr(DumpReader) reader = dump_reader_open(trail->path, &failure);
     DumpSummary summary = {0};
-    const bool is_sound = archive != NULL && dump_reader_summarize(archive, &summary, &failure);
+    const bool is_intact = reader != NULL && dump_reader_summarize(reader, &summary, &failure);
 
     return json_pack("{s:s, s:o, s:o, s:o, s:I, s:I, s:o?, s:o?, s:o*}", "kind", trail->kind, "name",
                      json_text(trail->name), "source", json_text(trail->source), "path", json_text(trail->path),
                      "segments", (json_int_t)summary.segments, "bytes", (json_int_t)summary.bytes, "first",
                      end_json(&summary.first), "last", end_json(&summary.last), "error",
-                     is_sound ? NULL : json_text(failure->message));
+                     is_intact ? NULL : json_text(failure->message));
 }
 
 static void add_end(TextTable *grid, const json_t *end)
@@ -65,17 +65,17 @@ bool command_trail_list(const Invocation *invocation, GError **error)
     g_autoptr(GPtrArray) trails = local_trails_list(invocation, error);
     g_autoptr(json_t) root = json_pack("{s:[]}", "trails");
     json_t *described = json_object_get(root, "trails");
-    bool is_sound = true;
+    bool is_intact = true;
 
     if (trails == NULL) {
         return false;
     }
     for (guint i = 0; i < trails->len; i++) {
         json_t *trail = describe(trails->pdata[i]);
-        is_sound = is_sound && json_text_at(trail, "error") == NULL;
+        is_intact = is_intact && json_text_at(trail, "error") == NULL;
         json_array_append_new(described, trail);
     }
     g_autofree char *text = invocation->json ? json_document(root) : as_text(described, invocation->config->data_dir);
     (void)fputs(text, stdout);
-    return is_sound;
+    return is_intact;
 }

@@ -10,77 +10,75 @@ enum {
     TIMEOUT_MS = 10000
 };
 
-/* Who has said it is not for an agent to tell. */
+/* `who` is set here, so that an agent cannot make its lines look like those of another role. */
 typedef struct {
     const char *who;
     const Pb__Event *event;
-} Line;
+} ReportLine;
 
 static void add_lines(GArray *lines, const char *who, const Pb__Reply *reply)
 {
     for (size_t i = 0; i < reply->n_events; i++) {
-        const Line line = {who, reply->events[i]};
+        const ReportLine line = {who, reply->events[i]};
         g_array_append_val(lines, line);
     }
 }
 
 static int compare_times(const void *left, const void *right)
 {
-    const int64_t left_us = ((const Line *)left)->event->time_us;
-    const int64_t right_us = ((const Line *)right)->event->time_us;
+    const int64_t left_us = ((const ReportLine *)left)->event->time_us;
+    const int64_t right_us = ((const ReportLine *)right)->event->time_us;
 
     return (left_us > right_us) - (left_us < right_us);
 }
 
 static void print_text(const Answers *answers, const char *who, const GArray *lines)
 {
-    const Pb__Reply *known = answers->hub_reply;
-    g_autoptr(GError) hold = NULL;
+    const Pb__Reply *hub = answers->hub_reply;
+    g_autoptr(GError) paused = NULL;
 
     for (guint i = 0; i < lines->len; i++) {
-        const Line *line = &g_array_index(lines, Line, i);
+        const ReportLine *line = &g_array_index(lines, ReportLine, i);
         g_autofree char *text = error_printable(line->event->text);
         g_autofree char *shown = log_line_text(line->who, line->event->time_us, text);
         puts(shown);
     }
-    if (lines->len > 0 && (known->is_offline || known->is_paused || known->n_errors > 0)) {
+    if (lines->len > 0 && (hub->is_offline || hub->is_paused || hub->n_errors > 0)) {
         puts("");
     }
-    if (known->is_offline) {
-        printf(
-            "%s is offline, so this is only what the hub has seen of it since it started; its own log is on its host\n",
-            who);
+    if (hub->is_offline) {
+        printf("%s is offline, so only the hub's lines about it are shown; its own log is on its host\n", who);
     }
-    for (size_t i = 0; i < known->n_errors; i++) {
-        g_autofree char *text = error_printable(known->errors[i]);
-        printf("%s error: %s\n", known->is_offline ? "its last" : "standing", text);
+    for (size_t i = 0; i < hub->n_errors; i++) {
+        g_autofree char *text = error_printable(hub->errors[i]);
+        printf("%s error: %s\n", hub->is_offline ? "its last" : "current", text);
     }
-    if (known->is_paused) {
-        hold_error(who, &hold);
-        puts(hold->message);
+    if (hub->is_paused) {
+        hold_error(who, &paused);
+        puts(paused->message);
     }
 }
 
 static void print_json(const Answers *answers, const GArray *lines)
 {
-    const Pb__Reply *known = answers->hub_reply;
+    const Pb__Reply *hub = answers->hub_reply;
     const Identity *role = &answers->role;
     json_t *errors = json_array();
     json_t *events = json_array();
 
-    for (size_t i = 0; i < known->n_errors; i++) {
-        g_autofree char *text = error_printable(known->errors[i]);
+    for (size_t i = 0; i < hub->n_errors; i++) {
+        g_autofree char *text = error_printable(hub->errors[i]);
         json_array_append_new(errors, json_text(text));
     }
     for (guint i = 0; i < lines->len; i++) {
-        const Line *line = &g_array_index(lines, Line, i);
+        const ReportLine *line = &g_array_index(lines, ReportLine, i);
         g_autofree char *text = error_printable(line->event->text);
         json_array_append_new(
             events, log_line_json(line->who, line->event->time_us, MIN(line->event->level, LEVEL_ERROR), text));
     }
     g_autoptr(json_t) root = json_pack("{s:s, s:s?, s:b, s:b, s:o, s:o}", "role", role_name(role->role), "name",
-                                       role_has_many(role->role) ? role->name : NULL, "offline", known->is_offline,
-                                       "paused", known->is_paused, "errors", errors, "events", events);
+                                       role_has_many(role->role) ? role->name : NULL, "offline", hub->is_offline,
+                                       "paused", hub->is_paused, "errors", errors, "events", events);
     g_autofree char *document = json_document(root);
     (void)fputs(document, stdout);
 }
@@ -88,7 +86,7 @@ static void print_json(const Answers *answers, const GArray *lines)
 bool command_report(const Invocation *invocation, GError **error)
 {
     g_auto(Answers) answers = {0};
-    g_autoptr(GArray) lines = g_array_new(FALSE, FALSE, sizeof(Line));
+    g_autoptr(GArray) lines = g_array_new(FALSE, FALSE, sizeof(ReportLine));
     Invocation timed = *invocation;
 
     timed.timeout_ms = invocation->timeout_ms >= 0 ? invocation->timeout_ms : TIMEOUT_MS;

@@ -113,7 +113,7 @@ static void append_spokes(GString *text, const json_t *spokes)
     }
     text_table_append_to(grid, text);
     if (lacks_tables) {
-        text_append_line(text, "there are too many tables to list for every spoke: trailhub stats SPOKE");
+        text_append_line(text, "there are too many tables to list for every spoke; use: trailhub stats SPOKE");
     }
 }
 

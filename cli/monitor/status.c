@@ -17,7 +17,7 @@ enum {
     WATCH_US = 1000000
 };
 
-/* Takes over the report. */
+/* Takes ownership of the report. */
 static Pb__FeedStatus *describe_local_capture(Pb__Report *report)
 {
     Pb__FeedStatus *source = MESSAGE_NEW(feed_status);
@@ -32,7 +32,7 @@ static Pb__FeedStatus *describe_local_capture(Pb__Report *report)
     return source;
 }
 
-/* With the hub away, what matters is how long the sources can do without it. */
+/* Without the hub, the captures on this host still show how much room their trails have left. */
 static Pb__Status *ask_local_captures(const Config *config)
 {
     Pb__Status *status = MESSAGE_NEW(status);
@@ -61,8 +61,8 @@ static char *format_status(const Invocation *invocation, const Pb__Status *statu
     return json_line(report);
 }
 
-/* Returns whether all is well. There may be something to show even after a failure. */
-static bool look(const Invocation *invocation, GString *report, GError **error)
+/* Returns whether everything is healthy. It may append a partial report even if it fails. */
+static bool append_status(const Invocation *invocation, GString *report, GError **error)
 {
     g_autoptr(Pb__Status) status =
         client_ask_status(invocation->config, &(Pb__StatusRequest)PB__STATUS_REQUEST__INIT, error);
@@ -71,13 +71,14 @@ static bool look(const Invocation *invocation, GString *report, GError **error)
     status = has_hub ? status : ask_local_captures(invocation->config);
     if (has_hub || status->n_sources > 0) {
         g_autofree char *text = format_status(invocation, status);
-        g_string_append(report, has_hub || invocation->json ? "" : "without the hub, only this host is known: ");
+        g_string_append(report,
+                        has_hub || invocation->json ? "" : "the hub is unreachable, so only this host is shown: ");
         g_string_append(report, text);
     }
     return has_hub && status_is_healthy(status);
 }
 
-/* What scrolled off would be the top, which matters most. */
+/* Cuts the end, so that the top, which matters most, does not scroll off the screen. */
 static void fit_screen(GString *report, const struct winsize *screen)
 {
     const char *line = report->str;
@@ -93,7 +94,7 @@ static void fit_screen(GString *report, const struct winsize *screen)
     }
 }
 
-/* Outlasts the hub's absence, which is one of the things to watch for. */
+/* Continues while the hub is unreachable. */
 static bool watch(const Invocation *invocation, GError **error)
 {
     for (;; g_usleep(WATCH_US)) {
@@ -106,7 +107,7 @@ static bool watch(const Invocation *invocation, GError **error)
         if (!invocation->json) {
             g_string_printf(report, "%s\n", time);
         }
-        if (!look(invocation, report, &failure) && error_is(failure, ERROR_CONFIG)) {
+        if (!append_status(invocation, report, &failure) && error_is(failure, ERROR_CONFIG)) {
             return error_pass(error, &failure);
         }
         if (is_screen) {
@@ -117,7 +118,7 @@ static bool watch(const Invocation *invocation, GError **error)
         }
         if (printf("%s%s%s", is_screen ? HOME_AND_CLEAR : "", report->str, invocation->json ? "" : "\n") < 0 ||
             fflush(stdout) != 0) {
-            /* So that `| head` ends it without a word. SIGPIPE would also end it when the hub goes. */
+            /* `| head` ends it silently. SIGPIPE cannot do that, because a lost connection to the hub raises it too. */
             return errno == EPIPE || error_from_errno(error, "cannot write the status");
         }
     }
@@ -129,7 +130,7 @@ bool command_status(const Invocation *invocation, GError **error)
         return watch(invocation, error);
     }
     g_autoptr(GString) report = g_string_new(NULL);
-    const bool is_healthy = look(invocation, report, error);
+    const bool is_healthy = append_status(invocation, report, error);
     (void)fputs(report->str, stdout);
     return is_healthy;
 }

@@ -94,8 +94,9 @@ bool command_reload(const Invocation *invocation, GError **error)
         g_autoptr(json_t) report = describe_dry_run(parts);
         report_print(report, invocation->json, as_text);
     } else {
-        puts(invocation->json ? "{\"reloaded\": true}"
-                              : "the hub has taken up its file; `trailhub wait` returns once the spokes have followed");
+        puts(invocation->json
+                 ? "{\"reloaded\": true}"
+                 : "the hub has reloaded its configuration; `trailhub wait` waits until the spokes have applied it");
     }
     return true;
 }

@@ -11,8 +11,8 @@ static bool add_table(Pb__Wait *request, const char *text, GError **error)
         return false;
     }
     if (name.name == NULL) {
-        error_set(error, ERROR_CONFIG, "resync takes no wildcard");
-        return error_hint(error, "name each table, or none to load all");
+        error_set(error, ERROR_CONFIG, "resync does not accept the wildcard %s", text);
+        return error_hint(error, "name each table, or name none to copy all tables");
     }
     Pb__TableName *table = MESSAGE_NEW(table_name);
     table->schema = g_steal_pointer(&name.schema);
@@ -35,6 +35,6 @@ bool command_resync(const Invocation *invocation, GError **error)
     if (!wait_for_verdict(invocation, request, error)) {
         return false;
     }
-    printf("spoke %s is loaded and has caught up\n", invocation->arguments[0]);
+    printf("spoke %s has copied its tables and caught up\n", invocation->arguments[0]);
     return true;
 }

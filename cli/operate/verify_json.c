@@ -3,27 +3,27 @@
 #include "proto/message.h"
 #include "proto/position.h"
 
-/* From best to worst: a spoke stands as the worst of its tables. */
+/* From best to worst. A spoke has the worst state of its tables. */
 typedef enum {
-    STANDING_EQUAL,
-    STANDING_REPAIRED,
-    STANDING_UNVERIFIED,
-    STANDING_DIFFERENT,
-} Standing;
+    VERIFY_EQUAL,
+    VERIFY_REPAIRED,
+    VERIFY_UNVERIFIED,
+    VERIFY_DIFFERENT,
+} VerifyState;
 
-static const char *const STANDINGS[] = {"equal", "repaired", "unverified", "different"};
+static const char *const STATE_NAMES[] = {"equal", "repaired", "unverified", "different"};
 
-static Standing status_of(const Pb__TableComparison *table)
+static VerifyState state_of(const Pb__TableComparison *table)
 {
     const bool differs = table->missing != NULL || table->extra != NULL || table->changed != NULL;
 
     if (table->problem[0] != '\0') {
-        return differs ? STANDING_DIFFERENT : STANDING_UNVERIFIED;
+        return differs ? VERIFY_DIFFERENT : VERIFY_UNVERIFIED;
     }
     if (differs) {
-        return table->is_repaired ? STANDING_REPAIRED : STANDING_DIFFERENT;
+        return table->is_repaired ? VERIFY_REPAIRED : VERIFY_DIFFERENT;
     }
-    return STANDING_EQUAL;
+    return VERIFY_EQUAL;
 }
 
 static void add_discrepancy(json_t *table, json_t *samples, const char *kind, const Pb__Discrepancy *discrepancy)
@@ -37,14 +37,14 @@ static json_t *json_table(const Pb__Comparison *comparison, const Pb__TableCompa
 {
     const Position position = position_from_message(comparison->position);
     json_t *table = json_pack("{s:o, s:o, s:s, s:o?, s:o*, s:o*}", "source", json_text(comparison->source), "table",
-                              json_text(found->table), "state", STANDINGS[status_of(found)], "rule",
+                              json_text(found->table), "state", STATE_NAMES[state_of(found)], "rule",
                               json_optional_text(found->rule), "otherwise", json_optional_text(found->otherwise),
                               "problem", json_optional_text(found->problem));
 
     if (found->n_left_out > 0) {
         json_object_set_new(table, "left_out", json_texts(found->left_out, found->n_left_out));
     }
-    if (status_of(found) == STANDING_UNVERIFIED) {
+    if (state_of(found) == VERIFY_UNVERIFIED) {
         return table;
     }
     json_t *samples = json_pack("{s:o}", "columns", json_texts(found->key, found->n_key));
@@ -70,20 +70,20 @@ static void add_vars(json_t *vars, const Pb__Spoke *spoke)
     }
 }
 
-static Standing add_comparison(json_t *spoke, const Pb__Comparison *comparison)
+static VerifyState add_comparison(json_t *spoke, const Pb__Comparison *comparison)
 {
-    Standing worst = STANDING_EQUAL;
+    VerifyState worst = VERIFY_EQUAL;
 
     add_vars(json_object_get(spoke, "vars"), comparison->spoke);
     if (comparison->problem[0] != '\0') {
         json_array_append_new(json_object_get(spoke, "problems"),
                               json_pack("{s:o, s:o}", "source", json_text(comparison->source), "problem",
                                         json_text(comparison->problem)));
-        return STANDING_UNVERIFIED;
+        return VERIFY_UNVERIFIED;
     }
     for (size_t i = 0; i < comparison->n_tables; i++) {
         json_array_append_new(json_object_get(spoke, "tables"), json_table(comparison, comparison->tables[i]));
-        worst = MAX(worst, status_of(comparison->tables[i]));
+        worst = MAX(worst, state_of(comparison->tables[i]));
     }
     return worst;
 }
@@ -101,7 +101,7 @@ json_t *verify_as_json(GPtrArray *comparisons, int64_t began)
 {
     json_t *spokes = json_array();
     json_t *spoke = NULL;
-    Standing standing = STANDING_EQUAL;
+    VerifyState state = VERIFY_EQUAL;
     bool is_exact = true;
 
     g_ptr_array_sort(comparisons, compare_spokes);
@@ -111,12 +111,12 @@ json_t *verify_as_json(GPtrArray *comparisons, int64_t began)
             spoke = json_pack("{s:o, s:n, s:{}, s:[], s:[]}", "name", json_text(comparison->spoke->name), "state",
                               "vars", "problems", "tables");
             json_array_append_new(spokes, spoke);
-            standing = STANDING_EQUAL;
+            state = VERIFY_EQUAL;
         }
-        const Standing found = add_comparison(spoke, comparison);
-        standing = MAX(standing, found);
-        json_object_set_new(spoke, "state", json_string(STANDINGS[standing]));
-        is_exact = is_exact && standing <= STANDING_REPAIRED;
+        const VerifyState found = add_comparison(spoke, comparison);
+        state = MAX(state, found);
+        json_object_set_new(spoke, "state", json_string(STATE_NAMES[state]));
+        is_exact = is_exact && state <= VERIFY_REPAIRED;
     }
     return json_pack("{s:s, s:o, s:b, s:o}", "trailhub", TRAILHUB_VERSION, "time", json_time(began), "exact", is_exact,
                      "spokes", spokes);

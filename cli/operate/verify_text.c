@@ -87,6 +87,6 @@ char *verify_as_text(const json_t *report, bool was_repair)
     text_table_append_to(grid, text);
     g_string_append_printf(
         text, "%s%s%s", notes->len > 0 ? "\n" : "", notes->str,
-        can_be_repaired && !was_repair ? "hint: `trailhub verify --repair` writes the rows that differ\n" : "");
+        can_be_repaired && !was_repair ? "hint: `trailhub verify --repair` fixes the rows that differ\n" : "");
     return g_string_free(text, FALSE);
 }

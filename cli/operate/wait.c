@@ -8,7 +8,7 @@ bool wait_for_verdict(const Invocation *invocation, Pb__Wait *request, GError **
     const Config *config = invocation->config;
     Pb__Frame frame = PB__FRAME__INIT;
 
-    /* The hub would tell too, but may not be there. An operator's own file need not list the spokes. */
+    /* Checked here too, because the hub may be unreachable. Only the hub's configuration has to list the spokes. */
     for (size_t i = 0; config->sources->len > 0 && i < request->n_spokes; i++) {
         if (config_spoke(config, request->spokes[i], error) == NULL) {
             return false;

@@ -1,5 +1,4 @@
-#include "cli/setup/check_json.h"
-#include "cli/setup/check_text.h"
+#include "cli/setup/check_report.h"
 
 #include <stdio.h>
 
@@ -13,5 +12,5 @@ bool command_check(const Invocation *invocation, GError **error)
     g_autoptr(json_t) report = check_as_json(result);
     report_print(report, invocation->json, check_as_text);
     return (fflush(stdout) == 0 || error_from_errno(error, "cannot write the output")) &&
-           check_require_no_errors(result, "the check has failed", error);
+           check_require_no_errors(result, "the check failed", error);
 }

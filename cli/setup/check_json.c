@@ -1,4 +1,4 @@
-#include "cli/setup/check_json.h"
+#include "cli/setup/check_report.h"
 
 #include "plan/table_links.h"
 
@@ -14,17 +14,17 @@ static json_t *json_count(double rows)
     return json_integer(llround(rows));
 }
 
-static json_t *json_columns(const SourceReport *inspection, char *const *names, size_t count)
+static json_t *json_columns(const SourceReport *report, char *const *names, size_t count)
 {
     json_t *columns = json_array();
 
     for (size_t i = 0; i < count; i++) {
-        json_array_append_new(columns, json_text(source_report_spell(inspection, names[i])));
+        json_array_append_new(columns, json_text(source_report_spell(report, names[i])));
     }
     return columns;
 }
 
-static json_t *json_identity(const SourceReport *inspection, const RowIdentity *identity)
+static json_t *json_identity(const SourceReport *report, const RowIdentity *identity)
 {
     static const char *const kinds[] = {[ROW_IDENTITY_DECLARED] = "declared key",
                                         [ROW_IDENTITY_PRIMARY_KEY] = "primary key",
@@ -34,11 +34,11 @@ static json_t *json_identity(const SourceReport *inspection, const RowIdentity *
 
     return json_pack("{s:s, s:o?, s:o}", "kind", kinds[identity->kind], "index",
                      identity->index != NULL ? json_text(identity->index->name) : NULL, "columns",
-                     json_columns(inspection, identity->columns, identity->column_count));
+                     json_columns(report, identity->columns, identity->column_count));
 }
 
-/* Partitions may differ: the one that logs least speaks for the table. */
-static json_t *json_logged(const SourceReport *inspection, const CatalogTable *table)
+/* Partitions may log different columns. The one that logs the fewest is reported. */
+static json_t *json_logged(const SourceReport *report, const CatalogTable *table)
 {
     const GPtrArray *fewest = NULL;
     bool is_in_place = true;
@@ -50,10 +50,9 @@ static json_t *json_logged(const SourceReport *inspection, const CatalogTable *t
             fewest = logging->index->columns;
         }
     }
-    json_t *columns =
-        fewest != NULL ? json_columns(inspection, (char *const *)fewest->pdata, fewest->len) : json_array();
+    json_t *columns = fewest != NULL ? json_columns(report, (char *const *)fewest->pdata, fewest->len) : json_array();
     for (size_t i = 0; fewest == NULL && i < table->table->n_columns; i++) {
-        json_array_append_new(columns, json_text(source_report_spell(inspection, table->table->columns[i]->name)));
+        json_array_append_new(columns, json_text(source_report_spell(report, table->table->columns[i]->name)));
     }
     return json_pack("{s:b, s:o, s:b}", "all", fewest == NULL, "columns", columns, "in_place", is_in_place);
 }
@@ -70,51 +69,47 @@ static json_t *json_rows(const RowCounts *counts, const Pb__Spec *spec)
                      json_count(counts->on_several), "unjudged", json_count(counts->unjudged), "spokes", spokes);
 }
 
-static json_t *json_table(const SourceReport *inspection, const CheckedTable *inspected)
+static json_t *json_table(const SourceReport *report, const CheckedTable *checked)
 {
-    const CatalogTable *table = inspected->table;
-    const bool is_graded = table_is_not_unique(table);
+    const CatalogTable *table = checked->table;
+    const bool lacks_key = table_is_not_unique(table);
     const bool has_identity = table->key_fault == NULL;
-    const char *grade = inspected->bad_columns->len > 0 ? "Y" : "N";
+    const char *bad_column = checked->bad_columns->len > 0 ? "Y" : "N";
 
     return json_pack("{s:o, s:b, s:o?, s:o?, s:s?, s:o, s:o?}", "name", json_text(table->table->label), "routed",
                      table_is_filtered(table->table), "identity",
-                     has_identity ? json_identity(inspection, &table->identity) : NULL, "logged",
-                     has_identity ? json_logged(inspection, table) : NULL, "bad_column", is_graded ? grade : NULL,
-                     "bad_columns", is_graded ? json_list(inspected->bad_columns) : json_array(), "rows",
-                     inspected->counts != NULL ? json_rows(inspected->counts, inspection->spec) : NULL);
+                     has_identity ? json_identity(report, &table->identity) : NULL, "logged",
+                     has_identity ? json_logged(report, table) : NULL, "bad_column", lacks_key ? bad_column : NULL,
+                     "bad_columns", lacks_key ? json_list(checked->bad_columns) : json_array(), "rows",
+                     checked->counts != NULL ? json_rows(checked->counts, report->spec) : NULL);
 }
 
-static json_t *json_source(const SourceReport *inspection)
+static json_t *json_source(const SourceReport *report)
 {
-    const bool is_read = inspection->resolved != NULL;
+    const bool is_read = report->resolved != NULL;
     json_t *tables = json_array();
     json_t *unmatched = json_array();
 
-    for (guint i = 0; i < inspection->tables->len; i++) {
-        json_array_append_new(tables, json_table(inspection, checked_table(inspection, i)));
+    for (guint i = 0; i < report->tables->len; i++) {
+        json_array_append_new(tables, json_table(report, checked_table(report, i)));
     }
-    for (guint i = 0; i < inspection->unmatched->len; i++) {
-        const UnmatchedRelation *relation = &g_array_index(inspection->unmatched, UnmatchedRelation, i);
+    for (guint i = 0; i < report->unmatched->len; i++) {
+        const UnmatchedRelation *relation = &g_array_index(report->unmatched, UnmatchedRelation, i);
         json_array_append_new(unmatched,
                               json_pack("{s:o, s:s}", "name", json_text(relation->label), "kind", relation->kind));
     }
-    return json_pack("{s:s, s:b, s:s?, s:b, s:b, s:o, s:o}", "name", inspection->source, "checked", is_read, "version",
-                     inspection->version, "prepared", is_read && !source_report_has_work(inspection), "event_trigger",
-                     inspection->watch.is_wanted, "tables", tables, "passed_over", unmatched);
+    return json_pack("{s:s, s:b, s:s?, s:b, s:b, s:o, s:o}", "name", report->source, "checked", is_read, "version",
+                     report->version, "prepared", is_read && !source_report_has_work(report), "event_trigger",
+                     report->watch.is_wanted, "tables", tables, "passed_over", unmatched);
 }
 
-typedef struct {
-    json_t *array;
-    bool wants_warnings; /* else errors */
-} Selection;
-
-static void select_findings(const Selection *selection, const char *role, const char *name, const GPtrArray *findings)
+static void add_findings(json_t *array, bool wants_warnings, const char *role, const char *name,
+                         const GPtrArray *findings)
 {
     for (guint i = 0; i < findings->len; i++) {
         const Finding *finding = findings->pdata[i];
-        if ((finding->severity == SEVERITY_WARNING) == selection->wants_warnings) {
-            json_array_append_new(selection->array,
+        if ((finding->severity == SEVERITY_WARNING) == wants_warnings) {
+            json_array_append_new(array,
                                   json_pack("{s:s, s:s, s:o, s:o, s:o, s:o}", "kind", finding->kind, role, name,
                                             "place", json_text(finding->place), "message", json_text(finding->message),
                                             "remedies", json_list(finding->remedies), "sql", json_list(finding->sql)));
@@ -122,27 +117,19 @@ static void select_findings(const Selection *selection, const char *role, const 
     }
 }
 
-static json_t *select_all(const Selection *selection, const CheckResult *result)
+json_t *check_findings_as_json(const CheckResult *result, bool wants_warnings)
 {
+    json_t *array = json_array();
+
     for (guint i = 0; i < result->sources->len; i++) {
-        const SourceReport *inspection = g_array_index(result->sources, CheckedSource, i).inspection;
-        select_findings(selection, "source", inspection->source, inspection->findings);
+        const SourceReport *report = g_array_index(result->sources, CheckedSource, i).report;
+        add_findings(array, wants_warnings, "source", report->source, report->findings);
     }
     for (guint i = 0; i < result->visits->len; i++) {
         const Visit *visit = &g_array_index(result->visits, Visit, i);
-        select_findings(selection, "spoke", visit->spoke->name, visit->findings);
+        add_findings(array, wants_warnings, "spoke", visit->spoke->name, visit->findings);
     }
-    return selection->array;
-}
-
-json_t *check_errors_as_json(const CheckResult *result)
-{
-    return select_all(&(Selection){json_array(), .wants_warnings = false}, result);
-}
-
-json_t *check_warnings_as_json(const CheckResult *result)
-{
-    return select_all(&(Selection){json_array(), .wants_warnings = true}, result);
+    return array;
 }
 
 json_t *check_as_json(const CheckResult *result)
@@ -151,7 +138,7 @@ json_t *check_as_json(const CheckResult *result)
     json_t *spokes = json_array();
 
     for (guint i = 0; i < result->sources->len; i++) {
-        json_array_append_new(sources, json_source(g_array_index(result->sources, CheckedSource, i).inspection));
+        json_array_append_new(sources, json_source(g_array_index(result->sources, CheckedSource, i).report));
     }
     for (guint i = 0; i < result->visits->len; i++) {
         const Visit *visit = &g_array_index(result->visits, Visit, i);
@@ -159,5 +146,5 @@ json_t *check_as_json(const CheckResult *result)
                               json_pack("{s:s, s:b}", "name", visit->spoke->name, "checked", visit->is_checked));
     }
     return json_pack("{s:o, s:o, s:o, s:o}", "sources", sources, "spokes", spokes, "errors",
-                     check_errors_as_json(result), "warnings", check_warnings_as_json(result));
+                     check_findings_as_json(result, false), "warnings", check_findings_as_json(result, true));
 }

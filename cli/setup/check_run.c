@@ -10,7 +10,7 @@ static void source_clear(void *data)
 {
     CheckedSource *source = data;
 
-    source_report_free(source->inspection);
+    source_report_free(source->report);
     g_clear_pointer(&source->dsn, dsn_free);
     message_free(source->spec);
 }
@@ -23,14 +23,14 @@ static CheckedSource check_source(const Invocation *invocation, const ConfigSour
     const CheckedSource checked = {spec, dsn_resolve(config, &source->dsn, &failure),
                                    source_report_new(source->name, spec)};
 
-    checked.inspection->resets = invocation->reset;
-    config_check_tables(config, source, checked.inspection->findings);
+    checked.report->resets = invocation->reset;
+    config_check_tables(config, source, checked.report->findings);
     if (checked.dsn != NULL) {
         g_autoptr(Latch) latch = latch_new();
-        source_check_run(checked.inspection, checked.dsn, depth, latch);
+        source_check_run(checked.report, checked.dsn, depth, latch);
     } else {
         g_autofree char *place = g_strdup_printf("%s:%u", config->path, source->dsn.line);
-        findings_add_error(checked.inspection->findings, SEVERITY_MISTAKE, "dsn", place, failure);
+        findings_add_error(checked.report->findings, SEVERITY_MISTAKE, "dsn", place, failure);
     }
     return checked;
 }
@@ -40,9 +40,9 @@ static GArray *list_offers(const GArray *sources)
     GArray *offers = g_array_new(FALSE, FALSE, sizeof(Offer));
 
     for (guint i = 0; i < sources->len; i++) {
-        const SourceReport *inspection = g_array_index(sources, CheckedSource, i).inspection;
-        const Offer offer = {inspection->source, inspection->whereabouts, inspection->outline, inspection->lc_monetary,
-                             inspection->money_column};
+        const SourceReport *report = g_array_index(sources, CheckedSource, i).report;
+        const Offer offer = {report->source, report->whereabouts, report->outline, report->lc_monetary,
+                             report->money_column};
         if (offer.outline != NULL) {
             g_array_append_val(offers, offer);
         }
@@ -60,8 +60,8 @@ static void count_findings(CheckResult *result, const GPtrArray *findings)
 static void check_sources(CheckResult *result, const Invocation *invocation, CountDepth depth)
 {
     const Config *config = invocation->config;
-    g_autoptr(DuplicateTargets) feeders = duplicate_targets_new(config);
-    g_autoptr(GPtrArray) unasked = findings_new();
+    g_autoptr(DuplicateTargets) targets = duplicate_targets_new(config);
+    g_autoptr(GPtrArray) ignored = findings_new();
 
     for (guint i = 0; i < config->sources->len; i++) {
         const ConfigSource *source = config->sources->pdata[i];
@@ -70,26 +70,26 @@ static void check_sources(CheckResult *result, const Invocation *invocation, Cou
             const CheckedSource checked = check_source(invocation, source, depth);
             g_array_append_val(result->sources, checked);
         } else {
-            duplicate_targets_add_unseen(feeders, source, unasked);
+            duplicate_targets_add_unchecked(targets, source, ignored);
         }
     }
     for (guint i = 0; i < result->sources->len; i++) {
-        SourceReport *inspection = g_array_index(result->sources, CheckedSource, i).inspection;
-        if (inspection->resolved != NULL) {
-            duplicate_targets_add(feeders, inspection->source, inspection->resolved->tables, inspection->findings);
+        SourceReport *report = g_array_index(result->sources, CheckedSource, i).report;
+        if (report->resolved != NULL) {
+            duplicate_targets_add(targets, report->source, report->resolved->tables, report->findings);
         }
-        count_findings(result, inspection->findings);
+        count_findings(result, report->findings);
     }
 }
 
 CheckResult *check_run(const Invocation *invocation, CountDepth depth, GError **error)
 {
-    bool sound = config_check_has_sources(invocation->config, error);
+    bool ok = config_check_has_sources(invocation->config, error);
 
-    for (size_t i = 0; sound && i < invocation->argument_count; i++) {
-        sound = config_source(invocation->config, invocation->arguments[i], error) != NULL;
+    for (size_t i = 0; ok && i < invocation->argument_count; i++) {
+        ok = config_source(invocation->config, invocation->arguments[i], error) != NULL;
     }
-    if (!sound) {
+    if (!ok) {
         return NULL;
     }
     CheckResult *result = g_new0(CheckResult, 1);

@@ -1,4 +1,5 @@
-/* All the checks of the file against its sources and targets, which `check` shows and `prepare` refuses on. */
+/* Checks the configuration against its sources and targets. `check` prints the result, and `prepare` stops on errors.
+ */
 #pragma once
 
 #include "capture/check/source_report.h"
@@ -7,8 +8,8 @@
 
 typedef struct {
     Pb__Spec *spec;
-    Dsn *dsn; /* NULL if it is at fault */
-    SourceReport *inspection;
+    Dsn *dsn; /* NULL if it is invalid */
+    SourceReport *report;
 } CheckedSource;
 
 typedef struct {
@@ -17,10 +18,10 @@ typedef struct {
     unsigned counts[SEVERITY_MISTAKE + 1];
 } CheckResult;
 
-/* Fails only for a file without sources, or a name that it lacks. */
+/* Fails only if the configuration has no sources, or an argument is not one of them. */
 CheckResult *check_run(const Invocation *invocation, CountDepth depth, GError **error);
 void check_result_free(CheckResult *result);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CheckResult, check_result_free)
 
-/* If there are errors, fails with `consequence` and their number, under the code of the worst. */
+/* If there are errors, fails with "`consequence`: N errors". The code is that of the worst error. */
 MUST_CHECK bool check_require_no_errors(const CheckResult *result, const char *consequence, GError **error);

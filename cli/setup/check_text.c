@@ -1,8 +1,7 @@
-#include "cli/setup/check_text.h"
+#include "cli/setup/check_report.h"
 
 #include "base/text.h"
 #include "cli/common/text_table.h"
-#include "cli/setup/findings_text.h"
 
 enum {
     MOST_SPOKE_COLUMNS = 8
@@ -47,7 +46,7 @@ static void add_count(TextTable *grid, const json_t *rows, const json_t *count, 
 static void append_tables(GString *text, const json_t *tables)
 {
     g_autoptr(TextTable) grid = text_table_new("llllr");
-    bool awaits_prepare = false;
+    bool needs_prepare = false;
     bool has_estimates = false;
 
     text_table_add_texts(grid, "TABLE", "IDENTITY", "LOGGED", "BAD_COLUMN", "ROWS", NULL);
@@ -59,16 +58,16 @@ static void append_tables(GString *text, const json_t *tables)
         add_logged(grid, json_object_get(table, "logged"));
         text_table_add_members(grid, table, "bad_column", NULL);
         add_count(grid, rows, json_object_get(rows, "total"), NULL);
-        awaits_prepare = awaits_prepare || json_is_false(json_object_get(json_object_get(table, "logged"), "in_place"));
+        needs_prepare = needs_prepare || json_is_false(json_object_get(json_object_get(table, "logged"), "in_place"));
         has_estimates = has_estimates || json_true_at(rows, "estimated");
     }
     g_string_append_c(text, '\n');
     text_table_append_to(grid, text);
-    g_string_append(text, awaits_prepare ? "* once `trailhub prepare` has run\n" : "");
+    g_string_append(text, needs_prepare ? "* after `trailhub prepare`\n" : "");
     g_string_append(text, has_estimates ? "~ estimated from a sample; --exact reads every row\n" : "");
 }
 
-/* A cell for each spoke, or else for the emptiest and the fullest, and for the number that get nothing. */
+/* Adds a cell for each spoke. With many spokes, it adds the smallest count, the largest, and how many are 0. */
 static void add_spoke_counts(TextTable *grid, const json_t *rows, const json_t *spokes)
 {
     const json_t *counts = json_object_get(rows, "spokes");
@@ -137,17 +136,17 @@ static void append_source(GString *text, const json_t *source, const json_t *spo
     }
     text_append_line(text, "source %s: PostgreSQL %s, %zu table%s; %s", json_text_at(source, "name"),
                      json_text_at(source, "version"), json_array_size(tables), json_array_size(tables) == 1 ? "" : "s",
-                     json_true_at(source, "prepared") ? "prepared" : "`trailhub prepare` has work to do");
+                     json_true_at(source, "prepared") ? "prepared" : "run `trailhub prepare`");
     text_append_line(text, "schema changes: %s",
                      json_true_at(source, "event_trigger")
                          ? "by event trigger"
-                         : "by polling; PostgreSQL refuses SET UNLOGGED on a published table, and DDL that leaves "
-                           "one no replica identity fails its updates until the next poll");
+                         : "by polling. PostgreSQL rejects SET UNLOGGED on a published table. If DDL removes a table's "
+                           "replica identity, its updates fail until the next poll");
     if (json_array_size(tables) > 0) {
         append_tables(text, tables);
         append_routing(text, tables, spokes);
     }
-    g_string_append(text, json_array_size(unmatched) > 0 ? "\nwildcards pass over:\n" : "");
+    g_string_append(text, json_array_size(unmatched) > 0 ? "\nwildcards skip:\n" : "");
     for (size_t i = 0; i < json_array_size(unmatched); i++) {
         const json_t *relation = json_array_get(unmatched, i);
         text_append_line(text, "  %s (%s)", json_text_at(relation, "name"), json_text_at(relation, "kind"));
@@ -165,7 +164,7 @@ char *check_as_text(const json_t *report)
         append_source(text, json_array_get(sources, i), json_object_get(report, "spokes"));
         g_string_append_c(text, '\n');
     }
-    /* The errors come last, where a long report leaves them in sight. */
+    /* The errors come last, so that they stay on the screen after a long report. */
     findings_append_warnings(text, warnings);
     findings_append_errors(text, errors);
     g_string_append_printf(text, "%s%zu error%s, %zu warning%s\n",

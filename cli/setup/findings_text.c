@@ -1,4 +1,4 @@
-#include "cli/setup/findings_text.h"
+#include "cli/setup/check_report.h"
 
 #include "base/text.h"
 
@@ -6,17 +6,17 @@ enum {
     MOST_OF_A_KIND = 10
 };
 
-/* A finding, and all the spokes that have its like, or the other keyless tables that have its remedies. */
+/* One finding with all the spokes that have it, or the findings of keyless tables that have the same hints. */
 typedef struct {
     const json_t *finding;
     GPtrArray *spokes;
     GPtrArray *findings; /* those whose messages are shown */
-} Group;
+} FindingGroup;
 
 static void group_free(void *group)
 {
-    g_ptr_array_unref(((Group *)group)->spokes);
-    g_ptr_array_unref(((Group *)group)->findings);
+    g_ptr_array_unref(((FindingGroup *)group)->spokes);
+    g_ptr_array_unref(((FindingGroup *)group)->findings);
     g_free(group);
 }
 
@@ -32,9 +32,9 @@ static GPtrArray *group_findings(const json_t *findings)
         g_autofree char *remedies = json_list_at(finding, "remedies");
         const bool is_keyless = json_text_is(finding, "kind", "no_key");
         g_autofree char *key = g_strjoin("\n", is_keyless ? "" : json_text_at(finding, "message"), remedies, sql, NULL);
-        Group *group = spoke != NULL || is_keyless ? g_hash_table_lookup(known, key) : NULL;
+        FindingGroup *group = spoke != NULL || is_keyless ? g_hash_table_lookup(known, key) : NULL;
         if (group == NULL) {
-            group = g_memdup2(&(Group){finding, g_ptr_array_new(), g_ptr_array_new()}, sizeof(Group));
+            group = g_memdup2(&(FindingGroup){finding, g_ptr_array_new(), g_ptr_array_new()}, sizeof(FindingGroup));
             g_ptr_array_add(groups, group);
         }
         if (is_keyless || group->findings->len == 0) {
@@ -50,7 +50,7 @@ static GPtrArray *group_findings(const json_t *findings)
     return groups;
 }
 
-static void append_group(GString *text, const char *heading, const Group *group)
+static void append_group(GString *text, const char *heading, const FindingGroup *group)
 {
     const json_t *remedies = json_object_get(group->finding, "remedies");
     const json_t *sql = json_object_get(group->finding, "sql");
@@ -87,7 +87,7 @@ void findings_append_warnings(GString *text, const json_t *warnings)
     guint hidden = 0;
 
     for (guint i = 0; i < groups->len; i++) {
-        const Group *group = groups->pdata[i];
+        const FindingGroup *group = groups->pdata[i];
         const char *kind = json_text_at(group->finding, "kind");
         const guint count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, kind)) + (group->spokes->len > 0);
         g_hash_table_insert(counts, (void *)kind, GUINT_TO_POINTER(count));
@@ -98,6 +98,6 @@ void findings_append_warnings(GString *text, const json_t *warnings)
         }
     }
     if (hidden > 0) {
-        text_append_line(text, "and %u more like those, about spokes; `trailhub check --json` has all", hidden);
+        text_append_line(text, "and %u more like those, about spokes; `trailhub check --json` lists them all", hidden);
     }
 }

@@ -14,18 +14,18 @@ static bool check_usage(const Invocation *invocation, const char *name, GError *
     struct stat status;
 
     if (invocation->source == NULL || invocation->source[strspn(invocation->source, " \t\n")] == '\0') {
-        error_set(error, ERROR_CONFIG, "init needs the source's database");
+        error_set(error, ERROR_CONFIG, "init needs --source, the DSN of the source database");
         return error_hint(error, "add --source 'host=HOST dbname=NAME user=USER'");
     }
     if (lstat(invocation->config_path, &status) == 0) {
-        error_set(error, ERROR_CONFIG, "%s is there already, and init overwrites nothing", invocation->config_path);
+        error_set(error, ERROR_CONFIG, "%s already exists, and init does not overwrite it", invocation->config_path);
         return error_hint(error, "name another file with -c FILE");
     }
     g_autoptr(Config) config = config_without_file(NULL, error);
     return config != NULL && config_add_source(config, name, invocation->source, error);
 }
 
-/* What the names of the source's variables start with. */
+/* The prefix of the variables that replace the source's passwords, such as HQ_. */
 static char *variable_prefix(const char *name)
 {
     g_autofree char *upper = g_ascii_strup(name, -1);
@@ -33,32 +33,33 @@ static char *variable_prefix(const char *name)
     return g_strconcat(g_ascii_isdigit(name[0]) ? "_" : "", g_strdelimit(upper, ".-", '_'), "_", NULL);
 }
 
-static guint count_listed(const TableList *census)
+static guint count_listed(const TableList *list)
 {
     guint count = 0;
 
-    for (guint i = 0; i < census->resolved->tables->len; i++) {
-        g_autofree char *objection = table_list_problem(census, i);
-        count += objection == NULL;
+    for (guint i = 0; i < list->resolved->tables->len; i++) {
+        g_autofree char *problem = table_list_problem(list, i);
+        count += problem == NULL;
     }
     return count;
 }
 
-static void report(const char *path, const TableList *census, const GPtrArray *variables)
+static void print_summary(const char *path, const TableList *list, const GPtrArray *variables)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    const guint listed = count_listed(census);
+    const guint listed = count_listed(list);
 
     text_append_line(text, "wrote %s, with %u table%s", path, listed, listed == 1 ? "" : "s");
-    if (listed < census->resolved->tables->len) {
-        text_append_line(text, "left out %u more; the file says why", census->resolved->tables->len - listed);
+    if (listed < list->resolved->tables->len) {
+        text_append_line(text, "left out %u more; comments in the configuration say why",
+                         list->resolved->tables->len - listed);
     }
     for (guint i = 0; i < variables->len; i++) {
         const char *name = variables->pdata[i];
-        text_append_line(text, "no password is stored: the file has ${%s} in its place, so export %s", name, name);
+        text_append_line(text, "no password is stored: the configuration has ${%s} instead, so export %s", name, name);
     }
-    if (variables->len == 0 && census->used_password) {
-        text_append_line(text, "no password is stored: other commands need it from the same place as this one, "
+    if (variables->len == 0 && list->used_password) {
+        text_append_line(text, "no password is stored: other commands must get it the same way as this one, "
                                "such as PGPASSWORD or ~/.pgpass");
     }
     printf("%snext: fill in the spokes and the rules, and run `trailhub check`\n", text->str);
@@ -75,22 +76,22 @@ bool command_init(const Invocation *invocation, GError **error)
     if (dsn == NULL) {
         return false;
     }
-    g_autoptr(TableList) census = table_list_read(dsn, error);
-    if (census == NULL) {
+    g_autoptr(TableList) list = table_list_read(dsn, error);
+    if (list == NULL) {
         return !g_str_has_prefix((*error)->message, dsn->place) && error_prefix(error, "%s: ", dsn->place);
     }
-    if (census->resolved->tables->len == 0) {
+    if (list->resolved->tables->len == 0) {
         error_set(error, ERROR_PROBLEM, "%s: the database has no tables", dsn->place);
         return error_hint(error, "name the application's database with dbname=NAME");
     }
     g_autofree char *prefix = variable_prefix(name);
     g_autoptr(GPtrArray) variables = g_ptr_array_new_with_free_func(g_free);
-    g_autofree char *harmless = dsn_without_secrets(dsn, prefix, variables);
-    g_autofree char *text = init_template_text(name, harmless, census);
+    g_autofree char *safe_dsn = dsn_without_secrets(dsn, prefix, variables);
+    g_autofree char *text = init_template_text(name, safe_dsn, list);
 
     if (!file_create(invocation->config_path, text, error)) {
         return false;
     }
-    report(invocation->config_path, census, variables);
+    print_summary(invocation->config_path, list, variables);
     return true;
 }

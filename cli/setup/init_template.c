@@ -5,7 +5,8 @@
 #include "plan/type_oids.h"
 #include "postgres/client/quote.h"
 
-#define PLACE_PATTERN                                                                                               \
+/* Names of columns that probably say which site a row belongs to. */
+#define SITE_COLUMN_PATTERN                                                                                         \
     "^([a-z][a-z0-9_]*_)?(tenant|org|organi[sz]ation|company|region|country|territory|district|zone|site|location|" \
     "store|shop|branch|office|warehouse|plant|facility|shard)(_?(id|code|key|name|no|number))?$"
 
@@ -14,42 +15,41 @@ enum {
     KEY_INDENT = 8,
 };
 
-static const char HEAD[] = "# Written by `trailhub init`. Take out the tables that no spoke needs, give the others "
-                           "their rules, and name your\n"
-                           "# spokes. Then run `trailhub check`, which changes nothing.\n"
-                           "\n"
-                           "# Only for captures or spokes on other hosts:\n"
-                           "# hub:\n"
-                           "#   listen: 0.0.0.0:7809\n"
-                           "#   address: hub.example.com:7809\n"
-                           "\n"
-                           "spokes:\n"
-                           "  site1:\n"
-                           "    # Its database, which may be empty:\n"
-                           "    # dsn: host=HOST dbname=NAME user=USER password=${SITE1_PASSWORD}\n"
-                           "    vars:\n"
-                           "      # A rule reads these as spoke.NAME; a list goes with `= ANY(spoke.NAME)`.\n";
+static const char HEAD[] =
+    "# Written by `trailhub init`. Remove the tables that no spoke needs, add rules to the others, and name your\n"
+    "# spokes. Then run `trailhub check`, which changes nothing.\n"
+    "\n"
+    "# Needed only if a capture or a spoke runs on another host:\n"
+    "# hub:\n"
+    "#   listen: 0.0.0.0:7809\n"
+    "#   address: hub.example.com:7809\n"
+    "\n"
+    "spokes:\n"
+    "  site1:\n"
+    "    # The target database, which may be empty:\n"
+    "    # dsn: host=HOST dbname=NAME user=USER password=${SITE1_PASSWORD}\n"
+    "    vars:\n"
+    "      # A rule reads a var as spoke.NAME. If the var is a list, write `= ANY(spoke.NAME)`.\n";
 
 static const char ABOUT_TABLES[] =
-    "    # A table without `where` sends every row to every spoke. Each `where` below is a guess from a column's "
-    "name.\n"
-    "    # A `follow` sends a row wherever its parent goes, and is a guess from the foreign keys.\n"
-    "    # `schema.*: {}` stands for all the tables of a schema that are not named, those made later too.\n"
-    "    # A partitioned table stands for its partitions. Views and unlogged tables cannot be replicated.\n";
+    "    # A table without `where` sends every row to every spoke. Each `where` below is guessed from a column name.\n"
+    "    # `follow` sends a row to the same spokes as its parent row. It is guessed from the foreign keys.\n"
+    "    # `schema.*: {}` means all other tables of that schema, including tables that are created later.\n"
+    "    # A partitioned table includes its partitions. Views and unlogged tables cannot be replicated.\n";
 
 typedef struct {
-    const TableList *census;
-    GRegex *place;
-    GHashTable *spread; /* from the name of a column that may say where a row belongs, to how many tables have it */
-    GTree *vars;        /* that the suggested rules use, to an example of a value */
-    GHashTable *links;  /* from a CatalogTable that may follow another to that ForeignKey */
+    const TableList *list;
+    GRegex *site_column;
+    GHashTable *table_counts; /* from the name of a site column to the number of tables that have it */
+    GTree *vars;              /* from each var in the suggested rules to an example value */
+    GHashTable *links;        /* from a CatalogTable to the ForeignKey that it could follow */
     GString *tables;
 } InitTemplate;
 
-/* An example of a value, or NULL if the column is unlikely to route rows. */
-static const char *example_for(const InitTemplate *starter, const Pb__Column *column)
+/* Returns an example value for a site column, and NULL for any other column. */
+static const char *example_for(const InitTemplate *draft, const Pb__Column *column)
 {
-    if (!g_str_is_ascii(column->name) || !g_regex_match(starter->place, column->name, 0, NULL)) {
+    if (!g_str_is_ascii(column->name) || !g_regex_match(draft->site_column, column->name, 0, NULL)) {
         return NULL;
     }
     switch (column->base_type_oid) {
@@ -69,54 +69,54 @@ static const char *example_for(const InitTemplate *starter, const Pb__Column *co
     }
 }
 
-static unsigned spread_of(const InitTemplate *starter, const Pb__Column *column)
+static unsigned table_count(const InitTemplate *draft, const Pb__Column *column)
 {
-    return column != NULL ? GPOINTER_TO_UINT(g_hash_table_lookup(starter->spread, column->name)) : 0;
+    return column != NULL ? GPOINTER_TO_UINT(g_hash_table_lookup(draft->table_counts, column->name)) : 0;
 }
 
-static void count_places(void *data, void *context)
+static void count_site_columns(void *data, void *context)
 {
     const Pb__Table *table = ((const CatalogTable *)data)->table;
-    InitTemplate *starter = context;
+    InitTemplate *draft = context;
 
     for (size_t i = 0; i < table->n_columns; i++) {
         const Pb__Column *column = table->columns[i];
-        if (example_for(starter, column) != NULL) {
-            g_hash_table_insert(starter->spread, column->name, GUINT_TO_POINTER(spread_of(starter, column) + 1));
+        if (example_for(draft, column) != NULL) {
+            g_hash_table_insert(draft->table_counts, column->name, GUINT_TO_POINTER(table_count(draft, column) + 1));
         }
     }
 }
 
-/* The column that most tables share is the likeliest to divide the whole database. */
-static const Pb__Column *find_place(const InitTemplate *starter, const Pb__Table *table)
+/* Prefers the site column that the most tables have, because it probably divides the whole database. */
+static const Pb__Column *find_site_column(const InitTemplate *draft, const Pb__Table *table)
 {
     const Pb__Column *best = NULL;
 
     for (size_t i = 0; i < table->n_columns; i++) {
         const Pb__Column *column = table->columns[i];
-        if (spread_of(starter, column) > spread_of(starter, best) && example_for(starter, column) != NULL) {
+        if (table_count(draft, column) > table_count(draft, best) && example_for(draft, column) != NULL) {
             best = column;
         }
     }
     return best;
 }
 
-static bool is_placed(const InitTemplate *starter, const CatalogTable *table)
+static bool can_be_routed(const InitTemplate *draft, const CatalogTable *table)
 {
-    return g_hash_table_contains(starter->links, table) || find_place(starter, table->table) != NULL;
+    return g_hash_table_contains(draft->links, table) || find_site_column(draft, table->table) != NULL;
 }
 
-static bool is_required(const ForeignKey *key)
+static bool is_not_null(const ForeignKey *key)
 {
     const Pb__Column *column = table_column(key->child->table, g_array_index(key->own, uint32_t, 0));
 
     return column != NULL && column->not_null;
 }
 
-/* A table without such a column follows the nearest that has one, by a key that is never NULL if it can. */
-static void find_links(const InitTemplate *starter)
+/* A table without a site column follows the nearest table that has one. A NOT NULL foreign key is preferred. */
+static void find_links(const InitTemplate *draft)
 {
-    const GArray *keys = starter->census->resolved->foreign_keys;
+    const GArray *keys = draft->list->resolved->foreign_keys;
 
     for (guint found = 1; found > 0;) {
         g_autoptr(GHashTable) next = g_hash_table_new(NULL, NULL);
@@ -126,48 +126,48 @@ static void find_links(const InitTemplate *starter)
 
         for (guint i = 0; i < keys->len; i++) {
             ForeignKey *key = &g_array_index(keys, ForeignKey, i);
-            const ForeignKey *rival = g_hash_table_lookup(next, key->child);
+            const ForeignKey *other = g_hash_table_lookup(next, key->child);
 
-            if (!is_placed(starter, key->child) && is_placed(starter, key->parent) &&
-                (rival == NULL || (!is_required(rival) && is_required(key)))) {
+            if (!can_be_routed(draft, key->child) && can_be_routed(draft, key->parent) &&
+                (other == NULL || (!is_not_null(other) && is_not_null(key)))) {
                 g_hash_table_insert(next, (void *)key->child, key);
             }
         }
         found = g_hash_table_size(next);
         for (g_hash_table_iter_init(&each, next); g_hash_table_iter_next(&each, &child, &link);) {
-            g_hash_table_insert(starter->links, child, link);
+            g_hash_table_insert(draft->links, child, link);
         }
     }
 }
 
-/* For a table that has such a column itself. */
-static const ForeignKey *find_other_link(const InitTemplate *starter, const CatalogTable *table)
+/* For a table that has its own site column. */
+static const ForeignKey *find_other_link(const InitTemplate *draft, const CatalogTable *table)
 {
-    const GArray *keys = starter->census->resolved->foreign_keys;
+    const GArray *keys = draft->list->resolved->foreign_keys;
 
     for (guint i = 0; i < keys->len; i++) {
         const ForeignKey *key = &g_array_index(keys, ForeignKey, i);
 
-        if (key->child == table && key->parent != table && is_placed(starter, key->parent)) {
+        if (key->child == table && key->parent != table && can_be_routed(draft, key->parent)) {
             return key;
         }
     }
     return NULL;
 }
 
-static void suggest_link(const InitTemplate *starter, const ForeignKey *link)
+static void suggest_link(const InitTemplate *draft, const ForeignKey *link)
 {
-    const GArray *keys = starter->census->resolved->foreign_keys;
+    const GArray *keys = draft->list->resolved->foreign_keys;
     g_autofree char *parent = quote_yaml_scalar(link->parent->table->label);
     g_autoptr(GString) by = g_string_new(NULL);
-    bool has_rival = false;
+    bool is_ambiguous = false;
 
     for (guint i = 0; i < keys->len; i++) {
         const ForeignKey *key = &g_array_index(keys, ForeignKey, i);
 
-        has_rival = has_rival || (key != link && key->child == link->child && key->parent == link->parent);
+        is_ambiguous = is_ambiguous || (key != link && key->child == link->child && key->parent == link->parent);
     }
-    for (guint i = 0; has_rival && i < link->own->len; i++) {
+    for (guint i = 0; is_ambiguous && i < link->own->len; i++) {
         const Pb__Column *column = table_column(link->child->table, g_array_index(link->own, uint32_t, i));
         const char *name = column != NULL ? column->name : "COLUMN";
         g_autofree char *quoted = g_regex_match_simple("^[a-z_][a-z0-9_]*$", name, G_REGEX_DOLLAR_ENDONLY, 0)
@@ -177,15 +177,15 @@ static void suggest_link(const InitTemplate *starter, const ForeignKey *link)
 
         g_string_append_printf(by, "%s%s", i > 0 ? ", " : "", scalar);
     }
-    append_yaml_comment(starter->tables, KEY_INDENT, "follow: %s", parent);
-    if (has_rival) {
-        append_yaml_comment(starter->tables, KEY_INDENT, "by: [%s]", by->str);
+    append_yaml_comment(draft->tables, KEY_INDENT, "follow: %s", parent);
+    if (is_ambiguous) {
+        append_yaml_comment(draft->tables, KEY_INDENT, "by: [%s]", by->str);
     }
 }
 
-static void suggest_rule(InitTemplate *starter, const Pb__Table *table)
+static void suggest_rule(InitTemplate *draft, const Pb__Table *table)
 {
-    const Pb__Column *best = find_place(starter, table);
+    const Pb__Column *best = find_site_column(draft, table);
 
     if (best == NULL) {
         return;
@@ -195,37 +195,32 @@ static void suggest_rule(InitTemplate *starter, const Pb__Table *table)
     g_autofree char *rule = g_strdup_printf("%s%s%s = spoke.%s", quote, best->name, quote, var);
     g_autofree char *scalar = quote_yaml_scalar(rule);
 
-    append_yaml_comment(starter->tables, KEY_INDENT, "where: %s", scalar);
-    g_tree_replace(starter->vars, var, (void *)example_for(starter, best));
+    append_yaml_comment(draft->tables, KEY_INDENT, "where: %s", scalar);
+    g_tree_replace(draft->vars, var, (void *)example_for(draft, best));
 }
 
-static void add_table(InitTemplate *starter, guint index)
+static void add_table(InitTemplate *draft, guint index)
 {
-    const CatalogTable *table = resolved_table(starter->census->resolved, index);
+    const CatalogTable *table = resolved_table(draft->list->resolved, index);
     g_autofree char *name = quote_yaml_scalar(table->table->label);
-    g_autofree char *objection = table_list_problem(starter->census, index);
+    g_autofree char *problem = table_list_problem(draft->list, index);
 
-    if (objection != NULL) {
-        append_yaml_comment(starter->tables, TABLE_INDENT, "%s:    # left out: %s", name, objection);
+    if (problem != NULL) {
+        append_yaml_comment(draft->tables, TABLE_INDENT, "%s:    # left out: %s", name, problem);
         return;
     }
-    g_string_append_printf(starter->tables, "%*s%s:\n", TABLE_INDENT, "", name);
-    suggest_rule(starter, table->table);
-    if (g_hash_table_contains(starter->links, table)) {
-        suggest_link(starter, g_hash_table_lookup(starter->links, table));
-    } else if (find_other_link(starter, table) != NULL) {
-        append_yaml_comment(starter->tables, KEY_INDENT, "or, to keep each row with its parent:");
-        suggest_link(starter, find_other_link(starter, table));
+    g_string_append_printf(draft->tables, "%*s%s:\n", TABLE_INDENT, "", name);
+    suggest_rule(draft, table->table);
+    if (g_hash_table_contains(draft->links, table)) {
+        suggest_link(draft, g_hash_table_lookup(draft->links, table));
+    } else if (find_other_link(draft, table) != NULL) {
+        append_yaml_comment(draft->tables, KEY_INDENT, "or, to keep each row with its parent:");
+        suggest_link(draft, find_other_link(draft, table));
     }
     if (table_is_not_unique(table)) {
-        append_yaml_comment(starter->tables, KEY_INDENT,
-                            "key: [COLUMN, ...]    # it has no key, which is exact but slower");
+        append_yaml_comment(draft->tables, KEY_INDENT,
+                            "key: [COLUMN, ...]    # it has no key; that works, but is slower");
     }
-}
-
-static const char *schema_at(const ResolvedTables *resolved, guint index)
-{
-    return resolved_table(resolved, index)->table->schema;
 }
 
 static int compare_names(const void *left, const void *right, void *context G_GNUC_UNUSED)
@@ -239,23 +234,25 @@ static gboolean add_var(void *name, void *example, void *text)
     return FALSE;
 }
 
-char *init_template_text(const char *source, const char *dsn, const TableList *census)
+char *init_template_text(const char *source, const char *dsn, const TableList *list)
 {
-    g_autoptr(GRegex) place = g_regex_new(PLACE_PATTERN, G_REGEX_CASELESS | G_REGEX_DOLLAR_ENDONLY, 0, NULL);
-    g_autoptr(GHashTable) spread = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GRegex) site_column =
+        g_regex_new(SITE_COLUMN_PATTERN, G_REGEX_CASELESS | G_REGEX_DOLLAR_ENDONLY, 0, NULL);
+    g_autoptr(GHashTable) table_counts = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GTree) vars = g_tree_new_full(compare_names, NULL, g_free, NULL);
     g_autoptr(GString) entries = g_string_new(NULL);
     g_autoptr(GHashTable) links = g_hash_table_new(NULL, NULL);
-    InitTemplate starter = {census, place, spread, vars, links, entries};
-    GPtrArray *tables = census->resolved->tables;
+    InitTemplate draft = {list, site_column, table_counts, vars, links, entries};
+    GPtrArray *tables = list->resolved->tables;
 
-    g_ptr_array_foreach(tables, count_places, &starter);
-    find_links(&starter);
+    g_ptr_array_foreach(tables, count_site_columns, &draft);
+    find_links(&draft);
     for (guint i = 0; i < tables->len; i++) {
-        if (i > 0 && !g_str_equal(schema_at(census->resolved, i - 1), schema_at(census->resolved, i))) {
+        const char *schema = resolved_table(list->resolved, i)->table->schema;
+        if (i > 0 && !g_str_equal(schema, resolved_table(list->resolved, i - 1)->table->schema)) {
             g_string_append_c(entries, '\n');
         }
-        add_table(&starter, i);
+        add_table(&draft, i);
     }
     GString *text = g_string_new(HEAD);
     g_autofree char *scalar = quote_yaml_scalar(dsn);

@@ -1,7 +1,7 @@
-/* The text of the file that `init` writes. No I/O. */
+/* The configuration that `init` writes. No I/O. */
 #pragma once
 
 #include "capture/check/table_list.h"
 
-/* `dsn` is as the file is to have it. */
-char *init_template_text(const char *source, const char *dsn, const TableList *census);
+/* `dsn` is written as it is, so it must not contain a password. */
+char *init_template_text(const char *source, const char *dsn, const TableList *list);

@@ -1,42 +1,39 @@
 #include "capture/prepare/prepare.h"
-#include "cli/setup/check_json.h"
-#include "cli/setup/findings_text.h"
+#include "cli/setup/check_report.h"
 
 #include <stdio.h>
-#include <string.h>
 
-static bool carry_out(const Invocation *invocation, const CheckedSource *source, GError **error)
+static bool prepare_source(const Invocation *invocation, const CheckedSource *source, GError **error)
 {
-    const SourceReport *inspection = source->inspection;
-    const bool has_work = source_report_has_work(inspection);
+    const SourceReport *report = source->report;
+    const bool has_work = source_report_has_work(report);
 
     if (invocation->dry_run) {
-        g_autofree char *script = prepare_script(inspection, error);
+        g_autofree char *script = prepare_script(report, error);
         if (script == NULL) {
             return false;
         }
-        printf("-- source %s%s\n%s", inspection->source, has_work ? "" : " is already prepared", script);
+        printf("-- source %s%s\n%s", report->source, has_work ? "" : " is already prepared", script);
         return true;
     }
     g_autoptr(Latch) latch = latch_new();
-    if (has_work && !prepare_run(inspection, source->dsn, latch, error)) {
+    if (has_work && !prepare_run(report, source->dsn, latch, error)) {
         return false;
     }
-    printf("source %s is %sprepared: %u table%s%s\n", inspection->source, has_work ? "" : "already ",
-           inspection->tables->len, inspection->tables->len == 1 ? "" : "s",
-           inspection->resets ? ", which every spoke will load afresh" : "");
+    printf("source %s is %sprepared: %u table%s%s\n", report->source, has_work ? "" : "already ", report->tables->len,
+           report->tables->len == 1 ? "" : "s", report->resets ? ", which will be copied again to every spoke" : "");
     return true;
 }
 
-/* An administrator can run the script in this user's place, whatever rights this user lacks on the sources. */
-static bool lacks_only_rights(const CheckResult *result)
+/* Missing privileges do not prevent --dry-run, because an administrator can run its script instead of this user. */
+static bool lacks_only_privileges(const CheckResult *result)
 {
     unsigned missing = 0;
 
     for (guint i = 0; i < result->sources->len; i++) {
-        const SourceReport *inspection = g_array_index(result->sources, CheckedSource, i).inspection;
-        for (guint k = 0; inspection->resolved != NULL && k < inspection->findings->len; k++) {
-            const Finding *finding = inspection->findings->pdata[k];
+        const SourceReport *report = g_array_index(result->sources, CheckedSource, i).report;
+        for (guint k = 0; report->resolved != NULL && k < report->findings->len; k++) {
+            const Finding *finding = report->findings->pdata[k];
             missing += finding->severity == SEVERITY_PROBLEM && strcmp(finding->kind, "grant") == 0;
         }
     }
@@ -51,15 +48,15 @@ bool command_prepare(const Invocation *invocation, GError **error)
         return false;
     }
     const bool passes = check_require_no_errors(result, "", NULL);
-    bool sound = (invocation->dry_run && lacks_only_rights(result)) ||
-                 check_require_no_errors(result, "nothing was changed", error);
-    g_autoptr(json_t) findings = passes ? check_warnings_as_json(result) : check_errors_as_json(result);
+    bool ok = (invocation->dry_run && lacks_only_privileges(result)) ||
+              check_require_no_errors(result, "nothing was changed", error);
+    g_autoptr(json_t) findings = check_findings_as_json(result, passes);
     g_autoptr(GString) text = g_string_new(NULL);
 
     (passes ? findings_append_warnings : findings_append_errors)(text, findings);
     (void)fputs(text->str, stderr);
-    for (guint i = 0; sound && i < result->sources->len; i++) {
-        sound = carry_out(invocation, &g_array_index(result->sources, CheckedSource, i), error);
+    for (guint i = 0; ok && i < result->sources->len; i++) {
+        ok = prepare_source(invocation, &g_array_index(result->sources, CheckedSource, i), error);
     }
-    return sound;
+    return ok;
 }

@@ -12,7 +12,7 @@ from system.rig import ITEMS
 
 
 def commands_in_help(rig):
-    names = re.findall(r"^  ([a-z]+(?: [a-z]+)?)", rig.command("--help").stdout.split("\n\n")[2], re.MULTILINE)
+    names = re.findall(r"^  ([a-z]+(?: [a-z]+)?)", rig.command("--help").stdout.split("example:")[0], re.MULTILINE)
     assert {"init", "certs init", "spoke"} <= set(names)
     return names
 

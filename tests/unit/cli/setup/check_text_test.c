@@ -1,4 +1,4 @@
-#include "cli/setup/check_text.h"
+#include "cli/setup/check_report.h"
 
 #include <criterion/criterion.h>
 
