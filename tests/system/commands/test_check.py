@@ -82,7 +82,7 @@ def test_logged_columns_are_shown_before_and_after_prepare(rig):
         "item": {"all": True, "columns": ["id", "zone", "qty"], "in_place": False},
         "plain": {"all": False, "columns": ["id"], "in_place": True},
         "tag": {"all": True, "columns": ["n", "t"], "in_place": False}}
-    assert "`trailhub prepare` has work to do" in rig.command("check").stdout
+    assert "run `trailhub prepare`" in rig.command("check").stdout
     rig.command("prepare")
     report = check(rig)
     assert report["sources"][0]["prepared"] and all(table["logged"]["in_place"] for table in tables(report).values())

@@ -208,12 +208,12 @@ def test_a_command_that_names_the_wrong_thing_is_refused_and_loads_nothing(rig):
     rig.command("certs", "list")
     rig.replicate()
     loaded = row_versions(rig.north, "item")
-    for words, said in (("resync n public.*", "takes no wildcard"),
+    for words, said in (("resync n public.*", "wildcard public.*"),
                         ("resync n public.item public.other", "public.other is not replicated"),
                         ("discards --retry n s", "s is not the ID of a discard"),
-                        ("explain public.*", "no wildcard"),
-                        ("unprepare hq", "a source is named by --source"),
-                        ("retire ../n", "not a spoke's name")):
+                        ("explain public.*", "wildcard public.*"),
+                        ("unprepare hq", "use --source"),
+                        ("retire ../n", "../n is not a valid name")):
         assert said in rig.command(*words.split(), expect=2).stderr, words
     rig.assert_exact()
     assert row_versions(rig.north, "item") == loaded

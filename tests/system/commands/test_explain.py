@@ -86,7 +86,7 @@ def test_the_page_on_operations_says_what_happens(rig):
 def test_the_text_says_why_no_rule_decides_and_a_source_is_never_guessed(rig):
     rig.define(ITEMS + "create table plain (id int); create table draft (id int); create table other (id int);",
                item=BY_ZONE | {"otherwise": "s", "map": {"twice": "qty * 2"}}, plain={}, draft={"skip": True})
-    for words, said in (("public.other", "no spoke gets it: no entry"), ("public.draft", "skips the table"),
+    for words, said in (("public.other", "no spoke gets it: the table is not in"), ("public.draft", "skips the table"),
                         ("public.plain", "every spoke gets it"), ("public.item zone=x", "s gets it by `otherwise`"),
                         ("public.item zone=n", "twice = qty * 2")):
         assert said in rig.command("explain", *words.split()).stdout

@@ -131,7 +131,7 @@ def test_a_failure_leaves_no_file_and_changes_none(rig):
     assert list(rig.directory.glob(f"{FILE}*")) == []
 
     path.symlink_to("elsewhere")
-    assert "overwrites nothing" in init(rig, expect=2).stderr
+    assert "does not overwrite" in init(rig, expect=2).stderr
     assert not os.path.exists(path)
     path.write_text("mine")
     init(rig, expect=2)

@@ -45,7 +45,7 @@ def test_a_dump_shows_each_trails_changes_by_table_and_position(rig):
     assert [trails[2][end]["position"] for end in ("first", "last")] == [everything[at]["position"] for at in (0, -1)]
     assert trails[2]["last"]["position"] in rig.command("trail", "list").stdout
     for words, said in (("hq", "`capture hq`, `inbound hq`"), ("nobody", "trail list"), ("n --from 0/x", "--from"),
-                        ("n --table public.nothing", "no table"), ("n --from 9 --to 2", "is past --to")):
+                        ("n --table public.nothing", "no table"), ("n --from 9 --to 2", "is after --to")):
         assert said in rig.command("trail", "dump", *words.split(), expect=2).stderr
 
 

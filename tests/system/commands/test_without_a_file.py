@@ -35,7 +35,7 @@ def test_a_file_that_is_named_beats_the_variable_and_the_option_beats_the_file(r
     ("spoke n --hub nowhere --dsn dbname=x", "must be host:port"),
     ("spoke n --hub 127.0.0.1:1", "set TRAILHUB_DSN"),
     ("spoke n --dsn password=hunter2", "add --hub"),
-    ("spoke n --hub 127.0.0.1:1 -c trailhub.yaml", "leave out -c or --hub"),
+    ("spoke n --hub 127.0.0.1:1 -c trailhub.yaml", "remove -c or --hub"),
     ("spoke n --hub 127.0.0.1:1 --dsn hunter2", "--dsn or $TRAILHUB_DSN: the dsn is not"),
     ("spoke n --hub 127.0.0.1:1 --dns=password=hunter2", "--dns"),
     ("capture password=hunter2 --hub 127.0.0.1:1 --dsn dbname=x", "not a valid name")])

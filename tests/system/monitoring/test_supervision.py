@@ -63,7 +63,7 @@ def test_a_spoke_is_healthy_without_hub_or_database_while_its_loop_turns(rig, na
         assert "already in use" in rig.start("spoke", "s", environment=environment).finish(1).stderr
 
         spoke.signal(signal.SIGSTOP)
-        wait_until(lambda: "has not answered in 0.1 s" in health(rig, name, "--timeout", "0.1").stderr, "it is silent")
+        wait_until(lambda: "not answer within 0.1 s" in health(rig, name, "--timeout", "0.1").stderr, "it is silent")
         spoke.kill()
         dead = health(rig, name)
         assert dead.status == 1 and "no daemon answers" in dead.stderr

@@ -79,7 +79,7 @@ def test_the_page_enrols_a_site_and_replaces_its_lost_key_without_a_load(rig):
     assert [path.name for path in own.parent.iterdir()] == ["spoke-n"] and (own / "tls.key").stat().st_mode & 0o77 == 0
     assert not [path for path in rig.data.rglob("*") if path.is_file() and key.encode() in path.read_bytes()]
     assert listed(rig)["spoke n"].items() >= {"state": "valid", "key": "elsewhere", "token_expires": None}.items()
-    assert "renews over its link" in rig.command("certs", "renew", "spoke", "n", expect=1).stderr
+    assert "through the hub" in rig.command("certs", "renew", "spoke", "n", expect=1).stderr
     assert "stays valid" in rig.command("certs", "token", "spoke", "n").stderr
     stolen = shutil.copytree(own, rig.data / "certs/stolen")
 
@@ -117,7 +117,7 @@ def test_a_token_works_once_and_only_while_it_is_the_newest_unexpired_and_unrevo
         wait_for_line(hub, f"refused guest at {LOOPBACK}", cause)
     assert [key.read_text() for key in (rig.directory / "site").rglob("tls.key")] == [kept]
     for text in (good[:-12], "nonsense"):
-        assert "not a whole token" in at_site(rig, "enrol", text).finish(2).stderr
+        assert "token is incomplete" in at_site(rig, "enrol", text).finish(2).stderr
     enrol_as_told(rig, refusal)
 
 
@@ -148,7 +148,7 @@ def enrolment(text, key, node=None):
 def test_a_token_is_for_one_node_and_its_answer_may_be_lost(rig):
     rig.command("certs", "init")
     text = token(rig)
-    assert "repeat this" in at_site(rig, "enrol", text).finish(1).stderr
+    assert "try again" in at_site(rig, "enrol", text).finish(1).stderr
     public = pki.openssl("pkey", "-pubout", "-in", rig.directory / "site/certs/.enrolling-spoke-n/tls.key")
     key = base64.b64decode("".join(public.splitlines()[1:-1]))
     start_hub(rig)
@@ -252,7 +252,7 @@ def test_issue_replaces_only_what_is_revoked_and_renew_does_not_undo_that(rig):
                          ("renew --valid 1h", "at least 1d"), ("lsit", "did you mean certs list")):
         assert cause in rig.command("certs", *words.split(), expect=2).stderr
     assert follow_hint(rig, refusal) == ["trailhub certs renew spoke n", "trailhub certs revoke spoke n"]
-    assert "cannot be asked" in rig.processes[-1].stderr
+    assert "cannot reach the hub" in rig.processes[-1].stderr
     assert "was revoked" in rig.command("certs", "renew", "spoke", "n", expect=1).stderr
     assert "spoke-n" not in rig.command("certs", "renew").stdout and listed(rig)["spoke n"]["state"] == "revoked"
     start_hub(rig)

@@ -62,12 +62,12 @@ static void assert_says(const char *expected)
 Test(check_text, has_a_column_for_each_of_a_few_spokes)
 {
     add_spokes(2);
-    assert_says("source hq: PostgreSQL 16.1, 1 table; `trailhub prepare` has work to do\n"
-                "schema changes: by polling; PostgreSQL refuses SET UNLOGGED on a published table, and DDL that leaves "
-                "one no replica identity fails its updates until the next poll\n\n"
+    assert_says("source hq: PostgreSQL 16.1, 1 table; run `trailhub prepare`\n"
+                "schema changes: by polling. PostgreSQL rejects SET UNLOGGED on a published table. If DDL removes a "
+                "table's replica identity, its updates fail until the next poll\n\n"
                 "TABLE     IDENTITY                   LOGGED         BAD_COLUMN  ROWS\n"
                 "public.t  primary key t_pkey (a, b)  all columns *  -             70\n"
-                "* once `trailhub prepare` has run\n\n"
+                "* after `trailhub prepare`\n\n"
                 "ROWS OF   ON NO SPOKE  ON SEVERAL  s0  s1\n"
                 "public.t            4           2   0   1\n\n"
                 "0 errors, 0 warnings\n");
