@@ -61,7 +61,7 @@ def test_a_pause_does_not_hide_why_a_spoke_had_stopped(rig):
     text = rig.command("status").stdout
     assert "spoke n paused: by the operator; it had stopped: UPDATE" in text and "31337" in text
     assert "31337" in rig.status().spokes["n"]["had_stopped"]
-    assert "standing error: UPDATE" in rig.command("report", "n").stdout
+    assert "current error: UPDATE" in rig.command("report", "n").stdout
     page = get(rig, "/overview.json")[1]
     assert "it had stopped" in page and "31337" not in page
 
