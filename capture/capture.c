@@ -9,7 +9,7 @@
 #include "capture/session.h"
 #include "capture/status_file.h"
 #include "net/dialer.h"
-#include "net/verdict.h"
+#include "net/replies.h"
 #include "trail/sender.h"
 
 #include <inttypes.h>
@@ -79,7 +79,7 @@ static bool work(void *data, Runner *runner, GError **error)
         return false;
     }
     trail_writer_publish(capture->writer);
-    if (!runner_engage(runner)) {
+    if (!runner_begin_writing(runner)) {
         return paused_run(&capture->context, runner, capture->hub_requests, error);
     }
     if (capture_session(&capture->context, runner, capture->hub_requests, capture->writer, error)) {
@@ -168,7 +168,7 @@ static void take_welcome(const Capture *capture, const Pb__Welcome *welcome)
     if (!store_pause(capture, welcome->is_paused, &failure)) {
         log_error(capture->context.who, "cannot write to its directory", failure);
     }
-    runner_set_hold(capture->runner, welcome->is_paused);
+    runner_set_paused(capture->runner, welcome->is_paused);
     hub_requests_take_welcome(capture->hub_requests, welcome);
     latch_wake(runner_latch(capture->runner));
 }
@@ -183,10 +183,10 @@ static bool take_pause_request(const Capture *capture, Connection *conn, const P
         return connection_unexpected(frame, error);
     }
     if (store_pause(capture, is_paused, &failure)) {
-        runner_take_order(capture->runner, request);
+        runner_take_pause_request(capture->runner, request);
     } else {
-        runner_set_hold(capture->runner, is_paused);
-        reply_conclude(conn, request, (Pb__Reply)PB__REPLY__INIT, failure);
+        runner_set_paused(capture->runner, is_paused);
+        reply_send_last(conn, request, (Pb__Reply)PB__REPLY__INIT, failure);
     }
     return true;
 }

@@ -33,12 +33,12 @@ bool paused_run(const CaptureContext *capture, Runner *runner, HubRequests *hub_
         /* If the source cannot be reached, that may be the reason for the pause, and it says nothing new about the
          * slot. */
         if (!error_is(failure, ERROR_RETRY)) {
-            runner_set_finding(runner, failure);
+            runner_set_paused_problem(runner, failure);
         }
         g_clear_error(&last);
         last = g_steal_pointer(&failure);
     } while (latch_sleep(latch, INTERVAL_MS, error));
-    runner_set_finding(runner, NULL);
+    runner_set_paused_problem(runner, NULL);
     gauges_withdraw(runner);
     return false;
 }

@@ -4,9 +4,9 @@
 #include "base/thread.h"
 #include "capture/check/source_check.h"
 #include "capture/prepare/prepare.h"
-#include "net/verdict.h"
+#include "net/replies.h"
 #include "plan/spec.h"
-#include "plan/spoke_view.h"
+#include "plan/table.h"
 
 enum {
     SHOWN_STATEMENTS = 20,
@@ -72,8 +72,8 @@ static bool has_same_key(const Pb__Table *table, const Pb__Table *former)
 
 static bool has_same_mapping(const Pb__Table *table, const Pb__Table *former)
 {
-    g_autofree char *words = table_mapping_words(table);
-    g_autofree char *earlier = table_mapping_words(former);
+    g_autofree char *words = table_mapping_text(table);
+    g_autofree char *earlier = table_mapping_text(former);
 
     return strcmp(words, earlier) == 0;
 }

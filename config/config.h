@@ -55,7 +55,7 @@ typedef struct {
     TableName follow;      /* the schema is NULL if not set */
     GPtrArray *by;         /* of column names, like the key */
     GArray *referenced_by; /* of ListedName */
-    bool spares_log;       /* old_rows: hub */
+    bool old_rows_on_hub;  /* old_rows: hub */
     bool ignores_large_objects;
     bool skip;
     unsigned line;

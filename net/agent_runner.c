@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "net/verdict.h"
+#include "net/replies.h"
 
 enum {
     OFFLINE_FIRST_MS = 50,
@@ -43,7 +43,7 @@ Pb__State state_after(const GError *failure)
     return error_is(failure, ERROR_RETRY) ? PB__STATE__OFFLINE : PB__STATE__STOPPED;
 }
 
-bool hold_error(const char *who, GError **error)
+bool paused_error(const char *who, GError **error)
 {
     error_set(error, ERROR_PROBLEM, "the operator has paused %s", who);
     return error_hint(error, RESUME_HINT, who);
@@ -55,11 +55,11 @@ static Pb__Report present_report(const Runner *runner)
     const GError *cause = runner->pause != NULL ? runner->pause : runner->failure;
     Pb__Report report = *runner->report;
 
-    report.is_held = runner->hold != NULL && !runner->is_engaged;
-    if (report.is_held && runner->finding != NULL) {
+    report.paused_by_operator = runner->hold != NULL && !runner->is_engaged;
+    if (report.paused_by_operator && runner->finding != NULL) {
         report.state = PB__STATE__STOPPED;
         report.error = runner->finding->message;
-    } else if (report.is_held) {
+    } else if (report.paused_by_operator) {
         report.state = PB__STATE__PAUSED;
         report.error = runner->hold->message;
         if (runner->failure != NULL && state_after(runner->failure) == PB__STATE__STOPPED) {
@@ -118,7 +118,7 @@ void runner_recovered(Runner *runner)
     }
 }
 
-void runner_set_pause(Runner *runner, const GError *cause)
+void runner_set_disk_wait(Runner *runner, const GError *cause)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&runner->lock);
 
@@ -135,7 +135,7 @@ void runner_set_pause(Runner *runner, const GError *cause)
     send_report(runner);
 }
 
-void runner_set_finding(Runner *runner, const GError *cause)
+void runner_set_paused_problem(Runner *runner, const GError *cause)
 {
     Pb__Report *report = runner_edit(runner);
 
@@ -190,7 +190,7 @@ static bool begin_try(Runner *runner, uint64_t *token)
     return !runner->stopping;
 }
 
-bool runner_engage(Runner *runner)
+bool runner_begin_writing(Runner *runner)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&runner->lock);
 
@@ -198,7 +198,7 @@ bool runner_engage(Runner *runner)
     return runner->is_engaged;
 }
 
-bool runner_is_held(Runner *runner)
+bool runner_is_paused(Runner *runner)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&runner->lock);
     return runner->hold != NULL;
@@ -207,7 +207,7 @@ bool runner_is_held(Runner *runner)
 static void answer_orders(Runner *runner, const GError *failure)
 {
     for (guint i = 0; runner->conn != NULL && i < runner->orders->len; i++) {
-        reply_conclude(runner->conn, runner->orders->pdata[i], (Pb__Reply)PB__REPLY__INIT, failure);
+        reply_send_last(runner->conn, runner->orders->pdata[i], (Pb__Reply)PB__REPLY__INIT, failure);
     }
     g_ptr_array_set_size(runner->orders, 0);
 }
@@ -246,7 +246,7 @@ static void *run(void *context)
     return NULL;
 }
 
-Runner *runner_start(const char *who, const char *source, bool is_held, RunnerWork work, void *context)
+Runner *runner_start(const char *who, const char *source, bool is_paused, RunnerWork work, void *context)
 {
     Runner *runner = g_new(Runner, 1);
 
@@ -257,7 +257,7 @@ Runner *runner_start(const char *who, const char *source, bool is_held, RunnerWo
     runner->report->state = PB__STATE__OFFLINE;
     runner->report->position = MESSAGE_NEW(position);
     runner->orders = g_ptr_array_new_with_free_func(message_free);
-    runner_set_hold(runner, is_held);
+    runner_set_paused(runner, is_paused);
     runner->thread = g_thread_new(who, run, runner);
     return runner;
 }
@@ -314,30 +314,30 @@ void runner_restart(Runner *runner)
     latch_cancel(runner->latch);
 }
 
-void runner_set_hold(Runner *runner, bool is_held)
+void runner_set_paused(Runner *runner, bool is_paused)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&runner->lock);
     g_autoptr(GError) overtaken = NULL;
 
-    if (is_held == (runner->hold != NULL)) {
+    if (is_paused == (runner->hold != NULL)) {
         return;
     }
-    if (is_held) {
-        hold_error(runner->who, &runner->hold);
+    if (is_paused) {
+        paused_error(runner->who, &runner->hold);
     } else {
         g_clear_error(&runner->hold);
         error_set(&overtaken, ERROR_PROBLEM, "%s was resumed before it had stopped", runner->who);
         answer_orders(runner, overtaken);
     }
-    log_info(runner->who, "%s its work on %s, as the operator asks", is_held ? "pauses" : "resumes",
+    log_info(runner->who, "%s its work on %s, as the operator asks", is_paused ? "pauses" : "resumes",
              runner->report->source);
     send_report(runner);
     latch_cancel(runner->latch);
 }
 
-void runner_take_order(Runner *runner, const Pb__AgentRequest *order)
+void runner_take_pause_request(Runner *runner, const Pb__AgentRequest *order)
 {
-    runner_set_hold(runner, order->subject == PB__AGENT_REQUEST__SUBJECT__PAUSE);
+    runner_set_paused(runner, order->subject == PB__AGENT_REQUEST__SUBJECT__PAUSE);
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&runner->lock);
     g_ptr_array_add(runner->orders, message_copy(order));
     if (runner->hold == NULL || !runner->is_engaged) {

@@ -9,7 +9,7 @@
 /* A format, for an agent's role and name. */
 #define RESUME_HINT "trailhub resume %s"
 /* For a pause or a resumption that the agent has not confirmed. */
-#define ORDER_STANDS_HINT "the hub has recorded the order, and the agent follows it as soon as it can"
+#define PAUSE_RECORDED_HINT "the hub has recorded the request, and the agent obeys it as soon as it can"
 
 #define ABSENT_STANDBY_HINT "start that standby, or take its slot out of synchronized_standby_slots on the source"
 
@@ -22,11 +22,11 @@ typedef bool (*RunnerWork)(void *context, Runner *runner, GError **error);
 Pb__State state_after(const GError *failure);
 
 /* Sets the error that says that the operator has paused `who`, and how to end that. Returns false. */
-bool hold_error(const char *who, GError **error);
+bool paused_error(const char *who, GError **error);
 
 /* --- On the loop's thread */
 
-Runner *runner_start(const char *who, const char *source, bool is_held, RunnerWork work, void *context);
+Runner *runner_start(const char *who, const char *source, bool is_paused, RunnerWork work, void *context);
 /* Cancels the work for good, without waiting. */
 void runner_stop(Runner *runner);
 /* Stops, and waits for the thread. */
@@ -38,16 +38,16 @@ void runner_retry(Runner *runner, uint64_t token);
 /* Cancels the present try, or back-off, and begins another. */
 void runner_restart(Runner *runner);
 /* Does that too, if the hold changes. */
-void runner_set_hold(Runner *runner, bool is_held);
+void runner_set_paused(Runner *runner, bool is_paused);
 /* Sets the hold as a PAUSE or a RESUME asks. Answers a pause once the try that was engaged has ended. */
-void runner_take_order(Runner *runner, const Pb__AgentRequest *order);
+void runner_take_pause_request(Runner *runner, const Pb__AgentRequest *order);
 
 /* --- From any thread */
 
 Latch *runner_latch(Runner *runner);
 /* A try calls this before it writes to a database or a trail. If it is false, the try must wait to be cancelled. */
-MUST_CHECK bool runner_engage(Runner *runner);
-bool runner_is_held(Runner *runner);
+MUST_CHECK bool runner_begin_writing(Runner *runner);
+bool runner_is_paused(Runner *runner);
 /* A reference to the link, or NULL. */
 Connection *runner_connection(Runner *runner);
 /* A copy of what the hub is told. */
@@ -56,8 +56,8 @@ Pb__Report *runner_report(Runner *runner);
 Pb__Report *runner_edit(Runner *runner);
 void runner_publish(Runner *runner);
 /* The work waits in place for room, or with NULL no longer does. */
-void runner_set_pause(Runner *runner, const GError *cause);
+void runner_set_disk_wait(Runner *runner, const GError *cause);
 /* The work, though held, has found what would stop it, or with NULL no longer does. That is reported as a stop. */
-void runner_set_finding(Runner *runner, const GError *cause);
+void runner_set_paused_problem(Runner *runner, const GError *cause);
 /* The work has got past what it last failed on. */
 void runner_recovered(Runner *runner);

@@ -101,7 +101,7 @@ void channels_end(Channels *channels, const Pb__Cancel *gone)
     Channel *channel = find(channels, gone->channel);
 
     if (channel != NULL && channel->end_cause == NULL) {
-        error_from_peer(&channel->end_cause, gone->lasting ? ERROR_PROBLEM : ERROR_RETRY, gone->cause);
+        error_from_peer(&channel->end_cause, gone->is_permanent ? ERROR_PROBLEM : ERROR_RETRY, gone->cause);
         latch_wake(channel->latch);
     }
 }

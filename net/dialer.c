@@ -5,7 +5,7 @@
 #include "certs/node_certificate.h"
 #include "net/address.h"
 #include "net/log_events.h"
-#include "net/verdict.h"
+#include "net/replies.h"
 
 enum {
     FIRST_DELAY_MS = 10,
@@ -62,7 +62,7 @@ static void tell_events(const Dialer *dialer, Connection *conn, const Pb__AgentR
     g_autoptr(Pb__Reply) reply = MESSAGE_NEW(reply);
 
     reply_add_events(reply, dialer->who, NULL);
-    reply_conclude(conn, inquiry, *reply, NULL);
+    reply_send_last(conn, inquiry, *reply, NULL);
 }
 
 static bool on_received(void *context, Connection *conn, Pb__Frame *frame, GError **error)
@@ -110,7 +110,7 @@ static void on_closed(void *context, Connection *conn, const GError *cause)
     dialer->address_index = dialer->opened_ms != 0 ? dialer->address_index : 0;
     error_prefix(&failure, "hub at %s:%u: ", dialer->config->address.host, dialer->config->address.port);
     if (dialer->who != NULL && g_strcmp0(dialer->logged_cause, failure->message) != 0) {
-        log_error(dialer->who, "has no link", failure);
+        log_error(dialer->who, "has no connection", failure);
         g_free(dialer->logged_cause);
         dialer->logged_cause = g_strdup(failure->message);
     }

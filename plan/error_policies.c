@@ -96,7 +96,7 @@ Pb__ErrorAction policies_action(const Pb__Policies *policies, const char *source
     return found != NULL ? found->action : PB__ERROR_ACTION__STOP;
 }
 
-bool policies_concern(const Pb__Policies *policies, const char *source, const Pb__Table *table)
+bool policies_exist_for(const Pb__Policies *policies, const char *source, const Pb__Table *table)
 {
     const Pb__TablePolicies *entry = find_entry(policies, source, table);
 

@@ -11,4 +11,4 @@ Pb__Policies *policies_from_config(const Config *config, const ConfigSpoke *spok
 Pb__ErrorAction policies_action(const Pb__Policies *policies, const char *source, const Pb__Table *table,
                                 const char *sqlstate);
 /* False only if every error in that table stops the spoke. */
-bool policies_concern(const Pb__Policies *policies, const char *source, const Pb__Table *table);
+bool policies_exist_for(const Pb__Policies *policies, const char *source, const Pb__Table *table);

@@ -52,7 +52,7 @@ static void describe_links(const Config *config, const ConfigTable *table, Pb__T
             spec->referenced_place = g_strdup_printf("%s:%u", config->path, listed->line);
         }
     }
-    spec->spares_log = table->spares_log;
+    spec->old_rows_on_hub = table->old_rows_on_hub;
 }
 
 static Pb__TableSpec *describe_table(const Config *config, const ConfigTable *table)

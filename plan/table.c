@@ -17,7 +17,7 @@ Pb__Column *table_column(const Pb__Table *table, int64_t attnum)
     return index >= 0 ? table->columns[index] : NULL;
 }
 
-bool table_lacks_values(const Pb__Table *table, const char *column)
+bool table_is_unsent_column(const Pb__Table *table, const char *column)
 {
     for (size_t i = 0; i < table->n_unsent; i++) {
         if (strcmp(table->unsent[i], column) == 0) {
@@ -62,7 +62,7 @@ bool table_has_unconstrained_children(const Pb__Table *table)
     return table->on_source->n_leaves > 1 && table->on_source->hypertable == 0 && table_is_own_leaf(table);
 }
 
-bool table_can_vacate(const Pb__Table *table, const Pb__Leaf *leaf)
+bool table_can_delete_leaf(const Pb__Table *table, const Pb__Leaf *leaf)
 {
     bool can = leaf->bounds[0] != '\0' && table->n_map == 0;
 
@@ -75,7 +75,7 @@ bool table_can_vacate(const Pb__Table *table, const Pb__Leaf *leaf)
     return can;
 }
 
-char *table_mapping_words(const Pb__Table *table)
+char *table_mapping_text(const Pb__Table *table)
 {
     GString *text = g_string_new(NULL);
 

@@ -15,9 +15,9 @@ static inline bool entry_has_links(const Pb__TableSpec *entry)
 }
 
 /* Whether the hub stores the old rows of its tables, so that the source need only log their keys. */
-static inline bool entry_spares_log(const Pb__TableSpec *entry)
+static inline bool entry_logs_only_keys(const Pb__TableSpec *entry)
 {
-    return entry->spares_log || entry_has_links(entry);
+    return entry->old_rows_on_hub || entry_has_links(entry);
 }
 
 /* A rule or map may read a TOASTed value that an update did not change. Only the old row has such a value. */

@@ -20,7 +20,7 @@ typedef struct {
     Landmark landmark; /* only in capture's trail: the last that it was sent, up to `lsn` */
 } Position;
 
-#define RESET_HINT "to start afresh, which loads every spoke again: trailhub prepare --reset %s"
+#define RESET_HINT "to start over, which copies every table again: trailhub prepare --reset %s"
 
 /* A random name for an epoch, a snapshot or a request. Never 0, and not to be guessed from others. */
 static inline uint64_t token_new(void)

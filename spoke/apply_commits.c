@@ -14,7 +14,7 @@ void apply_report(ApplyState *state)
     const bool is_past =
         retry_state_is_overcome(state->retry, state->target->position.sequence, report->n_needs_load > 0);
     if (is_past) {
-        g_clear_pointer(&report->suspect, message_free);
+        g_clear_pointer(&report->failed_table, message_free);
     }
     runner_publish(state->context.runner);
     trail_receiver_acknowledge(state->receiver, &state->target->position);

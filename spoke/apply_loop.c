@@ -2,9 +2,9 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "net/verdict.h"
+#include "net/replies.h"
 #include "plan/partial_cut.h"
-#include "plan/spoke_view.h"
+#include "plan/table.h"
 #include "proto/message.h"
 #include "spoke/apply_state.h"
 #include "spoke/cycle_check.h"
@@ -31,11 +31,11 @@ static bool take_block(ApplyState *state, const Block *block, GError **error)
 {
     const BlockHead *head = &block->head;
     const bool has_gap = head->through.epoch != state->current.epoch || head->after > state->current.sequence;
-    g_autoptr(Pb__Cut) cut = head->describes && cut_advance(&state->last_cut, block_cut(block, error), error)
+    g_autoptr(Pb__Cut) cut = head->is_cut && cut_advance(&state->last_cut, block_cut(block, error), error)
                                  ? message_copy(state->last_cut)
                                  : NULL;
 
-    if ((head->describes && cut == NULL) || ((has_gap || head->describes) && !apply_commit(state, error)) ||
+    if ((head->is_cut && cut == NULL) || ((has_gap || head->is_cut) && !apply_commit(state, error)) ||
         (cut != NULL && !admit_cut(state, cut, error)) || (has_gap && !apply_bridge_gap(state, head, error)) ||
         !apply_confirm_history(state, head->after, head->after_time_us, error)) {
         return false;
@@ -53,7 +53,7 @@ static int64_t patience_ms(const ApplyState *state, const BlockHead *last)
     if (state->first_taken == 0 || last->open) {
         return apply_has_lots(state) ? LOOK_MS : IDLE_MS;
     }
-    return last->has_sequel ? clock_until(state->first_taken_ms + LINGER_MS) : 0;
+    return last->more_follows ? clock_until(state->first_taken_ms + LINGER_MS) : 0;
 }
 
 /* Between transactions. */
@@ -70,7 +70,7 @@ static bool take_retrial(ApplyState *state, GError **error)
     /* The operator may just have altered a table. */
     const bool sound = apply_join(state, &failure) && apply_read_roster(state, state->states->cut, &failure) &&
                        discard_retry_run(state->states, state->applier, state->discarder, inquiry, &reply, &failure);
-    reply_conclude(state->context.conn, inquiry, reply, failure);
+    reply_send_last(state->context.conn, inquiry, reply, failure);
     /* A retry never stops a spoke. */
     return sound || error_adopt(error, ERROR_RETRY, &failure);
 }
@@ -141,13 +141,13 @@ static void report_suspect(const ApplyState *state, const GError *failure)
 {
     Pb__Report *report = runner_edit(state->context.runner);
 
-    g_clear_pointer(&report->suspect, message_free);
+    g_clear_pointer(&report->failed_table, message_free);
     if (refusing_table(state, failure) != NULL) {
         const Pb__Table *table = table_states_table(state->states, failed_change(state).table);
-        report->suspect = MESSAGE_NEW(suspect);
-        report->suspect->label = g_strdup(table->label);
-        report->suspect->oid = table->oid;
-        report->suspect->version = table_version(table);
+        report->failed_table = MESSAGE_NEW(failed_table);
+        report->failed_table->label = g_strdup(table->label);
+        report->failed_table->oid = table->oid;
+        report->failed_table->version = table_version(table);
     }
     runner_publish(state->context.runner);
 }

@@ -93,7 +93,7 @@ static bool apply(ApplyState *state, const Incoming *incoming, ApplyMode mode, R
         *ruling = RULING_DISCARDED;
         return discarder_take(state->discarder, incoming, "", "the operator skipped its transaction", error);
     }
-    if (may_be_judged && policies_concern(referee.policies, state->target->source, incoming->relation->table)) {
+    if (may_be_judged && policies_exist_for(referee.policies, state->target->source, incoming->relation->table)) {
         return referee_take(&referee, incoming, ruling, error);
     }
     return applier_take(state->applier, incoming, mode, error);

@@ -1,7 +1,7 @@
 #include "spoke/discard_list.h"
 
 #include "base/thread.h"
-#include "net/verdict.h"
+#include "net/replies.h"
 #include "postgres/client/database.h"
 #include "postgres/client/quote.h"
 #include "proto/message.h"
@@ -89,7 +89,7 @@ static bool run(void *context, Latch *latch, GError **error)
     g_autoptr(GError) failure = NULL;
 
     list(list_job, &last, &failure);
-    reply_conclude(list_job->conn, list_job->inquiry, last, failure);
+    reply_send_last(list_job->conn, list_job->inquiry, last, failure);
     return latch_check(latch, error);
 }
 

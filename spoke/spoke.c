@@ -2,7 +2,7 @@
 
 #include "base/log.h"
 #include "net/dialer.h"
-#include "net/verdict.h"
+#include "net/replies.h"
 #include "spoke/apply_loop.h"
 #include "spoke/discard_list.h"
 #include "spoke/origin_check.h"
@@ -88,7 +88,7 @@ static void take_skips(SourceFeed *feed, Runner *runner, Connection *conn)
                       "%s has not stopped on a change, so there is no transaction to pass over", feed->spoke->who);
             error_hint(&failure, "`trailhub status` gives the cause and its mend");
         }
-        reply_conclude(conn, skip, reply, failure);
+        reply_send_last(conn, skip, reply, failure);
     }
 }
 
@@ -126,7 +126,7 @@ static bool work(void *context, Runner *runner, GError **error)
     /* Until the trail is seen to agree with the target, nobody may rely on an earlier try's position. */
     position_to_message(&(Position){0}, runner_edit(runner)->position);
     runner_publish(runner);
-    while ((conn = runner_connection(runner)) == NULL || !runner_engage(runner)) {
+    while ((conn = runner_connection(runner)) == NULL || !runner_begin_writing(runner)) {
         g_clear_pointer(&conn, connection_unref);
         if (!latch_wait(runner_latch(runner), WAIT_FOREVER, error)) {
             return false;
@@ -139,7 +139,7 @@ static bool work(void *context, Runner *runner, GError **error)
         target->restores = feed->restores;
     }
     const bool goes_on = target != NULL && follow(feed, runner, conn, target, error);
-    if (target != NULL && runner_is_held(runner)) {
+    if (target != NULL && runner_is_paused(runner)) {
         parting_close(g_steal_pointer(&target));
     }
     return goes_on;
@@ -201,7 +201,7 @@ static void take_welcome(Spoke *spoke, Connection *conn, const Pb__Welcome *welc
         if (atomic_exchange(&feed->requests.workers, welcome->workers) != welcome->workers && found != NULL) {
             runner_restart(feed->runner);
         }
-        runner_set_hold(feed->runner, welcome->is_paused);
+        runner_set_paused(feed->runner, welcome->is_paused);
         runner_set_connection(feed->runner, conn);
     }
     g_hash_table_foreach_steal(earlier, retire_feed, spoke);
@@ -252,7 +252,7 @@ static bool take_inquiry(const Spoke *spoke, Connection *conn, Pb__Frame *frame,
         return true;
     case PB__AGENT_REQUEST__SUBJECT__PAUSE:
     case PB__AGENT_REQUEST__SUBJECT__RESUME:
-        runner_take_order(feed->runner, frame->agent_request);
+        runner_take_pause_request(feed->runner, frame->agent_request);
         return true;
     case PB__AGENT_REQUEST__SUBJECT__SKIP:
         g_async_queue_push(feed->requests.skips, g_steal_pointer(&frame->agent_request));

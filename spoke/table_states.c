@@ -1,6 +1,6 @@
 #include "spoke/table_states.h"
 
-#include "plan/spoke_view.h"
+#include "plan/table.h"
 #include "proto/message.h"
 #include "target/hints.h"
 

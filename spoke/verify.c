@@ -3,7 +3,7 @@
 #include "base/log.h"
 #include "plan/generated_columns.h"
 #include "plan/row_digest.h"
-#include "plan/spoke_view.h"
+#include "plan/table.h"
 #include "postgres/client/copy.h"
 #include "postgres/client/quote.h"
 #include "target/hints.h"

@@ -1,7 +1,7 @@
 /* Hints that several errors share. Commands are fit to paste into a shell. */
 #pragma once
 
-#include "plan/spoke_view.h"
+#include "plan/table.h"
 #include <string.h>
 
 #define ONE_SOURCE_HINT                                                           \

@@ -30,9 +30,9 @@ static uint8_t *put_envelope(uint8_t *start, const BlockHead *head, uint32_t unc
     envelope.landmark_time_us = head->through.landmark.time_us;
     envelope.part = head->part;
     envelope.open = head->open;
-    envelope.describes = head->describes;
+    envelope.is_cut = head->is_cut;
     envelope.is_partial_cut = head->is_partial_cut;
-    envelope.has_sequel = head->has_sequel;
+    envelope.more_follows = head->more_follows;
     envelope.uncompressed_bytes = uncompressed_bytes;
     start[HEADER_BYTES - 1] = (uint8_t)pb__envelope__pack(&envelope, start + HEADER_BYTES);
     return start + HEADER_BYTES + start[HEADER_BYTES - 1];
@@ -88,9 +88,9 @@ static bool read_envelope(Cursor bytes, Block *block, GError **error)
                     {envelope->landmark_lsn, envelope->landmark_time_us}},
         .part = envelope->part,
         .open = envelope->open,
-        .describes = envelope->describes,
+        .is_cut = envelope->is_cut,
         .is_partial_cut = envelope->is_partial_cut,
-        .has_sequel = envelope->has_sequel,
+        .more_follows = envelope->more_follows,
     };
     block->uncompressed_bytes = envelope->uncompressed_bytes;
     return block->uncompressed_bytes <= BLOCK_MAX_BYTES ||
@@ -148,7 +148,7 @@ GBytes *block_records(const Block *block, ZSTD_DCtx *decompressor, GError **erro
 
 bool block_has_huge_row(const Block *block)
 {
-    return !block->head.describes && MAX(block->uncompressed_bytes, cursor_left(&block->payload)) >= HUGE_ROW_BYTES;
+    return !block->head.is_cut && MAX(block->uncompressed_bytes, cursor_left(&block->payload)) >= HUGE_ROW_BYTES;
 }
 
 BlockStream block_stream_new(void)

@@ -30,9 +30,9 @@ typedef struct {
     Position through;      /* its last transaction */
     uint32_t part;         /* how many blocks of that transaction came before */
     bool open;             /* the transaction goes on in the next block */
-    bool describes;        /* it holds a cut, which describes the tables for all blocks up to the next such */
+    bool is_cut;           /* it holds a cut, which describes the tables for all blocks up to the next such */
     bool is_partial_cut;   /* that cut has only the tables that differ from the cut before */
-    bool has_sequel;       /* it was ended for being full, so that it pays to wait for the next */
+    bool more_follows;     /* it was ended for being full, so that it pays to wait for the next */
     int64_t oldest_us;     /* its first transaction's time; not stored, so 0 unless it comes from a packer */
 } BlockHead;
 

@@ -71,11 +71,11 @@ void block_builder_begin(BlockBuilder *builder, const Position *position)
     record_write_begin(builder->records, position);
 }
 
-static bool emit_commits(BlockBuilder *builder, bool has_sequel, GError **error)
+static bool emit_commits(BlockBuilder *builder, bool more_follows, GError **error)
 {
     return builder->committed_bytes == 0 ||
-           emit(builder, (BlockHead){.through = builder->committed, .has_sequel = has_sequel}, builder->committed_bytes,
-                error);
+           emit(builder, (BlockHead){.through = builder->committed, .more_follows = more_follows},
+                builder->committed_bytes, error);
 }
 
 bool block_builder_flush(BlockBuilder *builder, GError **error)
@@ -97,7 +97,7 @@ bool block_builder_spill(BlockBuilder *builder, GError **error)
     }
     return emit_commits(builder, true, error) &&
            (builder->records->len < full_bytes ||
-            emit(builder, (BlockHead){.through = builder->current, .open = true, .has_sequel = true},
+            emit(builder, (BlockHead){.through = builder->current, .open = true, .more_follows = true},
                  builder->records->len, error));
 }
 
@@ -117,7 +117,7 @@ bool block_builder_cut(BlockBuilder *builder, const Position *position, const Pb
     }
     builder->current = builder->committed = *position;
     record_write_message(builder->records, RECORD_CUT, 0, cut);
-    return emit(builder, (BlockHead){.through = *position, .describes = true, .is_partial_cut = cut->edit != NULL},
+    return emit(builder, (BlockHead){.through = *position, .is_cut = true, .is_partial_cut = cut->edit != NULL},
                 builder->records->len, error);
 }
 

@@ -53,9 +53,9 @@ static bool take_cut(DumpDecoder *decoder, Pb__Cut *cut, GError **error)
     return true;
 }
 
-bool dump_decoder_describe(DumpDecoder *decoder, GBytes *description, GError **error)
+bool dump_decoder_describe(DumpDecoder *decoder, GBytes *last_cut, GError **error)
 {
-    return description == NULL || take_cut(decoder, last_cut_read(description, error), error);
+    return last_cut == NULL || take_cut(decoder, last_cut_read(last_cut, error), error);
 }
 
 static bool names_table(RecordKind kind)
@@ -108,7 +108,7 @@ bool dump_decoder_block(DumpDecoder *decoder, const Block *block, GError **error
     }
     decoder->is_open = head->open;
     decoder->closed_sequence = head->open ? decoder->closed_sequence : head->through.sequence;
-    if (!head->describes) {
+    if (!head->is_cut) {
         return bound_follows(decoder->from, &head->through) ||
                block_visit(block, decoder->decompressor, take_record, decoder, error);
     }

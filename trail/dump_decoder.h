@@ -23,7 +23,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(DumpDecoder, dump_decoder_free)
 bool bound_follows(DumpBound bound, const Position *position);
 
 /* These fail with ERROR_CORRUPT. A segment's description is a whole block, or NULL. */
-MUST_CHECK bool dump_decoder_describe(DumpDecoder *decoder, GBytes *description, GError **error);
+MUST_CHECK bool dump_decoder_describe(DumpDecoder *decoder, GBytes *last_cut, GError **error);
 MUST_CHECK bool dump_decoder_block(DumpDecoder *decoder, const Block *block, GError **error);
 /* Blocks have been lost. */
 void dump_decoder_break(DumpDecoder *decoder);

@@ -111,7 +111,7 @@ static bool walk_file(DumpDecoder *decoder, const File *file, GError **error)
     if (scan == NULL) {
         return is_being_written(file) || error_pass(error, &failure);
     }
-    if (!dump_decoder_describe(decoder, scan->description, error)) {
+    if (!dump_decoder_describe(decoder, scan->last_cut, error)) {
         return error_prefix(error, "%s is damaged: ", file->path);
     }
     while (!decoder->is_over && scan->offset < file->bytes) {
@@ -127,7 +127,7 @@ static bool walk_file(DumpDecoder *decoder, const File *file, GError **error)
         if (!dump_decoder_block(decoder, block, error)) {
             return error_prefix(error, "%s is damaged at byte %" PRIu64 ": ", file->path, scan->offset);
         }
-        segment_scan_pass(scan, block);
+        segment_scan_advance(scan, block);
     }
     return true;
 }

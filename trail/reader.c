@@ -10,7 +10,7 @@ struct TrailReader {
     uint64_t segment; /* the last that it has come to */
     SegmentScan *scan;
     bool positioned;
-    GBytes *description; /* what is left to hand out of it */
+    GBytes *last_cut; /* what is left to hand out of it */
 };
 
 TrailReader *trail_reader_new(Trail *trail, const Position *after)
@@ -25,7 +25,7 @@ TrailReader *trail_reader_new(Trail *trail, const Position *after)
 void trail_reader_free(TrailReader *reader)
 {
     g_clear_pointer(&reader->scan, segment_scan_close);
-    g_clear_pointer(&reader->description, g_bytes_unref);
+    g_clear_pointer(&reader->last_cut, g_bytes_unref);
     trail_unref(reader->trail);
     g_free(reader);
 }
@@ -86,25 +86,25 @@ static bool seek(TrailReader *reader, const TrailEnd *end, GError **error)
         }
         if (block == NULL || (block->head.through.sequence > sequence && block->head.part == 0)) {
             /* If a cut comes next, the reader begins with that one. */
-            if (block != NULL && block->head.describes) {
-                segment_scan_pass(reader->scan, block);
+            if (block != NULL && block->head.is_cut) {
+                segment_scan_advance(reader->scan, block);
             }
-            reader->description = g_steal_pointer(&reader->scan->description);
+            reader->last_cut = g_steal_pointer(&reader->scan->last_cut);
             reader->positioned = true;
-            return last_cut_merge(&reader->description, error);
+            return last_cut_merge(&reader->last_cut, error);
         }
-        segment_scan_pass(reader->scan, block);
+        segment_scan_advance(reader->scan, block);
     }
 }
 
-static void hand_out_description(TrailReader *reader, size_t length, GString *out)
+static void read_last_cut(TrailReader *reader, size_t length, GString *out)
 {
-    g_autoptr(GBytes) bytes = g_steal_pointer(&reader->description);
+    g_autoptr(GBytes) bytes = g_steal_pointer(&reader->last_cut);
     const size_t size = g_bytes_get_size(bytes);
 
     g_string_append_len(out, g_bytes_get_data(bytes, NULL), (gssize)MIN(length, size));
     if (length < size) {
-        reader->description = g_bytes_new_from_bytes(bytes, length, size - length);
+        reader->last_cut = g_bytes_new_from_bytes(bytes, length, size - length);
     }
 }
 
@@ -131,8 +131,8 @@ static bool read_on(TrailReader *reader, size_t length, GString *out, GError **e
             return false;
         }
     }
-    if (reader->description != NULL) {
-        hand_out_description(reader, length, out);
+    if (reader->last_cut != NULL) {
+        read_last_cut(reader, length, out);
         return true;
     }
     if (!find_limit(reader, &end, &limit, error)) {
@@ -167,11 +167,11 @@ bool trail_reader_read_cached(TrailReader *reader, size_t length, GString *out)
     if (!reader->positioned) {
         return !can_seek(reader, &end);
     }
-    return reader->description == NULL && reader->scan->segment.number >= end.segment &&
+    return reader->last_cut == NULL && reader->scan->segment.number >= end.segment &&
            (reader->scan->offset >= end.offset || segment_scan_copy_cached(reader->scan, end.offset, length, out));
 }
 
-void trail_reader_blame(TrailReader *reader, const char *cause)
+void trail_reader_report_damage(TrailReader *reader, const char *cause)
 {
     g_autoptr(GError) failure = NULL;
 

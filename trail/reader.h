@@ -20,4 +20,4 @@ MUST_CHECK bool trail_reader_read(TrailReader *reader, size_t length, GString *o
  * and in place of a failure, it does nothing and returns false. */
 MUST_CHECK bool trail_reader_read_cached(TrailReader *reader, size_t length, GString *out);
 /* Some of what it has read is damaged. The trail gives all that up, and a new reader sees a gap in its place. */
-void trail_reader_blame(TrailReader *reader, const char *cause);
+void trail_reader_report_damage(TrailReader *reader, const char *cause);

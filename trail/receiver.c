@@ -58,8 +58,8 @@ void trail_receiver_close(TrailReceiver *receiver)
     Pb__Cancel cancel = PB__CANCEL__INIT;
 
     cancel.channel = receiver->channel;
-    cancel.lasting = receiver->damage != NULL;
-    cancel.cause = cancel.lasting ? receiver->damage->message : "";
+    cancel.is_permanent = receiver->damage != NULL;
+    cancel.cause = cancel.is_permanent ? receiver->damage->message : "";
     CONNECTION_SEND(receiver->conn, UNSUBSCRIBE, unsubscribe, &cancel);
     connection_channel_close(receiver->conn, receiver->channel);
     connection_unref(receiver->conn);
@@ -152,7 +152,7 @@ Pb__Cut *trail_receive_last_cut(Connection *conn, Latch *latch, const char *sour
     wanted.is_from_end = true;
     g_autoptr(TrailReceiver) receiver = subscribe(conn, latch, &wanted);
     while (trail_receiver_next(receiver, WAIT_FOREVER, &block, error)) {
-        if (block->head.describes) {
+        if (block->head.is_cut) {
             return block_cut(block, error);
         }
     }

@@ -8,7 +8,7 @@
 void recovery_clear(Recovery *recovery)
 {
     g_clear_pointer(&recovery->segments, g_array_unref);
-    g_clear_pointer(&recovery->description, g_bytes_unref);
+    g_clear_pointer(&recovery->last_cut, g_bytes_unref);
 }
 
 /* What lies before a hole is useless. That is a purge which a power cut undid in part, or a damaged opening: a segment
@@ -45,8 +45,8 @@ static bool list_segments(const char *directory, Recovery *recovery, GError **er
 static void note_end(Recovery *recovery, const SegmentScan *scan, const Position *position)
 {
     recovery->end = (TrailEnd){scan->segment.number, scan->offset, *position};
-    g_clear_pointer(&recovery->description, g_bytes_unref);
-    recovery->description = scan->description != NULL ? g_bytes_ref(scan->description) : NULL;
+    g_clear_pointer(&recovery->last_cut, g_bytes_unref);
+    recovery->last_cut = scan->last_cut != NULL ? g_bytes_ref(scan->last_cut) : NULL;
 }
 
 /* Leaves the end unset if no transaction up to `limit` ends in this segment or right before it. */
@@ -70,7 +70,7 @@ static bool find_end(const char *directory, uint64_t number, uint64_t floor, uin
         if (block == NULL || block->head.through.sequence > limit) {
             return true;
         }
-        segment_scan_pass(scan, block);
+        segment_scan_advance(scan, block);
         if (!block->head.open) {
             note_end(recovery, scan, &block->head.through);
         }

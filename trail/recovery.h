@@ -7,7 +7,7 @@ typedef struct {
     GArray *segments; /* of Segment, up to the one that holds `end` */
     TrailEnd end;
     uint64_t proven_bytes; /* of the segment that holds `end`: as many as `floor` shows to be on disk */
-    GBytes *description;
+    GBytes *last_cut;
     uint64_t first_file; /* the lowest segment number on disk */
     uint64_t last_file;
 } Recovery;

@@ -83,10 +83,10 @@ bool segment_rewrite(int fd, uint64_t from, uint64_t to, const char *directory, 
     return true;
 }
 
-int segment_create(const char *directory, const Segment *segment, GBytes *description, uint64_t *size, GError **error)
+int segment_create(const char *directory, const Segment *segment, GBytes *last_cut, uint64_t *size, GError **error)
 {
     const BlockHead head = {.through = segment->start, .open = segment->mid_transaction};
-    const Cursor payload = description != NULL ? cursor_over_bytes(description) : cursor_over(NULL, 0);
+    const Cursor payload = last_cut != NULL ? cursor_over_bytes(last_cut) : cursor_over(NULL, 0);
     g_autoptr(GString) bytes = g_string_new(NULL);
     g_autofree char *path = segment_path(directory, segment->number);
     uint8_t header[HEADER_BYTES];
@@ -174,9 +174,9 @@ static bool read_opening(SegmentScan *scan, GError **error)
     scan->segment.start = opening->head.through;
     scan->segment.mid_transaction = opening->head.open;
     if (cursor_left(&opening->payload) > 0) {
-        scan->description = g_bytes_new(opening->payload.at, cursor_left(&opening->payload));
+        scan->last_cut = g_bytes_new(opening->payload.at, cursor_left(&opening->payload));
     }
-    segment_scan_pass(scan, opening);
+    segment_scan_advance(scan, opening);
     return true;
 }
 
@@ -212,7 +212,7 @@ void segment_scan_close(SegmentScan *scan)
     if (scan->fd >= 0) {
         close(scan->fd);
     }
-    g_clear_pointer(&scan->description, g_bytes_unref);
+    g_clear_pointer(&scan->last_cut, g_bytes_unref);
     block_stream_clear(&scan->stream);
     g_free(scan->path);
     g_free(scan);
@@ -238,12 +238,12 @@ bool segment_scan_peek(SegmentScan *scan, uint64_t limit, const Block **block, G
     }
 }
 
-void segment_scan_pass(SegmentScan *scan, const Block *block)
+void segment_scan_advance(SegmentScan *scan, const Block *block)
 {
     scan->offset += cursor_left(&block->whole);
     scan->block_end = scan->offset;
-    if (block->head.describes) {
-        last_cut_add(&scan->description, block);
+    if (block->head.is_cut) {
+        last_cut_add(&scan->last_cut, block);
     }
 }
 

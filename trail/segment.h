@@ -31,7 +31,7 @@ bool segment_is_older(const char *directory, uint64_t number, uint64_t age_ms);
 MUST_CHECK bool segments_remove(const char *directory, uint64_t first, uint64_t end, GError **error);
 
 /* Makes the file, unsynced, and returns it open for appending, or -1. `description` may be NULL. */
-int segment_create(const char *directory, const Segment *segment, GBytes *description, uint64_t *size, GError **error);
+int segment_create(const char *directory, const Segment *segment, GBytes *last_cut, uint64_t *size, GError **error);
 MUST_CHECK bool segment_write(int fd, Cursor bytes, uint64_t offset, const char *directory, GError **error);
 /* Writes the bytes between those offsets over themselves. */
 MUST_CHECK bool segment_rewrite(int fd, uint64_t from, uint64_t to, const char *directory, GError **error);
@@ -41,8 +41,8 @@ typedef struct {
     Segment segment;
     char *path;
     int fd;
-    uint64_t offset;     /* of the next block */
-    GBytes *description; /* the last cut before `offset`, as last_cut.h keeps it */
+    uint64_t offset;  /* of the next block */
+    GBytes *last_cut; /* the last cut before `offset`, as last_cut.h keeps it */
     BlockStream stream;
     uint64_t read_offset;
     uint64_t block_end; /* of the last that was copied, whole or in part */
@@ -59,7 +59,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SegmentScan, segment_scan_close)
 /* Looks at the block at `offset`, reading no further than `limit`. Sets `*block` to NULL if none lies whole there. */
 MUST_CHECK bool segment_scan_peek(SegmentScan *scan, uint64_t limit, const Block **block, GError **error);
 /* Moves past the block just looked at. */
-void segment_scan_pass(SegmentScan *scan, const Block *block);
+void segment_scan_advance(SegmentScan *scan, const Block *block);
 /* Appends to `out` from 1 to `length` of the bytes between `offset` and `limit`, and moves past them. Ends peeking. Of
  * the blocks in them it checks only that they end by `limit`, lest a receiver wait for the rest of one. */
 MUST_CHECK bool segment_scan_copy(SegmentScan *scan, uint64_t limit, size_t length, GString *out, GError **error);

@@ -45,7 +45,7 @@ static void reading_free(void *data)
     Reading *reading = data;
 
     if (reading->damage != NULL) {
-        trail_reader_blame(reading->reader, reading->damage);
+        trail_reader_report_damage(reading->reader, reading->damage);
     }
     if (reading->piece != NULL) {
         g_string_free(reading->piece, TRUE);
@@ -170,8 +170,8 @@ static void give_up(Subscription *subscription, const GError *cause)
 {
     Pb__Cancel gone = PB__CANCEL__INIT;
 
-    gone.lasting = !error_is(cause, ERROR_RETRY);
-    if (gone.lasting) {
+    gone.is_permanent = !error_is(cause, ERROR_RETRY);
+    if (gone.is_permanent) {
         log_error(subscription->sender->who, "cannot send a trail", cause);
     }
     gone.channel = subscription->wanted->channel;
@@ -284,7 +284,7 @@ static void unsubscribe(TrailSender *sender, const Pb__Cancel *cancel)
     if (subscription == NULL) {
         return;
     }
-    if (cancel->lasting && subscription->reading != NULL) {
+    if (cancel->is_permanent && subscription->reading != NULL) {
         subscription->reading->damage = text_abridged(cancel->cause);
     }
     g_queue_remove(&sender->subscriptions, subscription);

@@ -26,9 +26,9 @@ struct TrailWriter {
     TrailEnd committed;
     int64_t unpublished_us; /* the time of the first transaction that readers cannot see yet, or 0 */
     bool mid_transaction;
-    GBytes *description;
+    GBytes *last_cut;
     TrailEnd synced;
-    GBytes *synced_description;
+    GBytes *synced_cut;
     bool directory_changed;
     bool broken;
 };
@@ -80,7 +80,7 @@ static void share_bytes(GBytes **to, GBytes *from)
 static void note_synced(TrailWriter *writer)
 {
     writer->synced = writer->committed;
-    share_bytes(&writer->synced_description, writer->description);
+    share_bytes(&writer->synced_cut, writer->last_cut);
 }
 
 /* Makes the files end where the last whole transaction does. */
@@ -125,7 +125,7 @@ static TrailWriter *writer_new(const char *directory, const ConfigTrail *config,
     writer->fd = writer->note_fd = -1;
     writer->segment = recovery->last_file;
     writer->committed = recovery->end;
-    writer->description = g_steal_pointer(&recovery->description);
+    writer->last_cut = g_steal_pointer(&recovery->last_cut);
     return writer;
 }
 
@@ -193,8 +193,8 @@ void trail_writer_close(TrailWriter *writer)
     if (!trail_is_temporary(writer->trail)) {
         trail_finish(writer->trail);
     }
-    g_clear_pointer(&writer->description, g_bytes_unref);
-    g_clear_pointer(&writer->synced_description, g_bytes_unref);
+    g_clear_pointer(&writer->last_cut, g_bytes_unref);
+    g_clear_pointer(&writer->synced_cut, g_bytes_unref);
     trail_unref(writer->trail);
     g_free(writer);
 }
@@ -211,8 +211,8 @@ Position trail_writer_position(const TrailWriter *writer)
 
 bool trail_writer_last_cut(const TrailWriter *writer, Pb__Cut **cut, GError **error)
 {
-    *cut = writer->description != NULL ? last_cut_read(writer->description, error) : NULL;
-    return writer->description == NULL || *cut != NULL;
+    *cut = writer->last_cut != NULL ? last_cut_read(writer->last_cut, error) : NULL;
+    return writer->last_cut == NULL || *cut != NULL;
 }
 
 static bool begin_segment(TrailWriter *writer, GError **error)
@@ -220,12 +220,12 @@ static bool begin_segment(TrailWriter *writer, GError **error)
     const Segment segment = {writer->segment + 1, writer->committed.position,
                              .mid_transaction = writer->mid_transaction};
 
-    if (!last_cut_merge(&writer->description, error) ||
+    if (!last_cut_merge(&writer->last_cut, error) ||
         (writer->fd >= 0 && !trail_is_temporary(writer->trail) && !sync_files(writer, error))) {
         return false;
     }
     close_segment(writer);
-    writer->fd = segment_create(directory_of(writer), &segment, writer->description, &writer->size, error);
+    writer->fd = segment_create(directory_of(writer), &segment, writer->last_cut, &writer->size, error);
     writer->segment = segment.number;
     writer->directory_changed = true;
     trail_add_segment(writer->trail, &segment);
@@ -253,8 +253,8 @@ bool trail_writer_append(TrailWriter *writer, const Block *block, GError **error
             writer->unpublished_us = block->head.oldest_us != 0 ? block->head.oldest_us : block->head.through.time_us;
         }
     }
-    if (block->head.describes) {
-        last_cut_add(&writer->description, block);
+    if (block->head.is_cut) {
+        last_cut_add(&writer->last_cut, block);
     }
     return true;
 }
@@ -262,7 +262,7 @@ bool trail_writer_append(TrailWriter *writer, const Block *block, GError **error
 bool trail_writer_revert(TrailWriter *writer, GError **error)
 {
     writer->committed = writer->synced;
-    share_bytes(&writer->description, writer->synced_description);
+    share_bytes(&writer->last_cut, writer->synced_cut);
     writer->broken = !cut_back(writer, error);
     return !writer->broken;
 }
@@ -311,7 +311,7 @@ static bool give_up_segments(TrailWriter *writer, uint64_t last, GError **error)
 static bool pays_to_begin_anew(const TrailWriter *writer)
 {
     const uint64_t cost_bytes =
-        SMALL_SEGMENT_BYTES + (writer->description != NULL ? g_bytes_get_size(writer->description) : 0);
+        SMALL_SEGMENT_BYTES + (writer->last_cut != NULL ? g_bytes_get_size(writer->last_cut) : 0);
 
     return trail_usage(writer->trail).bytes > cost_bytes &&
            disk_space_available(directory_of(writer), &writer->config, DISK_FOR_UPKEEP) > (int64_t)cost_bytes;

@@ -19,7 +19,7 @@ static char *entries_sql(const SourceReport *report)
     json_t *schemas = json_object();
     for (size_t i = 0; i < report->spec->n_tables; i++) {
         const Pb__TableSpec *entry = report->spec->tables[i];
-        const bool logs_whole_rows = entry_reads_whole_rows(entry) && !entry_spares_log(entry);
+        const bool logs_whole_rows = entry_reads_whole_rows(entry) && !entry_logs_only_keys(entry);
 
         if (json_object_get(schemas, entry->schema) == NULL) {
             json_object_set_new(schemas, entry->schema, json_object());

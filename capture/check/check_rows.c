@@ -3,7 +3,7 @@
 #include "capture/check/row_count.h"
 #include "capture/common/lock_watchdog.h"
 #include "capture/common/table_reader.h"
-#include "plan/spoke_view.h"
+#include "plan/table.h"
 #include "postgres/client/quote.h"
 
 #include <inttypes.h>

@@ -5,7 +5,7 @@
 #include "capture/check/source_grants.sql.h"
 #include "capture/check/unmatched_relations.sql.h"
 #include "capture/plan/filter_guard_store.h"
-#include "plan/spoke_view.h"
+#include "plan/table.h"
 #include "postgres/admin/grants.h"
 #include "postgres/client/quote.h"
 

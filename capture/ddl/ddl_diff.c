@@ -9,7 +9,7 @@
 #include "plan/load_reason.h"
 #include "plan/partial_cut.h"
 #include "plan/spec.h"
-#include "plan/spoke_view.h"
+#include "plan/table.h"
 #include "plan/table_links.h"
 #include "plan/type_oids.h"
 #include "postgres/definition/definition.h"
@@ -30,10 +30,10 @@ Pb__LoadReason ddl_diff_find_rewrite(const Pb__Table *table, const Pb__Table *be
 
 static bool vacate(Pb__Table *table, const Pb__Table *before, const Pb__Leaf *gone)
 {
-    if (!table_can_vacate(before, gone)) {
+    if (!table_can_delete_leaf(before, gone)) {
         return false;
     }
-    MESSAGE_APPEND(table->change, vacated, g_strdup(gone->bounds));
+    MESSAGE_APPEND(table->change, removed_bounds, g_strdup(gone->bounds));
     return true;
 }
 

@@ -1,6 +1,6 @@
 #include "capture/ddl/enum_labels.h"
 
-#include "plan/spoke_view.h"
+#include "plan/table.h"
 #include "postgres/catalog/catalog.h"
 #include "proto/message.h"
 

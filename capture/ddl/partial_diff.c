@@ -5,7 +5,7 @@
 #include "capture/ddl/plan_history.h"
 #include "capture/plan/plan_builder.h"
 #include "plan/partial_cut.h"
-#include "plan/spoke_view.h"
+#include "plan/table.h"
 #include "postgres/catalog/catalog.h"
 #include "proto/message.h"
 

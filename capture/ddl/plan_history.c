@@ -6,7 +6,7 @@
 #include "capture/plan/named_objects.h"
 #include "plan/partial_cut.h"
 #include "plan/spec.h"
-#include "plan/spoke_view.h"
+#include "plan/table.h"
 #include "plan/table_links.h"
 #include "proto/message.h"
 

@@ -1,7 +1,7 @@
 #include "capture/plan/column_filter.h"
 
 #include "capture/plan/map_columns.h"
-#include "plan/spoke_view.h"
+#include "plan/table.h"
 #include "postgres/catalog/column_names.h"
 #include "proto/message.h"
 

@@ -4,7 +4,7 @@
 #include "plan/generated_columns.h"
 #include "plan/row_digest.h"
 #include "plan/spec.h"
-#include "plan/spoke_view.h"
+#include "plan/table.h"
 #include "postgres/client/quote.h"
 #include "postgres/definition/column_dependencies.h"
 #include "proto/message.h"
@@ -91,7 +91,7 @@ bool computed_values_choose_appended(Database *database, Pb__Plan *plan, Pb__Pur
         const char *name = PQgetvalue(inputs, row, NAME);
         const int64_t attnum = result_integer(inputs, row, ATTNUM);
 
-        if (reads_only_sent(table, inputs, &row) && table_lacks_values(table, name) &&
+        if (reads_only_sent(table, inputs, &row) && table_is_unsent_column(table, name) &&
             (purpose_compares(purpose) || has_dependency(plan, table->oid, attnum))) {
             MESSAGE_APPEND(table, appended, g_strdup(name));
         }

@@ -2,7 +2,7 @@
 
 #include "base/findings.h"
 #include "plan/spec.h"
-#include "plan/spoke_view.h"
+#include "plan/table.h"
 #include "plan/table_links.h"
 #include "postgres/catalog/column_names.h"
 #include "proto/message.h"

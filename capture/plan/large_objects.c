@@ -2,7 +2,7 @@
 
 #include "capture/plan/column_scan.h"
 #include "plan/spec.h"
-#include "plan/spoke_view.h"
+#include "plan/table.h"
 #include "postgres/client/quote.h"
 #include "proto/message.h"
 

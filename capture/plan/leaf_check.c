@@ -1,6 +1,6 @@
 #include "capture/plan/leaf_check.h"
 
-#include "plan/spoke_view.h"
+#include "plan/table.h"
 #include "postgres/client/quote.h"
 
 static bool check_partition(const Pb__Table *table, const CatalogLeaf *leaf, GHashTable *owners, GError **error)

@@ -1,6 +1,6 @@
 #include "capture/plan/map_columns.h"
 
-#include "plan/spoke_view.h"
+#include "plan/table.h"
 #include "postgres/catalog/column_names.h"
 #include "postgres/client/quote.h"
 #include "proto/message.h"

@@ -1,7 +1,7 @@
 #include "capture/plan/named_objects.h"
 
 #include "capture/plan/column_scan.h"
-#include "plan/spoke_view.h"
+#include "plan/table.h"
 #include "postgres/client/quote.h"
 #include "proto/message.h"
 

@@ -10,7 +10,7 @@
 #include "capture/plan/upstream.h"
 #include "plan/partial_cut.h"
 #include "plan/spec.h"
-#include "plan/spoke_view.h"
+#include "plan/table.h"
 #include "plan/table_links.h"
 #include "postgres/client/quote.h"
 #include "postgres/definition/sequences.h"
@@ -76,7 +76,7 @@ static uint64_t hash_lineage(const Pb__Table *table)
             g_string_append_printf(text, " %u=%u", kin->own[k], kin->theirs[k]);
         }
     }
-    g_autofree char *mapping = table_mapping_words(table);
+    g_autofree char *mapping = table_mapping_text(table);
     g_string_append(text, mapping);
     return XXH3_64bits(text->str, text->len);
 }

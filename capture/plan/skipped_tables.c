@@ -3,7 +3,7 @@
 #include "capture/plan/detached_tables.sql.h"
 #include "capture/plan/filter_guard.h"
 #include "plan/spec.h"
-#include "plan/spoke_view.h"
+#include "plan/table.h"
 #include "postgres/client/quote.h"
 #include "proto/message.h"
 

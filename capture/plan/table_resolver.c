@@ -10,7 +10,7 @@
 #include "capture/plan/nearest_table.h"
 #include "capture/plan/skipped_tables.h"
 #include "plan/spec.h"
-#include "plan/spoke_view.h"
+#include "plan/table.h"
 #include "plan/table_links.h"
 #include "plan/type_oids.h"
 #include "proto/message.h"

@@ -28,7 +28,7 @@ struct BacklogReader {
     uint64_t lsn; /* acknowledged */
     uint64_t round_start_lsn;
     uint64_t round_end_lsn;
-    bool has_sequel;       /* another round is likely */
+    bool more_follows;     /* another round is likely */
     int64_t source_now_us; /* 0 until the round's first row */
     char *row;
 };
@@ -130,7 +130,7 @@ static bool begin_round(BacklogReader *reader, GError **error)
     reader->phase = DECODING;
     reader->round_end_lsn = reader->lsn + round_bytes(reader, &state);
     reader->round_start_lsn = reader->lsn;
-    reader->has_sequel = state.server_lsn >= reader->round_end_lsn + WORTHWHILE_BYTES;
+    reader->more_follows = state.server_lsn >= reader->round_end_lsn + WORTHWHILE_BYTES;
     reader->source_now_us = 0;
     g_autofree char *sql =
         g_strdup_printf("COPY (SELECT lsn, data FROM pg_logical_slot_peek_binary_changes('%s', '" LSN_FORMAT
@@ -176,7 +176,7 @@ static bool end_round(BacklogReader *reader, StreamEvent *event, GError **error)
     g_autoptr(PGresult) result = database_finish(reader->rounds, error);
     reader->phase = SYNCING;
     *event = (StreamEvent){STREAM_KEEPALIVE, reader->source_now_us, .lsn = reader->round_end_lsn, .wants_reply = true,
-                           .has_sequel = reader->has_sequel};
+                           .more_follows = reader->more_follows};
     return result != NULL;
 }
 

@@ -5,7 +5,7 @@
 #include "capture/stream/relations.h"
 #include "plan/load_reason.h"
 #include "plan/partial_cut.h"
-#include "plan/spoke_view.h"
+#include "plan/table.h"
 #include "proto/message.h"
 
 struct Decoder {
@@ -110,8 +110,8 @@ static void write_amendment(Decoder *decoder, uint32_t index)
     relations_set_plan(decoder->relations, plan_of(decoder));
     decoder->last_noticed = NULL;
     record_write_message(output(decoder), RECORD_TABLE_CHANGE, index, table);
-    for (size_t i = 0; i < table->change->n_vacated; i++) {
-        write_text(decoder, RECORD_TRUNCATE, index, table->change->vacated[i]);
+    for (size_t i = 0; i < table->change->n_removed_bounds; i++) {
+        write_text(decoder, RECORD_TRUNCATE, index, table->change->removed_bounds[i]);
     }
 }
 
@@ -253,7 +253,7 @@ static void write_truncation(Decoder *decoder, uint32_t index, GHashTable *trunc
     for (guint i = 0; i < leaves->len; i++) {
         const Pb__Leaf *leaf = leaves->pdata[i];
 
-        if (!table_can_vacate(table, leaf)) {
+        if (!table_can_delete_leaf(table, leaf)) {
             record_write_needs_load(output(decoder), index, PB__LOAD_REASON__LEAF_TRUNCATED, NULL);
             return;
         }

@@ -1,6 +1,6 @@
 #include "capture/stream/relations.h"
 
-#include "plan/spoke_view.h"
+#include "plan/table.h"
 
 typedef struct {
     GBytes *description;

@@ -182,7 +182,7 @@ static bool read_event(Cursor bytes, StreamEvent *event, GError **error)
     event->lsn = cursor_u64(&bytes);
     event->sent_us = pgoutput_time(cursor_u64(&bytes));
     event->wants_reply = kind == 'k' && cursor_u8(&bytes) != 0;
-    event->has_sequel = false;
+    event->more_follows = false;
     event->data = bytes;
     return ((kind == 'w' || kind == 'k') && !bytes.failed) ||
            error_set(error, ERROR_CORRUPT, "the source sent a replication message of kind %u that cannot be read",

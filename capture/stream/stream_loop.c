@@ -168,7 +168,7 @@ static bool take_keepalive(StreamLoop *loop, const StreamEvent *event, GError **
         return true;
     }
     bool (*const flush)(BlockBuilder *, GError **) =
-        event->has_sequel ? block_builder_flush_early : block_builder_flush;
+        event->more_follows ? block_builder_flush_early : block_builder_flush;
     const bool replied = advance(loop, flush, error) && flush(&loop->builder, error) && acknowledge(loop, error);
     loop->awaited_lsn = loop->builder.committed.lsn;
     return replied;

@@ -63,7 +63,7 @@ static bool wait_for_room(TrailSyncer *syncer, GError **error)
         g_autoptr(GError) cause = NULL;
         const bool has_disk = disk_space_check(directory, syncer->config, DISK_FOR_CAPTURE, &cause);
         if ((has_disk && check_max_size(syncer, &cause)) || !has_disk || clock_ms() - began_ms >= REPORT_FULL_MS) {
-            runner_set_pause(syncer->runner, cause);
+            runner_set_disk_wait(syncer->runner, cause);
         }
         if (cause == NULL) {
             const int64_t stride_bytes = (int64_t)MIN(trail_purge_interval_bytes(syncer->config), ROOM_CHECK_BYTES);

@@ -6,7 +6,7 @@
 #include "config/errors.h"
 #include "hub/state/pauses.h"
 #include "net/node.h"
-#include "net/verdict.h"
+#include "net/replies.h"
 
 #include <stdio.h>
 

@@ -5,7 +5,7 @@
 #include "config/errors.h"
 #include "net/dialer.h"
 #include "net/node.h"
-#include "net/verdict.h"
+#include "net/replies.h"
 
 #include <stdio.h>
 

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "plan/spec.h"
-#include "plan/spoke_view.h"
+#include "plan/table.h"
 #include "postgres/catalog/catalog.h"
 #include "proto/message.h"
 

@@ -1,6 +1,6 @@
 #include "cli/common/value_text.h"
 #include "cli/inspect/explain_report.h"
-#include "plan/spoke_view.h"
+#include "plan/table.h"
 #include "routing/compile/vars.h"
 
 /* NULL if the spoke does not have the var, which is allowed for the `otherwise` spoke. */

@@ -1,6 +1,6 @@
 #include "cli/inspect/local_trails.h"
 #include "cli/inspect/trail_entry.h"
-#include "plan/spoke_view.h"
+#include "plan/table.h"
 
 #include <signal.h>
 #include <stdio.h>

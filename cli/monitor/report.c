@@ -54,7 +54,7 @@ static void print_text(const Answers *answers, const char *who, const GArray *li
         printf("%s error: %s\n", hub->is_offline ? "its last" : "current", text);
     }
     if (hub->is_paused) {
-        hold_error(who, &paused);
+        paused_error(who, &paused);
         puts(paused->message);
     }
 }

@@ -19,7 +19,7 @@ static json_t *json_role(const Pb__Status *status, const char *name, const Pb__F
                      "lag_seconds", json_seconds(lag_us), "lag_level",
                      status_level_name(status_lag_level(status, lag_us)), "error", json_optional_text(report->error),
                      "absent_seconds", feed->absence != NULL ? json_seconds(feed->absence->age_us) : NULL,
-                     "paused_by_operator", feed->is_held ? json_true() : NULL, "had_stopped",
+                     "paused_by_operator", feed->paused_by_operator ? json_true() : NULL, "had_stopped",
                      json_optional_text(report->had_stopped));
 }
 

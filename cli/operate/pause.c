@@ -11,7 +11,7 @@ static bool send_request(const Invocation *invocation, Pb__AgentRequest__Subject
     if (client_ask_role(invocation, subject, answers, error)) {
         return true;
     }
-    return answers->hub_reply != NULL && answers->ending.has_timed_out && error_hint(error, ORDER_STANDS_HINT);
+    return answers->hub_reply != NULL && answers->ending.has_timed_out && error_hint(error, PAUSE_RECORDED_HINT);
 }
 
 bool command_pause(const Invocation *invocation, GError **error)

@@ -1,7 +1,7 @@
 #include "cli/operate/wait.h"
 
 #include "cli/common/client.h"
-#include "net/verdict.h"
+#include "net/replies.h"
 
 bool wait_for_verdict(const Invocation *invocation, Pb__Wait *request, GError **error)
 {

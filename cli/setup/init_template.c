@@ -1,7 +1,7 @@
 #include "cli/setup/init_template.h"
 
 #include "config/yaml/quote.h"
-#include "plan/spoke_view.h"
+#include "plan/table.h"
 #include "plan/type_oids.h"
 #include "postgres/client/quote.h"
 

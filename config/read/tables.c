@@ -235,7 +235,7 @@ static bool read_table(const YamlEntry *entry, void *tables, GError **error)
         {"follow", read_follow, 0},
         {"by", read_by, 0},
         {"referenced_by", read_referenced_by, offsetof(ConfigTable, referenced_by)},
-        {"old_rows", setting_read_old_rows, offsetof(ConfigTable, spares_log)},
+        {"old_rows", setting_read_old_rows, offsetof(ConfigTable, old_rows_on_hub)},
         {"large_objects", setting_read_large_objects, offsetof(ConfigTable, ignores_large_objects)},
         {"key", read_key, 0},
         {"skip", setting_read_boolean, offsetof(ConfigTable, skip)},

@@ -4,7 +4,7 @@
 #include "hub/commands/operator_request.h"
 #include "net/agent_runner.h"
 #include "net/log_events.h"
-#include "net/verdict.h"
+#include "net/replies.h"
 
 struct AgentCommand {
     OperatorRequest petition;
@@ -209,7 +209,7 @@ void agent_commands_lose_agent(const HubState *hub, const Connection *agent)
         error_set(&failure, ERROR_PROBLEM, "the agent's link ended before it had answered");
         if (inquiry->subject == PB__AGENT_REQUEST__SUBJECT__PAUSE ||
             inquiry->subject == PB__AGENT_REQUEST__SUBJECT__RESUME) {
-            error_hint(&failure, ORDER_STANDS_HINT);
+            error_hint(&failure, PAUSE_RECORDED_HINT);
         }
         answer(inquiry, failure);
     }

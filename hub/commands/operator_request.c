@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "hub/snapshot/snapshot_scheduler.h"
-#include "net/verdict.h"
+#include "net/replies.h"
 
 enum {
     PROGRESS_MS = 200

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "hub/commands/operator_request.h"
-#include "net/verdict.h"
+#include "net/replies.h"
 #include "plan/spec.h"
 
 /* What one capture is asked. */

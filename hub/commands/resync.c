@@ -1,6 +1,6 @@
 #include "hub/commands/resync.h"
 
-#include "plan/spoke_view.h"
+#include "plan/table.h"
 
 bool resync_is_possible(const HubState *hub)
 {
@@ -70,7 +70,7 @@ bool resync_ask(const HubState *hub, Connection *conn, const Pb__Wait *request, 
 
 bool resync_may_mend(const HubSource *source, const Subscriber *feed)
 {
-    return feed->report_is_current && feed->report->state == PB__STATE__STOPPED && feed->report->suspect != NULL &&
+    return feed->report_is_current && feed->report->state == PB__STATE__STOPPED && feed->report->failed_table != NULL &&
            source->routing.cut != NULL;
 }
 
@@ -80,8 +80,8 @@ bool resync_would_mend(const HubSource *source, const Subscriber *feed)
         return false;
     }
     for (size_t i = 0; i < source->routing.cut->plan->n_tables; i++) {
-        if (source->routing.cut->plan->tables[i]->oid == feed->report->suspect->oid) {
-            return table_version(source->routing.cut->plan->tables[i]) != feed->report->suspect->version;
+        if (source->routing.cut->plan->tables[i]->oid == feed->report->failed_table->oid) {
+            return table_version(source->routing.cut->plan->tables[i]) != feed->report->failed_table->version;
         }
     }
     return true;
@@ -95,7 +95,7 @@ void resync_review(const HubSource *source)
 
         if (resync_would_mend(source, feed) && subscriber_mark_suspect(feed)) {
             resync.source = source->config->name;
-            resync.tables = &feed->report->suspect->label;
+            resync.tables = &feed->report->failed_table->label;
             resync.n_tables = 1;
             CONNECTION_SEND(source->hub->spokes[i]->conn, RESYNC, resync, &resync);
         }

@@ -179,7 +179,7 @@ static void add_source(const MetricsPage *page, const Pb__FeedStatus *source)
 {
     add_label(g_string_truncate(page->labels, 0), "source", source->report->source);
     add_state(page, CAPTURE_STATE, source->report->state);
-    add(page, CAPTURE_HELD, source->is_held != 0);
+    add(page, CAPTURE_HELD, source->paused_by_operator != 0);
     add_seconds(page, CAPTURE_LAG, status_capture_lag_us(source));
     if (source->report->gauges != NULL) {
         add_gauges(page, source);
@@ -213,7 +213,7 @@ static void add_feed(const MetricsPage *page, const char *spoke, const Pb__FeedS
     add_label(g_string_truncate(page->labels, 0), "source", feed->report->source);
     add_label(page->labels, "spoke", spoke);
     add_state(page, SPOKE_STATE, feed->report->state);
-    add(page, SPOKE_HELD, feed->is_held != 0);
+    add(page, SPOKE_HELD, feed->paused_by_operator != 0);
     add_seconds(page, SPOKE_LAG, feed->lag_us);
     add_stage(page, SPOKE_CHECKPOINT, SPOKE_TRAIL, feed->stage);
     add(page, SPOKE_BACKLOG, feed->backlog_bytes);

@@ -127,8 +127,8 @@ static void take_spoke_report(const AgentConnection *agent, Pb__Report **report)
     const Consumer before = subscriber_consumer(subscriber);
     subscriber_take_report(subscriber, g_steal_pointer(report));
     /* A review looks at every spoke, and most reports only say that one more commit was applied. */
-    if (subscriber_consumer(subscriber) != before || subscriber->report->suspect != NULL || hub->waits.length > 0 ||
-        hub->verifies.length > 0 || snapshots_watch_spoke(source, agent->spoke)) {
+    if (subscriber_consumer(subscriber) != before || subscriber->report->failed_table != NULL ||
+        hub->waits.length > 0 || hub->verifies.length > 0 || snapshots_watch_spoke(source, agent->spoke)) {
         alarm_wake(hub->review);
     }
 }

@@ -1,7 +1,7 @@
 #include "hub/net/operator_connection.h"
 
 #include "hub/status/status.h"
-#include "net/verdict.h"
+#include "net/replies.h"
 
 static void take_revocation(const OperatorConnection *commander, Pb__Revocation *request)
 {

@@ -191,7 +191,7 @@ static bool route_block(BlockRouter *blocks, const Block *block, GError **error)
             return false;
         }
     }
-    if (!(head->describes ? take_cut(blocks, block, error) : take_changes(blocks, block, error))) {
+    if (!(head->is_cut ? take_cut(blocks, block, error) : take_changes(blocks, block, error))) {
         return false;
     }
     notify_unfilled(blocks);

@@ -189,7 +189,7 @@ static bool route_block(RouteSession *session, const Block *block, GError **erro
     g_mutex_lock(&thread->lock);
     thread->highest_sequence = MAX(thread->highest_sequence, block->head.through.sequence);
     g_mutex_unlock(&thread->lock);
-    session->more_is_coming = block->head.has_sequel;
+    session->more_is_coming = block->head.more_follows;
     session->flush_due_ms = session->flush_due_ms != 0 ? session->flush_due_ms : clock_ms() + LINGER_MS;
     if (!source_trails_has_room(session->trails) &&
         !(checkpoint(session, error) && source_trails_await_room(session->trails, thread->latch, error))) {

@@ -88,7 +88,7 @@ bool subscriber_mark_suspect(Subscriber *subscriber)
 {
     const uint64_t before = subscriber->suspect_version;
 
-    subscriber->suspect_version = subscriber->report->suspect->version;
+    subscriber->suspect_version = subscriber->report->failed_table->version;
     return subscriber->suspect_version != before;
 }
 

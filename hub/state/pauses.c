@@ -56,7 +56,7 @@ bool pauses_check(const Pauses *holds, Role role, const char *name, GError **err
     }
     const Identity agent = identity_of(role, name);
     g_autofree char *who = identity_words(&agent);
-    return hold_error(who, error);
+    return paused_error(who, error);
 }
 
 bool pauses_set(Pauses *holds, Role role, const char *name, bool is_held, GError **error)

@@ -93,7 +93,7 @@ static void note_absence(const NoticeSubject *subject)
     g_autofree char *since = g_strdup_printf(
         feed->absence->is_since_start ? "not connected since the hub started, %s ago" : "not connected for %s", age);
 
-    if (feed->is_held) {
+    if (feed->paused_by_operator) {
         g_autofree char *circumstance = g_strdup_printf(", and %s; %s", since, backlog);
         note_hold(subject, circumstance);
         return;
@@ -141,7 +141,7 @@ static void note_state(const NoticeSubject *subject)
     const Pb__Report *report = feed->report;
     /* A failure on the hub overrules the agent's state and error. */
     const bool is_only_held =
-        report->is_held && report->state == PB__STATE__PAUSED && feed->hub_state == PB__STATE__STREAMING;
+        report->paused_by_operator && report->state == PB__STATE__PAUSED && feed->hub_state == PB__STATE__STREAMING;
 
     if (feed->absence != NULL) {
         note_absence(subject);
@@ -150,8 +150,8 @@ static void note_state(const NoticeSubject *subject)
     if (!is_only_held && (report->error[0] != '\0' || report->state == PB__STATE__OFFLINE)) {
         note_error(subject);
     }
-    if (report->is_held || feed->is_held) {
-        note_hold(subject, report->is_held ? "" : ", but it has yet to answer");
+    if (report->paused_by_operator || feed->paused_by_operator) {
+        note_hold(subject, report->paused_by_operator ? "" : ", but it has yet to answer");
     }
 }
 

@@ -49,7 +49,7 @@ static void show_absence(Pb__FeedStatus *status, const HubState *hub, const Vers
         overrule(status->report, PB__STATE__STOPPED, cause->message);
         return;
     }
-    overrule(status->report, status->is_held ? PB__STATE__PAUSED : PB__STATE__OFFLINE, NULL);
+    overrule(status->report, status->paused_by_operator ? PB__STATE__PAUSED : PB__STATE__OFFLINE, NULL);
     status->absence = MESSAGE_NEW(absence);
     status->absence->age_us = MAX(clock_age_us(since_ms), 0);
     status->absence->is_since_start = since_ms == hub->started_ms;
@@ -131,7 +131,7 @@ static Pb__FeedStatus *describe_source(const HubSource *source, const LagView *v
     status->changes = change_counts_total(source->counts)->changes;
     status->load =
         load.estimated_rows > 0 || snapshot_state_is_active(snapshots_state(source)) ? message_copy(&load) : NULL;
-    status->is_held = pauses_contain(hub->pauses, ROLE_CAPTURE, source->config->name);
+    status->paused_by_operator = pauses_contain(hub->pauses, ROLE_CAPTURE, source->config->name);
     if (source->routing.failure != NULL) {
         g_autofree char *cause = g_strconcat("on the hub: ", source->routing.failure->message, NULL);
         status->hub_state = state_after(source->routing.failure);
@@ -160,7 +160,7 @@ static Pb__FeedStatus *describe_feed(const HubSource *source, const HubSpoke *sp
                               clock_age_us(trail != NULL ? trail_activity(trail).taken_ms : 0), usage.bytes);
     status->backlog_bytes = progress.pending_us != 0 ? usage.backlog_bytes : 0;
     status->is_dropped = trail != NULL && trail_consumer_is_dropped(trail);
-    status->is_held = pauses_contain(source->hub->pauses, ROLE_SPOKE, name);
+    status->paused_by_operator = pauses_contain(source->hub->pauses, ROLE_SPOKE, name);
     status->lacks_target_state = !feed->report->has_target_state;
     status->total = change_counts_describe_total(source->counts, name);
     if (!feed->report_is_current) {

@@ -1,6 +1,6 @@
 #include "postgres/catalog/catalog.h"
 
-#include "plan/spoke_view.h"
+#include "plan/table.h"
 #include "postgres/catalog/column_enums.sql.h"
 #include "postgres/catalog/columns.sql.h"
 #include "postgres/catalog/event_trigger_state.sql.h"

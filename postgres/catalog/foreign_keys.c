@@ -1,6 +1,6 @@
 #include "postgres/catalog/foreign_keys.h"
 
-#include "plan/spoke_view.h"
+#include "plan/table.h"
 #include "postgres/catalog/foreign_keys.sql.h"
 #include "postgres/client/quote.h"
 

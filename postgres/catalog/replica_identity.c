@@ -1,6 +1,6 @@
 #include "postgres/catalog/replica_identity.h"
 
-#include "plan/spoke_view.h"
+#include "plan/table.h"
 #include "plan/table_links.h"
 #include "postgres/admin/trailhub_schema.h"
 #include "postgres/catalog/shared_leaves.sql.h"
@@ -72,7 +72,7 @@ static bool read_spared(IdentityPolicy *policy, Database *database, const GPtrAr
 
     for (guint i = 0; i < tables->len; i++) {
         const CatalogTable *table = tables->pdata[i];
-        for (size_t k = 0; table->spec->spares_log && k < table->table->on_source->n_leaves; k++) {
+        for (size_t k = 0; table->spec->old_rows_on_hub && k < table->table->on_source->n_leaves; k++) {
             g_hash_table_add(policy->spared, GUINT_TO_POINTER(table->table->on_source->leaves[k]->oid));
             array_add_number(oids, table->table->on_source->leaves[k]->oid);
         }
@@ -121,16 +121,16 @@ void identity_policy_apply(const IdentityPolicy *policy, CatalogTable *table)
 {
     g_autoptr(GPtrArray) none = g_ptr_array_new();
     const bool is_constrained = !table_has_unconstrained_children(table->table);
-    bool spares_log = table->has_virtual_column || entry_spares_log(table->spec);
+    bool old_rows_on_hub = table->has_virtual_column || entry_logs_only_keys(table->spec);
 
     for (guint i = 0; i < table->leaves->len; i++) {
         CatalogLeaf *leaf = &g_array_index(table->leaves, CatalogLeaf, i);
 
         leaf->refuses_full = leaf->refuses_full && !is_rival_moot(policy, leaf);
-        spares_log = spares_log || leaf->refuses_full;
+        old_rows_on_hub = old_rows_on_hub || leaf->refuses_full;
     }
     const bool is_chosen = row_identity_choose(table->table, table->spec, is_constrained ? table->indexes : none,
-                                               spares_log, &table->identity, &table->key_fault);
+                                               old_rows_on_hub, &table->identity, &table->key_fault);
     for (guint i = 0; is_chosen && i < table->leaves->len; i++) {
         CatalogLeaf *leaf = &g_array_index(table->leaves, CatalogLeaf, i);
 

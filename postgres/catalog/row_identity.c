@@ -85,10 +85,10 @@ static bool check_declared(const Pb__Table *table, const Pb__TableSpec *spec, GE
     return true;
 }
 
-bool row_identity_choose(Pb__Table *table, const Pb__TableSpec *spec, const GPtrArray *indexes, bool spares_log,
+bool row_identity_choose(Pb__Table *table, const Pb__TableSpec *spec, const GPtrArray *indexes, bool old_rows_on_hub,
                          RowIdentity *identity, GError **error)
 {
-    const bool logs_whole_rows = table_reads_whole_rows(table) && !spares_log;
+    const bool logs_whole_rows = table_reads_whole_rows(table) && !old_rows_on_hub;
     const bool is_sound = check_declared(table, spec, error);
 
     if (!is_sound) {

@@ -30,11 +30,11 @@ typedef struct {
 } RowIdentity;
 
 /* Chooses among `indexes`, the table's UniqueIndexes in order of name, and sets its key, key_is_loose and
- * whole_old_rows; with `spares_log`, the hub is to have the old rows. A declared key with a column that rows do not
- * carry is an ERROR_CONFIG, and leaves the table keyless.
+ * whole_old_rows; with `old_rows_on_hub`, the hub is to have the old rows. A declared key with a column that rows do
+ * not carry is an ERROR_CONFIG, and leaves the table keyless.
  */
 MUST_CHECK bool row_identity_choose(Pb__Table *table, const Pb__TableSpec *spec, const GPtrArray *indexes,
-                                    bool spares_log, RowIdentity *identity, GError **error);
+                                    bool old_rows_on_hub, RowIdentity *identity, GError **error);
 
 /* A replica identity for one of the relations that hold a table's rows. */
 typedef struct {

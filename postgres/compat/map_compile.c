@@ -1,6 +1,6 @@
 #include "postgres/compat/map_compile.h"
 
-#include "plan/spoke_view.h"
+#include "plan/table.h"
 #include "postgres/client/quote.h"
 
 #define INPUT "trailhub_input_"

@@ -1,6 +1,6 @@
 #include "postgres/definition/definition.h"
 
-#include "plan/spoke_view.h"
+#include "plan/table.h"
 #include "postgres/client/quote.h"
 #include "postgres/definition/index_definitions.sql.h"
 #include "postgres/definition/locale.h"

@@ -1,7 +1,7 @@
 #include "postgres/definition/sequences.h"
 
 #include "plan/spec.h"
-#include "plan/spoke_view.h"
+#include "plan/table.h"
 #include "postgres/client/quote.h"
 #include "postgres/definition/sequences.sql.h"
 #include "proto/message.h"

@@ -1,6 +1,6 @@
 #include "routing/follow/stored_row.h"
 
-#include "plan/spoke_view.h"
+#include "plan/table.h"
 #include "plan/type_oids.h"
 #include "proto/message.h"
 
@@ -88,7 +88,7 @@ void stored_table_apply_change(Pb__RowStoreTable *entry, const Pb__Table *before
         const Pb__Fill *fill = find_fill(table->change->fills, table->change->n_fills, column->attnum);
 
         goes_on = earlier != NULL ? is_spelled_alike(earlier, column)
-                                  : fill != NULL && !table_lacks_values(before, column->name);
+                                  : fill != NULL && !table_is_unsent_column(before, column->name);
         if (goes_on && earlier == NULL) {
             MESSAGE_APPEND(entry, fills, (Pb__Fill *)message_copy(fill));
         }

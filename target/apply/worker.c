@@ -30,7 +30,7 @@ static void announce(ApplyWorker *hand, atomic_uint_least64_t *stage)
 static void hang_up(ApplyWorker *hand)
 {
     if (hand->target != NULL) {
-        (runner_is_held(hand->order->runner) ? parting_close : pg_close)(g_steal_pointer(&hand->target));
+        (runner_is_paused(hand->order->runner) ? parting_close : pg_close)(g_steal_pointer(&hand->target));
     }
 }
 

@@ -146,7 +146,7 @@ static bool take_block(Client *client, Connection *conn, const Block *block, GPt
         (block->head.through.epoch != client->position.epoch || block->head.after > client->position.sequence)) {
         return error_set(error, ERROR_PROBLEM, "the trail has a gap");
     }
-    return block->head.describes ? take_cut(client, conn, block, error) : take_changes(client, block, parts, error);
+    return block->head.is_cut ? take_cut(client, conn, block, error) : take_changes(client, block, parts, error);
 }
 
 static bool follow(void *context, Runner *runner, GError **error)

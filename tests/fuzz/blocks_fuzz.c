@@ -30,7 +30,7 @@ void fuzz_seed(GPtrArray *seeds)
     while (many->len < 1000) {
         g_string_append_len(many, few->str, (gssize)few->len);
     }
-    add_block(seed, &(BlockHead){.describes = true}, description, NULL);
+    add_block(seed, &(BlockHead){.is_cut = true}, description, NULL);
     add_block(seed, &(BlockHead){.after = 1, .open = true}, few, NULL);
     add_block(seed, &(BlockHead){.after = 1, .part = 1}, many, &encoder.compressor);
     g_ptr_array_add(seeds, seed);
@@ -48,7 +48,7 @@ static void mend_checksums(uint8_t *at, size_t left)
 
 static bool take_block(Routing *routing, const Block *block)
 {
-    if (block->head.describes) {
+    if (block->head.is_cut) {
         return routing_take_cut(routing, block_cut(block, NULL));
     }
     ZSTD_DCtx *decompressor = ZSTD_createDCtx();

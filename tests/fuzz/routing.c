@@ -57,7 +57,7 @@ static bool check_block(void *context G_GNUC_UNUSED, const Block *block, GError 
     bool found = false;
 
     g_assert_true(block_parse(&bytes, &parsed, &found, error) && found);
-    if (parsed.head.describes) {
+    if (parsed.head.is_cut) {
         g_autoptr(Pb__Cut) view = block_cut(&parsed, error);
         g_assert_true(view != NULL && view->n_loads == 0 && view->former == NULL && view->plan->spec == NULL &&
                       view->plan->n_spokes == 0 && view->plan->n_constants == 0);

@@ -1,6 +1,6 @@
 #include "target/postgres/check/pending_columns.h"
 
-#include "plan/spoke_view.h"
+#include "plan/table.h"
 #include "postgres/client/quote.h"
 #include "proto/message.h"
 #include "target/postgres/session/pg_target.h"
@@ -10,7 +10,7 @@ static bool is_generated_alike(const Pb__Table *table, const Pb__TableDefinition
 {
     /* A spoke may have taken a generated column as a plain one. */
     if (column->generation[0] == '\0') {
-        return !table_lacks_values(table, column->name);
+        return !table_is_unsent_column(table, column->name);
     }
     for (size_t i = 0; generating != NULL && i < generating->n_columns; i++) {
         if (strcmp(generating->columns[i]->name, column->name) == 0) {
@@ -28,7 +28,7 @@ static bool has_same_type(const Pb__Table *table, const Pb__TableDefinition *tak
             return strcmp(now->type, column->type) == 0 && (taken->oid != table->oid || now->attnum == column->attnum);
         }
     }
-    return table_lacks_values(table, column->name);
+    return table_is_unsent_column(table, column->name);
 }
 
 static void compare(const Pb__Table *table, const Pb__TableDefinition *generating, const Pb__TableDefinition *taken,

@@ -1,4 +1,4 @@
-#include "plan/spoke_view.h"
+#include "plan/table.h"
 #include "postgres/client/quote.h"
 #include "postgres/compat/type_fit.h"
 #include "postgres/definition/definition_sql.h"
@@ -232,11 +232,11 @@ static Pb__ColumnDefinition add_column(const Columns *columns, Pb__ColumnDefinit
     made.default_value = "";
     definition_append_column(sql, &made);
     wanted->is_own = true;
-    if (made.generation[0] == '\0' && table_lacks_values(columns->alteration->table, wanted->name)) {
+    if (made.generation[0] == '\0' && table_is_unsent_column(columns->alteration->table, wanted->name)) {
         return made;
     }
     migration_add(columns->migration,
-                  table_lacks_values(columns->alteration->table, wanted->name) ? STEP_OPTIONAL : STEP_REQUIRED,
+                  table_is_unsent_column(columns->alteration->table, wanted->name) ? STEP_OPTIONAL : STEP_REQUIRED,
                   "ALTER TABLE %s ADD COLUMN %s%s%s", columns->label, sql->str, fills ? " DEFAULT " : "",
                   fills ? value : "");
     made.default_value = fills ? "the older rows' value" : "";

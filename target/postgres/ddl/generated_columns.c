@@ -1,6 +1,6 @@
 #include "target/postgres/ddl/generated_columns.h"
 
-#include "plan/spoke_view.h"
+#include "plan/table.h"
 #include "postgres/client/quote.h"
 #include "postgres/compat/type_fit.h"
 #include "postgres/definition/column_dependencies.h"
@@ -31,7 +31,7 @@ const Pb__ColumnDefinition *generation_find_column(const Pb__TableDefinition *de
 bool generation_check_dispensable(const Pb__Table *table, const Pb__ColumnDefinition *column, const char *why,
                                   GError **error)
 {
-    if (!table_lacks_values(table, column->name)) {
+    if (!table_is_unsent_column(table, column->name)) {
         return true;
     }
     error_set(error, ERROR_PROBLEM,
@@ -121,7 +121,7 @@ bool generation_hint_stop(const Pb__Table *table, const Pb__ColumnDefinition *co
 {
     g_autofree char *name = quoted_identifier(column->name);
 
-    return table_lacks_values(table, column->name) || column->is_virtual
+    return table_is_unsent_column(table, column->name) || column->is_virtual
                ? error_hint(error,
                             "make it as on the source, or do without it; on the target: ALTER TABLE %s DROP COLUMN %s",
                             table->label, name)
@@ -228,7 +228,7 @@ bool generation_prefer_sent(Target *target, const Pb__Table *table, Pb__TableDef
     for (size_t i = 0; i < source->n_columns; i++) {
         Pb__ColumnDefinition *column = source->columns[i];
         const Pb__ColumnDefinition *taken = former != NULL ? generation_find_column(former, column->name) : NULL;
-        if (column->functions[0] != '\0' && !table_lacks_values(table, column->name) &&
+        if (column->functions[0] != '\0' && !table_is_unsent_column(table, column->name) &&
             (taken == NULL || taken->is_own)) {
             message_take_text(&column->generation, NULL);
         }

@@ -1,7 +1,7 @@
 #include "target/postgres/ddl/generated_digests.h"
 
 #include "plan/row_digest.h"
-#include "plan/spoke_view.h"
+#include "plan/table.h"
 #include "postgres/client/copy.h"
 #include "postgres/client/quote.h"
 #include "postgres/definition/locale.h"
@@ -95,7 +95,7 @@ static bool refuse(const Pb__Table *table, const Pb__ColumnDefinition *column, G
     error_set(error, ERROR_PROBLEM, "the target generates other values in the column %s of %s than the source has",
               name, table->label);
     /* An update computes a column again only if it sets one that the expression reads. */
-    if (table_lacks_values(table, column->name) && !column->is_virtual && column->n_inputs > 0) {
+    if (table_is_unsent_column(table, column->name) && !column->is_virtual && column->n_inputs > 0) {
         g_autofree char *input = quoted_identifier(column->inputs[column->n_inputs - 1]);
         error_hint(error,
                    "if the source's rows are older than a function, search configuration or locale that the column "

@@ -1,7 +1,7 @@
 #include "target/postgres/ddl/object_name_columns.h"
 
 #include "base/log.h"
-#include "plan/spoke_view.h"
+#include "plan/table.h"
 #include "postgres/client/quote.h"
 #include "target/postgres/session/ddl_statement.h"
 

@@ -1,7 +1,7 @@
 #include "target/postgres/ddl/rename_table.h"
 
 #include "plan/spec.h"
-#include "plan/spoke_view.h"
+#include "plan/table.h"
 #include "postgres/client/quote.h"
 #include "proto/message.h"
 #include "target/postgres/ddl/ddl_script.h"

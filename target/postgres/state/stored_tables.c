@@ -1,7 +1,7 @@
 /* The ledger's entries for the target's tables, and for the objects that a spoke has created. */
 #include "target/postgres/session/pg_target.h"
 
-#include "plan/spoke_view.h"
+#include "plan/table.h"
 #include "postgres/client/quote.h"
 #include "proto/message.h"
 

@@ -1,6 +1,6 @@
 #include "target/postgres/table/column_match.h"
 
-#include "plan/spoke_view.h"
+#include "plan/table.h"
 #include "plan/type_oids.h"
 #include "postgres/client/quote.h"
 #include "postgres/compat/type_fit.h"
@@ -94,7 +94,7 @@ static bool match_column(PgRelation *relation, uint32_t index, const PGresult *c
     const Pb__Column *source = index < relation->table->n_columns ? relation->table->columns[index] : NULL;
     const char *type = source != NULL ? source->type : column->computation->type;
     /* A target may do without such a column, and its type is compared with its expression. */
-    const bool is_appended = source != NULL && table_lacks_values(relation->table, source->name);
+    const bool is_appended = source != NULL && table_is_unsent_column(relation->table, source->name);
 
     if (row < 0 && is_appended) {
         column->is_skipped = true;

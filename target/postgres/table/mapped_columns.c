@@ -1,6 +1,6 @@
 #include "target/postgres/table/mapped_columns.h"
 
-#include "plan/spoke_view.h"
+#include "plan/table.h"
 
 /* From the name of each column to its type; empty if there is no such table. */
 static GHashTable *read_present(Database *database, const Pb__Table *table, GError **error)

@@ -131,7 +131,7 @@ def test_the_slot_is_not_taken_from_a_running_capture_and_a_reset_brings_all_bac
     rig.source.query("update item set zone = 's'")
     rig.command("prepare")
     rig.start_role("capture hq")
-    follow_hint(rig, rig.wait(expect=1).stderr, start="to start afresh")
+    follow_hint(rig, rig.wait(expect=1).stderr, start="to start over")
     rig.assert_exact()
 
 

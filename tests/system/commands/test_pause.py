@@ -103,7 +103,7 @@ def test_an_agent_that_is_offline_or_hangs_pauses_when_it_is_back(rig):
     rig.roles["spoke s"].signal(signal.SIGSTOP)
     pausing = rig.start("pause", "s")
     rig.wait_for_log("hub", "has paused spoke s")
-    assert "has recorded the order" in rig.command("pause", "--timeout", "2", "s", expect=1).stderr
+    assert "has recorded the request" in rig.command("pause", "--timeout", "2", "s", expect=1).stderr
     assert ("spoke s paused: by the operator, but it has yet to answer\nhint: trailhub resume spoke s\n"
             in rig.command("status").stdout)
     assert pausing.status is None
@@ -158,7 +158,7 @@ def test_a_paused_capture_tells_of_the_loss_of_its_slot(rig):
     assert "has been dropped" in rig.wait(expect=1).stderr
     assert rig.roles["run"].stderr.count("has been dropped") == 1
 
-    follow_hint(rig, text, start="to start afresh")
+    follow_hint(rig, text, start="to start over")
     rig.wait_for_state("sources", "hq", "paused")
     follow_hint(rig, text, start="trailhub resume")
     rig.assert_exact()

@@ -64,7 +64,7 @@ def test_prepare_never_makes_a_lost_slot_anew_by_itself(rig):
     assert RESET in rig.command("prepare", expect=1).stderr
     message = rig.command("check", expect=1).output
     assert not rig.source.query(f"select 1 {OUR_SLOT}")
-    assert follow_hint(rig, message, start="to start afresh") == [RESET]
+    assert follow_hint(rig, message, start="to start over") == [RESET]
     rig.command("check")
 
 
@@ -338,7 +338,7 @@ def test_a_second_agent_under_one_name_is_refused_while_the_first_lives(rig, tmp
     rig.source.query("insert into ping values ('n', 1)")
     rig.assert_exact()
     assert row_versions(rig.north, "ping", "n = 0") == loaded
-    assert "has no link" not in rig.roles[role].stderr.partition("has reached the hub")[2]
+    assert "has no connection" not in rig.roles[role].stderr.partition("has reached the hub")[2]
 
     rig.roles[role].kill()
     rig.source.query("insert into ping values ('n', 2)")

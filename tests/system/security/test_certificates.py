@@ -84,7 +84,7 @@ def test_the_page_enrols_a_site_and_replaces_its_lost_key_without_a_load(rig):
     stolen = shutil.copytree(own, rig.data / "certs/stolen")
 
     second = follow(rig, 2, {}).stdout.strip()
-    wait_for_line(site, "spoke n has no link", "was revoked at")
+    wait_for_line(site, "spoke n has no connection", "was revoked at")
     rig.source.query("insert into item values (5, 'n', 50), (6, 's', 60)")
     rig.assert_exact("s")
     assert rig.north.value("select count(*) from item") == 2

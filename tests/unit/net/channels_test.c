@@ -73,7 +73,7 @@ Test(channels, drop_what_was_in_flight_to_a_closed_one)
 Test(channels, hand_out_what_came_before_the_peer_gave_up)
 {
     cr_assert(deliver("abc"));
-    channels_end(channels, &(Pb__Cancel){.channel = channel, .cause = "disk full", .lasting = true});
+    channels_end(channels, &(Pb__Cancel){.channel = channel, .cause = "disk full", .is_permanent = true});
     assert_text(take(), "abc");
     assert_text(take(), "fails");
     assert_error(&error, ERROR_PROBLEM, "disk full");

@@ -1,7 +1,7 @@
 #include "tests/unit/trail/tape.h"
 
 static const BlockHead HEAD = {
-    .after = 3, .through = {UINT64_MAX, 5, 600, -7}, .part = 2, .open = true, .describes = true, .has_sequel = true};
+    .after = 3, .through = {UINT64_MAX, 5, 600, -7}, .part = 2, .open = true, .is_cut = true, .more_follows = true};
 
 /* Returns whether the records were compressed. */
 static bool round_trip(const char *records, size_t length)
@@ -18,7 +18,7 @@ static bool round_trip(const char *records, size_t length)
     cr_assert(g_bytes_equal(read, written));
     cr_assert_arr_eq(&block.head.through, &HEAD.through, sizeof(Position));
     cr_assert(block.head.after == 3 && block.head.part == 2);
-    cr_assert(block.head.open && block.head.describes && block.head.has_sequel);
+    cr_assert(block.head.open && block.head.is_cut && block.head.more_follows);
     return block.uncompressed_bytes > 0;
 }
 

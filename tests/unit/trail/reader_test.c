@@ -115,7 +115,7 @@ static bool ship(Trail *trail)
     for (;;) {
         const Block *block = NULL;
         if (!block_stream_next(&stream, &block, NULL)) {
-            trail_reader_blame(reader, "as the test meant");
+            trail_reader_report_damage(reader, "as the test meant");
             return false;
         }
         if (block != NULL) {

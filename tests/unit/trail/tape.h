@@ -80,7 +80,7 @@ static inline const char *records_in(const GString *blocks)
         const Block block = next_block(&bytes);
         g_autoptr(GBytes) records = block_records(&block, decompressor, NULL);
         describe_records(text, cursor_over_bytes(records));
-        if (block.head.describes) {
+        if (block.head.is_cut) {
             g_string_append_printf(text, "%" PRIu64, block.head.through.sequence);
         }
     }
@@ -99,7 +99,7 @@ static inline const char *heads_in(const GString *blocks)
         if (head.part > 0) {
             g_string_append_printf(text, ".%u", head.part);
         }
-        g_string_append(text, head.open ? "+" : head.describes ? "c" : "");
+        g_string_append(text, head.open ? "+" : head.is_cut ? "c" : "");
     }
     return lasting(text);
 }

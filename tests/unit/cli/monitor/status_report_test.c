@@ -179,7 +179,7 @@ Test(status, says_that_an_absent_spoke_is_paused)
     Pb__FeedStatus *feed = status->spokes[0]->feeds[0];
 
     spoke->state = PB__STATE__PAUSED;
-    feed->is_held = true;
+    feed->paused_by_operator = true;
     feed->absence = MESSAGE_NEW(absence);
     feed->absence->age_us = 240000000;
     assert_notes("spoke europe paused: by the operator, and not connected for 4 min; no change waits for it\n"

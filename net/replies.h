@@ -23,8 +23,8 @@ static inline void verdict_send(Connection *conn, const GError *failure)
 }
 
 /* An agent's last word on an inquiry. */
-static inline void reply_conclude(Connection *conn, const Pb__AgentRequest *inquiry, Pb__Reply reply,
-                                  const GError *failure)
+static inline void reply_send_last(Connection *conn, const Pb__AgentRequest *inquiry, Pb__Reply reply,
+                                   const GError *failure)
 {
     Pb__Verdict verdict = verdict_of(failure);
 
