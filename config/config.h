@@ -39,7 +39,7 @@ typedef enum {
 /* An entry of `on_error`: what a spoke does when its target rejects a change with this SQLSTATE. */
 typedef struct {
     char sqlstate[6]; /* or a class of two characters; empty for `default` */
-    ErrorAction remedy;
+    ErrorAction action;
 } ConfigErrorPolicy;
 
 typedef struct {

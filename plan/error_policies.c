@@ -13,7 +13,7 @@ static Pb__Policy *describe_policy(const GArray *policies, guint i)
     Pb__Policy *policy = MESSAGE_NEW(policy);
 
     policy->sqlstate = g_strdup(written->sqlstate);
-    policy->action = actions[written->remedy];
+    policy->action = actions[written->action];
     return policy;
 }
 

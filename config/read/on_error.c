@@ -27,7 +27,7 @@ static char *sqlstate_of(const char *kind)
 
 static void add_policy(GArray *policies, const char *sqlstate, ErrorAction action)
 {
-    ConfigErrorPolicy policy = {.remedy = action};
+    ConfigErrorPolicy policy = {.action = action};
 
     g_strlcpy(policy.sqlstate, sqlstate, sizeof policy.sqlstate);
     g_array_append_val(policies, policy);

@@ -39,9 +39,9 @@ Test(tables, on_error_takes_only_errors_that_are_not_temporary)
     g_autoptr(Config) config = load(TABLES "a.b: {on_error: {Missing_Row: OVERWRITE, p0001: discard, 22: stop}}");
     const ConfigErrorPolicy *policies = (const ConfigErrorPolicy *)(void *)table_at(config, 0)->on_error->data;
 
-    cr_assert(strcmp(policies[0].sqlstate, "02000") == 0 && policies[0].remedy == ON_ERROR_OVERWRITE);
-    cr_assert(strcmp(policies[1].sqlstate, "P0001") == 0 && policies[1].remedy == ON_ERROR_DISCARD);
-    cr_assert(strcmp(policies[2].sqlstate, "22") == 0 && policies[2].remedy == ON_ERROR_STOP);
+    cr_assert(strcmp(policies[0].sqlstate, "02000") == 0 && policies[0].action == ON_ERROR_OVERWRITE);
+    cr_assert(strcmp(policies[1].sqlstate, "P0001") == 0 && policies[1].action == ON_ERROR_DISCARD);
+    cr_assert(strcmp(policies[2].sqlstate, "22") == 0 && policies[2].action == ON_ERROR_STOP);
     assert_refused(TABLES "a.b: {on_error: ignore}", 4, "stop, discard or overwrite");
     assert_refused(TABLES "a.b: {on_error: {check: discard}}", 4, "not a kind of error");
     assert_refused(TABLES "a.b: {on_error: {40P01: discard}}", 4, "always tries again");
