@@ -1,6 +1,8 @@
 #include "hub/hub.h"
 
 #include "base/log.h"
+#include "hub/commands/operator_request.h"
+#include "hub/commands/reload.h"
 #include "hub/commands/resync.h"
 #include "hub/commands/verify.h"
 #include "hub/commands/wait.h"
@@ -13,7 +15,6 @@
 
 struct Hub {
     HubHost host;
-    ReloadHost reloader;
     HubState *state;
     Peers *peers;
     Listener *listener;
@@ -78,7 +79,7 @@ static void review(void *context)
 
 static bool open_ports(Hub *hub, const Config *config, GError **error)
 {
-    hub->peers = peers_new(hub->state, &hub->reloader);
+    hub->peers = peers_new(hub->state);
     hub->listener = listener_open(hub->state->loop, &config->listen, peers_accept, hub->peers, error);
     if (hub->listener == NULL) {
         return error_hint(error, HINT_ADDRESS, "hub.listen", config->path);
@@ -106,7 +107,7 @@ static void adopt_config(void *context, const Config *config)
 
 void hub_reload(Hub *hub)
 {
-    reload_start(hub->state, &hub->reloader, NULL, false);
+    reload_start(hub->state, NULL, false);
 }
 
 Hub *hub_start(Loop *loop, const Config *config, const HubHost *host, GError **error)
@@ -120,7 +121,8 @@ Hub *hub_start(Loop *loop, const Config *config, const HubHost *host, GError **e
         snapshots_open(&state->sources[i]);
     }
     Hub *hub = g_new(Hub, 1);
-    *hub = (Hub){*host, {read_config, adopt_config, hub}, .state = state};
+    *hub = (Hub){*host, .state = state};
+    state->reloader = (ReloadHost){read_config, adopt_config, hub};
     if (!open_ports(hub, config, error)) {
         hub_free(hub);
         return NULL;
@@ -134,7 +136,7 @@ void hub_free(Hub *hub)
     g_clear_pointer(&hub->http, http_server_free);
     g_clear_pointer(&hub->listener, listener_free);
     peers_free(hub->peers);
-    reload_abandon(hub->state, NULL);
+    requests_abandon(hub->state, NULL);
     for (size_t i = 0; i < hub->state->source_count; i++) {
         snapshots_close(&hub->state->sources[i]);
     }

@@ -1,4 +1,5 @@
-/* The hub role: takes each source's trail, routes it, and serves each spoke its own. On the loop's thread. */
+/* The hub role: receives each source's trail, routes it, and serves each spoke its own trail. For the event loop's
+ * thread. */
 #pragma once
 
 #include "base/loop.h"
@@ -7,22 +8,22 @@
 
 typedef struct Hub Hub;
 
-/* The process's part in a reload. */
+/* What a reload needs from the process that runs the hub. */
 typedef struct {
-    /* Reads the file again, and checks what needs no database. */
+    /* Reads the configuration again, and checks what needs no database. */
     Config *(*read)(void *context, GError **error);
-    /* The hub has taken that one up. */
+    /* The hub now uses this configuration. */
     void (*adopted)(void *context, const Config *config);
     void *context;
 } HubHost;
 
 /* Borrows the configuration. */
 Hub *hub_start(Loop *loop, const Config *config, const HubHost *host, GError **error);
-/* Begins a reload, whose outcome goes to the log. */
+/* Begins a reload. Its result goes to the log. */
 void hub_reload(Hub *hub);
 void hub_free(Hub *hub);
 
-/* How many files it has open for its spokes, when all are loading. */
+/* How many files the hub has open for its spokes while all of them are loading. */
 size_t hub_spoke_files(const Config *config);
 
 Pb__LoadProgress hub_load_progress(const Hub *hub);

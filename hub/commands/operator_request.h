@@ -1,35 +1,46 @@
-/* What an operator's long requests share: word of their progress now and then, and one verdict. */
+/* What all running commands of the operator share: progress reports, one final answer, and their lifetime. */
 #pragma once
 
 #include "hub/state/hub_state.h"
 
+typedef enum {
+    REQUEST_WAIT,
+    REQUEST_VERIFY,
+    REQUEST_RELOAD,
+    REQUEST_FOR_AGENT,
+} RequestKind;
+
+/* The first member of each command's struct. */
 typedef struct {
+    RequestKind kind;
+    GDestroyNotify clear; /* frees the command's other members; may be NULL */
     HubState *hub;
     Connection *conn;     /* borrowed; NULL for a signal, which gets no answer */
     GString *waiting_for; /* the first thing that is still missing */
     Alarm *progress;
-    bool is_timed; /* it must be reviewed even if nothing changes */
-    bool has_answered;
-    GHashTable *told; /* the notices so far */
+    GHashTable *notices; /* that have been sent */
 } OperatorRequest;
 
-/* How long an agent may be away before a request that does not wait for it gives up. */
+/* How long `verify` and `reload` wait for an agent that is offline. */
 enum {
     REQUEST_GRACE_MS = 5000
 };
 
-/* The petition must not move. */
-void request_open(OperatorRequest *petition, HubState *hub, Connection *conn, bool is_timed);
-void request_close(OperatorRequest *petition);
+/* Returns a zeroed struct of `size` bytes. The hub owns it until it is finished or abandoned. */
+void *request_new(size_t size, RequestKind kind, GDestroyNotify clear, HubState *hub, Connection *conn);
+/* Answers the operator, and frees the command. `failure` is NULL for success. */
+void request_finish(OperatorRequest *request, const GError *failure);
+/* Frees the commands that came over `conn`, without an answer. */
+void requests_abandon(HubState *hub, const Connection *conn);
+/* A new list of the running commands of one kind, oldest first. */
+GList *requests_of_kind(const HubState *hub, RequestKind kind);
 
-/* Does nothing if something else is missing already. `cause` may be empty. */
-void request_note(OperatorRequest *petition, const char *role, const char *name, const char *activity,
+/* Sets `waiting_for`, unless it is set already. `cause` may be empty. */
+void request_note(OperatorRequest *request, const char *role, const char *name, const char *activity,
                   const char *cause);
-/* Whether the operator has paused that agent. If so, says that once, with its `consequence`; after a few it stays
- * silent. */
-bool request_report_pause(OperatorRequest *petition, Role role, const char *name, const char *consequence);
-/* `failure` is NULL for success. */
-void request_answer(OperatorRequest *petition, const GError *failure);
+/* Returns whether the agent is paused. If it is, tells the operator once, with the `consequence`. Only the first few
+ * agents are named. */
+bool request_report_pause(OperatorRequest *request, Role role, const char *name, const char *consequence);
 
-/* An array that owns the names, or all of the file's if there are none. Fails with ERROR_CONFIG. */
-GPtrArray *request_choose_spokes(const OperatorRequest *petition, char *const *names, size_t count, GError **error);
+/* An array with copies of the names, or of all spokes' names if `count` is 0. Fails with ERROR_CONFIG. */
+GPtrArray *request_choose_spokes(const OperatorRequest *request, char *const *names, size_t count, GError **error);

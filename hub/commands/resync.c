@@ -12,14 +12,14 @@ bool resync_is_possible(const HubState *hub)
     return possible;
 }
 
-bool resync_check_holds(const HubState *hub, const char *spoke, GError **error)
+bool resync_check_pauses(const HubState *hub, const char *spoke, GError **error)
 {
-    bool is_free = pauses_check(hub->pauses, ROLE_SPOKE, spoke, error);
+    bool ok = pauses_check(hub->pauses, ROLE_SPOKE, spoke, error);
 
-    for (size_t i = 0; is_free && i < hub->source_count; i++) {
-        is_free = pauses_check(hub->pauses, ROLE_CAPTURE, hub->sources[i].config->name, error);
+    for (size_t i = 0; ok && i < hub->source_count; i++) {
+        ok = pauses_check(hub->pauses, ROLE_CAPTURE, hub->sources[i].config->name, error);
     }
-    return is_free || error_prefix(error, "nothing is loaded: ");
+    return ok || error_prefix(error, "nothing is loaded: ");
 }
 
 static const Pb__Table *find_table(const HubSource *source, const Pb__TableName *name)
@@ -42,7 +42,7 @@ static bool check_known(const HubState *hub, const Pb__TableName *name, GError *
         }
     }
     error_set(error, ERROR_CONFIG, "the table %s.%s is not replicated", name->schema, name->name);
-    return error_hint(error, "name tables as the file does, or name none to load all");
+    return error_hint(error, "name tables as the configuration does, or name none to copy all");
 }
 
 bool resync_ask(const HubState *hub, Connection *conn, const Pb__Wait *request, GError **error)
@@ -68,20 +68,20 @@ bool resync_ask(const HubState *hub, Connection *conn, const Pb__Wait *request, 
     return true;
 }
 
-bool resync_may_mend(const HubSource *source, const Subscriber *feed)
+bool resync_has_suspect(const HubSource *source, const Subscriber *subscriber)
 {
-    return feed->report_is_current && feed->report->state == PB__STATE__STOPPED && feed->report->failed_table != NULL &&
-           source->routing.cut != NULL;
+    return subscriber->report_is_current && subscriber->report->state == PB__STATE__STOPPED &&
+           subscriber->report->failed_table != NULL && source->routing.cut != NULL;
 }
 
-bool resync_would_mend(const HubSource *source, const Subscriber *feed)
+bool resync_would_fix(const HubSource *source, const Subscriber *subscriber)
 {
-    if (!resync_may_mend(source, feed)) {
+    if (!resync_has_suspect(source, subscriber)) {
         return false;
     }
     for (size_t i = 0; i < source->routing.cut->plan->n_tables; i++) {
-        if (source->routing.cut->plan->tables[i]->oid == feed->report->failed_table->oid) {
-            return table_version(source->routing.cut->plan->tables[i]) != feed->report->failed_table->version;
+        if (source->routing.cut->plan->tables[i]->oid == subscriber->report->failed_table->oid) {
+            return table_version(source->routing.cut->plan->tables[i]) != subscriber->report->failed_table->version;
         }
     }
     return true;
@@ -90,12 +90,12 @@ bool resync_would_mend(const HubSource *source, const Subscriber *feed)
 void resync_review(const HubSource *source)
 {
     for (size_t i = 0; i < source->hub->spoke_count; i++) {
-        Subscriber *feed = &source->hub->spokes[i]->subscribers[source->index];
+        Subscriber *subscriber = &source->hub->spokes[i]->subscribers[source->index];
         Pb__ResyncTables resync = PB__RESYNC_TABLES__INIT;
 
-        if (resync_would_mend(source, feed) && subscriber_mark_suspect(feed)) {
+        if (resync_would_fix(source, subscriber) && subscriber_mark_suspect(subscriber)) {
             resync.source = source->config->name;
-            resync.tables = &feed->report->failed_table->label;
+            resync.tables = &subscriber->report->failed_table->label;
             resync.n_tables = 1;
             CONNECTION_SEND(source->hub->spokes[i]->conn, RESYNC, resync, &resync);
         }

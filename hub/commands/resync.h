@@ -1,20 +1,20 @@
-/* Has a spoke load tables afresh. */
+/* Tells a spoke to copy tables again: for `trailhub resync`, or because it has stopped on a table that has changed. */
 #pragma once
 
 #include "hub/state/hub_state.h"
 
 /* Whether the hub knows each source's tables. */
 bool resync_is_possible(const HubState *hub);
-/* Asks the spoke at the other end of `link` for the tables that `request` names, or for all. Fails with ERROR_CONFIG,
- * and asks nothing, if one is unknown. */
+/* Asks for the tables that `request` names, or for all. If one is unknown, fails with ERROR_CONFIG and asks for
+ * none. */
 MUST_CHECK bool resync_ask(const HubState *hub, Connection *conn, const Pb__Wait *request, GError **error);
-/* Fails if the spoke or a capture is paused: the tables would take no changes, and no load would come. */
-MUST_CHECK bool resync_check_holds(const HubState *hub, const char *spoke, GError **error);
+/* Fails if the spoke or a capture is paused. The tables would get no changes, and no load would come. */
+MUST_CHECK bool resync_check_pauses(const HubState *hub, const char *spoke, GError **error);
 
-/* Whether the spoke has stopped on a row. If only a poll finds a schema change, rows that rest on a rewrite, a new enum
- * label or a dropped constraint come before the word of it. */
-bool resync_may_mend(const HubSource *source, const Subscriber *feed);
-/* And that table has changed or gone, further on in its trail. */
-bool resync_would_mend(const HubSource *source, const Subscriber *feed);
-/* Has each such spoke load that table. */
+/* Whether the spoke has stopped on a row of a table that it suspects has changed. Without the event trigger, a row can
+ * arrive before the schema change that allows it: a rewrite, a new enum label, or a dropped constraint. */
+bool resync_has_suspect(const HubSource *source, const Subscriber *subscriber);
+/* Whether, in addition, a later cut shows that the table has changed or is gone. */
+bool resync_would_fix(const HubSource *source, const Subscriber *subscriber);
+/* Tells each such spoke to copy that table again. */
 void resync_review(const HubSource *source);

@@ -2,90 +2,69 @@
 
 #include "hub/commands/verify_source.h"
 
-struct HubVerify {
-    OperatorRequest petition;
+typedef struct {
+    OperatorRequest request;
     bool repairs;
     GPtrArray *spokes;  /* their names */
-    GPtrArray *courses; /* for each source; NULL unless it has its turn */
-};
+    GPtrArray *sources; /* a SourceVerify for each; empty until earlier commands have ended */
+} HubVerify;
 
-static HubVerify *first_in_turn(const HubState *hub)
+/* NULL if there is none. */
+static HubVerify *oldest_verify(const HubState *hub)
 {
-    return hub->verifies.head != NULL ? hub->verifies.head->data : NULL;
-}
+    g_autoptr(GList) verifies = requests_of_kind(hub, REQUEST_VERIFY);
 
-static void begin_turn(HubVerify *audit)
-{
-    const HubState *hub = audit->petition.hub;
-
-    audit->courses = g_ptr_array_new_with_free_func((GDestroyNotify)source_verify_free);
-    for (size_t i = 0; i < hub->source_count; i++) {
-        g_ptr_array_add(audit->courses,
-                        source_verify_new(&hub->sources[i], &audit->petition, audit->spokes, audit->repairs));
-    }
-}
-
-static void end_turn(HubVerify *audit)
-{
-    HubState *hub = audit->petition.hub;
-
-    g_clear_pointer(&audit->courses, g_ptr_array_unref);
-    g_queue_remove(&hub->verifies, audit);
-    alarm_wake(hub->review);
+    return verifies != NULL ? verifies->data : NULL;
 }
 
 void hub_verifies_review(const HubState *hub)
 {
-    HubVerify *audit = first_in_turn(hub);
+    HubVerify *verify = oldest_verify(hub);
 
-    if (audit == NULL) {
+    if (verify == NULL) {
         return;
     }
-    if (audit->courses == NULL) {
-        begin_turn(audit);
+    g_string_truncate(verify->request.waiting_for, 0);
+    for (size_t i = 0; i < hub->source_count; i++) {
+        if (i == verify->sources->len) {
+            g_ptr_array_add(verify->sources,
+                            source_verify_new(&hub->sources[i], &verify->request, verify->spokes, verify->repairs));
+        }
+        source_verify_review(verify->sources->pdata[i]);
     }
-    g_string_truncate(audit->petition.waiting_for, 0);
-    for (guint i = 0; i < audit->courses->len; i++) {
-        source_verify_review(audit->courses->pdata[i]);
-    }
-    if (audit->petition.waiting_for->len == 0) {
-        request_answer(&audit->petition, NULL);
-        end_turn(audit);
+    if (verify->request.waiting_for->len == 0) {
+        request_finish(&verify->request, NULL);
     }
 }
 
 void hub_verifies_take_comparison(const HubState *hub, const HubSpoke *spoke, Pb__Comparison *comparison)
 {
-    const HubVerify *audit = first_in_turn(hub);
+    const HubVerify *verify = oldest_verify(hub);
     const HubSource *source = hub_state_source(hub, comparison->source);
 
-    if (audit != NULL && audit->courses != NULL && source != NULL) {
-        source_verify_take_comparison(audit->courses->pdata[source->index], spoke->config->name, comparison);
+    if (verify != NULL && source != NULL && source->index < verify->sources->len) {
+        source_verify_take_comparison(verify->sources->pdata[source->index], spoke->config->name, comparison);
     }
 }
 
-HubVerify *hub_verify_new(HubState *hub, Connection *conn, const Pb__Verify *request)
+static void verify_clear(void *data)
 {
-    HubVerify *audit = g_new(HubVerify, 1);
+    HubVerify *verify = data;
+
+    g_ptr_array_unref(verify->sources);
+    g_clear_pointer(&verify->spokes, g_ptr_array_unref);
+}
+
+void hub_verify_start(HubState *hub, Connection *conn, const Pb__Verify *message)
+{
+    HubVerify *verify = request_new(sizeof(HubVerify), REQUEST_VERIFY, verify_clear, hub, conn);
     g_autoptr(GError) failure = NULL;
 
-    *audit = (HubVerify){.repairs = request->repair};
-    request_open(&audit->petition, hub, conn, true);
-    audit->spokes = request_choose_spokes(&audit->petition, request->spokes, request->n_spokes, &failure);
-    if (audit->spokes == NULL) {
-        request_answer(&audit->petition, failure);
-        return audit;
+    g_string_assign(verify->request.waiting_for, "another verify is running");
+    verify->repairs = message->repair;
+    verify->sources = g_ptr_array_new_with_free_func((GDestroyNotify)source_verify_free);
+    verify->spokes = request_choose_spokes(&verify->request, message->spokes, message->n_spokes, &failure);
+    if (verify->spokes == NULL) {
+        request_finish(&verify->request, failure);
     }
-    g_string_assign(audit->petition.waiting_for, "another verify is under way");
-    g_queue_push_tail(&hub->verifies, audit);
-    alarm_wake(hub->review);
-    return audit;
-}
-
-void hub_verify_free(HubVerify *audit)
-{
-    end_turn(audit);
-    request_close(&audit->petition);
-    g_clear_pointer(&audit->spokes, g_ptr_array_unref);
-    g_free(audit);
 }

@@ -2,11 +2,10 @@
 
 #include "base/clock.h"
 #include "hub/commands/agent_readiness.h"
-#include "hub/commands/verify_result.h"
 #include "hub/snapshot/snapshot_scheduler.h"
 
 enum {
-    TRIES = 5
+    MOST_TRIES = 5
 };
 
 typedef enum {
@@ -16,309 +15,357 @@ typedef enum {
     PART_FAILED,
 } SpokeVerifyState;
 
-/* One spoke's part in one source's comparison. */
+/* One spoke's part in the comparison of one source. */
 typedef struct {
     const char *spoke;
     SpokeVerifyState state;
-    uint64_t snapshot; /* the last that was asked for it */
+    uint64_t snapshot; /* the last that was requested for it */
     unsigned tries;
     int64_t seen_ms;
 } SpokeVerify;
 
 struct SourceVerify {
     HubSource *source;
-    OperatorRequest *petition;
+    OperatorRequest *request;
     bool repairs;
-    Pb__Plan *plan; /* NULL until the first snapshot is asked for */
-    TableRange range;
-    uint64_t snapshot; /* the last that was asked for */
+    Pb__Plan *plan;     /* NULL until the first snapshot is requested */
+    size_t first_table; /* the present tables, as indexes in the plan */
+    size_t end_table;
+    uint64_t snapshot; /* the last that was requested */
     SpokeVerify *parts;
     guint part_count;
     GHashTable *retries;
     int64_t seen_ms;
 };
 
-static void send_excuse(Connection *conn, const SourceVerify *course, bool holds)
+static void set_copy_on_error(Connection *conn, const SourceVerify *verify, bool is_on)
 {
-    Pb__CopyOnError excuse = PB__COPY_ON_ERROR__INIT;
+    Pb__CopyOnError message = PB__COPY_ON_ERROR__INIT;
 
-    excuse.source = course->source->config->name;
-    excuse.holds = holds;
-    CONNECTION_SEND(conn, COPY_ON_ERROR, copy_on_error, &excuse);
+    message.source = verify->source->config->name;
+    message.holds = is_on;
+    CONNECTION_SEND(conn, COPY_ON_ERROR, copy_on_error, &message);
 }
 
 /* During a repair, a spoke gets past a change that its target refuses: that table then needs to be copied. */
-static void ask_to_retry(const SourceVerify *course, Connection *conn)
+static void ask_to_retry(const SourceVerify *verify, Connection *conn)
 {
-    if (course->repairs && !g_hash_table_contains(course->retries, conn)) {
-        send_excuse(conn, course, true);
+    if (verify->repairs && !g_hash_table_contains(verify->retries, conn)) {
+        set_copy_on_error(conn, verify, true);
     }
-    agent_retries_ask(course->retries, course->source->hub, conn);
+    agent_retries_ask(verify->retries, verify->source->hub, conn);
 }
 
-static void pass_on(const SourceVerify *course, SpokeVerify *part, Pb__Comparison *comparison)
+static Pb__Spoke *describe_spoke(const char *name, const Pb__Plan *plan)
 {
-    verify_result_complete(comparison, course->source->config->name, part->spoke, course->plan, course->range);
-    CONNECTION_SEND(course->petition->conn, COMPARISON, comparison, comparison);
+    for (size_t i = 0; plan != NULL && i < plan->n_spokes; i++) {
+        if (strcmp(plan->spokes[i]->name, name) == 0) {
+            return message_copy(plan->spokes[i]);
+        }
+    }
+    Pb__Spoke *spoke = MESSAGE_NEW(spoke);
+    spoke->name = g_strdup(name);
+    return spoke;
+}
+
+/* Adds the names, the vars and the rules, and each table that the spoke has not answered for. */
+static void complete_result(const SourceVerify *verify, const char *spoke, Pb__Comparison *comparison)
+{
+    g_autoptr(GHashTable) answered = g_hash_table_new(g_str_hash, g_str_equal);
+
+    message_take_text(&comparison->source, g_strdup(verify->source->config->name));
+    message_free(comparison->spoke);
+    comparison->spoke = describe_spoke(spoke, verify->plan);
+    for (size_t i = 0; i < comparison->n_tables; i++) {
+        g_hash_table_insert(answered, comparison->tables[i]->table, comparison->tables[i]);
+    }
+    for (size_t i = verify->first_table; comparison->problem[0] == '\0' && i < verify->end_table; i++) {
+        const Pb__Table *table = verify->plan->tables[i];
+        Pb__TableComparison *found = g_hash_table_lookup(answered, table->label);
+        if (found == NULL) {
+            found = MESSAGE_NEW(table_comparison);
+            found->table = g_strdup(table->label);
+            found->problem = g_strdup(table->problem[0] != '\0' ? table->problem : "it has changed on the source");
+            MESSAGE_APPEND(comparison, tables, found);
+        }
+        message_take_text(&found->rule, g_strdup(table->routing->where));
+        message_take_text(&found->otherwise, g_strdup(table->routing->otherwise));
+    }
+}
+
+static void send_result(const SourceVerify *verify, SpokeVerify *part, Pb__Comparison *comparison)
+{
+    complete_result(verify, part->spoke, comparison);
+    CONNECTION_SEND(verify->request->conn, COMPARISON, comparison, comparison);
     part->state = comparison->problem[0] != '\0' ? PART_FAILED : PART_DONE;
     part->tries = 0;
 }
 
-/* Unless some spoke still waits for it. */
-static void withdraw_request(const SourceVerify *course)
+/* Does nothing while some spoke still waits for the snapshot. */
+static void withdraw_request(const SourceVerify *verify)
 {
-    for (guint i = 0; i < course->part_count; i++) {
-        if (course->parts[i].state == PART_ASKED) {
+    for (guint i = 0; i < verify->part_count; i++) {
+        if (verify->parts[i].state == PART_ASKED) {
             return;
         }
     }
-    snapshots_withdraw(course->source, course->snapshot);
+    snapshots_withdraw(verify->source, verify->snapshot);
 }
 
-static void give_up(const SourceVerify *course, SpokeVerify *part, const char *what, const char *cause)
+static void give_up(const SourceVerify *verify, SpokeVerify *part, const char *what, const char *cause)
 {
     g_autoptr(Pb__Comparison) comparison = MESSAGE_NEW(comparison);
 
     comparison->problem = g_strconcat(what, cause[0] != '\0' ? ": " : "", cause, NULL);
-    pass_on(course, part, comparison);
-    snapshots_discard_spools(course->source, part->spoke, part->snapshot);
-    withdraw_request(course);
+    send_result(verify, part, comparison);
+    snapshots_discard_spools(verify->source, part->spoke, part->snapshot);
+    withdraw_request(verify);
 }
 
-static void review_asked(const SourceVerify *course, SpokeVerify *part, const HubSpoke *spoke)
+static void review_asked(const SourceVerify *verify, SpokeVerify *part, const HubSpoke *spoke)
 {
-    const HubSource *source = course->source;
-    const bool is_coming = snapshot_state_is_requested(snapshots_state(source), part->snapshot);
+    const HubSource *source = verify->source;
+    const bool is_requested = snapshot_state_is_requested(snapshots_state(source), part->snapshot);
 
-    if (is_coming || snapshots_is_unapplied(source, spoke, part->snapshot)) {
-        const char *writer = is_coming && source->capture.report != NULL ? source->capture.report->waiting_for : "";
-        request_note(course->petition, "spoke", part->spoke,
-                     writer[0] != '\0' ? "cannot be compared before the end of" : "is being compared", writer);
+    if (is_requested || snapshots_is_unapplied(source, spoke, part->snapshot)) {
+        const char *blocker = is_requested && source->capture.report != NULL ? source->capture.report->waiting_for : "";
+        request_note(verify->request, "spoke", part->spoke,
+                     blocker[0] != '\0' ? "cannot be compared before the end of" : "is being compared", blocker);
         return;
     }
     part->state = PART_PENDING;
-    if (++part->tries == TRIES) {
-        give_up(course, part, "the snapshot broke off again and again; the logs say why", "");
+    if (++part->tries == MOST_TRIES) {
+        give_up(verify, part, "the snapshot was interrupted several times; the logs say why", "");
     }
 }
 
-/* Without any grace, since it will not pass by itself. */
-static bool give_up_if_held(const SourceVerify *course, SpokeVerify *part)
+/* Gives up at once, because a pause does not end by itself. */
+static bool give_up_if_paused(const SourceVerify *verify, SpokeVerify *part)
 {
-    const Pauses *holds = course->source->hub->pauses;
-    g_autoptr(GError) hold = NULL;
+    const Pauses *pauses = verify->source->hub->pauses;
+    g_autoptr(GError) pause = NULL;
 
-    /* A snapshot that was taken before capture's pause may still be compared. */
-    if (!pauses_check(holds, ROLE_SPOKE, part->spoke, &hold) ||
-        (part->state == PART_PENDING && !pauses_check(holds, ROLE_CAPTURE, course->source->config->name, &hold))) {
-        give_up(course, part, hold->message, "");
+    /* A snapshot that was taken before capture was paused can still be compared. */
+    if (!pauses_check(pauses, ROLE_SPOKE, part->spoke, &pause) ||
+        (part->state == PART_PENDING && !pauses_check(pauses, ROLE_CAPTURE, verify->source->config->name, &pause))) {
+        give_up(verify, part, pause->message, "");
     }
-    return hold != NULL;
+    return pause != NULL;
 }
 
-/* Returns whether it keeps the next snapshot from being asked for. */
-static bool review_part(const SourceVerify *course, SpokeVerify *part)
+/* Returns whether the next snapshot must wait for this spoke. */
+static bool review_part(const SourceVerify *verify, SpokeVerify *part)
 {
-    const HubSource *source = course->source;
+    const HubSource *source = verify->source;
     const HubSpoke *spoke = hub_state_spoke(source->hub, part->spoke);
 
     if (spoke == NULL) {
-        give_up(course, part, "a reload has taken it out", "");
+        give_up(verify, part, "a reload has removed it", "");
         return false;
     }
-    if (give_up_if_held(course, part)) {
+    if (give_up_if_paused(verify, part)) {
         return false;
     }
     const Pb__Report *report = spoke->subscribers[source->index].report;
     const SpokeReadiness readiness = spoke_readiness(source, spoke, source->routing.cut_sequence);
     if (readiness.is_offline) {
         if (clock_ms() - part->seen_ms >= REQUEST_GRACE_MS) {
-            give_up(course, part, "it is offline", readiness.cause);
+            give_up(verify, part, "it is offline", readiness.cause);
             return false;
         }
-        request_note(course->petition, "spoke", part->spoke, readiness.activity, readiness.cause);
+        request_note(verify->request, "spoke", part->spoke, readiness.activity, readiness.cause);
         return true;
     }
     part->seen_ms = clock_ms();
-    /* A repair excuses it only with the cut that it is to reach, or a whole load would come first. */
-    if (!course->repairs || part->snapshot != 0) {
-        ask_to_retry(course, spoke->conn);
+    /* A repair asks the spoke to retry only when it requests the cut. Otherwise a whole load would come first. */
+    if (!verify->repairs || part->snapshot != 0) {
+        ask_to_retry(verify, spoke->conn);
     }
-    if (agent_retries_failed(course->retries, spoke->conn, report)) {
-        give_up(course, part, "it has stopped", report->error);
+    if (agent_retries_failed(verify->retries, spoke->conn, report)) {
+        give_up(verify, part, "it has stopped", report->error);
         return false;
     }
     if (part->state == PART_ASKED) {
-        review_asked(course, part, spoke);
+        review_asked(verify, part, spoke);
     }
     if (part->state != PART_PENDING) {
         return part->state == PART_ASKED;
     }
-    const bool needs_load = readiness.needs_load && !(course->repairs && part->snapshot != 0);
-    const bool is_ready = readiness.is_stopped ? course->repairs : readiness.has_reached && !needs_load;
+    const bool needs_load = readiness.needs_load && !(verify->repairs && part->snapshot != 0);
+    const bool is_ready = readiness.is_stopped ? verify->repairs : readiness.has_reached && !needs_load;
     if (!is_ready) {
-        request_note(course->petition, "spoke", part->spoke, readiness.activity, readiness.cause);
+        request_note(verify->request, "spoke", part->spoke, readiness.activity, readiness.cause);
     }
     return !is_ready;
 }
 
-static void ask_for_snapshot(SourceVerify *course)
+/* NULL if none of the present tables can be replicated. */
+static Pb__Load *describe_load(const SourceVerify *verify, const char *spoke)
 {
-    g_autoptr(Pb__CutRequest) request = MESSAGE_NEW(cut_request);
+    Pb__Load *load = MESSAGE_NEW(load);
 
-    request->purpose = course->repairs ? PB__PURPOSE__REPAIR : PB__PURPOSE__VERIFY;
-    for (guint i = 0; i < course->part_count; i++) {
-        SpokeVerify *part = &course->parts[i];
+    load->spoke = g_strdup(spoke);
+    for (size_t i = verify->first_table; i < verify->end_table; i++) {
+        if (verify->plan->tables[i]->problem[0] == '\0') {
+            MESSAGE_APPEND(load, tables, g_strdup(verify->plan->tables[i]->label));
+        }
+    }
+    if (load->n_tables == 0) {
+        g_clear_pointer(&load, message_free);
+    }
+    return load;
+}
+
+static void ask_for_snapshot(SourceVerify *verify)
+{
+    g_autoptr(Pb__CutRequest) cut_request = MESSAGE_NEW(cut_request);
+
+    cut_request->purpose = verify->repairs ? PB__PURPOSE__REPAIR : PB__PURPOSE__VERIFY;
+    for (guint i = 0; i < verify->part_count; i++) {
+        SpokeVerify *part = &verify->parts[i];
         if (part->state != PART_PENDING) {
             continue;
         }
-        Pb__Load *load = verify_result_load(part->spoke, course->plan, course->range);
+        Pb__Load *load = describe_load(verify, part->spoke);
         if (load == NULL) {
             g_autoptr(Pb__Comparison) nothing = MESSAGE_NEW(comparison);
-            pass_on(course, part, nothing);
+            send_result(verify, part, nothing);
             continue;
         }
-        MESSAGE_APPEND(request, loads, load);
-        ask_to_retry(course, hub_state_spoke(course->source->hub, part->spoke)->conn);
+        MESSAGE_APPEND(cut_request, loads, load);
+        ask_to_retry(verify, hub_state_spoke(verify->source->hub, part->spoke)->conn);
     }
-    if (request->n_loads > 0) {
-        course->snapshot = snapshots_request(course->source, request);
+    if (cut_request->n_loads > 0) {
+        verify->snapshot = snapshots_request(verify->source, cut_request);
     }
-    for (guint i = 0; i < course->part_count; i++) {
-        if (course->parts[i].state == PART_PENDING) {
-            course->parts[i].state = PART_ASKED;
-            course->parts[i].snapshot = request->snapshot;
+    for (guint i = 0; i < verify->part_count; i++) {
+        if (verify->parts[i].state == PART_PENDING) {
+            verify->parts[i].state = PART_ASKED;
+            verify->parts[i].snapshot = cut_request->snapshot;
         }
     }
-    alarm_wake(course->source->hub->review);
+    alarm_wake(verify->source->hub->review);
 }
 
-static void give_up_all(const SourceVerify *course, const char *what, const char *cause)
+static void give_up_all(const SourceVerify *verify, const char *what, const char *cause)
 {
-    for (guint i = 0; i < course->part_count; i++) {
-        if (course->parts[i].state != PART_FAILED) {
-            give_up(course, &course->parts[i], what, cause);
+    for (guint i = 0; i < verify->part_count; i++) {
+        if (verify->parts[i].state != PART_FAILED) {
+            give_up(verify, &verify->parts[i], what, cause);
         }
     }
 }
 
-/* Returns false once the course is given up. */
-static bool check_source(SourceVerify *course)
+/* Returns false if it has given up on the source. */
+static bool check_source(SourceVerify *verify)
 {
-    const HubSource *source = course->source;
+    const HubSource *source = verify->source;
     const char *cause = source->routing.failure != NULL  ? source->routing.failure->message
                         : source->capture.report != NULL ? source->capture.report->error
                                                          : "";
 
     if (hub_capture_is_streaming(&source->capture) && source->routing.failure == NULL) {
-        course->seen_ms = clock_ms();
+        verify->seen_ms = clock_ms();
         return true;
     }
-    request_note(course->petition, "source", source->config->name, "is not being read", cause);
-    if (clock_ms() - course->seen_ms < REQUEST_GRACE_MS) {
+    request_note(verify->request, "source", source->config->name, "is not being read", cause);
+    if (clock_ms() - verify->seen_ms < REQUEST_GRACE_MS) {
         return true;
     }
-    give_up_all(course, "the source is not being read", cause[0] != '\0' ? cause : "its capture is offline");
+    give_up_all(verify, "the source is not being read", cause[0] != '\0' ? cause : "its capture is offline");
     return false;
 }
 
-/* Makes the next tables the present ones, if there are any. */
-static bool advance(SourceVerify *course)
+/* Returns false if no table or no spoke is left. */
+static bool take_next_tables(SourceVerify *verify)
 {
     bool goes_on = false;
 
-    if (course->plan == NULL || course->range.end == course->plan->n_tables) {
+    if (verify->plan == NULL || verify->end_table == verify->plan->n_tables) {
         return false;
     }
-    course->range =
-        (TableRange){course->range.end, MIN(course->range.end + TABLES_PER_SNAPSHOT, course->plan->n_tables)};
-    for (guint i = 0; i < course->part_count; i++) {
-        goes_on = goes_on || course->parts[i].state == PART_DONE;
-        course->parts[i].state = course->parts[i].state == PART_DONE ? PART_PENDING : course->parts[i].state;
+    verify->first_table = verify->end_table;
+    verify->end_table = MIN(verify->end_table + TABLES_PER_SNAPSHOT, verify->plan->n_tables);
+    for (guint i = 0; i < verify->part_count; i++) {
+        goes_on = goes_on || verify->parts[i].state == PART_DONE;
+        verify->parts[i].state = verify->parts[i].state == PART_DONE ? PART_PENDING : verify->parts[i].state;
     }
     return goes_on;
 }
 
-void source_verify_review(SourceVerify *course)
+void source_verify_review(SourceVerify *verify)
 {
-    const HubSource *source = course->source;
-    bool is_held_up = false;
+    const HubSource *source = verify->source;
+    bool must_wait = false;
     bool is_wanted = false;
     bool has_failed_before = false;
 
-    for (guint i = 0; i < course->part_count; i++) {
-        SpokeVerify *part = &course->parts[i];
+    for (guint i = 0; i < verify->part_count; i++) {
+        SpokeVerify *part = &verify->parts[i];
         if (part->state == PART_FAILED) {
-            snapshots_discard_spools(course->source, part->spoke, part->snapshot);
+            snapshots_discard_spools(verify->source, part->spoke, part->snapshot);
         }
-        is_held_up |= part->state <= PART_ASKED && review_part(course, part);
+        must_wait |= part->state <= PART_ASKED && review_part(verify, part);
         is_wanted |= part->state == PART_PENDING;
         has_failed_before |= part->state == PART_PENDING && part->tries > 0;
     }
-    if (!is_held_up && !is_wanted && !advance(course)) {
+    if ((!must_wait && !is_wanted && !take_next_tables(verify)) || !check_source(verify)) {
         return;
     }
-    if (!check_source(course)) {
-        return;
-    }
-    request_note(course->petition, "source", source->config->name, "has yet to take a snapshot", "");
-    if (is_held_up || !is_wanted || !snapshots_can_request(source) ||
+    request_note(verify->request, "source", source->config->name, "has not taken a snapshot yet", "");
+    if (must_wait || !is_wanted || !snapshots_can_request(source) ||
         (has_failed_before && clock_ms() < snapshots_state(source)->retry_at_ms)) {
         return;
     }
-    if (course->plan == NULL) {
-        course->plan = message_copy(source->routing.cut->plan);
-        course->range.end = MIN(TABLES_PER_SNAPSHOT, course->plan->n_tables);
+    if (verify->plan == NULL) {
+        verify->plan = message_copy(source->routing.cut->plan);
+        verify->end_table = MIN(TABLES_PER_SNAPSHOT, verify->plan->n_tables);
     }
-    if (message_equal(course->plan->spec, source->routing.cut->plan->spec)) {
-        ask_for_snapshot(course);
+    if (message_equal(verify->plan->spec, source->routing.cut->plan->spec)) {
+        ask_for_snapshot(verify);
     } else {
-        give_up_all(course, "the file was reloaded during the comparison", "");
+        give_up_all(verify, "the configuration was reloaded during the comparison", "");
     }
 }
 
-void source_verify_take_comparison(SourceVerify *course, const char *spoke, Pb__Comparison *comparison)
+void source_verify_take_comparison(SourceVerify *verify, const char *spoke, Pb__Comparison *comparison)
 {
-    for (guint i = 0; i < course->part_count; i++) {
-        SpokeVerify *part = &course->parts[i];
+    for (guint i = 0; i < verify->part_count; i++) {
+        SpokeVerify *part = &verify->parts[i];
         if (part->state == PART_ASKED && part->snapshot == comparison->snapshot && strcmp(part->spoke, spoke) == 0) {
-            pass_on(course, part, comparison);
-            alarm_wake(course->source->hub->review);
+            send_result(verify, part, comparison);
+            alarm_wake(verify->source->hub->review);
             return;
         }
     }
 }
 
-SourceVerify *source_verify_new(HubSource *source, OperatorRequest *petition, const GPtrArray *spokes, bool repairs)
+SourceVerify *source_verify_new(HubSource *source, OperatorRequest *request, const GPtrArray *spokes, bool repairs)
 {
-    SourceVerify *course = g_new(SourceVerify, 1);
+    SourceVerify *verify = g_new(SourceVerify, 1);
 
-    *course = (SourceVerify){source,
-                             petition,
-                             repairs,
-                             .parts = g_new(SpokeVerify, spokes->len),
-                             .part_count = spokes->len,
-                             .retries = agent_retries_new(),
-                             .seen_ms = clock_ms()};
+    *verify = (SourceVerify){source, request, repairs, .part_count = spokes->len, .seen_ms = clock_ms()};
+    verify->parts = g_new(SpokeVerify, spokes->len);
+    verify->retries = agent_retries_new();
     for (guint i = 0; i < spokes->len; i++) {
-        course->parts[i] = (SpokeVerify){spokes->pdata[i], .seen_ms = clock_ms()};
+        verify->parts[i] = (SpokeVerify){spokes->pdata[i], .seen_ms = clock_ms()};
     }
-    return course;
+    return verify;
 }
 
-void source_verify_free(SourceVerify *course)
+void source_verify_free(SourceVerify *verify)
 {
-    g_autoptr(GList) asked = g_hash_table_get_keys(course->retries);
+    g_autoptr(GList) asked = g_hash_table_get_keys(verify->retries);
 
-    for (const GList *each = asked; course->repairs && each != NULL; each = each->next) {
-        send_excuse(each->data, course, false);
+    for (const GList *each = asked; verify->repairs && each != NULL; each = each->next) {
+        set_copy_on_error(each->data, verify, false);
     }
-    for (guint i = 0; i < course->part_count; i++) {
-        snapshots_discard_spools(course->source, course->parts[i].spoke, course->parts[i].snapshot);
+    for (guint i = 0; i < verify->part_count; i++) {
+        snapshots_discard_spools(verify->source, verify->parts[i].spoke, verify->parts[i].snapshot);
     }
-    g_hash_table_unref(course->retries);
-    snapshots_withdraw(course->source, course->snapshot);
-    message_free(course->plan);
-    g_free(course->parts);
-    g_free(course);
+    g_hash_table_unref(verify->retries);
+    snapshots_withdraw(verify->source, verify->snapshot);
+    message_free(verify->plan);
+    g_free(verify->parts);
+    g_free(verify);
 }

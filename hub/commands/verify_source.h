@@ -1,17 +1,17 @@
-/* One source's share of an audit. It waits until the spokes can reach a cut, asks for one snapshot of so many tables
- * for all of them, passes on what they find, and goes on with the next tables. Private to hub/commands/verify.c. */
+/* One source's part of `verify`. It waits until the spokes are ready, requests one snapshot for all of them, and sends
+ * their results to the operator. It repeats that for every TABLES_PER_SNAPSHOT tables. Only verify.c uses it. */
 #pragma once
 
 #include "hub/commands/operator_request.h"
 
 typedef struct SourceVerify SourceVerify;
 
-/* Borrows the petition, over whose link it answers, and the spokes' names. */
-SourceVerify *source_verify_new(HubSource *source, OperatorRequest *petition, const GPtrArray *spokes, bool repairs);
+/* Borrows the request and the spokes' names. */
+SourceVerify *source_verify_new(HubSource *source, OperatorRequest *request, const GPtrArray *spokes, bool repairs);
 /* Withdraws what it has asked of capture and the spokes. */
-void source_verify_free(SourceVerify *course);
+void source_verify_free(SourceVerify *verify);
 
-/* Notes in the petition what is missing, unless the course is over. */
-void source_verify_review(SourceVerify *course);
-/* Passes over one that it does not wait for. */
-void source_verify_take_comparison(SourceVerify *course, const char *spoke, Pb__Comparison *comparison);
+/* Takes the next step. Notes in the request what it waits for, unless it has finished. */
+void source_verify_review(SourceVerify *verify);
+/* Ignores a comparison that it is not waiting for. */
+void source_verify_take_comparison(SourceVerify *verify, const char *spoke, Pb__Comparison *comparison);

@@ -88,7 +88,7 @@ static void welcome_spoke(AgentConnection *agent)
 
 static bool refuse_unlisted(const Identity *identity, GError **error)
 {
-    error_set(error, ERROR_PROBLEM, "the hub's file has no %s %s", role_name(identity->role), identity->name);
+    error_set(error, ERROR_PROBLEM, "the hub's configuration has no %s %s", role_name(identity->role), identity->name);
     return error_hint(error, identity->role == ROLE_SPOKE ? "add it there, and run: trailhub reload"
                                                           : "add it there, and restart the hub");
 }
@@ -103,7 +103,7 @@ static void take_capture_report(HubSource *source, Pb__Report *report)
     hub_capture_take_report(&source->capture, report);
     if (epoch != 0 && epoch != source->routing.epoch) {
         if (source->routing.epoch != 0) {
-            log_info("hub", "drops the trails of %s, whose capture has started afresh", source->config->name);
+            log_info("hub", "drops the trails of %s, whose capture has begun a new epoch", source->config->name);
         }
         snapshots_close(source);
         snapshots_open(source);
@@ -128,7 +128,7 @@ static void take_spoke_report(const AgentConnection *agent, Pb__Report **report)
     subscriber_take_report(subscriber, g_steal_pointer(report));
     /* A review looks at every spoke, and most reports only say that one more commit was applied. */
     if (subscriber_consumer(subscriber) != before || subscriber->report->failed_table != NULL ||
-        hub->waits.length > 0 || hub->verifies.length > 0 || snapshots_watch_spoke(source, agent->spoke)) {
+        hub->requests.length > 0 || snapshots_watch_spoke(source, agent->spoke)) {
         alarm_wake(hub->review);
     }
 }

@@ -1,7 +1,7 @@
-/* Bounds the connections of strangers, in number and in time. On the loop's thread.
+/* Limits the number and the duration of connections that have not identified themselves. For the event loop's thread.
  *
- * A newcomer always gets a place, or a flood could lock everyone out. The one that gives way is the oldest from the
- * address that holds the most, so a flood from one host displaces only itself. */
+ * A new connection is always accepted, because otherwise a flood could lock everyone out. To make room, the oldest
+ * connection from the address with the most connections is closed. So a flood from one host only displaces itself. */
 #pragma once
 
 #include "base/error.h"
@@ -10,13 +10,13 @@
 typedef struct ConnectionLimit ConnectionLimit;
 typedef struct LimitEntry LimitEntry;
 
-/* Must end the guest's connection, and call connection_limit_leave(). */
-typedef void (*Expeller)(void *guest, const GError *cause);
+/* Must close the peer's connection, and call connection_limit_leave(). */
+typedef void (*PeerCloser)(void *peer, const GError *cause);
 
-/* Has fewer places where they would be over a quarter of the files that the process may open. */
-ConnectionLimit *connection_limit_new(Loop *loop, unsigned places, int64_t stay_ms, Expeller expeller);
-/* Expels those that are left. */
+/* Lowers `most` to a quarter of the files that the process may open, if that is less. */
+ConnectionLimit *connection_limit_new(Loop *loop, unsigned most, int64_t longest_ms, PeerCloser close_peer);
+/* Closes the connections that are left. */
 void connection_limit_free(ConnectionLimit *limit);
 
-LimitEntry *connection_limit_enter(ConnectionLimit *limit, const char *address, void *guest);
-void connection_limit_leave(LimitEntry *place);
+LimitEntry *connection_limit_enter(ConnectionLimit *limit, const char *address, void *peer);
+void connection_limit_leave(LimitEntry *entry);

@@ -1,38 +1,42 @@
 #include "hub/net/peers.h"
 
 #include "base/log.h"
+#include "hub/commands/agent_command.h"
+#include "hub/commands/operator_request.h"
+#include "hub/commands/reload.h"
+#include "hub/commands/verify.h"
+#include "hub/commands/wait.h"
 #include "hub/net/agent_connection.h"
 #include "hub/net/connection_limit.h"
-#include "hub/net/operator_connection.h"
-#include "hub/net/refusal_log.h"
-
-/* Room for all agents to return together. */
-enum {
-    LOBBY_PLACES = 1024,
-    LOBBY_SPARE = 16
-};
+#include "hub/status/status.h"
+#include "net/replies.h"
 
 enum {
-    ROUND_MS = 60000
+    MOST_UNIDENTIFIED = 1024, /* connections; more if needed for all agents to reconnect at once */
+    SPARE_UNIDENTIFIED = 16,
+    CERTIFICATE_CHECK_MS = 60000,
+    REFUSAL_PERIOD_MS = 10000,
+    REFUSALS_PER_PERIOD = 20
 };
 
 struct Peers {
     HubState *hub;
-    const ReloadHost *host;
-    Alarm *round; /* of the links' certificates */
     GHashTable *all;
     ConnectionLimit *limit;
-    RefusalLog *refusals;
+    Alarm *certificate_check;
+    GHashTable *logged_refusals; /* in the present period, which began with the first of them */
+    unsigned unlogged_refusals;
+    Alarm *period_end;
 };
 
 typedef struct {
     Peers *peers;
     Connection *conn;
-    LimitEntry *place; /* until it is admitted */
-    char *who;         /* its address, and its role and name once they are known */
+    LimitEntry *limited; /* NULL once it is admitted */
+    char *who;           /* its address, and its role and name once they are known */
     PeerCertificate certificate;
-    AgentConnection *agent;       /* for a capture or a spoke */
-    OperatorConnection commander; /* for the operator */
+    AgentConnection *agent; /* for a capture or a spoke */
+    bool has_requested;     /* for the operator */
 } Peer;
 
 static void on_opened(void *context, Connection *conn)
@@ -44,7 +48,7 @@ static void on_opened(void *context, Connection *conn)
     g_autoptr(GError) failure = NULL;
 
     peer->who = g_strdup_printf("%s at %s", words, address);
-    /* A guest keeps its place in the lobby, which bounds its stay. */
+    /* A guest stays under the connection limit, which also bounds its time. */
     if (identity->role == ROLE_GUEST) {
         return;
     }
@@ -54,13 +58,13 @@ static void on_opened(void *context, Connection *conn)
         connection_refuse(conn, failure);
         return;
     }
-    g_clear_pointer(&peer->place, connection_limit_leave);
+    g_clear_pointer(&peer->limited, connection_limit_leave);
     if (peer->agent != NULL) {
-        log_info("hub", "has a link to %s", peer->who);
+        log_info("hub", "is connected to %s", peer->who);
     }
 }
 
-static void make_round(void *context)
+static void check_certificates(void *context)
 {
     Peers *peers = context;
     GHashTableIter each;
@@ -69,12 +73,12 @@ static void make_round(void *context)
     g_hash_table_iter_init(&each, peers->all);
     for (Peer *peer = NULL; g_hash_table_iter_next(&each, (void **)&peer, NULL);) {
         g_autoptr(GError) failure = NULL;
-        if (peer->place == NULL &&
+        if (peer->limited == NULL &&
             !hub_certs_check_and_renew(peers->hub->certs, peer->conn, &peer->certificate, &failure)) {
             connection_refuse(peer->conn, failure);
         }
     }
-    alarm_set(peers->round, ROUND_MS);
+    alarm_set(peers->certificate_check, CERTIFICATE_CHECK_MS);
 }
 
 static bool take_enrolment(const Peer *peer, const Pb__Frame *frame, GError **error)
@@ -90,7 +94,55 @@ static bool take_enrolment(const Peer *peer, const Pb__Frame *frame, GError **er
     g_autofree char *words = identity_words(&identity);
     log_info("hub", "has enrolled the %s as %s", peer->who, words);
     connection_dismiss(peer->conn);
-    alarm_wake(peer->peers->round);
+    alarm_wake(peer->peers->certificate_check);
+    return true;
+}
+
+static void take_revocation(const Peer *peer, Pb__Revocation *request)
+{
+    const HubState *hub = peer->peers->hub;
+    g_autoptr(GError) failure = NULL;
+
+    if (hub_certs_revoke(hub->certs, hub->config, request, &failure)) {
+        CONNECTION_SEND(peer->conn, REVOCATION, revocation, request);
+    }
+    if (failure == NULL && request->retire && hub_state_spoke(hub, request->node->name) != NULL) {
+        error_set(&failure, ERROR_PROBLEM, "spoke %s can no longer connect, but the hub still keeps a trail for it",
+                  request->node->name);
+        error_hint(&failure, "remove it from the hub's configuration, and run: trailhub reload");
+    }
+    verdict_send(peer->conn, failure);
+    check_certificates(peer->peers);
+}
+
+static bool take_from_operator(Peer *peer, const Pb__Frame *frame, GError **error)
+{
+    HubState *hub = peer->peers->hub;
+
+    if (frame->body_case == PB__FRAME__BODY_REVOCATION) {
+        take_revocation(peer, frame->revocation);
+        return true;
+    }
+    if (frame->body_case == PB__FRAME__BODY_STATUS_REQUEST) {
+        g_autoptr(Pb__Status) status = status_make(hub, frame->status_request);
+        CONNECTION_SEND(peer->conn, STATUS, status, status);
+        return true;
+    }
+    if (peer->has_requested) {
+        return error_set(error, ERROR_PROBLEM, "a connection may have only one wait, verify or reload");
+    }
+    peer->has_requested = true;
+    if (frame->body_case == PB__FRAME__BODY_WAIT) {
+        hub_wait_start(hub, peer->conn, frame->wait);
+    } else if (frame->body_case == PB__FRAME__BODY_VERIFY) {
+        hub_verify_start(hub, peer->conn, frame->verify);
+    } else if (frame->body_case == PB__FRAME__BODY_AGENT_REQUEST) {
+        agent_command_start(hub, peer->conn, frame->agent_request);
+    } else if (frame->body_case == PB__FRAME__BODY_RELOAD) {
+        reload_start(hub, peer->conn, frame->reload->dry_run);
+    } else {
+        return connection_unexpected(frame, error);
+    }
     return true;
 }
 
@@ -106,14 +158,8 @@ static bool on_received(void *context, Connection *conn, Pb__Frame *frame, GErro
         hub_certs_take_installed(peer->peers->hub->certs, conn, &peer->certificate);
         return true;
     }
-    if (role != ROLE_OPERATOR) {
-        return agent_connection_take(peer->agent, frame, error);
-    }
-    const bool is_taken = operator_connection_take(&peer->commander, frame, error);
-    if (frame->body_case == PB__FRAME__BODY_REVOCATION) {
-        make_round(peer->peers);
-    }
-    return is_taken;
+    return role == ROLE_OPERATOR ? take_from_operator(peer, frame, error)
+                                 : agent_connection_take(peer->agent, frame, error);
 }
 
 static void on_drained(void *context, Connection *conn G_GNUC_UNUSED)
@@ -128,8 +174,8 @@ static void on_drained(void *context, Connection *conn G_GNUC_UNUSED)
 static void peer_free(Peer *peer)
 {
     g_clear_pointer(&peer->agent, agent_connection_free);
-    operator_connection_clear(&peer->commander);
-    g_clear_pointer(&peer->place, connection_limit_leave);
+    requests_abandon(peer->peers->hub, peer->conn);
+    g_clear_pointer(&peer->limited, connection_limit_leave);
     peer_certificate_clear(&peer->certificate);
     g_hash_table_remove(peer->peers->all, peer);
     connection_close(peer->conn);
@@ -138,14 +184,41 @@ static void peer_free(Peer *peer)
     g_free(peer);
 }
 
+static void end_refusal_period(void *context)
+{
+    Peers *peers = context;
+
+    if (peers->unlogged_refusals > 0) {
+        log_info("hub", "has left %u more refusals out of this log", peers->unlogged_refusals);
+    }
+    peers->unlogged_refusals = 0;
+    g_hash_table_remove_all(peers->logged_refusals);
+}
+
+/* A stranger must not be able to fill the disk. So each period logs only a few refusals, and none of them twice. */
+static void log_refusal(Peers *peers, const char *what, const GError *cause)
+{
+    const guint count = g_hash_table_size(peers->logged_refusals);
+
+    if (count == 0) {
+        alarm_set(peers->period_end, REFUSAL_PERIOD_MS);
+    }
+    if (count < REFUSALS_PER_PERIOD &&
+        g_hash_table_add(peers->logged_refusals, g_strconcat(what, cause->message, NULL))) {
+        log_error("hub", what, cause);
+    } else {
+        peers->unlogged_refusals++;
+    }
+}
+
 static void end_peer(void *context, const GError *cause)
 {
     Peer *peer = context;
     g_autofree char *what =
-        g_strdup_printf("%s %s", peer->agent != NULL ? "has lost its link to" : "refused", peer->who);
+        g_strdup_printf("%s %s", peer->agent != NULL ? "has lost its connection to" : "refused", peer->who);
 
     if (!error_is(cause, ERROR_RETRY)) {
-        refusal_log_add(peer->peers->refusals, what, cause);
+        log_refusal(peer->peers, what, cause);
     } else if (peer->agent != NULL) {
         log_error("hub", what, cause);
     }
@@ -157,7 +230,7 @@ static void on_closed(void *context, Connection *conn G_GNUC_UNUSED, const GErro
     end_peer(context, cause);
 }
 
-/* A revoked certificate must have no say in `status` or `wait`. */
+/* A peer with a revoked certificate must not affect `status` or `wait`. */
 static void on_mismatched(void *context, Connection *conn, const GError *cause)
 {
     const Peer *peer = context;
@@ -175,24 +248,21 @@ void peers_accept(void *context, evutil_socket_t fd, const char *address)
     Peer *peer = g_new(Peer, 1);
 
     *peer = (Peer){.peers = peers, .who = g_strdup(address)};
-    peer->place = connection_limit_enter(peers->limit, address, peer);
+    peer->limited = connection_limit_enter(peers->limit, address, peer);
     peer->conn = connection_accept(peers->hub->loop, hub_certs_tls(peers->hub->certs), fd, &handlers, peer);
-    peer->commander = (OperatorConnection){peers->hub, peers->host, .conn = peer->conn};
     g_hash_table_add(peers->all, peer);
 }
 
-Peers *peers_new(HubState *hub, const ReloadHost *host)
+Peers *peers_new(HubState *hub)
 {
-    const unsigned places = (unsigned)MAX(LOBBY_PLACES, hub->spoke_count + hub->source_count + LOBBY_SPARE);
+    const unsigned most = (unsigned)MAX(MOST_UNIDENTIFIED, hub->spoke_count + hub->source_count + SPARE_UNIDENTIFIED);
     Peers *peers = g_new(Peers, 1);
 
-    *peers = (Peers){hub,
-                     host,
-                     alarm_new(hub->loop, make_round, peers),
-                     g_hash_table_new(NULL, NULL),
-                     connection_limit_new(hub->loop, places, GREETING_MS, end_peer),
-                     refusal_log_new(hub->loop)};
-    alarm_set(peers->round, ROUND_MS);
+    *peers = (Peers){hub, g_hash_table_new(NULL, NULL), connection_limit_new(hub->loop, most, GREETING_MS, end_peer),
+                     .certificate_check = alarm_new(hub->loop, check_certificates, peers)};
+    peers->logged_refusals = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    peers->period_end = alarm_new(hub->loop, end_refusal_period, peers);
+    alarm_set(peers->certificate_check, CERTIFICATE_CHECK_MS);
     return peers;
 }
 
@@ -214,8 +284,10 @@ void peers_free(Peers *peers)
 {
     g_list_free_full(g_hash_table_get_keys(peers->all), (GDestroyNotify)peer_free);
     g_hash_table_unref(peers->all);
-    alarm_free(peers->round);
+    alarm_free(peers->certificate_check);
     connection_limit_free(peers->limit);
-    refusal_log_free(peers->refusals);
+    end_refusal_period(peers);
+    g_hash_table_unref(peers->logged_refusals);
+    alarm_free(peers->period_end);
     g_free(peers);
 }

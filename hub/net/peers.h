@@ -1,16 +1,16 @@
-/* The hub's connections. A peer's certificate decides what it is: an agent, the operator, or without one a guest, who
- * may only enrol. */
+/* Admits each connection to the hub, and dispatches its messages. A peer's certificate decides what it is: an agent or
+ * the operator. A peer without a certificate is a guest, and may only enrol. */
 #pragma once
 
-#include "hub/commands/reload.h"
+#include "hub/state/hub_state.h"
 
 typedef struct Peers Peers;
 
-/* Borrows all. */
-Peers *peers_new(HubState *hub, const ReloadHost *host);
-/* Right after hub_state_adopt(): tells the agents, and ends the links of spokes that are gone. */
+Peers *peers_new(HubState *hub);
+/* Call this right after hub_state_reconfigure(). It sends the agents their new settings, and disconnects removed
+ * spokes. */
 void peers_reconfigure(Peers *peers);
-/* Closes every link. */
+/* Closes every connection. */
 void peers_free(Peers *peers);
 
 /* An Acceptor. */

@@ -22,6 +22,14 @@ typedef struct {
     struct HubSnapshots *snapshots; /* hub/snapshot/snapshot_scheduler.c */
 } HubSource;
 
+typedef struct {
+    /* Reads the configuration again, and checks what needs no database. */
+    Config *(*read)(void *context, GError **error);
+    /* Switches to that configuration, which has the same sources, ports and trail settings. */
+    void (*adopt)(void *context, const Config *config);
+    void *context;
+} ReloadHost;
+
 struct HubState {
     Loop *loop;
     TaskPool *tasks;
@@ -44,12 +52,8 @@ struct HubState {
     HubSpoke **spokes; /* in the configuration's order */
     size_t spoke_count;
     GHashTable *spokes_by_name; /* owns the spokes */
-
-    /* The operator's commands that are running. Each belongs to its file in hub/commands/. */
-    GQueue waits;
-    GQueue verifies;
-    GQueue agent_commands;
-    struct HubReload *reload; /* or NULL */
+    GQueue requests;            /* hub/commands/operator_request.c */
+    ReloadHost reloader;        /* hub.c */
 };
 
 /* Opens the hub's directory, and starts to route each source. `review` is called with the HubState. */

@@ -51,7 +51,8 @@ class Trial:
         wait_until(look, what, 300)
 
     def await_links(self) -> None:
-        self.watch_until(lambda: self.hub.stderr.count("has a link to spoke") >= self.fakes.spokes, "all are connected")
+        self.watch_until(lambda: self.hub.stderr.count("is connected to spoke") >= self.fakes.spokes,
+                         "all are connected")
 
     def catch_up(self) -> None:
         waiter = self.deployment.start("wait")

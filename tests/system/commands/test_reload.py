@@ -199,7 +199,7 @@ def test_a_remote_spoke_that_is_taken_out_loses_its_link_and_holds_up_no_wait(ri
     rig.reload()
     waiting.finish()
     rig.roles["spoke s"].signal(signal.SIGCONT)
-    rig.wait_for_log("spoke s", "the hub's file has no spoke s")
+    rig.wait_for_log("spoke s", "the hub's configuration has no spoke s")
     rig.config["spokes"]["s"] = south
     follow_hint(rig, rig.roles["spoke s"].stderr, start="add it there")
     rig.assert_exact()

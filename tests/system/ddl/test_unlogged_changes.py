@@ -137,7 +137,7 @@ def test_a_source_that_is_restored_with_its_trails_never_passes_for_the_same(rig
         rig.roles["capture hq"].stop()
         shutil.rmtree(rig.data / "capture")
         rig.start_role("capture hq")
-        rig.wait_for_log("hub", "started afresh")
+        rig.wait_for_log("hub", "a new epoch")
     rig.assert_exact()
 
 

@@ -45,12 +45,13 @@ def test_a_remote_spokes_error_is_reported_also_while_it_hangs_and_once_it_is_go
     assert "capture hq streams from" in rig.command("report", "hq").stdout
 
     rig.roles["spoke n"].signal(signal.SIGSTOP)
-    wait_until(lambda: "hub has a link to spoke n" in rig.command("report", "n", "--timeout", ".5", expect=None).stdout,
+    wait_until(lambda: "hub is connected to spoke n"
+               in rig.command("report", "n", "--timeout", ".5", expect=None).stdout,
                "the hub's part is shown")
     rig.roles["spoke n"].kill()
     rig.wait_for_state("spokes", "n", "offline")
     text = rig.command("report", "n").stdout
-    assert "is offline" in text and "hub has lost its link to spoke n" in text and "its last error: " in text
+    assert "is offline" in text and "hub has lost its connection to spoke n" in text and "its last error: " in text
     assert "spoke s" not in text
 
 

@@ -160,7 +160,7 @@ def test_a_crash_that_puts_the_slot_back_before_the_epoch_is_no_restore(rig):
     stop_capture(rig)
     shutil.rmtree(rig.data / "capture")
     rig.start_role("capture hq")
-    rig.wait_for_log("hub", "started afresh")
+    rig.wait_for_log("hub", "a new epoch")
     wait_until(lambda: rig.segments("inbound"), "the new epoch has its first cut")
     rig.source_cluster.crash()
     rig.source_cluster.start()

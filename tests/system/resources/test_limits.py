@@ -94,7 +94,7 @@ def test_an_error_that_quotes_a_huge_value_still_reaches_the_operator(rig):
     rig.replicate(ROLES)
     rig.source.query("update item set qty = 0")
     assert "objects to xxx" in rig.wait("n", expect=1).stderr
-    assert "lost its link" not in rig.roles["hub"].stderr
+    assert "lost its connection" not in rig.roles["hub"].stderr
 
 
 @pytest.mark.optimised
@@ -186,7 +186,7 @@ def test_a_thousand_spokes_that_connect_at_once_all_get_in(rig, held):
                             for number in range(1000)}
     rig.command("prepare")
     run = rig.start("run")
-    wait_until(lambda: len(set(re.findall(r"has a link to spoke (\w+)", run.stderr))) == 1000, "all have a link")
+    wait_until(lambda: len(set(re.findall(r"is connected to spoke (\w+)", run.stderr))) == 1000, "all are connected")
     assert "too many connections" not in run.stderr
 
 

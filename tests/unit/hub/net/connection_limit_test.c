@@ -4,22 +4,22 @@
 
 typedef struct {
     const char *name; /* its first letter is its address */
-    LimitEntry *place;
-} Guest;
+    LimitEntry *entry;
+} TestPeer;
 
 static Loop *loop;
 static ConnectionLimit *limit;
-static GString *expelled;
-static Guest guests[16];
-static size_t guest_count;
+static GString *closed;
+static TestPeer peers[16];
+static size_t peer_count;
 
-static void expel(void *context, const GError *cause)
+static void close_peer(void *context, const GError *cause)
 {
-    Guest *guest = context;
+    TestPeer *peer = context;
 
-    g_string_append(next_word(expelled), guest->name);
-    connection_limit_leave(guest->place);
-    if (strstr(cause->message, "too long") != NULL && guest == &guests[guest_count - 1]) {
+    g_string_append(next_word(closed), peer->name);
+    connection_limit_leave(peer->entry);
+    if (strstr(cause->message, "too long") != NULL && peer == &peers[peer_count - 1]) {
         loop_quit(loop);
     }
 }
@@ -27,15 +27,15 @@ static void expel(void *context, const GError *cause)
 static void set_up(void)
 {
     loop = loop_new();
-    limit = connection_limit_new(loop, 3, 20, expel);
-    expelled = g_string_new(NULL);
+    limit = connection_limit_new(loop, 3, 20, close_peer);
+    closed = g_string_new(NULL);
 }
 
 static void tear_down(void)
 {
     connection_limit_free(limit);
     loop_free(loop);
-    g_string_free(expelled, TRUE);
+    g_string_free(closed, TRUE);
 }
 
 TestSuite(connection_limit, .init = set_up, .fini = tear_down);
@@ -45,35 +45,35 @@ static void enter(const char *names)
     g_auto(GStrv) each = g_strsplit(names, " ", -1);
 
     for (char **name = each; *name != NULL; name++) {
-        Guest *guest = &guests[guest_count++];
-        *guest = (Guest){g_intern_string(*name), connection_limit_enter(limit, (char[]){**name, '\0'}, guest)};
+        TestPeer *peer = &peers[peer_count++];
+        *peer = (TestPeer){g_intern_string(*name), connection_limit_enter(limit, (char[]){**name, '\0'}, peer)};
     }
 }
 
-Test(connection_limit, has_the_oldest_give_way)
+Test(connection_limit, closes_the_oldest_to_make_room)
 {
     enter("a1 b1 c1 d1 e1");
-    assert_text(expelled->str, "a1 b1");
+    assert_text(closed->str, "a1 b1");
 }
 
 Test(connection_limit, lets_a_flood_from_one_address_displace_only_itself)
 {
     enter("a1 f1 f2 f3 f4 f5");
-    assert_text(expelled->str, "f1 f2 f3");
+    assert_text(closed->str, "f1 f2 f3");
 }
 
-Test(connection_limit, gives_the_place_of_one_that_has_left_to_the_next)
+Test(connection_limit, does_not_count_one_that_has_left)
 {
     enter("a1 a2 a3");
-    connection_limit_leave(guests[1].place);
+    connection_limit_leave(peers[1].entry);
     enter("a4");
-    assert_text(expelled->str, "");
+    assert_text(closed->str, "");
 }
 
-Test(connection_limit, expels_those_that_outstay_their_time)
+Test(connection_limit, closes_those_that_take_too_long)
 {
     enter("a1 b1 c1");
-    connection_limit_leave(guests[0].place);
+    connection_limit_leave(peers[0].entry);
     loop_run(loop);
-    assert_text(expelled->str, "b1 c1");
+    assert_text(closed->str, "b1 c1");
 }
