@@ -3,8 +3,6 @@
 
 #include <glib.h>
 #include <stdint.h>
-#include <sys/time.h>
-
 static inline int64_t clock_ms(void)
 {
     return g_get_monotonic_time() / 1000;
@@ -25,11 +23,6 @@ enum {
 static inline int64_t clock_age_us(int64_t then_ms)
 {
     return then_ms != 0 ? (clock_ms() - then_ms) * 1000 : AGE_UNKNOWN;
-}
-
-static inline struct timeval clock_interval(int64_t duration_ms)
-{
-    return (struct timeval){.tv_sec = duration_ms / 1000, .tv_usec = duration_ms % 1000 * 1000};
 }
 
 /* The delay after `failures` failed tries in a row. It doubles from `first_ms` up to `longest_ms`. A random part of up

@@ -32,17 +32,12 @@ static LogHistory *lock_history(void)
     return log->history;
 }
 
-static void unlock_history(void)
-{
-    g_mutex_unlock(&the_log()->lock);
-}
-
 static void write_entry(const char *who, LogLevel level, const char *text)
 {
     const int64_t now_us = g_get_real_time();
 
     log_history_add(lock_history(), who, now_us, level, text);
-    unlock_history();
+    g_mutex_unlock(&the_log()->lock);
     if (log_is_json()) {
         json_t *object = log_line_json(who, now_us, level, text);
         g_autofree char *line = json_dumps(object, JSON_COMPACT);
@@ -107,12 +102,12 @@ GPtrArray *log_recall(const char *who, const char *about)
 {
     GPtrArray *events = log_history_read(lock_history(), who, about);
 
-    unlock_history();
+    g_mutex_unlock(&the_log()->lock);
     return events;
 }
 
 void log_forget(const char *who)
 {
     log_history_forget(lock_history(), who);
-    unlock_history();
+    g_mutex_unlock(&the_log()->lock);
 }

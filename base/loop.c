@@ -1,8 +1,7 @@
 #include "base/loop.h"
 
-#include "base/clock.h"
-
 #include <event2/thread.h>
+#include <glib.h>
 
 struct Alarm {
     struct event *event;
@@ -64,6 +63,6 @@ void alarm_wake(Alarm *alarm)
 
 void alarm_set(Alarm *alarm, int64_t delay_ms)
 {
-    const struct timeval delay = clock_interval(delay_ms);
+    const struct timeval delay = {.tv_sec = delay_ms / 1000, .tv_usec = delay_ms % 1000 * 1000};
     evtimer_add(alarm->event, &delay);
 }

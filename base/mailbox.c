@@ -27,8 +27,8 @@ void mailbox_free(Mailbox *mailbox)
     g_free(mailbox);
 }
 
-/* With the lock held. */
-static void note_change(Mailbox *mailbox)
+/* Call it with the lock held, after items were removed. */
+static void note_room(Mailbox *mailbox)
 {
     mailbox->count = mailbox->items.length;
     if (mailbox->waiting_sender != NULL) {
@@ -36,39 +36,35 @@ static void note_change(Mailbox *mailbox)
     }
 }
 
-bool mailbox_try_put(Mailbox *mailbox, void *item)
+/* If the mailbox is full, `sender` is woken once it has room. That may be NULL. */
+static bool offer(Mailbox *mailbox, void *item, Latch *sender)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&mailbox->lock);
+    const bool has_room = mailbox->items.length < mailbox->capacity;
 
-    if (mailbox->items.length >= mailbox->capacity) {
-        return false;
+    if (has_room) {
+        g_queue_push_tail(&mailbox->items, item);
+        mailbox->count = mailbox->items.length;
     }
-    g_queue_push_tail(&mailbox->items, item);
-    mailbox->count = mailbox->items.length;
-    return true;
+    mailbox->waiting_sender = has_room ? NULL : sender;
+    return has_room;
 }
 
-static void set_waiting_sender(Mailbox *mailbox, Latch *latch)
+bool mailbox_try_put(Mailbox *mailbox, void *item)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&mailbox->lock);
-    mailbox->waiting_sender = latch;
+    return offer(mailbox, item, NULL);
 }
 
 bool mailbox_put(Mailbox *mailbox, void *item, Latch *latch)
 {
-    if (mailbox_try_put(mailbox, item)) {
-        return true;
+    for (bool may_wait = true; !offer(mailbox, item, may_wait ? latch : NULL);) {
+        if (!may_wait) {
+            mailbox->free_item(item);
+            return false;
+        }
+        may_wait = latch_wait(latch, WAIT_FOREVER, NULL);
     }
-    bool is_put = false;
-    set_waiting_sender(mailbox, latch);
-    do {
-        is_put = mailbox_try_put(mailbox, item);
-    } while (!is_put && latch_wait(latch, WAIT_FOREVER, NULL));
-    set_waiting_sender(mailbox, NULL);
-    if (!is_put) {
-        mailbox->free_item(item);
-    }
-    return is_put;
+    return true;
 }
 
 void mailbox_replace(Mailbox *mailbox, void *item)
@@ -77,7 +73,7 @@ void mailbox_replace(Mailbox *mailbox, void *item)
 
     g_queue_clear_full(&mailbox->items, mailbox->free_item);
     g_queue_push_tail(&mailbox->items, item);
-    note_change(mailbox);
+    note_room(mailbox);
 }
 
 void *mailbox_take(Mailbox *mailbox)
@@ -87,7 +83,7 @@ void *mailbox_take(Mailbox *mailbox)
     }
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&mailbox->lock);
     void *item = g_queue_pop_head(&mailbox->items);
-    note_change(mailbox);
+    note_room(mailbox);
     return item;
 }
 
@@ -105,7 +101,7 @@ void mailbox_clear(Mailbox *mailbox)
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&mailbox->lock);
 
     g_queue_clear_full(&mailbox->items, mailbox->free_item);
-    note_change(mailbox);
+    note_room(mailbox);
 }
 
 unsigned mailbox_count(const Mailbox *mailbox)

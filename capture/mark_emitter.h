@@ -12,7 +12,6 @@ typedef struct {
 } MarkEmitter;
 
 void mark_emitter_clear(MarkEmitter *emitter);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(MarkEmitter, mark_emitter_clear)
 
 /* Whoever has applied a mark has applied everything that was committed before it, even asynchronously. `token` is 0 for
  * a heartbeat. A heartbeat carries only the sequences that have changed, and does not wait for a locked one. */

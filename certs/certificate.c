@@ -34,12 +34,6 @@ static bool set_serial(X509 *certificate)
            BN_to_ASN1_INTEGER(serial, X509_get_serialNumber(certificate)) != NULL;
 }
 
-static bool set_validity(X509 *certificate, Validity validity)
-{
-    return ASN1_TIME_set(X509_getm_notBefore(certificate), validity.from) != NULL &&
-           ASN1_TIME_set(X509_getm_notAfter(certificate), validity.until) != NULL;
-}
-
 static int64_t seconds_of(const ASN1_TIME *time)
 {
     struct tm parts = {0};
@@ -135,7 +129,8 @@ static X509 *make_certificate(const Profile *profile, const Credential *issuer, 
 
     /* With a NULL digest, OpenSSL uses the key's default. An Ed25519 key accepts no other. */
     if (certificate == NULL || !X509_set_version(certificate, X509_VERSION_3) || !set_serial(certificate) ||
-        !set_validity(certificate, profile->validity) ||
+        ASN1_TIME_set(X509_getm_notBefore(certificate), profile->validity.from) == NULL ||
+        ASN1_TIME_set(X509_getm_notAfter(certificate), profile->validity.until) == NULL ||
         !add_to_subject(certificate, NID_organizationalUnitName, profile->unit) ||
         !add_to_subject(certificate, NID_commonName, profile->name) ||
         !X509_set_issuer_name(certificate, X509_get_subject_name(signer)) || !X509_set_pubkey(certificate, key) ||

@@ -7,16 +7,6 @@
 #include <openssl/pem.h>
 #include <unistd.h>
 
-static void hint_owner(const char *path, GError **error)
-{
-    g_autofree char *whole = g_canonicalize_filename(path, NULL);
-    g_autofree char *directory = g_path_get_dirname(whole);
-    g_autofree char *word = g_shell_quote(directory);
-
-    error_hint(error, "if this user is meant to own data_dir, run as root: chown -R %u:%u %s", geteuid(), getegid(),
-               word);
-}
-
 static BIO *open_file(const char *path, GError **error)
 {
     BIO *file = BIO_new_file(path, "re");
@@ -26,7 +16,11 @@ static BIO *open_file(const char *path, GError **error)
         ERR_clear_error();
         error_set(error, cause == ENOENT ? ERROR_RETRY : ERROR_PROBLEM, "cannot read %s: %s", path, g_strerror(cause));
         if (cause == EACCES) {
-            hint_owner(path, error);
+            g_autofree char *whole = g_canonicalize_filename(path, NULL);
+            g_autofree char *directory = g_path_get_dirname(whole);
+            g_autofree char *word = g_shell_quote(directory);
+            error_hint(error, "if this user is meant to own data_dir, run as root: chown -R %u:%u %s", geteuid(),
+                       getegid(), word);
         }
     }
     return file;

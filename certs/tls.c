@@ -121,14 +121,6 @@ static bool use_own(SSL_CTX *context, const char *directory, const Identity *ide
                            openssl_error(error, "cannot use %s/" NODE_CERTIFICATE_FILE, directory));
 }
 
-static bool load_own(SSL_CTX *context, const char *directory, const Identity *identity, GError **error)
-{
-    g_autoptr(Certificates) chain = pem_read_certificates(directory, NODE_CERTIFICATE_FILE, error);
-    g_autoptr(X509) certificate = chain != NULL ? sk_X509_shift(chain) : NULL;
-
-    return certificate != NULL && use_own(context, directory, identity, certificate, chain, error);
-}
-
 bool tls_check_certificate(const char *directory, const Identity *identity, X509 *certificate, GError **error)
 {
     g_autoptr(SSL_CTX) context = context_new(identity->role, error);
@@ -187,9 +179,12 @@ SSL_CTX *tls_context_new(const char *data_dir, const Identity *identity, GError 
     g_autofree char *directory = identity_directory(data_dir, identity);
     g_autoptr(GError) failure = NULL;
     g_autoptr(SSL_CTX) context = context_new(identity->role, &failure);
+    g_autoptr(Certificates) chain = context != NULL && load_trust(context, directory, &failure)
+                                        ? pem_read_certificates(directory, NODE_CERTIFICATE_FILE, &failure)
+                                        : NULL;
+    g_autoptr(X509) certificate = chain != NULL ? sk_X509_shift(chain) : NULL;
 
-    if (context != NULL && load_trust(context, directory, &failure) &&
-        load_own(context, directory, identity, &failure)) {
+    if (certificate != NULL && use_own(context, directory, identity, certificate, chain, &failure)) {
         return g_steal_pointer(&context);
     }
     if (error_is(failure, ERROR_RETRY)) {

@@ -11,25 +11,26 @@ enum {
     PAUSE_MS = 700
 };
 
+/* Either some of `steps`, or `sql`. */
 typedef struct {
     const TableSteps *steps;
     guint first;
     guint count;
+    const char *sql;
 } StepTransaction;
 
 /* Autovacuum gives way only to a session that has waited for deadlock_timeout. That is too long for a lock behind which
  * others queue. So a single table is first locked in a mode that does not block the application's statements. */
 static GString *begin_sql(const StepTransaction *transaction)
 {
-    const GPtrArray *tables = transaction->steps->tables;
     GString *sql = g_string_new("BEGIN;\nSET LOCAL trailhub.is_preparing = on;\n");
 
-    if (tables != NULL && transaction->count == 1) {
+    if (transaction->steps != NULL && transaction->count == 1) {
         g_string_append_printf(sql,
                                "SELECT set_config('lock_timeout', (setting::int + %d)::text, true) FROM pg_settings "
                                "WHERE name = 'deadlock_timeout';\n"
                                "LOCK TABLE ONLY %s IN SHARE UPDATE EXCLUSIVE MODE;\n",
-                               TABLE_LOCK_MS, (const char *)tables->pdata[transaction->first]);
+                               TABLE_LOCK_MS, (const char *)transaction->steps->tables->pdata[transaction->first]);
     }
     g_string_append_printf(sql, "SET LOCAL lock_timeout = %d;\n",
                            transaction->count > 1 ? BATCH_LOCK_MS : TABLE_LOCK_MS);
@@ -39,17 +40,11 @@ static GString *begin_sql(const StepTransaction *transaction)
 static bool append_rest(const StepTransaction *transaction, GString *sql, GError **error)
 {
     const TableSteps *steps = transaction->steps;
-    const bool is_written = steps->write(steps->context, transaction->first, transaction->count, sql, error);
+    const bool is_written =
+        steps == NULL || steps->write(steps->context, transaction->first, transaction->count, sql, error);
 
-    g_string_append(sql, "COMMIT;\n");
+    g_string_append_printf(sql, "%sCOMMIT;\n", transaction->sql);
     return is_written;
-}
-
-static bool write_verbatim(void *statements, guint first G_GNUC_UNUSED, guint count G_GNUC_UNUSED, GString *sql,
-                           GError **error G_GNUC_UNUSED)
-{
-    g_string_append(sql, statements);
-    return true;
 }
 
 /* If a lock is not available, rolls back and leaves `*is_done` false. */
@@ -101,11 +96,11 @@ bool steps_run_for_tables(const StepRunner *runner, const TableSteps *steps, GEr
     bool ok = true;
 
     for (guint first = 0; ok && first < steps->tables->len; first += TABLES_PER_BATCH) {
-        const StepTransaction batch = {steps, first, MIN(steps->tables->len - first, TABLES_PER_BATCH)};
+        const StepTransaction batch = {steps, first, MIN(steps->tables->len - first, TABLES_PER_BATCH), ""};
         bool is_done = false;
         ok = runner->script != NULL || batch.count == 1 || try_once(&batch, runner->database, &is_done, error);
         for (guint i = first; ok && !is_done && i < first + batch.count; i++) {
-            ok = run_until_done(runner, &(StepTransaction){steps, i, 1}, steps->tables->pdata[i], error);
+            ok = run_until_done(runner, &(StepTransaction){steps, i, 1, ""}, steps->tables->pdata[i], error);
         }
     }
     return ok;
@@ -113,7 +108,5 @@ bool steps_run_for_tables(const StepRunner *runner, const TableSteps *steps, GEr
 
 bool step_run(const StepRunner *runner, const char *sql, const char *subject, GError **error)
 {
-    const TableSteps steps = {NULL, write_verbatim, (void *)sql};
-
-    return sql[0] == '\0' || run_until_done(runner, &(StepTransaction){&steps, 0, 1}, subject, error);
+    return sql[0] == '\0' || run_until_done(runner, &(StepTransaction){.sql = sql}, subject, error);
 }

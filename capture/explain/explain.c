@@ -1,11 +1,11 @@
 #include "capture/explain/explain.h"
 
-#include "capture/check/source_check.h"
+#include "capture/check/source_report.h"
 #include "capture/plan/nearest_table.h"
 #include "plan/table_links.h"
 #include "proto/message.h"
 
-static bool is_or_holds(const Pb__Table *table, const TableName *name)
+static bool is_table_or_leaf(const Pb__Table *table, const TableName *name)
 {
     bool found = strcmp(table->schema, name->schema) == 0 && strcmp(table->name, name->name) == 0;
 
@@ -16,7 +16,7 @@ static bool is_or_holds(const Pb__Table *table, const TableName *name)
     return found;
 }
 
-/* So that the survey neither takes long over other tables, nor fails for them, unless it needs them. */
+/* Keeps only the table's own entry, unless it has links to other tables. Those then cost no time, and cannot fail. */
 static void keep_entry(Explanation *explanation, const Pb__Spec *spec, const CatalogTable *table)
 {
     Pb__TableSpec *entry = message_copy(table->spec);
@@ -37,14 +37,14 @@ static bool find_entry(Explanation *explanation, Database *database, const Pb__S
     g_autoptr(GPtrArray) tables = catalog_read(database, spec, "", CATALOG_FOR_PREPARE, error);
 
     for (guint i = 0; tables != NULL && explanation->label == NULL && i < tables->len; i++) {
-        if (is_or_holds(((const CatalogTable *)tables->pdata[i])->table, name)) {
+        if (is_table_or_leaf(((const CatalogTable *)tables->pdata[i])->table, name)) {
             keep_entry(explanation, spec, tables->pdata[i]);
         }
     }
     return tables != NULL;
 }
 
-/* A name that is misspelt must not pass for a table that is not replicated. */
+/* A misspelt name must be an error, and not look like a table that is not replicated. */
 static bool find_unlisted(Explanation *explanation, Database *database, const TableName *name, GError **error)
 {
     g_autoptr(PGresult) result =
@@ -74,18 +74,18 @@ static bool find_unlisted(Explanation *explanation, Database *database, const Ta
     return false;
 }
 
-/* The spoke of `otherwise` may also match in its own right, unless it lacks the rule's vars. */
+/* Whether the rule itself matches a spoke. That can be the `otherwise` spoke, unless it lacks the rule's vars. */
 static bool matches_any(const Explanation *explanation, const Pb__Table *table)
 {
     Pb__Table plain = *table;
+    Pb__TableRouting routing = *table->routing;
     g_autoptr(GError) failure = NULL;
     SpokeSet set = {0};
 
-    Pb__TableRouting routing = *table->routing;
     routing.otherwise = "";
     plain.routing = &routing;
-    g_autoptr(CompiledRule) routes = resolved_compile(explanation->resolved, &plain, &failure);
-    return routes != NULL && rule_match(routes, explanation->row->values, &set) && set.count > 0;
+    g_autoptr(CompiledRule) rule = resolved_compile(explanation->resolved, &plain, &failure);
+    return rule != NULL && rule_match(rule, explanation->row->values, &set) && set.count > 0;
 }
 
 static Verdict verdict_for(const Explanation *explanation, const Pb__Table *table, SpokeSet set)
@@ -99,12 +99,12 @@ static Verdict verdict_for(const Explanation *explanation, const Pb__Table *tabl
     if (set.count == 0) {
         return VERDICT_UNROUTED;
     }
-    const bool may_be_rest =
+    const bool may_be_otherwise =
         set.count == 1 && strcmp(explanation->spec->spokes[set.spokes[0]]->name, table->routing->otherwise) == 0;
-    return may_be_rest && !matches_any(explanation, table) ? VERDICT_OTHERWISE : VERDICT_MATCHED;
+    return may_be_otherwise && !matches_any(explanation, table) ? VERDICT_OTHERWISE : VERDICT_MATCHED;
 }
 
-static bool judge(Explanation *explanation, Database *database, const GArray *given, GError **error)
+static bool route_row(Explanation *explanation, Database *database, const GArray *given, GError **error)
 {
     const ResolvedTables *resolved = explanation->resolved;
     g_autoptr(GArray) needed = g_array_new(FALSE, FALSE, sizeof(uint32_t));
@@ -119,41 +119,27 @@ static bool judge(Explanation *explanation, Database *database, const GArray *gi
     if (faults->len > 0) {
         return finding_to_error(faults->pdata[0], error);
     }
-    g_autoptr(CompiledRule) routes = resolved_compile(resolved, table->table, error);
-    if (routes == NULL) {
+    g_autoptr(CompiledRule) rule = resolved_compile(resolved, table->table, error);
+    if (rule == NULL) {
         return false;
     }
-    follow_trace_add_columns(needed, table->table, routes);
-    explanation->row =
-        given_row_read(database, table, given, (const uint32_t *)(void *)needed->data, needed->len, error);
+    follow_trace_add_columns(needed, table->table, rule);
+    explanation->row = given_row_read(database, table, given, needed, error);
     if (explanation->row == NULL) {
         return false;
     }
-    if (!rule_match(routes, explanation->row->values, &set)) {
+    if (!rule_match(rule, explanation->row->values, &set)) {
         error_set(error, ERROR_PROBLEM,
-                  "%s: the rule of %s cannot be evaluated for this row, as with a remainder by zero",
+                  "%s: the rule of %s cannot be evaluated for this row, because of an error such as a division by zero",
                   table->spec->where_place, explanation->label);
-        return error_hint(error, "guard that term in the rule; such a row makes the table await a load");
+        return error_hint(error, "begin the rule with a condition that excludes such rows; one of them makes the table "
+                                 "need to be copied again");
     }
     explanation->gets = g_new0(bool, explanation->spec->n_spokes + 1);
     explanation->verdict = verdict_for(explanation, table->table, set);
     explanation->chain =
         follow_trace_read(database, resolved, table->table, explanation->row->values, set, explanation->gets, error);
     return explanation->chain != NULL;
-}
-
-static bool explain(Explanation *explanation, Database *database, const TableName *name, const GArray *given,
-                    GError **error)
-{
-    if (explanation->label == NULL) {
-        explanation->verdict = VERDICT_UNLISTED;
-        return find_unlisted(explanation, database, name, error);
-    }
-    explanation->resolved =
-        tables_resolve(&(ResolverInput){database, database, explanation->spec, "", NULL, CATALOG_FOR_PREPARE}, error);
-    explanation->verdict = VERDICT_SKIPPED;
-    return explanation->resolved != NULL &&
-           (explanation->resolved->tables->len == 0 || judge(explanation, database, given, error));
 }
 
 Explanation *explanation_make(const Dsn *dsn, const Pb__Spec *spec, const TableName *table, const GArray *given,
@@ -166,10 +152,19 @@ Explanation *explanation_make(const Dsn *dsn, const Pb__Spec *spec, const TableN
 
     only_spokes.n_tables = 0;
     explanation->spec = message_copy(&only_spokes);
-    return database != NULL && find_entry(explanation, database, spec, table, error) &&
-                   explain(explanation, database, table, given, error)
-               ? g_steal_pointer(&explanation)
-               : NULL;
+    if (database == NULL || !find_entry(explanation, database, spec, table, error)) {
+        return NULL;
+    }
+    if (explanation->label == NULL) {
+        explanation->verdict = VERDICT_UNLISTED;
+        return find_unlisted(explanation, database, table, error) ? g_steal_pointer(&explanation) : NULL;
+    }
+    explanation->verdict = VERDICT_SKIPPED;
+    explanation->resolved =
+        tables_resolve(&(ResolverInput){database, database, explanation->spec, "", NULL, CATALOG_FOR_PREPARE}, error);
+    const bool ok = explanation->resolved != NULL &&
+                    (explanation->resolved->tables->len == 0 || route_row(explanation, database, given, error));
+    return ok ? g_steal_pointer(&explanation) : NULL;
 }
 
 void explanation_free(Explanation *explanation)

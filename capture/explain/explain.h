@@ -1,4 +1,5 @@
-/* Where one row goes, by the code that routes, and why. It asks the source as `check` does, and changes nothing. */
+/* Finds which spokes get one row, and why. It uses the router's rule evaluator, and reads the row's anchors from the
+ * source. It changes nothing. */
 #pragma once
 
 #include "capture/explain/follow_trace.h"
@@ -7,19 +8,19 @@
 #include "config/config.h"
 
 typedef enum {
-    VERDICT_UNLISTED, /* no entry of the file comes to the table */
+    VERDICT_UNLISTED, /* no entry of the configuration matches the table */
     VERDICT_SKIPPED,
     VERDICT_NO_RULE,
     VERDICT_MATCHED,   /* the rule holds for the spokes that get it */
-    VERDICT_OTHERWISE, /* for none, and so that spoke gets it */
-    VERDICT_UNROUTED,  /* for none, and none gets it */
-    VERDICT_FOLLOWS,   /* it goes where its givers go, as far as its rule allows */
+    VERDICT_OTHERWISE, /* the rule holds for no spoke, so the `otherwise` spoke gets it */
+    VERDICT_UNROUTED,  /* the rule holds for no spoke, and none gets it */
+    VERDICT_FOLLOWS,   /* it goes where its anchor rows go, as far as its own rule allows */
 } Verdict;
 
 typedef struct {
     Verdict verdict;
-    char *label;    /* the table's; for a partition, that of the table whose entry it falls under */
-    Pb__Spec *spec; /* the spokes, and unless it is unlisted first its entry, narrowed to the table */
+    char *label;    /* of the table; for a partition, of the table whose entry covers it */
+    Pb__Spec *spec; /* the spokes, and as its first entry the table's, if there is one */
 
     /* Only for a table that is replicated. */
     ResolvedTables *resolved;
@@ -28,7 +29,7 @@ typedef struct {
     FollowTrace *chain;
 } Explanation;
 
-/* `given` is an array of GivenValue. Fails with the table's first fault, if it has one. */
+/* `given` is an array of GivenValue. Fails with the table's first error, if it has one. */
 Explanation *explanation_make(const Dsn *dsn, const Pb__Spec *spec, const TableName *table, const GArray *given,
                               GError **error);
 void explanation_free(Explanation *explanation);

@@ -5,11 +5,29 @@
 #include "postgres/catalog/column_names.h"
 #include "postgres/client/quote.h"
 
-/* Takes over `text`, which is NULL for SQL's. */
-static void set_value(GivenRow *row, size_t column, char *text)
+/* `texts` takes over `text`, which is NULL for SQL's NULL. */
+static Value keep_value(char *text, GPtrArray *texts)
 {
-    row->values[column] = given_value(text);
-    g_ptr_array_add(row->texts, text);
+    g_ptr_array_add(texts, text);
+    return text != NULL ? (Value){text, (uint32_t)strlen(text), VALUE_TEXT} : (Value){.kind = VALUE_NULL};
+}
+
+Value *given_row_new_values(const Pb__Table *table)
+{
+    Value *values = g_new(Value, table->n_columns + 1);
+
+    for (size_t i = 0; i < table->n_columns; i++) {
+        values[i] = (Value){.kind = VALUE_ABSENT};
+    }
+    return values;
+}
+
+void given_row_take_result(Value *values, const GArray *columns, const PGresult *result, int row, GPtrArray *texts)
+{
+    for (int i = 0; i < (int)columns->len; i++) {
+        values[g_array_index(columns, uint32_t, i)] =
+            keep_value(PQgetisnull(result, row, i) ? NULL : result_bytes(result, row, i), texts);
+    }
 }
 
 static bool take_given(GivenRow *row, Database *database, const GivenValue *given, GError **error)
@@ -25,7 +43,7 @@ static bool take_given(GivenRow *row, Database *database, const GivenValue *give
         }
         char *text =
             given->text != NULL ? resolver_canonical(database, table->columns[i]->type, given->text, error) : NULL;
-        set_value(row, i, text);
+        row->values[i] = keep_value(text, row->texts);
         return given->text == NULL || text != NULL || error_prefix(error, "the value of %s: ", given->column);
     }
     /* The column may be a generated one that is not logged. No rule can read that, so it is ignored. */
@@ -111,11 +129,7 @@ static bool fetch(GivenRow *row, Database *database, const GArray *given, const 
     g_autoptr(PGresult) result =
         database_query(database, g_string_append(sql, " LIMIT 2")->str, (const char *const *)parameters->pdata, error);
     if (result != NULL && PQntuples(result) == 1) {
-        for (int i = 0; i < PQnfields(result); i++) {
-            const uint32_t column = g_array_index(missing, uint32_t, i);
-            set_value(row, column, PQgetisnull(result, 0, i) ? NULL : result_bytes(result, 0, i));
-            row->is_fetched[column] = true;
-        }
+        given_row_take_result(row->values, missing, result, 0, row->texts);
         return true;
     }
     if (result == NULL) {
@@ -128,25 +142,24 @@ static bool fetch(GivenRow *row, Database *database, const GArray *given, const 
     return error_hint(error, "to ask about any row, give what the rule needs: %s", names);
 }
 
-GivenRow *given_row_read(Database *database, const CatalogTable *table, const GArray *given, const uint32_t *needed,
-                         size_t needed_count, GError **error)
+GivenRow *given_row_read(Database *database, const CatalogTable *table, const GArray *given, const GArray *needed,
+                         GError **error)
 {
-    const size_t count = table->table->n_columns;
     g_autoptr(GivenRow) row = g_new(GivenRow, 1);
     g_autoptr(GArray) missing = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 
-    *row = (GivenRow){table, g_new0(Value, count + 1), g_new0(bool, count + 1), g_ptr_array_new_with_free_func(g_free)};
-    for (size_t i = 0; i < count; i++) {
-        row->values[i] = (Value){.kind = VALUE_ABSENT};
-    }
+    *row = (GivenRow){table, given_row_new_values(table->table), g_new0(bool, table->table->n_columns + 1),
+                      g_ptr_array_new_with_free_func(g_free)};
     for (guint i = 0; i < given->len; i++) {
         if (!take_given(row, database, &g_array_index(given, GivenValue, i), error)) {
             return NULL;
         }
     }
-    for (size_t i = 0; i < needed_count; i++) {
-        if (row->values[needed[i]].kind == VALUE_ABSENT) {
-            g_array_append_val(missing, needed[i]);
+    for (guint i = 0; i < needed->len; i++) {
+        const uint32_t column = g_array_index(needed, uint32_t, i);
+        row->is_fetched[column] = row->values[column].kind == VALUE_ABSENT;
+        if (row->is_fetched[column]) {
+            g_array_append_val(missing, column);
         }
     }
     const bool is_complete = missing->len == 0 || (has_key(row) ? fetch(row, database, given, missing, error)

@@ -16,10 +16,10 @@ typedef struct {
     GPtrArray *texts;
 } GivenRow;
 
-/* `given` is an array of GivenValue. If it lacks some of the `needed` columns but has the table's key, they are read
- * from the source. Without the key, an ERROR_CONFIG names them. */
-GivenRow *given_row_read(Database *database, const CatalogTable *table, const GArray *given, const uint32_t *needed,
-                         size_t needed_count, GError **error);
+/* `given` is an array of GivenValue, and `needed` one of column indexes. If it lacks some of the `needed` columns but
+ * has the table's key, they are read from the source. Without the key, an ERROR_CONFIG names them. */
+GivenRow *given_row_read(Database *database, const CatalogTable *table, const GArray *given, const GArray *needed,
+                         GError **error);
 void given_row_free(GivenRow *row);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(GivenRow, given_row_free)
 
@@ -27,8 +27,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(GivenRow, given_row_free)
  * result_bytes(). */
 void given_row_append_select(GString *sql, const Pb__Table *table, const GArray *columns);
 
-/* Borrows `text`, which is NULL for SQL's. */
-static inline Value given_value(const char *text)
-{
-    return text != NULL ? (Value){text, (uint32_t)strlen(text), VALUE_TEXT} : (Value){.kind = VALUE_NULL};
-}
+/* Sets those columns of `values` from one row of that query's result. Adds their texts to `texts`, which owns them. */
+void given_row_take_result(Value *values, const GArray *columns, const PGresult *result, int row, GPtrArray *texts);
+/* A value for each column of the table, all absent. */
+Value *given_row_new_values(const Pb__Table *table);

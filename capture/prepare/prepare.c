@@ -125,41 +125,34 @@ static bool change_tables(const StepRunner *runner, const char *source, const ch
     return steps_run_for_tables(runner, &(TableSteps){labels, write_steps, &tables}, error);
 }
 
-/* Capture reconnects to the slot as soon as it can, so this tries until it gets there first. */
-static void append_slot_drop(GString *sql, const char *slot)
-{
-    g_string_append_printf(
-        sql,
-        "DO $$ BEGIN LOOP BEGIN\n"
-        "  PERFORM pg_terminate_backend(active_pid) FROM pg_replication_slots WHERE slot_name = '%s';\n"
-        "  PERFORM pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name = '%s';\n"
-        "  EXIT;\n"
-        "EXCEPTION WHEN object_in_use THEN PERFORM pg_sleep(0.005); END; END LOOP; END $$;\n",
-        slot, slot);
-}
-
 /* A reset is recorded only after the new slot is made. Otherwise capture could begin a new epoch on the old slot. */
 static char *slot_sql(const SourceReport *report)
 {
+    g_autofree char *source = quoted_literal(report->source);
     GString *sql = g_string_new(NULL);
 
     if (report->resets) {
-        append_slot_drop(sql, report->slot);
+        /* Capture reconnects to the slot as soon as it can, so this tries until it gets there first. */
+        g_string_append_printf(
+            sql,
+            "DO $$ BEGIN LOOP BEGIN\n"
+            "  PERFORM pg_terminate_backend(active_pid) FROM pg_replication_slots WHERE slot_name = '%s';\n"
+            "  PERFORM pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name = '%s';\n"
+            "  EXIT;\n"
+            "EXCEPTION WHEN object_in_use THEN PERFORM pg_sleep(0.005); END; END LOOP; END $$;\n",
+            report->slot, report->slot);
     }
     /* The slot gets a statement of its own. If the server meets DDL while it makes a slot, it fails any statement that
      * has a table open. */
-    g_string_append_printf(sql,
-                           "SELECT set_config('trailhub.slot_lsn', lsn::text, false)\n  FROM "
-                           "pg_create_logical_replication_slot('%s', 'pgoutput'%s);\n"
-                           "SELECT trailhub.write_records('prepared_slots', 'set', json_agg(r)) FROM (\n"
-                           "  SELECT '%s' AS slot, ",
-                           report->slot, report->has_failover_slots ? ", failover => true" : "", report->slot);
-    quote_literal(sql, report->source);
     g_string_append_printf(
         sql,
-        " AS source, current_setting('trailhub.slot_lsn') AS lsn,\n"
+        "SELECT set_config('trailhub.slot_lsn', lsn::text, false)\n"
+        "  FROM pg_create_logical_replication_slot('%s', 'pgoutput'%s);\n"
+        "SELECT trailhub.write_records('prepared_slots', 'set', json_agg(r)) FROM (\n"
+        "  SELECT '%s' AS slot, %s AS source, current_setting('trailhub.slot_lsn') AS lsn,\n"
         "    greatest(%s, (SELECT reset_at + '1 ms' FROM trailhub.prepared_slots WHERE slot = '%s')) "
         "AS reset_at) AS r;\n",
+        report->slot, report->has_failover_slots ? ", failover => true" : "", report->slot, source,
         report->resets ? "now()" : "NULL", report->slot);
     return g_string_free(sql, FALSE);
 }

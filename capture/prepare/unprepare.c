@@ -13,42 +13,35 @@ enum {
     CAPTURE_POLL_MS = 100
 };
 
-static bool read_state(Unprepare *unprepare, GError **error)
+static bool read_state(Unprepare *unprepare, const ConfigSource *source, const GArray *tables, GError **error)
 {
-    g_autoptr(PGresult) state =
-        database_query(unprepare->database,
-                       "SELECT EXISTS (SELECT FROM pg_replication_slots WHERE slot_name = $1), "
-                       "EXISTS (SELECT FROM pg_publication WHERE pubname = $1), "
-                       "EXISTS (SELECT FROM pg_class WHERE relnamespace = to_regnamespace('trailhub') "
-                       "AND relname = 'prepared_tables')",
-                       PARAMETERS(unprepare->slot), error);
+    Database *database = unprepare->database;
+    g_autoptr(PGresult) state = database_query(database,
+                                               "SELECT EXISTS (SELECT FROM pg_replication_slots WHERE slot_name = $1), "
+                                               "EXISTS (SELECT FROM pg_publication WHERE pubname = $1), "
+                                               "EXISTS (SELECT FROM pg_class WHERE relnamespace = "
+                                               "to_regnamespace('trailhub') AND relname = 'prepared_tables')",
+                                               PARAMETERS(unprepare->slot), error);
 
-    if (state != NULL) {
-        unprepare->has_slot = result_bool(state, 0, 0);
-        unprepare->has_publication = result_bool(state, 0, 1);
-        unprepare->has_records = result_bool(state, 0, 2);
+    if (state == NULL) {
+        return false;
     }
-    return state != NULL;
+    unprepare->has_slot_or_publication = result_bool(state, 0, 0) || result_bool(state, 0, 1);
+    unprepare->has_records = result_bool(state, 0, 2);
+    return (!unprepare->has_records || (trailhub_schema_check(database, unprepare->slot, error) &&
+                                        identity_restore_find(&unprepare->restore, tables, source->tables, error))) &&
+           (unprepare->upgrade = upgrade_sql(database, error)) != NULL;
 }
 
-Unprepare *unprepare_plan(const ConfigSource *configured, const Dsn *dsn, const GArray *tables, GError **error)
+Unprepare *unprepare_plan(const ConfigSource *source, const Dsn *dsn, const GArray *tables, GError **error)
 {
-    const char *source = configured->name;
     g_autoptr(Unprepare) unprepare = g_new(Unprepare, 1);
 
-    *unprepare =
-        (Unprepare){.who = g_strconcat("unprepare ", source, NULL), .latch = latch_new(), .is_whole = tables == NULL};
-    Database *database = database_connect(dsn, CONNECT_SQL, unprepare->who, unprepare->latch, error);
-    unprepare->database = database;
-    unprepare->slot = database != NULL ? slot_name(database, source, error) : NULL;
-    unprepare->restore = identity_restore_new(database, source, unprepare->slot);
-    return unprepare->slot != NULL && read_state(unprepare, error) &&
-                   (!unprepare->has_records ||
-                    (trailhub_schema_check(database, unprepare->slot, error) &&
-                     identity_restore_find(&unprepare->restore, tables, configured->tables, error))) &&
-                   (unprepare->upgrade = upgrade_sql(database, error)) != NULL
-               ? g_steal_pointer(&unprepare)
-               : NULL;
+    *unprepare = (Unprepare){g_strconcat("unprepare ", source->name, NULL), latch_new(), .is_whole = tables == NULL};
+    unprepare->database = database_connect(dsn, CONNECT_SQL, unprepare->who, unprepare->latch, error);
+    unprepare->slot = unprepare->database != NULL ? slot_name(unprepare->database, source->name, error) : NULL;
+    unprepare->restore = identity_restore_new(unprepare->database, source->name, unprepare->slot);
+    return unprepare->slot != NULL && read_state(unprepare, source, tables, error) ? g_steal_pointer(&unprepare) : NULL;
 }
 
 void unprepare_free(Unprepare *unprepare)
@@ -92,14 +85,12 @@ GPtrArray *unprepare_find_strays(const Unprepare *unprepare, GError **error)
 
 bool unprepare_has_work(const Unprepare *unprepare)
 {
-    return unprepare->restore.labels->len > 0 ||
-           (unprepare->is_whole && (unprepare->has_slot || unprepare->has_publication));
+    return unprepare->restore.labels->len > 0 || (unprepare->is_whole && unprepare->has_slot_or_publication);
 }
 
 static bool check_owner(const Unprepare *unprepare, GError **error)
 {
-    const IdentityRestore *restore = &unprepare->restore;
-    g_autoptr(GString) oids = identity_restore_oids(restore, 0, restore->oids->len);
+    g_autoptr(GString) oids = identity_restore_oids(&unprepare->restore, 0, unprepare->restore.oids->len);
     g_autoptr(PGresult) unowned =
         database_query(unprepare->database, UNPREPARE_UNOWNED_SQL, PARAMETERS(unprepare->slot, oids->str), error);
 

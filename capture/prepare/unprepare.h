@@ -11,15 +11,14 @@ typedef struct {
     char *upgrade; /* from upgrade_sql() */
     char *slot;    /* also the name of the publication */
     bool is_whole;
-    bool has_slot;
-    bool has_publication;
+    bool has_slot_or_publication;
     bool has_records;
     IdentityRestore restore;
 } Unprepare;
 
 /* Connects, and finds what has to be done. `tables` is an array of TableName, or NULL for the whole source. Changes
- * nothing. Borrows `configured`. */
-Unprepare *unprepare_plan(const ConfigSource *configured, const Dsn *dsn, const GArray *tables, GError **error);
+ * nothing. Borrows `source`. */
+Unprepare *unprepare_plan(const ConfigSource *source, const Dsn *dsn, const GArray *tables, GError **error);
 void unprepare_free(Unprepare *unprepare);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Unprepare, unprepare_free)
 

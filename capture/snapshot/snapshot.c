@@ -206,31 +206,23 @@ static void report_failure(Snapshot *snapshot, Pb__SnapshotEnd *end)
     log_error(snapshot->capture->who, "gave up a load", snapshot->failure);
 }
 
-static void log_copied(const Snapshot *snapshot)
-{
-    g_autoptr(GPtrArray) labels = g_ptr_array_new();
-
-    for (guint i = 0; i < snapshot->tables->len; i++) {
-        g_ptr_array_add(labels, table_at(snapshot, i)->label);
-    }
-    g_autofree char *listing = text_list(labels, TEXT_LIST_BRIEF);
-    log_info(snapshot->capture->who, "copied %" PRIu64 " row%s of %u table%s: %s", snapshot->rows,
-             snapshot->rows == 1 ? "" : "s", labels->len, labels->len == 1 ? "" : "s", listing);
-}
-
 static bool run(void *context, Latch *latch G_GNUC_UNUSED, GError **error)
 {
     Snapshot *snapshot = context;
     Pb__SnapshotEnd end = PB__SNAPSHOT_END__INIT;
+    g_autoptr(GPtrArray) labels = g_ptr_array_new();
 
     begin_block(snapshot);
     bool copied = snapshot->failure == NULL && lock_tables(snapshot, &snapshot->failure);
     for (guint i = 0; copied && i < snapshot->tables->len; i++) {
         copied = copy_table(snapshot, g_array_index(snapshot->tables, uint32_t, i), &snapshot->failure);
+        g_ptr_array_add(labels, table_at(snapshot, i)->label);
     }
     if (copied) {
         end.outcome = PB__SNAPSHOT_END__OUTCOME__COMPLETE;
-        log_copied(snapshot);
+        g_autofree char *list = text_list(labels, TEXT_LIST_BRIEF);
+        log_info(snapshot->capture->who, "copied %" PRIu64 " row%s of %u table%s: %s", snapshot->rows,
+                 snapshot->rows == 1 ? "" : "s", labels->len, labels->len == 1 ? "" : "s", list);
         snapshot_reader_disconnect(snapshot->reader, NULL);
     } else {
         report_failure(snapshot, &end);
@@ -243,14 +235,15 @@ static bool run(void *context, Latch *latch G_GNUC_UNUSED, GError **error)
     return true;
 }
 
+/* Anchors come before their dependent tables. */
 static GArray *choose_tables(const Pb__Cut *cut)
 {
-    g_autoptr(SnapshotJobs) errands = snapshot_jobs_new(cut);
+    g_autoptr(SnapshotJobs) jobs = snapshot_jobs_new(cut);
     g_autoptr(GArray) order = plan_by_rank(cut->plan);
     GArray *tables = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 
     for (guint i = 0; i < order->len; i++) {
-        if (snapshot_jobs_reads(errands)[g_array_index(order, uint32_t, i)]) {
+        if (snapshot_jobs_reads(jobs)[g_array_index(order, uint32_t, i)]) {
             g_array_append_val(tables, g_array_index(order, uint32_t, i));
         }
     }
@@ -261,24 +254,24 @@ Snapshot *snapshot_start(const CaptureContext *capture, const Pb__Cut *cut, Snap
                          const GError *failure, Latch *parent, GError **error)
 {
     g_autofree char *directory = g_strdup_printf("%s/%016" PRIx64, capture->snapshots_directory, cut->snapshot);
-    g_autoptr(SnapshotReader) owned = reader;
     TrailWriter *writer = trail_writer_open_temporary(directory, &capture->trail, error);
 
     if (writer == NULL) {
+        snapshot_reader_free(reader);
         return NULL;
     }
-    Snapshot *snapshot = g_new0(Snapshot, 1);
-    snapshot->capture = capture;
-    snapshot->failed_table = "";
-    snapshot->cut = message_copy(cut);
-    snapshot->tables = choose_tables(cut);
-    snapshot->reader = g_steal_pointer(&owned);
-    snapshot->failure = failure != NULL ? g_error_copy(failure) : NULL;
+    Snapshot *snapshot = g_new(Snapshot, 1);
+    *snapshot = (Snapshot){.capture = capture,
+                           .cut = message_copy(cut),
+                           .tables = choose_tables(cut),
+                           .reader = reader,
+                           .failure = failure != NULL ? g_error_copy(failure) : NULL,
+                           .failed_table = "",
+                           .writer = writer,
+                           .encoder = block_encoder_new(COMPRESS_FAST)};
     if (reader->database != NULL) {
         reader->database->latch = reader->latch;
     }
-    snapshot->writer = writer;
-    snapshot->encoder = block_encoder_new(COMPRESS_FAST);
     snapshot->builder = block_builder_new(&snapshot->encoder, &(Position){0}, trail_writer_sink, writer);
     snapshot->thread = thread_start("snapshot", run, snapshot, snapshot->reader->latch, parent);
     return snapshot;

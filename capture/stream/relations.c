@@ -4,9 +4,9 @@
 
 typedef struct {
     GBytes *description;
-    unsigned plan_number; /* of the plan that `relation` was worked out for; 0 for none */
+    unsigned plan_number; /* of the plan that `relation` was matched with; 0 for none */
     Relation relation;
-} Known;
+} KnownRelation;
 
 struct Relations {
     const Pb__Plan *plan;
@@ -29,7 +29,7 @@ static void relation_clear(Relation *relation)
 
 static void known_free(void *data)
 {
-    Known *known = data;
+    KnownRelation *known = data;
 
     g_bytes_unref(known->description);
     relation_clear(&known->relation);
@@ -72,7 +72,7 @@ void relations_set_plan(Relations *relations, const Pb__Plan *plan)
 
 void relations_describe(Relations *relations, uint32_t oid, Cursor description)
 {
-    Known *known = g_new0(Known, 1);
+    KnownRelation *known = g_new0(KnownRelation, 1);
 
     known->description = g_bytes_new(description.at, cursor_left(&description));
     g_hash_table_insert(relations->known, GUINT_TO_POINTER(oid), known);
@@ -90,7 +90,7 @@ static uint32_t find_column(const Pb__Table *table, const char *name, guint gues
     return (uint32_t)table->n_columns;
 }
 
-/* Returns the misfit, if there is one. */
+/* Fills in the relation's `order`, and returns how it differs from its table. */
 static Pb__LoadReason match_columns(Relation *relation, uint32_t oid, const GArray *columns, char identity)
 {
     const Pb__Table *table = relation->table;
@@ -113,7 +113,8 @@ static Pb__LoadReason match_columns(Relation *relation, uint32_t oid, const GArr
             order[i] = unused++;
             continue;
         }
-        /* Only a partition or a child may have another order. In the table itself, two columns have swapped names. */
+        /* Only a partition or a child may have another order. In the table itself, it means that two columns swapped
+         * names. */
         if (order[i] == table->n_columns || is_matched[order[i]] || (order[i] != i && oid == table->oid)) {
             return PB__LOAD_REASON__COLUMN_RENAMED;
         }
@@ -129,7 +130,7 @@ static Pb__LoadReason match_columns(Relation *relation, uint32_t oid, const GArr
     return PB__LOAD_REASON__NO_LOAD;
 }
 
-static bool work_out(const Relations *relations, uint32_t oid, Known *known, GError **error)
+static bool match_tables(const Relations *relations, uint32_t oid, KnownRelation *known, GError **error)
 {
     g_autoptr(GArray) columns = g_array_new(FALSE, FALSE, sizeof(PgoutputColumn));
     Relation *relation = &known->relation;
@@ -156,12 +157,12 @@ static bool work_out(const Relations *relations, uint32_t oid, Known *known, GEr
 
 const Relation *relations_find(Relations *relations, uint32_t oid, GError **error)
 {
-    Known *known = g_hash_table_lookup(relations->known, GUINT_TO_POINTER(oid));
+    KnownRelation *known = g_hash_table_lookup(relations->known, GUINT_TO_POINTER(oid));
 
     if (known == NULL) {
         error_set(error, ERROR_CORRUPT, "the source sent a change to relation %u without describing it", oid);
         return NULL;
     }
-    return known->plan_number == relations->plan_number || work_out(relations, oid, known, error) ? &known->relation
-                                                                                                  : NULL;
+    return known->plan_number == relations->plan_number || match_tables(relations, oid, known, error) ? &known->relation
+                                                                                                      : NULL;
 }

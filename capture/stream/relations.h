@@ -1,4 +1,4 @@
-/* Ties the relations that pgoutput describes to the tables of the plan. No I/O. */
+/* Matches the relations that pgoutput describes with the tables of the plan. No I/O. */
 #pragma once
 
 #include "capture/stream/pgoutput.h"
@@ -6,10 +6,10 @@
 typedef struct Relation {
     const Pb__Table *table; /* NULL if the plan does not replicate the relation */
     uint32_t index;         /* of the table in the plan */
-    Pb__LoadReason misfit;  /* how the relation differs from the plan's description */
+    Pb__LoadReason misfit;  /* how the relation differs from the plan's table, if it does */
     bool logs_too_little;   /* its replica identity lacks old values that the table needs */
-    uint32_t *order;        /* for each of its columns, the table's; those that only a child has come after them */
-    size_t width;           /* the count of its columns */
+    uint32_t *order;        /* for each column, its index in the table; columns that only a child has come last */
+    size_t width;           /* the number of its columns */
     struct Relation *next;  /* the same relation in another table, if it inherits from several */
 } Relation;
 

@@ -59,41 +59,31 @@ static bool check_origin(const TimelineCheck *check, const Pb__Origin *earlier, 
     return true;
 }
 
-/* Every commit that starts before `*reached_lsn` has then been seen. */
-static bool take_event(const StreamEvent *event, uint64_t *reached_lsn, Landmark *last, GError **error)
-{
-    PgoutputMessage message;
-
-    if (event->kind == STREAM_KEEPALIVE) {
-        *reached_lsn = event->lsn;
-        return true;
-    }
-    if (!pgoutput_parse(event->data, &message, error)) {
-        return false;
-    }
-    if (message.kind == PGOUTPUT_BEGIN || message.kind == PGOUTPUT_COMMIT) {
-        *reached_lsn = message.lsn;
-    }
-    if (message.kind == PGOUTPUT_COMMIT) {
-        *last = (Landmark){message.lsn, message.time_us};
-    }
-    return true;
-}
-
 /* Reads again what lies between the slot and the trail's end, and leaves the slot where it is. */
 static bool find_last_commit(const TimelineCheck *check, uint64_t from_lsn, uint64_t end_lsn, Landmark *last,
                              GError **error)
 {
     g_autoptr(Stream) stream = stream_open(check->slot, check->database->latch, error);
+    uint64_t reached_lsn = 0; /* every commit that starts before this has been seen */
     bool ok = stream != NULL && stream_start_directly(stream, from_lsn, error);
 
-    for (uint64_t reached_lsn = 0; ok && reached_lsn < end_lsn;) {
+    while (ok && reached_lsn < end_lsn) {
         StreamEvent event;
-        ok = stream_next(stream, &event, error) &&
-             (event.kind == STREAM_NOTHING
-                  ? stream_check_standbys(stream, error) && stream_wait(stream, WAIT_FOREVER, error)
-                  : take_event(&event, &reached_lsn, last, error)) &&
-             (event.kind != STREAM_KEEPALIVE || !event.wants_reply || stream_acknowledge(stream, from_lsn, error));
+        PgoutputMessage message;
+
+        if (!stream_next(stream, &event, error) ||
+            (event.kind == STREAM_DATA && !pgoutput_parse(event.data, &message, error))) {
+            return false;
+        }
+        if (event.kind == STREAM_NOTHING) {
+            ok = stream_check_standbys(stream, error) && stream_wait(stream, WAIT_FOREVER, error);
+        } else if (event.kind == STREAM_KEEPALIVE) {
+            reached_lsn = event.lsn;
+            ok = !event.wants_reply || stream_acknowledge(stream, from_lsn, error);
+        } else if (message.kind == PGOUTPUT_BEGIN || message.kind == PGOUTPUT_COMMIT) {
+            reached_lsn = message.lsn;
+            *last = message.kind == PGOUTPUT_COMMIT ? (Landmark){message.lsn, message.time_us} : *last;
+        }
     }
     return ok;
 }
