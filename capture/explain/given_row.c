@@ -14,7 +14,7 @@ static Value keep_value(char *text, GPtrArray *texts)
 
 Value *given_row_new_values(const Pb__Table *table)
 {
-    Value *values = g_new(Value, table->n_columns + 1);
+    Value *values = g_new0(Value, table->n_columns + 1);
 
     for (size_t i = 0; i < table->n_columns; i++) {
         values[i] = (Value){.kind = VALUE_ABSENT};
