@@ -13,7 +13,7 @@ static char *entries_sql(const SourceReport *report)
 {
     const bool stores_guards = filter_guard_store_is_needed(report->spec);
 
-    if (!report->watch.is_wanted) {
+    if (!report->event_trigger.is_wanted) {
         return g_strdup("NULL");
     }
     json_t *schemas = json_object();
@@ -48,9 +48,9 @@ static bool compare_entries(SourceReport *report, Database *database, GError **e
 
 bool check_event_trigger(SourceReport *report, Database *database, GError **error)
 {
-    const EventTriggerState *trigger = &report->watch;
+    const EventTriggerState *trigger = &report->event_trigger;
 
-    if (!catalog_read_event_trigger(database, report->spec, report->slot, &report->watch, error)) {
+    if (!catalog_read_event_trigger(database, report->spec, report->slot, &report->event_trigger, error)) {
         return false;
     }
     if (!trigger->is_wanted && !report->spec->polls) {
@@ -72,7 +72,7 @@ char *event_trigger_prepare_sql(const SourceReport *report)
     if (!report->event_trigger_is_stale) {
         return g_strdup("");
     }
-    g_autofree char *installation = report->watch.key_oid == 0 ? event_trigger_install_sql() : g_strdup("");
+    g_autofree char *installation = report->event_trigger.key_oid == 0 ? event_trigger_install_sql() : g_strdup("");
     g_autofree char *entries = entries_sql(report);
     return g_strdup_printf("%sSELECT trailhub.ddl_watch('%s', %s);\n", installation, report->slot, entries);
 }

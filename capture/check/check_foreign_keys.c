@@ -5,10 +5,10 @@
 static bool is_linked_by(const Pb__Table *table, const Pb__Table *anchor, const GArray *own, bool is_parent)
 {
     for (size_t i = 0; i < table->routing->n_links; i++) {
-        const Pb__TableLink *kin = table->routing->links[i];
+        const Pb__TableLink *link = table->routing->links[i];
 
-        if (kin->anchor == anchor->oid && kin->is_parent == is_parent && kin->n_own == own->len &&
-            memcmp(kin->own, own->data, own->len * sizeof *kin->own) == 0) {
+        if (link->anchor == anchor->oid && link->is_parent == is_parent && link->n_own == own->len &&
+            memcmp(link->own, own->data, own->len * sizeof *link->own) == 0) {
             return true;
         }
     }

@@ -25,8 +25,8 @@ static const char *place_of(const Pb__Table *table, const GError *failure)
 
 bool check_source_maps(SourceReport *report, Database *database, GError **error)
 {
-    for (guint i = 0; i < report->outline->tables->len; i++) {
-        const Pb__Table *table = report->outline->tables->pdata[i];
+    for (guint i = 0; i < report->summary->tables->len; i++) {
+        const Pb__Table *table = report->summary->tables->pdata[i];
         g_autoptr(GError) failure = NULL;
         g_autoptr(CompiledMap) mapping = table->n_map > 0 ? map_compile(database, table, NULL, &failure) : NULL;
 

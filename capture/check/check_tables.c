@@ -46,7 +46,8 @@ static bool check_hypertables(SourceReport *report, Database *database, GError *
 
     for (guint i = 0; setting != NULL && i < report->tables->len; i++) {
         const CatalogTable *table = checked_table(report, i)->table;
-        if (table->table->on_source->hypertable != 0 && !(report->watch.is_wanted && result_bool(setting, 0, 0))) {
+        if (table->table->on_source->hypertable != 0 &&
+            !(report->event_trigger.is_wanted && result_bool(setting, 0, 0))) {
             finding_remedy(findings_add(report->findings, SEVERITY_WARNING, "hypertable", table->spec->place,
                                         "%s is a hypertable, which is copied again for each new chunk",
                                         table->table->label),
@@ -134,7 +135,7 @@ static bool find_surplus(SourceReport *report, Database *database, ListedOids li
                        "AND prrelid NOT IN (SELECT oid FROM pg_class WHERE relnamespace = to_regnamespace('trailhub') "
                        "OR relkind = 'p' AND oid = ANY ($5::oid[])) ORDER BY 1",
                        PARAMETERS(report->slot, listed.publication_entries, report->keeps_unlisted ? "true" : "false",
-                                  listed.leaves, report->watch.is_wanted ? listed.tables : "{}"),
+                                  listed.leaves, report->event_trigger.is_wanted ? listed.tables : "{}"),
                        error);
 
     for (int row = 0; row < PQntuples(surplus); row++) {

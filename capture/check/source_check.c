@@ -67,8 +67,8 @@ static bool run_checks(SourceReport *report, CountDepth depth, Latch *latch, GEr
     g_autoptr(GPtrArray) tables = g_ptr_array_new();
 
     report->slot = database != NULL ? slot_name(database, report->source, error) : NULL;
-    report->whereabouts = report->slot != NULL ? database_identity_read(database, error) : NULL;
-    if (report->whereabouts == NULL || !check_source_server(report, database, error) ||
+    report->database_identity = report->slot != NULL ? database_identity_read(database, error) : NULL;
+    if (report->database_identity == NULL || !check_source_server(report, database, error) ||
         !check_upgrade(report, database, error) || !check_event_trigger(report, database, error) ||
         !resolve_tables(report, database, error) || !check_source_tables(report, database, error)) {
         return false;
@@ -78,7 +78,7 @@ static bool run_checks(SourceReport *report, CountDepth depth, Latch *latch, GEr
         g_ptr_array_add(tables, checked_table(report, i)->table->table);
     }
     return check_source_rows(report, database, depth, error) &&
-           (report->outline = source_summary_read(database, tables, report->dsn->place, report->findings, error)) !=
+           (report->summary = source_summary_read(database, tables, report->dsn->place, report->findings, error)) !=
                NULL &&
            check_source_maps(report, database, error) && check_source_sequences(report, database, tables, error);
 }

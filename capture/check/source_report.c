@@ -38,9 +38,9 @@ SourceReport *source_report_new(const char *source, const Pb__Spec *spec)
 
 void source_report_free(SourceReport *report)
 {
-    g_clear_pointer(&report->outline, source_summary_free);
+    g_clear_pointer(&report->summary, source_summary_free);
     g_hash_table_unref(report->spellings);
-    g_free(report->whereabouts);
+    g_free(report->database_identity);
     g_array_unref(report->unmatched);
     g_array_unref(report->tables);
     g_ptr_array_unref(report->state.surplus);

@@ -60,8 +60,8 @@ typedef struct {
     GPtrArray *findings;
     ResolvedTables *resolved; /* NULL if the source could not be read; the fields below are then not valid */
     char *slot;               /* also the name of the publication */
-    char *whereabouts;        /* of its database */
-    SourceSummary *outline;   /* NULL unless the source was checked to the end */
+    char *database_identity;  /* of its database */
+    SourceSummary *summary;   /* NULL unless the source was checked to the end */
     GHashTable *spellings;    /* maps each column name that SQL has to quote to its quoted form */
     char *version;
     bool is_schema_ours; /* nothing in the schema trailhub belongs to a role with fewer rights */
@@ -71,7 +71,7 @@ typedef struct {
     char *money_column; /* the name of one column that holds money, for messages; NULL if there is none */
     SourceState state;
     char *upgrade; /* from upgrade_sql() */
-    EventTriggerState watch;
+    EventTriggerState event_trigger;
     bool event_trigger_is_stale; /* `prepare` must install it, or give it the configuration's entries */
     GArray *tables;              /* of CheckedTable: the resolved tables that exist and hold rows */
     GArray *unmatched;           /* of UnmatchedRelation */

@@ -137,9 +137,9 @@ static bool route_row(Explanation *explanation, Database *database, const GArray
     }
     explanation->gets = g_new0(bool, explanation->spec->n_spokes + 1);
     explanation->verdict = verdict_for(explanation, table->table, set);
-    explanation->chain =
+    explanation->trace =
         follow_trace_read(database, resolved, table->table, explanation->row->values, set, explanation->gets, error);
-    return explanation->chain != NULL;
+    return explanation->trace != NULL;
 }
 
 Explanation *explanation_make(const Dsn *dsn, const Pb__Spec *spec, const TableName *table, const GArray *given,
@@ -169,7 +169,7 @@ Explanation *explanation_make(const Dsn *dsn, const Pb__Spec *spec, const TableN
 
 void explanation_free(Explanation *explanation)
 {
-    g_clear_pointer(&explanation->chain, follow_trace_free);
+    g_clear_pointer(&explanation->trace, follow_trace_free);
     g_free(explanation->gets);
     g_clear_pointer(&explanation->row, given_row_free);
     g_clear_pointer(&explanation->resolved, resolved_tables_free);

@@ -26,7 +26,7 @@ typedef struct {
     ResolvedTables *resolved;
     GivenRow *row;
     bool *gets; /* for each spoke */
-    FollowTrace *chain;
+    FollowTrace *trace;
 } Explanation;
 
 /* `given` is an array of GivenValue. Fails with the table's first error, if it has one. */

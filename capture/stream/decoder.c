@@ -184,17 +184,18 @@ static bool has_outdated_label(const Pb__Table *table, const PgoutputMessage *me
 static bool write_change(Decoder *decoder, const Relation *relation, const PgoutputMessage *message, GError **error)
 {
     const Pb__Table *table = relation->table;
-    Pb__LoadReason misfit = relation->misfit;
+    Pb__LoadReason mismatch = relation->mismatch;
     Change *change = &decoder->change;
     bool has_whole_old_row = false;
 
-    if (misfit == PB__LOAD_REASON__NO_LOAD && decoder->probe != NULL &&
+    if (mismatch == PB__LOAD_REASON__NO_LOAD && decoder->probe != NULL &&
         catalog_probe_is_needed(plan_of(decoder), table) &&
-        !catalog_probe_ask(decoder->probe, plan_of(decoder), table, message->relation, decoder->xid, &misfit, error)) {
+        !catalog_probe_ask(decoder->probe, plan_of(decoder), table, message->relation, decoder->xid, &mismatch,
+                           error)) {
         return false;
     }
-    if (misfit != PB__LOAD_REASON__NO_LOAD) {
-        notice(decoder, relation, misfit);
+    if (mismatch != PB__LOAD_REASON__NO_LOAD) {
+        notice(decoder, relation, mismatch);
         return true;
     }
     if (!pgoutput_read_change(message, relation->order, relation->width, change, &has_whole_old_row, error)) {

@@ -149,7 +149,7 @@ static bool match_tables(const Relations *relations, uint32_t oid, KnownRelation
                                .order = g_new(uint32_t, columns->len),
                                .width = columns->len,
                                .next = relation->table != NULL ? g_memdup2(relation, sizeof *relation) : NULL};
-        relation->misfit = match_columns(relation, oid, columns, identity);
+        relation->mismatch = match_columns(relation, oid, columns, identity);
     }
     known->plan_number = relations->plan_number;
     return true;

@@ -4,13 +4,13 @@
 #include "capture/stream/pgoutput.h"
 
 typedef struct Relation {
-    const Pb__Table *table; /* NULL if the plan does not replicate the relation */
-    uint32_t index;         /* of the table in the plan */
-    Pb__LoadReason misfit;  /* how the relation differs from the plan's table, if it does */
-    bool logs_too_little;   /* its replica identity lacks old values that the table needs */
-    uint32_t *order;        /* for each column, its index in the table; columns that only a child has come last */
-    size_t width;           /* the number of its columns */
-    struct Relation *next;  /* the same relation in another table, if it inherits from several */
+    const Pb__Table *table;  /* NULL if the plan does not replicate the relation */
+    uint32_t index;          /* of the table in the plan */
+    Pb__LoadReason mismatch; /* how the relation differs from the plan's table, if it does */
+    bool logs_too_little;    /* its replica identity lacks old values that the table needs */
+    uint32_t *order;         /* for each column, its index in the table; columns that only a child has come last */
+    size_t width;            /* the number of its columns */
+    struct Relation *next;   /* the same relation in another table, if it inherits from several */
 } Relation;
 
 typedef struct Relations Relations;

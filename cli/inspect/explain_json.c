@@ -38,8 +38,8 @@ static json_t *chain_json(const Explanation *explanation)
 {
     json_t *links = json_array();
 
-    for (guint i = 0; i < explanation->chain->links->len; i++) {
-        const AnchorRow *link = &g_array_index(explanation->chain->links, AnchorRow, i);
+    for (guint i = 0; i < explanation->trace->links->len; i++) {
+        const AnchorRow *link = &g_array_index(explanation->trace->links, AnchorRow, i);
         json_t *spokes = json_array();
 
         for (size_t k = 0; k < explanation->spec->n_spokes; k++) {
@@ -53,7 +53,7 @@ static json_t *chain_json(const Explanation *explanation)
                                                link->row != NULL ? values_json(link->table, link->row) : NULL, "rule",
                                                json_optional_text(link->table->routing->where), "spokes", spokes));
     }
-    return json_pack("{s:o, s:b}", "chain", links, "chain_is_cut_short", explanation->chain->is_cut_short);
+    return json_pack("{s:o, s:b}", "chain", links, "chain_is_cut_short", explanation->trace->is_cut_short);
 }
 
 static json_t *row_json(const GivenRow *row)

@@ -100,7 +100,7 @@ static json_t *json_source(const SourceReport *report)
     }
     return json_pack("{s:s, s:b, s:s?, s:b, s:b, s:o, s:o}", "name", report->source, "checked", is_read, "version",
                      report->version, "prepared", is_read && !source_report_has_work(report), "event_trigger",
-                     report->watch.is_wanted, "tables", tables, "passed_over", unmatched);
+                     report->event_trigger.is_wanted, "tables", tables, "passed_over", unmatched);
 }
 
 static void add_findings(json_t *array, bool wants_warnings, const char *role, const char *name,

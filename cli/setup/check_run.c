@@ -41,7 +41,7 @@ static GArray *list_offers(const GArray *sources)
 
     for (guint i = 0; i < sources->len; i++) {
         const SourceReport *report = g_array_index(sources, CheckedSource, i).report;
-        const Offer offer = {report->source, report->whereabouts, report->outline, report->lc_monetary,
+        const Offer offer = {report->source, report->database_identity, report->summary, report->lc_monetary,
                              report->money_column};
         if (offer.outline != NULL) {
             g_array_append_val(offers, offer);

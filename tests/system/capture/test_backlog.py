@@ -29,7 +29,7 @@ def loaded(rig):
     return row_versions(rig.north, "ping", "n = 0")
 
 
-def test_a_backlog_arrives_once_and_streaming_follows(rig, loaded):
+def test_a_backlog_arrives_once_and_streaming_takes_over(rig, loaded):
     rig.start_role("capture hq")
     rig.source.query("insert into ping values ('n', 1)")
     rig.assert_exact()

@@ -1,4 +1,4 @@
-"""The event trigger keeps tables fit to be published, and never troubles the application."""
+"""The event trigger keeps tables fit to be published, and never disturbs the application."""
 import base64
 import re
 import subprocess
@@ -50,7 +50,7 @@ def test_a_virtual_column_on_a_routed_table_does_not_fail_its_updates(rig):
     rig.assert_exact()
 
 
-def test_ddl_does_not_wait_for_another_session_on_our_account(rig):
+def test_ddl_does_not_wait_for_another_session_because_of_the_trigger(rig):
     rig.define(TRIPS, trip=BY_ZONE)
     rig.replicate()
     with rig.source.session() as other:
@@ -125,7 +125,7 @@ def test_what_the_trigger_logs_does_not_grow_with_what_a_statement_leaves_alone(
 
 
 @pytest.mark.parametrize("change", ["drop index by_note", "drop index concurrently by_note"])
-def test_a_dropped_index_is_gone_before_the_row_that_it_could_not_hold(rig, change):
+def test_a_dropped_index_is_gone_before_the_row_that_it_would_refuse(rig, change):
     rig.define("create table memo (id int primary key, note text); create index by_note on memo (note)", memo={})
     rig.replicate()
     rig.deliver(f"{change}; insert into memo values (1, {noise(20000)})", "backlog")

@@ -54,7 +54,7 @@ def test_a_child_of_two_listed_tables_is_in_both(rig, mode):
     assert mode == "backlog" or rig.copied_tables() == loads
 
 
-def test_a_child_is_under_the_exclusions_of_its_table_and_its_own_columns_stay_at_home(rig):
+def test_a_child_is_under_the_exclusions_of_its_table_and_its_own_columns_are_not_sent(rig):
     rig.define("""create table person (id int primary key, zone text, card text);
                   create table staff (salary text, card text, zone text, id int not null);
                   alter table staff inherit person;
@@ -84,7 +84,7 @@ def test_a_temporary_child_is_no_part_of_its_table(rig):
         rig.assert_exact()
 
 
-def test_a_child_that_generates_a_column_otherwise_needs_an_entry_of_its_own(rig):
+def test_a_child_that_generates_a_column_differently_needs_an_entry_of_its_own(rig):
     parent = "generated always as (id * 3) stored" if rig.source_version >= 16 else ""
     rig.define(f"""create table t (id int, n int {parent});
                    create table odd (n int generated always as (id * 2) stored) inherits (t);
@@ -156,7 +156,7 @@ def test_a_child_moves_between_its_parent_and_an_entry_of_its_own(rig):
         rig.assert_exact()
 
 
-def test_a_table_with_children_follows_another(rig, mode):
+def test_a_table_with_children_can_follow_another(rig, mode):
     rig.define(ITEMS + """create table line (id int primary key, item int references item);
                           create table old_line () inherits (line);
                           insert into line values (1, 1); insert into old_line values (1, 1), (2, 3), (2, 3);""",
@@ -167,7 +167,7 @@ def test_a_table_with_children_follows_another(rig, mode):
     rig.assert_exact()
 
 
-# As much of TimescaleDB as trailhub meets. test_timescale.py has the real one, where the server does.
+# Imitates the parts of TimescaleDB that trailhub uses. test_timescale.py tests the real one, if the server has it.
 TIMESCALE = """
 create schema _timescaledb_catalog; create schema timescaledb_information; create schema chunks;
 create table _timescaledb_catalog.hypertable (id serial, schema_name name, table_name name, compressed bool);

@@ -85,7 +85,7 @@ def test_a_wrong_wal_level_is_named_and_nothing_is_touched(rig):
     (18, "alter table item add twice int generated always as (qty * 2) stored; "
          "create publication other for all tables"),
 ], ids=["column-list", "generated-column"])
-def test_a_replica_identity_that_another_publication_could_not_bear_is_refused(rig, since, schema):
+def test_a_replica_identity_that_another_publication_cannot_work_with_is_refused(rig, since, schema):
     if int(rig.source.value("show server_version_num")) < since * 10000:
         pytest.skip(f"needs PostgreSQL {since}")
     rig.define(f"{ITEMS} {schema};", item=BY_ZONE | {"key": ["qty"]})
@@ -95,7 +95,7 @@ def test_a_replica_identity_that_another_publication_could_not_bear_is_refused(r
     rig.source.query("update item set qty = 0")
 
 
-def test_a_locked_table_holds_up_none_of_those_that_are_prepared_with_it(rig):
+def test_a_locked_table_does_not_block_the_others_of_its_batch(rig):
     rig.define("".join(f"create table t{number:03} (id int primary key, zone text);" for number in range(120)))
     rig.tables["public.*"] = BY_ZONE
     with rig.source.session() as reader:

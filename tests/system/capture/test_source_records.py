@@ -1,4 +1,4 @@
-"""What trailhub remembers on a source disturbs neither its subscribers nor its backups, and outlasts a dump."""
+"""What trailhub remembers on a source disturbs neither its subscribers nor its backups, and survives a dump."""
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
@@ -14,7 +14,7 @@ def dump(dsn, option="--no-publications"):
                           stdout=subprocess.PIPE).stdout
 
 
-def test_a_publication_of_all_tables_gains_none(rig):
+def test_a_publication_of_all_tables_gains_no_table_of_ours(rig):
     rig.source.script(ITEMS + "create publication everything for all tables")
     rig.tables.update({"public.*": {}, "public.item": BY_ZONE | {"exclude": ["qty"]}})
     rig.replicate()

@@ -43,7 +43,7 @@ def test_updates_work_beside_a_publication_that_leaves_columns_out(rig, first, t
 
 @pytest.mark.since(15)
 @pytest.mark.parametrize("has_trigger", [True, False], ids=["trigger", "polling"])
-def test_a_table_that_cannot_do_without_full_gives_way_to_a_column_list_and_is_named(rig, has_trigger):
+def test_a_table_that_needs_full_is_unpublished_and_named_beside_a_column_list(rig, has_trigger):
     rig.config["sources"]["hq"]["event_trigger"] = has_trigger
     rig.define(ITEMS, item=BY_ZONE | {"key": ["qty"]})
     rig.replicate()

@@ -34,7 +34,7 @@ def wait_for_replies(rig, seconds):
     wait_until(has_replied, "capture has replied")
 
 
-def test_a_large_transaction_that_was_rolled_back_does_not_upset_capture(rig):
+def test_a_large_transaction_that_was_rolled_back_does_not_stop_capture(rig):
     """PostgreSQL 18 can send Stream Abort for it although streaming is off, and does so again at every restart."""
     rig.source.set_defaults(logical_decoding_work_mem="64kB")
     rig.replicate()

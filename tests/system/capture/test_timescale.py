@@ -72,7 +72,7 @@ def test_a_new_table_can_become_a_hypertable(rig, chunk_triggers):
     rig.assert_exact()
 
 
-def test_compression_is_refused_until_it_is_taken_back(rig):
+def test_compression_is_refused_until_it_is_turned_off(rig):
     rig.define(hypertable("metric", ""), metric=BY_ZONE)
     rig.replicate()
     rig.source.script("alter table metric set (timescaledb.compress); select compress_chunk(show_chunks('metric'))")

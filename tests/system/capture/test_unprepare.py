@@ -54,7 +54,7 @@ def test_the_source_is_left_as_it_was_found(rig, by_hand):
 
 
 @pytest.mark.parametrize("has_trigger", [True, False])
-def test_the_owners_later_choices_stand(rig, has_trigger):
+def test_the_owners_later_choices_are_kept(rig, has_trigger):
     """The trigger puts FULL back at once, and notes the choice."""
     rig.config["sources"]["hq"]["event_trigger"] = has_trigger
     rig.define(SHAPES, item=BY_ZONE, silent=BY_ZONE, **{'"Badge"': BY_ZONE})
@@ -119,7 +119,7 @@ def test_named_tables_leave_while_the_others_stream_on(rig):
     assert row_versions(rig.north, "item", "id = 2") == untouched
 
 
-def test_the_slot_is_not_taken_from_a_running_capture_and_a_reset_brings_all_back(rig):
+def test_the_slot_of_a_running_capture_is_not_dropped_and_a_reset_restores_all(rig):
     rig.define(ITEMS, item=BY_ZONE)
     rig.replicate(ROLES)
     prepared = footprint(rig.source)
@@ -154,7 +154,7 @@ def test_a_temporary_slot_that_has_outlived_its_capture_goes_too(rig):
         assert not rig.source.query("select from pg_replication_slots where database = current_database()")
 
 
-def test_the_application_goes_on_while_it_waits_and_after_it_is_killed(rig):
+def test_the_application_continues_while_unprepare_waits_and_after_it_is_killed(rig):
     rig.define(SHAPES + "insert into ping values ('n', 1);", item=BY_ZONE, ping=BY_ZONE, trip=BY_ZONE)
     before = dump(rig.source)
     rig.command("prepare")
@@ -169,7 +169,7 @@ def test_the_application_goes_on_while_it_waits_and_after_it_is_killed(rig):
 
 
 @pytest.mark.parametrize("by_script", [False, True], ids=["as-owner", "by-script"])
-def test_it_needs_no_superuser_but_the_owner(rig, by_script):
+def test_unprepare_needs_the_owner_and_no_superuser(rig, by_script):
     for user in ("shop_owner", "trailhub"):
         rig.source_cluster.create_user(user)
     rig.define("grant all on schema public to shop_owner; set role shop_owner;" + ITEMS, item=BY_ZONE)
@@ -190,7 +190,7 @@ def test_it_needs_no_superuser_but_the_owner(rig, by_script):
     assert dump(rig.source) == before
 
 
-def test_a_slot_that_the_file_no_longer_names_is_pointed_out(rig):
+def test_a_slot_that_the_configuration_no_longer_names_is_reported(rig):
     rig.define(ITEMS, item=BY_ZONE)
     rig.command("prepare")
     rig.config["sources"] = {"renamed": rig.config["sources"]["hq"]}

@@ -1,4 +1,4 @@
-"""Who is let in on a link, and what each may do and see there. test_database_users.py has the databases' side."""
+"""Who may connect to the hub, and what each may do and see. test_database_users.py has the databases' side."""
 import contextlib
 import os
 import shutil
@@ -99,7 +99,7 @@ def test_the_hub_refuses_and_logs_what_a_role_may_not_do(rig):
         wait_for_line(hub, f"{node.replace('-', ' ')} at {LOOPBACK}", cause)
 
 
-def test_the_hub_refuses_and_logs_a_name_that_is_taken_or_not_in_its_file(rig):
+def test_the_hub_refuses_and_logs_a_name_that_is_taken_or_not_in_its_configuration(rig):
     rig.command("certs", "init")
     del rig.config["spokes"]["s"]
     hub = start_hub(rig)
@@ -115,8 +115,8 @@ def report(source, epoch, sequence=0, more=b""):
     return frame(field(REPORT, field(1, source) + field(3, fixed_field(1, epoch) + field(2, sequence)) + more))
 
 
-def test_no_certificate_but_its_captures_writes_a_source(rig):
-    """A capture's report of a new epoch makes the hub drop the source's trails, and take new ones from that link."""
+def test_only_its_captures_certificate_can_write_a_source(rig):
+    """A capture's report of a new epoch makes the hub drop the source's trails, and take new ones from that peer."""
     rig.add_source("depot", rig.new_database(rig.source_cluster, "depot"), {"public.*": {}})
     rig.sources["depot"].query("create table crate (id int primary key)")
     rig.prepare()
@@ -144,7 +144,7 @@ def snapshot_of(cut):
 
 
 def ask_for_load(peer, *labels):
-    """Subscribes to the changes, on channel 1, and says that the tables await a load. Returns the snapshot's name."""
+    """Subscribes to the changes, on channel 1, and says that the tables need a load. Returns the snapshot's name."""
     peer.send(subscription(1))
     peer.read_until(1, lambda kind, _: kind == "C")
     envelope, _ = next(blocks_in(peer.channels[1]))
@@ -261,7 +261,7 @@ def test_a_command_says_that_a_spokes_certificate_is_the_wrong_one(rig):
 
 
 @pytest.mark.parametrize("owner, role", [("spoke-n", "spoke s"), ("capture-hq", "spoke s"), ("spoke-n", "capture hq")])
-def test_an_agent_gets_nowhere_with_anothers_certificate(rig, owner, role):
+def test_an_agent_cannot_connect_with_another_nodes_certificate(rig, owner, role):
     rig.prepare()
     lend_certificate(rig, owner, role.replace(" ", "-"))
     rig.start_role(*ROLES)

@@ -121,7 +121,7 @@ def test_a_token_works_once_and_only_while_it_is_the_newest_unexpired_and_unrevo
     enrol_as_told(rig, refusal)
 
 
-def test_an_enrolment_ends_the_agents_earlier_keys_and_their_links(rig):
+def test_an_enrolment_ends_the_agents_earlier_keys_and_their_connections(rig):
     start_hub(rig)
     spare = shutil.copytree(rig.data / "certs/spoke-n", rig.data / "certs/spare")
     with Peer(rig, spare.name) as peer:
@@ -194,7 +194,7 @@ def age(rig, *nodes, days=(-80, 10)):
         pki.make_node(rig.data / "certs" / node, rig.data / "certs/ca", days)
 
 
-def test_certificates_that_are_due_are_renewed_over_the_link_for_as_long_again(rig):
+def test_certificates_that_are_due_are_renewed_over_the_connection_for_the_same_time(rig):
     rig.prepare()
     age(rig, "operator", "capture-hq", "spoke-n")
     age(rig, "hub", days=(-91, -1))
@@ -211,7 +211,7 @@ def test_certificates_that_are_due_are_renewed_over_the_link_for_as_long_again(r
     assert listed(rig)["spoke n"]["state"] == "valid"
 
 
-def test_a_link_ends_with_its_certificate(rig):
+def test_a_connection_ends_when_its_certificate_expires(rig):
     start_hub(rig)
     age(rig, "spoke-n", days=(-1, 6 / 86400))
     end = time.time() + 7
@@ -223,7 +223,7 @@ def test_a_link_ends_with_its_certificate(rig):
         assert "expired at" in peer.refusal()
 
 
-def test_without_the_key_status_warns_and_renew_mends(rig):
+def test_without_the_key_status_warns_and_renew_fixes_it(rig):
     rig.prepare()
     age(rig, "hub", "spoke-n")
     age(rig, "spoke-s", days=(-91, -1))
@@ -320,7 +320,7 @@ def test_ones_own_intermediate_ca_issues_and_enrols(rig, algorithm):
     assert pki.days_left(site) == 30 and expiring(rig) == ["the CA"]
 
 
-def test_a_ca_that_is_none_or_that_the_hub_does_not_trust_is_refused_beforehand(rig):
+def test_a_ca_that_is_invalid_or_that_the_hub_does_not_trust_is_refused_early(rig):
     rig.command("certs", "init")
     shutil.rmtree(rig.data / "certs/ca")
     authority = pki.make_authority(rig.data / "certs/ca")
@@ -351,7 +351,7 @@ def test_certificates_from_elsewhere_work_can_be_revoked_and_are_replaced_under_
     assert not (rig.data / "certs/ca").exists()
 
 
-def test_a_spoke_that_is_retired_before_the_reload_is_cleared_away_as_the_hint_says(rig):
+def test_a_spoke_that_is_retired_before_the_reload_is_removed_as_the_hint_says(rig):
     rig.replicate(ROLES)
     del rig.config["spokes"]["s"]
     follow_hint(rig, rig.command("retire", "s", expect=1).stderr)

@@ -33,7 +33,7 @@ def mallory(rig):
                         "set role mallory;" + TRAP)
 
 
-def is_sprung(database):
+def trap_has_run(database):
     return database.value("select is_called from sprung")
 
 
@@ -41,7 +41,7 @@ def is_sprung(database):
                                               (OPEN_SCHEMA + "set role mallory;" + VIEWS, "view trailhub."),
                                               (OPEN_SCHEMA + "set role mallory;" + TABLES, "table trailhub.")],
                          ids=["schema", "view", "table"])
-def test_what_another_user_made_in_our_place_is_refused_unused(rig, beforehand, what):
+def test_what_another_user_made_in_our_place_is_refused_before_use(rig, beforehand, what):
     for database in (rig.source, rig.north):
         database.script(beforehand)
     before = footprint(rig.source)
@@ -54,14 +54,14 @@ def test_what_another_user_made_in_our_place_is_refused_unused(rig, beforehand, 
     rig.start_role("hub", "capture hq", "spoke n")
     for role in ("capture hq", "spoke n"):
         rig.wait_for_log(role, "belongs to mallory")
-    assert not is_sprung(rig.source) and not is_sprung(rig.north)
+    assert not trap_has_run(rig.source) and not trap_has_run(rig.north)
     for database in (rig.source, rig.north):
         database.query("drop schema trailhub cascade")
     rig.prepare()
     rig.assert_exact("n")
 
 
-def test_another_users_trigger_on_our_tables_is_refused_unused(rig):
+def test_another_users_trigger_on_our_tables_is_refused_before_use(rig):
     rig.replicate()
     rig.roles["run"].stop()
     for database, table in ((rig.source, "prepared_slots"), (rig.north, "positions")):
@@ -71,7 +71,7 @@ def test_another_users_trigger_on_our_tables_is_refused_unused(rig):
     assert "trigger trap on trailhub.prepared_slots" in rig.command("prepare", "--reset", "hq", expect=1).output
     rig.start_role("run")
     rig.wait_for_log("run", "trigger trap on trailhub.positions belongs to mallory")
-    assert not is_sprung(rig.source) and not is_sprung(rig.north)
+    assert not trap_has_run(rig.source) and not trap_has_run(rig.north)
 
 
 def test_a_publication_that_another_user_made_under_our_name_is_refused(rig):
@@ -80,8 +80,8 @@ def test_a_publication_that_another_user_made_under_our_name_is_refused(rig):
     assert f"the publication {name} belongs to mallory" in rig.command("prepare", expect=1).output
 
 
-def test_a_reader_trusts_the_lesser_user_that_prepared_the_source_and_a_superuser_does_not(rig):
-    """As on a managed service, whose administrator is no superuser."""
+def test_a_reader_trusts_the_less_privileged_user_that_prepared_the_source_and_a_superuser_does_not(rig):
+    """As on a managed service, whose administrator is not a superuser."""
     for user in ("shop_owner", "trailhub"):
         rig.source_cluster.create_user(user)
         rig.source.query(f"alter role {user} replication")
@@ -109,7 +109,7 @@ def test_the_printed_script_runs_no_code_of_a_user_who_came_in_between(rig):
         rig.source.script(script)
     rig.source.query("drop schema trailhub")
     rig.source.script(script)
-    assert not is_sprung(rig.source) and footprint(rig.source)["slots"]
+    assert not trap_has_run(rig.source) and footprint(rig.source)["slots"]
 
 
 def test_default_privileges_let_nobody_write_our_state(rig):

@@ -1,4 +1,4 @@
-"""Users that are no superusers, with the grants that docs/how-to/grant-rights.md gives, and with less."""
+"""Users that are not superusers, with the grants that docs/how-to/grant-rights.md gives, and with less."""
 import re
 
 import pytest
@@ -63,7 +63,7 @@ def hand_over_to_reader(rig):
 
 
 def grant_as_told(rig, database):
-    """Runs what `wait` says to, until it is content, and returns those statements."""
+    """Runs what `wait` says to, until it succeeds, and returns those statements."""
     statements = []
     while (wait := rig.wait(expect=None)).status != 0:
         steps = follow_hints(rig, wait.stderr, database)
@@ -100,7 +100,7 @@ def test_a_user_that_only_reads_captures_what_an_administrator_prepared_by_scrip
     assert row_versions(rig.north, "item", "id = 2") == adopted
 
 
-def test_a_user_that_only_reads_keeps_claims(rig, users):
+def test_a_user_that_only_reads_keeps_filter_guards(rig, users):
     rig.define(ITEMS, item={"exclude": ["qty"]})
     hand_over_to_reader(rig)
     rig.source.query("revoke update on trailhub.claims from trailhub")

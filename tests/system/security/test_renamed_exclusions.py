@@ -148,7 +148,7 @@ def edit_as_hinted(rig, table, message):
     ("constant", swap_columns("t"), "t", (11, "x", "x")),
     ("constant", swap_names("table", "t", "open"), "open", (11, "a", "x")),
 ])
-def test_following_the_hint_sends_the_table_but_not_the_column(rig, guard, change, table, row):
+def test_doing_as_the_hint_says_sends_the_table_but_not_the_column(rig, guard, change, table, row):
     replicate(rig, guard)
     rig.source.script(change + touch(table))
     rig.wait(expect=1)
@@ -212,7 +212,7 @@ def test_an_excluded_generated_column_stays_so_when_it_becomes_a_plain_one(rig):
     assert rig.north.query("table t") == [(11,)]
 
 
-def test_without_the_trigger_only_a_former_partition_is_taken_for_one(rig):
+def test_without_the_trigger_only_a_former_partition_is_treated_as_one(rig):
     rig.config["sources"]["hq"]["event_trigger"] = False
     rig.source.script("""create table p (id int primary key, zone text) partition by list (id);
                          create table s (id int, body text) partition by list (id);

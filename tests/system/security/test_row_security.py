@@ -71,7 +71,7 @@ def test_a_created_table_has_the_policies_that_it_can_and_is_closed_for_the_othe
 
 
 @pytest.mark.parametrize("polls", [False, True], ids=["trigger", "polling"])
-def test_later_changes_to_row_security_are_followed_without_a_load(rig, site, polls):
+def test_later_changes_to_row_security_are_applied_without_a_load(rig, site, polls):
     rig.config["sources"]["hq"]["event_trigger"] = not polls
     rig.define(PAYSLIPS, payslip=BY_ZONE)
     rig.replicate()
@@ -89,7 +89,7 @@ def test_later_changes_to_row_security_are_followed_without_a_load(rig, site, po
     assert rig.copied_tables() == ["public.payslip"]
 
 
-def test_a_table_is_closed_before_the_rows_that_follow_arrive(rig, site):
+def test_a_table_is_closed_before_later_rows_arrive(rig, site):
     rig.define(PAYSLIPS, payslip=BY_ZONE)
     rig.replicate()
     site.script("""create table seen (was_closed bool);
@@ -158,7 +158,7 @@ def test_a_spoke_that_halts_on_ddl_shows_the_statements(rig, site):
         assert readable(site) == ids
 
 
-def test_a_table_that_the_spoke_no_longer_owns_is_closed_by_following_the_hints(rig, site):
+def test_a_table_that_the_spoke_no_longer_owns_is_closed_by_running_the_hints(rig, site):
     rig.target_cluster.create_user("applier")
     site.query(f"grant all on database {site.name} to applier; grant all on schema public to applier")
     rig.config["spokes"]["n"]["dsn"] = site.dsn_as("applier")

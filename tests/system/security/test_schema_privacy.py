@@ -1,4 +1,4 @@
-"""Rules and withheld columns hold through schema changes."""
+"""Rules and excluded columns hold through schema changes."""
 import shutil
 
 import pytest
@@ -16,7 +16,7 @@ create schema open; create table open.o (id int primary key, card text);
 HIDDEN = {"exclude": ["card"]}
 
 
-def test_a_withheld_column_stays_withheld_when_it_is_renamed(rig, mode):
+def test_an_excluded_column_stays_excluded_when_it_is_renamed(rig, mode):
     rig.define("create table t (id int primary key, card text, note text); insert into t values (1, 'sesame', 'a')",
                t={"exclude": ["card"]})
     rig.replicate()
@@ -35,7 +35,7 @@ def test_a_withheld_column_stays_withheld_when_it_is_renamed(rig, mode):
     ({"key": ["id"]}, "rename id to number", {"key": ["number"]}, "key"),
     ({"map": {"twice": "qty * 2", "id": "id"}}, "rename qty to amount", {}, "twice"),
 ], ids=["rule", "rule-dropped", "key", "map"])
-def test_a_table_waits_for_the_file_if_that_names_a_column_which_is_gone(rig, settings, change, mended, key):
+def test_a_table_waits_for_the_configuration_if_that_names_a_column_which_is_gone(rig, settings, change, mended, key):
     rig.define(ITEMS + "create table other (id int primary key)", item=settings, other={})
     rig.replicate()
     rig.source.script(f"alter table item {change}; delete from item where ctid = '(0,1)'; insert into other values (1)")
@@ -48,7 +48,7 @@ def test_a_table_waits_for_the_file_if_that_names_a_column_which_is_gone(rig, se
     rig.assert_exact()
 
 
-def test_a_table_that_is_named_exactly_waits_for_the_file_when_it_is_renamed(rig):
+def test_a_table_that_is_named_exactly_waits_for_the_configuration_when_it_is_renamed(rig):
     replicate_items(rig)
     rig.source.script("alter table item rename to article; update article set zone = 's'")
     assert "has no table public.item" in rig.wait(expect=1).stderr
@@ -92,7 +92,7 @@ def test_no_rename_uncovers_what_an_entry_has_guarded(rig, tables, changes):
     assert "copied" not in rig.roles["run"].stderr
 
 
-def test_a_table_that_was_held_back_is_sent_once_the_file_names_it(rig):
+def test_a_table_that_was_held_back_is_sent_once_the_configuration_names_it(rig):
     rig.source.script(CARDS)
     rig.tables.update({"public.*": {}, "public.p": HIDDEN})
     rig.replicate()

@@ -46,7 +46,7 @@ def test_an_ordinary_roles_table_is_refused_before_its_code_runs(rig, schema, ow
     rig.assert_exact()
 
 
-def test_a_role_that_the_dsn_sets_is_no_guard(rig):
+def test_a_role_that_the_dsn_sets_is_no_protection(rig):
     rig.north.script(ITEM_TABLE + CODE.format("item") + "grant create on database n to site")
     rig.config["spokes"]["n"]["dsn"] += " options='-c role=site'"
     assert REFUSAL in rig.command("check", expect=1).output

@@ -9,7 +9,7 @@ static int64_t gather_us(CommitBatching *batching, int64_t commits, int64_t elap
     return batching->gather_us;
 }
 
-Test(batching, grows_with_the_rate_up_to_a_limit_and_is_gone_after_a_lull)
+Test(commit_batching, grows_with_the_rate_up_to_a_limit_and_is_zero_after_a_quiet_time)
 {
     CommitBatching batching = {0};
 

@@ -34,18 +34,18 @@ Test(relations, match_columns_by_name_in_any_order)
     const Relation *relation = describe(20, 'f', "body,id,zone");
 
     cr_assert(relation->table == cut->plan->tables[1] && relation->index == 1 &&
-              relation->misfit == PB__LOAD_REASON__NO_LOAD);
+              relation->mismatch == PB__LOAD_REASON__NO_LOAD);
     cr_assert(relation->order[0] == 2 && relation->order[1] == 0 && relation->order[2] == 1);
 }
 
-Test(relations, name_each_way_of_not_fitting)
+Test(relations, report_each_way_of_differing_from_the_plan)
 {
-    cr_assert_eq(describe(20, 'f', COLUMNS ",more")->misfit, PB__LOAD_REASON__COLUMN_ADDED);
-    cr_assert_eq(describe(20, 'f', "id,zone")->misfit, PB__LOAD_REASON__COLUMN_DROPPED);
-    cr_assert_eq(describe(20, 'f', "id,area,body")->misfit, PB__LOAD_REASON__COLUMN_RENAMED);
-    cr_assert_eq(describe(20, 'f', "id,zone:23,body")->misfit, PB__LOAD_REASON__COLUMN_RETYPED);
-    cr_assert_eq(describe(20, 'f', "id,zone:25:14,body")->misfit, PB__LOAD_REASON__COLUMN_RETYPED);
-    cr_assert_eq(describe(20, 'f', COLUMNS)->misfit, PB__LOAD_REASON__NO_LOAD);
+    cr_assert_eq(describe(20, 'f', COLUMNS ",more")->mismatch, PB__LOAD_REASON__COLUMN_ADDED);
+    cr_assert_eq(describe(20, 'f', "id,zone")->mismatch, PB__LOAD_REASON__COLUMN_DROPPED);
+    cr_assert_eq(describe(20, 'f', "id,area,body")->mismatch, PB__LOAD_REASON__COLUMN_RENAMED);
+    cr_assert_eq(describe(20, 'f', "id,zone:23,body")->mismatch, PB__LOAD_REASON__COLUMN_RETYPED);
+    cr_assert_eq(describe(20, 'f', "id,zone:25:14,body")->mismatch, PB__LOAD_REASON__COLUMN_RETYPED);
+    cr_assert_eq(describe(20, 'f', COLUMNS)->mismatch, PB__LOAD_REASON__NO_LOAD);
 }
 
 Test(relations, put_the_columns_that_only_a_child_has_last)
@@ -55,10 +55,10 @@ Test(relations, put_the_columns_that_only_a_child_has_last)
     relations_set_plan(relations, cut->plan);
     const Relation *relation = describe(20, 'f', "more,body,id,most,zone");
 
-    cr_assert(relation->misfit == PB__LOAD_REASON__NO_LOAD && relation->width == 5);
+    cr_assert(relation->mismatch == PB__LOAD_REASON__NO_LOAD && relation->width == 5);
     cr_assert_arr_eq(relation->order, ((uint32_t[]){3, 2, 0, 4, 1}), 5 * sizeof(uint32_t));
-    cr_assert_eq(describe(20, 'f', "more,body,id,most")->misfit, PB__LOAD_REASON__COLUMN_RENAMED);
-    cr_assert_eq(describe(21, 'f', COLUMNS ",more")->misfit, PB__LOAD_REASON__COLUMN_ADDED);
+    cr_assert_eq(describe(20, 'f', "more,body,id,most")->mismatch, PB__LOAD_REASON__COLUMN_RENAMED);
+    cr_assert_eq(describe(21, 'f', COLUMNS ",more")->mismatch, PB__LOAD_REASON__COLUMN_ADDED);
 }
 
 Test(relations, belong_to_each_table_that_they_inherit_from)
@@ -78,7 +78,7 @@ Test(relations, need_only_the_key_logged_where_old_rows_are_not_whole)
     cr_assert(describe(20, 'i', "*zone,id,body")->logs_too_little);
 }
 
-Test(relations, are_judged_again_under_each_plan)
+Test(relations, are_matched_again_under_each_plan)
 {
     cr_assert_null(describe(10, 'f', COLUMNS)->table);
     add_leaf(cut->plan->tables[0], 10);

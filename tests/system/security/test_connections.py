@@ -1,4 +1,4 @@
-"""Links: what they speak, and what happens when one breaks."""
+"""Connections between processes: their protocol, and what happens when one breaks."""
 import contextlib
 import ssl
 
@@ -22,8 +22,8 @@ def assert_still_replicates(rig):
 
 
 @pytest.mark.parametrize("cut_after_bytes", [1_000_000, 4_000_000], ids=["from-capture", "to-spoke"])
-def test_a_huge_row_arrives_before_a_silence_and_again_across_a_cut(rig, proxy_to, cut_after_bytes):
-    """A frame above a buffer's watermark can stall until more traffic comes, and a cut can swallow what was sent but
+def test_a_huge_row_arrives_before_a_silence_and_again_across_a_broken_connection(rig, proxy_to, cut_after_bytes):
+    """A frame above a buffer's watermark can stall until more traffic comes, and a break can lose what was sent but
     not acknowledged."""
     rig.define("create table scan (zone text, image text);", scan=BY_ZONE)
     proxy = proxy_to(rig.listen)
@@ -41,7 +41,7 @@ def test_a_huge_row_arrives_before_a_silence_and_again_across_a_cut(rig, proxy_t
     rig.assert_exact()
 
 
-def test_a_malformed_frame_ends_only_its_own_link(rig):
+def test_a_malformed_frame_ends_only_its_own_connection(rig):
     """protobuf-c limits neither size nor depth, so such a frame could exhaust the hub's memory or its stack."""
     rig.replicate()
     nested = b""
