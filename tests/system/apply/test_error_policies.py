@@ -141,7 +141,7 @@ def test_the_example_of_the_docs_sets_a_tables_policy_before_the_spokes(rig):
     assert rig.north.query("table stock") == [(1, 1)]
     rig.north.query("alter table visit drop constraint small")
     listing, retry, _ = [rig.command(*line.split()[1:], expect=status).stdout for line, status in
-                         zip(examples("docs/how-to/set-an-error-policy.md", "sh")[0].splitlines(), (0, 1, 0),
+                         zip(examples("docs/how-to/set-an-error-policy.md", "sh")[1].splitlines(), (0, 1, 0),
                              strict=True)]
     assert "matched no row (id = 1)" in listing and "1 applied, 1 refused again" in retry
     rig.assert_exact()

@@ -62,7 +62,7 @@ def test_a_thousand_spokes_fit_on_a_screen(rig):
     assert len(text.splitlines()) < 30 and "500 of 1000 spokes" in text and "490 more" in text
 
 
-def test_the_page_on_operations_says_what_happens(rig):
+def test_the_guide_to_tracing_a_row_says_what_happens(rig):
     def without_numbers(text):
         return re.sub(r"yaml:\d+|^0/.*Z$", "", text, flags=re.MULTILINE)
 
@@ -80,7 +80,8 @@ def test_the_page_on_operations_says_what_happens(rig):
     shown = [rig.command(*line.split()[1:]).stdout for example in examples(PAGE, "sh") for line in example.splitlines()]
     for example in examples(PAGE, "text"):
         assert without_numbers(example) in without_numbers("".join(shown))
-    assert list(json.loads(examples(PAGE, "json")[0])) == list(json.loads(shown[1])["events"][0])
+    event = json.loads(rig.command("report", "hub", "--json").stdout)["events"][0]
+    assert list(json.loads(examples("docs/reference/commands.md", "json")[0])) == list(event)
 
 
 def test_the_text_says_why_no_rule_decides_and_a_source_is_never_guessed(rig):

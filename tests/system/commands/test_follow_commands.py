@@ -91,11 +91,12 @@ def test_init_offers_a_parent_to_a_table_that_could_have_a_rule_too(rig):
 
 
 def test_the_page_says_what_happens(rig):
-    family, spared = map(yaml.safe_load, examples("docs/how-to/route-child-tables.md", "yaml"))
+    (family,) = map(yaml.safe_load, examples("docs/how-to/route-child-tables.md", "yaml"))
+    (spared,) = map(yaml.safe_load, examples("docs/reference/follow.md", "yaml"))
     rig.source.script(SHOP + "create table document (id int primary key, zone text)")
     rig.tables.update(family | spared)
     rig.replicate()
-    (command,) = examples("docs/how-to/route-child-tables.md", "sh")
+    _, command = examples("docs/how-to/route-child-tables.md", "sh")
     assert rig.command(*command.split()[1:]).stdout == examples("docs/how-to/route-child-tables.md", "text")[0]
     rig.source.query(MOVE)
     rig.assert_exact()

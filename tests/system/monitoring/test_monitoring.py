@@ -1,4 +1,4 @@
-"""`status`, `stats`, the metrics and the heartbeat table, as docs/reference/monitoring.md has them."""
+"""`status`, `stats`, the metrics and the heartbeat table, as the docs describe them."""
 import json
 import os
 import re
@@ -16,7 +16,6 @@ from system.hints import follow_hint, follow_hints
 from system.rig import BY_ZONE, ITEMS, PINGS, ROLES
 from system.web import MARKUP_LABEL, get, metrics
 
-PAGE = "docs/reference/monitoring.md"
 ALERTS = PROJECT / "deploy/prometheus"
 NORTH = '{source="hq",spoke="n"}'
 
@@ -189,7 +188,8 @@ def test_stats_count_by_spoke_and_table_and_outlast_a_change_of_spokes(rig):
                       "insert into ping values ('n', 1), ('n', 2)")
     rig.wait()
     text = rig.command("stats").stdout
-    assert text.startswith(examples(PAGE, "text")[1]) and "unrouted in public.item: 1 inserted" in text
+    assert text.startswith(examples("docs/reference/status.md", "text")[1])
+    assert "unrouted in public.item: 1 inserted" in text
     assert "no spoke x" in rig.command("stats", "x", expect=2).stderr
 
     del rig.config["spokes"]["n"], rig.spokes["n"]
@@ -250,7 +250,7 @@ def test_metrics_keep_the_conventions_and_are_those_that_the_docs_and_alerts_nam
     assert [value for series, value in found.items() if "onerror" in series] == [1]
 
     names = set(re.findall(r"# TYPE trailhub_(\w+)", text))
-    assert names <= set(re.findall(r"`(\w+)`", (PROJECT / PAGE).read_text()))
+    assert names <= set(re.findall(r"`(\w+)`", (PROJECT / "docs/reference/metrics.md").read_text()))
     assert names >= set(re.findall(r"trailhub_(\w+)", (ALERTS / "alerts.yaml").read_text()))
 
 
@@ -269,7 +269,7 @@ def test_loopback_answers_only_to_the_hubs_own_names(rig):
 
 
 def test_a_site_reads_its_own_lag_from_the_heartbeat(rig):
-    query, grants = examples(PAGE, "sql")
+    query, grants = examples("docs/how-to/monitor.md", "sql")
     reader = f"reader_{rig.listen.number}"
     rig.config["hub"]["heartbeat"] = "100ms"
     rig.replicate(ROLES)

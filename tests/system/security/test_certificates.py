@@ -53,11 +53,11 @@ def expiring(rig):
             ["expiring_certificates"]]
 
 
-def follow(rig, example, words):
-    """Runs the page's commands for spoke n, and returns the last."""
-    for line in examples("docs/how-to/manage-certificates.md", "sh")[example].splitlines():
-        command = [{"eu": "n", "hub.example.com:7809": str(rig.listen), "dbname=shop": rig.north.dsn, **words}
-                   .get(word, word) for word in shlex.split(line)[1:]]
+def follow(rig, page, step, words):
+    """Runs the commands of that step of a guide for spoke n, and returns the last."""
+    names = {"eu": "n", "asia": "n", "hub.example.com:7809": str(rig.listen), "dbname=shop_asia": rig.north.dsn}
+    for line in examples(f"docs/how-to/{page}", "sh", after=step)[0].splitlines():
+        command = [(names | words).get(word, word) for word in shlex.split(line)[1:]]
         process = rig.start(*command) if command[0] == "certs" else at_site(rig, *command)
         if command[0] != "spoke":
             process.finish()
@@ -69,9 +69,9 @@ def test_the_page_enrols_a_site_and_replaces_its_lost_key_without_a_load(rig):
     rig.start_role("hub", "capture hq", "spoke s")
     rig.wait_for_log("hub", "listens on")
     spare = shutil.copytree(rig.data / "certs/spoke-n", rig.data / "certs/spare")
-    first = follow(rig, 0, {}).stdout.strip()
+    first = follow(rig, "add-a-site.md", "Create a token", {}).stdout.strip()
     assert listed(rig)["spoke n"]["token_expires"]
-    site = follow(rig, 1, {"TOKEN": first})
+    site = follow(rig, "add-a-site.md", "Enrol the site", {"TOKEN": first})
     rig.assert_exact()
     versions = row_versions(rig.north, "item")
     own = rig.directory / "site/certs/spoke-n"
@@ -83,7 +83,7 @@ def test_the_page_enrols_a_site_and_replaces_its_lost_key_without_a_load(rig):
     assert "stays valid" in rig.command("certs", "token", "spoke", "n").stderr
     stolen = shutil.copytree(own, rig.data / "certs/stolen")
 
-    second = follow(rig, 2, {}).stdout.strip()
+    second = follow(rig, "manage-certificates.md", "Revoke the certificate", {}).stdout.strip()
     wait_for_line(site, "spoke n has no connection", "was revoked at")
     rig.source.query("insert into item values (5, 'n', 50), (6, 's', 60)")
     rig.assert_exact("s")
