@@ -5,9 +5,8 @@ import re
 import pytest
 import yaml
 
-from support.docs import examples
 from system.rig import BY_ZONE
-from system.shop import MOVE, SHOP, open_shop
+from system.shop import SHOP, open_shop
 
 MORE = """create extension citext; create table gift (giver int references customer, taker int references customer);
           create table tag (name citext primary key, up citext references tag);
@@ -88,15 +87,3 @@ def test_init_offers_a_parent_to_a_table_that_could_have_a_rule_too(rig):
     rig.command("init", "--source", rig.source.dsn, "-c", "first.yaml")
     assert re.search(r"visit:\n +# where: .*\n +# or, .*\n +# follow: public.customer\n",
                      (rig.directory / "first.yaml").read_text())
-
-
-def test_the_page_says_what_happens(rig):
-    (family,) = map(yaml.safe_load, examples("docs/how-to/route-child-tables.md", "yaml"))
-    (spared,) = map(yaml.safe_load, examples("docs/reference/follow.md", "yaml"))
-    rig.source.script(SHOP + "create table document (id int primary key, zone text)")
-    rig.tables.update(family | spared)
-    rig.replicate()
-    _, command = examples("docs/how-to/route-child-tables.md", "sh")
-    assert rig.command(*command.split()[1:]).stdout == examples("docs/how-to/route-child-tables.md", "text")[0]
-    rig.source.query(MOVE)
-    rig.assert_exact()

@@ -155,7 +155,7 @@ def run_guide(rig, page, *exit_statuses):
 def replicate_customers(rig):
     """With the configuration from which the guide to changing a rule starts."""
     rig.source.script("create table customer (id int primary key, country text, card_number text); insert into "
-                      "customer values (1, 'France'), (2, 'Germany'), (3, 'Germany'), (4, 'USA')")
+                      "customer values (1, 'France'), (2, 'Germany'), (3, 'USA'), (4, 'Germany')")
     start = yaml.safe_load(examples("docs/how-to/change-a-rule.md", "yaml")[0])
     rig.tables.update(start["sources"]["hq"]["tables"])
     rig.spokes, rig.config["spokes"] = {}, {}
@@ -181,6 +181,23 @@ def test_the_guides_to_changing_a_rule_and_hiding_a_column_say_what_happens(rig)
     rig.tables.update(yaml.safe_load(examples("docs/how-to/hide-a-column.md", "yaml")[0]))
     run_guide(rig, "hide-a-column.md", 0, 0, 0)
     assert rig.north.query(examples("docs/how-to/hide-a-column.md", "sql")[0]) == [(1, "France")]
+
+
+def test_the_guide_to_routing_child_tables_says_what_happens(rig):
+    page = "docs/how-to/route-child-tables.md"
+    replicate_customers(rig)
+    rig.source_cluster.create_user("shop_owner")
+    rig.source.script("""create table invoice (id int primary key, customer_id int references customer);
+                         create table product (id int primary key);
+                         create table document (id int primary key, country text);
+                         insert into invoice values (104, 3); insert into product values (1), (2);
+                         insert into document values (1, 'USA');""" + examples(page, "sql")[0])
+    for example in (*examples(page, "yaml"), *examples("docs/reference/follow.md", "yaml")):
+        rig.tables.update(yaml.safe_load(example))
+    assert run_guide(rig, "route-child-tables.md", 0, 0, 0, 0)[-1] == examples(page, "text")[0]
+    rig.source.query("update customer set country = 'France' where id = 3; update document set country = 'France'")
+    rig.assert_exact()
+    assert rig.north.column("select id from product") == [2]
 
 
 def test_the_pages_on_schema_changes_say_what_happens(rig):
