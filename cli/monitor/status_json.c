@@ -59,7 +59,7 @@ static json_t *json_spoke(const Pb__Status *status, const Pb__SpokeStatus *spoke
     for (size_t i = 0; i < spoke->n_feeds; i++) {
         const Pb__FeedStatus *feed = spoke->feeds[i];
         json_array_append_new(feeds, json_feed(status, feed));
-        status_add_diverged(feed->report, diverged);
+        status_diverged(feed->report, diverged);
         worst = feed->report->state > worst->report->state ? feed : worst;
         lag_us = MAX(lag_us, feed->lag_us);
         lacks_target_state = lacks_target_state || feed->lacks_target_state;

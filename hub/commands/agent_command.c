@@ -12,7 +12,7 @@ typedef struct {
     const Connection *agent;
     uint64_t token;
     bool is_pause_or_resume;
-    unsigned awaited; /* verdicts */
+    unsigned awaited; /* how many final replies are still to come */
 } AgentCommand;
 
 /* Whom a command is for: a capture, a spoke, or the hub itself. */
@@ -39,44 +39,33 @@ static bool refuse_unknown(const HubState *hub, const char *name, GError **error
 }
 
 /* A name without a role is the hub, or the only agent of that name. */
-
-static bool choose_role(const HubState *hub, const Pb__Node *node, Role *role, GError **error)
-{
-    const bool is_source = hub_state_source(hub, node->name) != NULL;
-    const bool is_spoke = hub_state_spoke(hub, node->name) != NULL;
-
-    if (node->role[0] != '\0') {
-        *role = strcmp(node->role, role_name(ROLE_CAPTURE)) == 0 ? ROLE_CAPTURE : ROLE_SPOKE;
-        return *role == ROLE_CAPTURE ? config_source(hub->config, node->name, error) != NULL
-                                     : config_spoke(hub->config, node->name, error) != NULL;
-    }
-    if (strcmp(node->name, role_name(ROLE_HUB)) == 0) {
-        *role = ROLE_HUB;
-        return true;
-    }
-    if (is_source && is_spoke) {
-        error_set(error, ERROR_CONFIG, "%s is both a source and a spoke", node->name);
-        return error_hint(error, "say `capture %s` or `spoke %s`", node->name, node->name);
-    }
-    *role = is_source ? ROLE_CAPTURE : ROLE_SPOKE;
-    return is_source || is_spoke || refuse_unknown(hub, node->name, error);
-}
-
 static bool find_addressee(const HubState *hub, const Pb__Node *node, Addressee *addressee, GError **error)
 {
-    Role role = ROLE_HUB;
-
     if (node == NULL) {
         return error_set(error, ERROR_CONFIG, "the command names no agent");
     }
-    if (!choose_role(hub, node, &role, error)) {
-        return false;
+    const HubSource *source = hub_state_source(hub, node->name);
+    const HubSpoke *spoke = hub_state_spoke(hub, node->name);
+    const bool has_role = node->role[0] != '\0';
+
+    if (!has_role && strcmp(node->name, role_name(ROLE_HUB)) == 0) {
+        *addressee = (Addressee){.identity = identity_of(ROLE_HUB, node->name)};
+        return true;
     }
-    const HubSource *source = role == ROLE_CAPTURE ? hub_state_source(hub, node->name) : NULL;
-    const HubSpoke *spoke = role == ROLE_SPOKE ? hub_state_spoke(hub, node->name) : NULL;
-    *addressee = (Addressee){identity_of(role, node->name), source, spoke, spoke != NULL ? spoke->conn : NULL};
-    addressee->conn = source != NULL ? source->capture.conn : addressee->conn;
-    return true;
+    if (!has_role && source != NULL && spoke != NULL) {
+        error_set(error, ERROR_CONFIG, "%s is both a source and a spoke", node->name);
+        return error_hint(error, "say `capture %s` or `spoke %s`", node->name, node->name);
+    }
+    if (!has_role && source == NULL && spoke == NULL) {
+        return refuse_unknown(hub, node->name, error);
+    }
+    if (has_role ? strcmp(node->role, role_name(ROLE_CAPTURE)) == 0 : source != NULL) {
+        *addressee = (Addressee){identity_of(ROLE_CAPTURE, node->name), source, NULL,
+                                 source != NULL ? source->capture.conn : NULL};
+        return config_source(hub->config, node->name, error) != NULL;
+    }
+    *addressee = (Addressee){identity_of(ROLE_SPOKE, node->name), NULL, spoke, spoke != NULL ? spoke->conn : NULL};
+    return config_spoke(hub->config, node->name, error) != NULL;
 }
 
 static void add_error(Pb__Reply *reply, const char *text)
@@ -146,7 +135,7 @@ static GPtrArray *choose_sources(const HubState *hub, const HubSpoke *spoke, con
             continue;
         }
         if (message->subject == PB__AGENT_REQUEST__SUBJECT__RETRY && subscriber->report->state >= PB__STATE__PAUSED) {
-            error_set(error, ERROR_PROBLEM, "spoke %s is not applying changes, and so can retry none",
+            error_set(error, ERROR_PROBLEM, "spoke %s is not applying changes, so it can retry none",
                       spoke->config->name);
             error_hint(error, "`trailhub status` gives the cause and how to fix it");
             return NULL;

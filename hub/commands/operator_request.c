@@ -78,6 +78,13 @@ GList *requests_of_kind(const HubState *hub, RequestKind kind)
     return found;
 }
 
+void *requests_oldest(const HubState *hub, RequestKind kind)
+{
+    g_autoptr(GList) all = requests_of_kind(hub, kind);
+
+    return all != NULL ? all->data : NULL;
+}
+
 void request_note(OperatorRequest *request, const char *role, const char *name, const char *activity, const char *cause)
 {
     if (request->waiting_for->len == 0) {

@@ -34,6 +34,8 @@ void request_finish(OperatorRequest *request, const GError *failure);
 void requests_abandon(HubState *hub, const Connection *conn);
 /* A new list of the running commands of one kind, oldest first. */
 GList *requests_of_kind(const HubState *hub, RequestKind kind);
+/* The first of that list, or NULL. */
+void *requests_oldest(const HubState *hub, RequestKind kind);
 
 /* Sets `waiting_for`, unless it is set already. `cause` may be empty. */
 void request_note(OperatorRequest *request, const char *role, const char *name, const char *activity,

@@ -22,14 +22,6 @@ typedef struct {
     ReloadQuery *queries; /* for each source */
 } HubReload;
 
-/* NULL if none is running. */
-static HubReload *running_reload(const HubState *hub)
-{
-    g_autoptr(GList) reloads = requests_of_kind(hub, REQUEST_RELOAD);
-
-    return reloads != NULL ? reloads->data : NULL;
-}
-
 static void reload_clear(void *data)
 {
     HubReload *reload = data;
@@ -105,7 +97,7 @@ static bool read_config(HubReload *reload, GError **error)
 
 void reload_start(HubState *hub, Connection *conn, bool dry_run)
 {
-    HubReload *earlier = running_reload(hub);
+    HubReload *earlier = requests_oldest(hub, REQUEST_RELOAD);
     HubReload *reload = request_new(sizeof(HubReload), REQUEST_RELOAD, reload_clear, hub, conn);
     g_autoptr(GError) failure = NULL;
 
@@ -124,7 +116,7 @@ void reload_start(HubState *hub, Connection *conn, bool dry_run)
 
 void reload_take_assessment(HubSource *source, Pb__Assessment *assessment)
 {
-    HubReload *reload = source->rules.is_automatic ? NULL : running_reload(source->hub);
+    HubReload *reload = source->rules.is_automatic ? NULL : requests_oldest(source->hub, REQUEST_RELOAD);
     g_autoptr(Pb__Verdict) verdict = g_steal_pointer(&assessment->verdict);
     g_autoptr(GError) failure = NULL;
 
@@ -244,7 +236,7 @@ static void review_reload(HubReload *reload)
 
 void reload_review(HubState *hub)
 {
-    HubReload *reload = running_reload(hub);
+    HubReload *reload = requests_oldest(hub, REQUEST_RELOAD);
 
     /* A reload that ends wakes the review again. */
     if (reload != NULL) {

@@ -34,22 +34,17 @@ static const Pb__Table *find_table(const HubSource *source, const Pb__TableName 
     return NULL;
 }
 
-static bool check_known(const HubState *hub, const Pb__TableName *name, GError **error)
-{
-    for (size_t i = 0; i < hub->source_count; i++) {
-        if (find_table(&hub->sources[i], name) != NULL) {
-            return true;
-        }
-    }
-    error_set(error, ERROR_CONFIG, "the table %s.%s is not replicated", name->schema, name->name);
-    return error_hint(error, "name tables as the configuration does, or name none to copy all");
-}
-
 bool resync_ask(const HubState *hub, Connection *conn, const Pb__Wait *request, GError **error)
 {
     for (size_t k = 0; k < request->n_tables; k++) {
-        if (!check_known(hub, request->tables[k], error)) {
-            return false;
+        const Pb__TableName *name = request->tables[k];
+        bool is_known = false;
+        for (size_t i = 0; i < hub->source_count; i++) {
+            is_known |= find_table(&hub->sources[i], name) != NULL;
+        }
+        if (!is_known) {
+            error_set(error, ERROR_CONFIG, "the table %s.%s is not replicated", name->schema, name->name);
+            return error_hint(error, "name tables as the configuration does, or name none to copy all");
         }
     }
     for (size_t i = 0; i < hub->source_count; i++) {
@@ -68,7 +63,7 @@ bool resync_ask(const HubState *hub, Connection *conn, const Pb__Wait *request, 
     return true;
 }
 
-bool resync_has_suspect(const HubSource *source, const Subscriber *subscriber)
+bool resync_has_failed_table(const HubSource *source, const Subscriber *subscriber)
 {
     return subscriber->report_is_current && subscriber->report->state == PB__STATE__STOPPED &&
            subscriber->report->failed_table != NULL && source->routing.cut != NULL;
@@ -76,7 +71,7 @@ bool resync_has_suspect(const HubSource *source, const Subscriber *subscriber)
 
 bool resync_would_fix(const HubSource *source, const Subscriber *subscriber)
 {
-    if (!resync_has_suspect(source, subscriber)) {
+    if (!resync_has_failed_table(source, subscriber)) {
         return false;
     }
     for (size_t i = 0; i < source->routing.cut->plan->n_tables; i++) {
@@ -93,7 +88,7 @@ void resync_review(const HubSource *source)
         Subscriber *subscriber = &source->hub->spokes[i]->subscribers[source->index];
         Pb__ResyncTables resync = PB__RESYNC_TABLES__INIT;
 
-        if (resync_would_fix(source, subscriber) && subscriber_mark_suspect(subscriber)) {
+        if (resync_would_fix(source, subscriber) && subscriber_mark_failed_table(subscriber)) {
             resync.source = source->config->name;
             resync.tables = &subscriber->report->failed_table->label;
             resync.n_tables = 1;

@@ -9,17 +9,9 @@ typedef struct {
     GPtrArray *sources; /* a SourceVerify for each; empty until earlier commands have ended */
 } HubVerify;
 
-/* NULL if there is none. */
-static HubVerify *oldest_verify(const HubState *hub)
-{
-    g_autoptr(GList) verifies = requests_of_kind(hub, REQUEST_VERIFY);
-
-    return verifies != NULL ? verifies->data : NULL;
-}
-
 void hub_verifies_review(const HubState *hub)
 {
-    HubVerify *verify = oldest_verify(hub);
+    HubVerify *verify = requests_oldest(hub, REQUEST_VERIFY);
 
     if (verify == NULL) {
         return;
@@ -39,7 +31,7 @@ void hub_verifies_review(const HubState *hub)
 
 void hub_verifies_take_comparison(const HubState *hub, const HubSpoke *spoke, Pb__Comparison *comparison)
 {
-    const HubVerify *verify = oldest_verify(hub);
+    const HubVerify *verify = requests_oldest(hub, REQUEST_VERIFY);
     const HubSource *source = hub_state_source(hub, comparison->source);
 
     if (verify != NULL && source != NULL && source->index < verify->sources->len) {

@@ -199,49 +199,35 @@ static bool review_part(const SourceVerify *verify, SpokeVerify *part)
     return !is_ready;
 }
 
-/* NULL if none of the present tables can be replicated. */
-static Pb__Load *describe_load(const SourceVerify *verify, const char *spoke)
+static void ask_for_snapshot(SourceVerify *verify)
 {
+    g_autoptr(Pb__CutRequest) request = MESSAGE_NEW(cut_request);
     Pb__Load *load = MESSAGE_NEW(load);
 
-    load->spoke = g_strdup(spoke);
+    request->purpose = verify->repairs ? PB__PURPOSE__REPAIR : PB__PURPOSE__VERIFY;
     for (size_t i = verify->first_table; i < verify->end_table; i++) {
         if (verify->plan->tables[i]->problem[0] == '\0') {
             MESSAGE_APPEND(load, tables, g_strdup(verify->plan->tables[i]->label));
         }
     }
-    if (load->n_tables == 0) {
-        g_clear_pointer(&load, message_free);
-    }
-    return load;
-}
-
-static void ask_for_snapshot(SourceVerify *verify)
-{
-    g_autoptr(Pb__CutRequest) cut_request = MESSAGE_NEW(cut_request);
-
-    cut_request->purpose = verify->repairs ? PB__PURPOSE__REPAIR : PB__PURPOSE__VERIFY;
-    for (guint i = 0; i < verify->part_count; i++) {
-        SpokeVerify *part = &verify->parts[i];
-        if (part->state != PART_PENDING) {
-            continue;
-        }
-        Pb__Load *load = describe_load(verify, part->spoke);
-        if (load == NULL) {
+    for (SpokeVerify *part = verify->parts; part < verify->parts + verify->part_count; part++) {
+        if (part->state == PART_PENDING && load->n_tables == 0) {
             g_autoptr(Pb__Comparison) nothing = MESSAGE_NEW(comparison);
             send_result(verify, part, nothing);
-            continue;
+        } else if (part->state == PART_PENDING) {
+            message_take_text(&load->spoke, g_strdup(part->spoke));
+            MESSAGE_APPEND(request, loads, (Pb__Load *)message_copy(load));
+            ask_to_retry(verify, hub_state_spoke(verify->source->hub, part->spoke)->conn);
         }
-        MESSAGE_APPEND(cut_request, loads, load);
-        ask_to_retry(verify, hub_state_spoke(verify->source->hub, part->spoke)->conn);
     }
-    if (cut_request->n_loads > 0) {
-        verify->snapshot = snapshots_request(verify->source, cut_request);
+    message_free(load);
+    if (request->n_loads > 0) {
+        verify->snapshot = snapshots_request(verify->source, request);
     }
-    for (guint i = 0; i < verify->part_count; i++) {
-        if (verify->parts[i].state == PART_PENDING) {
-            verify->parts[i].state = PART_ASKED;
-            verify->parts[i].snapshot = cut_request->snapshot;
+    for (SpokeVerify *part = verify->parts; part < verify->parts + verify->part_count; part++) {
+        if (part->state == PART_PENDING) {
+            part->state = PART_ASKED;
+            part->snapshot = verify->snapshot;
         }
     }
     alarm_wake(verify->source->hub->review);

@@ -110,7 +110,7 @@ static bool review_spoke(HubWait *wait, const HubSource *source, const HubSpoke 
     }
     request_note(&wait->request, "spoke", spoke->config->name, readiness.activity, readiness.cause);
     /* Do not fail if the hub may fix the stop by a load. The cut that shows this comes before the mark. */
-    if (sequence == 0 ? hub_capture_is_streaming(&source->capture) && resync_has_suspect(source, subscriber)
+    if (sequence == 0 ? hub_capture_is_streaming(&source->capture) && resync_has_failed_table(source, subscriber)
                       : resync_would_fix(source, subscriber)) {
         return true;
     }

@@ -9,6 +9,75 @@ enum {
     MOST_HISTORIES = 32
 };
 
+typedef struct {
+    float lag_seconds;
+    float changes_per_second;
+    Pb__State state;
+} HistoryPoint;
+
+typedef struct {
+    HistoryPoint ring[HISTORY_POINTS];
+    size_t count; /* of all points so far */
+    uint64_t changes;
+} Series;
+
+struct DashboardHistory {
+    GHashTable *links; /* from "source/spoke" to its Series */
+    int64_t uptime_us; /* at the last point */
+};
+
+static GHashTable *links_new(void)
+{
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+}
+
+DashboardHistory *dashboard_history_new(void)
+{
+    DashboardHistory *history = g_new0(DashboardHistory, 1);
+
+    history->links = links_new();
+    return history;
+}
+
+void dashboard_history_free(DashboardHistory *history)
+{
+    g_hash_table_unref(history->links);
+    g_free(history);
+}
+
+/* Moves the link's series over from `before`. */
+static void record_link(DashboardHistory *history, GHashTable *before, const char *spoke, const Pb__FeedStatus *feed,
+                        double seconds)
+{
+    const uint64_t changes = feed->total != NULL ? status_changes(feed->total) : feed->changes;
+    char *key = g_strconcat(feed->report->source, "/", spoke, NULL);
+    g_autofree void *old_key = NULL;
+    void *found = NULL;
+    const gboolean is_known = g_hash_table_steal_extended(before, key, &old_key, &found);
+    Series *series = is_known ? found : g_new0(Series, 1);
+    const double rate = is_known && seconds > 0 ? (double)(changes - series->changes) / seconds : 0;
+
+    series->ring[series->count++ % HISTORY_POINTS] =
+        (HistoryPoint){(float)status_seconds(feed->lag_us), (float)rate, feed->report->state};
+    series->changes = changes;
+    g_hash_table_insert(history->links, key, series);
+}
+
+void dashboard_history_record(DashboardHistory *history, const Pb__Status *status)
+{
+    g_autoptr(GHashTable) before = history->links;
+    const double seconds = status_seconds(status->uptime_us - history->uptime_us);
+
+    history->links = links_new();
+    history->uptime_us = status->uptime_us;
+    for (size_t i = 0; i < status->n_sources; i++) {
+        record_link(history, before, "", status->sources[i], seconds);
+        for (size_t k = 0; k < status->n_spokes; k++) {
+            record_link(history, before, status->spokes[k]->name, status->spokes[k]->feeds[i], seconds);
+        }
+    }
+}
+
 /* Takes over `root`. */
 static char *dump(json_t *root, int digits)
 {
@@ -20,13 +89,11 @@ static char *dump(json_t *root, int digits)
 
 static json_t *describe_link(const Pb__Status *status, const char *spoke, const Pb__FeedStatus *feed, uint64_t changes)
 {
-    g_autoptr(GPtrArray) diverged = g_ptr_array_new();
-
-    status_add_diverged(feed->report, diverged);
     return json_pack("{s:s, s:s, s:s, s:b, s:i, s:f, s:s, s:I}", "source", feed->report->source, "spoke", spoke,
-                     "state", status_state_name(feed->report->state), "diverged", diverged->len > 0, "concern",
-                     (int)status_health(status, feed), "lag", status_seconds(feed->lag_us), "level",
-                     status_level_name(status_lag_level(status, feed->lag_us)), "changes", (json_int_t)changes);
+                     "state", status_state_name(feed->report->state), "diverged",
+                     status_diverged(feed->report, NULL) > 0, "concern", (int)status_health(status, feed), "lag",
+                     status_seconds(feed->lag_us), "level", status_level_name(status_lag_level(status, feed->lag_us)),
+                     "changes", (json_int_t)changes);
 }
 
 static json_t *describe_source(const Pb__Status *status, const Pb__FeedStatus *feed)
@@ -68,14 +135,14 @@ char *dashboard_overview(const Pb__Status *status)
                 12);
 }
 
-static json_t *describe_points(const HistoryPoint *points, size_t count)
+static json_t *describe_series(const Series *series)
 {
     json_t *array = json_array();
 
-    for (size_t i = 0; i < count; i++) {
-        json_array_append_new(array,
-                              json_pack("[f, f, s]", (double)points[i].lag_seconds,
-                                        (double)points[i].changes_per_second, status_state_name(points[i].state)));
+    for (size_t i = series->count - MIN(series->count, HISTORY_POINTS); i < series->count; i++) {
+        const HistoryPoint *point = &series->ring[i % HISTORY_POINTS];
+        json_array_append_new(array, json_pack("[f, f, s]", (double)point->lag_seconds,
+                                               (double)point->changes_per_second, status_state_name(point->state)));
     }
     return array;
 }
@@ -86,11 +153,9 @@ char *dashboard_charts(const DashboardHistory *history, const char *links)
     json_t *found = json_object();
 
     for (size_t i = 0; i < MOST_HISTORIES && names[i] != NULL; i++) {
-        g_auto(GStrv) ends = g_strsplit(names[i], "/", 2);
-        HistoryPoint points[HISTORY_POINTS];
-        const size_t count = g_strv_length(ends) == 2 ? dashboard_history_read(history, ends[0], ends[1], points) : 0;
-        if (count > 0) {
-            json_object_set_new(found, names[i], describe_points(points, count));
+        const Series *series = g_hash_table_lookup(history->links, names[i]);
+        if (series != NULL) {
+            json_object_set_new(found, names[i], describe_series(series));
         }
     }
     return dump(json_pack("{s:i, s:o}", "step", HISTORY_STEP_MS / 1000, "links", found), 4);

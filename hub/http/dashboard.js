@@ -1,4 +1,4 @@
-// Draws what hub/http/dashboard.c says. Text reaches the page only as text nodes, since names may be full of markup.
+// Draws the JSON from hub/http/dashboard.c. Text reaches the page only as text nodes, because names may contain markup.
 
 /**
  * @typedef {object} Link  From a source to the hub, or from there to a spoke.
@@ -23,10 +23,10 @@
 const POLL_MS = 2000;
 const TIMEOUT_MS = 8000;
 const PAGE_LINKS = 8;
-const LIKE_NOTICES = 3;
-const FEWEST_POINTS = 20; // that a chart has room for, so that a young hub's are not stretched
+const SIMILAR_NOTICES = 3;
+const FEWEST_POINTS = 20; // that a chart has room for, so that the first few are not stretched
 /** @type {Record<string, string | undefined>} */
-const TONES = {streaming: "well", routing: "well", loading: "busy", paused: "warning"};
+const TONES = {streaming: "healthy", routing: "healthy", loading: "busy", paused: "warning"};
 
 const view = {
   /** @type {Overview | undefined} */ overview: undefined,
@@ -45,14 +45,14 @@ const keyOf = link => `${link.source}/${link.spoke}`;
 /** @param {string} state */
 const toneOfState = state => TONES[state] ?? "error";
 /** @param {Link} link */
-const toneOfLag = link => ({normal: "well", warning: "warning", alarm: "error"})[link.level];
+const toneOfLag = link => ({normal: "healthy", warning: "warning", alarm: "error"})[link.level];
 /** @param {Link} link */
 const stateOf = link => link.state + (link.diverged ? ", diverged" : "");
 
 /** @param {Link} link */
 function toneOf(link) {
-  const tones = [toneOfState(link.state), toneOfLag(link), link.diverged ? "warning" : "well"];
-  return ["error", "warning", "busy"].find(tone => tones.includes(tone)) ?? "well";
+  const tones = [toneOfState(link.state), toneOfLag(link), link.diverged ? "warning" : "healthy"];
+  return ["error", "warning", "busy"].find(tone => tones.includes(tone)) ?? "healthy";
 }
 
 /** @param {number} seconds */
@@ -91,7 +91,7 @@ const svg = (tag, attributes, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
 /**
- * Changes only what differs, so that a selected remedy stays selected and an opened list stays open.
+ * Changes only what differs, so that selected text stays selected and an opened list stays open.
  * @param {Node} parent
  * @param {Node[]} wanted
  */
@@ -102,7 +102,7 @@ function update(parent, wanted) {
     const old = present[index];
     if (old === undefined) {
       parent.appendChild(node);
-    } else if (old instanceof Element && node instanceof Element && isAlike(old, node)) {
+    } else if (old instanceof Element && node instanceof Element && hasSameTagAndAttributes(old, node)) {
       update(old, [...node.childNodes]);
     } else if (!old.isEqualNode(node)) {
       old.replaceWith(node);
@@ -114,7 +114,7 @@ function update(parent, wanted) {
  * @param {Element} old
  * @param {Element} fresh
  */
-function isAlike(old, fresh) {
+function hasSameTagAndAttributes(old, fresh) {
   const names = [...old.getAttributeNames(), ...fresh.getAttributeNames()];
   return old.tagName === fresh.tagName &&
     names.every(name => name === "open" || old.getAttribute(name) === fresh.getAttribute(name));
@@ -136,10 +136,10 @@ function drawNotices(notices) {
     groups.set(key, groups.get(key) ?? []).get(key)?.push(notice);
   }
   return [...groups.values()].map(group => {
-    const rest = group.slice(LIKE_NOTICES);
-    const more = html("details", {}, html("summary", {}, `${rest.length} more like that`),
+    const rest = group.slice(SIMILAR_NOTICES);
+    const more = html("details", {}, html("summary", {}, `${rest.length} more like this`),
                       html("div", {}, ...rest.map(drawNotice)));
-    return html("div", {}, ...group.slice(0, LIKE_NOTICES).map(drawNotice), ...(rest.length > 0 ? [more] : []));
+    return html("div", {}, ...group.slice(0, SIMILAR_NOTICES).map(drawNotice), ...(rest.length > 0 ? [more] : []));
   });
 }
 
@@ -231,7 +231,7 @@ function drawTopology(overview) {
   const points = Math.max(FEWEST_POINTS, ...Object.values(view.past.links).map(past => past?.length ?? 0));
   const part = total > PAGE_LINKS ? `${first + 1} to ${first + links.length} of ${total}, the worst first; ` : "";
 
-  byId("shown").textContent = total === 0 ? "No spoke has such a name" :
+  byId("shown").textContent = total === 0 ? "No spoke matches" :
     `${part}charts show the last ${duration(points * view.past.step)}`;
   byId("previous").hidden = byId("next").hidden = total <= PAGE_LINKS;
   update(byId("crowd"), spokes.length <= PAGE_LINKS ? [] : spokes.map(
@@ -249,9 +249,9 @@ function draw() {
   if (overview === undefined) {
     return;
   }
-  const gravest = overview.notices[0]?.severity ?? "note";
-  document.title = gravest === "note" ? "trailhub" : `(${gravest}) trailhub`;
-  byId("summary").className = gravest === "note" ? "well" : gravest;
+  const severity = overview.notices[0]?.severity ?? "note";
+  document.title = severity === "note" ? "trailhub" : `(${severity}) trailhub`;
+  byId("summary").className = severity === "note" ? "healthy" : severity;
   update(byId("summary"), [new Text(overview.summary)]);
   byId("about").textContent = `${overview.version}, up for ${duration(overview.uptime)}`;
   update(byId("notices"), drawNotices(overview.notices.filter(notice => isWanted(notice.name))));
@@ -305,7 +305,7 @@ async function poll() {
   } catch (cause) {
     if (silence.hidden) {
       silence.textContent = `The hub has not answered since ${new Date().toLocaleTimeString()}, so this page is ` +
-        `stale. Is it running? (${cause})`;
+        `out of date. Is it running? (${cause})`;
     }
     silence.hidden = false;
   }
@@ -317,7 +317,7 @@ async function poll() {
 function turnTo(page) {
   view.page = page;
   draw();
-  refreshPast().then(draw, draw); // the next poll tells of a failure
+  refreshPast().then(draw, draw); // the next poll reports a failure
 }
 
 filter.addEventListener("input", () => turnTo(0));

@@ -1,4 +1,4 @@
-/* A status from status_make() in Prometheus's text format. It holds no error's text. No I/O. */
+/* Formats a status from status_make() for Prometheus. The result has no error text. No I/O. */
 #pragma once
 
 #include "proto/protocol.pb-c.h"

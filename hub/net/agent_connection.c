@@ -23,7 +23,7 @@ static bool find_changes(const HubSource *source, HubSpoke *spoke, Position afte
     const Position captured = hub_capture_position(&source->capture);
     /* After a crash of the hub, a spoke can be ahead of the hub. It can never be ahead of capture. */
     const bool is_past_hub = found != NULL && after.epoch == routing->epoch &&
-                             after.sequence > route_thread_highest_sequence(routing->thread);
+                             after.sequence > route_thread_progress(routing->thread).highest_sequence;
     const bool can_tell = !is_past_hub || captured.epoch == routing->epoch;
     const bool is_ahead = is_past_hub && can_tell && after.sequence > captured.sequence;
 
@@ -110,7 +110,7 @@ static void take_capture_report(HubSource *source, Pb__Report *report)
         hub_source_begin_epoch(source, epoch);
     }
     if (epoch != 0) {
-        route_thread_set_link(source->routing.thread, source->capture.conn);
+        route_thread_set_capture(source->routing.thread, source->capture.conn);
     }
     alarm_wake(source->hub->review);
 }
@@ -223,7 +223,7 @@ void agent_connection_free(AgentConnection *agent)
         hub_capture_set_connection(&agent->source->capture, NULL);
         source_rules_end_proposal(&agent->source->rules, false);
         if (agent->source->routing.thread != NULL) {
-            route_thread_set_link(agent->source->routing.thread, NULL);
+            route_thread_set_capture(agent->source->routing.thread, NULL);
         }
     }
     if (agent->spoke != NULL) {

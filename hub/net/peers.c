@@ -176,7 +176,7 @@ static void peer_free(Peer *peer)
     g_clear_pointer(&peer->agent, agent_connection_free);
     requests_abandon(peer->peers->hub, peer->conn);
     g_clear_pointer(&peer->limited, connection_limit_leave);
-    peer_certificate_clear(&peer->certificate);
+    X509_free(peer->certificate.renewal);
     g_hash_table_remove(peer->peers->all, peer);
     connection_close(peer->conn);
     connection_unref(peer->conn);

@@ -147,7 +147,7 @@ static bool advance_router(BlockRouter *blocks, const Block *block, bool is_new,
         spoke_trails_serve(blocks->options.outbound, blocks->cut->plan, block->head.after, error);
     if (outputs != NULL) {
         blocks->router = router_new(blocks->cut, is_new, outputs, blocks->options.rows,
-                                    &(RouterObserver){notify_mark, observer, blocks->options.tally}, error);
+                                    &(RouterObserver){notify_mark, observer, blocks->options.counts}, error);
     }
     return blocks->router != NULL;
 }

@@ -2,11 +2,41 @@
  * from a snapshot, and passes gaps on to the spokes. It makes nothing durable. Only source_trails.c uses it. */
 #pragma once
 
-#include "hub/route/route_event.h"
 #include "hub/route/spoke_trails.h"
 #include "routing/output/change_counts.h"
 #include "store/row_store.h"
+#include "trail/receiver.h"
 #include "trail/trail.h"
+
+/* What routing tells the rest of the hub. */
+typedef enum {
+    ROUTE_EVENT_CUT, /* a cut is in force; sent before any spoke can see the cut, and also once at the start */
+    ROUTE_EVENT_MARK,
+    ROUTE_EVENT_UNFILLED,  /* the list of tables that the row store lacks may have changed */
+    ROUTE_EVENT_PAUSED,    /* routing waits for disk space */
+    ROUTE_EVENT_FAILED,    /* routing will start again from the last checkpoint */
+    ROUTE_EVENT_RECOVERED, /* after a pause or a failure */
+} RouteEventKind;
+
+/* Owns its fields. */
+typedef struct {
+    RouteEventKind kind;
+    uint64_t sequence;  /* CUT and MARK */
+    uint64_t token;     /* MARK */
+    Pb__Cut *cut;       /* CUT */
+    GHashTable *trails; /* CUT: from each spoke's name to its Trail */
+    char **labels;      /* UNFILLED */
+    GError *failure;    /* PAUSED and FAILED */
+} RouteEvent;
+
+/* Its functions are called on the routing thread. */
+typedef struct {
+    /* Takes over the event's fields. */
+    void (*notify)(void *context, RouteEvent event);
+    /* Subscribes to a snapshot. Returns NULL if capture is not connected. */
+    TrailReceiver *(*open_snapshot)(void *context, uint64_t snapshot);
+    void *context;
+} RouteObserver;
 
 typedef struct BlockRouter BlockRouter;
 
@@ -15,7 +45,7 @@ typedef struct {
     Trail *inbound;
     SpokeTrails *outbound;
     RowStore *rows;
-    ChangeCounts *tally; /* may be NULL */
+    ChangeCounts *counts; /* may be NULL */
     RouteObserver observer;
     /* Called before work that may need much disk space. */
     bool (*await_room)(void *context, Latch *latch, GError **error);
@@ -26,7 +56,8 @@ typedef struct {
 BlockRouter *block_router_new(const BlockRouterOptions *options, const Position *routed);
 void block_router_free(BlockRouter *router);
 
-/* Routes up to the inbound trail's readable end. After a failure, free it. */
+/* Routes every whole transaction of the inbound trail. A spoke sees them when its block is full or is flushed. After a
+ * failure, free it. */
 MUST_CHECK bool block_router_run(BlockRouter *router, Latch *latch, GError **error);
 /* The last transaction that was routed. */
 Position block_router_position(const BlockRouter *router);

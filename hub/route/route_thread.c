@@ -13,18 +13,12 @@ enum {
     FIRST_RETRY_MS = 500,
     LONGEST_RETRY_MS = 10000,
     MOST_EVENTS = 16, /* each may hold a whole plan */
-};
-
-/* Sending a block costs the same however small it is. So after a flush to many spokes, the next flush waits. Commits
- * that go to a thousand spokes then share blocks, and do not overload the event loop. */
-enum {
+    /* Sending a block costs the same however small it is. So after a flush to many spokes, the next flush waits.
+     * Commits that go to a thousand spokes then share blocks, and do not overload the event loop. */
     UNPACED_BLOCKS = 32,
-    BLOCKS_PER_MS = 4
-};
-
-/* During a lull in a backlog, the spokes are flushed a few at a time. Some targets share a machine with the source. If
- * they all started at once, they would slow down its decoding. */
-enum {
+    BLOCKS_PER_MS = 4,
+    /* During a lull in a backlog, the spokes are flushed a few at a time. Some targets share a machine with the source.
+     * If they all started at once, they would slow down its decoding. */
     LULL_MS = 20,
     SPREAD_MS = 500,
     MOST_PARTIAL_FLUSHES = 100,
@@ -35,15 +29,13 @@ struct RouteThread {
     RouteThread *previous; /* until the thread has freed it */
     Alarm *news;
     Latch *latch;
-    Thread *worker;
+    Thread *handle;
     Mailbox *events;
     unsigned failures;
 
     GMutex lock; /* guards the rest */
     Connection *conn;
-    Position position;
-    uint64_t highest_sequence;
-    RouteUsage usage;
+    RouteProgress progress;
 };
 
 /* The state from one start of routing to the next failure. */
@@ -77,7 +69,7 @@ static void post(void *context, RouteEvent event)
 }
 
 /* Returns NULL if capture is not connected. */
-static Connection *ref_link(RouteThread *thread)
+static Connection *ref_capture(RouteThread *thread)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&thread->lock);
 
@@ -87,7 +79,7 @@ static Connection *ref_link(RouteThread *thread)
 static TrailReceiver *open_snapshot(void *context, uint64_t snapshot)
 {
     RouteThread *thread = context;
-    g_autoptr(Connection) conn = ref_link(thread);
+    g_autoptr(Connection) conn = ref_capture(thread);
 
     return conn != NULL ? trail_receiver_open_snapshot(conn, thread->latch, thread->options.source, snapshot) : NULL;
 }
@@ -96,18 +88,19 @@ static bool route(RouteSession *session, GError **error)
 {
     RouteThread *thread = session->thread;
 
-    if (!source_trails_route(session->trails, thread->latch, error)) {
+    if (!block_router_run(session->trails->blocks, thread->latch, error)) {
         return false;
     }
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&thread->lock);
-    thread->position = source_trails_position(session->trails);
+    thread->progress.routed = block_router_position(session->trails->blocks);
+    thread->progress.highest_sequence = MAX(thread->progress.highest_sequence, thread->progress.routed.sequence);
     return true;
 }
 
 static bool subscribe(RouteSession *session, GError **error)
 {
     RouteThread *thread = session->thread;
-    g_autoptr(Connection) conn = ref_link(thread);
+    g_autoptr(Connection) conn = ref_capture(thread);
     Position position;
     if (conn == NULL) {
         return true;
@@ -141,7 +134,8 @@ static bool receive(RouteSession *session, int64_t timeout_ms, const Block **blo
 
 static bool checkpoint(RouteSession *session, GError **error)
 {
-    const Position position = source_trails_position(session->trails);
+    RouteThread *thread = session->thread;
+    const Position position = block_router_position(session->trails->blocks);
 
     if (!source_trails_checkpoint(session->trails, error)) {
         return false;
@@ -149,29 +143,31 @@ static bool checkpoint(RouteSession *session, GError **error)
     if (session->receiver != NULL) {
         trail_receiver_acknowledge(session->receiver, &position);
     }
-    if (session->thread->failures > 0) {
-        session->thread->failures = 0;
-        post(session->thread, (RouteEvent){.kind = ROUTE_EVENT_RECOVERED});
+    if (thread->failures > 0) {
+        thread->failures = 0;
+        post(thread, (RouteEvent){.kind = ROUTE_EVENT_RECOVERED});
     }
     session->checkpoint_due_ms = clock_ms() + CHECKPOINT_MS;
-    const RouteUsage usage = source_trails_usage(session->trails);
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&session->thread->lock);
-    session->thread->usage = usage;
+    const uint64_t inbound_bytes = trail_usage(trail_writer_trail(session->trails->inbound)).bytes;
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&thread->lock);
+    thread->progress.checkpoint_ms = clock_ms();
+    thread->progress.inbound_bytes = inbound_bytes;
+    thread->progress.row_store_bytes = row_store_bytes(session->trails->rows);
     return true;
 }
 
 static bool flush(RouteSession *session, GError **error)
 {
-    const int64_t paced_blocks = (int64_t)source_trails_unflushed(session->trails) - UNPACED_BLOCKS;
+    const int64_t paced_blocks = (int64_t)spoke_trails_unflushed(session->trails->outbound) - UNPACED_BLOCKS;
 
     session->flush_due_ms = 0;
     session->earliest_flush_ms = clock_ms() + CLAMP(paced_blocks / BLOCKS_PER_MS, 0, LINGER_MS);
-    return source_trails_flush(session->trails, SIZE_MAX, error);
+    return spoke_trails_flush(session->trails->outbound, SIZE_MAX, error);
 }
 
 static bool flush_some(RouteSession *session, GError **error)
 {
-    const size_t waiting = source_trails_unflushed(session->trails);
+    const size_t waiting = spoke_trails_unflushed(session->trails->outbound);
 
     session->lull_spokes = MAX(session->lull_spokes, waiting);
     const size_t count = session->lull_spokes / MOST_PARTIAL_FLUSHES + 1;
@@ -179,7 +175,7 @@ static bool flush_some(RouteSession *session, GError **error)
         return flush(session, error);
     }
     session->partial_flush_ms = clock_ms() + (int64_t)(SPREAD_MS * count / session->lull_spokes);
-    return source_trails_flush(session->trails, count, error);
+    return spoke_trails_flush(session->trails->outbound, count, error);
 }
 
 static bool route_block(RouteSession *session, const Block *block, GError **error)
@@ -187,7 +183,7 @@ static bool route_block(RouteSession *session, const Block *block, GError **erro
     RouteThread *thread = session->thread;
 
     g_mutex_lock(&thread->lock);
-    thread->highest_sequence = MAX(thread->highest_sequence, block->head.through.sequence);
+    thread->progress.highest_sequence = MAX(thread->progress.highest_sequence, block->head.through.sequence);
     g_mutex_unlock(&thread->lock);
     session->more_is_coming = block->head.more_follows;
     session->flush_due_ms = session->flush_due_ms != 0 ? session->flush_due_ms : clock_ms() + LINGER_MS;
@@ -260,13 +256,13 @@ RouteThread *route_thread_start(const SourceTrailsOptions *options, Alarm *news,
     g_mutex_init(&thread->lock);
     thread->options.observer = (RouteObserver){post, open_snapshot, thread};
     thread->events = mailbox_new(MOST_EVENTS, (GDestroyNotify)route_event_free);
-    thread->worker = thread_start("route", run, thread, thread->latch, NULL);
+    thread->handle = thread_start("route", run, thread, thread->latch, NULL);
     return thread;
 }
 
 void route_thread_free(RouteThread *thread)
 {
-    thread_free(thread->worker);
+    thread_free(thread->handle);
     g_clear_pointer(&thread->conn, connection_unref);
     mailbox_free(thread->events);
     g_mutex_clear(&thread->lock);
@@ -274,7 +270,7 @@ void route_thread_free(RouteThread *thread)
     g_free(thread);
 }
 
-void route_thread_set_link(RouteThread *thread, Connection *conn)
+void route_thread_set_capture(RouteThread *thread, Connection *conn)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&thread->lock);
 
@@ -285,22 +281,10 @@ void route_thread_set_link(RouteThread *thread, Connection *conn)
     }
 }
 
-Position route_thread_position(RouteThread *thread)
+RouteProgress route_thread_progress(RouteThread *thread)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&thread->lock);
-    return thread->position;
-}
-
-RouteUsage route_thread_usage(RouteThread *thread)
-{
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&thread->lock);
-    return thread->usage;
-}
-
-uint64_t route_thread_highest_sequence(RouteThread *thread)
-{
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&thread->lock);
-    return MAX(thread->highest_sequence, thread->position.sequence);
+    g_autoptr(GMutexLocker) locked = thread != NULL ? g_mutex_locker_new(&thread->lock) : NULL;
+    return thread != NULL ? thread->progress : (RouteProgress){0};
 }
 
 RouteEvent *route_thread_next_event(RouteThread *thread)

@@ -12,15 +12,19 @@ typedef struct RouteThread RouteThread;
 RouteThread *route_thread_start(const SourceTrailsOptions *options, Alarm *news, RouteThread *previous);
 void route_thread_free(RouteThread *thread);
 
-/* `link` is NULL while capture is not connected. */
-void route_thread_set_link(RouteThread *thread, Connection *conn);
-Position route_thread_position(RouteThread *thread);
+/* `conn` is NULL while capture is not connected. */
+void route_thread_set_capture(RouteThread *thread, Connection *conn);
 
-/* Measured at the last checkpoint. All zero before the first. */
-RouteUsage route_thread_usage(RouteThread *thread);
+typedef struct {
+    Position routed;
+    uint64_t highest_sequence; /* that it has ever received, even if it has gone back to a checkpoint since */
+    int64_t checkpoint_ms;     /* 0 before the first checkpoint, which also measures the sizes */
+    uint64_t inbound_bytes;
+    uint64_t row_store_bytes;
+} RouteProgress;
 
-/* The highest sequence that it has ever received, even if it has gone back to a checkpoint since. */
-uint64_t route_thread_highest_sequence(RouteThread *thread);
+/* All zero if `thread` is NULL. */
+RouteProgress route_thread_progress(RouteThread *thread);
 
 /* The oldest event, or NULL. The queue is short, and the thread waits while it is full. The caller may steal fields. */
 RouteEvent *route_thread_next_event(RouteThread *thread);

@@ -1,13 +1,11 @@
 #include "hub/route/source_trails.h"
 
-#include "base/clock.h"
 #include "base/files.h"
 #include "base/log.h"
-#include "hub/route/block_router.h"
+#include "hub/route/spoke_retention.h"
 #include "proto/message.h"
 #include "routing/follow/stored_tables.h"
 #include "trail/disk_space.h"
-#include "trail/writer.h"
 
 #include <inttypes.h>
 
@@ -15,17 +13,6 @@
 
 enum {
     PAUSE_MS = 100
-};
-
-struct SourceTrails {
-    SourceTrailsOptions options;
-    Pb__Checkpoint *checkpoint;
-    TrailWriter *inbound;
-    BlockEncoder encoder;
-    SpokeTrails *outbound;
-    RowStore *rows;
-    BlockRouter *blocks;
-    uint64_t received_bytes; /* since the checkpoint */
 };
 
 static char *directory_of(const SourceTrails *trails, const char *part)
@@ -68,17 +55,6 @@ static bool open_row_store(SourceTrails *trails, GError **error)
     return row_store_check(trails->rows, error);
 }
 
-static bool commit_row_store(SourceTrails *trails, const Pb__Checkpoint *checkpoint, GError **error)
-{
-    g_autoptr(GBytes) packed = message_pack(checkpoint);
-
-    if (row_store_bytes(trails->rows) > 0) {
-        store_map_put(row_store_map(trails->rows, INVENTORY_MAP), cursor_over(CHECKPOINT_KEY, strlen(CHECKPOINT_KEY)),
-                      cursor_over_bytes(packed));
-    }
-    return row_store_commit(trails->rows, error);
-}
-
 static bool open_trails(SourceTrails *trails, GError **error)
 {
     const SourceTrailsOptions *options = &trails->options;
@@ -90,7 +66,7 @@ static bool open_trails(SourceTrails *trails, GError **error)
     }
     trails->inbound = trail_writer_open_at(inbound, options->trail, trails->checkpoint->position->sequence, error);
     if (trails->inbound != NULL) {
-        trails->outbound = spoke_trails_open(spokes, options->trail, &trails->encoder, trails->checkpoint, error);
+        trails->outbound = spoke_trails_open(spokes, options->trail, trails->checkpoint, error);
     }
     return trails->outbound != NULL;
 }
@@ -145,7 +121,6 @@ SourceTrails *source_trails_open(const SourceTrailsOptions *options, GError **er
     g_autoptr(SourceTrails) trails = g_new0(SourceTrails, 1);
 
     trails->options = *options;
-    trails->encoder = block_encoder_new(COMPRESS_SMALL);
     trails->checkpoint = checkpoint_store_read(options->store, options->source, error);
     if (trails->checkpoint == NULL || !recover(trails, error)) {
         return NULL;
@@ -153,7 +128,7 @@ SourceTrails *source_trails_open(const SourceTrailsOptions *options, GError **er
     const Position routed = position_from_message(trails->checkpoint->position);
     trails->blocks =
         block_router_new(&(BlockRouterOptions){trail_writer_trail(trails->inbound), trails->outbound, trails->rows,
-                                               options->tally, options->observer, await_room, trails},
+                                               options->counts, options->observer, await_room, trails},
                          &routed);
     return g_steal_pointer(&trails);
 }
@@ -163,7 +138,6 @@ void source_trails_close(SourceTrails *trails)
     g_clear_pointer(&trails->blocks, block_router_free);
     close_trails(trails);
     message_free(trails->checkpoint);
-    block_encoder_clear(&trails->encoder);
     g_free(trails);
 }
 
@@ -196,7 +170,7 @@ bool source_trails_receive(SourceTrails *trails, const Block *block, GError **er
 
 static bool purge(SourceTrails *trails, GError **error)
 {
-    return trail_writer_purge(trails->inbound, error) && spoke_trails_purge(trails->outbound, error);
+    return trail_writer_purge(trails->inbound, error) && spoke_retention_purge(trails->outbound, error);
 }
 
 bool source_trails_has_room(const SourceTrails *trails)
@@ -223,32 +197,6 @@ bool source_trails_await_room(SourceTrails *trails, Latch *latch, GError **error
     return false;
 }
 
-bool source_trails_route(SourceTrails *trails, Latch *latch, GError **error)
-{
-    return block_router_run(trails->blocks, latch, error);
-}
-
-bool source_trails_flush(SourceTrails *trails, size_t most_spokes, GError **error)
-{
-    return spoke_trails_flush(trails->outbound, most_spokes, error);
-}
-
-size_t source_trails_unflushed(const SourceTrails *trails)
-{
-    return spoke_trails_unflushed(trails->outbound);
-}
-
-Position source_trails_position(const SourceTrails *trails)
-{
-    return block_router_position(trails->blocks);
-}
-
-RouteUsage source_trails_usage(const SourceTrails *trails)
-{
-    return (RouteUsage){clock_ms(), trail_usage(trail_writer_trail(trails->inbound)).bytes,
-                        row_store_bytes(trails->rows)};
-}
-
 bool source_trails_needs_checkpoint(const SourceTrails *trails)
 {
     const bool has_filled = block_router_last_fill(trails->blocks) > trails->checkpoint->position->sequence;
@@ -258,9 +206,21 @@ bool source_trails_needs_checkpoint(const SourceTrails *trails)
            !trail_writer_is_mid_transaction(trails->inbound);
 }
 
+static bool commit(SourceTrails *trails, Pb__Checkpoint *checkpoint, GError **error)
+{
+    g_autoptr(GBytes) packed = message_pack(checkpoint);
+
+    if (row_store_bytes(trails->rows) > 0) {
+        store_map_put(row_store_map(trails->rows, INVENTORY_MAP), cursor_over(CHECKPOINT_KEY, strlen(CHECKPOINT_KEY)),
+                      cursor_over_bytes(packed));
+    }
+    return row_store_commit(trails->rows, error) &&
+           checkpoint_store_write(trails->options.store, trails->options.source, checkpoint, error);
+}
+
 bool source_trails_checkpoint(SourceTrails *trails, GError **error)
 {
-    const Position routed = source_trails_position(trails);
+    const Position routed = block_router_position(trails->blocks);
     g_autoptr(Pb__Checkpoint) checkpoint = checkpoint_new(&routed);
 
     if (!trail_writer_sync(trails->inbound, error) || !spoke_trails_sync(trails->outbound, checkpoint, error)) {
@@ -268,8 +228,7 @@ bool source_trails_checkpoint(SourceTrails *trails, GError **error)
     }
     checkpoint->format = trails->checkpoint->format;
     if ((!message_equal(checkpoint, trails->checkpoint) || row_store_is_due(trails->rows)) &&
-        !(commit_row_store(trails, checkpoint, error) &&
-          checkpoint_store_write(trails->options.store, trails->options.source, checkpoint, error))) {
+        !commit(trails, checkpoint, error)) {
         return false;
     }
     message_free(trails->checkpoint);

@@ -6,13 +6,9 @@
 #pragma once
 
 #include "base/latch.h"
-#include "config/config.h"
+#include "hub/route/block_router.h"
 #include "hub/route/checkpoint_store.h"
-#include "hub/route/route_event.h"
-#include "routing/output/change_counts.h"
-#include "trail/block.h"
-
-typedef struct SourceTrails SourceTrails;
+#include "trail/writer.h"
 
 /* All borrowed. */
 typedef struct {
@@ -21,37 +17,33 @@ typedef struct {
     const ConfigTrail *trail;
     CheckpointStore *store;
     uint64_t epoch;
-    ChangeCounts *tally; /* may be NULL */
+    ChangeCounts *counts; /* may be NULL */
     RouteObserver observer;
 } SourceTrailsOptions;
 
 typedef struct {
-    int64_t measured_ms;
-    uint64_t inbound_bytes;
-    uint64_t row_store_bytes;
-} RouteUsage;
+    SourceTrailsOptions options;
+    Pb__Checkpoint *checkpoint;
+    uint64_t received_bytes; /* since the checkpoint */
+    TrailWriter *inbound;
+    RowStore *rows;
+    SpokeTrails *outbound; /* the owner flushes them */
+    BlockRouter *blocks;   /* the owner runs it */
+} SourceTrails;
 
 /* Starts with empty trails if the checkpoint is of another epoch, or if the trails end before it. */
 SourceTrails *source_trails_open(const SourceTrailsOptions *options, GError **error);
 void source_trails_close(SourceTrails *trails);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SourceTrails, source_trails_close)
 
-/* Call this after source_trails_route(). It takes a checkpoint, removes a transaction that came only in part, and sets
+/* Call this after block_router_run(). It takes a checkpoint, removes a transaction that came only in part, and sets
  * the position from which capture must send. */
 MUST_CHECK bool source_trails_resume(SourceTrails *trails, Position *position, GError **error);
 /* Ignores a block that the inbound trail already has. */
 MUST_CHECK bool source_trails_receive(SourceTrails *trails, const Block *block, GError **error);
-/* Routes every whole transaction received so far. A spoke sees them when its block is full or is flushed. */
-MUST_CHECK bool source_trails_route(SourceTrails *trails, Latch *latch, GError **error);
-MUST_CHECK bool source_trails_flush(SourceTrails *trails, size_t most_spokes, GError **error);
-/* See spoke_trails_unflushed(). */
-size_t source_trails_unflushed(const SourceTrails *trails);
-/* The last transaction that was routed. */
-Position source_trails_position(const SourceTrails *trails);
-RouteUsage source_trails_usage(const SourceTrails *trails);
 /* Whether the trails must be purged to stay within trail.max_size, or the row store must be committed. */
 bool source_trails_needs_checkpoint(const SourceTrails *trails);
-/* Makes everything up to source_trails_position() durable, and then purges the trails. */
+/* Makes everything that has been routed durable, and then purges the trails. */
 MUST_CHECK bool source_trails_checkpoint(SourceTrails *trails, GError **error);
 
 /* Whether the disk has more free space than the hub must leave. */

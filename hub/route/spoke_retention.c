@@ -68,15 +68,17 @@ static SpokeTrail *choose_trail_to_drop(const GPtrArray *trails, uint64_t wanted
     return all_bytes > wanted_bytes ? chosen : NULL;
 }
 
-bool spoke_retention_purge(const GPtrArray *trails, const char *directory, const ConfigTrail *config, GError **error)
+bool spoke_retention_purge(SpokeTrails *outbound, GError **error)
 {
+    const GPtrArray *trails = outbound->trails;
+
     for (guint i = 0; i < trails->len; i++) {
-        if (!purge_trail(trails->pdata[i], config, error)) {
+        if (!purge_trail(trails->pdata[i], outbound->config, error)) {
             return false;
         }
     }
     for (guint turn = 0; turn < trails->len; turn++) {
-        const int64_t room_bytes = disk_space_available(directory, config, DISK_FOR_CAPTURE);
+        const int64_t room_bytes = disk_space_available(outbound->directory, outbound->config, DISK_FOR_CAPTURE);
         SpokeTrail *chosen = room_bytes <= 0 ? choose_trail_to_drop(trails, (uint64_t)-room_bytes) : NULL;
         if (chosen == NULL || !drop(chosen, "it reads nothing and the disk is full", error)) {
             return chosen == NULL;

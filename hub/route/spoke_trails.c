@@ -2,24 +2,17 @@
 
 #include "base/clock.h"
 #include "base/files.h"
-#include "hub/route/spoke_retention.h"
 #include "proto/message.h"
 
 enum {
     ALL_BLOCKS_BYTES = 32 << 20,
     SMALLEST_BLOCK_BYTES = 32 << 10,
-    LARGEST_BLOCK_BYTES = 256 << 10
-};
-
-/* The hub reads each trail's last segment when it starts, and again when the spoke subscribes. So keep their sum
- * small. */
-enum {
+    LARGEST_BLOCK_BYTES = 256 << 10,
+    /* The hub reads each trail's last segment when it starts, and again when the spoke subscribes. So keep their sum
+     * small. */
     ALL_LAST_SEGMENTS_BYTES = 1 << 30,
-    SMALLEST_SEGMENT_BYTES = 1 << 20
-};
-
-/* Routing stops during a checkpoint, and several syncs at once take little longer than one. */
-enum {
+    SMALLEST_SEGMENT_BYTES = 1 << 20,
+    /* Routing stops during a checkpoint, and several syncs at once take little longer than one. */
     TRAILS_PER_THREAD = 32,
     MOST_THREADS = 8
 };
@@ -31,15 +24,6 @@ typedef struct {
     guint stride;
     GThread *thread;
 } SyncShare;
-
-struct SpokeTrails {
-    char *directory;
-    const ConfigTrail *config;
-    BlockEncoder *encoder;
-    GPtrArray *trails;
-    GHashTable *by_spoke;
-    GPtrArray *builders;
-};
 
 size_t spoke_trails_block_bytes(size_t spoke_count)
 {
@@ -75,7 +59,7 @@ static SpokeTrail *open_trail(SpokeTrails *outbound, const char *spoke, uint64_t
     const Position end = trail_writer_position(writer);
     SpokeTrail *trail = g_new(SpokeTrail, 1);
     *trail =
-        (SpokeTrail){g_strdup(spoke), writer, block_builder_new(outbound->encoder, &end, trail_writer_sink, writer),
+        (SpokeTrail){g_strdup(spoke), writer, block_builder_new(&outbound->encoder, &end, trail_writer_sink, writer),
                      .may_exceed_cap = true, .active_ms = clock_ms()};
     g_ptr_array_add(outbound->trails, trail);
     g_hash_table_insert(outbound->by_spoke, trail->spoke, trail);
@@ -110,17 +94,15 @@ static bool open_checkpointed(SpokeTrails *outbound, const Pb__Checkpoint *check
     return true;
 }
 
-SpokeTrails *spoke_trails_open(const char *directory, const ConfigTrail *config, BlockEncoder *encoder,
-                               const Pb__Checkpoint *checkpoint, GError **error)
+SpokeTrails *spoke_trails_open(const char *directory, const ConfigTrail *config, const Pb__Checkpoint *checkpoint,
+                               GError **error)
 {
     SpokeTrails *outbound = g_new(SpokeTrails, 1);
 
-    *outbound = (SpokeTrails){g_strdup(directory),
-                              config,
-                              encoder,
-                              g_ptr_array_new_with_free_func(spoke_trail_free),
-                              g_hash_table_new(g_str_hash, g_str_equal),
-                              g_ptr_array_new_null_terminated(1, NULL, TRUE)};
+    *outbound = (SpokeTrails){g_strdup(directory), config, .encoder = block_encoder_new(COMPRESS_SMALL)};
+    outbound->trails = g_ptr_array_new_with_free_func(spoke_trail_free);
+    outbound->by_spoke = g_hash_table_new(g_str_hash, g_str_equal);
+    outbound->builders = g_ptr_array_new_null_terminated(1, NULL, TRUE);
     if (directory_make(directory, error) && open_checkpointed(outbound, checkpoint, error) &&
         remove_unknown(outbound, error)) {
         return outbound;
@@ -134,6 +116,7 @@ void spoke_trails_close(SpokeTrails *outbound)
     g_ptr_array_unref(outbound->builders);
     g_hash_table_unref(outbound->by_spoke);
     g_ptr_array_unref(outbound->trails);
+    block_encoder_clear(&outbound->encoder);
     g_free(outbound->directory);
     g_free(outbound);
 }
@@ -156,7 +139,7 @@ BlockBuilder *const *spoke_trails_serve(SpokeTrails *outbound, const Pb__Plan *p
         SpokeTrail *trail = outbound->trails->pdata[i];
         trail->is_served = g_hash_table_contains(served, trail);
     }
-    outbound->encoder->full_bytes = spoke_trails_block_bytes(plan->n_spokes);
+    outbound->encoder.full_bytes = spoke_trails_block_bytes(plan->n_spokes);
     return (BlockBuilder *const *)outbound->builders->pdata;
 }
 
@@ -173,7 +156,7 @@ GHashTable *spoke_trails_by_name(const SpokeTrails *outbound)
     return trails;
 }
 
-static BlockBuilder *packer_at(const SpokeTrails *outbound, guint index)
+static BlockBuilder *builder_at(const SpokeTrails *outbound, guint index)
 {
     return &((SpokeTrail *)outbound->trails->pdata[index])->builder;
 }
@@ -183,7 +166,7 @@ size_t spoke_trails_unflushed(const SpokeTrails *outbound)
     size_t count = 0;
 
     for (guint i = 0; i < outbound->trails->len; i++) {
-        count += block_builder_has_commits(packer_at(outbound, i));
+        count += block_builder_has_commits(builder_at(outbound, i));
     }
     return count;
 }
@@ -191,8 +174,8 @@ size_t spoke_trails_unflushed(const SpokeTrails *outbound)
 bool spoke_trails_flush(SpokeTrails *outbound, size_t most, GError **error)
 {
     for (guint i = 0; most > 0 && i < outbound->trails->len; i++) {
-        most -= block_builder_has_commits(packer_at(outbound, i));
-        if (!block_builder_flush(packer_at(outbound, i), error)) {
+        most -= block_builder_has_commits(builder_at(outbound, i));
+        if (!block_builder_flush(builder_at(outbound, i), error)) {
             return false;
         }
     }
@@ -202,7 +185,7 @@ bool spoke_trails_flush(SpokeTrails *outbound, size_t most, GError **error)
 bool spoke_trails_gap(SpokeTrails *outbound, const Position *position, GError **error)
 {
     for (guint i = 0; i < outbound->trails->len; i++) {
-        if (!block_builder_show_gap(packer_at(outbound, i), position, error)) {
+        if (!block_builder_show_gap(builder_at(outbound, i), position, error)) {
             return false;
         }
     }
@@ -278,9 +261,4 @@ bool spoke_trails_drop_unserved(SpokeTrails *outbound, GError **error)
         }
     }
     return outbound->trails->len == before || remove_unknown(outbound, error);
-}
-
-bool spoke_trails_purge(SpokeTrails *outbound, GError **error)
-{
-    return spoke_retention_purge(outbound->trails, outbound->directory, outbound->config, error);
 }

@@ -179,9 +179,10 @@ void snapshots_review(HubSource *source)
     HubSnapshots *snapshots = source->snapshots;
     const SnapshotState *state = &snapshots->state;
 
-    if (state->phase == SNAPSHOT_ROUTING && snapshot_thread_has_ended(snapshots->thread)) {
-        advance(source, snapshot_thread_is_complete(snapshots->thread) ? SNAPSHOT_ON_ALL_ROUTED : SNAPSHOT_ON_FAIL);
-        snapshots->sent_rows = snapshot_thread_progress(snapshots->thread).sent;
+    if (state->phase == SNAPSHOT_ROUTING && snapshot_thread_progress(snapshots->thread).has_ended) {
+        const SnapshotProgress progress = snapshot_thread_progress(snapshots->thread);
+        advance(source, progress.is_complete ? SNAPSHOT_ON_ALL_ROUTED : SNAPSHOT_ON_FAIL);
+        snapshots->sent_rows = progress.sent;
         g_clear_pointer(&snapshots->thread, snapshot_thread_free);
     }
     if (state->phase == SNAPSHOT_REQUESTED && snapshots->capture_session != source->capture.session) {
@@ -312,8 +313,8 @@ static void add_progress(const HubSource *source, Pb__LoadProgress *progress)
     const HubSnapshots *snapshots = source->snapshots;
     const SnapshotState *state = &snapshots->state;
     bool is_running = state->phase == SNAPSHOT_ROUTING;
-    const SnapshotRows rows =
-        is_running ? snapshot_thread_progress(snapshots->thread) : (SnapshotRows){.sent = snapshots->sent_rows};
+    const SnapshotProgress rows =
+        is_running ? snapshot_thread_progress(snapshots->thread) : (SnapshotProgress){.sent = snapshots->sent_rows};
     uint64_t written = 0;
 
     if (state->purpose != PB__PURPOSE__LOAD) {

@@ -31,21 +31,16 @@ struct SnapshotThread {
     SnapshotRouter *router; /* while the thread runs */
 
     bool is_finished; /* every spool has its last record */
-    atomic_bool is_complete;
+    bool is_complete; /* capture sent every row, and each was routed */
     atomic_bool has_ended;
     atomic_uint_least64_t estimated_rows; /* in the snapshot */
     atomic_uint_least64_t read_rows;
     atomic_uint_least64_t expected_rows;
 };
 
-static size_t spoke_count(const SnapshotThread *thread)
-{
-    return thread->cut->plan->n_spokes;
-}
-
 static size_t spool_count(const SnapshotThread *thread)
 {
-    return spoke_count(thread) * SPOOL_KINDS;
+    return thread->cut->plan->n_spokes * SPOOL_KINDS;
 }
 
 static SpoolWriter *spool_of(const SnapshotThread *thread, size_t spoke, SpoolKind kind)
@@ -53,32 +48,11 @@ static SpoolWriter *spool_of(const SnapshotThread *thread, size_t spoke, SpoolKi
     return &thread->spools[spoke * SPOOL_KINDS + kind];
 }
 
-static void publish_progress(SnapshotThread *thread, SnapshotRouterProgress rows)
-{
-    const bool extrapolates = !rows.has_end && rows.read > 0 && rows.read < rows.estimated;
-
-    thread->estimated_rows = rows.estimated;
-    thread->read_rows = rows.read;
-    thread->expected_rows =
-        extrapolates ? (uint64_t)((double)rows.sent * (double)rows.estimated / (double)rows.read) : rows.sent;
-}
-
-static bool is_wanted(const SnapshotThread *thread)
-{
-    for (size_t i = 0; i < spoke_count(thread); i++) {
-        Trail *rows = snapshot_thread_spool(thread, i, SPOOL_ROWS);
-        if (rows != NULL && !trail_is_discarded(rows)) {
-            return true;
-        }
-    }
-    return false;
-}
-
 /* Rows that nobody reads must not keep the other spokes waiting. A spoke that is away loses its rows. A spoke that is
  * verifying is told to read its rows now. */
 static bool await_room(const SnapshotThread *thread, GError **error)
 {
-    for (size_t i = 0; i < spoke_count(thread); i++) {
+    for (size_t i = 0; i < thread->cut->plan->n_spokes; i++) {
         const TrailWriter *writer = spool_of(thread, i, SPOOL_ROWS)->writer;
         while (writer != NULL && trail_writer_lacks_room(writer)) {
             if (trail_consumer(trail_writer_trail(writer)) == CONSUMER_AWAY) {
@@ -96,16 +70,23 @@ static bool await_room(const SnapshotThread *thread, GError **error)
 static bool route_block(void *context, const Block *block, Cursor records, GError **error)
 {
     SnapshotThread *thread = context;
+    bool is_wanted = false;
 
     if (!snapshot_router_route(thread->router, &block->head, records, error)) {
         return false;
     }
-    const SnapshotRouterProgress progress = snapshot_router_progress(thread->router);
-    publish_progress(thread, progress);
-    if (progress.has_end) {
-        return true;
+    const SnapshotRouterProgress rows = snapshot_router_progress(thread->router);
+    const bool extrapolates = !rows.has_end && rows.read > 0 && rows.read < rows.estimated;
+    thread->estimated_rows = rows.estimated;
+    thread->read_rows = rows.read;
+    thread->expected_rows =
+        extrapolates ? (uint64_t)((double)rows.sent * (double)rows.estimated / (double)rows.read) : rows.sent;
+    for (size_t i = 0; !is_wanted && i < thread->cut->plan->n_spokes; i++) {
+        Trail *spool = snapshot_thread_spool(thread, i, SPOOL_ROWS);
+        is_wanted = spool != NULL && !trail_is_discarded(spool);
     }
-    return is_wanted(thread) ? await_room(thread, error) : error_set(error, ERROR_RETRY, "no spoke wants it any more");
+    return rows.has_end ||
+           (is_wanted ? await_room(thread, error) : error_set(error, ERROR_RETRY, "no spoke wants it any more"));
 }
 
 /* If capture aborts the snapshot, its last record tells the spokes. So only a lost connection is a failure. */
@@ -129,21 +110,17 @@ static bool flush(SnapshotThread *thread, GError **error)
     return true;
 }
 
-static BlockBuilder *builder_of(const SnapshotThread *thread, size_t spoke, SpoolKind kind)
-{
-    SpoolWriter *spool = spool_of(thread, spoke, kind);
-
-    return spool->writer != NULL ? &spool->builder : NULL;
-}
-
 static SnapshotRouter *make_router(SnapshotThread *thread, GError **error)
 {
     g_autofree char *scratch =
         g_strdup_printf("%s/%016" PRIx64 "-links", thread->options.directory, thread->cut->snapshot);
-    g_autofree SnapshotOutput *outputs = g_new(SnapshotOutput, spoke_count(thread));
+    g_autofree SnapshotOutput *outputs = g_new(SnapshotOutput, thread->cut->plan->n_spokes);
 
-    for (size_t i = 0; i < spoke_count(thread); i++) {
-        outputs[i] = (SnapshotOutput){builder_of(thread, i, SPOOL_ROWS), builder_of(thread, i, SPOOL_DIGESTS)};
+    for (size_t i = 0; i < thread->cut->plan->n_spokes; i++) {
+        SpoolWriter *rows = spool_of(thread, i, SPOOL_ROWS);
+        SpoolWriter *digests = spool_of(thread, i, SPOOL_DIGESTS);
+        outputs[i] = (SnapshotOutput){rows->writer != NULL ? &rows->builder : NULL,
+                                      digests->writer != NULL ? &digests->builder : NULL};
     }
     return snapshot_router_new(thread->cut, thread->jobs, outputs, scratch, thread->options.counts, error);
 }
@@ -178,7 +155,6 @@ static bool run(void *context, Latch *latch, GError **error)
     if (!thread->is_finished && !latch_is_cancelled(latch)) {
         log_error("hub", "gave up a load", *error);
     }
-    thread->is_complete = thread->is_complete && thread->is_finished;
     thread->has_ended = true;
     alarm_wake(thread->options.ended);
     return thread->is_finished;
@@ -212,7 +188,7 @@ SnapshotThread *snapshot_thread_start(const SnapshotThreadOptions *options, cons
     thread->encoder = block_encoder_new(compares ? COMPRESS_FAST : COMPRESS_SMALL);
     thread->spools = g_new0(SpoolWriter, spool_count(thread) + 1);
     thread->latch = latch_new();
-    for (size_t i = 0; i < spoke_count(thread); i++) {
+    for (size_t i = 0; i < thread->cut->plan->n_spokes; i++) {
         if (!snapshot_jobs_concern_spoke(thread->jobs, i)) {
             continue;
         }
@@ -263,17 +239,10 @@ Trail *snapshot_thread_spool(const SnapshotThread *thread, size_t spoke, SpoolKi
     return writer != NULL ? trail_writer_trail(writer) : NULL;
 }
 
-SnapshotRows snapshot_thread_progress(const SnapshotThread *thread)
+SnapshotProgress snapshot_thread_progress(const SnapshotThread *thread)
 {
-    return (SnapshotRows){thread->estimated_rows, thread->read_rows, thread->expected_rows};
-}
+    const bool has_ended = thread->has_ended; /* read first: the other fields are final once it is set */
 
-bool snapshot_thread_has_ended(const SnapshotThread *thread)
-{
-    return thread->has_ended;
-}
-
-bool snapshot_thread_is_complete(const SnapshotThread *thread)
-{
-    return thread->is_complete;
+    return (SnapshotProgress){has_ended, has_ended && thread->is_finished && thread->is_complete,
+                              thread->estimated_rows, thread->read_rows, thread->expected_rows};
 }

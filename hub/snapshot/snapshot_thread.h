@@ -20,7 +20,7 @@ typedef struct {
     ChangeCounts *counts;
 } SnapshotThreadOptions;
 
-/* Copies the cut. The options' strings must outlive the relay. */
+/* Copies the cut. The options' strings must outlive the thread. */
 SnapshotThread *snapshot_thread_start(const SnapshotThreadOptions *options, const Pb__Cut *cut, GError **error);
 /* Discards the spools, unless they are finished. */
 void snapshot_thread_free(SnapshotThread *thread);
@@ -38,12 +38,11 @@ typedef enum {
 Trail *snapshot_thread_spool(const SnapshotThread *thread, size_t spoke, SpoolKind kind);
 
 typedef struct {
-    uint64_t estimated; /* in the source's tables */
+    bool has_ended;
+    bool is_complete;   /* it has ended, and every row was routed */
+    uint64_t estimated; /* rows in the source's tables */
     uint64_t read;
-    uint64_t sent; /* what all spokes together will get; an estimate until the thread has ended */
-} SnapshotRows;
+    uint64_t sent; /* rows that all spokes together will get; an estimate until the thread has ended */
+} SnapshotProgress;
 
-SnapshotRows snapshot_thread_progress(const SnapshotThread *thread);
-bool snapshot_thread_has_ended(const SnapshotThread *thread);
-/* Whether it has ended, and every row was routed. */
-bool snapshot_thread_is_complete(const SnapshotThread *thread);
+SnapshotProgress snapshot_thread_progress(const SnapshotThread *thread);

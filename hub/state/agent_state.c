@@ -84,12 +84,12 @@ void subscriber_set_ahead(Subscriber *subscriber, const RoutingState *routing, b
     subscriber->ahead_in_epoch = is_ahead ? routing->epoch : 0;
 }
 
-bool subscriber_mark_suspect(Subscriber *subscriber)
+bool subscriber_mark_failed_table(Subscriber *subscriber)
 {
-    const uint64_t before = subscriber->suspect_version;
+    const uint64_t before = subscriber->failed_table_version;
 
-    subscriber->suspect_version = subscriber->report->failed_table->version;
-    return subscriber->suspect_version != before;
+    subscriber->failed_table_version = subscriber->report->failed_table->version;
+    return subscriber->failed_table_version != before;
 }
 
 HubSpoke *hub_spoke_new(size_t source_count, int64_t left_ms)
@@ -122,6 +122,6 @@ void hub_spoke_set_connection(HubSpoke *spoke, Connection *conn, TrailSender *se
     version_mismatch_set(&spoke->mismatch, NULL);
     for (size_t i = 0; i < spoke->source_count; i++) {
         spoke->subscribers[i].report_is_current = false;
-        spoke->subscribers[i].suspect_version = 0;
+        spoke->subscribers[i].failed_table_version = 0;
     }
 }

@@ -35,11 +35,11 @@ Position hub_capture_position(const HubCapture *capture);
 
 /* A spoke's progress in one source. */
 typedef struct {
-    Pb__Report *report;          /* the last one, kept after a disconnection; never NULL */
-    bool report_is_current;      /* it came over the present connection */
-    int64_t needs_load_since_ms; /* 0 if no table needs to be copied */
-    uint64_t suspect_version;    /* of the suspect table that it was last told to copy */
-    uint64_t ahead_in_epoch;     /* it was refused for being ahead of the source in this epoch; otherwise 0 */
+    Pb__Report *report;            /* the last one, kept after a disconnection; never NULL */
+    bool report_is_current;        /* it came over the present connection */
+    int64_t needs_load_since_ms;   /* 0 if no table needs to be copied */
+    uint64_t failed_table_version; /* of the failed table that it was last told to copy */
+    uint64_t ahead_in_epoch;       /* it was refused for being ahead of the source in this epoch; otherwise 0 */
 } Subscriber;
 
 /* Takes over the report. */
@@ -49,8 +49,8 @@ bool subscriber_has_reached(const Subscriber *subscriber, const RoutingState *ro
 Consumer subscriber_consumer(const Subscriber *subscriber);
 /* Records whether it has asked for changes after a position that the source has never reached. */
 void subscriber_set_ahead(Subscriber *subscriber, const RoutingState *routing, bool is_ahead);
-/* Records that it is told to copy the suspect table of its report. Returns false if it has been told already. */
-bool subscriber_mark_suspect(Subscriber *subscriber);
+/* Records that it is told to copy the failed table of its report. Returns false if it has been told already. */
+bool subscriber_mark_failed_table(Subscriber *subscriber);
 
 typedef struct {
     const ConfigSpoke *config;

@@ -19,10 +19,10 @@ struct HubCerts {
     Identity identity;
     char *directory; /* the hub's own */
     SSL_CTX *tls;
-    char *stamp; /* of the files, when they were last read */
+    char *stamp; /* of the files when they were last read, to notice a change */
     PeerCertificate own;
     Validity authority;
-    GHashTable *validities; /* from a node's words to the Validity last seen on its link, or else on record */
+    GHashTable *validities; /* from a node's name to the Validity last seen on its connection, or else on record */
 };
 
 static char *stamp_files(const HubCerts *certs)
@@ -32,7 +32,7 @@ static char *stamp_files(const HubCerts *certs)
     return g_strconcat(own, authority_is_here(certs->data_dir) ? "with the CA" : "", NULL);
 }
 
-/* While one CA takes over from another, the file has both. */
+/* While one CA replaces another, the file has both. */
 static Validity longest_validity(const char *directory)
 {
     g_autoptr(Certificates) authorities = pem_read_certificates(directory, AUTHORITY_CERTIFICATE_FILE, NULL);
@@ -75,7 +75,7 @@ SSL_CTX *hub_certs_tls(HubCerts *certs)
     return certs->tls;
 }
 
-/* A certificate that ends with its CA would be renewed again and again, and gain nothing. */
+/* Renewing a certificate that expires together with its CA would gain nothing, and would repeat for ever. */
 static bool begin_renewal(const HubCerts *certs, PeerCertificate *known)
 {
     if (clock_ms() < known->next_try_ms || !validity_is_due(known->validity, validity_now()) ||
@@ -114,7 +114,7 @@ HubCerts *hub_certs_new(const char *data_dir, GError **error)
     certs->identity = identity_of(ROLE_HUB, NULL);
     certs->directory = identity_directory(data_dir, &certs->identity);
     certs->validities = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    /* First, since it may have expired while the hub was down. */
+    /* Renew first, because the certificate may have expired while the hub was down. */
     certs->own.validity = cert_records_validity(data_dir, &certs->identity, NULL);
     renew_own(certs);
     if (!read_files(certs, error)) {
@@ -132,11 +132,6 @@ void hub_certs_free(HubCerts *certs)
     g_free(certs);
 }
 
-void peer_certificate_clear(PeerCertificate *known)
-{
-    g_clear_pointer(&known->renewal, X509_free);
-}
-
 static void remember(HubCerts *certs, const Identity *identity, Validity validity)
 {
     g_hash_table_insert(certs->validities, identity_words(identity), g_memdup2(&validity, sizeof validity));
@@ -152,18 +147,18 @@ static void send_certificate(Connection *conn, const X509 *certificate, const ch
     CONNECTION_SEND(conn, CERTIFICATE, certificate, &message);
 }
 
-static void offer_renewal(const HubCerts *certs, Connection *conn, PeerCertificate *known)
+static void send_renewal(const HubCerts *certs, Connection *conn, PeerCertificate *known)
 {
     g_autoptr(GError) failure = NULL;
 
-    peer_certificate_clear(known);
+    X509_free(known->renewal);
     known->renewal = authority_renew(certs->data_dir, connection_peer_certificate(conn), 0, &failure);
     if (known->renewal != NULL) {
         send_certificate(conn, known->renewal, "");
         return;
     }
-    g_autofree char *words = identity_words(connection_peer(conn));
-    g_autofree char *what = g_strconcat("cannot renew the certificate of ", words, NULL);
+    g_autofree char *name = identity_words(connection_peer(conn));
+    g_autofree char *what = g_strconcat("cannot renew the certificate of ", name, NULL);
     log_error("hub", what, failure);
 }
 
@@ -187,13 +182,13 @@ bool hub_certs_check_and_renew(HubCerts *certs, Connection *conn, PeerCertificat
         remember(certs, connection_peer(conn), shown);
     }
     if (known->validity.until < validity_now()) {
-        g_autofree char *words = identity_words(connection_peer(conn));
+        g_autofree char *name = identity_words(connection_peer(conn));
         g_autofree char *when = validity_format(known->validity.until);
-        error_set(error, ERROR_PROBLEM, "the certificate of %s expired at %s", words, when);
+        error_set(error, ERROR_PROBLEM, "the certificate of %s expired at %s", name, when);
         return error_hint(error, "see `trailhub certs renew --help`");
     }
     if (begin_renewal(certs, known)) {
-        offer_renewal(certs, conn, known);
+        send_renewal(certs, conn, known);
     }
     return true;
 }
@@ -203,7 +198,7 @@ void hub_certs_take_installed(HubCerts *certs, const Connection *conn, PeerCerti
     g_autoptr(X509) renewal = g_steal_pointer(&known->renewal);
     g_autoptr(GError) failure = NULL;
 
-    /* A key that has been replaced meanwhile must not get back on record. */
+    /* If the key has been replaced meanwhile, the old one must not be recorded again. */
     if (renewal == NULL || !hub_certs_check(certs, conn, NULL)) {
         return;
     }
@@ -214,16 +209,11 @@ void hub_certs_take_installed(HubCerts *certs, const Connection *conn, PeerCerti
     }
 }
 
-static GBytes *bytes_of(ProtobufCBinaryData data)
-{
-    return g_bytes_new_static(data.data, data.len);
-}
-
 bool hub_certs_enrol(HubCerts *certs, Connection *conn, const Pb__Enrolment *request, Identity *identity,
                      GError **error)
 {
-    g_autoptr(GBytes) secret = bytes_of(request->secret);
-    g_autoptr(GBytes) key = bytes_of(request->key);
+    g_autoptr(GBytes) secret = g_bytes_new_static(request->secret.data, request->secret.len);
+    g_autoptr(GBytes) key = g_bytes_new_static(request->key.data, request->key.len);
 
     if (!node_identity(request->node, identity, error)) {
         return false;
@@ -240,9 +230,9 @@ bool hub_certs_enrol(HubCerts *certs, Connection *conn, const Pb__Enrolment *req
     if (!g_file_get_contents(path, &authorities, NULL, &failure)) {
         return error_adopt(error, ERROR_PROBLEM, &failure);
     }
-    /* The key that `certs init` made for the node would be taken for the site's. */
-    g_autofree char *spare = identity_directory(certs->data_dir, identity);
-    if (role_has_many(identity->role) && !directory_remove(spare, error)) {
+    /* Remove the key that `certs init` made for the node. It could be mistaken for the site's key. */
+    g_autofree char *unused = identity_directory(certs->data_dir, identity);
+    if (role_has_many(identity->role) && !directory_remove(unused, error)) {
         return false;
     }
     send_certificate(conn, certificate, authorities);
@@ -267,50 +257,50 @@ bool hub_certs_revoke(HubCerts *certs, const Config *config, Pb__Revocation *req
     if (!node_identity(request->node, &identity, error)) {
         return false;
     }
-    g_autofree char *words = identity_words(&identity);
-    const Validity *seen = g_hash_table_lookup(certs->validities, words);
+    g_autofree char *name = identity_words(&identity);
+    const Validity *seen = g_hash_table_lookup(certs->validities, name);
     const int64_t now = validity_now();
-    /* The clock may have been put back since that began. */
+    /* The clock may have been set back since the certificate was issued. */
     request->time = MAX(now, seen != NULL ? seen->from : 0);
     if (!check_known(certs, config, &identity, seen != NULL, error) ||
         !cert_records_revoke(certs->data_dir, &identity, request->time, error)) {
         return false;
     }
-    log_info("hub", "has revoked the certificates of %s", words);
+    log_info("hub", "has revoked the certificates of %s", name);
     remember(certs, &identity, (Validity){0});
     return !request->retire || cert_records_forget(certs->data_dir, &identity, error);
 }
 
-static void add_expiry(Pb__Status *status, const char *words, Validity validity)
+static void add_expiry(Pb__Status *status, const char *name, Validity validity)
 {
     if (validity_is_ending(validity, validity_now())) {
         Pb__Expiry *expiry = MESSAGE_NEW(expiry);
-        expiry->node = g_strdup(words);
+        expiry->node = g_strdup(name);
         expiry->time = validity.until;
         MESSAGE_APPEND(status, expiries, expiry);
     }
 }
 
-static void add_node(HubCerts *certs, Pb__Status *status, Role role, const char *name)
+static void add_node_expiry(HubCerts *certs, Pb__Status *status, Role role, const char *name)
 {
     const Identity identity = identity_of(role, name);
-    g_autofree char *words = identity_words(&identity);
+    g_autofree char *who = identity_words(&identity);
 
-    if (!g_hash_table_contains(certs->validities, words)) {
+    if (!g_hash_table_contains(certs->validities, who)) {
         remember(certs, &identity, cert_records_validity(certs->data_dir, &identity, NULL));
     }
-    add_expiry(status, words, *(const Validity *)g_hash_table_lookup(certs->validities, words));
+    add_expiry(status, who, *(const Validity *)g_hash_table_lookup(certs->validities, who));
 }
 
 void hub_certs_list_expiries(HubCerts *certs, const Config *config, Pb__Status *status)
 {
     add_expiry(status, "the CA", certs->authority);
     add_expiry(status, "hub", certs->own.validity);
-    add_node(certs, status, ROLE_OPERATOR, NULL);
+    add_node_expiry(certs, status, ROLE_OPERATOR, NULL);
     for (guint i = 0; i < config->sources->len; i++) {
-        add_node(certs, status, ROLE_CAPTURE, ((const ConfigSource *)config->sources->pdata[i])->name);
+        add_node_expiry(certs, status, ROLE_CAPTURE, ((const ConfigSource *)config->sources->pdata[i])->name);
     }
     for (guint i = 0; i < config->spokes->len; i++) {
-        add_node(certs, status, ROLE_SPOKE, ((const ConfigSpoke *)config->spokes->pdata[i])->name);
+        add_node_expiry(certs, status, ROLE_SPOKE, ((const ConfigSpoke *)config->spokes->pdata[i])->name);
     }
 }

@@ -29,7 +29,7 @@ void hub_source_begin_epoch(HubSource *source, uint64_t epoch)
 {
     const HubState *hub = source->hub;
     const SourceTrailsOptions options = {source->config->name, source->directory, &hub->start_config->trail,
-                                         hub->store,           .epoch = epoch,    .tally = source->counts};
+                                         hub->store,           .epoch = epoch,    .counts = source->counts};
 
     routing_state_begin_epoch(&source->routing, &options, hub->review);
     source_rules_take_cut(&source->rules, NULL, NULL);

@@ -2,12 +2,12 @@
 
 #include <stdbool.h>
 
-/* Three readings of the gauges. A link is given up only much later. */
+/* Capture counts as silent after it has missed three reports. Its connection times out much later. */
 enum {
     SILENT_US = 6000000
 };
 
-/* So that no sum of a peer's times can overflow. */
+/* Keeps sums of a peer's times from overflowing. */
 static int64_t bounded(int64_t time_us)
 {
     return CLAMP(time_us, 0, INT64_MAX / 8);
@@ -22,7 +22,7 @@ void lag_timing_update(LagTiming *timing, const Pb__Report *report, int64_t repo
 {
     if (report->gauges != NULL && report->gauges->source_time_us != timing->source_time_us) {
         const int64_t skew_us = bounded(report->gauges->source_time_us) - reported_us;
-        /* A reading that was delayed on its way makes the source's clock seem to be behind. */
+        /* A report that was delayed makes the source's clock seem to be behind, so take the larger of the last two. */
         timing->skew_us = timing->gauged_us != 0 ? MAX(skew_us, timing->last_skew_us) : skew_us;
         timing->last_skew_us = skew_us;
         timing->source_time_us = report->gauges->source_time_us;
@@ -33,15 +33,15 @@ void lag_timing_update(LagTiming *timing, const Pb__Report *report, int64_t repo
     }
 }
 
-static int64_t age_us(const LagView *view, int64_t commit_us)
+int64_t lag_of_commit(const LagView *view, int64_t pending_us)
 {
-    return commit_us != 0 ? MAX(view->now_us + view->timing->skew_us - bounded(commit_us), 0) : 0;
+    return pending_us != 0 ? MAX(view->now_us + view->timing->skew_us - bounded(pending_us), 0) : 0;
 }
 
 int64_t lag_of_capture(const LagView *view)
 {
     const Pb__Report *report = view->report;
-    const int64_t routed_age_us = age_us(view, view->routed.time_us);
+    const int64_t routed_age_us = lag_of_commit(view, view->routed.time_us);
 
     if (view->timing->read_us == 0) {
         return MAX(routed_age_us, view->uptime_us);
@@ -50,7 +50,7 @@ int64_t lag_of_capture(const LagView *view)
     if (report != NULL && report->state == PB__STATE__STREAMING && unread_us - lag_as_reported(report) < SILENT_US) {
         return lag_as_reported(report);
     }
-    /* Nobody can tell whether the source is idle meanwhile. */
+    /* Capture is not reading, so nobody knows whether the source has new commits. */
     return view->routed.time_us != 0 ? MIN(unread_us, routed_age_us) : unread_us;
 }
 
@@ -61,13 +61,8 @@ int64_t lag_of_hub(const LagView *view)
     if (gauges == NULL || position_from_message(gauges->end).sequence <= view->routed.sequence) {
         return 0;
     }
-    /* Capture hears of the hub's progress only at a checkpoint. */
-    return age_us(view, MAX(gauges->pending_us, view->routed.time_us));
-}
-
-int64_t lag_of_spoke(const LagView *view, int64_t pending_us)
-{
-    return age_us(view, pending_us);
+    /* Capture learns of the hub's progress only at a checkpoint, so `pending_us` may be too old. */
+    return lag_of_commit(view, MAX(gauges->pending_us, view->routed.time_us));
 }
 
 int64_t lag_since_gauges(const LagView *view, int64_t then_us)

@@ -18,40 +18,36 @@ static char *file_name(Role role, const char *name)
 
 Pauses *pauses_open(const char *directory, GError **error)
 {
-    GError *failure = NULL;
-    g_autoptr(GDir) listing = directory_make(directory, error) ? g_dir_open(directory, 0, &failure) : NULL;
+    g_autoptr(GPtrArray) files = directory_make(directory, error) ? directory_list(directory, error) : NULL;
 
-    if (listing == NULL) {
-        if (failure != NULL) {
-            error_adopt(error, ERROR_PROBLEM, &failure);
-        }
+    if (files == NULL) {
         return NULL;
     }
-    Pauses *holds = g_new(Pauses, 1);
-    *holds = (Pauses){g_strdup(directory), g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
-    for (const char *file = NULL; (file = g_dir_read_name(listing)) != NULL;) {
-        g_hash_table_add(holds->files, g_strdup(file));
+    Pauses *pauses = g_new(Pauses, 1);
+    *pauses = (Pauses){g_strdup(directory), g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
+    for (guint i = 0; i < files->len; i++) {
+        g_hash_table_add(pauses->files, g_strdup(files->pdata[i]));
     }
-    return holds;
+    return pauses;
 }
 
-void pauses_close(Pauses *holds)
+void pauses_close(Pauses *pauses)
 {
-    g_hash_table_unref(holds->files);
-    g_free(holds->directory);
-    g_free(holds);
+    g_hash_table_unref(pauses->files);
+    g_free(pauses->directory);
+    g_free(pauses);
 }
 
-bool pauses_contain(const Pauses *holds, Role role, const char *name)
+bool pauses_contain(const Pauses *pauses, Role role, const char *name)
 {
     g_autofree char *file = file_name(role, name);
 
-    return g_hash_table_contains(holds->files, file);
+    return g_hash_table_contains(pauses->files, file);
 }
 
-bool pauses_check(const Pauses *holds, Role role, const char *name, GError **error)
+bool pauses_check(const Pauses *pauses, Role role, const char *name, GError **error)
 {
-    if (g_hash_table_size(holds->files) == 0 || !pauses_contain(holds, role, name)) {
+    if (g_hash_table_size(pauses->files) == 0 || !pauses_contain(pauses, role, name)) {
         return true;
     }
     const Identity agent = identity_of(role, name);
@@ -59,22 +55,22 @@ bool pauses_check(const Pauses *holds, Role role, const char *name, GError **err
     return paused_error(who, error);
 }
 
-bool pauses_set(Pauses *holds, Role role, const char *name, bool is_held, GError **error)
+bool pauses_set(Pauses *pauses, Role role, const char *name, bool is_paused, GError **error)
 {
     g_autofree char *file = file_name(role, name);
 
-    if (!file_set_flag(holds->directory, file, is_held, error)) {
+    if (!file_set_flag(pauses->directory, file, is_paused, error)) {
         return false;
     }
-    if (is_held) {
-        g_hash_table_add(holds->files, g_steal_pointer(&file));
+    if (is_paused) {
+        g_hash_table_add(pauses->files, g_steal_pointer(&file));
     } else {
-        g_hash_table_remove(holds->files, file);
+        g_hash_table_remove(pauses->files, file);
     }
     return true;
 }
 
-static bool is_listed(const Config *config, const char *file)
+static bool is_configured(const Config *config, const char *file)
 {
     Identity agent;
 
@@ -83,18 +79,18 @@ static bool is_listed(const Config *config, const char *file)
                                        : config_spoke(config, agent.name, NULL) != NULL);
 }
 
-void pauses_drop_unconfigured(Pauses *holds, const Config *config)
+void pauses_drop_unconfigured(Pauses *pauses, const Config *config)
 {
     GHashTableIter each;
 
-    g_hash_table_iter_init(&each, holds->files);
+    g_hash_table_iter_init(&each, pauses->files);
     for (void *file = NULL; g_hash_table_iter_next(&each, &file, NULL);) {
         g_autoptr(GError) failure = NULL;
-        if (is_listed(config, file)) {
+        if (is_configured(config, file)) {
             continue;
         }
-        if (!file_set_flag(holds->directory, file, false, &failure)) {
-            log_error("hub", "cannot end the pause of an agent that is gone", failure);
+        if (!file_set_flag(pauses->directory, file, false, &failure)) {
+            log_error("hub", "cannot end the pause of an agent that is no longer configured", failure);
         }
         g_hash_table_iter_remove(&each);
     }

@@ -1,4 +1,5 @@
-/* The agents that the operator has paused. Each is a file, so that it lasts across restarts. For the loop's thread. */
+/* The agents that the operator has paused. Each pause is a file, so it survives a restart. For the event loop's
+ * thread. */
 #pragma once
 
 #include "base/error.h"
@@ -8,15 +9,14 @@
 typedef struct Pauses Pauses;
 
 Pauses *pauses_open(const char *directory, GError **error);
-void pauses_close(Pauses *holds);
+void pauses_close(Pauses *pauses);
 
-bool pauses_contain(const Pauses *holds, Role role, const char *name);
-/* Fails for one that is paused, with the command that resumes it. */
-MUST_CHECK bool pauses_check(const Pauses *holds, Role role, const char *name, GError **error);
-/* Returns once it is on disk. */
-MUST_CHECK bool pauses_set(Pauses *holds, Role role, const char *name, bool is_held, GError **error);
-/* Ends the pause of each agent that the file no longer has, lest a later one of that name begin paused. Logs a failure.
- */
-void pauses_drop_unconfigured(Pauses *holds, const Config *config);
-/* The same for one agent, in the files of a hub that does not run. */
+bool pauses_contain(const Pauses *pauses, Role role, const char *name);
+/* Fails if the agent is paused. The hint has the command that resumes it. */
+MUST_CHECK bool pauses_check(const Pauses *pauses, Role role, const char *name, GError **error);
+/* Returns when the change is on disk. */
+MUST_CHECK bool pauses_set(Pauses *pauses, Role role, const char *name, bool is_paused, GError **error);
+/* Ends the pause of each agent that is no longer configured. Otherwise a new agent of that name would start paused. */
+void pauses_drop_unconfigured(Pauses *pauses, const Config *config);
+/* The same for one agent, while the hub is not running. */
 MUST_CHECK bool pauses_forget(const char *data_dir, const Identity *agent, GError **error);

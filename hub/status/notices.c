@@ -8,7 +8,7 @@
 
 #include <inttypes.h>
 
-#define DROPPED "the hub has dropped its backlog, and it will be loaded afresh"
+#define DROPPED "the hub has dropped its backlog, and its tables will be copied again"
 
 /* The agent that the next notices are about. */
 typedef struct {
@@ -18,6 +18,7 @@ typedef struct {
     const char *name;
     const Pb__FeedStatus *feed;
     const char *who;
+    bool is_capture;
 } NoticeSubject;
 
 static void notice_free(void *data)
@@ -26,15 +27,11 @@ static void notice_free(void *data)
     g_free(data);
 }
 
-/* The text of an argument that came from elsewhere must be printable, or it could forge a hint. */
+/* Make text from other processes printable before passing it here. Otherwise it could add a false hint line. */
 G_GNUC_PRINTF(4, 5)
 static void add(const NoticeSubject *subject, Severity severity, const char *kind, const char *format, ...)
 {
-    va_list arguments;
-
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    FORMAT_ARGUMENTS(text, g_strdup_vprintf);
     const Notice notice = {severity, kind, subject->role, subject->name, error_printable(text)};
     g_ptr_array_add(subject->notices, g_memdup2(&notice, sizeof notice));
 }
@@ -50,14 +47,18 @@ static char *listing_of_tables(const GPtrArray *labels)
     return printable_of(listing);
 }
 
+static void note_tables(const NoticeSubject *subject, const char *kind, const char *who, const char *what,
+                        char *const *labels, size_t count)
+{
+    if (count > 0) {
+        g_autofree char *listing = listing_of_tables(&(GPtrArray){(void **)labels, (guint)count});
+        add(subject, SEVERITY_NOTE, kind, "%s %s: %s", who, what, listing);
+    }
+}
+
 static char *duration_of(int64_t duration_us)
 {
     return text_duration(status_seconds(duration_us));
-}
-
-static bool is_capture(const NoticeSubject *subject)
-{
-    return strcmp(subject->role, "capture") == 0;
 }
 
 static char *describe_backlog(const NoticeSubject *subject)
@@ -66,7 +67,7 @@ static char *describe_backlog(const NoticeSubject *subject)
     g_autofree char *size = text_size(feed->backlog_bytes);
     g_autofree char *lag = duration_of(feed->lag_us);
 
-    if (is_capture(subject)) {
+    if (subject->is_capture) {
         return g_strdup("the source holds WAL for it meanwhile");
     }
     if (feed->is_dropped) {
@@ -76,7 +77,7 @@ static char *describe_backlog(const NoticeSubject *subject)
                                    : g_strdup("no change waits for it");
 }
 
-static void note_hold(const NoticeSubject *subject, const char *circumstance)
+static void note_pause(const NoticeSubject *subject, const char *circumstance)
 {
     const char *cause = subject->feed->report->had_stopped;
     g_autofree char *agent = g_strconcat(subject->role, " ", subject->name, NULL);
@@ -95,7 +96,7 @@ static void note_absence(const NoticeSubject *subject)
 
     if (feed->paused_by_operator) {
         g_autofree char *circumstance = g_strdup_printf(", and %s; %s", since, backlog);
-        note_hold(subject, circumstance);
+        note_pause(subject, circumstance);
         return;
     }
     add(subject, SEVERITY_ERROR, "offline",
@@ -103,8 +104,8 @@ static void note_absence(const NoticeSubject *subject)
         "start `trailhub %s %s` on its host; if that runs, its log says why it cannot reach "
         "the hub" HINT_LEAD "if it is gone for good, %s %s",
         subject->who, since, backlog, subject->role, subject->name,
-        is_capture(subject) ? "free the source of its slot: trailhub unprepare --source"
-                            : "take it out of the file, reload, and run: trailhub retire",
+        subject->is_capture ? "drop its slot on the source: trailhub unprepare --source"
+                            : "remove it from the configuration, reload, and run: trailhub retire",
         subject->name);
 }
 
@@ -112,17 +113,17 @@ static void note_error(const NoticeSubject *subject)
 {
     const Pb__Report *report = subject->feed->report;
     const char *state = status_state_name(report->state);
-    const char *remedy = report->state == PB__STATE__OFFLINE ? HINT_LEAD
-                             "see that its database is up and can be reached; it keeps trying by itself"
-                                                             : HINT_LEAD "mend the cause; it tries again by itself";
+    const char *hint = report->state == PB__STATE__OFFLINE ? HINT_LEAD
+                           "check that its database is up and can be reached; it keeps trying by itself"
+                                                           : HINT_LEAD "fix the cause; it tries again by itself";
 
     add(subject, report->state >= PB__STATE__OFFLINE ? SEVERITY_ERROR : SEVERITY_WARNING, state, "%s %s: %s%s",
-        subject->who, state, report->error[0] != '\0' ? report->error : "it has not begun its work yet",
-        strstr(report->error, HINT_LEAD) != NULL ? "" : remedy);
+        subject->who, state, report->error[0] != '\0' ? report->error : "it has not started work yet",
+        strstr(report->error, HINT_LEAD) != NULL ? "" : hint);
 }
 
-/* Only for the hop that is to blame, and where no state tells why. */
-static void note_lag(const NoticeSubject *subject, const char *who, int64_t lag_us, int64_t hop_us, const char *remedy)
+/* Only for the role that causes the lag, and only if its state does not explain the lag already. */
+static void note_lag(const NoticeSubject *subject, const char *who, int64_t lag_us, int64_t hop_us, const char *hint)
 {
     const LagLevel level = status_lag_level(subject->status, lag_us);
     const bool is_inherited = status_lag_level(subject->status, lag_us - hop_us) != LAG_NORMAL &&
@@ -131,7 +132,7 @@ static void note_lag(const NoticeSubject *subject, const char *who, int64_t lag_
     if (level != LAG_NORMAL && !is_inherited && subject->feed->report->state < PB__STATE__PAUSED) {
         g_autofree char *lag = duration_of(lag_us);
         add(subject, level == LAG_ALARM ? SEVERITY_ERROR : SEVERITY_WARNING, "lag",
-            "%s lags by %s, which is past hub.lag_%s" HINT_LEAD "%s", who, lag, status_level_name(level), remedy);
+            "%s lags by %s, which is more than hub.lag_%s" HINT_LEAD "%s", who, lag, status_level_name(level), hint);
     }
 }
 
@@ -139,19 +140,19 @@ static void note_state(const NoticeSubject *subject)
 {
     const Pb__FeedStatus *feed = subject->feed;
     const Pb__Report *report = feed->report;
-    /* A failure on the hub overrules the agent's state and error. */
-    const bool is_only_held =
+    /* A failure on the hub replaces the agent's state and error. */
+    const bool is_only_paused =
         report->paused_by_operator && report->state == PB__STATE__PAUSED && feed->hub_state == PB__STATE__STREAMING;
 
     if (feed->absence != NULL) {
         note_absence(subject);
         return;
     }
-    if (!is_only_held && (report->error[0] != '\0' || report->state == PB__STATE__OFFLINE)) {
+    if (!is_only_paused && (report->error[0] != '\0' || report->state == PB__STATE__OFFLINE)) {
         note_error(subject);
     }
     if (report->paused_by_operator || feed->paused_by_operator) {
-        note_hold(subject, report->paused_by_operator ? "" : ", but it has yet to answer");
+        note_pause(subject, report->paused_by_operator ? "" : ", but it has not answered yet");
     }
 }
 
@@ -160,7 +161,7 @@ static void note_transaction(const NoticeSubject *subject, const Pb__OpenTransac
     g_autofree char *age = duration_of(open->age_us);
     g_autofree char *user = printable_of(open->user);
     g_autofree char *which = open->pid != 0 ? g_strdup_printf("pid %u", open->pid) : g_strdup("prepared");
-    g_autofree char *remedy =
+    g_autofree char *hint =
         open->pid != 0
             ? g_strdup_printf("SELECT pg_terminate_backend(%u)", open->pid)
             : g_strdup_printf("SELECT gid, database FROM pg_prepared_xacts WHERE transaction = '%u'" HINT_LEAD
@@ -169,8 +170,8 @@ static void note_transaction(const NoticeSubject *subject, const Pb__OpenTransac
 
     add(subject, SEVERITY_WARNING, "transaction",
         "source %s has had a transaction open for %s (%s, user %s), which holds WAL and delays loads" HINT_LEAD
-        "have its owner end it, or on the source: %s",
-        subject->name, age, which, user, remedy);
+        "ask its owner to end it, or run on the source: %s",
+        subject->name, age, which, user, hint);
 }
 
 static void note_server(const NoticeSubject *subject)
@@ -199,17 +200,15 @@ static void note_source(const NoticeSubject *subject)
     note_server(subject);
     note_lag(
         subject, subject->who, capture_lag_us, capture_lag_us,
-        "it may be reading a large transaction; if not, look at the source's load, and at capture's disk and link");
+        "it may be reading a large transaction; if not, check how busy the source is, and capture's disk and network");
     note_lag(subject, hub, feed->lag_us, feed->lag_us - capture_lag_us,
-             "look at the link from capture, and at the hub's disk");
+             "check the network from capture, and the hub's disk");
     for (size_t i = 0; i < feed->n_problems; i++) {
-        add(subject, SEVERITY_ERROR, "table", "%s leaves a table out: %s%s", subject->who, feed->problems[i],
+        add(subject, SEVERITY_ERROR, "table", "%s cannot replicate a table: %s%s", subject->who, feed->problems[i],
             strstr(feed->problems[i], HINT_LEAD) != NULL ? "" : HINT_LEAD "trailhub check");
     }
-    if (feed->n_unfilled > 0) {
-        g_autofree char *listing = listing_of_tables(&(GPtrArray){(void **)feed->unfilled, (guint)feed->n_unfilled});
-        add(subject, SEVERITY_NOTE, "seeding", "%s has yet to read these tables into its row store: %s", hub, listing);
-    }
+    note_tables(subject, "seeding", hub, "has not yet read these tables into its row store", feed->unfilled,
+                feed->n_unfilled);
     for (size_t i = 0; i < feed->n_skipped_tables; i++) {
         g_autofree char *cause = printable_of(feed->skipped_tables[i]);
         add(subject, SEVERITY_WARNING, "stray",
@@ -219,7 +218,7 @@ static void note_source(const NoticeSubject *subject)
     }
     if (feed->report->waiting_for[0] != '\0') {
         add(subject, SEVERITY_WARNING, "load",
-            "%s cannot begin a load before the end of: %s" HINT_LEAD "the load begins by itself once that has ended",
+            "%s cannot begin a load before the end of: %s" HINT_LEAD "the load begins by itself when that has ended",
             subject->who, feed->report->waiting_for);
     }
     for (size_t i = 0; i < feed->n_transactions; i++) {
@@ -234,25 +233,17 @@ static void note_source(const NoticeSubject *subject)
     }
 }
 
-static void note_tables(const NoticeSubject *subject, const char *kind, const char *what, char *const *labels,
-                        size_t count)
-{
-    if (count > 0) {
-        g_autofree char *listing = listing_of_tables(&(GPtrArray){(void **)labels, (guint)count});
-        add(subject, SEVERITY_NOTE, kind, "%s %s: %s", subject->who, what, listing);
-    }
-}
-
 static void note_spoke(const NoticeSubject *subject)
 {
     const Pb__Report *report = subject->feed->report;
     g_autoptr(GPtrArray) diverged = g_ptr_array_new();
 
     note_state(subject);
-    note_lag(subject, subject->who, subject->feed->lag_us, status_stage(subject->feed->stage)->hop_us,
-             report->state == PB__STATE__LOADING
-                 ? "it catches up once its load has ended"
-                 : "look for a lock or a slow statement in the target's pg_stat_activity, and at the spoke's link");
+    note_lag(
+        subject, subject->who, subject->feed->lag_us, status_stage(subject->feed->stage)->hop_us,
+        report->state == PB__STATE__LOADING
+            ? "it catches up once its load has ended"
+            : "look for a lock or a slow statement in the target's pg_stat_activity, and check the spoke's network");
     if (subject->feed->is_dropped && subject->feed->absence == NULL) {
         add(subject, SEVERITY_WARNING, "dropped", "%s has fallen too far behind: " DROPPED, subject->who);
     }
@@ -260,30 +251,20 @@ static void note_spoke(const NoticeSubject *subject)
         add(subject, SEVERITY_ERROR, "sequence", "%s %s" HINT_LEAD "then: trailhub wait %s", subject->who,
             report->sequence_problem, subject->name);
     }
-    status_add_diverged(report, diverged);
-    if (diverged->len > 0) {
+    if (status_diverged(report, diverged) > 0) {
         g_autofree char *listing = listing_of_tables(diverged);
         add(subject, SEVERITY_WARNING, "diverged",
-            "%s has passed over changes, and has diverged in: %s" HINT_LEAD
-            "to see them: trailhub discards %s" HINT_LEAD "to mend the tables: trailhub verify --repair %s",
+            "%s has skipped changes, and has diverged in: %s" HINT_LEAD "to see them: trailhub discards %s" HINT_LEAD
+            "to fix the tables: trailhub verify --repair %s",
             subject->who, listing, subject->name, subject->name);
     }
     if (report->n_needs_load > 0 && report->interruption[0] != '\0') {
         add(subject, SEVERITY_WARNING, "interrupted", "%s tries a load again, because the last was interrupted: %s",
             subject->who, report->interruption);
     }
-    note_tables(subject, "awaiting", "awaits a load of", report->needs_load, report->n_needs_load);
-    note_tables(subject, "retired", "keeps the rows of tables that are no longer replicated", report->retired,
-                report->n_retired);
-}
-
-static void note_expiry(const NoticeSubject *subject, const Pb__Expiry *expiry)
-{
-    g_autofree char *when = validity_format(expiry->time);
-
-    add(subject, SEVERITY_WARNING, "certificate",
-        "warning: the certificate of %s %s at %s" HINT_LEAD "see `trailhub certs renew --help`", expiry->node,
-        expiry->time > validity_now() ? "expires" : "expired", when);
+    note_tables(subject, "awaiting", subject->who, "needs to copy", report->needs_load, report->n_needs_load);
+    note_tables(subject, "retired", subject->who, "keeps the rows of tables that are no longer replicated",
+                report->retired, report->n_retired);
 }
 
 static int compare(const void *left_place, const void *right_place)
@@ -295,7 +276,7 @@ static int compare(const void *left_place, const void *right_place)
     if (left->severity != right->severity) {
         return (int)right->severity - (int)left->severity;
     }
-    /* Backwards, which puts "stopped" before "offline", and that before "lag". */
+    /* Kinds are in reverse order, which puts "stopped" before "offline", and that before "lag". */
     return by_role != 0 ? by_role : strcmp(right->kind, left->kind);
 }
 
@@ -306,7 +287,7 @@ GPtrArray *notices_of(const Pb__Status *status)
     for (size_t i = 0; i < status->n_sources; i++) {
         const char *name = status->sources[i]->report->source;
         g_autofree char *who = g_strconcat("capture ", name, NULL);
-        note_source(&(NoticeSubject){notices, status, "capture", name, status->sources[i], who});
+        note_source(&(NoticeSubject){notices, status, "capture", name, status->sources[i], who, true});
     }
     for (size_t i = 0; i < status->n_spokes; i++) {
         const Pb__SpokeStatus *spoke = status->spokes[i];
@@ -314,11 +295,15 @@ GPtrArray *notices_of(const Pb__Status *status)
             g_autofree char *who =
                 spoke->n_feeds > 1 ? g_strdup_printf("spoke %s (from %s)", spoke->name, spoke->feeds[k]->report->source)
                                    : g_strconcat("spoke ", spoke->name, NULL);
-            note_spoke(&(NoticeSubject){notices, status, "spoke", spoke->name, spoke->feeds[k], who});
+            note_spoke(&(NoticeSubject){notices, status, "spoke", spoke->name, spoke->feeds[k], who, false});
         }
     }
     for (size_t i = 0; i < status->n_expiries; i++) {
-        note_expiry(&(NoticeSubject){.notices = notices}, status->expiries[i]);
+        const Pb__Expiry *expiry = status->expiries[i];
+        g_autofree char *when = validity_format(expiry->time);
+        add(&(NoticeSubject){.notices = notices}, SEVERITY_WARNING, "certificate",
+            "warning: the certificate of %s %s at %s" HINT_LEAD "see `trailhub certs renew --help`", expiry->node,
+            expiry->time > validity_now() ? "expires" : "expired", when);
     }
     g_ptr_array_sort(notices, compare);
     return notices;

@@ -1,4 +1,4 @@
-/* Puts into words what a Pb__Status shows to be wrong or worth knowing, with the remedies. No I/O. */
+/* The notices of `status` and the dashboard: what is wrong or worth knowing, and how to fix it. No I/O. */
 #pragma once
 
 #include "proto/protocol.pb-c.h"
@@ -14,13 +14,13 @@ typedef enum {
 
 typedef struct {
     Severity severity;
-    const char *kind; /* one word, which like notices share */
-    const char *role; /* NULL if it is about no agent */
+    const char *kind; /* one word, shared by similar notices */
+    const char *role; /* NULL if it is not about an agent */
     const char *name; /* of that agent; borrowed from the status */
-    char *message;    /* printable, and with hints as an error has them */
+    char *message;    /* printable; has hints in the same form as an error */
 } Notice;
 
-/* An array that owns its Notices: the gravest first, and those of one role and kind together. */
+/* An array that owns its Notices. The most severe come first, and those of one role and kind are together. */
 GPtrArray *notices_of(const Pb__Status *status);
 /* The same, as an array of objects. */
 json_t *notices_as_json(const Pb__Status *status);

@@ -4,14 +4,9 @@
 #include "hub/snapshot/snapshot_scheduler.h"
 #include "net/agent_runner.h"
 
-/* Of spokes' tables: more would hold the loop up for long, and might not fit a frame. */
 enum {
-    MOST_COUNTS = 100000
-};
-
-/* While a load waits, an open transaction of this age may be what it waits for. */
-enum {
-    SUSPECT_MS = 1000
+    MOST_COUNTS = 100000, /* of tables, over all spokes; more would block the event loop, and might not fit a frame */
+    SUSPECT_MS = 1000     /* a waiting load may be blocked by a transaction of this age */
 };
 
 static Pb__FeedStatus *status_new(const HubSource *source, const Pb__Report *report, const Position *position)
@@ -35,21 +30,22 @@ static Pb__Stage *stage_new(int64_t lag_us, int64_t earlier_lag_us, int64_t chec
     return stage;
 }
 
-static void overrule(Pb__Report *report, Pb__State state, const char *error)
+static void set_state(Pb__Report *report, Pb__State state, const char *error)
 {
     report->state = state;
     message_take_text(&report->error, g_strdup(error));
 }
 
-static void show_absence(Pb__FeedStatus *status, const HubState *hub, const VersionMismatch *mismatch, int64_t since_ms)
+static void describe_absence(Pb__FeedStatus *status, const HubState *hub, const VersionMismatch *mismatch,
+                             int64_t since_ms)
 {
     const GError *cause = version_mismatch_since(mismatch, 0);
 
     if (cause != NULL) {
-        overrule(status->report, PB__STATE__STOPPED, cause->message);
+        set_state(status->report, PB__STATE__STOPPED, cause->message);
         return;
     }
-    overrule(status->report, status->paused_by_operator ? PB__STATE__PAUSED : PB__STATE__OFFLINE, NULL);
+    set_state(status->report, status->paused_by_operator ? PB__STATE__PAUSED : PB__STATE__OFFLINE, NULL);
     status->absence = MESSAGE_NEW(absence);
     status->absence->age_us = MAX(clock_age_us(since_ms), 0);
     status->absence->is_since_start = since_ms == hub->started_ms;
@@ -95,8 +91,7 @@ static void describe_transactions(const HubSource *source, const LagView *view, 
 static void describe_stages(const HubSource *source, const LagView *view, Pb__FeedStatus *status)
 {
     const Pb__Gauges *gauges = status->report->gauges;
-    const RouteUsage usage =
-        source->routing.thread != NULL ? route_thread_usage(source->routing.thread) : (RouteUsage){0};
+    const RouteProgress usage = route_thread_progress(source->routing.thread);
     const int64_t capture_us = lag_of_capture(view);
     const int64_t hub_us =
         MAX(lag_of_hub(view), source->routing.failure != NULL ? clock_age_us(source->routing.failed_ms) : 0);
@@ -105,7 +100,7 @@ static void describe_stages(const HubSource *source, const LagView *view, Pb__Fe
     status->stage = gauges != NULL ? stage_new(capture_us, 0, lag_since_gauges(view, gauges->checkpoint_age_us),
                                                gauges->trail_bytes)
                                    : stage_new(capture_us, 0, AGE_UNKNOWN, 0);
-    status->hub = stage_new(hub_us, capture_us, clock_age_us(usage.measured_ms), usage.inbound_bytes);
+    status->hub = stage_new(hub_us, capture_us, clock_age_us(usage.checkpoint_ms), usage.inbound_bytes);
     status->row_store_bytes = usage.row_store_bytes;
     status->skew_us = source->capture.timing.skew_us;
 }
@@ -135,25 +130,26 @@ static Pb__FeedStatus *describe_source(const HubSource *source, const LagView *v
     if (source->routing.failure != NULL) {
         g_autofree char *cause = g_strconcat("on the hub: ", source->routing.failure->message, NULL);
         status->hub_state = state_after(source->routing.failure);
-        overrule(status->report, status->hub_state, cause);
+        set_state(status->report, status->hub_state, cause);
     } else if (source->capture.report == NULL) {
-        show_absence(status, hub, &source->capture.mismatch, source->capture.last_streamed_ms);
+        describe_absence(status, hub, &source->capture.mismatch, source->capture.last_streamed_ms);
     } else if (is_loading(source)) {
-        overrule(status->report, PB__STATE__LOADING, NULL);
+        set_state(status->report, PB__STATE__LOADING, NULL);
     }
     return status;
 }
 
-static Pb__FeedStatus *describe_feed(const HubSource *source, const HubSpoke *spoke, const LagView *view,
-                                     int64_t source_lag_us)
+static Pb__FeedStatus *describe_spoke(const HubSource *source, const HubSpoke *spoke, const LagView *view,
+                                      int64_t source_lag_us)
 {
     const char *name = spoke->config->name;
-    const Subscriber *feed = &spoke->subscribers[source->index];
+    const Subscriber *subscriber = &spoke->subscribers[source->index];
     Trail *trail = routing_state_trail(&source->routing, name);
     const TrailProgress progress = trail != NULL ? trail_progress(trail) : (TrailProgress){0};
     const TrailUsage usage = trail != NULL ? trail_usage(trail) : (TrailUsage){0};
-    const int64_t own_lag_us = MAX(lag_of_spoke(view, progress.pending_us), clock_age_us(feed->needs_load_since_ms));
-    Pb__FeedStatus *status = status_new(source, feed->report, &progress.acknowledged);
+    const int64_t own_lag_us =
+        MAX(lag_of_commit(view, progress.pending_us), clock_age_us(subscriber->needs_load_since_ms));
+    Pb__FeedStatus *status = status_new(source, subscriber->report, &progress.acknowledged);
 
     status->lag_us = MAX(own_lag_us, source_lag_us);
     status->stage = stage_new(own_lag_us, source_lag_us,
@@ -161,19 +157,12 @@ static Pb__FeedStatus *describe_feed(const HubSource *source, const HubSpoke *sp
     status->backlog_bytes = progress.pending_us != 0 ? usage.backlog_bytes : 0;
     status->is_dropped = trail != NULL && trail_consumer_is_dropped(trail);
     status->paused_by_operator = pauses_contain(source->hub->pauses, ROLE_SPOKE, name);
-    status->lacks_target_state = !feed->report->has_target_state;
+    status->lacks_target_state = !subscriber->report->has_target_state;
     status->total = change_counts_describe_total(source->counts, name);
-    if (!feed->report_is_current) {
-        show_absence(status, source->hub, &spoke->mismatch, spoke->left_ms);
+    if (!subscriber->report_is_current) {
+        describe_absence(status, source->hub, &spoke->mismatch, spoke->left_ms);
     }
     return status;
-}
-
-static LagView sight(const HubSource *source)
-{
-    return (LagView){&source->capture.timing, source->capture.report,
-                     source->routing.thread != NULL ? route_thread_position(source->routing.thread) : (Position){0},
-                     clock_age_us(source->hub->started_ms), g_get_real_time()};
 }
 
 static void add_spokes(const HubState *hub, const Pb__StatusRequest *request, Pb__Status *status)
@@ -203,12 +192,14 @@ Pb__Status *status_make(const HubState *hub, const Pb__StatusRequest *request)
     add_spokes(hub, request, status);
     for (size_t i = 0; i < hub->source_count; i++) {
         const HubSource *source = &hub->sources[i];
-        const LagView view = sight(source);
+        const LagView view = {&source->capture.timing, source->capture.report,
+                              route_thread_progress(source->routing.thread).routed, status->uptime_us,
+                              g_get_real_time()};
         MESSAGE_APPEND(status, sources, describe_source(source, &view));
         for (size_t k = 0; k < status->n_spokes; k++) {
             Pb__SpokeStatus *spoke = status->spokes[k];
             Pb__FeedStatus *feed =
-                describe_feed(source, hub_state_spoke(hub, spoke->name), &view, status->sources[i]->lag_us);
+                describe_spoke(source, hub_state_spoke(hub, spoke->name), &view, status->sources[i]->lag_us);
             feed->has_tables = request->wants_tables && counts < MOST_COUNTS;
             if (feed->has_tables) {
                 change_counts_describe_tables(source->counts, spoke->name, feed);
@@ -234,7 +225,7 @@ static void remove_values(Pb__FeedStatus *feed)
     remove_values_from(&feed->report->had_stopped);
     remove_values_from(&feed->report->interruption);
     for (size_t i = 0; i < feed->n_skipped_tables; i++) {
-        message_take_text(&feed->skipped_tables[i], error_without_values(feed->skipped_tables[i]));
+        remove_values_from(&feed->skipped_tables[i]);
     }
     for (size_t i = 0; i < feed->n_problems; i++) {
         remove_values_from(&feed->problems[i]);

@@ -1,9 +1,9 @@
-/* How every role stands, for `status`, `stats`, the metrics and the dashboard. */
+/* Collects the state of every role, for `status`, `stats`, the metrics and the dashboard. */
 #pragma once
 
 #include "hub/state/hub_state.h"
 
-/* Each feed has its report and its stage; a source also the hub's stage, and a spoke's feed its total. */
+/* Every Pb__FeedStatus has a `report` and a `stage`. A source's also has `hub`, and a spoke's has `total`. */
 Pb__Status *status_make(const HubState *hub, const Pb__StatusRequest *request);
-/* The same without tables' counts, and with no value of a row in any error. */
+/* The same without the counts for each table, and without row values in any error. */
 Pb__Status *status_make_public(const HubState *hub);

@@ -4,17 +4,18 @@
 
 #include <stdbool.h>
 
+/* From best to worst. */
 typedef enum {
-    CONCERN_NONE,
-    CONCERN_LOADING,
-    CONCERN_LAGGING,
-    CONCERN_DIVERGED,
-    CONCERN_PAUSED,
-    CONCERN_INCOMPLETE,
-    CONCERN_UNSAFE,
-    CONCERN_OFFLINE,
-    CONCERN_STOPPED,
-    CONCERNS,
+    HEALTH_GOOD,
+    HEALTH_LOADING,
+    HEALTH_LAGGING,
+    HEALTH_DIVERGED,
+    HEALTH_PAUSED,
+    HEALTH_INCOMPLETE,
+    HEALTH_UNSAFE,
+    HEALTH_OFFLINE,
+    HEALTH_STOPPED,
+    HEALTH_LEVELS,
 } Health;
 
 const char *status_state_name(Pb__State state)
@@ -81,13 +82,17 @@ uint64_t status_discards(const Pb__Report *report)
     return total;
 }
 
-void status_add_diverged(const Pb__Report *report, GPtrArray *labels)
+size_t status_diverged(const Pb__Report *report, GPtrArray *labels)
 {
+    size_t count = 0;
+
     for (size_t i = 0; i < report->n_discards; i++) {
-        if (report->discards[i]->is_diverged) {
+        count += report->discards[i]->is_diverged != 0;
+        if (report->discards[i]->is_diverged && labels != NULL) {
             g_ptr_array_add(labels, report->discards[i]->table);
         }
     }
+    return count;
 }
 
 const char *status_server_fault(const Pb__FeedStatus *feed)
@@ -100,39 +105,36 @@ const char *status_server_fault(const Pb__FeedStatus *feed)
 unsigned status_health(const Pb__Status *status, const Pb__FeedStatus *feed)
 {
     const Pb__State state = feed->report->state;
-    g_autoptr(GPtrArray) diverged = g_ptr_array_new();
-
-    status_add_diverged(feed->report, diverged);
-    const bool holds[CONCERNS] = {
-        [CONCERN_NONE] = true,
-        [CONCERN_LOADING] = state == PB__STATE__LOADING,
-        [CONCERN_LAGGING] =
+    const bool applies[HEALTH_LEVELS] = {
+        [HEALTH_GOOD] = true,
+        [HEALTH_LOADING] = state == PB__STATE__LOADING,
+        [HEALTH_LAGGING] =
             status_lag_level(status, feed->lag_us) != LAG_NORMAL || feed->report->sequence_problem[0] != '\0',
-        [CONCERN_DIVERGED] = diverged->len > 0,
-        [CONCERN_PAUSED] = state == PB__STATE__PAUSED,
-        [CONCERN_INCOMPLETE] = feed->n_problems > 0,
-        [CONCERN_UNSAFE] = status_server_fault(feed) != NULL,
-        [CONCERN_OFFLINE] = state == PB__STATE__OFFLINE,
-        [CONCERN_STOPPED] = state >= PB__STATE__STOPPED,
+        [HEALTH_DIVERGED] = status_diverged(feed->report, NULL) > 0,
+        [HEALTH_PAUSED] = state == PB__STATE__PAUSED,
+        [HEALTH_INCOMPLETE] = feed->n_problems > 0,
+        [HEALTH_UNSAFE] = status_server_fault(feed) != NULL,
+        [HEALTH_OFFLINE] = state == PB__STATE__OFFLINE,
+        [HEALTH_STOPPED] = state >= PB__STATE__STOPPED,
     };
-    unsigned concern = CONCERNS - 1;
-    while (!holds[concern]) {
-        concern--;
+    unsigned health = HEALTH_LEVELS - 1;
+    while (!applies[health]) {
+        health--;
     }
-    return concern;
+    return health;
 }
 
-static void summarise(GString *text, const char *noun, size_t total, const size_t counts[CONCERNS])
+static void summarise(GString *text, const char *noun, size_t total, const size_t counts[HEALTH_LEVELS])
 {
-    static const char *const words[CONCERNS] = {
-        "well",    "loading", "lagging", "diverged", "paused", "with tables left out", "on an unsafe release",
+    static const char *const words[HEALTH_LEVELS] = {
+        "healthy", "loading", "lagging", "diverged", "paused", "with tables left out", "on an unsafe release",
         "offline", "stopped"};
     const char *separator = ": ";
 
     g_string_append_printf(text, "%s%zu %s%s", text->len > 0 ? "; " : "", total, noun, total == 1 ? "" : "s");
-    for (size_t concern = CONCERNS; concern-- > 0;) {
-        if (counts[concern] > 0) {
-            g_string_append_printf(text, "%s%zu %s", separator, counts[concern], words[concern]);
+    for (size_t health = HEALTH_LEVELS; health-- > 0;) {
+        if (counts[health] > 0) {
+            g_string_append_printf(text, "%s%zu %s", separator, counts[health], words[health]);
             separator = ", ";
         }
     }
@@ -141,17 +143,17 @@ static void summarise(GString *text, const char *noun, size_t total, const size_
 char *status_summary(const Pb__Status *status)
 {
     GString *text = g_string_new(NULL);
-    size_t sources[CONCERNS] = {0};
-    size_t spokes[CONCERNS] = {0};
+    size_t sources[HEALTH_LEVELS] = {0};
+    size_t spokes[HEALTH_LEVELS] = {0};
 
     for (size_t i = 0; i < status->n_sources; i++) {
         sources[status_health(status, status->sources[i])]++;
     }
     for (size_t i = 0; i < status->n_spokes; i++) {
-        unsigned worst = CONCERN_NONE;
+        unsigned worst = HEALTH_GOOD;
         for (size_t k = 0; k < status->spokes[i]->n_feeds; k++) {
-            const unsigned concern = status_health(status, status->spokes[i]->feeds[k]);
-            worst = MAX(worst, concern);
+            const unsigned health = status_health(status, status->spokes[i]->feeds[k]);
+            worst = MAX(worst, health);
         }
         spokes[worst]++;
     }

@@ -1,4 +1,4 @@
-/* What every view of a Pb__Status says alike. No I/O. */
+/* Names, figures and the summary line that all views of a Pb__Status share. No I/O. */
 #pragma once
 
 #include "proto/protocol.pb-c.h"
@@ -12,27 +12,27 @@ typedef enum {
 } LagLevel;
 
 const char *status_state_name(Pb__State state);
-/* The hub's word for its state. */
+/* The same, but "routing" in place of "streaming". */
 const char *status_hub_state_name(Pb__State state);
 LagLevel status_lag_level(const Pb__Status *status, int64_t lag_us);
 const char *status_level_name(LagLevel level);
 /* To the millisecond, and never negative. */
 double status_seconds(int64_t duration_us);
 
-/* One that knows nothing, for a status that lacks it. */
+/* Returns `stage`, or one with nothing known if that is NULL. */
 const Pb__Stage *status_stage(const Pb__Stage *stage);
-/* Of a source, only as far as its capture. */
+/* A source's lag without the hub's part. */
 int64_t status_capture_lag_us(const Pb__FeedStatus *source);
-/* Of all kinds. */
+/* Inserts, updates, deletes and moves together. */
 uint64_t status_changes(const Pb__Counts *counts);
 uint64_t status_discards(const Pb__Report *report);
-/* Adds to `labels`, which borrows them. */
-void status_add_diverged(const Pb__Report *report, GPtrArray *labels);
+/* Returns how many tables have diverged. Adds their labels to `labels`, which borrows them and may be NULL. */
+size_t status_diverged(const Pb__Report *report, GPtrArray *labels);
 
-/* For showing the worst first: 0 for a feed with which all is well. */
+/* 0 if healthy. Higher is worse. */
 unsigned status_health(const Pb__Status *status, const Pb__FeedStatus *feed);
-/* Such as "1 source: 1 well; 3 spokes: 1 offline, 2 well". Each counts under the worst that holds for it. */
+/* Such as "1 source: 1 healthy; 3 spokes: 1 offline, 2 healthy". Each counts once, under its worst problem. */
 char *status_summary(const Pb__Status *status);
 
-/* Why a source's release of PostgreSQL may lose changes, or NULL. */
+/* Why the source's PostgreSQL release may lose changes, or NULL. */
 const char *status_server_fault(const Pb__FeedStatus *feed);

@@ -104,7 +104,7 @@ def test_an_agent_that_is_offline_or_hangs_pauses_when_it_is_back(rig):
     pausing = rig.start("pause", "s")
     rig.wait_for_log("hub", "has paused spoke s")
     assert "has recorded the request" in rig.command("pause", "--timeout", "2", "s", expect=1).stderr
-    assert ("spoke s paused: by the operator, but it has yet to answer\nhint: trailhub resume spoke s\n"
+    assert ("spoke s paused: by the operator, but it has not answered yet\nhint: trailhub resume spoke s\n"
             in rig.command("status").stdout)
     assert pausing.status is None
     rig.roles["spoke s"].signal(signal.SIGCONT)

@@ -68,13 +68,13 @@ def test_agents_that_are_gone_for_good_are_cleared_away_as_status_says(rig):
     message = status_text(rig)
     del rig.config["spokes"]["s"]
     rig.reload()
-    follow_hint(rig, message, start="take it out of the file")
+    follow_hint(rig, message, start="remove it from the configuration")
     rig.wait()
     assert list(rig.status().spokes) == ["n"]
 
     rig.roles["capture hq"].stop()
     rig.wait_for_state("sources", "hq", "offline")
-    follow_hint(rig, status_text(rig), start="free the source")
+    follow_hint(rig, status_text(rig), start="drop its slot")
     assert not rig.source.query("select 1 from pg_replication_slots where database = current_database()")
 
 

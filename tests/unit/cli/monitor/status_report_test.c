@@ -79,7 +79,7 @@ Test(status, lines_up_a_row_for_each_role)
     hub->trail_bytes = 2048;
     g_autofree char *text = render_text();
 
-    assert_text(text, "1 source: 1 well; 1 spoke: 1 well\n"
+    assert_text(text, "1 source: 1 healthy; 1 spoke: 1 healthy\n"
                       "ROLE     NAME    SOURCE  STATE      POSITION     TRAIL  CHECKPOINT    HOP  LAG\n"
                       "capture  shop    shop    streaming  1/A0             -           -  0.0 s  0.0 s\n"
                       "hub      -       shop    routing    1/A0       2.0 KiB   3.0 s ago  0.5 s  0.5 s\n"
@@ -119,7 +119,7 @@ Test(status, shortens_a_long_list_of_tables)
     for (int i = 0; i < 7; i++) {
         MESSAGE_APPEND(spoke, needs_load, g_strdup_printf("t%d", i));
     }
-    assert_notes("spoke europe awaits a load of: t0, t1, t2, t3, t4 and 2 more\n");
+    assert_notes("spoke europe needs to copy: t0, t1, t2, t3, t4 and 2 more\n");
 }
 
 Test(status, is_healthy_while_loading_but_not_offline_or_with_a_problem)
@@ -169,7 +169,8 @@ Test(status, blames_lag_on_the_hop_that_has_it)
     feed->stage->hop_us = 1000000;
     g_autofree char *text = render_text();
 
-    cr_assert_not_null(strstr(text, "capture shop lags by 7 min, which is past hub.lag_alarm\nhint: "), "%s", text);
+    cr_assert_not_null(strstr(text, "capture shop lags by 7 min, which is more than hub.lag_alarm\nhint: "), "%s",
+                       text);
     cr_assert_null(strstr(text, "spoke europe lags"));
     cr_assert(status_is_healthy(status));
 }
@@ -190,7 +191,7 @@ Test(status, says_that_an_absent_spoke_is_paused)
 Test(status, lets_no_name_forge_a_hint)
 {
     MESSAGE_APPEND(spoke, needs_load, g_strdup("t\nhint: drop it"));
-    assert_notes("spoke europe awaits a load of: t\\nhint: drop it\n");
+    assert_notes("spoke europe needs to copy: t\\nhint: drop it\n");
 }
 
 Test(status, fits_a_thousand_spokes_on_a_screen_with_the_worst_first)
@@ -208,7 +209,7 @@ Test(status, fits_a_thousand_spokes_on_a_screen_with_the_worst_first)
     g_autofree char *text = render_text();
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
 
-    cr_assert_str_eq(lines[0], "1 source: 1 well; 1000 spokes: 1 stopped, 499 offline, 500 well");
+    cr_assert_str_eq(lines[0], "1 source: 1 healthy; 1000 spokes: 1 stopped, 499 offline, 500 healthy");
     cr_assert(g_str_has_prefix(lines[3], "spoke    site777"), "%s", text);
     cr_assert_not_null(strstr(text, "\n\nspoke site777 stopped: trouble\nhint: "), "%s", text);
     cr_assert_not_null(strstr(text, "and 496 more like that, which --json lists: site7, "), "%s", text);

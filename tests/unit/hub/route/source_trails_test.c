@@ -34,7 +34,8 @@ static void route(void)
 {
     g_autoptr(Latch) latch = latch_new();
 
-    cr_assert(source_trails_route(source_trails, latch, NULL) && source_trails_flush(source_trails, SIZE_MAX, NULL));
+    cr_assert(block_router_run(source_trails->blocks, latch, NULL) &&
+              spoke_trails_flush(source_trails->outbound, SIZE_MAX, NULL));
 }
 
 static uint64_t resume(void)
@@ -127,7 +128,7 @@ Test(source_trails, cuts_back_to_its_checkpoint_and_routes_the_same_again)
         assert_text(records_for("north"), "C1 B2 I0:1,n,a B3 D0:1,?,? C4 B5 M9");
         assert_text(records_for("south"), "C1 B3 I0:1,s,a C4 B5 M9");
         assert_text(heads_for("south"), "0>1c 1>3 3>4c 4>5");
-        cr_assert(marked[0] == 9 && marked[1] == 5 && source_trails_position(source_trails).sequence == 5);
+        cr_assert(marked[0] == 9 && marked[1] == 5 && block_router_position(source_trails->blocks).sequence == 5);
 
         cr_assert_eq(reopen(), 2);
         assert_text(records_for("north"), "C1 B2 I0:1,n,a");

@@ -24,31 +24,31 @@ static void gauge(int taken, int received)
 
 #define AT(seconds) (&(LagView){&timing, &report, routed, SECONDS(10), ON_HUB(seconds)})
 
-Test(lag, is_nothing_on_an_idle_source)
+Test(lag, is_zero_on_an_idle_source)
 {
     end.sequence = routed.sequence;
     gauge(0, 0);
     cr_assert_eq(lag_of_capture(AT(2)), 0);
     cr_assert_eq(lag_of_hub(AT(2)), 0);
-    cr_assert_eq(lag_of_spoke(AT(2), 0), 0);
+    cr_assert_eq(lag_of_commit(AT(2), 0), 0);
 }
 
-Test(lag, goes_by_the_sources_clock_whatever_delays_one_reading)
+Test(lag, uses_the_sources_clock_even_if_a_report_is_delayed)
 {
     gauge(0, 0);
     gauge(2, 6);
-    cr_assert_eq(lag_of_spoke(AT(7), ON_SOURCE(-3)), SECONDS(10));
+    cr_assert_eq(lag_of_commit(AT(7), ON_SOURCE(-3)), SECONDS(10));
 }
 
-Test(lag, follows_a_clock_that_is_set_back)
+Test(lag, adapts_to_a_clock_that_is_set_back)
 {
     gauge(0, 0);
     gauge(-98, 2);
     gauge(-96, 4);
-    cr_assert_eq(lag_of_spoke(AT(4), ON_SOURCE(-97)), SECONDS(1));
+    cr_assert_eq(lag_of_commit(AT(4), ON_SOURCE(-97)), SECONDS(1));
 }
 
-Test(lag, of_a_capture_that_falls_silent_goes_on_from_what_it_was)
+Test(lag, of_a_silent_capture_grows_from_its_last_report)
 {
     report.lag_us = SECONDS(40);
     gauge(0, 0);
