@@ -120,67 +120,44 @@ static const ValueType *array_type(const Binder *binder, const Node *node, const
     return type_beside(type != NULL ? type : subject);
 }
 
-/* The items, sorted into what can each be looked up. */
-typedef struct {
-    const Operand subject;
-    GPtrArray *tests;  /* of list vars, and of items that read the row */
-    GPtrArray *own;    /* constants of each spoke */
-    GPtrArray *shared; /* and of all */
-    const Node *first_constant;
-} Alternatives;
-
-static bool add_test(const Binder *binder, Alternatives *alternatives, Operand item)
+static bool add_test(const Binder *binder, GPtrArray *tests, Operand subject, Operand item)
 {
-    const Expression *test = make_test(binder, alternatives->subject, ORDER_EQUAL, item);
+    const Expression *test = make_test(binder, subject, ORDER_EQUAL, item);
 
-    g_ptr_array_add(alternatives->tests, (void *)test);
+    g_ptr_array_add(tests, (void *)test);
     return test != NULL;
 }
 
-static bool add_item(const Binder *binder, Alternatives *alternatives, Operand item)
-{
-    if (item.typed == NULL) {
-        return false;
-    }
-    if (item.typed->kind != EXPRESSION_CONSTANT) {
-        return add_test(binder, alternatives, item);
-    }
-    alternatives->first_constant = alternatives->first_constant != NULL ? alternatives->first_constant : item.node;
-    g_ptr_array_add(item.typed->reads_spoke ? alternatives->own : alternatives->shared, (void *)item.typed);
-    return true;
-}
-
-static bool add_list(const Binder *binder, Alternatives *alternatives, const GPtrArray *items, const ValueType *type)
-{
-    const Node *blamed =
-        alternatives->first_constant != NULL ? alternatives->first_constant : alternatives->subject.node;
-
-    return add_test(binder, alternatives, (Operand){blamed, constants_gather(binder->constants, items, type)});
-}
-
+/* Makes an OR of tests that can each be looked up: one for each list var and each item that reads the row, one for the
+ * constants that differ between spokes, and one for the other constants. */
 const Expression *bind_member(const Binder *binder, const Node *node)
 {
-    Operand *operands = bind_operands(binder, node);
+    const Operand *operands = bind_operands(binder, node);
     const ValueType *type = operands != NULL ? array_type(binder, node, operands) : NULL;
+    g_autoptr(GPtrArray) tests = g_ptr_array_new();
+    g_autoptr(GPtrArray) own = g_ptr_array_new();
+    g_autoptr(GPtrArray) shared = g_ptr_array_new();
+    const Node *blamed = NULL; /* for an error in the constants: the first of them */
 
     if (type == NULL) {
         return NULL;
     }
-    g_autoptr(GPtrArray) tests = g_ptr_array_new();
-    g_autoptr(GPtrArray) own = g_ptr_array_new();
-    g_autoptr(GPtrArray) shared = g_ptr_array_new();
-    Alternatives alternatives = {operands[0], tests, own, shared, NULL};
-
     for (uint32_t i = 1; i < node->count; i++) {
-        if (is_in_array(node, operands[i])) {
-            operands[i].typed = bind_settle(binder, operands[i], type);
-        }
-        if (!add_item(binder, &alternatives, operands[i])) {
+        const Operand item = {operands[i].node, is_in_array(node, operands[i]) ? bind_settle(binder, operands[i], type)
+                                                                               : operands[i].typed};
+
+        if (item.typed != NULL && item.typed->kind == EXPRESSION_CONSTANT) {
+            blamed = blamed != NULL ? blamed : item.node;
+            g_ptr_array_add(item.typed->reads_spoke ? own : shared, (void *)item.typed);
+        } else if (item.typed == NULL || !add_test(binder, tests, operands[0], item)) {
             return NULL;
         }
     }
-    if ((own->len > 0 && !add_list(binder, &alternatives, own, type)) ||
-        ((shared->len > 0 || tests->len == 0) && !add_list(binder, &alternatives, shared, type))) {
+    blamed = blamed != NULL ? blamed : operands[0].node;
+    if ((own->len > 0 &&
+         !add_test(binder, tests, operands[0], (Operand){blamed, constants_gather(binder->constants, own, type)})) ||
+        ((shared->len > 0 || tests->len == 0) &&
+         !add_test(binder, tests, operands[0], (Operand){blamed, constants_gather(binder->constants, shared, type)}))) {
         return NULL;
     }
     return constants_fold(binder->constants, expression_join(binder->arena, EXPRESSION_OR, tests), &node->token);

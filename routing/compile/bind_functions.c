@@ -1,9 +1,7 @@
 /* Functions, and the operators that behave like them. */
 #include "routing/compile/bind_internal.h"
 
-#include "routing/value/bucket.h"
 #include "routing/value/casts.h"
-#include "routing/value/text_functions.h"
 
 static void free_room(void *room)
 {

@@ -52,15 +52,6 @@ bool rule_check(const char *rule, const char *otherwise, Pb__Spoke *const *spoke
                          error) != NULL;
 }
 
-static CompiledRule *routes_new(const Pb__Table *table)
-{
-    CompiledRule *compiled = g_new0(CompiledRule, 1);
-
-    compiled->arena = arena_new();
-    compiled->columns = ARENA_ARRAY(compiled->arena, uint32_t, table->n_columns);
-    return compiled;
-}
-
 static SpokeSet every_spoke(Arena *arena, uint32_t count)
 {
     uint32_t *spokes = ARENA_ARRAY(arena, uint32_t, count);
@@ -82,6 +73,7 @@ static void keep_column_reads(CompiledRule *compiled, const Pb__Table *table, co
     }
     compiled->column_reads = column_reads;
     compiled->column_read_count = found->len;
+    compiled->columns = ARENA_ARRAY(compiled->arena, uint32_t, found->len);
     compiled->row = ARENA_ARRAY(compiled->arena, Datum, found->len);
     for (uint32_t i = 0; i < table->n_columns; i++) {
         if (is_read[i]) {
@@ -94,7 +86,7 @@ CompiledRule *rule_compile(const Pb__Table *table, Pb__Spoke *const *spokes, siz
                            const ConstantReader *reader, GError **error)
 {
     g_autoptr(Arena) scratch = arena_new();
-    g_autoptr(CompiledRule) compiled = routes_new(table);
+    g_autoptr(CompiledRule) compiled = g_memdup2(&(CompiledRule){.arena = arena_new()}, sizeof(CompiledRule));
     g_autoptr(GArray) column_reads = g_array_new(FALSE, FALSE, sizeof(ColumnRead));
     Candidates candidates = {(Pb__Spoke **)spokes, (uint32_t)spoke_count, NO_SPOKE};
     const Syntax *syntax = parse_checked(scratch, table->routing->where, table->routing->otherwise, &candidates, error);

@@ -46,8 +46,8 @@ static bool check_timeless(const char *spelling, GError **error)
 
     for (size_t i = 0; i < G_N_ELEMENTS(moving); i++) {
         if (strstr(folded, moving[i]) != NULL) {
-            error_set(error, ERROR_CONFIG, "\"%s\" depends on the moment", spelling);
-            return error_hint(error, "write a fixed date: a row moves only when it changes");
+            error_set(error, ERROR_CONFIG, "\"%s\" cannot be used in a rule, because its value changes", spelling);
+            return error_hint(error, FIXED_TIME_HINT);
         }
     }
     return true;
@@ -108,55 +108,34 @@ static bool read_spelling(const Constants *constants, const Node *leaf, Constant
     return error_prefix(constants->error, "cannot read a value as %s %s: ", target.type->name, place);
 }
 
-/* Fills `values` with all that one spoke has for a var. */
-static bool read_values(const Constants *constants, const Node *var, ConstantType target, uint32_t spoke, Datum *values)
-{
-    const size_t count = var_count(var, constants->spokes[spoke]);
-
-    for (size_t i = 0; i < count; i++) {
-        if (!read_spelling(constants, var, target, var_value(var, constants->spokes[spoke], i), &values[i])) {
-            blame_spoke(constants, true, spoke);
-            return false;
-        }
-    }
-    return true;
-}
-
 static const Expression *read_var(const Constants *constants, const Node *var, ConstantType target)
 {
-    Datum *values = ARENA_ARRAY(constants->arena, Datum, constants->spoke_count);
-
-    for (uint32_t spoke = 0; spoke < constants->spoke_count; spoke++) {
-        if (!read_values(constants, var, target, spoke, &values[spoke])) {
-            return NULL;
-        }
-    }
-    return constant_new(constants, target.type, values, constants->spoke_count);
-}
-
-static const Expression *read_list_var(const Constants *constants, const Node *var, ConstantType target)
-{
-    DatumSet *lists = ARENA_ARRAY(constants->arena, DatumSet, constants->spoke_count);
+    const bool is_list = var->kind == NODE_LIST_VAR;
+    DatumSet *lists = is_list ? ARENA_ARRAY(constants->arena, DatumSet, constants->spoke_count) : NULL;
+    Datum *singles = is_list ? NULL : ARENA_ARRAY(constants->arena, Datum, constants->spoke_count);
 
     for (uint32_t spoke = 0; spoke < constants->spoke_count; spoke++) {
         const size_t count = var_count(var, constants->spokes[spoke]);
-        Datum *values = ARENA_ARRAY(constants->arena, Datum, count);
+        Datum *values = is_list ? ARENA_ARRAY(constants->arena, Datum, count) : &singles[spoke];
 
-        if (!read_values(constants, var, target, spoke, values)) {
-            return NULL;
+        for (size_t i = 0; i < count; i++) {
+            if (!read_spelling(constants, var, target, var_value(var, constants->spokes[spoke], i), &values[i])) {
+                blame_spoke(constants, true, spoke);
+                return NULL;
+            }
         }
-        lists[spoke] = datum_set_make(target.type->family, values, count);
+        if (is_list) {
+            lists[spoke] = datum_set_make(target.type->family, values, count);
+        }
     }
-    return list_new(constants, target.type, lists, true);
+    return is_list ? list_new(constants, target.type, lists, true)
+                   : constant_new(constants, target.type, singles, constants->spoke_count);
 }
 
 const Expression *constants_read(const Constants *constants, const Node *leaf, ConstantType target)
 {
-    if (leaf->kind == NODE_VAR) {
+    if (leaf->kind == NODE_VAR || leaf->kind == NODE_LIST_VAR) {
         return read_var(constants, leaf, target);
-    }
-    if (leaf->kind == NODE_LIST_VAR) {
-        return read_list_var(constants, leaf, target);
     }
     Datum *value = ARENA_ARRAY(constants->arena, Datum, 1);
     const char *spelling = leaf->kind == NODE_NULL ? NULL : leaf->token.text;

@@ -73,10 +73,17 @@ static DatumSet wanted_keys(const Expression *term, uint32_t spoke)
     return (DatumSet){value, value->state == DATUM_PRESENT, false};
 }
 
-/* Enters a bucket for each key into `table`, with the count of its spokes. Returns them, side by side. */
-static Bucket *count_buckets(Scope scope, const Expression *term, GHashTable *table, size_t key_count)
+/* Adds a bucket for each key to `table`, and returns the array of them. All their spokes lie in one array too, which
+ * keeps look-ups in the cache. */
+static Bucket *fill_buckets(Scope scope, const Expression *term, GHashTable *table)
 {
+    size_t key_count = 0;
+
+    for (uint32_t i = 0; i < scope.spokes.count; i++) {
+        key_count += wanted_keys(term, scope.spokes.spokes[i]).count;
+    }
     Bucket *buckets = ARENA_ARRAY(scope.arena, Bucket, key_count);
+    uint32_t *room = ARENA_ARRAY(scope.arena, uint32_t, key_count);
 
     for (uint32_t i = 0; i < scope.spokes.count; i++) {
         const DatumSet keys = wanted_keys(term, scope.spokes.spokes[i]);
@@ -91,19 +98,6 @@ static Bucket *count_buckets(Scope scope, const Expression *term, GHashTable *ta
             bucket->count++;
         }
     }
-    return buckets;
-}
-
-static Bucket *fill_buckets(Scope scope, const Expression *term, GHashTable *table)
-{
-    size_t key_count = 0;
-
-    for (uint32_t i = 0; i < scope.spokes.count; i++) {
-        key_count += wanted_keys(term, scope.spokes.spokes[i]).count;
-    }
-    Bucket *buckets = count_buckets(scope, term, table, key_count);
-    uint32_t *room = ARENA_ARRAY(scope.arena, uint32_t, key_count);
-
     for (guint i = 0; i < g_hash_table_size(table); i++) {
         buckets[i].spokes = room;
         room += buckets[i].count;

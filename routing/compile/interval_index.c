@@ -148,24 +148,15 @@ static uint32_t cut_windows(IntervalIndex *intervals, Arena *arena, const GArray
     return window + 1;
 }
 
-static uint32_t first_window(const IntervalIndex *intervals, Span span)
-{
-    return intervals->slot_windows[span.first_slot];
-}
-
-static uint32_t last_window(const IntervalIndex *intervals, Span span)
-{
-    return intervals->slot_windows[span.first_slot + span.slot_count - 1];
-}
-
 static void fill_windows(IntervalIndex *intervals, Arena *arena, const GArray *spans, uint32_t window_count)
 {
+    const uint32_t *windows = intervals->slot_windows;
     uint32_t *starts = ARENA_ARRAY(arena, uint32_t, window_count + 1);
 
     for (guint i = 0; i < spans->len; i++) {
         const Span span = g_array_index(spans, Span, i);
-        for (uint32_t window = first_window(intervals, span); window <= last_window(intervals, span); window++) {
-            starts[window + 1]++;
+        for (uint32_t k = windows[span.first_slot]; k <= windows[span.first_slot + span.slot_count - 1]; k++) {
+            starts[k + 1]++;
         }
     }
     accumulate(starts, window_count);
@@ -175,8 +166,8 @@ static void fill_windows(IntervalIndex *intervals, Arena *arena, const GArray *s
     g_autofree uint32_t *next = g_memdup2(starts, window_count * sizeof *starts);
     for (guint i = 0; i < spans->len; i++) {
         const Span span = g_array_index(spans, Span, i);
-        for (uint32_t window = first_window(intervals, span); window <= last_window(intervals, span); window++) {
-            intervals->spans[next[window]++] = span;
+        for (uint32_t k = windows[span.first_slot]; k <= windows[span.first_slot + span.slot_count - 1]; k++) {
+            intervals->spans[next[k]++] = span;
         }
     }
 }

@@ -61,20 +61,3 @@ uint64_t *table_rule_hashes(const TableRule *table_rule)
     }
     return hashes;
 }
-
-GPtrArray *plan_compile(const Pb__Plan *plan, GError **error)
-{
-    g_autoptr(GHashTable) constants = plan_constants(plan);
-    g_autoptr(GPtrArray) compiled = g_ptr_array_new_with_free_func((GDestroyNotify)compiled_rule_free);
-
-    for (size_t i = 0; i < plan->n_tables; i++) {
-        const bool is_sound = plan->tables[i]->problem[0] == '\0';
-        CompiledRule *rule =
-            is_sound ? table_rule_compile(&(TableRule){plan, constants, plan->tables[i]}, error) : NULL;
-        if (is_sound && rule == NULL) {
-            return NULL;
-        }
-        g_ptr_array_add(compiled, rule);
-    }
-    return g_steal_pointer(&compiled);
-}

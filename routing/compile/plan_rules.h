@@ -18,6 +18,3 @@ typedef struct {
 CompiledRule *table_rule_compile(const TableRule *table_rule, GError **error);
 /* As rule_hashes(), for each spoke, with those of the table's givers. */
 uint64_t *table_rule_hashes(const TableRule *table_rule);
-
-/* An array with the Routes of each table, or NULL for a table that has a problem. */
-GPtrArray *plan_compile(const Pb__Plan *plan, GError **error);

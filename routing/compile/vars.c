@@ -2,8 +2,6 @@
 
 #include "base/suggest.h"
 
-#include <string.h>
-
 /* The var that every spoke has without saying so. */
 #define OWN_NAME "name"
 

@@ -4,6 +4,7 @@
 
 #include "base/bytes.h"
 #include "plan/type_oids.h"
+#include "routing/value/decimal.h"
 
 #include <openssl/sha.h>
 
@@ -60,15 +61,11 @@ static uint32_t length_without(IgnoredSuffix suffix, const Value *value)
 {
     uint32_t length = value->length;
 
-    if (suffix == IGNORE_SPACES) {
-        while (length > 0 && value->text[length - 1] == ' ') {
-            length--;
-        }
-    } else if (suffix == IGNORE_ZEROS && length > 0 && memchr(value->text, '.', length) != NULL) {
-        while (value->text[length - 1] == '0') {
-            length--;
-        }
-        length -= value->text[length - 1] == '.';
+    if (suffix == IGNORE_ZEROS && length > 0) {
+        return decimal_trimmed_length(value->text, length);
+    }
+    while (suffix == IGNORE_SPACES && length > 0 && value->text[length - 1] == ' ') {
+        length--;
     }
     return length;
 }

@@ -1,7 +1,5 @@
 #include "routing/parse/parser.h"
 
-#include "routing/parse/syntax_errors.h"
-
 bool parser_accept(Parser *parser, const char *text)
 {
     const bool found = token_is(parser->next, text);

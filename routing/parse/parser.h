@@ -48,3 +48,8 @@ typedef enum {
 } TypePlace;
 
 const TypeName *parse_type_name(Parser *parser, TypePlace place);
+
+/* syntax_errors.c. These set ERROR_CONFIG and return NULL. */
+void *syntax_error_at_token(GError **error, const Token *token, const char *expected);
+void *syntax_error_at_keyword(GError **error, const Token *keyword);
+void *syntax_error_at_function(GError **error, const Token *name, const char *const *known, size_t count);

@@ -2,7 +2,6 @@
 #include "routing/parse/syntax.h"
 
 #include "routing/parse/parser.h"
-#include "routing/parse/syntax_errors.h"
 
 static Node *negate_if(Parser *parser, bool negated, Node *node)
 {

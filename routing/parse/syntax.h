@@ -8,6 +8,8 @@ enum {
     RULE_MAX_DEPTH = 200 /* bounds every recursion over a rule; a chain of ANDs or ORs, or a list, is one level */
 };
 
+#define FIXED_TIME_HINT "write a fixed date or time; a rule is evaluated only when a row changes, not as time passes"
+
 typedef enum {
     NODE_COLUMN,
     NODE_VAR,

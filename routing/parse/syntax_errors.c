@@ -1,8 +1,7 @@
-#include "routing/parse/syntax_errors.h"
+/* Errors for a word that the grammar has no place for. They name the parts of SQL that rules do not support. */
+#include "routing/parse/parser.h"
 
 #include "base/suggest.h"
-
-#include <string.h>
 
 typedef struct {
     const char *word;
@@ -19,21 +18,18 @@ static const Refusal CONSTRUCTS[] = {
     {"[", "arrays are supported in rules only after ANY and ALL"},
 };
 
-static const char *const CLOCKS[] = {"now",
-                                     "current_date",
-                                     "current_time",
-                                     "current_timestamp",
-                                     "localtime",
-                                     "localtimestamp",
-                                     "clock_timestamp",
-                                     "statement_timestamp",
-                                     "transaction_timestamp",
-                                     NULL};
-
-static void *refuse_clock(GError **error, const Token *token)
+/* The functions and keywords of SQL that give the current time. */
+static bool is_clock(const Token *token)
 {
-    token_error(error, token, "%s depends on the moment", token->text);
-    error_hint(error, "write a fixed date: a row moves only when it changes");
+    return g_regex_match_simple(
+        "^(now|current_date|(current_|local)time(stamp)?|(clock|statement|transaction)_timestamp)\\z", token->text, 0,
+        0);
+}
+
+static void *refuse_clock(GError **error, const Token *token, const char *suffix)
+{
+    token_error(error, token, "%s%s cannot be used in a rule, because its value changes", token->text, suffix);
+    error_hint(error, FIXED_TIME_HINT);
     return NULL;
 }
 
@@ -71,8 +67,8 @@ void *syntax_error_at_token(GError **error, const Token *token, const char *expe
 
 void *syntax_error_at_keyword(GError **error, const Token *keyword)
 {
-    if (g_strv_contains(CLOCKS, keyword->text)) {
-        return refuse_clock(error, keyword);
+    if (is_clock(keyword)) {
+        return refuse_clock(error, keyword, "");
     }
     syntax_error_at_token(error, keyword, "a value, not a keyword");
     error_hint(error, "a column of that name is written \"%s\"", keyword->text);
@@ -81,8 +77,8 @@ void *syntax_error_at_keyword(GError **error, const Token *keyword)
 
 void *syntax_error_at_function(GError **error, const Token *name, const char *const *known, size_t count)
 {
-    if (g_strv_contains(CLOCKS, name->text)) {
-        return refuse_clock(error, name);
+    if (is_clock(name)) {
+        return refuse_clock(error, name, "()");
     }
     const char *nearest = suggest_nearest(name->text, known, count);
 

@@ -1,8 +1,6 @@
 /* The names of types, in casts and before literals. */
 #include "routing/parse/parser.h"
 
-#include "routing/parse/syntax_errors.h"
-
 enum {
     MAX_MODIFIERS = 2,
     REAL_BITS = 24,

@@ -1,10 +1,6 @@
 /* From the loosest: %, the minus sign, casts, and what stands by itself. */
 #include "routing/parse/parser.h"
 
-#include "routing/parse/syntax_errors.h"
-
-#include <string.h>
-
 typedef struct {
     const char *name;
     Operation operation;

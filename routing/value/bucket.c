@@ -2,7 +2,7 @@
  * machine's byte order. OpenSSL's older interface to it neither allocates nor can fail. */
 #define OPENSSL_API_COMPAT 10101
 
-#include "routing/value/bucket.h"
+#include "routing/value/functions.h"
 
 #include "routing/value/decimal.h"
 

@@ -59,7 +59,11 @@ static Datum exact_to_float(const Datum *arguments, const Call *call)
 
 static Datum double_to_real(const Datum *arguments, G_GNUC_UNUSED const Call *call)
 {
-    return float_narrow(arguments[0]);
+    const double wide = float_number(arguments[0]);
+    const float narrow = (float)wide;
+    const bool is_out_of_range = (isinf(narrow) && !isinf(wide)) || (narrow == 0 && wide != 0);
+
+    return is_out_of_range ? datum_without_value(DATUM_FAILED) : float_datum(narrow);
 }
 
 static Datum apply_midnight(const Datum *arguments, G_GNUC_UNUSED const Call *call)

@@ -6,6 +6,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#define SIGN_OF_DIFFERENCE(left, right) (((left) > (right)) - ((left) < (right)))
+
 typedef enum {
     DATUM_NULL,
     DATUM_PRESENT,

@@ -155,8 +155,6 @@ Datum decimal_parse(const char *text, uint32_t length)
     return integer.state == DATUM_PRESENT || trimmed.length == 0 || !is_canonical(&trimmed) ? integer : trimmed;
 }
 
-#define SIGN_OF_DIFFERENCE(left, right) (((left) > (right)) - ((left) < (right)))
-
 static int compare_magnitudes(const Digits *a, const Digits *b)
 {
     int order = SIGN_OF_DIFFERENCE(a->whole_digits, b->whole_digits);

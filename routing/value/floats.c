@@ -48,12 +48,3 @@ Datum float_parse(const char *text, uint32_t length, FloatWidth width)
     const bool is_lost = errno == ERANGE && (number == 0 || isinf(number));
     return kept == 0 || *end != '\0' || is_lost ? datum_without_value(DATUM_FAILED) : float_datum(number);
 }
-
-Datum float_narrow(Datum datum)
-{
-    const double wide = float_number(datum);
-    const float narrow = (float)wide;
-    const bool is_lost = (isinf(narrow) && !isinf(wide)) || (narrow == 0 && wide != 0);
-
-    return is_lost ? datum_without_value(DATUM_FAILED) : float_datum(narrow);
-}

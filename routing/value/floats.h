@@ -14,5 +14,3 @@ double float_number(Datum datum);
 
 /* Rounds the text of a float, or of a numeric's datum. DATUM_FAILED if it is too large or too small for `width`. */
 Datum float_parse(const char *text, uint32_t length, FloatWidth width);
-/* To a real, and failing likewise. */
-Datum float_narrow(Datum datum);

@@ -56,3 +56,12 @@ extern const Function FUNCTION_REMAINDER_NUMERIC;
 
 /* A label's place in its enum's order. Fails for a label that was added since the type was made. */
 extern const Function FUNCTION_LABEL_PLACE;
+
+/* text_functions.c. With CHARACTERS_UNKNOWN, LIKE accepts only prefixes, and left() must not be used. */
+extern const Function FUNCTION_LIKE; /* of a text, a pattern and an escape character */
+extern const Function FUNCTION_LEFT;
+extern const Function FUNCTION_STARTS_WITH;
+
+/* bucket.c. Both take the value as text. */
+extern const Function FUNCTION_BUCKET;
+extern const Function FUNCTION_BUCKET_NUMERIC;

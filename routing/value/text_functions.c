@@ -1,4 +1,4 @@
-#include "routing/value/text_functions.h"
+#include "routing/value/functions.h"
 
 /* One step of a pattern. */
 typedef enum {

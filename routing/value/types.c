@@ -6,7 +6,6 @@
 #include "routing/value/floats.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <xxhash.h>
 
 enum {
@@ -40,10 +39,7 @@ static Datum timestamp_parse(const ValueType *type, const char *text, uint32_t l
 
 static int integer_compare(const void *left, const void *right)
 {
-    const Datum *a = left;
-    const Datum *b = right;
-
-    return (a->integer > b->integer) - (a->integer < b->integer);
+    return SIGN_OF_DIFFERENCE(((const Datum *)left)->integer, ((const Datum *)right)->integer);
 }
 
 static gboolean integer_equal(const void *left, const void *right)
@@ -80,7 +76,7 @@ static int text_compare(const void *left, const void *right)
     const Datum *b = right;
     const int order = memcmp(a->text, b->text, MIN(a->length, b->length));
 
-    return order != 0 ? order : (a->length > b->length) - (a->length < b->length);
+    return order != 0 ? order : SIGN_OF_DIFFERENCE(a->length, b->length);
 }
 
 static gboolean text_equal(const void *left, const void *right)

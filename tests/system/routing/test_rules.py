@@ -150,7 +150,7 @@ def test_what_would_not_be_exact_is_refused_at_its_word(rig):
     rig.source.script("create type size as enum ('small', 'large');"
                       "create table item (id int primary key, day date, size size, doc jsonb, weight real,"
                       "tenant uuid)")
-    for rule, said in [("day > 'Yesterday'", "depends on the moment"),
+    for rule, said in [("day > 'Yesterday'", "because its value changes"),
                        ("day > '2030-02-30'", "(at '2030-02-30', character 7)"),
                        ("size = 'smal'", "did you mean 'small'?"),
                        ("doc IS NULL", "columns of type jsonb"),

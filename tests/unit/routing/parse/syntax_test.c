@@ -84,8 +84,8 @@ Test(syntax, names_what_it_does_not_support)
     assert_rule_refused("zone LIKE ANY('{n%}')", "", "LIKE with a list is not supported");
     assert_rule_refused("startswith(zone, 'n')", "", "did you mean starts_with()?");
     assert_rule_refused("left(zone) = 'n'", "", "left() takes 2 arguments");
-    assert_rule_refused("day < now()", "", "now depends on the moment");
-    assert_rule_refused("day < CURRENT_DATE", "", "current_date depends on the moment");
+    assert_rule_refused("day < now()", "", "now() cannot be used in a rule, because its value changes");
+    assert_rule_refused("day < CURRENT_DATE", "", "current_date cannot be used in a rule, because its value changes");
     assert_rule_refused("day < interval '1 day'", "", "the type interval is not supported");
     assert_rule_refused("lower(zone) = 'n'", "", "lower() is not supported in rules (");
     assert_rule_refused("id + 1 = 2", "", "the operator + is not supported");

@@ -107,6 +107,17 @@ Test(snapshot_router, sends_only_arrivals_and_the_keys_of_departures_at_a_rule_c
     assert_sent("B2 F0 I0:1,north,a I0:2,south,b I0:3,east,c E", "B2 F0 I0:1,north,a D0:2,?,? E", "", "");
 }
 
+Test(snapshot_router, sends_nothing_for_a_row_that_stays_on_spokes_whose_order_has_changed)
+{
+    g_autoptr(Pb__Cut) before = sample_cut();
+
+    add_spoke(before, "global", "north,west");
+    add_spoke(before, "arctic", "north,west");
+    cut->purpose = PB__PURPOSE__RULE_CHANGE;
+    cut->former = snapshot_jobs_former_plan(before->plan, cut->plan);
+    assert_sent("B2 F0 I0:1,north,a E", "B2 F0 E", "", "B2 F0 E");
+}
+
 Test(snapshot_router, tells_the_former_rule_hash_only_to_spokes_whose_rule_changes)
 {
     change_rules();

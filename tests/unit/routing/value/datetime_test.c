@@ -44,10 +44,11 @@ Test(datetime, does_not_guess_at_other_styles)
     assert_truth("instant IS NULL", "instant=2030-01-01^00:00:00+02", "fails");
 }
 
-Test(datetime, refuses_values_that_depend_on_the_moment)
+Test(datetime, refuses_values_that_change_with_the_time)
 {
-    assert_rule_refused("stamp > 'NOW'", "", "\"NOW\" depends on the moment");
+    assert_rule_refused("stamp > 'NOW'", "", "\"NOW\" cannot be used in a rule, because its value changes");
     assert_rule_refused("day = ANY(spoke.days)", "days=[2030-01-01]; days=[today]", "spoke s1");
-    assert_rule_refused("stamp > timestamp 'tomorrow 12:00'", "", "depends on the moment");
+    assert_rule_refused("stamp > timestamp 'tomorrow 12:00'", "",
+                        "cannot be used in a rule, because its value changes");
     assert_truth("zone = 'now'", "zone=now", "true");
 }
