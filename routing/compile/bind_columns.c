@@ -1,4 +1,4 @@
-/* What a rule learns from the table: its columns, their types and their collations. */
+/* Binds columns, and checks their types and collations. */
 #include "routing/compile/bind_internal.h"
 
 #include "base/suggest.h"
@@ -49,7 +49,7 @@ static const ValueType *type_of_column(const Binder *binder, const Pb__Column *c
     return type;
 }
 
-static ColumnRead reading_at(const Binder *binder, uint32_t index)
+static ColumnRead column_read_at(const Binder *binder, uint32_t index)
 {
     return g_array_index(binder->column_reads, ColumnRead, index);
 }
@@ -59,7 +59,7 @@ static const Expression *read_column(const Binder *binder, ColumnRead column_rea
     Expression *expression = expression_new(binder->arena, EXPRESSION_COLUMN, column_read.type, NULL, 0);
 
     for (; expression->column_read < binder->column_reads->len; expression->column_read++) {
-        const ColumnRead known = reading_at(binder, expression->column_read);
+        const ColumnRead known = column_read_at(binder, expression->column_read);
         if (known.column == column_read.column && known.type == column_read.type) {
             return expression;
         }
@@ -84,7 +84,7 @@ const Expression *bind_column(const Binder *binder, const Token *token)
     if (type == NULL) {
         token_error(binder->error, token, "columns of type %s are not supported in rules", column->type);
         error_hint(binder->error, "compute a number, text or boolean from it in a stored generated column (from "
-                                  "PostgreSQL 18 on), or in one that a trigger fills");
+                                  "PostgreSQL 18 on), or in a column that a trigger fills");
         return NULL;
     }
     return read_column(binder, (ColumnRead){index, type});
@@ -95,12 +95,12 @@ const Expression *bind_column_as(const Binder *binder, const Expression *column,
 {
     if (column != NULL && type_is(type, CATEGORY_STRING) &&
         (type_is(column->type, CATEGORY_NUMBER) || type_is(column->type, CATEGORY_TIME))) {
-        return read_column(binder, (ColumnRead){reading_at(binder, column->column_read).column, type});
+        return read_column(binder, (ColumnRead){column_read_at(binder, column->column_read).column, type});
     }
     return bind_convert(binder, column, type, token);
 }
 
-/* Whether `name` spells `qualified`, which is as the catalog gives it. */
+/* Whether `name` refers to `qualified`, which is a type's name as the catalog prints it. */
 static bool names_type(const TypeName *name, const char *qualified)
 {
     g_autoptr(Arena) arena = arena_new();
@@ -127,7 +127,7 @@ static bool check_column_collation(const Binder *binder, const Pb__Column *colum
     return true;
 }
 
-/* A constant of a domain has the domain's collation, which would overrule that of a column with the default one. */
+/* A constant of a domain has the domain's collation, which overrides the default collation of a column. */
 static bool check_domain_collation(const Binder *binder, const Pb__Column *column, const Token *token)
 {
     bool may_order = false;
@@ -138,7 +138,7 @@ static bool check_domain_collation(const Binder *binder, const Pb__Column *colum
     return check_column_collation(binder, column, token, may_order);
 }
 
-bool bind_user_type(const Binder *binder, const TypeName *name, ConstantType *target)
+bool bind_user_type(const Binder *binder, const TypeName *name, ConstantType *read_as)
 {
     const char *found = NULL;
 
@@ -152,14 +152,15 @@ bool bind_user_type(const Binder *binder, const TypeName *name, ConstantType *ta
         }
         const char *qualified = is_enum ? column->base_type : column->type;
         if (found != NULL && strcmp(found, qualified) != 0) {
-            token_error(binder->error, &name->token, "this could be %s or %s", found, qualified);
+            token_error(binder->error, &name->token, "the type name is ambiguous: it could be %s or %s", found,
+                        qualified);
             return error_hint(binder->error, "write the type with its schema");
         }
         if (type_is(type, CATEGORY_STRING) && !check_domain_collation(binder, column, &name->token)) {
             return false;
         }
         found = qualified;
-        *target = (ConstantType){type, is_enum ? NULL : qualified};
+        *read_as = (ConstantType){type, is_enum ? NULL : qualified};
     }
     if (found == NULL) {
         token_error(binder->error, &name->token, "the type %s is not supported in rules", name->token.text);
@@ -168,7 +169,7 @@ bool bind_user_type(const Binder *binder, const TypeName *name, ConstantType *ta
     return true;
 }
 
-/* A text has the collation of the columns that it is made from. Counts them in `*columns`. */
+/* A text has the collation of the columns that it is computed from. Adds their number to `*columns`. */
 static bool check_sources(const Binder *binder, const Expression *value, const Token *token, bool orders,
                           uint32_t *columns)
 {
@@ -176,7 +177,7 @@ static bool check_sources(const Binder *binder, const Expression *value, const T
         return true;
     }
     if (value->kind == EXPRESSION_COLUMN) {
-        const Pb__Column *column = binder->table->columns[reading_at(binder, value->column_read).column];
+        const Pb__Column *column = binder->table->columns[column_read_at(binder, value->column_read).column];
         const bool is_collated = type_is(type_of_column(binder, column), CATEGORY_STRING);
 
         *columns += is_collated;

@@ -1,9 +1,9 @@
-/* Comparisons and tests of membership. */
+/* Binds comparisons, IN and ANY. */
 #include "routing/compile/bind_internal.h"
 
 #include "routing/value/casts.h"
 
-/* Turns a value into a datum that its family compares as PostgreSQL compares `type`. */
+/* Converts a value so that its family's comparison gives the same result as PostgreSQL's for `type`. */
 static const Expression *make_key(const Binder *binder, Operand side, const ValueType *type, Order accepted)
 {
     const Token *token = &side.node->token;
@@ -15,12 +15,12 @@ static const Expression *make_key(const Binder *binder, Operand side, const Valu
         return bind_apply(binder, &FUNCTION_UNPAD, &TYPE_TEXT, side.typed, token);
     }
     if (type_is(type, CATEGORY_ENUM) && order_is_needed(accepted)) {
-        return bind_apply(binder, &FUNCTION_LABEL_PLACE, &TYPE_INTEGER, side.typed, token);
+        return bind_apply(binder, &FUNCTION_LABEL_POSITION, &TYPE_INTEGER, side.typed, token);
     }
-    return bind_settle(binder, side, type);
+    return bind_as_type(binder, side, type);
 }
 
-/* Brings two operands into one family. */
+/* Converts two operands to the same family. */
 static bool make_comparable(const Binder *binder, Operand *sides, Order accepted)
 {
     const ValueType *known = NULL;
@@ -29,7 +29,8 @@ static bool make_comparable(const Binder *binder, Operand *sides, Order accepted
         return false;
     }
     for (int i = 0; i < 2; i++) {
-        sides[i].typed = sides[i].typed != NULL ? sides[i].typed : bind_settle(binder, sides[i], type_beside(known));
+        sides[i].typed =
+            sides[i].typed != NULL ? sides[i].typed : bind_as_type(binder, sides[i], type_for_untyped(known));
         if (sides[i].typed == NULL) {
             return false;
         }
@@ -101,8 +102,8 @@ static bool is_in_array(const Node *node, Operand item)
     return node->kind == NODE_ANY || item.typed == NULL || !item.typed->reads_row;
 }
 
-/* The subject has a say in the type of two or more constants after IN. So for a real r that is 0.1, `r IN (0.1, 0.2)`
- * is true, while `r IN (0.1)` and `r = ANY(ARRAY[0.1, 0.2])` are false. */
+/* With two or more constants after IN, the left side also takes part in choosing their type. So for a real r that is
+ * 0.1, `r IN (0.1, 0.2)` is true, while `r IN (0.1)` and `r = ANY(ARRAY[0.1, 0.2])` are false. */
 static const ValueType *array_type(const Binder *binder, const Node *node, const Operand *operands)
 {
     const ValueType *subject = operands[0].typed != NULL ? operands[0].typed->type : NULL;
@@ -117,7 +118,7 @@ static const ValueType *array_type(const Binder *binder, const Node *node, const
             return NULL;
         }
     }
-    return type_beside(type != NULL ? type : subject);
+    return type_for_untyped(type != NULL ? type : subject);
 }
 
 static bool add_test(const Binder *binder, GPtrArray *tests, Operand subject, Operand item)
@@ -143,7 +144,7 @@ const Expression *bind_member(const Binder *binder, const Node *node)
         return NULL;
     }
     for (uint32_t i = 1; i < node->count; i++) {
-        const Operand item = {operands[i].node, is_in_array(node, operands[i]) ? bind_settle(binder, operands[i], type)
+        const Operand item = {operands[i].node, is_in_array(node, operands[i]) ? bind_as_type(binder, operands[i], type)
                                                                                : operands[i].typed};
 
         if (item.typed != NULL && item.typed->kind == EXPRESSION_CONSTANT) {

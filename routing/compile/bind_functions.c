@@ -1,4 +1,4 @@
-/* Functions, and the operators that behave like them. */
+/* Binds calls of functions, and of the operators that behave like them. */
 #include "routing/compile/bind_internal.h"
 
 #include "routing/value/casts.h"
@@ -42,7 +42,7 @@ const Expression *bind_apply_all(const Binder *binder, const Function *function,
 
 static const Expression *bind_text(const Binder *binder, const Node *node)
 {
-    return bind_convert(binder, bind_mixing(binder, node, &TYPE_TEXT), &TYPE_TEXT, &node->token);
+    return bind_convert(binder, bind_compatible(binder, node, &TYPE_TEXT), &TYPE_TEXT, &node->token);
 }
 
 static const Expression *bind_integer(const Binder *binder, const Node *node)
@@ -64,7 +64,7 @@ static const Expression *require_constant(const Binder *binder, Operand argument
 
 static const Expression *bind_negate(const Binder *binder, const Node *node)
 {
-    const Expression *value = bind_mixing(binder, node->operands[0], &TYPE_BIGINT);
+    const Expression *value = bind_compatible(binder, node->operands[0], &TYPE_BIGINT);
 
     if (value == NULL) {
         return NULL;
@@ -94,13 +94,13 @@ static const Expression *bind_remainder(const Binder *binder, const Node *node)
         require_constant(binder, operands[1], "a numeric divisor") == NULL) {
         return NULL;
     }
-    const Expression *arguments[FUNCTION_MAX_ARGUMENTS] = {bind_settle(binder, operands[0], type)};
-    arguments[1] = arguments[0] != NULL ? bind_settle(binder, operands[1], type) : NULL;
+    const Expression *arguments[FUNCTION_MAX_ARGUMENTS] = {bind_as_type(binder, operands[0], type)};
+    arguments[1] = arguments[0] != NULL ? bind_as_type(binder, operands[1], type) : NULL;
     return bind_apply_all(binder, type_is_integer(type) ? &FUNCTION_REMAINDER_INTEGER : &FUNCTION_REMAINDER_NUMERIC,
                           type, arguments, node);
 }
 
-/* The second operand of a test of `subject`, if their collations allow one. */
+/* Binds the pattern that `subject` is matched with, and checks their collations. */
 static const Expression *bind_pattern(const Binder *binder, const Node *node, const Expression *subject)
 {
     const Expression *pattern = subject != NULL ? bind_text(binder, node->operands[1]) : NULL;
@@ -109,10 +109,10 @@ static const Expression *bind_pattern(const Binder *binder, const Node *node, co
     return pattern != NULL && bind_check_collation(binder, sides, 2, ORDER_EQUAL) ? pattern : NULL;
 }
 
-/* Only here does a char(n) keep its padding. */
+/* LIKE is the only place where a char(n) keeps its padding. */
 static const Expression *bind_like(const Binder *binder, const Node *node)
 {
-    const Expression *subject = bind_mixing(binder, node->operands[0], &TYPE_TEXT);
+    const Expression *subject = bind_compatible(binder, node->operands[0], &TYPE_TEXT);
     const Expression *pattern = bind_pattern(binder, node, subject);
 
     if (binder->characters == CHARACTERS_UNKNOWN) {
@@ -159,7 +159,7 @@ static const Expression *bind_coalesce(const Binder *binder, const Node *node)
     }
     type = type != NULL ? type : &TYPE_TEXT;
     for (uint32_t i = 0; i < node->count; i++) {
-        values[i] = bind_settle(binder, operands[i], type);
+        values[i] = bind_as_type(binder, operands[i], type);
         if (values[i] == NULL) {
             return NULL;
         }
@@ -181,7 +181,7 @@ static const Expression *bind_bucket(const Binder *binder, const Node *node)
     }
     if (type_is_float(value->type)) {
         return token_error(binder->error, &column->token,
-                           "bucket() takes no floats: 0 and -0 are equal, but print apart");
+                           "bucket() takes no floats, because 0 and -0 are equal but have different texts");
     }
     const Operand count = {node->operands[1], bind_integer(binder, node->operands[1])};
     const Expression *arguments[FUNCTION_MAX_ARGUMENTS] = {bind_column_as(binder, value, &TYPE_TEXT, &column->token),

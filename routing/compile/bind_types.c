@@ -1,4 +1,4 @@
-/* Gives types to the values that lack one, and converts those that have another. */
+/* Gives types to untyped values, and binds casts. */
 #include "routing/compile/bind_internal.h"
 
 #include "routing/value/casts.h"
@@ -20,21 +20,21 @@ void *bind_refuse_type(const Binder *binder, const Node *node, const char *expec
     return NULL;
 }
 
-static bool check_mixes(const Binder *binder, Operand operand, const ValueType *wanted)
+static bool check_compatible(const Binder *binder, Operand operand, const ValueType *wanted)
 {
-    const bool mixes = types_mix(wanted, operand.typed->type);
+    const bool is_compatible = types_are_compatible(wanted, operand.typed->type);
 
-    if (!mixes) {
+    if (!is_compatible) {
         bind_refuse_type(binder, operand.node, wanted->family->noun, operand.typed->type);
     }
-    return mixes;
+    return is_compatible;
 }
 
-const Expression *bind_mixing(const Binder *binder, const Node *node, const ValueType *wanted)
+const Expression *bind_compatible(const Binder *binder, const Node *node, const ValueType *wanted)
 {
     const Expression *value = bind_node(binder, node, wanted);
 
-    return value != NULL && check_mixes(binder, (Operand){node, value}, wanted) ? value : NULL;
+    return value != NULL && check_compatible(binder, (Operand){node, value}, wanted) ? value : NULL;
 }
 
 Operand *bind_operands(const Binder *binder, const Node *node)
@@ -58,15 +58,15 @@ bool bind_widen(const Binder *binder, const ValueType **common, Operand operand)
     if (operand.typed == NULL) {
         return true;
     }
-    if (*common != NULL && !check_mixes(binder, operand, *common)) {
+    if (*common != NULL && !check_compatible(binder, operand, *common)) {
         return false;
     }
     *common = *common != NULL ? type_common(*common, operand.typed->type) : operand.typed->type;
     return true;
 }
 
-/* A var may exceed a narrow column's range, as a number in the rule may. */
-const ValueType *type_beside(const ValueType *type)
+/* Like a number in the rule, a var may be outside the range of a narrow integer column. */
+const ValueType *type_for_untyped(const ValueType *type)
 {
     if (type == NULL) {
         return &TYPE_TEXT;
@@ -74,7 +74,7 @@ const ValueType *type_beside(const ValueType *type)
     return type_is_integer(type) ? &TYPE_BIGINT : type;
 }
 
-const Expression *bind_settle(const Binder *binder, Operand operand, const ValueType *type)
+const Expression *bind_as_type(const Binder *binder, Operand operand, const ValueType *type)
 {
     return operand.typed != NULL ? bind_convert(binder, operand.typed, type, &operand.node->token)
                                  : bind_node(binder, operand.node, type);
@@ -100,31 +100,31 @@ const Expression *bind_convert(const Binder *binder, const Expression *value, co
     return renamed;
 }
 
-/* Whether the source can read the operand straight as the cast's type, modifier and all. */
-static bool is_spelled_as(const Node *operand, ConstantType target)
+/* Whether the source can parse the operand's text directly as the cast's type, including its modifier. */
+static bool is_spelled_as(const Node *operand, ConstantType read_as)
 {
     return node_is_untyped(operand) || operand->kind == NODE_TEXT ||
            (operand->kind == NODE_NUMBER &&
-            (target.type == &TYPE_NUMERIC || (target.sql != NULL && type_is_integer(target.type))));
+            (read_as.type == &TYPE_NUMERIC || (read_as.sql != NULL && type_is_integer(read_as.type))));
 }
 
 const Expression *bind_cast(const Binder *binder, const Node *node)
 {
     const Node *operand = node->operands[0];
-    ConstantType target = {node->type_name->built_in, node->type_name->modified};
+    ConstantType read_as = {node->type_name->built_in, node->type_name->modified};
 
-    if (target.type == NULL && !bind_user_type(binder, node->type_name, &target)) {
+    if (read_as.type == NULL && !bind_user_type(binder, node->type_name, &read_as)) {
         return NULL;
     }
-    if (is_spelled_as(operand, target)) {
-        return constants_read(binder->constants, operand, target);
+    if (is_spelled_as(operand, read_as)) {
+        return constants_read(binder->constants, operand, read_as);
     }
-    if (target.sql != NULL) {
-        token_error(binder->error, &node->token, "only a literal or a var can be cast to %s in rules", target.sql);
-        error_hint(binder->error, "cast to %s", target.type->name);
+    if (read_as.sql != NULL) {
+        token_error(binder->error, &node->token, "only a literal or a var can be cast to %s in rules", read_as.sql);
+        error_hint(binder->error, "cast to %s", read_as.type->name);
         return NULL;
     }
     const Expression *value = bind_node(binder, operand, NULL);
-    return operand->kind == NODE_COLUMN ? bind_column_as(binder, value, target.type, &node->token)
-                                        : bind_convert(binder, value, target.type, &node->token);
+    return operand->kind == NODE_COLUMN ? bind_column_as(binder, value, read_as.type, &node->token)
+                                        : bind_convert(binder, value, read_as.type, &node->token);
 }

@@ -61,7 +61,7 @@ const Expression *bind_node(const Binder *binder, const Node *node, const ValueT
 
 const Expression *bind_condition(const Binder *binder, const Node *node)
 {
-    return bind_mixing(binder, node, &TYPE_BOOLEAN);
+    return bind_compatible(binder, node, &TYPE_BOOLEAN);
 }
 
 static Characters characters_of(const Pb__Table *table)

@@ -13,18 +13,18 @@ struct CompiledRule {
     size_t column_count;
     const ColumnRead *column_reads;
     size_t column_read_count;
-    Datum *row; /* a datum for each reading */
+    Datum *row; /* a datum for each ColumnRead */
     uint32_t turn;
 
     uint32_t otherwise;      /* the index of that spoke, or NO_SPOKE */
-    uint32_t *renumbered[2]; /* room for a set in each turn, if the rule was compiled without that spoke */
+    uint32_t *renumbered[2]; /* for each turn, if the rule was compiled without that spoke */
 };
 
 /* The spokes for which a rule is evaluated. */
 typedef struct {
     Pb__Spoke **spokes;
     uint32_t count;
-    uint32_t otherwise; /* its index among all */
+    uint32_t otherwise; /* that spoke's index among all spokes */
 } Candidates;
 
 static const Syntax *parse_checked(Arena *arena, const char *rule, const char *otherwise, Candidates *candidates,
@@ -35,9 +35,9 @@ static const Syntax *parse_checked(Arena *arena, const char *rule, const char *o
 
     *candidates = (Candidates){ARENA_ARRAY(arena, Pb__Spoke *, all.count), 0, NO_SPOKE};
     for (uint32_t i = 0; syntax != NULL && i < all.count; i++) {
-        const bool takes_rest = otherwise[0] != '\0' && strcmp(all.spokes[i]->name, otherwise) == 0;
-        candidates->otherwise = takes_rest ? i : candidates->otherwise;
-        if (!takes_rest || !vars_are_all_missing(syntax, all.spokes[i])) {
+        const bool is_otherwise = otherwise[0] != '\0' && strcmp(all.spokes[i]->name, otherwise) == 0;
+        candidates->otherwise = is_otherwise ? i : candidates->otherwise;
+        if (!is_otherwise || !vars_are_all_missing(syntax, all.spokes[i])) {
             candidates->spokes[candidates->count++] = all.spokes[i];
         }
     }
@@ -168,7 +168,7 @@ bool rule_match(CompiledRule *compiled, const Value *row, SpokeSet *set)
     Search search = {compiled->row, compiled->turn, false};
     *set = selector_run(compiled->planned, &search);
     if (G_UNLIKELY(search.failed)) {
-        /* The plan may have evaluated a term that another one protects, as in `n > spoke.least AND id % n = 0`. */
+        /* A look-up may have evaluated a term that another term protects, as in `n > spoke.least AND id % n = 0`. */
         search.failed = false;
         *set = selector_run(compiled->exhaustive, &search);
     }

@@ -8,7 +8,7 @@ static uint32_t variant_count(const Constants *constants, bool reads_spoke)
     return reads_spoke ? constants->spoke_count : 1;
 }
 
-/* Says whose values are at fault in an error that is set. */
+/* Adds the spoke's name to the error. */
 static void blame_spoke(const Constants *constants, bool reads_spoke, uint32_t spoke)
 {
     if (reads_spoke) {
@@ -16,7 +16,8 @@ static void blame_spoke(const Constants *constants, bool reads_spoke, uint32_t s
     }
 }
 
-/* A value that all spokes share is not theirs, which lets `id % spoke.shards = spoke.shard` be looked up. */
+/* A value that is equal for all spokes does not count as reading the spoke. So `id % spoke.shards = spoke.shard` can be
+ * looked up. */
 static const Expression *constant_new(const Constants *constants, const ValueType *type, const Datum *values,
                                       uint32_t count)
 {
@@ -39,7 +40,7 @@ static const Expression *list_new(const Constants *constants, const ValueType *t
     return list;
 }
 
-static bool check_timeless(const char *spelling, GError **error)
+static bool check_fixed_time(const char *spelling, GError **error)
 {
     static const char *const moving[] = {"now", "today", "tomorrow", "yesterday"};
     g_autofree char *folded = g_ascii_strdown(spelling, -1);
@@ -64,51 +65,52 @@ static bool check_label(const ValueType *type, const Datum *label, const char *s
         labels[i] = type->first_label[i].text;
     }
     const char *nearest = suggest_nearest(label->text, labels, count);
-    error_set(error, ERROR_CONFIG, "it has no label \"%s\"", spelling);
+    error_set(error, ERROR_CONFIG, "the enum has no label \"%s\"", spelling);
     return nearest != NULL && error_hint(error, "did you mean '%s'?", nearest);
 }
 
-/* A label is read as text, which needs no right to the enum's schema. */
-static const char *sql_name(ConstantType target)
+/* A label is read as text, which needs no privilege on the enum's schema. */
+static const char *sql_name(ConstantType read_as)
 {
-    if (target.sql != NULL) {
-        return target.sql;
+    if (read_as.sql != NULL) {
+        return read_as.sql;
     }
-    return type_is(target.type, CATEGORY_ENUM) || target.type == &TYPE_VARCHAR ? TYPE_TEXT.name : target.type->name;
+    return type_is(read_as.type, CATEGORY_ENUM) || read_as.type == &TYPE_VARCHAR ? TYPE_TEXT.name : read_as.type->name;
 }
 
-static bool ask_reader(const Constants *constants, ConstantType target, const char *spelling, Datum *datum)
+static bool ask_reader(const Constants *constants, ConstantType read_as, const char *spelling, Datum *datum)
 {
-    const ValueType *type = target.type;
+    const ValueType *type = read_as.type;
     const ConstantReader *reader = constants->reader;
 
-    if (type_is(type, CATEGORY_TIME) && !check_timeless(spelling, constants->error)) {
+    if (type_is(type, CATEGORY_TIME) && !check_fixed_time(spelling, constants->error)) {
         return false;
     }
-    const char *canonical = reader->read(reader->context, sql_name(target), spelling, constants->error);
+    const char *canonical = reader->read(reader->context, sql_name(read_as), spelling, constants->error);
     if (canonical == NULL) {
         return false;
     }
     const size_t length = strlen(canonical);
     *datum = type->parse(type, arena_copy(constants->arena, canonical, length), (uint32_t)length);
     if (datum->state != DATUM_PRESENT) {
-        return error_set(constants->error, ERROR_CONFIG, "the source prints it as \"%s\"", canonical);
+        return error_set(constants->error, ERROR_CONFIG, "the source prints it as \"%s\", which rules do not support",
+                         canonical);
     }
     return !type_is(type, CATEGORY_ENUM) || check_label(type, datum, spelling, constants->error);
 }
 
-static bool read_spelling(const Constants *constants, const Node *leaf, ConstantType target, const char *spelling,
+static bool read_spelling(const Constants *constants, const Node *leaf, ConstantType read_as, const char *spelling,
                           Datum *datum)
 {
     *datum = datum_without_value(DATUM_NULL);
-    if (spelling == NULL || ask_reader(constants, target, spelling, datum)) {
+    if (spelling == NULL || ask_reader(constants, read_as, spelling, datum)) {
         return true;
     }
     g_autofree char *place = token_place(&leaf->token);
-    return error_prefix(constants->error, "cannot read a value as %s %s: ", target.type->name, place);
+    return error_prefix(constants->error, "cannot read a value as %s %s: ", read_as.type->name, place);
 }
 
-static const Expression *read_var(const Constants *constants, const Node *var, ConstantType target)
+static const Expression *read_var(const Constants *constants, const Node *var, ConstantType read_as)
 {
     const bool is_list = var->kind == NODE_LIST_VAR;
     DatumSet *lists = is_list ? ARENA_ARRAY(constants->arena, DatumSet, constants->spoke_count) : NULL;
@@ -119,31 +121,32 @@ static const Expression *read_var(const Constants *constants, const Node *var, C
         Datum *values = is_list ? ARENA_ARRAY(constants->arena, Datum, count) : &singles[spoke];
 
         for (size_t i = 0; i < count; i++) {
-            if (!read_spelling(constants, var, target, var_value(var, constants->spokes[spoke], i), &values[i])) {
+            if (!read_spelling(constants, var, read_as, var_value(var, constants->spokes[spoke], i), &values[i])) {
                 blame_spoke(constants, true, spoke);
                 return NULL;
             }
         }
         if (is_list) {
-            lists[spoke] = datum_set_make(target.type->family, values, count);
+            lists[spoke] = datum_set_make(read_as.type->family, values, count);
         }
     }
-    return is_list ? list_new(constants, target.type, lists, true)
-                   : constant_new(constants, target.type, singles, constants->spoke_count);
+    return is_list ? list_new(constants, read_as.type, lists, true)
+                   : constant_new(constants, read_as.type, singles, constants->spoke_count);
 }
 
-const Expression *constants_read(const Constants *constants, const Node *leaf, ConstantType target)
+const Expression *constants_read(const Constants *constants, const Node *leaf, ConstantType read_as)
 {
     if (leaf->kind == NODE_VAR || leaf->kind == NODE_LIST_VAR) {
-        return read_var(constants, leaf, target);
+        return read_var(constants, leaf, read_as);
     }
     Datum *value = ARENA_ARRAY(constants->arena, Datum, 1);
     const char *spelling = leaf->kind == NODE_NULL ? NULL : leaf->token.text;
-    return read_spelling(constants, leaf, target, spelling, value) ? constant_new(constants, target.type, value, 1)
-                                                                   : NULL;
+    return read_spelling(constants, leaf, read_as, spelling, value) ? constant_new(constants, read_as.type, value, 1)
+                                                                    : NULL;
 }
 
-/* Bare digits and keywords mean the same on every server, which spares a long list its round trips. */
+/* Integers and booleans mean the same on every server, so the source is not asked. That saves a round trip for each
+ * item of a long list. */
 const Expression *constants_literal(const Constants *constants, const Node *leaf)
 {
     gint64 integer = token_is(&leaf->token, "true");
@@ -226,7 +229,7 @@ const Expression *constants_fold(const Constants *constants, const Expression *e
         if (values[spoke].state == DATUM_FAILED) {
             return refuse_result(constants, expression, spoke, token);
         }
-        /* The next spoke's result may take the place of this one. */
+        /* The next spoke's result may overwrite this text. */
         if (values[spoke].length > 0) {
             values[spoke].text = arena_copy(constants->arena, values[spoke].text, values[spoke].length);
         }
@@ -238,15 +241,16 @@ bool constants_check(const Constants *constants, const Expression *call, const N
 {
     const Function *function = call->call.function;
 
-    for (uint32_t spoke = 0; function->objection != NULL && spoke < variant_count(constants, call->reads_spoke);
+    for (uint32_t spoke = 0; function->check_arguments != NULL && spoke < variant_count(constants, call->reads_spoke);
          spoke++) {
         Datum arguments[FUNCTION_MAX_ARGUMENTS] = {0};
-        const Objection objection =
-            expression_settings(call, spoke, arguments) ? function->objection(arguments, &call->call) : (Objection){0};
+        const ArgumentError invalid = expression_constant_arguments(call, spoke, arguments)
+                                          ? function->check_arguments(arguments, &call->call)
+                                          : (ArgumentError){0};
 
-        if (objection.message != NULL) {
-            token_error(constants->error, &node->operands[objection.argument]->token, "%s", objection.message);
-            blame_spoke(constants, call->operands[objection.argument]->reads_spoke, spoke);
+        if (invalid.message != NULL) {
+            token_error(constants->error, &node->operands[invalid.argument]->token, "%s", invalid.message);
+            blame_spoke(constants, call->operands[invalid.argument]->reads_spoke, spoke);
             return false;
         }
     }

@@ -35,8 +35,8 @@ const Expression *expression_join(Arena *arena, ExpressionKind kind, const GPtrA
     return expression_new(arena, kind, &TYPE_BOOLEAN, &g_array_index(flat, const Expression *, 0), flat->len);
 }
 
-/* What an operator that needs all its operands gives when one of `values` is not present. PostgreSQL drops an operator
- * with a null constant while it plans, so that the other operands cannot fail. */
+/* The result of a strict operator when one of `values` is null or has failed. PostgreSQL's planner removes an operator
+ * that has a null constant, so its other operands cannot fail. */
 static Datum missing_value(const Expression *expression, const Datum *values)
 {
     DatumState state = DATUM_NULL;
@@ -57,8 +57,8 @@ static Datum call_value(const Expression *call, const Datum *row, uint32_t spoke
 
     for (uint32_t i = 0; i < call->count; i++) {
         arguments[i] = expression_value(call->operands[i], row, spoke);
-        usable &=
-            arguments[i].state == DATUM_PRESENT || (arguments[i].state == DATUM_NULL && call->call.function->sees_null);
+        usable &= arguments[i].state == DATUM_PRESENT ||
+                  (arguments[i].state == DATUM_NULL && call->call.function->accepts_null);
     }
     return usable ? call->call.function->apply(arguments, &call->call) : missing_value(call, arguments);
 }
@@ -97,7 +97,7 @@ static Datum member_value(const Expression *member, const Datum *row, uint32_t s
     if (list.count == 0 && list.has_null) {
         return datum_without_value(DATUM_NULL);
     }
-    /* Not even null is in an empty list. */
+    /* `NULL = ANY('{}')` is false, not null. */
     if (subject.state == DATUM_NULL && list.count == 0) {
         return datum_integer(false);
     }
@@ -159,7 +159,7 @@ Datum expression_holds(const Expression *condition, const Datum *row, uint32_t s
     return value.state == DATUM_NULL ? datum_integer(false) : value;
 }
 
-bool expression_settings(const Expression *call, uint32_t spoke, Datum *arguments)
+bool expression_constant_arguments(const Expression *call, uint32_t spoke, Datum *arguments)
 {
     for (uint32_t i = 1; i < call->count; i++) {
         if (call->operands[i]->kind != EXPRESSION_CONSTANT) {

@@ -1,29 +1,29 @@
-/* A condition is taken as an AND of terms. Those that do not read the row are settled now, and those that read only
- * the row guard the rest. Of the terms that read both:
- *  - each `key = var` splits the spokes into buckets, and each bucket is planned again without that term;
+/* A condition is taken as an AND of terms. Terms that do not read the row are evaluated now. Terms that read only the
+ * row are checked first for each row. Of the terms that read both the row and the spoke:
+ *  - each `key = var` groups the spokes in a hash table, and each group is planned again without that term;
  *  - then the list, range, prefix or OR that leaves the fewest spokes is looked up;
- *  - whatever remains is evaluated for each spoke that is left.
+ *  - the remaining terms are evaluated for each spoke that is left.
  * A key is any expression that reads only the row. */
 #include "routing/compile/index_planner.h"
 
 enum {
-    FEW_SPOKES = 2, /* are evaluated as fast as they are looked up */
+    FEW_SPOKES = 2, /* for so few, evaluating is as fast as a look-up */
     MAX_SPLITS = 4,
-    MAX_TRIALS = 8,
+    MAX_TRIED_TERMS = 8,
 };
 
 typedef struct {
     Arena *arena;
     SpokeSet spokes;
-    uint32_t splits; /* above this scope */
+    uint32_t splits; /* how many hash tables lead to this scope */
 } Scope;
 
-/* A selector, and the terms that it settles: one, two that make a range, or none if it only finds candidates. */
+/* A selector, and the terms that it replaces: one, two that make a range, or none if it only finds candidates. */
 typedef struct {
     const Selector *selector;
     const Expression *term;
     const Expression *partner;
-} Trial;
+} Lookup;
 
 static const Selector *plan_condition(Scope scope, const Expression *condition);
 static const Selector *plan_terms(Scope scope, const GPtrArray *terms);
@@ -73,58 +73,58 @@ static DatumSet wanted_keys(const Expression *term, uint32_t spoke)
     return (DatumSet){value, value->state == DATUM_PRESENT, false};
 }
 
-/* Adds a bucket for each key to `table`, and returns the array of them. All their spokes lie in one array too, which
+/* Adds a group for each key to `table`, and returns the array of them. All their spokes lie in one array too, which
  * keeps look-ups in the cache. */
-static Bucket *fill_buckets(Scope scope, const Expression *term, GHashTable *table)
+static SpokeGroup *fill_groups(Scope scope, const Expression *term, GHashTable *table)
 {
     size_t key_count = 0;
 
     for (uint32_t i = 0; i < scope.spokes.count; i++) {
         key_count += wanted_keys(term, scope.spokes.spokes[i]).count;
     }
-    Bucket *buckets = ARENA_ARRAY(scope.arena, Bucket, key_count);
+    SpokeGroup *groups = ARENA_ARRAY(scope.arena, SpokeGroup, key_count);
     uint32_t *room = ARENA_ARRAY(scope.arena, uint32_t, key_count);
 
     for (uint32_t i = 0; i < scope.spokes.count; i++) {
         const DatumSet keys = wanted_keys(term, scope.spokes.spokes[i]);
 
         for (uint32_t j = 0; j < keys.count; j++) {
-            Bucket *bucket = g_hash_table_lookup(table, &keys.members[j]);
-            if (bucket == NULL) {
-                bucket = &buckets[g_hash_table_size(table)];
-                bucket->key = keys.members[j];
-                g_hash_table_add(table, bucket);
+            SpokeGroup *group = g_hash_table_lookup(table, &keys.members[j]);
+            if (group == NULL) {
+                group = &groups[g_hash_table_size(table)];
+                group->key = keys.members[j];
+                g_hash_table_add(table, group);
             }
-            bucket->count++;
+            group->count++;
         }
     }
     for (guint i = 0; i < g_hash_table_size(table); i++) {
-        buckets[i].spokes = room;
-        room += buckets[i].count;
-        buckets[i].count = 0;
+        groups[i].spokes = room;
+        room += groups[i].count;
+        groups[i].count = 0;
     }
     for (uint32_t i = 0; i < scope.spokes.count; i++) {
         const DatumSet keys = wanted_keys(term, scope.spokes.spokes[i]);
 
         for (uint32_t j = 0; j < keys.count; j++) {
-            Bucket *bucket = g_hash_table_lookup(table, &keys.members[j]);
-            bucket->spokes[bucket->count++] = scope.spokes.spokes[i];
+            SpokeGroup *group = g_hash_table_lookup(table, &keys.members[j]);
+            group->spokes[group->count++] = scope.spokes.spokes[i];
         }
     }
-    return buckets;
+    return groups;
 }
 
-/* `rest`, unless NULL, are further terms to plan for each bucket. */
+/* `rest`, unless NULL, are further terms to plan for each group. */
 static const Selector *plan_lookup(Scope scope, const Expression *term, const GPtrArray *rest)
 {
     const TypeFamily *family = term->operands[0]->type->family;
     GHashTable *table =
         arena_adopt(scope.arena, g_hash_table_new(family->hash, family->equal), (GDestroyNotify)g_hash_table_unref);
-    Bucket *buckets = fill_buckets(scope, term, table);
+    SpokeGroup *groups = fill_groups(scope, term, table);
 
     for (guint i = 0; rest != NULL && rest->len > 0 && i < g_hash_table_size(table); i++) {
-        const Scope narrower = {scope.arena, {buckets[i].spokes, buckets[i].count}, scope.splits + 1};
-        buckets[i].narrower = plan_terms(narrower, rest);
+        const Scope narrower = {scope.arena, {groups[i].spokes, groups[i].count}, scope.splits + 1};
+        groups[i].narrower = plan_terms(narrower, rest);
     }
     return selector_lookup(scope.arena, term->operands[0], table);
 }
@@ -165,7 +165,7 @@ static const Expression *opposite_limit(const GPtrArray *terms, const Expression
     return NULL;
 }
 
-/* The least text above all that start with `prefix`; NULL if there is none. */
+/* The smallest text that is greater than all that start with `prefix`; NULL if there is none. */
 static const Datum *prefix_end(Arena *arena, const GString *prefix)
 {
     size_t length = prefix->len;
@@ -183,7 +183,7 @@ static const Datum *prefix_end(Arena *arena, const GString *prefix)
     return end;
 }
 
-/* The texts that start alike are a range of bytes, whatever their collation. */
+/* In byte order, the texts with a given prefix are a range, whatever their collation. */
 static const Selector *plan_prefix(Scope scope, const Expression *term)
 {
     g_autofree Interval *list = g_new(Interval, scope.spokes.count);
@@ -195,7 +195,7 @@ static const Selector *plan_prefix(Scope scope, const Expression *term)
         const uint32_t spoke = scope.spokes.spokes[i];
         Datum arguments[FUNCTION_MAX_ARGUMENTS] = {0};
 
-        if (expression_settings(term, spoke, arguments)) {
+        if (expression_constant_arguments(term, spoke, arguments)) {
             term->call.function->prefix(arguments, &term->call, g_string_truncate(prefix, 0));
             starts[count] = datum_text(arena_copy(scope.arena, prefix->str, prefix->len), prefix->len);
             list[count] = (Interval){spoke, {&starts[count], true}, {prefix_end(scope.arena, prefix), false}};
@@ -205,8 +205,8 @@ static const Selector *plan_prefix(Scope scope, const Expression *term)
     return selector_range(scope.arena, term->operands[0], list, count);
 }
 
-/* IS NOT DISTINCT FROM is an equality, but for the spokes that want a null. */
-static const Selector *plan_sameness(Scope scope, const Expression *term)
+/* IS NOT DISTINCT FROM is an equality, except for the spokes whose value is null. */
+static const Selector *plan_not_distinct(Scope scope, const Expression *term)
 {
     const Selector **parts = ARENA_ARRAY(scope.arena, const Selector *, 2);
     uint32_t *spokes = ARENA_ARRAY(scope.arena, uint32_t, scope.spokes.count);
@@ -223,20 +223,20 @@ static const Selector *plan_sameness(Scope scope, const Expression *term)
     return selector_union(scope.arena, parts, 2, scope.spokes.count);
 }
 
-static Trial try_call(Scope scope, const Expression *term)
+static Lookup try_call(Scope scope, const Expression *term)
 {
     const Function *function = term->call.function;
 
     if (function == &FUNCTION_IS_TRUE) {
-        return (Trial){plan_condition(scope, term->operands[0]), term, NULL};
+        return (Lookup){plan_condition(scope, term->operands[0]), term, NULL};
     }
     if (!tests_key(term, EXPRESSION_CALL)) {
-        return (Trial){0};
+        return (Lookup){0};
     }
     if (function == &FUNCTION_SAME) {
-        return (Trial){plan_sameness(scope, term), term, NULL};
+        return (Lookup){plan_not_distinct(scope, term), term, NULL};
     }
-    return (Trial){.selector = function->prefix != NULL ? plan_prefix(scope, term) : NULL};
+    return (Lookup){.selector = function->prefix != NULL ? plan_prefix(scope, term) : NULL};
 }
 
 static const Selector *plan_union(Scope scope, const Expression *alternatives)
@@ -250,37 +250,37 @@ static const Selector *plan_union(Scope scope, const Expression *alternatives)
 }
 
 /* The selector is NULL if the term cannot be looked up. */
-static Trial try_term(Scope scope, const GPtrArray *terms, const Expression *term)
+static Lookup try_term(Scope scope, const GPtrArray *terms, const Expression *term)
 {
-    Trial trial = {.term = term};
+    Lookup lookup = {.term = term};
 
     if (is_equality(term) || tests_key(term, EXPRESSION_MEMBER)) {
-        trial.selector = plan_lookup(scope, term, NULL);
+        lookup.selector = plan_lookup(scope, term, NULL);
     } else if (limit_side(term) != 0) {
-        trial.partner = opposite_limit(terms, term);
-        trial.selector = plan_range(scope, term, trial.partner);
+        lookup.partner = opposite_limit(terms, term);
+        lookup.selector = plan_range(scope, term, lookup.partner);
     } else if (term->kind == EXPRESSION_OR) {
-        trial.selector = plan_union(scope, term);
+        lookup.selector = plan_union(scope, term);
     } else if (term->kind == EXPRESSION_CALL) {
-        trial = try_call(scope, term);
+        lookup = try_call(scope, term);
     }
-    return trial;
+    return lookup;
 }
 
-static Trial narrowest_trial(Scope scope, const GPtrArray *terms)
+static Lookup narrowest_lookup(Scope scope, const GPtrArray *terms)
 {
-    Trial best = {0};
+    Lookup best = {0};
 
-    for (guint i = 0, tried = 0; i < terms->len && tried < MAX_TRIALS; i++) {
+    for (guint i = 0, tried = 0; i < terms->len && tried < MAX_TRIED_TERMS; i++) {
         if (terms->pdata[i] == best.partner) {
             continue;
         }
-        const Trial trial = try_term(scope, terms, terms->pdata[i]);
-        if (trial.selector == NULL) {
+        const Lookup lookup = try_term(scope, terms, terms->pdata[i]);
+        if (lookup.selector == NULL) {
             continue;
         }
-        if (best.selector == NULL || selector_breadth(trial.selector) < selector_breadth(best.selector)) {
-            best = trial;
+        if (best.selector == NULL || selector_max_spokes(lookup.selector) < selector_max_spokes(best.selector)) {
+            best = lookup;
         }
         tried++;
     }
@@ -292,14 +292,14 @@ static const Selector *plan_terms(Scope scope, const GPtrArray *terms)
 {
     const bool worth_a_lookup = scope.spokes.count > FEW_SPOKES;
 
-    /* A list would put a spoke into many buckets, and lists within lists would multiply. */
+    /* Only equalities are nested. A list puts a spoke into many groups, so nested lists would multiply. */
     for (guint i = 0; worth_a_lookup && scope.splits < MAX_SPLITS && i < terms->len; i++) {
         if (is_equality(terms->pdata[i])) {
             g_autoptr(GPtrArray) rest = terms_without(terms, terms->pdata[i], NULL);
             return plan_lookup(scope, terms->pdata[i], rest);
         }
     }
-    const Trial best = worth_a_lookup ? narrowest_trial(scope, terms) : (Trial){0};
+    const Lookup best = worth_a_lookup ? narrowest_lookup(scope, terms) : (Lookup){0};
     const Selector *found = best.selector != NULL ? best.selector : selector_fixed(scope.arena, scope.spokes);
     g_autoptr(GPtrArray) rest = terms_without(terms, best.term, best.partner);
 

@@ -1,14 +1,14 @@
-/* The limits of all intervals cut the values into slots: each limit, and each gap beside one. A value's slot is found
- * through a grid over the limits' ranks, which leaves a search only among the few limits in one cell.
+/* The limits of all intervals divide the values into slots: one for each limit, and one for each gap between limits. A
+ * grid over the limits' ranks finds a value's cell, so that only the few limits in that cell are searched for its slot.
  *
- * A list of spokes for every slot would take quadratic space. Instead, neighbouring slots share a window, which lists
- * the intervals that touch it and ends before that is much more than any of its slots needs (Chazelle's filtering
- * search). */
+ * A list of spokes for every slot would take quadratic memory. Instead, neighbouring slots share a window, which lists
+ * the intervals that touch any of them. A window ends before its list is much longer than any of its slots needs. This
+ * is Chazelle's filtering search. */
 #include "routing/compile/interval_index.h"
 
 enum {
     CELLS_PER_LIMIT = 2,
-    OUTLYING_LIMITS = 2, /* at each end, lest a catch-all such as the largest bigint crowd the rest into one cell */
+    OUTLYING_LIMITS = 2, /* ignored at each end, so that an extreme limit does not push all others into one cell */
     WINDOW_SLACK = 2,
 };
 
@@ -52,7 +52,7 @@ static uint32_t slot_count(const IntervalIndex *intervals)
     return 2 * intervals->limits.count + 1;
 }
 
-/* Turns sizes, stored one place late, into starts. */
+/* Turns sizes into start offsets. The size of item i is in starts[i + 1]. */
 static void accumulate(uint32_t *starts, uint32_t count)
 {
     for (uint32_t i = 0; i < count; i++) {

@@ -1,4 +1,5 @@
-/* Finds the spokes whose interval holds a value. Space follows the number of intervals, and time the number found. */
+/* Finds the spokes whose interval contains a value. Memory is linear in the number of intervals, and time in the number
+ * found. */
 #pragma once
 
 #include "routing/value/arena.h"
@@ -17,9 +18,9 @@ typedef struct {
 
 typedef struct IntervalIndex IntervalIndex;
 
-/* `list` ascends by spoke. An interval may be empty. */
+/* `list` is sorted by spoke. An interval may be empty. */
 const IntervalIndex *interval_index_new(Arena *arena, const TypeFamily *family, const Interval *list, uint32_t count);
-/* The most intervals that hold any one value. */
+/* The largest number of intervals that contain the same value. */
 uint32_t interval_index_overlap(const IntervalIndex *intervals);
 /* Writes the spokes in ascending order, and returns how many. `spokes` has room for one from each interval. */
 uint32_t interval_index_find(const IntervalIndex *intervals, const Datum *value, uint32_t *spokes);

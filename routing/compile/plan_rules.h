@@ -3,12 +3,12 @@
 
 #include "routing/compile/compiled_rule.h"
 
-/* The key under which a constant is looked up. */
+/* The key of a constant in the table of plan_constants(). */
 char *constant_key(const char *type, const char *spelling);
-/* From constant_key() to the canonical text, which it borrows from the plan. `plan` may be NULL. */
+/* A table from constant_key() to the constant's canonical text, which is borrowed from the plan. `plan` may be NULL. */
 GHashTable *plan_constants(const Pb__Plan *plan);
 
-/* A table's rule under a plan, of which only the spokes and its givers count. All borrowed. */
+/* A table's rule. Of the plan, only the spokes and the table's anchors are used. Everything is borrowed. */
 typedef struct {
     const Pb__Plan *plan;
     GHashTable *constants; /* needed only to compile it */
@@ -16,5 +16,5 @@ typedef struct {
 } TableRule;
 
 CompiledRule *table_rule_compile(const TableRule *table_rule, GError **error);
-/* As rule_hashes(), for each spoke, with those of the table's givers. */
+/* An array with a hash for each spoke: that of rule_hashes(), combined with the hashes of the table's anchors. */
 uint64_t *table_rule_hashes(const TableRule *table_rule);

@@ -1,4 +1,4 @@
-/* Targets store these hashes: a change to the bytes that are hashed would reload every table of every spoke. */
+/* Targets store these hashes. If the hashed bytes changed, every table of every spoke would be copied again. */
 #include "routing/compile/compiled_rule.h"
 
 #include "base/bytes.h"

@@ -4,7 +4,7 @@ typedef SpokeSet Run(const Selector *selector, Search *search);
 
 struct Selector {
     Run *run;
-    uint32_t breadth;
+    uint32_t max_spokes;
     uint32_t count;               /* of a union's parts */
     uint32_t spoke_count;         /* that a union chooses among */
     const Expression *expression; /* the condition or the key */
@@ -12,7 +12,7 @@ struct Selector {
         const uint32_t *spokes;
         const Selector *inner;
         const Selector *const *parts;
-        GHashTable *buckets;
+        GHashTable *groups;
         const IntervalIndex *intervals;
     };
     uint32_t *results[2]; /* room for each turn */
@@ -22,11 +22,11 @@ struct Selector {
 static const uint32_t NOBODY[1];
 static const SpokeSet NO_SPOKES = {NOBODY, 0};
 
-static Selector *selector_new(Arena *arena, Run *run, const Expression *expression, uint32_t breadth)
+static Selector *selector_new(Arena *arena, Run *run, const Expression *expression, uint32_t max_spokes)
 {
     Selector *selector = ARENA_ARRAY(arena, Selector, 1);
 
-    *selector = (Selector){.run = run, .breadth = breadth, .expression = expression};
+    *selector = (Selector){.run = run, .max_spokes = max_spokes, .expression = expression};
     return selector;
 }
 
@@ -53,7 +53,7 @@ static bool read_key(const Selector *selector, Search *search, Datum *key)
 
 static SpokeSet run_fixed(const Selector *selector, G_GNUC_UNUSED Search *search)
 {
-    return (SpokeSet){selector->spokes, selector->breadth};
+    return (SpokeSet){selector->spokes, selector->max_spokes};
 }
 
 const Selector *selector_fixed(Arena *arena, SpokeSet spokes)
@@ -71,7 +71,7 @@ static SpokeSet run_guard(const Selector *selector, Search *search)
 
 const Selector *selector_guard(Arena *arena, const Expression *condition, const Selector *inner)
 {
-    Selector *selector = selector_new(arena, run_guard, condition, inner->breadth);
+    Selector *selector = selector_new(arena, run_guard, condition, inner->max_spokes);
 
     selector->inner = inner;
     return selector;
@@ -92,10 +92,10 @@ static SpokeSet run_filter(const Selector *selector, Search *search)
 
 const Selector *selector_filter(Arena *arena, const Expression *condition, const Selector *inner)
 {
-    Selector *selector = selector_new(arena, run_filter, condition, inner->breadth);
+    Selector *selector = selector_new(arena, run_filter, condition, inner->max_spokes);
 
     selector->inner = inner;
-    reserve_results(selector, arena, inner->breadth);
+    reserve_results(selector, arena, inner->max_spokes);
     return selector;
 }
 
@@ -139,40 +139,39 @@ const Selector *selector_union(Arena *arena, const Selector *const *parts, uint3
     Selector *selector = selector_new(arena, run_union, NULL, 0);
 
     for (uint32_t i = 0; i < count; i++) {
-        selector->breadth = MIN(selector->breadth + parts[i]->breadth, spoke_count);
+        selector->max_spokes = MIN(selector->max_spokes + parts[i]->max_spokes, spoke_count);
     }
     selector->parts = parts;
     selector->count = count;
     selector->spoke_count = spoke_count;
-    selector->scratch = ARENA_ARRAY(arena, uint32_t, selector->breadth);
-    reserve_results(selector, arena, selector->breadth);
+    selector->scratch = ARENA_ARRAY(arena, uint32_t, selector->max_spokes);
+    reserve_results(selector, arena, selector->max_spokes);
     return selector;
 }
 
 static SpokeSet run_lookup(const Selector *selector, Search *search)
 {
     Datum key;
-    const Bucket *bucket = read_key(selector, search, &key) ? g_hash_table_lookup(selector->buckets, &key) : NULL;
+    const SpokeGroup *group = read_key(selector, search, &key) ? g_hash_table_lookup(selector->groups, &key) : NULL;
 
-    if (bucket == NULL) {
+    if (group == NULL) {
         return NO_SPOKES;
     }
-    return bucket->narrower != NULL ? selector_run(bucket->narrower, search)
-                                    : (SpokeSet){bucket->spokes, bucket->count};
+    return group->narrower != NULL ? selector_run(group->narrower, search) : (SpokeSet){group->spokes, group->count};
 }
 
-const Selector *selector_lookup(Arena *arena, const Expression *key, GHashTable *buckets)
+const Selector *selector_lookup(Arena *arena, const Expression *key, GHashTable *groups)
 {
     Selector *selector = selector_new(arena, run_lookup, key, 0);
     GHashTableIter iterator;
     void *entry = NULL;
 
-    selector->buckets = buckets;
-    g_hash_table_iter_init(&iterator, buckets);
+    selector->groups = groups;
+    g_hash_table_iter_init(&iterator, groups);
     while (g_hash_table_iter_next(&iterator, &entry, NULL)) {
-        const Bucket *bucket = entry;
-        const uint32_t breadth = bucket->narrower != NULL ? bucket->narrower->breadth : bucket->count;
-        selector->breadth = MAX(selector->breadth, breadth);
+        const SpokeGroup *group = entry;
+        const uint32_t max_spokes = group->narrower != NULL ? group->narrower->max_spokes : group->count;
+        selector->max_spokes = MAX(selector->max_spokes, max_spokes);
     }
     return selector;
 }
@@ -196,9 +195,9 @@ const Selector *selector_range(Arena *arena, const Expression *key, const Interv
     return selector;
 }
 
-uint32_t selector_breadth(const Selector *selector)
+uint32_t selector_max_spokes(const Selector *selector)
 {
-    return selector->breadth;
+    return selector->max_spokes;
 }
 
 SpokeSet selector_run(const Selector *selector, Search *search)

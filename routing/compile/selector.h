@@ -1,4 +1,5 @@
-/* A selector yields a set of spokes for a row. A rule compiles to a tree of them, which lives in a pool. */
+/* A selector finds a set of spokes for a row. A rule compiles to a tree of selectors, which is allocated in an
+ * arena. */
 #pragma once
 
 #include "routing/compile/expression.h"
@@ -9,16 +10,16 @@ typedef struct Selector Selector;
 
 /* The spokes that want one value of a key. */
 typedef struct {
-    Datum key; /* first, so that a bucket is its own key in a table */
+    Datum key; /* first, so that a pointer to the entry is also a key of the hash table */
     uint32_t *spokes;
     uint32_t count;
     const Selector *narrower; /* chooses among them; NULL to take them all */
-} Bucket;
+} SpokeGroup;
 
 typedef struct {
     const Datum *row;
-    uint32_t turn; /* 0 or 1: a set stays valid until the next search with the same turn */
-    bool failed;   /* set if anything evaluated would raise an error; the result then means nothing */
+    uint32_t turn; /* 0 or 1; a result is valid until the next search with the same turn */
+    bool failed;   /* an expression would raise an error, so the result is not valid */
 } Search;
 
 /* Always `spokes`, which are not copied. */
@@ -29,11 +30,11 @@ const Selector *selector_guard(Arena *arena, const Expression *condition, const 
 const Selector *selector_filter(Arena *arena, const Expression *condition, const Selector *inner);
 /* Those of any of `parts`, which are not copied. */
 const Selector *selector_union(Arena *arena, const Selector *const *parts, uint32_t count, uint32_t spoke_count);
-/* Those in the bucket of `key`'s value. `buckets` is a set of Bucket. */
-const Selector *selector_lookup(Arena *arena, const Expression *key, GHashTable *buckets);
+/* Those in the entry for `key`'s value. `groups` is a set of SpokeGroup. */
+const Selector *selector_lookup(Arena *arena, const Expression *key, GHashTable *groups);
 /* Those whose interval holds `key`'s value. */
 const Selector *selector_range(Arena *arena, const Expression *key, const Interval *list, uint32_t count);
 
-/* No row yields more spokes than this. */
-uint32_t selector_breadth(const Selector *selector);
+/* No row gets more spokes than this. */
+uint32_t selector_max_spokes(const Selector *selector);
 SpokeSet selector_run(const Selector *selector, Search *search);

@@ -2,10 +2,10 @@
 
 #include "base/suggest.h"
 
-/* The var that every spoke has without saying so. */
+/* Every spoke has this var, even if the configuration does not set it. */
 #define OWN_NAME "name"
 
-/* A var is a key of the file and not a name in SQL, so its exact spelling counts before the folded one. */
+/* A var is a key of the configuration, not a name in SQL. So the exact spelling is preferred to the lower-case one. */
 static const Pb__Var *find(const Node *node, const Pb__Spoke *spoke)
 {
     const Pb__Var *folded = NULL;

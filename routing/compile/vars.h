@@ -1,4 +1,4 @@
-/* A spoke's values for the vars that a rule names, as the file spells them. */
+/* A spoke's values for the vars that a rule names, as written in the configuration. */
 #pragma once
 
 #include "proto/plan.pb-c.h"

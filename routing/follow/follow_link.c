@@ -105,7 +105,8 @@ FollowLink *follow_link_new(const Pb__Plan *plan, uint32_t dependent, size_t ind
     if (anchor < 0 || !table_is_in_row_store(plan->tables[anchor]) || description->n_own != description->n_theirs ||
         !pair_columns(link, table, plan->tables[anchor], description)) {
         follow_link_free(link);
-        error_set(error, ERROR_CORRUPT, "the plan lacks what %s takes its spokes from", table->label);
+        error_set(error, ERROR_CORRUPT, "the plan lacks an anchor table of %s, or a column of the link to it",
+                  table->label);
         return NULL;
     }
     g_autofree uint64_t *rules = table_rule_hashes(&(TableRule){plan, NULL, plan->tables[anchor]});

@@ -8,7 +8,7 @@
 
 #include <openssl/sha.h>
 
-/* A key is each value's length and text; or if that is too long, a hash of it that nobody can make collide. */
+/* A key has the length and the text of each value. If that is too long, it is a cryptographic hash of them instead. */
 enum {
     LONGEST_BYTES = 64,
     NULL_TAG = 0xFE,

@@ -1,4 +1,4 @@
-/* The bytes by which the row store finds a row, or the rows that have equal values in some columns. No I/O. */
+/* The key by which the row store finds a row, or the rows that have equal values in some columns. No I/O. */
 #pragma once
 
 #include "proto/plan.pb-c.h"
@@ -13,10 +13,10 @@ typedef enum {
     IGNORE_SPACES, /* at the end */
 } IgnoredSuffix;
 
-/* Whether text can tell if the two columns' values are equal. */
+/* Whether values of the two columns can be compared by their texts. */
 bool columns_can_be_paired(const Pb__Column *one, const Pb__Column *other);
-/* In the values of `one`, at either end of a foreign key, which compares them in the type of the `referenced` column.
- */
+/* What to ignore in the values of `one`, which is at either end of a foreign key. A foreign key compares in the type of
+ * the `referenced` column. */
 IgnoredSuffix column_ignored_suffix(const Pb__Column *one, const Pb__Column *referenced);
 
 typedef struct {
@@ -24,6 +24,6 @@ typedef struct {
     IgnoredSuffix suffix;
 } KeyPart;
 
-/* Appends at most half of STORE_MAP_KEY_BYTES, which begin no other key of the same parts. `parts` is an array of
- * KeyPart. Returns whether no value is NULL. */
+/* Appends at most half of STORE_MAP_KEY_BYTES. No key is a prefix of another key with the same `parts`, which is an
+ * array of KeyPart. Returns false if a value is NULL. */
 bool row_key_append(GString *key, const GArray *parts, const Value *row);

@@ -71,8 +71,8 @@ static bool has_same_key(const Pb__Table *before, const Pb__Table *table)
     return same;
 }
 
-/* The text of its values is what it was. */
-static bool is_spelled_alike(const Pb__Column *earlier, const Pb__Column *column)
+/* Whether the column's values have the same text as before. */
+static bool keeps_text(const Pb__Column *earlier, const Pb__Column *column)
 {
     return earlier->base_type_oid == column->base_type_oid || column->base_type_oid == OID_TEXT ||
            column->base_type_oid == OID_VARCHAR;
@@ -80,18 +80,18 @@ static bool is_spelled_alike(const Pb__Column *earlier, const Pb__Column *column
 
 void stored_table_apply_change(Pb__RowStoreTable *entry, const Pb__Table *before, const Pb__Table *table)
 {
-    bool goes_on = !table->change->needs_load && !table->change->renames_labels && has_same_key(before, table);
+    bool stays_valid = !table->change->needs_load && !table->change->renames_labels && has_same_key(before, table);
 
-    for (size_t i = 0; goes_on && i < table->n_columns; i++) {
+    for (size_t i = 0; stays_valid && i < table->n_columns; i++) {
         const Pb__Column *column = table->columns[i];
         const Pb__Column *earlier = table_column(before, column->attnum);
         const Pb__Fill *fill = find_fill(table->change->fills, table->change->n_fills, column->attnum);
 
-        goes_on = earlier != NULL ? is_spelled_alike(earlier, column)
-                                  : fill != NULL && !table_is_unsent_column(before, column->name);
-        if (goes_on && earlier == NULL) {
+        stays_valid = earlier != NULL ? keeps_text(earlier, column)
+                                      : fill != NULL && !table_is_unsent_column(before, column->name);
+        if (stays_valid && earlier == NULL) {
             MESSAGE_APPEND(entry, fills, (Pb__Fill *)message_copy(fill));
         }
     }
-    entry->version = goes_on ? stored_version(table) : ~stored_version(table);
+    entry->version = stays_valid ? stored_version(table) : ~stored_version(table);
 }

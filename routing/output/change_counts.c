@@ -3,9 +3,9 @@
 #include "proto/message.h"
 
 struct ChangeCounts {
-    GMutex lock;         /* guards these, and the place and size of each sheet's `sent` against readers */
+    GMutex lock;         /* guards the two tables, and the resizing of each `sent` */
     GHashTable *tables;  /* by label */
-    GHashTable *numbers; /* by a spoke's name, each plus one */
+    GHashTable *numbers; /* from a spoke's name to its number plus one */
     TableCounts total;
 };
 

@@ -1,4 +1,4 @@
-/* Counts one source's changes, by table and spoke. One thread at a time adds, without a lock; any may read. */
+/* Counts one source's changes, by table and spoke. One thread at a time adds, without a lock. Any thread may read. */
 #pragma once
 
 #include "proto/protocol.pb-c.h"
@@ -17,11 +17,11 @@ typedef enum {
     COUNT_KINDS,
 } CountKind;
 
-/* Of one table, or of all together. It lasts as long as its tally. */
+/* The counts of one table, or the total of all tables. It lives as long as its ChangeCounts. */
 typedef struct {
     ChangeCounts *all;
     char *label;
-    Counter changes;          /* that came from the source; only in the total */
+    Counter changes;          /* received from the source; only in the total */
     Counter unrouted_changes; /* inserts and updates that match no spoke */
     Counter unrouted_rows;    /* in the last snapshot that read the whole table */
     Counter *sent;            /* COUNT_KINDS for each spoke's number; made with the first change */
@@ -33,10 +33,10 @@ void change_counts_free(ChangeCounts *all);
 
 TableCounts *change_counts_table(ChangeCounts *all, const char *label);
 TableCounts *change_counts_total(ChangeCounts *all);
-/* A number that the spoke keeps under every plan. */
+/* The spoke's index in the counts. It stays the same under every plan. */
 uint32_t change_counts_number(ChangeCounts *all, const char *spoke);
 
-/* With one writer there is no need for an atomic addition, which would cost far more. */
+/* There is only one writer, so an atomic addition, which costs far more, is not needed. */
 static inline void counter_add(Counter *counter)
 {
     atomic_store_explicit(counter, atomic_load_explicit(counter, memory_order_relaxed) + 1, memory_order_relaxed);
@@ -53,9 +53,8 @@ static inline void table_counts_add(TableCounts *table, uint32_t number, CountKi
     counter_add(&table->sent[(size_t)number * COUNT_KINDS + kind]);
 }
 
-/* What the spoke was sent of all tables together. */
 Pb__Counts *change_counts_describe_total(ChangeCounts *all, const char *spoke);
-/* Adds to the feed's `tables` each of which the spoke was sent anything. */
+/* Adds to the feed's `tables` the counts of each table of which the spoke was sent anything. */
 void change_counts_describe_tables(ChangeCounts *all, const char *spoke, Pb__FeedStatus *feed);
-/* NULL if the table has had no such rows. */
+/* NULL if the table has had no unrouted rows. */
 Pb__UnroutedRows *change_counts_describe_unrouted(ChangeCounts *all, const char *label);

@@ -51,7 +51,8 @@ static const char *number_end(const char *at)
     return at;
 }
 
-/* `a=-1` holds two operators and `a%-1` one: a sign splits off only from the characters of SQL's own operators. */
+/* As in PostgreSQL, `a=-1` has two operators but `a%-1` has one. A trailing sign is split off only if the rest has
+ * nothing but the characters of standard SQL operators. */
 static const char *operator_end(const char *start)
 {
     const char *end = start;
@@ -67,7 +68,7 @@ static const char *operator_end(const char *start)
     return end;
 }
 
-/* NULL if the comment, which may hold others, is never closed. */
+/* Comments can be nested. Returns NULL if this one is never closed. */
 static const char *block_comment_end(const char *at)
 {
     size_t depth = 0;
@@ -156,7 +157,7 @@ static bool read_word(Lexer *lexer, Token *token)
 
     if (*end == '\'' && end == lexer->at + 1) {
         refuse(lexer, end + 1, "strings with a prefix are not supported in rules");
-        return error_hint(lexer->error, "write a plain string, in which a backslash is itself");
+        return error_hint(lexer->error, "write a plain string; a backslash has no special meaning in it");
     }
     *token = take(lexer, TOKEN_WORD, end);
     token->text = arena_text(lexer->arena, g_ascii_strdown(token->spelling, -1));
@@ -168,7 +169,7 @@ static bool read_number(Lexer *lexer, Token *token)
     const char *end = number_end(lexer->at);
 
     if (starts_word(*end)) {
-        return refuse(lexer, word_end(end), "a number runs into a word");
+        return refuse(lexer, word_end(end), "a number must not be directly followed by a letter");
     }
     *token = take(lexer, TOKEN_NUMBER, end);
     return true;

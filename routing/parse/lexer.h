@@ -1,4 +1,4 @@
-/* Cuts a rule into words as PostgreSQL does, and points errors at them. */
+/* Splits a rule into tokens as PostgreSQL does, and makes errors that point at a token. */
 #pragma once
 
 #include "base/error.h"
@@ -10,7 +10,7 @@ enum {
     RULE_MAX_BYTES = 1 << 20
 };
 
-/* Targets store a hash of the tokens' kinds and texts, so neither may change for a rule that was once accepted. */
+/* Targets store a hash of the tokens' kinds and texts. So these must never change for a rule that was once valid. */
 typedef enum {
     TOKEN_END = 0,
     TOKEN_WORD = 1, /* a keyword or an unquoted name, in lower case */
@@ -24,7 +24,7 @@ typedef struct {
     TokenKind kind;
     uint32_t position;    /* in characters, from 1 */
     const char *text;     /* without quotes */
-    const char *spelling; /* as the rule has it */
+    const char *spelling; /* as written in the rule */
 } Token;
 
 /* The tokens of `rule`, of which the last is TOKEN_END. */
@@ -33,12 +33,12 @@ const Token *lexer_split(Arena *arena, const char *rule, GError **error);
 /* Whether `token` is this keyword, given in lower case, or this symbol. */
 bool token_is(const Token *token, const char *text);
 bool token_is_name(const Token *token);
-/* Whether PostgreSQL takes `word` for a column's name only in quotes. */
+/* Whether a column with this name must be written in quotes. */
 bool word_is_reserved(const char *word);
-/* `name` as a rule must spell it. */
+/* `name`, in quotes if a rule needs them. */
 char *name_spelling(const char *name);
 
-/* Says where `token` is, in parentheses, for the end of a message. */
+/* The position of `token`, in parentheses, for the end of a message. */
 char *token_place(const Token *token);
 /* Sets ERROR_CONFIG, with the token's place after the message. Returns NULL, for `return token_error(...)`. */
 void *token_error(GError **error, const Token *token, const char *format, ...) G_GNUC_PRINTF(3, 4);

@@ -57,14 +57,14 @@ Node *parser_branch(Parser *parser, NodeKind kind, const Token *token, Node *con
 
     node->operands = ARENA_ARRAY(parser->arena, const Node *, count);
     node->count = count;
-    node->holds_test = kind == NODE_COMPARE || kind == NODE_IN || kind == NODE_ANY;
+    node->has_comparison = kind == NODE_COMPARE || kind == NODE_IN || kind == NODE_ANY;
     for (uint32_t i = 0; i < count; i++) {
         if (operands[i] == NULL) {
             return NULL;
         }
         node->operands[i] = operands[i];
         node->height = MAX(node->height, operands[i]->height + 1);
-        node->holds_test = node->holds_test || operands[i]->holds_test;
+        node->has_comparison = node->has_comparison || operands[i]->has_comparison;
     }
     return node->height <= RULE_MAX_DEPTH ? node : too_deep(parser, token);
 }
@@ -81,10 +81,10 @@ Node *parser_call(Parser *parser, Operation operation, const Token *token, Node 
 
 bool parser_check_repeatable(Parser *parser, const Node *node, const Token *token)
 {
-    if (node->holds_test) {
+    if (node->has_comparison) {
         token_error(parser->error, token, "only a value can be tested against a list or a range, not a condition");
     }
-    return !node->holds_test;
+    return !node->has_comparison;
 }
 
 bool parse_separated(Parser *parser, ParseLevel *level, const char *separator, GPtrArray *nodes)

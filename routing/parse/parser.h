@@ -1,5 +1,6 @@
-/* What the parts of the grammar share. It is recursive descent, with a function for each of PostgreSQL's levels of
- * precedence. A function that fails sets the error and returns NULL; one that is given a NULL passes the failure on. */
+/* What the files of the parser share. It is a recursive descent parser, with a function for each of PostgreSQL's levels
+ * of precedence. A function that fails sets the error and returns NULL. A function that is given a NULL node returns
+ * NULL too. */
 #pragma once
 
 #include "routing/parse/syntax.h"
@@ -17,9 +18,9 @@ typedef Node *ParseLevel(Parser *parser);
 /* Takes the next token if it is this keyword or symbol. */
 bool parser_accept(Parser *parser, const char *text);
 MUST_CHECK bool parser_expect(Parser *parser, const char *text);
-/* Adds to the depth, which the caller takes back afterwards. */
+/* Increments the depth, unless it is at its limit. The caller decrements it afterwards. */
 MUST_CHECK bool parser_descend(Parser *parser);
-/* Refuses a test in a place that is evaluated several times, where tests of tests would take exponential time. */
+/* Refuses a comparison in a place that is evaluated several times. Nesting those would take exponential time. */
 MUST_CHECK bool parser_check_repeatable(Parser *parser, const Node *node, const Token *token);
 
 Node *parser_leaf(Parser *parser, NodeKind kind, const Token *token);
@@ -29,11 +30,11 @@ Node *parser_cast(Parser *parser, const TypeName *type_name, Node *operand);
 
 Node *parse_nested(Parser *parser, ParseLevel *level);
 MUST_CHECK bool parse_separated(Parser *parser, ParseLevel *level, const char *separator, GPtrArray *nodes);
-/* The loosest level. */
+/* The level with the lowest precedence. */
 Node *parse_condition(Parser *parser);
-/* The same, within brackets. */
+/* The same, inside parentheses or brackets. */
 Node *parse_item(Parser *parser);
-/* A value, with the operators that bind tighter than any test. */
+/* A value, with the operators that have a higher precedence than any comparison. */
 Node *parse_term(Parser *parser);
 /* Starts at IN, ANY or ALL. */
 Node *parse_list(Parser *parser, Node *subject);
@@ -41,7 +42,7 @@ Node *parse_list(Parser *parser, Node *subject);
 bool token_starts_var(const Token *token);
 Node *parse_var(Parser *parser, NodeKind kind);
 
-/* A bare `char` has one character in a cast, and any number before a literal. */
+/* `char` without a length means char(1) in a cast, and any length before a literal. */
 typedef enum {
     TYPE_IN_CAST,
     TYPE_BEFORE_LITERAL,

@@ -1,4 +1,4 @@
-/* Conditions. From the loosest: OR, AND, NOT, IS, comparisons, and then BETWEEN, IN and LIKE. */
+/* Parses conditions. From the lowest precedence: OR, AND, NOT, IS, comparisons, and then BETWEEN, IN and LIKE. */
 #include "routing/parse/syntax.h"
 
 #include "routing/parse/parser.h"
@@ -126,7 +126,7 @@ static Node *parse_comparison(Parser *parser)
     return negate_if(parser, all, parse_list(parser, left));
 }
 
-/* What follows IS or IS NOT. */
+/* Parses what comes after IS or IS NOT. */
 static Node *parse_predicate(Parser *parser, const Token *token, Node *subject)
 {
     static const struct {

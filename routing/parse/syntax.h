@@ -1,11 +1,11 @@
-/* A rule as it was written, before anything is known of the table or the spokes. */
+/* The syntax tree of a rule. Parsing needs to know nothing of the table or the spokes. */
 #pragma once
 
 #include "routing/parse/lexer.h"
 #include "routing/value/types.h"
 
 enum {
-    RULE_MAX_DEPTH = 200 /* bounds every recursion over a rule; a chain of ANDs or ORs, or a list, is one level */
+    RULE_MAX_DEPTH = 200 /* limits every recursion over a rule; a list, or a chain of ANDs or ORs, is one level */
 };
 
 #define FIXED_TIME_HINT "write a fixed date or time; a rule is evaluated only when a row changes, not as time passes"
@@ -23,7 +23,7 @@ typedef enum {
     NODE_CALL,
     NODE_COMPARE,
     NODE_IN,  /* the first operand equals one of the others */
-    NODE_ANY, /* likewise, or a member of a list var; PostgreSQL settles the types in another way */
+    NODE_ANY, /* the same, or a member of a list var; PostgreSQL chooses the types differently */
     NODE_AND,
     NODE_OR,
 } NodeKind;
@@ -51,7 +51,7 @@ typedef struct {
     const char *modified;      /* a built-in type's name with its modifier, rebuilt for SQL; NULL without one */
 } TypeName;
 
-/* BETWEEN is spelled out as comparisons, which share nodes. */
+/* BETWEEN is expanded into comparisons, which share nodes. */
 typedef struct Node Node;
 struct Node {
     NodeKind kind;
@@ -63,13 +63,13 @@ struct Node {
     const Node **operands;
     uint32_t count;
     uint32_t height;
-    bool holds_test; /* is, or contains, a comparison or a test of membership */
+    bool has_comparison; /* it is, or contains, a comparison, IN or ANY */
 };
 
 typedef struct {
     const Token *tokens;
     const Node *root;
-    GPtrArray *vars; /* the nodes that name one, in the rule's order */
+    GPtrArray *vars; /* the nodes that name a var, in the rule's order */
 } Syntax;
 
 /* An empty rule is read as TRUE. */

@@ -6,9 +6,9 @@
 typedef struct {
     const char *word;
     const char *message;
-} Refusal;
+} UnsupportedWord;
 
-static const Refusal CONSTRUCTS[] = {
+static const UnsupportedWord CONSTRUCTS[] = {
     {"ilike", "ILIKE is not supported in rules"},
     {"similar", "SIMILAR TO is not supported in rules"},
     {"case", "CASE is not supported in rules"},
@@ -33,7 +33,7 @@ static void *refuse_clock(GError **error, const Token *token, const char *suffix
     return NULL;
 }
 
-static bool is_foreign_operator(const Token *token)
+static bool is_unsupported_operator(const Token *token)
 {
     static const char *const known[] = {"=", "<>", "<", "<=", ">", ">=", "%", NULL};
 
@@ -59,7 +59,7 @@ void *syntax_error_at_token(GError **error, const Token *token, const char *expe
             return token_error(error, token, "%s", CONSTRUCTS[i].message);
         }
     }
-    if (is_foreign_operator(token)) {
+    if (is_unsupported_operator(token)) {
         return syntax_error_at_operator(error, token);
     }
     return token_error(error, token, "expected %s", expected);

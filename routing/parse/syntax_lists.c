@@ -1,4 +1,5 @@
-/* What follows IN, ANY and ALL. An array is spelled out as its items, and a cast of it as a cast of each. */
+/* Parses what comes after IN, ANY and ALL. An array is expanded into its items, and a cast of an array into a cast of
+ * each item. */
 #include "routing/parse/parser.h"
 
 #define SPACE " \t\n\r\v\f"
@@ -79,7 +80,7 @@ static bool parse_array_constructor(Parser *parser, GPtrArray *items)
         const Node *item = items->pdata[i];
         only_strings = only_strings && (item->kind == NODE_STRING || item->kind == NODE_NULL);
     }
-    /* Unless a cast follows, PostgreSQL settles the array's type before it looks at the other side. */
+    /* Without a cast, PostgreSQL takes such an array as text[], whatever it is compared with. */
     for (guint i = 0; only_strings && i < items->len; i++) {
         Node *item = items->pdata[i];
         item->kind = item->kind == NODE_STRING ? NODE_TEXT : item->kind;

@@ -1,4 +1,4 @@
-/* The names of types, in casts and before literals. */
+/* Parses the names of types, in casts and before literals. */
 #include "routing/parse/parser.h"
 
 enum {
@@ -72,7 +72,7 @@ static const char *spell_modified(Arena *arena, const ValueType *type, Modifiers
     return arena_text(arena, g_string_free(g_string_append_c(sql, ')'), FALSE));
 }
 
-/* Reads what follows the first word. */
+/* Parses the rest of the name, after its first word. */
 static bool parse_built_in(Parser *parser, const TypeSpelling *spelling, TypePlace place, TypeName *name)
 {
     const bool is_char = token_is(&name->token, "char") || token_is(&name->token, "character");

@@ -1,4 +1,4 @@
-/* From the loosest: %, the minus sign, casts, and what stands by itself. */
+/* Parses values. From the lowest precedence: %, the minus sign, casts, and then columns, literals, vars and calls. */
 #include "routing/parse/parser.h"
 
 typedef struct {
@@ -90,8 +90,8 @@ static Node *parse_cast_call(Parser *parser)
     return node != NULL && parser_expect(parser, ")") ? node : NULL;
 }
 
-/* A type's name starts as a column or a call does, so only the string after it tells. NULL, without an error, if none
- * follows. */
+/* Parses a literal such as date '2024-01-01'. It starts like a column or a call, so only the string tells them apart.
+ * Returns NULL, without an error, if there is no string. */
 static Node *try_typed_literal(Parser *parser)
 {
     Parser trial = *parser;
@@ -124,7 +124,7 @@ static Node *parse_named(Parser *parser)
         return syntax_error_at_keyword(parser->error, token);
     }
     if (token_is(token + 1, ".")) {
-        token_error(parser->error, token, "only spoke can stand before a dot");
+        token_error(parser->error, token, "only the word spoke can come before a dot");
         error_hint(parser->error, "write a column without its table, and a var as spoke.NAME");
         return NULL;
     }
@@ -175,7 +175,7 @@ static Node *parse_signed(Parser *parser)
     if (operand == NULL || operand->kind != NODE_NUMBER) {
         return parser_call(parser, OPERATION_NEGATE, token, &operand, 1);
     }
-    /* The sign belongs to the literal, or the least bigint could not be written. */
+    /* The sign becomes part of the literal. Otherwise the smallest bigint would be out of range. */
     const char *number = operand->token.text;
     operand->token.text = *number == '-' ? number + 1 : arena_text(parser->arena, g_strconcat("-", number, NULL));
     return operand;

@@ -3,7 +3,7 @@
 struct RowMatcher {
     const Pb__Table *table;
     CompiledRule *rule;
-    LinkGraph *graph; /* NULL unless the table is one of its plan's */
+    LinkGraph *graph; /* NULL if the table is not in the graph's plan */
     uint32_t index;
 };
 

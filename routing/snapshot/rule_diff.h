@@ -1,7 +1,7 @@
-/* Judges a row under a former rule and the present one: where it arrives, and where it leaves. No I/O.
+/* Compares the spokes of a row under a former rule and under the present one. No I/O.
  *
- * Spokes are matched by name, and given by their index in the present plan. The former table is NULL if it was not
- * replicated, and otherwise has the same columns. */
+ * Spokes are matched by name, and identified by their index in the present plan. The former table must have the same
+ * columns. If it is NULL, every row arrives at all its spokes, as in a load. */
 #pragma once
 
 #include "routing/compile/plan_rules.h"
@@ -9,13 +9,13 @@
 
 typedef enum {
     NEW_SPOKES_COUNT,
-    NEW_SPOKES_SKIP, /* they get a whole load instead */
+    NEW_SPOKES_SKIP, /* they get a load instead */
 } NewSpokes;
 
-/* For each spoke, the hash of the former rule if its subset may differ now, and otherwise 0. A spoke that is new, where
- * those count, has its present one. */
+/* An array with a value for each spoke: the hash of the former rule if the spoke's rows may differ now, and otherwise
+ * 0. With NEW_SPOKES_COUNT, a new spoke has the hash of the present rule. */
 uint64_t *table_rules_changes(const TableRule *former, const TableRule *present, NewSpokes new_spokes);
-/* Whether that is so for any. */
+/* Whether any of those values is not 0. */
 bool table_rules_differ(const TableRule *former, const TableRule *present, NewSpokes new_spokes);
 
 typedef struct RuleDiff RuleDiff;
@@ -32,7 +32,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(RuleDiff, rule_diff_free)
 
 /* The indexes of the columns that either rule reads. */
 GArray *rule_diff_columns(const RuleDiff *diff);
-/* The sets are valid until the next row is judged. */
+
+/* The sets are valid until the next row is matched. */
 typedef struct {
     SpokeSet present; /* where it belongs now */
     SpokeSet arriving;

@@ -6,7 +6,7 @@
 #include "routing/snapshot/rule_diff.h"
 
 typedef struct {
-    bool *spokes; /* for each spoke; NULL if there is none */
+    bool *spokes; /* whether each spoke gets it; NULL if none does */
     const Pb__Table *former;
     uint64_t *former_hashes;
 } TableJobs;
@@ -19,7 +19,7 @@ struct SnapshotJobs {
     bool exist;
 };
 
-/* The table in `former` from whose rows a spoke can get to those of `table`, or NULL. */
+/* The same table in `former`, if a spoke that has its rows needs only the difference. Otherwise NULL. */
 static Pb__Table *find_former(const Pb__Plan *former, GHashTable *indexes, const Pb__Table *table)
 {
     const int64_t index = index_in(indexes, table->label);
@@ -32,7 +32,7 @@ static Pb__Table *find_former(const Pb__Plan *former, GHashTable *indexes, const
                : NULL;
 }
 
-/* For each table of `after`. One that has givers has none unless they all do. */
+/* find_former() for each table of `after`. A dependent table has a former table only if all its anchors have one. */
 static Pb__Table **find_formers(const Pb__Plan *before, const Pb__Plan *after)
 {
     g_autoptr(GHashTable) indexes = tables_by_label(before);

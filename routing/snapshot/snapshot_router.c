@@ -9,7 +9,7 @@
 
 struct SnapshotRouter {
     const Pb__Cut *cut;
-    Pb__Cut *whole; /* the same as it describes the snapshot's rows */
+    Pb__Cut *whole; /* the cut, with the generated columns that the snapshot's rows have appended */
     const SnapshotJobs *jobs;
     SnapshotOutput *outputs;
     ChangeCounts *counts;
@@ -20,12 +20,12 @@ struct SnapshotRouter {
     uint32_t *room; /* two places for each spoke */
     SnapshotRouterProgress progress;
 
-    const Pb__Table *table; /* that is being dealt, or NULL */
+    const Pb__Table *table; /* the current table, or NULL */
     uint32_t index;
     RuleDiff *diff;
-    Pb__Digest *digests;  /* of that table, for each spoke */
-    uint64_t unrouted;    /* its rows that match no spoke */
-    bool has_rule_failed; /* one of its rows */
+    Pb__Digest *digests;  /* for each spoke */
+    uint64_t unrouted;    /* the table's rows that go to no spoke */
+    bool has_rule_failed; /* for a row of the table */
     Change change;
 };
 
@@ -190,7 +190,7 @@ static bool route_row(SnapshotRouter *router, const Record *record, GError **err
     RowDiff row_diff = {0};
 
     if (router->table == NULL || record->table != router->index) {
-        return error_set(error, ERROR_CORRUPT, "a snapshot has a row before its table");
+        return error_set(error, ERROR_CORRUPT, "a snapshot has a row before the definition of its table");
     }
     router->progress.read++;
     if (!record_read_change(record, router->whole->plan->tables[router->index], &router->change, error)) {
@@ -206,8 +206,8 @@ static bool route_row(SnapshotRouter *router, const Record *record, GError **err
     return sent != NULL && send_row(router, sent, &row_diff, error);
 }
 
-/* A table that failed concerns only the spokes that take it, unless it is a giver. The others ask for another snapshot.
- */
+/* If a table has failed, only the spokes that get it are told of the failure, unless it is an anchor. The other spokes
+ * are told that the snapshot was aborted, and ask for another. */
 static bool send_ends(SnapshotRouter *router, const Pb__SnapshotEnd *end, GError **error)
 {
     const Pb__SnapshotEnd aborted = PB__SNAPSHOT_END__INIT;

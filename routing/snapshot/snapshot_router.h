@@ -1,5 +1,5 @@
-/* Deals a snapshot's rows out to the spokes that take them: for a load or a comparison each spoke's subset, and for a
- * shift only the rows that arrive and leave. One thread. */
+/* Routes the rows of a snapshot. For a load or a comparison, a spoke gets all its rows. For a rule change, it gets only
+ * the rows that arrive and leave. One thread. */
 #pragma once
 
 #include "routing/output/change_counts.h"
@@ -8,28 +8,28 @@
 
 typedef struct SnapshotRouter SnapshotRouter;
 
-/* Where a spoke's share goes. */
+/* The trails of one spoke. */
 typedef struct {
-    BlockBuilder *rows;    /* NULL unless the errands concern it */
-    BlockBuilder *digests; /* of each table's rows, for a comparison; otherwise NULL */
+    BlockBuilder *rows;    /* NULL if the spoke gets nothing of the snapshot */
+    BlockBuilder *digests; /* only for a comparison; otherwise NULL */
 } SnapshotOutput;
 
-/* `hands` has one for each spoke of the plan. The cut, its errands and the packers must outlive the dealer. If the
- * snapshot has tables with givers, it makes scratch stores whose paths begin with `directory`. `tally` may be NULL. */
+/* `outputs` has one for each spoke of the plan. The cut, the jobs and the builders must outlive the router. For
+ * dependent tables it makes scratch stores, whose paths begin with `directory`. `counts` may be NULL. */
 SnapshotRouter *snapshot_router_new(const Pb__Cut *cut, const SnapshotJobs *jobs, const SnapshotOutput *outputs,
                                     const char *directory, ChangeCounts *counts, GError **error);
 void snapshot_router_free(SnapshotRouter *router);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SnapshotRouter, snapshot_router_free)
 
-/* Fails with ERROR_PROBLEM for a row that cannot be judged. */
+/* Fails with ERROR_PROBLEM if the rule cannot be evaluated for a row. */
 MUST_CHECK bool snapshot_router_route(SnapshotRouter *router, const BlockHead *head, Cursor records, GError **error);
-/* Between blocks: ends the spoke's digests early, so that it takes the rest as rows. */
+/* Call it between blocks. Ends the spoke's digests early, so that the spoke reads the remaining tables as rows. */
 MUST_CHECK bool snapshot_router_end_digests(SnapshotRouter *router, size_t spoke, GError **error);
 /* Ends the snapshot early. */
 MUST_CHECK bool snapshot_router_send_end(SnapshotRouter *router, const Pb__SnapshotEnd *end, GError **error);
 
 typedef struct {
-    uint64_t estimated; /* rows in the snapshot, as capture has it */
+    uint64_t estimated; /* capture's estimate of the rows in the snapshot */
     uint64_t read;
     uint64_t sent; /* counts a row once for each spoke */
     bool has_end;

@@ -7,7 +7,7 @@ enum {
 typedef struct {
     void *part;
     GDestroyNotify destroy;
-} Owned;
+} ArenaPart;
 
 struct Arena {
     GArray *owned;
@@ -18,7 +18,7 @@ Arena *arena_new(void)
 {
     Arena *arena = g_new(Arena, 1);
 
-    arena->owned = g_array_new(FALSE, FALSE, sizeof(Owned));
+    arena->owned = g_array_new(FALSE, FALSE, sizeof(ArenaPart));
     arena->copies = g_string_chunk_new(CHUNK_BYTES);
     return arena;
 }
@@ -26,7 +26,7 @@ Arena *arena_new(void)
 void arena_free(Arena *arena)
 {
     for (guint i = 0; i < arena->owned->len; i++) {
-        const Owned owned = g_array_index(arena->owned, Owned, i);
+        const ArenaPart owned = g_array_index(arena->owned, ArenaPart, i);
         owned.destroy(owned.part);
     }
     g_array_unref(arena->owned);
@@ -36,7 +36,7 @@ void arena_free(Arena *arena)
 
 void *arena_adopt(Arena *arena, void *part, GDestroyNotify destroy)
 {
-    const Owned owned = {part, destroy};
+    const ArenaPart owned = {part, destroy};
 
     g_array_append_val(arena->owned, owned);
     return part;

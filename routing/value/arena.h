@@ -1,4 +1,4 @@
-/* Owns the many small parts of a tree, so that they can be shared, abandoned on an error, and freed together. */
+/* Owns the many small parts of a tree. They can be shared, or abandoned after an error, and are freed together. */
 #pragma once
 
 #include <glib.h>
@@ -9,11 +9,10 @@ Arena *arena_new(void);
 void arena_free(Arena *arena);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Arena, arena_free)
 
-/* Takes over `part` and returns it. */
+/* These take ownership of the argument, and return it. */
 void *arena_adopt(Arena *arena, void *part, GDestroyNotify destroy);
-/* Takes over `text` and returns it. */
 char *arena_text(Arena *arena, char *text);
-/* Copies lie side by side, so that a lookup among many stays in the cache. */
+/* Copies are stored next to each other, so that a look-up among many stays in the CPU cache. */
 const char *arena_copy(Arena *arena, const char *text, size_t length);
 
 /* Zeroed, and with room for at least one element. */

@@ -1,5 +1,8 @@
-/* SHA-256 is the one hash that SQL has on every server: md5() fails under FIPS, and hashtext() depends on the
- * machine's byte order. OpenSSL's older interface to it neither allocates nor can fail. */
+/* The function bucket(value, n). Its results must never change: they decide where rows are, and users run the same
+ * computation in SQL.
+ *
+ * SHA-256 is the only hash that SQL has on every server: md5() fails under FIPS, and hashtext() depends on the byte
+ * order. OpenSSL's older interface is used because it cannot fail and does not allocate. */
 #define OPENSSL_API_COMPAT 10101
 
 #include "routing/value/functions.h"
@@ -34,12 +37,12 @@ static Datum apply_bucket_numeric(const Datum *arguments, G_GNUC_UNUSED const Ca
     return bucket_of(text.text, decimal_trimmed_length(text.text, text.length), arguments[1].integer);
 }
 
-static Objection object_to_count(const Datum *arguments, G_GNUC_UNUSED const Call *call)
+static ArgumentError check_count(const Datum *arguments, G_GNUC_UNUSED const Call *call)
 {
-    const bool is_sound = arguments[1].integer >= 1 && arguments[1].integer <= INT32_MAX;
+    const bool is_valid = arguments[1].integer >= 1 && arguments[1].integer <= INT32_MAX;
 
-    return (Objection){is_sound ? NULL : "the number of buckets must be from 1 to 2147483647", 1};
+    return (ArgumentError){is_valid ? NULL : "the number of buckets must be from 1 to 2147483647", 1};
 }
 
-const Function FUNCTION_BUCKET = {.apply = apply_bucket, .objection = object_to_count};
-const Function FUNCTION_BUCKET_NUMERIC = {.apply = apply_bucket_numeric, .objection = object_to_count};
+const Function FUNCTION_BUCKET = {.apply = apply_bucket, .check_arguments = check_count};
+const Function FUNCTION_BUCKET_NUMERIC = {.apply = apply_bucket_numeric, .check_arguments = check_count};

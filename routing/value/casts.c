@@ -6,12 +6,12 @@
 
 #include <math.h>
 
-bool types_mix(const ValueType *left, const ValueType *right)
+bool types_are_compatible(const ValueType *left, const ValueType *right)
 {
     return type_is(left, CATEGORY_ENUM) ? left == right : type_is(right, left->family->category);
 }
 
-/* Each string type converts to each other one unasked, so the first stays. */
+/* All string types convert to each other implicitly, so the first one is kept. */
 const ValueType *type_common(const ValueType *first, const ValueType *second)
 {
     return second->promotion > first->promotion ? second : first;
@@ -23,7 +23,7 @@ const ValueType *type_compared(const ValueType *left, const ValueType *right)
         const bool has_text = left == &TYPE_TEXT || right == &TYPE_TEXT;
         return !has_text && (left == &TYPE_CHAR || right == &TYPE_CHAR) ? &TYPE_CHAR : &TYPE_TEXT;
     }
-    /* An integer or a numeric that meets a real becomes a double precision, not a real. */
+    /* To compare an integer or a numeric with a real, PostgreSQL converts both to double precision. */
     return type_is_float(left) || type_is_float(right) ? &TYPE_DOUBLE : type_common(left, right);
 }
 
@@ -134,7 +134,7 @@ bool cast_find(const ValueType *from, const ValueType *to, const Function **func
         }
         return !type_is(from, CATEGORY_NUMBER) && !type_is(from, CATEGORY_TIME);
     }
-    if (!types_mix(from, to)) {
+    if (!types_are_compatible(from, to)) {
         return from == &TYPE_BOOLEAN && to == &TYPE_INTEGER;
     }
     if (type_is(to, CATEGORY_NUMBER)) {

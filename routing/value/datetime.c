@@ -42,7 +42,7 @@ static int64_t floor_divide(int64_t dividend, int64_t divisor)
     return dividend / divisor - (dividend % divisor < 0);
 }
 
-/* GLib's dates end too early at both ends. Years that start in March have their leap day last. */
+/* GLib's range of dates is too small. Here a year starts in March, so that its leap day is its last day. */
 static int64_t days_since_2000(int64_t year, int64_t month, int64_t day)
 {
     const int64_t years = year - 2000 - (month <= 2);
@@ -87,7 +87,7 @@ static int64_t read_time(DatetimeScanner *scanner)
     return ((hours * 60 + minutes) * 60 + seconds) * G_USEC_PER_SEC + microseconds;
 }
 
-/* What a text is that is no finite date or time. */
+/* For a text that is not a finite date or time. */
 static Datum parse_infinity(const char *text, uint32_t length)
 {
     if (text_spells(text, length, "infinity")) {

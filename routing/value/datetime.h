@@ -4,13 +4,13 @@
 
 #include "routing/value/datum.h"
 
-/* These give DATUM_FAILED unless `text` is in ISO style. `zone` is what follows the time of day. */
+/* These return DATUM_FAILED unless `text` is in ISO style. `zone` is the text that must come after the time of day. */
 Datum datetime_parse_date(const char *text, uint32_t length);
 Datum datetime_parse_timestamp(const char *text, uint32_t length, const char *zone);
 
 /* Above every finite timestamp, and below infinity. */
 #define DATETIME_TOO_LATE (INT64_MAX - 1)
 
-/* The timestamp at which a date starts. Dates go on for longer, and those give DATETIME_TOO_LATE. */
+/* The timestamp at which a date starts. A date that is beyond the range of timestamps gives DATETIME_TOO_LATE. */
 int64_t datetime_midnight(int64_t date);
 int64_t datetime_date_of(int64_t timestamp);

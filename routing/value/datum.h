@@ -1,4 +1,4 @@
-/* A value that a rule computes with. Its type is known apart from it. */
+/* A value that a rule computes with. It does not record its type. */
 #pragma once
 
 #include <glib.h>
@@ -16,7 +16,7 @@ typedef enum {
 
 typedef struct {
     union {
-        int64_t integer;  /* also a boolean, as 0 or 1, and whatever else can be ordered as one */
+        int64_t integer;  /* also a boolean, a float, a date or a timestamp */
         const char *text; /* borrowed and not terminated */
     };
     uint32_t length;

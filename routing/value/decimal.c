@@ -6,18 +6,18 @@ enum {
     MILLIONTHS_MAX_WHOLE_DIGITS = 12,
 };
 
-/* In their order. */
+/* In sort order. */
 typedef enum {
     CLASS_MINUS_INFINITY,
     CLASS_NEGATIVE,
     CLASS_NOT_NEGATIVE,
     CLASS_INFINITY,
     CLASS_NAN,
-} Class;
+} NumericClass;
 
-/* A numeric taken apart. It may point into itself, so it is not copied. */
+/* The parts of a numeric. It may point into itself, so it must not be copied. */
 typedef struct {
-    Class class;
+    NumericClass class;
     const char *whole;
     uint32_t whole_digits;
     const char *fraction;
@@ -47,7 +47,7 @@ Datum decimal_parse_integer(const char *text, uint32_t length, int64_t largest)
     return datum_integer((int64_t)(sign_bytes > 0 ? -magnitude : magnitude));
 }
 
-static Class class_of_text(const char *text, uint32_t length)
+static NumericClass class_of_text(const char *text, uint32_t length)
 {
     if (text_spells(text, length, "NaN")) {
         return CLASS_NAN;
@@ -58,7 +58,7 @@ static Class class_of_text(const char *text, uint32_t length)
     return text_spells(text, length, "Infinity") ? CLASS_INFINITY : CLASS_NOT_NEGATIVE;
 }
 
-static bool is_finite(Class class)
+static bool is_finite(NumericClass class)
 {
     return class == CLASS_NEGATIVE || class == CLASS_NOT_NEGATIVE;
 }
@@ -97,7 +97,7 @@ static void take_apart(const Datum *numeric, Digits *digits)
     digits->fraction_digits = (uint32_t)(end - digits->fraction);
 }
 
-/* Counts from the first digit of the whole part, and goes on with zeros. */
+/* `place` counts from the first digit of the whole part. Beyond the last digit, the result is 0. */
 static unsigned digit_at(const Digits *digits, uint32_t place)
 {
     if (place < digits->whole_digits) {
@@ -107,7 +107,7 @@ static unsigned digit_at(const Digits *digits, uint32_t place)
     return place < digits->fraction_digits ? (unsigned)(digits->fraction[place] - '0') : 0;
 }
 
-/* The magnitude with the point moved right by `scale`, which the caller knows to fit. */
+/* The absolute value with the point moved right by `scale` digits. The caller has checked that it fits. */
 static uint64_t scaled(const Digits *digits, uint32_t scale)
 {
     uint64_t magnitude = 0;
@@ -214,8 +214,8 @@ bool decimal_can_divide(const Datum *divisor)
            (is_finite(digits.class) && digits.whole_digits + digits.fraction_digits <= DECIMAL_DIVISOR_DIGITS);
 }
 
-/* With the point moved past the divisor's last digit this is a remainder of integers, after which the dividend's
- * further digits stay as they are. */
+/* Moves the point to behind the divisor's last digit, and takes the remainder of integers. Any further digits of the
+ * dividend are then appended unchanged. */
 Datum decimal_remainder(const Datum *dividend, const Datum *divisor, GString *room)
 {
     Digits a;

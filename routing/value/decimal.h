@@ -1,7 +1,7 @@
-/* Integers and PostgreSQL's numerics, exactly and at any length.
+/* Exact arithmetic on integers and on numerics of any length.
  *
- * Equal numerics have equal datums. One that is a bigint is held as that integer, so an integer's datum is also a
- * numeric's. Any other is its text, without zeros at the end of the fraction. */
+ * Equal numerics have equal datums. A numeric that fits a bigint is held as that integer, so an integer's datum is also
+ * a valid numeric. Any other numeric is held as its text, without zeros at the end of the fraction. */
 #pragma once
 
 #include "routing/value/datum.h"
@@ -13,7 +13,7 @@ enum {
 /* These give DATUM_FAILED unless `text` is as PostgreSQL prints it. */
 Datum decimal_parse_integer(const char *text, uint32_t length, int64_t largest);
 Datum decimal_parse(const char *text, uint32_t length);
-/* The length of a numeric's text without the zeros that end its fraction, and then without a bare point. */
+/* The length of a numeric's text without trailing zeros in its fraction, and without a trailing point. */
 uint32_t decimal_trimmed_length(const char *text, uint32_t length);
 
 static inline bool decimal_is_integer(const Datum *numeric)
@@ -21,15 +21,15 @@ static inline bool decimal_is_integer(const Datum *numeric)
     return numeric->length == 0;
 }
 
-/* Of two datums. NaN equals itself, and is above everything else. */
+/* Compares two datums. NaN equals itself, and is greater than everything else. */
 int decimal_compare(const void *left, const void *right);
-/* Cut toward zero, and held to the range of the result. */
+/* The value times a million, truncated toward zero and clamped to the range of the result. */
 int64_t decimal_millionths(const Datum *numeric);
-/* Half away from zero. DATUM_FAILED unless the result is a bigint. */
+/* Rounds a half away from zero. DATUM_FAILED if the result does not fit a bigint. */
 Datum decimal_round(const Datum *numeric);
 
 /* Whether it is an integer, or has at most DECIMAL_DIVISOR_DIGITS digits. */
 bool decimal_can_divide(const Datum *divisor);
-/* These may point into `room`, which they overwrite. The divisor has passed decimal_can_divide(). */
+/* The results may point into `room`, which is overwritten. The divisor must have passed decimal_can_divide(). */
 Datum decimal_remainder(const Datum *dividend, const Datum *divisor, GString *room);
 Datum decimal_negate(const Datum *numeric, GString *room);

@@ -12,11 +12,11 @@ enum {
 typedef union {
     double number;
     int64_t bits;
-} Pun;
+} FloatBits;
 
 Datum float_datum(double number)
 {
-    const int64_t magnitude = (Pun){.number = fabs(number)}.bits;
+    const int64_t magnitude = (FloatBits){.number = fabs(number)}.bits;
 
     if (isnan(number)) {
         return datum_integer(INT64_MAX);
@@ -26,7 +26,7 @@ Datum float_datum(double number)
 
 double float_number(Datum datum)
 {
-    const double magnitude = (Pun){.bits = llabs(datum.integer)}.number;
+    const double magnitude = (FloatBits){.bits = llabs(datum.integer)}.number;
 
     return datum.integer < 0 ? -magnitude : magnitude;
 }
@@ -40,7 +40,7 @@ Datum float_parse(const char *text, uint32_t length, FloatWidth width)
     memcpy(terminated, text, kept);
     terminated[kept] = '\0';
     if (kept < length) {
-        /* All that matters of the further digits is that they are not all zeros. */
+        /* For rounding, it only matters that the remaining digits are not all zeros. */
         terminated[kept - 1] = '1';
     }
     errno = 0;

@@ -1,5 +1,5 @@
-/* PostgreSQL's floats, held as integers in the same order: the two zeros are one, and NaN is above infinity.
- * A real is held as the double precision that equals it. */
+/* PostgreSQL's floats, held as integers that sort in the same order. 0 equals -0, and NaN is greater than infinity. A
+ * real is held as the equal double precision. */
 #pragma once
 
 #include "routing/value/datum.h"
@@ -12,5 +12,5 @@ typedef enum {
 Datum float_datum(double number);
 double float_number(Datum datum);
 
-/* Rounds the text of a float, or of a numeric's datum. DATUM_FAILED if it is too large or too small for `width`. */
+/* Parses the text of a float or of a numeric. DATUM_FAILED if it is too large or too small for `width`. */
 Datum float_parse(const char *text, uint32_t length, FloatWidth width);

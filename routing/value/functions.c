@@ -56,15 +56,16 @@ static Datum remainder_numeric(const Datum *arguments, const Call *call)
     return decimal_remainder(&arguments[0], &arguments[1], call->room);
 }
 
-static Objection object_to_divisor(const Datum *arguments, G_GNUC_UNUSED const Call *call)
+static ArgumentError check_divisor(const Datum *arguments, G_GNUC_UNUSED const Call *call)
 {
     if (!decimal_can_divide(&arguments[1])) {
-        return (Objection){"a divisor must be a bigint, or have at most 18 digits", 1};
+        return (ArgumentError){"a divisor must be a bigint, or have at most 18 digits", 1};
     }
-    return (Objection){decimal_is_integer(&arguments[1]) && arguments[1].integer == 0 ? "division by zero" : NULL, 1};
+    return (ArgumentError){decimal_is_integer(&arguments[1]) && arguments[1].integer == 0 ? "division by zero" : NULL,
+                           1};
 }
 
-static Datum apply_label_place(const Datum *arguments, const Call *call)
+static Datum apply_label_position(const Datum *arguments, const Call *call)
 {
     const Datum *label = g_hash_table_lookup(call->argument->labels, &arguments[0]);
 
@@ -72,14 +73,14 @@ static Datum apply_label_place(const Datum *arguments, const Call *call)
 }
 
 const Function FUNCTION_NOT = {.apply = apply_is_false};
-const Function FUNCTION_IS_NULL = {.apply = apply_is_null, .sees_null = true};
-const Function FUNCTION_IS_TRUE = {.apply = apply_is_true, .sees_null = true};
-const Function FUNCTION_IS_FALSE = {.apply = apply_is_false, .sees_null = true};
-const Function FUNCTION_SAME = {.apply = apply_same, .sees_null = true};
+const Function FUNCTION_IS_NULL = {.apply = apply_is_null, .accepts_null = true};
+const Function FUNCTION_IS_TRUE = {.apply = apply_is_true, .accepts_null = true};
+const Function FUNCTION_IS_FALSE = {.apply = apply_is_false, .accepts_null = true};
+const Function FUNCTION_SAME = {.apply = apply_same, .accepts_null = true};
 const Function FUNCTION_NEGATE_INTEGER = {.apply = negate_integer};
 const Function FUNCTION_NEGATE_NUMERIC = {.apply = negate_numeric, .needs_room = true};
 const Function FUNCTION_NEGATE_FLOAT = {.apply = negate_float};
-const Function FUNCTION_REMAINDER_INTEGER = {.apply = remainder_integer, .objection = object_to_divisor};
+const Function FUNCTION_REMAINDER_INTEGER = {.apply = remainder_integer, .check_arguments = check_divisor};
 const Function FUNCTION_REMAINDER_NUMERIC = {
-    .apply = remainder_numeric, .needs_room = true, .objection = object_to_divisor};
-const Function FUNCTION_LABEL_PLACE = {.apply = apply_label_place};
+    .apply = remainder_numeric, .needs_room = true, .check_arguments = check_divisor};
+const Function FUNCTION_LABEL_POSITION = {.apply = apply_label_position};

@@ -11,34 +11,33 @@ enum {
 typedef enum {
     CHARACTERS_BYTES,
     CHARACTERS_UTF8,
-    CHARACTERS_UNKNOWN, /* several bytes, of which all that is known is that none looks like ASCII */
+    CHARACTERS_UNKNOWN, /* a multibyte encoding; it is only known that no byte of a character looks like ASCII */
 } Characters;
 
 typedef struct Function Function;
 
-/* A function at one place in a rule. */
+/* One call of a function in a rule. */
 typedef struct {
     const Function *function;
-    const ValueType *argument; /* of the first one */
+    const ValueType *argument; /* the type of the first argument */
     const ValueType *result;
     Characters characters;
     GString *room; /* for the result, if the function needs_room */
 } Call;
 
 typedef struct {
-    const char *message; /* NULL for no objection */
+    const char *message; /* NULL if the arguments are valid */
     uint32_t argument;
-} Objection;
+} ArgumentError;
 
 struct Function {
     Datum (*apply)(const Datum *arguments, const Call *call);
-    bool sees_null; /* otherwise a null argument gives null, without a call */
+    bool accepts_null; /* otherwise a null argument gives null, without a call */
     bool needs_room;
 
-    /* These are optional, and see all arguments but the first, as constants that are not null. */
-    /* Why no row could be judged with them. */
-    Objection (*objection)(const Datum *arguments, const Call *call);
-    /* Appends the bytes with which the first argument must start for the result to be true. */
+    /* These two are optional. They get all arguments but the first, and only if those are constants and not null. */
+    ArgumentError (*check_arguments)(const Datum *arguments, const Call *call);
+    /* Appends the bytes that the first argument must start with, for the result to be true. */
     void (*prefix)(const Datum *arguments, const Call *call, GString *prefix);
 };
 
@@ -54,8 +53,8 @@ extern const Function FUNCTION_NEGATE_FLOAT;
 extern const Function FUNCTION_REMAINDER_INTEGER;
 extern const Function FUNCTION_REMAINDER_NUMERIC;
 
-/* A label's place in its enum's order. Fails for a label that was added since the type was made. */
-extern const Function FUNCTION_LABEL_PLACE;
+/* The position of a label in its enum. Fails for a label that was added after the rule was compiled. */
+extern const Function FUNCTION_LABEL_POSITION;
 
 /* text_functions.c. With CHARACTERS_UNKNOWN, LIKE accepts only prefixes, and left() must not be used. */
 extern const Function FUNCTION_LIKE; /* of a text, a pattern and an escape character */

@@ -33,7 +33,7 @@ static Datum take_bytes(Datum *text, uint32_t bytes)
     return taken;
 }
 
-/* Takes nothing from an empty text. */
+/* Returns an empty datum for an empty text. */
 static Datum take_character(Datum *text, Characters characters)
 {
     const uint32_t bytes =
@@ -72,7 +72,7 @@ static bool take_match(Datum *text, Piece piece, Characters characters)
     return piece.kind == PIECE_ANY_ONE || starts_with(character, piece.literal);
 }
 
-/* After a mismatch only the latest % need take more, since it can take whatever an earlier one could. */
+/* After a mismatch, only the latest % has to match more characters: it can match anything that an earlier one could. */
 static Datum apply_like(const Datum *arguments, const Call *call)
 {
     Pattern pattern = pattern_of(arguments, call);
@@ -102,26 +102,26 @@ static Datum apply_like(const Datum *arguments, const Call *call)
     }
 }
 
-static Objection object_to_pattern(const Datum *arguments, const Call *call)
+static ArgumentError check_pattern(const Datum *arguments, const Call *call)
 {
     Pattern pattern = pattern_of(arguments, call);
     Datum escape = pattern.escape;
     bool is_past_prefix = false;
 
     if (take_character(&escape, call->characters).length < pattern.escape.length) {
-        return (Objection){"ESCAPE takes one character, or none", 2};
+        return (ArgumentError){"ESCAPE takes one character, or none", 2};
     }
     for (Piece piece = take_piece(&pattern); piece.kind != PIECE_END; piece = take_piece(&pattern)) {
         if (piece.kind == PIECE_BARE_ESCAPE) {
-            return (Objection){"the pattern ends with its escape character", 1};
+            return (ArgumentError){"the pattern ends with its escape character", 1};
         }
         const bool counts = piece.kind == PIECE_ANY_ONE || (piece.kind == PIECE_LITERAL && is_past_prefix);
         if (counts && call->characters == CHARACTERS_UNKNOWN) {
-            return (Objection){"in the source's encoding, the only wildcard that is exact is % at the end", 1};
+            return (ArgumentError){"in the source's encoding, a pattern may have only one wildcard: % at the end", 1};
         }
         is_past_prefix = is_past_prefix || piece.kind == PIECE_ANY_MANY;
     }
-    return (Objection){0};
+    return (ArgumentError){0};
 }
 
 static void like_prefix(const Datum *arguments, const Call *call, GString *prefix)
@@ -133,7 +133,7 @@ static void like_prefix(const Datum *arguments, const Call *call, GString *prefi
     }
 }
 
-/* Returns how many there were to take. */
+/* Returns how many characters it took. */
 static int64_t take_characters(Datum *text, int64_t count, Characters characters)
 {
     int64_t taken = 0;
@@ -167,6 +167,6 @@ static void starts_with_prefix(const Datum *arguments, G_GNUC_UNUSED const Call 
     g_string_append_len(prefix, arguments[1].text, arguments[1].length);
 }
 
-const Function FUNCTION_LIKE = {.apply = apply_like, .objection = object_to_pattern, .prefix = like_prefix};
+const Function FUNCTION_LIKE = {.apply = apply_like, .check_arguments = check_pattern, .prefix = like_prefix};
 const Function FUNCTION_LEFT = {.apply = apply_left};
 const Function FUNCTION_STARTS_WITH = {.apply = apply_starts_with, .prefix = starts_with_prefix};

@@ -64,7 +64,7 @@ static Datum text_parse(G_GNUC_UNUSED const ValueType *type, const char *text, u
     return datum_text(text, length);
 }
 
-/* As PostgreSQL prints them, uuids are in the order of their texts. */
+/* In the form that PostgreSQL prints, uuids sort like their texts. */
 static Datum uuid_parse(G_GNUC_UNUSED const ValueType *type, const char *text, uint32_t length)
 {
     return length == UUID_BYTES ? datum_text(text, length) : datum_without_value(DATUM_FAILED);
@@ -174,7 +174,7 @@ const ValueType *type_built_in(uint32_t oid)
     return NULL;
 }
 
-/* Each enum is a family of its own, since no two can be compared. */
+/* Each enum has its own family, because values of two enums cannot be compared. */
 const ValueType *type_enum_new(Arena *arena, uint32_t oid, const char *name, char *const *labels, size_t count)
 {
     TypeFamily *family = ARENA_ARRAY(arena, TypeFamily, 1);

@@ -4,7 +4,7 @@
 #include "routing/value/arena.h"
 #include "routing/value/datum.h"
 
-/* The outcomes of a comparison. An operator is the set of those that it accepts. */
+/* The outcomes of a comparison. An operator is the set of outcomes for which it is true. */
 typedef enum {
     ORDER_LESS = 1,
     ORDER_EQUAL = 2,
@@ -12,7 +12,7 @@ typedef enum {
     ORDER_ANY = ORDER_LESS | ORDER_EQUAL | ORDER_GREATER,
 } Order;
 
-/* Whether an operator asks more than whether two values are equal. */
+/* False for = and <>, which need only equality. */
 static inline bool order_is_needed(Order accepted)
 {
     return ((accepted & ORDER_LESS) != 0) != ((accepted & ORDER_GREATER) != 0);
@@ -30,14 +30,14 @@ typedef enum {
     CATEGORY_ENUM,
 } TypeCategory;
 
-/* Types whose datums have one form. The functions take pointers to datums that are present. */
+/* Types whose datums have the same representation. The functions take pointers to datums that are present. */
 typedef struct {
     const char *noun; /* for messages */
     TypeCategory category;
     GCompareFunc compare; /* by bytes for strings, padding included, and for an enum's labels */
     GEqualFunc equal;
     GHashFunc hash;
-    uint64_t (*rank)(const Datum *datum); /* never less for a greater datum, but unequal ones may tie */
+    uint64_t (*rank)(const Datum *datum); /* grows with the datum; unequal datums may have the same rank */
 } TypeFamily;
 
 struct ValueType {
@@ -46,9 +46,9 @@ struct ValueType {
     const TypeFamily *family;
     /* DATUM_FAILED unless `text` is as PostgreSQL prints it. The datum may point into `text`. */
     Datum (*parse)(const ValueType *type, const char *text, uint32_t length);
-    int promotion;      /* in a category, PostgreSQL converts the lower to the higher unasked */
+    int promotion;      /* within a category, PostgreSQL implicitly converts the lower to the higher */
     int64_t largest;    /* of an integer type */
-    GHashTable *labels; /* of an enum: a set of Datum, which lie side by side in their order */
+    GHashTable *labels; /* of an enum: a set of Datum, which point into the sorted array `first_label` */
     const Datum *first_label;
 };
 
@@ -67,9 +67,9 @@ extern const ValueType TYPE_DATE;
 extern const ValueType TYPE_TIMESTAMP;
 extern const ValueType TYPE_TIMESTAMPTZ;
 
-/* NULL unless it is one of the above. */
+/* NULL unless it is one of the types above. */
 const ValueType *type_built_in(uint32_t oid);
-/* Keeps copies of its arguments. Its datums are labels, which need not be among `labels`. */
+/* Copies its arguments. A datum of this type is a label's text, which need not be among `labels`. */
 const ValueType *type_enum_new(Arena *arena, uint32_t oid, const char *name, char *const *labels, size_t count);
 
 static inline bool type_is(const ValueType *type, TypeCategory category)
@@ -99,7 +99,7 @@ typedef struct {
     bool has_null;
 } DatumSet;
 
-/* Makes a set in the place of `datums`. */
+/* Sorts `datums` in place, and borrows them. */
 DatumSet datum_set_make(const TypeFamily *family, Datum *datums, size_t count);
-/* Where `datum` falls: 2i + 1 if it equals member i, and 2i if it lies just below. */
+/* Returns 2i + 1 if `datum` equals member i, and 2i if it lies just below member i. */
 uint32_t datum_set_locate(const TypeFamily *family, DatumSet set, const Datum *datum);

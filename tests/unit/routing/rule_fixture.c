@@ -140,7 +140,7 @@ CompiledRule *test_rule_compile(const char *rule, const char *spokes, GError **e
     return rule_compile(&table, made->spokes, made->count, &(ConstantReader){read_constant, made->parts}, error);
 }
 
-uint32_t test_rule_breadth(const char *rule, const char *spokes)
+uint32_t test_rule_max_spokes(const char *rule, const char *spokes)
 {
     g_autoptr(TestSpokes) made = test_spokes_new(spokes);
     g_autoptr(Arena) arena = arena_new();
@@ -155,7 +155,7 @@ uint32_t test_rule_breadth(const char *rule, const char *spokes)
     for (uint32_t i = 0; i < constants.spoke_count; i++) {
         all[i] = i;
     }
-    return selector_breadth(index_planner_plan(arena, condition, (SpokeSet){all, constants.spoke_count}));
+    return selector_max_spokes(index_planner_plan(arena, condition, (SpokeSet){all, constants.spoke_count}));
 }
 
 static Value make_value(const char *text)

@@ -22,7 +22,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(TestSpokes, test_spokes_free)
 
 CompiledRule *test_rule_compile(const char *rule, const char *spokes, GError **error);
 /* The most spokes that any row is evaluated for, or goes to. */
-uint32_t test_rule_breadth(const char *rule, const char *spokes);
+uint32_t test_rule_max_spokes(const char *rule, const char *spokes);
 MUST_CHECK bool test_rule_match(CompiledRule *compiled, const char *row, SpokeSet *set);
 
 /* `expected` lists the spokes' indexes, such as "0 2", or is "fails". */

@@ -198,7 +198,7 @@ Test(index_planner, looks_up_every_kind_of_key)
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(rules); i++) {
-        cr_assert_eq(test_rule_breadth(rules[i], spokes), 1, "%s", rules[i]);
+        cr_assert_eq(test_rule_max_spokes(rules[i], spokes), 1, "%s", rules[i]);
     }
-    cr_assert_eq(test_rule_breadth("zone <> spoke.text", spokes), 3);
+    cr_assert_eq(test_rule_max_spokes("zone <> spoke.text", spokes), 3);
 }

@@ -222,7 +222,7 @@ Test(snapshot_router, refuses_a_row_that_is_not_of_the_current_table)
     add_load(cut, "arctic", "public.parcel");
     add_load(cut, "arctic", "public.memo");
     cr_assert_not(route("B2 F0 I1:3,x,c", &error));
-    assert_error(&error, ERROR_CORRUPT, "a row before its table");
+    assert_error(&error, ERROR_CORRUPT, "a row before the definition of its table");
 }
 
 Test(snapshot_router, refuses_a_record_that_belongs_among_changes)

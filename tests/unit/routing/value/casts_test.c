@@ -67,7 +67,7 @@ Test(enums, are_ordered_as_declared)
 {
     assert_truth("level > 'low' AND level < 'high'::grade AND level = public.grade 'mid'", "level=mid", "true");
     assert_routed("level >= spoke.floor", "floor=low; floor=high; floor=mid", "level=mid", "0 2");
-    assert_rule_refused("level = 'hihg'", "", "it has no label \"hihg\"\nhint: did you mean 'high'?");
+    assert_rule_refused("level = 'hihg'", "", "the enum has no label \"hihg\"\nhint: did you mean 'high'?");
 }
 
 Test(enums, need_a_new_label_only_for_its_order)
