@@ -11,9 +11,9 @@
 
 struct Router {
     Pb__Cut *cut;
-    const Pb__Plan *plan; /* the cut's, or else this: */
-    Pb__Plan *amended;    /* borrows all from the cut's plan but the tables that have changed */
-    uint64_t amended_in;  /* the sequence of the transaction */
+    const Pb__Plan *plan;   /* the cut's plan, or else `changed_plan` */
+    Pb__Plan *changed_plan; /* borrows everything from the cut's plan, except the changed tables */
+    uint64_t changed_in;    /* the sequence of the transaction that changed them */
     RouterObserver observer;
     GPtrArray *rules; /* a CompiledRule for each table; NULL for one with a problem */
     RowStore *store;
@@ -99,7 +99,7 @@ static bool route_by_rule(Router *router, const Record *record, const Pb__Table 
     return row_move_send(router->fanout, &move, MOVE_ALL, error);
 }
 
-/* An insert, update, delete, truncation or notice. */
+/* An insert, update, delete, truncation or RECORD_NEEDS_LOAD. */
 static bool route_change(Router *router, const Record *record, GError **error)
 {
     const Pb__Table *table = record_table(record, router->plan, error);
@@ -128,10 +128,10 @@ static bool compile_missing_rules(Router *router, GError **error)
 
     for (size_t i = 0; i < router->plan->n_tables; i++) {
         const Pb__Table *table = router->plan->tables[i];
-        void **rules = &router->rules->pdata[i];
+        void **rule = &router->rules->pdata[i];
 
-        if (*rules == NULL && table->problem[0] == '\0' &&
-            (*rules = table_rule_compile(&(TableRule){router->plan, constants, table}, error)) == NULL) {
+        if (*rule == NULL && table->problem[0] == '\0' &&
+            (*rule = table_rule_compile(&(TableRule){router->plan, constants, table}, error)) == NULL) {
             return false;
         }
     }
@@ -160,7 +160,7 @@ static void close_plan(Router *router)
     fanout_set_plan(router->fanout, NULL);
 }
 
-static bool pass_mark(Router *router, const Record *record, GError **error)
+static bool route_mark(Router *router, const Record *record, GError **error)
 {
     Mark mark = record_read_mark(record);
 
@@ -169,17 +169,17 @@ static bool pass_mark(Router *router, const Record *record, GError **error)
     return send_to_all(router, cursor_over_string(router->fanout->bytes), error);
 }
 
-/* Gives the router a plan in which the table at `index` is its own to replace. */
+/* Makes the table at `index` the router's own copy, so that it can be replaced. */
 static void unshare_table(Router *router, uint32_t index)
 {
     const Pb__Plan *shared = router->cut->plan;
 
-    if (router->amended == NULL) {
-        router->plan = router->amended = g_memdup2(shared, sizeof *shared);
-        router->amended->tables = g_memdup2(shared->tables, shared->n_tables * sizeof(Pb__Table *));
+    if (router->changed_plan == NULL) {
+        router->plan = router->changed_plan = g_memdup2(shared, sizeof *shared);
+        router->changed_plan->tables = g_memdup2(shared->tables, shared->n_tables * sizeof(Pb__Table *));
     }
-    if (router->amended->tables[index] == shared->tables[index]) {
-        router->amended->tables[index] = message_copy(shared->tables[index]);
+    if (router->changed_plan->tables[index] == shared->tables[index]) {
+        router->changed_plan->tables[index] = message_copy(shared->tables[index]);
     }
 }
 
@@ -188,20 +188,20 @@ static void drop_table_changes(Router *router)
 {
     close_plan(router);
     router->plan = router->cut->plan;
-    if (router->amended == NULL) {
+    if (router->changed_plan == NULL) {
         return;
     }
     for (size_t i = 0; i < router->plan->n_tables; i++) {
-        if (router->amended->tables[i] != router->plan->tables[i]) {
+        if (router->changed_plan->tables[i] != router->plan->tables[i]) {
             g_clear_pointer(&router->rules->pdata[i], compiled_rule_free);
-            message_free(router->amended->tables[i]);
+            message_free(router->changed_plan->tables[i]);
         }
     }
-    g_free(router->amended->tables);
-    g_clear_pointer(&router->amended, g_free);
+    g_free(router->changed_plan->tables);
+    g_clear_pointer(&router->changed_plan, g_free);
 }
 
-static bool amend(Router *router, const Record *record, GError **error)
+static bool route_table_change(Router *router, const Record *record, GError **error)
 {
     if (record_table(record, router->plan, error) == NULL || !commit_router_flush(router->commit_router, error)) {
         return false;
@@ -210,8 +210,8 @@ static bool amend(Router *router, const Record *record, GError **error)
     close_plan(router);
     g_clear_pointer(&router->rules->pdata[record->table], compiled_rule_free);
     unshare_table(router, record->table);
-    router->amended_in = router->fanout->position.sequence;
-    const Pb__Table *table = record_apply_table_change(record, router->amended, error);
+    router->changed_in = router->fanout->position.sequence;
+    const Pb__Table *table = record_apply_table_change(record, router->changed_plan, error);
     if (table == NULL || !open_plan(router, false, before, error)) {
         return false;
     }
@@ -232,7 +232,7 @@ static bool route_record(void *context, const Record *record, GError **error)
     Router *router = context;
 
     /* Capture was stopped between a table change and its cut, and goes on under the last cut. */
-    if (router->amended != NULL && router->amended_in != router->fanout->position.sequence) {
+    if (router->changed_plan != NULL && router->changed_in != router->fanout->position.sequence) {
         drop_table_changes(router);
         if (!open_plan(router, false, NULL, error)) {
             return false;
@@ -247,12 +247,12 @@ static bool route_record(void *context, const Record *record, GError **error)
     case RECORD_NEEDS_LOAD:
         return route_change(router, record, error);
     case RECORD_TABLE_CHANGE:
-        return amend(router, record, error);
+        return route_table_change(router, record, error);
     case RECORD_SEQUENCES:
         return send_to_all(router, record->whole, error);
     case RECORD_MARK:
         return router->observer.notice(router->observer.context, record, &router->fanout->position, error) &&
-               pass_mark(router, record, error);
+               route_mark(router, record, error);
     default:
         return error_set(error, ERROR_CORRUPT, "a record of kind %u cannot be routed", record->kind);
     }

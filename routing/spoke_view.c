@@ -14,7 +14,7 @@ struct SpokeViews {
     Pb__Cut *view;
 };
 
-/* The indexes of the tables that a spoke may see otherwise than in the cut before. */
+/* The indexes of the tables that may look different to a spoke than in the previous cut. */
 static GArray *choose_tables(const Pb__Cut *cut, const SnapshotJobs *jobs)
 {
     const Pb__Plan *plan = cut->plan;

@@ -1,5 +1,4 @@
-/* Each spoke's share of a cut: the tables, what it takes of the snapshot, and nothing of rules or other spokes. No I/O.
- */
+/* Makes each spoke's version of a cut: its rule hashes, and which tables it gets of the snapshot. No I/O. */
 #pragma once
 
 #include "proto/plan.pb-c.h"
@@ -13,5 +12,5 @@ SpokeViews *spoke_views_new(const Pb__Cut *cut);
 void spoke_views_free(SpokeViews *views);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpokeViews, spoke_views_free)
 
-/* For the plan's spoke of this index. Valid until the next call. */
+/* `spoke` is an index into the plan. The result is valid until the next call. */
 const Pb__Cut *spoke_views_for(SpokeViews *views, size_t spoke);

@@ -1,7 +1,8 @@
 /* Computes every part of a rule that does not depend on the row, once for each spoke. */
 #pragma once
 
-#include "routing/compile/compiled_rule.h"
+#include "proto/plan.pb-c.h"
+#include "routing/compile/constant_reader.h"
 #include "routing/compile/expression.h"
 #include "routing/parse/syntax.h"
 

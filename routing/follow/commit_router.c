@@ -3,31 +3,31 @@
 #include "plan/table_links.h"
 #include "routing/output/row_move.h"
 
-/* A member's `touched` has one of these for each row, by its first change, and behind it the row as it was before the
+/* Why a row is in its table's `touched`. A note there is one such byte, and then the row as it was before the
  * transaction. */
 typedef enum {
-    UNCHANGED,     /* it is as it was, but its givers are not */
-    CHANGED_FIRST, /* of the table's rows */
-    UPDATED_LATER, /* and so is in the member's `updates` */
+    ANCHOR_CHANGED, /* the row itself has not changed */
+    CHANGED_FIRST,  /* it is the first row of its table that changed */
+    UPDATED_LATER,  /* not the first, and its first change was an update; it is also in `updates` */
     CHANGED_LATER,
     TOUCH_KINDS,
-    AGAIN = TOUCH_KINDS, /* is added for a second change */
+    CHANGED_AGAIN = TOUCH_KINDS, /* is added at the row's second change */
 } Touch;
 
-/* A row at one moment. */
+/* A row before or after the transaction. */
 typedef struct {
-    GString *bytes; /* as it is kept */
+    GString *bytes; /* in the format of the row store */
     Value *row;
     uint64_t count;
     SpokeSet set;
-} Version;
+} RowVersion;
 
 struct CommitRouter {
     StoredTables *tables;
     Fanout *fanout;
     bool has_work;
-    Version before;
-    Version after;
+    RowVersion before;
+    RowVersion after;
     GString *key;
     GString *entries[2];
     GString *note;
@@ -42,8 +42,8 @@ CommitRouter *commit_router_new(StoredTables *tables, Fanout *fanout)
 
     router->tables = tables;
     router->fanout = fanout;
-    router->before = (Version){.bytes = g_string_new(NULL), .row = router->versions.old_row};
-    router->after = (Version){.bytes = g_string_new(NULL), .row = router->versions.new_row};
+    router->before = (RowVersion){.bytes = g_string_new(NULL), .row = router->versions.old_row};
+    router->after = (RowVersion){.bytes = g_string_new(NULL), .row = router->versions.new_row};
     router->key = g_string_new(NULL);
     router->entries[0] = g_string_new(NULL);
     router->entries[1] = g_string_new(NULL);
@@ -54,31 +54,26 @@ CommitRouter *commit_router_new(StoredTables *tables, Fanout *fanout)
 
 void commit_router_free(CommitRouter *router)
 {
-    GString *const buffers[] = {router->before.bytes, router->after.bytes, router->key,
-                                router->entries[0],   router->entries[1],  router->note};
-
-    for (size_t i = 0; i < G_N_ELEMENTS(buffers); i++) {
-        g_string_free(buffers[i], TRUE);
-    }
+    g_string_free(router->before.bytes, TRUE);
+    g_string_free(router->after.bytes, TRUE);
+    g_string_free(router->key, TRUE);
+    g_string_free(router->entries[0], TRUE);
+    g_string_free(router->entries[1], TRUE);
+    g_string_free(router->note, TRUE);
     g_free(router->room);
     g_free(router);
 }
 
-static const TableLinks *links_of(const CommitRouter *router, const StoredTable *stored)
-{
-    return &router->tables->graph->tables[stored->index];
-}
-
-static void version_read(Version *version, const StoredTable *stored, Cursor bytes)
+static void version_read(RowVersion *version, const StoredTable *stored, Cursor bytes)
 {
     bytes_reset(&version->bytes);
-    g_string_append_len(version->bytes, (const char *)bytes.at, (gssize)cursor_left(&bytes));
+    append_bytes(version->bytes, bytes);
     version->count =
         stored_row_read(cursor_over_string(version->bytes), stored->table, stored->inventory_entry, version->row);
     version->set = (SpokeSet){0};
 }
 
-static void version_find(Version *version, const StoredTable *stored, const GString *key)
+static void version_find(RowVersion *version, const StoredTable *stored, const GString *key)
 {
     Cursor found;
 
@@ -86,11 +81,11 @@ static void version_find(Version *version, const StoredTable *stored, const GStr
                  store_map_get(stored->rows, cursor_over_string(key), &found) ? found : cursor_over(NULL, 0));
 }
 
-/* --- Taking changes */
+/* --- Storing changes */
 
 static void update_indexes(CommitRouter *router, const StoredTable *stored, const Value *row)
 {
-    const GPtrArray *to_anchors = links_of(router, stored)->to_anchors;
+    const GPtrArray *to_anchors = stored->links->to_anchors;
     const Cursor key = cursor_over_string(router->key);
 
     for (guint i = 0; i < to_anchors->len; i++) {
@@ -108,11 +103,11 @@ static void update_indexes(CommitRouter *router, const StoredTable *stored, cons
     }
 }
 
-static Cursor note_of(CommitRouter *router, unsigned touch, Cursor before)
+static Cursor make_note(CommitRouter *router, unsigned touch, Cursor before)
 {
     bytes_reset(&router->note);
     g_string_append_c(router->note, (char)touch);
-    return cursor_over_string(g_string_append_len(router->note, (const char *)before.at, (gssize)cursor_left(&before)));
+    return cursor_over_string(append_bytes(router->note, before));
 }
 
 static void note_change(CommitRouter *router, StoredTable *stored, bool is_update)
@@ -122,7 +117,7 @@ static void note_change(CommitRouter *router, StoredTable *stored, bool is_updat
     Cursor found;
 
     stored->has_lost_values = stored->has_lost_values || router->before.count > 0;
-    if (store_map_add(stored->touched, key, note_of(router, touch, cursor_over_string(router->before.bytes)))) {
+    if (store_map_add(stored->touched, key, make_note(router, touch, cursor_over_string(router->before.bytes)))) {
         const uint64_t number = GUINT64_TO_BE(stored->changed_rows);
 
         stored->changed_rows++;
@@ -132,14 +127,14 @@ static void note_change(CommitRouter *router, StoredTable *stored, bool is_updat
     } else if (store_map_get(stored->touched, key, &found)) {
         const unsigned earlier = cursor_u8(&found);
 
-        if (earlier < AGAIN) {
-            store_map_put(stored->touched, key, note_of(router, earlier + AGAIN, found));
+        if (earlier < CHANGED_AGAIN) {
+            store_map_put(stored->touched, key, make_note(router, earlier + CHANGED_AGAIN, found));
         }
     }
 }
 
-/* Puts `count` rows like `row` in the place of `before`, under `key`. */
-static void replace(CommitRouter *router, StoredTable *stored, const Value *row, uint64_t count)
+/* Replaces `router->before`, which is stored under `router->key`, by `count` rows like `row`. */
+static void replace_row(CommitRouter *router, StoredTable *stored, const Value *row, uint64_t count)
 {
     const Cursor key = cursor_over_string(router->key);
 
@@ -155,7 +150,7 @@ static void replace(CommitRouter *router, StoredTable *stored, const Value *row,
     update_indexes(router, stored, count > 0 ? row : NULL);
 }
 
-/* Sets `key` and `before`. */
+/* Sets `router->key` and `router->before`. Returns how many such rows are stored. */
 static uint64_t look_up(CommitRouter *router, const StoredTable *stored, const Value *row)
 {
     row_key_append(g_string_truncate(router->key, 0), stored->key, row);
@@ -163,25 +158,25 @@ static uint64_t look_up(CommitRouter *router, const StoredTable *stored, const V
     return router->before.count;
 }
 
-/* These return whether the store has agreed with the change. */
-static bool take_insert(CommitRouter *router, StoredTable *stored, const Value *row)
+/* These return false if the change does not fit the stored rows. */
+static bool store_insert(CommitRouter *router, StoredTable *stored, const Value *row)
 {
-    const uint64_t alike = look_up(router, stored, row);
+    const uint64_t count = look_up(router, stored, row);
 
-    replace(router, stored, row, alike + 1);
-    return (alike == 0 || !table_has_firm_key(stored->table)) && row_is_whole(row, stored->table->n_columns);
+    replace_row(router, stored, row, count + 1);
+    return (count == 0 || !table_has_firm_key(stored->table)) && row_is_whole(row, stored->table->n_columns);
 }
 
-static bool take_delete(CommitRouter *router, StoredTable *stored, const Value *row)
+static bool store_delete(CommitRouter *router, StoredTable *stored, const Value *row)
 {
     if (look_up(router, stored, row) == 0) {
         return false;
     }
-    replace(router, stored, router->before.row, router->before.count - 1);
+    replace_row(router, stored, router->before.row, router->before.count - 1);
     return true;
 }
 
-static bool take_update(CommitRouter *router, StoredTable *stored)
+static bool store_update(CommitRouter *router, StoredTable *stored)
 {
     Value *row = router->change.new_row;
 
@@ -193,41 +188,41 @@ static bool take_update(CommitRouter *router, StoredTable *stored)
     }
     row_key_append(g_string_truncate(router->entries[0], 0), stored->key, row);
     if (g_string_equal(router->entries[0], router->key)) {
-        replace(router, stored, row, router->before.count);
+        replace_row(router, stored, row, router->before.count);
         return true;
     }
-    replace(router, stored, router->before.row, router->before.count - 1);
+    replace_row(router, stored, router->before.row, router->before.count - 1);
     /* The row borrows from these bytes, which the next look-up would overwrite. */
-    g_autoptr(GString) lent = router->before.bytes;
+    g_autoptr(GString) borrowed = router->before.bytes;
     router->before.bytes = g_string_new(NULL);
-    return take_insert(router, stored, row);
+    return store_insert(router, stored, row);
 }
 
-static void take_truncation(CommitRouter *router, StoredTable *stored)
+static void store_truncation(CommitRouter *router, StoredTable *stored)
 {
     Cursor found;
 
     for (g_string_truncate(router->key, 0); store_map_next(stored->rows, router->key, &found);) {
         version_read(&router->before, stored, found);
-        replace(router, stored, NULL, 0);
+        replace_row(router, stored, NULL, 0);
     }
 }
 
-static bool take_change(CommitRouter *router, StoredTable *stored, const Record *record)
+static bool store_change(CommitRouter *router, StoredTable *stored, const Record *record)
 {
     switch (record->kind) {
     case RECORD_INSERT:
-        return take_insert(router, stored, router->change.new_row);
+        return store_insert(router, stored, router->change.new_row);
     case RECORD_UPDATE:
-        return take_update(router, stored);
+        return store_update(router, stored);
     case RECORD_DELETE:
-        return take_delete(router, stored, router->change.old_row);
+        return store_delete(router, stored, router->change.old_row);
     default:
-        /* Only a server can read a partition's bounds. */
+        /* A truncated partition is given by its bounds, which only PostgreSQL can evaluate. */
         if (record->kind != RECORD_TRUNCATE || cursor_left(&record->body) > 0) {
             return false;
         }
-        take_truncation(router, stored);
+        store_truncation(router, stored);
         return true;
     }
 }
@@ -244,16 +239,16 @@ bool commit_router_take(CommitRouter *router, const Record *record, GError **err
     if (has_rows && !record_read_change(record, stored->table, &router->change, error)) {
         return false;
     }
-    if (!take_change(router, stored, record)) {
+    if (!store_change(router, stored, record)) {
         stored_tables_invalidate(router->tables, stored);
     }
     return row_store_check(router->tables->store, error);
 }
 
-/* --- Settling */
+/* --- Routing at the commit */
 
-/* Touches the rows that take their spokes from a support which has changed. */
-static void touch_takers(CommitRouter *router, StoredTable *stored, const FollowLink *link, StoreMap *index)
+/* Touches the rows whose anchors are now on other spokes. */
+static void touch_dependent_rows(CommitRouter *router, StoredTable *stored, const FollowLink *link, StoreMap *index)
 {
     GString *value = g_string_truncate(router->entries[0], 0);
     GString *entry = router->entries[1];
@@ -267,14 +262,14 @@ static void touch_takers(CommitRouter *router, StoredTable *stored, const Follow
         while (store_map_next(index, entry, &found) && entry->len > value->len &&
                memcmp(entry->str, value->str, value->len) == 0) {
             store_map_add(stored->touched, cursor_over(entry->str + value->len, entry->len - value->len),
-                          note_of(router, UNCHANGED, cursor_over(NULL, 0)));
+                          make_note(router, ANCHOR_CHANGED, cursor_over(NULL, 0)));
             stored->has_changed_anchors = true;
         }
     }
 }
 
 /* A generated column that rows do not carry may have changed too. */
-static bool changes_guarded(const CommitRouter *router, const StoredTable *stored)
+static bool changes_unique_column(const CommitRouter *router, const StoredTable *stored)
 {
     for (size_t i = 0; i < stored->table->routing->n_guarded; i++) {
         const int64_t column = table_find_column(stored->table, stored->table->routing->guarded[i]);
@@ -289,8 +284,8 @@ static bool changes_guarded(const CommitRouter *router, const StoredTable *store
 static bool send_move(CommitRouter *router, const StoredTable *stored, bool is_changed_again, MoveSteps steps,
                       GError **error)
 {
-    const Version *before = &router->before;
-    const Version *after = &router->after;
+    const RowVersion *before = &router->before;
+    const RowVersion *after = &router->after;
     RowMove move = {.table = stored->index,
                     .spokes = spoke_sets_compare(before->set, after->set, router->room),
                     .old_row = before->row,
@@ -301,35 +296,37 @@ static bool send_move(CommitRouter *router, const StoredTable *stored, bool is_c
     if (move.spokes.staying.count > 0 && table_has_firm_key(stored->table) &&
         !g_string_equal(before->bytes, after->bytes)) {
         /* Between its changes, the row may have given up a unique value to another row. One update cannot do that. */
-        const bool may_have_swapped = is_changed_again && stored->changed_rows > 1 && changes_guarded(router, stored);
+        const bool may_have_swapped =
+            is_changed_again && stored->changed_rows > 1 && changes_unique_column(router, stored);
 
         move.stay = may_have_swapped ? STAY_REPLACED : STAY_UPDATED;
     }
     return row_move_send(router->fanout, &move, steps, error);
 }
 
-static bool gives_alike(const CommitRouter *router, const FollowLink *link)
+/* Whether the row counts for the link as it did before. */
+static bool has_same_counts(const CommitRouter *router, const FollowLink *link)
 {
-    const Version *before = &router->before;
-    const Version *after = &router->after;
-    bool alike = before->count == after->count && before->set.count == after->set.count &&
-                 (before->set.count == 0 ||
-                  memcmp(before->set.spokes, after->set.spokes, before->set.count * sizeof(uint32_t)) == 0);
+    const RowVersion *before = &router->before;
+    const RowVersion *after = &router->after;
+    bool is_same = before->count == after->count && before->set.count == after->set.count &&
+                   (before->set.count == 0 ||
+                    memcmp(before->set.spokes, after->set.spokes, before->set.count * sizeof(uint32_t)) == 0);
 
-    for (guint i = 0; alike && before->count > 0 && i < link->anchor_key->len; i++) {
+    for (guint i = 0; is_same && before->count > 0 && i < link->anchor_key->len; i++) {
         const uint32_t column = g_array_index(link->anchor_key, KeyPart, i).column;
 
-        alike = value_equal(&before->row[column], &after->row[column]);
+        is_same = value_equal(&before->row[column], &after->row[column]);
     }
-    return alike;
+    return is_same;
 }
 
-static void pass_on(CommitRouter *router, const StoredTable *stored)
+static void update_counts(CommitRouter *router, const StoredTable *stored)
 {
-    const GPtrArray *to_dependents = links_of(router, stored)->to_dependents;
+    const GPtrArray *to_dependents = stored->links->to_dependents;
 
     for (guint i = 0; i < to_dependents->len; i++) {
-        if (!gives_alike(router, to_dependents->pdata[i])) {
+        if (!has_same_counts(router, to_dependents->pdata[i])) {
             follow_link_count(to_dependents->pdata[i], router->before.row, router->before.set,
                               -(int64_t)router->before.count);
             follow_link_count(to_dependents->pdata[i], router->after.row, router->after.set,
@@ -338,54 +335,55 @@ static void pass_on(CommitRouter *router, const StoredTable *stored)
     }
 }
 
-static bool judge(CommitRouter *router, const StoredTable *stored, Version *version, Moment moment)
+static bool find_spokes(CommitRouter *router, const StoredTable *stored, RowVersion *version, Moment moment)
 {
     return version->count == 0 || stored_tables_match(router->tables, stored, version->row, moment, &version->set);
 }
 
-/* Sends the steps of the row under `key`, whose `note` is from `touched`. Its arrivals are the last. */
-static bool settle_row(CommitRouter *router, StoredTable *stored, Cursor note, const MoveSteps *steps_by_touch,
-                       GError **error)
+/* Routes the row under `router->key`, whose `note` is from `touched`. Its last pass is the one with MOVE_INSERTS. */
+static bool route_row(CommitRouter *router, StoredTable *stored, Cursor note, const MoveSteps *steps_by_touch,
+                      GError **error)
 {
     const unsigned noted = cursor_u8(&note);
     const Touch touch = noted % TOUCH_KINDS;
     const MoveSteps steps = steps_by_touch[touch];
 
-    if (steps == 0 || (touch != UNCHANGED && cursor_left(&note) == 0 && !(steps & MOVE_INSERTS))) {
+    if (steps == 0 || (touch != ANCHOR_CHANGED && cursor_left(&note) == 0 && !(steps & MOVE_INSERTS))) {
         return true;
     }
     version_find(&router->after, stored, router->key);
-    version_read(&router->before, stored, touch == UNCHANGED ? cursor_over_string(router->after.bytes) : note);
-    if (!judge(router, stored, &router->before, BEFORE_TRANSACTION) ||
-        !judge(router, stored, &router->after, AFTER_TRANSACTION)) {
+    version_read(&router->before, stored, touch == ANCHOR_CHANGED ? cursor_over_string(router->after.bytes) : note);
+    if (!find_spokes(router, stored, &router->before, BEFORE_TRANSACTION) ||
+        !find_spokes(router, stored, &router->after, AFTER_TRANSACTION)) {
         stored_tables_invalidate(router->tables, stored);
         return true;
     }
     if (steps & MOVE_INSERTS) {
-        pass_on(router, stored);
+        update_counts(router, stored);
     }
     if (!table_is_routed_at_commit(stored->table)) {
         return true;
     }
-    if ((steps & MOVE_INSERTS) && touch != UNCHANGED && router->after.count > 0 && router->after.set.count == 0) {
+    if ((steps & MOVE_INSERTS) && touch != ANCHOR_CHANGED && router->after.count > 0 && router->after.set.count == 0) {
         fanout_count_unrouted(router->fanout, stored->index);
     }
-    return send_move(router, stored, noted >= AGAIN, steps, error);
+    return send_move(router, stored, noted >= CHANGED_AGAIN, steps, error);
 }
 
-static bool settle_touched(CommitRouter *router, StoredTable *stored, const MoveSteps *steps_by_touch, GError **error)
+static bool route_touched_rows(CommitRouter *router, StoredTable *stored, const MoveSteps *steps_by_touch,
+                               GError **error)
 {
     bool ok = true;
     Cursor note;
 
     g_string_truncate(router->key, 0);
     while (ok && stored->touched != NULL && store_map_next(stored->touched, router->key, &note)) {
-        ok = settle_row(router, stored, note, steps_by_touch, error);
+        ok = route_row(router, stored, note, steps_by_touch, error);
     }
     return ok;
 }
 
-static bool settle_updates(CommitRouter *router, StoredTable *stored, GError **error)
+static bool route_updates(CommitRouter *router, StoredTable *stored, GError **error)
 {
     static const MoveSteps steps[TOUCH_KINDS] = {[UPDATED_LATER] = MOVE_UPDATES};
     g_autoptr(GString) number = g_string_new(NULL);
@@ -393,9 +391,9 @@ static bool settle_updates(CommitRouter *router, StoredTable *stored, GError **e
     Cursor found;
 
     while (ok && stored->touched != NULL && store_map_next(stored->updates, number, &found)) {
-        g_string_append_len(g_string_truncate(router->key, 0), (const char *)found.at, (gssize)cursor_left(&found));
+        append_bytes(g_string_truncate(router->key, 0), found);
         ok = !store_map_get(stored->touched, cursor_over_string(router->key), &found) ||
-             settle_row(router, stored, found, steps, error);
+             route_row(router, stored, found, steps, error);
     }
     if (stored->touched != NULL && number->len > 0) {
         store_map_empty(stored->updates);
@@ -403,30 +401,33 @@ static bool settle_updates(CommitRouter *router, StoredTable *stored, GError **e
     return ok;
 }
 
-static bool settle_rows(CommitRouter *router, StoredTable *stored, GError **error)
+/* If rows may pass unique values to each other, this takes three passes: the deletes, then the updates in the order of
+ * the source, then the inserts. */
+static bool route_rows_in_order(CommitRouter *router, StoredTable *stored, GError **error)
 {
+    /* By Touch. */
     static const MoveSteps at_once[] = {MOVE_ALL, MOVE_ALL, MOVE_ALL, MOVE_ALL};
     static const MoveSteps early[] = {MOVE_DELETES, MOVE_DELETES | MOVE_UPDATES, MOVE_DELETES, MOVE_DELETES};
     static const MoveSteps late[] = {MOVE_INSERTS, MOVE_INSERTS, MOVE_INSERTS, MOVE_UPDATES | MOVE_INSERTS};
 
     if (stored->changed_rows <= 1 || !stored->has_lost_values || !table_is_routed_at_commit(stored->table)) {
-        return settle_touched(router, stored, at_once, error);
+        return route_touched_rows(router, stored, at_once, error);
     }
-    return settle_touched(router, stored, early, error) && settle_updates(router, stored, error) &&
-           settle_touched(router, stored, late, error);
+    return route_touched_rows(router, stored, early, error) && route_updates(router, stored, error) &&
+           route_touched_rows(router, stored, late, error);
 }
 
-static bool settle_member(CommitRouter *router, StoredTable *stored, GError **error)
+static bool route_table(CommitRouter *router, StoredTable *stored, GError **error)
 {
-    const GPtrArray *to_anchors = links_of(router, stored)->to_anchors;
+    const GPtrArray *to_anchors = stored->links->to_anchors;
 
     for (guint i = 0; stored->touched != NULL && i < to_anchors->len; i++) {
         if (((const FollowLink *)to_anchors->pdata[i])->has_old_counts) {
-            touch_takers(router, stored, to_anchors->pdata[i], stored->indexes->pdata[i]);
+            touch_dependent_rows(router, stored, to_anchors->pdata[i], stored->indexes->pdata[i]);
         }
     }
     if (stored->changed_rows > 0 || stored->has_changed_anchors) {
-        if (!settle_rows(router, stored, error)) {
+        if (!route_rows_in_order(router, stored, error)) {
             return false;
         }
         if (stored->touched != NULL) {
@@ -455,9 +456,9 @@ bool commit_router_flush(CommitRouter *router, GError **error)
     }
     router->has_work = false;
     for (guint i = 0; i < tables->order->len; i++) {
-        StoredTable *stored = &tables->by_index[g_array_index(tables->order, uint32_t, i)];
+        StoredTable *stored = tables->order->pdata[i];
 
-        if (!settle_member(router, stored, error)) {
+        if (!route_table(router, stored, error)) {
             return false;
         }
         /* Each transaction says this again: a spoke may have been loaded since the last, or be ahead of a restarted

@@ -1,6 +1,9 @@
-/* Takes a transaction's changes into the row store, and at its end judges each row that they have touched, or that
- * takes its spokes from such a row, on its state before and after. In between, a cascading key change can point a child
- * at someone else's parent. All that grows with the transaction is in the store. One thread. */
+/* Routes the tables whose changes cannot be routed one by one: dependent tables, and tables whose old rows are not in
+ * the log. One thread.
+ *
+ * Each change is written to the row store. At the commit, each changed row is routed by its state before and after the
+ * transaction, and so is each row whose anchor has moved. States in between are ignored: during a cascading key change,
+ * a child can point at another row's parent. Everything that grows with the transaction is in the store. */
 #pragma once
 
 #include "routing/follow/stored_tables.h"
@@ -12,7 +15,7 @@ typedef struct CommitRouter CommitRouter;
 CommitRouter *commit_router_new(StoredTables *tables, Fanout *fanout);
 void commit_router_free(CommitRouter *router);
 
-/* An insert, update, delete, truncation or notice of a table that is kept. */
+/* Takes an insert, update, delete, truncation or RECORD_NEEDS_LOAD of a table that belongs in the row store. */
 MUST_CHECK bool commit_router_take(CommitRouter *router, const Record *record, GError **error);
-/* At the end of a transaction, and before the plan changes. */
+/* Routes what it has taken. Call it at the end of a transaction, and before the plan changes. */
 MUST_CHECK bool commit_router_flush(CommitRouter *router, GError **error);

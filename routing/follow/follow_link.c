@@ -141,8 +141,7 @@ void follow_link_count(FollowLink *link, const Value *row, SpokeSet set, int64_t
     }
     const Cursor key = cursor_over_string(link->key);
     const Cursor found = find_counts(link, key, AFTER_TRANSACTION);
-    GString *value =
-        g_string_append_len(g_string_truncate(link->value, 0), (const char *)found.at, (gssize)cursor_left(&found));
+    GString *value = append_bytes(g_string_truncate(link->value, 0), found);
     const size_t earlier_bytes = value->len;
     CountsReader reader = counts_reader_new(found, link->spoke_count);
     SpokeRun run = {.first = NO_SPOKE};

@@ -2,7 +2,6 @@
 
 #include "routing/follow/row_key.h"
 
-#include "base/bytes.h"
 #include "plan/type_oids.h"
 #include "routing/value/decimal.h"
 

@@ -1,10 +1,9 @@
 /* The key by which the row store finds a row, or the rows that have equal values in some columns. No I/O. */
 #pragma once
 
+#include "base/bytes.h"
 #include "proto/plan.pb-c.h"
 #include "proto/value.h"
-
-#include <glib.h>
 
 /* What PostgreSQL's `=` ignores in a value's text. */
 typedef enum {
@@ -27,3 +26,8 @@ typedef struct {
 /* Appends at most half of STORE_MAP_KEY_BYTES. No key is a prefix of another key with the same `parts`, which is an
  * array of KeyPart. Returns false if a value is NULL. */
 bool row_key_append(GString *key, const GArray *parts, const Value *row);
+
+static inline GString *append_bytes(GString *buffer, Cursor bytes)
+{
+    return g_string_append_len(buffer, (const char *)bytes.at, (gssize)cursor_left(&bytes));
+}

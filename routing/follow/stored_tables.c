@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-#define INVENTORY_KEY "inventory"
+#define INVENTORY_KEY cursor_over("inventory", strlen("inventory"))
 
 enum {
     INVENTORY_FORMAT = 1
@@ -13,26 +13,16 @@ enum {
 
 static StoredTable *table_at(const StoredTables *tables, guint place)
 {
-    return &tables->by_index[g_array_index(tables->order, uint32_t, place)];
+    return tables->order->pdata[place];
 }
 
-static const TableLinks *links_of(const StoredTables *tables, const StoredTable *stored)
-{
-    return &tables->graph->tables[stored->index];
-}
-
-static Cursor inventory_key(void)
-{
-    return cursor_over(INVENTORY_KEY, strlen(INVENTORY_KEY));
-}
-
-/* One of another format counts as none, since all in it can be had again. */
+/* An inventory of another format counts as empty, because the store can be filled again. */
 static Pb__Inventory *read_inventory(RowStore *store)
 {
     Pb__Inventory *inventory = NULL;
     Cursor value;
 
-    if (store_map_get(row_store_map(store, INVENTORY_MAP), inventory_key(), &value)) {
+    if (store_map_get(row_store_map(store, INVENTORY_MAP), INVENTORY_KEY, &value)) {
         inventory = message_unpack(&pb__inventory__descriptor, value.at, cursor_left(&value), NULL);
     }
     if (inventory == NULL || inventory->format != INVENTORY_FORMAT) {
@@ -56,55 +46,49 @@ bool stored_tables_index_entry(const FollowLink *link, const Value *row, Cursor 
 {
     const bool has_values = row_key_append(g_string_truncate(entry, 0), link->dependent_key, row);
 
-    g_string_append_len(entry, (const char *)key.at, (gssize)cursor_left(&key));
+    append_bytes(entry, key);
     return has_values;
 }
 
-/* One pass over the members, which opens the drawers that they are to have. */
-typedef struct {
-    StoredTables *tables;
-    GHashTable *complete; /* the names of those that were, before */
-    GHashTable *wanted;
-} MapUpdate;
-
+/* The names of maps are stored. "support" has a link's counts, and "shaken" its old counts. */
 static char *map_name(const char *kind, uint64_t number)
 {
     return g_strdup_printf("%s %" PRIx64, kind, number);
 }
 
-static StoreMap *open_map(MapUpdate *update, const char *kind, uint64_t number)
+static StoreMap *open_map(StoredTables *tables, const char *kind, uint64_t number)
 {
     char *name = map_name(kind, number);
-    StoreMap *map = row_store_map(update->tables->store, name);
+    StoreMap *map = row_store_map(tables->store, name);
 
-    g_hash_table_add(update->wanted, name);
+    g_hash_table_add(tables->opened, name);
     return map;
 }
 
-/* For one that is made from the rows: empties it, and returns false, unless it is complete. */
-static bool open_derived_map(MapUpdate *update, const char *kind, uint64_t number, StoreMap **map)
+/* Opens a map that is derived from the rows. If it is not complete, empties it and returns false. */
+static bool open_derived_map(StoredTables *tables, const char *kind, uint64_t number, StoreMap **map)
 {
     g_autofree char *name = map_name(kind, number);
-    const bool is_complete = g_hash_table_contains(update->complete, name);
+    const bool is_complete = g_hash_table_contains(tables->complete, name);
 
-    *map = open_map(update, kind, number);
+    *map = open_map(tables, kind, number);
     if (!is_complete) {
         store_map_empty(*map);
     }
     return is_complete;
 }
 
-/* Fills the member's indexes that `lacks` has a flag for, and the supports of those bonds. */
+/* Scans the table's rows to build the indexes that are flagged in `lacks`, and the counts of `links`. */
 static bool fill_derived_maps(StoredTables *tables, const StoredTable *stored, const bool *lacks,
                               const GPtrArray *links)
 {
-    const GPtrArray *to_anchors = links_of(tables, stored)->to_anchors;
+    const GPtrArray *to_anchors = stored->links->to_anchors;
     g_autoptr(GString) key = g_string_new(NULL);
     SpokeSet set = {0};
     Cursor value;
 
     while (store_map_next(stored->rows, key, &value)) {
-        g_string_append_len(g_string_truncate(tables->bytes, 0), (const char *)value.at, (gssize)cursor_left(&value));
+        append_bytes(g_string_truncate(tables->bytes, 0), value);
         const uint64_t count =
             stored_row_read(cursor_over_string(tables->bytes), stored->table, stored->inventory_entry, tables->row);
 
@@ -124,43 +108,44 @@ static bool fill_derived_maps(StoredTables *tables, const StoredTable *stored, c
     return true;
 }
 
-/* Returns false if one of its rows cannot be judged. */
-static bool open_maps(MapUpdate *update, StoredTable *stored)
+/* Returns false if the rule fails for one of the table's rows. */
+static bool open_maps(StoredTables *tables, StoredTable *stored)
 {
-    const TableLinks *links = links_of(update->tables, stored);
+    const TableLinks *links = stored->links;
     g_autofree bool *lacks = g_new0(bool, links->to_anchors->len + 1);
     g_autoptr(GPtrArray) uncounted = g_ptr_array_new();
     bool lacks_any = false;
     bool can_be_routed = true;
 
-    stored->rows = open_map(update, "rows", stored->table->oid);
+    stored->rows = open_map(tables, "rows", stored->table->oid);
     g_ptr_array_set_size(stored->indexes, (gint)links->to_anchors->len);
     for (guint i = 0; i < links->to_anchors->len; i++) {
         const FollowLink *link = links->to_anchors->pdata[i];
 
-        lacks[i] = !open_derived_map(update, "index", link->index_hash, (StoreMap **)&stored->indexes->pdata[i]);
+        lacks[i] = !open_derived_map(tables, "index", link->index_hash, (StoreMap **)&stored->indexes->pdata[i]);
         lacks_any = lacks_any || lacks[i];
         can_be_routed = can_be_routed && link->counts != NULL;
     }
     for (guint i = 0; can_be_routed && i < links->to_anchors->len; i++) {
         FollowLink *link = links->to_anchors->pdata[i];
 
-        link->old_counts = open_map(update, "shaken", link->index_hash);
+        link->old_counts = open_map(tables, "shaken", link->index_hash);
     }
-    stored->touched = can_be_routed ? open_map(update, "touched", stored->table->oid) : NULL;
-    stored->updates = can_be_routed ? open_map(update, "updates", stored->table->oid) : NULL;
+    stored->touched = can_be_routed ? open_map(tables, "touched", stored->table->oid) : NULL;
+    stored->updates = can_be_routed ? open_map(tables, "updates", stored->table->oid) : NULL;
     for (guint i = 0; can_be_routed && i < links->to_dependents->len; i++) {
         FollowLink *link = links->to_dependents->pdata[i];
 
-        if (!open_derived_map(update, "support", link->counts_hash, &link->counts)) {
+        if (!open_derived_map(tables, "support", link->counts_hash, &link->counts)) {
             g_ptr_array_add(uncounted, link);
         }
     }
-    return (!lacks_any && uncounted->len == 0) || fill_derived_maps(update->tables, stored, lacks, uncounted);
+    return (!lacks_any && uncounted->len == 0) || fill_derived_maps(tables, stored, lacks, uncounted);
 }
 
 static void forget_maps(StoredTables *tables)
 {
+    g_hash_table_remove_all(tables->opened);
     for (guint i = 0; i < tables->graph->links->len; i++) {
         FollowLink *link = tables->graph->links->pdata[i];
 
@@ -171,12 +156,12 @@ static void forget_maps(StoredTables *tables)
     }
 }
 
-static void write_inventory(StoredTables *tables, GHashTable *maps)
+static void write_inventory(StoredTables *tables)
 {
     g_autoptr(GPtrArray) entries = g_ptr_array_new();
     Pb__Inventory inventory = PB__INVENTORY__INIT;
     guint count = 0;
-    g_autofree char **names = (char **)g_hash_table_get_keys_as_array(maps, &count);
+    g_autofree char **names = (char **)g_hash_table_get_keys_as_array(tables->opened, &count);
 
     for (guint i = 0; i < tables->order->len; i++) {
         if (table_at(tables, i)->inventory_entry != NULL) {
@@ -189,30 +174,28 @@ static void write_inventory(StoredTables *tables, GHashTable *maps)
     inventory.maps = names;
     inventory.n_maps = count;
     g_autoptr(GBytes) packed = message_pack(&inventory);
-    store_map_put(row_store_map(tables->store, INVENTORY_MAP), inventory_key(), cursor_over_bytes(packed));
+    store_map_put(row_store_map(tables->store, INVENTORY_MAP), INVENTORY_KEY, cursor_over_bytes(packed));
 }
 
-/* Returns a member whose rows cannot be judged, or NULL once all is in line. */
+/* Returns a table whose rule fails for a row, or NULL if all maps are ready. */
 static StoredTable *try_update_maps(StoredTables *tables)
 {
-    g_autoptr(GHashTable) wanted = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    MapUpdate update = {tables, tables->complete, wanted};
-
     forget_maps(tables);
     for (guint i = 0; i < tables->order->len; i++) {
         StoredTable *stored = table_at(tables, i);
 
-        if (stored->inventory_entry != NULL && !open_maps(&update, stored)) {
+        if (stored->inventory_entry != NULL && !open_maps(tables, stored)) {
             return stored;
         }
     }
     if (tables->order->len > 0) {
-        g_hash_table_add(wanted, g_strdup(INVENTORY_MAP));
-        write_inventory(tables, wanted);
+        g_hash_table_add(tables->opened, g_strdup(INVENTORY_MAP));
+        write_inventory(tables);
     }
-    row_store_keep_only(tables->store, wanted);
-    g_hash_table_unref(tables->complete);
-    tables->complete = g_steal_pointer(&wanted);
+    row_store_keep_only(tables->store, tables->opened);
+    GHashTable *outdated = tables->complete;
+    tables->complete = tables->opened;
+    tables->opened = outdated;
     return NULL;
 }
 
@@ -255,24 +238,24 @@ static void find_filled(StoredTables *tables, bool is_new, const Pb__Table *befo
     }
     for (guint i = 0; i < tables->order->len; i++) {
         StoredTable *stored = table_at(tables, i);
-        const Pb__Table *table = tables->plan->tables[stored->index];
+        const Pb__Table *table = stored->table;
 
         for (size_t k = 0; k < inventory->n_tables; k++) {
-            Pb__RowStoreTable *inventory_entry = inventory->tables[k];
+            Pb__RowStoreTable *entry = inventory->tables[k];
 
-            if (inventory_entry->oid == table->oid && before != NULL && before->oid == table->oid) {
-                stored_table_apply_change(inventory_entry, before, table);
+            if (entry->oid == table->oid && before != NULL && before->oid == table->oid) {
+                stored_table_apply_change(entry, before, table);
             }
-            if (stored->inventory_entry == NULL && inventory_entry->oid == table->oid &&
-                inventory_entry->version == stored_version(table) && !table->change->is_lost &&
+            if (stored->inventory_entry == NULL && entry->oid == table->oid &&
+                entry->version == stored_version(table) && !table->change->is_lost &&
                 !(is_new && table->change->needs_load)) {
-                stored->inventory_entry = message_copy(inventory_entry);
+                stored->inventory_entry = message_copy(entry);
             }
         }
     }
 }
 
-StoredTables *stored_tables_new(const Pb__Plan *plan, const GPtrArray *rule, RowStore *store, bool is_new,
+StoredTables *stored_tables_new(const Pb__Plan *plan, const GPtrArray *rules, RowStore *store, bool is_new,
                                 const Pb__Table *before, GError **error)
 {
     g_autoptr(GArray) order = plan_by_rank(plan);
@@ -286,8 +269,9 @@ StoredTables *stored_tables_new(const Pb__Plan *plan, const GPtrArray *rule, Row
     tables->store = store;
     tables->graph = graph;
     tables->complete = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    tables->opened = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     tables->by_index = g_new0(StoredTable, plan->n_tables + 1);
-    tables->order = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    tables->order = g_ptr_array_new();
     tables->key = g_string_new(NULL);
     tables->bytes = g_string_new(NULL);
     for (guint i = 0; i < order->len; i++) {
@@ -295,12 +279,9 @@ StoredTables *stored_tables_new(const Pb__Plan *plan, const GPtrArray *rule, Row
         const Pb__Table *table = plan->tables[index];
 
         if (table_is_in_row_store(table)) {
-            tables->by_index[index] = (StoredTable){.index = index,
-                                                    .table = table,
-                                                    .rule = rule->pdata[index],
-                                                    .key = key_of(table),
-                                                    .indexes = g_ptr_array_new()};
-            g_array_append_val(tables->order, index);
+            tables->by_index[index] = (StoredTable){
+                index, table, rules->pdata[index], &graph->tables[index], key_of(table), .indexes = g_ptr_array_new()};
+            g_ptr_array_add(tables->order, &tables->by_index[index]);
         }
     }
     if (tables->order->len > 0) {
@@ -319,7 +300,8 @@ void stored_tables_free(StoredTables *tables)
     }
     link_graph_free(tables->graph);
     g_hash_table_unref(tables->complete);
-    g_array_unref(tables->order);
+    g_hash_table_unref(tables->opened);
+    g_ptr_array_unref(tables->order);
     g_string_free(tables->key, TRUE);
     g_string_free(tables->bytes, TRUE);
     g_free(tables->by_index);
@@ -343,7 +325,7 @@ Pb__LoadReason stored_table_stall_reason(const StoredTables *tables, const Store
     if (stored->key == NULL || stored->touched != NULL || !table_is_routed_at_commit(stored->table)) {
         return PB__LOAD_REASON__NO_LOAD;
     }
-    const GPtrArray *links = tables->graph->tables[stored->index].to_anchors;
+    const GPtrArray *links = stored->links->to_anchors;
     for (guint i = 0; stored->inventory_entry != NULL && i < links->len; i++) {
         const StoredTable *other = &tables->by_index[((const FollowLink *)links->pdata[i])->anchor];
 
@@ -362,9 +344,9 @@ static void fill_row(StoredTables *tables, const StoredTable *stored, const Valu
 
     row_key_append(g_string_truncate(tables->key, 0), stored->key, row);
     const Cursor key = cursor_over_string(tables->key);
-    const uint64_t alike =
+    const uint64_t equal_rows =
         !table_has_firm_key(stored->table) && store_map_get(stored->rows, key, &found) ? cursor_varint(&found) : 0;
-    stored_row_write(tables->bytes, stored->table, row, alike + 1);
+    stored_row_write(tables->bytes, stored->table, row, equal_rows + 1);
     store_map_put(stored->rows, key, cursor_over_string(tables->bytes));
 }
 

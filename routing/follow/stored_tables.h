@@ -1,68 +1,73 @@
-/* Keeps the row store in line with one plan: which tables' rows it has, and the indexes and supports that are made from
- * those. The store's inventory carries that from one keeper to the next. One thread. */
+/* Which tables the row store holds under one plan, and their maps. One thread.
+ *
+ * A table is *filled* when the store has all its rows. Indexes and link counts are derived from those rows, and are
+ * built again when the plan changes them. The store's inventory records what is filled and complete, for the next
+ * router. */
 #pragma once
 
 #include "routing/follow/link_graph.h"
 #include "routing/follow/stored_row.h"
 
-/* The drawer that has the inventory. Its other keys are free for the store's owner. */
+/* The map that has the inventory. The store's owner may use its other keys. */
 #define INVENTORY_MAP "inventory"
 
-/* One of the plan's tables. All drawers are NULL unless it is seeded. */
 typedef struct {
-    uint32_t index;
+    uint32_t index; /* in the plan */
     const Pb__Table *table;
     CompiledRule *rule;
-    GArray *key;                        /* of KeyPart; NULL unless the table is kept */
-    Pb__RowStoreTable *inventory_entry; /* NULL unless it is seeded: the store has all its rows */
+    const TableLinks *links;
+    GArray *key;                        /* of KeyPart; NULL if the table does not belong in the store */
+    Pb__RowStoreTable *inventory_entry; /* NULL unless it is filled; so are all its maps */
     StoreMap *rows;
-    GPtrArray *indexes; /* for each bond that it takes by, a Drawer whose keys are the bond's and then the row's */
+    GPtrArray *indexes; /* a map for each link to an anchor; a key is the link's key and then the row's */
 
-    /* The settler's notes of the present transaction. */
-    StoreMap *touched; /* NULL unless its givers are seeded too, so that its rows can be judged */
-    StoreMap *updates; /* with it: rows' keys, under numbers that order them */
+    /* The commit router's notes on the current transaction. */
+    StoreMap *touched; /* NULL unless its anchors are filled too, so that its rows can be routed */
+    StoreMap *updates; /* the keys of updated rows, in the order of their first change */
     uint64_t changed_rows;
     bool has_changed_anchors;
-    bool has_lost_values; /* by an update or a delete */
+    bool has_lost_values; /* an update or a delete has given up values that other rows could take */
 } StoredTable;
 
 typedef struct {
     const Pb__Plan *plan;
     RowStore *store;
     LinkGraph *graph;
-    GHashTable *complete;  /* the names of the drawers that it has filled */
-    StoredTable *by_index; /* for each table */
-    GArray *order;         /* the indexes of those that are kept, by rank */
-    bool has_changed;      /* of which are seeded; for its owner to clear */
+    StoredTable *by_index; /* for each table of the plan */
+    GPtrArray *order;      /* those that belong in the store, each after its anchors */
+    GHashTable *complete;  /* the names of the maps that are complete */
+    GHashTable *opened;    /* and of those that are in use, while the maps are being opened */
+    bool has_changed;      /* other tables may be filled than before; the owner clears this */
+
+    /* Work space. */
     GString *key;
     GString *bytes;
     Value row[MAX_COLUMNS];
 } StoredTables;
 
-/* Borrows all; `routes` is as from plan_compile(). If the plan `is_new`, a table that needs a load is no longer seeded.
- * If `before` is not NULL, an amendment has just replaced it. Makes what is missing from the rows, which takes a scan.
+/* Borrows everything. `rules` has a CompiledRule for each table. If the plan `is_new`, a table that needs a load loses
+ * its rows. `before` is NULL, or the table that a table change has just replaced. May scan rows, to build derived maps.
  */
-StoredTables *stored_tables_new(const Pb__Plan *plan, const GPtrArray *rule, RowStore *store, bool is_new,
+StoredTables *stored_tables_new(const Pb__Plan *plan, const GPtrArray *rules, RowStore *store, bool is_new,
                                 const Pb__Table *before, GError **error);
 void stored_tables_free(StoredTables *tables);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(StoredTables, stored_tables_free)
 
-/* The member's rows can no longer be relied on. With NULL, this only brings the store into line. */
+/* Drops the rows of a table that no longer match the source's. With NULL, it only opens and builds the maps. */
 void stored_tables_invalidate(StoredTables *tables, StoredTable *stored);
 void stored_tables_invalidate_all(StoredTables *tables);
-/* The labels of the tables that are kept but not seeded, in an array that ends with NULL. */
+/* The labels of the tables that belong in the store but are not filled, in an array that ends with NULL. */
 char **stored_tables_unfilled(const StoredTables *tables);
-/* Why its changes cannot be routed, or NO_LOAD if they can. If another table is at fault, sets `*anchor` to its label.
- */
+/* Why the table's changes cannot be routed, or NO_LOAD. If an anchor is at fault, sets `*anchor` to its label. */
 Pb__LoadReason stored_table_stall_reason(const StoredTables *tables, const StoredTable *stored, const char **anchor);
 
-/* Takes a record of a snapshot that equals the log at the present position. Passes over tables that are seeded. */
+/* Stores a record of a snapshot that was taken at the current position. Skips tables that are filled. */
 MUST_CHECK bool stored_tables_fill(StoredTables *tables, const Record *record, GError **error);
-/* After the last; if the snapshot is not complete, what it has brought is dropped. */
+/* After the last record. The rows of an incomplete snapshot are dropped. */
 MUST_CHECK bool stored_tables_end_fill(StoredTables *tables, bool is_complete, GError **error);
 
-/* Where a row of a member that has `touched` belongs, as link_graph_narrow() has it. Fails as rule_match() does. */
+/* The spokes of a row, by its table's rule and anchors. The table must have `touched`. Fails as rule_match() does. */
 MUST_CHECK bool stored_tables_match(StoredTables *tables, const StoredTable *stored, const Value *row, Moment moment,
                                     SpokeSet *set);
-/* Makes `entry` the row's in the index of that bond, unless one of its values there is NULL. */
+/* Sets `entry` to the row's key in the index of that link. Returns false if a value of the link is NULL. */
 bool stored_tables_index_entry(const FollowLink *link, const Value *row, Cursor key, GString *entry);

@@ -1,4 +1,4 @@
-"""Rows that go where their parents or their referrers go, and the row store behind that."""
+"""Dependent tables (`follow` and `referenced_by`), and the row store that they need."""
 import json
 import shutil
 
@@ -20,7 +20,7 @@ def store_files(rig):
     return list(rig.data.glob("hub/trails/hq/*/rows/data.mdb"))
 
 
-def test_a_family_moves_in_one_transaction_and_asks_the_source_nothing(rig):
+def test_a_row_and_its_dependent_rows_move_in_one_transaction_without_a_query_on_the_source(rig):
     def audit(session):
         assert session.value(ORPHANS) == 0
 
@@ -63,7 +63,7 @@ def test_links_are_equal_where_postgresql_finds_them_equal(rig, parent, child, v
     assert rig.south.value("select count(*) from c") == 3
 
 
-def test_unique_values_that_swap_in_a_follower_apply(rig, mode):
+def test_unique_values_that_are_swapped_in_a_dependent_table_apply(rig, mode):
     open_shop(rig)
     rig.source.query("create unique index on invoice (lower(note))")
     rig.replicate()
@@ -84,7 +84,7 @@ def test_trailing_spaces_count_as_they_do_for_the_foreign_key(rig, parent, child
 
 
 @pytest.mark.parametrize("on_error", ["stop", "overwrite"])
-def test_a_followers_changes_come_in_an_order_that_every_unique_index_takes(rig, on_error):
+def test_changes_of_a_dependent_table_come_in_an_order_that_breaks_no_unique_index(rig, on_error):
     rig.define("""create table p (id int primary key, zone text); insert into p values (1, 'n');
                   create table c (id numeric primary key, p int references p, rank int, a int,
                                   twice int generated always as (2 * a) stored unique);
@@ -127,7 +127,7 @@ def test_values_swap_under_a_unique_index_that_only_a_partition_has(rig):
     rig.assert_exact()
 
 
-def test_withheld_and_mapped_columns_are_honoured(rig):
+def test_excluded_and_mapped_columns_are_honoured(rig):
     open_shop(rig, line={"exclude": ["invoice"]}, invoice={"exclude": ["customer"], "map": {"loud": "upper(note)"}})
     rig.replicate()
     rig.source.script(f"update invoice set note = 'new' where id = 3; {MOVE}")
@@ -137,7 +137,7 @@ def test_withheld_and_mapped_columns_are_honoured(rig):
     rig.command("verify")
 
 
-def test_a_changed_rule_sends_only_the_families_that_arrive_and_leave(rig):
+def test_a_changed_rule_sends_only_the_rows_that_arrive_and_leave(rig):
     open_shop(rig, customer={"where": "zone = any(spoke.zones)"})
     rig.replicate()
     kept = [row_versions(rig.north, "invoice", "id = 4"), row_versions(rig.south, "line")]
@@ -157,12 +157,12 @@ def test_a_changed_rule_sends_only_the_families_that_arrive_and_leave(rig):
     rig.assert_exact()
 
 
-def test_followers_come_and_go_and_the_rest_stays_as_it_is(rig):
+def test_dependent_tables_are_added_and_removed_without_touching_the_others(rig):
     open_shop(rig)
-    followers = {name: rig.tables.pop(f"public.{name}") for name in ("invoice", "line", "track")}
+    dependents = {name: rig.tables.pop(f"public.{name}") for name in ("invoice", "line", "track")}
     rig.replicate()
     assert not store_files(rig)
-    for name, rule in followers.items():
+    for name, rule in dependents.items():
         kept = [row_versions(rig.north, table) for table in rig.tables]
         rig.tables[f"public.{name}"] = rule
         rig.reload()
@@ -172,13 +172,13 @@ def test_followers_come_and_go_and_the_rest_stays_as_it_is(rig):
         rig.assert_exact()
     wait_until(lambda: rig.status().sources["hq"]["hub"]["row_store_bytes"] > 0, "status has the store's size")
     assert "row store" in rig.command("status").stdout
-    rig.tables.update({f"public.{name}": {} for name in followers})
+    rig.tables.update({f"public.{name}": {} for name in dependents})
     rig.reload()
     rig.assert_exact()
     assert not store_files(rig)
 
 
-def test_verify_finds_and_repairs_what_differs_in_a_family(rig):
+def test_verify_finds_and_repairs_differences_in_dependent_tables(rig):
     open_shop(rig)
     rig.replicate()
     rig.command("verify")
@@ -192,7 +192,7 @@ def test_verify_finds_and_repairs_what_differs_in_a_family(rig):
     rig.assert_exact()
 
 
-def test_the_store_follows_schema_changes_without_a_load(rig, mode):
+def test_the_row_store_takes_schema_changes_without_a_load(rig, mode):
     open_shop(rig, invoice={"exclude": ["note"]})
     rig.replicate()
     rig.tables["public.invoice"].pop("exclude")
@@ -210,7 +210,7 @@ def test_the_store_follows_schema_changes_without_a_load(rig, mode):
 
 
 @pytest.mark.parametrize("has_trigger", [True, False])
-def test_a_rewrite_reloads_the_table_and_those_below_it(rig, has_trigger):
+def test_a_rewrite_copies_the_table_and_its_dependent_tables_again(rig, has_trigger):
     rig.config["sources"]["hq"]["event_trigger"] = has_trigger
     open_shop(rig)
     rig.replicate()
@@ -222,7 +222,7 @@ def test_a_rewrite_reloads_the_table_and_those_below_it(rig, has_trigger):
     assert row_versions(rig.north, "customer", "id = 2") == kept
 
 
-def test_a_follower_waits_while_its_foreign_key_is_gone(rig):
+def test_a_dependent_table_waits_while_its_foreign_key_is_gone(rig):
     open_shop(rig)
     rig.replicate()
     rig.source.query("alter table invoice drop constraint invoice_customer_fkey")
@@ -234,7 +234,7 @@ def test_a_follower_waits_while_its_foreign_key_is_gone(rig):
 
 
 @pytest.mark.parametrize("harm", ["none", "removed", "stale", "flipped", "cut short"])
-def test_the_store_outlasts_a_kill_and_is_rebuilt_if_it_is_lost(rig, tmp_path, harm):
+def test_the_row_store_survives_a_kill_and_is_rebuilt_if_it_is_lost(rig, tmp_path, harm):
     open_shop(rig)
     rig.replicate(ROLES)
     rig.restart("hub")
@@ -262,7 +262,7 @@ def test_the_store_outlasts_a_kill_and_is_rebuilt_if_it_is_lost(rig, tmp_path, h
     assert (snapshots(rig) == loaded) == (harm == "none")
 
 
-def test_a_table_that_cannot_be_read_into_the_store_fails_wait_with_the_cause(rig):
+def test_a_table_that_cannot_be_read_into_the_row_store_fails_wait_with_the_cause(rig):
     open_shop(rig, invoice={"where": "id % (id % 9) >= 0"})
     rig.replicate()
     rig.source.query("insert into invoice values (9, 1)")
@@ -272,7 +272,7 @@ def test_a_table_that_cannot_be_read_into_the_store_fails_wait_with_the_cause(ri
     rig.assert_exact()
 
 
-def test_old_rows_on_the_hub_spare_the_log_and_still_move_whole(rig, mode):
+def test_old_rows_on_the_hub_are_not_logged_and_rows_still_move_whole(rig, mode):
     rig.define(f"""create table doc (id int primary key, zone text, body text, n int);
                    alter table doc replica identity full; create table loose (zone text);
                    insert into doc select g, 'n', {noise(9000)}, 0 from generate_series(1, 4) g""",

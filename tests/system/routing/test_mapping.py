@@ -52,7 +52,7 @@ def random_changes(choose, first_id):
     return "\n".join(lines)
 
 
-def test_every_shape_is_exact_through_loads_changes_moves_shifts_and_repairs(rig):
+def test_every_kind_of_mapping_is_exact_through_loads_changes_moves_rule_changes_and_repairs(rig):
     choose = random.Random(os.environ.get("TRAILHUB_TEST_SEED", 1))
     for name, (key, settings, columns, _, _) in SHAPES.items():
         rig.define(f"create table {name} (id int, zone text, a int, b text, {key});"
@@ -90,7 +90,7 @@ def test_every_shape_is_exact_through_loads_changes_moves_shifts_and_repairs(rig
     rig.command("resync", "n", "public.renamed")
 
 
-def test_the_example_of_the_docs_does_as_said(rig):
+def test_the_example_of_the_docs_works_as_described(rig):
     rig.source.script("""create table customer (id int primary key, country text, card_number text);
                          create table payment (id int primary key, cents bigint);
                          create schema catalog; create table catalog.item (id int primary key);
@@ -107,8 +107,8 @@ def test_the_example_of_the_docs_does_as_said(rig):
     assert rig.north.value("select applied_at from archive.payment") > stamp
 
 
-def test_nothing_of_a_withheld_column_reaches_a_spokes_trail_even_once_it_is_renamed(rig):
-    """The values are noise, of which compression leaves the start as it is."""
+def test_nothing_of_an_excluded_column_reaches_a_spokes_trail_even_once_it_is_renamed(rig):
+    """The values are random, so compression leaves their start unchanged."""
     secret = "Zq8#Wv!7kXp@3mRt"
     rig.define(f"""create type grade as enum ('{secret}');
                    create table item (id int primary key, zone text, card text, grade grade default '{secret}');
@@ -178,7 +178,7 @@ def test_check_finds_what_does_not_fit_a_target(rig):
     assert rig.north.value("select k from item where qty = 0") == 2
 
 
-def test_a_changed_mapping_loads_that_table_alone_and_two_sources_may_feed_namesakes(rig):
+def test_a_changed_mapping_loads_that_table_alone_and_two_sources_may_have_tables_of_one_name(rig):
     other = rig.new_database(rig.source_cluster, "other")
     other.script(ITEMS)
     rig.add_source("other", other, {"public.*": {"target": "branch"}})

@@ -22,7 +22,7 @@ def send_the_rest_to(rig, spoke):
 
 
 @pytest.mark.parametrize("has_vars", [True, False])
-def test_the_rest_is_loaded_and_moves(rig, mode, has_vars):
+def test_unmatched_rows_are_loaded_and_move(rig, mode, has_vars):
     send_the_rest_to(rig, "n")
     if not has_vars:
         rig.config["spokes"]["n"]["vars"] = {}
@@ -35,7 +35,7 @@ def test_the_rest_is_loaded_and_moves(rig, mode, has_vars):
     rig.command("verify")
 
 
-def test_the_rest_follows_a_change_to_other_spokes(rig):
+def test_unmatched_rows_move_when_the_vars_of_other_spokes_change(rig):
     rig.replicate()
     untouched = row_versions(rig.north, "item")
     send_the_rest_to(rig, "n")
@@ -51,7 +51,7 @@ def test_the_rest_follows_a_change_to_other_spokes(rig):
     assert row_versions(rig.north, "item", "id < 3") == untouched
 
 
-def test_without_it_they_are_counted(rig):
+def test_without_otherwise_unmatched_rows_are_counted(rig):
     rig.replicate()
     rig.source.script(MOVES)
     rig.wait()

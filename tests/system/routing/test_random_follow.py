@@ -14,7 +14,7 @@ RULES = ["zone = any(spoke.zones)", "n % 2 = spoke.shard or n > 6", "n <> 3"]
 
 
 def grow(chance):
-    """Each table takes its spokes from earlier ones. Gives the schema, the settings, and each table's link columns."""
+    """Each table has earlier ones as anchors. Gives the schema, the settings, and each table's link columns."""
     schema, rules, links = [], {}, {}
     for number in range(TABLES):
         name, earlier = f"t{number}", list(links)
@@ -58,7 +58,7 @@ def statement(chance, links):
 @pytest.mark.parametrize("seed", os.environ.get("TRAILHUB_TEST_SEED", "1 2 3").split())
 def test_random_trees_agree_with_joins(rig, seed):
     def write(transactions):
-        """As a replica, so that foreign keys let any link be written."""
+        """Runs as a replica, so that foreign keys do not refuse any link."""
         rig.source.script("set session_replication_role = replica;" + "".join(
             f"begin; {';'.join(statement(chance, links) for _ in range(chance.choice([1, 2, 8])))}; commit;"
             for _ in range(transactions)))

@@ -46,7 +46,7 @@ def refusal(rig, rule):
 
 
 def runs_on_sample(rig, test):
-    """Whether PostgreSQL can evaluate it for every row and spoke. It may order a BETWEEN's halves anew in a WHERE."""
+    """Whether PostgreSQL can evaluate it for every row and spoke. In a WHERE it may swap the halves of a BETWEEN."""
     conditions = [re.sub(r"\bspoke\.(\w+)", lambda match: literal(spoke["vars"][match[1]]), test)
                   for spoke in rig.config["spokes"].values()]
     try:
@@ -108,7 +108,7 @@ def test_padding_scale_and_nulls_route_alike_in_load_and_stream(rig):
     ("SQL_ASCII", ["left(word, 3) = 'né'", "word LIKE 'n__'", "size = 'é'", "bucket(word, 2) = spoke.shard"]),
     ("EUC_JP", ["word LIKE 'né%'", "starts_with(word, 'né')", "word IN ('né', 'ÿ')", "size >= 'é'"]),
 ])
-def test_text_is_judged_in_the_sources_encoding(rig, encoding, rules):
+def test_text_is_compared_in_the_sources_encoding(rig, encoding, rules):
     use_encoding(rig, encoding)
     size = "create type size as enum ('z', 'é', 'a');"
     rig.source.script(size + example("sql"))
@@ -125,7 +125,7 @@ def test_characters_are_not_counted_in_other_multibyte_encodings(rig):
     assert "(at 'n_', character 11)" in refusal(rig, "word LIKE 'n_'")
 
 
-def test_a_label_that_is_added_later_is_judged(rig):
+def test_a_label_that_is_added_later_is_routed(rig):
     size = "create type size as enum ('small', 'large');"
     rig.on_targets(size + "alter type size add value 'medium' before 'large';")
     rig.source.script(size)
@@ -184,7 +184,7 @@ def test_the_example_of_the_docs_fills_both_spokes(rig):
     assert all(target.query(f"table {table}") for target in rig.spokes.values() for table in rig.tables)
 
 
-def test_the_surprises_in_the_docs_are_as_said(rig):
+def test_the_surprises_in_the_docs_are_as_described(rig):
     surprises = re.findall(r"^\| `(.+)` \| (true|false|null) \|", PAGE, re.MULTILINE)
     route(rig, "r real, c char(4), n int", "(0.1, 'ab', -7)", [f"({rule}) IS {truth}" for rule, truth in surprises])
     assert [rig.north.value(f"select count(*) from t{number}") for number in range(len(surprises))] == [1] * 7

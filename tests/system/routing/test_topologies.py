@@ -248,7 +248,7 @@ def test_the_hub_status_and_wait_name_an_agent_of_another_protocol(rig, node, ki
     rig.wait_for_state(kind, name, "streaming")
 
 
-def test_a_revoked_peer_of_another_protocol_has_no_say_in_status(rig):
+def test_a_revoked_peer_of_another_protocol_does_not_affect_status(rig):
     rig.define(ITEMS, item=BY_ZONE)
     start_hub(rig)
     stolen = shutil.copytree(rig.data / "certs/spoke-n", rig.directory / "stolen")

@@ -118,7 +118,7 @@ Test(router, asks_for_a_load_rather_than_guess_and_goes_on)
     assert_sent("B3 U0:1,south,?/1,north,?", "B3 L0", "B3 L0", "B3 L0");
 }
 
-Test(router, tells_everyone_of_truncations_notices_and_marks)
+Test(router, tells_everyone_of_truncations_loads_and_marks)
 {
     assert_sent("B2 T0 L1 B3 M9", "B2 T0 L1 B3 M9", "B2 T0 L1 B3 M9", "B2 T0 L1 B3 M9");
     assert_text(noticed->str, "M9@3");
@@ -173,15 +173,15 @@ Test(router, shows_a_spoke_no_rule_var_or_other_spoke)
     cr_assert_eq(north->plan->tables[1]->rule_hash, south->plan->tables[1]->rule_hash);
 }
 
-Test(router, goes_back_to_the_cuts_plan_if_no_cut_follows_an_amendment)
+Test(router, goes_back_to_the_cuts_plan_if_no_cut_comes_after_a_table_change)
 {
-    g_autoptr(Pb__Table) amended = message_copy(cut->plan->tables[0]);
+    g_autoptr(Pb__Table) changed = message_copy(cut->plan->tables[0]);
     g_autoptr(GString) records = records_of("B2");
-    Pb__Column *zone = amended->columns[1];
+    Pb__Column *zone = changed->columns[1];
 
-    amended->columns[1] = amended->columns[2];
-    amended->columns[2] = zone;
-    record_write_message(records, RECORD_TABLE_CHANGE, 0, amended);
+    changed->columns[1] = changed->columns[2];
+    changed->columns[2] = zone;
+    record_write_message(records, RECORD_TABLE_CHANGE, 0, changed);
     write_record(records, "I0:1,south,north");
     start();
     cr_assert(router_route(router, &(BlockHead){.through.epoch = TEST_EPOCH}, cursor_over_string(records), NULL));

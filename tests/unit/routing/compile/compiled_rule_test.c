@@ -20,27 +20,27 @@ static uint64_t first_hash(const char *rule, const char *description)
     return hashes[0];
 }
 
-Test(routes, send_every_row_everywhere_without_a_rule)
+Test(compiled_rules, send_every_row_everywhere_without_a_rule)
 {
     assert_routed("", ";;", "id=?", "0 1 2");
 }
 
-Test(routes, send_nothing_when_there_are_no_spokes)
+Test(compiled_rules, send_nothing_when_there_are_no_spokes)
 {
     assert_routed("id % spoke.a = spoke.b OR spoke.c = ANY(spoke.d) OR id = ANY(spoke.d)", "", "id=1", "");
 }
 
-Test(routes, know_each_spokes_name)
+Test(compiled_rules, know_each_spokes_name)
 {
     assert_routed("zone = spoke.name", ";;;", "zone=s2", "2");
 }
 
-Test(routes, find_a_var_as_written_or_folded)
+Test(compiled_rules, find_a_var_as_written_or_folded)
 {
     assert_routed("zone = spoke.homeZone AND id = SPOKE.ID", "homeZone=n id=1; homeZone=s id=1", "zone=s id=1", "1");
 }
 
-Test(routes, list_the_columns_that_they_read_in_order)
+Test(compiled_rules, list_the_columns_that_they_read_in_order)
 {
     g_autoptr(CompiledRule) routes = test_rule_compile("zone = 'n' OR id = 1 OR zone = 's'", "", NULL);
     size_t count = 0;
@@ -49,7 +49,7 @@ Test(routes, list_the_columns_that_they_read_in_order)
     cr_assert(count == 2 && columns[0] == 0 && columns[1] == 3);
 }
 
-Test(routes, do_not_guess_at_an_absent_or_uncanonical_value)
+Test(compiled_rules, do_not_guess_at_an_absent_or_uncanonical_value)
 {
     const char *const rows[] = {"n=?",  "n=",   "n=-",          "n=01",          "n=-0",
                                 "n=+1", "n=1x", "n=2147483648", "n=-2147483649", "n=18446744073709551617"};

@@ -22,7 +22,7 @@ Test(expression, orders_text_by_its_bytes)
     assert_truth("zone = '' AND zone <> ' '", "zone=", "true");
 }
 
-Test(expression, follows_three_valued_logic)
+Test(expression, uses_three_valued_logic)
 {
     assert_truth("id = 1", "", "null");
     assert_truth("id = NULL", "id=1", "null");
@@ -34,7 +34,7 @@ Test(expression, follows_three_valued_logic)
     assert_truth("NULL OR FALSE", "", "null");
 }
 
-Test(expression, is_unsure_of_a_value_missing_from_a_list_with_a_null)
+Test(expression, gives_null_for_a_value_missing_from_a_list_with_a_null)
 {
     assert_truth("id IN (1, NULL)", "id=1", "true");
     assert_truth("id IN (1, NULL)", "id=2", "null");
@@ -43,7 +43,7 @@ Test(expression, is_unsure_of_a_value_missing_from_a_list_with_a_null)
     assert_routed("id <> ALL(spoke.ids)", "ids=[1,~]; ids=[1]; ids=[2]", "id=2", "1");
 }
 
-Test(expression, finds_not_even_null_in_an_empty_list)
+Test(expression, gives_false_for_null_in_an_empty_list)
 {
     assert_truth("id = ANY('{}')", "", "false");
     assert_routed("id <> ALL(spoke.ids)", "ids=[]; ids=[1]; ids=[~]", "", "0");

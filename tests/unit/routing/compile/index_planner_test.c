@@ -139,7 +139,7 @@ static void check_rows(GRand *random, const char *rule, CompiledRule *together, 
     }
 }
 
-Test(index_planner, agrees_with_evaluating_each_spoke_and_keeps_the_set_before)
+Test(index_planner, agrees_with_evaluating_each_spoke_and_keeps_the_previous_set_valid)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
 

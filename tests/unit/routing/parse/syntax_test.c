@@ -139,7 +139,7 @@ Test(syntax, refuses_an_array_in_endless_parentheses)
     assert_rule_refused(rule, "", "nested more than 200 levels deep");
 }
 
-Test(syntax, refuses_tests_of_tests_that_would_multiply)
+Test(syntax, refuses_nested_comparisons_that_would_take_exponential_time)
 {
     g_autofree char *rule = repeated("(", "id = 1", ") BETWEEN FALSE AND TRUE", 60);
 

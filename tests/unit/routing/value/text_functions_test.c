@@ -33,7 +33,7 @@ Test(prefixes, may_hold_one_another)
 }
 
 /* The SHA-256 of "abc" starts with ba7816bf, and that of "1" with 6b86b273. */
-Test(bucket, stays_as_rows_were_placed_by_it)
+Test(bucket, gives_the_results_by_which_rows_were_placed)
 {
     assert_truth("bucket(zone, 1000) = 319 AND bucket(code, 1000) = 319", "zone=abc code=abc^", "true");
     assert_truth("bucket(id, 1000) = 619 AND bucket(price, 1000) = 619", "id=1 price=1.00", "true");
