@@ -38,7 +38,7 @@ def await_text(browser, selector, text):
     wait_until(lambda: any(text in each for each in texts(browser, selector)), f"{selector} shows {text!r}")
 
 
-def test_it_follows_the_hub_and_shows_names_as_text_and_no_values(rig, browser):
+def test_it_stays_up_to_date_and_shows_names_as_text_and_no_row_values(rig, browser):
     rig.define(f"create table {MARKUP_LABEL} (id text primary key, zone text, note text)", **{MARKUP_LABEL: BY_ZONE})
     rig.prepare()
     with rig.source.session() as session:
@@ -68,7 +68,7 @@ def test_it_follows_the_hub_and_shows_names_as_text_and_no_values(rig, browser):
     await_text(browser, "#silence", "The hub has not answered")
 
 
-def test_among_a_thousand_spokes_it_finds_one(rig, browser):
+def test_it_finds_one_among_a_thousand_spokes(rig, browser):
     rig.define(ITEMS, item={})
     rig.config["spokes"] = {"site0": {}}
     rig.command("certs", "init")

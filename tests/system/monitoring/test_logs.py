@@ -35,7 +35,7 @@ def stop_north(rig):
     rig.wait(expect=1)
 
 
-def test_a_remote_spokes_error_is_reported_also_while_it_hangs_and_once_it_is_gone(rig):
+def test_a_spokes_error_is_reported_also_while_it_hangs_and_after_it_disconnects(rig):
     rig.replicate(ROLES)
     stop_north(rig)
     found = report(rig, "n")

@@ -35,7 +35,7 @@ def notices(rig):
     return {notice["kind"]: notice for notice in report["notices"]}
 
 
-@pytest.mark.optimised  # the sanitizers want to be the first to wrap the clock
+@pytest.mark.optimised  # libfaketime cannot be preloaded before a sanitizer
 @pytest.mark.parametrize("hours", [-2, 2])
 def test_an_offline_spoke_lags_by_its_oldest_change_whatever_the_clocks_say(rig, hours):
     (library,) = Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1")
@@ -61,7 +61,7 @@ def test_an_offline_spoke_lags_by_its_oldest_change_whatever_the_clocks_say(rig,
     rig.assert_exact()
 
 
-def test_agents_that_are_gone_for_good_are_cleared_away_as_status_says(rig):
+def test_the_hints_of_status_remove_agents_that_are_gone_for_good(rig):
     rig.replicate(ROLES)
     rig.roles["spoke s"].stop()
     rig.wait_for_state("spokes", "s", "offline")
@@ -78,7 +78,7 @@ def test_agents_that_are_gone_for_good_are_cleared_away_as_status_says(rig):
     assert not rig.source.query("select 1 from pg_replication_slots where database = current_database()")
 
 
-def test_lag_counts_from_the_first_commit_of_a_backlog_and_outlasts_the_hub(rig):
+def test_lag_counts_from_the_first_commit_of_a_backlog_and_survives_a_restart_of_the_hub(rig):
     rig.replicate(ROLES)
     for role in ("spoke n", "capture hq"):
         rig.roles[role].stop()
@@ -95,7 +95,7 @@ def test_lag_counts_from_the_first_commit_of_a_backlog_and_outlasts_the_hub(rig)
     assert "not connected since the hub started" in status_text(rig)
 
 
-def test_a_spoke_lags_for_as_long_as_a_table_awaits_its_load(rig):
+def test_a_spoke_lags_for_as_long_as_a_table_needs_to_be_copied(rig):
     rig.replicate()
     with rig.source.session() as writer:
         writer.query("begin; select pg_current_xact_id()")
@@ -109,7 +109,7 @@ def test_a_spoke_lags_for_as_long_as_a_table_awaits_its_load(rig):
     wait_until(lambda: rig.status().spokes["n"]["lag_seconds"] == 0, "the load has ended the lag")
 
 
-def test_a_stream_that_stands_still_is_not_taken_for_an_idle_source(rig):
+def test_a_stalled_stream_is_not_mistaken_for_an_idle_source(rig):
     rig.config["hub"]["lag_warning"] = "1s"
     rig.replicate()
     sender = rig.source.value("select active_pid from pg_replication_slots where database = current_database() "
@@ -153,7 +153,7 @@ def test_a_diverged_table_is_shown_until_it_is_repaired(rig):
     wait_until(lambda: "diverged" not in notices(rig), "the table is mended")
 
 
-def test_discards_that_the_hub_has_not_been_told_of_are_unknown_and_not_none(rig):
+def test_discards_that_were_not_reported_are_unknown_and_not_zero(rig):
     def figures():
         found = metrics(rig)
         stats = json.loads(rig.command("stats", "--json", "n").stdout)["spokes"][0]
@@ -180,7 +180,7 @@ def test_discards_that_the_hub_has_not_been_told_of_are_unknown_and_not_none(rig
     assert figures() == unknown and rig.status().spokes["s"]["diverged"] == []
 
 
-def test_stats_count_by_spoke_and_table_and_outlast_a_change_of_spokes(rig):
+def test_stats_count_by_spoke_and_table_and_survive_a_change_of_spokes(rig):
     rig.define(PINGS, ping=BY_ZONE)
     rig.replicate()
     rig.source.script("insert into item values (5, 'n', 0), (6, 'x', 0); update item set qty = 0 where id < 3;"
@@ -206,7 +206,7 @@ def test_stats_count_by_spoke_and_table_and_outlast_a_change_of_spokes(rig):
         ("s", 1, 1, 1), ("x", 1, 1, 0)]
 
 
-def test_watch_outlasts_the_hub(rig):
+def test_watch_survives_a_restart_of_the_hub(rig):
     rig.replicate()
     watch = rig.start("status", "--watch")
     wait_until(lambda: "2 spokes" in watch.stdout, "it shows the spokes")
@@ -219,7 +219,7 @@ def test_watch_outlasts_the_hub(rig):
     watch.kill()
 
 
-def test_watch_prints_a_json_document_a_line_and_ends_quietly_with_its_reader(rig):
+def test_watch_prints_one_json_document_per_line_and_ends_quietly_when_its_pipe_closes(rig):
     rig.replicate()
     watch = rig.start("status", "--watch", "--json", launcher=("bash", "-c", 'set -o pipefail; "$@" | head -2', "-"))
     first, second = map(json.loads, watch.finish().stdout.splitlines())
@@ -236,7 +236,7 @@ def test_the_hint_for_a_prepared_transaction_finds_it(rig):
     rig.source.query("rollback prepared 'forgotten'")
 
 
-def test_metrics_keep_the_conventions_and_are_those_that_the_docs_and_alerts_name(rig):
+def test_metrics_pass_promtool_and_match_the_docs_and_alerts(rig):
     rig.define(f"create table {MARKUP_LABEL} (id int primary key, zone text)", **{MARKUP_LABEL: BY_ZONE})
     rig.replicate()
     rig.source.query(f"insert into {MARKUP_LABEL} values (1, 'x'), (2, 'n')")

@@ -53,7 +53,7 @@ def test_nothing_is_sent_by_a_daemon_that_cannot_start_or_to_the_watchdog_of_ano
     assert manager.recv(100) == b"STOPPING=1"
 
 
-def test_a_spoke_is_healthy_without_hub_or_database_while_its_loop_turns(rig, name):
+def test_a_spoke_is_healthy_without_hub_or_database_while_its_event_loop_runs(rig, name):
     with closing(Port()) as nobody:
         rig.config["spokes"]["n"]["dsn"] = rig.north.dsn_at(nobody)
         environment = {"TRAILHUB_HEALTH_SOCKET": name, "NOTIFY_SOCKET": str(rig.directory / "absent")}

@@ -1,4 +1,4 @@
-"""One thing that hangs holds up nothing else in its process."""
+"""When one thing hangs, the rest of its process keeps working."""
 import socket
 
 import pytest
@@ -33,7 +33,7 @@ def test_an_agent_stops_while_its_name_server_hangs_and_connects_once_that_answe
     rig.assert_exact()
 
 
-def test_a_trail_that_is_slow_to_read_holds_up_no_other_spoke(rig, stall):
+def test_a_trail_that_is_slow_to_read_delays_no_other_spoke(rig, stall):
     rig.prepare()
     rig.start_role("hub", environment=stall.environment)
     rig.start_role(*ROLES[1:])

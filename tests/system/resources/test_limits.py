@@ -1,4 +1,4 @@
-"""The limits in docs/reference/limits.md: past each the hub refuses, its memory stays flat, and others are served."""
+"""The limits in docs/reference/limits.md: past each, the hub refuses, uses no more memory, and serves others."""
 import contextlib
 import re
 import resource
@@ -26,7 +26,7 @@ def items(rig):
 
 @pytest.fixture
 def held():
-    """Keeps what it is given open until the test is over, and has room for thousands of sockets."""
+    """Keeps sockets open until the test ends, and raises the limit on open files for them."""
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
     with contextlib.ExitStack() as stack:
@@ -34,7 +34,7 @@ def held():
 
 
 def is_closed(connection):
-    """By the hub."""
+    """Whether the hub has closed it."""
     poll = select.poll()
     poll.register(connection, select.POLLRDHUP)
     return bool(poll.poll(0))
@@ -42,7 +42,7 @@ def is_closed(connection):
 
 @contextlib.contextmanager
 def growth_under(limit_bytes, process):
-    """Of its peak memory. A sanitizer holds on to what is freed, so it has none that means anything."""
+    """Checks the growth of peak memory, except under a sanitizer, which keeps freed memory."""
     before = peak_memory_bytes(process.pid)
     yield
     growth = peak_memory_bytes(process.pid) - before
@@ -80,7 +80,7 @@ def test_a_long_chain_of_certificates_is_refused(rig):
 
 
 @pytest.mark.optimised
-def test_a_frame_may_not_unpack_to_much_more_than_that(rig):
+def test_a_frame_may_not_unpack_to_much_more_than_its_limit(rig):
     with growth_under(64 * MB, start_hub(rig)):
         assert_refused(rig, "spoke-n", greeting() + frame(field(REPORT, field(10) * 2_000_000)), "too much memory")
 
@@ -106,7 +106,7 @@ def test_a_value_of_hundreds_of_megabytes_passes_in_small_frames_and_blocks(rig)
     assert rig.north.value("select octet_length(image) from scan") == 200 * MB
 
 
-def test_a_link_has_one_wait_and_few_subscriptions(rig):
+def test_a_connection_may_have_only_one_wait_and_few_subscriptions(rig):
     start_hub(rig)
     assert_refused(rig, "operator", greeting() + frame(field(WAIT)) * 2, "only one wait")
     assert_refused(rig, "spoke-n", greeting() + b"".join(map(subscription, range(5))), "and 4 to one source")
@@ -127,7 +127,7 @@ def test_replies_do_not_pile_up_for_a_peer_that_never_reads(rig):
     assert_serves(rig)
 
 
-def test_a_spoke_that_stops_reading_holds_nobody_up(rig):
+def test_a_spoke_that_stops_reading_delays_no_other(rig):
     rig.define("create table scan (zone text, image text)", scan={})
     rig.prepare()
     rig.start_role("hub", "capture hq", "spoke s")
@@ -138,7 +138,7 @@ def test_a_spoke_that_stops_reading_holds_nobody_up(rig):
         rig.assert_exact("s")
 
 
-def test_slow_and_silent_strangers_are_served_around_and_then_cut_off(rig, held):
+def test_slow_and_silent_strangers_delay_nobody_and_are_disconnected(rig, held):
     hub = start_hub(rig)
     silent, dripping = (held(dial(rig)) for _ in range(2))
     ungreeted = held(Peer(rig, "spoke-n", b"")).link
@@ -157,7 +157,7 @@ def test_slow_and_silent_strangers_are_served_around_and_then_cut_off(rig, held)
                 connection.send(b"x")
         return all(map(is_closed, strangers))
 
-    wait_until(all_are_cut_off, "the hub has closed them", seconds=25)  # a silent link has 30
+    wait_until(all_are_cut_off, "the hub has closed them", seconds=25)  # a silent connection times out after 30 s
     wait_for_line(hub, f"refused {LOOPBACK}", "too long")
     assert not is_closed(admitted.link)
 
@@ -178,8 +178,8 @@ def test_a_flood_of_strangers_displaces_only_itself(rig, held):
 
 
 @pytest.mark.optimised
-def test_a_thousand_spokes_that_connect_at_once_all_get_in(rig, held):
-    """A spoke links up without its target. On a disk, most of the time would go to syncing certificates."""
+def test_a_thousand_spokes_that_connect_at_once_are_all_admitted(rig, held):
+    """A spoke connects without its target. On a disk, most of the time would go to syncing certificates."""
     nowhere = held(contextlib.closing(Port()))
     rig.config["data_dir"] = held(tempfile.TemporaryDirectory(dir="/dev/shm"))
     rig.config["spokes"] = {f"site{number}": {"dsn": rig.north.dsn_at(nowhere), "vars": {"zone": "n"}}
@@ -190,7 +190,7 @@ def test_a_thousand_spokes_that_connect_at_once_all_get_in(rig, held):
     assert "too many connections" not in run.stderr
 
 
-def test_refusals_are_logged_sparingly_and_the_rest_are_counted(rig):
+def test_only_a_few_refusals_are_logged_and_the_rest_are_counted(rig):
     hub = start_hub(rig)
     for origin in [LOOPBACK] * 100 + [f"127.0.0.{number}" for number in range(2, 102)]:
         with dial(rig, origin=origin) as stranger, contextlib.suppress(ConnectionError):
@@ -231,7 +231,7 @@ def test_an_http_connection_carries_one_small_request_that_only_reads(rig):
     assert http_reply(rig, b"HEAD /readyz HTTP/1.1\r\n\r\n").endswith(b"\r\n\r\n")
 
 
-def test_idle_http_connections_give_way_to_a_request(rig, held):
+def test_idle_http_connections_are_closed_to_make_room_for_a_request(rig, held):
     start_hub(rig)
     flood = [held(dial(rig, rig.http)) for _ in range(3 * HTTP_CONNECTIONS)]
     assert http_status(rig, b"GET /healthz HTTP/1.1\r\n\r\n") == 200
@@ -252,6 +252,6 @@ def test_a_rule_that_is_too_long_or_too_deep_is_refused(rig, rule, cause):
     ("x-deep: " + "[" * 100_000, "more than 32 deep"),
     ("x-0: &a0 [1, 1]\n" + "".join(f"x-{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 60)), "alias"),
 ], ids=["large", "deep", "aliased"])
-def test_a_file_that_is_too_large_or_too_deep_is_refused(rig, tmp_path, text, cause):
+def test_a_configuration_that_is_too_large_or_too_deep_is_refused(rig, tmp_path, text, cause):
     (tmp_path / "large.yaml").write_text(text)
     assert cause in rig.command("hub", "-c", str(tmp_path / "large.yaml"), expect=2).stderr

@@ -1,4 +1,4 @@
-"""What a hub needs for each further spoke. `./dev bench crowd` has a thousand."""
+"""The threads and files that a hub needs for each spoke. `./dev bench crowd` has a thousand."""
 import re
 
 from support.host import threads

@@ -17,7 +17,7 @@ IN_4_GB = ("prlimit", f"--as={4 << 30}")
 
 
 def test_a_large_transaction_arrives_whole_in_bounded_memory(rig):
-    """Even a million of these rows are more than any role may hold, so it has to pass through in pieces."""
+    """A million of these rows exceed the memory limit of every role, so they must pass through in pieces."""
     rig.define("create table scan (id int primary key, zone text, image text);", scan=BY_ZONE)
     rig.replicate(ROLES)
     rig.source.query("insert into scan select g, case when g %% 100 = 0 then 's' else 'n' end, repeat(md5(g::text), 9) "
@@ -47,7 +47,7 @@ FAMILY = """create table head (id int primary key, zone text, body text); insert
             insert into line values (1, 1, '');"""
 
 
-def test_following_fits_a_limited_address_space_with_a_row_store_that_was_made_without_one(rig):
+def test_a_row_store_that_was_made_without_a_memory_limit_opens_under_one(rig):
     rig.define(FAMILY, head=BY_ZONE, line={"follow": "public.head"})
     rig.replicate()
     rig.roles["run"].stop()
