@@ -19,10 +19,6 @@ typedef struct {
     size_t bytes;
 } Ring;
 
-struct LogHistory {
-    GHashTable *rings; /* by role */
-};
-
 static void ring_free(void *ring)
 {
     g_queue_clear_full(&((Ring *)ring)->events, g_free);
@@ -31,16 +27,12 @@ static void ring_free(void *ring)
 
 LogHistory *log_history_new(void)
 {
-    LogHistory *history = g_new(LogHistory, 1);
-
-    history->rings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, ring_free);
-    return history;
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, ring_free);
 }
 
 void log_history_free(LogHistory *history)
 {
-    g_hash_table_unref(history->rings);
-    g_free(history);
+    g_hash_table_unref(history);
 }
 
 static size_t event_bytes(const LogEvent *event)
@@ -64,12 +56,12 @@ void log_history_add(LogHistory *history, const char *who, int64_t time_us, LogL
     const bool is_hub = strcmp(who, HUB) == 0;
     const bool is_role = is_hub || strchr(who, ' ') != NULL;
     g_autofree char *full_text = is_role ? g_strdup(text) : g_strdup_printf("notes that %s %s", who, text);
-    Ring *ring = g_hash_table_lookup(history->rings, is_role ? who : PROCESS);
+    Ring *ring = g_hash_table_lookup(history, is_role ? who : PROCESS);
     LogEvent *event = event_new(time_us, level, full_text);
 
     if (ring == NULL) {
         ring = g_new0(Ring, 1);
-        g_hash_table_insert(history->rings, g_strdup(is_role ? who : PROCESS), ring);
+        g_hash_table_insert(history, g_strdup(is_role ? who : PROCESS), ring);
     }
     ring->bytes += event_bytes(event);
     g_queue_push_tail(&ring->events, event);
@@ -91,9 +83,9 @@ static bool mentions(const char *text, const char *role)
     return false;
 }
 
-static const GList *newest(const LogHistory *history, const char *who)
+static const GList *newest(LogHistory *history, const char *who)
 {
-    const Ring *ring = g_hash_table_lookup(history->rings, who);
+    const Ring *ring = g_hash_table_lookup(history, who);
 
     return ring != NULL ? ring->events.tail : NULL;
 }
@@ -103,7 +95,7 @@ static int64_t time_of(const GList *place)
     return place != NULL ? ((const LogEvent *)place->data)->time_us : INT64_MIN;
 }
 
-GPtrArray *log_history_read(const LogHistory *history, const char *who, const char *about)
+GPtrArray *log_history_read(LogHistory *history, const char *who, const char *about)
 {
     GPtrArray *events = g_ptr_array_new_with_free_func(g_free);
     const GList *own = newest(history, who);
@@ -122,5 +114,5 @@ GPtrArray *log_history_read(const LogHistory *history, const char *who, const ch
 
 void log_history_forget(LogHistory *history, const char *who)
 {
-    g_hash_table_remove(history->rings, who);
+    g_hash_table_remove(history, who);
 }

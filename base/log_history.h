@@ -16,7 +16,7 @@ typedef struct {
     char text[]; /* without the role's name; may have hints, as an error does */
 } LogEvent;
 
-typedef struct LogHistory LogHistory;
+typedef GHashTable LogHistory; /* from a role to its events */
 
 enum {
     LOG_HISTORY_EVENTS = 100 /* the most that one reading gives */
@@ -30,5 +30,5 @@ void log_history_free(LogHistory *history);
 void log_history_add(LogHistory *history, const char *who, int64_t time_us, LogLevel level, const char *text);
 /* An array that owns copies of the latest LogEvents, oldest first. If `about` is not NULL, it has only the events that
  * mention that role. */
-GPtrArray *log_history_read(const LogHistory *history, const char *who, const char *about);
+GPtrArray *log_history_read(LogHistory *history, const char *who, const char *about);
 void log_history_forget(LogHistory *history, const char *who);

@@ -58,23 +58,19 @@ static bool open_trail(Capture *capture, Runner *runner, const char *directory, 
     return true;
 }
 
-static bool replace_directory(Capture *capture, GError **error)
-{
-    log_info(capture->context.who, "has lost its trail, and starts a new trail");
-    g_clear_pointer(&capture->writer, trail_writer_close);
-    close(capture->lock_fd);
-    capture->lock_fd = directory_lock(capture->context.directory, error);
-    return capture->lock_fd >= 0;
-}
-
 static bool work(void *data, Runner *runner, GError **error)
 {
     Capture *capture = data;
     g_autofree char *directory = g_build_filename(capture->context.directory, "trail", NULL);
     const bool is_lost = capture->writer != NULL && !g_file_test(directory, G_FILE_TEST_IS_DIR);
 
-    if (((is_lost || capture->lock_fd < 0) && !replace_directory(capture, error)) ||
-        (capture->writer == NULL && !open_trail(capture, runner, directory, error)) ||
+    if (is_lost || capture->lock_fd < 0) {
+        log_info(capture->context.who, "has lost its trail, and starts a new trail");
+        g_clear_pointer(&capture->writer, trail_writer_close);
+        close(capture->lock_fd);
+        capture->lock_fd = directory_lock(capture->context.directory, error);
+    }
+    if (capture->lock_fd < 0 || (capture->writer == NULL && !open_trail(capture, runner, directory, error)) ||
         !trail_writer_revert(capture->writer, error)) {
         return false;
     }

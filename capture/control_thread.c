@@ -16,7 +16,6 @@ enum {
 };
 
 typedef struct {
-    const CutterContext *context;
     Cutter *cutter;
     CutRequest request;
     GaugeReader gauges;
@@ -28,7 +27,7 @@ typedef struct {
 
 static int64_t next_heartbeat_ms(const ControlState *state)
 {
-    const int64_t interval_ms = hub_requests_heartbeat_ms(state->context->hub_requests);
+    const int64_t interval_ms = hub_requests_heartbeat_ms(state->cutter->context.hub_requests);
 
     return interval_ms > 0 ? state->last_heartbeat_ms + interval_ms : INT64_MAX;
 }
@@ -49,7 +48,7 @@ static bool emit_marks(ControlState *state, const GArray *tokens, GError **error
 
 static bool check_source(ControlState *state, GError **error)
 {
-    const CutterContext *context = state->context;
+    const CutterContext *context = &state->cutter->context;
 
     /* A source that is shutting down ends this connection first, and then waits for the stream. */
     if (!database_check_idle(context->database, error)) {
@@ -66,8 +65,8 @@ static bool check_source(ControlState *state, GError **error)
 static bool serve_requests(ControlState *state, GError **error)
 {
     /* Take the marks first. Any cut that was requested before one of them is then taken too. */
-    g_autoptr(GArray) marks = hub_requests_take_marks(state->context->hub_requests);
-    Pb__CutRequest *cut = hub_requests_take_cut(state->context->hub_requests);
+    g_autoptr(GArray) marks = hub_requests_take_marks(state->cutter->context.hub_requests);
+    Pb__CutRequest *cut = hub_requests_take_cut(state->cutter->context.hub_requests);
     const bool is_asked = marks->len > 0 || (cut != NULL && cut->snapshot != 0);
 
     if (cut != NULL) {
@@ -91,7 +90,7 @@ static bool wait_for_work(const ControlState *state, Latch *latch, GError **erro
     const int64_t due_ms = MIN(MIN(state->poll_due_ms, state->gauges_due_ms), next_heartbeat_ms(state));
 
     /* A query consumes the wake-ups that arrive while it runs, so check once more before sleeping. */
-    return hub_requests_are_waiting(state->context->hub_requests) ||
+    return hub_requests_are_waiting(state->cutter->context.hub_requests) ||
            latch_wait(latch, cut_request_is_busy(&state->request) ? BUSY_MS : clock_until(due_ms), error);
 }
 
@@ -99,9 +98,7 @@ bool control_run(void *data, Latch *latch, GError **error)
 {
     Cutter *cutter = data;
     const CutterContext *context = &cutter->context;
-    ControlState state = {context,
-                          cutter,
-                          .request = {.cutter = cutter},
+    ControlState state = {cutter, .request = {.cutter = cutter},
                           .gauges = {.runner = context->runner, .hub_requests = context->hub_requests},
                           .emitter = {.database = context->database, .prefix = context->capture->mark_prefix},
                           .last_heartbeat_ms = clock_ms()};

@@ -64,18 +64,17 @@ static void send_move_counts(const ReloadCheck *check, const CheckedTable *table
     }
 }
 
-static bool has_same_key(const Pb__Table *table, const Pb__Table *former)
+/* "key" or "mapping" if that has changed, so that the table must be copied again. Otherwise NULL. */
+static const char *find_change(const Pb__Table *table, const Pb__Table *former)
 {
-    return table->n_key == former->n_key && table->key_is_loose == former->key_is_loose &&
-           (table->n_key == 0 || memcmp(table->key, former->key, table->n_key * sizeof *table->key) == 0);
-}
+    g_autofree char *mapping = table_mapping_text(table);
+    g_autofree char *former_mapping = table_mapping_text(former);
 
-static bool has_same_mapping(const Pb__Table *table, const Pb__Table *former)
-{
-    g_autofree char *words = table_mapping_text(table);
-    g_autofree char *earlier = table_mapping_text(former);
-
-    return strcmp(words, earlier) == 0;
+    if (table->n_key != former->n_key || table->key_is_loose != former->key_is_loose ||
+        (table->n_key > 0 && memcmp(table->key, former->key, table->n_key * sizeof *table->key) != 0)) {
+        return "key";
+    }
+    return strcmp(mapping, former_mapping) != 0 ? "mapping" : NULL;
 }
 
 /* Describes the effects of the change that the row counts do not show. */
@@ -98,10 +97,11 @@ static void add_notes(const SourceReport *report, Pb__Assessment *assessment)
     for (guint i = 0; i < former->len; i++) {
         const CatalogTable *table = former->pdata[i];
         const Pb__Table *current = g_hash_table_lookup(labels, table->table->label);
-        if (current != NULL && !(has_same_key(current, table->table) && has_same_mapping(current, table->table))) {
-            MESSAGE_APPEND(assessment, notes,
-                           g_strdup_printf("%s is copied again to every spoke, because its %s changes", current->label,
-                                           has_same_key(current, table->table) ? "mapping" : "key"));
+        const char *change = current != NULL ? find_change(current, table->table) : NULL;
+        if (change != NULL) {
+            MESSAGE_APPEND(
+                assessment, notes,
+                g_strdup_printf("%s is copied again to every spoke, because its %s changes", current->label, change));
         }
         if (!table->spec->skip && current == NULL) {
             MESSAGE_APPEND(assessment, notes,

@@ -12,17 +12,6 @@ static bool fails_on_any_server(const Database *database)
     return g_strv_contains(codes, database->sqlstate);
 }
 
-/* The place at the start of a failure's message. */
-static const char *place_of(const Pb__Table *table, const GError *failure)
-{
-    size_t i = table->n_map - 1;
-
-    while (i > 0 && !g_str_has_prefix(failure->message, table->map[i]->place)) {
-        i--;
-    }
-    return table->map[i]->place;
-}
-
 bool check_source_maps(SourceReport *report, Database *database, GError **error)
 {
     for (guint i = 0; i < report->summary->tables->len; i++) {
@@ -34,9 +23,14 @@ bool check_source_maps(SourceReport *report, Database *database, GError **error)
             return error_pass(error, &failure);
         }
         if (failure != NULL) {
+            /* The message begins with the place of the expression that has failed. */
+            size_t k = table->n_map - 1;
+            while (k > 0 && !g_str_has_prefix(failure->message, table->map[k]->place)) {
+                k--;
+            }
             const bool is_mistake = fails_on_any_server(database);
             Finding *finding = findings_add_error(report->findings, is_mistake ? SEVERITY_MISTAKE : SEVERITY_WARNING,
-                                                  "map", place_of(table, failure), failure);
+                                                  "map", table->map[k]->place, failure);
             if (!is_mistake) {
                 finding_remedy(finding,
                                "this was tried on the source; the map will work if the targets have what it names");

@@ -71,12 +71,6 @@ static const Pb__Table *table_at(const Snapshot *snapshot, guint i)
     return snapshot->cut->plan->tables[g_array_index(snapshot->tables, uint32_t, i)];
 }
 
-static void begin_block(Snapshot *snapshot)
-{
-    const Position next = {.epoch = snapshot->cut->snapshot, .sequence = snapshot->builder.committed.sequence + 1};
-    block_builder_begin(&snapshot->builder, &next);
-}
-
 /* Each block is a transaction of its own, so that it can be shipped and purged while the rest is copied. */
 static bool end_block(Snapshot *snapshot, GError **error)
 {
@@ -86,7 +80,7 @@ static bool end_block(Snapshot *snapshot, GError **error)
         !block_builder_flush(&snapshot->builder, error)) {
         return false;
     }
-    begin_block(snapshot);
+    block_builder_begin(&snapshot->builder, &(Position){.epoch = position.epoch, .sequence = position.sequence + 1});
     return !trail_is_discarded(snapshot_trail(snapshot)) ||
            error_set(error, ERROR_RETRY, "the hub no longer needs the snapshot");
 }
@@ -212,7 +206,7 @@ static bool run(void *context, Latch *latch G_GNUC_UNUSED, GError **error)
     Pb__SnapshotEnd end = PB__SNAPSHOT_END__INIT;
     g_autoptr(GPtrArray) labels = g_ptr_array_new();
 
-    begin_block(snapshot);
+    block_builder_begin(&snapshot->builder, &(Position){.epoch = snapshot->cut->snapshot, .sequence = 1});
     bool copied = snapshot->failure == NULL && lock_tables(snapshot, &snapshot->failure);
     for (guint i = 0; copied && i < snapshot->tables->len; i++) {
         copied = copy_table(snapshot, g_array_index(snapshot->tables, uint32_t, i), &snapshot->failure);

@@ -154,17 +154,6 @@ static bool read_round_result(BacklogReader *reader)
     return result != NULL;
 }
 
-static bool poll_round_start(BacklogReader *reader, GError **error)
-{
-    if (PQconsumeInput(reader->rounds->connection) != 1) {
-        return database_fail(reader->rounds, NULL, error);
-    }
-    if (!PQisBusy(reader->rounds->connection)) {
-        reader->phase = read_round_result(reader) ? COPYING : OVER;
-    }
-    return true;
-}
-
 static bool end_round(BacklogReader *reader, StreamEvent *event, GError **error)
 {
     /* A COPY that succeeds has at least its trailer. */
@@ -202,9 +191,14 @@ static bool read_row(BacklogReader *reader, Cursor row, StreamEvent *event, GErr
 bool backlog_reader_next(BacklogReader *reader, StreamEvent *event, GError **error)
 {
     event->kind = STREAM_NOTHING;
-    if ((reader->phase == DECIDING && !begin_round(reader, error)) ||
-        (reader->phase == DECODING && !poll_round_start(reader, error))) {
+    if (reader->phase == DECIDING && !begin_round(reader, error)) {
         return false;
+    }
+    if (reader->phase == DECODING && PQconsumeInput(reader->rounds->connection) != 1) {
+        return database_fail(reader->rounds, NULL, error);
+    }
+    if (reader->phase == DECODING && !PQisBusy(reader->rounds->connection)) {
+        reader->phase = read_round_result(reader) ? COPYING : OVER;
     }
     for (int length = 1; reader->phase == COPYING && event->kind == STREAM_NOTHING && length != 0;) {
         if (!database_poll_copy(reader->rounds, &reader->row, &length, error) ||

@@ -62,14 +62,15 @@ bool slot_feedback_send(SlotFeedback *feedback, Database *replication, uint64_t 
            database_fail(replication, NULL, error);
 }
 
-bool slot_feedback_needs_stop(const SlotFeedback *feedback)
+static bool needs_stop(const SlotFeedback *feedback)
 {
     return feedback->is_matched && feedback->synced_lsn > feedback->slot_lsn;
 }
 
-bool slot_feedback_allows_stop(const SlotFeedback *feedback)
+bool slot_feedback_stop_is_due(const SlotFeedback *feedback, bool has_own_reason)
 {
-    return feedback->stopped_ms == 0 && clock_ms() >= feedback->next_stop_ms;
+    return (has_own_reason || needs_stop(feedback)) && feedback->stopped_ms == 0 &&
+           clock_ms() >= feedback->next_stop_ms;
 }
 
 bool slot_feedback_take_stop(SlotFeedback *feedback, uint64_t resume_lsn, GError **error)
@@ -79,8 +80,7 @@ bool slot_feedback_take_stop(SlotFeedback *feedback, uint64_t resume_lsn, GError
     feedback->stopped_ms = clock_ms();
     feedback->resume_lsn = resume_lsn;
     return slot_await_release(feedback->slot, feedback->database, resume_lsn, &state, error) &&
-           (!slot_feedback_needs_stop(feedback) ||
-            slot_advance(feedback->slot, feedback->database, feedback->synced_lsn, error));
+           (!needs_stop(feedback) || slot_advance(feedback->slot, feedback->database, feedback->synced_lsn, error));
 }
 
 void slot_feedback_note_progress(SlotFeedback *feedback, uint64_t lsn)

@@ -26,10 +26,9 @@ typedef struct {
  * stop. */
 MUST_CHECK bool slot_feedback_send(SlotFeedback *feedback, Database *replication, uint64_t synced_lsn, GError **error);
 
-/* Whether the slot is behind, and can be moved only while the stream is stopped. */
-bool slot_feedback_needs_stop(const SlotFeedback *feedback);
-/* Whether the stream has run for long enough since the last stop. */
-bool slot_feedback_allows_stop(const SlotFeedback *feedback);
+/* Whether to stop the stream now. It must have run for long enough since the last stop. And either the slot is behind
+ * and can only be moved through SQL, or the caller has a reason of its own. */
+bool slot_feedback_stop_is_due(const SlotFeedback *feedback, bool has_own_reason);
 /* Call it after the replication connection is closed. Waits until the slot is free, and moves it if needed. The next
  * connection must start at `resume_lsn`. */
 MUST_CHECK bool slot_feedback_take_stop(SlotFeedback *feedback, uint64_t resume_lsn, GError **error);

@@ -138,36 +138,26 @@ bool stream_start_directly(Stream *stream, uint64_t lsn, GError **error)
     return true;
 }
 
-/* libpq gives back its buffers only when a connection is closed. */
-static bool has_large_buffers(const Stream *stream)
-{
-    return stream->huge_row_ms != 0 && stream->backlog == NULL && clock_ms() - stream->huge_row_ms >= KEEP_BUFFERS_MS;
-}
-
-static bool reconnect_sql(Stream *stream, GError **error)
-{
-    Database *fresh = connect_to(stream, CONNECT_SQL, stream->sql->latch, error);
-
-    if (fresh != NULL) {
-        database_close(stream->sql);
-        stream->feedback.database = stream->sql = fresh;
-        stream->huge_row_ms = 0;
-    }
-    return fresh != NULL;
-}
-
 bool stream_restart_if_due(Stream *stream, uint64_t read_lsn, GError **error)
 {
-    if (!(slot_feedback_needs_stop(&stream->feedback) || has_large_buffers(stream)) ||
-        !slot_feedback_allows_stop(&stream->feedback)) {
+    /* libpq frees its buffers only when a connection is closed. */
+    const bool has_large_buffers =
+        stream->huge_row_ms != 0 && stream->backlog == NULL && clock_ms() - stream->huge_row_ms >= KEEP_BUFFERS_MS;
+
+    if (!slot_feedback_stop_is_due(&stream->feedback, has_large_buffers)) {
         return true;
     }
     g_clear_pointer(&stream->replication, database_close);
-    if (!slot_feedback_take_stop(&stream->feedback, read_lsn, error) ||
-        (stream->huge_row_ms != 0 && !reconnect_sql(stream, error))) {
+    if (!slot_feedback_take_stop(&stream->feedback, read_lsn, error)) {
         return false;
     }
-    stream->replication = connect_to(stream, CONNECT_REPLICATION, stream->sql->latch, error);
+    Latch *latch = stream->sql->latch;
+    if (stream->huge_row_ms != 0) {
+        stream->huge_row_ms = 0;
+        database_close(stream->sql);
+        stream->feedback.database = stream->sql = connect_to(stream, CONNECT_SQL, latch, error);
+    }
+    stream->replication = stream->sql != NULL ? connect_to(stream, CONNECT_REPLICATION, latch, error) : NULL;
     return stream->replication != NULL && stream_start_directly(stream, read_lsn, error);
 }
 

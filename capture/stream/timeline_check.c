@@ -69,7 +69,7 @@ static bool find_last_commit(const TimelineCheck *check, uint64_t from_lsn, uint
 
     while (ok && reached_lsn < end_lsn) {
         StreamEvent event;
-        PgoutputMessage message;
+        PgoutputMessage message = {0};
 
         if (!stream_next(stream, &event, error) ||
             (event.kind == STREAM_DATA && !pgoutput_parse(event.data, &message, error))) {

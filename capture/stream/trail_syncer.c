@@ -1,6 +1,7 @@
 #include "capture/stream/trail_syncer.h"
 
 #include "base/clock.h"
+#include "base/mailbox.h"
 #include "base/text.h"
 #include "base/thread.h"
 #include "trail/disk_space.h"
@@ -9,6 +10,7 @@
 
 enum {
     QUEUE_BYTES = 16 << 20,
+    QUEUE_BLOCKS = 1 << 20, /* QUEUE_BYTES is reached first */
     ROOM_CHECK_MS = 1000,
     ROOM_CHECK_BYTES = 4 << 20,
     PAUSE_MS = 50,
@@ -21,7 +23,7 @@ struct TrailSyncer {
     Runner *runner;
     Latch *latch;
     Thread *thread;
-    GAsyncQueue *blocks; /* of Block, each followed by its bytes in one allocation */
+    Mailbox *blocks; /* of Block, each followed by its bytes in one allocation */
     atomic_size_t queued_bytes;
     int64_t allowed_bytes; /* until the room is checked again */
     int64_t check_due_ms;
@@ -83,8 +85,8 @@ static bool wait_for_room(TrailSyncer *syncer, GError **error)
 /* Takes only the blocks that are already queued, so that a steady flow cannot delay the sync. */
 static bool append_queued(TrailSyncer *syncer, GError **error)
 {
-    for (int count = g_async_queue_length(syncer->blocks); count > 0; count--) {
-        g_autofree Block *block = g_async_queue_pop(syncer->blocks);
+    for (unsigned count = mailbox_count(syncer->blocks); count > 0; count--) {
+        g_autofree Block *block = mailbox_take(syncer->blocks);
         if (!trail_writer_append(syncer->writer, block, error)) {
             return false;
         }
@@ -106,7 +108,7 @@ static bool run(void *context, Latch *latch, GError **error)
 
     while (latch_check(latch, error) && (clock_ms() < syncer->check_due_ms || wait_for_room(syncer, error)) &&
            append_queued(syncer, error) && sync_and_publish(syncer, error) &&
-           (g_async_queue_length(syncer->blocks) > 0 || latch_wait(latch, ROOM_CHECK_MS, error))) {
+           (mailbox_count(syncer->blocks) > 0 || latch_wait(latch, ROOM_CHECK_MS, error))) {
     }
     return false;
 }
@@ -119,7 +121,7 @@ TrailSyncer *trail_syncer_start(TrailWriter *writer, const ConfigTrail *config, 
                             .config = config,
                             .runner = runner,
                             .latch = latch_new(),
-                            .blocks = g_async_queue_new_full(g_free)};
+                            .blocks = mailbox_new(QUEUE_BLOCKS, g_free)};
     syncer->thread = thread_start("syncer", run, syncer, syncer->latch, runner_latch(runner));
     return syncer;
 }
@@ -127,7 +129,7 @@ TrailSyncer *trail_syncer_start(TrailWriter *writer, const ConfigTrail *config, 
 void trail_syncer_free(TrailSyncer *syncer)
 {
     thread_free(syncer->thread);
-    g_async_queue_unref(syncer->blocks);
+    mailbox_free(syncer->blocks);
     latch_free(syncer->latch);
     g_free(syncer);
 }
@@ -144,7 +146,7 @@ void trail_syncer_add(TrailSyncer *syncer, const Block *block)
 
     *copy = (Block){.head = block->head, .whole = cursor_over(memcpy(copy + 1, block->whole.at, length), length)};
     syncer->queued_bytes += length;
-    g_async_queue_push(syncer->blocks, copy);
+    mailbox_put(syncer->blocks, copy, runner_latch(syncer->runner));
     latch_wake(syncer->latch);
 }
 
