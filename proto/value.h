@@ -1,6 +1,7 @@
 /* One column of one row, in PostgreSQL's text form. */
 #pragma once
 
+#include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
@@ -16,6 +17,9 @@ typedef struct {
     uint32_t length;  /* 0 unless VALUE_TEXT */
     ValueKind kind;
 } Value;
+
+/* `values` last until it returns. */
+typedef bool (*RowVisitor)(void *context, const Value *values, GError **error);
 
 static inline bool value_equal(const Value *left, const Value *right)
 {

@@ -1,31 +1,32 @@
+#include "spoke/apply_commits.h"
+
 #include "base/clock.h"
 #include "proto/message.h"
-#include "spoke/apply_state.h"
 
 void apply_report(ApplyState *state)
 {
-    Pb__Report *report = runner_edit(state->context.runner);
+    const Position *position = &state->target->position;
+    Pb__Report *report = runner_edit(state->runner);
 
-    position_to_message(&state->target->position, report->position);
+    position_to_message(position, report->position);
     if (state->states_changed) {
         table_states_report(state->states, report);
         state->states_changed = false;
     }
-    const bool is_past =
-        retry_state_is_overcome(state->retry, state->target->position.sequence, report->n_needs_load > 0);
-    if (is_past) {
+    const bool has_recovered = retry_state_has_recovered(state->retry, position->sequence, report->n_needs_load > 0);
+    if (has_recovered) {
         g_clear_pointer(&report->failed_table, message_free);
     }
-    runner_publish(state->context.runner);
-    trail_receiver_acknowledge(state->receiver, &state->target->position);
-    if (is_past) {
-        runner_recovered(state->context.runner);
+    runner_publish(state->runner);
+    trail_receiver_acknowledge(state->receiver, position);
+    if (has_recovered) {
+        runner_recovered(state->runner);
     }
 }
 
-bool apply_read_roster(ApplyState *state, const Pb__Cut *cut, GError **error)
+bool apply_read_states(ApplyState *state, const Pb__Cut *cut, GError **error)
 {
-    TableStates *states = table_states_read(state->target, state->context.policy, cut, error);
+    TableStates *states = table_states_read(state->target, cut, error);
 
     if (states != NULL) {
         g_clear_pointer(&state->states, table_states_free);
@@ -35,84 +36,95 @@ bool apply_read_roster(ApplyState *state, const Pb__Cut *cut, GError **error)
     return states != NULL;
 }
 
-bool apply_flush(ApplyState *state, bool looks_afresh, GError **error)
+bool apply_flush(ApplyState *state, bool rereads, GError **error)
 {
     bool has_discards = false;
 
     return applier_flush(state->applier, error) && discarder_flush(state->discarder, &has_discards, error) &&
-           (!(looks_afresh || has_discards) || apply_read_roster(state, state->states->cut, error));
+           (!(rereads || has_discards) || apply_read_states(state, state->states->cut, error));
 }
 
-/* It would claim that the tables are up to date. */
-static const Heartbeat *heartbeat_to_note(ApplyState *state)
+/* A heartbeat says that the tables are up to date, so none is written while a table needs a load. */
+static const Heartbeat *heartbeat_to_write(ApplyState *state)
 {
-    if (state->heartbeat.committed_us != 0 && table_states_awaits_any(state->states)) {
+    if (state->heartbeat.committed_us != 0 && !table_states_all_live(state->states)) {
         state->heartbeat.committed_us = 0;
     }
     return &state->heartbeat;
 }
 
-static void start_afresh(ApplyState *state)
+static void start_next_batch(ApplyState *state)
 {
     state->first_taken = 0;
     state->heartbeat.committed_us = 0;
     apply_report(state);
 }
 
-static bool consult_crew(ApplyState *state, bool (*consult)(WorkerPool *, GError **), GError **error)
+static bool call_pool(ApplyState *state, bool (*call)(WorkerPool *, GError **), GError **error)
 {
     const uint64_t committed = state->target->position.sequence;
-    const bool sound = !apply_has_lots(state) || consult(state->pool, error);
+    const bool ok = !apply_has_busy_workers(state) || call(state->pool, error);
 
     if (state->target->position.sequence != committed) {
         apply_report(state);
     }
-    return sound;
+    return ok;
 }
 
-bool apply_join(ApplyState *state, GError **error)
+bool apply_poll_workers(ApplyState *state, GError **error)
 {
-    return consult_crew(state, worker_pool_join, error);
+    return call_pool(state, worker_pool_poll, error);
 }
 
-bool apply_look(ApplyState *state, GError **error)
+bool apply_wait_for_workers(ApplyState *state, GError **error)
 {
-    return consult_crew(state, worker_pool_look, error);
+    return call_pool(state, worker_pool_wait, error);
 }
 
 bool apply_commit(ApplyState *state, GError **error)
 {
-    if (!apply_join(state, error)) {
+    Target *target = state->target;
+
+    if (!apply_wait_for_workers(state, error)) {
         return false;
     }
     if (state->first_taken == 0) {
         return true;
     }
-    if (!apply_flush(state, false, error) || !pg_note_heartbeat(state->target, heartbeat_to_note(state), error) ||
-        !pg_commit(state->target, &state->current, error)) {
+    if (!apply_flush(state, false, error) ||
+        !target->driver->commit(target, &state->current, heartbeat_to_write(state), error)) {
         return false;
     }
-    start_afresh(state);
+    start_next_batch(state);
     return true;
 }
 
-/* What has been sent on the follower's own connection can only be committed there. */
-static bool is_for_crew(const ApplyState *state, bool must)
+/* What has been written on the loop's own connection can only be committed there. */
+static bool may_use_workers(const ApplyState *state)
 {
-    return state->pool != NULL && state->first_taken != 0 && !state->target->in_transaction &&
-           ((must && worker_pool_is_busy(state->pool)) ||
-            (!must && worker_pool_wants(state->pool, applier_batch(state->applier)))) &&
-           retry_state_allows_crew(state->retry, state->first_taken, clock_ms());
+    return state->first_taken != 0 && !state->target->in_transaction &&
+           retry_state_allows_workers(state->retry, state->first_taken, clock_ms());
 }
 
-bool apply_pass_on(ApplyState *state, bool must, GError **error)
+static bool give_to_worker(ApplyState *state, GError **error)
 {
-    if (!is_for_crew(state, must)) {
-        return !must || state->first_taken == 0 || apply_commit(state, error);
-    }
-    if (!worker_pool_take(state->pool, state->applier, &state->current, heartbeat_to_note(state), error)) {
+    if (!worker_pool_give(state->pool, &state->applier->batch, &state->current, heartbeat_to_write(state), error)) {
         return false;
     }
-    start_afresh(state);
+    start_next_batch(state);
     return true;
+}
+
+bool apply_offer_batch(ApplyState *state, GError **error)
+{
+    return state->pool == NULL || !worker_pool_wants(state->pool, state->applier->batch) || !may_use_workers(state) ||
+           give_to_worker(state, error);
+}
+
+bool apply_end_batch(ApplyState *state, GError **error)
+{
+    if (apply_has_busy_workers(state) && may_use_workers(state)) {
+        return give_to_worker(state, error);
+    }
+    return state->first_taken == 0 || apply_commit(state, error);
 }

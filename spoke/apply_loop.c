@@ -6,217 +6,182 @@
 #include "plan/partial_cut.h"
 #include "plan/table.h"
 #include "proto/message.h"
-#include "spoke/apply_state.h"
-#include "spoke/cycle_check.h"
+#include "spoke/apply_commits.h"
+#include "spoke/apply_cuts.h"
+#include "spoke/apply_records.h"
 #include "spoke/discard_retry.h"
 #include "spoke/origin_check.h"
-#include "target/postgres/ddl/object_name_columns.h"
-#include "target/postgres/ddl/replica_identity.h"
+#include "target/object_columns.h"
+
+#define VALUE_TOO_LARGE_FOR_INDEX "54000"
 
 enum {
-    LINGER_MS = 1000, /* how long a batch may grow, on what is there or is known to be coming */
-    IDLE_MS = 1000,
-    LOOK_MS = 5, /* at a crew that is busy */
+    MAX_BATCH_MS = 1000, /* how long a batch may grow while more changes are known to be coming */
+    IDLE_CHECK_MS = 1000,
+    WORKER_POLL_MS = 5,
 };
 
-static bool admit_cut(const ApplyState *state, Pb__Cut *cut, GError **error)
-{
-    const ApplyContext *context = &state->context;
-
-    return provenance_check(state->target, context->hub, cut, error) &&
-           loops_check(state->target, context->runner, context->conn, cut, error);
-}
-
-static bool take_block(ApplyState *state, const Block *block, GError **error)
+static bool apply_block(ApplyState *state, const Block *block, GError **error)
 {
     const BlockHead *head = &block->head;
     const bool has_gap = head->through.epoch != state->current.epoch || head->after > state->current.sequence;
-    g_autoptr(Pb__Cut) cut = head->is_cut && cut_advance(&state->last_cut, block_cut(block, error), error)
-                                 ? message_copy(state->last_cut)
-                                 : NULL;
 
-    if ((head->is_cut && cut == NULL) || ((has_gap || head->is_cut) && !apply_commit(state, error)) ||
-        (cut != NULL && !admit_cut(state, cut, error)) || (has_gap && !apply_bridge_gap(state, head, error)) ||
+    if (head->is_cut && !cut_advance(&state->last_cut, block_cut(block, error), error)) {
+        return false;
+    }
+    g_autoptr(Pb__Cut) cut = head->is_cut ? message_copy(state->last_cut) : NULL;
+    if (((has_gap || head->is_cut) && !apply_commit(state, error)) ||
+        (cut != NULL && !origin_check_cut(state->target, state->runner, state->conn, state->hub, cut, error)) ||
+        (has_gap && !apply_gap(state, head, error)) ||
         !apply_confirm_history(state, head->after, head->after_time_us, error)) {
         return false;
     }
     if (cut != NULL) {
-        return apply_take_cut(state, cut, &head->through, error);
+        return apply_cut(state, cut, &head->through, error);
     }
-    return state->states != NULL ? block_visit(block, state->decompressor, apply_take_record, state, error)
+    return state->states != NULL ? block_visit(block, state->decompressor, apply_record, state, error)
                                  : error_set(error, ERROR_CORRUPT, "the trail has changes before its first cut");
 }
 
 /* How long to wait for the next block before committing what has been taken. */
-static int64_t patience_ms(const ApplyState *state, const BlockHead *last)
+static int64_t wait_ms(const ApplyState *state, const BlockHead *last)
 {
     if (state->first_taken == 0 || last->open) {
-        return apply_has_lots(state) ? LOOK_MS : IDLE_MS;
+        return apply_has_busy_workers(state) ? WORKER_POLL_MS : IDLE_CHECK_MS;
     }
-    return last->more_follows ? clock_until(state->first_taken_ms + LINGER_MS) : 0;
+    return last->more_follows ? clock_until(state->first_taken_ms + MAX_BATCH_MS) : 0;
 }
 
-/* Between transactions. */
-static bool take_retrial(ApplyState *state, GError **error)
+static bool retry_discards(ApplyState *state, GError **error)
 {
-    g_autoptr(Pb__AgentRequest) inquiry =
-        state->states != NULL ? g_async_queue_try_pop(state->context.requests->retrials) : NULL;
+    g_autoptr(Pb__AgentRequest) request = state->states != NULL ? mailbox_take(state->requests->retries) : NULL;
     Pb__Reply reply = PB__REPLY__INIT;
     g_autoptr(GError) failure = NULL;
 
-    if (inquiry == NULL) {
+    if (request == NULL) {
         return true;
     }
-    /* The operator may just have altered a table. */
-    const bool sound = apply_join(state, &failure) && apply_read_roster(state, state->states->cut, &failure) &&
-                       discard_retry_run(state->states, state->applier, state->discarder, inquiry, &reply, &failure);
-    reply_send_last(state->context.conn, inquiry, reply, failure);
+    /* The states are read again, because the operator may just have altered a table. */
+    const bool ok = apply_wait_for_workers(state, &failure) && apply_read_states(state, state->states->cut, &failure) &&
+                    discard_retry_run(state->states, state->applier, state->discarder, request, &reply, &failure);
+    reply_send_last(state->conn, request, reply, failure);
     /* A retry never stops a spoke. */
-    return sound || error_adopt(error, ERROR_RETRY, &failure);
+    return ok || error_adopt(error, ERROR_RETRY, &failure);
 }
 
-/* Returns true after a huge row, since libpq gives back its buffers only when a connection is closed. */
-static bool follow(ApplyState *state, GError **error)
+static bool between_transactions(ApplyState *state, bool has_timed_out, GError **error)
 {
+    const bool ends_batch =
+        state->applier->was_full || has_timed_out || clock_ms() - state->first_taken_ms >= MAX_BATCH_MS;
+
+    state->applier->was_full = false;
+    return (!ends_batch || apply_end_batch(state, error)) && (state->first_taken != 0 || retry_discards(state, error));
+}
+
+/* Returns true after a huge row, because a client library may give its buffers back only when it disconnects. */
+static bool apply_blocks(ApplyState *state, GError **error)
+{
+    Target *target = state->target;
     BlockHead last = {0};
 
-    for (;;) {
+    do {
         const Block *block = NULL;
-        if (!trail_receiver_next(state->receiver, patience_ms(state, &last), &block, error) ||
-            (block != NULL && !take_block(state, block, error))) {
+        if (!trail_receiver_next(state->receiver, wait_ms(state, &last), &block, error) ||
+            (block != NULL && !apply_block(state, block, error))) {
             return false;
         }
         last = block != NULL ? block->head : last;
         state->had_huge_row |= block != NULL && block_has_huge_row(block);
-        if (!apply_look(state, error)) {
+        if (!apply_poll_workers(state, error) ||
+            (block == NULL && state->first_taken == 0 && !target->driver->check_idle(target, error)) ||
+            (!last.open && !between_transactions(state, block == NULL, error))) {
             return false;
         }
-        if (block == NULL && state->first_taken == 0 && !database_check_idle(state->target->database, error)) {
-            return false;
-        }
-        if (!last.open &&
-            (applier_was_full(state->applier) || block == NULL || clock_ms() - state->first_taken_ms >= LINGER_MS) &&
-            !apply_pass_on(state, true, error)) {
-            return false;
-        }
-        if (!last.open && state->first_taken == 0 && !take_retrial(state, error)) {
-            return false;
-        }
-        if (state->had_huge_row && !last.open && state->first_taken == 0) {
-            return apply_join(state, error);
-        }
-    }
+    } while (!state->had_huge_row || last.open || state->first_taken != 0);
+    return apply_wait_for_workers(state, error);
 }
 
-/* Zero unless the statement that failed was for a single change. */
-static StatementTag failed_change(const ApplyState *state)
+/* The hub copies a suspect table again once a cut shows that the table has changed on the source. */
+static void report_suspect(const ApplyState *state, const Pb__Table *table)
 {
-    const StatementTag tag = pipeline_failed_tag(state->target->pipeline);
-
-    return tag.sequence <= state->current.sequence ? tag : (StatementTag){0};
-}
-
-static FailurePoint standstill_of(const ApplyState *state)
-{
-    const uint64_t sequence = failed_change(state).sequence;
-
-    return (FailurePoint){state->target->position.sequence, state->first_taken, state->current.sequence,
-                          sequence != 0 ? sequence : state->blamed, sequence != 0 || state->is_refused};
-}
-
-/* The table that a single change was refused in, or NULL. */
-static const char *refusing_table(const ApplyState *state, const GError *failure)
-{
-    const StatementTag tag = failed_change(state);
-
-    /* A value may be too large for an index until the table has the source's compression. */
-    return state->states != NULL && tag.sequence != 0 &&
-                   (error_is(failure, ERROR_CONFLICT) ||
-                    database_failed_with(state->target->database, PROGRAM_LIMIT_EXCEEDED))
-               ? table_states_table(state->states, tag.table)->label
-               : NULL;
-}
-
-static void report_suspect(const ApplyState *state, const GError *failure)
-{
-    Pb__Report *report = runner_edit(state->context.runner);
+    Pb__Report *report = runner_edit(state->runner);
 
     g_clear_pointer(&report->failed_table, message_free);
-    if (refusing_table(state, failure) != NULL) {
-        const Pb__Table *table = table_states_table(state->states, failed_change(state).table);
+    if (table != NULL) {
         report->failed_table = MESSAGE_NEW(failed_table);
         report->failed_table->label = g_strdup(table->label);
         report->failed_table->oid = table->oid;
         report->failed_table->version = table_version(table);
     }
-    runner_publish(state->context.runner);
+    runner_publish(state->runner);
 }
 
-/* Returns whether the next try may get further. If not, it takes over `*failure`. */
-static bool take_failure(ApplyState *state, GError **failure, GError **error)
+/* Returns whether the next run may get further. If not, it takes over `*cause`. */
+static bool handle_failure(ApplyState *state, char **load_first, GError **cause, GError **error)
 {
-    const ApplyContext *context = &state->context;
-    const FailurePoint point = standstill_of(state);
+    const Target *target = state->target;
+    RetryState *retry = state->retry;
+    const TargetFailure failure = target->driver->failure(target);
+    const uint64_t sequence = failure.change.sequence;
+    const Pb__Table *table = sequence != 0 ? table_states_table(state->states, failure.change.table) : NULL;
+    /* A value may be too large for an index until the table has the source's compression. */
+    const bool is_refused =
+        table != NULL && (error_is(*cause, ERROR_CONFLICT) || strcmp(failure.sqlstate, VALUE_TOO_LARGE_FOR_INDEX) == 0);
+    const FailurePoint point = {target->position.sequence, state->first_taken, state->current.sequence,
+                                table != NULL ? sequence : state->blamed, table != NULL || state->is_refused};
 
-    if (apply_has_lots(state) && !latch_is_cancelled(runner_latch(context->runner))) {
-        log_error(state->target->who, "goes on with one connection for a while", *failure);
-        retry_state_go_alone(state->retry, state->current.sequence, clock_ms());
+    if (apply_has_busy_workers(state) && !latch_is_cancelled(runner_latch(state->runner))) {
+        log_error(target->who, "goes on with one connection for a while", *cause);
+        retry_state_stop_workers(retry, state->current.sequence, clock_ms());
         return true;
     }
-    if (context->requests->is_excused && refusing_table(state, *failure) != NULL) {
-        log_error(state->target->who, "sets a table aside for its repair", *failure);
-        *context->set_aside = g_strdup(refusing_table(state, *failure));
+    if (state->requests->is_excused && is_refused) {
+        log_error(target->who, "skips a table's changes until it is repaired", *cause);
+        *load_first = g_strdup(table->label);
         return true;
     }
-    if (error_is(*failure, ERROR_RETRY)) {
-        return error_pass(error, failure);
+    if (error_is(*cause, ERROR_RETRY)) {
+        return error_pass(error, cause);
     }
-    const StatementTag tag = failed_change(state);
-    if (tag.sequence != 0 && object_names_were_unknown(state->target, table_states_table(state->states, tag.table))) {
-        *context->set_aside = g_strdup(table_states_table(state->states, tag.table)->label);
-        log_info(state->target->who, "loads %s again: a value names an object that the target lacks",
-                 *context->set_aside);
+    if (table != NULL && failure.may_lack_object && table_names_objects(table)) {
+        log_info(target->who, "copies %s again: a value names an object that the target lacks", table->label);
+        *load_first = g_strdup(table->label);
         return true;
     }
-    if (!state->retry->lacks_identity && !state->retry->load_failed && replica_identity_was_missed(state->target)) {
-        state->retry->lacks_identity = true;
-        state->retry->failed_at = MAX(point.last_taken, point.committed + 1);
+    if (failure.may_lack_replica_identity && !retry->lacks_identity && !retry->load_failed) {
+        retry->lacks_identity = true;
+        retry->failed_at = MAX(point.last_taken, point.committed + 1);
         return true;
     }
-    if (retry_state_take(state->retry, &point)) {
+    if (retry_state_add_failure(retry, &point)) {
         return true;
     }
-    report_suspect(state, *failure);
-    return error_pass(error, failure);
+    report_suspect(state, is_refused ? table : NULL);
+    return error_pass(error, cause);
 }
 
-bool apply_loop_run(const ApplyContext *context, GError **error)
+bool apply_loop_run(ApplyState *state, char **load_first, GError **error)
 {
-    Target *target = context->target;
-    const size_t workers = MAX(context->requests->workers, 1);
-    const size_t batch_bytes = worker_pool_batch_bytes(context->batch_bytes, workers);
-    g_autoptr(GError) failure = NULL;
-    ApplyState state = {
-        .context = *context,
-        .target = target,
-        .retry = context->retry,
-        .receiver =
-            trail_receiver_open(context->conn, runner_latch(context->runner), target->source, &target->position),
-        .decompressor = ZSTD_createDCtx(),
-        .applier = applier_new(target, batch_bytes),
-        .discarder = discarder_new(target),
-        .pool = workers > 1 ? worker_pool_new(target, context->dsn, context->runner, workers, batch_bytes) : NULL,
-        .current = target->position,
-    };
+    Target *target = state->target;
+    const size_t workers = MAX(state->requests->workers, 1);
+    const size_t batch_bytes = worker_pool_batch_bytes(state->batch_bytes, workers);
+    g_autoptr(GError) cause = NULL;
 
-    const bool goes_on = follow(&state, &failure) || take_failure(&state, &failure, error);
-    g_clear_pointer(&state.pool, worker_pool_free);
-    message_free(state.last_cut);
-    message_free(state.unamended);
-    discarder_free(state.discarder);
-    applier_free(state.applier);
-    g_clear_pointer(&state.states, table_states_free);
-    ZSTD_freeDCtx(state.decompressor);
-    trail_receiver_close(state.receiver);
+    state->receiver = trail_receiver_open(state->conn, runner_latch(state->runner), target->source, &target->position);
+    state->decompressor = ZSTD_createDCtx();
+    state->applier = applier_new(target, batch_bytes);
+    state->discarder = discarder_new(target);
+    state->pool = workers > 1 ? worker_pool_new(target, state->runner, workers, batch_bytes) : NULL;
+    state->current = target->position;
+
+    const bool goes_on = apply_blocks(state, &cause) || handle_failure(state, load_first, &cause, error);
+    g_clear_pointer(&state->pool, worker_pool_free);
+    message_free(state->last_cut);
+    message_free(state->unchanged);
+    discarder_free(state->discarder);
+    applier_free(state->applier);
+    g_clear_pointer(&state->states, table_states_free);
+    ZSTD_freeDCtx(state->decompressor);
+    trail_receiver_close(state->receiver);
     return goes_on;
 }

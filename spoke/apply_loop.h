@@ -1,24 +1,9 @@
-/* Follows one source's trail into the target, over one link: whole transactions, each once. */
+/* The apply loop: reads one source's trail from the hub, and applies it to the target in whole transactions, each
+ * once. One run lasts as long as one connection to the hub and one to the target. */
 #pragma once
 
-#include "net/agent_runner.h"
-#include "spoke/requests.h"
-#include "spoke/retry_state.h"
+#include "spoke/apply_state.h"
 
-/* All borrowed. */
-typedef struct {
-    Runner *runner;
-    Connection *conn;
-    Target *target;
-    const Dsn *dsn; /* for more connections like the ledger's */
-    Pb__LoadPolicy policy;
-    size_t batch_bytes;
-    RetryState *retry;
-    uint64_t hub; /* as its welcome names it */
-    SpokeRequests *requests;
-    /* Is given the label of a table that must await a load before the next run. */
-    char **set_aside;
-} ApplyContext;
-
-/* As a RunnerWork: goes on until it fails, or returns true to be run again on a new connection. */
-bool apply_loop_run(const ApplyContext *context, GError **error);
+/* Goes on until it fails, or returns true to be run again on a new connection to the target. Then it may have set
+ * `*load_first` to the label of a table that needs a load before that run. */
+bool apply_loop_run(ApplyState *state, char **load_first, GError **error);

@@ -2,116 +2,67 @@
 
 #include "base/thread.h"
 #include "net/replies.h"
-#include "postgres/client/database.h"
-#include "postgres/client/quote.h"
 #include "proto/message.h"
-#include "target/postgres/state/stored_discards.sql.h"
-
-/* A part must fit a frame. */
-enum {
-    MOST_LISTED = 1000,
-    PART_DISCARDS = 20
-};
 
 enum {
-    ID,
-    LABEL,
-    OPERATION,
-    LSN,
-    TIME,
-    SQLSTATE,
-    CAUSE,
-    STATE,
-    OLD_ROW,
-    NEW_ROW,
-    UNSETTLED,
-    OPEN
+    MAX_LISTED = 1000,
+    DISCARDS_PER_FRAME = 20
 };
 
 struct DiscardList {
-    const Dsn *dsn;
-    const char *spoke;
+    TargetOptions *options;
     Connection *conn;
-    Pb__AgentRequest *inquiry;
+    Pb__AgentRequest *request;
     Latch *latch;
-    Thread *worker;
+    Thread *thread;
 };
-
-static Pb__Discard *read_discard(const PGresult *rows, int row)
-{
-    Pb__Discard *discard = MESSAGE_NEW(discard);
-
-    discard->id = result_integer(rows, row, ID);
-    discard->table = result_copy(rows, row, LABEL);
-    discard->operation = result_copy(rows, row, OPERATION);
-    discard->position = result_copy(rows, row, LSN);
-    discard->time = result_copy(rows, row, TIME);
-    discard->sqlstate = result_copy(rows, row, SQLSTATE);
-    discard->cause = result_copy(rows, row, CAUSE);
-    discard->state = result_copy(rows, row, STATE);
-    discard->old_row = result_copy(rows, row, OLD_ROW);
-    discard->new_row = result_copy(rows, row, NEW_ROW);
-    return discard;
-}
-
-static bool list(const DiscardList *list_job, Pb__Reply *last, GError **error)
-{
-    g_autofree char *who = g_strconcat("spoke ", list_job->spoke, NULL);
-    g_autoptr(Database) database = database_connect(list_job->dsn, CONNECT_TARGET, who, list_job->latch, error);
-    g_autoptr(GString) ids = array_new();
-
-    for (size_t i = 0; i < list_job->inquiry->n_ids; i++) {
-        array_add(ids, bigint((uint64_t)list_job->inquiry->ids[i]).text);
-    }
-    g_autoptr(PGresult) rows =
-        database != NULL
-            ? database_query(database, STORED_DISCARDS_SQL,
-                             PARAMETERS(list_job->inquiry->source, ids->str, bigint(MOST_LISTED).text), error)
-            : NULL;
-    for (int row = 0; row < PQntuples(rows);) {
-        g_autoptr(Pb__Reply) part = MESSAGE_NEW(reply);
-        part->token = list_job->inquiry->token;
-        part->source = g_strdup(list_job->inquiry->source);
-        last->unsettled = (uint64_t)result_integer(rows, row, UNSETTLED);
-        last->open = (uint64_t)result_integer(rows, row, OPEN);
-        for (; row < PQntuples(rows) && part->n_discards < PART_DISCARDS; row++) {
-            MESSAGE_APPEND(part, discards, read_discard(rows, row));
-        }
-        CONNECTION_SEND(list_job->conn, REPLY, reply, part);
-    }
-    return rows != NULL;
-}
 
 static bool run(void *context, Latch *latch, GError **error)
 {
-    const DiscardList *list_job = context;
-    Pb__Reply last = PB__REPLY__INIT;
+    const DiscardList *list = context;
+    const TargetDriver *driver = list->options->driver;
+    g_autoptr(Pb__Reply) all = MESSAGE_NEW(reply);
     g_autoptr(GError) failure = NULL;
+    Pb__Reply part = PB__REPLY__INIT;
+    Target *target = driver->open(list->options, latch, &failure);
 
-    list(list_job, &last, &failure);
-    reply_send_last(list_job->conn, list_job->inquiry, last, failure);
+    if (target != NULL) {
+        driver->state->list_discards(target, list->request, MAX_LISTED, all, &failure);
+        driver->close(target, CLOSE_AT_ONCE);
+    }
+    part.token = list->request->token;
+    part.source = list->request->source;
+    for (size_t first = 0; first < all->n_discards; first += DISCARDS_PER_FRAME) {
+        part.discards = all->discards + first;
+        part.n_discards = MIN(all->n_discards - first, DISCARDS_PER_FRAME);
+        CONNECTION_SEND(list->conn, REPLY, reply, &part);
+    }
+    part.n_discards = 0;
+    part.unsettled = all->unsettled;
+    part.open = all->open;
+    reply_send_last(list->conn, list->request, part, failure);
     return latch_check(latch, error);
 }
 
-DiscardList *discard_list_start(const Dsn *dsn, const char *spoke, Connection *conn, const Pb__AgentRequest *inquiry)
+DiscardList *discard_list_start(TargetOptions *options, Connection *conn, const Pb__AgentRequest *request)
 {
-    DiscardList *list_job = g_new(DiscardList, 1);
+    DiscardList *list = g_new(DiscardList, 1);
 
-    *list_job = (DiscardList){dsn, spoke, connection_ref(conn), message_copy(inquiry), latch_new(), NULL};
-    list_job->worker = thread_start("clerk", run, list_job, list_job->latch, NULL);
-    return list_job;
+    *list = (DiscardList){options, connection_ref(conn), message_copy(request), latch_new(), NULL};
+    list->thread = thread_start("discards", run, list, list->latch, NULL);
+    return list;
 }
 
-void discard_list_free(DiscardList *list_job)
+void discard_list_free(DiscardList *list)
 {
-    thread_free(list_job->worker);
-    latch_free(list_job->latch);
-    message_free(list_job->inquiry);
-    connection_unref(list_job->conn);
-    g_free(list_job);
+    thread_free(list->thread);
+    latch_free(list->latch);
+    message_free(list->request);
+    connection_unref(list->conn);
+    g_free(list);
 }
 
-bool discard_list_has_ended(const DiscardList *list_job)
+bool discard_list_has_ended(const DiscardList *list)
 {
-    return thread_has_ended(list_job->worker);
+    return thread_has_ended(list->thread);
 }

@@ -1,13 +1,13 @@
-/* Lists a source's discards for the operator, on a thread and a connection of its own, so that the spoke goes on
- * meanwhile, or stays stopped. For the loop's thread. */
+/* Lists a source's discards for `trailhub discards`. It has its own thread and connection, so it works whether the
+ * spoke is applying or has stopped. For the event loop. */
 #pragma once
 
 #include "net/connection.h"
-#include "postgres/client/dsn.h"
+#include "target/target.h"
 
 typedef struct DiscardList DiscardList;
 
-/* Borrows the DSN and the spoke's name. */
-DiscardList *discard_list_start(const Dsn *dsn, const char *spoke, Connection *conn, const Pb__AgentRequest *inquiry);
-void discard_list_free(DiscardList *list_job);
-bool discard_list_has_ended(const DiscardList *list_job);
+/* Borrows `options`. */
+DiscardList *discard_list_start(TargetOptions *options, Connection *conn, const Pb__AgentRequest *request);
+void discard_list_free(DiscardList *list);
+bool discard_list_has_ended(const DiscardList *list);

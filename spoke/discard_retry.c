@@ -1,137 +1,77 @@
 #include "spoke/discard_retry.h"
 
 #include "plan/spec.h"
-#include "postgres/client/quote.h"
-
-#define CHOSEN "FROM trailhub.discards WHERE source = $1 AND ($2::int8[] = '{}' OR id = ANY ($2))"
 
 typedef struct {
     TableStates *states;
-    Target *target;
     Applier *applier;
     Discarder *discarder;
-    GHashTable *tables; /* as from tables_by_label() */
-    const char *ids;
+    GHashTable *tables; /* from tables_by_label() */
     Pb__Reply *reply;
-    Change change;
 } DiscardRetry;
 
-enum {
-    ID,
-    LABEL,
-    LSN,
-    SHAPE,
-    LINEAGE,
-    RECORD
-};
-
-static bool find_target(const DiscardRetry *job, const PGresult *row, Record *record, const PgRelation **relation,
-                        GError **error)
+/* Sets the record's table, if the change can still be applied. */
+static bool find_table(const DiscardRetry *retry, const OpenDiscard *discard, Record *record)
 {
-    const int64_t index = index_in(job->tables, PQgetvalue(row, 0, LABEL));
-    const Pb__Table *table = index >= 0 ? job->states->cut->plan->tables[index] : NULL;
+    const int64_t index = index_in(retry->tables, discard->label);
+    const Pb__Table *table = index >= 0 ? retry->states->cut->plan->tables[index] : NULL;
 
-    if (table == NULL || job->states->entries[index].state != TABLE_LIVE ||
-        table->column_hash != (uint64_t)result_integer(row, 0, SHAPE) ||
-        table->load_hash != (uint64_t)result_integer(row, 0, LINEAGE) ||
-        (record->kind != RECORD_INSERT && record->kind != RECORD_UPDATE && record->kind != RECORD_DELETE)) {
-        return true;
-    }
     record->table = (uint32_t)index;
-    *relation = table_states_need_target(job->states, record->table, error);
-    return *relation != NULL;
+    return table != NULL && retry->states->entries[index].state == TABLE_LIVE &&
+           table->column_hash == discard->column_hash && table->load_hash == discard->load_hash &&
+           (record->kind == RECORD_INSERT || record->kind == RECORD_UPDATE || record->kind == RECORD_DELETE);
 }
 
-static bool set_state(const DiscardRetry *job, const char *id, const char *state, GError **error)
+static bool retry_one(const DiscardRetry *retry, const OpenDiscard *discard, GError **error)
 {
-    return pipeline_execute(job->target->pipeline, "UPDATE trailhub.discards SET state = $2 WHERE id = $1",
-                            PARAMETERS(id, state), error);
-}
-
-/* `incoming` has no target if the change can no longer be applied. */
-static bool apply(DiscardRetry *job, const char *id, const Incoming *incoming, GError **error)
-{
-    Database *database = job->target->database;
+    Target *target = retry->states->target;
+    const TargetStateDriver *stored = target->driver->state;
+    Change *change = &retry->applier->change;
+    Cursor cursor = cursor_over_bytes(discard->record);
+    Record record;
     g_autoptr(GError) refusal = NULL;
 
-    if (incoming->relation == NULL) {
-        job->reply->overtaken++;
-        return set_state(job, id, "overtaken", error);
+    if (!record_read(&cursor, &record, error)) {
+        return false;
     }
-    if (!record_read_change(incoming->record, incoming->relation->table, &job->change, error) ||
-        !applier_try(job->applier, incoming, incoming->record->kind, &job->change, &refusal, error)) {
+    if (!find_table(retry, discard, &record)) {
+        retry->reply->overtaken++;
+        return stored->set_discard(target, discard->id, DISCARD_OVERTAKEN, NULL, NULL, error);
+    }
+    const IncomingChange incoming = {table_states_describe_live(retry->states, record.table, error), &record,
+                                     discard->record, &(Position){.lsn = discard->lsn}, false};
+    if (incoming.target_table == NULL || !record_read_change(&record, incoming.target_table->table, change, error) ||
+        !applier_try(retry->applier, &incoming, record.kind, change, &refusal, error)) {
         return false;
     }
     if (refusal == NULL) {
-        job->reply->retried++;
-        return set_state(job, id, "retried", error) && discarder_overtake(job->discarder, incoming, id, error);
+        retry->reply->retried++;
+        return stored->set_discard(target, discard->id, DISCARD_RETRIED, NULL, NULL, error) &&
+               discarder_overtake(retry->discarder, &incoming, discard->id, error);
     }
-    g_autofree char *sqlstate = g_strdup(database->sqlstate);
-    g_autofree char *cause = discard_cause(database, refusal->message);
-    job->reply->open++;
-    return applier_undo(job->applier, error) &&
-           pipeline_execute(job->target->pipeline,
-                            "UPDATE trailhub.discards SET sqlstate = $2, cause = $3 WHERE id = $1",
-                            PARAMETERS(id, sqlstate, cause), error);
+    g_autofree char *sqlstate = g_strdup(target->driver->failure(target).sqlstate);
+    g_autofree char *cause = discard_cause(refusal->message);
+    retry->reply->open++;
+    return applier_undo(retry->applier, error) &&
+           stored->set_discard(target, discard->id, DISCARD_OPEN, sqlstate, cause, error);
 }
 
-static bool take_row(DiscardRetry *job, const PGresult *row, GError **error)
-{
-    gsize length = 0;
-    guchar *decoded = g_base64_decode(PQgetvalue(row, 0, RECORD), &length);
-    g_autoptr(GBytes) bytes = g_bytes_new_take(decoded, length);
-    Cursor cursor = cursor_over_bytes(bytes);
-    Record record;
-    Incoming incoming = {NULL, &record, bytes, &(Position){.lsn = result_lsn(row, 0, LSN)}, false};
-
-    return record_read(&cursor, &record, error) && find_target(job, row, &record, &incoming.relation, error) &&
-           apply(job, PQgetvalue(row, 0, ID), &incoming, error);
-}
-
-/* One at a time, since a change may be of any size. */
-static bool walk(DiscardRetry *job, GError **error)
-{
-    for (Bigint after = bigint(0);;) {
-        Database *database = pipeline_drain(job->target->pipeline, error);
-        g_autoptr(PGresult) row =
-            database == NULL
-                ? NULL
-                : database_query_often(database,
-                                       "SELECT id, label, lsn, shape, lineage, encode(record, 'base64') " CHOSEN
-                                       " AND state || '' = 'open' AND id > $3 ORDER BY id LIMIT 1",
-                                       PARAMETERS(job->target->source, job->ids, after.text), error);
-        if (PQntuples(row) == 0) {
-            return row != NULL;
-        }
-        after = bigint((uint64_t)result_integer(row, 0, ID));
-        if (!take_row(job, row, error)) {
-            return false;
-        }
-    }
-}
-
-bool discard_retry_run(TableStates *states, Applier *applier, Discarder *discarder, const Pb__AgentRequest *inquiry,
+bool discard_retry_run(TableStates *states, Applier *applier, Discarder *discarder, const Pb__AgentRequest *request,
                        Pb__Reply *reply, GError **error)
 {
-    g_autofree DiscardRetry *job = g_new0(DiscardRetry, 1);
+    Target *target = states->target;
+    const TargetStateDriver *stored = target->driver->state;
     g_autoptr(GHashTable) tables = tables_by_label(states->cut->plan);
-    g_autoptr(GString) ids = array_new();
+    const DiscardRetry retry = {states, applier, discarder, tables, reply};
+    OpenDiscard discard = {0};
+    bool ok =
+        target->driver->begin(target, error) && stored->count_overtaken(target, request, &reply->overtaken, error);
 
-    for (size_t i = 0; i < inquiry->n_ids; i++) {
-        array_add(ids, bigint((uint64_t)inquiry->ids[i]).text);
+    /* One at a time, because a change can be of any size. */
+    while (ok && (ok = stored->next_open_discard(target, request, &discard, error)) && discard.record != NULL) {
+        ok = retry_one(&retry, &discard, error);
+        g_clear_pointer(&discard.record, g_bytes_unref);
+        g_clear_pointer(&discard.label, g_free);
     }
-    job->states = states;
-    job->target = states->target;
-    job->applier = applier;
-    job->discarder = discarder;
-    job->tables = tables;
-    job->ids = ids->str;
-    job->reply = reply;
-
-    g_autoptr(PGresult) overtaken = pg_begin(states->target, error)
-                                        ? pg_query(states->target, "SELECT count(*) " CHOSEN " AND state = 'overtaken'",
-                                                   PARAMETERS(states->target->source, ids->str), error)
-                                        : NULL;
-    reply->overtaken = overtaken != NULL ? (uint64_t)result_integer(overtaken, 0, 0) : 0;
-    return overtaken != NULL && walk(job, error) && target_commit_in_place(states->target, error);
+    return ok && target_commit_in_place(target, error);
 }

@@ -1,12 +1,12 @@
-/* Loads the tables in a cut's snapshot.  */
+/* Copies the tables of a cut's snapshot into the target: the first load, and each later one. */
 #pragma once
 
-#include "spoke/snapshot_receiver.h"
+#include "spoke/snapshot.h"
 
-/* Each table is emptied or created, filled, and made live in one transaction, and the last of those is left open for
- * the caller to commit. If the snapshot breaks off, that is no failure: that transaction is rolled back. Either way
- * the roster has to be read again, since a type that is updated has its other tables await a load.
+/* Each table is emptied or created, filled and made live within one transaction. The last transaction is left open for
+ * the caller to commit. If the snapshot is interrupted, it is rolled back, and that is not a failure. Either way the
+ * table states must be read again, because updating a type makes its other tables need a load.
  *
- * A table that needs another one first is left awaiting. A value that names an object which the target lacks sets
- * `*lacks_objects`, and fails with ERROR_RETRY; a load that finds it set goes as object_name_columns.h says. */
-MUST_CHECK bool loader_run(const SnapshotStop *stop, bool *lacks_objects, GError **error);
+ * A table that needs another table first is left for the next load. If a value names an object that the target lacks,
+ * this sets `*lacks_objects` and fails with ERROR_RETRY. The next load passes that on to the driver. */
+MUST_CHECK bool load_run(const SnapshotContext *context, bool *lacks_objects, GError **error);

@@ -1,63 +1,86 @@
 #include "spoke/origin_check.h"
 
-#include "postgres/admin/database_identity.h"
+#include "proto/message.h"
 #include "target/hints.h"
 #include "trail/receiver.h"
 
-#include <inttypes.h>
-
-static bool check_apart(Target *target, const Pb__Cut *cut, GError **error)
+static bool check_is_not_source(Target *target, const Pb__Cut *cut, GError **error)
 {
     bool is_source = false;
+    const bool ok = target->driver->state->is_source_of(target, cut, &is_source, error);
 
-    if (pipeline_drain(target->pipeline, error) == NULL ||
-        !database_identity_is_source(target->database, target->source, cut->database, &is_source, error)) {
-        return false;
+    if (!is_source) {
+        return ok;
     }
-    if (is_source) {
-        error_set(error, ERROR_PROBLEM, "the target is the database of source %s: it has that source's slot",
-                  target->source);
-        return error_hint(error, OWN_DATABASE_HINT);
-    }
-    return true;
+    error_set(error, ERROR_PROBLEM, "the target is the database of source %s: it has that source's slot",
+              target->source);
+    return error_hint(error, OWN_DATABASE_HINT);
 }
 
-bool provenance_check_early(Target *target, Connection *conn, Latch *latch, GError **error)
+bool origin_check_early(Target *target, Connection *conn, Latch *latch, GError **error)
 {
-    bool has_slot = false;
-    const bool asked = database_identity_has_slot(target->database, target->source, &has_slot, error);
+    bool is_a_source = false;
+    const bool ok = target->driver->state->is_a_source(target, &is_a_source, error);
 
-    if (!has_slot) {
-        return asked;
+    if (!is_a_source) {
+        return ok;
     }
     g_autoptr(Pb__Cut) cut = trail_receive_last_cut(conn, latch, target->source, error);
-    return cut != NULL && check_apart(target, cut, error);
+    return cut != NULL && check_is_not_source(target, cut, error);
 }
 
-bool provenance_check(Target *target, uint64_t hub, const Pb__Cut *cut, GError **error)
+static bool check_last_cut_has_no_cycle(Target *target, Runner *runner, Connection *conn, GError **error)
 {
-    if (!check_apart(target, cut, error)) {
+    g_autoptr(Pb__Cut) last = trail_receive_last_cut(conn, runner_latch(runner), target->source, error);
+    g_autoptr(GPtrArray) cyclic = last != NULL ? target->driver->state->find_cycles(target, last->plan, error) : NULL;
+
+    if (cyclic == NULL) {
         return false;
     }
-    g_autofree char *own_hub = g_strdup_printf("%016" PRIx64, hub);
-    g_autofree char *origin = g_strdup_printf("%016" PRIx64, cut->database);
-    /* The lock has the second of two that start together see the first one's record. */
-    g_autoptr(PGresult) rival =
-        pg_query(target,
-                 "WITH record AS (SELECT hub, origin FROM trailhub.positions WHERE source = $1 FOR UPDATE), "
-                 "claim AS (UPDATE trailhub.positions SET hub = $2, origin = $3 FROM record WHERE source = $1 "
-                 "AND (record.hub IS NULL OR (record.hub = $2) <> (record.origin = $3))) "
-                 "SELECT FROM record WHERE hub <> $2 AND origin <> $3",
-                 PARAMETERS(target->source, own_hub, origin), error);
-
-    if (PQntuples(rival) == 0) {
-        return rival != NULL;
+    runner_edit(runner)->has_loop = cyclic->len > 0;
+    runner_publish(runner);
+    if (cyclic->len == 0) {
+        return true;
     }
-    error_set(error, ERROR_PROBLEM,
-              "the target is fed by another hub's source that is also named %s, and a table has one source",
-              target->source);
+    const Pb__Table *table = cyclic->pdata[0];
+    const char *feeder = table->upstreams[0]->source;
+    g_autoptr(GString) literal = g_string_new(feeder);
+
+    g_string_replace(literal, "'", "''", 0);
+    error_set(error, ERROR_PROBLEM, "%s would go round in a loop: source %s has its rows from this very table",
+              table->label, target->source);
+    error_hint(error, "take the table out of the configuration, or give it another `target:`; then: trailhub reload");
     return error_hint(error,
-                      "rename one of the sources; if this one replaces the other, have its tables copied again, on "
-                      "the target: DELETE FROM trailhub.positions WHERE source = '%s'",
-                      target->source);
+                      "if no spoke feeds the database of source %s from source %s any more, run in that database: "
+                      "DELETE FROM trailhub.positions WHERE source = '%s'",
+                      target->source, feeder, literal->str);
+}
+
+static void leave_out(Pb__Cut *cut, Pb__Table *table)
+{
+    message_take_text(&table->problem, g_strdup("would go round in a loop"));
+    if (table->is_in_snapshot) {
+        cut->snapshot = 0;
+        cut->purpose = PB__PURPOSE__LOAD;
+        for (size_t i = 0; i < cut->plan->n_tables; i++) {
+            cut->plan->tables[i]->is_in_snapshot = false;
+        }
+    }
+}
+
+bool origin_check_cut(Target *target, Runner *runner, Connection *conn, uint64_t hub, Pb__Cut *cut, GError **error)
+{
+    const TargetStateDriver *stored = target->driver->state;
+
+    if (!check_is_not_source(target, cut, error) || !stored->set_origin(target, hub, cut, error)) {
+        return false;
+    }
+    g_autoptr(GPtrArray) cyclic = stored->find_cycles(target, cut->plan, error);
+    if (cyclic == NULL || (cyclic->len > 0 && !check_last_cut_has_no_cycle(target, runner, conn, error))) {
+        return false;
+    }
+    for (guint i = 0; i < cyclic->len; i++) {
+        leave_out(cut, cyclic->pdata[i]);
+    }
+    return stored->set_upstreams(target, cut->plan, error);
 }

@@ -2,51 +2,57 @@
 
 #include "proto/message.h"
 
+enum {
+    MAX_RESYNCS = 1000,
+    MAX_COMMANDS = 64
+};
+
 void spoke_requests_init(SpokeRequests *requests)
 {
-    *requests = (SpokeRequests){.resyncs = g_async_queue_new_full(message_free),
-                                .skips = g_async_queue_new_full(message_free),
-                                .retrials = g_async_queue_new_full(message_free),
-                                .policies = g_async_queue_new_full(message_free),
-                                .in_force = MESSAGE_NEW(policies)};
+    *requests = (SpokeRequests){.resyncs = mailbox_new(MAX_RESYNCS, message_free),
+                                .skips = mailbox_new(MAX_COMMANDS, message_free),
+                                .retries = mailbox_new(MAX_COMMANDS, message_free),
+                                .policies = mailbox_new(1, message_free),
+                                .last_policies = MESSAGE_NEW(policies)};
 }
 
 void spoke_requests_clear(SpokeRequests *requests)
 {
-    g_async_queue_unref(requests->resyncs);
-    g_async_queue_unref(requests->skips);
-    g_async_queue_unref(requests->retrials);
-    g_async_queue_unref(requests->policies);
-    message_free(requests->in_force);
-}
-
-static void empty(GAsyncQueue *queue)
-{
-    for (void *message = NULL; (message = g_async_queue_try_pop(queue)) != NULL;) {
-        message_free(message);
-    }
+    mailbox_free(requests->resyncs);
+    mailbox_free(requests->skips);
+    mailbox_free(requests->retries);
+    mailbox_free(requests->policies);
+    message_free(requests->resync);
+    message_free(requests->last_policies);
 }
 
 void spoke_requests_forget(SpokeRequests *requests)
 {
     requests->is_excused = false;
-    empty(requests->skips);
-    empty(requests->retrials);
+    mailbox_clear(requests->skips);
+    mailbox_clear(requests->retries);
+}
+
+void spoke_requests_add_resync(SpokeRequests *requests, Pb__ResyncTables *resync)
+{
+    if (!mailbox_try_put(requests->resyncs, resync)) {
+        message_clear_texts(&resync->tables, &resync->n_tables);
+        mailbox_replace(requests->resyncs, resync);
+    }
 }
 
 void spoke_requests_set_policies(SpokeRequests *requests, const Pb__Policies *policies)
 {
-    empty(requests->policies);
-    g_async_queue_push(requests->policies, policies != NULL ? message_copy(policies) : MESSAGE_NEW(policies));
+    mailbox_replace(requests->policies, policies != NULL ? message_copy(policies) : MESSAGE_NEW(policies));
 }
 
 const Pb__Policies *spoke_requests_policies(SpokeRequests *requests)
 {
-    Pb__Policies *newer = g_async_queue_try_pop(requests->policies);
+    Pb__Policies *newer = mailbox_take(requests->policies);
 
     if (newer != NULL) {
-        message_free(requests->in_force);
-        requests->in_force = newer;
+        message_free(requests->last_policies);
+        requests->last_policies = newer;
     }
-    return requests->in_force;
+    return requests->last_policies;
 }

@@ -1,30 +1,31 @@
-/* What the hub and the operator have told a spoke about one source. The loop's thread leaves it here for the runner's.
- */
+/* What the hub and the operator ask of a spoke, for one source. The event loop puts it here, and the apply thread takes
+ * it. */
 #pragma once
 
+#include "base/mailbox.h"
 #include "proto/protocol.pb-c.h"
 
-#include <glib.h>
 #include <stdatomic.h>
-#include <stdbool.h>
 
 typedef struct {
-    GAsyncQueue *resyncs;   /* of Pb__ResyncTables */
-    GAsyncQueue *skips;     /* of Pb__AgentRequest */
-    GAsyncQueue *retrials;  /* likewise */
-    GAsyncQueue *policies;  /* of Pb__Policies, each of which replaces the last */
-    atomic_bool is_excused; /* from stopping at a change that the target refuses */
-    atomic_bool halts_on_ddl;
-    atomic_uint workers;    /* 0 before the first welcome */
-    Pb__Policies *in_force; /* the runner's */
+    Mailbox *resyncs;         /* of Pb__ResyncTables */
+    Mailbox *skips;           /* of Pb__AgentRequest */
+    Mailbox *retries;         /* of Pb__AgentRequest */
+    Mailbox *policies;        /* the newest Pb__Policies */
+    atomic_bool is_excused;   /* a repair is coming: a refused change makes its table need a load, and stops nothing */
+    atomic_uint workers;      /* 0 before the first welcome */
+    Pb__ResyncTables *resync; /* the apply thread's: taken, but not yet committed */
+    Pb__Policies *last_policies; /* the apply thread's */
 } SpokeRequests;
 
 void spoke_requests_init(SpokeRequests *requests);
 void spoke_requests_clear(SpokeRequests *requests);
 
-/* Forgets all that was only for the link that has ended. */
+/* Forgets what was only for the connection to the hub that has just closed. */
 void spoke_requests_forget(SpokeRequests *requests);
-/* Copies them. NULL is for none. */
+/* Takes it over. A resync is never lost: if too many are waiting, they become one resync of all tables. */
+void spoke_requests_add_resync(SpokeRequests *requests, Pb__ResyncTables *resync);
+/* Copies them. NULL means no policies. */
 void spoke_requests_set_policies(SpokeRequests *requests, const Pb__Policies *policies);
-/* On the runner's thread: the newest, which are valid until the next call. */
+/* For the apply thread: the newest policies, valid until the next call. */
 const Pb__Policies *spoke_requests_policies(SpokeRequests *requests);

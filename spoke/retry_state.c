@@ -1,21 +1,21 @@
 #include "spoke/retry_state.h"
 
 enum {
-    SHORTEST_REST_MS = 1000,
-    LONGEST_REST_MS = 300000,
-    FORGIVEN_AFTER_MS = 60000,
+    MIN_SERIAL_MS = 1000,
+    MAX_SERIAL_MS = 300000,
+    RESET_AFTER_MS = 60000,
 };
 
-void retry_state_go_alone(RetryState *retry, uint64_t last_taken, int64_t now_ms)
+void retry_state_stop_workers(RetryState *retry, uint64_t last_taken, int64_t now_ms)
 {
-    const bool is_forgiven = now_ms > retry->alone_until_ms + FORGIVEN_AFTER_MS;
+    const bool is_long_ago = now_ms > retry->serial_until_ms + RESET_AFTER_MS;
 
-    retry->rest_ms = CLAMP(is_forgiven ? 0 : 2 * retry->rest_ms, SHORTEST_REST_MS, LONGEST_REST_MS);
-    retry->alone_until = last_taken;
-    retry->alone_until_ms = now_ms + retry->rest_ms;
+    retry->serial_ms = CLAMP(is_long_ago ? 0 : 2 * retry->serial_ms, MIN_SERIAL_MS, MAX_SERIAL_MS);
+    retry->serial_until = last_taken;
+    retry->serial_until_ms = now_ms + retry->serial_ms;
 }
 
-bool retry_state_take(RetryState *retry, const FailurePoint *point)
+bool retry_state_add_failure(RetryState *retry, const FailurePoint *point)
 {
     const ApplyMode mode = retry_state_mode(retry, point->last_taken);
     const bool has_taken = point->first_taken != 0;
@@ -34,9 +34,9 @@ bool retry_state_take(RetryState *retry, const FailurePoint *point)
     return false;
 }
 
-bool retry_state_is_overcome(RetryState *retry, uint64_t committed, bool awaits_load)
+bool retry_state_has_recovered(RetryState *retry, uint64_t committed, bool needs_load)
 {
-    if (committed < retry->failed_at || (retry->load_failed && awaits_load)) {
+    if (committed < retry->failed_at || (retry->load_failed && needs_load)) {
         return false;
     }
     retry->failed_at = 0;

@@ -10,65 +10,64 @@ typedef struct {
     const Position *position;
     uint64_t arrived;
     uint64_t left;
-} Shift;
+} RuleChangeRun;
 
-static bool take_record(void *context, const Record *record, GBytes *bytes, GError **error)
+static bool apply_row(void *context, const Record *record, GBytes *bytes, GError **error)
 {
-    Shift *shift = context;
-    const Pb__Table *table = record_table(record, shift->states->cut->plan, error);
+    RuleChangeRun *run = context;
+    const Pb__Table *table = record_table(record, run->states->cut->plan, error);
 
-    if (table == NULL || record->kind == RECORD_DEFINITION || !shift->states->entries[record->table].is_shifting) {
+    if (table == NULL || record->kind == RECORD_DEFINITION || !run->states->entries[record->table].has_rule_change) {
         return table != NULL;
     }
     if (record->kind != RECORD_INSERT && record->kind != RECORD_DELETE) {
-        return snapshot_receiver_unexpected(record, error);
+        return snapshot_unexpected(record, error);
     }
-    const PgRelation *relation = table_states_need_target(shift->states, record->table, error);
-    *(record->kind == RECORD_INSERT ? &shift->arrived : &shift->left) += 1;
-    return relation != NULL &&
-           applier_take(shift->applier, &(Incoming){relation, record, bytes, shift->position, false}, APPLY_COLLAPSED,
-                        error);
+    const IncomingChange incoming = {table_states_describe_live(run->states, record->table, error), record, bytes,
+                                     run->position, false};
+    *(record->kind == RECORD_INSERT ? &run->arrived : &run->left) += 1;
+    return incoming.target_table != NULL && applier_add(run->applier, &incoming, APPLY_COLLAPSED, error);
 }
 
-static bool settle(TableStates *states, TableState state, GError **error)
+static bool set_states(TableStates *states, TableState state, GError **error)
 {
-    bool sound = true;
+    bool ok = true;
 
-    for (uint32_t i = 0; sound && i < states->cut->plan->n_tables; i++) {
-        sound = !states->entries[i].is_shifting || table_states_set_state(states, i, state, error);
+    for (uint32_t i = 0; ok && i < states->cut->plan->n_tables; i++) {
+        ok = !states->entries[i].has_rule_change || table_states_set(states, i, state, error);
     }
-    return sound;
+    return ok;
 }
 
-static bool take_shift(const SnapshotStop *stop, Shift *shift, GError **error)
+static bool apply_rows(const SnapshotContext *context, RuleChangeRun *run, GError **error)
 {
-    Target *target = stop->states->target;
-    g_auto(SnapshotReceiver) receiver = {.visit = take_record, .context = shift};
+    Target *target = run->states->target;
+    g_auto(SnapshotReceiver) snapshot = {.visit = apply_row, .context = run};
 
-    if (!snapshot_receiver_take(&receiver, stop, stop->states->cut->snapshot, error) ||
-        !applier_flush(shift->applier, error) || pipeline_drain(target->pipeline, error) == NULL) {
+    if (!snapshot_read(&snapshot, context, run->states->cut->snapshot, error) || !applier_flush(run->applier, error) ||
+        !target->driver->wait(target, error)) {
         return false;
     }
-    if (snapshot_receiver_outcome(&receiver) != PB__SNAPSHOT_END__OUTCOME__COMPLETE) {
+    if (!snapshot_is_complete(&snapshot)) {
         log_info(target->who, "the snapshot for the rule change was interrupted, so the tables are copied again");
-        return (!target->in_transaction || pg_rollback(target, error)) && settle(stop->states, TABLE_NEEDS_LOAD, error);
+        return target->driver->rollback(target, error) && set_states(run->states, TABLE_NEEDS_LOAD, error);
     }
-    log_info(target->who, "follows changed rules: %" PRIu64 " rows arrive, and %" PRIu64 " leave", shift->arrived,
-             shift->left);
-    return settle(stop->states, TABLE_LIVE, error);
+    log_info(target->who, "applies a rule change: %" PRIu64 " rows arrive, and %" PRIu64 " leave", run->arrived,
+             run->left);
+    return set_states(run->states, TABLE_LIVE, error);
 }
 
-bool shift_run(const SnapshotStop *stop, Applier *applier, const Position *position, GError **error)
+bool rule_change_run(const SnapshotContext *context, Applier *applier, const Position *position, GError **error)
 {
-    Shift shift = {.states = stop->states, .applier = applier, .position = position};
-    bool is_concerned = false;
+    RuleChangeRun run = {.states = context->states, .applier = applier, .position = position};
+    bool has_any = false;
 
-    for (uint32_t i = 0; i < stop->states->cut->plan->n_tables; i++) {
-        is_concerned = is_concerned || stop->states->entries[i].is_shifting;
+    for (uint32_t i = 0; i < run.states->cut->plan->n_tables; i++) {
+        has_any |= run.states->entries[i].has_rule_change;
     }
-    if (!is_concerned || take_shift(stop, &shift, error)) {
+    if (!has_any || apply_rows(context, &run, error)) {
         return true;
     }
     (*error)->code = ERROR_RETRY;
-    return error_prefix(error, "following changed rules: ");
+    return error_prefix(error, "applying a rule change: ");
 }

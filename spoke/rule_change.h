@@ -1,10 +1,11 @@
-/* Takes the rows that arrive and leave at a change of rules, in one transaction. */
+/* Applies a rule change: inserts the rows that arrive and deletes those that leave, in one transaction. */
 #pragma once
 
-#include "spoke/snapshot_receiver.h"
+#include "spoke/snapshot.h"
 #include "target/apply/applier.h"
 
-/* Leaves that transaction open for the caller to commit with the cut's position. If the snapshot breaks off, that is no
- * failure, and the tables concerned await a whole load. If the target refuses a row, it fails with ERROR_RETRY, and the
- * next try finds the snapshot gone. */
-MUST_CHECK bool shift_run(const SnapshotStop *stop, Applier *applier, const Position *position, GError **error);
+/* Leaves the transaction open, for the caller to commit with the cut's position. If the snapshot is interrupted, the
+ * tables need a whole load, and that is not a failure. If the target refuses a row, this fails with ERROR_RETRY. The
+ * next attempt then finds the snapshot gone, which counts as an interruption. */
+MUST_CHECK bool rule_change_run(const SnapshotContext *context, Applier *applier, const Position *position,
+                                GError **error);

@@ -1,5 +1,5 @@
-/* The spoke role: applies each source's trail from the hub to one target. It keeps nothing on disk. On the loop's
- * thread. */
+/* The spoke role: applies each source's trail from the hub to one target. It keeps nothing on disk. For the event
+ * loop. */
 #pragma once
 
 #include "base/loop.h"
@@ -7,15 +7,12 @@
 
 typedef struct Spoke Spoke;
 
-/* `neighbours` is how many spokes share this process, and so its memory. Fails only for a wrong DSN; all else is tried
- * again. Borrows the configuration. */
-Spoke *spoke_start(Loop *loop, const Config *config, const ConfigSpoke *own, size_t neighbours, GError **error);
-/* Closes its link and has its threads stop, without waiting. */
+/* The spokes of one process share its memory. Fails only for a wrong DSN; any other failure is retried. */
+Spoke *spoke_start(Loop *loop, const Config *config, const ConfigSpoke *own, size_t spokes_in_process, GError **error);
+/* Disconnects from the hub and tells its threads to stop. Does not wait. */
 void spoke_stop(Spoke *spoke);
-/* Stops it, and waits for them. Once it is stopped, any thread may do this. */
+/* Stops it, and waits for its threads. Once it is stopped, any thread may call this. */
 void spoke_free(Spoke *spoke);
-
 const ConfigSpoke *spoke_config(const Spoke *spoke);
-
-/* How many files one has open. */
+/* How many files a spoke keeps open. */
 size_t spoke_files(const ConfigSpoke *config, size_t source_count);

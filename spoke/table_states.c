@@ -1,11 +1,12 @@
 #include "spoke/table_states.h"
 
+#include "base/log.h"
 #include "plan/table.h"
 #include "proto/message.h"
 #include "target/hints.h"
 
 enum {
-    MOST_READ_AHEAD = 255
+    MAX_READ_AHEAD = 255
 };
 
 static bool read_state(TableStates *states, uint32_t index, GError **error)
@@ -25,24 +26,23 @@ static bool read_state(TableStates *states, uint32_t index, GError **error)
     return true;
 }
 
-TableStates *table_states_read(Target *target, Pb__LoadPolicy policy, const Pb__Cut *cut, GError **error)
+TableStates *table_states_read(Target *target, const Pb__Cut *cut, GError **error)
 {
     g_autoptr(TableStates) states = g_new(TableStates, 1);
 
-    *states = (TableStates){
-        target, policy, message_copy(cut), g_new0(TableEntry, cut->plan->n_tables), stored_tables_read(target, error),
-        0};
-    bool sound = states->stored != NULL;
-    for (uint32_t i = 0; sound && i < cut->plan->n_tables; i++) {
-        sound = read_state(states, i, error);
+    *states = (TableStates){target, message_copy(cut), g_new0(TableEntry, cut->plan->n_tables),
+                            target->driver->state->read_tables(target, error), 0};
+    bool ok = states->stored != NULL;
+    for (uint32_t i = 0; ok && i < cut->plan->n_tables; i++) {
+        ok = read_state(states, i, error);
     }
-    return sound ? g_steal_pointer(&states) : NULL;
+    return ok ? g_steal_pointer(&states) : NULL;
 }
 
 void table_states_free(TableStates *states)
 {
     for (size_t i = 0; i < states->cut->plan->n_tables; i++) {
-        g_clear_pointer(&states->entries[i].relation, relation_free);
+        target_table_free(states->entries[i].target_table);
     }
     g_clear_pointer(&states->stored, g_hash_table_unref);
     g_free(states->entries);
@@ -50,13 +50,19 @@ void table_states_free(TableStates *states)
     g_free(states);
 }
 
-bool table_states_set_state(TableStates *states, uint32_t index, TableState state, GError **error)
+bool table_states_set(TableStates *states, uint32_t index, TableState state, GError **error)
 {
     states->entries[index].state = state;
-    return stored_table_set(states->target, table_states_table(states, index), state, error);
+    return states->target->driver->state->set_table(states->target, table_states_table(states, index), state, error);
 }
 
-bool table_states_settle(TableStates *states, uint32_t index, GError **error)
+bool table_states_request_load(TableStates *states, uint32_t index, const char *reason, GError **error)
+{
+    log_info(states->target->who, "copies %s again: %s", table_states_table(states, index)->label, reason);
+    return table_states_set(states, index, TABLE_NEEDS_LOAD, error);
+}
+
+bool table_states_mark_equal(TableStates *states, uint32_t index, GError **error)
 {
     const char *label = table_states_table(states, index)->label;
     StoredTable *stored = g_hash_table_lookup(states->stored, label);
@@ -65,72 +71,72 @@ bool table_states_settle(TableStates *states, uint32_t index, GError **error)
         return true;
     }
     stored->is_diverged = states->entries[index].is_diverged = false;
-    return stored_table_mark_equal(states->target, label, error);
+    return states->target->driver->state->mark_equal(states->target, label, error);
 }
 
-bool table_states_describe(TableStates *states, const GPtrArray *tables, GError **error)
+void table_states_forget_description(TableStates *states, uint32_t index)
 {
-    Database *database = pipeline_drain(states->target->pipeline, error);
-    g_autoptr(GPtrArray) relations =
-        database != NULL ? relation_survey(database, (const Pb__Table *const *)tables->pdata, tables->len, error)
-                         : NULL;
-    const bool fit = relations != NULL && relation_check_all(database, relations, error);
+    g_clear_pointer(&states->entries[index].target_table, target_table_free);
+}
 
-    for (uint32_t i = 0; relations != NULL && relations->len > 0; i++) {
-        if (((const PgRelation *)relations->pdata[0])->table == table_states_table(states, i)) {
-            g_autoptr(PgRelation) relation = g_ptr_array_steal_index(relations, 0);
-            states->entries[i].may_have_lost_values = relation_may_have_lost_values(relation);
-            if (fit) {
-                g_clear_pointer(&states->entries[i].relation, relation_free);
-                states->entries[i].relation = g_steal_pointer(&relation);
+bool table_states_describe_all(TableStates *states, const GPtrArray *tables, DescribeMode mode, GError **error)
+{
+    g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func((GDestroyNotify)target_table_free);
+    const bool fits = states->target->driver->describe(states->target, tables, mode, found, error);
+
+    for (uint32_t i = 0, next = 0; next < found->len; i++) {
+        const TargetTable *target_table = found->pdata[next];
+
+        if (target_table->table == table_states_table(states, i)) {
+            states->entries[i].may_have_lost_values = target_table->may_have_lost_values;
+            if (fits) {
+                table_states_forget_description(states, i);
+                states->entries[i].target_table = g_steal_pointer(&found->pdata[next]);
             }
+            next++;
         }
     }
-    return fit;
+    return fits;
 }
 
-/* The more tables have been needed, the more will be. A fault in one of the others is left until that is needed. */
-static bool describe_neighbours(TableStates *states, uint32_t index, GError **error)
+/* The more tables have been needed, the more are likely to be. A problem with one of them is ignored here, and comes up
+ * again when that table is needed. */
+static bool read_ahead(TableStates *states, uint32_t index, GError **error)
 {
     g_autoptr(GPtrArray) tables = g_ptr_array_new();
     g_autoptr(GError) failure = NULL;
 
     for (uint32_t i = index; i < states->cut->plan->n_tables && tables->len <= states->read_ahead; i++) {
         TableEntry *entry = &states->entries[i];
-        if (entry->relation == NULL && !entry->was_sought && entry->state == TABLE_LIVE &&
+        if (entry->target_table == NULL && !entry->was_read_ahead && entry->state == TABLE_LIVE &&
             table_states_table(states, i)->problem[0] == '\0') {
             g_ptr_array_add(tables, (void *)table_states_table(states, i));
-            entry->was_sought = true;
+            entry->was_read_ahead = true;
         }
     }
-    states->read_ahead = MIN(states->read_ahead * 2 + 1, MOST_READ_AHEAD);
-    return tables->len < 2 || table_states_describe(states, tables, &failure) ||
-           (error_is(failure, ERROR_PROBLEM) &&
-            PQtransactionStatus(states->target->database->connection) != PQTRANS_INERROR) ||
+    states->read_ahead = MIN(states->read_ahead * 2 + 1, MAX_READ_AHEAD);
+    return tables->len < 2 || table_states_describe_all(states, tables, DESCRIBE_EXISTING, &failure) ||
+           (error_is(failure, ERROR_PROBLEM) && !states->target->driver->failure(states->target).is_aborted) ||
            error_pass(error, &failure);
 }
 
-bool table_states_find_target(TableStates *states, uint32_t index, const PgRelation **relation, GError **error)
+bool table_states_describe(TableStates *states, uint32_t index, GError **error)
 {
-    TableEntry *entry = &states->entries[index];
+    const TableEntry *entry = &states->entries[index];
     const Pb__Table *table = table_states_table(states, index);
-    const bool found =
-        entry->relation != NULL ||
-        (pipeline_drain(states->target->pipeline, error) != NULL && describe_neighbours(states, index, error) &&
-         (entry->relation != NULL || table_states_describe(states, &(GPtrArray){(void **)&table, 1}, error)));
 
-    *relation = entry->relation;
-    return found;
+    return entry->target_table != NULL ||
+           (states->target->driver->wait(states->target, error) && read_ahead(states, index, error) &&
+            (entry->target_table != NULL ||
+             table_states_describe_all(states, &(GPtrArray){(void **)&table, 1}, DESCRIBE_EXISTING, error)));
 }
 
-const PgRelation *table_states_need_target(TableStates *states, uint32_t index, GError **error)
+const TargetTable *table_states_describe_live(TableStates *states, uint32_t index, GError **error)
 {
-    const PgRelation *relation = NULL;
-
-    if (table_states_find_target(states, index, &relation, error) && relation == NULL) {
+    if (table_states_describe(states, index, error) && states->entries[index].target_table == NULL) {
         error_set(error, ERROR_RETRY, "%s is gone from the target", table_states_table(states, index)->label);
     }
-    return relation;
+    return states->entries[index].target_table;
 }
 
 GPtrArray *table_states_unplanned(const TableStates *states)
@@ -153,14 +159,14 @@ GPtrArray *table_states_unplanned(const TableStates *states)
     return labels;
 }
 
-bool table_states_awaits_any(const TableStates *states)
+bool table_states_all_live(const TableStates *states)
 {
-    bool awaits = false;
-
-    for (size_t i = 0; !awaits && i < states->cut->plan->n_tables; i++) {
-        awaits = states->entries[i].state != TABLE_LIVE;
+    for (size_t i = 0; i < states->cut->plan->n_tables; i++) {
+        if (states->entries[i].state != TABLE_LIVE) {
+            return false;
+        }
     }
-    return awaits;
+    return true;
 }
 
 static void report_discards(const TableStates *states, const Pb__Table *table, Pb__Report *report)
@@ -187,7 +193,7 @@ void table_states_report(const TableStates *states, Pb__Report *report)
     }
     g_clear_pointer(&report->discards, g_free);
     for (uint32_t i = 0; i < states->cut->plan->n_tables; i++) {
-        /* One that has a problem cannot be loaded; capture reports it. */
+        /* A table with a problem cannot be loaded. Capture reports it. */
         if (states->entries[i].state != TABLE_LIVE && table_states_table(states, i)->problem[0] == '\0') {
             MESSAGE_APPEND(report, needs_load, g_strdup(table_source(table_states_table(states, i)).label));
         }

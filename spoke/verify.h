@@ -1,10 +1,11 @@
-/* Compares the tables in a cut's snapshot with the target's, and repairs them if the cut is for that.
+/* The spoke's side of `verify`: compares the tables in a cut's snapshot with the target's, and repairs them if asked.
  *
- * It digests its own rows while the hub digests the source's, and takes rows only if the two differ. */
+ * The spoke computes a digest of each of its tables while the hub computes the source's. It reads the snapshot's rows
+ * only if a digest differs. */
 #pragma once
 
-#include "spoke/snapshot_receiver.h"
+#include "spoke/snapshot.h"
 
-/* Sends the hub what it has found, unless the snapshot breaks off. A table that cannot be compared is named there, and
- * is no failure. Each that is repaired is committed, and is live from then on. */
-MUST_CHECK bool comparer_run(const SnapshotStop *stop, const Position *position, GError **error);
+/* Sends the hub the result, unless the snapshot is interrupted. A table that cannot be compared is named in the result,
+ * and is not a failure. Each repaired table is committed, and is live from then on. */
+MUST_CHECK bool verify_run(const SnapshotContext *context, const Position *position, GError **error);

@@ -28,10 +28,10 @@ static guint effect_hash(const void *effect)
     return ((const Effect *)effect)->hash;
 }
 
-static bool same_identity(const PgRelation *relation, const Value *left, const Value *right)
+static bool same_identity(const TargetTable *target_table, const Value *left, const Value *right)
 {
-    for (guint i = 0; i < relation->identity->len; i++) {
-        if (!value_equal(&left[index_at(relation->identity, i)], &right[index_at(relation->identity, i)])) {
+    for (guint i = 0; i < target_table->identity->len; i++) {
+        if (!value_equal(&left[index_at(target_table->identity, i)], &right[index_at(target_table->identity, i)])) {
             return false;
         }
     }
@@ -41,34 +41,36 @@ static bool same_identity(const PgRelation *relation, const Value *left, const V
 static gboolean effect_equal(const void *left, const void *right)
 {
     const Effect *effect = left;
-    return same_identity(effect->owner->relation, effect->row, ((const Effect *)right)->row);
+    return same_identity(effect->owner->target_table, effect->row, ((const Effect *)right)->row);
 }
 
-/* Of the first `count` columns of the identity, in a whole row or in an origin. */
-static guint hash_values(const PgRelation *relation, guint count, const Value *values, bool is_row)
+/* Hashes the first `count` columns of the identity. `values` is a whole row or an origin. */
+static guint hash_values(const TargetTable *target_table, guint count, const Value *values, bool is_row)
 {
-    uint64_t hash = relation->oid;
+    uint64_t hash = target_table->hash;
 
     for (guint i = 0; i < count; i++) {
-        const Value *value = &values[is_row ? index_at(relation->identity, i) : i];
+        const Value *value = &values[is_row ? index_at(target_table->identity, i) : i];
         hash = XXH3_64bits_withSeed(value->text, value->length, hash + value->kind);
     }
     return (guint)hash;
 }
 
-static guint hash_identity(const PgRelation *relation, const Value *row)
+static guint hash_identity(const TargetTable *target_table, const Value *row)
 {
-    return hash_values(relation, relation->identity->len, row, true);
+    return hash_values(target_table, target_table->identity->len, row, true);
 }
 
 RowHashes effect_row_hashes(const Effect *effect)
 {
-    const PgRelation *relation = effect->owner->relation;
-    const guint count = relation->table->n_key > 0 ? (guint)relation->table->n_key : relation->identity->len;
+    const TargetTable *target_table = effect->owner->target_table;
+    const guint count =
+        target_table->table->n_key > 0 ? (guint)target_table->table->n_key : target_table->identity->len;
     const bool is_new = effect->origin == NULL;
-    const guint from = hash_values(relation, count, is_new ? effect->row : effect->origin, is_new);
+    const guint from = hash_values(target_table, count, is_new ? effect->row : effect->origin, is_new);
 
-    return (RowHashes){from, effect->kind == RECORD_UPDATE ? hash_values(relation, count, effect->row, true) : from};
+    return (RowHashes){from,
+                       effect->kind == RECORD_UPDATE ? hash_values(target_table, count, effect->row, true) : from};
 }
 
 static void table_batch_free(void *data)
@@ -116,9 +118,9 @@ bool batch_is_full(const Batch *batch)
     return batch->used_bytes + batch->held_bytes >= batch->limit_bytes;
 }
 
-bool batch_has_grown_to(const Batch *batch, size_t effect_count)
+bool batch_has_grown_to(const Batch *batch, size_t effort)
 {
-    return (batch->effect_count >= effect_count && !batch->scans) ||
+    return (batch->effect_count >= effort && !batch->scans) ||
            batch->used_bytes + batch->held_bytes >= batch->limit_bytes / 4 * 3;
 }
 
@@ -138,19 +140,19 @@ static void *allocate(Batch *batch, size_t bytes)
     return batch->slab + batch->used_bytes - bytes;
 }
 
-static TableBatch *table_for(Batch *batch, const PgRelation *relation)
+static TableBatch *table_for(Batch *batch, const TargetTable *target_table)
 {
-    TableBatch *table = g_hash_table_lookup(batch->by_table, relation);
+    TableBatch *table = g_hash_table_lookup(batch->by_table, target_table);
 
     if (table == NULL) {
         table = g_new(TableBatch, 1);
-        *table = (TableBatch){relation,
+        *table = (TableBatch){target_table,
                               g_ptr_array_new(),
-                              g_new0(bool, relation->table->n_columns),
+                              g_new0(bool, target_table->table->n_columns),
                               g_hash_table_new(effect_hash, effect_equal),
                               0,
                               false};
-        g_hash_table_insert(batch->by_table, (void *)relation, table);
+        g_hash_table_insert(batch->by_table, (void *)target_table, table);
         g_ptr_array_add(batch->tables, table);
     }
     return table;
@@ -158,8 +160,8 @@ static TableBatch *table_for(Batch *batch, const PgRelation *relation)
 
 static Effect *add_effect(Batch *batch, TableBatch *table, RecordKind kind, const Change *change)
 {
-    const GArray *identity = table->relation->identity;
-    const size_t row_bytes = table->relation->table->n_columns * sizeof(Value);
+    const GArray *identity = table->target_table->identity;
+    const size_t row_bytes = table->target_table->table->n_columns * sizeof(Value);
     Effect *effect = allocate(batch, sizeof(Effect));
 
     *effect = (Effect){.kind = kind, .owner = table};
@@ -174,18 +176,19 @@ static Effect *add_effect(Batch *batch, TableBatch *table, RecordKind kind, cons
     }
     g_ptr_array_add(table->effects, effect);
     batch->effect_count++;
-    batch->scans = batch->scans || (kind != RECORD_INSERT && !table->relation->has_key_index);
+    batch->scans = batch->scans || (kind != RECORD_INSERT && !table->target_table->has_key_index);
     return effect;
 }
 
-static void enter(TableBatch *table, Effect *effect)
+static void index_add(TableBatch *table, Effect *effect)
 {
-    effect->hash = hash_identity(table->relation, effect->row);
-    effect->twin = table_has_firm_key(table->relation->table) ? NULL : g_hash_table_lookup(table->by_identity, effect);
+    effect->hash = hash_identity(table->target_table, effect->row);
+    effect->twin =
+        table_has_firm_key(table->target_table->table) ? NULL : g_hash_table_lookup(table->by_identity, effect);
     g_hash_table_add(table->by_identity, effect);
 }
 
-static void leave(TableBatch *table, Effect *effect)
+static void index_remove(TableBatch *table, Effect *effect)
 {
     if (effect->twin != NULL) {
         g_hash_table_add(table->by_identity, effect->twin);
@@ -197,12 +200,12 @@ static void leave(TableBatch *table, Effect *effect)
 /* An effect whose row now has the identity of `old_row`, or NULL. */
 static Effect *find(TableBatch *table, const Value *old_row)
 {
-    const Effect probe = {.hash = hash_identity(table->relation, old_row), .owner = table, .row = (Value *)old_row};
+    const Effect probe = {.hash = hash_identity(table->target_table, old_row), .owner = table, .row = (Value *)old_row};
 
     for (; table->indexed < table->effects->len; table->indexed++) {
         Effect *effect = table->effects->pdata[table->indexed];
         if (effect->kind != RECORD_DELETE) {
-            enter(table, effect);
+            index_add(table, effect);
         }
     }
     return g_hash_table_lookup(table->by_identity, &probe);
@@ -210,7 +213,7 @@ static Effect *find(TableBatch *table, const Value *old_row)
 
 static void add_update(Batch *batch, TableBatch *table, const Change *change)
 {
-    const size_t columns = table->relation->table->n_columns;
+    const size_t columns = table->target_table->table->n_columns;
     Effect *effect = find(table, change->old_row);
 
     for (size_t i = 0; (effect == NULL || effect->kind == RECORD_UPDATE) && i < columns; i++) {
@@ -221,17 +224,17 @@ static void add_update(Batch *batch, TableBatch *table, const Change *change)
         add_effect(batch, table, RECORD_UPDATE, change);
         return;
     }
-    const bool moves = !same_identity(table->relation, change->old_row, change->new_row);
-    if (moves) {
-        leave(table, effect);
+    const bool changes_identity = !same_identity(table->target_table, change->old_row, change->new_row);
+    if (changes_identity) {
+        index_remove(table, effect);
     }
     for (size_t i = 0; i < columns; i++) {
         if (change->new_row[i].kind != VALUE_ABSENT) {
             effect->row[i] = change->new_row[i];
         }
     }
-    if (moves) {
-        enter(table, effect);
+    if (changes_identity) {
+        index_add(table, effect);
     }
 }
 
@@ -242,26 +245,26 @@ static void add_delete(Batch *batch, TableBatch *table, const Change *change)
     if (effect == NULL) {
         add_effect(batch, table, RECORD_DELETE, change);
     } else {
-        leave(table, effect);
+        index_remove(table, effect);
         effect->kind = effect->kind == RECORD_UPDATE ? RECORD_DELETE : 0;
     }
 }
 
-void batch_add(Batch *batch, const PgRelation *relation, RecordKind kind, const Change *change, GBytes *records)
+void batch_add(Batch *batch, const TargetTable *target_table, RecordKind kind, const Change *change, GBytes *records)
 {
-    TableBatch *table = table_for(batch, relation);
+    TableBatch *table = table_for(batch, target_table);
 
     if (batch->held->len == 0 || batch->held->pdata[batch->held->len - 1] != records) {
-        /* The first counts only so far: if it were larger than the limit, each of its rows would fill a batch. */
+        /* The first block counts for at most half. If it were over the limit, each of its rows would fill a batch. */
         batch->held_bytes +=
             batch->held->len > 0 ? g_bytes_get_size(records) : MIN(g_bytes_get_size(records), batch->limit_bytes / 2);
         g_ptr_array_add(batch->held, g_bytes_ref(records));
     }
     if (kind == RECORD_INSERT) {
         add_effect(batch, table, kind, change);
-    } else if (kind == RECORD_UPDATE && !table_has_firm_key(relation->table) &&
-               2 * relation->table->n_columns > MAX_COLUMNS) {
-        /* No statement can select both its old and its new values. */
+    } else if (kind == RECORD_UPDATE && !table_has_firm_key(target_table->table) &&
+               2 * target_table->table->n_columns > MAX_COLUMNS) {
+        /* The table is too wide for one statement to select both the old and the new values. */
         add_delete(batch, table, change);
         add_effect(batch, table, RECORD_INSERT, change);
     } else if (kind == RECORD_UPDATE) {
@@ -271,27 +274,28 @@ void batch_add(Batch *batch, const PgRelation *relation, RecordKind kind, const 
     }
 }
 
-/* An effect with the start of its identity, as numbers that order about as the values do. */
+/* An effect, with the first columns of its identity as numbers that sort roughly as the values do. */
 typedef struct {
     uint64_t ranks[RANKED_COLUMNS];
     Effect *effect;
-} Ranked;
+} RankedEffect;
 
-static uint64_t rank_value(const Value *value, const PgColumn *column)
+static uint64_t rank_value(const Value *value, LogicalType type)
 {
+    const bool is_integer = type == LOGICAL_INTEGER;
     uint64_t rank = 0;
 
-    for (uint32_t i = 0; i < (column->is_integer ? value->length : sizeof rank); i++) {
+    for (uint32_t i = 0; i < (is_integer ? value->length : sizeof rank); i++) {
         const uint8_t byte = i < value->length ? (uint8_t)value->text[i] : 0;
-        rank = column->is_integer ? rank * 10 + (byte & 0xF) : rank << 8 | byte;
+        rank = is_integer ? rank * 10 + (byte & 0xF) : rank << 8 | byte;
     }
     return rank;
 }
 
 static int compare_ranks(const void *left, const void *right)
 {
-    const Ranked *first = left;
-    const Ranked *second = right;
+    const RankedEffect *first = left;
+    const RankedEffect *second = right;
 
     for (size_t i = 0; i < RANKED_COLUMNS; i++) {
         if (first->ranks[i] != second->ranks[i]) {
@@ -301,16 +305,16 @@ static int compare_ranks(const void *left, const void *right)
     return 0;
 }
 
-/* Neighbours in the index share its pages, and most often the table's too. */
-static void sort_by_origin(const PgRelation *relation, GPtrArray *effects)
+/* Rows that are close in the index share its pages, and usually the table's pages too. */
+static void sort_by_origin(const TargetTable *target_table, GPtrArray *effects)
 {
-    g_autofree Ranked *ranked = g_new0(Ranked, effects->len);
+    g_autofree RankedEffect *ranked = g_new0(RankedEffect, effects->len);
 
     for (guint i = 0; i < effects->len; i++) {
         ranked[i].effect = effects->pdata[i];
-        for (guint k = 0; k < MIN(relation->identity->len, RANKED_COLUMNS); k++) {
+        for (guint k = 0; k < MIN(target_table->identity->len, RANKED_COLUMNS); k++) {
             ranked[i].ranks[k] =
-                rank_value(&ranked[i].effect->origin[k], &relation->columns[index_at(relation->identity, k)]);
+                rank_value(&ranked[i].effect->origin[k], target_table->types[index_at(target_table->identity, k)]);
         }
     }
     qsort(ranked, effects->len, sizeof *ranked, compare_ranks);
@@ -321,34 +325,36 @@ static void sort_by_origin(const PgRelation *relation, GPtrArray *effects)
 
 bool effect_has_whole_key(const Effect *effect)
 {
-    const size_t count = effect->owner->relation->table->n_key;
+    const size_t count = effect->owner->target_table->table->n_key;
 
     for (size_t i = 0; i < count; i++) {
         if (effect->origin[i].kind != VALUE_TEXT) {
             return false;
         }
     }
-    return effect->owner->relation->key_count > 0;
+    return effect->owner->target_table->key_count > 0;
 }
 
-/* Orders effects by where their keys have NULLs, as far as that calls for another statement. */
+/* Sorts effects by which columns of their keys are NULL, where that needs a different statement. */
 static int compare_nulls(const void *left, const void *right)
 {
     const Effect *first = *(Effect *const *)left;
     const Effect *second = *(Effect *const *)right;
-    const PgRelation *relation = first->owner->relation;
+    const TargetTable *target_table = first->owner->target_table;
     int order = effect_has_whole_key(second) - effect_has_whole_key(first);
 
-    for (size_t i = 0; order == 0 && relation->has_key_index && i < relation->table->n_key; i++) {
+    for (size_t i = 0; order == 0 && target_table->has_key_index && i < target_table->table->n_key; i++) {
         order = (int)second->origin[i].kind - (int)first->origin[i].kind;
     }
     return order;
 }
 
-guint batch_count_alike(const GPtrArray *effects, guint start)
+/* How many of the effects, from `start` on, can share a statement. */
+static guint count_alike(const GPtrArray *effects, guint start)
 {
     const Effect *first = effects->pdata[start];
-    guint end = first->kind == RECORD_INSERT || !first->owner->relation->table->key_is_loose ? effects->len : start + 1;
+    guint end =
+        first->kind == RECORD_INSERT || !first->owner->target_table->table->key_is_loose ? effects->len : start + 1;
 
     while (end < effects->len && compare_nulls(&effects->pdata[start], &effects->pdata[end]) == 0) {
         end++;
@@ -356,7 +362,7 @@ guint batch_count_alike(const GPtrArray *effects, guint start)
     return end - start;
 }
 
-void batch_select(const TableBatch *table, RecordKind kind, bool is_deferred, GPtrArray *effects)
+static void select_effects(const TableBatch *table, RecordKind kind, bool is_deferred, GPtrArray *effects)
 {
     g_ptr_array_set_size(effects, 0);
     for (guint i = 0; i < table->effects->len; i++) {
@@ -365,10 +371,31 @@ void batch_select(const TableBatch *table, RecordKind kind, bool is_deferred, GP
             g_ptr_array_add(effects, table->effects->pdata[i]);
         }
     }
-    if (kind != RECORD_INSERT && table->relation->has_key_index && effects->len > 1) {
-        sort_by_origin(table->relation, effects);
+    if (kind != RECORD_INSERT && table->target_table->has_key_index && effects->len > 1) {
+        sort_by_origin(table->target_table, effects);
     }
-    if (kind != RECORD_INSERT && table->relation->table->key_is_loose) {
+    if (kind != RECORD_INSERT && table->target_table->table->key_is_loose) {
         g_ptr_array_sort(effects, compare_nulls);
     }
+}
+
+bool batch_visit(const Batch *batch, BatchPart part, EffectsVisitor visit, void *context, GError **error)
+{
+    /* A key must be given up before another row can take it. */
+    static const RecordKind order[] = {RECORD_DELETE, RECORD_UPDATE, RECORD_INSERT};
+    g_autoptr(GPtrArray) effects = g_ptr_array_new();
+
+    for (size_t step = 0; step < G_N_ELEMENTS(order); step++) {
+        for (guint i = 0; i < batch->tables->len; i++) {
+            select_effects(batch->tables->pdata[i], order[step], part == BATCH_DEFERRED, effects);
+            for (guint start = 0; start < effects->len;) {
+                const GPtrArray alike = {effects->pdata + start, count_alike(effects, start)};
+                if (!visit(context, &alike, error)) {
+                    return false;
+                }
+                start += alike.len;
+            }
+        }
+    }
+    return true;
 }

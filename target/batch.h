@@ -1,61 +1,67 @@
-/* Collapses many changes into a net effect for each row. No I/O.
+/* Collapses many changes into one net *effect* for each row. No I/O.
  *
- * An effect remembers the identity that its row has on the target, and follows the row through changes of key, so that
- * deleting, then updating, then inserting gives what the changes would have given one by one. Without a firm key, a row
- * is known by all its columns, and rows that are alike stand for each other. */
+ * An effect remembers the identity that its row has on the target, even if the row's key changes later in the batch.
+ * So writing the deletes, then the updates, then the inserts gives the same result as the changes one by one. If the
+ * source does not enforce a key, a row is identified by all its columns, and equal rows are interchangeable. */
 #pragma once
 
 #include "proto/record.h"
-#include "target/postgres/table/relation.h"
+#include "target/table.h"
 
 typedef struct TableBatch TableBatch;
 
 typedef struct Effect {
-    RecordKind kind : 8; /* insert, update or delete; 0 for a row that came and went */
-    bool is_deferred;    /* it must wait for an earlier batch; for the batch's owner to set */
+    RecordKind kind : 8; /* insert, update or delete; 0 for a row that was inserted and deleted again */
+    bool is_deferred;    /* it must wait for an earlier batch: see apply/row_overlap.h */
     guint hash;
     const TableBatch *owner;
-    struct Effect *twin; /* another with the same identity */
-    Value *origin;       /* update and delete: the identity on the target, in the order of Target.identity */
-    Value *row;          /* insert and update: the columns as they are now; absent if no update has told them */
+    struct Effect *twin; /* another effect with the same identity */
+    Value *origin;       /* update and delete: the row's identity on the target, as TargetTable.identity orders it */
+    Value *row;          /* insert and update: the newest values; absent where no update has sent one */
 } Effect;
 
 struct TableBatch {
-    const PgRelation *relation;
+    const TargetTable *target_table;
     GPtrArray *effects;
-    bool *is_changed; /* for each column: by some update */
-
+    bool *is_changed; /* for each column: whether some update changes it */
     GHashTable *by_identity;
-    guint indexed; /* how many effects are in it; inserts join only when something has to be looked up */
-    bool replaces; /* no computed column is taken to be unchanged */
+    guint indexed; /* how many effects are in by_identity; inserts are added only when a row is looked up */
+    bool replaces; /* updates compute every column of a map, even if its inputs have not changed */
 };
+
+typedef enum {
+    BATCH_READY, /* all effects, unless some are deferred */
+    BATCH_DEFERRED,
+} BatchPart;
 
 typedef struct Batch Batch;
 
-/* It is full once it takes `limit_bytes`, with the records that it holds. */
+/* The batch is full once it takes `limit_bytes`, including the records that it refers to. */
 Batch *batch_new(size_t limit_bytes);
 void batch_free(Batch *batch);
-
-/* `change` points into `records`, which the batch keeps until it is cleared, as it does the pointer to `target`.
- * The batch must not be full. */
-void batch_add(Batch *batch, const PgRelation *relation, RecordKind kind, const Change *change, GBytes *records);
-bool batch_is_full(const Batch *batch);
-/* How many effects it has; or 0 if its cost does not follow that, because it has to scan a table. */
-size_t batch_effort(const Batch *batch);
-/* Whether it has that effort, or is nearly full. */
-bool batch_has_grown_to(const Batch *batch, size_t effect_count);
-/* The tables that have effects: an array of TableBatch. */
-const GPtrArray *batch_tables(const Batch *batch);
-/* Fills `effects` with the table's of one kind: inserts in their order, and the others about as an index has them. */
-void batch_select(const TableBatch *table, RecordKind kind, bool is_deferred, GPtrArray *effects);
-/* How many of those effects, from `start` on, one statement can take: their rows are found in the same way. */
-guint batch_count_alike(const GPtrArray *effects, guint start);
-/* Whether the row of an update or delete has a key, and no NULL in it. */
-bool effect_has_whole_key(const Effect *effect);
 void batch_clear(Batch *batch);
 
-/* Hashes of the table with the key that an effect's row has before and after, or without one with all its columns.
- */
+/* The batch must not be full. `change` points into `records`. The batch refers to `records` and `target_table` until it
+ * is cleared. */
+void batch_add(Batch *batch, const TargetTable *target_table, RecordKind kind, const Change *change, GBytes *records);
+
+bool batch_is_full(const Batch *batch);
+/* The number of effects. 0 if writing the batch scans a table, since its cost then does not depend on that number. */
+size_t batch_effort(const Batch *batch);
+/* Whether it has reached that effort, or is nearly full. */
+bool batch_has_grown_to(const Batch *batch, size_t effort);
+/* A TableBatch for each table that has effects. */
+const GPtrArray *batch_tables(const Batch *batch);
+
+/* `effects` are of one table and one kind, and their rows can all be found in the same way. It is never empty. */
+typedef bool (*EffectsVisitor)(void *context, const GPtrArray *effects, GError **error);
+/* Visits the effects in the order in which they must be written. Updates and deletes are roughly in index order. */
+MUST_CHECK bool batch_visit(const Batch *batch, BatchPart part, EffectsVisitor visit, void *context, GError **error);
+
+/* For an update or delete: whether the row has a key, with no NULL in it. */
+bool effect_has_whole_key(const Effect *effect);
+
+/* Hashes of the table and the row's key, before and after an effect. Without a key, all columns count. */
 typedef struct {
     guint from;
     guint to;

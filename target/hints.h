@@ -1,4 +1,4 @@
-/* Hints that several errors share. Commands are fit to paste into a shell. */
+/* Hints that several errors share. Their commands can be pasted into a shell. */
 #pragma once
 
 #include "plan/table.h"
@@ -12,7 +12,7 @@
 static inline char *resync_command(const char *spoke, const Pb__Table *table)
 {
     const char *label = table_source(table).label;
-    /* A label with anything but letters, digits, underscores and its dot has SQL's quotes. */
+    /* A label without SQL's quotes has only letters, digits, underscores and a dot. */
     g_autofree char *word = strchr(label, '"') != NULL ? g_shell_quote(label) : g_strdup(label);
 
     return g_strdup_printf("trailhub resync %s %s", spoke, word);

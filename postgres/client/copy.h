@@ -14,9 +14,6 @@ MUST_CHECK bool copy_send(Database *database, GString *lines, GError **error);
 /* Sends the rest, and fails with ERROR_CONFLICT unless the server took `rows` rows in all. */
 MUST_CHECK bool copy_end(Database *database, GString *lines, uint64_t rows, GError **error);
 
-/* `values` last until it returns. */
-typedef bool (*RowVisitor)(void *context, const Value *values, GError **error);
-
 /* Runs a COPY TO STDOUT of `count` columns. */
 MUST_CHECK bool copy_read(Database *database, const char *sql, size_t count, RowVisitor visit, void *context,
                           GError **error);

@@ -1,49 +1,47 @@
-/* Writes changes to the target, within the ledger's transaction: collapsed into batches, or one by one.
+/* Applies changes to a target, within its transaction: collapsed into batches, or one by one.
  *
- * Statements are pipelined, so a failure may show at any later call, the ledger's commit included. If the statement was
- * for a single change, the error names it and pipeline_failed_tag() its transaction and table. */
+ * A failure may show at any later call, including the commit. If the write was for a single change, the error names
+ * that change, and so does the driver's failure(). */
 #pragma once
 
-#include "target/batch.h"
-#include "target/postgres/session/pg_target.h"
-
-typedef struct Applier Applier;
+#include "target/target.h"
 
 typedef enum {
     APPLY_COLLAPSED,        /* unless the table keeps its order */
-    APPLY_INDEXED_IN_ORDER, /* but for tables in which each change would cost a scan */
+    APPLY_INDEXED_IN_ORDER, /* one by one, except in tables where each change would cost a scan */
     APPLY_IN_ORDER,
 } ApplyMode;
 
-/* An insert, update, delete or truncate. All borrowed; the target must live until the next flush. */
+/* An insert, update, delete or truncate. All borrowed; `target_table` must live until the next flush. */
 typedef struct {
-    const PgRelation *relation;
+    const TargetTable *target_table;
     const Record *record;
-    GBytes *records;          /* that it lies in */
+    GBytes *records;          /* the block that the record lies in */
     const Position *position; /* of its transaction */
-    bool replaces;            /* as an update, it computes every column of a map anew */
-} Incoming;
+    bool replaces;            /* as in TableBatch */
+} IncomingChange;
+
+typedef struct {
+    Target *target;
+    Batch *batch;  /* the caller may exchange it for an empty one */
+    bool was_full; /* set when a full batch has been sent; the caller clears it */
+    Batch *single; /* for a change that is written alone */
+    Change change;
+} Applier;
 
 Applier *applier_new(Target *target, size_t batch_bytes);
-void applier_set_ledger(Applier *applier, Target *target);
 void applier_free(Applier *applier);
 
-/* Sends nothing if the change is one to collapse, and the batch is not yet full. */
-MUST_CHECK bool applier_take(Applier *applier, const Incoming *incoming, ApplyMode mode, GError **error);
-/* Whether a change to that table gets a statement of its own. */
-bool applier_goes_alone(const PgRelation *relation, ApplyMode mode);
-/* Sends the batch. */
+/* Adds the change to the batch, or writes it alone. Writes the batch first if that is full. */
+MUST_CHECK bool applier_add(Applier *applier, const IncomingChange *incoming, ApplyMode mode, GError **error);
+/* Writes the batch, and empties it. */
 MUST_CHECK bool applier_flush(Applier *applier, GError **error);
-/* Whether a batch has filled up since the last call. */
-bool applier_was_full(Applier *applier);
+bool applier_writes_alone(const TargetTable *target_table, ApplyMode mode);
 
-Batch *applier_batch(const Applier *applier);
-void applier_swap_batches(Applier *one, Applier *other);
-/* Sends those of the batch's effects that are deferred, or the others, and leaves it as it is. */
-MUST_CHECK bool applier_send_part(Applier *applier, bool is_deferred, GError **error);
-
-/* Sends `change` alone, in the place of `incoming`, and waits for it. If the target refuses it, this sets `*refusal`
- * and the connection's SQLSTATE, and succeeds; then give up, or call applier_undo(). */
-MUST_CHECK bool applier_try(Applier *applier, const Incoming *incoming, RecordKind kind, const Change *change,
+/* Writes `change` alone, in place of `incoming`, under a savepoint, and waits for it. If the target refuses it, this
+ * sets `*refusal` and succeeds. The caller must then give up, or call applier_undo(). */
+MUST_CHECK bool applier_try(Applier *applier, const IncomingChange *incoming, RecordKind kind, const Change *change,
                             GError **refusal, GError **error);
 MUST_CHECK bool applier_undo(Applier *applier, GError **error);
+
+extern const WriteLabel BATCH_LABEL;

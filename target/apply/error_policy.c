@@ -1,83 +1,87 @@
 #include "target/apply/error_policy.h"
 
+#include "base/sqlstate.h"
+
 typedef enum {
-    OUTCOME_SETTLED,
-    OUTCOME_DISCARDED,
-    OUTCOME_MISSING, /* these two are to be overwritten */
-    OUTCOME_TAKEN,
-} Outcome;
+    TRY_APPLIED,
+    TRY_DISCARDED,
+    TRY_ROW_MISSING, /* these two are to be overwritten */
+    TRY_KEY_TAKEN,
+} TryResult;
 
 typedef struct {
-    const Referee *referee;
-    Incoming incoming;
-    const Pb__Table *table;
+    const Pb__Policies *policies;
+    Applier *applier;
+    Discarder *discarder;
+    IncomingChange incoming;
     Change *change;
-    Outcome outcome; /* of the last try */
-} Case;
+    TryResult result; /* of the last try */
+} PolicyRun;
 
-static bool try_as(Case *self, RecordKind kind, GError **error)
+static bool try_as(PolicyRun *run, RecordKind kind, GError **error)
 {
-    const Referee *referee = self->referee;
+    Target *target = run->applier->target;
     g_autoptr(GError) refusal = NULL;
 
-    self->outcome = OUTCOME_SETTLED;
-    const bool is_tried = applier_try(referee->applier, &self->incoming, kind, self->change, &refusal, error);
+    run->result = TRY_APPLIED;
+    const bool ok = applier_try(run->applier, &run->incoming, kind, run->change, &refusal, error);
     if (refusal == NULL) {
-        return is_tried;
+        return ok;
     }
-    g_autofree char *sqlstate = g_strdup(referee->target->database->sqlstate);
-    switch (policies_action(referee->policies, referee->target->source, self->table, sqlstate)) {
+    g_autofree char *sqlstate = g_strdup(target->driver->failure(target).sqlstate);
+    switch (policies_action(run->policies, target->source, run->incoming.target_table->table, sqlstate)) {
     case PB__ERROR_ACTION__DISCARD:
-        self->outcome = OUTCOME_DISCARDED;
-        return applier_undo(referee->applier, error) &&
-               discarder_take(referee->discarder, &self->incoming, sqlstate, refusal->message, error);
+        run->result = TRY_DISCARDED;
+        return applier_undo(run->applier, error) &&
+               discarder_add(run->discarder, &run->incoming, sqlstate, refusal->message, error);
     case PB__ERROR_ACTION__OVERWRITE:
-        self->outcome = strcmp(sqlstate, MISSING_ROW) == 0 ? OUTCOME_MISSING : OUTCOME_TAKEN;
-        return applier_undo(referee->applier, error);
+        run->result = strcmp(sqlstate, MISSING_ROW) == 0 ? TRY_ROW_MISSING : TRY_KEY_TAKEN;
+        return applier_undo(run->applier, error);
     default:
         return error_pass(error, &refusal);
     }
 }
 
-/* Sets every column of the row that has the new row's key, and keeps those that only the target has. */
-static bool replace_row(Case *self, GError **error)
+/* Leaves the result as it is if a value of the row was not sent, or another unique index is in the way. */
+static bool overwrite(PolicyRun *run, GError **error)
 {
-    memcpy(self->change->old_row, self->change->new_row, self->table->n_columns * sizeof(Value));
-    row_keep_identity(self->table, self->change->old_row);
-    self->incoming.replaces = true;
-    return try_as(self, RECORD_UPDATE, error);
-}
-
-/* An outcome that is left unsettled calls for a load: a value is not at hand, or another unique index is in the way. */
-static bool overwrite(Case *self, GError **error)
-{
-    const RecordKind kind = self->incoming.record->kind;
+    const Pb__Table *table = run->incoming.target_table->table;
+    const RecordKind kind = run->incoming.record->kind;
 
     if (kind == RECORD_DELETE) {
-        self->outcome = self->outcome == OUTCOME_MISSING ? OUTCOME_SETTLED : self->outcome;
+        run->result = run->result == TRY_ROW_MISSING ? TRY_APPLIED : run->result;
         return true;
     }
-    if (!row_is_whole(self->change->new_row, self->table->n_columns) ||
-        (kind == RECORD_UPDATE && self->outcome == OUTCOME_TAKEN)) {
+    if (!row_is_whole(run->change->new_row, table->n_columns) ||
+        (kind == RECORD_UPDATE && run->result == TRY_KEY_TAKEN)) {
         return true;
     }
-    if (kind == RECORD_UPDATE && !try_as(self, RECORD_INSERT, error)) {
+    if (kind == RECORD_UPDATE && !try_as(run, RECORD_INSERT, error)) {
         return false;
     }
-    return self->outcome != OUTCOME_TAKEN || replace_row(self, error);
+    if (run->result != TRY_KEY_TAKEN) {
+        return true;
+    }
+    /* Update the row that has the key. That keeps the columns that only the target has. */
+    memcpy(run->change->old_row, run->change->new_row, table->n_columns * sizeof(Value));
+    row_keep_identity(table, run->change->old_row);
+    run->incoming.replaces = true;
+    return try_as(run, RECORD_UPDATE, error);
 }
 
-bool referee_take(const Referee *referee, const Incoming *incoming, RefereeRuling *ruling, GError **error)
+bool error_policy_apply(const Pb__Policies *policies, Applier *applier, Discarder *discarder,
+                        const IncomingChange *incoming, PolicyResult *result, GError **error)
 {
+    const Pb__Table *table = incoming->target_table->table;
     g_autofree Change *change = g_new(Change, 1);
-    Case self = {referee, *incoming, incoming->relation->table, change, OUTCOME_SETTLED};
+    PolicyRun run = {policies, applier, discarder, *incoming, change, TRY_APPLIED};
 
-    /* Without a firm key, a row that is missing cannot be told from one that was changed. */
-    const bool sound = record_read_change(incoming->record, self.table, change, error) &&
-                       try_as(&self, incoming->record->kind, error) &&
-                       (self.outcome < OUTCOME_MISSING || !table_has_firm_key(self.table) || overwrite(&self, error));
-    *ruling = self.outcome == OUTCOME_SETTLED     ? RULING_APPLIED
-              : self.outcome == OUTCOME_DISCARDED ? RULING_DISCARDED
-                                                  : RULING_NEEDS_LOAD;
-    return sound;
+    /* Unless the source enforces a key, a missing row cannot be told from one that the site has changed. */
+    const bool ok = record_read_change(incoming->record, table, change, error) &&
+                    try_as(&run, incoming->record->kind, error) &&
+                    (run.result < TRY_ROW_MISSING || !table_has_firm_key(table) || overwrite(&run, error));
+    *result = run.result == TRY_APPLIED     ? POLICY_APPLIED
+              : run.result == TRY_DISCARDED ? POLICY_DISCARDED
+                                            : POLICY_NEEDS_LOAD;
+    return ok;
 }

@@ -1,22 +1,15 @@
-/* Applies a change under the operator's policies for errors. */
+/* Applies one change under `on_error`: if the target refuses it, stops, discards it, or overwrites the target's row. */
 #pragma once
 
 #include "plan/error_policies.h"
 #include "target/apply/discarder.h"
 
-/* All borrowed. */
-typedef struct {
-    Target *target;
-    Applier *applier;
-    Discarder *discarder;
-    const Pb__Policies *policies;
-} Referee;
-
 typedef enum {
-    RULING_APPLIED,
-    RULING_DISCARDED,
-    RULING_NEEDS_LOAD, /* the source is to win, and one row cannot make it */
-} RefereeRuling;
+    POLICY_APPLIED,
+    POLICY_DISCARDED,
+    POLICY_NEEDS_LOAD, /* the policy is to overwrite, but this change alone is not enough for that */
+} PolicyResult;
 
-/* For an insert, update or delete that goes alone. */
-MUST_CHECK bool referee_take(const Referee *referee, const Incoming *incoming, RefereeRuling *ruling, GError **error);
+/* For an insert, update or delete that is written alone. Fails if the policy is to stop. */
+MUST_CHECK bool error_policy_apply(const Pb__Policies *policies, Applier *applier, Discarder *discarder,
+                                   const IncomingChange *incoming, PolicyResult *result, GError **error);

@@ -5,7 +5,7 @@ enum {
 };
 
 struct RowOverlap {
-    uint16_t stamps[SLOTS]; /* by a row's hash, the low bits of the number of the last batch that had it */
+    uint16_t last_batch[SLOTS]; /* by a row's hash: the low bits of the number of the last batch that changed it */
 };
 
 RowOverlap *row_overlap_new(void)
@@ -18,29 +18,29 @@ void row_overlap_free(RowOverlap *overlap)
     g_free(overlap);
 }
 
-/* The batch's own stamp counts too, since another of its tables may have written it over an earlier batch's. */
+/* The batch's own number counts too, because another of its tables may have overwritten that of an earlier batch. */
 static bool is_pending(const RowOverlap *overlap, guint hash, uint64_t number, uint64_t committed)
 {
-    return (uint16_t)(overlap->stamps[hash % SLOTS] - committed - 1) < number - committed;
+    return (uint16_t)(overlap->last_batch[hash % SLOTS] - committed - 1) < number - committed;
 }
 
 static void defer_in_table(RowOverlap *overlap, const GPtrArray *effects, uint64_t number, uint64_t committed)
 {
-    g_autofree RowHashes *prints = g_new(RowHashes, effects->len);
-    /* Others may need the key that such a row gives up, or its own statement's scan. */
-    bool defers_a_rekeying = false;
+    g_autofree RowHashes *hashes = g_new(RowHashes, effects->len);
+    /* If a change of key is deferred, the whole table is: another row may need the key that it gives up. */
+    bool defers_key_change = false;
 
     for (guint i = 0; i < effects->len; i++) {
         Effect *effect = effects->pdata[i];
 
-        prints[i] = effect_row_hashes(effect);
-        effect->is_deferred = is_pending(overlap, prints[i].from, number, committed) ||
-                              is_pending(overlap, prints[i].to, number, committed);
-        defers_a_rekeying = defers_a_rekeying || (effect->is_deferred && prints[i].from != prints[i].to);
+        hashes[i] = effect_row_hashes(effect);
+        effect->is_deferred = is_pending(overlap, hashes[i].from, number, committed) ||
+                              is_pending(overlap, hashes[i].to, number, committed);
+        defers_key_change = defers_key_change || (effect->is_deferred && hashes[i].from != hashes[i].to);
     }
     for (guint i = 0; i < effects->len; i++) {
-        ((Effect *)effects->pdata[i])->is_deferred |= defers_a_rekeying;
-        overlap->stamps[prints[i].from % SLOTS] = overlap->stamps[prints[i].to % SLOTS] = (uint16_t)number;
+        ((Effect *)effects->pdata[i])->is_deferred |= defers_key_change;
+        overlap->last_batch[hashes[i].from % SLOTS] = overlap->last_batch[hashes[i].to % SLOTS] = (uint16_t)number;
     }
 }
 

@@ -1,6 +1,5 @@
-/* Finds the effects of a batch whose rows an earlier batch has yet to commit. No I/O.
- *
- * Rows are known by a hash, so an effect may be deferred that need not be, and never the other way round. */
+/* Finds the effects of a batch that must wait, because an earlier batch that has not committed changes the same rows.
+ * Rows are known by a hash, so an effect may be deferred needlessly, but is never missed. No I/O. */
 #pragma once
 
 #include "target/batch.h"
@@ -10,6 +9,6 @@ typedef struct RowOverlap RowOverlap;
 RowOverlap *row_overlap_new(void);
 void row_overlap_free(RowOverlap *overlap);
 
-/* Batches are numbered from 1, and come in that order; those up to `committed` no longer count. Defers effects so that
- * the others share no row with those, nor with an earlier batch. */
+/* Batches are numbered from 1, and must come in that order. Those up to `committed` no longer count. Afterwards, an
+ * effect that is not deferred shares no row with a deferred one, nor with an earlier batch. */
 void row_overlap_defer(RowOverlap *overlap, const Batch *batch, uint64_t number, uint64_t committed);

@@ -2,174 +2,171 @@
 
 #include "base/clock.h"
 #include "base/thread.h"
-#include "target/postgres/session/close_wait.h"
+#include "target/apply/applier.h"
 
 enum {
-    LOOK_MS = 100,
-    IDLE_MS = 60000, /* after which it gives its connection up */
+    DEADLOCK_CHECK_MS = 100,
+    DISCONNECT_AFTER_MS = 60000,
 };
 
 struct ApplyWorker {
-    WorkerOrder *order;
+    WorkerShared *shared;
     Latch *latch;
-    Thread *worker;
+    Thread *thread;
     Target *target; /* NULL while it is not connected */
-    Applier *applier;
-    WorkerBatch lot;
-    atomic_uint_least64_t given; /* the lot's number, once all is in place */
+    Batch *batch;
+    WorkerJob job;
+    atomic_uint_least64_t given; /* the job's number, once `job` and `batch` are set */
 };
 
-static void announce(ApplyWorker *hand, atomic_uint_least64_t *stage)
+/* `stage` is `begun` or `committed`. The worker with the next job may be waiting for it. */
+static void announce(ApplyWorker *worker, atomic_uint_least64_t *stage)
 {
-    const uint64_t number = hand->lot.number;
+    const uint64_t number = worker->job.number;
 
     *stage = number;
-    latch_wake(hand->order->latches[(number + 1) % hand->order->count]);
+    latch_wake(worker->shared->latches[(number + 1) % worker->shared->count]);
 }
 
-static void hang_up(ApplyWorker *hand)
+static void disconnect(ApplyWorker *worker)
 {
-    if (hand->target != NULL) {
-        (runner_is_paused(hand->order->runner) ? parting_close : pg_close)(g_steal_pointer(&hand->target));
+    Target *target = g_steal_pointer(&worker->target);
+
+    if (target != NULL) {
+        target->driver->close(target, close_mode_for(worker->shared->runner));
     }
 }
 
-static bool await_lot(ApplyWorker *hand, GError **error)
+static bool wait_for_job(ApplyWorker *worker, GError **error)
 {
-    const int64_t deadline_ms = clock_ms() + IDLE_MS;
+    const int64_t deadline_ms = clock_ms() + DISCONNECT_AFTER_MS;
 
-    while (hand->given <= hand->order->committed) {
+    while (worker->given <= worker->shared->committed) {
         if (clock_until(deadline_ms) == 0) {
-            hang_up(hand);
+            disconnect(worker);
         }
-        if (!latch_wait(hand->latch, hand->target != NULL ? clock_until(deadline_ms) : WAIT_FOREVER, error)) {
+        if (!latch_wait(worker->latch, worker->target != NULL ? clock_until(deadline_ms) : WAIT_FOREVER, error)) {
             return false;
         }
     }
     return true;
 }
 
-/* In order, so that a pooler with few connections never gives its last to a lot that must wait for another. */
-static bool begin(ApplyWorker *hand, GError **error)
+/* Jobs begin in order. Otherwise a pooler could give its last connection to a job that must wait for an earlier one. */
+static bool begin(ApplyWorker *worker, GError **error)
 {
-    const WorkerOrder *order = hand->order;
+    TargetOptions *options = worker->shared->options;
 
-    while (order->begun + 1 < hand->lot.number) {
-        if (!latch_wait(hand->latch, WAIT_FOREVER, error)) {
+    while (worker->shared->begun + 1 < worker->job.number) {
+        if (!latch_wait(worker->latch, WAIT_FOREVER, error)) {
             return false;
         }
     }
-    if (hand->target == NULL) {
-        hand->target = pg_open(order->dsn, order->spoke, order->source, hand->latch, error);
-        applier_set_ledger(hand->applier, hand->target);
+    if (worker->target == NULL) {
+        worker->target = options->driver->open(options, worker->latch, error);
     }
-    return hand->target != NULL && pg_begin(hand->target, error);
+    return worker->target != NULL && options->driver->begin(worker->target, error);
 }
 
-/* The server cannot know that this transaction waits for another, so it would not see a deadlock. */
-static bool check_unobstructive(ApplyWorker *hand, GError **error)
+/* The server does not know that this transaction waits for another, so it would not see a deadlock between them. The
+ * worker therefore gives up if it blocks anyone. */
+static bool wait_for_previous_commit(ApplyWorker *worker, GError **error)
 {
-    g_autoptr(PGresult) waiting = pg_query(
-        hand->target, "SELECT FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY (pg_blocking_pids(pid))", NULL,
-        error);
+    int64_t check_ms = clock_ms() + DEADLOCK_CHECK_MS;
 
-    return waiting != NULL &&
-           (PQntuples(waiting) == 0 ||
-            error_set(error, ERROR_CONFLICT, "a batch that waits for its turn holds up another session"));
-}
-
-static bool await_turn(ApplyWorker *hand, GError **error)
-{
-    int64_t look_ms = clock_ms() + LOOK_MS;
-
-    while (hand->order->committed + 1 < hand->lot.number) {
-        if (clock_until(look_ms) == 0) {
-            if (!check_unobstructive(hand, error)) {
+    while (worker->shared->committed + 1 < worker->job.number) {
+        if (clock_until(check_ms) == 0) {
+            if (!worker->target->driver->check_idle(worker->target, error)) {
                 return false;
             }
-            look_ms = clock_ms() + LOOK_MS;
-        } else if (!latch_wait(hand->latch, clock_until(look_ms), error)) {
+            check_ms = clock_ms() + DEADLOCK_CHECK_MS;
+        } else if (!latch_wait(worker->latch, clock_until(check_ms), error)) {
             return false;
         }
     }
     return true;
 }
 
-static bool write_part(ApplyWorker *hand, bool is_deferred, GError **error)
+static bool write_part(ApplyWorker *worker, BatchPart part, GError **error)
 {
-    const int64_t began_us = g_get_monotonic_time();
-    const bool sound =
-        applier_send_part(hand->applier, is_deferred, error) && pipeline_drain(hand->target->pipeline, error) != NULL;
+    Target *target = worker->target;
+    const int64_t start_us = g_get_monotonic_time();
+    const bool ok =
+        target->driver->apply(target, worker->batch, part, &BATCH_LABEL, error) && target->driver->wait(target, error);
 
-    hand->lot.writing_us += g_get_monotonic_time() - began_us;
-    return sound;
+    worker->job.writing_us += g_get_monotonic_time() - start_us;
+    return ok;
 }
 
-static bool commit(ApplyWorker *hand, GError **error)
+static bool commit(ApplyWorker *worker, GError **error)
 {
-    const int64_t began_us = g_get_monotonic_time();
-    WorkerBatch *lot = &hand->lot;
+    Target *target = worker->target;
+    WorkerJob *job = &worker->job;
+    const int64_t start_us = g_get_monotonic_time();
 
-    hand->target->position = lot->after;
-    if (!pg_note_heartbeat(hand->target, &lot->heartbeat, error) || !pg_commit(hand->target, &lot->through, error)) {
+    target->position = job->after;
+    if (!target->driver->commit(target, &job->through, &job->heartbeat, error)) {
         return false;
     }
-    lot->committing_us = g_get_monotonic_time() - began_us;
-    lot->effort = batch_effort(applier_batch(hand->applier));
-    batch_clear(applier_batch(hand->applier));
+    job->committing_us = g_get_monotonic_time() - start_us;
+    job->effort = batch_effort(worker->batch);
+    batch_clear(worker->batch);
     return true;
 }
 
-static bool work(void *context, Latch *latch G_GNUC_UNUSED, GError **error)
+static bool run(void *context, Latch *latch G_GNUC_UNUSED, GError **error)
 {
-    ApplyWorker *hand = context;
+    ApplyWorker *worker = context;
 
-    while (await_lot(hand, error) && begin(hand, error)) {
-        announce(hand, &hand->order->begun);
-        if (!write_part(hand, false, error) || !await_turn(hand, error) || !write_part(hand, true, error) ||
-            !commit(hand, error)) {
+    while (wait_for_job(worker, error) && begin(worker, error)) {
+        announce(worker, &worker->shared->begun);
+        if (!write_part(worker, BATCH_READY, error) || !wait_for_previous_commit(worker, error) ||
+            !write_part(worker, BATCH_DEFERRED, error) || !commit(worker, error)) {
             break;
         }
-        announce(hand, &hand->order->committed);
-        latch_wake(runner_latch(hand->order->runner));
+        announce(worker, &worker->shared->committed);
+        latch_wake(runner_latch(worker->shared->runner));
     }
-    /* At once, since the lots before this one may be waiting for its locks. */
-    hang_up(hand);
+    /* Earlier jobs may be waiting for this one's locks. */
+    disconnect(worker);
     return false;
 }
 
-ApplyWorker *apply_worker_start(WorkerOrder *order, Latch *latch)
+ApplyWorker *apply_worker_start(WorkerShared *shared, Latch *latch)
 {
-    ApplyWorker *hand = g_new0(ApplyWorker, 1);
+    ApplyWorker *worker = g_new0(ApplyWorker, 1);
 
-    hand->order = order;
-    hand->latch = latch;
-    hand->applier = applier_new(NULL, order->batch_bytes);
-    hand->worker = thread_start("hand", work, hand, latch, runner_latch(order->runner));
-    return hand;
+    worker->shared = shared;
+    worker->latch = latch;
+    worker->batch = batch_new(shared->batch_bytes);
+    worker->thread = thread_start("worker", run, worker, latch, runner_latch(shared->runner));
+    return worker;
 }
 
-void apply_worker_free(ApplyWorker *hand)
+void apply_worker_free(ApplyWorker *worker)
 {
-    thread_free(hand->worker);
-    applier_free(hand->applier);
-    g_free(hand);
+    thread_free(worker->thread);
+    batch_free(worker->batch);
+    g_free(worker);
 }
 
-void apply_worker_give(ApplyWorker *hand, const WorkerBatch *lot, Applier *applier)
+void apply_worker_give(ApplyWorker *worker, const WorkerJob *job, Batch **batch)
 {
-    applier_swap_batches(hand->applier, applier);
-    hand->lot = *lot;
-    hand->given = lot->number;
-    latch_wake(hand->latch);
+    Batch *empty = worker->batch;
+
+    worker->batch = *batch;
+    *batch = empty;
+    worker->job = *job;
+    worker->given = job->number;
+    latch_wake(worker->latch);
 }
 
-const WorkerBatch *apply_worker_lot(const ApplyWorker *hand)
+const WorkerJob *apply_worker_job(const ApplyWorker *worker)
 {
-    return &hand->lot;
+    return &worker->job;
 }
 
-bool apply_worker_check(const ApplyWorker *hand, GError **error)
+bool apply_worker_check(const ApplyWorker *worker, GError **error)
 {
-    return thread_check(hand->worker, error);
+    return thread_check(worker->thread, error);
 }

@@ -1,10 +1,10 @@
-/* One of a crew's threads, with a connection of its own. It is given one *lot* at a time: a batch of whole
- * transactions. It writes what is not deferred at once, and the rest when the lot before is committed; then it commits.
- */
+/* One worker of parallel apply: a thread with its own connection, which writes one batch of whole transactions at a
+ * time. It writes independent rows at once. It holds back rows that an earlier batch also changes until that batch has
+ * committed. Then it commits too, so batches commit in the source's order. */
 #pragma once
 
 #include "net/agent_runner.h"
-#include "target/apply/applier.h"
+#include "target/target.h"
 
 typedef struct ApplyWorker ApplyWorker;
 
@@ -13,32 +13,36 @@ typedef struct {
     Position after;
     Position through;
     Heartbeat heartbeat;
-
-    /* Set by the hand. */
-    size_t effort; /* as batch_effort() has it */
+    /* The worker sets these. */
+    size_t effort; /* from batch_effort() */
     int64_t writing_us;
     int64_t committing_us;
-} WorkerBatch;
+} WorkerJob;
 
-/* What the hands of one crew share. All borrowed. */
+/* What the workers of one pool share. */
 typedef struct {
-    const Dsn *dsn;
-    const char *spoke;
-    const char *source;
-    Runner *runner; /* whose latch is woken by each commit and each failure */
+    TargetOptions *options;
+    Runner *runner; /* each commit and each failure wakes its latch */
     size_t batch_bytes;
     size_t count;
-    Latch **latches;                 /* lot n is for the hand that has latches[n % count] */
-    atomic_uint_least64_t begun;     /* the last lot that has a transaction; all before it have had one */
-    atomic_uint_least64_t committed; /* likewise */
-} WorkerOrder;
+    Latch **latches;                 /* job n is for the worker that has latches[n % count] */
+    atomic_uint_least64_t begun;     /* all jobs up to this one have begun a transaction */
+    atomic_uint_least64_t committed; /* all jobs up to this one have committed */
+} WorkerShared;
 
-ApplyWorker *apply_worker_start(WorkerOrder *order, Latch *latch);
+ApplyWorker *apply_worker_start(WorkerShared *shared, Latch *latch);
 /* Rolls back what it has not committed. */
-void apply_worker_free(ApplyWorker *hand);
+void apply_worker_free(ApplyWorker *worker);
 
-/* Once its last lot is committed. Takes the applier's batch, and leaves it an empty one. */
-void apply_worker_give(ApplyWorker *hand, const WorkerBatch *lot, Applier *applier);
-/* The last that it was given; what the hand sets is there once that is committed. */
-const WorkerBatch *apply_worker_lot(const ApplyWorker *hand);
-MUST_CHECK bool apply_worker_check(const ApplyWorker *hand, GError **error);
+/* Its last job must have committed. Takes `*batch`, and puts an empty one in its place. */
+void apply_worker_give(ApplyWorker *worker, const WorkerJob *job, Batch **batch);
+/* Its last job. The fields that the worker sets are valid once that has committed. */
+const WorkerJob *apply_worker_job(const ApplyWorker *worker);
+/* Fails if the worker has. */
+MUST_CHECK bool apply_worker_check(const ApplyWorker *worker, GError **error);
+
+/* Once the operator's pause is confirmed, no commit may still be on its way. */
+static inline CloseMode close_mode_for(Runner *runner)
+{
+    return runner_is_paused(runner) ? CLOSE_AND_WAIT : CLOSE_AT_ONCE;
+}

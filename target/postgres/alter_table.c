@@ -5,11 +5,13 @@
 #include "postgres/definition/definition_adapt.h"
 #include "proto/message.h"
 #include "target/postgres/ddl/create_table.h"
+#include "target/postgres/ddl/generated_columns.h"
 #include "target/postgres/ddl/object_name_columns.h"
 #include "target/postgres/ddl/replica_identity.h"
 #include "target/postgres/ddl/row_security.h"
 #include "target/postgres/ddl/schema_diff.h"
 #include "target/postgres/ddl/sequences.h"
+#include "target/postgres/state/stored_tables.h"
 #include "target/postgres/types/enum_labels.h"
 #include "target/postgres/types/type_sync.h"
 #include "target/postgres/types/type_update.h"
@@ -66,13 +68,13 @@ static bool run_steps(Target *target, Alteration alteration, GError **error)
     } else {
         alteration_match_compression(&alteration);
     }
-    target->database->sqlstate[0] = '\0';
+    pg_database(target)->sqlstate[0] = '\0';
     return migration_run(alteration.migration, target, error);
 }
 
 static Pb__TableDefinition *read_own(Target *target, const Pb__Table *table, GError **error)
 {
-    Database *database = pipeline_drain(target->pipeline, error);
+    Database *database = pg_wait(target, error);
 
     return database != NULL ? definition_read_own(database, table, error) : NULL;
 }
@@ -89,7 +91,7 @@ static bool amend_whole(Target *target, const Pb__Table *table, const Pb__TableD
     g_autoptr(Pb__TableDefinition) wanted = message_copy(table->change->definition);
     g_autoptr(Pb__TableDefinition) own = read_own(target, table, error);
     g_autoptr(Migration) migration = migration_new(table->label);
-    const Alteration alteration = {table,     former,         wanted, own, false, *target->halts_on_ddl,
+    const Alteration alteration = {table,     former,         wanted, own, false, target->options->halts_on_ddl,
                                    migration, target->source, NULL};
 
     return own != NULL && type_update_find_stale(target, table, former, needs_load, error) &&
@@ -128,7 +130,7 @@ static bool amend_part(Target *target, const Pb__Table *table, const Pb__TableDe
     const bool drops = wanted->n_indexes < former->n_indexes;
     g_autoptr(Pb__TableDefinition) own = drops ? read_own(target, table, error) : MESSAGE_NEW(table_definition);
     g_autoptr(Migration) migration = migration_new(table->label);
-    const Alteration alteration = {table,     former,         wanted, own, false, *target->halts_on_ddl,
+    const Alteration alteration = {table,     former,         wanted, own, false, target->options->halts_on_ddl,
                                    migration, target->source, NULL};
 
     if (own == NULL || !enum_labels_follow(target, &alteration, needs_load, error)) {
@@ -147,7 +149,7 @@ static bool amend_part(Target *target, const Pb__Table *table, const Pb__TableDe
             (drops ? reshaper_finish(target, table, wanted, error) : remember(target, table, wanted, error)));
 }
 
-bool reshaper_amend(Target *target, const Pb__Table *table, bool *needs_load, GError **error)
+static bool apply_definition(Target *target, const Pb__Table *table, bool *needs_load, GError **error)
 {
     const Pb__TableDefinition *news = table->change->definition;
     g_autoptr(Pb__TableDefinition) former = NULL;
@@ -161,15 +163,31 @@ bool reshaper_amend(Target *target, const Pb__Table *table, bool *needs_load, GE
         return false;
     }
     *needs_load = former == NULL;
-    target->database->sqlstate[0] = '\0';
+    pg_database(target)->sqlstate[0] = '\0';
     if (*needs_load || (news->is_partial ? amend_part : amend_whole)(target, table, former, needs_load, &failure)) {
         return *needs_load ? undo_amendment(target, error) : pg_execute(target, "RELEASE amendment", NULL, error);
     }
-    *needs_load = database_failed_with(target->database, UNDEFINED_OBJECT) ||
-                  database_failed_with(target->database, UNDEFINED_SCHEMA) ||
-                  database_failed_with(target->database, UNSAFE_NEW_LABEL) ||
-                  database_failed_with(target->database, TOO_MANY_COLUMNS) || object_names_were_unknown(target, table);
+    *needs_load = database_failed_with(pg_database(target), UNDEFINED_OBJECT) ||
+                  database_failed_with(pg_database(target), UNDEFINED_SCHEMA) ||
+                  database_failed_with(pg_database(target), UNSAFE_NEW_LABEL) ||
+                  database_failed_with(pg_database(target), TOO_MANY_COLUMNS) ||
+                  (object_names_may_be_unknown(target) && table_names_objects(table));
     return *needs_load ? undo_amendment(target, error) : error_pass(error, &failure);
+}
+
+bool reshaper_amend(Target *target, const Pb__Table *table, bool *needs_load, GError **error)
+{
+    uint32_t last_before = 0;
+    uint32_t last_after = 0;
+
+    if (!pg_check_owner(target, table, error) || !generation_find_last_dependent(target, table, &last_before, error) ||
+        !apply_definition(target, table, needs_load, error) ||
+        !generation_find_last_dependent(target, table, &last_after, error)) {
+        return false;
+    }
+    /* A virtual column is added without a rewrite, but only a load compares what it depends on. */
+    *needs_load |= last_after > last_before;
+    return true;
 }
 
 bool reshaper_furnish(Target *target, const Pb__Table *table, Pb__TableDefinition *definition, GError **error)
@@ -212,7 +230,7 @@ static bool empty_and_alter(Target *target, const Pb__Table *table, const Pb__Ta
     g_autoptr(PGresult) kind = pg_query(target, "SELECT relkind = 'p' FROM pg_class WHERE oid = $1::regclass",
                                         PARAMETERS(table->label), error);
     g_autoptr(Pb__TableDefinition) own = kind != NULL ? read_own(target, table, error) : NULL;
-    const Alteration alteration = {table,     former,         definition, own, true, *target->halts_on_ddl,
+    const Alteration alteration = {table,     former,         definition, own, true, target->options->halts_on_ddl,
                                    migration, target->source, NULL};
 
     if (own == NULL) {
@@ -227,7 +245,7 @@ bool reshaper_renew(Target *target, Stock *stock, const Pb__Table *table, Pb__Ta
                     GError **error)
 {
     g_autoptr(Pb__TableDefinition) former = NULL;
-    const bool halts = *target->halts_on_ddl;
+    const bool halts = target->options->halts_on_ddl;
 
     if (!stored_definition_read(target, table->label, &former, error) ||
         !(former != NULL && !halts && brings_needs(former, definition) ? provider_supply : provider_check)(
@@ -239,7 +257,7 @@ bool reshaper_renew(Target *target, Stock *stock, const Pb__Table *table, Pb__Ta
     if (empty_and_alter(target, table, former, definition, error)) {
         return pg_execute(target, "RELEASE renewal", NULL, error);
     }
-    if (database_failed_with(target->database, TOO_MANY_COLUMNS) &&
+    if (database_failed_with(pg_database(target), TOO_MANY_COLUMNS) &&
         !pg_execute(target, "ROLLBACK TO renewal; RELEASE renewal", NULL, NULL)) {
         (*error)->code = ERROR_RETRY;
     }

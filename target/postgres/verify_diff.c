@@ -2,22 +2,25 @@
 
 #include "postgres/client/quote.h"
 #include "proto/message.h"
-#include "target/postgres/ddl/object_name_columns.h"
+#include "target/postgres/table/local_rows.h"
 #include "target/postgres/verify_diff.sql.h"
 #include "target/postgres/verify_summary.sql.h"
+#include "target/postgres/write/bulk_insert.h"
 
 #define WANTED "pg_temp.trailhub_wanted"
 #define DIFFERENCES "pg_temp.trailhub_differences"
 #define IS_HELD_ROW "t.tableoid = d.relation AND t.ctid = d.held"
 
-struct Difference {
+typedef struct {
+    RowSink sink;
+    CompareRequest request;
     Target *target;
     const PgRelation *relation;
     PgRelation wanted; /* the same columns in a temporary table, where all are written; it owns only that list */
     GArray *compared;  /* indexes of columns */
     GArray *key;       /* indexes of the columns that name a row */
-    BulkInsert insert_job;
-};
+    BulkInsert insert;
+} Difference;
 
 static char *list_columns(const PgRelation *relation, const GArray *indexes, const char *prefix)
 {
@@ -42,7 +45,7 @@ static bool G_GNUC_PRINTF(3, 4) execute(const Difference *difference, GError **e
 static bool make_wanted(const Difference *difference, GError **error)
 {
     const PgRelation *relation = difference->relation;
-    Database *database = difference->target->database;
+    Database *database = pg_database(difference->target);
     g_autofree char *columns = list_columns(relation, difference->wanted.written, "");
     g_autoptr(GString) right = g_string_new("TEMPORARY ON DATABASE ");
 
@@ -56,9 +59,9 @@ static bool make_wanted(const Difference *difference, GError **error)
 static void sort_column(const Difference *difference, uint32_t index)
 {
     const PgRelation *relation = difference->relation;
-    bool names_row = relation->key_count == 0;
+    bool names_row = relation->base.key_count == 0;
 
-    for (guint i = 0; i < relation->key_count; i++) {
+    for (guint i = 0; i < relation->base.key_count; i++) {
         names_row = names_row || index_at(relation->matched, i) == index;
     }
     if (!relation->columns[index].is_skipped) {
@@ -70,50 +73,12 @@ static void sort_column(const Difference *difference, uint32_t index)
     }
 }
 
-Difference *difference_start(Target *target, const PgRelation *relation, GError **error)
-{
-    Difference *difference = g_new(Difference, 1);
-
-    *difference = (Difference){target, relation, *relation, g_array_new(FALSE, FALSE, sizeof(uint32_t)),
-                               .key = g_array_new(FALSE, FALSE, sizeof(uint32_t))};
-    difference->wanted.name = WANTED;
-    difference->wanted.written = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-    for (uint32_t i = 0; i < relation_width(relation); i++) {
-        sort_column(difference, i);
-    }
-    if (!pg_begin(target, error) || !make_wanted(difference, error) ||
-        !bulk_insert_start(&difference->insert_job, target, &difference->wanted, INTO_ANY_TABLE, error)) {
-        g_clear_pointer(&difference, difference_free);
-    }
-    return difference;
-}
-
-void difference_free(Difference *difference)
-{
-    bulk_insert_clear(&difference->insert_job);
-    g_array_unref(difference->wanted.written);
-    g_array_unref(difference->compared);
-    g_array_unref(difference->key);
-    g_free(difference);
-}
-
-bool difference_add(Difference *difference, const Value *row, GError **error)
-{
-    return object_names_check_row(difference->target, difference->relation, row, error) &&
-           relation_check_row(difference->relation, row, error) && bulk_insert_add(&difference->insert_job, row, error);
-}
-
-bool difference_end_rows(Difference *difference, GError **error)
-{
-    return bulk_insert_end(&difference->insert_job, error);
-}
-
 /* Rows are alike if their text is, since some types have no equality, and others' passes over a difference. Without a
  * key, no two rows pair up as one that has changed. */
 static void append_side(GString *sql, const Difference *difference, bool is_held)
 {
     const PgRelation *relation = difference->relation;
-    const bool is_keyless = relation->key_count == 0;
+    const bool is_keyless = relation->base.key_count == 0;
     g_autofree char *columns = list_columns(relation, difference->compared, "t.");
     g_autofree char *key = list_columns(relation, difference->key, "t.");
 
@@ -137,8 +102,10 @@ static char *difference_query(const Difference *difference)
     return g_string_free(sql, FALSE);
 }
 
-bool difference_find(Difference *difference, unsigned samples, Pb__TableComparison *found, GError **error)
+static bool find_rows(Difference *difference, GError **error)
 {
+    Pb__TableComparison *found = difference->request.result;
+    const unsigned samples = difference->request.sample_keys;
     Pb__Discrepancy **const kinds[] = {&found->missing, &found->extra, &found->changed};
     g_autofree char *query = difference_query(difference);
     g_autofree char *limit = g_strdup_printf("%u", samples);
@@ -147,7 +114,7 @@ bool difference_find(Difference *difference, unsigned samples, Pb__TableComparis
             ? pg_query(difference->target, VERIFY_SUMMARY_SQL, PARAMETERS(limit), error)
             : NULL;
 
-    found->rows = difference->insert_job.rows;
+    found->rows = difference->insert.rows;
     for (int row = 0; row < PQntuples(summary); row++) {
         Pb__Discrepancy **kind = kinds[result_integer(summary, row, 0)];
         if (result_integer(summary, row, 1) == 0) {
@@ -216,7 +183,7 @@ static bool write_rows(const Difference *difference, bool updates, GError **erro
 }
 
 /* An update keeps the columns that only the target has, but cannot swap unique values or set an identity column. */
-bool difference_mend(Difference *difference, GError **error)
+static bool repair_rows(Difference *difference, GError **error)
 {
     g_autoptr(GError) failure = NULL;
 
@@ -229,4 +196,70 @@ bool difference_mend(Difference *difference, GError **error)
     return error_is(failure, ERROR_CONFLICT)
                ? execute(difference, error, "ROLLBACK TO mend") && write_rows(difference, false, error)
                : error_pass(error, &failure);
+}
+
+static bool add_row(RowSink *sink, const Value *row, GError **error)
+{
+    Difference *difference = (Difference *)sink;
+
+    return relation_check_row(difference->target, &difference->relation->base, row, error) &&
+           bulk_insert_add(&difference->insert, row, error);
+}
+
+static bool finish(RowSink *sink, GError **error)
+{
+    Difference *difference = (Difference *)sink;
+    Pb__TableComparison *found = difference->request.result;
+
+    if (!bulk_insert_end(&difference->insert, error) || !find_rows(difference, error)) {
+        return false;
+    }
+    if (!difference->request.repairs || (found->missing == NULL && found->extra == NULL && found->changed == NULL)) {
+        return true;
+    }
+    found->is_repaired = repair_rows(difference, error);
+    return found->is_repaired || error_prefix(error, "it cannot be repaired: ");
+}
+
+static void abort_rows(RowSink *sink)
+{
+    bulk_insert_abort(&((Difference *)sink)->insert);
+}
+
+static void difference_free(RowSink *sink)
+{
+    Difference *difference = (Difference *)sink;
+
+    bulk_insert_clear(&difference->insert);
+    g_array_unref(difference->wanted.written);
+    g_array_unref(difference->compared);
+    g_array_unref(difference->key);
+    g_free(difference);
+}
+
+RowSink *difference_start(Target *target, const TargetTable *target_table, const CompareRequest *request,
+                          GError **error)
+{
+    const PgRelation *relation = pg_relation(target_table);
+    Difference *difference = g_new(Difference, 1);
+
+    *difference = (Difference){{add_row, finish, abort_rows, difference_free},
+                               *request,
+                               target,
+                               relation,
+                               *relation,
+                               g_array_new(FALSE, FALSE, sizeof(uint32_t)),
+                               .key = g_array_new(FALSE, FALSE, sizeof(uint32_t))};
+    difference->wanted.name = WANTED;
+    difference->wanted.written = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    for (uint32_t i = 0; i < relation_width(relation); i++) {
+        sort_column(difference, i);
+    }
+    if (!pg_begin(target, error) || !local_rows_check_children(target, relation, error) ||
+        !make_wanted(difference, error) ||
+        !bulk_insert_start(&difference->insert, target, &difference->wanted, INTO_ANY_TABLE, error)) {
+        difference_free(&difference->sink);
+        return NULL;
+    }
+    return &difference->sink;
 }

@@ -39,4 +39,4 @@ class Steward:
         return True
 
     def shifts(self) -> int:
-        return sum(process.stderr.count("follows changed rules") for process in self._site.deployment.processes)
+        return sum(process.stderr.count("applies a rule change") for process in self._site.deployment.processes)

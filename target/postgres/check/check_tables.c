@@ -30,10 +30,10 @@ bool fitting_pass_over(const Fitting *fitting, const char *what, GError **failur
 
 static void check_key_index(const Fitting *fitting, const PgRelation *relation)
 {
-    const Pb__Table *table = relation->table;
+    const Pb__Table *table = relation->base.table;
     g_autofree char *columns = relation_key_list(relation);
 
-    if (relation->key_count == 0 || relation->has_key_index) {
+    if (relation->base.key_count == 0 || relation->base.has_key_index) {
         return;
     }
     Finding *finding = findings_add(fitting->findings, SEVERITY_WARNING, "no_index", fitting->place,
@@ -57,15 +57,15 @@ static void report_misfits(const Fitting *fitting, const PgRelation *relation, G
             last = findings_add_error(fitting->findings, SEVERITY_PROBLEM, "misfit", fitting->place, misfit);
         }
     }
-    if (last != NULL && is_fed && relation_may_have_lost_values(relation)) {
-        g_autofree char *command = resync_command(fitting->spoke->name, relation->table);
+    if (last != NULL && is_fed && relation->base.may_have_lost_values) {
+        g_autofree char *command = resync_command(fitting->spoke->name, relation->base.table);
         finding_remedy(last, "and then have the table copied again: %s", command);
     }
 }
 
 static void check_columns(const Fitting *fitting, const PgRelation *relation, GHashTable *pending)
 {
-    const Pb__Table *table = relation->table;
+    const Pb__Table *table = relation->base.table;
 
     for (size_t i = 0; i < table->n_columns; i++) {
         const PgColumn *column = &relation->columns[i];
@@ -86,7 +86,7 @@ static void check_columns(const Fitting *fitting, const PgRelation *relation, GH
             continue;
         }
         /* A trigger may fill such a column. */
-        finding_remedy(findings_add(fitting->findings, relation->keeps_order ? SEVERITY_WARNING : SEVERITY_PROBLEM,
+        finding_remedy(findings_add(fitting->findings, relation->base.keeps_order ? SEVERITY_WARNING : SEVERITY_PROBLEM,
                                     "misfit", fitting->place,
                                     "the column %s of %s is only on the target, and is NOT NULL without a default",
                                     column, table->label),
@@ -127,11 +127,11 @@ static bool check_rows(const Fitting *fitting, const PgRelation *relation, GErro
         finding_remedy(
             findings_add(fitting->findings, SEVERITY_WARNING, "occupied", fitting->place,
                          "%s on the target has rows that trailhub did not put there, so the spoke would stop",
-                         relation->table->label),
+                         relation->base.table->label),
             "set the spoke's `load: replace` to load it afresh, or `load: none` if it already matches the "
             "source as of `prepare`");
     }
-    return is_read || fitting_pass_over(fitting, relation->table->label, &failure, error);
+    return is_read || fitting_pass_over(fitting, relation->base.table->label, &failure, error);
 }
 
 /* Leaves `*pending` NULL where the spoke changes no column by itself. */
@@ -166,19 +166,19 @@ static bool check_table(const Fitting *fitting, const Offer *offer, const PgRela
 {
     const char *feeder =
         fitting->feeders != NULL ? g_hash_table_lookup(fitting->feeders, GUINT_TO_POINTER(relation->oid)) : "";
-    const Pb__TableDefinition *generating = g_hash_table_lookup(offer->outline->generating, relation->table);
+    const Pb__TableDefinition *generating = g_hash_table_lookup(offer->outline->generating, relation->base.table);
     const bool may_differ = relation->misfits->len > 0 || relation->unfilled->len > 0 || generating != NULL;
     const bool is_fed = g_strcmp0(feeder, offer->source) == 0;
     g_autoptr(GHashTable) pending = NULL;
 
     fitting->database->deadline_ms = clock_ms() + ANSWER_MS;
-    if (may_differ && is_fed && !find_pending(fitting, relation->table, generating, &pending, error)) {
+    if (may_differ && is_fed && !find_pending(fitting, relation->base.table, generating, &pending, error)) {
         return false;
     }
     if (feeder != NULL && feeder[0] != '\0' && strcmp(feeder, offer->source) != 0) {
         finding_remedy(findings_add(fitting->findings, SEVERITY_PROBLEM, "two_sources", fitting->place,
                                     "%s on the target is fed by source %s, and a table has one source",
-                                    relation->table->label, feeder),
+                                    relation->base.table->label, feeder),
                        ONE_SOURCE_HINT, feeder, feeder);
     }
     report_misfits(fitting, relation, pending, is_fed);
@@ -188,7 +188,7 @@ static bool check_table(const Fitting *fitting, const Offer *offer, const PgRela
     check_columns(fitting, relation, pending);
     check_key_index(fitting, relation);
     return (generating == NULL || has_pending_generation(generating, pending) ||
-            check_generation(fitting, relation->table, generating, error)) &&
+            check_generation(fitting, relation->base.table, generating, error)) &&
            (feeder != NULL || fitting->spoke->load != LOAD_REFUSE || check_rows(fitting, relation, error));
 }
 

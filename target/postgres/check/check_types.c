@@ -83,9 +83,9 @@ static bool check_used_types(const Foresight *foresight, GError **error)
 
     for (guint i = 0; i < foresight->relations->len; i++) {
         const PgRelation *relation = foresight->relations->pdata[i];
-        for (size_t k = 0; k < relation->table->n_columns; k++) {
+        for (size_t k = 0; k < relation->base.table->n_columns; k++) {
             if (relation->columns[k].declared_oid >= FIRST_USER_OID &&
-                relation->table->columns[k]->type_oid >= FIRST_USER_OID) {
+                relation->base.table->columns[k]->type_oid >= FIRST_USER_OID) {
                 array_add_number(oids, relation->columns[k].declared_oid);
             }
         }
@@ -309,7 +309,7 @@ bool foresight_check(const Fitting *fitting, const SourceSummary *outline, const
 
     for (guint i = 0, found = 0; i < outline->tables->len; i++) {
         if (found < relations->len &&
-            ((const PgRelation *)relations->pdata[found])->table == outline->tables->pdata[i]) {
+            ((const PgRelation *)relations->pdata[found])->base.table == outline->tables->pdata[i]) {
             found++;
         } else {
             g_ptr_array_add(missing, outline->tables->pdata[i]);

@@ -4,6 +4,7 @@
 #include "postgres/client/quote.h"
 #include "proto/message.h"
 #include "target/postgres/session/pg_target.h"
+#include "target/postgres/state/stored_tables.h"
 
 static bool is_generated_alike(const Pb__Table *table, const Pb__TableDefinition *generating,
                                const Pb__ColumnDefinition *column)

@@ -8,6 +8,7 @@
 #include "target/postgres/ddl/generated_columns.h"
 #include "target/postgres/ddl/row_security.h"
 #include "target/postgres/session/ddl_statement.h"
+#include "target/postgres/state/stored_tables.h"
 #include "target/postgres/table/relation.h"
 
 enum {
@@ -68,7 +69,7 @@ static bool make_table(Target *target, const Pb__Table *table, Pb__TableDefiniti
         if (column->obstacle[0] != '\0' && !make_plain(target, table, column, column->obstacle, error)) {
             return false;
         }
-        if (column->is_virtual && PQserverVersion(target->database->connection) < FIRST_WITH_VIRTUAL_COLUMNS) {
+        if (column->is_virtual && PQserverVersion(pg_database(target)->connection) < FIRST_WITH_VIRTUAL_COLUMNS) {
             log_info(target->who, "stores the virtual column %s of %s", column->name, table->label);
             column->is_virtual = false;
         }
@@ -108,7 +109,7 @@ static void add_computed(Pb__TableDefinition *definition, const MapExpression *c
 
 static bool follow_map(Target *target, const Pb__Table *table, Pb__TableDefinition *definition, GError **error)
 {
-    Database *database = pipeline_drain(target->pipeline, error);
+    Database *database = pg_wait(target, error);
     g_autoptr(CompiledMap) mapping = database != NULL ? map_compile(database, table, NULL, error) : NULL;
 
     for (size_t i = 0; mapping != NULL && i < table->n_map; i++) {
@@ -122,7 +123,7 @@ bool creator_check_allowed(Target *target, const Pb__Table *table, const Pb__Tab
 {
     g_autoptr(Migration) migration = migration_new(table->label);
 
-    if (!*target->halts_on_ddl) {
+    if (!target->options->halts_on_ddl) {
         return true;
     }
     g_autofree char *creation = definition_table_sql(table, definition);
@@ -138,8 +139,8 @@ bool creator_check_allowed(Target *target, const Pb__Table *table, const Pb__Tab
 bool creator_make_table(Target *target, const Pb__Table *table, Pb__TableDefinition *definition, GError **error)
 {
     return (table->n_map == 0 || follow_map(target, table, definition, error)) &&
-           make_table(target, table, definition, error) && pipeline_drain(target->pipeline, error) != NULL &&
-           generation_check_created(target->database, table, definition, error) &&
+           make_table(target, table, definition, error) && pg_wait(target, error) != NULL &&
+           generation_check_created(pg_database(target), table, definition, error) &&
            created_object_add(target, "table", table->schema, table->name, error);
 }
 
@@ -228,11 +229,10 @@ static bool make_key_index(Target *target, const Pb__Table *table, GError **erro
     Pb__IndexDefinition index = PB__INDEX_DEFINITION__INIT;
     bool is_made = true;
 
-    if (pipeline_drain(target->pipeline, error) == NULL ||
-        !relation_describe(target->database, table, &relation, error)) {
+    if (pg_wait(target, error) == NULL || !relation_describe(pg_database(target), table, &relation, error)) {
         return false;
     }
-    if (relation == NULL || relation->has_key_index || relation->key_count == 0) {
+    if (relation == NULL || relation->base.has_key_index || relation->base.key_count == 0) {
         return true;
     }
     g_autofree char *key = relation_key_list(relation);
@@ -258,7 +258,7 @@ bool creator_make_indexes(Target *target, const Pb__Table *table, Pb__TableDefin
         }
         index->is_due = false;
     }
-    return table->n_key == 0 || key_is_indexed || *target->halts_on_ddl ||
+    return table->n_key == 0 || key_is_indexed || target->options->halts_on_ddl ||
            (created_object_exists(target, "table", table->schema, table->name, &is_ours, error) &&
             (!is_ours || make_key_index(target, table, error)));
 }

@@ -132,7 +132,7 @@ static bool hint_rights(const Migration *migration, Target *target, const Step *
 /* Right after the target has refused the step. */
 static bool hint_fix(const Migration *migration, Target *target, const Step *step, GError **error)
 {
-    if (database_failed_with(target->database, INSUFFICIENT_PRIVILEGE)) {
+    if (database_failed_with(pg_database(target), INSUFFICIENT_PRIVILEGE)) {
         return hint_rights(migration, target, step, error);
     }
     if (ddl_met_dependents(target)) {
@@ -174,7 +174,7 @@ static bool run_step(const Migration *migration, Target *target, const Step *ste
 bool migration_run(const Migration *migration, Target *target, GError **error)
 {
     bool sound = migration_is_empty(migration) ||
-                 ((!*target->halts_on_ddl || check_allowed(migration, error)) && pg_begin(target, error));
+                 ((!target->options->halts_on_ddl || check_allowed(migration, error)) && pg_begin(target, error));
 
     for (guint i = 0; sound && i < migration->steps->len; i++) {
         sound = step_at(migration, i)->kind != STEP_GUARD || run_guard(migration, target, step_at(migration, i), error);

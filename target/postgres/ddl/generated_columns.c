@@ -8,6 +8,7 @@
 #include "postgres/definition/definition_adapt.h"
 #include "postgres/definition/locale.h"
 #include "proto/message.h"
+#include "target/postgres/state/stored_tables.h"
 
 /* One table at both ends. */
 typedef struct {
@@ -249,5 +250,6 @@ bool generation_find_last_dependent(Target *target, const Pb__Table *table, uint
         return true;
     }
     g_autoptr(PGresult) oids = pg_query(target, "SELECT ARRAY[$1::regclass::oid]", PARAMETERS(table->label), error);
-    return oids != NULL && column_dependencies_read(target->database, PQgetvalue(oids, 0, 0), note_last, attnum, error);
+    return oids != NULL &&
+           column_dependencies_read(pg_database(target), PQgetvalue(oids, 0, 0), note_last, attnum, error);
 }

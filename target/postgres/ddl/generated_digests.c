@@ -120,9 +120,9 @@ bool generation_digests_check(GenerationDigests *digests, Target *target, GError
     g_string_append_printf(sql, " FROM %s%s) TO STDOUT (ENCODING ", digests->is_partitioned ? "" : "ONLY ",
                            table->label);
     quote_literal(sql, table->encoding);
-    bool sound = pipeline_drain(target->pipeline, error) != NULL &&
-                 copy_read(target->database, g_string_append_c(sql, ')')->str, digests->columns->len, add_generated,
-                           digests->columns, error);
+    bool sound =
+        pg_wait(target, error) != NULL && copy_read(pg_database(target), g_string_append_c(sql, ')')->str,
+                                                    digests->columns->len, add_generated, digests->columns, error);
     for (guint i = 0; sound && i < digests->columns->len; i++) {
         const Column *column = &g_array_index(digests->columns, Column, i);
         sound = digest_equal(&column->sent, &column->generated) || refuse(table, column->definition, error);

@@ -7,6 +7,7 @@
 #include "target/postgres/ddl/ddl_script.h"
 #include "target/postgres/ddl/diff_defaults.h"
 #include "target/postgres/ddl/name_conflicts.sql.h"
+#include "target/postgres/state/stored_tables.h"
 
 typedef struct {
     const char *label; /* in the ledger */
@@ -64,7 +65,7 @@ static void guard_additions(Migration *migration, const char *label, const Pb__T
  * it. */
 static bool may_drop(Target *target, const Move *move, bool *may, GError **error)
 {
-    if (!*target->halts_on_ddl) {
+    if (!target->options->halts_on_ddl) {
         return created_object_exists(target, "table", move->stored->schema, move->stored->name, may, error);
     }
     g_autoptr(PGresult) found = pg_query(target, "SELECT WHERE to_regclass($1) = $2::oid",
@@ -198,7 +199,7 @@ static bool restore_rivals(Target *target, const Move *move, GError **error)
  * hand, only the ledger's entries have to. */
 static bool move_tables(Target *target, const GArray *moves, GError **error)
 {
-    const bool halts = *target->halts_on_ddl;
+    const bool halts = target->options->halts_on_ddl;
     bool sound = true;
 
     for (guint i = 0; sound && i < moves->len; i++) {

@@ -73,7 +73,7 @@ bool replica_identity_provide(Target *target, const Pb__Table *const *tables, si
 {
     g_autoptr(GString) labels = array_new();
     g_autoptr(PGresult) any = pg_query(target, "SELECT FROM pg_publication LIMIT 1", NULL, error);
-    bool has_more = PQntuples(any) > 0 && (need == IDENTITY_REQUIRED || !*target->halts_on_ddl);
+    bool has_more = PQntuples(any) > 0 && (need == IDENTITY_REQUIRED || !target->options->halts_on_ddl);
     bool sound = any != NULL;
 
     for (size_t i = 0; has_more && i < count; i++) {
@@ -93,6 +93,6 @@ bool replica_identity_provide(Target *target, const Pb__Table *const *tables, si
 
 bool replica_identity_was_missed(const Target *target)
 {
-    return database_failed_with(target->database, NOT_IN_PREREQUISITE_STATE) ||
-           database_failed_with(target->database, INVALID_COLUMN_REFERENCE);
+    return database_failed_with(pg_database(target), NOT_IN_PREREQUISITE_STATE) ||
+           database_failed_with(pg_database(target), INVALID_COLUMN_REFERENCE);
 }

@@ -5,6 +5,7 @@
 #include "postgres/definition/row_security.h"
 #include "proto/message.h"
 #include "target/postgres/session/ddl_statement.h"
+#include "target/postgres/state/stored_tables.h"
 
 typedef struct {
     const Pb__Table *table;
@@ -114,7 +115,7 @@ static bool compare(Target *target, Comparison *comparison, GError **error)
 {
     g_autoptr(PGresult) exempt = pg_query(
         target, "SELECT FROM pg_roles WHERE rolname = current_user AND (rolsuper OR rolbypassrls)", NULL, error);
-    Pb__RowSecurity *own = exempt != NULL ? row_security_read(target->database, comparison->table, error) : NULL;
+    Pb__RowSecurity *own = exempt != NULL ? row_security_read(pg_database(target), comparison->table, error) : NULL;
 
     if (own == NULL) {
         return false;
@@ -146,7 +147,7 @@ bool row_policies_plan(Target *target, const Alteration *alteration, GError **er
     Comparison comparison = {.table = table,
                              .former = earlier != NULL ? earlier : &NONE,
                              .wanted = wanted->row_security,
-                             .halts = *target->halts_on_ddl,
+                             .halts = target->options->halts_on_ddl,
                              .migration = alteration->migration};
     bool is_created = false;
 

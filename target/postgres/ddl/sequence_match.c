@@ -6,6 +6,7 @@
 #include "target/postgres/ddl/ddl_script.h"
 #include "target/postgres/ddl/sequence_match.sql.h"
 #include "target/postgres/session/ddl_statement.h"
+#include "target/postgres/state/stored_tables.h"
 
 /* One of the source's sequences, and its row. */
 typedef struct {
@@ -46,7 +47,7 @@ static PGresult *find(Target *target, Pb__Sequence *const *sequences, size_t cou
     g_autoptr(GString) ownership = array_new();
     g_autoptr(GString) drawing_tables = array_new();
     g_autoptr(GString) drawing_columns = array_new();
-    Database *database = pipeline_drain(target->pipeline, error);
+    Database *database = pg_wait(target, error);
 
     for (size_t i = 0; i < count; i++) {
         const Pb__Sequence *sequence = sequences[i];
@@ -97,7 +98,7 @@ static bool create(const Match *match, GError **error)
     g_autofree char *options = sequence_options(source);
 
     if (!is_listed && (source->tie != PB__SEQUENCE__TIE__OWNED || !holds(match, MATCH_OWNER_IS_OURS) ||
-                       text_of(match, MATCH_NAMESAKE)[0] != '\0' || *match->target->halts_on_ddl)) {
+                       text_of(match, MATCH_NAMESAKE)[0] != '\0' || match->target->options->halts_on_ddl)) {
         return true;
     }
     if (!add_schema(match, STEP_REQUIRED, error)) {
@@ -123,8 +124,8 @@ static void widen(const Match *match)
     const bool is_outgrown = match->source->value > highest || match->source->value < -highest - 1;
 
     if (ends_with_type && !type_holds(match->source->type, type) &&
-        (is_outgrown ||
-         (holds(match, MATCH_MAY_ALTER) && !holds(match, MATCH_IS_IDENTITY) && !*match->target->halts_on_ddl))) {
+        (is_outgrown || (holds(match, MATCH_MAY_ALTER) && !holds(match, MATCH_IS_IDENTITY) &&
+                         !match->target->options->halts_on_ddl))) {
         migration_add(match->migration, STEP_REQUIRED, "ALTER SEQUENCE %s AS %s", text_of(match, MATCH_LABEL),
                       match->source->type);
         migration_needs_owner(match->migration, "SEQUENCE", text_of(match, MATCH_LABEL));
@@ -159,7 +160,7 @@ static bool follow_options(const Match *match, GError **error)
 static bool follows_place(const Match *match)
 {
     return holds(match, MATCH_IS_BEST) && holds(match, MATCH_IS_OURS) && !holds(match, MATCH_IS_IDENTITY) &&
-           !*match->target->halts_on_ddl && match->source->tie != PB__SEQUENCE__TIE__IDENTITY &&
+           !match->target->options->halts_on_ddl && match->source->tie != PB__SEQUENCE__TIE__IDENTITY &&
            (is_owned(match->source) ? holds(match, MATCH_OWNER_EXISTS) : match->scope == SEQUENCES_OF_SOURCE);
 }
 
@@ -203,7 +204,7 @@ static bool follow(const Match *match, GError **error)
     if (text_of(match, MATCH_LABEL)[0] == '\0') {
         return create(match, error);
     }
-    if (!holds(match, MATCH_IS_OURS) || !holds(match, MATCH_IS_BEST) || *match->target->halts_on_ddl) {
+    if (!holds(match, MATCH_IS_OURS) || !holds(match, MATCH_IS_BEST) || match->target->options->halts_on_ddl) {
         widen(match);
         return true;
     }

@@ -47,7 +47,7 @@ static bool set_values(Target *target, Pb__Sequence *const *sequences, const PGr
     g_autoptr(GString) sql = g_string_new(NULL);
 
     if (!pg_execute(target, "SAVEPOINT counters", NULL, error) ||
-        !sequences_read_values(target->database, all->sequences, all->n_sequences, "", error)) {
+        !sequences_read_values(pg_database(target), all->sequences, all->n_sequences, "", error)) {
         return false;
     }
     for (int row = 0; row < PQntuples(rows); row++) {
@@ -86,7 +86,7 @@ bool counters_advance(Target *target, Pb__Sequence *const *sequences, size_t cou
         list_forbidden(sequences + first, own, forbidden);
     }
     if (forbidden->len > 0) {
-        g_autofree char *user = quoted_identifier(PQuser(target->database->connection));
+        g_autofree char *user = quoted_identifier(PQuser(pg_database(target)->connection));
 
         error_set(problem, ERROR_PROBLEM, "may not advance sequences, so they lag behind the source's: %s",
                   forbidden->str);

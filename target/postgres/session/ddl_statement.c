@@ -12,7 +12,7 @@ bool ddl_run(Target *target, const char *sql, GError **error)
         return true;
     }
     /* The catalogs' unique indexes are what decides such a race. */
-    if (database_failed_with(target->database, UNIQUE_VIOLATION) &&
+    if (database_failed_with(pg_database(target), UNIQUE_VIOLATION) &&
         g_regex_match_simple("\\bpg_(type|class|namespace|extension|collation)_\\w+_index\\b", failure->message, 0,
                              0)) {
         failure->code = ERROR_RETRY;
@@ -31,7 +31,7 @@ static bool try_then(Target *target, const char *sql, const char *conclusion, GE
         return pg_execute(target, conclusion, NULL, error);
     }
     /* That is how an unknown locale or storage parameter fails. */
-    if (!error_is(failure, ERROR_PROBLEM) && !database_failed_with(target->database, INVALID_PARAMETER_VALUE)) {
+    if (!error_is(failure, ERROR_PROBLEM) && !database_failed_with(pg_database(target), INVALID_PARAMETER_VALUE)) {
         return error_pass(error, &failure);
     }
     *refusal = g_steal_pointer(&failure);
@@ -40,7 +40,7 @@ static bool try_then(Target *target, const char *sql, const char *conclusion, GE
 
 static bool failed_with_one_of(const Target *target, const char *const *sqlstates)
 {
-    return g_strv_contains(sqlstates, target->database->sqlstate);
+    return g_strv_contains(sqlstates, pg_database(target)->sqlstate);
 }
 
 bool ddl_met_dependents(const Target *target)

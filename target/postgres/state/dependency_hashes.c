@@ -1,6 +1,4 @@
-/* Keeps with each live table's layouts the hashes of its columns' dependencies, at both ends. Once one changes, rows
- * may have been generated or read in two ways, and only a load can tell. */
-#include "target/postgres/session/pg_target.h"
+#include "target/postgres/state/dependency_hashes.h"
 
 #include "base/log.h"
 #include "postgres/client/quote.h"
@@ -15,11 +13,11 @@ static void add_dependency(void *context, const Pb__Dependency *dependency, cons
 
 void dependency_hashes_expect(Target *target, const Pb__Plan *plan)
 {
-    g_ptr_array_set_size(target->source_dependencies, 0);
+    g_ptr_array_set_size(pg_target(target)->source_dependencies, 0);
     for (size_t i = 0; i < plan->n_dependencies; i++) {
-        add_dependency(target->source_dependencies, plan->dependencies[i], NULL);
+        add_dependency(pg_target(target)->source_dependencies, plan->dependencies[i], NULL);
     }
-    target->drift_check_is_due = target->drift_check_is_due || plan->n_dependencies > 0;
+    pg_target(target)->drift_check_is_due = pg_target(target)->drift_check_is_due || plan->n_dependencies > 0;
 }
 
 /* `end` is "source" or "target". */
@@ -58,7 +56,7 @@ bool dependency_hashes_check(Target *target, bool *has_changed, GError **error)
                  PARAMETERS(target->source), error);
 
     return live != NULL &&
-           column_dependencies_read(target->database, PQgetvalue(live, 0, 0), add_dependency, own, error) &&
+           column_dependencies_read(pg_database(target), PQgetvalue(live, 0, 0), add_dependency, own, error) &&
            record(target, "target", own, has_changed, error) &&
-           record(target, "source", target->source_dependencies, has_changed, error);
+           record(target, "source", pg_target(target)->source_dependencies, has_changed, error);
 }

@@ -1,9 +1,10 @@
 /* A composite type that is altered on the target still reads the source's text, but into other attributes. Its layout
  * is compared with its own earlier one, since a load also accepts attributes that are wider than the source's. */
-#include "target/postgres/session/pg_target.h"
+#include "target/postgres/state/drift_check.h"
 
 #include "base/log.h"
 #include "postgres/catalog/type_layouts.h"
+#include "target/postgres/state/dependency_hashes.h"
 #include "target/postgres/state/restore_guard.h"
 
 enum {
@@ -47,18 +48,18 @@ bool drift_check(Target *target, bool *has_changed, GError **error)
     g_autoptr(GArray) oids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 
     if (types == NULL) {
-        return database_hint_grant(target->database, STATE_PRIVILEGES, error);
+        return database_hint_grant(pg_database(target), STATE_PRIVILEGES, error);
     }
     for (int row = 0; row < PQntuples(types); row++) {
         const uint32_t oid = (uint32_t)result_integer(types, row, TYPE_OID);
         g_array_append_val(oids, oid);
     }
-    g_autoptr(GHashTable) layouts = type_layouts_read(target->database, oids, error);
+    g_autoptr(GHashTable) layouts = type_layouts_read(pg_database(target), oids, error);
     bool sound = layouts != NULL;
     for (int row = 0; sound && row < PQntuples(types); row++) {
         const char *layout = g_hash_table_lookup(layouts, GUINT_TO_POINTER(g_array_index(oids, uint32_t, row)));
         sound = review_type(target, types, row, layout, has_changed, error);
     }
-    target->drift_check_is_due = false;
+    pg_target(target)->drift_check_is_due = false;
     return sound && restores_review(target, has_changed, error) && dependency_hashes_check(target, has_changed, error);
 }

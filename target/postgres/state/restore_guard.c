@@ -19,21 +19,30 @@ enum {
 };
 
 /* Sets of the source's OIDs. */
-struct Restores {
+typedef struct Restores {
     GHashTable *were_live;
     GHashTable *emptied; /* and not loaded since */
-};
+} Restores;
 
-Restores *restores_new(void)
+static void restores_free(void *data)
 {
-    return g_memdup2(&(Restores){g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL)}, sizeof(Restores));
-}
+    Restores *restores = data;
 
-void restores_free(Restores *restores)
-{
     g_hash_table_unref(restores->were_live);
     g_hash_table_unref(restores->emptied);
     g_free(restores);
+}
+
+void restores_attach(Target *target)
+{
+    PgTarget *pg = pg_target(target);
+
+    pg->restores = g_datalist_get_data(&target->options->driver_data, "restores");
+    if (pg->restores == NULL) {
+        pg->restores =
+            g_memdup2(&(Restores){g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL)}, sizeof(Restores));
+        g_datalist_set_data_full(&target->options->driver_data, "restores", pg->restores, restores_free);
+    }
 }
 
 /* VACUUM FULL, CLUSTER and pg_repack make a new file too, but its rows are older than it. */
@@ -42,7 +51,7 @@ static bool was_truncated(Target *target, const PGresult *tables, int row, bool 
     g_autofree char *sql = g_strdup_printf("SELECT FROM %s WHERE tableoid = $1 AND age(xmin) > age($2::xid) LIMIT 1",
                                            PQgetvalue(tables, row, LABEL));
     g_autoptr(PGresult) older =
-        owners_check_named(target->database, PQgetvalue(tables, row, SCHEMA), PQgetvalue(tables, row, NAME), error)
+        owners_check_named(pg_database(target), PQgetvalue(tables, row, SCHEMA), PQgetvalue(tables, row, NAME), error)
             ? pg_query(target, sql, PARAMETERS(PQgetvalue(tables, row, RENEWED), PQgetvalue(tables, row, WRITER)),
                        error)
             : NULL;
@@ -57,10 +66,10 @@ static bool review_table(Target *target, const PGresult *tables, int row, bool *
     const char *label = PQgetvalue(tables, row, LABEL);
     bool is_emptied = false;
 
-    g_hash_table_add(target->restores->were_live, oid);
+    g_hash_table_add(pg_target(target)->restores->were_live, oid);
     *has_changed = *has_changed || result_bool(tables, row, IS_GONE);
     if (PQgetisnull(tables, row, RENEWED)) {
-        g_hash_table_remove(target->restores->emptied, oid);
+        g_hash_table_remove(pg_target(target)->restores->emptied, oid);
     } else if (!was_truncated(target, tables, row, &is_emptied, error)) {
         return false;
     }
@@ -68,7 +77,7 @@ static bool review_table(Target *target, const PGresult *tables, int row, bool *
         return true;
     }
     log_info(target->who, "loads %s afresh: it has been truncated on the target", label);
-    g_hash_table_add(target->restores->emptied, oid);
+    g_hash_table_add(pg_target(target)->restores->emptied, oid);
     *has_changed = true;
     return pg_execute(target, "UPDATE trailhub.tables SET state = 'awaiting' WHERE label = $1", PARAMETERS(label),
                       error);
@@ -76,7 +85,7 @@ static bool review_table(Target *target, const PGresult *tables, int row, bool *
 
 bool restores_review(Target *target, bool *has_changed, GError **error)
 {
-    if (target->restores == NULL) {
+    if (pg_target(target)->restores == NULL) {
         return true;
     }
     g_autoptr(PGresult) tables = pg_query(target, RESTORE_GUARD_SQL, PARAMETERS(target->source), error);
@@ -89,7 +98,7 @@ bool restores_review(Target *target, bool *has_changed, GError **error)
 
 bool restores_expect_new_file(Target *target, const char *label, GError **error)
 {
-    target->drift_check_is_due = true;
+    pg_target(target)->drift_check_is_due = true;
     return pg_write(target,
                     "UPDATE trailhub.tables SET layouts = layouts - ('file ' || relation::oid) WHERE label = $1",
                     PARAMETERS(label), error);
@@ -99,10 +108,10 @@ bool restores_expect_new_file(Target *target, const char *label, GError **error)
  * table can still be restored elsewhere. */
 bool restores_guard_table(Target *target, const Pb__Table *table, TableState state, GError **error)
 {
-    const Restores *restores = target->restores;
+    const Restores *restores = pg_target(target)->restores;
     g_autoptr(GError) refusal = NULL;
 
-    if (*target->halts_on_ddl ||
+    if (target->options->halts_on_ddl ||
         !g_hash_table_contains(state == TABLE_UNKNOWN ? restores->were_live : restores->emptied,
                                GUINT_TO_POINTER(table->oid))) {
         return true;

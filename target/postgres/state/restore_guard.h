@@ -4,9 +4,8 @@
 
 #include "target/postgres/session/pg_target.h"
 
-/* What one source's connections have seen of the target's tables, for as long as the spoke runs. One thread. */
-Restores *restores_new(void);
-void restores_free(Restores *restores);
+/* Gives the connection what earlier ones for this source have seen of the target's tables. */
+void restores_attach(Target *target);
 
 /* Sets `*has_changed` if a live table is gone, or has been truncated and so awaits a load. Begins no transaction. */
 MUST_CHECK bool restores_review(Target *target, bool *has_changed, GError **error);

@@ -1,5 +1,4 @@
-/* The ledger's entries for the target's tables, and for the objects that a spoke has created. */
-#include "target/postgres/session/pg_target.h"
+#include "target/postgres/state/stored_tables.h"
 
 #include "plan/table.h"
 #include "postgres/client/quote.h"
@@ -50,8 +49,8 @@ GHashTable *stored_tables_read(Target *target, GError **error)
             "disowned AS (DELETE FROM trailhub.created_objects WHERE kind = 'table' AND (schema_name, object_name) IN "
             "(SELECT schema_name, table_name FROM gone)) " SETTLE_SQL
             "IN (SELECT label FROM gone WHERE diverged) AND EXISTS (TABLE gone)",
-            PARAMETERS(target->source, *target->halts_on_ddl ? "true" : "false"), error)) {
-        database_hint_grant(target->database, STATE_PRIVILEGES, error);
+            PARAMETERS(target->source, target->options->halts_on_ddl ? "true" : "false"), error)) {
+        database_hint_grant(pg_database(target), STATE_PRIVILEGES, error);
         return NULL;
     }
     g_autoptr(PGresult) rows =
@@ -65,6 +64,7 @@ GHashTable *stored_tables_read(Target *target, GError **error)
     for (int row = 0; row < PQntuples(rows); row++) {
         StoredTable *table = g_new(StoredTable, 1);
         *table = (StoredTable){result_copy(rows, row, SOURCE),
+                               strcmp(PQgetvalue(rows, row, SOURCE), target->source) == 0,
                                TABLE_NEEDS_LOAD,
                                (uint64_t)result_integer(rows, row, RULE_HASH),
                                (uint64_t)result_integer(rows, row, SHAPE),
@@ -75,8 +75,7 @@ GHashTable *stored_tables_read(Target *target, GError **error)
                                result_copy(rows, row, NAME),
                                (uint32_t)result_integer(rows, row, RELATION),
                                (uint32_t)result_integer(rows, row, SOURCE_OID),
-                               result_copy(rows, row, SOURCE_LABEL),
-                               strcmp(PQgetvalue(rows, row, SOURCE), target->source) == 0};
+                               result_copy(rows, row, SOURCE_LABEL)};
         while (table->state < TABLE_RETIRED && strcmp(STATE_NAMES[table->state], PQgetvalue(rows, row, STATE)) != 0) {
             table->state++;
         }
@@ -109,14 +108,13 @@ bool stored_table_set(Target *target, const Pb__Table *table, TableState state, 
         .detail = " (a target table has one source)",
     };
 
-    target->drift_check_is_due = true;
-    return pg_begin(target, error) && pipeline_send(target->pipeline, &claim, error);
+    pg_target(target)->drift_check_is_due = true;
+    return pg_send(target, &claim, error);
 }
 
 bool stored_definition_read(Target *target, const char *label, Pb__TableDefinition **definition, GError **error)
 {
-    return pipeline_drain(target->pipeline, error) != NULL &&
-           stored_definition_query(target->database, label, definition, error);
+    return pg_wait(target, error) != NULL && stored_definition_query(pg_database(target), label, definition, error);
 }
 
 bool stored_definition_query(Database *database, const char *label, Pb__TableDefinition **definition, GError **error)

@@ -4,7 +4,7 @@
 #include "plan/type_oids.h"
 #include "postgres/client/quote.h"
 #include "postgres/compat/type_fit.h"
-#include "target/postgres/ddl/object_name_columns.h"
+#include "target/object_columns.h"
 
 enum {
     RELATION,
@@ -43,10 +43,9 @@ static void read_column(PgColumn *column, const PGresult *columns, int row)
     column->is_domain = column->declared_oid != type;
     column->has_array_type = result_bool(columns, row, HAS_ARRAY_TYPE);
     column->is_generated = result_bool(columns, row, IS_GENERATED);
-    column->is_integer = type == OID_INT2 || type == OID_INT4 || type == OID_INT8;
-    column->is_cheap_to_compare = column->is_integer || type == OID_TEXT || type == OID_VARCHAR || type == OID_UUID ||
-                                  type == OID_DATE || type == OID_TIMESTAMP || type == OID_TIMESTAMPTZ ||
-                                  type == OID_NUMERIC;
+    column->is_cheap_to_compare = type == OID_INT2 || type == OID_INT4 || type == OID_INT8 || type == OID_TEXT ||
+                                  type == OID_VARCHAR || type == OID_UUID || type == OID_DATE ||
+                                  type == OID_TIMESTAMP || type == OID_TIMESTAMPTZ || type == OID_NUMERIC;
 }
 
 /* Takes the column out of `rows`. -1 if the target has none of that name. */
@@ -90,11 +89,11 @@ static bool hint_retype(const char *label, const char *name, const char *type, c
 static bool match_column(PgRelation *relation, uint32_t index, const PGresult *columns, int row, GError **error)
 {
     PgColumn *column = &relation->columns[index];
-    const char *label = relation->table->label;
-    const Pb__Column *source = index < relation->table->n_columns ? relation->table->columns[index] : NULL;
+    const char *label = relation->base.table->label;
+    const Pb__Column *source = index < relation->base.table->n_columns ? relation->base.table->columns[index] : NULL;
     const char *type = source != NULL ? source->type : column->computation->type;
     /* A target may do without such a column, and its type is compared with its expression. */
-    const bool is_appended = source != NULL && table_is_unsent_column(relation->table, source->name);
+    const bool is_appended = source != NULL && table_is_unsent_column(relation->base.table, source->name);
 
     if (row < 0 && is_appended) {
         column->is_skipped = true;
@@ -125,7 +124,7 @@ static bool match_column(PgRelation *relation, uint32_t index, const PGresult *c
         column->length_limit = (uint32_t)result_integer(columns, row, TYPMOD) - 4;
         g_array_append_val(relation->limited, index);
     }
-    if (source != NULL && object_names_are_of_type(column->exact_type)) {
+    if (source != NULL && type_names_objects(column->exact_type)) {
         g_array_append_val(relation->naming, index);
     }
     if (column->equality != NULL) {
@@ -161,16 +160,16 @@ static void note_own_column(PgRelation *relation, const PGresult *columns, int r
 /* Batches are sorted as the key's index is. */
 static void order_identity(const PgRelation *relation)
 {
-    bool has_own_key = relation->key_count == relation->table->n_key;
+    bool has_own_key = relation->base.key_count == relation->base.table->n_key;
 
-    for (guint i = 0; i < relation->key_count; i++) {
+    for (guint i = 0; i < relation->base.key_count; i++) {
         has_own_key = has_own_key && relation->columns[index_at(relation->matched, i)].computation == NULL;
     }
-    for (guint i = 0; i < relation->identity->len; i++) {
-        if (has_own_key && i < relation->key_count) {
-            g_array_index(relation->identity, uint32_t, i) = index_at(relation->matched, i);
+    for (guint i = 0; i < relation->base.identity->len; i++) {
+        if (has_own_key && i < relation->base.key_count) {
+            g_array_index(relation->base.identity, uint32_t, i) = index_at(relation->matched, i);
         }
-        relation->columns[index_at(relation->identity, i)].place = i;
+        relation->columns[index_at(relation->base.identity, i)].place = i;
     }
 }
 
@@ -183,7 +182,7 @@ static void add_misfit(const PgRelation *relation, const char *column, GError **
 
 void relation_match_columns(PgRelation *relation, const PGresult *columns, int *row)
 {
-    const Pb__Table *table = relation->table;
+    const Pb__Table *table = relation->base.table;
     const int first = *row;
     g_autoptr(GHashTable) rows = g_hash_table_new(g_str_hash, g_str_equal);
     GError *misfit = NULL;

@@ -1,6 +1,8 @@
 #include "target/postgres/table/local_rows.h"
 
 #include "postgres/client/quote.h"
+#include "target/postgres/session/table_owners.h"
+#include "target/postgres/table/local_children.sql.h"
 #include "target/postgres/table/local_rows.sql.h"
 
 bool occupancy_check(Database *database, const PgRelation *relation, bool *is_occupied, GError **error)
@@ -19,4 +21,38 @@ bool occupancy_check(Database *database, const PgRelation *relation, bool *is_oc
 
     *is_occupied = PQntuples(rows) > 0;
     return rows != NULL;
+}
+
+bool local_rows_check_children(Target *target, const PgRelation *relation, GError **error)
+{
+    enum {
+        CHILD,
+        PARENT,
+        SCHEMA,
+        NAME
+    };
+    if (relation->only[0] == '\0') {
+        return true;
+    }
+    g_autoptr(PGresult) children = pg_query(target, LOCAL_CHILDREN_SQL, PARAMETERS(bigint(relation->oid).text), error);
+
+    for (int row = 0; row < PQntuples(children); row++) {
+        const char *child = PQgetvalue(children, row, CHILD);
+        g_autofree char *sql = g_strdup_printf("SELECT FROM ONLY %s LIMIT 1", child);
+        g_autoptr(PGresult) rows = owners_check_named(pg_database(target), PQgetvalue(children, row, SCHEMA),
+                                                      PQgetvalue(children, row, NAME), error)
+                                       ? pg_query(target, sql, NULL, error)
+                                       : NULL;
+        if (rows == NULL) {
+            return false;
+        }
+        if (PQntuples(rows) > 0) {
+            error_set(error, ERROR_PROBLEM,
+                      "a SELECT of it on the target also returns the rows of its child %s, which is not replicated",
+                      child);
+            return error_hint(error, "on the target: ALTER TABLE %s NO INHERIT %s", child,
+                              PQgetvalue(children, row, PARENT));
+        }
+    }
+    return children != NULL;
 }

@@ -1,8 +1,10 @@
-/* Tells whether a target's table has rows of the site's own, which a load must not delete unasked. */
+/* Rows in a target's table that are the site's own. A load must not delete them unasked. */
 #pragma once
 
-#include "postgres/client/database.h"
 #include "target/postgres/table/relation.h"
 
-/* The rows that an extension has put into its own table do not count: the source's table has such rows too. */
+/* Rows that an extension has put into its own table do not count, because the source's table has them too. */
 MUST_CHECK bool occupancy_check(Database *database, const PgRelation *relation, bool *is_occupied, GError **error);
+/* Fails with ERROR_PROBLEM if a SELECT of the table also returns rows of an inheritance child that is not replicated.
+ */
+MUST_CHECK bool local_rows_check_children(Target *target, const PgRelation *relation, GError **error);

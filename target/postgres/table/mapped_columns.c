@@ -23,7 +23,7 @@ static bool is_read(const PgRelation *relation, uint32_t column)
 {
     bool read = false;
 
-    for (size_t i = 0; !read && i < relation->table->n_map; i++) {
+    for (size_t i = 0; !read && i < relation->base.table->n_map; i++) {
         read = map_expression_reads(&relation->mapping->computations[i], column);
     }
     return read;
@@ -33,8 +33,8 @@ static bool lacks_key(const PgRelation *relation)
 {
     bool lacks = false;
 
-    for (size_t i = 0; i < relation->table->n_key; i++) {
-        lacks = lacks || relation->columns[relation->table->key[i]].is_skipped;
+    for (size_t i = 0; i < relation->base.table->n_key; i++) {
+        lacks = lacks || relation->columns[relation->base.table->key[i]].is_skipped;
     }
     return lacks;
 }
@@ -45,11 +45,11 @@ static bool belongs_to_key(const PgRelation *relation, uint32_t index)
     bool stands_in = false;
 
     if (!column_is_comparable(column) || column->computation == NULL) {
-        return !column->is_skipped && table_has_in_key(relation->table, index);
+        return !column->is_skipped && table_has_in_key(relation->base.table, index);
     }
     for (guint i = 0; i < column->computation->inputs->len; i++) {
         const uint32_t input = index_at(column->computation->inputs, i);
-        if (!table_has_in_key(relation->table, input)) {
+        if (!table_has_in_key(relation->base.table, input)) {
             return false;
         }
         stands_in = stands_in || relation->columns[input].is_skipped;
@@ -61,7 +61,7 @@ static bool check_covered(const PgRelation *relation, uint32_t index, GError **e
 {
     bool is_covered = false;
 
-    for (guint i = 0; !is_covered && i < relation->key_count; i++) {
+    for (guint i = 0; !is_covered && i < relation->base.key_count; i++) {
         const MapExpression *computation = relation->columns[index_at(relation->matched, i)].computation;
         is_covered =
             computation != NULL ? map_expression_reads(computation, index) : index_at(relation->matched, i) == index;
@@ -69,7 +69,7 @@ static bool check_covered(const PgRelation *relation, uint32_t index, GError **e
     if (!is_covered) {
         error_set(error, ERROR_PROBLEM,
                   "%s: under this map, nothing in %s on the target stands for the key's column %s",
-                  relation->table->map[0]->place, relation->table->label, relation->columns[index].name);
+                  relation->base.table->map[0]->place, relation->base.table->label, relation->columns[index].name);
         error_hint(error, "keep that column as it is, or map it by an immutable expression that reads only the key");
     }
     return is_covered;
@@ -84,7 +84,7 @@ static bool check_told_apart(const PgRelation *relation, const MapExpression *co
             error_set(
                 error, ERROR_PROBLEM,
                 "%s: %s has no firm key, and the target keeps %s only through an expression that is not immutable",
-                computation->formula->place, relation->table->label, input->name);
+                computation->formula->place, relation->base.table->label, input->name);
             return error_hint(error, "keep that column too, give the table a key, or make the expression immutable, as "
                                      "by AT TIME ZONE 'UTC'");
         }
@@ -96,8 +96,8 @@ static bool covers_key(const PgRelation *relation, GError **error)
 {
     bool covers = true;
 
-    for (size_t i = 0; covers && i < relation->table->n_key; i++) {
-        covers = check_covered(relation, relation->table->key[i], error);
+    for (size_t i = 0; covers && i < relation->base.table->n_key; i++) {
+        covers = check_covered(relation, relation->base.table->key[i], error);
     }
     return covers;
 }
@@ -118,19 +118,19 @@ static void narrow_key(PgRelation *relation, const PGresult *uniques)
                 g_array_append_vals(relation->matched, &g_array_index(all, uint32_t, i), is_it);
             }
         }
-        relation->key_count = relation->matched->len;
-        if (relation->key_count == (guint)(end - first) && covers_key(relation, NULL)) {
+        relation->base.key_count = relation->matched->len;
+        if (relation->base.key_count == (guint)(end - first) && covers_key(relation, NULL)) {
             return;
         }
     }
     g_array_append_vals(g_array_set_size(relation->matched, 0), all->data, all->len);
-    relation->key_count = all->len;
+    relation->base.key_count = all->len;
 }
 
 /* A loose key tells rows apart only by where it has NULLs, which an expression may hide. So that one is given up. */
 static bool choose_matched(PgRelation *relation, const PGresult *uniques, GError **error)
 {
-    const Pb__Table *table = relation->table;
+    const Pb__Table *table = relation->base.table;
     const bool has_key = table_has_firm_key(table) || !lacks_key(relation);
     bool sound = true;
 
@@ -140,7 +140,7 @@ static bool choose_matched(PgRelation *relation, const PGresult *uniques, GError
             g_array_append_val(relation->matched, i);
         }
     }
-    relation->key_count = relation->matched->len;
+    relation->base.key_count = relation->matched->len;
     if (has_key && lacks_key(relation)) {
         narrow_key(relation, uniques);
     }
@@ -157,7 +157,7 @@ static bool choose_matched(PgRelation *relation, const PGresult *uniques, GError
 
 bool relation_map(Database *database, PgRelation *relation, GError **error)
 {
-    const Pb__Table *table = relation->table;
+    const Pb__Table *table = relation->base.table;
     g_autoptr(GHashTable) present = read_present(database, table, error);
     g_autoptr(GError) failure = NULL;
 

@@ -154,7 +154,7 @@ bool rights_check_tables(Database *database, const GPtrArray *relations, GError 
     g_autoptr(GPtrArray) tables = g_ptr_array_new();
 
     for (guint i = 0; i < relations->len; i++) {
-        g_ptr_array_add(tables, (void *)((const PgRelation *)relations->pdata[i])->table);
+        g_ptr_array_add(tables, (void *)((const PgRelation *)relations->pdata[i])->base.table);
         want_table(&wanted, tables->pdata[i]);
     }
     return owners_check(database, tables, error) && require(database, &wanted, error) &&

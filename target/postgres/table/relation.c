@@ -34,7 +34,6 @@ void relation_free(PgRelation *relation)
         g_free(relation->columns[i].ordering);
     }
     g_array_unref(relation->written);
-    g_array_unref(relation->identity);
     g_array_unref(relation->matched);
     g_clear_pointer(&relation->mapping, compiled_map_free);
     g_array_unref(relation->limited);
@@ -46,6 +45,7 @@ void relation_free(PgRelation *relation)
     g_free(relation->encoding);
     g_free(relation->columns);
     g_free(relation->name);
+    target_table_clear(&relation->base);
     g_free(relation);
 }
 
@@ -60,15 +60,38 @@ static uint32_t count_characters(const Value *value, const char *encoding)
     return count;
 }
 
-bool relation_check_row(const PgRelation *relation, const Value *row, GError **error)
+/* Whether the value, or an element of it, is a number. A name that begins with a digit would be quoted. */
+static bool has_number(const Value *value)
 {
+    for (uint32_t at = 0; at < value->length; at++) {
+        if (value->text[at] >= '1' && value->text[at] <= '9' &&
+            (at == 0 || value->text[at - 1] == '{' || value->text[at - 1] == ',')) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool relation_check_row(Target *target, const TargetTable *target_table, const Value *row, GError **error)
+{
+    const PgRelation *relation = pg_relation(target_table);
+    Database *database = pg_database(target);
+
+    for (guint i = 0; i < relation->naming->len; i++) {
+        if (has_number(&row[index_at(relation->naming, i)])) {
+            g_strlcpy(database->sqlstate, UNDEFINED_OBJECT, sizeof database->sqlstate);
+            return error_set(error, ERROR_PROBLEM, "a value in the column %s names an object that has been dropped",
+                             relation->columns[index_at(relation->naming, i)].name);
+        }
+    }
     for (guint i = 0; i < relation->limited->len; i++) {
         const PgColumn *column = &relation->columns[index_at(relation->limited, i)];
         const Value *value = &row[index_at(relation->limited, i)];
         if (value->length > column->length_limit && value->text[value->length - 1] == ' ' &&
-            count_characters(value, relation->table->encoding) > column->length_limit) {
+            count_characters(value, relation->base.table->encoding) > column->length_limit) {
+            g_strlcpy(database->sqlstate, VALUE_TOO_LONG, sizeof database->sqlstate);
             error_set(error, ERROR_CONFLICT, "a value is too long for the column %s of %s, which is %s on the target",
-                      column->name, relation->table->label, column->exact_type);
+                      column->name, relation->base.table->label, column->exact_type);
             return error_hint(error, "widen that column");
         }
     }
@@ -88,7 +111,7 @@ static PgRelation *relation_new(const Pb__Table *table)
     relation->unfilled = g_ptr_array_new_with_free_func(g_free);
     relation->misfits = g_ptr_array_new_with_free_func((GDestroyNotify)g_error_free);
     relation->misfit_columns = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    relation->table = table;
+    target_table_init(&relation->base, table, (GDestroyNotify)relation_free);
     relation->name = g_string_free(name, FALSE);
     relation->columns = g_new0(PgColumn, relation_width(relation));
     for (size_t i = 0; i < relation_width(relation); i++) {
@@ -97,17 +120,9 @@ static PgRelation *relation_new(const Pb__Table *table)
         column->name = quoted_identifier(column->bare_name);
     }
     relation->written = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-    relation->identity = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     relation->limited = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     relation->naming = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-    g_array_append_vals(relation->identity, table->key, (guint)table->n_key);
-    for (uint32_t i = 0; !table_has_firm_key(table) && i < table->n_columns; i++) {
-        if (!table_has_in_key(table, i)) {
-            g_array_append_val(relation->identity, i);
-        }
-    }
-    relation->matched = g_array_copy(relation->identity);
-    relation->key_count = (guint)table->n_key;
+    relation->matched = g_array_copy(relation->base.identity);
     return relation;
 }
 
@@ -115,7 +130,7 @@ char *relation_key_list(const PgRelation *relation)
 {
     GString *list = g_string_new(NULL);
 
-    for (guint i = 0; i < relation->key_count; i++) {
+    for (guint i = 0; i < relation->base.key_count; i++) {
         g_string_append_printf(list, "%s%s", i > 0 ? ", " : "", relation->columns[index_at(relation->matched, i)].name);
     }
     return g_string_free(list, FALSE);
@@ -124,7 +139,7 @@ char *relation_key_list(const PgRelation *relation)
 static bool check_relation(const Database *database, const PgRelation *relation, const PGresult *facts, int row,
                            GError **error)
 {
-    const Pb__Table *table = relation->table;
+    const Pb__Table *table = relation->base.table;
 
     if (!relation->is_table) {
         error_set(error, ERROR_PROBLEM, "%s on the target is not a table", table->label);
@@ -164,10 +179,10 @@ static PgRelation *read_relation(const Database *database, PgRelation *relation,
     relation->is_table = kind == 'r' || kind == 'p';
     relation->is_unlogged = !PQgetisnull(facts, row, TO_LOG);
     relation->only = kind == 'r' ? "ONLY " : "";
-    relation->has_key_index = !PQgetisnull(facts, row, KEY_INDEX);
+    relation->base.has_key_index = !PQgetisnull(facts, row, KEY_INDEX);
     relation->key_index_is_unique = result_bool(facts, row, IS_UNIQUE);
     relation->has_rival_index = result_bool(facts, row, HAS_RIVAL);
-    relation->keeps_order = result_bool(facts, row, HAS_TRIGGERS);
+    relation->base.keeps_order = result_bool(facts, row, HAS_TRIGGERS);
     relation->is_referenced = result_bool(facts, row, IS_REFERENCED);
     if (!check_relation(database, relation, facts, row, &misfit)) {
         g_ptr_array_insert(relation->misfits, 0, misfit);
@@ -185,31 +200,43 @@ static PGresult *query_relations(Database *database, const GPtrArray *wanted, GE
     for (guint i = 0; i < wanted->len; i++) {
         PgRelation *relation = wanted->pdata[i];
         g_autoptr(GString) key = array_new();
-        if (relation->table->n_map > 0 && !relation_map(database, relation, error)) {
+        if (relation->base.table->n_map > 0 && !relation_map(database, relation, error)) {
             return NULL;
         }
-        for (guint k = 0; k < relation->key_count; k++) {
+        for (guint k = 0; k < relation->base.key_count; k++) {
             array_add(key, relation->columns[index_at(relation->matched, k)].bare_name);
         }
-        array_add(schemas, relation->table->schema);
-        array_add(names, relation->table->name);
+        array_add(schemas, relation->base.table->schema);
+        array_add(names, relation->base.table->name);
         array_add(keys, key->str);
-        encoding = relation->table->encoding;
+        encoding = relation->base.table->encoding;
     }
     return database_query_often(database, RELATION_SQL, PARAMETERS(schemas->str, names->str, keys->str, encoding),
                                 error);
 }
 
-static void free_unless_taken(void *relation)
+/* Sets what the code above the driver reads, once the columns are matched. */
+static void summarize(PgRelation *relation)
 {
-    if (relation != NULL) {
-        relation_free(relation);
+    TargetTable *base = &relation->base;
+
+    base->checks_rows = relation->limited->len > 0 || relation->naming->len > 0;
+    base->may_have_lost_values = relation->is_unlogged || g_hash_table_size(relation->misfit_columns) > 0;
+    base->is_verbatim = relation->mapping == NULL;
+    for (uint32_t i = 0; i < relation_width(relation); i++) {
+        const PgColumn *column = &relation->columns[i];
+
+        base->is_verbatim &= !column->is_skipped;
+        if (column->computation != NULL && !column_is_comparable(column)) {
+            g_ptr_array_add(base->uncompared, (void *)column->bare_name);
+            base->has_uncompared_inputs |= column->computation->inputs->len > 0;
+        }
     }
 }
 
 GPtrArray *relation_survey(Database *database, const Pb__Table *const *tables, size_t count, GError **error)
 {
-    g_autoptr(GPtrArray) wanted = g_ptr_array_new_with_free_func(free_unless_taken);
+    g_autoptr(GPtrArray) wanted = g_ptr_array_new_with_free_func((GDestroyNotify)target_table_free);
     g_autoptr(GPtrArray) relations = g_ptr_array_new_with_free_func((GDestroyNotify)relation_free);
     g_autoptr(GString) oids = array_new();
     g_autoptr(GString) indexes = array_new();
@@ -236,6 +263,7 @@ GPtrArray *relation_survey(Database *database, const Pb__Table *const *tables, s
         if (relation->is_table) {
             relation_match_columns(relation, columns, &row);
         }
+        summarize(relation);
     }
     return columns != NULL ? g_steal_pointer(&relations) : NULL;
 }

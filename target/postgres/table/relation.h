@@ -2,8 +2,7 @@
 #pragma once
 
 #include "postgres/compat/map_compile.h"
-#include "proto/plan.pb-c.h"
-#include "proto/value.h"
+#include "target/postgres/session/pg_target.h"
 
 typedef struct {
     const char *bare_name;
@@ -23,35 +22,30 @@ typedef struct {
     bool is_domain;
     bool has_array_type;
     bool is_generated;
-    bool is_identity; /* GENERATED ALWAYS, which an UPDATE cannot set */
-    bool is_integer;
+    bool is_identity;         /* GENERATED ALWAYS, which an UPDATE cannot set */
     bool is_cheap_to_compare; /* by a hashable = that holds wherever the text is equal */
 } PgColumn;
 
 typedef struct {
-    const Pb__Table *table;
+    TargetTable base;
     GPtrArray *misfits; /* of GError: why it cannot take the source's rows, and then the rest may be incomplete */
     GHashTable *misfit_columns; /* from each of those that is about one column to its quoted name */
     uint32_t oid;
     bool is_table;
-    bool is_unlogged;     /* it, or a partition */
-    char *name;           /* quoted */
-    const char *only;     /* "ONLY ", or "" for a partitioned table */
-    CompiledMap *mapping; /* NULL unless the table has a map */
-    PgColumn *columns;    /* for each of the source's, and then for each of the map's */
-    GArray *written;      /* indexes of the columns that the target does not generate */
-    GArray *identity; /* indexes of the key's columns, in its index's order; unless the key is firm, then of the rest */
-    GArray *matched;  /* the same as the target has it: the columns by which a statement finds a row */
-    guint key_count;  /* how many of those are the key */
+    bool is_unlogged;       /* it, or a partition */
+    char *name;             /* quoted */
+    const char *only;       /* "ONLY ", or "" for a partitioned table */
+    CompiledMap *mapping;   /* NULL unless the table has a map */
+    PgColumn *columns;      /* for each of the source's, and then for each of the map's */
+    GArray *written;        /* indexes of the columns that the target does not generate */
+    GArray *matched;        /* the target's columns by which a statement finds a row; the key comes first */
     GPtrArray *own_columns; /* quoted names of those that only the target has, and does not generate */
     GPtrArray *unfilled;    /* those among them that are NOT NULL without a default */
     char *encoding;         /* of the source's values, as a literal */
     GArray *limited;        /* indexes of the columns with a length limit */
     GArray *naming;         /* indexes of the columns of regclass or a like type, or of arrays of those */
-    bool has_key_index;     /* a B-tree on just the key's columns */
     bool key_index_is_unique;
     bool has_rival_index; /* that the planner might take for the key's columns */
-    bool keeps_order;     /* it has triggers that fire for replicas, and would see a collapsed batch */
     bool is_referenced;   /* by a foreign key */
 } PgRelation;
 
@@ -65,19 +59,18 @@ MUST_CHECK bool relation_describe(Database *database, const Pb__Table *table, Pg
 void relation_free(PgRelation *relation);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PgRelation, relation_free)
 
-/* Fails with ERROR_CONFLICT for a value that the target would take, but change: it drops spaces that overrun a varchar.
- */
-MUST_CHECK bool relation_check_row(const PgRelation *relation, const Value *row, GError **error);
-
-/* Whether, once it has been made to fit, it may still lack values that were loaded into it. */
-static inline bool relation_may_have_lost_values(const PgRelation *relation)
+static inline const PgRelation *pg_relation(const TargetTable *target_table)
 {
-    return relation->is_unlogged || g_hash_table_size(relation->misfit_columns) > 0;
+    return (const PgRelation *)target_table;
 }
+
+/* As the driver's check_row(). PostgreSQL silently drops spaces that do not fit into a varchar. And a regclass value
+ * whose object has been dropped arrives as a number, which the target would take for one of its own OIDs. */
+MUST_CHECK bool relation_check_row(Target *target, const TargetTable *target_table, const Value *row, GError **error);
 
 static inline uint32_t relation_width(const PgRelation *relation)
 {
-    return (uint32_t)(relation->table->n_columns + relation->table->n_map);
+    return (uint32_t)(relation->base.table->n_columns + relation->base.table->n_map);
 }
 
 /* Whether the target holds in that column what the source's row decides. */
@@ -88,8 +81,3 @@ static inline bool column_is_comparable(const PgColumn *column)
 
 /* The quoted names of the key's columns, with commas between them. */
 char *relation_key_list(const PgRelation *relation);
-
-static inline uint32_t index_at(const GArray *indexes, guint i)
-{
-    return g_array_index(indexes, uint32_t, i);
-}

@@ -5,6 +5,7 @@
 #include "postgres/definition/definition_sql.h"
 #include "postgres/definition/required_objects.h"
 #include "proto/message.h"
+#include "target/postgres/state/stored_tables.h"
 #include "target/postgres/types/type_update.h"
 
 /* Another source's rows would be renamed too. */
@@ -32,7 +33,8 @@ static bool follow_enum(Target *target, const Alteration *alteration, const Pb__
 
     /* It may have been renamed within another type, which holds it under its earlier name. */
     if (own == NULL && !definition_has_type(alteration->wanted, need->label)) {
-        g_autoptr(Pb__TableDefinition) held = definition_read_needs(target->database, alteration->table->label, error);
+        g_autoptr(Pb__TableDefinition) held =
+            definition_read_needs(pg_database(target), alteration->table->label, error);
 
         *needs_load = *needs_load || (held != NULL && held->n_needs > 0);
         return held != NULL;
@@ -68,7 +70,7 @@ bool enum_labels_follow(Target *target, const Alteration *alteration, bool *need
 {
     const Pb__TableDefinition *wanted = alteration->wanted;
     g_autoptr(Pb__TableDefinition) namesakes = wanted->n_needs > 0
-                                                   ? definition_read_same_names(target->database, wanted, error)
+                                                   ? definition_read_same_names(pg_database(target), wanted, error)
                                                    : MESSAGE_NEW(table_definition);
     bool sound = namesakes != NULL;
 

@@ -9,6 +9,7 @@
 #include "proto/message.h"
 #include "target/postgres/ddl/create_table.h"
 #include "target/postgres/session/ddl_statement.h"
+#include "target/postgres/state/stored_tables.h"
 #include "target/postgres/table/privileges.h"
 #include "target/postgres/types/type_update.h"
 
@@ -85,7 +86,7 @@ static bool remember_all(Stock *stock, Pb__TableDefinition *found)
 
 static bool read_namesakes(Stock *stock, const Pb__TableDefinition *definition, GError **error)
 {
-    Database *database = pipeline_drain(stock->target->pipeline, error);
+    Database *database = pg_wait(stock->target, error);
     return database != NULL && remember_all(stock, definition_read_same_names(database, definition, error));
 }
 
@@ -98,7 +99,7 @@ static bool read_again(Stock *stock, const Pb__TableDefinition *definition, GErr
 
 bool stock_look_at_table(Stock *stock, const char *label, GError **error)
 {
-    Database *database = pipeline_drain(stock->target->pipeline, error);
+    Database *database = pg_wait(stock->target, error);
 
     g_hash_table_remove_all(stock->objects);
     return database != NULL && remember_all(stock, definition_read_needs(database, label, error));
@@ -180,13 +181,13 @@ bool stock_add_schema(Stock *stock, const char *schema, GError **error)
         return false;
     }
     quote_identifier(sql, schema);
-    return exists || (rights_check_schema(target->database, schema, error) && ddl_run(target, sql->str, error) &&
+    return exists || (rights_check_schema(pg_database(target), schema, error) && ddl_run(target, sql->str, error) &&
                       created_object_add(target, "schema", schema, schema, error));
 }
 
 static void explain_refusal(const Stock *stock, const Pb__Need *wanted, const char *sql, GError **refusal)
 {
-    const Database *database = stock->target->database;
+    const Database *database = pg_database(stock->target);
 
     (*refusal)->code = ERROR_PROBLEM;
     error_prefix(refusal, "cannot create the %s %s on the target: ", kind_of(wanted), wanted->label);

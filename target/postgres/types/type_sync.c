@@ -23,7 +23,7 @@ static bool compare_locales(Provider *provider, GError **error)
     if (provider->definition->locale == NULL) {
         return true;
     }
-    Database *database = pipeline_drain(provider->target->pipeline, error);
+    Database *database = pg_wait(provider->target, error);
     Pb__Locale *own = database != NULL ? locale_read(database, error) : NULL;
     if (own == NULL) {
         return false;
@@ -164,8 +164,8 @@ static bool check(Provider *provider, Pb__Need *wanted, GError **error)
         return true;
     }
     /* An enum needs nothing else, so it can be replaced even here; and a spoke that halts only shows what to alter. */
-    const bool updates =
-        wanted->kind == PB__NEED__KIND__ENUM || (*provider->target->halts_on_ddl && type_has_attributes(wanted));
+    const bool updates = wanted->kind == PB__NEED__KIND__ENUM ||
+                         (provider->target->options->halts_on_ddl && type_has_attributes(wanted));
     return updates && wanted->extension[0] == '\0' ? supply(provider, wanted, error)
                                                    : use_type(provider, wanted, error);
 }

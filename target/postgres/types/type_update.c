@@ -10,6 +10,7 @@
 #include "target/postgres/ddl/create_table.h"
 #include "target/postgres/ddl/ddl_script.h"
 #include "target/postgres/session/ddl_statement.h"
+#include "target/postgres/state/stored_tables.h"
 #include "target/postgres/types/stale_types.sql.h"
 #include "target/postgres/types/type_holders.sql.h"
 
@@ -111,11 +112,11 @@ bool type_update_choose(Target *target, const Pb__Need *wanted, const Pb__Need *
         *update = choose(wanted, own, &use);
     }
     /* By hand, the type is replaced in one go, by the statements that a misfit gives. */
-    if (*update == TYPE_REPLACE && *target->halts_on_ddl) {
+    if (*update == TYPE_REPLACE && target->options->halts_on_ddl) {
         *update = TYPE_KEEP;
     }
     if (*update == TYPE_KEEP && is_sorted_anew(wanted, own, &use, former)) {
-        *update = use.is_held_by_other || *target->halts_on_ddl ? TYPE_REFUSE : TYPE_REPLACE;
+        *update = use.is_held_by_other || target->options->halts_on_ddl ? TYPE_REFUSE : TYPE_REPLACE;
     }
     return true;
 }
@@ -243,7 +244,7 @@ bool type_update_create_range(Target *target, const Pb__Need *wanted, GError **r
         !ddl_try(target, sql, refusal, error)) {
         return false;
     }
-    if (*refusal == NULL || !database_failed_with(target->database, DUPLICATE_FUNCTION)) {
+    if (*refusal == NULL || !database_failed_with(pg_database(target), DUPLICATE_FUNCTION)) {
         return true;
     }
     g_clear_error(refusal);

@@ -47,7 +47,7 @@ void batch_rows_free(BatchRows *rows)
 
 void batch_rows_begin(BatchRows *rows, const GPtrArray *effects)
 {
-    rows->relation = ((const Effect *)effects->pdata[0])->owner->relation;
+    rows->relation = pg_relation(((const Effect *)effects->pdata[0])->owner->target_table);
     rows->effects = effects;
     g_array_set_size(rows->slots, 0);
     g_array_set_size(rows->parameters, 0);
@@ -64,7 +64,7 @@ guint batch_rows_add(BatchRows *rows, ValueSource source, uint32_t index)
 /* The connection speaks UTF-8, so text in any other encoding goes as bytes. */
 static bool goes_as_bytes(const PgRelation *relation)
 {
-    return strcmp(relation->table->encoding, "UTF8") != 0;
+    return strcmp(relation->base.table->encoding, "UTF8") != 0;
 }
 
 static void append_parameters(BatchRows *rows, bool is_raw)

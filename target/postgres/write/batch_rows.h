@@ -3,7 +3,7 @@
 #pragma once
 
 #include "postgres/client/pipeline.h"
-#include "target/batch.h"
+#include "target/postgres/table/relation.h"
 
 /* Keeps its buffers between uses. */
 typedef struct BatchRows BatchRows;

@@ -30,7 +30,7 @@ void batch_sql_free(BatchSql *builder)
 /* A column that is not immutable, such as a stamp, is computed anew at each update. */
 static bool is_changed(const TableBatch *table, uint32_t index)
 {
-    const MapExpression *computation = table->relation->columns[index].computation;
+    const MapExpression *computation = pg_relation(table->target_table)->columns[index].computation;
     bool changed = computation != NULL ? !computation->is_immutable || table->replaces : table->is_changed[index];
 
     for (guint i = 0; !changed && computation != NULL && i < computation->inputs->len; i++) {
@@ -108,9 +108,9 @@ static bool updates_in_place(const TableBatch *table)
 {
     bool has_plain_column = false;
 
-    for (guint i = 0; i < table->relation->written->len; i++) {
-        const bool is_identity = written_column(table->relation, i)->is_identity;
-        if (is_identity && is_changed(table, index_at(table->relation->written, i))) {
+    for (guint i = 0; i < pg_relation(table->target_table)->written->len; i++) {
+        const bool is_identity = written_column(pg_relation(table->target_table), i)->is_identity;
+        if (is_identity && is_changed(table, index_at(pg_relation(table->target_table)->written, i))) {
             return false;
         }
         has_plain_column = has_plain_column || !is_identity;
@@ -172,7 +172,7 @@ static const Effect *begin(BatchSql *builder, const GPtrArray *effects)
 {
     const Effect *first = effects->pdata[0];
 
-    builder->relation = first->owner->relation;
+    builder->relation = pg_relation(first->owner->target_table);
     builder->effects = effects;
     g_string_truncate(builder->sql, 0);
     g_string_truncate(builder->new_values, 0);

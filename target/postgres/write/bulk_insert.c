@@ -10,58 +10,57 @@ enum {
 };
 
 /* COPY has no way to name no columns, and would take all of the target's. */
-static bool uses_copy(const BulkInsert *insert_job)
+static bool uses_copy(const BulkInsert *insert)
 {
-    return insert_job->relation->written->len > 0 && insert_job->relation->mapping == NULL;
+    return insert->relation->written->len > 0 && insert->relation->mapping == NULL;
 }
 
-static bool send_batch(BulkInsert *insert_job, GError **error)
+static bool send_batch(BulkInsert *insert, GError **error)
 {
-    const GPtrArray *tables = batch_tables(insert_job->batch);
-    Pipeline *pipeline = insert_job->target->pipeline;
+    const GPtrArray *tables = batch_tables(insert->batch);
+    Pipeline *pipeline = pg_target(insert->target)->pipeline;
 
     if (tables->len == 0) {
         return true;
     }
-    Statement insert = batch_sql_build(insert_job->builder, ((const TableBatch *)tables->pdata[0])->effects);
-    insert.subject = "INSERT";
-    const bool sent = pipeline_send(pipeline, &insert, error) && pipeline_drain(pipeline, error) != NULL;
-    batch_clear(insert_job->batch);
+    Statement statement = batch_sql_build(insert->builder, ((const TableBatch *)tables->pdata[0])->effects);
+    statement.subject = "INSERT";
+    const bool sent = pipeline_send(pipeline, &statement, error) && pipeline_drain(pipeline, error) != NULL;
+    batch_clear(insert->batch);
     if (!sent) {
         pipeline_recover(pipeline, NULL);
     }
     return sent;
 }
 
-static bool send_records(BulkInsert *insert_job, GError **error)
+static bool send_records(BulkInsert *insert, GError **error)
 {
-    g_autoptr(GBytes) records = g_string_free_to_bytes(insert_job->lines);
+    g_autoptr(GBytes) records = g_string_free_to_bytes(insert->lines);
     g_autofree Change *change = g_new(Change, 1);
     Cursor rest = cursor_over_bytes(records);
     Record record;
 
-    insert_job->lines = g_string_new(NULL);
+    insert->lines = g_string_new(NULL);
     while (cursor_left(&rest) > 0) {
         if (!record_read(&rest, &record, error) ||
-            !record_read_change(&record, insert_job->relation->table, change, error) ||
-            (batch_is_full(insert_job->batch) && !send_batch(insert_job, error))) {
+            !record_read_change(&record, insert->relation->base.table, change, error) ||
+            (batch_is_full(insert->batch) && !send_batch(insert, error))) {
             return false;
         }
-        batch_add(insert_job->batch, insert_job->relation, RECORD_INSERT, change, records);
+        batch_add(insert->batch, &insert->relation->base, RECORD_INSERT, change, records);
     }
-    return send_batch(insert_job, error);
+    return send_batch(insert, error);
 }
 
-bool bulk_insert_start(BulkInsert *insert_job, Target *target, const PgRelation *relation, InsertMode mode,
-                       GError **error)
+bool bulk_insert_start(BulkInsert *insert, Target *target, const PgRelation *relation, InsertMode mode, GError **error)
 {
     g_autoptr(GString) sql = g_string_new(NULL);
 
-    bulk_insert_clear(insert_job);
-    *insert_job = (BulkInsert){.target = target, .relation = relation, .lines = g_string_new(NULL)};
+    bulk_insert_clear(insert);
+    *insert = (BulkInsert){.target = target, .relation = relation, .lines = g_string_new(NULL)};
     if (relation->mapping != NULL) {
-        insert_job->batch = batch_new(BATCH_BYTES);
-        insert_job->builder = batch_sql_new();
+        insert->batch = batch_new(BATCH_BYTES);
+        insert->builder = batch_sql_new();
     }
     g_string_printf(sql, "COPY %s (", relation->name);
     for (guint i = 0; i < relation->written->len; i++) {
@@ -69,44 +68,53 @@ bool bulk_insert_start(BulkInsert *insert_job, Target *target, const PgRelation 
     }
     g_string_append_printf(sql, ") FROM STDIN (ENCODING %s%s)", relation->encoding,
                            mode == INTO_NEW_TABLE ? ", FREEZE" : "");
-    return !uses_copy(insert_job) || pg_execute(target, sql->str, NULL, error);
+    return !uses_copy(insert) || pg_execute(target, sql->str, NULL, error);
 }
 
-bool bulk_insert_add(BulkInsert *insert_job, const Value *row, GError **error)
+bool bulk_insert_add(BulkInsert *insert, const Value *row, GError **error)
 {
-    const GArray *written = insert_job->relation->written;
+    const GArray *written = insert->relation->written;
 
-    insert_job->rows++;
-    if (insert_job->batch != NULL) {
-        record_write_row(insert_job->lines, RECORD_INSERT, 0, row, insert_job->relation->table->n_columns);
-        return insert_job->lines->len < MAPPED_BYTES || send_records(insert_job, error);
+    insert->rows++;
+    if (insert->batch != NULL) {
+        record_write_row(insert->lines, RECORD_INSERT, 0, row, insert->relation->base.table->n_columns);
+        return insert->lines->len < MAPPED_BYTES || send_records(insert, error);
     }
-    if (!uses_copy(insert_job)) {
+    if (!uses_copy(insert)) {
         return true;
     }
-    copy_format_row(insert_job->lines, row, (const uint32_t *)(void *)written->data, written->len);
-    return copy_send(insert_job->target->database, insert_job->lines, error);
+    copy_format_row(insert->lines, row, (const uint32_t *)(void *)written->data, written->len);
+    return copy_send(pg_database(insert->target), insert->lines, error);
 }
 
-bool bulk_insert_end(BulkInsert *insert_job, GError **error)
+bool bulk_insert_end(BulkInsert *insert, GError **error)
 {
-    if (insert_job->batch != NULL) {
-        return send_records(insert_job, error);
+    if (insert->batch != NULL) {
+        return send_records(insert, error);
     }
-    if (uses_copy(insert_job)) {
-        return copy_end(insert_job->target->database, insert_job->lines, insert_job->rows, error);
+    if (uses_copy(insert)) {
+        return copy_end(pg_database(insert->target), insert->lines, insert->rows, error);
     }
     g_autofree char *sql = g_strdup_printf("INSERT INTO %s SELECT FROM generate_series(1, %" PRIu64 ")",
-                                           insert_job->relation->name, insert_job->rows);
-    return pg_execute(insert_job->target, sql, NULL, error);
+                                           insert->relation->name, insert->rows);
+    return pg_execute(insert->target, sql, NULL, error);
 }
 
-void bulk_insert_clear(BulkInsert *insert_job)
+void bulk_insert_abort(BulkInsert *insert)
 {
-    if (insert_job->lines != NULL) {
-        g_string_free(insert_job->lines, TRUE);
+    g_autoptr(GError) ignored = NULL;
+
+    if (insert->lines != NULL && uses_copy(insert)) {
+        bulk_insert_end(insert, &ignored);
     }
-    g_clear_pointer(&insert_job->batch, batch_free);
-    g_clear_pointer(&insert_job->builder, batch_sql_free);
-    *insert_job = (BulkInsert){0};
+}
+
+void bulk_insert_clear(BulkInsert *insert)
+{
+    if (insert->lines != NULL) {
+        g_string_free(insert->lines, TRUE);
+    }
+    g_clear_pointer(&insert->batch, batch_free);
+    g_clear_pointer(&insert->builder, batch_sql_free);
+    *insert = (BulkInsert){0};
 }

@@ -20,11 +20,13 @@ typedef enum {
     INTO_NEW_TABLE, /* made in this transaction, so that its rows can be frozen at once */
 } InsertMode;
 
-MUST_CHECK bool bulk_insert_start(BulkInsert *insert_job, Target *target, const PgRelation *relation, InsertMode mode,
+MUST_CHECK bool bulk_insert_start(BulkInsert *insert, Target *target, const PgRelation *relation, InsertMode mode,
                                   GError **error);
 /* `row` has the source's columns. */
-MUST_CHECK bool bulk_insert_add(BulkInsert *insert_job, const Value *row, GError **error);
+MUST_CHECK bool bulk_insert_add(BulkInsert *insert, const Value *row, GError **error);
 /* Fails unless the target has kept every row. */
-MUST_CHECK bool bulk_insert_end(BulkInsert *insert_job, GError **error);
-void bulk_insert_clear(BulkInsert *insert_job);
+bool bulk_insert_end(BulkInsert *insert, GError **error);
+/* Frees the connection for a rollback. Does nothing if the insert has not started. */
+void bulk_insert_abort(BulkInsert *insert);
+void bulk_insert_clear(BulkInsert *insert);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(BulkInsert, bulk_insert_clear)

@@ -93,12 +93,12 @@ static void append_lookups(const Match *match)
     const PgRelation *relation = match->relation;
     GString *sql = match->sql;
 
-    for (guint i = 0; i < relation->key_count; i++) {
+    for (guint i = 0; i < relation->base.key_count; i++) {
         g_string_append_printf(sql, "%sc%u", i > 0 ? ", " : "(SELECT DISTINCT ", i + 1);
     }
     g_string_append_printf(sql, " FROM wanted) u, LATERAL (SELECT x.tableoid, x.ctid, x.* FROM %s%s x", relation->only,
                            relation->name);
-    for (guint i = 0; i < relation->key_count; i++) {
+    for (guint i = 0; i < relation->base.key_count; i++) {
         const PgColumn *column = matched_column(relation, i);
         g_string_append(sql, i > 0 ? " AND " : " WHERE ");
         append_key_column(sql, "x", column);
@@ -142,7 +142,7 @@ static void match_by_text(const Match *match)
         g_string_append_printf(sql, "%st.%s", i > 0 ? ", " : "", matched_column(relation, i)->name);
     }
     g_string_append(sql, ")::text COLLATE \"C\" image FROM ");
-    if (relation->has_key_index) {
+    if (relation->base.has_key_index) {
         append_lookups(match);
     } else {
         append_scan(match);
@@ -158,14 +158,14 @@ static void match_by_text(const Match *match)
 
 guint match_sql_columns(const Effect *effect)
 {
-    const PgRelation *relation = effect->owner->relation;
-    return effect_has_whole_key(effect) ? relation->key_count : relation->matched->len;
+    const PgRelation *relation = pg_relation(effect->owner->target_table);
+    return effect_has_whole_key(effect) ? relation->base.key_count : relation->matched->len;
 }
 
 void match_sql_append(GString *sql, const GPtrArray *effects, const char *rows)
 {
     const Effect *first = effects->pdata[0];
-    const PgRelation *relation = first->owner->relation;
+    const PgRelation *relation = pg_relation(first->owner->target_table);
     const Match match = {sql, rows, relation, first, match_sql_columns(first), effects->len == 1};
 
     if (!relation->key_index_is_unique || !effect_has_whole_key(first)) {

@@ -4,7 +4,7 @@
  * its plan does not depend on statistics, which a target often lacks. */
 #pragma once
 
-#include "target/batch.h"
+#include "target/postgres/table/relation.h"
 
 /* How many columns, from the start of those that are matched, find the rows of effects that are like this one. */
 guint match_sql_columns(const Effect *effect);

@@ -54,7 +54,7 @@ def test_a_refused_value_is_offered_no_repair_or_load_which_would_bring_it_again
     rig.source.query("update item set qty = 100 where id = 1")
     message = rig.wait(expect=1).stderr
     assert re.findall(r"hint: .*?trailhub (.*)", message) == ["wait", "skip n"]
-    follow_hint(rig, message, start="or pass over")
+    follow_hint(rig, message, start="or skip")
     rig.wait()
     repair = rig.command("verify", "--repair", expect=1).stdout
     assert "different" in repair and "verify --repair" not in repair

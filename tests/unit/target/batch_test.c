@@ -1,5 +1,6 @@
 #include "target/batch.h"
 
+#include "plan/type_oids.h"
 #include "tests/unit/proto/notation.h"
 
 enum {
@@ -9,8 +10,7 @@ enum {
 
 static Pb__Cut *cut;
 static Pb__Table *table;
-static PgColumn columns[WIDTH] = {{.is_integer = true}};
-static PgRelation relation;
+static TargetTable target_table;
 static Batch *batch;
 static Change change;
 
@@ -19,15 +19,16 @@ static void set_up(void)
     cut = sample_cut();
     table = cut->plan->tables[0];
     table->whole_old_rows = false;
-    relation = (PgRelation){.table = table, .columns = columns, .key_count = 1, .has_key_index = true};
-    relation.identity = g_array_append_vals(g_array_new(FALSE, FALSE, sizeof(uint32_t)), (uint32_t[]){0}, 1);
+    table->columns[0]->base_type_oid = OID_INT4;
+    target_table_init(&target_table, table, NULL);
+    target_table.has_key_index = true;
     batch = batch_new(1 << 16);
 }
 
 static void tear_down(void)
 {
     batch_free(batch);
-    g_array_unref(relation.identity);
+    target_table_clear(&target_table);
     message_free(cut);
 }
 
@@ -37,8 +38,8 @@ static void drop_key(void)
 {
     table->n_key = 0;
     table->whole_old_rows = true;
-    relation.has_key_index = false;
-    g_array_append_vals(relation.identity, (uint32_t[]){1, 2}, 2);
+    target_table.has_key_index = false;
+    g_array_append_vals(target_table.identity, (uint32_t[]){1, 2}, 2);
 }
 
 static void add(const char *script)
@@ -50,7 +51,7 @@ static void add(const char *script)
         if (!record_read(&cursor, &record, NULL) || !record_read_change(&record, table, &change, NULL)) {
             cr_assert_fail("cannot read %s", script);
         }
-        batch_add(batch, &relation, record.kind, &change, records);
+        batch_add(batch, &target_table, record.kind, &change, records);
     }
 }
 
@@ -59,11 +60,22 @@ static const TableBatch *only_table(void)
     return batch_tables(batch)->pdata[0];
 }
 
+static bool collect(void *all, const GPtrArray *effects, GError **error G_GNUC_UNUSED)
+{
+    g_ptr_array_extend(all, (GPtrArray *)effects, NULL, NULL);
+    return true;
+}
+
 static GPtrArray *effects_of(RecordKind kind)
 {
     GPtrArray *effects = g_ptr_array_new();
 
-    batch_select(only_table(), kind, false, effects);
+    cr_assert(batch_visit(batch, BATCH_READY, collect, effects, NULL));
+    for (guint i = effects->len; i-- > 0;) {
+        if (((const Effect *)effects->pdata[i])->kind != kind) {
+            g_ptr_array_remove_index(effects, i);
+        }
+    }
     return effects;
 }
 
@@ -80,7 +92,7 @@ static void assert_collapses(const char *script, const char *expected)
             const Effect *effect = effects->pdata[i];
             g_string_append_c(next_word(text), *kind);
             if (*kind != 'I') {
-                g_string_append_printf(text, "(%s)", row_text(effect->origin, relation.identity->len));
+                g_string_append_printf(text, "(%s)", row_text(effect->origin, target_table.identity->len));
             }
             g_string_append(text, *kind != 'D' ? row_text(effect->row, WIDTH) : "");
         }
@@ -156,7 +168,7 @@ static size_t model_find(const Model *model, const Value *identity, uint64_t tak
 {
     for (size_t i = 0; i < model->count; i++) {
         bool matches = (taken >> i & 1) == 0;
-        for (guint k = 0; k < relation.identity->len; k++) {
+        for (guint k = 0; k < target_table.identity->len; k++) {
             matches = matches && value_equal(&model->rows[i][k], &identity[k]);
         }
         if (matches) {

@@ -1,20 +1,56 @@
-#include "spoke/cycle_check.h"
+#include "target/postgres/state/origin.h"
 
 #include "postgres/admin/database_identity.h"
 #include "postgres/client/quote.h"
 #include "target/postgres/state/upstreams.sql.h"
 #include "target/postgres/state/upstreams_schema.sql.h"
-#include "trail/receiver.h"
 
 #include <inttypes.h>
+
+bool origin_is_a_source(Target *target, bool *answer, GError **error)
+{
+    return database_identity_has_slot(pg_database(target), target->source, answer, error);
+}
+
+bool origin_is_source_of(Target *target, const Pb__Cut *cut, bool *answer, GError **error)
+{
+    Database *database = pg_wait(target, error);
+
+    return database != NULL && database_identity_is_source(database, target->source, cut->database, answer, error);
+}
+
+bool origin_set(Target *target, uint64_t hub, const Pb__Cut *cut, GError **error)
+{
+    g_autofree char *own_hub = g_strdup_printf("%016" PRIx64, hub);
+    g_autofree char *origin = g_strdup_printf("%016" PRIx64, cut->database);
+    /* The lock has the second of two that start together see the first one's record. */
+    g_autoptr(PGresult) rival =
+        pg_query(target,
+                 "WITH record AS (SELECT hub, origin FROM trailhub.positions WHERE source = $1 FOR UPDATE), "
+                 "claim AS (UPDATE trailhub.positions SET hub = $2, origin = $3 FROM record WHERE source = $1 "
+                 "AND (record.hub IS NULL OR (record.hub = $2) <> (record.origin = $3))) "
+                 "SELECT FROM record WHERE hub <> $2 AND origin <> $3",
+                 PARAMETERS(target->source, own_hub, origin), error);
+
+    if (PQntuples(rival) == 0) {
+        return rival != NULL;
+    }
+    error_set(error, ERROR_PROBLEM,
+              "the target is fed by another hub's source that is also named %s, and a table has one source",
+              target->source);
+    return error_hint(error,
+                      "rename one of the sources; if this one replaces the other, have its tables copied again, on "
+                      "the target: DELETE FROM trailhub.positions WHERE source = '%s'",
+                      target->source);
+}
 
 typedef struct {
     Database *database;
     GHashTable *is_here; /* for each upstream database that was asked about */
-} LoopSearch;
+} CycleSearch;
 
 /* Sets `*is_same` if the upstream is the very table that the rows are to go to, or one that shares rows with it. */
-static bool compare_upstream(const LoopSearch *search, const Pb__Table *table, Pb__Upstream *upstream, bool *is_same,
+static bool compare_upstream(const CycleSearch *search, const Pb__Table *table, Pb__Upstream *upstream, bool *is_same,
                              GError **error)
 {
     void *known = NULL;
@@ -40,67 +76,27 @@ static bool compare_upstream(const LoopSearch *search, const Pb__Table *table, P
     return same != NULL;
 }
 
-/* The plan's tables that are in a loop; NULL after a failure. */
-static GPtrArray *find_loops(Target *target, const Pb__Plan *plan, GError **error)
+GPtrArray *origin_find_cycles(Target *target, const Pb__Plan *plan, GError **error)
 {
     g_autoptr(GHashTable) is_here = g_hash_table_new(g_int64_hash, g_int64_equal);
-    g_autoptr(GPtrArray) looping = g_ptr_array_new();
-    const LoopSearch search = {pipeline_drain(target->pipeline, error), is_here};
+    g_autoptr(GPtrArray) cyclic = g_ptr_array_new();
+    const CycleSearch search = {pg_wait(target, error), is_here};
     bool sound = search.database != NULL;
 
     for (size_t i = 0; sound && i < plan->n_tables; i++) {
         Pb__Table *table = plan->tables[i];
-        bool is_loop = false;
-        for (size_t k = 0; sound && !is_loop && k < table->n_upstreams; k++) {
-            sound = compare_upstream(&search, table, table->upstreams[k], &is_loop, error);
+        bool is_cycle = false;
+        for (size_t k = 0; sound && !is_cycle && k < table->n_upstreams; k++) {
+            sound = compare_upstream(&search, table, table->upstreams[k], &is_cycle, error);
         }
-        if (is_loop) {
-            g_ptr_array_add(looping, table);
-        }
-    }
-    return sound ? g_steal_pointer(&looping) : NULL;
-}
-
-static bool refuse(const Target *target, const Pb__Table *table, GError **error)
-{
-    const char *feeder = table->upstreams[0]->source;
-    g_autofree char *literal = quoted_literal(feeder);
-
-    error_set(error, ERROR_PROBLEM, "%s would go round in a loop: source %s has its rows from this very table",
-              table->label, target->source);
-    error_hint(error, "take the table out of the file, or give it another `target:`; then: trailhub reload");
-    return error_hint(error,
-                      "if no spoke feeds the database of source %s from source %s any more, run in that database: "
-                      "DELETE FROM trailhub.positions WHERE source = %s",
-                      target->source, feeder, literal);
-}
-
-static bool check_last_cut(Target *target, Runner *runner, Connection *conn, GError **error)
-{
-    g_autoptr(Pb__Cut) last = trail_receive_last_cut(conn, runner_latch(runner), target->source, error);
-    g_autoptr(GPtrArray) looping = last != NULL ? find_loops(target, last->plan, error) : NULL;
-
-    if (looping == NULL) {
-        return false;
-    }
-    runner_edit(runner)->has_loop = looping->len > 0;
-    runner_publish(runner);
-    return looping->len == 0 || refuse(target, looping->pdata[0], error);
-}
-
-static void leave_out(Pb__Cut *cut, Pb__Table *table)
-{
-    message_take_text(&table->problem, g_strdup("would go round in a loop"));
-    if (table->is_in_snapshot) {
-        cut->snapshot = 0;
-        cut->purpose = PB__PURPOSE__LOAD;
-        for (size_t i = 0; i < cut->plan->n_tables; i++) {
-            cut->plan->tables[i]->is_in_snapshot = false;
+        if (is_cycle) {
+            g_ptr_array_add(cyclic, table);
         }
     }
+    return sound ? g_steal_pointer(&cyclic) : NULL;
 }
 
-static bool record_upstreams(Target *target, const Pb__Plan *plan, GError **error)
+bool origin_set_upstreams(Target *target, const Pb__Plan *plan, GError **error)
 {
     g_autoptr(PGresult) present =
         pg_query(target, "SELECT WHERE to_regclass('trailhub.upstreams') IS NOT NULL", NULL, error);
@@ -125,17 +121,4 @@ static bool record_upstreams(Target *target, const Pb__Plan *plan, GError **erro
     return (PQntuples(present) > 0 || pg_execute(target, UPSTREAMS_SCHEMA_SQL, NULL, error)) &&
            pg_execute(target, UPSTREAMS_SQL,
                       PARAMETERS(target->source, tables->str, sources->str, origins->str, oids->str), error);
-}
-
-bool loops_check(Target *target, Runner *runner, Connection *conn, Pb__Cut *cut, GError **error)
-{
-    g_autoptr(GPtrArray) looping = find_loops(target, cut->plan, error);
-
-    if (looping == NULL || (looping->len > 0 && !check_last_cut(target, runner, conn, error))) {
-        return false;
-    }
-    for (guint i = 0; i < looping->len; i++) {
-        leave_out(cut, looping->pdata[i]);
-    }
-    return record_upstreams(target, cut->plan, error);
 }

@@ -1,0 +1,26 @@
+/* Reads one of the trails that come with a cut: its snapshot, or that snapshot's digests. Loads, rule changes and
+ * verify all go through here, so the snapshot's progress and its outcome are tracked and reported in one place. */
+#pragma once
+
+#include "net/agent_runner.h"
+#include "spoke/table_states.h"
+#include "trail/snapshot_receiver.h"
+
+/* A spoke that has applied everything before a cut with a snapshot. All borrowed. */
+typedef struct {
+    TableStates *states;
+    Runner *runner;
+    Connection *conn;
+    bool *had_huge_row; /* set if the snapshot has one */
+} SnapshotContext;
+
+/* An interrupted snapshot is not a failure, but its cause is logged and reported to the hub, which sends another. */
+MUST_CHECK bool snapshot_read(SnapshotReceiver *snapshot, const SnapshotContext *context, uint64_t name,
+                              GError **error);
+/* For a visitor that gets a record of the wrong kind. Returns false. */
+bool snapshot_unexpected(const Record *record, GError **error);
+
+static inline bool snapshot_is_complete(const SnapshotReceiver *snapshot)
+{
+    return snapshot_receiver_outcome(snapshot) == PB__SNAPSHOT_END__OUTCOME__COMPLETE;
+}

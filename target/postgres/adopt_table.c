@@ -1,0 +1,60 @@
+#include "target/postgres/adopt_table.h"
+
+#include "postgres/catalog/type_layouts.h"
+#include "postgres/compat/user_type_check.h"
+#include "postgres/definition/definition_adapt.h"
+#include "postgres/definition/required_objects.h"
+#include "proto/message.h"
+#include "target/postgres/alter_table.h"
+#include "target/postgres/ddl/generated_columns.h"
+#include "target/postgres/table/relation.h"
+
+/* A load compares the types with the source's definitions. A table that is taken as it is gets none. */
+static bool check_layouts(Target *target, const PgRelation *relation, GError **error)
+{
+    const Pb__Table *table = relation->base.table;
+    g_autoptr(GArray) types = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+
+    for (size_t i = 0; i < table->n_columns; i++) {
+        g_array_append_val(types, relation->columns[i].type_oid);
+    }
+    g_autoptr(GHashTable) layouts = type_layouts_read(pg_database(target), types, error);
+    for (size_t i = 0; layouts != NULL && i < table->n_columns; i++) {
+        const char *own = g_hash_table_lookup(layouts, GUINT_TO_POINTER(relation->columns[i].type_oid));
+        if (own != NULL && strcmp(own, table->columns[i]->layout) != 0) {
+            error_set(error, ERROR_PROBLEM, "the column %s of %s holds (%s) on the target, and (%s) on the source",
+                      relation->columns[i].name, table->label, own, table->columns[i]->layout);
+            return error_hint(
+                error, "give its type the source's attributes, in their order; `load: replace` also allows wider ones");
+        }
+    }
+    return layouts != NULL;
+}
+
+static bool check_money(Database *database, const Pb__Table *table, GError **error)
+{
+    g_autoptr(Pb__TableDefinition) used = definition_read_needs(database, table->label, error);
+    bool sound = used != NULL;
+
+    for (size_t i = 0; sound && i < table->change->definition->n_needs; i++) {
+        const Pb__Need *wanted = table->change->definition->needs[i];
+        const Pb__Need *own = strcmp(wanted->label, "money") == 0 ? definition_find_same_name(used, wanted) : NULL;
+        sound = own == NULL || user_type_check_fit(wanted, own, 0, error);
+    }
+    return sound;
+}
+
+/* What else a load would compare. Only a table with generated columns or money comes with its definition. */
+static bool check_computed(Target *target, const Pb__Table *table, GError **error)
+{
+    Database *database = pg_database(target);
+
+    return table->change->definition == NULL ||
+           (check_money(database, table, error) && generation_check(database, table, table->change->definition, error));
+}
+
+bool adopt_table(Target *target, const TargetTable *target_table, GError **error)
+{
+    return pg_wait(target, error) != NULL && check_layouts(target, pg_relation(target_table), error) &&
+           check_computed(target, target_table->table, error) && reshaper_adopt(target, target_table->table, error);
+}

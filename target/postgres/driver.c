@@ -1,0 +1,193 @@
+#include "target/postgres/driver.h"
+
+#include "postgres/client/copy.h"
+#include "target/postgres/adopt_table.h"
+#include "target/postgres/alter_table.h"
+#include "target/postgres/ddl/object_name_columns.h"
+#include "target/postgres/ddl/rename_table.h"
+#include "target/postgres/ddl/replica_identity.h"
+#include "target/postgres/ddl/sequences.h"
+#include "target/postgres/load_table.h"
+#include "target/postgres/state/dependency_hashes.h"
+#include "target/postgres/state/origin.h"
+#include "target/postgres/state/position.h"
+#include "target/postgres/state/stored_discards.h"
+#include "target/postgres/state/stored_tables.h"
+#include "target/postgres/table/local_rows.h"
+#include "target/postgres/table/privileges.h"
+#include "target/postgres/verify_diff.h"
+#include "target/postgres/write/batch_sql.h"
+#include "target/postgres/write/write_batch.h"
+
+static void close_target(Target *target, CloseMode mode)
+{
+    load_forget(target);
+    g_clear_pointer(&pg_target(target)->batch_sql, batch_sql_free);
+    pg_close(target, mode);
+}
+
+static bool roll_back(Target *target, GError **error)
+{
+    const bool was_open = target->in_transaction;
+
+    target->in_transaction = false;
+    return !was_open || pg_execute(target, "ROLLBACK", NULL, error);
+}
+
+static bool savepoint(Target *target, SavepointAction action, GError **error)
+{
+    if (action != SAVEPOINT_ROLL_BACK) {
+        return pg_write(target, action == SAVEPOINT_SET ? "SAVEPOINT change" : "RELEASE change", NULL, error);
+    }
+    return pipeline_recover(pg_target(target)->pipeline, error) &&
+           pg_execute(target, "ROLLBACK TO change; RELEASE change", NULL, error);
+}
+
+static bool wait_for_writes(Target *target, GError **error)
+{
+    return pg_wait(target, error) != NULL;
+}
+
+static bool check_idle(Target *target, GError **error)
+{
+    if (!target->in_transaction) {
+        return database_check_idle(pg_database(target), error);
+    }
+    g_autoptr(PGresult) waiting =
+        pg_query(target, "SELECT FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY (pg_blocking_pids(pid))",
+                 NULL, error);
+    return waiting != NULL &&
+           (PQntuples(waiting) == 0 ||
+            error_set(error, ERROR_CONFLICT, "a batch that waits for its turn holds up another session"));
+}
+
+static TargetFailure last_failure(const Target *target)
+{
+    const PgTarget *pg = (const PgTarget *)target;
+    const StatementTag tag = pipeline_failed_tag(pg->pipeline);
+
+    return (TargetFailure){.sqlstate = pg->database->sqlstate,
+                           .change = tag.sequence < RULES_TAG ? (ChangeId){tag.sequence, tag.table, tag.is_guarded}
+                                                              : (ChangeId){0},
+                           .is_aborted = PQtransactionStatus(pg->database->connection) == PQTRANS_INERROR,
+                           .may_lack_object = object_names_may_be_unknown(target),
+                           .may_lack_replica_identity = replica_identity_was_missed(target)};
+}
+
+/* `found` has those of `tables` that exist, in the same order. */
+static bool check_creatable(Database *database, const GPtrArray *tables, const GPtrArray *found, GError **error)
+{
+    g_autoptr(GHashTable) schemas = g_hash_table_new(g_str_hash, g_str_equal);
+
+    for (guint i = 0, next = 0; i < tables->len; i++) {
+        const Pb__Table *table = tables->pdata[i];
+
+        if (next < found->len && ((const TargetTable *)found->pdata[next])->table == table) {
+            next++;
+        } else if (g_hash_table_add(schemas, table->schema) && !rights_check_schema(database, table->schema, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool describe(Target *target, const GPtrArray *tables, DescribeMode mode, GPtrArray *found, GError **error)
+{
+    Database *database = pg_wait(target, error);
+    GPtrArray *relations = database != NULL
+                               ? relation_survey(database, (const Pb__Table *const *)tables->pdata, tables->len, error)
+                               : NULL;
+
+    if (relations == NULL) {
+        return false;
+    }
+    const bool ok = relation_check_all(database, relations, error) &&
+                    (mode == DESCRIBE_EXISTING || check_creatable(database, tables, relations, error));
+    g_ptr_array_extend_and_steal(found, relations);
+    return ok;
+}
+
+static bool scan(Target *target, const TargetTable *target_table, RowVisitor visit, void *context, GError **error)
+{
+    const PgRelation *relation = pg_relation(target_table);
+    const size_t count = target_table->table->n_columns;
+    g_autoptr(GString) sql = g_string_new("COPY (SELECT ");
+
+    for (size_t i = 0; i < count; i++) {
+        g_string_append_printf(sql, "%s%s", i > 0 ? ", " : "", relation->columns[i].name);
+    }
+    g_string_append_printf(sql, " FROM %s%s) TO STDOUT (ENCODING %s)", relation->only, relation->name,
+                           relation->encoding);
+    return pg_begin(target, error) && pg_wait(target, error) != NULL &&
+           local_rows_check_children(target, relation, error) &&
+           copy_read(pg_database(target), sql->str, count, visit, context, error);
+}
+
+static bool has_local_rows(Target *target, const TargetTable *target_table, bool *has_rows, GError **error)
+{
+    Database *database = pg_wait(target, error);
+
+    return (database != NULL && occupancy_check(database, pg_relation(target_table), has_rows, error)) ||
+           error_prefix(error, "reading %s on the target: ", target_table->table->label);
+}
+
+static bool add_replica_identities(Target *target, const Pb__Plan *plan, bool is_required, GError **error)
+{
+    return replica_identity_provide(target, (const Pb__Table *const *)plan->tables, plan->n_tables,
+                                    is_required ? IDENTITY_REQUIRED : IDENTITY_IF_POSSIBLE, error);
+}
+
+static bool advance_sequences(Target *target, const Pb__Sequences *sequences, GError **problem, GError **error)
+{
+    return counters_advance(target, sequences->sequences, sequences->n_sequences, SEQUENCES_OF_SOURCE, problem, error);
+}
+
+static const TargetStateDriver STATE_DRIVER = {
+    .read_tables = stored_tables_read,
+    .set_table = stored_table_set,
+    .request_load = stored_table_request_load,
+    .retire = stored_table_retire,
+    .mark_diverged = stored_table_add_discards,
+    .mark_equal = stored_table_mark_equal,
+    .expect_dependencies = dependency_hashes_expect,
+    .add_discard = stored_discard_add,
+    .overtake_rows = stored_discards_overtake_rows,
+    .overtake_table = stored_discards_overtake_table,
+    .set_discard = stored_discard_set,
+    .next_open_discard = stored_discard_next_open,
+    .count_overtaken = stored_discards_count_overtaken,
+    .list_discards = stored_discards_list,
+    .is_a_source = origin_is_a_source,
+    .is_source_of = origin_is_source_of,
+    .set_origin = origin_set,
+    .find_cycles = origin_find_cycles,
+    .set_upstreams = origin_set_upstreams,
+};
+
+const TargetDriver POSTGRES_DRIVER = {
+    .open = pg_open,
+    .close = close_target,
+    .read_position = position_read,
+    .begin = pg_begin,
+    .commit = position_commit,
+    .rollback = roll_back,
+    .savepoint = savepoint,
+    .wait = wait_for_writes,
+    .check_idle = check_idle,
+    .failure = last_failure,
+    .describe = describe,
+    .check_row = relation_check_row,
+    .apply = write_batch,
+    .truncate = write_truncate,
+    .scan = scan,
+    .has_local_rows = has_local_rows,
+    .load = load_table,
+    .end_load = load_end,
+    .compare = difference_start,
+    .alter = reshaper_amend,
+    .rename = renamer_follow,
+    .adopt = adopt_table,
+    .add_replica_identities = add_replica_identities,
+    .advance_sequences = advance_sequences,
+    .state = &STATE_DRIVER,
+};

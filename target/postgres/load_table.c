@@ -1,0 +1,271 @@
+#include "target/postgres/load_table.h"
+
+#include "postgres/client/quote.h"
+#include "proto/message.h"
+#include "target/postgres/alter_table.h"
+#include "target/postgres/ddl/create_table.h"
+#include "target/postgres/ddl/ddl_script.h"
+#include "target/postgres/ddl/generated_columns.h"
+#include "target/postgres/ddl/generated_digests.h"
+#include "target/postgres/ddl/object_name_columns.h"
+#include "target/postgres/ddl/rename_table.h"
+#include "target/postgres/state/restore_guard.h"
+#include "target/postgres/state/stored_tables.h"
+#include "target/postgres/table_access.sql.h"
+#include "target/postgres/types/type_sync.h"
+#include "target/postgres/types/type_update.h"
+#include "target/postgres/write/bulk_insert.h"
+
+/* What the tables of one snapshot share. */
+typedef struct PgLoad {
+    Stock *stock;
+    GPtrArray *conversions; /* from object_names_to_text() */
+} PgLoad;
+
+typedef struct {
+    RowSink sink;
+    Target *target;
+    LoadRequest request;
+    const PgRelation *relation; /* NULL while it is missing, or may not fit yet */
+    PgRelation *own_relation;   /* the same, unless it is the request's */
+    InsertMode mode;
+    GenerationDigests *digests;
+    BulkInsert insert;
+} TableLoad;
+
+static bool create_table(const TableLoad *load, GError **error)
+{
+    Target *target = load->target;
+    const Pb__Table *table = load->request.table;
+    Pb__TableDefinition *definition = load->request.definition;
+    Stock *stock = pg_target(target)->load->stock;
+
+    return creator_check_allowed(target, table, definition, error) &&
+           provider_supply(stock, target, table, definition, NULL, error) &&
+           creator_make_table(target, table, definition, error) && reshaper_furnish(target, table, definition, error);
+}
+
+static bool reuse_table(const TableLoad *load, GError **error)
+{
+    Target *target = load->target;
+    const Pb__Table *table = load->request.table;
+    Pb__TableDefinition *definition = load->request.definition;
+    Stock *stock = pg_target(target)->load->stock;
+    bool is_stand_in = false;
+
+    if (load->request.state == TABLE_UNKNOWN && !creator_is_stand_in(target, table, &is_stand_in, error)) {
+        return false;
+    }
+    return reshaper_renew(target, stock, table, definition, error) &&
+           (!is_stand_in ||
+            (provider_supply(stock, target, table, definition, NULL, error) &&
+             creator_adopt_stand_in(target, table, error) && reshaper_furnish(target, table, definition, error))) &&
+           pg_wait(target, error) != NULL && generation_check(pg_database(target), table, definition, error);
+}
+
+static PGresult *read_access(Target *target, const char *label, GError **error)
+{
+    g_autoptr(Pb__TableDefinition) former = NULL;
+    g_autoptr(GString) copied = array_new();
+
+    if (!stored_definition_read(target, label, &former, error)) {
+        return NULL;
+    }
+    for (size_t i = 0; former != NULL && former->row_security != NULL && i < former->row_security->n_policies; i++) {
+        if (former->row_security->policies[i]->is_own) {
+            array_add(copied, former->row_security->policies[i]->name);
+        }
+    }
+    return pg_query(target, TABLE_ACCESS_SQL, PARAMETERS(label, copied->str), error);
+}
+
+/* Drops the table, if a spoke has created it, and creates it again with the site's rights on it. */
+static bool rebuild_table(const TableLoad *load, bool *is_rebuilt, GError **error)
+{
+    Target *target = load->target;
+    const char *label = load->request.table->label;
+    g_autoptr(Migration) migration = migration_new(label);
+    g_autoptr(PGresult) access = read_access(target, label, error);
+
+    for (int row = 0; row < PQntuples(access); row++) {
+        migration_add(migration, result_bool(access, row, 1) ? STEP_REQUIRED : STEP_OPTIONAL, "%s",
+                      PQgetvalue(access, row, 0));
+    }
+    return access != NULL && renamer_drop(target, label, load->request.stored, is_rebuilt, error) &&
+           (!*is_rebuilt || (create_table(load, error) && migration_run(migration, target, error)));
+}
+
+/* Dropped columns count towards PostgreSQL's limit, and the source may have made its table again to be rid of them. */
+static bool reuse_or_rebuild_table(const TableLoad *load, GError **error)
+{
+    Target *target = load->target;
+    g_autoptr(GError) failure = NULL;
+    bool is_rebuilt = false;
+
+    if (reuse_table(load, &failure)) {
+        return true;
+    }
+    if (database_failed_with(pg_database(target), TOO_MANY_COLUMNS) && !target->options->halts_on_ddl &&
+        !rebuild_table(load, &is_rebuilt, error)) {
+        return false;
+    }
+    return is_rebuilt || error_pass(error, &failure);
+}
+
+static bool describe_table(TableLoad *load, GError **error)
+{
+    Database *database = pg_wait(load->target, error);
+    const bool ok = database != NULL && relation_describe(database, load->request.table, &load->own_relation, error);
+
+    load->relation = load->own_relation;
+    return ok;
+}
+
+/* A table that belongs to an extension must be created by it, or it would be in the extension's way later. Only a
+ * server that does not have the extension at all gets an ordinary table. */
+static bool create_extension(TableLoad *load, GError **error)
+{
+    Target *target = load->target;
+    Pb__TableDefinition *definition = load->request.definition;
+    g_autoptr(PGresult) available = pg_query(target, "SELECT FROM pg_available_extensions WHERE name = $1",
+                                             PARAMETERS(definition->extension), error);
+
+    for (size_t i = 0; PQntuples(available) == 0 && i < definition->n_needs; i++) {
+        definition->needs[i]->holds_values &= strcmp(definition->needs[i]->name, definition->extension) != 0;
+    }
+    return available != NULL &&
+           provider_supply(pg_target(target)->load->stock, target, load->request.table, definition, NULL, error) &&
+           describe_table(load, error);
+}
+
+static bool prepare_table(TableLoad *load, GError **error)
+{
+    Target *target = load->target;
+    const LoadRequest *request = &load->request;
+    const Pb__Table *table = request->table;
+    const bool is_unknown = request->state == TABLE_UNKNOWN;
+
+    if ((is_unknown && load->relation == NULL && request->definition->extension[0] != '\0' &&
+         !target->options->halts_on_ddl && !create_extension(load, error)) ||
+        (load->relation == NULL && !generation_prefer_sent(target, table, request->definition, error))) {
+        return false;
+    }
+    if (is_unknown && load->relation == NULL) {
+        load->mode = INTO_NEW_TABLE;
+        return create_table(load, error) && restores_guard_table(target, table, request->state, error);
+    }
+    return pg_check_owner(target, table, error) && restores_guard_table(target, table, request->state, error) &&
+           (!is_unknown || target_check_replaceable(target, &load->relation->base, error)) &&
+           reuse_or_rebuild_table(load, error);
+}
+
+static bool start_table(TableLoad *load, GError **error)
+{
+    Target *target = load->target;
+    const LoadRequest *request = &load->request;
+
+    if (!pg_begin(target, error) || !prepare_table(load, error) ||
+        (request->lacks_objects && !object_names_to_text(target, request->table, request->definition,
+                                                         pg_target(target)->load->conversions, error)) ||
+        (load->relation == NULL && !describe_table(load, error))) {
+        return false;
+    }
+    if (load->relation == NULL) {
+        return error_set(error, ERROR_PROBLEM, "it cannot be found under the name that it was created with");
+    }
+    load->digests = generation_digests_new(target, request->row_format, request->definition, error);
+    return load->digests != NULL;
+}
+
+/* Returns false. */
+static bool add_hint(const TableLoad *load, GError **error)
+{
+    if (load->request.lacks_objects && object_names_may_be_unknown(load->target) &&
+        table_names_objects(load->request.table)) {
+        object_names_hint(load->request.table, error);
+    }
+    return false;
+}
+
+/* COPY starts only here, because the caller may use the connection until the first row. */
+static bool start_insert(TableLoad *load, GError **error)
+{
+    return load->insert.lines != NULL ||
+           bulk_insert_start(&load->insert, load->target, load->relation, load->mode, error);
+}
+
+static bool add_row(RowSink *sink, const Value *row, GError **error)
+{
+    TableLoad *load = (TableLoad *)sink;
+
+    generation_digests_add(load->digests, row);
+    return (start_insert(load, error) && relation_check_row(load->target, &load->relation->base, row, error) &&
+            bulk_insert_add(&load->insert, row, error)) ||
+           add_hint(load, error);
+}
+
+static bool finish_table(RowSink *sink, GError **error)
+{
+    TableLoad *load = (TableLoad *)sink;
+
+    return (start_insert(load, error) && bulk_insert_end(&load->insert, error) &&
+            generation_digests_check(load->digests, load->target, error) &&
+            reshaper_finish(load->target, load->request.table, load->request.definition, error)) ||
+           add_hint(load, error);
+}
+
+static void abort_table(RowSink *sink)
+{
+    bulk_insert_abort(&((TableLoad *)sink)->insert);
+}
+
+static void table_load_free(RowSink *sink)
+{
+    TableLoad *load = (TableLoad *)sink;
+
+    bulk_insert_clear(&load->insert);
+    g_clear_pointer(&load->digests, generation_digests_free);
+    g_clear_pointer(&load->own_relation, relation_free);
+    g_free(load);
+}
+
+RowSink *load_table(Target *target, const LoadRequest *request, GError **error)
+{
+    PgTarget *pg = pg_target(target);
+    TableLoad *load = g_new(TableLoad, 1);
+
+    if (pg->load == NULL) {
+        pg->load = g_memdup2(&(PgLoad){stock_new(target), g_ptr_array_new_with_free_func(g_free)}, sizeof(PgLoad));
+    }
+    *load = (TableLoad){{add_row, finish_table, abort_table, table_load_free},
+                        target,
+                        *request,
+                        pg_relation(request->existing),
+                        .mode = INTO_ANY_TABLE};
+    if (!start_table(load, error)) {
+        add_hint(load, error);
+        table_load_free(&load->sink);
+        return NULL;
+    }
+    return &load->sink;
+}
+
+bool load_end(Target *target, bool is_complete, GError **error)
+{
+    const PgLoad *load = pg_target(target)->load;
+    const bool ok = !is_complete || ((load == NULL || object_names_from_text(target, load->conversions, error)) &&
+                                     type_update_drop_unused(target, error));
+
+    load_forget(target);
+    return ok;
+}
+
+void load_forget(Target *target)
+{
+    g_autofree PgLoad *load = g_steal_pointer(&pg_target(target)->load);
+
+    if (load != NULL) {
+        stock_free(load->stock);
+        g_ptr_array_unref(load->conversions);
+    }
+}

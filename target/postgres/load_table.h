@@ -1,0 +1,10 @@
+/* Loads one table after another: creates it, or alters and empties it, copies the rows in, and builds its indexes. */
+#pragma once
+
+#include "target/postgres/session/pg_target.h"
+
+/* The driver's load() and end_load(). */
+RowSink *load_table(Target *target, const LoadRequest *request, GError **error);
+MUST_CHECK bool load_end(Target *target, bool is_complete, GError **error);
+/* Frees what a load that has not ended keeps with the connection. */
+void load_forget(Target *target);

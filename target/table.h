@@ -1,0 +1,41 @@
+/* One of the source's tables as a target has it, as far as the code above a driver needs to know. A driver makes this
+ * the first member of its own description. */
+#pragma once
+
+#include "target/logical_type.h"
+
+#include <glib.h>
+#include <stdbool.h>
+
+typedef struct {
+    const Pb__Table *table; /* borrowed */
+    guint hash;             /* of its label */
+    LogicalType *types;     /* of each of the source's columns */
+    /* The indexes of the columns that identify a row: those of the key, in the order of the target's index. If the
+     * source does not enforce the key, all other columns follow. */
+    GArray *identity;
+    guint key_count;           /* how many of the target's columns are the key */
+    bool has_key_index;        /* a row is found by its key without a scan */
+    bool keeps_order;          /* it has triggers that must see each change, in the source's order */
+    bool checks_rows;          /* its rows must pass the driver's check_row() */
+    bool may_have_lost_values; /* it does not fit, in a way that may have destroyed values that were loaded */
+
+    bool is_verbatim;           /* it holds each of the source's columns as it is, and has no map */
+    GPtrArray *uncompared;      /* the names of the columns that a map fills with changing values, such as now() */
+    bool has_uncompared_inputs; /* one of those also reads a column of the source's */
+
+    GDestroyNotify free; /* the driver's function that frees its whole description */
+} TargetTable;
+
+/* For a driver. Sets `table`, `hash`, `types`, `identity` and `key_count` as the source has them. */
+void target_table_init(TargetTable *target_table, const Pb__Table *table, GDestroyNotify free_description);
+void target_table_clear(TargetTable *target_table);
+
+/* NULL is allowed. */
+void target_table_free(TargetTable *target_table);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TargetTable, target_table_free)
+
+static inline uint32_t index_at(const GArray *indexes, guint i)
+{
+    return g_array_index(indexes, uint32_t, i);
+}
