@@ -32,10 +32,10 @@ static int64_t next_heartbeat_ms(const ControlState *state)
     return interval_ms > 0 ? state->last_heartbeat_ms + interval_ms : INT64_MAX;
 }
 
-static bool emit_marks(ControlState *state, const GArray *tokens, GError **error)
+static bool emit_marks(ControlState *state, const GPtrArray *tokens, GError **error)
 {
     for (guint i = 0; i < tokens->len; i++) {
-        if (!mark_emitter_emit(&state->emitter, state->cutter->plan, g_array_index(tokens, uint64_t, i), error)) {
+        if (!mark_emitter_emit(&state->emitter, state->cutter->plan, *(uint64_t *)tokens->pdata[i], error)) {
             return false;
         }
     }
@@ -65,7 +65,7 @@ static bool check_source(ControlState *state, GError **error)
 static bool serve_requests(ControlState *state, GError **error)
 {
     /* Take the marks first. Any cut that was requested before one of them is then taken too. */
-    g_autoptr(GArray) marks = hub_requests_take_marks(state->cutter->context.hub_requests);
+    g_autoptr(GPtrArray) marks = hub_requests_take_marks(state->cutter->context.hub_requests);
     Pb__CutRequest *cut = hub_requests_take_cut(state->cutter->context.hub_requests);
     const bool is_asked = marks->len > 0 || (cut != NULL && cut->snapshot != 0);
 

@@ -31,16 +31,11 @@ bool cert_records_note_issued(const char *data_dir, const Identity *identity, co
     return cert_records_write(data_dir, ISSUED_DIRECTORY, identity, text, error);
 }
 
-static bool has_record(const char *data_dir, const char *directory, const Identity *identity)
-{
-    g_autofree char *path = cert_records_path(data_dir, directory, identity);
-
-    return file_exists(path, NULL);
-}
-
 bool cert_records_has_issued(const char *data_dir, const Identity *identity)
 {
-    return has_record(data_dir, ISSUED_DIRECTORY, identity);
+    g_autofree char *path = cert_records_path(data_dir, ISSUED_DIRECTORY, identity);
+
+    return file_exists(path, NULL);
 }
 
 bool cert_records_has(const char *data_dir, const Identity *identity)
@@ -48,7 +43,8 @@ bool cert_records_has(const char *data_dir, const Identity *identity)
     bool has = false;
 
     for (size_t i = 0; i < G_N_ELEMENTS(DIRECTORIES); i++) {
-        has = has || has_record(data_dir, DIRECTORIES[i], identity);
+        g_autofree char *path = cert_records_path(data_dir, DIRECTORIES[i], identity);
+        has = has || file_exists(path, NULL);
     }
     return has;
 }

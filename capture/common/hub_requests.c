@@ -104,13 +104,12 @@ void hub_requests_forget(HubRequests *requests)
     hub_requests_ask_cut(requests, &(Pb__CutRequest)PB__CUT_REQUEST__INIT);
 }
 
-GArray *hub_requests_take_marks(HubRequests *requests)
+GPtrArray *hub_requests_take_marks(HubRequests *requests)
 {
-    GArray *tokens = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    GPtrArray *tokens = g_ptr_array_new_with_free_func(g_free);
 
-    for (uint64_t *token = NULL; tokens->len < MOST_MARKS && (token = mailbox_take(requests->marks)) != NULL;
-         g_free(token)) {
-        g_array_append_val(tokens, *token);
+    for (void *token = NULL; tokens->len < MOST_MARKS && (token = mailbox_take(requests->marks)) != NULL;) {
+        g_ptr_array_add(tokens, token);
     }
     return tokens;
 }

@@ -27,8 +27,8 @@ void hub_requests_forget(HubRequests *requests);
 Pb__Spec *hub_requests_spec(HubRequests *requests);
 /* 0 if there are no heartbeats, and until the hub has said. */
 int64_t hub_requests_heartbeat_ms(HubRequests *requests);
-/* Takes the tokens of all waiting marks, as an array of uint64_t. */
-GArray *hub_requests_take_marks(HubRequests *requests);
+/* Takes the tokens of all waiting marks, as pointers to uint64_t. */
+GPtrArray *hub_requests_take_marks(HubRequests *requests);
 /* NULL if there is none. A request whose snapshot is 0 only cancels the one before. */
 Pb__CutRequest *hub_requests_take_cut(HubRequests *requests);
 bool hub_requests_are_waiting(HubRequests *requests);

@@ -45,18 +45,15 @@ static char *setup_sql(const SourceReport *report)
     return g_string_free(sql, FALSE);
 }
 
-static bool needs_altering(const CatalogLeaf *leaf)
-{
-    return !leaf->logging.is_in_place && !leaf->is_chunk;
-}
-
-static void append_step(GString *sql, const char *publication, const char *label, const CatalogLeaf *leaf)
+/* Returns whether the step alters the table's replica identity. */
+static bool append_step(GString *sql, const char *publication, const char *label, const CatalogLeaf *leaf)
 {
     if (leaf == NULL) {
         g_string_append_printf(sql, "ALTER PUBLICATION %s DROP TABLE ONLY %s;\n", publication, label);
-        return;
+        return false;
     }
-    if (needs_altering(leaf)) {
+    const bool needs_altering = !leaf->logging.is_in_place && !leaf->is_chunk;
+    if (needs_altering) {
         g_autofree char *clause = replica_identity_clause(&leaf->logging);
         /* No ONLY: this statement never affects a child, and TimescaleDB refuses the word. */
         g_string_append_printf(sql, "ALTER TABLE %s REPLICA IDENTITY %s;\n", label, clause);
@@ -67,6 +64,7 @@ static void append_step(GString *sql, const char *publication, const char *label
     if (leaf->publication_entry == 0) {
         g_string_append_printf(sql, "ALTER PUBLICATION %s ADD TABLE ONLY %s;\n", publication, label);
     }
+    return needs_altering;
 }
 
 static bool write_steps(void *context, guint first, guint count, GString *sql, GError **error G_GNUC_UNUSED)
@@ -78,12 +76,11 @@ static bool write_steps(void *context, guint first, guint count, GString *sql, G
 
     for (guint i = first; i < first + count; i++) {
         const CatalogLeaf *leaf = tables->leaves->pdata[i];
-        append_step(changes, tables->publication, tables->labels->pdata[i], leaf);
+        if (append_step(changes, tables->publication, tables->labels->pdata[i], leaf)) {
+            array_add(altered, tables->labels->pdata[i]);
+        }
         if (leaf != NULL) {
             array_add(prepared, leaf->label);
-        }
-        if (leaf != NULL && needs_altering(leaf)) {
-            array_add(altered, leaf->label);
         }
     }
     g_autofree char *source = quoted_literal(tables->source);

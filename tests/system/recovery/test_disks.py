@@ -258,7 +258,7 @@ def test_at_the_floor_even_the_last_segments_go(rig, small_disk):
     rig.restart()
     write(rig, "n", ROW_BYTES)
     rig.assert_exact()
-    assert "afresh" not in rig.logs()
+    assert "afresh" not in rig.logs() and "new trail" not in rig.logs() and "new epoch" not in rig.logs()
 
 
 def test_a_load_that_is_larger_than_the_disk_passes_through_it(rig, small_disk):

@@ -136,7 +136,7 @@ def test_only_its_captures_certificate_can_write_a_source(rig):
     rig.start_role("capture depot")
     rig.source.query("update item set zone = 'n'")
     rig.assert_exact("n")
-    assert rig.segments("inbound") == segments and "afresh" not in rig.roles["hub"].stderr
+    assert rig.segments("inbound") == segments and "new epoch" not in rig.roles["hub"].stderr
 
 
 def snapshot_of(cut):
