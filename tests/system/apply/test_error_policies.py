@@ -182,14 +182,14 @@ def test_skip_passes_over_just_the_transaction_that_a_spoke_stopped_on(rig):
     assert "trailhub skip n" in rig.wait(expect=1).output
     first = rig.command("skip", "n", expect=1)
     assert "(id = 1)" in first.stdout and "(id = 5)" in first.stderr
-    follow_hint(rig, first.stderr, start="or pass over")
+    follow_hint(rig, first.stderr, start="or skip")
     assert rig.north.column("select n from ping order by 1") == [1, 3]
     assert rig.north.query("select id, qty from item order by 1") == [(1, 10), (2, 20)]
     assert [change for change, _, _ in states(rig)] == ["INSERT", "UPDATE", "DELETE", "INSERT"]
     assert diverged(rig) == ["public.item", "public.ping"]
 
     rig.north.query("alter table item drop constraint small")
-    follow_hint(rig, rig.command("discards", "n").stdout, start="mend the target")
+    follow_hint(rig, rig.command("discards", "n").stdout, start="fix the target")
     rig.assert_exact()
 
 

@@ -11,7 +11,7 @@ from system.rig import BY_ZONE, ITEMS, ITEM_TABLE, PINGS, ROLES, commit_and_loca
 LSN = r"[0-9A-F]+/[0-9A-F]+"
 
 
-@pytest.mark.parametrize("way", ["or run", "or load it"])
+@pytest.mark.parametrize("way", ["or run", "or copy the table"])
 def test_a_missing_row_stops_that_spoke_alone_until_a_repair_or_a_resync(rig, way):
     rig.define(ITEMS, item=BY_ZONE)
     rig.replicate()

@@ -62,7 +62,7 @@ def test_the_resync_of_a_table_whose_name_needs_quotes_can_be_pasted(rig):
     rig.replicate()
     rig.north.query(f"delete from {NAME}")
     rig.source.query(f"update {NAME} set id = 3 where id = 1")
-    follow_hint(rig, rig.wait(expect=1).stderr, start="or load it")
+    follow_hint(rig, rig.wait(expect=1).stderr, start="or copy the table")
     rig.assert_exact()
 
 

@@ -86,7 +86,7 @@ def test_every_kind_of_mapping_is_exact_through_loads_changes_moves_rule_changes
     rig.spokes = {"s": rig.north, "n": rig.south}
     rig.reload()
     assert_mapped(rig)
-    assert "follows changed rules" in rig.roles["run"].stderr
+    assert "applies a rule change" in rig.roles["run"].stderr
     rig.command("resync", "n", "public.renamed")
 
 
