@@ -1,9 +1,9 @@
--- PostgreSQL refuses three statements because a table is in our publication: SET UNLOGGED, SET EXPRESSION of a virtual column,
--- and the ALTER PUBLICATION ... ADD TABLE of a dump, once the trigger has published the restored table. So the table leaves the
--- publication just before. No function tells what a command is about before it has run, so this goes by its text. A table that
--- is taken out in vain is published again at the command's end, which costs a load.
+-- PostgreSQL refuses three statements on a table that is in our publication: SET UNLOGGED, SET EXPRESSION of a virtual column,
+-- and a dump's ALTER PUBLICATION ... ADD TABLE once the trigger has published the restored table. So the table is unpublished
+-- just before. No function tells what a command will do before it runs, so this reads the command's text. A table that is
+-- unpublished needlessly is published again at the end of the command, and then copied again.
 
--- What the name $2 means under the search path $1.
+-- The relation that the name $2 refers to under the search path $1.
 CREATE FUNCTION trailhub.ddl_resolve(text, text) RETURNS oid LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     PERFORM pg_catalog.set_config('search_path', $1, true);
@@ -44,7 +44,7 @@ BEGIN
     END LOOP;
 END $$;
 
--- The tables that were taken out for the command that has just ended.
+-- The tables that were unpublished for the command that has just ended.
 CREATE FUNCTION trailhub.ddl_made_way() RETURNS oid[] LANGUAGE plpgsql AS $$
 DECLARE
     relations oid[] := string_to_array(current_setting('trailhub.made_way', true), ',');
@@ -53,7 +53,7 @@ BEGIN
     RETURN relations;
 END $$;
 
--- It has to see the caller's search path, so it must name nothing without its schema, not even an operator.
+-- This runs with the caller's search path. So every name in it must have its schema, and it must use no operator.
 CREATE FUNCTION trailhub.ddl_start_trigger() RETURNS event_trigger LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     context pg_catalog.text;
@@ -63,7 +63,7 @@ BEGIN
         PERFORM trailhub.ddl_make_way(tg_tag, context, pg_catalog.current_setting('search_path'));
     END IF;
 EXCEPTION WHEN OTHERS THEN
-    RAISE LOG 'trailhub cannot make way for a statement: %', SQLERRM;
+    RAISE LOG 'trailhub cannot unpublish a table before a statement: %', SQLERRM;
 END $$;
 
 CREATE EVENT TRIGGER trailhub_start ON ddl_command_start WHEN TAG IN ('ALTER TABLE', 'ALTER PUBLICATION')

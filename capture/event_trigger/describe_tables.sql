@@ -1,4 +1,4 @@
--- The relations $1, and all below them.
+-- The relations $1, with all their partitions and children.
 CREATE FUNCTION trailhub.ddl_below(oid[]) RETURNS oid[] LANGUAGE plpgsql AS $$
 BEGIN
     RETURN ARRAY(
@@ -17,8 +17,8 @@ BEGIN
              WHERE oid = $1);
 END $$;
 
--- Each of the relations $1, and each table that has the rows of one, with those of $1 that hold its rows. `path` also has the
--- tables in between. It is leaves.sql the other way round: a child that has one of the entries $2 is not part of its parents.
+-- The relations $1 and the tables above them. `members` are those of $1 that hold the table's rows, and `path` adds the tables
+-- in between. This is the reverse of leaves.sql: a child that has one of the entries $2 is not a part of its parents.
 CREATE FUNCTION trailhub.ddl_above(oid[], jsonb) RETURNS TABLE (relation oid, members oid[], path oid[]) LANGUAGE plpgsql AS $$
 BEGIN
     RETURN QUERY
@@ -34,7 +34,8 @@ BEGIN
     SELECT oid, array_agg(DISTINCT member), array_agg(DISTINCT step) FROM above, unnest(steps) AS step GROUP BY oid;
 END $$;
 
--- The whole table $2, which is among $3 with all its leaves, for the publication $1. $4 are its fresh leaves.
+-- The event that describes the table $2, for the publication $1. $3 is the table with all its leaves, and $4 are the leaves
+-- that are newly published and empty.
 CREATE FUNCTION trailhub.ddl_describe(name, oid, oid[], oid[], pg_snapshot) RETURNS json LANGUAGE plpgsql AS $$
 DECLARE
     t record;
@@ -50,7 +51,7 @@ BEGIN
         'columns', trailhub.ddl_columns(ARRAY[$2]), 'structures', trailhub.ddl_structures(ARRAY[$2]),
         'leaves', trailhub.ddl_leaves(ARRAY[$2], $1, $3), 'unique_indexes', trailhub.ddl_unique_indexes($3),
         'column_definitions', trailhub.ddl_column_definitions($2),
-        -- A session's first call of each costs more than all later ones, so none is made in vain.
+        -- The first call of each function in a session is costly, so it is called only if it can return something.
         'full_obstacles', CASE WHEN t.has_defaults OR cardinality($3) > 1 OR EXISTS (SELECT FROM pg_publication WHERE pubname <> $1)
                                THEN trailhub.ddl_full_obstacles($3, $1) END,
         'index_definitions', CASE WHEN t.relhasindex THEN trailhub.ddl_index_definitions($2) END,
@@ -60,8 +61,9 @@ BEGIN
         'sequences', CASE WHEN t.has_defaults THEN trailhub.ddl_sequences(ARRAY[$2], '{}', '{}') END);
 END $$;
 
--- Prepares and describes each table of the entries $2 that has one of the relations $3, and unpublishes those that none
--- has any more. Of a table that is not itself among them, it describes only those leaves, unless they are its first children.
+-- Prepares and describes each table of the entries that has one of the relations `below`. Unpublishes those relations that
+-- belong to no such table any more. If only some leaves of a table are among them, it describes only those leaves, unless they
+-- are the table's first children.
 CREATE FUNCTION trailhub.ddl_follow_entries(publication name, entries jsonb, below oid[], seen pg_snapshot) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
@@ -83,7 +85,7 @@ BEGIN
             BEGIN
                 PERFORM trailhub.ddl_claim(entries->>'source', t.nspname, t.name::name, t.members);
             EXCEPTION WHEN OTHERS THEN
-                RAISE LOG 'trailhub cannot claim %: %', t.relation::regclass, SQLERRM;
+                RAISE LOG 'trailhub cannot store the filter guard of %: %', t.relation::regclass, SQLERRM;
                 SET LOCAL lock_timeout = 1;
             END;
         END IF;
@@ -93,7 +95,8 @@ BEGIN
         BEGIN
             fresh := trailhub.ddl_prepare(publication, entries->>'source', (t.entry->'whole')::bool, t.relation, t.members);
         EXCEPTION WHEN object_in_use THEN
-            -- A partition with pending trigger events can be attached, which publishes it, but not altered. The poll does that.
+            -- A partition with pending trigger events can be attached, which publishes it, but it cannot be altered. The poll
+            -- alters it.
             PERFORM trailhub.ddl_unpublish(publication, member) FROM unnest(t.members) AS member
               WHERE (SELECT relkind = 'r' AND relreplident <> 'f' AND pg_get_replica_identity_index(oid) IS NULL
                        FROM pg_class WHERE oid = member);
@@ -109,7 +112,7 @@ BEGIN
         EXCEPTION WHEN OTHERS THEN
             RAISE LOG 'trailhub cannot describe %: %', t.relation::regclass, SQLERRM;
             SET LOCAL lock_timeout = 1;
-            -- Its columns may have changed names, so capture must send nothing of it until it has read the catalog.
+            -- Its columns may have been renamed, so capture must send none of its rows until it has read the catalog.
             PERFORM trailhub.ddl_log(publication, json_build_object('oid', t.relation::int8));
         END;
     END LOOP;
@@ -122,20 +125,20 @@ BEGIN
         BEGIN
             EXECUTE format('ALTER PUBLICATION %I DROP TABLE ONLY %s', publication, t.prrelid::regclass);
         EXCEPTION WHEN lock_not_available THEN
-            SET LOCAL lock_timeout = 1; -- The next statement on it tries again, and capture must hear of this one.
+            SET LOCAL lock_timeout = 1; -- The next statement on it tries again. Capture must still get this event.
         END;
         PERFORM trailhub.ddl_log(publication, json_build_object('oid', t.prrelid::int8));
     END LOOP;
 END $$;
 
--- For DDL on the relations $1.
+-- Handles DDL on the relations $1.
 CREATE FUNCTION trailhub.ddl_follow(oid[]) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     seen pg_snapshot := pg_current_snapshot();
     below oid[] := trailhub.ddl_below($1);
     relation regclass;
 BEGIN
-    -- An older snapshot does not show that a table is published which was made since. These functions use none.
+    -- An old snapshot cannot show that a newer table is published. The functions used here do not depend on the snapshot.
     IF current_setting('transaction_isolation') <> 'read committed' THEN
         FOR relation IN
             SELECT touched FROM unnest($1) AS touched, pg_identify_object('pg_class'::regclass, touched, 0) o

@@ -1,5 +1,6 @@
--- What is to follow REPLICA IDENTITY if the relation $2, in the publication $1, cannot have FULL: '' if there is nothing, and
--- NULL if it can. replica_identity.c decides alike. An index that the owner had chosen comes first.
+-- The replica identity for the relation $2, in the publication $1, if it cannot have FULL. The clause is '' if there is none,
+-- and NULL if it can have FULL. It prefers an index that the owner had chosen. postgres/catalog/replica_identity.c decides
+-- alike.
 CREATE FUNCTION trailhub.ddl_instead_of_full(name, oid, OUT clause text, OUT earlier json) LANGUAGE plpgsql AS $$
 DECLARE
     is_virtual boolean := EXISTS (SELECT FROM pg_attribute WHERE attrelid = $2 AND attgenerated = 'v' AND NOT attisdropped OFFSET 0);
@@ -21,8 +22,8 @@ BEGIN
     clause := CASE WHEN is_virtual THEN coalesce(clause, '') WHEN NOT is_full OR earlier IS NOT NULL THEN clause END;
 END $$;
 
--- Sets the replica identity of $2 to $3, and returns the record of that for the source $1. $4 is the last such record, if the
--- identity is ours. The statement never reaches a child, and TimescaleDB refuses ONLY.
+-- Sets the replica identity of $2 to $3, and returns a record of that for the source $1. If we chose the present identity, $4
+-- is its record. ONLY is left out: this statement never affects children, and TimescaleDB refuses it.
 CREATE FUNCTION trailhub.ddl_set_identity(text, regclass, text, json) RETURNS json LANGUAGE plpgsql AS $$
 DECLARE
     identity "char" := lower(left(replace($3, 'USING ', ''), 1));
@@ -47,8 +48,8 @@ BEGIN
                     WHERE prrelid = $2 AND prpubid = (SELECT oid FROM pg_publication WHERE pubname = $1) OFFSET 0);
 END $$;
 
--- ALTER PUBLICATION waits for every open transaction that has run it. So the partitioned table $2 is published in $1 too, once
--- all its leaves are: a new partition then needs no such statement. Its changes are still logged under its own name.
+-- Adds the partitioned table $2 to the publication $1, once all its leaves are in it. A new partition then needs no ALTER
+-- PUBLICATION, which waits for every open transaction that has run one. Changes are still logged under the partition's name.
 CREATE FUNCTION trailhub.ddl_publish_partitioned(name, oid) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     IF (SELECT relkind = 'p' FROM pg_class WHERE oid = $2) AND NOT trailhub.ddl_is_published($1, $2) THEN
@@ -66,7 +67,7 @@ BEGIN
                     AND NOT trailhub.ddl_is_published($1, leaf);
 END $$;
 
--- Takes the leaf $2 out of the publication $1. Its partitioned table has to go too, and leaves its other partitions behind.
+-- Removes the leaf $2 from the publication $1. Its partitioned table must go too, so the other partitions are added one by one.
 CREATE FUNCTION trailhub.ddl_unpublish(name, oid) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     relation regclass;
@@ -86,8 +87,8 @@ BEGIN
     END LOOP;
 END $$;
 
--- Has the leaves $5 of the table $4 log enough, and whole old rows if $3, and publishes them in $1 for the source $2. Returns
--- those that have just been published, and are empty.
+-- Gives the leaves $5 of the table $4 a replica identity that logs enough, or whole old rows if $3. Adds them to the
+-- publication $1 of the source $2. Returns those that are newly published and empty.
 CREATE FUNCTION trailhub.ddl_prepare(name, text, whole boolean, oid, oid[]) RETURNS oid[] LANGUAGE plpgsql AS $$
 DECLARE
     is_plain boolean := (SELECT relkind = 'r' FROM pg_class WHERE oid = $4);
@@ -151,8 +152,8 @@ BEGIN
     RETURN fresh;
 END $$;
 
--- Records that the entry $2.$3 of the source $1 guards the relations $4, unless they have a claim. A partition may
--- be detached again before capture has seen it.
+-- Stores a filter guard with the entry $2.$3 of the source $1, for each of the relations $4 that has none. This cannot wait for
+-- capture, since a partition may be detached again before capture has seen it.
 CREATE FUNCTION trailhub.ddl_claim(text, name, name, oid[]) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM trailhub.append_records('claims', 'add', json_agg(json_build_object('source', $1, 'relation', relation, 'schema', $2, 'name', $3)))

@@ -1,9 +1,9 @@
--- Any user may write a logical message, so ours are signed with this key. A materialized view is in no publication, and
--- pg_dump does not read it.
+-- Any user may write a logical message, so ours are signed with this key. It is kept in a materialized view, which no
+-- publication includes and pg_dump does not read.
 DO $$ DECLARE granting text; BEGIN
     IF to_regclass('trailhub.ddl_key') IS NULL THEN
         CREATE MATERIALIZED VIEW trailhub.ddl_key AS SELECT concat(gen_random_uuid(), gen_random_uuid()) AS key;
-        -- Default privileges do not count. The users that capture may already have can read it.
+        -- Undo any default privileges. Then let the users read it that capture may already connect as.
         FOR granting IN
             SELECT format('REVOKE ALL ON trailhub.ddl_key FROM %s', CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END)
               FROM pg_class, aclexplode(relacl) WHERE oid = 'trailhub.ddl_key'::regclass AND grantee <> relowner
@@ -18,7 +18,7 @@ DO $$ DECLARE granting text; BEGIN
     END IF;
 END $$;
 
--- Writes the event $2 into the log for the publication $1, where capture meets it among the changes. ddl_event.h reads it.
+-- Writes the event $2 into the log, for the publication $1. Capture reads it among the changes (capture/ddl/ddl_event.h).
 CREATE FUNCTION trailhub.ddl_log(name, json) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     body bytea := convert_to(format('{"author": %s, %s', pg_current_xact_id(), substr($2::text, 2)), 'UTF8');
@@ -27,13 +27,14 @@ BEGIN
         RETURN;
     END IF;
     PERFORM pg_logical_emit_message(true, $1, encode(sha256(key::bytea || sha256(body)) || body, 'base64')) FROM trailhub.ddl_key;
-    -- Decoding sorts a message by where it ends, and a row by where it begins. Without this one, the next row could tie and go first.
+    -- Decoding sorts a message by its end, and a row by its start. Without this second message, the next row could come first.
     PERFORM pg_logical_emit_message(true, $1, '');
 END $$;
 
--- The file's entries are the value of a function that has the publication's name, so that a session parses them once:
+-- Stores the configuration's entries $2 for the publication $1; NULL removes them. They are kept as the result of a function
+-- with the publication's name, so that a session parses them only once:
 --   {"source": NAME, "schemas": {SCHEMA: {TABLE, or '' for a wildcard: {"skip": ..., "whole": ..., "guards": ...}}}}
--- `whole` says that a table needs whole old rows, and `guards` that it has a claim. NULL ends the watching.
+-- `whole` says that a table needs whole old rows, and `guards` that it needs a filter guard.
 CREATE FUNCTION trailhub.ddl_watch(name, jsonb) RETURNS void LANGUAGE plpgsql SET client_min_messages = error AS $$
 BEGIN
     EXECUTE format('DROP FUNCTION IF EXISTS trailhub.%I()', $1);
@@ -58,7 +59,7 @@ BEGIN
     END LOOP;
 END $$;
 
--- For an event that capture can match to its tables by itself.
+-- Writes an event for every publication. Capture finds the tables that it concerns.
 CREATE FUNCTION trailhub.ddl_announce(json) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM trailhub.ddl_log(publication, $1) FROM trailhub.ddl_watched();

@@ -1,7 +1,7 @@
--- The event triggers run under the application's locks, so they do only what cannot wait for capture's poll, and their
--- cost follows what the statement changes and not the size of the catalog. They never fail or hold up a statement.
+-- The event triggers run while the application holds its locks. So they do only what cannot wait for capture's poll, and their
+-- cost depends on what the statement changes, not on the size of the catalog. They never make a statement fail or wait.
 --
--- A STABLE function here sees the catalog as it was before the statement, and a VOLATILE one as it is now.
+-- A STABLE function here sees the catalog as it was before the statement. A VOLATILE one sees it as it is now.
 
 -- The labels of the enum $1, as column_enums.sql gives those of a column.
 CREATE FUNCTION trailhub.ddl_labels(oid) RETURNS json LANGUAGE plpgsql STABLE AS $$
@@ -12,7 +12,7 @@ BEGIN
               FROM pg_enum e, pg_type t WHERE enumtypid = $1 AND t.oid = $1);
 END $$;
 
--- Announces the labels of the type $1 if they are no longer $2, and returns whether it has.
+-- Writes an event if the labels of the type $1 are no longer $2. Returns whether it did.
 CREATE FUNCTION trailhub.ddl_follow_labels(oid, json) RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
     labels json := trailhub.ddl_labels($1);
@@ -25,7 +25,7 @@ BEGIN
     RETURN true;
 END $$;
 
--- The relations that rest on the type or schema $2 of the catalog $1. If they are many, they are left to the poll.
+-- The tables that depend on the type or schema $2 of the catalog $1. NULL if there are many: the poll then finds the change.
 CREATE FUNCTION trailhub.ddl_dependents(oid, oid) RETURNS oid[] LANGUAGE plpgsql AS $$
 DECLARE
     relations oid[] := ARRAY(
@@ -43,12 +43,13 @@ BEGIN
     RETURN CASE WHEN cardinality(relations) <= 20 THEN relations END;
 END $$;
 
--- Whether this transaction wrote a row that it can see.
+-- Whether a visible row with that xmin was written by this transaction.
 CREATE FUNCTION trailhub.ddl_is_own(xid) RETURNS boolean LANGUAGE sql AS $$
     SELECT pg_xact_status((pg_current_xact_id()::text::int8 + age(pg_current_xact_id()::xid) - age($1))::text::xid8) = 'in progress'
 $$;
 
--- For ALTER TABLE on the table $1, which had the partitions $2: those that it has attached or detached, or else the table.
+-- For ALTER TABLE on the table $1, whose partitions were $2. Returns the partition that was attached or detached, or else the
+-- table.
 CREATE FUNCTION trailhub.ddl_altered(oid, oid[]) RETURNS oid[] LANGUAGE plpgsql AS $$
 DECLARE
     present oid[] := ARRAY(SELECT inhrelid FROM pg_inherits WHERE inhparent = $1);
@@ -58,7 +59,7 @@ DECLARE
          WHERE trailhub.ddl_is_own(coalesce((SELECT xmin FROM pg_inherits WHERE inhrelid = differing.oid AND inhparent = $1),
                                             (SELECT xmin FROM pg_class WHERE oid = differing.oid))));
 BEGIN
-    -- DETACH CONCURRENTLY ends under a new snapshot. It leaves the table open to writers, and has locked what it detaches.
+    -- DETACH CONCURRENTLY ends under a new snapshot. It holds an exclusive lock on what it detaches, but not on the table.
     IF cardinality(moved) = 0 THEN
         moved := (SELECT array_agg(relation) FILTER (WHERE (SELECT relkind IN ('r', 'p') AND NOT relispartition FROM pg_class WHERE oid = relation))
                     FROM pg_locks WHERE pid = pg_backend_pid() AND locktype = 'relation' AND mode = 'AccessExclusiveLock'
@@ -74,7 +75,7 @@ BEGIN
     RETURN moved;
 END $$;
 
--- For a command on the table $1, which had the parents $2: tells those that it no longer inherits from.
+-- For a command on the table $1, whose parents were $2. Writes an event for the parents that it has left.
 CREATE FUNCTION trailhub.ddl_follow_parents(oid, oid[]) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     former oid[] := ARRAY(SELECT unnest($2) EXCEPT SELECT inhparent FROM pg_inherits WHERE inhrelid = $1);
@@ -85,7 +86,7 @@ BEGIN
     END IF;
 END $$;
 
--- The tables of ours whose updates would fail beside another publication. With $1, only those of that row of pg_publication_rel.
+-- Our tables whose updates would fail because of another publication. If $1 is a row of pg_publication_rel, only its tables.
 CREATE FUNCTION trailhub.ddl_rivalled(oid) RETURNS oid[] LANGUAGE plpgsql AS $$
 DECLARE
     named oid[];
@@ -103,7 +104,7 @@ BEGIN
                CAST(substring(obstacle FROM '\d+') AS oid) AS leaf);
 END $$;
 
--- The relations that a command on the object $2 of the catalog $1 bears on.
+-- The relations that a command on the object $2 of the catalog $1 affects.
 CREATE FUNCTION trailhub.ddl_touched(oid, oid) RETURNS oid[] LANGUAGE plpgsql AS $$
 BEGIN
     IF $1 = 'pg_class'::regclass THEN
@@ -139,7 +140,8 @@ BEGIN
     RETURN touched || trailhub.ddl_made_way();
 END $$;
 
--- Announces the dropped tables, and the dropped indexes that were no key. Returns the tables that have lost anything else.
+-- Writes an event for the dropped tables, and for the dropped indexes that were no key. Returns the tables that lost anything
+-- else.
 CREATE FUNCTION trailhub.ddl_after_drop() RETURNS oid[] LANGUAGE plpgsql STABLE AS $$
 DECLARE
     tables oid[] := ARRAY(SELECT objid FROM pg_event_trigger_dropped_objects() WHERE object_type = 'table' AND NOT is_temporary);
@@ -162,7 +164,7 @@ BEGIN
     IF cardinality(tables) > 0 OR indexes IS NOT NULL THEN
         PERFORM trailhub.ddl_announce(json_build_object('event', 'dropped', 'relations', tables::int8[], 'indexes', indexes::int8[]));
     END IF;
-    -- What the snapshot does not show, as after DROP INDEX CONCURRENTLY, was of a table that this transaction has locked.
+    -- After DROP INDEX CONCURRENTLY, the snapshot does not show the index. Its table is one that this transaction has locked.
     IF array_position(touched, NULL) > 0 THEN
         RETURN ARRAY(SELECT relation FROM pg_locks WHERE pid = pg_backend_pid() AND locktype = 'relation'
                         AND mode IN ('AccessExclusiveLock', 'ShareUpdateExclusiveLock'));
@@ -198,12 +200,12 @@ CREATE FUNCTION trailhub.ddl_trigger() RETURNS event_trigger LANGUAGE plpgsql ST
     SECURITY DEFINER SET search_path = pg_catalog, pg_temp
 AS $$
 BEGIN
-    -- What ALTER TABLE drops is seen to at its end.
+    -- What ALTER TABLE drops is handled at the end of that command.
     IF current_setting('trailhub.is_preparing', true) IS DISTINCT FROM 'on' AND (tg_event, tg_tag) <> ('sql_drop', 'ALTER TABLE') THEN
         PERFORM trailhub.ddl_handle(tg_event);
     END IF;
 EXCEPTION WHEN OTHERS THEN
-    RAISE LOG 'trailhub cannot follow a schema change: %', SQLERRM;
+    RAISE LOG 'trailhub cannot log a schema change: %', SQLERRM;
 END $$;
 
 CREATE EVENT TRIGGER trailhub_ddl ON ddl_command_end
