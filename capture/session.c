@@ -52,12 +52,13 @@ static bool run_threads(CutterContext *context, Stream *stream, TrailWriter *wri
     report_streaming(context, &start);
     context->cut_queue = cut_queue;
     context->database->latch = hub_requests_latch(context->hub_requests);
-    g_autoptr(Cutter) cutter = cutter_new(context, *cut, spec);
+    g_autoptr(CurrentPlan) current_plan = context->current_plan = current_plan_new(g_steal_pointer(cut));
+    g_autoptr(Cutter) cutter = cutter_new(context, spec);
     g_autoptr(Thread) thread =
         thread_start("control", control_run, cutter, hub_requests_latch(context->hub_requests), latch);
-    return stream_loop_run(&(StreamLoopContext){context->capture, context->runner, stream, cut_queue, thread, writer,
-                                                start, state.server_lsn, state.now_us},
-                           g_steal_pointer(cut), error);
+    return stream_loop_run(&(StreamLoopContext){context->capture, context->runner, stream, cut_queue, current_plan,
+                                                thread, writer, start, state.server_lsn, state.now_us},
+                           error);
 }
 
 static Stream *open_stream(const ReplicationSlot *slot, const Database *database, GError **error)

@@ -124,7 +124,7 @@ bool catalog_poll(Cutter *cutter, GError **error)
     /* An epoch's first cut comes before all of its changes. */
     Pb__Cut *first = cutter_make_cut(cutter, g_steal_pointer(&plan), error);
     if (first != NULL) {
-        cut_queue_add(cutter->context.cut_queue, first, 0, 0);
+        cutter_queue(cutter, first, 0, 0);
     }
     return first != NULL;
 }

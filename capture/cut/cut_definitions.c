@@ -1,28 +1,27 @@
 #include "capture/cut/cut_definitions.h"
 
-#include "capture/ddl/plan_history.h"
 #include "capture/plan/computed_values.h"
+#include "capture/plan/table_hashes.h"
 #include "plan/spec.h"
 #include "postgres/catalog/catalog.h"
-#include "postgres/client/quote.h"
+#include "postgres/catalog/columns.sql.h"
 #include "postgres/definition/definition.h"
 #include "proto/message.h"
 
 /* Sets `*version` to that of the table's row in pg_class, or to 0 if its name or its columns are not the plan's. */
 static bool read_version(Database *database, const Pb__Table *table, int64_t *version, GError **error)
 {
-    g_autoptr(PGresult) rows = database_query(
-        database,
-        "SELECT c.xmin, attnum, concat(a.xmin, attidentity) FROM pg_class c LEFT JOIN pg_attribute a ON attrelid = "
-        "c.oid "
-        "AND attnum > 0 AND NOT attisdropped WHERE c.oid = $1 AND c.oid = to_regclass($2) ORDER BY attnum",
-        PARAMETERS(bigint(table->oid).text, table->label), error);
+    g_autofree char *oids = g_strdup_printf("{%u}", table->oid);
+    g_autofree char *sql = g_strdup_printf("SELECT a.*, c.xmin FROM pg_class c LEFT JOIN (%s) AS a ON true "
+                                           "WHERE c.oid = ANY ($1) AND c.oid = to_regclass($2) ORDER BY attnum",
+                                           COLUMNS_SQL);
+    g_autoptr(Rows) rows = rows_from_result(database_query_often(database, sql, PARAMETERS(oids, table->label), error));
     uint64_t attributes = 0;
 
-    for (int row = 0; row < PQntuples(rows) && !PQgetisnull(rows, row, 1); row++) {
-        attributes = catalog_hash_field(attributes, rows, row, 2);
+    for (int row = 0; row < rows_count(rows); row++) {
+        attributes = catalog_hash_column_version(attributes, rows, row);
     }
-    *version = PQntuples(rows) > 0 && attributes == table->on_source->attributes ? result_integer(rows, 0, 0) : 0;
+    *version = attributes == table->on_source->attributes ? rows_integer(rows, 0, COLUMNS_COUNT) : 0;
     return rows != NULL;
 }
 
@@ -46,26 +45,26 @@ static bool add_definition(Database *database, Pb__Table *table, const char *beg
 bool cut_definitions_add_changed(Database *database, const Pb__Plan *before, Pb__Plan *plan, GError **error)
 {
     g_autoptr(GHashTable) earlier = tables_by_oid(before);
-    bool sound = true;
+    bool ok = true;
 
-    for (size_t i = 0; sound && i < plan->n_tables; i++) {
+    for (size_t i = 0; ok && i < plan->n_tables; i++) {
         Pb__Table *table = plan->tables[i];
         const Pb__Table *former = g_hash_table_lookup(earlier, GUINT_TO_POINTER(table->oid));
-        if (former != NULL && plan_history_lacks_structure(table, former)) {
-            sound = add_definition(database, table, "BEGIN; SET LOCAL lock_timeout = 500", error);
+        if (former != NULL && table_differs_only_in_structure(table, former)) {
+            ok = add_definition(database, table, "BEGIN; SET LOCAL lock_timeout = 500", error);
         }
     }
-    return sound;
+    return ok;
 }
 
 bool cut_definitions_add_for_first_cut(Database *database, Pb__Plan *plan, GError **error)
 {
-    bool sound = true;
+    bool ok = true;
 
-    for (size_t i = 0; sound && i < plan->n_tables; i++) {
+    for (size_t i = 0; ok && i < plan->n_tables; i++) {
         Pb__Table *table = plan->tables[i];
-        sound = table->problem[0] != '\0' || !computed_values_concern(plan, table) ||
-                add_definition(database, table, "BEGIN", error);
+        ok = table->problem[0] != '\0' || !computed_values_concern(plan, table) ||
+             add_definition(database, table, "BEGIN", error);
     }
-    return sound;
+    return ok;
 }

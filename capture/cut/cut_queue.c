@@ -21,8 +21,7 @@ typedef struct {
 struct CutQueue {
     Latch *stream;
     atomic_bool is_closed;
-    Mailbox *cuts;        /* of QueuedCut */
-    Mailbox *posted_plan; /* of Pb__Plan */
+    Mailbox *cuts; /* of QueuedCut */
 };
 
 static void queued_cut_free(void *data)
@@ -37,14 +36,13 @@ CutQueue *cut_queue_new(Latch *stream)
 {
     CutQueue *queue = g_new(CutQueue, 1);
 
-    *queue = (CutQueue){stream, false, mailbox_new(MOST_CUTS, queued_cut_free), mailbox_new(1, message_free)};
+    *queue = (CutQueue){stream, false, mailbox_new(MOST_CUTS, queued_cut_free)};
     return queue;
 }
 
 void cut_queue_free(CutQueue *queue)
 {
     mailbox_free(queue->cuts);
-    mailbox_free(queue->posted_plan);
     g_free(queue);
 }
 
@@ -72,11 +70,6 @@ void cut_queue_add(CutQueue *queue, Pb__Cut *cut, uint64_t lsn, uint64_t read_ls
     latch_wake(queue->stream);
 }
 
-Pb__Plan *cut_queue_collect(CutQueue *queue)
-{
-    return mailbox_count(queue->cuts) == 0 ? mailbox_take(queue->posted_plan) : NULL;
-}
-
 bool cut_queue_is_open(const CutQueue *queue)
 {
     return !queue->is_closed;
@@ -89,14 +82,7 @@ Pb__Cut *cut_queue_take(CutQueue *queue, uint64_t lsn, uint64_t *read_lsn)
     if (next == NULL || next->lsn > lsn) {
         return NULL;
     }
-    /* First, so that cut_queue_collect() never finds an empty queue together with a plan from before this cut. */
-    mailbox_clear(queue->posted_plan);
     g_autofree QueuedCut *due = mailbox_take(queue->cuts);
     *read_lsn = due->read_lsn;
     return due->cut;
-}
-
-void cut_queue_post(CutQueue *queue, const Pb__Plan *plan)
-{
-    mailbox_replace(queue->posted_plan, message_copy(plan));
 }

@@ -23,13 +23,9 @@ bool cut_queue_has_room(CutQueue *queue);
 /* Takes over a cut. Its place is after the commits that end at or before `lsn`, and after the cuts added earlier. Its
  * plan is sure to include the commits that start before `read_lsn`. */
 void cut_queue_add(CutQueue *queue, Pb__Cut *cut, uint64_t lsn, uint64_t read_lsn);
-/* The plan that the stream has last posted, to compare the catalog with. NULL while a cut is in the queue. */
-Pb__Plan *cut_queue_collect(CutQueue *queue);
 
 /* For the stream's thread. Before each transaction it waits until the queue is open, and takes the cuts that are due.
  */
 bool cut_queue_is_open(const CutQueue *queue);
 /* The next cut, if it is due once all commits that start before `lsn` are read. */
 Pb__Cut *cut_queue_take(CutQueue *queue, uint64_t lsn, uint64_t *read_lsn);
-/* Copies the plan as it stands in the stream, with the table changes since the last cut. */
-void cut_queue_post(CutQueue *queue, const Pb__Plan *plan);

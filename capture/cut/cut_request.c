@@ -53,7 +53,7 @@ static bool answer_with_snapshot(CutRequest *request, Pb__Plan *plan, SnapshotRe
         }
         hub_requests_offer(context->hub_requests, cut->snapshot, snapshot_trail(request->snapshot));
     }
-    cut_queue_add(context->cut_queue, g_steal_pointer(&cut), lsn, failure == NULL ? UINT64_MAX : 0);
+    cutter_queue(request->cutter, g_steal_pointer(&cut), lsn, failure == NULL ? UINT64_MAX : 0);
     return true;
 }
 

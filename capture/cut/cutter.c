@@ -20,15 +20,16 @@ static void set_plan(Cutter *cutter, Pb__Plan *plan)
     cutter->plan = plan;
 }
 
-Cutter *cutter_new(const CutterContext *context, const Pb__Cut *last, const Pb__Spec *spec)
+Cutter *cutter_new(const CutterContext *context, const Pb__Spec *spec)
 {
+    const Pb__Cut *last = current_plan_cut(context->current_plan);
     Cutter *cutter = g_memdup2(&(Cutter){*context, .first_spec = message_copy(spec)}, sizeof(Cutter));
 
-    set_plan(cutter, last != NULL ? message_copy(last->plan) : NULL);
+    cutter_update_plan(cutter);
     if (last != NULL && last->origin->timeline != context->origin->timeline) {
         log_info(context->capture->who, "continues on the source's timeline %u", context->origin->timeline);
         /* This cannot fail: the plan is the same, so the source is not asked. */
-        cut_queue_add(context->cut_queue, cutter_make_cut(cutter, message_copy(cutter->plan), NULL), 0, 0);
+        cutter_queue(cutter, cutter_make_cut(cutter, message_copy(cutter->plan), NULL), 0, 0);
     }
     return cutter;
 }
@@ -47,7 +48,7 @@ const Pb__Spec *cutter_spec(const Cutter *cutter)
 
 void cutter_update_plan(Cutter *cutter)
 {
-    set_plan(cutter, cut_queue_collect(cutter->context.cut_queue));
+    set_plan(cutter, current_plan_copy(cutter->context.current_plan, cutter->cuts_queued));
 }
 
 static void log_new_problems(const Cutter *cutter, const Pb__Plan *plan)
@@ -109,6 +110,12 @@ Pb__Cut *cutter_make_cut(Cutter *cutter, Pb__Plan *plan, GError **error)
     return g_steal_pointer(&cut);
 }
 
+void cutter_queue(Cutter *cutter, Pb__Cut *cut, uint64_t lsn, uint64_t read_lsn)
+{
+    cutter->cuts_queued++;
+    cut_queue_add(cutter->context.cut_queue, cut, lsn, read_lsn);
+}
+
 bool cutter_read_flush_lsn(const Cutter *cutter, uint64_t *lsn, GError **error)
 {
     g_autoptr(PGresult) now =
@@ -136,6 +143,6 @@ bool cutter_cut_now(Cutter *cutter, Pb__Plan *plan, uint64_t name, GError **erro
         return false;
     }
     cut->snapshot = name;
-    cut_queue_add(cutter->context.cut_queue, g_steal_pointer(&cut), lsn, cutter->read_lsn);
+    cutter_queue(cutter, g_steal_pointer(&cut), lsn, cutter->read_lsn);
     return true;
 }

@@ -5,6 +5,7 @@
 #include "capture/common/hub_requests.h"
 #include "capture/common/slot.h"
 #include "capture/cut/cut_queue.h"
+#include "capture/ddl/plan_history.h"
 #include "net/agent_runner.h"
 
 /* All borrowed. */
@@ -13,6 +14,7 @@ typedef struct {
     Runner *runner;
     HubRequests *hub_requests;
     CutQueue *cut_queue;
+    CurrentPlan *current_plan;
     Database *database;
     const ReplicationSlot *slot;
     Pb__Origin *origin;
@@ -22,13 +24,16 @@ typedef struct {
 typedef struct {
     CutterContext context;
     Pb__Spec *first_spec; /* in force until a plan has one */
-    Pb__Plan *plan;       /* what the catalog is compared with; NULL before an epoch's first cut */
-    uint64_t read_lsn;    /* where the log stood before the catalog was last read */
+    /* What the catalog is compared with: a copy of the current plan, or of the last cut's while that is still queued.
+     * NULL before an epoch's first cut. */
+    Pb__Plan *plan;
+    uint64_t cuts_queued;
+    uint64_t read_lsn; /* where the log stood before the catalog was last read */
 } Cutter;
 
-/* `last` is the trail's last cut, or NULL in a new epoch. Queues a cut if the source has changed its timeline since.
- * Copies the spec that is in force. */
-Cutter *cutter_new(const CutterContext *context, const Pb__Cut *last, const Pb__Spec *spec);
+/* Call it before the stream's thread uses the current plan. Queues a cut if the source has changed its timeline since
+ * the last cut. Copies the spec that is in force. */
+Cutter *cutter_new(const CutterContext *context, const Pb__Spec *spec);
 void cutter_free(Cutter *cutter);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Cutter, cutter_free)
 
@@ -38,9 +43,11 @@ void cutter_update_plan(Cutter *cutter);
 
 /* These take over the plan, which becomes the cutter's. */
 
-/* The caller must queue the cut. */
+/* The caller must pass the cut to cutter_queue(). */
 Pb__Cut *cutter_make_cut(Cutter *cutter, Pb__Plan *plan, GError **error);
 /* Queues a cut without a snapshot, at the present end of the log. `name` is the one that the hub asked for, or 0. */
 MUST_CHECK bool cutter_cut_now(Cutter *cutter, Pb__Plan *plan, uint64_t name, GError **error);
 
+/* As cut_queue_add(). */
+void cutter_queue(Cutter *cutter, Pb__Cut *cut, uint64_t lsn, uint64_t read_lsn);
 MUST_CHECK bool cutter_read_flush_lsn(const Cutter *cutter, uint64_t *lsn, GError **error);

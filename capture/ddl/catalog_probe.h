@@ -1,9 +1,9 @@
-/* Without the event trigger, the log says nothing of a rewrite or a renamed label, and the poll finds it only after
- * later changes have gone out. So before those pass, the stream asks the catalog, which is ahead of it: what that does
- * not show has not happened. Blocks, on a connection of its own that it opens when it first needs it.
+/* Without the event trigger, the log says nothing of a rewrite or a renamed label. The poll would find it only after
+ * later changes have gone out. So the stream asks the catalog before it passes a change on. The catalog is ahead of the
+ * stream, so what it does not show has not happened.
  *
- * With the trigger, it asks only for a table that withholds or maps columns, since the trigger may have been disabled.
- */
+ * With the trigger, it asks only for tables with excluded or mapped columns, in case the trigger was disabled.
+ * Blocks, on a connection of its own that it opens when it first needs it. */
 #pragma once
 
 #include "capture/common/context.h"
@@ -18,11 +18,8 @@ void catalog_probe_free(CatalogProbe *probe);
 
 /* Call it when pgoutput describes a relation, as it does after any DDL on it. */
 void catalog_probe_forget(CatalogProbe *probe, uint32_t leaf);
-/* And this one when the plan changes. */
+/* Call it when the plan changes. */
 void catalog_probe_replan(CatalogProbe *probe);
-
-/* Notes in a new plan how the event triggers stand. */
-MUST_CHECK bool catalog_probe_read_triggers(Database *database, Pb__Plan *plan, GError **error);
 
 static inline bool catalog_probe_is_needed(const Pb__Plan *plan, const Pb__Table *table)
 {
@@ -30,7 +27,7 @@ static inline bool catalog_probe_is_needed(const Pb__Plan *plan, const Pb__Table
            ((table->routing->n_excluded > 0 || table->n_map > 0) && plan->trigger_versions[0] != '\0');
 }
 
-/* For a change that the transaction `xid` has made to a leaf of the plan's table. Sets `*doubt` to the reason why the
- * plan may no longer describe its rows, or to NO_LOAD. */
+/* For a change that the transaction `xid` has made to a leaf of the table. Sets `*reason` if the plan may no longer
+ * describe the leaf's rows, and otherwise to NO_LOAD. */
 MUST_CHECK bool catalog_probe_ask(CatalogProbe *probe, const Pb__Plan *plan, const Pb__Table *table, uint32_t leaf,
-                                  uint32_t xid, Pb__LoadReason *doubt, GError **error);
+                                  uint32_t xid, Pb__LoadReason *reason, GError **error);

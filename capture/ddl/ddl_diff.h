@@ -1,26 +1,24 @@
-/* What a schema change makes of a plan's table, and whether its rows on the spokes can stay. No I/O. */
+/* Works out a table change from an event that describes the whole table: what the table is now, and whether its rows on
+ * the spokes can stay. It uses only the plan and the event. No I/O.
+ *
+ * If those two are not enough, the table is "lost": its changes are left out until a poll has read it, and it is then
+ * copied again. */
 #pragma once
 
 #include "capture/ddl/ddl_event.h"
 #include "proto/plan.pb-c.h"
 
-/* The plan's table `before` as it is described, with its definition. If that cannot be told from the plan and the
- * description alone, it is a copy of `before` that is lost. */
-Pb__Table *ddl_diff_follow(const Pb__Plan *plan, const Pb__Table *before, DdlEvent *description);
+/* The plan's table `before` as the event describes it, with its definition; or else a lost copy of `before`. */
+Pb__Table *table_change_from_event(const Pb__Plan *plan, const Pb__Table *before, const DdlEvent *event);
+Pb__Table *table_change_lose(const Pb__Table *before);
 
-/* For a table that was read from the catalog, with no description in between. */
-Pb__LoadReason ddl_diff_find_rewrite(const Pb__Table *table, const Pb__Table *before);
+/* The steps that partial_change.h shares. */
 
-/* The steps that partial_diff.h shares. */
-
-/* A copy of `before` that is lost. */
-Pb__Table *ddl_diff_lose(const Pb__Table *before);
-/* NO_LOAD if no leaf has been rewritten, each that has come was empty, and each that has gone can be vacated. Adds the
- * bounds of those. */
-Pb__LoadReason ddl_diff_follow_leaves(Pb__Table *table, const Pb__Table *before, DdlEvent *description);
-/* Sets `needs_load` if rows may have changed spokes or mapped values. False if the rule no longer fits. */
-bool ddl_diff_judge_routes(const Pb__Plan *plan, Pb__Table *table, const Pb__Table *before);
-/* Adds the enum whose labels begin at that row of an answer to column_enums.sql. */
-void ddl_diff_need_enum(Pb__TableDefinition *definition, const PGresult *enums, int first);
-/* Whether it has gained a leaf with rows, whose columns another entry may have guarded. Only the poll can tell that. */
-bool ddl_diff_doubts_leaves(const Pb__Plan *plan, const Pb__Table *table, const Pb__Table *before);
+/* Requests a load unless no leaf was rewritten, each new leaf was empty, and the rows of each leaf that is gone can be
+ * found by its bounds. Adds those bounds to the change. Returns false if the table is lost. */
+bool table_change_compare_leaves(const Pb__Plan *plan, Pb__Table *table, const Pb__Table *before,
+                                 const DdlEvent *event);
+/* Requests a load if rows may now have other spokes or other mapped values. False if the rule no longer compiles. */
+bool table_change_check_rule(const Pb__Plan *plan, Pb__Table *table, const Pb__Table *before);
+/* Adds the enum whose labels begin at the row `first` of column_enums.sql. */
+void table_change_add_enum(Pb__TableDefinition *definition, const Rows *labels, int first);

@@ -3,16 +3,64 @@
 #include <jansson.h>
 
 enum {
-    FIELDS = 32, /* more than any of the queries has */
     SIGNATURE_BYTES = 32
 };
 
-/* One event is held against every table of the plan, so each member is read only once. */
-struct DdlEvent {
-    json_t *root;
-    GHashTable *results; /* from a member's name to its PGresult */
-    GHashTable *lists;   /* and to the set of its numbers */
-};
+static json_int_t read_number(const json_t *root, const char *key)
+{
+    return json_integer_value(json_object_get(root, key));
+}
+
+static const char *read_text(const json_t *root, const char *key)
+{
+    return json_string_value(json_object_get(root, key));
+}
+
+/* Keeps the lower 32 bits of each number, which is enough to tell open transactions apart. */
+static GHashTable *read_set(const json_t *root, const char *key)
+{
+    const json_t *list = json_object_get(root, key);
+    GHashTable *set = g_hash_table_new(NULL, NULL);
+
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        g_hash_table_add(set, GUINT_TO_POINTER((uint32_t)json_integer_value(json_array_get(list, i))));
+    }
+    return set;
+}
+
+static Rows *read_rows(const json_t *root, const char *key)
+{
+    const json_t *list = json_object_get(root, key);
+    Rows *rows = rows_new();
+
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const json_t *row = json_array_get(list, i);
+
+        rows_begin_row(rows);
+        rows_add_record(rows, json_is_string(row) ? json_string_value(row) : "");
+        /* The trigger of an earlier release wrote each row as an array. */
+        for (size_t k = 0; k < json_array_size(row); k++) {
+            rows_add_value(rows, json_string_value(json_array_get(row, k)));
+        }
+    }
+    return rows;
+}
+
+static DdlEventKind read_kind(const json_t *root)
+{
+    static const char *const names[] = {
+        [DDL_LABELS] = "labels", [DDL_LEAVES] = "leaves", [DDL_REWRITTEN] = "rewritten", [DDL_DROPPED] = "dropped"};
+    const char *name = read_text(root, "event");
+    DdlEventKind kind = DDL_LABELS;
+
+    if (name == NULL) {
+        return read_text(root, "schema") != NULL ? DDL_TABLE : DDL_UNDESCRIBED;
+    }
+    while (kind < DDL_DETACHED && strcmp(name, names[kind]) != 0) {
+        kind++;
+    }
+    return kind;
+}
 
 static DdlEvent *parse(const guchar *bytes, size_t length)
 {
@@ -21,10 +69,37 @@ static DdlEvent *parse(const guchar *bytes, size_t length)
     if (root == NULL) {
         return NULL;
     }
-    const DdlEvent description = {
-        root, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)PQclear),
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_hash_table_unref)};
-    return g_memdup2(&description, sizeof description);
+    const DdlEventKind kind = read_kind(root);
+    const DdlEvent event = {
+        .kind = kind,
+        .xid = (uint64_t)read_number(root, "author"),
+        .oid = (uint32_t)read_number(root, kind == DDL_LABELS ? "type" : "oid"),
+        .schema = g_strdup(read_text(root, "schema")),
+        .name = g_strdup(read_text(root, "name")),
+        .quoted_schema = g_strdup(read_text(root, "qualifier")),
+        .quoted_name = g_strdup(read_text(root, "quoted_name")),
+        .description.columns = read_rows(root, "columns"),
+        .description.structures = read_rows(root, "structures"),
+        .description.column_enums = read_rows(root, "enums"),
+        .description.leaves = read_rows(root, "leaves"),
+        .description.unique_indexes = read_rows(root, "unique_indexes"),
+        .description.full_obstacles = read_rows(root, "full_obstacles"),
+        .description.sends_generated = version_sends_generated(read_number(root, "version")),
+        .description.column_definitions = read_rows(root, "column_definitions"),
+        .description.index_definitions = read_rows(root, "index_definitions"),
+        .description.sequences = read_rows(root, "sequences"),
+        .description.row_security = read_rows(root, "row_security"),
+        .former_labels = read_rows(root, "former_enums"),
+        .is_read_committed = g_strcmp0(read_text(root, "isolation"), "read committed") == 0,
+        .fresh_leaves = read_set(root, "fresh"),
+        .relations = read_set(root, "relations"),
+        .indexes = read_set(root, "indexes"),
+        .tables = read_set(root, "tables"),
+        .next_xid = (uint64_t)read_number(root, "horizon"),
+        .open_xids = read_set(root, "open"),
+    };
+    json_decref(root);
+    return g_memdup2(&event, sizeof event);
 }
 
 static guchar *decode(const Value *value, size_t *length)
@@ -37,11 +112,10 @@ static guchar *decode(const Value *value, size_t *length)
 static void digest(const char *key, const guchar *bytes, size_t length, guchar *result)
 {
     g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
-    size_t result_bytes = SIGNATURE_BYTES;
 
     g_checksum_update(checksum, (const guchar *)key, -1);
     g_checksum_update(checksum, bytes, (gssize)length);
-    g_checksum_get_digest(checksum, result, &result_bytes);
+    g_checksum_get_digest(checksum, result, &(size_t){SIGNATURE_BYTES});
 }
 
 DdlEvent *ddl_event_from_message(const Value *content, const char *key, uint32_t xid)
@@ -55,13 +129,11 @@ DdlEvent *ddl_event_from_message(const Value *content, const char *key, uint32_t
     }
     digest("", bytes + SIGNATURE_BYTES, length - SIGNATURE_BYTES, signature);
     digest(key, signature, SIGNATURE_BYTES, signature);
-    g_autoptr(DdlEvent) description = memcmp(bytes, signature, SIGNATURE_BYTES) == 0
-                                          ? parse(bytes + SIGNATURE_BYTES, length - SIGNATURE_BYTES)
-                                          : NULL;
-    /* Whoever has seen a message must not be able to repeat it. */
-    return description != NULL && (uint32_t)ddl_event_number(description, "author") == xid
-               ? g_steal_pointer(&description)
-               : NULL;
+    g_autoptr(DdlEvent) event = memcmp(bytes, signature, SIGNATURE_BYTES) == 0
+                                    ? parse(bytes + SIGNATURE_BYTES, length - SIGNATURE_BYTES)
+                                    : NULL;
+    /* Someone who has seen a message must not be able to repeat it in another transaction. */
+    return event != NULL && (uint32_t)event->xid == xid ? g_steal_pointer(&event) : NULL;
 }
 
 DdlEvent *ddl_event_from_row(const Value *value)
@@ -72,92 +144,24 @@ DdlEvent *ddl_event_from_row(const Value *value)
     return parse(bytes, length);
 }
 
-void ddl_event_free(DdlEvent *description)
+void ddl_event_free(DdlEvent *event)
 {
-    g_hash_table_unref(description->lists);
-    g_hash_table_unref(description->results);
-    json_decref(description->root);
-    g_free(description);
-}
+    GHashTable *const sets[] = {event->fresh_leaves, event->relations, event->indexes, event->tables, event->open_xids};
 
-int64_t ddl_event_number(const DdlEvent *description, const char *key)
-{
-    return json_integer_value(json_object_get(description->root, key));
-}
-
-const char *ddl_event_text(const DdlEvent *description, const char *key)
-{
-    return json_string_value(json_object_get(description->root, key));
-}
-
-bool ddl_event_lists(DdlEvent *description, const char *key, int64_t number)
-{
-    GHashTable *numbers = g_hash_table_lookup(description->lists, key);
-
-    if (numbers == NULL) {
-        const json_t *list = json_object_get(description->root, key);
-
-        numbers = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
-        for (size_t i = 0; i < json_array_size(list); i++) {
-            g_hash_table_add(numbers,
-                             g_memdup2(&(int64_t){json_integer_value(json_array_get(list, i))}, sizeof number));
-        }
-        g_hash_table_insert(description->lists, g_strdup(key), numbers);
+    for (size_t i = 0; i < G_N_ELEMENTS(sets); i++) {
+        g_hash_table_unref(sets[i]);
     }
-    return g_hash_table_contains(numbers, &number);
+    description_clear(&event->description);
+    rows_free(event->former_labels);
+    g_free(event->schema);
+    g_free(event->name);
+    g_free(event->quoted_schema);
+    g_free(event->quoted_name);
+    g_free(event);
 }
 
-bool ddl_event_has_seen(DdlEvent *description, uint64_t transaction)
+bool ddl_event_has_seen(const DdlEvent *event, uint64_t xid)
 {
-    const int64_t id = (int64_t)transaction;
-
-    return id == ddl_event_number(description, "author") || ddl_event_text(description, "schema") == NULL ||
-           (id < ddl_event_number(description, "horizon") && !ddl_event_lists(description, "open", id));
-}
-
-/* From PostgreSQL's text for a record, in which a NULL is empty, and quotes and backslashes within quotes are doubled.
- */
-static void set_record(PGresult *result, int row, const char *text)
-{
-    g_autoptr(GString) value = g_string_new(NULL);
-
-    for (int field = 0; field < FIELDS && (*text == '(' || *text == ','); field++) {
-        const bool is_quoted = *++text == '"';
-
-        g_string_truncate(value, 0);
-        for (text += is_quoted; *text != '\0' && (is_quoted || (*text != ',' && *text != ')')); text++) {
-            if (is_quoted && (*text == '"' || *text == '\\') && text[1] != *text) {
-                text++;
-                break;
-            }
-            text += is_quoted && (*text == '"' || *text == '\\');
-            g_string_append_c(value, *text);
-        }
-        PQsetvalue(result, row, field, is_quoted || value->len > 0 ? value->str : NULL, (int)value->len);
-    }
-}
-
-const PGresult *ddl_event_rows(DdlEvent *description, const char *key)
-{
-    const json_t *rows = json_object_get(description->root, key);
-    PGresult *result = g_hash_table_lookup(description->results, key);
-    PGresAttDesc fields[FIELDS] = {0};
-
-    if (result != NULL) {
-        return result;
-    }
-    result = PQmakeEmptyPGresult(NULL, PGRES_TUPLES_OK);
-    PQsetResultAttrs(result, FIELDS, fields);
-    for (size_t row = 0; row < json_array_size(rows); row++) {
-        const json_t *answer = json_array_get(rows, row);
-
-        /* Before an upgrade, a row was an array. */
-        for (int field = 0; field < FIELDS; field++) {
-            const json_t *value = json_array_get(answer, (size_t)field);
-            PQsetvalue(result, (int)row, field, (char *)json_string_value(value), (int)json_string_length(value));
-        }
-        set_record(result, (int)row, json_is_string(answer) ? json_string_value(answer) : "");
-    }
-    g_hash_table_insert(description->results, g_strdup(key), result);
-    return result;
+    return xid == event->xid || event->kind != DDL_TABLE ||
+           (xid < event->next_xid && !oids_contain(event->open_xids, (uint32_t)xid));
 }

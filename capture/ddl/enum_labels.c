@@ -2,27 +2,42 @@
 
 #include "plan/table.h"
 #include "postgres/catalog/catalog.h"
+#include "postgres/catalog/column_names.h"
 #include "proto/message.h"
 
-static GHashTable *set_of(uint64_t *numbers, size_t count)
+static GHashTable *new_set(void)
 {
-    GHashTable *set = g_hash_table_new(g_int64_hash, g_int64_equal);
+    return g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+}
 
-    for (size_t i = 0; i < count; i++) {
-        g_hash_table_add(set, &numbers[i]);
+/* Adds the hash of each label to the set, and returns the set. */
+static GHashTable *add_labels(GHashTable *set, const Rows *labels)
+{
+    for (int row = 0; row < rows_count(labels); row++) {
+        g_hash_table_add(set, g_memdup2(&(uint64_t){catalog_hash_label(labels, row)}, sizeof(uint64_t)));
     }
     return set;
 }
 
+/* The index of the first number that is in the set, or is not; or else `count`. */
+static size_t find_first(const uint64_t *numbers, size_t count, GHashTable *set, bool is_in_set)
+{
+    size_t index = 0;
+
+    while (index < count && (bool)g_hash_table_contains(set, &numbers[index]) != is_in_set) {
+        index++;
+    }
+    return index;
+}
+
 static bool includes(uint64_t *all, size_t all_count, const uint64_t *some, size_t some_count)
 {
-    g_autoptr(GHashTable) set = set_of(all, all_count);
-    bool found = true;
+    g_autoptr(GHashTable) set = g_hash_table_new(g_int64_hash, g_int64_equal);
 
-    for (size_t i = 0; found && i < some_count; i++) {
-        found = g_hash_table_contains(set, &some[i]);
+    for (size_t i = 0; i < all_count; i++) {
+        g_hash_table_add(set, &all[i]);
     }
-    return found;
+    return find_first(some, some_count, set, false) == some_count;
 }
 
 bool enum_labels_are_kept_by_column(const Pb__Column *column, const Pb__Column *earlier)
@@ -61,48 +76,24 @@ bool enum_labels_are_untouched(const Pb__Table *table, const Pb__Table *before)
     return holds_for_all(table, before, is_untouched);
 }
 
-static GArray *hash_labels(const PGresult *rows)
-{
-    GArray *hashes = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-
-    for (int row = 0; row < PQntuples(rows); row++) {
-        g_array_append_vals(hashes, &(uint64_t){catalog_hash_label(rows, row)}, 1);
-    }
-    return hashes;
-}
-
-/* The place of the column's first label that is among the rows, or the count of its labels. */
-static size_t find_first(const Pb__Column *column, GHashTable *hashes)
-{
-    size_t place = 0;
-
-    while (place < column->n_labels && !g_hash_table_contains(hashes, &column->labels[place])) {
-        place++;
-    }
-    return place;
-}
-
-bool enum_labels_concern(const Pb__Column *column, DdlEvent *event)
+bool enum_labels_concern(const Pb__Column *column, const DdlEvent *event)
 {
     if (column->n_labels == 0 || column->is_enum) {
-        return column->base_type_oid == ddl_event_number(event, "type");
+        return column->base_type_oid == event->oid;
     }
-    g_autoptr(GArray) former = hash_labels(ddl_event_rows(event, "former_enums"));
-    g_autoptr(GHashTable) hashes = set_of((uint64_t *)(void *)former->data, former->len);
-    return find_first(column, hashes) < column->n_labels;
+    g_autoptr(GHashTable) former = add_labels(new_set(), event->former_labels);
+    return find_first(column->labels, column->n_labels, former, true) < column->n_labels;
 }
 
-bool enum_labels_are_missed(const Pb__Column *column, DdlEvent *event)
+bool enum_labels_are_missed(const Pb__Column *column, const DdlEvent *event)
 {
-    /* A column that is no enum itself may also hold the labels of other enums. */
-    if (!column->is_enum && g_strcmp0(ddl_event_text(event, "isolation"), "read committed") == 0) {
+    /* An array or a composite may also hold the labels of other enums. */
+    if (!column->is_enum && event->is_read_committed) {
         return false;
     }
-    g_autoptr(GArray) seen = hash_labels(ddl_event_rows(event, "former_enums"));
-    g_autoptr(GArray) present = hash_labels(ddl_event_rows(event, "enums"));
-
-    g_array_append_vals(seen, present->data, present->len);
-    return !includes((uint64_t *)(void *)seen->data, seen->len, column->labels, column->n_labels);
+    g_autoptr(GHashTable) seen =
+        add_labels(add_labels(new_set(), event->former_labels), event->description.column_enums);
+    return find_first(column->labels, column->n_labels, seen, false) < column->n_labels;
 }
 
 static void clear_labels(Pb__Column *column)
@@ -113,11 +104,11 @@ static void clear_labels(Pb__Column *column)
     message_clear_texts(&column->enum_labels, &column->n_enum_labels);
 }
 
-static void append_label(Pb__Column *column, const Pb__Column *earlier, size_t place)
+static void append_label(Pb__Column *column, const Pb__Column *earlier, size_t index)
 {
-    MESSAGE_APPEND(column, labels, earlier->labels[place]);
-    if (place < earlier->n_label_versions) {
-        MESSAGE_APPEND(column, label_versions, earlier->label_versions[place]);
+    MESSAGE_APPEND(column, labels, earlier->labels[index]);
+    if (index < earlier->n_label_versions) {
+        MESSAGE_APPEND(column, label_versions, earlier->label_versions[index]);
     }
 }
 
@@ -132,56 +123,50 @@ void enum_labels_copy(Pb__Column *column, const Pb__Column *earlier)
     }
 }
 
-static void note_lost_names(Pb__Table *table, const PGresult *former, const PGresult *present)
+static void remember_lost_names(Pb__SourceState *state, const DdlEvent *event)
 {
-    g_autoptr(GArray) kept = hash_labels(present);
-    g_autoptr(GHashTable) hashes = set_of((uint64_t *)(void *)kept->data, kept->len);
+    g_autoptr(GHashTable) present = add_labels(new_set(), event->description.column_enums);
 
-    for (int row = 0; row < PQntuples(former); row++) {
-        g_autofree char *name = result_bytes(former, row, ENUM_LOGGED_LABEL);
-        bool is_news = !g_hash_table_contains(hashes, &(uint64_t){catalog_hash_label(former, row)});
+    for (int row = 0; row < rows_count(event->former_labels); row++) {
+        g_autofree char *name = bytea_to_string(rows_text(event->former_labels, row, ENUM_LOGGED_LABEL));
 
-        for (size_t i = 0; is_news && i < table->on_source->n_former_labels; i++) {
-            is_news = strcmp(table->on_source->former_labels[i], name) != 0;
-        }
-        if (is_news) {
-            MESSAGE_APPEND(table->on_source, former_labels, (char *)g_steal_pointer(&name));
+        if (!g_hash_table_contains(present, &(uint64_t){catalog_hash_label(event->former_labels, row)}) &&
+            !column_names_list(state->former_labels, state->n_former_labels, name)) {
+            MESSAGE_APPEND(state, former_labels, (char *)g_steal_pointer(&name));
         }
     }
 }
 
-void enum_labels_replace(Pb__Table *table, Pb__Column *column, DdlEvent *event)
+void enum_labels_replace(Pb__Table *table, Pb__Column *column, const DdlEvent *event)
 {
-    const PGresult *present = ddl_event_rows(event, "enums");
-    const PGresult *former = ddl_event_rows(event, "former_enums");
-    g_autoptr(GArray) replaced = hash_labels(former);
-    g_autoptr(GHashTable) hashes = set_of((uint64_t *)(void *)replaced->data, replaced->len);
+    const Rows *present = event->description.column_enums;
+    g_autoptr(GHashTable) former = add_labels(new_set(), event->former_labels);
     Pb__Column *earlier = message_copy(column);
-    const size_t first = find_first(earlier, hashes);
+    const size_t first = find_first(earlier->labels, earlier->n_labels, former, true);
 
     clear_labels(column);
     for (size_t i = 0; i <= earlier->n_labels; i++) {
-        for (int row = 0; i == first && row < PQntuples(present); row++) {
+        for (int row = 0; i == first && row < rows_count(present); row++) {
             catalog_add_label(table, column, present, row);
         }
-        if (i < earlier->n_labels && (column->is_enum || g_hash_table_contains(hashes, &earlier->labels[i]))) {
+        if (i < earlier->n_labels && (column->is_enum || g_hash_table_contains(former, &earlier->labels[i]))) {
             table->structure -= earlier->labels[i];
         } else if (i < earlier->n_labels) {
             append_label(column, earlier, i);
         }
     }
-    note_lost_names(table, former, present);
+    remember_lost_names(table->on_source, event);
     message_free(earlier);
 }
 
-static bool may_spell(const Value *value, const Pb__Column *column, const char *name)
+static bool may_contain(const Value *value, const Pb__Column *column, const char *name)
 {
     const size_t length = strlen(name);
 
     if (column->is_enum) {
         return value_equal(value, &(Value){name, (uint32_t)length, VALUE_TEXT});
     }
-    /* Within an array or a composite, these are escaped. */
+    /* Inside an array or a composite, quotes and backslashes are escaped, so such a name cannot be searched for. */
     return value->kind == VALUE_TEXT &&
            (strpbrk(name, "\"\\") != NULL || memmem(value->text, value->length, name, length) != NULL);
 }
@@ -190,7 +175,7 @@ bool enum_labels_may_be_outdated(const Pb__Table *table, const Value *row)
 {
     for (size_t i = 0; i < table->n_columns; i++) {
         for (size_t k = 0; table->columns[i]->n_labels > 0 && k < table->on_source->n_former_labels; k++) {
-            if (may_spell(&row[i], table->columns[i], table->on_source->former_labels[k])) {
+            if (may_contain(&row[i], table->columns[i], table->on_source->former_labels[k])) {
                 return true;
             }
         }

@@ -2,15 +2,14 @@
 
 #include "capture/ddl/ddl_diff.h"
 #include "capture/ddl/enum_labels.h"
-#include "capture/ddl/plan_history.h"
-#include "capture/plan/plan_builder.h"
+#include "capture/plan/table_hashes.h"
 #include "plan/partial_cut.h"
 #include "plan/table.h"
 #include "postgres/catalog/catalog.h"
 #include "proto/message.h"
 
-/* Makes `*table` a copy of `before`, unless it is that already. */
-static Pb__Table *amend(Pb__Table **table, const Pb__Table *before)
+/* Makes `*table` a copy of `before`, unless it is one already. */
+static Pb__Table *begin_change(Pb__Table **table, const Pb__Table *before)
 {
     if (*table == NULL) {
         *table = message_copy(before);
@@ -21,9 +20,8 @@ static Pb__Table *amend(Pb__Table **table, const Pb__Table *before)
     return *table;
 }
 
-static Pb__Table *follow_labels(const Pb__Plan *plan, const Pb__Table *before, DdlEvent *event)
+static Pb__Table *change_labels(const Pb__Plan *plan, const Pb__Table *before, const DdlEvent *event)
 {
-    const PGresult *labels = ddl_event_rows(event, "enums");
     g_autoptr(Pb__Table) table = NULL;
 
     for (size_t i = 0; i < before->n_columns; i++) {
@@ -31,37 +29,16 @@ static Pb__Table *follow_labels(const Pb__Plan *plan, const Pb__Table *before, D
             continue;
         }
         if (enum_labels_are_missed(before->columns[i], event)) {
-            return ddl_diff_lose(before);
+            return table_change_lose(before);
         }
-        amend(&table, before);
+        begin_change(&table, before);
         enum_labels_replace(table, table->columns[i], event);
         if (!table_excludes(table, table->columns[i]->name)) {
-            ddl_diff_need_enum(table->change->definition, labels, 0);
+            table_change_add_enum(table->change->definition, event->description.column_enums, 0);
         }
     }
-    return table == NULL || ddl_diff_judge_routes(plan, table, before) ? g_steal_pointer(&table)
-                                                                       : ddl_diff_lose(before);
-}
-
-static bool has_leaf(const Pb__Table *table, int64_t oid)
-{
-    bool has = false;
-
-    for (size_t i = 0; !has && i < table->on_source->n_leaves; i++) {
-        has = table->on_source->leaves[i]->oid == oid;
-    }
-    return has;
-}
-
-static Pb__Table *follow_rewrite(const Pb__Table *before, DdlEvent *event)
-{
-    Pb__Table *table = NULL;
-
-    /* Each partition has an event of its own. */
-    if (!before->change->needs_load && has_leaf(before, ddl_event_number(event, "oid"))) {
-        amend(&table, before)->change->needs_load = PB__LOAD_REASON__REWRITTEN;
-    }
-    return table;
+    return table == NULL || table_change_check_rule(plan, table, before) ? g_steal_pointer(&table)
+                                                                         : table_change_lose(before);
 }
 
 static int compare_leaves(const void *one, const void *other)
@@ -72,87 +49,98 @@ static int compare_leaves(const void *one, const void *other)
     return (left > right) - (left < right);
 }
 
-static Pb__Table *settle_leaves(Pb__Table *table, const Pb__Table *before, DdlEvent *event)
+int64_t table_find_leaf(const Pb__Table *table, uint32_t oid)
+{
+    Pb__Leaf **leaves = table->on_source->leaves;
+    const Pb__Leaf *wanted = &(Pb__Leaf){.oid = oid};
+    Pb__Leaf **found = leaves != NULL ? bsearch((const void *)&wanted, (const void *)leaves, table->on_source->n_leaves,
+                                                sizeof(Pb__Leaf *), compare_leaves)
+                                      : NULL;
+
+    return found != NULL ? found - leaves : -1;
+}
+
+/* Returns false if the table is lost. */
+static bool finish_leaves(const Pb__Plan *plan, Pb__Table *table, const Pb__Table *before, const DdlEvent *event)
 {
     if (table->on_source->n_leaves > 1) {
-        qsort(table->on_source->leaves, table->on_source->n_leaves, sizeof(Pb__Leaf *), compare_leaves);
+        qsort((void *)table->on_source->leaves, table->on_source->n_leaves, sizeof(Pb__Leaf *), compare_leaves);
     }
     catalog_hash_files(table);
-    plan_builder_hash(table);
-    table->change->needs_load = ddl_diff_follow_leaves(table, before, event);
-    return table;
+    table_set_hashes(table);
+    return table_change_compare_leaves(plan, table, before, event);
 }
 
-static Pb__Table *follow_leaves(const Pb__Plan *plan, const Pb__Table *before, DdlEvent *event)
+static Pb__Table *add_leaves(const Pb__Plan *plan, const Pb__Table *before, const DdlEvent *event)
 {
-    const PGresult *rows = ddl_event_rows(event, "leaves");
+    const Rows *rows = event->description.leaves;
+    g_autoptr(Pb__Table) table = NULL;
+    Pb__SourceState *state = begin_change(&table, before)->on_source;
+
+    for (int row = 0; row < rows_count(rows); row++) {
+        if (!catalog_leaf_is_fit(rows, row)) {
+            return table_change_lose(before);
+        }
+        Pb__Leaf *leaf = catalog_leaf_from(rows, row);
+        const int64_t index = table_find_leaf(before, leaf->oid);
+        if (index < 0) {
+            MESSAGE_APPEND(state, leaves, leaf);
+        } else {
+            message_free(state->leaves[index]);
+            state->leaves[index] = leaf;
+        }
+    }
+    /* With its first child the table loses its key, and only a whole description can show that. */
+    return finish_leaves(plan, table, before, event) &&
+                   table_has_unconstrained_children(table) == table_has_unconstrained_children(before)
+               ? g_steal_pointer(&table)
+               : table_change_lose(before);
+}
+
+/* If the table itself is gone, that is left to the poll. */
+static Pb__Table *remove_parts(const Pb__Plan *plan, const Pb__Table *before, const DdlEvent *event)
+{
     g_autoptr(Pb__Table) table = NULL;
 
-    if (ddl_event_number(event, "oid") != before->oid) {
-        return NULL;
-    }
-    amend(&table, before);
-    for (int row = 0; row < PQntuples(rows); row++) {
-        Pb__Leaf *leaf = catalog_leaf_from(rows, row);
-        Pb__Leaf **place = before->on_source->n_leaves > 0
-                               ? bsearch(&leaf, table->on_source->leaves, before->on_source->n_leaves,
-                                         sizeof(Pb__Leaf *), compare_leaves)
-                               : NULL;
-
-        if (place == NULL) {
-            MESSAGE_APPEND(table->on_source, leaves, leaf);
-        } else {
-            message_free(*place);
-            *place = leaf;
-        }
-        if (!catalog_leaf_is_fit(rows, row)) {
-            return ddl_diff_lose(before);
-        }
-    }
-    settle_leaves(table, before, event);
-    /* A first child costs the table its key, which takes a whole description. */
-    return table_has_unconstrained_children(table) == table_has_unconstrained_children(before) &&
-                   !ddl_diff_doubts_leaves(plan, table, before)
-               ? g_steal_pointer(&table)
-               : ddl_diff_lose(before);
-}
-
-/* A table that has gone itself is left to the poll. */
-static Pb__Table *follow_removal(const Pb__Table *before, DdlEvent *event)
-{
-    Pb__Table *table = NULL;
-
-    if (ddl_event_lists(event, "relations", before->oid)) {
+    if (oids_contain(event->relations, before->oid)) {
         return NULL;
     }
     for (size_t i = before->on_source->n_leaves; i-- > 0;) {
-        if (ddl_event_lists(event, "relations", before->on_source->leaves[i]->oid)) {
-            message_free(amend(&table, before)->on_source->leaves[i]);
-            table->on_source->leaves[i] = table->on_source->leaves[--table->on_source->n_leaves];
+        if (oids_contain(event->relations, before->on_source->leaves[i]->oid)) {
+            Pb__SourceState *state = begin_change(&table, before)->on_source;
+
+            message_free(state->leaves[i]);
+            state->leaves[i] = state->leaves[--state->n_leaves];
         }
     }
     for (size_t i = 0; i < before->n_indexes; i++) {
-        if (ddl_event_lists(event, "indexes", before->indexes[i])) {
-            Pb__TableDefinition *definition = amend(&table, before)->change->definition;
+        if (oids_contain(event->indexes, before->indexes[i])) {
+            Pb__TableDefinition *definition = begin_change(&table, before)->change->definition;
             MESSAGE_APPEND(definition, dropped_indexes, before->indexes[i]);
         }
     }
-    return table != NULL ? settle_leaves(table, before, event) : NULL;
+    return table == NULL || finish_leaves(plan, table, before, event) ? g_steal_pointer(&table)
+                                                                      : table_change_lose(before);
 }
 
-Pb__Table *partial_diff_follow(const Pb__Plan *plan, const Pb__Table *before, DdlEvent *event)
+Pb__Table *partial_change_from_event(const Pb__Plan *plan, const Pb__Table *before, const DdlEvent *event)
 {
-    const char *kind = ddl_event_text(event, "event");
+    Pb__Table *table = NULL;
 
-    if (strcmp(kind, "labels") == 0) {
-        return follow_labels(plan, before, event);
+    switch (event->kind) {
+    case DDL_LABELS:
+        return change_labels(plan, before, event);
+    case DDL_LEAVES:
+        return event->oid == before->oid ? add_leaves(plan, before, event) : NULL;
+    case DDL_REWRITTEN:
+        /* Each partition has an event of its own, and the first is enough. */
+        if (!before->change->needs_load && table_find_leaf(before, event->oid) >= 0) {
+            begin_change(&table, before)->change->needs_load = PB__LOAD_REASON__REWRITTEN;
+        }
+        return table;
+    default:
+        return event->kind == DDL_DROPPED || oids_contain(event->tables, before->oid)
+                   ? remove_parts(plan, before, event)
+                   : NULL;
     }
-    if (strcmp(kind, "rewritten") == 0) {
-        return follow_rewrite(before, event);
-    }
-    if (strcmp(kind, "leaves") == 0) {
-        return follow_leaves(plan, before, event);
-    }
-    return strcmp(kind, "dropped") == 0 || ddl_event_lists(event, "tables", before->oid) ? follow_removal(before, event)
-                                                                                         : NULL;
 }

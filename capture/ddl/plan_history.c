@@ -1,218 +1,238 @@
 #include "capture/ddl/plan_history.h"
 
 #include "capture/ddl/ddl_diff.h"
+#include "capture/ddl/enum_labels.h"
 #include "capture/ddl/partial_diff.h"
 #include "capture/plan/filter_guard.h"
 #include "capture/plan/named_objects.h"
+#include "capture/plan/plan_builder.h"
+#include "capture/plan/table_hashes.h"
 #include "plan/partial_cut.h"
 #include "plan/spec.h"
 #include "plan/table.h"
 #include "plan/table_links.h"
-#include "proto/message.h"
 
-struct PlanHistory {
+/* Tables are known by their OIDs. */
+struct CurrentPlan {
+    GMutex lock; /* held for a change and for a copy */
     Pb__Cut *cut;
-    GHashTable *amended;    /* from a table's OID to the LSN of its last amendment */
-    GHashTable *relabelled; /* the OIDs of those in which the open transaction has renamed a label */
-    GHashTable *changed;    /* and of all that it has changed */
-    bool is_in_trail;       /* but for those, the trail's last cut has this plan, so the next cut can be partial */
+    GHashTable *change_lsns; /* for each table, the LSN of its last change */
+    GHashTable *changed;     /* the tables that the open transaction has changed */
+    GHashTable *relabelled;  /* those of them in which it has renamed a label */
+    bool is_in_trail;        /* the trail's last cut has this plan, but for `changed` */
+    bool is_copied;
+    uint64_t cuts_taken;
 };
 
-PlanHistory *plan_history_new(Pb__Cut *cut)
+CurrentPlan *current_plan_new(Pb__Cut *cut)
 {
-    return g_memdup2(&(PlanHistory){cut, g_hash_table_new_full(NULL, NULL, NULL, g_free), g_hash_table_new(NULL, NULL),
-                                    g_hash_table_new(NULL, NULL), false},
-                     sizeof(PlanHistory));
+    CurrentPlan *current = g_new0(CurrentPlan, 1);
+
+    g_mutex_init(&current->lock);
+    current->cut = cut;
+    current->change_lsns = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    current->changed = g_hash_table_new(NULL, NULL);
+    current->relabelled = g_hash_table_new(NULL, NULL);
+    return current;
 }
 
-void plan_history_free(PlanHistory *history)
+void current_plan_free(CurrentPlan *current)
 {
-    message_free(history->cut);
-    g_hash_table_unref(history->amended);
-    g_hash_table_unref(history->relabelled);
-    g_hash_table_unref(history->changed);
-    g_free(history);
+    message_free(current->cut);
+    g_hash_table_unref(current->change_lsns);
+    g_hash_table_unref(current->changed);
+    g_hash_table_unref(current->relabelled);
+    g_mutex_clear(&current->lock);
+    g_free(current);
 }
 
-const Pb__Cut *plan_history_cut(const PlanHistory *history)
+const Pb__Cut *current_plan_cut(const CurrentPlan *current)
 {
-    return history->cut;
+    return current->cut;
 }
 
-bool plan_history_lacks_structure(const Pb__Table *table, const Pb__Table *before)
+static bool is_replicated(const Pb__Table *table)
 {
-    return table->structure != before->structure && table->column_hash == before->column_hash &&
-           table->load_hash == before->load_hash && table->problem[0] == '\0' && !before->change->is_lost;
+    return table->problem[0] == '\0' && !table->change->is_lost;
 }
 
-void plan_history_carry(Pb__Table *table, const Pb__Table *before)
+/* For DDL_TABLE and DDL_UNDESCRIBED. NULL if the table stays as it is. */
+static Pb__Table *describe_again(CurrentPlan *current, Pb__Table *before, const DdlEvent *event)
 {
-    table->on_source->changed_by_xid = before->on_source->changed_by_xid;
-    table->on_source->labels_changed_by_xid = before->on_source->labels_changed_by_xid;
-    table->on_source->relabel_lsn = before->on_source->relabel_lsn;
-    message_clear_texts(&table->on_source->former_labels, &table->on_source->n_former_labels);
-    for (size_t i = 0; i < before->on_source->n_former_labels; i++) {
-        MESSAGE_APPEND(table->on_source, former_labels, g_strdup(before->on_source->former_labels[i]));
-    }
-}
-
-static bool is_described(const Pb__Table *table, const DdlEvent *description)
-{
-    const int64_t oid = ddl_event_number(description, "oid");
-    bool is = table->oid == oid;
-
-    /* A description without a name says that the relation is no longer published. */
-    for (size_t i = 0; !is && ddl_event_text(description, "schema") == NULL && i < table->on_source->n_leaves; i++) {
-        is = table->on_source->leaves[i]->oid == oid;
-    }
-    return is;
-}
-
-/* NULL if the description changes nothing. */
-static Pb__Table *follow_description(PlanHistory *history, Pb__Table *before, DdlEvent *description)
-{
-    if (!is_described(before, description)) {
+    if (event->oid != before->oid && (event->kind == DDL_TABLE || table_find_leaf(before, event->oid) < 0)) {
         return NULL;
     }
-    /* A statement describes its table at once, and its locks may let another change commit first. The poll sees to
-     * both. */
-    const bool is_usable = before->problem[0] == '\0' && !before->change->is_lost;
-    if (!is_usable || !ddl_event_has_seen(description, before->on_source->changed_by_xid)) {
-        before->on_source->changed_by_xid = (uint64_t)ddl_event_number(description, "author");
-        history->is_in_trail = false;
-        /* It may have renamed a column that must not be sent. */
-        return is_usable && (before->routing->n_excluded > 0 || before->n_map > 0) ? ddl_diff_lose(before) : NULL;
+    /* A description is made before its commit, so another change may commit first. That is left to the poll. */
+    if (!is_replicated(before) || !ddl_event_has_seen(event, before->on_source->changed_by_xid)) {
+        before->on_source->changed_by_xid = event->xid;
+        current->is_in_trail = current->is_copied = false;
+        /* The statement may have renamed a column that must not be sent. */
+        return is_replicated(before) && (before->routing->n_excluded > 0 || before->n_map > 0)
+                   ? table_change_lose(before)
+                   : NULL;
     }
     table_forget_change(before);
-    g_autoptr(Pb__Table) table = ddl_diff_follow(history->cut->plan, before, description);
-    Pb__Table bare = *table;
-    Pb__TableChange change = *table->change;
-    change.definition = NULL;
-    bare.change = &change;
-    return message_equal(&bare, before) ? NULL : g_steal_pointer(&table);
+    g_autoptr(Pb__Table) table = table_change_from_event(current->cut->plan, before, event);
+    Pb__TableDefinition *definition = g_steal_pointer(&table->change->definition);
+    const bool is_same = message_equal(table, before);
+
+    table->change->definition = definition;
+    return is_same ? NULL : g_steal_pointer(&table);
 }
 
-/* A child may have come from under an entry that kept it back. That is for the poll to judge. */
-static bool gains_claimed_child(const Pb__Plan *plan, const Pb__Table *table, const Pb__Table *before)
+/* Such a child may have been skipped or filtered under another entry. Only the poll can tell. */
+static bool gains_guarded_child(const Pb__Plan *plan, const Pb__Table *table, const Pb__Table *before)
 {
     if (table->on_source->n_leaves <= before->on_source->n_leaves || !table_is_own_leaf(table)) {
         return false;
     }
-    g_autoptr(GHashTable) filter_guards = filter_guard_by_oid(plan);
-    bool gains = false;
+    for (size_t i = 0; i < plan->n_filter_guards; i++) {
+        const uint32_t oid = plan->filter_guards[i]->oid;
 
-    for (size_t i = 0; i < before->on_source->n_leaves; i++) {
-        g_hash_table_remove(filter_guards, GUINT_TO_POINTER(before->on_source->leaves[i]->oid));
+        if (table_find_leaf(table, oid) >= 0 && table_find_leaf(before, oid) < 0) {
+            return true;
+        }
     }
-    for (size_t i = 0; !gains && i < table->on_source->n_leaves; i++) {
-        gains = g_hash_table_contains(filter_guards, GUINT_TO_POINTER(table->on_source->leaves[i]->oid));
-    }
-    return gains;
+    return false;
 }
 
-bool plan_history_amend(PlanHistory *history, uint32_t index, DdlEvent *description, uint64_t lsn)
+bool current_plan_apply_event(CurrentPlan *current, uint32_t index, const DdlEvent *event, uint64_t lsn)
 {
-    Pb__Plan *plan = history->cut->plan;
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&current->lock);
+    Pb__Plan *plan = current->cut->plan;
     Pb__Table *before = plan->tables[index];
-    const char *event = ddl_event_text(description, "event");
-    Pb__Table *table = event == NULL ? follow_description(history, before, description)
-                       : before->problem[0] == '\0' && !before->change->is_lost
-                           ? partial_diff_follow(plan, before, description)
-                           : NULL;
+    void *oid = GUINT_TO_POINTER(before->oid);
+    Pb__Table *table = NULL;
 
+    if (event->kind == DDL_TABLE || event->kind == DDL_UNDESCRIBED) {
+        table = describe_again(current, before, event);
+    } else if (is_replicated(before)) {
+        table = partial_change_from_event(plan, before, event);
+    }
     if (table == NULL) {
         return false;
     }
-    if (gains_claimed_child(plan, table, before)) {
+    if (gains_guarded_child(plan, table, before)) {
         message_free(table);
-        table = ddl_diff_lose(before);
+        table = table_change_lose(before);
     }
-    *(g_strcmp0(event, "labels") == 0 ? &table->on_source->labels_changed_by_xid : &table->on_source->changed_by_xid) =
-        (uint64_t)ddl_event_number(description, "author");
+    *(event->kind == DDL_LABELS ? &table->on_source->labels_changed_by_xid : &table->on_source->changed_by_xid) =
+        event->xid;
     if (table->change->renames_labels) {
-        g_hash_table_add(history->relabelled, GUINT_TO_POINTER(table->oid));
+        g_hash_table_add(current->relabelled, oid);
     }
-    g_hash_table_insert(history->amended, GUINT_TO_POINTER(table->oid), g_memdup2(&lsn, sizeof lsn));
-    g_hash_table_add(history->changed, GUINT_TO_POINTER(table->oid));
+    g_hash_table_add(current->changed, oid);
+    g_hash_table_insert(current->change_lsns, oid, g_memdup2(&lsn, sizeof lsn));
+    current->is_copied = false;
     message_free(before);
     plan->tables[index] = table;
     return true;
 }
 
-bool plan_history_close(PlanHistory *history, uint64_t lsn)
+/* Takes over the cut. */
+static void set_cut(CurrentPlan *current, Pb__Cut *cut)
 {
-    Pb__Cut *last = history->cut;
+    message_free(current->cut);
+    current->cut = cut;
+    current->is_in_trail = true;
+    current->is_copied = false;
+}
 
-    if (g_hash_table_size(history->changed) == 0) {
+bool current_plan_commit(CurrentPlan *current, uint64_t lsn)
+{
+    if (g_hash_table_size(current->changed) == 0) {
         return false;
     }
-    history->cut = MESSAGE_NEW(cut);
-    history->cut->plan = g_steal_pointer(&last->plan);
-    history->cut->origin = g_steal_pointer(&last->origin);
-    history->cut->database = last->database;
-    history->cut->edit = history->is_in_trail ? MESSAGE_NEW(plan_edit) : NULL;
-    history->is_in_trail = true;
-    message_free(last);
-    for (uint32_t i = 0; i < history->cut->plan->n_tables; i++) {
-        Pb__Table *table = history->cut->plan->tables[i];
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&current->lock);
+    Pb__Cut *cut = MESSAGE_NEW(cut);
+
+    cut->plan = g_steal_pointer(&current->cut->plan);
+    cut->origin = g_steal_pointer(&current->cut->origin);
+    cut->database = current->cut->database;
+    cut->edit = current->is_in_trail ? MESSAGE_NEW(plan_edit) : NULL;
+    for (uint32_t i = 0; i < cut->plan->n_tables; i++) {
+        Pb__Table *table = cut->plan->tables[i];
 
         table_forget_change(table);
-        if (g_hash_table_remove(history->relabelled, GUINT_TO_POINTER(table->oid))) {
+        if (g_hash_table_remove(current->relabelled, GUINT_TO_POINTER(table->oid))) {
             table->on_source->relabel_lsn = lsn;
         }
-        if (g_hash_table_remove(history->changed, GUINT_TO_POINTER(table->oid)) && history->cut->edit != NULL) {
-            MESSAGE_APPEND(history->cut->edit, changed, i);
+        if (g_hash_table_remove(current->changed, GUINT_TO_POINTER(table->oid)) && cut->edit != NULL) {
+            MESSAGE_APPEND(cut->edit, changed, i);
         }
     }
+    set_cut(current, cut);
     return true;
 }
 
-static bool has_same_rules(const Pb__Plan *one, const Pb__Plan *other)
+static bool have_same_rules(const Pb__Plan *one, const Pb__Plan *other)
 {
-    Pb__Plan left = *one;
-    Pb__Plan right = *other;
+    Pb__Plan plans[] = {*one, *other};
 
-    left.n_tables = right.n_tables = left.n_skipped_tables = right.n_skipped_tables = left.n_filter_guards =
-        right.n_filter_guards = 0;
-    left.n_dependencies = right.n_dependencies = left.n_named_objects = right.n_named_objects = 0;
-    return message_equal(&left, &right);
+    for (Pb__Plan *plan = plans; plan < plans + G_N_ELEMENTS(plans); plan++) {
+        plan->n_tables = plan->n_skipped_tables = plan->n_filter_guards = plan->n_dependencies = plan->n_named_objects =
+            0;
+    }
+    return message_equal(&plans[0], &plans[1]);
 }
 
-void plan_history_take(PlanHistory *history, Pb__Cut *cut, uint64_t read_lsn)
+/* For a table from the catalog, which no event has described. */
+static Pb__LoadReason find_unlogged_change(const Pb__Table *table, const Pb__Table *before)
 {
-    const Pb__Plan *last = history->cut != NULL ? history->cut->plan : NULL;
-    g_autoptr(GHashTable) earlier = tables_by_oid(last);
+    /* ALTER TYPE ... USING can change every value and leave the columns as they were. It shows as new files together
+     * with new catalog rows. TRUNCATE and VACUUM FULL seldom make new catalog rows, and then cost a needless load. */
+    if (table->on_source->files != before->on_source->files &&
+        table->on_source->attributes != before->on_source->attributes) {
+        return PB__LOAD_REASON__REWRITTEN;
+    }
+    return enum_labels_are_untouched(table, before) ? PB__LOAD_REASON__NO_LOAD : PB__LOAD_REASON__LABEL_RENAMED;
+}
 
-    /* Under another spec, or other constants, an amended table might not even compile. */
-    const bool is_alike = last != NULL && has_same_rules(last, cut->plan);
+void current_plan_take_cut(CurrentPlan *current, Pb__Cut *cut, uint64_t read_lsn)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&current->lock);
+    Pb__Plan *last = current->cut != NULL ? current->cut->plan : NULL;
+    g_autoptr(GHashTable) earlier = tables_by_oid(last);
+    /* Under another spec or other constants, the rule of a table from an event might not compile. */
+    const bool has_same_rules = last != NULL && have_same_rules(last, cut->plan);
 
     for (size_t i = 0; i < cut->plan->n_tables; i++) {
-        Pb__Table **table = &cut->plan->tables[i];
-        const Pb__Table *before = g_hash_table_lookup(earlier, GUINT_TO_POINTER((*table)->oid));
-        const uint64_t *amended_lsn = g_hash_table_lookup(history->amended, GUINT_TO_POINTER((*table)->oid));
-        const bool is_stale = before != NULL && amended_lsn != NULL && *amended_lsn >= read_lsn;
-        const bool has_other_names = named_objects_have_changed(last, cut->plan, (*table)->oid);
+        Pb__Table *table = cut->plan->tables[i];
+        const Pb__Table *before = g_hash_table_lookup(earlier, GUINT_TO_POINTER(table->oid));
+        const uint64_t *change_lsn = g_hash_table_lookup(current->change_lsns, GUINT_TO_POINTER(table->oid));
+        const bool is_stale = before != NULL && change_lsn != NULL && *change_lsn >= read_lsn;
+        const bool has_other_names = named_objects_have_changed(last, cut->plan, table->oid);
 
-        if (is_stale && !has_other_names && is_alike && (*table)->problem[0] == '\0' &&
-            strcmp(before->label, (*table)->label) == 0 && tables_have_same_links(before, *table)) {
-            message_free(*table);
-            *table = message_copy(before);
-            table_forget_change(*table);
+        if (is_stale && !has_other_names && has_same_rules && table->problem[0] == '\0' &&
+            strcmp(before->label, table->label) == 0 && tables_have_same_links(before, table)) {
+            message_free(table);
+            cut->plan->tables[i] = message_copy(before);
+            table_forget_change(cut->plan->tables[i]);
         } else if (before != NULL) {
-            (*table)->change->needs_load = has_other_names           ? PB__LOAD_REASON__OBJECT_RENAMED
-                                           : before->change->is_lost ? PB__LOAD_REASON__CHANGE_NOT_DESCRIBED
-                                           : is_stale                ? PB__LOAD_REASON__CHANGED_WHILE_READ
-                                                                     : ddl_diff_find_rewrite(*table, before);
-            plan_history_carry(*table, before);
-            /* So that the next poll brings the definition. */
-            if ((*table)->change->definition == NULL && !(*table)->change->needs_load &&
-                plan_history_lacks_structure(*table, before)) {
-                (*table)->structure = before->structure;
+            table->change->needs_load = has_other_names           ? PB__LOAD_REASON__OBJECT_RENAMED
+                                        : before->change->is_lost ? PB__LOAD_REASON__CHANGE_NOT_DESCRIBED
+                                        : is_stale                ? PB__LOAD_REASON__CHANGED_WHILE_READ
+                                                                  : find_unlogged_change(table, before);
+            plan_builder_copy_ddl_state(table->on_source, before->on_source);
+            /* Its definition could not be read. With the old hash, the next poll tries again. */
+            if (table->change->definition == NULL && !table->change->needs_load &&
+                table_differs_only_in_structure(table, before)) {
+                table->structure = before->structure;
             }
         }
     }
-    cut->edit = history->is_in_trail ? plan_edit_between(history->cut->plan, cut->plan) : NULL;
-    history->is_in_trail = true;
-    message_free(history->cut);
-    history->cut = cut;
+    cut->edit = last != NULL && current->is_in_trail ? plan_edit_between(last, cut->plan) : NULL;
+    current->cuts_taken++;
+    set_cut(current, cut);
+}
+
+Pb__Plan *current_plan_copy(CurrentPlan *current, uint64_t cuts)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&current->lock);
+
+    if (current->cut == NULL || current->is_copied || current->cuts_taken < cuts) {
+        return NULL;
+    }
+    current->is_copied = true;
+    return message_copy(current->cut->plan);
 }

@@ -1,28 +1,29 @@
-/* The plan as it stands at the stream's position: that of the last cut, with the amendments since. No I/O. */
+/* The plan at the stream's position: that of the last cut, with the table changes since. No I/O.
+ *
+ * This is capture's one owner of the plan. The stream's thread changes and reads it. Any other thread may only call
+ * current_plan_copy(). */
 #pragma once
 
 #include "capture/ddl/ddl_event.h"
 #include "proto/plan.pb-c.h"
 
-typedef struct PlanHistory PlanHistory;
+typedef struct CurrentPlan CurrentPlan;
 
-/* Takes over the cut, which may be NULL. */
-PlanHistory *plan_history_new(Pb__Cut *cut);
-void plan_history_free(PlanHistory *history);
+/* Takes over the trail's last cut, which is NULL in a new epoch. */
+CurrentPlan *current_plan_new(Pb__Cut *cut);
+void current_plan_free(CurrentPlan *current);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CurrentPlan, current_plan_free)
 
-/* NULL before the first. Valid until the next change. */
-const Pb__Cut *plan_history_cut(const PlanHistory *history);
+/* NULL before the first. Valid until the next change. It has an edit if it can be written as a partial cut. */
+const Pb__Cut *current_plan_cut(const CurrentPlan *current);
 
-/* For an event in the transaction that commits at `lsn`: whether it amends the plan's table of that index. */
-bool plan_history_amend(PlanHistory *history, uint32_t index, DdlEvent *description, uint64_t lsn);
-/* Once that transaction has ended, at `lsn`: whether there were amendments. If so, the cut is now one that has them. */
-bool plan_history_close(PlanHistory *history, uint64_t lsn);
+/* For an event in the transaction that commits at `lsn`. Returns whether it has changed the table at that index. */
+bool current_plan_apply_event(CurrentPlan *current, uint32_t index, const DdlEvent *event, uint64_t lsn);
+/* For the commit that ends at `lsn`. Returns whether the transaction has changed tables. If so, there is a new cut. */
+bool current_plan_commit(CurrentPlan *current, uint64_t lsn);
+/* Takes over a cut that was read from the catalog when the log stood at `read_lsn`. A table that an event has changed
+ * since then stays as it is. A table whose rows may have changed without an event needs a load. */
+void current_plan_take_cut(CurrentPlan *current, Pb__Cut *cut, uint64_t read_lsn);
 
-/* Takes over a cut from the catalog, whose reading began when the log stood at `read_lsn`. Tables that were amended
- * after that stay as they are, and those that may have been rewritten unannounced are marked. */
-void plan_history_take(PlanHistory *history, Pb__Cut *cut, uint64_t read_lsn);
-
-/* Gives a table what only the stream knows of it, and the catalog does not. */
-void plan_history_carry(Pb__Table *table, const Pb__Table *before);
-/* Whether a table from the catalog differs from `before` only in what its definition would mend. */
-bool plan_history_lacks_structure(const Pb__Table *table, const Pb__Table *before);
+/* A copy of the plan. NULL if it has not changed since the last copy, or has taken fewer than `cuts` cuts. */
+Pb__Plan *current_plan_copy(CurrentPlan *current, uint64_t cuts);

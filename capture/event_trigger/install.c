@@ -5,6 +5,7 @@
 #include "capture/event_trigger/drop_triggers.sql.h"
 #include "capture/event_trigger/prepare_new_tables.sql.h"
 #include "capture/event_trigger/signed_log.sql.h"
+#include "capture/event_trigger/trigger_versions.sql.h"
 #include "capture/event_trigger/triggers.sql.h"
 #include "postgres/catalog/column_enums.sql.h"
 #include "postgres/catalog/columns.sql.h"
@@ -18,8 +19,8 @@
 #include "postgres/definition/sequences.sql.h"
 #include "proto/message.h"
 
-/* The trigger asks the very queries that capture does, so that both describe a table alike. Each is a function of its
- * own, which keeps its plan, and gives each row as its text. */
+/* The trigger runs the same queries as capture, so both describe a table alike. Each query gets a function of its
+ * own, which caches its plan and returns each row as text. */
 static void append_queries(GString *sql)
 {
     static const char *const queries[][2] = {
@@ -68,9 +69,9 @@ char *event_trigger_install_sql(void)
     return g_strdup_printf("%sCOMMENT ON FUNCTION trailhub.ddl_trigger() IS '%s';\n", creation, version);
 }
 
-bool event_trigger_read_key(Database *database, const EventTriggerState *watch, Pb__Plan *plan, GError **error)
+bool event_trigger_read_key(Database *database, const EventTriggerState *trigger, Pb__Plan *plan, GError **error)
 {
-    if (!watch->has_entries) {
+    if (!trigger->has_entries) {
         return true;
     }
     g_autoptr(PGresult) key = database_query(database, "SELECT min(key) FROM trailhub.ddl_key", NULL, error);
@@ -79,4 +80,18 @@ bool event_trigger_read_key(Database *database, const EventTriggerState *watch, 
     }
     message_take_text(&plan->log_key, result_copy(key, 0, 0));
     return true;
+}
+
+bool event_trigger_read_state(Database *database, Pb__Plan *plan, GError **error)
+{
+    EventTriggerState trigger;
+
+    if (!catalog_read_event_trigger(database, plan->spec, plan->publication, &trigger, error)) {
+        return false;
+    }
+    g_autoptr(PGresult) versions = database_query(database, TRIGGER_VERSIONS_SQL, NULL, error);
+    plan->log_oid = trigger.has_entries ? trigger.key_oid : 0;
+    message_take_text(&plan->trigger_versions,
+                      versions != NULL && plan->log_oid != 0 ? result_copy(versions, 0, 0) : NULL);
+    return versions != NULL && event_trigger_read_key(database, &trigger, plan, error);
 }

@@ -14,7 +14,7 @@ PGresult *column_scan_find(Database *database, const char *oids, const char *typ
     return database_query_often(database, TYPED_COLUMNS_SQL, PARAMETERS(oids, types), error);
 }
 
-static bool goes_on(const ColumnScan *scan)
+static bool wants_more(const ColumnScan *scan)
 {
     return !scan->is_unreadable && g_hash_table_size(scan->found) < scan->most;
 }
@@ -24,7 +24,7 @@ static bool scan_leaf(Database *database, const Pb__Leaf *leaf, ColumnScan *scan
     g_autofree char *name = quoted_table(leaf->schema, leaf->name);
     bool has_more = true;
 
-    for (uint64_t page = 0; has_more && goes_on(scan); page += PAGES_PER_STATEMENT) {
+    for (uint64_t page = 0; has_more && wants_more(scan); page += PAGES_PER_STATEMENT) {
         const uint64_t end = MIN(page + PAGES_PER_STATEMENT, UINT32_MAX);
         g_autoptr(GError) failure = NULL;
         g_autofree char *sql = g_strdup_printf(
@@ -48,10 +48,10 @@ static bool scan_leaf(Database *database, const Pb__Leaf *leaf, ColumnScan *scan
 
 bool column_scan_run(Database *database, const Pb__Table *table, ColumnScan *scan, GError **error)
 {
-    bool sound = true;
+    bool ok = true;
 
-    for (size_t i = 0; sound && i < table->on_source->n_leaves; i++) {
-        sound = scan_leaf(database, table->on_source->leaves[i], scan, error);
+    for (size_t i = 0; ok && i < table->on_source->n_leaves; i++) {
+        ok = scan_leaf(database, table->on_source->leaves[i], scan, error);
     }
-    return sound;
+    return ok;
 }

@@ -14,7 +14,7 @@ enum {
     TYPED_TYPE
 };
 
-/* Runs that query. `oids` and `types` are array parameters. */
+/* Runs typed_columns.sql. `oids` and `types` are array parameters. */
 PGresult *column_scan_find(Database *database, const char *oids, const char *types, GError **error);
 
 typedef struct {

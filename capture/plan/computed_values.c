@@ -62,7 +62,7 @@ static bool has_dependency(const Pb__Plan *plan, uint32_t oid, int64_t attnum)
     return has;
 }
 
-/* Moves `*row` past the inputs of one column. Its value would tell of one that is withheld or mapped. */
+/* Moves `*row` past the inputs of one column. If an input is excluded or mapped, the column's value could reveal it. */
 static bool reads_only_sent(const Pb__Table *table, const PGresult *inputs, int *row)
 {
     const int64_t attnum = result_integer(inputs, *row, ATTNUM);

@@ -1,4 +1,4 @@
-/* Adds to a plan what targets need to keep the values right that they compute or interpret themselves: generated
+/* Adds to a plan what targets need in order to check the values that they compute or interpret themselves: generated
  * columns and money. Takes no locks. */
 #pragma once
 
@@ -7,8 +7,8 @@
 
 /* Fills in the plan's dependencies, for the columns that spokes get. */
 MUST_CHECK bool computed_values_add_dependencies(Database *database, Pb__Plan *plan, GError **error);
-/* After that: chooses the unsent columns that a snapshot appends to its rows. A comparison has all that may leave the
- * source, and a load those of them that have dependencies. */
+/* After that: chooses the generated columns that a snapshot appends to its rows. A comparison gets all that may leave
+ * the source. A load gets only those that have dependencies. */
 MUST_CHECK bool computed_values_choose_appended(Database *database, Pb__Plan *plan, Pb__Purpose purpose,
                                                 GError **error);
 /* Whether a target has to compare the table's definition with its own before it trusts the rows that it has. No I/O. */

@@ -1,30 +1,32 @@
-/* Remembers which entry of the file has guarded each relation, so that one which is renamed, moved or detached does not
- * shed its rule or its withheld columns by falling under another entry. */
+/* A filter guard remembers which entry of the configuration has filtered a table or a partition. If DDL renames, moves
+ * or detaches it, it may fall under another entry. The guard keeps it from losing its rule or its excluded columns that
+ * way. */
 #pragma once
 
+#include "capture/plan/column_filter.h"
 #include "postgres/catalog/catalog.h"
 
+/* Whether the entry's tables need guards. */
 bool filter_guard_entry_guards(const Pb__TableSpec *entry);
-/* Whether any entry withholds columns or has a map. */
-bool filter_guard_guard_columns(const Pb__Spec *spec);
+/* Whether any entry excludes columns or has a map. */
+bool filter_guard_spec_has_columns(const Pb__Spec *spec);
 
 /* From GUINT_TO_POINTER() of an OID to the plan's Pb__FilterGuard. `plan` may be NULL. */
 GHashTable *filter_guard_by_oid(const Pb__Plan *plan);
-/* Borrows the claims of both. Where they have one for the same relation, that of `plan`, which may be NULL, counts. */
+/* Borrows the guards of both. If both have one for a relation, that of `plan` counts. `plan` may be NULL. */
 GPtrArray *filter_guard_unite(const Pb__Plan *stored, const Pb__Plan *plan);
 
-/* NULL if the file no longer has it. */
-const Pb__TableSpec *filter_guard_entry(const Pb__Spec *spec, const Pb__FilterGuard *claim);
-/* Whether the claim's table has come under a wildcard that may send more of it than the claim's entry did. */
-bool filter_guard_forbid_wildcard(const Pb__FilterGuard *claim, const Pb__Spec *spec, const CatalogTable *table);
-/* A memory for column_filter_decide(), of the table and its leaves. `before` is the table in the last plan, or NULL. */
-Pb__Table *filter_guard_recall(GHashTable *filter_guards, const Pb__Spec *spec, const CatalogTable *table,
-                               const Pb__Table *before);
+/* NULL if the configuration no longer has the guard's entry. */
+const Pb__TableSpec *filter_guard_entry(const Pb__Spec *spec, const Pb__FilterGuard *guard);
+/* Whether the table has come under a wildcard that may send more of it than the guard's entry did. */
+bool filter_guard_forbids_wildcard(const Pb__FilterGuard *guard, const Pb__Spec *spec, const CatalogTable *table);
+/* The columns that are remembered for the table and its leaves. `before` is the table in the last plan, or NULL. */
+Pb__FilterGuard *filter_guard_recall(GHashTable *filter_guards, const Pb__Spec *spec, const CatalogTable *table,
+                                     const Pb__Table *before);
 
-/* Adds one without columns, under the entry of that schema and name, and returns it. */
+/* Adds a guard without columns, for the entry of that schema and name. */
 Pb__FilterGuard *filter_guard_add_bare(Pb__Plan *plan, uint32_t oid, const char *schema, const char *name);
-/* Adds those of a table and its partitions, if anything of it is guarded. */
+/* Adds the guards of a table and its leaves, if it needs any. */
 void filter_guard_add(Pb__Plan *plan, const CatalogTable *described);
-/* Last: adds those of `previous` that the plan lacks, while their relations exist and the plan has no such table or
- * leaf. */
+/* Call it last. Keeps the guards of `previous` for relations that still exist, but are not in the plan. */
 MUST_CHECK bool filter_guard_carry(Pb__Plan *plan, const Pb__Plan *previous, Database *database, GError **error);

@@ -4,9 +4,6 @@
 #include "capture/plan/map_columns.h"
 #include "postgres/admin/trailhub_schema.h"
 #include "postgres/client/quote.h"
-#include "proto/message.h"
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pb__FilterGuard, message_free)
 
 bool filter_guard_store_is_needed(const Pb__Spec *spec)
 {
@@ -17,7 +14,7 @@ bool filter_guard_store_is_needed(const Pb__Spec *spec)
         guards = guards || filter_guard_entry_guards(spec->tables[i]);
         has_wildcard = has_wildcard || spec->tables[i]->name[0] == '\0';
     }
-    return filter_guard_guard_columns(spec) || (guards && has_wildcard);
+    return filter_guard_spec_has_columns(spec) || (guards && has_wildcard);
 }
 
 bool filter_guard_store_has_columns(const Pb__Plan *stored)
@@ -30,36 +27,37 @@ bool filter_guard_store_has_columns(const Pb__Plan *stored)
     return has;
 }
 
-static Pb__FilterGuard *read_claim(const PGresult *rows, int row, GError **error)
+static Pb__FilterGuard *read_guard(const PGresult *rows, int row, GError **error)
 {
     enum {
         RELATION,
         SCHEMA,
         NAME,
-        WITHHELD
+        EXCLUDED
     };
     const uint32_t oid = (uint32_t)result_integer(rows, row, RELATION);
     size_t length = 0;
-    g_autofree guchar *packed = g_base64_decode(PQgetvalue(rows, row, WITHHELD), &length);
-    Pb__FilterGuard *claim = message_unpack(&pb__filter_guard__descriptor, packed, length, NULL);
+    g_autofree guchar *packed = g_base64_decode(PQgetvalue(rows, row, EXCLUDED), &length);
+    Pb__FilterGuard *guard = message_unpack(&pb__filter_guard__descriptor, packed, length, NULL);
 
-    if (claim == NULL) {
+    if (guard == NULL) {
         error_set(error, ERROR_PROBLEM, "the row of trailhub.claims for the relation %u is damaged", oid);
-        error_hint(error,
-                   "make sure that the file names its withheld columns as they are now, and run on the source: "
-                   "SELECT trailhub.write_records('claims', 'remove', json_agg(c)) FROM "
-                   "(SELECT source, relation::oid FROM trailhub.claims WHERE relation = %u) AS c",
-                   oid);
+        error_hint(
+            error,
+            "make sure that the configuration has the present names of its excluded columns, and run on the source: "
+            "SELECT trailhub.write_records('claims', 'remove', json_agg(c)) FROM "
+            "(SELECT source, relation::oid FROM trailhub.claims WHERE relation = %u) AS c",
+            oid);
         return NULL;
     }
-    /* Another OID means a dump and its restore, which also number the columns anew. */
-    for (size_t i = 0; claim->oid != oid && i < claim->n_excluded; i++) {
-        claim->excluded[i]->attnum = 0;
+    /* Another OID means that a dump was restored, which also gives the columns new numbers. */
+    for (size_t i = 0; guard->oid != oid && i < guard->n_excluded; i++) {
+        guard->excluded[i]->attnum = 0;
     }
-    claim->oid = oid;
-    message_take_text(&claim->schema, result_copy(rows, row, SCHEMA));
-    message_take_text(&claim->name, result_copy(rows, row, NAME));
-    return claim;
+    guard->oid = oid;
+    message_take_text(&guard->schema, result_copy(rows, row, SCHEMA));
+    message_take_text(&guard->name, result_copy(rows, row, NAME));
+    return guard;
 }
 
 Pb__Plan *filter_guard_store_read(Database *database, const char *source, GError **error)
@@ -75,11 +73,11 @@ Pb__Plan *filter_guard_store_read(Database *database, const char *source, GError
         return NULL;
     }
     for (int row = 0; row < PQntuples(rows); row++) {
-        Pb__FilterGuard *claim = read_claim(rows, row, error);
-        if (claim == NULL) {
+        Pb__FilterGuard *guard = read_guard(rows, row, error);
+        if (guard == NULL) {
             return NULL;
         }
-        MESSAGE_APPEND(stored, filter_guards, claim);
+        MESSAGE_APPEND(stored, filter_guards, guard);
     }
     return g_steal_pointer(&stored);
 }
@@ -95,31 +93,30 @@ Pb__Plan *filter_guard_store_peek(Database *database, const char *source, GError
 }
 
 /* Any user of the source can read what is stored. */
-static Pb__FilterGuard *as_stored(const Pb__FilterGuard *claim)
+static Pb__FilterGuard *as_stored(const Pb__FilterGuard *guard)
 {
-    Pb__FilterGuard *stored = message_copy(claim);
+    Pb__FilterGuard *stored = message_copy(guard);
 
     for (size_t i = 0; i < stored->n_excluded; i++) {
         Pb__ExcludedColumn *column = stored->excluded[i];
 
         if (column->expression[0] != '\0') {
-            message_take_text(&column->expression, formula_digest(column->expression, column->listed_as));
+            message_take_text(&column->expression, map_digest(column->expression, column->listed_as));
         }
     }
     return stored;
 }
 
-/* `rows` starts empty. */
-static void append_row(GString *rows, const char *source, const Pb__FilterGuard *claim)
+static void append_row(GString *rows, const char *source, const Pb__FilterGuard *guard)
 {
-    g_autoptr(Pb__FilterGuard) stored = as_stored(claim);
-    g_autoptr(GBytes) packed = claim->n_excluded > 0 ? message_pack(stored) : g_bytes_new(NULL, 0);
+    g_autoptr(Pb__FilterGuard) stored = as_stored(guard);
+    g_autoptr(GBytes) packed = guard->n_excluded > 0 ? message_pack(stored) : g_bytes_new(NULL, 0);
     g_autofree char *text = g_base64_encode(g_bytes_get_data(packed, NULL), g_bytes_get_size(packed));
 
     quote_literal(g_string_append(rows, rows->len == 0 ? "\n  (" : ",\n  ("), source);
-    g_string_append_printf(rows, ", %u, ", claim->oid);
-    quote_literal(rows, claim->schema);
-    quote_literal(g_string_append(rows, ", "), claim->name);
+    g_string_append_printf(rows, ", %u, ", guard->oid);
+    quote_literal(rows, guard->schema);
+    quote_literal(g_string_append(rows, ", "), guard->name);
     g_string_append_printf(rows, ", decode('%s', 'base64'))", text);
 }
 
@@ -142,14 +139,14 @@ bool filter_guard_store_write(Database *database, const char *source, const Pb__
     g_autoptr(GString) ended = array_new();
 
     for (size_t i = 0; i < plan->n_filter_guards; i++) {
-        const Pb__FilterGuard *claim = plan->filter_guards[i];
-        const Pb__FilterGuard *before = g_hash_table_lookup(earlier, GUINT_TO_POINTER(claim->oid));
-        g_autoptr(Pb__FilterGuard) wanted = as_stored(claim);
+        const Pb__FilterGuard *guard = plan->filter_guards[i];
+        const Pb__FilterGuard *before = g_hash_table_lookup(earlier, GUINT_TO_POINTER(guard->oid));
+        g_autoptr(Pb__FilterGuard) wanted = as_stored(guard);
 
-        /* A partition that the file lists beside its table is claimed twice. */
-        if (g_hash_table_lookup(present, GUINT_TO_POINTER(claim->oid)) == claim &&
+        /* A partition that the configuration lists beside its table has two guards. */
+        if (g_hash_table_lookup(present, GUINT_TO_POINTER(guard->oid)) == guard &&
             (before == NULL || !message_equal(before, wanted))) {
-            append_row(rows, source, claim);
+            append_row(rows, source, guard);
         }
     }
     for (size_t i = 0; i < stored->n_filter_guards; i++) {
@@ -168,7 +165,7 @@ bool filter_guard_store_write(Database *database, const char *source, const Pb__
 
 char *filter_guard_store_seed_sql(const char *source, const ResolvedTables *resolved)
 {
-    /* The survey's own are those on the tables that go to no spoke. */
+    /* The resolver has added those of the tables that go to no spoke. */
     g_autoptr(Pb__Plan) plan = message_copy(resolved->plan);
     g_autoptr(GString) rows = g_string_new(NULL);
 

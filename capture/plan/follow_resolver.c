@@ -1,6 +1,5 @@
 #include "capture/plan/follow_resolver.h"
 
-#include "base/findings.h"
 #include "plan/spec.h"
 #include "plan/table.h"
 #include "plan/table_links.h"
@@ -10,7 +9,7 @@
 
 typedef enum {
     UNSEEN,
-    ON_THE_WAY,
+    IN_PROGRESS,
     DONE,
 } VisitState;
 
@@ -19,10 +18,10 @@ typedef struct {
     VisitState *progress; /* for each table */
 } FollowResolver;
 
-static bool find_named(const FollowResolver *finder, const Pb__TableName *name, guint *index, GError **error)
+static bool find_named(const FollowResolver *resolver, const Pb__TableName *name, guint *index, GError **error)
 {
-    for (*index = 0; *index < finder->resolved->tables->len; (*index)++) {
-        const Pb__Table *table = resolved_table(finder->resolved, *index)->table;
+    for (*index = 0; *index < resolver->resolved->tables->len; (*index)++) {
+        const Pb__Table *table = resolved_table(resolver->resolved, *index)->table;
 
         if (strcmp(table->schema, name->schema) == 0 && strcmp(table->name, name->name) == 0) {
             return true;
@@ -52,27 +51,27 @@ static bool check_pair(const Pb__Table *table, uint32_t attnum, const Pb__Table 
     return true;
 }
 
-static bool add_kin(Pb__Table *table, const Pb__Table *anchor, const GArray *own, const GArray *theirs, bool is_parent,
-                    GError **error)
+static bool add_link(Pb__Table *table, const Pb__Table *anchor, const GArray *own, const GArray *theirs, bool is_parent,
+                     GError **error)
 {
-    Pb__TableLink *kin = MESSAGE_NEW(table_link);
-    bool sound = true;
+    Pb__TableLink *link = MESSAGE_NEW(table_link);
+    bool ok = true;
 
-    MESSAGE_APPEND(table->routing, links, kin);
-    kin->anchor = anchor->oid;
-    kin->is_parent = is_parent;
-    for (guint i = 0; sound && i < own->len; i++) {
-        MESSAGE_APPEND(kin, own, g_array_index(own, uint32_t, i));
-        MESSAGE_APPEND(kin, theirs, g_array_index(theirs, uint32_t, i));
-        sound = check_pair(table, kin->own[i], anchor, kin->theirs[i], error);
+    MESSAGE_APPEND(table->routing, links, link);
+    link->anchor = anchor->oid;
+    link->is_parent = is_parent;
+    for (guint i = 0; ok && i < own->len; i++) {
+        MESSAGE_APPEND(link, own, g_array_index(own, uint32_t, i));
+        MESSAGE_APPEND(link, theirs, g_array_index(theirs, uint32_t, i));
+        ok = check_pair(table, link->own[i], anchor, link->theirs[i], error);
     }
-    return sound;
+    return ok;
 }
 
 /* The ForeignKeys from one table to the other. */
-static GPtrArray *find_keys(const FollowResolver *finder, const CatalogTable *child, const CatalogTable *parent)
+static GPtrArray *find_keys(const FollowResolver *resolver, const CatalogTable *child, const CatalogTable *parent)
 {
-    const GArray *all = finder->resolved->foreign_keys;
+    const GArray *all = resolver->resolved->foreign_keys;
     GPtrArray *keys = g_ptr_array_new();
 
     for (guint i = 0; i < all->len; i++) {
@@ -132,7 +131,7 @@ static bool pair_with_key(const CatalogTable *child, const CatalogTable *parent,
     }
     g_autoptr(GArray) own = attnums_of(child->table, entry->by, entry->n_by);
     g_autoptr(GArray) theirs = attnums_of(parent->table, key.columns, key.column_count);
-    return add_kin(child->table, parent->table, own, theirs, true, error);
+    return add_link(child->table, parent->table, own, theirs, true, error);
 }
 
 static bool refuse_ambiguous(const GPtrArray *keys, GError **error)
@@ -148,11 +147,11 @@ static bool refuse_ambiguous(const GPtrArray *keys, GError **error)
     return false;
 }
 
-static bool tie_to_parent(const FollowResolver *finder, const CatalogTable *child, const CatalogTable *parent,
-                          GError **error)
+static bool link_to_parent(const FollowResolver *resolver, const CatalogTable *child, const CatalogTable *parent,
+                           GError **error)
 {
     const Pb__TableSpec *entry = child->spec;
-    g_autoptr(GPtrArray) keys = find_keys(finder, child, parent);
+    g_autoptr(GPtrArray) keys = find_keys(resolver, child, parent);
 
     for (size_t i = 0; i < entry->n_by; i++) {
         if (!column_names_check(child->table, entry->by[i], error)) {
@@ -173,101 +172,98 @@ static bool tie_to_parent(const FollowResolver *finder, const CatalogTable *chil
         return keys->len == 0 ? pair_with_key(child, parent, error) : refuse_ambiguous(keys, error);
     }
     const ForeignKey *key = keys->pdata[0];
-    return add_kin(child->table, parent->table, key->own, key->theirs, true, error);
+    return add_link(child->table, parent->table, key->own, key->theirs, true, error);
 }
 
-static bool tie_to_referrer(const FollowResolver *finder, const CatalogTable *table, const CatalogTable *referrer,
-                            GError **error)
+static bool link_to_referrer(const FollowResolver *resolver, const CatalogTable *table, const CatalogTable *referrer,
+                             GError **error)
 {
-    g_autoptr(GPtrArray) keys = find_keys(finder, referrer, table);
-    bool sound = keys->len > 0;
+    g_autoptr(GPtrArray) keys = find_keys(resolver, referrer, table);
+    bool ok = keys->len > 0;
 
-    if (!sound) {
+    if (!ok) {
         error_set(error, ERROR_CONFIG, "%s has no foreign key to it", referrer->table->label);
         error_hint(error, "add one, which may be NOT VALID; if the key points the other way, use follow");
     }
-    for (guint i = 0; sound && i < keys->len; i++) {
+    for (guint i = 0; ok && i < keys->len; i++) {
         const ForeignKey *key = keys->pdata[i];
 
-        sound = add_kin(table->table, referrer->table, key->theirs, key->own, false, error);
+        ok = add_link(table->table, referrer->table, key->theirs, key->own, false, error);
     }
-    return sound;
+    return ok;
 }
 
-static void visit(FollowResolver *finder, guint index, unsigned depth);
+static void visit(FollowResolver *resolver, guint index, unsigned depth);
 
-/* Sets the table's rank above that giver's. */
-static CatalogTable *find_giver(FollowResolver *finder, Pb__Table *table, const Pb__TableName *name, unsigned depth,
-                                GError **error)
+/* Also raises the table's rank above that anchor's. */
+static CatalogTable *find_anchor(FollowResolver *resolver, Pb__Table *table, const Pb__TableName *name, unsigned depth,
+                                 GError **error)
 {
     guint index = 0;
 
-    if (!find_named(finder, name, &index, error)) {
+    if (!find_named(resolver, name, &index, error)) {
         return NULL;
     }
-    CatalogTable *anchor = resolved_table(finder->resolved, index);
-    if (finder->progress[index] == ON_THE_WAY) {
-        error_set(error, ERROR_CONFIG, "%s in turn takes its spokes from this table, which makes a cycle",
+    CatalogTable *anchor = resolved_table(resolver->resolved, index);
+    if (resolver->progress[index] == IN_PROGRESS) {
+        error_set(error, ERROR_CONFIG, "the rows of %s in turn go where those of this table go, which makes a cycle",
                   anchor->table->label);
         error_hint(error, "give one table of the cycle a `where` in place of its follow or referenced_by");
         return NULL;
     }
     if (depth < MAX_RANK) {
-        visit(finder, index, depth + 1);
+        visit(resolver, index, depth + 1);
     }
     table->routing->rank = MAX(table->routing->rank, anchor->table->routing->rank + 1);
     if (depth == MAX_RANK || table->routing->rank > MAX_RANK) {
         error_set(error, ERROR_CONFIG, "its chain has more than %d links", MAX_RANK);
         return NULL;
     }
-    return resolved_faults(finder->resolved, index)->len == 0 ||
-                   error_set(error, ERROR_CONFIG, "%s must be mended first", anchor->table->label)
+    return resolved_faults(resolver->resolved, index)->len == 0 ||
+                   error_set(error, ERROR_CONFIG, "%s must be fixed first", anchor->table->label)
                ? anchor
                : NULL;
 }
 
-static void tie(FollowResolver *finder, guint index, unsigned depth)
+static void link_table(FollowResolver *resolver, guint index, unsigned depth)
 {
-    const CatalogTable *table = resolved_table(finder->resolved, index);
+    const CatalogTable *table = resolved_table(resolver->resolved, index);
     const Pb__TableSpec *entry = table->spec;
     g_autoptr(GError) failure = NULL;
     const CatalogTable *anchor =
-        entry->follow != NULL ? find_giver(finder, table->table, entry->follow, depth, &failure) : NULL;
+        entry->follow != NULL ? find_anchor(resolver, table->table, entry->follow, depth, &failure) : NULL;
+    const bool follow_is_ok =
+        entry->follow == NULL || (anchor != NULL && link_to_parent(resolver, table, anchor, &failure));
+    bool ok = follow_is_ok;
 
-    if (entry->follow != NULL && (anchor == NULL || !tie_to_parent(finder, table, anchor, &failure))) {
-        error_prefix(&failure, "follow of %s: ", table->table->label);
-        findings_add_error(resolved_faults(finder->resolved, index), SEVERITY_MISTAKE, "follow", entry->follow_place,
-                           failure);
-        return;
+    for (size_t i = 0; ok && i < entry->n_referenced_by; i++) {
+        anchor = find_anchor(resolver, table->table, entry->referenced_by[i], depth, &failure);
+        ok = anchor != NULL && link_to_referrer(resolver, table, anchor, &failure);
     }
-    for (size_t i = 0; i < entry->n_referenced_by; i++) {
-        anchor = find_giver(finder, table->table, entry->referenced_by[i], depth, &failure);
-        if (anchor == NULL || !tie_to_referrer(finder, table, anchor, &failure)) {
-            error_prefix(&failure, "referenced_by of %s: ", table->table->label);
-            findings_add_error(resolved_faults(finder->resolved, index), SEVERITY_MISTAKE, "follow",
-                               entry->referenced_place, failure);
-            return;
-        }
+    if (!ok) {
+        error_prefix(&failure, "%s of %s: ", follow_is_ok ? "referenced_by" : "follow", table->table->label);
+        findings_add_error(resolved_faults(resolver->resolved, index), SEVERITY_MISTAKE, "follow",
+                           follow_is_ok ? entry->referenced_place : entry->follow_place, failure);
     }
 }
 
-static void visit(FollowResolver *finder, guint index, unsigned depth)
+static void visit(FollowResolver *resolver, guint index, unsigned depth)
 {
-    if (finder->progress[index] == UNSEEN && resolved_table(finder->resolved, index)->indexes != NULL) {
-        finder->progress[index] = ON_THE_WAY;
-        tie(finder, index, depth);
+    if (resolver->progress[index] == UNSEEN && resolved_table(resolver->resolved, index)->indexes != NULL) {
+        resolver->progress[index] = IN_PROGRESS;
+        link_table(resolver, index, depth);
     }
-    finder->progress[index] = DONE;
+    resolver->progress[index] = DONE;
 }
 
 void follow_resolve(ResolvedTables *resolved)
 {
     g_autofree VisitState *progress = g_new0(VisitState, resolved->tables->len + 1);
     g_autoptr(GHashTable) tables = tables_by_oid(&resolved->whole);
-    FollowResolver finder = {resolved, progress};
+    FollowResolver resolver = {resolved, progress};
 
     for (guint i = 0; i < resolved->tables->len; i++) {
-        visit(&finder, i, 0);
+        visit(&resolver, i, 0);
     }
     for (guint i = 0; i < resolved->tables->len; i++) {
         Pb__Table *table = resolved_table(resolved, i)->table;

@@ -1,8 +1,8 @@
-/* Ties each table that has `follow` or `referenced_by` to its givers, by the source's foreign keys. No I/O. */
+/* Links each table that has `follow` or `referenced_by` to its anchors, by the source's foreign keys. No I/O. */
 #pragma once
 
-#include "capture/plan/table_resolver.h"
+#include "capture/plan/resolved_tables.h"
 
-/* Last in a survey: sets the tables' kin and ranks. One that cannot be tied, or whose giver is at fault, gets a fault.
- */
+/* Sets the tables' links and ranks. A table that cannot be linked, or whose anchor has a fault, gets a fault too. So
+ * call this after all other checks. */
 void follow_resolve(ResolvedTables *resolved);

@@ -6,7 +6,7 @@
 #include "postgres/client/quote.h"
 #include "proto/message.h"
 
-static void refuse(const CatalogTable *described, const PGresult *columns, int row, GPtrArray *faults)
+static void add_fault(const CatalogTable *described, const PGresult *columns, int row, GPtrArray *faults)
 {
     const char *column = PQgetvalue(columns, row, TYPED_QUOTED_COLUMN);
     Finding *finding = findings_add(faults, SEVERITY_MISTAKE, "large_object", described->spec->place,
@@ -20,10 +20,10 @@ static void refuse(const CatalogTable *described, const PGresult *columns, int r
     message_take_text(&described->table->on_source->large_object_column, result_copy(columns, row, TYPED_COLUMN));
 }
 
-static bool judge(const ResolverInput *input, const Pb__Table *table, const Pb__Table *before, const PGresult *columns,
-                  int row, bool *is_refused, GError **error)
+static bool check_column(const ResolverInput *input, const Pb__Table *table, const Pb__Table *before,
+                         const PGresult *columns, int row, bool *is_refused, GError **error)
 {
-    /* The stream waits while a load's snapshot is surveyed. */
+    /* The stream waits while a snapshot's plan is read, so known tables are not scanned then. */
     const bool is_for_load = input->catalog != input->constants && before != NULL;
     const bool is_lo = result_bool(columns, row, TYPED_IS_LO);
     g_autoptr(GHashTable) found = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -61,12 +61,12 @@ bool large_objects_check(const ResolvedTables *resolved, const ResolverInput *in
             strcmp(table->on_source->large_object_column, column) == 0) {
             continue;
         }
-        if (!judge(input, table, g_hash_table_lookup(previous, GUINT_TO_POINTER(table->oid)), columns, row, &is_refused,
-                   error)) {
+        if (!check_column(input, table, g_hash_table_lookup(previous, GUINT_TO_POINTER(table->oid)), columns, row,
+                          &is_refused, error)) {
             return false;
         }
         if (is_refused) {
-            refuse(resolved_table(resolved, index), columns, row, resolved_faults(resolved, index));
+            add_fault(resolved_table(resolved, index), columns, row, resolved_faults(resolved, index));
         }
     }
     return columns != NULL;

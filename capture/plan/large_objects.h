@@ -2,8 +2,8 @@
  * their numbers. */
 #pragma once
 
-#include "capture/plan/table_resolver.h"
+#include "capture/plan/resolved_tables.h"
 
-/* Adds a fault to each table that would send such a column. If the database has any large object, this reads the tables
- * that send an `oid`, in short statements. One that cannot be read for now is judged as in the previous plan. */
+/* Adds a fault to each table that would send such a column. If the database has any large object, this scans the tables
+ * that send an `oid`. A table that cannot be read just now keeps its result from the previous plan. */
 MUST_CHECK bool large_objects_check(const ResolvedTables *resolved, const ResolverInput *input, GError **error);

@@ -8,9 +8,8 @@ static bool check_partition(const Pb__Table *table, const CatalogLeaf *leaf, GHa
     const Pb__Table *owner = g_hash_table_lookup(owners, GUINT_TO_POINTER(leaf->leaf->oid));
 
     if (!leaf->is_logged_table) {
-        error_set(error, ERROR_CONFIG,
-                  "the partition %s of %s is foreign or unlogged, so that its changes are not logged", leaf->label,
-                  table->label);
+        error_set(error, ERROR_CONFIG, "the partition %s of %s is foreign or unlogged, so its changes are not logged",
+                  leaf->label, table->label);
         return error_hint(error,
                           "detach it, or list the other partitions in place of the table; if it is unlogged, "
                           "you can also run: ALTER TABLE %s SET LOGGED",
@@ -35,8 +34,8 @@ static bool check_child(const Pb__Table *table, const CatalogLeaf *leaf, GError 
                           leaf->label, leaf->label);
     }
     if (leaf->odd_column != NULL) {
-        error_set(error, ERROR_CONFIG, "%s inherits from %s, but does not generate the column %s as that does",
-                  leaf->label, table->label, leaf->odd_column);
+        error_set(error, ERROR_CONFIG, "%s inherits from %s, but generates the column %s in another way", leaf->label,
+                  table->label, leaf->odd_column);
         return error_hint(error, "give %s an entry of its own", leaf->label);
     }
     return true;
@@ -45,7 +44,7 @@ static bool check_child(const Pb__Table *table, const CatalogLeaf *leaf, GError 
 bool leaf_check_kinds(const CatalogTable *table, GHashTable *owners, GError **error)
 {
     const bool is_own_leaf = table_is_own_leaf(table->table);
-    bool sound = true;
+    bool ok = true;
 
     if (table->is_compressed) {
         const char *label = table->table->label;
@@ -60,20 +59,20 @@ bool leaf_check_kinds(const CatalogTable *table, GHashTable *owners, GError **er
                           "= false)",
                           literal, label);
     }
-    for (guint i = 0; sound && i < table->leaves->len; i++) {
+    for (guint i = 0; ok && i < table->leaves->len; i++) {
         const CatalogLeaf *leaf = &g_array_index(table->leaves, CatalogLeaf, i);
 
-        sound = is_own_leaf && leaf->leaf->oid != table->oid ? check_child(table->table, leaf, error)
-                                                             : check_partition(table->table, leaf, owners, error);
+        ok = is_own_leaf && leaf->leaf->oid != table->oid ? check_child(table->table, leaf, error)
+                                                          : check_partition(table->table, leaf, owners, error);
     }
-    return sound;
+    return ok;
 }
 
 static void report_identity(const CatalogTable *table, const CatalogLeaf *leaf, GPtrArray *faults)
 {
     const bool has_children = table_has_unconstrained_children(table->table);
     const char *why = has_children                   ? "since no key spans a table and its children"
-                      : table->table->whole_old_rows ? "for want of a key"
+                      : table->table->whole_old_rows ? "since it has no key"
                                                      : "since its replica identity logs too little";
     Finding *fault =
         leaf->rival != NULL

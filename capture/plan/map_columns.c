@@ -1,9 +1,19 @@
 #include "capture/plan/map_columns.h"
 
 #include "plan/table.h"
+#include "plan/type_oids.h"
 #include "postgres/catalog/column_names.h"
 #include "postgres/client/quote.h"
+#include "postgres/definition/locale.h"
 #include "proto/message.h"
+
+/* No expression begins with this. */
+#define DIGEST_PREFIX "#sha256:"
+
+/* A target evaluates a map under a fixed lc_monetary, whose money has two digits after the point. */
+enum {
+    PINNED_DIGITS = 2
+};
 
 /* Matches the name where it stands alone and outside a string, with any quotes of its own. */
 static GRegex *word_pattern(const char *word)
@@ -21,42 +31,39 @@ static bool has_word(const char *expression, const char *word)
     return pattern != NULL && g_regex_match(pattern, expression, 0, NULL);
 }
 
-char *formula_spell(const char *name)
+char *map_spell_column(const char *name)
 {
     return g_regex_match_simple("^[a-z_][a-z0-9_]*\\z", name, G_REGEX_RAW, 0) ? g_strdup(name)
                                                                               : quoted_identifier(name);
 }
 
-char *formula_rename(const char *expression, const char *from, const char *to)
+char *map_rename_column(const char *expression, const char *from, const char *to)
 {
     g_autoptr(GRegex) pattern = strcmp(from, to) != 0 ? word_pattern(from) : NULL;
-    g_autofree char *spelling = formula_spell(to);
+    g_autofree char *spelling = map_spell_column(to);
 
     return pattern != NULL ? g_regex_replace_literal(pattern, expression, -1, 0, spelling, 0, NULL)
                            : g_strdup(expression);
 }
 
-/* A reserved word needs quotes that formula_spell() does not know of. */
+/* Drops all quotes, since a reserved word needs some that map_spell_column() does not add. */
 static char *rename_unquoted(const char *expression, const char *from, const char *to)
 {
-    g_autofree char *renamed = formula_rename(expression, from, to);
+    g_autofree char *renamed = map_rename_column(expression, from, to);
     GString *text = g_string_new(renamed);
 
     g_string_replace(text, "\"", "", 0);
     return g_string_free(text, FALSE);
 }
 
-/* No expression begins so. */
-#define DIGEST_PREFIX "#sha256:"
-
-bool formula_is_digest(const char *expression)
+bool map_is_digest(const char *expression)
 {
     return g_str_has_prefix(expression, DIGEST_PREFIX);
 }
 
-char *formula_digest(const char *expression, const char *column)
+char *map_digest(const char *expression, const char *column)
 {
-    if (formula_is_digest(expression)) {
+    if (map_is_digest(expression)) {
         return g_strdup(expression);
     }
     g_autofree char *nameless = rename_unquoted(expression, column, "trailhub_column");
@@ -64,36 +71,75 @@ char *formula_digest(const char *expression, const char *column)
     return g_strconcat(DIGEST_PREFIX, digest, NULL);
 }
 
-bool formula_is_renamed(const char *expression, const char *earlier, const char *from, const char *to)
+bool map_is_renamed(const char *expression, const char *earlier, const char *from, const char *to)
 {
-    const bool is_digest = formula_is_digest(earlier);
+    const bool is_digest = map_is_digest(earlier);
     g_autofree char *wanted = is_digest ? g_strdup(earlier) : rename_unquoted(earlier, from, to);
-    g_autofree char *given = is_digest ? formula_digest(expression, to) : rename_unquoted(expression, to, to);
+    g_autofree char *given = is_digest ? map_digest(expression, to) : rename_unquoted(expression, to, to);
 
     return strcmp(wanted, given) == 0;
 }
 
 bool map_columns_check(Pb__Table *table, const Pb__Table *before, const char **place, GError **error)
 {
-    bool sound = true;
+    bool ok = true;
 
     for (size_t i = 0; i < table->n_map; i++) {
-        Pb__MappedColumn *formula = table->map[i];
-        const Pb__MappedColumn *earlier = before != NULL ? table_mapped_column(before, formula->column) : NULL;
+        Pb__MappedColumn *mapped = table->map[i];
+        const Pb__MappedColumn *earlier = before != NULL ? table_mapped_column(before, mapped->column) : NULL;
 
         for (size_t k = 0; k < table->n_columns; k++) {
-            if (has_word(formula->expression, table->columns[k]->name)) {
-                MESSAGE_APPEND(formula, names, g_strdup(table->columns[k]->name));
+            if (has_word(mapped->expression, table->columns[k]->name)) {
+                MESSAGE_APPEND(mapped, names, g_strdup(table->columns[k]->name));
             }
         }
         for (size_t k = 0;
-             earlier != NULL && strcmp(earlier->expression, formula->expression) == 0 && k < earlier->n_names; k++) {
-            if (!column_names_check(table, earlier->names[k], sound ? error : NULL)) {
-                MESSAGE_APPEND(formula, names, g_strdup(earlier->names[k]));
-                *place = sound ? formula->place : *place;
-                sound = false;
+             earlier != NULL && strcmp(earlier->expression, mapped->expression) == 0 && k < earlier->n_names; k++) {
+            if (!column_names_check(table, earlier->names[k], ok ? error : NULL)) {
+                MESSAGE_APPEND(mapped, names, g_strdup(earlier->names[k]));
+                *place = ok ? mapped->place : *place;
+                ok = false;
             }
         }
     }
-    return sound;
+    return ok;
+}
+
+/* An expression that is only a column's name passes the value on unchanged, and so does not count. */
+static const Pb__MappedColumn *find_money_expression(const Pb__Table *table)
+{
+    for (size_t i = 0; i < table->n_map; i++) {
+        const Pb__MappedColumn *mapped = table->map[i];
+
+        for (size_t k = 0; k < table->n_columns; k++) {
+            const Pb__Column *column = table->columns[k];
+
+            if (type_is_money(column->base_type_oid) && strcmp(mapped->expression, column->name) != 0 &&
+                column_names_list(mapped->names, mapped->n_names, column->name)) {
+                return mapped;
+            }
+        }
+    }
+    return NULL;
+}
+
+bool map_columns_check_money(Database *database, const Pb__Table *table, GPtrArray *faults, GError **error)
+{
+    const Pb__MappedColumn *mapped = find_money_expression(table);
+
+    if (mapped == NULL) {
+        return true;
+    }
+    uint32_t digits = 0;
+    if (!locale_read_money_digits(database, &digits, error)) {
+        return false;
+    }
+    if (digits != PINNED_DIGITS) {
+        finding_remedy(findings_add(faults, SEVERITY_MISTAKE, "map", mapped->place,
+                                    "map of %s: %s would read money as having %d digits after the point, and the "
+                                    "source's lc_monetary has %u",
+                                    table->label, mapped->column, PINNED_DIGITS, digits),
+                       "send the column as it is, and convert it in a view on the target");
+    }
+    return true;
 }

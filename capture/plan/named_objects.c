@@ -8,7 +8,7 @@
 #include <xxhash.h>
 
 enum {
-    MOST_NAMES = 100000
+    MAX_NAMES = 100000
 };
 
 typedef struct {
@@ -58,7 +58,7 @@ static const ObjectKind *find_kind(const NameReader *reader, const Pb__Table *ta
     return NULL;
 }
 
-/* Adds it to `*hash`. Temporary objects come and go too often to count. */
+/* Adds a hash of all names of that kind to `*hash`. Temporary objects change too often to be counted. */
 static bool hash_catalog(NameReader *reader, const ObjectKind *kind, uint64_t *hash, GError **error)
 {
     uint64_t *known = &reader->catalogs[kind - KINDS];
@@ -71,7 +71,7 @@ static bool hash_catalog(NameReader *reader, const ObjectKind *kind, uint64_t *h
         g_autoptr(PGresult) sum = database_query(reader->input->catalog, sql, NULL, error);
 
         if (sum == NULL) {
-            /* An object may have been dropped while it was being named. */
+            /* An object may have been dropped while its name was looked up. */
             (*error)->code = ERROR_RETRY;
             return false;
         }
@@ -81,12 +81,12 @@ static bool hash_catalog(NameReader *reader, const ObjectKind *kind, uint64_t *h
     return true;
 }
 
-/* A table that cannot be read to its end is taken to have changed with the catalogs. */
+/* If the table cannot be read to its end, any change of the catalog's names counts as a change of its values. */
 static bool hash_values(const NameReader *reader, const Pb__Table *table, int first, int end, Pb__NamedObjects *entry,
                         GError **error)
 {
     g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    ColumnScan scan = {.found = names, .most = MOST_NAMES};
+    ColumnScan scan = {.found = names, .most = MAX_NAMES};
     GHashTableIter each;
     const char *name = NULL;
 
@@ -105,7 +105,7 @@ static bool hash_values(const NameReader *reader, const Pb__Table *table, int fi
             return false;
         }
     }
-    entry->values = scan.is_unreadable || g_hash_table_size(names) >= MOST_NAMES ? entry->catalogs : 0;
+    entry->values = scan.is_unreadable || g_hash_table_size(names) >= MAX_NAMES ? entry->catalogs : 0;
     g_hash_table_iter_init(&each, names);
     while (g_hash_table_iter_next(&each, (void **)&name, NULL)) {
         entry->values += XXH3_64bits(name, strlen(name));
@@ -113,11 +113,11 @@ static bool hash_values(const NameReader *reader, const Pb__Table *table, int fi
     return true;
 }
 
-/* `first` and `end` bound the table's rows among the columns. */
+/* The rows from `first` to before `end` of the reader's columns are this table's. */
 static bool read_table(NameReader *reader, Pb__Plan *plan, const Pb__Table *table, int first, int end, GError **error)
 {
     const Pb__NamedObjects *before = find_entry(reader->input->previous, table->oid);
-    /* The stream waits while a load's snapshot is surveyed, so that leaves the reading to the next poll. */
+    /* The stream waits while a snapshot's plan is read, so the scan is then left to the next poll. */
     const bool may_scan = reader->input->catalog == reader->input->constants;
     Pb__NamedObjects entry = PB__NAMED_OBJECTS__INIT;
 
@@ -151,17 +151,17 @@ bool named_objects_read(const ResolverInput *input, Pb__Plan *plan, GError **err
     }
     g_autoptr(PGresult) columns = column_scan_find(input->catalog, oids->str, types->str, error);
     NameReader reader = {input, columns, {0}};
-    bool sound = columns != NULL;
+    bool ok = columns != NULL;
 
-    for (int first = 0, end = 0; sound && first < PQntuples(columns); first = end) {
+    for (int first = 0, end = 0; ok && first < PQntuples(columns); first = end) {
         const int64_t place = result_integer(columns, first, TYPED_PLACE);
 
         while (end < PQntuples(columns) && result_integer(columns, end, TYPED_PLACE) == place) {
             end++;
         }
-        sound = read_table(&reader, plan, plan->tables[place], first, end, error);
+        ok = read_table(&reader, plan, plan->tables[place], first, end, error);
     }
-    return sound;
+    return ok;
 }
 
 bool named_objects_have_changed(const Pb__Plan *before, const Pb__Plan *plan, uint32_t oid)

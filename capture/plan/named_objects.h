@@ -1,9 +1,9 @@
-/* A value of regclass or a like type is an OID that is sent as a name. So a rename or a drop of its object changes the
- * row's text without a word in the log. A table with such values is read whenever the names in their catalogs have
- * changed, and must be loaded if it names other objects than at its last reading. */
+/* A value of regclass or a similar type is an OID, but it is sent as a name. So renaming or dropping the object changes
+ * the row's text, and the log shows nothing. A table with such values is scanned whenever names in the catalog have
+ * changed. If its values now read differently, it needs to be copied. */
 #pragma once
 
-#include "capture/plan/table_resolver.h"
+#include "capture/plan/resolved_tables.h"
 
 /* Fills in the plan's named objects. */
 MUST_CHECK bool named_objects_read(const ResolverInput *input, Pb__Plan *plan, GError **error);

@@ -33,7 +33,7 @@ static void suggest(Finding *finding, const char *word, const char *name, const 
         finding_remedy(finding, "did you mean %s?", label);
         return;
     }
-    /* YAML would take a leading double quote for its own. */
+    /* Without single quotes, YAML would read the double quotes as its own. */
     g_autoptr(GString) scalar = g_string_new(label);
     g_string_replace(scalar, "'", "''", 0);
     if (strcmp(word, name) != 0 && g_ascii_strcasecmp(word, name) == 0) {

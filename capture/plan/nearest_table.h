@@ -1,4 +1,4 @@
-/* "Did you mean ...?" for an entry of the file that names nothing on the source. */
+/* Suggests a table ("did you mean ...?") for an entry of the configuration that names nothing on the source. */
 #pragma once
 
 #include "base/findings.h"

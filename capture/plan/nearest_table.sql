@@ -1,5 +1,5 @@
--- What may have been meant by the table $1.$2, where $2 is '' for a wildcard: in what each candidate differs, the name
--- to compare, and the whole as SQL spells it. Takes no locks.
+-- The tables that $1.$2 may have meant; $2 is '' for a wildcard. For each: which part differs, the name to compare, and its
+-- label. Takes no locks.
 WITH schema AS (
     SELECT oid, nspname FROM pg_namespace WHERE nspname !~ '^pg_' AND nspname NOT IN ('information_schema', 'trailhub')
 ), listable AS (

@@ -1,24 +1,19 @@
 #include "capture/plan/plan_builder.h"
 
-#include "capture/ddl/catalog_probe.h"
-#include "capture/ddl/plan_history.h"
 #include "capture/event_trigger/install.h"
 #include "capture/plan/computed_values.h"
 #include "capture/plan/filter_guard.h"
 #include "capture/plan/filter_guard_store.h"
 #include "capture/plan/named_objects.h"
+#include "capture/plan/table_hashes.h"
 #include "capture/plan/upstream.h"
 #include "plan/partial_cut.h"
 #include "plan/spec.h"
-#include "plan/table.h"
 #include "plan/table_links.h"
 #include "postgres/client/quote.h"
 #include "postgres/definition/sequences.h"
-#include "proto/message.h"
 
-#include <xxhash.h>
-
-static bool check_prepared(const CatalogTable *table, GError **error)
+bool plan_builder_check_prepared(const CatalogTable *table, GError **error)
 {
     for (guint i = 0; !table->awaits_rows && i < table->leaves->len; i++) {
         const CatalogLeaf *leaf = &g_array_index(table->leaves, CatalogLeaf, i);
@@ -32,96 +27,45 @@ static bool check_prepared(const CatalogTable *table, GError **error)
     return true;
 }
 
-/* Targets store this hash and the next: what goes into them must not change between releases. */
-static uint64_t hash_shape(const Pb__Table *table)
+void plan_builder_copy_ddl_state(Pb__SourceState *state, const Pb__SourceState *before)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
-
-    for (size_t i = 0; i < table->n_columns; i++) {
-        const Pb__Column *column = table->columns[i];
-        g_string_append_printf(text, " column %u %u %d %s", column->attnum, column->type_oid, column->typmod,
-                               column->name);
+    state->changed_by_xid = before->changed_by_xid;
+    state->labels_changed_by_xid = before->labels_changed_by_xid;
+    state->relabel_lsn = before->relabel_lsn;
+    message_clear_texts(&state->former_labels, &state->n_former_labels);
+    for (size_t i = 0; i < before->n_former_labels; i++) {
+        MESSAGE_APPEND(state, former_labels, g_strdup(before->former_labels[i]));
     }
-    for (size_t i = 0; i < table->n_unsent; i++) {
-        g_string_append_printf(text, " unsent %s", table->unsent[i]);
-    }
-    return XXH3_64bits(text->str, text->len);
 }
 
-static uint64_t hash_lineage(const Pb__Table *table)
-{
-    g_autoptr(GString) text = g_string_new(NULL);
-
-    g_string_append_printf(text, "table %u", table->oid);
-    for (size_t i = 0; i < table->n_columns; i++) {
-        g_string_append(text, table->columns[i]->layout);
-    }
-    /* Until the catalog was read, changes were collapsed by a key that may no longer have been one. */
-    for (size_t i = 0; i < table->n_key; i++) {
-        g_string_append_printf(text, " key %u %d", table->key[i], table->key_is_loose);
-    }
-    for (size_t i = 0; i < table->on_source->n_leaves; i++) {
-        const Pb__Leaf *leaf = table->on_source->leaves[i];
-        g_string_append_printf(text, " leaf %u %" G_GUINT64_FORMAT, leaf->oid, leaf->history);
-    }
-    /* Between two readings, its chunks may have been compressed and decompressed again. */
-    if (table->on_source->hypertable != 0) {
-        g_string_append_printf(text, " hypertable %u", table->on_source->hypertable);
-    }
-    for (size_t i = 0; i < table->routing->n_links; i++) {
-        const Pb__TableLink *kin = table->routing->links[i];
-
-        g_string_append_printf(text, " kin %u %d", kin->anchor, kin->is_parent);
-        for (size_t k = 0; k < kin->n_own; k++) {
-            g_string_append_printf(text, " %u=%u", kin->own[k], kin->theirs[k]);
-        }
-    }
-    g_autofree char *mapping = table_mapping_text(table);
-    g_string_append(text, mapping);
-    return XXH3_64bits(text->str, text->len);
-}
-
-void plan_builder_hash(Pb__Table *table)
-{
-    table->column_hash = hash_shape(table);
-    table->load_hash = hash_lineage(table);
-}
-
-bool plan_builder_seal(const CatalogTable *described, GError **error)
-{
-    plan_builder_hash(described->table);
-    return check_prepared(described, error);
-}
-
-/* A table that `unprepare` or an administrator has unpublished stays so. `settled` has the leaves that have been
- * prepared. */
-static void find_due_leaves(const CatalogTable *described, GHashTable *settled)
+/* Capture prepares a leaf that is new, or that logs too little. A known leaf that someone has unpublished stays so. */
+static void find_due_leaves(const CatalogTable *described, GHashTable *known_leaves)
 {
     for (guint i = 0; i < described->leaves->len; i++) {
         const CatalogLeaf *leaf = &g_array_index(described->leaves, CatalogLeaf, i);
         described->table->on_source->leaves[i]->is_due =
             !leaf_is_prepared(leaf) &&
-            (leaf->publication_entry != 0 || !g_hash_table_contains(settled, GUINT_TO_POINTER(leaf->leaf->oid)));
+            (leaf->publication_entry != 0 || !g_hash_table_contains(known_leaves, GUINT_TO_POINTER(leaf->leaf->oid)));
     }
 }
 
-static GHashTable *find_settled_leaves(const Pb__Plan *plan)
+static GHashTable *find_known_leaves(const Pb__Plan *plan)
 {
-    GHashTable *settled = g_hash_table_new(NULL, NULL);
+    GHashTable *known_leaves = g_hash_table_new(NULL, NULL);
 
-    for (size_t i = 0; plan != NULL && i < plan->n_tables; i++) {
+    for (size_t i = 0; i < plan->n_tables; i++) {
         for (size_t k = 0; k < plan->tables[i]->on_source->n_leaves; k++) {
             if (!plan->tables[i]->on_source->leaves[k]->is_due) {
-                g_hash_table_add(settled, GUINT_TO_POINTER(plan->tables[i]->on_source->leaves[k]->oid));
+                g_hash_table_add(known_leaves, GUINT_TO_POINTER(plan->tables[i]->on_source->leaves[k]->oid));
             }
         }
     }
-    return settled;
+    return known_leaves;
 }
 
-/* A rule that fits no table of its wildcard is a mistake, and a table that the spokes have had must not just fall away.
- */
-static bool is_stray(const ResolvedTables *resolved, guint index, GHashTable *earlier)
+/* A new table under a wildcard is left out without a problem if the rule or the link does not fit it. But some other
+ * table of that wildcard must fit, or the rule is a mistake. */
+static bool is_left_out_quietly(const ResolvedTables *resolved, guint index, GHashTable *earlier)
 {
     const CatalogTable *described = resolved_table(resolved, index);
     const GPtrArray *faults = resolved_faults(resolved, index);
@@ -138,7 +82,7 @@ static bool is_stray(const ResolvedTables *resolved, guint index, GHashTable *ea
     return false;
 }
 
-/* A table may not be prepared, which the survey has not held against those that take their spokes from it. */
+/* The resolver does not know which anchors are unprepared. */
 static void spread_problems(Pb__Plan *plan)
 {
     g_autoptr(GArray) order = plan_by_rank(plan);
@@ -151,14 +95,14 @@ static void spread_problems(Pb__Plan *plan)
 
             if (anchor < 0 || plan->tables[anchor]->problem[0] != '\0') {
                 message_take_text(&table->problem,
-                                  g_strdup_printf("%s takes its spokes from a table that is left out", table->label));
+                                  g_strdup_printf("%s depends on a table that is left out", table->label));
             }
         }
     }
 }
 
-/* A sequence that cannot be read would lag on the spokes. It stands in the plan as a missing table does, so that `wait`
- * and `status` fail, while its table's rows go on. */
+/* A sequence that cannot be read would fall behind on the spokes. It is put into the plan like a missing table. So
+ * `wait` and `status` fail, but the rows of its table are still replicated. */
 static bool add_unread_sequences(Pb__Plan *plan, Database *database, GError **error)
 {
     g_autoptr(Pb__Sequences) found = sequences_find(database, plan->tables, plan->n_tables, plan->spec, error);
@@ -185,24 +129,25 @@ static bool add_unread_sequences(Pb__Plan *plan, Database *database, GError **er
     return found != NULL;
 }
 
-/* An epoch's first plan also holds for the changes since the slot was made. If guarded columns have been altered
- * meanwhile, those changes may have them under other names. */
-static void doubt_backlog(Pb__Table *table, GHashTable *filter_guards)
+/* An epoch's first plan also applies to the changes since the slot was made. If a table with excluded columns was
+ * altered since, those changes may have the columns under other names. */
+static void check_guarded_backlog(Pb__Table *table, GHashTable *filter_guards)
 {
-    const Pb__FilterGuard *claim = g_hash_table_lookup(filter_guards, GUINT_TO_POINTER(table->oid));
+    const Pb__FilterGuard *guard = g_hash_table_lookup(filter_guards, GUINT_TO_POINTER(table->oid));
 
-    table->change->is_lost = table->change->needs_load =
-        claim != NULL && claim->attributes != 0 && claim->attributes != table->on_source->attributes;
+    table->change->is_lost =
+        guard != NULL && guard->attributes != 0 && guard->attributes != table->on_source->attributes;
+    table_forget_change(table);
 }
 
-/* A wildcard passes over an unlogged table. One that the spokes have had would go stale there, so it stays as a
- * problem. */
+/* A wildcard skips unlogged tables. But one that the spokes have would go out of date there, so it stays in the plan
+ * with a problem. */
 static bool add_unlogged_tables(Pb__Plan *plan, const ResolverInput *input, GHashTable *earlier, GError **error)
 {
     g_autoptr(GHashTable) present = tables_by_oid(plan);
     g_autoptr(GString) missing = array_new();
 
-    for (size_t i = 0; input->previous != NULL && i < input->previous->n_tables; i++) {
+    for (size_t i = 0; i < input->previous->n_tables; i++) {
         if (!g_hash_table_contains(present, GUINT_TO_POINTER(input->previous->tables[i]->oid))) {
             array_add_number(missing, input->previous->tables[i]->oid);
         }
@@ -227,26 +172,24 @@ static bool add_unlogged_tables(Pb__Plan *plan, const ResolverInput *input, GHas
         error_hint(&problem, "give it an entry with `skip: true`, or on the source: ALTER TABLE %s SET LOGGED",
                    PQgetvalue(unlogged, row, 3));
         Pb__Table *table = message_copy(before);
+        table->change->is_lost = false;
         table_forget_change(table);
-        table->change->is_lost = table->change->needs_load = false;
         message_take_text(&table->problem, g_strdup(problem->message));
         MESSAGE_APPEND(plan, tables, table);
     }
     return unlogged != NULL;
 }
 
+/* `input->previous` is not NULL. */
 static Pb__Plan *build_plan(const ResolverInput *input, GError **error)
 {
     g_autoptr(ResolvedTables) resolved = tables_resolve(input, error);
-    g_autoptr(GHashTable) settled = find_settled_leaves(input->previous);
+    g_autoptr(GHashTable) known_leaves = find_known_leaves(input->previous);
     g_autoptr(GHashTable) earlier = tables_by_oid(input->previous);
-    /* Before the first plan, `previous` has only the stored claims. */
-    const bool is_first = input->previous != NULL && input->previous->spec == NULL;
-    g_autoptr(GHashTable) filter_guards = filter_guard_by_oid(is_first ? input->previous : NULL);
-    EventTriggerState watch;
+    /* Before an epoch's first plan, `previous` has only the stored guards. */
+    g_autoptr(GHashTable) filter_guards = filter_guard_by_oid(input->previous->spec == NULL ? input->previous : NULL);
 
-    if (resolved == NULL ||
-        !catalog_read_event_trigger(input->catalog, input->spec, input->publication, &watch, error)) {
+    if (resolved == NULL) {
         return NULL;
     }
     for (guint i = 0; i < resolved->tables->len; i++) {
@@ -255,14 +198,15 @@ static Pb__Plan *build_plan(const ResolverInput *input, GError **error)
         g_autoptr(GError) problem = NULL;
         const Pb__Table *before = g_hash_table_lookup(earlier, GUINT_TO_POINTER(described->oid));
 
-        if (is_stray(resolved, i, earlier)) {
+        if (is_left_out_quietly(resolved, i, earlier)) {
             const Finding *fault = faults->pdata[faults->len - 1];
 
             MESSAGE_APPEND(resolved->plan, skipped_tables, g_strdup_printf("%s: %s", fault->place, fault->message));
             continue;
         }
-        if (!plan_builder_seal(described, &problem) || faults->len > 0 || described->awaits_rows) {
-            find_due_leaves(described, settled);
+        table_set_hashes(described->table);
+        if (!plan_builder_check_prepared(described, &problem) || faults->len > 0 || described->awaits_rows) {
+            find_due_leaves(described, known_leaves);
         }
         if (faults->len > 0) {
             g_clear_error(&problem);
@@ -270,18 +214,16 @@ static Pb__Plan *build_plan(const ResolverInput *input, GError **error)
         }
         message_take_text(&described->table->problem, g_strdup(problem != NULL ? problem->message : NULL));
         if (before != NULL) {
-            plan_history_carry(described->table, before);
+            plan_builder_copy_ddl_state(described->table->on_source, before->on_source);
         }
-        doubt_backlog(described->table, filter_guards);
+        check_guarded_backlog(described->table, filter_guards);
         filter_guard_add(resolved->plan, described);
         MESSAGE_APPEND(resolved->plan, tables, (Pb__Table *)g_steal_pointer(&described->table));
     }
     spread_problems(resolved->plan);
     resolved->plan->spec = message_copy(input->spec);
-    resolved->plan->log_oid = watch.has_entries ? watch.key_oid : 0;
     resolved->plan->publication = g_strdup(input->publication);
-    return event_trigger_read_key(input->catalog, &watch, resolved->plan, error) &&
-                   catalog_probe_read_triggers(input->catalog, resolved->plan, error) &&
+    return event_trigger_read_state(input->catalog, resolved->plan, error) &&
                    upstream_read(input->catalog, resolved->plan, error) &&
                    add_unlogged_tables(resolved->plan, input, earlier, error) &&
                    add_unread_sequences(resolved->plan, input->catalog, error) &&

@@ -5,7 +5,6 @@
 #include "plan/spec.h"
 #include "plan/table.h"
 #include "postgres/client/quote.h"
-#include "proto/message.h"
 
 #define PARTITIONS_SQL                                                                                                 \
     "WITH RECURSIVE tree(root, oid) AS (SELECT t, t FROM unnest($1::oid[]) AS t UNION ALL SELECT root, inhrelid FROM " \
@@ -17,8 +16,8 @@ static uint32_t oid_at(const PGresult *result, int row, int column)
     return (uint32_t)result_integer(result, row, column);
 }
 
-/* For each row, adds a claim on the relation in its first column, under the entry of that in its second. */
-static void share_claims(Pb__Plan *plan, GHashTable *filter_guards, const PGresult *pairs)
+/* Each row has a relation and its parent. Gives the relation a guard for the parent's entry. */
+static void share_guards(Pb__Plan *plan, GHashTable *filter_guards, const PGresult *pairs)
 {
     for (int row = 0; row < PQntuples(pairs); row++) {
         const Pb__FilterGuard *parent = g_hash_table_lookup(filter_guards, GUINT_TO_POINTER(oid_at(pairs, row, 1)));
@@ -37,12 +36,12 @@ static bool is_published(const CatalogTable *table)
     return is;
 }
 
-/* Without the event trigger, a partition can be created and detached between two polls. Adds the claims that it would
+/* Without the event trigger, a partition can be created and detached between two polls. Adds the guard that it would
  * have had to `found`. */
 static bool find_detached(const ResolvedTables *resolved, const ResolverInput *input, GHashTable *filter_guards,
                           GHashTable *previous, Pb__Plan *found, GError **error)
 {
-    g_autoptr(GString) strangers = array_new();
+    g_autoptr(GString) unknown = array_new();
     g_autoptr(GString) guarded = array_new();
 
     for (guint i = 0; i < resolved->tables->len; i++) {
@@ -52,49 +51,47 @@ static bool find_detached(const ResolvedTables *resolved, const ResolverInput *i
             array_add_number(guarded, table->oid);
         } else if (table->spec->name[0] == '\0' && !table->spec->skip && !is_published(table) &&
                    !g_hash_table_contains(previous, GUINT_TO_POINTER(table->oid))) {
-            array_add_number(strangers, table->oid);
+            array_add_number(unknown, table->oid);
         }
     }
-    if (array_is_empty(strangers) || array_is_empty(guarded)) {
+    if (array_is_empty(unknown) || array_is_empty(guarded)) {
         return true;
     }
     g_autoptr(PGresult) pairs =
-        database_query(input->catalog, DETACHED_TABLES_SQL, PARAMETERS(strangers->str, guarded->str), error);
-    share_claims(found, filter_guards, pairs);
+        database_query(input->catalog, DETACHED_TABLES_SQL, PARAMETERS(unknown->str, guarded->str), error);
+    share_guards(found, filter_guards, pairs);
     return pairs != NULL;
 }
 
-/* The catalog's description of a skipped table has no leaves. */
-static bool claim_partitions(Pb__Plan *plan, Database *database, const GString *skipped, GError **error)
+/* catalog_read() gives a skipped table no leaves. */
+static bool guard_partitions(Pb__Plan *plan, Database *database, const GString *skipped, GError **error)
 {
     if (array_is_empty(skipped)) {
         return true;
     }
     g_autoptr(GHashTable) filter_guards = filter_guard_by_oid(plan);
     g_autoptr(PGresult) pairs = database_query(database, PARTITIONS_SQL, PARAMETERS(skipped->str), error);
-    share_claims(plan, filter_guards, pairs);
+    share_guards(plan, filter_guards, pairs);
     return pairs != NULL;
 }
 
-static void keep_columns(Pb__FilterGuard *claim, const Pb__Table *memory)
+static void keep_guard(Pb__Plan *plan, uint32_t oid, const char *schema, const char *name, const Pb__FilterGuard *known)
 {
-    for (size_t i = 0; i < memory->routing->n_excluded; i++) {
-        MESSAGE_APPEND(claim, excluded, (Pb__ExcludedColumn *)message_copy(memory->routing->excluded[i]));
-    }
+    column_filter_add(filter_guard_add_bare(plan, oid, schema, name), known->excluded, known->n_excluded, "");
 }
 
 static void hold_back(ResolvedTables *resolved, const Pb__Spec *spec, const CatalogTable *table,
-                      const Pb__FilterGuard *claim, const Pb__Table *memory)
+                      const Pb__FilterGuard *guard, const Pb__FilterGuard *known)
 {
-    const Pb__TableSpec *entry = filter_guard_entry(spec, claim);
+    const Pb__TableSpec *entry = filter_guard_entry(spec, guard);
     Finding *finding =
         findings_add(resolved->held_back, SEVERITY_WARNING, "held_back", (entry != NULL ? entry : table->spec)->place,
                      "%s was under the entry %s.%s, and its wildcard would send more of it", table->table->label,
-                     claim->schema, claim->name[0] != '\0' ? claim->name : "*");
+                     guard->schema, guard->name[0] != '\0' ? guard->name : "*");
 
     finding_remedy(finding, "it goes to no spoke until it has an entry of its own");
     MESSAGE_APPEND(resolved->plan, skipped_tables, g_strdup_printf("%s: %s", finding->place, finding->message));
-    keep_columns(filter_guard_add_bare(resolved->plan, table->oid, claim->schema, claim->name), memory);
+    keep_guard(resolved->plan, table->oid, guard->schema, guard->name, known);
 }
 
 bool skipped_tables_remove(ResolvedTables *resolved, const ResolverInput *input, GError **error)
@@ -113,24 +110,23 @@ bool skipped_tables_remove(ResolvedTables *resolved, const ResolverInput *input,
     }
     for (guint i = resolved->tables->len; i-- > 0;) {
         const CatalogTable *table = resolved_table(resolved, i);
-        const Pb__FilterGuard *claim = g_hash_table_lookup(filter_guards, GUINT_TO_POINTER(table->oid));
+        const Pb__FilterGuard *guard = g_hash_table_lookup(filter_guards, GUINT_TO_POINTER(table->oid));
         const bool is_skipped = table->spec->skip && table->oid != 0 && !table->is_partition;
 
-        if (!is_skipped && (claim == NULL || !filter_guard_forbid_wildcard(claim, input->spec, table))) {
+        if (!is_skipped && (guard == NULL || !filter_guard_forbids_wildcard(guard, input->spec, table))) {
             continue;
         }
-        g_autoptr(Pb__Table) memory = filter_guard_recall(filter_guards, input->spec, table,
-                                                          g_hash_table_lookup(previous, GUINT_TO_POINTER(table->oid)));
+        g_autoptr(Pb__FilterGuard) known = filter_guard_recall(
+            filter_guards, input->spec, table, g_hash_table_lookup(previous, GUINT_TO_POINTER(table->oid)));
         if (is_skipped) {
-            keep_columns(filter_guard_add_bare(resolved->plan, table->oid, table->spec->schema, table->spec->name),
-                         memory);
+            keep_guard(resolved->plan, table->oid, table->spec->schema, table->spec->name, known);
             array_add_number(skipped, table->oid);
         } else {
-            hold_back(resolved, input->spec, table, claim, memory);
+            hold_back(resolved, input->spec, table, guard, known);
         }
         g_ptr_array_remove_index(resolved->tables, i);
     }
-    return claim_partitions(resolved->plan, input->catalog, skipped, error);
+    return guard_partitions(resolved->plan, input->catalog, skipped, error);
 }
 
 static bool names_nothing(const ResolvedTables *resolved, const Pb__TableSpec *entry)
@@ -149,12 +145,12 @@ void skipped_tables_check_children(const ResolvedTables *resolved, const Pb__Spe
     Pb__Table *parent = table->table;
 
     for (guint i = table_is_own_leaf(parent) ? table->leaves->len : 0; i-- > 0;) {
-        const Pb__FilterGuard *claim =
+        const Pb__FilterGuard *guard =
             g_hash_table_lookup(filter_guards, GUINT_TO_POINTER(parent->on_source->leaves[i]->oid));
         const bool is_foreign =
-            claim != NULL && claim->oid != table->oid &&
-            (strcmp(claim->schema, table->spec->schema) != 0 || strcmp(claim->name, table->spec->name) != 0);
-        const Pb__TableSpec *entry = is_foreign ? filter_guard_entry(spec, claim) : NULL;
+            guard != NULL && guard->oid != table->oid &&
+            (strcmp(guard->schema, table->spec->schema) != 0 || strcmp(guard->name, table->spec->name) != 0);
+        const Pb__TableSpec *entry = is_foreign ? filter_guard_entry(spec, guard) : NULL;
 
         if (entry == NULL || !filter_guard_entry_guards(entry) || !(entry->skip || names_nothing(resolved, entry))) {
             continue;

@@ -1,13 +1,12 @@
-/* Takes out of a survey the tables that go to no spoke: the skipped ones, and those that a wildcard must not take since
- * another entry has guarded them. */
+/* Finds the tables that go to no spoke: those with `skip`, and those that a filter guard holds back from a wildcard. */
 #pragma once
 
-#include "capture/plan/table_resolver.h"
+#include "capture/plan/resolved_tables.h"
 
-/* Removes them from `survey->tables`, adds their claims to its plan, and tells of the latter kind. */
+/* Removes them from `resolved->tables`, and adds their guards to its plan. Warns of each that is held back. */
 MUST_CHECK bool skipped_tables_remove(ResolvedTables *resolved, const ResolverInput *input, GError **error);
 
-/* Adds a fault for each child of `table` that an entry of its own has guarded until it was renamed or moved. The child
- * is taken out of the leaves, so that it keeps its claim. No I/O. */
+/* Adds a fault for each child of `table` that had an entry of its own until it was renamed or moved. Removes that child
+ * from the leaves, so that it keeps its guard. No I/O. */
 void skipped_tables_check_children(const ResolvedTables *resolved, const Pb__Spec *spec, GHashTable *filter_guards,
                                    CatalogTable *table, GPtrArray *faults);

@@ -6,7 +6,6 @@
 #include "capture/plan/large_objects.h"
 #include "capture/plan/leaf_check.h"
 #include "capture/plan/map_columns.h"
-#include "capture/plan/money_maps.h"
 #include "capture/plan/nearest_table.h"
 #include "capture/plan/skipped_tables.h"
 #include "plan/spec.h"
@@ -15,20 +14,19 @@
 #include "plan/type_oids.h"
 #include "proto/message.h"
 
-/* With the wrong database every name is missing, and each suggestion reads the catalog. */
+/* In the wrong database every name is missing, and each suggestion reads the catalog. */
 enum {
-    MOST_SUGGESTIONS = 20
+    MAX_SUGGESTIONS = 20
 };
 
 typedef struct {
     const ResolverInput *input;
-    Pb__Plan *plan;
-    GHashTable *earlier;       /* constants of the previous plan */
-    GHashTable *used;          /* and of this one */
+    ResolvedTables *resolved;
+    GHashTable *old_constants; /* of the previous plan, which need not be read again */
+    GHashTable *old_tables;    /* of the previous plan, by OID */
+    GHashTable *filter_guards; /* of the previous plan, by OID */
     GHashTable *owners;        /* from a leaf's OID to its table */
     GHashTable *targets;       /* from a target's label to its table */
-    GHashTable *previous;      /* the previous plan's tables, by OID */
-    GHashTable *filter_guards; /* and its claims */
     unsigned suggestions;
 } TableResolver;
 
@@ -50,20 +48,20 @@ static const char *read_constant(void *context, const char *type, const char *sp
 {
     TableResolver *resolver = context;
     g_autofree char *key = constant_key(type, spelling);
-    char *canonical = g_hash_table_lookup(resolver->used, key);
+    char *canonical = g_hash_table_lookup(resolver->resolved->constants, key);
 
     if (canonical != NULL) {
         return canonical;
     }
-    canonical = g_strdup(g_hash_table_lookup(resolver->earlier, key));
+    canonical = g_strdup(g_hash_table_lookup(resolver->old_constants, key));
     canonical = canonical != NULL ? canonical : resolver_canonical(resolver->input->constants, type, spelling, error);
     if (canonical != NULL) {
         Pb__Constant *constant = MESSAGE_NEW(constant);
         constant->type = g_strdup(type);
         constant->spelling = g_strdup(spelling);
         constant->canonical = canonical;
-        MESSAGE_APPEND(resolver->plan, constants, constant);
-        g_hash_table_insert(resolver->used, g_steal_pointer(&key), canonical);
+        MESSAGE_APPEND(resolver->resolved->plan, constants, constant);
+        g_hash_table_insert(resolver->resolved->constants, g_steal_pointer(&key), canonical);
     }
     return canonical;
 }
@@ -84,12 +82,12 @@ static bool check_relation(TableResolver *resolver, const CatalogTable *table, G
     }
     if (table->oid < FIRST_USER_OID) {
         error_set(error, ERROR_CONFIG, "%s is a system table, which PostgreSQL does not publish", label);
-        return error_hint(error, "take it out of the file");
+        return error_hint(error, "remove it from the configuration");
     }
     if (strcmp(table->table->schema, "trailhub") == 0) {
         error_set(error, ERROR_CONFIG, "%s is in trailhub's own schema, where it would overwrite a spoke's state",
                   label);
-        return error_hint(error, "take it out of the file");
+        return error_hint(error, "remove it from the configuration");
     }
     return leaf_check_kinds(table, resolver->owners, error);
 }
@@ -100,7 +98,7 @@ static bool report_missing(TableResolver *resolver, const CatalogTable *table, G
     Finding *finding = findings_add(faults, SEVERITY_MISTAKE, "table", entry->place, "the source has no %s %s",
                                     entry->name[0] == '\0' ? "schema for" : "table", table->table->label);
 
-    if (resolver->suggestions++ < MOST_SUGGESTIONS &&
+    if (resolver->suggestions++ < MAX_SUGGESTIONS &&
         !nearest_table_suggest(resolver->input->catalog, entry, finding, error)) {
         return false;
     }
@@ -109,6 +107,15 @@ static bool report_missing(TableResolver *resolver, const CatalogTable *table, G
             finding, "check the dsn's database; names are spelled as in SQL, so one with capitals needs double quotes");
     }
     return true;
+}
+
+/* `setting` names the part of the table's entry that is at fault. */
+static void add_fault(GPtrArray *faults, const char *setting, const char *place, const char *label, const GError *cause)
+{
+    g_autoptr(GError) fault = g_error_copy(cause);
+
+    error_prefix(&fault, "%s of %s: ", setting, label);
+    findings_add_error(faults, SEVERITY_MISTAKE, setting, place, fault);
 }
 
 static bool check_rule_text(const Pb__Spec *spec, const Pb__TableSpec *entry, GPtrArray *findings)
@@ -135,16 +142,15 @@ static bool check_rule(TableResolver *resolver, const CatalogTable *table, GPtrA
     const Pb__Spec *spec = resolver->input->spec;
     const ConstantReader reader = {read_constant, resolver};
     g_autoptr(GError) failure = NULL;
-    g_autoptr(CompiledRule) routes = rule_compile(table->table, spec->spokes, spec->n_spokes, &reader, &failure);
+    g_autoptr(CompiledRule) rule = rule_compile(table->table, spec->spokes, spec->n_spokes, &reader, &failure);
 
     if (error_is(failure, ERROR_RETRY)) {
         return error_pass(error, &failure);
     }
-    if (routes != NULL) {
-        rule_mark_payload(routes, table->table);
+    if (rule != NULL) {
+        rule_mark_payload(rule, table->table);
     } else if (check_rule_text(spec, table->spec, faults)) {
-        error_prefix(&failure, "rule of %s: ", table->table->label);
-        findings_add_error(faults, SEVERITY_MISTAKE, "rule", table->spec->where_place, failure);
+        add_fault(faults, "rule", table->spec->where_place, table->table->label, failure);
     }
     return true;
 }
@@ -153,27 +159,24 @@ static void check_mapping(const TableResolver *resolver, const CatalogTable *des
 {
     const Pb__TableSpec *entry = described->spec;
     Pb__Table *table = described->table;
-    const Pb__Table *before = g_hash_table_lookup(resolver->previous, GUINT_TO_POINTER(table->oid));
-    g_autoptr(Pb__Table) memory =
+    const Pb__Table *before = g_hash_table_lookup(resolver->old_tables, GUINT_TO_POINTER(table->oid));
+    g_autoptr(Pb__FilterGuard) known =
         filter_guard_recall(resolver->filter_guards, resolver->input->spec, described, before);
     const char *place = NULL;
     char *target = table_target(table).label;
-    const Pb__Table *rival = g_hash_table_lookup(resolver->targets, target);
+    const Pb__Table *other = g_hash_table_lookup(resolver->targets, target);
     g_autoptr(GError) failure = NULL;
 
-    if (!column_filter_decide(table, entry, memory, &failure)) {
-        error_prefix(&failure, "columns of %s: ", table->label);
-        findings_add_error(faults, SEVERITY_MISTAKE, "columns",
-                           entry->n_columns > 0 ? entry->columns_place : entry->place, failure);
+    if (!column_filter_decide(table, entry, known, &failure)) {
+        add_fault(faults, "columns", entry->n_columns > 0 ? entry->columns_place : entry->place, table->label, failure);
     }
     g_clear_error(&failure);
     if (!map_columns_check(table, before, &place, &failure)) {
-        error_prefix(&failure, "map of %s: ", table->label);
-        findings_add_error(faults, SEVERITY_MISTAKE, "map", place, failure);
+        add_fault(faults, "map", place, table->label, failure);
     }
-    if (rival != NULL) {
+    if (other != NULL) {
         finding_remedy(findings_add(faults, SEVERITY_MISTAKE, "target", entry->place,
-                                    "%s and %s both go to %s, and a target table has one source", rival->label,
+                                    "%s and %s both go to %s, and a target table has one source", other->label,
                                     table->label, target),
                        "give one of them another `target:`");
     }
@@ -189,11 +192,9 @@ static bool check_table(TableResolver *resolver, const CatalogTable *table, GPtr
         return report_missing(resolver, table, faults, error);
     }
     if (table->key_fault != NULL) {
-        g_autoptr(GError) fault = g_error_copy(table->key_fault);
-        error_prefix(&fault, "key of %s: ", table->table->label);
-        findings_add_error(faults, SEVERITY_MISTAKE, "key", table->spec->key_place, fault);
+        add_fault(faults, "key", table->spec->key_place, table->table->label, table->key_fault);
     }
-    /* A key that is at fault leaves the table keyless only until it is mended. */
+    /* A table with a faulty key has no key for now. That is no reason to ask for REPLICA IDENTITY FULL. */
     if (!check_relation(resolver, table, &failure)) {
         findings_add_error(faults, SEVERITY_MISTAKE, "table", table->spec->place, failure);
     } else if (table->key_fault == NULL) {
@@ -203,13 +204,13 @@ static bool check_table(TableResolver *resolver, const CatalogTable *table, GPtr
         return true;
     }
     check_mapping(resolver, table, faults);
-    return money_maps_check(resolver->input->constants, table->table, faults, error) &&
+    return map_columns_check_money(resolver->input->constants, table->table, faults, error) &&
            check_rule(resolver, table, faults, error);
 }
 
-static bool relate(ResolvedTables *resolved, const ResolverInput *input, GError **error)
+static bool resolve_links(ResolvedTables *resolved, const ResolverInput *input, GError **error)
 {
-    bool has_kin = false;
+    bool has_links = false;
 
     resolved->whole.spokes = resolved->plan->spokes;
     resolved->whole.n_spokes = resolved->plan->n_spokes;
@@ -217,13 +218,13 @@ static bool relate(ResolvedTables *resolved, const ResolverInput *input, GError 
         const CatalogTable *table = resolved_table(resolved, i);
 
         MESSAGE_APPEND(&resolved->whole, tables, table->table);
-        has_kin = has_kin || entry_has_links(table->spec);
+        has_links = has_links || entry_has_links(table->spec);
     }
-    if ((has_kin || input->use != CATALOG_FOR_CAPTURE) &&
+    if ((has_links || input->use != CATALOG_FOR_CAPTURE) &&
         (resolved->foreign_keys = foreign_keys_read(input->catalog, resolved->tables, error)) == NULL) {
         return false;
     }
-    if (has_kin) {
+    if (has_links) {
         follow_resolve(resolved);
     }
     return true;
@@ -242,8 +243,7 @@ ResolvedTables *tables_resolve(const ResolverInput *input, GError **error)
                                  MESSAGE_NEW(plan),
                                  plan_constants(NULL),
                                  PB__PLAN__INIT,
-                                 NULL,
-                                 findings_new()};
+                                 .held_back = findings_new()};
     if (!skipped_tables_remove(resolved, input, error)) {
         return NULL;
     }
@@ -251,13 +251,12 @@ ResolvedTables *tables_resolve(const ResolverInput *input, GError **error)
         MESSAGE_APPEND(resolved->plan, spokes, (Pb__Spoke *)message_copy(input->spec->spokes[i]));
     }
 
-    g_autoptr(GHashTable) earlier = plan_constants(input->previous);
+    g_autoptr(GHashTable) old_constants = plan_constants(input->previous);
+    g_autoptr(GHashTable) old_tables = tables_by_oid(input->previous);
+    g_autoptr(GHashTable) filter_guards = filter_guard_by_oid(input->previous);
     g_autoptr(GHashTable) owners = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) targets = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autoptr(GHashTable) previous = tables_by_oid(input->previous);
-    g_autoptr(GHashTable) filter_guards = filter_guard_by_oid(input->previous);
-    TableResolver resolver = {input,    resolved->plan, earlier, resolved->constants, owners, targets,
-                              previous, filter_guards,  0};
+    TableResolver resolver = {input, resolved, old_constants, old_tables, filter_guards, owners, targets, 0};
     for (guint i = 0; i < tables->len; i++) {
         g_ptr_array_add(resolved->faults, findings_new());
         skipped_tables_check_children(resolved, input->spec, filter_guards, tables->pdata[i],
@@ -266,8 +265,9 @@ ResolvedTables *tables_resolve(const ResolverInput *input, GError **error)
             return NULL;
         }
     }
-    return large_objects_check(resolved, input, error) && relate(resolved, input, error) ? g_steal_pointer(&resolved)
-                                                                                         : NULL;
+    return large_objects_check(resolved, input, error) && resolve_links(resolved, input, error)
+               ? g_steal_pointer(&resolved)
+               : NULL;
 }
 
 void resolved_tables_free(ResolvedTables *resolved)
@@ -280,11 +280,4 @@ void resolved_tables_free(ResolvedTables *resolved)
     g_ptr_array_unref(resolved->tables);
     message_free(resolved->plan);
     g_free(resolved);
-}
-
-CompiledRule *resolved_compile(const ResolvedTables *resolved, const Pb__Table *table, GError **error)
-{
-    const TableRule ruling = resolved_ruling(resolved, table);
-
-    return table_rule_compile(&ruling, error);
 }

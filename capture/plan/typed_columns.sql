@@ -1,6 +1,6 @@
--- The values of the types $2 that the columns of the tables $1 hold, under any domains, arrays and composite types: for
--- each, the table's place in $1, the column, an expression that gives them, whether they are of the type lo, and their
--- type. Another oid is listed only if the database has a large object. Takes no locks.
+-- Finds the values of the types $2 in the columns of the tables $1, also inside domains, arrays and composite types. For each:
+-- the table's index in $1, the column, an expression that gives the values, whether they are of the type lo, and their type. A
+-- plain oid is listed only if the database has a large object. Takes no locks.
 WITH RECURSIVE part AS (
     SELECT t.place, a.attname, quote_ident(a.attname) COLLATE "C" AS expression, a.atttypid AS type, false AS is_lo
       FROM unnest($1::oid[]) WITH ORDINALITY AS t(oid, place)

@@ -19,17 +19,17 @@ bool upstream_read(Database *database, Pb__Plan *plan, GError **error)
         ORIGIN,
         SOURCE_OID
     };
-    g_autoptr(PGresult) ledger = database_query(
+    g_autoptr(PGresult) state = database_query(
         database,
         "SELECT to_regclass('trailhub.upstreams') IS NOT NULL WHERE to_regclass('trailhub.tables') IS NOT NULL", NULL,
         error);
 
-    if (PQntuples(ledger) == 0) {
-        return ledger != NULL;
+    if (PQntuples(state) == 0) {
+        return state != NULL;
     }
     g_autoptr(GHashTable) tables = tables_by_oid(plan);
     g_autoptr(PGresult) fed =
-        database_query(database, result_bool(ledger, 0, 0) ? FED_SQL FURTHER_SQL : FED_SQL, NULL, error);
+        database_query(database, result_bool(state, 0, 0) ? FED_SQL FURTHER_SQL : FED_SQL, NULL, error);
     for (int row = 0; row < PQntuples(fed); row++) {
         Pb__Table *table = g_hash_table_lookup(tables, GUINT_TO_POINTER((uint32_t)result_integer(fed, row, RELATION)));
 

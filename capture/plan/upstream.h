@@ -1,8 +1,8 @@
-/* A source may be the target of another hub. A spoke needs to know that, to refuse a loop (spoke/cycle_check.h). */
+/* A source may be the target of another hub. A spoke needs to know that, so that it can refuse to make a loop. */
 #pragma once
 
 #include "postgres/client/database.h"
 #include "proto/plan.pb-c.h"
 
-/* Sets the upstreams of each of the plan's tables that a spoke's ledger in this database has. */
+/* Sets the upstreams of each table that a spoke writes to in this database. */
 MUST_CHECK bool upstream_read(Database *database, Pb__Plan *plan, GError **error);

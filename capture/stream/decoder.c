@@ -1,7 +1,6 @@
 #include "capture/stream/decoder.h"
 
 #include "capture/ddl/enum_labels.h"
-#include "capture/ddl/plan_history.h"
 #include "capture/stream/relations.h"
 #include "plan/load_reason.h"
 #include "plan/partial_cut.h"
@@ -10,7 +9,7 @@
 
 struct Decoder {
     BlockBuilder *builder;
-    PlanHistory *history;
+    CurrentPlan *current;
     const char *mark_prefix;
     CatalogProbe *probe;
     Relations *relations;
@@ -18,17 +17,16 @@ struct Decoder {
     Position transaction;
     uint32_t xid;
     Landmark landmark;
-    bool has_news;                /* of the plan */
     const Relation *last_noticed; /* so that a large transaction does not repeat a notice for each row */
     Change change;
 };
 
 static const Pb__Plan *plan_of(const Decoder *decoder)
 {
-    return plan_history_cut(decoder->history)->plan;
+    return current_plan_cut(decoder->current)->plan;
 }
 
-Decoder *decoder_new(BlockBuilder *builder, Pb__Cut *cut, const char *mark_prefix, CatalogProbe *probe)
+Decoder *decoder_new(BlockBuilder *builder, CurrentPlan *current, const char *mark_prefix, CatalogProbe *probe)
 {
     Decoder *decoder = g_new0(Decoder, 1);
 
@@ -37,9 +35,9 @@ Decoder *decoder_new(BlockBuilder *builder, Pb__Cut *cut, const char *mark_prefi
     decoder->mark_prefix = mark_prefix;
     decoder->probe = probe;
     decoder->relations = relations_new();
-    decoder->history = plan_history_new(cut);
-    if (cut != NULL) {
-        relations_set_plan(decoder->relations, cut->plan);
+    decoder->current = current;
+    if (decoder_has_plan(decoder)) {
+        relations_set_plan(decoder->relations, plan_of(decoder));
     }
     return decoder;
 }
@@ -47,21 +45,12 @@ Decoder *decoder_new(BlockBuilder *builder, Pb__Cut *cut, const char *mark_prefi
 void decoder_free(Decoder *decoder)
 {
     relations_free(decoder->relations);
-    plan_history_free(decoder->history);
     g_free(decoder);
 }
 
 bool decoder_has_plan(const Decoder *decoder)
 {
-    return plan_history_cut(decoder->history) != NULL;
-}
-
-const Pb__Plan *decoder_new_plan(Decoder *decoder)
-{
-    const bool has_news = decoder->has_news && !decoder->in_transaction;
-
-    decoder->has_news = decoder->has_news && !has_news;
-    return has_news ? plan_of(decoder) : NULL;
+    return current_plan_cut(decoder->current) != NULL;
 }
 
 bool decoder_in_transaction(const Decoder *decoder)
@@ -103,7 +92,7 @@ static void notice(Decoder *decoder, const Relation *relation, Pb__LoadReason re
     decoder->last_noticed = relation;
 }
 
-static void write_amendment(Decoder *decoder, uint32_t index)
+static void write_table_change(Decoder *decoder, uint32_t index)
 {
     const Pb__Table *table = plan_of(decoder)->tables[index];
 
@@ -115,15 +104,15 @@ static void write_amendment(Decoder *decoder, uint32_t index)
     }
 }
 
-/* Takes over the description, which may be NULL. */
-static bool amend(Decoder *decoder, DdlEvent *description, GError **error)
+/* Takes over the event, which may be NULL. */
+static bool take_event(Decoder *decoder, DdlEvent *event, GError **error)
 {
-    g_autoptr(DdlEvent) owned = description;
+    g_autoptr(DdlEvent) owned = event;
     bool sound = true;
 
     for (uint32_t i = 0; sound && owned != NULL && i < plan_of(decoder)->n_tables; i++) {
-        if (plan_history_amend(decoder->history, i, owned, decoder->transaction.lsn)) {
-            write_amendment(decoder, i);
+        if (current_plan_apply_event(decoder->current, i, owned, decoder->transaction.lsn)) {
+            write_table_change(decoder, i);
             sound = block_builder_spill(decoder->builder, error);
         }
     }
@@ -149,9 +138,9 @@ static bool take_log_row(Decoder *decoder, const PgoutputMessage *message, GErro
     if (!value_equal(&row[PUBLICATION], &(Value){publication, (uint32_t)strlen(publication), VALUE_TEXT})) {
         return true;
     }
-    DdlEvent *description = ddl_event_from_row(&row[DESCRIPTION]);
-    return description != NULL ? amend(decoder, description, error)
-                               : error_set(error, ERROR_CORRUPT, "a row of trailhub.schema_changes describes no table");
+    DdlEvent *event = ddl_event_from_row(&row[DESCRIPTION]);
+    return event != NULL ? take_event(decoder, event, error)
+                         : error_set(error, ERROR_CORRUPT, "a row of trailhub.schema_changes describes no table");
 }
 
 /* A row that stays on its spokes need not bring along the out-of-line values that an update has left alone. */
@@ -302,16 +291,15 @@ static bool take_message(Decoder *decoder, const PgoutputMessage *message, GErro
         return true;
     }
     const Value content = {(const char *)message->rest.at, (uint32_t)cursor_left(&message->rest), VALUE_TEXT};
-    return amend(decoder, ddl_event_from_message(&content, plan_of(decoder)->log_key, decoder->xid), error);
+    return take_event(decoder, ddl_event_from_message(&content, plan_of(decoder)->log_key, decoder->xid), error);
 }
 
 static bool write_cut(Decoder *decoder, int64_t time_us, GError **error)
 {
     const Position position = next_position(decoder, decoder->builder->committed.lsn, time_us);
-    g_autoptr(Pb__Cut) cut = cut_copy_changes(plan_history_cut(decoder->history));
+    g_autoptr(Pb__Cut) cut = cut_copy_changes(current_plan_cut(decoder->current));
 
     relations_set_plan(decoder->relations, plan_of(decoder));
-    decoder->has_news = true;
     if (decoder->probe != NULL) {
         catalog_probe_replan(decoder->probe);
     }
@@ -338,7 +326,7 @@ bool decoder_take(Decoder *decoder, const PgoutputMessage *message, GError **err
         decoder->transaction.landmark = decoder->landmark = (Landmark){message->lsn, message->time_us};
         return !has_begun(decoder) ||
                (block_builder_commit(decoder->builder, &decoder->transaction, error) &&
-                (!plan_history_close(decoder->history, message->lsn) || write_cut(decoder, message->time_us, error)));
+                (!current_plan_commit(decoder->current, message->lsn) || write_cut(decoder, message->time_us, error)));
     case PGOUTPUT_RELATION:
         relations_describe(decoder->relations, message->relation, message->rest);
         if (decoder->probe != NULL) {
@@ -361,7 +349,7 @@ bool decoder_take(Decoder *decoder, const PgoutputMessage *message, GError **err
 
 bool decoder_cut(Decoder *decoder, Pb__Cut *cut, uint64_t read_lsn, int64_t time_us, GError **error)
 {
-    plan_history_take(decoder->history, cut, read_lsn);
+    current_plan_take_cut(decoder->current, cut, read_lsn);
     return write_cut(decoder, time_us, error);
 }
 

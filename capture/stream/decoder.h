@@ -3,25 +3,24 @@
 #pragma once
 
 #include "capture/ddl/catalog_probe.h"
+#include "capture/ddl/plan_history.h"
 #include "capture/stream/pgoutput.h"
 #include "trail/block_builder.h"
 
 typedef struct Decoder Decoder;
 
-/* Goes on from where `packer` stands, under `cut`, which it takes over; that is NULL in a new epoch. Logical messages
- * with the prefix `mark_prefix` are marks. Borrows those, and the probe, which may be NULL. */
-Decoder *decoder_new(BlockBuilder *builder, Pb__Cut *cut, const char *mark_prefix, CatalogProbe *probe);
+/* Continues from where `builder` stands. Logical messages with the prefix `mark_prefix` are marks. Borrows all its
+ * arguments. The probe may be NULL. */
+Decoder *decoder_new(BlockBuilder *builder, CurrentPlan *current, const char *mark_prefix, CatalogProbe *probe);
 void decoder_free(Decoder *decoder);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Decoder, decoder_free)
 
 bool decoder_has_plan(const Decoder *decoder);
 bool decoder_in_transaction(const Decoder *decoder);
-/* Between transactions, and once after each cut: the plan. Otherwise NULL. */
-const Pb__Plan *decoder_new_plan(Decoder *decoder);
 
 /* Needs a plan. A transaction with nothing to replicate leaves no trace. */
 MUST_CHECK bool decoder_take(Decoder *decoder, const PgoutputMessage *message, GError **error);
-/* Between transactions: writes the cut, and takes it over, as plan_history_take() does. */
+/* Between transactions: writes the cut, and takes it over, as current_plan_take_cut() does. */
 MUST_CHECK bool decoder_cut(Decoder *decoder, Pb__Cut *cut, uint64_t read_lsn, int64_t time_us, GError **error);
 /* Between transactions: writes an empty one, which records that there is nothing more to read before `lsn`. */
 MUST_CHECK bool decoder_advance(Decoder *decoder, uint64_t lsn, int64_t time_us, GError **error);

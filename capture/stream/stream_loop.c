@@ -86,15 +86,6 @@ static bool take_block(void *context, const Block *block, GError **error)
     return true;
 }
 
-static void post_plan(const StreamLoop *loop)
-{
-    const Pb__Plan *plan = decoder_new_plan(loop->decoder);
-
-    if (plan != NULL) {
-        cut_queue_post(loop->context.cut_queue, plan);
-    }
-}
-
 static bool place_cuts(StreamLoop *loop, uint64_t lsn, GError **error)
 {
     uint64_t read_lsn = 0;
@@ -104,7 +95,6 @@ static bool place_cuts(StreamLoop *loop, uint64_t lsn, GError **error)
                          error)) {
             return false;
         }
-        post_plan(loop);
     }
     return true;
 }
@@ -214,7 +204,6 @@ static bool do_periodic_work(StreamLoop *loop, GError **error)
 
     commit_batching_update(&loop->batching, now_us);
     report(loop);
-    post_plan(loop);
     return check_threads(loop, error) &&
            (decoder_in_transaction(loop->decoder) || place_cuts(loop, loop->read_lsn, error)) &&
            (gathering_us(loop) > 0 || block_builder_flush(&loop->builder, error)) &&
@@ -268,7 +257,7 @@ static bool read_events(StreamLoop *loop, GError **error)
     return false;
 }
 
-bool stream_loop_run(const StreamLoopContext *context, Pb__Cut *cut, GError **error)
+bool stream_loop_run(const StreamLoopContext *context, GError **error)
 {
     StreamLoop loop = {
         .context = *context,
@@ -280,7 +269,7 @@ bool stream_loop_run(const StreamLoopContext *context, Pb__Cut *cut, GError **er
     CatalogProbe *probe = catalog_probe_new(context->capture, loop.latch);
 
     loop.builder = block_builder_new(&loop.encoder, &context->start, take_block, &loop);
-    loop.decoder = decoder_new(&loop.builder, cut, context->capture->mark_prefix, probe);
+    loop.decoder = decoder_new(&loop.builder, context->current_plan, context->capture->mark_prefix, probe);
     loop.syncer = trail_syncer_start(context->writer, &context->capture->trail, context->runner);
     read_events(&loop, error);
     trail_syncer_free(loop.syncer);

@@ -3,6 +3,7 @@
 
 #include "base/thread.h"
 #include "capture/cut/cut_queue.h"
+#include "capture/ddl/plan_history.h"
 #include "capture/stream/stream.h"
 #include "net/agent_runner.h"
 #include "trail/writer.h"
@@ -13,6 +14,7 @@ typedef struct {
     Runner *runner;
     Stream *stream; /* started at `start` */
     CutQueue *cut_queue;
+    CurrentPlan *current_plan;
     const Thread *control;
     TrailWriter *writer;
     Position start;
@@ -20,5 +22,5 @@ typedef struct {
     int64_t server_time_us;
 } StreamLoopContext;
 
-/* Takes over `cut`, the trail's last, which is NULL in a new epoch. Ends only when it or the control thread fails. */
-bool stream_loop_run(const StreamLoopContext *context, Pb__Cut *cut, GError **error);
+/* Ends only when it or the control thread fails. */
+bool stream_loop_run(const StreamLoopContext *context, GError **error);

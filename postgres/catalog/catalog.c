@@ -45,9 +45,16 @@ void catalog_table_free(CatalogTable *table)
     g_free(table);
 }
 
-uint64_t catalog_hash_field(uint64_t seed, const PGresult *result, int row, int column)
+static uint64_t hash_value(uint64_t seed, const Rows *rows, int row, int column)
 {
-    return XXH3_64bits_withSeed(PQgetvalue(result, row, column), (size_t)PQgetlength(result, row, column), seed);
+    const char *text = rows_text(rows, row, column);
+
+    return XXH3_64bits_withSeed(text, strlen(text), seed);
+}
+
+uint64_t catalog_hash_column_version(uint64_t hash, const Rows *rows, int row)
+{
+    return rows_is_null(rows, row, COLUMNS_ATTNUM) ? hash : hash_value(hash, rows, row, COLUMNS_VERSION);
 }
 
 /* Takes over `bare`. */
@@ -102,56 +109,38 @@ static CatalogTable *read_table(const PGresult *result, int row, const Database 
     return table;
 }
 
-static void read_column(const PGresult *result, int row, bool sends_generated, CatalogTable *owner)
+static void read_column(const Rows *rows, int row, bool sends_generated, CatalogTable *owner)
 {
-    enum {
-        NAME = 1,
-        ATTNUM,
-        TYPE_OID,
-        TYPMOD,
-        TYPE,
-        BASE_TYPE_OID,
-        COLLATION,
-        EQUAL,
-        ORDERED,
-        GENERATED,
-        LOGGED_NAME,
-        IS_ENUM,
-        VERSION,
-        BASE_TYPE,
-        BASE_TYPMOD,
-        NOT_NULL
-    };
-    const char generated = PQgetvalue(result, row, GENERATED)[0];
+    const char generated = rows_text(rows, row, COLUMNS_GENERATED)[0];
     Pb__Table *table = owner->table;
 
-    table->on_source->attributes = catalog_hash_field(table->on_source->attributes, result, row, VERSION);
-    table->structure = catalog_hash_field(table->structure, result, row, VERSION);
+    table->on_source->attributes = catalog_hash_column_version(table->on_source->attributes, rows, row);
+    table->structure = hash_value(table->structure, rows, row, COLUMNS_VERSION);
     /* A type may be renamed, or swap its name with another. */
-    table->structure = catalog_hash_field(table->structure, result, row, TYPE);
-    table->structure = catalog_hash_field(table->structure, result, row, BASE_TYPE);
+    table->structure = hash_value(table->structure, rows, row, COLUMNS_TYPE);
+    table->structure = hash_value(table->structure, rows, row, COLUMNS_BASE_TYPE);
     owner->has_virtual_column = owner->has_virtual_column || generated == 'v';
     if (generated == 'v' || (generated == 's' && !sends_generated)) {
-        MESSAGE_APPEND(table, unsent, result_copy(result, row, NAME));
-        MESSAGE_APPEND(table->on_source, unsent_numbers, (uint32_t)result_integer(result, row, ATTNUM));
+        MESSAGE_APPEND(table, unsent, rows_copy(rows, row, COLUMNS_NAME));
+        MESSAGE_APPEND(table->on_source, unsent_numbers, (uint32_t)rows_integer(rows, row, COLUMNS_ATTNUM));
         return;
     }
     Pb__Column *column = MESSAGE_NEW(column);
-    column->name = result_copy(result, row, NAME);
-    column->attnum = (uint32_t)result_integer(result, row, ATTNUM);
-    column->type_oid = (uint32_t)result_integer(result, row, TYPE_OID);
-    column->typmod = (int32_t)result_integer(result, row, TYPMOD);
-    column->type = result_copy(result, row, TYPE);
-    column->base_type_oid = (uint32_t)result_integer(result, row, BASE_TYPE_OID);
-    column->base_type = result_copy(result, row, BASE_TYPE);
-    column->base_typmod = (int32_t)result_integer(result, row, BASE_TYPMOD);
-    column->collation = result_copy(result, row, COLLATION);
-    column->equal_by_bytes = result_bool(result, row, EQUAL);
-    column->ordered_by_bytes = result_bool(result, row, ORDERED);
+    column->name = rows_copy(rows, row, COLUMNS_NAME);
+    column->attnum = (uint32_t)rows_integer(rows, row, COLUMNS_ATTNUM);
+    column->type_oid = (uint32_t)rows_integer(rows, row, COLUMNS_TYPE_OID);
+    column->typmod = (int32_t)rows_integer(rows, row, COLUMNS_TYPMOD);
+    column->type = rows_copy(rows, row, COLUMNS_TYPE);
+    column->base_type_oid = (uint32_t)rows_integer(rows, row, COLUMNS_BASE_TYPE_OID);
+    column->base_type = rows_copy(rows, row, COLUMNS_BASE_TYPE);
+    column->base_typmod = (int32_t)rows_integer(rows, row, COLUMNS_BASE_TYPMOD);
+    column->collation = rows_copy(rows, row, COLUMNS_COLLATION);
+    column->equal_by_bytes = rows_bool(rows, row, COLUMNS_EQUAL);
+    column->ordered_by_bytes = rows_bool(rows, row, COLUMNS_ORDERED);
     column->is_generated = generated != '\0';
-    column->logged_name = result_bytes(result, row, LOGGED_NAME);
-    column->is_enum = result_bool(result, row, IS_ENUM);
-    column->not_null = result_bool(result, row, NOT_NULL);
+    column->logged_name = bytea_to_string(rows_text(rows, row, COLUMNS_LOGGED_NAME));
+    column->is_enum = rows_bool(rows, row, COLUMNS_IS_ENUM);
+    column->not_null = rows_bool(rows, row, COLUMNS_NOT_NULL);
     MESSAGE_APPEND(table, columns, column);
 }
 
@@ -181,23 +170,23 @@ enum {
     LEAF_ODD_COLUMN
 };
 
-Pb__Leaf *catalog_leaf_from(const PGresult *result, int row)
+Pb__Leaf *catalog_leaf_from(const Rows *rows, int row)
 {
     Pb__Leaf *leaf = MESSAGE_NEW(leaf);
 
-    leaf->oid = (uint32_t)result_integer(result, row, LEAF_OID);
-    leaf->schema = result_copy(result, row, LEAF_SCHEMA);
-    leaf->name = result_copy(result, row, LEAF_NAME);
-    leaf->file = (uint32_t)result_integer(result, row, LEAF_FILE);
-    leaf->history = catalog_hash_field(catalog_hash_field(0, result, row, LEAF_ENTRY), result, row, LEAF_VERSIONS);
-    leaf->bounds = result_copy(result, row, LEAF_BOUNDS);
+    leaf->oid = (uint32_t)rows_integer(rows, row, LEAF_OID);
+    leaf->schema = rows_copy(rows, row, LEAF_SCHEMA);
+    leaf->name = rows_copy(rows, row, LEAF_NAME);
+    leaf->file = (uint32_t)rows_integer(rows, row, LEAF_FILE);
+    leaf->history = hash_value(hash_value(0, rows, row, LEAF_ENTRY), rows, row, LEAF_VERSIONS);
+    leaf->bounds = rows_copy(rows, row, LEAF_BOUNDS);
     return leaf;
 }
 
-bool catalog_leaf_is_fit(const PGresult *result, int row)
+bool catalog_leaf_is_fit(const Rows *rows, int row)
 {
-    return result_bool(result, row, LEAF_IS_LOGGED) && !PQgetisnull(result, row, LEAF_ENTRY) &&
-           PQgetisnull(result, row, LEAF_ODD_COLUMN);
+    return rows_bool(rows, row, LEAF_IS_LOGGED) && !rows_is_null(rows, row, LEAF_ENTRY) &&
+           rows_is_null(rows, row, LEAF_ODD_COLUMN);
 }
 
 static void hash_file(Pb__Table *table, const Pb__Leaf *leaf)
@@ -215,32 +204,32 @@ void catalog_hash_files(Pb__Table *table)
     }
 }
 
-static void read_leaf(const PGresult *result, int row, GHashTable *indexes, CatalogTable *owner)
+static void read_leaf(const Rows *rows, int row, GHashTable *indexes, CatalogTable *owner)
 {
-    Pb__Leaf *leaf = catalog_leaf_from(result, row);
+    Pb__Leaf *leaf = catalog_leaf_from(rows, row);
 
     MESSAGE_APPEND(owner->table->on_source, leaves, leaf);
     hash_file(owner->table, leaf);
 
     const CatalogLeaf facts = {
         .leaf = leaf,
-        .label = result_copy(result, row, LEAF_LABEL),
-        .is_logged_table = result_bool(result, row, LEAF_IS_LOGGED),
-        .replica_identity = PQgetvalue(result, row, LEAF_IDENTITY)[0],
+        .label = rows_copy(rows, row, LEAF_LABEL),
+        .is_logged_table = rows_bool(rows, row, LEAF_IS_LOGGED),
+        .replica_identity = rows_text(rows, row, LEAF_IDENTITY)[0],
         .indexes = g_ptr_array_ref(indexes_of(indexes, leaf->oid)),
-        .publication_entry = (uint32_t)result_integer(result, row, LEAF_ENTRY),
-        .odd_column = PQgetisnull(result, row, LEAF_ODD_COLUMN) ? NULL : result_copy(result, row, LEAF_ODD_COLUMN),
+        .publication_entry = (uint32_t)rows_integer(rows, row, LEAF_ENTRY),
+        .odd_column = rows_is_null(rows, row, LEAF_ODD_COLUMN) ? NULL : rows_copy(rows, row, LEAF_ODD_COLUMN),
         .refuses_full = owner->has_virtual_column,
     };
     g_array_append_val(owner->leaves, facts);
 }
 
-static CatalogTable *owner_of(GHashTable *by_oid, const PGresult *result, int row)
+static CatalogTable *owner_of(GHashTable *by_oid, const Rows *rows, int row)
 {
-    return g_hash_table_lookup(by_oid, GUINT_TO_POINTER((uint32_t)result_integer(result, row, 0)));
+    return g_hash_table_lookup(by_oid, GUINT_TO_POINTER((uint32_t)rows_integer(rows, row, 0)));
 }
 
-static void read_structure(const PGresult *result, int row, CatalogTable *owner)
+static void read_structure(const Rows *rows, int row, CatalogTable *owner)
 {
     enum {
         INDEXES = 1,
@@ -250,19 +239,19 @@ static void read_structure(const PGresult *result, int row, CatalogTable *owner)
     };
     Pb__Table *table = owner->table;
 
-    owner->unique_count = (size_t)result_integer(result, row, UNIQUE_COUNT);
-    for (char *attnums = PQgetvalue(result, row, GUARDED); *attnums != '\0';) {
+    owner->unique_count = (size_t)rows_integer(rows, row, UNIQUE_COUNT);
+    for (char *attnums = rows_text(rows, row, GUARDED); *attnums != '\0';) {
         MESSAGE_APPEND(table->routing, guarded, (uint32_t)g_ascii_strtoull(attnums, &attnums, 10));
     }
 
-    for (char *oids = PQgetvalue(result, row, INDEXES); *oids != '\0';) {
+    for (char *oids = rows_text(rows, row, INDEXES); *oids != '\0';) {
         MESSAGE_APPEND(table, indexes, (uint32_t)g_ascii_strtoull(oids, &oids, 10));
     }
-    table->structure = catalog_hash_field(table->structure, result, row, VERSIONS);
+    table->structure = hash_value(table->structure, rows, row, VERSIONS);
 }
 
 /* Fills the arrays of `indexes`, which has one for each relation. */
-static void read_indexes(const PGresult *result, GHashTable *indexes)
+static void read_indexes(const Rows *rows, GHashTable *indexes)
 {
     enum {
         RELATION,
@@ -274,42 +263,41 @@ static void read_indexes(const PGresult *result, GHashTable *indexes)
         IS_NOT_NULL
     };
 
-    for (int row = 0; row < PQntuples(result); row++) {
-        GPtrArray *own = indexes_of(indexes, (uint32_t)result_integer(result, row, RELATION));
-        if (result_bool(result, row, IS_FIRST)) {
-            const UniqueIndex index = {result_copy(result, row, NAME), g_ptr_array_new_with_free_func(g_free),
-                                       result_bool(result, row, IS_PRIMARY),
-                                       result_bool(result, row, IS_REPLICA_IDENTITY), .is_not_null = true};
+    for (int row = 0; row < rows_count(rows); row++) {
+        GPtrArray *own = indexes_of(indexes, (uint32_t)rows_integer(rows, row, RELATION));
+        if (rows_bool(rows, row, IS_FIRST)) {
+            const UniqueIndex index = {rows_copy(rows, row, NAME), g_ptr_array_new_with_free_func(g_free),
+                                       rows_bool(rows, row, IS_PRIMARY), rows_bool(rows, row, IS_REPLICA_IDENTITY),
+                                       .is_not_null = true};
             g_ptr_array_add(own, g_memdup2(&index, sizeof index));
         }
         UniqueIndex *index = own->pdata[own->len - 1];
-        g_ptr_array_add(index->columns, result_copy(result, row, COLUMN));
-        index->is_not_null = index->is_not_null && result_bool(result, row, IS_NOT_NULL);
+        g_ptr_array_add(index->columns, rows_copy(rows, row, COLUMN));
+        index->is_not_null = index->is_not_null && rows_bool(rows, row, IS_NOT_NULL);
     }
 }
 
-uint64_t catalog_hash_label(const PGresult *result, int row)
+uint64_t catalog_hash_label(const Rows *rows, int row)
 {
-    return catalog_hash_field((uint64_t)result_integer(result, row, ENUM_LABEL_OID), result, row, ENUM_LOGGED_LABEL);
+    return hash_value((uint64_t)rows_integer(rows, row, ENUM_LABEL_OID), rows, row, ENUM_LOGGED_LABEL);
 }
 
-void catalog_add_label(Pb__Table *table, Pb__Column *column, const PGresult *result, int row)
+void catalog_add_label(Pb__Table *table, Pb__Column *column, const Rows *rows, int row)
 {
-    const uint64_t hash = catalog_hash_label(result, row);
+    const uint64_t hash = catalog_hash_label(rows, row);
 
     table->structure += hash;
     if (column == NULL) {
         return;
     }
     MESSAGE_APPEND(column, labels, hash);
-    if (!PQgetisnull(result, row, ENUM_VERSION)) {
-        MESSAGE_APPEND(
-            column, label_versions,
-            label_version(result_integer(result, row, ENUM_LABEL_OID), result_integer(result, row, ENUM_VERSION)));
+    if (!rows_is_null(rows, row, ENUM_VERSION)) {
+        MESSAGE_APPEND(column, label_versions,
+                       label_version(rows_integer(rows, row, ENUM_LABEL_OID), rows_integer(rows, row, ENUM_VERSION)));
     }
     /* A rule may compare an enum by the order of its labels. */
     if (table->routing->where[0] != '\0' && column->is_enum) {
-        MESSAGE_APPEND(column, enum_labels, result_bytes(result, row, ENUM_LOGGED_LABEL));
+        MESSAGE_APPEND(column, enum_labels, bytea_to_string(rows_text(rows, row, ENUM_LOGGED_LABEL)));
     }
 }
 
@@ -334,64 +322,65 @@ static bool read_layouts(Database *database, const GPtrArray *tables, GError **e
     return layouts != NULL;
 }
 
-static void read_obstacles(const PGresult *result, GHashTable *by_oid)
+static void read_obstacles(const Rows *rows, GHashTable *by_oid)
 {
-    g_autoptr(GHashTable) rows = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) places = g_hash_table_new(NULL, NULL);
     GHashTableIter tables;
 
-    for (int row = 0; row < PQntuples(result); row++) {
-        g_hash_table_insert(rows, GUINT_TO_POINTER((uint32_t)result_integer(result, row, 0)), GINT_TO_POINTER(row + 1));
+    for (int row = 0; row < rows_count(rows); row++) {
+        g_hash_table_insert(places, GUINT_TO_POINTER((uint32_t)rows_integer(rows, row, 0)), GINT_TO_POINTER(row + 1));
     }
     g_hash_table_iter_init(&tables, by_oid);
     for (void *table = NULL; g_hash_table_iter_next(&tables, NULL, &table);) {
         const GArray *leaves = ((CatalogTable *)table)->leaves;
         for (guint i = 0; i < leaves->len; i++) {
             CatalogLeaf *leaf = &g_array_index(leaves, CatalogLeaf, i);
-            const int row = GPOINTER_TO_INT(g_hash_table_lookup(rows, GUINT_TO_POINTER(leaf->leaf->oid))) - 1;
+            const int row = GPOINTER_TO_INT(g_hash_table_lookup(places, GUINT_TO_POINTER(leaf->leaf->oid))) - 1;
 
             leaf->refuses_full = leaf->refuses_full || row >= 0;
-            leaf->rival = row >= 0 && !PQgetisnull(result, row, 1) ? result_copy(result, row, 1) : NULL;
+            leaf->rival = row >= 0 && !rows_is_null(rows, row, 1) ? rows_copy(rows, row, 1) : NULL;
         }
     }
 }
 
 /* Returns a table from each relation's OID to its UniqueIndexes. */
-static GHashTable *take_answers(GHashTable *by_oid, const CatalogAnswers *answers)
+static GHashTable *take_description(GHashTable *by_oid, const Description *description)
 {
     GHashTable *indexes = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
 
-    for (int row = 0; row < PQntuples(answers->columns); row++) {
-        read_column(answers->columns, row, answers->sends_generated, owner_of(by_oid, answers->columns, row));
+    for (int row = 0; row < rows_count(description->columns); row++) {
+        read_column(description->columns, row, description->sends_generated,
+                    owner_of(by_oid, description->columns, row));
     }
-    for (int row = 0; row < PQntuples(answers->leaves); row++) {
-        CatalogTable *owner = owner_of(by_oid, answers->leaves, row);
+    for (int row = 0; row < rows_count(description->leaves); row++) {
+        CatalogTable *owner = owner_of(by_oid, description->leaves, row);
         if (owner != NULL) {
-            read_leaf(answers->leaves, row, indexes, owner);
+            read_leaf(description->leaves, row, indexes, owner);
         }
     }
-    for (int row = 0; row < PQntuples(answers->structures); row++) {
-        CatalogTable *table = owner_of(by_oid, answers->structures, row);
-        read_structure(answers->structures, row, table);
+    for (int row = 0; row < rows_count(description->structures); row++) {
+        CatalogTable *table = owner_of(by_oid, description->structures, row);
+        read_structure(description->structures, row, table);
         table->indexes = g_ptr_array_ref(indexes_of(indexes, table->oid));
     }
-    for (int row = 0; row < PQntuples(answers->enums); row++) {
-        Pb__Table *table = owner_of(by_oid, answers->enums, row)->table;
-        catalog_add_label(table, table_column(table, result_integer(answers->enums, row, ENUM_ATTNUM)), answers->enums,
-                          row);
+    for (int row = 0; row < rows_count(description->column_enums); row++) {
+        Pb__Table *table = owner_of(by_oid, description->column_enums, row)->table;
+        catalog_add_label(table, table_column(table, rows_integer(description->column_enums, row, ENUM_ATTNUM)),
+                          description->column_enums, row);
     }
-    read_indexes(answers->unique_indexes, indexes);
-    read_obstacles(answers->full_obstacles, by_oid);
+    read_indexes(description->unique_indexes, indexes);
+    read_obstacles(description->full_obstacles, by_oid);
     return indexes;
 }
 
-CatalogTable *catalog_table_from(Pb__Table *bare, const Pb__TableSpec *spec, const CatalogAnswers *answers)
+CatalogTable *catalog_table_from(Pb__Table *bare, const Pb__TableSpec *spec, const Description *description)
 {
     CatalogTable *table = table_new(bare, spec);
     g_autoptr(GHashTable) by_oid = g_hash_table_new(NULL, NULL);
 
     table->is_logged_table = true;
     g_hash_table_insert(by_oid, GUINT_TO_POINTER(table->oid), table);
-    g_hash_table_unref(take_answers(by_oid, answers));
+    g_hash_table_unref(take_description(by_oid, description));
     identity_policy_apply(&(IdentityPolicy){0}, table);
     return table;
 }
@@ -409,8 +398,15 @@ bool catalog_read_event_trigger(Database *database, const Pb__Spec *spec, const 
     return state != NULL;
 }
 
+static bool query(Database *database, const char *sql, const char *const *parameters, Rows **rows, GError **error)
+{
+    *rows = rows_from_result(database_query(database, sql, parameters, error));
+    return *rows != NULL;
+}
+
 static bool read_parts(Database *database, const GPtrArray *tables, const char *publication, GError **error)
 {
+    g_auto(Description) description = {.sends_generated = database_sends_generated(database)};
     g_autoptr(GHashTable) by_oid = g_hash_table_new(NULL, NULL);
     g_autoptr(GString) oids = array_new();
     g_autoptr(GString) entered = array_new(); /* the skipped too, whose rows are not their parents' either */
@@ -423,26 +419,20 @@ static bool read_parts(Database *database, const GPtrArray *tables, const char *
             array_add_number(oids, table->oid);
         }
     }
-    g_autoptr(PGresult) columns = database_query(database, COLUMNS_SQL, PARAMETERS(oids->str), error);
-    g_autoptr(PGresult) structures =
-        columns != NULL ? database_query(database, STRUCTURES_SQL, PARAMETERS(oids->str), error) : NULL;
-    g_autoptr(PGresult) enums =
-        structures != NULL ? database_query(database, COLUMN_ENUMS_SQL, PARAMETERS(oids->str), error) : NULL;
-    g_autoptr(PGresult) leaves =
-        enums != NULL ? database_query(database, LEAVES_SQL, PARAMETERS(entered->str, publication, "{}"), error) : NULL;
-    for (int row = 0; row < PQntuples(leaves); row++) {
-        array_add(oids, PQgetvalue(leaves, row, 1));
-    }
-    g_autoptr(PGresult) uniques =
-        leaves != NULL ? database_query(database, UNIQUE_INDEXES_SQL, PARAMETERS(oids->str), error) : NULL;
-    g_autoptr(PGresult) obstacles =
-        uniques != NULL ? database_query(database, FULL_OBSTACLES_SQL, PARAMETERS(oids->str, publication), error)
-                        : NULL;
-    if (obstacles == NULL) {
+    if (!query(database, COLUMNS_SQL, PARAMETERS(oids->str), &description.columns, error) ||
+        !query(database, STRUCTURES_SQL, PARAMETERS(oids->str), &description.structures, error) ||
+        !query(database, COLUMN_ENUMS_SQL, PARAMETERS(oids->str), &description.column_enums, error) ||
+        !query(database, LEAVES_SQL, PARAMETERS(entered->str, publication, "{}"), &description.leaves, error)) {
         return false;
     }
-    g_hash_table_unref(take_answers(by_oid, &(CatalogAnswers){columns, leaves, uniques, obstacles, structures, enums,
-                                                              database_sends_generated(database)}));
+    for (int row = 0; row < rows_count(description.leaves); row++) {
+        array_add(oids, rows_text(description.leaves, row, LEAF_OID));
+    }
+    if (!query(database, UNIQUE_INDEXES_SQL, PARAMETERS(oids->str), &description.unique_indexes, error) ||
+        !query(database, FULL_OBSTACLES_SQL, PARAMETERS(oids->str, publication), &description.full_obstacles, error)) {
+        return false;
+    }
+    g_hash_table_unref(take_description(by_oid, &description));
     return hypertables_read(database, by_oid, publication, error) && read_layouts(database, tables, error);
 }
 

@@ -1,8 +1,8 @@
 /* The source's tables that a configuration names, as its catalog describes them. Reading takes no locks. */
 #pragma once
 
+#include "postgres/catalog/description.h"
 #include "postgres/catalog/row_identity.h"
-#include "postgres/client/database.h"
 
 /* What capture knows of a Pb__Leaf, but does not pass on. */
 typedef struct {
@@ -67,6 +67,27 @@ typedef enum {
 GPtrArray *catalog_read(Database *database, const Pb__Spec *spec, const char *publication, CatalogUse use,
                         GError **error);
 
+/* Of columns.sql. */
+enum {
+    COLUMNS_NAME = 1,
+    COLUMNS_ATTNUM,
+    COLUMNS_TYPE_OID,
+    COLUMNS_TYPMOD,
+    COLUMNS_TYPE,
+    COLUMNS_BASE_TYPE_OID,
+    COLUMNS_COLLATION,
+    COLUMNS_EQUAL,
+    COLUMNS_ORDERED,
+    COLUMNS_GENERATED,
+    COLUMNS_LOGGED_NAME,
+    COLUMNS_IS_ENUM,
+    COLUMNS_VERSION,
+    COLUMNS_BASE_TYPE,
+    COLUMNS_BASE_TYPMOD,
+    COLUMNS_NOT_NULL,
+    COLUMNS_COUNT
+};
+
 /* Of column_enums.sql. */
 enum {
     ENUM_ATTNUM = 1,
@@ -87,30 +108,20 @@ static inline uint64_t label_version(int64_t oid, int64_t xmin)
     return (uint64_t)oid << 32 | (uint64_t)xmin;
 }
 
-/* What the queries of those names give for some tables. */
-typedef struct {
-    const PGresult *columns;
-    const PGresult *leaves;
-    const PGresult *unique_indexes; /* of the tables and their leaves */
-    const PGresult *full_obstacles; /* of their leaves */
-    const PGresult *structures;
-    const PGresult *enums;
-    bool sends_generated;
-} CatalogAnswers;
-
 /* Takes over `bare`, which has its OID, names and encoding, and completes it but for its layouts. No I/O. */
-CatalogTable *catalog_table_from(Pb__Table *bare, const Pb__TableSpec *spec, const CatalogAnswers *answers);
+CatalogTable *catalog_table_from(Pb__Table *bare, const Pb__TableSpec *spec, const Description *description);
 void catalog_table_free(CatalogTable *table);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CatalogTable, catalog_table_free)
 
-/* The parts of that, for an answer that is not about a whole table. No I/O. */
+/* The parts of that, for rows that do not describe a whole table. No I/O. */
 
-uint64_t catalog_hash_field(uint64_t seed, const PGresult *result, int row, int column);
+/* From a row of columns.sql. Begun with 0 and continued for all columns, this gives the table's `attributes`. */
+uint64_t catalog_hash_column_version(uint64_t hash, const Rows *rows, int row);
 /* From a row of leaves.sql. It is fit if its changes are published, and can be taken for its table's. */
-Pb__Leaf *catalog_leaf_from(const PGresult *result, int row);
-bool catalog_leaf_is_fit(const PGresult *result, int row);
+Pb__Leaf *catalog_leaf_from(const Rows *rows, int row);
+bool catalog_leaf_is_fit(const Rows *rows, int row);
 /* Sets the table's `files` from its leaves. */
 void catalog_hash_files(Pb__Table *table);
 /* From a row of column_enums.sql. `column` is NULL for one that rows do not carry. */
-uint64_t catalog_hash_label(const PGresult *result, int row);
-void catalog_add_label(Pb__Table *table, Pb__Column *column, const PGresult *result, int row);
+uint64_t catalog_hash_label(const Rows *rows, int row);
+void catalog_add_label(Pb__Table *table, Pb__Column *column, const Rows *rows, int row);

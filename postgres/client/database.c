@@ -271,10 +271,10 @@ bool database_recover(Database *database, GError **failure, GError **error)
     return status == PQTRANS_IDLE || database_execute(database, "ROLLBACK", NULL, error);
 }
 
-char *result_bytes(const PGresult *result, int row, int column)
+char *bytea_to_string(const char *value)
 {
     size_t length = 0;
-    unsigned char *bytes = PQunescapeBytea((const unsigned char *)PQgetvalue(result, row, column), &length);
+    unsigned char *bytes = PQunescapeBytea((const unsigned char *)value, &length);
     char *text = g_strndup((const char *)bytes, length);
 
     PQfreemem(bytes);

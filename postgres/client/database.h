@@ -158,7 +158,13 @@ static inline char *result_copy(const PGresult *result, int row, int column)
 }
 
 /* A bytea that holds no NUL, as a string. */
-char *result_bytes(const PGresult *result, int row, int column);
+char *bytea_to_string(const char *value);
+
+static inline char *result_bytes(const PGresult *result, int row, int column)
+{
+    return bytea_to_string(PQgetvalue(result, row, column));
+}
+
 /* 0 for text that does not begin with one. */
 uint64_t lsn_parse(const char *text);
 

@@ -1,7 +1,7 @@
 /* The columns of a table's definition, or the attributes of a composite type. */
 #pragma once
 
-#include "postgres/client/database.h"
+#include "postgres/client/rows.h"
 #include "proto/definition.pb-c.h"
 
 /* What the parts of a definition that have been read depend on. Starts zeroed. */
@@ -15,4 +15,4 @@ MUST_CHECK bool column_definitions_read(Database *database, const char *relation
                                         size_t *count, Requirements *requirements, GError **error);
 /* The same from what column_definitions.sql gives, without their functions, their use of the locale and the obstacles
  * that partitions make. No I/O. */
-void column_definitions_from(const PGresult *result, Pb__ColumnDefinition ***columns, size_t *count);
+void column_definitions_from(const Rows *rows, Pb__ColumnDefinition ***columns, size_t *count);

@@ -2,7 +2,7 @@
  * that those need. */
 #pragma once
 
-#include "postgres/client/database.h"
+#include "postgres/catalog/description.h"
 #include "proto/definition.pb-c.h"
 #include "proto/plan.pb-c.h"
 
@@ -14,13 +14,5 @@ Pb__TableDefinition *definition_read_own(Database *database, const Pb__Table *ta
 /* And without the indexes too. */
 Pb__TableDefinition *definition_read_columns(Database *database, const Pb__Table *table, GError **error);
 
-/* What column_definitions.sql, index_definitions.sql, sequences.sql and row_security.sql give for one table. */
-typedef struct {
-    const PGresult *columns;
-    const PGresult *indexes;
-    const PGresult *sequences;
-    const PGresult *row_security;
-} DefinitionAnswers;
-
 /* It has no needs, no locale and no values of sequences. No I/O. */
-Pb__TableDefinition *definition_from(const Pb__Table *table, const DefinitionAnswers *answers);
+Pb__TableDefinition *definition_from(const Pb__Table *table, const Description *description);

@@ -1,7 +1,7 @@
 /* A source's sequences, as its spokes are to have them. */
 #pragma once
 
-#include "postgres/client/database.h"
+#include "postgres/client/rows.h"
 #include "proto/plan.pb-c.h"
 
 /* Those of `count` tables, but for their withheld and mapped columns, and those that `spec` lists, unless that is NULL.
@@ -9,7 +9,7 @@
 Pb__Sequences *sequences_find(Database *database, Pb__Table *const *tables, size_t count, const Pb__Spec *spec,
                               GError **error);
 /* The same from what sequences.sql gives. No I/O. */
-Pb__Sequences *sequences_from(const PGresult *rows, Pb__Table *const *tables, size_t count);
+Pb__Sequences *sequences_from(const Rows *rows, Pb__Table *const *tables, size_t count);
 
 enum {
     SEQUENCES_AT_ONCE = 100 /* each takes a lock */

@@ -88,7 +88,8 @@ void fuzz_one(Cursor input)
     g_autoptr(Pb__Cut) cut = make_cut();
     g_auto(BlockEncoder) encoder = block_encoder_new(COMPRESS_FAST);
     g_auto(BlockBuilder) builder = block_builder_new(&encoder, &end, check_block, cut->plan);
-    g_autoptr(Decoder) decoder = decoder_new(&builder, make_cut(), "ours", NULL);
+    g_autoptr(CurrentPlan) current = current_plan_new(make_cut());
+    g_autoptr(Decoder) decoder = decoder_new(&builder, current, "ours", NULL);
 
     encoder.full_bytes = 256;
     while (cursor_left(&input) > 0 && take(decoder, cursor_take(&input, cursor_u8(&input)))) {

@@ -11,6 +11,7 @@ enum {
 };
 
 static Tape *tape;
+static CurrentPlan *current;
 static Decoder *decoder;
 
 static void feed(GString *taken)
@@ -31,7 +32,8 @@ static void set_up(void)
     add_leaf(cut->plan->tables[1], MEMO);
     cut->plan->tables[1]->whole_old_rows = false;
     tape = tape_new(4);
-    decoder = decoder_new(&tape->builder, cut, "ours", NULL);
+    current = current_plan_new(cut);
+    decoder = decoder_new(&tape->builder, current, "ours", NULL);
     feed(wire_begin(1000));
     feed(wire_relation(PARCEL_NORTH, 'f', COLUMNS));
     feed(wire_relation(PARCEL_SOUTH, 'f', "body,id,zone"));
@@ -42,6 +44,7 @@ static void set_up(void)
 static void tear_down(void)
 {
     decoder_free(decoder);
+    current_plan_free(current);
     tape_free(tape);
 }
 
