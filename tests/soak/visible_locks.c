@@ -8,10 +8,6 @@
 WRAP(g_mutex_lock);
 WRAP(g_mutex_unlock);
 WRAP(g_mutex_clear);
-WRAP(g_async_queue_push);
-WRAP(g_async_queue_push_front);
-WRAP(g_async_queue_pop);
-WRAP(g_async_queue_try_pop);
 WRAP(g_atomic_rc_box_release_full);
 
 void __wrap_g_mutex_lock(GMutex *mutex)
@@ -32,48 +28,6 @@ void __wrap_g_mutex_clear(GMutex *mutex)
 {
     __tsan_mutex_destroy(mutex, 0);
     __real_g_mutex_clear(mutex);
-}
-
-static void lock_queue(GAsyncQueue *queue)
-{
-    g_async_queue_lock(queue);
-    __tsan_acquire(queue);
-}
-
-static void unlock_queue(GAsyncQueue *queue)
-{
-    __tsan_release(queue);
-    g_async_queue_unlock(queue);
-}
-
-void __wrap_g_async_queue_push(GAsyncQueue *queue, void *item)
-{
-    lock_queue(queue);
-    g_async_queue_push_unlocked(queue, item);
-    unlock_queue(queue);
-}
-
-void __wrap_g_async_queue_push_front(GAsyncQueue *queue, void *item)
-{
-    lock_queue(queue);
-    g_async_queue_push_front_unlocked(queue, item);
-    unlock_queue(queue);
-}
-
-void *__wrap_g_async_queue_pop(GAsyncQueue *queue)
-{
-    lock_queue(queue);
-    void *item = g_async_queue_pop_unlocked(queue);
-    unlock_queue(queue);
-    return item;
-}
-
-void *__wrap_g_async_queue_try_pop(GAsyncQueue *queue)
-{
-    lock_queue(queue);
-    void *item = g_async_queue_try_pop_unlocked(queue);
-    unlock_queue(queue);
-    return item;
 }
 
 static _Thread_local GDestroyNotify clear_box;
