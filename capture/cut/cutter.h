@@ -5,7 +5,7 @@
 #include "capture/common/hub_requests.h"
 #include "capture/common/slot.h"
 #include "capture/cut/cut_queue.h"
-#include "capture/ddl/plan_history.h"
+#include "capture/ddl/current_plan.h"
 #include "net/agent_runner.h"
 
 /* All borrowed. */

@@ -167,7 +167,7 @@ static char *describe_past(const Pb__Table *table, const Pb__ExcludedColumn *col
     const bool has_moved = strcmp(column->listed_table, table->label) != 0;
 
     return g_strdup_printf("%s was %s as %s%s%s", column->name,
-                           column->expression[0] != '\0' ? "overwritten by `map`" : "withheld", column->listed_as,
+                           column->expression[0] != '\0' ? "overwritten by `map`" : "excluded", column->listed_as,
                            has_moved ? " of " : "", has_moved ? column->listed_table : "");
 }
 
@@ -227,7 +227,7 @@ static bool check_key(const Pb__Table *table, GError **error)
     for (size_t i = 0; i < table->n_key; i++) {
         const char *name = table->columns[table->key[i]]->name;
         if (table_excludes(table, name)) {
-            error_set(error, ERROR_CONFIG, "%s is withheld, but the spokes need it to find a row", name);
+            error_set(error, ERROR_CONFIG, "%s is excluded, but the spokes need it to find a row", name);
             return error_hint(error, "send it, or declare another `key:`");
         }
     }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "capture/ddl/catalog_probe.h"
-#include "capture/ddl/plan_history.h"
+#include "capture/ddl/current_plan.h"
 #include "capture/stream/pgoutput.h"
 #include "trail/block_builder.h"
 

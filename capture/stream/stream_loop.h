@@ -3,7 +3,7 @@
 
 #include "base/thread.h"
 #include "capture/cut/cut_queue.h"
-#include "capture/ddl/plan_history.h"
+#include "capture/ddl/current_plan.h"
 #include "capture/stream/stream.h"
 #include "net/agent_runner.h"
 #include "trail/writer.h"

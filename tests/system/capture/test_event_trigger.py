@@ -256,7 +256,7 @@ def test_a_table_that_cannot_be_described_sends_nothing(rig, obstacle):
         migration.query("""alter table memo drop note; alter table memo rename secret to note;
                            alter table memo add secret text; insert into memo values (1, 'sesame'); commit""")
     rig.start_role("run")
-    assert "note was withheld as secret" in rig.wait(expect=1).stderr
+    assert "note was excluded as secret" in rig.wait(expect=1).stderr
     assert rig.north.query("table memo") == []
 
 

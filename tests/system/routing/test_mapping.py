@@ -126,7 +126,7 @@ def test_nothing_of_an_excluded_column_reaches_a_spokes_trail_even_once_it_is_re
     rig.source.script("alter table item rename card to old_card; update item set id = id + 10;")
     rig.wait()
     rig.source.query("alter table item add card text")
-    assert "was withheld as card" in rig.wait(expect=1).stderr
+    assert "was excluded as card" in rig.wait(expect=1).stderr
     rig.tables["public.item"]["exclude"].append("old_card")
     rig.reload()
     rig.command("resync", "n")
@@ -139,8 +139,8 @@ def test_nothing_of_an_excluded_column_reaches_a_spokes_trail_even_once_it_is_re
     assert {trail for trail, content in written.items() if secret.encode() in content} == {"inbound"}
 
 
-MISTAKES = [({"exclude": ["id"]}, "id is withheld, but the spokes need it"),
-            ({"columns": ["zone"]}, "id is withheld, but the spokes need it"),
+MISTAKES = [({"exclude": ["id"]}, "id is excluded, but the spokes need it"),
+            ({"columns": ["zone"]}, "id is excluded, but the spokes need it"),
             ({"exclude": ["qtty"]}, "did you mean qty?"),
             ({"target": "public.other"}, "both go to public.other"),
             ({"map": {"x": "qty +"}}, "does not compile for x: syntax error"),

@@ -122,7 +122,7 @@ def test_what_was_guarded_stays_so_without_captures_trail(rig, loss):
     rig.wait(expect=None)
     rig.roles["run"].stop()
     if loss == "reset":
-        assert "token was withheld" in rig.command("prepare", "--reset", "hq", expect=2).output
+        assert "token was excluded" in rig.command("prepare", "--reset", "hq", expect=2).output
         rig.source.query("alter table c drop card")
         rig.command("prepare", "--reset", "hq")
     else:
@@ -133,7 +133,7 @@ def test_what_was_guarded_stays_so_without_captures_trail(rig, loss):
     assert_nothing_uncovered(rig)
     status = rig.command("status", expect=None).stdout
     assert "public.p1 was under" in status and "public.u was under" in status
-    assert ("token was withheld" in status) == (loss == "directory")
+    assert ("token was excluded" in status) == (loss == "directory")
 
 
 def test_a_partition_that_capture_never_saw_attached_is_held_back(rig):

@@ -1,7 +1,7 @@
 /* A source's tables in memory, and the events and cuts that the event trigger and the poll would make of them. */
 #pragma once
 
-#include "capture/ddl/plan_history.h"
+#include "capture/ddl/current_plan.h"
 #include "tests/unit/proto/notation.h"
 
 enum {

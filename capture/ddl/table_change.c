@@ -1,4 +1,4 @@
-#include "capture/ddl/ddl_diff.h"
+#include "capture/ddl/table_change.h"
 
 #include "capture/ddl/enum_labels.h"
 #include "capture/plan/filter_guard.h"

@@ -1,8 +1,8 @@
-#include "capture/ddl/plan_history.h"
+#include "capture/ddl/current_plan.h"
 
-#include "capture/ddl/ddl_diff.h"
 #include "capture/ddl/enum_labels.h"
-#include "capture/ddl/partial_diff.h"
+#include "capture/ddl/partial_change.h"
+#include "capture/ddl/table_change.h"
 #include "capture/plan/filter_guard.h"
 #include "capture/plan/named_objects.h"
 #include "capture/plan/plan_builder.h"

@@ -1,7 +1,7 @@
-#include "capture/ddl/partial_diff.h"
+#include "capture/ddl/partial_change.h"
 
-#include "capture/ddl/ddl_diff.h"
 #include "capture/ddl/enum_labels.h"
+#include "capture/ddl/table_change.h"
 #include "capture/plan/table_hashes.h"
 #include "plan/partial_cut.h"
 #include "plan/table.h"
