@@ -126,7 +126,7 @@ json_t *check_findings_as_json(const CheckResult *result, bool wants_warnings)
         add_findings(array, wants_warnings, "source", report->source, report->findings);
     }
     for (guint i = 0; i < result->visits->len; i++) {
-        const Visit *visit = &g_array_index(result->visits, Visit, i);
+        const TargetReport *visit = &g_array_index(result->visits, TargetReport, i);
         add_findings(array, wants_warnings, "spoke", visit->spoke->name, visit->findings);
     }
     return array;
@@ -141,7 +141,7 @@ json_t *check_as_json(const CheckResult *result)
         json_array_append_new(sources, json_source(g_array_index(result->sources, CheckedSource, i).report));
     }
     for (guint i = 0; i < result->visits->len; i++) {
-        const Visit *visit = &g_array_index(result->visits, Visit, i);
+        const TargetReport *visit = &g_array_index(result->visits, TargetReport, i);
         json_array_append_new(spokes,
                               json_pack("{s:s, s:b}", "name", visit->spoke->name, "checked", visit->is_checked));
     }

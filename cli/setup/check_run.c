@@ -37,13 +37,13 @@ static CheckedSource check_source(const Invocation *invocation, const ConfigSour
 
 static GArray *list_offers(const GArray *sources)
 {
-    GArray *offers = g_array_new(FALSE, FALSE, sizeof(Offer));
+    GArray *offers = g_array_new(FALSE, FALSE, sizeof(SourceToCheck));
 
     for (guint i = 0; i < sources->len; i++) {
         const SourceReport *report = g_array_index(sources, CheckedSource, i).report;
-        const Offer offer = {report->source, report->database_identity, report->summary, report->lc_monetary,
-                             report->money_column};
-        if (offer.outline != NULL) {
+        const SourceToCheck offer = {report->source, report->database_identity, report->summary, report->lc_monetary,
+                                     report->money_column};
+        if (offer.summary != NULL) {
             g_array_append_val(offers, offer);
         }
     }
@@ -98,9 +98,9 @@ CheckResult *check_run(const Invocation *invocation, CountDepth depth, GError **
     check_sources(result, invocation, depth);
 
     g_autoptr(GArray) offers = list_offers(result->sources);
-    result->visits = visit_targets(invocation->config, offers);
+    result->visits = check_targets(invocation->config, offers);
     for (guint i = 0; i < result->visits->len; i++) {
-        count_findings(result, g_array_index(result->visits, Visit, i).findings);
+        count_findings(result, g_array_index(result->visits, TargetReport, i).findings);
     }
     return result;
 }

@@ -50,11 +50,11 @@ static bool check_computed(Target *target, const Pb__Table *table, GError **erro
     Database *database = pg_database(target);
 
     return table->change->definition == NULL ||
-           (check_money(database, table, error) && generation_check(database, table, table->change->definition, error));
+           (check_money(database, table, error) && generated_check(database, table, table->change->definition, error));
 }
 
 bool adopt_table(Target *target, const TargetTable *target_table, GError **error)
 {
     return pg_wait(target, error) != NULL && check_layouts(target, pg_relation(target_table), error) &&
-           check_computed(target, target_table->table, error) && reshaper_adopt(target, target_table->table, error);
+           check_computed(target, target_table->table, error) && alter_table_adopt(target, target_table->table, error);
 }

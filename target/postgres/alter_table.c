@@ -7,10 +7,10 @@
 #include "target/postgres/ddl/create_table.h"
 #include "target/postgres/ddl/generated_columns.h"
 #include "target/postgres/ddl/object_name_columns.h"
-#include "target/postgres/ddl/replica_identity.h"
 #include "target/postgres/ddl/row_security.h"
-#include "target/postgres/ddl/schema_diff.h"
 #include "target/postgres/ddl/sequences.h"
+#include "target/postgres/ddl/site_replica_identity.h"
+#include "target/postgres/diff/schema_diff.h"
 #include "target/postgres/state/stored_tables.h"
 #include "target/postgres/types/enum_labels.h"
 #include "target/postgres/types/type_sync.h"
@@ -32,7 +32,7 @@ static bool remember(Target *target, const Pb__Table *table, const Pb__TableDefi
     return stored_definition_set(target, table->label, &kept, error);
 }
 
-bool reshaper_adopt(Target *target, const Pb__Table *table, GError **error)
+bool alter_table_adopt(Target *target, const Pb__Table *table, GError **error)
 {
     g_autoptr(Pb__TableDefinition) definition = MESSAGE_NEW(table_definition);
 
@@ -53,23 +53,23 @@ bool reshaper_adopt(Target *target, const Pb__Table *table, GError **error)
     return remember(target, table, definition, error);
 }
 
-static bool run_steps(Target *target, Alteration alteration, GError **error)
+static bool run_steps(Target *target, SchemaDiff diff, GError **error)
 {
     g_autoptr(PGresult) method = pg_query(target, "SHOW default_toast_compression", NULL, error);
 
-    if (method == NULL || !row_policies_plan(target, &alteration, error)) {
+    if (method == NULL || !row_policies_plan(target, &diff, error)) {
         return false;
     }
-    alteration.default_compression = PQgetvalue(method, 0, 0);
-    if (alteration.former != NULL) {
-        alteration_drop_indexes(&alteration);
-        alteration_change_columns(&alteration);
-        alteration_add_indexes(&alteration);
+    diff.default_compression = PQgetvalue(method, 0, 0);
+    if (diff.previous != NULL) {
+        schema_diff_drop_indexes(&diff);
+        schema_diff_change_columns(&diff);
+        schema_diff_add_indexes(&diff);
     } else {
-        alteration_match_compression(&alteration);
+        schema_diff_match_compression(&diff);
     }
     pg_database(target)->sqlstate[0] = '\0';
-    return migration_run(alteration.migration, target, error);
+    return ddl_script_run(diff.script, target, error);
 }
 
 static Pb__TableDefinition *read_own(Target *target, const Pb__Table *table, GError **error)
@@ -85,86 +85,86 @@ static bool undo_amendment(Target *target, GError **error)
 }
 
 /* Takes the whole definition that the table carries. Sets `*needs_load` or fails if it cannot. */
-static bool amend_whole(Target *target, const Pb__Table *table, const Pb__TableDefinition *former, bool *needs_load,
+static bool amend_whole(Target *target, const Pb__Table *table, const Pb__TableDefinition *previous, bool *needs_load,
                         GError **error)
 {
     g_autoptr(Pb__TableDefinition) wanted = message_copy(table->change->definition);
     g_autoptr(Pb__TableDefinition) own = read_own(target, table, error);
-    g_autoptr(Migration) migration = migration_new(table->label);
-    const Alteration alteration = {table,     former,         wanted, own, false, target->options->halts_on_ddl,
-                                   migration, target->source, NULL};
+    g_autoptr(DdlScript) script = ddl_script_new(table->label);
+    const SchemaDiff diff = {table,  previous,       wanted, own, false, target->options->halts_on_ddl,
+                             script, target->source, NULL};
 
-    return own != NULL && type_update_find_stale(target, table, former, needs_load, error) &&
-           enum_labels_follow(target, &alteration, needs_load, error) &&
-           (*needs_load || (run_steps(target, alteration, error) && reshaper_finish(target, table, wanted, error)));
+    return own != NULL && type_update_find_stale(target, table, previous, needs_load, error) &&
+           enum_labels_update(target, &diff, needs_load, error) &&
+           (*needs_load || (run_steps(target, diff, error) && alter_table_after_load(target, table, wanted, error)));
 }
 
 /* The former definition without the indexes that `news` drops, and with only the enums that it has. */
-static Pb__TableDefinition *apply_news(const Pb__TableDefinition *former, const Pb__TableDefinition *news)
+static Pb__TableDefinition *apply_news(const Pb__TableDefinition *previous, const Pb__TableDefinition *news)
 {
-    g_autofree Pb__IndexDefinition **indexes = g_new(Pb__IndexDefinition *, former->n_indexes);
-    Pb__TableDefinition wanted = *former;
+    g_autofree Pb__IndexDefinition **indexes = g_new(Pb__IndexDefinition *, previous->n_indexes);
+    Pb__TableDefinition wanted = *previous;
 
     wanted.needs = news->needs;
     wanted.n_needs = news->n_needs;
     wanted.indexes = indexes;
     wanted.n_indexes = 0;
-    for (size_t i = 0; i < former->n_indexes; i++) {
+    for (size_t i = 0; i < previous->n_indexes; i++) {
         bool is_dropped = false;
 
         for (size_t k = 0; k < news->n_dropped_indexes; k++) {
-            is_dropped = is_dropped || news->dropped_indexes[k] == former->indexes[i]->oid;
+            is_dropped = is_dropped || news->dropped_indexes[k] == previous->indexes[i]->oid;
         }
         if (!is_dropped) {
-            indexes[wanted.n_indexes++] = former->indexes[i];
+            indexes[wanted.n_indexes++] = previous->indexes[i];
         }
     }
     return message_copy(&wanted);
 }
 
 /* The same for a partial definition. */
-static bool amend_part(Target *target, const Pb__Table *table, const Pb__TableDefinition *former, bool *needs_load,
+static bool amend_part(Target *target, const Pb__Table *table, const Pb__TableDefinition *previous, bool *needs_load,
                        GError **error)
 {
-    g_autoptr(Pb__TableDefinition) wanted = apply_news(former, table->change->definition);
-    const bool drops = wanted->n_indexes < former->n_indexes;
+    g_autoptr(Pb__TableDefinition) wanted = apply_news(previous, table->change->definition);
+    const bool drops = wanted->n_indexes < previous->n_indexes;
     g_autoptr(Pb__TableDefinition) own = drops ? read_own(target, table, error) : MESSAGE_NEW(table_definition);
-    g_autoptr(Migration) migration = migration_new(table->label);
-    const Alteration alteration = {table,     former,         wanted, own, false, target->options->halts_on_ddl,
-                                   migration, target->source, NULL};
+    g_autoptr(DdlScript) script = ddl_script_new(table->label);
+    const SchemaDiff diff = {table,  previous,       wanted, own, false, target->options->halts_on_ddl,
+                             script, target->source, NULL};
 
-    if (own == NULL || !enum_labels_follow(target, &alteration, needs_load, error)) {
+    if (own == NULL || !enum_labels_update(target, &diff, needs_load, error)) {
         return false;
     }
     if (drops) {
-        alteration_drop_indexes(&alteration);
+        schema_diff_drop_indexes(&diff);
     }
-    for (size_t i = 0; i < former->n_needs; i++) {
-        if (definition_find_same_name(wanted, former->needs[i]) == NULL) {
-            MESSAGE_APPEND(wanted, needs, (Pb__Need *)message_copy(former->needs[i]));
+    for (size_t i = 0; i < previous->n_needs; i++) {
+        if (definition_find_same_name(wanted, previous->needs[i]) == NULL) {
+            MESSAGE_APPEND(wanted, needs, (Pb__Need *)message_copy(previous->needs[i]));
         }
     }
     return *needs_load ||
-           (migration_run(migration, target, error) &&
-            (drops ? reshaper_finish(target, table, wanted, error) : remember(target, table, wanted, error)));
+           (ddl_script_run(script, target, error) &&
+            (drops ? alter_table_after_load(target, table, wanted, error) : remember(target, table, wanted, error)));
 }
 
 static bool apply_definition(Target *target, const Pb__Table *table, bool *needs_load, GError **error)
 {
     const Pb__TableDefinition *news = table->change->definition;
-    g_autoptr(Pb__TableDefinition) former = NULL;
+    g_autoptr(Pb__TableDefinition) previous = NULL;
     g_autoptr(GError) failure = NULL;
 
     if (news->is_partial && news->n_needs == 0 && news->n_dropped_indexes == 0) {
         return true;
     }
-    if (!stored_definition_read(target, table->label, &former, error) || !pg_begin(target, error) ||
+    if (!stored_definition_read(target, table->label, &previous, error) || !pg_begin(target, error) ||
         !pg_execute(target, "SAVEPOINT amendment", NULL, error)) {
         return false;
     }
-    *needs_load = former == NULL;
+    *needs_load = previous == NULL;
     pg_database(target)->sqlstate[0] = '\0';
-    if (*needs_load || (news->is_partial ? amend_part : amend_whole)(target, table, former, needs_load, &failure)) {
+    if (*needs_load || (news->is_partial ? amend_part : amend_whole)(target, table, previous, needs_load, &failure)) {
         return *needs_load ? undo_amendment(target, error) : pg_execute(target, "RELEASE amendment", NULL, error);
     }
     *needs_load = database_failed_with(pg_database(target), UNDEFINED_OBJECT) ||
@@ -175,14 +175,14 @@ static bool apply_definition(Target *target, const Pb__Table *table, bool *needs
     return *needs_load ? undo_amendment(target, error) : error_pass(error, &failure);
 }
 
-bool reshaper_amend(Target *target, const Pb__Table *table, bool *needs_load, GError **error)
+bool alter_table_live(Target *target, const Pb__Table *table, bool *needs_load, GError **error)
 {
     uint32_t last_before = 0;
     uint32_t last_after = 0;
 
-    if (!pg_check_owner(target, table, error) || !generation_find_last_dependent(target, table, &last_before, error) ||
+    if (!pg_check_owner(target, table, error) || !generated_find_last_dependent(target, table, &last_before, error) ||
         !apply_definition(target, table, needs_load, error) ||
-        !generation_find_last_dependent(target, table, &last_after, error)) {
+        !generated_find_last_dependent(target, table, &last_after, error)) {
         return false;
     }
     /* A virtual column is added without a rewrite, but only a load compares what it depends on. */
@@ -190,10 +190,10 @@ bool reshaper_amend(Target *target, const Pb__Table *table, bool *needs_load, GE
     return true;
 }
 
-bool reshaper_furnish(Target *target, const Pb__Table *table, Pb__TableDefinition *definition, GError **error)
+bool alter_table_after_create(Target *target, const Pb__Table *table, Pb__TableDefinition *definition, GError **error)
 {
     g_autoptr(Pb__TableDefinition) made = message_copy(definition);
-    g_autoptr(Migration) migration = migration_new(table->label);
+    g_autoptr(DdlScript) script = ddl_script_new(table->label);
 
     for (size_t i = 0; i < made->n_columns; i++) {
         message_take_text(&made->columns[i]->default_value, NULL);
@@ -204,57 +204,57 @@ bool reshaper_furnish(Target *target, const Pb__Table *table, Pb__TableDefinitio
     Pb__TableDefinition bare = *made;
     bare.n_indexes = 0;
     bare.row_security = NULL;
-    return run_steps(
-        target, (Alteration){table, &bare, definition, &bare, true, false, migration, target->source, NULL}, error);
+    return run_steps(target, (SchemaDiff){table, &bare, definition, &bare, true, false, script, target->source, NULL},
+                     error);
 }
 
 /* Whether a column has a type, or an index a definition, that the target may lack something for. */
-static bool brings_needs(const Pb__TableDefinition *former, const Pb__TableDefinition *wanted)
+static bool brings_needs(const Pb__TableDefinition *previous, const Pb__TableDefinition *wanted)
 {
     bool brings = false;
 
     for (size_t i = 0; wanted->n_needs > 0 && i < wanted->n_columns; i++) {
-        brings = brings || !definition_has_type(former, wanted->columns[i]->type);
+        brings = brings || !definition_has_type(previous, wanted->columns[i]->type);
     }
     /* A type may have become another under the same name. */
-    for (size_t i = 0; wanted->n_needs > 0 && i < former->n_columns; i++) {
-        brings = brings || (former->columns[i]->is_own && type_is_users(former->columns[i]->type));
+    for (size_t i = 0; wanted->n_needs > 0 && i < previous->n_columns; i++) {
+        brings = brings || (previous->columns[i]->is_own && type_is_users(previous->columns[i]->type));
     }
-    return brings || (wanted->n_needs > 0 && wanted->n_indexes > former->n_indexes);
+    return brings || (wanted->n_needs > 0 && wanted->n_indexes > previous->n_indexes);
 }
 
-static bool empty_and_alter(Target *target, const Pb__Table *table, const Pb__TableDefinition *former,
+static bool empty_and_alter(Target *target, const Pb__Table *table, const Pb__TableDefinition *previous,
                             Pb__TableDefinition *definition, GError **error)
 {
-    g_autoptr(Migration) migration = migration_new(table->label);
+    g_autoptr(DdlScript) script = ddl_script_new(table->label);
     g_autoptr(PGresult) kind = pg_query(target, "SELECT relkind = 'p' FROM pg_class WHERE oid = $1::regclass",
                                         PARAMETERS(table->label), error);
     g_autoptr(Pb__TableDefinition) own = kind != NULL ? read_own(target, table, error) : NULL;
-    const Alteration alteration = {table,     former,         definition, own, true, target->options->halts_on_ddl,
-                                   migration, target->source, NULL};
+    const SchemaDiff diff = {table,  previous,       definition, own, true, target->options->halts_on_ddl,
+                             script, target->source, NULL};
 
     if (own == NULL) {
         return false;
     }
     /* Not TRUNCATE, which would show readers an empty table. */
-    migration_add(migration, STEP_SILENT, "DELETE FROM %s%s", result_bool(kind, 0, 0) ? "" : "ONLY ", table->label);
-    return run_steps(target, alteration, error);
+    ddl_script_add(script, STEP_SILENT, "DELETE FROM %s%s", result_bool(kind, 0, 0) ? "" : "ONLY ", table->label);
+    return run_steps(target, diff, error);
 }
 
-bool reshaper_renew(Target *target, Stock *stock, const Pb__Table *table, Pb__TableDefinition *definition,
-                    GError **error)
+bool alter_table_before_load(Target *target, TypeCache *cache, const Pb__Table *table, Pb__TableDefinition *definition,
+                             GError **error)
 {
-    g_autoptr(Pb__TableDefinition) former = NULL;
+    g_autoptr(Pb__TableDefinition) previous = NULL;
     const bool halts = target->options->halts_on_ddl;
 
-    if (!stored_definition_read(target, table->label, &former, error) ||
-        !(former != NULL && !halts && brings_needs(former, definition) ? provider_supply : provider_check)(
-            stock, target, table, definition, former, error) ||
-        !replica_identity_provide(target, &table, 1, IDENTITY_REQUIRED, error) ||
+    if (!stored_definition_read(target, table->label, &previous, error) ||
+        !(previous != NULL && !halts && brings_needs(previous, definition) ? type_sync_create : type_sync_check)(
+            cache, target, table, definition, previous, error) ||
+        !site_replica_identity_add(target, &table, 1, IDENTITY_REQUIRED, error) ||
         !pg_execute(target, "SAVEPOINT renewal", NULL, error)) {
         return false;
     }
-    if (empty_and_alter(target, table, former, definition, error)) {
+    if (empty_and_alter(target, table, previous, definition, error)) {
         return pg_execute(target, "RELEASE renewal", NULL, error);
     }
     if (database_failed_with(pg_database(target), TOO_MANY_COLUMNS) &&
@@ -264,10 +264,10 @@ bool reshaper_renew(Target *target, Stock *stock, const Pb__Table *table, Pb__Ta
     return false;
 }
 
-bool reshaper_finish(Target *target, const Pb__Table *table, Pb__TableDefinition *definition, GError **error)
+bool alter_table_after_load(Target *target, const Pb__Table *table, Pb__TableDefinition *definition, GError **error)
 {
-    return creator_make_indexes(target, table, definition, error) &&
+    return create_table_indexes(target, table, definition, error) &&
            row_policies_create(target, table, definition, error) && remember(target, table, definition, error) &&
-           replica_identity_provide(target, &table, 1, IDENTITY_IF_POSSIBLE, error) &&
-           counters_advance(target, definition->sequences, definition->n_sequences, SEQUENCES_OF_TABLE, NULL, error);
+           site_replica_identity_add(target, &table, 1, IDENTITY_IF_POSSIBLE, error) &&
+           sequences_advance(target, definition->sequences, definition->n_sequences, SEQUENCES_OF_TABLE, NULL, error);
 }

@@ -3,10 +3,11 @@
 #include "postgres/client/copy.h"
 #include "target/postgres/adopt_table.h"
 #include "target/postgres/alter_table.h"
+#include "target/postgres/compare_table.h"
 #include "target/postgres/ddl/object_name_columns.h"
 #include "target/postgres/ddl/rename_table.h"
-#include "target/postgres/ddl/replica_identity.h"
 #include "target/postgres/ddl/sequences.h"
+#include "target/postgres/ddl/site_replica_identity.h"
 #include "target/postgres/load_table.h"
 #include "target/postgres/state/dependency_hashes.h"
 #include "target/postgres/state/origin.h"
@@ -15,7 +16,6 @@
 #include "target/postgres/state/stored_tables.h"
 #include "target/postgres/table/local_rows.h"
 #include "target/postgres/table/privileges.h"
-#include "target/postgres/verify_diff.h"
 #include "target/postgres/write/batch_sql.h"
 #include "target/postgres/write/write_batch.h"
 
@@ -71,7 +71,7 @@ static TargetFailure last_failure(const Target *target)
                                                               : (ChangeId){0},
                            .is_aborted = PQtransactionStatus(pg->database->connection) == PQTRANS_INERROR,
                            .may_lack_object = object_names_may_be_unknown(target),
-                           .may_lack_replica_identity = replica_identity_was_missed(target)};
+                           .may_lack_replica_identity = site_replica_identity_may_be_missing(target)};
 }
 
 /* `found` has those of `tables` that exist, in the same order. */
@@ -84,7 +84,8 @@ static bool check_creatable(Database *database, const GPtrArray *tables, const G
 
         if (next < found->len && ((const TargetTable *)found->pdata[next])->table == table) {
             next++;
-        } else if (g_hash_table_add(schemas, table->schema) && !rights_check_schema(database, table->schema, error)) {
+        } else if (g_hash_table_add(schemas, table->schema) &&
+                   !privileges_check_schema(database, table->schema, error)) {
             return false;
         }
     }
@@ -94,9 +95,9 @@ static bool check_creatable(Database *database, const GPtrArray *tables, const G
 static bool describe(Target *target, const GPtrArray *tables, DescribeMode mode, GPtrArray *found, GError **error)
 {
     Database *database = pg_wait(target, error);
-    GPtrArray *relations = database != NULL
-                               ? relation_survey(database, (const Pb__Table *const *)tables->pdata, tables->len, error)
-                               : NULL;
+    GPtrArray *relations =
+        database != NULL ? relation_describe_all(database, (const Pb__Table *const *)tables->pdata, tables->len, error)
+                         : NULL;
 
     if (relations == NULL) {
         return false;
@@ -127,19 +128,19 @@ static bool has_local_rows(Target *target, const TargetTable *target_table, bool
 {
     Database *database = pg_wait(target, error);
 
-    return (database != NULL && occupancy_check(database, pg_relation(target_table), has_rows, error)) ||
+    return (database != NULL && local_rows_exist(database, pg_relation(target_table), has_rows, error)) ||
            error_prefix(error, "reading %s on the target: ", target_table->table->label);
 }
 
 static bool add_replica_identities(Target *target, const Pb__Plan *plan, bool is_required, GError **error)
 {
-    return replica_identity_provide(target, (const Pb__Table *const *)plan->tables, plan->n_tables,
-                                    is_required ? IDENTITY_REQUIRED : IDENTITY_IF_POSSIBLE, error);
+    return site_replica_identity_add(target, (const Pb__Table *const *)plan->tables, plan->n_tables,
+                                     is_required ? IDENTITY_REQUIRED : IDENTITY_IF_POSSIBLE, error);
 }
 
 static bool advance_sequences(Target *target, const Pb__Sequences *sequences, GError **problem, GError **error)
 {
-    return counters_advance(target, sequences->sequences, sequences->n_sequences, SEQUENCES_OF_SOURCE, problem, error);
+    return sequences_advance(target, sequences->sequences, sequences->n_sequences, SEQUENCES_OF_SOURCE, problem, error);
 }
 
 static const TargetStateDriver STATE_DRIVER = {
@@ -183,9 +184,9 @@ const TargetDriver POSTGRES_DRIVER = {
     .has_local_rows = has_local_rows,
     .load = load_table,
     .end_load = load_end,
-    .compare = difference_start,
-    .alter = reshaper_amend,
-    .rename = renamer_follow,
+    .compare = compare_table,
+    .alter = alter_table_live,
+    .rename = rename_tables,
     .adopt = adopt_table,
     .add_replica_identities = add_replica_identities,
     .advance_sequences = advance_sequences,

@@ -4,11 +4,11 @@
 #include "proto/message.h"
 #include "target/postgres/alter_table.h"
 #include "target/postgres/ddl/create_table.h"
-#include "target/postgres/ddl/ddl_script.h"
+#include "target/postgres/ddl/generated_checksums.h"
 #include "target/postgres/ddl/generated_columns.h"
-#include "target/postgres/ddl/generated_digests.h"
 #include "target/postgres/ddl/object_name_columns.h"
 #include "target/postgres/ddl/rename_table.h"
+#include "target/postgres/session/ddl_script.h"
 #include "target/postgres/state/restore_guard.h"
 #include "target/postgres/state/stored_tables.h"
 #include "target/postgres/table_access.sql.h"
@@ -18,7 +18,7 @@
 
 /* What the tables of one snapshot share. */
 typedef struct PgLoad {
-    Stock *stock;
+    TypeCache *cache;
     GPtrArray *conversions; /* from object_names_to_text() */
 } PgLoad;
 
@@ -29,7 +29,7 @@ typedef struct {
     const PgRelation *relation; /* NULL while it is missing, or may not fit yet */
     PgRelation *own_relation;   /* the same, unless it is the request's */
     InsertMode mode;
-    GenerationDigests *digests;
+    GeneratedChecksums *checksums;
     BulkInsert insert;
 } TableLoad;
 
@@ -38,11 +38,12 @@ static bool create_table(const TableLoad *load, GError **error)
     Target *target = load->target;
     const Pb__Table *table = load->request.table;
     Pb__TableDefinition *definition = load->request.definition;
-    Stock *stock = pg_target(target)->load->stock;
+    TypeCache *cache = pg_target(target)->load->cache;
 
-    return creator_check_allowed(target, table, definition, error) &&
-           provider_supply(stock, target, table, definition, NULL, error) &&
-           creator_make_table(target, table, definition, error) && reshaper_furnish(target, table, definition, error);
+    return create_table_check_allowed(target, table, definition, error) &&
+           type_sync_create(cache, target, table, definition, NULL, error) &&
+           create_table_bare(target, table, definition, error) &&
+           alter_table_after_create(target, table, definition, error);
 }
 
 static bool reuse_table(const TableLoad *load, GError **error)
@@ -50,30 +51,31 @@ static bool reuse_table(const TableLoad *load, GError **error)
     Target *target = load->target;
     const Pb__Table *table = load->request.table;
     Pb__TableDefinition *definition = load->request.definition;
-    Stock *stock = pg_target(target)->load->stock;
-    bool is_stand_in = false;
+    TypeCache *cache = pg_target(target)->load->cache;
+    bool is_placeholder = false;
 
-    if (load->request.state == TABLE_UNKNOWN && !creator_is_stand_in(target, table, &is_stand_in, error)) {
+    if (load->request.state == TABLE_UNKNOWN && !placeholder_table_exists(target, table, &is_placeholder, error)) {
         return false;
     }
-    return reshaper_renew(target, stock, table, definition, error) &&
-           (!is_stand_in ||
-            (provider_supply(stock, target, table, definition, NULL, error) &&
-             creator_adopt_stand_in(target, table, error) && reshaper_furnish(target, table, definition, error))) &&
-           pg_wait(target, error) != NULL && generation_check(pg_database(target), table, definition, error);
+    return alter_table_before_load(target, cache, table, definition, error) &&
+           (!is_placeholder || (type_sync_create(cache, target, table, definition, NULL, error) &&
+                                placeholder_table_adopt(target, table, error) &&
+                                alter_table_after_create(target, table, definition, error))) &&
+           pg_wait(target, error) != NULL && generated_check(pg_database(target), table, definition, error);
 }
 
 static PGresult *read_access(Target *target, const char *label, GError **error)
 {
-    g_autoptr(Pb__TableDefinition) former = NULL;
+    g_autoptr(Pb__TableDefinition) previous = NULL;
     g_autoptr(GString) copied = array_new();
 
-    if (!stored_definition_read(target, label, &former, error)) {
+    if (!stored_definition_read(target, label, &previous, error)) {
         return NULL;
     }
-    for (size_t i = 0; former != NULL && former->row_security != NULL && i < former->row_security->n_policies; i++) {
-        if (former->row_security->policies[i]->is_own) {
-            array_add(copied, former->row_security->policies[i]->name);
+    for (size_t i = 0; previous != NULL && previous->row_security != NULL && i < previous->row_security->n_policies;
+         i++) {
+        if (previous->row_security->policies[i]->is_own) {
+            array_add(copied, previous->row_security->policies[i]->name);
         }
     }
     return pg_query(target, TABLE_ACCESS_SQL, PARAMETERS(label, copied->str), error);
@@ -84,15 +86,15 @@ static bool rebuild_table(const TableLoad *load, bool *is_rebuilt, GError **erro
 {
     Target *target = load->target;
     const char *label = load->request.table->label;
-    g_autoptr(Migration) migration = migration_new(label);
+    g_autoptr(DdlScript) script = ddl_script_new(label);
     g_autoptr(PGresult) access = read_access(target, label, error);
 
     for (int row = 0; row < PQntuples(access); row++) {
-        migration_add(migration, result_bool(access, row, 1) ? STEP_REQUIRED : STEP_OPTIONAL, "%s",
-                      PQgetvalue(access, row, 0));
+        ddl_script_add(script, result_bool(access, row, 1) ? STEP_REQUIRED : STEP_OPTIONAL, "%s",
+                       PQgetvalue(access, row, 0));
     }
-    return access != NULL && renamer_drop(target, label, load->request.stored, is_rebuilt, error) &&
-           (!*is_rebuilt || (create_table(load, error) && migration_run(migration, target, error)));
+    return access != NULL && drop_created_table(target, label, load->request.stored, is_rebuilt, error) &&
+           (!*is_rebuilt || (create_table(load, error) && ddl_script_run(script, target, error)));
 }
 
 /* Dropped columns count towards PostgreSQL's limit, and the source may have made its table again to be rid of them. */
@@ -134,7 +136,7 @@ static bool create_extension(TableLoad *load, GError **error)
         definition->needs[i]->holds_values &= strcmp(definition->needs[i]->name, definition->extension) != 0;
     }
     return available != NULL &&
-           provider_supply(pg_target(target)->load->stock, target, load->request.table, definition, NULL, error) &&
+           type_sync_create(pg_target(target)->load->cache, target, load->request.table, definition, NULL, error) &&
            describe_table(load, error);
 }
 
@@ -147,14 +149,14 @@ static bool prepare_table(TableLoad *load, GError **error)
 
     if ((is_unknown && load->relation == NULL && request->definition->extension[0] != '\0' &&
          !target->options->halts_on_ddl && !create_extension(load, error)) ||
-        (load->relation == NULL && !generation_prefer_sent(target, table, request->definition, error))) {
+        (load->relation == NULL && !generated_prefer_sent(target, table, request->definition, error))) {
         return false;
     }
     if (is_unknown && load->relation == NULL) {
         load->mode = INTO_NEW_TABLE;
-        return create_table(load, error) && restores_guard_table(target, table, request->state, error);
+        return create_table(load, error) && restore_guard_protect_table(target, table, request->state, error);
     }
-    return pg_check_owner(target, table, error) && restores_guard_table(target, table, request->state, error) &&
+    return pg_check_owner(target, table, error) && restore_guard_protect_table(target, table, request->state, error) &&
            (!is_unknown || target_check_replaceable(target, &load->relation->base, error)) &&
            reuse_or_rebuild_table(load, error);
 }
@@ -173,8 +175,8 @@ static bool start_table(TableLoad *load, GError **error)
     if (load->relation == NULL) {
         return error_set(error, ERROR_PROBLEM, "it cannot be found under the name that it was created with");
     }
-    load->digests = generation_digests_new(target, request->row_format, request->definition, error);
-    return load->digests != NULL;
+    load->checksums = generated_checksums_new(target, request->row_format, request->definition, error);
+    return load->checksums != NULL;
 }
 
 /* Returns false. */
@@ -198,7 +200,7 @@ static bool add_row(RowSink *sink, const Value *row, GError **error)
 {
     TableLoad *load = (TableLoad *)sink;
 
-    generation_digests_add(load->digests, row);
+    generated_checksums_add(load->checksums, row);
     return (start_insert(load, error) && relation_check_row(load->target, &load->relation->base, row, error) &&
             bulk_insert_add(&load->insert, row, error)) ||
            add_hint(load, error);
@@ -209,8 +211,8 @@ static bool finish_table(RowSink *sink, GError **error)
     TableLoad *load = (TableLoad *)sink;
 
     return (start_insert(load, error) && bulk_insert_end(&load->insert, error) &&
-            generation_digests_check(load->digests, load->target, error) &&
-            reshaper_finish(load->target, load->request.table, load->request.definition, error)) ||
+            generated_checksums_check(load->checksums, load->target, error) &&
+            alter_table_after_load(load->target, load->request.table, load->request.definition, error)) ||
            add_hint(load, error);
 }
 
@@ -224,7 +226,7 @@ static void table_load_free(RowSink *sink)
     TableLoad *load = (TableLoad *)sink;
 
     bulk_insert_clear(&load->insert);
-    g_clear_pointer(&load->digests, generation_digests_free);
+    g_clear_pointer(&load->checksums, generated_checksums_free);
     g_clear_pointer(&load->own_relation, relation_free);
     g_free(load);
 }
@@ -235,7 +237,7 @@ RowSink *load_table(Target *target, const LoadRequest *request, GError **error)
     TableLoad *load = g_new(TableLoad, 1);
 
     if (pg->load == NULL) {
-        pg->load = g_memdup2(&(PgLoad){stock_new(target), g_ptr_array_new_with_free_func(g_free)}, sizeof(PgLoad));
+        pg->load = g_memdup2(&(PgLoad){type_cache_new(target), g_ptr_array_new_with_free_func(g_free)}, sizeof(PgLoad));
     }
     *load = (TableLoad){{add_row, finish_table, abort_table, table_load_free},
                         target,
@@ -265,7 +267,7 @@ void load_forget(Target *target)
     g_autofree PgLoad *load = g_steal_pointer(&pg_target(target)->load);
 
     if (load != NULL) {
-        stock_free(load->stock);
+        type_cache_free(load->cache);
         g_ptr_array_unref(load->conversions);
     }
 }

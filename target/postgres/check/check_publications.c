@@ -24,7 +24,7 @@ static void add_tables(Finding *finding)
     }
 }
 
-bool subscribers_advise(Database *relation, const char *place, GPtrArray *findings, GError **error)
+bool check_publications(Database *relation, const char *place, GPtrArray *findings, GError **error)
 {
     g_autoptr(PGresult) publications = database_query(
         relation,

@@ -5,4 +5,4 @@
 #include "postgres/client/database.h"
 
 /* For `check`: if the target has such a publication, adds a warning with the statements that its subscribers need. */
-MUST_CHECK bool subscribers_advise(Database *relation, const char *place, GPtrArray *findings, GError **error);
+MUST_CHECK bool check_publications(Database *relation, const char *place, GPtrArray *findings, GError **error);

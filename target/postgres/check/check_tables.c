@@ -14,21 +14,21 @@ enum {
     ANSWER_MS = 10000
 };
 
-bool fitting_pass_over(const Fitting *fitting, const char *what, GError **failure, GError **error)
+bool check_skip_unreadable(const TargetCheck *check, const char *what, GError **failure, GError **error)
 {
-    if (PQtransactionStatus(fitting->database->connection) != PQTRANS_INERROR) {
+    if (PQtransactionStatus(check->database->connection) != PQTRANS_INERROR) {
         return error_pass(error, failure);
     }
     /* A missing right has a finding of its own. */
-    if (!database_failed_with(fitting->database, INSUFFICIENT_PRIVILEGE)) {
-        finding_remedy(findings_add(fitting->findings, SEVERITY_WARNING, "unread", fitting->place,
+    if (!database_failed_with(check->database, INSUFFICIENT_PRIVILEGE)) {
+        finding_remedy(findings_add(check->findings, SEVERITY_WARNING, "unread", check->place,
                                     "%s on the target was not checked: %s", what, (*failure)->message),
                        "try again later; the spoke checks it too");
     }
     return true;
 }
 
-static void check_key_index(const Fitting *fitting, const PgRelation *relation)
+static void check_key_index(const TargetCheck *check, const PgRelation *relation)
 {
     const Pb__Table *table = relation->base.table;
     g_autofree char *columns = relation_key_list(relation);
@@ -36,7 +36,7 @@ static void check_key_index(const Fitting *fitting, const PgRelation *relation)
     if (relation->base.key_count == 0 || relation->base.has_key_index) {
         return;
     }
-    Finding *finding = findings_add(fitting->findings, SEVERITY_WARNING, "no_index", fitting->place,
+    Finding *finding = findings_add(check->findings, SEVERITY_WARNING, "no_index", check->place,
                                     "%s on the target has no index on its key, so each batch scans it", table->label);
     finding_remedy(finding, "on the target:");
     finding_sql(finding, "CREATE INDEX ON %s (%s)", table->label, columns);
@@ -47,23 +47,23 @@ static bool is_pending(GHashTable *pending, const char *column)
     return pending != NULL && column != NULL && g_hash_table_contains(pending, column);
 }
 
-static void report_misfits(const Fitting *fitting, const PgRelation *relation, GHashTable *pending, bool is_fed)
+static void report_mismatches(const TargetCheck *check, const PgRelation *relation, GHashTable *pending, bool is_fed)
 {
     Finding *last = NULL;
 
-    for (guint i = 0; i < relation->misfits->len; i++) {
-        const GError *misfit = relation->misfits->pdata[i];
-        if (!is_pending(pending, g_hash_table_lookup(relation->misfit_columns, misfit))) {
-            last = findings_add_error(fitting->findings, SEVERITY_PROBLEM, "misfit", fitting->place, misfit);
+    for (guint i = 0; i < relation->mismatches->len; i++) {
+        const GError *mismatch = relation->mismatches->pdata[i];
+        if (!is_pending(pending, g_hash_table_lookup(relation->mismatch_columns, mismatch))) {
+            last = findings_add_error(check->findings, SEVERITY_PROBLEM, "misfit", check->place, mismatch);
         }
     }
     if (last != NULL && is_fed && relation->base.may_have_lost_values) {
-        g_autofree char *command = resync_command(fitting->spoke->name, relation->base.table);
+        g_autofree char *command = resync_command(check->spoke->name, relation->base.table);
         finding_remedy(last, "and then have the table copied again: %s", command);
     }
 }
 
-static void check_columns(const Fitting *fitting, const PgRelation *relation, GHashTable *pending)
+static void check_columns(const TargetCheck *check, const PgRelation *relation, GHashTable *pending)
 {
     const Pb__Table *table = relation->base.table;
 
@@ -71,7 +71,7 @@ static void check_columns(const Fitting *fitting, const PgRelation *relation, GH
         const PgColumn *column = &relation->columns[i];
         if (column->is_narrower && !is_pending(pending, column->name)) {
             Finding *finding =
-                findings_add(fitting->findings, SEVERITY_WARNING, "stricter", fitting->place,
+                findings_add(check->findings, SEVERITY_WARNING, "stricter", check->place,
                              "the column %s of %s is %s on the target and %s on the source, so a value that does not "
                              "fit would stop the spoke",
                              column->name, table->label, column->exact_type, table->columns[i]->base_type);
@@ -86,8 +86,8 @@ static void check_columns(const Fitting *fitting, const PgRelation *relation, GH
             continue;
         }
         /* A trigger may fill such a column. */
-        finding_remedy(findings_add(fitting->findings, relation->base.keeps_order ? SEVERITY_WARNING : SEVERITY_PROBLEM,
-                                    "misfit", fitting->place,
+        finding_remedy(findings_add(check->findings, relation->base.keeps_order ? SEVERITY_WARNING : SEVERITY_PROBLEM,
+                                    "misfit", check->place,
                                     "the column %s of %s is only on the target, and is NOT NULL without a default",
                                     column, table->label),
                        "give it a default, or run on the target: ALTER TABLE %s ALTER COLUMN %s DROP NOT NULL",
@@ -95,54 +95,54 @@ static void check_columns(const Fitting *fitting, const PgRelation *relation, GH
     }
 }
 
-static bool check_generation(const Fitting *fitting, const Pb__Table *table, const Pb__TableDefinition *definition,
+static bool check_generation(const TargetCheck *check, const Pb__Table *table, const Pb__TableDefinition *definition,
                              GError **error)
 {
-    Database *database = fitting->database;
+    Database *database = check->database;
     g_autoptr(GError) failure = NULL;
 
-    if (!database_execute(database, FITTING_STEP_SQL, NULL, error)) {
+    if (!database_execute(database, CHECK_STEP_SQL, NULL, error)) {
         return false;
     }
     database->sqlstate[0] = '\0';
-    if (generation_check(database, table, definition, &failure)) {
+    if (generated_check(database, table, definition, &failure)) {
         return true;
     }
     if (!error_is(failure, ERROR_PROBLEM) || database_failed_with(database, INSUFFICIENT_PRIVILEGE) ||
         database_failed_with(database, QUERY_CANCELED)) {
-        return fitting_pass_over(fitting, table->label, &failure, error);
+        return check_skip_unreadable(check, table->label, &failure, error);
     }
-    findings_add_error(fitting->findings, SEVERITY_PROBLEM, "misfit", fitting->place, failure);
+    findings_add_error(check->findings, SEVERITY_PROBLEM, "misfit", check->place, failure);
     return true;
 }
 
-static bool check_rows(const Fitting *fitting, const PgRelation *relation, GError **error)
+static bool check_rows(const TargetCheck *check, const PgRelation *relation, GError **error)
 {
     g_autoptr(GError) failure = NULL;
-    bool is_occupied = false;
-    const bool is_read = database_execute(fitting->database, FITTING_STEP_SQL, NULL, &failure) &&
-                         occupancy_check(fitting->database, relation, &is_occupied, &failure);
+    bool has_rows = false;
+    const bool is_read = database_execute(check->database, CHECK_STEP_SQL, NULL, &failure) &&
+                         local_rows_exist(check->database, relation, &has_rows, &failure);
 
-    if (is_occupied) {
+    if (has_rows) {
         finding_remedy(
-            findings_add(fitting->findings, SEVERITY_WARNING, "occupied", fitting->place,
+            findings_add(check->findings, SEVERITY_WARNING, "occupied", check->place,
                          "%s on the target has rows that trailhub did not put there, so the spoke would stop",
                          relation->base.table->label),
             "set the spoke's `load: replace` to load it afresh, or `load: none` if it already matches the "
             "source as of `prepare`");
     }
-    return is_read || fitting_pass_over(fitting, relation->base.table->label, &failure, error);
+    return is_read || check_skip_unreadable(check, relation->base.table->label, &failure, error);
 }
 
 /* Leaves `*pending` NULL where the spoke changes no column by itself. */
-static bool find_pending(const Fitting *fitting, const Pb__Table *table, const Pb__TableDefinition *generating,
+static bool find_pending(const TargetCheck *check, const Pb__Table *table, const Pb__TableDefinition *generating,
                          GHashTable **pending, GError **error)
 {
-    if (!fitting->has_target_state || fitting->spoke->halts_on_ddl) {
+    if (!check->has_target_state || check->spoke->halts_on_ddl) {
         return true;
     }
-    *pending = database_execute(fitting->database, FITTING_RESET_SQL, NULL, error)
-                   ? pending_columns_read(fitting->database, table, generating, error)
+    *pending = database_execute(check->database, CHECK_RESET_SQL, NULL, error)
+                   ? pending_columns_read(check->database, table, generating, error)
                    : NULL;
     return *pending != NULL;
 }
@@ -162,37 +162,38 @@ static bool has_pending_generation(const Pb__TableDefinition *source, GHashTable
     return has;
 }
 
-static bool check_table(const Fitting *fitting, const Offer *offer, const PgRelation *relation, GError **error)
+static bool check_table(const TargetCheck *check, const SourceToCheck *incoming, const PgRelation *relation,
+                        GError **error)
 {
     const char *feeder =
-        fitting->feeders != NULL ? g_hash_table_lookup(fitting->feeders, GUINT_TO_POINTER(relation->oid)) : "";
-    const Pb__TableDefinition *generating = g_hash_table_lookup(offer->outline->generating, relation->base.table);
-    const bool may_differ = relation->misfits->len > 0 || relation->unfilled->len > 0 || generating != NULL;
-    const bool is_fed = g_strcmp0(feeder, offer->source) == 0;
+        check->table_sources != NULL ? g_hash_table_lookup(check->table_sources, GUINT_TO_POINTER(relation->oid)) : "";
+    const Pb__TableDefinition *generating = g_hash_table_lookup(incoming->summary->generating, relation->base.table);
+    const bool may_differ = relation->mismatches->len > 0 || relation->unfilled->len > 0 || generating != NULL;
+    const bool is_fed = g_strcmp0(feeder, incoming->source) == 0;
     g_autoptr(GHashTable) pending = NULL;
 
-    fitting->database->deadline_ms = clock_ms() + ANSWER_MS;
-    if (may_differ && is_fed && !find_pending(fitting, relation->base.table, generating, &pending, error)) {
+    check->database->deadline_ms = clock_ms() + ANSWER_MS;
+    if (may_differ && is_fed && !find_pending(check, relation->base.table, generating, &pending, error)) {
         return false;
     }
-    if (feeder != NULL && feeder[0] != '\0' && strcmp(feeder, offer->source) != 0) {
-        finding_remedy(findings_add(fitting->findings, SEVERITY_PROBLEM, "two_sources", fitting->place,
+    if (feeder != NULL && feeder[0] != '\0' && strcmp(feeder, incoming->source) != 0) {
+        finding_remedy(findings_add(check->findings, SEVERITY_PROBLEM, "two_sources", check->place,
                                     "%s on the target is fed by source %s, and a table has one source",
                                     relation->base.table->label, feeder),
                        ONE_SOURCE_HINT, feeder, feeder);
     }
-    report_misfits(fitting, relation, pending, is_fed);
+    report_mismatches(check, relation, pending, is_fed);
     if (!relation->is_table) {
         return true;
     }
-    check_columns(fitting, relation, pending);
-    check_key_index(fitting, relation);
+    check_columns(check, relation, pending);
+    check_key_index(check, relation);
     return (generating == NULL || has_pending_generation(generating, pending) ||
-            check_generation(fitting, relation->base.table, generating, error)) &&
-           (feeder != NULL || fitting->spoke->load != LOAD_REFUSE || check_rows(fitting, relation, error));
+            check_generation(check, relation->base.table, generating, error)) &&
+           (feeder != NULL || check->spoke->load != LOAD_REFUSE || check_rows(check, relation, error));
 }
 
-static bool check_constraints(const Fitting *fitting, const SourceSummary *outline, GError **error)
+static bool check_constraints(const TargetCheck *check, const SourceSummary *summary, GError **error)
 {
     enum {
         LABEL,
@@ -200,34 +201,34 @@ static bool check_constraints(const Fitting *fitting, const SourceSummary *outli
         STATEMENT
     };
     g_autoptr(GError) failure = NULL;
-    g_autoptr(PGresult) stricter = source_summary_find_stricter(outline, fitting->database, &failure);
+    g_autoptr(PGresult) stricter = source_summary_find_stricter(summary, check->database, &failure);
 
     for (int row = 0; row < PQntuples(stricter); row++) {
         Finding *finding = findings_add(
-            fitting->findings, SEVERITY_WARNING, "stricter", fitting->place,
+            check->findings, SEVERITY_WARNING, "stricter", check->place,
             "%s on the target has %s, which the source lacks, so a row that breaks it would stop the spoke",
             PQgetvalue(stricter, row, LABEL), PQgetvalue(stricter, row, WHAT));
         finding_remedy(finding, "unless there will be none, on the target:");
         finding_sql(finding, "%s", PQgetvalue(stricter, row, STATEMENT));
     }
-    return stricter != NULL || fitting_pass_over(fitting, "a constraint", &failure, error);
+    return stricter != NULL || check_skip_unreadable(check, "a constraint", &failure, error);
 }
 
-bool fitting_check(const Fitting *fitting, const Offer *offer, GError **error)
+bool check_tables(const TargetCheck *check, const SourceToCheck *incoming, GError **error)
 {
-    const GPtrArray *tables = offer->outline->tables;
-    g_autoptr(GHashTable) unsafe = owners_find(fitting->database, tables, fitting->place, fitting->findings, error);
+    const GPtrArray *tables = incoming->summary->tables;
+    g_autoptr(GHashTable) unsafe = table_owners_find(check->database, tables, check->place, check->findings, error);
     g_autoptr(GPtrArray) relations =
         unsafe == NULL
             ? NULL
-            : relation_survey(fitting->database, (const Pb__Table *const *)tables->pdata, tables->len, error);
-    bool sound = relations != NULL && (relations->len == 0 || check_constraints(fitting, offer->outline, error));
+            : relation_describe_all(check->database, (const Pb__Table *const *)tables->pdata, tables->len, error);
+    bool sound = relations != NULL && (relations->len == 0 || check_constraints(check, incoming->summary, error));
 
     for (guint i = 0; sound && i < relations->len; i++) {
         const PgRelation *relation = relations->pdata[i];
         sound = g_hash_table_contains(unsafe, GUINT_TO_POINTER(relation->oid)) ||
-                check_table(fitting, offer, relation, error);
+                check_table(check, incoming, relation, error);
     }
-    return sound && foresight_check(fitting, offer->outline, relations, error) &&
-           database_execute(fitting->database, FITTING_RESET_SQL, NULL, error);
+    return sound && check_types(check, incoming->summary, relations, error) &&
+           database_execute(check->database, CHECK_RESET_SQL, NULL, error);
 }

@@ -5,5 +5,5 @@
 #include "target/postgres/check/check_tables.h"
 
 /* `targets` has a Target for each of the outline's tables that exists, in order. Fails only if the connection does. */
-MUST_CHECK bool foresight_check(const Fitting *fitting, const SourceSummary *outline, const GPtrArray *relations,
-                                GError **error);
+MUST_CHECK bool check_types(const TargetCheck *check, const SourceSummary *summary, const GPtrArray *relations,
+                            GError **error);

@@ -9,8 +9,8 @@ typedef struct {
     char *whereabouts; /* of its database; NULL if that was not reached */
     bool is_checked;   /* if not, a finding says why */
     GPtrArray *findings;
-} Visit;
+} TargetReport;
 
 /* An array that owns a Visit for each of the file's spokes, in order. Servers are visited at the same time, on other
  * threads. `offers` is an array of Offer. */
-GArray *visit_targets(const Config *config, const GArray *offers);
+GArray *check_targets(const Config *config, const GArray *sources);

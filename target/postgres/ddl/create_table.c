@@ -4,9 +4,9 @@
 #include "postgres/client/quote.h"
 #include "postgres/definition/definition_sql.h"
 #include "proto/message.h"
-#include "target/postgres/ddl/ddl_script.h"
 #include "target/postgres/ddl/generated_columns.h"
 #include "target/postgres/ddl/row_security.h"
+#include "target/postgres/session/ddl_script.h"
 #include "target/postgres/session/ddl_statement.h"
 #include "target/postgres/state/stored_tables.h"
 #include "target/postgres/table/relation.h"
@@ -18,7 +18,7 @@ enum {
 static bool make_plain(Target *target, const Pb__Table *table, Pb__ColumnDefinition *column, const char *why,
                        GError **error)
 {
-    if (!generation_check_dispensable(table, column, why, error)) {
+    if (!generated_check_sent(table, column, why, error)) {
         return false;
     }
     log_info(target->who, "makes %s of %s a plain column, not one generated as %s: %s", column->name, table->label,
@@ -28,8 +28,8 @@ static bool make_plain(Target *target, const Pb__Table *table, Pb__ColumnDefinit
 }
 
 /* Tries the table with no generated column but `kept`, which may be NULL. */
-static bool rehearse_table(Target *target, const Pb__Table *table, const Pb__TableDefinition *definition,
-                           const Pb__ColumnDefinition *kept, GError **refusal, GError **error)
+static bool dry_run_table(Target *target, const Pb__Table *table, const Pb__TableDefinition *definition,
+                          const Pb__ColumnDefinition *kept, GError **refusal, GError **error)
 {
     g_autoptr(Pb__TableDefinition) trial = message_copy(definition);
 
@@ -39,7 +39,7 @@ static bool rehearse_table(Target *target, const Pb__Table *table, const Pb__Tab
         }
     }
     g_autofree char *sql = definition_table_sql(table, trial);
-    return ddl_rehearse(target, sql, refusal, error);
+    return ddl_dry_run(target, sql, refusal, error);
 }
 
 /* Finds the generation expressions that the target refuses, unless it refuses the table even without any. */
@@ -47,13 +47,13 @@ static bool drop_refused_expressions(Target *target, const Pb__Table *table, Pb_
                                      GError **error)
 {
     g_autoptr(GError) of_table = NULL;
-    bool sound = rehearse_table(target, table, definition, NULL, &of_table, error);
+    bool sound = dry_run_table(target, table, definition, NULL, &of_table, error);
 
     for (size_t i = 0; sound && of_table == NULL && i < definition->n_columns; i++) {
         Pb__ColumnDefinition *column = definition->columns[i];
         g_autoptr(GError) refusal = NULL;
         sound = column->generation[0] == '\0' ||
-                (rehearse_table(target, table, definition, column, &refusal, error) &&
+                (dry_run_table(target, table, definition, column, &refusal, error) &&
                  (refusal == NULL || make_plain(target, table, column, refusal->message, error)));
     }
     return sound;
@@ -118,33 +118,33 @@ static bool follow_map(Target *target, const Pb__Table *table, Pb__TableDefiniti
     return mapping != NULL;
 }
 
-bool creator_check_allowed(Target *target, const Pb__Table *table, const Pb__TableDefinition *definition,
-                           GError **error)
+bool create_table_check_allowed(Target *target, const Pb__Table *table, const Pb__TableDefinition *definition,
+                                GError **error)
 {
-    g_autoptr(Migration) migration = migration_new(table->label);
+    g_autoptr(DdlScript) script = ddl_script_new(table->label);
 
     if (!target->options->halts_on_ddl) {
         return true;
     }
     g_autofree char *creation = definition_table_sql(table, definition);
-    migration_add(migration, STEP_SHOWN, "%s", creation);
+    ddl_script_add(script, STEP_SHOWN, "%s", creation);
     for (size_t i = 0; i < definition->n_indexes; i++) {
         g_autofree char *index = definition_index_sql(table, definition->indexes[i], false);
-        migration_add(migration, STEP_SHOWN, "%s", index);
+        ddl_script_add(script, STEP_SHOWN, "%s", index);
     }
-    row_policies_show(table, definition, migration);
-    return migration_run(migration, target, error);
+    row_policies_show(table, definition, script);
+    return ddl_script_run(script, target, error);
 }
 
-bool creator_make_table(Target *target, const Pb__Table *table, Pb__TableDefinition *definition, GError **error)
+bool create_table_bare(Target *target, const Pb__Table *table, Pb__TableDefinition *definition, GError **error)
 {
     return (table->n_map == 0 || follow_map(target, table, definition, error)) &&
            make_table(target, table, definition, error) && pg_wait(target, error) != NULL &&
-           generation_check_created(pg_database(target), table, definition, error) &&
+           generated_check_created(pg_database(target), table, definition, error) &&
            created_object_add(target, "table", table->schema, table->name, error);
 }
 
-bool creator_make_stand_in(Target *target, Pb__Need *row_type, GError **error)
+bool placeholder_table_create(Target *target, Pb__Need *row_type, GError **error)
 {
     g_autoptr(Pb__Table) table = MESSAGE_NEW(table);
     Pb__TableDefinition definition = PB__TABLE_DEFINITION__INIT;
@@ -155,17 +155,17 @@ bool creator_make_stand_in(Target *target, Pb__Need *row_type, GError **error)
     definition.columns = row_type->columns;
     definition.n_columns = row_type->n_columns;
     return make_table(target, table, &definition, error) &&
-           created_object_add(target, STAND_IN, table->schema, table->name, error);
+           created_object_add(target, PLACEHOLDER_KIND, table->schema, table->name, error);
 }
 
-bool creator_is_stand_in(Target *target, const Pb__Table *table, bool *is_stand_in, GError **error)
+bool placeholder_table_exists(Target *target, const Pb__Table *table, bool *is_placeholder, GError **error)
 {
-    return created_object_exists(target, STAND_IN, table->schema, table->name, is_stand_in, error);
+    return created_object_exists(target, PLACEHOLDER_KIND, table->schema, table->name, is_placeholder, error);
 }
 
-bool creator_adopt_stand_in(Target *target, const Pb__Table *table, GError **error)
+bool placeholder_table_adopt(Target *target, const Pb__Table *table, GError **error)
 {
-    return created_object_forget(target, STAND_IN, table->schema, table->name, error) &&
+    return created_object_forget(target, PLACEHOLDER_KIND, table->schema, table->name, error) &&
            created_object_add(target, "table", table->schema, table->name, error);
 }
 
@@ -244,7 +244,7 @@ static bool make_key_index(Target *target, const Pb__Table *table, GError **erro
     return sound;
 }
 
-bool creator_make_indexes(Target *target, const Pb__Table *table, Pb__TableDefinition *definition, GError **error)
+bool create_table_indexes(Target *target, const Pb__Table *table, Pb__TableDefinition *definition, GError **error)
 {
     /* A declared key may have no index on the source, and one WITHOUT OVERLAPS has a GiST. */
     bool key_is_indexed = !table->key_is_loose && table->n_map == 0;

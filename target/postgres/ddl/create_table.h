@@ -5,23 +5,23 @@
 #include "proto/definition.pb-c.h"
 #include "target/postgres/session/pg_target.h"
 
-#define STAND_IN "row type" /* its kind among the created objects */
+#define PLACEHOLDER_KIND "row type" /* its kind among the created objects */
 
 /* Fails with the statements, if the spoke halts on DDL. */
-MUST_CHECK bool creator_check_allowed(Target *target, const Pb__Table *table, const Pb__TableDefinition *definition,
-                                      GError **error);
+MUST_CHECK bool create_table_check_allowed(Target *target, const Pb__Table *table,
+                                           const Pb__TableDefinition *definition, GError **error);
 /* The table, without defaults, keys and indexes. A column that the target cannot generate as the source does is made a
  * plain one, in `definition` too; that fails if the source does not send its values. */
-MUST_CHECK bool creator_make_table(Target *target, const Pb__Table *table, Pb__TableDefinition *definition,
-                                   GError **error);
+MUST_CHECK bool create_table_bare(Target *target, const Pb__Table *table, Pb__TableDefinition *definition,
+                                  GError **error);
 /* Those of its keys and indexes that are due, which are faster to build once the rows are in. One that the target
  * cannot build, or that might refuse the source's rows there, is logged, and either enforces nothing or is left out. */
-MUST_CHECK bool creator_make_indexes(Target *target, const Pb__Table *table, Pb__TableDefinition *definition,
+MUST_CHECK bool create_table_indexes(Target *target, const Pb__Table *table, Pb__TableDefinition *definition,
                                      GError **error);
 
 /* A stand-in is an empty table that is there for its row type. A composite type would do as well, but would be in the
  * way if that table came to be replicated. */
-MUST_CHECK bool creator_make_stand_in(Target *target, Pb__Need *row_type, GError **error);
-MUST_CHECK bool creator_is_stand_in(Target *target, const Pb__Table *table, bool *is_stand_in, GError **error);
+MUST_CHECK bool placeholder_table_create(Target *target, Pb__Need *row_type, GError **error);
+MUST_CHECK bool placeholder_table_exists(Target *target, const Pb__Table *table, bool *is_placeholder, GError **error);
 /* Records a stand-in as a table that was created. It still lacks its indexes. */
-MUST_CHECK bool creator_adopt_stand_in(Target *target, const Pb__Table *table, GError **error);
+MUST_CHECK bool placeholder_table_adopt(Target *target, const Pb__Table *table, GError **error);

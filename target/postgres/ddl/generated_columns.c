@@ -17,9 +17,9 @@ typedef struct {
     const Pb__TableDefinition *source;
     const Pb__TableDefinition *own;
     uint32_t foreign_locale;
-} Pair;
+} GeneratedPair;
 
-const Pb__ColumnDefinition *generation_find_column(const Pb__TableDefinition *definition, const char *name)
+const Pb__ColumnDefinition *generated_find_column(const Pb__TableDefinition *definition, const char *name)
 {
     for (size_t i = 0; i < definition->n_columns; i++) {
         if (strcmp(definition->columns[i]->name, name) == 0) {
@@ -29,8 +29,7 @@ const Pb__ColumnDefinition *generation_find_column(const Pb__TableDefinition *de
     return NULL;
 }
 
-bool generation_check_dispensable(const Pb__Table *table, const Pb__ColumnDefinition *column, const char *why,
-                                  GError **error)
+bool generated_check_sent(const Pb__Table *table, const Pb__ColumnDefinition *column, const char *why, GError **error)
 {
     if (!table_is_unsent_column(table, column->name)) {
         return true;
@@ -42,8 +41,8 @@ bool generation_check_dispensable(const Pb__Table *table, const Pb__ColumnDefini
                       "give the target what that expression needs, or create the table there without that column");
 }
 
-char *generation_read(Database *database, const Pb__TableDefinition *definition, const Pb__ColumnDefinition *column,
-                      GError **error)
+char *generated_read_expression(Database *database, const Pb__TableDefinition *definition,
+                                const Pb__ColumnDefinition *column, GError **error)
 {
     g_autoptr(GString) sql = g_string_new(NULL);
 
@@ -51,7 +50,7 @@ char *generation_read(Database *database, const Pb__TableDefinition *definition,
     g_string_printf(sql, "EXPLAIN (VERBOSE, COSTS OFF) SELECT %s FROM json_to_record('{}') AS t(ctid tid",
                     column->generation);
     for (size_t i = 0; i < column->n_inputs; i++) {
-        const Pb__ColumnDefinition *input = generation_find_column(definition, column->inputs[i]);
+        const Pb__ColumnDefinition *input = generated_find_column(definition, column->inputs[i]);
         if (input != NULL) {
             quote_identifier(g_string_append(sql, ", "), input->name);
             g_string_append_printf(sql, " %s", input->base_type);
@@ -70,8 +69,8 @@ char *generation_read(Database *database, const Pb__TableDefinition *definition,
 }
 
 /* Casts are spelled out or not, by the columns' types and by the server's version. So the target reads both. */
-static bool compare_expressions(const Pair *pair, const Pb__ColumnDefinition *wanted, const Pb__ColumnDefinition *own,
-                                bool *is_same, GError **error)
+static bool compare_expressions(const GeneratedPair *pair, const Pb__ColumnDefinition *wanted,
+                                const Pb__ColumnDefinition *own, bool *is_same, GError **error)
 {
     g_autoptr(GError) failure = NULL;
 
@@ -80,26 +79,28 @@ static bool compare_expressions(const Pair *pair, const Pb__ColumnDefinition *wa
     if (*is_same || strstr(wanted->generation, " COLLATE ") != NULL || strstr(own->generation, " COLLATE ") != NULL) {
         return true;
     }
-    g_autofree char *ours = generation_read(pair->database, pair->own, own, error);
-    g_autofree char *theirs = ours != NULL ? generation_read(pair->database, pair->own, wanted, &failure) : NULL;
+    g_autofree char *ours = generated_read_expression(pair->database, pair->own, own, error);
+    g_autofree char *theirs =
+        ours != NULL ? generated_read_expression(pair->database, pair->own, wanted, &failure) : NULL;
     *is_same = theirs != NULL && strcmp(ours, theirs) == 0;
     return ours != NULL && (!error_is(failure, ERROR_RETRY) || error_pass(error, &failure));
 }
 
 /* Where the source's default locale is not to be had, the operator's choice of a collation is trusted. */
-static bool collates_alike(const Pair *pair, const Pb__ColumnDefinition *wanted, const Pb__ColumnDefinition *own,
-                           const char *input)
+static bool collates_alike(const GeneratedPair *pair, const Pb__ColumnDefinition *wanted,
+                           const Pb__ColumnDefinition *own, const char *input)
 {
     const uint32_t collating = USES_CASING | USES_ORDERING | USES_COLLATION;
 
     return ((wanted->locale_use | own->locale_use) & collating) == 0 ||
            (wanted->locale_use & pair->foreign_locale & collating) != 0 ||
-           strcmp(generation_find_column(pair->source, input)->collation,
-                  generation_find_column(pair->own, input)->collation) == 0;
+           strcmp(generated_find_column(pair->source, input)->collation,
+                  generated_find_column(pair->own, input)->collation) == 0;
 }
 
 /* Why one expression may still give other values on the target, or NULL. */
-static char *find_difference(const Pair *pair, const Pb__ColumnDefinition *wanted, const Pb__ColumnDefinition *own)
+static char *find_difference(const GeneratedPair *pair, const Pb__ColumnDefinition *wanted,
+                             const Pb__ColumnDefinition *own)
 {
     if (wanted->obstacle[0] != '\0' || own->obstacle[0] != '\0') {
         return g_strdup(wanted->obstacle[0] != '\0' ? wanted->obstacle : own->obstacle);
@@ -108,8 +109,8 @@ static char *find_difference(const Pair *pair, const Pb__ColumnDefinition *wante
         return g_strdup_printf("it is %s, and on the source %s", own->type, wanted->type);
     }
     for (size_t i = 0; i < wanted->n_inputs; i++) {
-        const Pb__ColumnDefinition *theirs = generation_find_column(pair->source, wanted->inputs[i]);
-        const Pb__ColumnDefinition *ours = generation_find_column(pair->own, wanted->inputs[i]);
+        const Pb__ColumnDefinition *theirs = generated_find_column(pair->source, wanted->inputs[i]);
+        const Pb__ColumnDefinition *ours = generated_find_column(pair->own, wanted->inputs[i]);
         if (theirs == NULL || ours == NULL || !types_compute_alike(theirs->base_type, ours->base_type) ||
             !collates_alike(pair, wanted, own, wanted->inputs[i])) {
             return g_strdup_printf("it reads %s, which has another type or collation on the source", wanted->inputs[i]);
@@ -118,7 +119,7 @@ static char *find_difference(const Pair *pair, const Pb__ColumnDefinition *wante
     return g_strdup(locale_obstacle(wanted->locale_use & own->locale_use & pair->foreign_locale));
 }
 
-bool generation_hint_stop(const Pb__Table *table, const Pb__ColumnDefinition *column, GError **error)
+bool generated_hint_stop(const Pb__Table *table, const Pb__ColumnDefinition *column, GError **error)
 {
     g_autofree char *name = quoted_identifier(column->name);
 
@@ -147,9 +148,9 @@ static bool check_functions(const Pb__Table *table, const Pb__ColumnDefinition *
                "and the spoke goes on");
 }
 
-static bool check_column(const Pair *pair, const Pb__ColumnDefinition *wanted, GError **error)
+static bool check_column(const GeneratedPair *pair, const Pb__ColumnDefinition *wanted, GError **error)
 {
-    const Pb__ColumnDefinition *own = generation_find_column(pair->own, wanted->name);
+    const Pb__ColumnDefinition *own = generated_find_column(pair->own, wanted->name);
     const char *label = pair->table->label;
     bool is_same = false;
 
@@ -163,13 +164,13 @@ static bool check_column(const Pair *pair, const Pb__ColumnDefinition *wanted, G
                                    : g_strdup_printf("it is generated as %s, and on the source as %s", own->generation,
                                                      wanted->generation);
     if (why == NULL) {
-        return check_functions(pair->table, wanted, own, error) || generation_hint_stop(pair->table, own, error);
+        return check_functions(pair->table, wanted, own, error) || generated_hint_stop(pair->table, own, error);
     }
     g_autoptr(GString) name = g_string_new(NULL);
     quote_identifier(name, own->name);
     error_set(error, ERROR_PROBLEM, "the generated column %s of %s may get other values on the target: %s", name->str,
               label, why);
-    return generation_hint_stop(pair->table, own, error);
+    return generated_hint_stop(pair->table, own, error);
 }
 
 static bool generates(const Pb__TableDefinition *definition)
@@ -182,7 +183,7 @@ static bool generates(const Pb__TableDefinition *definition)
     return false;
 }
 
-bool generation_check(Database *database, const Pb__Table *table, const Pb__TableDefinition *source, GError **error)
+bool generated_check(Database *database, const Pb__Table *table, const Pb__TableDefinition *source, GError **error)
 {
     if (!generates(source)) {
         return true;
@@ -192,9 +193,9 @@ bool generation_check(Database *database, const Pb__Table *table, const Pb__Tabl
         return false;
     }
     g_autoptr(Pb__TableDefinition) wanted = message_copy(source);
-    const Pair pair = {database, table, wanted, own,
-                       source->locale != NULL && own->locale != NULL ? locale_differences(source->locale, own->locale)
-                                                                     : 0};
+    const GeneratedPair pair = {
+        database, table, wanted, own,
+        source->locale != NULL && own->locale != NULL ? locale_differences(source->locale, own->locale) : 0};
     bool sound = true;
     definition_match_extensions(wanted, own);
     for (size_t i = 0; sound && i < wanted->n_columns; i++) {
@@ -203,8 +204,8 @@ bool generation_check(Database *database, const Pb__Table *table, const Pb__Tabl
     return sound;
 }
 
-bool generation_check_created(Database *database, const Pb__Table *table, const Pb__TableDefinition *source,
-                              GError **error)
+bool generated_check_created(Database *database, const Pb__Table *table, const Pb__TableDefinition *source,
+                             GError **error)
 {
     g_autoptr(Pb__TableDefinition) own = NULL;
 
@@ -212,23 +213,23 @@ bool generation_check_created(Database *database, const Pb__Table *table, const 
         const Pb__ColumnDefinition *wanted = source->columns[i];
         if (wanted->generation[0] != '\0' && wanted->functions[0] != '\0' &&
             ((own == NULL && (own = definition_read_columns(database, table, error)) == NULL) ||
-             !check_functions(table, wanted, generation_find_column(own, wanted->name), error))) {
+             !check_functions(table, wanted, generated_find_column(own, wanted->name), error))) {
             return false;
         }
     }
     return true;
 }
 
-bool generation_prefer_sent(Target *target, const Pb__Table *table, Pb__TableDefinition *source, GError **error)
+bool generated_prefer_sent(Target *target, const Pb__Table *table, Pb__TableDefinition *source, GError **error)
 {
-    g_autoptr(Pb__TableDefinition) former = NULL;
+    g_autoptr(Pb__TableDefinition) previous = NULL;
 
-    if (generates(source) && !stored_definition_read(target, table->label, &former, error)) {
+    if (generates(source) && !stored_definition_read(target, table->label, &previous, error)) {
         return false;
     }
     for (size_t i = 0; i < source->n_columns; i++) {
         Pb__ColumnDefinition *column = source->columns[i];
-        const Pb__ColumnDefinition *taken = former != NULL ? generation_find_column(former, column->name) : NULL;
+        const Pb__ColumnDefinition *taken = previous != NULL ? generated_find_column(previous, column->name) : NULL;
         if (column->functions[0] != '\0' && !table_is_unsent_column(table, column->name) &&
             (taken == NULL || taken->is_own)) {
             message_take_text(&column->generation, NULL);
@@ -244,7 +245,7 @@ static void note_last(void *context, const Pb__Dependency *dependency, const cha
     *attnum = MAX(*attnum, dependency->attnum);
 }
 
-bool generation_find_last_dependent(Target *target, const Pb__Table *table, uint32_t *attnum, GError **error)
+bool generated_find_last_dependent(Target *target, const Pb__Table *table, uint32_t *attnum, GError **error)
 {
     if (table->n_unsent == 0) {
         return true;

@@ -4,9 +4,9 @@
 #include "plan/table.h"
 #include "postgres/client/quote.h"
 #include "proto/message.h"
-#include "target/postgres/ddl/ddl_script.h"
-#include "target/postgres/ddl/diff_defaults.h"
 #include "target/postgres/ddl/name_conflicts.sql.h"
+#include "target/postgres/diff/diff_defaults.h"
+#include "target/postgres/session/ddl_script.h"
 #include "target/postgres/state/stored_tables.h"
 
 typedef struct {
@@ -14,7 +14,7 @@ typedef struct {
     const StoredTable *stored;
     const Pb__Table *table; /* NULL if it is dropped */
     PGresult *rivals;       /* from name_conflicts.sql, once they have been renamed */
-} Move;
+} TableRename;
 
 /* Of name_conflicts.sql. */
 enum {
@@ -36,7 +36,7 @@ static bool is_dropped(const Pb__Cut *cut, uint32_t oid)
 }
 
 /* PostgreSQL would drop these with the table, and not say so. */
-static void guard_additions(Migration *migration, const char *label, const Pb__TableDefinition *definition)
+static void guard_additions(DdlScript *script, const char *label, const Pb__TableDefinition *definition)
 {
     g_autoptr(GString) columns = array_new();
     g_autoptr(GString) indexes = array_new();
@@ -50,20 +50,20 @@ static void guard_additions(Migration *migration, const char *label, const Pb__T
     g_autofree char *our_columns = quoted_literal(columns->str);
     g_autofree char *our_indexes = quoted_literal(indexes->str);
     g_autofree char *table = quoted_literal(label);
-    migration_add(migration, STEP_GUARD,
-                  "SELECT own.* FROM CAST(%s AS regclass) AS t, LATERAL ("
-                  "SELECT 'column ' || quote_ident(attname) FROM pg_attribute WHERE attrelid = t AND attnum > 0 AND "
-                  "NOT attisdropped AND attname <> ALL (%s::name[]) "
-                  "UNION ALL SELECT 'index ' || x.oid::regclass FROM pg_index JOIN pg_class x ON x.oid = indexrelid "
-                  "WHERE indrelid = t AND relname <> ALL (%s::name[]) AND relname !~ '_trailhub_key$' "
-                  "UNION ALL SELECT 'trigger ' || quote_ident(tgname) FROM pg_trigger WHERE tgrelid = t AND NOT "
-                  "tgisinternal) AS own",
-                  table, our_columns, our_indexes);
+    ddl_script_add(script, STEP_GUARD,
+                   "SELECT own.* FROM CAST(%s AS regclass) AS t, LATERAL ("
+                   "SELECT 'column ' || quote_ident(attname) FROM pg_attribute WHERE attrelid = t AND attnum > 0 AND "
+                   "NOT attisdropped AND attname <> ALL (%s::name[]) "
+                   "UNION ALL SELECT 'index ' || x.oid::regclass FROM pg_index JOIN pg_class x ON x.oid = indexrelid "
+                   "WHERE indrelid = t AND relname <> ALL (%s::name[]) AND relname !~ '_trailhub_key$' "
+                   "UNION ALL SELECT 'trigger ' || quote_ident(tgname) FROM pg_trigger WHERE tgrelid = t AND NOT "
+                   "tgisinternal) AS own",
+                   table, our_columns, our_indexes);
 }
 
 /* Any other table keeps its rows, as one does that is taken out of the file. By hand, renaming it is the way to keep
  * it. */
-static bool may_drop(Target *target, const Move *move, bool *may, GError **error)
+static bool may_drop(Target *target, const TableRename *move, bool *may, GError **error)
 {
     if (!target->options->halts_on_ddl) {
         return created_object_exists(target, "table", move->stored->schema, move->stored->name, may, error);
@@ -74,10 +74,10 @@ static bool may_drop(Target *target, const Move *move, bool *may, GError **error
     return found != NULL;
 }
 
-bool renamer_drop(Target *target, const char *label, const StoredTable *stored, bool *is_gone, GError **error)
+bool drop_created_table(Target *target, const char *label, const StoredTable *stored, bool *is_gone, GError **error)
 {
-    const Move *move = &(Move){.label = label, .stored = stored};
-    g_autoptr(Migration) migration = migration_new(move->label);
+    const TableRename *move = &(TableRename){.label = label, .stored = stored};
+    g_autoptr(DdlScript) script = ddl_script_new(move->label);
     g_autoptr(Pb__TableDefinition) definition = NULL;
 
     if (!may_drop(target, move, is_gone, error) || !*is_gone) {
@@ -86,14 +86,14 @@ bool renamer_drop(Target *target, const char *label, const StoredTable *stored, 
     if (!stored_definition_read(target, move->label, &definition, error)) {
         return false;
     }
-    guard_additions(migration, move->label, definition);
-    alteration_keep_sequences(migration, label, 0, target->source);
-    migration_add(migration, STEP_REQUIRED, "DROP TABLE %s", move->label);
-    return migration_run(migration, target, error) && stored_table_mark_equal(target, move->label, error) &&
+    guard_additions(script, move->label, definition);
+    schema_diff_keep_sequences(script, label, 0, target->source);
+    ddl_script_add(script, STEP_REQUIRED, "DROP TABLE %s", move->label);
+    return ddl_script_run(script, target, error) && stored_table_mark_equal(target, move->label, error) &&
            stored_table_forget(target, move->stored, error);
 }
 
-static bool add_move(Target *target, Migration *migration, const Move *move, const char *schema, const char *name,
+static bool add_move(Target *target, DdlScript *script, const TableRename *move, const char *schema, const char *name,
                      GError **error)
 {
     enum {
@@ -115,43 +115,44 @@ static bool add_move(Target *target, Migration *migration, const Move *move, con
     g_autofree char *new_schema = quoted_identifier(schema);
     g_autofree char *new_name = quoted_identifier(name);
     if (!result_bool(now, 0, HAS_SCHEMA)) {
-        migration_add(migration, STEP_REQUIRED, "CREATE SCHEMA %s", new_schema);
-        migration_needs_schema(migration, NULL);
+        ddl_script_add(script, STEP_REQUIRED, "CREATE SCHEMA %s", new_schema);
+        ddl_script_needs_schema(script, NULL);
     }
     if (strcmp(PQgetvalue(now, 0, SCHEMA), schema) != 0) {
-        migration_add(migration, STEP_REQUIRED, "ALTER TABLE %s SET SCHEMA %s", from, new_schema);
-        migration_needs_owner(migration, "TABLE", move->label);
-        migration_needs_schema(migration, schema);
+        ddl_script_add(script, STEP_REQUIRED, "ALTER TABLE %s SET SCHEMA %s", from, new_schema);
+        ddl_script_needs_owner(script, "TABLE", move->label);
+        ddl_script_needs_schema(script, schema);
     }
     if (strcmp(PQgetvalue(now, 0, NAME), name) != 0) {
-        migration_add(migration, STEP_REQUIRED, "ALTER TABLE %s RENAME TO %s", between, new_name);
-        migration_needs_owner(migration, "TABLE", move->label);
-        migration_needs_schema(migration, schema);
+        ddl_script_add(script, STEP_REQUIRED, "ALTER TABLE %s RENAME TO %s", between, new_name);
+        ddl_script_needs_owner(script, "TABLE", move->label);
+        ddl_script_needs_schema(script, schema);
     }
     return true;
 }
 
-static bool move_table(Target *target, const Move *move, Pb__Alias to, bool moves_relation, GError **error)
+static bool move_table(Target *target, const TableRename *move, Pb__Alias to, bool moves_relation, GError **error)
 {
-    g_autoptr(Migration) migration = migration_new(move->label);
+    g_autoptr(DdlScript) script = ddl_script_new(move->label);
 
-    return (!moves_relation || add_move(target, migration, move, to.schema, to.name, error)) &&
-           migration_run(migration, target, error) &&
+    return (!moves_relation || add_move(target, script, move, to.schema, to.name, error)) &&
+           ddl_script_run(script, target, error) &&
            stored_table_rename(target, move->stored->relation_oid, &to, table_source(move->table).label, error);
 }
 
-static bool rename_rival(Target *target, const Move *move, int row, const char *label, int new_name, GError **error)
+static bool rename_rival(Target *target, const TableRename *move, int row, const char *label, int new_name,
+                         GError **error)
 {
-    g_autoptr(Migration) migration = migration_new(move->label);
+    g_autoptr(DdlScript) script = ddl_script_new(move->label);
     g_autofree char *name = quoted_identifier(PQgetvalue(move->rivals, row, new_name));
 
-    migration_add(migration, STEP_REQUIRED, "ALTER %s %s RENAME TO %s", PQgetvalue(move->rivals, row, RIVAL_KIND),
-                  label, name);
-    return migration_run(migration, target, error);
+    ddl_script_add(script, STEP_REQUIRED, "ALTER %s %s RENAME TO %s", PQgetvalue(move->rivals, row, RIVAL_KIND), label,
+                   name);
+    return ddl_script_run(script, target, error);
 }
 
 /* A table takes its indexes and sequences along to another schema, where their names may be taken. */
-static bool rename_rivals(Target *target, Move *move, GError **error)
+static bool rename_rivals(Target *target, TableRename *move, GError **error)
 {
     move->rivals = pg_query(target, NAME_CONFLICTS_SQL,
                             PARAMETERS(bigint(move->stored->relation_oid).text, move->table->schema), error);
@@ -164,7 +165,7 @@ static bool rename_rivals(Target *target, Move *move, GError **error)
 }
 
 /* The ledger knows a spoke's indexes by their names. */
-static bool keep_spare_name(Target *target, const Move *move, int row, GError **error)
+static bool keep_spare_name(Target *target, const TableRename *move, int row, GError **error)
 {
     g_autoptr(Pb__TableDefinition) definition = NULL;
 
@@ -179,7 +180,7 @@ static bool keep_spare_name(Target *target, const Move *move, int row, GError **
     return stored_definition_set(target, move->table->label, definition, error);
 }
 
-static bool restore_rivals(Target *target, const Move *move, GError **error)
+static bool restore_rivals(Target *target, const TableRename *move, GError **error)
 {
     bool sound = true;
 
@@ -203,26 +204,26 @@ static bool move_tables(Target *target, const GArray *moves, GError **error)
     bool sound = true;
 
     for (guint i = 0; sound && i < moves->len; i++) {
-        const Move *move = &g_array_index(moves, Move, i);
+        const TableRename *move = &g_array_index(moves, TableRename, i);
         g_autofree char *spare = g_strdup_printf("trailhub renames %u", move->stored->relation_oid);
         sound = (moves->len == 1 && strcmp(move->stored->schema, move->table->schema) == 0) ||
                 move_table(target, move, (Pb__Alias){.schema = move->stored->schema, .name = spare, .label = spare},
                            !halts, error);
     }
     for (guint i = 0; sound && i < moves->len; i++) {
-        Move *move = &g_array_index(moves, Move, i);
+        TableRename *move = &g_array_index(moves, TableRename, i);
         sound = (halts || rename_rivals(target, move, error)) &&
                 move_table(target, move, table_target(move->table), true, error);
     }
     for (guint i = 0; sound && i < moves->len; i++) {
-        sound = restore_rivals(target, &g_array_index(moves, Move, i), error);
+        sound = restore_rivals(target, &g_array_index(moves, TableRename, i), error);
     }
     return sound;
 }
 
 static void move_clear(void *move)
 {
-    PQclear(((Move *)move)->rivals);
+    PQclear(((TableRename *)move)->rivals);
 }
 
 /* From a source's OID to its entry. A table that could not be renamed has left a retired entry with the same OID. */
@@ -247,7 +248,7 @@ static GHashTable *find_current_entries(GHashTable *stored)
 static void drop_blocked(GArray *moves, GHashTable *occupied)
 {
     for (guint i = 0; i < moves->len;) {
-        const Move *move = &g_array_index(moves, Move, i);
+        const TableRename *move = &g_array_index(moves, TableRename, i);
         if (g_hash_table_contains(occupied, move->table->label)) {
             g_hash_table_add(occupied, (void *)move->label);
             g_array_remove_index(moves, i);
@@ -267,23 +268,23 @@ static int newest_first(const void *left, const void *right, void *stored)
     return (one < other) - (one > other);
 }
 
-bool renamer_follow(Target *target, const Pb__Cut *cut, GHashTable *stored, bool *has_changed, GError **error)
+bool rename_tables(Target *target, const Pb__Cut *cut, GHashTable *stored, bool *has_changed, GError **error)
 {
     g_autoptr(GHashTable) tables = tables_by_oid(cut->plan);
     g_autoptr(GHashTable) occupied = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) current = find_current_entries(stored);
-    g_autoptr(GArray) moves = g_array_new(FALSE, FALSE, sizeof(Move));
+    g_autoptr(GArray) moves = g_array_new(FALSE, FALSE, sizeof(TableRename));
     g_autoptr(GList) labels = g_list_sort_with_data(g_hash_table_get_keys(stored), newest_first, stored);
 
     g_array_set_clear_func(moves, move_clear);
     for (const GList *each = labels; each != NULL; each = each->next) {
-        Move move = {.label = each->data, .stored = g_hash_table_lookup(stored, each->data)};
+        TableRename move = {.label = each->data, .stored = g_hash_table_lookup(stored, each->data)};
         bool is_gone = false;
         void *oid = GUINT_TO_POINTER(move.stored->source_oid);
 
         move.table = g_hash_table_lookup(current, oid) == move.stored ? g_hash_table_lookup(tables, oid) : NULL;
         if (move.stored->is_ours && is_dropped(cut, move.stored->source_oid) &&
-            !renamer_drop(target, move.label, move.stored, &is_gone, error)) {
+            !drop_created_table(target, move.label, move.stored, &is_gone, error)) {
             return false;
         }
         /* Another `target` in the file makes another table. */

@@ -9,13 +9,13 @@
 
 typedef struct {
     const Pb__Table *table;
-    const Pb__RowSecurity *former; /* the source's, as the target last took it */
-    Pb__RowSecurity *wanted;       /* the source's now */
-    const Pb__RowSecurity *own;    /* the target's */
+    const Pb__RowSecurity *previous; /* the source's, as the target last took it */
+    Pb__RowSecurity *wanted;         /* the source's now */
+    const Pb__RowSecurity *own;      /* the target's */
     bool halts;
-    Migration *migration;
+    DdlScript *script;
     bool remakes_all; /* the target alters a column that the source has not had to */
-} Comparison;
+} PolicyDiff;
 
 static const Pb__RowSecurity NONE = PB__ROW_SECURITY__INIT;
 
@@ -34,7 +34,7 @@ static Pb__RowPolicy *find_policy(const Pb__RowSecurity *security, const char *n
     return NULL;
 }
 
-static bool is_alike(const Comparison *comparison, const Pb__RowPolicy *one, const Pb__RowPolicy *other)
+static bool is_alike(const PolicyDiff *comparison, const Pb__RowPolicy *one, const Pb__RowPolicy *other)
 {
     g_autofree char *left = row_policy_sql(comparison->table, one);
     g_autofree char *right = row_policy_sql(comparison->table, other);
@@ -43,75 +43,75 @@ static bool is_alike(const Comparison *comparison, const Pb__RowPolicy *one, con
 }
 
 /* The source makes a policy anew to alter its column. One that was reduced is tried again at each change. */
-static bool is_unchanged(const Comparison *comparison, const Pb__RowPolicy *former, const Pb__RowPolicy *wanted)
+static bool is_unchanged(const PolicyDiff *comparison, const Pb__RowPolicy *previous, const Pb__RowPolicy *wanted)
 {
-    return former != NULL && wanted != NULL && is_alike(comparison, former, wanted) &&
-           (comparison->halts || (former->oid == wanted->oid && !former->is_reduced && !comparison->remakes_all));
+    return previous != NULL && wanted != NULL && is_alike(comparison, previous, wanted) &&
+           (comparison->halts || (previous->oid == wanted->oid && !previous->is_reduced && !comparison->remakes_all));
 }
 
 /* By hand, any other policy of that name is taken for the source's new one. */
-static bool is_obsolete(const Comparison *comparison, const Pb__RowPolicy *own)
+static bool is_obsolete(const PolicyDiff *comparison, const Pb__RowPolicy *own)
 {
-    const Pb__RowPolicy *former = find_policy(comparison->former, own->name);
+    const Pb__RowPolicy *previous = find_policy(comparison->previous, own->name);
     const Pb__RowPolicy *wanted = find_policy(comparison->wanted, own->name);
 
-    return former != NULL && !is_unchanged(comparison, former, wanted) &&
-           (comparison->halts ? wanted == NULL || is_alike(comparison, former, own) : former->is_own);
+    return previous != NULL && !is_unchanged(comparison, previous, wanted) &&
+           (comparison->halts ? wanted == NULL || is_alike(comparison, previous, own) : previous->is_own);
 }
 
-static void drop_policies(const Comparison *comparison)
+static void drop_policies(const PolicyDiff *comparison)
 {
     for (size_t i = 0; i < comparison->own->n_policies; i++) {
         if (is_obsolete(comparison, comparison->own->policies[i])) {
             g_autofree char *name = quoted_identifier(comparison->own->policies[i]->name);
 
-            migration_add(comparison->migration, STEP_REQUIRED, "DROP POLICY %s ON %s", name, comparison->table->label);
+            ddl_script_add(comparison->script, STEP_REQUIRED, "DROP POLICY %s ON %s", name, comparison->table->label);
         }
     }
 }
 
-static void mark_policies(const Comparison *comparison)
+static void mark_policies(const PolicyDiff *comparison)
 {
     for (size_t i = 0; i < comparison->wanted->n_policies; i++) {
         Pb__RowPolicy *wanted = comparison->wanted->policies[i];
-        const Pb__RowPolicy *former = find_policy(comparison->former, wanted->name);
+        const Pb__RowPolicy *previous = find_policy(comparison->previous, wanted->name);
         const Pb__RowPolicy *own = find_policy(comparison->own, wanted->name);
 
-        wanted->is_due = !is_unchanged(comparison, former, wanted) && (own == NULL || is_obsolete(comparison, own)) &&
+        wanted->is_due = !is_unchanged(comparison, previous, wanted) && (own == NULL || is_obsolete(comparison, own)) &&
                          (wanted->is_restrictive || !comparison->wanted->is_sites);
-        wanted->is_own = wanted->is_due || (former != NULL && former->is_own);
+        wanted->is_own = wanted->is_due || (previous != NULL && previous->is_own);
         if (wanted->is_due) {
             g_autofree char *sql = row_policy_sql(comparison->table, wanted);
 
-            migration_add(comparison->migration, STEP_SHOWN, "%s", sql);
+            ddl_script_add(comparison->script, STEP_SHOWN, "%s", sql);
         }
     }
 }
 
-static void switch_security(const Comparison *comparison, bool may_force)
+static void switch_security(const PolicyDiff *comparison, bool may_force)
 {
-    const Pb__RowSecurity *former = comparison->former;
+    const Pb__RowSecurity *previous = comparison->previous;
     const Pb__RowSecurity *own = comparison->own;
     Pb__RowSecurity *wanted = comparison->wanted;
     const char *label = comparison->table->label;
 
-    wanted->is_sites = !comparison->halts && own->is_enabled && (former->is_sites || !former->is_enabled);
+    wanted->is_sites = !comparison->halts && own->is_enabled && (previous->is_sites || !previous->is_enabled);
     wanted->is_forced = wanted->is_forced && may_force;
     if (wanted->is_sites) {
         return;
     }
-    if (wanted->is_enabled != former->is_enabled && wanted->is_enabled != own->is_enabled) {
-        migration_add(comparison->migration, STEP_REQUIRED, "ALTER TABLE %s %s ROW LEVEL SECURITY", label,
-                      wanted->is_enabled ? "ENABLE" : "DISABLE");
+    if (wanted->is_enabled != previous->is_enabled && wanted->is_enabled != own->is_enabled) {
+        ddl_script_add(comparison->script, STEP_REQUIRED, "ALTER TABLE %s %s ROW LEVEL SECURITY", label,
+                       wanted->is_enabled ? "ENABLE" : "DISABLE");
     }
-    if (wanted->is_forced != former->is_forced && wanted->is_forced != own->is_forced) {
-        migration_add(comparison->migration, STEP_REQUIRED, "ALTER TABLE %s %s ROW LEVEL SECURITY", label,
-                      wanted->is_forced ? "FORCE" : "NO FORCE");
+    if (wanted->is_forced != previous->is_forced && wanted->is_forced != own->is_forced) {
+        ddl_script_add(comparison->script, STEP_REQUIRED, "ALTER TABLE %s %s ROW LEVEL SECURITY", label,
+                       wanted->is_forced ? "FORCE" : "NO FORCE");
     }
 }
 
 /* FORCE binds only the owner, which is the spoke's user: that must go on seeing all rows. */
-static bool compare(Target *target, Comparison *comparison, GError **error)
+static bool compare(Target *target, PolicyDiff *comparison, GError **error)
 {
     g_autoptr(PGresult) exempt = pg_query(
         target, "SELECT FROM pg_roles WHERE rolname = current_user AND (rolsuper OR rolbypassrls)", NULL, error);
@@ -128,45 +128,45 @@ static bool compare(Target *target, Comparison *comparison, GError **error)
     return true;
 }
 
-static bool converts_column(const Alteration *alteration)
+static bool converts_column(const SchemaDiff *diff)
 {
-    for (size_t i = 0; alteration->former != NULL && i < alteration->wanted->n_columns; i++) {
-        if (alteration_leaves_users_type(alteration, alteration->wanted->columns[i]->name) ||
-            alteration_regenerates(alteration, alteration->wanted->columns[i]->name)) {
+    for (size_t i = 0; diff->previous != NULL && i < diff->wanted->n_columns; i++) {
+        if (schema_diff_leaves_user_type(diff, diff->wanted->columns[i]->name) ||
+            schema_diff_regenerates(diff, diff->wanted->columns[i]->name)) {
             return true;
         }
     }
     return false;
 }
 
-bool row_policies_plan(Target *target, const Alteration *alteration, GError **error)
+bool row_policies_plan(Target *target, const SchemaDiff *diff, GError **error)
 {
-    const Pb__Table *table = alteration->table;
-    Pb__TableDefinition *wanted = alteration->wanted;
-    const Pb__RowSecurity *earlier = alteration->former != NULL ? alteration->former->row_security : NULL;
-    Comparison comparison = {.table = table,
-                             .former = earlier != NULL ? earlier : &NONE,
+    const Pb__Table *table = diff->table;
+    Pb__TableDefinition *wanted = diff->wanted;
+    const Pb__RowSecurity *earlier = diff->previous != NULL ? diff->previous->row_security : NULL;
+    PolicyDiff comparison = {.table = table,
+                             .previous = earlier != NULL ? earlier : &NONE,
                              .wanted = wanted->row_security,
                              .halts = target->options->halts_on_ddl,
-                             .migration = alteration->migration};
+                             .script = diff->script};
     bool is_created = false;
 
     if (wanted->row_security == NULL) {
         wanted->row_security = earlier != NULL ? message_copy(earlier) : NULL;
         return true;
     }
-    if (is_unused(comparison.former) && is_unused(comparison.wanted)) {
+    if (is_unused(comparison.previous) && is_unused(comparison.wanted)) {
         return true;
     }
-    comparison.remakes_all = converts_column(alteration);
+    comparison.remakes_all = converts_column(diff);
     return created_object_exists(target, "table", table->schema, table->name, &is_created, error) &&
            (!(is_created || (comparison.halts && earlier != NULL)) || compare(target, &comparison, error));
 }
 
-void row_policies_show(const Pb__Table *table, const Pb__TableDefinition *definition, Migration *migration)
+void row_policies_show(const Pb__Table *table, const Pb__TableDefinition *definition, DdlScript *script)
 {
     Pb__RowSecurity *wanted = message_copy(definition->row_security != NULL ? definition->row_security : &NONE);
-    const Comparison comparison = {table, &NONE, wanted, &NONE, true, migration, false};
+    const PolicyDiff comparison = {table, &NONE, wanted, &NONE, true, script, false};
 
     switch_security(&comparison, false);
     mark_policies(&comparison);
@@ -226,9 +226,9 @@ static bool create_policy(Target *target, const Pb__Table *table, Pb__RowPolicy 
         return true;
     }
     g_autofree char *closed = row_policy_sql(table, policy);
-    g_autoptr(Migration) migration = migration_new(table->label);
-    migration_add(migration, STEP_REQUIRED, "%s", closed);
-    return migration_run(migration, target, error);
+    g_autoptr(DdlScript) script = ddl_script_new(table->label);
+    ddl_script_add(script, STEP_REQUIRED, "%s", closed);
+    return ddl_script_run(script, target, error);
 }
 
 bool row_policies_create(Target *target, const Pb__Table *table, Pb__TableDefinition *definition, GError **error)

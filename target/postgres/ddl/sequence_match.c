@@ -3,32 +3,32 @@
 #include "postgres/client/quote.h"
 #include "postgres/compat/type_fit.h"
 #include "postgres/definition/sequences.h"
-#include "target/postgres/ddl/ddl_script.h"
 #include "target/postgres/ddl/sequence_match.sql.h"
+#include "target/postgres/session/ddl_script.h"
 #include "target/postgres/session/ddl_statement.h"
 #include "target/postgres/state/stored_tables.h"
 
 /* One of the source's sequences, and its row. */
 typedef struct {
     Target *target;
-    Migration *migration;
+    DdlScript *script;
     SequenceScope scope;
     const Pb__Sequence *source;
     const PGresult *rows;
     int row;
-} Match;
+} SequenceMatch;
 
-static const char *text_of(const Match *match, int field)
+static const char *text_of(const SequenceMatch *match, int field)
 {
     return PQgetvalue(match->rows, match->row, field);
 }
 
-static int64_t number_of(const Match *match, int field)
+static int64_t number_of(const SequenceMatch *match, int field)
 {
     return result_integer(match->rows, match->row, field);
 }
 
-static bool holds(const Match *match, int field)
+static bool holds(const SequenceMatch *match, int field)
 {
     return result_bool(match->rows, match->row, field);
 }
@@ -69,28 +69,28 @@ static PGresult *find(Target *target, Pb__Sequence *const *sequences, size_t cou
                : NULL;
 }
 
-static bool add_schema(const Match *match, StepKind kind, GError **error)
+static bool add_schema(const SequenceMatch *match, DdlStepKind kind, GError **error)
 {
     g_autofree char *schema = quoted_identifier(match->source->schema);
     g_autoptr(PGresult) found = pg_query(match->target, "SELECT FROM pg_namespace WHERE nspname = $1",
                                          PARAMETERS(match->source->schema), error);
 
     if (PQntuples(found) == 0) {
-        migration_add(match->migration, kind, "CREATE SCHEMA IF NOT EXISTS %s", schema);
-        migration_needs_schema(match->migration, NULL);
+        ddl_script_add(match->script, kind, "CREATE SCHEMA IF NOT EXISTS %s", schema);
+        ddl_script_needs_schema(match->script, NULL);
     }
     return found != NULL;
 }
 
-static void add_owner(const Match *match, const char *label)
+static void add_owner(const SequenceMatch *match, const char *label)
 {
     g_autofree char *column = quoted_identifier(match->source->column);
 
-    migration_add(match->migration, STEP_OPTIONAL, "ALTER SEQUENCE %s OWNED BY %s.%s", label, match->source->table,
-                  column);
+    ddl_script_add(match->script, STEP_OPTIONAL, "ALTER SEQUENCE %s OWNED BY %s.%s", label, match->source->table,
+                   column);
 }
 
-static bool create(const Match *match, GError **error)
+static bool create(const SequenceMatch *match, GError **error)
 {
     const Pb__Sequence *source = match->source;
     const bool is_listed = source->tie == PB__SEQUENCE__TIE__LISTED;
@@ -98,15 +98,15 @@ static bool create(const Match *match, GError **error)
     g_autofree char *options = sequence_options(source);
 
     if (!is_listed && (source->tie != PB__SEQUENCE__TIE__OWNED || !holds(match, MATCH_OWNER_IS_OURS) ||
-                       text_of(match, MATCH_NAMESAKE)[0] != '\0' || match->target->options->halts_on_ddl)) {
+                       text_of(match, MATCH_SAME_NAME)[0] != '\0' || match->target->options->halts_on_ddl)) {
         return true;
     }
     if (!add_schema(match, STEP_REQUIRED, error)) {
         return false;
     }
-    migration_add(match->migration, is_listed ? STEP_REQUIRED : STEP_OPTIONAL, "CREATE SEQUENCE %s AS %s %s", label,
-                  source->type, options);
-    migration_needs_schema(match->migration, source->schema);
+    ddl_script_add(match->script, is_listed ? STEP_REQUIRED : STEP_OPTIONAL, "CREATE SEQUENCE %s AS %s %s", label,
+                   source->type, options);
+    ddl_script_needs_schema(match->script, source->schema);
     if (!is_listed) {
         add_owner(match, label);
     }
@@ -115,7 +115,7 @@ static bool create(const Match *match, GError **error)
 
 /* PostgreSQL widens those of its bounds that were its type's. Others are the site's choice. This is no reason to stop
  * until the source has outgrown the type. */
-static void widen(const Match *match)
+static void widen(const SequenceMatch *match)
 {
     const char *type = text_of(match, MATCH_TYPE);
     const int64_t highest = strcmp(type, "smallint") == 0 ? INT16_MAX : INT32_MAX;
@@ -126,13 +126,13 @@ static void widen(const Match *match)
     if (ends_with_type && !type_holds(match->source->type, type) &&
         (is_outgrown || (holds(match, MATCH_MAY_ALTER) && !holds(match, MATCH_IS_IDENTITY) &&
                          !match->target->options->halts_on_ddl))) {
-        migration_add(match->migration, STEP_REQUIRED, "ALTER SEQUENCE %s AS %s", text_of(match, MATCH_LABEL),
-                      match->source->type);
-        migration_needs_owner(match->migration, "SEQUENCE", text_of(match, MATCH_LABEL));
+        ddl_script_add(match->script, STEP_REQUIRED, "ALTER SEQUENCE %s AS %s", text_of(match, MATCH_LABEL),
+                       match->source->type);
+        ddl_script_needs_owner(match->script, "SEQUENCE", text_of(match, MATCH_LABEL));
     }
 }
 
-static bool has_sources_options(const Match *match)
+static bool has_sources_options(const SequenceMatch *match)
 {
     const Pb__Sequence *source = match->source;
 
@@ -143,21 +143,21 @@ static bool has_sources_options(const Match *match)
 }
 
 /* One that stands outside its new bounds has to start again, as the source's has. */
-static bool follow_options(const Match *match, GError **error)
+static bool follow_options(const SequenceMatch *match, GError **error)
 {
     g_autofree char *options = sequence_options(match->source);
     g_autofree char *sql =
         g_strdup_printf("ALTER SEQUENCE %s AS %s %s", text_of(match, MATCH_LABEL), match->source->type, options);
     g_autoptr(GError) refusal = NULL;
 
-    if (!ddl_rehearse(match->target, sql, &refusal, error)) {
+    if (!ddl_dry_run(match->target, sql, &refusal, error)) {
         return false;
     }
-    migration_add(match->migration, STEP_OPTIONAL, "%s%s", sql, refusal != NULL ? " RESTART" : "");
+    ddl_script_add(match->script, STEP_OPTIONAL, "%s%s", sql, refusal != NULL ? " RESTART" : "");
     return true;
 }
 
-static bool follows_place(const Match *match)
+static bool follows_place(const SequenceMatch *match)
 {
     return holds(match, MATCH_IS_BEST) && holds(match, MATCH_IS_OURS) && !holds(match, MATCH_IS_IDENTITY) &&
            !match->target->options->halts_on_ddl && match->source->tie != PB__SEQUENCE__TIE__IDENTITY &&
@@ -165,10 +165,10 @@ static bool follows_place(const Match *match)
 }
 
 /* Its schema, name and owner. An owned sequence lies in its owner's schema. */
-static bool follow_place(const Match *match, GError **error)
+static bool follow_place(const SequenceMatch *match, GError **error)
 {
     const Pb__Sequence *source = match->source;
-    const bool is_free = text_of(match, MATCH_NAMESAKE)[0] == '\0';
+    const bool is_free = text_of(match, MATCH_SAME_NAME)[0] == '\0';
     const char *name = is_free ? source->name : text_of(match, MATCH_NAME);
     const bool is_renamed = strcmp(name, text_of(match, MATCH_NAME)) != 0;
     const bool is_moved = strcmp(source->schema, text_of(match, MATCH_SCHEMA)) != 0;
@@ -180,17 +180,17 @@ static bool follow_place(const Match *match, GError **error)
     g_autofree char *moved = quoted_table(source->schema, name);
 
     if (changes_owner) {
-        migration_add(match->migration, STEP_OPTIONAL, "ALTER SEQUENCE %s OWNED BY NONE", text_of(match, MATCH_LABEL));
+        ddl_script_add(match->script, STEP_OPTIONAL, "ALTER SEQUENCE %s OWNED BY NONE", text_of(match, MATCH_LABEL));
     }
     if (is_renamed) {
-        migration_add(match->migration, STEP_OPTIONAL, "ALTER SEQUENCE %s RENAME TO %s", text_of(match, MATCH_LABEL),
-                      new_name);
+        ddl_script_add(match->script, STEP_OPTIONAL, "ALTER SEQUENCE %s RENAME TO %s", text_of(match, MATCH_LABEL),
+                       new_name);
     }
     if (is_moved) {
         if (!add_schema(match, STEP_OPTIONAL, error)) {
             return false;
         }
-        migration_add(match->migration, STEP_OPTIONAL, "ALTER SEQUENCE %s SET SCHEMA %s", renamed, new_schema);
+        ddl_script_add(match->script, STEP_OPTIONAL, "ALTER SEQUENCE %s SET SCHEMA %s", renamed, new_schema);
     }
     if (changes_owner && is_owned(source)) {
         add_owner(match, moved);
@@ -199,7 +199,7 @@ static bool follow_place(const Match *match, GError **error)
            created_object_add(match->target, "sequence", source->schema, name, error);
 }
 
-static bool follow(const Match *match, GError **error)
+static bool follow(const SequenceMatch *match, GError **error)
 {
     if (text_of(match, MATCH_LABEL)[0] == '\0') {
         return create(match, error);
@@ -213,35 +213,35 @@ static bool follow(const Match *match, GError **error)
 }
 
 /* Another sequence has its new name, which the source has since renamed too, or dropped. */
-static bool free_name(const Match *match, GError **error)
+static bool free_name(const SequenceMatch *match, GError **error)
 {
-    if (text_of(match, MATCH_NAMESAKE)[0] == '\0' || !holds(match, MATCH_NAMESAKE_IS_OURS) || !follows_place(match) ||
+    if (text_of(match, MATCH_SAME_NAME)[0] == '\0' || !holds(match, MATCH_SAME_NAME_IS_OURS) || !follows_place(match) ||
         match->scope != SEQUENCES_OF_SOURCE) {
         return true;
     }
     g_autofree char *label = quoted_table(match->source->schema, match->source->name);
-    g_autofree char *spare = g_strconcat("trailhub renames ", text_of(match, MATCH_NAMESAKE), NULL);
-    migration_add(match->migration, STEP_OPTIONAL, "ALTER SEQUENCE %s RENAME TO \"%s\"", label, spare);
+    g_autofree char *spare = g_strconcat("trailhub renames ", text_of(match, MATCH_SAME_NAME), NULL);
+    ddl_script_add(match->script, STEP_OPTIONAL, "ALTER SEQUENCE %s RENAME TO \"%s\"", label, spare);
     return created_object_add(match->target, "sequence", match->source->schema, spare, error);
 }
 
 PGresult *sequence_match(Target *target, Pb__Sequence *const *sequences, size_t count, SequenceScope scope,
                          GError **error)
 {
-    static bool (*const passes[])(const Match *, GError **) = {free_name, follow};
+    static bool (*const passes[])(const SequenceMatch *, GError **) = {free_name, follow};
     g_autoptr(PGresult) rows = find(target, sequences, count, error);
 
     for (size_t pass = 0; rows != NULL && pass < G_N_ELEMENTS(passes); pass++) {
-        g_autoptr(Migration) migration = migration_new("a sequence");
+        g_autoptr(DdlScript) script = ddl_script_new("a sequence");
         bool sound = true;
 
         for (int row = 0; sound && row < PQntuples(rows); row++) {
-            sound = passes[pass](&(Match){target, migration, scope, sequences[row], rows, row}, error);
+            sound = passes[pass](&(SequenceMatch){target, script, scope, sequences[row], rows, row}, error);
         }
-        if (!sound || !migration_run(migration, target, error)) {
+        if (!sound || !ddl_script_run(script, target, error)) {
             return NULL;
         }
-        if (!migration_is_empty(migration)) {
+        if (!ddl_script_is_empty(script)) {
             PQclear(rows);
             rows = find(target, sequences, count, error);
         }

@@ -17,10 +17,10 @@ SELECT s.seqrelid::regclass, format_type(s.seqtypid, NULL), s.seqincrement, s.se
        (SELECT nspname FROM pg_namespace WHERE oid = c.relnamespace), c.relname,
        owner.is_identity, (owner.relation, owner.attnum) = (a.attrelid, a.attnum), a.attnum IS NOT NULL,
        -- What else has the source's name for it, and whether that is a sequence which this source's spoke has created.
-       nullif(namesake.oid, s.seqrelid),
-       namesake.relkind = 'S' AND EXISTS (
+       nullif(same_name.oid, s.seqrelid),
+       same_name.relkind = 'S' AND EXISTS (
            SELECT FROM ours WHERE source = $8
-              AND oid = coalesce((SELECT relation FROM ownership WHERE sequence = namesake.oid), namesake.oid)),
+              AND oid = coalesce((SELECT relation FROM ownership WHERE sequence = same_name.oid), same_name.oid)),
        EXISTS (SELECT FROM ours WHERE oid = a.attrelid)
   FROM ROWS FROM (unnest($1::text[]), unnest($2::name[]), unnest($3::name[]), unnest($4::name[]), unnest($5::bool[]),
                   unnest($6::text[]), unnest($7::name[]))
@@ -29,10 +29,10 @@ SELECT s.seqrelid::regclass, format_type(s.seqtypid, NULL), s.seqincrement, s.se
                       WHERE attrelid = to_regclass(nullif(w.label, '')) AND attname = w.attname AND attgenerated = ''
                         AND w.is_owned OFFSET 0) AS a ON true
   LEFT JOIN LATERAL (SELECT c.oid, c.relkind FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-                      WHERE (nspname, relname) = (w.schema, w.name) OFFSET 0) AS namesake ON true
+                      WHERE (nspname, relname) = (w.schema, w.name) OFFSET 0) AS same_name ON true
   LEFT JOIN LATERAL (
        SELECT * FROM (
-           SELECT sequence, CASE WHEN is_identity THEN 1 WHEN sequence = namesake.oid THEN 3 ELSE 4 END FROM ownership
+           SELECT sequence, CASE WHEN is_identity THEN 1 WHEN sequence = same_name.oid THEN 3 ELSE 4 END FROM ownership
             WHERE (relation, attnum) = (a.attrelid, a.attnum)
               -- One that a default draws from is not the source's if that has no such default.
               AND (is_identity OR (w.drawing_label, w.drawing_attname) = (w.label, w.attname) OR NOT EXISTS (
@@ -45,7 +45,7 @@ SELECT s.seqrelid::regclass, format_type(s.seqtypid, NULL), s.seqincrement, s.se
               AND u.attgenerated = '' AND (w.label <> '' OR EXISTS (SELECT FROM ours WHERE oid = d.refobjid))
               AND (SELECT count(*) FROM pg_depend WHERE (classid, objid) = (f.tableoid, f.oid) AND deptype = 'n') = 1
             UNION ALL
-           SELECT namesake.oid, 5) AS candidate(oid, rank)
+           SELECT same_name.oid, 5) AS candidate(oid, rank)
         WHERE EXISTS (SELECT FROM pg_sequence WHERE seqrelid = candidate.oid) ORDER BY rank LIMIT 1) AS match ON true
   LEFT JOIN LATERAL (SELECT * FROM pg_sequence WHERE seqrelid = match.oid OFFSET 0) AS s ON true
   LEFT JOIN LATERAL (SELECT relname, relnamespace, relowner FROM pg_class WHERE oid = match.oid OFFSET 0) AS c ON true

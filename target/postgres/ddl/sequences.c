@@ -72,8 +72,8 @@ static void list_forbidden(Pb__Sequence *const *sequences, const PGresult *rows,
     }
 }
 
-bool counters_advance(Target *target, Pb__Sequence *const *sequences, size_t count, SequenceScope scope,
-                      GError **problem, GError **error)
+bool sequences_advance(Target *target, Pb__Sequence *const *sequences, size_t count, SequenceScope scope,
+                       GError **problem, GError **error)
 {
     g_autoptr(GString) forbidden = g_string_new(NULL);
     bool sound = count == 0 || pg_begin(target, error);

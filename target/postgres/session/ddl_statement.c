@@ -43,13 +43,13 @@ static bool failed_with_one_of(const Target *target, const char *const *sqlstate
     return g_strv_contains(sqlstates, pg_database(target)->sqlstate);
 }
 
-bool ddl_met_dependents(const Target *target)
+bool ddl_failed_on_dependents(const Target *target)
 {
     /* The second is for a column that is retyped under a view, a rule or a trigger. */
     return failed_with_one_of(target, (const char *const[]){"2BP01", "0A000", NULL});
 }
 
-bool ddl_met_namesake(const Target *target)
+bool ddl_failed_on_name(const Target *target)
 {
     /* Of a column, a relation, a function or another object. */
     return failed_with_one_of(target, (const char *const[]){"42701", "42P07", "42723", "42710", NULL});
@@ -60,7 +60,7 @@ bool ddl_try(Target *target, const char *sql, GError **refusal, GError **error)
     return try_then(target, sql, "RELEASE ddl", refusal, error);
 }
 
-bool ddl_rehearse(Target *target, const char *sql, GError **refusal, GError **error)
+bool ddl_dry_run(Target *target, const char *sql, GError **refusal, GError **error)
 {
     return try_then(target, sql, UNDO, refusal, error);
 }

@@ -21,7 +21,7 @@ Target *pg_open(TargetOptions *options, Latch *latch, GError **error)
     bool is_superuser = false;
 
     if (database == NULL || !database_pin(database, APPLY_SETTINGS_SQL, error) ||
-        !owners_is_superuser(database, &is_superuser, error)) {
+        !table_owners_is_superuser(database, &is_superuser, error)) {
         return NULL;
     }
     PgTarget *pg = g_new(PgTarget, 1);
@@ -122,12 +122,12 @@ bool pg_begin_writing(Target *target, const GPtrArray *tables, GError **error)
             g_ptr_array_add(unchecked, tables->pdata[i]);
         }
     }
-    return unchecked->len == 0 || owners_send_check(pg->pipeline, unchecked, error);
+    return unchecked->len == 0 || table_owners_send_check(pg->pipeline, unchecked, error);
 }
 
 bool pg_check_owner(Target *target, const Pb__Table *table, GError **error)
 {
     return pg_target(target)->checked_owners == NULL ||
            (pg_wait(target, error) != NULL &&
-            owners_check_named(pg_database(target), table->schema, table->name, error));
+            table_owners_check_named(pg_database(target), table->schema, table->name, error));
 }

@@ -16,12 +16,12 @@ typedef struct {
     Target base;
     Database *database;
     Pipeline *pipeline;
-    GHashTable *checked_owners;     /* labels, in this transaction; NULL unless the user is a superuser */
-    GPtrArray *source_dependencies; /* of Pb__Dependency, from the last new cut */
-    bool drift_check_is_due;        /* at the next commit */
-    struct Restores *restores;      /* NULL on a worker's connection */
-    struct BatchSql *batch_sql;     /* NULL before the first batch */
-    struct PgLoad *load;            /* NULL outside a load */
+    GHashTable *checked_owners;         /* labels, in this transaction; NULL unless the user is a superuser */
+    GPtrArray *source_dependencies;     /* of Pb__Dependency, from the last new cut */
+    bool drift_check_is_due;            /* at the next commit */
+    struct RestoreGuard *restore_guard; /* NULL on a worker's connection */
+    struct BatchSql *batch_sql;         /* NULL before the first batch */
+    struct PgLoad *load;                /* NULL outside a load */
 } PgTarget;
 
 static inline PgTarget *pg_target(Target *target)

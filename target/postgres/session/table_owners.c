@@ -11,7 +11,7 @@ enum {
     USER
 };
 
-bool owners_is_superuser(Database *database, bool *is_superuser, GError **error)
+bool table_owners_is_superuser(Database *database, bool *is_superuser, GError **error)
 {
     g_autoptr(PGresult) roles = database_query(
         database, "SELECT FROM pg_roles WHERE rolsuper AND pg_has_role(session_user, oid, 'MEMBER')", NULL, error);
@@ -55,8 +55,8 @@ static bool refuse(const PGresult *found, int row, GError **error)
                       relation, user);
 }
 
-GHashTable *owners_find(Database *database, const GPtrArray *tables, const char *place, GPtrArray *findings,
-                        GError **error)
+GHashTable *table_owners_find(Database *database, const GPtrArray *tables, const char *place, GPtrArray *findings,
+                              GError **error)
 {
     g_autoptr(PGresult) found = query_owners(database, tables, error);
     GHashTable *roots = found != NULL ? g_hash_table_new(NULL, NULL) : NULL;
@@ -71,25 +71,26 @@ GHashTable *owners_find(Database *database, const GPtrArray *tables, const char 
     return roots;
 }
 
-bool owners_check(Database *database, const GPtrArray *tables, GError **error)
+bool table_owners_check(Database *database, const GPtrArray *tables, GError **error)
 {
     g_autoptr(PGresult) found = query_owners(database, tables, error);
 
     return found != NULL && (PQntuples(found) == 0 || refuse(found, 0, error));
 }
 
-bool owners_check_named(Database *database, const char *schema, const char *name, GError **error)
+bool table_owners_check_named(Database *database, const char *schema, const char *name, GError **error)
 {
     Pb__Table table = {.schema = (char *)schema, .name = (char *)name};
 
-    return owners_check(database, &(GPtrArray){(void *[]){&table}, 1}, error);
+    return table_owners_check(database, &(GPtrArray){(void *[]){&table}, 1}, error);
 }
 
-bool owners_send_check(Pipeline *pipeline, const GPtrArray *tables, GError **error)
+bool table_owners_send_check(Pipeline *pipeline, const GPtrArray *tables, GError **error)
 {
     g_autoptr(GString) schemas = array_new();
     g_autoptr(GString) names = array_new();
-    /* Plain SQL cannot raise an error. The next try describes the table again, and then owners_check() explains. */
+    /* Plain SQL cannot raise an error. The next try describes the table again, and then table_owners_check() explains.
+     */
     g_autofree char *sql = g_strconcat("SELECT 1 / (count(*) = 0)::int FROM (", TABLE_OWNERS_SQL, ") AS found", NULL);
 
     list_names(tables, schemas, names);

@@ -61,5 +61,6 @@ bool drift_check(Target *target, bool *has_changed, GError **error)
         sound = review_type(target, types, row, layout, has_changed, error);
     }
     pg_target(target)->drift_check_is_due = false;
-    return sound && restores_review(target, has_changed, error) && dependency_hashes_check(target, has_changed, error);
+    return sound && restore_guard_check(target, has_changed, error) &&
+           dependency_hashes_check(target, has_changed, error);
 }

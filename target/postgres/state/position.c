@@ -30,7 +30,7 @@ static bool ensure_schema(Target *target, GError **error)
     if (present == NULL) {
         return database_hint_grant(pg_database(target), "USAGE ON SCHEMA trailhub", error);
     }
-    if (PQgetisnull(present, 0, 0) && !rights_check_schema(pg_database(target), "trailhub", error)) {
+    if (PQgetisnull(present, 0, 0) && !privileges_check_schema(pg_database(target), "trailhub", error)) {
         return false;
     }
     if (PQgetisnull(present, 0, 0) && !database_execute(pg_database(target), creation, NULL, error)) {
@@ -127,7 +127,7 @@ bool position_read(Target *target, GError **error)
     bool was_overlaid = false;
     bool needs_load = false;
 
-    restores_attach(target);
+    restore_guard_attach(target);
     if (!ensure_schema(target, error) || !check_restore_has_ended(target, &count, error)) {
         return false;
     }
@@ -213,7 +213,7 @@ bool position_commit(Target *target, const Position *position, const Heartbeat *
     if (pg_wait(target, &failure) == NULL) {
         return explain_failed_commit(target, &failure, error);
     }
-    if (!rights_check_live_tables(pg_database(target), target->source, error) ||
+    if (!privileges_check_live_tables(pg_database(target), target->source, error) ||
         (pg_target(target)->drift_check_is_due && !drift_check(target, &needs_load, error))) {
         return false;
     }

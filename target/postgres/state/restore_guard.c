@@ -19,29 +19,29 @@ enum {
 };
 
 /* Sets of the source's OIDs. */
-typedef struct Restores {
+typedef struct RestoreGuard {
     GHashTable *were_live;
     GHashTable *emptied; /* and not loaded since */
-} Restores;
+} RestoreGuard;
 
-static void restores_free(void *data)
+static void restore_guard_free(void *data)
 {
-    Restores *restores = data;
+    RestoreGuard *restore_guard = data;
 
-    g_hash_table_unref(restores->were_live);
-    g_hash_table_unref(restores->emptied);
-    g_free(restores);
+    g_hash_table_unref(restore_guard->were_live);
+    g_hash_table_unref(restore_guard->emptied);
+    g_free(restore_guard);
 }
 
-void restores_attach(Target *target)
+void restore_guard_attach(Target *target)
 {
     PgTarget *pg = pg_target(target);
 
-    pg->restores = g_datalist_get_data(&target->options->driver_data, "restores");
-    if (pg->restores == NULL) {
-        pg->restores =
-            g_memdup2(&(Restores){g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL)}, sizeof(Restores));
-        g_datalist_set_data_full(&target->options->driver_data, "restores", pg->restores, restores_free);
+    pg->restore_guard = g_datalist_get_data(&target->options->driver_data, "restores");
+    if (pg->restore_guard == NULL) {
+        pg->restore_guard = g_memdup2(&(RestoreGuard){g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL)},
+                                      sizeof(RestoreGuard));
+        g_datalist_set_data_full(&target->options->driver_data, "restores", pg->restore_guard, restore_guard_free);
     }
 }
 
@@ -51,7 +51,8 @@ static bool was_truncated(Target *target, const PGresult *tables, int row, bool 
     g_autofree char *sql = g_strdup_printf("SELECT FROM %s WHERE tableoid = $1 AND age(xmin) > age($2::xid) LIMIT 1",
                                            PQgetvalue(tables, row, LABEL));
     g_autoptr(PGresult) older =
-        owners_check_named(pg_database(target), PQgetvalue(tables, row, SCHEMA), PQgetvalue(tables, row, NAME), error)
+        table_owners_check_named(pg_database(target), PQgetvalue(tables, row, SCHEMA), PQgetvalue(tables, row, NAME),
+                                 error)
             ? pg_query(target, sql, PARAMETERS(PQgetvalue(tables, row, RENEWED), PQgetvalue(tables, row, WRITER)),
                        error)
             : NULL;
@@ -66,10 +67,10 @@ static bool review_table(Target *target, const PGresult *tables, int row, bool *
     const char *label = PQgetvalue(tables, row, LABEL);
     bool is_emptied = false;
 
-    g_hash_table_add(pg_target(target)->restores->were_live, oid);
+    g_hash_table_add(pg_target(target)->restore_guard->were_live, oid);
     *has_changed = *has_changed || result_bool(tables, row, IS_GONE);
     if (PQgetisnull(tables, row, RENEWED)) {
-        g_hash_table_remove(pg_target(target)->restores->emptied, oid);
+        g_hash_table_remove(pg_target(target)->restore_guard->emptied, oid);
     } else if (!was_truncated(target, tables, row, &is_emptied, error)) {
         return false;
     }
@@ -77,15 +78,15 @@ static bool review_table(Target *target, const PGresult *tables, int row, bool *
         return true;
     }
     log_info(target->who, "loads %s afresh: it has been truncated on the target", label);
-    g_hash_table_add(pg_target(target)->restores->emptied, oid);
+    g_hash_table_add(pg_target(target)->restore_guard->emptied, oid);
     *has_changed = true;
     return pg_execute(target, "UPDATE trailhub.tables SET state = 'awaiting' WHERE label = $1", PARAMETERS(label),
                       error);
 }
 
-bool restores_review(Target *target, bool *has_changed, GError **error)
+bool restore_guard_check(Target *target, bool *has_changed, GError **error)
 {
-    if (pg_target(target)->restores == NULL) {
+    if (pg_target(target)->restore_guard == NULL) {
         return true;
     }
     g_autoptr(PGresult) tables = pg_query(target, RESTORE_GUARD_SQL, PARAMETERS(target->source), error);
@@ -96,7 +97,7 @@ bool restores_review(Target *target, bool *has_changed, GError **error)
     return sound;
 }
 
-bool restores_expect_new_file(Target *target, const char *label, GError **error)
+bool restore_guard_expect_new_file(Target *target, const char *label, GError **error)
 {
     pg_target(target)->drift_check_is_due = true;
     return pg_write(target,
@@ -106,13 +107,13 @@ bool restores_expect_new_file(Target *target, const char *label, GError **error)
 
 /* Every dump begins with these two settings. It adds a constraint that is NOT VALID after its rows, so a dump of this
  * table can still be restored elsewhere. */
-bool restores_guard_table(Target *target, const Pb__Table *table, TableState state, GError **error)
+bool restore_guard_protect_table(Target *target, const Pb__Table *table, TableState state, GError **error)
 {
-    const Restores *restores = pg_target(target)->restores;
+    const RestoreGuard *restore_guard = pg_target(target)->restore_guard;
     g_autoptr(GError) refusal = NULL;
 
     if (target->options->halts_on_ddl ||
-        !g_hash_table_contains(state == TABLE_UNKNOWN ? restores->were_live : restores->emptied,
+        !g_hash_table_contains(state == TABLE_UNKNOWN ? restore_guard->were_live : restore_guard->emptied,
                                GUINT_TO_POINTER(table->oid))) {
         return true;
     }

@@ -5,12 +5,12 @@
 #include "target/postgres/session/pg_target.h"
 
 /* Gives the connection what earlier ones for this source have seen of the target's tables. */
-void restores_attach(Target *target);
+void restore_guard_attach(Target *target);
 
 /* Sets `*has_changed` if a live table is gone, or has been truncated and so awaits a load. Begins no transaction. */
-MUST_CHECK bool restores_review(Target *target, bool *has_changed, GError **error);
+MUST_CHECK bool restore_guard_check(Target *target, bool *has_changed, GError **error);
 /* After the spoke's own TRUNCATE. Is not waited for. */
-MUST_CHECK bool restores_expect_new_file(Target *target, const char *label, GError **error);
+MUST_CHECK bool restore_guard_expect_new_file(Target *target, const char *label, GError **error);
 /* Before a load of a table that exists, and before a look at its rows. If the table was live and has been replaced or
  * emptied since, gives it a constraint that refuses the rows of a dump. */
-MUST_CHECK bool restores_guard_table(Target *target, const Pb__Table *table, TableState state, GError **error);
+MUST_CHECK bool restore_guard_protect_table(Target *target, const Pb__Table *table, TableState state, GError **error);

@@ -174,10 +174,10 @@ static void order_identity(const PgRelation *relation)
 }
 
 /* Takes over `*misfit`. */
-static void add_misfit(const PgRelation *relation, const char *column, GError **misfit)
+static void add_mismatch(const PgRelation *relation, const char *column, GError **mismatch)
 {
-    g_hash_table_insert(relation->misfit_columns, *misfit, quoted_identifier(column));
-    g_ptr_array_add(relation->misfits, g_steal_pointer(misfit));
+    g_hash_table_insert(relation->mismatch_columns, *mismatch, quoted_identifier(column));
+    g_ptr_array_add(relation->mismatches, g_steal_pointer(mismatch));
 }
 
 void relation_match_columns(PgRelation *relation, const PGresult *columns, int *row)
@@ -185,29 +185,29 @@ void relation_match_columns(PgRelation *relation, const PGresult *columns, int *
     const Pb__Table *table = relation->base.table;
     const int first = *row;
     g_autoptr(GHashTable) rows = g_hash_table_new(g_str_hash, g_str_equal);
-    GError *misfit = NULL;
+    GError *mismatch = NULL;
 
     for (; *row < PQntuples(columns) && result_integer(columns, *row, RELATION) == relation->oid; (*row)++) {
         g_hash_table_insert(rows, PQgetvalue(columns, *row, NAME), GINT_TO_POINTER(*row + 1));
     }
     if (table->n_map > 0 && relation->mapping == NULL) {
         /* Its map does not compile, or the table has only just come. */
-        if (relation->misfits->len == 0) {
-            error_set(&misfit, ERROR_RETRY, "%s was created while it was read", table->label);
-            g_ptr_array_add(relation->misfits, misfit);
+        if (relation->mismatches->len == 0) {
+            error_set(&mismatch, ERROR_RETRY, "%s was created while it was read", table->label);
+            g_ptr_array_add(relation->mismatches, mismatch);
         }
         return;
     }
     for (uint32_t i = 0; i < relation_width(relation); i++) {
         const PgColumn *column = &relation->columns[i];
-        if (!column->is_skipped && !match_column(relation, i, columns, take_row(rows, column->bare_name), &misfit)) {
-            add_misfit(relation, column->bare_name, &misfit);
+        if (!column->is_skipped && !match_column(relation, i, columns, take_row(rows, column->bare_name), &mismatch)) {
+            add_mismatch(relation, column->bare_name, &mismatch);
         }
     }
     order_identity(relation);
     for (size_t i = 0; i < table->n_unsent; i++) {
-        if (!match_unsent(table, table->unsent[i], columns, take_row(rows, table->unsent[i]), &misfit)) {
-            add_misfit(relation, table->unsent[i], &misfit);
+        if (!match_unsent(table, table->unsent[i], columns, take_row(rows, table->unsent[i]), &mismatch)) {
+            add_mismatch(relation, table->unsent[i], &mismatch);
         }
     }
     for (int own = first; own < *row; own++) {

@@ -5,7 +5,7 @@
 #include "target/postgres/table/local_children.sql.h"
 #include "target/postgres/table/local_rows.sql.h"
 
-bool occupancy_check(Database *database, const PgRelation *relation, bool *is_occupied, GError **error)
+bool local_rows_exist(Database *database, const PgRelation *relation, bool *has_rows, GError **error)
 {
     g_autoptr(PGresult) member =
         database_query_often(database, LOCAL_ROWS_SQL, PARAMETERS(bigint(relation->oid).text), error);
@@ -19,7 +19,7 @@ bool occupancy_check(Database *database, const PgRelation *relation, bool *is_oc
     /* Parameters, even none, keep it to one statement. */
     g_autoptr(PGresult) rows = database_query(database, sql, (const char *const[]){NULL}, error);
 
-    *is_occupied = PQntuples(rows) > 0;
+    *has_rows = PQntuples(rows) > 0;
     return rows != NULL;
 }
 
@@ -39,8 +39,8 @@ bool local_rows_check_children(Target *target, const PgRelation *relation, GErro
     for (int row = 0; row < PQntuples(children); row++) {
         const char *child = PQgetvalue(children, row, CHILD);
         g_autofree char *sql = g_strdup_printf("SELECT FROM ONLY %s LIMIT 1", child);
-        g_autoptr(PGresult) rows = owners_check_named(pg_database(target), PQgetvalue(children, row, SCHEMA),
-                                                      PQgetvalue(children, row, NAME), error)
+        g_autoptr(PGresult) rows = table_owners_check_named(pg_database(target), PQgetvalue(children, row, SCHEMA),
+                                                            PQgetvalue(children, row, NAME), error)
                                        ? pg_query(target, sql, NULL, error)
                                        : NULL;
         if (rows == NULL) {

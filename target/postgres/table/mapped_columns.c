@@ -189,7 +189,7 @@ bool relation_map(Database *database, PgRelation *relation, GError **error)
         return error_pass(error, &failure);
     }
     if (relation->mapping == NULL || !choose_matched(relation, uniques, &failure)) {
-        g_ptr_array_add(relation->misfits, g_steal_pointer(&failure));
+        g_ptr_array_add(relation->mismatches, g_steal_pointer(&failure));
     }
     return true;
 }

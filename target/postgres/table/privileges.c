@@ -22,29 +22,29 @@ typedef struct {
     GString *schemas;
     GString *names;
     GString *columns;
-} Wanted;
+} NeededPrivileges;
 
-static Wanted wanted_new(void)
+static NeededPrivileges wanted_new(void)
 {
-    return (Wanted){array_new(), array_new(), array_new()};
+    return (NeededPrivileges){array_new(), array_new(), array_new()};
 }
 
-static void wanted_clear(Wanted *wanted)
+static void wanted_clear(NeededPrivileges *wanted)
 {
     g_string_free(wanted->schemas, TRUE);
     g_string_free(wanted->names, TRUE);
     g_string_free(wanted->columns, TRUE);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Wanted, wanted_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(NeededPrivileges, wanted_clear)
 
-static void want_name(const Wanted *wanted, const char *schema, const char *name, const char *columns)
+static void want_name(const NeededPrivileges *wanted, const char *schema, const char *name, const char *columns)
 {
     array_add(wanted->schemas, schema);
     array_add(wanted->names, name);
     array_add(wanted->columns, columns);
 }
 
-static void want_table(const Wanted *wanted, const Pb__Table *table)
+static void want_table(const NeededPrivileges *wanted, const Pb__Table *table)
 {
     g_autoptr(GString) columns = array_new();
 
@@ -57,7 +57,7 @@ static void want_table(const Wanted *wanted, const Pb__Table *table)
     want_name(wanted, table->schema, table->name, columns->str);
 }
 
-static bool require(Database *database, const Wanted *wanted, GError **error)
+static bool require(Database *database, const NeededPrivileges *wanted, GError **error)
 {
     return grants_require(database, PRIVILEGES_SQL,
                           PARAMETERS(wanted->schemas->str, wanted->names->str, wanted->columns->str), error);
@@ -94,8 +94,8 @@ static bool check_firing(Database *database, const char *ours, const char *const
     return error_hint(error, "%s", grant);
 }
 
-static bool advise_replica_role(Database *database, const Wanted *wanted, const char *place, GPtrArray *findings,
-                                GError **error)
+static bool advise_replica_role(Database *database, const NeededPrivileges *wanted, const char *place,
+                                GPtrArray *findings, GError **error)
 {
     g_autoptr(PGresult) firing =
         find_firing(database, NAMED_TABLES_SQL, PARAMETERS(wanted->schemas->str, wanted->names->str), error);
@@ -120,12 +120,12 @@ static bool advise_replica_role(Database *database, const Wanted *wanted, const 
     return true;
 }
 
-bool rights_find_missing(Database *database, const GPtrArray *tables, const char *place, GPtrArray *findings,
-                         GError **error)
+bool privileges_find_missing(Database *database, const GPtrArray *tables, const char *place, GPtrArray *findings,
+                             GError **error)
 {
     static const char *const target[] = {"positions", "tables",        "created_objects", "discards",
                                          "heartbeat", "ledger_format", "restored"};
-    g_auto(Wanted) wanted = wanted_new();
+    g_auto(NeededPrivileges) wanted = wanted_new();
 
     for (guint i = 0; i < tables->len; i++) {
         want_table(&wanted, tables->pdata[i]);
@@ -139,29 +139,29 @@ bool rights_find_missing(Database *database, const GPtrArray *tables, const char
            (database->replica_role != NOT_REPLICA || advise_replica_role(database, &wanted, place, findings, error));
 }
 
-bool rights_check_schema(Database *database, const char *schema, GError **error)
+bool privileges_check_schema(Database *database, const char *schema, GError **error)
 {
-    g_auto(Wanted) wanted = wanted_new();
+    g_auto(NeededPrivileges) wanted = wanted_new();
 
     /* No table has that name, so it is one to create. */
     want_name(&wanted, schema, "", "{}");
     return require(database, &wanted, error);
 }
 
-bool rights_check_tables(Database *database, const GPtrArray *relations, GError **error)
+bool privileges_check_tables(Database *database, const GPtrArray *relations, GError **error)
 {
-    g_auto(Wanted) wanted = wanted_new();
+    g_auto(NeededPrivileges) wanted = wanted_new();
     g_autoptr(GPtrArray) tables = g_ptr_array_new();
 
     for (guint i = 0; i < relations->len; i++) {
         g_ptr_array_add(tables, (void *)((const PgRelation *)relations->pdata[i])->base.table);
         want_table(&wanted, tables->pdata[i]);
     }
-    return owners_check(database, tables, error) && require(database, &wanted, error) &&
+    return table_owners_check(database, tables, error) && require(database, &wanted, error) &&
            check_firing(database, NAMED_TABLES_SQL, PARAMETERS(wanted.schemas->str, wanted.names->str), error);
 }
 
-bool rights_check_live_tables(Database *database, const char *source, GError **error)
+bool privileges_check_live_tables(Database *database, const char *source, GError **error)
 {
     return check_firing(database, "SELECT relation::oid FROM trailhub.tables WHERE source = $1 AND state = 'live'",
                         PARAMETERS(source), error);

@@ -40,8 +40,8 @@ void relation_free(PgRelation *relation)
     g_array_unref(relation->naming);
     g_ptr_array_unref(relation->own_columns);
     g_ptr_array_unref(relation->unfilled);
-    g_ptr_array_unref(relation->misfits);
-    g_hash_table_unref(relation->misfit_columns);
+    g_ptr_array_unref(relation->mismatches);
+    g_hash_table_unref(relation->mismatch_columns);
     g_free(relation->encoding);
     g_free(relation->columns);
     g_free(relation->name);
@@ -109,8 +109,8 @@ static PgRelation *relation_new(const Pb__Table *table)
     relation->encoding = g_string_free(encoding, FALSE);
     relation->own_columns = g_ptr_array_new_with_free_func(g_free);
     relation->unfilled = g_ptr_array_new_with_free_func(g_free);
-    relation->misfits = g_ptr_array_new_with_free_func((GDestroyNotify)g_error_free);
-    relation->misfit_columns = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    relation->mismatches = g_ptr_array_new_with_free_func((GDestroyNotify)g_error_free);
+    relation->mismatch_columns = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     target_table_init(&relation->base, table, (GDestroyNotify)relation_free);
     relation->name = g_string_free(name, FALSE);
     relation->columns = g_new0(PgColumn, relation_width(relation));
@@ -173,7 +173,7 @@ static bool check_relation(const Database *database, const PgRelation *relation,
 static PgRelation *read_relation(const Database *database, PgRelation *relation, const PGresult *facts, int row)
 {
     const char kind = PQgetvalue(facts, row, KIND)[0];
-    GError *misfit = NULL;
+    GError *mismatch = NULL;
 
     relation->oid = (uint32_t)result_integer(facts, row, OID);
     relation->is_table = kind == 'r' || kind == 'p';
@@ -181,11 +181,11 @@ static PgRelation *read_relation(const Database *database, PgRelation *relation,
     relation->only = kind == 'r' ? "ONLY " : "";
     relation->base.has_key_index = !PQgetisnull(facts, row, KEY_INDEX);
     relation->key_index_is_unique = result_bool(facts, row, IS_UNIQUE);
-    relation->has_rival_index = result_bool(facts, row, HAS_RIVAL);
+    relation->has_competing_index = result_bool(facts, row, HAS_RIVAL);
     relation->base.keeps_order = result_bool(facts, row, HAS_TRIGGERS);
     relation->is_referenced = result_bool(facts, row, IS_REFERENCED);
-    if (!check_relation(database, relation, facts, row, &misfit)) {
-        g_ptr_array_insert(relation->misfits, 0, misfit);
+    if (!check_relation(database, relation, facts, row, &mismatch)) {
+        g_ptr_array_insert(relation->mismatches, 0, mismatch);
     }
     return relation;
 }
@@ -221,7 +221,7 @@ static void summarize(PgRelation *relation)
     TargetTable *base = &relation->base;
 
     base->checks_rows = relation->limited->len > 0 || relation->naming->len > 0;
-    base->may_have_lost_values = relation->is_unlogged || g_hash_table_size(relation->misfit_columns) > 0;
+    base->may_have_lost_values = relation->is_unlogged || g_hash_table_size(relation->mismatch_columns) > 0;
     base->is_verbatim = relation->mapping == NULL;
     for (uint32_t i = 0; i < relation_width(relation); i++) {
         const PgColumn *column = &relation->columns[i];
@@ -234,7 +234,7 @@ static void summarize(PgRelation *relation)
     }
 }
 
-GPtrArray *relation_survey(Database *database, const Pb__Table *const *tables, size_t count, GError **error)
+GPtrArray *relation_describe_all(Database *database, const Pb__Table *const *tables, size_t count, GError **error)
 {
     g_autoptr(GPtrArray) wanted = g_ptr_array_new_with_free_func((GDestroyNotify)target_table_free);
     g_autoptr(GPtrArray) relations = g_ptr_array_new_with_free_func((GDestroyNotify)relation_free);
@@ -272,16 +272,16 @@ bool relation_check_all(Database *database, const GPtrArray *relations, GError *
 {
     for (guint i = 0; i < relations->len; i++) {
         const PgRelation *relation = relations->pdata[i];
-        if (relation->misfits->len > 0) {
-            return error_copy(error, relation->misfits->pdata[0]);
+        if (relation->mismatches->len > 0) {
+            return error_copy(error, relation->mismatches->pdata[0]);
         }
     }
-    return relations->len == 0 || rights_check_tables(database, relations, error);
+    return relations->len == 0 || privileges_check_tables(database, relations, error);
 }
 
 bool relation_describe(Database *database, const Pb__Table *table, PgRelation **relation, GError **error)
 {
-    g_autoptr(GPtrArray) found = relation_survey(database, &table, 1, error);
+    g_autoptr(GPtrArray) found = relation_describe_all(database, &table, 1, error);
     const bool fits = found != NULL && relation_check_all(database, found, error);
 
     *relation = fits && found->len > 0 ? g_ptr_array_steal_index(found, 0) : NULL;

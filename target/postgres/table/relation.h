@@ -28,8 +28,8 @@ typedef struct {
 
 typedef struct {
     TargetTable base;
-    GPtrArray *misfits; /* of GError: why it cannot take the source's rows, and then the rest may be incomplete */
-    GHashTable *misfit_columns; /* from each of those that is about one column to its quoted name */
+    GPtrArray *mismatches; /* of GError: why it cannot take the source's rows, and then the rest may be incomplete */
+    GHashTable *mismatch_columns; /* from each of those that is about one column to its quoted name */
     uint32_t oid;
     bool is_table;
     bool is_unlogged;       /* it, or a partition */
@@ -45,13 +45,13 @@ typedef struct {
     GArray *limited;        /* indexes of the columns with a length limit */
     GArray *naming;         /* indexes of the columns of regclass or a like type, or of arrays of those */
     bool key_index_is_unique;
-    bool has_rival_index; /* that the planner might take for the key's columns */
-    bool is_referenced;   /* by a foreign key */
+    bool has_competing_index; /* that the planner might take for the key's columns */
+    bool is_referenced;       /* by a foreign key */
 } PgRelation;
 
 /* An array that owns a Target for each of one source's `tables` that the target has, fit or not, in their order. They
  * borrow from `tables`. Takes no locks, and two statements for any number that have no map. */
-GPtrArray *relation_survey(Database *database, const Pb__Table *const *tables, size_t count, GError **error);
+GPtrArray *relation_describe_all(Database *database, const Pb__Table *const *tables, size_t count, GError **error);
 /* Fails with ERROR_PROBLEM if one of them could not hold the source's rows exactly, or the user may not write it. */
 MUST_CHECK bool relation_check_all(Database *database, const GPtrArray *relations, GError **error);
 /* Both, for one table. Leaves `*target` NULL if the target has none. */

@@ -1,7 +1,7 @@
 /* Has the enums of a live table follow the source's without a load. */
 #pragma once
 
-#include "target/postgres/ddl/schema_diff.h"
+#include "target/postgres/diff/schema_diff.h"
 
 /* Adds the steps that create an enum, or add or rename its labels. Sets `*needs_load` if those are not enough. */
-MUST_CHECK bool enum_labels_follow(Target *target, const Alteration *alteration, bool *needs_load, GError **error);
+MUST_CHECK bool enum_labels_update(Target *target, const SchemaDiff *diff, bool *needs_load, GError **error);

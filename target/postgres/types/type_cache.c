@@ -13,7 +13,7 @@
 #include "target/postgres/table/privileges.h"
 #include "target/postgres/types/type_update.h"
 
-struct Stock {
+struct TypeCache {
     Target *target;
     GHashTable *schemas;  /* a set of those that exist */
     GHashTable *objects;  /* from key_of() to Pb__Need */
@@ -21,22 +21,22 @@ struct Stock {
     bool has_turn;
 };
 
-Stock *stock_new(Target *target)
+TypeCache *type_cache_new(Target *target)
 {
-    Stock *stock = g_new(Stock, 1);
+    TypeCache *cache = g_new(TypeCache, 1);
 
-    *stock = (Stock){target, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-                     g_hash_table_new_full(g_str_hash, g_str_equal, g_free, message_free),
-                     g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_error_free), false};
-    return stock;
+    *cache = (TypeCache){target, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+                         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, message_free),
+                         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_error_free), false};
+    return cache;
 }
 
-void stock_free(Stock *stock)
+void type_cache_free(TypeCache *cache)
 {
-    g_hash_table_unref(stock->schemas);
-    g_hash_table_unref(stock->objects);
-    g_hash_table_unref(stock->refusals);
-    g_free(stock);
+    g_hash_table_unref(cache->schemas);
+    g_hash_table_unref(cache->objects);
+    g_hash_table_unref(cache->refusals);
+    g_free(cache);
 }
 
 /* As the ledger has it. */
@@ -63,71 +63,71 @@ static void *look_in(GHashTable *table, const Pb__Need *need)
     return g_hash_table_lookup(table, key);
 }
 
-const Pb__Need *stock_find(const Stock *stock, const Pb__Need *wanted)
+const Pb__Need *type_cache_find(const TypeCache *cache, const Pb__Need *wanted)
 {
-    return look_in(stock->objects, wanted);
+    return look_in(cache->objects, wanted);
 }
 
-static void remember(Stock *stock, const Pb__Need *need)
+static void remember(TypeCache *cache, const Pb__Need *need)
 {
-    g_hash_table_insert(stock->objects, key_of(need), message_copy(need));
+    g_hash_table_insert(cache->objects, key_of(need), message_copy(need));
 }
 
 /* Takes over `found`, which is NULL if reading it has failed. */
-static bool remember_all(Stock *stock, Pb__TableDefinition *found)
+static bool remember_all(TypeCache *cache, Pb__TableDefinition *found)
 {
     g_autoptr(Pb__TableDefinition) owned = found;
 
     for (size_t i = 0; owned != NULL && i < owned->n_needs; i++) {
-        remember(stock, owned->needs[i]);
+        remember(cache, owned->needs[i]);
     }
     return owned != NULL;
 }
 
-static bool read_namesakes(Stock *stock, const Pb__TableDefinition *definition, GError **error)
+static bool read_same_names(TypeCache *cache, const Pb__TableDefinition *definition, GError **error)
 {
-    Database *database = pg_wait(stock->target, error);
-    return database != NULL && remember_all(stock, definition_read_same_names(database, definition, error));
+    Database *database = pg_wait(cache->target, error);
+    return database != NULL && remember_all(cache, definition_read_same_names(database, definition, error));
 }
 
 /* A type that is renamed changes the description of each that holds it. */
-static bool read_again(Stock *stock, const Pb__TableDefinition *definition, GError **error)
+static bool read_again(TypeCache *cache, const Pb__TableDefinition *definition, GError **error)
 {
-    g_hash_table_remove_all(stock->objects);
-    return read_namesakes(stock, definition, error);
+    g_hash_table_remove_all(cache->objects);
+    return read_same_names(cache, definition, error);
 }
 
-bool stock_look_at_table(Stock *stock, const char *label, GError **error)
+bool type_cache_read_table(TypeCache *cache, const char *label, GError **error)
 {
-    Database *database = pg_wait(stock->target, error);
+    Database *database = pg_wait(cache->target, error);
 
-    g_hash_table_remove_all(stock->objects);
-    return database != NULL && remember_all(stock, definition_read_needs(database, label, error));
+    g_hash_table_remove_all(cache->objects);
+    return database != NULL && remember_all(cache, definition_read_needs(database, label, error));
 }
 
 /* Waiting in a new transaction holds no lock that another could wait for, and has the server's catalog caches take in
  * what was created meanwhile. */
-static bool take_turn(Stock *stock, GError **error)
+static bool lock_types(TypeCache *cache, GError **error)
 {
-    if (!stock->has_turn) {
-        stock->has_turn = target_commit_in_place(stock->target, error) && pg_begin(stock->target, error) &&
-                          pg_execute(stock->target,
+    if (!cache->has_turn) {
+        cache->has_turn = target_commit_in_place(cache->target, error) && pg_begin(cache->target, error) &&
+                          pg_execute(cache->target,
                                      "SELECT pg_advisory_xact_lock(hashtext('trailhub.created_objects'))", NULL, error);
     }
-    return stock->has_turn;
+    return cache->has_turn;
 }
 
-bool stock_end_turn(Stock *stock, GError **error)
+bool type_cache_commit(TypeCache *cache, GError **error)
 {
-    const bool had_turn = stock->has_turn;
+    const bool had_turn = cache->has_turn;
 
-    stock->has_turn = false;
-    return !had_turn || (target_commit_in_place(stock->target, error) && pg_begin(stock->target, error));
+    cache->has_turn = false;
+    return !had_turn || (target_commit_in_place(cache->target, error) && pg_begin(cache->target, error));
 }
 
-static bool lacks_labels(const Stock *stock, const Pb__Need *wanted)
+static bool lacks_labels(const TypeCache *cache, const Pb__Need *wanted)
 {
-    const Pb__Need *own = stock_find(stock, wanted);
+    const Pb__Need *own = type_cache_find(cache, wanted);
 
     if (own == NULL || own->kind != PB__NEED__KIND__ENUM) {
         return false;
@@ -136,62 +136,62 @@ static bool lacks_labels(const Stock *stock, const Pb__Need *wanted)
     return statements->len > 0;
 }
 
-static bool is_short_of(const Stock *stock, const Pb__TableDefinition *definition)
+static bool is_short_of(const TypeCache *cache, const Pb__TableDefinition *definition)
 {
     for (size_t i = 0; i < definition->n_needs; i++) {
         const Pb__Need *need = definition->needs[i];
-        if (need->extension[0] == '\0' && look_in(stock->refusals, need) == NULL &&
-            (stock_find(stock, need) == NULL || lacks_labels(stock, need))) {
+        if (need->extension[0] == '\0' && look_in(cache->refusals, need) == NULL &&
+            (type_cache_find(cache, need) == NULL || lacks_labels(cache, need))) {
             return true;
         }
     }
     return false;
 }
 
-bool stock_look_up(Stock *stock, const Pb__TableDefinition *definition, GError **error)
+bool type_cache_look_up(TypeCache *cache, const Pb__TableDefinition *definition, GError **error)
 {
-    if (is_short_of(stock, definition) && !read_namesakes(stock, definition, error)) {
+    if (is_short_of(cache, definition) && !read_same_names(cache, definition, error)) {
         return false;
     }
-    return !is_short_of(stock, definition) || (take_turn(stock, error) && read_namesakes(stock, definition, error));
+    return !is_short_of(cache, definition) || (lock_types(cache, error) && read_same_names(cache, definition, error));
 }
 
-bool stock_is_ours(Stock *stock, const Pb__Need *wanted, bool *is_ours, GError **error)
+bool type_cache_is_ours(TypeCache *cache, const Pb__Need *wanted, bool *is_ours, GError **error)
 {
-    return created_object_exists(stock->target, kind_of(wanted), wanted->schema, wanted->name, is_ours, error);
+    return created_object_exists(cache->target, kind_of(wanted), wanted->schema, wanted->name, is_ours, error);
 }
 
-static bool find_schema(Stock *stock, const char *schema, bool *exists, GError **error)
+static bool find_schema(TypeCache *cache, const char *schema, bool *exists, GError **error)
 {
     g_autoptr(PGresult) found =
-        pg_query(stock->target, "SELECT FROM pg_namespace WHERE nspname = $1", PARAMETERS(schema), error);
+        pg_query(cache->target, "SELECT FROM pg_namespace WHERE nspname = $1", PARAMETERS(schema), error);
 
     *exists = PQntuples(found) > 0;
     return found != NULL;
 }
 
-bool stock_add_schema(Stock *stock, const char *schema, GError **error)
+bool type_cache_add_schema(TypeCache *cache, const char *schema, GError **error)
 {
-    Target *target = stock->target;
+    Target *target = cache->target;
     g_autoptr(GString) sql = g_string_new("CREATE SCHEMA ");
-    bool exists = !g_hash_table_add(stock->schemas, g_strdup(schema));
+    bool exists = !g_hash_table_add(cache->schemas, g_strdup(schema));
 
-    if ((!exists && !find_schema(stock, schema, &exists, error)) ||
-        (!exists && !(take_turn(stock, error) && find_schema(stock, schema, &exists, error)))) {
+    if ((!exists && !find_schema(cache, schema, &exists, error)) ||
+        (!exists && !(lock_types(cache, error) && find_schema(cache, schema, &exists, error)))) {
         return false;
     }
     quote_identifier(sql, schema);
-    return exists || (rights_check_schema(pg_database(target), schema, error) && ddl_run(target, sql->str, error) &&
+    return exists || (privileges_check_schema(pg_database(target), schema, error) && ddl_run(target, sql->str, error) &&
                       created_object_add(target, "schema", schema, schema, error));
 }
 
-static void explain_refusal(const Stock *stock, const Pb__Need *wanted, const char *sql, GError **refusal)
+static void explain_refusal(const TypeCache *cache, const Pb__Need *wanted, const char *sql, GError **refusal)
 {
-    const Database *database = pg_database(stock->target);
+    const Database *database = pg_database(cache->target);
 
     (*refusal)->code = ERROR_PROBLEM;
     error_prefix(refusal, "cannot create the %s %s on the target: ", kind_of(wanted), wanted->label);
-    if (ddl_met_namesake(stock->target)) {
+    if (ddl_failed_on_name(cache->target)) {
         error_hint(refusal, "rename or drop what has that name on the target");
     } else if (wanted->kind == PB__NEED__KIND__EXTENSION) {
         g_autofree char *user = quoted_identifier(PQuser(database->connection));
@@ -214,12 +214,12 @@ static void explain_refusal(const Stock *stock, const Pb__Need *wanted, const ch
 }
 
 /* The target's range of a multirange; NULL for any other need. */
-static const Pb__Need *find_range(const Stock *stock, const Pb__Need *wanted)
+static const Pb__Need *find_range(const TypeCache *cache, const Pb__Need *wanted)
 {
     GHashTableIter each;
     const Pb__Need *own = NULL;
 
-    g_hash_table_iter_init(&each, stock->objects);
+    g_hash_table_iter_init(&each, cache->objects);
     while (wanted->kind == PB__NEED__KIND__MULTIRANGE && g_hash_table_iter_next(&each, NULL, (void **)&own)) {
         if (own->kind == PB__NEED__KIND__RANGE && strcmp(own->label, wanted->inner_type) == 0) {
             return own;
@@ -242,9 +242,9 @@ static void hint_multirange(const Pb__Need *range, const Pb__Need *wanted, GErro
 }
 
 /* Sets `*refusal` for what is not to be created here, and returns whether it did. */
-static bool refuse_outright(const Stock *stock, const Pb__Need *wanted, GError **refusal)
+static bool refuse_outright(const TypeCache *cache, const Pb__Need *wanted, GError **refusal)
 {
-    const Pb__Need *range = find_range(stock, wanted);
+    const Pb__Need *range = find_range(cache, wanted);
 
     if (wanted->kind == PB__NEED__KIND__COLLATION && strcmp(wanted->schema, "pg_catalog") == 0) {
         error_set(refusal, ERROR_PROBLEM, "the target's server has no collation %s", wanted->label);
@@ -258,102 +258,103 @@ static bool refuse_outright(const Stock *stock, const Pb__Need *wanted, GError *
     return *refusal != NULL;
 }
 
-static bool create(Stock *stock, Pb__Need *wanted, GError **refusal, GError **error)
+static bool create(TypeCache *cache, Pb__Need *wanted, GError **refusal, GError **error)
 {
     g_autofree char *sql = definition_need_sql(wanted);
 
-    if (refuse_outright(stock, wanted, refusal)) {
+    if (refuse_outright(cache, wanted, refusal)) {
         return true;
     }
     if (sql == NULL) {
         return error_set(error, ERROR_CORRUPT, "%s is of a kind that this release cannot create", wanted->label);
     }
-    if (!take_turn(stock, error) || !stock_add_schema(stock, wanted->schema, error) ||
-        (wanted->kind == PB__NEED__KIND__RANGE && !stock_add_schema(stock, wanted->multirange_schema, error))) {
+    if (!lock_types(cache, error) || !type_cache_add_schema(cache, wanted->schema, error) ||
+        (wanted->kind == PB__NEED__KIND__RANGE && !type_cache_add_schema(cache, wanted->multirange_schema, error))) {
         return false;
     }
     if (wanted->kind == PB__NEED__KIND__ROW_TYPE) {
-        return creator_make_stand_in(stock->target, wanted, error);
+        return placeholder_table_create(cache->target, wanted, error);
     }
-    if (!(wanted->kind == PB__NEED__KIND__RANGE ? type_update_create_range(stock->target, wanted, refusal, error)
-                                                : ddl_try(stock->target, sql, refusal, error))) {
+    if (!(wanted->kind == PB__NEED__KIND__RANGE ? type_update_create_range(cache->target, wanted, refusal, error)
+                                                : ddl_try(cache->target, sql, refusal, error))) {
         return false;
     }
     if (*refusal != NULL) {
-        explain_refusal(stock, wanted, sql, refusal);
+        explain_refusal(cache, wanted, sql, refusal);
         return true;
     }
-    return created_object_add(stock->target, kind_of(wanted), wanted->schema, wanted->name, error);
+    return created_object_add(cache->target, kind_of(wanted), wanted->schema, wanted->name, error);
 }
 
 /* It came with its range, if that has just been created. */
-static bool has_multirange(const Stock *stock, const Pb__Need *wanted)
+static bool has_multirange(const TypeCache *cache, const Pb__Need *wanted)
 {
-    const Pb__Need *range = find_range(stock, wanted);
+    const Pb__Need *range = find_range(cache, wanted);
 
     return range != NULL && strcmp(range->multirange, wanted->label) == 0;
 }
 
-bool stock_add(Stock *stock, Pb__Need *wanted, GError **refusal, GError **error)
+bool type_cache_add(TypeCache *cache, Pb__Need *wanted, GError **refusal, GError **error)
 {
-    const GError *earlier = look_in(stock->refusals, wanted);
+    const GError *earlier = look_in(cache->refusals, wanted);
 
     if (earlier != NULL) {
         *refusal = g_error_copy(earlier);
         return true;
     }
-    if (!has_multirange(stock, wanted) && !create(stock, wanted, refusal, error)) {
+    if (!has_multirange(cache, wanted) && !create(cache, wanted, refusal, error)) {
         return false;
     }
     if (*refusal != NULL) {
-        g_hash_table_insert(stock->refusals, key_of(wanted), g_error_copy(*refusal));
+        g_hash_table_insert(cache->refusals, key_of(wanted), g_error_copy(*refusal));
     } else {
-        remember(stock, wanted);
+        remember(cache, wanted);
     }
     return true;
 }
 
-bool stock_update_type(Stock *stock, const Pb__TableDefinition *definition, const Pb__Need *wanted,
-                       const Pb__TableDefinition *former, GError **error)
+bool type_cache_update_type(TypeCache *cache, const Pb__TableDefinition *definition, const Pb__Need *wanted,
+                            const Pb__TableDefinition *previous, GError **error)
 {
     TypeUpdate update = TYPE_KEEP;
 
     /* Another source may have changed it before the turn. */
     for (bool is_settled = false; !is_settled;) {
-        const Pb__Need *own = stock_find(stock, wanted);
+        const Pb__Need *own = type_cache_find(cache, wanted);
 
         update = TYPE_KEEP;
-        if (own != NULL && !type_update_choose(stock->target, wanted, own, former, &update, error)) {
+        if (own != NULL && !type_update_choose(cache->target, wanted, own, previous, &update, error)) {
             return false;
         }
-        is_settled = update == TYPE_KEEP || stock->has_turn;
-        if (!is_settled && !(take_turn(stock, error) && read_again(stock, definition, error))) {
+        is_settled = update == TYPE_KEEP || cache->has_turn;
+        if (!is_settled && !(lock_types(cache, error) && read_again(cache, definition, error))) {
             return false;
         }
     }
-    return update == TYPE_KEEP || (type_update_run(stock->target, wanted, stock_find(stock, wanted), update, error) &&
-                                   read_again(stock, definition, error));
+    return update == TYPE_KEEP ||
+           (type_update_run(cache->target, wanted, type_cache_find(cache, wanted), update, error) &&
+            read_again(cache, definition, error));
 }
 
-bool stock_add_labels(Stock *stock, const Pb__Need *wanted, GError **error)
+bool type_cache_add_labels(TypeCache *cache, const Pb__Need *wanted, GError **error)
 {
     Pb__TableDefinition only = PB__TABLE_DEFINITION__INIT;
     bool is_ours = false;
 
-    if (!lacks_labels(stock, wanted)) {
+    if (!lacks_labels(cache, wanted)) {
         return true;
     }
     only.needs = (Pb__Need **)&wanted;
     only.n_needs = 1;
-    if (!take_turn(stock, error) || !read_namesakes(stock, &only, error) ||
-        !stock_is_ours(stock, wanted, &is_ours, error)) {
+    if (!lock_types(cache, error) || !read_same_names(cache, &only, error) ||
+        !type_cache_is_ours(cache, wanted, &is_ours, error)) {
         return false;
     }
-    g_autoptr(GPtrArray) statements = definition_label_statements(wanted, stock_find(stock, wanted));
+    g_autoptr(GPtrArray) statements = definition_label_statements(wanted, type_cache_find(cache, wanted));
     for (guint i = 0; is_ours && i < statements->len; i++) {
-        if (!ddl_run(stock->target, statements->pdata[i], error)) {
+        if (!ddl_run(cache->target, statements->pdata[i], error)) {
             return false;
         }
     }
-    return read_namesakes(stock, &only, error);
+    return read_same_names(cache, &only, error);
 }

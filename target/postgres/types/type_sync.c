@@ -10,11 +10,11 @@
 #include "proto/message.h"
 
 typedef struct {
-    Stock *stock;
+    TypeCache *cache;
     Target *target;
     const Pb__Table *table;
     Pb__TableDefinition *definition;
-    const Pb__TableDefinition *former;
+    const Pb__TableDefinition *previous;
     uint32_t foreign_locale; /* the LocaleUse bits for which the target may give other results than the source */
 } Provider;
 
@@ -88,7 +88,7 @@ static bool add(Provider *provider, Pb__Need *wanted, GError **error)
 
     note_column_obstacles(provider, wanted->columns, wanted->n_columns);
     if (user_type_check_creatable(wanted, provider->foreign_locale, &refusal) &&
-        !stock_add(provider->stock, wanted, &refusal, error)) {
+        !type_cache_add(provider->cache, wanted, &refusal, error)) {
         return false;
     }
     return refusal == NULL || do_without(provider, wanted, &refusal, error);
@@ -102,7 +102,7 @@ static bool use_collation(Provider *provider, const Pb__Need *wanted, const Pb__
                     (strcmp(wanted->provider, own->provider) == 0 && strcmp(wanted->locale, own->locale) == 0 &&
                      strcmp(wanted->ctype, own->ctype) == 0 && strcmp(wanted->rules, own->rules) == 0);
 
-    if (!is_alike && !stock_is_ours(provider->stock, wanted, &is_alike, error)) {
+    if (!is_alike && !type_cache_is_ours(provider->cache, wanted, &is_alike, error)) {
         return false;
     }
     if (is_alike && wanted->is_deterministic == own->is_deterministic) {
@@ -114,9 +114,9 @@ static bool use_collation(Provider *provider, const Pb__Need *wanted, const Pb__
 
 static bool use_type(Provider *provider, const Pb__Need *wanted, GError **error)
 {
-    return stock_add_labels(provider->stock, wanted, error) &&
+    return type_cache_add_labels(provider->cache, wanted, error) &&
            (!wanted->holds_values ||
-            user_type_check_fit(wanted, stock_find(provider->stock, wanted), provider->foreign_locale, error));
+            user_type_check_fit(wanted, type_cache_find(provider->cache, wanted), provider->foreign_locale, error));
 }
 
 static bool supply(Provider *provider, Pb__Need *wanted, GError **error)
@@ -125,10 +125,10 @@ static bool supply(Provider *provider, Pb__Need *wanted, GError **error)
         return true;
     }
     if (need_is_type(wanted) &&
-        !stock_update_type(provider->stock, provider->definition, wanted, provider->former, error)) {
+        !type_cache_update_type(provider->cache, provider->definition, wanted, provider->previous, error)) {
         return false;
     }
-    const Pb__Need *own = stock_find(provider->stock, wanted);
+    const Pb__Need *own = type_cache_find(provider->cache, wanted);
     if (own == NULL) {
         return add(provider, wanted, error);
     }
@@ -140,22 +140,22 @@ static bool supply(Provider *provider, Pb__Need *wanted, GError **error)
                                                      : use_type(provider, wanted, error);
 }
 
-bool provider_supply(Stock *stock, Target *target, const Pb__Table *table, Pb__TableDefinition *definition,
-                     const Pb__TableDefinition *former, GError **error)
+bool type_sync_create(TypeCache *cache, Target *target, const Pb__Table *table, Pb__TableDefinition *definition,
+                      const Pb__TableDefinition *previous, GError **error)
 {
-    Provider provider = {stock, target, table, definition, former, 0};
-    bool sound = compare_locales(&provider, error) && stock_look_up(stock, definition, error);
+    Provider provider = {cache, target, table, definition, previous, 0};
+    bool sound = compare_locales(&provider, error) && type_cache_look_up(cache, definition, error);
 
     for (size_t i = 0; sound && i < definition->n_needs; i++) {
         sound = supply(&provider, definition->needs[i], error);
     }
     note_obstacles(&provider);
-    return sound && stock_add_schema(stock, table->schema, error) && stock_end_turn(stock, error);
+    return sound && type_cache_add_schema(cache, table->schema, error) && type_cache_commit(cache, error);
 }
 
 static bool check(Provider *provider, Pb__Need *wanted, GError **error)
 {
-    const Pb__Need *own = stock_find(provider->stock, wanted);
+    const Pb__Need *own = type_cache_find(provider->cache, wanted);
 
     if (own != NULL && wanted->kind == PB__NEED__KIND__EXTENSION) {
         definition_move_extension(provider->definition, wanted, own->qualifier);
@@ -170,15 +170,15 @@ static bool check(Provider *provider, Pb__Need *wanted, GError **error)
                                                    : use_type(provider, wanted, error);
 }
 
-bool provider_check(Stock *stock, Target *target, const Pb__Table *table, Pb__TableDefinition *definition,
-                    const Pb__TableDefinition *former, GError **error)
+bool type_sync_check(TypeCache *cache, Target *target, const Pb__Table *table, Pb__TableDefinition *definition,
+                     const Pb__TableDefinition *previous, GError **error)
 {
-    Provider provider = {stock, target, table, definition, former, 0};
+    Provider provider = {cache, target, table, definition, previous, 0};
     bool sound = compare_locales(&provider, error) &&
-                 (definition->n_needs == 0 || stock_look_at_table(stock, table->label, error));
+                 (definition->n_needs == 0 || type_cache_read_table(cache, table->label, error));
 
     for (size_t i = 0; sound && i < definition->n_needs; i++) {
         sound = check(&provider, definition->needs[i], error);
     }
-    return sound && stock_end_turn(stock, error);
+    return sound && type_cache_commit(cache, error);
 }

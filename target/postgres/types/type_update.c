@@ -8,7 +8,7 @@
 #include "postgres/definition/definition_adapt.h"
 #include "postgres/definition/definition_sql.h"
 #include "target/postgres/ddl/create_table.h"
-#include "target/postgres/ddl/ddl_script.h"
+#include "target/postgres/session/ddl_script.h"
 #include "target/postgres/session/ddl_statement.h"
 #include "target/postgres/state/stored_tables.h"
 #include "target/postgres/types/stale_types.sql.h"
@@ -29,7 +29,7 @@ typedef struct {
     bool is_held_by_other; /* a table that this source does not feed */
     bool is_fed_by_other;  /* one of those has another source */
     bool has_other_source;
-} Use;
+} TypeUsage;
 
 bool type_update_has_other_source(Target *target, bool *has_other, GError **error)
 {
@@ -40,7 +40,7 @@ bool type_update_has_other_source(Target *target, bool *has_other, GError **erro
     return others != NULL;
 }
 
-static bool read_use(Target *target, const Pb__Need *own, Use *use, GError **error)
+static bool read_use(Target *target, const Pb__Need *own, TypeUsage *use, GError **error)
 {
     g_autoptr(PGresult) holders = pg_query(target, TYPE_HOLDERS_SQL, PARAMETERS(own->label, target->source), error);
 
@@ -51,19 +51,19 @@ static bool read_use(Target *target, const Pb__Need *own, Use *use, GError **err
         use->is_fed_by_other = use->is_fed_by_other || (is_other && result_bool(holders, row, HOLDER_IS_FED));
     }
     return holders != NULL && type_update_has_other_source(target, &use->has_other_source, error) &&
-           created_object_exists(target, own->kind == PB__NEED__KIND__ROW_TYPE ? STAND_IN : "type", own->schema,
+           created_object_exists(target, own->kind == PB__NEED__KIND__ROW_TYPE ? PLACEHOLDER_KIND : "type", own->schema,
                                  own->name, &use->is_created, error);
 }
 
 /* A site may sort its own enum as it likes, but is not to miss that the source has come to sort differently. */
-static bool is_sorted_anew(const Pb__Need *wanted, const Pb__Need *own, const Use *use,
-                           const Pb__TableDefinition *former)
+static bool is_sorted_anew(const Pb__Need *wanted, const Pb__Need *own, const TypeUsage *use,
+                           const Pb__TableDefinition *previous)
 {
-    const Pb__Need *earlier = former != NULL ? definition_find_same_name(former, wanted) : NULL;
+    const Pb__Need *earlier = previous != NULL ? definition_find_same_name(previous, wanted) : NULL;
 
     return !type_sorts_alike(wanted, own) &&
            ((use->is_created && !use->has_other_source) ||
-            (former != NULL && former->n_needs > 0 && (earlier == NULL || !type_sorts_alike(wanted, earlier))));
+            (previous != NULL && previous->n_needs > 0 && (earlier == NULL || !type_sorts_alike(wanted, earlier))));
 }
 
 static bool is_good_enough(const Pb__Need *wanted, const Pb__Need *own)
@@ -74,7 +74,7 @@ static bool is_good_enough(const Pb__Need *wanted, const Pb__Need *own)
 }
 
 /* For a type that a spoke has created. */
-static TypeUpdate choose(const Pb__Need *wanted, const Pb__Need *own, const Use *use)
+static TypeUpdate choose(const Pb__Need *wanted, const Pb__Need *own, const TypeUsage *use)
 {
     g_autofree char *renaming = NULL;
     bool drops = false;
@@ -95,10 +95,10 @@ static TypeUpdate choose(const Pb__Need *wanted, const Pb__Need *own, const Use 
     return own->kind == PB__NEED__KIND__ROW_TYPE ? TYPE_KEEP : TYPE_REPLACE;
 }
 
-bool type_update_choose(Target *target, const Pb__Need *wanted, const Pb__Need *own, const Pb__TableDefinition *former,
-                        TypeUpdate *update, GError **error)
+bool type_update_choose(Target *target, const Pb__Need *wanted, const Pb__Need *own,
+                        const Pb__TableDefinition *previous, TypeUpdate *update, GError **error)
 {
-    Use use = {0};
+    TypeUsage use = {0};
 
     *update = TYPE_KEEP;
     if (type_is_current(wanted, own) || wanted->kind == PB__NEED__KIND__BASE_TYPE ||
@@ -115,7 +115,7 @@ bool type_update_choose(Target *target, const Pb__Need *wanted, const Pb__Need *
     if (*update == TYPE_REPLACE && target->options->halts_on_ddl) {
         *update = TYPE_KEEP;
     }
-    if (*update == TYPE_KEEP && is_sorted_anew(wanted, own, &use, former)) {
+    if (*update == TYPE_KEEP && is_sorted_anew(wanted, own, &use, previous)) {
         *update = use.is_held_by_other || target->options->halts_on_ddl ? TYPE_REFUSE : TYPE_REPLACE;
     }
     return true;
@@ -132,13 +132,13 @@ static bool await_holders(Target *target, const char *label, GError **error)
 }
 
 /* `type` is a label. */
-static void add_renaming(Migration *migration, const char *type, const char *schema, const char *name)
+static void add_renaming(DdlScript *script, const char *type, const char *schema, const char *name)
 {
     g_autofree char *quoted = quoted_identifier(name);
 
-    migration_add(migration, STEP_REQUIRED, "ALTER TYPE %s RENAME TO %s", type, quoted);
-    migration_needs_owner(migration, "TYPE", type);
-    migration_needs_schema(migration, schema);
+    ddl_script_add(script, STEP_REQUIRED, "ALTER TYPE %s RENAME TO %s", type, quoted);
+    ddl_script_needs_owner(script, "TYPE", type);
+    ddl_script_needs_schema(script, schema);
 }
 
 /* A site's own type is only renamed. A range takes its multirange along. */
@@ -150,7 +150,7 @@ static bool set_aside(Target *target, const char *label, GError **error)
         NAME,
         SPARE_NAME
     };
-    g_autoptr(Migration) migration = migration_new(label);
+    g_autoptr(DdlScript) script = ddl_script_new(label);
     g_autoptr(PGresult) types = pg_query(
         target,
         "SELECT t.oid::regtype, nspname, typname, $2::text || t.oid FROM pg_type t JOIN pg_namespace n ON "
@@ -164,18 +164,18 @@ static bool set_aside(Target *target, const char *label, GError **error)
 
         log_info(target->who, "renames the type %s to \"%s\": the source has another of that name",
                  PQgetvalue(types, row, LABEL), PQgetvalue(types, row, SPARE_NAME));
-        add_renaming(migration, PQgetvalue(types, row, LABEL), schema, PQgetvalue(types, row, SPARE_NAME));
+        add_renaming(script, PQgetvalue(types, row, LABEL), schema, PQgetvalue(types, row, SPARE_NAME));
         sound = pg_write(target,
                          "UPDATE trailhub.created_objects SET kind = '" REPLACED "', object_name = $3 "
                          "WHERE (kind, schema_name, object_name) = ('type', $1, $2)",
                          PARAMETERS(schema, PQgetvalue(types, row, NAME), PQgetvalue(types, row, SPARE_NAME)), error);
     }
-    return sound && migration_run(migration, target, error) && type_update_drop_unused(target, error);
+    return sound && ddl_script_run(script, target, error) && type_update_drop_unused(target, error);
 }
 
 static bool alter(Target *target, const Pb__Need *wanted, const Pb__Need *own, GError **error)
 {
-    g_autoptr(Migration) migration = migration_new(own->label);
+    g_autoptr(DdlScript) script = ddl_script_new(own->label);
     bool drops = false;
     g_autoptr(GPtrArray) statements = type_attribute_statements(wanted, own, &drops);
     char *renaming = NULL;
@@ -184,10 +184,10 @@ static bool alter(Target *target, const Pb__Need *wanted, const Pb__Need *own, G
         g_ptr_array_add(statements, renaming);
     }
     for (guint i = 0; i < statements->len; i++) {
-        migration_add(migration, STEP_REQUIRED, "%s", (const char *)statements->pdata[i]);
-        migration_needs_owner(migration, own->kind == PB__NEED__KIND__ROW_TYPE ? "TABLE" : "TYPE", own->label);
+        ddl_script_add(script, STEP_REQUIRED, "%s", (const char *)statements->pdata[i]);
+        ddl_script_needs_owner(script, own->kind == PB__NEED__KIND__ROW_TYPE ? "TABLE" : "TYPE", own->label);
     }
-    return await_holders(target, own->label, error) && migration_run(migration, target, error);
+    return await_holders(target, own->label, error) && ddl_script_run(script, target, error);
 }
 
 bool type_update_run(Target *target, const Pb__Need *wanted, const Pb__Need *own, TypeUpdate update, GError **error)
@@ -206,7 +206,7 @@ bool type_update_run(Target *target, const Pb__Need *wanted, const Pb__Need *own
  * range is created under other names. */
 static bool create_range_aside(Target *target, const Pb__Need *wanted, GError **error)
 {
-    g_autoptr(Migration) migration = migration_new(wanted->label);
+    g_autoptr(DdlScript) script = ddl_script_new(wanted->label);
     g_autoptr(PGresult) names =
         pg_query(target,
                  "SELECT 'trailhub range ' || id, 'trailhub multirange ' || id, (parse_ident($1))[2] "
@@ -222,11 +222,11 @@ static bool create_range_aside(Target *target, const Pb__Need *wanted, GError **
     spare.name = PQgetvalue(names, 0, 0);
     spare.multirange = multirange;
     g_autofree char *creation = definition_need_sql(&spare);
-    migration_add(migration, STEP_REQUIRED, "%s", creation);
-    migration_needs_schema(migration, wanted->schema);
-    add_renaming(migration, range, wanted->schema, wanted->name);
-    add_renaming(migration, multirange, wanted->multirange_schema, PQgetvalue(names, 0, 2));
-    return migration_run(migration, target, error);
+    ddl_script_add(script, STEP_REQUIRED, "%s", creation);
+    ddl_script_needs_schema(script, wanted->schema);
+    add_renaming(script, range, wanted->schema, wanted->name);
+    add_renaming(script, multirange, wanted->multirange_schema, PQgetvalue(names, 0, 2));
+    return ddl_script_run(script, target, error);
 }
 
 /* A range that the source has renamed has kept its multirange's name. */
@@ -284,17 +284,17 @@ bool type_update_drop_unused(Target *target, GError **error)
     return sound;
 }
 
-static bool had_type(const Pb__TableDefinition *former, const Pb__Column *column)
+static bool had_type(const Pb__TableDefinition *previous, const Pb__Column *column)
 {
-    for (size_t i = 0; i < former->n_columns; i++) {
-        if (former->columns[i]->attnum == column->attnum) {
-            return strcmp(former->columns[i]->type, column->type) == 0;
+    for (size_t i = 0; i < previous->n_columns; i++) {
+        if (previous->columns[i]->attnum == column->attnum) {
+            return strcmp(previous->columns[i]->type, column->type) == 0;
         }
     }
     return false;
 }
 
-bool type_update_find_stale(Target *target, const Pb__Table *table, const Pb__TableDefinition *former, bool *is_stale,
+bool type_update_find_stale(Target *target, const Pb__Table *table, const Pb__TableDefinition *previous, bool *is_stale,
                             GError **error)
 {
     g_autoptr(GString) types = array_new();
@@ -307,7 +307,7 @@ bool type_update_find_stale(Target *target, const Pb__Table *table, const Pb__Ta
         if (column->type_oid >= FIRST_USER_OID) {
             array_add(types, column->type);
             array_add(bases, column->base_type);
-            array_add(are_new, had_type(former, column) ? "false" : "true");
+            array_add(are_new, had_type(previous, column) ? "false" : "true");
         }
     }
     if (array_is_empty(types)) {

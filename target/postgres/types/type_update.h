@@ -19,7 +19,7 @@ typedef enum {
 MUST_CHECK bool type_update_has_other_source(Target *target, bool *has_other, GError **error);
 /* `former` is the definition that the table in question last took, or NULL. Changes nothing. */
 MUST_CHECK bool type_update_choose(Target *target, const Pb__Need *wanted, const Pb__Need *own,
-                                   const Pb__TableDefinition *former, TypeUpdate *update, GError **error);
+                                   const Pb__TableDefinition *previous, TypeUpdate *update, GError **error);
 /* For any but TYPE_KEEP. The roster has to be read again afterwards. */
 MUST_CHECK bool type_update_run(Target *target, const Pb__Need *wanted, const Pb__Need *own, TypeUpdate update,
                                 GError **error);
@@ -29,5 +29,5 @@ MUST_CHECK bool type_update_create_range(Target *target, const Pb__Need *wanted,
 MUST_CHECK bool type_update_drop_unused(Target *target, GError **error);
 /* For a table that carries a definition without all its needs: sets `*is_stale` if only a load can tell whether the
  * target's types are still the source's. */
-MUST_CHECK bool type_update_find_stale(Target *target, const Pb__Table *table, const Pb__TableDefinition *former,
+MUST_CHECK bool type_update_find_stale(Target *target, const Pb__Table *table, const Pb__TableDefinition *previous,
                                        bool *is_stale, GError **error);

@@ -8,7 +8,7 @@
 typedef struct {
     ValueSource source;
     uint32_t index;
-} Slot;
+} BatchParameter;
 
 struct BatchRows {
     const PgRelation *relation;
@@ -25,8 +25,8 @@ BatchRows *batch_rows_new(void)
 {
     BatchRows *rows = g_new0(BatchRows, 1);
 
-    rows->slots = g_array_new(FALSE, FALSE, sizeof(Slot));
-    rows->parameters = g_array_new(FALSE, FALSE, sizeof(Slot));
+    rows->slots = g_array_new(FALSE, FALSE, sizeof(BatchParameter));
+    rows->parameters = g_array_new(FALSE, FALSE, sizeof(BatchParameter));
     rows->sql = g_string_new(NULL);
     rows->arrays = g_string_new(NULL);
     rows->values = g_ptr_array_new();
@@ -56,7 +56,7 @@ void batch_rows_begin(BatchRows *rows, const GPtrArray *effects)
 
 guint batch_rows_add(BatchRows *rows, ValueSource source, uint32_t index)
 {
-    const Slot slot = {source, index};
+    const BatchParameter slot = {source, index};
 
     return g_array_append_val(rows->slots, slot)->len;
 }
@@ -69,7 +69,7 @@ static bool goes_as_bytes(const PgRelation *relation)
 
 static void append_parameters(BatchRows *rows, bool is_raw)
 {
-    const Slot nothing = {FROM_NOTHING, 0};
+    const BatchParameter nothing = {FROM_NOTHING, 0};
 
     if (rows->parameters->len == 0) {
         g_array_append_val(rows->parameters, nothing);
@@ -88,12 +88,12 @@ static void append_parameters(BatchRows *rows, bool is_raw)
 }
 
 /* Each value is sent once. */
-static void append_raw(BatchRows *rows, Slot slot)
+static void append_raw(BatchRows *rows, BatchParameter slot)
 {
     guint place = 0;
 
     while (place < rows->parameters->len &&
-           memcmp(&g_array_index(rows->parameters, Slot, place), &slot, sizeof slot) != 0) {
+           memcmp(&g_array_index(rows->parameters, BatchParameter, place), &slot, sizeof slot) != 0) {
         place++;
     }
     if (place == rows->parameters->len) {
@@ -113,14 +113,14 @@ static void append_inputs(BatchRows *rows, ValueSource source, const GArray *inp
     }
     for (guint i = 0; i < inputs->len; i++) {
         g_string_append(rows->sql, ", ");
-        append_raw(rows, (Slot){source, index_at(inputs, i)});
+        append_raw(rows, (BatchParameter){source, index_at(inputs, i)});
         map_append_input(rows->sql, rows->relation->mapping, index_at(inputs, i));
     }
 }
 
 /* The new row's inputs are in scope, so that a volatile expression is evaluated for each row. The old row's get a scope
  * of their own, and its result is rounded as the column rounded it. */
-static void append_computed(BatchRows *rows, Slot slot, GArray *new_inputs)
+static void append_computed(BatchRows *rows, BatchParameter slot, GArray *new_inputs)
 {
     const PgColumn *column = &rows->relation->columns[slot.index];
     const GArray *inputs = column->computation->inputs;
@@ -147,7 +147,7 @@ static void append_mapped(BatchRows *rows)
 
     g_string_append(rows->sql, "(SELECT ");
     for (guint i = 0; i < rows->slots->len; i++) {
-        const Slot slot = g_array_index(rows->slots, Slot, i);
+        const BatchParameter slot = g_array_index(rows->slots, BatchParameter, i);
         g_string_append(rows->sql, i > 0 ? ", " : "");
         if (rows->relation->columns[slot.index].computation != NULL) {
             append_computed(rows, slot, new_inputs);
@@ -174,7 +174,7 @@ const char *batch_rows_subquery(BatchRows *rows)
     return rows->sql->str;
 }
 
-static Value value_for(const PgRelation *relation, const Effect *effect, const Slot *parameter)
+static Value value_for(const PgRelation *relation, const Effect *effect, const BatchParameter *parameter)
 {
     switch (parameter->source) {
     case FROM_ORIGIN:
@@ -189,7 +189,7 @@ static Value value_for(const PgRelation *relation, const Effect *effect, const S
 }
 
 /* In the binary form, which needs no escaping. */
-static void append_array(BatchRows *rows, const Slot *parameter)
+static void append_array(BatchRows *rows, const BatchParameter *parameter)
 {
     const uint32_t type = goes_as_bytes(rows->relation) ? OID_BYTEA : OID_TEXT;
     const uint32_t header[] = {1 /* dimension */, 0 /* flags */, type, rows->effects->len, 1 /* lower bound */};
@@ -215,7 +215,7 @@ Statement batch_rows_statement(BatchRows *rows, const char *sql)
     g_ptr_array_set_size(rows->values, 0);
     for (guint i = 0; i < rows->parameters->len; i++) {
         const size_t before = rows->arrays->len;
-        append_array(rows, &g_array_index(rows->parameters, Slot, i));
+        append_array(rows, &g_array_index(rows->parameters, BatchParameter, i));
         const int length = (int)(rows->arrays->len - before);
         g_array_append_val(rows->lengths, length);
     }

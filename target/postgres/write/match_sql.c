@@ -11,7 +11,7 @@ typedef struct {
     const Effect *first;
     guint count; /* of columns */
     bool is_alone;
-} Match;
+} RowMatch;
 
 static const PgColumn *matched_column(const PgRelation *relation, guint i)
 {
@@ -27,7 +27,7 @@ static void append_key_column(GString *sql, const char *alias, const PgColumn *c
 
 /* With a plain `=`, a planner that takes the table for empty scans its whole index once, and all effects for each of
  * its rows. `= ANY` on the leading column leaves it only lookups. */
-static void match_by_index(const Match *match)
+static void match_by_index(const RowMatch *match)
 {
     g_string_append(match->sql, match->rows);
     for (guint i = 0; i < match->count; i++) {
@@ -42,7 +42,7 @@ static void match_by_index(const Match *match)
 
 /* Such a planner may also take another index that has only a part of the key, and read all rows with that part for each
  * effect. So this asks for the first row, in the order that only the key's index has, that is not before the key. */
-static void match_by_order(const Match *match)
+static void match_by_order(const RowMatch *match)
 {
     const PgRelation *relation = match->relation;
     GString *sql = match->sql;
@@ -74,7 +74,7 @@ static void match_by_order(const Match *match)
 }
 
 /* One scan for all effects. The sieve spares most of the table's rows being printed. */
-static void append_scan(const Match *match)
+static void append_scan(const RowMatch *match)
 {
     g_string_append_printf(match->sql, "%s%s t", match->relation->only, match->relation->name);
     for (guint i = 0, used = 0; i < match->count && used < SIFTING_COLUMNS; i++) {
@@ -88,7 +88,7 @@ static void append_scan(const Match *match)
 }
 
 /* One look into the key's index for each value of the key. */
-static void append_lookups(const Match *match)
+static void append_lookups(const RowMatch *match)
 {
     const PgRelation *relation = match->relation;
     GString *sql = match->sql;
@@ -112,7 +112,7 @@ static void append_lookups(const Match *match)
     g_string_append(sql, " OFFSET 0) t");
 }
 
-static const char *pairing(const Match *match)
+static const char *pairing(const RowMatch *match)
 {
     if (!effect_has_whole_key(match->first)) {
         return "wanted.n = found.n";
@@ -124,7 +124,7 @@ static const char *pairing(const Match *match)
 /* Rows are compared as text, since a type may lack an = or have one that calls different values equal; the n-th effect
  * on rows that are alike takes the n-th of them. The subqueries are written so that the planner can only hash them, and
  * the full join so that it cannot loop. */
-static void match_by_text(const Match *match)
+static void match_by_text(const RowMatch *match)
 {
     const PgRelation *relation = match->relation;
     GString *sql = match->sql;
@@ -166,12 +166,12 @@ void match_sql_append(GString *sql, const GPtrArray *effects, const char *rows)
 {
     const Effect *first = effects->pdata[0];
     const PgRelation *relation = pg_relation(first->owner->target_table);
-    const Match match = {sql, rows, relation, first, match_sql_columns(first), effects->len == 1};
+    const RowMatch match = {sql, rows, relation, first, match_sql_columns(first), effects->len == 1};
 
     if (!relation->key_index_is_unique || !effect_has_whole_key(first)) {
         match_by_text(&match);
     } else if (relation->only[0] != '\0' &&
-               (relation->has_rival_index || !matched_column(relation, 0)->has_array_type)) {
+               (relation->has_competing_index || !matched_column(relation, 0)->has_array_type)) {
         match_by_order(&match);
     } else {
         match_by_index(&match);

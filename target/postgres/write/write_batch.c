@@ -74,5 +74,5 @@ bool write_truncate(Target *target, const TargetTable *target_table, Cursor cond
 
     return pg_begin_writing(target, &(GPtrArray){(void **)&target_table->table, 1}, error) &&
            send_labelled(target, (Statement){.sql = sql, .rows = ANY_ROWS}, label, error) &&
-           (!truncates || restores_expect_new_file(target, target_table->table->label, error));
+           (!truncates || restore_guard_expect_new_file(target, target_table->table->label, error));
 }

@@ -1,13 +1,13 @@
-#include "target/postgres/ddl/replica_identity.h"
+#include "target/postgres/ddl/site_replica_identity.h"
 
 #include "base/log.h"
 #include "postgres/client/quote.h"
-#include "target/postgres/ddl/ddl_script.h"
-#include "target/postgres/ddl/replica_identity.sql.h"
+#include "target/postgres/ddl/site_replica_identity.sql.h"
+#include "target/postgres/session/ddl_script.h"
 
 #define INVALID_COLUMN_REFERENCE "42P10"
 
-/* Of replica_identity.sql. */
+/* Of site_replica_identity.sql. */
 enum {
     PLACE,
     LEAF,
@@ -48,28 +48,28 @@ static bool provide(Target *target, const Pb__Table *table, const PGresult *lack
 {
     const char *leaf = PQgetvalue(lacking, row, LEAF);
     const char *generated = PQgetvalue(lacking, row, GENERATED);
-    g_autoptr(Migration) migration = migration_new(leaf);
+    g_autoptr(DdlScript) script = ddl_script_new(leaf);
     g_autofree char *column = quoted_identifier(generated);
 
     if (!PQgetisnull(lacking, row, IDENTITY)) {
-        migration_add(migration, need == IDENTITY_REQUIRED ? STEP_REQUIRED : STEP_OPTIONAL,
-                      "ALTER TABLE %s REPLICA IDENTITY %s", leaf, PQgetvalue(lacking, row, IDENTITY));
+        ddl_script_add(script, need == IDENTITY_REQUIRED ? STEP_REQUIRED : STEP_OPTIONAL,
+                       "ALTER TABLE %s REPLICA IDENTITY %s", leaf, PQgetvalue(lacking, row, IDENTITY));
     } else if (need != IDENTITY_REQUIRED) {
         return true;
     } else if (is_sent(table, generated) && result_bool(lacking, row, IS_STORED)) {
         log_info(target->who, "makes %s of %s a plain column: the target publishes that table, and it has no key",
                  generated, table->label);
-        migration_add(migration, STEP_REQUIRED, "ALTER TABLE %s ALTER COLUMN %s DROP EXPRESSION IF EXISTS",
-                      table->label, column);
+        ddl_script_add(script, STEP_REQUIRED, "ALTER TABLE %s ALTER COLUMN %s DROP EXPRESSION IF EXISTS", table->label,
+                       column);
         *has_more = true;
     } else {
         return refuse(lacking, row, error);
     }
-    return migration_run(migration, target, error);
+    return ddl_script_run(script, target, error);
 }
 
-bool replica_identity_provide(Target *target, const Pb__Table *const *tables, size_t count, IdentityNeed need,
-                              GError **error)
+bool site_replica_identity_add(Target *target, const Pb__Table *const *tables, size_t count, IdentityNeed need,
+                               GError **error)
 {
     g_autoptr(GString) labels = array_new();
     g_autoptr(PGresult) any = pg_query(target, "SELECT FROM pg_publication LIMIT 1", NULL, error);
@@ -80,7 +80,7 @@ bool replica_identity_provide(Target *target, const Pb__Table *const *tables, si
         array_add(labels, tables[i]->label);
     }
     while (sound && has_more) {
-        g_autoptr(PGresult) lacking = pg_query(target, REPLICA_IDENTITY_SQL, PARAMETERS(labels->str), error);
+        g_autoptr(PGresult) lacking = pg_query(target, SITE_REPLICA_IDENTITY_SQL, PARAMETERS(labels->str), error);
 
         sound = lacking != NULL;
         has_more = false;
@@ -91,7 +91,7 @@ bool replica_identity_provide(Target *target, const Pb__Table *const *tables, si
     return sound;
 }
 
-bool replica_identity_was_missed(const Target *target)
+bool site_replica_identity_may_be_missing(const Target *target)
 {
     return database_failed_with(pg_database(target), NOT_IN_PREREQUISITE_STATE) ||
            database_failed_with(pg_database(target), INVALID_COLUMN_REFERENCE);

@@ -4,14 +4,14 @@
 
 #include "target/postgres/session/pg_target.h"
 
-typedef struct GenerationDigests GenerationDigests;
+typedef struct GeneratedChecksums GeneratedChecksums;
 
 /* For a table that exists on the target. `table` describes the snapshot's rows. Borrows it and the definition. */
-GenerationDigests *generation_digests_new(Target *target, const Pb__Table *table, const Pb__TableDefinition *source,
-                                          GError **error);
-void generation_digests_free(GenerationDigests *digests);
+GeneratedChecksums *generated_checksums_new(Target *target, const Pb__Table *table, const Pb__TableDefinition *source,
+                                            GError **error);
+void generated_checksums_free(GeneratedChecksums *checksums);
 
 /* No I/O. */
-void generation_digests_add(GenerationDigests *digests, const Value *row);
+void generated_checksums_add(GeneratedChecksums *checksums, const Value *row);
 /* Once those rows are in the table, and no others. Scans it, if it has such columns. Fails with ERROR_PROBLEM. */
-MUST_CHECK bool generation_digests_check(GenerationDigests *digests, Target *target, GError **error);
+MUST_CHECK bool generated_checksums_check(GeneratedChecksums *checksums, Target *target, GError **error);

@@ -1,10 +1,10 @@
-#include "target/postgres/verify_diff.h"
+#include "target/postgres/compare_table.h"
 
 #include "postgres/client/quote.h"
 #include "proto/message.h"
+#include "target/postgres/compare_summary.sql.h"
+#include "target/postgres/compare_table.sql.h"
 #include "target/postgres/table/local_rows.h"
-#include "target/postgres/verify_diff.sql.h"
-#include "target/postgres/verify_summary.sql.h"
 #include "target/postgres/write/bulk_insert.h"
 
 #define WANTED "pg_temp.trailhub_wanted"
@@ -20,7 +20,7 @@ typedef struct {
     GArray *compared;  /* indexes of columns */
     GArray *key;       /* indexes of the columns that name a row */
     BulkInsert insert;
-} Difference;
+} RowComparison;
 
 static char *list_columns(const PgRelation *relation, const GArray *indexes, const char *prefix)
 {
@@ -32,55 +32,55 @@ static char *list_columns(const PgRelation *relation, const GArray *indexes, con
     return g_string_free(list, FALSE);
 }
 
-static bool G_GNUC_PRINTF(3, 4) execute(const Difference *difference, GError **error, const char *format, ...)
+static bool G_GNUC_PRINTF(3, 4) execute(const RowComparison *comparison, GError **error, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *sql = g_strdup_vprintf(format, arguments);
     va_end(arguments);
 
-    return pg_execute(difference->target, sql, NULL, error);
+    return pg_execute(comparison->target, sql, NULL, error);
 }
 
-static bool make_wanted(const Difference *difference, GError **error)
+static bool make_wanted(const RowComparison *comparison, GError **error)
 {
-    const PgRelation *relation = difference->relation;
-    Database *database = pg_database(difference->target);
-    g_autofree char *columns = list_columns(relation, difference->wanted.written, "");
+    const PgRelation *relation = comparison->relation;
+    Database *database = pg_database(comparison->target);
+    g_autofree char *columns = list_columns(relation, comparison->wanted.written, "");
     g_autoptr(GString) right = g_string_new("TEMPORARY ON DATABASE ");
 
     quote_identifier(right, PQdb(database->connection));
-    return execute(difference, error,
+    return execute(comparison, error,
                    "CREATE TEMPORARY TABLE " WANTED " ON COMMIT DROP AS SELECT %s FROM %s%s WITH NO DATA", columns,
                    relation->only, relation->name) ||
            database_hint_grant(database, right->str, error);
 }
 
-static void sort_column(const Difference *difference, uint32_t index)
+static void sort_column(const RowComparison *comparison, uint32_t index)
 {
-    const PgRelation *relation = difference->relation;
+    const PgRelation *relation = comparison->relation;
     bool names_row = relation->base.key_count == 0;
 
     for (guint i = 0; i < relation->base.key_count; i++) {
         names_row = names_row || index_at(relation->matched, i) == index;
     }
     if (!relation->columns[index].is_skipped) {
-        g_array_append_val(difference->wanted.written, index);
+        g_array_append_val(comparison->wanted.written, index);
     }
     if (column_is_comparable(&relation->columns[index])) {
-        g_array_append_val(difference->compared, index);
-        g_array_append_vals(difference->key, &index, names_row);
+        g_array_append_val(comparison->compared, index);
+        g_array_append_vals(comparison->key, &index, names_row);
     }
 }
 
 /* Rows are alike if their text is, since some types have no equality, and others' passes over a difference. Without a
  * key, no two rows pair up as one that has changed. */
-static void append_side(GString *sql, const Difference *difference, bool is_held)
+static void append_side(GString *sql, const RowComparison *comparison, bool is_held)
 {
-    const PgRelation *relation = difference->relation;
+    const PgRelation *relation = comparison->relation;
     const bool is_keyless = relation->base.key_count == 0;
-    g_autofree char *columns = list_columns(relation, difference->compared, "t.");
-    g_autofree char *key = list_columns(relation, difference->key, "t.");
+    g_autofree char *columns = list_columns(relation, comparison->compared, "t.");
+    g_autofree char *key = list_columns(relation, comparison->key, "t.");
 
     g_string_append_printf(sql,
                            "SELECT %s AS is_held, t.tableoid AS relation, t.ctid AS place, %s AS pairs,\n"
@@ -91,30 +91,30 @@ static void append_side(GString *sql, const Difference *difference, bool is_held
                            is_held ? relation->name : WANTED);
 }
 
-static char *difference_query(const Difference *difference)
+static char *difference_query(const RowComparison *comparison)
 {
     GString *sql = g_string_new("WITH side AS (");
 
-    append_side(sql, difference, true);
+    append_side(sql, comparison, true);
     g_string_append(sql, " UNION ALL ");
-    append_side(sql, difference, false);
-    g_string_append_printf(sql, "),\n%s", VERIFY_DIFF_SQL);
+    append_side(sql, comparison, false);
+    g_string_append_printf(sql, "),\n%s", COMPARE_TABLE_SQL);
     return g_string_free(sql, FALSE);
 }
 
-static bool find_rows(Difference *difference, GError **error)
+static bool find_rows(RowComparison *comparison, GError **error)
 {
-    Pb__TableComparison *found = difference->request.result;
-    const unsigned samples = difference->request.sample_keys;
+    Pb__TableComparison *found = comparison->request.result;
+    const unsigned samples = comparison->request.sample_keys;
     Pb__Discrepancy **const kinds[] = {&found->missing, &found->extra, &found->changed};
-    g_autofree char *query = difference_query(difference);
+    g_autofree char *query = difference_query(comparison);
     g_autofree char *limit = g_strdup_printf("%u", samples);
     g_autoptr(PGresult) summary =
-        execute(difference, error, "CREATE TEMPORARY TABLE " DIFFERENCES " ON COMMIT DROP AS %s", query)
-            ? pg_query(difference->target, VERIFY_SUMMARY_SQL, PARAMETERS(limit), error)
+        execute(comparison, error, "CREATE TEMPORARY TABLE " DIFFERENCES " ON COMMIT DROP AS %s", query)
+            ? pg_query(comparison->target, COMPARE_SUMMARY_SQL, PARAMETERS(limit), error)
             : NULL;
 
-    found->rows = difference->insert.rows;
+    found->rows = comparison->insert.rows;
     for (int row = 0; row < PQntuples(summary); row++) {
         Pb__Discrepancy **kind = kinds[result_integer(summary, row, 0)];
         if (result_integer(summary, row, 1) == 0) {
@@ -126,15 +126,15 @@ static bool find_rows(Difference *difference, GError **error)
             MESSAGE_APPEND(*kind, keys, result_bytes(summary, row, 2));
         }
     }
-    for (guint i = 0; samples > 0 && i < difference->key->len; i++) {
-        MESSAGE_APPEND(found, key, g_strdup(difference->relation->columns[index_at(difference->key, i)].bare_name));
+    for (guint i = 0; samples > 0 && i < comparison->key->len; i++) {
+        MESSAGE_APPEND(found, key, g_strdup(comparison->relation->columns[index_at(comparison->key, i)].bare_name));
     }
     return summary != NULL;
 }
 
-static bool update_changed(const Difference *difference, GError **error)
+static bool update_changed(const RowComparison *comparison, GError **error)
 {
-    const PgRelation *relation = difference->relation;
+    const PgRelation *relation = comparison->relation;
     g_autoptr(GArray) settable = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 
     for (guint i = 0; i < relation->written->len; i++) {
@@ -144,17 +144,17 @@ static bool update_changed(const Difference *difference, GError **error)
     }
     g_autofree char *columns = list_columns(relation, settable, "");
     g_autofree char *values = list_columns(relation, settable, "w.");
-    return settable->len == 0 || execute(difference, error,
+    return settable->len == 0 || execute(comparison, error,
                                          "UPDATE %s%s t SET (%s) = ROW(%s) FROM " DIFFERENCES " d JOIN " WANTED
                                          " w ON w.ctid = d.wanted WHERE " IS_HELD_ROW,
                                          relation->only, relation->name, columns, values);
 }
 
-static bool check_mended(const Difference *difference, GError **error)
+static bool check_repaired(const RowComparison *comparison, GError **error)
 {
-    g_autofree char *query = difference_query(difference);
+    g_autofree char *query = difference_query(comparison);
     g_autofree char *sql = g_strconcat(query, " LIMIT 1", NULL);
-    g_autoptr(PGresult) rest = pg_query(difference->target, sql, NULL, error);
+    g_autoptr(PGresult) rest = pg_query(comparison->target, sql, NULL, error);
 
     if (PQntuples(rest) > 0) {
         error_set(error, ERROR_CONFLICT, "the rows differ again once they are written");
@@ -165,101 +165,100 @@ static bool check_mended(const Difference *difference, GError **error)
 }
 
 /* Keys that are given up come free before others take them. */
-static bool write_rows(const Difference *difference, bool updates, GError **error)
+static bool write_rows(const RowComparison *comparison, bool updates, GError **error)
 {
-    const PgRelation *relation = difference->relation;
+    const PgRelation *relation = comparison->relation;
     g_autofree char *columns = list_columns(relation, relation->written, "");
     g_autofree char *values = list_columns(relation, relation->written, "w.");
     g_autofree char *list = relation->written->len > 0 ? g_strdup_printf("(%s)", columns) : g_strdup("");
 
-    return execute(difference, error, "DELETE FROM %s%s t USING " DIFFERENCES " d WHERE " IS_HELD_ROW "%s",
+    return execute(comparison, error, "DELETE FROM %s%s t USING " DIFFERENCES " d WHERE " IS_HELD_ROW "%s",
                    relation->only, relation->name, updates ? " AND d.wanted IS NULL" : "") &&
-           (!updates || update_changed(difference, error)) &&
-           execute(difference, error,
+           (!updates || update_changed(comparison, error)) &&
+           execute(comparison, error,
                    "INSERT INTO %s %s OVERRIDING SYSTEM VALUE SELECT %s FROM " DIFFERENCES " d JOIN " WANTED
                    " w ON w.ctid = d.wanted%s",
                    relation->name, list, values, updates ? " WHERE d.held IS NULL" : "") &&
-           check_mended(difference, error);
+           check_repaired(comparison, error);
 }
 
 /* An update keeps the columns that only the target has, but cannot swap unique values or set an identity column. */
-static bool repair_rows(Difference *difference, GError **error)
+static bool repair_rows(RowComparison *comparison, GError **error)
 {
     g_autoptr(GError) failure = NULL;
 
-    if (!execute(difference, error, "ANALYZE " DIFFERENCES "; SAVEPOINT mend")) {
+    if (!execute(comparison, error, "ANALYZE " DIFFERENCES "; SAVEPOINT mend")) {
         return false;
     }
-    if (write_rows(difference, true, &failure)) {
+    if (write_rows(comparison, true, &failure)) {
         return true;
     }
     return error_is(failure, ERROR_CONFLICT)
-               ? execute(difference, error, "ROLLBACK TO mend") && write_rows(difference, false, error)
+               ? execute(comparison, error, "ROLLBACK TO mend") && write_rows(comparison, false, error)
                : error_pass(error, &failure);
 }
 
 static bool add_row(RowSink *sink, const Value *row, GError **error)
 {
-    Difference *difference = (Difference *)sink;
+    RowComparison *comparison = (RowComparison *)sink;
 
-    return relation_check_row(difference->target, &difference->relation->base, row, error) &&
-           bulk_insert_add(&difference->insert, row, error);
+    return relation_check_row(comparison->target, &comparison->relation->base, row, error) &&
+           bulk_insert_add(&comparison->insert, row, error);
 }
 
 static bool finish(RowSink *sink, GError **error)
 {
-    Difference *difference = (Difference *)sink;
-    Pb__TableComparison *found = difference->request.result;
+    RowComparison *comparison = (RowComparison *)sink;
+    Pb__TableComparison *found = comparison->request.result;
 
-    if (!bulk_insert_end(&difference->insert, error) || !find_rows(difference, error)) {
+    if (!bulk_insert_end(&comparison->insert, error) || !find_rows(comparison, error)) {
         return false;
     }
-    if (!difference->request.repairs || (found->missing == NULL && found->extra == NULL && found->changed == NULL)) {
+    if (!comparison->request.repairs || (found->missing == NULL && found->extra == NULL && found->changed == NULL)) {
         return true;
     }
-    found->is_repaired = repair_rows(difference, error);
+    found->is_repaired = repair_rows(comparison, error);
     return found->is_repaired || error_prefix(error, "it cannot be repaired: ");
 }
 
 static void abort_rows(RowSink *sink)
 {
-    bulk_insert_abort(&((Difference *)sink)->insert);
+    bulk_insert_abort(&((RowComparison *)sink)->insert);
 }
 
-static void difference_free(RowSink *sink)
+static void comparison_free(RowSink *sink)
 {
-    Difference *difference = (Difference *)sink;
+    RowComparison *comparison = (RowComparison *)sink;
 
-    bulk_insert_clear(&difference->insert);
-    g_array_unref(difference->wanted.written);
-    g_array_unref(difference->compared);
-    g_array_unref(difference->key);
-    g_free(difference);
+    bulk_insert_clear(&comparison->insert);
+    g_array_unref(comparison->wanted.written);
+    g_array_unref(comparison->compared);
+    g_array_unref(comparison->key);
+    g_free(comparison);
 }
 
-RowSink *difference_start(Target *target, const TargetTable *target_table, const CompareRequest *request,
-                          GError **error)
+RowSink *compare_table(Target *target, const TargetTable *target_table, const CompareRequest *request, GError **error)
 {
     const PgRelation *relation = pg_relation(target_table);
-    Difference *difference = g_new(Difference, 1);
+    RowComparison *comparison = g_new(RowComparison, 1);
 
-    *difference = (Difference){{add_row, finish, abort_rows, difference_free},
-                               *request,
-                               target,
-                               relation,
-                               *relation,
-                               g_array_new(FALSE, FALSE, sizeof(uint32_t)),
-                               .key = g_array_new(FALSE, FALSE, sizeof(uint32_t))};
-    difference->wanted.name = WANTED;
-    difference->wanted.written = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    *comparison = (RowComparison){{add_row, finish, abort_rows, comparison_free},
+                                  *request,
+                                  target,
+                                  relation,
+                                  *relation,
+                                  g_array_new(FALSE, FALSE, sizeof(uint32_t)),
+                                  .key = g_array_new(FALSE, FALSE, sizeof(uint32_t))};
+    comparison->wanted.name = WANTED;
+    comparison->wanted.written = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     for (uint32_t i = 0; i < relation_width(relation); i++) {
-        sort_column(difference, i);
+        sort_column(comparison, i);
     }
     if (!pg_begin(target, error) || !local_rows_check_children(target, relation, error) ||
-        !make_wanted(difference, error) ||
-        !bulk_insert_start(&difference->insert, target, &difference->wanted, INTO_ANY_TABLE, error)) {
-        difference_free(&difference->sink);
+        !make_wanted(comparison, error) ||
+        !bulk_insert_start(&comparison->insert, target, &comparison->wanted, INTO_ANY_TABLE, error)) {
+        comparison_free(&comparison->sink);
         return NULL;
     }
-    return &difference->sink;
+    return &comparison->sink;
 }

@@ -11,7 +11,7 @@ typedef enum {
 
 /* Gives an identity to each of `tables` that exists, is published and lacks one. Begins a transaction only if it
  * changes anything. */
-MUST_CHECK bool replica_identity_provide(Target *target, const Pb__Table *const *tables, size_t count,
-                                         IdentityNeed need, GError **error);
+MUST_CHECK bool site_replica_identity_add(Target *target, const Pb__Table *const *tables, size_t count,
+                                          IdentityNeed need, GError **error);
 /* Right after a failure: whether it may be for want of one. */
-bool replica_identity_was_missed(const Target *target);
+bool site_replica_identity_may_be_missing(const Target *target);

@@ -6,5 +6,4 @@
 #include "target/postgres/session/pg_target.h"
 
 /* The driver's compare(). */
-RowSink *difference_start(Target *target, const TargetTable *target_table, const CompareRequest *request,
-                          GError **error);
+RowSink *compare_table(Target *target, const TargetTable *target_table, const CompareRequest *request, GError **error);

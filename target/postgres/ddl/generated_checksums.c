@@ -1,4 +1,4 @@
-#include "target/postgres/ddl/generated_digests.h"
+#include "target/postgres/ddl/generated_checksums.h"
 
 #include "plan/row_digest.h"
 #include "plan/table.h"
@@ -12,9 +12,9 @@ typedef struct {
     size_t index; /* in a row */
     Pb__Digest sent;
     Pb__Digest generated;
-} Column;
+} ChecksumColumn;
 
-struct GenerationDigests {
+struct GeneratedChecksums {
     const Pb__Table *table;
     GArray *columns;
     bool is_partitioned;
@@ -23,46 +23,47 @@ struct GenerationDigests {
 /* Only these can differ where the expressions are the same. */
 static const Pb__ColumnDefinition *find_at_risk(const Pb__TableDefinition *source, const char *name)
 {
-    const Pb__ColumnDefinition *column = generation_find_column(source, name);
+    const Pb__ColumnDefinition *column = generated_find_column(source, name);
 
     return column != NULL && (column->functions[0] != '\0' || (column->locale_use & USES_LIBRARY) != 0) ? column : NULL;
 }
 
-static bool choose_column(GenerationDigests *digests, Target *target, const Column *column, GError **error)
+static bool choose_column(GeneratedChecksums *checksums, Target *target, const ChecksumColumn *column, GError **error)
 {
     g_autoptr(PGresult) generates =
         pg_query(target,
                  "SELECT relkind = 'p' FROM pg_attribute JOIN pg_class c ON c.oid = attrelid "
                  "WHERE attrelid = $1::regclass AND attname = $2 AND attgenerated <> ''",
-                 PARAMETERS(digests->table->label, column->definition->name), error);
+                 PARAMETERS(checksums->table->label, column->definition->name), error);
 
     if (PQntuples(generates) > 0) {
-        digests->is_partitioned = result_bool(generates, 0, 0);
-        g_array_append_vals(digests->columns, column, 1);
+        checksums->is_partitioned = result_bool(generates, 0, 0);
+        g_array_append_vals(checksums->columns, column, 1);
     }
     return generates != NULL;
 }
 
-GenerationDigests *generation_digests_new(Target *target, const Pb__Table *table, const Pb__TableDefinition *source,
-                                          GError **error)
+GeneratedChecksums *generated_checksums_new(Target *target, const Pb__Table *table, const Pb__TableDefinition *source,
+                                            GError **error)
 {
-    GenerationDigests *digests = g_new(GenerationDigests, 1);
+    GeneratedChecksums *checksums = g_new(GeneratedChecksums, 1);
 
-    *digests = (GenerationDigests){table, g_array_new(FALSE, FALSE, sizeof(Column)), false};
-    for (size_t i = 0; digests != NULL && i < table->n_columns; i++) {
-        const Column column = {table->columns[i]->is_generated ? find_at_risk(source, table->columns[i]->name) : NULL,
-                               i, PB__DIGEST__INIT, PB__DIGEST__INIT};
-        if (column.definition != NULL && !choose_column(digests, target, &column, error)) {
-            g_clear_pointer(&digests, generation_digests_free);
+    *checksums = (GeneratedChecksums){table, g_array_new(FALSE, FALSE, sizeof(ChecksumColumn)), false};
+    for (size_t i = 0; checksums != NULL && i < table->n_columns; i++) {
+        const ChecksumColumn column = {table->columns[i]->is_generated ? find_at_risk(source, table->columns[i]->name)
+                                                                       : NULL,
+                                       i, PB__DIGEST__INIT, PB__DIGEST__INIT};
+        if (column.definition != NULL && !choose_column(checksums, target, &column, error)) {
+            g_clear_pointer(&checksums, generated_checksums_free);
         }
     }
-    return digests;
+    return checksums;
 }
 
-void generation_digests_free(GenerationDigests *digests)
+void generated_checksums_free(GeneratedChecksums *checksums)
 {
-    g_array_unref(digests->columns);
-    g_free(digests);
+    g_array_unref(checksums->columns);
+    g_free(checksums);
 }
 
 static void add_value(Pb__Digest *digest, const Value *value)
@@ -70,10 +71,10 @@ static void add_value(Pb__Digest *digest, const Value *value)
     digest_add(digest, XXH3_128bits_withSeed(value->text, value->length, value->kind));
 }
 
-void generation_digests_add(GenerationDigests *digests, const Value *row)
+void generated_checksums_add(GeneratedChecksums *checksums, const Value *row)
 {
-    for (guint i = 0; i < digests->columns->len; i++) {
-        Column *column = &g_array_index(digests->columns, Column, i);
+    for (guint i = 0; i < checksums->columns->len; i++) {
+        ChecksumColumn *column = &g_array_index(checksums->columns, ChecksumColumn, i);
         add_value(&column->sent, &row[column->index]);
     }
 }
@@ -83,7 +84,7 @@ static bool add_generated(void *context, const Value *values, GError **error G_G
     GArray *columns = context;
 
     for (guint i = 0; i < columns->len; i++) {
-        add_value(&g_array_index(columns, Column, i).generated, &values[i]);
+        add_value(&g_array_index(columns, ChecksumColumn, i).generated, &values[i]);
     }
     return true;
 }
@@ -102,29 +103,29 @@ static bool refuse(const Pb__Table *table, const Pb__ColumnDefinition *column, G
                    "uses, compute them again; on the source: UPDATE %s SET %s = %s",
                    table_source(table).label, input, input);
     }
-    return generation_hint_stop(table, column, error);
+    return generated_hint_stop(table, column, error);
 }
 
-bool generation_digests_check(GenerationDigests *digests, Target *target, GError **error)
+bool generated_checksums_check(GeneratedChecksums *checksums, Target *target, GError **error)
 {
-    const Pb__Table *table = digests->table;
+    const Pb__Table *table = checksums->table;
     g_autoptr(GString) sql = g_string_new("COPY (SELECT ");
 
-    if (digests->columns->len == 0) {
+    if (checksums->columns->len == 0) {
         return true;
     }
-    for (guint i = 0; i < digests->columns->len; i++) {
+    for (guint i = 0; i < checksums->columns->len; i++) {
         quote_identifier(g_string_append(sql, i > 0 ? ", " : ""),
-                         g_array_index(digests->columns, Column, i).definition->name);
+                         g_array_index(checksums->columns, ChecksumColumn, i).definition->name);
     }
-    g_string_append_printf(sql, " FROM %s%s) TO STDOUT (ENCODING ", digests->is_partitioned ? "" : "ONLY ",
+    g_string_append_printf(sql, " FROM %s%s) TO STDOUT (ENCODING ", checksums->is_partitioned ? "" : "ONLY ",
                            table->label);
     quote_literal(sql, table->encoding);
     bool sound =
         pg_wait(target, error) != NULL && copy_read(pg_database(target), g_string_append_c(sql, ')')->str,
-                                                    digests->columns->len, add_generated, digests->columns, error);
-    for (guint i = 0; sound && i < digests->columns->len; i++) {
-        const Column *column = &g_array_index(digests->columns, Column, i);
+                                                    checksums->columns->len, add_generated, checksums->columns, error);
+    for (guint i = 0; sound && i < checksums->columns->len; i++) {
+        const ChecksumColumn *column = &g_array_index(checksums->columns, ChecksumColumn, i);
         sound = digest_equal(&column->sent, &column->generated) || refuse(table, column->definition, error);
     }
     return sound;

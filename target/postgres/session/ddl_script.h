@@ -10,21 +10,21 @@ typedef enum {
     STEP_OPTIONAL, /* the rows are the same without it, so a refusal is only logged */
     STEP_SHOWN,    /* is run elsewhere, and is here for a spoke that halts */
     STEP_SILENT,   /* changes rows or the ledger, and so is no reason to halt */
-} StepKind;
+} DdlStepKind;
 
-typedef struct Migration Migration;
+typedef struct DdlScript DdlScript;
 
 /* `subject` is for messages. */
-Migration *migration_new(const char *subject);
-void migration_free(Migration *migration);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Migration, migration_free)
+DdlScript *ddl_script_new(const char *subject);
+void ddl_script_free(DdlScript *script);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(DdlScript, ddl_script_free)
 
-void migration_add(Migration *migration, StepKind kind, const char *format, ...) G_GNUC_PRINTF(3, 4);
-bool migration_is_empty(const Migration *migration);
+void ddl_script_add(DdlScript *script, DdlStepKind kind, const char *format, ...) G_GNUC_PRINTF(3, 4);
+bool ddl_script_is_empty(const DdlScript *script);
 /* The rights that the last step needs, for the hint if the user lacks them. A step that names none needs to own the
  * table that is the subject. `kind` is such as "TYPE", and a NULL `schema` stands for creating one. */
-void migration_needs_owner(Migration *migration, const char *kind, const char *label);
-void migration_needs_schema(Migration *migration, const char *schema);
+void ddl_script_needs_owner(DdlScript *script, const char *kind, const char *label);
+void ddl_script_needs_schema(DdlScript *script, const char *schema);
 
 /* Fails with ERROR_PROBLEM if the target refuses a step, or with all the statements if the spoke halts on DDL. */
-MUST_CHECK bool migration_run(const Migration *migration, Target *target, GError **error);
+MUST_CHECK bool ddl_script_run(const DdlScript *script, Target *target, GError **error);

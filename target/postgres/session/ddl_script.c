@@ -1,90 +1,90 @@
-#include "target/postgres/ddl/ddl_script.h"
+#include "target/postgres/session/ddl_script.h"
 
 #include "base/log.h"
 #include "postgres/client/quote.h"
 #include "target/postgres/session/ddl_statement.h"
 
 typedef struct {
-    StepKind kind;
+    DdlStepKind kind;
     char *sql;
     char *ownership; /* the object that the user must own, behind its kind; or NULL */
     char *right;     /* as GRANT words it; or NULL */
     bool creates_schema;
-} Step;
+} DdlStep;
 
-struct Migration {
+struct DdlScript {
     char *subject;
     GArray *steps;
 };
 
 static void step_clear(void *step)
 {
-    g_free(((Step *)step)->sql);
-    g_free(((Step *)step)->ownership);
-    g_free(((Step *)step)->right);
+    g_free(((DdlStep *)step)->sql);
+    g_free(((DdlStep *)step)->ownership);
+    g_free(((DdlStep *)step)->right);
 }
 
-Migration *migration_new(const char *subject)
+DdlScript *ddl_script_new(const char *subject)
 {
-    Migration *migration = g_new(Migration, 1);
+    DdlScript *script = g_new(DdlScript, 1);
 
-    *migration = (Migration){g_strdup(subject), g_array_new(FALSE, FALSE, sizeof(Step))};
-    g_array_set_clear_func(migration->steps, step_clear);
-    return migration;
+    *script = (DdlScript){g_strdup(subject), g_array_new(FALSE, FALSE, sizeof(DdlStep))};
+    g_array_set_clear_func(script->steps, step_clear);
+    return script;
 }
 
-void migration_free(Migration *migration)
+void ddl_script_free(DdlScript *script)
 {
-    g_array_unref(migration->steps);
-    g_free(migration->subject);
-    g_free(migration);
+    g_array_unref(script->steps);
+    g_free(script->subject);
+    g_free(script);
 }
 
-void migration_add(Migration *migration, StepKind kind, const char *format, ...)
+void ddl_script_add(DdlScript *script, DdlStepKind kind, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    const Step step = {.kind = kind, .sql = g_strdup_vprintf(format, arguments)};
+    const DdlStep step = {.kind = kind, .sql = g_strdup_vprintf(format, arguments)};
     va_end(arguments);
-    g_array_append_val(migration->steps, step);
+    g_array_append_val(script->steps, step);
 }
 
-static Step *step_at(const Migration *migration, guint i)
+static DdlStep *step_at(const DdlScript *script, guint i)
 {
-    return &g_array_index(migration->steps, Step, i);
+    return &g_array_index(script->steps, DdlStep, i);
 }
 
-bool migration_is_empty(const Migration *migration)
+bool ddl_script_is_empty(const DdlScript *script)
 {
-    return migration->steps->len == 0;
+    return script->steps->len == 0;
 }
 
-void migration_needs_owner(Migration *migration, const char *kind, const char *label)
+void ddl_script_needs_owner(DdlScript *script, const char *kind, const char *label)
 {
-    step_at(migration, migration->steps->len - 1)->ownership = g_strconcat(kind, " ", label, NULL);
+    step_at(script, script->steps->len - 1)->ownership = g_strconcat(kind, " ", label, NULL);
 }
 
-void migration_needs_schema(Migration *migration, const char *schema)
+void ddl_script_needs_schema(DdlScript *script, const char *schema)
 {
-    Step *step = step_at(migration, migration->steps->len - 1);
+    DdlStep *step = step_at(script, script->steps->len - 1);
     g_autofree char *quoted = schema != NULL ? quoted_identifier(schema) : NULL;
 
     step->creates_schema = schema == NULL;
     step->right = schema != NULL ? g_strconcat("USAGE, CREATE ON SCHEMA ", quoted, NULL) : NULL;
 }
 
-static bool check_allowed(const Migration *migration, GError **error)
+static bool check_allowed(const DdlScript *script, GError **error)
 {
     bool has_ddl = false;
 
-    for (guint i = 0; i < migration->steps->len; i++) {
-        const Step *step = step_at(migration, i);
+    for (guint i = 0; i < script->steps->len; i++) {
+        const DdlStep *step = step_at(script, i);
         if (step->kind == STEP_GUARD || step->kind == STEP_SILENT) {
             continue;
         }
         if (!has_ddl) {
             error_set(error, ERROR_PROBLEM, "the source has changed the schema of %s, and this spoke has `ddl: stop`",
-                      migration->subject);
+                      script->subject);
             error_hint(error, "make this change on the target, and the spoke goes on:");
         }
         has_ddl = true;
@@ -93,7 +93,7 @@ static bool check_allowed(const Migration *migration, GError **error)
     return !has_ddl;
 }
 
-static bool run_guard(const Migration *migration, Target *target, const Step *guard, GError **error)
+static bool run_guard(const DdlScript *script, Target *target, const DdlStep *guard, GError **error)
 {
     g_autoptr(PGresult) found = pg_query(target, guard->sql, (const char *const[]){NULL}, error);
 
@@ -101,12 +101,12 @@ static bool run_guard(const Migration *migration, Target *target, const Step *gu
         return found != NULL;
     }
     error_set(error, ERROR_PROBLEM, "cannot follow a change to the schema of %s: the target's own %s is in the way",
-              migration->subject, PQgetvalue(found, 0, 0));
+              script->subject, PQgetvalue(found, 0, 0));
     return error_hint(
         error, "rename or drop it there, and the spoke goes on; or set `ddl: stop`, and make the change by hand");
 }
 
-static bool hint_rights(const Migration *migration, Target *target, const Step *step, GError **error)
+static bool hint_rights(const DdlScript *script, Target *target, const DdlStep *step, GError **error)
 {
     g_autoptr(PGresult) names =
         pg_query(target, "SELECT quote_ident(current_user), quote_ident(current_database())", NULL, NULL);
@@ -124,32 +124,32 @@ static bool hint_rights(const Migration *migration, Target *target, const Step *
     if (step->ownership != NULL) {
         g_string_append_printf(sql, "%sALTER %s OWNER TO %s", sql->len > 0 ? "; " : "", step->ownership, user);
     } else if (sql->len == 0) {
-        g_string_printf(sql, "ALTER TABLE %s OWNER TO %s", migration->subject, user);
+        g_string_printf(sql, "ALTER TABLE %s OWNER TO %s", script->subject, user);
     }
     return error_hint(error, "on the target, as a superuser: %s", sql->str);
 }
 
 /* Right after the target has refused the step. */
-static bool hint_fix(const Migration *migration, Target *target, const Step *step, GError **error)
+static bool hint_fix(const DdlScript *script, Target *target, const DdlStep *step, GError **error)
 {
     if (database_failed_with(pg_database(target), INSUFFICIENT_PRIVILEGE)) {
-        return hint_rights(migration, target, step, error);
+        return hint_rights(script, target, step, error);
     }
-    if (ddl_met_dependents(target)) {
+    if (ddl_failed_on_dependents(target)) {
         return error_hint(error,
                           "drop what depends on it on the target, and create that again once the spoke has gone on");
     }
-    if (ddl_met_namesake(target)) {
+    if (ddl_failed_on_name(target)) {
         return error_hint(error, "rename or drop what has that name on the target, and the spoke goes on");
     }
     if (step->ownership != NULL || step->right != NULL || step->creates_schema) {
         return error_hint(error, "set `ddl: stop`, and make the change by hand");
     }
     return error_hint(error, "the spoke creates and loads the table again, if you run on the target: DROP TABLE %s",
-                      migration->subject);
+                      script->subject);
 }
 
-static bool run_step(const Migration *migration, Target *target, const Step *step, GError **error)
+static bool run_step(const DdlScript *script, Target *target, const DdlStep *step, GError **error)
 {
     g_autoptr(GError) refusal = NULL;
 
@@ -157,7 +157,7 @@ static bool run_step(const Migration *migration, Target *target, const Step *ste
         return ddl_run(target, step->sql, error);
     }
     if (!ddl_try(target, step->sql, &refusal, error)) {
-        return error_prefix(error, "following a change to the schema of %s: ", migration->subject);
+        return error_prefix(error, "following a change to the schema of %s: ", script->subject);
     }
     if (refusal == NULL) {
         return true;
@@ -166,22 +166,22 @@ static bool run_step(const Migration *migration, Target *target, const Step *ste
         log_info(target->who, "does without %s: %s", step->sql, refusal->message);
         return true;
     }
-    error_set(error, ERROR_PROBLEM, "cannot follow a change to the schema of %s: %s", migration->subject,
+    error_set(error, ERROR_PROBLEM, "cannot follow a change to the schema of %s: %s", script->subject,
               refusal->message);
-    return hint_fix(migration, target, step, error);
+    return hint_fix(script, target, step, error);
 }
 
-bool migration_run(const Migration *migration, Target *target, GError **error)
+bool ddl_script_run(const DdlScript *script, Target *target, GError **error)
 {
-    bool sound = migration_is_empty(migration) ||
-                 ((!target->options->halts_on_ddl || check_allowed(migration, error)) && pg_begin(target, error));
+    bool sound = ddl_script_is_empty(script) ||
+                 ((!target->options->halts_on_ddl || check_allowed(script, error)) && pg_begin(target, error));
 
-    for (guint i = 0; sound && i < migration->steps->len; i++) {
-        sound = step_at(migration, i)->kind != STEP_GUARD || run_guard(migration, target, step_at(migration, i), error);
+    for (guint i = 0; sound && i < script->steps->len; i++) {
+        sound = step_at(script, i)->kind != STEP_GUARD || run_guard(script, target, step_at(script, i), error);
     }
-    for (guint i = 0; sound && i < migration->steps->len; i++) {
-        const Step *step = step_at(migration, i);
-        sound = step->kind == STEP_GUARD || step->kind == STEP_SHOWN || run_step(migration, target, step, error);
+    for (guint i = 0; sound && i < script->steps->len; i++) {
+        const DdlStep *step = step_at(script, i);
+        sound = step->kind == STEP_GUARD || step->kind == STEP_SHOWN || run_step(script, target, step, error);
     }
     return sound;
 }

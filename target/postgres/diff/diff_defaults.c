@@ -1,0 +1,130 @@
+#include "target/postgres/diff/diff_defaults.h"
+
+#include "postgres/client/quote.h"
+#include "postgres/definition/sequences.h"
+#include "target/postgres/diff/keep_sequences.sql.h"
+
+void schema_diff_keep_sequences(DdlScript *script, const char *table, uint32_t attnum, const char *source)
+{
+    g_autoptr(GString) body = g_string_new("DECLARE owner regclass := ");
+
+    quote_literal(body, table);
+    quote_literal(g_string_append(body, "; source_name text := "), source);
+    g_string_append_printf(body, "; number int := %u;\n%s", attnum, KEEP_SEQUENCES_SQL);
+    g_autofree char *literal = quoted_literal(body->str);
+    ddl_script_add(script, STEP_SILENT, "DO %s", literal);
+}
+
+/* Whether it draws from a sequence that it owns. */
+static bool owns_sequence(const SchemaDiff *diff, const Pb__ColumnDefinition *wanted)
+{
+    bool owns = false;
+
+    for (size_t i = 0; i < diff->wanted->n_sequences; i++) {
+        const Pb__Sequence *sequence = diff->wanted->sequences[i];
+
+        owns = owns || (sequence->tie == PB__SEQUENCE__TIE__OWNED && strcmp(sequence->column, wanted->name) == 0 &&
+                        strcmp(sequence->drawing_column, wanted->name) == 0);
+    }
+    return owns;
+}
+
+static void note_sequence(const SchemaDiff *diff, const Pb__Sequence *sequence)
+{
+    g_autoptr(GString) sql = g_string_new("INSERT INTO trailhub.created_objects SELECT 'sequence', ");
+
+    quote_literal(sql, sequence->schema);
+    quote_literal(g_string_append(sql, ", "), sequence->name);
+    quote_literal(g_string_append(sql, ", "), diff->source);
+    quote_literal(
+        g_string_append(
+            sql,
+            " WHERE NOT EXISTS (SELECT FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = "),
+        sequence->schema);
+    quote_literal(g_string_append(sql, " AND relname = "), sequence->name);
+    ddl_script_add(diff->script, STEP_SILENT, "%s) ON CONFLICT DO NOTHING", sql->str);
+}
+
+/* An identity cannot be added to a column that still owns the sequence of a serial. */
+static void release_sequence(const SchemaDiff *diff, const Pb__ColumnDefinition *wanted)
+{
+    g_autoptr(GString) body = g_string_new("DECLARE owned text := pg_get_serial_sequence(");
+
+    quote_literal(body, diff->table->label);
+    quote_literal(g_string_append(body, ", "), wanted->name);
+    g_string_append_printf(body, "); BEGIN IF owned IS NOT NULL THEN EXECUTE format('%s', owned); END IF; END",
+                           wanted->is_own ? "DROP SEQUENCE %s" : "ALTER SEQUENCE %s OWNED BY NONE");
+    g_autofree char *literal = quoted_literal(body->str);
+    ddl_script_add(diff->script, STEP_OPTIONAL, "DO %s", literal);
+}
+
+/* Returns the options of the column's identity, if it has one. */
+static char *add_sequences(const SchemaDiff *diff, const Pb__ColumnDefinition *wanted, const char *column)
+{
+    char *identity = NULL;
+
+    for (size_t i = 0; i < diff->wanted->n_sequences; i++) {
+        const Pb__Sequence *sequence = diff->wanted->sequences[i];
+        g_autofree char *name = quoted_table(sequence->schema, sequence->name);
+        g_autofree char *options = sequence_options(sequence);
+        const bool is_owned =
+            strcmp(sequence->column, wanted->name) == 0 && sequence->tie <= PB__SEQUENCE__TIE__IDENTITY;
+
+        if (is_owned && sequence->tie == PB__SEQUENCE__TIE__IDENTITY) {
+            g_free(identity);
+            identity = g_steal_pointer(&options);
+        } else if (is_owned || strcmp(sequence->drawing_column, wanted->name) == 0 ||
+                   (sequence->tie == PB__SEQUENCE__TIE__USED && strstr(wanted->default_value, "nextval(") != NULL)) {
+            note_sequence(diff, sequence);
+            ddl_script_add(diff->script, STEP_OPTIONAL, "CREATE SEQUENCE IF NOT EXISTS %s AS %s %s%s%s%s%s", name,
+                           sequence->type, options, is_owned ? " OWNED BY " : "", is_owned ? diff->table->label : "",
+                           is_owned ? "." : "", is_owned ? column : "");
+        }
+    }
+    return identity;
+}
+
+void schema_diff_change_default(const SchemaDiff *diff, const Pb__ColumnDefinition *wanted,
+                                const Pb__ColumnDefinition *previous, const Pb__ColumnDefinition *own)
+{
+    g_autofree char *column = quoted_identifier(wanted->name);
+    g_autofree char *alter = g_strdup_printf("ALTER TABLE %s ALTER COLUMN %s", diff->table->label, column);
+    const bool is_retyped =
+        previous != NULL && own->default_value[0] == '\0' && wanted->default_value[0] != '\0' &&
+        (strcmp(previous->type, wanted->type) != 0 || schema_diff_leaves_user_type(diff, wanted->name));
+    const bool is_changed = previous == NULL || is_retyped ||
+                            strcmp(previous->default_value, wanted->default_value) != 0 ||
+                            strcmp(previous->identity, wanted->identity) != 0;
+    /* Servers spell an expression in their own ways, so by hand any new one will do. */
+    const bool is_by_hand = diff->halts && own->default_value[0] != '\0' && wanted->default_value[0] != '\0' &&
+                            (previous == NULL || strcmp(own->default_value, previous->default_value) != 0);
+
+    /* The column goes on with the sequence that it has, whatever the source now calls its own. */
+    const bool stays_serial = column_is_serial(own) && column_is_serial(wanted) && owns_sequence(diff, wanted);
+
+    if (!is_changed || is_by_hand || stays_serial || default_is_sites(previous, own) ||
+        (previous != NULL && diff->previous->lacks_defaults) ||
+        (strcmp(own->default_value, wanted->default_value) == 0 && strcmp(own->identity, wanted->identity) == 0)) {
+        return;
+    }
+    if (own->identity[0] != '\0' && wanted->identity[0] != '\0') {
+        ddl_script_add(diff->script, STEP_OPTIONAL, "%s SET GENERATED %s", alter, wanted->identity);
+        return;
+    }
+    /* If the target cannot have the new one, it is not to keep the old. */
+    if (own->identity[0] != '\0' ||
+        (own->default_value[0] != '\0' && !(diff->halts && wanted->default_value[0] != '\0'))) {
+        ddl_script_add(diff->script, STEP_OPTIONAL, "%s DROP %s", alter,
+                       own->identity[0] != '\0' ? "IDENTITY" : "DEFAULT");
+    }
+    g_autofree char *identity = add_sequences(diff, wanted, column);
+    if (wanted->identity[0] != '\0' && identity != NULL) {
+        if (previous != NULL && diff->previous->oid != 0) {
+            release_sequence(diff, wanted);
+        }
+        ddl_script_add(diff->script, STEP_OPTIONAL, "%s ADD GENERATED %s AS IDENTITY (%s)", alter, wanted->identity,
+                       identity);
+    } else if (wanted->default_value[0] != '\0') {
+        ddl_script_add(diff->script, STEP_OPTIONAL, "%s SET DEFAULT %s", alter, wanted->default_value);
+    }
+}
