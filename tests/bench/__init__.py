@@ -1,1 +1,1 @@
-"""Benchmarks. Each measures trailhub and built-in logical replication in the same run; only the ratios travel."""
+"""Benchmarks. Times depend on the machine, so compare only figures from the same run."""

@@ -37,7 +37,7 @@ def time_commands(region_type: str | None, spokes: int) -> list[float]:
         return seconds
 
 
-def run(_contenders: object, spokes: int, runs: int) -> None:
+def run(_systems: object, spokes: int, runs: int) -> None:
     print(f"catalog: {TABLES} routed tables, {spokes} spokes\n{'the targets have':<18}{'check':>9}{'prepare':>9}"
           f"{'check again':>13}", flush=True)
     for situation, region_type in SITUATIONS.items():

@@ -1,8 +1,8 @@
-"""Times every command, and takes its peak memory, on a small estate and on two that are ten times as large."""
+"""Times every command, and takes its peak memory, on a small deployment and on two that are ten times as large."""
 import time
 from contextlib import closing
 
-from bench.course import medians, server_settings
+from bench.runner import medians, server_settings
 from support.deployment import Deployment, default_binary
 from support.host import peak_memory_bytes
 from support.postgres import Cluster
@@ -25,8 +25,8 @@ def time_command(deployment: Deployment, command: str) -> list[float]:
     return [float(seconds), int(kilobytes) / 1024]
 
 
-def measure(estate: tuple[int, int]) -> list[float]:
-    tables, spokes = estate
+def measure(size: tuple[int, int]) -> list[float]:
+    tables, spokes = size
     settings = server_settings(spokes)
     with (closing(Cluster(**settings)) as sources, closing(Cluster(**settings, wal_level="replica")) as targets,
           closing(Deployment(default_binary())) as deployment):
@@ -48,10 +48,10 @@ def measure(estate: tuple[int, int]) -> list[float]:
         return [figure for pair in figures for figure in pair]
 
 
-def run(_contenders: object, spokes: int, runs: int) -> None:
-    estates = [(TABLES, spokes), (10 * TABLES, spokes), (TABLES, 10 * spokes)]
+def run(_systems: object, spokes: int, runs: int) -> None:
+    sizes = [(TABLES, spokes), (10 * TABLES, spokes), (TABLES, 10 * spokes)]
     print(f"{f'commands: {ROWS:,} rows a table':<34}" +
-          "".join(f"{f'{tables} tables, {count} spokes':>24}" for tables, count in estates), flush=True)
-    results = medians(estates, runs, measure)
+          "".join(f"{f'{tables} tables, {count} spokes':>24}" for tables, count in sizes), flush=True)
+    results = medians(sizes, runs, measure)
     for row, command in enumerate((*BEFORE, FIRST_LOAD, *WHILE_RUNNING, *AFTER)):
         print(f"  {command:<32}" + "".join(f"{each[2 * row]:14.2f} s{each[2 * row + 1]:5.0f} MB" for each in results))

@@ -1,10 +1,10 @@
-"""Times a new column's way to the spokes, and what the event trigger adds to a statement."""
+"""Times how soon a new column reaches the spokes, and what the event trigger adds to a statement."""
 import time
 from contextlib import closing
 from statistics import median
 
 from bench.catalog import TABLES, create_tables
-from bench.remap import ROWS, bank, timed
+from bench.rule_change import ROWS, bank, timed
 from support.deployment import Deployment, default_binary
 from support.host import Failure
 from support.postgres import Cluster, Database
@@ -61,8 +61,8 @@ def time_trigger() -> None:
                 results.append([statement_ms(session, sql, name) for sql in STATEMENTS.values()])
             deployment.command("prepare")
     print(f"  among {TABLES} tables, median of {REPEATS}{'without':>16}{'with the trigger':>18}")
-    for label, plain, watched in zip(STATEMENTS, *results):
-        print(f"  {label:<40}{median(plain):7.2f} ms{median(watched):15.2f} ms")
+    for label, plain, triggered in zip(STATEMENTS, *results):
+        print(f"  {label:<40}{median(plain):7.2f} ms{median(triggered):15.2f} ms")
     print(f"  {'the first of a session':<40}{results[0][0][0]:7.2f} ms{results[1][0][0]:15.2f} ms\n", flush=True)
 
 
@@ -87,8 +87,8 @@ def time_large_catalog() -> None:
             runs.append({label: first_statement_ms(source, sql) for label, sql in large_statements(number).items()})
     print(f"  as a session's first, median of {LARGE_REPEATS}{'without':>19}{'with the trigger':>18}")
     for label in runs[0]:
-        plain, watched = (median(run[label] for run in half) for half in (runs[:LARGE_REPEATS], runs[LARGE_REPEATS:]))
-        print(f"  {label:<40}{plain:7.2f} ms{watched:15.2f} ms", flush=True)
+        plain, triggered = (median(run[label] for run in half) for half in (runs[:LARGE_REPEATS], runs[LARGE_REPEATS:]))
+        print(f"  {label:<40}{plain:7.2f} ms{triggered:15.2f} ms", flush=True)
 
 
 def time_column(spokes: int) -> None:
@@ -101,7 +101,7 @@ def time_column(spokes: int) -> None:
             raise Failure("the spokes lack the column's values")
 
 
-def run(_contenders: object, spokes: int, _runs: int) -> None:
+def run(_systems: object, spokes: int, _runs: int) -> None:
     print(f"ddl: {ROWS:,} rows, {spokes} spokes", flush=True)
     time_column(spokes)
     time_trigger()

@@ -1,10 +1,10 @@
 """Drains a backlog over links with a long round trip, and counts the bytes on them."""
 import json
 
-from bench.contenders import BuiltIn, Contender, Course
-from bench.course import announce, entered, medians
 from bench.drain import time_backlog
-from bench.roles import Apart
+from bench.roles import SeparateRoles
+from bench.runner import announce, prepared, medians
+from bench.systems import BuiltIn, System, Setup
 from bench.workloads import OLTP
 from support.deployment import Process
 from support.proxy import Proxy
@@ -13,20 +13,20 @@ ROUND_TRIP_SECONDS = 0.1
 
 
 class FarBuiltIn(BuiltIn):
-    def __init__(self, course: Course) -> None:
-        super().__init__(course)
-        self.proxy = Proxy(course.source.cluster.port)
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self.proxy = Proxy(setup.source.cluster.port)
 
     def source_dsn(self) -> str:
-        return self.course.source.dsn_at(self.proxy.port)
+        return self.setup.source.dsn_at(self.proxy.port)
 
     def close(self) -> None:
         self.proxy.close()
 
 
-class FarTrailhub(Apart):
-    def __init__(self, course: Course) -> None:
-        super().__init__(course)
+class FarTrailhub(SeparateRoles):
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
         self.proxy = Proxy(self.deployment.listen)
         config = self.deployment.config
         (self.deployment.directory / "far.yaml").write_text(
@@ -44,16 +44,16 @@ Entry = tuple[type[FarBuiltIn] | type[FarTrailhub], float]
 
 
 def measure(entry: Entry, spokes: int) -> list[float]:
-    kind: type[Contender] = entry[0]
-    with entered(kind, OLTP, spokes) as contender:
-        assert isinstance(contender, FarBuiltIn | FarTrailhub)
-        contender.proxy.delay_seconds, contender.proxy.passed_bytes = entry[1] / 2, 0
-        return [time_backlog(contender).seconds, contender.proxy.passed_bytes]
+    kind: type[System] = entry[0]
+    with prepared(kind, OLTP, spokes) as system:
+        assert isinstance(system, FarBuiltIn | FarTrailhub)
+        system.proxy.delay_seconds, system.proxy.passed_bytes = entry[1] / 2, 0
+        return [time_backlog(system).seconds, system.proxy.passed_bytes]
 
 
-def run(contenders: list[type[Contender]], spokes: int, runs: int) -> None:
+def run(systems: list[type[System]], spokes: int, runs: int) -> None:
     announce("distance", f"{OLTP.changes:,} changes", spokes, runs)
     entries: list[Entry] = [(FarBuiltIn, ROUND_TRIP_SECONDS), (FarTrailhub, 0), (FarTrailhub, ROUND_TRIP_SECONDS)]
-    entries = [entry for entry in entries if issubclass(entry[0], tuple(contenders))]
+    entries = [entry for entry in entries if issubclass(entry[0], tuple(systems))]
     for (kind, trip), (seconds, passed) in zip(entries, medians(entries, runs, lambda entry: measure(entry, spokes))):
         print(f"  {kind.name:9}{1000 * trip:4.0f} ms round trip {seconds:7.2f} s {passed / 1e6:7.1f} MB", flush=True)

@@ -3,8 +3,8 @@ import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from bench.contenders import Contender
-from bench.course import announce, await_lap, entered, mark_lap, medians
+from bench.runner import announce, await_marker, prepared, write_marker, medians
+from bench.systems import System
 from bench.workloads import Workload
 
 
@@ -14,26 +14,26 @@ class Result(NamedTuple):
     target_cpu_seconds: float
 
 
-def time_backlog(contender: Contender) -> Result:
-    course = contender.course
-    course.source.script(course.workload.backlog(len(course.spokes)))
-    lap = mark_lap(course)
-    clusters = course.source.cluster, course.spokes[0].cluster
+def time_backlog(system: System) -> Result:
+    setup = system.setup
+    setup.source.script(setup.workload.backlog(len(setup.spokes)))
+    marker = write_marker(setup)
+    clusters = setup.source.cluster, setup.spokes[0].cluster
     cpu_before, began = [cluster.cpu_seconds() for cluster in clusters], time.monotonic()
-    contender.start()
-    await_lap(course, lap)
+    system.start()
+    await_marker(setup, marker)
     return Result(time.monotonic() - began, *(cluster.cpu_seconds() - before
                                               for cluster, before in zip(clusters, cpu_before)))
 
 
-def race(workload: Workload, contenders: Sequence[type[Contender]], spokes: int, runs: int) -> list[Result]:
-    def measure(kind: type[Contender]) -> Result:
-        with entered(kind, workload, spokes) as contender:
-            return time_backlog(contender)
+def compare(workload: Workload, systems: Sequence[type[System]], spokes: int, runs: int) -> list[Result]:
+    def measure(kind: type[System]) -> Result:
+        with prepared(kind, workload, spokes) as system:
+            return time_backlog(system)
 
     announce(workload.name, f"{workload.changes:,} changes", spokes, runs)
-    results = [Result(*figures) for figures in medians(contenders, runs, measure)]
-    for kind, result in zip(contenders, results):
+    results = [Result(*figures) for figures in medians(systems, runs, measure)]
+    for kind, result in zip(systems, results):
         print(f"  {kind.name:9}{result.seconds:7.2f} s {workload.changes / result.seconds:11,.0f} changes/s   "
               f"CPU: source {result.source_cpu_seconds:.2f} s, targets {result.target_cpu_seconds:.2f} s")
     if len(results) == 2:

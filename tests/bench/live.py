@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from statistics import quantiles
 
-from bench.contenders import Contender, Course
-from bench.course import announce, await_lap, entered, fresh_course, mark_lap, medians
+from bench.runner import announce, await_marker, prepared, new_setup, write_marker, medians
+from bench.systems import System, Setup
 from bench.workloads import OLTP
 from support.host import Failure
 from support.postgres import program
@@ -27,12 +27,12 @@ insert into entry values (:region, nextval('turn'), :pick, 1, md5(now()::text), 
 
 
 @contextmanager
-def application(course: Course, *options: str) -> Iterator["subprocess.Popen[str]"]:
-    course.source.query("create sequence turn")
+def application(setup: Setup, *options: str) -> Iterator["subprocess.Popen[str]"]:
+    setup.source.query("create sequence turn")
     with tempfile.NamedTemporaryFile("w") as script:
-        print(SCRIPT.format(keys=OLTP.keys, regions=len(course.spokes)), file=script, flush=True)
+        print(SCRIPT.format(keys=OLTP.keys, regions=len(setup.spokes)), file=script, flush=True)
         with subprocess.Popen([program("pgbench"), "--no-vacuum", "--protocol=prepared", f"--client={CLIENTS}",
-                               f"--time={SECONDS}", f"--file={script.name}", *options, course.source.dsn],
+                               f"--time={SECONDS}", f"--file={script.name}", *options, setup.source.dsn],
                               stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as pgbench:
             yield pgbench
 
@@ -44,55 +44,55 @@ def rate_of(pgbench: "subprocess.Popen[str]") -> float:
     return float(found[1])
 
 
-def measure_rate(kind: type[Contender] | None, spokes: int) -> list[float]:
+def measure_rate(kind: type[System] | None, spokes: int) -> list[float]:
     if kind is None:
-        with fresh_course(OLTP, spokes, is_seeded=False) as course, application(course) as pgbench:
+        with new_setup(OLTP, spokes, is_loaded=False) as setup, application(setup) as pgbench:
             return [rate_of(pgbench), 0]
-    with entered(kind, OLTP, spokes) as contender:
-        contender.start()
-        await_lap(contender.course, mark_lap(contender.course))
-        with application(contender.course) as pgbench:
+    with prepared(kind, OLTP, spokes) as system:
+        system.start()
+        await_marker(system.setup, write_marker(system.setup))
+        with application(system.setup) as pgbench:
             rate, ended = rate_of(pgbench), time.monotonic()
-        await_lap(contender.course, mark_lap(contender.course))
+        await_marker(system.setup, write_marker(system.setup))
         return [rate, time.monotonic() - ended]
 
 
-def run_rate(contenders: list[type[Contender]], spokes: int, runs: int) -> None:
+def run_rate(systems: list[type[System]], spokes: int, runs: int) -> None:
     announce("rate", f"{CLIENTS} clients at full speed for {SECONDS} s", spokes, runs)
-    kinds: list[type[Contender] | None] = [None, *contenders]
+    kinds: list[type[System] | None] = [None, *systems]
     for kind, (rate, behind) in zip(kinds, medians(kinds, runs, lambda kind: measure_rate(kind, spokes))):
         print(f"  {kind.name if kind else 'neither':9}{rate:9,.0f} transactions/s" +
               (f", caught up {behind:.2f} s later" if kind else ""), flush=True)
 
 
-def probe(course: Course, number: int) -> float:
+def probe(setup: Setup, number: int) -> float:
     """Milliseconds from the return of a commit until a reader of the spoke has seen it."""
-    region = number % len(course.spokes)
-    course.source.query("insert into entry values (%s, %s, 0, 0, '', now())", region, -number)
+    region = number % len(setup.spokes)
+    setup.source.query("insert into entry values (%s, %s, 0, 0, '', now())", region, -number)
     committed = time.perf_counter()
-    while not course.spokes[region].query("select 1 from entry where region = %s and id = %s", region, -number):
+    while not setup.spokes[region].query("select 1 from entry where region = %s and id = %s", region, -number):
         time.sleep(POLL_SECONDS)
     return 1000 * (time.perf_counter() - committed)
 
 
-def measure_latency(kind: type[Contender], spokes: int) -> list[float]:
-    with entered(kind, OLTP, spokes) as contender:
-        course, numbers, delays = contender.course, itertools.count(1), []
-        contender.start()
-        await_lap(course, mark_lap(course))
-        with application(course, f"--rate={RATE}") as pgbench:
+def measure_latency(kind: type[System], spokes: int) -> list[float]:
+    with prepared(kind, OLTP, spokes) as system:
+        setup, numbers, delays = system.setup, itertools.count(1), []
+        system.start()
+        await_marker(setup, write_marker(setup))
+        with application(setup, f"--rate={RATE}") as pgbench:
             time.sleep(1)
             while pgbench.poll() is None:
-                delays.append(probe(course, next(numbers)))
+                delays.append(probe(setup, next(numbers)))
                 time.sleep(PROBE_PAUSE_SECONDS)
             rate = rate_of(pgbench)
-        await_lap(course, mark_lap(course))
+        await_marker(setup, write_marker(setup))
         percentiles = quantiles(delays, n=100)
         return [percentiles[49], percentiles[98], rate]
 
 
-def run_latency(contenders: list[type[Contender]], spokes: int, runs: int) -> None:
+def run_latency(systems: list[type[System]], spokes: int, runs: int) -> None:
     announce("latency", f"{RATE:,} transactions a second", spokes, runs)
-    results = medians(contenders, runs, lambda kind: measure_latency(kind, spokes))
-    for kind, (p50, p99, rate) in zip(contenders, results):
+    results = medians(systems, runs, lambda kind: measure_latency(kind, spokes))
+    for kind, (p50, p99, rate) in zip(systems, results):
         print(f"  {kind.name:9}p50 {p50:5.1f} ms   p99 {p99:5.1f} ms   at {rate:,.0f} a second", flush=True)

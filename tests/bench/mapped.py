@@ -1,6 +1,6 @@
-"""Races trailhub against itself with a map on each table: a computed column and a stamp."""
+"""Compares trailhub with and without a `map` on each table: a computed column and a timestamp."""
 from bench import drain
-from bench.contenders import Contender, Trailhub
+from bench.systems import System, Trailhub
 from bench.workloads import INSERT, OLTP
 from support.deployment import Tables
 
@@ -13,16 +13,16 @@ class Mapped(Trailhub):
 
     def tables(self) -> Tables:
         tables = super().tables()
-        for table, formulas in MAPS.items():
-            tables[f"public.{table}"]["map"] = formulas | {"applied_at": "now()"}
+        for table, expressions in MAPS.items():
+            tables[f"public.{table}"]["map"] = expressions | {"applied_at": "now()"}
         return tables
 
     def prepare(self) -> None:
-        for spoke in self.course.spokes:
+        for spoke in self.setup.spokes:
             spoke.script("".join(f"alter table {table} add applied_at timestamptz;" for table in MAPS))
         super().prepare()
 
 
-def run(_contenders: list[type[Contender]], spokes: int, runs: int) -> None:
+def run(_systems: list[type[System]], spokes: int, runs: int) -> None:
     for workload in (OLTP, INSERT):
-        drain.race(workload, [Trailhub, Mapped], spokes, runs)
+        drain.compare(workload, [Trailhub, Mapped], spokes, runs)

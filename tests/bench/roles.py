@@ -2,9 +2,9 @@
 import time
 from contextlib import closing
 
-from bench.contenders import Course, Trailhub
-from bench.course import announce, entered, fresh_course, medians
 from bench.drain import time_backlog
+from bench.runner import announce, prepared, new_setup, medians
+from bench.systems import Setup, Trailhub
 from bench.workloads import OLTP
 from support.deployment import Process
 from support.host import cpu_seconds, peak_memory_bytes
@@ -15,9 +15,9 @@ IDLE_SECONDS = 10
 MB = 1 << 20
 
 
-class Apart(Trailhub):
-    def __init__(self, course: Course) -> None:
-        super().__init__(course)
+class SeparateRoles(Trailhub):
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
         self.processes: dict[str, list[Process]] = {}
 
     def start_spoke(self, name: str) -> Process:
@@ -35,12 +35,12 @@ class Apart(Trailhub):
 
 
 def measure_roles(spokes: int) -> list[float]:
-    with entered(Apart, OLTP, spokes) as roles:
+    with prepared(SeparateRoles, OLTP, spokes) as roles:
         _, *servers = time_backlog(roles)
         costs = [1e6 * seconds / OLTP.changes for seconds in (*roles.cpu_seconds(), *servers)]
         after_backlog = roles.peaks()
-        roles.course.source.query(f"insert into entry select 0, -n, n, 0, repeat(md5(n::text), 6), now() "
-                                  f"from generate_series(1, {LARGE_ROWS}) n")
+        roles.setup.source.query(f"insert into entry select 0, -n, n, 0, repeat(md5(n::text), 6), now() "
+                                 f"from generate_series(1, {LARGE_ROWS}) n")
         roles.await_load()
         time.sleep(2)
         before = roles.cpu_seconds()
@@ -50,7 +50,7 @@ def measure_roles(spokes: int) -> list[float]:
         return [*after_backlog, *roles.peaks(), *idle, *costs]
 
 
-def run_roles(_contenders: object, spokes: int, runs: int) -> None:
+def run_roles(_systems: object, spokes: int, runs: int) -> None:
     announce("roles", f"{OLTP.changes:,} changes, and then a transaction of {LARGE_ROWS:,} rows,", spokes, runs)
     (figures,) = medians([spokes], runs, measure_roles)
     print(f"  {'':<34}" + "".join(f"{kind:>9}" for kind in (*KINDS, "source", "targets")))
@@ -62,9 +62,9 @@ def run_roles(_contenders: object, spokes: int, runs: int) -> None:
 def measure_routing(spokes: int) -> list[float]:
     """All spokes but one are offline, so the hub routes to their trails and ships nothing. The second backlog counts,
     since the first has the hub make each spoke's buffers."""
-    with fresh_course(OLTP, 1, is_seeded=False) as course, closing(Apart(course)) as roles:
+    with new_setup(OLTP, 1, is_loaded=False) as setup, closing(SeparateRoles(setup)) as roles:
         deployment = roles.deployment
-        course.source.query(f"update account set region = id % {spokes}")
+        setup.source.query(f"update account set region = id % {spokes}")
         deployment.config["spokes"] |= {f"region{region}": {"vars": {"region": region}} for region in range(1, spokes)}
         roles.prepare()
         roles.start()
@@ -72,14 +72,14 @@ def measure_routing(spokes: int) -> list[float]:
         (hub,), (capture,) = roles.processes["hub"], roles.processes["capture"]
         for _ in range(2):
             capture.stop()
-            course.source.script(f"truncate entry; {OLTP.backlog(spokes)}")
+            setup.source.script(f"truncate entry; {OLTP.backlog(spokes)}")
             before = cpu_seconds(hub.pid)
             capture = deployment.start("capture", "bank")
             deployment.wait("region0")
         return [1e6 * (cpu_seconds(hub.pid) - before) / OLTP.changes, peak_memory_bytes(hub.pid) / MB]
 
 
-def run_routing(_contenders: object, spokes: int, runs: int) -> None:
+def run_routing(_systems: object, spokes: int, runs: int) -> None:
     announce("routing", f"{OLTP.changes:,} changes", spokes, runs)
     ((cost, peak),) = medians([spokes], runs, measure_routing)
     print(f"  the hub takes {cost:.2f} µs of CPU a change, and {peak:.0f} MB\n", flush=True)

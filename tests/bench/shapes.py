@@ -1,9 +1,9 @@
-"""Races on tables, rules and traffic of many shapes, and gives the geometric mean."""
+"""Compares the systems on tables, rules and traffic of many shapes, and gives the geometric mean."""
 from dataclasses import replace
 from statistics import geometric_mean
 
 from bench import drain
-from bench.contenders import Contender
+from bench.systems import System
 from bench.workloads import ACCOUNT, ACCOUNT_SEED, ENTRY, ENTRY_DETAILS, OLTP, Workload
 
 SMALL = replace(OLTP, keys=200_000, transactions=150_000)
@@ -73,8 +73,8 @@ SHAPES = (
 )
 
 
-def run(contenders: list[type[Contender]], spokes: int, runs: int) -> None:
-    races = [drain.race(shape, contenders, spokes, runs) for shape in SHAPES]
-    if len(contenders) == 2:
-        ratios = [theirs.seconds / ours.seconds for theirs, ours in races]
+def run(systems: list[type[System]], spokes: int, runs: int) -> None:
+    results = [drain.compare(shape, systems, spokes, runs) for shape in SHAPES]
+    if len(systems) == 2:
+        ratios = [theirs.seconds / ours.seconds for theirs, ours in results]
         print(f"shapes: the geometric mean is {geometric_mean(ratios):.2f}x, and the lowest {min(ratios):.2f}x\n")

@@ -1,8 +1,8 @@
-"""Races four workers against one: on a target whose every write waits a millisecond, and on one that never waits."""
+"""Compares four workers with one: on a target whose every write waits a millisecond, and on one that never waits."""
 from dataclasses import replace
 
 from bench import drain
-from bench.contenders import Trailhub
+from bench.systems import Trailhub
 from bench.workloads import OLTP
 
 WAITING = replace(OLTP, name="oltp, where writes wait", transactions=5_000, schema=OLTP.schema + """
@@ -10,7 +10,7 @@ WAITING = replace(OLTP, name="oltp, where writes wait", transactions=5_000, sche
     alter table entry add check (current_database() = 'bank' or pg_sleep(0.001) is not null);""")
 
 
-class Crew(Trailhub):
+class FourWorkers(Trailhub):
     name = "4 workers"
 
     def prepare(self) -> None:
@@ -19,6 +19,6 @@ class Crew(Trailhub):
         super().prepare()
 
 
-def run(_contenders: object, spokes: int, runs: int) -> None:
+def run(_systems: object, spokes: int, runs: int) -> None:
     for workload in (WAITING, OLTP):
-        drain.race(workload, [Trailhub, Crew], spokes, runs)
+        drain.compare(workload, [Trailhub, FourWorkers], spokes, runs)

@@ -1,4 +1,4 @@
-"""What the application does in a race. Unless a workload says otherwise, a row belongs to the spoke of its `region`."""
+"""What the application does in a benchmark. By default, a row belongs to the spoke of its `region`."""
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field

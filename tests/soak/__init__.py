@@ -1,1 +1,1 @@
-"""Long runs: the fault campaign and the batch job."""
+"""Long runs: overlapping faults, random mixes of operations, and a large batch job."""

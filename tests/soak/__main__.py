@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Iterator
 
 from soak.batch import FULL_ROWS, BatchJob
-from soak.campaign import Campaign
+from soak.fault_run import FaultRun
 from soak.mix import ROUNDS, Mix
 from soak.network import enter_own_network
 from support.deployment import Deployment, default_binary
@@ -16,11 +16,11 @@ from support.host import Failure, unwind_on_signals
 
 
 @contextlib.contextmanager
-def keeping_evidence(deployment: Deployment, diary: list[str]) -> Iterator[None]:
+def keeping_logs(deployment: Deployment, journal: list[str]) -> Iterator[None]:
     try:
         yield
     except Exception:
-        (deployment.directory / "logs/faults").write_text("".join(f"{line}\n" for line in sorted(diary)))
+        (deployment.directory / "logs/faults").write_text("".join(f"{line}\n" for line in sorted(journal)))
         kept = tempfile.mkdtemp(prefix="trailhub-soak-")
         shutil.copytree(deployment.directory / "logs", kept, dirs_exist_ok=True)
         shutil.copy(deployment.config_path, kept)
@@ -28,34 +28,34 @@ def keeping_evidence(deployment: Deployment, diary: list[str]) -> Iterator[None]
         raise
 
 
-def run_campaign(stack: contextlib.ExitStack, seed: int, fault_count: int) -> None:
+def run_faults(stack: contextlib.ExitStack, seed: int, fault_count: int) -> None:
     print(f"seed {seed}", flush=True)
-    if obstacle := enter_own_network():
-        print(f"leaving out partitions and half-open restarts, since network namespaces cannot be made: {obstacle}")
-    campaign = Campaign(stack, default_binary(), seed, has_namespaces=obstacle is None)
-    with keeping_evidence(campaign.deployment, campaign.diary):
-        campaign.run(fault_count)
-    print(campaign.summary())
+    if problem := enter_own_network():
+        print(f"leaving out partitions and half-open restarts, since network namespaces cannot be made: {problem}")
+    run = FaultRun(stack, default_binary(), seed, has_namespaces=problem is None)
+    with keeping_logs(run.deployment, run.journal):
+        run.run(fault_count)
+    print(run.summary())
 
 
 def run_mix(seed: int, rounds: int) -> None:
     with contextlib.ExitStack() as stack:
         mix = Mix(stack, default_binary(), seed)
         print(f"mix {seed}: {mix.setup}", flush=True)
-        with keeping_evidence(mix.deployment, mix.diary):
+        with keeping_logs(mix.deployment, mix.journal):
             mix.run(rounds)
         print(mix.summary(), flush=True)
 
 
 def run_batch(stack: contextlib.ExitStack, rows: int) -> None:
     job = BatchJob(stack, default_binary(), rows)
-    with keeping_evidence(job.deployment, []):
+    with keeping_logs(job.deployment, []):
         job.run()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev soak",
-                                     description="Runs the fault campaign and then the mixes, or the batch job.")
+                                     description="Injects faults and then runs the mixes, or the batch job.")
     parser.add_argument("--seed", type=int, default=secrets.randbelow(1_000_000), help="default: a new one")
     parser.add_argument("--faults", type=int, default=1000, help="default: %(default)s")
     parser.add_argument("--mixes", type=int, default=20, help="with seeds from --seed on; default: %(default)s")
@@ -70,7 +70,7 @@ def main() -> None:
             if options.batch:
                 run_batch(stack, options.batch)
             elif options.faults:
-                run_campaign(stack, options.seed, options.faults)
+                run_faults(stack, options.seed, options.faults)
         for number in range(0 if options.batch else options.mixes):
             run_mix(options.seed + number, options.rounds)
     except Failure as failure:

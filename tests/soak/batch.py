@@ -1,14 +1,14 @@
-"""A batch job that is many times the trails' cap, while one of four spokes is offline."""
+"""A batch job that is many times larger than trail.max_size, while one of four spokes is offline."""
 import contextlib
 import time
 from collections import Counter
 from pathlib import Path
 
+from support.background import Background
 from support.deployment import Deployment, Process
 from support.host import Failure, peak_memory_bytes
-from support.subsets import differences
 from support.postgres import Cluster, Database, target_programs
-from support.background import Background
+from support.subsets import differences
 
 MB = 1 << 20
 TRANSACTION_ROWS = 10_000

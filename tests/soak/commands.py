@@ -1,4 +1,4 @@
-"""Commands that run beside the faults. Any may be cut off, so those that matter are run again afterwards."""
+"""Commands that run beside the faults. Any may be killed, so the required ones are run again afterwards."""
 import json
 import random
 import threading
@@ -16,7 +16,7 @@ REPAIR = (*VERIFY, "--repair")
 class Commands:
     def __init__(self, deployment: Deployment, may_differ: Callable[[str, str], bool],
                  exit_statuses: tuple[int, ...] = (0, 1)) -> None:
-        """`may_differ` says of a spoke and a table whether `verify` may find a difference there."""
+        """`may_differ` takes a spoke and a table, and says whether `verify` may find a difference."""
         self.tables_compared = 0
         self.rows_repaired = 0
         self._deployment = deployment
@@ -26,17 +26,17 @@ class Commands:
         self._running: list[tuple[Process, tuple[str, ...]]] = []
         self._required: set[tuple[str, ...]] = set()
 
-    def start(self, chance: random.Random, *words: str) -> Process:
+    def start(self, rng: random.Random, *words: str) -> Process:
         process = self._deployment.start(*words)
-        if chance.random() < KILLED_SHARE:
-            time.sleep(chance.uniform(0, 0.2))
+        if rng.random() < KILLED_SHARE:
+            time.sleep(rng.uniform(0, 0.2))
             process.kill()
         with self._lock:
             self._running.append((process, words))
         return process
 
     def require(self, *words: str) -> None:
-        """Has that command succeed after the last fault."""
+        """That command must succeed after the last fault."""
         self._required.add(words)
 
     def _check(self, process: Process, words: tuple[str, ...]) -> None:
@@ -54,7 +54,7 @@ class Commands:
                     raise Failure(f"verify has found a difference on spoke {spoke['name']}: {table}")
 
     def are_done(self) -> bool:
-        """While no fault is under way. Each call runs what is still required once more."""
+        """Call it while no fault is active. Each call runs the required commands once more."""
         if any(process.status is None for process, _ in self._running):
             return False
         while self._running:

@@ -1,4 +1,4 @@
-"""The faults. Each does its harm, lets it last, and undoes what trailhub cannot undo by itself."""
+"""The faults. Each breaks something, waits, and then repairs what trailhub cannot repair itself."""
 import contextlib
 import math
 import random
@@ -11,26 +11,26 @@ from functools import partial
 from pathlib import Path
 
 from soak.loads import Loads
+from soak.maintenance import Maintenance
 from soak.network import Namespace
 from soak.schema import Churn
-from soak.site import Role, Site
-from soak.steward import Steward
+from soak.topology import Role, Topology
 from soak.traffic import surviving_crashes
 from support.host import Failure, wait_until
 from support.postgres import Cluster
 
-TRIGGER_SECONDS = 0.7  # how long a fault waits for the traffic that is to set it off
+TRIGGER_SECONDS = 0.7  # how long a fault waits for the traffic that triggers it
 
 
 @dataclass
-class Blow:
+class FaultArgs:
     """One fault's own random numbers, and how long it lasts."""
-    chance: random.Random
+    rng: random.Random
     seconds: float
-    called_off: threading.Event
+    cancelled: threading.Event
 
-    def last(self) -> None:
-        self.called_off.wait(self.seconds)
+    def wait(self) -> None:
+        self.cancelled.wait(self.seconds)
 
 
 @dataclass
@@ -38,80 +38,80 @@ class Fault:
     kind: str
     victim: str
     weight: float
-    strike: Callable[[Blow], bool]  # whether it came about
+    inject: Callable[[FaultArgs], bool]  # returns whether the fault happened
     may_be_long: bool = False
 
 
-def kill(role: Role, blow: Blow) -> bool:
+def kill(role: Role, args: FaultArgs) -> bool:
     role.kill()
-    blow.last()
-    role.start(blow.chance)
+    args.wait()
+    role.start(args.rng)
     return True
 
 
-def cut_power(role: Role, blow: Blow) -> bool:
+def cut_power(role: Role, args: FaultArgs) -> bool:
     role.kill()
-    role.cut_power(blow.chance)
-    blow.last()
-    role.start(blow.chance)
+    role.cut_power(args.rng)
+    args.wait()
+    role.start(args.rng)
     return True
 
 
-def freeze(role: Role, blow: Blow) -> bool:
+def freeze(role: Role, args: FaultArgs) -> bool:
     role.process.signal(signal.SIGSTOP)
-    blow.last()
+    args.wait()
     role.process.signal(signal.SIGCONT)
     return True
 
 
-def partition(host: Namespace, blow: Blow) -> bool:
+def partition(host: Namespace, args: FaultArgs) -> bool:
     host.unplug()
-    blow.last()
+    args.wait()
     host.plug_in()
     return True
 
 
-def reboot_unheard(role: Role, host: Namespace, blow: Blow) -> bool:
+def reboot_silently(role: Role, host: Namespace, args: FaultArgs) -> bool:
     """Leaves the other end of each of its connections half open."""
     host.unplug()
     role.kill()
-    role.cut_power(blow.chance)
+    role.cut_power(args.rng)
     host.reboot()
-    role.start(blow.chance)
-    blow.last()
+    role.start(args.rng)
+    args.wait()
     host.plug_in()
     return True
 
 
 def _await_trigger(has_come: Callable[[], bool]) -> None:
     with contextlib.suppress(Failure):
-        wait_until(has_come, "the fault is set off", TRIGGER_SECONDS)
+        wait_until(has_come, "the fault is triggered", TRIGGER_SECONDS)
 
 
-def cut_link(role: Role, peer: str, blow: Blow) -> bool:
+def cut_link(role: Role, peer: str, args: FaultArgs) -> bool:
     if not role.is_proxied:
         return False
     proxy = role.proxies[peer]
     cuts = proxy.cuts
-    proxy.cut_after(int(2 ** blow.chance.uniform(1, 12)))
+    proxy.cut_after(int(2 ** args.rng.uniform(1, 12)))
     _await_trigger(lambda: proxy.cuts > cuts)
     proxy.cut_after(math.inf)
     return proxy.cuts > cuts
 
 
-def fail_sync(role: Role, blow: Blow) -> bool:
+def fail_sync(role: Role, args: FaultArgs) -> bool:
     assert role.disk
     role.disk.fail_next("*.trail")
     _await_trigger(role.disk.has_failed)
     role.disk.call_off_failure()
-    if role.disk.has_failed() and blow.chance.random() < 0.5:
-        kill(role, blow)
+    if role.disk.has_failed() and args.rng.random() < 0.5:
+        kill(role, args)
     return role.disk.has_failed()
 
 
-def crash(cluster: Cluster, blow: Blow) -> bool:
+def crash(cluster: Cluster, args: FaultArgs) -> bool:
     cluster.crash()
-    blow.last()
+    args.wait()
     cluster.start()
     return True
 
@@ -126,54 +126,54 @@ def faults_of_role(role: Role) -> list[Fault]:
                    Fault("failed sync", role.name, 2, partial(fail_sync, role))]
     if isinstance(role.host, Namespace):
         faults += [Fault("partition", role.name, 3, partial(partition, role.host), may_be_long=True),
-                   Fault("half-open restart", role.name, 1.5, partial(reboot_unheard, role, role.host))]
+                   Fault("half-open restart", role.name, 1.5, partial(reboot_silently, role, role.host))]
     return faults
 
 
-def faults_of_target(cluster: Cluster, spoke: str, loads: Loads, steward: Steward) -> list[Fault]:
+def faults_of_target(cluster: Cluster, spoke: str, loads: Loads, maintenance: Maintenance) -> list[Fault]:
     turns = threading.Lock()
 
-    def crash_in_turn(blow: Blow) -> bool:
+    def crash_in_turn(args: FaultArgs) -> bool:
         with turns:
-            return crash(cluster, blow)
+            return crash(cluster, args)
 
-    def wipe_in_turn(blow: Blow) -> bool:
+    def wipe_in_turn(args: FaultArgs) -> bool:
         with turns:
-            loads.wipe(blow.chance)
+            loads.wipe(args.rng)
         return True
 
-    def resync(blow: Blow) -> bool:
-        loads.resync(blow.chance)
+    def resync(args: FaultArgs) -> bool:
+        loads.resync(args.rng)
         return True
 
     return [Fault("target crash", f"target {spoke}", 3, crash_in_turn),
             Fault("wiped target", f"spoke {spoke}", 1, wipe_in_turn),
             Fault("resync", f"{spoke}'s tables", 1.5, resync),
             Fault("tampering and repair", f"{spoke}'s tables", 1.5,
-                  lambda blow: steward.tamper_and_repair(spoke, blow.chance))]
+                  lambda args: maintenance.tamper_and_repair(spoke, args.rng))]
 
 
-def lose_row_store(hub: Role, data: Path, blow: Blow) -> bool:
+def lose_row_store(hub: Role, data: Path, args: FaultArgs) -> bool:
     hub.kill()
     for directory in data.glob("hub/trails/*/*/rows"):
         shutil.rmtree(directory)
-    hub.start(blow.chance)
+    hub.start(args.rng)
     return True
 
 
-def migrate(site: Site, blow: Blow) -> bool:
-    with site.source.session() as session, surviving_crashes(session):
-        return Churn(session, blow.chance.random()).step()
+def migrate(topology: Topology, args: FaultArgs) -> bool:
+    with topology.source.session() as session, surviving_crashes(session):
+        return Churn(session, args.rng.random()).step()
     return False
 
 
-def catalogue(site: Site, loads: dict[str, Loads], steward: Steward) -> list[Fault]:
-    """Faults that have the same victim take turns; all others overlap."""
-    return [Fault("source crash", "source", 4, partial(crash, site.source.cluster)),
-            Fault("lost row store", "hub", 1, partial(lose_row_store, site.roles["hub"], site.deployment.data)),
-            Fault("DDL", "schema", 20, partial(migrate, site)),
-            Fault("reload", "file", 8, lambda blow: steward.reload(blow.chance)),
-            Fault("verify", "file", 2, lambda blow: steward.verify(blow.chance)),
-            *(fault for role in site.roles.values() for fault in faults_of_role(role)),
-            *(fault for spoke, target in site.targets.items()
-              for fault in faults_of_target(target.cluster, spoke, loads[spoke], steward))]
+def all_faults(topology: Topology, loads: dict[str, Loads], maintenance: Maintenance) -> list[Fault]:
+    """Faults that have the same victim run one after another; all others overlap."""
+    return [Fault("source crash", "source", 4, partial(crash, topology.source.cluster)),
+            Fault("lost row store", "hub", 1, partial(lose_row_store, topology.roles["hub"], topology.deployment.data)),
+            Fault("DDL", "schema", 20, partial(migrate, topology)),
+            Fault("reload", "file", 8, lambda args: maintenance.reload(args.rng)),
+            Fault("verify", "file", 2, lambda args: maintenance.verify(args.rng)),
+            *(fault for role in topology.roles.values() for fault in faults_of_role(role)),
+            *(fault for spoke, target in topology.targets.items()
+              for fault in faults_of_target(target.cluster, spoke, loads[spoke], maintenance))]

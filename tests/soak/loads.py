@@ -1,4 +1,4 @@
-"""Asks for a spoke's loads, and objects to any other: a load could hide a lost change."""
+"""Requests loads of a spoke's tables, and fails on any other load, because a load could hide a lost change."""
 import errno
 import os
 import random
@@ -8,7 +8,7 @@ from collections import Counter
 
 from soak.reader import Reader
 from soak.schema import SCHEMA
-from soak.site import Site
+from soak.topology import Topology
 from soak.traffic import RULES, STEADY, TAMPERED
 from support.deployment import Process
 from support.host import PATIENCE_SECONDS, Failure
@@ -17,19 +17,19 @@ RETRY_SECONDS = 0.5
 
 
 class Loads:
-    def __init__(self, site: Site, reader: Reader) -> None:
+    def __init__(self, topology: Topology, reader: Reader) -> None:
         self.asked = len(STEADY)
         self.seen = 0
-        self._site = site
+        self._topology = topology
         self._reader = reader
         self._lock = threading.Lock()
-        self._for_emptiness = Counter(STEADY.keys())
+        self._for_wipe = Counter(STEADY.keys())
         self._for_resync: Counter[str] = Counter()
         self._resyncs: list[tuple[Process, list[str]]] = []
 
-    def resync(self, chance: random.Random) -> None:
-        """Never of `charter`, so that a load of everything cannot pass for one of these."""
-        tables = chance.sample(sorted(STEADY.keys() - {"charter"}), chance.randint(1, 3))
+    def resync(self, rng: random.Random) -> None:
+        """Never of `charter`, so that a load of everything cannot be mistaken for one of these."""
+        tables = rng.sample(sorted(STEADY.keys() - {"charter"}), rng.randint(1, 3))
         with self._lock:
             self._resyncs.append(self._start_resync(tables))
 
@@ -37,32 +37,31 @@ class Loads:
         self._for_resync.update(tables)
         self.asked += len(tables)
         names = [f"public.{table}" for table in tables]
-        return self._site.deployment.start("resync", self._reader.spoke, *names), tables
+        return self._topology.deployment.start("resync", self._reader.spoke, *names), tables
 
-    def wipe(self, chance: random.Random) -> None:
+    def wipe(self, rng: random.Random) -> None:
         """The target must be up."""
-        role = self._site.roles[f"spoke {self._reader.spoke}"]
+        role = self._topology.roles[f"spoke {self._reader.spoke}"]
         role.kill()
-        with self._reader.pause, self._site.targets[self._reader.spoke].session() as session:
+        with self._reader.pause, self._topology.targets[self._reader.spoke].session() as session:
             session.query(f"select pg_terminate_backend(pid, {PATIENCE_SECONDS * 1000}) from pg_stat_activity "
                           "where application_name like 'trailhub%'")
             session.query(f"drop schema if exists trailhub, {SCHEMA} cascade; drop table if exists {', '.join(RULES)}")
-            # A load that an earlier wipe called for, and that has not come, is now one with the next.
-            self._for_emptiness = (self._for_emptiness & self._reader.loads) + Counter(STEADY.keys())
+            # If the load after an earlier wipe has not happened yet, one load serves for both.
+            self._for_wipe = (self._for_wipe & self._reader.loads) + Counter(STEADY.keys())
             self._reader.whole_at = -1
         with self._lock:
             self.asked += len(STEADY)
-        role.start(chance)
+        role.start(rng)
 
     def note_broken_link(self) -> None:
-        """An unfinished `resync` asks again over each new link between the hub and its spoke."""
+        """An unfinished `resync` asks again over each new connection between the hub and its spoke."""
         with self._lock:
             self._for_resync.update(table for process, tables in self._resyncs if process.status is None
                                     for table in tables)
 
     def are_done(self) -> bool:
-        """A `resync` that meets a role which a failed sync or tampering has stopped gives up, as it should, and is
-        run again."""
+        """A `resync` correctly fails if a failed sync or tampering has stopped a role. It is then run again."""
         for index, (process, tables) in enumerate(self._resyncs):
             if process.status == 1 and any(cause in process.stderr for cause in (os.strerror(errno.EIO), TAMPERED)):
                 process.finish(expect=1)
@@ -71,10 +70,10 @@ class Loads:
         return all(process.status is not None for process, _ in self._resyncs)
 
     def check(self) -> None:
-        """Once they are done and the reader has caught up. What was allowed and not used then lapses."""
+        """Call it when the loads are done and the reader has caught up. It resets the allowed loads."""
         with self._reader.pause:
             loads, self._reader.loads = self._reader.loads, Counter()
-        allowed = self._for_emptiness + self._for_resync
+        allowed = self._for_wipe + self._for_resync
         for process, _ in self._resyncs:
             process.finish()
         if unasked := loads - allowed:
@@ -82,4 +81,4 @@ class Loads:
         if missing := allowed.keys() - loads.keys():
             raise Failure(f"spoke {self._reader.spoke} was not loaded as asked: {sorted(missing)}")
         self.seen += loads.total()
-        self._for_emptiness, self._for_resync, self._resyncs = Counter(), Counter(), []
+        self._for_wipe, self._for_resync, self._resyncs = Counter(), Counter(), []

@@ -1,7 +1,7 @@
 """Rounds in which writes, migrations, commands and kills come in a random order. After each, the spokes must be exact.
 
-Unlike the campaign, a mix allows any load, and in return migrates every table and changes every rule. A load would hide
-a lost change, so each round keeps to some kinds of step, and often to a few tables. The seed fixes the set-up and the
+Unlike fault_run.py, a mix allows any load, because it migrates every table and changes every rule. A load would hide
+a lost change, so each round uses only some kinds of step, and often few tables. The seed decides the set-up and the
 first choices; later ones depend on which statements have succeeded.
 """
 import contextlib
@@ -19,11 +19,11 @@ from soak.mix_application import KINDS, Application
 from soak.mix_checks import check_exact, check_snapshot
 from soak.mix_operator import ACTIONS, Operator
 from soak.mix_schema import BY_RANGE, FAMILY, IDS, MIGRATED, SPOKES, WILDCARD, ZONES
-from soak.site import SETTINGS
+from soak.topology import SETTINGS
 from soak.traffic import surviving_crashes
+from support.background import Background
 from support.deployment import Deployment
 from support.postgres import Cluster, Database, source_programs, target_programs
-from support.background import Background
 
 ROUNDS = 10
 SESSIONS = 3
@@ -44,10 +44,10 @@ class Setup:
 
 class Mix:
     def __init__(self, stack: contextlib.ExitStack, binary: Path, seed: int) -> None:
-        self._chance = chance = random.Random(f"{seed} mix")
-        self.setup = Setup(has_trigger=chance.random() < 0.65, workers=chance.choice([1, 4]),
-                           is_one_process=chance.random() < 0.3, has_small_trails=chance.random() < 0.3)
-        self.diary: list[str] = []
+        self._rng = rng = random.Random(f"{seed} mix")
+        self.setup = Setup(has_trigger=rng.random() < 0.65, workers=rng.choice([1, 4]),
+                           is_one_process=rng.random() < 0.3, has_small_trails=rng.random() < 0.3)
+        self.journal: list[str] = []
         self._counts: Counter[str] = Counter()
         self._rounds = 0
         self._began = time.monotonic()
@@ -56,10 +56,10 @@ class Mix:
         self._source = sources.create_database("hq")
         self.deployment = stack.enter_context(contextlib.closing(Deployment(binary)))
         self._deploy(targets)
-        self._application = Application([stack.enter_context(self._source.session()) for _ in range(SESSIONS)], chance,
+        self._application = Application([stack.enter_context(self._source.session()) for _ in range(SESSIONS)], rng,
                                         self.setup.has_trigger)
         roles = ["run"] if self.setup.is_one_process else ["hub", "capture hq", *(f"spoke {name}" for name in SPOKES)]
-        self._operator = Operator(self.deployment, roles, chance)
+        self._operator = Operator(self.deployment, roles, rng)
 
     def _deploy(self, targets: Cluster) -> None:
         config = self.deployment.config
@@ -99,21 +99,21 @@ class Mix:
             check_snapshot(target)
 
     @staticmethod
-    def _transfer(session: Database, chance: random.Random) -> None:
+    def _transfer(session: Database, rng: random.Random) -> None:
         with surviving_crashes(session):
-            session.query(mix_schema.TRANSFER.format(pair=chance.randrange(IDS // 2), zone=chance.choice(ZONES)))
+            session.query(mix_schema.TRANSFER.format(pair=rng.randrange(IDS // 2), zone=rng.choice(ZONES)))
 
     def _idle(self) -> str:
-        time.sleep(seconds := self._chance.choice([0.01, 0.03, 0.25]))
+        time.sleep(seconds := self._rng.choice([0.01, 0.03, 0.25]))
         return f"{seconds} s"
 
     def _pick_tables(self) -> Sequence[str]:
-        chance, wildcard = self._chance, f"{WILDCARD}.*"
-        return chance.choice([(*MIGRATED, wildcard, wildcard), FAMILY, chance.sample(FAMILY, 2), [wildcard],
-                              chance.sample(MIGRATED, 2), ("shop.client", "shop.depot", *BY_RANGE)])
+        rng, wildcard = self._rng, f"{WILDCARD}.*"
+        return rng.choice([(*MIGRATED, wildcard, wildcard), FAMILY, rng.sample(FAMILY, 2), [wildcard],
+                           rng.sample(MIGRATED, 2), ("shop.client", "shop.depot", *BY_RANGE)])
 
     def _plan(self) -> list[tuple[str, Step]]:
-        chance, application, tables = self._chance, self._application, self._pick_tables()
+        rng, application, tables = self._rng, self._application, self._pick_tables()
         steps: list[tuple[str, Step, float]] = [
             ("write", partial(application.run, "write", tables), SHARES["write"]),
             ("transaction", application.begin_or_end, SHARES["transaction"]), ("idle", self._idle, SHARES["idle"])]
@@ -121,10 +121,10 @@ class Mix:
             *((kind, partial(application.run, kind, tables), SHARES["migration"] / len(KINDS)) for kind in KINDS),
             *((action.__name__, partial(action, self._operator), SHARES["action"] * weight / sum(ACTIONS.values()))
               for action, weight in ACTIONS.items())]
-        share = chance.uniform(0.3, 0.8)
-        steps += [(kind, step, weight / share) for kind, step, weight in optional if chance.random() < share]
+        share = rng.uniform(0.3, 0.8)
+        steps += [(kind, step, weight / share) for kind, step, weight in optional if rng.random() < share]
         return [(kind, step) for kind, step, _ in
-                chance.choices(steps, [weight for *_, weight in steps], k=chance.choice([30, 80, 160]))]
+                rng.choices(steps, [weight for *_, weight in steps], k=rng.choice([30, 80, 160]))]
 
     def _play(self, plan: list[tuple[str, Step]]) -> None:
         for kind, step in plan:
@@ -134,7 +134,7 @@ class Mix:
 
     def _note(self, kind: str, what: str) -> None:
         now = time.time()
-        self.diary.append(f"{time.strftime('%T', time.gmtime(now))}.{int(now % 1 * 1e6):06} {kind}: {what}")
+        self.journal.append(f"{time.strftime('%T', time.gmtime(now))}.{int(now % 1 * 1e6):06} {kind}: {what}")
 
     def summary(self) -> str:
         counts = ", ".join(f"{count} {kind}" for kind, count in self._counts.most_common())

@@ -15,25 +15,25 @@ from support.postgres import Database
 # One thread drives all the sessions, so a statement that waits for another session must give up.
 SETTINGS = f"set lock_timeout = 50; set statement_timeout = '{PATIENCE_SECONDS}s'"
 TIMED_OUT = "57014"
-OUR_DOING = re.compile("replica identity|publication|trailhub")
+CAUSED_BY_TRAILHUB = re.compile("replica identity|publication|trailhub")
 KINDS = (*MIGRATIONS, "reshape")
 
 
 class Application:
-    def __init__(self, sessions: Sequence[Database], chance: random.Random, has_trigger: bool) -> None:
+    def __init__(self, sessions: Sequence[Database], rng: random.Random, has_trigger: bool) -> None:
         self._sessions = sessions
-        self._chance = chance
+        self._rng = rng
         self._has_trigger = has_trigger
         self._open: list[Database] = []  # those that are in a transaction
 
     def _pick_session(self) -> Database:
-        return self._chance.choice([*self._sessions, *self._open * 3])
+        return self._rng.choice([*self._sessions, *self._open * 3])
 
     def _pick_table(self, session: Database, focus: Sequence[str]) -> tuple[str, str]:
         """One of `focus`, and any table under the wildcard."""
         wild = tables_in(session, WILDCARD) or [f"{WILDCARD}.none"]
-        table = self._chance.choice(focus)
-        return self._chance.choice(wild) if table == f"{WILDCARD}.*" else table, self._chance.choice(wild)
+        table = self._rng.choice(focus)
+        return self._rng.choice(wild) if table == f"{WILDCARD}.*" else table, self._rng.choice(wild)
 
     @staticmethod
     def _templates(kind: str, table: str) -> list[str]:
@@ -44,13 +44,13 @@ class Application:
         return MIGRATIONS[kind]
 
     def _draw(self, session: Database, kind: str, focus: Sequence[str]) -> str:
-        chance = self._chance
+        rng = self._rng
         table, other = self._pick_table(session, focus)
-        first = chance.choice([0, *chance.sample(range(IDS), 4)])
-        return draw(session, chance, self._templates(kind, table), table, mix_schema.SPARED,
-                    id=first, last=min(IDS - 1, first + chance.choice([0, 0, 4, 20, IDS])),
-                    other_id=chance.randrange(IDS), number=chance.randrange(1000), zone=chance.choice([*ZONES, "x"]),
-                    part=chance.randrange(IDS // PARTITION_IDS + 1), own_name=table.partition(".")[2],
+        first = rng.choice([0, *rng.sample(range(IDS), 4)])
+        return draw(session, rng, self._templates(kind, table), table, mix_schema.FIXED_COLUMNS,
+                    id=first, last=min(IDS - 1, first + rng.choice([0, 0, 4, 20, IDS])),
+                    other_id=rng.randrange(IDS), number=rng.randrange(1000), zone=rng.choice([*ZONES, "x"]),
+                    part=rng.randrange(IDS // PARTITION_IDS + 1), own_name=table.partition(".")[2],
                     other_name=other.partition(".")[2])
 
     def _attempt(self, session: Database, statement: str) -> bool:
@@ -61,8 +61,8 @@ class Application:
             return True
         except psycopg2.Error as failure:
             # Without the event trigger, an update fails while its table has lost its replica identity.
-            if failure.pgcode == TIMED_OUT or (self._has_trigger and OUR_DOING.search(str(failure))):
-                raise Failure(f"trailhub has failed the application's statement {statement}: {failure}") from None
+            if failure.pgcode == TIMED_OUT or (self._has_trigger and CAUSED_BY_TRAILHUB.search(str(failure))):
+                raise Failure(f"trailhub caused a failure of the statement {statement}: {failure}") from None
             if session in self._open:
                 session.query("rollback to attempt")
             return False
@@ -81,7 +81,7 @@ class Application:
     def begin_or_end(self) -> str:
         session = self._pick_session()
         return self._control(session, "begin" if session not in self._open else
-                             self._chance.choices(["commit", "rollback"], [4, 1])[0])
+                             self._rng.choices(["commit", "rollback"], [4, 1])[0])
 
     def _control(self, session: Database, statement: str) -> str:
         if session in self._open:
@@ -95,7 +95,7 @@ class Application:
         return f"session {self._sessions.index(session)}"
 
     def finish(self) -> None:
-        """Commits what is open, and puts back the foreign keys that the rules go by."""
+        """Commits what is open, and puts back the foreign keys that the rules use."""
         for session in list(self._open):
             self._control(session, "commit")
         with self._sessions[0].session() as fresh:

@@ -1,9 +1,9 @@
-"""What must hold of a mix's spokes."""
+"""Checks of the spokes in a mix."""
 from soak.mix_schema import ROUTED, SECRET
 from support.deployment import Deployment
 from support.host import Failure
-from support.subsets import differences
 from support.postgres import Database
+from support.subsets import differences
 
 NEVER = {
     "shows part of a transaction": "select from shop.pair having sum(amount) <> 0 or count(*) % 2 <> 0",
@@ -17,9 +17,9 @@ COLUMNS = """select attname, format_type(atttypid, atttypmod) from pg_attribute 
 
 def check_snapshot(target: Database) -> None:
     """At any time after the first load."""
-    for complaint, query in NEVER.items():
+    for message, query in NEVER.items():
         if target.query(query):
-            raise Failure(f"spoke {target.name} {complaint}")
+            raise Failure(f"spoke {target.name} {message}")
 
 
 def check_exact(deployment: Deployment) -> None:

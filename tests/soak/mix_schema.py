@@ -11,20 +11,21 @@ ZONES = ("n", "s", "e", "w")  # and "x" and NULL, which no rule selects
 IDS = 120
 PARTITION_IDS = 30
 SECRET = "CLASSIFIED"
-SPARED = ("id", "zone", "mood", "body", "code", "parent", "article", "secret", "calm")  # rules and writes name them
+# Rules and writes use these, so no migration changes them.
+FIXED_COLUMNS = ("id", "zone", "mood", "body", "code", "parent", "article", "secret", "calm")
 
 OWN_ZONE = "zone = ANY(spoke.zones)"
 RULES = (OWN_ZONE, f"{OWN_ZONE} AND id % 4 <> 1", f"{OWN_ZONE} AND mood <> 'calm'", f"{OWN_ZONE} AND body IS NOT NULL",
          "zone <> 'x' AND id % 3 = spoke.shard", f"{OWN_ZONE} OR (zone <> 'x' AND code > 60)")
 BY_PARENT = {"follow": "shop.client", "by": ["parent"]}
-FOLLOWERS: Tables = {"shop.sale": {"follow": "shop.client"}, "shop.line": {"follow": "shop.sale"},
-                     "shop.article": {"referenced_by": ["shop.line"]},
-                     "shop.remark": BY_PARENT, "shop.visit": BY_PARENT}
+DEPENDENTS: Tables = {"shop.sale": {"follow": "shop.client"}, "shop.line": {"follow": "shop.sale"},
+                      "shop.article": {"referenced_by": ["shop.line"]},
+                      "shop.remark": BY_PARENT, "shop.visit": BY_PARENT}
 ROUTED = ("shop.client", "shop.journal", "shop.page", "shop.payment", "shop.depot", "shop.person")
-TABLES: Tables = {table: {"where": OWN_ZONE} for table in (*ROUTED, "shop.pair", f"{WILDCARD}.*")} | FOLLOWERS | {
+TABLES: Tables = {table: {"where": OWN_ZONE} for table in (*ROUTED, "shop.pair", f"{WILDCARD}.*")} | DEPENDENTS | {
     "shop.notice": {}, "shop.person": {"where": OWN_ZONE, "exclude": ["secret"]}}
-MIGRATED = ("shop.notice", *ROUTED, *FOLLOWERS)
-FAMILY = ("shop.client", *FOLLOWERS)
+MIGRATED = ("shop.notice", *ROUTED, *DEPENDENTS)
+FAMILY = ("shop.client", *DEPENDENTS)
 BY_RANGE = ("shop.visit", "shop.payment")
 OPTIONAL = ("shop.article", "shop.remark", "shop.visit", "shop.journal", "shop.page", "shop.payment", f"{WILDCARD}.*")
 

@@ -1,4 +1,4 @@
-"""A network of the campaign's own: a namespace for each role, joined by a bridge in the campaign's namespace."""
+"""A private network for a test: a namespace for each role, joined by a bridge in the test's own namespace."""
 import ctypes
 import os
 import subprocess
@@ -48,7 +48,7 @@ class Namespace(Host):
         _ip(f"link set {self._cable} nomaster")
 
     def reboot(self) -> None:
-        """Forgets its connections without a word to their other ends."""
+        """Drops its connections without telling their other ends."""
         _ip(f"link delete {self._cable}")
         self.close()
         self.boot()
@@ -79,8 +79,8 @@ def enter_own_network() -> str | None:
         _leave_host_network()
         _make_switch()
         probe.boot()
-    except (OSError, Failure) as obstacle:
-        return str(obstacle)
+    except (OSError, Failure) as problem:
+        return str(problem)
     finally:
         probe.close()
     return None

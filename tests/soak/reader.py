@@ -1,4 +1,4 @@
-"""A reader of one spoke, who holds everything that it sees against the source's history."""
+"""Reads one spoke, and checks that each state which it sees is one that the source had."""
 import threading
 from collections import Counter
 
@@ -6,7 +6,7 @@ from soak.traffic import STEADY, WATCHED, Digests, History, digest, surviving_cr
 from support.host import Failure
 from support.postgres import Database
 
-# Only a load, or a shift, writes a live table's row in the ledger.
+# Only a load or a rule change writes a live table's row in trailhub.tables.
 LIVE_TABLES = """begin isolation level repeatable read;
                  select table_name, xmin::text from trailhub.tables where state = 'live'"""
 

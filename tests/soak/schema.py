@@ -72,16 +72,16 @@ def tables_in(session: Database, schema: str) -> list[str]:
                           "and relkind in ('r', 'p') and not relispartition order by 1", schema)
 
 
-def draw(session: Database, chance: random.Random, templates: Sequence[str], table: str,
-         spared: Sequence[str] = ("id", "zone"), **words: object) -> str:
-    """One of the templates for which the table has all that it names, filled in. It names none of `spared`."""
-    words = {"schema": SCHEMA, "table": table, "name": f"x{chance.getrandbits(32):08x}", "added": chance.choice(ADDED),
-             "id": chance.randrange(40), "zone": chance.choice("nnssx")} | words
-    for template in chance.sample(templates, len(templates)):
-        found = {kind: sorted(set(session.column(LOOKUPS[kind], table)) - set(spared))
+def draw(session: Database, rng: random.Random, templates: Sequence[str], table: str,
+         fixed: Sequence[str] = ("id", "zone"), **words: object) -> str:
+    """One of the templates for which the table has all that it names, filled in. It names none of `fixed`."""
+    words = {"schema": SCHEMA, "table": table, "name": f"x{rng.getrandbits(32):08x}", "added": rng.choice(ADDED),
+             "id": rng.randrange(40), "zone": rng.choice("nnssx")} | words
+    for template in rng.sample(templates, len(templates)):
+        found = {kind: sorted(set(session.column(LOOKUPS[kind], table)) - set(fixed))
                  for kind in re.findall(r"{(\w+)}", template) if kind not in words}
         if all(found.values()):
-            return template.format(**words, **{kind: chance.choice(names) for kind, names in found.items()})
+            return template.format(**words, **{kind: rng.choice(names) for kind, names in found.items()})
     return "select"
 
 
@@ -91,26 +91,26 @@ class Churn:
     def __init__(self, session: Database, seed: object, spares_identity: bool = False) -> None:
         """Without the event trigger, a table whose replica identity is taken away refuses updates for a while."""
         self._ddl = [each for each in [*OF_ANY_TABLE, RENAME] if not (spares_identity and "replica identity" in each)]
-        self.diary: list[str] = []
+        self.journal: list[str] = []
         self._session = session
-        self._chance = random.Random(f"{seed} churn")
+        self._rng = random.Random(f"{seed} churn")
 
     def _statement(self, is_ddl: bool) -> str:
         tables = tables_in(self._session, SCHEMA)
         templates = self._ddl + (CREATIONS if len(tables) < MOST_TABLES else [DROP]) if is_ddl else WRITES
-        return draw(self._session, self._chance, templates, self._chance.choice(tables))
+        return draw(self._session, self._rng, templates, self._rng.choice(tables))
 
     def _run(self, sql: str) -> None:
-        self.diary.append(sql)
+        self.journal.append(sql)
         self._session.query(sql)
 
     def step(self) -> bool:
         """One transaction. Returns whether it had any DDL."""
-        kinds = [self._chance.random() < 0.4 for _ in range(self._chance.randint(1, 6))]
+        kinds = [self._rng.random() < 0.4 for _ in range(self._rng.randint(1, 6))]
         self._run("begin")
         for is_ddl in kinds:
             self._run(statement := self._statement(is_ddl))
             if " add value " in statement:  # which is of no use until it is committed
                 break
-        self._run("rollback" if self._chance.random() < 0.1 else "commit")
+        self._run("rollback" if self._rng.random() < 0.1 else "commit")
         return any(kinds)

@@ -16,13 +16,13 @@ BY_ZONE = {"where": "zone = spoke.name"}
 ZONES = ("n", "s", "x")
 STEADY: Tables = {"account": BY_ZONE | {"map": {"id": "id * 1", "balance": "balance + 0"}}, "entry": BY_ZONE,
                   "scan": BY_ZONE, "clock": {}, "charter": {}}
-SHIFTING: Tables = {table: {"where": "zone = spoke.takes"} for table in ("parcel", "label")}  # reloads change that var
-SHIFTING |= {"piece": {"follow": "public.parcel"}, "sticker": {"follow": "public.piece"},
+CHANGING: Tables = {table: {"where": "zone = spoke.takes"} for table in ("parcel", "label")}  # reloads change that var
+CHANGING |= {"piece": {"follow": "public.parcel"}, "sticker": {"follow": "public.piece"},
              "maker": {"referenced_by": ["public.piece"]}}
 PIECES = "parcel in (select id from parcel where zone = '{zone}')"
 CONDITIONS = {"piece": PIECES, "sticker": f"piece in (select id from piece where {PIECES})",
               "maker": f"id in (select maker from piece where {PIECES})"}
-WATCHED = STEADY | SHIFTING
+WATCHED = STEADY | CHANGING
 TAMPERED = "tally"  # which only a repair or a load can make right again
 RULES: Tables = WATCHED | {TAMPERED: {}}
 
@@ -51,7 +51,7 @@ insert into clock values (1, 0);
 insert into charter values (1);
 """
 
-# Entries have no key and repeat each other. Each writer keeps to rows of its own, so that none can deadlock.
+# Entries have no key and repeat each other. Each writer writes only its own rows, so that none can deadlock.
 DEPOSIT = """update account set balance = balance + {amount} where id = {account};
              insert into entry select id, zone, {amount} from account where id = {account};"""
 MOVE = """update account set zone = '{zone}' where id = {account};
@@ -59,7 +59,7 @@ MOVE = """update account set zone = '{zone}' where id = {account};
 CONSOLIDATE = """delete from entry where account = {account};
                  insert into entry select id, zone, balance from account where id = {account};"""
 INTEREST = "update account set balance = balance + {amount} where id % {writers} = {writer};"
-REGRET = "savepoint regret;" + MOVE + "rollback to regret;" + DEPOSIT
+ROLLED_BACK = "savepoint regret;" + MOVE + "rollback to regret;" + DEPOSIT
 REFILE = "update scan set zone = '{zone}' where id between {account} and {account} + 9 and id % {writers} = {writer};"
 RESCAN = ("update scan set image = " + IMAGE + ", zone = (array['n', 's'])[(id / 2 + {amount}) % 2 + 1] "
           "where id % {writers} = {writer};")
@@ -68,8 +68,8 @@ SHIP = """update parcel set zone = '{zone}', weight = weight + {amount} where id
 REPACK = """update piece set maker = (maker + {amount}) % 100, size = size + 1 where parcel = {account};
             insert into sticker select min(id) from piece where parcel = {account} having count(*) > 0;"""
 COUNT = "update tally set count = count + 1 where id = {account};"
-WEIGHTS = {DEPOSIT: 40, MOVE: 25, CONSOLIDATE: 15, INTEREST: 8, REGRET: 5, REFILE: 6, RESCAN: 1, SHIP: 20, REPACK: 12,
-           COUNT: 10}
+WEIGHTS = {DEPOSIT: 40, MOVE: 25, CONSOLIDATE: 15, INTEREST: 8, ROLLED_BACK: 5, REFILE: 6, RESCAN: 1, SHIP: 20,
+           REPACK: 12, COUNT: 10}
 
 Digests = dict[str, int]
 
@@ -80,7 +80,7 @@ def digest(table: str, condition: str = "true") -> str:
 
 
 SUBSETS = [(table, zone) for table, rule in WATCHED.items()
-           for zone in (ZONES if table in SHIFTING else SPOKES if rule else [""])]
+           for zone in (ZONES if table in CHANGING else SPOKES if rule else [""])]
 STATE = "select serial, " + ", ".join(
     digest(table, CONDITIONS.get(table, "zone = '{zone}'").format(zone=zone) if zone else "true")
     for table, zone in SUBSETS) + " from clock"
@@ -99,13 +99,13 @@ class History:
         serial, *digests = session.query(STATE)[0]
         for spoke in SPOKES:
             self.states[spoke][serial] = [{table: int(value) for (table, zone), value in zip(SUBSETS, digests)
-                                           if zone in ("", takes if table in SHIFTING else spoke)} for takes in ZONES]
+                                           if zone in ("", takes if table in CHANGING else spoke)} for takes in ZONES]
         return int(serial)
 
 
 @contextlib.contextmanager
 def surviving_crashes(session: Database) -> Iterator[None]:
-    """Gives up the block if the connection is lost. The next query makes another."""
+    """Leaves the block if the connection is lost. The next query makes another."""
     try:
         yield
     except psycopg2.Error as failure:
@@ -120,13 +120,13 @@ class Writer:
         self._session = session
         self._history = history
         self._number = number
-        self._chance = random.Random(f"{seed} writer {number}")
+        self._rng = random.Random(f"{seed} writer {number}")
 
     def step(self) -> None:
-        chance = self._chance
-        parts = chance.choices(list(WEIGHTS), list(WEIGHTS.values()), k=chance.choice([1, 1, 2, 4]))
-        changes = "".join(part.format(account=chance.randrange(ACCOUNTS // WRITERS) * WRITERS + self._number,
-                                      amount=chance.randint(1, 3), zone=chance.choice("nnssx"), writers=WRITERS,
+        rng = self._rng
+        parts = rng.choices(list(WEIGHTS), list(WEIGHTS.values()), k=rng.choice([1, 1, 2, 4]))
+        changes = "".join(part.format(account=rng.randrange(ACCOUNTS // WRITERS) * WRITERS + self._number,
+                                      amount=rng.randint(1, 3), zone=rng.choice("nnssx"), writers=WRITERS,
                                       writer=self._number) for part in parts)
         with surviving_crashes(self._session):
             # The lock on the clock comes last, so that the writers' changes interleave in the log.

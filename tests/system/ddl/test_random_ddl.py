@@ -32,6 +32,6 @@ def test_random_ddl_leaves_the_spokes_exact(rig, seed, rule, has_trigger):
                 rig.start_role("run")
             rig.assert_exact()
             assert rig.north.query(COLUMNS) == rig.source.query(COLUMNS)
-            churn.diary.append("-- exact")
+            churn.journal.append("-- exact")
     finally:
-        print(";\n".join(churn.diary))
+        print(";\n".join(churn.journal))

@@ -1,4 +1,4 @@
-"""Short runs of `./dev soak`, proof that its checks can tell wrong from right, and what it has found."""
+"""Short runs of `./dev soak`, tests that its checks detect damage, and a bug that it has found."""
 import contextlib
 import multiprocessing
 import os
@@ -14,7 +14,7 @@ from soak import mix_schema
 from soak.mix_checks import check_exact, check_snapshot
 from soak.network import enter_own_network
 from soak.reader import Reader
-from soak.site import Site
+from soak.topology import Topology
 from soak.traffic import RULES, SCHEMA, STEADY, History, Writer
 from support.deployment import PROJECT, default_binary
 from support.host import Failure, wait_until
@@ -42,7 +42,7 @@ def test_the_spokes_end_exact_after_a_mix_of_migrations_commands_and_kills():
     assert re.search(r"2 rounds .* \d+ write", soak("--faults=0", "--mixes=1", "--rounds=2"))
 
 
-def test_the_checks_of_the_mix_object_to_each_kind_of_damage(rig):
+def test_the_checks_of_the_mix_detect_each_kind_of_damage(rig):
     rig.source.script(mix_schema.SCHEMA)
     rig.tables.update(mix_schema.TABLES)
     for name, settings in rig.config["spokes"].items():
@@ -50,13 +50,13 @@ def test_the_checks_of_the_mix_object_to_each_kind_of_damage(rig):
     rig.replicate()
     check_snapshot(rig.north)
     check_exact(rig)
-    for damage, complaint in [("alter table shop.page add extra int", "other columns"),
-                              ("delete from shop.line", "shop.line lacks"),
-                              ("alter table shop.person add secret text", "excluded column"),
-                              ("update shop.page set zone = 'x'", "belongs to no spoke"),
-                              ("update shop.pair set amount = 1", "part of a transaction")]:
+    for damage, message in [("alter table shop.page add extra int", "other columns"),
+                            ("delete from shop.line", "shop.line lacks"),
+                            ("alter table shop.person add secret text", "excluded column"),
+                            ("update shop.page set zone = 'x'", "belongs to no spoke"),
+                            ("update shop.pair set amount = 1", "part of a transaction")]:
         rig.north.query(damage)
-        with pytest.raises(Failure, match=complaint):
+        with pytest.raises(Failure, match=message):
             check_snapshot(rig.north)
             check_exact(rig)
 
@@ -79,7 +79,7 @@ def reader(rig):
     return reader
 
 
-def test_the_reader_objects_to_a_repeated_change_unless_its_table_awaits_a_load(rig, reader):
+def test_the_reader_detects_a_repeated_change_unless_its_table_needs_a_load(rig, reader):
     rig.north.query("insert into entry select * from entry limit 1")
     with pytest.raises(Failure, match="a state that the source never had"):
         reader.step()
@@ -88,14 +88,14 @@ def test_the_reader_objects_to_a_repeated_change_unless_its_table_awaits_a_load(
     assert reader.reads == 2
 
 
-def test_the_reader_objects_to_a_change_of_rule_that_shows_in_one_table_only(rig, reader):
+def test_the_reader_detects_a_rule_change_that_shows_in_one_table_only(rig, reader):
     rig.north.script("delete from parcel;" + "".join(
         f"insert into parcel values {row};" for row in rig.source.query("select * from parcel where zone = 's'")))
     with pytest.raises(Failure, match="a state that the source never had"):
         reader.step()
 
 
-def test_the_reader_objects_to_tables_from_different_commits_and_to_going_back(rig, reader):
+def test_the_reader_detects_tables_from_different_commits_and_going_back(rig, reader):
     rig.north.query("update clock set serial = 0")
     with pytest.raises(Failure, match="a state that the source never had"):
         reader.step()
@@ -105,23 +105,23 @@ def test_the_reader_objects_to_tables_from_different_commits_and_to_going_back(r
 
 
 def cut_capture_off_until_it_notices():
-    if obstacle := enter_own_network():
-        return obstacle
+    if problem := enter_own_network():
+        return problem
     with contextlib.ExitStack() as stack:
-        site = Site(stack, default_binary(), has_namespaces=True)
-        for role in site.roles.values():
-            role.start(chance=None)
-        site.deployment.wait()
-        capture = site.roles["capture hq"]
+        topology = Topology(stack, default_binary(), has_namespaces=True)
+        for role in topology.roles.values():
+            role.start(rng=None)
+        topology.deployment.wait()
+        capture = topology.roles["capture hq"]
         capture.host.unplug()
         wait_until(lambda: "will try again" in capture.process.stderr, "capture has given up its connection")
         capture.host.plug_in()
-        site.deployment.wait()
-        site.deployment.stop()
+        topology.deployment.wait()
+        topology.deployment.stop()
 
 
-def test_capture_notices_a_source_that_has_vanished_without_a_word():
+def test_capture_notices_a_source_that_has_vanished_silently():
     """Its acknowledgements keep TCP's keepalives from running, and would be sent again for a quarter of an hour."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        if obstacle := pool.submit(cut_capture_off_until_it_notices).result():
-            pytest.skip(f"network namespaces cannot be made: {obstacle}")
+        if problem := pool.submit(cut_capture_off_until_it_notices).result():
+            pytest.skip(f"network namespaces cannot be made: {problem}")

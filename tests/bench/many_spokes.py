@@ -5,23 +5,23 @@ from contextlib import closing, contextmanager
 from statistics import median
 from urllib.request import ProxyHandler, build_opener
 
+from support.background import Background
 from support.deployment import Deployment, Process, default_binary
+from support.fake_spokes import FakeSpokes
 from support.host import cpu_seconds, open_files, peak_memory_bytes, threads, wait_until
 from support.postgres import Cluster
 from support.programs import run as run_program
-from support.background import Background
-from support.fake_spokes import FakeSpokes
 
 ACCOUNTS = 500  # for each spoke
 PRICES = 2000
 REWRITES = 5
 WRITE_PAUSE_SECONDS = 0.02
 STEADY_SECONDS = 20
-LOOKS = 20
+QUERY_REPEATS = 20
 MB = 1 << 20
 
 
-class Trial:
+class Measurement:
     def __init__(self, fakes: FakeSpokes) -> None:
         self.fakes, self.deployment = fakes, fakes.deployment
         self.figures: dict[str, float] = {}
@@ -50,7 +50,7 @@ class Trial:
 
         wait_until(look, what, 300)
 
-    def await_links(self) -> None:
+    def await_connections(self) -> None:
         self.watch_until(lambda: self.hub.stderr.count("is connected to spoke") >= self.fakes.spokes,
                          "all are connected")
 
@@ -68,7 +68,7 @@ class Trial:
         with self.timing("first start: all loaded"):
             with self.timing("first start: all connected"):
                 self.fakes.start()
-                self.await_links()
+                self.await_connections()
             self.catch_up()
 
     def stream(self) -> None:
@@ -86,15 +86,15 @@ class Trial:
             response.read()
 
     def look(self) -> None:
-        looks: dict[str, Callable[[], object]] = {
+        queries: dict[str, Callable[[], object]] = {
             "status": lambda: run_program(self.deployment.binary, "status", "-c", self.deployment.config_path),
             "status --json": lambda: run_program(self.deployment.binary, "status", "--json", "-c",
                                                  self.deployment.config_path),
             "/metrics": lambda: self.fetch("/metrics"),
             "the dashboard's data": lambda: self.fetch("/overview.json")}
-        for what, look in looks.items():
+        for what, look in queries.items():
             times = []
-            for _ in range(LOOKS):
+            for _ in range(QUERY_REPEATS):
                 time.sleep(0.2)
                 start = time.monotonic()
                 look()
@@ -108,30 +108,30 @@ class Trial:
             with self.timing(f"{how}: all connected"):
                 end(self.hub)
                 self.hub = self.deployment.start("hub")
-                self.await_links()
+                self.await_connections()
             self.catch_up()
 
 
 def measure(spokes: int) -> dict[str, float]:
     with closing(Cluster()) as cluster, closing(Deployment(default_binary())) as deployment:
-        trial = Trial(FakeSpokes(deployment, cluster.create_database("hq"), spokes, ACCOUNTS, PRICES))
-        with Background(trial.fakes.write, WRITE_PAUSE_SECONDS):
-            trial.begin()
-            trial.stream()
-            trial.look()
-        with trial.timing(f"{REWRITES} updates of every price"):
+        test = Measurement(FakeSpokes(deployment, cluster.create_database("hq"), spokes, ACCOUNTS, PRICES))
+        with Background(test.fakes.write, WRITE_PAUSE_SECONDS):
+            test.begin()
+            test.stream()
+            test.look()
+        with test.timing(f"{REWRITES} updates of every price"):
             for _ in range(REWRITES):
-                trial.fakes.rewrite_prices()
-            trial.catch_up()
-        with Background(trial.fakes.write, WRITE_PAUSE_SECONDS):
-            trial.restart("SIGTERM", Process.stop)
-            trial.restart("kill -9", Process.kill)
-        trial.fakes.finish()
-        return trial.figures
+                test.fakes.rewrite_prices()
+            test.catch_up()
+        with Background(test.fakes.write, WRITE_PAUSE_SECONDS):
+            test.restart("SIGTERM", Process.stop)
+            test.restart("kill -9", Process.kill)
+        test.fakes.finish()
+        return test.figures
 
 
-def run(_contenders: object, spokes: int, runs: int) -> None:
+def run(_systems: object, spokes: int, runs: int) -> None:
     print(f"crowd: {spokes} spokes, each with {ACCOUNTS} rows of its own and {PRICES} that all have", flush=True)
-    trials = [measure(spokes) for _ in range(runs)]
-    for what in trials[0]:
-        print(f"{what:<38}{median(trial[what] for trial in trials):>9.1f}")
+    tests = [measure(spokes) for _ in range(runs)]
+    for what in tests[0]:
+        print(f"{what:<38}{median(test[what] for test in tests):>9.1f}")

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from bench.course import medians, server_settings
+from bench.runner import medians, server_settings
+from support.background import Background
 from support.deployment import Deployment, Tables, default_binary
 from support.host import Failure
-from support.subsets import differences
 from support.postgres import Cluster, Database
-from support.background import Background
+from support.subsets import differences
 
 SCHEMA = """
 create table customer (id int primary key, region int, name text);
@@ -95,7 +95,7 @@ def size_store(spokes: int) -> None:
               f"the hub's heap had at most {max(heaps) >> 20} MB\n", flush=True)
 
 
-def run(_contenders: object, spokes: int, runs: int) -> None:
+def run(_systems: object, spokes: int, runs: int) -> None:
     print(f"family: {spokes} spokes{'by own column':>40}{'following':>12}", flush=True)
     (direct,), (following,) = medians([DIRECT, FOLLOWING], runs, lambda tables: [drain(tables, spokes, SIZES, SALES)])
     print(f"  {'600,000 changes':<42}{direct:10.2f} s{following:10.2f} s   "

@@ -1,4 +1,4 @@
-"""What the campaign harms: three servers and four roles, each of which can be reached directly or through a proxy."""
+"""The three servers and four roles of a fault run. Each can be reached directly or through a proxy."""
 import contextlib
 import copy
 import json
@@ -22,47 +22,47 @@ PROXIED_SHARE = 0.6
 
 
 class Role:
-    """A proxy can cut a link at any byte, but hides from each end how the other's TCP behaves. So every start of an
-    agent draws whether it goes through proxies."""
+    """A proxy can cut a connection anywhere, but hides from each end how the other's TCP behaves. So every start of an
+    agent decides at random whether it goes through proxies."""
 
-    def __init__(self, site: "Site", name: str, host: Host, database: Database | None) -> None:
+    def __init__(self, topology: "Topology", name: str, host: Host, database: Database | None) -> None:
         self.name = name
         self.host = host
         self.kind = name.split()[0]
         self.is_proxied = False
         self.process: Process
-        self._site = site
+        self._topology = topology
         self._database = database
-        self.disk = Disk(site.deployment.directory / f"disk-{self.kind}") if self.kind != "spoke" else None
+        self.disk = Disk(topology.deployment.directory / f"disk-{self.kind}") if self.kind != "spoke" else None
         self.proxies: dict[str, Proxy] = {}
         if database:
-            self.proxies = {"hub": Proxy(site.deployment.listen, site.centre, site.hub_address),
-                            "database": Proxy(database.cluster.port, site.centre)}
+            self.proxies = {"hub": Proxy(topology.deployment.listen, topology.centre, topology.hub_address),
+                            "database": Proxy(database.cluster.port, topology.centre)}
 
     def write_config(self) -> Path:
-        with self._site.config_lock:
-            path = self._site.deployment.directory / f"{self.name.replace(' ', '-')}.yaml"
+        with self._topology.config_lock:
+            path = self._topology.deployment.directory / f"{self.name.replace(' ', '-')}.yaml"
             draft = path.with_suffix(".draft")
             draft.write_text(self._config_text())
             return draft.replace(path)
 
     def _config_text(self) -> str:
-        site = self._site
-        config = copy.deepcopy(site.deployment.config)
+        topology = self._topology
+        config = copy.deepcopy(topology.deployment.config)
         if self._database:
             port = self.proxies["database"].port if self.is_proxied else self._database.cluster.port
             section = config["spokes" if self.kind == "spoke" else "sources"]
-            section[self._database.name]["dsn"] = self._database.dsn_at(port, host=site.centre)
+            section[self._database.name]["dsn"] = self._database.dsn_at(port, host=topology.centre)
         if self.is_proxied:
-            config["hub"]["address"] = f"{site.centre}:{self.proxies['hub'].port.number}"
+            config["hub"]["address"] = f"{topology.centre}:{self.proxies['hub'].port.number}"
         return json.dumps(config)
 
-    def start(self, chance: random.Random | None) -> None:
-        """Without `chance`, it connects directly."""
-        self.is_proxied = bool(self.proxies and chance and (chance.random() < PROXIED_SHARE or not self.host.launcher))
-        self.process = self._site.deployment.start(*self.name.split(), "-c", self.write_config().name,
-                                                   environment=self.disk.environment if self.disk else None,
-                                                   launcher=self.host.launcher)
+    def start(self, rng: random.Random | None) -> None:
+        """Without `rng`, it connects directly."""
+        self.is_proxied = bool(self.proxies and rng and (rng.random() < PROXIED_SHARE or not self.host.launcher))
+        self.process = self._topology.deployment.start(*self.name.split(), "-c", self.write_config().name,
+                                                       environment=self.disk.environment if self.disk else None,
+                                                       launcher=self.host.launcher)
 
     def check_alive(self) -> None:
         if self.process.status is not None:
@@ -75,13 +75,13 @@ class Role:
         else:
             self.process.kill()
 
-    def cut_power(self, chance: random.Random) -> None:
+    def cut_power(self, rng: random.Random) -> None:
         """Once it is dead."""
         if self.disk:
-            self.disk.cut_power(self._site.deployment.data / self.kind, chance.choice([None, chance, chance]))
+            self.disk.cut_power(self._topology.deployment.data / self.kind, rng.choice([None, rng, rng]))
 
 
-class Site:
+class Topology:
     def __init__(self, stack: contextlib.ExitStack, binary: Path, has_namespaces: bool) -> None:
         self.has_namespaces = has_namespaces
         self.centre = CENTRE if has_namespaces else LOOPBACK

@@ -1,4 +1,4 @@
-"""The two systems behind one interface."""
+"""The two systems that are compared, trailhub and built-in logical replication, behind one interface."""
 import abc
 from dataclasses import dataclass
 
@@ -7,25 +7,25 @@ from support.deployment import Deployment, Tables, default_binary
 from support.host import Failure, wait_until
 from support.postgres import Database
 
-FINISH = "finish"  # a table that all spokes have whole
+MARKERS = "marker"  # a table that every spoke gets in full
 
 
 @dataclass
-class Course:
+class Setup:
     workload: Workload
     source: Database
     spokes: list[Database]  # by region
-    is_seeded: bool  # the spokes hold their rows already; else they have nothing
+    is_loaded: bool  # the spokes hold their rows already; else they have nothing
 
     def condition(self, region: int) -> str:
         return self.workload.condition(region, len(self.spokes))
 
 
-class Contender(abc.ABC):
+class System(abc.ABC):
     name: str
 
-    def __init__(self, course: Course) -> None:
-        self.course = course
+    def __init__(self, setup: Setup) -> None:
+        self.setup = setup
 
     @abc.abstractmethod
     def prepare(self) -> None:
@@ -47,61 +47,61 @@ class Contender(abc.ABC):
         """Removes whatever lies outside the clusters."""
 
     def logs(self) -> str:
-        return self.course.spokes[0].cluster.log_path.read_text()[-2000:]
+        return self.setup.spokes[0].cluster.log_path.read_text()[-2000:]
 
 
-class BuiltIn(Contender):
+class BuiltIn(System):
     """A publication with row filters, and a binary subscription, for each spoke."""
     name = "built-in"
 
     def source_dsn(self) -> str:
-        return self.course.source.dsn
+        return self.setup.source.dsn
 
     def prepare(self) -> None:
-        course = self.course
-        if int(course.source.value("show server_version_num")) < 150000:
+        setup = self.setup
+        if int(setup.source.value("show server_version_num")) < 150000:
             raise Failure("built-in replication has row filters only from PostgreSQL 15 on")
-        for region, spoke in enumerate(course.spokes):
-            if not course.is_seeded:
-                spoke.script(f"{course.workload.schema} create table {FINISH} (lap int primary key)")
-            filtered = "".join(f"{table} where ({course.condition(region)}), " for table in course.workload.tables)
-            course.source.query(f"create publication {spoke.name} for table {filtered}{FINISH} "
-                                "with (publish_via_partition_root)")
+        for region, spoke in enumerate(setup.spokes):
+            if not setup.is_loaded:
+                spoke.script(f"{setup.workload.schema} create table {MARKERS} (id int primary key)")
+            filtered = "".join(f"{table} where ({setup.condition(region)}), " for table in setup.workload.tables)
+            setup.source.query(f"create publication {spoke.name} for table {filtered}{MARKERS} "
+                               "with (publish_via_partition_root)")
             spoke.query(f"create subscription {spoke.name} connection %s publication {spoke.name} "
-                        f"with (enabled = false, copy_data = {not course.is_seeded}, binary = true)", self.source_dsn())
+                        f"with (enabled = false, copy_data = {not setup.is_loaded}, binary = true)", self.source_dsn())
 
     def start(self) -> None:
-        for spoke in self.course.spokes:
+        for spoke in self.setup.spokes:
             spoke.query(f"alter subscription {spoke.name} enable")
 
     def await_load(self) -> None:
-        for spoke in self.course.spokes:
+        for spoke in self.setup.spokes:
             wait_until(lambda: not spoke.query("select 1 from pg_subscription_rel where srsubstate not in ('s', 'r')"),
                        f"{spoke.name} is loaded", 600)
 
     def stop(self) -> None:
-        for spoke in self.course.spokes:
+        for spoke in self.setup.spokes:
             spoke.query(f"alter subscription {spoke.name} disable")
-        wait_until(lambda: not self.course.source.query("select 1 from pg_replication_slots where active"),
+        wait_until(lambda: not self.setup.source.query("select 1 from pg_replication_slots where active"),
                    "the subscriptions have stopped")
 
 
-class Trailhub(Contender):
+class Trailhub(System):
     """`trailhub run`, with TLS, compression and fsync at their defaults."""
     name = "trailhub"
 
-    def __init__(self, course: Course) -> None:
-        super().__init__(course)
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
         self.deployment = Deployment(default_binary())
         del self.deployment.config["hub"]["heartbeat"]
-        self.deployment.add_source("bank", course.source, self.tables())
-        for region, spoke in enumerate(course.spokes):
-            self.deployment.add_spoke(spoke.name, spoke, course.workload.variables(region, len(course.spokes)),
-                                      **({"load": "none"} if course.is_seeded else {}))
+        self.deployment.add_source("bank", setup.source, self.tables())
+        for region, spoke in enumerate(setup.spokes):
+            self.deployment.add_spoke(spoke.name, spoke, setup.workload.variables(region, len(setup.spokes)),
+                                      **({"load": "none"} if setup.is_loaded else {}))
 
     def tables(self) -> Tables:
-        workload = self.course.workload
-        return {f"public.{table}": {"where": workload.rule} for table in workload.tables} | {f"public.{FINISH}": {}}
+        workload = self.setup.workload
+        return {f"public.{table}": {"where": workload.rule} for table in workload.tables} | {f"public.{MARKERS}": {}}
 
     def prepare(self) -> None:
         self.deployment.command("prepare")
@@ -123,4 +123,4 @@ class Trailhub(Contender):
         return self.deployment.logs()
 
 
-CONTENDERS: dict[str, type[Contender]] = {BuiltIn.name: BuiltIn, Trailhub.name: Trailhub}
+SYSTEMS: dict[str, type[System]] = {BuiltIn.name: BuiltIn, Trailhub.name: Trailhub}

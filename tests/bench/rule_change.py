@@ -6,11 +6,11 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 
+from support.background import Background
 from support.deployment import Deployment, default_binary
 from support.host import Failure, peak_memory_bytes
-from support.subsets import differences
 from support.postgres import Cluster, Database, program
-from support.background import Background
+from support.subsets import differences
 
 ROWS = 10_000_000
 BRANCHES = 100
@@ -103,7 +103,7 @@ def bank(spokes: int) -> Iterator[tuple[Deployment, Database]]:
         yield deployment, source
 
 
-def run(_contenders: object, spokes: int, _runs: int) -> None:
+def run(_systems: object, spokes: int, _runs: int) -> None:
     print(f"remap: {ROWS:,} rows, {spokes} spokes", flush=True)
     with bank(max(spokes, 2)) as (deployment, source):
         measure(deployment, source)
