@@ -11,8 +11,8 @@ import yaml
 
 from support.deployment import Deployment, Tables, default_binary
 from support.host import Failure, unwind_on_signals
-from support.subsets import differences
 from support.postgres import Cluster, Database, program
+from support.subsets import differences
 
 REGIONS = ("europe", "americas", "asia")
 TABLES: Tables = {
@@ -84,7 +84,7 @@ def tour(deployment: Deployment, sources: Cluster, targets: Cluster) -> None:
     print()
     show_customers(deployment.spokes)
     print()
-    show("She, her purchases and their items have left europe and arrived in asia. Each spoke equals its subset.")
+    show("Ada, her purchases and their items have moved from europe to asia. Each spoke has exactly its own rows.")
 
     heading("5. Every role reports its position and lag")
     show("$ trailhub status")
@@ -92,7 +92,7 @@ def tour(deployment: Deployment, sources: Cluster, targets: Cluster) -> None:
 
 
 def keep_trading(deployment: Deployment) -> None:
-    heading("The shop stays open: a purchase every second, and now and then a move")
+    heading("The demo keeps running: a purchase every second, and sometimes a customer moves")
     for name, database in (deployment.sources | deployment.spokes).items():
         show(f"{name + ':':10}{program('psql')} '{database.dsn}'")
     show(f"{'status:':10}{deployment.binary} status -c {deployment.config_path}")
@@ -108,7 +108,7 @@ def keep_trading(deployment: Deployment) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev demo", description=__doc__)
-    parser.add_argument("--keep", action="store_true", help="stay up under light traffic, and print how to connect")
+    parser.add_argument("--keep", action="store_true", help="keep running with light traffic, and print how to connect")
     arguments = parser.parse_args()
 
     unwind_on_signals()
@@ -123,7 +123,7 @@ def main() -> None:
             deployment.stop()
         except Failure as failure:
             raise Failure(f"{failure}\n{deployment.logs()}") from None
-    print("\nThe clusters are gone again. `./dev demo --keep` leaves them up for you to try.")
+    print("\nThe clusters have been removed. To keep them running, use `./dev demo --keep`.")
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ WORKDIR /src
 COPY dev .
 RUN ./dev tools
 COPY . .
-# The libraries that the binary names decide which packages the image gets.
+# The image gets only the packages of the libraries that the binary links to.
 RUN ./dev build \
     && strip build/trailhub \
     && objdump -p build/trailhub | awk '$1 == "NEEDED" { print "*/" $2 }' | xargs dpkg-query --search >owners \
@@ -24,11 +24,11 @@ RUN apt-get update \
     && install -d -o trailhub -g trailhub /var/lib/trailhub
 COPY --from=build /src/build/trailhub /usr/bin/trailhub
 
-# /dev/shm can be written even where the root is read-only, and belongs to the container even on the host's network.
+# /dev/shm is writable even with a read-only root, and is private to the container even on the host's network.
 ENV TRAILHUB_CONFIG=/etc/trailhub/trailhub.yaml \
     TRAILHUB_DATA_DIR=/var/lib/trailhub \
     TRAILHUB_HEALTH_SOCKET=/dev/shm/trailhub-health
-# By number, so that Kubernetes can tell that it is not root.
+# Numeric, so that Kubernetes can tell that it is not root.
 USER 10001:10001
 WORKDIR /var/lib/trailhub
 EXPOSE 7809 7810

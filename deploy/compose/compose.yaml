@@ -1,5 +1,5 @@
 # A source, a capture, a hub and two spokes with their databases: see docs/how-to/run-with-compose.md.
-# Nothing waits for anything else: what starts too early tries again.
+# The start order does not matter: a service that starts too early tries again.
 
 x-trailhub: &trailhub
   image: ${TRAILHUB_IMAGE:-trailhub}
@@ -16,7 +16,7 @@ x-postgres: &postgres
     interval: 10s
 
 services:
-  # Makes the CA, puts each node's key into that node's volume, and exits. Root, to hand the files over.
+  # Creates the CA, copies each node's key to its volume, and exits. It runs as root to set the files' owner.
   certs:
     <<: *trailhub
     restart: "no"

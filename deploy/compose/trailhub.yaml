@@ -1,4 +1,4 @@
-# The hub's file. Captures and spokes have none.
+# The hub's configuration. Captures and spokes need none.
 hub:
   listen: 0.0.0.0:7809
   address: hub:7809

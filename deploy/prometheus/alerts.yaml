@@ -1,4 +1,4 @@
-# Alerts on the hub's /metrics, for a scrape job named trailhub. The limits on lag are those in the hub's file.
+# Alerts on the hub's /metrics, for a scrape job named trailhub. The lag limits come from the hub's configuration.
 groups:
   - name: trailhub
     rules:
@@ -51,7 +51,7 @@ groups:
           summary: Some tables of {{ $labels.source }} cannot be replicated
           remedy: trailhub status
 
-      # A source that is behind holds all its spokes back, and is one alert.
+      # If a source lags, all its spokes lag. That gives this one alert, and none for the spokes.
       - alert: TrailhubSourceLag
         expr: trailhub_hub_lag_seconds >= on (job, instance) group_left trailhub_lag_warning_seconds
         for: 2m
@@ -89,21 +89,21 @@ groups:
           summary: Spoke {{ $labels.spoke }} is {{ $value | humanizeDuration }} behind the hub
           remedy: trailhub status
 
-      # Lag leaves such tables out. Raise `for` if your loads take longer.
+      # Lag does not include such tables. Raise `for` if your loads take longer.
       - alert: TrailhubSpokeAwaitsLoad
         expr: trailhub_spoke_awaiting_tables > 0 unless trailhub_spoke_held == 1
         for: 30m
         labels: {severity: warning}
         annotations:
-          summary: Tables of spoke {{ $labels.spoke }} await a load, and take no changes
+          summary: Tables of spoke {{ $labels.spoke }} need to be copied, and get no changes until then
           remedy: trailhub status
 
-      # The gauge has no sample while the hub does not know it; trailhub_spoke_held has one for each spoke in the file.
+      # The gauge has no sample while the hub does not know it; trailhub_spoke_held has one for each configured spoke.
       - alert: TrailhubSpokeDiverged
         expr: last_over_time(trailhub_spoke_diverged_tables[1d]) > 0 and trailhub_spoke_held
         labels: {severity: warning}
         annotations:
-          summary: Spoke {{ $labels.spoke }} has passed over changes
+          summary: Spoke {{ $labels.spoke }} has discarded or skipped changes
           remedy: trailhub verify --repair {{ $labels.spoke }}
 
       - alert: TrailhubWalHeld

@@ -2,7 +2,7 @@
 rule_files: [alerts.yaml]
 
 tests:
-  - name: a restart of the hub is no alert, and an outage is
+  - name: a restart of the hub raises no alert, but an outage does
     interval: 1m
     input_series:
       - series: up{job="trailhub", instance="hub"}
@@ -113,7 +113,7 @@ tests:
               summary: Spoke eu is 7m 0s behind the hub
               remedy: trailhub status
 
-  - name: a source that lags is not blamed on its spokes
+  - name: a source that lags raises no alert for its spokes
     interval: 1m
     input_series:
       - series: trailhub_lag_warning_seconds
@@ -140,7 +140,7 @@ tests:
               summary: The hub is 7m 0s behind source hq
               remedy: trailhub status
 
-  - name: a load that does not come, beside one that does and a spoke that is paused
+  - name: a load that never ends, one that ends, and a paused spoke
     interval: 1m
     input_series:
       - series: trailhub_spoke_awaiting_tables{source="hq", spoke="eu"}
@@ -160,10 +160,10 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, source: hq, spoke: eu}
             exp_annotations:
-              summary: Tables of spoke eu await a load, and take no changes
+              summary: Tables of spoke eu need to be copied, and get no changes until then
               remedy: trailhub status
 
-  - name: what fails no role
+  - name: problems that do not stop a role
     interval: 1m
     input_series:
       - series: trailhub_source_problem_tables{source="hq"}
@@ -195,7 +195,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, source: hq, spoke: eu}
             exp_annotations:
-              summary: Spoke eu has passed over changes
+              summary: Spoke eu has discarded or skipped changes
               remedy: trailhub verify --repair eu
       - eval_time: 6m
         alertname: TrailhubWalHeld

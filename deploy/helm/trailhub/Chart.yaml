@@ -1,6 +1,6 @@
 apiVersion: v2
 name: trailhub
-description: Replicates PostgreSQL sources through a hub to spokes, each with the rows that a rule assigns to it
+description: Replicates a PostgreSQL database to many sites, and sends each site only its own rows
 type: application
 version: 0.1.0
 appVersion: 0.1.0

@@ -6,19 +6,19 @@ image:
   pullPolicy: IfNotPresent
   pullSecrets: []
 
-# The text of the hub's file, without `hub:` and `data_dir:`. Give it with --set-file config=trailhub.yaml.
+# The hub's configuration as text, without `hub:` and `data_dir:`. Give it with --set-file config=trailhub.yaml.
 # It is text because Helm would change vars such as NO, 01234 and 1.10.
 config: ""
 
 hub:
-  address: ""          # HOST:PORT that sites outside the cluster dial; it goes into enrolment tokens
+  address: ""          # HOST:PORT for sites outside the cluster; it is written into enrolment tokens
   tlsSecret: ""        # default: RELEASE-hub-tls
-  authoritySecret: ""  # with ca.crt and ca.key; turns on enrolment and renewal over the link
+  authoritySecret: ""  # with ca.crt and ca.key; turns on enrolment and automatic renewal
   storage: {size: 20Gi, className: ""}
   external:            # a second Service, with only the TLS port
     type: ""           # LoadBalancer or NodePort
     annotations: {}
-  # Who may reach the dashboard and /metrics, which have no login. With none, only `kubectl port-forward` does.
+  # Who may reach the dashboard and /metrics, which have no login. If empty, only `kubectl port-forward` can.
   # An entry is a peer of a NetworkPolicy: a namespaceSelector, a podSelector, both, or an ipBlock.
   dashboardPeers: []
 
@@ -27,7 +27,7 @@ operator:
   enabled: true
   tlsSecret: ""  # default: RELEASE-operator-tls
 
-# The agents that run in this cluster; the file may have others. An entry has a `name`, and may have:
+# The agents that run in this cluster; the configuration may have others. An entry has a `name`, and may have:
 #   dsnSecret   default: RELEASE-ROLE-NAME-dsn; also mounted at /etc/trailhub-database, for sslrootcert and the like
 #   dsnKey      default: dsn
 #   tlsSecret   default: RELEASE-ROLE-NAME-tls
@@ -39,7 +39,7 @@ spokes: []
 # Runs `trailhub prepare` after each install and upgrade.
 prepare:
   enabled: false
-  secret: ""  # its keys are the ${NAME}s in the file's DSNs; also mounted at /etc/trailhub-database
+  secret: ""  # its keys are the ${NAME}s in the configuration's DSNs; also mounted at /etc/trailhub-database
 
 # With a name here, cert-manager makes and renews every tlsSecret. The issuer must fill in ca.crt, as a CA issuer does.
 certManager:
@@ -56,7 +56,7 @@ pod:
     runAsUser: 10001
     runAsGroup: 10001
     fsGroup: 10001
-    fsGroupChangePolicy: OnRootMismatch  # or each start would open the trails to the group
+    fsGroupChangePolicy: OnRootMismatch  # otherwise each start would give the group access to the trails
     seccompProfile: {type: RuntimeDefault}
   annotations: {}
   labels: {}

@@ -1,9 +1,9 @@
-{{/* The hub's file. The chart's part comes last, so that line numbers in errors are those of the user's file. */}}
+{{/* The hub's configuration. The chart's part comes last, so that errors give the user's own line numbers. */}}
 {{- define "trailhub.file" -}}
 {{- $text := required "there is no configuration: add --set-file config=trailhub.yaml" .Values.config }}
 {{- range list "hub" "data_dir" }}
 {{- if regexMatch (printf "(?m)^%s *:" .) $text }}
-{{- fail (printf "config has `%s:`, which the chart sets: take it out of the file" .) }}
+{{- fail (printf "config has `%s:`, which the chart sets: remove it" .) }}
 {{- end }}
 {{- end }}
 {{- $text }}

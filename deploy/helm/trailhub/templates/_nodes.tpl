@@ -1,6 +1,6 @@
 {{/*
-The name of a Kubernetes object, from a text. One that is no DNS label, or is too long for a StatefulSet, is made into
-one and gets a hash, so that eu_1 and EU.1 stay apart.
+Turns a text into the name of a Kubernetes object. If it is not a DNS label, or is too long for a StatefulSet, it is
+changed and gets a hash, so that eu_1 and EU.1 get different names.
 */}}
 {{- define "trailhub.name" -}}
 {{- if regexMatch "^[a-z][-a-z0-9]{0,50}[a-z0-9]$" . -}}
@@ -29,7 +29,7 @@ and `role`, `name`, `directory` and `object`.
 {{- range $entries }}
 {{- $directory := list $role .name | compact | join "-" }}
 {{- if hasKey $nodes $directory }}
-{{- fail (printf "%ss lists %s twice, but a name has one agent: remove one entry" $role .name) }}
+{{- fail (printf "%ss lists %s twice, but each name can have only one agent: remove one entry" $role .name) }}
 {{- end }}
 {{- $object := include "trailhub.name" (print $.Release.Name "-" $directory) }}
 {{- $defaults := dict "role" $role "name" $role "directory" $directory "object" $object "dsnKey" "dsn"

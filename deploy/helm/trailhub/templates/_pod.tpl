@@ -51,7 +51,7 @@ spec:
     {{- end }}
   {{- end }}
   {{- if eq .node.role "hub" }}
-  # The hub writes revocations into certs/. Made as the parent of a mount point, that would belong to root.
+  # The hub writes revocations into certs/. If Kubernetes created it for a mount, root would own it.
   initContainers:
     - name: make-directories
       {{- include "trailhub.container" .root | nindent 6 }}
@@ -102,7 +102,7 @@ metadata:
 spec:
   replicas: 1
   serviceName: {{ .node.object }}
-  # Under OrderedReady, a pod that cannot start would hold back the upgrade that mends it.
+  # Under OrderedReady, a pod that cannot start would block the upgrade that fixes it.
   podManagementPolicy: Parallel
   selector:
     matchLabels: {{- include "trailhub.selector" . | nindent 6 }}

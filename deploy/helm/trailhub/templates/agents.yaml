@@ -22,7 +22,7 @@ metadata:
   labels: {{- include "trailhub.labels" $agent | nindent 4 }}
 spec:
   replicas: 1
-  # A name has one agent at a time.
+  # Two agents with the same name must not run at the same time.
   strategy: {type: Recreate}
   selector:
     matchLabels: {{- include "trailhub.selector" $agent | nindent 6 }}

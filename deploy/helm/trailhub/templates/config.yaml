@@ -1,4 +1,4 @@
-# A Secret, since vars and DSNs are not for everyone who may list ConfigMaps.
+# A Secret, because users who may list ConfigMaps should not see vars and DSNs.
 apiVersion: v1
 kind: Secret
 metadata:
