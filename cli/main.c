@@ -71,11 +71,13 @@ int main(int argc, char **argv)
         help_print_overview(stderr);
         return EXIT_USAGE;
     }
-    if (dispatch(argv + 1, &error) && (fflush(stdout) == 0 || error_from_errno(&error, "cannot write the output"))) {
-        return 0;
+    const bool ok = dispatch(argv + 1, &error);
+    /* Also after a failure, so that the output comes before the error. */
+    if (fflush(stdout) != 0 && error == NULL) {
+        error_from_errno(&error, "cannot write the output");
     }
     if (error != NULL) {
         log_fatal(error);
     }
-    return error_is(error, ERROR_CONFIG) ? EXIT_USAGE : EXIT_PROBLEM;
+    return ok && error == NULL ? 0 : error_is(error, ERROR_CONFIG) ? EXIT_USAGE : EXIT_PROBLEM;
 }

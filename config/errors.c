@@ -9,10 +9,7 @@ enum {
 
 bool config_error_at(GError **error, unsigned line, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    FORMAT_ARGUMENTS(text, g_strdup_vprintf);
 
     return line == NO_LINE ? error_set(error, ERROR_CONFIG, "%s", text)
                            : error_set(error, ERROR_CONFIG, "%u: %s", line, text);

@@ -59,18 +59,14 @@ static json_t *describe_all(const Config *config)
     return rows;
 }
 
-static char *as_text(const json_t *report)
+static void append_text(GString *text, const json_t *report)
 {
-    const json_t *rows = json_object_get(report, "certificates");
-    g_autoptr(TextTable) grid = text_table_new("lllll");
-    GString *text = g_string_new(NULL);
+    g_autoptr(TextTable) grid = text_table_new("lllll", "NODE", "STATE", "EXPIRES", "KEY", "TOKEN EXPIRES", NULL);
 
-    text_table_add_texts(grid, "NODE", "STATE", "EXPIRES", "KEY", "TOKEN EXPIRES", NULL);
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        text_table_add_members(grid, json_array_get(rows, i), "node", "state", "expires", "key", "token_expires", NULL);
+    JSON_FOR_EACH (row, json_object_get(report, "certificates")) {
+        text_table_add_members(grid, row, "node", "state", "expires", "key", "token_expires", NULL);
     }
     text_table_append_to(grid, text);
-    return g_string_free(text, FALSE);
 }
 
 bool command_certs_list(const Invocation *invocation, GError **error)
@@ -81,6 +77,6 @@ bool command_certs_list(const Invocation *invocation, GError **error)
         error_set(error, ERROR_PROBLEM, "no certificate can be read under %s", invocation->config->data_dir);
         return error_hint(error, "`trailhub certs init` makes them; or name another directory with --data-dir");
     }
-    report_print(report, invocation->json, as_text);
+    report_print(report, invocation->json, append_text);
     return true;
 }

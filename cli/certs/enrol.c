@@ -134,7 +134,6 @@ static Pb__Invitation *read_token(const char *token, Identity *identity, GError 
 static bool enrol(const Config *config, const Pb__Invitation *invitation, const Identity *identity, GError **error)
 {
     g_autoptr(GBytes) key = node_certificate_begin_enrolment(config->data_dir, identity, error);
-    Pb__Frame frame = PB__FRAME__INIT;
     Pb__Enrolment request = PB__ENROLMENT__INIT;
     Pin pin;
 
@@ -145,13 +144,12 @@ static bool enrol(const Config *config, const Pb__Invitation *invitation, const 
     request.node = invitation->node;
     request.secret = invitation->secret;
     request.key.data = (uint8_t *)g_bytes_get_data(key, &request.key.len);
-    frame.body_case = PB__FRAME__BODY_ENROLMENT;
-    frame.enrolment = &request;
     Ending ending = {0};
-    g_autoptr(Pb__Frame) answer = client_ask(
-        config,
-        &(Exchange){&frame, PB__FRAME__BODY_CERTIFICATE, .timeout_ms = TIMEOUT_MS, .pin = &pin, .ending = &ending},
-        error);
+    g_autoptr(Pb__Frame) answer =
+        client_ask(config,
+                   &(Exchange){REQUEST(ENROLMENT, enrolment, &request), PB__FRAME__BODY_CERTIFICATE,
+                               .timeout_ms = TIMEOUT_MS, .pin = &pin, .ending = &ending},
+                   error);
     if (answer == NULL && error_is(*error, ERROR_RETRY)) {
         return error_hint(error,
                           "try again when the hub is running; if this host reaches it at another address, add --hub");

@@ -10,10 +10,6 @@
 
 #include <stdio.h>
 
-enum {
-    TIMEOUT_MS = 10000
-};
-
 static bool record_here(const Config *config, const Identity *identity, int64_t time, bool retire, GError **error)
 {
     return cert_records_revoke(config->data_dir, identity, time, error) &&
@@ -47,16 +43,13 @@ static bool revoke_node(const Invocation *invocation, const Identity *identity, 
     g_autoptr(GPtrArray) records = g_ptr_array_new_with_free_func(message_free);
     g_autofree char *words = identity_words(identity);
     g_autoptr(GError) failure = NULL;
-    Pb__Frame frame = PB__FRAME__INIT;
     Pb__Revocation request = PB__REVOCATION__INIT;
     Pb__Node node = node_of(identity);
 
     request.node = &node;
     request.retire = retire;
-    frame.body_case = PB__FRAME__BODY_REVOCATION;
-    frame.revocation = &request;
-    const Exchange exchange = {&frame, PB__FRAME__BODY_VERDICT, .timeout_ms = TIMEOUT_MS,
-                               .part = PB__FRAME__BODY_REVOCATION, .parts = records};
+    const Exchange exchange = {REQUEST(REVOCATION, revocation, &request), PB__FRAME__BODY_VERDICT,
+                               .timeout_ms = CLIENT_TIMEOUT_MS, .part = PB__FRAME__BODY_REVOCATION, .parts = records};
     g_autoptr(Pb__Frame) answer = client_ask(invocation->config, &exchange, &failure);
     const Pb__Frame *record = records->len > 0 ? records->pdata[0] : NULL;
     if ((record != NULL && !record_here(invocation->config, identity, record->revocation->time, retire, error)) ||

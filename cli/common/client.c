@@ -12,8 +12,7 @@
 #define HINT_NO_HUB "is it running? `trailhub run` or `trailhub hub` starts it"
 
 enum {
-    QUIET_MS = 1000, /* before it says what it waits for */
-    STATUS_TIMEOUT_MS = 10000
+    QUIET_MS = 1000 /* before it says what it waits for */
 };
 
 typedef struct {
@@ -144,12 +143,10 @@ static Pb__Frame *ask_with_hint(const Config *config, const Exchange *exchange, 
 
 Pb__Status *client_ask_status(const Config *config, Pb__StatusRequest *request, GError **error)
 {
-    Pb__Frame frame = PB__FRAME__INIT;
-
-    frame.body_case = PB__FRAME__BODY_STATUS_REQUEST;
-    frame.status_request = request;
-    g_autoptr(Pb__Frame) answer =
-        ask_with_hint(config, &(Exchange){&frame, PB__FRAME__BODY_STATUS, .timeout_ms = STATUS_TIMEOUT_MS}, error);
+    g_autoptr(Pb__Frame) answer = ask_with_hint(config,
+                                                &(Exchange){REQUEST(STATUS_REQUEST, status_request, request),
+                                                            PB__FRAME__BODY_STATUS, .timeout_ms = CLIENT_TIMEOUT_MS},
+                                                error);
     return answer != NULL ? g_steal_pointer(&answer->status) : NULL;
 }
 
@@ -160,21 +157,35 @@ bool client_collect(const Config *config, Exchange exchange, GError **error)
     return answer != NULL && verdict_check(answer->verdict, error);
 }
 
+bool client_wait(const Invocation *invocation, Pb__Wait *request, GError **error)
+{
+    const Config *config = invocation->config;
+
+    /* Checked here too, because the hub may be unreachable. Only the hub's configuration has to list the spokes. */
+    for (size_t i = 0; config->sources->len > 0 && i < request->n_spokes; i++) {
+        if (config_spoke(config, request->spokes[i], error) == NULL) {
+            return false;
+        }
+    }
+    g_autoptr(Pb__Frame) answer = client_ask(config,
+                                             &(Exchange){REQUEST(WAIT, wait, request), PB__FRAME__BODY_VERDICT,
+                                                         .retries = true, .timeout_ms = invocation->timeout_ms},
+                                             error);
+    return answer != NULL && verdict_check(answer->verdict, error);
+}
+
 static bool ask_agent(const Invocation *invocation, const char *role, const char *name, Pb__AgentRequest request,
                       Answers *answers, GError **error)
 {
     g_autoptr(GPtrArray) frames = g_ptr_array_new_with_free_func(message_free);
-    Pb__Frame frame = PB__FRAME__INIT;
     Pb__Node node = PB__NODE__INIT;
 
     node.role = (char *)role;
     node.name = (char *)name;
     request.node = &node;
     request.source = invocation->source_name != NULL ? invocation->source_name : "";
-    frame.body_case = PB__FRAME__BODY_AGENT_REQUEST;
-    frame.agent_request = &request;
-    const Exchange exchange = {&frame, .timeout_ms = invocation->timeout_ms, .part = PB__FRAME__BODY_REPLY,
-                               .parts = frames, .ending = &answers->ending};
+    const Exchange exchange = {REQUEST(AGENT_REQUEST, agent_request, &request), .timeout_ms = invocation->timeout_ms,
+                               .part = PB__FRAME__BODY_REPLY, .parts = frames, .ending = &answers->ending};
     const bool is_answered = client_collect(invocation->config, exchange, error);
     answers->replies = g_ptr_array_new_with_free_func(message_free);
     for (guint i = 0; i < frames->len; i++) {

@@ -6,6 +6,16 @@
 #include "net/connection.h"
 #include "proto/message.h"
 
+enum {
+    CLIENT_TIMEOUT_MS = 10000 /* for a request that the hub answers at once */
+};
+
+/* A frame for Exchange.request, which lasts until the end of the block. */
+#define REQUEST(CASE, field, message)                                      \
+    (&(Pb__Frame){.base = PROTOBUF_C_MESSAGE_INIT(&pb__frame__descriptor), \
+                  .body_case = PB__FRAME__BODY_##CASE,                     \
+                  .field = (message)})
+
 /* More about why there was no answer than the error's code tells. */
 typedef struct {
     bool has_timed_out;
@@ -29,6 +39,9 @@ Pb__Frame *client_ask(const Config *config, const Exchange *exchange, GError **e
 /* For a request that is answered by parts and then by a verdict. Fails if the verdict is an error. */
 MUST_CHECK bool client_collect(const Config *config, Exchange exchange, GError **error);
 Pb__Status *client_ask_status(const Config *config, Pb__StatusRequest *request, GError **error);
+
+/* Blocks until the request succeeds, fails or times out. It keeps trying while the hub is unreachable. */
+MUST_CHECK bool client_wait(const Invocation *invocation, Pb__Wait *request, GError **error);
 
 /* Asks the spoke that the first argument names. Returns an array that owns its Pb__Replies. */
 GPtrArray *client_ask_spoke(const Invocation *invocation, Pb__AgentRequest request, GError **error);

@@ -57,7 +57,7 @@ typedef struct {
 } Invocation;
 
 /* ERROR_CONFIG gives exit status 2, and any other failure 1. A command that has printed its failure sets no error. */
-typedef bool (*CommandFunction)(const Invocation *invocation, GError **error);
+typedef bool CommandFunction(const Invocation *invocation, GError **error);
 
 typedef enum {
     FILE_NEEDED,   /* unless --hub is given */
@@ -75,7 +75,7 @@ typedef struct {
     const char *summary;
     const char *description;
     const char *example;
-    CommandFunction run;
+    CommandFunction *run;
     const char *heading; /* in --help, for this command and those after it */
 } Command;
 
@@ -92,34 +92,17 @@ typedef struct {
 extern const Command COMMANDS[];
 extern const Option OPTIONS[];
 
-bool command_init(const Invocation *invocation, GError **error);
-bool command_check(const Invocation *invocation, GError **error);
-bool command_prepare(const Invocation *invocation, GError **error);
-bool command_unprepare(const Invocation *invocation, GError **error);
-bool command_run(const Invocation *invocation, GError **error);
-bool command_certs_init(const Invocation *invocation, GError **error);
-bool command_certs_issue(const Invocation *invocation, GError **error);
-bool command_certs_list(const Invocation *invocation, GError **error);
-bool command_certs_renew(const Invocation *invocation, GError **error);
-bool command_certs_revoke(const Invocation *invocation, GError **error);
-bool command_certs_token(const Invocation *invocation, GError **error);
-bool command_enrol(const Invocation *invocation, GError **error);
-bool command_retire(const Invocation *invocation, GError **error);
-bool command_hub(const Invocation *invocation, GError **error);
-bool command_capture(const Invocation *invocation, GError **error);
-bool command_spoke(const Invocation *invocation, GError **error);
-bool command_wait(const Invocation *invocation, GError **error);
-bool command_status(const Invocation *invocation, GError **error);
-bool command_health(const Invocation *invocation, GError **error);
-bool command_reload(const Invocation *invocation, GError **error);
-bool command_verify(const Invocation *invocation, GError **error);
-bool command_resync(const Invocation *invocation, GError **error);
-bool command_discards(const Invocation *invocation, GError **error);
-bool command_skip(const Invocation *invocation, GError **error);
-bool command_stats(const Invocation *invocation, GError **error);
-bool command_pause(const Invocation *invocation, GError **error);
-bool command_resume(const Invocation *invocation, GError **error);
-bool command_report(const Invocation *invocation, GError **error);
-bool command_explain(const Invocation *invocation, GError **error);
-bool command_trail_list(const Invocation *invocation, GError **error);
-bool command_trail_dump(const Invocation *invocation, GError **error);
+/* In cli/setup/ */
+CommandFunction command_init, command_check, command_prepare, command_unprepare;
+/* In cli/daemon/ */
+CommandFunction command_run, command_hub, command_capture, command_spoke, command_health;
+/* In cli/monitor/ */
+CommandFunction command_status, command_stats, command_report;
+/* In cli/operate/ */
+CommandFunction command_wait, command_reload, command_pause, command_resume, command_verify, command_resync,
+    command_skip, command_discards;
+/* In cli/inspect/ */
+CommandFunction command_explain, command_trail_list, command_trail_dump;
+/* In cli/certs/ */
+CommandFunction command_certs_init, command_certs_issue, command_certs_token, command_certs_list, command_certs_renew,
+    command_certs_revoke, command_enrol, command_retire;

@@ -10,34 +10,20 @@ enum {
     TIMEOUT_MS = 10000
 };
 
-struct DuplicateTargets {
-    const Config *config;
-    GHashTable *sources; /* from a table's schema and name to its source's name */
-};
-
-DuplicateTargets *duplicate_targets_new(const Config *config)
+GHashTable *duplicate_targets_new(void)
 {
-    DuplicateTargets *targets = g_new(DuplicateTargets, 1);
-
-    *targets = (DuplicateTargets){config, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
-    return targets;
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 }
 
-void duplicate_targets_free(DuplicateTargets *targets)
-{
-    g_hash_table_unref(targets->sources);
-    g_free(targets);
-}
-
-static void add_target(DuplicateTargets *targets, const char *source, const TableName *table, const char *place,
+static void add_target(GHashTable *targets, const char *source, const TableName *table, const char *place,
                        GPtrArray *findings)
 {
     g_autofree char *key = g_strdup_printf("%zu:%s%s", strlen(table->schema), table->schema, table->name);
-    const char *other_source = g_hash_table_lookup(targets->sources, key);
+    const char *other_source = g_hash_table_lookup(targets, key);
 
     /* A duplicate within one source is reported when that source's tables are resolved. */
     if (other_source == NULL || strcmp(other_source, source) == 0) {
-        g_hash_table_insert(targets->sources, g_steal_pointer(&key), (void *)source);
+        g_hash_table_insert(targets, g_steal_pointer(&key), (void *)source);
         return;
     }
     finding_remedy(findings_add(findings, SEVERITY_MISTAKE, "two_sources", place,
@@ -46,7 +32,7 @@ static void add_target(DuplicateTargets *targets, const char *source, const Tabl
                    "in one of the sources, remove the table, or give it `skip: true` or another `target:`");
 }
 
-void duplicate_targets_add(DuplicateTargets *targets, const char *source, const GPtrArray *tables, GPtrArray *findings)
+void duplicate_targets_add(GHashTable *targets, const char *source, const GPtrArray *tables, GPtrArray *findings)
 {
     for (guint i = 0; i < tables->len; i++) {
         const CatalogTable *table = tables->pdata[i];
@@ -101,11 +87,12 @@ static GPtrArray *read_tables(const Config *config, const ConfigSource *source, 
     return catalog_read(database, spec, "", CATALOG_FOR_CAPTURE, &failure);
 }
 
-void duplicate_targets_add_unchecked(DuplicateTargets *targets, const ConfigSource *source, GPtrArray *findings)
+void duplicate_targets_add_unchecked(GHashTable *targets, const Config *config, const ConfigSource *source,
+                                     GPtrArray *findings)
 {
-    g_autoptr(Pb__Spec) spec = spec_from_config(targets->config, source);
+    g_autoptr(Pb__Spec) spec = spec_from_config(config, source);
     g_autoptr(GPtrArray) tables =
-        has_wildcard_on_shared_schema(targets->config, source) ? read_tables(targets->config, source, spec) : NULL;
+        has_wildcard_on_shared_schema(config, source) ? read_tables(config, source, spec) : NULL;
 
     if (tables != NULL) {
         duplicate_targets_add(targets, source->name, tables, findings);
@@ -122,11 +109,11 @@ void duplicate_targets_add_unchecked(DuplicateTargets *targets, const ConfigSour
 
 bool duplicate_targets_check(const Config *config, GError **error)
 {
-    g_autoptr(DuplicateTargets) targets = duplicate_targets_new(config);
+    g_autoptr(GHashTable) targets = duplicate_targets_new();
     g_autoptr(GPtrArray) findings = findings_new();
 
     for (guint i = 0; i < config->sources->len; i++) {
-        duplicate_targets_add_unchecked(targets, config->sources->pdata[i], findings);
+        duplicate_targets_add_unchecked(targets, config, config->sources->pdata[i], findings);
     }
     return findings->len == 0 || finding_to_error(findings->pdata[0], error);
 }

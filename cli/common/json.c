@@ -46,10 +46,15 @@ char *json_line(const json_t *root)
     return dump(root, JSON_COMPACT);
 }
 
-void report_print(const json_t *report, bool is_json, char *(*as_text)(const json_t *report))
+void report_print(const json_t *report, bool is_json, ReportText *append_text)
 {
-    g_autofree char *text = is_json ? json_document(report) : as_text(report);
-    (void)fputs(text, stdout);
+    g_autofree char *json = is_json ? json_document(report) : NULL;
+    g_autoptr(GString) text = g_string_new(json);
+
+    if (!is_json) {
+        append_text(text, report);
+    }
+    (void)fputs(text->str, stdout);
 }
 
 const char *json_text_at(const json_t *object, const char *key)
@@ -77,8 +82,8 @@ char *json_list_at(const json_t *object, const char *key)
     const json_t *array = json_object_get(object, key);
     g_autoptr(GPtrArray) names = g_ptr_array_new();
 
-    for (size_t i = 0; i < json_array_size(array); i++) {
-        g_ptr_array_add(names, (void *)json_string_value(json_array_get(array, i)));
+    JSON_FOR_EACH (item, array) {
+        g_ptr_array_add(names, (void *)json_string_value(item));
     }
     return text_list(names, G_MAXUINT);
 }

@@ -8,6 +8,11 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 
+/* Runs the block after it with `item` as each element. `array` may be NULL. Do not leave the block with `break`. */
+#define JSON_FOR_EACH(item, array)                                                       \
+    for (size_t item##_index = 0; item##_index < json_array_size(array); item##_index++) \
+        for (const json_t *item = json_array_get(array, item##_index); item != NULL; item = NULL)
+
 json_t *json_text(const char *text);
 /* NULL if `text` is NULL or empty. json_pack() turns that into null with "o?", and omits the key with "o*". */
 json_t *json_optional_text(const char *text);
@@ -27,5 +32,7 @@ char *json_list_at(const json_t *object, const char *key);
 char *json_document(const json_t *root);
 /* The same on one line. */
 char *json_line(const json_t *root);
-/* Writes the report to stdout, as JSON or through `as_text`. */
-void report_print(const json_t *report, bool is_json, char *(*as_text)(const json_t *report));
+
+typedef void ReportText(GString *text, const json_t *report);
+/* Writes the report to stdout, as JSON or as text. */
+void report_print(const json_t *report, bool is_json, ReportText *append_text);

@@ -9,18 +9,29 @@ enum {
 };
 
 struct TextTable {
-    char *alignments;
+    const char *alignments;
     size_t column_count;
     int *widths;
     GPtrArray *cells;
 };
 
-TextTable *text_table_new(const char *alignments)
+static void add_texts(TextTable *table, va_list texts)
+{
+    for (const char *text = NULL; (text = va_arg(texts, const char *)) != NULL;) {
+        text_table_add(table, "%s", text);
+    }
+}
+
+TextTable *text_table_new(const char *alignments, ...)
 {
     TextTable *table = g_new(TextTable, 1);
+    va_list titles;
 
-    *table = (TextTable){g_strdup(alignments), strlen(alignments), g_new0(int, strlen(alignments)),
+    *table = (TextTable){alignments, strlen(alignments), g_new0(int, strlen(alignments)),
                          g_ptr_array_new_with_free_func(g_free)};
+    va_start(titles, alignments);
+    add_texts(table, titles);
+    va_end(titles);
     return table;
 }
 
@@ -28,7 +39,6 @@ void text_table_free(TextTable *table)
 {
     g_ptr_array_unref(table->cells);
     g_free(table->widths);
-    g_free(table->alignments);
     g_free(table);
 }
 
@@ -46,14 +56,10 @@ static int width_of(const char *cell)
 void text_table_add(TextTable *table, const char *format, ...)
 {
     int *widest = &table->widths[table->cells->len % table->column_count];
-    va_list arguments;
-
-    va_start(arguments, format);
-    char *cell = text_format_printable(format, arguments);
-    va_end(arguments);
+    FORMAT_ARGUMENTS(cell, text_format_printable);
     const int width = width_of(cell);
     *widest = width <= WIDEST_COLUMN ? MAX(*widest, width) : *widest;
-    g_ptr_array_add(table->cells, cell);
+    g_ptr_array_add(table->cells, g_steal_pointer(&cell));
 }
 
 void text_table_add_texts(TextTable *table, ...)
@@ -61,9 +67,7 @@ void text_table_add_texts(TextTable *table, ...)
     va_list texts;
 
     va_start(texts, table);
-    for (const char *text = NULL; (text = va_arg(texts, const char *)) != NULL;) {
-        text_table_add(table, "%s", text);
-    }
+    add_texts(table, texts);
     va_end(texts);
 }
 

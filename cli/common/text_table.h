@@ -5,8 +5,8 @@
 
 typedef struct TextTable TextTable;
 
-/* `alignments` has an 'l' or an 'r' for each column. */
-TextTable *text_table_new(const char *alignments);
+/* `alignments` has an 'l' or an 'r' for each column, and is borrowed. Then come the first cells, up to a NULL. */
+TextTable *text_table_new(const char *alignments, ...) G_GNUC_NULL_TERMINATED;
 void text_table_free(TextTable *table);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TextTable, text_table_free)
 

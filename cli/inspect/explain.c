@@ -92,6 +92,6 @@ bool command_explain(const Invocation *invocation, GError **error)
         return false;
     }
     g_autoptr(json_t) report = explain_json(explanation, source->name);
-    report_print(report, invocation->json, explain_text);
+    report_print(report, invocation->json, explain_append_text);
     return true;
 }

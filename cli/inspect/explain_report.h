@@ -6,4 +6,4 @@
 
 json_t *explain_json(const Explanation *explanation, const char *source);
 /* If there are many spokes, it shows the first few that get the row, and the first few that do not. */
-char *explain_text(const json_t *root);
+void explain_append_text(GString *text, const json_t *root);

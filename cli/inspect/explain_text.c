@@ -12,9 +12,9 @@ static void append_list(GString *text, const json_t *values)
 {
     g_autoptr(GPtrArray) items = g_ptr_array_new_with_free_func(g_free);
 
-    for (size_t i = 0; i < json_array_size(values); i++) {
+    JSON_FOR_EACH (value, values) {
         GString *item = g_string_new(NULL);
-        value_append(item, json_array_get(values, i));
+        value_append(item, value);
         g_ptr_array_add(items, g_string_free(item, FALSE));
     }
     g_autofree char *listing = text_list(items, SHOWN_VALUES);
@@ -42,12 +42,11 @@ static void add_spoke(TextTable *grid, const json_t *root, const json_t *spoke)
 /* Returns how many it has left out. */
 static size_t add_spokes(TextTable *grid, const json_t *root, bool that_get)
 {
-    const json_t *spokes = json_object_get(root, "spokes");
     size_t count = 0;
 
-    for (size_t i = 0; i < json_array_size(spokes); i++) {
-        if (json_true_at(json_array_get(spokes, i), "gets") == that_get && count++ < SHOWN_SPOKES) {
-            add_spoke(grid, root, json_array_get(spokes, i));
+    JSON_FOR_EACH (spoke, json_object_get(root, "spokes")) {
+        if (json_true_at(spoke, "gets") == that_get && count++ < SHOWN_SPOKES) {
+            add_spoke(grid, root, spoke);
         }
     }
     return count - MIN(count, SHOWN_SPOKES);
@@ -55,9 +54,8 @@ static size_t add_spokes(TextTable *grid, const json_t *root, bool that_get)
 
 static void append_spokes(GString *text, const json_t *root)
 {
-    g_autoptr(TextTable) grid = text_table_new("lll");
+    g_autoptr(TextTable) grid = text_table_new("lll", "SPOKE", "GETS IT", "VARS", NULL);
 
-    text_table_add_texts(grid, "SPOKE", "GETS IT", "VARS", NULL);
     const size_t getting = add_spokes(grid, root, true);
     const size_t others = add_spokes(grid, root, false);
     text_table_append_to(grid, g_string_append_c(text, '\n'));
@@ -99,8 +97,7 @@ static void append_chain(GString *text, const json_t *root)
     const json_t *links = json_object_get(root, "chain");
 
     g_string_append(text, json_array_size(links) > 0 ? "\n" : "");
-    for (size_t i = 0; i < json_array_size(links); i++) {
-        const json_t *link = json_array_get(links, i);
+    JSON_FOR_EACH (link, links) {
         g_autoptr(GString) row = g_string_new(NULL);
         g_autofree char *spokes = json_list_at(link, "spokes");
 
@@ -121,9 +118,9 @@ static void append_verdict(GString *text, const json_t *root)
     const char *place = json_text_at(root, "place");
     g_autoptr(GPtrArray) getting = g_ptr_array_new();
 
-    for (size_t i = 0; i < json_array_size(spokes); i++) {
-        if (json_true_at(json_array_get(spokes, i), "gets")) {
-            g_ptr_array_add(getting, (void *)json_text_at(json_array_get(spokes, i), "name"));
+    JSON_FOR_EACH (spoke, spokes) {
+        if (json_true_at(spoke, "gets")) {
+            g_ptr_array_add(getting, (void *)json_text_at(spoke, "name"));
         }
     }
     g_autofree char *names = text_list(getting, TEXT_LIST_BRIEF);
@@ -146,10 +143,8 @@ static void append_verdict(GString *text, const json_t *root)
     }
 }
 
-char *explain_text(const json_t *root)
+void explain_append_text(GString *text, const json_t *root)
 {
-    GString *text = g_string_new(NULL);
-
     text_append_line(text, "table     %s of source %s", json_text_at(root, "table"), json_text_at(root, "source"));
     if (json_object_get(root, "row") != NULL) {
         append_row(text, root);
@@ -159,5 +154,4 @@ char *explain_text(const json_t *root)
     }
     append_chain(text, root);
     append_verdict(g_string_append_c(text, '\n'), root);
-    return g_string_free(text, FALSE);
 }

@@ -36,15 +36,14 @@ static void add_end(TextTable *grid, const json_t *end)
 
 static char *as_text(const json_t *trails, const char *data_dir)
 {
-    g_autoptr(TextTable) grid = text_table_new("llrrllll");
+    g_autoptr(TextTable) grid =
+        text_table_new("llrrllll", "TRAIL", "SOURCE", "SEGMENTS", "SIZE", "FIRST", "AT", "LAST", "AT", NULL);
     g_autoptr(GString) errors = g_string_new(NULL);
 
     if (json_array_size(trails) == 0) {
         return g_strdup_printf("%s has no such trails; they are on the hosts of the captures and the hub\n", data_dir);
     }
-    text_table_add_texts(grid, "TRAIL", "SOURCE", "SEGMENTS", "SIZE", "FIRST", "AT", "LAST", "AT", NULL);
-    for (size_t i = 0; i < json_array_size(trails); i++) {
-        const json_t *trail = json_array_get(trails, i);
+    JSON_FOR_EACH (trail, trails) {
         g_autofree char *size = text_size((uint64_t)json_int_at(trail, "bytes"));
         text_table_add(grid, "%s %s", json_text_at(trail, "kind"), json_text_at(trail, "name"));
         text_table_add_members(grid, trail, "source", "segments", NULL);

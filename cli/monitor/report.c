@@ -6,10 +6,6 @@
 
 #include <stdio.h>
 
-enum {
-    TIMEOUT_MS = 10000
-};
-
 /* `who` is set here, so that an agent cannot make its lines look like those of another role. */
 typedef struct {
     const char *who;
@@ -89,7 +85,7 @@ bool command_report(const Invocation *invocation, GError **error)
     g_autoptr(GArray) lines = g_array_new(FALSE, FALSE, sizeof(ReportLine));
     Invocation timed = *invocation;
 
-    timed.timeout_ms = invocation->timeout_ms >= 0 ? invocation->timeout_ms : TIMEOUT_MS;
+    timed.timeout_ms = invocation->timeout_ms >= 0 ? invocation->timeout_ms : CLIENT_TIMEOUT_MS;
     const bool is_answered = client_ask_role(&timed, PB__AGENT_REQUEST__SUBJECT__EVENTS, &answers, error);
     /* If only the agent did not answer, the hub's lines are still shown. */
     if (answers.hub_reply == NULL) {
@@ -106,6 +102,5 @@ bool command_report(const Invocation *invocation, GError **error)
     } else {
         print_text(&answers, who, lines);
     }
-    (void)fflush(stdout);
     return is_answered;
 }

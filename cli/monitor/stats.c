@@ -95,16 +95,14 @@ static void add_row(TextTable *grid, const json_t *spoke, const char *table, con
 
 static void append_spokes(GString *text, const json_t *spokes)
 {
-    g_autoptr(TextTable) grid = text_table_new("llrrrrrr");
+    g_autoptr(TextTable) grid = text_table_new("llrrrrrr", "SPOKE", "TABLE", "INSERTS", "UPDATES", "DELETES",
+                                               "MOVES IN", "MOVES OUT", "DISCARDS", NULL);
     bool lacks_tables = false;
 
-    text_table_add_texts(grid, "SPOKE", "TABLE", "INSERTS", "UPDATES", "DELETES", "MOVES IN", "MOVES OUT", "DISCARDS",
-                         NULL);
-    for (size_t i = 0; i < json_array_size(spokes); i++) {
-        const json_t *spoke = json_array_get(spokes, i);
+    JSON_FOR_EACH (spoke, spokes) {
         const json_t *tables = json_object_get(spoke, "tables");
-        for (size_t k = 0; k < json_array_size(tables); k++) {
-            add_row(grid, spoke, json_text_at(json_array_get(tables, k), "table"), json_array_get(tables, k));
+        JSON_FOR_EACH (table, tables) {
+            add_row(grid, spoke, json_text_at(table, "table"), table);
         }
         if (json_array_size(tables) != 1) {
             add_row(grid, spoke, "(all)", spoke);
@@ -117,26 +115,19 @@ static void append_spokes(GString *text, const json_t *spokes)
     }
 }
 
-static char *as_text(const json_t *report)
+static void append_text(GString *text, const json_t *report)
 {
-    const json_t *sources = json_object_get(report, "sources");
     g_autofree char *uptime = text_duration(json_real_value(json_object_get(report, "seconds")));
-    GString *text = g_string_new(NULL);
 
     append_spokes(text, json_object_get(report, "spokes"));
     g_string_append_printf(text, "\ncounted since the hub started, %s ago; discards include earlier runs\n", uptime);
-    for (size_t i = 0; i < json_array_size(sources); i++) {
-        const json_t *source = json_array_get(sources, i);
-        const json_t *unrouted = json_object_get(source, "unrouted");
-
+    JSON_FOR_EACH (source, json_object_get(report, "sources")) {
         text_append_line(text, "changes from %s: %lld", json_text_at(source, "name"), json_int_at(source, "changes"));
-        for (size_t k = 0; k < json_array_size(unrouted); k++) {
-            const json_t *table = json_array_get(unrouted, k);
+        JSON_FOR_EACH (table, json_object_get(source, "unrouted")) {
             text_append_line(text, "unrouted in %s: %lld inserted or updated, and %lld at the last scan",
                              json_text_at(table, "table"), json_int_at(table, "changes"), json_int_at(table, "rows"));
         }
     }
-    return g_string_free(text, FALSE);
 }
 
 static bool check_spokes(const Invocation *invocation, const Pb__Status *status, GError **error)
@@ -167,6 +158,6 @@ bool command_stats(const Invocation *invocation, GError **error)
         return false;
     }
     g_autoptr(json_t) report = describe(status);
-    report_print(report, invocation->json, as_text);
+    report_print(report, invocation->json, append_text);
     return true;
 }

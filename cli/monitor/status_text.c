@@ -60,10 +60,9 @@ static guint add_spokes(TextTable *grid, const json_t *spokes)
 {
     g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(SpokeRow));
 
-    for (size_t i = 0; i < json_array_size(spokes); i++) {
-        const json_t *feeds = json_object_get(json_array_get(spokes, i), "sources");
-        for (size_t k = 0; k < json_array_size(feeds); k++) {
-            const SpokeRow row = {json_text_at(json_array_get(spokes, i), "name"), json_array_get(feeds, k)};
+    JSON_FOR_EACH (spoke, spokes) {
+        JSON_FOR_EACH (feed, json_object_get(spoke, "sources")) {
+            const SpokeRow row = {json_text_at(spoke, "name"), feed};
             g_array_append_val(rows, row);
         }
     }
@@ -80,12 +79,10 @@ static guint add_spokes(TextTable *grid, const json_t *spokes)
 
 static void append_table(GString *text, const json_t *sources, const json_t *spokes)
 {
-    g_autoptr(TextTable) grid = text_table_new("lllllrrrl");
+    g_autoptr(TextTable) grid = text_table_new("lllllrrrl", "ROLE", "NAME", "SOURCE", "STATE", "POSITION", "TRAIL",
+                                               "CHECKPOINT", "HOP", "LAG", NULL);
 
-    text_table_add_texts(grid, "ROLE", "NAME", "SOURCE", "STATE", "POSITION", "TRAIL", "CHECKPOINT", "HOP", "LAG",
-                         NULL);
-    for (size_t i = 0; i < json_array_size(sources); i++) {
-        const json_t *source = json_array_get(sources, i);
+    JSON_FOR_EACH (source, sources) {
         add_row(grid, "capture", json_text_at(source, "name"), source, source, json_object_get(source, "capture"));
         if (json_object_get(source, "hub") != NULL) {
             add_row(grid, "hub", "-", source, json_object_get(source, "hub"), source);
@@ -96,8 +93,7 @@ static void append_table(GString *text, const json_t *sources, const json_t *spo
     if (left_out > 0) {
         text_append_line(text, "and %u more that are no worse; --json lists them", left_out);
     }
-    for (size_t i = 0; i < json_array_size(sources); i++) {
-        const json_t *source = json_array_get(sources, i);
+    JSON_FOR_EACH (source, sources) {
         const json_int_t bytes = json_int_at(json_object_get(source, "hub"), "row_store_bytes");
         g_autofree char *size = text_size((uint64_t)bytes);
 
@@ -170,8 +166,8 @@ char *status_as_text(const json_t *report)
     for (size_t i = 0; i < json_array_size(notices);) {
         i = append_similar_notices(notes, notices, i);
     }
-    for (size_t i = 0; i < json_array_size(sources); i++) {
-        append_source_notes(notes, json_array_get(sources, i));
+    JSON_FOR_EACH (source, sources) {
+        append_source_notes(notes, source);
     }
     g_string_append_printf(text, "%s%s", notes->len > 0 ? "\n" : "", notes->str);
     return g_string_free(text, FALSE);

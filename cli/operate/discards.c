@@ -44,16 +44,14 @@ static json_int_t count_retried(const json_t *report)
 static void append_list(GString *text, const char *spoke, const json_t *report)
 {
     const json_t *discards = json_object_get(report, "discards");
-    g_autoptr(TextTable) grid = text_table_new("rlllll");
+    g_autoptr(TextTable) grid = text_table_new("rlllll", "ID", "TABLE", "CHANGE", "TIME", "STATE", "CAUSE", NULL);
 
     if (json_array_size(discards) == 0) {
         g_string_append_printf(text, "spoke %s has no such discards\n", spoke);
         return;
     }
-    text_table_add_texts(grid, "ID", "TABLE", "CHANGE", "TIME", "STATE", "CAUSE", NULL);
-    for (size_t i = 0; i < json_array_size(discards); i++) {
-        text_table_add_members(grid, json_array_get(discards, i), "id", "table", "operation", "time", "state", "cause",
-                               NULL);
+    JSON_FOR_EACH (discard, discards) {
+        text_table_add_members(grid, discard, "id", "table", "operation", "time", "state", "cause", NULL);
     }
     text_table_append_to(grid, text);
     g_string_append_printf(text, "\n%zu shown; %lld not settled, of which %lld are open. --json shows their rows.\n",

@@ -40,26 +40,22 @@ static json_t *describe_dry_run(const GPtrArray *parts)
     return json_pack("{s:o, s:o}", "changes", changes, "notes", json_texts((char **)notes->pdata, notes->len));
 }
 
-static char *as_text(const json_t *report)
+static void append_text(GString *text, const json_t *report)
 {
     const json_t *changes = json_object_get(report, "changes");
-    const json_t *notes = json_object_get(report, "notes");
-    g_autoptr(TextTable) grid = text_table_new("llrr");
-    GString *text = g_string_new(NULL);
+    g_autoptr(TextTable) grid = text_table_new("llrr", "SPOKE", "TABLE", "ARRIVE", "LEAVE", NULL);
 
-    text_table_add_texts(grid, "SPOKE", "TABLE", "ARRIVE", "LEAVE", NULL);
-    for (size_t i = 0; i < json_array_size(changes); i++) {
-        text_table_add_members(grid, json_array_get(changes, i), "spoke", "table", "arrive", "leave", NULL);
+    JSON_FOR_EACH (change, changes) {
+        text_table_add_members(grid, change, "spoke", "table", "arrive", "leave", NULL);
     }
     if (json_array_size(changes) > 0) {
         text_table_append_to(grid, text);
     } else {
         text_append_line(text, "no row would arrive or leave");
     }
-    for (size_t i = 0; i < json_array_size(notes); i++) {
-        text_append_line(text, "%s", json_string_value(json_array_get(notes, i)));
+    JSON_FOR_EACH (note, json_object_get(report, "notes")) {
+        text_append_line(text, "%s", json_string_value(note));
     }
-    return g_string_free(text, FALSE);
 }
 
 static void show_scripts(const GPtrArray *parts)
@@ -70,20 +66,16 @@ static void show_scripts(const GPtrArray *parts)
             printf("-- source %s\n%s", part->source, part->sql);
         }
     }
-    (void)fflush(stdout);
 }
 
 bool command_reload(const Invocation *invocation, GError **error)
 {
     g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func(message_free);
-    Pb__Frame frame = PB__FRAME__INIT;
     Pb__Reload request = PB__RELOAD__INIT;
 
     request.dry_run = invocation->dry_run;
-    frame.body_case = PB__FRAME__BODY_RELOAD;
-    frame.reload = &request;
-    const Exchange exchange = {&frame, .timeout_ms = invocation->timeout_ms, .part = PB__FRAME__BODY_ASSESSMENT,
-                               .parts = parts};
+    const Exchange exchange = {REQUEST(RELOAD, reload, &request), .timeout_ms = invocation->timeout_ms,
+                               .part = PB__FRAME__BODY_ASSESSMENT, .parts = parts};
     if (!client_collect(invocation->config, exchange, error)) {
         if (!invocation->json) {
             show_scripts(parts);
@@ -92,7 +84,7 @@ bool command_reload(const Invocation *invocation, GError **error)
     }
     if (invocation->dry_run) {
         g_autoptr(json_t) report = describe_dry_run(parts);
-        report_print(report, invocation->json, as_text);
+        report_print(report, invocation->json, append_text);
     } else {
         puts(invocation->json
                  ? "{\"reloaded\": true}"

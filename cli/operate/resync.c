@@ -1,4 +1,4 @@
-#include "cli/operate/wait.h"
+#include "cli/common/client.h"
 #include "proto/message.h"
 
 #include <stdio.h>
@@ -32,7 +32,7 @@ bool command_resync(const Invocation *invocation, GError **error)
             return false;
         }
     }
-    if (!wait_for_verdict(invocation, request, error)) {
+    if (!client_wait(invocation, request, error)) {
         return false;
     }
     printf("spoke %s has copied its tables and caught up\n", invocation->arguments[0]);

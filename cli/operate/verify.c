@@ -10,16 +10,13 @@ bool command_verify(const Invocation *invocation, GError **error)
     g_autoptr(GPtrArray) frames = g_ptr_array_new_with_free_func(message_free);
     g_autoptr(GPtrArray) comparisons = g_ptr_array_new();
     const int64_t began = validity_now();
-    Pb__Frame frame = PB__FRAME__INIT;
     Pb__Verify request = PB__VERIFY__INIT;
 
     request.spokes = invocation->arguments;
     request.n_spokes = invocation->argument_count;
     request.repair = invocation->repair;
-    frame.body_case = PB__FRAME__BODY_VERIFY;
-    frame.verify = &request;
-    const Exchange exchange = {&frame, .timeout_ms = invocation->timeout_ms, .part = PB__FRAME__BODY_COMPARISON,
-                               .parts = frames};
+    const Exchange exchange = {REQUEST(VERIFY, verify, &request), .timeout_ms = invocation->timeout_ms,
+                               .part = PB__FRAME__BODY_COMPARISON, .parts = frames};
     if (!client_collect(invocation->config, exchange, error)) {
         return false;
     }

@@ -42,12 +42,10 @@ static void add_spoke(TextTable *grid, GString *notes, const json_t *spoke)
 {
     const char *name = json_text_at(spoke, "name");
     const json_t *tables = json_object_get(spoke, "tables");
-    const json_t *problems = json_object_get(spoke, "problems");
     json_int_t rows = 0;
     size_t equal = 0;
 
-    for (size_t i = 0; i < json_array_size(tables); i++) {
-        const json_t *table = json_array_get(tables, i);
+    JSON_FOR_EACH (table, tables) {
         if (json_text_is(table, "state", "equal")) {
             equal++;
             rows += json_int_at(table, "rows");
@@ -56,11 +54,11 @@ static void add_spoke(TextTable *grid, GString *notes, const json_t *spoke)
             note_table(notes, name, table);
         }
     }
-    for (size_t i = 0; i < json_array_size(problems); i++) {
-        g_autofree char *subject = g_strconcat("source ", json_text_at(json_array_get(problems, i), "source"), NULL);
+    JSON_FOR_EACH (problem, json_object_get(spoke, "problems")) {
+        g_autofree char *subject = g_strconcat("source ", json_text_at(problem, "source"), NULL);
         g_autoptr(json_t) line = json_pack("{s:s, s:s}", "table", subject, "state", "unverified");
         add_table(grid, name, line);
-        note_problem(notes, name, subject, json_text_at(json_array_get(problems, i), "problem"));
+        note_problem(notes, name, subject, json_text_at(problem, "problem"));
     }
     if (equal > 0) {
         g_autofree char *subject = g_strdup_printf(
@@ -73,16 +71,15 @@ static void add_spoke(TextTable *grid, GString *notes, const json_t *spoke)
 
 char *verify_as_text(const json_t *report, bool was_repair)
 {
-    const json_t *spokes = json_object_get(report, "spokes");
-    g_autoptr(TextTable) grid = text_table_new("lllrrrr");
+    g_autoptr(TextTable) grid =
+        text_table_new("lllrrrr", "SPOKE", "TABLE", "STATE", "ROWS", "MISSING", "EXTRA", "CHANGED", NULL);
     g_autoptr(GString) notes = g_string_new(NULL);
     GString *text = g_string_new(NULL);
     bool can_be_repaired = false;
 
-    text_table_add_texts(grid, "SPOKE", "TABLE", "STATE", "ROWS", "MISSING", "EXTRA", "CHANGED", NULL);
-    for (size_t i = 0; i < json_array_size(spokes); i++) {
-        add_spoke(grid, notes, json_array_get(spokes, i));
-        can_be_repaired = can_be_repaired || json_text_is(json_array_get(spokes, i), "state", "different");
+    JSON_FOR_EACH (spoke, json_object_get(report, "spokes")) {
+        add_spoke(grid, notes, spoke);
+        can_be_repaired = can_be_repaired || json_text_is(spoke, "state", "different");
     }
     text_table_append_to(grid, text);
     g_string_append_printf(

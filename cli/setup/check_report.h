@@ -7,9 +7,8 @@
 json_t *check_as_json(const CheckResult *result);
 /* Only the array `warnings`, or only `errors`. */
 json_t *check_findings_as_json(const CheckResult *result, bool wants_warnings);
-char *check_as_text(const json_t *report);
+void check_append_text(GString *text, const json_t *report);
 
-/* These take such an array. A finding that several spokes, or several tables without a key, have in common is printed
+/* Takes such an array. A finding that several spokes, or several tables without a key, have in common is printed
  * once. Of warnings about spokes, only the first few of each kind are printed. */
-void findings_append_errors(GString *text, const json_t *errors);
-void findings_append_warnings(GString *text, const json_t *warnings);
+void findings_append(GString *text, const json_t *findings, bool are_warnings);

@@ -60,7 +60,7 @@ static void count_findings(CheckResult *result, const GPtrArray *findings)
 static void check_sources(CheckResult *result, const Invocation *invocation, CountDepth depth)
 {
     const Config *config = invocation->config;
-    g_autoptr(DuplicateTargets) targets = duplicate_targets_new(config);
+    g_autoptr(GHashTable) targets = duplicate_targets_new();
     g_autoptr(GPtrArray) ignored = findings_new();
 
     for (guint i = 0; i < config->sources->len; i++) {
@@ -70,7 +70,7 @@ static void check_sources(CheckResult *result, const Invocation *invocation, Cou
             const CheckedSource checked = check_source(invocation, source, depth);
             g_array_append_val(result->sources, checked);
         } else {
-            duplicate_targets_add_unchecked(targets, source, ignored);
+            duplicate_targets_add_unchecked(targets, config, source, ignored);
         }
     }
     for (guint i = 0; i < result->sources->len; i++) {

@@ -45,13 +45,11 @@ static void add_count(TextTable *grid, const json_t *rows, const json_t *count, 
 
 static void append_tables(GString *text, const json_t *tables)
 {
-    g_autoptr(TextTable) grid = text_table_new("llllr");
+    g_autoptr(TextTable) grid = text_table_new("llllr", "TABLE", "IDENTITY", "LOGGED", "BAD_COLUMN", "ROWS", NULL);
     bool needs_prepare = false;
     bool has_estimates = false;
 
-    text_table_add_texts(grid, "TABLE", "IDENTITY", "LOGGED", "BAD_COLUMN", "ROWS", NULL);
-    for (size_t i = 0; i < json_array_size(tables); i++) {
-        const json_t *table = json_array_get(tables, i);
+    JSON_FOR_EACH (table, tables) {
         const json_t *rows = json_object_get(table, "rows");
         text_table_add(grid, "%s", json_text_at(table, "name"));
         add_identity(grid, json_object_get(table, "identity"));
@@ -75,8 +73,8 @@ static void add_spoke_counts(TextTable *grid, const json_t *rows, const json_t *
     const char *most = fewest;
     size_t empty = 0;
 
-    for (size_t i = 0; i < json_array_size(spokes); i++) {
-        const char *name = json_text_at(json_array_get(spokes, i), "name");
+    JSON_FOR_EACH (spoke, spokes) {
+        const char *name = json_text_at(spoke, "name");
         const json_int_t count = json_int_at(counts, name);
         fewest = count < json_int_at(counts, fewest) ? name : fewest;
         most = count > json_int_at(counts, most) ? name : most;
@@ -98,18 +96,16 @@ static void append_routing(GString *text, const json_t *tables, const json_t *sp
     const bool is_summary = json_array_size(spokes) > MOST_SPOKE_COLUMNS;
     g_autofree char *alignments = g_strnfill(3 + (is_summary ? 3 : json_array_size(spokes)), 'r');
     alignments[0] = 'l';
-    g_autoptr(TextTable) grid = text_table_new(alignments);
+    g_autoptr(TextTable) grid = text_table_new(alignments, "ROWS OF", "ON NO SPOKE", "ON SEVERAL", NULL);
     bool has_routed = false;
 
-    text_table_add_texts(grid, "ROWS OF", "ON NO SPOKE", "ON SEVERAL", NULL);
     if (is_summary) {
         text_table_add_texts(grid, "FEWEST", "MOST", "EMPTY SPOKES", NULL);
     }
     for (size_t i = 0; !is_summary && i < json_array_size(spokes); i++) {
         text_table_add(grid, "%s", json_text_at(json_array_get(spokes, i), "name"));
     }
-    for (size_t i = 0; i < json_array_size(tables); i++) {
-        const json_t *table = json_array_get(tables, i);
+    JSON_FOR_EACH (table, tables) {
         const json_t *rows = json_object_get(table, "rows");
         if (json_true_at(table, "routed") && json_is_object(rows)) {
             has_routed = true;
@@ -147,29 +143,25 @@ static void append_source(GString *text, const json_t *source, const json_t *spo
         append_routing(text, tables, spokes);
     }
     g_string_append(text, json_array_size(unmatched) > 0 ? "\nwildcards skip:\n" : "");
-    for (size_t i = 0; i < json_array_size(unmatched); i++) {
-        const json_t *relation = json_array_get(unmatched, i);
+    JSON_FOR_EACH (relation, unmatched) {
         text_append_line(text, "  %s (%s)", json_text_at(relation, "name"), json_text_at(relation, "kind"));
     }
 }
 
-char *check_as_text(const json_t *report)
+void check_append_text(GString *text, const json_t *report)
 {
-    const json_t *sources = json_object_get(report, "sources");
     const json_t *errors = json_object_get(report, "errors");
     const json_t *warnings = json_object_get(report, "warnings");
-    GString *text = g_string_new(NULL);
 
-    for (size_t i = 0; i < json_array_size(sources); i++) {
-        append_source(text, json_array_get(sources, i), json_object_get(report, "spokes"));
+    JSON_FOR_EACH (source, json_object_get(report, "sources")) {
+        append_source(text, source, json_object_get(report, "spokes"));
         g_string_append_c(text, '\n');
     }
     /* The errors come last, so that they stay on the screen after a long report. */
-    findings_append_warnings(text, warnings);
-    findings_append_errors(text, errors);
+    findings_append(text, warnings, true);
+    findings_append(text, errors, false);
     g_string_append_printf(text, "%s%zu error%s, %zu warning%s\n",
                            json_array_size(errors) + json_array_size(warnings) > 0 ? "\n" : "", json_array_size(errors),
                            json_array_size(errors) == 1 ? "" : "s", json_array_size(warnings),
                            json_array_size(warnings) == 1 ? "" : "s");
-    return g_string_free(text, FALSE);
 }

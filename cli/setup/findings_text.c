@@ -25,8 +25,7 @@ static GPtrArray *group_findings(const json_t *findings)
     GPtrArray *groups = g_ptr_array_new_with_free_func(group_free);
     g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
-    for (size_t i = 0; i < json_array_size(findings); i++) {
-        const json_t *finding = json_array_get(findings, i);
+    JSON_FOR_EACH (finding, findings) {
         const char *spoke = json_text_at(finding, "spoke");
         g_autofree char *sql = json_list_at(finding, "sql");
         g_autofree char *remedies = json_list_at(finding, "remedies");
@@ -63,26 +62,17 @@ static void append_group(GString *text, const char *heading, const FindingGroup 
                          spokes > 0 ? names : json_text_at(finding, "source"), json_text_at(finding, "place"),
                          json_text_at(finding, "message"));
     }
-    for (size_t i = 0; i < json_array_size(remedies); i++) {
-        text_append_line(text, "hint: %s", json_string_value(json_array_get(remedies, i)));
+    JSON_FOR_EACH (remedy, remedies) {
+        text_append_line(text, "hint: %s", json_string_value(remedy));
     }
-    for (size_t i = 0; i < json_array_size(sql); i++) {
-        text_append_line(text, "    %s", json_string_value(json_array_get(sql, i)));
-    }
-}
-
-void findings_append_errors(GString *text, const json_t *errors)
-{
-    g_autoptr(GPtrArray) groups = group_findings(errors);
-
-    for (guint i = 0; i < groups->len; i++) {
-        append_group(text, "error", groups->pdata[i]);
+    JSON_FOR_EACH (statement, sql) {
+        text_append_line(text, "    %s", json_string_value(statement));
     }
 }
 
-void findings_append_warnings(GString *text, const json_t *warnings)
+void findings_append(GString *text, const json_t *findings, bool are_warnings)
 {
-    g_autoptr(GPtrArray) groups = group_findings(warnings);
+    g_autoptr(GPtrArray) groups = group_findings(findings);
     g_autoptr(GHashTable) counts = g_hash_table_new(g_str_hash, g_str_equal);
     guint hidden = 0;
 
@@ -91,10 +81,10 @@ void findings_append_warnings(GString *text, const json_t *warnings)
         const char *kind = json_text_at(group->finding, "kind");
         const guint count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, kind)) + (group->spokes->len > 0);
         g_hash_table_insert(counts, (void *)kind, GUINT_TO_POINTER(count));
-        if (group->spokes->len > 0 && count > MOST_OF_A_KIND) {
+        if (are_warnings && group->spokes->len > 0 && count > MOST_OF_A_KIND) {
             hidden += group->spokes->len;
         } else {
-            append_group(text, "warning", group);
+            append_group(text, are_warnings ? "warning" : "error", group);
         }
     }
     if (hidden > 0) {

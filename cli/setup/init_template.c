@@ -41,7 +41,7 @@ typedef struct {
     const TableList *list;
     GRegex *site_column;
     GHashTable *table_counts; /* from the name of a site column to the number of tables that have it */
-    GTree *vars;              /* from each var in the suggested rules to an example value */
+    GHashTable *vars;         /* from each var in the suggested rules to an example value */
     GHashTable *links;        /* from a CatalogTable to the ForeignKey that it could follow */
     GString *tables;
 } InitTemplate;
@@ -196,7 +196,7 @@ static void suggest_rule(InitTemplate *draft, const Pb__Table *table)
     g_autofree char *scalar = quote_yaml_scalar(rule);
 
     append_yaml_comment(draft->tables, KEY_INDENT, "where: %s", scalar);
-    g_tree_replace(draft->vars, var, (void *)example_for(draft, best));
+    g_hash_table_replace(draft->vars, var, (void *)example_for(draft, best));
 }
 
 static void add_table(InitTemplate *draft, guint index)
@@ -223,23 +223,12 @@ static void add_table(InitTemplate *draft, guint index)
     }
 }
 
-static int compare_names(const void *left, const void *right, void *context G_GNUC_UNUSED)
-{
-    return strcmp(left, right);
-}
-
-static gboolean add_var(void *name, void *example, void *text)
-{
-    append_yaml_comment(text, TABLE_INDENT, "%s: %s", (const char *)name, (const char *)example);
-    return FALSE;
-}
-
 char *init_template_text(const char *source, const char *dsn, const TableList *list)
 {
     g_autoptr(GRegex) site_column =
         g_regex_new(SITE_COLUMN_PATTERN, G_REGEX_CASELESS | G_REGEX_DOLLAR_ENDONLY, 0, NULL);
     g_autoptr(GHashTable) table_counts = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autoptr(GTree) vars = g_tree_new_full(compare_names, NULL, g_free, NULL);
+    g_autoptr(GHashTable) vars = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GString) entries = g_string_new(NULL);
     g_autoptr(GHashTable) links = g_hash_table_new(NULL, NULL);
     InitTemplate draft = {list, site_column, table_counts, vars, links, entries};
@@ -256,8 +245,12 @@ char *init_template_text(const char *source, const char *dsn, const TableList *l
     }
     GString *text = g_string_new(HEAD);
     g_autofree char *scalar = quote_yaml_scalar(dsn);
+    g_autoptr(GList) names = g_list_sort(g_hash_table_get_keys(vars), (GCompareFunc)strcmp);
 
-    g_tree_foreach(vars, add_var, text);
+    for (const GList *name = names; name != NULL; name = name->next) {
+        append_yaml_comment(text, TABLE_INDENT, "%s: %s", (char *)name->data,
+                            (char *)g_hash_table_lookup(vars, name->data));
+    }
     g_string_append_printf(text, "\nsources:\n  %s:\n    dsn: %s\n%s    tables:\n%s", source, scalar, ABOUT_TABLES,
                            entries->str);
     return g_string_free(text, FALSE);

@@ -53,7 +53,7 @@ bool command_prepare(const Invocation *invocation, GError **error)
     g_autoptr(json_t) findings = check_findings_as_json(result, passes);
     g_autoptr(GString) text = g_string_new(NULL);
 
-    (passes ? findings_append_warnings : findings_append_errors)(text, findings);
+    findings_append(text, findings, passes);
     (void)fputs(text->str, stderr);
     for (guint i = 0; ok && i < result->sources->len; i++) {
         ok = prepare_source(invocation, &g_array_index(result->sources, CheckedSource, i), error);

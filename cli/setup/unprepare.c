@@ -18,11 +18,6 @@ static bool parse_tables(const Invocation *invocation, GArray *tables, GError **
     return true;
 }
 
-static bool prefix_source(const char *source, GError **error)
-{
-    return error_prefix(error, "source %s: ", source);
-}
-
 static bool plan_sources(const Invocation *invocation, const GArray *tables, GPtrArray *plans, GError **error)
 {
     const Config *config = invocation->config;
@@ -38,11 +33,11 @@ static bool plan_sources(const Invocation *invocation, const GArray *tables, GPt
         }
         Unprepare *plan = unprepare_plan(source, dsn, tables->len > 0 ? tables : NULL, error);
         if (plan == NULL) {
-            return prefix_source(source->name, error);
+            return error_prefix(error, "source %s: ", source->name);
         }
         g_ptr_array_add(plans, plan);
         if (!invocation->dry_run && !unprepare_check(plan, error)) {
-            return prefix_source(source->name, error);
+            return error_prefix(error, "source %s: ", source->name);
         }
     }
     return true;
@@ -141,7 +136,8 @@ bool command_unprepare(const Invocation *invocation, GError **error)
     }
     for (guint i = 0; ok && i < plans->len; i++) {
         Unprepare *plan = plans->pdata[i];
-        ok = (invocation->dry_run ? print_plan : run_plan)(plan, error) || prefix_source(plan->restore.source, error);
+        ok = (invocation->dry_run ? print_plan : run_plan)(plan, error) ||
+             error_prefix(error, "source %s: ", plan->restore.source);
         print_notes(&plan->restore);
     }
     for (guint i = 0; ok && tables->len == 0 && !invocation->dry_run && i < plans->len; i++) {

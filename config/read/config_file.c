@@ -3,6 +3,7 @@
 #include "config/errors.h"
 #include "config/read/sources_and_spokes.h"
 #include "config/read/values.h"
+#include "config/yaml/syntax_errors.h"
 
 #include <arpa/inet.h>
 #include <errno.h>
@@ -225,8 +226,8 @@ static Config *config_new(const char *path)
         .lag_warning_ms = DEFAULT_LAG_WARNING_MS,
         .lag_alarm_ms = DEFAULT_LAG_ALARM_MS,
         .trail = {DEFAULT_SEGMENT_BYTES, (uint64_t)DEFAULT_MAX_GB << 30, MIN_FREE_BY_DISK, DEFAULT_RETAIN_MS},
-        .sources = sources_new(),
-        .spokes = spokes_new(),
+        .sources = g_ptr_array_new_with_free_func(config_source_free),
+        .spokes = g_ptr_array_new_with_free_func(config_spoke_free),
     };
     if (data_dir != NULL && data_dir[0] != '\0') {
         config_set_data_dir(config, data_dir);
@@ -236,6 +237,17 @@ static Config *config_new(const char *path)
     return config;
 }
 
+/* Text from a web page may have these. They look like spaces, but YAML reads them as letters. */
+static void hint_at_no_break_space(const char *text, GError **error)
+{
+    const char *found = strstr(text, "\u00a0");
+
+    if (found != NULL) {
+        error_hint(error, "line %u has a no-break space; replace it with an ordinary space",
+                   line_at_offset(text, (size_t)(found - text)));
+    }
+}
+
 Config *config_load(const char *path, GError **error)
 {
     g_autoptr(GString) input = g_string_new(NULL);
@@ -243,6 +255,7 @@ Config *config_load(const char *path, GError **error)
 
     if (!read_file(path, input, error) || !read_document(input, config, error) || !resolve_data_dir(config, error)) {
         error_prefix(error, "%s:", path);
+        hint_at_no_break_space(input->str, error);
         return NULL;
     }
     default_addresses(config);
@@ -262,29 +275,32 @@ Config *config_without_file(const char *hub, GError **error)
     return g_steal_pointer(&config);
 }
 
-static bool read_dsn_option(const char *text, ConfigDsn *dsn, GError **error)
+/* Reads the options as if the configuration had `name: {dsn: DSN}`. */
+static bool add_agent(EntryReader *read, GPtrArray *agents, const char *name, const char *dsn, GError **error)
 {
-    if (text == NULL) {
+    const YamlNode text = {.kind = NODE_TEXT, .line = NO_LINE, .text = (char *)dsn};
+    YamlEntry setting = {"dsn", "dsn", NO_LINE, &text};
+    const YamlNode map = {.kind = NODE_MAP, .entries = &(GArray){(char *)&setting, dsn != NULL}};
+    g_autofree char *shown = config_safe_name(name);
+
+    if (!read(&(YamlEntry){name, shown, NO_LINE, &map}, agents, error)) {
+        return false;
+    }
+    if (dsn == NULL) {
         error_set(error, ERROR_CONFIG, "without a configuration file, the agent needs a DSN");
         return error_hint(error, "set TRAILHUB_DSN, or add --dsn 'host=HOST dbname=NAME'");
     }
-    return setting_read_option("--dsn", text, setting_read_dsn, dsn, error);
+    return true;
 }
 
 bool config_add_source(Config *config, const char *name, const char *dsn, GError **error)
 {
-    g_autofree char *shown = config_safe_name(name);
-    ConfigSource *source = sources_add(config->sources, &(YamlEntry){name, shown, NO_LINE, NULL}, error);
-
-    return source != NULL && read_dsn_option(dsn, &source->dsn, error);
+    return add_agent(source_read, config->sources, name, dsn, error);
 }
 
 bool config_add_spoke(Config *config, const char *name, const char *dsn, GError **error)
 {
-    g_autofree char *shown = config_safe_name(name);
-    ConfigSpoke *spoke = spokes_add(config->spokes, &(YamlEntry){name, shown, NO_LINE, NULL}, error);
-
-    return spoke != NULL && read_dsn_option(dsn, &spoke->dsn, error);
+    return add_agent(spoke_read, config->spokes, name, dsn, error);
 }
 
 void config_dial_locally(Config *config)

@@ -1,13 +1,9 @@
 #include "config/read/on_error.h"
 
 #include "base/sqlstate.h"
+#include "config/config.h"
 #include "config/errors.h"
 #include "config/read/values.h"
-
-GArray *on_error_new(void)
-{
-    return g_array_new(FALSE, FALSE, sizeof(ConfigErrorPolicy));
-}
 
 /* NULL if `kind` is not valid. */
 static char *sqlstate_of(const char *kind)

@@ -2,16 +2,6 @@
 
 #include "config/errors.h"
 
-static unsigned entry_count(const YamlEntry *section)
-{
-    return section->value->kind == NODE_MAP ? section->value->entries->len : 0;
-}
-
-static const YamlEntry *entry_at(const YamlEntry *section, unsigned index)
-{
-    return &g_array_index(section->value->entries, YamlEntry, index);
-}
-
 static bool check_is_map(const YamlEntry *section, const char *example, GError **error)
 {
     const YamlKind kind = section->value->kind;
@@ -55,8 +45,8 @@ bool section_read_keys(const YamlEntry *section, const SectionKey *keys, void *t
     if (!check_is_map(section, keys[0].name, error)) {
         return false;
     }
-    for (unsigned i = 0; i < entry_count(section); i++) {
-        YamlEntry entry = *entry_at(section, i);
+    for (unsigned i = 0; section->value->kind == NODE_MAP && i < section->value->entries->len; i++) {
+        YamlEntry entry = g_array_index(section->value->entries, YamlEntry, i);
         const SectionKey *key = find_key(keys, entry.key);
 
         if (key == NULL) {
@@ -77,8 +67,8 @@ bool section_read_names(const YamlEntry *section, const NameKind *kind, void *ta
     if (!check_is_map(section, kind->example, error)) {
         return false;
     }
-    for (unsigned i = 0; i < entry_count(section); i++) {
-        const YamlEntry *entry = entry_at(section, i);
+    for (unsigned i = 0; section->value->kind == NODE_MAP && i < section->value->entries->len; i++) {
+        const YamlEntry *entry = &g_array_index(section->value->entries, YamlEntry, i);
         if (!kind->read(entry, target, error)) {
             return false;
         }

@@ -3,14 +3,13 @@
 #include "config/agent_name.h"
 #include "config/errors.h"
 #include "config/identifier.h"
-#include "config/read/name_list.h"
 #include "config/read/on_error.h"
 #include "config/read/tables.h"
 #include "config/read/values.h"
 
 #define HINT_CASE "names must differ in more than case"
 
-static void source_free(void *data)
+void config_source_free(void *data)
 {
     ConfigSource *source = data;
 
@@ -30,7 +29,7 @@ static void var_free(void *data)
     g_free(var);
 }
 
-static void spoke_free(void *data)
+void config_spoke_free(void *data)
 {
     ConfigSpoke *spoke = data;
 
@@ -55,36 +54,30 @@ static bool check_name(const YamlEntry *entry, const char *kind, size_t max_byte
     return error_hint(error, "use up to %zu of A-Z a-z 0-9 _ . - and do not start with . or -", max_bytes);
 }
 
-ConfigSource *sources_add(GPtrArray *sources, const YamlEntry *entry, GError **error)
+bool source_read(const YamlEntry *entry, void *sources, GError **error)
 {
+    static const SectionKey keys[] = {
+        {"dsn", setting_read_dsn, offsetof(ConfigSource, dsn)},
+        {"tables", tables_read, offsetof(ConfigSource, tables)},
+        {"sequences", setting_read_names, offsetof(ConfigSource, sequences)},
+        {"event_trigger", setting_read_boolean, offsetof(ConfigSource, event_trigger)},
+        {0},
+    };
+
     if (!check_name(entry, "source", SOURCE_NAME_MAX_BYTES, error)) {
-        return NULL;
+        return false;
     }
     ConfigSource *source = g_new(ConfigSource, 1);
     *source = (ConfigSource){
         .name = g_strdup(entry->key),
         .dsn.line = entry->line,
-        .tables = tables_new(),
-        .sequences = name_list_new(),
+        .tables = g_ptr_array_new_with_free_func(config_table_free),
+        .sequences = listed_names_new(),
         .event_trigger = true,
         .line = entry->line,
     };
     g_ptr_array_add(sources, source);
-    return source;
-}
-
-static bool read_source(const YamlEntry *entry, void *sources, GError **error)
-{
-    static const SectionKey keys[] = {
-        {"dsn", setting_read_dsn, offsetof(ConfigSource, dsn)},
-        {"tables", tables_read, offsetof(ConfigSource, tables)},
-        {"sequences", name_list_read, offsetof(ConfigSource, sequences)},
-        {"event_trigger", setting_read_boolean, offsetof(ConfigSource, event_trigger)},
-        {0},
-    };
-    ConfigSource *source = sources_add(sources, entry, error);
-
-    return source != NULL && section_read_keys(entry, keys, source, error);
+    return section_read_keys(entry, keys, source, error);
 }
 
 static bool check_var_name(const YamlEntry *entry, GError **error)
@@ -135,26 +128,7 @@ static bool read_vars(const YamlEntry *entry, void *target, GError **error)
     return section_read_names(entry, &kind, *(GPtrArray **)target, error);
 }
 
-ConfigSpoke *spokes_add(GPtrArray *spokes, const YamlEntry *entry, GError **error)
-{
-    if (!check_name(entry, "spoke", SPOKE_NAME_MAX_BYTES, error)) {
-        return NULL;
-    }
-    ConfigSpoke *spoke = g_new(ConfigSpoke, 1);
-    *spoke = (ConfigSpoke){
-        .name = g_strdup(entry->key),
-        .dsn.line = entry->line,
-        .vars = g_ptr_array_new_with_free_func(var_free),
-        .load = LOAD_REFUSE,
-        .workers = 1,
-        .on_error = on_error_new(),
-        .line = entry->line,
-    };
-    g_ptr_array_add(spokes, spoke);
-    return spoke;
-}
-
-static bool read_spoke(const YamlEntry *entry, void *spokes, GError **error)
+bool spoke_read(const YamlEntry *entry, void *spokes, GError **error)
 {
     static const SectionKey keys[] = {
         {"dsn", setting_read_dsn, offsetof(ConfigSpoke, dsn)},
@@ -165,29 +139,32 @@ static bool read_spoke(const YamlEntry *entry, void *spokes, GError **error)
         {"workers", setting_read_workers, offsetof(ConfigSpoke, workers)},
         {0},
     };
-    ConfigSpoke *spoke = spokes_add(spokes, entry, error);
 
-    return spoke != NULL && section_read_keys(entry, keys, spoke, error);
-}
-
-GPtrArray *sources_new(void)
-{
-    return g_ptr_array_new_with_free_func(source_free);
-}
-
-GPtrArray *spokes_new(void)
-{
-    return g_ptr_array_new_with_free_func(spoke_free);
+    if (!check_name(entry, "spoke", SPOKE_NAME_MAX_BYTES, error)) {
+        return false;
+    }
+    ConfigSpoke *spoke = g_new(ConfigSpoke, 1);
+    *spoke = (ConfigSpoke){
+        .name = g_strdup(entry->key),
+        .dsn.line = entry->line,
+        .vars = g_ptr_array_new_with_free_func(var_free),
+        .load = LOAD_REFUSE,
+        .workers = 1,
+        .on_error = g_array_new(FALSE, FALSE, sizeof(ConfigErrorPolicy)),
+        .line = entry->line,
+    };
+    g_ptr_array_add(spokes, spoke);
+    return section_read_keys(entry, keys, spoke, error);
 }
 
 bool sources_read(const YamlEntry *entry, void *target, GError **error)
 {
-    static const NameKind kind = {"hq", read_source, fold_case, HINT_CASE};
+    static const NameKind kind = {"hq", source_read, fold_case, HINT_CASE};
     return section_read_names(entry, &kind, *(GPtrArray **)target, error);
 }
 
 bool spokes_read(const YamlEntry *entry, void *target, GError **error)
 {
-    static const NameKind kind = {"eu", read_spoke, fold_case, HINT_CASE};
+    static const NameKind kind = {"eu", spoke_read, fold_case, HINT_CASE};
     return section_read_names(entry, &kind, *(GPtrArray **)target, error);
 }

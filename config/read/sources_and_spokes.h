@@ -4,14 +4,12 @@
 #include "config/config.h"
 #include "config/read/section.h"
 
-/* Empty arrays that free their elements. */
-GPtrArray *sources_new(void);
-GPtrArray *spokes_new(void);
+void config_source_free(void *data);
+void config_spoke_free(void *data);
 
-/* These add one with the default settings. Its name is the key of `entry`. */
-ConfigSource *sources_add(GPtrArray *sources, const YamlEntry *entry, GError **error);
-ConfigSpoke *spokes_add(GPtrArray *spokes, const YamlEntry *entry, GError **error);
-
-/* The target points to such an array. */
+/* These read a whole section. The target is a GPtrArray ** of ConfigSource or ConfigSpoke. */
 EntryReader sources_read;
 EntryReader spokes_read;
+/* These add one entry. The target is the GPtrArray * itself. */
+EntryReader source_read;
+EntryReader spoke_read;

@@ -2,7 +2,6 @@
 
 #include "config/errors.h"
 #include "config/identifier.h"
-#include "config/read/name_list.h"
 #include "config/read/on_error.h"
 #include "config/read/values.h"
 
@@ -28,16 +27,16 @@ static ConfigTable *table_new(unsigned line)
         .exclude = g_ptr_array_new_with_free_func(g_free),
         .columns = g_ptr_array_new_with_free_func(g_free),
         .map = g_array_new(FALSE, FALSE, sizeof(ConfigMapColumn)),
-        .on_error = on_error_new(),
+        .on_error = g_array_new(FALSE, FALSE, sizeof(ConfigErrorPolicy)),
         .by = g_ptr_array_new_with_free_func(g_free),
-        .referenced_by = name_list_new(),
+        .referenced_by = listed_names_new(),
         .line = line,
     };
     g_array_set_clear_func(table->map, map_column_clear);
     return table;
 }
 
-static void table_free(void *data)
+void config_table_free(void *data)
 {
     ConfigTable *table = data;
 
@@ -54,11 +53,6 @@ static void table_free(void *data)
     g_ptr_array_unref(table->by);
     g_array_unref(table->referenced_by);
     g_free(table);
-}
-
-GPtrArray *tables_new(void)
-{
-    return g_ptr_array_new_with_free_func(table_free);
 }
 
 static bool read_where(const YamlEntry *entry, void *target, GError **error)
@@ -79,12 +73,14 @@ static bool read_otherwise(const YamlEntry *entry, void *target, GError **error)
     return table->otherwise != NULL;
 }
 
-static bool read_key(const YamlEntry *entry, void *target, GError **error)
+/* Reads `key` or `by`. */
+static bool read_key_columns(const YamlEntry *entry, void *target, GError **error)
 {
     ConfigTable *table = target;
+    const bool is_key = g_str_equal(entry->key, "key");
 
-    table->key_line = entry->line;
-    return setting_read_columns(entry, &table->key, error);
+    *(is_key ? &table->key_line : &table->by_line) = entry->line;
+    return setting_read_columns(entry, is_key ? &table->key : &table->by, error);
 }
 
 static bool check_no_wildcard(const YamlEntry *entry, const TableName *name, unsigned line, GError **error)
@@ -104,19 +100,11 @@ static bool read_follow(const YamlEntry *entry, void *target, GError **error)
     return text != NULL && check_no_wildcard(entry, &table->follow, entry->line, error);
 }
 
-static bool read_by(const YamlEntry *entry, void *target, GError **error)
-{
-    ConfigTable *table = target;
-
-    table->by_line = entry->line;
-    return setting_read_columns(entry, &table->by, error);
-}
-
 static bool read_referenced_by(const YamlEntry *entry, void *target, GError **error)
 {
     const GArray *names = *(GArray **)target;
     bool is_valid =
-        name_list_read(entry, target, error) &&
+        setting_read_names(entry, target, error) &&
         (names->len > 0 || config_error_at(error, entry->line, "referenced_by must name at least one table"));
 
     for (guint i = 0; is_valid && i < names->len; i++) {
@@ -233,11 +221,11 @@ static bool read_table(const YamlEntry *entry, void *tables, GError **error)
         {"where", read_where, 0},
         {"otherwise", read_otherwise, 0},
         {"follow", read_follow, 0},
-        {"by", read_by, 0},
+        {"by", read_key_columns, 0},
         {"referenced_by", read_referenced_by, offsetof(ConfigTable, referenced_by)},
         {"old_rows", setting_read_old_rows, offsetof(ConfigTable, old_rows_on_hub)},
         {"large_objects", setting_read_large_objects, offsetof(ConfigTable, ignores_large_objects)},
-        {"key", read_key, 0},
+        {"key", read_key_columns, 0},
         {"skip", setting_read_boolean, offsetof(ConfigTable, skip)},
         {"target", read_target, 0},
         {"map", read_map, offsetof(ConfigTable, map)},

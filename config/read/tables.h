@@ -4,8 +4,6 @@
 #include "config/config.h"
 #include "config/read/section.h"
 
-/* An empty array that owns its ConfigTables. */
-GPtrArray *tables_new(void);
+void config_table_free(void *data);
 
-/* The target points to such an array. */
-EntryReader tables_read;
+EntryReader tables_read; /* GPtrArray * of ConfigTable */

@@ -27,18 +27,13 @@ typedef struct {
     uint64_t min;
     uint64_t max;
     const char *range;
-    const char *hint;
+    const char *example;
 } Quantity;
 
 static const QuantityUnit SIZE_UNITS[] = {{"kB", KB},  {"KiB", KB}, {"MB", MB},  {"MiB", MB}, {"GB", GB},
                                           {"GiB", GB}, {"TB", TB},  {"TiB", TB}, {0}};
 static const QuantityUnit TIME_UNITS[] = {
     {"ms", 1}, {"s", 1000}, {"m", MINUTE_MS}, {"min", MINUTE_MS}, {"h", 60 * MINUTE_MS}, {"d", DAY_MS}, {0}};
-
-static const Quantity SEGMENT_SIZE = {SIZE_UNITS, 64 * KB, GB, "64kB to 1GB", "write kB, MB or GB, as in 16MB"};
-static const Quantity TRAIL_SIZE = {SIZE_UNITS, 4 * MB, 1000 * TB, "4MB to 1000TB", "write MB, GB or TB, as in 10GB"};
-static const Quantity FREE_SIZE = {SIZE_UNITS, 0, 1000 * TB, "0 to 1000TB", "write MB, GB or TB, as in 1GB"};
-static const Quantity DURATION = {TIME_UNITS, 0, 3650 * DAY_MS, "0 to 3650d", "write ms, s, min, h or d, as in 90min"};
 
 const char *setting_text(const YamlEntry *entry, GError **error)
 {
@@ -167,6 +162,37 @@ bool setting_read_columns(const YamlEntry *entry, void *target, GError **error)
     return is_valid;
 }
 
+static void listed_clear(void *listed)
+{
+    table_name_clear(&((ListedName *)listed)->name);
+}
+
+GArray *listed_names_new(void)
+{
+    GArray *names = g_array_new(FALSE, FALSE, sizeof(ListedName));
+
+    g_array_set_clear_func(names, listed_clear);
+    return names;
+}
+
+bool setting_read_names(const YamlEntry *entry, void *target, GError **error)
+{
+    for (guint i = 0; entry->value->kind != NODE_NULL && i < node_item_count(entry->value); i++) {
+        const YamlNode *item = node_item(entry->value, i);
+        ListedName listed = {.line = item->line};
+
+        if (item->kind != NODE_TEXT) {
+            config_error_at(error, item->line, "%s must be a list of names", entry->label);
+            return error_hint(error, "write [public.one, public.other]");
+        }
+        if (!table_name_parse(item->text, &listed.name, error)) {
+            return error_prefix(error, "%u: %s: ", item->line, entry->label);
+        }
+        g_array_append_val(*(GArray **)target, listed);
+    }
+    return true;
+}
+
 bool setting_read_workers(const YamlEntry *entry, void *target, GError **error)
 {
     const char *text = setting_text(entry, error);
@@ -196,7 +222,8 @@ static bool read_quantity(const YamlEntry *entry, const Quantity *quantity, uint
     }
     if (!g_ascii_isdigit(text[0]) || unit->name == NULL) {
         config_error_at(error, entry->line, "%s must be a whole number and a unit", entry->label);
-        return error_hint(error, "%s", quantity->hint);
+        return error_hint(error, "write %s, as in %s",
+                          quantity->units == TIME_UNITS ? "ms, s, min, h or d" : "kB, MB, GB or TB", quantity->example);
     }
     if (!g_uint64_checked_mul(value, count, unit->factor) || *value < quantity->min || *value > quantity->max) {
         return config_error_at(error, entry->line, "%s must be from %s", entry->label, quantity->range);
@@ -206,22 +233,22 @@ static bool read_quantity(const YamlEntry *entry, const Quantity *quantity, uint
 
 bool setting_read_segment_size(const YamlEntry *entry, void *target, GError **error)
 {
-    return read_quantity(entry, &SEGMENT_SIZE, target, error);
+    return read_quantity(entry, &(Quantity){SIZE_UNITS, 64 * KB, GB, "64kB to 1GB", "16MB"}, target, error);
 }
 
 bool setting_read_trail_size(const YamlEntry *entry, void *target, GError **error)
 {
-    return read_quantity(entry, &TRAIL_SIZE, target, error);
+    return read_quantity(entry, &(Quantity){SIZE_UNITS, 4 * MB, 1000 * TB, "4MB to 1000TB", "10GB"}, target, error);
 }
 
 bool setting_read_free_size(const YamlEntry *entry, void *target, GError **error)
 {
-    return read_quantity(entry, &FREE_SIZE, target, error);
+    return read_quantity(entry, &(Quantity){SIZE_UNITS, 0, 1000 * TB, "0 to 1000TB", "1GB"}, target, error);
 }
 
 bool setting_read_duration(const YamlEntry *entry, void *target, GError **error)
 {
-    return read_quantity(entry, &DURATION, target, error);
+    return read_quantity(entry, &(Quantity){TIME_UNITS, 0, 3650 * DAY_MS, "0 to 3650d", "90min"}, target, error);
 }
 
 bool setting_read_directory(const YamlEntry *entry, void *target, GError **error)

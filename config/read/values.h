@@ -13,8 +13,11 @@ const char *setting_text(const YamlEntry *entry, GError **error);
 MUST_CHECK bool setting_read_option(const char *label, const char *text, EntryReader *read, void *target,
                                     GError **error);
 
+GArray *listed_names_new(void);
+
 EntryReader setting_read_boolean;       /* bool */
 EntryReader setting_read_columns;       /* GPtrArray *, to which it adds the names */
+EntryReader setting_read_names;         /* GArray * from listed_names_new(), for tables or sequences */
 EntryReader setting_read_directory;     /* char *, which it replaces */
 EntryReader setting_read_address;       /* ConfigAddress */
 EntryReader setting_read_dsn;           /* ConfigDsn */

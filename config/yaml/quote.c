@@ -1,5 +1,7 @@
 #include "config/yaml/quote.h"
 
+#include "base/text.h"
+
 #include <stdbool.h>
 #include <string.h>
 
@@ -54,11 +56,7 @@ char *quote_yaml_scalar(const char *text)
 
 void append_yaml_comment(GString *file, int indent, const char *format, ...)
 {
-    va_list arguments;
-
-    va_start(arguments, format);
-    g_autofree char *raw = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    FORMAT_ARGUMENTS(raw, g_strdup_vprintf);
     g_autofree char *text = g_utf8_make_valid(raw, -1);
 
     g_string_append_printf(file, "%*s# ", indent, "");

@@ -36,15 +36,14 @@ static const Advice *advice_for(const char *problem)
     return advice;
 }
 
-static bool explain_encoding(const yaml_parser_t *parser, const GString *input, GError **error)
+unsigned line_at_offset(const char *text, size_t offset)
 {
     unsigned line = 1;
 
-    for (size_t i = 0; i < parser->problem_offset && i < input->len; i++) {
-        line += input->str[i] == '\n';
+    for (size_t i = 0; i < offset; i++) {
+        line += text[i] == '\n';
     }
-    config_error_at(error, line, "the configuration is not UTF-8 text: %s", parser->problem);
-    return error_hint(error, "save the file as UTF-8, without control characters");
+    return line;
 }
 
 static bool has_text_after_quotes(const yaml_parser_t *parser, const yaml_event_t *previous)
@@ -69,7 +68,9 @@ bool syntax_error_explain(const yaml_parser_t *parser, const GString *input, con
         return config_error_at(error, 1, "out of memory");
     }
     if (parser->error == YAML_READER_ERROR) {
-        return explain_encoding(parser, input, error);
+        config_error_at(error, line_at_offset(input->str, MIN(parser->problem_offset, input->len)),
+                        "the configuration is not UTF-8 text: %s", parser->problem);
+        return error_hint(error, "save the file as UTF-8, without control characters");
     }
     const unsigned line = (unsigned)parser->problem_mark.line + 1;
     const unsigned column = (unsigned)parser->problem_mark.column + 1;

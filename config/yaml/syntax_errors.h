@@ -12,3 +12,4 @@
 /* Describes why `parser` failed on `input`. `previous` is the last event that it gave. Returns false. */
 bool syntax_error_explain(const yaml_parser_t *parser, const GString *input, const yaml_event_t *previous,
                           GError **error);
+unsigned line_at_offset(const char *text, size_t offset);

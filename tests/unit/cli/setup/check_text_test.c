@@ -54,9 +54,10 @@ static void add_finding(const char *list, const char *role, int number, const ch
 
 static void assert_says(const char *expected)
 {
-    g_autofree char *text = check_as_text(report);
+    g_autoptr(GString) text = g_string_new(NULL);
 
-    cr_assert_not_null(strstr(text, expected), "no \"%s\" in:\n%s", expected, text);
+    check_append_text(text, report);
+    cr_assert_not_null(strstr(text->str, expected), "no \"%s\" in:\n%s", expected, text->str);
 }
 
 Test(check_text, has_a_column_for_each_of_a_few_spokes)
@@ -73,7 +74,7 @@ Test(check_text, has_a_column_for_each_of_a_few_spokes)
                 "0 errors, 0 warnings\n");
 }
 
-Test(check_text, sums_up_many_spokes_and_marks_estimates)
+Test(check_text, summarises_many_spokes_and_marks_estimates)
 {
     add_spokes(200);
     json_object_set_new(rows, "estimated", json_true());
@@ -90,7 +91,7 @@ Test(check_text, says_once_what_spokes_share)
     assert_says("\nerror (spokes s0, s1, s2, s3, s4 and 2 more): f:1: bad\\x1b\nhint: run:\n    SELECT;\n\n7 errors");
 }
 
-Test(check_text, cuts_short_only_the_warnings_about_spokes)
+Test(check_text, shortens_only_the_warnings_about_spokes)
 {
     for (int i = 0; i < 13; i++) {
         g_autofree char *message = g_strdup_printf("fault %d", i);

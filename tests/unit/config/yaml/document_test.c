@@ -115,6 +115,7 @@ Test(document, says_how_to_fix_common_mistakes)
     assert_refused("hub:\ndata_dir:a\nspokes:\n", 2, "space after the colon");
     assert_refused("hub:\n  listen: a:1\n   http: a:2\n", 3, "indentation");
     assert_refused("hub:\n  listen: a:1\n http: a:2\n", 3, "line up the keys");
+    assert_refused("hub:\n  listen:\u00a0a:1\n  http: a:2\n", 3, "line 2 has a no-break space");
     assert_refused("data_dir: \"C:\\Users\"\n", 1, "backslash");
 }
 
