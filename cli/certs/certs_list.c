@@ -26,16 +26,6 @@ static json_t *describe(const char *node, Validity validity, bool is_revoked, bo
                      "token_expires", token_until != 0 ? json_time(token_until) : NULL);
 }
 
-static json_t *describe_node(const char *data_dir, const Identity *identity)
-{
-    g_autofree char *words = identity_words(identity);
-    bool is_held = false;
-    const Validity validity = cert_records_validity(data_dir, identity, &is_held);
-
-    return describe(words, validity, !cert_records_check(data_dir, identity, validity, NULL), is_held,
-                    tokens_open_until(data_dir, identity));
-}
-
 static json_t *describe_all(const Config *config)
 {
     g_autofree char *directory = authority_directory(config->data_dir);
@@ -52,8 +42,14 @@ static json_t *describe_all(const Config *config)
     }
     for (guint i = 0; i < nodes->len; i++) {
         const Identity *identity = &g_array_index(nodes, Identity, i);
+        g_autofree char *words = identity_words(identity);
+        bool is_held = false;
+
         if (g_hash_table_add(seen, identity_label(identity))) {
-            json_array_append_new(rows, describe_node(config->data_dir, identity));
+            const Validity validity = cert_records_validity(config->data_dir, identity, &is_held);
+            const bool is_revoked = !cert_records_check(config->data_dir, identity, validity, NULL);
+            json_array_append_new(
+                rows, describe(words, validity, is_revoked, is_held, tokens_open_until(config->data_dir, identity)));
         }
     }
     return rows;

@@ -88,11 +88,11 @@ const Command COMMANDS[] = {
      "show the recent events and errors of a role",
      "NAME is hub, a source or a spoke. You can also write capture NAME or spoke NAME. Shows up to 100 lines of\n"
      "its log, from any host, and the hub's lines about it. If it is offline, only the hub's lines are shown.",
-     "trailhub report eu", .run = command_report},
+     "trailhub report eu", .run = command_report, .default_timeout_seconds = 10},
     {"health", "", 0, 0, OPTION_TIMEOUT, FILE_UNREAD, "check that a trailhub process on this host is alive",
      "Exits with 0 if the process with the same $TRAILHUB_HEALTH_SOCKET answers, even if it cannot reach the hub\n"
      "or a database. For the state of replication, use `status`.",
-     "trailhub health", .run = command_health},
+     "trailhub health", .run = command_health, .default_timeout_seconds = 5},
     {"reload", "", 0, 0, OPTIONS_REMOTE | OPTION_DRY_RUN | OPTION_JSON | OPTION_TIMEOUT, FILE_NEEDED,
      "make the running hub read its configuration again",
      "You can change spokes, tables, rules and vars. Only rows that arrive at or leave a spoke are sent, and\n"

@@ -76,7 +76,8 @@ typedef struct {
     const char *description;
     const char *example;
     CommandFunction *run;
-    const char *heading; /* in --help, for this command and those after it */
+    int default_timeout_seconds; /* 0 for no limit */
+    const char *heading;         /* in --help, for this command and those after it */
 } Command;
 
 typedef struct {

@@ -83,11 +83,11 @@ static bool parse_options(const Command *command, char ***words, Invocation *inv
     return error_adopt(error, ERROR_CONFIG, &failure);
 }
 
-static bool read_timeout(Invocation *invocation, GError **error)
+static bool read_timeout(Invocation *invocation, int default_seconds, GError **error)
 {
     const char *text = invocation->timeout;
     char *rest = NULL;
-    const double seconds = text != NULL ? g_ascii_strtod(text, &rest) : -1;
+    const double seconds = text != NULL ? g_ascii_strtod(text, &rest) : default_seconds > 0 ? default_seconds : -1;
 
     if (text != NULL && (rest == text || *rest != '\0' || isnan(seconds) || seconds < 0)) {
         return error_set(error, ERROR_CONFIG, "--timeout takes a number of seconds, not \"%s\"", text);
@@ -118,7 +118,7 @@ bool invocation_parse(const Command *command, char *const *words, Invocation *in
         return error_set(error, ERROR_CONFIG, "too many arguments: %s does not expect %s", command->name,
                          is_secret ? "that many" : extra);
     }
-    return read_timeout(invocation, error);
+    return read_timeout(invocation, command->default_timeout_seconds, error);
 }
 
 static void default_to_variable(char **value, const char *name)

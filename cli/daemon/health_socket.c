@@ -11,10 +11,6 @@
 
 #define VARIABLE "TRAILHUB_HEALTH_SOCKET"
 
-enum {
-    DEFAULT_TIMEOUT_MS = 5000
-};
-
 struct HealthSocket {
     UnixAddress own;
     struct event *readable; /* NULL without the variable */
@@ -105,7 +101,7 @@ static bool ask(int fd, const UnixAddress *daemon, int timeout_ms, GError **erro
 
 bool command_health(const Invocation *invocation, GError **error)
 {
-    const int timeout_ms = invocation->timeout_ms < 0 ? DEFAULT_TIMEOUT_MS : (int)MIN(invocation->timeout_ms, INT_MAX);
+    const int timeout_ms = (int)MIN(invocation->timeout_ms, INT_MAX);
     UnixAddress daemon;
 
     if (!is_enabled()) {

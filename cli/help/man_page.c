@@ -34,8 +34,7 @@ static void put_command(const Command *command)
 static void put_option(const Option *option)
 {
     g_autofree char *usage = help_option_usage(option);
-    g_autofree char *both =
-        g_strdup_printf("%s, --%s %s", usage, option->name, option->value != NULL ? option->value : "");
+    g_autofree char *both = g_strconcat(usage, ", --", option->name, " ", option->value, NULL);
 
     put(".TP\n.B", option->letter != 0 ? g_strchomp(both) : usage);
     put(".br", option->summary);

@@ -50,7 +50,7 @@ static json_t *detail_of(const DumpEntry *entry)
     const Record *record = entry->record;
 
     if (entry->kind != ENTRY_RECORD) {
-        return json_string(entry->kind == ENTRY_GAP ? "the trail lacks transactions up to this one"
+        return json_string(entry->kind == ENTRY_GAP ? "transactions before this one are missing from the trail"
                                                     : "the files end before this transaction does");
     }
     if (record->kind == RECORD_NEEDS_LOAD || (record->kind == RECORD_TRUNCATE && cursor_left(&record->body) > 0)) {

@@ -1,6 +1,6 @@
 #include "base/log_line.h"
+#include "base/text.h"
 #include "cli/common/client.h"
-#include "cli/common/command.h"
 #include "cli/common/json.h"
 #include "net/agent_runner.h"
 
@@ -28,34 +28,8 @@ static int compare_times(const void *left, const void *right)
     return (left_us > right_us) - (left_us < right_us);
 }
 
-static void print_text(const Answers *answers, const char *who, const GArray *lines)
-{
-    const Pb__Reply *hub = answers->hub_reply;
-    g_autoptr(GError) paused = NULL;
-
-    for (guint i = 0; i < lines->len; i++) {
-        const ReportLine *line = &g_array_index(lines, ReportLine, i);
-        g_autofree char *text = error_printable(line->event->text);
-        g_autofree char *shown = log_line_text(line->who, line->event->time_us, text);
-        puts(shown);
-    }
-    if (lines->len > 0 && (hub->is_offline || hub->is_paused || hub->n_errors > 0)) {
-        puts("");
-    }
-    if (hub->is_offline) {
-        printf("%s is offline, so only the hub's lines about it are shown; its own log is on its host\n", who);
-    }
-    for (size_t i = 0; i < hub->n_errors; i++) {
-        g_autofree char *text = error_printable(hub->errors[i]);
-        printf("%s error: %s\n", hub->is_offline ? "its last" : "current", text);
-    }
-    if (hub->is_paused) {
-        paused_error(who, &paused);
-        puts(paused->message);
-    }
-}
-
-static void print_json(const Answers *answers, const GArray *lines)
+/* Also appends the events to `log`, as the role's own log has them. */
+static json_t *describe(const Answers *answers, const GArray *lines, GString *log)
 {
     const Pb__Reply *hub = answers->hub_reply;
     const Identity *role = &answers->role;
@@ -69,24 +43,43 @@ static void print_json(const Answers *answers, const GArray *lines)
     for (guint i = 0; i < lines->len; i++) {
         const ReportLine *line = &g_array_index(lines, ReportLine, i);
         g_autofree char *text = error_printable(line->event->text);
+        g_autofree char *logged = log_line_text(line->who, line->event->time_us, text);
+        g_string_append_printf(log, "%s\n", logged);
         json_array_append_new(
             events, log_line_json(line->who, line->event->time_us, MIN(line->event->level, LEVEL_ERROR), text));
     }
-    g_autoptr(json_t) root = json_pack("{s:s, s:s?, s:b, s:b, s:o, s:o}", "role", role_name(role->role), "name",
-                                       role_has_many(role->role) ? role->name : NULL, "offline", hub->is_offline,
-                                       "paused", hub->is_paused, "errors", errors, "events", events);
-    g_autofree char *document = json_document(root);
-    (void)fputs(document, stdout);
+    return json_pack("{s:s, s:s?, s:b, s:b, s:o, s:o}", "role", role_name(role->role), "name",
+                     role_has_many(role->role) ? role->name : NULL, "offline", hub->is_offline, "paused",
+                     hub->is_paused, "errors", errors, "events", events);
+}
+
+static char *as_text(const json_t *report, const char *who, const GString *log)
+{
+    const bool is_offline = json_true_at(report, "offline");
+    g_autoptr(GString) state = g_string_new(NULL);
+    g_autoptr(GError) paused = NULL;
+
+    if (is_offline) {
+        text_append_line(state, "%s is offline, so only the hub's lines about it are shown; its own log is on its host",
+                         who);
+    }
+    JSON_FOR_EACH (message, json_object_get(report, "errors")) {
+        g_string_append_printf(state, "%s error: %s\n", is_offline ? "its last" : "current",
+                               json_string_value(message));
+    }
+    if (json_true_at(report, "paused")) {
+        paused_error(who, &paused);
+        g_string_append_printf(state, "%s\n", paused->message);
+    }
+    return g_strconcat(log->str, log->len > 0 && state->len > 0 ? "\n" : "", state->str, NULL);
 }
 
 bool command_report(const Invocation *invocation, GError **error)
 {
     g_auto(Answers) answers = {0};
     g_autoptr(GArray) lines = g_array_new(FALSE, FALSE, sizeof(ReportLine));
-    Invocation timed = *invocation;
+    const bool is_answered = client_ask_role(invocation, PB__AGENT_REQUEST__SUBJECT__EVENTS, &answers, error);
 
-    timed.timeout_ms = invocation->timeout_ms >= 0 ? invocation->timeout_ms : CLIENT_TIMEOUT_MS;
-    const bool is_answered = client_ask_role(&timed, PB__AGENT_REQUEST__SUBJECT__EVENTS, &answers, error);
     /* If only the agent did not answer, the hub's lines are still shown. */
     if (answers.hub_reply == NULL) {
         return false;
@@ -97,10 +90,9 @@ bool command_report(const Invocation *invocation, GError **error)
         add_lines(lines, who, answers.replies->pdata[i]);
     }
     g_array_sort(lines, compare_times);
-    if (invocation->json) {
-        print_json(&answers, lines);
-    } else {
-        print_text(&answers, who, lines);
-    }
+    g_autoptr(GString) log = g_string_new(NULL);
+    g_autoptr(json_t) report = describe(&answers, lines, log);
+    g_autofree char *text = invocation->json ? json_document(report) : as_text(report, who, log);
+    (void)fputs(text, stdout);
     return is_answered;
 }

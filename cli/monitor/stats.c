@@ -1,6 +1,5 @@
 #include "base/text.h"
 #include "cli/common/client.h"
-#include "cli/common/command.h"
 #include "cli/common/text_table.h"
 #include "cli/monitor/status_report.h"
 #include "hub/status/status_summary.h"

@@ -48,7 +48,7 @@ static Pb__Status *ask_local_captures(const Config *config)
 
 static char *format_status(const Invocation *invocation, const Pb__Status *status)
 {
-    g_autoptr(json_t) report = invocation->json ? status_as_json(status) : status_as_json_for_text(status);
+    g_autoptr(json_t) report = status_as_json(status, !invocation->json);
 
     if (!invocation->json) {
         return status_as_text(report);

@@ -35,7 +35,7 @@ static json_t *add_stage(json_t *object, const Pb__Stage *stage)
     return object;
 }
 
-static json_t *json_feed(const Pb__Status *status, const Pb__FeedStatus *feed)
+static json_t *json_feed(const Pb__Status *status, const Pb__FeedStatus *feed, bool for_text)
 {
     const Pb__Report *report = feed->report;
     json_t *object = add_stage(json_role(status, report->source, feed, feed->lag_us), feed->stage);
@@ -44,11 +44,14 @@ static json_t *json_feed(const Pb__Status *status, const Pb__FeedStatus *feed)
     json_object_set_new(object, "dropped", json_boolean(feed->is_dropped));
     json_object_set_new(object, "awaiting", json_texts(report->needs_load, report->n_needs_load));
     json_object_set_new(object, "retired", json_texts(report->retired, report->n_retired));
+    if (for_text) {
+        json_object_set_new(object, "health", json_integer(status_health(status, feed)));
+    }
     return object;
 }
 
 /* A spoke has a feed from each source. Its state and lag are the worst of those. */
-static json_t *json_spoke(const Pb__Status *status, const Pb__SpokeStatus *spoke)
+static json_t *json_spoke(const Pb__Status *status, const Pb__SpokeStatus *spoke, bool for_text)
 {
     const Pb__FeedStatus *worst = spoke->feeds[0];
     g_autoptr(GPtrArray) diverged = g_ptr_array_new();
@@ -58,7 +61,7 @@ static json_t *json_spoke(const Pb__Status *status, const Pb__SpokeStatus *spoke
 
     for (size_t i = 0; i < spoke->n_feeds; i++) {
         const Pb__FeedStatus *feed = spoke->feeds[i];
-        json_array_append_new(feeds, json_feed(status, feed));
+        json_array_append_new(feeds, json_feed(status, feed, for_text));
         status_diverged(feed->report, diverged);
         worst = feed->report->state > worst->report->state ? feed : worst;
         lag_us = MAX(lag_us, feed->lag_us);
@@ -87,7 +90,7 @@ static json_t *json_transactions(const Pb__FeedStatus *feed)
     return transactions;
 }
 
-static json_t *json_source(const Pb__Status *status, const Pb__FeedStatus *feed)
+static json_t *json_source(const Pb__Status *status, const Pb__FeedStatus *feed, bool for_text)
 {
     const Pb__Report *report = feed->report;
     json_t *source = add_stage(json_role(status, report->source, feed, feed->lag_us), feed->stage);
@@ -118,6 +121,9 @@ static json_t *json_source(const Pb__Status *status, const Pb__FeedStatus *feed)
         json_object_set_new(source, "room_bytes", json_integer((json_int_t)report->gauges->room_bytes));
         json_object_set_new(source, "open_transactions", json_transactions(feed));
     }
+    if (for_text) {
+        json_object_set_new(source, "capture", json_role(status, report->source, feed, status_capture_lag_us(feed)));
+    }
     return source;
 }
 
@@ -144,41 +150,20 @@ static json_t *json_expiries(const Pb__Status *status)
     return expiries;
 }
 
-json_t *status_as_json(const Pb__Status *status)
+json_t *status_as_json(const Pb__Status *status, bool for_text)
 {
+    g_autofree char *summary = for_text ? status_summary(status) : NULL;
     json_t *sources = json_array();
     json_t *spokes = json_array();
 
     for (size_t i = 0; i < status->n_sources; i++) {
-        json_array_append_new(sources, json_source(status, status->sources[i]));
+        json_array_append_new(sources, json_source(status, status->sources[i], for_text));
     }
     for (size_t i = 0; i < status->n_spokes; i++) {
-        json_array_append_new(spokes, json_spoke(status, status->spokes[i]));
+        json_array_append_new(spokes, json_spoke(status, status->spokes[i], for_text));
     }
-    return json_pack("{s:o, s:o, s:o, s:o}", "sources", sources, "spokes", spokes, "expiring_certificates",
-                     json_expiries(status), "notices", notices_as_json(status));
-}
-
-json_t *status_as_json_for_text(const Pb__Status *status)
-{
-    json_t *report = status_as_json(status);
-    g_autofree char *summary = status_summary(status);
-
-    json_object_set_new(report, "summary", json_text(summary));
-    for (size_t i = 0; i < status->n_sources; i++) {
-        const int64_t lag_us = status_capture_lag_us(status->sources[i]);
-        json_object_set_new(json_array_get(json_object_get(report, "sources"), i), "capture",
-                            json_pack("{s:o, s:s}", "lag_seconds", json_seconds(lag_us), "lag_level",
-                                      status_level_name(status_lag_level(status, lag_us))));
-    }
-    for (size_t i = 0; i < status->n_spokes; i++) {
-        const json_t *feeds = json_object_get(json_array_get(json_object_get(report, "spokes"), i), "sources");
-        for (size_t k = 0; k < status->spokes[i]->n_feeds; k++) {
-            json_object_set_new(json_array_get(feeds, k), "health",
-                                json_integer(status_health(status, status->spokes[i]->feeds[k])));
-        }
-    }
-    return report;
+    return json_pack("{s:o, s:o, s:o, s:o, s:s*}", "sources", sources, "spokes", spokes, "expiring_certificates",
+                     json_expiries(status), "notices", notices_as_json(status), "summary", summary);
 }
 
 static bool feed_is_healthy(const Pb__FeedStatus *feed)

@@ -4,11 +4,9 @@
 #include "cli/common/json.h"
 #include "proto/protocol.pb-c.h"
 
-/* What --json prints. */
-json_t *status_as_json(const Pb__Status *status);
-/* The same, with the few members added that only the text shows: `summary`, `capture` in each source, and `health` in
- * each source of a spoke. */
-json_t *status_as_json_for_text(const Pb__Status *status);
+/* What --json prints. With `for_text` it has three more members, which status_as_text() needs: `summary`, `capture` in
+ * each source, and `health` in each source of a spoke. */
+json_t *status_as_json(const Pb__Status *status, bool for_text);
 /* Fits a screen or two. If there are many spokes or notices, it shows the worst and counts the others. */
 char *status_as_text(const json_t *report);
 

@@ -1,6 +1,5 @@
 /* `pause` and `resume`. */
 #include "cli/common/client.h"
-#include "cli/common/command.h"
 #include "net/agent_runner.h"
 
 #include <stdio.h>

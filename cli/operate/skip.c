@@ -1,6 +1,5 @@
 #include "base/text.h"
 #include "cli/common/client.h"
-#include "cli/common/command.h"
 
 #include <stdio.h>
 

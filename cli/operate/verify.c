@@ -1,6 +1,5 @@
 #include "certs/validity.h"
 #include "cli/common/client.h"
-#include "cli/common/command.h"
 #include "cli/operate/verify_report.h"
 
 #include <stdio.h>

@@ -9,11 +9,6 @@ static json_t *json_list(const GPtrArray *texts)
     return json_texts((char *const *)texts->pdata, texts->len);
 }
 
-static json_t *json_count(double rows)
-{
-    return json_integer(llround(rows));
-}
-
 static json_t *json_columns(const SourceReport *report, char *const *names, size_t count)
 {
     json_t *columns = json_array();
@@ -62,11 +57,11 @@ static json_t *json_rows(const RowCounts *counts, const Pb__Spec *spec)
     json_t *spokes = json_object();
 
     for (size_t i = 0; i < spec->n_spokes; i++) {
-        json_object_set_new(spokes, spec->spokes[i]->name, json_count(counts->by_spoke[i]));
+        json_object_set_new(spokes, spec->spokes[i]->name, json_integer(llround(counts->by_spoke[i])));
     }
-    return json_pack("{s:b, s:o, s:o, s:o, s:o, s:o}", "estimated", counts->is_estimate, "total",
-                     json_count(counts->rows), "on_no_spoke", json_count(counts->on_no_spoke), "on_several",
-                     json_count(counts->on_several), "unjudged", json_count(counts->unjudged), "spokes", spokes);
+    return json_pack("{s:b, s:I, s:I, s:I, s:I, s:o}", "estimated", counts->is_estimate, "total", llround(counts->rows),
+                     "on_no_spoke", llround(counts->on_no_spoke), "on_several", llround(counts->on_several), "unjudged",
+                     llround(counts->unjudged), "spokes", spokes);
 }
 
 static json_t *json_table(const SourceReport *report, const CheckedTable *checked)

@@ -33,22 +33,15 @@ static char *variable_prefix(const char *name)
     return g_strconcat(g_ascii_isdigit(name[0]) ? "_" : "", g_strdelimit(upper, ".-", '_'), "_", NULL);
 }
 
-static guint count_listed(const TableList *list)
-{
-    guint count = 0;
-
-    for (guint i = 0; i < list->resolved->tables->len; i++) {
-        g_autofree char *problem = table_list_problem(list, i);
-        count += problem == NULL;
-    }
-    return count;
-}
-
 static void print_summary(const char *path, const TableList *list, const GPtrArray *variables)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    const guint listed = count_listed(list);
+    guint listed = 0;
 
+    for (guint i = 0; i < list->resolved->tables->len; i++) {
+        g_autofree char *problem = table_list_problem(list, i);
+        listed += problem == NULL;
+    }
     text_append_line(text, "wrote %s, with %u table%s", path, listed, listed == 1 ? "" : "s");
     if (listed < list->resolved->tables->len) {
         text_append_line(text, "left out %u more; comments in the configuration say why",

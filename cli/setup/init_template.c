@@ -120,9 +120,6 @@ static void find_links(const InitTemplate *draft)
 
     for (guint found = 1; found > 0;) {
         g_autoptr(GHashTable) next = g_hash_table_new(NULL, NULL);
-        GHashTableIter each;
-        void *child = NULL;
-        void *link = NULL;
 
         for (guint i = 0; i < keys->len; i++) {
             ForeignKey *key = &g_array_index(keys, ForeignKey, i);
@@ -134,8 +131,9 @@ static void find_links(const InitTemplate *draft)
             }
         }
         found = g_hash_table_size(next);
-        for (g_hash_table_iter_init(&each, next); g_hash_table_iter_next(&each, &child, &link);) {
-            g_hash_table_insert(draft->links, child, link);
+        g_autoptr(GList) links = g_hash_table_get_values(next);
+        for (const GList *link = links; link != NULL; link = link->next) {
+            g_hash_table_insert(draft->links, (void *)((ForeignKey *)link->data)->child, link->data);
         }
     }
 }

@@ -44,7 +44,7 @@ TestSuite(status, .init = set_up, .fini = tear_down);
 
 static char *render_text(void)
 {
-    g_autoptr(json_t) report = status_as_json_for_text(status);
+    g_autoptr(json_t) report = status_as_json(status, true);
 
     return status_as_text(report);
 }
@@ -59,7 +59,7 @@ static void assert_notes(const char *expected)
 /* `expected` has single quotes for double ones. */
 static void assert_json(const char *key, const char *expected)
 {
-    g_autoptr(json_t) root = status_as_json(status);
+    g_autoptr(json_t) root = status_as_json(status, false);
     g_autofree char *text = json_document(root);
     g_autofree char *quoted = g_strdelimit(g_strdup(expected), "'", '"');
     json_t *found = json_loads(text, 0, NULL);
@@ -159,7 +159,7 @@ Test(status, gives_a_spoke_its_worst_state_and_longest_lag_in_json)
                 "               'error': 'no row', 'awaiting': [], 'retired': []}]}]");
 }
 
-Test(status, blames_lag_on_the_hop_that_has_it)
+Test(status, reports_lag_for_the_hop_that_has_it)
 {
     Pb__FeedStatus *feed = status->spokes[0]->feeds[0];
 
@@ -188,7 +188,7 @@ Test(status, says_that_an_absent_spoke_is_paused)
     cr_assert(status_is_healthy(status));
 }
 
-Test(status, lets_no_name_forge_a_hint)
+Test(status, escapes_a_name_that_looks_like_a_hint)
 {
     MESSAGE_APPEND(spoke, needs_load, g_strdup("t\nhint: drop it"));
     assert_notes("spoke europe needs to copy: t\\nhint: drop it\n");
