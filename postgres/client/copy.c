@@ -113,35 +113,18 @@ bool copy_end(Database *database, GString *lines, uint64_t rows, GError **error)
             error_set(error, ERROR_CONFLICT, "the target kept %s of %" PRIu64 " rows", PQcmdTuples(result), rows));
 }
 
-/* Frees `*line`, and sets it to the next, or to NULL at the end. */
-static bool copy_receive(Database *database, char **line, size_t *length, GError **error)
-{
-    int count = 0;
-
-    do {
-        if (!database_poll_copy(database, line, &count, error) || (count == 0 && !database_receive(database, error))) {
-            return false;
-        }
-    } while (count == 0);
-    *length = (size_t)MAX(count, 0);
-    if (count > 0) {
-        return true;
-    }
-    g_autoptr(PGresult) result = database_finish(database, error);
-    return result != NULL;
-}
-
 bool copy_read(Database *database, const char *sql, size_t count, RowVisitor visit, void *context, GError **error)
 {
     g_autofree Value *values = g_new(Value, count + 1);
     char *line = NULL;
-    size_t length = 0;
-    bool ok = database_execute(database, sql, NULL, error) && copy_receive(database, &line, &length, error);
+    int length = 0;
+    bool ok = database_execute(database, sql, NULL, error);
 
-    while (ok && line != NULL) {
-        ok = copy_parse_row(line, length, values, count, error) && visit(context, values, error) &&
-             copy_receive(database, &line, &length, error);
+    while (ok && (ok = database_poll_copy(database, &line, &length, error)) && length >= 0) {
+        ok = length == 0 ? database_receive(database, error)
+                         : copy_parse_row(line, (size_t)length, values, count, error) && visit(context, values, error);
     }
     PQfreemem(line);
-    return ok;
+    g_autoptr(PGresult) result = ok ? database_finish(database, error) : NULL;
+    return result != NULL;
 }

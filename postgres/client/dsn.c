@@ -13,51 +13,39 @@ static bool has_stray_at_sign(const char *text)
     return *after_user != '\0' && memchr(after_user + 1, '@', strcspn(after_user + 1, "=")) != NULL;
 }
 
-/* libpq quotes every value but the password in its errors, so none may have swallowed the password. */
-static bool is_well_formed(const char *text)
+/* Also sets `has_several_hosts`. libpq's errors quote every value except the password. So a DSN is refused if the
+ * password has become a part of another value. */
+static bool check_options(Dsn *dsn)
 {
-    PQconninfoOption *options = PQconninfoParse(text, NULL);
-    bool ok = options != NULL && !has_stray_at_sign(text);
+    PQconninfoOption *options = PQconninfoParse(dsn->text, NULL);
+    bool ok = options != NULL && !has_stray_at_sign(dsn->text);
 
     for (const PQconninfoOption *option = options; ok && option->keyword != NULL; option++) {
         const char *value = option->val != NULL && !g_str_has_suffix(option->keyword, "password") ? option->val : "";
         ok = strcasestr(value, "password=") == NULL &&
              (strcmp(option->keyword, "port") != 0 || value[strspn(value, "0123456789, ")] == '\0');
+        dsn->has_several_hosts |= g_str_has_prefix(option->keyword, "host") && strchr(value, ',') != NULL;
     }
     PQconninfoFree(options);
     return ok;
 }
 
-static bool lists_several_hosts(const char *text)
-{
-    PQconninfoOption *options = PQconninfoParse(text, NULL);
-    bool lists = false;
-
-    for (const PQconninfoOption *option = options; option != NULL && option->keyword != NULL; option++) {
-        lists = lists ||
-                (g_str_has_prefix(option->keyword, "host") && option->val != NULL && strchr(option->val, ',') != NULL);
-    }
-    PQconninfoFree(options);
-    return lists;
-}
-
 Dsn *dsn_from_text(const char *text, const char *place, GError **error)
 {
-    g_autoptr(Dsn) dsn = g_new(Dsn, 1);
+    g_autoptr(Dsn) dsn = g_new0(Dsn, 1);
 
     dsn->place = g_strdup(place);
     dsn->text = config_expand_dsn_text(text, place, error);
     if (dsn->text == NULL) {
         return NULL;
     }
-    if (!is_well_formed(dsn->text)) {
+    if (!check_options(dsn)) {
         /* libpq's own message quotes the text. */
         error_set(error, ERROR_CONFIG, "%s: the dsn is not a PostgreSQL connection string", dsn->place);
         error_hint(error, "write `host=... port=5432 dbname=... user=...`, with a value that has spaces in single "
                           "quotes, or a postgresql:// URI with @ and / in a password percent-encoded");
         return NULL;
     }
-    dsn->has_several_hosts = lists_several_hosts(dsn->text);
     return g_steal_pointer(&dsn);
 }
 

@@ -1,7 +1,7 @@
 #include "postgres/client/quote.h"
 
 /* Puts `escape` before each quote and each `escape`. */
-static void append_quoted(GString *out, const char *text, char quote, char escape)
+static GString *append_quoted(GString *out, const char *text, char quote, char escape)
 {
     g_string_append_c(out, quote);
     for (const char *at = text; *at != '\0'; at++) {
@@ -10,48 +10,37 @@ static void append_quoted(GString *out, const char *text, char quote, char escap
         }
         g_string_append_c(out, *at);
     }
-    g_string_append_c(out, quote);
+    return g_string_append_c(out, quote);
 }
 
-void quote_identifier(GString *sql, const char *name)
+GString *quote_identifier(GString *sql, const char *name)
 {
-    append_quoted(sql, name, '"', '"');
+    return append_quoted(sql, name, '"', '"');
+}
+
+GString *quote_table(GString *sql, const char *schema, const char *name)
+{
+    return quote_identifier(g_string_append_c(quote_identifier(sql, schema), '.'), name);
+}
+
+GString *quote_literal(GString *sql, const char *text)
+{
+    return append_quoted(sql, text, '\'', '\'');
 }
 
 char *quoted_identifier(const char *name)
 {
-    GString *text = g_string_new(NULL);
-
-    quote_identifier(text, name);
-    return g_string_free(text, FALSE);
+    return g_string_free(quote_identifier(g_string_new(NULL), name), FALSE);
 }
 
 char *quoted_table(const char *schema, const char *name)
 {
-    GString *text = g_string_new(NULL);
-
-    quote_table(text, schema, name);
-    return g_string_free(text, FALSE);
+    return g_string_free(quote_table(g_string_new(NULL), schema, name), FALSE);
 }
 
 char *quoted_literal(const char *text)
 {
-    GString *sql = g_string_new(NULL);
-
-    quote_literal(sql, text);
-    return g_string_free(sql, FALSE);
-}
-
-void quote_table(GString *sql, const char *schema, const char *name)
-{
-    quote_identifier(sql, schema);
-    g_string_append_c(sql, '.');
-    quote_identifier(sql, name);
-}
-
-void quote_literal(GString *sql, const char *text)
-{
-    append_quoted(sql, text, '\'', '\'');
+    return g_string_free(quote_literal(g_string_new(NULL), text), FALSE);
 }
 
 Bigint bigint(guint64 value)

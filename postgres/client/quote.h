@@ -4,14 +4,15 @@
 #include <glib.h>
 #include <stdbool.h>
 
-void quote_identifier(GString *sql, const char *name);
+/* These append to `sql`, and return it. */
+GString *quote_identifier(GString *sql, const char *name);
+GString *quote_table(GString *sql, const char *schema, const char *name);
+/* For statements that take no parameters. Relies on standard_conforming_strings, which every connection sets. */
+GString *quote_literal(GString *sql, const char *text);
+
 char *quoted_identifier(const char *name);
-/* "schema"."name" */
-void quote_table(GString *sql, const char *schema, const char *name);
 char *quoted_table(const char *schema, const char *name);
 char *quoted_literal(const char *text);
-/* For the few commands that take no parameters. Relies on standard_conforming_strings, which is pinned. */
-void quote_literal(GString *sql, const char *text);
 
 typedef struct {
     char text[24];

@@ -101,3 +101,64 @@ bool type_is_current(const Pb__Need *wanted, const Pb__Need *own)
            strcmp(wanted->inner_type, own->inner_type) == 0 && strcmp(wanted->collation, own->collation) == 0 &&
            strcmp(wanted->operator_class, own->operator_class) == 0 && strcmp(wanted->multirange, own->multirange) == 0;
 }
+
+GPtrArray *definition_label_statements(const Pb__Need *wanted, const Pb__Need *own)
+{
+    GPtrArray *statements = g_ptr_array_new_null_terminated(0, g_free, TRUE);
+    g_autoptr(GHashTable) present = g_hash_table_new(g_str_hash, g_str_equal);
+
+    for (size_t i = 0; i < own->n_labels; i++) {
+        g_hash_table_add(present, own->labels[i]);
+    }
+    for (size_t i = 0; i < wanted->n_labels; i++) {
+        if (g_hash_table_contains(present, wanted->labels[i])) {
+            continue;
+        }
+        GString *sql = g_string_append(definition_begin_alter(own), " ADD VALUE ");
+        quote_literal(sql, wanted->labels[i]);
+        if (i > 0 || own->n_labels > 0) {
+            g_string_append(sql, i > 0 ? " AFTER " : " BEFORE ");
+            quote_literal(sql, i > 0 ? wanted->labels[i - 1] : own->labels[0]);
+        }
+        g_ptr_array_add(statements, g_string_free(sql, FALSE));
+    }
+    return statements;
+}
+
+bool definition_rename_label(const Pb__Need *wanted, const Pb__Need *own, char **statement)
+{
+    size_t differences = 0;
+    size_t place = 0;
+
+    for (size_t i = 0; i < MIN(wanted->n_labels, own->n_labels); i++) {
+        if (strcmp(wanted->labels[i], own->labels[i]) != 0) {
+            differences++;
+            place = i;
+        }
+    }
+    if (differences == 1 && wanted->n_labels == own->n_labels) {
+        GString *sql = g_string_append(definition_begin_alter(own), " RENAME VALUE ");
+
+        quote_literal(sql, own->labels[place]);
+        quote_literal(g_string_append(sql, " TO "), wanted->labels[place]);
+        *statement = g_string_free(sql, FALSE);
+    }
+    return differences <= 1 && wanted->n_labels == own->n_labels;
+}
+
+/* PostgreSQL cannot change most of a type that is in use, so the mend is to put it aside. A range has to go, since its
+ * constructors would keep their names. */
+char *definition_replacement_sql(const Pb__Need *wanted, const Pb__Need *own)
+{
+    g_autoptr(GString) sql = definition_begin_alter(own);
+    g_autofree char *aside = g_strconcat("old_", own->name, NULL);
+    g_autofree char *creation =
+        wanted->kind != PB__NEED__KIND__ROW_TYPE && wanted->extension[0] == '\0' ? definition_need_sql(wanted) : NULL;
+
+    if (own->kind == PB__NEED__KIND__RANGE) {
+        g_string_printf(sql, "DROP TYPE %s", own->label);
+    } else {
+        quote_identifier(g_string_append(sql, " RENAME TO "), aside);
+    }
+    return g_strjoin("; ", sql->str, creation, NULL);
+}

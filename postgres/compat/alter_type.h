@@ -13,6 +13,13 @@ bool type_sorts_alike(const Pb__Need *one, const Pb__Need *other);
 /* The statements that give the composite or row type `own` the attributes of `wanted`. Sets `*drops` if one of them
  * drops an attribute. */
 GPtrArray *type_attribute_statements(const Pb__Need *wanted, const Pb__Need *own, bool *drops);
+/* The statements that give the enum `own` the labels of `wanted` that it lacks, each in its place. */
+GPtrArray *definition_label_statements(const Pb__Need *wanted, const Pb__Need *own);
+/* Whether the enums are the same but for the name of at most one label. If there is one, sets the statement for that.
+ */
+bool definition_rename_label(const Pb__Need *wanted, const Pb__Need *own, char **statement);
+/* The statements by which an operator puts `wanted` in the place of `own`. */
+char *definition_replacement_sql(const Pb__Need *wanted, const Pb__Need *own);
 
 static inline bool type_has_attributes(const Pb__Need *need)
 {

@@ -4,71 +4,10 @@
 #include "postgres/compat/type_fit.h"
 #include "postgres/definition/definition_sql.h"
 
-GPtrArray *definition_label_statements(const Pb__Need *wanted, const Pb__Need *own)
-{
-    GPtrArray *statements = g_ptr_array_new_null_terminated(0, g_free, TRUE);
-    g_autoptr(GHashTable) present = g_hash_table_new(g_str_hash, g_str_equal);
-
-    for (size_t i = 0; i < own->n_labels; i++) {
-        g_hash_table_add(present, own->labels[i]);
-    }
-    for (size_t i = 0; i < wanted->n_labels; i++) {
-        if (g_hash_table_contains(present, wanted->labels[i])) {
-            continue;
-        }
-        GString *sql = g_string_append(definition_begin_alter(own), " ADD VALUE ");
-        quote_literal(sql, wanted->labels[i]);
-        if (i > 0 || own->n_labels > 0) {
-            g_string_append(sql, i > 0 ? " AFTER " : " BEFORE ");
-            quote_literal(sql, i > 0 ? wanted->labels[i - 1] : own->labels[0]);
-        }
-        g_ptr_array_add(statements, g_string_free(sql, FALSE));
-    }
-    return statements;
-}
-
-bool definition_rename_label(const Pb__Need *wanted, const Pb__Need *own, char **statement)
-{
-    size_t differences = 0;
-    size_t place = 0;
-
-    for (size_t i = 0; i < MIN(wanted->n_labels, own->n_labels); i++) {
-        if (strcmp(wanted->labels[i], own->labels[i]) != 0) {
-            differences++;
-            place = i;
-        }
-    }
-    if (differences == 1 && wanted->n_labels == own->n_labels) {
-        GString *sql = g_string_append(definition_begin_alter(own), " RENAME VALUE ");
-
-        quote_literal(sql, own->labels[place]);
-        quote_literal(g_string_append(sql, " TO "), wanted->labels[place]);
-        *statement = g_string_free(sql, FALSE);
-    }
-    return differences <= 1 && wanted->n_labels == own->n_labels;
-}
-
 static bool refuse(const Pb__Need *own, const char *why, GError **error)
 {
     return error_set(error, ERROR_PROBLEM, "the type %s on the target may not hold the source's values exactly: %s",
                      own->label, why);
-}
-
-/* PostgreSQL cannot change most of a type that is in use, so the mend is to put it aside. A range has to go, since its
- * constructors would keep their names. */
-char *definition_replacement_sql(const Pb__Need *wanted, const Pb__Need *own)
-{
-    g_autoptr(GString) sql = definition_begin_alter(own);
-    g_autofree char *aside = g_strconcat("old_", own->name, NULL);
-    g_autofree char *creation =
-        wanted->kind != PB__NEED__KIND__ROW_TYPE && wanted->extension[0] == '\0' ? definition_need_sql(wanted) : NULL;
-
-    if (own->kind == PB__NEED__KIND__RANGE) {
-        g_string_printf(sql, "DROP TYPE %s", own->label);
-    } else {
-        quote_identifier(g_string_append(sql, " RENAME TO "), aside);
-    }
-    return g_strjoin("; ", sql->str, creation, NULL);
 }
 
 static bool refuse_as_other(const Pb__Need *wanted, const Pb__Need *own, const char *why, GError **error)
@@ -148,11 +87,6 @@ static bool check_unit(const Pb__Need *wanted, const Pb__Need *own, GError **err
     return error_hint(error, "give the target the source's lc_monetary; `trailhub check` prints the statement");
 }
 
-static Pb__Need__Kind family(const Pb__Need *need)
-{
-    return need->kind == PB__NEED__KIND__ROW_TYPE ? PB__NEED__KIND__COMPOSITE : need->kind;
-}
-
 static const char *underlying(const Pb__Need *need)
 {
     return need->kind == PB__NEED__KIND__DOMAIN ? need->base_type : need->label;
@@ -164,16 +98,17 @@ bool user_type_check_fit(const Pb__Need *wanted, const Pb__Need *own, uint32_t f
         g_autofree char *why = g_strdup_printf("it holds %s, and the source's %s", underlying(own), underlying(wanted));
         return type_holds(underlying(wanted), underlying(own)) || refuse_as_other(wanted, own, why, error);
     }
-    if (family(wanted) != family(own)) {
+    if (type_has_attributes(wanted) && type_has_attributes(own)) {
+        return check_attributes(wanted, own, error);
+    }
+    if (wanted->kind != own->kind) {
         return refuse_as_other(wanted, own, "it is another kind of type", error);
     }
-    switch (family(wanted)) {
+    switch (wanted->kind) {
     case PB__NEED__KIND__BASE_TYPE:
         return check_unit(wanted, own, error);
     case PB__NEED__KIND__ENUM:
         return check_labels(wanted, own, error);
-    case PB__NEED__KIND__COMPOSITE:
-        return check_attributes(wanted, own, error);
     case PB__NEED__KIND__RANGE:
     case PB__NEED__KIND__MULTIRANGE:
         return ranges_match(wanted, own, foreign_locale) ||

@@ -38,9 +38,8 @@ void definition_append_column(GString *sql, const Pb__ColumnDefinition *column)
 
 char *definition_table_sql(const Pb__Table *table, const Pb__TableDefinition *definition)
 {
-    GString *sql = g_string_new("CREATE TABLE ");
+    GString *sql = quote_table(g_string_new("CREATE TABLE "), table->schema, table->name);
 
-    quote_table(sql, table->schema, table->name);
     g_string_append(sql, " (");
     for (size_t i = 0; i < definition->n_columns; i++) {
         g_string_append(sql, i > 0 ? ", " : "");
@@ -68,24 +67,19 @@ char *definition_index_sql(const Pb__Table *table, const Pb__IndexDefinition *in
 
 GString *definition_begin_alter(const Pb__Need *type)
 {
-    GString *sql = g_string_new(type->kind == PB__NEED__KIND__ROW_TYPE ? "ALTER TABLE " : "ALTER TYPE ");
+    const char *command = type->kind == PB__NEED__KIND__ROW_TYPE ? "ALTER TABLE " : "ALTER TYPE ";
 
-    quote_table(sql, type->schema, type->name);
-    return sql;
+    return quote_table(g_string_new(command), type->schema, type->name);
 }
 
-static GString *begin_create(const char *kind, const Pb__Need *need, const char *then)
+static GString *begin_create(const char *command, const Pb__Need *need, const char *then)
 {
-    GString *sql = g_string_new(NULL);
-
-    g_string_printf(sql, "CREATE %s ", kind);
-    quote_table(sql, need->schema, need->name);
-    return g_string_append(sql, then);
+    return g_string_append(quote_table(g_string_new(command), need->schema, need->name), then);
 }
 
 static GString *enum_sql(const Pb__Need *need)
 {
-    GString *sql = begin_create("TYPE", need, " AS ENUM (");
+    GString *sql = begin_create("CREATE TYPE ", need, " AS ENUM (");
 
     for (size_t i = 0; i < need->n_labels; i++) {
         g_string_append(sql, i > 0 ? ", " : "");
@@ -96,7 +90,7 @@ static GString *enum_sql(const Pb__Need *need)
 
 static GString *domain_sql(const Pb__Need *need)
 {
-    GString *sql = begin_create("DOMAIN", need, " AS ");
+    GString *sql = begin_create("CREATE DOMAIN ", need, " AS ");
 
     g_string_append(sql, need->inner_type);
     append_clause(sql, " COLLATE ", need->collation);
@@ -105,7 +99,7 @@ static GString *domain_sql(const Pb__Need *need)
 
 static GString *composite_sql(const Pb__Need *need)
 {
-    GString *sql = begin_create("TYPE", need, " AS (");
+    GString *sql = begin_create("CREATE TYPE ", need, " AS (");
 
     for (size_t i = 0; i < need->n_columns; i++) {
         g_string_append(sql, i > 0 ? ", " : "");
@@ -117,7 +111,7 @@ static GString *composite_sql(const Pb__Need *need)
 /* It needs no canonical function, since the source's values have been through that. */
 static GString *range_sql(const Pb__Need *need)
 {
-    GString *sql = begin_create("TYPE", need, " AS RANGE (SUBTYPE = ");
+    GString *sql = begin_create("CREATE TYPE ", need, " AS RANGE (SUBTYPE = ");
 
     g_string_append(sql, need->inner_type);
     append_clause(sql, ", SUBTYPE_OPCLASS = ", need->operator_class);
@@ -129,7 +123,7 @@ static GString *range_sql(const Pb__Need *need)
 
 static GString *collation_sql(const Pb__Need *need)
 {
-    GString *sql = begin_create("COLLATION", need, " (DETERMINISTIC = ");
+    GString *sql = begin_create("CREATE COLLATION ", need, " (DETERMINISTIC = ");
 
     g_string_append(sql, need->is_deterministic ? "true" : "false");
     append_option(sql, "PROVIDER", need->provider);
@@ -143,12 +137,9 @@ static GString *collation_sql(const Pb__Need *need)
 
 static GString *extension_sql(const Pb__Need *need)
 {
-    GString *sql = g_string_new("CREATE EXTENSION ");
+    GString *sql = quote_identifier(g_string_new("CREATE EXTENSION "), need->name);
 
-    quote_identifier(sql, need->name);
-    g_string_append(sql, " SCHEMA ");
-    quote_identifier(sql, need->schema);
-    return sql;
+    return quote_identifier(g_string_append(sql, " SCHEMA "), need->schema);
 }
 
 char *definition_need_sql(const Pb__Need *need)
