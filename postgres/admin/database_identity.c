@@ -7,7 +7,7 @@ char *slot_name(Database *database, const char *source, GError **error)
     g_autoptr(PGresult) result =
         database_query(database, "SELECT oid FROM pg_database WHERE datname = current_database()", NULL, error);
     g_autofree char *lower = g_strdelimit(g_ascii_strdown(source, -1), ".-", '_');
-    /* Names that a slot cannot spell must not fall together. */
+    /* Two names that differ only in characters which a slot cannot have must not get the same slot. */
     g_autofree char *tag = strcmp(lower, source) != 0
                                ? g_strdup_printf("_%08x", (uint32_t)XXH3_64bits(source, strlen(source)))
                                : g_strdup("");
@@ -27,7 +27,7 @@ bool database_identity_has_slot(Database *database, const char *source, bool *ha
     return slot != NULL;
 }
 
-/* Targets store it: what goes into it must not change between releases. */
+/* Targets store this hash, so its input must not change between releases. */
 uint64_t database_identity_hash(const char *system, const char *slot)
 {
     g_autofree char *text = g_strconcat(system, " ", slot, NULL);
@@ -36,7 +36,7 @@ uint64_t database_identity_hash(const char *system, const char *slot)
 
 bool database_identity_is_source(Database *database, const char *source, uint64_t hash, bool *is_source, GError **error)
 {
-    /* The slot comes first, since a provider may withhold pg_control_system(). */
+    /* The slot is checked first, because a managed service may deny pg_control_system(). */
     const bool asked = database_identity_has_slot(database, source, is_source, error);
 
     if (!*is_source) {

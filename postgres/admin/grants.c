@@ -3,7 +3,7 @@
 #include "base/text.h"
 
 enum {
-    COMPLAINT,
+    MESSAGE,
     OBJECT,
     STATEMENT
 };
@@ -22,13 +22,13 @@ static GPtrArray *distinct_values(const PGresult *missing, int first, int end, i
     return values;
 }
 
-static void add_complaint(GPtrArray *findings, const char *place, const PGresult *missing, int first, int end)
+static void add_finding(GPtrArray *findings, const char *place, const PGresult *missing, int first, int end)
 {
     g_autoptr(GPtrArray) objects = distinct_values(missing, first, end, OBJECT);
     g_autoptr(GPtrArray) statements = distinct_values(missing, first, end, STATEMENT);
     g_autofree char *list = text_list(objects, TEXT_LIST_BRIEF);
     Finding *finding =
-        findings_add(findings, SEVERITY_PROBLEM, "grant", place, "%s %s", PQgetvalue(missing, first, COMPLAINT), list);
+        findings_add(findings, SEVERITY_PROBLEM, "grant", place, "%s %s", PQgetvalue(missing, first, MESSAGE), list);
 
     finding_remedy(finding, "have an administrator run in that database:");
     for (guint i = 0; i < statements->len; i++) {
@@ -43,8 +43,8 @@ bool grants_check(Database *database, const char *sql, const char *const *parame
 
     for (int first = 0, end = 1; first < PQntuples(missing); end++) {
         if (end == PQntuples(missing) ||
-            strcmp(PQgetvalue(missing, end, COMPLAINT), PQgetvalue(missing, first, COMPLAINT)) != 0) {
-            add_complaint(findings, place, missing, first, end);
+            strcmp(PQgetvalue(missing, end, MESSAGE), PQgetvalue(missing, first, MESSAGE)) != 0) {
+            add_finding(findings, place, missing, first, end);
             first = end;
         }
     }
@@ -61,7 +61,7 @@ bool grants_require(Database *database, const char *sql, const char *const *para
     g_autoptr(GPtrArray) statements = distinct_values(missing, 0, PQntuples(missing), STATEMENT);
     g_ptr_array_add(statements, NULL);
     g_autofree char *script = g_strjoinv("; ", (char **)statements->pdata);
-    error_set(error, ERROR_PROBLEM, "permission denied: %s %s", PQgetvalue(missing, 0, COMPLAINT),
+    error_set(error, ERROR_PROBLEM, "permission denied: %s %s", PQgetvalue(missing, 0, MESSAGE),
               PQgetvalue(missing, 0, OBJECT));
     return error_hint(error, "%s", script);
 }

@@ -38,8 +38,8 @@ bool trailhub_schema_inspect(Database *database, const char *slot, const char *p
 
 char *trailhub_schema_sealed(const char *creation)
 {
-    return g_strconcat(creation, "DO $$ DECLARE mend text; BEGIN FOR mend IN\n", TRAILHUB_SCHEMA_OBJECTS_SQL,
-                       TRAILHUB_SCHEMA_SEAL_SQL, "LOOP EXECUTE mend; END LOOP; END $$;\n", NULL);
+    return g_strconcat(creation, "DO $$ DECLARE fix text; BEGIN FOR fix IN\n", TRAILHUB_SCHEMA_OBJECTS_SQL,
+                       TRAILHUB_SCHEMA_SEAL_SQL, "LOOP EXECUTE fix; END LOOP; END $$;\n", NULL);
 }
 
 bool trailhub_schema_can_read(Database *database, const char *table, bool *can, GError **error)

@@ -1,19 +1,20 @@
-/* The schema trailhub, on a source or a target. Whoever owns it or something in it, or may write there, can falsify our
- * state and have us run their code with our rights. */
+/* Guards the schema trailhub, on a source or a target. A role that owns it or something in it, or may write there,
+ * could falsify trailhub's state, and run code with trailhub's privileges. */
 #pragma once
 
 #include "base/findings.h"
 #include "postgres/client/database.h"
 
-/* Call it before reading or writing there. Fails with ERROR_PROBLEM if the schema, a relation or trigger in it, or the
- * publication of the name `slot` belongs to a role that lacks this user's rights. On a target, `slot` is empty. */
+/* Call it before reading or writing in the schema. Fails with ERROR_PROBLEM if a role without this user's privileges
+ * owns the schema, a relation or trigger in it, or the publication named `slot`. On a target, `slot` is empty. */
 MUST_CHECK bool trailhub_schema_check(Database *database, const char *slot, GError **error);
-/* The same, but such an owner becomes a finding, and leaves `*is_ours` false. */
+/* The same, but such an owner becomes a finding, and `*is_ours` is set to false. */
 MUST_CHECK bool trailhub_schema_inspect(Database *database, const char *slot, const char *place, GPtrArray *findings,
                                         bool *is_ours, GError **error);
 
-/* `creation`, statements that end in a semicolon, followed by one that fails if another user got there first, and takes
- * back any right to write that default privileges gave. They must run in one transaction. */
+/* Returns `creation`, whose statements end in a semicolon, and one more statement. That one fails if another user has
+ * created the schema first, and revokes any write privileges that came from default privileges. Run them all in one
+ * transaction. */
 char *trailhub_schema_sealed(const char *creation);
 
 /* Whether the schema has that table, and this user may read it. */

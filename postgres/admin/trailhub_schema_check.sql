@@ -1,5 +1,6 @@
--- Follows trailhub_schema_objects.sql. The first whose owner cannot act as this user; a superuser can act as any. A user that
--- only reads also trusts whoever prepared the source: $1 is a slot by then, which no ordinary user can make.
+-- Comes after trailhub_schema_objects.sql. The first object whose owner cannot act as this user; a superuser can act as
+-- any. A user that only reads also trusts the role that prepared the source: a slot named $1 exists then, and no
+-- ordinary user can create one.
 SELECT format('the %s %s', kind, name), owner::regrole, quote_ident(current_user)
   FROM (TABLE objects UNION ALL SELECT 4, 'publication', pubname, pubowner, NULL FROM pg_publication WHERE pubname = $1) o
  WHERE NOT pg_has_role(owner, current_user, 'MEMBER')

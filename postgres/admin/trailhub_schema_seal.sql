@@ -1,4 +1,5 @@
--- Nothing here may belong to a lesser role, and others may at most read what is ours.
+-- Comes after trailhub_schema_objects.sql. Statements that fail for an owner with fewer privileges, and that leave
+-- other roles at most the right to read.
 SELECT format('DO %L', format('BEGIN RAISE USING MESSAGE = %L; END',
                               format('the %s %s belongs to %s', kind, name, owner::regrole)))
   FROM objects WHERE NOT pg_has_role(owner, current_user, 'MEMBER')

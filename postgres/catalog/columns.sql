@@ -1,6 +1,6 @@
 -- The columns of the tables whose OIDs are $1, in order. Takes no locks, and scans no catalog.
 WITH attribute AS MATERIALIZED (
-    -- Columns of one type and collation are taken together, which looks those up once.
+    -- Groups the columns by type and collation, so that each is looked up once.
     SELECT atttypid, atttypmod, attcollation, array_agg(number) AS numbers, array_agg(attrelid) AS relations,
            array_agg(attname) AS names, array_agg(attnum) AS attnums, array_agg(attgenerated) AS generations,
            array_agg(concat(xmin, attidentity)) AS versions, array_agg(attnotnull) AS not_nulls

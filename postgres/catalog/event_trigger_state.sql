@@ -1,5 +1,5 @@
--- The OID of the event trigger's key, if the trigger is in place; whether it watches the publication $1; and whether this
--- user may make the trigger.
+-- The OID of the event trigger's key, if the trigger is installed; whether it covers the publication $1; and whether
+-- this user may install it.
 SELECT key.oid, key.oid IS NOT NULL AND EXISTS (SELECT FROM pg_publication WHERE pubname = $1)
                 AND EXISTS (SELECT FROM pg_proc WHERE proname = $1 AND pronamespace = to_regnamespace('trailhub')),
        (SELECT rolsuper FROM pg_roles WHERE rolname = current_user)

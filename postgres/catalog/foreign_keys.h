@@ -11,7 +11,7 @@ typedef struct {
     GArray *theirs;
 } ForeignKey;
 
-/* An array that owns a ForeignKey for each between those CatalogTables, by child; of several alike, only one. */
+/* An array of the foreign keys between those CatalogTables, sorted by child. Of several equal keys, it has only one. */
 GArray *foreign_keys_read(Database *database, const GPtrArray *tables, GError **error);
-/* The names of its child's columns, for people. */
+/* The names of the child's columns, for messages. */
 char *foreign_key_columns(const ForeignKey *key);

@@ -1,6 +1,7 @@
--- Those of the relations $1 whose updates and deletes PostgreSQL would refuse under REPLICA IDENTITY FULL, and the publication
--- to blame: one other than $2 that has a column list, or from 18 on leaves out a generated column. None is named for a virtual
--- column, which no publication can have. Takes no locks, which pg_get_publication_tables() would.
+-- Those of the relations $1 whose updates and deletes PostgreSQL would refuse under REPLICA IDENTITY FULL, each with
+-- the publication at fault. That is one other than $2 that has a column list, or that leaves out a generated column
+-- (PostgreSQL 18 and later). It is NULL if the cause is a virtual column, which cannot be published.
+-- Takes no locks, unlike pg_get_publication_tables().
 WITH rival AS MATERIALIZED (
     -- As JSON, a column that an older version lacks reads as NULL.
     SELECT oid, pubname, puballtables, to_jsonb(p)->>'pubgencols' <> 's' AS omits_generated

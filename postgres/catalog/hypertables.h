@@ -1,7 +1,7 @@
-/* What TimescaleDB makes of a source's tables. */
+/* Reads what TimescaleDB knows of a source's tables. */
 #pragma once
 
 #include "postgres/client/database.h"
 
-/* Completes the CatalogTables that `tables` has by their OIDs. Does nothing in a database without that extension. */
+/* Completes the CatalogTables in `tables`, which is keyed by OID. Does nothing in a database without TimescaleDB. */
 MUST_CHECK bool hypertables_read(Database *database, GHashTable *tables, const char *publication, GError **error);

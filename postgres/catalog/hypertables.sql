@@ -1,5 +1,6 @@
--- What TimescaleDB makes of the tables whose OIDs are $1. Of a hypertable: the version of its row in the extension's catalog, and
--- whether it may be compressed. Of any other: whether it is empty, and not in the publication $2. Locks only unpublished tables.
+-- For each table whose OID is in $1. If it is a hypertable: the version of its row in TimescaleDB's catalog, and
+-- whether it may be compressed. Otherwise: whether it is empty and not in the publication $2. Locks only unpublished
+-- tables.
 SELECT c.oid, h.xmin, i.compression_enabled,
        CASE WHEN h.id IS NULL AND c.relkind = 'r' AND NOT c.relhassubclass
                  AND NOT EXISTS (SELECT FROM pg_publication_rel JOIN pg_publication p ON p.oid = prpubid

@@ -1,12 +1,12 @@
--- The relations that hold the rows of the tables whose OIDs are $1, and how each stands in the publication $2.
--- They are those that a SELECT of the table reads, except a child by inheritance that is in $1 itself, and all below it.
--- Unless $3 is empty, it goes down only through the relations in that.
--- Takes no locks, which pg_partition_tree() would, but on a child with a generated column.
+-- The leaves of the tables whose OIDs are $1, and their state in the publication $2. A leaf is a relation whose rows a
+-- SELECT of the table reads. A child by inheritance that is in $1 itself is not a leaf, and neither are its children.
+-- If $3 is not empty, the search descends only through the relations in $3.
+-- Unlike pg_partition_tree(), this takes no locks, except on a child with a generated column.
 WITH RECURSIVE tree AS (
     SELECT oid AS root, oid, 'true' COLLATE "C" AS bounds FROM unnest($1::oid[]) AS oid
      UNION
     SELECT tree.root, i.inhrelid, tree.bounds || ' AND ' || (
-           -- Only a condition that every target reads as the source does.
+           -- The bounds, but only if every target evaluates them as the source does.
            SELECT CASE WHEN bound ^@ 'FOR VALUES IN ('
                        THEN format('array_position(ARRAY[%s]::%s[], %s%s) IS NOT NULL', left(substr(bound, 16), -1), type,
                                    value, CASE WHEN a.attcollation <> 0 THEN ' COLLATE "C"' END)
@@ -29,7 +29,8 @@ WITH RECURSIVE tree AS (
 )
 SELECT tree.root, c.oid, n.nspname, c.relname, format('%I.%I', n.nspname, c.relname),
        c.relkind = 'r' AND c.relpersistence = 'p', c.relfilenode, c.relreplident,
-       -- Its row in the publication, or else that of its partitioned table; unless that has a row filter or a column list.
+       -- Its row in the publication, or else that of its partitioned table. NULL if that has a row filter or a column
+       -- list.
        (SELECT CASE WHEN NOT jsonb_strip_nulls(to_jsonb(pr)) ?| '{prqual, prattrs}' THEN pr.oid END
           FROM pg_publication p, unnest(ARRAY[c.oid, CASE WHEN c.relispartition THEN tree.root END]) AS member,
                LATERAL (SELECT * FROM pg_publication_rel WHERE prrelid = member AND prpubid = p.oid OFFSET 0) AS pr
@@ -38,7 +39,7 @@ SELECT tree.root, c.oid, n.nspname, c.relname, format('%I.%I', n.nspname, c.reln
        -- While it was detached, or the publication was narrower, its changes were not published.
        concat((SELECT xmin FROM pg_inherits WHERE inhrelid = c.oid AND c.relispartition), ' ',
               (SELECT xmin FROM pg_publication WHERE pubname = $2),
-              -- A column that a table gains brings along the values of a child that had it already.
+              -- If a table gains a column that a child already had, the child's values appear in it.
               CASE WHEN is_child THEN concat(ARRAY(SELECT xmin FROM pg_inherits WHERE inhrelid = c.oid ORDER BY inhseqno),
                   ARRAY(SELECT attnum FROM pg_attribute
                          WHERE attrelid = c.oid AND attinhcount + attislocal::int > 1 ORDER BY attnum)) END),

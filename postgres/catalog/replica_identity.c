@@ -24,7 +24,7 @@ static GPtrArray *list_leaves(const GPtrArray *tables)
     return leaves;
 }
 
-static gboolean is_full_beside_rival(const void *data, const void *unused G_GNUC_UNUSED)
+static gboolean is_full_despite_other_publication(const void *data, const void *unused G_GNUC_UNUSED)
 {
     const CatalogLeaf *leaf = data;
 
@@ -37,9 +37,9 @@ static bool read_own(IdentityPolicy *policy, Database *database, const GPtrArray
     g_autoptr(GPtrArray) leaves = list_leaves(tables);
     g_autoptr(GHashTable) own_indexes = g_hash_table_new(NULL, NULL);
     bool is_readable = false;
-    const bool asked =
-        (use == CATALOG_FOR_CAPTURE && !g_ptr_array_find_with_equal_func(leaves, NULL, is_full_beside_rival, NULL)) ||
-        trailhub_schema_can_read(database, "prepared_tables", &is_readable, error);
+    const bool asked = (use == CATALOG_FOR_CAPTURE &&
+                        !g_ptr_array_find_with_equal_func(leaves, NULL, is_full_despite_other_publication, NULL)) ||
+                       trailhub_schema_can_read(database, "prepared_tables", &is_readable, error);
 
     if (!is_readable) {
         return asked;
@@ -64,7 +64,7 @@ static bool read_own(IdentityPolicy *policy, Database *database, const GPtrArray
     return own != NULL;
 }
 
-/* A relation keeps FULL if another subscriber could miss its old rows. */
+/* A relation keeps FULL if another subscriber may need its old rows. */
 static bool read_spared(IdentityPolicy *policy, Database *database, const GPtrArray *tables, const char *publication,
                         GError **error)
 {
@@ -102,8 +102,8 @@ void identity_policy_clear(IdentityPolicy *policy)
     g_clear_pointer(&policy->own_full, g_hash_table_unref);
 }
 
-/* Another publication is no reason against a FULL that the owner has chosen, or where its updates fail in any case. */
-static bool is_rival_moot(const IdentityPolicy *policy, const CatalogLeaf *leaf)
+/* The other publication does not matter if the owner has chosen FULL, or if no index could replace FULL. */
+static bool can_ignore_other_publication(const IdentityPolicy *policy, const CatalogLeaf *leaf)
 {
     return leaf->rival != NULL && ((leaf->replica_identity == 'f' && !has_leaf(policy->own_full, leaf)) ||
                                    row_identity_any_index(leaf->indexes) == NULL);
@@ -126,7 +126,7 @@ void identity_policy_apply(const IdentityPolicy *policy, CatalogTable *table)
     for (guint i = 0; i < table->leaves->len; i++) {
         CatalogLeaf *leaf = &g_array_index(table->leaves, CatalogLeaf, i);
 
-        leaf->refuses_full = leaf->refuses_full && !is_rival_moot(policy, leaf);
+        leaf->refuses_full = leaf->refuses_full && !can_ignore_other_publication(policy, leaf);
         old_rows_on_hub = old_rows_on_hub || leaf->refuses_full;
     }
     const bool is_chosen = row_identity_choose(table->table, table->spec, is_constrained ? table->indexes : none,

@@ -1,16 +1,17 @@
-/* Gives each table of the catalog its key, and each of its leaves the replica identity that it is to have. */
+/* Chooses the key of each table, and the replica identity of each of its leaves. */
 #pragma once
 
 #include "postgres/catalog/catalog.h"
 
-/* Zeroed, it accepts any replica identity that suffices. */
+/* A zeroed policy accepts any replica identity that logs enough. */
 typedef struct {
-    GHashTable *spared;   /* the OIDs of the leaves of `old_rows: hub` that may give up FULL */
-    GHashTable *own_full; /* and of those that have it from trailhub */
-    bool logs_all;        /* each table that can is to have FULL */
+    GHashTable *spared;   /* the OIDs of the leaves that may give up FULL, because of `old_rows: hub` */
+    GHashTable *own_full; /* the OIDs of the leaves that trailhub has set to FULL */
+    bool logs_all;        /* every table gets FULL, if it can have it */
 } IdentityPolicy;
 
-/* `tables` are CatalogTables that lack only their identities. For `prepare`, marks the indexes that it has chosen. */
+/* `tables` are CatalogTables without their identities. For `prepare`, also marks the indexes that an earlier `prepare`
+ * chose. */
 MUST_CHECK bool identity_policy_read(IdentityPolicy *policy, Database *database, const GPtrArray *tables,
                                      const char *publication, CatalogUse use, GError **error);
 void identity_policy_clear(IdentityPolicy *policy);

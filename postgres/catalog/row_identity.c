@@ -20,8 +20,8 @@ static bool index_covers(const UniqueIndex *index, const RowIdentity *identity)
     return true;
 }
 
-/* An index on just the identity's columns, none of which can be NULL. */
-static const UniqueIndex *find_enforcer(const GPtrArray *indexes, const RowIdentity *identity)
+/* An index on exactly the identity's columns, none of which can be NULL. */
+static const UniqueIndex *find_exact_index(const GPtrArray *indexes, const RowIdentity *identity)
 {
     const UniqueIndex *found = NULL;
 
@@ -62,7 +62,7 @@ static RowIdentity best_index(const Pb__Table *table, const GPtrArray *indexes, 
         if (!is_carried(table, index)) {
             continue;
         }
-        /* The log has only this index's old values, and they suffice unless a rule needs the whole row. */
+        /* The log has the old values of only this index. They are enough, unless a rule needs the whole row. */
         if (index->is_replica_identity && !index->is_ours && index->is_not_null && !logs_whole_rows) {
             return identity_by(index);
         }
@@ -89,13 +89,13 @@ bool row_identity_choose(Pb__Table *table, const Pb__TableSpec *spec, const GPtr
                          RowIdentity *identity, GError **error)
 {
     const bool logs_whole_rows = table_reads_whole_rows(table) && !old_rows_on_hub;
-    const bool is_sound = check_declared(table, spec, error);
+    const bool is_valid = check_declared(table, spec, error);
 
-    if (!is_sound) {
+    if (!is_valid) {
         *identity = (RowIdentity){.kind = ROW_IDENTITY_ALL_COLUMNS};
     } else if (spec->n_key > 0) {
         *identity = (RowIdentity){ROW_IDENTITY_DECLARED, NULL, spec->key, spec->n_key};
-        identity->index = find_enforcer(indexes, identity);
+        identity->index = find_exact_index(indexes, identity);
     } else {
         *identity = best_index(table, indexes, logs_whole_rows);
     }
@@ -106,7 +106,7 @@ bool row_identity_choose(Pb__Table *table, const Pb__TableSpec *spec, const GPtr
     }
     table->key_is_loose = table->n_key > 0 && (identity->index == NULL || !identity->index->is_not_null);
     table->whole_old_rows = table->n_key == 0 || table->key_is_loose || logs_whole_rows;
-    return is_sound;
+    return is_valid;
 }
 
 static const UniqueIndex *find_logged(char present, const GPtrArray *indexes)
@@ -135,13 +135,13 @@ ReplicaIdentity row_identity_choose_replica_identity(const Pb__Table *table, con
                                                      const GPtrArray *indexes, FullPolicy full)
 {
     const UniqueIndex *logged = find_logged(present, indexes);
-    const UniqueIndex *best = table->whole_old_rows ? NULL : find_enforcer(indexes, identity);
+    const UniqueIndex *best = table->whole_old_rows ? NULL : find_exact_index(indexes, identity);
 
     if (best != NULL && !best->is_primary && full != FULL_FAILS_UPDATES) {
         best = NULL;
     }
     if (present == 'f' && (full == FULL_IS_UNWANTED || full == FULL_FAILS_UPDATES)) {
-        /* One that logs too little still lets the application's updates work. */
+        /* Even an index that logs too little lets the application's updates work. */
         best = best == NULL && full == FULL_FAILS_UPDATES ? row_identity_any_index(indexes) : best;
         return (ReplicaIdentity){best, best == NULL && full == FULL_IS_UNWANTED};
     }
@@ -151,7 +151,7 @@ ReplicaIdentity row_identity_choose_replica_identity(const Pb__Table *table, con
     if (logged != NULL && index_covers(logged, identity) && (!logged->is_ours || logged == best)) {
         return (ReplicaIdentity){logged, true};
     }
-    /* What the owner has logged may serve another subscriber, whom FULL serves too. */
+    /* Another subscriber may need the columns that the owner has chosen to log. FULL includes them. */
     return (ReplicaIdentity){logged == NULL || logged->is_ours ? best : NULL, false};
 }
 

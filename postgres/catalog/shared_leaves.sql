@@ -1,4 +1,4 @@
--- Those of the relations $1 that log whole old rows, and whose updates or deletes another publication than $2 carries.
+-- Those of the relations $1 that log whole old rows, and whose updates or deletes are in a publication other than $2.
 -- Takes no locks.
 SELECT l.oid
   FROM pg_class l

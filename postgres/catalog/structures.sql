@@ -1,6 +1,6 @@
--- For each of the tables whose OIDs are $1: its indexes, and a text that changes with them and with its defaults and row
--- security; then how many of the indexes can refuse a row, and the columns that those read. One that only a partition has is
--- taken to read all. Takes no locks.
+-- For each table whose OID is in $1: its indexes; a text that changes with its indexes, defaults and row security; the
+-- number of indexes that can refuse a row; and the columns that those read. An index that only a partition has counts
+-- as reading all columns. Takes no locks.
 SELECT t.oid, i.oids,
        concat(i.versions, nullif(below.strict_count, 0), (SELECT string_agg(oid::text, ' ' ORDER BY oid) FROM pg_attrdef WHERE adrelid = t.oid),
               (SELECT concat(' secured ', relrowsecurity, relforcerowsecurity) FROM pg_class

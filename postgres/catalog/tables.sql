@@ -1,5 +1,6 @@
--- The relations that the file's entries come to. $1 and $2 are their schemas and names, '' for a wildcard.
--- $3 and $4 are those of their targets, '' where they stay. An entry that names nothing gives a row without a relation. Takes no locks.
+-- The relations that the configuration's entries match. $1 and $2 are the entries' schemas and names, '' for a
+-- wildcard. $3 and $4 are those of their targets, '' if unchanged. An entry that matches nothing gives a row without a
+-- relation. Takes no locks.
 WITH entry AS (
     SELECT e.schema, e.name, e.number - 1 AS number, n.oid AS namespace
       FROM ROWS FROM (unnest($1::name[]), unnest($2::name[])) WITH ORDINALITY AS e(schema, name, number)

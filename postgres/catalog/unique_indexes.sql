@@ -1,4 +1,4 @@
--- The unique indexes that count, of the relations whose OIDs are $1: a row for each key column. Takes no locks.
+-- The usable unique indexes of the relations whose OIDs are $1, with a row for each key column. Takes no locks.
 SELECT i.indrelid, k.place = 0, quote_ident(x.relname), i.indisprimary,
        -- A partitioned table's own replica identity means nothing.
        i.indisreplident AND x.relkind = 'i', a.attname,

@@ -1,4 +1,4 @@
-/* Opens and closes a Database, and pins its settings. */
+/* Opens and closes a Database, and sets up its session. */
 #include "postgres/client/database.h"
 
 #include "postgres/client/quote.h"
@@ -31,10 +31,10 @@ static PGconn *open_connection(const Dsn *dsn, ConnectMode mode, GError **error)
     /* PgBouncer refuses this parameter, whatever its value. */
     static const char *const replication[] = {
         [CONNECT_SQL] = "false", [CONNECT_REPLICATION] = "database", [CONNECT_TARGET] = NULL};
-    /* Keepalives do not run while something is in flight, as capture's acknowledgements always are. This also bounds a
-     * request to cancel. It would end a connection to a target that merely waits for a lock and so does not read. */
+    /* TCP sends no keepalives while data is unacknowledged, and capture always sends some. This timeout also limits a
+     * cancel request. It is not used for a target, which does not read while it waits for a lock. */
     const char *unanswered_ms = mode != CONNECT_TARGET ? "30000" : NULL;
-    /* What stands before `dbname` is a default that the DSN may override. */
+    /* The keywords before `dbname` are defaults that the DSN can override. */
     const char *const keywords[] = {
         "connect_timeout",      "keepalives_idle", "keepalives_interval", "keepalives_count", "tcp_user_timeout",
         "target_session_attrs", "dbname",          "replication",         "client_encoding",  NULL};
@@ -42,7 +42,8 @@ static PGconn *open_connection(const Dsn *dsn, ConnectMode mode, GError **error)
         "5",    "20", "5", "4", unanswered_ms, dsn->has_several_hosts ? "primary" : NULL, dsn->text, replication[mode],
         "UTF8", NULL};
 
-    /* libpq gives no SQLSTATE for a refusal. One that is repeated while the server is up will not pass by itself. */
+    /* libpq gives no SQLSTATE for a refused connection. If it is refused again while the server is up, retrying will
+     * not help. */
     for (bool server_is_up = false;; server_is_up = true) {
         PGconn *connection = PQconnectdbParams(keywords, values, 1);
         if (PQstatus(connection) == CONNECTION_OK) {
@@ -60,9 +61,9 @@ static PGconn *open_connection(const Dsn *dsn, ConnectMode mode, GError **error)
         const PGPing ping =
             lacks_primary || pooler_lacks_server(message) ? PQPING_REJECT : PQpingParams(keywords, values, 1);
         if (server_is_up || ping != PQPING_OK) {
-            const bool lasts = ping == PQPING_OK || ping == PQPING_NO_ATTEMPT;
-            error_set(error, lasts ? ERROR_PROBLEM : ERROR_RETRY, "cannot connect: %s", message);
-            error_hint(error, "check that dsn, and that the server is running and lets this user in from here");
+            const bool is_permanent = ping == PQPING_OK || ping == PQPING_NO_ATTEMPT;
+            error_set(error, is_permanent ? ERROR_PROBLEM : ERROR_RETRY, "cannot connect: %s", message);
+            error_hint(error, "check that dsn, and that the server is running and accepts this user from this host");
             return NULL;
         }
     }
@@ -71,7 +72,7 @@ static PGconn *open_connection(const Dsn *dsn, ConnectMode mode, GError **error)
 bool database_pin(Database *database, const char *settings, GError **error)
 {
     const bool is_pooled = database_is_pooled(database);
-    /* A server lacks the settings that later versions added. */
+    /* Skips the settings that this version of PostgreSQL does not have. */
     g_autofree char *sql = g_strdup_printf(
         "SET LOCAL search_path = ''; SELECT %s FROM (%s\n) AS pinned(name, value) "
         "WHERE current_setting(name, true) IS NOT NULL",
@@ -83,7 +84,7 @@ bool database_pin(Database *database, const char *settings, GError **error)
     if (result == NULL || !is_pooled) {
         return result != NULL;
     }
-    /* One that the server refuses would fail every later transaction. */
+    /* Tries the settings now. One that the server refuses would make every later transaction fail. */
     if (!database_execute(database, PQgetvalue(result, 0, 0), NULL, error)) {
         return false;
     }
@@ -104,12 +105,14 @@ static bool dsn_names_application(const Database *database)
     return names;
 }
 
-/* If the name were given on connecting, PgBouncer would pass it on to the next client that has none. */
+/* The application name is not given on connecting, because PgBouncer would pass it on to the next client that has
+ * none. */
 static bool pin_settings(Database *database, ConnectMode mode, const char *who, GError **error)
 {
     g_autoptr(GString) settings = g_string_new(SESSION_SETTINGS_SQL);
 
-    /* A commit must be flushed to be decoded. If it waited for a standby, it would keep its locks meanwhile. */
+    /* A commit must be flushed before it can be decoded. It must not wait for a standby, because it would hold its
+     * locks meanwhile. */
     if (mode != CONNECT_TARGET) {
         g_string_append(settings, ", ('synchronous_commit', 'local')");
     }
@@ -146,8 +149,8 @@ static bool accept_pooler(Database *database, ConnectMode mode, GError **error)
     return error_hint(error, "set pool_mode to transaction or session for this database or user");
 }
 
-/* A pooler has to make up the process id, since it is there that requests to cancel arrive. */
-static bool meet_pooler(Database *database, ConnectMode mode, GError **error)
+/* A pooler reports a process ID of its own, because cancel requests come to the pooler. */
+static bool detect_pooler(Database *database, ConnectMode mode, GError **error)
 {
     g_autoptr(PGresult) pid = database_query(database, "SELECT pg_catalog.pg_backend_pid()", NULL, error);
 
@@ -155,7 +158,7 @@ static bool meet_pooler(Database *database, ConnectMode mode, GError **error)
            (result_integer(pid, 0, 0) == PQbackendPID(database->connection) || accept_pooler(database, mode, error));
 }
 
-/* Managed services grant this right in ways of their own, so the only test is to try. */
+/* Managed services grant this privilege in their own ways, so the only test is to try. */
 static bool become_replica(Database *database, GError **error)
 {
     g_autoptr(PGresult) holds = database_query(database,
@@ -186,8 +189,8 @@ Database *database_connect(const Dsn *dsn, ConnectMode mode, const char *who, La
     database->latch = latch;
     database->prepared = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     database->connection = open_connection(dsn, mode, error);
-    /* Nothing may be set before a pooler is known of: it would reach the pooler's other clients. */
-    if (database->connection == NULL || !check_version(database, error) || !meet_pooler(database, mode, error) ||
+    /* Nothing may be set before the check for a pooler, because the setting would reach the pooler's other clients. */
+    if (database->connection == NULL || !check_version(database, error) || !detect_pooler(database, mode, error) ||
         !pin_settings(database, mode, who, error) || (mode == CONNECT_TARGET && !become_replica(database, error))) {
         error_prefix(error, "%s: ", dsn->place);
         return NULL;

@@ -8,9 +8,9 @@ enum {
     PIECE_BYTES = 64 << 10
 };
 
-/* By a byte, the letter that follows a backslash to stand for it. */
+/* For each byte, the letter that stands for it after a backslash. */
 static const char ESCAPES[256] = {['\\'] = '\\', ['\t'] = 't', ['\n'] = 'n', ['\r'] = 'r'};
-/* And back, for all that COPY TO writes. */
+/* The reverse, for all escapes that COPY TO writes. */
 static const char UNESCAPES[256] = {
     ['\\'] = '\\', ['t'] = '\t', ['n'] = '\n', ['r'] = '\r', ['b'] = '\b', ['f'] = '\f', ['v'] = '\v'};
 

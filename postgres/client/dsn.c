@@ -56,7 +56,7 @@ Dsn *dsn_resolve(const Config *config, const ConfigDsn *configured, GError **err
     return dsn_from_text(configured->text, place, error);
 }
 
-/* libpq marks its passwords, but not the keys that stand for one. */
+/* libpq marks passwords as secret, but not the SCRAM keys that can replace one. */
 static bool is_secret(const PQconninfoOption *option)
 {
     return option->dispchar[0] == '*' || g_str_has_prefix(option->keyword, "scram_");
@@ -92,7 +92,7 @@ char *dsn_without_secrets(const Dsn *dsn, const char *prefix, GPtrArray *variabl
         }
     }
     PQconninfoFree(options);
-    /* An empty one is refused, where `postgresql://` asks for all defaults. */
+    /* An empty DSN is not allowed. `postgresql://` means all defaults. */
     return g_string_free(text->len > 0 ? text : g_string_append(text, "postgresql://"), FALSE);
 }
 

@@ -15,7 +15,7 @@ typedef struct {
     char *hint;
     char *value_hint;
     StatementTag tag;
-    char *prepares; /* the text of a statement, until the server has confirmed that */
+    char *prepares; /* the text that it prepares, until the server has confirmed that */
 } PendingStatement;
 
 struct Pipeline {
@@ -177,13 +177,14 @@ static void expect_result(Pipeline *pipeline, const Statement *statement, int64_
 
 static bool make_room(Pipeline *pipeline, GError **error)
 {
-    const bool forgets = g_hash_table_size(pipeline->database->prepared) >= MAX_PREPARED;
+    const bool has_too_many_prepared = g_hash_table_size(pipeline->database->prepared) >= MAX_PREPARED;
 
-    if ((forgets || pipeline->pending->len >= MAX_PENDING || pipeline->pending_bytes >= MAX_PENDING_BYTES) &&
+    if ((has_too_many_prepared || pipeline->pending->len >= MAX_PENDING ||
+         pipeline->pending_bytes >= MAX_PENDING_BYTES) &&
         pipeline_drain(pipeline, error) == NULL) {
         return false;
     }
-    if (forgets) {
+    if (has_too_many_prepared) {
         g_hash_table_remove_all(pipeline->database->prepared);
         return database_execute(pipeline->database, "DEALLOCATE ALL", NULL, error);
     }

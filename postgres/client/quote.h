@@ -1,4 +1,4 @@
-/* Putting names and values into SQL. */
+/* Quotes names and values for SQL, and builds the texts of parameters. */
 #pragma once
 
 #include <glib.h>
@@ -18,7 +18,7 @@ typedef struct {
     char text[24];
 } Bigint;
 
-/* The text of a parameter that holds those 64 bits. */
+/* The text of a bigint parameter with those 64 bits. */
 Bigint bigint(guint64 value);
 
 /* The text of an array parameter: begin with array_new(), add items, and pass the result's `str`. */

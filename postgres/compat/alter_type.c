@@ -3,7 +3,7 @@
 #include "postgres/client/quote.h"
 #include "postgres/definition/definition_sql.h"
 
-/* Returns how many labels of `other` are in `one` too; or -1 if those are in another order there. */
+/* Returns how many labels of `other` are also in `one`, or -1 if their order differs. */
 static int64_t count_common_labels(const Pb__Need *one, const Pb__Need *other)
 {
     g_autoptr(GHashTable) places = g_hash_table_new(g_str_hash, g_str_equal);
@@ -40,7 +40,7 @@ static bool has_attribute(const Pb__Need *type, const char *name)
     return false;
 }
 
-/* Whether the attribute `has` of `own` can stay, as `wants` of `wanted`. */
+/* Whether the attribute `has` of `own` can serve as the attribute `wants` of `wanted`, perhaps after a rename. */
 static bool can_stay(const Pb__Need *wanted, const Pb__ColumnDefinition *wants, const Pb__Need *own,
                      const Pb__ColumnDefinition *has)
 {
@@ -57,7 +57,7 @@ static GString *begin_change(const Pb__Need *own, const char *verb)
     return sql;
 }
 
-/* PostgreSQL adds an attribute only at the end, and retypes none that a table holds. */
+/* PostgreSQL adds an attribute only at the end, and cannot change the type of one that a table uses. */
 GPtrArray *type_attribute_statements(const Pb__Need *wanted, const Pb__Need *own, bool *drops)
 {
     GPtrArray *statements = g_ptr_array_new_null_terminated(0, g_free, TRUE);
@@ -146,19 +146,19 @@ bool definition_rename_label(const Pb__Need *wanted, const Pb__Need *own, char *
     return differences <= 1 && wanted->n_labels == own->n_labels;
 }
 
-/* PostgreSQL cannot change most of a type that is in use, so the mend is to put it aside. A range has to go, since its
- * constructors would keep their names. */
+/* PostgreSQL can change little of a type that is in use, so the old type is renamed. A range must be dropped instead,
+ * because its constructor functions would keep their names. */
 char *definition_replacement_sql(const Pb__Need *wanted, const Pb__Need *own)
 {
     g_autoptr(GString) sql = definition_begin_alter(own);
-    g_autofree char *aside = g_strconcat("old_", own->name, NULL);
+    g_autofree char *old_name = g_strconcat("old_", own->name, NULL);
     g_autofree char *creation =
         wanted->kind != PB__NEED__KIND__ROW_TYPE && wanted->extension[0] == '\0' ? definition_need_sql(wanted) : NULL;
 
     if (own->kind == PB__NEED__KIND__RANGE) {
         g_string_printf(sql, "DROP TYPE %s", own->label);
     } else {
-        quote_identifier(g_string_append(sql, " RENAME TO "), aside);
+        quote_identifier(g_string_append(sql, " RENAME TO "), old_name);
     }
     return g_strjoin("; ", sql->str, creation, NULL);
 }

@@ -1,4 +1,5 @@
-/* How a target's type differs from the source's type of the same name, and the statements that alter it. No I/O. */
+/* Compares a target's type (`own`) with the source's type of the same name (`wanted`), and builds the statements that
+ * alter it. No I/O. */
 #pragma once
 
 #include "proto/definition.pb-c.h"
@@ -15,10 +16,10 @@ bool type_sorts_alike(const Pb__Need *one, const Pb__Need *other);
 GPtrArray *type_attribute_statements(const Pb__Need *wanted, const Pb__Need *own, bool *drops);
 /* The statements that give the enum `own` the labels of `wanted` that it lacks, each in its place. */
 GPtrArray *definition_label_statements(const Pb__Need *wanted, const Pb__Need *own);
-/* Whether the enums are the same but for the name of at most one label. If there is one, sets the statement for that.
- */
+/* Whether the enums are equal except for the name of at most one label. If one differs, sets the statement that renames
+ * it. */
 bool definition_rename_label(const Pb__Need *wanted, const Pb__Need *own, char **statement);
-/* The statements by which an operator puts `wanted` in the place of `own`. */
+/* The statements with which an operator replaces `own` by `wanted`. */
 char *definition_replacement_sql(const Pb__Need *wanted, const Pb__Need *own);
 
 static inline bool type_has_attributes(const Pb__Need *need)

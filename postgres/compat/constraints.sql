@@ -1,5 +1,5 @@
--- What may refuse a row in each of the tables named by the schemas $1 and the names $2. A unique index is plain if it
--- has no expression and no predicate. Takes no locks.
+-- The constraints that can refuse a row, in each table named by the schemas $1 and the names $2. A unique index is
+-- plain if it has no expression and no predicate. Takes no locks.
 SELECT format('%I.%I', w.schema, w.name) AS label, w.place::text, c.oid, a.columns, a.not_null,
        (SELECT jsonb_agg(jsonb_build_object(
                    'index', i.indexrelid, 'is_plain', i.indexprs IS NULL AND i.indpred IS NULL,

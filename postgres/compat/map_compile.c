@@ -5,43 +5,43 @@
 
 #define INPUT "trailhub_input_"
 
-/* Parameters, even none, keep a text to one statement. */
+/* With a list of parameters, even an empty one, PostgreSQL accepts only one statement. */
 #define ONE_STATEMENT ((const char *const[]){NULL})
 
 typedef struct {
     Database *database;
-    CompiledMap *mapping;
+    CompiledMap *map;
     GString *row; /* a FROM clause with the table's columns */
 } MapCompiler;
 
-void compiled_map_free(CompiledMap *mapping)
+void compiled_map_free(CompiledMap *map)
 {
-    for (size_t i = 0; i < mapping->table->n_map; i++) {
-        g_array_unref(mapping->computations[i].inputs);
-        g_free(mapping->computations[i].type);
+    for (size_t i = 0; i < map->table->n_map; i++) {
+        g_array_unref(map->computations[i].inputs);
+        g_free(map->computations[i].type);
     }
-    g_free(mapping->computations);
-    g_ptr_array_unref(mapping->types);
-    g_array_unref(mapping->mentioned);
-    g_free(mapping);
+    g_free(map->computations);
+    g_ptr_array_unref(map->types);
+    g_array_unref(map->mentioned);
+    g_free(map);
 }
 
-void map_append_expression(GString *sql, const MapExpression *computation)
+void map_append_expression(GString *sql, const MapExpression *compiled)
 {
-    /* It may end in a comment. */
-    g_string_append_printf(sql, "(%s\n)", computation->formula->expression);
+    /* The expression may end in a comment. */
+    g_string_append_printf(sql, "(%s\n)", compiled->formula->expression);
 }
 
-void map_append_input(GString *sql, const CompiledMap *mapping, uint32_t column)
+void map_append_input(GString *sql, const CompiledMap *map, uint32_t column)
 {
-    g_string_append_printf(sql, "::%s ", (const char *)mapping->types->pdata[column]);
-    quote_identifier(sql, mapping->table->columns[column]->name);
+    g_string_append_printf(sql, "::%s ", (const char *)map->types->pdata[column]);
+    quote_identifier(sql, map->table->columns[column]->name);
 }
 
-bool map_expression_reads(const MapExpression *computation, uint32_t column)
+bool map_expression_reads(const MapExpression *compiled, uint32_t column)
 {
-    for (guint i = 0; i < computation->inputs->len; i++) {
-        if (g_array_index(computation->inputs, uint32_t, i) == column) {
+    for (guint i = 0; i < compiled->inputs->len; i++) {
+        if (g_array_index(compiled->inputs, uint32_t, i) == column) {
             return true;
         }
     }
@@ -50,7 +50,7 @@ bool map_expression_reads(const MapExpression *computation, uint32_t column)
 
 static bool read_types(const MapCompiler *compiler, GError **error)
 {
-    const Pb__Table *table = compiler->mapping->table;
+    const Pb__Table *table = compiler->map->table;
     g_autoptr(GString) types = array_new();
 
     for (size_t i = 0; i < table->n_columns; i++) {
@@ -61,25 +61,25 @@ static bool read_types(const MapCompiler *compiler, GError **error)
                        "SELECT CASE WHEN to_regtype(t) IS NULL THEN 'text' ELSE t END FROM unnest($1::text[]) AS t",
                        PARAMETERS(types->str), error);
     for (int row = 0; row < PQntuples(known); row++) {
-        g_ptr_array_add(compiler->mapping->types, result_copy(known, row, 0));
+        g_ptr_array_add(compiler->map->types, result_copy(known, row, 0));
     }
     return known != NULL;
 }
 
-/* The planner folds the inner names into the expression, where they are easy to find. */
+/* The planner substitutes the inner names into the expression, where they are easy to find. */
 static void build_row(const MapCompiler *compiler)
 {
-    const CompiledMap *mapping = compiler->mapping;
+    const CompiledMap *map = compiler->map;
 
     g_string_assign(compiler->row, " FROM (SELECT ");
-    for (uint32_t i = 0; i < mapping->table->n_columns; i++) {
+    for (uint32_t i = 0; i < map->table->n_columns; i++) {
         g_string_append_printf(compiler->row, "%s" INPUT "%u", i > 0 ? ", " : "", i);
-        map_append_input(compiler->row, mapping, i);
+        map_append_input(compiler->row, map, i);
     }
     g_string_append(compiler->row, " FROM json_to_record('{}') AS t(");
-    for (uint32_t i = 0; i < MAX(mapping->table->n_columns, 1); i++) {
+    for (uint32_t i = 0; i < MAX(map->table->n_columns, 1); i++) {
         g_string_append_printf(compiler->row, "%s" INPUT "%u %s", i > 0 ? ", " : "", i,
-                               i < mapping->types->len ? (const char *)mapping->types->pdata[i] : "text");
+                               i < map->types->len ? (const char *)map->types->pdata[i] : "text");
     }
     g_string_append(compiler->row, ")) AS \"a row\"");
 }
@@ -92,21 +92,21 @@ static char *explain(const MapCompiler *compiler, const char *query, GError **er
     return plan != NULL ? result_copy(plan, 0, 0) : NULL;
 }
 
-/* The planner sees a contradiction only in an expression that is immutable. A WHERE clause also refuses what gives
- * other than one value for a row. */
-static bool find_mutability(const MapCompiler *compiler, const char *expression, MapExpression *computation,
+/* The planner removes a contradiction only if the expression is immutable. A WHERE clause also refuses aggregates and
+ * set-returning functions. */
+static bool find_mutability(const MapCompiler *compiler, const char *expression, MapExpression *compiled,
                             GError **error)
 {
     g_autofree char *query = g_strdup_printf("SELECT%s WHERE num_nulls(%s) IS NULL AND num_nulls(%s) IS NOT NULL",
                                              compiler->row->str, expression, expression);
     g_autofree char *plan = explain(compiler, query, error);
 
-    computation->is_immutable = plan != NULL && strstr(plan, "\"Function Scan\"") == NULL;
+    compiled->is_immutable = plan != NULL && strstr(plan, "\"Function Scan\"") == NULL;
     return plan != NULL;
 }
 
-static bool find_inputs(const MapCompiler *compiler, const char *expression, const char *type,
-                        MapExpression *computation, GError **error)
+static bool find_inputs(const MapCompiler *compiler, const char *expression, const char *type, MapExpression *compiled,
+                        GError **error)
 {
     g_autofree char *query = g_strdup_printf("SELECT %s::%s%s", expression, type, compiler->row->str);
     g_autofree char *plan = explain(compiler, query, error);
@@ -114,14 +114,14 @@ static bool find_inputs(const MapCompiler *compiler, const char *expression, con
     for (const char *at = plan; at != NULL && (at = strstr(at, INPUT)) != NULL;) {
         at += strlen(INPUT);
         const uint32_t column = (uint32_t)g_ascii_strtoull(at, NULL, 10);
-        if (column < compiler->mapping->table->n_columns && !map_expression_reads(computation, column)) {
-            g_array_append_val(computation->inputs, column);
+        if (column < compiler->map->table->n_columns && !map_expression_reads(compiled, column)) {
+            g_array_append_val(compiled->inputs, column);
         }
     }
     return plan != NULL;
 }
 
-static bool find_type(const MapCompiler *compiler, const char *expression, MapExpression *computation, GError **error)
+static bool find_type(const MapCompiler *compiler, const char *expression, MapExpression *compiled, GError **error)
 {
     g_autofree char *sql = g_strdup_printf("SELECT %s%s LIMIT 0", expression, compiler->row->str);
     g_autoptr(PGresult) none = database_query(compiler->database, sql, ONE_STATEMENT, error);
@@ -133,20 +133,20 @@ static bool find_type(const MapCompiler *compiler, const char *expression, MapEx
     g_autofree char *modifier = g_strdup_printf("%d", PQfmod(none, 0));
     g_autoptr(PGresult) type =
         database_query(compiler->database, "SELECT format_type($1, $2)", PARAMETERS(oid, modifier), error);
-    computation->type = type != NULL ? result_copy(type, 0, 0) : NULL;
+    compiled->type = type != NULL ? result_copy(type, 0, 0) : NULL;
     return type != NULL;
 }
 
-static bool compile_formula(const MapCompiler *compiler, MapExpression *computation, GHashTable *wanted, GError **error)
+static bool compile_expression(const MapCompiler *compiler, MapExpression *compiled, GHashTable *wanted, GError **error)
 {
-    const Pb__MappedColumn *formula = computation->formula;
+    const Pb__MappedColumn *formula = compiled->formula;
     const char *type = wanted != NULL ? g_hash_table_lookup(wanted, formula->column) : NULL;
     g_autoptr(GString) expression = g_string_new(NULL);
 
-    map_append_expression(expression, computation);
-    if (find_mutability(compiler, expression->str, computation, error) &&
-        find_type(compiler, expression->str, computation, error) &&
-        find_inputs(compiler, expression->str, type != NULL ? type : computation->type, computation, error)) {
+    map_append_expression(expression, compiled);
+    if (find_mutability(compiler, expression->str, compiled, error) &&
+        find_type(compiler, expression->str, compiled, error) &&
+        find_inputs(compiler, expression->str, type != NULL ? type : compiled->type, compiled, error)) {
         return true;
     }
     if (error_is(*error, ERROR_RETRY)) {
@@ -154,7 +154,7 @@ static bool compile_formula(const MapCompiler *compiler, MapExpression *computat
     }
     (*error)->code = ERROR_PROBLEM;
     error_prefix(error, "%s: the map of %s does not compile for %s: ", formula->place,
-                 table_source(compiler->mapping->table).label, formula->column);
+                 table_source(compiler->map->table).label, formula->column);
     return error_hint(error, "write one value from the columns that are sent, with 'text' in quotes, and name "
                              "the target's own functions, types and tables with their schema");
 }
@@ -167,8 +167,8 @@ static bool compile_all(const MapCompiler *compiler, GHashTable *wanted, GError 
     if (ok) {
         build_row(compiler);
     }
-    for (size_t i = 0; ok && i < compiler->mapping->table->n_map; i++) {
-        ok = compile_formula(compiler, &compiler->mapping->computations[i], wanted, error);
+    for (size_t i = 0; ok && i < compiler->map->table->n_map; i++) {
+        ok = compile_expression(compiler, &compiler->map->computations[i], wanted, error);
     }
     return ok;
 }
@@ -190,24 +190,24 @@ static GArray *find_mentioned(const Pb__Table *table)
 CompiledMap *map_compile(Database *database, const Pb__Table *table, GHashTable *wanted, GError **error)
 {
     const bool is_nested = PQtransactionStatus(database->connection) != PQTRANS_IDLE;
-    g_autoptr(CompiledMap) mapping = g_new(CompiledMap, 1);
+    g_autoptr(CompiledMap) map = g_new(CompiledMap, 1);
     g_autoptr(GString) row = g_string_new(NULL);
     g_autoptr(GError) failure = NULL;
 
-    *mapping = (CompiledMap){table, g_ptr_array_new_with_free_func(g_free), find_mentioned(table),
-                             g_new(MapExpression, table->n_map)};
+    *map = (CompiledMap){table, g_ptr_array_new_with_free_func(g_free), find_mentioned(table),
+                         g_new(MapExpression, table->n_map)};
     for (size_t i = 0; i < table->n_map; i++) {
-        mapping->computations[i] =
+        map->computations[i] =
             (MapExpression){.formula = table->map[i], .inputs = g_array_new(FALSE, FALSE, sizeof(uint32_t))};
     }
     if (!(is_nested ? database_execute(database, "SAVEPOINT mapping", NULL, error)
                     : database_begin(database, READ_ONLY, error))) {
         return NULL;
     }
-    const bool ok = compile_all(&(MapCompiler){database, mapping, row}, wanted, &failure);
+    const bool ok = compile_all(&(MapCompiler){database, map, row}, wanted, &failure);
     if (!error_is(failure, ERROR_RETRY) &&
         !database_execute(database, is_nested ? "ROLLBACK TO mapping; RELEASE mapping" : "ROLLBACK", NULL, error)) {
         return NULL;
     }
-    return ok || error_pass(error, &failure) ? g_steal_pointer(&mapping) : NULL;
+    return ok || error_pass(error, &failure) ? g_steal_pointer(&map) : NULL;
 }

@@ -12,19 +12,19 @@
 #include "proto/message.h"
 
 typedef struct {
-    SourceSummary *outline;
+    SourceSummary *summary;
     Database *database;
     const char *place;
     GPtrArray *findings;
 } SummaryReader;
 
-void source_summary_free(SourceSummary *outline)
+void source_summary_free(SourceSummary *summary)
 {
-    g_ptr_array_unref(outline->tables);
-    message_free(outline->types);
-    g_hash_table_unref(outline->generating);
-    g_free(outline->constraints);
-    g_free(outline);
+    g_ptr_array_unref(summary->tables);
+    message_free(summary->types);
+    g_hash_table_unref(summary->generating);
+    g_free(summary->constraints);
+    g_free(summary);
 }
 
 /* `source` may be NULL. */
@@ -43,18 +43,18 @@ static PGresult *query_constraints(const GPtrArray *tables, Database *database, 
     return database_query(database, sql, PARAMETERS(schemas->str, names->str, source), error);
 }
 
-PGresult *source_summary_find_stricter(const SourceSummary *outline, Database *target, GError **error)
+PGresult *source_summary_find_stricter(const SourceSummary *summary, Database *target, GError **error)
 {
-    return query_constraints(outline->tables, target, STRICTER_CONSTRAINTS_SQL, outline->constraints, error);
+    return query_constraints(summary->tables, target, STRICTER_CONSTRAINTS_SQL, summary->constraints, error);
 }
 
-/* After reading `what` has failed. Fails only if the connection has. */
-static bool pass_over(const SummaryReader *reader, const char *what, GError **failure, GError **error)
+/* Call it when reading `what` has failed. Fails only if the connection is lost. */
+static bool skip_unread(const SummaryReader *reader, const char *what, GError **failure, GError **error)
 {
     if (PQtransactionStatus(reader->database->connection) != PQTRANS_IDLE) {
         return error_pass(error, failure);
     }
-    /* A missing right has a finding of its own. */
+    /* A missing privilege has its own finding. */
     if (!database_failed_with(reader->database, INSUFFICIENT_PRIVILEGE)) {
         finding_remedy(findings_add(reader->findings, SEVERITY_WARNING, "unread", reader->place,
                                     "%s were not compared with the targets': %s", what, (*failure)->message),
@@ -65,27 +65,27 @@ static bool pass_over(const SummaryReader *reader, const char *what, GError **fa
 
 static bool read_types(const SummaryReader *reader, GError **error)
 {
-    SourceSummary *outline = reader->outline;
+    SourceSummary *summary = reader->summary;
     g_autoptr(GString) oids = array_new();
     g_autoptr(GError) failure = NULL;
 
-    for (guint i = 0; i < outline->tables->len; i++) {
-        const Pb__Table *table = outline->tables->pdata[i];
+    for (guint i = 0; i < summary->tables->len; i++) {
+        const Pb__Table *table = summary->tables->pdata[i];
         for (size_t k = 0; k < table->n_columns; k++) {
             if (table->columns[k]->type_oid >= FIRST_USER_OID || type_is_money(table->columns[k]->type_oid)) {
                 array_add_number(oids, table->columns[k]->type_oid);
             }
         }
     }
-    outline->types = !array_is_empty(oids) ? definition_read_types(reader->database, oids->str, &failure) : NULL;
-    if (outline->types == NULL) {
-        outline->types = MESSAGE_NEW(table_definition);
+    summary->types = !array_is_empty(oids) ? definition_read_types(reader->database, oids->str, &failure) : NULL;
+    if (summary->types == NULL) {
+        summary->types = MESSAGE_NEW(table_definition);
     }
-    if (failure != NULL && !pass_over(reader, "the types", &failure, error)) {
+    if (failure != NULL && !skip_unread(reader, "the types", &failure, error)) {
         return false;
     }
-    outline->types->locale = locale_read(reader->database, error);
-    return outline->types->locale != NULL;
+    summary->types->locale = locale_read(reader->database, error);
+    return summary->types->locale != NULL;
 }
 
 static bool read_generation(const SummaryReader *reader, const Pb__Table *source, Pb__Table *table, GError **error)
@@ -98,29 +98,29 @@ static bool read_generation(const SummaryReader *reader, const Pb__Table *source
     Pb__TableDefinition *definition = definition_read_columns(reader->database, source, &failure);
     if (definition == NULL) {
         g_autofree char *what = g_strconcat("the generated columns of ", source->label, NULL);
-        return pass_over(reader, what, &failure, error);
+        return skip_unread(reader, what, &failure, error);
     }
-    g_hash_table_insert(reader->outline->generating, table, definition);
+    g_hash_table_insert(reader->summary->generating, table, definition);
     return true;
 }
 
 SourceSummary *source_summary_read(Database *database, const GPtrArray *tables, const char *place, GPtrArray *findings,
                                    GError **error)
 {
-    g_autoptr(SourceSummary) outline = g_new(SourceSummary, 1);
-    const SummaryReader reader = {outline, database, place, findings};
+    g_autoptr(SourceSummary) summary = g_new(SourceSummary, 1);
+    const SummaryReader reader = {summary, database, place, findings};
 
-    *outline = (SourceSummary){.tables = g_ptr_array_new_with_free_func(message_free),
+    *summary = (SourceSummary){.tables = g_ptr_array_new_with_free_func(message_free),
                                .generating = g_hash_table_new_full(NULL, NULL, NULL, message_free)};
     for (guint i = 0; i < tables->len; i++) {
-        g_ptr_array_add(outline->tables, spoke_view_of_table(tables->pdata[i]));
+        g_ptr_array_add(summary->tables, spoke_view_of_table(tables->pdata[i]));
     }
     g_autoptr(PGresult) constraints =
         query_constraints(tables, database, "SELECT coalesce(json_object_agg(place, own), '{}') FROM own", NULL, error);
     bool ok = constraints != NULL && read_types(&reader, error);
     for (guint i = 0; ok && i < tables->len; i++) {
-        ok = read_generation(&reader, tables->pdata[i], outline->tables->pdata[i], error);
+        ok = read_generation(&reader, tables->pdata[i], summary->tables->pdata[i], error);
     }
-    outline->constraints = ok ? result_copy(constraints, 0, 0) : NULL;
-    return ok ? g_steal_pointer(&outline) : NULL;
+    summary->constraints = ok ? result_copy(constraints, 0, 0) : NULL;
+    return ok ? g_steal_pointer(&summary) : NULL;
 }

@@ -1,5 +1,5 @@
--- Follows a WITH query `own`, of constraints.sql. The NOT NULLs and unique indexes there that the source's, in $3, do not
--- imply, each with the statement that drops it. One on a column that only the target has is the target's business.
+-- Comes after a WITH query `own`, which is constraints.sql. The NOT NULLs and unique indexes in it that the source's
+-- ($3) do not imply, each with the statement that drops it. Those on a column that only the target has are ignored.
 SELECT own.label, found.what, found.statement
   FROM own, jsonb_to_record($3::jsonb -> own.place) AS source(columns name[], not_null name[], uniques jsonb),
        LATERAL (
@@ -14,7 +14,7 @@ SELECT own.label, found.what, found.statement
                         format('DROP INDEX %s', u.index::regclass))
           FROM jsonb_to_recordset(own.uniques) AS u(index oid, is_plain bool, columns name[])
          WHERE u.columns <@ source.columns
-           -- Expressions and predicates cannot be read without a lock, and are taken to be alike.
+           -- Expressions and predicates cannot be read without a lock, so they are assumed to be equal.
            AND NOT EXISTS (SELECT FROM jsonb_to_recordset(source.uniques) AS s(is_plain bool, columns name[])
                             WHERE CASE WHEN s.is_plain THEN s.columns <@ u.columns
                                        ELSE NOT u.is_plain AND s.columns = u.columns END)

@@ -5,24 +5,24 @@
 #include <string.h>
 
 enum {
-    MOST_SECOND_DIGITS = 6
+    MAX_SECOND_DIGITS = 6
 };
 
-/* A type's spelling, with its modifier taken out. */
+/* A type's name and its modifier. */
 typedef struct {
     char *name;
     int64_t size; /* a length or a precision; -1 if there is no modifier */
     int64_t scale;
 } ParsedType;
 
-static void spelling_clear(ParsedType *spelling)
+static void parsed_type_clear(ParsedType *type)
 {
-    g_free(spelling->name);
+    g_free(type->name);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ParsedType, spelling_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ParsedType, parsed_type_clear)
 
-/* Only a built-in type's modifier is understood, and only those have no schema. */
-static ParsedType parse_spelling(const char *type)
+/* Only the modifier of a built-in type is understood. Those are the types without a schema. */
+static ParsedType parse_type(const char *type)
 {
     const char *open = strchr(type, '.') == NULL ? strchr(type, '(') : NULL;
     const char *close = open != NULL ? strchr(open, ')') : NULL;
@@ -46,7 +46,7 @@ static bool is_string(const ParsedType *type)
     return is(type, "text") || is(type, "character varying");
 }
 
-/* Of its largest value; 0 unless it is an integer. */
+/* The digits of an integer type's largest value; 0 for other types. */
 static int64_t integer_digits(const ParsedType *type)
 {
     return is(type, "smallint") ? 5 : is(type, "integer") ? 10 : is(type, "bigint") ? 19 : 0;
@@ -74,7 +74,7 @@ static TypeFit numeric_fit(const ParsedType *from, const ParsedType *to)
                                                        : TYPE_HOLDS;
 }
 
-/* Of one type under two modifiers. */
+/* For one type with two different modifiers. */
 static bool modifier_holds(const ParsedType *from, const ParsedType *to)
 {
     /* These two pad a value to their length. */
@@ -82,12 +82,12 @@ static bool modifier_holds(const ParsedType *from, const ParsedType *to)
         return from->size == to->size;
     }
     if (from->size < 0 && (g_str_has_prefix(to->name, "time") || g_str_has_prefix(to->name, "interval"))) {
-        return to->size < 0 || to->size >= MOST_SECOND_DIGITS;
+        return to->size < 0 || to->size >= MAX_SECOND_DIGITS;
     }
     return to->size < 0 || (from->size >= 0 && to->size >= from->size);
 }
 
-/* Whether `target` is the same type without a modifier, where that has a spelling of its own. */
+/* Whether `target` is the same type without a modifier, for the types that have another name then. */
 static bool is_unmodified(const ParsedType *from, const char *target)
 {
     return (is(from, "character") && strcmp(target, "bpchar") == 0) ||
@@ -98,8 +98,8 @@ static bool is_unmodified(const ParsedType *from, const char *target)
 
 static TypeFit element_fit(const char *source, const char *target)
 {
-    g_auto(ParsedType) from = parse_spelling(source);
-    g_auto(ParsedType) to = parse_spelling(target);
+    g_auto(ParsedType) from = parse_type(source);
+    g_auto(ParsedType) to = parse_type(target);
 
     if (strcmp(source, target) == 0 || is_unmodified(&from, target) ||
         (is(&from, "real") && is(&to, "double precision"))) {
@@ -130,14 +130,14 @@ TypeFit type_fit(const char *source, const char *target)
         is_array = true;
     }
     const TypeFit fit = element_fit(from, to);
-    /* Nobody looks into an array for spaces that would be dropped. */
+    /* The spoke does not check an array's elements for spaces that would be dropped. */
     return is_array && fit == TYPE_NARROWER ? TYPE_UNFIT : fit;
 }
 
 bool types_compute_alike(const char *source, const char *target)
 {
-    g_auto(ParsedType) from = parse_spelling(source);
-    g_auto(ParsedType) to = parse_spelling(target);
+    g_auto(ParsedType) from = parse_type(source);
+    g_auto(ParsedType) to = parse_type(target);
 
     return (integer_digits(&from) > 0 && integer_digits(&to) > 0) || (is_string(&from) && is_string(&to)) ||
            (is(&from, to.name) && (to.size < 0 || from.scale == to.scale));
@@ -145,8 +145,8 @@ bool types_compute_alike(const char *source, const char *target)
 
 bool types_store_alike(const char *source, const char *target)
 {
-    g_auto(ParsedType) from = parse_spelling(source);
-    g_auto(ParsedType) to = parse_spelling(target);
+    g_auto(ParsedType) from = parse_type(source);
+    g_auto(ParsedType) to = parse_type(target);
 
     if (strcmp(source, target) == 0 || (integer_digits(&from) > 0 && integer_digits(&to) > 0)) {
         return true;

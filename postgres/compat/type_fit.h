@@ -1,5 +1,5 @@
-/* What becomes of one type's values in another. Both are as format_type() spells them, with no domains in them. Types
- * of one name are taken to be alike: user_type_check_fit() is for those. No I/O. */
+/* What happens to the values of a source's type in a target's type. Both are as format_type() prints them, without
+ * domains. Types of the same name are assumed to be equal: user_type_check_fit() compares those. No I/O. */
 #pragma once
 
 #include <stdbool.h>
@@ -7,9 +7,9 @@
 
 typedef enum {
     TYPE_UNFIT,    /* a value may change */
-    TYPE_NARROWER, /* it is kept or refused; but a varchar drops spaces that overrun it */
-    TYPE_PADS,     /* a number gains zeros behind its point */
-    TYPE_HOLDS,    /* it reads back the same */
+    TYPE_NARROWER, /* a value is kept or refused; but a varchar drops spaces beyond its length */
+    TYPE_PADS,     /* a number gains zeros after its point */
+    TYPE_HOLDS,    /* every value reads back the same */
 } TypeFit;
 
 TypeFit type_fit(const char *source, const char *target);
@@ -25,7 +25,7 @@ static inline bool type_is_users(const char *type)
     return strchr(type, '.') != NULL;
 }
 
-/* Whether an expression makes the same of one value in either type. 1 / 2 is not what 1.0 / 2 is. */
+/* Whether an expression gives the same result for a value of either type. For example, 1 / 2 differs from 1.0 / 2. */
 bool types_compute_alike(const char *source, const char *target);
-/* Whether `target` makes the same of an expression's result as `source`, which may round it, or else refuses it. */
+/* Whether `target` stores an expression's result as `source` does, which may round it, or else refuses it. */
 bool types_store_alike(const char *source, const char *target);

@@ -10,7 +10,7 @@ static bool refuse(const Pb__Need *own, const char *why, GError **error)
                      own->label, why);
 }
 
-static bool refuse_as_other(const Pb__Need *wanted, const Pb__Need *own, const char *why, GError **error)
+static bool refuse_with_replacement(const Pb__Need *wanted, const Pb__Need *own, const char *why, GError **error)
 {
     g_autofree char *sql = definition_replacement_sql(wanted, own);
 
@@ -32,7 +32,7 @@ static bool check_labels(const Pb__Need *wanted, const Pb__Need *own, GError **e
     return error_hint(error, "on the target: %s", sql);
 }
 
-static bool refuse_as_short(const Pb__Need *wanted, const Pb__Need *own, GError **error)
+static bool refuse_missing_attributes(const Pb__Need *wanted, const Pb__Need *own, GError **error)
 {
     g_autoptr(GString) sql = definition_begin_alter(own);
 
@@ -46,7 +46,7 @@ static bool refuse_as_short(const Pb__Need *wanted, const Pb__Need *own, GError 
     return error_hint(error, "on the target: %s", sql->str);
 }
 
-/* A composite's text has its attributes by position. */
+/* The text of a composite value has its attributes by position. */
 static bool check_attributes(const Pb__Need *wanted, const Pb__Need *own, GError **error)
 {
     for (size_t i = 0; i < own->n_columns; i++) {
@@ -56,14 +56,14 @@ static bool check_attributes(const Pb__Need *wanted, const Pb__Need *own, GError
             g_autofree char *why =
                 g_strdup_printf("its attribute %zu is %s %s, where the source has %s %s", i + 1, has->name, has->type,
                                 wants != NULL ? wants->name : "no", wants != NULL ? wants->type : "attribute");
-            return refuse_as_other(wanted, own, why, error);
+            return refuse_with_replacement(wanted, own, why, error);
         }
     }
-    return own->n_columns == wanted->n_columns || refuse_as_short(wanted, own, error);
+    return own->n_columns == wanted->n_columns || refuse_missing_attributes(wanted, own, error);
 }
 
-/* Bounds are checked, and a multirange's members merged, by the subtype's order. Where the source's default locale is
- * not to be had, the operator's choice of a collation is trusted. */
+/* The subtype's order decides which bounds are valid, and how a multirange's members merge. If the target lacks the
+ * source's default locale, the collation that the operator has chosen is trusted. */
 static bool ranges_match(const Pb__Need *wanted, const Pb__Need *own, uint32_t foreign_locale)
 {
     const bool orders_alike = (wanted->locale_use & foreign_locale) != 0
@@ -96,13 +96,13 @@ bool user_type_check_fit(const Pb__Need *wanted, const Pb__Need *own, uint32_t f
 {
     if (wanted->kind == PB__NEED__KIND__DOMAIN || own->kind == PB__NEED__KIND__DOMAIN) {
         g_autofree char *why = g_strdup_printf("it holds %s, and the source's %s", underlying(own), underlying(wanted));
-        return type_holds(underlying(wanted), underlying(own)) || refuse_as_other(wanted, own, why, error);
+        return type_holds(underlying(wanted), underlying(own)) || refuse_with_replacement(wanted, own, why, error);
     }
     if (type_has_attributes(wanted) && type_has_attributes(own)) {
         return check_attributes(wanted, own, error);
     }
     if (wanted->kind != own->kind) {
-        return refuse_as_other(wanted, own, "it is another kind of type", error);
+        return refuse_with_replacement(wanted, own, "it is another kind of type", error);
     }
     switch (wanted->kind) {
     case PB__NEED__KIND__BASE_TYPE:
@@ -112,7 +112,7 @@ bool user_type_check_fit(const Pb__Need *wanted, const Pb__Need *own, uint32_t f
     case PB__NEED__KIND__RANGE:
     case PB__NEED__KIND__MULTIRANGE:
         return ranges_match(wanted, own, foreign_locale) ||
-               refuse_as_other(wanted, own, "its subtype, or the order of that, differs", error);
+               refuse_with_replacement(wanted, own, "its subtype or the subtype's sort order differs", error);
     default:
         return true;
     }

@@ -1,11 +1,11 @@
-/* What a column's values depend on besides its table, and what can change without any DDL on that: the unit of money,
- * and the functions, text search objects and locale libraries behind a generated column. Takes no locks. */
+/* What a column's values depend on that can change without DDL on its table: the unit of money, and the functions, text
+ * search objects and locale libraries that a generated column uses. Takes no locks. */
 #pragma once
 
 #include "postgres/client/database.h"
 #include "proto/plan.pb-c.h"
 
-/* Of expression_objects.sql. */
+/* The columns of expression_objects.sql. */
 enum {
     EXPRESSION_RELATION,
     EXPRESSION_ATTNUM,
@@ -21,6 +21,6 @@ PGresult *column_dependencies_query_expressions(Database *database, const char *
 /* `hash` can be compared only with an earlier one from the same database. */
 typedef void (*DependencyVisitor)(void *context, const Pb__Dependency *dependency, const char *column);
 
-/* Visits each column that has any, once, in the tables whose OIDs are in that array parameter. */
+/* Visits each column that has such dependencies, once. `oids` is an array parameter of tables. */
 MUST_CHECK bool column_dependencies_read(Database *database, const char *oids, DependencyVisitor visit, void *context,
                                          GError **error);

@@ -28,8 +28,8 @@ const Pb__Need *definition_find_same_name(const Pb__TableDefinition *definition,
     return NULL;
 }
 
-/* Replaces a qualified name wherever it stands whole and outside quotes, in SQL that a server has printed. */
-static void respell(char **sql, const char *from, const char *to)
+/* In SQL that a server has printed, replaces a qualified name wherever it is a whole token and outside quotes. */
+static void rename_in_sql(char **sql, const char *from, const char *to)
 {
     const size_t length = strlen(from);
     GString *result = g_string_new(NULL);
@@ -52,28 +52,28 @@ static void respell(char **sql, const char *from, const char *to)
     message_take_text(sql, g_string_free(result, FALSE));
 }
 
-static void respell_columns(Pb__ColumnDefinition **columns, size_t count, const char *from, const char *to)
+static void rename_in_columns(Pb__ColumnDefinition **columns, size_t count, const char *from, const char *to)
 {
     for (size_t i = 0; i < count; i++) {
-        respell(&columns[i]->type, from, to);
-        respell(&columns[i]->base_type, from, to);
-        respell(&columns[i]->generation, from, to);
+        rename_in_sql(&columns[i]->type, from, to);
+        rename_in_sql(&columns[i]->base_type, from, to);
+        rename_in_sql(&columns[i]->generation, from, to);
     }
 }
 
-static void respell_definition(Pb__TableDefinition *definition, const char *from, const char *to)
+static void rename_in_definition(Pb__TableDefinition *definition, const char *from, const char *to)
 {
-    respell_columns(definition->columns, definition->n_columns, from, to);
+    rename_in_columns(definition->columns, definition->n_columns, from, to);
     for (size_t i = 0; i < definition->n_indexes; i++) {
-        respell(&definition->indexes[i]->definition, from, to);
-        respell(&definition->indexes[i]->lenient, from, to);
+        rename_in_sql(&definition->indexes[i]->definition, from, to);
+        rename_in_sql(&definition->indexes[i]->lenient, from, to);
     }
     for (size_t i = 0; i < definition->n_needs; i++) {
         Pb__Need *need = definition->needs[i];
-        respell_columns(need->columns, need->n_columns, from, to);
-        respell(&need->inner_type, from, to);
-        respell(&need->base_type, from, to);
-        respell(&need->operator_class, from, to);
+        rename_in_columns(need->columns, need->n_columns, from, to);
+        rename_in_sql(&need->inner_type, from, to);
+        rename_in_sql(&need->base_type, from, to);
+        rename_in_sql(&need->operator_class, from, to);
     }
 }
 
@@ -85,7 +85,7 @@ void definition_move_extension(Pb__TableDefinition *definition, const Pb__Need *
         const Pb__Need *member = definition->needs[i];
         if (strcmp(member->extension, extension->name) == 0 && g_str_has_prefix(member->label, prefix)) {
             g_autofree char *moved = g_strconcat(qualifier, ".", member->label + strlen(prefix), NULL);
-            respell_definition(definition, member->label, moved);
+            rename_in_definition(definition, member->label, moved);
         }
     }
 }
@@ -94,10 +94,10 @@ void definition_match_extensions(Pb__TableDefinition *definition, const Pb__Tabl
 {
     for (size_t i = 0; i < definition->n_needs; i++) {
         const Pb__Need *wanted = definition->needs[i];
-        const Pb__Need *namesake =
+        const Pb__Need *same_name =
             wanted->kind == PB__NEED__KIND__EXTENSION ? definition_find_same_name(own, wanted) : NULL;
-        if (namesake != NULL) {
-            definition_move_extension(definition, wanted, namesake->qualifier);
+        if (same_name != NULL) {
+            definition_move_extension(definition, wanted, same_name->qualifier);
         }
     }
 }

@@ -1,4 +1,4 @@
-/* Adapts a definition to the needs that another database has. No I/O. */
+/* Adapts a definition to the types, collations and extensions that another database has. No I/O. */
 #pragma once
 
 #include "proto/definition.pb-c.h"
@@ -13,12 +13,13 @@ static inline bool need_is_type(const Pb__Need *need)
 
 /* Whether a column has that type, or an array of it. */
 bool definition_has_type(const Pb__TableDefinition *definition, const char *label);
-/* The definition's need that has the name of another database's `wanted`, or NULL. */
+/* The definition's need with the same name as `wanted`, which is from another database; or NULL. */
 const Pb__Need *definition_find_same_name(const Pb__TableDefinition *definition, const Pb__Need *wanted);
 
-/* Has the definition name the members of the source's `extension` in the schema that SQL spells as `qualifier`. */
+/* Rewrites the definition for the source's `extension` being in another schema. `qualifier` is that schema, quoted for
+ * SQL. */
 void definition_move_extension(Pb__TableDefinition *definition, const Pb__Need *extension, const char *qualifier);
-/* Has `definition` name the members of extensions in the schemas where `own` has those. */
+/* Does that for each extension that `own` has too. */
 void definition_match_extensions(Pb__TableDefinition *definition, const Pb__TableDefinition *own);
-/* Has the columns and domains that name the collation `label` do without it. */
+/* Removes the collation `label` from the columns and domains that have it. */
 void definition_drop_collation(Pb__TableDefinition *definition, const char *label);

@@ -108,7 +108,7 @@ static GString *composite_sql(const Pb__Need *need)
     return g_string_append_c(sql, ')');
 }
 
-/* It needs no canonical function, since the source's values have been through that. */
+/* It needs no canonical function, because the source's values are already canonical. */
 static GString *range_sql(const Pb__Need *need)
 {
     GString *sql = begin_create("CREATE TYPE ", need, " AS RANGE (SUBTYPE = ");

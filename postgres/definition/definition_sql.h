@@ -14,10 +14,11 @@ void definition_append_attribute(GString *sql, const Pb__ColumnDefinition *colum
 void definition_append_column(GString *sql, const Pb__ColumnDefinition *column);
 /* CREATE TABLE, without defaults, keys and indexes. */
 char *definition_table_sql(const Pb__Table *table, const Pb__TableDefinition *definition);
-/* The statement that adds one of them, under its own name unless that is taken. */
+/* The statement that adds a key or an index. If its name is taken, PostgreSQL chooses one. */
 char *definition_index_sql(const Pb__Table *table, const Pb__IndexDefinition *index, bool name_is_taken);
 /* ALTER TYPE and its name, or for a row type ALTER TABLE. */
 GString *definition_begin_alter(const Pb__Need *type);
-/* NULL for what no statement of its own can create from its definition: a base type, a multirange, a routine. A domain
- * gets no constraints, which the source's own values may break, and a row type is made as a composite. */
+/* The CREATE statement. NULL for a base type, a multirange or a routine, which cannot be created from a definition. A
+ * domain gets no constraints, because the source's own values may break them. A row type is created as a composite
+ * type. */
 char *definition_need_sql(const Pb__Need *need);

@@ -1,7 +1,8 @@
--- For each generated column of the relations $1: its stored expression, and two hashes of the functions and the text
--- search objects that it uses, at any depth. The first is equal wherever those are defined alike. The second changes
--- whenever one is written, even if it is put back. Both are NULL if it uses none. Takes no locks on the relations.
--- A body that is a string records no dependencies, so it is taken to use each object that it names.
+-- For each generated column of the relations $1: its stored expression, and two hashes of the functions and text search
+-- objects that it uses, at any depth. The first is equal in all databases that define those alike. The second changes
+-- whenever one of them is altered, even if it is altered back. Both are NULL if it uses none. Takes no locks on the
+-- relations.
+-- A function whose body is a string records no dependencies, so it is assumed to use each object that it names.
 WITH RECURSIVE generated AS MATERIALIZED (
     SELECT d.oid, attrelid, attnum, attname, adbin::text AS tree
       FROM pg_attrdef d JOIN pg_attribute ON (attrelid, attnum) = (adrelid, adnum)

@@ -6,7 +6,7 @@ SELECT CASE WHEN ctype IN ('c', 'posix') THEN 'C'
                            substring(ctype FROM '^(tr|az|lt|el)(?![a-z])')) END,
        CASE WHEN provider = 'b' OR ordering IN ('c', 'posix', 'c.utf8') THEN 'C'
             ELSE concat_ws(' ', provider, ordering, fields->>'daticurules') END,
-       -- PostgreSQL tells a library's version only for a collation, and not for C.UTF-8.
+       -- PostgreSQL reports a library's version only for a collation, and not for C.UTF-8.
        (SELECT pg_collation_actual_version(min(oid)) FROM pg_collation
          WHERE collprovider = 'c' AND collcollate::text !~* '^(c|posix|ucs_basic)(\.|$)'),
        (SELECT pg_collation_actual_version(min(oid)) FROM pg_collation WHERE collname = 'und-x-icu'),

@@ -1,9 +1,9 @@
--- What the stored expression $1 asks of collations: to change case or to order by the default, or anything by another.
--- And what of the encoding: a text's bytes, or where its characters end. Then whether libc, ICU or the built-in provider
--- does that work.
--- Each call in such a tree names its function and the collation of its input: 0 for none, 100 for the default.
+-- The LocaleUse of the stored expression $1. Whether it changes case, or orders, by the default collation; whether it
+-- uses another collation; whether it reads a text's bytes, or its characters; and whether libc, ICU or the built-in
+-- provider does that work.
+-- Each call in the tree names its function and the collation of its input: 0 for none, 100 for the default.
 WITH call AS (
-    -- Of a function that is not built in, the text is searched for names too.
+    -- The source text of a function that is not built in is searched for names too.
     SELECT found[2]::oid AS collid, proname, prorettype,
            concat(proname, ' ', CASE WHEN oid >= 16384 THEN coalesce(pg_get_function_sqlbody(oid), prosrc) END) AS text
       FROM regexp_matches($1, 'funcid (\d+) [^{]*:inputcollid (\d+)', 'g') AS found

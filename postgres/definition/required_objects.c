@@ -22,11 +22,11 @@ typedef struct {
     const char *collations;
     const char *extensions;
     const char *type_oids;
-    const char *lost_columns;
-    const char *lost_indexes;
-} Roots;
+    const char *skipped_columns;
+    const char *skipped_indexes;
+} NeedRoots;
 
-/* The type with the domains in it replaced by their bases. Those have been read, since needs come in order. */
+/* The type with its domains replaced by their bases. Those have already been read, because needs come in order. */
 static char *strip_domains(const Pb__TableDefinition *definition, const char *type)
 {
     for (size_t i = 0; i < definition->n_needs; i++) {
@@ -164,7 +164,7 @@ static const char *or_none(const char *array)
     return array != NULL ? array : "{}";
 }
 
-static bool read_needs(const RequiredObjectsReader *reader, const Roots *roots, GError **error)
+static bool read_needs(const RequiredObjectsReader *reader, const NeedRoots *roots, GError **error)
 {
     enum {
         KIND,
@@ -179,8 +179,8 @@ static bool read_needs(const RequiredObjectsReader *reader, const Roots *roots, 
     g_autoptr(PGresult) result = database_query_often(
         reader->database, REQUIRED_OBJECTS_SQL,
         PARAMETERS(roots->label != NULL ? roots->label : "", or_none(roots->types), or_none(roots->collations),
-                   or_none(roots->extensions), or_none(roots->type_oids), or_none(roots->lost_columns),
-                   or_none(roots->lost_indexes)),
+                   or_none(roots->extensions), or_none(roots->type_oids), or_none(roots->skipped_columns),
+                   or_none(roots->skipped_indexes)),
         error);
     bool ok = result != NULL;
 
@@ -201,18 +201,21 @@ static bool read_needs(const RequiredObjectsReader *reader, const Roots *roots, 
     return ok;
 }
 
-bool required_objects_read(Database *database, const char *label, const char *lost_columns, const char *lost_indexes,
-                           Pb__TableDefinition *definition, Requirements *requirements, GError **error)
+bool required_objects_read(Database *database, const char *label, const char *skipped_columns,
+                           const char *skipped_indexes, Pb__TableDefinition *definition, Requirements *requirements,
+                           GError **error)
 {
     g_autoptr(GString) extensions = array_new();
 
     array_add(extensions, definition->extension);
-    const Roots roots = {
-        .label = label, .extensions = extensions->str, .lost_columns = lost_columns, .lost_indexes = lost_indexes};
+    const NeedRoots roots = {.label = label,
+                             .extensions = extensions->str,
+                             .skipped_columns = skipped_columns,
+                             .skipped_indexes = skipped_indexes};
     return read_needs(&(RequiredObjectsReader){database, definition, requirements}, &roots, error);
 }
 
-static Pb__TableDefinition *read_only_needs(Database *database, const Roots *roots, GError **error)
+static Pb__TableDefinition *read_only_needs(Database *database, const NeedRoots *roots, GError **error)
 {
     g_autoptr(Pb__TableDefinition) definition = MESSAGE_NEW(table_definition);
 
@@ -223,12 +226,12 @@ static Pb__TableDefinition *read_only_needs(Database *database, const Roots *roo
 
 Pb__TableDefinition *definition_read_needs(Database *database, const char *label, GError **error)
 {
-    return read_only_needs(database, &(Roots){.label = label}, error);
+    return read_only_needs(database, &(NeedRoots){.label = label}, error);
 }
 
 Pb__TableDefinition *definition_read_types(Database *database, const char *oids, GError **error)
 {
-    return read_only_needs(database, &(Roots){.type_oids = oids}, error);
+    return read_only_needs(database, &(NeedRoots){.type_oids = oids}, error);
 }
 
 Pb__TableDefinition *definition_read_same_names(Database *database, const Pb__TableDefinition *wanted, GError **error)
@@ -247,5 +250,6 @@ Pb__TableDefinition *definition_read_same_names(Database *database, const Pb__Ta
         }
     }
     return read_only_needs(
-        database, &(Roots){.types = types->str, .collations = collations->str, .extensions = extensions->str}, error);
+        database, &(NeedRoots){.types = types->str, .collations = collations->str, .extensions = extensions->str},
+        error);
 }

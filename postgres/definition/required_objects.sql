@@ -1,7 +1,6 @@
--- All that the table $1 depends on and that is not in every database, each object after those that it depends on. Or
--- the same for the types $2, the collations $3, the extensions $4 and the types with the OIDs $5, together with those
--- of them that exist. The columns $6 and the indexes $7 of that table do not count. Money does, since its unit
--- is not the same in every database.
+-- All objects that the table $1 depends on and that are not built in, each after those that it depends on. Or the same
+-- for the types $2, the collations $3, the extensions $4 and the types with the OIDs $5, including those objects
+-- themselves. Ignores the table's columns $6 and indexes $7. money counts as not built in: see money.h.
 WITH RECURSIVE reached (class, oid, depth, holds_values) AS (
     SELECT 'pg_type'::regclass, reltype, 0, true FROM pg_class WHERE oid = to_regclass(nullif($1, ''))
      UNION
@@ -44,7 +43,7 @@ WITH RECURSIVE reached (class, oid, depth, holds_values) AS (
              WHERE classid = r.class AND objid = r.oid AND refclassid = 'pg_extension'::regclass AND r.depth > 0
                AND deptype IN ('e', 'n')
       ) AS next (class, oid, holds_values)
-     -- Generation expressions can lead in a circle. The collations are none, "default", "C" and "POSIX".
+     -- Generation expressions can form a cycle. The collations are none, "default", "C" and "POSIX".
      WHERE r.depth < 200
        AND (next.oid >= 16384 OR next.class = 'pg_type'::regclass AND next.oid IN ('money'::regtype, 'money[]'::regtype)
             OR next.class = 'pg_collation'::regclass AND next.oid NOT IN (0, 100, 950, 951))

@@ -1,5 +1,6 @@
--- The sequences that the tables whose OIDs are $1 own or draw defaults from, and those that the schemas $2 and the names $3
--- list, with '' for a wildcard. Each with a column that draws from it: its owner, if that does. Takes no locks.
+-- The sequences that the tables whose OIDs are $1 own or use in defaults, and those named by the schemas $2 and the
+-- names $3, with '' for a wildcard. Each comes with a column whose default uses it, preferably its owner. Takes no
+-- locks.
 WITH tied(sequence, tie, relation, attnum) AS (
     SELECT d.objid, CASE d.deptype WHEN 'a' THEN 0 ELSE 1 END, d.refobjid, d.refobjsubid
       FROM unnest($1::oid[]) AS t(oid),
