@@ -12,12 +12,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Addresses, freeaddrinfo)
 /* At least one TCP address. Blocks while a name is looked up; fails with ERROR_RETRY. */
 Addresses *address_resolve(const ConfigAddress *address, GError **error);
 
-/* The same for the loop, which must not wait for a name server. */
+/* The same in the background, since the loop must not wait for a name server. */
 typedef struct AddressLookup AddressLookup;
 
-/* `addresses` is NULL after a failure. Both are borrowed, and the lookup is gone. */
+/* `addresses` is NULL after a failure. Both arguments are borrowed. The lookup is freed after the call. */
 typedef void (*AddressHandler)(void *context, const Addresses *addresses, const GError *failure);
 
-/* Returns NULL if the host is a number, and it has called the handler already. */
+/* If the host is an IP address, calls the handler at once and returns NULL. */
 AddressLookup *address_lookup_start(Loop *loop, const ConfigAddress *address, AddressHandler handler, void *context);
 void address_lookup_cancel(AddressLookup *lookup);

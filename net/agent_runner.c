@@ -25,11 +25,11 @@ struct Runner {
     Connection *conn;
     Pb__Report *report;
     GError *failure;
-    GError *pause;
-    GError *hold;
-    GError *finding;
-    bool is_engaged;
-    GPtrArray *orders; /* to pause, which came over the present link and await their answers */
+    GError *disk_wait;
+    GError *operator_pause;
+    GError *paused_problem;
+    bool is_writing;
+    GPtrArray *pause_requests; /* those from this connection that are not answered yet */
     unsigned failures;
     uint64_t retry_token;
     bool stopping;
@@ -50,18 +50,18 @@ bool paused_error(const char *who, GError **error)
 }
 
 /* Borrows from the runner. */
-static Pb__Report present_report(const Runner *runner)
+static Pb__Report current_report(const Runner *runner)
 {
-    const GError *cause = runner->pause != NULL ? runner->pause : runner->failure;
+    const GError *cause = runner->disk_wait != NULL ? runner->disk_wait : runner->failure;
     Pb__Report report = *runner->report;
 
-    report.paused_by_operator = runner->hold != NULL && !runner->is_engaged;
-    if (report.paused_by_operator && runner->finding != NULL) {
+    report.paused_by_operator = runner->operator_pause != NULL && !runner->is_writing;
+    if (report.paused_by_operator && runner->paused_problem != NULL) {
         report.state = PB__STATE__STOPPED;
-        report.error = runner->finding->message;
+        report.error = runner->paused_problem->message;
     } else if (report.paused_by_operator) {
         report.state = PB__STATE__PAUSED;
-        report.error = runner->hold->message;
+        report.error = runner->operator_pause->message;
         if (runner->failure != NULL && state_after(runner->failure) == PB__STATE__STOPPED) {
             report.had_stopped = runner->failure->message;
         }
@@ -74,7 +74,7 @@ static Pb__Report present_report(const Runner *runner)
 
 static void send_report(Runner *runner)
 {
-    Pb__Report report = present_report(runner);
+    Pb__Report report = current_report(runner);
     /* An error may quote a value of any size, and a frame has a limit. */
     g_autofree char *abridged = text_abridged(report.error);
     g_autofree char *had_stopped = text_abridged(report.had_stopped);
@@ -89,7 +89,7 @@ static void send_report(Runner *runner)
 Pb__Report *runner_report(Runner *runner)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&runner->lock);
-    const Pb__Report report = present_report(runner);
+    const Pb__Report report = current_report(runner);
 
     return message_copy(&report);
 }
@@ -113,7 +113,7 @@ void runner_recovered(Runner *runner)
     if (runner->failure != NULL) {
         g_clear_error(&runner->failure);
         runner->failures = 0;
-        log_info(runner->who, "goes on");
+        log_info(runner->who, "continues");
         send_report(runner);
     }
 }
@@ -122,16 +122,16 @@ void runner_set_disk_wait(Runner *runner, const GError *cause)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&runner->lock);
 
-    if (error_equal(cause, runner->pause)) {
+    if (error_equal(cause, runner->disk_wait)) {
         return;
     }
     if (cause != NULL) {
         log_error(runner->who, "pauses", cause);
     } else {
-        log_info(runner->who, "ends its pause");
+        log_info(runner->who, "continues after its pause");
     }
-    g_clear_error(&runner->pause);
-    runner->pause = cause != NULL ? g_error_copy(cause) : NULL;
+    g_clear_error(&runner->disk_wait);
+    runner->disk_wait = cause != NULL ? g_error_copy(cause) : NULL;
     send_report(runner);
 }
 
@@ -139,9 +139,9 @@ void runner_set_paused_problem(Runner *runner, const GError *cause)
 {
     Pb__Report *report = runner_edit(runner);
 
-    g_clear_error(&runner->finding);
+    g_clear_error(&runner->paused_problem);
     if (cause != NULL) {
-        runner->finding = g_error_copy(cause);
+        runner->paused_problem = g_error_copy(cause);
         report->failed_try = runner->retry_token;
     }
     runner_publish(runner);
@@ -161,7 +161,7 @@ static int64_t note_failure(Runner *runner, const GError *failure, uint64_t toke
     if (runner->failure == NULL || runner->failure->code != failure->code) {
         runner->failures = 0;
     }
-    g_clear_error(&runner->pause);
+    g_clear_error(&runner->disk_wait);
     g_clear_error(&runner->failure);
     runner->failure = g_error_copy(failure);
     report->failed_try = token;
@@ -170,7 +170,7 @@ static int64_t note_failure(Runner *runner, const GError *failure, uint64_t toke
     if (state != PB__STATE__STOPPED) {
         return clock_backoff(failures, OFFLINE_FIRST_MS, OFFLINE_LONGEST_MS);
     }
-    /* A load that fails at its end, again and again, must not keep the databases busy. */
+    /* A load that always fails near its end must not keep the databases busy. */
     const int64_t rest_ms = failures > 0 ? MIN(took_ms * REST_FACTOR, REST_LONGEST_MS) : 0;
     return rest_ms + clock_backoff(failures, STOPPED_FIRST_MS, STOPPED_LONGEST_MS);
 }
@@ -194,37 +194,37 @@ bool runner_begin_writing(Runner *runner)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&runner->lock);
 
-    runner->is_engaged = runner->hold == NULL;
-    return runner->is_engaged;
+    runner->is_writing = runner->operator_pause == NULL;
+    return runner->is_writing;
 }
 
 bool runner_is_paused(Runner *runner)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&runner->lock);
-    return runner->hold != NULL;
+    return runner->operator_pause != NULL;
 }
 
-static void answer_orders(Runner *runner, const GError *failure)
+static void answer_pause_requests(Runner *runner, const GError *failure)
 {
-    for (guint i = 0; runner->conn != NULL && i < runner->orders->len; i++) {
-        reply_send_last(runner->conn, runner->orders->pdata[i], (Pb__Reply)PB__REPLY__INIT, failure);
+    for (guint i = 0; runner->conn != NULL && i < runner->pause_requests->len; i++) {
+        reply_send_last(runner->conn, runner->pause_requests->pdata[i], (Pb__Reply)PB__REPLY__INIT, failure);
     }
-    g_ptr_array_set_size(runner->orders, 0);
+    g_ptr_array_set_size(runner->pause_requests, 0);
 }
 
 static bool try_work(Runner *runner, GError **error)
 {
-    const bool goes_on = runner->work(runner->context, runner, error);
+    const bool tries_again = runner->work(runner->context, runner, error);
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&runner->lock);
 
-    runner->is_engaged = false;
-    if (runner->hold != NULL) {
-        /* An agent that has run out of room no longer waits for it. */
-        g_clear_error(&runner->pause);
+    runner->is_writing = false;
+    if (runner->operator_pause != NULL) {
+        /* A paused agent no longer waits for disk space. */
+        g_clear_error(&runner->disk_wait);
         send_report(runner);
-        answer_orders(runner, NULL);
+        answer_pause_requests(runner, NULL);
     }
-    return goes_on;
+    return tries_again;
 }
 
 static void *run(void *context)
@@ -256,7 +256,7 @@ Runner *runner_start(const char *who, const char *source, bool is_paused, Runner
     runner->report->source = g_strdup(source);
     runner->report->state = PB__STATE__OFFLINE;
     runner->report->position = MESSAGE_NEW(position);
-    runner->orders = g_ptr_array_new_with_free_func(message_free);
+    runner->pause_requests = g_ptr_array_new_with_free_func(message_free);
     runner_set_paused(runner, is_paused);
     runner->thread = g_thread_new(who, run, runner);
     return runner;
@@ -276,10 +276,10 @@ void runner_free(Runner *runner)
     g_thread_join(runner->thread);
     g_clear_pointer(&runner->conn, connection_unref);
     g_clear_error(&runner->failure);
-    g_clear_error(&runner->pause);
-    g_clear_error(&runner->hold);
-    g_clear_error(&runner->finding);
-    g_ptr_array_unref(runner->orders);
+    g_clear_error(&runner->disk_wait);
+    g_clear_error(&runner->operator_pause);
+    g_clear_error(&runner->paused_problem);
+    g_ptr_array_unref(runner->pause_requests);
     message_free(runner->report);
     latch_free(runner->latch);
     g_mutex_clear(&runner->lock);
@@ -292,7 +292,7 @@ void runner_set_connection(Runner *runner, Connection *conn)
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&runner->lock);
 
     if (conn != runner->conn) {
-        g_ptr_array_set_size(runner->orders, 0);
+        g_ptr_array_set_size(runner->pause_requests, 0);
     }
     g_clear_pointer(&runner->conn, connection_unref);
     runner->conn = conn != NULL ? connection_ref(conn) : NULL;
@@ -317,17 +317,17 @@ void runner_restart(Runner *runner)
 void runner_set_paused(Runner *runner, bool is_paused)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&runner->lock);
-    g_autoptr(GError) overtaken = NULL;
+    g_autoptr(GError) failure = NULL;
 
-    if (is_paused == (runner->hold != NULL)) {
+    if (is_paused == (runner->operator_pause != NULL)) {
         return;
     }
     if (is_paused) {
-        paused_error(runner->who, &runner->hold);
+        paused_error(runner->who, &runner->operator_pause);
     } else {
-        g_clear_error(&runner->hold);
-        error_set(&overtaken, ERROR_PROBLEM, "%s was resumed before it had stopped", runner->who);
-        answer_orders(runner, overtaken);
+        g_clear_error(&runner->operator_pause);
+        error_set(&failure, ERROR_PROBLEM, "%s was resumed before it had stopped", runner->who);
+        answer_pause_requests(runner, failure);
     }
     log_info(runner->who, "%s its work on %s, as the operator asks", is_paused ? "pauses" : "resumes",
              runner->report->source);
@@ -335,13 +335,13 @@ void runner_set_paused(Runner *runner, bool is_paused)
     latch_cancel(runner->latch);
 }
 
-void runner_take_pause_request(Runner *runner, const Pb__AgentRequest *order)
+void runner_take_pause_request(Runner *runner, const Pb__AgentRequest *request)
 {
-    runner_set_paused(runner, order->subject == PB__AGENT_REQUEST__SUBJECT__PAUSE);
+    runner_set_paused(runner, request->subject == PB__AGENT_REQUEST__SUBJECT__PAUSE);
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&runner->lock);
-    g_ptr_array_add(runner->orders, message_copy(order));
-    if (runner->hold == NULL || !runner->is_engaged) {
-        answer_orders(runner, NULL);
+    g_ptr_array_add(runner->pause_requests, message_copy(request));
+    if (runner->operator_pause == NULL || !runner->is_writing) {
+        answer_pause_requests(runner, NULL);
     }
 }
 

@@ -75,7 +75,7 @@ bool channels_take(Channels *channels, uint32_t number, GBytes **bytes, GError *
     if (channel->end_cause != NULL) {
         return error_copy(error, channel->end_cause);
     }
-    return !channels->ended || error_set(error, ERROR_RETRY, "the link has closed");
+    return !channels->ended || error_set(error, ERROR_RETRY, "the connection has closed");
 }
 
 bool channels_deliver(Channels *channels, Pb__Data *data, GError **error)

@@ -1,7 +1,6 @@
 #include "net/connection.h"
 
 #include "base/clock.h"
-#include "net/channels.h"
 #include "net/frame.h"
 
 #include <event2/bufferevent.h>
@@ -17,11 +16,11 @@ enum {
     SILENCE_MS = 30000,
     QUEUED_MS = 60000,
     PROBE_MS = 3000,
-    FAREWELL_MS = 1000,
+    CLOSE_DELAY_MS = 1000,
 };
 
 struct Connection {
-    struct bufferevent *connection; /* NULL once closed */
+    struct bufferevent *socket; /* NULL once closed */
     const ConnectionHandlers *handlers;
     void *context;
     Role role; /* of this end */
@@ -30,7 +29,7 @@ struct Connection {
     GError *refusal;
     Rejection rejection;
     Alarm *tick;
-    int64_t deadline_ms; /* when the link is given up, unless the peer is heard before */
+    int64_t deadline_ms; /* when it is closed, unless the peer is heard before */
     Channels *channels;
 
     GMutex lock; /* guards the rest */
@@ -44,7 +43,7 @@ Connection *connection_ref(Connection *conn)
     return g_atomic_rc_box_acquire(conn);
 }
 
-static void link_clear(void *data)
+static void connection_clear(void *data)
 {
     Connection *conn = data;
 
@@ -56,15 +55,15 @@ static void link_clear(void *data)
 
 void connection_unref(Connection *conn)
 {
-    g_atomic_rc_box_release_full(conn, link_clear);
+    g_atomic_rc_box_release_full(conn, connection_clear);
 }
 
 void connection_close(Connection *conn)
 {
-    if (conn->connection == NULL) {
+    if (conn->socket == NULL) {
         return;
     }
-    g_clear_pointer(&conn->connection, bufferevent_free);
+    g_clear_pointer(&conn->socket, bufferevent_free);
     g_clear_pointer(&conn->tick, alarm_free);
     g_mutex_lock(&conn->lock);
     g_clear_pointer(&conn->flush, alarm_free);
@@ -72,7 +71,7 @@ void connection_close(Connection *conn)
     channels_end_all(conn->channels);
 }
 
-static void end_link(Connection *conn, const GError *cause)
+static void close_and_notify(Connection *conn, const GError *cause)
 {
     g_autoptr(Connection) held = connection_ref(conn);
 
@@ -96,59 +95,59 @@ static void flush_outbox(void *context)
     Connection *conn = context;
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&conn->lock);
 
-    bufferevent_write_buffer(conn->connection, conn->outbox);
+    bufferevent_write_buffer(conn->socket, conn->outbox);
 }
 
 /* Under the lock. */
 static size_t unsent_bytes(const Connection *conn)
 {
-    return evbuffer_get_length(conn->outbox) + evbuffer_get_length(bufferevent_get_output(conn->connection));
+    return evbuffer_get_length(conn->outbox) + evbuffer_get_length(bufferevent_get_output(conn->socket));
 }
 
 bool connection_has_room(Connection *conn)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&conn->lock);
 
-    return conn->connection != NULL && unsent_bytes(conn) < ROOM_BYTES;
+    return conn->socket != NULL && unsent_bytes(conn) < ROOM_BYTES;
 }
 
-/* Bulk data waits for room, so only replies can pile up this far. */
+/* Bulk data waits for room, so only replies can fill the buffer this far. */
 static bool check_peer_reads(Connection *conn, GError **error)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&conn->lock);
 
     return unsent_bytes(conn) <= UNREAD_BYTES + 2 * conn->largest_sent_bytes ||
-           error_set(error, ERROR_PROBLEM, "the peer goes on sending, and does not read the replies");
+           error_set(error, ERROR_PROBLEM, "the peer keeps sending, and does not read the replies");
 }
 
-static void bid_farewell(Connection *conn, GError *cause)
+static void close_soon(Connection *conn, GError *cause)
 {
     conn->refusal = cause;
     conn->deadline_ms = 0;
-    alarm_set(conn->tick, FAREWELL_MS);
+    alarm_set(conn->tick, CLOSE_DELAY_MS);
 }
 
 void connection_dismiss(Connection *conn)
 {
-    bid_farewell(conn, g_error_new_literal(TRAILHUB_ERROR, ERROR_RETRY, "its business is done"));
+    close_soon(conn, g_error_new_literal(TRAILHUB_ERROR, ERROR_RETRY, "the request is complete"));
 }
 
 void connection_refuse(Connection *conn, const GError *cause)
 {
-    if (conn->connection == NULL || conn->refusal != NULL) {
+    if (conn->socket == NULL || conn->refusal != NULL) {
         return;
     }
     Pb__Refusal refusal = PB__REFUSAL__INIT;
     refusal.message = cause->message;
     CONNECTION_SEND(conn, REFUSAL, refusal, &refusal);
-    bid_farewell(conn, g_error_copy(cause));
+    close_soon(conn, g_error_copy(cause));
 }
 
 void connection_probe(Connection *conn)
 {
     Pb__Empty probe = PB__EMPTY__INIT;
 
-    if (conn->connection != NULL && conn->deadline_ms > clock_ms() + PROBE_MS) {
+    if (conn->socket != NULL && conn->deadline_ms > clock_ms() + PROBE_MS) {
         CONNECTION_SEND(conn, PROBE, probe, &probe);
         conn->deadline_ms = clock_ms() + PROBE_MS;
         alarm_set(conn->tick, PROBE_MS + 1);
@@ -176,7 +175,7 @@ const Identity *connection_peer(const Connection *conn)
 
 X509 *connection_peer_certificate(const Connection *conn)
 {
-    return conn->connection != NULL ? SSL_get0_peer_certificate(bufferevent_openssl_get_ssl(conn->connection)) : NULL;
+    return conn->socket != NULL ? SSL_get0_peer_certificate(bufferevent_openssl_get_ssl(conn->socket)) : NULL;
 }
 
 bool connection_unexpected(const Pb__Frame *frame, GError **error)
@@ -184,7 +183,7 @@ bool connection_unexpected(const Pb__Frame *frame, GError **error)
     return error_set(error, ERROR_PROBLEM, "a frame of kind %s is not allowed here", frame_kind(frame));
 }
 
-static void greet(Connection *conn)
+static void send_hello(Connection *conn)
 {
     Pb__Hello hello = PB__HELLO__INIT;
 
@@ -206,16 +205,17 @@ static bool refuse_version(Connection *conn, const Pb__Hello *hello, GError **er
     return false;
 }
 
-static bool take_greeting(Connection *conn, const Pb__Frame *frame, GError **error)
+static bool take_hello(Connection *conn, const Pb__Frame *frame, GError **error)
 {
-    /* The hub speaks first. Had it refused our certificate, a write would fail before its alert was read. */
+    /* The hub sends its Hello first. If it has refused our certificate, an earlier write would fail before we read
+     * why. */
     if (conn->role != ROLE_HUB) {
-        greet(conn);
+        send_hello(conn);
     }
     if (frame->body_case != PB__FRAME__BODY_HELLO) {
         return connection_unexpected(frame, error);
     }
-    if (!tls_peer_identity(bufferevent_openssl_get_ssl(conn->connection), &conn->peer, error)) {
+    if (!tls_peer_identity(bufferevent_openssl_get_ssl(conn->socket), &conn->peer, error)) {
         return false;
     }
     if (frame->hello->protocol != PROTOCOL_VERSION) {
@@ -233,11 +233,11 @@ static bool take_frame(Connection *conn, Pb__Frame *frame, GError **error)
         error_from_peer(&cause, ERROR_PROBLEM, frame->refusal->message);
         error_prefix(&cause, "refused: ");
         conn->rejection = REJECTION_REFUSAL;
-        end_link(conn, cause);
+        close_and_notify(conn, cause);
         return true;
     }
     if (!conn->is_open) {
-        return take_greeting(conn, frame, error);
+        return take_hello(conn, frame, error);
     }
     if (conn->role == ROLE_HUB && !check_peer_reads(conn, error)) {
         return false;
@@ -258,12 +258,12 @@ static bool take_frame(Connection *conn, Pb__Frame *frame, GError **error)
     }
 }
 
-static void on_readable(struct bufferevent *connection, void *context)
+static void on_readable(struct bufferevent *socket, void *context)
 {
     g_autoptr(Connection) conn = connection_ref(context);
-    struct evbuffer *input = bufferevent_get_input(connection);
+    struct evbuffer *input = bufferevent_get_input(socket);
 
-    while (conn->connection != NULL && conn->refusal == NULL) {
+    while (conn->socket != NULL && conn->refusal == NULL) {
         g_autoptr(Pb__Frame) frame = NULL;
         g_autoptr(GError) failure = NULL;
         const size_t max_bytes = conn->is_open ? frame_max_bytes(conn->peer.role, conn->role) : GREETING_MAX_BYTES;
@@ -274,12 +274,12 @@ static void on_readable(struct bufferevent *connection, void *context)
             return;
         }
     }
-    if (conn->connection != NULL) {
+    if (conn->socket != NULL) {
         evbuffer_drain(input, evbuffer_get_length(input));
     }
 }
 
-static void on_drained(struct bufferevent *connection G_GNUC_UNUSED, void *context)
+static void on_drained(struct bufferevent *socket G_GNUC_UNUSED, void *context)
 {
     Connection *conn = context;
 
@@ -288,17 +288,17 @@ static void on_drained(struct bufferevent *connection G_GNUC_UNUSED, void *conte
     }
 }
 
-static void describe_failure(Connection *conn, struct bufferevent *connection, GError **cause)
+static void describe_failure(Connection *conn, struct bufferevent *socket, GError **cause)
 {
     const int socket_error = EVUTIL_SOCKET_ERROR();
-    const long verdict = SSL_get_verify_result(bufferevent_openssl_get_ssl(connection));
+    const long verify_result = SSL_get_verify_result(bufferevent_openssl_get_ssl(socket));
 
-    if (verdict != X509_V_OK) {
-        error_set(cause, ERROR_PROBLEM, "the peer's certificate is refused: %s", tls_verify_error_text(verdict));
+    if (verify_result != X509_V_OK) {
+        error_set(cause, ERROR_PROBLEM, "the peer's certificate is refused: %s", tls_verify_error_text(verify_result));
         return;
     }
-    for (unsigned long code = 0; (code = bufferevent_get_openssl_error(connection)) != 0;) {
-        /* OpenSSL 3 reports a connection that was merely cut as an error of its own. */
+    for (unsigned long code = 0; (code = bufferevent_get_openssl_error(socket)) != 0;) {
+        /* OpenSSL 3 reports an ordinary broken connection as a TLS error. */
         if (ERR_GET_LIB(code) == ERR_LIB_SSL && ERR_GET_REASON(code) != SSL_R_UNEXPECTED_EOF_WHILE_READING) {
             error_set(cause, ERROR_PROBLEM, "TLS failed: %s", ERR_reason_error_string(code));
             if (ERR_GET_REASON(code) == SSL_R_TLSV13_ALERT_CERTIFICATE_REQUIRED) {
@@ -311,29 +311,29 @@ static void describe_failure(Connection *conn, struct bufferevent *connection, G
               socket_error == 0 || socket_error == EAGAIN ? "the connection was closed" : g_strerror(socket_error));
 }
 
-static void on_event(struct bufferevent *connection, short events, void *context)
+static void on_event(struct bufferevent *socket, short events, void *context)
 {
     g_autoptr(Connection) conn = connection_ref(context);
     g_autoptr(GError) cause = NULL;
 
     if ((events & BEV_EVENT_CONNECTED) != 0) {
         const int on = 1;
-        setsockopt(bufferevent_getfd(connection), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+        setsockopt(bufferevent_getfd(socket), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
         if (conn->role == ROLE_HUB) {
-            greet(conn);
+            send_hello(conn);
         }
         return;
     }
-    describe_failure(conn, connection, &cause);
-    /* The end can be announced before the last frames were handed over, a refusal among them. */
-    on_readable(connection, conn);
-    if (conn->connection != NULL) {
-        end_link(conn, cause);
+    describe_failure(conn, socket, &cause);
+    /* This event can come before the last frames are read, and one of them may be a refusal. */
+    on_readable(socket, conn);
+    if (conn->socket != NULL) {
+        close_and_notify(conn, cause);
     }
 }
 
-/* When many agents come at once, the hub's kernel has taken a connection long before the hub gets to it. Dialling again
- * would put the agent at the end of that queue, behind its own dead connection. */
+/* When many agents connect at once, they wait in the hub's accept queue. An agent that dialled again would go to the
+ * end of that queue, behind its own dead connection. */
 static bool is_queued(const Connection *conn)
 {
     struct sockaddr_storage peer;
@@ -341,7 +341,7 @@ static bool is_queued(const Connection *conn)
 
     return role_has_many(conn->role) && !conn->is_open && conn->refusal == NULL &&
            clock_ms() < conn->deadline_ms + QUEUED_MS &&
-           getpeername(bufferevent_getfd(conn->connection), (struct sockaddr *)&peer, &length) == 0;
+           getpeername(bufferevent_getfd(conn->socket), (struct sockaddr *)&peer, &length) == 0;
 }
 
 static void on_tick(void *context)
@@ -351,7 +351,7 @@ static void on_tick(void *context)
     if (clock_ms() >= conn->deadline_ms && !is_queued(conn)) {
         g_autoptr(GError) cause = NULL;
         error_set(&cause, ERROR_RETRY, "the peer has been silent for too long");
-        end_link(conn, cause);
+        close_and_notify(conn, cause);
         return;
     }
     ping(conn);
@@ -373,12 +373,12 @@ static Connection *connection_new(Loop *loop, SSL_CTX *tls, Role role, evutil_so
     conn->tick = alarm_new(loop, on_tick, conn);
     conn->deadline_ms = clock_ms() + (role == ROLE_HUB ? SILENCE_MS : GREETING_MS);
     alarm_set(conn->tick, PING_MS);
-    conn->connection = bufferevent_openssl_socket_new(loop, fd, SSL_new(tls),
-                                                      fd < 0 ? BUFFEREVENT_SSL_CONNECTING : BUFFEREVENT_SSL_ACCEPTING,
-                                                      BEV_OPT_CLOSE_ON_FREE | BEV_OPT_DEFER_CALLBACKS);
-    bufferevent_setcb(conn->connection, on_readable, on_drained, on_event, conn);
-    bufferevent_setwatermark(conn->connection, EV_WRITE, ROOM_BYTES / 2, 0);
-    bufferevent_enable(conn->connection, EV_READ | EV_WRITE);
+    conn->socket = bufferevent_openssl_socket_new(loop, fd, SSL_new(tls),
+                                                  fd < 0 ? BUFFEREVENT_SSL_CONNECTING : BUFFEREVENT_SSL_ACCEPTING,
+                                                  BEV_OPT_CLOSE_ON_FREE | BEV_OPT_DEFER_CALLBACKS);
+    bufferevent_setcb(conn->socket, on_readable, on_drained, on_event, conn);
+    bufferevent_setwatermark(conn->socket, EV_WRITE, ROOM_BYTES / 2, 0);
+    bufferevent_enable(conn->socket, EV_READ | EV_WRITE);
     return conn;
 }
 
@@ -393,23 +393,13 @@ Connection *connection_connect(Loop *loop, SSL_CTX *tls, Role role, const struct
 {
     Connection *conn = connection_new(loop, tls, role, -1, handlers, context);
 
-    if (bufferevent_socket_connect(conn->connection, address, (int)length) != 0) {
-        bufferevent_trigger_event(conn->connection, BEV_EVENT_ERROR, BEV_TRIG_DEFER_CALLBACKS);
+    if (bufferevent_socket_connect(conn->socket, address, (int)length) != 0) {
+        bufferevent_trigger_event(conn->socket, BEV_EVENT_ERROR, BEV_TRIG_DEFER_CALLBACKS);
     }
     return conn;
 }
 
-uint32_t connection_channel_open(Connection *conn, Latch *latch, size_t capacity_bytes)
+Channels *connection_channels(Connection *conn)
 {
-    return channels_open(conn->channels, latch, capacity_bytes);
-}
-
-void connection_channel_close(Connection *conn, uint32_t channel)
-{
-    channels_close(conn->channels, channel);
-}
-
-bool connection_channel_take(Connection *conn, uint32_t channel, GBytes **bytes, GError **error)
-{
-    return channels_take(conn->channels, channel, bytes, error);
+    return conn->channels;
 }

@@ -4,7 +4,6 @@
 #include "base/log.h"
 #include "certs/node_certificate.h"
 #include "net/address.h"
-#include "net/log_events.h"
 #include "net/replies.h"
 
 enum {
@@ -24,14 +23,14 @@ struct Dialer {
     void *context;
     const Pin *pin; /* for a guest */
     SSL_CTX *tls;
-    char *stamp;           /* of the files that it was made from */
+    char *stamp;           /* of the certificate files that `tls` was made from */
     AddressLookup *lookup; /* while the name is looked up */
     Connection *conn;
     unsigned address_index; /* among those that the hub's name has */
     bool has_more_addresses;
     Alarm *redial;
     unsigned failures;
-    int64_t opened_ms; /* 0 unless the link is open */
+    int64_t opened_ms; /* 0 unless the connection is open */
 };
 
 static void on_opened(void *context, Connection *conn)
@@ -57,19 +56,19 @@ static void take_renewal(const Dialer *dialer, Connection *conn, const Pb__Certi
     }
 }
 
-static void tell_events(const Dialer *dialer, Connection *conn, const Pb__AgentRequest *inquiry)
+static void send_log_events(const Dialer *dialer, Connection *conn, const Pb__AgentRequest *request)
 {
     g_autoptr(Pb__Reply) reply = MESSAGE_NEW(reply);
 
     reply_add_events(reply, dialer->who, NULL);
-    reply_send_last(conn, inquiry, *reply, NULL);
+    reply_send_last(conn, request, *reply, NULL);
 }
 
 static bool on_received(void *context, Connection *conn, Pb__Frame *frame, GError **error)
 {
     Dialer *dialer = context;
 
-    /* Not at the opening, which a refusal may follow. */
+    /* This is not logged on opening, because a refusal may still come then. */
     if (dialer->logged_cause != NULL) {
         log_info(dialer->who, "has reached the hub");
         g_clear_pointer(&dialer->logged_cause, g_free);
@@ -80,7 +79,7 @@ static bool on_received(void *context, Connection *conn, Pb__Frame *frame, GErro
     }
     if (frame->body_case == PB__FRAME__BODY_AGENT_REQUEST &&
         frame->agent_request->subject == PB__AGENT_REQUEST__SUBJECT__EVENTS && dialer->who != NULL) {
-        tell_events(dialer, conn, frame->agent_request);
+        send_log_events(dialer, conn, frame->agent_request);
         return true;
     }
     return dialer->handlers->received(dialer->context, conn, frame, error);
@@ -117,7 +116,7 @@ static void on_closed(void *context, Connection *conn, const GError *cause)
     dialer->handlers->closed(dialer->context, conn, failure);
     g_clear_pointer(&dialer->conn, connection_unref);
     if (!error_is(cause, ERROR_RETRY)) {
-        /* Making it again tells whether our own certificate is at fault. */
+        /* Loading the files again shows whether our own certificate is at fault. */
         g_clear_pointer(&dialer->tls, SSL_CTX_free);
     }
     if (dialer->opened_ms != 0 && clock_ms() - dialer->opened_ms > STEADY_MS) {

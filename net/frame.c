@@ -7,7 +7,7 @@ enum {
     UNPACKED_FACTOR = 8,
     PLAIN_MAX_BYTES = 1 << 20,
     REPORT_MAX_BYTES = 4 << 20,
-    ESTATE_MAX_BYTES = 64 << 20,
+    ALL_SPOKES_MAX_BYTES = 64 << 20,
 };
 
 size_t frame_max_bytes(Role sender, Role receiver)
@@ -15,11 +15,11 @@ size_t frame_max_bytes(Role sender, Role receiver)
     if (sender == ROLE_GUEST) {
         return GREETING_MAX_BYTES;
     }
-    /* A capture is told of every spoke's vars, and the operator of every spoke's state. */
+    /* A capture gets every spoke's vars, and the operator gets every spoke's state. */
     if (receiver == ROLE_CAPTURE || receiver == ROLE_OPERATOR) {
-        return ESTATE_MAX_BYTES;
+        return ALL_SPOKES_MAX_BYTES;
     }
-    /* A spoke names each table that awaits a load. */
+    /* A spoke names each table that needs to be copied. */
     return sender == ROLE_SPOKE ? REPORT_MAX_BYTES : PLAIN_MAX_BYTES;
 }
 
@@ -31,7 +31,7 @@ const char *frame_kind(const Pb__Frame *frame)
     return field != NULL ? field->name : "unknown";
 }
 
-/* In one piece, since each piece of the buffer becomes a TLS record of its own. */
+/* Reserves one piece of the buffer, because each piece becomes a TLS record of its own. */
 size_t frame_write(struct evbuffer *output, const Pb__Frame *frame)
 {
     const size_t length = pb__frame__get_packed_size(frame);

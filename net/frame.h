@@ -10,13 +10,13 @@ enum {
     GREETING_MAX_BYTES = 4 << 10
 };
 
-/* The largest frame after the greeting. */
+/* The limit for a frame after the Hello. */
 size_t frame_max_bytes(Role sender, Role receiver);
 /* The name of its body in protocol.proto. */
 const char *frame_kind(const Pb__Frame *frame);
 
 /* Returns its length. */
 size_t frame_write(struct evbuffer *output, const Pb__Frame *frame);
-/* Takes the first frame out of `input`, or leaves `*frame` NULL until all of it has come. Fails with ERROR_CORRUPT, for
- * one of more than `max_bytes` as soon as its length is there. That also bounds the memory that it may unpack to. */
+/* Takes the first frame out of `input`, or leaves `*frame` NULL until all of it has come. Fails with ERROR_CORRUPT as
+ * soon as its length is known to be over `max_bytes`. That limit also bounds the memory for unpacking it. */
 MUST_CHECK bool frame_read(struct evbuffer *input, size_t max_bytes, Pb__Frame **frame, GError **error);

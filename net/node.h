@@ -1,4 +1,4 @@
-/* Identities in messages. */
+/* Converts between an Identity and the Pb__Node in a message. */
 #pragma once
 
 #include "certs/identity.h"

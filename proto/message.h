@@ -1,4 +1,4 @@
-/* Protobuf messages on the heap. One that is built here owns its strings and parts, as an unpacked one does. */
+/* Protobuf messages on the heap. A message that is built here owns its strings and parts, as an unpacked one does. */
 #pragma once
 
 #include "base/error.h"
@@ -6,8 +6,7 @@
 #include "proto/position.h"
 #include "proto/protocol.pb-c.h"
 
-/* A table that was made or unpacked here always has its `routing`, `on_source` and `change`. One on the stack would
- * not. */
+/* A table that is made or unpacked here always has `routing`, `on_source` and `change`. One on the stack would not. */
 #undef PB__TABLE__INIT
 
 /* An empty message: MESSAGE_NEW(table) is a Pb__Table. */
@@ -19,7 +18,7 @@
      (message)->field[(message)->n_##field++] = (item))
 
 void *message_new(const ProtobufCMessageDescriptor *descriptor);
-/* Takes NULL too. */
+/* Accepts NULL. */
 void message_free(void *message);
 void *message_copy(const void *message);
 Pb__Position *message_from_position(const Position *position);
@@ -27,7 +26,7 @@ Pb__Position *message_from_position(const Position *position);
 void message_take_text(char **field, char *text);
 /* Empties a repeated string field. */
 void message_clear_texts(char ***field, size_t *count);
-/* The room for one more item behind `count`, for MESSAGE_APPEND. */
+/* For MESSAGE_APPEND: reallocates `items` to hold `count` plus one. */
 void *message_grow(void *items, size_t count, size_t item_bytes);
 
 GBytes *message_pack(const void *message);

@@ -6,7 +6,7 @@
 #include <glib.h>
 #include <unistd.h>
 
-/* A commit on the source, replicated or not. Two histories of a server do not share one. */
+/* A commit on the source, replicated or not. It shows whether a restored server still has the history that was read. */
 typedef struct {
     uint64_t lsn; /* where it ends */
     int64_t time_us;
@@ -17,12 +17,12 @@ typedef struct {
     uint64_t sequence; /* numbers each commit, cut and mark of the epoch, from 1 */
     uint64_t lsn;
     int64_t time_us;   /* of the commit, by the source's clock, since 1970 */
-    Landmark landmark; /* only in capture's trail: the last that it was sent, up to `lsn` */
+    Landmark landmark; /* only in capture's trail: the last commit that the source sent, up to `lsn` */
 } Position;
 
 #define RESET_HINT "to start over, which copies every table again: trailhub prepare --reset %s"
 
-/* A random name for an epoch, a snapshot or a request. Never 0, and not to be guessed from others. */
+/* An unpredictable name for an epoch, a snapshot or a request. It is odd, and so never 0. */
 static inline uint64_t token_new(void)
 {
     uint64_t token = 0;

@@ -94,7 +94,7 @@ void *record_read_message(const Record *record, const ProtobufCMessageDescriptor
     return message_unpack(descriptor, record->body.at, cursor_left(&record->body), error);
 }
 
-static bool table_is_sound(const Pb__Table *table)
+static bool table_is_valid(const Pb__Table *table)
 {
     for (size_t i = 0; i < table->n_key; i++) {
         if (table->key[i] >= table->n_columns) {
@@ -104,14 +104,14 @@ static bool table_is_sound(const Pb__Table *table)
     return table->n_columns <= MAX_COLUMNS && table->n_map <= MAX_COLUMNS && table->n_key <= table->n_columns;
 }
 
-static bool plan_is_sound(const Pb__Plan *plan)
+static bool plan_is_valid(const Pb__Plan *plan)
 {
-    bool sound = plan != NULL;
+    bool is_valid = plan != NULL;
 
-    for (size_t i = 0; sound && i < plan->n_tables; i++) {
-        sound = table_is_sound(plan->tables[i]);
+    for (size_t i = 0; is_valid && i < plan->n_tables; i++) {
+        is_valid = table_is_valid(plan->tables[i]);
     }
-    return sound;
+    return is_valid;
 }
 
 Pb__Cut *record_read_cut(const Record *record, GError **error)
@@ -121,8 +121,8 @@ Pb__Cut *record_read_cut(const Record *record, GError **error)
     if (cut == NULL) {
         return NULL;
     }
-    const bool sound = plan_is_sound(cut->plan) && (cut->former == NULL || plan_is_sound(cut->former));
-    return sound || malformed(record, error) ? g_steal_pointer(&cut) : NULL;
+    const bool is_valid = plan_is_valid(cut->plan) && (cut->former == NULL || plan_is_valid(cut->former));
+    return is_valid || malformed(record, error) ? g_steal_pointer(&cut) : NULL;
 }
 
 const Pb__Table *record_table(const Record *record, const Pb__Plan *plan, GError **error)
@@ -139,7 +139,7 @@ const Pb__Table *record_apply_table_change(const Record *record, Pb__Plan *plan,
     g_autoptr(Pb__Table) table =
         record_table(record, plan, error) != NULL ? record_read_message(record, &pb__table__descriptor, error) : NULL;
 
-    if (table == NULL || !(table_is_sound(table) || malformed(record, error))) {
+    if (table == NULL || !(table_is_valid(table) || malformed(record, error))) {
         return NULL;
     }
     message_free(plan->tables[record->table]);
@@ -238,7 +238,7 @@ void record_write_update(GString *out, uint32_t table, Change *change, size_t co
     for (size_t i = 0; i < columns; i++) {
         Value *new_value = &change->new_row[i];
         Value *old_value = &change->old_row[i];
-        /* An unchanged out-of-line value is never NULL, so an old NULL beside one only means "not logged". */
+        /* An unchanged TOASTed value is never NULL. So if the old row has NULL there, the value was just not logged. */
         if (new_value->kind == VALUE_ABSENT && old_value->kind == VALUE_TEXT) {
             *new_value = *old_value;
         }

@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 
-/* A purge follows a checkpoint, which should therefore need no more of a full disk. */
+/* Purging needs a checkpoint first. So a checkpoint must be possible on a full disk. */
 enum {
     RESERVE_BYTES = 128 << 10
 };
@@ -36,7 +36,8 @@ bool lmdb_check(const char *what, const char *directory, int status, GError **er
                              "that (ulimit -v, or LimitAS in a systemd unit)");
 }
 
-/* LMDB makes its file without a sync, and refuses one that a power cut has torn. So it does that under another name. */
+/* LMDB creates its file without a sync, and refuses one that a power cut has left incomplete. So it is created under
+ * another name, and then renamed. */
 bool lmdb_make_file(const char *what, const char *directory, GError **error)
 {
     g_autofree char *path = g_build_filename(directory, LMDB_FILE, NULL);

@@ -10,25 +10,25 @@
 #include <unistd.h>
 #include <xxhash.h>
 
-/* While this file is there, the store holds a part of a transaction, or is damaged. */
-#define UNSOUND "unsound"
+/* While this file exists, the store holds a part of a transaction or is damaged. */
+#define INVALID_FLAG "unsound"
 
 enum {
     MAX_MAPS = 32000,
-    CHECKSUM_BYTES = 4, /* LMDB checks nothing */
-    PLUG_BYTES = STORE_MAP_KEY_BYTES + 1,
+    CHECKSUM_BYTES = 4, /* LMDB has no checksums */
+    SENTINEL_BYTES = STORE_MAP_KEY_BYTES + 1,
     FEW_ENTRIES = 1000,
-    /* LMDB keeps the pages that a transaction has written on the heap, and does not tell how many they are. So they are
-     * counted by their addresses. */
+    /* LMDB keeps a transaction's dirty pages on the heap, and does not say how many there are. So they are counted by
+     * their addresses. */
     PAGE_BITS = 12,
     COUNTED_PAGES = 1 << 20,
     DUE_PAGES = 12 << 10,
-    MOST_PAGES = 24 << 10,
+    MAX_PAGES = 24 << 10,
 };
-/* The map is only address space. It has room for the most that one transaction can add: MOST_PAGES, and the pages that
- * splits and merges touch besides. Where address space is limited, it takes no more than a share of that. */
-static const size_t MOST_HEADROOM_BYTES = (size_t)8 << 30;
-static const size_t LEAST_HEADROOM_BYTES = (size_t)384 << 20;
+/* The memory mapping costs only address space. Its headroom is the most that one transaction can add: MAX_PAGES, plus
+ * the pages that splits and merges touch. If address space is limited, the headroom is a share of the limit. */
+static const size_t MAX_HEADROOM_BYTES = (size_t)8 << 30;
+static const size_t MIN_HEADROOM_BYTES = (size_t)384 << 20;
 enum {
     LIMIT_SHARE = 16,
     LARGE_VALUE_SHARE = 16, /* of the headroom */
@@ -38,13 +38,13 @@ enum {
 struct StoreMap {
     RowStore *store;
     MDB_dbi handle;
-    MDB_cursor *cursor; /* which makes a search near the last one cheap */
+    MDB_cursor *cursor; /* makes a search near the last one cheap */
 };
 
 struct RowStore {
     char *directory;
     bool is_scratch;
-    bool is_unsound;
+    bool is_invalid;
     MDB_env *environment;
     MDB_txn *transaction;
     GHashTable *maps;
@@ -54,11 +54,10 @@ struct RowStore {
     uint64_t written[COUNTED_PAGES / 64];
 };
 
-static void mark_unsound(RowStore *store, GError **error)
+static void mark_invalid(RowStore *store, GError **error)
 {
-    g_autofree char *path = g_build_filename(store->directory, UNSOUND, NULL);
-
-    store->is_unsound = store->is_scratch || store->is_unsound || file_replace(path, "", 0, error);
+    store->is_invalid =
+        store->is_scratch || store->is_invalid || file_set_flag(store->directory, INVALID_FLAG, true, error);
 }
 
 static bool check(RowStore *store, int status)
@@ -66,7 +65,7 @@ static bool check(RowStore *store, int status)
     if (status != MDB_SUCCESS && store->failure == NULL) {
         lmdb_check("the row store", store->directory, status, &store->failure);
         if (lmdb_is_damage(status)) {
-            mark_unsound(store, NULL);
+            mark_invalid(store, NULL);
         }
     }
     return store->failure == NULL;
@@ -87,7 +86,7 @@ static size_t used_bytes(const RowStore *store)
     return (facts.me_last_pgno + 1) * pages.ms_psize;
 }
 
-/* After a failure LMDB has no map at all. */
+/* After a failure, LMDB has no memory mapping at all. */
 static bool remap(RowStore *store, size_t map_bytes)
 {
     if (!check(store, mdb_env_set_mapsize(store->environment, map_bytes))) {
@@ -148,12 +147,12 @@ static RowStore *store_new(const char *directory, bool is_scratch)
 
     store->directory = g_strdup(directory);
     store->is_scratch = is_scratch;
-    store->headroom_bytes = CLAMP(limit_share_bytes, LEAST_HEADROOM_BYTES, MOST_HEADROOM_BYTES);
+    store->headroom_bytes = CLAMP(limit_share_bytes, MIN_HEADROOM_BYTES, MAX_HEADROOM_BYTES);
     store->maps = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     return store;
 }
 
-/* A file that is shorter than LMDB takes it to be would end the process when it is read. */
+/* If the file is shorter than LMDB expects, reading it would kill the process. */
 static void check_length(RowStore *store)
 {
     struct stat status;
@@ -165,12 +164,10 @@ static void check_length(RowStore *store)
     }
 }
 
-/* The file first, so that it is never seen without its mark. */
+/* The data file goes first, so that a crash cannot leave it without INVALID_FLAG. */
 static bool remove_files(const char *directory, GError **error)
 {
-    g_autofree char *path = g_build_filename(directory, LMDB_FILE, NULL);
-
-    return directory_remove(path, error) && directory_sync(directory, error) && directory_remove(directory, error);
+    return file_set_flag(directory, LMDB_FILE, false, error) && directory_remove(directory, error);
 }
 
 static void close_file(RowStore *store)
@@ -185,7 +182,7 @@ RowStore *row_store_open(const char *directory, GError **error)
 {
     g_autoptr(RowStore) store = store_new(directory, false);
 
-    if (file_exists(directory, UNSOUND) && !remove_files(directory, error)) {
+    if (file_exists(directory, INVALID_FLAG) && !remove_files(directory, error)) {
         return NULL;
     }
     if (file_exists(directory, LMDB_FILE) && open_file(store)) {
@@ -205,7 +202,7 @@ void row_store_close(RowStore *store)
 
     close_file(store);
     if (store->is_scratch && !directory_remove(store->directory, &failure)) {
-        log_error("trailhub", "leaves a scratch file behind", failure);
+        log_error("trailhub", "cannot remove a scratch file", failure);
     }
     g_hash_table_unref(store->maps);
     g_clear_error(&store->failure);
@@ -220,19 +217,16 @@ bool row_store_check(const RowStore *store, GError **error)
 
 bool row_store_commit(RowStore *store, GError **error)
 {
-    g_autofree char *mark = g_build_filename(store->directory, UNSOUND, NULL);
-
-    if (store->failure == NULL && store->environment != NULL && commit(store, true, 0) && store->is_unsound) {
-        store->is_unsound =
-            !(check(store, mdb_env_sync(store->environment, 1)) && directory_remove(mark, &store->failure) &&
-              directory_sync(store->directory, &store->failure));
+    if (store->failure == NULL && store->environment != NULL && commit(store, true, 0) && store->is_invalid) {
+        store->is_invalid = !(check(store, mdb_env_sync(store->environment, 1)) &&
+                              file_set_flag(store->directory, INVALID_FLAG, false, &store->failure));
     }
     return row_store_check(store, error);
 }
 
 bool row_store_is_due(const RowStore *store)
 {
-    return store->pages >= DUE_PAGES || store->is_unsound;
+    return store->pages >= DUE_PAGES || store->is_invalid;
 }
 
 uint64_t row_store_bytes(const RowStore *store)
@@ -254,8 +248,8 @@ StoreMap *row_store_map(RowStore *store, const char *name)
     return map;
 }
 
-/* LMDB lists them in its nameless map. */
-static GPtrArray *list_drawers(RowStore *store)
+/* LMDB lists them in its unnamed database. */
+static GPtrArray *list_maps(RowStore *store)
 {
     GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
     MDB_cursor *cursor = NULL;
@@ -273,7 +267,7 @@ static GPtrArray *list_drawers(RowStore *store)
     return names;
 }
 
-static void clear_drawer(StoreMap *map, bool drops)
+static void clear_map(StoreMap *map, bool drops)
 {
     if (map->store->failure == NULL) {
         g_clear_pointer(&map->cursor, mdb_cursor_close);
@@ -285,13 +279,13 @@ void row_store_keep_only(RowStore *store, GHashTable *names)
 {
     if (g_hash_table_size(names) == 0 && store->environment != NULL && store->failure == NULL) {
         close_file(store);
-        store->is_unsound = !remove_files(store->directory, &store->failure);
+        store->is_invalid = !remove_files(store->directory, &store->failure);
     }
-    g_autoptr(GPtrArray) present = list_drawers(store);
+    g_autoptr(GPtrArray) present = list_maps(store);
 
     for (guint i = 0; i < present->len; i++) {
         if (!g_hash_table_contains(names, present->pdata[i])) {
-            clear_drawer(row_store_map(store, present->pdata[i]), true);
+            clear_map(row_store_map(store, present->pdata[i]), true);
             g_hash_table_remove(store->maps, present->pdata[i]);
         }
     }
@@ -334,12 +328,12 @@ bool store_map_get(StoreMap *map, Cursor key, Cursor *value)
 
 bool store_map_next(StoreMap *map, GString *key, Cursor *value)
 {
-    /* Nothing lies between a key and that key with a zero behind it, which a GString has. */
+    /* The smallest greater key is this one plus a zero byte, which a GString always has. */
     MDB_val next = {key->len + 1, key->str};
     MDB_val found;
 
     if (!is_ready(map) || !finds(map->store, mdb_cursor_get(map->cursor, &next, &found, MDB_SET_RANGE)) ||
-        next.mv_size == PLUG_BYTES) {
+        next.mv_size == SENTINEL_BYTES) {
         return false;
     }
     g_string_append_len(g_string_truncate(key, 0), next.mv_data, (gssize)next.mv_size);
@@ -357,14 +351,14 @@ static void count_page(RowStore *store, const MDB_val *written)
 static void commit_part(RowStore *store, size_t value_bytes)
 {
     if (store->failure == NULL) {
-        mark_unsound(store, &store->failure);
+        mark_invalid(store, &store->failure);
         commit(store, false, value_bytes);
     }
 }
 
 static void bound_memory(RowStore *store)
 {
-    if (store->pages >= (store->is_scratch ? DUE_PAGES : MOST_PAGES)) {
+    if (store->pages >= (store->is_scratch ? DUE_PAGES : MAX_PAGES)) {
         commit_part(store, 0);
     }
 }
@@ -415,12 +409,12 @@ void store_map_remove(StoreMap *map, Cursor key)
     bound_memory(map->store);
 }
 
-/* Within a transaction LMDB does not use the last page of an emptied drawer again. So a plug stays on it, behind all
- * keys. */
+/* Within a transaction, LMDB does not use the last page of an emptied map again. So a sentinel entry, greater than all
+ * keys, stays on that page. */
 void store_map_empty(StoreMap *map)
 {
     RowStore *store = map->store;
-    uint8_t plug[PLUG_BYTES];
+    uint8_t sentinel[SENTINEL_BYTES];
     MDB_val key = {0};
     MDB_stat facts;
 
@@ -428,15 +422,15 @@ void store_map_empty(StoreMap *map)
         return;
     }
     if (facts.ms_entries > FEW_ENTRIES) {
-        clear_drawer(map, false);
+        clear_map(map, false);
         return;
     }
-    memset(plug, UINT8_MAX, sizeof plug);
-    if (finds(store, mdb_cursor_get(map->cursor, &key, NULL, MDB_LAST)) && key.mv_size != PLUG_BYTES) {
-        store_map_put(map, cursor_over(plug, sizeof plug), cursor_over(NULL, 0));
+    memset(sentinel, UINT8_MAX, sizeof sentinel);
+    if (finds(store, mdb_cursor_get(map->cursor, &key, NULL, MDB_LAST)) && key.mv_size != SENTINEL_BYTES) {
+        store_map_put(map, cursor_over(sentinel, sizeof sentinel), cursor_over(NULL, 0));
     }
     while (is_ready(map) && finds(store, mdb_cursor_get(map->cursor, &key, NULL, MDB_FIRST)) &&
-           key.mv_size != PLUG_BYTES) {
+           key.mv_size != SENTINEL_BYTES) {
         check(store, mdb_cursor_del(map->cursor, 0));
     }
 }

@@ -130,7 +130,7 @@ GBytes *block_records(const Block *block, ZSTD_DCtx *decompressor, GError **erro
     if (length == 0) {
         return g_bytes_new(block->payload.at, cursor_left(&block->payload));
     }
-    /* The length is only a claim, so the room grows no faster than the payload fills it. */
+    /* The stated length may be false. So the buffer grows only as fast as the payload fills it. */
     for (size_t room = MIN(length, TRUSTED_BYTES + cursor_left(&block->payload) * GROWTH);;
          room = MIN(length, room * GROWTH)) {
         g_autofree void *records = g_malloc(room);
@@ -176,11 +176,11 @@ bool block_stream_next(BlockStream *stream, const Block **block, GError **error)
 {
     Cursor bytes = cursor_over(stream->buffer->str + stream->start, stream->buffer->len - stream->start);
     bool found = false;
-    const bool sound = block_parse(&bytes, &stream->block, &found, error);
+    const bool is_valid = block_parse(&bytes, &stream->block, &found, error);
 
     stream->start = stream->buffer->len - cursor_left(&bytes);
     *block = found ? &stream->block : NULL;
-    return sound;
+    return is_valid;
 }
 
 Pb__Cut *block_cut(const Block *block, GError **error)

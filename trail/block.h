@@ -12,7 +12,7 @@
 
 #include <zstd.h>
 
-/* PostgreSQL sends no change of more than 1 GB, and a block takes in no more once it is full. */
+/* PostgreSQL sends no change of more than 1 GB, and nothing is added to a block that is full. */
 enum {
     BLOCK_MAX_BYTES = (1 << 30) + (16 << 20)
 };
@@ -21,23 +21,23 @@ enum {
     BLOCK_PREFIX_BYTES = 12
 };
 
-/* What a block says of its length, unchecked. */
+/* The length in the block's header, unchecked. */
 size_t block_length(const uint8_t prefix[BLOCK_PREFIX_BYTES]);
 
 typedef struct {
-    uint64_t after;        /* the sequence that precedes the block in its trail; a reader short of it has a gap */
+    uint64_t after;        /* the sequence before this block; a reader that is behind it has a gap */
     int64_t after_time_us; /* that transaction's time, or 0 if unknown */
     Position through;      /* its last transaction */
     uint32_t part;         /* how many blocks of that transaction came before */
     bool open;             /* the transaction goes on in the next block */
-    bool is_cut;           /* it holds a cut, which describes the tables for all blocks up to the next such */
+    bool is_cut;           /* it holds a cut, whose plan applies to all blocks up to the next cut */
     bool is_partial_cut;   /* that cut has only the tables that differ from the cut before */
-    bool more_follows;     /* it was ended for being full, so that it pays to wait for the next */
-    int64_t oldest_us;     /* its first transaction's time; not stored, so 0 unless it comes from a packer */
+    bool more_follows;     /* it was ended because it was full, so the next block comes soon */
+    int64_t oldest_us;     /* its first transaction's time; not stored, so 0 unless it is from a BlockBuilder */
 } BlockHead;
 
-/* Whether a transaction that has the sequence of `position` is another one: after a restore of the source together with
- * its trails, sequences are handed out again. */
+/* Whether `sequence` is that of `position`, but belongs to another transaction. If a source is restored together with
+ * its trails, sequences are used again. */
 static inline bool position_is_contradicted(const Position *position, uint64_t sequence, int64_t time_us)
 {
     return sequence == position->sequence && time_us != 0 && position->time_us != 0 && time_us != position->time_us;
@@ -66,7 +66,7 @@ MUST_CHECK bool block_parse(Cursor *bytes, Block *block, bool *found, GError **e
 /* A copy of the records. Fails with ERROR_CORRUPT. */
 GBytes *block_records(const Block *block, ZSTD_DCtx *decompressor, GError **error);
 
-/* Gathers bytes that come in pieces, and hands out the blocks in them. */
+/* Takes bytes in pieces of any size, and returns the blocks in them. */
 typedef struct {
     GString *buffer;
     size_t start;
@@ -77,12 +77,12 @@ BlockStream block_stream_new(void);
 void block_stream_clear(BlockStream *stream);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(BlockStream, block_stream_clear)
 
-/* Where to append more bytes. Ends the life of the blocks handed out so far. */
+/* Where to append more bytes. The blocks that were returned before become invalid. */
 GString *block_stream_input(BlockStream *stream);
 /* Sets `*block` to NULL if more bytes are needed. */
 MUST_CHECK bool block_stream_next(BlockStream *stream, const Block **block, GError **error);
 
-/* The cut in a block that describes. It may be partial: see cut_advance(). Fails with ERROR_CORRUPT. */
+/* For a block with `is_cut`. The cut may be partial: see cut_advance(). Fails with ERROR_CORRUPT. */
 Pb__Cut *block_cut(const Block *block, GError **error);
 
 /* Borrows the record, and the bytes that it lies in. */
@@ -91,10 +91,10 @@ typedef bool (*RecordVisitor)(void *context, const Record *record, GBytes *bytes
 MUST_CHECK bool block_visit(const Block *block, ZSTD_DCtx *decompressor, RecordVisitor visit, void *context,
                             GError **error);
 
-/* A buffer that has held a row of this size is worth the trouble of a new connection to free. */
+/* After a row of this size, it is worth reconnecting to the database to free the connection's buffer. */
 enum {
     HUGE_ROW_BYTES = 32 << 20
 };
 
-/* Nothing else makes a block that large. */
+/* Goes by the block's size, since nothing else makes a block that large. */
 bool block_has_huge_row(const Block *block);

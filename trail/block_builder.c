@@ -6,10 +6,10 @@ enum {
     FULL_BYTES = 256 << 10
 };
 
-BlockEncoder block_encoder_new(CompressionLevel aim)
+BlockEncoder block_encoder_new(CompressionLevel level)
 {
     return (BlockEncoder){
-        .compressor = {ZSTD_createCCtx(), aim}, .encoded = g_string_new(NULL), .full_bytes = FULL_BYTES};
+        .compressor = {ZSTD_createCCtx(), level}, .encoded = g_string_new(NULL), .full_bytes = FULL_BYTES};
 }
 
 void block_encoder_clear(BlockEncoder *encoder)
@@ -35,7 +35,7 @@ void block_builder_clear(BlockBuilder *builder)
     g_string_free(builder->records, TRUE);
 }
 
-/* Hands over the first `length` bytes of the records. */
+/* Makes a block of the first `length` bytes of the records. */
 static bool emit(BlockBuilder *builder, BlockHead head, size_t length, GError **error)
 {
     BlockEncoder *encoder = builder->encoder;
@@ -54,7 +54,7 @@ static bool emit(BlockBuilder *builder, BlockHead head, size_t length, GError **
     }
     builder->committed_bytes = 0;
     if (builder->records->allocated_len > 4 * encoder->full_bytes && length == builder->records->len) {
-        /* A hub has a packer for each spoke, and one large row must not leave each of them large. */
+        /* A hub has a builder for each spoke. One large row must not leave each of them with a large buffer. */
         g_string_free(builder->records, TRUE);
         builder->records = g_string_new(NULL);
     } else {

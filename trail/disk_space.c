@@ -4,7 +4,7 @@
 
 #include <sys/statvfs.h>
 
-/* Unless the file sets it, the floor is a share of a small disk, and fixed on a large one. */
+/* By default, the floor is a share of a small disk, and a fixed size on a large one. */
 enum {
     FLOOR_SHARE = 20,
     HIGHEST_FLOOR_BYTES = 256 << 20
@@ -21,7 +21,7 @@ typedef struct {
     uint64_t floor_bytes;
 } Disk;
 
-/* A disk that does not tell its size, or cannot be asked, is taken to have room: a write will say if it has none. */
+/* If the disk's size is unknown, it is assumed to have space. A write will fail if it has none. */
 static Disk measure(const char *directory, const ConfigTrail *config)
 {
     struct statvfs status;
@@ -46,9 +46,9 @@ bool disk_space_check(const char *directory, const ConfigTrail *config, DiskUser
         return true;
     }
     g_autofree char *kept = text_size(measure(directory, config).floor_bytes * use);
-    error_set(error, ERROR_FULL, "the disk of %s is full, but for the %s that trail.min_free has it leave", directory,
+    error_set(error, ERROR_FULL, "the disk of %s is full, except for %s that trail.min_free keeps free", directory,
               kept);
-    return error_hint(error, "free some space there, and it goes on by itself");
+    return error_hint(error, "free some space there; replication then continues by itself");
 }
 
 uint64_t trail_segment_bytes(const char *directory, const ConfigTrail *config)

@@ -1,10 +1,10 @@
-/* Reads a trail's files as they lie, for people. It takes no lock and changes nothing, so a role may be writing them,
- * and it sees what that has not synced and may yet take back. It holds one block in memory at a time. */
+/* Reads a trail's files for the `trail` commands. It takes no lock and changes nothing, so a role may be writing them.
+ * It also sees blocks that are not synced yet, and may still be removed. It holds one block in memory at a time. */
 #pragma once
 
 #include "trail/block.h"
 
-/* An end of a range, which includes it. All zero for none. */
+/* One end of a range, inclusive. All zero for no limit. */
 typedef struct {
     uint64_t value;
     enum {
@@ -20,7 +20,7 @@ typedef enum {
     ENTRY_UNFINISHED, /* the files end within this transaction */
 } DumpEntryKind;
 
-/* Valid during the call that it is given to. */
+/* Valid only during the visitor's call. */
 typedef struct {
     DumpEntryKind kind;
     Position position; /* of its transaction */
@@ -32,16 +32,16 @@ typedef struct {
 
 typedef struct {
     bool (*entry)(void *context, const DumpEntry *entry); /* false ends the walk */
-    /* Told of each plan that is met, also outside the range. Optional. */
+    /* Called for each plan, also outside the range. Optional. */
     void (*plan)(void *context, const Pb__Plan *plan);
-    /* Something cannot be read. The walk goes on with the next segment. */
+    /* Called when something cannot be read. The walk continues with the next segment. */
     void (*flaw)(void *context, const GError *flaw);
     void *context;
 } DumpVisitor;
 
 typedef struct DumpReader DumpReader;
 
-/* `path` is a trail's directory, or one segment under any name. Segments that come later are not seen. */
+/* `path` is a trail's directory, or one segment under any name. Segments that are created later are not seen. */
 DumpReader *dump_reader_open(const char *path, GError **error);
 void dump_reader_close(DumpReader *reader);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(DumpReader, dump_reader_close)

@@ -7,10 +7,10 @@
 struct TrailReader {
     Trail *trail;
     Position after;
-    uint64_t segment; /* the last that it has come to */
+    uint64_t segment; /* the last that it has opened */
     SegmentScan *scan;
     bool positioned;
-    GBytes *last_cut; /* what is left to hand out of it */
+    GBytes *last_cut; /* the part that has not been read yet */
 };
 
 TrailReader *trail_reader_new(Trail *trail, const Position *after)
@@ -39,12 +39,12 @@ static bool open_segment(TrailReader *reader, uint64_t number, GError **error)
            (!trail_is_temporary(reader->trail) || trail_purge_before(reader->trail, number, error));
 }
 
-static bool cut_short(const TrailReader *reader, GError **error)
+static bool fail_incomplete_block(const TrailReader *reader, GError **error)
 {
     return error_set(error, ERROR_CORRUPT, "%s ends in the middle of a block", reader->scan->path);
 }
 
-/* Moves on from segments that are read to their end, and finds how far the present one may be read. */
+/* Leaves the segments that are read to their end, and finds how far the current one may be read. */
 static bool find_limit(TrailReader *reader, const TrailEnd *end, uint64_t *limit, GError **error)
 {
     while (reader->scan->segment.number < end->segment) {
@@ -57,7 +57,7 @@ static bool find_limit(TrailReader *reader, const TrailEnd *end, uint64_t *limit
             return true;
         }
         if (reader->scan->block_end > *limit) {
-            return cut_short(reader, error);
+            return fail_incomplete_block(reader, error);
         }
         if (!open_segment(reader, reader->scan->segment.number + 1, error)) {
             return false;
@@ -67,7 +67,7 @@ static bool find_limit(TrailReader *reader, const TrailEnd *end, uint64_t *limit
     return true;
 }
 
-/* Passes the blocks that the reader does not want. Call it only once the trail has reached the reader's position. */
+/* Skips the blocks before the reader's position. The trail must have reached that position. */
 static bool seek(TrailReader *reader, const TrailEnd *end, GError **error)
 {
     const uint64_t sequence = reader->after.epoch == end->position.epoch ? reader->after.sequence : 0;
@@ -82,7 +82,7 @@ static bool seek(TrailReader *reader, const TrailEnd *end, GError **error)
             return false;
         }
         if (block == NULL && reader->scan->offset < limit) {
-            return cut_short(reader, error);
+            return fail_incomplete_block(reader, error);
         }
         if (block == NULL || (block->head.through.sequence > sequence && block->head.part == 0)) {
             /* If a cut comes next, the reader begins with that one. */
@@ -114,7 +114,7 @@ static bool can_seek(const TrailReader *reader, const TrailEnd *end)
            (reader->after.epoch != end->position.epoch || reader->after.sequence <= end->position.sequence);
 }
 
-static bool read_on(TrailReader *reader, size_t length, GString *out, GError **error)
+static bool read_next(TrailReader *reader, size_t length, GString *out, GError **error)
 {
     const TrailEnd end = trail_end(reader->trail);
 
@@ -145,7 +145,7 @@ bool trail_reader_read(TrailReader *reader, size_t length, GString *out, GError 
 {
     g_autoptr(GError) failure = NULL;
 
-    if (read_on(reader, length, out, &failure)) {
+    if (read_next(reader, length, out, &failure)) {
         return true;
     }
     if (!error_is(failure, ERROR_CORRUPT)) {

@@ -27,7 +27,7 @@ static TrailReceiver *subscribe(Connection *conn, Latch *latch, Pb__Subscribe *w
     receiver->latch = latch;
     receiver->is_snapshot = wanted->snapshot != 0;
     receiver->stream = block_stream_new();
-    receiver->channel = wanted->channel = connection_channel_open(conn, latch, WINDOW_BYTES);
+    receiver->channel = wanted->channel = channels_open(connection_channels(conn), latch, WINDOW_BYTES);
     wanted->credit_bytes = WINDOW_BYTES;
     CONNECTION_SEND(conn, SUBSCRIBE, subscribe, wanted);
     return receiver;
@@ -61,7 +61,7 @@ void trail_receiver_close(TrailReceiver *receiver)
     cancel.is_permanent = receiver->damage != NULL;
     cancel.cause = cancel.is_permanent ? receiver->damage->message : "";
     CONNECTION_SEND(receiver->conn, UNSUBSCRIBE, unsubscribe, &cancel);
-    connection_channel_close(receiver->conn, receiver->channel);
+    channels_close(connection_channels(receiver->conn), receiver->channel);
     connection_unref(receiver->conn);
     block_stream_clear(&receiver->stream);
     g_clear_error(&receiver->damage);
@@ -101,7 +101,7 @@ static bool accept_block(TrailReceiver *receiver, const BlockHead *head, GError 
            error_set(error, ERROR_CORRUPT, "a part of the snapshot is missing");
 }
 
-/* The sender is told of damage when we close, and then mends its trail. */
+/* trail_receiver_close() reports any damage to the sender, which then drops that part of its trail. */
 static bool next_block(TrailReceiver *receiver, const Block **block, GError **error)
 {
     return (block_stream_next(&receiver->stream, block, &receiver->damage) &&
@@ -129,7 +129,7 @@ bool trail_receiver_next(TrailReceiver *receiver, int64_t timeout_ms, const Bloc
         if (*block != NULL) {
             return true;
         }
-        if (!connection_channel_take(receiver->conn, receiver->channel, &piece, error)) {
+        if (!channels_take(connection_channels(receiver->conn), receiver->channel, &piece, error)) {
             return false;
         }
         if (piece != NULL) {

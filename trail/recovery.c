@@ -3,7 +3,10 @@
 #include "base/files.h"
 #include "base/log.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 void recovery_clear(Recovery *recovery)
 {
@@ -11,8 +14,9 @@ void recovery_clear(Recovery *recovery)
     g_clear_pointer(&recovery->last_cut, g_bytes_unref);
 }
 
-/* What lies before a hole is useless. That is a purge which a power cut undid in part, or a damaged opening: a segment
- * is synced before the next is begun, so only the last one's can be merely torn. */
+/* Forgets the segments before a hole. A hole comes from a purge that a power cut partly undid, or from a damaged
+ * opening block. A segment is synced before the next is begun, so only the last one can be incomplete without
+ * damage. */
 static bool list_segments(const char *directory, Recovery *recovery, GError **error)
 {
     g_autoptr(GPtrArray) names = directory_list(directory, error);
@@ -24,7 +28,7 @@ static bool list_segments(const char *directory, Recovery *recovery, GError **er
             continue;
         }
         if (torn != NULL) {
-            log_error("trail", "gives up its damaged part", torn);
+            log_error("trail", "drops its damaged part", torn);
         }
         if (torn != NULL || number != recovery->last_file + 1) {
             g_array_set_size(recovery->segments, 0);
@@ -101,4 +105,29 @@ bool trail_recover(const char *directory, uint64_t floor, uint64_t limit, Recove
            error_set(error, ERROR_CORRUPT,
                      "the trail in %s is damaged: it ends at sequence %" PRIu64 ", but was synced up to %" PRIu64,
                      directory, recovery->end.position.sequence, floor);
+}
+
+/* The file holds the sequence, and then its complement. */
+int sync_marker_open(const char *directory, uint64_t *sequence, GError **error)
+{
+    g_autofree char *path = g_build_filename(directory, "synced", NULL);
+    const int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    uint8_t bytes[2 * sizeof(uint64_t)];
+
+    if (fd < 0) {
+        error_from_errno(error, "cannot open %s", path);
+        return -1;
+    }
+    Cursor cursor = cursor_over(bytes, pread(fd, bytes, sizeof bytes, 0) == sizeof bytes ? sizeof bytes : 0);
+    const uint64_t marked = cursor_u64(&cursor);
+    *sequence = cursor_u64(&cursor) == ~marked ? marked : 0;
+    return fd;
+}
+
+bool sync_marker_write(int fd, uint64_t sequence, const char *directory, GError **error)
+{
+    uint8_t bytes[2 * sizeof(uint64_t)];
+
+    put_integer(put_integer(bytes, sequence, sizeof sequence), ~sequence, sizeof sequence);
+    return segment_write(fd, cursor_over(bytes, sizeof bytes), 0, directory, error);
 }

@@ -124,7 +124,7 @@ static ssize_t read_at(const SegmentScan *scan, void *room, size_t length, uint6
     return count == (ssize_t)length ? count : -1;
 }
 
-/* Appends what the file has of `length` bytes at `*offset`, and moves that on. */
+/* Appends up to `length` bytes from `*offset`, and advances that. */
 static bool read_bytes(const SegmentScan *scan, uint64_t *offset, size_t length, GString *out, GError **error)
 {
     uint8_t *room = bytes_reserve(out, length);
@@ -247,7 +247,7 @@ void segment_scan_advance(SegmentScan *scan, const Block *block)
     }
 }
 
-/* Walks the blocks that begin in `piece`, which has just been copied. */
+/* Checks the blocks that begin in `piece`, which has just been copied. */
 static bool check_lengths(SegmentScan *scan, Cursor piece, uint64_t limit, GError **error)
 {
     while (scan->block_end < scan->offset) {
@@ -276,7 +276,7 @@ bool segment_scan_copy(SegmentScan *scan, uint64_t limit, size_t length, GString
     }
     return read_bytes(scan, &scan->offset, MIN(length, limit - scan->offset), out, error) &&
            (out->len > before ? check_lengths(scan, cursor_over(out->str + before, out->len - before), limit, error)
-                              : error_set(error, ERROR_CORRUPT, "%s has been cut short", scan->path));
+                              : error_set(error, ERROR_CORRUPT, "%s is shorter than it was", scan->path));
 }
 
 bool segment_scan_copy_cached(SegmentScan *scan, uint64_t limit, size_t length, GString *out)

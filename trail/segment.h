@@ -16,7 +16,7 @@ enum {
 typedef struct {
     uint64_t number;
     Position start;       /* the last whole transaction before it */
-    bool mid_transaction; /* its first block goes on with one from the segment before */
+    bool mid_transaction; /* its first block continues a transaction from the segment before */
     uint64_t bytes;
     bool has_older_format;
 } Segment;
@@ -27,13 +27,13 @@ bool segment_number(const char *name, uint64_t *number);
 
 /* Whether it was last written at least that long ago. */
 bool segment_is_older(const char *directory, uint64_t number, uint64_t age_ms);
-/* Those from `first` on and before `end`, as far as they exist. */
+/* Removes the segments from `first` up to but not including `end`, if they exist. */
 MUST_CHECK bool segments_remove(const char *directory, uint64_t first, uint64_t end, GError **error);
 
-/* Makes the file, unsynced, and returns it open for appending, or -1. `description` may be NULL. */
+/* Creates the file without a sync, and returns it open for appending, or -1. `last_cut` may be NULL. */
 int segment_create(const char *directory, const Segment *segment, GBytes *last_cut, uint64_t *size, GError **error);
 MUST_CHECK bool segment_write(int fd, Cursor bytes, uint64_t offset, const char *directory, GError **error);
-/* Writes the bytes between those offsets over themselves. */
+/* Reads the bytes between those offsets and writes them again, so that the next sync covers them. */
 MUST_CHECK bool segment_rewrite(int fd, uint64_t from, uint64_t to, const char *directory, GError **error);
 
 /* Reads a segment from its start. */
@@ -45,23 +45,23 @@ typedef struct {
     GBytes *last_cut; /* the last cut before `offset`, as last_cut.h keeps it */
     BlockStream stream;
     uint64_t read_offset;
-    uint64_t block_end; /* of the last that was copied, whole or in part */
+    uint64_t block_end; /* the end of the last block that was copied, whole or in part */
     bool takes_only_cached;
 } SegmentScan;
 
-/* Reads the opening. Fails with ERROR_CORRUPT if that is missing, torn or damaged, and otherwise with ERROR_PROBLEM. */
+/* Reads the opening block. Fails with ERROR_CORRUPT if that is missing or damaged, and otherwise with ERROR_PROBLEM. */
 SegmentScan *segment_scan_open(const char *directory, uint64_t number, GError **error);
 /* The same for a file of any name. Its number is 0. */
 SegmentScan *segment_scan_open_file(const char *path, GError **error);
 void segment_scan_close(SegmentScan *scan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SegmentScan, segment_scan_close)
 
-/* Looks at the block at `offset`, reading no further than `limit`. Sets `*block` to NULL if none lies whole there. */
+/* Parses the block at `offset`, reading no further than `limit`. Sets `*block` to NULL if no whole block is there. */
 MUST_CHECK bool segment_scan_peek(SegmentScan *scan, uint64_t limit, const Block **block, GError **error);
-/* Moves past the block just looked at. */
+/* Moves past the block from segment_scan_peek(). */
 void segment_scan_advance(SegmentScan *scan, const Block *block);
-/* Appends to `out` from 1 to `length` of the bytes between `offset` and `limit`, and moves past them. Ends peeking. Of
- * the blocks in them it checks only that they end by `limit`, lest a receiver wait for the rest of one. */
+/* Appends between 1 and `length` of the bytes from `offset` to `limit`, and moves past them. Do not peek afterwards. It
+ * checks only that each block ends by `limit`, so that a receiver does not wait for the rest of one. */
 MUST_CHECK bool segment_scan_copy(SegmentScan *scan, uint64_t limit, size_t length, GString *out, GError **error);
-/* The same, if that takes no wait for the disk. Otherwise, and on any failure, it changes nothing and returns false. */
+/* The same, but never waits for the disk. If it would have to, or would fail, it does nothing and returns false. */
 MUST_CHECK bool segment_scan_copy_cached(SegmentScan *scan, uint64_t limit, size_t length, GString *out);

@@ -16,9 +16,9 @@ typedef struct {
     Trail *trail;
     TrailReader *reader;
     size_t length;
-    GString *piece; /* from when it is handed over until it is sent */
+    GString *piece; /* set from when the pool gets it until it is sent */
     GError *failure;
-    char *damage; /* that the receiver has found */
+    char *damage; /* what the receiver has reported, or NULL */
 } Reading;
 
 typedef struct {
@@ -166,7 +166,7 @@ static bool send_piece(Subscription *subscription, GString *piece, GError **erro
     return true;
 }
 
-static void give_up(Subscription *subscription, const GError *cause)
+static void cancel_subscription(Subscription *subscription, const GError *cause)
 {
     Pb__Cancel gone = PB__CANCEL__INIT;
 
@@ -180,7 +180,7 @@ static void give_up(Subscription *subscription, const GError *cause)
     subscription_free(subscription);
 }
 
-/* The subscriptions take turns, until none has anything to send or the link is full. */
+/* The subscriptions take turns, until none has anything to send or the connection is full. */
 static void on_pump(void *context)
 {
     TrailSender *sender = context;
@@ -193,7 +193,7 @@ static void on_pump(void *context)
             g_queue_push_tail(&sender->subscriptions, subscription);
             idle = piece->len > 0 ? 0 : idle + 1;
         } else {
-            give_up(subscription, failure);
+            cancel_subscription(subscription, failure);
         }
     }
 }
@@ -234,16 +234,16 @@ static Subscription *find_channel(const TrailSender *sender, uint32_t channel)
 
 static bool check_limits(const TrailSender *sender, const Pb__Subscribe *wanted, GError **error)
 {
-    unsigned alike = 0;
+    unsigned same_source = 0;
 
     if (pb__subscribe__get_packed_size(wanted) > SUBSCRIBE_MAX_BYTES) {
         return error_set(error, ERROR_PROBLEM, "a subscription is over the limit of %d bytes", SUBSCRIBE_MAX_BYTES);
     }
     for (const GList *each = sender->subscriptions.head; each != NULL; each = each->next) {
-        alike += strcmp(((const Subscription *)each->data)->wanted->source, wanted->source) == 0;
+        same_source += strcmp(((const Subscription *)each->data)->wanted->source, wanted->source) == 0;
     }
-    return (sender->subscriptions.length < MAX_SUBSCRIPTIONS && alike < MAX_PER_SOURCE) ||
-           error_set(error, ERROR_PROBLEM, "a link may have at most %d subscriptions, and %d to one source",
+    return (sender->subscriptions.length < MAX_SUBSCRIPTIONS && same_source < MAX_PER_SOURCE) ||
+           error_set(error, ERROR_PROBLEM, "a connection may have at most %d subscriptions, and %d to one source",
                      MAX_SUBSCRIPTIONS, MAX_PER_SOURCE);
 }
 

@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/log.h"
-#include "trail/segment_list.h"
 
 #include <stdatomic.h>
 
@@ -54,7 +53,7 @@ static void trail_clear(void *data)
     g_autoptr(GError) failure = NULL;
 
     if (trail->discarded && !directory_remove(trail->directory, &failure)) {
-        log_error("trail", "is left behind", failure);
+        log_error("trail", "cannot be removed", failure);
     }
     g_array_unref(trail->watchers);
     g_array_unref(trail->segments);
@@ -216,6 +215,17 @@ void trail_unwatch(Trail *trail, void *context)
     }
 }
 
+static Segment *segment_at(const Trail *trail, guint index)
+{
+    return &g_array_index(trail->segments, Segment, index);
+}
+
+static guint count_before(const Trail *trail, uint64_t number)
+{
+    const uint64_t first = trail->segments->len > 0 ? segment_at(trail, 0)->number : number;
+    return number > first ? (guint)MIN(number - first, trail->segments->len) : 0;
+}
+
 void trail_add_segment(Trail *trail, const Segment *segment)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&trail->lock);
@@ -225,34 +235,64 @@ void trail_add_segment(Trail *trail, const Segment *segment)
 void trail_resize_last_segment(Trail *trail, uint64_t bytes)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&trail->lock);
-    segments_at(trail->segments, trail->segments->len - 1)->bytes = bytes;
+    segment_at(trail, trail->segments->len - 1)->bytes = bytes;
 }
 
 void trail_forget_segments_after(Trail *trail, uint64_t number)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&trail->lock);
-    g_array_set_size(trail->segments, segments_count_before(trail->segments, number + 1));
+    g_array_set_size(trail->segments, count_before(trail, number + 1));
 }
 
-/* How many segments a reader that has come to `sequence` can do without. */
+static bool holds_all_after(const Segment *segment, uint64_t sequence)
+{
+    return segment->mid_transaction ? segment->start.sequence < sequence : segment->start.sequence <= sequence;
+}
+
+/* How many segments a reader at `sequence` no longer needs. The one with the readable end is always needed. */
 static guint count_passed(const Trail *trail, uint64_t sequence)
 {
-    return segments_count_passed(trail->segments, sequence, trail->end.segment);
+    guint count = 0;
+
+    while (count + 1 < trail->segments->len && segment_at(trail, count + 1)->number <= trail->end.segment &&
+           holds_all_after(segment_at(trail, count + 1), sequence)) {
+        count++;
+    }
+    return count;
 }
 
 uint64_t trail_find_segment(Trail *trail, uint64_t sequence)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&trail->lock);
-    return segments_at(trail->segments, count_passed(trail, sequence))->number;
+    return segment_at(trail, count_passed(trail, sequence))->number;
+}
+
+static TrailUsage measure_usage(const Trail *trail)
+{
+    const guint passed = count_passed(trail, trail->progress.acknowledged.sequence);
+    TrailUsage usage = {.segments = trail->segments->len};
+    uint64_t transaction_bytes = 0;
+
+    for (guint i = 0; i < trail->segments->len; i++) {
+        const Segment *segment = segment_at(trail, i);
+        const Segment *next = i + 1 < trail->segments->len ? segment_at(trail, i + 1) : NULL;
+        const bool has_no_commit =
+            next != NULL && next->mid_transaction && next->start.sequence == segment->start.sequence;
+
+        usage.bytes += segment->bytes;
+        if (i >= passed) {
+            usage.backlog_bytes += segment->bytes;
+            transaction_bytes = has_no_commit ? transaction_bytes + segment->bytes : 0;
+            usage.transaction_bytes = MAX(usage.transaction_bytes, transaction_bytes);
+        }
+    }
+    return usage;
 }
 
 TrailUsage trail_usage(Trail *trail)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&trail->lock);
-    const guint passed = count_passed(trail, trail->progress.acknowledged.sequence);
-
-    return (TrailUsage){segments_bytes(trail->segments, 0), segments_bytes(trail->segments, passed),
-                        segments_transaction_bytes(trail->segments, passed), trail->segments->len};
+    return measure_usage(trail);
 }
 
 /* The first segment that is to stay. */
@@ -260,17 +300,17 @@ static uint64_t plan_purge(Trail *trail, const Purge *purge)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&trail->lock);
     const guint passed = count_passed(trail, purge->sequence);
-    uint64_t bytes = segments_bytes(trail->segments, 0);
+    uint64_t bytes = measure_usage(trail).bytes;
     guint count = 0;
 
     for (; count < passed; count++) {
-        const Segment *segment = segments_at(trail->segments, count);
+        const Segment *segment = segment_at(trail, count);
         if (bytes <= purge->kept_bytes && !segment_is_older(trail->directory, segment->number, purge->retain_ms)) {
             break;
         }
         bytes -= segment->bytes;
     }
-    return count > 0 ? segments_at(trail->segments, count)->number : 0;
+    return count > 0 ? segment_at(trail, count)->number : 0;
 }
 
 bool trail_purge(Trail *trail, const Purge *purge, GError **error)
@@ -281,8 +321,8 @@ bool trail_purge(Trail *trail, const Purge *purge, GError **error)
 bool trail_purge_before(Trail *trail, uint64_t number, GError **error)
 {
     g_mutex_lock(&trail->lock);
-    const guint count = segments_count_before(trail->segments, number);
-    const uint64_t first = count > 0 ? segments_at(trail->segments, 0)->number : 0;
+    const guint count = count_before(trail, number);
+    const uint64_t first = count > 0 ? segment_at(trail, 0)->number : 0;
     g_array_remove_range(trail->segments, 0, count);
     if (trail->damaged_segment != 0 && trail->damaged_segment < number) {
         trail->damaged_segment = 0;
@@ -295,15 +335,15 @@ bool trail_purge_before(Trail *trail, uint64_t number, GError **error)
 bool trail_was_purged(Trail *trail, uint64_t number)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&trail->lock);
-    return segments_count_before(trail->segments, number + 1) == 0;
+    return count_before(trail, number + 1) == 0;
 }
 
 void trail_note_damage(Trail *trail, uint64_t number, const GError *cause)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&trail->lock);
 
-    if (number > trail->damaged_segment && segments_count_before(trail->segments, number + 1) > 0) {
-        log_error("trail", "gives up its damaged part", cause);
+    if (number > trail->damaged_segment && count_before(trail, number + 1) > 0) {
+        log_error("trail", "drops its damaged part", cause);
         trail->damaged_segment = number;
     }
 }

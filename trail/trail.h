@@ -22,7 +22,7 @@ typedef struct {
     int64_t pending_us; /* about when the oldest transaction that it lacks was committed; 0 if it lacks none */
 } TrailProgress;
 
-/* The consumer needs nothing up to `position` any more. A rewound one may take that back. */
+/* The consumer no longer needs anything up to `position`. After a restore, it may acknowledge an earlier position. */
 void trail_acknowledge(Trail *trail, const Position *position);
 TrailProgress trail_progress(Trail *trail);
 void trail_restore_progress(Trail *trail, const TrailProgress *progress);
@@ -33,15 +33,15 @@ typedef enum {
     CONSUMER_LOADING,
 } Consumer;
 
-/* For the writer's owner to read, who decides whom to drop. It is away at first. */
+/* The hub uses this to decide whose backlog to drop. It starts as CONSUMER_AWAY. */
 void trail_set_consumer(Trail *trail, Consumer consumer);
 Consumer trail_consumer(Trail *trail);
-/* From trail_writer_drop_consumer() until its next acknowledgement. */
+/* True from trail_writer_drop_consumer() until the next acknowledgement. */
 bool trail_consumer_is_dropped(Trail *trail);
-/* When it last acknowledged, which it also does as it reads on in a large transaction; 0 for never. */
+/* When the consumer last acknowledged anything, even within a large transaction; 0 for never. */
 int64_t trail_heard_ms(Trail *trail);
 
-/* By clock_ms(); 0 for not since it was opened. */
+/* By clock_ms(). Each is 0 if that has not happened since the trail was opened. */
 typedef struct {
     int64_t written_ms; /* when the readable end last moved */
     int64_t taken_ms;   /* when the consumer last acknowledged more than before */
@@ -53,14 +53,14 @@ TrailActivity trail_activity(Trail *trail);
 typedef struct {
     uint64_t bytes;
     uint64_t backlog_bytes;     /* that the consumer still needs */
-    uint64_t transaction_bytes; /* of those, that the largest transaction has to itself */
+    uint64_t transaction_bytes; /* the part of the backlog that its largest transaction fills */
     size_t segments;
 } TrailUsage;
 
 TrailUsage trail_usage(Trail *trail);
 
-/* Ends the trail for its readers, and has its writer drop whatever more it is given. The files are removed with the
- * last reference. */
+/* Ends the trail for its readers. Its writer drops all further blocks. The files are removed with the last
+ * reference. */
 void trail_discard(Trail *trail);
 bool trail_is_discarded(Trail *trail);
 
@@ -84,16 +84,16 @@ bool trail_is_temporary(const Trail *trail);
 void trail_finish(Trail *trail);
 bool trail_is_finished(Trail *trail);
 TrailEnd trail_end(Trail *trail);
-/* `oldest_us` is the time of the first transaction that this lets readers see, or 0 if that is not known. */
+/* `oldest_us` is the time of the first transaction that becomes readable, or 0 if that is unknown. */
 void trail_set_end(Trail *trail, const TrailEnd *end, int64_t oldest_us);
 void trail_add_segment(Trail *trail, const Segment *segment);
 void trail_resize_last_segment(Trail *trail, uint64_t bytes);
 void trail_forget_segments_after(Trail *trail, uint64_t number);
-/* The segment to read from for all that follows `sequence`, or the first if some of that was purged. */
+/* The first segment that holds something after `sequence`, or the very first if that was purged. */
 uint64_t trail_find_segment(Trail *trail, uint64_t sequence);
 
-/* Segments may go if nothing in them follows `sequence`, and then do if they were last written `retain_ms` ago or the
- * trail has more than `kept_bytes`. */
+/* A segment is removed if it holds nothing after `sequence`, and either it is older than `retain_ms` or the trail has
+ * more than `kept_bytes`. */
 typedef struct {
     uint64_t sequence;
     uint64_t retain_ms;
@@ -105,10 +105,10 @@ MUST_CHECK bool trail_purge(Trail *trail, const Purge *purge, GError **error);
 MUST_CHECK bool trail_purge_before(Trail *trail, uint64_t number, GError **error);
 bool trail_was_purged(Trail *trail, uint64_t number);
 
-/* From now until its next acknowledgement, the consumer is taken to need nothing. */
+/* Until its next acknowledgement, the consumer is assumed to need nothing. */
 void trail_drop_consumer(Trail *trail);
 
-/* Logs that this segment, or one before it, is damaged. The writer gives those up at its next purge. */
+/* Logs that this segment, or one before it, is damaged. The writer drops those at its next purge. */
 void trail_note_damage(Trail *trail, uint64_t number, const GError *cause);
-/* The last segment that is to be given up; 0 for none. */
+/* The last segment to drop because of damage; 0 for none. */
 uint64_t trail_damage(Trail *trail);

@@ -4,12 +4,11 @@
 #include "trail/disk_space.h"
 #include "trail/last_cut.h"
 #include "trail/recovery.h"
-#include "trail/sync_marker.h"
 
 #include <fcntl.h>
 #include <unistd.h>
 
-/* A temporary trail whose reader is this near its end is written whatever the room, so that a load cannot get stuck. */
+/* If the reader of a temporary trail is this near its end, the writer ignores the floor, so a load cannot get stuck. */
 enum {
     NEAR_SEGMENTS = 2,
     AWAIT_MS = 50
@@ -18,8 +17,8 @@ enum {
 struct TrailWriter {
     Trail *trail;
     ConfigTrail config;
-    int note_fd; /* -1 unless it keeps a sync note */
-    int fd;      /* of the last segment; -1 if there is none */
+    int marker_fd; /* of the sync marker, or -1 */
+    int fd;        /* of the last segment; -1 if there is none */
     uint64_t segment;
     uint64_t old_segment; /* the last that has an older format, and so takes no more blocks; or 0 */
     uint64_t size;
@@ -53,7 +52,7 @@ static bool check_usable(const TrailWriter *writer, GError **error)
 }
 
 /* Passes on whether an operation succeeded, and remembers if it did not. */
-static bool outcome(TrailWriter *writer, bool succeeded)
+static bool track_failure(TrailWriter *writer, bool succeeded)
 {
     writer->broken = writer->broken || !succeeded;
     return succeeded;
@@ -84,7 +83,7 @@ static void note_synced(TrailWriter *writer)
 }
 
 /* Makes the files end where the last whole transaction does. */
-static bool cut_back(TrailWriter *writer, GError **error)
+static bool truncate_to_commit(TrailWriter *writer, GError **error)
 {
     const bool removes = writer->segment > writer->committed.segment;
 
@@ -94,7 +93,7 @@ static bool cut_back(TrailWriter *writer, GError **error)
         return false;
     }
     writer->segment = writer->committed.segment;
-    /* A power cut must not bring those back behind what is written next. */
+    /* A power cut must not bring the removed segments back after new blocks are written. */
     if (removes && !directory_sync(directory_of(writer), error)) {
         return false;
     }
@@ -108,7 +107,7 @@ static bool cut_back(TrailWriter *writer, GError **error)
     writer->fd = open(path, O_RDWR | O_CLOEXEC);
     return (writer->fd >= 0 && (lseek(writer->fd, 0, SEEK_END) == (off_t)writer->size ||
                                 (ftruncate(writer->fd, (off_t)writer->size) == 0 && fdatasync(writer->fd) == 0))) ||
-           error_from_errno(error, "cannot cut %s back", path);
+           error_from_errno(error, "cannot truncate %s", path);
 }
 
 static TrailWriter *writer_new(const char *directory, const ConfigTrail *config, Recovery *recovery, bool is_temporary)
@@ -122,7 +121,7 @@ static TrailWriter *writer_new(const char *directory, const ConfigTrail *config,
     writer->trail = trail_new(directory, g_steal_pointer(&recovery->segments), &recovery->end, is_temporary);
     writer->config = *config;
     writer->config.segment_bytes = trail_segment_bytes(directory, config);
-    writer->fd = writer->note_fd = -1;
+    writer->fd = writer->marker_fd = -1;
     writer->segment = recovery->last_file;
     writer->committed = recovery->end;
     writer->last_cut = g_steal_pointer(&recovery->last_cut);
@@ -141,12 +140,12 @@ static TrailWriter *recover(const char *directory, const ConfigTrail *config, ui
     }
     g_autoptr(TrailWriter) writer = writer_new(directory, config, &recovery, false);
     writer->directory_changed = true;
-    if (!cut_back(writer, error)) {
+    if (!truncate_to_commit(writer, error)) {
         return NULL;
     }
-    /* A killed process leaves what it had not synced. Another sync is not enough: if the last one failed, the cache
-     * shows those pages as clean. Nor can they be cut away, since capture may have acknowledged more than its note
-     * says. */
+    /* A killed process leaves blocks that it had not synced. Another sync is not enough: if the last one failed, the
+     * cache shows those pages as clean. They cannot be removed either, because capture may have acknowledged more than
+     * its sync marker says. */
     if (recovery.proven_bytes < writer->size &&
         !(segment_rewrite(writer->fd, recovery.proven_bytes, writer->size, directory, error) &&
           sync_files(writer, error))) {
@@ -159,13 +158,13 @@ static TrailWriter *recover(const char *directory, const ConfigTrail *config, ui
 TrailWriter *trail_writer_open(const char *directory, const ConfigTrail *config, GError **error)
 {
     uint64_t synced = 0;
-    const int note_fd = directory_make(directory, error) ? sync_marker_open(directory, &synced, error) : -1;
-    TrailWriter *writer = note_fd >= 0 ? recover(directory, config, synced, UINT64_MAX, error) : NULL;
+    const int marker_fd = directory_make(directory, error) ? sync_marker_open(directory, &synced, error) : -1;
+    TrailWriter *writer = marker_fd >= 0 ? recover(directory, config, synced, UINT64_MAX, error) : NULL;
 
     if (writer != NULL) {
-        writer->note_fd = note_fd;
-    } else if (note_fd >= 0) {
-        close(note_fd);
+        writer->marker_fd = marker_fd;
+    } else if (marker_fd >= 0) {
+        close(marker_fd);
     }
     return writer;
 }
@@ -187,8 +186,8 @@ TrailWriter *trail_writer_open_temporary(const char *directory, const ConfigTrai
 void trail_writer_close(TrailWriter *writer)
 {
     close_segment(writer);
-    if (writer->note_fd >= 0) {
-        close(writer->note_fd);
+    if (writer->marker_fd >= 0) {
+        close(writer->marker_fd);
     }
     if (!trail_is_temporary(writer->trail)) {
         trail_finish(writer->trail);
@@ -239,9 +238,9 @@ bool trail_writer_append(TrailWriter *writer, const Block *block, GError **error
     }
     const bool has_room =
         writer->fd >= 0 && writer->size < writer->config.segment_bytes && writer->segment > writer->old_segment;
-    if (!check_usable(writer, error) ||
-        !outcome(writer, (has_room || begin_segment(writer, error)) &&
-                             segment_write(writer->fd, block->whole, writer->size, directory_of(writer), error))) {
+    if (!check_usable(writer, error) || !track_failure(writer, (has_room || begin_segment(writer, error)) &&
+                                                                   segment_write(writer->fd, block->whole, writer->size,
+                                                                                 directory_of(writer), error))) {
         return false;
     }
     writer->size += cursor_left(&block->whole);
@@ -263,7 +262,7 @@ bool trail_writer_revert(TrailWriter *writer, GError **error)
 {
     writer->committed = writer->synced;
     share_bytes(&writer->last_cut, writer->synced_cut);
-    writer->broken = !cut_back(writer, error);
+    writer->broken = !truncate_to_commit(writer, error);
     return !writer->broken;
 }
 
@@ -271,12 +270,12 @@ bool trail_writer_sync(TrailWriter *writer, GError **error)
 {
     const bool is_due = writer->committed.position.sequence != writer->synced.position.sequence;
 
-    if (!check_usable(writer, error) || (is_due && !outcome(writer, sync_files(writer, error)))) {
+    if (!check_usable(writer, error) || (is_due && !track_failure(writer, sync_files(writer, error)))) {
         return false;
     }
     note_synced(writer);
-    return !is_due || writer->note_fd < 0 ||
-           sync_marker_write(writer->note_fd, writer->synced.position.sequence, directory_of(writer), error);
+    return !is_due || writer->marker_fd < 0 ||
+           sync_marker_write(writer->marker_fd, writer->synced.position.sequence, directory_of(writer), error);
 }
 
 void trail_writer_publish(TrailWriter *writer)
@@ -290,16 +289,16 @@ bool trail_writer_is_mid_transaction(const TrailWriter *writer)
     return writer->mid_transaction;
 }
 
-/* Goes on in a new segment, whose first block shows the gap to whoever lacks some of those up to `last`, which go. */
-static bool give_up_segments(TrailWriter *writer, uint64_t last, GError **error)
+/* Removes the segments up to `last`. First begins a new one, whose first block shows readers the gap. */
+static bool drop_segments(TrailWriter *writer, uint64_t last, GError **error)
 {
     const Position end = writer->committed.position;
     const BlockHead head = {.after = end.sequence, .after_time_us = end.time_us, .through = end};
     g_autoptr(GString) bytes = g_string_new(NULL);
     const Block gap = block_encode(&head, "", 0, NULL, bytes);
 
-    if (!outcome(writer, begin_segment(writer, error) && trail_writer_append(writer, &gap, error) &&
-                             sync_files(writer, error))) {
+    if (!track_failure(writer, begin_segment(writer, error) && trail_writer_append(writer, &gap, error) &&
+                                   sync_files(writer, error))) {
         return false;
     }
     note_synced(writer);
@@ -307,8 +306,8 @@ static bool give_up_segments(TrailWriter *writer, uint64_t last, GError **error)
     return trail_purge_before(writer->trail, last + 1, error);
 }
 
-/* The last segments of many trails add up, but a new one needs a little room itself. */
-static bool pays_to_begin_anew(const TrailWriter *writer)
+/* The last segments of many trails add up to much space, but a new segment needs a little itself. */
+static bool new_segment_saves_space(const TrailWriter *writer)
 {
     const uint64_t cost_bytes =
         SMALL_SEGMENT_BYTES + (writer->last_cut != NULL ? g_bytes_get_size(writer->last_cut) : 0);
@@ -324,7 +323,7 @@ bool trail_writer_purge(TrailWriter *writer, GError **error)
     const bool is_all_synced = writer->committed.position.sequence == synced && !writer->mid_transaction;
 
     if (trail_damage(trail) != 0 && is_all_synced) {
-        return give_up_segments(writer, trail_damage(trail), error);
+        return drop_segments(writer, trail_damage(trail), error);
     }
     if (synced == 0 || (writer->size < SMALL_SEGMENT_BYTES && trail_was_purged(trail, writer->segment - 1))) {
         return true;
@@ -332,11 +331,11 @@ bool trail_writer_purge(TrailWriter *writer, GError **error)
     const bool is_dropped = trail_consumer_is_dropped(trail);
     const uint64_t passed = is_dropped ? synced : trail_progress(trail).acknowledged.sequence;
     const int64_t room_bytes = disk_space_available(directory_of(writer), &writer->config, DISK_FOR_CAPTURE);
-    if (room_bytes <= 0 && is_all_synced && passed >= synced && pays_to_begin_anew(writer)) {
-        return give_up_segments(writer, writer->segment, error);
+    if (room_bytes <= 0 && is_all_synced && passed >= synced && new_segment_saves_space(writer)) {
+        return drop_segments(writer, writer->segment, error);
     }
     const Purge purge = {
-        /* One short of what is synced, so that the segment which holds that end stays: the next may not be on disk. */
+        /* The segment with the last synced transaction must stay, because the next may not be on disk yet. */
         .sequence = MIN(passed, synced - 1),
         .retain_ms = writer->config.retain_ms,
         .kept_bytes = is_dropped || room_bytes <= 0 ? 0 : trail_purge_target_bytes(&writer->config),

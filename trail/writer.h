@@ -1,5 +1,5 @@
-/* Appends blocks to a trail. One writer a trail; not thread-safe; all calls block.
- * After a failure only trail_writer_revert() works, since a failed sync may have dropped what it was to write. */
+/* Appends blocks to a trail. One writer a trail; not thread-safe; all calls block. After a failure only
+ * trail_writer_revert() works, because a failed sync may have lost data. */
 #pragma once
 
 #include "base/latch.h"
@@ -8,10 +8,10 @@
 
 typedef struct TrailWriter TrailWriter;
 
-/* Opens or makes the trail in `directory`, cuts away what a crash left unfinished, and syncs the rest. Fails with
- * ERROR_CORRUPT, and changes nothing, if it does not reach as far as it is known to have been synced. */
+/* Opens or creates the trail in `directory`, removes what a crash left unfinished, and syncs the rest. Fails with
+ * ERROR_CORRUPT, and changes nothing, if something that was synced is missing. */
 TrailWriter *trail_writer_open(const char *directory, const ConfigTrail *config, GError **error);
-/* The same for a caller who knows that it was synced at `sequence`, and trusts nothing later. */
+/* The same, for a caller that knows it was synced at `sequence`. All that comes later is removed. */
 TrailWriter *trail_writer_open_at(const char *directory, const ConfigTrail *config, uint64_t sequence, GError **error);
 /* A trail in a new directory that need not survive the process: it is never synced, and each segment is removed once it
  * has been read. */
@@ -29,18 +29,18 @@ bool trail_writer_is_mid_transaction(const TrailWriter *writer);
 MUST_CHECK bool trail_writer_last_cut(const TrailWriter *writer, Pb__Cut **cut, GError **error);
 
 MUST_CHECK bool trail_writer_append(TrailWriter *writer, const Block *block, GError **error);
-/* Cuts away all that was appended since the last sync. None of it may have been published. */
+/* Removes all that was appended since the last sync. None of it may have been published. */
 MUST_CHECK bool trail_writer_revert(TrailWriter *writer, GError **error);
 /* Returns once every whole transaction is on disk. */
 MUST_CHECK bool trail_writer_sync(TrailWriter *writer, GError **error);
 /* Lets readers see every whole transaction, synced or not. */
 void trail_writer_publish(TrailWriter *writer);
-/* Removes the segments that are synced and acknowledged, once they are old enough or the cap or the floor is near.
- * Called right after a sync, it also gives up what a reader has found damaged. */
+/* Removes the segments that are synced and acknowledged, once they are old enough or space is short. If it is called
+ * right after a sync, it also drops what a reader has found damaged. */
 MUST_CHECK bool trail_writer_purge(TrailWriter *writer, GError **error);
-/* Purges without regard to the consumer, until that acknowledges something again. It will see a gap. */
+/* Purges even what the consumer needs, until that acknowledges something again. It will see a gap. */
 MUST_CHECK bool trail_writer_drop_consumer(TrailWriter *writer, GError **error);
-/* For a temporary trail, between transactions: while the disk is nearly full, lets the reader catch up. */
+/* For a temporary trail, between transactions: waits for the reader while the disk is nearly full. */
 MUST_CHECK bool trail_writer_await_room(TrailWriter *writer, Latch *latch, GError **error);
 /* Whether that would wait. */
 bool trail_writer_lacks_room(const TrailWriter *writer);

@@ -3,7 +3,6 @@
 #include "config/errors.h"
 #include "hub/commands/operator_request.h"
 #include "net/agent_runner.h"
-#include "net/log_events.h"
 #include "net/node.h"
 #include "net/replies.h"
 
