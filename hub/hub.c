@@ -88,13 +88,6 @@ static bool open_ports(Hub *hub, const Config *config, GError **error)
     return config->http.host == NULL || hub->http != NULL || error_hint(error, HINT_ADDRESS, "hub.http", config->path);
 }
 
-static Config *read_config(void *context, GError **error)
-{
-    const Hub *hub = context;
-
-    return hub->host.read(hub->host.context, error);
-}
-
 static void adopt_config(void *context, const Config *config)
 {
     const Hub *hub = context;
@@ -122,7 +115,7 @@ Hub *hub_start(Loop *loop, const Config *config, const HubHost *host, GError **e
     }
     Hub *hub = g_new(Hub, 1);
     *hub = (Hub){*host, .state = state};
-    state->reloader = (ReloadHost){read_config, adopt_config, hub};
+    state->reloader = (ReloadHost){host->read, host->context, adopt_config, hub};
     if (!open_ports(hub, config, error)) {
         hub_free(hub);
         return NULL;

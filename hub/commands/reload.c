@@ -75,7 +75,7 @@ static bool read_config(HubReload *reload, GError **error)
 {
     const HubState *hub = reload->request.hub;
 
-    reload->config = hub->reloader.read(hub->reloader.context, error);
+    reload->config = hub->reloader.read(hub->reloader.read_context, error);
     if (reload->config == NULL) {
         return false;
     }
@@ -200,7 +200,7 @@ static void adopt(HubReload *reload)
             source_rules_set_prepared(&hub->sources[i].rules);
         }
     }
-    hub->reloader.adopt(hub->reloader.context, reload->config);
+    hub->reloader.adopt(hub->reloader.adopt_context, reload->config);
     log_info("hub", "has reloaded %s", reload->config->path);
     report_pauses(reload);
 }

@@ -26,16 +26,11 @@ struct DashboardHistory {
     int64_t uptime_us; /* at the last point */
 };
 
-static GHashTable *links_new(void)
-{
-    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-}
-
 DashboardHistory *dashboard_history_new(void)
 {
     DashboardHistory *history = g_new0(DashboardHistory, 1);
 
-    history->links = links_new();
+    history->links = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_rc_box_release);
     return history;
 }
 
@@ -45,17 +40,15 @@ void dashboard_history_free(DashboardHistory *history)
     g_free(history);
 }
 
-/* Moves the link's series over from `before`. */
+/* Continues the link's series from `before`, if it is there. */
 static void record_link(DashboardHistory *history, GHashTable *before, const char *spoke, const Pb__FeedStatus *feed,
                         double seconds)
 {
     const uint64_t changes = feed->total != NULL ? status_changes(feed->total) : feed->changes;
     char *key = g_strconcat(feed->report->source, "/", spoke, NULL);
-    g_autofree void *old_key = NULL;
-    void *found = NULL;
-    const gboolean is_known = g_hash_table_steal_extended(before, key, &old_key, &found);
-    Series *series = is_known ? found : g_new0(Series, 1);
-    const double rate = is_known && seconds > 0 ? (double)(changes - series->changes) / seconds : 0;
+    Series *known = g_hash_table_lookup(before, key);
+    Series *series = known != NULL ? g_rc_box_acquire(known) : g_rc_box_new0(Series);
+    const double rate = known != NULL && seconds > 0 ? (double)(changes - series->changes) / seconds : 0;
 
     series->ring[series->count++ % HISTORY_POINTS] =
         (HistoryPoint){(float)status_seconds(feed->lag_us), (float)rate, feed->report->state};
@@ -68,7 +61,7 @@ void dashboard_history_record(DashboardHistory *history, const Pb__Status *statu
     g_autoptr(GHashTable) before = history->links;
     const double seconds = status_seconds(status->uptime_us - history->uptime_us);
 
-    history->links = links_new();
+    history->links = g_hash_table_new_similar(before);
     history->uptime_us = status->uptime_us;
     for (size_t i = 0; i < status->n_sources; i++) {
         record_link(history, before, "", status->sources[i], seconds);

@@ -47,12 +47,12 @@ typedef struct {
     LimitEntry *entry;
 } HttpClient;
 
-/* Has either a fixed text, or a function that makes the text. */
+/* A fixed text, or a view of the status. With neither, it is the history for the charts. */
 typedef struct {
     const char *path;
     const char *type;
     const char *text;
-    char *(*make)(const HttpServer *http, const char *query);
+    char *(*format)(const Pb__Status *status);
 } HttpPage;
 
 static void record_point(void *context)
@@ -64,32 +64,15 @@ static void record_point(void *context)
     alarm_set(http->next_point, HISTORY_STEP_MS);
 }
 
-static char *make_metrics(const HttpServer *http, const char *query G_GNUC_UNUSED)
-{
-    g_autoptr(Pb__Status) status = status_make_public(http->hub);
-    return metrics_of(status);
-}
-
-static char *make_overview(const HttpServer *http, const char *query G_GNUC_UNUSED)
-{
-    g_autoptr(Pb__Status) status = status_make_public(http->hub);
-    return dashboard_overview(status);
-}
-
-static char *make_history(const HttpServer *http, const char *query)
-{
-    return dashboard_charts(http->history, query != NULL ? query : "");
-}
-
 static const HttpPage *find_page(const char *path)
 {
     static const HttpPage all[] = {
         {"/", "text/html; charset=utf-8", DASHBOARD_HTML, NULL},
         {"/dashboard.css", "text/css; charset=utf-8", DASHBOARD_CSS, NULL},
         {"/dashboard.js", "text/javascript; charset=utf-8", DASHBOARD_JS, NULL},
-        {"/overview.json", "application/json", NULL, make_overview},
-        {"/history.json", "application/json", NULL, make_history},
-        {"/metrics", METRICS_CONTENT_TYPE, NULL, make_metrics},
+        {"/overview.json", "application/json", NULL, dashboard_overview},
+        {"/history.json", "application/json", NULL, NULL},
+        {"/metrics", METRICS_CONTENT_TYPE, NULL, metrics_of},
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(all); i++) {
@@ -115,17 +98,6 @@ static void reply(struct evhttp_request *request, int status, const char *type, 
     evhttp_send_reply(request, status, NULL, NULL);
 }
 
-static void serve_readiness(const HubState *hub, struct evhttp_request *request)
-{
-    for (size_t i = 0; i < hub->source_count; i++) {
-        if (hub->sources[i].routing.failure != NULL) {
-            reply(request, HTTP_SERVUNAVAIL, PLAIN, "a source cannot be routed: see trailhub status\n");
-            return;
-        }
-    }
-    reply(request, HTTP_OK, PLAIN, "ok\n");
-}
-
 static int64_t processor_us(void)
 {
     struct timespec used = {0};
@@ -146,7 +118,10 @@ static void serve_generated(HttpServer *http, const HttpPage *page, struct evhtt
         return;
     }
     const int64_t before_us = processor_us();
-    g_autofree char *text = page->make(http, evhttp_uri_get_query(evhttp_request_get_evhttp_uri(request)));
+    const char *query = evhttp_uri_get_query(evhttp_request_get_evhttp_uri(request));
+    g_autoptr(Pb__Status) status = page->format != NULL ? status_make_public(http->hub) : NULL;
+    g_autofree char *text =
+        status != NULL ? page->format(status) : dashboard_charts(http->history, query != NULL ? query : "");
     reply(request, HTTP_OK, page->type, text);
     http->spent_us += processor_us() - before_us;
 }
@@ -196,11 +171,15 @@ static void serve(struct evhttp_request *request, void *context)
     HttpServer *http = context;
     const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request));
     const HttpPage *page = find_page(path);
+    bool is_routing = true;
 
-    if (g_strcmp0(path, "/healthz") == 0) {
+    for (size_t i = 0; i < http->hub->source_count; i++) {
+        is_routing &= http->hub->sources[i].routing.failure == NULL;
+    }
+    if (g_strcmp0(path, "/readyz") == 0 && !is_routing) {
+        reply(request, HTTP_SERVUNAVAIL, PLAIN, "a source cannot be routed: see trailhub status\n");
+    } else if (g_strcmp0(path, "/healthz") == 0 || g_strcmp0(path, "/readyz") == 0) {
         reply(request, HTTP_OK, PLAIN, "ok\n");
-    } else if (g_strcmp0(path, "/readyz") == 0) {
-        serve_readiness(http->hub, request);
     } else if (page == NULL) {
         reply(request, HTTP_NOTFOUND, PLAIN, "this port serves /, /metrics, /healthz and /readyz\n");
     } else if (host_is_foreign(http->hub->config, request)) {

@@ -93,14 +93,18 @@ static bool refuse_unlisted(const Identity *identity, GError **error)
                                                           : "add it there, and restart the hub");
 }
 
-static void take_capture_report(HubSource *source, Pb__Report *report)
+static bool take_capture_report(HubSource *source, Pb__Report **report, GError **error)
 {
-    const uint64_t epoch = position_from_message(report->position).epoch;
+    const uint64_t epoch = position_from_message((*report)->position).epoch;
 
+    if (strcmp((*report)->source, source->config->name) != 0) {
+        return error_set(error, ERROR_PROBLEM, "a capture may report only for its own source, not for %.64s",
+                         (*report)->source);
+    }
     if (epoch != hub_capture_position(&source->capture).epoch) {
         alarm_wake(source->hub->resubscribe);
     }
-    hub_capture_take_report(&source->capture, report);
+    hub_capture_take_report(&source->capture, g_steal_pointer(report));
     if (epoch != 0 && epoch != source->routing.epoch) {
         if (source->routing.epoch != 0) {
             log_info("hub", "drops the trails of %s, whose capture has begun a new epoch", source->config->name);
@@ -113,6 +117,7 @@ static void take_capture_report(HubSource *source, Pb__Report *report)
         route_thread_set_capture(source->routing.thread, source->capture.conn);
     }
     alarm_wake(source->hub->review);
+    return true;
 }
 
 static void take_spoke_report(const AgentConnection *agent, Pb__Report **report)
@@ -131,37 +136,6 @@ static void take_spoke_report(const AgentConnection *agent, Pb__Report **report)
         hub->requests.length > 0 || snapshots_watch_spoke(source, agent->spoke)) {
         alarm_wake(hub->review);
     }
-}
-
-static bool take_from_spoke(AgentConnection *agent, Pb__Frame *frame, GError **error)
-{
-    switch (frame->body_case) {
-    case PB__FRAME__BODY_REPORT:
-        take_spoke_report(agent, &frame->report);
-        return true;
-    case PB__FRAME__BODY_COMPARISON:
-        hub_verifies_take_comparison(agent->hub, agent->spoke, frame->comparison);
-        return true;
-    default:
-        return trail_sender_take(agent->sender, frame, error);
-    }
-}
-
-static bool take_from_capture(AgentConnection *agent, Pb__Frame *frame, GError **error)
-{
-    if (frame->body_case == PB__FRAME__BODY_ASSESSMENT) {
-        reload_take_assessment(agent->source, frame->assessment);
-        return true;
-    }
-    if (frame->body_case != PB__FRAME__BODY_REPORT) {
-        return connection_unexpected(frame, error);
-    }
-    if (strcmp(frame->report->source, agent->source->config->name) != 0) {
-        return error_set(error, ERROR_PROBLEM, "a capture may speak only for its own source, not for %.64s",
-                         frame->report->source);
-    }
-    take_capture_report(agent->source, g_steal_pointer(&frame->report));
-    return true;
 }
 
 /* Sets either the source or the spoke. Returns false if the configuration lacks the agent. */
@@ -237,11 +211,22 @@ void agent_connection_free(AgentConnection *agent)
 
 bool agent_connection_take(AgentConnection *agent, Pb__Frame *frame, GError **error)
 {
+    const bool is_spoke = agent->spoke != NULL;
+
     if (frame->body_case == PB__FRAME__BODY_REPLY) {
         agent_commands_take_reply(agent->hub, agent->conn, frame->reply);
-        return true;
+    } else if (frame->body_case == PB__FRAME__BODY_REPORT && is_spoke) {
+        take_spoke_report(agent, &frame->report);
+    } else if (frame->body_case == PB__FRAME__BODY_REPORT) {
+        return take_capture_report(agent->source, &frame->report, error);
+    } else if (frame->body_case == PB__FRAME__BODY_COMPARISON && is_spoke) {
+        hub_verifies_take_comparison(agent->hub, agent->spoke, frame->comparison);
+    } else if (frame->body_case == PB__FRAME__BODY_ASSESSMENT && !is_spoke) {
+        reload_take_assessment(agent->source, frame->assessment);
+    } else {
+        return is_spoke ? trail_sender_take(agent->sender, frame, error) : connection_unexpected(frame, error);
     }
-    return (agent->source != NULL ? take_from_capture : take_from_spoke)(agent, frame, error);
+    return true;
 }
 
 void agent_connection_pump(const AgentConnection *agent)

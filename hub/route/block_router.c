@@ -71,11 +71,6 @@ static void notify_unfilled(const BlockRouter *blocks)
     }
 }
 
-static bool await_room(const BlockRouter *blocks, GError **error)
-{
-    return blocks->options.await_room(blocks->options.context, blocks->latch, error);
-}
-
 static bool store_row(void *rows, const Record *record, GBytes *bytes G_GNUC_UNUSED, GError **error)
 {
     return record->kind == RECORD_SNAPSHOT_START || stored_tables_fill(rows, record, error);
@@ -84,7 +79,9 @@ static bool store_row(void *rows, const Record *record, GBytes *bytes G_GNUC_UNU
 static bool after_stored_block(void *context, const Block *block G_GNUC_UNUSED, Cursor records G_GNUC_UNUSED,
                                GError **error)
 {
-    return await_room(context, error);
+    const BlockRouter *blocks = context;
+
+    return blocks->options.await_room(blocks->options.context, blocks->latch, error);
 }
 
 /* This thread reads the snapshot itself, so routing stands exactly at the cut meanwhile. An incomplete snapshot is not
@@ -209,7 +206,8 @@ bool block_router_run(BlockRouter *blocks, Latch *latch, GError **error)
     while (latch_check(latch, error) && block_stream_next(&blocks->input, &block, error)) {
         if (block != NULL) {
             /* Routing a large transaction needs about as much disk space as receiving it did. */
-            if ((block->head.part > 0 && !await_room(blocks, error)) || !route_block(blocks, block, error)) {
+            if ((block->head.part > 0 && !blocks->options.await_room(blocks->options.context, latch, error)) ||
+                !route_block(blocks, block, error)) {
                 return false;
             }
             continue;

@@ -54,12 +54,12 @@ typedef struct {
 
 /* Everything up to `routed` is already in the spokes' trails and the row store. */
 BlockRouter *block_router_new(const BlockRouterOptions *options, const Position *routed);
-void block_router_free(BlockRouter *router);
+void block_router_free(BlockRouter *blocks);
 
 /* Routes every whole transaction of the inbound trail. A spoke sees them when its block is full or is flushed. After a
  * failure, free it. */
-MUST_CHECK bool block_router_run(BlockRouter *router, Latch *latch, GError **error);
+MUST_CHECK bool block_router_run(BlockRouter *blocks, Latch *latch, GError **error);
 /* The last transaction that was routed. */
-Position block_router_position(const BlockRouter *router);
+Position block_router_position(const BlockRouter *blocks);
 /* The sequence of the last cut at which it filled the row store, or 0. */
-uint64_t block_router_last_fill(const BlockRouter *router);
+uint64_t block_router_last_fill(const BlockRouter *blocks);

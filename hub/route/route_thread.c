@@ -97,29 +97,19 @@ static bool route(RouteSession *session, GError **error)
     return true;
 }
 
-static bool subscribe(RouteSession *session, GError **error)
-{
-    RouteThread *thread = session->thread;
-    g_autoptr(Connection) conn = ref_capture(thread);
-    Position position;
-    if (conn == NULL) {
-        return true;
-    }
-    if (!source_trails_resume(session->trails, &position, error)) {
-        return false;
-    }
-    session->receiver = trail_receiver_open(conn, thread->latch, thread->options.source, &position);
-    return true;
-}
-
-/* Leaves `*block` NULL if none came in time. A lost connection is not a failure. */
+/* Subscribes first, if needed. Leaves `*block` NULL if none came in time. A lost connection is not a failure. */
 static bool receive(RouteSession *session, int64_t timeout_ms, const Block **block, GError **error)
 {
     Latch *latch = session->thread->latch;
+    g_autoptr(Connection) conn = session->receiver == NULL ? ref_capture(session->thread) : NULL;
     g_autoptr(GError) failure = NULL;
+    Position position;
 
-    if (session->receiver == NULL && !subscribe(session, error)) {
-        return false;
+    if (conn != NULL) {
+        if (!source_trails_resume(session->trails, &position, error)) {
+            return false;
+        }
+        session->receiver = trail_receiver_open(conn, latch, session->thread->options.source, &position);
     }
     if (session->receiver == NULL) {
         return latch_wait(latch, timeout_ms, error);

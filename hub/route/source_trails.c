@@ -71,14 +71,6 @@ static bool open_trails(SourceTrails *trails, GError **error)
     return trails->outbound != NULL;
 }
 
-static Pb__Checkpoint *checkpoint_new(const Position *position)
-{
-    Pb__Checkpoint *checkpoint = MESSAGE_NEW(checkpoint);
-
-    checkpoint->position = message_from_position(position);
-    return checkpoint;
-}
-
 /* Nothing is lost for good. Capture sends what it still has, and a spoke that sees a gap has its tables copied
  * again. */
 static bool start_empty(SourceTrails *trails, GError **error)
@@ -87,7 +79,8 @@ static bool start_empty(SourceTrails *trails, GError **error)
 
     close_trails(trails);
     message_free(trails->checkpoint);
-    trails->checkpoint = checkpoint_new(&(Position){.epoch = options->epoch});
+    trails->checkpoint = MESSAGE_NEW(checkpoint);
+    trails->checkpoint->position = message_from_position(&(Position){.epoch = options->epoch});
     return directory_remove(options->directory, error) &&
            checkpoint_store_write(options->store, options->source, trails->checkpoint, error) &&
            open_trails(trails, error);
@@ -221,8 +214,9 @@ static bool commit(SourceTrails *trails, Pb__Checkpoint *checkpoint, GError **er
 bool source_trails_checkpoint(SourceTrails *trails, GError **error)
 {
     const Position routed = block_router_position(trails->blocks);
-    g_autoptr(Pb__Checkpoint) checkpoint = checkpoint_new(&routed);
+    g_autoptr(Pb__Checkpoint) checkpoint = MESSAGE_NEW(checkpoint);
 
+    checkpoint->position = message_from_position(&routed);
     if (!trail_writer_sync(trails->inbound, error) || !spoke_trails_sync(trails->outbound, checkpoint, error)) {
         return false;
     }

@@ -9,7 +9,7 @@ typedef struct {
     bool is_kept; /* also while the spoke is away, if there is room */
 } Spool;
 
-static void spool_free(void *data)
+static void spool_clear(void *data)
 {
     Spool *spool = data;
 
@@ -17,47 +17,43 @@ static void spool_free(void *data)
         trail_discard(spool->trail);
         trail_unref(spool->trail);
     }
-    g_free(spool);
 }
 
 SpokeSpools *spools_new(void)
 {
     SpokeSpools *spools = g_new0(SpokeSpools, 1);
 
-    spools->waiting = g_ptr_array_new_with_free_func(spool_free);
+    spools->waiting = g_array_new(FALSE, FALSE, sizeof(Spool));
+    g_array_set_clear_func(spools->waiting, spool_clear);
     return spools;
 }
 
 void spools_free(SpokeSpools *spools)
 {
-    g_ptr_array_unref(spools->waiting);
+    g_array_unref(spools->waiting);
     g_free(spools);
-}
-
-static void add(SpokeSpools *spools, uint64_t name, Trail *trail, bool is_kept)
-{
-    g_ptr_array_add(spools->waiting,
-                    g_memdup2(&(Spool){name, spools->sequence, trail_ref(trail), is_kept}, sizeof(Spool)));
 }
 
 void spools_add(SpokeSpools *spools, const Pb__Cut *cut, uint64_t sequence, Trail *rows, Trail *digests)
 {
     *spools = (SpokeSpools){spools->waiting, cut->snapshot, sequence, .is_pending = true};
     /* A load can simply be repeated. A rule change cannot: without its rows, the spoke must copy the whole table. */
-    add(spools, cut->snapshot, rows, cut->purpose == PB__PURPOSE__RULE_CHANGE);
+    const Spool spool = {cut->snapshot, sequence, trail_ref(rows), cut->purpose == PB__PURPOSE__RULE_CHANGE};
+    g_array_append_val(spools->waiting, spool);
     if (digests != NULL) {
-        add(spools, digests_name(cut->snapshot), digests, false);
+        g_array_append_vals(spools->waiting, &(Spool){digests_name(cut->snapshot), sequence, trail_ref(digests), false},
+                            1);
     }
 }
 
 Trail *spools_take(SpokeSpools *spools, uint64_t name)
 {
     for (guint i = 0; i < spools->waiting->len; i++) {
-        Spool *spool = spools->waiting->pdata[i];
+        Spool *spool = &g_array_index(spools->waiting, Spool, i);
         if (spool->name == name) {
             Trail *trail = g_steal_pointer(&spool->trail);
             trail_set_consumer(trail, CONSUMER_LOADING);
-            g_ptr_array_remove_index(spools->waiting, i);
+            g_array_remove_index(spools->waiting, i);
             return trail;
         }
     }
@@ -67,9 +63,9 @@ Trail *spools_take(SpokeSpools *spools, uint64_t name)
 void spools_discard(SpokeSpools *spools, uint64_t snapshot)
 {
     for (guint i = spools->waiting->len; i-- > 0;) {
-        const Spool *spool = spools->waiting->pdata[i];
+        const Spool *spool = &g_array_index(spools->waiting, Spool, i);
         if (spool->name == snapshot || spool->name == digests_name(snapshot)) {
-            g_ptr_array_remove_index(spools->waiting, i);
+            g_array_remove_index(spools->waiting, i);
         }
     }
 }
@@ -80,13 +76,13 @@ void spools_review(SpokeSpools *spools, const SpoolReader *reader)
 
     spools->is_pending &= reader->is_connected && reader->passed < spools->sequence;
     for (guint i = spools->waiting->len; i-- > 0;) {
-        const Spool *spool = spools->waiting->pdata[i];
+        const Spool *spool = &g_array_index(spools->waiting, Spool, i);
         bytes += trail_usage(spool->trail).bytes;
         trail_set_consumer(spool->trail, reader->consumer);
         const bool is_given_up = spool->is_kept ? reader->consumer == CONSUMER_AWAY && bytes >= reader->most_kept_bytes
                                                 : !reader->is_connected;
         if (spool->sequence <= reader->passed || is_given_up) {
-            g_ptr_array_remove_index(spools->waiting, i);
+            g_array_remove_index(spools->waiting, i);
         }
     }
 }

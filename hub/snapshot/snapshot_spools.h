@@ -6,7 +6,7 @@
 
 /* One spoke's spools from one source. */
 typedef struct {
-    GPtrArray *waiting;
+    GArray *waiting;   /* the spools that the spoke has not subscribed to */
     uint64_t snapshot; /* the last that had rows for the spoke */
     uint64_t sequence; /* of that snapshot's cut */
     bool is_pending;   /* the spoke has neither passed that cut nor disconnected */

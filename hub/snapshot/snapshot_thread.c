@@ -100,16 +100,6 @@ static bool route_blocks(SnapshotThread *thread, GError **error)
            (snapshot.end != NULL || error_copy(error, snapshot.cause));
 }
 
-static bool flush(SnapshotThread *thread, GError **error)
-{
-    for (size_t i = 0; i < spool_count(thread); i++) {
-        if (thread->spools[i].writer != NULL && !block_builder_flush(&thread->spools[i].builder, error)) {
-            return false;
-        }
-    }
-    return true;
-}
-
 static SnapshotRouter *make_router(SnapshotThread *thread, GError **error)
 {
     g_autofree char *scratch =
@@ -136,15 +126,16 @@ static bool route_snapshot(SnapshotThread *thread, GError **error)
     thread->router = router;
     const bool is_routed = route_blocks(thread, &failure);
     thread->is_complete = snapshot_router_progress(router).is_complete;
-    if (is_routed) {
-        return flush(thread, error);
-    }
-    if (!error_is(failure, ERROR_PROBLEM)) {
+    if (!is_routed && !error_is(failure, ERROR_PROBLEM)) {
         return error_pass(error, &failure);
     }
     end.outcome = PB__SNAPSHOT_END__OUTCOME__FAILED;
-    end.cause = failure->message;
-    return snapshot_router_send_end(router, &end, error) && flush(thread, error);
+    end.cause = is_routed ? NULL : failure->message;
+    bool ok = is_routed || snapshot_router_send_end(router, &end, error);
+    for (size_t i = 0; ok && i < spool_count(thread); i++) {
+        ok = thread->spools[i].writer == NULL || block_builder_flush(&thread->spools[i].builder, error);
+    }
+    return ok;
 }
 
 static bool run(void *context, Latch *latch, GError **error)

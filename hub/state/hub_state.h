@@ -25,9 +25,10 @@ typedef struct {
 typedef struct {
     /* Reads the configuration again, and checks what needs no database. */
     Config *(*read)(void *context, GError **error);
+    void *read_context;
     /* Switches to that configuration, which has the same sources, ports and trail settings. */
     void (*adopt)(void *context, const Config *config);
-    void *context;
+    void *adopt_context;
 } ReloadHost;
 
 struct HubState {

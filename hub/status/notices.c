@@ -10,9 +10,23 @@
 
 #define DROPPED "the hub has dropped its backlog, and its tables will be copied again"
 
+typedef enum {
+    NOTICE_NOTE,
+    NOTICE_WARNING,
+    NOTICE_ERROR,
+} NoticeSeverity;
+
+typedef struct {
+    NoticeSeverity severity;
+    const char *kind; /* one word, shared by similar notices */
+    const char *role; /* NULL if it is not about an agent */
+    const char *name; /* of that agent; borrowed from the status */
+    char *message;    /* owned; printable; has hints in the same form as an error */
+} Notice;
+
 /* The agent that the next notices are about. */
 typedef struct {
-    GPtrArray *notices;
+    GArray *notices;
     const Pb__Status *status;
     const char *role;
     const char *name;
@@ -21,19 +35,13 @@ typedef struct {
     bool is_capture;
 } NoticeSubject;
 
-static void notice_free(void *data)
-{
-    g_free(((Notice *)data)->message);
-    g_free(data);
-}
-
 /* Make text from other processes printable before passing it here. Otherwise it could add a false hint line. */
 G_GNUC_PRINTF(4, 5)
-static void add(const NoticeSubject *subject, Severity severity, const char *kind, const char *format, ...)
+static void add(const NoticeSubject *subject, NoticeSeverity severity, const char *kind, const char *format, ...)
 {
     FORMAT_ARGUMENTS(text, g_strdup_vprintf);
     const Notice notice = {severity, kind, subject->role, subject->name, error_printable(text)};
-    g_ptr_array_add(subject->notices, g_memdup2(&notice, sizeof notice));
+    g_array_append_val(subject->notices, notice);
 }
 
 static char *printable_of(const char *text)
@@ -52,7 +60,7 @@ static void note_tables(const NoticeSubject *subject, const char *kind, const ch
 {
     if (count > 0) {
         g_autofree char *listing = listing_of_tables(&(GPtrArray){(void **)labels, (guint)count});
-        add(subject, SEVERITY_NOTE, kind, "%s %s: %s", who, what, listing);
+        add(subject, NOTICE_NOTE, kind, "%s %s: %s", who, what, listing);
     }
 }
 
@@ -82,7 +90,7 @@ static void note_pause(const NoticeSubject *subject, const char *circumstance)
     const char *cause = subject->feed->report->had_stopped;
     g_autofree char *agent = g_strconcat(subject->role, " ", subject->name, NULL);
 
-    add(subject, SEVERITY_WARNING, "paused", "%s paused: by the operator%s%s%s" HINT_LEAD RESUME_HINT, subject->who,
+    add(subject, NOTICE_WARNING, "paused", "%s paused: by the operator%s%s%s" HINT_LEAD RESUME_HINT, subject->who,
         circumstance, cause[0] != '\0' ? "; it had stopped: " : "", cause, agent);
 }
 
@@ -99,7 +107,7 @@ static void note_absence(const NoticeSubject *subject)
         note_pause(subject, circumstance);
         return;
     }
-    add(subject, SEVERITY_ERROR, "offline",
+    add(subject, NOTICE_ERROR, "offline",
         "%s offline: %s; %s" HINT_LEAD
         "start `trailhub %s %s` on its host; if that runs, its log says why it cannot reach "
         "the hub" HINT_LEAD "if it is gone for good, %s %s",
@@ -117,7 +125,7 @@ static void note_error(const NoticeSubject *subject)
                            "check that its database is up and can be reached; it keeps trying by itself"
                                                            : HINT_LEAD "fix the cause; it tries again by itself";
 
-    add(subject, report->state >= PB__STATE__OFFLINE ? SEVERITY_ERROR : SEVERITY_WARNING, state, "%s %s: %s%s",
+    add(subject, report->state >= PB__STATE__OFFLINE ? NOTICE_ERROR : NOTICE_WARNING, state, "%s %s: %s%s",
         subject->who, state, report->error[0] != '\0' ? report->error : "it has not started work yet",
         strstr(report->error, HINT_LEAD) != NULL ? "" : hint);
 }
@@ -131,7 +139,7 @@ static void note_lag(const NoticeSubject *subject, const char *who, int64_t lag_
 
     if (level != LAG_NORMAL && !is_inherited && subject->feed->report->state < PB__STATE__PAUSED) {
         g_autofree char *lag = duration_of(lag_us);
-        add(subject, level == LAG_ALARM ? SEVERITY_ERROR : SEVERITY_WARNING, "lag",
+        add(subject, level == LAG_ALARM ? NOTICE_ERROR : NOTICE_WARNING, "lag",
             "%s lags by %s, which is more than hub.lag_%s" HINT_LEAD "%s", who, lag, status_level_name(level), hint);
     }
 }
@@ -168,7 +176,7 @@ static void note_transaction(const NoticeSubject *subject, const Pb__OpenTransac
                               "and then, in that database, ROLLBACK PREPARED with that gid",
                               open->xid);
 
-    add(subject, SEVERITY_WARNING, "transaction",
+    add(subject, NOTICE_WARNING, "transaction",
         "source %s has had a transaction open for %s (%s, user %s), which holds WAL and delays loads" HINT_LEAD
         "ask its owner to end it, or run on the source: %s",
         subject->name, age, which, user, hint);
@@ -180,11 +188,11 @@ static void note_server(const NoticeSubject *subject)
     const char *fault = status_server_fault(subject->feed);
 
     if (fault != NULL) {
-        add(subject, SEVERITY_ERROR, "release", "source %s is not safe to read: %s", subject->name, fault);
+        add(subject, NOTICE_ERROR, "release", "source %s is not safe to read: %s", subject->name, fault);
     }
     for (size_t i = 0; gauges != NULL && i < gauges->n_absent_standbys; i++) {
         g_autofree char *slot = printable_of(gauges->absent_standbys[i]);
-        add(subject, SEVERITY_WARNING, "standby",
+        add(subject, NOTICE_WARNING, "standby",
             "%s waits for the source's standby with the slot %s, which is not connected" HINT_LEAD ABSENT_STANDBY_HINT,
             subject->who, slot);
     }
@@ -204,20 +212,20 @@ static void note_source(const NoticeSubject *subject)
     note_lag(subject, hub, feed->lag_us, feed->lag_us - capture_lag_us,
              "check the network from capture, and the hub's disk");
     for (size_t i = 0; i < feed->n_problems; i++) {
-        add(subject, SEVERITY_ERROR, "table", "%s cannot replicate a table: %s%s", subject->who, feed->problems[i],
+        add(subject, NOTICE_ERROR, "table", "%s cannot replicate a table: %s%s", subject->who, feed->problems[i],
             strstr(feed->problems[i], HINT_LEAD) != NULL ? "" : HINT_LEAD "trailhub check");
     }
     note_tables(subject, "seeding", hub, "has not yet read these tables into its row store", feed->unfilled,
                 feed->n_unfilled);
     for (size_t i = 0; i < feed->n_skipped_tables; i++) {
         g_autofree char *cause = printable_of(feed->skipped_tables[i]);
-        add(subject, SEVERITY_WARNING, "stray",
+        add(subject, NOTICE_WARNING, "stray",
             "%s sends a table to no spoke: %s" HINT_LEAD
             "give it an entry of its own, with a rule or `skip: true`, and run: trailhub reload",
             subject->who, cause);
     }
     if (feed->report->waiting_for[0] != '\0') {
-        add(subject, SEVERITY_WARNING, "load",
+        add(subject, NOTICE_WARNING, "load",
             "%s cannot begin a load before the end of: %s" HINT_LEAD "the load begins by itself when that has ended",
             subject->who, feed->report->waiting_for);
     }
@@ -226,7 +234,7 @@ static void note_source(const NoticeSubject *subject)
     }
     for (size_t i = 0; i < feed->n_unrouted; i++) {
         g_autofree char *table = printable_of(feed->unrouted[i]->table);
-        add(subject, SEVERITY_NOTE, "unrouted",
+        add(subject, NOTICE_NOTE, "unrouted",
             "%s has rows for no spoke: %" PRIu64 " when it was last scanned, and %" PRIu64
             " inserted or updated since the hub started",
             table, feed->unrouted[i]->rows, feed->unrouted[i]->changes);
@@ -245,21 +253,21 @@ static void note_spoke(const NoticeSubject *subject)
             ? "it catches up once its load has ended"
             : "look for a lock or a slow statement in the target's pg_stat_activity, and check the spoke's network");
     if (subject->feed->is_dropped && subject->feed->absence == NULL) {
-        add(subject, SEVERITY_WARNING, "dropped", "%s has fallen too far behind: " DROPPED, subject->who);
+        add(subject, NOTICE_WARNING, "dropped", "%s has fallen too far behind: " DROPPED, subject->who);
     }
     if (report->sequence_problem[0] != '\0') {
-        add(subject, SEVERITY_ERROR, "sequence", "%s %s" HINT_LEAD "then: trailhub wait %s", subject->who,
+        add(subject, NOTICE_ERROR, "sequence", "%s %s" HINT_LEAD "then: trailhub wait %s", subject->who,
             report->sequence_problem, subject->name);
     }
     if (status_diverged(report, diverged) > 0) {
         g_autofree char *listing = listing_of_tables(diverged);
-        add(subject, SEVERITY_WARNING, "diverged",
+        add(subject, NOTICE_WARNING, "diverged",
             "%s has skipped changes, and has diverged in: %s" HINT_LEAD "to see them: trailhub discards %s" HINT_LEAD
             "to fix the tables: trailhub verify --repair %s",
             subject->who, listing, subject->name, subject->name);
     }
     if (report->n_needs_load > 0 && report->interruption[0] != '\0') {
-        add(subject, SEVERITY_WARNING, "interrupted", "%s tries a load again, because the last was interrupted: %s",
+        add(subject, NOTICE_WARNING, "interrupted", "%s tries a load again, because the last was interrupted: %s",
             subject->who, report->interruption);
     }
     note_tables(subject, "awaiting", subject->who, "needs to copy", report->needs_load, report->n_needs_load);
@@ -269,8 +277,8 @@ static void note_spoke(const NoticeSubject *subject)
 
 static int compare(const void *left_place, const void *right_place)
 {
-    const Notice *left = *(Notice *const *)left_place;
-    const Notice *right = *(Notice *const *)right_place;
+    const Notice *left = left_place;
+    const Notice *right = right_place;
     const int by_role = g_strcmp0(left->role, right->role);
 
     if (left->severity != right->severity) {
@@ -280,9 +288,9 @@ static int compare(const void *left_place, const void *right_place)
     return by_role != 0 ? by_role : strcmp(right->kind, left->kind);
 }
 
-GPtrArray *notices_of(const Pb__Status *status)
+static GArray *notices_of(const Pb__Status *status)
 {
-    GPtrArray *notices = g_ptr_array_new_with_free_func(notice_free);
+    GArray *notices = g_array_new(FALSE, FALSE, sizeof(Notice));
 
     for (size_t i = 0; i < status->n_sources; i++) {
         const char *name = status->sources[i]->report->source;
@@ -301,26 +309,27 @@ GPtrArray *notices_of(const Pb__Status *status)
     for (size_t i = 0; i < status->n_expiries; i++) {
         const Pb__Expiry *expiry = status->expiries[i];
         g_autofree char *when = validity_format(expiry->time);
-        add(&(NoticeSubject){.notices = notices}, SEVERITY_WARNING, "certificate",
+        add(&(NoticeSubject){.notices = notices}, NOTICE_WARNING, "certificate",
             "warning: the certificate of %s %s at %s" HINT_LEAD "see `trailhub certs renew --help`", expiry->node,
             expiry->time > validity_now() ? "expires" : "expired", when);
     }
-    g_ptr_array_sort(notices, compare);
+    g_array_sort(notices, compare);
     return notices;
 }
 
 json_t *notices_as_json(const Pb__Status *status)
 {
     static const char *const severities[] = {
-        [SEVERITY_NOTE] = "note", [SEVERITY_WARNING] = "warning", [SEVERITY_ERROR] = "error"};
-    g_autoptr(GPtrArray) notices = notices_of(status);
+        [NOTICE_NOTE] = "note", [NOTICE_WARNING] = "warning", [NOTICE_ERROR] = "error"};
+    g_autoptr(GArray) notices = notices_of(status);
     json_t *array = json_array();
 
     for (guint i = 0; i < notices->len; i++) {
-        const Notice *notice = notices->pdata[i];
-        json_array_append_new(array, json_pack("{s:s, s:s, s:s?, s:s?, s:s}", "severity", severities[notice->severity],
-                                               "kind", notice->kind, "role", notice->role, "name", notice->name,
-                                               "message", notice->message));
+        const Notice *notice = &g_array_index(notices, Notice, i);
+        g_autofree char *message = notice->message;
+        json_array_append_new(array,
+                              json_pack("{s:s, s:s, s:s?, s:s?, s:s}", "severity", severities[notice->severity], "kind",
+                                        notice->kind, "role", notice->role, "name", notice->name, "message", message));
     }
     return array;
 }
