@@ -11,8 +11,8 @@
 
 static void report_streaming(const CutterContext *context, const Position *start)
 {
-    hub_requests_forget(context->hub_requests);
     Pb__Report *report = runner_edit(context->runner);
+
     report->state = PB__STATE__STREAMING;
     report->attempt = token_new();
     report->lag_us = 0;
@@ -32,8 +32,7 @@ static bool run_threads(CutterContext *context, Stream *stream, TrailWriter *wri
     g_autoptr(Pb__Spec) spec = *cut != NULL && (*cut)->plan->spec != NULL ? message_copy((*cut)->plan->spec) : NULL;
     SlotState state;
 
-    /* A new epoch needs the hub's list of tables. Waiting for it also keeps a capture that the hub refuses off the
-     * slot. */
+    /* A new epoch needs the hub's tables. This also keeps a capture that the hub refuses from taking the slot. */
     while (spec == NULL && (spec = hub_requests_spec(context->hub_requests)) == NULL) {
         if (!latch_wait(latch, WAIT_FOREVER, error)) {
             return false;
@@ -49,6 +48,7 @@ static bool run_threads(CutterContext *context, Stream *stream, TrailWriter *wri
         context->slot_is_as_prepared = record->lsn == state.confirmed_lsn && record->reset_us == 0;
     }
     stream_start(stream, start.lsn);
+    hub_requests_forget(context->hub_requests);
     report_streaming(context, &start);
     context->cut_queue = cut_queue;
     context->database->latch = hub_requests_latch(context->hub_requests);

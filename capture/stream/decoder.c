@@ -17,7 +17,7 @@ struct Decoder {
     Position transaction;
     uint32_t xid;
     Landmark landmark;
-    const Relation *last_noticed; /* so that a large transaction does not repeat a notice for each row */
+    const Relation *last_load_asked; /* so that a large transaction does not ask for a load for each row */
     Change change;
 };
 
@@ -79,17 +79,12 @@ static GString *output(Decoder *decoder)
     return decoder->builder->records;
 }
 
-static void write_text(Decoder *decoder, RecordKind kind, uint32_t index, const char *text)
+static void ask_for_load(Decoder *decoder, const Relation *relation, Pb__LoadReason reason)
 {
-    record_write(output(decoder), kind, index, text, strlen(text));
-}
-
-static void notice(Decoder *decoder, const Relation *relation, Pb__LoadReason reason)
-{
-    if (decoder->last_noticed != relation) {
+    if (decoder->last_load_asked != relation) {
         record_write_needs_load(output(decoder), relation->index, reason, NULL);
     }
-    decoder->last_noticed = relation;
+    decoder->last_load_asked = relation;
 }
 
 static void write_table_change(Decoder *decoder, uint32_t index)
@@ -97,10 +92,11 @@ static void write_table_change(Decoder *decoder, uint32_t index)
     const Pb__Table *table = plan_of(decoder)->tables[index];
 
     relations_set_plan(decoder->relations, plan_of(decoder));
-    decoder->last_noticed = NULL;
+    decoder->last_load_asked = NULL;
     record_write_message(output(decoder), RECORD_TABLE_CHANGE, index, table);
     for (size_t i = 0; i < table->change->n_removed_bounds; i++) {
-        write_text(decoder, RECORD_TRUNCATE, index, table->change->removed_bounds[i]);
+        const char *bounds = table->change->removed_bounds[i];
+        record_write(output(decoder), RECORD_TRUNCATE, index, bounds, strlen(bounds));
     }
 }
 
@@ -108,18 +104,18 @@ static void write_table_change(Decoder *decoder, uint32_t index)
 static bool take_event(Decoder *decoder, DdlEvent *event, GError **error)
 {
     g_autoptr(DdlEvent) owned = event;
-    bool sound = true;
+    bool ok = true;
 
-    for (uint32_t i = 0; sound && owned != NULL && i < plan_of(decoder)->n_tables; i++) {
+    for (uint32_t i = 0; ok && owned != NULL && i < plan_of(decoder)->n_tables; i++) {
         if (current_plan_apply_event(decoder->current, i, owned, decoder->transaction.lsn)) {
             write_table_change(decoder, i);
-            sound = block_builder_spill(decoder->builder, error);
+            ok = block_builder_spill(decoder->builder, error);
         }
     }
-    return sound;
+    return ok;
 }
 
-/* Of the table that was the event trigger's log before an upgrade. */
+/* Takes a row of trailhub.schema_changes, the event trigger's log before an upgrade. A backlog may still have some. */
 static bool take_log_row(Decoder *decoder, const PgoutputMessage *message, GError **error)
 {
     enum {
@@ -143,8 +139,8 @@ static bool take_log_row(Decoder *decoder, const PgoutputMessage *message, GErro
                          : error_set(error, ERROR_CORRUPT, "a row of trailhub.schema_changes describes no table");
 }
 
-/* A row that stays on its spokes need not bring along the out-of-line values that an update has left alone. */
-static void forget_idle_payload(const Pb__Table *table, Change *change)
+/* If an update cannot move the row, the trail does not need the out-of-line values that the update did not change. */
+static void drop_unchanged_payload(const Pb__Table *table, Change *change)
 {
     if (row_is_whole(change->new_row, table->n_columns)) {
         return;
@@ -162,7 +158,8 @@ static void forget_idle_payload(const Pb__Table *table, Change *change)
     }
 }
 
-/* PostgreSQL spells a label as it was named at the change, though the spokes have followed a later name. */
+/* PostgreSQL writes an enum's label with the name that it had at the change. The spokes may have a later name by
+ * then. */
 static bool has_outdated_label(const Pb__Table *table, const PgoutputMessage *message, const Change *change)
 {
     return message->lsn < table->on_source->relabel_lsn &&
@@ -184,14 +181,14 @@ static bool write_change(Decoder *decoder, const Relation *relation, const Pgout
         return false;
     }
     if (mismatch != PB__LOAD_REASON__NO_LOAD) {
-        notice(decoder, relation, mismatch);
+        ask_for_load(decoder, relation, mismatch);
         return true;
     }
     if (!pgoutput_read_change(message, relation->order, relation->width, change, &has_whole_old_row, error)) {
         return false;
     }
     if (has_outdated_label(table, message, change)) {
-        notice(decoder, relation, PB__LOAD_REASON__LABEL_RENAMED_IN_FLIGHT);
+        ask_for_load(decoder, relation, PB__LOAD_REASON__LABEL_RENAMED_IN_FLIGHT);
         return true;
     }
     if (message->kind == PGOUTPUT_INSERT) {
@@ -202,9 +199,9 @@ static bool write_change(Decoder *decoder, const Relation *relation, const Pgout
         row_keep_identity(table, change->old_row);
     }
     if (relation->logs_too_little || (table->whole_old_rows && !has_whole_old_row)) {
-        notice(decoder, relation, PB__LOAD_REASON__OLD_ROW_MISSING);
+        ask_for_load(decoder, relation, PB__LOAD_REASON__OLD_ROW_MISSING);
     } else if (message->kind == PGOUTPUT_UPDATE) {
-        forget_idle_payload(table, change);
+        drop_unchanged_payload(table, change);
         record_write_update(output(decoder), relation->index, change, table->n_columns);
     } else {
         record_write_row(output(decoder), RECORD_DELETE, relation->index, change->old_row, table->n_columns);
@@ -215,15 +212,15 @@ static bool write_change(Decoder *decoder, const Relation *relation, const Pgout
 static bool take_change(Decoder *decoder, const PgoutputMessage *message, GError **error)
 {
     const Relation *relation = relations_find(decoder->relations, message->relation, error);
-    bool sound = relation != NULL;
+    bool ok = relation != NULL;
 
-    if (sound && message->kind == PGOUTPUT_INSERT && message->relation == plan_of(decoder)->log_oid) {
+    if (ok && message->kind == PGOUTPUT_INSERT && message->relation == plan_of(decoder)->log_oid) {
         return take_log_row(decoder, message, error);
     }
-    for (; sound && relation != NULL && relation->table != NULL; relation = relation->next) {
-        sound = write_change(decoder, relation, message, error);
+    for (; ok && relation != NULL && relation->table != NULL; relation = relation->next) {
+        ok = write_change(decoder, relation, message, error);
     }
-    return sound;
+    return ok;
 }
 
 static void write_truncation(Decoder *decoder, uint32_t index, GHashTable *truncated)
@@ -237,7 +234,7 @@ static void write_truncation(Decoder *decoder, uint32_t index, GHashTable *trunc
         }
     }
     if (leaves->len > 0 && leaves->len == table->on_source->n_leaves) {
-        write_text(decoder, RECORD_TRUNCATE, index, "");
+        record_write(output(decoder), RECORD_TRUNCATE, index, "", 0);
         return;
     }
     for (guint i = 0; i < leaves->len; i++) {
@@ -247,7 +244,7 @@ static void write_truncation(Decoder *decoder, uint32_t index, GHashTable *trunc
             record_write_needs_load(output(decoder), index, PB__LOAD_REASON__LEAF_TRUNCATED, NULL);
             return;
         }
-        write_text(decoder, RECORD_TRUNCATE, index, leaf->bounds);
+        record_write(output(decoder), RECORD_TRUNCATE, index, leaf->bounds, strlen(leaf->bounds));
     }
 }
 
@@ -272,26 +269,23 @@ static bool take_truncate(Decoder *decoder, Cursor oids, GError **error)
     return true;
 }
 
-static void take_mark(Decoder *decoder, const PgoutputMessage *message)
+/* A logical message is a DDL event, a mark, or someone else's. */
+static bool take_message(Decoder *decoder, const PgoutputMessage *message, GError **error)
 {
+    Cursor rest = message->rest;
+
+    if (decoder->in_transaction && strcmp(message->prefix, plan_of(decoder)->publication) == 0) {
+        const Value content = {(const char *)rest.at, (uint32_t)cursor_left(&rest), VALUE_TEXT};
+        return take_event(decoder, ddl_event_from_message(&content, plan_of(decoder)->log_key, decoder->xid), error);
+    }
     if (decoder->in_transaction && strcmp(message->prefix, decoder->mark_prefix) == 0) {
-        Cursor rest = message->rest;
         const Mark mark = {cursor_u64(&rest), g_get_real_time(), 0};
         if (cursor_left(&rest) > 0) {
             record_write(output(decoder), RECORD_SEQUENCES, 0, rest.at, cursor_left(&rest));
         }
         record_write_mark(output(decoder), &mark);
     }
-}
-
-static bool take_message(Decoder *decoder, const PgoutputMessage *message, GError **error)
-{
-    if (!decoder->in_transaction || strcmp(message->prefix, plan_of(decoder)->publication) != 0) {
-        take_mark(decoder, message);
-        return true;
-    }
-    const Value content = {(const char *)message->rest.at, (uint32_t)cursor_left(&message->rest), VALUE_TEXT};
-    return take_event(decoder, ddl_event_from_message(&content, plan_of(decoder)->log_key, decoder->xid), error);
+    return true;
 }
 
 static bool write_cut(Decoder *decoder, int64_t time_us, GError **error)
@@ -308,17 +302,17 @@ static bool write_cut(Decoder *decoder, int64_t time_us, GError **error)
 
 bool decoder_take(Decoder *decoder, const PgoutputMessage *message, GError **error)
 {
-    const bool is_free_standing = message->kind == PGOUTPUT_MESSAGE || message->kind == PGOUTPUT_IGNORED;
+    const bool may_be_anywhere = message->kind == PGOUTPUT_MESSAGE || message->kind == PGOUTPUT_IGNORED;
 
-    if (!is_free_standing && decoder->in_transaction == (message->kind == PGOUTPUT_BEGIN)) {
-        return error_set(error, ERROR_CORRUPT, "the source sent a message of kind %u out of turn", message->kind);
+    if (!may_be_anywhere && decoder->in_transaction == (message->kind == PGOUTPUT_BEGIN)) {
+        return error_set(error, ERROR_CORRUPT, "the source sent a message of kind %u out of order", message->kind);
     }
     switch (message->kind) {
     case PGOUTPUT_BEGIN:
         decoder->in_transaction = true;
         decoder->xid = message->xid;
         decoder->transaction = next_position(decoder, message->lsn, message->time_us);
-        decoder->last_noticed = NULL;
+        decoder->last_load_asked = NULL;
         return true;
     case PGOUTPUT_COMMIT:
         decoder->in_transaction = false;
@@ -332,7 +326,7 @@ bool decoder_take(Decoder *decoder, const PgoutputMessage *message, GError **err
         if (decoder->probe != NULL) {
             catalog_probe_forget(decoder->probe, message->relation);
         }
-        decoder->last_noticed = NULL;
+        decoder->last_load_asked = NULL;
         return true;
     case PGOUTPUT_INSERT:
     case PGOUTPUT_UPDATE:

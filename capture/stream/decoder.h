@@ -1,5 +1,5 @@
-/* Turns pgoutput's messages into the records of a trail, and numbers its commits, cuts and marks. No I/O, but
- * through the probe. */
+/* Turns pgoutput's messages into the records of a trail, and numbers its commits, cuts and marks. Only the probe does
+ * I/O. */
 #pragma once
 
 #include "capture/ddl/catalog_probe.h"
@@ -18,9 +18,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Decoder, decoder_free)
 bool decoder_has_plan(const Decoder *decoder);
 bool decoder_in_transaction(const Decoder *decoder);
 
-/* Needs a plan. A transaction with nothing to replicate leaves no trace. */
+/* Needs a plan. Writes nothing for a transaction that has nothing to replicate. */
 MUST_CHECK bool decoder_take(Decoder *decoder, const PgoutputMessage *message, GError **error);
 /* Between transactions: writes the cut, and takes it over, as current_plan_take_cut() does. */
 MUST_CHECK bool decoder_cut(Decoder *decoder, Pb__Cut *cut, uint64_t read_lsn, int64_t time_us, GError **error);
-/* Between transactions: writes an empty one, which records that there is nothing more to read before `lsn`. */
+/* Between transactions: writes an empty transaction, which records that there is nothing more to read before `lsn`. */
 MUST_CHECK bool decoder_advance(Decoder *decoder, uint64_t lsn, int64_t time_us, GError **error);
