@@ -10,7 +10,7 @@ from chart.control_plane import ControlPlane
 def cluster(tmp_path_factory):
     directory = tmp_path_factory.mktemp("cluster")
     with contextlib.ExitStack() as stack, pytest.MonkeyPatch.context() as patch:
-        # These would beat --kubeconfig.
+        # These would override --kubeconfig.
         for name in [name for name in os.environ if name.startswith("HELM_")]:
             patch.delenv(name)
         patch.setenv("KUBECACHEDIR", str(directory / "cache"))

@@ -79,7 +79,7 @@ def test_a_pod_that_may_be_root_is_refused(release):
     assert release.refusals() == {"shop-hub"} and "hub" not in arguments(release.pods(4))
 
 
-def test_a_changed_file_replaces_the_pod_of_the_hub_and_no_other(release):
+def test_a_changed_configuration_replaces_the_pod_of_the_hub_and_no_other(release):
     def identities():
         return {arguments([pod])[0]: pod["metadata"]["uid"] for pod in release.get("pods")}
 

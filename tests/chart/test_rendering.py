@@ -20,7 +20,7 @@ def test_the_chart_is_for_this_version():
     assert yaml.safe_load((CHART / "Chart.yaml").read_text())["appVersion"] == version
 
 
-def test_the_file_keeps_its_spelling_and_its_line_numbers():
+def test_the_configuration_keeps_its_spelling_and_its_line_numbers():
     text = shop_file() + "  no:\n    vars: {country: NO, zip: 01234, rate: 1.10, name: '{{ .Release }}'}"
     secret = of_kind(render(config=text), "Secret")["shop-config"]
     assert base64.b64decode(secret["data"]["trailhub.yaml"]).decode().startswith(text + "\nhub:\n")

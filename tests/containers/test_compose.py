@@ -61,7 +61,7 @@ def test_spokes_stay_exact_through_a_restart_of_each_container_and_of_all(stack)
     assert not [role for role in ROLES if "load" in stack[role].log]
 
 
-def test_compose_wants_passwords():
+def test_compose_requires_passwords():
     refusal = attempt("docker-compose", "-f", FILE, "--env-file=/dev/null", "config",
                       environment=dict.fromkeys(["HQ_PASSWORD", "EU_PASSWORD", "US_PASSWORD"], ""))
     assert refusal.returncode != 0 and "set it in .env" in refusal.stderr

@@ -34,7 +34,7 @@ def secrets_among(objects):
             for name, secret in of_kind(objects, "Secret").items()}
 
 
-def test_the_pods_replicate_outlast_their_replacement_and_keep_a_revocation(stack, kubelet, image, tmp_path):
+def test_the_pods_replicate_survive_their_replacement_and_keep_a_revocation(stack, kubelet, image, tmp_path):
     release = stack.project
     repository, _, tag = image.partition(":")
     settings = {"image": {"repository": repository, "tag": tag or "latest"},

@@ -58,7 +58,7 @@ static bool load_record(void *context, const Record *record, GBytes *bytes G_GNU
     return load->end != NULL;
 }
 
-/* Passes a snapshot by that breaks off, as a spoke does, and so asks for another. */
+/* Skips an interrupted snapshot, as a spoke does, and so asks for another. */
 static void take_snapshot(Client *client, Connection *conn, const Pb__Cut *cut)
 {
     g_autoptr(TrailReceiver) receiver =

@@ -1,4 +1,4 @@
-/* To the hub, a spoke like any other: it dials with its own certificate, takes the first load of one source, follows
+/* To the hub, a spoke like any other: it connects with its own certificate, takes the first load of one source, applies
  * its changes, acknowledges and reports. A gap in the trail stops it, so that a second load cannot hide a loss. */
 #pragma once
 

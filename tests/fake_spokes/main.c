@@ -1,4 +1,4 @@
-/* fake_spokes FILE: plays every spoke of the file, without a database. At SIGTERM it prints what each holds. */
+/* fake_spokes FILE: simulates every configured spoke, without a database. At SIGTERM it prints what each holds. */
 #include "base/resource_limits.h"
 #include "config/read/config_file.h"
 #include "tests/fake_spokes/client.h"

@@ -1,4 +1,4 @@
-/* A trail's bytes, with each block's checksum put right, through decompression and the router. */
+/* A trail's bytes, with each block's checksum corrected, through decompression and the router. */
 #include "proto/message.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/routing.h"

@@ -1,4 +1,4 @@
-/* What a peer sends over a link, arriving in pieces whose size the first byte gives. */
+/* What a peer sends over a connection, arriving in pieces whose size the first byte gives. */
 #include "net/channels.h"
 #include "net/frame.h"
 #include "tests/fuzz/fuzz.h"
@@ -26,7 +26,7 @@ void fuzz_seed(GPtrArray *seeds)
     }
 }
 
-/* A peer's text reaches logs and terminals, where it must not pass for a line of ours. */
+/* A peer's text reaches logs and terminals, where it must not look like a line of ours. */
 static void check_peers_text(const char *text)
 {
     g_autoptr(GError) error = NULL;

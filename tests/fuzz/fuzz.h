@@ -3,7 +3,7 @@
 
 #include "base/bytes.h"
 
-/* Adds sound inputs, as GStrings that the array takes over. They are written by the real encoders, and so stay sound.
+/* Adds valid inputs, as GStrings that the array owns. The real encoders write them, so they stay valid.
  */
 void fuzz_seed(GPtrArray *seeds);
 /* Must neither crash, leak, hang nor fail an assertion. */

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from install import roots
 from install.machine import Machine
-from install.trial import INSTALL, Trial
+from install.checks import INSTALL, InstallTest
 from soak.network import Namespace, enter_own_network
 from support.host import Failure, unwind_on_signals
 
@@ -46,12 +46,12 @@ def try_package(stack: contextlib.ExitStack, package: Path | None) -> None:
     print("building the package, and the roots", flush=True)
     bare, *others = make_roots(work, package or roots.package_from_clone(work))
     machines = boot(stack, bare, others)
-    trial = Trial(*machines)
+    trial = InstallTest(*machines)
     try:
         trial.without_systemd(bare)
         trial.one_host()
         trial.remote_sites()
-        trial.upheavals()
+        trial.upgrade_and_restarts()
     except Exception:
         for machine in machines:
             print(machine.run("journalctl --no-pager --lines=30 --unit='trailhub*' || true"), file=sys.stderr)

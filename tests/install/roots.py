@@ -21,7 +21,7 @@ def run(*command: str | Path, seconds: int = 1800, first: Callable[[], None] | N
 
 
 def package_from_clone(work: Path) -> Path:
-    """The clone is gone afterwards, so nothing can lean on it."""
+    """The clone is gone afterwards, so nothing can depend on it."""
     clone = work / "clone"
     run("git", "clone", "--quiet", PROJECT.as_uri(), clone)
     run(clone / "dev", "package")

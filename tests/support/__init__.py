@@ -1,1 +1,1 @@
-"""What the system tests, the benchmarks and the demo share: throwaway clusters, a deployment and an oracle."""
+"""What the system tests, the benchmarks and the demo share: throwaway clusters, a deployment and row comparisons."""

@@ -1,4 +1,4 @@
-"""Work that goes on in the background of a test."""
+"""Work that runs in the background of a test."""
 import threading
 from collections.abc import Callable
 
@@ -6,7 +6,7 @@ from support.host import wait_until
 
 
 class Background:
-    """Calls `step` over and over for the length of a `with` block, whose end raises what a step has raised."""
+    """Calls `step` repeatedly during a `with` block. An exception from a step is raised at the end of the block."""
 
     def __init__(self, step: Callable[[], object], pause_seconds: float) -> None:
         self._count = 0

@@ -95,7 +95,7 @@ class Report:
 
 
 class Deployment:
-    """`config` is the file's content: change it freely, and the next process to start reads the result."""
+    """`config` is the configuration. Change it freely: it is written to the file before each process starts."""
 
     def __init__(self, binary: Path) -> None:
         if not binary.is_file():
@@ -125,7 +125,7 @@ class Deployment:
         self.config["spokes"][name] = {"dsn": database.dsn, "vars": dict(variables), **settings}
 
     def _save(self) -> None:
-        # Going through JSON parts shared objects, which YAML would write as aliases.
+        # The round trip through JSON copies shared objects, which YAML would otherwise write as aliases.
         text = yaml.safe_dump(json.loads(json.dumps(self.config)), sort_keys=False, allow_unicode=True, width=10_000)
         draft = self.config_path.with_suffix(".new")
         draft.write_text(text)
@@ -133,7 +133,7 @@ class Deployment:
 
     def start(self, *words: str, environment: dict[str, str] | None = None, stderr: int | None = None,
               launcher: Sequence[str] = (), program: Path | None = None) -> Process:
-        """`launcher` is a command that becomes the binary, as `ip netns exec` does. `program` replaces the binary."""
+        """`launcher` is a command that runs the binary, such as `ip netns exec`. `program` replaces the binary."""
         with self._starting:
             self._save()
             process = Process([str(program or self.binary), *words],

@@ -67,7 +67,7 @@ static int open_or_make(Path path, int flags)
     return fd;
 }
 
-/* The test takes this lock to kill, since a kill cannot part a real write from the kernel's record of it. */
+/* The test takes this lock to kill, so that a kill never falls between a write and our record of it. */
 static int lock_disk(void)
 {
     const int fd = open_or_make(control("lock"), O_RDONLY);
@@ -233,7 +233,7 @@ ssize_t pwrite64(int fd, const void *bytes, size_t length, off64_t offset)
     return pwrite(fd, bytes, length, offset);
 }
 
-/* LMDB writes runs of pages so. */
+/* LMDB uses this for consecutive pages. */
 ssize_t writev(int fd, const struct iovec *parts, int count)
 {
     struct stat status;

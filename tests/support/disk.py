@@ -1,4 +1,4 @@
-"""A disk that stalls, fails a sync or loses its power on demand. disk.c is its half inside the role."""
+"""A disk that stalls, fails a sync or loses its power on demand. disk.c is the part that runs inside the role."""
 import fcntl
 import os
 import random
@@ -85,7 +85,7 @@ class Disk:
             process.kill()
 
     def cut_power(self, path: Path, chance: random.Random | None = None) -> None:
-        """Leaves of `path`, whose process has ended, only what was synced; with `chance`, also some of the rest."""
+        """Keeps only the synced data under `path`, or with `chance` some more. Its process must have ended."""
         tree = self._surviving_entries(path.parent.stat().st_ino, path.parent, chance, only=path.name)
         self.replace(path)
         self._rebuild(path.parent, tree)

@@ -1,4 +1,4 @@
-"""A hub with many spokes, all played by the program in tests/fake_spokes, and a real source."""
+"""A hub with many spokes, all simulated by the program in tests/fake_spokes, and a real source."""
 from support.deployment import Deployment, Process
 from support.host import Failure
 from support.postgres import Database

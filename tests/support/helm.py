@@ -1,4 +1,4 @@
-"""The chart, and values for it that start from the example in the docs and the compose stack's file."""
+"""The chart, and values for it that start from the example in the docs and the compose stack's configuration."""
 import json
 import re
 from typing import Any

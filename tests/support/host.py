@@ -12,7 +12,7 @@ PATIENCE_SECONDS = int(os.environ.get("TRAILHUB_TEST_PATIENCE", 90))  # only a h
 
 
 class Failure(Exception):
-    """Something that was run did not do its job."""
+    """A process or a check failed."""
 
 
 def wait_until(condition: Callable[[], object], what: str, seconds: float = PATIENCE_SECONDS) -> None:

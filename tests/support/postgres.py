@@ -160,7 +160,7 @@ class Cluster:
 
     @property
     def version(self) -> int:
-        """The major one."""
+        """The major version."""
         return int((self._data / "PG_VERSION").read_text())
 
     def start(self) -> None:
@@ -170,7 +170,7 @@ class Cluster:
             raise Failure(f"{failure}\n{self.log_path.read_text()}") from None
 
     def admit(self, network: str) -> None:
-        """Lets clients in from there too, if `listen_addresses` does."""
+        """Also accepts clients from that network, if `listen_addresses` allows it."""
         with open(self._data / "pg_hba.conf", "a") as file:
             file.write(f"host all all {network} md5\n")
         self.admin.query("select pg_reload_conf()")

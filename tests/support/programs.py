@@ -1,4 +1,4 @@
-"""Other people's programs: run to their end, or kept running for a while."""
+"""Runs other programs, to their end or in the background."""
 import contextlib
 import os
 import subprocess
@@ -15,7 +15,7 @@ def attempt(*words: object, environment: Mapping[str, str] | None = None,
 
 
 def run(*words: object, environment: Mapping[str, str] | None = None, feed: str = "") -> str:
-    """What it prints. It must succeed."""
+    """Returns its output. It must succeed."""
     done = attempt(*words, environment=environment, feed=feed)
     if done.returncode != 0:
         raise Failure(f"`{' '.join(done.args)}` exited {done.returncode}:\n{(done.stdout + done.stderr)[-4000:]}")

@@ -1,4 +1,4 @@
-"""A link that misbehaves on demand."""
+"""A TCP proxy that can cut, delay or hold back a connection."""
 import contextlib
 import math
 import queue
@@ -72,7 +72,7 @@ class Proxy:
             self._bytes_until_cut = byte_count
 
     def hold_at(self, pattern: bytes) -> None:
-        """Keeps back the next client's message that matches, and all behind it, until release()."""
+        """Holds the next matching message from a client, and everything after it, until release()."""
         self._hold_pattern = re.compile(pattern, re.IGNORECASE)
 
     def wait_until_holding(self) -> None:
@@ -133,7 +133,7 @@ class Proxy:
             return True
 
     def _bytes_before_cut(self, byte_count: int) -> int | None:
-        """None unless the cut falls within that many."""
+        """None unless the cut comes within that many bytes."""
         with self._lock:
             self.passed_bytes += byte_count
             if self._bytes_until_cut > byte_count:

@@ -1,4 +1,4 @@
-"""A name server, or reads from a disk, that hang on demand. stall.c is its half inside the role."""
+"""A name server, or reads from a disk, that hang on demand. stall.c is the part inside the role."""
 import contextlib
 from collections.abc import Iterator
 from pathlib import Path

@@ -19,7 +19,7 @@ def literal(value: Any) -> str:
 
 
 def _settings(source: Database, tables: Tables) -> Tables:
-    """Those of each table that has an entry, with wildcards expanded."""
+    """The settings of each table that has an entry, with wildcards expanded."""
     by_wildcard, by_name = {}, {}
     for name, settings in tables.items():
         if name.endswith(".*"):
@@ -55,7 +55,7 @@ def difference(source: Database, target: Database, table: str, condition: str,
                                       table, list(excluded)))
     sides = [(source, _rows_query(source, table, columns, condition, entered)),
              (target, _rows_query(target, table, columns, "true", entered))]
-    # Digests spare fetching a large table that is right.
+    # Comparing digests first avoids fetching a large table that is correct.
     expected, found = (database.query(f"select count(*), sum(hashtextextended(line, 0)) from ({rows}) t (line)")
                        for database, rows in sides)
     if expected == found:
@@ -92,10 +92,10 @@ def _links(source: Database, child: str, parent: str, by: list[str] | None = Non
 
 
 def _subset(source: Database, tables: Tables, table: str, spokes: dict[str, Any], spoke: str) -> str:
-    """The table's condition, with a subquery for each table that it takes its spokes from."""
-    def among(columns: str, giver: str, theirs: str) -> str:
-        giver = source.value("select %s::regclass::text", giver)
-        return f"({columns}) in (select {theirs} from {giver} where {_subset(source, tables, giver, spokes, spoke)})"
+    """The table's condition, with a subquery for each of its anchor tables."""
+    def among(columns: str, anchor: str, theirs: str) -> str:
+        anchor = source.value("select %s::regclass::text", anchor)
+        return f"({columns}) in (select {theirs} from {anchor} where {_subset(source, tables, anchor, spokes, spoke)})"
 
     settings = tables[table]
     terms = [_condition(spokes, spoke, settings)]

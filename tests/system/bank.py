@@ -1,4 +1,4 @@
-"""An application whose every commit leaves each zone's books in balance, and an auditor who reads the spokes.
+"""A bank application whose commits keep each zone's accounts balanced, and a reader that checks this on the spokes.
 
 Entries have no key and repeat each other, so a transaction that is lost, repeated or seen in part unbalances a spoke.
 """

@@ -18,7 +18,7 @@ PROGRAMS = {"source": source_programs, "target": target_programs}
 
 
 def memory_if_ample():
-    """Each test makes and drops three databases, which costs less there."""
+    """/dev/shm if it is large. Each test creates and drops three databases, which is faster in memory."""
     return "/dev/shm" if os.path.isdir("/dev/shm") and shutil.disk_usage("/dev/shm").free > 16 << 30 else None
 
 
@@ -84,7 +84,7 @@ def rig_of(item):
 
 @pytest.hookimpl(trylast=True)
 def pytest_runtest_call(item):
-    """Follows a test that has passed so far: every role must stop cleanly, with no sanitizer report in any log."""
+    """Runs after a test that has passed so far: every role must stop cleanly, with no sanitizer report in any log."""
     if rig := rig_of(item):
         rig.stop()
 

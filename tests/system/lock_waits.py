@@ -1,4 +1,4 @@
-"""The promise that none of the application's statements waits for trailhub longer than a second."""
+"""Checks that no statement of the application waits for trailhub longer than a second."""
 from psycopg2.errors import LockNotAvailable
 
 from support.host import wait_until

@@ -1,4 +1,4 @@
-"""Certificates from another tool than ours."""
+"""Certificates made by openssl instead of trailhub."""
 import datetime
 import ssl
 import subprocess

@@ -1,4 +1,4 @@
-"""The deployment that tests start from: source `hq`, and spokes `n` and `s`."""
+"""The test setup that the fixture `rig` gives: a deployment with source `hq`, and spokes `n` and `s`."""
 import re
 
 from support.deployment import Deployment
@@ -52,12 +52,12 @@ class Rig(Deployment):
         return self._databases[-1]
 
     def define(self, schema, **tables):
-        """Runs `schema` on the source, and lists `tables`, of schema public, in the file."""
+        """Runs `schema` on the source, and adds `tables`, of schema public, to the configuration."""
         self.source.script(schema)
         self.tables.update({f"public.{name}": dict(settings) for name, settings in tables.items()})
 
     def demote_source_user(self):
-        """Has trailhub connect as the owner of the tables that scripts make from now on, who is no superuser."""
+        """Makes trailhub connect as an ordinary user, who owns the tables that scripts create from now on."""
         self.source_cluster.create_user("keeper")
         self.source.query(f"alter role keeper replication; alter database {self.source.name} owner to keeper; "
                           "grant all on schema public to keeper;"
@@ -76,7 +76,7 @@ class Rig(Deployment):
         self.command("certs", "init")
 
     def prepare_unseen(self, *spokes):
-        """`prepare` would refuse what a spoke has to find for itself where the hub's host cannot reach its target."""
+        """Prepares without these spokes' DSNs, so that `prepare` does not check their targets."""
         dsns = {name: self.config["spokes"][name].pop("dsn") for name in spokes}
         self.prepare()
         for name, dsn in dsns.items():
@@ -113,7 +113,7 @@ class Rig(Deployment):
         assert not problems, "\n".join(problems)
 
     def copied_tables(self):
-        """Those that capture has read whole for any purpose, once for each time. Past five at once, it only counts."""
+        """The tables that capture has read in full, once for each time. A log line names at most five."""
         logs = "".join(process.stderr for process in self.processes)
         listings = re.findall(r" copied \d+ rows? of \d+ tables?: (.*)", logs)
         return [table for listing in listings for table in listing.split(", ")]
@@ -161,7 +161,7 @@ def noise(characters):
 
 
 def footprint(source):
-    """All that `prepare` may change."""
+    """Everything on the source that `prepare` may change."""
     return {"slots": source.column("select slot_name from pg_replication_slots where not temporary order by 1"),
             "publications": source.column("select pubname from pg_publication order by 1"),
             "published": source.query("select prpubid, prrelid from pg_publication_rel order by 1, 2"),

@@ -1,4 +1,4 @@
-"""A family of tables: invoices follow customers, lines follow invoices, and tracks go where lines point at them."""
+"""Linked tables: invoices follow customers, lines follow invoices, and tracks are referenced by lines."""
 from system.rig import BY_ZONE
 
 SHOP = """
@@ -21,5 +21,5 @@ def open_shop(rig, **settings):
 
 
 def snapshots(rig):
-    """How many capture has copied, for any purpose."""
+    """How many snapshots capture has copied, for any purpose."""
     return sum(process.stderr.count(" copied ") for process in rig.processes)

@@ -118,7 +118,7 @@ def wait_for_line(process, *parts):
 
 
 class Peer:
-    """A link to the hub with a node's certificate, or none. It sends `opening`, and then only what it is told to."""
+    """A connection to the hub, with or without a certificate. It sends `opening`, and then only what a test sends."""
 
     def __init__(self, rig, node, opening=greeting(), connection=None):
         context = tls_context(ssl.PROTOCOL_TLS_CLIENT, node and rig.data / "certs" / node)
@@ -158,7 +158,7 @@ class Peer:
         return kind, fields
 
     def expect(self, wanted):
-        """Passes over other frames, but not over a refusal."""
+        """Skips other frames, but fails on a refusal."""
         while (reply := self.receive())[0] != wanted:
             assert reply[0] != REFUSAL, reply
         return reply[1]

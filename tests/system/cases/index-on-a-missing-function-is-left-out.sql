@@ -1,4 +1,4 @@
--- An index that needs a function which the target lacks does not hold the load up.
+-- An index that needs a function which the target lacks does not block the load.
 --- tables
 public.t: {where: zone = spoke.zone}
 --- source

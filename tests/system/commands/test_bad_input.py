@@ -17,7 +17,7 @@ def nothing_is_touched(rig):
 
 
 def assert_refused_at(rig, culprit):
-    """`prepare` must point at the line of the file that holds `culprit`. Returns its message."""
+    """`prepare` must point at the line of the file that contains `culprit`. Returns its message."""
     message = rig.command("prepare", expect=2).stderr
     (line,) = [number for number, text in enumerate(rig.config_path.read_text().splitlines(), 1) if culprit in text]
     assert re.findall(r"trailhub\.yaml:(\d+):", message) == [str(line)], message
@@ -80,7 +80,7 @@ def test_an_unreachable_source_is_a_problem_and_not_a_usage_error(rig):
 
 
 @pytest.mark.parametrize("words", ["capture nobody", "spoke nobody", "wait --timeout 5 nobody", "resync nobody"])
-def test_a_role_that_the_file_lacks_is_refused(rig, words):
+def test_a_role_that_is_not_configured_is_refused(rig, words):
     assert "nobody" in rig.command(*words.split(), expect=2).stderr
 
 

@@ -1,4 +1,4 @@
-"""`check` says beforehand how each table will fare, and `prepare` refuses on the same errors."""
+"""`check` says beforehand what will happen to each table, and `prepare` refuses on the same errors."""
 import json
 import re
 import socket
@@ -89,7 +89,7 @@ def test_logged_columns_are_shown_before_and_after_prepare(rig):
     assert "prepare`" not in rig.command("check").stdout
 
 
-def test_tables_without_a_key_are_graded(rig):
+def test_tables_without_a_key_get_a_bad_column_flag(rig):
     rig.define("""create domain picture as bytea;
                   create type located as (name text, at point);
                   create type named as (name varchar(9), tags text[]);
@@ -108,7 +108,7 @@ def test_tables_without_a_key_are_graded(rig):
         assert re.fullmatch(r"add a primary key.*\n.*`key:.*\n.*accept it.*", "\n".join(warning["remedies"]))
 
 
-def test_keyless_tables_share_the_remedies_of_their_grade(rig):
+def test_keyless_tables_with_the_same_flag_share_their_hints(rig):
     rig.define("create table a (n int); create table b (n json); create table c (n int unique);", a={}, b={}, c={})
     text = rig.command("check").stdout
     assert re.findall(r"public\.(\w) has no primary|hint: (add) a primary", text) == [
@@ -159,7 +159,7 @@ def test_rows_are_counted_for_each_spoke_for_none_and_for_several(rig):
     assert (rows["parent"]["spokes"], rows["child"]["spokes"]) == ({"n": 1, "s": 0}, {"n": 2, "s": 2})
 
 
-def test_rows_are_judged_in_the_encoding_of_the_source(rig):
+def test_rules_are_evaluated_in_the_encoding_of_the_source(rig):
     source = rig.new_database(rig.source_cluster, "latin", "encoding 'LATIN1' template template0")
     source.query(ITEM_TABLE + "insert into item values (1, 'é'), (2, 'é'), (3, 'e')")
     rig.add_source("hq", source, {"public.item": BY_ZONE})
@@ -178,7 +178,7 @@ def test_a_large_table_that_was_never_analysed_is_sampled_unless_exact(rig):
     assert "~" not in rig.command("check", "--exact").stdout
 
 
-def test_a_row_that_the_rule_cannot_judge_is_an_error(rig):
+def test_a_row_that_the_rule_cannot_evaluate_is_an_error(rig):
     rig.define(ITEMS + "update item set qty = 0 where id = 3;", item={"where": "id % qty = spoke.shard"})
     (error,) = refusal(rig, 1)["errors"]
     assert "1 of its rows" in error["message"] and "id = 3, qty = 0" in error["message"]
@@ -193,7 +193,7 @@ def test_hundreds_of_spokes_fit_a_screen(rig):
     assert len(tables(report)["item"]["rows"]["spokes"]) == len(found(report, "warnings", "unreachable")) == 300
 
 
-# The file
+# The configuration
 
 def test_every_mistake_is_reported_in_one_run(rig):
     rig.define(ITEMS + """create schema many; create table many.a (); create table many.b ();
@@ -233,7 +233,7 @@ def test_a_system_table_is_a_mistake(rig):
     assert "is a system table" in messages(refusal(rig, 2)["errors"])
 
 
-def test_what_the_file_leaves_out_is_listed(rig):
+def test_what_the_configuration_leaves_out_is_listed(rig):
     rig.define(ITEMS + """create view seen as select; create materialized view kept as select;
                           create unlogged table scratch (); create foreign data wrapper nothing;
                           create server nowhere foreign data wrapper nothing;
@@ -263,7 +263,7 @@ def test_two_sources_may_not_feed_one_table(rig):
 # Settings and rights
 
 @pytest.mark.own_source(wal_level="replica", max_replication_slots=1, max_wal_senders=0)
-def test_the_printed_settings_mend_the_server(rig):
+def test_the_printed_settings_fix_the_server(rig):
     rig.define(ITEMS, item=BY_ZONE)
     assert len(refusal(rig, 1)["errors"]) == 3
     run_printed_sql(rig, rig.source)
@@ -314,7 +314,7 @@ def test_money_under_another_locale_is_warned_of(rig):
 
 
 @pytest.mark.own_source()
-def test_the_printed_grants_mend_the_source(rig):
+def test_the_printed_grants_fix_the_source(rig):
     rig.define(ITEMS + """create role keeper; create schema "Vault"; create table "Vault".memo (id int primary key);
                           insert into "Vault".memo values (1); alter table "Vault".memo owner to keeper;
                           alter table "Vault".memo enable row level security, force row level security;""",
@@ -350,7 +350,7 @@ def test_a_user_who_did_not_prepare_needs_only_to_read(rig):
 
 
 @pytest.mark.own_target()
-def test_the_printed_grants_mend_a_target(rig):
+def test_the_printed_grants_fix_a_target(rig):
     rig.define(ITEMS + "create schema a; create table a.t (id int primary key); create schema b; create table b.t ();",
                item=BY_ZONE)
     rig.tables.update({"a.t": {}, "b.t": {}})
@@ -401,7 +401,7 @@ def test_each_column_that_would_not_fit_is_named(rig):
     assert rig.command("check", expect=1).stdout.count("error (spokes n, s): ") == 4
 
 
-def test_one_misfit_is_found_among_tables_that_are_alike(rig):
+def test_one_mismatch_is_found_among_similar_tables(rig):
     odd = {"narrow": "id bigint primary key, price numeric(9, 1)", "unkeyed": "id bigint, price numeric(9, 2) unique",
            "computed": "id bigint primary key, price numeric(9, 2) generated always as (1) stored"}
     for name in ("alike", "also", *odd, "volatile"):
@@ -413,7 +413,7 @@ def test_one_misfit_is_found_among_tables_that_are_alike(rig):
     assert re.findall(r"public\.(\w+)", messages(found(report, "warnings", "no_index"))) == ["unkeyed"]
 
 
-def test_what_is_stricter_on_the_target_is_named_with_its_mend(rig):
+def test_what_is_stricter_on_the_target_is_named_with_its_fix(rig):
     rig.define("""create table sale (id bigint primary key, v text, n numeric(12, 2), x int, y int, w int, e text);
                   create unique index on sale (lower(e));""", sale={})
     rig.north.script("""create table sale (id smallint primary key, v varchar(2), n numeric(4, 2), x int not null,
@@ -445,7 +445,7 @@ def test_the_printed_index_gives_a_target_its_key(rig):
     assert found(check(rig), "warnings", "no_index") == []
 
 
-def test_a_target_out_of_reach_is_only_a_warning(rig):
+def test_an_unreachable_target_is_only_a_warning(rig):
     rig.define(ITEMS, item=BY_ZONE)
     with closing(Port()) as nobody:
         dsns = {"down": rig.north.dsn_at(nobody), "unset": rig.north.dsn + "${NEVER_SET}", "far": None}
@@ -508,7 +508,7 @@ def test_a_locked_table_is_reported_and_not_waited_for(rig):
     assert [name for name, table in tables(report).items() if table["rows"]] == ["free"]
 
 
-def test_a_long_scan_gives_way_to_a_statement_that_waits(rig):
+def test_a_long_scan_stops_when_it_blocks_another_statement(rig):
     """Comparing two keys sleeps for as long as the table `slow` has a row."""
     rig.define("""create table slow as select;
                   create function compare(json, json) returns int language plpgsql as

@@ -35,7 +35,7 @@ def test_help_lists_every_command_and_each_has_an_example(rig):
         assert re.search(rf"(?is)example.*trailhub {command}", rig.command(*command.split(), "--help").stdout)
 
 
-def test_run_needs_only_prepare_and_wait_outlasts_its_start(rig):
+def test_run_needs_only_prepare_and_wait_waits_for_it_to_start(rig):
     rig.command("prepare")
     waiting = rig.start("wait")
     rig.start_role("run")

@@ -44,7 +44,7 @@ def test_load_none_is_refused(rig):
     assert "load: replace" in rig.command("check", expect=2).stderr
 
 
-def test_check_counts_a_familys_rows_and_warns_of_missing_parents(rig):
+def test_check_counts_the_rows_of_linked_tables_and_warns_of_missing_parents(rig):
     def check():
         report = json.loads(rig.command("check", "--json").stdout)
         return ({table["name"][7:]: table["rows"] for table in report["sources"][0]["tables"]},
@@ -71,7 +71,7 @@ def test_explain_shows_the_chain(rig):
         assert "(no such row): no spoke" in rig.command("explain", "public.line", nowhere).stdout
 
 
-def test_init_proposes_followers(rig):
+def test_init_suggests_follow(rig):
     rig.source.script(SHOP + "create table gift (giver int references customer,"
                              "taker int not null references customer)")
     rig.command("init", "--source", rig.source.dsn, "-c", "first.yaml")

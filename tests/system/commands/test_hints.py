@@ -1,4 +1,4 @@
-"""Hints about tables and state, followed literally. Names need quotes, as real ones may.
+"""Hints about tables and state, run as they are written. The names need quotes, as real names may.
 
 The other hints are followed where their errors are tested.
 """
@@ -29,7 +29,7 @@ UNFINISHED = {
 
 
 @pytest.mark.parametrize("misfit", MISFITS | UNFINISHED)
-def test_what_check_says_of_a_table_makes_it_fit(rig, misfit):
+def test_the_hint_of_check_fixes_a_target_table(rig, misfit):
     rig.define(SOURCE, **{NAME: BY_ZONE})
     rig.north.script(f"create type hue as enum ('r'); {TABLE}; {(MISFITS | UNFINISHED)[misfit]}")
     follow_hints(rig, rig.command("check", expect=1).stdout, rig.north)
@@ -38,7 +38,7 @@ def test_what_check_says_of_a_table_makes_it_fit(rig, misfit):
 
 
 @pytest.mark.parametrize("misfit", MISFITS)
-def test_what_a_stopped_spoke_says_of_a_table_that_it_had_loaded_makes_that_exact(rig, misfit):
+def test_the_hint_of_a_stopped_spoke_fixes_a_loaded_table(rig, misfit):
     rig.define(SOURCE, **{NAME: BY_ZONE})
     rig.replicate(ROLES)
     rig.roles["spoke n"].stop()
@@ -49,7 +49,7 @@ def test_what_a_stopped_spoke_says_of_a_table_that_it_had_loaded_makes_that_exac
     rig.assert_exact()
 
 
-def test_what_check_says_of_a_column_that_was_dropped_after_the_load_brings_its_values_back(rig):
+def test_the_hint_of_check_restores_a_column_that_was_dropped_after_the_load(rig):
     rig.define(SOURCE, **{NAME: BY_ZONE})
     rig.replicate()
     rig.north.script(MISFITS["no column"])
@@ -77,7 +77,7 @@ def test_an_unlogged_table_of_the_source_is_made_logged(rig, relation):
     rig.command("check")
 
 
-def test_a_table_is_freed_from_a_source_that_is_gone_for_good(rig):
+def test_a_table_is_freed_from_a_source_that_no_longer_exists(rig):
     rig.define(ITEMS, item=BY_ZONE)
     rig.replicate()
     rig.roles["run"].stop()
@@ -93,7 +93,7 @@ def test_a_table_is_freed_from_a_source_that_is_gone_for_good(rig):
     rig.assert_exact()
 
 
-def test_a_spoke_goes_on_after_a_dump_without_data_was_restored(rig):
+def test_a_spoke_continues_after_a_dump_without_data_was_restored(rig):
     rig.define(ITEMS, item=BY_ZONE)
     rig.replicate(ROLES)
     rig.roles["spoke n"].stop()

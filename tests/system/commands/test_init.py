@@ -1,4 +1,4 @@
-"""`init`, which writes a first file from the source's catalog."""
+"""`init`, which writes a first configuration from the source's catalog."""
 import os
 import re
 from urllib.parse import quote
@@ -96,7 +96,7 @@ def test_what_cannot_be_replicated_is_left_out_with_the_reason(rig):
     "postgresql://secretive:{encoded}@{host}:{port}/{name}?sslpassword=hunter2",
     "postgres://{host}:{port}/{name}?user=secretive&pass%77ord={encoded}&sslpassword=${{PASSPHRASE}}",
 ], ids=["keywords", "uri", "parameters"])
-def test_a_password_gives_way_to_a_variable(rig, form):
+def test_a_password_is_replaced_by_a_variable(rig, form):
     password = "hunter2 '@/"
     rig.source_cluster.create_user("secretive")
     rig.source.query("create table item (); alter user secretive superuser password %s", password)

@@ -81,7 +81,7 @@ def test_a_pause_rolls_back_a_transaction_that_waits_for_a_lock(rig):
     rig.assert_exact()
 
 
-def test_pauses_under_traffic_lose_nothing_and_cost_no_load(rig):
+def test_pauses_under_traffic_lose_nothing_and_cause_no_load(rig):
     open_bank(rig)
     rig.replicate()
     charter = row_versions(rig.north, "charter")
@@ -118,7 +118,7 @@ def test_an_agent_that_is_offline_or_hangs_pauses_when_it_is_back(rig):
     assert quantity(rig.north) == 20 and sessions(rig.north) == 0
 
 
-def test_a_paused_capture_stays_so_without_a_hub_and_tells_of_the_wal(rig):
+def test_a_paused_capture_stays_paused_without_a_hub_and_reports_the_wal(rig):
     rig.replicate(ROLES)
     assert "WAL" in rig.command("pause", "hq").stdout
     rig.source.query("update item set qty = 0")
@@ -146,7 +146,7 @@ def test_a_paused_capture_stays_so_without_a_hub_and_tells_of_the_wal(rig):
     assert not (rig.data / "capture/hq/paused").exists()
 
 
-def test_a_paused_capture_tells_of_the_loss_of_its_slot(rig):
+def test_a_paused_capture_reports_the_loss_of_its_slot(rig):
     rig.replicate()
     rig.command("pause", "hq")
     wait_until(lambda: not slot_is_read(rig), "the slot is free")
@@ -193,7 +193,7 @@ def test_names_are_resolved_by_the_hub_and_a_pause_ends_with_its_spoke(rig):
     assert {path.name for path in (rig.data / "hub/paused").iterdir()} == {"spoke-hq", "spoke-n"}
 
 
-def test_a_spoke_that_a_reload_takes_out_and_puts_back_is_not_paused(rig):
+def test_a_spoke_that_a_reload_removes_and_adds_again_is_not_paused(rig):
     rig.replicate()
     rig.command("pause", "n")
     settings = rig.config["spokes"].pop("n")

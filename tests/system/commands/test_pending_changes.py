@@ -1,4 +1,4 @@
-"""`check` and `prepare` do not refuse a target for a change that its spoke has yet to make by itself."""
+"""`check` and `prepare` do not refuse a target for a change that its spoke will apply itself."""
 import pytest
 
 TABLE = """create type mood as enum ('sad');
@@ -26,7 +26,7 @@ def pause_and_change(rig, change):
 
 
 @pytest.mark.parametrize("change", CHANGES)
-def test_a_change_that_is_on_its_way_is_no_error(rig, change):
+def test_a_change_that_is_not_applied_yet_is_no_error(rig, change):
     pause_and_change(rig, CHANGES[change])
     rig.command("check")
     rig.command("prepare")

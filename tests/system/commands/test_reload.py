@@ -1,4 +1,4 @@
-"""A changed file is taken up by `reload`, SIGHUP or a restart, and only what has changed is written."""
+"""A changed configuration is applied by `reload`, SIGHUP or a restart, and only what has changed is written."""
 import contextlib
 import json
 import signal
@@ -18,7 +18,7 @@ def shop(rig):
 
 
 @pytest.fixture(params=["reload", "restart"])
-def take_up(request, rig):
+def reapply(request, rig):
     return getattr(rig, request.param)
 
 
@@ -26,33 +26,33 @@ def published(rig):
     return rig.source.column("select tablename from pg_publication_tables where schemaname = 'public' order by 1")
 
 
-def test_a_changed_rule_writes_only_the_rows_that_arrive_and_leave_in_one_transaction(rig, take_up):
+def test_a_changed_rule_writes_only_the_rows_that_arrive_and_leave_in_one_transaction(rig, reapply):
     rig.define(PINGS + "insert into ping values ('n', 1), ('n', 1), ('n', 2), ('s', 2), ('s', 2);", ping=BY_ZONE)
     rig.replicate()
     untouched = [row_versions(rig.north, *where) for where in (("tariff",), ("item", "id = 2"))]
     rig.tables["public.item"] = {"where": "id % 2 = spoke.shard"}
     rig.tables["public.ping"] = {"where": "n % 2 = spoke.shard"}
-    take_up()
+    reapply()
     rig.assert_exact()
     assert [row_versions(rig.north, *where) for where in (("tariff",), ("item", "id = 2"))] == untouched
     assert len({*row_versions(rig.south, "item", "id = 1"), *row_versions(rig.south, "ping")}) == 1
     assert "3 rows arrive, and 3 leave" in rig.roles["run"].stderr
 
 
-def test_a_table_gains_a_rule_and_loses_it_again(rig, take_up):
+def test_a_table_gains_a_rule_and_loses_it_again(rig, reapply):
     rig.source.query("insert into tariff values (2)")
     rig.replicate()
     untouched = row_versions(rig.north, "tariff", "id = 2")
     for settings in ({"where": "id % 2 = spoke.shard"}, {}):
         rig.tables["public.tariff"] = settings
-        take_up()
+        reapply()
         rig.assert_exact()
         rig.source.query("update tariff set id = id + 3 where id <> 2")
         rig.assert_exact()
     assert row_versions(rig.north, "tariff", "id = 2") == untouched
 
 
-def test_changed_vars_concern_that_spoke_only(rig):
+def test_changed_vars_affect_that_spoke_only(rig):
     rig.replicate()
     untouched = row_versions(rig.south, "item")
     rig.config["spokes"]["n"]["vars"]["zone"] = "s"
@@ -61,7 +61,7 @@ def test_changed_vars_concern_that_spoke_only(rig):
     assert row_versions(rig.south, "item") == untouched and "spoke s follows" not in rig.roles["run"].stderr
 
 
-def test_other_spokes_go_on_while_one_is_held_up_in_its_shift(rig):
+def test_other_spokes_continue_while_one_is_blocked_in_its_rule_change(rig):
     rig.replicate()
     rig.config["spokes"]["n"]["vars"]["zone"] = "s"
     with rig.north.session() as reader:
@@ -72,7 +72,7 @@ def test_other_spokes_go_on_while_one_is_held_up_in_its_shift(rig):
     rig.assert_exact()
 
 
-def test_only_the_difference_crosses_the_link(rig, proxy_to):
+def test_only_the_difference_is_sent(rig, proxy_to):
     rig.source.script("alter table item add note text;" +
                       "".join(f"insert into item values ({id}, 'n', 0, {noise(40_000)});" for id in range(10, 110)))
     rig.tables["public.item"] = {"where": "zone = spoke.zone and id <> spoke.low"}
@@ -117,7 +117,7 @@ def test_a_difference_that_is_lost_or_does_not_fit_becomes_a_load(rig):
     assert all("the rule change was interrupted" in rig.roles[role].stderr for role in ("spoke n", "spoke s"))
 
 
-def test_wait_waits_for_rules_that_an_open_writer_holds_up(rig):
+def test_wait_waits_for_rules_that_an_open_transaction_delays(rig):
     rig.replicate()
     with rig.source.session() as writer:
         writer.query("begin; insert into item values (5, 's', 50)")
@@ -128,7 +128,7 @@ def test_wait_waits_for_rules_that_an_open_writer_holds_up(rig):
     rig.assert_exact()
 
 
-def test_rules_that_are_taken_back_while_they_wait_never_take_force(rig):
+def test_rules_that_are_reverted_while_they_wait_never_take_effect(rig):
     rig.replicate()
     untouched = row_versions(rig.north, "item")
     with rig.source.session() as writer:
@@ -142,7 +142,7 @@ def test_rules_that_are_taken_back_while_they_wait_never_take_force(rig):
     assert row_versions(rig.north, "item") == untouched
 
 
-def test_readers_see_whole_transactions_while_the_map_changes_under_load(rig):
+def test_readers_see_whole_transactions_while_the_rules_change_under_traffic(rig):
     open_bank(rig)
     rig.replicate()
     untouched = row_versions(rig.north, "charter")
@@ -156,17 +156,17 @@ def test_readers_see_whole_transactions_while_the_map_changes_under_load(rig):
     assert row_versions(rig.north, "charter") == untouched and "afresh" not in rig.roles["run"].stderr
 
 
-def test_a_new_spoke_is_loaded(rig, take_up):
+def test_a_new_spoke_is_loaded(rig, reapply):
     rig.replicate()
     untouched = row_versions(rig.north, "item")
     rig.source.query("insert into item values (5, 'e', 50)")
     rig.add_spoke("e", rig.new_database(rig.target_cluster, "e"), {"zone": "e"})
-    take_up()
+    reapply()
     rig.assert_exact()
     assert row_versions(rig.north, "item") == untouched
 
 
-def test_a_spoke_follows_its_dsn_and_its_load_policy(rig):
+def test_a_reload_applies_a_new_dsn_and_load_policy(rig):
     rig.replicate()
     rig.replace_target("n", "")
     rig.north.script(ITEMS)
@@ -177,21 +177,21 @@ def test_a_spoke_follows_its_dsn_and_its_load_policy(rig):
     rig.assert_exact()
 
 
-def test_a_spoke_that_was_taken_out_and_put_back_catches_up(rig, take_up):
+def test_a_spoke_that_was_removed_and_added_again_catches_up(rig, reapply):
     rig.replicate()
     south = rig.config["spokes"].pop("s")
-    take_up()
+    reapply()
     rig.source.query("update item set zone = 's' where id = 1")
     rig.assert_exact("n")
     assert list(rig.status().spokes) == ["n"]
     wait_until(lambda: not rig.segments("s"), "its trail is gone")
 
     rig.config["spokes"]["s"] = south
-    take_up()
+    reapply()
     rig.assert_exact()
 
 
-def test_a_remote_spoke_that_is_taken_out_loses_its_link_and_holds_up_no_wait(rig):
+def test_a_remote_spoke_that_is_removed_is_disconnected_and_does_not_block_wait(rig):
     rig.replicate(ROLES)
     rig.roles["spoke s"].signal(signal.SIGSTOP)
     waiting = rig.start("wait")
@@ -205,11 +205,11 @@ def test_a_remote_spoke_that_is_taken_out_loses_its_link_and_holds_up_no_wait(ri
     rig.assert_exact()
 
 
-def test_capture_prepares_a_table_that_is_added(rig, take_up):
+def test_capture_prepares_a_table_that_is_added(rig, reapply):
     rig.replicate()
     untouched = row_versions(rig.north, "item")
     rig.define(PINGS + "insert into ping values ('n', 1);", ping=BY_ZONE)
-    take_up()
+    reapply()
     rig.source.script("insert into ping values ('n', 2), ('s', 3); update ping set zone = 's' where n = 1;")
     rig.assert_exact()
     assert row_versions(rig.north, "item") == untouched
@@ -236,10 +236,10 @@ def test_without_the_rights_to_prepare_reload_refuses_and_prints_the_sql(rig, is
     rig.assert_exact()
 
 
-def test_a_table_taken_out_of_the_file_keeps_its_rows_and_status_says_so(rig, take_up):
+def test_a_table_removed_from_the_configuration_keeps_its_rows_and_status_says_so(rig, reapply):
     rig.replicate()
     del rig.tables["public.tariff"]
-    take_up()
+    reapply()
     rig.wait()
     rig.source.query("insert into tariff values (2)")
     rig.assert_exact()
@@ -248,7 +248,7 @@ def test_a_table_taken_out_of_the_file_keeps_its_rows_and_status_says_so(rig, ta
     wait_until(lambda: published(rig) == ["item"], "it is no longer published")
 
     rig.tables["public.tariff"] = {}
-    take_up()
+    reapply()
     rig.assert_exact()
 
 
@@ -261,7 +261,7 @@ def changed(section, key, value):
     section.update(before)
 
 
-def test_a_bad_file_is_refused_whole_and_the_old_rules_stay(rig):
+def test_a_bad_configuration_is_refused_whole_and_the_old_rules_stay(rig):
     rig.replicate()
     rig.source.script(PINGS)
     with changed(rig.config["spokes"]["n"]["vars"], "zone", "s"), changed(rig.tables, "public.ping", {}):

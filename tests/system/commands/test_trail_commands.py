@@ -49,7 +49,7 @@ def test_a_dump_shows_each_trails_changes_by_table_and_position(rig):
         assert said in rig.command("trail", "dump", *words.split(), expect=2).stderr
 
 
-def test_copies_are_read_alone_and_damage_costs_only_the_rest_of_its_segment(rig):
+def test_a_copied_trail_can_be_read_and_damage_hides_only_the_rest_of_its_segment(rig):
     rig.define("create table note (id int primary key, body text);", note={})
     rig.use_small_segments("1h")
     rig.replicate()

@@ -60,7 +60,7 @@ def test_it_finds_exactly_what_was_tampered_with_and_repair_writes_only_that(rig
     assert rig.north.value("select note from item where id = 2") == "ours" and findings(verify(rig)) == {}
 
 
-def test_repair_restarts_a_spoke_that_has_stopped_and_verify_goes_on_without_it(rig):
+def test_repair_restarts_a_spoke_that_has_stopped_and_verify_continues_without_it(rig):
     rig.replicate()
     untouched = row_versions(rig.north, "item", "id = 9")
     rig.north.script(TAMPERING)
@@ -94,7 +94,7 @@ def test_it_reports_no_false_difference_under_load_and_repair_brings_back_no_mov
     rig.assert_exact()
 
 
-def test_equal_rows_stay_off_the_link_and_the_source_is_scanned_once(rig, proxy_to):
+def test_equal_rows_are_not_sent_and_the_source_is_scanned_once(rig, proxy_to):
     rig.source.script("alter table item add note text;" +
                       "".join(f"insert into item values ({id}, 'n', 0, {noise(40_000)});" for id in range(10, 110)))
     proxy = proxy_to(rig.listen)
@@ -200,7 +200,7 @@ def test_repair_leaves_a_table_whose_types_have_changed_to_its_load(rig):
     rig.wait(expect=1)
 
 
-def test_a_repair_that_is_called_off_writes_nothing_and_leaves_nothing_on_the_hub(rig):
+def test_a_cancelled_repair_writes_nothing_and_leaves_nothing_on_the_hub(rig):
     rig.replicate()
     rig.north.script(TAMPERING)
     with rig.source.session() as writer:
@@ -248,7 +248,7 @@ def test_it_works_through_a_pooler_and_two_at_once(rig, pooler_to):
     rig.assert_exact()
 
 
-def test_near_the_floor_the_spokes_take_the_rows_as_they_come(rig):
+def test_near_min_free_the_spokes_read_the_rows_as_they_arrive(rig):
     rig.source.script("alter table item add note text;" +
                       "".join(f"insert into item values ({id}, 'n', 0, {noise(40_000)});" for id in range(10, 210)))
     rig.replicate()
@@ -260,7 +260,7 @@ def test_near_the_floor_the_spokes_take_the_rows_as_they_come(rig):
     assert findings(verify(rig, expect=1)) == {("n", "public.item"): ("different", 0, 0, 1)}
 
 
-def test_a_target_table_that_no_longer_fits_is_unverified_and_spoils_no_other(rig):
+def test_a_target_table_that_no_longer_fits_is_unverified_and_the_others_are_verified(rig):
     rig.replicate()
     rig.north.script("alter table item drop qty; delete from ping where n = 2")
     rig.south.script("alter table item rename to aside")

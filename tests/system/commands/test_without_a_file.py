@@ -1,4 +1,4 @@
-"""Agents and commands that are given the hub's address in place of a file."""
+"""Agents and commands that are given the hub's address instead of a configuration file."""
 import pytest
 
 from system.rig import BY_ZONE, ITEMS
@@ -21,7 +21,7 @@ def test_options_or_variables_are_all_that_agents_and_commands_need(rig):
     rig.assert_exact()
 
 
-def test_a_file_that_is_named_beats_the_variable_and_the_option_beats_the_file(rig):
+def test_a_named_file_overrides_the_variable_and_an_option_overrides_the_file(rig):
     elsewhere = rig.directory / "elsewhere"
     rig.start("certs", "init", environment={"TRAILHUB_DATA_DIR": str(elsewhere)}).finish()
     assert (rig.data / "certs/hub").is_dir() and not elsewhere.exists()

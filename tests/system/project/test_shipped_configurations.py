@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from containers.stack import FILE as COMPOSE_FILE, MOVE_ADA, REGIONS, ROWS
-from install.trial import HUB_FILE, SHOP as INSTALLED_SHOP
+from install.checks import HUB_FILE, SHOP as INSTALLED_SHOP
 from support.deployment import PROJECT
 from support.helm import CHART, EXAMPLE, OPEN_DASHBOARD, shop_file, values
 
@@ -35,7 +35,7 @@ def chart():
 
 
 def deploy(rig, file, agents):
-    """Only the hub has the file, in which only ports and DSNs are replaced."""
+    """Only the hub has the configuration. Only its ports and DSNs are replaced."""
     rig.config = yaml.safe_load(file) | {"hub": rig.config["hub"]}
     rig.config["sources"]["hq"]["dsn"] = rig.source.dsn
     rig.spokes = dict(zip(rig.config["spokes"], (rig.north, rig.south)))

@@ -1,4 +1,4 @@
--- A table gains its first child and another, and goes on with its columns, without a load unless it lacked FULL.
+-- A table gains its first child and another, and keeps its columns, without a load unless it lacked FULL.
 --- options
 loads: [public.whole]
 polling_loads: [public.call]

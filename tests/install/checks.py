@@ -1,4 +1,4 @@
-"""What must hold for the installed package. It runs the commands of docs/how-to/deploy-with-systemd.md."""
+"""Checks of the installed package. It runs the commands of docs/how-to/deploy-with-systemd.md."""
 from pathlib import Path
 
 from install.machine import Machine
@@ -27,7 +27,7 @@ def expect(condition: object, what: str) -> None:
     print(f"ok: {what}", flush=True)
 
 
-class Trial:
+class InstallTest:
     def __init__(self, source: Machine, hub: Machine, site: Machine) -> None:
         self._source, self._hub, self._site = source, hub, site
         self._roles = {"trailhub-capture@hq": source, "trailhub-hub": hub, "trailhub-spoke@eu": site}
@@ -91,7 +91,7 @@ class Trial:
             expect(machine.run("find /var/lib/trailhub ! -user trailhub") == "" and
                    machine.unit(unit, "NRestarts") == "0", f"{unit} owns its files, and has not had to restart")
 
-    def upheavals(self) -> None:
+    def upgrade_and_restarts(self) -> None:
         for unit, machine in self._roles.items():
             before = machine.unit(unit, "MainPID")
             machine.run("dpkg --install trailhub_*.deb")
