@@ -24,7 +24,7 @@ MUST_CHECK bool tls_check_certificate(const char *directory, const Identity *ide
                                       GError **error);
 
 /* Why a certificate was refused, for a result of SSL_get_verify_result(). */
-const char *tls_verify_error_text(long verdict);
+const char *tls_verify_error_text(long result);
 /* The peer of a finished handshake: a guest if it has shown no certificate. Fails if its certificate names no role or
  * no valid name. */
 MUST_CHECK bool tls_peer_identity(const SSL *ssl, Identity *identity, GError **error);

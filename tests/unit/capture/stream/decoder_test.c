@@ -142,13 +142,13 @@ Test(decoder, asks_for_a_load_when_only_some_partitions_are_truncated)
     assert_commits("B5 L0");
 }
 
-Test(decoder, refuses_a_message_out_of_turn)
+Test(decoder, refuses_a_message_out_of_order)
 {
     GError *error = NULL;
 
     cr_assert_not(decoder_take(decoder, &(PgoutputMessage){.kind = PGOUTPUT_BEGIN}, &error));
-    assert_error(&error, ERROR_CORRUPT, "out of turn");
+    assert_error(&error, ERROR_CORRUPT, "out of order");
     assert_commits("");
     cr_assert_not(decoder_take(decoder, &(PgoutputMessage){.kind = PGOUTPUT_INSERT, .relation = MEMO}, &error));
-    assert_error(&error, ERROR_CORRUPT, "out of turn");
+    assert_error(&error, ERROR_CORRUPT, "out of order");
 }
