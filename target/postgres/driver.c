@@ -14,6 +14,7 @@
 #include "target/postgres/state/position.h"
 #include "target/postgres/state/stored_discards.h"
 #include "target/postgres/state/stored_tables.h"
+#include "target/postgres/table/describe.h"
 #include "target/postgres/table/local_rows.h"
 #include "target/postgres/table/privileges.h"
 #include "target/postgres/write/batch_sql.h"

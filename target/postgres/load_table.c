@@ -11,6 +11,7 @@
 #include "target/postgres/session/ddl_script.h"
 #include "target/postgres/state/restore_guard.h"
 #include "target/postgres/state/stored_tables.h"
+#include "target/postgres/table/describe.h"
 #include "target/postgres/table_access.sql.h"
 #include "target/postgres/types/type_sync.h"
 #include "target/postgres/types/type_update.h"

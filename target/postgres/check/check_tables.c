@@ -7,26 +7,8 @@
 #include "target/postgres/check/pending_columns.h"
 #include "target/postgres/ddl/generated_columns.h"
 #include "target/postgres/session/table_owners.h"
+#include "target/postgres/table/describe.h"
 #include "target/postgres/table/local_rows.h"
-#include "target/postgres/table/relation.h"
-
-enum {
-    ANSWER_MS = 10000
-};
-
-bool check_skip_unreadable(const TargetCheck *check, const char *what, GError **failure, GError **error)
-{
-    if (PQtransactionStatus(check->database->connection) != PQTRANS_INERROR) {
-        return error_pass(error, failure);
-    }
-    /* A missing right has a finding of its own. */
-    if (!database_failed_with(check->database, INSUFFICIENT_PRIVILEGE)) {
-        finding_remedy(findings_add(check->findings, SEVERITY_WARNING, "unread", check->place,
-                                    "%s on the target was not checked: %s", what, (*failure)->message),
-                       "try again later; the spoke checks it too");
-    }
-    return true;
-}
 
 static void check_key_index(const TargetCheck *check, const PgRelation *relation)
 {
@@ -54,7 +36,7 @@ static void report_mismatches(const TargetCheck *check, const PgRelation *relati
     for (guint i = 0; i < relation->mismatches->len; i++) {
         const GError *mismatch = relation->mismatches->pdata[i];
         if (!is_pending(pending, g_hash_table_lookup(relation->mismatch_columns, mismatch))) {
-            last = findings_add_error(check->findings, SEVERITY_PROBLEM, "misfit", check->place, mismatch);
+            last = check_report_mismatch(check, mismatch);
         }
     }
     if (last != NULL && is_fed && relation->base.may_have_lost_values) {
@@ -112,7 +94,7 @@ static bool check_generation(const TargetCheck *check, const Pb__Table *table, c
         database_failed_with(database, QUERY_CANCELED)) {
         return check_skip_unreadable(check, table->label, &failure, error);
     }
-    findings_add_error(check->findings, SEVERITY_PROBLEM, "misfit", check->place, failure);
+    check_report_mismatch(check, failure);
     return true;
 }
 
@@ -172,7 +154,7 @@ static bool check_table(const TargetCheck *check, const SourceToCheck *incoming,
     const bool is_fed = g_strcmp0(feeder, incoming->source) == 0;
     g_autoptr(GHashTable) pending = NULL;
 
-    check->database->deadline_ms = clock_ms() + ANSWER_MS;
+    check->database->deadline_ms = clock_ms() + CHECK_ANSWER_MS;
     if (may_differ && is_fed && !find_pending(check, relation->base.table, generating, &pending, error)) {
         return false;
     }

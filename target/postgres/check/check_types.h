@@ -1,9 +1,8 @@
-/* What a load would find when it sees to the types, extensions and generated columns of a source's tables. Read-only.
- */
+/* Reports what would stop a load when it prepares types, extensions, generated columns and maps. */
 #pragma once
 
-#include "target/postgres/check/check_tables.h"
+#include "target/postgres/check/check_context.h"
 
-/* `targets` has a Target for each of the outline's tables that exists, in order. Fails only if the connection does. */
+/* `relations` has a PgRelation for each of the source's tables that exists. Fails only if the connection is lost. */
 MUST_CHECK bool check_types(const TargetCheck *check, const SourceSummary *summary, const GPtrArray *relations,
                             GError **error);

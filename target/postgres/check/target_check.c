@@ -6,6 +6,7 @@
 #include "postgres/client/quote.h"
 #include "target/hints.h"
 #include "target/postgres/check/check_publications.h"
+#include "target/postgres/check/check_tables.h"
 #include "target/postgres/check/target_check.sql.h"
 #include "target/postgres/table/privileges.h"
 
@@ -82,7 +83,7 @@ static bool check_apart(Database *database, TargetReport *report, const GArray *
     report->whereabouts = database_identity_read(database, error);
     for (guint i = 0; report->whereabouts != NULL && i < sources->len; i++) {
         const SourceToCheck *incoming = &g_array_index(sources, SourceToCheck, i);
-        if (strcmp(incoming->whereabouts, report->whereabouts) == 0) {
+        if (strcmp(incoming->database_identity, report->whereabouts) == 0) {
             report_shared(report, "source", incoming->source);
         }
     }

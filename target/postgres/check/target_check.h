@@ -1,7 +1,7 @@
 /* Checks the spokes' targets from the host of the hub's file, before anything runs. Read-only. */
 #pragma once
 
-#include "target/postgres/check/check_tables.h"
+#include "target/postgres/check/check_context.h"
 
 typedef struct {
     const ConfigSpoke *spoke;

@@ -9,7 +9,7 @@
 #include "target/postgres/session/ddl_script.h"
 #include "target/postgres/session/ddl_statement.h"
 #include "target/postgres/state/stored_tables.h"
-#include "target/postgres/table/relation.h"
+#include "target/postgres/table/describe.h"
 
 enum {
     FIRST_WITH_VIRTUAL_COLUMNS = 180000

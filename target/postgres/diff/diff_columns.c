@@ -5,7 +5,6 @@
 #include "proto/message.h"
 #include "target/postgres/diff/diff_defaults.h"
 #include "target/postgres/diff/schema_diff.h"
-#include "target/postgres/types/type_update.h"
 
 typedef struct {
     const SchemaDiff *diff;

@@ -4,6 +4,9 @@
 
 #include "target/postgres/session/ddl_script.h"
 
+/* Begins the name of a type that a spoke has renamed, to make room for the source's new type. */
+#define REPLACED_TYPE_PREFIX "trailhub replaced "
+
 /* All borrowed. */
 typedef struct {
     const Pb__Table *table;

@@ -49,13 +49,8 @@ typedef struct {
     bool is_referenced;       /* by a foreign key */
 } PgRelation;
 
-/* An array that owns a Target for each of one source's `tables` that the target has, fit or not, in their order. They
- * borrow from `tables`. Takes no locks, and two statements for any number that have no map. */
-GPtrArray *relation_describe_all(Database *database, const Pb__Table *const *tables, size_t count, GError **error);
-/* Fails with ERROR_PROBLEM if one of them could not hold the source's rows exactly, or the user may not write it. */
-MUST_CHECK bool relation_check_all(Database *database, const GPtrArray *relations, GError **error);
-/* Both, for one table. Leaves `*target` NULL if the target has none. */
-MUST_CHECK bool relation_describe(Database *database, const Pb__Table *table, PgRelation **relation, GError **error);
+/* Borrows `table`. What depends on the target is still unset: see describe.h. */
+PgRelation *relation_new(const Pb__Table *table);
 void relation_free(PgRelation *relation);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PgRelation, relation_free)
 

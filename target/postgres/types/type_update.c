@@ -8,6 +8,7 @@
 #include "postgres/definition/definition_adapt.h"
 #include "postgres/definition/definition_sql.h"
 #include "target/postgres/ddl/create_table.h"
+#include "target/postgres/diff/schema_diff.h"
 #include "target/postgres/session/ddl_script.h"
 #include "target/postgres/session/ddl_statement.h"
 #include "target/postgres/state/stored_tables.h"

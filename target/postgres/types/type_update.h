@@ -6,8 +6,6 @@
 
 #include "target/postgres/session/pg_target.h"
 
-#define REPLACED_TYPE_PREFIX "trailhub replaced " /* of the name of one that is set aside */
-
 typedef enum {
     TYPE_KEEP,    /* it is current, or it is not for a spoke to change */
     TYPE_ALTER,   /* in place */

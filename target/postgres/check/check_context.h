@@ -1,0 +1,37 @@
+/* What the checks of one target share. They all run in one read-only transaction. */
+#pragma once
+
+#include "postgres/compat/source_summary.h"
+
+/* What one source would send to the target. */
+typedef struct {
+    const char *source;
+    const char *database_identity;
+    const SourceSummary *summary;
+    const char *lc_monetary;
+    const char *money_column; /* for messages: one column that holds money; NULL if none does */
+} SourceToCheck;
+
+typedef struct {
+    Database *database; /* has the savepoint CHECK_SAVEPOINT */
+    const ConfigSpoke *spoke;
+    const char *place;
+    GHashTable *table_sources; /* from a table's OID to its source, or "" if it is retired; NULL if unreadable */
+    GPtrArray *findings;
+    bool has_target_state; /* the schema trailhub exists, is ours, and is readable */
+} TargetCheck;
+
+enum {
+    CHECK_ANSWER_MS = 10000
+};
+
+#define CHECK_SAVEPOINT "trailhub_check"
+/* Releases the locks taken so far, and makes the transaction usable again after a failure. */
+#define CHECK_RESET_SQL "ROLLBACK TO " CHECK_SAVEPOINT
+/* The same, before a statement that may need a table's lock. */
+#define CHECK_STEP_SQL CHECK_RESET_SQL "; SET LOCAL lock_timeout = 1; SET LOCAL statement_timeout = 500"
+
+/* Turns `*failure`, of a statement about `what`, into a warning. Fails with it instead if the connection is lost. */
+MUST_CHECK bool check_skip_unreadable(const TargetCheck *check, const char *what, GError **failure, GError **error);
+/* Reports something that would make the spoke stop. */
+Finding *check_report_mismatch(const TargetCheck *check, const GError *mismatch);
