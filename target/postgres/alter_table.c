@@ -247,9 +247,12 @@ bool alter_table_before_load(Target *target, TypeCache *cache, const Pb__Table *
     g_autoptr(Pb__TableDefinition) previous = NULL;
     const bool halts = target->options->halts_on_ddl;
 
-    if (!stored_definition_read(target, table->label, &previous, error) ||
-        !(previous != NULL && !halts && brings_needs(previous, definition) ? type_sync_create : type_sync_check)(
-            cache, target, table, definition, previous, error) ||
+    if (!stored_definition_read(target, table->label, &previous, error)) {
+        return false;
+    }
+    const bool creates_types = previous != NULL && !halts && brings_needs(previous, definition);
+    if (!type_sync(cache, creates_types ? TYPES_CREATE_MISSING : TYPES_COMPARE_USED, table, definition, previous,
+                   error) ||
         !site_replica_identity_add(target, &table, 1, IDENTITY_REQUIRED, error) ||
         !pg_execute(target, "SAVEPOINT renewal", NULL, error)) {
         return false;

@@ -42,7 +42,7 @@ static bool create_table(const TableLoad *load, GError **error)
     TypeCache *cache = pg_target(target)->load->cache;
 
     return create_table_check_allowed(target, table, definition, error) &&
-           type_sync_create(cache, target, table, definition, NULL, error) &&
+           type_sync(cache, TYPES_CREATE_MISSING, table, definition, NULL, error) &&
            create_table_bare(target, table, definition, error) &&
            alter_table_after_create(target, table, definition, error);
 }
@@ -59,7 +59,7 @@ static bool reuse_table(const TableLoad *load, GError **error)
         return false;
     }
     return alter_table_before_load(target, cache, table, definition, error) &&
-           (!is_placeholder || (type_sync_create(cache, target, table, definition, NULL, error) &&
+           (!is_placeholder || (type_sync(cache, TYPES_CREATE_MISSING, table, definition, NULL, error) &&
                                 placeholder_table_adopt(target, table, error) &&
                                 alter_table_after_create(target, table, definition, error))) &&
            pg_wait(target, error) != NULL && generated_check(pg_database(target), table, definition, error);
@@ -137,7 +137,8 @@ static bool create_extension(TableLoad *load, GError **error)
         definition->needs[i]->holds_values &= strcmp(definition->needs[i]->name, definition->extension) != 0;
     }
     return available != NULL &&
-           type_sync_create(pg_target(target)->load->cache, target, load->request.table, definition, NULL, error) &&
+           type_sync(pg_target(target)->load->cache, TYPES_CREATE_MISSING, load->request.table, definition, NULL,
+                     error) &&
            describe_table(load, error);
 }
 

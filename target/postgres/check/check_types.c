@@ -3,8 +3,6 @@
 #include "base/clock.h"
 #include "plan/type_oids.h"
 #include "postgres/client/quote.h"
-#include "postgres/compat/user_type_check.h"
-#include "postgres/definition/definition.h"
 #include "postgres/definition/definition_adapt.h"
 #include "postgres/definition/definition_sql.h"
 #include "postgres/definition/locale.h"
@@ -14,27 +12,18 @@
 #include "target/postgres/check/managed_type.sql.h"
 #include "target/postgres/ddl/generated_columns.h"
 #include "target/postgres/table/relation.h"
-
-enum {
-    ANSWER_MS = 10000
-};
+#include "target/postgres/types/type_plan.h"
 
 typedef struct {
     const TargetCheck *check;
     const SourceSummary *summary;
     const GPtrArray *relations;
     GPtrArray *missing; /* the tables that a spoke would create */
-    uint32_t foreign_locale;
-} Foresight;
+    TypePlanner planner;
+} TypeCheck;
 
-static void report(const Foresight *foresight, const GError *mismatch)
+static bool check_extension(const TargetCheck *check, const Pb__Need *wanted, GError **error)
 {
-    findings_add_error(foresight->check->findings, SEVERITY_PROBLEM, "misfit", foresight->check->place, mismatch);
-}
-
-static bool check_extension(const Foresight *foresight, const Pb__Need *wanted, GError **error)
-{
-    const TargetCheck *check = foresight->check;
     g_autoptr(PGresult) may = database_query(check->database, EXTENSION_PRIVILEGE_SQL, PARAMETERS(wanted->name), error);
 
     if (may == NULL || (PQntuples(may) > 0 && result_bool(may, 0, 0))) {
@@ -51,37 +40,66 @@ static bool check_extension(const Foresight *foresight, const Pb__Need *wanted, 
     return true;
 }
 
-static bool check_type(const Foresight *foresight, const Pb__Need *wanted, const Pb__Need *own, GError **error)
+/* A mismatch is only a warning if the spoke will change that type by itself. */
+static bool report_type(const TargetCheck *check, const Pb__Need *wanted, const GError *mismatch, GError **error)
 {
-    const TargetCheck *check = foresight->check;
-    g_autoptr(GError) mismatch = NULL;
-
-    if (user_type_check_fit(wanted, own, foresight->foreign_locale, &mismatch)) {
-        return true;
-    }
-    const bool may_follow =
+    const bool may_change =
         check->has_target_state && !check->spoke->halts_on_ddl && wanted->kind != PB__NEED__KIND__BASE_TYPE;
     g_autoptr(PGresult) ours =
-        may_follow ? database_query(check->database, MANAGED_TYPE_SQL, PARAMETERS(own->schema, own->name), error)
+        may_change ? database_query(check->database, MANAGED_TYPE_SQL, PARAMETERS(wanted->schema, wanted->name), error)
                    : NULL;
-    if (may_follow && ours == NULL) {
+
+    if (may_change && ours == NULL) {
         return false;
     }
     if (PQntuples(ours) > 0) {
         findings_add_error(check->findings, SEVERITY_WARNING, "stricter", check->place, mismatch);
     } else {
-        report(foresight, mismatch);
+        check_report_mismatch(check, mismatch);
     }
     return true;
 }
 
-/* As type_sync_check() does, compares the types that existing tables use. */
-static bool check_used_types(const Foresight *foresight, GError **error)
+/* Reports the steps that would fail. Frees `found`, the target's objects, which is NULL if reading them has failed.
+ * `needed` limits the source's objects, unless it is NULL. */
+static bool report_steps(TypeCheck *types, TypeScope scope, Pb__TableDefinition *found, GHashTable *needed,
+                         GError **error)
+{
+    g_autoptr(Pb__TableDefinition) own = found;
+    g_autoptr(Pb__TableDefinition) source = message_copy(types->summary->types);
+    bool ok = own != NULL;
+
+    if (ok) {
+        definition_match_extensions(source, own);
+    }
+    types->planner.scope = scope;
+    for (size_t i = 0; ok && i < source->n_needs; i++) {
+        const Pb__Need *wanted = source->needs[i];
+        const bool is_extension = wanted->kind == PB__NEED__KIND__EXTENSION;
+        g_autoptr(GError) obstacle = NULL;
+
+        if (needed != NULL && !g_hash_table_contains(needed, is_extension ? wanted->name : wanted->label)) {
+            continue;
+        }
+        const TypeStep step =
+            type_plan_step(&types->planner, wanted, definition_find_same_name(own, wanted), &obstacle);
+        if (step.action == TYPE_STEP_CREATE && is_extension) {
+            ok = check_extension(types->check, wanted, error);
+        } else if (step.action == TYPE_STEP_MISMATCH) {
+            ok = report_type(types->check, wanted, obstacle, error);
+        } else if (step.action == TYPE_STEP_CANNOT_CREATE) {
+            check_report_mismatch(types->check, obstacle);
+        }
+    }
+    return ok;
+}
+
+static bool check_used_types(TypeCheck *types, GError **error)
 {
     g_autoptr(GString) oids = array_new();
 
-    for (guint i = 0; i < foresight->relations->len; i++) {
-        const PgRelation *relation = foresight->relations->pdata[i];
+    for (guint i = 0; i < types->relations->len; i++) {
+        const PgRelation *relation = types->relations->pdata[i];
         for (size_t k = 0; k < relation->base.table->n_columns; k++) {
             if (relation->columns[k].declared_oid >= FIRST_USER_OID &&
                 relation->base.table->columns[k]->type_oid >= FIRST_USER_OID) {
@@ -89,18 +107,8 @@ static bool check_used_types(const Foresight *foresight, GError **error)
             }
         }
     }
-    g_autoptr(Pb__TableDefinition) used = definition_read_types(foresight->check->database, oids->str, error);
-    g_autoptr(Pb__TableDefinition) types = message_copy(foresight->summary->types);
-    bool sound = used != NULL;
-    if (sound) {
-        definition_match_extensions(types, used);
-    }
-    for (size_t i = 0; sound && i < types->n_needs; i++) {
-        const Pb__Need *wanted = types->needs[i];
-        const Pb__Need *own = definition_find_same_name(used, wanted);
-        sound = own == NULL || !own->holds_values || !need_is_type(wanted) || check_type(foresight, wanted, own, error);
-    }
-    return sound;
+    return report_steps(types, TYPES_COMPARE_USED, definition_read_types(types->check->database, oids->str, error),
+                        NULL, error);
 }
 
 /* Adds the label of a type, without the modifier and the brackets of its spelling. */
@@ -112,21 +120,20 @@ static void note_type(GHashTable *labels, const char *spelling)
     g_hash_table_add(labels, g_strndup(spelling, (size_t)(tail - spelling) + strcspn(tail, "([")));
 }
 
-/* The labels of the types that the missing tables rest on, and the names of their extensions. */
-static GHashTable *find_needed(const Foresight *foresight)
+static bool check_needed_types(TypeCheck *types, GError **error)
 {
-    const Pb__TableDefinition *types = foresight->summary->types;
-    GHashTable *needed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    const Pb__TableDefinition *source = types->summary->types;
+    g_autoptr(GHashTable) needed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
-    for (guint i = 0; i < foresight->missing->len; i++) {
-        const Pb__Table *table = foresight->missing->pdata[i];
+    for (guint i = 0; i < types->missing->len; i++) {
+        const Pb__Table *table = types->missing->pdata[i];
         for (size_t k = 0; k < table->n_columns; k++) {
             note_type(needed, table->columns[k]->type);
         }
     }
-    /* Each comes after all that it needs. */
-    for (size_t i = types->n_needs; i-- > 0;) {
-        const Pb__Need *need = types->needs[i];
+    /* Backwards, because each object is listed after those that it needs. */
+    for (size_t i = source->n_needs; i-- > 0;) {
+        const Pb__Need *need = source->needs[i];
         if (g_hash_table_contains(needed, need->label)) {
             note_type(needed, need->inner_type);
             g_hash_table_add(needed, g_strdup(need->extension));
@@ -135,43 +142,8 @@ static GHashTable *find_needed(const Foresight *foresight)
             }
         }
     }
-    return needed;
-}
-
-static bool check_need(const Foresight *foresight, const Pb__Need *wanted, const Pb__Need *own, GError **error)
-{
-    g_autoptr(GError) mismatch = NULL;
-
-    if (wanted->kind == PB__NEED__KIND__EXTENSION) {
-        return own != NULL || check_extension(foresight, wanted, error);
-    }
-    if (!need_is_type(wanted) || wanted->extension[0] != '\0') {
-        return true;
-    }
-    if (own == NULL && !user_type_check_creatable(wanted, foresight->foreign_locale, &mismatch)) {
-        report(foresight, mismatch);
-    }
-    return own == NULL || check_type(foresight, wanted, own, error);
-}
-
-/* As type_sync_create() does, sees to the types of the tables that are missing. */
-static bool check_needed_types(const Foresight *foresight, GError **error)
-{
-    g_autoptr(GHashTable) needed = find_needed(foresight);
-    g_autoptr(Pb__TableDefinition) types = message_copy(foresight->summary->types);
-    g_autoptr(Pb__TableDefinition) same_names = definition_read_same_names(foresight->check->database, types, error);
-    bool sound = same_names != NULL;
-
-    if (sound) {
-        definition_match_extensions(types, same_names);
-    }
-    for (size_t i = 0; sound && i < types->n_needs; i++) {
-        const Pb__Need *wanted = types->needs[i];
-        sound =
-            !g_hash_table_contains(needed, wanted->kind == PB__NEED__KIND__EXTENSION ? wanted->name : wanted->label) ||
-            check_need(foresight, wanted, definition_find_same_name(same_names, wanted), error);
-    }
-    return sound;
+    return report_steps(types, TYPES_CREATE_MISSING, definition_read_same_names(types->check->database, source, error),
+                        needed, error);
 }
 
 /* An object in the expression that the target does not have yet, or else the extension that would bring it. */
@@ -195,10 +167,10 @@ static const Pb__Need *find_awaited(const Pb__TableDefinition *definition, const
 
 /* Sets `*why` if the target lacks a function or an operator of the expression. Other failures may pass once the types
  * of its columns are there. */
-static bool try_expression(const Foresight *foresight, const Pb__TableDefinition *definition,
+static bool try_expression(const TypeCheck *types, const Pb__TableDefinition *definition,
                            const Pb__ColumnDefinition *column, char **why, GError **error)
 {
-    Database *database = foresight->check->database;
+    Database *database = types->check->database;
     g_autoptr(GError) failure = NULL;
     Pb__ColumnDefinition inputs = *column;
 
@@ -213,40 +185,40 @@ static bool try_expression(const Foresight *foresight, const Pb__TableDefinition
     return whole != NULL || database_execute(database, CHECK_RESET_SQL, NULL, error);
 }
 
-static bool check_expression(const Foresight *foresight, const Pb__Table *table, const Pb__TableDefinition *definition,
+static bool check_expression(const TypeCheck *types, const Pb__Table *table, const Pb__TableDefinition *definition,
                              const Pb__TableDefinition *same_names, const Pb__ColumnDefinition *column, GError **error)
 {
     const Pb__Need *awaited = find_awaited(definition, same_names, column->generation);
     g_autofree char *why =
         g_strdup(column->obstacle[0] != '\0' ? column->obstacle
-                                             : locale_obstacle(column->locale_use & foresight->foreign_locale));
+                                             : locale_obstacle(column->locale_use & types->planner.foreign_locale));
     g_autoptr(GError) mismatch = NULL;
 
     if (why == NULL && awaited != NULL) {
-        return awaited->kind != PB__NEED__KIND__EXTENSION || check_extension(foresight, awaited, error);
+        return awaited->kind != PB__NEED__KIND__EXTENSION || check_extension(types->check, awaited, error);
     }
-    if (why == NULL && !try_expression(foresight, definition, column, &why, error)) {
+    if (why == NULL && !try_expression(types, definition, column, &why, error)) {
         return false;
     }
     if (why != NULL && !generated_check_sent(table, column, why, &mismatch)) {
-        report(foresight, mismatch);
+        check_report_mismatch(types->check, mismatch);
     }
     return true;
 }
 
 /* A column whose values the source sends can do without its expression. */
-static bool check_unsent(const Foresight *foresight, const Pb__Table *table, GError **error)
+static bool check_unsent(const TypeCheck *types, const Pb__Table *table, GError **error)
 {
-    const Pb__TableDefinition *source = g_hash_table_lookup(foresight->summary->generating, table);
+    const Pb__TableDefinition *source = g_hash_table_lookup(types->summary->generating, table);
 
     if (source == NULL || table->n_unsent == 0) {
         return true;
     }
-    foresight->check->database->deadline_ms = clock_ms() + ANSWER_MS;
+    types->check->database->deadline_ms = clock_ms() + CHECK_ANSWER_MS;
     g_autoptr(Pb__TableDefinition) definition = message_copy(source);
-    g_autoptr(Pb__TableDefinition) same_names =
-        source->n_needs > 0 ? definition_read_same_names(foresight->check->database, source, error)
-                            : MESSAGE_NEW(table_definition);
+    g_autoptr(Pb__TableDefinition) same_names = source->n_needs > 0
+                                                    ? definition_read_same_names(types->check->database, source, error)
+                                                    : MESSAGE_NEW(table_definition);
     bool sound = same_names != NULL;
     if (sound) {
         definition_match_extensions(definition, same_names);
@@ -254,13 +226,13 @@ static bool check_unsent(const Foresight *foresight, const Pb__Table *table, GEr
     for (size_t i = 0; sound && i < definition->n_columns; i++) {
         const Pb__ColumnDefinition *column = definition->columns[i];
         sound = generated_check_sent(table, column, "", NULL) ||
-                check_expression(foresight, table, definition, same_names, column, error);
+                check_expression(types, table, definition, same_names, column, error);
     }
     return sound;
 }
 
 /* A type that is not built in may have yet to be created; then the source's check of the map has to do. */
-static bool check_map(const Foresight *foresight, const Pb__Table *table, GError **error)
+static bool check_map(const TypeCheck *types, const Pb__Table *table, GError **error)
 {
     g_autoptr(GError) failure = NULL;
     bool has_plain_types = true;
@@ -269,32 +241,26 @@ static bool check_map(const Foresight *foresight, const Pb__Table *table, GError
         has_plain_types = has_plain_types && table->columns[i]->base_type_oid < FIRST_USER_OID;
     }
     g_autoptr(CompiledMap) mapping =
-        table->n_map > 0 && has_plain_types ? map_compile(foresight->check->database, table, NULL, &failure) : NULL;
+        table->n_map > 0 && has_plain_types ? map_compile(types->check->database, table, NULL, &failure) : NULL;
     if (error_is(failure, ERROR_RETRY)) {
         return error_pass(error, &failure);
     }
     if (failure != NULL) {
-        findings_add_error(foresight->check->findings, SEVERITY_PROBLEM, "misfit", foresight->check->place, failure);
+        check_report_mismatch(types->check, failure);
     }
     return true;
 }
 
-static bool check_all(Foresight *foresight, GError **error)
+static bool check_all(TypeCheck *types, GError **error)
 {
-    Database *database = foresight->check->database;
-    const Pb__TableDefinition *types = foresight->summary->types;
-    Pb__Locale *locale = locale_read(database, error);
+    const Pb__TableDefinition *source = types->summary->types;
+    bool sound = type_plan_read_locale(&types->planner, types->check->database, source->locale, error) &&
+                 (source->n_needs == 0 ||
+                  (check_used_types(types, error) && (types->missing->len == 0 || check_needed_types(types, error))));
 
-    if (locale == NULL) {
-        return false;
-    }
-    foresight->foreign_locale = locale_differences(types->locale, locale);
-    message_free(locale);
-    bool sound = types->n_needs == 0 || (check_used_types(foresight, error) &&
-                                         (foresight->missing->len == 0 || check_needed_types(foresight, error)));
-    for (guint i = 0; sound && i < foresight->missing->len; i++) {
-        sound = check_unsent(foresight, foresight->missing->pdata[i], error) &&
-                check_map(foresight, foresight->missing->pdata[i], error);
+    for (guint i = 0; sound && i < types->missing->len; i++) {
+        sound =
+            check_unsent(types, types->missing->pdata[i], error) && check_map(types, types->missing->pdata[i], error);
     }
     return sound;
 }
@@ -303,7 +269,7 @@ bool check_types(const TargetCheck *check, const SourceSummary *summary, const G
 {
     g_autoptr(GPtrArray) missing = g_ptr_array_new();
     g_autoptr(GError) failure = NULL;
-    Foresight foresight = {check, summary, relations, missing, 0};
+    TypeCheck types = {check, summary, relations, missing, {.halts = check->spoke->halts_on_ddl}};
 
     for (guint i = 0, found = 0; i < summary->tables->len; i++) {
         if (found < relations->len &&
@@ -313,8 +279,7 @@ bool check_types(const TargetCheck *check, const SourceSummary *summary, const G
             g_ptr_array_add(missing, summary->tables->pdata[i]);
         }
     }
-    check->database->deadline_ms = clock_ms() + ANSWER_MS;
+    check->database->deadline_ms = clock_ms() + CHECK_ANSWER_MS;
     return database_execute(check->database, CHECK_RESET_SQL, NULL, error) &&
-           (check_all(&foresight, &failure) ||
-            check_skip_unreadable(check, "a type or an expression", &failure, error));
+           (check_all(&types, &failure) || check_skip_unreadable(check, "a type or an expression", &failure, error));
 }

@@ -13,14 +13,6 @@
 #include "target/postgres/table/privileges.h"
 #include "target/postgres/types/type_update.h"
 
-struct TypeCache {
-    Target *target;
-    GHashTable *schemas;  /* a set of those that exist */
-    GHashTable *objects;  /* from key_of() to Pb__Need */
-    GHashTable *refusals; /* from key_of() to GError */
-    bool has_turn;
-};
-
 TypeCache *type_cache_new(Target *target)
 {
     TypeCache *cache = g_new(TypeCache, 1);
@@ -109,20 +101,20 @@ bool type_cache_read_table(TypeCache *cache, const char *label, GError **error)
  * what was created meanwhile. */
 static bool lock_types(TypeCache *cache, GError **error)
 {
-    if (!cache->has_turn) {
-        cache->has_turn = target_commit_in_place(cache->target, error) && pg_begin(cache->target, error) &&
+    if (!cache->has_lock) {
+        cache->has_lock = target_commit_in_place(cache->target, error) && pg_begin(cache->target, error) &&
                           pg_execute(cache->target,
                                      "SELECT pg_advisory_xact_lock(hashtext('trailhub.created_objects'))", NULL, error);
     }
-    return cache->has_turn;
+    return cache->has_lock;
 }
 
 bool type_cache_commit(TypeCache *cache, GError **error)
 {
-    const bool had_turn = cache->has_turn;
+    const bool had_lock = cache->has_lock;
 
-    cache->has_turn = false;
-    return !had_turn || (target_commit_in_place(cache->target, error) && pg_begin(cache->target, error));
+    cache->has_lock = false;
+    return !had_lock || (target_commit_in_place(cache->target, error) && pg_begin(cache->target, error));
 }
 
 static bool lacks_labels(const TypeCache *cache, const Pb__Need *wanted)
@@ -326,7 +318,7 @@ bool type_cache_update_type(TypeCache *cache, const Pb__TableDefinition *definit
         if (own != NULL && !type_update_choose(cache->target, wanted, own, previous, &update, error)) {
             return false;
         }
-        is_settled = update == TYPE_KEEP || cache->has_turn;
+        is_settled = update == TYPE_KEEP || cache->has_lock;
         if (!is_settled && !(lock_types(cache, error) && read_again(cache, definition, error))) {
             return false;
         }

@@ -7,7 +7,13 @@
 #include "proto/definition.pb-c.h"
 #include "target/postgres/session/pg_target.h"
 
-typedef struct TypeCache TypeCache;
+typedef struct {
+    Target *target;
+    GHashTable *schemas;  /* the set of those that exist */
+    GHashTable *objects;  /* from an object's kind and name to its Pb__Need */
+    GHashTable *refusals; /* from the same to the GError of an attempt to create it */
+    bool has_lock;
+} TypeCache;
 
 /* Borrows the ledger. After a failure or a rollback, free it. */
 TypeCache *type_cache_new(Target *target);

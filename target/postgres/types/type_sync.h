@@ -1,14 +1,12 @@
-/* Sees to it that the target has what a table needs, and that what it has holds the source's values exactly.
- * Call between tables: where something is missing, the ledger's transaction is committed and another begun. */
+/* Runs the steps of type_plan.h for one table of a load. */
 #pragma once
 
 #include "target/postgres/types/type_cache.h"
+#include "target/postgres/types/type_plan.h"
 
-/* For a table that is to be created or altered: adds its schema and its needs, and updates its types. What does not
- * bear on the rows and cannot be had is logged and done without. Changes `definition` to suit the target. `former` is
- * the one that the table last took, or NULL. */
-MUST_CHECK bool type_sync_create(TypeCache *cache, Target *target, const Pb__Table *table,
-                                 Pb__TableDefinition *definition, const Pb__TableDefinition *previous, GError **error);
-/* For a table that exists: checks the types that it has in common with the source's, by name. */
-MUST_CHECK bool type_sync_check(TypeCache *cache, Target *target, const Pb__Table *table,
-                                Pb__TableDefinition *definition, const Pb__TableDefinition *previous, GError **error);
+/* With TYPES_CREATE_MISSING, also creates the table's schema. An object that cannot be created is logged and skipped,
+ * unless the rows depend on it. Adapts `definition` to the target. `previous` is the stored definition, or NULL.
+ *
+ * Call it only between tables: if it changes anything, it commits and begins a new transaction. */
+MUST_CHECK bool type_sync(TypeCache *cache, TypeScope scope, const Pb__Table *table, Pb__TableDefinition *definition,
+                          const Pb__TableDefinition *previous, GError **error);
