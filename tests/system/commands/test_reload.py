@@ -58,7 +58,8 @@ def test_changed_vars_affect_that_spoke_only(rig):
     rig.config["spokes"]["n"]["vars"]["zone"] = "s"
     rig.deliver("update item set qty = 0 where zone = 'n';", "backlog")
     rig.assert_exact()
-    assert row_versions(rig.south, "item") == untouched and "spoke s follows" not in rig.roles["run"].stderr
+    assert row_versions(rig.south, "item") == untouched
+    assert "spoke s applies a rule change" not in rig.roles["run"].stderr
 
 
 def test_other_spokes_continue_while_one_is_blocked_in_its_rule_change(rig):
