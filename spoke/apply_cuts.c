@@ -2,12 +2,18 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "plan/partial_cut.h"
 #include "proto/message.h"
 #include "spoke/apply_commits.h"
 #include "spoke/load.h"
 #include "spoke/rule_change.h"
 #include "spoke/table_reconcile.h"
 #include "spoke/verify.h"
+
+/* With more tables than this, it is quicker to read all stored states at once. */
+enum {
+    SMALL_CUT_TABLES = 32
+};
 
 bool apply_gap(ApplyState *state, const BlockHead *head, GError **error)
 {
@@ -100,7 +106,7 @@ bool apply_cut(ApplyState *state, const Pb__Cut *cut, const Position *position, 
 
     state->blamed = position->sequence;
     state->is_reconciled = is_new;
-    g_clear_pointer(&state->unchanged, message_free);
+    g_hash_table_remove_all(state->unchanged);
     if (!apply_confirm_history(state, position->sequence, position->time_us, error)) {
         return false;
     }
@@ -126,36 +132,116 @@ bool apply_cut(ApplyState *state, const Pb__Cut *cut, const Position *position, 
     return true;
 }
 
+bool apply_is_small_cut(const ApplyState *state, const Position *position)
+{
+    const Pb__Cut *cut = state->last_cut;
+    const Pb__PlanEdit *edit = cut->edit;
+    /* A transaction with table changes has begun with a reconciled target. */
+    bool is_small = (state->is_reconciled || g_hash_table_size(state->unchanged) > 0) && state->is_confirmed &&
+                    position->sequence > state->target->position.sequence && edit != NULL && cut->snapshot == 0 &&
+                    edit->n_removed + edit->n_inserted + cut->n_dropped == 0 && edit->n_changed <= SMALL_CUT_TABLES;
+
+    for (size_t i = 0; is_small && i < edit->n_changed; i++) {
+        const Pb__Table *table = cut->plan->tables[edit->changed[i]];
+        const StoredTable *stored = g_hash_table_lookup(state->states->stored, table->label);
+
+        is_small = stored != NULL && stored->is_ours && stored->source_oid == table->oid && table->n_upstreams == 0 &&
+                   strcmp(table_states_table(state->states, edit->changed[i])->label, table->label) == 0;
+    }
+    return is_small;
+}
+
+bool apply_small_cut(ApplyState *state, const Position *position, GError **error)
+{
+    TableStates *states = state->states;
+    const Pb__PlanEdit *edit = state->last_cut->edit;
+    bool ok = cut_advance(&states->cut, cut_copy_changes(state->last_cut), error);
+
+    state->blamed = position->sequence;
+    state->current = *position;
+    state->is_reconciled = state->states_changed = true;
+    g_hash_table_remove_all(state->unchanged);
+    for (size_t i = 0; ok && i < edit->n_changed; i++) {
+        ok = table_states_reread(states, edit->changed[i], NULL, error) &&
+             reconcile_table(states, edit->changed[i], error);
+    }
+    if (!ok || !state->target->driver->commit(state->target, position, NULL, error)) {
+        return false;
+    }
+    state->blamed = 0;
+    apply_report(state);
+    return true;
+}
+
+/* Capture was stopped between some table changes and their cut, and goes on under the last cut. */
+static bool undo_table_changes(ApplyState *state, GError **error)
+{
+    g_autoptr(Pb__Cut) cut = message_copy(state->states->cut);
+    GHashTableIter each;
+    void *index = NULL;
+    void *table = NULL;
+
+    g_hash_table_iter_init(&each, state->unchanged);
+    while (g_hash_table_iter_next(&each, &index, &table)) {
+        message_free(cut->plan->tables[GPOINTER_TO_UINT(index)]);
+        cut->plan->tables[GPOINTER_TO_UINT(index)] = table;
+        g_hash_table_iter_steal(&each);
+    }
+    return apply_flush(state, false, error) && apply_read_states(state, cut, error);
+}
+
 bool apply_reconcile_late(ApplyState *state, GError **error)
 {
-    g_autoptr(Pb__Cut) cut = g_steal_pointer(&state->unchanged);
     bool has_changed = false;
 
     state->is_reconciled = true;
     return apply_wait_for_workers(state, error) &&
-           (cut == NULL || (apply_flush(state, false, error) && apply_read_states(state, cut, error))) &&
+           (g_hash_table_size(state->unchanged) == 0 || undo_table_changes(state, error)) &&
            reconcile_passed_cut(state->states, &has_changed, error) &&
            (!has_changed || apply_read_states(state, state->states->cut, error));
 }
 
+/* The driver sees only this table, and the stored states under its two names. */
+static bool rename_table(TableStates *states, uint32_t index, char *former_label, GError **error)
+{
+    Pb__Plan plan = {.tables = &states->cut->plan->tables[index], .n_tables = 1};
+    char *const labels[] = {former_label, plan.tables[0]->label};
+    g_autoptr(GHashTable) stored = g_hash_table_new(g_str_hash, g_str_equal);
+    bool has_changed = false;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(labels); i++) {
+        if (g_hash_table_contains(states->stored, labels[i])) {
+            g_hash_table_insert(stored, labels[i], g_hash_table_lookup(states->stored, labels[i]));
+        }
+    }
+    return states->target->driver->rename(states->target, &(Pb__Cut){.plan = &plan}, stored, &has_changed, error) &&
+           (!has_changed || table_states_reread(states, index, former_label, error));
+}
+
 bool apply_table_change(ApplyState *state, const Record *record, GError **error)
 {
-    g_autoptr(Pb__Cut) cut = message_copy(state->states->cut);
+    void *index = GUINT_TO_POINTER(record->table);
 
     /* It waits, so that the failure of an earlier write is not blamed on this change. */
-    if (record_apply_table_change(record, cut->plan, error) == NULL || !apply_flush(state, false, error) ||
+    if (record_table(record, state->states->cut->plan, error) == NULL || !apply_flush(state, false, error) ||
         !state->target->driver->wait(state->target, error)) {
         return false;
     }
-    const bool was_live = state->states->entries[record->table].state == TABLE_LIVE;
-    state->unchanged = state->unchanged != NULL ? state->unchanged : message_copy(state->states->cut);
-    state->is_reconciled = false;
-    cut->n_dropped = 0;
-    g_clear_pointer(&cut->dropped, g_free);
+    TableStates *states = state->states;
+    const bool was_live = states->entries[record->table].state == TABLE_LIVE;
+    g_autofree char *former_label = g_strdup(table_states_table(states, record->table)->label);
 
+    if (!g_hash_table_contains(state->unchanged, index)) {
+        g_hash_table_insert(state->unchanged, index, message_copy(table_states_table(states, record->table)));
+    }
+    table_states_forget_description(states, record->table);
+    state->is_reconciled = false;
+    state->states_changed = true;
     state->blamed = state->current.sequence;
-    if (!apply_read_states(state, cut, error) || !rename_tables(state, cut, error) ||
-        !reconcile_table_change(state->states, record->table, was_live, error)) {
+    if (record_apply_table_change(record, states->cut->plan, error) == NULL ||
+        !table_states_reread(states, record->table, former_label, error) ||
+        !rename_table(states, record->table, former_label, error) ||
+        !reconcile_table_change(states, record->table, was_live, error)) {
         return false;
     }
     state->blamed = 0;

@@ -29,9 +29,14 @@ static bool apply_block(ApplyState *state, const Block *block, GError **error)
     if (head->is_cut && !cut_advance(&state->last_cut, block_cut(block, error), error)) {
         return false;
     }
+    if ((has_gap || head->is_cut) && !apply_commit(state, error)) {
+        return false;
+    }
+    if (head->is_cut && !has_gap && apply_is_small_cut(state, &head->through)) {
+        return apply_small_cut(state, &head->through, error);
+    }
     g_autoptr(Pb__Cut) cut = head->is_cut ? message_copy(state->last_cut) : NULL;
-    if (((has_gap || head->is_cut) && !apply_commit(state, error)) ||
-        (cut != NULL && !origin_check_cut(state->target, state->runner, state->conn, state->hub, cut, error)) ||
+    if ((cut != NULL && !origin_check_cut(state->target, state->runner, state->conn, state->hub, cut, error)) ||
         (has_gap && !apply_gap(state, head, error)) ||
         !apply_confirm_history(state, head->after, head->after_time_us, error)) {
         return false;
@@ -169,6 +174,7 @@ bool apply_loop_run(ApplyState *state, char **load_first, GError **error)
 
     state->receiver = trail_receiver_open(state->conn, runner_latch(state->runner), target->source, &target->position);
     state->decompressor = ZSTD_createDCtx();
+    state->unchanged = g_hash_table_new_full(NULL, NULL, NULL, message_free);
     state->applier = applier_new(target, batch_bytes);
     state->discarder = discarder_new(target);
     state->pool = workers > 1 ? worker_pool_new(target, state->runner, workers, batch_bytes) : NULL;
@@ -177,7 +183,7 @@ bool apply_loop_run(ApplyState *state, char **load_first, GError **error)
     const bool goes_on = apply_blocks(state, &cause) || handle_failure(state, load_first, &cause, error);
     g_clear_pointer(&state->pool, worker_pool_free);
     message_free(state->last_cut);
-    message_free(state->unchanged);
+    g_hash_table_unref(state->unchanged);
     discarder_free(state->discarder);
     applier_free(state->applier);
     g_clear_pointer(&state->states, table_states_free);

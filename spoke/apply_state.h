@@ -22,12 +22,12 @@ typedef struct {
     ZSTD_DCtx *decompressor;
     Applier *applier;
     Discarder *discarder;
-    WorkerPool *pool;    /* NULL with one worker */
-    TableStates *states; /* NULL before the first cut */
-    bool states_changed; /* since the last report */
-    Pb__Cut *last_cut;   /* as the trail has it; the next partial cut is completed from it */
-    Pb__Cut *unchanged;  /* the last cut, while `states` has a plan with table changes after it */
-    bool is_reconciled;  /* the target state is known to agree with the plan in `states` */
+    WorkerPool *pool;      /* NULL with one worker */
+    TableStates *states;   /* NULL before the first cut */
+    bool states_changed;   /* since the last report */
+    Pb__Cut *last_cut;     /* as the trail has it; the next partial cut is completed from it */
+    GHashTable *unchanged; /* the last cut's tables that table changes have replaced in `states`, by index */
+    bool is_reconciled;    /* the target state is known to agree with the plan in `states` */
 
     Position current;     /* the last transaction that was begun */
     bool is_skipping;     /* the target already has that transaction */

@@ -67,7 +67,7 @@ static bool alter_in_place(TableStates *states, uint32_t index, GError **error)
                       : table_states_set(states, index, TABLE_LIVE, error);
 }
 
-static bool reconcile_table(TableStates *states, uint32_t index, GError **error)
+bool reconcile_table(TableStates *states, uint32_t index, GError **error)
 {
     const Pb__Table *table = table_states_table(states, index);
     const StoredTable *stored = g_hash_table_lookup(states->stored, table->label);

@@ -7,6 +7,8 @@
 /* For a cut that is new to the target. Fails with ERROR_PROBLEM for a table that cannot be altered, or that has rows
  * which must not be replaced. */
 MUST_CHECK bool reconcile_cut(TableStates *states, GError **error);
+/* The part of that for one table. */
+MUST_CHECK bool reconcile_table(TableStates *states, uint32_t index, GError **error);
 /* For one table that a table change has just put into the plan. */
 MUST_CHECK bool reconcile_table_change(TableStates *states, uint32_t index, bool was_live, GError **error);
 /* For a cut that the target has passed. If capture stopped between a table change and its cut, a live table may be

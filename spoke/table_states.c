@@ -31,12 +31,33 @@ TableStates *table_states_read(Target *target, const Pb__Cut *cut, GError **erro
     g_autoptr(TableStates) states = g_new(TableStates, 1);
 
     *states = (TableStates){target, message_copy(cut), g_new0(TableEntry, cut->plan->n_tables),
-                            target->driver->state->read_tables(target, error), 0};
+                            target->driver->state->read_tables(target, NULL, error), 0};
     bool ok = states->stored != NULL;
     for (uint32_t i = 0; ok && i < cut->plan->n_tables; i++) {
         ok = read_state(states, i, error);
     }
     return ok ? g_steal_pointer(&states) : NULL;
+}
+
+bool table_states_reread(TableStates *states, uint32_t index, const char *former_label, GError **error)
+{
+    const char *const labels[] = {table_states_table(states, index)->label, former_label, NULL};
+    g_autoptr(GHashTable) found = states->target->driver->state->read_tables(states->target, labels, error);
+
+    for (const char *const *label = labels; found != NULL && *label != NULL; label++) {
+        g_hash_table_remove(states->stored, *label);
+    }
+    for (const char *const *label = labels; found != NULL && *label != NULL; label++) {
+        void *key = NULL;
+        void *stored = NULL;
+
+        if (g_hash_table_steal_extended(found, *label, &key, &stored)) {
+            g_hash_table_insert(states->stored, key, stored);
+        }
+    }
+    table_states_forget_description(states, index);
+    states->entries[index] = (TableEntry){0};
+    return found != NULL && read_state(states, index, error);
 }
 
 void table_states_free(TableStates *states)

@@ -23,6 +23,8 @@ typedef struct {
 
 /* Copies a cut that the target has passed or is about to pass, and reads the stored states. */
 TableStates *table_states_read(Target *target, const Pb__Cut *cut, GError **error);
+/* Reads the stored state of just one table again, after it has been replaced in the cut. `former_label` may be NULL. */
+MUST_CHECK bool table_states_reread(TableStates *states, uint32_t index, const char *former_label, GError **error);
 void table_states_free(TableStates *states);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TableStates, table_states_free)
 

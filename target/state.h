@@ -63,8 +63,9 @@ typedef enum {
 } DiscardState;
 
 typedef struct {
-    /* Returns a StoredTable by label, for all sources. First forgets our tables that the site dropped or replaced. */
-    GHashTable *(*read_tables)(Target *target, GError **error);
+    /* Returns a StoredTable by label, for all sources. First forgets our tables that the site dropped or replaced.
+     * Unless `labels` is NULL, it handles only those; the array ends with NULL. */
+    GHashTable *(*read_tables)(Target *target, const char *const *labels, GError **error);
     /* Stores the state and the hashes of a table that exists. Fails if another source feeds it. */
     bool (*set_table)(Target *target, const Pb__Table *table, TableState state, GError **error);
     /* Sets a live table to TABLE_NEEDS_LOAD, and keeps its hashes. A NULL label means every live table. */

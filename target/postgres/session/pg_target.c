@@ -32,6 +32,7 @@ Target *pg_open(TargetOptions *options, Latch *latch, GError **error)
                             .who = g_steal_pointer(&who)},
                    .pipeline = pipeline_new(database),
                    .checked_owners = is_superuser ? g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) : NULL,
+                   .labels_to_check = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
                    .source_dependencies = g_ptr_array_new_with_free_func(message_free)};
     pg->database = g_steal_pointer(&database);
     return &pg->base;
@@ -60,6 +61,7 @@ void pg_close(Target *target, CloseMode mode)
     database_close(pg->database);
     g_clear_pointer(&pg->checked_owners, g_hash_table_unref);
     g_ptr_array_unref(pg->source_dependencies);
+    g_hash_table_unref(pg->labels_to_check);
     g_free(target->who);
     g_free(pg);
     if (socket >= 0) {

@@ -12,13 +12,17 @@
 #define POSITION_TAG UINT64_MAX
 #define RULES_TAG (UINT64_MAX - 1)
 
+/* An SQL condition on trailhub.tables. Its array parameter lists labels, and is empty for all tables. */
+#define HAS_LABEL_IN(parameter) "(cardinality(" parameter "::text[]) = 0 OR label = ANY (" parameter "))"
+
 typedef struct {
     Target base;
     Database *database;
     Pipeline *pipeline;
     GHashTable *checked_owners;         /* labels, in this transaction; NULL unless the user is a superuser */
     GPtrArray *source_dependencies;     /* of Pb__Dependency, from the last new cut */
-    bool drift_check_is_due;            /* at the next commit */
+    bool drift_check_is_due;            /* for all tables, at the next commit */
+    GHashTable *labels_to_check;        /* for drift at the next commit, if not all are due */
     struct RestoreGuard *restore_guard; /* NULL on a worker's connection */
     struct BatchSql *batch_sql;         /* NULL before the first batch */
     struct PgLoad *load;                /* NULL outside a load */

@@ -48,12 +48,14 @@ static bool record(Target *target, const char *end, const GPtrArray *dependencie
     return changed != NULL;
 }
 
-bool dependency_hashes_check(Target *target, bool *has_changed, GError **error)
+bool dependency_hashes_check(Target *target, const char *labels, bool *has_changed, GError **error)
 {
     g_autoptr(GPtrArray) own = g_ptr_array_new_with_free_func(message_free);
     g_autoptr(PGresult) live =
-        pg_query(target, "SELECT ARRAY(SELECT relation::oid FROM trailhub.tables WHERE source = $1 AND state = 'live')",
-                 PARAMETERS(target->source), error);
+        pg_query(target,
+                 "SELECT ARRAY(SELECT relation::oid FROM trailhub.tables WHERE source = $1 AND state = 'live' "
+                 "AND " HAS_LABEL_IN("$2") ")",
+                 PARAMETERS(target->source, labels), error);
 
     return live != NULL &&
            column_dependencies_read(pg_database(target), PQgetvalue(live, 0, 0), add_dependency, own, error) &&

@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "postgres/catalog/type_layouts.h"
+#include "postgres/client/quote.h"
 #include "target/postgres/state/dependency_hashes.h"
 #include "target/postgres/state/restore_guard.h"
 
@@ -37,14 +38,14 @@ static bool review_type(Target *target, const PGresult *types, int row, const ch
                       PARAMETERS(label), error);
 }
 
-bool drift_check(Target *target, bool *has_changed, GError **error)
+static bool check_tables(Target *target, const char *labels, bool *has_changed, GError **error)
 {
     g_autoptr(PGresult) types =
         pg_query(target,
                  "SELECT DISTINCT label, atttypid, atttypid::regtype::text, layouts ->> atttypid::regtype::text "
                  "FROM trailhub.tables JOIN pg_attribute ON attrelid = relation AND attnum > 0 AND atttypid >= 16384 "
-                 "WHERE source = $1 AND state = 'live'",
-                 PARAMETERS(target->source), error);
+                 "WHERE source = $1 AND state = 'live' AND " HAS_LABEL_IN("$2"),
+                 PARAMETERS(target->source, labels), error);
     g_autoptr(GArray) oids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 
     if (types == NULL) {
@@ -60,7 +61,24 @@ bool drift_check(Target *target, bool *has_changed, GError **error)
         const char *layout = g_hash_table_lookup(layouts, GUINT_TO_POINTER(g_array_index(oids, uint32_t, row)));
         sound = review_type(target, types, row, layout, has_changed, error);
     }
-    pg_target(target)->drift_check_is_due = false;
-    return sound && restore_guard_check(target, has_changed, error) &&
-           dependency_hashes_check(target, has_changed, error);
+    return sound && restore_guard_check(target, labels, has_changed, error) &&
+           dependency_hashes_check(target, labels, has_changed, error);
+}
+
+bool drift_check(Target *target, bool *has_changed, GError **error)
+{
+    PgTarget *pg = pg_target(target);
+    g_autoptr(GString) labels = array_new();
+    GHashTableIter each;
+
+    if (!pg->drift_check_is_due && g_hash_table_size(pg->labels_to_check) == 0) {
+        return true;
+    }
+    g_hash_table_iter_init(&each, pg->labels_to_check);
+    for (void *label = NULL; !pg->drift_check_is_due && g_hash_table_iter_next(&each, &label, NULL);) {
+        array_add(labels, label);
+    }
+    pg->drift_check_is_due = false;
+    g_hash_table_remove_all(pg->labels_to_check);
+    return check_tables(target, labels->str, has_changed, error);
 }

@@ -128,6 +128,7 @@ bool position_read(Target *target, GError **error)
     bool needs_load = false;
 
     restore_guard_attach(target);
+    pg_target(target)->drift_check_is_due = true;
     if (!ensure_schema(target, error) || !check_restore_has_ended(target, &count, error)) {
         return false;
     }
@@ -158,8 +159,8 @@ static bool write_heartbeat(Target *target, const Heartbeat *heartbeat, GError *
 static bool expect_no_rules(Target *target, GError **error)
 {
     const Statement search = {
-        .sql = "SELECT FROM pg_rewrite WHERE ev_enabled IN ('A', 'R') AND ev_type <> '1' AND ev_class IN "
-               "(SELECT relation FROM trailhub.tables WHERE source = $1 AND state = 'live')",
+        .sql = "SELECT FROM pg_rewrite WHERE ev_enabled IN ('A', 'R') AND ev_type <> '1' AND EXISTS "
+               "(SELECT FROM trailhub.tables WHERE relation = ev_class AND source = $1 AND state = 'live' OFFSET 0)",
         .parameter_count = 1,
         .values = &target->source,
         .rows = 0,
@@ -214,7 +215,7 @@ bool position_commit(Target *target, const Position *position, const Heartbeat *
         return explain_failed_commit(target, &failure, error);
     }
     if (!privileges_check_live_tables(pg_database(target), target->source, error) ||
-        (pg_target(target)->drift_check_is_due && !drift_check(target, &needs_load, error))) {
+        !drift_check(target, &needs_load, error)) {
         return false;
     }
     if (!pg_execute(target, "COMMIT", NULL, error)) {

@@ -84,12 +84,12 @@ static bool review_table(Target *target, const PGresult *tables, int row, bool *
                       error);
 }
 
-bool restore_guard_check(Target *target, bool *has_changed, GError **error)
+bool restore_guard_check(Target *target, const char *labels, bool *has_changed, GError **error)
 {
     if (pg_target(target)->restore_guard == NULL) {
         return true;
     }
-    g_autoptr(PGresult) tables = pg_query(target, RESTORE_GUARD_SQL, PARAMETERS(target->source), error);
+    g_autoptr(PGresult) tables = pg_query(target, RESTORE_GUARD_SQL, PARAMETERS(target->source, labels), error);
     bool sound = tables != NULL;
     for (int row = 0; sound && row < PQntuples(tables); row++) {
         sound = review_table(target, tables, row, has_changed, error);
@@ -99,7 +99,7 @@ bool restore_guard_check(Target *target, bool *has_changed, GError **error)
 
 bool restore_guard_expect_new_file(Target *target, const char *label, GError **error)
 {
-    pg_target(target)->drift_check_is_due = true;
+    g_hash_table_add(pg_target(target)->labels_to_check, g_strdup(label));
     return pg_write(target,
                     "UPDATE trailhub.tables SET layouts = layouts - ('file ' || relation::oid) WHERE label = $1",
                     PARAMETERS(label), error);

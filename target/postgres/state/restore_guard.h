@@ -7,8 +7,9 @@
 /* Gives the connection what earlier ones for this source have seen of the target's tables. */
 void restore_guard_attach(Target *target);
 
-/* Sets `*has_changed` if a live table is gone, or has been truncated and so awaits a load. Begins no transaction. */
-MUST_CHECK bool restore_guard_check(Target *target, bool *has_changed, GError **error);
+/* Sets `*has_changed` if a live table is gone, or has been truncated and so awaits a load. Begins no transaction.
+ * `labels` is as for HAS_LABEL_IN(). */
+MUST_CHECK bool restore_guard_check(Target *target, const char *labels, bool *has_changed, GError **error);
 /* After the spoke's own TRUNCATE. Is not waited for. */
 MUST_CHECK bool restore_guard_expect_new_file(Target *target, const char *label, GError **error);
 /* Before a load of a table that exists, and before a look at its rows. If the table was live and has been replaced or

@@ -21,7 +21,7 @@ static void stored_table_free(void *data)
     g_free(table);
 }
 
-GHashTable *stored_tables_read(Target *target, GError **error)
+GHashTable *stored_tables_read(Target *target, const char *const *labels, GError **error)
 {
     enum {
         LABEL,
@@ -38,26 +38,33 @@ GHashTable *stored_tables_read(Target *target, GError **error)
         SOURCE_OID,
         SOURCE_LABEL
     };
+    g_autoptr(GString) chosen = array_new();
 
+    for (; labels != NULL && *labels != NULL; labels++) {
+        array_add(chosen, *labels);
+    }
     /* Not to_regclass(), which fails for a schema that the user may not use before the grant can be named. */
-    if (!pg_execute(
-            target,
-            "WITH gone AS (DELETE FROM trailhub.tables WHERE source = $1 AND NOT EXISTS (SELECT FROM pg_class c "
-            "JOIN pg_namespace s ON s.oid = c.relnamespace WHERE c.oid = relation AND ($2 OR c.relname = table_name "
-            "AND s.nspname = schema_name)) "
-            "RETURNING label, diverged, schema_name, table_name), "
-            "disowned AS (DELETE FROM trailhub.created_objects WHERE kind = 'table' AND (schema_name, object_name) IN "
-            "(SELECT schema_name, table_name FROM gone)) " SETTLE_SQL
-            "IN (SELECT label FROM gone WHERE diverged) AND EXISTS (TABLE gone)",
-            PARAMETERS(target->source, target->options->halts_on_ddl ? "true" : "false"), error)) {
+    if (!pg_execute(target,
+                    "WITH gone AS (DELETE FROM trailhub.tables WHERE source = $1 AND " HAS_LABEL_IN(
+                        "$3") " "
+                              "AND NOT EXISTS (SELECT FROM pg_class c "
+                              "JOIN pg_namespace s ON s.oid = c.relnamespace WHERE c.oid = relation AND ($2 OR "
+                              "c.relname = table_name "
+                              "AND s.nspname = schema_name)) "
+                              "RETURNING label, diverged, schema_name, table_name), "
+                              "disowned AS (DELETE FROM trailhub.created_objects WHERE kind = 'table' AND "
+                              "(schema_name, object_name) IN "
+                              "(SELECT schema_name, table_name FROM gone)) " SETTLE_SQL
+                              "IN (SELECT label FROM gone WHERE diverged) AND EXISTS (TABLE gone)",
+                    PARAMETERS(target->source, target->options->halts_on_ddl ? "true" : "false", chosen->str), error)) {
         database_hint_grant(pg_database(target), STATE_PRIVILEGES, error);
         return NULL;
     }
     g_autoptr(PGresult) rows =
         pg_query(target,
                  "SELECT label, source, state, rule_hash, shape, lineage, discards, diverged, schema_name, "
-                 "table_name, relation::oid, source_oid, source_label FROM trailhub.tables",
-                 NULL, error);
+                 "table_name, relation::oid, source_oid, source_label FROM trailhub.tables WHERE " HAS_LABEL_IN("$1"),
+                 PARAMETERS(chosen->str), error);
     GHashTable *tables =
         rows != NULL ? g_hash_table_new_full(g_str_hash, g_str_equal, g_free, stored_table_free) : NULL;
 
@@ -108,7 +115,7 @@ bool stored_table_set(Target *target, const Pb__Table *table, TableState state, 
         .detail = " (a target table has one source)",
     };
 
-    pg_target(target)->drift_check_is_due = true;
+    g_hash_table_add(pg_target(target)->labels_to_check, g_strdup(table->label));
     return pg_send(target, &claim, error);
 }
 

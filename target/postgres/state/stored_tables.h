@@ -5,7 +5,7 @@
 #include "target/postgres/session/pg_target.h"
 
 /* These are described in target/state.h. */
-GHashTable *stored_tables_read(Target *target, GError **error);
+GHashTable *stored_tables_read(Target *target, const char *const *labels, GError **error);
 MUST_CHECK bool stored_table_set(Target *target, const Pb__Table *table, TableState state, GError **error);
 MUST_CHECK bool stored_table_request_load(Target *target, const char *label, GError **error);
 MUST_CHECK bool stored_table_retire(Target *target, const char *label, GError **error);
