@@ -1,7 +1,7 @@
 /* The foreign keys between a source's tables. */
 #pragma once
 
-#include "postgres/catalog/catalog.h"
+#include "postgres/catalog/catalog_table.h"
 
 typedef struct {
     char *name; /* as SQL spells it */

@@ -1,7 +1,12 @@
 /* Chooses the key of each table, and the replica identity of each of its leaves. */
 #pragma once
 
-#include "postgres/catalog/catalog.h"
+#include "postgres/catalog/catalog_table.h"
+
+typedef enum {
+    CATALOG_FOR_CAPTURE, /* accepts any replica identity that logs enough */
+    CATALOG_FOR_PREPARE, /* replaces an identity that it chose earlier, if the table now has a better key */
+} CatalogUse;
 
 /* A zeroed policy accepts any replica identity that logs enough. */
 typedef struct {

@@ -11,9 +11,9 @@ char *connection_message(const PGconn *connection)
     return *message != '\0' ? g_strndup(message, strcspn(message, "\n")) : g_strdup("the server ended the connection");
 }
 
-/* The name of the function that has failed for want of a search path, or NULL. A context may quote a row, so this may
- * be a part of one, and must stay out of hints. */
-static char *find_pathless_function(const Database *database, const char *context)
+/* The name of the function that has failed because the search_path is empty, or NULL. An error's context may quote a
+ * row, so the result may be row data, and must not go into a hint. */
+static char *find_function_without_path(const Database *database, const char *context)
 {
     const bool lacks_name = database_failed_with(database, UNDEFINED_FUNCTION) ||
                             database_failed_with(database, UNDEFINED_TABLE) ||
@@ -35,13 +35,14 @@ bool database_fail(Database *database, const PGresult *result, GError **error)
         g_autofree char *message = connection_message(database->connection);
         return error_set(error, ERROR_RETRY, "%s", message);
     }
-    /* PgBouncer has one code for all that befalls it or its server, and unlike PostgreSQL names no source file. */
-    const bool is_poolers = strcmp(sqlstate, "08P01") == 0 && PQresultErrorField(result, PG_DIAG_SOURCE_FILE) == NULL;
-    const ErrorCode code = is_poolers ? ERROR_RETRY : sqlstate_classify(sqlstate);
-    /* A policy needs the code, and error_without_values() goes by it. What a function raises may quote anything. */
+    /* PgBouncer uses one code for all its errors and its server's. Unlike PostgreSQL, it names no source file. */
+    const bool is_from_pooler =
+        strcmp(sqlstate, "08P01") == 0 && PQresultErrorField(result, PG_DIAG_SOURCE_FILE) == NULL;
+    const ErrorCode code = is_from_pooler ? ERROR_RETRY : sqlstate_classify(sqlstate);
+    /* Error policies and error_without_values() need the SQLSTATE. An error from a function may quote any data. */
     g_autofree char *lead =
         code == ERROR_CONFLICT || context != NULL ? g_strconcat(SQLSTATE_LEAD, sqlstate, ": ", NULL) : g_strdup("");
-    g_autofree char *function = find_pathless_function(database, context);
+    g_autofree char *function = find_function_without_path(database, context);
     error_set(error, code, "%s%s%s%.500s%s%s", lead, PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY),
               detail != NULL ? ": " : "", detail != NULL ? detail : "", function != NULL ? ", in the function " : "",
               function != NULL ? function : "");
@@ -64,7 +65,7 @@ bool database_hint_grant(const Database *database, const char *what, GError **er
 
 bool database_check_idle(Database *database, GError **error)
 {
-    /* The first read may find only the server's farewell. */
+    /* The first read may get only the server's last message. */
     for (int i = 0; i < 2; i++) {
         if (PQconsumeInput(database->connection) != 1) {
             return database_fail(database, NULL, error);
@@ -99,7 +100,7 @@ bool database_flush(Database *database, GError **error)
         if (!await(database, POLLIN | POLLOUT, error)) {
             return false;
         }
-        /* Has libpq parse, and so drop, the notices that it read. */
+        /* Makes libpq parse the notices that it has read, and so free them. */
         (void)PQisBusy(database->connection);
     }
     return true;
@@ -142,7 +143,7 @@ PGresult *database_finish(Database *database, GError **error)
         return NULL;
     }
     do {
-        /* An error that the server sent before it hung up says more than the hang-up does. */
+        /* An error that the server sent before it closed the connection says more than the closing does. */
         const bool has_failed = last != NULL && PQresultStatus(last) == PGRES_FATAL_ERROR;
         if (!database_next_result(database, &next, has_failed ? NULL : error)) {
             if (has_failed) {
@@ -175,7 +176,7 @@ static PGresult *run(Database *database, const char *sql, const char *const *par
     return finish_sent(database, sent == 1, error);
 }
 
-/* The role's default reaches only those of a pooler's connections that were opened while it held. */
+/* A default of the role applies only to those of a pooler's connections that were opened after it was set. */
 static bool check_default_role(Database *database, GError **error)
 {
     g_autoptr(PGresult) role = run(database, "SHOW session_replication_role", NULL, error);
@@ -184,12 +185,12 @@ static bool check_default_role(Database *database, GError **error)
         return role != NULL;
     }
     error_set(error, ERROR_RETRY, "session_replication_role is replica on only some of the pooler's connections");
-    return error_hint(error, "have the pooler open them anew: RECONNECT, in PgBouncer's console");
+    return error_hint(error, "have the pooler open its connections again: RECONNECT, in PgBouncer's console");
 }
 
 bool database_begin(Database *database, Access access, GError **error)
 {
-    /* A pooled session's defaults are anyone's, and setting them within the transaction would come too late. */
+    /* Another client may have changed a pooled session's defaults, so BEGIN names its own. */
     g_autofree char *sql = g_strdup_printf("BEGIN ISOLATION LEVEL READ COMMITTED, %s; %s",
                                            access == READ_ONLY ? "READ ONLY" : "READ WRITE",
                                            database_is_pooled(database) ? database->local_settings : "");
@@ -199,7 +200,7 @@ bool database_begin(Database *database, Access access, GError **error)
                               check_default_role(database, error));
 }
 
-/* Leaves the connection idle, as a statement without a transaction would, and the pooler's free for others. */
+/* Ends the transaction again, so that the pooler can give the session to another client. */
 static PGresult *run_in_transaction(Database *database, const char *sql, const char *const *parameters, GError **error)
 {
     g_autoptr(PGresult) result =

@@ -1,13 +1,14 @@
-/* A connection to PostgreSQL, with pinned settings. One thread. Calls block, until the latch is cancelled.
+/* A connection to PostgreSQL. Its settings are *pinned*: they have fixed values, whatever the server's defaults. One
+ * thread. Calls block, unless the latch is cancelled.
  *
- * A lost connection, a deadlock, a lock timeout or a lack of resources fails with ERROR_RETRY, data that the server
- * refuses with ERROR_CONFLICT, and all else with ERROR_PROBLEM. After ERROR_RETRY the connection may be in any state:
- * close it, unless database_failed_with() says what happened.
+ * A lost connection, a deadlock, a lock timeout or a lack of resources fails with ERROR_RETRY. Data that the server
+ * refuses fails with ERROR_CONFLICT, and everything else with ERROR_PROBLEM. After ERROR_RETRY the connection may be in
+ * any state: close it, unless database_failed_with() says what happened.
  *
- * Behind a pooler each transaction may get another session, which others use before and after. So there the settings
- * are made at the start of each transaction and end with it, and a statement outside one is given its own. Whoever may
- * have a target's connection begins transactions only with database_begin() or a pipeline, runs COPY only within one,
- * and leaves nothing in the session. */
+ * Behind a pooler, each transaction may get a different session, which other clients use too. There, the settings are
+ * made for each transaction, and a statement outside a transaction gets one of its own. So code that may run on a
+ * target must begin transactions with database_begin() or a pipeline, run COPY only inside one, and leave nothing in
+ * the session. */
 #pragma once
 
 #include "base/latch.h"
@@ -21,14 +22,14 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(PGresult, PQclear)
 typedef enum {
     CONNECT_SQL,
     CONNECT_REPLICATION,
-    CONNECT_TARGET, /* may go through a pooler, and acts as a replica if the user may */
+    CONNECT_TARGET, /* may go through a pooler; sets session_replication_role if the user may */
 } ConnectMode;
 
-/* How session_replication_role comes to be `replica`, under which foreign keys and ordinary triggers do not fire. */
+/* Why session_replication_role is `replica`, if it is. Foreign keys and ordinary triggers do not fire then. */
 typedef enum {
     NOT_REPLICA,
     REPLICA_PINNED,
-    REPLICA_BY_DEFAULT, /* of the user or the database */
+    REPLICA_BY_DEFAULT, /* the default of the user or the database */
 } ReplicaRole;
 
 typedef enum {
@@ -47,7 +48,7 @@ typedef struct {
     unsigned preparations;
 } Database;
 
-/* `who` is the application name. A server that answers but lets us not in is an ERROR_PROBLEM. */
+/* `who` is the application name. If the server is up but refuses the connection, this fails with ERROR_PROBLEM. */
 Database *database_connect(const Dsn *dsn, ConnectMode mode, const char *who, Latch *latch, GError **error);
 /* Cancels a statement that is still running, and rolls back. */
 void database_close(Database *database);
@@ -58,8 +59,8 @@ static inline bool database_is_pooled(const Database *database)
     return database->local_settings != NULL;
 }
 
-/* Between transactions: makes settings hold for all later statements, or changes nothing. `settings` is a query for
- * names and values, in which NULL is the default. */
+/* Call it between transactions. Pins all the settings or none. `settings` is a query for names and values; a NULL value
+ * means the default. */
 MUST_CHECK bool database_pin(Database *database, const char *settings, GError **error);
 /* Begins a transaction, which a COMMIT or ROLLBACK statement ends. */
 MUST_CHECK bool database_begin(Database *database, Access access, GError **error);
@@ -70,8 +71,8 @@ MUST_CHECK bool database_begin(Database *database, Access access, GError **error
 /* Without parameters, `sql` may be several statements; the result is the last one's. */
 PGresult *database_query(Database *database, const char *sql, const char *const *parameters, GError **error);
 MUST_CHECK bool database_execute(Database *database, const char *sql, const char *const *parameters, GError **error);
-/* For one statement that is asked again and again, and takes longer to plan than to run: unless behind a pooler, it is
- * prepared once. */
+/* For a single statement that runs often, and takes longer to plan than to run. It is prepared once, except behind a
+ * pooler. */
 PGresult *database_query_often(Database *database, const char *sql, const char *const *parameters, GError **error);
 
 #define INSUFFICIENT_PRIVILEGE "42501"
@@ -110,18 +111,18 @@ static inline const char *database_encoding(const Database *database)
 }
 
 bool database_failed_with(const Database *database, const char *sqlstate);
-/* Right after a failure: if it was for want of a right, adds the hint "GRANT <what> TO <the user>". Returns false. */
+/* If the last failure was a missing privilege, adds the hint "GRANT <what> TO <the user>". Returns false. */
 bool database_hint_grant(const Database *database, const char *what, GError **error);
 
-/* Between statements: fails if the server has hung up. Sends nothing, and does not wait. */
+/* Call it between statements. Fails if the server has closed the connection. Sends nothing, and does not wait. */
 MUST_CHECK bool database_check_idle(Database *database, GError **error);
 
 /* --- For pipelines and COPY */
 
-/* Sends the request to prepare a statement that is not yet in `prepared`, and enters it there. Returns its name, or
- * NULL if the connection has failed. */
+/* Sends the request to prepare a statement that is not yet in `prepared`, and adds it there. Returns its name, or NULL
+ * if the connection has failed. */
 const char *database_send_prepare(Database *database, const char *sql);
-/* Sends all that libpq has buffered, reading meanwhile so that neither end can block the other. */
+/* Sends all that libpq has buffered. It also reads meanwhile, so that neither side can block the other. */
 MUST_CHECK bool database_flush(Database *database, GError **error);
 /* Waits for input, or the latch, and reads what has come. */
 MUST_CHECK bool database_receive(Database *database, GError **error);
@@ -137,9 +138,8 @@ char *connection_message(const PGconn *connection);
 /* Sets the error from a failed result, or from the connection if that is NULL. */
 bool database_fail(Database *database, const PGresult *result, GError **error);
 
-/* Goes on after a statement has failed, by rolling its transaction back. If the connection cannot go on, this fails
- * with
- * `*failure`, which it takes over. */
+/* Rolls back after a statement has failed. If the connection is no longer usable, this fails with `*failure`, which it
+ * takes over. */
 MUST_CHECK bool database_recover(Database *database, GError **failure, GError **error);
 
 static inline bool result_bool(const PGresult *result, int row, int column)
@@ -157,7 +157,7 @@ static inline char *result_copy(const PGresult *result, int row, int column)
     return g_strdup(PQgetvalue(result, row, column));
 }
 
-/* A bytea that holds no NUL, as a string. */
+/* Decodes a bytea that has no NUL byte. */
 char *bytea_to_string(const char *value);
 
 static inline char *result_bytes(const PGresult *result, int row, int column)
@@ -165,7 +165,7 @@ static inline char *result_bytes(const PGresult *result, int row, int column)
     return bytea_to_string(PQgetvalue(result, row, column));
 }
 
-/* 0 for text that does not begin with one. */
+/* 0 if the text does not begin with an LSN. */
 uint64_t lsn_parse(const char *text);
 
 static inline uint64_t result_lsn(const PGresult *result, int row, int column)

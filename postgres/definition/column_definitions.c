@@ -7,7 +7,7 @@
 #include "postgres/definition/partition_expressions.sql.h"
 #include "proto/message.h"
 
-/* Of column_definitions.sql. */
+/* The columns of column_definitions.sql. */
 enum {
     COLUMN_NAME,
     COLUMN_TYPE,
@@ -34,9 +34,9 @@ static void find_inputs(const Rows *rows, const char *tree, Pb__ColumnDefinition
             MESSAGE_APPEND(column, inputs, rows_copy(rows, row, COLUMN_NAME));
         }
     }
-    /* No other system column is allowed there. */
+    /* tableoid is the only system column that a generated column may read. */
     if (strstr(tree, ":varattno -") != NULL) {
-        message_take_text(&column->obstacle, g_strdup("it depends on tableoid, which is another on the target"));
+        message_take_text(&column->obstacle, g_strdup("it depends on tableoid, which differs on the target"));
     }
 }
 

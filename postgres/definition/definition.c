@@ -9,7 +9,7 @@
 #include "postgres/definition/sequences.h"
 #include "proto/message.h"
 
-/* Of index_definitions.sql. */
+/* The columns of index_definitions.sql. */
 enum {
     INDEX_NAME,
     INDEX_IS_CONSTRAINT,
@@ -23,13 +23,14 @@ enum {
     INDEX_COLUMNS
 };
 
-/* Notes why a target cannot generate the column as the source does. It is not to learn what is withheld. */
+/* Notes why a target cannot generate the column as the source does. The target must not learn the names of excluded
+ * columns. */
 static void check_inputs(const Pb__Table *table, Pb__ColumnDefinition *column)
 {
     for (size_t i = 0; i < column->n_inputs; i++) {
         if (table_excludes(table, column->inputs[i])) {
             message_take_text(&column->obstacle,
-                              g_strdup("it reads a column that is withheld; withhold both or neither"));
+                              g_strdup("it reads a column that is excluded; exclude both or neither"));
             message_take_text(&column->generation, g_strdup("NULL"));
             message_clear_texts(&column->inputs, &column->n_inputs);
         } else if (table_mapped_column(table, column->inputs[i]) != NULL) {
@@ -61,7 +62,7 @@ static void project_columns(Pb__TableDefinition *definition, const Pb__Table *ta
     required_objects_find_base_types(definition, definition->columns, definition->n_columns);
 }
 
-/* Returns whether all of them are sent. */
+/* Adds the names of the index's columns. Returns false if one of them is excluded. */
 static bool name_columns(const Pb__TableDefinition *definition, const Pb__Table *table, char *numbers,
                          Pb__IndexDefinition *index)
 {
@@ -80,7 +81,8 @@ static bool name_columns(const Pb__TableDefinition *definition, const Pb__Table 
     return are_sent;
 }
 
-/* To a spoke it is another index than the one that it may have built before the table had children. */
+/* Makes a unique index an ordinary one. It gets another OID, so that a spoke replaces the index that it built before
+ * the table had children. */
 static void stop_enforcing(Pb__IndexDefinition *index)
 {
     index->oid = ~index->oid;
@@ -89,7 +91,7 @@ static void stop_enforcing(Pb__IndexDefinition *index)
     message_take_text(&index->lenient, NULL);
 }
 
-/* Adds it to the definition, and returns it; or NULL if it is on a withheld column. */
+/* Adds the index to the definition, and returns it. Returns NULL if it is on an excluded column. */
 static Pb__IndexDefinition *take_index(Pb__TableDefinition *definition, const Pb__Table *table, const Rows *rows,
                                        int row)
 {
@@ -125,13 +127,14 @@ static bool find_locale_use(Database *database, const Rows *rows, int row, Pb__I
     index->locale_use = (rows_bool(rows, row, INDEX_FOLDS_CASE) ? USES_CASING : 0) |
                         (strstr(index->lenient, " COLLATE ") != NULL ? USES_COLLATION : 0);
     const bool ok = locale_find_use(database, rows_text(rows, row, INDEX_TREE), &index->locale_use, error);
-    /* Versions differ in few characters, and an index that refuses a row stops the spoke with its cause. */
+    /* Library versions are ignored: they differ in few characters, and an index that refuses a row stops the spoke with
+     * a clear error. */
     index->locale_use &= ~(uint32_t)USES_LIBRARY;
     return ok;
 }
 
-/* Adds the names of those that are left out to the array parameter `lost`. */
-static bool read_indexes(Database *database, Pb__TableDefinition *definition, const Pb__Table *table, GString *lost,
+/* Adds the names of the indexes that are left out to the array parameter `skipped`. */
+static bool read_indexes(Database *database, Pb__TableDefinition *definition, const Pb__Table *table, GString *skipped,
                          Requirements *requirements, GError **error)
 {
     g_autoptr(Rows) rows =
@@ -141,7 +144,7 @@ static bool read_indexes(Database *database, Pb__TableDefinition *definition, co
     for (int row = 0; ok && row < rows_count(rows); row++) {
         Pb__IndexDefinition *index = take_index(definition, table, rows, row);
         if (index == NULL) {
-            array_add(lost, rows_text(rows, row, INDEX_NAME));
+            array_add(skipped, rows_text(rows, row, INDEX_NAME));
             continue;
         }
         ok = find_locale_use(database, rows, row, index, error);
@@ -151,7 +154,7 @@ static bool read_indexes(Database *database, Pb__TableDefinition *definition, co
     return ok;
 }
 
-/* Under another name it is an ordinary table on the targets. */
+/* Finds the extension that owns the table. A table that has another name on the targets is an ordinary table there. */
 static bool read_extension(Database *database, Pb__TableDefinition *definition, const Pb__Table *table,
                            Requirements *requirements, GError **error)
 {
@@ -170,8 +173,8 @@ static bool read_extension(Database *database, Pb__TableDefinition *definition, 
 
 typedef enum {
     READ_COLUMNS,
-    READ_INDEXES, /* too */
-    READ_SOURCE,  /* and what only the source's table is asked */
+    READ_INDEXES, /* and the columns */
+    READ_SOURCE,  /* all that, and its extension and row security */
 } DefinitionExtent;
 
 static Pb__TableDefinition *read_table(Database *database, const Pb__Table *table, DefinitionExtent extent,
@@ -179,7 +182,7 @@ static Pb__TableDefinition *read_table(Database *database, const Pb__Table *tabl
 {
     g_autoptr(Pb__TableDefinition) definition = MESSAGE_NEW(table_definition);
     g_autoptr(GString) excluded = array_new();
-    g_autoptr(GString) lost_indexes = array_new();
+    g_autoptr(GString) skipped_indexes = array_new();
     Requirements requirements = {0};
 
     for (size_t i = 0; i < table->routing->n_excluded; i++) {
@@ -187,11 +190,12 @@ static Pb__TableDefinition *read_table(Database *database, const Pb__Table *tabl
     }
     if (!column_definitions_read(database, table->label, &definition->columns, &definition->n_columns, &requirements,
                                  error) ||
-        (extent >= READ_INDEXES && !read_indexes(database, definition, table, lost_indexes, &requirements, error)) ||
+        (extent >= READ_INDEXES && !read_indexes(database, definition, table, skipped_indexes, &requirements, error)) ||
         (extent == READ_SOURCE && (!read_extension(database, definition, table, &requirements, error) ||
                                    (definition->row_security = row_security_read(database, table, error)) == NULL)) ||
-        (requirements.may_have_needs && !required_objects_read(database, table->label, excluded->str, lost_indexes->str,
-                                                               definition, &requirements, error))) {
+        (requirements.may_have_needs &&
+         !required_objects_read(database, table->label, excluded->str, skipped_indexes->str, definition, &requirements,
+                                error))) {
         return NULL;
     }
     project_columns(definition, table);
@@ -208,8 +212,8 @@ static char *regclass_literal(const char *label)
     return g_strconcat(literal, "::regclass", NULL);
 }
 
-/* Takes over `found`. A default names its sequence as the target has it. */
-static void adopt_sequences(Pb__TableDefinition *definition, const Pb__Table *table, Pb__Sequences *found)
+/* Takes over `found`. Rewrites the defaults to use the names that the sequences have on the target. */
+static void add_sequences(Pb__TableDefinition *definition, const Pb__Table *table, Pb__Sequences *found)
 {
     for (size_t i = 0; i < found->n_sequences; i++) {
         const Pb__Sequence *sequence = found->sequences[i];
@@ -247,7 +251,7 @@ Pb__TableDefinition *definition_read(Database *database, const Pb__Table *table,
     if (found == NULL) {
         return NULL;
     }
-    adopt_sequences(definition, table, found);
+    add_sequences(definition, table, found);
     return sequences_read_values(database, definition->sequences, definition->n_sequences, "", error)
                ? g_steal_pointer(&definition)
                : NULL;
@@ -273,7 +277,7 @@ Pb__TableDefinition *definition_from(const Pb__Table *table, const Description *
     }
     project_columns(definition, table);
     definition->row_security = row_security_from(description->row_security, table);
-    adopt_sequences(definition, table, sequences_from(description->sequences, (Pb__Table *const *)&table, 1));
+    add_sequences(definition, table, sequences_from(description->sequences, (Pb__Table *const *)&table, 1));
     for (size_t i = 0; i < definition->n_sequences; i++) {
         definition->sequences[i]->is_readable = false;
     }

@@ -6,13 +6,13 @@
 #include "proto/definition.pb-c.h"
 #include "proto/plan.pb-c.h"
 
-/* Leaves out the withheld columns, their indexes and their needs. Waits for a lock that keeps the table from being
- * read. */
+/* For a source's table. Leaves out the excluded columns, their indexes and their needs. Waits if the table is locked
+ * against reading. */
 Pb__TableDefinition *definition_read(Database *database, const Pb__Table *table, GError **error);
-/* The same without the sequences and the row security, for a target's table. */
+/* For a target's table: the same without sequences and row security. */
 Pb__TableDefinition *definition_read_own(Database *database, const Pb__Table *table, GError **error);
-/* And without the indexes too. */
+/* The same, and also without indexes. */
 Pb__TableDefinition *definition_read_columns(Database *database, const Pb__Table *table, GError **error);
 
-/* It has no needs, no locale and no values of sequences. No I/O. */
+/* Builds a definition without needs, locale and values of sequences. No I/O. */
 Pb__TableDefinition *definition_from(const Pb__Table *table, const Description *description);

@@ -4,7 +4,7 @@
 #include "postgres/definition/row_security.sql.h"
 #include "proto/message.h"
 
-/* Of row_security.sql. */
+/* The columns of row_security.sql. */
 enum {
     IS_ENABLED,
     IS_FORCED,
@@ -109,7 +109,7 @@ char *row_policy_sql(const Pb__Table *table, const Pb__RowPolicy *policy)
         quote_identifier(g_string_append(sql, i == 0 ? " TO " : ", "), policy->roles[i]);
     }
     if (policy->obstacle[0] != '\0') {
-        /* Without a check of its own, a policy takes its filter for one. */
+        /* A policy without WITH CHECK uses its USING for that too. */
         g_string_append(sql, strcmp(policy->command, "INSERT") == 0 ? " WITH CHECK (false)" : " USING (false)");
         return g_string_free(sql, FALSE);
     }

@@ -26,13 +26,13 @@ enum {
     DRAWING_COLUMN
 };
 
-/* `table` is NULL for one that is only listed. */
+/* `table` is NULL for a sequence that only the configuration lists. */
 static Pb__Sequence *read_sequence(const Rows *rows, int row, const Pb__Table *table, Pb__Sequence__Tie tie, int column)
 {
     Pb__Sequence *sequence = MESSAGE_NEW(sequence);
 
     sequence->tie = tie;
-    /* A sequence lies in its owner's schema. */
+    /* An owned sequence is in its owner's schema. */
     sequence->schema =
         g_strdup(table != NULL && sequence->tie < PB__SEQUENCE__TIE__LISTED ? table_target(table).schema
                                                                             : rows_text(rows, row, SCHEMA));
@@ -74,7 +74,7 @@ Pb__Sequences *sequences_from(const Rows *rows, Pb__Table *const *tables, size_t
         if (is_hidden && !is_drawn) {
             continue;
         }
-        /* If its owner is not sent, the spokes know it by the column that draws from it. */
+        /* If its owner is not sent, the spokes identify it by the column whose default uses it. */
         Pb__Sequence *sequence =
             is_hidden ? read_sequence(rows, row, drawing, PB__SEQUENCE__TIE__USED, DRAWING_COLUMN)
                       : read_sequence(rows, row, table, (Pb__Sequence__Tie)rows_integer(rows, row, TIE), COLUMN);
@@ -113,7 +113,7 @@ bool sequences_read_values(Database *database, Pb__Sequence *const *sequences, s
         g_autoptr(GString) sql = g_string_new(prelude);
         unsigned taken = 0;
 
-        /* pg_sequence_last_value() does not tell where one stands that has been set, but not drawn from since. */
+        /* pg_sequence_last_value() returns nothing for a sequence that has been set but not used since. */
         for (; next < count && taken < SEQUENCES_AT_ONCE; next++) {
             if (sequences[next]->is_readable) {
                 g_string_append_printf(sql, "%sSELECT %zu, last_value, is_called FROM %s",
