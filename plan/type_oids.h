@@ -1,9 +1,6 @@
 /* The OIDs of built-in types, which are the same on every server. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-
 enum {
     OID_BOOL = 16,
     OID_BYTEA = 17,
@@ -15,8 +12,6 @@ enum {
 
     OID_FLOAT4 = 700,
     OID_FLOAT8 = 701,
-    OID_MONEY = 790,
-    OID_MONEY_ARRAY = 791,
     OID_MACADDR = 829,
     OID_INET = 869,
     OID_BPCHAR = 1042,
@@ -30,8 +25,3 @@ enum {
     OID_UUID = 2950,
     FIRST_USER_OID = 16384,
 };
-
-static inline bool type_is_money(uint32_t oid)
-{
-    return oid == OID_MONEY || oid == OID_MONEY_ARRAY;
-}

@@ -18,7 +18,6 @@ enum {
     MAX_SLOTS,
     OTHER_SLOTS,
     MAX_SENDERS,
-    LC_MONETARY,
     USER,
     MAY_REPLICATE,
     HAS_SCHEMA,
@@ -116,7 +115,6 @@ bool check_source_server(SourceReport *report, Database *database, GError **erro
     report->version = g_strdup_printf("%d.%d", version / 10000, version % 10000);
     report->sends_generated = database_sends_generated(database);
     report->has_failover_slots = version >= FAILOVER_SLOTS_SINCE;
-    report->lc_monetary = result_copy(facts, 0, LC_MONETARY);
     report->state.has_schema = result_bool(facts, 0, HAS_SCHEMA);
     report->state.has_publication = result_bool(facts, 0, HAS_PUBLICATION);
     report->state.publishes_everything = result_bool(facts, 0, PUBLISHES_EVERYTHING);

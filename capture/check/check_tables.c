@@ -75,22 +75,13 @@ static bool read_column_traits(SourceReport *report, Database *database, const c
 {
     enum {
         TABLE,
-        COLUMN,
-        IS_BAD,
-        IS_MONEY
+        COLUMN
     };
     g_autoptr(PGresult) columns = database_query(database, COLUMN_TRAITS_SQL, PARAMETERS(oids), error);
 
     for (int row = 0; row < PQntuples(columns); row++) {
         const CheckedTable *owner = checked_table(report, (guint)result_integer(columns, row, TABLE));
-        if (result_bool(columns, row, IS_BAD)) {
-            g_ptr_array_add(owner->bad_columns,
-                            g_strdup(source_report_spell(report, PQgetvalue(columns, row, COLUMN))));
-        }
-        if (result_bool(columns, row, IS_MONEY) && report->money_column == NULL) {
-            report->money_column =
-                g_strdup_printf("%s of %s", PQgetvalue(columns, row, COLUMN), owner->table->table->label);
-        }
+        g_ptr_array_add(owner->bad_columns, g_strdup(source_report_spell(report, PQgetvalue(columns, row, COLUMN))));
     }
     return columns != NULL;
 }

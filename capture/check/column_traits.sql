@@ -1,4 +1,4 @@
--- The columns of the tables $1 whose type is large, has no equality operator, or is money. It looks inside domains,
+-- The columns of the tables $1 whose type is large or has no equality operator. It looks inside domains,
 -- arrays, ranges and composite types. Takes no locks.
 WITH RECURSIVE used AS (
     SELECT t.place, a.attnum, a.attname, a.atttypid
@@ -26,13 +26,12 @@ WITH RECURSIVE used AS (
            bool_or(t.oid NOT IN (SELECT type FROM comparable
                                   UNION ALL
                                  SELECT castsource FROM pg_cast JOIN comparable ON type = casttarget
-                                  WHERE castmethod = 'b' AND castcontext = 'i')) AS lacks_equality,
-           bool_or(t.oid = 'money'::regtype) AS is_money
+                                  WHERE castmethod = 'b' AND castcontext = 'i')) AS lacks_equality
       FROM part JOIN pg_type t ON t.oid = part.type
      WHERE t.typtype = 'b' AND t.typsubscript <> 'array_subscript_handler'::regproc
      GROUP BY part.whole
 )
-SELECT used.place - 1, used.attname, is_large OR lacks_equality, is_money
+SELECT used.place - 1, used.attname
   FROM used JOIN trait ON trait.whole = used.atttypid
- WHERE is_large OR lacks_equality OR is_money
+ WHERE is_large OR lacks_equality
  ORDER BY used.place, used.attnum

@@ -1,8 +1,7 @@
 -- The settings that capture needs, and what `prepare` has already made. $1 names the slot and the publication.
 SELECT current_setting('wal_level'), pg_is_in_recovery(), current_setting('max_replication_slots'),
        (SELECT count(*) FROM pg_replication_slots WHERE slot_name <> $1 AND NOT temporary),
-       current_setting('max_wal_senders'),
-       (SELECT reset_val FROM pg_settings WHERE name = 'lc_monetary'), quote_ident(current_user),
+       current_setting('max_wal_senders'), quote_ident(current_user),
        (SELECT rolsuper OR rolreplication FROM pg_roles WHERE rolname = current_user),
        (SELECT count(*) = 2 FROM pg_class
          WHERE relnamespace = to_regnamespace('trailhub') AND relname IN ('prepared_slots', 'prepared_tables')),

@@ -48,8 +48,6 @@ void source_report_free(SourceReport *report)
     g_ptr_array_unref(report->findings);
     g_clear_pointer(&report->resolved, resolved_tables_free);
     g_clear_pointer(&report->former_resolved, resolved_tables_free);
-    g_free(report->money_column);
-    g_free(report->lc_monetary);
     g_free(report->version);
     g_free(report->upgrade);
     g_free(report->slot);

@@ -67,8 +67,6 @@ typedef struct {
     bool is_schema_ours; /* nothing in the schema trailhub belongs to a role with fewer rights */
     bool sends_generated;
     bool has_failover_slots;
-    char *lc_monetary;  /* the database's own */
-    char *money_column; /* the name of one column that holds money, for messages; NULL if there is none */
     SourceState state;
     char *upgrade; /* from upgrade_sql() */
     EventTriggerState event_trigger;

@@ -14,6 +14,7 @@
 #include "postgres/definition/column_definitions.h"
 #include "postgres/definition/definition.h"
 #include "postgres/definition/definition_adapt.h"
+#include "postgres/definition/money.h"
 
 static Pb__LoadReason find_leaf_change(Pb__Table *table, const Pb__Table *before, const DdlEvent *event)
 {

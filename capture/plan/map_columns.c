@@ -1,19 +1,12 @@
 #include "capture/plan/map_columns.h"
 
 #include "plan/table.h"
-#include "plan/type_oids.h"
 #include "postgres/catalog/column_names.h"
 #include "postgres/client/quote.h"
-#include "postgres/definition/locale.h"
 #include "proto/message.h"
 
 /* No expression begins with this. */
 #define DIGEST_PREFIX "#sha256:"
-
-/* A target evaluates a map under a fixed lc_monetary, whose money has two digits after the point. */
-enum {
-    PINNED_DIGITS = 2
-};
 
 /* Matches the name where it stands alone and outside a string, with any quotes of its own. */
 static GRegex *word_pattern(const char *word)
@@ -103,43 +96,4 @@ bool map_columns_check(Pb__Table *table, const Pb__Table *before, const char **p
         }
     }
     return ok;
-}
-
-/* An expression that is only a column's name passes the value on unchanged, and so does not count. */
-static const Pb__MappedColumn *find_money_expression(const Pb__Table *table)
-{
-    for (size_t i = 0; i < table->n_map; i++) {
-        const Pb__MappedColumn *mapped = table->map[i];
-
-        for (size_t k = 0; k < table->n_columns; k++) {
-            const Pb__Column *column = table->columns[k];
-
-            if (type_is_money(column->base_type_oid) && strcmp(mapped->expression, column->name) != 0 &&
-                column_names_list(mapped->names, mapped->n_names, column->name)) {
-                return mapped;
-            }
-        }
-    }
-    return NULL;
-}
-
-bool map_columns_check_money(Database *database, const Pb__Table *table, GPtrArray *faults, GError **error)
-{
-    const Pb__MappedColumn *mapped = find_money_expression(table);
-
-    if (mapped == NULL) {
-        return true;
-    }
-    uint32_t digits = 0;
-    if (!locale_read_money_digits(database, &digits, error)) {
-        return false;
-    }
-    if (digits != PINNED_DIGITS) {
-        finding_remedy(findings_add(faults, SEVERITY_MISTAKE, "map", mapped->place,
-                                    "map of %s: %s would read money as having %d digits after the point, and the "
-                                    "source's lc_monetary has %u",
-                                    table->label, mapped->column, PINNED_DIGITS, digits),
-                       "send the column as it is, and convert it in a view on the target");
-    }
-    return true;
 }

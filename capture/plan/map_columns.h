@@ -2,15 +2,12 @@
  * tell what an expression really reads, so this goes by its words. */
 #pragma once
 
-#include "base/findings.h"
-#include "postgres/client/database.h"
+#include "base/error.h"
 #include "proto/plan.pb-c.h"
 
 /* Fills in the `names` of each mapped column. `before` is the table in the last plan, or NULL. Fails with ERROR_CONFIG,
  * and sets `*place`, if an unchanged expression has lost a column. No I/O. */
 MUST_CHECK bool map_columns_check(Pb__Table *table, const Pb__Table *before, const char **place, GError **error);
-/* After that: adds a fault if an expression computes with money, and the source's money has another unit than cents. */
-MUST_CHECK bool map_columns_check_money(Database *database, const Pb__Table *table, GPtrArray *faults, GError **error);
 
 /* A column's name as an expression or the configuration spells it. */
 char *map_spell_column(const char *name);

@@ -12,6 +12,7 @@
 #include "plan/table.h"
 #include "plan/table_links.h"
 #include "plan/type_oids.h"
+#include "postgres/definition/money.h"
 #include "proto/message.h"
 
 /* In the wrong database every name is missing, and each suggestion reads the catalog. */
@@ -204,7 +205,7 @@ static bool check_table(TableResolver *resolver, const CatalogTable *table, GPtr
         return true;
     }
     check_mapping(resolver, table, faults);
-    return map_columns_check_money(resolver->input->constants, table->table, faults, error) &&
+    return money_check_map(resolver->input->constants, table->table, faults, error) &&
            check_rule(resolver, table, faults, error);
 }
 

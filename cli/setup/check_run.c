@@ -41,8 +41,7 @@ static GArray *list_offers(const GArray *sources)
 
     for (guint i = 0; i < sources->len; i++) {
         const SourceReport *report = g_array_index(sources, CheckedSource, i).report;
-        const SourceToCheck offer = {report->source, report->database_identity, report->summary, report->lc_monetary,
-                                     report->money_column};
+        const SourceToCheck offer = {report->source, report->database_identity, report->summary};
         if (offer.summary != NULL) {
             g_array_append_val(offers, offer);
         }

@@ -24,6 +24,7 @@ void source_summary_free(SourceSummary *summary)
     message_free(summary->types);
     g_hash_table_unref(summary->generating);
     g_free(summary->constraints);
+    money_use_clear(&summary->money);
     g_free(summary);
 }
 
@@ -117,7 +118,8 @@ SourceSummary *source_summary_read(Database *database, const GPtrArray *tables, 
     }
     g_autoptr(PGresult) constraints =
         query_constraints(tables, database, "SELECT coalesce(json_object_agg(place, own), '{}') FROM own", NULL, error);
-    bool ok = constraints != NULL && read_types(&reader, error);
+    bool ok =
+        constraints != NULL && money_read_use(database, tables, &summary->money, error) && read_types(&reader, error);
     for (guint i = 0; ok && i < tables->len; i++) {
         ok = read_generation(&reader, tables->pdata[i], summary->tables->pdata[i], error);
     }

@@ -2,8 +2,7 @@
  * target. Reading the whole definitions of thousands of tables would take too long. */
 #pragma once
 
-#include "base/findings.h"
-#include "postgres/client/database.h"
+#include "postgres/definition/money.h"
 #include "proto/definition.pb-c.h"
 #include "proto/plan.pb-c.h"
 
@@ -12,6 +11,7 @@ typedef struct {
     Pb__TableDefinition *types; /* the objects that their columns' types need, and the locale */
     GHashTable *generating;     /* from a Pb__Table with generated columns to a definition without indexes */
     char *constraints;          /* for source_summary_find_stricter() */
+    MoneyUse money;
 } SourceSummary;
 
 /* Call it outside a transaction, with the source's `tables`. What cannot be read because of a lock or a missing

@@ -3,6 +3,7 @@
 #include "postgres/client/quote.h"
 #include "postgres/compat/type_fit.h"
 #include "postgres/definition/definition_sql.h"
+#include "postgres/definition/money.h"
 
 static bool refuse(const Pb__Need *own, const char *why, GError **error)
 {
@@ -75,18 +76,6 @@ static bool ranges_match(const Pb__Need *wanted, const Pb__Need *own, uint32_t f
            (own->canonical[0] == '\0' || strcmp(wanted->canonical, own->canonical) == 0);
 }
 
-/* Money is stored, and sent, as a count of the smallest unit. */
-static bool check_unit(const Pb__Need *wanted, const Pb__Need *own, GError **error)
-{
-    if (wanted->fraction_digits == own->fraction_digits) {
-        return true;
-    }
-    g_autofree char *why = g_strdup_printf("its lc_monetary has %u digits after the point, and the source's %u",
-                                           own->fraction_digits, wanted->fraction_digits);
-    refuse(own, why, error);
-    return error_hint(error, "give the target the source's lc_monetary; `trailhub check` prints the statement");
-}
-
 static const char *underlying(const Pb__Need *need)
 {
     return need->kind == PB__NEED__KIND__DOMAIN ? need->base_type : need->label;
@@ -106,7 +95,7 @@ bool user_type_check_fit(const Pb__Need *wanted, const Pb__Need *own, uint32_t f
     }
     switch (wanted->kind) {
     case PB__NEED__KIND__BASE_TYPE:
-        return check_unit(wanted, own, error);
+        return money_check_need(wanted, own, error);
     case PB__NEED__KIND__ENUM:
         return check_labels(wanted, own, error);
     case PB__NEED__KIND__RANGE:

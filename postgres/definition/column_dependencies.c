@@ -2,7 +2,7 @@
 
 #include "postgres/definition/expression_objects.sql.h"
 #include "postgres/definition/locale.h"
-#include "postgres/definition/money_columns.sql.h"
+#include "postgres/definition/money.h"
 #include "proto/message.h"
 
 #include <xxhash.h>
@@ -28,8 +28,8 @@ static char *column_key(const PGresult *columns, int row)
                        NULL);
 }
 
-/* `others` is what it depends on but for money. Targets store the hash, so its input must not change between releases.
- */
+/* `others` is everything that the column depends on, except money. Targets store the hash, so its input must not change
+ * between releases. */
 static void visit_column(const DependencyReader *reader, const PGresult *columns, int row, const char *others)
 {
     g_autofree char *key = column_key(columns, row);
@@ -63,12 +63,11 @@ bool column_dependencies_read(Database *database, const char *oids, DependencyVi
                               GError **error)
 {
     g_autoptr(GHashTable) unvisited = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autoptr(PGresult) money = database_query_often(database, MONEY_COLUMNS_SQL, PARAMETERS(oids), error);
+    DependencyReader reader = {database, visit, context, unvisited, 0, NULL};
+    g_autoptr(PGresult) money = money_find_columns(database, oids, &reader.digits, error);
     g_autoptr(PGresult) expressions =
         money != NULL ? column_dependencies_query_expressions(database, oids, error) : NULL;
-    DependencyReader reader = {database, visit, context, unvisited, 0, NULL};
-    bool ok =
-        expressions != NULL && (PQntuples(money) == 0 || locale_read_money_digits(database, &reader.digits, error));
+    bool ok = expressions != NULL;
 
     for (int row = 0; row < PQntuples(money); row++) {
         g_hash_table_add(unvisited, column_key(money, row));

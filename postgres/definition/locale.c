@@ -2,7 +2,6 @@
 
 #include "postgres/definition/locale.sql.h"
 #include "postgres/definition/locale_calls.sql.h"
-#include "postgres/definition/money_digits.sql.h"
 #include "proto/message.h"
 
 Pb__Locale *locale_read(Database *database, GError **error)
@@ -20,21 +19,6 @@ Pb__Locale *locale_read(Database *database, GError **error)
     locale->icu = result_copy(result, 0, 3);
     locale->builtin = result_copy(result, 0, 4);
     return locale;
-}
-
-bool locale_read_money_digits(Database *database, uint32_t *digits, GError **error)
-{
-    g_autoptr(PGresult) result = database_query(database, MONEY_DIGITS_SQL, NULL, error);
-
-    if (result == NULL) {
-        return false;
-    }
-    *digits = (uint32_t)result_integer(result, 0, 0);
-    if (result_bool(result, 0, 1)) {
-        error_set(error, ERROR_RETRY, "lc_monetary has been reset since this session began");
-        return database_is_pooled(database) && error_hint(error, "run RECONNECT in the pooler's console");
-    }
-    return true;
 }
 
 bool locale_find_use(Database *database, const char *tree, uint32_t *use, GError **error)

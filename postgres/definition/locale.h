@@ -17,8 +17,6 @@ typedef enum {
 } LocaleUse;
 
 Pb__Locale *locale_read(Database *database, GError **error);
-/* The digits behind the point of money, for a new session. */
-MUST_CHECK bool locale_read_money_digits(Database *database, uint32_t *digits, GError **error);
 /* Adds to `*use` the LocaleUse bits of an expression. `tree` is the expression as the catalog stores it. */
 MUST_CHECK bool locale_find_use(Database *database, const char *tree, uint32_t *use, GError **error);
 /* The LocaleUse bits in which the two behave differently. No I/O. */

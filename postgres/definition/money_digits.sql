@@ -1,6 +1,6 @@
--- How many digits of money lie behind the point for a new session of this user. An open session keeps what ALTER
--- DATABASE or ALTER ROLE had set when it began, so those are read from the catalog; the second column says that such a
--- setting has been reset since, and the answer is unknown. Puts the pinned setting back.
+-- How many digits money has after the point, for a new session of this user. An open session keeps the value that ALTER
+-- DATABASE or ALTER ROLE had set when it began, so those values are read from the catalog. The second column is true if
+-- such a value has been reset since, which makes the answer unknown. Restores the pinned setting afterwards.
 SELECT digits, is_unknown, set_config('lc_monetary', 'C', true)
   FROM (SELECT scale(left('1' || set_config('lc_monetary', coalesce(stored.value, own.reset_val), true), 1)::money::numeric),
                stored.value IS NULL AND own.source IN ('global', 'database', 'user', 'database user')

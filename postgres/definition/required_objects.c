@@ -1,11 +1,11 @@
 #include "postgres/definition/required_objects.h"
 
-#include "plan/type_oids.h"
 #include "postgres/client/quote.h"
 #include "postgres/definition/collation_definitions.sql.h"
 #include "postgres/definition/definition_adapt.h"
 #include "postgres/definition/derived_type_definitions.sql.h"
 #include "postgres/definition/locale.h"
+#include "postgres/definition/money.h"
 #include "postgres/definition/required_objects.sql.h"
 #include "proto/message.h"
 
@@ -141,8 +141,7 @@ static bool read_details(const RequiredObjectsReader *reader, const char *oid, P
 {
     switch (need->kind) {
     case PB__NEED__KIND__BASE_TYPE:
-        return g_ascii_strtoull(oid, NULL, 10) != OID_MONEY ||
-               locale_read_money_digits(reader->database, &need->fraction_digits, error);
+        return money_read_need(reader->database, need, error);
     case PB__NEED__KIND__ENUM:
         return read_labels(reader, oid, need, error);
     case PB__NEED__KIND__COMPOSITE:

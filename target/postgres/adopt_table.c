@@ -1,8 +1,7 @@
 #include "target/postgres/adopt_table.h"
 
 #include "postgres/catalog/type_layouts.h"
-#include "postgres/compat/user_type_check.h"
-#include "postgres/definition/definition_adapt.h"
+#include "postgres/definition/money.h"
 #include "postgres/definition/required_objects.h"
 #include "proto/message.h"
 #include "target/postgres/alter_table.h"
@@ -31,26 +30,17 @@ static bool check_layouts(Target *target, const PgRelation *relation, GError **e
     return layouts != NULL;
 }
 
-static bool check_money(Database *database, const Pb__Table *table, GError **error)
-{
-    g_autoptr(Pb__TableDefinition) used = definition_read_needs(database, table->label, error);
-    bool sound = used != NULL;
-
-    for (size_t i = 0; sound && i < table->change->definition->n_needs; i++) {
-        const Pb__Need *wanted = table->change->definition->needs[i];
-        const Pb__Need *own = strcmp(wanted->label, "money") == 0 ? definition_find_same_name(used, wanted) : NULL;
-        sound = own == NULL || user_type_check_fit(wanted, own, 0, error);
-    }
-    return sound;
-}
-
 /* What else a load would compare. Only a table with generated columns or money comes with its definition. */
 static bool check_computed(Target *target, const Pb__Table *table, GError **error)
 {
     Database *database = pg_database(target);
 
-    return table->change->definition == NULL ||
-           (check_money(database, table, error) && generated_check(database, table, table->change->definition, error));
+    if (table->change->definition == NULL) {
+        return true;
+    }
+    g_autoptr(Pb__TableDefinition) own = definition_read_needs(database, table->label, error);
+    return own != NULL && money_check_definition(table->change->definition, own, error) &&
+           generated_check(database, table, table->change->definition, error);
 }
 
 bool adopt_table(Target *target, const TargetTable *target_table, GError **error)

@@ -8,8 +8,6 @@ typedef struct {
     const char *source;
     const char *database_identity;
     const SourceSummary *summary;
-    const char *lc_monetary;
-    const char *money_column; /* for messages: one column that holds money; NULL if none does */
 } SourceToCheck;
 
 typedef struct {

@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "postgres/admin/database_identity.h"
 #include "postgres/admin/trailhub_schema.h"
-#include "postgres/client/quote.h"
 #include "target/hints.h"
 #include "target/postgres/check/check_publications.h"
 #include "target/postgres/check/check_tables.h"
@@ -24,32 +23,6 @@ typedef struct {
     TargetReport *report;
     Dsn *dsn;
 } TargetJob;
-
-/* en_US.UTF-8 and en_US.utf8 are one locale. */
-static char *fold_locale(const char *name)
-{
-    g_autoptr(GString) folded = g_string_new(name);
-
-    g_string_replace(folded, "-", "", 0);
-    return g_ascii_strdown(folded->str, -1);
-}
-
-static void check_money(const TargetCheck *check, const SourceToCheck *incoming, const char *locale)
-{
-    g_autofree char *ours = fold_locale(locale);
-    g_autofree char *theirs = fold_locale(incoming->lc_monetary);
-
-    if (incoming->money_column != NULL && strcmp(ours, theirs) != 0) {
-        g_autofree char *database = quoted_identifier(PQdb(check->database->connection));
-        g_autofree char *wanted = quoted_literal(incoming->lc_monetary);
-        Finding *finding = findings_add(check->findings, SEVERITY_WARNING, "money", check->place,
-                                        "lc_monetary is %s on the target and %s on source %s, so that money, as in the "
-                                        "column %s, may read as another amount",
-                                        locale, incoming->lc_monetary, incoming->source, incoming->money_column);
-        finding_remedy(finding, "on the target, whose server must have that locale:");
-        finding_sql(finding, "ALTER DATABASE %s SET lc_monetary = %s", database, wanted);
-    }
-}
 
 static void advise_temporary(const TargetCheck *check, const char *grant)
 {
@@ -123,7 +96,6 @@ static bool check_target(Database *database, const TargetJob *call, const GArray
 {
     enum {
         IN_RECOVERY,
-        LC_MONETARY,
         MAY_READ_LEDGER,
         TEMPORARY_GRANT
     };
@@ -163,8 +135,11 @@ static bool check_target(Database *database, const TargetJob *call, const GArray
     }
     bool sound = check_publications(database, check.place, check.findings, error);
     for (guint i = 0; sound && i < sources->len; i++) {
-        check_money(&check, &g_array_index(sources, SourceToCheck, i), PQgetvalue(state, 0, LC_MONETARY));
-        sound = check_tables(&check, &g_array_index(sources, SourceToCheck, i), error);
+        const SourceToCheck *source = &g_array_index(sources, SourceToCheck, i);
+
+        sound =
+            money_check_locale(database, &source->summary->money, source->source, check.place, check.findings, error) &&
+            check_tables(&check, source, error);
     }
     /* A pooler would close a connection that is left in a transaction. */
     return sound && database_execute(database, "ROLLBACK", NULL, error);

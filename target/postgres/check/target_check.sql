@@ -1,6 +1,6 @@
--- Whether the target is a standby, its own monetary locale, whether the ledger can be read (NULL if there is none), and
+-- Whether the target is a standby, whether the ledger can be read (NULL if there is none), and
 -- the statement that lets the user make temporary tables, if it may not.
-SELECT pg_is_in_recovery(), (SELECT reset_val FROM pg_settings WHERE name = 'lc_monetary'),
+SELECT pg_is_in_recovery(),
        (SELECT has_schema_privilege(relnamespace, 'USAGE') AND has_table_privilege(oid, 'SELECT')
           FROM pg_class WHERE relnamespace = to_regnamespace('trailhub') AND relname = 'tables'),
        CASE WHEN NOT has_database_privilege(current_database(), 'TEMPORARY')
