@@ -64,7 +64,7 @@ static bool read_transactions(const GaugeReader *reader, Database *database, Pb_
         OWNER,
         BEGAN
     };
-    g_autoptr(PGresult) rows = database_query_often(database, OPEN_TRANSACTIONS_SQL, PARAMETERS(NULL), error);
+    g_autoptr(PGresult) rows = database_query_prepared(database, OPEN_TRANSACTIONS_SQL, PARAMETERS(NULL), error);
 
     for (int row = 0; row < PQntuples(rows); row++) {
         Pb__OpenTransaction *open = MESSAGE_NEW(open_transaction);
@@ -81,7 +81,7 @@ static bool read_transactions(const GaugeReader *reader, Database *database, Pb_
 
 static bool read_server(const ReplicationSlot *slot, Database *database, Pb__Gauges *gauges, GError **error)
 {
-    g_autoptr(PGresult) absent = database_query_often(database, ABSENT_STANDBYS_SQL, PARAMETERS(slot->name), error);
+    g_autoptr(PGresult) absent = database_query_prepared(database, ABSENT_STANDBYS_SQL, PARAMETERS(slot->name), error);
     g_autoptr(GError) fault = NULL;
 
     for (int row = 0; row < PQntuples(absent); row++) {

@@ -7,7 +7,7 @@
 #include "routing/compile/plan_rules.h"
 #include "routing/follow/commit_router.h"
 #include "routing/output/row_move.h"
-#include "routing/spoke_view.h"
+#include "routing/spoke_cuts.h"
 
 struct Router {
     Pb__Cut *cut;
@@ -314,10 +314,10 @@ StoredTables *router_stored_tables(const Router *router)
 
 bool router_send_cut(Router *router, const Position *position, GError **error)
 {
-    g_autoptr(SpokeViews) views = spoke_views_new(router->cut);
+    g_autoptr(SpokeCuts) views = spoke_cuts_new(router->cut);
 
     for (size_t spoke = 0; spoke < router->plan->n_spokes; spoke++) {
-        if (!block_builder_cut(router->fanout->outputs[spoke], position, spoke_views_for(views, spoke), error)) {
+        if (!block_builder_cut(router->fanout->outputs[spoke], position, spoke_cuts_for(views, spoke), error)) {
             return false;
         }
     }

@@ -78,7 +78,7 @@ static bool prepare_due_leaves(const Cutter *cutter, GHashTable *due, bool *has_
             if (leaf_is_prepared(leaf) || !g_hash_table_contains(due, GUINT_TO_POINTER(leaf->leaf->oid))) {
                 continue;
             }
-            if (fails_updates(leaf) && leaf->logging.index == NULL) {
+            if (fails_updates(leaf) && leaf->wanted_identity.index == NULL) {
                 array_add_number(unfit, leaf->leaf->oid);
             } else if (fails_updates(leaf) || resolved_faults(resolved, i)->len == 0) {
                 g_ptr_array_add(leaves, leaf);

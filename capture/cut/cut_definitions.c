@@ -15,7 +15,8 @@ static bool read_version(Database *database, const Pb__Table *table, int64_t *ve
     g_autofree char *sql = g_strdup_printf("SELECT a.*, c.xmin FROM pg_class c LEFT JOIN (%s) AS a ON true "
                                            "WHERE c.oid = ANY ($1) AND c.oid = to_regclass($2) ORDER BY attnum",
                                            COLUMNS_SQL);
-    g_autoptr(Rows) rows = rows_from_result(database_query_often(database, sql, PARAMETERS(oids, table->label), error));
+    g_autoptr(Rows) rows =
+        rows_from_result(database_query_prepared(database, sql, PARAMETERS(oids, table->label), error));
     uint64_t attributes = 0;
 
     for (int row = 0; row < rows_count(rows); row++) {

@@ -84,7 +84,7 @@ static Rows *ask_after(CatalogProbe *probe, uint32_t xid, const char *sql, const
         probe->database = database_connect(probe->capture->dsn, CONNECT_SQL, probe->capture->who, probe->latch, error);
     }
     for (bool ok = probe->database != NULL; ok; ok = latch_sleep(probe->latch, UNSEEN_PAUSE_MS, error)) {
-        g_autoptr(Rows) rows = rows_from_result(database_query_often(probe->database, sql, parameters, error));
+        g_autoptr(Rows) rows = rows_from_result(database_query_prepared(probe->database, sql, parameters, error));
 
         if (rows_count(rows) == 0 || !rows_bool(rows, 0, flag) || snapshot_sees(rows_text(rows, 0, flag + 1), xid)) {
             return g_steal_pointer(&rows);
@@ -133,7 +133,7 @@ static bool check_attachment(CatalogProbe *probe, const Pb__Plan *plan, const Pb
 {
     g_autofree char *root = g_strdup_printf("{%u}", table->oid);
     g_autoptr(Rows) rows = rows_from_result(
-        database_query_often(probe->database, LEAVES_SQL, PARAMETERS(root, plan->publication, path), error));
+        database_query_prepared(probe->database, LEAVES_SQL, PARAMETERS(root, plan->publication, path), error));
 
     *reason = PB__LOAD_REASON__LEAF_REMOVED;
     for (int row = 0; row < rows_count(rows); row++) {

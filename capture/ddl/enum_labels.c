@@ -131,7 +131,7 @@ static void remember_lost_names(Pb__SourceState *state, const DdlEvent *event)
         g_autofree char *name = bytea_to_string(rows_text(event->former_labels, row, ENUM_LOGGED_LABEL));
 
         if (!g_hash_table_contains(present, &(uint64_t){catalog_hash_label(event->former_labels, row)}) &&
-            !column_names_list(state->former_labels, state->n_former_labels, name)) {
+            !column_names_contain(state->former_labels, state->n_former_labels, name)) {
             MESSAGE_APPEND(state, former_labels, (char *)g_steal_pointer(&name));
         }
     }

@@ -6,7 +6,7 @@
 
 static bool is_excluded(const Pb__TableSpec *entry, const char *name)
 {
-    return column_names_list(entry->columns, entry->n_columns, name) != entry->lists_sent;
+    return column_names_contain(entry->columns, entry->n_columns, name) != entry->lists_sent;
 }
 
 static const char *find_expression(const Pb__TableSpec *entry, const char *name)

@@ -11,7 +11,7 @@ enum {
 
 PGresult *column_scan_find(Database *database, const char *oids, const char *types, GError **error)
 {
-    return database_query_often(database, TYPED_COLUMNS_SQL, PARAMETERS(oids, types), error);
+    return database_query_prepared(database, TYPED_COLUMNS_SQL, PARAMETERS(oids, types), error);
 }
 
 static bool wants_more(const ColumnScan *scan)

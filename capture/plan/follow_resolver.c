@@ -91,7 +91,7 @@ static bool is_on(const ForeignKey *key, const Pb__TableSpec *entry)
     for (guint i = 0; is && i < key->own->len; i++) {
         const Pb__Column *column = table_column(key->child->table, g_array_index(key->own, uint32_t, i));
 
-        is = column != NULL && column_names_list(entry->by, entry->n_by, column->name);
+        is = column != NULL && column_names_contain(entry->by, entry->n_by, column->name);
     }
     return is;
 }

@@ -33,9 +33,9 @@ static bool check_child(const Pb__Table *table, const CatalogLeaf *leaf, GError 
                           "run: ALTER TABLE %s SET LOGGED",
                           leaf->label, leaf->label);
     }
-    if (leaf->odd_column != NULL) {
+    if (leaf->mismatched_column != NULL) {
         error_set(error, ERROR_CONFIG, "%s inherits from %s, but generates the column %s in another way", leaf->label,
-                  table->label, leaf->odd_column);
+                  table->label, leaf->mismatched_column);
         return error_hint(error, "give %s an entry of its own", leaf->label);
     }
     return true;
@@ -75,19 +75,20 @@ static void report_identity(const CatalogTable *table, const CatalogLeaf *leaf, 
                       : table->table->whole_old_rows ? "since it has no key"
                                                      : "since its replica identity logs too little";
     Finding *fault =
-        leaf->rival != NULL
+        leaf->other_publication != NULL
             ? findings_add(faults, SEVERITY_PROBLEM, "other_publication", table->spec->place,
                            "%s needs REPLICA IDENTITY FULL %s, but its updates would then fail: the publication %s "
                            "leaves some of its columns out",
-                           leaf->label, why, leaf->rival)
+                           leaf->label, why, leaf->other_publication)
             : findings_add(faults, SEVERITY_MISTAKE, "table", table->spec->place,
                            "%s needs REPLICA IDENTITY FULL %s, but its updates would then fail: it has a virtual "
                            "generated column",
                            leaf->label, why);
 
-    finding_remedy(fault, leaf->rival != NULL ? "publish all its columns there: drop the column list, and from "
-                                                "PostgreSQL 18 on set publish_generated_columns = stored"
-                                              : "make that column STORED");
+    finding_remedy(fault, leaf->other_publication != NULL
+                              ? "publish all its columns there: drop the column list, and from "
+                                "PostgreSQL 18 on set publish_generated_columns = stored"
+                              : "make that column STORED");
     finding_remedy(fault, has_children
                               ? "or give each child an entry of its own"
                               : "or give the table a primary key and REPLICA IDENTITY DEFAULT, and declare no `key:`");
@@ -98,7 +99,7 @@ void leaf_check_identities(const CatalogTable *table, GPtrArray *faults)
     for (guint i = 0; i < table->leaves->len; i++) {
         const CatalogLeaf *leaf = &g_array_index(table->leaves, CatalogLeaf, i);
         const bool needs_full =
-            table->table->whole_old_rows || (leaf->logging.index == NULL && !leaf->logging.is_in_place);
+            table->table->whole_old_rows || (leaf->wanted_identity.index == NULL && !leaf->wanted_identity.is_in_place);
 
         if (leaf->refuses_full && needs_full) {
             report_identity(table, leaf, faults);

@@ -15,7 +15,7 @@
 
 bool plan_builder_check_prepared(const CatalogTable *table, GError **error)
 {
-    for (guint i = 0; !table->awaits_rows && i < table->leaves->len; i++) {
+    for (guint i = 0; !table->stays_unpublished && i < table->leaves->len; i++) {
         const CatalogLeaf *leaf = &g_array_index(table->leaves, CatalogLeaf, i);
         if (!leaf_is_prepared(leaf)) {
             error_set(error, ERROR_PROBLEM, "%s: %s is not prepared: %s", table->spec->place, leaf->label,
@@ -205,7 +205,7 @@ static Pb__Plan *build_plan(const ResolverInput *input, GError **error)
             continue;
         }
         table_set_hashes(described->table);
-        if (!plan_builder_check_prepared(described, &problem) || faults->len > 0 || described->awaits_rows) {
+        if (!plan_builder_check_prepared(described, &problem) || faults->len > 0 || described->stays_unpublished) {
             find_due_leaves(described, known_leaves);
         }
         if (faults->len > 0) {

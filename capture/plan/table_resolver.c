@@ -192,13 +192,13 @@ static bool check_table(TableResolver *resolver, const CatalogTable *table, GPtr
     if (table->oid == 0) {
         return report_missing(resolver, table, faults, error);
     }
-    if (table->key_fault != NULL) {
-        add_fault(faults, "key", table->spec->key_place, table->table->label, table->key_fault);
+    if (table->key_error != NULL) {
+        add_fault(faults, "key", table->spec->key_place, table->table->label, table->key_error);
     }
     /* A table with a faulty key has no key for now. That is no reason to ask for REPLICA IDENTITY FULL. */
     if (!check_relation(resolver, table, &failure)) {
         findings_add_error(faults, SEVERITY_MISTAKE, "table", table->spec->place, failure);
-    } else if (table->key_fault == NULL) {
+    } else if (table->key_error == NULL) {
         leaf_check_identities(table, faults);
     }
     if (!table->is_logged_table || table->spec->skip) {

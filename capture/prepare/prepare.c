@@ -52,9 +52,9 @@ static bool append_step(GString *sql, const char *publication, const char *label
         g_string_append_printf(sql, "ALTER PUBLICATION %s DROP TABLE ONLY %s;\n", publication, label);
         return false;
     }
-    const bool needs_altering = !leaf->logging.is_in_place && !leaf->is_chunk;
+    const bool needs_altering = !leaf->wanted_identity.is_in_place && !leaf->is_chunk;
     if (needs_altering) {
-        g_autofree char *clause = replica_identity_clause(&leaf->logging);
+        g_autofree char *clause = replica_identity_clause(&leaf->wanted_identity);
         /* No ONLY: this statement never affects a child, and TimescaleDB refuses the word. */
         g_string_append_printf(sql, "ALTER TABLE %s REPLICA IDENTITY %s;\n", label, clause);
     } else {

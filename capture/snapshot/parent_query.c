@@ -19,7 +19,7 @@ bool parent_query_make(Database *database, const Pb__Spec *spec, const Pb__Table
         IS_READABLE
     };
     g_autofree char *oid = g_strdup_printf("%u", table->oid);
-    g_autoptr(PGresult) tree = database_query_often(database, DESCENDANTS_SQL, PARAMETERS(oid, table->label), error);
+    g_autoptr(PGresult) tree = database_query_prepared(database, DESCENDANTS_SQL, PARAMETERS(oid, table->label), error);
     g_autoptr(GString) oids = array_new();
     bool can_read = PQntuples(tree) > 1 && PQntuples(tree) <= MOST_RELATIONS;
 

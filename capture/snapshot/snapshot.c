@@ -137,7 +137,7 @@ static bool check_labels(Database *database, const Pb__Table *table, GError **er
     if (!has_labels) {
         return true;
     }
-    g_autoptr(PGresult) changed = database_query_often(database, SNAPSHOT_LABELS_SQL, PARAMETERS(NULL), error);
+    g_autoptr(PGresult) changed = database_query_prepared(database, SNAPSHOT_LABELS_SQL, PARAMETERS(NULL), error);
     return changed != NULL && (!result_bool(changed, 0, 0) ||
                                error_set(error, ERROR_RETRY, "a label of an enum was renamed during the copy"));
 }

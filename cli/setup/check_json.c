@@ -39,10 +39,10 @@ static json_t *json_logged(const SourceReport *report, const CatalogTable *table
     bool is_in_place = true;
 
     for (guint i = 0; i < table->leaves->len; i++) {
-        const ReplicaIdentity *logging = &g_array_index(table->leaves, CatalogLeaf, i).logging;
-        is_in_place = is_in_place && logging->is_in_place;
-        if (logging->index != NULL && (fewest == NULL || logging->index->columns->len < fewest->len)) {
-            fewest = logging->index->columns;
+        const ReplicaIdentity *wanted_identity = &g_array_index(table->leaves, CatalogLeaf, i).wanted_identity;
+        is_in_place = is_in_place && wanted_identity->is_in_place;
+        if (wanted_identity->index != NULL && (fewest == NULL || wanted_identity->index->columns->len < fewest->len)) {
+            fewest = wanted_identity->index->columns;
         }
     }
     json_t *columns = fewest != NULL ? json_columns(report, (char *const *)fewest->pdata, fewest->len) : json_array();
@@ -68,7 +68,7 @@ static json_t *json_table(const SourceReport *report, const CheckedTable *checke
 {
     const CatalogTable *table = checked->table;
     const bool lacks_key = table_is_not_unique(table);
-    const bool has_identity = table->key_fault == NULL;
+    const bool has_identity = table->key_error == NULL;
     const char *bad_column = checked->bad_columns->len > 0 ? "Y" : "N";
 
     return json_pack("{s:o, s:b, s:o?, s:o?, s:s?, s:o, s:o?}", "name", json_text(table->table->label), "routed",

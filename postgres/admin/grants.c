@@ -53,7 +53,7 @@ bool grants_check(Database *database, const char *sql, const char *const *parame
 
 bool grants_require(Database *database, const char *sql, const char *const *parameters, GError **error)
 {
-    g_autoptr(PGresult) missing = database_query_often(database, sql, parameters, error);
+    g_autoptr(PGresult) missing = database_query_prepared(database, sql, parameters, error);
 
     if (PQntuples(missing) == 0) {
         return missing != NULL;

@@ -57,7 +57,7 @@ static bool read_hypertables(Database *database, GHashTable *by_oid, const char 
         OID,
         VERSION,
         IS_COMPRESSED,
-        AWAITS_ROWS
+        STAYS_UNPUBLISHED
     };
     g_autoptr(PGresult) installed = database_query(database,
                                                    "SELECT FROM pg_class WHERE relname = 'hypertables' "
@@ -73,7 +73,7 @@ static bool read_hypertables(Database *database, GHashTable *by_oid, const char 
 
         table->table->on_source->hypertable = (uint32_t)result_integer(result, row, VERSION);
         table->is_compressed = result_bool(result, row, IS_COMPRESSED);
-        table->awaits_rows = result_bool(result, row, AWAITS_ROWS);
+        table->stays_unpublished = result_bool(result, row, STAYS_UNPUBLISHED);
     }
     return result != NULL;
 }

@@ -20,8 +20,8 @@ static void leaf_clear(void *data)
     CatalogLeaf *leaf = data;
 
     g_free(leaf->label);
-    g_free(leaf->odd_column);
-    g_free(leaf->rival);
+    g_free(leaf->mismatched_column);
+    g_free(leaf->other_publication);
     g_ptr_array_unref(leaf->indexes);
 }
 
@@ -29,7 +29,7 @@ void catalog_table_free(CatalogTable *table)
 {
     g_array_unref(table->leaves);
     g_clear_pointer(&table->indexes, g_ptr_array_unref);
-    g_clear_error(&table->key_fault);
+    g_clear_error(&table->key_error);
     message_free(table->table);
     g_free(table);
 }
@@ -123,7 +123,7 @@ Pb__Leaf *catalog_leaf_from(const Rows *rows, int row)
 bool catalog_leaf_is_fit(const Rows *rows, int row)
 {
     return rows_bool(rows, row, LEAF_IS_LOGGED) && !rows_is_null(rows, row, LEAF_ENTRY) &&
-           rows_is_null(rows, row, LEAF_ODD_COLUMN);
+           rows_is_null(rows, row, LEAF_MISMATCHED_COLUMN);
 }
 
 static void hash_file(Pb__Table *table, const Pb__Leaf *leaf)
@@ -155,7 +155,8 @@ static void read_leaf(const Rows *rows, int row, GHashTable *indexes, CatalogTab
         .replica_identity = rows_text(rows, row, LEAF_IDENTITY)[0],
         .indexes = g_ptr_array_ref(indexes_of(indexes, leaf->oid)),
         .publication_entry = (uint32_t)rows_integer(rows, row, LEAF_ENTRY),
-        .odd_column = rows_is_null(rows, row, LEAF_ODD_COLUMN) ? NULL : rows_copy(rows, row, LEAF_ODD_COLUMN),
+        .mismatched_column =
+            rows_is_null(rows, row, LEAF_MISMATCHED_COLUMN) ? NULL : rows_copy(rows, row, LEAF_MISMATCHED_COLUMN),
         .refuses_full = owner->has_virtual_column,
     };
     g_array_append_val(owner->leaves, facts);
@@ -254,7 +255,7 @@ static void read_obstacles(const Rows *rows, GHashTable *by_oid)
             const int row = GPOINTER_TO_INT(g_hash_table_lookup(places, GUINT_TO_POINTER(leaf->leaf->oid))) - 1;
 
             leaf->refuses_full = leaf->refuses_full || row >= 0;
-            leaf->rival = row >= 0 && !rows_is_null(rows, row, 1) ? rows_copy(rows, row, 1) : NULL;
+            leaf->other_publication = row >= 0 && !rows_is_null(rows, row, 1) ? rows_copy(rows, row, 1) : NULL;
         }
     }
 }

@@ -9,19 +9,19 @@ typedef struct {
     const Pb__Leaf *leaf;
     char *label;
     bool is_logged_table;
-    char replica_identity;      /* pg_class.relreplident */
-    GPtrArray *indexes;         /* of UniqueIndex */
-    ReplicaIdentity logging;    /* the one that it must have */
-    uint32_t publication_entry; /* 0 unless all its changes are published */
-    char *odd_column;           /* a column that this child does not generate as its table does; or NULL */
-    bool refuses_full;          /* under REPLICA IDENTITY FULL, PostgreSQL would refuse its updates */
-    char *rival;                /* the publication that causes that; NULL if a virtual column does */
-    bool is_chunk;              /* it is a chunk of a hypertable, and inherits its replica identity */
+    char replica_identity;           /* pg_class.relreplident */
+    GPtrArray *indexes;              /* of UniqueIndex */
+    ReplicaIdentity wanted_identity; /* the one that it must have */
+    uint32_t publication_entry;      /* 0 unless all its changes are published */
+    char *mismatched_column;         /* a column that this child does not generate as its table does; or NULL */
+    bool refuses_full;               /* under REPLICA IDENTITY FULL, PostgreSQL would refuse its updates */
+    char *other_publication;         /* the publication that causes that; NULL if a virtual column does */
+    bool is_chunk;                   /* it is a chunk of a hypertable, and inherits its replica identity */
 } CatalogLeaf;
 
 static inline bool leaf_is_prepared(const CatalogLeaf *leaf)
 {
-    return leaf->publication_entry != 0 && leaf->logging.is_in_place;
+    return leaf->publication_entry != 0 && leaf->wanted_identity.is_in_place;
 }
 
 typedef struct {
@@ -31,19 +31,19 @@ typedef struct {
     bool is_logged_table;
     bool is_partition;
     bool has_virtual_column;
-    bool is_compressed;  /* it is a hypertable whose chunks may be compressed */
-    bool awaits_rows;    /* it stays unpublished while it is empty, or create_hypertable() would refuse it */
-    size_t unique_count; /* of its unique and exclusion indexes of any kind */
-    GArray *leaves;      /* of CatalogLeaf */
-    GPtrArray *indexes;  /* of UniqueIndex; NULL unless it is a logged table that is not skipped */
+    bool is_compressed;     /* it is a hypertable whose chunks may be compressed */
+    bool stays_unpublished; /* it stays unpublished while it is empty, or create_hypertable() would refuse it */
+    size_t unique_count;    /* of its unique and exclusion indexes of any kind */
+    GArray *leaves;         /* of CatalogLeaf */
+    GPtrArray *indexes;     /* of UniqueIndex; NULL unless it is a logged table that is not skipped */
     RowIdentity identity;
-    GError *key_fault; /* why the declared key cannot be used, or NULL */
+    GError *key_error; /* why the declared key cannot be used, or NULL */
 } CatalogTable;
 
 /* It has no primary key, no NOT NULL unique index and no declared key. */
 static inline bool table_is_not_unique(const CatalogTable *table)
 {
-    return table->identity.kind >= ROW_IDENTITY_NULLABLE_INDEX && table->key_fault == NULL;
+    return table->identity.kind >= ROW_IDENTITY_NULLABLE_INDEX && table->key_error == NULL;
 }
 
 /* The columns of columns.sql. */
@@ -79,7 +79,7 @@ enum {
     LEAF_ENTRY,
     LEAF_VERSIONS,
     LEAF_BOUNDS,
-    LEAF_ODD_COLUMN
+    LEAF_MISMATCHED_COLUMN
 };
 
 /* The columns of column_enums.sql. */

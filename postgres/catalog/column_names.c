@@ -2,7 +2,7 @@
 
 #include "base/suggest.h"
 
-bool column_names_list(char *const *names, size_t count, const char *name)
+bool column_names_contain(char *const *names, size_t count, const char *name)
 {
     for (size_t i = 0; i < count; i++) {
         if (strcmp(names[i], name) == 0) {
@@ -19,7 +19,8 @@ bool column_names_check(const Pb__Table *table, const char *name, GError **error
     for (size_t i = 0; i < table->n_columns; i++) {
         names[i] = table->columns[i]->name;
     }
-    if (column_names_list(names, table->n_columns, name) || column_names_list(table->unsent, table->n_unsent, name)) {
+    if (column_names_contain(names, table->n_columns, name) ||
+        column_names_contain(table->unsent, table->n_unsent, name)) {
         return true;
     }
     const char *nearest = suggest_nearest(name, (const char *const *)names, table->n_columns);

@@ -4,6 +4,6 @@
 #include "base/error.h"
 #include "proto/plan.pb-c.h"
 
-bool column_names_list(char *const *names, size_t count, const char *name);
+bool column_names_contain(char *const *names, size_t count, const char *name);
 /* Fails with ERROR_CONFIG, and suggests the nearest name, unless the table has that column. */
 MUST_CHECK bool column_names_check(const Pb__Table *table, const char *name, GError **error);

@@ -2,7 +2,7 @@
 -- the publication at fault. That is one other than $2 that has a column list, or that leaves out a generated column
 -- (PostgreSQL 18 and later). It is NULL if the cause is a virtual column, which cannot be published.
 -- Takes no locks, unlike pg_get_publication_tables().
-WITH rival AS MATERIALIZED (
+WITH other_publication AS MATERIALIZED (
     -- As JSON, a column that an older version lacks reads as NULL.
     SELECT oid, pubname, puballtables, to_jsonb(p)->>'pubgencols' <> 's' AS omits_generated
       FROM pg_publication p WHERE pubname <> $2 AND (pubupdate OR pubdelete)
@@ -13,10 +13,10 @@ SELECT leaf, CASE WHEN generated <> 'v' OR generated IS NULL THEN publication EN
                  WHERE attrelid = leaf AND attgenerated <> '' AND NOT attisdropped
                    AND current_setting('server_version_num')::int >= 180000) AS columns(generated),
        LATERAL (SELECT min(quote_ident(p.pubname))
-                  FROM rival p, LATERAL (SELECT leaf UNION SELECT relid FROM pg_partition_ancestors(leaf)) AS member(oid),
+                  FROM other_publication p, LATERAL (SELECT leaf UNION SELECT relid FROM pg_partition_ancestors(leaf)) AS member(oid),
                        LATERAL (SELECT (SELECT to_jsonb(r) FROM pg_publication_rel r
                                          WHERE prrelid = member.oid AND prpubid = p.oid) OFFSET 0) AS own(entry)
-                 WHERE EXISTS (TABLE rival)
+                 WHERE EXISTS (TABLE other_publication)
                    AND CASE WHEN entry->>'prattrs' IS NOT NULL THEN true
                             WHEN p.omits_generated AND generated IS NOT NULL
                             THEN entry IS NOT NULL OR p.puballtables OR EXISTS (

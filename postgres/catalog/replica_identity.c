@@ -28,7 +28,7 @@ static gboolean is_full_despite_other_publication(const void *data, const void *
 {
     const CatalogLeaf *leaf = data;
 
-    return leaf->rival != NULL && leaf->replica_identity == 'f';
+    return leaf->other_publication != NULL && leaf->replica_identity == 'f';
 }
 
 static bool read_own(IdentityPolicy *policy, Database *database, const GPtrArray *tables, CatalogUse use,
@@ -105,8 +105,8 @@ void identity_policy_clear(IdentityPolicy *policy)
 /* The other publication does not matter if the owner has chosen FULL, or if no index could replace FULL. */
 static bool can_ignore_other_publication(const IdentityPolicy *policy, const CatalogLeaf *leaf)
 {
-    return leaf->rival != NULL && ((leaf->replica_identity == 'f' && !has_leaf(policy->own_full, leaf)) ||
-                                   row_identity_any_index(leaf->indexes) == NULL);
+    return leaf->other_publication != NULL && ((leaf->replica_identity == 'f' && !has_leaf(policy->own_full, leaf)) ||
+                                               row_identity_any_index(leaf->indexes) == NULL);
 }
 
 static FullPolicy full_policy(const IdentityPolicy *policy, const CatalogLeaf *leaf)
@@ -130,13 +130,13 @@ void identity_policy_apply(const IdentityPolicy *policy, CatalogTable *table)
         old_rows_on_hub = old_rows_on_hub || leaf->refuses_full;
     }
     const bool is_chosen = row_identity_choose(table->table, table->spec, is_constrained ? table->indexes : none,
-                                               old_rows_on_hub, &table->identity, &table->key_fault);
+                                               old_rows_on_hub, &table->identity, &table->key_error);
     for (guint i = 0; is_chosen && i < table->leaves->len; i++) {
         CatalogLeaf *leaf = &g_array_index(table->leaves, CatalogLeaf, i);
 
         leaf->is_chunk = table->table->on_source->hypertable != 0 && leaf->leaf->oid != table->oid;
-        leaf->logging = row_identity_choose_replica_identity(table->table, &table->identity, leaf->replica_identity,
-                                                             leaf->indexes, full_policy(policy, leaf));
+        leaf->wanted_identity = row_identity_choose_replica_identity(
+            table->table, &table->identity, leaf->replica_identity, leaf->indexes, full_policy(policy, leaf));
     }
     if (table->unique_count <= table_has_firm_key(table->table) ||
         !(entry_has_links(table->spec) || table_is_routed_at_commit(table->table))) {

@@ -7,7 +7,7 @@
 
 static bool index_has(const UniqueIndex *index, const char *name)
 {
-    return column_names_list((char *const *)index->columns->pdata, index->columns->len, name);
+    return column_names_contain((char *const *)index->columns->pdata, index->columns->len, name);
 }
 
 static bool index_covers(const UniqueIndex *index, const RowIdentity *identity)
@@ -74,7 +74,7 @@ static RowIdentity best_index(const Pb__Table *table, const GPtrArray *indexes, 
 static bool check_declared(const Pb__Table *table, const Pb__TableSpec *spec, GError **error)
 {
     for (size_t i = 0; i < spec->n_key; i++) {
-        if (column_names_list(table->unsent, table->n_unsent, spec->key[i])) {
+        if (column_names_contain(table->unsent, table->n_unsent, spec->key[i])) {
             error_set(error, ERROR_CONFIG, "the column %s is generated, and the source does not log it", spec->key[i]);
             return error_hint(error, UNSENT_HINT);
         }
@@ -100,7 +100,7 @@ bool row_identity_choose(Pb__Table *table, const Pb__TableSpec *spec, const GPtr
         *identity = best_index(table, indexes, logs_whole_rows);
     }
     for (uint32_t i = 0; i < table->n_columns; i++) {
-        if (column_names_list(identity->columns, identity->column_count, table->columns[i]->name)) {
+        if (column_names_contain(identity->columns, identity->column_count, table->columns[i]->name)) {
             MESSAGE_APPEND(table, key, i);
         }
     }
@@ -155,10 +155,10 @@ ReplicaIdentity row_identity_choose_replica_identity(const Pb__Table *table, con
     return (ReplicaIdentity){logged == NULL || logged->is_ours ? best : NULL, false};
 }
 
-char *replica_identity_clause(const ReplicaIdentity *logging)
+char *replica_identity_clause(const ReplicaIdentity *wanted_identity)
 {
-    if (logging->index == NULL || logging->index->is_primary) {
-        return g_strdup(logging->index == NULL ? "FULL" : "DEFAULT");
+    if (wanted_identity->index == NULL || wanted_identity->index->is_primary) {
+        return g_strdup(wanted_identity->index == NULL ? "FULL" : "DEFAULT");
     }
-    return g_strconcat("USING INDEX ", logging->index->name, NULL);
+    return g_strconcat("USING INDEX ", wanted_identity->index->name, NULL);
 }

@@ -59,4 +59,4 @@ typedef enum {
 ReplicaIdentity row_identity_choose_replica_identity(const Pb__Table *table, const RowIdentity *identity, char present,
                                                      const GPtrArray *indexes, FullPolicy full);
 /* What comes after REPLICA IDENTITY in ALTER TABLE. */
-char *replica_identity_clause(const ReplicaIdentity *logging);
+char *replica_identity_clause(const ReplicaIdentity *wanted_identity);

@@ -248,7 +248,7 @@ static const char *prepare(Database *database, const char *sql, GError **error)
     return name;
 }
 
-PGresult *database_query_often(Database *database, const char *sql, const char *const *parameters, GError **error)
+PGresult *database_query_prepared(Database *database, const char *sql, const char *const *parameters, GError **error)
 {
     if (database_is_pooled(database)) {
         return database_query(database, sql, parameters, error);

@@ -73,7 +73,7 @@ PGresult *database_query(Database *database, const char *sql, const char *const 
 MUST_CHECK bool database_execute(Database *database, const char *sql, const char *const *parameters, GError **error);
 /* For a single statement that runs often, and takes longer to plan than to run. It is prepared once, except behind a
  * pooler. */
-PGresult *database_query_often(Database *database, const char *sql, const char *const *parameters, GError **error);
+PGresult *database_query_prepared(Database *database, const char *sql, const char *const *parameters, GError **error);
 
 #define INSUFFICIENT_PRIVILEGE "42501"
 #define INTERNAL_ERROR "XX000"

@@ -102,7 +102,7 @@ bool type_is_current(const Pb__Need *wanted, const Pb__Need *own)
            strcmp(wanted->operator_class, own->operator_class) == 0 && strcmp(wanted->multirange, own->multirange) == 0;
 }
 
-GPtrArray *definition_label_statements(const Pb__Need *wanted, const Pb__Need *own)
+GPtrArray *enum_add_label_statements(const Pb__Need *wanted, const Pb__Need *own)
 {
     GPtrArray *statements = g_ptr_array_new_null_terminated(0, g_free, TRUE);
     g_autoptr(GHashTable) present = g_hash_table_new(g_str_hash, g_str_equal);
@@ -125,7 +125,7 @@ GPtrArray *definition_label_statements(const Pb__Need *wanted, const Pb__Need *o
     return statements;
 }
 
-bool definition_rename_label(const Pb__Need *wanted, const Pb__Need *own, char **statement)
+bool enum_rename_label(const Pb__Need *wanted, const Pb__Need *own, char **statement)
 {
     size_t differences = 0;
     size_t place = 0;
@@ -148,7 +148,7 @@ bool definition_rename_label(const Pb__Need *wanted, const Pb__Need *own, char *
 
 /* PostgreSQL can change little of a type that is in use, so the old type is renamed. A range must be dropped instead,
  * because its constructor functions would keep their names. */
-char *definition_replacement_sql(const Pb__Need *wanted, const Pb__Need *own)
+char *type_replacement_sql(const Pb__Need *wanted, const Pb__Need *own)
 {
     g_autoptr(GString) sql = definition_begin_alter(own);
     g_autofree char *old_name = g_strconcat("old_", own->name, NULL);

@@ -15,12 +15,12 @@ bool type_sorts_alike(const Pb__Need *one, const Pb__Need *other);
  * drops an attribute. */
 GPtrArray *type_attribute_statements(const Pb__Need *wanted, const Pb__Need *own, bool *drops);
 /* The statements that give the enum `own` the labels of `wanted` that it lacks, each in its place. */
-GPtrArray *definition_label_statements(const Pb__Need *wanted, const Pb__Need *own);
+GPtrArray *enum_add_label_statements(const Pb__Need *wanted, const Pb__Need *own);
 /* Whether the enums are equal except for the name of at most one label. If one differs, sets the statement that renames
  * it. */
-bool definition_rename_label(const Pb__Need *wanted, const Pb__Need *own, char **statement);
+bool enum_rename_label(const Pb__Need *wanted, const Pb__Need *own, char **statement);
 /* The statements with which an operator replaces `own` by `wanted`. */
-char *definition_replacement_sql(const Pb__Need *wanted, const Pb__Need *own);
+char *type_replacement_sql(const Pb__Need *wanted, const Pb__Need *own);
 
 static inline bool type_has_attributes(const Pb__Need *need)
 {

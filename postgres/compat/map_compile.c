@@ -17,10 +17,10 @@ typedef struct {
 void compiled_map_free(CompiledMap *map)
 {
     for (size_t i = 0; i < map->table->n_map; i++) {
-        g_array_unref(map->computations[i].inputs);
-        g_free(map->computations[i].type);
+        g_array_unref(map->expressions[i].inputs);
+        g_free(map->expressions[i].type);
     }
-    g_free(map->computations);
+    g_free(map->expressions);
     g_ptr_array_unref(map->types);
     g_array_unref(map->mentioned);
     g_free(map);
@@ -29,7 +29,7 @@ void compiled_map_free(CompiledMap *map)
 void map_append_expression(GString *sql, const MapExpression *compiled)
 {
     /* The expression may end in a comment. */
-    g_string_append_printf(sql, "(%s\n)", compiled->formula->expression);
+    g_string_append_printf(sql, "(%s\n)", compiled->mapped->expression);
 }
 
 void map_append_input(GString *sql, const CompiledMap *map, uint32_t column)
@@ -139,8 +139,8 @@ static bool find_type(const MapCompiler *compiler, const char *expression, MapEx
 
 static bool compile_expression(const MapCompiler *compiler, MapExpression *compiled, GHashTable *wanted, GError **error)
 {
-    const Pb__MappedColumn *formula = compiled->formula;
-    const char *type = wanted != NULL ? g_hash_table_lookup(wanted, formula->column) : NULL;
+    const Pb__MappedColumn *mapped = compiled->mapped;
+    const char *type = wanted != NULL ? g_hash_table_lookup(wanted, mapped->column) : NULL;
     g_autoptr(GString) expression = g_string_new(NULL);
 
     map_append_expression(expression, compiled);
@@ -153,8 +153,8 @@ static bool compile_expression(const MapCompiler *compiler, MapExpression *compi
         return false;
     }
     (*error)->code = ERROR_PROBLEM;
-    error_prefix(error, "%s: the map of %s does not compile for %s: ", formula->place,
-                 table_source(compiler->map->table).label, formula->column);
+    error_prefix(error, "%s: the map of %s does not compile for %s: ", mapped->place,
+                 table_source(compiler->map->table).label, mapped->column);
     return error_hint(error, "write one value from the columns that are sent, with 'text' in quotes, and name "
                              "the target's own functions, types and tables with their schema");
 }
@@ -168,7 +168,7 @@ static bool compile_all(const MapCompiler *compiler, GHashTable *wanted, GError 
         build_row(compiler);
     }
     for (size_t i = 0; ok && i < compiler->map->table->n_map; i++) {
-        ok = compile_expression(compiler, &compiler->map->computations[i], wanted, error);
+        ok = compile_expression(compiler, &compiler->map->expressions[i], wanted, error);
     }
     return ok;
 }
@@ -197,8 +197,8 @@ CompiledMap *map_compile(Database *database, const Pb__Table *table, GHashTable 
     *map = (CompiledMap){table, g_ptr_array_new_with_free_func(g_free), find_mentioned(table),
                          g_new(MapExpression, table->n_map)};
     for (size_t i = 0; i < table->n_map; i++) {
-        map->computations[i] =
-            (MapExpression){.formula = table->map[i], .inputs = g_array_new(FALSE, FALSE, sizeof(uint32_t))};
+        map->expressions[i] =
+            (MapExpression){.mapped = table->map[i], .inputs = g_array_new(FALSE, FALSE, sizeof(uint32_t))};
     }
     if (!(is_nested ? database_execute(database, "SAVEPOINT mapping", NULL, error)
                     : database_begin(database, READ_ONLY, error))) {

@@ -5,7 +5,7 @@
 #include "proto/plan.pb-c.h"
 
 typedef struct {
-    const Pb__MappedColumn *formula;
+    const Pb__MappedColumn *mapped;
     GArray *inputs; /* indexes of the columns that it reads */
     char *type;     /* of its result */
     bool is_immutable;
@@ -15,7 +15,7 @@ typedef struct {
     const Pb__Table *table;
     GPtrArray *types;  /* for each column: the source's type, or text if this database lacks it */
     GArray *mentioned; /* indexes of the columns whose names occur in an expression, even in a part that is not used */
-    MapExpression *computations; /* for each mapped column */
+    MapExpression *expressions; /* for each mapped column */
 } CompiledMap;
 
 /* `table` is a spoke's view, and is borrowed. `wanted` is NULL, or maps a column's name to the type that its result

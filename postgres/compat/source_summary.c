@@ -22,7 +22,7 @@ void source_summary_free(SourceSummary *summary)
 {
     g_ptr_array_unref(summary->tables);
     message_free(summary->types);
-    g_hash_table_unref(summary->generating);
+    g_hash_table_unref(summary->generated_definitions);
     g_free(summary->constraints);
     money_use_clear(&summary->money);
     g_free(summary);
@@ -101,7 +101,7 @@ static bool read_generation(const SummaryReader *reader, const Pb__Table *source
         g_autofree char *what = g_strconcat("the generated columns of ", source->label, NULL);
         return skip_unread(reader, what, &failure, error);
     }
-    g_hash_table_insert(reader->summary->generating, table, definition);
+    g_hash_table_insert(reader->summary->generated_definitions, table, definition);
     return true;
 }
 
@@ -112,7 +112,7 @@ SourceSummary *source_summary_read(Database *database, const GPtrArray *tables, 
     const SummaryReader reader = {summary, database, place, findings};
 
     *summary = (SourceSummary){.tables = g_ptr_array_new_with_free_func(message_free),
-                               .generating = g_hash_table_new_full(NULL, NULL, NULL, message_free)};
+                               .generated_definitions = g_hash_table_new_full(NULL, NULL, NULL, message_free)};
     for (guint i = 0; i < tables->len; i++) {
         g_ptr_array_add(summary->tables, spoke_view_of_table(tables->pdata[i]));
     }

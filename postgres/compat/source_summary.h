@@ -7,10 +7,10 @@
 #include "proto/plan.pb-c.h"
 
 typedef struct {
-    GPtrArray *tables;          /* of Pb__Table, as spokes get them */
-    Pb__TableDefinition *types; /* the objects that their columns' types need, and the locale */
-    GHashTable *generating;     /* from a Pb__Table with generated columns to a definition without indexes */
-    char *constraints;          /* for source_summary_find_stricter() */
+    GPtrArray *tables;                 /* of Pb__Table, as spokes get them */
+    Pb__TableDefinition *types;        /* the objects that their columns' types need, and the locale */
+    GHashTable *generated_definitions; /* from a Pb__Table with generated columns to a definition without indexes */
+    char *constraints;                 /* for source_summary_find_stricter() */
     MoneyUse money;
 } SourceSummary;
 

@@ -20,7 +20,7 @@ static inline bool type_holds(const char *source, const char *target)
 }
 
 /* Only a type that is not built in has a schema. */
-static inline bool type_is_users(const char *type)
+static inline bool type_is_user_defined(const char *type)
 {
     return strchr(type, '.') != NULL;
 }

@@ -13,7 +13,7 @@ static bool refuse(const Pb__Need *own, const char *why, GError **error)
 
 static bool refuse_with_replacement(const Pb__Need *wanted, const Pb__Need *own, const char *why, GError **error)
 {
-    g_autofree char *sql = definition_replacement_sql(wanted, own);
+    g_autofree char *sql = type_replacement_sql(wanted, own);
 
     refuse(own, why, error);
     error_hint(error, "on the target: %s", sql);
@@ -23,7 +23,7 @@ static bool refuse_with_replacement(const Pb__Need *wanted, const Pb__Need *own,
 
 static bool check_labels(const Pb__Need *wanted, const Pb__Need *own, GError **error)
 {
-    g_autoptr(GPtrArray) statements = definition_label_statements(wanted, own);
+    g_autoptr(GPtrArray) statements = enum_add_label_statements(wanted, own);
 
     if (statements->len == 0) {
         return true;

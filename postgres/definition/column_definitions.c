@@ -102,7 +102,7 @@ bool column_definitions_read(Database *database, const char *relation, Pb__Colum
                              Requirements *requirements, GError **error)
 {
     g_autoptr(Rows) rows =
-        rows_from_result(database_query_often(database, COLUMN_DEFINITIONS_SQL, PARAMETERS(relation), error));
+        rows_from_result(database_query_prepared(database, COLUMN_DEFINITIONS_SQL, PARAMETERS(relation), error));
     bool ok = rows != NULL;
     bool generates = false;
 

@@ -18,7 +18,7 @@ typedef struct {
 
 PGresult *column_dependencies_query_expressions(Database *database, const char *relations, GError **error)
 {
-    return database_query_often(database, EXPRESSION_OBJECTS_SQL, PARAMETERS(relations), error);
+    return database_query_prepared(database, EXPRESSION_OBJECTS_SQL, PARAMETERS(relations), error);
 }
 
 /* Both queries begin with the same three columns. */

@@ -138,7 +138,7 @@ static bool read_indexes(Database *database, Pb__TableDefinition *definition, co
                          Requirements *requirements, GError **error)
 {
     g_autoptr(Rows) rows =
-        rows_from_result(database_query_often(database, INDEX_DEFINITIONS_SQL, PARAMETERS(table->label), error));
+        rows_from_result(database_query_prepared(database, INDEX_DEFINITIONS_SQL, PARAMETERS(table->label), error));
     bool ok = rows != NULL;
 
     for (int row = 0; ok && row < rows_count(rows); row++) {
@@ -158,11 +158,11 @@ static bool read_indexes(Database *database, Pb__TableDefinition *definition, co
 static bool read_extension(Database *database, Pb__TableDefinition *definition, const Pb__Table *table,
                            Requirements *requirements, GError **error)
 {
-    g_autoptr(PGresult) owner =
-        database_query_often(database,
-                             "SELECT extname FROM pg_depend JOIN pg_extension e ON e.oid = refobjid "
-                             "WHERE classid = 'pg_class'::regclass AND objid = $1 AND objsubid = 0 AND deptype = 'e'",
-                             PARAMETERS(bigint(table->oid).text), error);
+    g_autoptr(PGresult) owner = database_query_prepared(
+        database,
+        "SELECT extname FROM pg_depend JOIN pg_extension e ON e.oid = refobjid "
+        "WHERE classid = 'pg_class'::regclass AND objid = $1 AND objsubid = 0 AND deptype = 'e'",
+        PARAMETERS(bigint(table->oid).text), error);
 
     if (PQntuples(owner) > 0 && table->routing->target == NULL) {
         definition->extension = result_copy(owner, 0, 0);

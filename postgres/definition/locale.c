@@ -29,7 +29,7 @@ bool locale_find_use(Database *database, const char *tree, uint32_t *use, GError
     if (!g_regex_match_simple("collid [1-9]", tree, G_REGEX_RAW, 0)) {
         return true;
     }
-    g_autoptr(PGresult) result = database_query_often(database, LOCALE_CALLS_SQL, PARAMETERS(tree), error);
+    g_autoptr(PGresult) result = database_query_prepared(database, LOCALE_CALLS_SQL, PARAMETERS(tree), error);
     for (size_t i = 0; result != NULL && i < G_N_ELEMENTS(columns); i++) {
         *use |= result_bool(result, 0, (int)i) ? columns[i] : 0;
     }

@@ -73,7 +73,7 @@ bool money_check_definition(const Pb__TableDefinition *wanted, const Pb__TableDe
 
 PGresult *money_find_columns(Database *database, const char *oids, uint32_t *digits, GError **error)
 {
-    g_autoptr(PGresult) columns = database_query_often(database, MONEY_COLUMNS_SQL, PARAMETERS(oids), error);
+    g_autoptr(PGresult) columns = database_query_prepared(database, MONEY_COLUMNS_SQL, PARAMETERS(oids), error);
 
     return PQntuples(columns) == 0 || read_digits(database, digits, error) ? g_steal_pointer(&columns) : NULL;
 }
@@ -88,7 +88,7 @@ static const Pb__MappedColumn *find_computation(const Pb__Table *table)
             const Pb__Column *column = table->columns[k];
 
             if (type_is_money(column->base_type_oid) && strcmp(mapped->expression, column->name) != 0 &&
-                column_names_list(mapped->names, mapped->n_names, column->name)) {
+                column_names_contain(mapped->names, mapped->n_names, column->name)) {
                 return mapped;
             }
         }

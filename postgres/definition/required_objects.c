@@ -175,7 +175,7 @@ static bool read_needs(const RequiredObjectsReader *reader, const NeedRoots *roo
         EXTENSION,
         HOLDS_VALUES
     };
-    g_autoptr(PGresult) result = database_query_often(
+    g_autoptr(PGresult) result = database_query_prepared(
         reader->database, REQUIRED_OBJECTS_SQL,
         PARAMETERS(roots->label != NULL ? roots->label : "", or_none(roots->types), or_none(roots->collations),
                    or_none(roots->extensions), or_none(roots->type_oids), or_none(roots->skipped_columns),

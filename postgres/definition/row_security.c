@@ -90,7 +90,7 @@ Pb__RowSecurity *row_security_from(const Rows *rows, const Pb__Table *table)
 Pb__RowSecurity *row_security_read(Database *database, const Pb__Table *table, GError **error)
 {
     g_autoptr(Rows) rows =
-        rows_from_result(database_query_often(database, ROW_SECURITY_SQL, PARAMETERS(table->label), error));
+        rows_from_result(database_query_prepared(database, ROW_SECURITY_SQL, PARAMETERS(table->label), error));
 
     if (rows != NULL && rows_count(rows) == 0) {
         error_set(error, ERROR_RETRY, "%s was replaced while it was read", table->label);

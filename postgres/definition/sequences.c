@@ -102,7 +102,7 @@ Pb__Sequences *sequences_find(Database *database, Pb__Table *const *tables, size
         array_add(names, spec->sequences[i]->name);
     }
     g_autoptr(Rows) rows = rows_from_result(
-        database_query_often(database, SEQUENCES_SQL, PARAMETERS(oids->str, schemas->str, names->str), error));
+        database_query_prepared(database, SEQUENCES_SQL, PARAMETERS(oids->str, schemas->str, names->str), error));
     return rows != NULL ? sequences_from(rows, tables, count) : NULL;
 }
 

@@ -18,7 +18,7 @@ static const Expression *make_call(const Binder *binder, const Function *functio
     }
     Expression *call = expression_new(binder->arena, EXPRESSION_CALL, result, arguments, count);
     GString *room = function->needs_room ? arena_adopt(binder->arena, g_string_new(NULL), free_room) : NULL;
-    call->call = (Call){function, call->operands[0]->type, result, binder->characters, room};
+    call->call = (FunctionCall){function, call->operands[0]->type, result, binder->characters, room};
     return call;
 }
 

@@ -29,7 +29,7 @@ struct Expression {
         uint32_t column_read;   /* an index into the row */
         const Datum *constants; /* one for each spoke if reads_spoke, or else one for all */
         const DatumSet *lists;  /* likewise */
-        Call call;
+        FunctionCall call;
         Order accepted;
     };
     const Expression **operands;

@@ -217,7 +217,7 @@ static const Selector *plan_not_distinct(Scope scope, const Expression *term)
         spokes[count] = scope.spokes.spokes[i];
         count += wanted_keys(term, spokes[count]).count == 0;
     }
-    is_null->call = (Call){.function = &FUNCTION_IS_NULL};
+    is_null->call = (FunctionCall){.function = &FUNCTION_IS_NULL};
     parts[0] = plan_lookup(scope, term, NULL);
     parts[1] = selector_guard(scope.arena, is_null, selector_fixed(scope.arena, (SpokeSet){spokes, count}));
     return selector_union(scope.arena, parts, 2, scope.spokes.count);

@@ -25,19 +25,19 @@ static Datum bucket_of(const char *text, uint32_t length, int64_t count)
     return datum_integer(GUINT32_FROM_BE(digest.first) % count);
 }
 
-static Datum apply_bucket(const Datum *arguments, G_GNUC_UNUSED const Call *call)
+static Datum apply_bucket(const Datum *arguments, G_GNUC_UNUSED const FunctionCall *call)
 {
     return bucket_of(arguments[0].text, arguments[0].length, arguments[1].integer);
 }
 
-static Datum apply_bucket_numeric(const Datum *arguments, G_GNUC_UNUSED const Call *call)
+static Datum apply_bucket_numeric(const Datum *arguments, G_GNUC_UNUSED const FunctionCall *call)
 {
     const Datum text = arguments[0];
 
     return bucket_of(text.text, decimal_trimmed_length(text.text, text.length), arguments[1].integer);
 }
 
-static ArgumentError check_count(const Datum *arguments, G_GNUC_UNUSED const Call *call)
+static ArgumentError check_count(const Datum *arguments, G_GNUC_UNUSED const FunctionCall *call)
 {
     const bool is_valid = arguments[1].integer >= 1 && arguments[1].integer <= INT32_MAX;
 

@@ -34,12 +34,12 @@ static Datum fit_integer(Datum integer, const ValueType *type)
     return fits ? integer : datum_without_value(DATUM_FAILED);
 }
 
-static Datum exact_to_integer(const Datum *arguments, const Call *call)
+static Datum exact_to_integer(const Datum *arguments, const FunctionCall *call)
 {
     return fit_integer(decimal_is_integer(arguments) ? arguments[0] : decimal_round(arguments), call->result);
 }
 
-static Datum float_to_integer(const Datum *arguments, const Call *call)
+static Datum float_to_integer(const Datum *arguments, const FunctionCall *call)
 {
     const double rounded = rint(float_number(arguments[0]));
     const bool fits = rounded >= (double)INT64_MIN && rounded < -(double)INT64_MIN;
@@ -47,7 +47,7 @@ static Datum float_to_integer(const Datum *arguments, const Call *call)
     return fits ? fit_integer(datum_integer((int64_t)rounded), call->result) : datum_without_value(DATUM_FAILED);
 }
 
-static Datum exact_to_float(const Datum *arguments, const Call *call)
+static Datum exact_to_float(const Datum *arguments, const FunctionCall *call)
 {
     const Datum exact = arguments[0];
 
@@ -57,7 +57,7 @@ static Datum exact_to_float(const Datum *arguments, const Call *call)
     return float_datum(call->result == &TYPE_REAL ? (double)(float)exact.integer : (double)exact.integer);
 }
 
-static Datum double_to_real(const Datum *arguments, G_GNUC_UNUSED const Call *call)
+static Datum double_to_real(const Datum *arguments, G_GNUC_UNUSED const FunctionCall *call)
 {
     const double wide = float_number(arguments[0]);
     const float narrow = (float)wide;
@@ -66,24 +66,24 @@ static Datum double_to_real(const Datum *arguments, G_GNUC_UNUSED const Call *ca
     return is_out_of_range ? datum_without_value(DATUM_FAILED) : float_datum(narrow);
 }
 
-static Datum apply_midnight(const Datum *arguments, G_GNUC_UNUSED const Call *call)
+static Datum apply_midnight(const Datum *arguments, G_GNUC_UNUSED const FunctionCall *call)
 {
     return datum_integer(datetime_midnight(arguments[0].integer));
 }
 
-static Datum date_to_timestamp(const Datum *arguments, const Call *call)
+static Datum date_to_timestamp(const Datum *arguments, const FunctionCall *call)
 {
     const Datum midnight = apply_midnight(arguments, call);
 
     return midnight.integer != DATETIME_TOO_LATE ? midnight : datum_without_value(DATUM_FAILED);
 }
 
-static Datum timestamp_to_date(const Datum *arguments, G_GNUC_UNUSED const Call *call)
+static Datum timestamp_to_date(const Datum *arguments, G_GNUC_UNUSED const FunctionCall *call)
 {
     return datum_integer(datetime_date_of(arguments[0].integer));
 }
 
-static Datum apply_unpad(const Datum *arguments, G_GNUC_UNUSED const Call *call)
+static Datum apply_unpad(const Datum *arguments, G_GNUC_UNUSED const FunctionCall *call)
 {
     Datum text = arguments[0];
 
@@ -93,7 +93,7 @@ static Datum apply_unpad(const Datum *arguments, G_GNUC_UNUSED const Call *call)
     return text;
 }
 
-static Datum boolean_to_text(const Datum *arguments, G_GNUC_UNUSED const Call *call)
+static Datum boolean_to_text(const Datum *arguments, G_GNUC_UNUSED const FunctionCall *call)
 {
     const char *word = datum_is_true(arguments[0]) ? "true" : "false";
 

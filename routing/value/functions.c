@@ -3,44 +3,44 @@
 #include "routing/value/decimal.h"
 #include "routing/value/floats.h"
 
-static Datum apply_is_null(const Datum *arguments, G_GNUC_UNUSED const Call *call)
+static Datum apply_is_null(const Datum *arguments, G_GNUC_UNUSED const FunctionCall *call)
 {
     return datum_integer(arguments[0].state == DATUM_NULL);
 }
 
-static Datum apply_is_true(const Datum *arguments, G_GNUC_UNUSED const Call *call)
+static Datum apply_is_true(const Datum *arguments, G_GNUC_UNUSED const FunctionCall *call)
 {
     return datum_integer(datum_is_true(arguments[0]));
 }
 
-static Datum apply_is_false(const Datum *arguments, G_GNUC_UNUSED const Call *call)
+static Datum apply_is_false(const Datum *arguments, G_GNUC_UNUSED const FunctionCall *call)
 {
     return datum_integer(arguments[0].state == DATUM_PRESENT && arguments[0].integer == 0);
 }
 
-static Datum apply_same(const Datum *arguments, const Call *call)
+static Datum apply_same(const Datum *arguments, const FunctionCall *call)
 {
     return datum_integer(datum_same(call->argument->family, &arguments[0], &arguments[1]));
 }
 
-static Datum negate_integer(const Datum *arguments, const Call *call)
+static Datum negate_integer(const Datum *arguments, const FunctionCall *call)
 {
     const int64_t operand = arguments[0].integer;
 
     return operand < -call->result->largest ? datum_without_value(DATUM_FAILED) : datum_integer(-operand);
 }
 
-static Datum negate_numeric(const Datum *arguments, const Call *call)
+static Datum negate_numeric(const Datum *arguments, const FunctionCall *call)
 {
     return decimal_negate(&arguments[0], call->room);
 }
 
-static Datum negate_float(const Datum *arguments, G_GNUC_UNUSED const Call *call)
+static Datum negate_float(const Datum *arguments, G_GNUC_UNUSED const FunctionCall *call)
 {
     return float_datum(-float_number(arguments[0]));
 }
 
-static Datum remainder_integer(const Datum *arguments, G_GNUC_UNUSED const Call *call)
+static Datum remainder_integer(const Datum *arguments, G_GNUC_UNUSED const FunctionCall *call)
 {
     const int64_t divisor = arguments[1].integer;
 
@@ -51,12 +51,12 @@ static Datum remainder_integer(const Datum *arguments, G_GNUC_UNUSED const Call 
     return datum_integer(divisor == -1 ? 0 : arguments[0].integer % divisor);
 }
 
-static Datum remainder_numeric(const Datum *arguments, const Call *call)
+static Datum remainder_numeric(const Datum *arguments, const FunctionCall *call)
 {
     return decimal_remainder(&arguments[0], &arguments[1], call->room);
 }
 
-static ArgumentError check_divisor(const Datum *arguments, G_GNUC_UNUSED const Call *call)
+static ArgumentError check_divisor(const Datum *arguments, G_GNUC_UNUSED const FunctionCall *call)
 {
     if (!decimal_can_divide(&arguments[1])) {
         return (ArgumentError){"a divisor must be a bigint, or have at most 18 digits", 1};
@@ -65,7 +65,7 @@ static ArgumentError check_divisor(const Datum *arguments, G_GNUC_UNUSED const C
                            1};
 }
 
-static Datum apply_label_position(const Datum *arguments, const Call *call)
+static Datum apply_label_position(const Datum *arguments, const FunctionCall *call)
 {
     const Datum *label = g_hash_table_lookup(call->argument->labels, &arguments[0]);
 

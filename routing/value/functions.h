@@ -23,7 +23,7 @@ typedef struct {
     const ValueType *result;
     Characters characters;
     GString *room; /* for the result, if the function needs_room */
-} Call;
+} FunctionCall;
 
 typedef struct {
     const char *message; /* NULL if the arguments are valid */
@@ -31,14 +31,14 @@ typedef struct {
 } ArgumentError;
 
 struct Function {
-    Datum (*apply)(const Datum *arguments, const Call *call);
+    Datum (*apply)(const Datum *arguments, const FunctionCall *call);
     bool accepts_null; /* otherwise a null argument gives null, without a call */
     bool needs_room;
 
     /* These two are optional. They get all arguments but the first, and only if those are constants and not null. */
-    ArgumentError (*check_arguments)(const Datum *arguments, const Call *call);
+    ArgumentError (*check_arguments)(const Datum *arguments, const FunctionCall *call);
     /* Appends the bytes that the first argument must start with, for the result to be true. */
-    void (*prefix)(const Datum *arguments, const Call *call, GString *prefix);
+    void (*prefix)(const Datum *arguments, const FunctionCall *call, GString *prefix);
 };
 
 extern const Function FUNCTION_NOT;

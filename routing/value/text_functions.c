@@ -58,7 +58,7 @@ static Piece take_piece(Pattern *pattern)
     return (Piece){PIECE_LITERAL, first};
 }
 
-static Pattern pattern_of(const Datum *arguments, const Call *call)
+static Pattern pattern_of(const Datum *arguments, const FunctionCall *call)
 {
     return (Pattern){arguments[1], arguments[2], call->characters};
 }
@@ -73,7 +73,7 @@ static bool take_match(Datum *text, Piece piece, Characters characters)
 }
 
 /* After a mismatch, only the latest % has to match more characters: it can match anything that an earlier one could. */
-static Datum apply_like(const Datum *arguments, const Call *call)
+static Datum apply_like(const Datum *arguments, const FunctionCall *call)
 {
     Pattern pattern = pattern_of(arguments, call);
     Datum text = arguments[0];
@@ -102,7 +102,7 @@ static Datum apply_like(const Datum *arguments, const Call *call)
     }
 }
 
-static ArgumentError check_pattern(const Datum *arguments, const Call *call)
+static ArgumentError check_pattern(const Datum *arguments, const FunctionCall *call)
 {
     Pattern pattern = pattern_of(arguments, call);
     Datum escape = pattern.escape;
@@ -124,7 +124,7 @@ static ArgumentError check_pattern(const Datum *arguments, const Call *call)
     return (ArgumentError){0};
 }
 
-static void like_prefix(const Datum *arguments, const Call *call, GString *prefix)
+static void like_prefix(const Datum *arguments, const FunctionCall *call, GString *prefix)
 {
     Pattern pattern = pattern_of(arguments, call);
 
@@ -144,7 +144,7 @@ static int64_t take_characters(Datum *text, int64_t count, Characters characters
     return taken;
 }
 
-static Datum apply_left(const Datum *arguments, const Call *call)
+static Datum apply_left(const Datum *arguments, const FunctionCall *call)
 {
     int64_t count = arguments[1].integer;
     Datum rest = arguments[0];
@@ -157,12 +157,12 @@ static Datum apply_left(const Datum *arguments, const Call *call)
     return datum_text(arguments[0].text, arguments[0].length - rest.length);
 }
 
-static Datum apply_starts_with(const Datum *arguments, G_GNUC_UNUSED const Call *call)
+static Datum apply_starts_with(const Datum *arguments, G_GNUC_UNUSED const FunctionCall *call)
 {
     return datum_integer(starts_with(arguments[0], arguments[1]));
 }
 
-static void starts_with_prefix(const Datum *arguments, G_GNUC_UNUSED const Call *call, GString *prefix)
+static void starts_with_prefix(const Datum *arguments, G_GNUC_UNUSED const FunctionCall *call, GString *prefix)
 {
     g_string_append_len(prefix, arguments[1].text, arguments[1].length);
 }

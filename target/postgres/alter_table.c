@@ -218,7 +218,7 @@ static bool brings_needs(const Pb__TableDefinition *previous, const Pb__TableDef
     }
     /* A type may have become another under the same name. */
     for (size_t i = 0; wanted->n_needs > 0 && i < previous->n_columns; i++) {
-        brings = brings || (previous->columns[i]->is_own && type_is_users(previous->columns[i]->type));
+        brings = brings || (previous->columns[i]->is_own && type_is_user_defined(previous->columns[i]->type));
     }
     return brings || (wanted->n_needs > 0 && wanted->n_indexes > previous->n_indexes);
 }

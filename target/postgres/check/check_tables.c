@@ -117,14 +117,14 @@ static bool check_rows(const TargetCheck *check, const PgRelation *relation, GEr
 }
 
 /* Leaves `*pending` NULL where the spoke changes no column by itself. */
-static bool find_pending(const TargetCheck *check, const Pb__Table *table, const Pb__TableDefinition *generating,
-                         GHashTable **pending, GError **error)
+static bool find_pending(const TargetCheck *check, const Pb__Table *table,
+                         const Pb__TableDefinition *generated_definitions, GHashTable **pending, GError **error)
 {
     if (!check->has_target_state || check->spoke->halts_on_ddl) {
         return true;
     }
     *pending = database_execute(check->database, CHECK_RESET_SQL, NULL, error)
-                   ? pending_columns_read(check->database, table, generating, error)
+                   ? pending_columns_read(check->database, table, generated_definitions, error)
                    : NULL;
     return *pending != NULL;
 }
@@ -149,13 +149,15 @@ static bool check_table(const TargetCheck *check, const SourceToCheck *incoming,
 {
     const char *feeder =
         check->table_sources != NULL ? g_hash_table_lookup(check->table_sources, GUINT_TO_POINTER(relation->oid)) : "";
-    const Pb__TableDefinition *generating = g_hash_table_lookup(incoming->summary->generating, relation->base.table);
-    const bool may_differ = relation->mismatches->len > 0 || relation->unfilled->len > 0 || generating != NULL;
+    const Pb__TableDefinition *generated_definitions =
+        g_hash_table_lookup(incoming->summary->generated_definitions, relation->base.table);
+    const bool may_differ =
+        relation->mismatches->len > 0 || relation->unfilled->len > 0 || generated_definitions != NULL;
     const bool is_fed = g_strcmp0(feeder, incoming->source) == 0;
     g_autoptr(GHashTable) pending = NULL;
 
     check->database->deadline_ms = clock_ms() + CHECK_ANSWER_MS;
-    if (may_differ && is_fed && !find_pending(check, relation->base.table, generating, &pending, error)) {
+    if (may_differ && is_fed && !find_pending(check, relation->base.table, generated_definitions, &pending, error)) {
         return false;
     }
     if (feeder != NULL && feeder[0] != '\0' && strcmp(feeder, incoming->source) != 0) {
@@ -170,8 +172,8 @@ static bool check_table(const TargetCheck *check, const SourceToCheck *incoming,
     }
     check_columns(check, relation, pending);
     check_key_index(check, relation);
-    return (generating == NULL || has_pending_generation(generating, pending) ||
-            check_generation(check, relation->base.table, generating, error)) &&
+    return (generated_definitions == NULL || has_pending_generation(generated_definitions, pending) ||
+            check_generation(check, relation->base.table, generated_definitions, error)) &&
            (feeder != NULL || check->spoke->load != LOAD_REFUSE || check_rows(check, relation, error));
 }
 

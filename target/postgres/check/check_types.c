@@ -209,7 +209,7 @@ static bool check_expression(const TypeCheck *types, const Pb__Table *table, con
 /* A column whose values the source sends can do without its expression. */
 static bool check_unsent(const TypeCheck *types, const Pb__Table *table, GError **error)
 {
-    const Pb__TableDefinition *source = g_hash_table_lookup(types->summary->generating, table);
+    const Pb__TableDefinition *source = g_hash_table_lookup(types->summary->generated_definitions, table);
 
     if (source == NULL || table->n_unsent == 0) {
         return true;

@@ -6,16 +6,16 @@
 #include "target/postgres/session/pg_target.h"
 #include "target/postgres/state/stored_tables.h"
 
-static bool is_generated_alike(const Pb__Table *table, const Pb__TableDefinition *generating,
+static bool is_generated_alike(const Pb__Table *table, const Pb__TableDefinition *generated_definitions,
                                const Pb__ColumnDefinition *column)
 {
     /* A spoke may have taken a generated column as a plain one. */
     if (column->generation[0] == '\0') {
         return !table_is_unsent_column(table, column->name);
     }
-    for (size_t i = 0; generating != NULL && i < generating->n_columns; i++) {
-        if (strcmp(generating->columns[i]->name, column->name) == 0) {
-            return strcmp(generating->columns[i]->generation, column->generation) == 0;
+    for (size_t i = 0; generated_definitions != NULL && i < generated_definitions->n_columns; i++) {
+        if (strcmp(generated_definitions->columns[i]->name, column->name) == 0) {
+            return strcmp(generated_definitions->columns[i]->generation, column->generation) == 0;
         }
     }
     return false;
@@ -32,8 +32,8 @@ static bool has_same_type(const Pb__Table *table, const Pb__TableDefinition *tak
     return table_is_unsent_column(table, column->name);
 }
 
-static void compare(const Pb__Table *table, const Pb__TableDefinition *generating, const Pb__TableDefinition *taken,
-                    GHashTable *pending)
+static void compare(const Pb__Table *table, const Pb__TableDefinition *generated_definitions,
+                    const Pb__TableDefinition *taken, GHashTable *pending)
 {
     for (size_t i = 0; i < table->n_columns; i++) {
         g_hash_table_add(pending, quoted_identifier(table->columns[i]->name));
@@ -48,7 +48,7 @@ static void compare(const Pb__Table *table, const Pb__TableDefinition *generatin
         /* The spoke leaves a column that a map fills as it is. */
         if (column->attnum == 0 || table_mapped_column(table, column->name) != NULL ||
             (has_same_type(table, taken, column) &&
-             (taken->lacks_defaults || is_generated_alike(table, generating, column)))) {
+             (taken->lacks_defaults || is_generated_alike(table, generated_definitions, column)))) {
             g_hash_table_remove(pending, name);
         } else {
             g_hash_table_add(pending, g_steal_pointer(&name));
@@ -56,8 +56,8 @@ static void compare(const Pb__Table *table, const Pb__TableDefinition *generatin
     }
 }
 
-GHashTable *pending_columns_read(Database *database, const Pb__Table *table, const Pb__TableDefinition *generating,
-                                 GError **error)
+GHashTable *pending_columns_read(Database *database, const Pb__Table *table,
+                                 const Pb__TableDefinition *generated_definitions, GError **error)
 {
     g_autoptr(GHashTable) pending = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(Pb__TableDefinition) taken = NULL;
@@ -66,7 +66,7 @@ GHashTable *pending_columns_read(Database *database, const Pb__Table *table, con
         return NULL;
     }
     if (taken != NULL) {
-        compare(table, generating, taken, pending);
+        compare(table, generated_definitions, taken, pending);
     }
     return g_steal_pointer(&pending);
 }

@@ -7,5 +7,5 @@
 
 /* The set of their quoted names, both old and new. The ledger must be readable. `generating` is the source's
  * definition if the table has generated columns, and else NULL. */
-GHashTable *pending_columns_read(Database *database, const Pb__Table *table, const Pb__TableDefinition *generating,
-                                 GError **error);
+GHashTable *pending_columns_read(Database *database, const Pb__Table *table,
+                                 const Pb__TableDefinition *generated_definitions, GError **error);

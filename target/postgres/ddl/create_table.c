@@ -94,7 +94,7 @@ static void add_computed(Pb__TableDefinition *definition, const MapExpression *c
 {
     Pb__ColumnDefinition *column = MESSAGE_NEW(column_definition);
 
-    column->name = g_strdup(computation->formula->column);
+    column->name = g_strdup(computation->mapped->column);
     column->type = g_strdup(computation->type);
     for (size_t i = 0; i < definition->n_columns; i++) {
         if (strcmp(definition->columns[i]->name, column->name) == 0) {
@@ -113,7 +113,7 @@ static bool follow_map(Target *target, const Pb__Table *table, Pb__TableDefiniti
     g_autoptr(CompiledMap) mapping = database != NULL ? map_compile(database, table, NULL, error) : NULL;
 
     for (size_t i = 0; mapping != NULL && i < table->n_map; i++) {
-        add_computed(definition, &mapping->computations[i]);
+        add_computed(definition, &mapping->expressions[i]);
     }
     return mapping != NULL;
 }

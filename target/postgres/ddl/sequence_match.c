@@ -62,10 +62,10 @@ static PGresult *find(Target *target, Pb__Sequence *const *sequences, size_t cou
         array_add(drawing_columns, is_used ? sequence->column : sequence->drawing_column);
     }
     return database != NULL
-               ? database_query_often(database, SEQUENCE_MATCH_SQL,
-                                      PARAMETERS(tables->str, columns->str, schemas->str, names->str, ownership->str,
-                                                 drawing_tables->str, drawing_columns->str, target->source),
-                                      error)
+               ? database_query_prepared(database, SEQUENCE_MATCH_SQL,
+                                         PARAMETERS(tables->str, columns->str, schemas->str, names->str, ownership->str,
+                                                    drawing_tables->str, drawing_columns->str, target->source),
+                                         error)
                : NULL;
 }
 

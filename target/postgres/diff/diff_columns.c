@@ -34,7 +34,8 @@ static bool needs_other_type(const SchemaDiff *diff, const Pb__ColumnDefinition 
         strcmp(wanted->type, own->type) == 0 || (!previous->is_own && type_holds(wanted->base_type, own->base_type));
 
     /* A type that has been replaced has another name on the target. */
-    return !suffices && (strcmp(wanted->type, previous->type) != 0 || (diff->is_loading && type_is_users(own->type)));
+    return !suffices &&
+           (strcmp(wanted->type, previous->type) != 0 || (diff->is_loading && type_is_user_defined(own->type)));
 }
 
 const Pb__ColumnDefinition *schema_diff_find_column(const Pb__TableDefinition *definition, const char *name)
@@ -53,7 +54,7 @@ bool schema_diff_leaves_user_type(const SchemaDiff *diff, const char *column)
     const Pb__ColumnDefinition *previous = wanted != NULL ? find_same(diff, diff->previous, wanted) : NULL;
     const Pb__ColumnDefinition *own = previous != NULL ? schema_diff_find_column(diff->own, previous->name) : NULL;
 
-    return own != NULL && type_is_users(own->type) && needs_other_type(diff, wanted, previous, own);
+    return own != NULL && type_is_user_defined(own->type) && needs_other_type(diff, wanted, previous, own);
 }
 
 bool schema_diff_regenerates(const SchemaDiff *diff, const char *column)
@@ -283,7 +284,7 @@ static void change_type(const ColumnDiff *columns, const Pb__ColumnDefinition *w
      * here. */
     if (own->generation[0] == '\0' && columns->diff->is_loading && !columns->diff->halts) {
         g_string_append(clause, " USING NULL");
-    } else if (own->generation[0] == '\0' && (columns->diff->is_loading || type_is_users(wanted->type))) {
+    } else if (own->generation[0] == '\0' && (columns->diff->is_loading || type_is_user_defined(wanted->type))) {
         g_string_append_printf(clause, " USING %s::text::%s", name, wanted->type);
     }
     alter_column(columns, STEP_REQUIRED, wanted->name, clause->str);
@@ -360,7 +361,7 @@ static void retype_mapped_columns(const ColumnDiff *columns)
         const Pb__ColumnDefinition *own = g_hash_table_lookup(columns->present, previous->name);
 
         if (own != NULL && is_mapped(columns, previous) && strstr(own->type, REPLACED_TYPE_PREFIX) != NULL &&
-            type_is_users(previous->type)) {
+            type_is_user_defined(previous->type)) {
             g_autofree char *clause = g_strdup_printf("TYPE %s USING NULL", previous->type);
 
             alter_column(columns, STEP_REQUIRED, previous->name, clause);

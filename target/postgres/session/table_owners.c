@@ -34,7 +34,7 @@ static PGresult *query_owners(Database *database, const GPtrArray *tables, GErro
     g_autoptr(GString) names = array_new();
 
     list_names(tables, schemas, names);
-    return database_query_often(database, TABLE_OWNERS_SQL, PARAMETERS(schemas->str, names->str), error);
+    return database_query_prepared(database, TABLE_OWNERS_SQL, PARAMETERS(schemas->str, names->str), error);
 }
 
 static bool refuse(const PGresult *found, int row, GError **error)

@@ -95,8 +95,9 @@ bool stored_discard_next_open(Target *target, const Pb__AgentRequest *request, O
     const Bigint after = bigint((uint64_t)discard->id);
     Database *database = pg_wait(target, error);
     g_autoptr(PGresult) row =
-        database != NULL ? database_query_often(database, sql, PARAMETERS(target->source, ids->str, after.text), error)
-                         : NULL;
+        database != NULL
+            ? database_query_prepared(database, sql, PARAMETERS(target->source, ids->str, after.text), error)
+            : NULL;
     gsize length = 0;
 
     if (PQntuples(row) > 0) {

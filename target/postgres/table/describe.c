@@ -97,8 +97,8 @@ static PGresult *query_relations(Database *database, const GPtrArray *wanted, GE
         array_add(keys, key->str);
         encoding = relation->base.table->encoding;
     }
-    return database_query_often(database, RELATION_SQL, PARAMETERS(schemas->str, names->str, keys->str, encoding),
-                                error);
+    return database_query_prepared(database, RELATION_SQL, PARAMETERS(schemas->str, names->str, keys->str, encoding),
+                                   error);
 }
 
 /* Sets what the code above the driver reads, once the columns are matched. */
@@ -142,7 +142,7 @@ GPtrArray *relation_describe_all(Database *database, const Pb__Table *const *tab
         return facts != NULL ? g_steal_pointer(&relations) : NULL;
     }
     g_autoptr(PGresult) columns =
-        database_query_often(database, COLUMN_MATCH_SQL, PARAMETERS(oids->str, indexes->str), error);
+        database_query_prepared(database, COLUMN_MATCH_SQL, PARAMETERS(oids->str, indexes->str), error);
     int row = 0;
     for (guint i = 0; columns != NULL && i < relations->len; i++) {
         PgRelation *relation = relations->pdata[i];

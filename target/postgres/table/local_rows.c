@@ -8,7 +8,7 @@
 bool local_rows_exist(Database *database, const PgRelation *relation, bool *has_rows, GError **error)
 {
     g_autoptr(PGresult) member =
-        database_query_often(database, LOCAL_ROWS_SQL, PARAMETERS(bigint(relation->oid).text), error);
+        database_query_prepared(database, LOCAL_ROWS_SQL, PARAMETERS(bigint(relation->oid).text), error);
 
     if (member == NULL) {
         return false;

@@ -24,7 +24,7 @@ static bool is_read(const PgRelation *relation, uint32_t column)
     bool read = false;
 
     for (size_t i = 0; !read && i < relation->base.table->n_map; i++) {
-        read = map_expression_reads(&relation->mapping->computations[i], column);
+        read = map_expression_reads(&relation->mapping->expressions[i], column);
     }
     return read;
 }
@@ -84,7 +84,7 @@ static bool check_told_apart(const PgRelation *relation, const MapExpression *co
             error_set(
                 error, ERROR_PROBLEM,
                 "%s: %s has no firm key, and the target keeps %s only through an expression that is not immutable",
-                computation->formula->place, relation->base.table->label, input->name);
+                computation->mapped->place, relation->base.table->label, input->name);
             return error_hint(error, "keep that column too, give the table a key, or make the expression immutable, as "
                                      "by AT TIME ZONE 'UTC'");
         }
@@ -150,7 +150,7 @@ static bool choose_matched(PgRelation *relation, const PGresult *uniques, GError
         }
     }
     for (size_t i = 0; sound && !table_has_firm_key(table) && i < table->n_map; i++) {
-        sound = check_told_apart(relation, &relation->mapping->computations[i], error);
+        sound = check_told_apart(relation, &relation->mapping->expressions[i], error);
     }
     return sound && (!has_key || covers_key(relation, error));
 }
@@ -179,7 +179,7 @@ bool relation_map(Database *database, PgRelation *relation, GError **error)
     for (uint32_t i = 0; relation->mapping != NULL && i < relation_width(relation); i++) {
         PgColumn *column = &relation->columns[i];
         if (i >= table->n_columns) {
-            column->computation = &relation->mapping->computations[i - table->n_columns];
+            column->computation = &relation->mapping->expressions[i - table->n_columns];
         } else {
             column->is_skipped = table_mapped_column(table, column->bare_name) != NULL ||
                                  (!g_hash_table_contains(present, column->bare_name) && is_read(relation, i));

@@ -16,7 +16,7 @@ static bool rename_label(Target *target, DdlScript *script, const Pb__Need *need
     const bool sound = type_update_has_other_source(target, &is_shared, error);
     g_autofree char *sql = NULL;
 
-    *needs_load = *needs_load || !definition_rename_label(need, own, &sql) || (sql != NULL && is_shared);
+    *needs_load = *needs_load || !enum_rename_label(need, own, &sql) || (sql != NULL && is_shared);
     if (sql != NULL) {
         ddl_script_add(script, STEP_REQUIRED, "%s", sql);
         ddl_script_needs_owner(script, "TYPE", own->label);
@@ -57,7 +57,7 @@ static bool follow_enum(Target *target, const SchemaDiff *diff, const Pb__Need *
         return false;
     }
     *needs_load = *needs_load || update != TYPE_KEEP;
-    g_autoptr(GPtrArray) labels = definition_label_statements(need, own);
+    g_autoptr(GPtrArray) labels = enum_add_label_statements(need, own);
     for (guint i = 0; i < labels->len; i++) {
         ddl_script_add(diff->script, STEP_REQUIRED, "%s", (const char *)labels->pdata[i]);
         ddl_script_needs_owner(diff->script, "TYPE", own->label);

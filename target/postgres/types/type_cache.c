@@ -124,7 +124,7 @@ static bool lacks_labels(const TypeCache *cache, const Pb__Need *wanted)
     if (own == NULL || own->kind != PB__NEED__KIND__ENUM) {
         return false;
     }
-    g_autoptr(GPtrArray) statements = definition_label_statements(wanted, own);
+    g_autoptr(GPtrArray) statements = enum_add_label_statements(wanted, own);
     return statements->len > 0;
 }
 
@@ -342,7 +342,7 @@ bool type_cache_add_labels(TypeCache *cache, const Pb__Need *wanted, GError **er
         !type_cache_is_ours(cache, wanted, &is_ours, error)) {
         return false;
     }
-    g_autoptr(GPtrArray) statements = definition_label_statements(wanted, type_cache_find(cache, wanted));
+    g_autoptr(GPtrArray) statements = enum_add_label_statements(wanted, type_cache_find(cache, wanted));
     for (guint i = 0; is_ours && i < statements->len; i++) {
         if (!ddl_run(cache->target, statements->pdata[i], error)) {
             return false;

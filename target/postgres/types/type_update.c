@@ -89,7 +89,7 @@ static TypeUpdate choose(const Pb__Need *wanted, const Pb__Need *own, const Type
         if (!drops || !use->is_held_by_other) {
             return TYPE_ALTER;
         }
-    } else if (wanted->kind == own->kind && !use->is_held_by_other && definition_rename_label(wanted, own, &renaming) &&
+    } else if (wanted->kind == own->kind && !use->is_held_by_other && enum_rename_label(wanted, own, &renaming) &&
                renaming != NULL) {
         return TYPE_ALTER;
     }
@@ -181,7 +181,7 @@ static bool alter(Target *target, const Pb__Need *wanted, const Pb__Need *own, G
     g_autoptr(GPtrArray) statements = type_attribute_statements(wanted, own, &drops);
     char *renaming = NULL;
 
-    if (definition_rename_label(wanted, own, &renaming) && renaming != NULL) {
+    if (enum_rename_label(wanted, own, &renaming) && renaming != NULL) {
         g_ptr_array_add(statements, renaming);
     }
     for (guint i = 0; i < statements->len; i++) {
@@ -194,7 +194,7 @@ static bool alter(Target *target, const Pb__Need *wanted, const Pb__Need *own, G
 bool type_update_run(Target *target, const Pb__Need *wanted, const Pb__Need *own, TypeUpdate update, GError **error)
 {
     if (update == TYPE_REFUSE) {
-        g_autofree char *sql = definition_replacement_sql(wanted, own);
+        g_autofree char *sql = type_replacement_sql(wanted, own);
 
         error_set(error, ERROR_PROBLEM, "the source now sorts the labels of %s in another order than the target does",
                   own->label);

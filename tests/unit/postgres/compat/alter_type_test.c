@@ -6,7 +6,7 @@ Test(alter_type, missing_labels_are_added_in_their_places)
 {
     g_autoptr(Pb__TableDefinition) definition = MESSAGE_NEW(table_definition);
     g_autoptr(GPtrArray) statements =
-        definition_label_statements(add_enum(definition, "a b' c d"), add_enum(definition, "x c"));
+        enum_add_label_statements(add_enum(definition, "a b' c d"), add_enum(definition, "x c"));
     g_autofree char *sql = g_strjoinv("\n", (char **)statements->pdata);
 
     cr_assert_str_eq(sql, "ALTER TYPE \"s\".\"e\"\"\" ADD VALUE 'a' BEFORE 'x'\n"
@@ -20,11 +20,11 @@ Test(alter_type, renames_a_label_only_if_nothing_else_differs)
     const Pb__Need *own = add_enum(definition, "a b c");
     char *sql = NULL;
 
-    cr_assert(definition_rename_label(add_enum(definition, "a b c"), own, &sql));
-    cr_assert_not(definition_rename_label(add_enum(definition, "a x y"), own, &sql));
-    cr_assert_not(definition_rename_label(add_enum(definition, "a x c d"), own, &sql));
+    cr_assert(enum_rename_label(add_enum(definition, "a b c"), own, &sql));
+    cr_assert_not(enum_rename_label(add_enum(definition, "a x y"), own, &sql));
+    cr_assert_not(enum_rename_label(add_enum(definition, "a x c d"), own, &sql));
     cr_assert_null(sql);
-    cr_assert(definition_rename_label(add_enum(definition, "a x' c"), own, &sql));
+    cr_assert(enum_rename_label(add_enum(definition, "a x' c"), own, &sql));
     assert_sql(sql, "ALTER TYPE \"s\".\"e\"\"\" RENAME VALUE 'b' TO 'x'''");
 }
 
@@ -45,10 +45,10 @@ Test(alter_type, a_replaced_type_is_renamed_but_a_range_is_dropped)
     g_autoptr(Pb__TableDefinition) definition = MESSAGE_NEW(table_definition);
     Pb__Need *wanted = add_composite(definition, "a text");
 
-    assert_sql(definition_replacement_sql(wanted, add_composite(definition, "b date")),
+    assert_sql(type_replacement_sql(wanted, add_composite(definition, "b date")),
                "ALTER TYPE \"s\".\"c\" RENAME TO \"old_c\"; CREATE TYPE \"s\".\"c\" AS (\"a\" text)");
     wanted->extension = g_strdup("x");
-    assert_sql(definition_replacement_sql(wanted, add_need(definition, PB__NEED__KIND__RANGE, "c")), "DROP TYPE s.c");
+    assert_sql(type_replacement_sql(wanted, add_need(definition, PB__NEED__KIND__RANGE, "c")), "DROP TYPE s.c");
 }
 
 /* Up to four attributes with different names, such as "c text,a date". */

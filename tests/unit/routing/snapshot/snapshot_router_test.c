@@ -1,7 +1,7 @@
 #include "routing/snapshot/snapshot_router.h"
 
 #include "plan/row_digest.h"
-#include "routing/spoke_view.h"
+#include "routing/spoke_cuts.h"
 #include "tests/unit/routing/follow_model.h"
 
 enum {
@@ -121,13 +121,13 @@ Test(snapshot_router, sends_nothing_for_a_row_that_stays_on_spokes_whose_order_h
 Test(snapshot_router, tells_the_former_rule_hash_only_to_spokes_whose_rule_changes)
 {
     change_rules();
-    g_autoptr(SpokeViews) views = spoke_views_new(cut);
-    const Pb__Cut *view = spoke_views_for(views, NORTH);
+    g_autoptr(SpokeCuts) views = spoke_cuts_new(cut);
+    const Pb__Cut *view = spoke_cuts_for(views, NORTH);
     const Pb__Table *table = view->plan->tables[0];
 
     cr_assert(view->snapshot == 55 && view->former == NULL && !view->plan->tables[1]->is_in_snapshot);
     cr_assert(table->is_in_snapshot && table->former_rule_hash != 0 && table->former_rule_hash != table->rule_hash);
-    cr_assert(spoke_views_for(views, SOUTH)->snapshot == 0 && spoke_views_for(views, BOTH)->snapshot == 0);
+    cr_assert(spoke_cuts_for(views, SOUTH)->snapshot == 0 && spoke_cuts_for(views, BOTH)->snapshot == 0);
 }
 
 Test(snapshot_router, has_no_rule_change_for_a_table_that_has_changed_in_other_ways)

@@ -1,4 +1,4 @@
-#include "routing/spoke_view.h"
+#include "routing/spoke_cuts.h"
 
 #include "plan/spoke_view.h"
 #include "plan/table_links.h"
@@ -6,7 +6,7 @@
 #include "routing/compile/plan_rules.h"
 #include "routing/snapshot/snapshot_jobs.h"
 
-struct SpokeViews {
+struct SpokeCuts {
     const Pb__Cut *cut;
     SnapshotJobs *jobs;
     GArray *indexes;   /* of each table of the view in the cut */
@@ -47,11 +47,11 @@ static GArray *choose_tables(const Pb__Cut *cut, const SnapshotJobs *jobs)
     return chosen;
 }
 
-SpokeViews *spoke_views_new(const Pb__Cut *cut)
+SpokeCuts *spoke_cuts_new(const Pb__Cut *cut)
 {
-    SpokeViews *views = g_new(SpokeViews, 1);
+    SpokeCuts *views = g_new(SpokeCuts, 1);
 
-    *views = (SpokeViews){cut, snapshot_jobs_new(cut), .hashes = g_ptr_array_new_with_free_func(g_free)};
+    *views = (SpokeCuts){cut, snapshot_jobs_new(cut), .hashes = g_ptr_array_new_with_free_func(g_free)};
     views->indexes = choose_tables(cut, views->jobs);
     views->view = spoke_view_of_cut(cut, views->indexes);
     for (guint i = 0; i < views->indexes->len; i++) {
@@ -62,7 +62,7 @@ SpokeViews *spoke_views_new(const Pb__Cut *cut)
     return views;
 }
 
-void spoke_views_free(SpokeViews *views)
+void spoke_cuts_free(SpokeCuts *views)
 {
     snapshot_jobs_free(views->jobs);
     message_free(views->view);
@@ -71,7 +71,7 @@ void spoke_views_free(SpokeViews *views)
     g_free(views);
 }
 
-const Pb__Cut *spoke_views_for(SpokeViews *views, size_t spoke)
+const Pb__Cut *spoke_cuts_for(SpokeCuts *views, size_t spoke)
 {
     const bool is_concerned = snapshot_jobs_concern_spoke(views->jobs, spoke);
 

@@ -5,12 +5,12 @@
 
 #include <glib.h>
 
-typedef struct SpokeViews SpokeViews;
+typedef struct SpokeCuts SpokeCuts;
 
 /* Borrows the cut. */
-SpokeViews *spoke_views_new(const Pb__Cut *cut);
-void spoke_views_free(SpokeViews *views);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpokeViews, spoke_views_free)
+SpokeCuts *spoke_cuts_new(const Pb__Cut *cut);
+void spoke_cuts_free(SpokeCuts *views);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpokeCuts, spoke_cuts_free)
 
 /* `spoke` is an index into the plan. The result is valid until the next call. */
-const Pb__Cut *spoke_views_for(SpokeViews *views, size_t spoke);
+const Pb__Cut *spoke_cuts_for(SpokeCuts *views, size_t spoke);
